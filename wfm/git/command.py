@@ -1,0 +1,58 @@
+"""Runs the git command."""
+
+import functools
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from wfm import process
+from wfm.errors import GitError, InputError
+
+# wfm's own index and work tree are whole, whatever the user's are, and fire no hooks.
+PLAIN = (
+    *("-c", f"core.hooksPath={os.devnull}"),
+    *("-c", "core.sparseCheckout=false"),
+    *("-c", "core.splitIndex=false"),
+    *("-c", "core.fsmonitor=false"),
+    *("-c", "core.safecrlf=false"),
+    "--literal-pathspecs",
+    "--no-optional-locks",
+)
+
+
+def git(cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+    done = try_git(cwd, *args, stdin=stdin, env=env)
+    if not done.succeeded:
+        raise GitError(f"git {args[0]} failed in {cwd}", detail=done.output.strip())
+    return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def try_git(
+    cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+) -> process.Completed:
+    environment = unbound_environment() | dict(env or {})
+    return process.call(["git", *PLAIN, *args], cwd=cwd, env=environment, stdin=stdin)
+
+
+def unbound_environment() -> dict[str, str]:
+    """This process's environment, less what ties git to one repository, as it does in a hook."""
+    bound = _repository_variables()
+    return {name: value for name, value in os.environ.items() if name not in bound}
+
+
+def join_paths(paths: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+def split_paths(output: str) -> list[str]:
+    return output.split("\0")[:-1]
+
+
+@functools.cache
+def _repository_variables() -> frozenset[str]:
+    try:
+        done = process.call(["git", "rev-parse", "--local-env-vars"], cwd=Path("/"), env=os.environ)
+    except FileNotFoundError:
+        raise InputError("git is not on PATH", "install git") from None
+    # git also passes these two on when it enters a submodule: they are settings, not places.
+    return frozenset(done.output.split()) - {"GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT"}

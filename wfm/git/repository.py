@@ -1,0 +1,158 @@
+"""The user's repository: read freely, and changed only by publishing a branch."""
+
+import enum
+import functools
+import os
+import tempfile
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Self
+
+import pygit2
+
+from wfm.errors import GitError, InputError
+from wfm.git.command import git, join_paths, split_paths, try_git
+
+
+class Mode(enum.StrEnum):
+    FILE = "100644"
+    EXECUTABLE = "100755"
+    SYMLINK = "120000"
+    SUBMODULE = "160000"
+
+
+class Repository:
+    def __init__(self, root: Path, objects: pygit2.Repository) -> None:
+        self.root = root
+        self.objects = objects
+        self.common_dir = self._path("--git-common-dir").resolve()
+        self._listings: dict[str, dict[str, Mode]] = {}
+
+    @classmethod
+    def discover(cls, start: Path) -> Self:
+        """The repository around `start`, which must have a work tree and a commit."""
+        if not start.is_dir():
+            raise InputError(f"{start} is not a directory", "name a directory of the repository")
+        found = try_git(start, "rev-parse", "--show-toplevel")
+        if not found.succeeded:
+            raise InputError(
+                f"{start} is not a git repository with a work tree",
+                "run wfm inside a checkout, or make one with `git init` and a first commit",
+                detail=found.output.strip(),
+            )
+        root = Path(os.fsdecode(found.stdout).removesuffix("\n"))
+        try:
+            repository = cls(root, pygit2.Repository(str(root)))
+        except (pygit2.GitError, ValueError) as error:
+            raise InputError(
+                f"libgit2 cannot open {root}: {error}",
+                "use a clone with SHA-1 objects and refs stored as files",
+            ) from None
+        if repository.resolve("HEAD") is None:
+            raise InputError(f"{root} has no commit yet", "commit the project first")
+        return repository
+
+    def resolve(self, revision: str) -> str | None:
+        found = try_git(
+            self.root, "rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}"
+        )
+        return found.stdout.decode().strip() if found.succeeded else None
+
+    def commit_id(self, revision: str) -> str:
+        if (commit := self.resolve(revision)) is None:
+            raise InputError(f'"{revision}" names no commit here', "check the name, or fetch it")
+        return commit
+
+    def tree_id(self, commit: str) -> str:
+        return str(self.objects[commit].peel(pygit2.Tree).id)
+
+    def subject(self, commit: str) -> str:
+        return self.objects[commit].peel(pygit2.Commit).message.partition("\n")[0]
+
+    def files(self, commit: str) -> dict[str, Mode]:
+        if commit not in self._listings:
+            rows = split_paths(git(self.root, "ls-tree", "-r", "-z", commit))
+            self._listings[commit] = {row.partition("\t")[2]: Mode(row[:6]) for row in rows}
+        return self._listings[commit]
+
+    def read(self, commit: str, paths: Iterable[str]) -> dict[str, bytes]:
+        """Those of `paths` that are files, as a checkout has them: filtered, with its line ends."""
+        modes = self.files(commit)
+        wanted = {path for path in paths if modes.get(path) in (Mode.FILE, Mode.EXECUTABLE)}
+        if not wanted:
+            return {}
+        with tempfile.TemporaryDirectory(prefix="wfm-") as scratch:
+            index = {"GIT_INDEX_FILE": f"{scratch}/index"}
+            git(self.root, "read-tree", commit, env=index)
+            export = ("checkout-index", f"--prefix={scratch}/files/", "-z", "--stdin")
+            git(self.root, *export, stdin=join_paths(wanted), env=index)
+            return {path: Path(scratch, "files", path).read_bytes() for path in wanted}
+
+    def has_uncommitted_edits(self) -> bool:
+        return bool(git(self.root, "status", "--porcelain", "--untracked-files=no"))
+
+    def untracked(self, patterns: Collection[str]) -> list[str]:
+        """Files, ignored or not, that git does not track and that `.gitignore` patterns match."""
+        excludes = [f"--exclude={pattern.removeprefix('./')}" for pattern in patterns]
+        return split_paths(git(self.root, "ls-files", "-z", "--others", "--ignored", *excludes))
+
+    @property
+    def hooks_directory(self) -> Path:
+        """Absolute, since Husky's relative path leads nowhere from another work tree."""
+        # Asked of libgit2, because wfm's own git calls override this setting.
+        if "core.hooksPath" in self.objects.config:
+            return self.root / Path(self.objects.config["core.hooksPath"] or "").expanduser()
+        return self.common_dir / "hooks"
+
+    def commit_hooks(self) -> list[Path]:
+        names = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
+        return [hook for name in names if os.access(hook := self.hooks_directory / name, os.X_OK)]
+
+    @functools.cached_property
+    def head_log(self) -> Path:
+        return self._path("--git-path", "logs/HEAD")
+
+    def require_identity(self) -> None:
+        for role in ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"):
+            if not try_git(self.root, "var", role).succeeded:
+                raise InputError(
+                    "git does not know who is committing",
+                    "set user.name and user.email with `git config`",
+                )
+
+    def free_branch(self, name: str | None, *, default: str) -> str:
+        """A name under which a branch can be created: the one given, or else the default."""
+        if name is None:
+            return default.replace("/", "-") if self._branch_in_the_way(default) else default
+        checked = try_git(self.root, "check-ref-format", "--branch", name)
+        if not checked.succeeded or os.fsdecode(checked.stdout).strip() != name:
+            raise InputError(f'"{name}" is not a valid branch name', "try one like wfm/lint")
+        if other := self._branch_in_the_way(name):
+            raise InputError(f'branch "{other}" already exists', "choose another name for --branch")
+        return name
+
+    def is_checked_out(self, branch: str) -> bool:
+        ref = f"refs/heads/{branch}"
+        return bool(git(self.root, "for-each-ref", "--format=%(worktreepath)", ref))
+
+    def publish(self, branch: str, commit: str, *, replaces: str = "") -> None:
+        """Point `branch` at `commit`, provided that it is still at `replaces`, or absent."""
+        ref = f"refs/heads/{branch}"
+        done = try_git(self.root, "update-ref", "-m", "wfm", ref, commit, replaces)
+        if not done.succeeded:
+            raise GitError(
+                f'could not publish branch "{branch}"',
+                f"the work is safe: `git branch NAME {commit}`",
+                detail=done.output.strip(),
+            )
+
+    def _branch_in_the_way(self, name: str) -> str | None:
+        """git cannot hold both `a` and `a/b`."""
+        branches = git(self.root, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
+        for other in branches.splitlines():
+            if f"{name}/".startswith(f"{other}/") or other.startswith(f"{name}/"):
+                return other
+        return None
+
+    def _path(self, *query: str) -> Path:
+        return self.root / git(self.root, "rev-parse", *query)

@@ -1,0 +1,119 @@
+"""A scratch work tree that shows one commit with some files replaced."""
+
+import contextlib
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from wfm import process
+from wfm.git.command import git, join_paths, split_paths, try_git
+from wfm.git.repository import Mode, Repository
+
+Overlay = Mapping[str, bytes | None]
+"""The files that differ from a commit. `None` marks a deleted one."""
+
+
+@contextlib.contextmanager
+def scratch_worktree(repo: Repository, base: str, path: Path) -> Iterator["Worktree"]:
+    """Check `base` out at `path`, in place of whatever a killed run left there."""
+    _discard(repo, path)
+    try:
+        git(repo.root, "worktree", "add", "-ff", "--detach", "--no-checkout", str(path), base)
+        git(path, "read-tree", "--reset", "-u", "--no-recurse-submodules", base)
+        yield Worktree(repo, base, path)
+    finally:
+        _discard(repo, path)
+
+
+class Worktree:
+    def __init__(self, repo: Repository, base: str, path: Path) -> None:
+        self.repo = repo
+        self.base = base
+        self.path = path
+        self.tree = repo.tree_id(base)
+        """The id of the tree last staged."""
+        self._written: dict[str, bytes | None] = {}
+        self._tampered: set[str] = set()
+        self._kept: set[str] = set()
+
+    def stage(self, overlay: Overlay) -> set[str]:
+        """Make the files and the index show `overlay`. Returns the paths that it rewrote."""
+        modes = self.repo.files(self.base)
+        outdated = self._tampered | (self._written.keys() ^ overlay.keys())
+        outdated |= {path for path in overlay if overlay[path] != self._written.get(path)}
+        # From the base each time: how git converts line ends depends on the index's entry.
+        git(self.path, "read-tree", "--reset", self.base)
+        for path in outdated:
+            _remove(self.path / path)
+            if (data := overlay.get(path)) is not None:
+                self._write(path, data, executable=modes.get(path) is Mode.EXECUTABLE)
+        if restored := [path for path in outdated - overlay.keys() if path in modes]:
+            git(self.path, "checkout-index", "-fuz", "--stdin", stdin=join_paths(restored))
+        update = ("update-index", "--add", "--remove", "-z", "--stdin")
+        git(self.path, *update, stdin=join_paths(overlay))
+        self._written, self._tampered = dict(overlay), set()
+        self.tree = git(self.path, "write-tree")
+        return outdated
+
+    def collect_edits(self) -> dict[str, bytes | None]:
+        """The tracked files that something else has changed since they were staged."""
+        listing = ("diff", "--name-only", "-z", "--no-renames", "--ignore-submodules")
+        paths = split_paths(git(self.path, *listing, self.tree, "--"))
+        self._tampered.update(paths)
+        files = {path: self.path / path for path in paths}
+        return {path: file.read_bytes() if file.is_file() else None for path, file in files.items()}
+
+    def untracked(self, suffix: str) -> list[Path]:
+        """The files ending in `suffix` that git does not track, ignored ones too."""
+        listing = ("ls-files", "-z", "--others", "--ignored", f"--exclude=*{suffix}")
+        return [self.path / path for path in split_paths(git(self.path, *listing))]
+
+    def keep_litter(self, *also: str) -> None:
+        """Spare the present untracked files from `sweep`."""
+        self._kept.update(self._litter(), also)
+
+    def sweep(self) -> None:
+        """Remove what a command left behind. Ignored files stay: they are build caches."""
+        for path in self._litter() - self._kept:
+            _remove(self.path / path)
+
+    def commit(
+        self, parent: str, message: str, *, env: Mapping[str, str], timeout: float
+    ) -> tuple[str | None, process.Completed]:
+        """Commit the index on top of `parent`, with the team's hooks and signing."""
+        git(self.path, "update-ref", "--no-deref", "HEAD", parent)
+        with tempfile.NamedTemporaryFile(prefix="wfm-message-") as file:
+            Path(file.name).write_bytes(message.encode(errors="replace"))
+            argv = [
+                *("git", "-c", f"core.hooksPath={self.repo.hooks_directory}"),
+                *("-c", "maintenance.auto=false", "-c", "core.sparseCheckout=false"),
+                *("commit", "-q", "--allow-empty", "--cleanup=whitespace", "-F", file.name),
+            ]
+            done = process.supervise(argv, cwd=self.path, env=env, timeout=timeout)
+        commit = git(self.path, "rev-parse", "HEAD") if done.succeeded else None
+        git(self.path, "update-ref", "--no-deref", "HEAD", self.base)
+        return commit, done
+
+    def _write(self, path: str, data: bytes, *, executable: bool) -> None:
+        file = self.path / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch(0o777 if executable else 0o666)
+        file.write_bytes(data)
+
+    def _litter(self) -> set[str]:
+        listing = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
+        return set(split_paths(git(self.path, *listing)))
+
+
+def _discard(repo: Repository, path: Path) -> None:
+    # Not `git worktree prune`, which would also forget the user's own unmounted work trees.
+    shutil.rmtree(path, ignore_errors=True)
+    try_git(repo.root, "worktree", "remove", "-ff", str(path))
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""What wfm keeps on disk: run records, caches and locks."""

@@ -1,0 +1,68 @@
+"""Makes command output fit to keep: short, free of secrets, and free of this machine's paths."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+MASK = "[masked]"
+_HEAD, _TAIL = 1000, 3000
+_SHORTEST_SECRET = 6
+
+_SECRET_WORD = r"(?:secret|token|passw(?:or)?d|credentials?|(?:api|access|private)[_-]?key)"
+_SECRET_NAME = re.compile(rf"{_SECRET_WORD}|_(?:key|pass|auth)$", re.IGNORECASE)
+_ASSIGNMENT = re.compile(r"""^(?:export )?(\w+) ?= ?["']?(.*?)["']?\s?$""", re.MULTILINE)
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_SECRET_SHAPES = re.compile(
+    rf"""
+      -----BEGIN[A-Z ]{{1,30}}PRIVATE\ KEY-----[\s\S]*?(?:-----END[A-Z ]*-----|\Z)
+    | \b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|[sr]k_live_|npm_|pypi-|AIza)[\w-]{{16,}}
+    | \b(?:AKIA|ASIA)[A-Z0-9]{{16}}\b
+    | \beyJ[\w-]{{8,}}\.[\w-]{{8,}}\.[\w-]+
+    | (?P<label>
+          ://[^\s/:@]{{0,100}}:(?=[^\s/@]{{1,200}}@)
+        | \b(?i:bearer)\ (?=\S{{12}})
+        | (?i:{_SECRET_WORD})["']?\ ?[=:]\ ?["']?(?=[^\s"']{{{_SHORTEST_SECRET}}})
+      )[^\s"'@]+
+    """,
+    re.VERBOSE,
+)
+
+
+class Redactor:
+    def __init__(self, roots: Iterable[Path], variables: Mapping[str, str]) -> None:
+        """`roots` are the copies of the repository that output may mention."""
+        self._roots = sorted(map(str, roots), key=len, reverse=True)
+        self._secrets: set[str] = set()
+        self._learn(variables.items())
+
+    def learn_from(self, settings: bytes) -> None:
+        """Also mask the secrets that a file in the style of `.env` assigns."""
+        self._learn(_ASSIGNMENT.findall(settings.decode(errors="replace")))
+
+    def __call__(self, text: str) -> str:
+        # Cut generously first, so that the work is bounded and no secret is split before masking.
+        text = _TERMINAL_CODE.sub("", _trim(text, 16 * _HEAD, 16 * _TAIL))
+        for secret in sorted(self._secrets, key=len, reverse=True):
+            text = text.replace(secret, MASK)
+        text = _SECRET_SHAPES.sub(lambda match: (match["label"] or "") + MASK, text)
+        return _trim(self.relative(text).strip(), _HEAD, _TAIL)
+
+    def relative(self, text: str) -> str:
+        for root in self._roots:
+            text = re.sub(
+                rf"{re.escape(root)}(?:(/)|(?![\w.-]))", lambda m: "" if m[1] else ".", text
+            )
+        return text.replace(f"{Path.home()}/", "~/")
+
+    def _learn(self, variables: Iterable[tuple[str, str]]) -> None:
+        self._secrets.update(
+            value
+            for name, value in variables
+            if _SECRET_NAME.search(name) and len(value) >= _SHORTEST_SECRET
+        )
+
+
+def _trim(text: str, head: int, tail: int) -> str:
+    if len(text) <= head + tail:
+        return text
+    return f"{text[:head]}\n[...]\n{text[-tail:]}"
