@@ -1,0 +1,86 @@
+"""A test command that may fail, as long as it fails no test that it did not fail before."""
+
+import shlex
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar
+from xml.etree import ElementTree
+
+from wfm.checks import fingerprint
+from wfm.checks.result import Result
+from wfm.checks.runner import Check
+from wfm.checks.workspace import Workspace
+from wfm.process import Completed
+
+_PASSED, _FAILED = "+", "-"
+
+
+@dataclass
+class NoNewFailures(Check):
+    kind: ClassVar[str] = "no new failures"
+    _base: Result | None = field(default=None, init=False)
+
+    def execute(self, workspace: Workspace) -> tuple[Completed, Counter[str]]:
+        """Reads whichever XML reports the command writes. pytest is asked for one."""
+        with tempfile.TemporaryDirectory(prefix="wfm-") as directory:
+            offered = Path(directory, "junit.xml")
+            options = f"--junitxml={shlex.quote(str(offered))} --continue-on-collection-errors"
+            theirs = workspace.env.get("PYTEST_ADDOPTS", "")
+            before = self._reports(workspace, offered)
+            done = workspace.run(self.command, {"PYTEST_ADDOPTS": f"{theirs} {options}"})
+            written = self._reports(workspace, offered).items() - before.items()
+            tests = (test for report, _ in written for test in _tests(report))
+            return done, Counter(map(workspace.redact.relative, tests))
+
+    def calibrate(self, base: Result) -> None:
+        self._base = base
+
+    def objection(self, result: Result) -> str | None:
+        base = self._base
+        if base is None or base.outcome != "failed" or result.outcome not in ("passed", "failed"):
+            return super().objection(result)
+        if not _named(base.tally, _FAILED):
+            return f"{result.describe()}, and no JUnit XML report names a failing test"
+        if not _named(base.tally, _PASSED):
+            return "passes no test at all"
+        if broken := _named(result.tally, _FAILED) - _named(base.tally, _FAILED):
+            return f"newly fails {_some(broken)}"
+        if missing := _named(base.tally, _PASSED) - _named(result.tally, _PASSED):
+            return f"no longer runs {_some(missing)}"
+        explained = result.exit_code == base.exit_code and _named(result.tally, _FAILED)
+        return None if explained else super().objection(result)
+
+    @property
+    def accepted_failures(self) -> list[str]:
+        return sorted(_named(self._base.tally, _FAILED)) if self._base else []
+
+    def _reports(self, workspace: Workspace, offered: Path) -> dict[Path, int]:
+        named = (word.rpartition("=")[2] for word in fingerprint.words(self.command))
+        files = [offered, *workspace.worktree.untracked(".xml")]
+        files += [workspace.path / name for name in named if name.endswith(".xml")]
+        return {file: file.stat().st_mtime_ns for file in files if file.is_file()}
+
+
+def _tests(report: Path) -> Iterator[str]:
+    try:
+        document = ElementTree.parse(report)
+    except ElementTree.ParseError:  # Left by a crash. Its tests then count as not run.
+        return
+    for case in document.iter("testcase"):
+        name = "::".join(filter(None, [case.get("classname"), case.get("name")]))
+        if case.find("failure") is not None or case.find("error") is not None:
+            yield _FAILED + name
+        elif case.find("skipped") is None:
+            yield _PASSED + name
+
+
+def _named(tally: dict[str, int], mark: str) -> Counter[str]:
+    return Counter({name[1:]: count for name, count in tally.items() if name[0] == mark})
+
+
+def _some(tests: Counter[str]) -> str:
+    more = f" and {len(tests) - 1} more" if len(tests) > 1 else ""
+    return min(tests) + more

@@ -1,0 +1,107 @@
+"""Makes Python run the scratch tree's code.
+
+Left alone it runs the user's checkout through an editable install, or the bytecode of the
+previous candidate, and a broken change passes.
+"""
+
+import glob
+import os
+import shutil
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from wfm import process
+from wfm.checks import fingerprint
+
+_ENVIRONMENTS = (".venv", "venv")
+_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
+
+# Prints where imports come from, less the standard library. Editable installs that use an import
+# hook are not on sys.path; PEP 610 records their directories.
+_IMPORT_ROOTS = """
+import glob, json, os, sys, urllib.parse
+for entry in sys.path[1:]:
+    if entry.endswith("-packages") or not entry.startswith(os.path.join(sys.base_prefix, "lib")):
+        print(entry)
+    for file in glob.glob(os.path.join(glob.escape(entry), "*.dist-info", "direct_url.json")):
+        origin = json.load(open(file))
+        if origin.get("dir_info", {}).get("editable"):
+            print(urllib.parse.unquote(urllib.parse.urlsplit(origin["url"]).path))
+"""
+
+
+class PythonProject:
+    def __init__(self, checkout: Path, scratch: Path, files: Iterable[str]) -> None:
+        self.libraries: list[Path] = []
+        """The directories of installed packages."""
+        self._checkout = checkout
+        self._scratch = scratch
+        self._applies = any(path.endswith(".py") for path in files)
+        self._bytecode = scratch
+
+    def isolate(self, env: dict[str, str], bytecode: Path) -> None:
+        """Keep bytecode out of the user's checkout, and put a set-up's environment on PATH."""
+        if not self._applies:
+            return
+        if not env.get("PYTHONDONTWRITEBYTECODE"):  # Or the prefix would stay empty, and slow.
+            env["PYTHONPYCACHEPREFIX"] = str(bytecode)
+        self._bytecode = bytecode / self._scratch.relative_to(self._scratch.anchor)
+        shutil.rmtree(self._bytecode, ignore_errors=True)
+        # One that exists already is tracked, and a repository must not choose what `ruff` means.
+        environments = [self._scratch / name for name in _ENVIRONMENTS]
+        _prepend(env, "PATH", [path / "bin" for path in environments if not path.exists()])
+
+    def borrow_environment(self, env: dict[str, str], commands: Sequence[str]) -> None:
+        """Use the checkout's packages with the scratch tree's sources.
+
+        This follows the set-up, which could otherwise install into the user's environment.
+        """
+        if not self._applies:
+            return
+        for name in _ENVIRONMENTS:
+            theirs, ours = self._checkout / name, self._scratch / name
+            if (theirs / "pyvenv.cfg").exists() and not ours.exists():
+                ours.symlink_to(theirs)
+                env["UV_NO_SYNC"] = "1"  # Or `uv run` points their editable install at us.
+        sources = []
+        for root in self._import_roots(env, commands):
+            twin = self._twin(root)
+            if twin and twin.resolve().is_relative_to(self._scratch) and twin.exists():
+                sources.append(twin)
+            else:
+                self.libraries.append(root)
+        if any((self._scratch / name).exists() for name in _MANIFESTS):
+            sources += [path for path in (self._scratch / "src", self._scratch) if _is_root(path)]
+        _prepend(env, "PYTHONPATH", sources)
+
+    def forget_bytecode(self, paths: Iterable[str]) -> None:
+        """Python trusts bytecode if the source has the same size and the same whole second."""
+        for source in (Path(path) for path in paths if path.endswith(".py")):
+            beside = self._scratch / source.parent / "__pycache__"
+            for directory in (beside, self._bytecode / source.parent):
+                for compiled in directory.glob(f"{glob.escape(source.stem)}.*.pyc"):
+                    compiled.unlink()
+
+    def _import_roots(self, env: dict[str, str], commands: Sequence[str]) -> list[Path]:
+        programs = fingerprint.programs([*commands, "python3"], env)
+        roots: dict[Path, None] = {}
+        for python in dict.fromkeys(program.with_name("python3") for program in programs):
+            if python.exists():
+                probe = [str(python), "-c", _IMPORT_ROOTS]
+                listed = process.call(probe, cwd=self._scratch.parent, env=env).stdout
+                roots |= {Path(line).resolve(): None for line in os.fsdecode(listed).splitlines()}
+        return list(roots)
+
+    def _twin(self, path: Path) -> Path | None:
+        inside = path.is_relative_to(self._checkout)
+        return self._scratch / path.relative_to(self._checkout) if inside else None
+
+
+def _is_root(directory: Path) -> bool:
+    """A package's own directory must stay off the path, where its modules would shadow others."""
+    return directory.is_dir() and not (directory / "__init__.py").exists()
+
+
+def _prepend(env: dict[str, str], name: str, directories: Sequence[Path]) -> None:
+    if directories:
+        env[name] = os.pathsep.join(filter(None, [*map(str, directories), env.get(name)]))

@@ -1,0 +1,66 @@
+"""What one run of one command showed."""
+
+import re
+from typing import Literal
+
+from wfm.process import Completed
+from wfm.store.files import Record
+
+Outcome = Literal["passed", "failed", "not_started", "no_tests", "timed_out", "flooded", "rewrote"]
+
+_SHELL_COULD_NOT_START = (126, 127)
+
+# Some runners exit with 0 when they find nothing to run, so their words decide.
+_RAN_NOTHING = re.compile(
+    r"""
+      ^(?:=+\ )?no\ tests\ ran\ in\ \d                    # pytest
+    | ^(?:=+\ )?\d+\ (?:deselected|warnings?)(?:,\ \d+\ warnings?)?\ in\ \d
+    | ^Ran\ 0\ tests\ in\                                 # unittest
+    | ^No\ test(?:s|\ files)\ found                       # jest, vitest
+    | ^(?:\#|\u2139)\ tests\ 0$                           # node --test
+    | ^\ +0\ passing\b                                    # mocha
+    | ^running\ 0\ tests$                                 # cargo
+    | \[no\ test(?:\ files|s\ to\ run)\]$                 # go
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+_RAN_SOMETHING = re.compile(
+    r"""
+      \b[1-9]\d*\ (?:passed|failed|passing|failing)\b
+    | ^(?:Ran|running)\ [1-9]\d*\ tests?\b
+    | ^(?:\#|\u2139)\ tests\ [1-9]
+    | ^(?:ok|FAIL)\ *\t[^[\n]*$
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+
+
+class Result(Record):
+    outcome: Outcome
+    exit_code: int
+    output: str
+    """Trimmed and masked."""
+    tally: dict[str, int] = {}  # noqa: RUF012 - pydantic copies defaults.
+    """What the check counted in the full output: tests, or warnings."""
+
+    def describe(self) -> str:
+        return {
+            "passed": "passed",
+            "failed": f"failed with exit code {self.exit_code}",
+            "not_started": "could not start",
+            "no_tests": "collected no tests",
+            "timed_out": "timed out",
+            "flooded": "printed without end",
+            "rewrote": "rewrote the changed files, so it tested another tree",
+        }[self.outcome]
+
+
+def classify(done: Completed) -> Outcome:
+    if done.exceeded:
+        return "timed_out" if done.exceeded == "time" else "flooded"
+    if done.exit_code in _SHELL_COULD_NOT_START:
+        return "not_started"
+    output = re.sub(r"\x1b\[[0-9;]*m", "", done.output)
+    if _RAN_NOTHING.search(output) and not _RAN_SOMETHING.search(output):
+        return "no_tests"
+    return "passed" if done.exit_code == 0 else "failed"

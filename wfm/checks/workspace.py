@@ -1,0 +1,126 @@
+"""A scratch work tree, furnished so that the project's commands run in it."""
+
+import contextlib
+import functools
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from wfm import process
+from wfm.checks import fingerprint
+from wfm.checks.python import PythonProject
+from wfm.errors import UnverifiableError
+from wfm.git.command import unbound_environment
+from wfm.git.repository import Repository
+from wfm.git.worktree import Overlay, Worktree, scratch_worktree
+from wfm.store import places
+from wfm.store.redact import Redactor
+
+
+@dataclass(frozen=True)
+class Furnishing:
+    """What a fresh checkout needs before its commands can run, and how long they may take."""
+
+    timeout: float
+    setup: Sequence[str] = ()
+    copy: Sequence[str] = ()
+
+
+@contextlib.contextmanager
+def open_workspace(
+    repo: Repository, base: str, furnishing: Furnishing, commands: Sequence[str]
+) -> Iterator["Workspace"]:
+    """`commands` are those that will run there: they decide which tools matter."""
+    with (
+        places.claim_slot(places.cache_directory(repo.common_dir) / "trees") as slot,
+        scratch_worktree(repo, base, slot / repo.root.name) as worktree,
+    ):
+        workspace = Workspace(worktree, furnishing, commands)
+        workspace.furnish()
+        yield workspace
+
+
+class Workspace:
+    def __init__(self, worktree: Worktree, furnishing: Furnishing, commands: Sequence[str]) -> None:
+        self.worktree = worktree
+        self.furnishing = furnishing
+        self.repo = worktree.repo
+        self.path = worktree.path
+        self.env = unbound_environment()
+        self.redact = Redactor([self.path, self.repo.root], self.env)
+        self._commands = commands
+        self._borrowed: list[Path] = []
+        self._python = PythonProject(self.repo.root, self.path, self.repo.files(worktree.base))
+
+    def furnish(self) -> None:
+        self._python.isolate(self.env, places.cache_directory(self.repo.common_dir) / "bytecode")
+        if "CARGO_TARGET_DIR" in self.env or (self.path / "Cargo.toml").exists():
+            # In a shared directory, cargo would take one checkout's build for the other's.
+            self.env["CARGO_TARGET_DIR"] = str(self.path / "target")
+        for path in self._dependencies():
+            self._borrow(path)
+        for path in self.repo.untracked(self.furnishing.copy) if self.furnishing.copy else ():
+            self._borrow(path)
+            if "env" in PurePosixPath(path).name and (self.path / path).is_file():
+                self.redact.learn_from((self.path / path).read_bytes())
+        for command in self.furnishing.setup:
+            self._set_up(command)
+        self._python.borrow_environment(self.env, self._commands)
+        self.worktree.collect_edits()
+        self.worktree.keep_litter("target/")
+
+    def show(self, overlay: Overlay) -> str:
+        """Put the base commit with `overlay` on disk, and return the id of that tree."""
+        self._python.forget_bytecode(self.worktree.stage(overlay))
+        return self.worktree.tree
+
+    def run(self, command: str, extra_env: dict[str, str] | None = None) -> process.Completed:
+        env = self.env | (extra_env or {})
+        return process.shell(command, cwd=self.path, env=env, timeout=self.furnishing.timeout)
+
+    def tidy(self) -> dict[str, bytes | None]:
+        """Clear up after a command. Returns the tracked files that it changed."""
+        edits = self.worktree.collect_edits()
+        self.worktree.sweep()
+        return edits
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """Changes with anything outside the tree that could change a command's answer."""
+        programs = fingerprint.programs([*self._commands, *self.furnishing.setup], self.env)
+        outside = [*programs, *self._python.libraries, *self._borrowed]
+        return fingerprint.digest(
+            self.env,
+            [path for path in outside if not path.resolve().is_relative_to(self.path)],
+            self.furnishing.setup,
+        )
+
+    def _dependencies(self) -> Iterator[str]:
+        """What package managers put beside a manifest, and git does not carry along."""
+        beside = {"package.json": "node_modules", "Cargo.toml": "Cargo.lock"}
+        for path in map(PurePosixPath, self.repo.files(self.worktree.base)):
+            if path.name in beside:
+                yield str(path.with_name(beside[path.name]))
+
+    def _borrow(self, path: str) -> None:
+        # A copy, not a link: tools write into node_modules, and the relative links of a
+        # monorepo's packages must lead to the scratch tree.
+        source, target = self.repo.root / path, self.path / path
+        if not source.exists() or target.exists():
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if source.is_dir():
+            shutil.copytree(source, target, symlinks=True, ignore=shutil.ignore_patterns(".cache"))
+        else:
+            shutil.copy2(source, target)
+        self._borrowed.append(source)
+
+    def _set_up(self, command: str) -> None:
+        done = self.run(command)
+        if not done.succeeded:
+            raise UnverifiableError(
+                f"the setup command `{command}` {'was cut short' if done.exceeded else 'failed'}",
+                "it runs at the root of a fresh checkout; --copy brings ignored files along",
+                detail=self.redact(done.output),
+            )
