@@ -1,0 +1,3 @@
+from wfm.cli.main import main
+
+main()

@@ -1,0 +1,73 @@
+"""`wfm implement`."""
+
+import sys
+from typing import Any
+
+import click
+
+import wfm
+from wfm.cli.options import flag, json_option, repeated, verification_options
+from wfm.cli.text import is_interactive, print_json
+
+_EXAMPLES = """\b
+Examples:
+  wfm implement --scan "ruff check --output-format json" --verify pytest
+  wfm implement audit.json results.sarif --severity high --group file
+  npx eslint -f json . | wfm implement - --dry-run
+"""
+
+
+@click.command(epilog=_EXAMPLES)
+@click.argument("sources", nargs=-1, metavar="[SOURCE]...")
+@repeated("--scan", metavar="CMD", help="A scanner that prints a report; run up to four times.")
+@click.option("--found-at", metavar="REV", help="The commit that the reports were made from.")
+@click.option(
+    "--severity",
+    type=click.Choice(["critical", "high", "medium", "low"], case_sensitive=False),
+    default="low",
+    metavar="LEVEL",
+    help="Only this and above: critical, high, medium or low.",
+)
+@repeated("--category", "categories", metavar="GLOB", help="Only this category or rule.")
+@repeated("--path", "paths", metavar="PATTERN", help="Only this file, directory or glob.")
+@repeated("--id", "ids", metavar="ID", help="Only this finding.")
+@flag("--include-low", help="Also try LOW-confidence fixes.")
+@verification_options
+@repeated("--no-worse", metavar="CMD", help="A linter that must have no new warning.")
+@flag("--verify-commits", help="Check every commit, not only the last.")
+@click.option(
+    "--group",
+    type=click.Choice(["category", "file", "single", "finding"], case_sensitive=False),
+    default="category",
+    metavar="BY",
+    help="One commit for each category (the default), file or finding, or a single one.",
+)
+@click.option("--branch", metavar="NAME", help="The branch to create. Default: wfm/RUN.")
+@flag("-y", "--yes", help="Accept the plan.")
+@flag("--dry-run", help="Print the patch; check and commit nothing.")
+@json_option
+def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
+    """Land the fixes that pass your checks on a new branch, and name those that do not.
+
+    A SOURCE is a report, or - for stdin: actionable_findings.json, SARIF, JSON from ruff, eslint,
+    semgrep or clippy, or a unified diff. Your checkout is never touched.
+    """
+    from wfm.cli.progress import Progress
+    from wfm.cli.prompts import TerminalReviewer
+    from wfm.cli.summary import print_report
+
+    if not (sources or options["scan"]) and sys.stdin and not sys.stdin.isatty():
+        sources = ("-",)
+    stdin = sys.stdin.buffer if "-" in sources and sys.stdin else None
+    reports = [
+        wfm.Source.from_stream("stdin", stdin) if stdin and source == "-" else source
+        for source in dict.fromkeys(sources)
+    ]
+    with Progress() as progress:
+        reviewer = TerminalReviewer(progress) if is_interactive() else None
+        report = wfm.implement(*reports, reviewer=reviewer, progress=progress, **options)
+    if as_json:
+        print_json(report.model_dump())
+    else:
+        print_report(report)
+    return report.exit_code

@@ -1,0 +1,91 @@
+"""The entry point, and the one place where errors become messages and exit codes."""
+
+import contextlib
+import os
+import signal
+import sys
+import time
+import traceback
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+import wfm
+from wfm.cli.implement import implement
+from wfm.cli.revert import revert
+from wfm.cli.text import print_json, print_problem
+from wfm.errors import WfmError
+
+_BUG, _INTERRUPTED = 70, 130
+
+
+@click.group(
+    commands=[implement, revert],
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.option("--version", is_flag=True, help="Show the version.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object on stdout.")
+@click.pass_context
+def cli(context: click.Context, version: bool, as_json: bool) -> None:
+    """A git-native workflow manager for coding agents. Agents propose, git proves."""
+    if version and as_json:
+        print_json({"version": wfm.__version__})
+    elif version:
+        click.echo(f"wfm {wfm.__version__}")
+    elif context.invoked_subcommand:
+        context.default_map = {context.invoked_subcommand: {"as_json": as_json}}
+        return
+    elif as_json:
+        raise click.UsageError("no command was given")
+    else:
+        click.echo(context.get_help())
+    context.exit()
+
+
+def main() -> NoReturn:
+    # Unwinding ends the running check's process group and removes the scratch work tree.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:  # nohup has set it to be ignored.
+            signal.signal(number, signal.default_int_handler)
+    sys.exit(_run(sys.argv[1:]))
+
+
+def _run(arguments: Sequence[str]) -> int:
+    as_json = "--json" in arguments
+    try:
+        return int(cli.main(arguments, prog_name="wfm", standalone_mode=False) or 0)
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "wfm"
+        return _fail(WfmError(error.format_message(), f"see `{command} --help`"), 2, as_json)
+    except click.Abort:
+        stopped = WfmError("interrupted", "run it again: checks that finished are cached")
+        return _fail(stopped, _INTERRUPTED, as_json)
+    except WfmError as error:
+        return _fail(error, error.exit_code, as_json)
+    except OSError as error:
+        return _fail(WfmError(str(error), "check the free space and the permissions"), 1, as_json)
+    except Exception as error:
+        message = f"a bug in wfm: {type(error).__name__}: {error}"
+        return _fail(WfmError(message, f"please report it with {_log_traceback()}"), _BUG, as_json)
+
+
+def _fail(error: WfmError, exit_code: int, as_json: bool) -> int:
+    print_problem(error)
+    if as_json:
+        problem = {"message": error.message, "hint": error.hint, "detail": error.detail}
+        print_json({"error": problem, "exit_code": exit_code})
+    return exit_code
+
+
+def _log_traceback() -> str:
+    from wfm.store.places import crash_directory
+
+    log = crash_directory() / f"crash-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
+    details = f"wfm {wfm.__version__}, Python {sys.version}\n{traceback.format_exc()}"
+    with contextlib.suppress(OSError):
+        log.parent.mkdir(parents=True, exist_ok=True)
+        log.write_text(details, errors="backslashreplace")
+        return f"the traceback in {log}"
+    return f"this traceback:\n{details}"

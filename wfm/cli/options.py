@@ -1,0 +1,41 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON object on stdout."
+)
+
+
+def repeated(*names: str, metavar: str, help: str) -> Callable[[Command], Command]:
+    return click.option(*names, metavar=metavar, multiple=True, help=f"{help} Repeatable.")
+
+
+def flag(*names: str, help: str) -> Callable[[Command], Command]:
+    return click.option(*names, is_flag=True, help=help)
+
+
+def verification_options(command: Command) -> Command:
+    options: list[Callable[[Command], Command]] = [
+        repeated(
+            "--verify",
+            metavar="CMD",
+            help="A command that must pass. Default: the project's tests.",
+        ),
+        flag("--no-verify", help="Run no checks."),
+        flag("--allow-failing", help="Accept the tests that fail already, and no others."),
+        repeated("--setup", metavar="CMD", help="Prepare the scratch work tree with this."),
+        repeated("--copy", metavar="PATTERN", help="Copy ignored files, such as .env, into it."),
+        click.option(
+            "--timeout", type=float, metavar="SECONDS", help="For each command. Default: 1800."
+        ),
+        flag("--no-cache", help="Do not reuse results of earlier runs."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command

@@ -1,0 +1,63 @@
+"""Plain output. Whatever a report or a command said stays text, and cannot steer the terminal."""
+
+import json
+import os
+import re
+import sys
+import textwrap
+from typing import Any, Protocol
+
+import click
+
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class Problem(Protocol):
+    message: str
+    hint: str | None
+    detail: str | None
+
+
+def safe(text: str) -> str:
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def say(text: str = "", *, err: bool = False) -> None:
+    """`text` must be made of `safe` and `styled` parts."""
+    click.echo(text, err=err, color=False if os.environ.get("NO_COLOR") else None)
+
+
+def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
+    return click.style(safe(text), fg=colour, bold=bold or None, dim=dim or None)
+
+
+def quoted_output(output: str, lines: int, indent: str = "  ") -> str:
+    """The end of a command's output, which is where runners sum up."""
+    tail = "\n".join(output.strip("\n").splitlines()[-lines:])
+    return styled(textwrap.indent(tail, f"{indent}| ", lambda _: True), dim=True)
+
+
+def print_problem(problem: Problem) -> None:
+    say(f"{styled('error:', 'red', bold=True)} {safe(problem.message)}", err=True)
+    if problem.detail:
+        say(quoted_output(problem.detail, lines=25), err=True)
+    if problem.hint:
+        say(f"{styled('hint:', 'cyan')} {safe(problem.hint)}", err=True)
+
+
+def print_json(document: dict[str, Any]) -> None:
+    click.echo(json.dumps(document, indent=2))
+
+
+def print_patch(patch: str, *, err: bool = False) -> None:
+    """Exact bytes for a pipe, so that `git apply` takes them; safe and coloured for a terminal."""
+    if not (err or sys.stdout.isatty()):
+        click.echo(patch.encode(errors="surrogateescape"), nl=False)
+        return
+    colours = {"+": "green", "-": "red", "@": "cyan"}
+    for line in patch.replace("\r\n", "\n").removesuffix("\n").split("\n"):
+        say(styled(line, colours.get(line[:1])), err=err)
+
+
+def is_interactive() -> bool:
+    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))

@@ -1,0 +1,1 @@
+"""Turns the fixes that passed into commits and a branch."""

@@ -1,0 +1,80 @@
+"""Divides the fixes that landed into commits."""
+
+import contextlib
+import enum
+import graphlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from wfm.findings.editing.splices import Splice
+from wfm.findings.passes import Pass
+from wfm.findings.planning.ordering import Fix, splices_of
+from wfm.git.worktree import Overlay
+
+
+class Grouping(enum.StrEnum):
+    CATEGORY = "category"
+    FILE = "file"
+    SINGLE = "single"
+    FINDING = "finding"
+
+
+@dataclass(frozen=True)
+class Step:
+    fixes: Sequence[Fix]
+    files: Overlay
+    """The files that it changes, as they are after it and all steps before it."""
+
+    def then(self, later: "Step") -> "Step":
+        return Step([*self.fixes, *later.fixes], {**self.files, **later.files})
+
+
+def steps(passes: Sequence[Pass], grouping: Grouping) -> Iterator[Step]:
+    if grouping in (Grouping.CATEGORY, Grouping.FINDING):
+        # Pass by pass, since a later fix may rest on any earlier one: it removes the import
+        # that they left unused.
+        for done in passes:
+            yield from _steps_within(done, grouping)
+        return
+    final, landed = passes[-1].after, [fix for done in passes for fix in done.landed]
+    groups = [landed] if grouping is Grouping.SINGLE else _blockers_first(by_file(landed))
+    for fixes in groups:
+        yield Step(fixes, {path: final[path] for fix in fixes for path in fix.paths})
+
+
+def by_file(fixes: Sequence[Fix]) -> list[list[Fix]]:
+    """A fix lands whole, so files that share one are in one group."""
+    together: dict[str, set[str]] = {}
+    for fix in fixes:
+        files = fix.paths.union(*(together.get(path, ()) for path in fix.paths))
+        together.update(dict.fromkeys(files, files))
+    groups = defaultdict(list)
+    for fix in fixes:
+        groups[min(together[min(fix.paths)])].append(fix)
+    return list(groups.values())
+
+
+def _steps_within(done: Pass, grouping: Grouping) -> Iterator[Step]:
+    groups = defaultdict(list)
+    for fix in done.landed:
+        first = fix.findings[0]
+        groups[first.category.lower() if grouping is Grouping.CATEGORY else first.id].append(fix)
+    applied: defaultdict[str, list[Splice]] = defaultdict(list)
+    for fixes in _blockers_first(list(groups.values())):
+        for splice in splices_of(fixes):
+            applied[splice.path].append(splice)
+        paths = {path for fix in fixes for path in fix.paths}
+        yield Step(fixes, done.before.spliced(s for path in paths for s in applied[path]))
+
+
+def _blockers_first(groups: list[list[Fix]]) -> list[list[Fix]]:
+    home = {id: n for n, fixes in enumerate(groups) for fix in fixes for id in fix.ids}
+    graph: graphlib.TopologicalSorter[int] = graphlib.TopologicalSorter(
+        dict.fromkeys(range(len(groups)), ())
+    )
+    for n, fixes in enumerate(groups):
+        graph.add(n, *sorted({home.get(id, n) for fix in fixes for id in fix.blockers} - {n}))
+    with contextlib.suppress(graphlib.CycleError):  # Two groups can each need the other.
+        return [groups[n] for n in graph.static_order()]
+    return groups

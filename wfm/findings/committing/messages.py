@@ -1,0 +1,62 @@
+"""Commit messages: conventional in form, and within commitlint's default limits."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from wfm.findings.model import Confidence, Finding
+from wfm.findings.planning.ordering import Fix, findings_of
+from wfm.findings.wording import count, one_line, place
+
+_SUBJECT_WIDTH, _BODY_WIDTH = 72, 100
+_TYPES = {"documentation": "docs", "docs": "docs", "refactor": "refactor", "missingtest": "test"}
+
+
+def for_fixes(fixes: Sequence[Fix], run: str) -> str:
+    findings = findings_of(fixes)
+    categories = {fix.findings[0].category.lower() for fix in fixes}
+    files = {path for fix in fixes for path in fix.paths}
+    kinds = {_TYPES.get(category, "fix") for category in categories}
+    scope = ""
+    if len(categories) == 1:
+        scope = re.split(r"::|\.", min(categories))[-1]
+    elif len(files) == 1:
+        scope = PurePosixPath(min(files)).stem
+    head = _head(kinds.pop() if len(kinds) == 1 else "fix", scope)
+    subject = f'{head}resolve "{findings[0].title.rstrip(".")}"'
+    if len(subject) > _SUBJECT_WIDTH or len({finding.title for finding in findings}) > 1:
+        where = PurePosixPath(min(files)).name if len(files) == 1 else count(len(files), "file")
+        subject = f"{head}resolve {count(len(findings), 'finding')} in {where}"
+    return _message(
+        subject,
+        [_bullet(finding) for finding in findings],
+        [*(f"Wfm-Finding: {finding.id}" for finding in findings), f"Wfm-Run: {run}"],
+    )
+
+
+def for_records(run: str) -> str:
+    return _message(f"chore(wfm): record run {run}", [], [f"Wfm-Run: {run}"])
+
+
+def for_revert(ids: Sequence[str], title: str, run: str) -> str:
+    return _message(
+        f"revert: take out the fix for {ids[0]}",
+        [one_line(f"The finding was: {title}", _BODY_WIDTH)],
+        [*(f"Wfm-Reverts: {id}" for id in ids), f"Wfm-Run: {run}"],
+    )
+
+
+def _message(subject: str, body: Sequence[str], trailers: Sequence[str]) -> str:
+    parts = ([one_line(subject, _SUBJECT_WIDTH).rstrip(".")], body, trailers)
+    return "\n\n".join("\n".join(lines) for lines in parts if lines) + "\n"
+
+
+def _head(kind: str, scope: str) -> str:
+    scope = re.sub(r"[^\w/-]+", "-", scope.lower()).strip("-")[:30]
+    return f"{kind}({scope}): " if scope else f"{kind}: "
+
+
+def _bullet(finding: Finding) -> str:
+    mark = "" if finding.confidence is Confidence.HIGH else f" (review: {finding.confidence})"
+    line = f"- {place(finding)} {finding.category}: {finding.title}"
+    return one_line(line, _BODY_WIDTH - len(mark)) + mark

@@ -1,0 +1,57 @@
+"""A version of the project's files: a commit, and what has been changed on top of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from wfm.findings.editing import splices
+from wfm.findings.editing.splices import Splice
+from wfm.git import diff
+from wfm.git.repository import Repository
+from wfm.git.worktree import Overlay
+
+
+@dataclass(frozen=True)
+class Contents:
+    repo: Repository
+    base: str
+    overlay: Overlay = field(default_factory=dict)
+    _originals: dict[str, bytes | None] = field(default_factory=dict, repr=False)
+
+    def __contains__(self, path: str) -> bool:
+        if path in self.overlay:
+            return self.overlay[path] is not None
+        return path in self.repo.files(self.base)
+
+    def __getitem__(self, path: str) -> bytes | None:
+        return self.overlay[path] if path in self.overlay else self.original(path)
+
+    def original(self, path: str) -> bytes | None:
+        self.prefetch([path])
+        return self._originals[path]
+
+    def prefetch(self, paths: Iterable[str]) -> None:
+        """Reading many files costs git little more than reading one."""
+        if missing := {path for path in paths if path not in self._originals}:
+            self._originals.update(dict.fromkeys(missing) | self.repo.read(self.base, missing))
+
+    def with_files(self, files: Overlay) -> "Contents":
+        self.prefetch(files)
+        merged = {**self.overlay, **files}
+        changed = {path: data for path, data in merged.items() if data != self._originals[path]}
+        return replace(self, overlay=changed)
+
+    def with_splices(self, compatible: Iterable[Splice]) -> "Contents":
+        return self.with_files(self.spliced(compatible))
+
+    def spliced(self, compatible: Iterable[Splice]) -> dict[str, bytes | None]:
+        """Only the files that the splices touch."""
+        return {path: splices.apply(self[path], own) for path, own in splices.by_path(compatible)}
+
+    def patch(self) -> bytes:
+        return b"".join(
+            diff.patch(path, self.original(path), self[path]) for path in sorted(self.overlay)
+        )
+
+    def patch_for(self, compatible: Iterable[Splice]) -> bytes:
+        files = self.spliced(compatible)
+        return b"".join(diff.patch(path, self[path], data) for path, data in files.items())

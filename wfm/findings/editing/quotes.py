@@ -1,0 +1,105 @@
+"""Finds quoted code in a file, whatever its line ends and wherever it has moved."""
+
+import codecs
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import replace
+
+from wfm.findings.editing.lines import index_lines, with_lf
+from wfm.findings.editing.positions import BOM, Quote, to_bytes, to_text
+
+_WORD = re.compile(rb"[\w\x80-\xff]")
+
+
+class StaleError(Exception):
+    """The code that a fix is meant for cannot be identified. The message says why."""
+
+
+def replacement(data: bytes, quote: Quote, new: str) -> tuple[int, int, bytes]:
+    """The one range of `data` that `quote` means, and `new` as it should be written there."""
+    options = [(place, new) for place in _occurrences(data, quote)]
+    if not options and not quote.whole_lines:
+        options = list(_reindented(data, quote, new))
+    lines = index_lines(data)
+    if not options:
+        raise StaleError("the quoted code is no longer in the file")
+    if len(options) > 1 and quote.line:
+        first = quote.line + quote.before.count("\n")
+        stated = range(first, max(quote.last_line or first, first) + 1)
+        options = [o for o in options if lines.line_at(o[0][0]) + 1 in stated] or options
+    if len(options) > 1:
+        raise StaleError(f"the quoted code is in the file {len(options)} times")
+    (start, end), text = options[0]
+    if quote.old.startswith(BOM) and not data.startswith(codecs.BOM_UTF8, start):
+        text = text.removeprefix(BOM)
+    written = lines.in_local_style(to_bytes(text), start)
+    # A fix that only adds leaves its quote standing, and would be applied again and again.
+    at = written.find(data[start:end]) if 0 < end - start < len(written) else -1
+    if 0 <= at <= start and data.startswith(written, start - at):
+        raise StaleError("the fix is already in the file")
+    return start, end, written
+
+
+def confirms(data: bytes, quote: Quote, start: int, end: int) -> bool:
+    """Whether the range holds the quoted text, amid the quoted surroundings."""
+    before, old, after = (
+        with_lf(to_bytes(part)) for part in (quote.before, quote.old, quote.after)
+    )
+    # Twice the length leaves room for CRLF.
+    leading = with_lf(data[max(start - 2 * len(before), 0) : start])
+    trailing = with_lf(data[end : end + 2 * len(after)])
+    return (
+        with_lf(data[start:end]) == old and leading.endswith(before) and trailing.startswith(after)
+    )
+
+
+def _occurrences(data: bytes, quote: Quote) -> Iterator[tuple[int, int]]:
+    before, old, after = quote.before.removeprefix(BOM), quote.old, quote.after
+    if not before and not data.startswith(codecs.BOM_UTF8):
+        old = old.removeprefix(BOM)
+    if not (before + old + after):
+        yield from [(0, 0)] if not data else []
+        return
+    pattern = re.compile(b"%s(%s)%s" % tuple(map(_any_line_ends, (before, old, after))))
+    position = 0
+    while match := pattern.search(data, position):
+        in_place = match.end() == len(data) or not quote.ends_file
+        if in_place and _stands_alone(data, *match.span(), whole_lines=quote.whole_lines):
+            yield match.span(1)
+        position = match.start() + (2 if data.startswith(b"\r\n", match.start()) else 1)
+
+
+def _any_line_ends(text: str) -> bytes:
+    return rb"\r?\n".join(map(re.escape, with_lf(to_bytes(text)).split(b"\n")))
+
+
+def _stands_alone(data: bytes, start: int, end: int, *, whole_lines: bool) -> bool:
+    """`x = 1` is not to be found in `max = 10`."""
+    at_top = start == 0 or (start == 3 and data.startswith(codecs.BOM_UTF8))
+    previous, following = b"" if at_top else data[start - 1 : start], data[end : end + 1]
+    first, last = data[start : start + 1], data[end - 1 : end]
+    if whole_lines:
+        return previous in b"\n" and (last == b"\n" or following in b"\r\n")
+    return not any(
+        _WORD.match(a) and _WORD.match(b) for a, b in [(previous, first), (last, following)]
+    )
+
+
+def _reindented(data: bytes, quote: Quote, new: str) -> Iterator[tuple[tuple[int, int], str]]:
+    """Agents quote blocks flush left, and code gets moved into deeper or shallower ones."""
+    old = quote.old.replace("\r\n", "\n")
+    flush = textwrap.dedent(old)
+    if quote.before or quote.after or not flush.strip():
+        return
+    own, theirs = (next(line for line in text.split("\n") if line.strip()) for text in (flush, old))
+    margin = theirs.removesuffix(own)
+    lines = new.replace("\r\n", "\n").splitlines(keepends=True)
+    if not all(line.startswith(margin) for line in lines if line.strip()):
+        return
+    flush_new = "".join(line.removeprefix(margin) for line in lines)
+    indents = re.findall(rb"(?m)^([ \t]*)" + re.escape(to_bytes(own)), data)
+    for indent in map(to_text, dict.fromkeys(indents)):
+        shifted = replace(quote, old=textwrap.indent(flush, indent), whole_lines=True)
+        for place in _occurrences(data, shifted):
+            yield place, textwrap.indent(flush_new, indent)

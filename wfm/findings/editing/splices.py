@@ -1,0 +1,102 @@
+"""The editing core: replacements of byte ranges. It does no I/O.
+
+Every range refers to the original bytes, so the order in which fixes are chosen never moves
+another fix's target, and any compatible subset can be applied in one sweep. Two splices are
+compatible if they are identical, and then land once, or if they share no byte. Two different
+insertions at one point are not, as nothing says which goes first.
+"""
+
+import bisect
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Generic, NamedTuple, TypeVar
+
+Owner = TypeVar("Owner")
+
+
+class Splice(NamedTuple):
+    path: str
+    start: int
+    end: int
+    new: bytes | None
+    """`None` deletes the file."""
+
+
+def clash(a: Splice, b: Splice) -> bool:
+    if a.path != b.path or a == b:
+        return False
+    if a.new is None or b.new is None:
+        return True
+    return (a.start < b.end and b.start < a.end) or a.start == a.end == b.start == b.end
+
+
+def consolidate(splices: Iterable[Splice]) -> tuple[Splice, ...]:
+    """One fix's splices, sorted, with insertions at one point joined in the order given."""
+    joined: list[Splice] = []
+    for splice in sorted(splices, key=_position):
+        last = joined[-1] if joined else None
+        if last and _position(last) == _position(splice) and splice.start == splice.end:
+            joined[-1] = last._replace(new=(last.new or b"") + (splice.new or b""))
+        elif last and clash(last, splice):
+            raise ValueError("the fix's own edits overlap")
+        elif splice != last:
+            joined.append(splice)
+    return tuple(joined)
+
+
+def by_path(splices: Iterable[Splice]) -> Iterator[tuple[str, list[Splice]]]:
+    """Compatible splices, file by file, each once and in order."""
+    ordered = sorted(set(splices), key=_position)
+    for path, group in itertools.groupby(ordered, key=lambda splice: splice.path):
+        yield path, list(group)
+
+
+def apply(data: bytes | None, ordered: Iterable[Splice]) -> bytes | None:
+    """`data` with one file's compatible splices. `None` is a file that does not exist."""
+    original, pieces, position = data or b"", [], 0
+    for splice in ordered:
+        if splice.new is None:
+            return None
+        pieces += [original[position : splice.start], splice.new]
+        position = splice.end
+    return b"".join([*pieces, original[position:]])
+
+
+def landing_places(ordered: Iterable[Splice]) -> dict[Splice, tuple[int, int]]:
+    """The range that each of one file's splices occupies once they are all applied."""
+    places, growth = {}, 0
+    for splice in ordered:
+        start, size = splice.start + growth, len(splice.new or b"")
+        places[splice] = (start, start + size)
+        growth += size - (splice.end - splice.start)
+    return places
+
+
+class Claims(Generic[Owner]):
+    """The ranges that a compatible set of fixes has taken."""
+
+    def __init__(self) -> None:
+        self._taken: defaultdict[str, list[Splice]] = defaultdict(list)
+        self._owners: dict[Splice, Owner] = {}
+
+    def rival(self, splices: Iterable[Splice]) -> Owner | None:
+        """The owner of something that stands in the way of `splices`."""
+        for splice in splices:
+            taken = self._taken[splice.path]
+            # Taken ranges are disjoint and sorted, so only the neighbours can clash first.
+            index = bisect.bisect_left(taken, _position(splice), key=_position)
+            for neighbour in taken[max(index - 1, 0) : index + 2]:
+                if clash(splice, neighbour):
+                    return self._owners[neighbour]
+        return None
+
+    def take(self, splices: Iterable[Splice], owner: Owner) -> None:
+        for splice in splices:
+            if splice not in self._owners:
+                self._owners[splice] = owner
+                bisect.insort(self._taken[splice.path], splice, key=_position)
+
+
+def _position(splice: Splice) -> tuple[str, int, int]:
+    return splice.path, splice.start, splice.end

@@ -1,0 +1,195 @@
+"""`actionable_findings.json`, and the looser shapes that agents write when asked for a review."""
+
+import functools
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from wfm.findings.editing.positions import Quote
+from wfm.findings.formats import diff, prose
+from wfm.findings.formats.common import each, first_line, severity_of
+from wfm.findings.model import Confidence, Edit, Finding, Malformed
+
+_LISTS = ("findings", "actionable_findings", "issues", "confirmed", "results")
+_PLACE = re.compile(r"(.+?)(?::L?|#L)(\d+)(?::\d+)?(?: ?[-\u2013] ?L?(\d+))?(?:[, ].*)?")
+_CLOSED = re.compile(
+    r"false.?positive|fixed|resolved|done|closed|wont.?fix|won't fix|dismissed|rejected|invalid"
+    r"|refuted|duplicate|acknowledged|deferred|ignored"
+)
+_CONFIDENCE_WORDS = {"certain": "HIGH", "confirmed": "HIGH", "likely": "MEDIUM"}
+
+
+def _named(*names: str) -> Any:
+    return Field(default=None, validation_alias=AliasChoices(*names))
+
+
+def _words(value: Any) -> Any:
+    """Agents also put a list of sentences, or a one-key object, where text is asked for."""
+    parts = list(value.values()) if isinstance(value, dict) else value
+    if isinstance(parts, list) and all(isinstance(part, str) for part in parts):
+        return "\n".join(parts)
+    return value
+
+
+def _snake_case(entry: dict[str, Any]) -> dict[str, Any]:
+    return {
+        re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", key.strip()).lower(): value
+        for key, value in entry.items()
+        if value is not None
+    }
+
+
+Words = Annotated[str | None, BeforeValidator(_words)]
+Names = Annotated[
+    list[str] | None, BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+]
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: str | None = _named("id", "finding_id")
+    source_workflow: str | None = None
+    source_round: str | None = None
+    places: Names = _named(
+        "file_path", "file", "path", "filename", "location", "files", "locations"
+    )
+    line: Names = _named("line_start", "line", "start_line", "line_number", "lines", "line_range")
+    line_end: int | None = _named("line_end", "end_line")
+    file_hash_at_discovery: str | None = None
+    category: Words = _named("category", "rule", "rule_id", "type", "kind")
+    severity: str | None = _named("severity", "priority", "level")
+    confidence: str | None = _named("confidence", "confidence_score")
+    title: Words = _named("title", "summary", "message", "issue", "problem")
+    description: Words = _named("description", "detail", "details", "failure_scenario", "body")
+    current_code: Words = _named("current_code", "old_code", "original_code", "old_string")
+    suggested_fix: Words = _named(
+        *("suggested_fix", "patch", "diff", "replacement", "new_code", "new_string", "suggestion"),
+        *("fix_suggestion", "required_fix", "recommendation", "fix"),
+    )
+    blocks: Names = None
+    blocked_by: Names = None
+    related_files: Names = None
+    verify_command: str | None = None
+    expected_outcome: Words = None
+    status: str | None = _named("status", "lifecycle", "verdict")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _flatten(cls, entry: Any) -> Any:
+        if not isinstance(entry, dict):
+            return entry
+        entry = _snake_case(entry)
+        if isinstance(entry.get("location"), dict):
+            entry = _snake_case(entry.pop("location")) | entry
+        return entry
+
+
+def recognises(document: Any) -> bool:
+    entries = _entries(document)
+    if entries is None:
+        return False
+    if isinstance(document, dict) and "results" not in document:
+        return True
+    return not entries or any(map(_is_finding, entries))
+
+
+def read(document: Any) -> Iterator[Finding | Malformed]:
+    header = _snake_case(document) if isinstance(document, dict) else {}
+    return each(_entries(document) or [], "finding", functools.partial(_finding, header))
+
+
+def _entries(document: Any) -> list[Any] | None:
+    if isinstance(document, dict):
+        header = _snake_case(document)
+        lists = (header[name] for name in _LISTS if isinstance(header.get(name), list))
+        alone = _is_finding(document) and header.keys() & {"file", "file_path"}
+        return next(lists, [document] if alone else None)
+    return document if isinstance(document, list) else None
+
+
+def _is_finding(entry: Any) -> bool:
+    telling = {"title", "summary", "description", "detail", "suggested_fix", "issue", "severity"}
+    return isinstance(entry, dict) and bool(_snake_case(entry).keys() & telling)
+
+
+def _finding(header: dict[str, Any], raw: Any) -> Finding:
+    entry = _Entry.model_validate(raw)
+    title = first_line(entry.title or entry.description or "")
+    if not (title or entry.suggested_fix):
+        raise ValueError("it has no title, description or fix")
+    (path, line_start, line_end), *others = map(_place, entry.places or [""])
+    if entry.line:
+        line_start, line_end = _line_range(entry.line)
+    line_end = entry.line_end or line_end
+    status = (entry.status or "").strip()
+    return Finding(
+        id=(entry.id or "").strip(),
+        source_workflow=entry.source_workflow or str(header.get("workflow", "agent")),
+        source_round=entry.source_round or str(header.get("round", "")),
+        file_path=path,
+        line_start=line_start,
+        line_end=line_end,
+        file_hash_at_discovery=entry.file_hash_at_discovery,
+        category=first_line(entry.category or "") or "Other",
+        severity=severity_of(entry.severity),
+        title=title or f"change {path}",
+        description=entry.description or "",
+        current_code=entry.current_code,
+        suggested_fix=entry.suggested_fix,
+        blocks=_ids(entry.blocks),
+        blocked_by=_ids(entry.blocked_by),
+        related_files=(*(other for other, _, _ in others if other), *(entry.related_files or ())),
+        verify_command=(entry.verify_command or "").strip() or None,
+        expected_outcome=entry.expected_outcome or "",
+        closed_as=status if _CLOSED.fullmatch(status.lower()) else None,
+        **_confidence(entry.confidence),
+        **_fix(entry, path, line_start, line_end),
+    )
+
+
+def _ids(names: list[str] | None) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, names or ())))
+
+
+def _place(text: str) -> tuple[str | None, int | None, int | None]:
+    if match := _PLACE.fullmatch(text.strip()):
+        return match[1], int(match[2]) or None, int(match[3] or 0) or None
+    return text.strip() or None, None, None
+
+
+def _line_range(given: list[str]) -> tuple[int | None, int | None]:
+    numbers = [int(number) for number in re.findall(r"(?<![.\d])\d{1,9}", " ".join(given))]
+    if not numbers and "".join(given).strip().lower() not in ("", "n/a"):
+        raise ValueError(f'its line is "{given[0]}", not a number')
+    return min(numbers, default=0) or None, max(numbers) if len(numbers) > 1 else None
+
+
+def _confidence(given: str | None) -> dict[str, Any]:
+    if not (word := (given or "").strip()):
+        return {}
+    if number := re.fullmatch(r"(\d+(?:\.\d+)?) ?(%?)", word):
+        value = float(number[1])
+        share = value / (100 if value > 10 or number[2] else 10 if value > 1 else 1)
+        word = "HIGH" if share >= 0.8 else "MEDIUM" if share >= 0.5 else "LOW"
+    word = _CONFIDENCE_WORDS.get(word.lower(), word.upper())
+    # Some other word, such as "speculative", is no ground for changing code unasked.
+    return {"confidence": Confidence.__members__.get(word, Confidence.LOW)}
+
+
+def _fix(entry: _Entry, path: str | None, first: int | None, last: int | None) -> dict[str, Any]:
+    if entry.suggested_fix is None:
+        return {}
+    new = prose.unfenced(entry.suggested_fix)
+    if diff.recognises(new):
+        return {"edits": diff.edits_of(new)}
+    old = prose.unfenced(entry.current_code or "")
+    if not path or not old.strip():
+        return {"why_manual": "the suggestion does not quote the code that it would replace"}
+    if prose.is_advice(new, old, path):
+        return {"why_manual": "the suggestion reads as advice, not as code"}
+    if new and old.endswith("\n") and not new.endswith("\n"):
+        new += "\n"
+    return {"edits": (Edit(path, new, quote=Quote(old, line=first, last_line=last)),)}

@@ -1,0 +1,113 @@
+"""`cargo clippy --message-format json`, and rustc's own `--error-format json`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import BaseModel
+
+from wfm.findings.editing.positions import BYTES, Counting, Lines, Offsets, quote_within
+from wfm.findings.formats.common import any_has, each, severity_of
+from wfm.findings.model import Confidence, Edit, Finding, Malformed
+
+_COLUMNS = Counting("codepoint")
+_CONFIDENCE = {"MachineApplicable": Confidence.HIGH, "HasPlaceholders": Confidence.LOW}
+_CARGO_REASONS = ("compiler-message", "compiler-artifact", "build-finished")
+
+
+class _SourceLine(BaseModel):
+    text: str
+
+
+class _Span(BaseModel):
+    file_name: str
+    byte_start: int
+    byte_end: int
+    line_start: int
+    line_end: int
+    column_start: int
+    column_end: int
+    is_primary: bool = False
+    text: list[_SourceLine] = []
+    suggested_replacement: str | None = None
+    suggestion_applicability: str | None = None
+
+    def edit(self) -> Edit:
+        lines = Lines(_COLUMNS, self.line_start, self.column_start, self.line_end, self.column_end)
+        source = "\n".join(line.text for line in self.text)
+        return Edit(
+            self.file_name,
+            self.suggested_replacement or "",
+            Offsets(BYTES, self.byte_start, self.byte_end),
+            quote_within(source, self.line_start, lines) if source.strip() else None,
+        )
+
+
+class _Code(BaseModel):
+    code: str
+
+
+class _Diagnostic(BaseModel):
+    message: str
+    code: _Code | None = None
+    level: str = "warning"
+    spans: list[_Span] = []
+    children: list["_Diagnostic"] = []
+
+    def suggestion(self) -> list[_Span]:
+        """Spans of one range are alternatives, of which the first is taken; others are parts."""
+        parts: dict[tuple[str, int, int], _Span] = {}
+        for span in self.spans:
+            if span.suggested_replacement is not None:
+                parts.setdefault((span.file_name, span.byte_start, span.byte_end), span)
+        return list(parts.values())
+
+
+def recognises(document: Any) -> bool:
+    entries = _entries(document)
+    return any_has(entries, "spans", "children") or (
+        any_has(entries, "reason")
+        and any(isinstance(e, dict) and e.get("reason") in _CARGO_REASONS for e in entries)
+    )
+
+
+def read(document: Any) -> Iterator[Finding | Malformed]:
+    seen: set[Finding] = set()
+    for entry in each(_entries(document), "message", _finding):
+        # Under --all-targets, each target that compiles a file reports on it.
+        if isinstance(entry, Malformed) or entry not in seen:
+            yield entry
+        if isinstance(entry, Finding):
+            seen.add(entry)
+
+
+def _entries(document: Any) -> Any:
+    return [document] if isinstance(document, dict) else document
+
+
+def _finding(entry: Any) -> Finding | None:
+    if isinstance(entry, dict) and entry.get("reason") == "compiler-message":
+        entry = entry.get("message")
+    elif isinstance(entry, dict) and "spans" not in entry:
+        return None
+    diagnostic = _Diagnostic.model_validate(entry)
+    if not diagnostic.spans:  # A summary such as "3 warnings emitted".
+        return None
+    place = next((span for span in diagnostic.spans if span.is_primary), diagnostic.spans[0])
+    offered = [parts for child in diagnostic.children if (parts := child.suggestion())]
+    # As `cargo fix` does, take all that is machine-applicable together.
+    sure = [
+        s for parts in offered for s in parts if s.suggestion_applicability == "MachineApplicable"
+    ]
+    chosen = sure or next(iter(offered), [])
+    label = chosen[0].suggestion_applicability if chosen else None
+    return Finding(
+        source_workflow="clippy",
+        file_path=place.file_name,
+        line_start=place.line_start,
+        line_end=place.line_end,
+        category=diagnostic.code.code if diagnostic.code else "rustc",
+        severity=severity_of(diagnostic.level),
+        confidence=_CONFIDENCE.get(label or "", Confidence.MEDIUM),
+        title=diagnostic.message,
+        edits=tuple(span.edit() for span in chosen),
+    )

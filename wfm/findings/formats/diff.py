@@ -1,0 +1,125 @@
+"""Unified diffs. Each hunk is a finding, so that a bad one does not take the others with it."""
+
+import codecs
+import itertools
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from unidiff.constants import DEV_NULL, LINE_TYPE_EMPTY, LINE_TYPE_NO_NEWLINE
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import Hunk, PatchedFile, PatchSet
+
+from wfm.findings.editing.positions import BYTES, Lines, Quote, to_bytes, to_text
+from wfm.findings.model import Edit, FileEdit, Finding, Malformed
+
+_HEADER = re.compile(r"^(?:diff --git |--- .*\n\+\+\+ .*\n@@ )", re.MULTILINE)
+
+
+def recognises(document: Any) -> bool:
+    return isinstance(document, str) and bool(_HEADER.search(document))
+
+
+def read(document: Any) -> Iterator[Finding | Malformed]:
+    for file in _parse(document):
+        path = _path(file)
+        found = Finding(source_workflow="diff", file_path=path, category="patch", title="")
+        if beyond := _beyond_text(file):
+            why = f"wfm does not apply {beyond}"
+            yield found.model_copy(update={"title": f"patch {path}", "why_manual": why})
+            continue
+        for hunk in file:
+            edits = tuple(_edits(file, hunk))
+            place = edits[0].quote if edits and isinstance(edits[0], Edit) else None
+            line = (place.line or 1) + place.before.count("\n") if place else 1
+            title = f"patch {path}:{line}"
+            yield found.model_copy(update={"title": title, "line_start": line, "edits": edits})
+
+
+def edits_of(patch: str) -> tuple[Edit | FileEdit, ...]:
+    """A whole patch as one fix."""
+    files = _parse(patch)
+    if beyond := next(filter(None, map(_beyond_text, files)), None):
+        raise ValueError(f"wfm does not apply {beyond}")
+    return tuple(edit for file in files for hunk in file for edit in _edits(file, hunk))
+
+
+def _parse(patch: str) -> PatchSet:
+    # Line ends follow the file being patched, so those of the patch say nothing.
+    text = patch.replace("\r\n", "\n")
+    try:
+        return PatchSet(text if text.endswith("\n") else text + "\n")
+    except UnidiffParseError as error:
+        raise ValueError(f"broken diff: {str(error).strip()}") from None
+
+
+def _beyond_text(file: PatchedFile) -> str | None:
+    if file.is_binary_file:
+        return "a binary patch"
+    if re.search(r"^(rename|copy) from ", str(file.patch_info or ""), re.MULTILINE):
+        return "a rename or a copy"
+    usual = "100644" if file.source_file == DEV_NULL else file.source_mode
+    if file.target_file != DEV_NULL and file.target_mode not in (None, usual):
+        return "a change of file mode"
+    return None if len(file) else "a patch without lines"
+
+
+def _path(file: PatchedFile) -> str:
+    source, target = _unquoted(file.source_file), _unquoted(file.target_file)
+    if DEV_NULL in (source, target):
+        return re.sub(r"^[ab]/", "", target if source == DEV_NULL else source)
+    (old_root, _, old), (new_root, _, new) = source.partition("/"), target.partition("/")
+    if old == new != "" and old_root != new_root:  # a/ and b/, or the like.
+        return new
+    return source if target.startswith(source) else target  # One may be a `.orig` or `.new`.
+
+
+def _unquoted(name: str) -> str:
+    """git writes an unusual name as a C string."""
+    if not name.startswith('"'):
+        return name
+    return to_text(codecs.decode(to_bytes(name[1:-1]), "unicode_escape").encode("latin-1"))
+
+
+def _edits(file: PatchedFile, hunk: Hunk) -> Iterator[Edit | FileEdit]:
+    """One edit for each run of changed lines, each quoted amid the whole hunk."""
+    path, lines = _path(file), _lines(hunk)
+    source = "".join(text for mark, text in lines if mark != "+")
+    if file.source_file == DEV_NULL:
+        yield FileEdit(path, None, "".join(text for _, text in lines))
+        return
+    if file.target_file == DEV_NULL:
+        yield FileEdit(path, source, None)
+        return
+    if not lines:
+        return
+    if not source and hunk.source_start:
+        yield Edit(path, "".join(text for _, text in lines), _after_line(hunk.source_start))
+        return
+    # As `git apply` reads it: context before the change but none after it means the file's end.
+    position, ends_file = 0, lines[0][0] == " " and lines[-1][0] != " "
+    for changed, group in itertools.groupby(lines, key=lambda line: line[0] != " "):
+        run = list(group)
+        old = "".join(text for mark, text in run if mark != "+")
+        if changed:
+            before, after = source[:position], source[position + len(old) :]
+            quote = Quote(
+                old, before, after, line=hunk.source_start, whole_lines=True, ends_file=ends_file
+            )
+            yield Edit(path, "".join(text for mark, text in run if mark == "+"), quote=quote)
+        position += len(old)
+
+
+def _after_line(line: int) -> Lines:
+    """An insertion made with no context has nothing but its position."""
+    return Lines(BYTES, line + 1, 1, line + 1, 1)
+
+
+def _lines(hunk: Hunk) -> list[tuple[str, str]]:
+    lines: list[tuple[str, str]] = []
+    for line in hunk:
+        if line.line_type == LINE_TYPE_NO_NEWLINE:
+            lines[-1] = (lines[-1][0], lines[-1][1].removesuffix("\n"))
+        elif line.line_type != LINE_TYPE_EMPTY:
+            lines.append((line.line_type, line.value))
+    return lines

@@ -1,0 +1,88 @@
+"""`eslint --format json`."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from wfm.findings.editing.positions import BOM, BYTES, Counting, Offsets, to_bytes
+from wfm.findings.formats.common import any_has, describe, each
+from wfm.findings.model import Confidence, Edit, Finding, Malformed, Severity
+
+_COUNTING = Counting("utf16")
+
+
+class _Fix(BaseModel):
+    range: tuple[int, int]
+    text: str
+
+    def span(self) -> Offsets:
+        if self.range == (-1, 0):  # ESLint's name for the byte order mark.
+            return Offsets(BYTES, 0, len(BOM.encode()))
+        return Offsets(_COUNTING, *self.range)
+
+
+class _Suggestion(BaseModel):
+    desc: str = ""
+    fix: _Fix
+
+
+class _Message(BaseModel):
+    rule: str | None = Field(default=None, alias="ruleId")
+    severity: int = 1
+    message: str
+    line: int | None = None
+    end_line: int | None = Field(default=None, alias="endLine")
+    fix: _Fix | None = None
+    suggestions: list[_Suggestion] = []
+
+
+class _File(BaseModel):
+    path: str = Field(alias="filePath")
+    messages: list[Any]
+    source: str | None = None
+    output: str | None = None
+    """What `--fix-dry-run` made of the source. The remaining messages refer to this."""
+
+
+def recognises(document: Any) -> bool:
+    return any_has(_files(document), "filePath", "messages")
+
+
+def read(document: Any) -> Iterator[Finding | Malformed]:
+    for number, entry in enumerate(_files(document), start=1):
+        try:
+            file = _File.model_validate(entry)
+            scanned = file.output or file.source
+            convert = functools.partial(_finding, file.path, to_bytes(scanned) if scanned else None)
+        except ValueError as error:
+            yield Malformed(f"file {number}", describe(error))
+        else:
+            yield from each(file.messages, f"file {number}, message", convert)
+
+
+def _files(document: Any) -> Any:
+    """`json-with-metadata` wraps the same list."""
+    return document.get("results") if isinstance(document, dict) else document
+
+
+def _finding(path: str, scanned: bytes | None, entry: Any) -> Finding:
+    message = _Message.model_validate(entry)
+    fix, details = message.fix, {"confidence": Confidence.HIGH} if message.fix else {}
+    if not fix and message.suggestions:
+        # A suggestion may change behaviour, and of several only the author knows the right one.
+        fix, alone = message.suggestions[0].fix, len(message.suggestions) == 1
+        details = {"confidence": Confidence.MEDIUM if alone else Confidence.LOW}
+    return Finding(
+        source_workflow="eslint",
+        file_path=path,
+        line_start=message.line or None,
+        line_end=message.end_line,
+        category=message.rule or "eslint",
+        severity=Severity.HIGH if message.severity >= 2 else Severity.MEDIUM,
+        title=message.message,
+        description=message.suggestions[0].desc if message.suggestions else "",
+        edits=(Edit(path, fix.text, fix.span()),) if fix else (),
+        scanned_text=scanned,
+    ).model_copy(update=details)

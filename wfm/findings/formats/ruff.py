@@ -1,0 +1,80 @@
+"""`ruff check --output-format json`, and `json-lines`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import BaseModel
+
+from wfm.findings.editing.positions import Counting, Lines
+from wfm.findings.formats.common import any_has, each, severity_of
+from wfm.findings.model import Confidence, Edit, Finding, Malformed
+
+COUNTING = Counting("codepoint", newlines=("\r\n", "\n", "\r"))
+NOTEBOOK = "ruff's positions in a notebook are within a cell, not the file"
+_CONFIDENCE = {"safe": Confidence.HIGH, "unsafe": Confidence.MEDIUM, "displayonly": Confidence.LOW}
+
+
+class _Location(BaseModel):
+    row: int
+    column: int
+
+
+class _Edit(BaseModel):
+    content: str
+    location: _Location
+    end_location: _Location
+
+    def span(self) -> Lines:
+        start, end = self.location, self.end_location
+        return Lines(COUNTING, start.row, start.column, end.row, end.column)
+
+
+class _Fix(BaseModel):
+    applicability: str = ""
+    message: str | None = None
+    edits: list[_Edit]
+
+
+class _Diagnostic(BaseModel):
+    code: str | None = None
+    message: str
+    severity: str = "error"
+    filename: str
+    cell: int | None = None
+    location: _Location
+    end_location: _Location | None = None
+    fix: _Fix | None = None
+
+
+def recognises(document: Any) -> bool:
+    return any_has(_entries(document), "filename", "location", "code")
+
+
+def read(document: Any) -> Iterator[Finding | Malformed]:
+    return each(_entries(document), "diagnostic", _finding)
+
+
+def _entries(document: Any) -> Any:
+    return [document] if isinstance(document, dict) else document
+
+
+def _finding(entry: Any) -> Finding:
+    found = _Diagnostic.model_validate(entry)
+    fix: dict[str, Any] = {}
+    if found.fix and found.cell is not None:
+        fix = {"why_manual": NOTEBOOK}
+    elif found.fix:
+        fix["description"] = found.fix.message or ""
+        fix["edits"] = tuple(Edit(found.filename, e.content, e.span()) for e in found.fix.edits)
+        if confidence := _CONFIDENCE.get(found.fix.applicability.lower().replace("-", "")):
+            fix["confidence"] = confidence
+    return Finding(
+        source_workflow="ruff",
+        file_path=found.filename,
+        line_start=found.location.row,
+        line_end=found.end_location.row if found.end_location else None,
+        category=found.code or "invalid-syntax",
+        severity=severity_of(found.severity),
+        title=found.message,
+        **fix,
+    )

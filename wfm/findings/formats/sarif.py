@@ -1,0 +1,213 @@
+"""SARIF 2.1.0, by its specification, except where a known producer departs from it."""
+
+import codecs
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from wfm.findings.editing.positions import (
+    BYTES,
+    Counting,
+    Lines,
+    Offsets,
+    Quote,
+    Span,
+    quote_within,
+)
+from wfm.findings.formats import ruff
+from wfm.findings.formats import sarif_schema as schema
+from wfm.findings.formats.common import each, first_line, severity_of
+from wfm.findings.model import Edit, Finding, Malformed
+
+
+def recognises(document: Any) -> bool:
+    return isinstance(document, dict) and isinstance(document.get("runs"), list)
+
+
+def read(document: Any) -> Iterator[Finding | Malformed]:
+    if not str(version := document.get("version", "2.1.0")).startswith("2.1"):
+        raise ValueError(f"this is SARIF {version}, and wfm reads 2.1.0")
+    for number, entry in enumerate(document["runs"], start=1):
+        run = schema.Run.model_validate(entry)
+        if run.results is None:
+            yield Malformed(f"run {number}", "it has no results: the tool did not finish")
+        yield from each(run.results or [], f"run {number}, result", _Reader(run).finding)
+
+
+class _Reader:
+    def __init__(self, run: schema.Run) -> None:
+        self._run = run
+        self._tool = run.tool.driver.name.lower().partition(" ")[0]
+        self._rules = {rule.id: rule for rule in run.tool.driver.rules}
+        self._artifacts = {self._path(artifact.location): artifact for artifact in run.artifacts}
+
+    def finding(self, entry: Any) -> Finding:
+        result = schema.Result.model_validate(entry)
+        rule = self._rule(result)
+        place = (result.locations or [schema.Location()])[0].physical_location
+        # Several fixes are alternatives.
+        edits = next(filter(None, (self._edits(fix, place) for fix in result.fixes or ())), ())
+        path = self._path(place.artifact_location) or (edits[0].path if edits else None)
+        message = _message(result.message, rule)
+        if not (path or message):
+            raise ValueError("it has neither a message nor a location")
+        artifact = self._artifacts.get(path, schema.Artifact())
+        provenance = self._run.version_control_provenance
+        finding = Finding(
+            source_workflow=self._tool,
+            file_path=path,
+            line_start=place.region.start_line,
+            line_end=place.region.end_line,
+            file_hash_at_discovery=artifact.hashes.get("sha-256"),
+            category=rule.id or "Other",
+            severity=severity_of(result.level or rule.default_configuration.level),
+            title=first_line(message) or rule.id,
+            description=message,
+            edits=edits,
+            closed_as=_closed_as(result),
+            scanned_revision=provenance[0].revision_id if len(provenance) == 1 else None,
+        )
+        if edits and self._tool == "ruff" and (path or "").endswith(".ipynb"):
+            return finding.model_copy(update={"edits": (), "why_manual": ruff.NOTEBOOK})
+        return finding
+
+    def _rule(self, result: schema.Result) -> schema.Rule:
+        if name := result.rule_id or result.rule.id:
+            return self._rules.get(name) or schema.Rule(id=name)
+        index, rules = max(result.rule_index, result.rule.index), self._run.tool.driver.rules
+        return rules[index] if 0 <= index < len(rules) else schema.Rule()
+
+    def _path(self, location: schema.ArtifactLocation) -> str | None:
+        if location.uri is None and 0 <= location.index < len(self._run.artifacts):
+            location = self._run.artifacts[location.index].location
+        if (uri := location.uri) is None:
+            return None
+        # An undefined base id is the repository's root. Each is used once, so a loop ends.
+        bases = dict(self._run.original_uri_base_ids)
+        while not re.match(r"/|[\w+]+:", uri) and location.uri_base_id in bases:
+            location = bases.pop(location.uri_base_id)
+            uri = posixpath.join(location.uri or "", uri)
+        if uri.startswith("file:"):
+            uri = urlsplit(uri.replace("#", "%23").replace("?", "%3F")).path
+        return posixpath.normpath(unquote(uri, errors="surrogateescape"))
+
+    def _edits(self, fix: schema.Fix, place: schema.PhysicalLocation) -> tuple[Edit, ...]:
+        edits = []
+        for change in fix.artifact_changes:
+            location, found_in = change.artifact_location, place.artifact_location
+            # Some producers give the base id on the result's location only.
+            if (
+                location.uri is not None
+                and location.uri == found_in.uri
+                and not location.uri_base_id
+            ):
+                location = found_in
+            if (path := self._path(location)) is None:
+                raise ValueError("its fix names no file")
+            context = place if path == self._path(found_in) else schema.PhysicalLocation()
+            edits += [self._edit(path, replacement, context) for replacement in change.replacements]
+        return tuple(edits)
+
+    def _edit(self, path: str, change: schema.Replacement, place: schema.PhysicalLocation) -> Edit:
+        region, inserted = change.deleted_region, change.inserted_content
+        span = self._span(path, region, inserted.text or "")
+        if inserted.text is None and inserted.binary is not None:
+            return Edit(path, inserted.binary, span)
+        new = inserted.text or ""
+        quotes = (self._quote(span, r) for r in (region, place.context_region, place.region))
+        quote = next(filter(None, quotes), None)
+        if self._tool == "semgrep" and isinstance(span, Lines):
+            # It inserts the whole fixed lines, yet deletes only the match.
+            if quote is None:
+                span = replace(span, start_column=1, end_column=None)
+            elif new.startswith(quote.before) and new[len(quote.before) :].endswith(quote.after):
+                new = new.removeprefix(quote.before).removesuffix(quote.after)
+        return Edit(path, new, span, quote)
+
+    def _span(self, path: str, region: schema.Region, inserted: str) -> Span:
+        counting = self._counting(path)
+        if region.start_line is not None:
+            first, last = region.start_line, region.end_line or region.start_line
+            if region.start_column is None and region.end_column is None and inserted[-1:] == "\n":
+                # ktlint means the lines with their ends, which the standard leaves out.
+                return Lines(counting, first, 1, last + 1, 1)
+            return Lines(counting, first, region.start_column or 1, last, region.end_column)
+        if region.char_offset >= 0:
+            return Offsets(counting, region.char_offset, region.char_offset + region.char_length)
+        if region.byte_offset >= 0:
+            return Offsets(BYTES, region.byte_offset, region.byte_offset + region.byte_length)
+        raise ValueError("its fix has a region with no position")
+
+    def _counting(self, path: str) -> Counting:
+        run = self._run
+        if run.column_kind is None and self._tool in ("ruff", "semgrep"):
+            return ruff.COUNTING if self._tool == "ruff" else BYTES
+        artifact = self._artifacts.get(path)
+        encoding = (artifact.encoding if artifact else None) or run.default_encoding
+        try:
+            "".encode(encoding)
+        except LookupError:
+            raise ValueError(f'its file has the unknown encoding "{encoding}"') from None
+        return Counting(
+            "codepoint" if run.column_kind == "unicodeCodePoints" else "utf16",
+            newlines=run.newline_sequences,
+            encoding=codecs.lookup(encoding).name,
+        )
+
+    def _quote(self, span: Span, region: schema.Region) -> Quote | None:
+        """What the snippet of `region` shows of the text that `span` deletes."""
+        text = region.snippet.text
+        if not text or span.counting.encoding != "utf-8":
+            return None
+        if region.start_line is None or not isinstance(span, Lines):
+            same = self._spans_equal(span, region)
+            return Quote(text) if same else None
+        first, indent = region.start_line, (region.start_column or 1) - 1
+        if self._tool == "semgrep" or _runs_past(text, region):
+            return quote_within(text, first, span)  # Many producers quote whole lines.
+        # The standard's snippet is the region exactly, so pad it out to its column.
+        quote = quote_within(" " * indent + text, first, span)
+        if quote is None or len(quote.before) < indent:
+            return None
+        whole = region.start_column is None and region.end_column is None
+        return replace(quote, before=quote.before[indent:], whole_lines=whole)
+
+    @staticmethod
+    def _spans_equal(span: Span, region: schema.Region) -> bool:
+        if isinstance(span, Lines):
+            return False
+        if span.counting == BYTES:
+            return (region.byte_offset, region.byte_length) == (span.start, span.end - span.start)
+        return (region.char_offset, region.char_length) == (span.start, span.end - span.start)
+
+
+def _runs_past(snippet: str, region: schema.Region) -> bool:
+    """Whether a snippet is longer than its region, in UTF-16 units and in code points alike."""
+    if region.end_column is None:
+        return False
+    lines = snippet.split("\n")
+    if region.end_line in (None, region.start_line):
+        return len(snippet) > region.end_column - (region.start_column or 1)
+    return len(lines[-1]) > region.end_column - 1
+
+
+def _message(message: schema.Message, rule: schema.Rule) -> str:
+    template = message.text or rule.message_strings.get(message.id or "", message).text or ""
+    if not message.arguments:
+        return template
+    values = {f"{{{n}}}": value for n, value in enumerate(message.arguments)} | {
+        "{{": "{",
+        "}}": "}",
+    }
+    return re.sub(r"\{\{|\}\}|\{\d+\}", lambda match: values.get(match[0], match[0]), template)
+
+
+def _closed_as(result: schema.Result) -> str | None:
+    if any(suppression.status == "accepted" for suppression in result.suppressions or ()):
+        return "suppressed"
+    if result.baseline_state == "absent":
+        return "absent"
+    return result.kind if result.kind in ("pass", "notApplicable") else None

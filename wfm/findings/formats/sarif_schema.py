@@ -1,0 +1,128 @@
+"""The parts of SARIF 2.1.0 that bear on findings and fixes, with the standard's defaults."""
+
+from typing import Any, Literal
+
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+
+class _Object(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class Message(_Object):
+    text: str | None = None
+    id: str | None = None
+    arguments: list[str] = []
+
+
+class Content(_Object):
+    text: str | None = None
+    binary: Base64Bytes | None = None
+
+
+class ArtifactLocation(_Object):
+    uri: str | None = None
+    uri_base_id: str | None = None
+    index: int = -1
+
+
+class Region(_Object):
+    start_line: int | None = None
+    start_column: int | None = None
+    end_line: int | None = None
+    end_column: int | None = None
+    char_offset: int = -1
+    char_length: int = 0
+    byte_offset: int = -1
+    byte_length: int = 0
+    snippet: Content = Content()
+
+
+class PhysicalLocation(_Object):
+    artifact_location: ArtifactLocation = ArtifactLocation()
+    region: Region = Region()
+    context_region: Region = Region()
+
+
+class Location(_Object):
+    physical_location: PhysicalLocation = PhysicalLocation()
+
+
+class Replacement(_Object):
+    deleted_region: Region
+    inserted_content: Content = Content()
+
+
+class ArtifactChange(_Object):
+    artifact_location: ArtifactLocation
+    replacements: list[Replacement] = []
+
+
+class Fix(_Object):
+    description: Message = Message()
+    artifact_changes: list[ArtifactChange] = []
+
+
+class Suppression(_Object):
+    status: str = "accepted"
+
+
+class RuleReference(_Object):
+    id: str | None = None
+    index: int = -1
+
+
+class Result(_Object):
+    rule_id: str | None = None
+    rule_index: int = -1
+    rule: RuleReference = RuleReference()
+    kind: str = "fail"
+    level: str | None = None
+    message: Message = Message()
+    locations: list[Location] = []
+    fixes: list[Fix] | None = None
+    suppressions: list[Suppression] | None = None
+    baseline_state: str | None = None
+
+
+class Configuration(_Object):
+    level: str = "warning"
+
+
+class Rule(_Object):
+    id: str = ""
+    message_strings: dict[str, Message] = {}
+    default_configuration: Configuration = Configuration()
+
+
+class Driver(_Object):
+    name: str = "sarif"
+    rules: list[Rule] = []
+
+
+class Tool(_Object):
+    driver: Driver = Driver()
+
+
+class Artifact(_Object):
+    location: ArtifactLocation = ArtifactLocation()
+    encoding: str | None = None
+    hashes: dict[str, str] = {}
+    contents: Content = Content()
+
+
+class VersionControl(_Object):
+    revision_id: str | None = None
+
+
+class Run(_Object):
+    tool: Tool = Tool()
+    results: list[Any] | None = None
+    """Validated one by one. `None` means that the tool failed to produce any."""
+    artifacts: list[Artifact] = []
+    original_uri_base_ids: dict[str, ArtifactLocation] = {}
+    column_kind: Literal["utf16CodeUnits", "unicodeCodePoints"] | None = None
+    default_encoding: str = "utf-8"
+    newline_sequences: tuple[str, ...] = Field(default=("\r\n", "\n"), min_length=1)
+    version_control_provenance: list[VersionControl] = []

@@ -1,0 +1,125 @@
+"""Brings reports into the ledger: located, named, and with duplicates merged."""
+
+import time
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+
+from wfm.findings.editing.lines import index_lines
+from wfm.findings.editing.quotes import StaleError
+from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
+from wfm.findings.locating.locate import Locator
+from wfm.findings.locating.paths import RefusedError
+from wfm.findings.model import Edit, Finding, rank
+from wfm.findings.sources import Batch
+
+
+def examine(batch: Batch, locator: Locator) -> list[Entry]:
+    """An entry for each finding, with its fix located or its status settled."""
+    from_scan = batch.written_ns is None
+    # File by file, so that each file is indexed once.
+    order = sorted(enumerate(batch.findings), key=lambda item: item[1].file_path or "")
+    examined = {index: _examine(finding, locator) for index, finding in order}
+    return [replace(examined[index], from_scan=from_scan) for index in range(len(examined))]
+
+
+def admit(ledger: Ledger, entries: Sequence[Entry]) -> None:
+    """Add one report's entries. Each may merge with one finding of an earlier report."""
+    earlier: defaultdict[Hashable, list[str]] = defaultdict(list)
+    for entry in ledger:
+        for likeness in _likenesses(entry):
+            earlier[likeness].append(entry.id)
+    taken: dict[str, None] = {}
+    renamed: dict[str, str] = {}
+    for entry in _without_repeats(entries):
+        alike = (id for likeness in _likenesses(entry) for id in earlier.get(likeness, ()))
+        twin = next((id for id in alike if id not in taken and _agree(ledger[id], entry)), None)
+        if twin:
+            ledger.entries[twin] = _merged(ledger[twin], entry)
+        id = twin or ledger.add(entry).id
+        taken[id] = None
+        renamed.setdefault(entry.id, id)
+    for id in taken:
+        finding = ledger[id].finding
+        if finding.blocks or finding.blocked_by:
+            ledger.entries[id] = ledger[id].with_finding(
+                blocks=tuple(renamed.get(other, other) for other in finding.blocks),
+                blocked_by=tuple(renamed.get(other, other) for other in finding.blocked_by),
+            )
+
+
+def _examine(finding: Finding, locator: Locator) -> Entry:
+    started = time.perf_counter()
+    entry = Entry(finding)
+    if finding.closed_as:
+        entry = replace(
+            entry, status=Status.SKIPPED, reason=f"the report marks it {finding.closed_as}"
+        )
+    elif not finding.edits:
+        entry = replace(entry, status=Status.MANUAL, reason=finding.why_manual)
+    else:
+        entry = _located(finding, locator)
+    path = finding.file_path and locator.paths.for_display(finding.file_path)
+    return replace(entry.with_finding(file_path=path), edit_seconds=time.perf_counter() - started)
+
+
+def _located(finding: Finding, locator: Locator) -> Entry:
+    try:
+        splices = locator.splices(finding)
+    except StaleError as error:
+        return Entry(finding, status=Status.STALE, reason=str(error))
+    except RefusedError as error:
+        reason = f"refused: {error}"
+        return Entry(finding, status=Status.FAILED, reason=reason, error_type=ErrorType.EDIT_FAILED)
+    if not splices:
+        return Entry(finding, status=Status.SKIPPED, reason="its fix changes nothing")
+    entry, first = Entry(finding, splices), splices[0]
+    if isinstance(finding.edits[0], Edit) and finding.edits[0].span is None:
+        # It was found by its text, which may have moved.
+        lines = index_lines(locator.contents[first.path] or b"").covering(first.start, first.end)
+        return entry.with_finding(line_start=lines.start + 1, line_end=lines.stop)
+    return entry
+
+
+def _without_repeats(entries: Sequence[Entry]) -> Iterator[Entry]:
+    """One fix reported twice in the same words. Findings with no fix may differ by column."""
+    seen = set()
+    for entry in entries:
+        identity = (entry.id, _wording(entry.finding), entry.splices)
+        if identity not in seen or not (entry.splices or entry.id):
+            yield entry
+        seen.add(identity)
+
+
+def _likenesses(entry: Entry) -> list[Hashable]:
+    return [_wording(entry.finding), *([entry.splices] if entry.splices else [])]
+
+
+def _wording(finding: Finding) -> Hashable:
+    return finding.file_path, finding.line_start, finding.category.lower(), finding.title.lower()
+
+
+def _agree(a: Entry, b: Entry) -> bool:
+    return a.splices == b.splices or not (a.splices and b.splices)
+
+
+def _merged(first: Entry, second: Entry) -> Entry:
+    a, b = first.finding, second.finding
+    closed = a.closed_as or b.closed_as
+    leader = (
+        second if b.closed_as or (second.splices and not first.splices and not closed) else first
+    )
+    # ruff's SARIF omits the safety labels that its JSON has, and a default must not beat a label.
+    stated = [f.confidence for f in (a, b) if f.states_confidence and f.edits]
+    commands = list(dict.fromkeys(filter(None, (a.verify_command, b.verify_command))))
+    return leader.with_finding(
+        id=a.id,
+        severity=min(a.severity, b.severity, key=rank),
+        blocks=(*a.blocks, *b.blocks),
+        blocked_by=(*a.blocked_by, *b.blocked_by),
+        verify_command=" && ".join(f"({c})" for c in commands)
+        if commands[1:]
+        else next(iter(commands), None),
+        duplicates=(*a.duplicates, *([b.id] if b.id not in ("", a.id) else [])),
+        **({"confidence": min(stated, key=rank)} if stated else {}),
+    )

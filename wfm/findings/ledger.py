@@ -1,0 +1,95 @@
+"""Every finding of a run, and what has become of it so far."""
+
+import enum
+import hashlib
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from wfm.findings.editing.splices import Splice
+from wfm.findings.model import Finding
+from wfm.findings.wording import one_line
+
+
+class Status(enum.StrEnum):
+    RESOLVED = "resolved"
+    FAILED = "failed"
+    STALE = "stale"
+    SKIPPED = "skipped"
+    MANUAL = "manual"
+
+
+class ErrorType(enum.StrEnum):
+    VERIFICATION_FAILED = "verification_failed"
+    EDIT_FAILED = "edit_failed"
+    CONFLICT = "conflict"
+
+
+@dataclass(frozen=True)
+class Entry:
+    finding: Finding
+    splices: tuple[Splice, ...] = ()
+    status: Status | None = None
+    """`None` while it waits for its turn."""
+    reason: str | None = None
+    error_type: ErrorType | None = None
+    output: str = ""
+    """Of the command that rejected the fix."""
+    patch: str = ""
+    file_hash: str | None = None
+    from_scan: bool = False
+    declined: bool = False
+    fix_modified: bool = False
+    attempts: int = 0
+    edit_seconds: float = 0
+    verify_seconds: float = 0
+
+    @property
+    def id(self) -> str:
+        return self.finding.id
+
+    def with_finding(self, **changes: Any) -> "Entry":
+        return replace(self, finding=self.finding.model_copy(update=changes))
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.entries: dict[str, Entry] = {}
+        self._suffixes: dict[str, Iterator[int]] = {}
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(list(self.entries.values()))
+
+    def __getitem__(self, id: str) -> Entry:
+        return self.entries[id]
+
+    def add(self, entry: Entry) -> Entry:
+        """Enter a finding under its own id, or one that stays the same from run to run."""
+        stem = id = one_line(entry.id, 200) or _derived_id(entry.finding)
+        while id in self.entries:
+            id = f"{stem}-{next(self._suffixes.setdefault(stem, itertools.count(2)))}"
+        self.entries[id] = entry.with_finding(id=id)
+        return self.entries[id]
+
+    def update(self, id: str, **changes: Any) -> None:
+        self.entries[id] = replace(self.entries[id], **changes)
+
+    def settle(
+        self,
+        id: str,
+        status: Status,
+        reason: str | None = None,
+        error_type: ErrorType | None = None,
+    ) -> None:
+        self.update(id, status=status, reason=reason, error_type=error_type)
+
+    def having(self, status: Status | None) -> list[Entry]:
+        return [entry for entry in self.entries.values() if entry.status is status]
+
+
+def _derived_id(finding: Finding) -> str:
+    rule = re.sub(r"[^\w-]+", "-", re.split(r"::|\.", finding.category)[-1]).strip("-")[:40]
+    identity = (finding.file_path, finding.line_start, finding.category, finding.title)
+    return f"{rule or 'finding'}-{hashlib.sha256(ascii(identity).encode()).hexdigest()[:6]}"

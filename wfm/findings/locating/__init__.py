@@ -1,0 +1,1 @@
+"""Ties what a report says to the files as they are now."""

@@ -1,0 +1,98 @@
+"""Establishes which bytes a scanner saw, since its positions mean nothing in any others."""
+
+import functools
+import hashlib
+from pathlib import Path
+
+from wfm.findings.contents import Contents
+from wfm.findings.editing.lines import with_lf
+from wfm.findings.editing.quotes import StaleError
+from wfm.findings.locating.paths import Target
+from wfm.findings.model import Finding
+from wfm.git import history
+from wfm.git.diff import blob_hash
+
+_SAY_WHEN = "scan again, or name the commit that was scanned with --found-at"
+
+
+class Provenance:
+    def __init__(self, contents: Contents, written_ns: int | None, found_at: str | None) -> None:
+        """`written_ns` is the report's age, or `None` if wfm has just scanned `contents` itself."""
+        self._contents = contents
+        self._repo = contents.repo
+        self._written_ns = written_ns
+        self._found_at = found_at
+        self._versions: dict[str, Contents | None] = {}
+        self._in_checkout = functools.cache(self._from_checkout)
+        self._with_hash = functools.cache(self._from_hash)
+
+    @property
+    def is_first_hand(self) -> bool:
+        return self._written_ns is None
+
+    def scanned(self, finding: Finding, target: Target, *, is_own_file: bool) -> bytes:
+        """`is_own_file` tells the finding's file from others that its fix touches."""
+        if self.is_first_hand:
+            return self._contents[target.path] or b""
+        if is_own_file and finding.scanned_text is not None:
+            return finding.scanned_text
+        recorded = finding.file_hash_at_discovery if is_own_file else None
+        if recorded and (data := self._with_hash(target.path, recorded)) is not None:
+            return data
+        if revision := self._found_at or finding.scanned_revision:
+            return self._from_revision(revision, target)
+        if recorded or target.edited_since_rename:
+            raise StaleError(f"{target.path} has changed since the scan; {_SAY_WHEN}")
+        if isinstance(found := self._in_checkout(target.path), str):
+            raise StaleError(found)
+        return found
+
+    def _from_hash(self, path: str, recorded: str) -> bytes | None:
+        wanted = recorded.rpartition(":")[2].strip().lower()
+        working = self._repo.root / path
+        for data in self._contents[path], working.read_bytes() if working.is_file() else None:
+            if data is not None and wanted in (hashlib.sha256(data).hexdigest(), blob_hash(data)):
+                return data
+        return None
+
+    def _from_revision(self, revision: str, target: Target) -> bytes:
+        if revision not in self._versions:
+            commit = self._repo.resolve(revision)
+            self._versions[revision] = Contents(self._repo, commit) if commit else None
+        if (version := self._versions[revision]) is None:
+            raise StaleError(f"it was found at {revision}, which this clone lacks; fetch it")
+        if (data := version[target.reported_as]) is None:
+            raise StaleError(f"{target.reported_as} is not in {revision[:12]}")
+        return data
+
+    def _from_checkout(self, path: str) -> bytes | str:
+        """The checkout's file, or the reason why it cannot be taken for what was scanned."""
+        committed, file = self._contents[path] or b"", self._repo.root / path
+        if not file.is_file():
+            return committed
+        working = file.read_bytes()
+        if with_lf(working) != with_lf(committed):
+            return (
+                f"{path} has uncommitted edits; commit them and scan again, "
+                "or pass --found-at HEAD if the scan came before them"
+            )
+        if self._is_newer(file) and not self._merely_checked_out(path):
+            return f"{path} was written after the report; {_SAY_WHEN}"
+        return working
+
+    def _merely_checked_out(self, path: str) -> bool:
+        """A fresh clone's files are newer than a report from CI, yet had no other version here."""
+        log = self._repo.head_log
+        if not log.is_file() or not self._is_newer(log):
+            return False
+        return (
+            len({history.blob_id(self._repo, commit, path) for commit in self._recent} - {None})
+            == 1
+        )
+
+    @functools.cached_property
+    def _recent(self) -> set[str]:
+        return history.recently_checked_out(self._repo)
+
+    def _is_newer(self, file: Path) -> bool:
+        return file.stat().st_mtime_ns > (self._written_ns or 0)

@@ -1,0 +1,104 @@
+"""The one shape that every report is read into."""
+
+import enum
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation
+
+from wfm.findings.editing.positions import Quote, Span
+
+
+class Severity(enum.StrEnum):
+    CRITICAL = "CRITICAL"
+    HIGH = "HIGH"
+    MEDIUM = "MEDIUM"
+    LOW = "LOW"
+
+
+class Confidence(enum.StrEnum):
+    HIGH = "HIGH"
+    MEDIUM = "MEDIUM"
+    LOW = "LOW"
+
+
+def rank(level: Severity | Confidence) -> int:
+    """0 for the highest."""
+    return list(type(level)).index(level)
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """A replacement as a report gives it: at a position, of quoted text, or both."""
+
+    path: str
+    new: str | bytes
+    span: Span | None = None
+    quote: Quote | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FileEdit:
+    """Creates a file, if `old` is `None`, or deletes one, if `new` is."""
+
+    path: str
+    old: str | None
+    new: str | None
+
+
+class Finding(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: str = ""
+    """Empty until wfm names a finding that its report left nameless."""
+    source_workflow: str = ""
+    source_round: str = ""
+
+    file_path: str | None = None
+    line_start: int | None = Field(default=None, ge=1)
+    line_end: int | None = Field(default=None, ge=1)
+    file_hash_at_discovery: str | None = None
+
+    category: str = "Other"
+    severity: Severity = Severity.MEDIUM
+    confidence: Confidence = Confidence.MEDIUM
+
+    title: str
+    description: str = ""
+    current_code: str | None = None
+    suggested_fix: str | None = None
+
+    blocks: tuple[str, ...] = ()
+    blocked_by: tuple[str, ...] = ()
+    related_files: tuple[str, ...] = ()
+
+    verify_command: str | None = None
+    expected_outcome: str = ""
+
+    # What readers work out. These are no part of the file format.
+    edits: Annotated[tuple[Edit | FileEdit, ...], SkipValidation, Field(exclude=True)] = ()
+    """The mechanical fix. A finding without one is manual."""
+    why_manual: str = Field(default="no fix is given", exclude=True)
+    closed_as: str | None = Field(default=None, exclude=True)
+    """The report's own word for a finding that needs no more work."""
+    scanned_text: bytes | None = Field(default=None, exclude=True)
+    scanned_revision: str | None = Field(default=None, exclude=True)
+    duplicates: tuple[str, ...] = Field(default=(), exclude=True)
+    """The ids of the findings that were merged into this one."""
+
+    @property
+    def paths(self) -> list[str]:
+        """The files that the fix touches."""
+        return list(dict.fromkeys(edit.path for edit in self.edits))
+
+    @property
+    def states_confidence(self) -> bool:
+        return "confidence" in self.model_fields_set
+
+
+@dataclass(frozen=True)
+class Malformed:
+    """An entry of a report that could not be read as a finding."""
+
+    place: str
+    problem: str

@@ -1,0 +1,176 @@
+"""Applies fixes in passes: search the waiting ones, keep the good, scan again."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from wfm.checks.workspace import Workspace
+from wfm.findings.contents import Contents
+from wfm.findings.editing.lines import LineIndex
+from wfm.findings.editing.positions import to_text
+from wfm.findings.editing.splices import Splice, by_path, landing_places
+from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
+from wfm.findings.model import Confidence, Finding, Severity
+from wfm.findings.planning import ordering
+from wfm.findings.planning.ordering import Fix, findings_of, splices_of
+from wfm.findings.planning.review import Choice, Remedy, Reviewer
+from wfm.findings.verifying.gate import Failure, Gate
+from wfm.findings.verifying.search import search
+from wfm.findings.wording import count
+from wfm.git.diff import changed_lines
+
+MAX_PASSES = 4
+
+
+@dataclass
+class Pass:
+    before: Contents
+    fixes: list[Fix]
+    ledger_before: dict[str, Entry]
+    landed: list[Fix] = field(init=False)
+    after: Contents = field(init=False)
+    places: dict[Splice, tuple[int, int]] = field(init=False)
+    """Where in `after` each splice that landed is."""
+
+    def land(self, fixes: list[Fix]) -> None:
+        self.landed, self.after = fixes, self.before.with_splices(splices_of(fixes))
+        self.places = {}
+        for _, ordered in by_path(splices_of(fixes)):
+            self.places |= landing_places(ordered)
+
+
+@dataclass
+class Fixer:
+    ledger: Ledger
+    rescan: Callable[[Sequence[Pass]], list[Fix]]
+    """Gives the fixes for the next pass."""
+    gate: Gate | None = None
+    workspace: Workspace | None = None
+    reviewer: Reviewer | None = None
+    choice: Choice = Choice.PROCEED
+    passes: list[Pass] = field(default_factory=list)
+
+    @property
+    def landed(self) -> list[Fix]:
+        return [fix for done in self.passes for fix in done.landed]
+
+    def run(self, contents: Contents, fixes: list[Fix]) -> None:
+        self._begin(contents, fixes)
+        self._finish()
+
+    def reject(self, culprits: dict[Fix, Failure]) -> None:
+        """Take out fixes that had landed, and redo all that was built on them."""
+        first = next(n for n, done in enumerate(self.passes) if culprits.keys() & set(done.landed))
+        failed = {entry.id: entry for entry in self.ledger.having(Status.FAILED)}
+        del self.passes[first + 1 :]
+        current = self.passes[first]
+        self.ledger.entries = current.ledger_before | failed
+        for fix in [fix for fix in current.landed if fix in culprits]:
+            self._blame(current, fix, culprits[fix])
+        self._finish()
+
+    def _begin(self, contents: Contents, fixes: list[Fix]) -> None:
+        for fix in fixes:
+            if not self._approved(contents, fix):
+                for id in fix.ids:
+                    self.ledger.update(id, status=Status.SKIPPED, reason="declined", declined=True)
+        self.passes.append(Pass(contents, fixes, dict(self.ledger.entries)))
+
+    def _finish(self) -> None:
+        while True:
+            current = self.passes[-1]
+            self._search(current)
+            if not current.landed or len(self.passes) == MAX_PASSES:
+                return
+            if not (fixes := self.rescan(self.passes)):
+                return
+            self._begin(current.after, fixes)
+
+    def _approved(self, contents: Contents, fix: Fix) -> bool:
+        sure = all(finding.confidence is Confidence.HIGH for finding in fix.findings)
+        unasked = self.choice is Choice.PROCEED or (self.choice is Choice.REVIEW_MEDIUM and sure)
+        if unasked or self.reviewer is None:
+            return True
+        return self.reviewer.approves(fix.findings[0], to_text(contents.patch_for(fix.splices)))
+
+    def _search(self, current: Pass) -> None:
+        started = time.monotonic()
+        while True:
+            waiting = [fix for fix in current.fixes if self.ledger[fix.ids[0]].status is None]
+            verdict = search(waiting, self._check, ordering.select)
+            current.land(verdict.kept)
+            if self.gate and verdict.blamed:
+                self.gate.require_still_passing(current.after.overlay)
+            # A list, so that every culprit is dealt with before any is tried again.
+            retries = [self._blame(current, fix, why) for fix, why in verdict.blamed.items()]
+            if not any(retries):
+                break
+        decided = {*verdict.kept, *verdict.blamed}
+        ordering.explain_leftovers(
+            self.ledger, verdict.kept, (f for f in waiting if f not in decided)
+        )
+        for finding in findings_of(verdict.kept):
+            attempts = self.ledger[finding.id].attempts + 1
+            self.ledger.update(finding.id, status=Status.RESOLVED, attempts=attempts, output="")
+        tried = findings_of(decided) if self.gate else []
+        for finding in tried:
+            self.ledger.update(finding.id, verify_seconds=(time.monotonic() - started) / len(tried))
+
+    def _check(self, fixes: Sequence[Fix], attempt: int) -> Failure | None:
+        if self.gate is None:
+            return None
+        overlay = self.passes[-1].before.with_splices(splices_of(fixes)).overlay
+        findings = findings_of([*(f for done in self.passes[:-1] for f in done.landed), *fixes])
+        label = f"confirming {fixes[-1].ids[0]}" if attempt else count(len(fixes), "fix")
+        # After a person's retry, earlier failures of this fix must not answer for it.
+        retried = attempt and self.ledger[fixes[-1].ids[0]].attempts
+        return self.gate.check(overlay, findings, label, None if retried else attempt)
+
+    def _blame(self, current: Pass, fix: Fix, failure: Failure) -> bool:
+        """Fail `fix`, unless a person wants it tried again. Returns whether they do."""
+        retry = self._wants_retry(current, fix, failure)
+        for id in fix.ids:
+            self.ledger.update(id, attempts=self.ledger[id].attempts + 1)
+            if not retry:
+                self.ledger.settle(id, Status.FAILED, failure.reason, ErrorType.VERIFICATION_FAILED)
+                self.ledger.update(
+                    id,
+                    output=failure.output,
+                    patch=to_text(current.before.patch_for(fix.splices)),
+                    file_hash=hashlib.sha256(current.before[min(fix.paths)] or b"").hexdigest(),
+                )
+        return retry
+
+    def _wants_retry(self, current: Pass, fix: Fix, failure: Failure) -> bool:
+        critical = _first_critical(fix.findings)
+        if not (critical and self.reviewer and self.workspace):
+            return False
+        remedy = self.reviewer.remedy(critical, failure.reason, failure.output)
+        if remedy is Remedy.EDIT:
+            workspace, attempted = self.workspace, current.before.with_splices(fix.splices)
+            workspace.show(attempted.overlay)
+            self.reviewer.edit([workspace.path / path for path in sorted(fix.paths)])
+            corrected = attempted.with_files(workspace.tidy())
+            if not (splices := tuple(_difference(current.before, corrected))):
+                return False
+            fix.splices = splices
+            for id in fix.ids:
+                self.ledger.update(id, splices=splices, fix_modified=True)
+        return remedy is not Remedy.SKIP
+
+
+def _first_critical(findings: Sequence[Finding]) -> Finding | None:
+    return next((finding for finding in findings if finding.severity is Severity.CRITICAL), None)
+
+
+def _difference(before: Contents, after: Contents) -> Iterator[Splice]:
+    for path in sorted(before.overlay.keys() | after.overlay.keys()):
+        old, new = before[path], after[path]
+        if new is None and old is not None:
+            yield Splice(path, 0, len(old), None)
+        elif new is not None:
+            was, now = LineIndex(old or b""), LineIndex(new)
+            for removed, added in changed_lines(old or b"", new):
+                start, end = was.start(removed.start), was.start(removed.stop)
+                yield Splice(path, start, end, now.text(added.start, added.stop))

@@ -1,0 +1,1 @@
+"""Decides which fixes are tried, in what order, and with whose consent."""

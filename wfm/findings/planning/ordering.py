@@ -1,0 +1,132 @@
+"""Puts fixes in order, and knows which of them can land together."""
+
+import graphlib
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from wfm.findings.editing.splices import Claims, Splice
+from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
+from wfm.findings.model import Finding, rank
+
+CYCLE = "dependency cycle"
+_DONE = ("fixed", "resolved", "done")
+
+
+@dataclass(eq=False)
+class Fix:
+    """One change. It may settle several findings, such as two unused names in one import."""
+
+    findings: list[Finding]
+    splices: tuple[Splice, ...]
+    blockers: frozenset[str] = frozenset()
+
+    @property
+    def ids(self) -> list[str]:
+        return [finding.id for finding in self.findings]
+
+    @property
+    def paths(self) -> set[str]:
+        return {splice.path for splice in self.splices}
+
+
+def splices_of(fixes: Iterable[Fix]) -> list[Splice]:
+    return [splice for fix in fixes for splice in fix.splices]
+
+
+def findings_of(fixes: Iterable[Fix]) -> list[Finding]:
+    return [finding for fix in fixes for finding in fix.findings]
+
+
+def line_up(ledger: Ledger) -> list[Fix]:
+    """The waiting findings as fixes, blockers first. Skips those that can never have a turn."""
+    blockers = _blockers(ledger)
+    fixes: dict[object, Fix] = {}
+    for id in _topological(ledger, blockers):
+        entry = ledger[id]
+        unmet = frozenset(other for other in blockers[id] if not _is_done(ledger, other))
+        if dead := sorted(b for b in unmet if b not in ledger.entries or ledger[b].status):
+            how = "did not land" if dead[0] in ledger.entries else "is not among the findings"
+            ledger.settle(id, Status.SKIPPED, f"its blocker {dead[0]} {how}")
+            continue
+        same_change = (entry.splices, unmet, entry.finding.verify_command)
+        fixes.setdefault(same_change, Fix([], entry.splices, unmet)).findings.append(entry.finding)
+    return list(fixes.values())
+
+
+def select(kept: Sequence[Fix], candidates: Sequence[Fix]) -> list[Fix]:
+    """The candidates that overlap nothing before them, and whose blockers come before them."""
+    claims, present = _claims(kept), {id for fix in kept for id in fix.ids}
+    chosen = []
+    for fix in candidates:
+        if fix.blockers <= present and claims.rival(fix.splices) is None:
+            claims.take(fix.splices, fix)
+            present.update(fix.ids)
+            chosen.append(fix)
+    return chosen
+
+
+def explain_leftovers(ledger: Ledger, kept: Sequence[Fix], leftovers: Iterable[Fix]) -> None:
+    """Say why these fixes never had their turn."""
+    claims, present = _claims(kept), {id for fix in kept for id in fix.ids}
+    for fix in leftovers:
+        rival = claims.rival(fix.splices)
+        for id in fix.ids:
+            if missing := fix.blockers - present:
+                ledger.settle(id, Status.SKIPPED, f"its blocker {min(missing)} did not land")
+            elif rival:
+                reason = f"overlaps {rival.ids[0]}, which landed"
+                ledger.settle(id, Status.SKIPPED, reason, ErrorType.CONFLICT)
+
+
+def _claims(fixes: Iterable[Fix]) -> Claims[Fix]:
+    claims: Claims[Fix] = Claims()
+    for fix in fixes:
+        claims.take(fix.splices, fix)
+    return claims
+
+
+def _is_done(ledger: Ledger, id: str) -> bool:
+    entry = ledger.entries.get(id)
+    closed_as = (entry.finding.closed_as or "").lower() if entry else None
+    return entry is not None and (entry.status is Status.RESOLVED or closed_as in _DONE)
+
+
+def _blockers(ledger: Ledger) -> defaultdict[str, set[str]]:
+    merged = {alias: entry.id for entry in ledger for alias in entry.finding.duplicates}
+    blockers: defaultdict[str, set[str]] = defaultdict(set)
+    for entry in ledger:
+        blockers[entry.id].update(merged.get(other, other) for other in entry.finding.blocked_by)
+        for other in entry.finding.blocks:
+            blockers[merged.get(other, other)].add(entry.id)
+    return blockers
+
+
+def _topological(ledger: Ledger, blockers: dict[str, set[str]]) -> list[str]:
+    while True:
+        waiting = {entry.id: _priority(entry, n) for n, entry in enumerate(ledger.having(None))}
+        graph = graphlib.TopologicalSorter(
+            {id: sorted(blockers[id] & waiting.keys()) for id in waiting}
+        )
+        try:
+            graph.prepare()
+            break
+        except graphlib.CycleError as error:
+            cycle = error.args[1]
+            shown = " -> ".join(cycle if len(cycle) < 12 else [*cycle[:10], "..."])
+            for id in cycle:
+                ledger.settle(id, Status.SKIPPED, f"{CYCLE}: {shown}")
+    order: list[str] = []
+    ready: list[tuple[tuple[object, ...], str]] = []
+    while graph.is_active():
+        for id in graph.get_ready():
+            heapq.heappush(ready, (waiting[id], id))
+        order.append(heapq.heappop(ready)[1])
+        graph.done(order[-1])
+    return order
+
+
+def _priority(entry: Entry, arrival: int) -> tuple[object, ...]:
+    finding = entry.finding
+    return rank(finding.severity), finding.file_path or "", rank(finding.confidence), arrival

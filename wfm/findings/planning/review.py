@@ -1,0 +1,49 @@
+"""The points at which a person decides."""
+
+import enum
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+from pydantic import BaseModel
+
+from wfm.findings.model import Finding
+
+
+class PlannedCommand(BaseModel):
+    purpose: str
+    command: str
+
+
+class Plan(BaseModel):
+    base: str
+    branch: str
+    findings: list[str]
+    """The ids of those to be tried, in order."""
+    commands: list[PlannedCommand]
+
+
+class Choice(enum.Enum):
+    PROCEED = enum.auto()
+    REVIEW_EACH = enum.auto()
+    REVIEW_MEDIUM = enum.auto()
+    SKIP = enum.auto()
+
+
+class Remedy(enum.Enum):
+    SKIP = enum.auto()
+    RETRY = enum.auto()
+    EDIT = enum.auto()
+
+
+class Reviewer(Protocol):
+    def choose(self, plan: Plan, findings: Sequence[Finding], left_out: int) -> Choice:
+        """`findings` are the plan's; `left_out` counts the others."""
+
+    def approves(self, finding: Finding, patch: str) -> bool: ...
+
+    def remedy(self, finding: Finding, reason: str, output: str) -> Remedy:
+        """Asked when the fix for a CRITICAL finding has failed."""
+
+    def edit(self, files: Sequence[Path]) -> None:
+        """Return once the person has corrected the failed fix in these scratch files."""

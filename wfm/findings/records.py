@@ -1,0 +1,221 @@
+"""The files that a run of `implement` leaves, and reading them back."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from wfm.findings.contents import Contents
+from wfm.findings.editing import undo
+from wfm.findings.editing.positions import to_bytes
+from wfm.findings.editing.splices import Splice
+from wfm.findings.editing.undo import RecordedEdit
+from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
+from wfm.findings.model import Confidence, Severity
+from wfm.findings.passes import Pass
+from wfm.findings.report import Report
+from wfm.findings.wording import count, one_line, place
+from wfm.git.repository import Repository
+from wfm.store import places
+from wfm.store.files import Record
+from wfm.store.redact import Redactor
+from wfm.store.runs import SESSIONS_PATH, RunWriter, read_events
+
+WORKFLOW = "implement"
+FAILURES = "implementation_failures.json"
+OUTCOMES = "implementation_outcomes.json"
+ACCEPTED = ".accepted.json"
+
+
+class FailedAttempt(BaseModel):
+    finding_id: str
+    attempted_change: str
+    error_type: ErrorType | None
+    error_detail: str
+    file_state_hash: str | None
+
+
+class Failures(Record):
+    failures: list[FailedAttempt]
+
+
+class FindingOutcome(BaseModel):
+    finding_id: str
+    source_workflow: str
+    category: str
+    severity: Severity
+    confidence: Confidence
+    file_path: str | None
+    line_start: int | None
+    title: str
+    status: Status
+    succeeded: bool
+    attempts: int
+    failure_reason: str | None
+    time_to_implement_ms: int
+    verification_time_ms: int
+    lines_changed: int
+    suggested_fix_used: bool
+    fix_modified: bool
+    caused_regression: bool
+    edits: list[RecordedEdit]
+
+
+class Outcomes(Record):
+    outcomes: list[FindingOutcome]
+
+
+class AcceptedGate(Record):
+    """The commands that someone accepted on this machine. It is never committed."""
+
+    verify: list[str]
+    allow_failing: bool
+    setup: list[str]
+    copy_files: list[str]
+
+
+def write(
+    writer: RunWriter,
+    report: Report,
+    ledger: Ledger,
+    edits: dict[str, list[RecordedEdit]],
+    redact: Redactor,
+) -> None:
+    failures = [_failure(entry, redact) for entry in ledger.having(Status.FAILED)]
+    outcomes = [_outcome(entry, edits.get(entry.id, []), redact) for entry in ledger]
+    writer.write(FAILURES, Failures(failures=failures).encode())
+    writer.write(OUTCOMES, Outcomes(outcomes=outcomes).encode())
+    writer.write("status.md", "\n".join([*_status(report, redact), ""]).encode(errors="replace"))
+
+
+def recorded_edits(passes: Sequence[Pass], published: Contents) -> dict[str, list[RecordedEdit]]:
+    """For each finding that landed, the edits that `revert` must take out."""
+    edits = defaultdict(list)
+    for done in passes:
+        owners: defaultdict[Splice, list[str]] = defaultdict(list)
+        for fix in done.landed:
+            for splice in fix.splices:
+                owners[splice] += fix.ids
+        for splice in done.places:
+            edit = _recorded(splice, done, passes[-1].after, published)
+            for id in owners[splice]:
+                others = [other for other in owners[splice] if other != id]
+                edits[id].append(edit.model_copy(update={"shared_with": others}))
+    return edits
+
+
+def _recorded(splice: Splice, done: Pass, intended: Contents, published: Contents) -> RecordedEdit:
+    path, original = splice.path, done.before[splice.path]
+    old = None if original is None else original[splice.start : splice.end]
+    edit = undo.record(path, old, done.after[path], *done.places[splice])
+    final = published[path]
+    if final is None or final == intended[path]:
+        return edit
+    # A formatter hook has been over the file, so record what it made of the edit.
+    found = (0, len(final)) if old is None else undo.find(edit, final, reformatted=True)
+    survived = undo.find(edit, intended[path] or b"") is not None
+    return undo.record(path, old, final, *found) if found and survived else edit
+
+
+@dataclass(frozen=True)
+class PastRun:
+    id: str
+    finished_at: str
+    branch: str | None
+    outcomes: dict[str, FindingOutcome]
+    gate: AcceptedGate | None
+
+    def outcome(self, finding_id: str) -> FindingOutcome:
+        in_any_case = (o for id, o in self.outcomes.items() if id.lower() == finding_id.lower())
+        return self.outcomes.get(finding_id) or next(in_any_case)
+
+
+def past_runs(repo: Repository, commit: str, finding_id: str) -> list[PastRun]:
+    """The runs that know a finding, newest first: those made here and those in `commit`."""
+    folders: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
+    prefix = f"{SESSIONS_PATH}/{WORKFLOW}/"
+    tracked = [path for path in repo.files(commit) if path.startswith(prefix)]
+    for path, data in repo.read(commit, tracked).items():
+        run, _, name = path.removeprefix(prefix).partition("/")
+        if name != ACCEPTED:  # A repository cannot accept commands on anyone's behalf.
+            folders[run][name] = data
+    for file in (places.runs_directory(repo.common_dir) / WORKFLOW).glob("*/*"):
+        folders[file.parent.name][file.name] = file.read_bytes()
+    runs = (_past_run(id, files) for id, files in folders.items() if OUTCOMES in files)
+    knowing = (run for run in runs if finding_id.lower() in map(str.lower, run.outcomes))
+    return sorted(knowing, key=lambda run: run.finished_at, reverse=True)
+
+
+def _past_run(id: str, files: dict[str, bytes]) -> PastRun:
+    folder = f"{SESSIONS_PATH}/{WORKFLOW}/{id}"
+    outcomes = Outcomes.decode(files[OUTCOMES], f"{folder}/{OUTCOMES}").outcomes
+    last = next((e for e in read_events(files, folder) if e.kind == "finished"), None)
+    return PastRun(
+        id=id,
+        finished_at=last.at if last else "",
+        branch=last.data.get("branch") if last else None,
+        outcomes={outcome.finding_id: outcome for outcome in outcomes},
+        gate=AcceptedGate.decode(files[ACCEPTED], ACCEPTED) if ACCEPTED in files else None,
+    )
+
+
+def _failure(entry: Entry, redact: Redactor) -> FailedAttempt:
+    return FailedAttempt(
+        finding_id=entry.id,
+        attempted_change=entry.patch,
+        error_type=entry.error_type,
+        error_detail="\n\n".join(filter(None, [redact(entry.reason or ""), entry.output])),
+        file_state_hash=entry.file_hash,
+    )
+
+
+def _outcome(entry: Entry, edits: list[RecordedEdit], redact: Redactor) -> FindingOutcome:
+    finding, succeeded = entry.finding, entry.status is Status.RESOLVED
+    sizes = (max(len(to_bytes(text or "").splitlines()) for text in (e.old, e.new)) for e in edits)
+    return FindingOutcome(
+        finding_id=finding.id,
+        **finding.model_dump(include={"source_workflow", "category", "severity", "confidence"}),
+        file_path=finding.file_path and redact.relative(finding.file_path),
+        line_start=finding.line_start,
+        title=redact(finding.title),
+        status=entry.status or Status.SKIPPED,
+        succeeded=succeeded,
+        attempts=entry.attempts,
+        failure_reason=entry.reason and redact(entry.reason),
+        time_to_implement_ms=round(1000 * entry.edit_seconds),
+        verification_time_ms=round(1000 * entry.verify_seconds),
+        lines_changed=sum(sizes),
+        suggested_fix_used=succeeded,
+        fix_modified=entry.fix_modified,
+        caused_regression=entry.error_type is ErrorType.VERIFICATION_FAILED,
+        edits=edits,
+    )
+
+
+def _status(report: Report, redact: Redactor) -> Iterator[str]:
+    yield f"# Run {report.run}\n"
+    yield f"- Outcome: {report.outcome.replace('_', ' ')}"
+    yield f"- Base: {report.base}"
+    yield f"- Gate: {count(report.verify_runs, 'run')}"
+    if report.error:
+        yield f"- Problem: {_escaped(redact(report.error.message))}"
+    for status in (Status.FAILED, Status.STALE, Status.MANUAL, Status.RESOLVED, Status.SKIPPED):
+        if findings := report.having(status):
+            yield f"\n## {status.title()} ({len(findings):,})\n"
+        for finding in findings:
+            note = (
+                f"review: {finding.confidence} confidence"
+                if finding.needs_review
+                else finding.reason
+            )
+            line = f"{finding.id} {place(finding)}: {finding.title}" + (
+                f" ({note})" if note else ""
+            )
+            yield f"- {_escaped(redact(line))}"
+
+
+def _escaped(text: str) -> str:
+    """A report's words must not become links, images or HTML on a forge's page."""
+    return re.sub(r"[\\<\[\]]", r"\\\g<0>", one_line(text, 400))

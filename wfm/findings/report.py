@@ -1,0 +1,111 @@
+"""What `implement` and `revert` return, and `--json` prints."""
+
+import enum
+
+from pydantic import BaseModel
+
+from wfm.errors import WfmError
+from wfm.findings.ledger import Entry, ErrorType, Status
+from wfm.findings.model import Confidence, Severity
+from wfm.findings.planning.review import Plan
+
+
+class Outcome(enum.StrEnum):
+    VERIFIED = "verified"
+    NOT_VERIFIED = "not_verified"
+    BLIND = "blind"
+    DRY_RUN = "dry_run"
+    NO_FINDINGS = "no_findings"
+    NOTHING_LANDED = "nothing_landed"
+    UNVERIFIABLE = "unverifiable"
+    DECLINED = "declined"
+    WAITING = "waiting"
+
+    @property
+    def exit_code(self) -> int:
+        if self in (Outcome.VERIFIED, Outcome.NOT_VERIFIED, Outcome.DRY_RUN, Outcome.NO_FINDINGS):
+            return 0
+        return 3 if self is Outcome.WAITING else 1
+
+
+class Problem(BaseModel):
+    message: str
+    hint: str | None = None
+    detail: str | None = None
+
+    @classmethod
+    def of(cls, error: WfmError) -> "Problem":
+        return cls(message=error.message, hint=error.hint, detail=error.detail)
+
+
+class CommitReport(BaseModel):
+    id: str
+    subject: str
+    findings: list[str]
+
+
+class FindingReport(BaseModel):
+    id: str
+    file_path: str | None
+    line_start: int | None
+    category: str
+    severity: Severity
+    confidence: Confidence
+    title: str
+    status: Status
+    error_type: ErrorType | None
+    reason: str | None
+    output: str | None
+    """Of the command that rejected the fix."""
+    suggested_fix: str | None
+    duplicates: list[str]
+
+    @classmethod
+    def of(cls, entry: Entry, unsettled: str) -> "FindingReport":
+        """`unsettled` is the reason given for a finding that never had its turn."""
+        described = {name: getattr(entry.finding, name, None) for name in cls.model_fields}
+        return cls.model_validate(
+            described
+            | {
+                "status": entry.status or Status.SKIPPED,
+                "error_type": entry.error_type,
+                "reason": entry.reason if entry.status else unsettled,
+                "output": entry.output or None,
+            }
+        )
+
+    @property
+    def is_critical_failure(self) -> bool:
+        return self.severity is Severity.CRITICAL and self.status is Status.FAILED
+
+    @property
+    def needs_review(self) -> bool:
+        return self.status is Status.RESOLVED and self.confidence is not Confidence.HIGH
+
+
+class Report(BaseModel):
+    run: str
+    outcome: Outcome
+    exit_code: int
+    base: str
+    branch: str | None = None
+    verified: bool = False
+    verify_runs: int = 0
+    commits: list[CommitReport] = []
+    findings: list[FindingReport] = []
+    error: Problem | None = None
+    warnings: list[str] = []
+    plan: Plan | None = None
+    patch: str | None = None
+    record: str | None = None
+    """The run's folder on this machine."""
+
+    def having(self, status: Status) -> list[FindingReport]:
+        return [finding for finding in self.findings if finding.status is status]
+
+
+BLIND = Problem(
+    message="NOT VERIFIED: the checks still pass when the changed files are wrecked",
+    hint="they never load those files, or load another copy; "
+    "add a --verify that does, or review the branch yourself",
+)

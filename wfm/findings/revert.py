@@ -1,0 +1,228 @@
+"""`wfm revert`: take one finding's fix out again, whatever commit it has ended up in."""
+
+import os
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from wfm.checks.workspace import Workspace, open_workspace
+from wfm.config import Config
+from wfm.errors import InputError, UnverifiableError, WfmError
+from wfm.findings.committing import messages
+from wfm.findings.committing.commits import Commit, make_commit
+from wfm.findings.contents import Contents
+from wfm.findings.editing import undo
+from wfm.findings.editing.positions import to_text
+from wfm.findings.editing.quotes import StaleError
+from wfm.findings.editing.splices import Splice, consolidate
+from wfm.findings.editing.undo import RecordedEdit
+from wfm.findings.locating.paths import Paths, RefusedError
+from wfm.findings.records import FindingOutcome, PastRun, past_runs
+from wfm.findings.report import BLIND, CommitReport, Outcome, Problem
+from wfm.findings.verifying.gate import Failure, Gate
+from wfm.findings.verifying.verification import Strings, Verification, listed
+from wfm.git.repository import Repository
+
+
+class RevertReport(BaseModel):
+    run: str
+    """The run that made the fix."""
+    findings: list[str]
+    """More than one if they shared their whole fix."""
+    outcome: Outcome = Outcome.WAITING
+    exit_code: int = 0
+    base: str
+    branch: str | None = None
+    verified: bool = False
+    verify_runs: int = 0
+    commits: list[CommitReport] = []
+    patch: str
+    error: Problem | None = None
+
+    def ending(self, outcome: Outcome, error: Problem | None = None) -> "RevertReport":
+        ended = {"outcome": outcome, "exit_code": outcome.exit_code, "error": error}
+        return self.model_copy(update=ended | {"verified": outcome is Outcome.VERIFIED})
+
+
+@dataclass(frozen=True)
+class _Reversal:
+    run: PastRun
+    findings: list[FindingOutcome]
+    contents: Contents
+    """The commit that holds the fix, less the fix."""
+    branch: str | None
+    """The run's branch, if that is where the fix was found."""
+
+
+def revert(
+    finding: str,
+    *,
+    run: str | None = None,
+    verify: Strings = (),
+    no_verify: bool = False,
+    allow_failing: bool = False,
+    setup: Strings = (),
+    copy: Strings = (),
+    timeout: float | None = None,
+    no_cache: bool = False,
+    branch: str | None = None,
+    dry_run: bool = False,
+    cwd: str | os.PathLike[str] = ".",
+    confirm: Callable[[str, Sequence[str]], bool] = lambda patch, commands: True,
+    progress: Callable[[str], None] = lambda message: None,
+) -> RevertReport:
+    """Commit the reversal of one finding's fix, once it has passed the checks.
+
+    The options are those of `wfm revert`, run in `cwd`. `confirm` sees the patch and the commands
+    first. Raises `InputError` for bad input, and `WfmError` if the fix is no longer as it was made.
+    """
+    repo = Repository.discover(Path(cwd).resolve())
+    fresh = repo.free_branch(branch, default=f"wfm/revert-{secrets.token_hex(4)}")
+    reversal = _find(repo, finding, run)
+    base, ids = reversal.contents.base, [outcome.finding_id for outcome in reversal.findings]
+    asked = Verification(
+        verify=listed(verify),
+        allow_failing=allow_failing,
+        skip=no_verify,
+        setup=listed(setup),
+        copy=listed(copy),
+        timeout=timeout,
+        cache=not no_cache,
+    )
+    # No lint check: bringing the warning back is the point.
+    how = replace(
+        _as_before(asked, reversal.run).completed_from(Config.load(repo.root), repo, base),
+        no_worse=(),
+    )
+    report = RevertReport(
+        run=reversal.run.id, findings=ids, base=base, patch=to_text(reversal.contents.patch())
+    )
+    if dry_run:
+        return report.ending(Outcome.DRY_RUN)
+    how.require_gate()
+    repo.require_identity()
+    if not confirm(report.patch, [*how.setup, *how.verify]):
+        return report.ending(Outcome.DECLINED)
+    with open_workspace(repo, base, how.furnishing, how.verify) as workspace:
+        gate = None if how.skip else Gate(workspace, how, lambda *_: None, progress)
+        try:
+            made, outcome = _commit(workspace, gate, reversal, compare_with_base=how.allow_failing)
+        except UnverifiableError as error:
+            report.verify_runs = gate.runs if gate else 0
+            return report.ending(Outcome.UNVERIFIABLE, Problem.of(error))
+    # Moving a branch that is checked out would leave its files and index behind.
+    if reversal.branch and not branch and not repo.is_checked_out(reversal.branch):
+        report.branch = reversal.branch
+    repo.publish(report.branch or fresh, made.id, replaces=base if report.branch else "")
+    report.branch, report.verify_runs = report.branch or fresh, gate.runs if gate else 0
+    report.commits = [CommitReport(id=made.id, subject=made.subject, findings=ids)]
+    return report.ending(outcome, BLIND if outcome is Outcome.BLIND else None)
+
+
+def _commit(
+    workspace: Workspace, gate: Gate | None, reversal: _Reversal, *, compare_with_base: bool
+) -> tuple[Commit, Outcome]:
+    # Otherwise the base may be red: a fix is often reverted because it broke something.
+    if gate and compare_with_base:
+        gate.check_base()
+    ids = [outcome.finding_id for outcome in reversal.findings]
+    message = messages.for_revert(ids, reversal.findings[0].title, reversal.run.id)
+    made = make_commit(workspace, reversal.contents.base, reversal.contents, message)
+    if isinstance(made, Commit) and not made.contents.overlay:
+        made = Failure("a commit hook put the fix back", "")
+    if isinstance(made, Failure):
+        hint = "a lint hook may need an exception for the old code; --dry-run gives the patch"
+        raise UnverifiableError(
+            f"{ids[0]} is not reverted: {made.reason}", hint, detail=made.output
+        )
+    if gate is None:
+        return made, Outcome.NOT_VERIFIED
+    overlay, label = made.contents.overlay, f"without {ids[0]}"
+    if failure := gate.check(overlay, (), label) and gate.check(overlay, (), label, attempt=1):
+        raise UnverifiableError(
+            f"{ids[0]} is not reverted: without it, {failure.reason}",
+            "revert what depends on it first; --allow-failing accepts tests that fail anyway",
+            detail=failure.output,
+        )
+    return made, Outcome.VERIFIED if gate.sees(overlay, ()) else Outcome.BLIND
+
+
+def _as_before(asked: Verification, run: PastRun) -> Verification:
+    """The checks that the fix passed, where the caller names no others."""
+    if run.gate is None:
+        return asked
+    return replace(
+        asked,
+        verify=asked.verify or (() if asked.skip else run.gate.verify),
+        allow_failing=asked.allow_failing or run.gate.allow_failing,
+        setup=asked.setup or run.gate.setup,
+        copy=asked.copy or run.gate.copy_files,
+    )
+
+
+def _find(repo: Repository, finding: str, only_run: str | None) -> _Reversal:
+    head = repo.commit_id("HEAD")
+    runs = [run for run in past_runs(repo, head, finding) if only_run in (None, run.id)]
+    if not runs:
+        raise InputError(
+            f'no recorded run has a finding "{finding}"',
+            "ids are in the Wfm-Finding trailers of `git log`; without specs/meta/wfm.yaml, "
+            "records stay on the machine that made them",
+        )
+    outcomes = [(run, run.outcome(finding)) for run in runs]
+    if not (landed := [(run, outcome) for run, outcome in outcomes if outcome.succeeded]):
+        raise InputError(f"{finding} never landed: it is {outcomes[0][1].status}", "check the id")
+    places: list[tuple[PastRun, FindingOutcome, str | None]] = [(*pair, None) for pair in landed]
+    for run, outcome, branch in places + [(r, o, r.branch) for r, o in landed if r.branch]:
+        commit = repo.resolve(f"refs/heads/{branch}") if branch else head
+        if commit and (reversal := _reverse(run, outcome, Contents(repo, commit), branch)):
+            return reversal
+    raise WfmError(
+        f"the fix for {finding} is not in HEAD or its run's branch as it was made",
+        "it may be reverted already; if a later change rewrote those lines, revert that first",
+    )
+
+
+def _reverse(
+    run: PastRun, outcome: FindingOutcome, contents: Contents, branch: str | None
+) -> _Reversal | None:
+    def shape(edits: Sequence[RecordedEdit]) -> list[dict[str, object]]:
+        return [edit.model_dump(exclude={"shared_with"}) for edit in edits]
+
+    sharers = [
+        run.outcomes[id] for e in outcome.edits for id in e.shared_with if id in run.outcomes
+    ]
+    twins = {o.finding_id: o for o in [outcome, *sharers] if shape(o.edits) == shape(outcome.edits)}
+    # An edit that another fix shares, such as an import, stays for as long as that fix does.
+    staying = {
+        other.finding_id
+        for other in sharers
+        if other.finding_id not in twins and all(_undo(edit, contents) for edit in other.edits)
+    }
+    splices = [
+        _undo(edit, contents) for edit in outcome.edits if staying.isdisjoint(edit.shared_with)
+    ]
+    if not splices and staying:
+        raise WfmError(f"{min(staying)} needs all of this fix", "revert that finding first")
+    try:
+        whole = consolidate(filter(None, splices)) if splices and all(splices) else None
+    except ValueError:
+        return None
+    return (
+        _Reversal(run, list(twins.values()), contents.with_splices(whole), branch)
+        if whole
+        else None
+    )
+
+
+def _undo(edit: RecordedEdit, contents: Contents) -> Splice | None:
+    """A record may come from anyone's branch, so its paths get the same care as a report's."""
+    paths = Paths(contents, contents.repo.root, contents.repo.root, ())
+    try:
+        path = paths.fresh(edit.path) if edit.new is None else paths.existing(edit.path).path
+    except (RefusedError, StaleError):
+        return None
+    return undo.reverse(edit.model_copy(update={"path": path}), contents[path])

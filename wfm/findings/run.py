@@ -1,0 +1,157 @@
+"""The state of one run of `implement`: what was asked, what is known, and the record of it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from wfm.checks.result import Result
+from wfm.checks.runner import Check
+from wfm.checks.workspace import Workspace
+from wfm.findings import records
+from wfm.findings.committing.grouping import Grouping
+from wfm.findings.contents import Contents
+from wfm.findings.editing.undo import RecordedEdit
+from wfm.findings.ledger import ErrorType, Ledger, Status
+from wfm.findings.model import Malformed
+from wfm.findings.planning.ordering import Fix, findings_of
+from wfm.findings.planning.review import Plan, PlannedCommand, Reviewer
+from wfm.findings.planning.selection import Selection
+from wfm.findings.report import FindingReport, Outcome, Problem, Report
+from wfm.findings.verifying.gate import Gate
+from wfm.findings.verifying.verification import Verification
+from wfm.git.command import unbound_environment
+from wfm.store import places
+from wfm.store.redact import Redactor
+from wfm.store.runs import RunWriter
+
+_UNSETTLED = {
+    Outcome.WAITING: "the plan has not been accepted",
+    Outcome.DECLINED: "the plan was declined",
+    Outcome.UNVERIFIABLE: "it could not be verified",
+}
+
+
+@dataclass
+class Run:
+    id: str
+    base: Contents
+    cwd: Path
+    scanners: Sequence[str]
+    selection: Selection
+    verification: Verification
+    grouping: Grouping
+    branch: str
+    verify_commits: bool
+    reviewer: Reviewer | None
+    progress: Callable[[str], None]
+
+    ledger: Ledger = field(default_factory=Ledger)
+    warnings: list[str] = field(default_factory=list)
+    plan: Plan | None = None
+    gate: Gate | None = None
+    workspace: Workspace | None = None
+
+    @cached_property
+    def writer(self) -> RunWriter:
+        return RunWriter(
+            places.runs_directory(self.base.repo.common_dir), records.WORKFLOW, self.id
+        )
+
+    @property
+    def redact(self) -> Redactor:
+        if self.workspace:
+            return self.workspace.redact
+        return Redactor([self.base.repo.root], unbound_environment())
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+
+    def note_malformed(self, entries: Sequence[Malformed]) -> None:
+        self.warnings += [f"{e.place} is malformed and was left out: {e.problem}" for e in entries]
+
+    def draw_plan(self, fixes: Sequence[Fix]) -> Plan:
+        waiting = findings_of(fixes)
+        self.plan = Plan(
+            base=self.base.base,
+            branch=self.branch,
+            findings=[finding.id for finding in waiting],
+            commands=[PlannedCommand(purpose=p, command=c) for p, c in self._commands(fixes)],
+        )
+        return self.plan
+
+    def log_start(self) -> None:
+        commands = self.plan.commands if self.plan else []
+        self.writer.append(
+            "started",
+            base=self.base.base,
+            findings=len(self.ledger.entries),
+            commands=[[planned.purpose, self.redact(planned.command)] for planned in commands],
+        )
+        how = self.verification
+        accepted = records.AcceptedGate(
+            verify=list(how.verify),
+            allow_failing=how.allow_failing,
+            setup=list(how.setup),
+            copy_files=list(how.copy),
+        )
+        self.writer.write(records.ACCEPTED, accepted.encode())
+
+    def log_check(self, check: Check, tree: str, result: Result, seconds: float) -> None:
+        self.writer.append(
+            "checked",
+            tree=tree,
+            command=self.redact(check.command),
+            passed=check.objection(result) is None,
+            outcome=result.outcome,
+            ms=round(1000 * seconds),
+        )
+
+    def withdraw_verdicts(self) -> None:
+        """Neither blame nor credit stands once the checks have proved unusable."""
+        for entry in self.ledger:
+            judged = entry.error_type in (ErrorType.VERIFICATION_FAILED, ErrorType.CONFLICT)
+            if judged or entry.status is Status.RESOLVED:
+                self.ledger.update(entry.id, status=None, reason=None, error_type=None, output="")
+
+    def report(self, outcome: Outcome, error: Problem | None = None, **more: Any) -> Report:
+        unsettled = _UNSETTLED.get(outcome, "it never had its turn")
+        findings = [FindingReport.of(entry, unsettled) for entry in self.ledger]
+        findings.sort(key=lambda finding: not finding.is_critical_failure)
+        # Where nobody was asked about a CRITICAL failure, the exit code must do the telling.
+        unasked = any(
+            finding.is_critical_failure and not (self.reviewer and self.ledger[finding.id].attempts)
+            for finding in findings
+        )
+        return Report(
+            run=self.id,
+            outcome=outcome,
+            exit_code=outcome.exit_code or int(unasked),
+            base=self.base.base,
+            verified=outcome is Outcome.VERIFIED,
+            verify_runs=self.gate.runs if self.gate else 0,
+            findings=findings,
+            error=error,
+            warnings=self.warnings,
+            plan=self.plan,
+            **more,
+        )
+
+    def record(self, report: Report, edits: dict[str, list[RecordedEdit]] | None = None) -> Report:
+        self.writer.append("finished", outcome=report.outcome.value, branch=report.branch)
+        records.write(self.writer, report, self.ledger, edits or {}, self.redact)
+        return report.model_copy(update={"record": str(self.writer.directory)})
+
+    def _commands(self, fixes: Sequence[Fix]) -> Iterator[tuple[str, str]]:
+        how, repo = self.verification, self.base.repo
+        yield from (("set up", command) for command in how.setup)
+        yield from (("scan", command) for command in self.scanners)
+        yield from (("verify", command) for command in how.verify)
+        yield from (("no worse", command) for command in how.no_worse)
+        own = {f.verify_command: f.id for f in reversed(findings_of(fixes)) if not how.skip}
+        yield from ((f"verify {id}", command) for command, id in reversed(own.items()) if command)
+        yield from (
+            ("commit hook", self.redact.relative(str(hook))) for hook in repo.commit_hooks()
+        )

@@ -1,0 +1,119 @@
+"""Runs scanners in the scratch tree, and recognises old findings in a new scan."""
+
+import bisect
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from wfm.checks.workspace import Workspace
+from wfm.errors import InputError
+from wfm.findings import intake, sources
+from wfm.findings.contents import Contents
+from wfm.findings.editing import splices
+from wfm.findings.editing.lines import LineIndex
+from wfm.findings.editing.splices import Splice
+from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
+from wfm.findings.locating.locate import Locator
+from wfm.findings.model import Malformed
+
+
+def scan(
+    workspace: Workspace, command: str, contents: Contents
+) -> tuple[list[Entry], list[Malformed]]:
+    workspace.show(contents.overlay)
+    done = workspace.run(command)
+    complaints = workspace.redact(done.stderr.decode(errors="replace"))
+    if edited := workspace.tidy():
+        raise InputError(
+            f"the scanner `{command}` changed {min(edited)}",
+            "have it report fixes without applying them (ruff: --no-fix; semgrep: --dryrun)",
+        )
+    if done.exceeded:
+        raise InputError(
+            f"the scanner `{command}` ran past the {done.exceeded} limit", "see --timeout"
+        )
+    # Scanners exit non-zero when they find something, so only silence makes that a failure.
+    if not done.stdout.strip():
+        if done.succeeded:
+            return [], []
+        raise InputError(
+            f"the scanner `{command}` exited with {done.exit_code} and printed no report",
+            "it runs at the root of a fresh checkout, and must print its report on stdout",
+            detail=complaints,
+        )
+    try:
+        batch = replace(sources.read(sources.Source(f"`{command}`", done.stdout)), written_ns=None)
+    except InputError as error:
+        error.detail = complaints or None
+        raise
+    locator = Locator(contents, batch, root=workspace.path, cwd=workspace.path)
+    return intake.examine(batch, locator), batch.malformed
+
+
+class Lineage:
+    """Traces lines back through applied fixes, so that findings keep the base's line numbers."""
+
+    def __init__(self, history: Sequence[tuple[Contents, Sequence[Splice]]]) -> None:
+        self._steps: defaultdict[str, list[_Step]] = defaultdict(list)
+        for before, applied in reversed(history):
+            for path, ordered in splices.by_path(applied):
+                self._steps[path].append(_Step(before[path] or b"", ordered))
+
+    def base_lines(self, path: str, line: int) -> range:
+        """Lines count from 1. A line inside a rewritten block may come from any line of it."""
+        lines = range(line - 1, line)
+        for step in self._steps.get(path, ()):
+            lines = step.back(lines)
+        return range(lines.start + 1, lines.stop + 1)
+
+
+class _Step:
+    def __init__(self, before: bytes, ordered: list[Splice]) -> None:
+        self._before = LineIndex(before)
+        self._after = LineIndex(splices.apply(before, ordered) or b"")
+        self._places = list(splices.landing_places(ordered).items())
+
+    def back(self, lines: range) -> range:
+        first, last = self._after.start(lines.start), self._after.start(lines.stop) - 1
+        return self._before.covering(self._origin(first)[0], self._origin(max(first, last))[1])
+
+    def _origin(self, offset: int) -> tuple[int, int]:
+        index = bisect.bisect_right(self._places, offset, key=lambda place: place[1][0])
+        if index == 0:
+            return offset, offset + 1
+        splice, (_, end) = self._places[index - 1]
+        if offset < end:
+            return splice.start, splice.end
+        return splice.end + offset - end, splice.end + offset - end + 1
+
+
+def readmit(ledger: Ledger, rescanned: Sequence[Entry], lineage: Lineage) -> None:
+    """Bring the ledger up to date with a later scan. What failed or was declined stays so."""
+    open_ids: defaultdict[object, list[str]] = defaultdict(list)
+    for entry in ledger:
+        if entry.status is not Status.RESOLVED:
+            open_ids[_gist(entry), entry.finding.line_start].append(entry.id)
+    for entry in rescanned:
+        finding, gist = entry.finding, _gist(entry)
+        lines: Sequence[int | None] = [None]
+        if finding.file_path and finding.line_start:
+            lines = lineage.base_lines(finding.file_path, finding.line_start)
+        same = next((ids for line in lines if (ids := open_ids.get((gist, line)))), None)
+        if not same:
+            ledger.add(entry.with_finding(line_start=lines[0], line_end=None))
+        elif (known := ledger[same.pop(0)]).status is not Status.FAILED and not known.declined:
+            kept = known.finding.model_dump(include={"id", "line_start", "line_end", "severity"})
+            ledger.entries[known.id] = entry.with_finding(**kept)
+    for id in (id for ids in open_ids.values() for id in ids):
+        gone = ledger[id]
+        if gone.from_scan and (
+            gone.status is Status.MANUAL or gone.error_type is ErrorType.CONFLICT
+        ):
+            ledger.settle(id, Status.SKIPPED, "no longer reported once other fixes had landed")
+
+
+def _gist(entry: Entry) -> tuple[str | None, str, str]:
+    """Without numbers, which change with the lines around, as in "too long (93 > 88)"."""
+    finding = entry.finding
+    return finding.file_path, finding.category, re.sub(r"\b\d+\b", "", finding.title)

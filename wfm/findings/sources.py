@@ -1,0 +1,125 @@
+"""Reads a report, from a file or in memory, and recognises its format."""
+
+import json
+import os
+import re
+import stat
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from wfm.errors import InputError
+from wfm.findings.formats import FORMATS
+from wfm.findings.formats.common import describe
+from wfm.findings.formats.prose import unfenced
+from wfm.findings.model import Finding, Malformed
+
+MAX_BYTES = 256 * 2**20
+MAX_FINDINGS = 200_000
+
+_KNOWN = "wfm reads agents' findings, SARIF, diffs, and ruff, eslint, semgrep or clippy JSON"
+
+
+@dataclass(frozen=True)
+class Source:
+    """A report's bytes, with a name for messages."""
+
+    name: str
+    data: bytes
+    written_ns: int | None = None
+    """When the scanner wrote it, as `os.stat` counts; `None` for just now."""
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str], cwd: Path) -> "Source":
+        try:
+            with Path(cwd, path).open("rb") as file:
+                return cls.from_stream(str(path), file)
+        except OSError as error:
+            raise InputError(
+                f"{path}: {error.strerror}", "give a report file, or - for stdin"
+            ) from None
+
+    @classmethod
+    def from_stream(cls, name: str, stream: BinaryIO) -> "Source":
+        data, status = stream.read(MAX_BYTES + 1), os.fstat(stream.fileno())
+        return cls(name, data, status.st_mtime_ns if stat.S_ISREG(status.st_mode) else None)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What one report holds."""
+
+    findings: list[Finding]
+    malformed: list[Malformed]
+    written_ns: int | None
+    """`None` for a scan that wfm ran itself, whose bytes are beyond doubt."""
+
+
+def read(source: Source) -> Batch:
+    if len(source.data) > MAX_BYTES:
+        raise InputError(
+            f"{source.name}: larger than 256 MiB", "scan fewer files or rules at a time"
+        )
+    document = _parse(source)
+    reader = next((reader for reader in FORMATS if reader.recognises(document)), None)
+    if reader is None:
+        raise InputError(f"{source.name}: unknown format", _KNOWN)
+    findings, malformed = [], []
+    try:
+        for entry in reader.read(document):
+            if isinstance(entry, Finding):
+                findings.append(entry)
+            else:
+                malformed.append(replace(entry, place=f"{source.name}: {entry.place}"))
+            if len(findings) + len(malformed) > MAX_FINDINGS:
+                raise InputError(
+                    f"{source.name}: more than {MAX_FINDINGS:,} findings", "scan fewer at a time"
+                )
+    except ValueError as error:
+        raise InputError(f"{source.name}: {describe(error)}", "make the report again") from None
+    if malformed and not findings:
+        raise InputError(
+            f"{malformed[0].place}: {malformed[0].problem}", "no finding could be read"
+        )
+    return Batch(findings, malformed, source.written_ns or time.time_ns())
+
+
+def _parse(source: Source) -> Any:
+    try:
+        text = source.data.decode(json.detect_encoding(source.data), "surrogateescape")
+    except UnicodeError as error:
+        raise InputError(f"{source.name}: {error}", "save it as UTF-8") from None
+    if not text.strip():
+        raise InputError(
+            f"{source.name}: empty", "did the scanner run? No findings is `[]` in JSON"
+        )
+    text = unfenced(text)
+    if not text.lstrip().startswith(("{", "[")):
+        return text
+    try:
+        values = _json_values(text)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{source.name}:{error.lineno}:{error.colno}: broken JSON: {error.msg}",
+            "mend it there, or make the report again",
+        ) from None
+    except (RecursionError, ValueError):
+        raise InputError(
+            f"{source.name}: nested too deeply, or a number is too long", _KNOWN
+        ) from None
+    if len(values) > 1 and any(isinstance(v, list) or "runs" in v for v in values):
+        raise InputError(f"{source.name}: holds several reports", "give each as a file of its own")
+    return values[0] if len(values) == 1 else values
+
+
+def _json_values(text: str) -> list[Any]:
+    """The objects and arrays in `text`: one for JSON, several for JSON lines."""
+    decoder, visible = json.JSONDecoder(), re.compile(r"\S")
+    values, position = [], 0
+    while start := visible.search(text, position):
+        if start[0] not in "{[":
+            raise json.JSONDecodeError("Extra data", text, start.start())
+        value, position = decoder.raw_decode(text, start.start())
+        values.append(value)
+    return values

@@ -1,0 +1,1 @@
+"""The gate, and the search for the fixes that fail it."""

@@ -1,0 +1,69 @@
+"""How the caller and the project want changes checked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from wfm.checks.detect import detect_test_command
+from wfm.checks.workspace import Furnishing
+from wfm.config import CONFIG_PATH, Config
+from wfm.errors import InputError
+from wfm.findings.model import Finding
+from wfm.git.repository import Repository
+
+Strings = str | Sequence[str]
+"""One, or several."""
+
+
+@dataclass(frozen=True)
+class Verification:
+    verify: Sequence[str] = ()
+    no_worse: Sequence[str] = ()
+    allow_failing: bool = False
+    skip: bool = False
+    setup: Sequence[str] = ()
+    copy: Sequence[str] = ()
+    timeout: float | None = None
+    cache: bool = True
+
+    def __post_init__(self) -> None:
+        if self.skip and (self.verify or self.no_worse):
+            raise InputError("--no-verify contradicts --verify and --no-worse", "drop one of them")
+        if not all(command.strip() for command in (*self.verify, *self.no_worse, *self.setup)):
+            raise InputError("a command is empty", "is a shell variable unset?")
+        if self.timeout is not None and not self.timeout > 0:
+            raise InputError("--timeout must be above 0", "give it in seconds")
+
+    def completed_from(self, config: Config, repo: Repository, base: str) -> "Verification":
+        """With the project's settings wherever the caller gave none."""
+        commands = config.commands
+        completed = replace(
+            self,
+            setup=self.setup or listed(commands.setup),
+            copy=(*self.copy, *config.copy_files),
+            timeout=self.timeout or config.limits.timeout,
+        )
+        if self.skip:
+            return completed
+        test = commands.test or detect_test_command(repo.root, repo.files(base))
+        return replace(
+            completed,
+            verify=self.verify or listed(test),
+            no_worse=self.no_worse or listed(commands.lint),
+        )
+
+    def require_gate(self, findings: Sequence[Finding] = ()) -> None:
+        """Findings that all bring a command of their own need no other."""
+        self_checking = findings and all(finding.verify_command for finding in findings)
+        if not (self.skip or self.verify or self.no_worse or self_checking):
+            raise InputError(
+                "no test command is configured, and none could be detected",
+                f"pass --verify CMD, set commands.test in {CONFIG_PATH}, or pass --no-verify",
+            )
+
+    @property
+    def furnishing(self) -> Furnishing:
+        return Furnishing(self.timeout or Config().limits.timeout, self.setup, self.copy)
+
+
+def listed(given: Strings | None) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given or ())

@@ -1,0 +1,81 @@
+"""A lint command that may complain, as long as it has no complaint that it did not have before."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from wfm.checks.result import Result
+from wfm.checks.runner import Check
+from wfm.checks.workspace import Workspace
+from wfm.errors import InputError
+from wfm.findings import sources
+from wfm.process import Completed
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_PLACED = re.compile(r"(?P<path>[^\s:(]+)[:(]\d+(?:[:,]\d+)?\)?:? (?P<text>.+)")
+_ARROW = re.compile(r"\s*--> (?P<path>.+?):\d+:\d+")
+_UNDER_HEADING = re.compile(r"\s+\d+:\d+\s+(?P<text>(?:error|warning)\s.+)")
+_RULE = re.compile(r"^(?:error |warning )?([A-Z]{1,4}\d{3,5})\b|  \[([\w-]+)\]$")
+_SUMMARY = re.compile(r"(found )?\d+ (error|warning|problem|issue|file)s?\b", re.IGNORECASE)
+
+
+@dataclass
+class NoNewWarnings(Check):
+    kind: ClassVar[str] = "no new warnings"
+    _base: Result | None = field(default=None, init=False)
+
+    def execute(self, workspace: Workspace) -> tuple[Completed, Counter[str]]:
+        done = workspace.run(self.command)
+        relative = workspace.redact.relative
+        found = _in_report(done.stdout) or list(_in_text(_COLOUR.sub("", done.output)))
+        if not found and not done.succeeded:
+            # Of a format that is not known, every line counts.
+            lines = done.output.splitlines()
+            found = [_without_numbers(line) for line in lines if not _SUMMARY.match(line)]
+        return done, Counter(relative(warning) for warning in found if warning)
+
+    def calibrate(self, base: Result) -> None:
+        self._base = base
+
+    def objection(self, result: Result) -> str | None:
+        base = self._base
+        if base is None or result.outcome not in ("passed", "failed"):
+            return super().objection(result)
+        if new := Counter(result.tally) - Counter(base.tally):
+            return f"has a new warning: {next(iter(new))[:200]}"
+        unexplained = result.exit_code not in (0, base.exit_code)
+        return result.describe() if unexplained else None
+
+
+def _in_report(output: bytes) -> list[str]:
+    try:
+        batch = sources.read(sources.Source("lint", output))
+    except InputError:
+        return []
+    return [f"{finding.file_path}: {finding.category}" for finding in batch.findings]
+
+
+def _in_text(output: str) -> Iterator[str]:
+    """Warnings by file and rule, with no line numbers, since fixes move lines."""
+    heading = previous = ""
+    for line in output.splitlines():
+        if match := _ARROW.match(line):
+            yield f"{match['path']}: {_rule(previous)}"
+        elif match := _PLACED.match(line):
+            yield f"{match['path']}: {_rule(match['text'])}"
+        elif match := _UNDER_HEADING.match(line):
+            yield f"{heading}: {match['text'].split()[-1]}"
+        elif line[:1].strip():
+            heading = line
+        previous = line
+
+
+def _rule(message: str) -> str:
+    match = _RULE.search(message)
+    return match[1] or match[2] if match else _without_numbers(message)
+
+
+def _without_numbers(text: str) -> str:
+    return " ".join(re.sub(r"\b\d+", "N", text).split())

@@ -1,0 +1,25 @@
+"""Small helpers for the text that wfm writes."""
+
+from typing import Protocol
+
+
+class Placed(Protocol):
+    @property
+    def file_path(self) -> str | None: ...
+    @property
+    def line_start(self) -> int | None: ...
+
+
+def count(number: int, noun: str) -> str:
+    plural = noun + ("es" if noun.endswith(("x", "s")) else "s")
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def place(finding: Placed) -> str:
+    return ":".join(str(part) for part in (finding.file_path, finding.line_start) if part) or "-"
+
+
+def one_line(text: str, width: int) -> str:
+    """With no control characters either, which could start a trailer or steer a terminal."""
+    flat = " ".join("".join(c if c.isprintable() else " " for c in text[: 8 * width]).split())
+    return flat if len(flat) <= width else flat[: width - 3].rstrip() + "..."
