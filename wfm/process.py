@@ -6,7 +6,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
@@ -62,12 +62,29 @@ def supervise(
             start_new_session=True,
         )
         try:
-            exceeded = _wait(child, time.monotonic() + timeout, (stdout, stderr))
+            with _ended_if_we_die(child.pid):
+                exceeded = _wait(child, time.monotonic() + timeout, (stdout, stderr))
         finally:
             _end_group(child)
         return Completed(
             child.returncode, _read(stdout, exceeded), _read(stderr, exceeded), exceeded
         )
+
+
+@contextlib.contextmanager
+def _ended_if_we_die(group: int) -> Iterator[None]:
+    """SIGKILL runs no `finally`, and an orphaned check would write into the next run's tree.
+
+    So a watcher reads from a pipe, which the system closes however this process ends.
+    """
+    script = f"read -r _ || kill -s KILL -- -{group}"
+    with subprocess.Popen(
+        ["/bin/sh", "-c", script], stdin=subprocess.PIPE, start_new_session=True
+    ) as watcher:
+        try:
+            yield
+        finally:
+            watcher.kill()
 
 
 def _wait(

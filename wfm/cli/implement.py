@@ -56,13 +56,7 @@ def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
     from wfm.cli.prompts import TerminalReviewer
     from wfm.cli.summary import print_report
 
-    if not (sources or options["scan"]) and sys.stdin and not sys.stdin.isatty():
-        sources = ("-",)
-    stdin = sys.stdin.buffer if "-" in sources and sys.stdin else None
-    reports = [
-        wfm.Source.from_stream("stdin", stdin) if stdin and source == "-" else source
-        for source in dict.fromkeys(sources)
-    ]
+    reports = _reports(sources, read_pipe=not (sources or options["scan"]))
     with Progress() as progress:
         reviewer = TerminalReviewer(progress) if is_interactive() else None
         report = wfm.implement(*reports, reviewer=reviewer, progress=progress, **options)
@@ -71,3 +65,13 @@ def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
     else:
         print_report(report)
     return report.exit_code
+
+
+def _reports(sources: tuple[str, ...], *, read_pipe: bool) -> list["str | wfm.Source"]:
+    if read_pipe and not sys.stdin.isatty():
+        piped = wfm.Source.from_stream("stdin", sys.stdin.buffer)
+        return [piped] if piped.data else []
+    return [
+        wfm.Source.from_stream("stdin", sys.stdin.buffer) if source == "-" else source
+        for source in dict.fromkeys(sources)
+    ]

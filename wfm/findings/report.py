@@ -100,8 +100,8 @@ class Report(BaseModel):
     record: str | None = None
     """The run's folder on this machine."""
 
-    def having(self, status: Status) -> list[FindingReport]:
-        return [finding for finding in self.findings if finding.status is status]
+    def having(self, status: str) -> list[FindingReport]:
+        return [finding for finding in self.findings if finding.status == status]
 
 
 BLIND = Problem(

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from wfm import process
+from wfm.errors import GitError
 from wfm.git.command import git, join_paths, split_paths, try_git
 from wfm.git.repository import Mode, Repository
 
@@ -45,6 +46,8 @@ class Worktree:
         # From the base each time: how git converts line ends depends on the index's entry.
         git(self.path, "read-tree", "--reset", self.base)
         for path in outdated:
+            if not (self.path / path).parent.resolve().is_relative_to(self.path):
+                raise GitError(f"a symlink leads {path} out of the scratch work tree")
             _remove(self.path / path)
             if (data := overlay.get(path)) is not None:
                 self._write(path, data, executable=modes.get(path) is Mode.EXECUTABLE)

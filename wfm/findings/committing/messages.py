@@ -53,7 +53,7 @@ def _message(subject: str, body: Sequence[str], trailers: Sequence[str]) -> str:
 
 def _head(kind: str, scope: str) -> str:
     scope = re.sub(r"[^\w/-]+", "-", scope.lower()).strip("-")[:30]
-    return f"{kind}({scope}): " if scope else f"{kind}: "
+    return f"{kind}({scope}): " if scope not in ("", "other", *_TYPES) else f"{kind}: "
 
 
 def _bullet(finding: Finding) -> str:

@@ -78,10 +78,10 @@ def find(edit: RecordedEdit, data: bytes, *, reformatted: bool = False) -> tuple
     start, end = _neighbourhood(edit, before + new + after, data)
     region = _TOKEN.findall(data[start:end])
     fixed, unfixed = _Alignment(before, new, after, region), _Alignment(before, old, after, region)
-    place = fixed.between_context() if reformatted else fixed.exact()
-    if place is None or (fixed.score <= max(unfixed.score, 0) and not reformatted):
-        return None
-    return start + place[0], start + place[1]
+    # Text that is part of what it replaced is there in either case, so then a tie is not enough.
+    is_fixed = fixed.score > 0 and fixed.score - unfixed.score >= int(new in old)
+    place = fixed.between_context() if reformatted else fixed.exact() if is_fixed else None
+    return (start + place[0], start + place[1]) if place else None
 
 
 def _nearest(window: bytes, data: bytes, line: int) -> int | None:

@@ -69,7 +69,7 @@ def _path(file: PatchedFile) -> str:
     if DEV_NULL in (source, target):
         return re.sub(r"^[ab]/", "", target if source == DEV_NULL else source)
     (old_root, _, old), (new_root, _, new) = source.partition("/"), target.partition("/")
-    if old == new != "" and old_root != new_root:  # a/ and b/, or the like.
+    if (old_root, new_root) == ("a", "b") or (old == new != "" and old_root != new_root):
         return new
     return source if target.startswith(source) else target  # One may be a `.orig` or `.new`.
 

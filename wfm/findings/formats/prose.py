@@ -18,7 +18,7 @@ _COMMENT = re.compile(
 )
 _ELISION = re.compile(
     r"^\W*(?:\.\.\.|…)\W*$|(?://|#|/\*) ?(?:\.\.\.|…)|[({] ?(?:\.\.\.|…) ?[)}]"
-    r"|\b(?:rest of|existing code|unchanged|as before|same as above)\b",
+    r"|(?://|#|/\*) ?(?:the )?(?:rest of|existing code|unchanged|as before|same as)\b",
     re.MULTILINE | re.IGNORECASE,
 )
 _INSTRUCTION = re.compile(
@@ -32,17 +32,17 @@ _INSTRUCTION = re.compile(
 )
 _ENGLISH = re.compile(
     r"(?<![\w.$-])(?:the|an|this|these|that|should|must|could|would|instead|rather|than|here|be|it"
-    r"|to|via|because|needed|needs|e\.g\.)(?:,? +[\w`(]|\.$)|\w +(?:instead|here)\b",
+    r"|to|via|because|needed|needs|e\.g\.)(?:,? +[\w`(]|\.$)|[\w)\]`] +(?:instead|here)\b",
     re.IGNORECASE,
 )
 _KEYWORD_USES = re.compile(
     r"\b(?:for|of|in) it\b|\bit (?:in|of|is|if|and|or)\b|\bthis instanceof\b"
 )
-_SENTENCE = re.compile(r"[A-Z][a-z']+(?: [a-z`][^=;{}]*|,? .*\w\.)")
-_BARE_WORDS = re.compile(r"[^\W\d]+(?:[,-]? [^\W\d]+){2,}[.!]?")
+_SENTENCE = re.compile(r"(?:[-*] |\d\. )?[A-Z][a-z']+(?: [a-z`][^=;{}]*|,? .*\w\.)")
+_BARE_WORDS = re.compile(r"[^\W\d]+(?:[,-]? [^\W\d]+)+[.!]?")
 _STATEMENT = re.compile(
     r"\b(?:return|import|from|raise|assert|yield|await|del|global|nonlocal|if|for|in|is|and|or|not"
-    r"|as|export|throw|new|let|const|var|echo|exit)\b"
+    r"|as|export|throw|new|let|const|var|echo|exit|package|break|continue|goto|else|end|mut)\b"
 )
 _NO_ANSWER = re.compile(r"n/a|none needed|tbd|to-?do\b.*|unknown", re.IGNORECASE)
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0e7f\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]{2}")

@@ -53,12 +53,13 @@ class Paths:
         path = self._relative(reported)
         if path in self._contents:
             raise StaleError(f"{path} already exists")
-        for place in PurePosixPath(path), *PurePosixPath(path).parents[:-1]:
-            tracked = any(name.startswith(f"{place}/") for name in self._modes)
-            if str(place) == path and tracked:
-                raise RefusedError(f"{path} is a directory")
-            if not tracked and os.path.lexists(self._contents.repo.root / place):
-                raise RefusedError(f"{place} is in the way of {path}")
+        if any(name.startswith(f"{path}/") for name in self._modes):
+            raise RefusedError(f"{path} is a directory")
+        for parent in map(str, PurePosixPath(path).parents[:-1]):
+            # The scratch tree links to the checkout's virtual environment.
+            theirs = self._contents.repo.root / parent
+            if parent in self._contents or theirs.is_symlink() or (theirs / "pyvenv.cfg").exists():
+                raise RefusedError(f"{parent} is in the way of {path}")
         return path
 
     def for_display(self, reported: str) -> str:

@@ -50,12 +50,13 @@ class Gate:
 
     def check_base(self) -> None:
         """Raises `UnverifiableError` unless the checks are fit to judge changes."""
-        before = self._runner.executions
-        try:
-            for check in (*self._tests, *self._lints):
-                self._calibrate(check)
-        finally:
-            self._count(before, "the base")
+        unproven = [*self._tests, *self._lints]
+        for attempt in (0, 1):  # One failure may be a flake.
+            before = self._runner.executions
+            try:
+                unproven = [check for check in unproven if not self._calibrate(check, attempt)]
+            finally:
+                self._count(before, "the base")
 
     def check(
         self, overlay: Overlay, findings: Iterable[Finding], label: str, attempt: int | None = 0
@@ -85,14 +86,13 @@ class Gate:
             self._runner.trust(check)
         return failure is not None
 
-    def _calibrate(self, check: Check) -> None:
-        for attempt in (0, 1):  # One failure may be a flake.
-            result = self._runner.run(check, {}, attempt)
-            check.calibrate(result)
-            if (objection := check.objection(result)) is None:
-                return
-            if attempt or result.outcome != "failed":
-                raise _unfit(check, result, objection)
+    def _calibrate(self, check: Check, attempt: int) -> bool:
+        result = self._runner.run(check, {}, attempt)
+        check.calibrate(result)
+        objection = check.objection(result)
+        if objection and (attempt or result.outcome != "failed"):
+            raise _unfit(check, result, objection)
+        return objection is None
 
     def _own_checks(self, findings: Iterable[Finding]) -> list[Check]:
         commands = dict.fromkeys(finding.verify_command for finding in findings)
