@@ -1,0 +1,101 @@
+"""`make bench`: prints the figures of docs/benchmarks.md. Name benchmarks to run only those."""
+
+import json
+import os
+import random
+import statistics
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from wfm.findings.verifying.search import CONFIRMATIONS, search
+
+from support import RUFF_ALL, SEMVER_SCAN, SEMVER_TESTS, Project, published_project
+
+
+def timed(action):
+    started = time.perf_counter()
+    return action(), time.perf_counter() - started
+
+
+def real_project(name, version, scan, tests, directory):
+    project = published_project(name, version, directory)
+    report, before = project.report(project.run(*scan.split()).stdout), project.snapshot()
+    offered = sum(bool(finding["fix"]) for finding in json.loads(report.read_text()))
+    print(f"{name} {version}: ruff offers {offered:,} fixes")
+    for label, source in {"report as a file": [report], "--scan": ["--scan", scan]}.items():
+        arguments = ("implement", *source, "--verify", tests, "--no-cache", "--yes", "--json")
+        done, seconds = timed(lambda arguments=arguments: project.wfm(*arguments))
+        result = json.loads(done.stdout)
+        assert result["verified"], done.stderr
+        assert project.snapshot() == before
+        clone = Project(directory / result["run"])
+        project.git("clone", "--branch", result["branch"], ".", str(clone.root))
+        again, once = timed(lambda clone=clone: clone.run("sh", "-c", f"PYTHONPATH=src {tests}"))
+        assert again.returncode == 0
+        counts = dict(Counter(finding["status"] for finding in result["findings"]))
+        print(f"  {label}: {result['verify_runs']} gate runs, {counts}")
+        print(f"    {seconds:.0f} s, or {seconds / once:.0f} x one run of the tests")
+        for finding in result["findings"]:
+            if finding["status"] == "failed":
+                print("    rolled back: {category} {file_path}:{line_start}".format(**finding))
+    project.run(*scan.split(), "--fix", "--unsafe-fixes")
+    blind = project.run("sh", "-c", f"PYTHONPATH=src {tests}").stdout.decode().splitlines()[-1]
+    print(f"  ruff --fix --unsafe-fixes: {blind.strip('= ')}")
+
+
+def semver(directory):
+    real_project("semver", "3.2.2", SEMVER_SCAN, SEMVER_TESTS, directory)
+
+
+def boltons(directory):
+    real_project("boltons", "26.2.0", f"{RUFF_ALL} boltons", "python -m pytest", directory)
+
+
+def culprits(_directory):
+    def runs(bad):
+        calls = []
+        search(range(200), lambda some, _: calls.append(1) or (bad & set(some) or None))
+        return len(calls)
+
+    print("search among 200 fixes, mean of 20 seeded placements")
+    for count in (0, 1, 3, 10, 50, 100):
+        mean = statistics.mean(
+            runs(set(random.Random(s).sample(range(200), count))) for s in range(20)
+        )
+        print(f"  {count} culprits: {mean:.0f} runs; one at a time {200 + CONFIRMATIONS * count}")
+
+
+def overhead(directory):
+    project = Project.create(directory / "many")
+    source = "".join(f"name{n} = u'text'\n" for n in range(10))
+    project.commit({f"package{n % 20}/module{n}.py": source for n in range(1000)})
+    scan = ("ruff", "check", "--isolated", "--no-cache", "--select", "UP025", "--output-format")
+    report = project.report(project.run(*scan, "json").stdout)
+    land = ("implement", report, "--no-verify", "--group", "single", "--yes")
+    actions = {
+        "python -c pass": lambda: project.run(sys.executable, "-c", "pass"),
+        "wfm --version": lambda: project.wfm("--version"),
+        "10,000 findings in 1,000 files, one commit": lambda: project.wfm(*land).check_returncode(),
+    }
+    samples = [{name: timed(action)[1] for name, action in actions.items()} for _ in range(5)]
+    medians = {name: statistics.median(sample[name] for sample in samples) for name in actions}
+    for name, seconds in medians.items():
+        print(f"{name}: {1000 * seconds:.0f} ms, {seconds / medians['python -c pass']:.0f} x")
+
+
+def main():
+    benchmarks = {b.__name__: b for b in (culprits, overhead, semver, boltons)}
+    for name in sys.argv[1:] or benchmarks:
+        with tempfile.TemporaryDirectory() as home:
+            Path(home, ".gitconfig").write_text("[user]\nname = Bench\nemail = b@example.invalid\n")
+            path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+            os.environ.clear()
+            os.environ.update(HOME=home, PATH=path)
+            benchmarks[name](Path(home))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+import os
+import time
+
+import pytest
+
+from wfm.checks.cache import LIFETIME_SECONDS
+
+from support import GATE, change, statuses, tick
+
+FINDINGS = [change(0), change(1, "BAD"), change(2)]
+
+
+@pytest.fixture
+def run(project, tmp_path):
+    (tmp_path / "outside.sh").write_text(GATE)
+    (tmp_path / "library").mkdir()
+    project.with_values().commit({".gitignore": ".env\n"})
+    project.write({".env": "A=1\n"})
+    return lambda **more: project.implement(
+        FINDINGS, verify=f"sh {tmp_path}/outside.sh", copy=".env", **more
+    )
+
+
+def test_a_second_run_repeats_nothing_unless_told_to(run):
+    first, second = run(), run()
+    assert (second.verify_runs, second.verified, statuses(second)) == (0, True, statuses(first))
+    assert run(no_cache=True).verify_runs == first.verify_runs
+
+
+@pytest.mark.parametrize("what", ["variable", "script", "copied file", "library", "age"])
+def test_a_changed_environment_gets_no_old_result(run, project, tmp_path, monkeypatch, what):
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "library"))
+    first = run()
+    tick()
+    if what == "variable":
+        monkeypatch.setenv("FEATURE", "on")
+    elif what == "script":
+        (tmp_path / "outside.sh").write_text(f"{GATE} # stricter")
+    elif what == "copied file":
+        project.write({".env": "A=2\n"})
+    elif what == "library":
+        (tmp_path / "library/upgraded.py").touch()
+    else:
+        for file in (tmp_path / "home").rglob("results/*"):
+            os.utime(file, (0, time.time() - LIFETIME_SECONDS - 1))
+    assert run().verify_runs == first.verify_runs
+
+
+def test_a_damaged_cache_is_only_a_miss(run, tmp_path):
+    first = run()
+    for file in (tmp_path / "home").rglob("results/*"):
+        file.write_text("{")
+    assert run().verify_runs == first.verify_runs

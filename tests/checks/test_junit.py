@@ -1,0 +1,32 @@
+from support import by_id, change, statuses
+
+TESTS = """\
+from src import m0
+def test_always_red(): assert False
+def test_first(): assert m0.v0 == 0
+if m0.v1 == 1:
+    def test_second(): pass
+"""
+
+
+def test_old_failures_are_accepted_and_new_or_vanished_tests_are_not(project):
+    project.with_values().commit({"test_values.py": TESTS})
+    findings = [change(0), change(1), change(2)]
+    assert "--allow-failing" in project.implement(findings, verify=()).error.hint
+    report = project.implement(findings, verify=(), allow_failing=True)
+    assert by_id(report, "F0").reason.endswith("newly fails test_values::test_first")
+    assert by_id(report, "F1").reason.endswith("no longer runs test_values::test_second")
+    assert (statuses(report)["F2"], report.verified) == ("resolved", True)
+    assert "test_values::test_always_red" in report.warnings[0]
+
+
+def test_a_report_that_the_command_places_itself_is_found(project):
+    project.with_values().commit({"test_values.py": TESTS, ".gitignore": "out/\n"})
+    command = "python -m pytest --junitxml=out/results.xml"
+    assert project.implement([change(2)], verify=command, allow_failing=True).verified
+
+
+def test_a_red_command_that_names_no_test_is_not_accepted(project):
+    report = project.with_values().implement([change(0)], verify="false", allow_failing=True)
+    assert "no JUnit XML report" in report.error.message
+    assert report.branch is None

@@ -1,0 +1,175 @@
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import wfm
+from wfm.cli import main
+
+from support import GATE, change, is_running, wait_until
+
+FINDINGS = [
+    change(0),
+    change(1, "BAD"),
+    change(2, confidence="MEDIUM"),
+    change(3, suggested_fix=None),
+]
+
+
+@pytest.fixture
+def report(project):
+    return project.with_values().report(FINDINGS)
+
+
+def test_json_is_one_object_with_the_promised_keys_from_any_directory(project, report):
+    done = project.wfm(
+        "implement", "-", "--verify", GATE, "--yes", "--json", input=report.read_bytes(), cwd="src"
+    )
+    result = json.loads(done.stdout)
+    assert (done.returncode, result["verified"], result["verify_runs"] > 0) == (0, True, True)
+    assert result["branch"] == f"wfm/{result['run']}"
+    assert result["commits"][0].keys() == {"id", "subject", "findings"}
+    expected = {
+        "id": "F1",
+        "file_path": "src/m0.py",
+        "line_start": 2,
+        "category": "Refactor",
+        "status": "failed",
+        "error_type": "verification_failed",
+        "reason": f"`{GATE}` failed with exit code 1",
+    }
+    assert result["findings"][1].items() >= expected.items()
+    assert "run 2, 3 fixes: failed" in done.stderr
+
+
+def test_the_summary(project, report):
+    done = project.wfm("implement", report, "--verify", GATE, "--branch", "fixes", "-y")
+    assert done.stdout.rpartition("Report: ")[0] == (
+        f"""\
+Rolled back (1)
+  F1  src/m0.py:2  Change v1
+    `sh gate.sh` failed with exit code 1
+    | src/m0.py:2:v1 = "BAD"
+
+Manual, with no mechanical fix (1)
+  F3  src/m0.py:4  Change v3
+
+Review these: their confidence is not HIGH (1)
+  F2  MEDIUM  src/m0.py:3  Change v2
+
+Commits (1)
+  {project.git("rev-parse", "fixes")[:8]}  2  refactor: resolve 2 findings in m0.py
+
+Branch fixes: verified with 9 runs of the gate
+Findings: 2 resolved, 1 failed, 1 manual
+"""
+    )
+
+
+def test_without_a_terminal_or_yes_the_plan_is_printed_and_nothing_runs(project, tmp_path):
+    project.with_values().hook("pre-commit", "true")
+    own = f"touch {tmp_path}/ran"
+    arguments = ("implement", project.report([change(0, verify_command=own)]), "--verify", GATE)
+    done = project.wfm(*arguments)
+    assert done.returncode == 3
+    assert (
+        f"verify: {GATE}\n  verify F0: {own}\n  commit hook: .git/hooks/pre-commit" in done.stdout
+    )
+    assert json.loads(project.wfm("--json", *arguments).stdout)["plan"]["findings"] == ["F0"]
+    assert (project.branches(), (tmp_path / "ran").exists()) == (["main"], False)
+
+
+def test_a_dry_runs_stdout_is_only_the_patch(project, report):
+    done = project.wfm("implement", report, "--dry-run")
+    assert done.stdout.startswith("diff --git")
+    project.run("git", "apply", input=done.stdout.encode(), check=True)
+    assert "3 resolved" in done.stderr
+
+
+def test_a_blind_gate_is_announced(project, report):
+    done = project.wfm("implement", report, "--verify", "true", "--yes")
+    assert (done.returncode, "NOT VERIFIED" in done.stdout) == (1, True)
+    assert (
+        "error: NOT VERIFIED: the checks still pass when the changed files are wrecked"
+        in done.stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["implement", "missing.json"], "missing.json: No such file"),
+        (["implement", "gate.sh"], "gate.sh: unknown format"),
+        (["implement", "src"], "src: Is a directory"),
+        (["implement"], "no findings were given"),
+        (["implement", "-", "--branch", "main"], 'branch "main" already exists'),
+        (["implement", "-", "--group", "colour"], "colour"),
+        (["implement", "-", "--timeout", "0"], "above 0"),
+        (["implement", "-", "--verify", "x", "--no-verify"], "contradicts"),
+        (["implement", "--verfy"], "--verify"),
+        (["revert", "F0"], "no recorded run"),
+    ],
+)
+def test_bad_input_exits_2_with_a_cause_and_a_hint(project, arguments, cause):
+    before = project.with_values().snapshot()
+    done = project.wfm(*arguments, "--json")
+    assert done.returncode == 2
+    assert cause in json.loads(done.stdout)["error"]["message"]
+    assert [line.partition(":")[0] for line in done.stderr.splitlines()] == ["error", "hint"]
+    assert project.snapshot() == before
+
+
+def test_a_bug_exits_70_and_names_a_log_with_the_traceback(monkeypatch, capsys):
+    monkeypatch.setattr(wfm, "implement", lambda *_, **__: 1 / 0)
+    assert main._run(["implement", "x"]) == 70
+    message = capsys.readouterr().err
+    assert "Traceback" not in message
+    assert "ZeroDivisionError" in Path(message.split()[-1]).read_text()
+
+
+def test_a_reports_words_cannot_steer_the_terminal(project):
+    hostile = "a\x1b]0;title\x07\r\udcff[red]"
+    findings = [
+        change(0, title=hostile, category=hostile, verify_command=hostile),
+        {"title": "x", "file": hostile},
+    ]
+    done = project.with_values().wfm("implement", project.report(findings), "--verify", GATE)
+    assert done.returncode == 3
+    assert not set("\x1b\x07\r") & set(done.stdout + done.stderr)
+    assert r"verify F0: a\x1b]0;title\x07\r\udcff[red]" in done.stdout
+
+
+def test_the_version_needs_none_of_the_heavy_libraries(project):
+    done = project.run(sys.executable, "-X", "importtime", "-m", "wfm", "--version", text=True)
+    assert done.stdout == f"wfm {wfm.__version__}\n"
+    assert not [name for name in ("pydantic", "pygit2", "rich", "yaml") if name in done.stderr]
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_a_killed_run_leaves_the_old_state_and_the_next_repeats_little(
+    project, report, tmp_path, how
+):
+    runs, pid = tmp_path / "runs", tmp_path / "pid"
+    hang = f"echo $$ > {pid}; exec sleep 300"
+    gate = f"echo >> {runs}; if [ $(wc -l < {runs}) = 4 ]; then {hang}; fi; {GATE}"
+    arguments = ["implement", str(report), "--verify", gate, "--yes", "--json"]
+    before = project.snapshot()
+    with subprocess.Popen([sys.executable, "-m", "wfm", *arguments], cwd=project.root) as child:
+        wait_until(lambda: pid.exists() and pid.read_text())
+        child.send_signal(how)
+    wait_until(lambda: not is_running(int(pid.read_text())))
+    assert (project.branches(), project.snapshot()) == (["main"], before)
+    result = json.loads(project.wfm(*arguments).stdout)
+    assert (result["verified"], result["verify_runs"]) == (True, 9 - 3)
+    assert len(project.git("worktree", "list").splitlines()) == 1
+
+
+def test_revert(project, report):
+    project.wfm("implement", report, "--verify", GATE, "--branch", "fixes", "--yes")
+    assert '-v2 = "ok"\n+v2 = 2' in project.wfm("revert", "F2", "--dry-run").stdout
+    done = project.wfm("revert", "F2")
+    assert (done.returncode, done.stdout.splitlines()[0]) == (0, "Reverted F2.")
+    assert "Branch fixes: verified" in done.stdout

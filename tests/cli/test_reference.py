@@ -1,0 +1,7 @@
+from cli.reference import render
+
+from support import CHECKOUT
+
+
+def test_the_command_reference_is_current():
+    assert (CHECKOUT / "docs/commands.md").read_text() == render(), "run `make docs`"

@@ -1,0 +1,49 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from support import ORIGINAL_ENV, TOOLS, Project
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=200
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def sealed_environment(tmp_path, monkeypatch):
+    """No test sees this machine's git settings, caches or clock, or writes outside its folder."""
+    for name in os.environ.keys() - {"PYTEST_CURRENT_TEST"}:
+        monkeypatch.delenv(name)
+    home = tmp_path / "home"
+    home.mkdir()
+    (home / ".gitconfig").write_text(
+        "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
+    )
+    programs = [
+        Path(sys.executable).parent,
+        TOOLS / "semgrep/bin",
+        TOOLS / "node/node_modules/.bin",
+    ]
+    sealed = {
+        "HOME": home,
+        "PATH": os.pathsep.join([*map(str, programs), ORIGINAL_ENV["PATH"]]),
+        "LANG": "C.UTF-8",
+        "GIT_CONFIG_NOSYSTEM": 1,
+        "GIT_CEILING_DIRECTORIES": tmp_path,
+        "GIT_AUTHOR_DATE": "2026-01-01T00:00:00Z",
+        "GIT_COMMITTER_DATE": "2026-01-01T00:00:00Z",
+        "RUSTUP_HOME": ORIGINAL_ENV.get("RUSTUP_HOME", f"{ORIGINAL_ENV['HOME']}/.rustup"),
+        "npm_config_update_notifier": "false",
+    }
+    for name, value in sealed.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project.create(tmp_path / "project")

@@ -1,0 +1,70 @@
+import re
+
+import pytest
+
+from support import GATE, change
+
+RULES = ["UP006", "clippy::needless_return", "Documentation"]
+
+
+@pytest.fixture
+def thirty(project):
+    project.with_values(30, files=2)
+    return [change(n, files=2, category=RULES[n % 3]) for n in range(30)]
+
+
+def trailers(project, commit):
+    return project.git(
+        "show", "-s", "--format=%(trailers:key=Wfm-Finding,valueonly)", commit
+    ).split()
+
+
+def test_three_rules_make_three_commits_that_list_their_findings(project, thirty):
+    commits = project.implement(thirty).commits
+    assert {commit.subject for commit in commits} == {
+        "fix(up006): resolve 10 findings in 2 files",
+        "fix(needless_return): resolve 10 findings in 2 files",
+        "docs: resolve 10 findings in 2 files",
+    }
+    for commit in commits:
+        changed = re.findall(r"^\+v(\d+)", project.git("show", commit.id), re.MULTILINE)
+        assert trailers(project, commit.id) == commit.findings == [f"F{n}" for n in changed]
+
+
+@pytest.mark.parametrize(("group", "commits"), [("file", 2), ("single", 1), ("finding", 30)])
+def test_other_groupings(project, thirty, group, commits):
+    report = project.implement(thirty, group=group, branch="fixes")
+    assert [c.id for c in report.commits] == project.git(
+        "rev-list", "--reverse", "main..fixes"
+    ).split()
+    assert len(report.commits) == commits
+    assert len(project.git("grep", "ok", "fixes").splitlines()) == 30
+
+
+def test_a_blockers_commit_comes_first(project):
+    findings = [
+        change(0, category="a"),
+        change(1, category="b"),
+        change(2, category="a", blocked_by=["F1"]),
+    ]
+    assert [c.findings for c in project.with_values().implement(findings).commits] == [
+        ["F1"],
+        ["F0", "F2"],
+    ]
+
+
+def test_verify_commits_merges_a_commit_that_is_red_alone(project):
+    needs_both = f"{GATE} && test $(grep -c pair src/m0.py) -ne 1"
+    findings = [change(0), change(1, "pair"), change(2, "pair")]
+    report = project.with_values().implement(
+        findings, verify=needs_both, group="finding", verify_commits=True
+    )
+    assert [commit.findings for commit in report.commits] == [["F0"], ["F1", "F2"]]
+
+
+def test_a_reports_words_cannot_forge_a_trailer(project):
+    forged = "x\n\nSigned-off-by: Nobody <n@example.invalid>\x1b[2J"
+    report = project.with_values().implement([change(0, id=forged, title=forged, category=forged)])
+    keys = project.git("show", "-s", "--format=%(trailers:keyonly)", report.branch).split()
+    assert keys == ["Wfm-Finding", "Wfm-Run"]
+    assert "\x1b" not in project.git("show", report.branch)

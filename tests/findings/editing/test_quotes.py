@@ -1,0 +1,42 @@
+import pytest
+
+from wfm.findings.editing.positions import Quote
+from wfm.findings.editing.quotes import StaleError, replacement
+
+
+def replaced(data, quote, new):
+    start, end, text = replacement(data, quote, new)
+    return data[:start] + text + data[end:]
+
+
+@pytest.mark.parametrize(
+    ("data", "quote", "new", "expected"),
+    [
+        (b"\n\nx = 1\n", Quote("x = 1", line=1), "x = 2", b"\n\nx = 2\n"),
+        (b"max = 10\nx = 1\n", Quote("x = 1"), "x = 2", b"max = 10\nx = 2\n"),
+        (b"f()\nf()\n", Quote("f()", line=2), "g()", b"f()\ng()\n"),
+        (b"f()\n\n\nf()\n", Quote("f()", line=2, last_line=5), "g()", b"f()\n\n\ng()\n"),
+        (b"a\r\nb\r\nc", Quote("a\nb"), "x\ny", b"x\r\ny\r\nc"),
+        (b"a\nb\n", Quote("a\r\nb"), "x\r\ny", b"x\ny\n"),
+        (b"\xef\xbb\xbfa\n", Quote("a\n", whole_lines=True), "b\n", b"\xef\xbb\xbfb\n"),
+        (b"  if a:\n    b\n", Quote("if a:\n  b"), "if c:\n  d", b"  if c:\n    d\n"),
+    ],
+    ids=["moved", "not in a word", "by line", "by range", "crlf", "lf", "bom", "indented"],
+)
+def test_quoted_code_is_found(data, quote, new, expected):
+    assert replaced(data, quote, new) == expected
+
+
+@pytest.mark.parametrize(
+    ("data", "quote", "new", "reason"),
+    [
+        (b"y = 1\n", Quote("x = 1", line=1), "", "no longer"),
+        (b"f()\n\nf()\n", Quote("f()", line=2), "", "2 times"),
+        (b"f(); f()\n", Quote("f()", line=1), "", "2 times"),
+        (b"lock()\nf()\n", Quote("f()"), "lock()\nf()", "already"),
+        (b"a\nb\n", Quote("", before="a\n", whole_lines=True, ends_file=True), "b\n", "no longer"),
+    ],
+)
+def test_doubt_makes_a_fix_stale(data, quote, new, reason):
+    with pytest.raises(StaleError, match=reason):
+        replacement(data, quote, new)

@@ -1,0 +1,125 @@
+import json
+
+import pytest
+
+from wfm import Source
+from wfm.findings.sources import read
+
+from support import by_id, change, statuses
+
+
+def findings(document):
+    return read(Source("review.json", json.dumps(document).encode())).findings
+
+
+def one(**fields):
+    [finding] = findings([{"title": "Leak", **fields}])
+    return finding
+
+
+def test_the_full_form_keeps_every_field():
+    fields = {
+        "id": "MEM-1",
+        "source_workflow": "memory_audit",
+        "source_round": "round_3",
+        "file_path": "src/scan.rs",
+        "line_start": 14,
+        "line_end": 15,
+        "file_hash_at_discovery": "ab12",
+        "category": "AnyNameAtAll",
+        "severity": "CRITICAL",
+        "confidence": "LOW",
+        "title": "Needless clone",
+        "description": "It is only read.",
+        "current_code": "x.clone()",
+        "suggested_fix": "&x",
+        "blocks": ["MEM-2"],
+        "blocked_by": ["MEM-0"],
+        "related_files": ["src/lib.rs"],
+        "verify_command": "cargo test",
+        "expected_outcome": "Passes",
+    }
+    [finding] = findings({"workflow": "other", "findings": [fields]})
+    assert finding.model_dump(mode="json") == fields
+
+
+@pytest.mark.parametrize("key", ["findings", "issues", "confirmed", "Findings"])
+def test_the_list_may_be_under_several_keys(key):
+    assert [f.title for f in findings({key: [{"summary": "Leak"}], "count": 1})] == ["Leak"]
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        {"file": "a/b.go", "line": 32},
+        {"File": "a/b.go", "Line": "32"},
+        {"filePath": "a/b.go", "lineStart": 32},
+        {"file": "a/b.go:32"},
+        {"location": "a/b.go:32:7"},
+        {"location": "a/b.go#L32-L40"},
+        {"location": {"path": "a/b.go", "line": 32}},
+        {"files": ["a/b.go:32-40", "c.go:1"]},
+        {"file": "a/b.go", "lines": [32, 40]},
+    ],
+)
+def test_a_place_may_be_spelled_many_ways(place):
+    assert (one(**place).file_path, one(**place).line_start) == ("a/b.go", 32)
+
+
+@pytest.mark.parametrize(
+    ("word", "severity"),
+    [
+        ("Critical", "CRITICAL"),
+        ("P0", "CRITICAL"),
+        ("error", "HIGH"),
+        ("P2", "MEDIUM"),
+        ("nit", "LOW"),
+        ("SIMPLIFY", "MEDIUM"),
+    ],
+)
+def test_severity_words(word, severity):
+    assert one(priority=word).severity == severity
+
+
+@pytest.mark.parametrize(
+    ("given", "confidence"),
+    [
+        (0.9, "HIGH"),
+        (85, "HIGH"),
+        (6, "MEDIUM"),
+        ("20%", "LOW"),
+        (" high", "HIGH"),
+        (None, "MEDIUM"),
+        ("a hunch", "LOW"),
+    ],
+)
+def test_confidence_words_and_numbers(given, confidence):
+    assert one(confidence=given).confidence == confidence
+
+
+def test_advice_and_triaged_findings_are_listed_and_change_nothing(project):
+    report = project.with_values(5).implement(
+        [
+            change(0),
+            change(1, suggested_fix="Use a named constant instead."),
+            change(2, current_code=None),
+            change(3, status="FALSE_POSITIVE"),
+            {"id": "F4", "title": "Escape goes to the wrong screen"},
+        ]
+    )
+    assert list(statuses(report).values()) == ["resolved", "manual", "manual", "skipped", "manual"]
+    assert project.git("diff", "--numstat", "main", report.branch) == "1\t1\tsrc/m0.py"
+    assert by_id(report, "F1").suggested_fix == "Use a named constant instead."
+
+
+def test_a_fix_may_be_fenced_or_be_a_diff_of_several_files(project):
+    patch = "".join(
+        f"--- a/src/m{n}.py\n+++ b/src/m{n}.py\n@@ -1 +1 @@\n-v{n} = {n}\n+w = {n}\n"
+        for n in (1, 2)
+    )
+    report = project.with_values(3, files=3).apply(
+        [change(0, suggested_fix="```python\nw = 0\n```"), {"title": "Rename", "patch": patch}]
+    )
+    assert [project.show(report.branch, f"src/m{n}.py") for n in range(3)] == [
+        b"w = %d\n" % n for n in range(3)
+    ]

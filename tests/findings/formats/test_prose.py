@@ -1,0 +1,79 @@
+import pytest
+
+from wfm.findings.formats.prose import is_advice
+
+CODE = "f = open(path)"
+
+
+@pytest.mark.parametrize(
+    "suggestion",
+    [
+        "Use a context manager.",
+        "use with open(path) as f",
+        "Replace `open(path)` with `Path(path).open()`",
+        "The handle leaks; close it when done",
+        "with open(path) as f:\n    ...",
+        "with open(path) as f:\n    # rest of the function",
+        "# TODO: close the file",
+        "Like so:\n```python\nwith open(path) as f:\n```",
+        "f = open(path, encoding='utf-8') instead",
+        "Remove",
+        "Close it",
+        "needs proper error handling",
+        "N/A",
+        "使用 with 语句打开文件",
+        "Utilisez un gestionnaire de contexte",
+        "1. Open lazily\n2. Close early",
+        "context manager",
+    ],
+)
+def test_advice_is_recognised(suggestion):
+    assert is_advice(suggestion, CODE, "app.py")
+
+
+@pytest.mark.parametrize(
+    "suggestion",
+    [
+        "",
+        "f = open(path, encoding='utf-8')",
+        "with open(path) as f:\n    data = f.read()  # Use the whole file here.",
+        'raise ValueError("You should use the other one instead.")',
+        "message = '使用语句'",
+        "return a if b else c",
+        "import os",
+        "pass",
+        "update = compute(path)",
+        "check(path)",
+        "for it in items:\n    print(it)",
+        "String name = reader.readLine();",
+        "use std::fs::File;",
+        "pub async fn init<DB: Database>(pool: &Pool<DB>) -> Result<()>",
+        "const text = `use the ${thing} here`;",
+        "return this.value",
+        "from pathlib import Path",
+        '"""Use the file.\n\nIt should be closed.\n"""\nf = open(path)',
+        "#include <stdio.h>",
+        "defer f.Close()",
+        "call = f(x) (",
+        "def f(x: tuple[int, ...]):",
+        "unchanged = compare(a, b)",
+        "to = from_ + 1",
+        "f = open(path)  # left unchanged on purpose",
+        "await self.close()",
+        "SELECT name FROM users WHERE id = ?",
+    ],
+)
+def test_code_is_recognised(suggestion):
+    assert not is_advice(suggestion, CODE, "app.py")
+
+
+def test_in_a_document_a_reworded_sentence_is_a_fix_and_a_remark_is_not():
+    sentence = "The tool reads teh file and prints it."
+    assert not is_advice("The tool reads the file and prints it.", sentence, "README.md")
+    assert is_advice("Fix the typo in this sentence.", sentence, "README.md")
+    assert is_advice("There is a spelling mistake that should go.", sentence, "README.md")
+
+
+def test_a_comment_may_replace_a_comment():
+    assert not is_advice("# Reads JSON or YAML.", "# Reads JSON.", "app.py")
+    assert is_advice("Mention YAML in the comment", "# Reads JSON.", "app.py")

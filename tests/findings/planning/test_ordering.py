@@ -1,0 +1,43 @@
+from support import by_id, change, statuses
+
+
+def test_order_is_by_dependency_severity_file_and_confidence(project):
+    findings = [
+        change(0, files=2, confidence="MEDIUM"),
+        change(1, files=2),
+        change(2, files=2),
+        change(3, files=2, severity="CRITICAL"),
+        change(4, files=2, severity="LOW", blocks=["F5"]),
+        change(5, files=2, severity="CRITICAL"),
+    ]
+    report = project.with_values(6, files=2).implement(findings, yes=False)
+    assert report.plan.findings == ["F3", "F2", "F0", "F1", "F4", "F5"]
+
+
+def test_a_finding_whose_blocker_did_not_land_is_skipped(project):
+    findings = [
+        change(0, "BAD"),
+        change(1, blocked_by=["F0"]),
+        change(2, blocked_by="F1"),
+        change(3, suggested_fix=None, blocks=["F4"]),
+        change(4),
+        change(5, blocked_by=["nobody"]),
+        change(6, status="FIXED"),
+        change(7, blocked_by=["F6"]),
+    ]
+    report = project.with_values(8).implement(findings)
+    assert [by_id(report, id).reason for id in ("F1", "F2", "F4", "F5")] == [
+        "its blocker F0 did not land",
+        "its blocker F1 did not land",
+        "its blocker F3 did not land",
+        "its blocker nobody is not among the findings",
+    ]
+    assert [finding.id for finding in report.having("resolved")] == ["F7"]
+
+
+def test_a_cycle_is_reported_and_the_rest_land(project):
+    report = project.with_values().implement(
+        [change(0, blocked_by=["F1"]), change(1, blocked_by=["F0"]), change(2)]
+    )
+    assert statuses(report) == {"F0": "skipped", "F1": "skipped", "F2": "resolved"}
+    assert report.warnings == ["dependency cycle: F0 -> F1 -> F0"]

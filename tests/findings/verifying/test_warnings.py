@@ -1,0 +1,42 @@
+import json
+
+import pytest
+
+from support import change, require, statuses
+
+SOURCE = "import os\nv0 = 0\nv1 = 1\nv2 = 2\n"
+
+
+@pytest.mark.parametrize("format", ["full", "concise", "json", "grouped", "github"])
+def test_old_warnings_may_stay_and_move_but_none_may_be_added(project, format):
+    project.with_values().commit({"src/m0.py": SOURCE})
+    findings = [
+        change(0, current_code="import os", suggested_fix="\n\nimport os"),
+        change(1, suggested_fix="v1 = undefined"),
+        change(2),
+    ]
+    report = project.implement(
+        findings, no_worse=f"ruff check --isolated --select F --output-format {format}"
+    )
+    assert statuses(report) == {"F0": "resolved", "F1": "failed", "F2": "resolved"}
+    assert "has a new warning" in report.findings[1].reason
+
+
+def test_trading_one_warning_for_another_is_worse_and_lint_is_the_default(project):
+    settings = json.dumps({"commands": {"lint": "ruff check --isolated --select F"}})
+    project.with_values().commit({"src/m0.py": SOURCE, "specs/meta/wfm.yaml": settings})
+    report = project.implement([change(0, current_code="import os", suggested_fix="undefined")])
+    assert report.findings[0].reason.endswith("has a new warning: src/m0.py: F821")
+
+
+def test_warnings_count_even_when_the_linter_exits_with_zero(project):
+    require("eslint")
+    project.with_values().commit({"a.js": "var a = 1\nlet b = 2\nlet c = 3\n"})
+    findings = [
+        change(0, file_path="a.js", current_code="let b", suggested_fix="var b"),
+        change(1, file_path="a.js", current_code="let c", suggested_fix="const c"),
+    ]
+    report = project.implement(
+        findings, verify="node a.js", no_worse="eslint --no-config-lookup --rule 'no-var: 1' a.js"
+    )
+    assert statuses(report) == {"F0": "failed", "F1": "resolved"}
