@@ -21,5 +21,7 @@ def place(finding: Placed) -> str:
 
 def one_line(text: str, width: int) -> str:
     """With no control characters either, which could start a trailer or steer a terminal."""
-    flat = " ".join("".join(c if c.isprintable() else " " for c in text[: 8 * width]).split())
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else " " for c in text[: 8 * width])
+    flat = " ".join(text.split())
     return flat if len(flat) <= width else flat[: width - 3].rstrip() + "..."

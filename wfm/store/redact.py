@@ -31,7 +31,11 @@ _SECRET_SHAPES = re.compile(
 class Redactor:
     def __init__(self, roots: Iterable[Path], variables: Mapping[str, str]) -> None:
         """`roots` are the copies of the repository that output may mention."""
-        self._roots = sorted(map(str, roots), key=len, reverse=True)
+        longest_first = sorted(map(str, roots), key=len, reverse=True)
+        self._roots = re.compile(
+            rf"(?:{'|'.join(map(re.escape, longest_first))})(?:(/)|(?![\w.-]))"
+        )
+        self._home = f"{Path.home()}/"
         self._secrets: set[str] = set()
         self._learn(variables.items())
 
@@ -48,11 +52,7 @@ class Redactor:
         return _trim(self.relative(text).strip(), _HEAD, _TAIL)
 
     def relative(self, text: str) -> str:
-        for root in self._roots:
-            text = re.sub(
-                rf"{re.escape(root)}(?:(/)|(?![\w.-]))", lambda m: "" if m[1] else ".", text
-            )
-        return text.replace(f"{Path.home()}/", "~/")
+        return self._roots.sub(lambda root: "" if root[1] else ".", text).replace(self._home, "~/")
 
     def _learn(self, variables: Iterable[tuple[str, str]]) -> None:
         self._secrets.update(
