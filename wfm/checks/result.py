@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from wfm.process import Completed
-from wfm.store.files import Record
+from wfm.store.record import Record
 
 Outcome = Literal["passed", "failed", "not_started", "no_tests", "timed_out", "flooded", "rewrote"]
 

@@ -15,6 +15,7 @@ from wfm.git.command import unbound_environment
 from wfm.git.repository import Repository
 from wfm.git.worktree import Overlay, Worktree, scratch_worktree
 from wfm.store import places
+from wfm.store.locks import claim_slot
 from wfm.store.redact import Redactor
 
 
@@ -33,7 +34,7 @@ def open_workspace(
 ) -> Iterator["Workspace"]:
     """`commands` are those that will run there: they decide which tools matter."""
     with (
-        places.claim_slot(places.cache_directory(repo.common_dir) / "trees") as slot,
+        claim_slot(places.cache_directory(repo.common_dir) / "trees") as slot,
         scratch_worktree(repo, base, slot / repo.root.name) as worktree,
     ):
         workspace = Workspace(worktree, furnishing, commands)

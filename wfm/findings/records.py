@@ -19,7 +19,7 @@ from wfm.findings.report import Report
 from wfm.findings.wording import count, one_line, place
 from wfm.git.repository import Repository
 from wfm.store import places
-from wfm.store.files import Record
+from wfm.store.record import Record
 from wfm.store.redact import Redactor
 from wfm.store.runs import SESSIONS_PATH, RunWriter, read_events
 

@@ -11,6 +11,7 @@ from typing import Self
 import pygit2
 
 from wfm.errors import GitError, InputError
+from wfm.git.checkout import Checkout
 from wfm.git.command import git, join_paths, split_paths, try_git
 
 
@@ -31,16 +32,8 @@ class Repository:
     @classmethod
     def discover(cls, start: Path) -> Self:
         """The repository around `start`, which must have a work tree and a commit."""
-        if not start.is_dir():
-            raise InputError(f"{start} is not a directory", "name a directory of the repository")
-        found = try_git(start, "rev-parse", "--show-toplevel")
-        if not found.succeeded:
-            raise InputError(
-                f"{start} is not a git repository with a work tree",
-                "run wfm inside a checkout, or make one with `git init` and a first commit",
-                detail=found.output.strip(),
-            )
-        root = Path(os.fsdecode(found.stdout).removesuffix("\n"))
+        checkout = Checkout.discover(start)
+        root = checkout.root
         try:
             repository = cls(root, pygit2.Repository(str(root)))
         except (pygit2.GitError, ValueError) as error:
@@ -48,7 +41,7 @@ class Repository:
                 f"libgit2 cannot open {root}: {error}",
                 "use a clone with SHA-1 objects and refs stored as files",
             ) from None
-        if repository.resolve("HEAD") is None:
+        if checkout.head is None:
             raise InputError(f"{root} has no commit yet", "commit the project first")
         return repository
 

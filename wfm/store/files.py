@@ -1,50 +1,35 @@
-"""Writing files safely, and the envelope that every stored format shares."""
+"""Writing files safely."""
 
+import contextlib
 import json
-import secrets
+import os
 from pathlib import Path
-from typing import Any, Self
-
-from pydantic import BaseModel
-
-from wfm.errors import InputError
-
-FORMAT = 1
+from typing import Any
 
 
 def write_atomically(path: Path, data: bytes) -> None:
     """A reader sees the old content or the new, whenever the writer is killed."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
         partial.write_bytes(data)
+        with contextlib.suppress(FileNotFoundError):
+            partial.chmod(path.stat().st_mode)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
-class Record(BaseModel):
-    """A JSON document with a format version."""
+def load_cached(path: Path) -> dict[str, Any]:
+    """Disposable JSON, which is empty if it is missing or damaged."""
+    try:
+        document = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return document if isinstance(document, dict) else {}
 
-    format: int = FORMAT
 
-    def encode(self, indent: int | None = 2) -> bytes:
-        # The standard library, because it can write source text that was not valid UTF-8.
-        return json.dumps(self.model_dump(), indent=indent).encode() + b"\n"
-
-    @classmethod
-    def decode(cls, data: bytes, place: str) -> Self:
-        """The version is checked first, so that a newer record is not mistaken for a broken one."""
-        try:
-            document: Any = json.loads(data)
-            if document["format"] > FORMAT:
-                raise InputError(
-                    f"{place}: written in format {document['format']}; this wfm reads {FORMAT}",
-                    "upgrade wfm",
-                )
-            return cls.model_validate(document)
-        except (ValueError, LookupError, TypeError, RecursionError) as error:
-            cause = str(error).partition("\n")[0]
-            raise InputError(
-                f"{place}: damaged record ({cause})", "restore it from git, or delete its run"
-            ) from None
+def save_cached(path: Path, document: dict[str, Any]) -> None:
+    """An agent's sandbox may forbid this, which then only costs time."""
+    with contextlib.suppress(OSError):
+        write_atomically(path, json.dumps(document).encode())

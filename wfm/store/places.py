@@ -1,13 +1,9 @@
 """Where wfm keeps what is not versioned. None of it is inside a repository."""
 
-import contextlib
 import hashlib
-import itertools
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
-import filelock
 import platformdirs
 
 
@@ -19,26 +15,14 @@ def runs_directory(git_dir: Path) -> Path:
     return platformdirs.user_state_path("wfm") / _name(git_dir) / "sessions"
 
 
+def packaged(folder: str) -> Path:
+    """One of wfm's data folders: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent.parent
+    return package / "data" / folder if (package / "data").is_dir() else package.parent / folder
+
+
 def crash_directory() -> Path:
     return platformdirs.user_log_path("wfm")
-
-
-@contextlib.contextmanager
-def claim_slot(parent: Path) -> Iterator[Path]:
-    """The first numbered directory that no running process holds.
-
-    The system frees a killed run's lock, so the next run takes its slot and its debris.
-    """
-    for number in itertools.count():
-        slot = parent / str(number)
-        slot.mkdir(parents=True, exist_ok=True)
-        try:
-            held = filelock.FileLock(slot.with_suffix(".lock")).acquire(blocking=False)
-        except filelock.Timeout:
-            continue
-        with held:
-            yield slot
-        return
 
 
 def _name(git_dir: Path) -> str:

@@ -12,17 +12,23 @@ _SECRET_WORD = r"(?:secret|token|passw(?:or)?d|credentials?|(?:api|access|privat
 _SECRET_NAME = re.compile(rf"{_SECRET_WORD}|_(?:key|pass|auth)$", re.IGNORECASE)
 _ASSIGNMENT = re.compile(r"""^(?:export )?(\w+) ?= ?["']?(.*?)["']?\s?$""", re.MULTILINE)
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_SECRET_SHAPES = re.compile(
+# These are secrets wherever they stand, in prose too.
+TOKEN_SHAPES = re.compile(
+    r"""
+      -----BEGIN[A-Z ]{1,30}PRIVATE\ KEY-----[\s\S]*?(?:-----END[A-Z ]*-----|\Z)
+    | (?<![\w-])(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|[sr]k_live_|npm_|pypi-|AIza)
+      (?=[\w-]{0,80}\d)(?=[\w-]{0,80}[A-Za-z0-9]{12})[\w-]{16,}
+    | \b(?:AKIA|ASIA)[A-Z0-9]{16}\b
+    | (?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+
+    """,
+    re.VERBOSE,
+)
+_LABELLED_SECRET = re.compile(
     rf"""
-      -----BEGIN[A-Z ]{{1,30}}PRIVATE\ KEY-----[\s\S]*?(?:-----END[A-Z ]*-----|\Z)
-    | \b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|[sr]k_live_|npm_|pypi-|AIza)[\w-]{{16,}}
-    | \b(?:AKIA|ASIA)[A-Z0-9]{{16}}\b
-    | \beyJ[\w-]{{8,}}\.[\w-]{{8,}}\.[\w-]+
-    | (?P<label>
-          ://[^\s/:@]{{0,100}}:(?=[^\s/@]{{1,200}}@)
-        | \b(?i:bearer)\ (?=\S{{12}})
-        | (?i:{_SECRET_WORD})["']?\ ?[=:]\ ?["']?(?=[^\s"']{{{_SHORTEST_SECRET}}})
-      )[^\s"'@]+
+    (   ://[^\s/:@]{{0,100}}:(?=[^\s/@]{{1,200}}@)
+      | \b(?i:bearer)\ (?=\S{{12}})
+      | (?i:{_SECRET_WORD})["']?\ ?[=:]\ ?["']?(?=[^\s"']{{{_SHORTEST_SECRET}}})
+    )[^\s"'@]+
     """,
     re.VERBOSE,
 )
@@ -48,7 +54,7 @@ class Redactor:
         text = _TERMINAL_CODE.sub("", _trim(text, 16 * _HEAD, 16 * _TAIL))
         for secret in sorted(self._secrets, key=len, reverse=True):
             text = text.replace(secret, MASK)
-        text = _SECRET_SHAPES.sub(lambda match: (match["label"] or "") + MASK, text)
+        text = _LABELLED_SECRET.sub(rf"\1{MASK}", TOKEN_SHAPES.sub(MASK, text))
         return _trim(self.relative(text).strip(), _HEAD, _TAIL)
 
     def relative(self, text: str) -> str:

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from wfm.errors import InputError
-from wfm.store.files import Record, write_atomically
+from wfm.store.files import write_atomically
+from wfm.store.record import Record
 
 SESSIONS_PATH = "specs/meta/sessions"
 

@@ -1,4 +1,4 @@
-from wfm.store.places import claim_slot
+from wfm.store.locks import claim_slot
 
 
 def test_two_runs_get_two_slots_and_a_freed_one_is_used_again(tmp_path):

@@ -1,0 +1,1 @@
+"""git's hooks: installing them, and answering them."""

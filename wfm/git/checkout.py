@@ -1,0 +1,89 @@
+"""The user's checkout, through the git command alone: libgit2 takes too long to import for a
+briefing or a hook. Nothing here writes to `.git`, which an agent's sandbox may forbid."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from wfm.errors import InputError
+from wfm.git.command import git, split_paths, try_git
+
+_USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
+
+
+@dataclass(frozen=True)
+class Checkout:
+    root: Path
+    git_dir: Path
+    """This work tree's own."""
+    common_dir: Path
+    head: str | None
+    """`None` before the first commit."""
+
+    @classmethod
+    def discover(cls, start: str | os.PathLike[str] = ".") -> Self:
+        here = Path(start).resolve()
+        places = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir")
+        found = (
+            try_git(here, "rev-parse", *places, "--verify", "-q", "HEAD") if here.is_dir() else None
+        )
+        lines = os.fsdecode(found.stdout).splitlines() if found else []
+        if len(lines) < len(places):
+            raise InputError(
+                f"{here} is not a git repository with a work tree",
+                "run wfm inside a checkout, or make one with `git init` and a first commit",
+                detail=found.output.strip() if found else None,
+            )
+        root, git_dir, common_dir = ((here / line).resolve() for line in lines[:3])
+        return cls(root, git_dir, common_dir, lines[3] if lines[3:] else None)
+
+    def git(self, *args: str) -> str:
+        return git(self.root, *args)
+
+    def ask(self, *args: str) -> str | None:
+        """For a question that git answers by failing."""
+        done = try_git(self.root, *args)
+        return os.fsdecode(done.stdout).removesuffix("\n") if done.succeeded else None
+
+    def show(self, revision: str, path: str) -> bytes | None:
+        """A file as `revision` would check it out; with an empty revision, as it is staged."""
+        done = try_git(self.root, "cat-file", "--filters", f"{revision}:{path}")
+        return done.stdout if done.succeeded else None
+
+    @cached_property
+    def branch(self) -> str | None:
+        """`None` if HEAD is detached."""
+        ref = self.ask("symbolic-ref", "-q", "HEAD")
+        return ref.removeprefix("refs/heads/") if ref else None
+
+    @cached_property
+    def default_branch(self) -> str | None:
+        """The remote's, or else the one with a usual name, or else the only one."""
+        listing = (
+            "for-each-ref",
+            "--format=%(refname) %(symref)",
+            "refs/heads",
+            "refs/remotes/*/HEAD",
+        )
+        refs = dict(line.split(" ") for line in self.git(*listing).splitlines())
+        for name in sorted(refs, key=lambda name: name != "refs/remotes/origin/HEAD"):
+            if name.startswith("refs/remotes/") and refs[name]:
+                return refs[name].removeprefix(name.removesuffix("HEAD"))
+        local = [
+            name.removeprefix("refs/heads/") for name in refs if name.startswith("refs/heads/")
+        ]
+        if len(local) <= 1:
+            return local[0] if local else self.branch
+        names = (self.ask("config", "init.defaultBranch"), *_USUAL_DEFAULTS)
+        return next((name for name in names if name in local), None)
+
+    @property
+    def on_default_branch(self) -> bool:
+        return self.branch is not None and self.branch == self.default_branch
+
+    def status(self) -> dict[str, str]:
+        """Each uncommitted file, with its two letters from `git status --short`."""
+        listing = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+        return {row[3:]: row[:2] for row in split_paths(self.git(*listing))}

@@ -1,0 +1,159 @@
+"""Where a repository's memory lies, whichever tool first laid it out."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from wfm.errors import InputError
+from wfm.git.checkout import Checkout
+from wfm.store import places
+from wfm.store.files import write_atomically
+
+MAX_FILE_BYTES = 8 * 2**20
+
+# Each core file by its usual name, with the other names that it goes by.
+CORE_FILES = {
+    "projectbrief.md": ("brief",),
+    "productContext.md": ("product",),
+    "systemPatterns.md": ("architecture",),
+    "techContext.md": ("tech",),
+    "activeContext.md": ("context",),
+    "progress.md": (),
+}
+_CORE_DIRECTORIES = (
+    ".cline/core",
+    ".cline/memory-bank",
+    ".cline",
+    "memory-bank",
+    ".kilocode/rules/memory-bank",
+    ".roo/memory-bank",
+    ".windsurf/core",
+    ".windsurf/memory-bank",
+    ".windsurf",
+    "cline_docs",
+)
+
+
+@dataclass
+class Bank:
+    """Paths are relative to the repository's root, with forward slashes."""
+
+    checkout: Checkout
+    home: str
+    """Holds the index, rules, plans, task logs, notes, errors and sessions."""
+    core: str
+    """Holds the core files. It is outside `home` in a bank adopted from another tool."""
+    _contents: dict[str, bytes] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def open(cls, cwd: str | os.PathLike[str] = ".") -> Self:
+        """The bank of the repository around `cwd`. It need not exist yet."""
+        checkout = Checkout.discover(cwd)
+        root = checkout.root
+        present = filter(None, (_in_any_case(root, path) for path in _CORE_DIRECTORIES))
+        core = max(present, key=lambda path: len(_core_files(root / path)), default=None)
+        home = _in_any_case(root, ".cline") or ".cline"
+        if core is None or not _core_files(root / core):
+            core = _in_any_case(root, f"{home}/core") or f"{home}/core"
+        elif core.lower() == ".windsurf/core":  # The same layout under another name.
+            home = core.partition("/")[0]
+        return cls(checkout, home, core)
+
+    @property
+    def root(self) -> Path:
+        return self.checkout.root
+
+    @property
+    def directories(self) -> list[str]:
+        return [self.home] if self.owns_directory(self.core) else [self.home, self.core]
+
+    def owns_directory(self, path: str) -> bool:
+        return f"{path}/".startswith(f"{self.home}/")
+
+    def owns(self, path: str) -> bool:
+        """Whether `path`, which need not exist, would be a memory file."""
+        inside = any(path.startswith(f"{directory}/") for directory in self.directories)
+        return inside and path.lower().endswith(".md")
+
+    @cached_property
+    def cache(self) -> Path:
+        """This work tree's directory for what is disposable. It may be absent or read-only."""
+        return places.cache_directory(self.checkout.git_dir) / "memory"
+
+    @cached_property
+    def files(self) -> list[str]:
+        """Every Markdown file of the bank. Symlinks are none, as they could lead anywhere."""
+        return sorted(path for directory in self.directories for path in self._walk(directory))
+
+    @cached_property
+    def index(self) -> str:
+        named = (path for path in self.files if path.lower().endswith("/memory-index.md"))
+        return min(named, key=len, default=f"{self.home}/memory-index.md")
+
+    def core_file(self, name: str) -> str:
+        """The path of one of `CORE_FILES`, under the name that this bank has for it."""
+        return f"{self.core}/{_core_files(self.root / self.core).get(name, name)}"
+
+    def folder(self, name: str) -> list[str]:
+        return [
+            path for path in self.files if path.lower().startswith(f"{self.home}/{name}/".lower())
+        ]
+
+    def read(self, path: str) -> bytes:
+        if path not in self._contents:
+            with open(f"{self.root}/{path}", "rb") as file:  # noqa: PTH123 - Path doubles the time.
+                if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+                    raise InputError(
+                        f"{path}: larger than 8 MiB", "split it, or move it out of the bank"
+                    )
+                self._contents[path] = file.read()
+        return self._contents[path]
+
+    def text(self, path: str) -> str:
+        """For reading only: it loses the byte order mark, CRLF and any bytes that are not UTF-8."""
+        return self.read(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+    def write(self, path: str, data: bytes) -> None:
+        """The caller holds the lock."""
+        target = self.root / path
+        if target.resolve() != target:
+            raise InputError(
+                f"{path} is reached through a symlink", "make it a real file or folder"
+            )
+        write_atomically(target, data)
+        self._contents[path] = data
+        if self.owns(path) and path not in self.files:
+            self.files = sorted([*self.files, path])
+
+    def _walk(self, directory: str) -> Iterator[str]:
+        if (self.root / directory).is_symlink() or not (self.root / directory).is_dir():
+            return
+        for entry in os.scandir(self.root / directory):
+            if entry.is_dir(follow_symlinks=False):
+                yield from self._walk(f"{directory}/{entry.name}")
+            elif entry.name.lower().endswith(".md") and entry.is_file(follow_symlinks=False):
+                yield f"{directory}/{entry.name}"
+
+
+def _in_any_case(root: Path, path: str) -> str | None:
+    """The real spelling of a directory."""
+    found = root
+    for part in path.lower().split("/"):
+        names = sorted(entry.name for entry in os.scandir(found) if entry.name.lower() == part)
+        if not names or (found := found / names[-1]).is_symlink() or not found.is_dir():
+            return None
+    return found.relative_to(root).as_posix()
+
+
+def _core_files(directory: Path) -> dict[str, str]:
+    names = sorted(entry.name for entry in os.scandir(directory)) if directory.is_dir() else []
+    plain = {re.sub(r"[-_ ]", "", name.lower()): name for name in names}
+    spellings = {
+        name: (name.lower(), *(f"{o}.md" for o in others)) for name, others in CORE_FILES.items()
+    }
+    found = {name: [plain[s] for s in options if s in plain] for name, options in spellings.items()}
+    return {name: actual[0] for name, actual in found.items() if actual}

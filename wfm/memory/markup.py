@@ -1,0 +1,71 @@
+"""wfm's own marks in Markdown: the header of a file that it wrote, and its blocks in any file."""
+
+import json
+import re
+from typing import Any
+
+from wfm.errors import InputError
+
+FORMAT = 1
+BEGIN, END = "<!-- wfm:begin (rewritten by wfm; write outside these marks) -->", "<!-- wfm:end -->"
+
+HEADER = re.compile(r"^<!-- wfm (.*?) ?(?:-->)?[ \t\r]*$\n?", re.MULTILINE)
+_BLOCK = re.compile(rb"<!-- wfm:begin[^\n]*-->(?:(?!<!-- wfm:begin)[\s\S])*?<!-- wfm:end -->")
+_CONFLICT = re.compile(rb"^<{7}(?: |\r?$)(?:(?!^<{7})[\s\S])*?^>{7}(?: |\r?$)", re.MULTILINE)
+_FENCED = re.compile(rb"^(```|~~~).*?^\1", re.MULTILINE | re.DOTALL)
+
+
+def header_line(kind: str, **facts: Any) -> str:
+    # Escaped, so that no value can close the comment.
+    text = json.dumps({"format": FORMAT, "kind": kind, **facts}).replace(">", "\\u003e")
+    return f"<!-- wfm {text} -->"
+
+
+def header(text: str, path: str) -> dict[str, Any]:
+    """The facts in a file that wfm wrote, or none. Raises `InputError` if they are damaged."""
+    if "<!-- wfm {" not in text or not (match := HEADER.search(text)):
+        return {}
+    place = f"{path}:{text.count(chr(10), 0, match.start()) + 1}"
+    try:
+        facts = json.loads(match[1])
+        newer, _ = facts["format"] > FORMAT, facts["kind"]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise InputError(
+            f"{place}: wfm's header is damaged", f"`wfm memory restore {path}`"
+        ) from None
+    if newer:
+        raise InputError(
+            f"{place}: written in format {facts['format']}; this wfm reads {FORMAT}", "upgrade wfm"
+        )
+    return dict(facts)
+
+
+def block(data: bytes) -> bytes | None:
+    """wfm's block in a file, with its marks."""
+    match = _BLOCK.search(data)
+    return match[0] if match else None
+
+
+def without_block(data: bytes) -> bytes:
+    """What people and agents wrote."""
+    return _BLOCK.sub(b"", data) if b"wfm:begin" in data else data
+
+
+def with_block(data: bytes, content: str) -> bytes:
+    """`data` with wfm's block set to `content`, and every other byte as it was."""
+    newline = b"\r\n" if b"\r\n" in data else b"\n"
+    new = f"{BEGIN}\n{content.strip()}\n{END}".encode(errors="surrogateescape").replace(
+        b"\n", newline
+    )
+    if match := _BLOCK.search(data):
+        return data[: match.start()] + new + data[match.end() :]
+    gap = b"" if not data else newline if data.endswith(b"\n") else 2 * newline
+    return data + gap + new + newline
+
+
+def damage(data: bytes) -> str | None:
+    """`emptied` or `conflict`, if the content is so. A code block may show a conflict."""
+    if not data.removeprefix(b"\xef\xbb\xbf").strip():
+        return "emptied"
+    conflicted = b"<<<<<<<" in data and _CONFLICT.search(_FENCED.sub(b"", data))
+    return "conflict" if conflicted else None

@@ -1,0 +1,37 @@
+"""The envelope that every stored JSON format shares."""
+
+import json
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from wfm.errors import InputError
+
+FORMAT = 1
+
+
+class Record(BaseModel):
+    """A JSON document with a format version."""
+
+    format: int = FORMAT
+
+    def encode(self, indent: int | None = 2) -> bytes:
+        # The standard library, because it can write source text that was not valid UTF-8.
+        return json.dumps(self.model_dump(), indent=indent).encode() + b"\n"
+
+    @classmethod
+    def decode(cls, data: bytes, place: str) -> Self:
+        """The version is checked first, so that a newer record is not mistaken for a broken one."""
+        try:
+            document: Any = json.loads(data)
+            if document["format"] > FORMAT:
+                raise InputError(
+                    f"{place}: written in format {document['format']}; this wfm reads {FORMAT}",
+                    "upgrade wfm",
+                )
+            return cls.model_validate(document)
+        except (ValueError, LookupError, TypeError, RecursionError) as error:
+            cause = str(error).partition("\n")[0]
+            raise InputError(
+                f"{place}: damaged record ({cause})", "restore it from git, or delete its run"
+            ) from None
