@@ -26,7 +26,7 @@ clean:
 
 .venv/.ready: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[dev,embeddings]'
 	touch $@
 
 # Apart, because semgrep pins libraries that wfm uses too.
