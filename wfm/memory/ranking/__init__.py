@@ -1,0 +1,1 @@
+"""Finding the notes that answer a question: by their words and, with the extra, by their meaning."""

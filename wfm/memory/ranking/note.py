@@ -1,0 +1,81 @@
+"""A Markdown file as a reader sees it: a title and lines of text, without markup."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from wfm.memory import markup
+
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n([\w-]+:.*?)\n---[ \t]*$", re.DOTALL | re.MULTILINE)
+_FIELD = re.compile(r"^([\w-]+):(?:[ \t]*[>|][-+]?$)?(.*(?:\n[ \t-].*)*)", re.MULTILINE)
+_WFM_MARK = re.compile(r"<!-- wfm:(?:begin|end)[^\n>]*>?")
+# Tools' markers, such as `<!-- toc:end -->`. A comment of several words is somebody's text.
+_MARKER = re.compile(r"<!--[ \t]*[^\s<>]*[ \t]*-->")
+_HEADING = re.compile(r"#{1,6}[ \t]+(.*)")
+_LINE_MARKUP = re.compile(r"^(?:(?:#{1,6}|>|[-*+]|\d{1,3}[.)]|\[[ xX]\])(?:\s+|$))+|\*\*|<!--|-->")
+_FENCE = re.compile(r"(?:```+|~~~+) ?[\w+-]*")
+_RULE = re.compile(r"[-=*_|: ]*")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
+_SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[\u3002\uff01\uff1f])")
+
+
+@dataclass(frozen=True)
+class Note:
+    name: str
+    """The file's own, without folder or suffix."""
+    title: str
+    fields: str
+    """The other values of its front matter."""
+    lines: list[str]
+
+    @classmethod
+    def parse(cls, path: str, text: str) -> Self:
+        text = _MARKER.sub("", _WFM_MARK.sub("", markup.HEADER.sub("", text)))
+        text = _CONTROL.sub(" ", text)
+        fields = {}
+        if front := _FRONT_MATTER.match(text):
+            fields = {key: _one_line(value).strip("'\"") for key, value in _FIELD.findall(front[1])}
+            text = text[front.end() :]
+        lines = [line for line in map(_one_line, text.splitlines()) if line]
+        title = fields.pop("title", "")
+        if not title and lines and (heading := _HEADING.match(lines[0])):
+            title, lines = heading[1], lines[1:]
+        prose = (_LINE_MARKUP.sub("", line).strip() for line in lines if not _FENCE.fullmatch(line))
+        name = path.rpartition("/")[2].rpartition(".")[0].encode(errors="replace").decode()
+        values = " ".join(filter(None, fields.values()))
+        return cls(name, title, values, [line for line in prose if not _RULE.fullmatch(line)])
+
+    def sentences(self, width: int) -> Iterator[str]:
+        """Any that is longer than `width` comes in pieces."""
+        for line in self.lines:
+            for sentence in filter(None, _SENTENCE_END.split(line)):
+                yield from _pieces(sentence.strip(), width)
+
+    def passages(self, width: int) -> list[str]:
+        """The text in runs of whole sentences, none longer than `width`."""
+        return list(_packed(self.sentences(width), width))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _pieces(text: str, width: int) -> Iterator[str]:
+    start = 0
+    while len(text) - start > width:
+        space = text.rfind(" ", start + 1, start + width + 1)
+        yield text[start : space if space > 0 else start + width]
+        start = space + 1 if space > 0 else start + width
+    yield text[start:]
+
+
+def _packed(sentences: Iterable[str], width: int) -> Iterator[str]:
+    passage = ""
+    for sentence in sentences:
+        if passage and len(passage) + len(sentence) >= width:
+            yield passage
+            passage = ""
+        passage = f"{passage} {sentence}" if passage else sentence
+    if passage:
+        yield passage
