@@ -1,27 +1,56 @@
 """The entry point, and the one place where errors become messages and exit codes."""
 
 import contextlib
+import importlib
 import os
 import signal
 import sys
 import time
 import traceback
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import NoReturn, cast
 
 import click
 
 import wfm
-from wfm.cli.implement import implement
-from wfm.cli.revert import revert
 from wfm.cli.text import print_json, print_problem
 from wfm.errors import WfmError
 
 _BUG, _INTERRUPTED = 70, 130
 
 
+# Each command's module, which is imported only when it is needed.
+_MODULES = {
+    "init": "memory",
+    "session": "session",
+    "focus": "session",
+    "task": "task",
+    "error": "task",
+    "remember": "notes",
+    "recall": "notes",
+    "save": "memory",
+    "memory": "memory",
+    "implement": "implement",
+    "revert": "revert",
+    "hooks": "hooks",
+    "check": "check",
+    "doctor": "doctor",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        module = importlib.import_module(f"wfm.cli.{_MODULES[cmd_name]}")
+        return cast(click.Command, getattr(module, cmd_name))
+
+
 @click.group(
-    commands=[implement, revert],
+    cls=_Commands,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -35,7 +64,6 @@ def cli(context: click.Context, version: bool, as_json: bool) -> None:
     elif version:
         click.echo(f"wfm {wfm.__version__}")
     elif context.invoked_subcommand:
-        context.default_map = {context.invoked_subcommand: {"as_json": as_json}}
         return
     elif as_json:
         raise click.UsageError("no command was given")
@@ -54,13 +82,15 @@ def main() -> NoReturn:
 
 def _run(arguments: Sequence[str]) -> int:
     as_json = "--json" in arguments
+    if as_json and arguments[0] == "--json":  # It belongs to the command, wherever it stands.
+        arguments = [*arguments[1:], "--json"]
     try:
         return int(cli.main(arguments, prog_name="wfm", standalone_mode=False) or 0)
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "wfm"
         return _fail(WfmError(error.format_message(), f"see `{command} --help`"), 2, as_json)
     except click.Abort:
-        stopped = WfmError("interrupted", "run it again: checks that finished are cached")
+        stopped = WfmError("interrupted", "nothing is lost: run it again")
         return _fail(stopped, _INTERRUPTED, as_json)
     except WfmError as error:
         return _fail(error, error.exit_code, as_json)

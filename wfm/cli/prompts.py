@@ -12,7 +12,7 @@ from wfm.cli.summary import plan_lines
 from wfm.cli.text import print_patch, quoted_output, safe, say, styled
 from wfm.findings.model import Finding
 from wfm.findings.planning.review import Choice, Plan, Remedy
-from wfm.findings.wording import place
+from wfm.wording import place
 
 Answer = TypeVar("Answer")
 

@@ -9,7 +9,7 @@ from wfm.findings.model import Finding, Severity
 from wfm.findings.planning.review import Plan
 from wfm.findings.report import CommitReport, FindingReport, Outcome, Report
 from wfm.findings.revert import RevertReport
-from wfm.findings.wording import count, one_line, place
+from wfm.wording import count, one_line, place
 
 _ROWS = 20
 """How much of a long list is shown. `--json` and the run's status.md have all of it."""

@@ -29,9 +29,9 @@ from wfm.findings.run import Run
 from wfm.findings.sources import Source, read
 from wfm.findings.verifying.gate import Gate
 from wfm.findings.verifying.verification import Strings, Verification, listed
-from wfm.findings.wording import count
 from wfm.git.repository import Repository
 from wfm.store.runs import new_run_id
+from wfm.wording import count
 
 Named = TypeVar("Named", bound=enum.StrEnum)
 

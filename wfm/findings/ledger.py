@@ -10,7 +10,7 @@ from typing import Any
 
 from wfm.findings.editing.splices import Splice
 from wfm.findings.model import Finding
-from wfm.findings.wording import one_line
+from wfm.wording import one_line
 
 
 class Status(enum.StrEnum):

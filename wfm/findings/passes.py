@@ -17,8 +17,8 @@ from wfm.findings.planning.ordering import Fix, findings_of, splices_of
 from wfm.findings.planning.review import Choice, Remedy, Reviewer
 from wfm.findings.verifying.gate import Failure, Gate
 from wfm.findings.verifying.search import search
-from wfm.findings.wording import count
 from wfm.git.diff import changed_lines
+from wfm.wording import count
 
 MAX_PASSES = 4
 

@@ -16,12 +16,12 @@ from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
 from wfm.findings.model import Confidence, Severity
 from wfm.findings.passes import Pass
 from wfm.findings.report import Report
-from wfm.findings.wording import count, one_line, place
 from wfm.git.repository import Repository
 from wfm.store import places
 from wfm.store.record import Record
 from wfm.store.redact import Redactor
 from wfm.store.runs import SESSIONS_PATH, RunWriter, read_events
+from wfm.wording import count, one_line, place
 
 WORKFLOW = "implement"
 FAILURES = "implementation_failures.json"

@@ -47,6 +47,8 @@ class Bank:
     """Holds the index, rules, plans, task logs, notes, errors and sessions."""
     core: str
     """Holds the core files. It is outside `home` in a bank adopted from another tool."""
+    written: set[str] = field(default_factory=set)
+    """Since the summaries were last brought up to date."""
     _contents: dict[str, bytes] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -90,6 +92,11 @@ class Bank:
         return sorted(path for directory in self.directories for path in self._walk(directory))
 
     @cached_property
+    def status(self) -> dict[str, str]:
+        """Of the whole checkout."""
+        return self.checkout.status()
+
+    @cached_property
     def index(self) -> str:
         named = (path for path in self.files if path.lower().endswith("/memory-index.md"))
         return min(named, key=len, default=f"{self.home}/memory-index.md")
@@ -126,6 +133,8 @@ class Bank:
             )
         write_atomically(target, data)
         self._contents[path] = data
+        self.written.add(path)
+        vars(self).pop("status", None)
         if self.owns(path) and path not in self.files:
             self.files = sorted([*self.files, path])
 

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from wfm.findings.model import Confidence, Finding
 from wfm.findings.planning.ordering import Fix, findings_of
-from wfm.findings.wording import count, one_line, place
+from wfm.wording import count, one_line, place
 
 _SUBJECT_WIDTH, _BODY_WIDTH = 72, 100
 _TYPES = {"documentation": "docs", "docs": "docs", "refactor": "refactor", "missingtest": "test"}

@@ -16,7 +16,7 @@ from wfm.findings.planning.ordering import findings_of
 from wfm.findings.report import BLIND, CommitReport, Outcome, Report
 from wfm.findings.run import Run
 from wfm.findings.verifying.gate import Failure
-from wfm.findings.wording import count
+from wfm.wording import count
 
 
 def commit_fixes(run: Run, workspace: Workspace, fixer: Fixer) -> list[Commit]:

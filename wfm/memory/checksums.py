@@ -1,0 +1,45 @@
+"""What the bank's files are expected to hold.
+
+The index says so for everyone, but only the default branch may rewrite it. What wfm wrote or
+accepted on another branch is noted in this work tree's cache, until a commit vouches for it.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable, Mapping
+
+from wfm.memory import markup
+from wfm.memory.bank import Bank
+from wfm.store.files import load_cached, save_cached
+
+_ROW = re.compile(r"^\| `(.+)` \| ([0-9a-f]{64}) \|\s*$", re.MULTILINE)
+ABSENT = ""
+
+
+def checksum(data: bytes) -> str:
+    """Line ends do not count, as git may convert them."""
+    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def current(bank: Bank, path: str) -> str:
+    return checksum(bank.read(path)) if path in bank.files else ABSENT
+
+
+def indexed(bank: Bank) -> dict[str, str]:
+    table = markup.block(bank.read(bank.index)) if bank.index in bank.files else None
+    rows = _ROW.findall((table or b"").decode(errors="surrogateescape"))
+    return {path: sum for path, sum in rows if bank.owns(path) and ".." not in path.split("/")}
+
+
+def table(sums: Mapping[str, str]) -> str:
+    rows = (f"| `{path}` | {sums[path]} |" for path in sorted(sums) if sums[path])
+    return "\n".join(["| File | SHA-256 |", "|---|---|", *rows])
+
+
+def accepted(bank: Bank) -> dict[str, str]:
+    return load_cached(bank.cache / "accepted.json")
+
+
+def accept(bank: Bank, paths: Iterable[str]) -> None:
+    if sums := {path: current(bank, path) for path in paths}:
+        save_cached(bank.cache / "accepted.json", accepted(bank) | sums)

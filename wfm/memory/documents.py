@@ -1,0 +1,125 @@
+"""The files that wfm writes into the bank: their names, their text, and reading them back."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from wfm.errors import InputError
+from wfm.memory import markup
+from wfm.memory.bank import Bank
+from wfm.store.redact import MASK, TOKEN_SHAPES
+from wfm.wording import one_line
+
+MAX_TEXT_CHARACTERS = 2**20
+
+_BULLET = re.compile(r"^[ \t]*(?:[-*+]|\d+\.) +(?:\[([ xX])\] +)?(\S.*)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Document:
+    path: str
+    facts: dict[str, Any]
+    text: str
+
+    def fact(self, name: str) -> str:
+        value = self.facts.get(name)
+        return value if isinstance(value, str) else ""
+
+    @property
+    def id(self) -> str:
+        return self.fact("id")
+
+    @property
+    def head(self) -> str | None:
+        """The commit that it was written at. A file can say anything, and this goes to git."""
+        return self.fact("head") if re.fullmatch(r"[0-9a-f]{40,64}", self.fact("head")) else None
+
+    @property
+    def title(self) -> str:
+        match = re.search(r"^# +(?:(?:Task Log|Decision|Error): *)?(.+)", self.text, re.MULTILINE)
+        return match[1].strip() if match else self.path
+
+    def section(self, heading: str) -> str:
+        pattern = rf"^## +{heading} *$(.*?)(?=^##? |^<!-- wfm |\Z)"
+        match = re.search(pattern, self.text, re.MULTILINE | re.DOTALL | re.IGNORECASE)
+        return match[1].strip() if match else ""
+
+    def field(self, name: str) -> str:
+        match = re.search(rf"^- \*\*{name}\*\*:(.*)", self.text, re.MULTILINE | re.IGNORECASE)
+        return match[1].strip() if match else ""
+
+    def to_do(self, heading: str) -> list[str]:
+        """A section's items, less those that are ticked."""
+        return [text for tick, text in _BULLET.findall(self.section(heading)) if not tick.strip()]
+
+
+def documents(bank: Bank, *kinds: str) -> list[Document]:
+    """Oldest first. One with a damaged header is left to `integrity` to report."""
+    marks = [f'"kind": "{kind}"'.encode() for kind in kinds]
+    found = []
+    for path in bank.files:
+        if any(mark in bank.read(path) for mark in marks):
+            with contextlib.suppress(InputError):
+                text = bank.text(path)
+                found.append(Document(path, markup.header(text, path), text))
+    wanted = (document for document in found if document.fact("kind") in kinds)
+    return sorted(wanted, key=lambda document: (document.fact("at"), document.path))
+
+
+def create(bank: Bank, kind: str, name: str, title: str, body: str, **facts: Any) -> Document:
+    """Write a new file. `name` is a path in the bank's home, with `{id}` for its random part."""
+    id = os.urandom(4).hex()
+    path = f"{bank.home}/{name.replace('{id}', id)}"
+    # Hooks look for an open task with a pattern, so its status comes straight after its kind.
+    status = {"status": facts.pop("status")} if "status" in facts else {}
+    place = {"branch": bank.checkout.branch, "id": id, "at": now(), "head": bank.checkout.head}
+    header = markup.header_line(kind, **status, **place | facts)
+    bank.write(path, f"# {title}\n\n{body.strip()}\n\n{header}\n".encode(errors="replace"))
+    return Document(path, markup.header(header, path), bank.text(path))
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat()
+
+
+def today() -> str:
+    return f"{datetime.now():%Y-%m-%d}"
+
+
+def slug(title: str) -> str:
+    """ASCII, since systems disagree on how to spell other letters in a file name."""
+    return "-".join(re.findall(r"[a-z0-9]+", title.lower()))[:48].strip("-") or "untitled"
+
+
+def line(text: str, width: int = 2000) -> str:
+    """Someone's words, made fit to stand on one line of a file."""
+    return one_line(paragraphs(text), width)
+
+
+def paragraphs(text: str) -> str:
+    """Someone's words, with no token, and nothing that could pass for wfm's marks or a conflict."""
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise InputError("the text is longer than a million characters", "store the gist of it")
+    text = TOKEN_SHAPES.sub(MASK, text.removeprefix("\ufeff").replace("\r\n", "\n"))
+    text = re.sub(r"<(?=!-- wfm)", "&lt;", text.replace("\0", ""))
+    return re.sub(r"(?m)^(?=<{7}|>{7})", " ", text.strip())
+
+
+def required(text: str, what: str) -> str:
+    if not line(text):
+        raise InputError(f"{what} is empty", "say it in a few words, in quotes")
+    return text
+
+
+def bullets(items: Iterable[str], prefix: str = "- ") -> str:
+    return "\n".join(prefix + text for item in items if (text := line(item)))
+
+
+def sections(**parts: str) -> str:
+    """The parts that have content, under headings made from their names."""
+    headings = {name.replace("_", " ").title(): text for name, text in parts.items() if text}
+    return "\n\n".join(f"## {heading}\n\n{text}" for heading, text in headings.items())

@@ -1,0 +1,78 @@
+"""Where the work stands, as the task logs and session records tell it."""
+
+from dataclasses import dataclass
+
+from wfm.memory import checksums, markup
+from wfm.memory.bank import Bank
+from wfm.memory.documents import Document, bullets, documents
+
+RECENT_TASKS = 5
+
+
+@dataclass(frozen=True)
+class Handover:
+    finished: list[Document]
+    """Closed tasks, newest first."""
+    records: list[Document]
+    """Those and the session records, newest first, with the current branch's before all others."""
+
+    @classmethod
+    def of(cls, bank: Bank) -> "Handover":
+        everything = documents(bank, "task", "session")
+        closed = [d for d in reversed(everything) if d.fact("status") != "open"]
+        own = None if bank.checkout.on_default_branch else bank.checkout.branch
+        return cls(
+            finished=[d for d in closed if d.fact("kind") == "task"],
+            records=sorted(closed, key=lambda d: own is not None and d.fact("branch") != own),
+        )
+
+    @property
+    def focus(self) -> str:
+        return next(filter(None, (record.section("Focus") for record in self.records)), "")
+
+    @property
+    def next_steps(self) -> list[str]:
+        """Finishing a task uses up the steps before it. A log that wfm wrote itself does not."""
+        for record in self.records:
+            steps = record.to_do("Next Steps")
+            if steps or (record.fact("kind") == "task" and not record.fact("by")):
+                return steps
+        return []
+
+    @property
+    def failed_task(self) -> Document | None:
+        """A failure stands until someone finishes another task."""
+        latest = next((task for task in self.finished if not task.fact("by")), None)
+        return latest if latest and latest.fact("status") == "failed" else None
+
+    def working_memory(self) -> str:
+        last = next((record for record in self.records if record.section("Summary")), None)
+        parts = {
+            "Focus: ": self.focus,
+            "Next steps:\n": bullets(self.next_steps),
+            f"Last session, {last.fact('at')[:10] if last else ''}: ": last
+            and last.section("Summary"),
+        }
+        return "\n\n".join(label + text for label, text in parts.items() if text)
+
+    def task_list(self, limit: int) -> str:
+        return "\n".join(
+            f"- {task.fact('at')[:10]} {task.title}: {task.fact('status')} ({task.path})"
+            for task in self.finished[:limit]
+        )
+
+    def unreflected_tasks(self, bank: Bank) -> int:
+        """How many tasks have ended since anyone last wrote down the focus."""
+        context, count = context_stamp(bank), 0
+        for record in sorted(self.records, key=lambda d: d.fact("at"), reverse=True):
+            if record.section("Focus") or record.fact("context") not in ("", context):
+                break
+            count += record.fact("context") == context
+        return count
+
+
+def context_stamp(bank: Bank) -> str:
+    """Changes when someone other than wfm edits `activeContext.md`."""
+    path = bank.core_file("activeContext.md")
+    authored = markup.without_block(bank.read(path)) if path in bank.files else b""
+    return checksums.checksum(authored.strip())[:8]

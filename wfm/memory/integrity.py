@@ -1,0 +1,80 @@
+"""Finds what is wrong with the bank's files, and brings lost ones back."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from wfm.errors import InputError
+from wfm.git import activity
+from wfm.memory import checksums, markup
+from wfm.memory.bank import Bank
+
+Kind = Literal["changed", "missing", "emptied", "conflict", "malformed"]
+
+_MEANINGS = {
+    "changed": "changed without a commit or a seal",
+    "missing": "is missing",
+    "emptied": "is empty",
+    "conflict": "has conflict markers",
+    "malformed": "has a header that this wfm cannot read",
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    path: str
+    kind: Kind
+
+    def describe(self) -> str:
+        return f"{self.path} {_MEANINGS[self.kind]}"
+
+
+def problems(bank: Bank) -> list[Problem]:
+    indexed, accepted = checksums.indexed(bank), checksums.accepted(bank)
+    found = {path: kind for path in bank.files if (kind := _damage(bank, path))}
+    unvouched = [
+        path
+        for path in bank.files
+        if path not in found
+        and path != bank.index
+        and checksums.checksum(bank.read(path)) not in (indexed.get(path), accepted.get(path))
+    ]
+    committed = _committed(bank) if unvouched else set()
+    for path in set(unvouched) - committed:
+        # One that wfm has just made on a branch is in no index, and the cache may be gone.
+        is_known = path in indexed or path in accepted or bank.status.get(path, "?")[0] not in "?A"
+        if is_known or not markup.header(bank.text(path), path):
+            found[path] = "changed"
+    deleted = {path for path, state in bank.status.items() if "D" in state and bank.owns(path)}
+    for path in (indexed.keys() | deleted) - set(bank.files):
+        sealed_away = path not in indexed and accepted.get(path) == checksums.ABSENT
+        if not sealed_away and (path in deleted or not _deleted_by_a_commit(bank, path)):
+            found[path] = "missing"
+    return [Problem(path, found[path]) for path in sorted(found)]
+
+
+def last_good_version(bank: Bank, path: str) -> tuple[str, bytes] | None:
+    """Where it comes from, and the newest version in git that is neither empty nor conflicted."""
+    for revision, data in activity.versions(bank.checkout, path):
+        if not markup.damage(data):
+            return f"commit {revision[:8]}" if revision else "git's index", data
+    return None
+
+
+def _damage(bank: Bank, path: str) -> Kind | None:
+    data = bank.read(path)
+    if kind := markup.damage(data):
+        return "emptied" if kind == "emptied" else "conflict"
+    try:
+        if b"<!-- wfm {" in data:
+            markup.header(bank.text(path), path)
+    except InputError:
+        return "malformed"
+    return None
+
+
+def _committed(bank: Bank) -> set[str]:
+    return set(activity.files_in(bank.checkout, "HEAD", bank.directories)) - bank.status.keys()
+
+
+def _deleted_by_a_commit(bank: Bank, path: str) -> bool:
+    return bool(activity.commits(bank.checkout, limit=1, paths=[path]))

@@ -1,0 +1,103 @@
+"""The index, and wfm's blocks in the core files and the plan.
+
+They are derived from the other files and never read as the truth. Only the default branch
+rewrites them unasked, which is why branches do not conflict.
+"""
+
+import contextlib
+import os
+from collections.abc import Collection, Iterator
+
+from wfm.git.activity import merge_text
+from wfm.memory import checksums, integrity, markup
+from wfm.memory.bank import Bank
+from wfm.memory.documents import bullets, documents
+from wfm.memory.handover import RECENT_TASKS, Handover
+from wfm.store.locks import lock_directory
+
+_LISTED_TASKS = 20
+_INDEX_HEADING = b"# Memory index\n"
+
+
+@contextlib.contextmanager
+def editing(cwd: str | os.PathLike[str]) -> Iterator[Bank]:
+    """The bank under its lock. What is written to it is accepted, and the summaries follow."""
+    bank = Bank.open(cwd)
+    with lock_directory(bank.root):
+        yield bank
+        if bank.written:
+            refresh(bank, written=bank.written)
+
+
+def refresh(bank: Bank, *, written: Collection[str] = (), anywhere: bool = False) -> None:
+    """Vouch for the files in `written`. Any other uncommitted change is still reported."""
+    checksums.accept(bank, [path for path in written if bank.owns(path)])
+    if anywhere or bank.checkout.on_default_branch:
+        kinds = {problem.path: problem.kind for problem in integrity.problems(bank)}
+        doubtful = {path for path, kind in kinds.items() if (path, kind) not in _dropped(written)}
+        for path, content in _blocks(bank).items():
+            # An edited file is safe to add to. A damaged one waits for its repair.
+            if content and path in bank.files and kinds.get(path, "changed") == "changed":
+                _set_block(bank, path, content, bank.read(path))
+        checksums.accept(bank, [p for p in bank.written - doubtful if bank.owns(p)])
+        before = checksums.indexed(bank)
+        sums = {
+            path: checksums.checksum(bank.read(path)) for path in bank.files if path != bank.index
+        }
+        sums |= {path: before.get(path, checksums.ABSENT) for path in doubtful - {bank.index}}
+        existing = bank.read(bank.index) if bank.index in bank.files else b""
+        _set_block(
+            bank,
+            bank.index,
+            checksums.table(sums),
+            existing if existing.strip() else _INDEX_HEADING,
+        )
+    bank.written.clear()
+
+
+def summary_files(bank: Bank) -> list[str]:
+    plans = [plan.path for plan in documents(bank, "plan")]
+    return [
+        bank.index,
+        bank.core_file("activeContext.md"),
+        bank.core_file("progress.md"),
+        *plans[:1],
+    ]
+
+
+def merge(ancestor: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
+    """Merge what people wrote, and keep one side's block, which the next refresh rewrites."""
+    kept = markup.block(ours) or markup.block(theirs)
+    if kept is None:
+        return merge_text(ancestor, ours, theirs)
+    merged, clean = merge_text(*(markup.with_block(side, "") for side in (ancestor, ours, theirs)))
+    return merged.replace(markup.block(merged) or kept, kept, 1), clean
+
+
+def _dropped(written: Collection[str]) -> set[tuple[str, str]]:
+    """Vouching for a file that is gone takes it out of the index."""
+    return {(path, "missing") for path in written}
+
+
+def _blocks(bank: Bank) -> dict[str, str]:
+    handover = Handover.of(bank)
+    if all(record.fact("by") == "init" for record in handover.records):
+        return {}
+    _, context, progress, *plan = summary_files(bank)
+    steps = bullets(handover.next_steps, "- [ ] ")
+    done = (
+        f"- [{'x' if t.fact('status') == 'done' else ' '}] {t.title}" for t in handover.finished
+    )
+    checklist = "\n".join([*reversed([*done][:_LISTED_TASKS]), steps])
+    return {
+        context: f"## Where things stand\n\n{handover.working_memory()}\n\n"
+        f"Recent tasks:\n{handover.task_list(RECENT_TASKS)}",
+        progress: f"## Finished tasks\n\n{handover.task_list(_LISTED_TASKS)}",
+        **dict.fromkeys(plan, f"## Done, and next\n\n{checklist}"),
+    }
+
+
+def _set_block(bank: Bank, path: str, content: str, data: bytes) -> None:
+    updated = markup.with_block(data, content)
+    if path not in bank.files or updated != bank.read(path):
+        bank.write(path, updated)

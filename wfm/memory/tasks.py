@@ -1,0 +1,169 @@
+"""Task logs: finding the open one, opening one, and closing it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from wfm.errors import InputError
+from wfm.git import activity
+from wfm.memory import markup
+from wfm.memory.bank import Bank
+from wfm.memory.documents import Document, bullets, create, documents, line, now, slug
+from wfm.memory.handover import context_stamp
+from wfm.memory.work import Work
+
+_FORM = """\
+## Task Information
+- **Date**: {started:%Y-%m-%d}
+- **Time Started**: {started:%H:%M}
+- **Time Completed**:
+- **Files Modified**:
+
+## Task Details
+- **Goal**: {goal}
+- **Implementation**:
+- **Challenges**:
+- **Decisions**:
+
+## Success Criteria
+{criteria}
+
+## Plan
+{plan}
+
+## Performance Evaluation
+- **Score**:
+- **Strengths**:
+- **Areas for Improvement**:
+
+## Next Steps
+"""
+
+
+class Task(Document):
+    @property
+    def next_step(self) -> str | None:
+        return next(iter(self.to_do("Plan") or self.to_do("Next Steps")), None)
+
+
+def open_tasks(bank: Bank) -> list[Task]:
+    """Of any branch, newest first."""
+    logs = reversed(documents(bank, "task"))
+    return [Task(log.path, log.facts, log.text) for log in logs if log.fact("status") == "open"]
+
+
+def open_task(bank: Bank) -> Task | None:
+    """The current branch's."""
+    tasks, branch = open_tasks(bank), bank.checkout.branch or ""
+    own = (task for task in tasks if task.fact("branch") == branch)
+    return next(own, None) or next((task for task in tasks if _came_along(bank, task)), None)
+
+
+def find_open(bank: Bank, name: str | None) -> Task:
+    """By its id or path; without either, this branch's, or else the only one."""
+    tasks = open_tasks(bank)
+    if name:
+        tasks = [task for task in tasks if name == task.id or task.path.endswith(name)]
+    elif own := open_task(bank):
+        return own
+    if len(tasks) == 1:
+        return tasks[0]
+    if tasks:
+        raise InputError("several tasks are open", f"name one: {', '.join(t.id for t in tasks)}")
+    raise InputError(
+        f'no open task is called "{name}"' if name else "no task is open",
+        '`wfm task start "TITLE"` opens one; `wfm session end` logs work done without one',
+    )
+
+
+def begin(
+    bank: Bank,
+    title: str,
+    *,
+    goal: str = "",
+    criteria: Sequence[str] = (),
+    plan: Sequence[str] = (),
+    started: datetime | None = None,
+    **facts: Any,
+) -> Task:
+    started = started or datetime.now()
+    body = _FORM.format(
+        started=started,
+        goal=line(goal or title),
+        criteria=bullets(criteria, "- [ ] "),
+        plan=bullets(plan, "- [ ] "),
+    )
+    name = f"task-logs/task-log_{started:%Y-%m-%d-%H-%M}_{slug(line(title))}-{{id}}.md"
+    log = create(bank, "task", name, f"Task Log: {line(title, 200)}", body, status="open", **facts)
+    return Task(log.path, log.facts, log.text)
+
+
+def close(
+    bank: Bank,
+    task: Task,
+    work: Work,
+    *,
+    failed: bool = False,
+    fields: Mapping[str, str],
+    next_steps: Sequence[str] = (),
+    completed: datetime | None = None,
+) -> None:
+    """Fill the log in. What its author wrote there stays, except for what git or wfm knows."""
+    text = _editable(bank, task)
+    completed = completed or datetime.now()
+    day = "" if task.field("Date") == f"{completed:%Y-%m-%d}" else f" on {completed:%Y-%m-%d}"
+    measured = {"Time Completed": f"{completed:%H:%M}{day}", "Files Modified": work.file_list()}
+    for name, value in (measured | dict(fields)).items():
+        written = "" if name in (*measured, "Score") else task.field(name)
+        if value:
+            text = _with_field(text, name, f"{written} {line(value, 8000)}".strip())
+    text = _with_items(text, "Commits", work.commit_list())
+    text = _with_items(text, "Next Steps", bullets(next_steps))
+    if not failed:
+        text = re.sub(
+            r"(?ms)^## Plan\b.*?(?=^## |\Z)", lambda m: m[0].replace("- [ ] ", "- [x] "), text
+        )
+    context = "" if task.fact("by") == "init" else context_stamp(bank)
+    status = "failed" if failed else "done"
+    _save(bank, task, text, status=status, at=now(), head=bank.checkout.head, context=context)
+
+
+def move_here(bank: Bank, task: Task) -> None:
+    _save(bank, task, _editable(bank, task), at=now())
+
+
+def _came_along(bank: Bank, task: Task) -> bool:
+    """People start a task on the default branch, and only then make a branch for it."""
+    checkout = bank.checkout
+    if task.fact("branch") != checkout.default_branch or not task.head:
+        return False
+    left_there = activity.files_in(checkout, f"refs/heads/{checkout.default_branch}", [task.path])
+    return not left_there and activity.contains(checkout, task.head)
+
+
+def _editable(bank: Bank, task: Task) -> str:
+    text = bank.read(task.path).decode(errors="surrogateescape").replace("\r\n", "\n")
+    return markup.HEADER.sub("", text, count=1).rstrip() + "\n"
+
+
+def _save(bank: Bank, task: Task, text: str, **changes: Any) -> None:
+    facts = {name: value for name, value in task.facts.items() if name not in ("format", "kind")}
+    header = markup.header_line("task", **facts | changes | {"branch": bank.checkout.branch})
+    data = f"{text}\n{header}\n".encode(errors="surrogateescape")
+    bank.write(task.path, data.replace(b"\n", b"\r\n") if b"\r\n" in bank.read(task.path) else data)
+
+
+def _with_field(text: str, name: str, value: str) -> str:
+    field = f"- **{name}**: {value}"
+    replaced, count = re.subn(rf"(?mi)^- \*\*{name}\*\*:.*", lambda _: field, text, count=1)
+    return replaced if count else _with_items(text, "Task Details", field)
+
+
+def _with_items(text: str, heading: str, items: str) -> str:
+    if not items:
+        return text
+    section = re.search(rf"(?msi)^## {heading}\b.*?(?=\n*^## |\n*\Z)", text)
+    if section is None:
+        return f"{text}\n## {heading}\n{items}\n"
+    return f"{text[: section.end()]}\n{items}{text[section.end() :]}"

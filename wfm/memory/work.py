@@ -1,0 +1,107 @@
+"""What git shows of the work done: the commits and the files, whatever anyone says."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+
+from wfm.git import activity
+from wfm.git.activity import Commit
+from wfm.memory.bank import Bank
+from wfm.memory.documents import Document, line, now
+from wfm.store.files import load_cached, save_cached
+
+MAX_COMMITS = 200
+_RECENT_RECORDS = 30
+_LARGE_FILE_BYTES = 2**20
+_OWN = ("specs/meta/", ".gitattributes")
+
+
+@dataclass(frozen=True)
+class Work:
+    commits: list[Commit]
+    """Newest first."""
+    files: list[str]
+
+    def __bool__(self) -> bool:
+        return bool(self.files)
+
+    def file_list(self, limit: int = 40) -> str:
+        more = f", and {len(self.files) - limit:,} more" if len(self.files) > limit else ""
+        return ", ".join(f"`{line(path)}`" for path in self.files[:limit]) + more or "none"
+
+    def commit_list(self, limit: int = 40) -> str:
+        rows = [f"- {commit.id[:8]} {line(commit.subject, 100)}" for commit in self.commits[:limit]]
+        more = [f"- and {len(self.commits) - limit} earlier"] if len(self.commits) > limit else []
+        return "\n".join(rows + more)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """The state of the checkout when a task or a session began. It is local, and disposable."""
+
+    head: str | None = None
+    at: str = ""
+    uncommitted: dict[str, str] = field(default_factory=dict)
+    """The content of files that were already edited, and so are not that task's work."""
+    is_open: bool = False
+
+    @classmethod
+    def take(cls, bank: Bank, *, is_open: bool) -> "Checkpoint":
+        stamps = {path: _stamp(bank, path) for path in uncommitted_work(bank)}
+        return cls(bank.checkout.head, now(), stamps, is_open)
+
+    @classmethod
+    def load(cls, bank: Bank, name: str) -> "Checkpoint | None":
+        saved = load_cached(bank.cache / _file_name(name))
+        return cls(**saved) if saved.keys() == cls.__dataclass_fields__.keys() else None
+
+    def save(self, bank: Bank, name: str) -> None:
+        save_cached(bank.cache / _file_name(name), asdict(self))
+
+
+def is_work(bank: Bank, path: str) -> bool:
+    return not path.startswith((*_OWN, *(f"{directory}/" for directory in bank.directories)))
+
+
+def uncommitted_work(bank: Bank) -> list[str]:
+    return [path for path in bank.status if is_work(bank, path)]
+
+
+def work_since(bank: Bank, known: Iterable[str | None], start: Checkpoint | None = None) -> Work:
+    """What none of the `known` commits has, and has not merely been committed since `start`."""
+    after = set(filter(None, known))
+    found: list[Commit] = []
+    if bank.checkout.head not in after:
+        found = activity.commits(bank.checkout, limit=MAX_COMMITS, after=sorted(after))
+    touched = {path for commit in found for path in commit.files if is_work(bank, path)}
+    earlier = start.uncommitted if start else {}
+    files = {
+        path
+        for path in touched.union(uncommitted_work(bank))
+        if path not in earlier or earlier[path] != _stamp(bank, path)
+    }
+    return Work([commit for commit in found if files.intersection(commit.files)], sorted(files))
+
+
+def recorded_heads(records: Sequence[Document]) -> list[str | None]:
+    """The commits up to which these records account for the work."""
+    return [record.head for record in records[:_RECENT_RECORDS]]
+
+
+def trunk(bank: Bank) -> list[str]:
+    """On another branch, the default branch's commits are not this branch's work."""
+    name = None if bank.checkout.on_default_branch else bank.checkout.default_branch
+    return [f"refs/heads/{name}", f"refs/remotes/origin/{name}"] if name else []
+
+
+def _file_name(name: str) -> str:
+    return f"checkpoint-{hashlib.sha256(ascii(name).encode()).hexdigest()[:16]}.json"
+
+
+def _stamp(bank: Bank, path: str) -> str:
+    file = bank.root / path
+    if file.is_symlink() or not file.is_file():
+        return "no file"
+    if (status := file.stat()).st_size > _LARGE_FILE_BYTES:
+        return f"{status.st_size} {status.st_mtime_ns}"
+    return hashlib.sha256(file.read_bytes()).hexdigest()
