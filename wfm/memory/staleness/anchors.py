@@ -7,6 +7,7 @@ from typing import NamedTuple
 from wfm.git import changes
 from wfm.memory.bank import Bank
 from wfm.memory.staleness import definitions
+from wfm.memory.staleness.citations import Citation
 from wfm.memory.staleness.dating import Dated
 from wfm.memory.staleness.journal import Journal
 from wfm.memory.staleness.snapshot import Snapshot
@@ -51,21 +52,24 @@ def _of_paths(bank: Bank, dated: list[Dated], now: Snapshot, journal: Journal) -
     known = _Known(now, [(d, [*exact, *ends]) for d, exact, ends in options])
     anchors = []
     for d, exact, ends in options:
-        # A path that the note's commit lacks may have been corrected since, if it is unsaved.
+        # An unsaved note may name a path that is newer than the commit in its header.
         for commit in _commits(d, now):
             found = [path for path in exact if known.entry(commit, path)][:1]
             matches = found or [path for path in ends if known.entry(commit, path)]
             if len(matches) == 1:
-                anchors.append(known.anchor(d, commit, matches[0], "file" if found else "name"))
+                tied = known.anchor(d, commit, matches[0], "file" if found else "name")
+                if tied.kind != "directory" or _reads_as_directory(d.citation):
+                    anchors.append(tied)
             if matches:
                 break
-    return [
-        a
-        for a in anchors
-        if not any(f"{a.path}/".startswith(f"{directory}/") for directory in bank.directories)
-        # Alone, `build` or `test` is more often a command than a directory.
-        and (a.kind != "directory" or "/" in a.cites)
-    ]
+    own = tuple(f"{directory}/" for directory in bank.directories)
+    return [found for found in anchors if not f"{found.path}/".startswith(own)]
+
+
+def _reads_as_directory(citation: Citation) -> bool:
+    """`build` is more often a command, and "tests/checks" in a sentence a choice of words."""
+    first, slash, rest = citation.text.partition("/")
+    return bool(slash) and not (citation.form == "word" and first.isalpha() and rest.isalpha())
 
 
 def _ending_in(dated: Dated, by_name: dict[str, list[str]]) -> list[str]:

@@ -1,0 +1,116 @@
+import shutil
+
+import pytest
+
+from wfm.memory import markup
+from wfm.memory.bank import Bank
+from wfm.memory.staleness.stale import find_stale
+
+from support import Project, tick
+
+MOVED, CHANGED = "src/auth.py moved to src/login.py", "src/auth.py has changed"
+
+
+def test_a_note_committed_with_its_code_is_fresh(noted):
+    noted.project.write({noted.note: "Rewrote src/auth.py, and removed src/other.py.\n"})
+    (noted.project.root / "src/other.py").unlink()
+    noted.rewrite()
+    assert noted.stale() == []
+
+
+def test_an_edit_of_the_note_answers_a_change(noted):
+    noted.says("See src/auth.py.\n")
+    noted.rewrite()
+    noted.project.write({noted.note: "See src/auth.py.\n\nIt uses OAuth now.\n"})
+    assert noted.stale() == []
+    noted.project.commit()
+    assert noted.stale() == []
+    noted.edit("sha256", "sha512")
+    assert noted.stale() == [CHANGED]
+
+
+def test_only_a_line_that_names_a_lost_file_answers_its_loss(noted):
+    noted.says("See src/auth.py.\n")
+    noted.delete()
+    for text, expected in [("More.", ["src/auth.py is gone"]), ("src/auth.py was removed.", [])]:
+        noted.project.write({noted.note: f"See src/auth.py.\n{text}\n"})
+        assert noted.stale() == expected
+        noted.project.commit()
+        assert noted.stale() == expected
+
+
+def test_a_new_block_new_line_ends_or_a_new_name_refresh_nothing(noted):
+    noted.says("See src/auth.py.\n")
+    noted.rewrite()
+    noted.project.write({noted.note: markup.with_block(b"See src/auth.py.\r\n", "Focus")})
+    assert noted.stale() == [CHANGED]
+    noted.project.commit()
+    noted.move(noted.note, ".cline/notes/renamed.md")
+    assert noted.stale() == [CHANGED]
+
+
+def test_an_unsaved_note_is_dated_by_its_header(noted):
+    noted.move()
+    header = markup.header_line("note", head=noted.first)
+    noted.project.write({noted.note: f"{header}\nSee src/auth.py.\n"})
+    assert noted.stale() == [MOVED]
+
+
+def test_an_unsaved_note_knows_the_work_that_came_before_it(noted):
+    noted.project.write({"src/auth.py": "first = 1\n"})
+    noted.project.write({noted.note: "See src/auth.py.\n"})
+    assert noted.stale() == []
+    tick()
+    noted.project.write({"src/auth.py": "second = 2\n"})
+    assert noted.stale() == [CHANGED]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [markup.header_line("note", head=head) for head in ("f" * 40, None, "--all", [1])]
+    + ["<!-- wfm {damaged -->"],
+)
+def test_a_useless_header_leaves_head_as_the_date(noted, header):
+    noted.project.write({noted.note: f"{header}\nSee src/auth.py.\n"})
+    noted.rename("src/auth.py", "src/login.py")
+    assert noted.stale() == [MOVED]
+
+
+def test_a_note_from_a_branch_meets_a_rename_on_another(noted):
+    noted.project.git("switch", "-qc", "topic")
+    noted.says("See src/auth.py.\n")
+    noted.project.git("switch", "-q", "main")
+    noted.move()
+    noted.project.git("merge", "-q", "--no-edit", "topic")
+    assert noted.stale() == [MOVED]
+    noted.project.git("switch", "-q", "topic")
+    assert noted.stale() == []
+
+
+def test_a_line_written_in_a_merge_is_dated_by_it(noted):
+    noted.says("Start.\n")
+    noted.project.git("switch", "-qc", "topic")
+    noted.says("Theirs.\n")
+    noted.project.git("switch", "-q", "main")
+    noted.says("Ours.\n")
+    noted.project.run("git", "merge", "topic")
+    noted.project.commit({noted.note: "See src/auth.py.\n"})
+    noted.move()
+    shutil.rmtree(noted.bank.cache)
+    assert noted.stale() == [MOVED]
+
+
+def test_before_the_first_commit_nothing_is_stale(project):
+    project.write({".cline/notes/a.md": "See src/auth.py.\n"})
+    assert find_stale(Bank.open(project.root)) == []
+
+
+def test_a_shallow_clone_knows_what_it_has_fetched(noted, tmp_path):
+    noted.says("See src/auth.py and src/other.py.\n")
+    noted.move()
+    noted.project.git("clone", "-q", "--depth=1", noted.project.root.as_uri(), tmp_path / "clone")
+    noted.project = Project(tmp_path / "clone")
+    noted.delete("src/other.py")
+    assert noted.stale() == ["src/other.py is gone"]
+    noted.project.git("fetch", "-q", "--unshallow")
+    assert noted.stale() == [MOVED, "src/other.py is gone"]

@@ -1,0 +1,136 @@
+import shutil
+import sys
+
+import pytest
+
+from wfm import process
+from wfm.errors import InputError
+from wfm.memory import markup
+from wfm.memory.staleness.stale import cited_paths, find_stale, fix_moved, made_stale_by
+
+MOVED = "src/auth.py moved to src/login.py"
+
+
+def described(found):
+    return [stale.describe() for stale in found]
+
+
+@pytest.fixture
+def count_processes(monkeypatch):
+    def count(bank):
+        calls, real = [], process.call
+        with monkeypatch.context() as patch:
+            patch.setattr(process, "call", lambda *a, **k: calls.append(a) or real(*a, **k))
+            find_stale(bank)
+        return len(calls)
+
+    return count
+
+
+def test_a_commit_answers_only_for_what_it_made_stale(noted):
+    noted.says("See src/auth.py and src/other.py.\n")
+    move, idle, delete = noted.move(), noted.project.commit(), noted.delete("src/other.py")
+    (noted.project.root / "src/login.py").unlink()
+    assert described(made_stale_by(noted.bank, move)) == [MOVED]
+    assert described(made_stale_by(noted.bank, delete)) == ["src/other.py is gone"]
+    assert made_stale_by(noted.bank, idle) == made_stale_by(noted.bank, noted.first) == []
+    with pytest.raises(InputError, match="no commit is named nowhere"):
+        made_stale_by(noted.bank, "nowhere")
+
+
+def test_cited_paths_cover_symbols_directories_and_new_homes(noted):
+    noted.project.commit({"docs/a.md": "A\n"})
+    noted.says("`login()`, docs/, src/other.py and never/was.py\n")
+    noted.move("src/other.py", "src/new.py")
+    assert cited_paths(noted.bank) == ["docs/", "src/auth.py", "src/new.py", "src/other.py"]
+
+
+def test_a_fix_keeps_every_other_byte(noted):
+    text = (
+        b"\xef\xbb\xbf%(path)s:6 caf\xe9 `./%(path)s`\r\n"
+        b"[it](../../%(path)s#L6) [it](/%(path)s), %(path)s.\r\n"
+        b"old/src/auth.py src/auth.pyc https://example.invalid/src/auth.py\r\n"
+    )
+    noted.says(markup.with_block(text % {b"path": b"src/auth.py"}, "src/auth.py"))
+    noted.move()
+    assert [stale.now for stale in fix_moved(noted.bank)] == ["src/login.py"]
+    assert noted.read() == markup.with_block(text % {b"path": b"src/login.py"}, "src/auth.py")
+    assert noted.stale() == fix_moved(noted.bank) == []
+
+
+def test_a_fix_spells_directories_and_spaces(noted):
+    noted.says("`src/` [it](../../src/auth.py) src/auth.py\n")
+    noted.move("src", "my lib")
+    fix_moved(noted.bank)
+    assert noted.read() == b"`my lib/` [it](../../my%20lib/auth.py) `my lib/auth.py`\n"
+
+
+def test_a_fix_hides_nothing_else_on_its_line(noted):
+    noted.project.commit({"a.txt": "a\n"})
+    noted.says("See src/auth.py, a.txt and src/other.py.\n")
+    noted.project.write({"a.txt": "b\n"})
+    noted.delete("src/other.py")
+    noted.move()
+    fix_moved(noted.bank)
+    assert noted.stale() == ["a.txt has changed", "src/other.py is gone"]
+    noted.project.commit()
+    noted.move("src/login.py", "src/gate.py")
+    assert noted.stale() == [
+        "a.txt has changed",
+        "src/login.py moved to src/gate.py",
+        "src/other.py is gone",
+    ]
+
+
+@pytest.mark.parametrize("kind", ["error", "session", "repair", "task"])
+def test_history_is_reported_but_not_fixed(noted, kind):
+    noted.says(f"{markup.header_line(kind)}\nSee src/auth.py.\n")
+    noted.move()
+    assert fix_moved(noted.bank) == []
+    assert noted.stale() == [MOVED]
+
+
+def test_nothing_is_written_when_there_is_no_room_for_a_cache(noted):
+    noted.project.commit({noted.note: "See src/auth.py and `login()`.\n"})
+    noted.rename("src/auth.py", "src/login.py")
+    noted.bank.cache.parent.mkdir(parents=True, exist_ok=True)
+    noted.bank.cache.write_text("in the way")
+    before = {p: p.read_bytes() for p in noted.project.root.rglob("*") if p.is_file()}
+    assert noted.stale() == [MOVED]
+    assert {p: p.read_bytes() for p in noted.project.root.rglob("*") if p.is_file()} == before
+
+
+def test_damaged_caches_and_rewritten_history_are_survived(noted):
+    noted.says("See src/auth.py.\n")
+    noted.move()
+    assert noted.stale() == [MOVED]
+    noted.rename("src/login.py", "src/gate.py")
+    noted.project.git("add", "-A")
+    noted.project.git("commit", "-q", "--amend", "--no-edit")
+    assert noted.stale() == ["src/auth.py moved to src/gate.py"]
+    for file in noted.bank.cache.iterdir():
+        file.write_text('{"cut')
+    assert noted.stale() == ["src/auth.py moved to src/gate.py"]
+
+
+def test_processes_do_not_grow_with_citations_and_a_warm_run_has_none(noted, count_processes):
+    counts = []
+    for numbers in (range(2), range(2, 12)):
+        for n in numbers:
+            source, note = f"def f{n}():\n    return {n}\n", f"m{n}.py has `f{n}()`\n"
+            noted.project.commit({f"src/m{n}.py": source, f".cline/notes/{n}.md": note})
+            noted.delete(f"src/m{n}.py")
+        shutil.rmtree(noted.bank.cache, ignore_errors=True)
+        counts.append(count_processes(noted.bank))
+    assert len(noted.stale()) == 24
+    assert counts[0] == counts[1]
+    assert count_processes(noted.bank) == 0
+
+
+def test_a_run_imports_nothing_slow(noted):
+    noted.project.commit({noted.note: "See src/auth.py.\n"})
+    script = (
+        "import sys; from wfm.memory.staleness.stale import Bank, cited_paths;"
+        "print(cited_paths(Bank.open()), {'pydantic', 'pygit2', 'yaml'} & set(sys.modules))"
+    )
+    assert noted.project.run(sys.executable, "-c", script).stdout == b"['src/auth.py'] set()\n"
