@@ -1,1 +1,1 @@
-"""Finding the notes that answer a question: by their words and, with the extra, by their meaning."""
+"""Finding the notes that answer a question: by their words and, with the extra, by meaning."""

@@ -39,7 +39,7 @@ def usable_model() -> Model | None:
 
 
 def download_model() -> Path:
-    """Fetch the model into the Hugging Face cache, and return its folder."""
+    """Fetch the model into the Hugging Face cache, over any damaged copy. Returns its folder."""
     if not _installed():
         raise InputError(
             "the embeddings extra is not installed", "pip install 'git-wfm[embeddings]'"
@@ -47,8 +47,8 @@ def download_model() -> Path:
     from huggingface_hub import hf_hub_download
 
     try:
-        folder = Path(hf_hub_download(MODEL, TOKENIZER_FILE)).parent
-        hf_hub_download(MODEL, WEIGHTS_FILE)
+        folder = Path(hf_hub_download(MODEL, TOKENIZER_FILE, force_download=True)).parent
+        hf_hub_download(MODEL, WEIGHTS_FILE, force_download=True)
     except Exception as error:  # Its HTTP library, and so its errors, differ between versions.
         raise WfmError(
             f"could not download {MODEL} from Hugging Face",

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from wfm.memory.ranking.database import in_memory
 from wfm.memory.ranking.keywords import TOKENIZER
-from wfm.memory.ranking.note import Note
+from wfm.memory.ranking.note import Note, pieces
 from wfm.memory.ranking.words import any_of, searchable
 
 WIDTH = 240
@@ -14,24 +14,30 @@ WIDTH = 240
 _SCHEMA = f"CREATE VIRTUAL TABLE sentences USING fts5(text, content='', tokenize='{TOKENIZER}')"
 
 
-def excerpt(note: Note, words: list[str]) -> str:
-    """The run of sentences with the most of `words`, rare ones first; or else the opening."""
-    title = Note(note.name, "", "", [note.title]).passages(WIDTH)
+def excerpt(note: Note, words: list[str], nearest: str = "") -> str:
+    """The run of sentences with the most of `words`, rare ones first.
+
+    If there is none, it is the start of `nearest`, or else of the note.
+    """
     sentences = list(note.sentences(WIDTH))
-    if title and title[0] not in sentences[:1]:
-        sentences.insert(0, f"{title[0]}:" if sentences and title[0][-1].isalnum() else title[0])
+    if note.title:
+        title = f"{note.title}:" if sentences and note.title[-1].isalnum() else note.title
+        sentences[:0] = pieces(title, WIDTH)
     if not sentences:
-        return note.fields[:WIDTH]
+        return next(pieces(note.fields, WIDTH))
     found = in_memory(_SCHEMA, lambda table: _words_by_sentence(table, sentences, words))
+    if nearest and not found:
+        return next(pieces(nearest, WIDTH))
 
     def worth(start: int) -> float:
-        run = _run_from(start, sentences)
-        return math.fsum(
-            {word: weight for row in run for word, weight in found.get(row, [])}.values()
-        )
+        weights = dict(pair for row in _run_from(start, sentences) for pair in found.get(row, []))
+        return math.fsum(weights.values())
 
-    best = max(sorted(found), key=worth, default=0)
-    return " ".join(sentences[row] for row in _run_from(best, sentences))[:WIDTH]
+    run = _run_from(max(sorted(found), key=worth, default=0), sentences)
+    text = " ".join(sentences[run.start : run.stop + 1])
+    whole = " ".join(sentences[run.start : run.stop])
+    # A title or heading alone says little, so it gets as much of a long sentence as fits.
+    return whole if 2 * len(whole) > WIDTH or text == whole else f"{next(pieces(text, WIDTH - 1))}…"
 
 
 def _words_by_sentence(

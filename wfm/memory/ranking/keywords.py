@@ -9,16 +9,20 @@ from wfm.memory.ranking.note import Note
 from wfm.memory.ranking.words import any_of, searchable
 
 # The number goes up with any change to the schema, or to the words that a note gives.
-INDEX_FILE = "words-1.sqlite"
+INDEX_FILE = "words-2.sqlite"
 TOKENIZER = "porter ascii"
-TITLE_WEIGHT = 5.0
+# A note says what it is about in its title, and then in its first lines.
+TITLE_WEIGHT, OPENING_WEIGHT = 5, 3
+OPENING_WIDTH = 500
 
 _SCHEMA = f"""
     CREATE TABLE IF NOT EXISTS versions (id INTEGER PRIMARY KEY, digest BLOB NOT NULL);
-    CREATE VIRTUAL TABLE IF NOT EXISTS notes USING fts5(title, body, tokenize='{TOKENIZER}');
+    CREATE VIRTUAL TABLE IF NOT EXISTS notes
+        USING fts5(title, opening, rest, tokenize='{TOKENIZER}');
 """
+_INSERTION = "INSERT INTO notes (rowid, title, opening, rest) VALUES (?, ?, ?, ?)"
 _RANKING = f"""
-    SELECT digest, -bm25(notes, {TITLE_WEIGHT}, 1) FROM notes
+    SELECT digest, -bm25(notes, {TITLE_WEIGHT}, {OPENING_WEIGHT}, 1) FROM notes
     JOIN versions ON versions.id = notes.rowid WHERE notes MATCH ?
 """
 
@@ -66,10 +70,14 @@ def _update(index: sqlite3.Connection, bank: Bank, notes: dict[bytes, str]) -> N
     index.executemany("DELETE FROM notes WHERE rowid = ?", gone)
     for digest, path in notes.items():
         if digest not in indexed:
-            note = Note.parse(path, bank.text(path))
-            title = searchable(f"{note.title} {note.name}")
-            body = " ".join(map(searchable, [note.fields, *note.lines]))
             row = index.execute("INSERT INTO versions (digest) VALUES (?)", [digest]).lastrowid
-            index.execute(
-                "INSERT INTO notes (rowid, title, body) VALUES (?, ?, ?)", [row, title, body]
-            )
+            index.execute(_INSERTION, [row, *_columns(Note.parse(path, bank.text(path)))])
+
+
+def _columns(note: Note) -> tuple[str, str, str]:
+    opening, *rest = note.passages(OPENING_WIDTH) or [""]
+    return (
+        searchable(f"{note.title} {note.name}"),
+        searchable(opening),
+        " ".join(map(searchable, [note.fields, *rest])),
+    )

@@ -11,9 +11,10 @@ _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n([\w-]+:.*?)\n---[ \t]*$", re.DOTAL
 _FIELD = re.compile(r"^([\w-]+):(?:[ \t]*[>|][-+]?$)?(.*(?:\n[ \t-].*)*)", re.MULTILINE)
 _WFM_MARK = re.compile(r"<!-- wfm:(?:begin|end)[^\n>]*>?")
 # Tools' markers, such as `<!-- toc:end -->`. A comment of several words is somebody's text.
-_MARKER = re.compile(r"<!--[ \t]*[^\s<>]*[ \t]*-->")
+_MARKER = re.compile(r"<!-- ?[^\s<>]* ?-->")
 _HEADING = re.compile(r"#{1,6}[ \t]+(.*)")
-_LINE_MARKUP = re.compile(r"^(?:(?:#{1,6}|>|[-*+]|\d{1,3}[.)]|\[[ xX]\])(?:\s+|$))+|\*\*|<!--|-->")
+_LINE_MARKUP = re.compile(r"^(?:(?:#{1,6}|>|[-*+]|\d{1,3}[.)]|\[[ xX]\])(?:\s+|$))+|<!--|-->")
+_BOLD = re.compile(r"(?<![\w/*])\*\*([^\s/*][^*]*)\*\*(?![\w/])")
 _FENCE = re.compile(r"(?:```+|~~~+) ?[\w+-]*")
 _RULE = re.compile(r"[-=*_|: ]*")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
@@ -41,7 +42,7 @@ class Note:
         title = fields.pop("title", "")
         if not title and lines and (heading := _HEADING.match(lines[0])):
             title, lines = heading[1], lines[1:]
-        prose = (_LINE_MARKUP.sub("", line).strip() for line in lines if not _FENCE.fullmatch(line))
+        prose = (_plain(line) for line in lines if not _FENCE.fullmatch(line))
         name = path.rpartition("/")[2].rpartition(".")[0].encode(errors="replace").decode()
         values = " ".join(filter(None, fields.values()))
         return cls(name, title, values, [line for line in prose if not _RULE.fullmatch(line)])
@@ -50,18 +51,23 @@ class Note:
         """Any that is longer than `width` comes in pieces."""
         for line in self.lines:
             for sentence in filter(None, _SENTENCE_END.split(line)):
-                yield from _pieces(sentence.strip(), width)
+                yield from pieces(sentence.strip(), width)
 
     def passages(self, width: int) -> list[str]:
         """The text in runs of whole sentences, none longer than `width`."""
         return list(_packed(self.sentences(width), width))
 
 
+def _plain(line: str) -> str:
+    return _one_line(_BOLD.sub(r"\1", _LINE_MARKUP.sub("", line)))
+
+
 def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def _pieces(text: str, width: int) -> Iterator[str]:
+def pieces(text: str, width: int) -> Iterator[str]:
+    """`text` cut to `width`, at spaces where it has any. There is at least one piece."""
     start = 0
     while len(text) - start > width:
         space = text.rfind(" ", start + 1, start + width + 1)

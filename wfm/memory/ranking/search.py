@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from wfm.memory.bank import Bank
 from wfm.memory.ranking import keywords
+from wfm.memory.ranking.embeddings import usable_model
 from wfm.memory.ranking.excerpts import excerpt
 from wfm.memory.ranking.note import Note
 from wfm.memory.ranking.words import query_words
@@ -21,5 +22,15 @@ def search(bank: Bank, query: str, limit: int, *, embeddings: bool = True) -> li
     if limit <= 0 or not words or not (notes := keywords.versions(bank)):
         return []
     scores = keywords.scores(bank, notes, words)
+    nearest: dict[str, str] = {}
+    if embeddings and (model := usable_model()):
+        from wfm.memory.ranking.meaning import fused
+
+        matches = fused(bank, list(notes.values()), query, scores, model)
+        scores = {path: match.score for path, match in matches.items()}
+        nearest = {path: match.passage for path, match in matches.items()}
     best = sorted(scores, key=lambda path: (-scores[path], path))[:limit]
-    return [Hit(path, excerpt(Note.parse(path, bank.text(path)), words)) for path in best]
+    return [
+        Hit(path, excerpt(Note.parse(path, bank.text(path)), words, nearest.get(path, "")))
+        for path in best
+    ]

@@ -30,12 +30,12 @@ STOP_WORDS = frozenset(_STOP_WORDS.split())
 
 def searchable(text: str) -> str:
     """The words of `text`, with spaces between them."""
-    return " ".join(_words(text))
+    return " ".join(_words(text, characters=True))
 
 
 def query_words(query: str) -> list[str]:
     """The distinct words worth looking for. Stop words count only where there is nothing else."""
-    words = list(dict.fromkeys(searchable(query).split()))
+    words = list(dict.fromkeys(" ".join(_words(query, characters=False)).split()))
     return ([word for word in words if word not in STOP_WORDS] or words)[:MAX_QUERY_WORDS]
 
 
@@ -44,14 +44,15 @@ def any_of(phrases: list[str]) -> str:
     return " OR ".join(f'"{phrase}"' for phrase in phrases)
 
 
-def _words(text: str) -> Iterator[str]:
+def _words(text: str, *, characters: bool) -> Iterator[str]:
+    """Unspaced scripts give pairs. Single `characters` too let a query of one find the text."""
     if text.isascii():  # Spares most queries the time that it takes to compile `_WORD`.
         yield from map(_with_parts, _ASCII_WORD.findall(text))
         return
     plain = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
     for match in re.finditer(_WORD, plain):
         if run := match[1]:
-            yield from run
+            yield from run if characters or len(run) == 1 else ()
             yield from (run[start : start + 2] for start in range(len(run) - 1))
         else:
             yield _with_parts(match[0])
