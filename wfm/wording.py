@@ -1,6 +1,10 @@
 """Small helpers for the text that wfm writes."""
 
+from collections.abc import Sequence
 from typing import Protocol
+
+Strings = str | Sequence[str]
+"""One, or several."""
 
 
 class Placed(Protocol):
@@ -25,3 +29,12 @@ def one_line(text: str, width: int) -> str:
         text = "".join(c if c.isprintable() else " " for c in text[: 8 * width])
     flat = " ".join(text.split())
     return flat if len(flat) <= width else flat[: width - 3].rstrip() + "..."
+
+
+def some(items: Sequence[str], limit: int) -> str:
+    more = f", and {len(items) - limit:,} more" if len(items) > limit else ""
+    return ", ".join(items[:limit]) + more
+
+
+def listed(given: Strings | None) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given or ())

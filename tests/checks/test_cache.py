@@ -33,7 +33,7 @@ def test_a_changed_environment_gets_no_old_result(run, project, tmp_path, monkey
     first = run()
     tick()
     if what == "variable":
-        monkeypatch.setenv("FEATURE", "on")
+        monkeypatch.setenv("TERMS_MODE", "on")
     elif what == "script":
         (tmp_path / "outside.sh").write_text(f"{GATE} # stricter")
     elif what == "copied file":
@@ -51,3 +51,12 @@ def test_a_damaged_cache_is_only_a_miss(run, tmp_path):
     for file in (tmp_path / "home").rglob("results/*"):
         file.write_text("{")
     assert run().verify_runs == first.verify_runs
+
+
+def test_what_the_setup_installs_counts(run, tmp_path):
+    setup = f"cp {tmp_path}/library/* ."
+    (tmp_path / "library/dependency").write_text("1")
+    first = run(setup=setup)
+    assert run(setup=setup).verify_runs == 0
+    (tmp_path / "library/dependency").write_text("2")
+    assert run(setup=setup).verify_runs == first.verify_runs

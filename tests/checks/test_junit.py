@@ -30,3 +30,13 @@ def test_a_red_command_that_names_no_test_is_not_accepted(project):
     report = project.with_values().implement([change(0)], verify="false", allow_failing=True)
     assert "no JUnit XML report" in report.error.message
     assert report.branch is None
+
+
+def test_a_configured_early_stop_does_not_hide_later_tests(project):
+    tests = "def test_a(): pass\n" + TESTS
+    project.with_values().commit(
+        {"test_values.py": tests, "pytest.ini": "[pytest]\naddopts = -x\n"}
+    )
+    assert statuses(project.implement([change(0)], verify=(), allow_failing=True)) == {
+        "F0": "failed"
+    }

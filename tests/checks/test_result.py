@@ -12,6 +12,7 @@ from wfm.process import Completed
         ("# tests 0\n# pass 0\n", "no_tests"),
         ("No tests found, exiting with code 0\n", "no_tests"),
         ("\n  0 passing (1ms)\n", "no_tests"),
+        ("=== 2 skipped, 1 warning in 0.01s ===\n", "no_tests"),
         ("=== 3 deselected in 0.01s ===\n", "no_tests"),
         ("?   \tapp/cmd\t[no test files]\n", "no_tests"),
         ("?   \tapp/cmd\t[no test files]\nok  \tapp/lib\t0.01s\n", "passed"),

@@ -97,3 +97,11 @@ def test_no_command_from_a_file_runs_before_the_plan_is_accepted(project, tmp_pa
         "#3",
         "#4",
     ]
+
+
+def test_an_editable_install_made_in_the_scratch_tree_is_pointed_back(project):
+    project.with_values().commit({".gitignore": ".venv/\n"})
+    project.run(sys.executable, "-m", "venv", "--without-pip", ".venv", check=True)
+    [packages] = project.root.glob(".venv/lib/*/site-packages")
+    project.implement([change(0)], verify=f'echo "$PWD/src" > {packages}/editable.pth; {GATE}')
+    assert (packages / "editable.pth").read_text() == f"{project.root}/src\n"

@@ -111,3 +111,12 @@ def test_a_committed_record_cannot_choose_the_commands(project, tmp_path):
     project.git("clone", ".", str(tmp_path / "clone"))
     assert revert(Project(tmp_path / "clone"), "F0").verified
     assert not (tmp_path / "ran").exists()
+
+
+def test_once_merged_and_reverted_the_old_branch_is_left_alone(project):
+    landed = project.with_values().implement([change(0), change(1)])
+    project.git("merge", "--squash", landed.branch)
+    project.git("commit", "--no-edit")
+    project.git("merge", revert(project, "F0").branch)
+    with pytest.raises(wfm.WfmError, match="not in HEAD"):
+        revert(project, "F0")

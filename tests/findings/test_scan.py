@@ -6,7 +6,7 @@ import pytest
 
 from wfm import InputError
 
-from support import change
+from support import change, sarif, sarif_result
 
 PYTHON = "python app.py"
 
@@ -79,6 +79,7 @@ def test_the_scan_is_of_the_commit_and_not_of_uncommitted_edits(project):
         ("no-such-scanner", "exited with 127 and printed no report"),
         ("ruff check --isolated --select F401", "unknown format"),
         (ruff("F401") + " --fix", "changed app.py"),
+        ("echo []; exit 7", "exited with 7 and reported no finding"),
         ("sleep 60", "time limit"),
     ],
 )
@@ -97,3 +98,35 @@ def test_a_later_scan_cannot_bring_a_command_that_the_plan_lacked(project, tmp_p
     report = project.implement(scan="grep -q ok src/m0.py && cat later.json || cat first.json")
     assert [finding.status for finding in report.findings] == ["resolved", "skipped"]
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("audit", [{"status": "FALSE_POSITIVE"}, {"blocked_by": ["nobody"]}])
+def test_what_an_audit_says_of_a_finding_outlasts_a_new_scan(project, audit):
+    project.commit({"app.py": "import os\nx = u'a'\n"})
+    same = {"file": "app.py", "line": 1, "category": "F401", "title": "`os` imported but unused"}
+    report = project.implement([same | audit], scan=ruff("F401,UP025"), verify=PYTHON)
+    assert project.show(report.branch, "app.py") == b"import os\nx = 'a'\n"
+
+
+def test_paths_from_a_scanner_in_a_subproject_are_that_projects(project):
+    project.commit({"a.txt": "root\n", "api/a.txt": "api\n"})
+    found = project.report(sarif(sarif_result("a.txt", {"startLine": 1}, "fixed")))
+    report = project.apply(scan=f"cd api && cat {found}")
+    assert project.git("diff", "--name-only", "main", report.branch) == "api/a.txt"
+
+
+def test_fixes_that_cancel_out_stop_the_passes(project):
+    back = change(0, id="back", current_code='"ok"', suggested_fix="0")
+    project.with_values().commit({"1.json": json.dumps([change(0)]), "2.json": json.dumps([back])})
+    report = project.implement(
+        scan="grep -q ok src/m0.py && cat 2.json || cat 1.json", group="single"
+    )
+    assert [(f.id, f.status) for f in report.findings] == [("F0", "resolved"), ("back", "skipped")]
+
+
+def test_a_file_committed_against_its_attributes_is_not_the_scanners_doing(project):
+    project.commit({"app.py": "import os\n", "run.bat": "a\r\n"})
+    project.write({".gitattributes": "*.bat text eol=crlf\n"}).git("add", ".gitattributes")
+    project.git("commit", "-m", "attributes")
+    report = project.implement(scan=f"touch run.bat; {ruff('F401')}", verify=PYTHON)
+    assert project.git("diff", "--name-only", "main", report.branch) == "app.py"

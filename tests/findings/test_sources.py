@@ -20,9 +20,10 @@ def read(data):
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         "\n\n" + CLEAN.replace("\n", "\r\n") + "\n\n",
-        f"```json\n{CLEAN}\n```\n",
+        f"Here is my review:\n\n```json\n{CLEAN}\n```\nAnything else?",
+        f"\n> app@1.0.0 lint\n> review\n\n{CLEAN}",
     ],
-    ids=["bom", "utf-16", "crlf", "fenced"],
+    ids=["bom", "utf-16", "crlf", "fenced", "npm banner"],
 )
 def test_a_report_reads_the_same_however_it_was_saved(saved):
     assert read(saved).findings == read(CLEAN).findings
@@ -56,6 +57,7 @@ def test_each_format_can_say_that_there_is_nothing(document):
         ("[] []", "several reports"),
         ('{"version": "1.0.0", "runs": []}', "SARIF 1.0.0"),
         ('{"runs": [{"tool": {}}]}', "the tool did not finish"),
+        ('{"results": [], "errors": [{"message": "bad rules"}]}', "semgrep failed: bad rules"),
         ('{"findings": [7]}', "finding 1: expected an object"),
         ("[" * 100_000, "nested too deeply"),
     ],

@@ -1,5 +1,6 @@
-"""Guesses a project's test command from its files."""
+"""Guesses a project's commands from its files."""
 
+import functools
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -9,16 +10,12 @@ _NODE_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
 
 
 def detect_test_command(root: Path, files: Collection[str]) -> str | None:
-    def mentions(name: str, pattern: bytes) -> bool:
-        file = root / name
-        return name in files and file.is_file() and bool(re.search(pattern, file.read_bytes()))
-
+    mentions = functools.partial(_mentions, root, files)
     if "Cargo.toml" in files:
         return "cargo test"
     # `npm init` writes a test script that only says that there is none.
     if mentions("package.json", rb'"test"\s*:\s*"(?!echo \\"Error: no test)'):
-        manager = next((tool for lock, tool in _NODE_MANAGERS.items() if lock in files), "npm")
-        return f"{manager} test"
+        return f"{_node_manager(files)} test"
     if "go.mod" in files:
         return "go test ./..."
     if any(map(_PYTEST_FILE.search, files)):
@@ -26,3 +23,31 @@ def detect_test_command(root: Path, files: Collection[str]) -> str | None:
     if mentions("Makefile", rb"(?m)^test\s*:"):
         return "make test"
     return None
+
+
+def detect_lint_command(root: Path, files: Collection[str]) -> str | None:
+    mentions = functools.partial(_mentions, root, files)
+    if "Cargo.toml" in files:
+        return "cargo clippy"
+    if mentions("package.json", rb'"lint"\s*:'):
+        return f"{_node_manager(files)} run lint"
+    if "go.mod" in files:
+        return "go vet ./..."
+    if (
+        "ruff.toml" in files
+        or ".ruff.toml" in files
+        or mentions("pyproject.toml", rb"\[tool\.ruff")
+    ):
+        return "ruff check"
+    if ".flake8" in files or mentions("setup.cfg", rb"\[flake8]"):
+        return "flake8"
+    return "make lint" if mentions("Makefile", rb"(?m)^lint\s*:") else None
+
+
+def _mentions(root: Path, files: Collection[str], name: str, pattern: bytes) -> bool:
+    file = root / name
+    return name in files and file.is_file() and bool(re.search(pattern, file.read_bytes()))
+
+
+def _node_manager(files: Collection[str]) -> str:
+    return next((tool for lock, tool in _NODE_MANAGERS.items() if lock in files), "npm")

@@ -4,12 +4,13 @@ import hashlib
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 # These differ between two terminals, and no check should depend on them.
 _INCIDENTAL = re.compile(
-    r"_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|WINDOWID|STY|GPG_TTY|(SSH|TMUX|TERM|ITERM|VSCODE)\w*"
+    r"_|PWD|OLDPWD|SHLVL|COLUMNS|LINES|WINDOWID|STY|GPG_TTY|TMUX|TMUX_PANE|TERM|I?TERM_SESSION_ID"
+    r"|SSH_(CLIENT|CONNECTION|TTY|AUTH_SOCK|AGENT_PID)|VSCODE_\w+"
 )
 _WORD = re.compile(r"""'([^']*)'|"([^"]*)"|([<>]+|[^\s;&|()<>'"]+)""")
 _CACHES = ("__pycache__", ".cache", ".git")
@@ -34,13 +35,25 @@ def programs(commands: Iterable[str], env: Mapping[str, str]) -> list[Path]:
     return [path for path in found if path.is_file()]
 
 
-def digest(env: Mapping[str, str], paths: Iterable[Path], setup: Sequence[str]) -> str:
+def digest(env: Mapping[str, str], borrowed: Iterable[Path], made: Iterable[Path]) -> str:
+    """`borrowed` are outside the scratch tree. `made` are new at each run, so content counts."""
     settings = sorted(item for item in env.items() if not _INCIDENTAL.fullmatch(item[0]))
-    summary = hashlib.sha256(ascii((settings, list(setup))).encode())
-    for path in sorted(set(paths)):
+    summary = hashlib.sha256(ascii(settings).encode())
+    for path in sorted(set(borrowed)):
         for file in _files(str(path)):
             summary.update(ascii((file, _stamp(file))).encode())
+    for path in sorted(made):
+        if path.is_file() and not set(path.parts[-2:-1]) & set(_CACHES):
+            with path.open("rb") as content:
+                summary.update(os.fsencode(path) + hashlib.file_digest(content, "sha256").digest())
     return summary.hexdigest()
+
+
+def on_path(env: Mapping[str, str]) -> list[Path]:
+    """Every program that a Makefile or a script could call by name."""
+    directories = (Path(entry) for entry in env.get("PATH", "").split(os.pathsep))
+    readable = (d for d in directories if d.is_absolute() and os.access(d, os.R_OK) and d.is_dir())
+    return [f for d in readable for f in d.iterdir() if os.access(f, os.X_OK) and f.is_file()]
 
 
 def _files(path: str) -> Iterator[str]:

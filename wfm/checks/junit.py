@@ -28,6 +28,7 @@ class NoNewFailures(Check):
         with tempfile.TemporaryDirectory(prefix="wfm-") as directory:
             offered = Path(directory, "junit.xml")
             options = f"--junitxml={shlex.quote(str(offered))} --continue-on-collection-errors"
+            options += " --maxfail=0"
             theirs = workspace.env.get("PYTEST_ADDOPTS", "")
             before = self._reports(workspace, offered)
             done = workspace.run(self.command, {"PYTEST_ADDOPTS": f"{theirs} {options}"})
@@ -44,6 +45,8 @@ class NoNewFailures(Check):
             return super().objection(result)
         if not _named(base.tally, _FAILED):
             return f"{result.describe()}, and no JUnit XML report names a failing test"
+        if "stopping after" in base.output:
+            return "stops at its first failures"
         if not _named(base.tally, _PASSED):
             return "passes no test at all"
         if broken := _named(result.tally, _FAILED) - _named(base.tally, _FAILED):

@@ -7,8 +7,8 @@ previous candidate, and a broken change passes.
 import glob
 import os
 import shutil
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path, PurePosixPath
 
 from wfm import process
 from wfm.checks import fingerprint
@@ -31,12 +31,15 @@ for entry in sys.path[1:]:
 
 
 class PythonProject:
-    def __init__(self, checkout: Path, scratch: Path, files: Iterable[str]) -> None:
+    def __init__(self, checkout: Path, scratch: Path, files: Collection[str]) -> None:
         self.libraries: list[Path] = []
         """The directories of installed packages."""
         self._checkout = checkout
         self._scratch = scratch
         self._applies = any(path.endswith(".py") for path in files)
+        manifests = (PurePosixPath(path) for path in files if path.endswith(_MANIFESTS))
+        homes = dict.fromkeys([".", *(str(manifest.parent) for manifest in manifests)])
+        self._environments = [Path(home, name) for home in homes for name in _ENVIRONMENTS]
         self._bytecode = scratch
 
     def isolate(self, env: dict[str, str], bytecode: Path) -> None:
@@ -58,14 +61,18 @@ class PythonProject:
         """
         if not self._applies:
             return
-        for name in _ENVIRONMENTS:
+        for name in self._environments:
             theirs, ours = self._checkout / name, self._scratch / name
             if (theirs / "pyvenv.cfg").exists() and not ours.exists():
                 ours.symlink_to(theirs)
                 env["UV_NO_SYNC"] = "1"  # Or `uv run` points their editable install at us.
+                self.libraries.append(theirs / "bin")
+                commands = [*commands, str(theirs / "bin/python3")]
         sources = []
         for root in self._import_roots(env, commands):
             twin = self._twin(root)
+            if root.is_relative_to(self._scratch):
+                continue
             if twin and twin.resolve().is_relative_to(self._scratch) and twin.exists():
                 sources.append(twin)
             else:
@@ -73,6 +80,15 @@ class PythonProject:
         if any((self._scratch / name).exists() for name in _MANIFESTS):
             sources += [path for path in (self._scratch / "src", self._scratch) if _is_root(path)]
         _prepend(env, "PYTHONPATH", sources)
+
+    def mend_editable_installs(self) -> None:
+        """`pip install -e .` in the scratch tree points the user's own environment at it."""
+        ours, theirs = os.fsencode(self._scratch), os.fsencode(self._checkout)
+        patterns = ("*.pth", "__editable__*.py", "*.egg-link", "*.dist-info/direct_url.json")
+        for library in self.libraries:
+            for file in (file for pattern in patterns for file in library.glob(pattern)):
+                if ours in (data := file.read_bytes()):
+                    file.write_bytes(data.replace(ours, theirs))
 
     def forget_bytecode(self, paths: Iterable[str]) -> None:
         """Python trusts bytecode if the source has the same size and the same whole second."""

@@ -14,7 +14,7 @@ _SHELL_COULD_NOT_START = (126, 127)
 _RAN_NOTHING = re.compile(
     r"""
       ^(?:=+\ )?no\ tests\ ran\ in\ \d                    # pytest
-    | ^(?:=+\ )?\d+\ (?:deselected|warnings?)(?:,\ \d+\ warnings?)?\ in\ \d
+    | ^(?:=+\ )?(?:\d+\ (?:skipped|deselected|warnings?),?\ )+in\ \d
     | ^Ran\ 0\ tests\ in\                                 # unittest
     | ^No\ test(?:s|\ files)\ found                       # jest, vitest
     | ^(?:\#|\u2139)\ tests\ 0$                           # node --test

@@ -38,8 +38,9 @@ def open_workspace(
         scratch_worktree(repo, base, slot / repo.root.name) as worktree,
     ):
         workspace = Workspace(worktree, furnishing, commands)
-        workspace.furnish()
-        yield workspace
+        with contextlib.closing(workspace):
+            workspace.furnish()
+            yield workspace
 
 
 class Workspace:
@@ -52,6 +53,7 @@ class Workspace:
         self.redact = Redactor([self.path, self.repo.root], self.env)
         self._commands = commands
         self._borrowed: list[Path] = []
+        self._made: list[Path] = []
         self._python = PythonProject(self.repo.root, self.path, self.repo.files(worktree.base))
 
     def furnish(self) -> None:
@@ -59,6 +61,8 @@ class Workspace:
         if "CARGO_TARGET_DIR" in self.env or (self.path / "Cargo.toml").exists():
             # In a shared directory, cargo would take one checkout's build for the other's.
             self.env["CARGO_TARGET_DIR"] = str(self.path / "target")
+        if (self.path / "package.json").exists():
+            self.env.setdefault("CI", "true")  # Or some runners go into watch mode.
         for path in self._dependencies():
             self._borrow(path)
         for path in self.repo.untracked(self.furnishing.copy) if self.furnishing.copy else ():
@@ -67,7 +71,8 @@ class Workspace:
                 self.redact.learn_from((self.path / path).read_bytes())
         for command in self.furnishing.setup:
             self._set_up(command)
-        self._python.borrow_environment(self.env, self._commands)
+        self._made = self.worktree.untracked("") if self.furnishing.setup else []
+        self._python.borrow_environment(self.env, [*self._commands, *self.furnishing.setup])
         self.worktree.collect_edits()
         self.worktree.keep_litter("target/")
 
@@ -89,13 +94,14 @@ class Workspace:
     @functools.cached_property
     def fingerprint(self) -> str:
         """Changes with anything outside the tree that could change a command's answer."""
-        programs = fingerprint.programs([*self._commands, *self.furnishing.setup], self.env)
-        outside = [*programs, *self._python.libraries, *self._borrowed]
-        return fingerprint.digest(
-            self.env,
-            [path for path in outside if not path.resolve().is_relative_to(self.path)],
-            self.furnishing.setup,
-        )
+        named = fingerprint.programs([*self._commands, *self.furnishing.setup], self.env)
+        used = [*named, *fingerprint.on_path(self.env), *self._python.libraries, *self._borrowed]
+        borrowed = [path for path in used if not path.is_relative_to(self.path)]
+        settings = self.env | {"set-up commands": repr(self.furnishing.setup)}
+        return fingerprint.digest(settings, borrowed, self._made)
+
+    def close(self) -> None:
+        self._python.mend_editable_installs()
 
     def _dependencies(self) -> Iterator[str]:
         """What package managers put beside a manifest, and git does not carry along."""

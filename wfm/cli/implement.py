@@ -68,6 +68,8 @@ def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
 
 
 def _reports(sources: tuple[str, ...], *, read_pipe: bool) -> list["str | wfm.Source"]:
+    if sys.stdin is None:
+        return [source for source in sources if source != "-"]
     if read_pipe and not sys.stdin.isatty():
         piped = wfm.Source.from_stream("stdin", sys.stdin.buffer)
         return [piped] if piped.data else []

@@ -1,5 +1,6 @@
 """Plans and reports, for people."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -84,7 +85,9 @@ def _findings_lines(findings: Sequence[FindingReport]) -> Iterator[str]:
     yield from _section("Stale", having(Status.STALE), with_reason=True)
     yield from _section("Manual, with no mechanical fix", having(Status.MANUAL))
     overlapped = [f for f in having(Status.SKIPPED) if f.error_type is ErrorType.CONFLICT]
-    yield from _section("Overlapped; another scan picks these up", overlapped, with_reason=True)
+    yield from _section(
+        "Overlapped; once this is merged, scan again for these", overlapped, with_reason=True
+    )
     others = [f for f in having(Status.SKIPPED) if f.error_type is None]
     if len(others) <= _ROWS:
         yield from _section("Skipped", others, with_reason=True)
@@ -109,8 +112,14 @@ def _failures(title: str, findings: Sequence[FindingReport]) -> Iterator[str]:
         yield f"  {styled(finding.id, bold=True)}  {safe(what)}"
         yield f"    {safe(finding.reason or '')}"
         if finding.output and len(findings) <= _ROWS:
-            yield quoted_output(finding.output, lines=4, indent="    ")
+            yield quoted_output(_telling(finding.output), lines=3, indent="    ")
     yield ""
+
+
+def _telling(output: str) -> str:
+    """The lines about failures, since some runners end with a footer that says nothing."""
+    lines = re.findall(r"(?im)^.*(?:fail|error|panicked|assert|\u25cf).*$", output)
+    return "\n".join(lines) or output
 
 
 def _section(

@@ -8,7 +8,6 @@ from wfm.findings import intake, scan
 from wfm.findings.contents import Contents
 from wfm.findings.ledger import Entry, Ledger, Status
 from wfm.findings.locating.locate import Locator
-from wfm.findings.model import Malformed
 from wfm.findings.passes import Pass
 from wfm.findings.planning import ordering
 from wfm.findings.planning.ordering import Fix, splices_of
@@ -20,13 +19,13 @@ def read_reports(run: Run, batches: Sequence[Batch], found_at: str | None) -> No
     for batch in batches:
         locator = Locator(run.base, batch, root=run.base.repo.root, cwd=run.cwd, found_at=found_at)
         intake.admit(run.ledger, intake.examine(batch, locator))
-        run.note_malformed(batch.malformed)
+        run.warnings += [malformed.describe() for malformed in batch.malformed]
 
 
 def first_scan(run: Run, workspace: Workspace) -> None:
-    for entries, malformed in _scans(run, workspace, run.base):
+    for entries, warnings in _scans(run, workspace, run.base):
         intake.admit(run.ledger, entries)
-        run.note_malformed(malformed)
+        run.warnings += warnings
 
 
 def first_fixes(run: Run) -> list[Fix]:
@@ -59,7 +58,7 @@ def next_fixes(run: Run, passes: Sequence[Pass]) -> list[Fix]:
 
 def _scans(
     run: Run, workspace: Workspace, contents: Contents
-) -> list[tuple[list[Entry], list[Malformed]]]:
+) -> list[tuple[list[Entry], list[str]]]:
     run.progress("scanning again" if contents.overlay else "scanning")
     return [scan.scan(workspace, command, contents) for command in run.scanners]
 

@@ -28,10 +28,10 @@ from wfm.findings.report import Outcome, Problem, Report
 from wfm.findings.run import Run
 from wfm.findings.sources import Source, read
 from wfm.findings.verifying.gate import Gate
-from wfm.findings.verifying.verification import Strings, Verification, listed
+from wfm.findings.verifying.verification import Verification
 from wfm.git.repository import Repository
 from wfm.store.runs import new_run_id
-from wfm.wording import count
+from wfm.wording import Strings, count, listed
 
 Named = TypeVar("Named", bound=enum.StrEnum)
 
@@ -67,7 +67,7 @@ def implement(
     `sources` are report files or `Source`s. The options are those of `wfm implement`, run in
     `cwd`. Unless `yes` is set or a `reviewer` accepts the plan, the report only holds the plan.
 
-    Raises `InputError` for bad input, having changed nothing. Every other end is a `Report`.
+    Raises `InputError` for bad input, having changed nothing, and `WfmError` if git fails.
     """
     here = Path(cwd).resolve()
     repo = Repository.discover(here)
@@ -158,6 +158,8 @@ def _land(run: Run, workspace: Workspace, fixes: list[Fix], choice: Choice) -> R
         run.gate.check_base()
         if failing := run.gate.accepted_failures:
             run.warn(f"{count(len(failing), 'test')} failed before any fix, such as {failing[0]}")
+            if chained := next((c for c in run.verification.verify if "&&" in c), None):
+                run.warn(f"in `{chained}`, whatever follows the failing tests never runs")
     rescan = functools.partial(gather.next_fixes, run)
     fixer = Fixer(run.ledger, rescan, run.gate, workspace, run.reviewer, choice)
     fixer.run(run.base, fixes)

@@ -29,36 +29,34 @@ def admit(ledger: Ledger, entries: Sequence[Entry]) -> None:
     for entry in ledger:
         for likeness in _likenesses(entry):
             earlier[likeness].append(entry.id)
-    taken: dict[str, None] = {}
+    arrivals: dict[str, tuple[Entry, bool]] = {}
     renamed: dict[str, str] = {}
     for entry in _without_repeats(entries):
         alike = (id for likeness in _likenesses(entry) for id in earlier.get(likeness, ()))
-        twin = next((id for id in alike if id not in taken and _agree(ledger[id], entry)), None)
-        if twin:
-            ledger.entries[twin] = _merged(ledger[twin], entry)
+        twin = next((id for id in alike if id not in arrivals and _agree(ledger[id], entry)), None)
         id = twin or ledger.add(entry).id
-        taken[id] = None
+        arrivals[id] = (entry if twin else ledger[id], twin is not None)
         renamed.setdefault(entry.id, id)
-    for id in taken:
-        finding = ledger[id].finding
-        if finding.blocks or finding.blocked_by:
-            ledger.entries[id] = ledger[id].with_finding(
-                blocks=tuple(renamed.get(other, other) for other in finding.blocks),
-                blocked_by=tuple(renamed.get(other, other) for other in finding.blocked_by),
+    # A report's references mean its own findings, whatever those are called now.
+    for id, (entry, is_twin) in arrivals.items():
+        if entry.finding.blocks or entry.finding.blocked_by:
+            entry = entry.with_finding(
+                blocks=tuple(renamed.get(other, other) for other in entry.finding.blocks),
+                blocked_by=tuple(renamed.get(other, other) for other in entry.finding.blocked_by),
             )
+        ledger.entries[id] = _merged(ledger[id], entry) if is_twin else entry
 
 
 def _examine(finding: Finding, locator: Locator) -> Entry:
     started = time.perf_counter()
-    entry = Entry(finding)
-    if finding.closed_as:
-        entry = replace(
-            entry, status=Status.SKIPPED, reason=f"the report marks it {finding.closed_as}"
-        )
-    elif not finding.edits:
-        entry = replace(entry, status=Status.MANUAL, reason=finding.why_manual)
-    else:
+    entry = Entry(finding, status=Status.MANUAL, reason=finding.why_manual)
+    if (
+        finding.edits
+    ):  # Of a closed finding too, so that the same fix from elsewhere merges with it.
         entry = _located(finding, locator)
+    if finding.closed_as:
+        reason = f"the report marks it {finding.closed_as}"
+        entry = replace(entry, status=Status.SKIPPED, reason=reason, error_type=None)
     path = finding.file_path and locator.paths.for_display(finding.file_path)
     return replace(entry.with_finding(file_path=path), edit_seconds=time.perf_counter() - started)
 

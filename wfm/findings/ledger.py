@@ -40,7 +40,8 @@ class Entry:
     patch: str = ""
     file_hash: str | None = None
     from_scan: bool = False
-    declined: bool = False
+    ruled_out: bool = False
+    """By a person or a commit hook, so that it stands when a pass is redone."""
     fix_modified: bool = False
     attempts: int = 0
     edit_seconds: float = 0
@@ -49,6 +50,11 @@ class Entry:
     @property
     def id(self) -> str:
         return self.finding.id
+
+    @property
+    def is_final(self) -> bool:
+        """No later scan reopens it."""
+        return self.status is Status.FAILED or self.ruled_out or bool(self.finding.closed_as)
 
     def with_finding(self, **changes: Any) -> "Entry":
         return replace(self, finding=self.finding.model_copy(update=changes))

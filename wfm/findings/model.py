@@ -1,10 +1,11 @@
 """The one shape that every report is read into."""
 
 import enum
+import os
 from dataclasses import dataclass
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, SkipValidation
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, field_validator
 
 from wfm.findings.editing.positions import Quote, Span
 
@@ -35,6 +36,8 @@ class Edit:
     new: str | bytes
     span: Span | None = None
     quote: Quote | None = None
+    loses_line_ends: bool = False
+    """Whether `new` should take its file's line ends even though nothing is quoted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +58,8 @@ class Finding(BaseModel):
     source_round: str = ""
 
     file_path: str | None = None
-    line_start: int | None = Field(default=None, ge=1)
-    line_end: int | None = Field(default=None, ge=1)
+    line_start: int | None = Field(default=None, ge=1, lt=2**31)
+    line_end: int | None = Field(default=None, ge=1, lt=2**31)
     file_hash_at_discovery: str | None = None
 
     category: str = "Other"
@@ -86,6 +89,13 @@ class Finding(BaseModel):
     duplicates: tuple[str, ...] = Field(default=(), exclude=True)
     """The ids of the findings that were merged into this one."""
 
+    @field_validator("verify_command")
+    @classmethod
+    def _can_be_run(cls, command: str | None) -> str | None:
+        if command and b"\0" in os.fsencode(command):
+            raise ValueError("it holds a NUL")
+        return command
+
     @property
     def paths(self) -> list[str]:
         """The files that the fix touches."""
@@ -102,3 +112,6 @@ class Malformed:
 
     place: str
     problem: str
+
+    def describe(self) -> str:
+        return f"{self.place} is malformed and was left out: {self.problem}"

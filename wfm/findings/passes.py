@@ -62,30 +62,49 @@ class Fixer:
     def reject(self, culprits: dict[Fix, Failure]) -> None:
         """Take out fixes that had landed, and redo all that was built on them."""
         first = next(n for n, done in enumerate(self.passes) if culprits.keys() & set(done.landed))
-        failed = {entry.id: entry for entry in self.ledger.having(Status.FAILED)}
+        standing = {entry.id: entry for entry in self.ledger if entry.ruled_out}
+        corrected = [entry.id for entry in self.ledger if entry.fix_modified]
         del self.passes[first + 1 :]
         current = self.passes[first]
-        self.ledger.entries = current.ledger_before | failed
+        # The gate's culprits get another chance: one may have failed only beside these.
+        self.ledger.entries = current.ledger_before | standing
+        for id in self.ledger.entries.keys() & corrected:
+            self.ledger.update(id, fix_modified=True)
         for fix in [fix for fix in current.landed if fix in culprits]:
-            self._blame(current, fix, culprits[fix])
+            failure = culprits[fix]
+            if failure.is_blameless:
+                self._rule_out(fix, failure.reason, failure.output)
+            elif not self._blame(current, fix, failure):
+                for id in fix.ids:
+                    self.ledger.update(id, ruled_out=True)
         self._finish()
 
     def _begin(self, contents: Contents, fixes: list[Fix]) -> None:
         for fix in fixes:
             if not self._approved(contents, fix):
-                for id in fix.ids:
-                    self.ledger.update(id, status=Status.SKIPPED, reason="declined", declined=True)
+                self._rule_out(fix, "declined")
         self.passes.append(Pass(contents, fixes, dict(self.ledger.entries)))
 
     def _finish(self) -> None:
         while True:
             current = self.passes[-1]
             self._search(current)
+            if current.landed and any(
+                p.before.overlay == current.after.overlay for p in self.passes
+            ):
+                for fix in current.landed:
+                    self._rule_out(fix, "it would only undo other fixes")
+                current.land([])
             if not current.landed or len(self.passes) == MAX_PASSES:
                 return
             if not (fixes := self.rescan(self.passes)):
                 return
             self._begin(current.after, fixes)
+
+    def _rule_out(self, fix: Fix, reason: str, output: str = "") -> None:
+        for id in fix.ids:
+            self.ledger.settle(id, Status.SKIPPED, reason)
+            self.ledger.update(id, output=output, ruled_out=True)
 
     def _approved(self, contents: Contents, fix: Fix) -> bool:
         sure = all(finding.confidence is Confidence.HIGH for finding in fix.findings)
@@ -101,7 +120,7 @@ class Fixer:
             verdict = search(waiting, self._check, ordering.select)
             current.land(verdict.kept)
             if self.gate and verdict.blamed:
-                self.gate.require_still_passing(current.after.overlay)
+                self.gate.require_still_passing(current.after.overlay, findings_of(self.landed))
             # A list, so that every culprit is dealt with before any is tried again.
             retries = [self._blame(current, fix, why) for fix, why in verdict.blamed.items()]
             if not any(retries):

@@ -1,5 +1,7 @@
 """The files that a run of `implement` leaves, and reading them back."""
 
+import functools
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,6 +9,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
+from wfm.findings.committing.commits import Commit
 from wfm.findings.contents import Contents
 from wfm.findings.editing import undo
 from wfm.findings.editing.positions import to_bytes
@@ -16,6 +19,7 @@ from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
 from wfm.findings.model import Confidence, Severity
 from wfm.findings.passes import Pass
 from wfm.findings.report import Report
+from wfm.git.history import blob_id
 from wfm.git.repository import Repository
 from wfm.store import places
 from wfm.store.record import Record
@@ -90,33 +94,30 @@ def write(
     writer.write("status.md", "\n".join([*_status(report, redact), ""]).encode(errors="replace"))
 
 
-def recorded_edits(passes: Sequence[Pass], published: Contents) -> dict[str, list[RecordedEdit]]:
+def recorded_edits(passes: Sequence[Pass], tip: Commit) -> dict[str, list[RecordedEdit]]:
     """For each finding that landed, the edits that `revert` must take out."""
-    edits = defaultdict(list)
+    blob = functools.cache(functools.partial(blob_id, tip.contents.repo, tip.id))
+    edits: defaultdict[str, list[RecordedEdit]] = defaultdict(list)
     for done in passes:
-        owners: defaultdict[Splice, list[str]] = defaultdict(list)
+        made = {
+            splice: _recorded(splice, done, passes[-1].after, tip.contents)
+            for splice in done.places
+        }
         for fix in done.landed:
-            for splice in fix.splices:
-                owners[splice] += fix.ids
-        for splice in done.places:
-            edit = _recorded(splice, done, passes[-1].after, published)
-            for id in owners[splice]:
-                others = [other for other in owners[splice] if other != id]
-                edits[id].append(edit.model_copy(update={"shared_with": others}))
+            own = [made[s].model_copy(update={"blob": blob(s.path)}) for s in fix.splices]
+            edits.update(dict.fromkeys(fix.ids, own))
     return edits
 
 
 def _recorded(splice: Splice, done: Pass, intended: Contents, published: Contents) -> RecordedEdit:
-    path, original = splice.path, done.before[splice.path]
-    old = None if original is None else original[splice.start : splice.end]
-    edit = undo.record(path, old, done.after[path], *done.places[splice])
-    final = published[path]
-    if final is None or final == intended[path]:
-        return edit
-    # A formatter hook has been over the file, so record what it made of the edit.
-    found = (0, len(final)) if old is None else undo.find(edit, final, reformatted=True)
-    survived = undo.find(edit, intended[path] or b"") is not None
-    return undo.record(path, old, final, *found) if found and survived else edit
+    """As it stands in the published file, unless a later fix has rewritten it."""
+    path, place = splice.path, done.places[splice]
+    fixed, last, final = done.after[path], intended[path], published[path]
+    if fixed is not None and last is not None and final is not None:
+        kept = undo.follow(fixed, last, place)
+        if found := kept and undo.follow(last, final, kept, reformatted=True):
+            fixed, place = final, (0, len(final)) if done.before[path] is None else found
+    return undo.record(splice, done.before[path], fixed, place)
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,11 @@ def past_runs(repo: Repository, commit: str, finding_id: str) -> list[PastRun]:
             folders[run][name] = data
     for file in (places.runs_directory(repo.common_dir) / WORKFLOW).glob("*/*"):
         folders[file.parent.name][file.name] = file.read_bytes()
-    runs = (_past_run(id, files) for id, files in folders.items() if OUTCOMES in files)
+    # Only those that mention it, so that a damaged record of another run is not in the way.
+    mention = json.dumps(finding_id).lower().encode()
+    runs = (
+        _past_run(id, f) for id, f in folders.items() if mention in f.get(OUTCOMES, b"").lower()
+    )
     knowing = (run for run in runs if finding_id.lower() in map(str.lower, run.outcomes))
     return sorted(knowing, key=lambda run: run.finished_at, reverse=True)
 

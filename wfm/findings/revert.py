@@ -3,28 +3,24 @@
 import os
 import secrets
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from wfm.checks.workspace import Workspace, open_workspace
 from wfm.config import Config
-from wfm.errors import InputError, UnverifiableError, WfmError
+from wfm.errors import UnverifiableError
 from wfm.findings.committing import messages
 from wfm.findings.committing.commits import Commit, make_commit
-from wfm.findings.contents import Contents
-from wfm.findings.editing import undo
 from wfm.findings.editing.positions import to_text
-from wfm.findings.editing.quotes import StaleError
-from wfm.findings.editing.splices import Splice, consolidate
-from wfm.findings.editing.undo import RecordedEdit
-from wfm.findings.locating.paths import Paths, RefusedError
-from wfm.findings.records import FindingOutcome, PastRun, past_runs
+from wfm.findings.records import PastRun
 from wfm.findings.report import BLIND, CommitReport, Outcome, Problem
+from wfm.findings.reversal import Reversal, find_reversal
 from wfm.findings.verifying.gate import Failure, Gate
-from wfm.findings.verifying.verification import Strings, Verification, listed
+from wfm.findings.verifying.verification import Verification
 from wfm.git.repository import Repository
+from wfm.wording import Strings, listed
 
 
 class RevertReport(BaseModel):
@@ -45,16 +41,6 @@ class RevertReport(BaseModel):
     def ending(self, outcome: Outcome, error: Problem | None = None) -> "RevertReport":
         ended = {"outcome": outcome, "exit_code": outcome.exit_code, "error": error}
         return self.model_copy(update=ended | {"verified": outcome is Outcome.VERIFIED})
-
-
-@dataclass(frozen=True)
-class _Reversal:
-    run: PastRun
-    findings: list[FindingOutcome]
-    contents: Contents
-    """The commit that holds the fix, less the fix."""
-    branch: str | None
-    """The run's branch, if that is where the fix was found."""
 
 
 def revert(
@@ -81,7 +67,7 @@ def revert(
     """
     repo = Repository.discover(Path(cwd).resolve())
     fresh = repo.free_branch(branch, default=f"wfm/revert-{secrets.token_hex(4)}")
-    reversal = _find(repo, finding, run)
+    reversal = find_reversal(repo, finding, run)
     base, ids = reversal.contents.base, [outcome.finding_id for outcome in reversal.findings]
     asked = Verification(
         verify=listed(verify),
@@ -123,7 +109,7 @@ def revert(
 
 
 def _commit(
-    workspace: Workspace, gate: Gate | None, reversal: _Reversal, *, compare_with_base: bool
+    workspace: Workspace, gate: Gate | None, reversal: Reversal, *, compare_with_base: bool
 ) -> tuple[Commit, Outcome]:
     # Otherwise the base may be red: a fix is often reverted because it broke something.
     if gate and compare_with_base:
@@ -161,68 +147,3 @@ def _as_before(asked: Verification, run: PastRun) -> Verification:
         setup=asked.setup or run.gate.setup,
         copy=asked.copy or run.gate.copy_files,
     )
-
-
-def _find(repo: Repository, finding: str, only_run: str | None) -> _Reversal:
-    head = repo.commit_id("HEAD")
-    runs = [run for run in past_runs(repo, head, finding) if only_run in (None, run.id)]
-    if not runs:
-        raise InputError(
-            f'no recorded run has a finding "{finding}"',
-            "ids are in the Wfm-Finding trailers of `git log`; without specs/meta/wfm.yaml, "
-            "records stay on the machine that made them",
-        )
-    outcomes = [(run, run.outcome(finding)) for run in runs]
-    if not (landed := [(run, outcome) for run, outcome in outcomes if outcome.succeeded]):
-        raise InputError(f"{finding} never landed: it is {outcomes[0][1].status}", "check the id")
-    places: list[tuple[PastRun, FindingOutcome, str | None]] = [(*pair, None) for pair in landed]
-    for run, outcome, branch in places + [(r, o, r.branch) for r, o in landed if r.branch]:
-        commit = repo.resolve(f"refs/heads/{branch}") if branch else head
-        if commit and (reversal := _reverse(run, outcome, Contents(repo, commit), branch)):
-            return reversal
-    raise WfmError(
-        f"the fix for {finding} is not in HEAD or its run's branch as it was made",
-        "it may be reverted already; if a later change rewrote those lines, revert that first",
-    )
-
-
-def _reverse(
-    run: PastRun, outcome: FindingOutcome, contents: Contents, branch: str | None
-) -> _Reversal | None:
-    def shape(edits: Sequence[RecordedEdit]) -> list[dict[str, object]]:
-        return [edit.model_dump(exclude={"shared_with"}) for edit in edits]
-
-    sharers = [
-        run.outcomes[id] for e in outcome.edits for id in e.shared_with if id in run.outcomes
-    ]
-    twins = {o.finding_id: o for o in [outcome, *sharers] if shape(o.edits) == shape(outcome.edits)}
-    # An edit that another fix shares, such as an import, stays for as long as that fix does.
-    staying = {
-        other.finding_id
-        for other in sharers
-        if other.finding_id not in twins and all(_undo(edit, contents) for edit in other.edits)
-    }
-    splices = [
-        _undo(edit, contents) for edit in outcome.edits if staying.isdisjoint(edit.shared_with)
-    ]
-    if not splices and staying:
-        raise WfmError(f"{min(staying)} needs all of this fix", "revert that finding first")
-    try:
-        whole = consolidate(filter(None, splices)) if splices and all(splices) else None
-    except ValueError:
-        return None
-    return (
-        _Reversal(run, list(twins.values()), contents.with_splices(whole), branch)
-        if whole
-        else None
-    )
-
-
-def _undo(edit: RecordedEdit, contents: Contents) -> Splice | None:
-    """A record may come from anyone's branch, so its paths get the same care as a report's."""
-    paths = Paths(contents, contents.repo.root, contents.repo.root, ())
-    try:
-        path = paths.fresh(edit.path) if edit.new is None else paths.existing(edit.path).path
-    except (RefusedError, StaleError):
-        return None
-    return undo.reverse(edit.model_copy(update={"path": path}), contents[path])

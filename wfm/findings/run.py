@@ -14,7 +14,6 @@ from wfm.findings.committing.grouping import Grouping
 from wfm.findings.contents import Contents
 from wfm.findings.editing.undo import RecordedEdit
 from wfm.findings.ledger import ErrorType, Ledger, Status
-from wfm.findings.model import Malformed
 from wfm.findings.planning.ordering import Fix, findings_of
 from wfm.findings.planning.review import Plan, PlannedCommand, Reviewer
 from wfm.findings.planning.selection import Selection
@@ -68,9 +67,6 @@ class Run:
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:
             self.warnings.append(warning)
-
-    def note_malformed(self, entries: Sequence[Malformed]) -> None:
-        self.warnings += [f"{e.place} is malformed and was left out: {e.problem}" for e in entries]
 
     def draw_plan(self, fixes: Sequence[Fix]) -> Plan:
         waiting = findings_of(fixes)

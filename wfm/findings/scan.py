@@ -15,12 +15,11 @@ from wfm.findings.editing.lines import LineIndex
 from wfm.findings.editing.splices import Splice
 from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
 from wfm.findings.locating.locate import Locator
-from wfm.findings.model import Malformed
+from wfm.wording import one_line
 
 
-def scan(
-    workspace: Workspace, command: str, contents: Contents
-) -> tuple[list[Entry], list[Malformed]]:
+def scan(workspace: Workspace, command: str, contents: Contents) -> tuple[list[Entry], list[str]]:
+    """The findings, and any warnings."""
     workspace.show(contents.overlay)
     done = workspace.run(command)
     complaints = workspace.redact(done.stderr.decode(errors="replace"))
@@ -47,8 +46,19 @@ def scan(
     except InputError as error:
         error.detail = complaints or None
         raise
-    locator = Locator(contents, batch, root=workspace.path, cwd=workspace.path)
-    return intake.examine(batch, locator), batch.malformed
+    if not batch.findings and not done.succeeded:
+        raise InputError(
+            f"the scanner `{command}` exited with {done.exit_code} and reported no finding",
+            "it has failed rather than found the code clean",
+            detail=complaints,
+        )
+    entered = re.match(r"""[\s(]*cd +["']?([^"';&]+?)["']? *(?:&&|;)""", command)
+    cwd = workspace.path / (entered[1] if entered else "")
+    locator = Locator(contents, batch, root=workspace.path, cwd=cwd)
+    remarks = [malformed.describe() for malformed in batch.malformed]
+    if complaints and not batch.findings:
+        remarks.append(f"the scanner found nothing, and said: {one_line(complaints, 300)}")
+    return intake.examine(batch, locator), remarks
 
 
 class Lineage:
@@ -102,9 +112,12 @@ def readmit(ledger: Ledger, rescanned: Sequence[Entry], lineage: Lineage) -> Non
         same = next((ids for line in lines if (ids := open_ids.get((gist, line)))), None)
         if not same:
             ledger.add(entry.with_finding(line_start=lines[0], line_end=None))
-        elif (known := ledger[same.pop(0)]).status is not Status.FAILED and not known.declined:
-            kept = known.finding.model_dump(include={"id", "line_start", "line_end", "severity"})
-            ledger.entries[known.id] = entry.with_finding(**kept)
+        elif not (known := ledger[same.pop(0)]).is_final:
+            # All that other reports said of it still holds. Only its fix is new.
+            fix = {"edits": finding.edits}
+            if not known.finding.edits:
+                fix |= finding.model_dump(include={"confidence"})
+            ledger.entries[known.id] = replace(entry, finding=known.finding.model_copy(update=fix))
     for id in (id for ids in open_ids.values() for id in ids):
         gone = ledger[id]
         if gone.from_scan and (

@@ -10,15 +10,21 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from wfm.errors import InputError
-from wfm.findings.formats import FORMATS
+from wfm.findings.formats import FORMATS, diff
 from wfm.findings.formats.common import describe
 from wfm.findings.formats.prose import unfenced
 from wfm.findings.model import Finding, Malformed
+from wfm.wording import one_line
 
 MAX_BYTES = 256 * 2**20
 MAX_FINDINGS = 200_000
 
-_KNOWN = "wfm reads agents' findings, SARIF, diffs, and ruff, eslint, semgrep or clippy JSON"
+_KNOWN = (
+    "wfm reads agents' findings, SARIF, diffs, and JSON from `ruff check --output-format json`, "
+    "`eslint -f json`, `semgrep --json` or `cargo clippy --message-format json`"
+)
+_NPM_BANNER = re.compile(r"\A\s*(?:> .*\n)+")
+_JSON_BLOCK = re.compile(r"^```json[ \t\r]*\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,8 @@ def read(source: Source) -> Batch:
     document = _parse(source)
     reader = next((reader for reader in FORMATS if reader.recognises(document)), None)
     if reader is None:
-        raise InputError(f"{source.name}: unknown format", _KNOWN)
+        start = f': it begins "{one_line(document, 50)}"' if isinstance(document, str) else ""
+        raise InputError(f"{source.name}: unknown format{start}", _KNOWN)
     findings, malformed = [], []
     try:
         for entry in reader.read(document):
@@ -94,7 +101,7 @@ def _parse(source: Source) -> Any:
         raise InputError(
             f"{source.name}: empty", "did the scanner run? No findings is `[]` in JSON"
         )
-    text = unfenced(text)
+    text = _unwrapped(text)
     if not text.lstrip().startswith(("{", "[")):
         return text
     try:
@@ -111,6 +118,16 @@ def _parse(source: Source) -> Any:
     if len(values) > 1 and any(isinstance(v, list) or "runs" in v for v in values):
         raise InputError(f"{source.name}: holds several reports", "give each as a file of its own")
     return values[0] if len(values) == 1 else values
+
+
+def _unwrapped(text: str) -> str:
+    """The report, without what an agent, npm or a terminal has put around it."""
+    if text.lstrip().startswith(("{", "[")):
+        return text
+    if text.startswith("\x1b["):
+        text = re.sub(r"\x1b\[[0-9;]*m", "", text)
+    blocks = [] if diff.recognises(text) else _JSON_BLOCK.findall(text)
+    return blocks[0] if len(blocks) == 1 else unfenced(_NPM_BANNER.sub("", text))
 
 
 def _json_values(text: str) -> list[Any]:

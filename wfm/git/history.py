@@ -1,13 +1,12 @@
 """Questions about the past."""
 
+import re
 from dataclasses import dataclass
 
 import pygit2
 
-from wfm.git.command import git, split_paths
+from wfm.git.command import git, split_paths, try_git
 from wfm.git.repository import Repository
-
-_REFLOG_DEPTH = 200
 
 
 @dataclass(frozen=True)
@@ -44,11 +43,29 @@ def blob_id(repo: Repository, revision: str, path: str) -> str | None:
         return None
 
 
-def recently_checked_out(repo: Repository) -> set[str]:
-    """The commits, stashes included, whose files this checkout has lately held."""
-    commits: set[str] = set()
-    for name in ("HEAD", "refs/stash"):
-        if reference := repo.objects.references.get(name):
-            entries = zip(reference.log(), range(_REFLOG_DEPTH), strict=False)
-            commits.update(str(entry.oid_new) for entry, _ in entries)
-    return commits
+def made_at_ns(repo: Repository) -> int:
+    """When this checkout came to be, as `os.stat` counts."""
+    log = repo.head_log
+    if log.is_file() and log.read_bytes().count(b"\n") == 1:  # HEAD has never moved.
+        return log.stat().st_mtime_ns
+    return min(entry.lstat().st_mtime_ns for entry in repo.common_dir.iterdir())
+
+
+def read_blob(repo: Repository, id: str, path: str) -> bytes | None:
+    """As it would be checked out at `path`, if this clone has it."""
+    if not re.fullmatch(r"[0-9a-f]{40}", id):
+        return None
+    done = try_git(repo.root, "cat-file", "--filters", f"--path={path}", id)
+    return done.stdout if done.succeeded else None
+
+
+def is_mentioned(repo: Repository, commit: str, text: str) -> bool:
+    """Whether a message in the history of `commit` holds `text`."""
+    search = ("rev-list", "-1", "--fixed-strings", f"--grep={text}", commit, "--")
+    return bool(git(repo.root, *search))
+
+
+def edited_since(repo: Repository, commit: str, seconds: int) -> set[str]:
+    """The files that commits made after that time have modified."""
+    listing = ("log", "-z", "--name-only", "--format=", "--diff-filter=M", "--no-show-signature")
+    return set(split_paths(git(repo.root, *listing, f"--max-age={seconds + 1}", commit, "--")))

@@ -10,9 +10,10 @@ from typing import Self
 
 import pygit2
 
+from wfm import process
 from wfm.errors import GitError, InputError
 from wfm.git.checkout import Checkout
-from wfm.git.command import git, join_paths, split_paths, try_git
+from wfm.git.command import git, join_paths, split_paths, try_git, unbound_environment
 
 
 class Mode(enum.StrEnum):
@@ -89,13 +90,16 @@ class Repository:
         excludes = [f"--exclude={pattern.removeprefix('./')}" for pattern in patterns]
         return split_paths(git(self.root, "ls-files", "-z", "--others", "--ignored", *excludes))
 
-    @property
+    @functools.cached_property
     def hooks_directory(self) -> Path:
         """Absolute, since Husky's relative path leads nowhere from another work tree."""
-        # Asked of libgit2, because wfm's own git calls override this setting.
-        if "core.hooksPath" in self.objects.config:
-            return self.root / Path(self.objects.config["core.hooksPath"] or "").expanduser()
-        return self.common_dir / "hooks"
+        return self._setting("core.hooksPath") or self.common_dir / "hooks"
+
+    @functools.cached_property
+    def personal_ignores(self) -> bytes:
+        settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+        file = self._setting("core.excludesFile") or settings / "git/ignore"
+        return file.read_bytes() if file.is_file() else b""
 
     def commit_hooks(self) -> list[Path]:
         names = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
@@ -121,7 +125,8 @@ class Repository:
         if not checked.succeeded or os.fsdecode(checked.stdout).strip() != name:
             raise InputError(f'"{name}" is not a valid branch name', "try one like wfm/lint")
         if other := self._branch_in_the_way(name):
-            raise InputError(f'branch "{other}" already exists', "choose another name for --branch")
+            clash = "" if other == name else f', and git cannot also hold "{name}"'
+            raise InputError(f'branch "{other}" already exists{clash}', "choose another --branch")
         return name
 
     def is_checked_out(self, branch: str) -> bool:
@@ -146,6 +151,12 @@ class Repository:
             if f"{name}/".startswith(f"{other}/") or other.startswith(f"{name}/"):
                 return other
         return None
+
+    def _setting(self, name: str) -> Path | None:
+        """Not through `git`, whose own options override some settings."""
+        argv = ["git", "config", "--type=path", name]
+        found = process.call(argv, cwd=self.root, env=unbound_environment())
+        return self.root / os.fsdecode(found.stdout).removesuffix("\n") if found.succeeded else None
 
     def _path(self, *query: str) -> Path:
         return self.root / git(self.root, "rev-parse", *query)

@@ -1,10 +1,12 @@
 """A scratch work tree that shows one commit with some files replaced."""
 
 import contextlib
+import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from wfm import process
 from wfm.errors import GitError
@@ -13,6 +15,12 @@ from wfm.git.repository import Mode, Repository
 
 Overlay = Mapping[str, bytes | None]
 """The files that differ from a commit. `None` marks a deleted one."""
+
+_CANDIDATE = {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in {"NAME": "wfm", "EMAIL": "wfm@invalid"}.items()
+}
 
 
 @contextlib.contextmanager
@@ -34,6 +42,8 @@ class Worktree:
         self.path = path
         self.tree = repo.tree_id(base)
         """The id of the tree last staged."""
+        self.head = base
+        """A commit of that tree, so that a check sees a clean checkout."""
         self._written: dict[str, bytes | None] = {}
         self._tampered: set[str] = set()
         self._kept: set[str] = set()
@@ -56,16 +66,24 @@ class Worktree:
         update = ("update-index", "--add", "--remove", "-z", "--stdin")
         git(self.path, *update, stdin=join_paths(overlay))
         self._written, self._tampered = dict(overlay), set()
-        self.tree = git(self.path, "write-tree")
+        self.tree, self.head = git(self.path, "write-tree"), self.base
+        if overlay:
+            candidate = ("commit-tree", "--no-gpg-sign", "-m", "Candidate", "-p", self.base)
+            self.head = git(self.path, *candidate, self.tree, env=_CANDIDATE)
+        git(self.path, "update-ref", "--no-deref", "HEAD", self.head)
         return outdated
 
     def collect_edits(self) -> dict[str, bytes | None]:
         """The tracked files that something else has changed since they were staged."""
         listing = ("diff", "--name-only", "-z", "--no-renames", "--ignore-submodules")
         paths = split_paths(git(self.path, *listing, self.tree, "--"))
+        paths = [path for path in paths if not self._is_kept(path)]
         self._tampered.update(paths)
         files = {path: self.path / path for path in paths}
-        return {path: file.read_bytes() if file.is_file() else None for path, file in files.items()}
+        now = {path: file.read_bytes() if file.is_file() else None for path, file in files.items()}
+        # git also lists a file whose committed line ends go against its attributes.
+        staged = {**self.repo.read(self.base, paths), **self._written}
+        return {path: data for path, data in now.items() if data != staged.get(path)}
 
     def untracked(self, suffix: str) -> list[Path]:
         """The files ending in `suffix` that git does not track, ignored ones too."""
@@ -86,16 +104,20 @@ class Worktree:
     ) -> tuple[str | None, process.Completed]:
         """Commit the index on top of `parent`, with the team's hooks and signing."""
         git(self.path, "update-ref", "--no-deref", "HEAD", parent)
-        with tempfile.NamedTemporaryFile(prefix="wfm-message-") as file:
-            Path(file.name).write_bytes(message.encode(errors="replace"))
+        with tempfile.TemporaryDirectory(prefix="wfm-") as directory:
+            file, ignore = Path(directory, "message"), Path(directory, "ignore")
+            file.write_bytes(message.encode(errors="replace"))
+            # A hook's `git add -A` must not pick up what was copied or linked in.
+            kept = (re.sub(r"[][*?\\ ]", r"\\\g<0>", f"\n/{path}") for path in sorted(self._kept))
+            ignore.write_bytes(self.repo.personal_ignores + os.fsencode("".join(kept)))
             argv = [
                 *("git", "-c", f"core.hooksPath={self.repo.hooks_directory}"),
+                *("-c", f"core.excludesFile={ignore}"),
                 *("-c", "maintenance.auto=false", "-c", "core.sparseCheckout=false"),
-                *("commit", "-q", "--allow-empty", "--cleanup=whitespace", "-F", file.name),
+                *("commit", "-q", "--allow-empty", "--cleanup=whitespace", "-F", str(file)),
             ]
             done = process.supervise(argv, cwd=self.path, env=env, timeout=timeout)
         commit = git(self.path, "rev-parse", "HEAD") if done.succeeded else None
-        git(self.path, "update-ref", "--no-deref", "HEAD", self.base)
         return commit, done
 
     def _write(self, path: str, data: bytes, *, executable: bool) -> None:
@@ -103,6 +125,11 @@ class Worktree:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.touch(0o777 if executable else 0o666)
         file.write_bytes(data)
+
+    def _is_kept(self, path: str) -> bool:
+        inside = any(f"{parent}/" in self._kept for parent in PurePosixPath(path).parents)
+        is_ours = path in self._written or path in self.repo.files(self.base)
+        return (inside or path in self._kept) and not is_ours
 
     def _litter(self) -> set[str]:
         listing = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")

@@ -6,7 +6,7 @@ import pytest
 
 import wfm
 
-from support import by_id, change, require, statuses
+from support import GATE, by_id, change, require, statuses
 
 NO_SECRET = (
     "git diff --cached | grep -q '^+.*forbidden' && echo 'that word is banned' && exit 1; exit 0"
@@ -73,8 +73,11 @@ def test_a_file_that_a_lint_hook_never_accepts_costs_only_its_own_fixes(project)
     assert [(f.file_path, f.status) for f in report.findings if f.status != "manual"] == [
         ("app.py", "resolved"),
         ("app.py", "resolved"),
-        ("other.py", "failed"),
+        ("other.py", "skipped"),
     ]
+    assert (
+        report.having("skipped")[0].reason == "a commit hook rejects other.py even without this fix"
+    )
 
 
 def test_rolling_back_for_a_hook_redoes_the_passes_built_on_it(project):
@@ -151,3 +154,31 @@ def test_commits_are_signed(project, tmp_path):
         project.git("config", name, str(value))
     report = project.implement([change(0), change(1)], group="finding")
     assert project.git("log", "--format=%G?", f"main..{report.branch}").split() == ["G", "G"]
+
+
+def test_a_hook_that_adds_everything_does_not_publish_what_was_copied_in(project):
+    project.with_values().write({"local [1].cfg": "private"}).hook("pre-commit", "git add -A")
+    report = project.implement([change(0)], copy="*.cfg", verify=f"cat *.cfg && {GATE}")
+    assert project.git("diff", "--name-only", "main", report.branch) == "src/m0.py"
+
+
+def test_a_hooks_path_from_the_environment_is_honoured(project, monkeypatch):
+    project.with_values().hook("pre-commit", NO_SECRET)
+    moved = (project.root / ".git/hooks").rename(project.root.parent / "hooks")
+    for name, value in {"COUNT": 1, "KEY_0": "core.hooksPath", "VALUE_0": moved}.items():
+        monkeypatch.setenv(f"GIT_CONFIG_{name}", str(value))
+    assert statuses(project.implement([change(0, "forbidden")])) == {"F0": "failed"}
+
+
+def test_a_fix_that_failed_only_beside_one_that_a_hook_rejects_lands_after_all(project):
+    project.with_values().hook("pre-commit", NO_SECRET)
+    report = project.implement([change(0, "LEFT forbidden"), change(1, "RIGHT")])
+    assert statuses(report) == {"F0": "failed", "F1": "resolved"}
+
+
+def test_the_only_fix_being_undone_is_said_so(project):
+    install_pre_commit(project.with_values(), "ruff format --isolated --no-cache")
+    assert (
+        project.implement([change(0, suggested_fix="v0=0")]).findings[0].reason
+        == "a commit hook undid it"
+    )

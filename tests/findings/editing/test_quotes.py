@@ -20,8 +20,10 @@ def replaced(data, quote, new):
         (b"a\nb\n", Quote("a\r\nb"), "x\r\ny", b"x\ny\n"),
         (b"\xef\xbb\xbfa\n", Quote("a\n", whole_lines=True), "b\n", b"\xef\xbb\xbfb\n"),
         (b"  if a:\n    b\n", Quote("if a:\n  b"), "if c:\n  d", b"  if c:\n    d\n"),
+        (b"    a()\n", Quote("a()"), "b()\nc()", b"    b()\n    c()\n"),
+        (b"    a()\n", Quote("a()"), "b()\n    c()", b"    b()\n    c()\n"),
+        (b"  a()\n", Quote("a()"), "if b:\n  a()", b"  if b:\n    a()\n"),
     ],
-    ids=["moved", "not in a word", "by line", "by range", "crlf", "lf", "bom", "indented"],
 )
 def test_quoted_code_is_found(data, quote, new, expected):
     assert replaced(data, quote, new) == expected
@@ -31,6 +33,8 @@ def test_quoted_code_is_found(data, quote, new, expected):
     ("data", "quote", "new", "reason"),
     [
         (b"y = 1\n", Quote("x = 1", line=1), "", "no longer"),
+        (b"x = 1.5\n", Quote("x = 1", line=9), "", "no longer"),
+        (b"g()\nf()\n", Quote("f()", line=1), "g()", "already"),
         (b"f()\n\nf()\n", Quote("f()", line=2), "", "2 times"),
         (b"f(); f()\n", Quote("f()", line=1), "", "2 times"),
         (b"lock()\nf()\n", Quote("f()"), "lock()\nf()", "already"),

@@ -123,3 +123,24 @@ def test_a_fix_may_be_fenced_or_be_a_diff_of_several_files(project):
     assert [project.show(report.branch, f"src/m{n}.py") for n in range(3)] == [
         b"w = %d\n" % n for n in range(3)
     ]
+
+
+@pytest.mark.parametrize(
+    "fix", [{"suggested_fix": []}, {"suggested_fix": ["a()", "b()"]}, {"recommendation": ""}]
+)
+def test_what_is_no_text_is_no_replacement(fix):
+    assert one(file="a.py", current_code="f()", **fix).edits == ()
+
+
+@pytest.mark.parametrize(
+    "fix", [{"fix": {"before": "f()", "after": "g()"}}, {"current_code": "f()", "fix": "`g()`"}]
+)
+def test_a_replacement_may_be_a_pair_or_inline_code(fix):
+    [edit] = one(file="a.py", **fix).edits
+    assert (edit.quote.old, edit.new) == ("f()", "g()")
+
+
+def test_text_that_no_path_or_command_can_hold_stops_only_its_finding(project):
+    odd = [change(0, file_path="/\ud800.py"), change(1, verify_command="a\0b"), change(2)]
+    report = project.with_values().implement(odd)
+    assert (statuses(report), len(report.warnings)) == ({"F0": "failed", "F2": "resolved"}, 1)

@@ -25,6 +25,19 @@ CODE = "f = open(path)"
         "Utilisez un gestionnaire de contexte",
         "1. Open lazily\n2. Close early",
         "context manager",
+        "close file handle in finally block",
+        "return early if user is missing",
+        "escape user_input before calling run()",
+        "Set timeout=30 on requests.get()",
+        "Raise ValueError if s is empty",
+        "Log and re-raise",
+        "not needed",
+        "Unused",
+        "None",
+        "Before: open(path)\nAfter: Path(path).open()",
+        "- f = open(path)\n+ f = path.open()",
+        "open(path) → path.open()",
+        "f = open(path, ...)",
     ],
 )
 def test_advice_is_recognised(suggestion):
@@ -45,26 +58,46 @@ def test_advice_is_recognised(suggestion):
         "update = compute(path)",
         "check(path)",
         "for it in items:\n    print(it)",
-        "String name = reader.readLine();",
-        "use std::fs::File;",
-        "pub async fn init<DB: Database>(pool: &Pool<DB>) -> Result<()>",
-        "const text = `use the ${thing} here`;",
         "return this.value",
         "from pathlib import Path",
         '"""Use the file.\n\nIt should be closed.\n"""\nf = open(path)',
-        "#include <stdio.h>",
-        "defer f.Close()",
         "call = f(x) (",
         "def f(x: tuple[int, ...]):",
         "unchanged = compare(a, b)",
         "to = from_ + 1",
         "f = open(path)  # left unchanged on purpose",
         "await self.close()",
-        "SELECT name FROM users WHERE id = ?",
+        "y = next(it, None)",
+        "update: bool = f()",
     ],
 )
 def test_code_is_recognised(suggestion):
     assert not is_advice(suggestion, CODE, "app.py")
+
+
+@pytest.mark.parametrize(
+    ("path", "current", "code", "advice"),
+    [
+        ("A.java", "read();", "String name = reader.readLine();", "Replace with: x = read();"),
+        (
+            "a.js",
+            "f(s);",
+            "return `could not open the ${y} file`;",
+            "Wrap in try { f(s) } catch {}",
+        ),
+        ("a.ts", "f(s);", "foo.call(this, a as B);", "check s is defined first"),
+        ("a.rs", "use std::io;", "use std::fs::File;", "use a BufReader"),
+        ("a.rs", "fn f(p: &P)", "pub async fn f<'a, D: Db>(p: &'a mut D)", "make p generic"),
+        ("a.go", "f.Close()", "defer f.Close()", "Handle the error"),
+        ("a.go", "Timeout int", "Timeout time.Duration", "Should be a duration"),
+        ("a.c", "int n;", "#include <stdio.h>\nstatic unsigned long n;", "initialize n"),
+        ("a.sh", "rm -rf $DIR", 'rm -rf "$DIR"', "Quote $DIR"),
+        ("a.sql", "SELECT * FROM users", "SELECT id FROM users", "List the columns"),
+        ("a.txt", "old value", "new text", "Typo: `old` -> `new`"),
+    ],
+)
+def test_other_languages(path, current, code, advice):
+    assert (is_advice(code, current, path), is_advice(advice, current, path)) == (False, True)
 
 
 def test_in_a_document_a_reworded_sentence_is_a_fix_and_a_remark_is_not():

@@ -6,7 +6,7 @@ import pytest
 
 from wfm import InputError
 
-from support import Project, sarif, sarif_result, tick
+from support import Project, change, sarif, sarif_result, tick
 
 SCANNED = "keep\nold\n"
 SHIFTED = "added\n" + SCANNED
@@ -43,10 +43,11 @@ def test_once_those_edits_are_committed_it_applies(project, base):
     assert outcome(project, report) == "added\nkeep\nnew\n"
 
 
-@pytest.mark.parametrize("undo", [["stash"], ["checkout", "a.txt"]])
+@pytest.mark.parametrize("undo", [["stash"], ["checkout", "a.txt"], ["reset", "--hard"]])
 def test_a_scan_of_edits_that_were_since_put_away_is_stale(project, base, undo):
     report = scan(project.write({"a.txt": "old\n" + SCANNED}), line=1)
     project.git(*undo)
+    project.commit({"unrelated.txt": "x"})
     assert outcome(project, report).startswith("stale: a.txt was written after the report")
 
 
@@ -100,3 +101,20 @@ def test_a_recorded_hash_outranks_timestamps(project, base):
 def test_an_unknown_revision_is_bad_input(project, base):
     with pytest.raises(InputError, match="names no commit"):
         project.apply(scan(project), found_at="--all")
+
+
+def test_a_report_older_than_a_commit_in_a_fresh_clone_is_stale(
+    project, base, tmp_path, monkeypatch
+):
+    report = scan(project)
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"@{int(report.stat().st_mtime) + 60} +0000")
+    project.commit({"a.txt": SHIFTED})
+    project.git("clone", ".", str(tmp_path / "clone"))
+    assert outcome(Project(tmp_path / "clone"), report).startswith("stale")
+
+
+def test_found_at_keeps_a_quote_from_landing_on_its_lookalike(project):
+    scanned = project.commit({"a.py": "one()\nf(x)\ntwo()\nf(x)\n"})
+    project.commit({"a.py": "one()\nh(x)\ntwo()\nf(x)\n"})
+    quoted = change(0, file_path="a.py", line_start=2, current_code="f(x)", suggested_fix="g(x)")
+    assert outcome(project, [quoted], found_at=scanned).startswith("stale")

@@ -1,4 +1,4 @@
-from support import by_id, change, statuses
+from support import GATE, by_id, change, statuses
 
 
 def test_order_is_by_dependency_severity_file_and_confidence(project):
@@ -41,3 +41,18 @@ def test_a_cycle_is_reported_and_the_rest_land(project):
     )
     assert statuses(report) == {"F0": "skipped", "F1": "skipped", "F2": "resolved"}
     assert report.warnings == ["dependency cycle: F0 -> F1 -> F0"]
+
+
+def test_a_blocker_that_needs_its_follower_lands_with_it(project):
+    needs_both = f"{GATE} && test $(grep -c pair src/m0.py) -ne 1"
+    findings = [change(0, "pair", blocks=["F1"]), change(1, "pair"), change(2, "BAD")]
+    report = project.with_values().implement(findings, verify=needs_both)
+    assert statuses(report) == {"F0": "resolved", "F1": "resolved", "F2": "failed"}
+
+
+def test_a_blocker_is_the_finding_of_that_name_in_the_same_report(project):
+    first = [change(0, "BAD"), change(1), change(2, blocked_by=["F0"])]
+    report = project.with_values().implement(
+        first, [change(1, id="F0"), change(3, blocked_by=["F0"])]
+    )
+    assert statuses(report) == {"F0": "failed", "F1": "resolved", "F2": "skipped", "F3": "resolved"}

@@ -106,3 +106,26 @@ def test_what_one_run_leaves_behind_reaches_neither_the_next_nor_the_branch(proj
     report = project.implement([change(0), change(1, "BAD")], verify=litters)
     assert statuses(report) == {"F0": "resolved", "F1": "failed"}
     assert project.git("diff", "--name-only", "main", report.branch) == "src/m0.py"
+
+
+def test_a_wrecked_test_does_not_show_that_the_tests_load_the_code(project):
+    project.with_values().commit({"tests/test_a.py": "v9 = 9\n"})
+    findings = [change(0), change(9, file_path="tests/test_a.py")]
+    assert project.implement(findings, verify="python tests/test_a.py").outcome == "blind"
+
+
+def test_one_flake_does_not_hide_a_blind_gate(project, tmp_path):
+    flaky = f"echo >> {tmp_path}/runs; test $(wc -l < {tmp_path}/runs) -ne 3"
+    assert project.with_values().implement([change(0)], verify=flaky).outcome == "blind"
+
+
+def test_the_gate_sees_a_clean_checkout(project):
+    clean = f'test -z "$(git status --porcelain)" && {GATE}'
+    assert project.with_values().implement([change(0)], verify=clean).verified
+
+
+def test_an_outage_of_a_findings_own_check_blames_no_other(project, tmp_path):
+    once = f"mkdir {tmp_path}/used"
+    findings = [change(0, verify_command=once), change(1), change(2), change(3, "BAD")]
+    report = project.with_values().implement(findings)
+    assert (report.outcome, report.having("failed")) == ("unverifiable", [])

@@ -25,7 +25,7 @@ def test_old_warnings_may_stay_and_move_but_none_may_be_added(project, format):
 def test_trading_one_warning_for_another_is_worse_and_lint_is_the_default(project):
     settings = json.dumps({"commands": {"lint": "ruff check --isolated --select F"}})
     project.with_values().commit({"src/m0.py": SOURCE, "specs/meta/wfm.yaml": settings})
-    report = project.implement([change(0, current_code="import os", suggested_fix="undefined")])
+    report = project.implement([change(0, current_code="import os", suggested_fix="undefined()")])
     assert report.findings[0].reason.endswith("has a new warning: src/m0.py: F821")
 
 
@@ -40,3 +40,9 @@ def test_warnings_count_even_when_the_linter_exits_with_zero(project):
         findings, verify="node a.js", no_worse="eslint --no-config-lookup --rule 'no-var: 1' a.js"
     )
     assert statuses(report) == {"F0": "failed", "F1": "resolved"}
+
+
+@pytest.mark.parametrize("lint", ["python -m no_such_linter", "ruff check --bogus", "false"])
+def test_a_linter_that_cannot_run_is_no_baseline(project, lint):
+    report = project.with_values().implement([change(0)], no_worse=lint)
+    assert (report.outcome, statuses(report)) == ("unverifiable", {"F0": "skipped"})

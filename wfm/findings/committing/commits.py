@@ -73,15 +73,17 @@ class Series:
             else:
                 self.merged_steps += 1
         # The last steps have nothing after them to join: try the commit before, then all.
-        for depth in (1, len(self._steps) - 1):
-            if held is None or not self._steps:
-                break
-            for _ in range(depth):
-                self.commits.pop()
-                held = self._steps.pop().then(held)
-            if self._add(held):
-                held = None
-        return held is None
+        held = self._add_to_last(held, 1)
+        return self._add_to_last(held, len(self._steps)) is None
+
+    def _add_to_last(self, held: Step | None, commits: int) -> Step | None:
+        """Remake that many commits as one with `held`. Returns what is still not committed."""
+        if held is None or not self._steps:
+            return held
+        for _ in range(commits):
+            self.commits.pop()
+            held = self._steps.pop().then(held)
+        return None if self._add(held) else held
 
     def _add(self, step: Step) -> bool:
         findings, parent = findings_of(step.fixes), self.tip

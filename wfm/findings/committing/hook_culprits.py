@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from wfm.checks.workspace import Workspace
 from wfm.errors import UnverifiableError
 from wfm.findings.committing import messages
-from wfm.findings.committing.commits import make_commit
+from wfm.findings.committing.commits import Commit, make_commit
 from wfm.findings.committing.grouping import by_file
 from wfm.findings.contents import Contents
 from wfm.findings.editing.lines import carry
@@ -31,11 +31,18 @@ class HookTrials:
         """By file first: a lint hook can reject a half-fixed file through no fix's fault."""
         landed = [fix for done in self.passes for fix in done.landed]
         self._require_working_hooks(landed)
+        whole = self._commit(self.passes[-1].after, landed)
+        if isinstance(whole, Commit) and (undone := undone_fixes(self.passes, whole.contents)):
+            return undone
         files = [tuple(group) for group in by_file(landed)]
         verdict = search(files, lambda some, _: self._try_files(some), confirmations=1)
         culprits: dict[Fix, Failure] = {}
         for group, failure in verdict.blamed.items():
-            culprits |= self._within(group, verdict.kept) or dict.fromkeys(group, failure)
+            blamed = self._within(group, verdict.kept) or dict.fromkeys(group, failure)
+            first_pass = set(group).intersection(self.passes[0].landed)
+            if first_pass <= blamed.keys() and (anyway := self._rejected_unfixed(group)):
+                blamed = dict.fromkeys(group, anyway)
+            culprits |= blamed
         if not culprits:
             raise UnverifiableError(
                 "the commit hooks rejected the fixes, and then accepted them", "run wfm again"
@@ -43,14 +50,27 @@ class HookTrials:
         return culprits
 
     def _require_working_hooks(self, landed: Sequence[Fix]) -> None:
-        base = self.passes[0].before
-        message = messages.for_fixes(landed[:1], self.run)
-        if isinstance(made := make_commit(self.workspace, base.base, base, message), Failure):
+        if isinstance(made := self._commit(self.passes[0].before, landed[:1]), Failure):
             raise UnverifiableError(
                 "git rejects even a commit without any fix, so no fix is blamed",
                 "see to the commit hooks or the signing; hooks run in a fresh checkout",
                 detail=made.output,
             )
+
+    def _rejected_unfixed(self, group: Sequence[Fix]) -> Failure | None:
+        """Hooks look only at what a commit changes, so commit the files as if they were new."""
+        base, paths = self.passes[0].before, sorted({path for fix in group for path in fix.paths})
+        self.workspace.show(base.with_files(dict.fromkeys(paths)).overlay)
+        made = self._commit(base, group, parent=self.workspace.worktree.head)
+        if isinstance(made, Commit):
+            return None
+        return Failure(f"a commit hook rejects {paths[0]} even without this fix", made.output, True)
+
+    def _commit(
+        self, contents: Contents, fixes: Sequence[Fix], parent: str = ""
+    ) -> Commit | Failure:
+        message = messages.for_fixes(fixes, self.run)
+        return make_commit(self.workspace, parent or contents.base, contents, message)
 
     def _try_files(self, groups: Sequence[Sequence[Fix]]) -> Failure | None:
         return self._try(self._with_files(groups), [fix for group in groups for fix in group])
@@ -80,9 +100,7 @@ class HookTrials:
 
     def _try(self, contents: Contents, fixes: Sequence[Fix]) -> Failure | None:
         findings = findings_of(fixes)
-        made = make_commit(
-            self.workspace, contents.base, contents, messages.for_fixes(fixes, self.run)
-        )
+        made = self._commit(contents, fixes)
         if isinstance(made, Failure):
             return made
         if self.gate is None or made.contents.overlay == contents.overlay:

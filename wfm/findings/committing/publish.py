@@ -48,7 +48,7 @@ def publish(run: Run, workspace: Workspace, fixer: Fixer, commits: Sequence[Comm
         report = run.report(Outcome.VERIFIED, branch=run.branch)
     else:
         report = run.report(Outcome.BLIND, BLIND, branch=run.branch)
-    report = run.record(report, records.recorded_edits(fixer.passes, tip.contents))
+    report = run.record(report, records.recorded_edits(fixer.passes, tip))
     if uses_wfm(repo.root):
         if isinstance(made := _commit_record(run, workspace, tip), Failure):
             report.warnings.append(

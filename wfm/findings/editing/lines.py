@@ -68,6 +68,29 @@ def carry(old: bytes, new: bytes, start: int, end: int) -> tuple[int, int] | Non
     return carried if with_lf(new[slice(*carried)]) == with_lf(old[start:end]) else None
 
 
+def counterpart(
+    old: bytes, new: bytes, start: int, end: int
+) -> tuple[tuple[int, int], tuple[int, int]]:
+    """The lines of `old` around a range that has changed, and the lines of `new` in their place."""
+    before, after = index_lines(old), index_lines(new)
+    lines = before.covering(start, end)
+    ours, theirs = [lines.start, lines.stop], [lines.start, lines.stop]
+    for removed, added in _hunks(old, new):
+        if removed.start >= lines.stop:
+            break
+        growth = len(added) - len(removed)
+        if removed.stop <= lines.start:
+            theirs = [line + growth for line in theirs]
+        elif growth:  # Otherwise its lines correspond one to one.
+            above, below = max(ours[0] - removed.start, 0), max(removed.stop - ours[1], 0)
+            ours = [ours[0] - above, ours[1] + below]
+            theirs = [theirs[0] - above, theirs[1] + below + growth]
+    return (before.start(ours[0]), before.start(ours[1])), (
+        after.start(theirs[0]),
+        after.start(theirs[1]),
+    )
+
+
 def _shift(old: bytes, new: bytes, lines: range) -> int | None:
     shift = 0
     for removed, added in _hunks(old, new):

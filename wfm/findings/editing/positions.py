@@ -45,6 +45,8 @@ class Offsets:
     counting: Counting
     start: int
     end: int
+    same_as: Lines | None = None
+    """If the report gives both, their disagreeing shows that this is not the file scanned."""
 
 
 Span = Lines | Offsets
@@ -92,6 +94,8 @@ class Text:
     def byte_range(self, span: Span) -> tuple[int, int]:
         if isinstance(span, Offsets):
             start, end = self._at_offset(span.start), self._at_offset(span.end)
+            if span.same_as and self.byte_range(span.same_as) != (start, end):
+                raise OutOfRangeError("the report's offsets are not on its lines")
         else:
             start = self._at(span.start_line, span.start_column)
             end = self._at(span.end_line, span.end_column)

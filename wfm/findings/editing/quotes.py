@@ -18,12 +18,16 @@ class StaleError(Exception):
 
 def replacement(data: bytes, quote: Quote, new: str) -> tuple[int, int, bytes]:
     """The one range of `data` that `quote` means, and `new` as it should be written there."""
-    options = [(place, new) for place in _occurrences(data, quote)]
+    options = [(at, _continued(data, at[0], quote, new)) for at in _occurrences(data, quote)]
     if not options and not quote.whole_lines:
         options = list(_reindented(data, quote, new))
     lines = index_lines(data)
     if not options:
         raise StaleError("the quoted code is no longer in the file")
+    if quote.line and not quote.whole_lines and new.strip() and quote.old.strip() not in new:
+        stated_text = lines.text(quote.line - 1, quote.line + new.count("\n"))
+        if to_bytes(new) in stated_text and to_bytes(quote.old) not in stated_text:
+            raise StaleError("the fix is already in the file")
     if len(options) > 1 and quote.line:
         first = quote.line + quote.before.count("\n")
         stated = range(first, max(quote.last_line or first, first) + 1)
@@ -39,6 +43,10 @@ def replacement(data: bytes, quote: Quote, new: str) -> tuple[int, int, bytes]:
     if 0 <= at <= start and data.startswith(written, start - at):
         raise StaleError("the fix is already in the file")
     return start, end, written
+
+
+def count(data: bytes, quote: Quote) -> int:
+    return sum(1 for _ in _occurrences(data, quote))
 
 
 def confirms(data: bytes, quote: Quote, start: int, end: int) -> bool:
@@ -81,9 +89,30 @@ def _stands_alone(data: bytes, start: int, end: int, *, whole_lines: bool) -> bo
     first, last = data[start : start + 1], data[end - 1 : end]
     if whole_lines:
         return previous in b"\n" and (last == b"\n" or following in b"\r\n")
-    return not any(
-        _WORD.match(a) and _WORD.match(b) for a, b in [(previous, first), (last, following)]
+    return not (_joined(data, start) and _WORD.match(first)) and not (
+        _joined(data, end) and _WORD.match(last)
     )
+
+
+def _joined(data: bytes, at: int) -> bool:
+    """Whether `at` is inside a name or a number."""
+    left, right = data[max(at - 1, 0) : at], data[at : at + 2]
+    is_top = at == 3 and data.startswith(codecs.BOM_UTF8)
+    in_number = left.isdigit() and re.match(rb"\.\d", right)
+    return bool(in_number or (_WORD.match(left) and _WORD.match(right))) and not is_top
+
+
+def _continued(data: bytes, start: int, quote: Quote, new: str) -> str:
+    """Several lines in place of one indented statement are often written flush left."""
+    first, *rest = new.split("\n")
+    indent = to_text(data[data.rfind(b"\n", 0, start) + 1 : start]) if rest else ""
+    margins = [len(line) - len(line.lstrip()) for line in rest if line.strip()]
+    if not indent.isspace() or not margins or "\n" in quote.old or quote.before or quote.after:
+        return new
+    opens_block = first.rstrip().endswith((":", "{", "(", "["))
+    if min(margins) < len(indent) or (opens_block and margins[0] <= len(indent)):
+        return "\n".join([first, *(indent + line if line.strip() else line for line in rest)])
+    return new
 
 
 def _reindented(data: bytes, quote: Quote, new: str) -> Iterator[tuple[tuple[int, int], str]]:

@@ -1,26 +1,35 @@
 """The recorded patch of one fix, and how it is found again in order to be reversed.
 
-Patches by line cannot separate two fixes on one line. So each edit is recorded with a window of
-the text around it. The window is found by its lines, and the edit within it by its tokens.
+Patches by line cannot separate two fixes on one line, and text alone cannot tell a fix from code
+that merely reads the same. So an edit is followed through a diff from the file as it was
+published, by line and then by token. Where that file is lost, as it can be after a squash, the
+edit is found by a window of text that occurred nowhere else.
 """
 
 import re
-from collections import Counter
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
-from wfm.findings.editing.lines import index_lines, with_lf
+from wfm.findings.editing.lines import carry, counterpart, index_lines, with_lf
 from wfm.findings.editing.positions import to_bytes, to_text
 from wfm.findings.editing.splices import Splice
 
-_CONTEXT_LINES, _CONTEXT_BYTES = 3, 300
-_TOKEN = re.compile(rb"\r\n|[\w\x80-\xff]+|.", re.DOTALL)
+_CONTEXT_LINES = (0, 1, 2, 4, 8, 16)
+_BYTES_PER_LINE = 200
+_MAX_TOKENS = 4000
+_TOKEN = re.compile(rb"[\w\x80-\xff]+|[ \t]+|.", re.DOTALL)
+
+Range = tuple[int, int]
 
 
 class RecordedEdit(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
     path: str
+    blob: str | None = None
+    """The file as it was published."""
     line: int
     """Where `before` starts, from 1."""
     before: str
@@ -29,27 +38,37 @@ class RecordedEdit(BaseModel):
     new: str | None
     """`None` if the fix deleted the file."""
     after: str
-    shared_with: list[str] = []
-    """The other findings whose fixes made this very edit."""
+    distinct: bool
+    """Whether the window was in the fixed file once, and not in the unfixed one."""
 
 
-def record(path: str, old: bytes | None, fixed: bytes | None, start: int, end: int) -> RecordedEdit:
-    """The edit that replaced `old`, and whose result is that range of `fixed`."""
-    data = fixed or b""
+def record(
+    splice: Splice, unfixed: bytes | None, fixed: bytes | None, place: Range
+) -> RecordedEdit:
+    """What `splice` did to `unfixed`. Its result is at `place` in `fixed`."""
+    data, (start, end) = fixed or b"", place
     lines = index_lines(data)
-    first = max(lines.start(lines.line_at(start) - _CONTEXT_LINES), start - _CONTEXT_BYTES)
-    last = min(lines.start(lines.line_at(end) + _CONTEXT_LINES + 1), end + _CONTEXT_BYTES)
+    own = lines.covering(start, end)
+    # A deletion is known only by both its neighbours.
+    for size in _CONTEXT_LINES[0 if data[start:end].strip() else 1 :]:
+        reach = _BYTES_PER_LINE * (size + 1)
+        first = max(lines.start(own.start - size), start - reach)
+        last = min(lines.start(own.stop + size), end + reach)
+        window = data[first:last]
+        if distinct := data.count(window) == 1 and window not in (unfixed or b""):
+            break
     return RecordedEdit(
-        path=path,
+        path=splice.path,
         line=lines.line_at(first) + 1,
         before=to_text(data[first:start]),
-        old=None if old is None else to_text(old),
+        old=None if unfixed is None else to_text(unfixed[splice.start : splice.end]),
         new=None if fixed is None else to_text(data[start:end]),
         after=to_text(data[end:last]),
+        distinct=distinct,
     )
 
 
-def reverse(edit: RecordedEdit, data: bytes | None) -> Splice | None:
+def reverse(edit: RecordedEdit, data: bytes | None, published: bytes | None) -> Splice | None:
     """The splice that takes `edit` out of `data`, or `None` if it is not there as it was made."""
     if edit.new is None:
         return Splice(edit.path, 0, 0, to_bytes(edit.old or "")) if data is None else None
@@ -58,69 +77,70 @@ def reverse(edit: RecordedEdit, data: bytes | None) -> Splice | None:
     if edit.old is None:
         untouched = with_lf(data) == with_lf(to_bytes(edit.new))
         return Splice(edit.path, 0, len(data), None) if untouched else None
-    if (place := find(edit, data)) is None:
+    if (place := _find(edit, with_lf(data), with_lf(published or b""))) is None:
         return None
+    start, end = carry(with_lf(data), data, *place) or place
     old, window = to_bytes(edit.old), edit.before + edit.new + edit.after
     if "\n" in window and ("\r\n" in window) != (b"\r\n" in data):
-        old = index_lines(data).in_local_style(old, place[0])
-    return Splice(edit.path, *place, old)
+        old = index_lines(data).in_local_style(old, start)
+    return Splice(edit.path, start, end, old)
 
 
-def find(edit: RecordedEdit, data: bytes, *, reformatted: bool = False) -> tuple[int, int] | None:
-    """The range of `data` that the edit wrote. If `reformatted`, whatever now stands there."""
-    before, old, new, after = (
-        to_bytes(t or "") for t in (edit.before, edit.old, edit.new, edit.after)
-    )
-    intact = _nearest(before + new + after, data, edit.line)
-    # An edit at the edge of its window is also "found" inside the text that it replaced.
-    if intact is not None and not (len(old) > len(new) and before + old + after in data):
-        return intact + len(before), intact + len(before) + len(new)
-    start, end = _neighbourhood(edit, before + new + after, data)
-    region = _TOKEN.findall(data[start:end])
-    fixed, unfixed = _Alignment(before, new, after, region), _Alignment(before, old, after, region)
-    # Text that is part of what it replaced is there in either case, so then a tie is not enough.
-    is_fixed = fixed.score > 0 and fixed.score - unfixed.score >= int(new in old)
-    place = fixed.between_context() if reformatted else fixed.exact() if is_fixed else None
-    return (start + place[0], start + place[1]) if place else None
+def follow(old: bytes, new: bytes, place: Range, *, reformatted: bool = False) -> Range | None:
+    """Where a range of `old` stands unchanged in `new`. If `reformatted`, what it has become."""
+    if old == new:
+        return place
+    if carried := carry(old, new, *place):
+        return carried
+    (first, last), (start, end) = counterpart(old, new, *place)
+    alignment = _Alignment(old[first:last], new[start:end], place[0] - first, place[1] - first)
+    found = alignment.exact() or (alignment.between_neighbours() if reformatted else None)
+    return (start + found[0], start + found[1]) if found else None
 
 
-def _nearest(window: bytes, data: bytes, line: int) -> int | None:
-    if not window:
-        return None if data else 0
-    lines = index_lines(data)
-    starts = (match.start() for match in re.finditer(b"(?=%s)" % re.escape(window), data))
-    return min(starts, key=lambda start: abs(lines.line_at(start) + 1 - line), default=None)
+def _find(edit: RecordedEdit, data: bytes, published: bytes) -> Range | None:
+    texts = (edit.before, edit.old, edit.new, edit.after)
+    before, old, new, after = (with_lf(to_bytes(text or "")) for text in texts)
+    window, unfixed = before + new + after, before + old + after
+    at = published.find(window, index_lines(published).start(edit.line - 1))
+    if at >= 0 and (published or not data):
+        start = at + len(before)
+        place = follow(published, data, (start, start + len(new)))
+        # Text that is part of what it replaced is still there once the fix is taken out.
+        if place and _within(old, new, data, place[0]) > _within(old, new, published, start):
+            return None
+        if place:
+            return place if data.count(unfixed) <= published.count(unfixed) else None
+    if edit.distinct and data.count(window) == 1 and (unfixed in window or unfixed not in data):
+        start = data.index(window) + len(before)
+        return start, start + len(new)
+    return None
 
 
-def _neighbourhood(edit: RecordedEdit, window: bytes, data: bytes) -> tuple[int, int]:
-    """The part of `data` in which most of the window's lines stand in their order."""
-    wanted = [line.strip() for line in window.split(b"\n")]
-    votes = Counter({edit.line - 1: 0})
-    for number, line in enumerate(map(bytes.strip, data.split(b"\n"))):
-        if line and line in wanted:
-            votes.update(number - at for at, own in enumerate(wanted) if own == line)
-    top = max(votes, key=lambda start: (votes[start], -abs(start + 1 - edit.line)))
-    margin, lines = _CONTEXT_LINES + (edit.old or "").count("\n"), index_lines(data)
-    return lines.start(top - margin), lines.start(top + len(wanted) + margin)
+def _within(old: bytes, new: bytes, data: bytes, start: int) -> bool:
+    """Whether the `new` at `start` is only a part of `old`."""
+    offsets = {old.find(new), old.rfind(new)} - {-1}
+    return any(start >= offset and data.startswith(old, start - offset) for offset in offsets)
 
 
 class _Alignment:
-    """A window matched, token by token, against a region of a file."""
+    """Two versions of a few lines, matched token by token, and a range of the first."""
 
-    def __init__(self, before: bytes, middle: bytes, after: bytes, region: list[bytes]) -> None:
-        window = _TOKEN.findall(before + middle + after)
-        self._start, self._end = len(before), len(before) + len(middle)
-        ours, theirs = (list(accumulate(map(len, side), initial=0)) for side in (window, region))
-        matcher = SequenceMatcher(None, [*map(with_lf, window)], [*map(with_lf, region)], False)
+    def __init__(self, old: bytes, new: bytes, start: int, end: int) -> None:
+        self._start, self._end, self._size = start, end, len(new)
+        ours, theirs = _TOKEN.findall(old), _TOKEN.findall(new)
+        blocks = []
+        if len(ours) + len(theirs) <= _MAX_TOKENS:  # Matching is quadratic.
+            blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
+        a, b = (list(accumulate(map(len, side), initial=0)) for side in (ours, theirs))
         self._tokens = [
-            (ours[a + n], ours[a + n + 1], theirs[b + n], theirs[b + n + 1])
-            for a, b, size in matcher.get_matching_blocks()
+            (a[i + n], a[i + n + 1], b[j + n], b[j + n + 1])
+            for i, j, size in blocks
             for n in range(size)
         ]
-        """For each token that both have: its range in the window, then in the region."""
-        self.score = 2 * len(self._tokens) - len(window)
+        """For each token that both have: its range in the old text, then in the new."""
 
-    def exact(self) -> tuple[int, int] | None:
+    def exact(self) -> Range | None:
         start, end = self._start, self._end
         if start == end:  # Either neighbour marks the spot of a deletion.
             spots = [b + start - a for a, stop, b, _ in self._tokens if a <= start < stop]
@@ -132,7 +152,7 @@ class _Alignment:
             return None
         return own[0][2] + start - own[0][0], own[-1][3] - (own[-1][1] - end)
 
-    def between_context(self) -> tuple[int, int] | None:
+    def between_neighbours(self) -> Range | None:
         left = [token[3] for token in self._tokens if token[1] <= self._start]
         right = [token[2] for token in self._tokens if token[0] >= self._end]
-        return self.exact() or ((left[-1], right[0]) if left and right else None)
+        return (max(left, default=0), min(right, default=self._size)) if self._tokens else None

@@ -13,6 +13,9 @@ from wfm.findings.formats.common import each, first_line, severity_of
 from wfm.findings.model import Confidence, Edit, Finding, Malformed
 
 _LISTS = ("findings", "actionable_findings", "issues", "confirmed", "results")
+_EXACT_KEYS = ("suggested_fix", "patch", "diff", "replacement", "new_code", "new_string")
+_FIX_KEYS = (*_EXACT_KEYS, "suggestion", "fix_suggestion", "required_fix", "recommendation", "fix")
+_BEFORE_AND_AFTER = ({"before", "after"}, {"old", "new"})
 _PLACE = re.compile(r"(.+?)(?::L?|#L)(\d+)(?::\d+)?(?: ?[-\u2013] ?L?(\d+))?(?:[, ].*)?")
 _CLOSED = re.compile(
     r"false.?positive|fixed|resolved|done|closed|wont.?fix|won't fix|dismissed|rejected|invalid"
@@ -65,15 +68,13 @@ class _Entry(BaseModel):
     title: Words = _named("title", "summary", "message", "issue", "problem")
     description: Words = _named("description", "detail", "details", "failure_scenario", "body")
     current_code: Words = _named("current_code", "old_code", "original_code", "old_string")
-    suggested_fix: Words = _named(
-        *("suggested_fix", "patch", "diff", "replacement", "new_code", "new_string", "suggestion"),
-        *("fix_suggestion", "required_fix", "recommendation", "fix"),
-    )
+    suggested_fix: Words = _named(*_FIX_KEYS)
     blocks: Names = None
     blocked_by: Names = None
     related_files: Names = None
     verify_command: str | None = None
     expected_outcome: Words = None
+    is_remark: bool = False
     status: str | None = _named("status", "lifecycle", "verdict")
 
     @model_validator(mode="before")
@@ -84,7 +85,15 @@ class _Entry(BaseModel):
         entry = _snake_case(entry)
         if isinstance(entry.get("location"), dict):
             entry = _snake_case(entry.pop("location")) | entry
-        return entry
+        for key in _FIX_KEYS:
+            if isinstance(pair := entry.get(key), dict) and pair.keys() in _BEFORE_AND_AFTER:
+                old, new = sorted(pair, key=lambda name: name in ("after", "new"))
+                entry |= {"current_code": pair[old], key: pair[new]}
+            elif isinstance(pair, dict | list) or (pair == "" and key not in _EXACT_KEYS):
+                # Steps or remarks, whatever they look like: keep them, but as no replacement.
+                entry[key] = _words(pair) or None
+                entry["is_remark"] = entry.get("is_remark") or bool(pair)
+        return {key: value for key, value in entry.items() if value is not None}
 
 
 def recognises(document: Any) -> bool:
@@ -104,9 +113,9 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
 def _entries(document: Any) -> list[Any] | None:
     if isinstance(document, dict):
         header = _snake_case(document)
-        lists = (header[name] for name in _LISTS if isinstance(header.get(name), list))
+        lists = [header[name] for name in _LISTS if isinstance(header.get(name), list)]
         alone = _is_finding(document) and header.keys() & {"file", "file_path"}
-        return next(lists, [document] if alone else None)
+        return next(filter(None, lists), [] if lists else [document] if alone else None)
     return document if isinstance(document, list) else None
 
 
@@ -188,7 +197,9 @@ def _fix(entry: _Entry, path: str | None, first: int | None, last: int | None) -
     old = prose.unfenced(entry.current_code or "")
     if not path or not old.strip():
         return {"why_manual": "the suggestion does not quote the code that it would replace"}
-    if prose.is_advice(new, old, path):
+    if "`" not in old and (inline := re.fullmatch(r"`([^`]+)`", new.strip())):
+        new = inline[1]
+    if entry.is_remark or prose.is_advice(new, old, path):
         return {"why_manual": "the suggestion reads as advice, not as code"}
     if new and old.endswith("\n") and not new.endswith("\n"):
         new += "\n"

@@ -1,6 +1,7 @@
 """`cargo clippy --message-format json`, and rustc's own `--error-format json`."""
 
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 from typing import Any
 
 from pydantic import BaseModel
@@ -31,11 +32,11 @@ class _Span(BaseModel):
     suggested_replacement: str | None = None
     suggestion_applicability: str | None = None
 
-    def edit(self) -> Edit:
+    def edit(self, manifest: str | None) -> Edit:
         lines = Lines(_COLUMNS, self.line_start, self.column_start, self.line_end, self.column_end)
         source = "\n".join(line.text for line in self.text)
         return Edit(
-            self.file_name,
+            _resolved(self.file_name, manifest),
             self.suggested_replacement or "",
             Offsets(BYTES, self.byte_start, self.byte_end),
             quote_within(source, self.line_start, lines) if source.strip() else None,
@@ -80,13 +81,23 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
             seen.add(entry)
 
 
+def _resolved(name: str, manifest: str | None) -> str:
+    """File names start at cargo's workspace, which is the package's directory or one above it."""
+    if not manifest or not manifest.startswith("/"):
+        return name
+    package = PurePosixPath(manifest).parent
+    above = (root / name for root in reversed(package.parents))
+    return str(next((path for path in above if path.is_relative_to(package)), package / name))
+
+
 def _entries(document: Any) -> Any:
     return [document] if isinstance(document, dict) else document
 
 
 def _finding(entry: Any) -> Finding | None:
+    manifest = None
     if isinstance(entry, dict) and entry.get("reason") == "compiler-message":
-        entry = entry.get("message")
+        entry, manifest = entry.get("message"), str(entry.get("manifest_path") or "")
     elif isinstance(entry, dict) and "spans" not in entry:
         return None
     diagnostic = _Diagnostic.model_validate(entry)
@@ -102,12 +113,12 @@ def _finding(entry: Any) -> Finding | None:
     label = chosen[0].suggestion_applicability if chosen else None
     return Finding(
         source_workflow="clippy",
-        file_path=place.file_name,
+        file_path=_resolved(place.file_name, manifest),
         line_start=place.line_start,
         line_end=place.line_end,
         category=diagnostic.code.code if diagnostic.code else "rustc",
         severity=severity_of(diagnostic.level),
         confidence=_CONFIDENCE.get(label or "", Confidence.MEDIUM),
         title=diagnostic.message,
-        edits=tuple(span.edit() for span in chosen),
+        edits=tuple(span.edit(manifest) for span in chosen),
     )

@@ -65,7 +65,7 @@ def _beyond_text(file: PatchedFile) -> str | None:
 
 
 def _path(file: PatchedFile) -> str:
-    source, target = _unquoted(file.source_file), _unquoted(file.target_file)
+    source, target = (_unquoted(name.rstrip()) for name in (file.source_file, file.target_file))
     if DEV_NULL in (source, target):
         return re.sub(r"^[ab]/", "", target if source == DEV_NULL else source)
     (old_root, _, old), (new_root, _, new) = source.partition("/"), target.partition("/")
@@ -94,7 +94,8 @@ def _edits(file: PatchedFile, hunk: Hunk) -> Iterator[Edit | FileEdit]:
     if not lines:
         return
     if not source and hunk.source_start:
-        yield Edit(path, "".join(text for _, text in lines), _after_line(hunk.source_start))
+        added = "".join(text for _, text in lines)
+        yield Edit(path, added, _after_line(hunk.source_start), loses_line_ends=True)
         return
     # As `git apply` reads it: context before the change but none after it means the file's end.
     position, ends_file = 0, lines[0][0] == " " and lines[-1][0] != " "
@@ -119,6 +120,8 @@ def _lines(hunk: Hunk) -> list[tuple[str, str]]:
     lines: list[tuple[str, str]] = []
     for line in hunk:
         if line.line_type == LINE_TYPE_NO_NEWLINE:
+            if not lines:
+                raise ValueError("broken diff: a hunk begins with the mark for no newline")
             lines[-1] = (lines[-1][0], lines[-1][1].removesuffix("\n"))
         elif line.line_type != LINE_TYPE_EMPTY:
             lines.append((line.line_type, line.value))

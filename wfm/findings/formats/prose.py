@@ -1,95 +1,155 @@
 """Tells replacement code from advice, which must never be pasted into a file.
 
-It works without knowing the language, and errs towards advice: the cost of that mistake is one
-finding left for a person.
+The main sign of a sentence is words side by side with no operator or keyword between them. The
+test errs towards advice: the cost of that mistake is one finding left for a person.
 """
 
 import difflib
+import itertools
 import re
+from pathlib import PurePosixPath
+
+# Languages in which two names never stand side by side, and those in which many do.
+_OPERATOR_LANGUAGES = (".py", ".pyi", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rs", ".json", ".toml")
+_COMMAND_LANGUAGES = (".sh", ".bash", ".zsh", ".sql", ".yml", ".yaml", ".mk", ".css", "")
+_TEMPLATE_LANGUAGES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".tsx", ".go", ".sh", ".bash")
+_DOCUMENTS = (".md", ".mdx", ".rst", ".txt", ".adoc", ".html")
+
+_STATEMENTS = """
+    assert async await break case class const continue def defer del elif else end enum except exit
+    export extern finally fn for from func function global go goto if impl import interface lambda
+    let loop match mod new nonlocal package pass pub raise return static struct switch throw trait
+    try type unsafe use var void where while with yield"""
+_CONNECTIVES = """
+    abstract and as catch declare default delete do dyn extends final get implements in infer
+    instanceof is keyof long move mut namespace not of or override private protected public
+    readonly ref satisfies set short signed throws typeof unsigned volatile"""
+_KEYWORDS = frozenset((_STATEMENTS + _CONNECTIVES).split())
 
 _FENCED = re.compile(r"\s*```[\w+#-]*[ \t]*\r?\n(.*?)\r?\n[ \t]*```\s*", re.DOTALL)
-_LITERAL = re.compile(
-    r'"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\\n])*"'
-    r"|(?<!\w)[bfru]{0,2}'(?:\\.|[^'\\\n])*'|(?<=[=(,:] )`[^`]*`|(?<=[=(,])`[^`]*`"
+_STRING = (
+    r'[bfru]{0,2}(?:"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\\n])*")'
+    r"|(?<![\w&<])[bfru]{0,2}'(?:\\.|[^'\\\n])*'"
 )
-_COMMENT = re.compile(
-    r"/\*[\s\S]*?\*/|<!--[\s\S]*?-->|(?:^|(?<=\s))(?://|-- |#(?![\[!]|[a-z]+\b ?\S)).*",
-    re.MULTILINE,
-)
+_COMMENT = r"/\*[\s\S]*?\*/|<!--[\s\S]*?-->|(?<!\S)(?://|-- |#(?![\[!]|[a-z]+\b ?\S)).*"
 _ELISION = re.compile(
-    r"^\W*(?:\.\.\.|…)\W*$|(?://|#|/\*) ?(?:\.\.\.|…)|[({] ?(?:\.\.\.|…) ?[)}]"
-    r"|(?://|#|/\*) ?(?:the )?(?:rest of|existing code|unchanged|as before|same as)\b",
+    r"^[ \t]*(?:\.\.\.|…)[ \t;,]*$|(?://|#|/\*) ?(?:\.\.\.|…)|[({,] ?(?:\.\.\.|…) ?[)}]|→|⇒"
+    r"|(?://|#|/\*) ?(?:the )?(?:rest of|existing code|unchanged|as before|same as)\b"
+    r"|^(?:before|after|old|new): .*\n(?:after|new): |^- .*\n\+ |```",
     re.MULTILINE | re.IGNORECASE,
 )
 _INSTRUCTION = re.compile(
-    r"""[\s*-]*(?:\d\.\s)?(?:
-        add|avoid|call|cache|change|check|clarify|consider|convert|delete|document|don't|drop|ensure
-      | extract|fix|guard|handle|implement|initiali[sz]e|inline|introduce|make|mention|move|pass
-      | please|prefer|refactor|remove|rename|rephrase|replace|reword|rewrite|sanitize|see|should
-      | simplify|split|swap|switch|update|use|validate|wrap
-    )(?:\.?$|:?\s+(?![=(+*/%|&<>{-]|:=))""",
+    r"""(?:[(*-]\ ?|\d\.\ )?(?:
+        add|avoid|call|cache|change|check|clarify|close|consider|convert|delete|document|don't|drop
+      | ensure|escape|extract|fix|guard|handle|implement|initiali[sz]e|inline|introduce|mention
+      | move|please|prefer|quote|refactor|remove|rename|rephrase|replace|reword|rewrite|sanitize
+      | see|should|simplify|split|swap|typo|update|use|validate|wrap
+    )(?:[.)]?$|:?\ +(?![=(+*/%|&<>{-]|:=))""",
     re.VERBOSE | re.IGNORECASE,
 )
 _ENGLISH = re.compile(
-    r"(?<![\w.$-])(?:the|an|this|these|that|should|must|could|would|instead|rather|than|here|be|it"
-    r"|to|via|because|needed|needs|e\.g\.)(?:,? +[\w`(]|\.$)|[\w)\]`] +(?:instead|here)\b",
+    r"(?<![\w.$-])(?:the|an|these|that|should|must|could|would|rather|than|via|because|e\.g\.)"
+    r" +[\w`]|[\w)\]`\"] +(?:instead|here|needed)\b",
     re.IGNORECASE,
 )
-_KEYWORD_USES = re.compile(
-    r"\b(?:for|of|in) it\b|\bit (?:in|of|is|if|and|or)\b|\bthis instanceof\b"
+_OPENING = re.compile(r"(?:[-*] |\d\. )?[A-Z][a-z']+[:,]? +(?![=(+*/%|&<>{-]|:=)\S")
+_DECLARATION = re.compile(
+    r"\w+ \w+ ?(?:[=;,(].*)?[;{,]|\w+ +[\w.*\[\]]+(?: +\"\")?|\w+: [\w.\[\], |]+ = .*"
 )
-_SENTENCE = re.compile(r"(?:[-*] |\d\. )?[A-Z][a-z']+(?: [a-z`][^=;{}]*|,? .*\w\.)")
-_BARE_WORDS = re.compile(r"[^\W\d]+(?:[,-]? [^\W\d]+)+[.!]?")
-_STATEMENT = re.compile(
-    r"\b(?:return|import|from|raise|assert|yield|await|del|global|nonlocal|if|for|in|is|and|or|not"
-    r"|as|export|throw|new|let|const|var|echo|exit|package|break|continue|goto|else|end|mut)\b"
-)
-_NO_ANSWER = re.compile(r"n/a|none needed|tbd|to-?do\b.*|unknown", re.IGNORECASE)
+_NO_ANSWER = re.compile(r"n/a|none|null|-|tbd|to-?do\b.*|unknown", re.IGNORECASE)
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0e7f\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]{2}")
-_DOCUMENT_SUFFIXES = (".md", ".mdx", ".rst", ".txt", ".adoc")
 
 
 def unfenced(text: str) -> str:
     """The code in `text`, if that is one Markdown code block and nothing else."""
-    match = _FENCED.fullmatch(text)
+    match = _FENCED.fullmatch(text) if text.rstrip().endswith("```") else None
     return match[1] if match and "```" not in match[1] else text
 
 
 def is_advice(suggestion: str, current: str, path: str) -> bool:
     """Whether `suggestion` describes a change to `current` rather than being its replacement."""
+    language = PurePosixPath(path).suffix.lower()
     if not suggestion.strip():
         return False
     if len(_ELISION.findall(suggestion)) > len(_ELISION.findall(current)):
         return True
-    if suggestion.count("```") > current.count("```") or _NO_ANSWER.fullmatch(suggestion.strip()):
-        return True
-    existing, proposed = _code_lines(current), _code_lines(suggestion)
-    if path.lower().endswith(_DOCUMENT_SUFFIXES) or any(map(_reads_as_prose, existing)):
-        # Text replaces text, so only the kinship of the two can tell.
-        instructs = _INSTRUCTION.match(suggestion) and not _INSTRUCTION.match(current)
-        return bool(instructs) or (_reads_as_prose(suggestion) and not _akin(suggestion, current))
+    existing, proposed = _code_lines(current, language), _code_lines(suggestion, language)
+    if language in _DOCUMENTS or any(_is_sentence(line, language) for line in existing):
+        return _is_about_text(suggestion.strip(), current.strip())
     if existing and not proposed:
         return True  # A comment in place of code.
-    return any(_reads_as_prose(line) for line in proposed if line not in existing)
-
-
-def _code_lines(text: str) -> list[str]:
-    code = _COMMENT.sub("", _LITERAL.sub('""', text))
-    return [line.strip() for line in code.splitlines() if line.strip()]
-
-
-def _reads_as_prose(line: str) -> bool:
-    if _UNSPACED_SCRIPT.search(line) or _ENGLISH.search(_KEYWORD_USES.sub("", line)):
+    if _is_remark(suggestion.strip(), current.strip()):
         return True
-    if line.endswith((";", "{", "}", ",", "(")):
-        return False
-    if _INSTRUCTION.match(line):
-        return line != "pass"
-    if _SENTENCE.fullmatch(line):
-        return not re.match(r"\w+ (?:if|and|or|in|is|for)\b", line)
-    return bool(_BARE_WORDS.fullmatch(line)) and not _STATEMENT.search(line)
+    return any(_is_sentence(line, language) for line in proposed if line not in existing)
+
+
+def _code_lines(text: str, language: str) -> list[str]:
+    template = r"|(?<!^)`[^`]*`" if language in _TEMPLATE_LANGUAGES else ""
+    code = re.sub(f"({_STRING}{template})|{_COMMENT}", lambda m: '""' if m[1] else "", text)
+    return [line.strip()[:500] for line in code.splitlines() if line.strip()]
+
+
+def _is_about_text(suggestion: str, current: str) -> bool:
+    """Where text replaces text, only the kinship of the two can tell."""
+    length = len(suggestion.split())
+    if _INSTRUCTION.match(suggestion) and not _INSTRUCTION.match(current):
+        return length != len(current.split())
+    return length > max(3, len(current.split()) / 2) and not _akin(suggestion, current)
+
+
+def _is_remark(suggestion: str, current: str) -> bool:
+    """A few bare words, such as "unused", in place of a statement that has none of them."""
+    words = re.findall(r"\w+", suggestion)
+    if len(words) <= 1 and " " not in current:
+        return False  # One name or value for another.
+    if _NO_ANSWER.fullmatch(suggestion):
+        return True
+    bare = bool(words) and not re.search(r"[^\w ,.!'-]|\w\.\w|[\d_]|^[A-Z]+$", suggestion)
+    related = set(words) & set(re.findall(r"\w+", current))
+    return bare and not related and words[0] not in _STATEMENTS.split()
+
+
+def _is_sentence(line: str, language: str) -> bool:
+    if _UNSPACED_SCRIPT.search(line) or "`" in line or _ENGLISH.search(line):
+        return True
+    run = _longest_run_of_names(line)
+    if line.startswith("use ") and language in _OPERATOR_LANGUAGES:
+        return language != ".rs" or not line.endswith((";", "{"))
+    if (
+        language == ".py"
+        and re.fullmatch(r"(?!el|case )[\w ]+ if [\w ]+", line)
+        and " else " not in line
+    ):
+        return " for " not in line
+    if language in _OPERATOR_LANGUAGES:
+        return run > 1 or bool(
+            _OPENING.match(line) and not _DECLARATION.fullmatch(line) and _opens_plainly(line)
+        )
+    if _OPENING.match(line) and not (
+        _DECLARATION.fullmatch(line) and language not in _COMMAND_LANGUAGES
+    ):
+        return True
+    if _INSTRUCTION.match(line) and not line.endswith((";", "{")) and not line.split()[0].isupper():
+        return not re.match(r"[a-z]+: ", line)
+    return run > 2 and language not in _COMMAND_LANGUAGES
+
+
+def _opens_plainly(line: str) -> bool:
+    """Unlike `None if x else y`."""
+    return line.split()[0] not in ("None", "True", "False")
+
+
+def _longest_run_of_names(line: str) -> int:
+    longest = run = 1
+    for left, right in itertools.pairwise(line.split()):
+        ending, opening = re.search(r'(\w+|[)\]]|"")$', left), re.match(r'\w+|""', right)
+        joined = ending and opening and not {ending[0], opening[0]} & _KEYWORDS
+        special = (left[-2:], right[:2]) == ('""', '""') or re.search(r"'\w+$|^[#@]", left)
+        run = run + 1 if joined and not special else 1
+        longest = max(longest, run)
+    return longest
 
 
 def _akin(a: str, b: str) -> bool:
-    ours, theirs = (re.findall(r"\w+", text.lower()) for text in (a, b))
+    ours, theirs = (re.findall(r"\w+", text.lower())[:1000] for text in (a, b))
     return difflib.SequenceMatcher(None, ours, theirs).ratio() >= 0.5

@@ -32,8 +32,8 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
         raise ValueError(f"this is SARIF {version}, and wfm reads 2.1.0")
     for number, entry in enumerate(document["runs"], start=1):
         run = schema.Run.model_validate(entry)
-        if run.results is None:
-            yield Malformed(f"run {number}", "it has no results: the tool did not finish")
+        if run.results is None or not all(call.execution_successful for call in run.invocations):
+            yield Malformed(f"run {number}", "the tool did not finish")
         yield from each(run.results or [], f"run {number}, result", _Reader(run).finding)
 
 

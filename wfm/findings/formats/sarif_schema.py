@@ -2,12 +2,20 @@
 
 from typing import Any, Literal
 
-from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 
 class _Object(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        """The standard has no null, but serialisers write it for what is absent."""
+        return (
+            {k: v for k, v in given.items() if v is not None} if isinstance(given, dict) else given
+        )
 
 
 class Message(_Object):
@@ -29,7 +37,7 @@ class ArtifactLocation(_Object):
 
 class Region(_Object):
     start_line: int | None = None
-    start_column: int | None = None
+    start_column: int | None = Field(default=None, le=2**26)
     end_line: int | None = None
     end_column: int | None = None
     char_offset: int = -1
@@ -60,7 +68,6 @@ class ArtifactChange(_Object):
 
 
 class Fix(_Object):
-    description: Message = Message()
     artifact_changes: list[ArtifactChange] = []
 
 
@@ -109,14 +116,18 @@ class Artifact(_Object):
     location: ArtifactLocation = ArtifactLocation()
     encoding: str | None = None
     hashes: dict[str, str] = {}
-    contents: Content = Content()
 
 
 class VersionControl(_Object):
     revision_id: str | None = None
 
 
+class Invocation(_Object):
+    execution_successful: bool = True
+
+
 class Run(_Object):
+    invocations: list[Invocation] = []
     tool: Tool = Tool()
     results: list[Any] | None = None
     """Validated one by one. `None` means that the tool failed to produce any."""

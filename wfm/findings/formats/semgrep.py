@@ -5,13 +5,14 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from wfm.findings.editing.positions import BYTES, Offsets
+from wfm.findings.editing.positions import BYTES, Lines, Offsets
 from wfm.findings.formats.common import any_has, each, first_line, severity_of
 from wfm.findings.model import Edit, Finding, Malformed
 
 
 class _Position(BaseModel):
     line: int
+    col: int | None = None
     offset: int
 
 
@@ -31,16 +32,23 @@ class _Result(BaseModel):
 
 
 def recognises(document: Any) -> bool:
-    return isinstance(document, dict) and any_has(document.get("results"), "check_id")
+    results = document.get("results") if isinstance(document, dict) else None
+    return any_has(results, "check_id") or (results == [] and "errors" in document)
 
 
 def read(document: Any) -> Iterator[Finding | Malformed]:
-    return each(document["results"], "result", _finding)
+    yield from each(document["results"], "result", _finding)
+    errors = document.get("errors")
+    for error in errors if isinstance(errors, list) else ():
+        if isinstance(error, dict) and error.get("level", "error") == "error":
+            yield Malformed("errors", f"semgrep failed: {first_line(str(error.get('message')))}")
 
 
 def _finding(entry: Any) -> Finding:
     result = _Result.model_validate(entry)
-    extra, span = result.extra, Offsets(BYTES, result.start.offset, result.end.offset)
+    extra, start, end = result.extra, result.start, result.end
+    lines = Lines(BYTES, start.line, start.col, end.line, end.col) if start.col else None
+    span = Offsets(BYTES, start.offset, end.offset, lines)
     return Finding(
         source_workflow="semgrep",
         file_path=result.path,

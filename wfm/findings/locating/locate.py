@@ -7,7 +7,7 @@ from pathlib import Path
 from wfm.findings.contents import Contents
 from wfm.findings.editing import quotes
 from wfm.findings.editing.lines import carry, index_lines, with_lf
-from wfm.findings.editing.positions import OutOfRangeError, Text, to_bytes
+from wfm.findings.editing.positions import OutOfRangeError, Quote, Text, to_bytes
 from wfm.findings.editing.quotes import StaleError
 from wfm.findings.editing.splices import Splice, consolidate
 from wfm.findings.locating.paths import Paths, RefusedError, Target
@@ -18,6 +18,12 @@ from wfm.findings.sources import Batch
 MAX_FILE_BYTES = 64 * 2**20
 
 _text = functools.lru_cache(maxsize=16)(Text)
+
+
+class _ChangedError(StaleError):
+    def __init__(self, scanned: bytes) -> None:
+        super().__init__("the lines that it fixes have changed since the scan")
+        self.scanned = scanned
 
 
 class Locator:
@@ -37,7 +43,7 @@ class Locator:
         self.paths = Paths(contents, root, cwd, named)
         self.contents = contents
         self._provenance = Provenance(contents, batch.written_ns, found_at)
-        contents.prefetch(map(self.paths.for_display, edited))
+        self._provenance.prefetch(map(self.paths.for_display, edited))
 
     def splices(self, finding: Finding) -> tuple[Splice, ...]:
         """All of the fix, or else `StaleError` or `RefusedError`."""
@@ -60,14 +66,25 @@ class Locator:
             return Splice(target.path, 0, len(current), None)
         if edit.quote is None or isinstance(edit.new, bytes):
             return self._as_scanned(finding, edit, target)
+        return self._as_quoted(finding, edit, target, edit.quote, edit.new)
+
+    def _as_quoted(
+        self, finding: Finding, edit: Edit, target: Target, quote: Quote, new: str
+    ) -> Splice:
+        current = self.contents[target.path] or b""
         if edit.span:
             with contextlib.suppress(OutOfRangeError):
-                if self._is_in_place(edit, current):
+                if _is_in_place(edit, current):
                     return Splice(target.path, *_place(edit, current))
         # Knowing what was scanned tells apart two places that read the same.
-        with contextlib.suppress(StaleError):
+        try:
             return self._as_scanned(finding, edit, target)
-        return Splice(target.path, *quotes.replacement(current, edit.quote, edit.new))
+        except _ChangedError as changed:
+            if quotes.count(changed.scanned, quote) > 1:
+                raise  # What is left of the quote is its lookalike.
+        except StaleError:
+            pass
+        return Splice(target.path, *quotes.replacement(current, quote, new))
 
     def _as_scanned(self, finding: Finding, edit: Edit, target: Target) -> Splice:
         current = self.contents[target.path] or b""
@@ -75,7 +92,7 @@ class Locator:
             finding, target, is_own_file=edit.path == finding.file_path
         )
         try:
-            if edit.span and edit.quote and not self._is_in_place(edit, scanned):
+            if edit.span and edit.quote and not _is_in_place(edit, scanned):
                 raise StaleError("the quoted code is not where the report says")
             start, end, new = _place(edit, scanned)
         except OutOfRangeError as error:
@@ -83,20 +100,19 @@ class Locator:
         if scanned == current:
             return Splice(target.path, start, end, new)
         if (carried := carry(scanned, current, start, end)) is None:
-            raise StaleError("the lines that it fixes have changed since the scan")
+            raise _ChangedError(scanned)
         if (b"\r\n" in scanned) != (b"\r\n" in current):
             new = index_lines(current).in_local_style(new, carried[0])
         return Splice(target.path, *carried, new)
 
-    def _is_in_place(self, edit: Edit, data: bytes) -> bool:
-        start, end, _ = _place(edit, data)
-        if self._provenance.is_first_hand or edit.quote is None:
-            return True
-        return quotes.confirms(data, edit.quote, start, end)
-
     def _changes_nothing(self, splice: Splice) -> bool:
         data = self.contents[splice.path]
         return data is not None and data[splice.start : splice.end] == splice.new
+
+
+def _is_in_place(edit: Edit, data: bytes) -> bool:
+    start, end, _ = _place(edit, data)
+    return edit.quote is None or quotes.confirms(data, edit.quote, start, end)
 
 
 def _place(edit: Edit, data: bytes) -> tuple[int, int, bytes]:
@@ -107,5 +123,6 @@ def _place(edit: Edit, data: bytes) -> tuple[int, int, bytes]:
     text = _text(data, edit.span.counting)
     start, end = text.byte_range(edit.span)
     new = edit.new if isinstance(edit.new, bytes) else text.encode(edit.new)
-    # Tools that quote code have turned its line ends into LF. The others mean what they write.
-    return start, end, index_lines(data).in_local_style(new, start) if edit.quote else new
+    if edit.quote or edit.loses_line_ends:  # Tools that quote code have turned them into LF.
+        new = index_lines(data).in_local_style(new, start)
+    return start, end, new

@@ -14,6 +14,7 @@ from wfm.git.history import follow_renames
 from wfm.git.repository import Mode
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
+_NO_FILE_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 
 
 class RefusedError(Exception):
@@ -35,6 +36,8 @@ class Paths:
         self._modes = contents.repo.files(contents.base)
         self._root = root
         self._cwd = cwd
+        self._cwd_is_known = root != contents.repo.root  # wfm ran the scanner, in a scratch tree.
+        self._created: set[str] = set()
         self._targets: dict[str, Target | Exception] = {}
         self._foreign_root = self._elect_foreign_root({self._clean(path) for path in named})
 
@@ -53,13 +56,15 @@ class Paths:
         path = self._relative(reported)
         if path in self._contents:
             raise StaleError(f"{path} already exists")
-        if any(name.startswith(f"{path}/") for name in self._modes):
+        if any(name.startswith(f"{path}/") for name in (*self._modes, *self._created)):
             raise RefusedError(f"{path} is a directory")
         for parent in map(str, PurePosixPath(path).parents[:-1]):
             # The scratch tree links to the checkout's virtual environment.
             theirs = self._contents.repo.root / parent
-            if parent in self._contents or theirs.is_symlink() or (theirs / "pyvenv.cfg").exists():
+            is_file = parent in self._contents or parent in self._created
+            if is_file or theirs.is_symlink() or (theirs / "pyvenv.cfg").exists():
                 raise RefusedError(f"{parent} is in the way of {path}")
+        self._created.add(path)
         return path
 
     def for_display(self, reported: str) -> str:
@@ -81,7 +86,7 @@ class Paths:
 
     def _relative(self, reported: str) -> str:
         clean = self._clean(reported)
-        if "\0" in clean or any(len(os.fsencode(part)) > 255 for part in clean.split("/")):
+        if _NO_FILE_NAME.search(clean) or any(len(os.fsencode(p)) > 255 for p in clean.split("/")):
             raise RefusedError("its path is not a file name")
         path = self._from_absolute(clean) if _ABSOLUTE.match(clean) else self._from_relative(clean)
         if path is None or path.partition("/")[0] in ("..", "."):
@@ -93,8 +98,8 @@ class Paths:
         nearby = self._inside_root(posixpath.normpath(self._cwd / clean))
         if nearby in (None, clean) or nearby not in self._contents:
             return clean
-        if clean in self._contents:
-            raise StaleError(f"it could mean {clean} or {nearby}; run wfm where the scanner ran")
+        if clean in self._contents and not self._cwd_is_known:
+            raise StaleError(f"it could mean {clean} or {nearby}; report paths from the root")
         return nearby
 
     def _from_absolute(self, clean: str) -> str | None:
@@ -114,7 +119,7 @@ class Paths:
     def _inside_root(self, clean: str) -> str | None:
         if clean.startswith(f"{self._root}/"):
             return clean.removeprefix(f"{self._root}/")
-        if clean.startswith("/") and "\0" not in clean:
+        if clean.startswith("/") and not _NO_FILE_NAME.search(clean):
             # The way to the root may lead through a symlink, as /tmp does on macOS.
             for parent in reversed(PurePosixPath(clean).parents):
                 if os.path.realpath(parent) == str(self._root):

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from wfm.findings.contents import Contents
@@ -23,16 +24,17 @@ class Provenance:
         self._written_ns = written_ns
         self._found_at = found_at
         self._versions: dict[str, Contents | None] = {}
+        self._wanted: list[str] = []
         self._in_checkout = functools.cache(self._from_checkout)
         self._with_hash = functools.cache(self._from_hash)
 
-    @property
-    def is_first_hand(self) -> bool:
-        return self._written_ns is None
+    def prefetch(self, paths: Iterable[str]) -> None:
+        self._wanted = list(paths)
+        self._contents.prefetch(self._wanted)
 
     def scanned(self, finding: Finding, target: Target, *, is_own_file: bool) -> bytes:
         """`is_own_file` tells the finding's file from others that its fix touches."""
-        if self.is_first_hand:
+        if self._written_ns is None:
             return self._contents[target.path] or b""
         if is_own_file and finding.scanned_text is not None:
             return finding.scanned_text
@@ -58,7 +60,9 @@ class Provenance:
     def _from_revision(self, revision: str, target: Target) -> bytes:
         if revision not in self._versions:
             commit = self._repo.resolve(revision)
-            self._versions[revision] = Contents(self._repo, commit) if commit else None
+            self._versions[revision] = fresh = Contents(self._repo, commit) if commit else None
+            if fresh:
+                fresh.prefetch(self._wanted)
         if (version := self._versions[revision]) is None:
             raise StaleError(f"it was found at {revision}, which this clone lacks; fetch it")
         if (data := version[target.reported_as]) is None:
@@ -81,18 +85,15 @@ class Provenance:
         return working
 
     def _merely_checked_out(self, path: str) -> bool:
-        """A fresh clone's files are newer than a report from CI, yet had no other version here."""
-        log = self._repo.head_log
-        if not log.is_file() or not self._is_newer(log):
-            return False
-        return (
-            len({history.blob_id(self._repo, commit, path) for commit in self._recent} - {None})
-            == 1
-        )
+        """A fresh clone's files are newer than a report from CI, so there history must tell."""
+        return self._edited_upstream is not None and path not in self._edited_upstream
 
     @functools.cached_property
-    def _recent(self) -> set[str]:
-        return history.recently_checked_out(self._repo)
+    def _edited_upstream(self) -> set[str] | None:
+        written = self._written_ns or 0
+        if history.made_at_ns(self._repo) <= written:
+            return None
+        return history.edited_since(self._repo, self._contents.base, written // 10**9)
 
     def _is_newer(self, file: Path) -> bool:
         return file.stat().st_mtime_ns > (self._written_ns or 0)

@@ -1,5 +1,6 @@
 """Puts fixes in order, and knows which of them can land together."""
 
+import contextlib
 import graphlib
 import heapq
 from collections import defaultdict
@@ -50,7 +51,7 @@ def line_up(ledger: Ledger) -> list[Fix]:
             how = "did not land" if dead[0] in ledger.entries else "is not among the findings"
             ledger.settle(id, Status.SKIPPED, f"its blocker {dead[0]} {how}")
             continue
-        same_change = (entry.splices, unmet, entry.finding.verify_command)
+        same_change = (entry.splices, unmet)
         fixes.setdefault(same_change, Fix([], entry.splices, unmet)).findings.append(entry.finding)
     return list(fixes.values())
 
@@ -95,6 +96,7 @@ def _is_done(ledger: Ledger, id: str) -> bool:
 
 def _blockers(ledger: Ledger) -> defaultdict[str, set[str]]:
     merged = {alias: entry.id for entry in ledger for alias in entry.finding.duplicates}
+    merged |= {id: id for id in ledger.entries}
     blockers: defaultdict[str, set[str]] = defaultdict(set)
     for entry in ledger:
         blockers[entry.id].update(merged.get(other, other) for other in entry.finding.blocked_by)
@@ -104,19 +106,10 @@ def _blockers(ledger: Ledger) -> defaultdict[str, set[str]]:
 
 
 def _topological(ledger: Ledger, blockers: dict[str, set[str]]) -> list[str]:
-    while True:
-        waiting = {entry.id: _priority(entry, n) for n, entry in enumerate(ledger.having(None))}
-        graph = graphlib.TopologicalSorter(
-            {id: sorted(blockers[id] & waiting.keys()) for id in waiting}
-        )
-        try:
-            graph.prepare()
-            break
-        except graphlib.CycleError as error:
-            cycle = error.args[1]
-            shown = " -> ".join(cycle if len(cycle) < 12 else [*cycle[:10], "..."])
-            for id in cycle:
-                ledger.settle(id, Status.SKIPPED, f"{CYCLE}: {shown}")
+    waiting = {entry.id: _priority(entry, n) for n, entry in enumerate(ledger.having(None))}
+    graph = graphlib.TopologicalSorter({id: blockers[id] & waiting.keys() for id in waiting})
+    with contextlib.suppress(graphlib.CycleError):  # It still yields all that no cycle holds up.
+        graph.prepare()
     order: list[str] = []
     ready: list[tuple[tuple[object, ...], str]] = []
     while graph.is_active():
@@ -124,7 +117,22 @@ def _topological(ledger: Ledger, blockers: dict[str, set[str]]) -> list[str]:
             heapq.heappush(ready, (waiting[id], id))
         order.append(heapq.heappop(ready)[1])
         graph.done(order[-1])
+    _skip_cycles(ledger, blockers, waiting.keys() - set(order))
     return order
+
+
+def _skip_cycles(ledger: Ledger, blockers: dict[str, set[str]], stuck: set[str]) -> None:
+    """Each stuck finding has a stuck blocker, so following them leads into a cycle."""
+    for id in sorted(stuck):
+        trail: dict[str, str] = {}
+        while id not in trail and ledger[id].status is None:
+            trail[id] = id = min(blockers[id] & stuck)
+        cycle = [*trail][[*trail].index(id) :] if id in trail else []
+        for member, blocker in trail.items():
+            ledger.settle(member, Status.SKIPPED, f"its blocker {blocker} did not land")
+        shown = " -> ".join([*cycle[:10], id if len(cycle) <= 10 else "..."])
+        for member in cycle:
+            ledger.settle(member, Status.SKIPPED, f"{CYCLE}: {shown}")
 
 
 def _priority(entry: Entry, arrival: int) -> tuple[object, ...]:

@@ -1,7 +1,9 @@
 """The project's checks, and the safeguards that make a pass or a failure mean something."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from wfm.checks.cache import ResultCache
 from wfm.checks.junit import NoNewFailures
@@ -18,12 +20,15 @@ from wfm.store import places
 # A syntax error in every language that has one.
 _WRECKAGE = b")]} wfm wrecked this file to see whether the checks notice {[( \"'`\n"
 _CONTROL_TRIES = 3
+_TEST_FILE = re.compile(r"(^|/)(tests?/|__tests__/|test_|conftest\.py)|[._](test|spec)\.\w+$")
 
 
 @dataclass(frozen=True)
 class Failure:
     reason: str
     output: str
+    is_blameless: bool = False
+    """It would have failed without the fix too."""
 
 
 class Gate:
@@ -65,9 +70,10 @@ class Gate:
         checks = [*self._tests, *self._own_checks(findings), *self._lints]
         return self._run(checks, overlay, label, attempt)
 
-    def require_still_passing(self, overlay: Overlay) -> None:
+    def require_still_passing(self, overlay: Overlay, findings: Iterable[Finding]) -> None:
         """Blame is fair only if the checks still pass without the blamed fixes."""
-        doubted = [c for c in (*self._tests, *self._lints) if self._runner.failed_last(c)]
+        checks = (*self._tests, *self._own_checks(findings), *self._lints)
+        doubted = [c for c in checks if self._runner.failed_last(c)]
         tries = 0
         while failure := self._run(doubted, overlay, "again without the failing fixes", None):
             if (tries := tries + 1) == _CONTROL_TRIES:
@@ -80,11 +86,17 @@ class Gate:
     def sees(self, overlay: Overlay, findings: Iterable[Finding]) -> bool:
         """Whether the checks fail with the changed files wrecked. If not, they prove nothing."""
         checks = [*self._tests, *self._own_checks(findings)] or self._lints
-        wrecked = dict.fromkeys(overlay, _WRECKAGE)
-        failure = self._run(checks, wrecked, "the changed files wrecked (must fail)", 0)
+        wrecked = dict.fromkeys(_code_under_test(overlay), _WRECKAGE)
+        for attempt in (0, 1):
+            label = "the changed files wrecked (must fail)"
+            if (failure := self._run(checks, {**overlay, **wrecked}, label, attempt)) is None:
+                return False
+            # A failure that names a wrecked file is no flake. Any other is confirmed.
+            if any(PurePosixPath(path).name in failure.output for path in wrecked):
+                break
         for check in checks:
             self._runner.trust(check)
-        return failure is not None
+        return True
 
     def _calibrate(self, check: Check, attempt: int) -> bool:
         result = self._runner.run(check, {}, attempt)
@@ -117,15 +129,25 @@ class Gate:
             self._progress(f"run {self.runs}, {what}")
 
 
+def _code_under_test(changed: Overlay) -> list[str]:
+    """A wrecked test fails whether or not the tests load the code beside it."""
+    tests = {path for path in changed if _TEST_FILE.search(path)}
+    languages = {PurePosixPath(path).suffix for path in tests}
+    code = [path for path in changed if path not in tests]
+    return code if any(PurePosixPath(path).suffix in languages for path in code) else list(changed)
+
+
 def _unfit(check: Check, result: Result, objection: str) -> UnverifiableError:
     red = "mend the tests, or accept those that fail now with --allow-failing"
     if isinstance(check, NoNewFailures):
-        red = "--allow-failing needs the command to write JUnit XML, and some test to pass"
+        red = "--allow-failing needs a whole run of the tests, with JUnit XML and some passes"
+    if isinstance(check, NoNewWarnings):
+        red = "the linter itself seems to be broken"
     hint = {
         "not_started": "check the spelling and PATH, or install it with --setup CMD",
         "no_tests": "it runs at the root of a fresh checkout: are the tests there, and committed?",
-        "timed_out": "allow more time with --timeout SECONDS",
-        "failed": f"{red}; if they pass in your checkout, they may need --setup or --copy",
+        "timed_out": "allow more time with --timeout SECONDS, or turn its watch mode off",
+        "failed": f"{red}; if all is well in your checkout, it may need --setup or --copy",
     }.get(result.outcome, "make the command quieter")
     when = " before any fix" if result.outcome == "failed" else ""
     return UnverifiableError(f"`{check.command}` {objection}{when}", hint, detail=result.output)

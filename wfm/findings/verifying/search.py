@@ -102,11 +102,23 @@ class _Search(Generic[Change, Failure]):
             # If an overlapping change has taken its place, retry it as it stood then.
             fits = bool(self.select(kept, [suspect]))
             company = kept if fits else kept[: self.failing_sets[suspect]]
-            if not self._confirm(suspect, company):
+            if fits and self._passes_with_followers(suspect):
+                del blamed[suspect]
+            elif not self._confirm(suspect, company):
                 del blamed[suspect]
                 (kept if fits else self.pending).append(suspect)
                 self.confirmations = max(self.confirmations, CONFIRMATIONS_AFTER_AN_ACQUITTAL)
         return len(blamed) < before
+
+    def _passes_with_followers(self, suspect: Change) -> bool:
+        """A rename fails until its callers, which wait for it, have followed."""
+        kept = self.verdict.kept
+        together = self.select(kept, [suspect, *self.pending])
+        if len(together) < 2 or self.check([*kept, *together], 0) is not None:
+            return False
+        kept += together
+        self.pending = [change for change in self.pending if change not in together]
+        return True
 
     def _confirm(self, suspect: Change, company: Sequence[Change]) -> bool:
         for attempt in range(1, self.confirmations + 1):

@@ -9,9 +9,7 @@ from wfm.config import CONFIG_PATH, Config
 from wfm.errors import InputError
 from wfm.findings.model import Finding
 from wfm.git.repository import Repository
-
-Strings = str | Sequence[str]
-"""One, or several."""
+from wfm.wording import listed
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,3 @@ class Verification:
     @property
     def furnishing(self) -> Furnishing:
         return Furnishing(self.timeout or Config().limits.timeout, self.setup, self.copy)
-
-
-def listed(given: Strings | None) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given or ())

@@ -18,6 +18,9 @@ _PLACED = re.compile(r"(?P<path>[^\s:(]+)[:(]\d+(?:[:,]\d+)?\)?:? (?P<text>.+)")
 _ARROW = re.compile(r"\s*--> (?P<path>.+?):\d+:\d+")
 _UNDER_HEADING = re.compile(r"\s+\d+:\d+\s+(?P<text>(?:error|warning)\s.+)")
 _RULE = re.compile(r"^(?:error |warning )?([A-Z]{1,4}\d{3,5})\b|  \[([\w-]+)\]$")
+_CRASH = re.compile(
+    r"No module named|Missing script|No such file|not found|Traceback|(?i:^usage:)", re.M
+)
 _SUMMARY = re.compile(r"(found )?\d+ (error|warning|problem|issue|file)s?\b", re.IGNORECASE)
 
 
@@ -30,10 +33,10 @@ class NoNewWarnings(Check):
         done = workspace.run(self.command)
         relative = workspace.redact.relative
         found = _in_report(done.stdout) or list(_in_text(_COLOUR.sub("", done.output)))
-        if not found and not done.succeeded:
-            # Of a format that is not known, every line counts.
-            lines = done.output.splitlines()
-            found = [_without_numbers(line) for line in lines if not _SUMMARY.match(line)]
+        if not found and done.exit_code in (0, 1) and not _CRASH.search(done.output):
+            # In a format that is not known, every line of a failure counts.
+            lines = [line for line in done.output.splitlines() if not _SUMMARY.match(line)]
+            found = [_without_numbers(t) for t in lines if done.exit_code or "warn" in t.lower()]
         return done, Counter(relative(warning) for warning in found if warning)
 
     def calibrate(self, base: Result) -> None:
@@ -45,8 +48,12 @@ class NoNewWarnings(Check):
             return super().objection(result)
         if new := Counter(result.tally) - Counter(base.tally):
             return f"has a new warning: {next(iter(new))[:200]}"
-        unexplained = result.exit_code not in (0, base.exit_code)
-        return result.describe() if unexplained else None
+        explained = result.exit_code == base.exit_code and result.tally
+        return (
+            f"{result.describe()} and names no warning"
+            if result.exit_code and not explained
+            else None
+        )
 
 
 def _in_report(output: bytes) -> list[str]:

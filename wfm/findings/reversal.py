@@ -1,0 +1,94 @@
+"""Finds a landed fix again, and works out the files without it."""
+
+import functools
+from dataclasses import dataclass
+
+from wfm.errors import InputError, WfmError
+from wfm.findings.contents import Contents
+from wfm.findings.editing import undo
+from wfm.findings.editing.quotes import StaleError
+from wfm.findings.editing.splices import Splice, consolidate
+from wfm.findings.editing.undo import RecordedEdit
+from wfm.findings.locating.paths import Paths, RefusedError
+from wfm.findings.records import FindingOutcome, PastRun, past_runs
+from wfm.git import history
+from wfm.git.repository import Repository
+
+
+@dataclass(frozen=True)
+class Reversal:
+    run: PastRun
+    findings: list[FindingOutcome]
+    contents: Contents
+    """The commit that holds the fix, less the fix."""
+    branch: str | None
+    """The run's branch, if that is where the fix was found."""
+
+
+def find_reversal(repo: Repository, finding: str, only_run: str | None) -> Reversal:
+    head = repo.commit_id("HEAD")
+    runs = [run for run in past_runs(repo, head, finding) if only_run in (None, run.id)]
+    if not runs:
+        raise InputError(
+            f'no recorded run has a finding "{finding}"',
+            "ids are in the Wfm-Finding trailers of `git log`; without specs/meta/wfm.yaml, "
+            "records stay on the machine that made them",
+        )
+    if not (landed := [run for run in runs if run.outcome(finding).succeeded]):
+        status = runs[0].outcome(finding).status
+        raise InputError(f"{finding} never landed: it is {status}", "check the id")
+    places: list[tuple[PastRun, str | None]] = [(run, None) for run in landed]
+    # Once a run is merged, its old branch is history.
+    places += [
+        (r, r.branch) for r in landed if r.branch and not history.is_mentioned(repo, head, r.id)
+    ]
+    for run, branch in places:
+        commit = repo.resolve(f"refs/heads/{branch}") if branch else head
+        if commit and (found := _Undoer(Contents(repo, commit)).reverse(run, finding, branch)):
+            return found
+    own = landed[0].outcome(finding)
+    beside = [
+        other.finding_id
+        for other in landed[0].outcomes.values()
+        if other.succeeded and other is not own
+        if (other.file_path, other.line_start) == (own.file_path, own.line_start)
+    ]
+    raise WfmError(
+        f"the fix for {finding} is not in HEAD or its run's branch as it was made",
+        "it is reverted already, or a later change rewrote it and must be reverted first"
+        + (f"; on its line are also {', '.join(beside[:8])}" if beside else ""),
+    )
+
+
+class _Undoer:
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
+        self._paths = Paths(contents, contents.repo.root, contents.repo.root, ())
+        self._published = functools.cache(functools.partial(history.read_blob, contents.repo))
+
+    def reverse(self, run: PastRun, finding: str, branch: str | None) -> Reversal | None:
+        outcome = run.outcome(finding)
+        edits = set(outcome.edits)
+        sharers = [other for other in run.outcomes.values() if not edits.isdisjoint(other.edits)]
+        twins = [outcome, *(o for o in sharers if o is not outcome and set(o.edits) == edits)]
+        # An edit that another fix shares, such as an import, stays for as long as that fix does.
+        staying = [o for o in sharers if o not in twins and all(map(self._undo, o.edits))]
+        needed = {edit for other in staying for edit in other.edits}
+        if staying and edits <= needed:
+            raise WfmError(f"{staying[0].finding_id} needs all of this fix", "revert that first")
+        splices = [self._undo(edit) for edit in outcome.edits if edit not in needed]
+        try:
+            whole = consolidate(filter(None, splices)) if all(splices) else ()
+        except ValueError:
+            return None
+        return Reversal(run, twins, self._contents.with_splices(whole), branch) if whole else None
+
+    def _undo(self, edit: RecordedEdit) -> Splice | None:
+        """A record may come from anyone's branch, so its paths get the same care as a report's."""
+        try:
+            is_gone = edit.new is None
+            path = self._paths.fresh(edit.path) if is_gone else self._paths.existing(edit.path).path
+        except (RefusedError, StaleError):
+            return None
+        published = self._published(edit.blob, path) if edit.blob else None
+        return undo.reverse(edit.model_copy(update={"path": path}), self._contents[path], published)
