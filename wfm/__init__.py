@@ -15,6 +15,12 @@ if TYPE_CHECKING:
     from wfm.findings.report import Report
     from wfm.findings.revert import RevertReport, revert
     from wfm.findings.sources import Source
+    from wfm.memory.failures import record_error
+    from wfm.memory.init import init
+    from wfm.memory.notes import recall, remember
+    from wfm.memory.session_events import session_end, session_start, set_focus
+    from wfm.memory.task_events import task_done, task_resume, task_start
+    from wfm.memory.upkeep import restore_memory, save, seal_memory, verify_memory
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,16 +35,36 @@ __all__ = [
     "Source",
     "WfmError",
     "implement",
+    "init",
+    "recall",
+    "record_error",
+    "remember",
+    "restore_memory",
     "revert",
+    "save",
+    "seal_memory",
+    "session_end",
+    "session_start",
+    "set_focus",
+    "task_done",
+    "task_resume",
+    "task_start",
+    "verify_memory",
 ]
 
 _MODULES = {
-    "implement": ["implement"],
-    "model": ["Finding"],
-    "report": ["Report"],
-    "revert": ["revert", "RevertReport"],
-    "planning.review": ["Choice", "Plan", "Remedy", "Reviewer"],
-    "sources": ["Source"],
+    "findings.implement": ["implement"],
+    "findings.model": ["Finding"],
+    "findings.planning.review": ["Choice", "Plan", "Remedy", "Reviewer"],
+    "findings.report": ["Report"],
+    "findings.revert": ["RevertReport", "revert"],
+    "findings.sources": ["Source"],
+    "memory.failures": ["record_error"],
+    "memory.init": ["init"],
+    "memory.notes": ["recall", "remember"],
+    "memory.session_events": ["session_end", "session_start", "set_focus"],
+    "memory.task_events": ["task_done", "task_resume", "task_start"],
+    "memory.upkeep": ["restore_memory", "save", "seal_memory", "verify_memory"],
 }
 
 
@@ -46,5 +72,5 @@ def __getattr__(name: str) -> Any:
     """Imports on first use, so that the command line starts without pydantic and libgit2."""
     for module, names in _MODULES.items():
         if name in names:
-            return getattr(importlib.import_module(f"wfm.findings.{module}"), name)
+            return getattr(importlib.import_module(f"wfm.{module}"), name)
     raise AttributeError(f"module 'wfm' has no attribute {name!r}")

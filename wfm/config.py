@@ -8,8 +8,8 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from wfm.errors import InputError
+from wfm.layout import CONFIG_PATH as CONFIG_PATH
 
-CONFIG_PATH = "specs/meta/wfm.yaml"
 MAX_BYTES = 2**20
 
 Command = Annotated[str, Field(min_length=1)]
@@ -53,7 +53,10 @@ class Config(_Section):
         if not uses_wfm(root):
             return cls()
         with (root / CONFIG_PATH).open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            return cls.parse(file.read(MAX_BYTES + 1))
+
+    @classmethod
+    def parse(cls, data: bytes) -> Self:
         document = _parse(data)
         try:
             return cls.model_validate({} if document is None else document)

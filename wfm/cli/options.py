@@ -1,9 +1,12 @@
 """Options that several commands share."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
+
+_MAX_STDIN_BYTES = 2**26
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -18,6 +21,16 @@ def repeated(*names: str, metavar: str, help: str) -> Callable[[Command], Comman
 
 def flag(*names: str, help: str) -> Callable[[Command], Command]:
     return click.option(*names, is_flag=True, help=help)
+
+
+def text_option(name: str, *, help: str) -> Callable[[Command], Command]:
+    return click.option(name, default="", metavar="TEXT", help=help)
+
+
+def text_or_stdin(text: str) -> str:
+    if text != "-":
+        return text
+    return sys.stdin.buffer.read(_MAX_STDIN_BYTES).decode(errors="replace") if sys.stdin else ""
 
 
 def verification_options(command: Command) -> Command:

@@ -47,6 +47,10 @@ class Task(Document):
         return next(iter(self.to_do("Plan") or self.to_do("Next Steps")), None)
 
 
+def has_own_logs(bank: Bank) -> bool:
+    return bool(documents(bank, "task"))
+
+
 def open_tasks(bank: Bank) -> list[Task]:
     """Of any branch, newest first."""
     logs = reversed(documents(bank, "task"))

@@ -1,19 +1,21 @@
 """What git shows of the work done: the commits and the files, whatever anyone says."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import asdict, dataclass, field, replace
 
 from wfm.git import activity
 from wfm.git.activity import Commit
+from wfm.layout import META_PATH
 from wfm.memory.bank import Bank
 from wfm.memory.documents import Document, line, now
 from wfm.store.files import load_cached, save_cached
+from wfm.wording import some
 
 MAX_COMMITS = 200
 _RECENT_RECORDS = 30
 _LARGE_FILE_BYTES = 2**20
-_OWN = ("specs/meta/", ".gitattributes")
+_OWN = (f"{META_PATH}/", ".gitattributes")
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,7 @@ class Work:
         return bool(self.files)
 
     def file_list(self, limit: int = 40) -> str:
-        more = f", and {len(self.files) - limit:,} more" if len(self.files) > limit else ""
-        return ", ".join(f"`{line(path)}`" for path in self.files[:limit]) + more or "none"
+        return some([f"`{line(path)}`" for path in self.files], limit) or "none"
 
     def commit_list(self, limit: int = 40) -> str:
         rows = [f"- {commit.id[:8]} {line(commit.subject, 100)}" for commit in self.commits[:limit]]
@@ -55,6 +56,13 @@ class Checkpoint:
         saved = load_cached(bank.cache / _file_name(name))
         return cls(**saved) if saved.keys() == cls.__dataclass_fields__.keys() else None
 
+    @classmethod
+    def mark_logged(cls, bank: Bank, name: str, work: Work) -> None:
+        """A task has accounted for these files, so committing them later is no new work."""
+        old = cls.load(bank, name) or cls(bank.checkout.head)
+        logged = {path: _stamp(bank, path) for path in work.files}
+        replace(old, uncommitted=old.uncommitted | logged).save(bank, name)
+
     def save(self, bank: Bank, name: str) -> None:
         save_cached(bank.cache / _file_name(name), asdict(self))
 
@@ -67,12 +75,28 @@ def uncommitted_work(bank: Bank) -> list[str]:
     return [path for path in bank.status if is_work(bank, path)]
 
 
-def work_since(bank: Bank, known: Iterable[str | None], start: Checkpoint | None = None) -> Work:
+def unsaved_files(bank: Bank) -> list[str]:
+    """wfm's own files that differ from HEAD."""
+    return [p for p in bank.status if bank.owns(p) or p.startswith(f"{META_PATH}/")]
+
+
+def session_name(bank: Bank) -> str:
+    return f"session on {bank.checkout.branch}"
+
+
+def work_since(
+    bank: Bank,
+    known: Iterable[str | None],
+    start: Checkpoint | None = None,
+    *,
+    unless_with: Set[str] = frozenset(),
+) -> Work:
     """What none of the `known` commits has, and has not merely been committed since `start`."""
     after = set(filter(None, known))
     found: list[Commit] = []
     if bank.checkout.head not in after:
         found = activity.commits(bank.checkout, limit=MAX_COMMITS, after=sorted(after))
+        found = [commit for commit in found if unless_with.isdisjoint(commit.files)]
     touched = {path for commit in found for path in commit.files if is_work(bank, path)}
     earlier = start.uncommitted if start else {}
     files = {

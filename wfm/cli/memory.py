@@ -1,0 +1,98 @@
+"""`wfm init`, `wfm save` and `wfm memory`."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import wfm
+from wfm.cli.options import json_option
+from wfm.cli.results import report
+from wfm.wording import count
+
+if TYPE_CHECKING:
+    from wfm.memory.init import Initialised
+    from wfm.memory.upkeep import Health
+
+
+@click.command()
+@click.option("--test", metavar="CMD", help="The test command. Default: detected.")
+@click.option("--lint", metavar="CMD", help="The lint command. Default: detected.")
+@json_option
+def init(as_json: bool, **options: Any) -> None:
+    """Set up the memory bank and the settings, or adopt an existing bank.
+
+    It overwrites nothing and commits nothing, and is safe to run again.
+    """
+    done = wfm.init(**options)
+    report(done, as_json, _init_lines(done))
+
+
+@click.command()
+@click.option(
+    "-m", "--message", default="chore(wfm): save memory", metavar="TEXT", help="The commit message."
+)
+@json_option
+def save(message: str, as_json: bool) -> None:
+    """Commit wfm's unsaved files, and nothing else."""
+    saved = wfm.save(message=message)
+    outcome = f"Saved {count(len(saved.files), 'file')} in {(saved.commit or '')[:8]}"
+    report(saved, as_json, [outcome if saved.commit else "Nothing to save."])
+
+
+@click.group()
+def memory() -> None:
+    """Verify, seal and restore the memory bank's files."""
+
+
+@memory.command()
+@json_option
+def verify(as_json: bool) -> int:
+    """Name each file that is changed without a commit or a seal, missing, emptied or conflicted."""
+    health = wfm.verify_memory()
+    advice = (
+        "`wfm session start` repairs what it can."
+        if health.problems
+        else "The memory bank is in order."
+    )
+    return _report_health(health, as_json, advice)
+
+
+@memory.command()
+@json_option
+def seal(as_json: bool) -> int:
+    """Accept every edit and removal, and rewrite the index and the summaries.
+
+    It belongs on the default branch: anywhere else the result may conflict.
+    """
+    health = wfm.seal_memory()
+    return _report_health(
+        health, as_json, f"Sealed {health.path}" + (", less those." if health.problems else "")
+    )
+
+
+@memory.command()
+@click.argument("path")
+@json_option
+def restore(path: str, as_json: bool) -> None:
+    """Put back git's newest sound version of a file. What it replaces is kept."""
+    health = wfm.restore_memory(path)
+    kept = [f"What it replaced is in {health.backup}"] if health.backup else []
+    report(health, as_json, [f"Restored {health.path}", *kept])
+
+
+def _report_health(health: "Health", as_json: bool, last_line: str) -> int:
+    report(health, as_json, [*(problem.describe() for problem in health.problems), last_line])
+    return int(bool(health.problems))
+
+
+def _init_lines(done: "Initialised") -> Iterator[str]:
+    if done.adopted:
+        yield f"Adopted {count(len(done.adopted), 'file')} where they lie."
+    yield from (f"Created {path}" for path in done.created)
+    yield from (f"{name.title()} command: {command}" for name, command in done.commands.items())
+    yield from (f"warning: {warning}" for warning in done.warnings)
+    if done.created:
+        yield "\nNext: `wfm save` to commit this, `wfm hooks install`, and `wfm session start`."
+    else:
+        yield "wfm is already set up here."

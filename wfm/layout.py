@@ -1,0 +1,5 @@
+"""Where wfm's versioned files are, besides the memory bank."""
+
+META_PATH = "specs/meta"
+CONFIG_PATH = f"{META_PATH}/wfm.yaml"
+SESSIONS_PATH = f"{META_PATH}/sessions"

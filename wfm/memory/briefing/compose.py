@@ -1,0 +1,214 @@
+"""Gathers all that a briefing could say, each piece with its priority.
+
+From 200 up: what must be acted on. From 100: the rules, and where the work stands. Below: the
+bank's files, by layer and recency.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from wfm.git import activity
+from wfm.memory import failures, markup
+from wfm.memory.bank import CORE_FILES, MAX_FILE_BYTES, Bank
+from wfm.memory.briefing import sections
+from wfm.memory.briefing.budget import Piece, fit
+from wfm.memory.documents import bullets, documents, line
+from wfm.memory.handover import RECENT_TASKS, Handover
+from wfm.memory.integrity import Problem
+from wfm.memory.notes import superseded
+from wfm.memory.scaffold import rules_file
+from wfm.memory.staleness.stale import Stale
+from wfm.memory.tasks import Task, open_tasks
+from wfm.memory.work import recorded_heads, uncommitted_work, unsaved_files, work_since
+from wfm.wording import count, some
+
+_CORE_PRIORITIES = dict(zip(CORE_FILES, (56, 36, 44, 46, 66, 46), strict=True))
+_RECENT_FILES = 12
+_LISTED = 8
+_TASKS_BEFORE_BEHIND = 2
+
+
+def compose(
+    bank: Bank,
+    budget: int,
+    task: Task | None,
+    repairs: Sequence[str],
+    problems: Sequence[Problem],
+    stale: Sequence[Stale],
+) -> tuple[str, list[str]]:
+    """The briefing, and the files that it lacks all or part of."""
+    briefer = _Briefer(bank, budget, Handover.of(bank), {problem.path for problem in problems})
+    pieces = [
+        *briefer.failed_task(),
+        *_list("Attention", [*(f"Mend this: {p.describe()}." for p in problems), *repairs], 230),
+        *briefer.open_task(task),
+        *briefer.rules(),
+        *briefer.working_memory(),
+        *briefer.short_term_memory(),
+        *briefer.long_term_memory(),
+        *_list("Stale: check these before you trust them", _stale_lines(briefer, stale), 150),
+        *briefer.news(),
+    ]
+    told = {*briefer.read, bank.index, *briefer.outdated, *briefer.history}
+    title = (
+        f"# Briefing: {line(bank.root.name)}, on {line(bank.checkout.branch or 'a detached HEAD')}"
+    )
+    return fit(title, pieces, [path for path in briefer.by_recency if path not in told], budget)
+
+
+@dataclass
+class _Briefer:
+    bank: Bank
+    budget: int
+    handover: Handover
+    damaged: set[str]
+
+    def __post_init__(self) -> None:
+        self.read: set[str] = set()
+        self.outdated = superseded(self.bank).keys()
+        self.history = {d.path for d in documents(self.bank, "task", "session", "error", "repair")}
+
+    @cached_property
+    def commits_to_bank(self) -> list[activity.Commit]:
+        return activity.commits(self.bank.checkout, limit=20, paths=self.bank.directories)
+
+    @cached_property
+    def by_recency(self) -> list[str]:
+        """Uncommitted files first, then by commit, then by the time of writing or the name."""
+        age = {path: n for n, c in reversed([*enumerate(self.commits_to_bank)]) for path in c.files}
+        age |= dict.fromkeys(self.bank.status, -1)
+        written = {note.path: note.fact("at") for note in documents(self.bank, "note", "decision")}
+        newest_first = sorted(self.bank.files, key=lambda p: (written.get(p, ""), p), reverse=True)
+        return sorted(newest_first, key=lambda path: age.get(path, len(self.commits_to_bank)))
+
+    def failed_task(self) -> Iterator[Piece]:
+        if task := self.handover.failed_task:
+            part = "The last task failed: put it right first"
+            yield Piece(part, line(f"{task.title}, scored {task.field('Score')}", 300), 300)
+            yield Piece(part, f"Its log: {task.path}", 235)
+            if advice := task.field("Areas for Improvement"):
+                yield Piece(part, line(advice, 400), 205)
+
+    def open_task(self, task: Task | None) -> Iterator[Piece]:
+        part = "Open task"
+        if task:
+            step = task.next_step or "none is written down"
+            yield Piece(part, f"{line(task.title, 160)}\nNext step: {line(step, 240)}", 250)
+            yield Piece(part, f"Resume it from {task.path}; close it with `wfm task done`.", 220)
+            if (goal := task.field("Goal")) != task.title:
+                yield Piece(part, f"Goal: {line(goal, 600)}", 140)
+            if criteria := task.to_do("Success Criteria")[:_LISTED]:
+                yield Piece(part, f"Done when:\n{bullets(criteria)}", 135)
+            for error in failures.unresolved(self.bank, task.id)[:3]:
+                attempt = error.facts.get("attempt")
+                yield Piece(
+                    part, f"Unresolved, attempt {attempt}: {error.title} ({error.path})", 145
+                )
+        others = [other for other in open_tasks(self.bank) if other != task]
+        rows = [
+            f"{t.title}, on {t.fact('branch') or 'no branch'}: `wfm task resume {t.id}`"
+            for t in others
+        ]
+        yield from _list("Other open tasks", rows, 95)
+
+    def rules(self) -> Iterator[Piece]:
+        """`.clinerules` comes first and outranks wfm's own, but may not crowd out all else."""
+        part, spent = "Rules; on a conflict, .clinerules wins", 0
+        for source, text in _clinerules(self.bank):
+            for piece in sections.pieces(text, source, part, 0, self.budget):
+                spent += len(piece.text)
+                yield Piece(part, piece.text, 170 if spent < self.budget // 3 else 45, source)
+        yield from self._file(rules_file(self.bank), part if spent else "Rules", 100)
+
+    def working_memory(self) -> Iterator[Piece]:
+        part, checkout = "Working memory", self.bank.checkout
+        context = self.bank.core_file("activeContext.md")
+        for paragraph in filter(None, self.handover.working_memory().split("\n\n")):
+            yield Piece(part, paragraph, 125 if paragraph.startswith("Last session") else 180)
+        if (behind := self.handover.unreflected_tasks(self.bank)) >= _TASKS_BEFORE_BEHIND:
+            yield Piece(
+                part, f"{context} is behind: {behind} tasks have ended since it was written.", 160
+            )
+        where = f"Keep your focus in {context}."
+        if not checkout.on_default_branch:
+            where = (
+                f'On this branch, set your focus with `wfm focus "TEXT"`, which writes a file in '
+                f"{self.bank.home}/sessions/. Editing {context} here invites merge conflicts."
+            )
+        yield Piece(part, where, 120)
+        yield from self._file(context, part, _CORE_PRIORITIES["activeContext.md"])
+
+    def short_term_memory(self) -> Iterator[Piece]:
+        part = "Short-term memory"
+        if recent := self.handover.task_list(RECENT_TASKS):
+            yield Piece(part, f"Recent tasks:\n{recent}", 90)
+        standing = {self.bank.index, rules_file(self.bank), *self.outdated, *self.history}
+        notes = [p for p in self.by_recency if p not in standing and not self._is_core(p)]
+        for age, path in enumerate(notes[:_RECENT_FILES]):
+            yield from self._file(path, part, (30 if "/plans/" in path else 50) - 3 * age)
+
+    def long_term_memory(self) -> Iterator[Piece]:
+        priorities = {self.bank.core_file(name): value for name, value in _CORE_PRIORITIES.items()}
+        others = [
+            path for path in self.bank.files if self._is_core(path) and path not in priorities
+        ]
+        for path, priority in (priorities | dict.fromkeys(others[:_RECENT_FILES], 30)).items():
+            if path not in (*self.read, self.bank.index):
+                yield from self._file(path, "Long-term memory", priority)
+
+    def news(self) -> Iterator[Piece]:
+        part = "Since memory was last updated"
+        known = [*recorded_heads(self.handover.records), *(c.id for c in self.commits_to_bank[:1])]
+        if any(known) and (work := work_since(self.bank, known)).commits:
+            heading = f"{count(len(work.commits), 'commit')}:"
+            yield Piece(part, f"{heading}\n{work.commit_list(_LISTED)}", 130)
+            yield Piece(part, f"Files: {work.file_list(_LISTED)}", 85)
+        if edited := uncommitted_work(self.bank):
+            yield Piece(part, f"Uncommitted: {line(some(edited, _LISTED))}", 115)
+        if unsaved := unsaved_files(self.bank):
+            yield Piece(part, f"Unsaved, for `wfm save`: {line(some(unsaved, 2 * _LISTED))}", 110)
+
+    def _is_core(self, path: str) -> bool:
+        return path.rpartition("/")[0] == self.bank.core
+
+    def _file(self, path: str, part: str, priority: float) -> list[Piece]:
+        self.read.add(path)
+        if path not in self.bank.files or path in self.damaged:
+            return []
+        text = markup.without_block(self.bank.read(path)).decode("utf-8-sig", "replace")
+        recency = 10 / (1 + self.by_recency.index(path))
+        return sections.pieces(
+            text.replace("\r\n", "\n"), path, part, priority + recency, self.budget
+        )
+
+
+def _list(part: str, rows: Sequence[str], priority: float) -> Iterator[Piece]:
+    """The first row is a piece of its own, so that a small budget still gives the warning."""
+    more = [f"and {len(rows) - _LISTED:,} more"] if len(rows) > _LISTED else []
+    for penalty, group in ((0, rows[:1]), (40, [*rows[1:_LISTED], *more])):
+        if group:
+            yield Piece(part, bullets(line(row, 400) for row in group), priority - penalty)
+
+
+def _stale_lines(briefer: _Briefer, stale: Sequence[Stale]) -> list[str]:
+    by_note: dict[str, list[str]] = {}
+    for found in sorted(
+        stale, key=lambda s: (s.path in briefer.history, s.path not in briefer.read)
+    ):
+        if found.path not in briefer.outdated:
+            by_note.setdefault(found.path, []).append(found.describe())
+    return [f"{path}: {some(fates, 3)}" for path, fates in by_note.items()]
+
+
+def _clinerules(bank: Bank) -> Iterator[tuple[str, str]]:
+    """A file, or a folder of them. Its `workflows` and `hooks` are commands, not rules."""
+    for top in (entry for entry in bank.root.iterdir() if entry.name.lower() == ".clinerules"):
+        for file in [top, *sorted(top.rglob("*"))]:
+            name = file.relative_to(bank.root)
+            is_rule = (
+                name.parts[1:2] not in (("workflows",), ("hooks",)) and file.name != ".DS_Store"
+            )
+            if is_rule and file.is_file() and file.resolve().is_relative_to(bank.root):
+                with file.open(encoding="utf-8-sig", errors="replace") as opened:
+                    yield name.as_posix(), opened.read(MAX_FILE_BYTES)

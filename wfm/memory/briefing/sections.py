@@ -1,0 +1,85 @@
+"""Cuts a Markdown file into sections, and ranks them. It does no I/O."""
+
+import re
+from collections.abc import Iterator
+
+from wfm.memory.briefing.budget import Piece, size
+
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->\n?", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
+_HEADING = re.compile(r"(#{1,6}) ")
+_PRESSING = re.compile(
+    r"\A[^\n]*\b(?:focus|current|next|purpose|overview|goal|command|constraint|issue|block|known|gotcha)",
+    re.IGNORECASE,
+)
+_CORRECTION = re.compile(
+    r"\b(?:correction|corrected|actually|no longer|now uses?|instead of|superse"
+    r"|was wrong|update:|not any ?more)",
+    re.IGNORECASE,
+)
+# Finer and finer places to cut a section that could never fit: paragraphs, lines, sentences.
+_SEAMS = (r"(?<=\n\n)(?=\S)", r"(?<=\n)(?=\S)", r"(?<=[.!?] )")
+
+
+def pieces(text: str, source: str, part: str, priority: float, budget: int) -> list[Piece]:
+    """People add to the end of a file, so the end ranks highest: it corrects what came before."""
+    chunks = [chunk for section in _sections(text) for chunk in _cut(section, budget)]
+    merits = []
+    for number, chunk in enumerate(chunks):
+        is_last, corrects = number == len(chunks) - 1, bool(_CORRECTION.search(chunk))
+        merit = 12 * bool(_PRESSING.match(chunk)) + 8 * (number == 0) + 8 * corrects
+        merits.append(merit + is_last * (50 if corrects else 22) + number / len(chunks))
+    # Each further section of a file is worth less, so that every file gets a word in.
+    ranks = {n: rank for rank, n in enumerate(sorted(range(len(chunks)), key=lambda n: -merits[n]))}
+    return [
+        Piece(part, chunk, priority + merits[n] - 3 * ranks[n], source)
+        for n, chunk in enumerate(chunks)
+    ]
+
+
+def _sections(text: str) -> Iterator[str]:
+    """A heading with nothing under it stays only if it leads into a deeper one."""
+    headings: list[tuple[int, str]] = []
+    body: list[str] = []
+    fenced = False
+    for line in [*_COMMENT.sub("", _FRONT_MATTER.sub("", text)).split("\n"), None]:
+        fenced ^= (line or "").lstrip().startswith(("```", "~~~"))
+        heading = None if fenced else _HEADING.match(line or "")
+        if line is not None and not heading:
+            body.append(line.rstrip())
+            continue
+        if re.search(r"\w", content := re.sub(r"\n{3,}", "\n\n", "\n".join(body)).strip("\n")):
+            titles = (
+                title for _, title in headings[-2:] if not content.startswith(title.rstrip("."))
+            )
+            yield "\n".join([*(f"### {title}" for title in titles), content])
+            headings = []
+        level, body = len(heading[1]) if heading else 0, []
+        headings = [(depth, title) for depth, title in headings if 1 < depth < level]
+        headings.append((level, (line or "").lstrip("# ")))
+
+
+def _cut(section: str, budget: int) -> Iterator[str]:
+    """Whole, unless it would take half the budget, or it ends in a correction that must show."""
+    head, _, last = section.rpartition("\n")
+    if size(section) > budget // 2:
+        yield from _split(section, max(budget // 10, 100), 0)
+    elif size(section) > budget // 8 and head and _CORRECTION.search(last):
+        yield from (head.rstrip(), last)
+    else:
+        yield section
+
+
+def _split(text: str, limit: int, depth: int) -> Iterator[str]:
+    if size(text) <= limit or depth == len(_SEAMS):
+        yield text.strip("\n ")
+        return
+    *parts, last = re.split(_SEAMS[depth], text)
+    gathered = ""
+    for part in parts:
+        if gathered and size(gathered + part) > limit:
+            yield from _split(gathered, limit, depth + 1)
+            gathered = ""
+        gathered += part
+    for rest in filter(None, (gathered, last)):
+        yield from _split(rest, limit, depth + 1)

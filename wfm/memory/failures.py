@@ -1,0 +1,138 @@
+"""`wfm error`: records a failure, finds like ones, and says when to stop trying."""
+
+import os
+import re
+import textwrap
+from dataclasses import dataclass
+
+from wfm.errors import InputError
+from wfm.git.command import unbound_environment
+from wfm.memory import summaries, tasks
+from wfm.memory.bank import Bank
+from wfm.memory.documents import (
+    Document,
+    create,
+    documents,
+    line,
+    paragraphs,
+    required,
+    sections,
+    slug,
+    today,
+)
+from wfm.memory.scaffold import ensure_bank
+from wfm.store.redact import Redactor
+
+ATTEMPTS_BEFORE_ESCALATION = 3
+_SAME, _ALIKE = 0.75, 0.45
+_SHOWN = 3
+_KIND = re.compile(r"\b\w{1,40}(?:Error|Exception)\b|\bE[A-Z]{4,}\b|\b[A-Z]{1,2}\d{3,5}\b")
+
+
+@dataclass(frozen=True)
+class LikeError:
+    path: str
+    title: str
+    resolution: str | None
+
+
+@dataclass(frozen=True)
+class RecordedError:
+    path: str
+    attempts: int
+    """How often it has happened on this branch since it was last resolved."""
+    escalate: bool
+    similar: list[LikeError]
+
+
+def record_error(
+    text: str = "", *, resolved: str = "", cwd: str | os.PathLike[str] = "."
+) -> RecordedError:
+    """Record a failure, or with `resolved` what cured it: by default, this branch's latest."""
+    required(text or resolved, "the error")
+    with summaries.editing(cwd) as bank:
+        redact, here = Redactor([bank.root], unbound_environment()), bank.checkout.branch or ""
+        earlier = documents(bank, "error")
+        own = [error for error in earlier if error.fact("branch") == here]
+        if not (details := paragraphs(redact(text))):
+            if not (unresolved := [error for error in own if not error.section("Resolution")]):
+                raise InputError(
+                    "no error is on record for this branch", "give the error's text too"
+                )
+            details = _details(unresolved[-1])
+        attempts = 0 if resolved else 1 + _repeats(bank, details, own)
+        similar = _similar(bank, details, earlier)
+        ensure_bank(bank)
+        task = tasks.open_task(bank)
+        kind = _KIND.search(details)
+        label = slug(kind[0] if kind else " ".join(details.split()[:4]))
+        name = f"errors/error_{today()}_{label}-{{id}}.md"
+        body = sections(details=textwrap.indent(details, "    "), resolution=line(redact(resolved)))
+        title = f"Error: {line(_headline(details), 120)}"
+        record = create(bank, "error", name, title, body, task=task and task.id, attempt=attempts)
+    return RecordedError(record.path, attempts, attempts >= ATTEMPTS_BEFORE_ESCALATION, similar)
+
+
+def unresolved(bank: Bank, task: str) -> list[Document]:
+    """The latest record of each error of a task that nothing has cured."""
+    latest: list[Document] = []
+    for error in reversed([e for e in documents(bank, "error") if e.fact("task") == task]):
+        if all(_likeness(_details(error), _details(seen)) < _SAME for seen in latest):
+            latest.append(error)
+    return [error for error in latest if not error.section("Resolution")]
+
+
+def _repeats(bank: Bank, details: str, own: list[Document]) -> int:
+    """A cure starts the count afresh, and so does finishing the task that it happened in."""
+    closed = {t.id for t in documents(bank, "task") if t.fact("status") == "done"}
+    count = 0
+    for error in reversed(own):
+        if _likeness(details, _details(error)) >= _SAME:
+            if error.section("Resolution") or error.fact("task") in closed:
+                break
+            count += 1
+    return count
+
+
+def _similar(bank: Bank, details: str, earlier: list[Document]) -> list[LikeError]:
+    outcomes = {
+        t.id: t.field("Implementation")
+        for t in documents(bank, "task")
+        if t.fact("status") == "done"
+    }
+    ours = {error.path for error in earlier}
+    adopted = [
+        Document(path, {}, bank.text(path)) for path in bank.folder("errors") if path not in ours
+    ]
+    found = []
+    for error in [*reversed(earlier), *adopted]:
+        if (likeness := _likeness(details, _details(error), within=not error.facts)) >= _ALIKE:
+            stated = error.section("(?:Resolution|Solution|Fix)")
+            cure = stated or outcomes.get(error.fact("task"))
+            found.append(
+                (
+                    (not stated, not cure, -likeness),
+                    LikeError(error.path, error.title, line(cure, 400) if cure else None),
+                )
+            )
+    return [like for _, like in sorted(found, key=lambda pair: pair[0])[:_SHOWN]]
+
+
+def _details(error: Document) -> str:
+    return re.sub(r"(?m)^    ", "", error.section("Details")) if error.facts else error.text
+
+
+def _headline(details: str) -> str:
+    """A traceback names its error last, and a compiler first."""
+    lines = details.splitlines()
+    return (
+        lines[-1]
+        if details.startswith("Traceback")
+        else next(filter(_KIND.search, lines), lines[0])
+    )
+
+
+def _likeness(ours: str, theirs: str, *, within: bool = False) -> float:
+    """By shared words. Numbers do not count: lines, ports and addresses change between tries."""
+    a, b = (set(re.findall(r"\b[^\W\d]+\b", text.lower())) or {text} for text in (ours, theirs))
+    return len(a & b) / len(a if within else a | b)

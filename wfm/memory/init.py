@@ -1,0 +1,91 @@
+"""`wfm init`: the bank, the settings, and how git is to treat wfm's files."""
+
+import json
+import os
+import re
+from dataclasses import dataclass
+
+from wfm.errors import InputError
+from wfm.layout import CONFIG_PATH, SESSIONS_PATH
+from wfm.memory import integrity, summaries
+from wfm.memory.bank import Bank
+from wfm.memory.project import Project
+from wfm.memory.scaffold import is_set_up, scaffold
+
+ATTRIBUTES = ".gitattributes"
+ATTRIBUTES_BLOCK = re.compile(rb"^# wfm:begin\r?\n.*?^# wfm:end\r?\n", re.MULTILINE | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Initialised:
+    path: str
+    """The bank's own directory."""
+    created: list[str]
+    adopted: list[str]
+    commands: dict[str, str]
+    warnings: list[str]
+
+
+def init(
+    *, test: str | None = None, lint: str | None = None, cwd: str | os.PathLike[str] = "."
+) -> Initialised:
+    """Set wfm up in a repository, or complete the set-up. Nothing is overwritten or committed."""
+    from wfm.config import Config
+
+    given = {
+        name: value for name, value in {"test": test, "lint": lint}.items() if value is not None
+    }
+    if not all(map(str.strip, given.values())):
+        raise InputError("a command is empty", "is a shell variable unset?")
+    with summaries.editing(cwd) as bank:
+        has_settings = os.path.lexists(bank.root / CONFIG_PATH)
+        commands = Config.load(bank.root).commands.model_dump(exclude_none=True)
+        if not has_settings:
+            commands = Project(bank).commands | given
+        warnings = [
+            f"{CONFIG_PATH} exists and is unchanged; set commands.{name} there"
+            for name in given
+            if commands.get(name) != given[name]
+        ]
+        found, is_first = list(bank.files), not is_set_up(bank)
+        if any(problem.kind == "missing" for problem in integrity.problems(bank)):
+            # A lost file is to be restored, not replaced by a blank one.
+            warnings.append("files are missing from the bank; `wfm session start` restores them")
+        else:
+            scaffold(bank, commands)
+        adopted = found if is_first else []
+        summaries.refresh(bank, written={*adopted, *bank.written}, anywhere=is_first)
+        _mark_for_git(bank)
+        new = [path for path in bank.files if path not in found]
+        if not has_settings:
+            bank.write(CONFIG_PATH, _settings(commands))
+            new.append(CONFIG_PATH)
+    return Initialised(bank.home, new, adopted, commands, warnings)
+
+
+def _settings(commands: dict[str, str]) -> bytes:
+    # A JSON string is a YAML string, whatever it holds.
+    lines = [
+        f"  {name}: {json.dumps(commands[name], ensure_ascii=False)}"
+        if name in commands
+        else f"  # {name}: COMMAND"
+        for name in ("test", "lint")
+    ]
+    return "\n".join(["format: 1", "commands:", *lines, ""]).encode(errors="replace")
+
+
+def _mark_for_git(bank: Bank) -> None:
+    generated = (f"{SESSIONS_PATH}/**", f"{bank.home}/sessions/**", bank.index)
+    lines = [
+        *(f"/{path} linguist-generated=true" for path in generated),
+        *(f"/{path.replace(' ', '?')} merge=wfm" for path in summaries.summary_files(bank)),
+    ]
+    file = bank.root / ATTRIBUTES
+    old = file.read_bytes() if file.is_file() else b""
+    block = os.fsencode("\n".join(["# wfm:begin", *lines, "# wfm:end", ""]))
+    block = block.replace(b"\n", b"\r\n") if b"\r\n" in old else block
+    new, replaced = ATTRIBUTES_BLOCK.subn(lambda _: block, old)
+    if not replaced:
+        new = old + (b"\n" if old and not old.endswith(b"\n") else b"") + block
+    if new != old:
+        bank.write(ATTRIBUTES, new)

@@ -1,0 +1,121 @@
+"""Remembering notes and decisions, and recalling anything in the bank."""
+
+import os
+from dataclasses import dataclass
+
+from wfm.errors import InputError
+from wfm.memory import summaries
+from wfm.memory.bank import Bank
+from wfm.memory.documents import (
+    create,
+    documents,
+    line,
+    paragraphs,
+    required,
+    sections,
+    slug,
+    today,
+)
+from wfm.memory.scaffold import ensure_bank
+from wfm.memory.staleness.stale import Stale, find_stale
+
+
+@dataclass(frozen=True)
+class Remembered:
+    path: str
+    id: str
+    supersedes: str | None
+
+
+@dataclass(frozen=True)
+class Memory:
+    path: str
+    excerpt: str
+    stale: list[Stale]
+    superseded_by: str | None
+
+
+def remember(
+    text: str,
+    *,
+    title: str = "",
+    decision: bool = False,
+    context: str = "",
+    alternatives: str = "",
+    consequences: str = "",
+    status: str = "",
+    supersedes: str | None = None,
+    cwd: str | os.PathLike[str] = ".",
+) -> Remembered:
+    """Store a note. With `decision`, or any of a decision's parts, `text` is what was decided."""
+    body = paragraphs(required(text, "the text"))
+    title = line(title or body.splitlines()[0].lstrip("# "), 80)
+    kind = "decision" if decision or context or alternatives or consequences or status else "note"
+    with summaries.editing(cwd) as bank:
+        old = _identify(bank, supersedes, cwd) if supersedes else None
+        ensure_bank(bank)
+        if kind == "decision":
+            parts = {
+                "context": context,
+                "decision": body,
+                "alternatives": alternatives,
+                "consequences": consequences,
+            }
+            stated = {name: paragraphs(part) or "Not stated." for name, part in parts.items()}
+            body = sections(**stated, status=line(status) or "accepted")
+        body += f"\n\nSupersedes `{old}`." if old else ""
+        heading = f"Decision: {title}" if kind == "decision" else title
+        note = create(
+            bank, kind, f"notes/{today()}_{slug(title)}-{{id}}.md", heading, body, supersedes=old
+        )
+    return Remembered(note.path, note.id, old)
+
+
+def recall(query: str, *, limit: int = 5, cwd: str | os.PathLike[str] = ".") -> list[Memory]:
+    """The bank's files that best answer `query`, best first. It never uses the network."""
+    required(query, "the query")
+    if limit < 1:
+        raise InputError("the limit must be at least 1", "the default is 5")
+    return related(Bank.open(cwd), query, limit)
+
+
+def related(bank: Bank, query: str, limit: int) -> list[Memory]:
+    from wfm.memory.ranking.search import Hit, search  # A briefing has no time for SQLite.
+
+    successors, hits = superseded(bank), dict[str, Hit]()
+    for hit in search(bank, query, limit):
+        # What replaced a decision is the better answer, even in other words.
+        if (latest := _latest(hit.path, successors)) != hit.path:
+            gist = next(d for d in documents(bank, "note", "decision") if d.path == latest)
+            hits.setdefault(latest, Hit(latest, line(gist.section("Decision") or gist.title, 240)))
+        hits.setdefault(hit.path, hit)
+    stale = find_stale(bank, list(hits))
+    return [
+        Memory(path, hit.excerpt, [s for s in stale if s.path == path], successors.get(path))
+        for path, hit in list(hits.items())[:limit]
+    ]
+
+
+def superseded(bank: Bank) -> dict[str, str]:
+    """Each outdated note, with its successor. It is not itself edited, so no branch conflicts."""
+    return {
+        old: d.path for d in documents(bank, "note", "decision") if (old := d.fact("supersedes"))
+    }
+
+
+def _latest(path: str, successors: dict[str, str]) -> str:
+    for _ in successors:  # Bounded, in case edits have made a loop.
+        if path not in successors:
+            break
+        path = successors[path]
+    return path
+
+
+def _identify(bank: Bank, name: str, cwd: str | os.PathLike[str]) -> str:
+    by_name = [p for p in bank.files if p.endswith((f"/{name}", f"/{name}.md", f"-{name}.md"))]
+    path = by_name[0] if len(by_name) == 1 else bank.locate(name, cwd)
+    if path not in bank.files:
+        raise InputError(
+            f'no note is called "{name}"', "give its path or id; `wfm recall` finds it"
+        )
+    return path

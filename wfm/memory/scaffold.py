@@ -1,0 +1,93 @@
+"""Creates the parts of a bank that are missing. It never replaces a file."""
+
+import os
+from collections.abc import Mapping
+from string import Template
+from typing import TYPE_CHECKING
+
+from wfm.git import activity
+from wfm.memory import checksums, summaries, tasks
+from wfm.memory.bank import CORE_FILES, Bank
+from wfm.memory.documents import bullets, create
+from wfm.memory.work import Work, trunk
+from wfm.store.places import packaged
+
+if TYPE_CHECKING:
+    from wfm.memory.project import Project
+
+FOLDERS = ("plans", "task-logs", "errors", "notes")
+
+
+def rules_file(bank: Bank) -> str:
+    path = f"{bank.home}/rules.md"
+    return next((own for own in bank.files if own.lower() == path.lower()), path)
+
+
+def is_set_up(bank: Bank) -> bool:
+    """Another tool's bank may have an index too, but not one with wfm's checksums."""
+    return bool(checksums.indexed(bank)) or tasks.has_own_logs(bank)
+
+
+def belongs_to_default_branch(bank: Bank) -> bool:
+    """A second bank, made on a branch older than the first, would conflict with it."""
+    return not is_set_up(bank) and any(
+        activity.files_in(bank.checkout, ref, [bank.index]) for ref in trunk(bank)
+    )
+
+
+def ensure_bank(bank: Bank) -> None:
+    """So that any command can be the first. Files that are there already are adopted."""
+    if not is_set_up(bank) and not belongs_to_default_branch(bank):
+        found = list(bank.files)
+        summaries.refresh(bank, written={*found, *scaffold(bank)}, anywhere=True)
+
+
+def scaffold(bank: Bank, commands: Mapping[str, str] | None = None) -> list[str]:
+    """Returns the files that it made. `commands` outrank those that can be detected."""
+    is_first = not is_set_up(bank)
+    wanted = {bank.core_file(name): f"core/{name}" for name in CORE_FILES}
+    wanted[rules_file(bank)] = "rules.md"
+    missing = {
+        path: source for path, source in wanted.items() if not os.path.lexists(bank.root / path)
+    }
+    if not (missing or is_first):
+        return []
+    from wfm.memory.project import Project  # Too slow to import for every briefing.
+
+    project, before = Project(bank), set(bank.files)
+    known = project.commands | dict(commands or {})
+    facts = {
+        "name": project.name,
+        "purpose": project.purpose or "<!-- What is this project for? -->",
+        "stack": project.stack,
+        "layout": project.layout,
+        "commands": bullets(f"{name.title()}: `{command}`" for name, command in known.items()),
+    }
+    for path, source in missing.items():
+        bank.write(path, _template(source, facts).encode(errors="replace"))
+    if is_first:
+        _begin_history(bank, project, adopted=len(before))
+    return sorted(set(bank.files) - before)
+
+
+def _begin_history(bank: Bank, project: "Project", adopted: int) -> None:
+    for folder in FOLDERS:
+        (bank.root / bank.home / folder).mkdir(exist_ok=True)
+    files = {
+        "brief": bank.core_file("projectbrief.md"),
+        "patterns": bank.core_file("systemPatterns.md"),
+    }
+    create(
+        bank,
+        "plan",
+        "plans/project-{id}-plan.md",
+        f"Plan: {project.name}",
+        _template("plan.md", files),
+    )
+    how = f"Adopted the files in {bank.core}/." if adopted else "Filled it from the repository."
+    task = tasks.begin(bank, "Set up the memory bank", by="init")
+    tasks.close(bank, task, Work([], []), fields={"Implementation": how})
+
+
+def _template(name: str, facts: Mapping[str, str]) -> str:
+    return Template((packaged(".cline-template") / name).read_text("utf-8")).substitute(facts)

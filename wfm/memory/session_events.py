@@ -1,0 +1,161 @@
+"""A session starts and ends."""
+
+import os
+from dataclasses import dataclass
+from datetime import datetime
+
+from wfm.errors import InputError
+from wfm.git import activity
+from wfm.memory import healing, integrity, summaries, tasks
+from wfm.memory.bank import Bank
+from wfm.memory.briefing.compose import compose
+from wfm.memory.documents import (
+    Document,
+    bullets,
+    create,
+    line,
+    required,
+    sections,
+    today,
+)
+from wfm.memory.handover import Handover
+from wfm.memory.integrity import Problem
+from wfm.memory.scaffold import ensure_bank
+from wfm.memory.staleness.stale import Stale, find_stale
+from wfm.memory.work import Checkpoint, Work, recorded_heads, session_name, trunk, work_since
+from wfm.wording import Strings, count, listed
+
+DEFAULT_BUDGET = 9000
+MIN_BUDGET = 200
+
+
+@dataclass(frozen=True)
+class Briefing:
+    context: str
+    stale: list[Stale]
+    repairs: list[str]
+    problems: list[Problem]
+    """Those that wfm could not repair."""
+    omitted: list[str]
+    """The files of which the briefing lacks all or part."""
+    task: str | None
+    """The open task's log."""
+
+
+@dataclass(frozen=True)
+class Recorded:
+    path: str | None
+    """The session's record, or `None` if there was nothing to record."""
+    task_log: str | None = None
+    """A log that wfm wrote itself, for work done with no task open."""
+
+
+def session_start(*, budget: int = DEFAULT_BUDGET, cwd: str | os.PathLike[str] = ".") -> Briefing:
+    """Repair the bank if need be, and sum it up in at most `budget` bytes."""
+    if budget < MIN_BUDGET:
+        raise InputError(
+            f"a budget of {budget} bytes holds no briefing", f"give at least {MIN_BUDGET}"
+        )
+    with summaries.editing(cwd) as bank:
+        repairs, remaining = healing.reconcile(bank)
+        last = Checkpoint.load(bank, session_name(bank))
+        if last and last.is_open and bank.files and (made_up := _wrap_up(bank, last).path):
+            repairs.append(f"The last session was not ended; its work is now in {made_up}.")
+        if bank.written:
+            summaries.refresh(bank, written=bank.written)
+        Checkpoint.take(bank, is_open=True).save(bank, session_name(bank))
+        stale, task = find_stale(bank), tasks.open_task(bank)
+        context, omitted = compose(bank, budget, task, repairs, remaining, stale)
+    return Briefing(context, stale, repairs, remaining, omitted, task.path if task else None)
+
+
+def session_end(
+    summary: str = "",
+    *,
+    next_steps: Strings = (),
+    focus: str = "",
+    cwd: str | os.PathLike[str] = ".",
+) -> Recorded:
+    """Record what was done and what comes next, if anything was done or is said."""
+    with summaries.editing(cwd) as bank:
+        start = Checkpoint.load(bank, session_name(bank))
+        recorded = _wrap_up(bank, start, summary, bullets(listed(next_steps)), focus)
+        edited = [problem.path for problem in integrity.problems(bank) if problem.kind == "changed"]
+        bank.written.update(edited)
+        Checkpoint.take(bank, is_open=False).save(bank, session_name(bank))
+    return recorded
+
+
+def set_focus(
+    focus: str, *, next_steps: Strings = (), cwd: str | os.PathLike[str] = "."
+) -> Recorded:
+    """Say what this branch is about, in a file of its own, which no merge can conflict with."""
+    required(focus, "the focus")
+    with summaries.editing(cwd) as bank:
+        ensure_bank(bank)
+        body = sections(focus=line(focus), next_steps=bullets(listed(next_steps)))
+        # No head: it accounts for no commit.
+        return Recorded(_record(bank, "focus", body, head=None).path)
+
+
+def _wrap_up(
+    bank: Bank, start: Checkpoint | None, summary: str = "", next_steps: str = "", focus: str = ""
+) -> Recorded:
+    handover = Handover.of(bank)
+    ended = (record.fact("at") for record in handover.records if record.section("Summary"))
+    since = max(start.at if start else "", *ended, "")
+    finished = [t for t in handover.finished if t.fact("at") > since and not t.fact("by")]
+    work = _unlogged_work(bank, handover, start)
+    if not (work or finished or line(summary) or next_steps or line(focus)):
+        return Recorded(None)
+    ensure_bank(bank)
+    task = tasks.open_task(bank)
+    log = _log(bank, work, summary) if work and not task else None
+    facts = [f"{t.fact('status').title()}: {t.title}." for t in reversed(finished)]
+    if work:
+        done = f"{count(len(work.commits), 'commit')}, {count(len(work.files), 'file')}"
+        facts.append(
+            f"{'Still open' if task else 'Done'}: {task.title if task else _title(work)} ({done})."
+        )
+    body = sections(
+        summary=line(" ".join([summary, *facts])) or "No code was changed.",
+        focus=line(focus),
+        next_steps=next_steps,
+        commits=work.commit_list() if task else "",
+    )
+    return Recorded(_record(bank, "session", body).path, log)
+
+
+def _unlogged_work(bank: Bank, handover: Handover, start: Checkpoint | None) -> Work:
+    known = [*recorded_heads(handover.records), *trunk(bank)]
+    if start:
+        known.append(start.head)
+    else:
+        logged = activity.commits(bank.checkout, limit=1, paths=[f"{bank.home}/task-logs"])
+        known += [commit.id for commit in logged] or (
+            [] if handover.records else [bank.checkout.head]
+        )
+    # A squash brings another branch's work along with the logs of it.
+    here = bank.checkout.branch or ""
+    foreign = {record.path for record in handover.records if record.fact("branch") != here}
+    return work_since(bank, known, start, unless_with=foreign)
+
+
+def _log(bank: Bank, work: Work, summary: str) -> str:
+    times = [datetime.fromtimestamp(commit.time) for commit in work.commits]
+    task = tasks.begin(bank, _title(work), started=min(times, default=None), by="wfm")
+    fields = {"Implementation": summary or "wfm wrote this log from git, as no task was open."}
+    tasks.close(bank, task, work, fields=fields, completed=max(times, default=None))
+    return task.path
+
+
+def _title(work: Work) -> str:
+    if not work.commits:
+        return line(f"Edit {', '.join(work.files[:3])}", 100)
+    more = f", and {len(work.commits) - 1} more" if work.commits[1:] else ""
+    return line(work.commits[-1].subject, 80) + more
+
+
+def _record(bank: Bank, what: str, body: str, **facts: None) -> Document:
+    title = f"{what.title()}, {today()}, on {line(bank.checkout.branch or 'a detached HEAD')}"
+    return create(bank, "session", f"sessions/{what}_{today()}_{{id}}.md", title, body, **facts)

@@ -1,0 +1,105 @@
+"""A task starts, is taken up again, and is done."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from wfm.memory import summaries, tasks
+from wfm.memory.documents import required
+from wfm.memory.notes import Memory, related
+from wfm.memory.scaffold import ensure_bank
+from wfm.memory.score import Score
+from wfm.memory.work import Checkpoint, session_name, trunk, work_since
+from wfm.wording import Strings, listed
+
+_RELATED = 3
+
+
+@dataclass(frozen=True)
+class StartedTask:
+    path: str
+    id: str
+    title: str
+    next_step: str | None
+    related: list[Memory]
+    also_open: list[str]
+    """The logs of this branch's other open tasks."""
+
+
+@dataclass(frozen=True)
+class FinishedTask:
+    path: str
+    id: str
+    status: str
+    """`done` or `failed`."""
+    score: int | None
+    files: list[str]
+    commits: list[str]
+
+
+def task_start(
+    title: str,
+    *,
+    goal: str = "",
+    criteria: Strings = (),
+    plan: Strings = (),
+    cwd: str | os.PathLike[str] = ".",
+) -> StartedTask:
+    """Open a task log, and look up what the bank knows about the subject."""
+    required(title, "the title")
+    with summaries.editing(cwd) as bank:
+        memories = related(bank, f"{title} {goal}", _RELATED)
+        ensure_bank(bank)
+        here = bank.checkout.branch or ""
+        others = [task.path for task in tasks.open_tasks(bank) if task.fact("branch") == here]
+        task = tasks.begin(bank, title, goal=goal, criteria=listed(criteria), plan=listed(plan))
+        Checkpoint.take(bank, is_open=True).save(bank, task.id)
+    return StartedTask(task.path, task.id, task.title, task.next_step, memories, others)
+
+
+def task_resume(task: str | None = None, *, cwd: str | os.PathLike[str] = ".") -> StartedTask:
+    """Make an open task, by its id, the current branch's."""
+    with summaries.editing(cwd) as bank:
+        log = tasks.find_open(bank, task)
+        if log != tasks.open_task(bank):
+            tasks.move_here(bank, log)
+        memories = [m for m in related(bank, log.title, _RELATED + 1) if m.path != log.path]
+    return StartedTask(log.path, log.id, log.title, log.next_step, memories[:_RELATED], [])
+
+
+def task_done(
+    summary: str = "",
+    *,
+    next_steps: Strings = (),
+    rewards: Strings = (),
+    penalties: Strings = (),
+    challenges: str = "",
+    decisions: str = "",
+    strengths: str = "",
+    improvements: str = "",
+    task: str | None = None,
+    cwd: str | os.PathLike[str] = ".",
+) -> FinishedTask:
+    """Close the open task's log. Its files and commits come from git."""
+    score = Score.of(listed(rewards), listed(penalties))
+    with summaries.editing(cwd) as bank:
+        log = tasks.find_open(bank, task)
+        # After a rebase, the default branch's new commits are behind the task's too.
+        known: Sequence[str] = trunk(bank) if log.fact("branch") == bank.checkout.branch else ()
+        work = work_since(bank, [log.head, *known], Checkpoint.load(bank, log.id))
+        fields = {
+            "Implementation": summary,
+            "Challenges": challenges,
+            "Decisions": decisions,
+            "Score": f"{score}: failed" if score.failed else str(score),
+            "Strengths": strengths,
+            "Areas for Improvement": improvements,
+        }
+        tasks.close(
+            bank, log, work, failed=score.failed, fields=fields, next_steps=listed(next_steps)
+        )
+        Checkpoint.mark_logged(bank, session_name(bank), work)
+    status = "failed" if score.failed else "done"
+    return FinishedTask(
+        log.path, log.id, status, score.points, work.files, [c.id for c in work.commits]
+    )

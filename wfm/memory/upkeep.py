@@ -1,0 +1,96 @@
+"""Verifying, sealing, restoring and saving the bank."""
+
+import os
+from dataclasses import dataclass
+
+from wfm.errors import InputError, WfmError
+from wfm.git import activity
+from wfm.memory import integrity, summaries
+from wfm.memory.bank import Bank
+from wfm.memory.documents import today
+from wfm.memory.init import ATTRIBUTES, ATTRIBUTES_BLOCK
+from wfm.memory.integrity import Problem
+from wfm.memory.work import unsaved_files
+from wfm.store import places
+from wfm.store.files import write_atomically
+from wfm.store.locks import lock_directory
+
+
+@dataclass(frozen=True)
+class Health:
+    problems: list[Problem]
+    """Those that remain."""
+    path: str | None = None
+    """The file that was sealed or restored."""
+    backup: str | None = None
+    """Where the content that a restore replaced is kept."""
+
+
+@dataclass(frozen=True)
+class Saved:
+    path: str
+    """The bank's own directory."""
+    commit: str | None
+    files: list[str]
+
+
+def verify_memory(*, cwd: str | os.PathLike[str] = ".") -> Health:
+    """Name each file that is changed without a commit or a seal, missing, emptied or conflicted."""
+    bank = Bank.open(cwd)
+    with lock_directory(bank.root):
+        if not (found := integrity.problems(bank)):
+            _require(bank)
+        return Health(found)
+
+
+def seal_memory(*, cwd: str | os.PathLike[str] = ".") -> Health:
+    """Accept every edit and removal, and rewrite the summaries. Damaged files stay unsealed."""
+    with summaries.editing(cwd) as bank:
+        _require(bank)
+        meant = {p.path for p in integrity.problems(bank) if p.kind in ("changed", "missing")}
+        summaries.refresh(bank, written=meant, anywhere=True)
+        return Health(integrity.problems(bank), bank.index)
+
+
+def restore_memory(path: str | os.PathLike[str], *, cwd: str | os.PathLike[str] = ".") -> Health:
+    """Put back git's newest sound version of a file, and keep what it replaces."""
+    with summaries.editing(cwd) as bank:
+        name = bank.locate(path, cwd)
+        if not (version := integrity.last_good_version(bank, name)):
+            raise InputError(f"git has no sound version of {name}", "mend it by hand, or delete it")
+        backup = None
+        if name in bank.files and bank.read(name).strip() and bank.read(name) != version[1]:
+            folder = places.runs_directory(bank.checkout.common_dir).with_name("replaced")
+            backup = folder / f"{today()}_{os.urandom(4).hex()}_{name.rpartition('/')[2]}"
+            write_atomically(backup, bank.read(name))
+        bank.write(name, version[1])
+        summaries.refresh(bank, written=[name])
+        return Health(integrity.problems(bank), name, str(backup) if backup else None)
+
+
+def save(*, message: str = "chore(wfm): save memory", cwd: str | os.PathLike[str] = ".") -> Saved:
+    """Commit wfm's unsaved files and nothing else. The team's hooks and signing apply."""
+    bank = Bank.open(cwd)
+    with lock_directory(bank.root):
+        files = unsaved_files(bank) + ([ATTRIBUTES] if _only_wfm_changed_attributes(bank) else [])
+        for problem in integrity.problems(bank):
+            is_meant = problem.kind == "changed" or bank.status.get(problem.path, "").startswith(
+                "D"
+            )
+            if problem.path in files and not is_meant:
+                raise WfmError(problem.describe(), "`wfm session start` repairs what it can")
+    # Unlocked, as a hook may call wfm.
+    commit = activity.commit_only(bank.checkout, files, message) if files else None
+    return Saved(bank.home, commit, files)
+
+
+def _only_wfm_changed_attributes(bank: Bank) -> bool:
+    if ATTRIBUTES not in bank.status or not (file := bank.root / ATTRIBUTES).is_file():
+        return False
+    versions = (file.read_bytes(), bank.checkout.show("HEAD", ATTRIBUTES) or b"")
+    return len({tuple(ATTRIBUTES_BLOCK.sub(b"", data).splitlines()) for data in versions}) == 1
+
+
+def _require(bank: Bank) -> None:
+    if not bank.files:
+        raise InputError("this repository has no memory bank", "`wfm init` makes one")
