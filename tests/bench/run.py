@@ -80,14 +80,42 @@ def overhead(directory):
         "wfm --version": lambda: project.wfm("--version"),
         "10,000 findings in 1,000 files, one commit": lambda: project.wfm(*land).check_returncode(),
     }
-    samples = [{name: timed(action)[1] for name, action in actions.items()} for _ in range(5)]
+    side_by_side(actions, rounds=5)
+
+
+def briefing(directory):
+    project, words = Project.create(directory / "bank"), random.Random(0)
+    project.commit({f"src/part{n}.py": f"def work{n}():\n    return {n}\n" for n in range(150)})
+    project.wfm("init").check_returncode()
+    for batch in range(15):
+        notes = {}
+        for n in range(30 * batch, 30 * batch + 30):
+            body = " ".join(f"word{words.randrange(5000)}" for _ in range(320))
+            notes[f".cline/notes/note{n}.md"] = (
+                f"# Note {n}\n\nSee `src/part{n % 150}.py`.\n\n{body}\n"
+            )
+        project.commit(notes | {f"src/part{batch}.py": f"rewritten = {batch}\n"})
+    project.wfm("memory", "seal").check_returncode()
+    project.commit()
+    print(
+        f"first session start, 450 notes: {timed(lambda: project.wfm('session', 'start'))[1]:.1f} s"
+    )
+    actions = {
+        "python -c pass": lambda: project.run(sys.executable, "-c", "pass"),
+        "warm session start": lambda: project.wfm("session", "start").check_returncode(),
+    }
+    side_by_side(actions, rounds=21)
+
+
+def side_by_side(actions, rounds):
+    samples = [{name: timed(action)[1] for name, action in actions.items()} for _ in range(rounds)]
     medians = {name: statistics.median(sample[name] for sample in samples) for name in actions}
     for name, seconds in medians.items():
-        print(f"{name}: {1000 * seconds:.0f} ms, {seconds / medians['python -c pass']:.0f} x")
+        print(f"{name}: {1000 * seconds:.0f} ms, {seconds / medians['python -c pass']:.1f} x")
 
 
 def main():
-    benchmarks = {b.__name__: b for b in (culprits, overhead, semver, boltons)}
+    benchmarks = {b.__name__: b for b in (culprits, overhead, briefing, semver, boltons)}
     for name in sys.argv[1:] or benchmarks:
         with tempfile.TemporaryDirectory() as home:
             Path(home, ".gitconfig").write_text("[user]\nname = Bench\nemail = b@example.invalid\n")

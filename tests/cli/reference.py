@@ -16,8 +16,8 @@ lists its keys. Progress, questions and errors go to stderr. Nothing asks withou
 
 | Exit | Meaning |
 |---|---|
-| 0 | A verified branch, no findings, or a `--no-verify` or `--dry-run` that worked. |
-| 1 | It ran and the answer is no: nothing landed, nothing could be verified, or a CRITICAL fix failed. |
+| 0 | Done. For `implement`: a verified branch, no findings, or a `--no-verify` or `--dry-run` that worked. |
+| 1 | It ran and the answer is no: nothing could be verified, a CRITICAL fix or a task failed, or a check found problems. |
 | 2 | Bad usage or input. Nothing changed. |
 | 3 | A plan is waiting for a person. |
 | 70 | A bug in wfm. The message names a log with the traceback. |
@@ -25,12 +25,18 @@ lists its keys. Progress, questions and errors go to stderr. Nothing asks withou
 """  # noqa: E501
 
 
+def pages(group, path):
+    for name in group.list_commands(None):
+        command = group.get_command(None, name)
+        if isinstance(command, click.Group):
+            yield from pages(command, f"{path} {name}")
+        else:
+            context = click.Context(command, info_name=f"{path} {name}", terminal_width=100)
+            yield f"## {path} {name}\n\n```\n{command.get_help(context)}\n```\n"
+
+
 def render():
-    parts = [INTRODUCTION]
-    for name, command in cli.commands.items():
-        context = click.Context(command, info_name=f"wfm {name}", terminal_width=100)
-        parts.append(f"## wfm {name}\n\n```\n{command.get_help(context)}\n```\n")
-    return "\n".join(parts)
+    return "\n".join([INTRODUCTION, *pages(cli, "wfm")])
 
 
 if __name__ == "__main__":

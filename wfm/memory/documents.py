@@ -41,7 +41,7 @@ class Document:
     @property
     def title(self) -> str:
         match = re.search(r"^# +(?:(?:Task Log|Decision|Error): *)?(.+)", self.text, re.MULTILINE)
-        return match[1].strip() if match else self.path
+        return match[1].strip() if match else one_line(self.text.strip().partition("\n")[0], 200)
 
     def section(self, heading: str) -> str:
         pattern = rf"^## +{heading} *$(.*?)(?=^##? |^<!-- wfm |\Z)"
@@ -78,7 +78,8 @@ def create(bank: Bank, kind: str, name: str, title: str, body: str, **facts: Any
     status = {"status": facts.pop("status")} if "status" in facts else {}
     place = {"branch": bank.checkout.branch, "id": id, "at": now(), "head": bank.checkout.head}
     header = markup.header_line(kind, **status, **place | facts)
-    bank.write(path, f"# {title}\n\n{body.strip()}\n\n{header}\n".encode(errors="replace"))
+    heading = f"# {title}\n\n" if title else ""
+    bank.write(path, f"{heading}{body.strip()}\n\n{header}\n".encode(errors="replace"))
     return Document(path, markup.header(header, path), bank.text(path))
 
 

@@ -49,7 +49,8 @@ def remember(
 ) -> Remembered:
     """Store a note. With `decision`, or any of a decision's parts, `text` is what was decided."""
     body = paragraphs(required(text, "the text"))
-    title = line(title or body.splitlines()[0].lstrip("# "), 80)
+    own_title = line(title, 200)
+    title = own_title or line(body.splitlines()[0].lstrip("# "), 80)
     kind = "decision" if decision or context or alternatives or consequences or status else "note"
     with summaries.editing(cwd) as bank:
         old = _identify(bank, supersedes, cwd) if supersedes else None
@@ -61,10 +62,12 @@ def remember(
                 "alternatives": alternatives,
                 "consequences": consequences,
             }
-            stated = {name: paragraphs(part) or "Not stated." for name, part in parts.items()}
+            stated = {
+                name: paragraphs(part) or "<!-- Not stated. -->" for name, part in parts.items()
+            }
             body = sections(**stated, status=line(status) or "accepted")
         body += f"\n\nSupersedes `{old}`." if old else ""
-        heading = f"Decision: {title}" if kind == "decision" else title
+        heading = f"Decision: {title}" if kind == "decision" else own_title
         note = create(
             bank, kind, f"notes/{today()}_{slug(title)}-{{id}}.md", heading, body, supersedes=old
         )
@@ -76,14 +79,14 @@ def recall(query: str, *, limit: int = 5, cwd: str | os.PathLike[str] = ".") -> 
     required(query, "the query")
     if limit < 1:
         raise InputError("the limit must be at least 1", "the default is 5")
-    return related(Bank.open(cwd), query, limit)
+    return related(Bank.open(cwd), query, limit, embeddings=True)
 
 
-def related(bank: Bank, query: str, limit: int) -> list[Memory]:
+def related(bank: Bank, query: str, limit: int, *, embeddings: bool = False) -> list[Memory]:
     from wfm.memory.ranking.search import Hit, search  # A briefing has no time for SQLite.
 
     successors, hits = superseded(bank), dict[str, Hit]()
-    for hit in search(bank, query, limit):
+    for hit in search(bank, query, limit, embeddings=embeddings):
         # What replaced a decision is the better answer, even in other words.
         if (latest := _latest(hit.path, successors)) != hit.path:
             gist = next(d for d in documents(bank, "note", "decision") if d.path == latest)

@@ -35,15 +35,18 @@ _COMMENT = r"/\*[\s\S]*?\*/|<!--[\s\S]*?-->|(?<!\S)(?://|-- |#(?![\[!]|[a-z]+\b 
 _ELISION = re.compile(
     r"^[ \t]*(?:\.\.\.|…)[ \t;,]*$|(?://|#|/\*) ?(?:\.\.\.|…)|[({,] ?(?:\.\.\.|…) ?[)}]|→|⇒"
     r"|(?://|#|/\*) ?(?:the )?(?:rest of|existing code|unchanged|as before|same as)\b"
-    r"|^(?:before|after|old|new): .*\n(?:after|new): |^- .*\n\+ |```",
+    r"|^(?:before|after|old|new): .*\n(?:after|new): |^- .*\n\+ |```"
+    r"|(?:^|= )<[a-z_ ]+>(?:$|\()|^[(\[](?:remove|delete)\w*[)\]]$|^s/.*/.*/g?$"
+    r"|^\w+ -> \w+$|= \.\.\.$"
+    r"|# ?\[rest of|\bor similar\b|\bis (?:safer|better|preferred)\b|^this should\b",
     re.MULTILINE | re.IGNORECASE,
 )
 _INSTRUCTION = re.compile(
     r"""(?:[(*-]\ ?|\d\.\ )?(?:
         add|avoid|call|cache|change|check|clarify|close|consider|convert|delete|document|don't|drop
       | ensure|escape|extract|fix|guard|handle|implement|initiali[sz]e|inline|introduce|mention
-      | move|please|prefer|quote|refactor|remove|rename|rephrase|replace|reword|rewrite|sanitize
-      | see|should|simplify|split|swap|typo|update|use|validate|wrap
+      | move|pin|please|prefer|quote|refactor|remove|rename|rephrase|replace|reword|rewrite|sanitize
+      | say|see|should|simplify|split|swap|typo|update|use|validate|wrap
     )(?:[.)]?$|:?\ +(?![=(+*/%|&<>{-]|:=))""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -52,7 +55,7 @@ _ENGLISH = re.compile(
     r" +[\w`]|[\w)\]`\"] +(?:instead|here|needed)\b",
     re.IGNORECASE,
 )
-_OPENING = re.compile(r"(?:[-*] |\d\. )?[A-Z][a-z']+[:,]? +(?![=(+*/%|&<>{-]|:=)\S")
+_OPENING = re.compile(r"(?:[-*] |\d\. )?[A-Z][a-z'-]+[:,]? +(?![=(+*/%|&<>{-]|:=)\S")
 _DECLARATION = re.compile(
     r"\w+ \w+ ?(?:[=;,(].*)?[;{,]|\w+ +[\w.*\[\]]+(?: +\"\")?|\w+: [\w.\[\], |]+ = .*"
 )
@@ -131,7 +134,7 @@ def _is_sentence(line: str, language: str) -> bool:
         return True
     if _INSTRUCTION.match(line) and not line.endswith((";", "{")) and not line.split()[0].isupper():
         return not re.match(r"[a-z]+: ", line)
-    return run > 2 and language not in _COMMAND_LANGUAGES
+    return run > 2 + line.endswith('""') and language not in _COMMAND_LANGUAGES
 
 
 def _opens_plainly(line: str) -> bool:

@@ -163,7 +163,8 @@ class _Briefer:
         if any(known) and (work := work_since(self.bank, known)).commits:
             heading = f"{count(len(work.commits), 'commit')}:"
             yield Piece(part, f"{heading}\n{work.commit_list(_LISTED)}", 130)
-            yield Piece(part, f"Files: {work.file_list(_LISTED)}", 85)
+            files = sorted({path for commit in work.commits for path in commit.files})
+            yield Piece(part, f"They changed: {line(some(files, _LISTED))}", 85)
         if edited := uncommitted_work(self.bank):
             yield Piece(part, f"Uncommitted: {line(some(edited, _LISTED))}", 115)
         if unsaved := unsaved_files(self.bank):

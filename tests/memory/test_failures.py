@@ -1,0 +1,61 @@
+from pathlib import Path
+
+import pytest
+
+import wfm
+
+
+def refused(port):
+    return f"ConnectionRefusedError: cannot reach the database on port {port}"
+
+
+def test_retries_are_counted_up_to_an_escalation(banked):
+    wfm.task_start("Migrate")
+    tries = [
+        wfm.record_error(text) for text in (refused(1), "Disk is full", refused(2), refused(3))
+    ]
+    assert [(t.attempts, t.escalate) for t in tries] == [
+        (1, False),
+        (1, False),
+        (2, False),
+        (3, True),
+    ]
+    assert tries[1].similar == []
+    assert "Unresolved, attempt 3: ConnectionRefusedError" in wfm.session_start().context
+
+
+def test_a_like_error_comes_with_what_resolved_it_and_starts_the_count_afresh(banked):
+    first = wfm.record_error(refused(1))
+    written = Path(first.path).read_bytes()
+    wfm.record_error(resolved="Start postgres first")
+    again = wfm.record_error(refused(2))
+    assert (again.attempts, again.similar[0].resolution) == (1, "Start postgres first")
+    assert Path(first.path).read_bytes() == written
+
+
+def test_the_task_that_got_past_an_error_counts_as_its_cure(banked):
+    wfm.task_start("Migrate")
+    wfm.record_error(refused(1))
+    wfm.task_done("Waited for the health check")
+    again = wfm.record_error(refused(2))
+    assert (again.attempts, again.similar[0].resolution) == (1, "Waited for the health check")
+
+
+def test_an_adopted_error_file_is_searched_too(banked):
+    banked.commit({".cline/errors/error_old.md": f"# DB\n{refused(9)}\n## Fix\nUse compose.\n"})
+    assert wfm.record_error(refused(1)).similar[0].resolution == "Use compose."
+
+
+def test_output_is_trimmed_masked_and_relative(banked, monkeypatch):
+    monkeypatch.setenv("API_TOKEN", "hunter2hunter2")
+    output = (
+        f"{banked.root}/src/auth.py: bad hunter2hunter2\n<<<<<<< a\n>>>>>>> b\n" + "noise\n" * 9999
+    )
+    record = Path(wfm.record_error(output).path).read_text()
+    assert ("    src/auth.py: bad [masked]" in record, len(record) < 9000) == (True, True)
+    assert wfm.verify_memory().problems == []
+
+
+def test_there_must_be_something_to_resolve(banked):
+    with pytest.raises(wfm.InputError, match="no error is on record"):
+        wfm.record_error(resolved="Rebooted")
