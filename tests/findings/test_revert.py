@@ -120,3 +120,12 @@ def test_once_merged_and_reverted_the_old_branch_is_left_alone(project):
     project.git("merge", revert(project, "F0").branch)
     with pytest.raises(wfm.WfmError, match="not in HEAD"):
         revert(project, "F0")
+
+
+@pytest.mark.parametrize("squashed", [False, True])
+def test_heads_files_tell_whether_a_squash_without_trailers_has_the_fix(project, squashed):
+    landed = project.with_values(9).implement([change(0), change(1)])
+    if squashed:
+        project.git("merge", "--squash", landed.branch)
+    project.commit({"src/m0.py": (project.root / "src/m0.py").read_text() + "later = 1\n"})
+    assert (revert(project, "F0").branch == landed.branch) != squashed

@@ -28,5 +28,6 @@ def test_exactly_the_three_culprits_are_rolled_back_within_35_runs(tmp_path):
     ]
     assert report["verify_runs"] == len((tmp_path / "runs").read_text()) <= 35
     assert semver.snapshot() == before
+    assert semver.run(tmp_path / "installed/bin/wfm", "init").returncode == 0, "templates must ship"
     semver.git("checkout", "-q", report["branch"])
     assert b"692 passed" in semver.run("sh", "-c", f"PYTHONPATH=src {SEMVER_TESTS}").stdout

@@ -123,6 +123,7 @@ def _recorded(splice: Splice, done: Pass, intended: Contents, published: Content
 @dataclass(frozen=True)
 class PastRun:
     id: str
+    base: str
     finished_at: str
     branch: str | None
     outcomes: dict[str, FindingOutcome]
@@ -156,9 +157,11 @@ def past_runs(repo: Repository, commit: str, finding_id: str) -> list[PastRun]:
 def _past_run(id: str, files: dict[str, bytes]) -> PastRun:
     folder = f"{SESSIONS_PATH}/{WORKFLOW}/{id}"
     outcomes = Outcomes.decode(files[OUTCOMES], f"{folder}/{OUTCOMES}").outcomes
-    last = next((e for e in read_events(files, folder) if e.kind == "finished"), None)
+    events = {event.kind: event for event in read_events(files, folder)}
+    first, last = events.get("started"), events.get("finished")
     return PastRun(
         id=id,
+        base=str(first.data.get("base")) if first else "",
         finished_at=last.at if last else "",
         branch=last.data.get("branch") if last else None,
         outcomes={outcome.finding_id: outcome for outcome in outcomes},

@@ -1,6 +1,7 @@
 """Finds a landed fix again, and works out the files without it."""
 
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from wfm.errors import InputError, WfmError
@@ -12,6 +13,7 @@ from wfm.findings.editing.undo import RecordedEdit
 from wfm.findings.locating.paths import Paths, RefusedError
 from wfm.findings.records import FindingOutcome, PastRun, past_runs
 from wfm.git import history
+from wfm.git.diff import changed_lines
 from wfm.git.repository import Repository
 
 
@@ -37,11 +39,10 @@ def find_reversal(repo: Repository, finding: str, only_run: str | None) -> Rever
     if not (landed := [run for run in runs if run.outcome(finding).succeeded]):
         status = runs[0].outcome(finding).status
         raise InputError(f"{finding} never landed: it is {status}", "check the id")
-    places: list[tuple[PastRun, str | None]] = [(run, None) for run in landed]
+    merged = [run for run in landed if _is_merged(repo, head, run, finding)]
+    places: list[tuple[PastRun, str | None]] = [(run, None) for run in merged]
     # Once a run is merged, its old branch is history.
-    places += [
-        (r, r.branch) for r in landed if r.branch and not history.is_mentioned(repo, head, r.id)
-    ]
+    places += [(run, run.branch) for run in landed if run.branch and run not in merged]
     for run, branch in places:
         commit = repo.resolve(f"refs/heads/{branch}") if branch else head
         if commit and (found := _Undoer(Contents(repo, commit)).reverse(run, finding, branch)):
@@ -58,6 +59,22 @@ def find_reversal(repo: Repository, finding: str, only_run: str | None) -> Rever
         "it is reverted already, or a later change rewrote it and must be reverted first"
         + (f"; on its line are also {', '.join(beside[:8])}" if beside else ""),
     )
+
+
+def _is_merged(repo: Repository, head: str, run: PastRun, finding: str) -> bool:
+    """A squash can drop the run's name. Then HEAD's files are nearer its result than its base."""
+    if history.is_mentioned(repo, head, run.id) or not (base := repo.resolve(run.base)):
+        return True
+    blobs = {edit.path: edit.blob or "" for edit in run.outcome(finding).edits}
+    now, before = repo.read(head, blobs), repo.read(base, blobs)
+    after = {path: history.read_blob(repo, blob, path) for path, blob in blobs.items()}
+
+    def distance(version: Mapping[str, bytes | None]) -> int:
+        hunks = (changed_lines(version.get(path) or b"", now.get(path, b"")) for path in blobs)
+        return sum(len(old) + len(new) for hunk in hunks for old, new in hunk)
+
+    is_lost = any(blob and (after[path] is None or path not in now) for path, blob in blobs.items())
+    return distance(after) <= distance(before) or (is_lost and distance(before) > 0)
 
 
 class _Undoer:

@@ -71,3 +71,11 @@ def test_a_deleted_line_comes_back_with_the_line_ends_of_the_checkout():
     restored = apply(data, [undo.reverse(edits[line], data, published)])
     assert restored == ORIGINAL.replace(b"\n", b"\r\n")
     assert undo.reverse(edits[line], restored, published) is None
+
+
+def test_an_added_blank_line_is_not_found_where_only_a_line_end_is():
+    end = ORIGINAL.index(b"\n")
+    blank = Splice("f", end, end, b"\n")
+    published, edits = recorded([blank])
+    assert apply(published, [undo.reverse(edits[blank], published, published)]) == ORIGINAL
+    assert undo.reverse(edits[blank], ORIGINAL.replace(b"left1", b"other"), published) is None

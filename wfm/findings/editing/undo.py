@@ -105,20 +105,24 @@ def _find(edit: RecordedEdit, data: bytes, published: bytes) -> Range | None:
     at = published.find(window, index_lines(published).start(edit.line - 1))
     if at >= 0 and (published or not data):
         start = at + len(before)
-        place = follow(published, data, (start, start + len(new)))
-        # Text that is part of what it replaced is still there once the fix is taken out.
-        if place and _within(old, new, data, place[0]) > _within(old, new, published, start):
-            return None
-        if place:
-            return place if data.count(unfixed) <= published.count(unfixed) else None
+        if place := follow(published, data, (start, start + len(new))):
+            more_unfixed = data.count(unfixed) > published.count(unfixed)
+            is_gone = _trace(old, new, data, place[0]) != _trace(old, new, published, start)
+            return None if more_unfixed or is_gone else place
     if edit.distinct and data.count(window) == 1 and (unfixed in window or unfixed not in data):
         start = data.index(window) + len(before)
         return start, start + len(new)
     return None
 
 
-def _within(old: bytes, new: bytes, data: bytes, start: int) -> bool:
-    """Whether the `new` at `start` is only a part of `old`."""
+def _trace(old: bytes, new: bytes, data: bytes, start: int) -> object:
+    """Some edits leave a `new` that is there without them too. This differs if they are gone."""
+    if not (old + new).strip():  # Only spacing changed, so measure it.
+        left, right = (
+            data[max(start - _BYTES_PER_LINE, 0) : start],
+            data[start : start + _BYTES_PER_LINE],
+        )
+        return len(left) - len(left.rstrip()) + len(right) - len(right.lstrip())
     offsets = {old.find(new), old.rfind(new)} - {-1}
     return any(start >= offset and data.startswith(old, start - offset) for offset in offsets)
 
