@@ -24,7 +24,7 @@ SEMVER_SCAN, SEMVER_TESTS = f"{RUFF_ALL} src", "python -m pytest -o addopts= tes
 # on the word BAD, or on LEFT and RIGHT together.
 GATE = "sh gate.sh"
 GATE_SCRIPT = """\
-grep -q wrecked -r src && exit 1
+grep -rl wrecked src && exit 1
 grep -rn BAD src && exit 1
 grep -rq LEFT src && grep -rq RIGHT src && echo LEFT meets RIGHT && exit 1
 exit 0

@@ -31,7 +31,9 @@ def pages(group, path):
         if isinstance(command, click.Group):
             yield from pages(command, f"{path} {name}")
         else:
-            context = click.Context(command, info_name=f"{path} {name}", terminal_width=100)
+            context = click.Context(
+                command, info_name=f"{path} {name}", terminal_width=100, **cli.context_settings
+            )
             yield f"## {path} {name}\n\n```\n{command.get_help(context)}\n```\n"
 
 
