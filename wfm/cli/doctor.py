@@ -1,0 +1,55 @@
+"""`wfm doctor`."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from wfm.cli.options import flag, json_option
+from wfm.cli.text import print_json, safe, say, styled
+
+if TYPE_CHECKING:
+    from wfm.events.doctor import Diagnosis
+
+
+@click.command()
+@flag("--fix", help="Rewrite the paths that notes cite and that have moved.")
+@json_option
+def doctor(fix: bool, as_json: bool) -> int:
+    """Report on the bank, its stale notes, and which hooks really fire."""
+    from wfm.events.doctor import diagnose
+
+    diagnosis = diagnose(fix=fix)
+    if as_json:
+        print_json({"healthy": diagnosis.healthy, **asdict(diagnosis)})
+    else:
+        _print_bank(diagnosis)
+        _print_hooks(diagnosis)
+    return 0 if diagnosis.healthy else 1
+
+
+def _print_bank(diagnosis: "Diagnosis") -> None:
+    heading = styled("Bank:", bold=True)
+    if (bank := diagnosis.bank) is None:
+        say(f"{heading} none; `wfm init` makes one")
+        return
+    say(f"{heading} {bank.files} files in {safe(bank.home)}, with the core in {safe(bank.core)}")
+    for problem in diagnosis.problems:
+        say(f"  {styled('problem', 'red')}  {safe(problem.describe())}")
+    for label, colour, notes in (
+        ("fixed", "green", diagnosis.fixed),
+        ("stale", "yellow", diagnosis.stale),
+    ):
+        for note in notes:
+            say(f"  {styled(label, colour)}    {safe(f'{note.path}: {note.describe()}')}")
+    if diagnosis.problems:
+        say("  `wfm session start` accepts edits and restores lost files")
+    if not diagnosis.fixed and any(note.kind == "moved" for note in diagnosis.stale):
+        say("  `wfm doctor --fix` rewrites moved paths")
+
+
+def _print_hooks(diagnosis: "Diagnosis") -> None:
+    say(styled("Hooks:", bold=True))
+    for status in (*diagnosis.hooks, diagnosis.merge_driver):
+        state = styled(status.problem, "yellow") if status.problem else styled("fires", "green")
+        say(f"  {status.name:<20}{state}")

@@ -1,0 +1,56 @@
+"""`wfm hooks`."""
+
+from dataclasses import asdict
+
+import click
+
+from wfm.cli.options import json_option
+from wfm.cli.text import print_json, safe, say, styled
+from wfm.git.checkout import Checkout
+
+
+@click.group()
+def hooks() -> None:
+    """Install or remove the git hooks and the merge driver."""
+
+
+@hooks.command()
+@json_option
+def install(as_json: bool) -> int:
+    """Add wfm's hooks after any that you have. Run it again to repair them."""
+    from wfm.events.setup.install import install
+
+    report = install(Checkout.discover())
+    if as_json:
+        print_json(asdict(report))
+        return 0
+    say(f"Installed: {', '.join([*report.installed, 'merge driver'])}.")
+    if report.chained:
+        say(f"Your own hooks still run: {', '.join(report.chained)}.")
+    if report.to_add:
+        say("git takes its hooks from a folder that is not wfm's to change (see core.hooksPath).")
+        say("Add each line at the top of its file, after any #! line; make a new file executable.")
+    for file, line in report.to_add.items():
+        say(f"\n{styled(file, bold=True)}\n{line}")
+    _print_notes(report.notes)
+    return 0
+
+
+@hooks.command()
+@json_option
+def uninstall(as_json: bool) -> int:
+    """Remove wfm's hooks, and put yours back as they were."""
+    from wfm.events.setup.install import uninstall
+
+    report = uninstall(Checkout.discover())
+    if as_json:
+        print_json(asdict(report))
+        return 0
+    say(f"Removed: {', '.join(report.removed)}." if report.removed else "Nothing was installed.")
+    _print_notes(report.notes)
+    return 0
+
+
+def _print_notes(notes: list[str]) -> None:
+    for note in notes:
+        say(f"{styled('note:', 'cyan')} {safe(note)}")

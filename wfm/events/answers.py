@@ -1,0 +1,87 @@
+"""What wfm does at each git event. Each imports only what it needs, as someone is waiting."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wfm.memory.bank import Bank
+from wfm.store.files import write_atomically
+
+_NAMED_NOTES = 3
+
+
+@dataclass(frozen=True)
+class Answer:
+    lines: Sequence[str] = ()
+    refused: bool = False
+
+
+def check_staged() -> Answer:
+    from wfm.events.checking.check import check
+
+    found = [violation.describe() for violation in check(Bank.open(), staged=True)]
+    if not found:
+        return Answer()
+    advice = "mend this and stage it, or skip the check once with `git commit --no-verify`"
+    return Answer([*found, advice], refused=True)
+
+
+def prepare_message(file: str, source: str = "", _commit: str = "") -> Answer:
+    from wfm.events import trailer
+
+    if source == "template":
+        trailer.remember_template(Bank.open(), Path(file))
+    elif source:
+        trailer.add(Bank.open(), Path(file), edited=False)
+    return Answer()
+
+
+def finish_message(file: str) -> Answer:
+    from wfm.events import trailer
+
+    trailer.add(Bank.open(), Path(file), edited=True)
+    return Answer()
+
+
+def name_stale_notes() -> Answer:
+    from wfm.events.cited import cache_cited_paths
+    from wfm.memory.staleness.stale import made_stale_by
+
+    cache_cited_paths(Bank.open())
+    by_note: dict[str, list[str]] = {}
+    for stale in made_stale_by(Bank.open(), "HEAD"):
+        by_note.setdefault(stale.path, []).append(stale.describe())
+    named = [f"{note} ({reasons[0]})" for note, reasons in by_note.items()][:_NAMED_NOTES]
+    if unnamed := len(by_note) - len(named):
+        named.append(f"and {unnamed} more that `wfm doctor` lists")
+    return Answer([f"this commit made stale: {', '.join(named)}"] if named else [])
+
+
+def name_open_task(*_: str) -> Answer:
+    from wfm.memory.tasks import open_task
+
+    bank = Bank.open()
+    task = open_task(bank) if bank.checkout.branch else None
+    if task is None:
+        return Answer()
+    step = f"; next: {task.next_step}" if task.next_step else ""
+    return Answer([f"open task: {task.title}{step}"])
+
+
+def merge(ancestor: str, ours: str, theirs: str) -> bool:
+    """Leave the result in `ours`, and say whether it is free of conflicts."""
+    from wfm.memory import summaries
+
+    merged, clean = summaries.merge(*(Path(side).read_bytes() for side in (ancestor, ours, theirs)))
+    write_atomically(Path(ours), merged)
+    return clean
+
+
+BY_EVENT: dict[str, Callable[..., Answer]] = {
+    "pre-commit": check_staged,
+    "prepare-commit-msg": prepare_message,
+    "commit-msg": finish_message,
+    "post-commit": name_stale_notes,
+    "post-checkout": name_open_task,
+    "post-merge": name_open_task,
+}

@@ -1,0 +1,1 @@
+"""`wfm check`: what must not be committed."""

@@ -1,0 +1,71 @@
+"""wfm's files as they are staged or as they lie in the work tree, with what HEAD has of them."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from wfm.config import CONFIG_PATH
+from wfm.events.checking import scope
+from wfm.git import staged as index
+from wfm.git.checkout import Checkout
+from wfm.memory.bank import Bank
+from wfm.store.runs import SESSIONS_PATH
+
+
+@dataclass(frozen=True)
+class Content:
+    bank: Bank
+    """For its layout only."""
+    present: Collection[str]
+    judged: list[str]
+    """What is staged anew; in the work tree, everything."""
+    files: Mapping[str, bytes]
+    """The judged files, and the rest of their runs' folders."""
+    committed: Mapping[str, bytes]
+    """The same files in HEAD."""
+    changed: set[str]
+    """Deleted files too."""
+
+    @classmethod
+    def staged(cls, on_disk: Bank) -> Self:
+        checkout = on_disk.checkout
+        blobs, before = index.staged_files(checkout), index.committed_files(checkout)
+        changed = index.changed_paths(checkout, staged=True)
+        bank = scope.bank_among(blobs.keys() | changed, on_disk)
+        judged = sorted(path for path in changed & blobs.keys() if _is_wfms(bank, path))
+        runs = {run_folder(path) for path in judged} - {None}
+        wanted = {*judged, *(path for path in blobs if run_folder(path) in runs)}
+        files, committed = _read(checkout, blobs, wanted), _read(checkout, before, wanted)
+        return cls(bank, blobs.keys(), judged, files, committed, changed)
+
+    @classmethod
+    def of_work_tree(cls, on_disk: Bank) -> Self:
+        checkout, root = on_disk.checkout, on_disk.root
+        listed = {*index.unignored_files(checkout), *on_disk.files}
+        changed = index.changed_paths(checkout, staged=False)
+        bank = scope.bank_among(listed | changed, on_disk)
+        own = {path: root / path for path in sorted(listed) if _is_wfms(bank, path)}
+        # A symlink could lead anywhere.
+        files = {p: f.read_bytes() for p, f in own.items() if f.is_file() and f.resolve() == f}
+        committed = _read(checkout, index.committed_files(checkout), files)
+        return cls(bank, files.keys(), list(files), files, committed, changed)
+
+
+def run_folder(path: str) -> str | None:
+    """The folder of the run whose record `path` is part of."""
+    folder, _, name = path.rpartition("/")
+    return folder if folder.startswith(f"{SESSIONS_PATH}/") and not name.startswith(".") else None
+
+
+def is_findings(path: str) -> bool:
+    return path.rpartition("/")[2] == scope.FINDINGS_FILE
+
+
+def _is_wfms(bank: Bank, path: str) -> bool:
+    return bank.owns(path) or path == CONFIG_PATH or is_findings(path) or bool(run_folder(path))
+
+
+def _read(checkout: Checkout, blobs: Mapping[str, str], paths: Collection[str]) -> dict[str, bytes]:
+    ids = {path: blobs[path] for path in paths if path in blobs}
+    data = index.read_blobs(checkout, ids.values())
+    return {path: data[id] for path, id in ids.items()}

@@ -1,0 +1,56 @@
+"""`wfm check --fix`: masks the secrets in the work tree's files."""
+
+from collections.abc import Mapping
+
+from wfm.errors import InputError
+from wfm.events.checking.content import Content, run_folder
+from wfm.events.checking.secrets import masked
+from wfm.memory import summaries
+from wfm.memory.bank import Bank
+from wfm.store.files import write_atomically
+from wfm.store.locks import lock_directory
+from wfm.store.runs import Event, read_events
+
+
+def mask_work_tree(bank: Bank) -> list[str]:
+    """Returns the files that it changed."""
+    with lock_directory(bank.root):
+        content = Content.of_work_tree(bank)
+        holders = {p: d for p, d in content.files.items() if bank.owns(p) or run_folder(p)}
+        changed = {p: data for p, data in masked_files(holders).items() if data != holders[p]}
+        for path, data in changed.items():
+            if bank.owns(path):
+                bank.write(path, data)
+            else:
+                write_atomically(bank.root / path, data)
+        if bank.written and bank.index in bank.files:
+            summaries.refresh(bank, written=set(bank.written))
+    return sorted(changed)
+
+
+def masked_files(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Masking an event changes its hash, so the events after it are linked up again."""
+    result = {path: masked(data) for path, data in files.items()}
+    for folder in filter(None, {run_folder(p) for p in files if result[p] != files[p]}):
+        for old, new in _new_digests(folder, files):
+            for path in result:
+                if path.startswith(f"{folder}/events-"):
+                    result[path] = result[path].replace(old.encode(), new.encode())
+    return result
+
+
+def run_files(folder: str, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    return {p.rpartition("/")[2]: data for p, data in files.items() if run_folder(p) == folder}
+
+
+def _new_digests(folder: str, files: Mapping[str, bytes]) -> list[tuple[str, str]]:
+    try:
+        events = read_events(run_files(folder, files), folder)
+    except InputError:  # The check reports it.
+        return []
+    pairs: list[tuple[str, str]] = []
+    for event in events:
+        clean = Event.decode(masked(event.encode(indent=None)), folder)
+        clean.previous = pairs[-1][1] if pairs else None
+        pairs.append((event.digest(), clean.digest()))
+    return pairs

@@ -1,0 +1,55 @@
+"""`wfm doctor`: the state of the bank and of the hooks."""
+
+from dataclasses import dataclass
+
+from wfm.events.setup import probe, scripts
+from wfm.git.hooks import hooks_directory
+from wfm.memory import integrity, summaries
+from wfm.memory.bank import Bank
+from wfm.memory.staleness.stale import Stale, find_stale, fix_moved
+from wfm.store.locks import lock_directory
+
+
+@dataclass(frozen=True)
+class Layout:
+    home: str
+    core: str
+    files: int
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    bank: Layout | None
+    problems: list[integrity.Problem]
+    stale: list[Stale]
+    fixed: list[Stale]
+    hooks: list[probe.Status]
+    merge_driver: probe.Status
+
+    @property
+    def healthy(self) -> bool:
+        """Hooks are optional, and edited or stale notes are a part of ordinary work."""
+        broken = any(s.installed and not s.fires for s in self.hooks)
+        half_working = len({status.fires for status in self.hooks}) > 1
+        return not (broken or half_working or any(p.kind != "changed" for p in self.problems))
+
+
+def diagnose(*, fix: bool = False) -> Diagnosis:
+    fixed = _fix(Bank.open()) if fix else []
+    bank = Bank.open()
+    directory = hooks_directory(bank.checkout)
+    return Diagnosis(
+        bank=Layout(bank.home, bank.core, len(bank.files)) if bank.files else None,
+        problems=integrity.problems(bank) if bank.files else [],
+        stale=find_stale(bank),
+        fixed=fixed,
+        hooks=[probe.hook_status(bank.checkout, directory, event) for event in scripts.EVENTS],
+        merge_driver=probe.driver_status(bank),
+    )
+
+
+def _fix(bank: Bank) -> list[Stale]:
+    with lock_directory(bank.root):
+        if fixed := fix_moved(bank):
+            summaries.refresh(bank, written={stale.path for stale in fixed})
+    return fixed

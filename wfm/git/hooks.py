@@ -1,0 +1,54 @@
+"""What git knows about hooks, merge drivers and commit messages."""
+
+import os
+from pathlib import Path
+
+from wfm import process
+from wfm.git.checkout import Checkout
+from wfm.git.command import git, unbound_environment
+
+_DRIVER = "merge.wfm"
+_NO_COMMENTS = ("-c", "core.commentChar=\x01")
+
+
+def hooks_directory(checkout: Checkout) -> Path:
+    """Where git looks for this work tree's hooks."""
+    # Not through `git`, which sets core.hooksPath itself.
+    argv = ["git", "rev-parse", "--git-path", "hooks"]
+    done = process.call(argv, cwd=checkout.root, env=unbound_environment())
+    return checkout.root / os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def merge_driver(checkout: Checkout) -> str | None:
+    return checkout.ask("config", f"{_DRIVER}.driver")
+
+
+def set_merge_driver(checkout: Checkout, command: str) -> None:
+    # No name is set: git dies on a driver that has a name but has lost its command.
+    checkout.git("config", "--local", "--replace-all", f"{_DRIVER}.driver", command)
+
+
+def remove_merge_driver(checkout: Checkout) -> bool:
+    return checkout.ask("config", "--local", "--remove-section", _DRIVER) is not None
+
+
+def is_merged_by_wfm(checkout: Checkout, path: str) -> bool:
+    return checkout.git("check-attr", "merge", "--", path).endswith(": merge: wfm")
+
+
+def comment_prefix(checkout: Checkout) -> str:
+    setting = checkout.ask("config", "core.commentString") or checkout.ask(
+        "config", "core.commentChar"
+    )
+    return setting if setting and setting != "auto" else "#"
+
+
+def with_trailer(checkout: Checkout, message: bytes, trailer: str, *, has_comments: bool) -> bytes:
+    """`message` with `trailer`, unless it has one of that name."""
+    adding = ("--no-divider", "--if-exists=doNothing", "--if-missing=add", "--trailer", trailer)
+    settings = () if has_comments else _NO_COMMENTS
+    # Without a final line end, git would join the trailer to the subject.
+    ended = message.removesuffix(b"\n") + b"\n"
+    return os.fsencode(
+        git(checkout.root, *settings, "interpret-trailers", *adding, stdin=ended) + "\n"
+    )

@@ -1,0 +1,67 @@
+"""What the next commit would hold, and how it or the work tree differs from HEAD."""
+
+import os
+from collections.abc import Iterable
+
+from wfm.errors import GitError
+from wfm.git.checkout import Checkout
+from wfm.git.command import git, split_paths, try_git
+
+_REGULAR_FILE = "100"
+
+
+def staged_files(checkout: Checkout) -> dict[str, str]:
+    """Each regular file's blob. An unmerged file has none yet."""
+    listing = git(checkout.root, "ls-files", "--stage", "-z", env=_pending_index())
+    rows = (row.split("\t", 1) for row in split_paths(listing))
+    return {
+        path: entry.split()[1]
+        for entry, path in rows
+        if entry.startswith(_REGULAR_FILE) and entry.endswith(" 0")
+    }
+
+
+def committed_files(checkout: Checkout) -> dict[str, str]:
+    """Each regular file's blob in HEAD."""
+    listing = checkout.git("ls-tree", "-r", "-z", checkout.head) if checkout.head else ""
+    rows = (row.split("\t", 1) for row in split_paths(listing))
+    return {path: entry.split()[2] for entry, path in rows if entry.startswith(_REGULAR_FILE)}
+
+
+def unignored_files(checkout: Checkout) -> list[str]:
+    return split_paths(checkout.git("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
+
+
+def changed_paths(checkout: Checkout, *, staged: bool) -> set[str]:
+    """During a merge, less what is just as the other side committed it."""
+    base = checkout.head or checkout.git("hash-object", "-t", "tree", os.devnull)
+    merging = checkout.ask("rev-parse", "--verify", "-q", "MERGE_HEAD")
+    changed = _differing(checkout, base, staged)
+    return changed & _differing(checkout, merging, staged) if merging else changed
+
+
+def read_blobs(checkout: Checkout, ids: Iterable[str]) -> dict[str, bytes]:
+    wanted = sorted(set(ids))
+    request = "".join(f"{id}\n" for id in wanted).encode()
+    done = try_git(checkout.root, "cat-file", "--batch", stdin=request)
+    blobs, position = {}, 0
+    for id in wanted:
+        start = done.stdout.find(b"\n", position) + 1
+        size = done.stdout[position:start].rpartition(b" ")[2].strip()
+        if not size.isdigit():
+            raise GitError(f"git cannot read the object {id}", "run `git fsck`")
+        blobs[id] = done.stdout[start : start + int(size)]
+        position = start + int(size) + 1
+    return blobs
+
+
+def _differing(checkout: Checkout, base: str, staged: bool) -> set[str]:
+    which = ("--cached", "--ita-invisible-in-index") if staged else ()
+    listing = ("diff-index", *which, "--name-only", "-z", "--no-renames", base, "--")
+    return set(split_paths(git(checkout.root, *listing, env=_pending_index() if staged else {})))
+
+
+def _pending_index() -> dict[str, str]:
+    """`commit -a` and `commit FILE` build the commit in an index of their own."""
+    index = os.environ.get("GIT_INDEX_FILE")
+    return {"GIT_INDEX_FILE": index} if index else {}
