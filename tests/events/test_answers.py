@@ -114,6 +114,16 @@ def test_a_trailer_does_not_turn_an_empty_message_into_a_commit(hooked, how, unt
     assert (done.returncode, "Aborting commit" in done.stderr) == (1, True)
 
 
+def test_a_task_that_is_reopened_by_hand_is_noticed(hooked):
+    task = hooked.open_task()
+    hooked.write({task.path: task.text.replace('"open"', '"done"')})
+    tick()
+    hooked.try_commit({"app.txt": "new"})
+    assert hooked.message() == "Work"
+    hooked.write({task.path: task.text}).try_commit({"app.txt": "newer"})
+    assert task.id in hooked.message()
+
+
 def test_another_branchs_task_gives_no_trailer(hooked):
     hooked.git("checkout", "-b", "feature")
     hooked.open_task()
