@@ -44,6 +44,7 @@ class Config(_Section):
     commands: Commands = Commands()
     copy_files: Patterns = Field(default=(), alias="copy")
     limits: Limits = Limits()
+    default_branch: str | None = None
     agent: str | None = None
     forge: str | None = None
 

@@ -10,6 +10,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from bench.hooks import hooks
+
 from wfm.findings.verifying.search import CONFIRMATIONS, search
 
 from support import RUFF_ALL, SEMVER_SCAN, SEMVER_TESTS, Project, published_project
@@ -115,7 +117,7 @@ def side_by_side(actions, rounds):
 
 
 def main():
-    benchmarks = {b.__name__: b for b in (culprits, overhead, briefing, semver, boltons)}
+    benchmarks = {b.__name__: b for b in (culprits, overhead, briefing, hooks, semver, boltons)}
     for name in sys.argv[1:] or benchmarks:
         with tempfile.TemporaryDirectory() as home:
             Path(home, ".gitconfig").write_text("[user]\nname = Bench\nemail = b@example.invalid\n")

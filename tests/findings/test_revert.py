@@ -129,3 +129,16 @@ def test_heads_files_tell_whether_a_squash_without_trailers_has_the_fix(project,
         project.git("merge", "--squash", landed.branch)
     project.commit({"src/m0.py": (project.root / "src/m0.py").read_text() + "later = 1\n"})
     assert (revert(project, "F0").branch == landed.branch) != squashed
+
+
+def test_of_two_runs_with_one_id_the_newest_is_meant(project):
+    project.git("merge", project.with_values().implement([change(0)]).branch)
+    newer = project.implement([change(1, id="F0")])
+    assert revert(project, "F0").run == newer.run
+
+
+def test_the_checks_of_the_fixes_that_stay_must_hold(project):
+    needs_first = change(1, verify_command="grep provider src/m0.py")
+    project.with_values().implement([change(0, "provider"), needs_first])
+    assert revert(project, "F0").outcome == "unverifiable"
+    assert [revert(project, id).verified for id in ("F1", "F0")] == [True, True]

@@ -126,7 +126,9 @@ def test_restore_keeps_what_it_replaces(banked):
 
 def test_save_commits_wfms_files_and_nothing_else(banked):
     banked.write({"src/staged.py": "x\n"}).git("add", "src")
-    banked.write({"src/auth.py": "edited\n", "loose.txt": "x", ".gitattributes": "*.png binary\n"})
+    banked.write(
+        {"src/auth.py": "edited\n", "specs/meta/draft.txt": "x", ".gitattributes": "*.png binary\n"}
+    )
     status = banked.git("status", "--porcelain")
     note = wfm.remember("A note")
     saved = wfm.save()
@@ -147,3 +149,16 @@ def test_a_save_that_a_hook_rejects_or_that_would_commit_damage_changes_nothing(
     spoil("")
     with pytest.raises(wfm.WfmError, match="is empty"):
         wfm.save()
+
+
+def test_a_new_conflict_inside_a_code_block_is_one(banked):
+    spoil(f"```\n{CONFLICT}```\n")
+    assert [problem.kind for problem in wfm.session_start().problems] == ["conflict"]
+
+
+def test_a_renamed_note_gets_no_twin(banked):
+    note = Path(wfm.remember("A note").path)
+    wfm.save()
+    note.rename(note.with_name("better.md"))
+    wfm.session_start()
+    assert (note.exists(), problems()) == (False, [])

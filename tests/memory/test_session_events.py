@@ -148,6 +148,43 @@ def test_a_briefing_imports_none_of_the_heavy_libraries(banked):
         sys.executable, "-X", "importtime", "-m", "wfm", "session", "start", text=True
     )
     assert done.stdout.startswith("# Briefing")
-    assert not [
-        name for name in ("pydantic", "pygit2", "rich", "yaml", "filelock") if name in done.stderr
-    ]
+    assert not [name for name in ("pydantic", "pygit2", "rich", "filelock") if name in done.stderr]
+
+
+def test_work_before_a_task_and_on_a_branch_made_in_mid_session_is_logged(banked):
+    wfm.session_start()
+    banked.git("switch", "-c", "topic")
+    work(banked, "early")
+    wfm.task_start("Cart")
+    work(banked, "cart")
+    wfm.task_done()
+    wfm.session_start()
+    [made_up] = [log.read_text() for log in logs() if "add-early" in log.name]
+    assert "Modified**: `src/early.py`\n" in made_up
+
+
+def test_pulled_and_rebased_commits_are_not_this_sessions_work(banked, tmp_path):
+    banked.git("clone", ".", str(tmp_path / "clone"))
+    clone = Project(tmp_path / "clone")
+    wfm.task_start("Mine", cwd=clone.root)
+    work(clone, "mine")
+    work(banked, "theirs")
+    clone.git("pull", "--rebase")
+    assert wfm.task_done(cwd=clone.root).files == ["src/mine.py"]
+    wfm.session_end(cwd=clone.root)
+    wfm.save(cwd=clone.root)
+    wfm.session_start(cwd=clone.root)
+    work(banked, "more")
+    clone.git("pull", "--rebase")
+    assert wfm.session_start(cwd=clone.root).repairs == []
+
+
+def test_a_merged_focus_gives_way_to_a_later_edit_of_the_context(banked):
+    banked.git("switch", "-c", "topic")
+    wfm.set_focus("Postgres")
+    wfm.save()
+    banked.git("switch", "main")
+    banked.git("merge", "topic")
+    assert "Focus: Postgres" in wfm.session_start().context
+    banked.commit({".cline/core/activeContext.md": "Release 2.0\n"})
+    assert "Postgres" not in wfm.session_start().context

@@ -15,7 +15,7 @@ def test_a_block_changes_no_other_byte():
     authored = b"\xef\xbb\xbfCaf\xe9\r\n"
     first = markup.with_block(authored, "a\nb") + b"after\r\n"
     assert first.startswith(authored)
-    assert markup.with_block(first, "c") == first.replace(b"a\r\nb\r\n", b"c\r\n")
+    assert markup.with_block(first, "c") == markup.with_block(authored, "c") + b"after\r\n"
 
 
 def test_the_driver_merges_peoples_text_and_keeps_one_block():
@@ -51,3 +51,39 @@ def test_a_newer_format_is_refused_and_not_rewritten(banked):
     assert Path(".cline/task-logs/new.md").read_text() == newer
     with pytest.raises(wfm.InputError, match="format 2"):
         markup.header(newer, "new.md")
+
+
+def test_talk_of_the_marks_is_no_block_and_words_inside_one_are_moved_out(banked):
+    context = Path(".cline/core/activeContext.md")
+    talk = "Between\n<!-- wfm:begin -->\nIMPORTANT\n<!-- wfm:end -->\n"
+    context.write_text(talk)
+    wfm.session_end(next_steps="Theirs")
+    context.write_text(context.read_text().replace("- Theirs\n", "- Theirs\n- Mine\n"))
+    assert "- Mine" in wfm.session_start().context
+    assert context.read_text().startswith(talk)
+    assert context.read_text().endswith("<!-- wfm:end -->\n\n- Mine\n")
+
+
+@pytest.mark.parametrize(
+    "write", [lambda: wfm.task_start("Work"), lambda: wfm.session_end("Done.")]
+)
+def test_summaries_do_not_follow_from_the_default_branch_onto_a_new_one(banked, write):
+    write()
+    banked.git("switch", "-c", "topic")
+    wfm.save()
+    assert banked.git("diff", "--name-only", "--diff-filter=a", "main") == ""
+    assert (banked.git("status", "--porcelain"), wfm.verify_memory().problems) == ("", [])
+
+
+def test_a_clone_of_one_branch_does_not_take_it_for_the_default(banked, tmp_path):
+    banked.git("branch", "topic")
+    banked.git("clone", "--single-branch", "--branch", "topic", ".", str(tmp_path / "clone"))
+    wfm.remember("A note", cwd=tmp_path / "clone")
+    assert Project(tmp_path / "clone").git("diff", "--name-only") == ""
+
+
+def test_an_unusual_default_branch_is_known_from_the_settings(repo):
+    repo.git("branch", "-m", "production")
+    wfm.init()
+    repo.git("branch", "develop")
+    assert wfm.remember("A note").path in Path(".cline/memory-index.md").read_text()

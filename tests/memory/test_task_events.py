@@ -105,3 +105,16 @@ def test_a_title_stays_text(banked):
     assert Path(task.path).parent == Path(".cline/task-logs")
     assert wfm.task_done(title, next_steps=title).status == "done"
     assert wfm.verify_memory().problems == []
+
+
+def test_a_log_that_was_rewritten_without_its_header_can_still_be_closed(banked):
+    log = Path(wfm.task_start("Work").path)
+    log.write_text(
+        "\ufeff# Task Log: Work\n\n- **Score**: 23/23, surely\n\n## Plan\n- [ ] Undone\n"
+    )
+    banked.commit({"src/new.py": "x\n"})
+    assert wfm.task_done().files == ["src/new.py"]
+    assert all(
+        kept in log.read_text() for kept in ("23/23, surely", "- [ ] Undone", "**: not scored")
+    )
+    assert wfm.session_start().task is None

@@ -6,8 +6,9 @@ from wfm.checks.workspace import Workspace
 from wfm.errors import InputError
 from wfm.findings import intake, scan
 from wfm.findings.contents import Contents
-from wfm.findings.ledger import Entry, Ledger, Status
+from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
 from wfm.findings.locating.locate import Locator
+from wfm.findings.model import Edit
 from wfm.findings.passes import Pass
 from wfm.findings.planning import ordering
 from wfm.findings.planning.ordering import Fix, splices_of
@@ -39,21 +40,43 @@ def first_fixes(run: Run) -> list[Fix]:
 
 
 def next_fixes(run: Run, passes: Sequence[Pass]) -> list[Fix]:
-    """What a new scan shows once `passes` have landed: overlapped fixes, and newly exposed ones."""
-    if not (run.scanners and run.workspace):
-        return []
-    merged = Ledger()
-    try:
-        for entries, _ in _scans(run, run.workspace, passes[-1].after):
-            intake.admit(merged, entries)
-    except InputError as error:
-        run.warn(f"stopped after pass {len(passes)}: {error.message}")
-        return []
-    lineage = scan.Lineage([(done.before, splices_of(done.landed)) for done in passes])
-    scan.readmit(run.ledger, list(merged), lineage)
+    """What has become possible once `passes` have landed."""
+    _locate_followers(run, passes[-1].after)
+    if run.scanners and run.workspace:
+        _scan_again(run, run.workspace, passes)
     run.selection.apply(run.ledger)
     _skip_unlisted_commands(run)
     return ordering.line_up(run.ledger)
+
+
+def _locate_followers(run: Run, contents: Contents) -> None:
+    """A finding may quote the code that its blocker leaves."""
+    blockers, ledger = ordering.blockers_of(run.ledger), run.ledger
+    landed = {entry.id for entry in ledger.having(Status.RESOLVED)}
+    followers = [
+        entry.finding
+        for entry in ledger
+        if entry.status is Status.STALE or entry.error_type is ErrorType.CONFLICT
+        if blockers[entry.id] and blockers[entry.id] <= landed and not entry.from_scan
+        if all(isinstance(edit, Edit) and edit.span is None for edit in entry.finding.edits)
+    ]
+    batch = Batch(followers, [], None)
+    locator = Locator(contents, batch, root=contents.repo.root, cwd=run.cwd)
+    for finding, entry in zip(followers, intake.examine(batch, locator), strict=True):
+        if entry.status is None:
+            ledger.entries[finding.id] = Entry(finding, entry.splices)
+
+
+def _scan_again(run: Run, workspace: Workspace, passes: Sequence[Pass]) -> None:
+    merged = Ledger()
+    try:
+        for entries, _ in _scans(run, workspace, passes[-1].after):
+            intake.admit(merged, entries)
+    except InputError as error:
+        run.warn(f"stopped after pass {len(passes)}: {error.message}")
+        return
+    lineage = scan.Lineage([(done.before, splices_of(done.landed)) for done in passes])
+    scan.readmit(run.ledger, list(merged), lineage)
 
 
 def _scans(

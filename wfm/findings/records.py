@@ -78,6 +78,8 @@ class AcceptedGate(Record):
     allow_failing: bool
     setup: list[str]
     copy_files: list[str]
+    own: dict[str, str]
+    """Each finding's `verify_command`."""
 
 
 def write(

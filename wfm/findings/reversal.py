@@ -1,7 +1,7 @@
 """Finds a landed fix again, and works out the files without it."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from wfm.errors import InputError, WfmError
@@ -26,6 +26,13 @@ class Reversal:
     branch: str | None
     """The run's branch, if that is where the fix was found."""
 
+    def remaining_checks(self) -> list[str]:
+        """The `verify_command`s of the run's other fixes that are still in place."""
+        own, undoer = self.run.gate.own if self.run.gate else {}, _Undoer(self.contents)
+        outcomes = self.run.outcomes
+        in_place = (id for id in own if id in outcomes and undoer.holds(outcomes[id].edits))
+        return list(dict.fromkeys(own[id] for id in in_place))
+
 
 def find_reversal(repo: Repository, finding: str, only_run: str | None) -> Reversal:
     head = repo.commit_id("HEAD")
@@ -33,17 +40,15 @@ def find_reversal(repo: Repository, finding: str, only_run: str | None) -> Rever
     if not runs:
         raise InputError(
             f'no recorded run has a finding "{finding}"',
-            "ids are in the Wfm-Finding trailers of `git log`; without specs/meta/wfm.yaml, "
-            "records stay on the machine that made them",
+            "ids are in the Wfm-Finding trailers of `git log`; a run's record is on its branch if "
+            "there is a specs/meta/wfm.yaml, and otherwise only on the machine that made it",
         )
     if not (landed := [run for run in runs if run.outcome(finding).succeeded]):
         status = runs[0].outcome(finding).status
         raise InputError(f"{finding} never landed: it is {status}", "check the id")
-    merged = [run for run in landed if _is_merged(repo, head, run, finding)]
-    places: list[tuple[PastRun, str | None]] = [(run, None) for run in merged]
-    # Once a run is merged, its old branch is history.
-    places += [(run, run.branch) for run in landed if run.branch and run not in merged]
-    for run, branch in places:
+    for run in landed:
+        # Once a run is merged, its old branch is history.
+        branch = None if _is_merged(repo, head, run, finding) else run.branch
         commit = repo.resolve(f"refs/heads/{branch}") if branch else head
         if commit and (found := _Undoer(Contents(repo, commit)).reverse(run, finding, branch)):
             return found
@@ -74,7 +79,13 @@ def _is_merged(repo: Repository, head: str, run: PastRun, finding: str) -> bool:
         return sum(len(old) + len(new) for hunk in hunks for old, new in hunk)
 
     is_lost = any(blob and (after[path] is None or path not in now) for path, blob in blobs.items())
-    return distance(after) <= distance(before) or (is_lost and distance(before) > 0)
+    if distance(after) <= distance(before) or (is_lost and distance(before) > 0):
+        return True
+    edits = run.outcome(finding).edits
+    return [_Undoer(Contents(repo, commit)).holds(edits) for commit in (base, head)] == [
+        False,
+        True,
+    ]
 
 
 class _Undoer:
@@ -89,7 +100,7 @@ class _Undoer:
         sharers = [other for other in run.outcomes.values() if not edits.isdisjoint(other.edits)]
         twins = [outcome, *(o for o in sharers if o is not outcome and set(o.edits) == edits)]
         # An edit that another fix shares, such as an import, stays for as long as that fix does.
-        staying = [o for o in sharers if o not in twins and all(map(self._undo, o.edits))]
+        staying = [o for o in sharers if o not in twins and self.holds(o.edits)]
         needed = {edit for other in staying for edit in other.edits}
         if staying and edits <= needed:
             raise WfmError(f"{staying[0].finding_id} needs all of this fix", "revert that first")
@@ -99,6 +110,9 @@ class _Undoer:
         except ValueError:
             return None
         return Reversal(run, twins, self._contents.with_splices(whole), branch) if whole else None
+
+    def holds(self, edits: Sequence[RecordedEdit]) -> bool:
+        return bool(edits) and all(map(self._undo, edits))
 
     def _undo(self, edit: RecordedEdit) -> Splice | None:
         """A record may come from anyone's branch, so its paths get the same care as a report's."""

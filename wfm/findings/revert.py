@@ -78,11 +78,10 @@ def revert(
         timeout=timeout,
         cache=not no_cache,
     )
+    how = _as_before(asked, reversal.run).completed_from(Config.load(repo.root), repo, base)
+    own = [] if how.skip else reversal.remaining_checks()
     # No lint check: bringing the warning back is the point.
-    how = replace(
-        _as_before(asked, reversal.run).completed_from(Config.load(repo.root), repo, base),
-        no_worse=(),
-    )
+    how = replace(how, verify=[*dict.fromkeys([*how.verify, *own])], no_worse=())
     report = RevertReport(
         run=reversal.run.id, findings=ids, base=base, patch=to_text(reversal.contents.patch())
     )

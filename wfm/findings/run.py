@@ -92,6 +92,11 @@ class Run:
             allow_failing=how.allow_failing,
             setup=list(how.setup),
             copy_files=list(how.copy),
+            own={
+                e.id: c
+                for e in self.ledger.having(None)
+                if (c := e.finding.verify_command) and not how.skip
+            },
         )
         self.writer.write(records.ACCEPTED, accepted.encode())
 

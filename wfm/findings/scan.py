@@ -110,6 +110,8 @@ def readmit(ledger: Ledger, rescanned: Sequence[Entry], lineage: Lineage) -> Non
         if finding.file_path and finding.line_start:
             lines = lineage.base_lines(finding.file_path, finding.line_start)
         same = next((ids for line in lines if (ids := open_ids.get((gist, line)))), None)
+        if not same and entry.status is Status.STALE:
+            continue  # From a scanner that repeats itself whatever the files hold.
         if not same:
             ledger.add(entry.with_finding(line_start=lines[0], line_end=None))
         elif not (known := ledger[same.pop(0)]).is_final:
@@ -118,7 +120,11 @@ def readmit(ledger: Ledger, rescanned: Sequence[Entry], lineage: Lineage) -> Non
             if not known.finding.edits:
                 fix |= finding.model_dump(include={"confidence"})
             ledger.entries[known.id] = replace(entry, finding=known.finding.model_copy(update=fix))
-    for id in (id for ids in open_ids.values() for id in ids):
+    _close_vanished(ledger, [id for ids in open_ids.values() for id in ids])
+
+
+def _close_vanished(ledger: Ledger, ids: Sequence[str]) -> None:
+    for id in ids:
         gone = ledger[id]
         if gone.from_scan and (
             gone.status is Status.MANUAL or gone.error_type is ErrorType.CONFLICT

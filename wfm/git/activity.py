@@ -1,6 +1,8 @@
 """What has happened in a checkout, and saving some of its files without disturbing the rest."""
 
+import hashlib
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,6 +14,11 @@ from wfm.git.checkout import Checkout
 from wfm.git.command import git, join_paths, split_paths, try_git, unbound_environment
 
 _LOG = ("log", "--no-show-signature", "--no-follow", "--no-renames")
+_MADE = re.compile(
+    r"^(\w+) (?:commit|cherry-pick|revert|am\b"
+    r"|[^:\n]*\((?:pick|reword|edit|squash|fixup|continue)\))",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
@@ -20,6 +27,8 @@ class Commit:
     time: int
     subject: str
     files: list[str]
+    key: str
+    """Of its date, subject and resulting files, so that it survives most rebases."""
 
 
 def commits(
@@ -29,16 +38,33 @@ def commits(
     if checkout.head is None:
         return []
     output = checkout.git(
-        *(*_LOG, f"-{limit}", "--no-merges", "--ignore-missing", "--root", "-z", "--name-only"),
-        *("--format=%x00%x01%H %ct %s", checkout.head, *(f"^{known}" for known in after)),
+        *(*_LOG, f"-{limit}", "--no-merges", "--ignore-missing", "--root", "-z", "--raw"),
+        *(
+            "--no-abbrev",
+            "--format=%x00%x01%H %at %s",
+            checkout.head,
+            *(f"^{known}" for known in after),
+        ),
         *("--", *paths),
     )
     found = []
     for entry in output.split("\0\x01")[1:]:
-        head, *files = entry.split("\0")
+        head, *rows = entry.split("\0")
         id, time, subject = head.split(" ", 2)
-        found.append(Commit(id, int(time), subject, [f.removeprefix("\n") for f in files if f]))
+        files, blobs = rows[1::2], [row.split(" ")[3] for row in rows[::2] if row.strip()]
+        key = hashlib.sha256(ascii((time, subject, files, blobs)).encode()).hexdigest()[:8]
+        found.append(Commit(id, int(time), subject, [path for path in files if path], key))
     return found
+
+
+def made_here(checkout: Checkout) -> set[str] | None:
+    """The commits that this work tree made, rather than pulled. `None` if it cannot say."""
+    log = checkout.ask("log", "-g", "-2000", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
+    return set(_MADE.findall(log)) if log else None
+
+
+def is_ignored(checkout: Checkout, path: str) -> bool:
+    return bool(checkout.git("ls-files", "--others", "--ignored", "--exclude-standard", "--", path))
 
 
 def contains(checkout: Checkout, commit: str) -> bool:

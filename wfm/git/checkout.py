@@ -21,6 +21,8 @@ class Checkout:
     common_dir: Path
     head: str | None
     """`None` before the first commit."""
+    stated_default: str | None = None
+    """The default branch, as the project's settings name it."""
 
     @classmethod
     def discover(cls, start: str | os.PathLike[str] = ".") -> Self:
@@ -60,24 +62,19 @@ class Checkout:
 
     @cached_property
     def default_branch(self) -> str | None:
-        """The remote's, or else the one with a usual name, or else the only one."""
-        listing = (
-            "for-each-ref",
-            "--format=%(refname) %(symref)",
-            "refs/heads",
-            "refs/remotes/*/HEAD",
-        )
+        """The stated one, the remote's, one with a usual name, or else the only one there is."""
+        listing = ("for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes")
         refs = dict(line.split(" ") for line in self.git(*listing).splitlines())
-        for name in sorted(refs, key=lambda name: name != "refs/remotes/origin/HEAD"):
-            if name.startswith("refs/remotes/") and refs[name]:
-                return refs[name].removeprefix(name.removesuffix("HEAD"))
-        local = [
+        local = {
             name.removeprefix("refs/heads/") for name in refs if name.startswith("refs/heads/")
-        ]
-        if len(local) <= 1:
-            return local[0] if local else self.branch
-        names = (self.ask("config", "init.defaultBranch"), *_USUAL_DEFAULTS)
-        return next((name for name in names if name in local), None)
+        }
+        remote = {name.split("/", 3)[-1] for name in refs if name.startswith("refs/remotes/")}
+        origins = refs.get("refs/remotes/origin/HEAD", "").removeprefix("refs/remotes/origin/")
+        for name in (self.stated_default, origins, *_USUAL_DEFAULTS):
+            if name in local | remote:
+                return name
+        # A clone of one branch does not make it the default.
+        return None if remote or len(local) > 1 else next(iter(local), self.branch)
 
     @property
     def on_default_branch(self) -> bool:

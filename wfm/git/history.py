@@ -69,3 +69,9 @@ def edited_since(repo: Repository, commit: str, seconds: int) -> set[str]:
     """The files that commits made after that time have modified."""
     listing = ("log", "-z", "--name-only", "--format=", "--diff-filter=M", "--no-show-signature")
     return set(split_paths(git(repo.root, *listing, f"--max-age={seconds + 1}", commit, "--")))
+
+
+def ever_removed(repo: Repository, commit: str) -> set[str]:
+    """The paths that recent history has deleted or renamed."""
+    listing = ("log", "-z", "--name-only", "--format=", "--diff-filter=D", "--no-renames", "-1000")
+    return set(split_paths(git(repo.root, *listing, "--no-show-signature", commit, "--")))

@@ -1,15 +1,17 @@
 """Where a repository's memory lies, whichever tool first laid it out."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
+from wfm.layout import CONFIG_PATH
 from wfm.store import places
 from wfm.store.files import write_atomically
 
@@ -24,7 +26,7 @@ CORE_FILES = {
     "activeContext.md": ("context",),
     "progress.md": (),
 }
-_CORE_DIRECTORIES = (
+CORE_DIRECTORIES = (
     ".cline/core",
     ".cline/memory-bank",
     ".cline",
@@ -56,7 +58,8 @@ class Bank:
         """The bank of the repository around `cwd`. It need not exist yet."""
         checkout = Checkout.discover(cwd)
         root = checkout.root
-        present = filter(None, (_in_any_case(root, path) for path in _CORE_DIRECTORIES))
+        checkout = replace(checkout, stated_default=_stated_default_branch(root))
+        present = filter(None, (_in_any_case(root, path) for path in CORE_DIRECTORIES))
         core = max(present, key=lambda path: len(_core_files(root / path)), default=None)
         home = _in_any_case(root, ".cline") or ".cline"
         if core is None or not _core_files(root / core):
@@ -103,7 +106,10 @@ class Bank:
 
     def core_file(self, name: str) -> str:
         """The path of one of `CORE_FILES`, under the name that this bank has for it."""
-        return f"{self.core}/{_core_files(self.root / self.core).get(name, name)}"
+        for directory in (self.core, f"{self.home}/core"):
+            if found := _core_files(self.root / directory).get(name):
+                return f"{directory}/{found}"
+        return f"{self.core}/{name}"
 
     def locate(self, typed: str | os.PathLike[str], cwd: str | os.PathLike[str]) -> str:
         """A memory file's path as someone gives it: from `cwd`, the root, or the bank."""
@@ -129,8 +135,7 @@ class Bank:
         return self._contents[path]
 
     def text(self, path: str) -> str:
-        """For reading only: it loses the byte order mark, CRLF and any bytes that are not UTF-8."""
-        return self.read(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        return decode(self.read(path))
 
     def write(self, path: str, data: bytes) -> None:
         """The caller holds the lock."""
@@ -154,6 +159,31 @@ class Bank:
                 yield from self._walk(f"{directory}/{entry.name}")
             elif entry.name.lower().endswith(".md") and entry.is_file(follow_symlinks=False):
                 yield f"{directory}/{entry.name}"
+
+
+def decode(data: bytes) -> str:
+    """For reading only: it loses the byte order mark, CRLF and any bytes that are not UTF-8."""
+    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def _stated_default_branch(root: Path) -> str | None:
+    """Read without `Config`, which is slow to import. `wfm check` reports a broken file."""
+    if not (root / CONFIG_PATH).is_file():
+        return None
+    import yaml
+
+    with contextlib.suppress(yaml.YAMLError, AttributeError, RecursionError, ValueError):
+        with (root / CONFIG_PATH).open("rb") as file:
+            settings = yaml.safe_load(file.read(2**16))
+        return next(
+            (
+                str(v)
+                for k, v in settings.items()
+                if str(k).lower() == "default_branch" and isinstance(v, str | int)
+            ),
+            None,
+        )
+    return None
 
 
 def _in_any_case(root: Path, path: str) -> str | None:

@@ -1,6 +1,7 @@
 """The files that wfm writes into the bank: their names, their text, and reading them back."""
 
 import contextlib
+import functools
 import os
 import re
 from collections.abc import Iterable
@@ -10,7 +11,7 @@ from typing import Any
 
 from wfm.errors import InputError
 from wfm.memory import markup
-from wfm.memory.bank import Bank
+from wfm.memory.bank import Bank, decode
 from wfm.store.redact import MASK, TOKEN_SHAPES
 from wfm.wording import one_line
 
@@ -27,7 +28,7 @@ class Document:
 
     def fact(self, name: str) -> str:
         value = self.facts.get(name)
-        return value if isinstance(value, str) else ""
+        return value if isinstance(value, str) and value.isprintable() else ""
 
     @property
     def id(self) -> str:
@@ -59,15 +60,18 @@ class Document:
 
 def documents(bank: Bank, *kinds: str) -> list[Document]:
     """Oldest first. One with a damaged header is left to `integrity` to report."""
-    marks = [f'"kind": "{kind}"'.encode() for kind in kinds]
-    found = []
-    for path in bank.files:
-        if any(mark in bank.read(path) for mark in marks):
-            with contextlib.suppress(InputError):
-                text = bank.text(path)
-                found.append(Document(path, markup.header(text, path), text))
-    wanted = (document for document in found if document.fact("kind") in kinds)
+    found = (_parsed(path, bank.read(path)) for path in bank.files)
+    wanted = (document for document in found if document and document.fact("kind") in kinds)
     return sorted(wanted, key=lambda document: (document.fact("at"), document.path))
+
+
+@functools.lru_cache(maxsize=2**14)
+def _parsed(path: str, data: bytes) -> Document | None:
+    if b"<!-- wfm {" in data:
+        with contextlib.suppress(InputError):
+            text = decode(data)
+            return Document(path, markup.header(text, path), text)
+    return None
 
 
 def create(bank: Bank, kind: str, name: str, title: str, body: str, **facts: Any) -> Document:
@@ -106,6 +110,7 @@ def paragraphs(text: str) -> str:
     if len(text) > MAX_TEXT_CHARACTERS:
         raise InputError("the text is longer than a million characters", "store the gist of it")
     text = TOKEN_SHAPES.sub(MASK, text.removeprefix("\ufeff").replace("\r\n", "\n"))
+    text = re.sub(r"(://[^\s/:@]{0,100}:)[^\s/@]{1,200}@", rf"\1{MASK}@", text)
     text = re.sub(r"<(?=!-- wfm)", "&lt;", text.replace("\0", ""))
     return re.sub(r"(?m)^(?=<{7}|>{7})", " ", text.strip())
 

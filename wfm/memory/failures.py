@@ -1,8 +1,11 @@
 """`wfm error`: records a failure, finds like ones, and says when to stop trying."""
 
+import functools
+import itertools
 import os
 import re
 import textwrap
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from wfm.errors import InputError
@@ -49,17 +52,18 @@ def record_error(
     text: str = "", *, resolved: str = "", cwd: str | os.PathLike[str] = "."
 ) -> RecordedError:
     """Record a failure, or with `resolved` what cured it: by default, this branch's latest."""
-    required(text or resolved, "the error")
+    required((text or resolved).strip()[:1000], "the error")
     with summaries.editing(cwd) as bank:
         redact, here = Redactor([bank.root], unbound_environment()), bank.checkout.branch or ""
         earlier = documents(bank, "error")
         own = [error for error in earlier if error.fact("branch") == here]
         if not (details := paragraphs(redact(text))):
-            if not (unresolved := [error for error in own if not error.section("Resolution")]):
+            if not (latest := next(_uncured(own), None)):
                 raise InputError(
-                    "no error is on record for this branch", "give the error's text too"
+                    "no error is on record and unresolved on this branch",
+                    "give the error's text too",
                 )
-            details = _details(unresolved[-1])
+            details = _details(latest)
         attempts = 0 if resolved else 1 + _repeats(bank, details, own)
         similar = _similar(bank, details, earlier)
         ensure_bank(bank)
@@ -73,13 +77,19 @@ def record_error(
     return RecordedError(record.path, attempts, attempts >= ATTEMPTS_BEFORE_ESCALATION, similar)
 
 
-def unresolved(bank: Bank, task: str) -> list[Document]:
-    """The latest record of each error of a task that nothing has cured."""
-    latest: list[Document] = []
-    for error in reversed([e for e in documents(bank, "error") if e.fact("task") == task]):
-        if all(_likeness(_details(error), _details(seen)) < _SAME for seen in latest):
-            latest.append(error)
-    return [error for error in latest if not error.section("Resolution")]
+def unresolved(bank: Bank, task: str, limit: int) -> list[Document]:
+    errors = [error for error in documents(bank, "error") if error.fact("task") == task]
+    return list(itertools.islice(_uncured(errors), limit))
+
+
+def _uncured(errors: list[Document]) -> Iterator[Document]:
+    """The latest record of each error that nothing has cured, newest first."""
+    seen: list[str] = []
+    for error in reversed(errors):
+        if all(_likeness(_details(error), other) < _SAME for other in seen):
+            seen.append(_details(error))
+            if not error.section("Resolution"):
+                yield error
 
 
 def _repeats(bank: Bank, details: str, own: list[Document]) -> int:
@@ -134,5 +144,10 @@ def _headline(details: str) -> str:
 
 def _likeness(ours: str, theirs: str, *, within: bool = False) -> float:
     """By shared words. Numbers do not count: lines, ports and addresses change between tries."""
-    a, b = (set(re.findall(r"\b[^\W\d]+\b", text.lower())) or {text} for text in (ours, theirs))
+    a, b = _words(ours), _words(theirs)
     return len(a & b) / len(a if within else a | b)
+
+
+@functools.lru_cache(maxsize=1024)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\b[^\W\d]+\b", text.lower()) or [text])

@@ -15,6 +15,9 @@ class Handover:
     """Closed tasks, newest first."""
     records: list[Document]
     """Those and the session records, newest first, with the current branch's before all others."""
+    branch: str
+    default_branch: str
+    context: str
 
     @classmethod
     def of(cls, bank: Bank) -> "Handover":
@@ -24,11 +27,19 @@ class Handover:
         return cls(
             finished=[d for d in closed if d.fact("kind") == "task"],
             records=sorted(closed, key=lambda d: own is not None and d.fact("branch") != own),
+            branch=bank.checkout.branch or "",
+            default_branch=bank.checkout.default_branch or "",
+            context=context_stamp(bank),
         )
 
     @property
     def focus(self) -> str:
-        return next(filter(None, (record.section("Focus") for record in self.records)), "")
+        """A later edit of `activeContext.md` outdates it, except on the branch that set it."""
+        latest = next((record for record in self.records if record.section("Focus")), None)
+        if latest is None:
+            return ""
+        is_own = latest.fact("branch") == self.branch != self.default_branch
+        return latest.section("Focus") if is_own or latest.fact("context") == self.context else ""
 
     @property
     def next_steps(self) -> list[str]:
@@ -41,9 +52,14 @@ class Handover:
 
     @property
     def failed_task(self) -> Document | None:
-        """A failure stands until someone finishes another task."""
-        latest = next((task for task in self.finished if not task.fact("by")), None)
-        return latest if latest and latest.fact("status") == "failed" else None
+        """A failure stands until a later task is done on its branch, this one or the default."""
+        moved_on: set[str] = set()
+        for task in (task for task in self.finished if not task.fact("by")):
+            cleared = moved_on & {task.fact("branch"), self.branch, self.default_branch}
+            if task.fact("status") == "failed" and not cleared:
+                return task
+            moved_on.add(task.fact("branch"))
+        return None
 
     def working_memory(self) -> str:
         last = next((record for record in self.records if record.section("Summary")), None)
@@ -61,9 +77,9 @@ class Handover:
             for task in self.finished[:limit]
         )
 
-    def unreflected_tasks(self, bank: Bank) -> int:
+    def unreflected_tasks(self) -> int:
         """How many tasks have ended since anyone last wrote down the focus."""
-        context, count = context_stamp(bank), 0
+        context, count = self.context, 0
         for record in sorted(self.records, key=lambda d: d.fact("at"), reverse=True):
             if record.section("Focus") or record.fact("context") not in ("", context):
                 break

@@ -1,6 +1,6 @@
 """Reconciles the bank at the start of a session. Nothing that someone wrote is discarded."""
 
-from wfm.memory import integrity, markup, scaffold
+from wfm.memory import checksums, integrity, markup, scaffold
 from wfm.memory.bank import Bank
 from wfm.memory.documents import bullets, create, today
 from wfm.memory.integrity import Problem
@@ -45,6 +45,12 @@ def _repair(bank: Bank, problem: Problem) -> str | None:
     if problem.kind == "missing" and bank.status.get(path, "").startswith("D"):
         bank.written.add(path)
         return f"Accepted the removal of {path}, which is staged."
+    was = checksums.indexed(bank).get(path)
+    if problem.kind == "missing" and any(
+        checksums.current(bank, p) == was for p in bank.files if p in bank.status
+    ):
+        bank.written.add(path)
+        return f"Accepted that {path} was renamed."
     if version := integrity.last_good_version(bank, path):
         bank.write(path, version[1])
         return f"Restored {path}, which was {problem.kind}, from {version[0]}."
@@ -57,10 +63,7 @@ def _repair(bank: Bank, problem: Problem) -> str | None:
 def _settle_block(bank: Bank, path: str) -> str | None:
     """A conflict within wfm's own block costs nobody's words."""
     data = bank.read(path)
-    if (
-        markup.damage(markup.without_block(data)) == "conflict"
-        or not bank.checkout.on_default_branch
-    ):
+    if markup.conflicts(markup.without_block(data)) or not bank.checkout.on_default_branch:
         return None
-    bank.write(path, markup.with_block(data, ""))
+    bank.write(path, markup.with_block(data, "", rescue=False))
     return f"Rewrote wfm's conflicted block in {path}; `git add` it if a merge is under way."

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 from wfm.errors import InputError
+from wfm.git import activity
 from wfm.layout import CONFIG_PATH, SESSIONS_PATH
 from wfm.memory import integrity, summaries
 from wfm.memory.bank import Bank
@@ -38,6 +39,8 @@ def init(
     if not all(map(str.strip, given.values())):
         raise InputError("a command is empty", "is a shell variable unset?")
     with summaries.editing(cwd) as bank:
+        if (bank.root / ATTRIBUTES).is_symlink():
+            raise InputError(f"{ATTRIBUTES} is a symlink, which git ignores", "make it a real file")
         has_settings = os.path.lexists(bank.root / CONFIG_PATH)
         commands = Config.load(bank.root).commands.model_dump(exclude_none=True)
         if not has_settings:
@@ -57,13 +60,15 @@ def init(
         summaries.refresh(bank, written={*adopted, *bank.written}, anywhere=is_first)
         _mark_for_git(bank)
         new = [path for path in bank.files if path not in found]
+        if activity.is_ignored(bank.checkout, bank.index):
+            warnings.append(f"git ignores {bank.home}/, so it cannot be saved or restored")
         if not has_settings:
-            bank.write(CONFIG_PATH, _settings(commands))
+            bank.write(CONFIG_PATH, _settings(commands, bank.checkout.default_branch))
             new.append(CONFIG_PATH)
     return Initialised(bank.home, new, adopted, commands, warnings)
 
 
-def _settings(commands: dict[str, str]) -> bytes:
+def _settings(commands: dict[str, str], default_branch: str | None) -> bytes:
     # A JSON string is a YAML string, whatever it holds.
     lines = [
         f"  {name}: {json.dumps(commands[name], ensure_ascii=False)}"
@@ -71,7 +76,8 @@ def _settings(commands: dict[str, str]) -> bytes:
         else f"  # {name}: COMMAND"
         for name in ("test", "lint")
     ]
-    return "\n".join(["format: 1", "commands:", *lines, ""]).encode(errors="replace")
+    branch = [f"default_branch: {json.dumps(default_branch)}"] if default_branch else []
+    return "\n".join(["format: 1", *branch, "commands:", *lines, ""]).encode(errors="replace")
 
 
 def _mark_for_git(bank: Bank) -> None:

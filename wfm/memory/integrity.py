@@ -42,7 +42,9 @@ def problems(bank: Bank) -> list[Problem]:
     for path in set(unvouched) - committed:
         # One that wfm has just made on a branch is in no index, and the cache may be gone.
         is_known = path in indexed or path in accepted or bank.status.get(path, "?")[0] not in "?A"
-        if is_known or not markup.header(bank.text(path), path):
+        if _is_conflicted_in_a_code_block(bank, path):
+            found[path] = "conflict"
+        elif is_known or not markup.header(bank.text(path), path):
             found[path] = "changed"
     deleted = {path for path, state in bank.status.items() if "D" in state and bank.owns(path)}
     for path in (indexed.keys() | deleted) - set(bank.files):
@@ -63,6 +65,8 @@ def last_good_version(bank: Bank, path: str) -> tuple[str, bytes] | None:
 def _damage(bank: Bank, path: str) -> Kind | None:
     data = bank.read(path)
     if kind := markup.damage(data):
+        if kind == "emptied" and path not in bank.status and not last_good_version(bank, path):
+            return None  # It has never had content.
         return "emptied" if kind == "emptied" else "conflict"
     try:
         if b"<!-- wfm {" in data:
@@ -70,6 +74,14 @@ def _damage(bank: Bank, path: str) -> Kind | None:
     except InputError:
         return "malformed"
     return None
+
+
+def _is_conflicted_in_a_code_block(bank: Bank, path: str) -> bool:
+    """An example of a conflict is one that was committed, or is in a new file."""
+    if not (now := markup.conflicts(bank.read(path))):
+        return False
+    committed = bank.checkout.show("HEAD", path)
+    return committed is not None and now > markup.conflicts(committed)
 
 
 def _committed(bank: Bank) -> set[str]:

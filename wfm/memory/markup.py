@@ -1,5 +1,6 @@
 """wfm's own marks in Markdown: the header of a file that it wrote, and its blocks in any file."""
 
+import hashlib
 import json
 import re
 from typing import Any
@@ -7,10 +8,15 @@ from typing import Any
 from wfm.errors import InputError
 
 FORMAT = 1
-BEGIN, END = "<!-- wfm:begin (rewritten by wfm; write outside these marks) -->", "<!-- wfm:end -->"
 
-HEADER = re.compile(r"^<!-- wfm (.*?) ?(?:-->)?[ \t\r]*$\n?", re.MULTILINE)
-_BLOCK = re.compile(rb"<!-- wfm:begin[^\n]*-->(?:(?!<!-- wfm:begin)[\s\S])*?<!-- wfm:end -->")
+HEADER = re.compile(r"^<!-- wfm (\{.*?) ?(?:-->)?[ \t\r]*$\n?", re.MULTILINE)
+_BEGIN = b"<!-- wfm:begin (rewritten by wfm; write outside these marks) -->"
+_END = b"<!-- wfm:end -->"
+_BLOCK = re.compile(
+    rb"^%s[ \r]*\n((?:(?!<!-- wfm:(?:begin|end) )[^\n]*\n)*)%s" % (re.escape(_BEGIN), _END),
+    re.MULTILINE,
+)
+_SEAL = re.compile(rb"<!-- wfm:seal \w+ -->")
 _CONFLICT = re.compile(rb"^<{7}(?: |\r?$)(?:(?!^<{7})[\s\S])*?^>{7}(?: |\r?$)", re.MULTILINE)
 _FENCED = re.compile(rb"^(```|~~~).*?^\1", re.MULTILINE | re.DOTALL)
 
@@ -51,16 +57,36 @@ def without_block(data: bytes) -> bytes:
     return _BLOCK.sub(b"", data) if b"wfm:begin" in data else data
 
 
-def with_block(data: bytes, content: str) -> bytes:
-    """`data` with wfm's block set to `content`, and every other byte as it was."""
+def with_block(data: bytes, content: str, *, rescue: bool = True) -> bytes:
+    """`data` with wfm's block set to `content`. Lines that someone wrote in it move below it."""
     newline = b"\r\n" if b"\r\n" in data else b"\n"
-    new = f"{BEGIN}\n{content.strip()}\n{END}".encode(errors="surrogateescape").replace(
-        b"\n", newline
-    )
-    if match := _BLOCK.search(data):
-        return data[: match.start()] + new + data[match.end() :]
-    gap = b"" if not data else newline if data.endswith(b"\n") else 2 * newline
-    return data + gap + new + newline
+    body = content.strip().encode(errors="surrogateescape")
+    lines = [_BEGIN, *body.split(b"\n"), _seal(body), _END]
+    if not (match := _BLOCK.search(data)):
+        gap = b"" if not data else newline if data.endswith(b"\n") else 2 * newline
+        return data + gap + newline.join(lines) + newline
+    if rescue and not is_intact(data):
+        ours = {b"", *lines}
+        rows = _SEAL.sub(b"", match[1]).splitlines()
+        theirs = [row for row in rows if row not in ours and row[:1] != b"|"]
+        lines += [b"", *theirs] if theirs else []
+    return data[: match.start()] + newline.join(lines) + data[match.end() :]
+
+
+def is_intact(data: bytes) -> bool:
+    """Whether nobody has written in wfm's block."""
+    return not (match := _BLOCK.search(data)) or _seal(_SEAL.sub(b"", match[1])) in match[1]
+
+
+def _seal(content: bytes) -> bytes:
+    """Of the words alone, so that a formatter or a change of line ends does not break it."""
+    words = re.sub(rb"[\s!-/:-@[-`{-~]", b"", content)
+    return b"<!-- wfm:seal %s -->" % hashlib.sha256(words).hexdigest()[:8].encode()
+
+
+def conflicts(data: bytes) -> int:
+    """Counting those in code blocks, which may be only examples."""
+    return len(_CONFLICT.findall(data)) if b"<<<<<<<" in data else 0
 
 
 def damage(data: bytes) -> str | None:

@@ -17,6 +17,7 @@ from wfm.memory.work import is_work
 from wfm.wording import count
 
 _LISTED = 12
+_README_START = 12_000
 _LANGUAGES = {
     suffix: language
     for language, suffixes in {
@@ -57,7 +58,11 @@ class Project:
         readmes = [
             path for path in self.files if re.fullmatch(r"readme(\.\w+)?", path, re.IGNORECASE)
         ]
-        text = _DECORATION.sub("", self._read(min(readmes, key=len))) if readmes else ""
+        text = (
+            _DECORATION.sub("", self._read(min(readmes, key=len))[:_README_START])
+            if readmes
+            else ""
+        )
         prose = (part.strip("> \n") for part in re.split(r"\n\s*\n", text) if len(part.split()) > 2)
         return line(next(prose, "") or self._own_fact("description"), 800)
 
@@ -86,12 +91,7 @@ class Project:
         folders = [
             f"`{name}/`: {count(n, 'file')}" for name, n in sorted(tops.most_common(_LISTED))
         ]
-        loose = [
-            path
-            for path in self.files
-            if PurePosixPath(path).suffix[1:] in _LANGUAGES and "/" not in path
-        ]
-        return bullets(folders or [f"`{path}`" for path in loose[:_LISTED]])
+        return bullets(folders)
 
     @cached_property
     def commands(self) -> dict[str, str]:

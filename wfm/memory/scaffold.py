@@ -31,7 +31,7 @@ def is_set_up(bank: Bank) -> bool:
 def belongs_to_default_branch(bank: Bank) -> bool:
     """A second bank, made on a branch older than the first, would conflict with it."""
     return not is_set_up(bank) and any(
-        activity.files_in(bank.checkout, ref, [bank.index]) for ref in trunk(bank)
+        activity.files_in(bank.checkout, ref, [bank.index, rules_file(bank)]) for ref in trunk(bank)
     )
 
 
@@ -39,14 +39,14 @@ def ensure_bank(bank: Bank) -> None:
     """So that any command can be the first. Files that are there already are adopted."""
     if not is_set_up(bank) and not belongs_to_default_branch(bank):
         found = list(bank.files)
-        summaries.refresh(bank, written={*found, *scaffold(bank)}, anywhere=True)
+        summaries.refresh(bank, written={*found, *scaffold(bank)})
 
 
 def scaffold(bank: Bank, commands: Mapping[str, str] | None = None) -> list[str]:
     """Returns the files that it made. `commands` outrank those that can be detected."""
     is_first = not is_set_up(bank)
     wanted = {bank.core_file(name): f"core/{name}" for name in CORE_FILES}
-    wanted[rules_file(bank)] = "rules.md"
+    wanted |= {rules_file(bank): "rules.md"} if is_first else {}
     missing = {
         path: source for path, source in wanted.items() if not os.path.lexists(bank.root / path)
     }

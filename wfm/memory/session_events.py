@@ -18,11 +18,11 @@ from wfm.memory.documents import (
     sections,
     today,
 )
-from wfm.memory.handover import Handover
+from wfm.memory.handover import Handover, context_stamp
 from wfm.memory.integrity import Problem
 from wfm.memory.scaffold import ensure_bank
 from wfm.memory.staleness.stale import Stale, find_stale
-from wfm.memory.work import Checkpoint, Work, recorded_heads, session_name, trunk, work_since
+from wfm.memory.work import SESSION, Checkpoint, Work, recorded_heads, trunk, work_since
 from wfm.wording import Strings, count, listed
 
 DEFAULT_BUDGET = 9000
@@ -58,12 +58,12 @@ def session_start(*, budget: int = DEFAULT_BUDGET, cwd: str | os.PathLike[str] =
         )
     with summaries.editing(cwd) as bank:
         repairs, remaining = healing.reconcile(bank)
-        last = Checkpoint.load(bank, session_name(bank))
+        last = Checkpoint.load(bank, SESSION)
         if last and last.is_open and bank.files and (made_up := _wrap_up(bank, last).path):
             repairs.append(f"The last session was not ended; its work is now in {made_up}.")
         if bank.written:
             summaries.refresh(bank, written=bank.written)
-        Checkpoint.take(bank, is_open=True).save(bank, session_name(bank))
+        Checkpoint.take(bank, is_open=True).save(bank, SESSION)
         stale, task = find_stale(bank), tasks.open_task(bank)
         context, omitted = compose(bank, budget, task, repairs, remaining, stale)
     return Briefing(context, stale, repairs, remaining, omitted, task.path if task else None)
@@ -78,11 +78,11 @@ def session_end(
 ) -> Recorded:
     """Record what was done and what comes next, if anything was done or is said."""
     with summaries.editing(cwd) as bank:
-        start = Checkpoint.load(bank, session_name(bank))
+        start = Checkpoint.load(bank, SESSION)
         recorded = _wrap_up(bank, start, summary, bullets(listed(next_steps)), focus)
         edited = [problem.path for problem in integrity.problems(bank) if problem.kind == "changed"]
         bank.written.update(edited)
-        Checkpoint.take(bank, is_open=False).save(bank, session_name(bank))
+        Checkpoint.take(bank, is_open=False).save(bank, SESSION)
     return recorded
 
 
@@ -102,9 +102,14 @@ def _wrap_up(
     bank: Bank, start: Checkpoint | None, summary: str = "", next_steps: str = "", focus: str = ""
 ) -> Recorded:
     handover = Handover.of(bank)
+    here = bank.checkout.branch or ""
     ended = (record.fact("at") for record in handover.records if record.section("Summary"))
     since = max(start.at if start else "", *ended, "")
-    finished = [t for t in handover.finished if t.fact("at") > since and not t.fact("by")]
+    finished = [
+        t
+        for t in handover.finished
+        if t.fact("at") > since and t.fact("branch") == here and not t.fact("by")
+    ]
     work = _unlogged_work(bank, handover, start)
     if not (work or finished or line(summary) or next_steps or line(focus)):
         return Recorded(None)
@@ -127,18 +132,25 @@ def _wrap_up(
 
 
 def _unlogged_work(bank: Bank, handover: Handover, start: Checkpoint | None) -> Work:
-    known = [*recorded_heads(handover.records), *trunk(bank)]
-    if start:
-        known.append(start.head)
-    else:
-        logged = activity.commits(bank.checkout, limit=1, paths=[f"{bank.home}/task-logs"])
-        known += [commit.id for commit in logged] or (
-            [] if handover.records else [bank.checkout.head]
-        )
+    known: list[str | None] = [*trunk(bank), start.head if start else None]
+    if start is None:
+        saved = activity.commits(bank.checkout, limit=1, paths=[f"{bank.home}/task-logs"])
+        known += [*recorded_heads(handover.records), *(commit.id for commit in saved)]
+        known += [] if handover.records else [bank.checkout.head]
+    keys = {key for task in handover.finished for key in task.fact("commits").split()}
     # A squash brings another branch's work along with the logs of it.
-    here = bank.checkout.branch or ""
-    foreign = {record.path for record in handover.records if record.fact("branch") != here}
-    return work_since(bank, known, start, unless_with=foreign)
+    foreign = {
+        t.path for t in handover.finished if t.fact("branch") != (bank.checkout.branch or "")
+    }
+    work = work_since(
+        bank,
+        known,
+        start,
+        only_own=True,
+        is_logged=lambda commit: commit.key in keys or not foreign.isdisjoint(commit.files),
+    )
+    is_squashing = any(bank.status.get(path) == "A " for path in foreign)
+    return Work([], []) if is_squashing and not work.commits else work
 
 
 def _log(bank: Bank, work: Work, summary: str) -> str:
@@ -158,4 +170,13 @@ def _title(work: Work) -> str:
 
 def _record(bank: Bank, what: str, body: str, **facts: None) -> Document:
     title = f"{what.title()}, {today()}, on {line(bank.checkout.branch or 'a detached HEAD')}"
-    return create(bank, "session", f"sessions/{what}_{today()}_{{id}}.md", title, body, **facts)
+    context = context_stamp(bank) if "## Focus" in body else ""
+    return create(
+        bank,
+        "session",
+        f"sessions/{what}_{today()}_{{id}}.md",
+        title,
+        body,
+        context=context,
+        **facts,
+    )

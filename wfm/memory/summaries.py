@@ -13,9 +13,11 @@ from wfm.memory import checksums, integrity, markup
 from wfm.memory.bank import Bank
 from wfm.memory.documents import bullets, documents
 from wfm.memory.handover import RECENT_TASKS, Handover
+from wfm.store.files import load_cached, save_cached
 from wfm.store.locks import lock_directory
 
 _LISTED_TASKS = 20
+_REWRITTEN_ON = "summaries.json"
 _INDEX_HEADING = b"# Memory index\n"
 
 
@@ -24,20 +26,44 @@ def editing(cwd: str | os.PathLike[str]) -> Iterator[Bank]:
     """The bank under its lock. What is written to it is accepted, and the summaries follow."""
     bank = Bank.open(cwd)
     with lock_directory(bank.root):
+        take_back(bank)
         yield bank
         if bank.written:
             refresh(bank, written=bank.written)
+
+
+def take_back(bank: Bank) -> None:
+    """Undo uncommitted summaries that came along from another branch: they would conflict."""
+    branch = bank.checkout.branch
+    if branch is None or bank.checkout.on_default_branch:
+        return
+    if load_cached(bank.cache / _REWRITTEN_ON).get("branch", branch) == branch:
+        return
+    for path in summary_files(bank):
+        if bank.status.get(path, "").strip() in ("M", "MM") and markup.is_intact(
+            data := bank.read(path)
+        ):
+            committed = bank.checkout.show("HEAD", path) or b""
+            if markup.without_block(data).rstrip() == markup.without_block(committed).rstrip():
+                bank.write(path, committed)
+            elif ours := markup.block(data):
+                bank.write(path, data.replace(ours, markup.block(committed) or b""))
+    checksums.accept(bank, bank.written)
+    bank.written.clear()
+    save_cached(bank.cache / _REWRITTEN_ON, {})
 
 
 def refresh(bank: Bank, *, written: Collection[str] = (), anywhere: bool = False) -> None:
     """Vouch for the files in `written`. Any other uncommitted change is still reported."""
     checksums.accept(bank, [path for path in written if bank.owns(path)])
     if anywhere or bank.checkout.on_default_branch:
+        save_cached(bank.cache / _REWRITTEN_ON, {"branch": bank.checkout.branch})
         kinds = {problem.path: problem.kind for problem in integrity.problems(bank)}
         doubtful = {path for path, kind in kinds.items() if (path, kind) not in _dropped(written)}
         for path, content in _blocks(bank).items():
             # An edited file is safe to add to. A damaged one waits for its repair.
-            if content and path in bank.files and kinds.get(path, "changed") == "changed":
+            is_sound = kinds.get(path, "changed") == "changed"
+            if is_sound and path in bank.files and bank.read(path).strip():
                 _set_block(bank, path, content, bank.read(path))
         checksums.accept(bank, [p for p in bank.written - doubtful if bank.owns(p)])
         before = checksums.indexed(bank)
@@ -70,7 +96,11 @@ def merge(ancestor: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
     kept = markup.block(ours) or markup.block(theirs)
     if kept is None:
         return merge_text(ancestor, ours, theirs)
-    merged, clean = merge_text(*(markup.with_block(side, "") for side in (ancestor, ours, theirs)))
+    # Their block goes, so what someone wrote in it is moved out first.
+    sides = [
+        markup.with_block(side, "", rescue=side is theirs) for side in (ancestor, ours, theirs)
+    ]
+    merged, clean = merge_text(*sides)
     return merged.replace(markup.block(merged) or kept, kept, 1), clean
 
 

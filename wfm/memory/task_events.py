@@ -1,15 +1,14 @@
 """A task starts, is taken up again, and is done."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wfm.memory import summaries, tasks
+from wfm.memory import checksums, summaries, tasks
 from wfm.memory.documents import required
 from wfm.memory.notes import Memory, related
 from wfm.memory.scaffold import ensure_bank
 from wfm.memory.score import Score
-from wfm.memory.work import Checkpoint, session_name, trunk, work_since
+from wfm.memory.work import SESSION, Checkpoint, trunk, work_since
 from wfm.wording import Strings, listed
 
 _RELATED = 3
@@ -54,6 +53,11 @@ def task_start(
         others = [task.path for task in tasks.open_tasks(bank) if task.fact("branch") == here]
         task = tasks.begin(bank, title, goal=goal, criteria=listed(criteria), plan=listed(plan))
         Checkpoint.take(bank, is_open=True).save(bank, task.id)
+        if not Checkpoint.load(bank, SESSION):
+            Checkpoint.take(bank, is_open=False).save(bank, SESSION)
+        # The summaries can wait: the next step is often to make a branch.
+        checksums.accept(bank, bank.written)
+        bank.written.clear()
     return StartedTask(task.path, task.id, task.title, task.next_step, memories, others)
 
 
@@ -84,9 +88,9 @@ def task_done(
     score = Score.of(listed(rewards), listed(penalties))
     with summaries.editing(cwd) as bank:
         log = tasks.find_open(bank, task)
-        # After a rebase, the default branch's new commits are behind the task's too.
-        known: Sequence[str] = trunk(bank) if log.fact("branch") == bank.checkout.branch else ()
-        work = work_since(bank, [log.head, *known], Checkpoint.load(bank, log.id))
+        # In another clone, the reflog cannot tell which commits are the task's.
+        start = Checkpoint.load(bank, log.id)
+        work = work_since(bank, [log.head, *trunk(bank)], start, only_own=start is not None)
         fields = {
             "Implementation": summary,
             "Challenges": challenges,
@@ -98,7 +102,8 @@ def task_done(
         tasks.close(
             bank, log, work, failed=score.failed, fields=fields, next_steps=listed(next_steps)
         )
-        Checkpoint.mark_logged(bank, session_name(bank), work)
+        Checkpoint().save(bank, log.id)
+        Checkpoint.mark_logged(bank, work)
     status = "failed" if score.failed else "done"
     return FinishedTask(
         log.path, log.id, status, score.points, work.files, [c.id for c in work.commits]

@@ -11,7 +11,7 @@ from wfm.memory import markup
 from wfm.memory.bank import Bank
 from wfm.memory.documents import Document, bullets, create, documents, line, now, slug
 from wfm.memory.handover import context_stamp
-from wfm.memory.work import Work
+from wfm.memory.work import Checkpoint, Work
 
 _FORM = """\
 ## Task Information
@@ -53,8 +53,20 @@ def has_own_logs(bank: Bank) -> bool:
 
 def open_tasks(bank: Bank) -> list[Task]:
     """Of any branch, newest first."""
-    logs = reversed(documents(bank, "task"))
-    return [Task(log.path, log.facts, log.text) for log in logs if log.fact("status") == "open"]
+    logs = documents(bank, "task")
+    tasks = [Task(log.path, log.facts, log.text) for log in logs if log.fact("status") == "open"]
+    headless = sorted(set(bank.folder("task-logs")) - {log.path for log in logs})
+    return [*reversed(tasks), *filter(None, (_without_header(bank, path) for path in headless))]
+
+
+def _without_header(bank: Bank, path: str) -> Task | None:
+    """An agent that rewrites a whole log can drop the header. Its start is still known here."""
+    id, text = path.removesuffix(".md")[-8:], bank.text(path)
+    start = None if "<!-- wfm {" in text else Checkpoint.load(bank, id)
+    if start is None or not start.is_open:
+        return None
+    facts = {"status": "open", "branch": bank.checkout.branch, "id": id, "at": start.at}
+    return Task(path, facts | {"head": start.head}, text)
 
 
 def open_task(bank: Bank) -> Task | None:
@@ -118,19 +130,27 @@ def close(
     completed = completed or datetime.now()
     day = "" if task.field("Date") == f"{completed:%Y-%m-%d}" else f" on {completed:%Y-%m-%d}"
     measured = {"Time Completed": f"{completed:%H:%M}{day}", "Files Modified": work.file_list()}
+    authored = Document(task.path, {}, text)
     for name, value in (measured | dict(fields)).items():
-        written = "" if name in (*measured, "Score") else task.field(name)
+        written = authored.field(name)
+        if written and name in (*measured, "Score"):
+            text, written = _with_items(text, "Author's Notes", f"- {name}: {written}"), ""
         if value:
             text = _with_field(text, name, f"{written} {line(value, 8000)}".strip())
     text = _with_items(text, "Commits", work.commit_list())
     text = _with_items(text, "Next Steps", bullets(next_steps))
-    if not failed:
-        text = re.sub(
-            r"(?ms)^## Plan\b.*?(?=^## |\Z)", lambda m: m[0].replace("- [ ] ", "- [x] "), text
-        )
     context = "" if task.fact("by") == "init" else context_stamp(bank)
     status = "failed" if failed else "done"
-    _save(bank, task, text, status=status, at=now(), head=bank.checkout.head, context=context)
+    _save(
+        bank,
+        task,
+        text,
+        status=status,
+        at=now(),
+        head=bank.checkout.head,
+        context=context,
+        commits=" ".join(commit.key for commit in work.commits),
+    )
 
 
 def move_here(bank: Bank, task: Task) -> None:
@@ -140,14 +160,14 @@ def move_here(bank: Bank, task: Task) -> None:
 def _came_along(bank: Bank, task: Task) -> bool:
     """People start a task on the default branch, and only then make a branch for it."""
     checkout = bank.checkout
-    if task.fact("branch") != checkout.default_branch or not task.head:
+    if task.fact("branch") not in (checkout.default_branch, "") or not task.head:
         return False
     left_there = activity.files_in(checkout, f"refs/heads/{checkout.default_branch}", [task.path])
     return not left_there and activity.contains(checkout, task.head)
 
 
 def _editable(bank: Bank, task: Task) -> str:
-    text = bank.read(task.path).decode(errors="surrogateescape").replace("\r\n", "\n")
+    text = bank.read(task.path).decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
     return markup.HEADER.sub("", text, count=1).rstrip() + "\n"
 
 
@@ -167,7 +187,8 @@ def _with_field(text: str, name: str, value: str) -> str:
 def _with_items(text: str, heading: str, items: str) -> str:
     if not items:
         return text
-    section = re.search(rf"(?msi)^## {heading}\b.*?(?=\n*^## |\n*\Z)", text)
-    if section is None:
+    if not (start := re.search(rf"(?mi)^## {heading}\b", text)):
         return f"{text}\n## {heading}\n{items}\n"
-    return f"{text[: section.end()]}\n{items}{text[section.end() :]}"
+    following = text.find("\n## ", start.start())
+    end = len(text[: following if following >= 0 else None].rstrip("\n"))
+    return f"{text[:end]}\n{items}{text[end:]}"

@@ -72,6 +72,7 @@ def save(*, message: str = "chore(wfm): save memory", cwd: str | os.PathLike[str
     """Commit wfm's unsaved files and nothing else. The team's hooks and signing apply."""
     bank = Bank.open(cwd)
     with lock_directory(bank.root):
+        summaries.take_back(bank)
         files = unsaved_files(bank) + ([ATTRIBUTES] if _only_wfm_changed_attributes(bank) else [])
         for problem in integrity.problems(bank):
             is_meant = problem.kind == "changed" or bank.status.get(problem.path, "").startswith(

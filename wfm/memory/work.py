@@ -1,7 +1,8 @@
 """What git shows of the work done: the commits and the files, whatever anyone says."""
 
 import hashlib
-from collections.abc import Iterable, Sequence, Set
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
 from wfm.git import activity
@@ -12,9 +13,14 @@ from wfm.memory.documents import Document, line, now
 from wfm.store.files import load_cached, save_cached
 from wfm.wording import some
 
+SESSION = "session"
+"""The name of the work tree's own checkpoint. A session may cross branches."""
 MAX_COMMITS = 200
 _RECENT_RECORDS = 30
 _LARGE_FILE_BYTES = 2**20
+_META_FILE = re.compile(
+    rf"{META_PATH}/(wfm\.yaml|[^/]+_workflow\.md|(sessions|workflow_manager)/.+)"
+)
 _OWN = (f"{META_PATH}/", ".gitattributes")
 
 
@@ -57,11 +63,11 @@ class Checkpoint:
         return cls(**saved) if saved.keys() == cls.__dataclass_fields__.keys() else None
 
     @classmethod
-    def mark_logged(cls, bank: Bank, name: str, work: Work) -> None:
+    def mark_logged(cls, bank: Bank, work: Work) -> None:
         """A task has accounted for these files, so committing them later is no new work."""
-        old = cls.load(bank, name) or cls(bank.checkout.head)
+        old = cls.load(bank, SESSION) or cls(bank.checkout.head)
         logged = {path: _stamp(bank, path) for path in work.files}
-        replace(old, uncommitted=old.uncommitted | logged).save(bank, name)
+        replace(old, uncommitted=old.uncommitted | logged).save(bank, SESSION)
 
     def save(self, bank: Bank, name: str) -> None:
         save_cached(bank.cache / _file_name(name), asdict(self))
@@ -77,11 +83,8 @@ def uncommitted_work(bank: Bank) -> list[str]:
 
 def unsaved_files(bank: Bank) -> list[str]:
     """wfm's own files that differ from HEAD."""
-    return [p for p in bank.status if bank.owns(p) or p.startswith(f"{META_PATH}/")]
-
-
-def session_name(bank: Bank) -> str:
-    return f"session on {bank.checkout.branch}"
+    changed = (path for path, state in bank.status.items() if state != "AD")
+    return [path for path in changed if bank.owns(path) or _META_FILE.fullmatch(path)]
 
 
 def work_since(
@@ -89,14 +92,17 @@ def work_since(
     known: Iterable[str | None],
     start: Checkpoint | None = None,
     *,
-    unless_with: Set[str] = frozenset(),
+    only_own: bool = False,
+    is_logged: Callable[[Commit], bool] = lambda commit: False,
 ) -> Work:
     """What none of the `known` commits has, and has not merely been committed since `start`."""
     after = set(filter(None, known))
     found: list[Commit] = []
     if bank.checkout.head not in after:
         found = activity.commits(bank.checkout, limit=MAX_COMMITS, after=sorted(after))
-        found = [commit for commit in found if unless_with.isdisjoint(commit.files)]
+    if found and only_own and (own := activity.made_here(bank.checkout)) is not None:
+        found = [commit for commit in found if commit.id in own]
+    found = [commit for commit in found if not is_logged(commit)]
     touched = {path for commit in found for path in commit.files if is_work(bank, path)}
     earlier = start.uncommitted if start else {}
     files = {

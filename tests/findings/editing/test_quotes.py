@@ -20,6 +20,8 @@ def replaced(data, quote, new):
         (b"a\nb\n", Quote("a\r\nb"), "x\r\ny", b"x\ny\n"),
         (b"\xef\xbb\xbfa\n", Quote("a\n", whole_lines=True), "b\n", b"\xef\xbb\xbfb\n"),
         (b"  if a:\n    b\n", Quote("if a:\n  b"), "if c:\n  d", b"  if c:\n    d\n"),
+        (b"import a\nimport b\n", Quote("import a\nimport b", line=1), "import a", b"import a\n"),
+        (b"def f(x):\n list(x)\n", Quote("list(x)", line=1), "x", b"def f(x):\n x\n"),
         (b"    a()\n", Quote("a()"), "b()\nc()", b"    b()\n    c()\n"),
         (b"    a()\n", Quote("a()"), "b()\n    c()", b"    b()\n    c()\n"),
         (b"  a()\n", Quote("a()"), "if b:\n  a()", b"  if b:\n    a()\n"),

@@ -93,6 +93,10 @@ def test_code_is_recognised(suggestion):
         ("a.c", "int n;", "#include <stdio.h>\nstatic unsigned long n;", "initialize n"),
         ("a.sh", "rm -rf $DIR", 'rm -rf "$DIR"', "Quote $DIR"),
         ("a.sql", "SELECT * FROM users", "SELECT id FROM users", "List the columns"),
+        ("a.py", "Foo == None", "Foo is None", "Compare with is"),
+        ("a.py", "len(a) > 0", "items", "Simplify"),
+        ("a.py", "print(x)", 'print("a → b (...)")', "print(x) → log(x)"),
+        ("a.yml", "name: old", "name: Run the tests", "Give the step a name"),
         ("a.txt", "old value", "new text", "Typo: `old` -> `new`"),
     ],
 )

@@ -99,3 +99,11 @@ def test_a_deleted_or_untracked_file_is_stale(project):
         ("stale", "src/m0.py is not in the repository"),
         ("stale", "new.py is not committed"),
     ]
+
+
+def test_a_foreign_path_to_a_renamed_file_is_not_taken_for_its_namesake(project):
+    project.with_values(9).commit({"m0.py": "v0 = 0\n"})
+    project.git("mv", "src/m0.py", "src/new.py")
+    project.commit()
+    [finding] = project.apply([change(0, file_path="/ci/build/src/m0.py")]).findings
+    assert (finding.file_path, finding.status) == ("src/new.py", "resolved")

@@ -56,3 +56,9 @@ def test_a_blocker_is_the_finding_of_that_name_in_the_same_report(project):
         first, [change(1, id="F0"), change(3, blocked_by=["F0"])]
     )
     assert statuses(report) == {"F0": "failed", "F1": "resolved", "F2": "skipped", "F3": "resolved"}
+
+
+def test_a_follower_may_quote_what_its_blocker_leaves(project):
+    follower = change(0, "later", id="next", current_code='v0 = "ok"', blocked_by=["F0"])
+    report = project.with_values().implement([follower, change(0)])
+    assert project.show(report.branch, "src/m0.py").startswith(b'v0 = "later"')

@@ -46,3 +46,9 @@ def test_warnings_count_even_when_the_linter_exits_with_zero(project):
 def test_a_linter_that_cannot_run_is_no_baseline(project, lint):
     report = project.with_values().implement([change(0)], no_worse=lint)
     assert (report.outcome, statuses(report)) == ("unverifiable", {"F0": "skipped"})
+
+
+@pytest.mark.parametrize("lint", ["grep -rn todo src; true", "grep -rl todo src; true"])
+def test_a_home_made_linter_counts_too(project, lint):
+    report = project.with_values().implement([change(0, "todo"), change(1)], no_worse=lint)
+    assert statuses(report) == {"F0": "failed", "F1": "resolved"}

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
-from wfm.memory.bank import _CORE_DIRECTORIES, CORE_FILES, Bank
+from wfm.memory.bank import CORE_DIRECTORIES, CORE_FILES, Bank
 
 FINDINGS_FILE = "actionable_findings.json"
 
 PATHSPECS = (
-    *(f":(icase){directory}" for directory in _CORE_DIRECTORIES),
+    *(f":(icase){directory}" for directory in CORE_DIRECTORIES),
     "specs/meta",
     f":(glob)**/{FINDINGS_FILE}",
 )
@@ -26,7 +26,7 @@ _CORE_NAMES = {
 def core_name(path: str) -> str | None:
     """Which of the core files `path` is, under any of its names."""
     directory, _, name = path.lower().rpartition("/")
-    is_placed = directory in _CORE_DIRECTORIES
+    is_placed = directory in CORE_DIRECTORIES
     return _CORE_NAMES.get(re.sub(r"[-_ ]", "", name)) if is_placed else None
 
 

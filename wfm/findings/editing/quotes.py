@@ -24,9 +24,9 @@ def replacement(data: bytes, quote: Quote, new: str) -> tuple[int, int, bytes]:
     lines = index_lines(data)
     if not options:
         raise StaleError("the quoted code is no longer in the file")
-    if quote.line and not quote.whole_lines and new.strip() and quote.old.strip() not in new:
-        stated_text = lines.text(quote.line - 1, quote.line + new.count("\n"))
-        if to_bytes(new) in stated_text and to_bytes(quote.old) not in stated_text:
+    if quote.line and not quote.whole_lines and new.strip() not in quote.old:
+        stated_text = lines.text(quote.line - 1, quote.line + new.strip().count("\n"))
+        if with_lf(stated_text).strip() == with_lf(to_bytes(new)).strip():
             raise StaleError("the fix is already in the file")
     if len(options) > 1 and quote.line:
         first = quote.line + quote.before.count("\n")

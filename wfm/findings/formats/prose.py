@@ -74,7 +74,8 @@ def is_advice(suggestion: str, current: str, path: str) -> bool:
     language = PurePosixPath(path).suffix.lower()
     if not suggestion.strip():
         return False
-    if len(_ELISION.findall(suggestion)) > len(_ELISION.findall(current)):
+    gaps = [len(_ELISION.findall(re.sub(_STRING, '""', text))) for text in (suggestion, current)]
+    if gaps[0] > gaps[1]:
         return True
     existing, proposed = _code_lines(current, language), _code_lines(suggestion, language)
     if language in _DOCUMENTS or any(_is_sentence(line, language) for line in existing):
@@ -97,14 +98,20 @@ def _is_about_text(suggestion: str, current: str) -> bool:
     length = len(suggestion.split())
     if _INSTRUCTION.match(suggestion) and not _INSTRUCTION.match(current):
         return length != len(current.split())
-    return length > max(3, len(current.split()) / 2) and not _akin(suggestion, current)
+    is_sentence = suggestion[0].isupper() or suggestion[-1] == "." or len(current.split()) > 3
+    return (
+        is_sentence and length > max(3, len(current.split()) / 2) and not _akin(suggestion, current)
+    )
 
 
 def _is_remark(suggestion: str, current: str) -> bool:
     """A few bare words, such as "unused", in place of a statement that has none of them."""
     words = re.findall(r"\w+", suggestion)
-    if len(words) <= 1 and " " not in current:
-        return False  # One name or value for another.
+    is_statement = (
+        re.search(r"(?<![=!<>])=(?!=)|[:;\n]", current) or current.split()[0] in _KEYWORDS
+    )
+    if len(words) == 1 and not is_statement and not _INSTRUCTION.match(suggestion):
+        return False  # A name or a value in place of an expression.
     if _NO_ANSWER.fullmatch(suggestion):
         return True
     bare = bool(words) and not re.search(r"[^\w ,.!'-]|\w\.\w|[\d_]|^[A-Z]+$", suggestion)
@@ -113,7 +120,7 @@ def _is_remark(suggestion: str, current: str) -> bool:
 
 
 def _is_sentence(line: str, language: str) -> bool:
-    if _UNSPACED_SCRIPT.search(line) or "`" in line or _ENGLISH.search(line):
+    if _UNSPACED_SCRIPT.search(line) or "`" in line:
         return True
     run = _longest_run_of_names(line)
     if line.startswith("use ") and language in _OPERATOR_LANGUAGES:
@@ -128,6 +135,8 @@ def _is_sentence(line: str, language: str) -> bool:
         return run > 1 or bool(
             _OPENING.match(line) and not _DECLARATION.fullmatch(line) and _opens_plainly(line)
         )
+    if _ENGLISH.search(line) and not re.match(r"(?:- )?[a-z_-]+: ", line):
+        return True
     if _OPENING.match(line) and not (
         _DECLARATION.fullmatch(line) and language not in _COMMAND_LANGUAGES
     ):
@@ -138,8 +147,9 @@ def _is_sentence(line: str, language: str) -> bool:
 
 
 def _opens_plainly(line: str) -> bool:
-    """Unlike `None if x else y`."""
-    return line.split()[0] not in ("None", "True", "False")
+    """Unlike `None if x else y`, or `Error is None`."""
+    operators = ("is", "in", "if", "and", "or", "not", "as")
+    return line.split()[1] not in operators or bool(_INSTRUCTION.match(line))
 
 
 def _longest_run_of_names(line: str) -> int:

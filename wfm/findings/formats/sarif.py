@@ -89,6 +89,8 @@ class _Reader:
         bases = dict(self._run.original_uri_base_ids)
         while not re.match(r"/|[\w+]+:", uri) and location.uri_base_id in bases:
             location = bases.pop(location.uri_base_id)
+            if not bases.get(location.uri_base_id or "") and posixpath.normpath(uri)[:3] == "../":
+                break  # Out of the outermost base, which no guess at a root may hide.
             uri = posixpath.join(location.uri or "", uri)
         if uri.startswith("file:"):
             uri = urlsplit(uri.replace("#", "%23").replace("?", "%3F")).path
@@ -125,14 +127,13 @@ class _Reader:
                 span = replace(span, start_column=1, end_column=None)
             elif new.startswith(quote.before) and new[len(quote.before) :].endswith(quote.after):
                 new = new.removeprefix(quote.before).removesuffix(quote.after)
-        return Edit(path, new, span, quote)
+        return Edit(path, new, span, quote, loses_line_ends=_is_whole_lines(region, new))
 
     def _span(self, path: str, region: schema.Region, inserted: str) -> Span:
         counting = self._counting(path)
         if region.start_line is not None:
             first, last = region.start_line, region.end_line or region.start_line
-            if region.start_column is None and region.end_column is None and inserted[-1:] == "\n":
-                # ktlint means the lines with their ends, which the standard leaves out.
+            if _is_whole_lines(region, inserted):
                 return Lines(counting, first, 1, last + 1, 1)
             return Lines(counting, first, region.start_column or 1, last, region.end_column)
         if region.char_offset >= 0:
@@ -182,6 +183,12 @@ class _Reader:
         if span.counting == BYTES:
             return (region.byte_offset, region.byte_length) == (span.start, span.end - span.start)
         return (region.char_offset, region.char_length) == (span.start, span.end - span.start)
+
+
+def _is_whole_lines(region: schema.Region, inserted: str) -> bool:
+    """ktlint means the lines with their ends, which the standard leaves out."""
+    by_line = region.start_line is not None and not (region.start_column or region.end_column)
+    return by_line and inserted.endswith("\n")
 
 
 def _runs_past(snippet: str, region: schema.Region) -> bool:

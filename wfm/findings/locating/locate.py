@@ -40,7 +40,8 @@ class Locator:
     ) -> None:
         edited = {path for finding in batch.findings for path in finding.paths}
         named = edited | {finding.file_path for finding in batch.findings if finding.file_path}
-        self.paths = Paths(contents, root, cwd, named)
+        local = any(finding.source_workflow in ("semgrep", "diff") for finding in batch.findings)
+        self.paths = Paths(contents, root, cwd, named, may_be_local=local)
         self.contents = contents
         self._provenance = Provenance(contents, batch.written_ns, found_at)
         self._provenance.prefetch(map(self.paths.for_display, edited))

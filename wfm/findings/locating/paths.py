@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from wfm.findings.contents import Contents
 from wfm.findings.editing.quotes import StaleError
-from wfm.git.history import follow_renames
+from wfm.git.history import ever_removed, follow_renames
 from wfm.git.repository import Mode
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
@@ -30,8 +30,20 @@ class Target:
 
 
 class Paths:
-    def __init__(self, contents: Contents, root: Path, cwd: Path, named: Iterable[str]) -> None:
-        """`named` are all of one report's paths. Relative ones start at `root`, or else `cwd`."""
+    def __init__(
+        self,
+        contents: Contents,
+        root: Path,
+        cwd: Path,
+        named: Iterable[str],
+        *,
+        may_be_local: bool = False,
+    ) -> None:
+        """`named` are all of one report's paths. Relative ones start at `root`, or else `cwd`.
+
+        `may_be_local` is for tools whose paths start wherever they were run.
+        """
+        self._may_be_local = may_be_local
         self._contents = contents
         self._modes = contents.repo.files(contents.base)
         self._root = root
@@ -99,7 +111,9 @@ class Paths:
         if nearby in (None, clean) or nearby not in self._contents:
             return clean
         if clean in self._contents and not self._cwd_is_known:
-            raise StaleError(f"it could mean {clean} or {nearby}; report paths from the root")
+            if not self._may_be_local:
+                return clean
+            raise StaleError(f"it could mean {clean} or {nearby}; scan and run wfm at the root")
         return nearby
 
     def _from_absolute(self, clean: str) -> str | None:
@@ -110,11 +124,9 @@ class Paths:
         path = clean.removeprefix(self._foreign_root)
         # A file that is really there is some other file, unless it is a copy of ours.
         there = Path(clean)
-        if os.path.lexists(there) and not (
-            there.is_file() and there.read_bytes() == self._contents[path]
-        ):
-            return None
-        return path
+        is_copy = "/" in path or Path(self._foreign_root, ".git").exists()
+        is_copy = is_copy and there.is_file() and there.read_bytes() == self._contents[path]
+        return path if is_copy or not os.path.lexists(there) else None
 
     def _inside_root(self, clean: str) -> str | None:
         if clean.startswith(f"{self._root}/"):
@@ -131,11 +143,13 @@ class Paths:
         absolute = [path for path in paths if _ABSOLUTE.match(path)]
         if any(map(self._inside_root, absolute)):
             return None
+        repo, base = self._contents.repo, self._contents.base
+        former = ever_removed(repo, base) if absolute else set()
         votes = Counter(
             path[: slash.end()]
             for path in absolute
             for slash in re.finditer("/", path)
-            if path[slash.end() :] in self._contents
+            if path[slash.end() :] in self._contents or path[slash.end() :] in former
         )
         return min(votes, key=lambda prefix: (-votes[prefix], len(prefix), prefix), default=None)
 

@@ -42,7 +42,7 @@ def findings_of(fixes: Iterable[Fix]) -> list[Finding]:
 
 def line_up(ledger: Ledger) -> list[Fix]:
     """The waiting findings as fixes, blockers first. Skips those that can never have a turn."""
-    blockers = _blockers(ledger)
+    blockers = blockers_of(ledger)
     fixes: dict[object, Fix] = {}
     for id in _topological(ledger, blockers):
         entry = ledger[id]
@@ -94,7 +94,7 @@ def _is_done(ledger: Ledger, id: str) -> bool:
     return entry is not None and (entry.status is Status.RESOLVED or closed_as in _DONE)
 
 
-def _blockers(ledger: Ledger) -> defaultdict[str, set[str]]:
+def blockers_of(ledger: Ledger) -> defaultdict[str, set[str]]:
     merged = {alias: entry.id for entry in ledger for alias in entry.finding.duplicates}
     merged |= {id: id for id in ledger.entries}
     blockers: defaultdict[str, set[str]] = defaultdict(set)

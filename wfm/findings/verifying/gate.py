@@ -147,7 +147,7 @@ def _unfit(check: Check, result: Result, objection: str) -> UnverifiableError:
         "not_started": "check the spelling and PATH, or install it with --setup CMD",
         "no_tests": "it runs at the root of a fresh checkout: are the tests there, and committed?",
         "timed_out": "allow more time with --timeout SECONDS, or turn its watch mode off",
-        "failed": f"{red}; if all is well in your checkout, it may need --setup or --copy",
+        "failed": f"{red}; or it may need an uncommitted file, --setup or --copy",
     }.get(result.outcome, "make the command quieter")
     when = " before any fix" if result.outcome == "failed" else ""
     return UnverifiableError(f"`{check.command}` {objection}{when}", hint, detail=result.output)

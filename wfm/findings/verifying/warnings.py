@@ -14,13 +14,14 @@ from wfm.findings import sources
 from wfm.process import Completed
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_PLACED = re.compile(r"(?P<path>[^\s:(]+)[:(]\d+(?:[:,]\d+)?\)?:? (?P<text>.+)")
+_PLACED = re.compile(r"(?P<path>[^\s:(]+)[:(]\d+(?:[:,]\d+)?\)?[: ] ?(?P<text>.+)")
 _ARROW = re.compile(r"\s*--> (?P<path>.+?):\d+:\d+")
 _UNDER_HEADING = re.compile(r"\s+\d+:\d+\s+(?P<text>(?:error|warning)\s.+)")
 _RULE = re.compile(r"^(?:error |warning )?([A-Z]{1,4}\d{3,5})\b|  \[([\w-]+)\]$")
 _CRASH = re.compile(
     r"No module named|Missing script|No such file|not found|Traceback|(?i:^usage:)", re.M
 )
+_COMPLAINT = re.compile(r"(?i:warn)|\w\.[a-z]{1,4}\b")
 _SUMMARY = re.compile(r"(found )?\d+ (error|warning|problem|issue|file)s?\b", re.IGNORECASE)
 
 
@@ -34,9 +35,9 @@ class NoNewWarnings(Check):
         relative = workspace.redact.relative
         found = _in_report(done.stdout) or list(_in_text(_COLOUR.sub("", done.output)))
         if not found and done.exit_code in (0, 1) and not _CRASH.search(done.output):
-            # In a format that is not known, every line of a failure counts.
+            # In a format that is not known, lines count: all of a failure, or those with a file.
             lines = [line for line in done.output.splitlines() if not _SUMMARY.match(line)]
-            found = [_without_numbers(t) for t in lines if done.exit_code or "warn" in t.lower()]
+            found = [_without_numbers(t) for t in lines if done.exit_code or _COMPLAINT.search(t)]
         return done, Counter(relative(warning) for warning in found if warning)
 
     def calibrate(self, base: Result) -> None:

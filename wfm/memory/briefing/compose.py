@@ -85,10 +85,12 @@ class _Briefer:
     def failed_task(self) -> Iterator[Piece]:
         if task := self.handover.failed_task:
             part = "The last task failed: put it right first"
-            yield Piece(part, line(f"{task.title}, scored {task.field('Score')}", 300), 300)
+            yield Piece(
+                part, f"{line(task.title, 60)}, scored {task.field('Score')[:6].strip()}", 300
+            )
             yield Piece(part, f"Its log: {task.path}", 235)
             if advice := task.field("Areas for Improvement"):
-                yield Piece(part, line(advice, 400), 205)
+                yield Piece(part, f"To improve: {line(advice, 400)}", 205)
 
     def open_task(self, task: Task | None) -> Iterator[Piece]:
         part = "Open task"
@@ -100,7 +102,7 @@ class _Briefer:
                 yield Piece(part, f"Goal: {line(goal, 600)}", 140)
             if criteria := task.to_do("Success Criteria")[:_LISTED]:
                 yield Piece(part, f"Done when:\n{bullets(criteria)}", 135)
-            for error in failures.unresolved(self.bank, task.id)[:3]:
+            for error in failures.unresolved(self.bank, task.id, limit=3):
                 attempt = error.facts.get("attempt")
                 yield Piece(
                     part, f"Unresolved, attempt {attempt}: {error.title} ({error.path})", 145
@@ -126,7 +128,7 @@ class _Briefer:
         context = self.bank.core_file("activeContext.md")
         for paragraph in filter(None, self.handover.working_memory().split("\n\n")):
             yield Piece(part, paragraph, 125 if paragraph.startswith("Last session") else 180)
-        if (behind := self.handover.unreflected_tasks(self.bank)) >= _TASKS_BEFORE_BEHIND:
+        if (behind := self.handover.unreflected_tasks()) >= _TASKS_BEFORE_BEHIND:
             yield Piece(
                 part, f"{context} is behind: {behind} tasks have ended since it was written.", 160
             )

@@ -9,7 +9,7 @@ from wfm.memory import markup
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n([\w-]+:.*?)\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^([\w-]+):(?:[ \t]*[>|][-+]?$)?(.*(?:\n[ \t-].*)*)", re.MULTILINE)
-_WFM_MARK = re.compile(r"<!-- wfm:(?:begin|end)[^\n>]*>?")
+_WFM_MARK = re.compile(r"<!-- wfm:(?:begin|seal|end)[^\n>]*>?")
 # Tools' markers, such as `<!-- toc:end -->`. A comment of several words is somebody's text.
 _MARKER = re.compile(r"<!-- ?[^\s<>]* ?-->")
 _HEADING = re.compile(r"#{1,6}[ \t]+(.*)")
