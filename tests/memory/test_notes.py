@@ -43,3 +43,7 @@ def test_bad_input_writes_nothing(banked, arguments):
     with pytest.raises(wfm.InputError):
         wfm.remember(**arguments)
     assert banked.git("status", "--porcelain") == ""
+
+
+def test_what_may_be_a_key_stays_out_of_the_file_name(banked):
+    assert "9f86" not in wfm.remember("api_key=9f86d081884c7d659a2feaa0c55ad015").path

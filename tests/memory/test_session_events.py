@@ -188,3 +188,29 @@ def test_a_merged_focus_gives_way_to_a_later_edit_of_the_context(banked):
     assert "Focus: Postgres" in wfm.session_start().context
     banked.commit({".cline/core/activeContext.md": "Release 2.0\n"})
     assert "Postgres" not in wfm.session_start().context
+
+
+def test_work_left_on_another_branch_is_logged_there_later_and_once(banked):
+    wfm.session_start()
+    work(banked, "trunk")
+    banked.git("switch", "-c", "topic")
+    work(banked, "topic")
+    for branch in ("topic", "main", "topic", "main"):
+        banked.git("switch", branch)
+        wfm.session_end()
+        wfm.save()
+        assert wfm.session_start().repairs == []
+    every = banked.git("log", "--all", "--format=", "--name-only", "--", ".cline/task-logs")
+    assert (every.count("add-trunk"), every.count("add-topic")) == (1, 1)
+
+
+def test_a_reworded_commit_and_an_open_tasks_commits_are_not_recorded_again(banked):
+    wfm.session_start()
+    wfm.task_start("Cart")
+    work(banked, "cart")
+    assert wfm.session_end().path
+    assert wfm.session_end().path is None
+    wfm.task_done()
+    wfm.session_end()
+    banked.git("commit", "--amend", "-m", "Better words")
+    assert wfm.session_end().path is None

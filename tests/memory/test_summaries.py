@@ -87,3 +87,11 @@ def test_an_unusual_default_branch_is_known_from_the_settings(repo):
     wfm.init()
     repo.git("branch", "develop")
     assert wfm.remember("A note").path in Path(".cline/memory-index.md").read_text()
+
+
+def test_summaries_that_were_committed_on_a_new_branch_are_taken_back_too(banked):
+    wfm.session_end("Done.")
+    banked.git("switch", "-c", "topic")
+    banked.commit()
+    wfm.save()
+    assert banked.git("diff", "--name-only", "--diff-filter=a", "main", "topic") == ""

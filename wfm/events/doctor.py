@@ -29,9 +29,9 @@ class Diagnosis:
     @property
     def healthy(self) -> bool:
         """Hooks are optional, and edited or stale notes are a part of ordinary work."""
-        broken = any(s.installed and not s.fires for s in self.hooks)
-        half_working = len({status.fires for status in self.hooks}) > 1
-        return not (broken or half_working or any(p.kind != "changed" for p in self.problems))
+        wanted = any(status.installed for status in (*self.hooks, self.merge_driver))
+        broken = wanted and not all(status.fires for status in self.hooks)
+        return not (broken or any(p.kind != "changed" for p in self.problems))
 
 
 def diagnose(*, fix: bool = False) -> Diagnosis:

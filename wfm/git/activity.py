@@ -15,8 +15,8 @@ from wfm.git.command import git, join_paths, split_paths, try_git, unbound_envir
 
 _LOG = ("log", "--no-show-signature", "--no-follow", "--no-renames")
 _MADE = re.compile(
-    r"^(\w+) (?:commit|cherry-pick|revert|am\b"
-    r"|[^:\n]*\((?:pick|reword|edit|squash|fixup|continue)\))",
+    r"^(\w+) (?:[^:\n]*\((amend|pick|reword|edit|squash|fixup|continue)\)"
+    r"|commit|cherry-pick|revert|am\b)",
     re.MULTILINE,
 )
 
@@ -28,7 +28,9 @@ class Commit:
     subject: str
     files: list[str]
     key: str
-    """Of its date, subject and resulting files, so that it survives most rebases."""
+    """Of its date, subject and resulting files."""
+    loose_key: str
+    """Of its date and paths, which outlast a rebase or a rewording."""
 
 
 def commits(
@@ -52,19 +54,30 @@ def commits(
         head, *rows = entry.split("\0")
         id, time, subject = head.split(" ", 2)
         files, blobs = rows[1::2], [row.split(" ")[3] for row in rows[::2] if row.strip()]
-        key = hashlib.sha256(ascii((time, subject, files, blobs)).encode()).hexdigest()[:8]
-        found.append(Commit(id, int(time), subject, [path for path in files if path], key))
+        files = [path for path in files if path]
+        key, loose = (
+            hashlib.sha256(ascii(parts).encode()).hexdigest()[:8]
+            for parts in ((time, subject, files, blobs), (time, files))
+        )
+        found.append(Commit(id, int(time), subject, files, key, loose))
     return found
 
 
-def made_here(checkout: Checkout) -> set[str] | None:
-    """The commits that this work tree made, rather than pulled. `None` if it cannot say."""
+def made_here(checkout: Checkout) -> dict[str, bool] | None:
+    """The commits that this work tree made rather than pulled, and whether each is a rewrite.
+
+    `None` if there is no reflog to tell.
+    """
     log = checkout.ask("log", "-g", "-2000", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
-    return set(_MADE.findall(log)) if log else None
+    return {id: bool(rewrite) for id, rewrite in _MADE.findall(log)} if log else None
 
 
 def is_ignored(checkout: Checkout, path: str) -> bool:
     return bool(checkout.git("ls-files", "--others", "--ignored", "--exclude-standard", "--", path))
+
+
+def fork_point(checkout: Checkout, branch: str) -> str | None:
+    return checkout.ask("merge-base", "HEAD", f"refs/heads/{branch}")
 
 
 def contains(checkout: Checkout, commit: str) -> bool:

@@ -97,7 +97,11 @@ def today() -> str:
 
 def slug(title: str) -> str:
     """ASCII, since systems disagree on how to spell other letters in a file name."""
-    return "-".join(re.findall(r"[a-z0-9]+", title.lower()))[:48].strip("-") or "untitled"
+    # Without long words that have digits: a secret can be masked in a file, but not in its name.
+    words = re.findall(
+        r"[a-z0-9]+", re.sub(r"(?<![\w+/-])(?=[\w+/-]*\d)[\w+/-]{12,}", "", title).lower()
+    )
+    return "-".join(words)[:48].strip("-") or "untitled"
 
 
 def line(text: str, width: int = 2000) -> str:

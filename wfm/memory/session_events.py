@@ -1,7 +1,7 @@
 """A session starts and ends."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from wfm.errors import InputError
@@ -63,7 +63,7 @@ def session_start(*, budget: int = DEFAULT_BUDGET, cwd: str | os.PathLike[str] =
             repairs.append(f"The last session was not ended; its work is now in {made_up}.")
         if bank.written:
             summaries.refresh(bank, written=bank.written)
-        Checkpoint.take(bank, is_open=True).save(bank, SESSION)
+        Checkpoint.advance(bank, last, is_open=True)
         stale, task = find_stale(bank), tasks.open_task(bank)
         context, omitted = compose(bank, budget, task, repairs, remaining, stale)
     return Briefing(context, stale, repairs, remaining, omitted, task.path if task else None)
@@ -79,10 +79,17 @@ def session_end(
     """Record what was done and what comes next, if anything was done or is said."""
     with summaries.editing(cwd) as bank:
         start = Checkpoint.load(bank, SESSION)
-        recorded = _wrap_up(bank, start, summary, bullets(listed(next_steps)), focus)
+        # From the origin: commits left on another branch, or made between sessions, count too.
+        recorded = _wrap_up(
+            bank,
+            start and replace(start, head=start.origin),
+            summary,
+            bullets(listed(next_steps)),
+            focus,
+        )
         edited = [problem.path for problem in integrity.problems(bank) if problem.kind == "changed"]
         bank.written.update(edited)
-        Checkpoint.take(bank, is_open=False).save(bank, SESSION)
+        Checkpoint.advance(bank, start, is_open=False)
     return recorded
 
 
@@ -128,27 +135,21 @@ def _wrap_up(
         next_steps=next_steps,
         commits=work.commit_list() if task else "",
     )
-    return Recorded(_record(bank, "session", body).path, log)
+    return Recorded(_record(bank, "session", body, commits=work.keys if task else "").path, log)
 
 
 def _unlogged_work(bank: Bank, handover: Handover, start: Checkpoint | None) -> Work:
-    known: list[str | None] = [*trunk(bank), start.head if start else None]
+    known: list[str | None] = [*trunk(bank), *((start.head, start.origin) if start else ())]
     if start is None:
         saved = activity.commits(bank.checkout, limit=1, paths=[f"{bank.home}/task-logs"])
         known += [*recorded_heads(handover.records), *(commit.id for commit in saved)]
         known += [] if handover.records else [bank.checkout.head]
-    keys = {key for task in handover.finished for key in task.fact("commits").split()}
+    keys = {key for record in handover.records for key in record.fact("commits").split()}
     # A squash brings another branch's work along with the logs of it.
     foreign = {
         t.path for t in handover.finished if t.fact("branch") != (bank.checkout.branch or "")
     }
-    work = work_since(
-        bank,
-        known,
-        start,
-        only_own=True,
-        is_logged=lambda commit: commit.key in keys or not foreign.isdisjoint(commit.files),
-    )
+    work = work_since(bank, known, start, only_own=True, logged_keys=keys, unless_with=foreign)
     is_squashing = any(bank.status.get(path) == "A " for path in foreign)
     return Work([], []) if is_squashing and not work.commits else work
 
@@ -168,7 +169,7 @@ def _title(work: Work) -> str:
     return line(work.commits[-1].subject, 80) + more
 
 
-def _record(bank: Bank, what: str, body: str, **facts: None) -> Document:
+def _record(bank: Bank, what: str, body: str, **facts: str | None) -> Document:
     title = f"{what.title()}, {today()}, on {line(bank.checkout.branch or 'a detached HEAD')}"
     context = context_stamp(bank) if "## Focus" in body else ""
     return create(

@@ -8,7 +8,7 @@ import contextlib
 import os
 from collections.abc import Collection, Iterator
 
-from wfm.git.activity import merge_text
+from wfm.git import activity
 from wfm.memory import checksums, integrity, markup
 from wfm.memory.bank import Bank
 from wfm.memory.documents import bullets, documents
@@ -33,21 +33,23 @@ def editing(cwd: str | os.PathLike[str]) -> Iterator[Bank]:
 
 
 def take_back(bank: Bank) -> None:
-    """Undo uncommitted summaries that came along from another branch: they would conflict."""
+    """Undo summaries that came along, uncommitted, from another branch: they would conflict."""
     branch = bank.checkout.branch
     if branch is None or bank.checkout.on_default_branch:
         return
-    if load_cached(bank.cache / _REWRITTEN_ON).get("branch", branch) == branch:
+    last = load_cached(bank.cache / _REWRITTEN_ON)
+    if last.get("branch", branch) == branch:
         return
-    for path in summary_files(bank):
-        if bank.status.get(path, "").strip() in ("M", "MM") and markup.is_intact(
-            data := bank.read(path)
-        ):
-            committed = bank.checkout.show("HEAD", path) or b""
-            if markup.without_block(data).rstrip() == markup.without_block(committed).rstrip():
-                bank.write(path, committed)
-            elif ours := markup.block(data):
-                bank.write(path, data.replace(ours, markup.block(committed) or b""))
+    fork = activity.fork_point(bank.checkout, str(last["branch"])) or "HEAD"
+    for path in set(summary_files(bank)).intersection(bank.files):
+        data, before = bank.read(path), bank.checkout.show(fork, path)
+        ours = markup.block(data)
+        if before is None or ours is None or checksums.checksum(ours) not in last.get("blocks", ()):
+            continue
+        if markup.without_block(data).rstrip() != markup.without_block(before).rstrip():
+            before = data.replace(ours, markup.block(before) or b"")
+        if before != data:
+            bank.write(path, before)
     checksums.accept(bank, bank.written)
     bank.written.clear()
     save_cached(bank.cache / _REWRITTEN_ON, {})
@@ -57,7 +59,6 @@ def refresh(bank: Bank, *, written: Collection[str] = (), anywhere: bool = False
     """Vouch for the files in `written`. Any other uncommitted change is still reported."""
     checksums.accept(bank, [path for path in written if bank.owns(path)])
     if anywhere or bank.checkout.on_default_branch:
-        save_cached(bank.cache / _REWRITTEN_ON, {"branch": bank.checkout.branch})
         kinds = {problem.path: problem.kind for problem in integrity.problems(bank)}
         doubtful = {path for path, kind in kinds.items() if (path, kind) not in _dropped(written)}
         for path, content in _blocks(bank).items():
@@ -78,6 +79,9 @@ def refresh(bank: Bank, *, written: Collection[str] = (), anywhere: bool = False
             checksums.table(sums),
             existing if existing.strip() else _INDEX_HEADING,
         )
+        blocks = (markup.block(bank.read(p)) for p in summary_files(bank) if p in bank.files)
+        sealed = [checksums.checksum(block) for block in blocks if block]
+        save_cached(bank.cache / _REWRITTEN_ON, {"branch": bank.checkout.branch, "blocks": sealed})
     bank.written.clear()
 
 
@@ -95,12 +99,12 @@ def merge(ancestor: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
     """Merge what people wrote, and keep one side's block, which the next refresh rewrites."""
     kept = markup.block(ours) or markup.block(theirs)
     if kept is None:
-        return merge_text(ancestor, ours, theirs)
+        return activity.merge_text(ancestor, ours, theirs)
     # Their block goes, so what someone wrote in it is moved out first.
     sides = [
         markup.with_block(side, "", rescue=side is theirs) for side in (ancestor, ours, theirs)
     ]
-    merged, clean = merge_text(*sides)
+    merged, clean = activity.merge_text(*sides)
     return merged.replace(markup.block(merged) or kept, kept, 1), clean
 
 

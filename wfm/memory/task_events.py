@@ -54,7 +54,7 @@ def task_start(
         task = tasks.begin(bank, title, goal=goal, criteria=listed(criteria), plan=listed(plan))
         Checkpoint.take(bank, is_open=True).save(bank, task.id)
         if not Checkpoint.load(bank, SESSION):
-            Checkpoint.take(bank, is_open=False).save(bank, SESSION)
+            Checkpoint.advance(bank, None, is_open=False)
         # The summaries can wait: the next step is often to make a branch.
         checksums.accept(bank, bank.written)
         bank.written.clear()

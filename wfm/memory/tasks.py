@@ -149,7 +149,7 @@ def close(
         at=now(),
         head=bank.checkout.head,
         context=context,
-        commits=" ".join(commit.key for commit in work.commits),
+        commits=work.keys,
     )
 
 
@@ -158,9 +158,10 @@ def move_here(bank: Bank, task: Task) -> None:
 
 
 def _came_along(bank: Bank, task: Task) -> bool:
-    """People start a task on the default branch, and only then make a branch for it."""
+    """People start a task on the default branch, and then make a branch for it, or rename one."""
     checkout = bank.checkout
-    if task.fact("branch") not in (checkout.default_branch, "") or not task.head:
+    is_renamed = not activity.fork_point(checkout, task.fact("branch"))
+    if not task.head or not (is_renamed or task.fact("branch") == checkout.default_branch):
         return False
     left_there = activity.files_in(checkout, f"refs/heads/{checkout.default_branch}", [task.path])
     return not left_there and activity.contains(checkout, task.head)

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import asdict, dataclass, field, replace
 
 from wfm.git import activity
@@ -17,6 +17,7 @@ SESSION = "session"
 """The name of the work tree's own checkpoint. A session may cross branches."""
 MAX_COMMITS = 200
 _RECENT_RECORDS = 30
+_REMEMBERED_FILES = 2000
 _LARGE_FILE_BYTES = 2**20
 _META_FILE = re.compile(
     rf"{META_PATH}/(wfm\.yaml|[^/]+_workflow\.md|(sessions|workflow_manager)/.+)"
@@ -32,6 +33,11 @@ class Work:
 
     def __bool__(self) -> bool:
         return bool(self.files)
+
+    @property
+    def keys(self) -> str:
+        """What a log notes of its commits, so that none is logged again."""
+        return " ".join(f"{commit.key} {commit.loose_key}" for commit in self.commits)
 
     def file_list(self, limit: int = 40) -> str:
         return some([f"`{line(path)}`" for path in self.files], limit) or "none"
@@ -51,11 +57,21 @@ class Checkpoint:
     uncommitted: dict[str, str] = field(default_factory=dict)
     """The content of files that were already edited, and so are not that task's work."""
     is_open: bool = False
+    origin: str | None = None
+    """HEAD when wfm first looked at this work tree. Nothing older is a session's work."""
 
     @classmethod
     def take(cls, bank: Bank, *, is_open: bool) -> "Checkpoint":
         stamps = {path: _stamp(bank, path) for path in uncommitted_work(bank)}
         return cls(bank.checkout.head, now(), stamps, is_open)
+
+    @classmethod
+    def advance(cls, bank: Bank, last: "Checkpoint | None", *, is_open: bool) -> None:
+        """Move the session's checkpoint on. Files that were accounted for stay so."""
+        new = cls.take(bank, is_open=is_open)
+        stamps = [*(last.uncommitted.items() if last else ()), *new.uncommitted.items()]
+        kept = dict(stamps[-max(_REMEMBERED_FILES, len(new.uncommitted)) :])
+        replace(new, uncommitted=kept, origin=last.origin if last else new.head).save(bank, SESSION)
 
     @classmethod
     def load(cls, bank: Bank, name: str) -> "Checkpoint | None":
@@ -65,7 +81,7 @@ class Checkpoint:
     @classmethod
     def mark_logged(cls, bank: Bank, work: Work) -> None:
         """A task has accounted for these files, so committing them later is no new work."""
-        old = cls.load(bank, SESSION) or cls(bank.checkout.head)
+        old = cls.load(bank, SESSION) or cls(bank.checkout.head, origin=bank.checkout.head)
         logged = {path: _stamp(bank, path) for path in work.files}
         replace(old, uncommitted=old.uncommitted | logged).save(bank, SESSION)
 
@@ -93,16 +109,21 @@ def work_since(
     start: Checkpoint | None = None,
     *,
     only_own: bool = False,
-    is_logged: Callable[[Commit], bool] = lambda commit: False,
+    logged_keys: Set[str] = frozenset(),
+    unless_with: Set[str] = frozenset(),
 ) -> Work:
     """What none of the `known` commits has, and has not merely been committed since `start`."""
     after = set(filter(None, known))
     found: list[Commit] = []
     if bank.checkout.head not in after:
         found = activity.commits(bank.checkout, limit=MAX_COMMITS, after=sorted(after))
-    if found and only_own and (own := activity.made_here(bank.checkout)) is not None:
-        found = [commit for commit in found if commit.id in own]
-    found = [commit for commit in found if not is_logged(commit)]
+    own = activity.made_here(bank.checkout) if found and only_own else None
+    found = [
+        commit
+        for commit in found
+        if (own is None or commit.id in own) and unless_with.isdisjoint(commit.files)
+        if (commit.loose_key if own and own[commit.id] else commit.key) not in logged_keys
+    ]
     touched = {path for commit in found for path in commit.files if is_work(bank, path)}
     earlier = start.uncommitted if start else {}
     files = {

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from wfm.errors import InputError
 from wfm.events.checking import formats, scope, secrets
-from wfm.events.checking.content import Content, run_folder
+from wfm.events.checking.content import Content, may_hold_secrets, run_folder
 from wfm.events.checking.masking import masked_files, run_files
 from wfm.memory import markup
 from wfm.memory.bank import MAX_FILE_BYTES, Bank
@@ -29,7 +29,14 @@ class Violation:
 
 def check(bank: Bank, *, staged: bool = False) -> list[Violation]:
     content = Content.staged(bank) if staged else Content.of_work_tree(bank)
-    rules = (_damaged_notes, _lost_core_files, _secrets, _rewritten_records, _malformed_files)
+    rules = (
+        _damaged_notes,
+        _lost_core_files,
+        _lost_index,
+        _secrets,
+        _rewritten_records,
+        _malformed_files,
+    )
     return sorted({violation for rule in rules for violation in rule(content)})
 
 
@@ -58,9 +65,17 @@ def _lost_core_files(content: Content) -> Iterator[Violation]:
             yield Violation(path, f"is a core file of the bank, and is deleted; {restore}")
 
 
+def _lost_index(content: Content) -> Iterator[Violation]:
+    path = content.bank.index
+    had_checksums = path in content.changed and markup.block(content.committed.get(path, b""))
+    stays = any(map(content.bank.owns, content.present))
+    if had_checksums and stays and not markup.block(content.files.get(path, b"")):
+        yield Violation(path, f"has lost its checksums; `git checkout HEAD -- {path}` has them")
+
+
 def _secrets(content: Content) -> Iterator[Violation]:
     for path in content.judged:
-        if content.bank.owns(path) or run_folder(path):
+        if may_hold_secrets(content.bank, path):
             for line in secrets.secret_lines(content.files[path]):
                 yield Violation(path, f"line {line} holds a secret; `wfm check --fix` masks it")
 

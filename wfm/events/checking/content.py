@@ -11,6 +11,8 @@ from wfm.git.checkout import Checkout
 from wfm.memory.bank import Bank
 from wfm.store.runs import SESSIONS_PATH
 
+_TEXT_SUFFIXES = (".md", ".txt", ".log", ".json", ".yaml", ".yml", ".toml", ".env")
+
 
 @dataclass(frozen=True)
 class Content:
@@ -34,7 +36,7 @@ class Content:
         bank = scope.bank_among(blobs.keys() | changed, on_disk)
         judged = sorted(path for path in changed & blobs.keys() if _is_wfms(bank, path))
         runs = {run_folder(path) for path in judged} - {None}
-        wanted = {*judged, *(path for path in blobs if run_folder(path) in runs)}
+        wanted = {*judged, bank.index, *(path for path in blobs if run_folder(path) in runs)}
         files, committed = _read(checkout, blobs, wanted), _read(checkout, before, wanted)
         return cls(bank, blobs.keys(), judged, files, committed, changed)
 
@@ -47,7 +49,7 @@ class Content:
         own = {path: root / path for path in sorted(listed) if _is_wfms(bank, path)}
         # A symlink could lead anywhere.
         files = {p: f.read_bytes() for p, f in own.items() if f.is_file() and f.resolve() == f}
-        committed = _read(checkout, index.committed_files(checkout), files)
+        committed = _read(checkout, index.committed_files(checkout), {*files, bank.index})
         return cls(bank, files.keys(), list(files), files, committed, changed)
 
 
@@ -61,8 +63,14 @@ def is_findings(path: str) -> bool:
     return path.rpartition("/")[2] == scope.FINDINGS_FILE
 
 
+def may_hold_secrets(bank: Bank, path: str) -> bool:
+    """The bank's Markdown, other text that was put beside it, and the runs' records."""
+    in_bank = path.startswith(tuple(f"{directory}/" for directory in bank.directories))
+    return (in_bank and path.lower().endswith(_TEXT_SUFFIXES)) or bool(run_folder(path))
+
+
 def _is_wfms(bank: Bank, path: str) -> bool:
-    return bank.owns(path) or path == CONFIG_PATH or is_findings(path) or bool(run_folder(path))
+    return may_hold_secrets(bank, path) or path == CONFIG_PATH or is_findings(path)
 
 
 def _read(checkout: Checkout, blobs: Mapping[str, str], paths: Collection[str]) -> dict[str, bytes]:

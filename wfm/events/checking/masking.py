@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from wfm.errors import InputError
-from wfm.events.checking.content import Content, run_folder
+from wfm.events.checking.content import Content, may_hold_secrets, run_folder
 from wfm.events.checking.secrets import masked
 from wfm.memory import summaries
 from wfm.memory.bank import Bank
@@ -16,7 +16,7 @@ def mask_work_tree(bank: Bank) -> list[str]:
     """Returns the files that it changed."""
     with lock_directory(bank.root):
         content = Content.of_work_tree(bank)
-        holders = {p: d for p, d in content.files.items() if bank.owns(p) or run_folder(p)}
+        holders = {p: d for p, d in content.files.items() if may_hold_secrets(bank, p)}
         changed = {p: data for p, data in masked_files(holders).items() if data != holders[p]}
         for path, data in changed.items():
             if bank.owns(path):
