@@ -118,3 +118,10 @@ def test_a_log_that_was_rewritten_without_its_header_can_still_be_closed(banked)
         kept in log.read_text() for kept in ("23/23, surely", "- [ ] Undone", "**: not scored")
     )
     assert wfm.session_start().task is None
+
+
+def test_a_branch_of_fixes_that_is_merged_during_a_task_is_its_work(banked):
+    wfm.task_start("Tidy up")
+    fix = {"title": "Deny", "file": "src/auth.py", "current_code": "True", "suggested_fix": "False"}
+    banked.git("merge", banked.apply([fix]).branch)
+    assert wfm.task_done().files == ["src/auth.py"]

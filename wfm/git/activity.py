@@ -72,6 +72,10 @@ def made_here(checkout: Checkout) -> dict[str, bool] | None:
     return {id: bool(rewrite) for id, rewrite in _MADE.findall(log)} if log else None
 
 
+def unpushed(checkout: Checkout, limit: int) -> list[str]:
+    return (checkout.ask("rev-list", f"-{limit}", "HEAD", "--not", "--remotes", "--") or "").split()
+
+
 def is_ignored(checkout: Checkout, path: str) -> bool:
     return bool(checkout.git("ls-files", "--others", "--ignored", "--exclude-standard", "--", path))
 

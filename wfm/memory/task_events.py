@@ -90,7 +90,9 @@ def task_done(
         log = tasks.find_open(bank, task)
         # In another clone, the reflog cannot tell which commits are the task's.
         start = Checkpoint.load(bank, log.id)
-        work = work_since(bank, [log.head, *trunk(bank)], start, only_own=start is not None)
+        work = work_since(
+            bank, [log.head, *trunk(bank)], start, only_own=start is not None, or_merged=True
+        )
         fields = {
             "Implementation": summary,
             "Challenges": challenges,

@@ -109,15 +109,22 @@ def work_since(
     start: Checkpoint | None = None,
     *,
     only_own: bool = False,
+    or_merged: bool = False,
     logged_keys: Set[str] = frozenset(),
     unless_with: Set[str] = frozenset(),
 ) -> Work:
-    """What none of the `known` commits has, and has not merely been committed since `start`."""
+    """What none of the `known` commits has, and has not merely been committed since `start`.
+
+    `only_own` leaves out commits that this work tree did not make, but with `or_merged` it keeps
+    those of local branches, such as one that `wfm implement` made.
+    """
     after = set(filter(None, known))
     found: list[Commit] = []
     if bank.checkout.head not in after:
         found = activity.commits(bank.checkout, limit=MAX_COMMITS, after=sorted(after))
     own = activity.made_here(bank.checkout) if found and only_own else None
+    if own is not None and or_merged:
+        own = dict.fromkeys(activity.unpushed(bank.checkout, MAX_COMMITS), False) | own
     found = [
         commit
         for commit in found
