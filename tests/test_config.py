@@ -1,7 +1,8 @@
 import pytest
 
 from wfm import InputError
-from wfm.config import CONFIG_PATH, Config
+from wfm.config import Config
+from wfm.layout import CONFIG_PATH
 
 CLEAN = "commands:\n  test: pytest -q\ncopy: [.env]\nlimits:\n  timeout: 60\n"
 

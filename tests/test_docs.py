@@ -4,7 +4,8 @@ import re
 import sys
 
 import wfm
-from wfm.config import CONFIG_PATH, Config
+from wfm.config import Config
+from wfm.layout import CONFIG_PATH
 
 from support import CHECKOUT
 

@@ -8,7 +8,7 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from wfm.errors import InputError
-from wfm.layout import CONFIG_PATH as CONFIG_PATH
+from wfm.layout import CONFIG_PATH
 
 MAX_BYTES = 2**20
 

@@ -1,7 +1,11 @@
-"""Small helpers for the text that wfm writes."""
+"""Small helpers for the text that wfm reads and writes."""
 
+import re
 from collections.abc import Sequence
 from typing import Protocol
+
+UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+"""Characters that could steer a terminal, reorder its text, or not be printed at all."""
 
 Strings = str | Sequence[str]
 """One, or several."""
@@ -38,3 +42,11 @@ def some(items: Sequence[str], limit: int) -> str:
 
 def listed(given: Strings | None) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(given or ())
+
+
+def without_colour(text: str) -> str:
+    return re.sub(r"\x1b\[[0-9;]*m", "", text)
+
+
+def with_lf(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n")

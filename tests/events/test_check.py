@@ -4,9 +4,10 @@ import pytest
 
 from wfm.events.checking.check import check
 from wfm.events.checking.secrets import masked, secret_lines
+from wfm.layout import SESSIONS_PATH
 from wfm.memory import markup
 from wfm.memory.bank import Bank
-from wfm.store.runs import SESSIONS_PATH, RunWriter
+from wfm.store.runs import RunWriter
 
 from support import change
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 from wfm.process import Completed
 from wfm.store.record import Record
+from wfm.wording import without_colour
 
 Outcome = Literal["passed", "failed", "not_started", "no_tests", "timed_out", "flooded", "rewrote"]
 
@@ -60,7 +61,7 @@ def classify(done: Completed) -> Outcome:
         return "timed_out" if done.exceeded == "time" else "flooded"
     if done.exit_code in _SHELL_COULD_NOT_START:
         return "not_started"
-    output = re.sub(r"\x1b\[[0-9;]*m", "", done.output)
+    output = without_colour(done.output)
     if _RAN_NOTHING.search(output) and not _RAN_SOMETHING.search(output):
         return "no_tests"
     return "passed" if done.exit_code == 0 else "failed"

@@ -2,14 +2,13 @@
 
 import json
 import os
-import re
 import sys
 import textwrap
 from typing import Any, Protocol
 
 import click
 
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from wfm.wording import UNSAFE
 
 
 class Problem(Protocol):
@@ -19,7 +18,7 @@ class Problem(Protocol):
 
 
 def safe(text: str) -> str:
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+    return UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def say(text: str = "", *, err: bool = False) -> None:

@@ -21,10 +21,11 @@ from wfm.findings.passes import Pass
 from wfm.findings.report import Report
 from wfm.git.history import blob_id
 from wfm.git.repository import Repository
+from wfm.layout import SESSIONS_PATH
 from wfm.store import places
 from wfm.store.record import Record
 from wfm.store.redact import Redactor
-from wfm.store.runs import SESSIONS_PATH, RunWriter, read_events
+from wfm.store.runs import RunWriter, read_events
 from wfm.wording import count, one_line, place
 
 WORKFLOW = "implement"

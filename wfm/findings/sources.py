@@ -14,7 +14,7 @@ from wfm.findings.formats import FORMATS, diff
 from wfm.findings.formats.common import describe
 from wfm.findings.formats.prose import unfenced
 from wfm.findings.model import Finding, Malformed
-from wfm.wording import one_line
+from wfm.wording import one_line, without_colour
 
 MAX_BYTES = 256 * 2**20
 MAX_FINDINGS = 200_000
@@ -125,7 +125,7 @@ def _unwrapped(text: str) -> str:
     if text.lstrip().startswith(("{", "[")):
         return text
     if text.startswith("\x1b["):
-        text = re.sub(r"\x1b\[[0-9;]*m", "", text)
+        text = without_colour(text)
     blocks = [] if diff.recognises(text) else _JSON_BLOCK.findall(text)
     return blocks[0] if len(blocks) == 1 else unfenced(_NPM_BANNER.sub("", text))
 

@@ -84,12 +84,6 @@ def fork_point(checkout: Checkout, branch: str) -> str | None:
     return checkout.ask("merge-base", "HEAD", f"refs/heads/{branch}")
 
 
-def contains(checkout: Checkout, commit: str) -> bool:
-    return (
-        checkout.ask("merge-base", "--is-ancestor", "--end-of-options", commit, "HEAD") is not None
-    )
-
-
 def files_in(checkout: Checkout, revision: str, directories: Sequence[str] = ()) -> list[str]:
     listing = checkout.ask("ls-tree", "-r", "-z", "--name-only", revision, "--", *directories)
     return split_paths(listing or "")

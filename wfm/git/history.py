@@ -67,11 +67,14 @@ def is_mentioned(repo: Repository, commit: str, text: str) -> bool:
 
 def edited_since(repo: Repository, commit: str, seconds: int) -> set[str]:
     """The files that commits made after that time have modified."""
-    listing = ("log", "-z", "--name-only", "--format=", "--diff-filter=M", "--no-show-signature")
-    return set(split_paths(git(repo.root, *listing, f"--max-age={seconds + 1}", commit, "--")))
+    return _paths_in_log(repo, commit, "--diff-filter=M", f"--max-age={seconds + 1}")
 
 
 def ever_removed(repo: Repository, commit: str) -> set[str]:
     """The paths that recent history has deleted or renamed."""
-    listing = ("log", "-z", "--name-only", "--format=", "--diff-filter=D", "--no-renames", "-1000")
-    return set(split_paths(git(repo.root, *listing, "--no-show-signature", commit, "--")))
+    return _paths_in_log(repo, commit, "--diff-filter=D", "--no-renames", "-1000")
+
+
+def _paths_in_log(repo: Repository, commit: str, *options: str) -> set[str]:
+    listing = ("log", "-z", "--name-only", "--format=", "--no-show-signature")
+    return set(split_paths(git(repo.root, *listing, *options, commit, "--")))

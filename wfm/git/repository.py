@@ -10,10 +10,10 @@ from typing import Self
 
 import pygit2
 
-from wfm import process
 from wfm.errors import GitError, InputError
+from wfm.git import changes, hooks
 from wfm.git.checkout import Checkout
-from wfm.git.command import git, join_paths, split_paths, try_git, unbound_environment
+from wfm.git.command import git, join_paths, split_paths, try_git
 
 
 class Mode(enum.StrEnum):
@@ -24,10 +24,11 @@ class Mode(enum.StrEnum):
 
 
 class Repository:
-    def __init__(self, root: Path, objects: pygit2.Repository) -> None:
-        self.root = root
+    def __init__(self, checkout: Checkout, objects: pygit2.Repository) -> None:
+        self.root = checkout.root
+        self.common_dir = checkout.common_dir
         self.objects = objects
-        self.common_dir = self._path("--git-common-dir").resolve()
+        self._checkout = checkout
         self._listings: dict[str, dict[str, Mode]] = {}
 
     @classmethod
@@ -36,7 +37,7 @@ class Repository:
         checkout = Checkout.discover(start)
         root = checkout.root
         try:
-            repository = cls(root, pygit2.Repository(str(root)))
+            repository = cls(checkout, pygit2.Repository(str(root)))
         except (pygit2.GitError, ValueError) as error:
             raise InputError(
                 f"libgit2 cannot open {root}: {error}",
@@ -47,10 +48,7 @@ class Repository:
         return repository
 
     def resolve(self, revision: str) -> str | None:
-        found = try_git(
-            self.root, "rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}"
-        )
-        return found.stdout.decode().strip() if found.succeeded else None
+        return changes.commit_id(self.root, revision)
 
     def commit_id(self, revision: str) -> str:
         if (commit := self.resolve(revision)) is None:
@@ -93,12 +91,13 @@ class Repository:
     @functools.cached_property
     def hooks_directory(self) -> Path:
         """Absolute, since Husky's relative path leads nowhere from another work tree."""
-        return self._setting("core.hooksPath") or self.common_dir / "hooks"
+        return hooks.hooks_directory(self._checkout)
 
     @functools.cached_property
     def personal_ignores(self) -> bytes:
         settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-        file = self._setting("core.excludesFile") or settings / "git/ignore"
+        named = self._checkout.ask("config", "--type=path", "core.excludesFile")
+        file = settings / "git/ignore" if named is None else self.root / named
         return file.read_bytes() if file.is_file() else b""
 
     def commit_hooks(self) -> list[Path]:
@@ -107,7 +106,7 @@ class Repository:
 
     @functools.cached_property
     def head_log(self) -> Path:
-        return self._path("--git-path", "logs/HEAD")
+        return self._checkout.git_dir / "logs/HEAD"
 
     def require_identity(self) -> None:
         for role in ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"):
@@ -151,12 +150,3 @@ class Repository:
             if f"{name}/".startswith(f"{other}/") or other.startswith(f"{name}/"):
                 return other
         return None
-
-    def _setting(self, name: str) -> Path | None:
-        """Not through `git`, whose own options override some settings."""
-        argv = ["git", "config", "--type=path", name]
-        found = process.call(argv, cwd=self.root, env=unbound_environment())
-        return self.root / os.fsdecode(found.stdout).removesuffix("\n") if found.succeeded else None
-
-    def _path(self, *query: str) -> Path:
-        return self.root / git(self.root, "rev-parse", *query)

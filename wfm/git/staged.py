@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterable
 
 from wfm.errors import GitError
+from wfm.git import changes
 from wfm.git.checkout import Checkout
-from wfm.git.command import git, split_paths, try_git
+from wfm.git.command import git, split_paths
 
 _REGULAR_FILE = "100"
 
@@ -28,10 +29,6 @@ def committed_files(checkout: Checkout) -> dict[str, str]:
     return {path: entry.split()[2] for entry, path in rows if entry.startswith(_REGULAR_FILE)}
 
 
-def unignored_files(checkout: Checkout) -> list[str]:
-    return split_paths(checkout.git("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
-
-
 def changed_paths(checkout: Checkout, *, staged: bool) -> set[str]:
     """During a merge, less what is just as the other side committed it."""
     base = checkout.head or checkout.git("hash-object", "-t", "tree", os.devnull)
@@ -41,17 +38,11 @@ def changed_paths(checkout: Checkout, *, staged: bool) -> set[str]:
 
 
 def read_blobs(checkout: Checkout, ids: Iterable[str]) -> dict[str, bytes]:
+    """All of them: a file that cannot be read must not pass unchecked."""
     wanted = sorted(set(ids))
-    request = "".join(f"{id}\n" for id in wanted).encode()
-    done = try_git(checkout.root, "cat-file", "--batch", stdin=request)
-    blobs, position = {}, 0
-    for id in wanted:
-        start = done.stdout.find(b"\n", position) + 1
-        size = done.stdout[position:start].rpartition(b" ")[2].strip()
-        if not size.isdigit():
-            raise GitError(f"git cannot read the object {id}", "run `git fsck`")
-        blobs[id] = done.stdout[start : start + int(size)]
-        position = start + int(size) + 1
+    blobs = changes.read_blobs(checkout.root, wanted)
+    if unread := [id for id in wanted if id not in blobs]:
+        raise GitError(f"git cannot read the object {unread[0]}", "run `git fsck`")
     return blobs
 
 

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping
 from wfm.memory import markup
 from wfm.memory.bank import Bank
 from wfm.store.files import load_cached, save_cached
+from wfm.wording import with_lf
 
 _ROW = re.compile(r"^\| `(.+)` \| ([0-9a-f]{64}) \|\s*$", re.MULTILINE)
 ABSENT = ""
@@ -18,7 +19,7 @@ ABSENT = ""
 
 def checksum(data: bytes) -> str:
     """Line ends do not count, as git may convert them."""
-    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
+    return hashlib.sha256(with_lf(data)).hexdigest()
 
 
 def current(bank: Bank, path: str) -> str:

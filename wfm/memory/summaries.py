@@ -60,7 +60,8 @@ def refresh(bank: Bank, *, written: Collection[str] = (), anywhere: bool = False
     checksums.accept(bank, [path for path in written if bank.owns(path)])
     if anywhere or bank.checkout.on_default_branch:
         kinds = {problem.path: problem.kind for problem in integrity.problems(bank)}
-        doubtful = {path for path, kind in kinds.items() if (path, kind) not in _dropped(written)}
+        # Vouching for a file that is gone takes it out of the index.
+        doubtful = kinds.keys() - {path for path in written if kinds.get(path) == "missing"}
         for path, content in _blocks(bank).items():
             # An edited file is safe to add to. A damaged one waits for its repair.
             is_sound = kinds.get(path, "changed") == "changed"
@@ -106,11 +107,6 @@ def merge(ancestor: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
     ]
     merged, clean = activity.merge_text(*sides)
     return merged.replace(markup.block(merged) or kept, kept, 1), clean
-
-
-def _dropped(written: Collection[str]) -> set[tuple[str, str]]:
-    """Vouching for a file that is gone takes it out of the index."""
-    return {(path, "missing") for path in written}
 
 
 def _blocks(bank: Bank) -> dict[str, str]:

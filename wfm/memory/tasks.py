@@ -7,6 +7,7 @@ from typing import Any
 
 from wfm.errors import InputError
 from wfm.git import activity
+from wfm.git.changes import is_ancestor
 from wfm.memory import markup
 from wfm.memory.bank import Bank
 from wfm.memory.documents import Document, bullets, create, documents, line, now, slug
@@ -164,7 +165,7 @@ def _came_along(bank: Bank, task: Task) -> bool:
     if not task.head or not (is_renamed or task.fact("branch") == checkout.default_branch):
         return False
     left_there = activity.files_in(checkout, f"refs/heads/{checkout.default_branch}", [task.path])
-    return not left_there and activity.contains(checkout, task.head)
+    return not left_there and is_ancestor(checkout.root, task.head, "HEAD")
 
 
 def _editable(bank: Bank, task: Task) -> str:

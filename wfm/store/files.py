@@ -7,14 +7,17 @@ from pathlib import Path
 from typing import Any
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """A reader sees the old content or the new, whenever the writer is killed."""
+def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> None:
+    """A reader sees the old content or the new, whenever the writer is killed.
+
+    Without `mode`, the file keeps the one that it has.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
         partial.write_bytes(data)
         with contextlib.suppress(FileNotFoundError):
-            partial.chmod(path.stat().st_mode)
+            partial.chmod(mode or path.stat().st_mode)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from wfm.errors import InputError
-from wfm.layout import SESSIONS_PATH as SESSIONS_PATH
+from wfm.layout import SESSIONS_PATH
 from wfm.store.files import write_atomically
 from wfm.store.record import Record
 

@@ -9,7 +9,8 @@ from wfm.events.checking import formats, scope, secrets
 from wfm.events.checking.content import Content, may_hold_secrets, run_folder
 from wfm.events.checking.masking import masked_files, run_files
 from wfm.memory import markup
-from wfm.memory.bank import MAX_FILE_BYTES, Bank
+from wfm.memory.bank import MAX_FILE_BYTES, Bank, decode
+from wfm.wording import with_lf
 
 _RECORD_KINDS = ("error", "session", "repair")
 _DAMAGE = {
@@ -49,7 +50,7 @@ def _damaged_notes(content: Content) -> Iterator[Violation]:
             yield Violation(path, _DAMAGE[damage].format(path=path))
         else:
             try:
-                markup.header(data.decode("utf-8-sig", "replace"), path)
+                markup.header(decode(data), path)
             except InputError as error:
                 yield _violation(path, error)
 
@@ -86,7 +87,7 @@ def _rewritten_records(content: Content) -> Iterator[Violation]:
     without_secrets = masked_files(content.committed) if records else {}
     for path in records:
         allowed = (content.committed[path], without_secrets[path])
-        if _with_lf(content.files[path]) not in map(_with_lf, allowed):
+        if with_lf(content.files[path]) not in map(with_lf, allowed):
             undo = f"put what is new in a new file, and run `git checkout HEAD -- {path}`"
             yield Violation(path, f"is a record, which never changes once committed; {undo}")
 
@@ -113,7 +114,7 @@ def _was_record(content: Content, path: str) -> bool:
     if not content.bank.owns(path):
         return bool(run_folder(path))
     try:
-        facts = markup.header(content.committed[path].decode("utf-8-sig", "replace"), path)
+        facts = markup.header(decode(content.committed[path]), path)
     except InputError:  # Mending a damaged header must be possible.
         return False
     return facts.get("kind") in _RECORD_KINDS
@@ -124,7 +125,3 @@ def _violation(path: str, error: InputError) -> Violation:
     message = re.sub(rf"^{re.escape(path)}:(?=\d)", "line ", error.message)
     text = "; ".join(filter(None, [message.removeprefix(f"{path}: "), error.hint]))
     return Violation(path, secrets.masked(text.encode(errors="replace")).decode())
-
-
-def _with_lf(data: bytes) -> bytes:
-    return data.replace(b"\r\n", b"\n")

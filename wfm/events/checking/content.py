@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from wfm.config import CONFIG_PATH
 from wfm.events.checking import scope
 from wfm.git import staged as index
+from wfm.git.activity import project_files
 from wfm.git.checkout import Checkout
+from wfm.layout import CONFIG_PATH, SESSIONS_PATH
 from wfm.memory.bank import Bank
-from wfm.store.runs import SESSIONS_PATH
 
 _TEXT_SUFFIXES = (".md", ".txt", ".log", ".json", ".yaml", ".yml", ".toml", ".env")
 
@@ -43,7 +43,7 @@ class Content:
     @classmethod
     def of_work_tree(cls, on_disk: Bank) -> Self:
         checkout, root = on_disk.checkout, on_disk.root
-        listed = {*index.unignored_files(checkout), *on_disk.files}
+        listed = {*project_files(checkout), *on_disk.files}
         changed = index.changed_paths(checkout, staged=False)
         bank = scope.bank_among(listed | changed, on_disk)
         own = {path: root / path for path in sorted(listed) if _is_wfms(bank, path)}

@@ -3,9 +3,10 @@
 import json
 from collections.abc import Mapping
 
-from wfm.config import CONFIG_PATH, Config
+from wfm.config import Config
 from wfm.errors import InputError
 from wfm.events.checking.content import is_findings
+from wfm.layout import CONFIG_PATH
 from wfm.store.runs import read_events
 
 

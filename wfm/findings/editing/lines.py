@@ -6,6 +6,7 @@ import itertools
 import re
 
 from wfm.git.diff import changed_lines
+from wfm.wording import with_lf
 
 _NEWLINE = re.compile(rb"\r?\n")
 
@@ -45,10 +46,6 @@ class LineIndex:
 @functools.lru_cache(maxsize=16)
 def index_lines(data: bytes) -> LineIndex:
     return LineIndex(data)
-
-
-def with_lf(data: bytes) -> bytes:
-    return data.replace(b"\r\n", b"\n")
 
 
 def carry(old: bytes, new: bytes, start: int, end: int) -> tuple[int, int] | None:

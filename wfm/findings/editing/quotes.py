@@ -6,8 +6,9 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 
-from wfm.findings.editing.lines import index_lines, with_lf
+from wfm.findings.editing.lines import index_lines
 from wfm.findings.editing.positions import BOM, Quote, to_bytes, to_text
+from wfm.wording import with_lf
 
 _WORD = re.compile(rb"[\w\x80-\xff]")
 

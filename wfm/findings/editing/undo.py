@@ -12,9 +12,10 @@ from itertools import accumulate, pairwise
 
 from pydantic import BaseModel, ConfigDict
 
-from wfm.findings.editing.lines import carry, counterpart, index_lines, with_lf
+from wfm.findings.editing.lines import carry, counterpart, index_lines
 from wfm.findings.editing.positions import to_bytes, to_text
 from wfm.findings.editing.splices import Splice
+from wfm.wording import with_lf
 
 _CONTEXT_LINES = (0, 1, 2, 4, 8, 16)
 _BYTES_PER_LINE = 200

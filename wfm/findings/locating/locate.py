@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wfm.findings.contents import Contents
 from wfm.findings.editing import quotes
-from wfm.findings.editing.lines import carry, index_lines, with_lf
+from wfm.findings.editing.lines import carry, index_lines
 from wfm.findings.editing.positions import OutOfRangeError, Quote, Text, to_bytes
 from wfm.findings.editing.quotes import StaleError
 from wfm.findings.editing.splices import Splice, consolidate
@@ -14,6 +14,7 @@ from wfm.findings.locating.paths import Paths, RefusedError, Target
 from wfm.findings.locating.provenance import Provenance
 from wfm.findings.model import Edit, FileEdit, Finding
 from wfm.findings.sources import Batch
+from wfm.wording import with_lf
 
 MAX_FILE_BYTES = 64 * 2**20
 

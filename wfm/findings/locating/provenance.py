@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from wfm.findings.contents import Contents
-from wfm.findings.editing.lines import with_lf
 from wfm.findings.editing.quotes import StaleError
 from wfm.findings.locating.paths import Target
 from wfm.findings.model import Finding
 from wfm.git import history
 from wfm.git.diff import blob_hash
+from wfm.wording import with_lf
 
 _SAY_WHEN = "scan again, or name the commit that was scanned with --found-at"
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 from wfm.checks.detect import detect_test_command
 from wfm.checks.workspace import Furnishing
-from wfm.config import CONFIG_PATH, Config
+from wfm.config import Config
 from wfm.errors import InputError
 from wfm.findings.model import Finding
 from wfm.git.repository import Repository
+from wfm.layout import CONFIG_PATH
 from wfm.wording import listed
 
 

@@ -12,8 +12,8 @@ from wfm.checks.workspace import Workspace
 from wfm.errors import InputError
 from wfm.findings import sources
 from wfm.process import Completed
+from wfm.wording import without_colour
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PLACED = re.compile(r"(?P<path>[^\s:(]+)[:(]\d+(?:[:,]\d+)?\)?[: ] ?(?P<text>.+)")
 _ARROW = re.compile(r"\s*--> (?P<path>.+?):\d+:\d+")
 _UNDER_HEADING = re.compile(r"\s+\d+:\d+\s+(?P<text>(?:error|warning)\s.+)")
@@ -33,7 +33,7 @@ class NoNewWarnings(Check):
     def execute(self, workspace: Workspace) -> tuple[Completed, Counter[str]]:
         done = workspace.run(self.command)
         relative = workspace.redact.relative
-        found = _in_report(done.stdout) or list(_in_text(_COLOUR.sub("", done.output)))
+        found = _in_report(done.stdout) or list(_in_text(without_colour(done.output)))
         if not found and done.exit_code in (0, 1) and not _CRASH.search(done.output):
             # In a format that is not known, lines count: all of a failure, or those with a file.
             lines = [line for line in done.output.splitlines() if not _SUMMARY.match(line)]

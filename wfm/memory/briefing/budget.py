@@ -1,11 +1,11 @@
 """Chooses the pieces of a briefing that fit its budget, and lays them out. It does no I/O."""
 
 import itertools
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from wfm.wording import UNSAFE
+
 _LEFT_OUT = "## Left out\n\nRead these, or ask `wfm recall QUERY`: "
 
 
@@ -45,7 +45,7 @@ def fit(
     if omitted:
         text += f"\n\n{_LEFT_OUT}"
         text += _names(omitted, budget - size(text) - 1)
-    return _CONTROL.sub("?", text) + "\n", omitted
+    return UNSAFE.sub("?", text) + "\n", omitted
 
 
 def _choose(pieces: Sequence[Piece], room: int) -> set[int]:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from wfm.git import activity
 from wfm.memory import failures, markup
-from wfm.memory.bank import CORE_FILES, MAX_FILE_BYTES, Bank
+from wfm.memory.bank import CORE_FILES, MAX_FILE_BYTES, Bank, decode
 from wfm.memory.briefing import sections
 from wfm.memory.briefing.budget import Piece, fit
 from wfm.memory.documents import bullets, documents, line
@@ -179,11 +179,9 @@ class _Briefer:
         self.read.add(path)
         if path not in self.bank.files or path in self.damaged:
             return []
-        text = markup.without_block(self.bank.read(path)).decode("utf-8-sig", "replace")
+        text = decode(markup.without_block(self.bank.read(path)))
         recency = 10 / (1 + self.by_recency.index(path))
-        return sections.pieces(
-            text.replace("\r\n", "\n"), path, part, priority + recency, self.budget
-        )
+        return sections.pieces(text, path, part, priority + recency, self.budget)
 
 
 def _list(part: str, rows: Sequence[str], priority: float) -> Iterator[Piece]:
