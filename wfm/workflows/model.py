@@ -267,6 +267,8 @@ class Workflow(Section):
     limits: Budget = Budget()
     autonomy: Autonomy = "guarded"
     adapter: Name | None = _optional("Reads another tool's settings into this workflow.")
+    contract: Template | None = _optional("The version of the contract that it was written for.")
+    deprecated: str | None = _optional("Why it should no longer be used. Routing passes it over.")
 
     inputs: dict[
         Name,
