@@ -1,0 +1,1 @@
+"""Amendments to workflows: drawn up from observations, decided by a person, and then measured."""
