@@ -304,6 +304,9 @@ prerequisites:
 modes:
   spec_maintenance: {name: contract_compliance, says: *contract, scope: ["specs/meta/*_workflow.md"]}
 
+# The variable in a workflow's `let` that holds the path it will take, and why.
+paths: {feature: choice}
+
 # Paths go to the input `scope`, or a single path to the input named here.
 scope_inputs: {spec_refinement: spec}
 # For these, a name in the request means a document and not code.

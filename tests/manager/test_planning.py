@@ -139,7 +139,7 @@ def test_a_vague_request_gets_alternatives(plan):
 WORDS = "audit memory and then after before , ; . specs fix it test full workflow: refine the spec"
 
 
-@given(st.text() | st.lists(st.sampled_from(WORDS.split())).map(" ".join))
+@given((st.text() | st.lists(st.sampled_from(WORDS.split())).map(" ".join)).filter(str.strip))
 def test_any_text_gets_an_answer(plan, text):
     route = plan(text)
     assert 0 <= route.confidence <= 1

@@ -4,22 +4,45 @@ from dataclasses import asdict
 
 import click
 
-import wfm
-from wfm.cli.options import json_option, text_or_stdin
+from wfm.cli.options import flag, json_option, text_or_stdin
 from wfm.cli.text import print_json, safe, say, styled
+from wfm.errors import InputError
+from wfm.layout import REQUESTS_PATH
+from wfm.manager.routing import router
 from wfm.manager.routing.result import Route, Step
 
 
 @click.command(epilog='\b\nExample:\n  wfm route "look for wasted memory in the scanner module"')
 @click.argument("request")
+@click.option(
+    "--correct",
+    "right",
+    metavar="WORKFLOW[,WORKFLOW]",
+    help="Record the right workflows for it, in order, or `none`. Routing learns from that.",
+)
+@flag("--consult", help="If it is unsure, ask the agent to choose.")
+@click.option("--agent", metavar="AGENT", help="The agent to consult. Default: the project's.")
 @json_option
-def route(request: str, as_json: bool) -> None:
+def route(request: str, right: str | None, consult: bool, agent: str | None, as_json: bool) -> None:
     """Say which workflows a request needs, and why. It starts nothing."""
-    found = wfm.route(text_or_stdin(request))
+    request = text_or_stdin(request)
+    if right is None:
+        found = router.route(request)
+    else:
+        found = router.correct(request, _names(right))
+        say(f"The correction is in {REQUESTS_PATH}/. Commit it to share it.", err=True)
+    if consult or agent:
+        found = router.consult(found, agent)
     if as_json:
         print_json(asdict(found))
     else:
         _show(found)
+
+
+def _names(typed: str) -> list[str]:
+    if not (names := typed.lower().replace(",", " ").split()):
+        raise InputError("--correct names no workflow", "give one, several with commas, or `none`")
+    return [] if names == ["none"] else names
 
 
 def _show(found: Route) -> None:
@@ -38,10 +61,12 @@ def _show(found: Route) -> None:
         say(styled(f"  {reason}", dim=True))
     if others := [f"{other.workflow} ({other.confidence:.0%})" for other in found.alternatives]:
         say(safe(f"It could also be: {', '.join(others)}"))
+    if found.unsure:
+        say("Ask an agent with --consult, or teach it with --correct WORKFLOW.")
 
 
 def _described(step: Step) -> str:
-    mode = f" ({step.mode})" if step.mode else ""
+    mode = f" ({step.mode})" if step.mode else f" ({step.path} path)" if step.path else ""
     scope = f" on {', '.join(step.scope)}" if step.scope else ""
     then = f", then {step.follow_up} its findings" if step.follow_up else ""
     return styled(step.workflow, bold=True) + safe(mode + scope + then)

@@ -1,1 +1,1 @@
-"""From a request in plain words to a plan. Only `router` and `knowledge` do any I/O."""
+"""From a request in plain words to a plan. Only `router`, `knowledge` and `consulting` do I/O."""

@@ -1,5 +1,6 @@
 """The workflows that a request asks for: one, several, or the full audit."""
 
+import math
 from dataclasses import dataclass, replace
 
 from wfm.manager.routing import clauses, naming
@@ -21,7 +22,8 @@ class Intent:
 def find(request: str, knowledge: Knowledge) -> list[Intent]:
     """Never empty: where nothing fits, the one verdict says so."""
     if name := naming.prefixed(request, knowledge):
-        return [Intent(Verdict(name, request, 1, [f"{name}: the request's prefix asks for it"]))]
+        why = f"{name}: the request's prefix asks for it"
+        return [Intent(Verdict(name, request, 1, [why], math.inf))]
     whole, parts = judge(request, knowledge), clauses.split(request, knowledge.rules)
     audits = _full_audit(request, knowledge)
     intents: list[Intent] = []
@@ -56,7 +58,7 @@ def _full_audit(request: str, knowledge: Knowledge) -> list[Verdict]:
     return [
         Verdict(name, request, _BY_RULE, [f'{name}: it is part of "{said[0]}"'])
         for name in names
-        if name in knowledge.workflows
+        if name in knowledge.offered
     ]
 
 
@@ -80,7 +82,7 @@ def _sequel(text: str, previous: Verdict, knowledge: Knowledge) -> Verdict | Non
     for sequel in rules.sequels:
         if (
             previous.workflow == sequel["after"]
-            and (name := sequel["workflow"]) in knowledge.workflows
+            and (name := sequel["workflow"]) in knowledge.offered
             and rules.search(sequel["says"], text)
             and ("given" not in sequel or rules.search(sequel["given"], previous.text))
         ):

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass, field
 
 from wfm.manager.routing import classifier, naming
-from wfm.manager.routing.features import features, stems
-from wfm.manager.routing.knowledge import NOTHING, Knowledge
+from wfm.manager.routing.features import features, likeness, stems
+from wfm.manager.routing.knowledge import NOTHING, Knowledge, Known
 
-_LIKENESS_WEIGHT, _ALIKE, _UNSEEN_RARITY = 4.0, 0.3, 5.0
+_LIKENESS_WEIGHT, _ALIKE = 4.0, 0.3
 # Signals exist only for the built-in workflows, so the others lean more on their examples.
 _OWN_LIKENESS_WEIGHT = 10.0
 # Three sources that often agree would otherwise be too sure of themselves.
@@ -24,6 +24,10 @@ class Verdict:
     """The weight of the signals for `workflow`."""
     rivals: dict[str, float] = field(default_factory=dict)
 
+    @property
+    def is_named(self) -> bool:
+        return self.signal == math.inf
+
 
 def judge(text: str, knowledge: Knowledge) -> Verdict:
     if name := naming.asked_for(text, knowledge):
@@ -33,7 +37,7 @@ def judge(text: str, knowledge: Knowledge) -> Verdict:
     words = stems(plain)
     learned = classifier.score(knowledge.weights, features(plain, rules))
     scores, signals, reasons = {}, {}, {}
-    for label in (NOTHING, *knowledge.workflows):
+    for label in (NOTHING, *knowledge.offered):
         patterns = rules.signals.get(label, ())
         fired = [
             (w, found[0]) for w, pattern in patterns if (found := rules.search(pattern, plain))
@@ -42,10 +46,10 @@ def judge(text: str, knowledge: Knowledge) -> Verdict:
         reasons[label] = [f'it says "{said}"' for weight, said in sorted(fired)[-1:] if weight > 0]
         scores[label] = learned.get(label, 0) + signals[label] + rules.bias.get(label, 0)
         if known := knowledge.workflows.get(label):
-            likeness, example = _nearest(words, known.examples, knowledge.rarity)
+            alike, example = _nearest(words, known, knowledge.rarity)
             weight = _LIKENESS_WEIGHT if known.is_built_in else _OWN_LIKENESS_WEIGHT
-            scores[label] += weight * likeness**2
-            reasons[label] += [f'it is like "{example}"'] if likeness > _ALIKE else []
+            scores[label] += weight * alike**2
+            reasons[label] += [f'it is like "{example}"'] if alike > _ALIKE else []
     shares = classifier.softmax([value / _TEMPERATURE for value in scores.values()])
     ranked = sorted(zip(scores, shares, strict=True), key=lambda pair: -pair[1])
     best, confidence = ranked[0]
@@ -56,16 +60,6 @@ def judge(text: str, knowledge: Knowledge) -> Verdict:
     return Verdict(best, text, confidence, [said], signals[best], dict(ranked[1:]))
 
 
-def _nearest(
-    words: list[str], examples: dict[str, list[str]], rarity: dict[str, float]
-) -> tuple[float, str]:
-    def mass(some: list[str] | set[str]) -> float:
-        return math.fsum(rarity.get(word, _UNSEEN_RARITY) for word in some)
-
-    own, wanted = mass(words), set(words)
-    alike = (
-        (mass(shared) / math.sqrt(own * mass(theirs)), example)
-        for example, theirs in examples.items()
-        if (shared := wanted.intersection(theirs))
-    )
+def _nearest(words: list[str], known: Known, rarity: dict[str, float]) -> tuple[float, str]:
+    alike = ((likeness(words, theirs, rarity), text) for text, theirs in known.examples.items())
     return max(alike, default=(0, ""))

@@ -5,11 +5,12 @@ import hashlib
 import math
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from wfm.errors import InputError
-from wfm.layout import META_PATH, WORKFLOW_SUFFIX
+from wfm.layout import CONFIG_PATH, META_PATH, REQUESTS_PATH, WORKFLOW_SUFFIX
 from wfm.manager.routing import classifier
 from wfm.manager.routing.features import features, stems
 from wfm.manager.routing.rules import Rules
@@ -25,7 +26,12 @@ _RULES = places.packaged("workflows") / "routing.yaml"
 @dataclass(frozen=True)
 class Known:
     kind: str
-    inputs: list[str]
+    summary: str
+    inputs: dict[str, Any]
+    """With the project's values, or else the defaults."""
+    path_rules: dict[str, str]
+    """Its `let`, as far as the variable that holds its path."""
+    deprecated: str | None
     is_built_in: bool
     examples: dict[str, list[str]]
     """Each with its stems."""
@@ -38,7 +44,18 @@ class Knowledge:
     weights: classifier.Weights
     rarity: dict[str, float]
     """Of each stem among the examples."""
+    corrections: list[tuple[str, list[str]]]
+    """Each request with its right workflows, oldest first."""
     notices: list[str]
+
+    @cached_property
+    def offered(self) -> dict[str, Known]:
+        """Those that may be chosen without being named."""
+        return {name: known for name, known in self.workflows.items() if not known.deprecated}
+
+    @property
+    def retired(self) -> set[str]:
+        return self.workflows.keys() - self.offered.keys()
 
     @classmethod
     def of(cls, document: dict[str, Any]) -> Self:
@@ -59,7 +76,8 @@ def load(root: Path, cache: Path) -> Knowledge:
 def _fingerprint(root: Path) -> str:
     """Without the catalog, which takes longer to import than all the rest of routing."""
     folders = [_RULES.parent, *(folder / "workflows" for folder in plugins.installed().values())]
-    sources = [_RULES, *Path(__file__).parent.glob("*.py")]
+    sources = [_RULES, *Path(__file__).parent.glob("*.py"), root / CONFIG_PATH]
+    sources += (root / REQUESTS_PATH).glob("correction-*")
     for folder in (*folders, root / META_PATH):
         sources += (f for f in folder.glob("*") if f.name.lower().endswith(WORKFLOW_SUFFIX))
     facts = []
@@ -71,7 +89,7 @@ def _fingerprint(root: Path) -> str:
 
 
 def _learn(root: Path) -> dict[str, Any]:
-    from wfm.store import yamlfile
+    from wfm.store import requests, yamlfile
     from wfm.workflows import loading
     from wfm.workflows.catalog import Catalog
 
@@ -84,12 +102,17 @@ def _learn(root: Path) -> dict[str, Any]:
         except InputError as error:
             notices.append(f"{name} is left out: {error.message}")
             continue
-        texts[name] = [text for text in (*workflow.examples, workflow.summary) if text]
+        examples = [text for text in (*workflow.examples, workflow.summary) if text]
+        texts |= {} if workflow.deprecated else {name: examples}
+        defaults = {key: setting.default for key, setting in workflow.inputs.items()}
         workflows[name] = {
             "kind": workflow.kind,
-            "inputs": list(workflow.inputs),
+            "summary": workflow.summary,
+            "inputs": {k: catalog.settings(name).inputs.get(k, v) for k, v in defaults.items()},
+            "path_rules": _as_far_as(rules.paths.get(name), workflow.let),
+            "deprecated": workflow.deprecated,
             "is_built_in": entry.origin == "built-in",
-            "examples": {text: stems(text) for text in texts[name]},
+            "examples": {text: stems(text) for text in examples},
         }
     samples = {
         label: [features(rules.essence(text), rules) for text in some]
@@ -102,5 +125,14 @@ def _learn(root: Path) -> dict[str, Any]:
         "workflows": workflows,
         "weights": classifier.train(samples),
         "rarity": {stem: round(math.log(len(every) / n), 2) for stem, n in counts.items()},
+        "corrections": [
+            (said.request, said.workflows)
+            for said in requests.corrections(root, notices.append)
+            if set(said.workflows) <= workflows.keys()
+        ],
         "notices": notices,
     }
+
+
+def _as_far_as(last: str | None, let: dict[str, str]) -> dict[str, str]:
+    return dict(list(let.items())[: list(let).index(last) + 1]) if last in let else {}

@@ -1,10 +1,13 @@
 """From a request to its stages, with no I/O."""
 
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from wfm.manager.routing import intents, naming, scope
+from wfm.errors import InputError
+from wfm.manager.routing import corrections, intents, naming, paths, scope
+from wfm.manager.routing.corrections import Precedent
 from wfm.manager.routing.intents import Intent
 from wfm.manager.routing.judging import Verdict
 from wfm.manager.routing.knowledge import NOTHING, Knowledge
@@ -16,27 +19,89 @@ _SURE, _WORTH_OFFERING, _MOST_OFFERED = 0.55, 0.05, 3
 _MOST_READ = 600
 
 
-def plan(request: str, knowledge: Knowledge, files: Sequence[str] = (), here: str = "") -> Route:
-    request = request.strip()
-    if call := knowledge.rules.phrase("call", request):
-        request = request[call.end() :].lstrip(":, \n") or request
-    lines = re.sub(r"\n\s*(?:[-*]|\d+[.)])\s", "; ", request[:_MOST_READ].replace("\u2019", "'"))
-    text = " ".join(lines.split())
+def plan(
+    request: str,
+    knowledge: Knowledge,
+    files: Sequence[str] = (),
+    here: str = "",
+    mask: Callable[[str], str] = str,
+) -> Route:
+    """`mask` hides secrets, as was done to the requests that people have corrected."""
+    request = bare(request, knowledge)
+    text = _readable(request)
+    recorded = mask(request) if knowledge.corrections else request
+    if precedent := corrections.same(recorded, knowledge):
+        return follow(request, precedent, knowledge, files, here)
     if command := naming.command(text, knowledge):
         return Route(request, 1, [f"it asks for the command `{command.name}`"], command=command)
     found = intents.find(text, knowledge)
+
+    def guess(said: str) -> list[str]:
+        return [intent.verdict.workflow for intent in intents.find(_readable(said), knowledge)]
+
+    is_named = any(intent.verdict.is_named for intent in found)
+    if not is_named and (precedent := corrections.similar(recorded, knowledge, guess)):
+        return follow(request, precedent, knowledge, files, here)
+    return _route(request, _with_prerequisites(found, knowledge, files), knowledge, files, here)
+
+
+def follow(
+    request: str, choice: Precedent, knowledge: Knowledge, files: Sequence[str], here: str
+) -> Route:
+    """Exactly the chosen workflows, in their order, each with its own clause if it has one."""
+    request, after = bare(request, knowledge), knowledge.rules.after
+    heard = {i.verdict.workflow: i for i in intents.find(_readable(request), knowledge)}
+    chosen: list[Intent] = []
+    for at, name in enumerate(choice.workflows or [NOTHING]):
+        why = f"{name or 'no workflow'}: {choice.why}"
+        own = heard.get(name, Intent(Verdict(name, request, 0, [])))
+        is_bound = any(
+            other in after.get(name, ()) or name in after.get(other, ())
+            for other in choice.workflows[:at]
+        )
+        # A clause is enough only if no other clause has lost its workflow.
+        text = own.verdict.text if heard.keys() <= {*choice.workflows} else request
+        verdict = Verdict(name, text, choice.confidence, [why])
+        chosen.append(Intent(verdict, own.waits or is_bound, own.follow_up))
+    return _route(request, chosen, knowledge, files, here)
+
+
+def bare(request: str, knowledge: Knowledge) -> str:
+    """Without a prefix that only calls on the manager."""
+    if not (request := request.strip()):
+        raise InputError("the request is empty", 'say what you want: wfm route "audit the specs"')
+    call = knowledge.rules.phrase("call", request)
+    return (call and request[call.end() :].lstrip(":, \n")) or request
+
+
+def _readable(request: str) -> str:
+    lines = re.sub(r"\n\s*(?:[-*]|\d+[.)])\s", "; ", request[:_MOST_READ].replace("\u2019", "'"))
+    return " ".join(lines.split())
+
+
+def _route(
+    request: str, found: list[Intent], knowledge: Knowledge, files: Sequence[str], here: str
+) -> Route:
     weakest = min((intent.verdict for intent in found), key=lambda verdict: verdict.confidence)
     if len(found) == 1:
         found = [replace(found[0], verdict=replace(weakest, text=request))]
-    stages = _stages(_with_prerequisites(found, knowledge, files), knowledge)
-    ordered = [intent for stage in stages for intent in stage]
-    steps = [_step(intent, text, knowledge, files, here) for intent in ordered]
-    reasons = [why for intent in ordered or found for why in intent.verdict.reasons]
+    stages = _stages([intent for intent in found if intent.verdict.workflow], knowledge)
+    steps, reasons = [], [] if stages else weakest.reasons
+    for intent in itertools.chain(*stages):
+        step = _step(intent, _readable(request), knowledge, files, here)
+        known = knowledge.workflows[step.workflow]
+        reasons += intent.verdict.reasons
+        if foreseen := paths.foresee(step.request, known):
+            step = replace(step, path=foreseen[0])
+            reasons.append(f"{step.workflow} takes the {step.path} path, because {foreseen[1]}")
+        if known.deprecated:
+            reasons.append(f"{step.workflow} is deprecated: {known.deprecated}")
+        steps.append(step)
     is_unsure = weakest.confidence < _SURE
     return Route(
         request,
         round(weakest.confidence, 2),
-        [*(one_line(why, 240) for why in reasons), *knowledge.notices],
+        [one_line(why, 240) for why in (*reasons, *knowledge.notices)],
         workflows=[step.workflow for step in steps],
         stages=[[intent.verdict.workflow for intent in stage] for stage in stages],
         steps=steps,
@@ -53,13 +118,13 @@ def _with_prerequisites(
     for intent in found:
         name = intent.verdict.workflow
         need = knowledge.rules.prerequisites.get(name, {})
-        is_missing = need.get("workflow") in knowledge.workflows.keys() - asked
+        is_missing = need.get("workflow") in knowledge.offered.keys() - asked
         if is_missing and not any(file.startswith(need["unless"]) for file in files):
             why = f"{need['workflow']}: {name} needs {need['unless']}, which is missing"
             first = Verdict(need["workflow"], intent.verdict.text, 1, [why])
             complete.append(Intent(first, intent.waits))
             asked.add(first.workflow)
-        complete += [intent] if name != NOTHING else []
+        complete.append(intent)
     return complete
 
 
@@ -90,19 +155,19 @@ def _step(
     name, text, rules = intent.verdict.workflow, intent.verdict.text, knowledge.rules
     known, read = knowledge.workflows[name], text[:_MOST_READ]
     on_documents = name in rules.on_documents
-    paths = scope.resolve(read, files, here, rules, on_documents)
-    if not paths and known.kind == "analysis" and "scope" in known.inputs and not on_documents:
+    places = scope.resolve(read, files, here, rules, on_documents)
+    if not places and known.kind == "analysis" and "scope" in known.inputs and not on_documents:
         # "Audit the memory and the types in core/" names the place once.
-        paths = [p for p in scope.resolve(whole, files, here, rules, False) if p[-3:] != ".md"]
+        places = [p for p in scope.resolve(whole, files, here, rules, False) if p[-3:] != ".md"]
     mode = rules.modes.get(name, {})
     mode = mode if mode and rules.search(mode["says"], read) else {}
-    paths = mode.get("scope", paths)
+    places = mode.get("scope", places)
     inputs: dict[str, str | list[str]] = {}
-    if paths and "scope" in known.inputs:
-        inputs["scope"] = paths
-    elif len(paths) == 1 and (single := rules.scope_inputs.get(name, "")) in known.inputs:
-        inputs[single] = paths[0]
-    return Step(name, text, paths, inputs, mode.get("name"), intent.follow_up)
+    if places and "scope" in known.inputs:
+        inputs["scope"] = places
+    elif len(places) == 1 and (single := rules.scope_inputs.get(name, "")) in known.inputs:
+        inputs[single] = places[0]
+    return Step(name, text, places, inputs, mode.get("name"), intent.follow_up)
 
 
 def _alternatives(verdict: Verdict, steps: list[Step]) -> list[Alternative]:

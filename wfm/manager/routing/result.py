@@ -15,6 +15,8 @@ class Step:
     mode: str | None = None
     follow_up: str | None = None
     """A command to run on what the workflow finds."""
+    path: str | None = None
+    """Such as `light` or `full`, for a workflow that fits its process to the request."""
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ class Rules:
     after: dict[str, list[str]]
     prerequisites: dict[str, dict[str, str]]
     modes: dict[str, dict[str, Any]]
+    paths: dict[str, str]
     scope_inputs: dict[str, str]
     on_documents: list[str]
     unrelated: list[str]

@@ -1,0 +1,87 @@
+"""Records of routing: requests that no workflow fitted, and people's corrections."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from wfm.errors import InputError
+from wfm.layout import REQUESTS_PATH
+from wfm.store import request_journal
+from wfm.store.files import write_atomically
+from wfm.store.record import Record
+
+
+class Unrouted(Record):
+    id: str
+    at: str
+    request: str
+
+
+class Correction(Record):
+    id: str
+    at: str
+    request: str
+    routed: list[str]
+    workflows: list[str]
+    """The right ones, in order. Empty if none fits."""
+
+
+Kept = TypeVar("Kept", Unrouted, Correction)
+Warn = Callable[[str], None]
+
+
+def record_unrouted(root: Path, request: str) -> Path:
+    return _write(root, Unrouted.model_validate(request_journal.entry(root, request)))
+
+
+def record_correction(
+    root: Path, request: str, routed: Sequence[str], workflows: Sequence[str]
+) -> Path:
+    answers = {"routed": list(routed), "workflows": list(workflows)}
+    return _write(root, Correction.model_validate(request_journal.entry(root, request) | answers))
+
+
+def unrouted(root: Path, warn: Warn = lambda message: None) -> list[Unrouted]:
+    """Oldest first, with this checkout's journal, and without those that a person has placed."""
+    found = _read(root, Unrouted, warn)
+    for noted in request_journal.read(root):
+        with contextlib.suppress(ValueError):
+            found.append(Unrouted.model_validate(noted))
+    newest = {correction.request: correction for correction in corrections(root, warn)}
+    found += [
+        Unrouted(id=said.id, at=said.at, request=said.request)
+        for said in newest.values()
+        if not said.workflows
+    ]
+    placed = {request for request, said in newest.items() if said.workflows}
+    return sorted((u for u in found if u.request not in placed), key=lambda u: (u.at, u.id))
+
+
+def corrections(root: Path, warn: Warn = lambda message: None) -> list[Correction]:
+    """Oldest first. A record that cannot be read is passed to `warn`, and left out."""
+    return sorted(_read(root, Correction, warn), key=lambda said: (said.at, said.id))
+
+
+def _write(root: Path, record: Unrouted | Correction) -> Path:
+    file = root / REQUESTS_PATH / f"{type(record).__name__.lower()}-{record.id}.json"
+    try:
+        write_atomically(file, record.encode())
+    except OSError as error:
+        what = f"{REQUESTS_PATH}: cannot be written ({error.strerror})"
+        raise InputError(what, "make it a folder that you may write to") from None
+    request_journal.forget(root, record.request)
+    return file
+
+
+def _read(root: Path, kind: type[Kept], warn: Warn) -> list[Kept]:
+    records = []
+    for file in sorted((root / REQUESTS_PATH).glob(f"{kind.__name__.lower()}-*.json")):
+        place = f"{REQUESTS_PATH}/{file.name}"
+        try:
+            records.append(kind.decode(file.read_bytes(), place))
+        except InputError as error:
+            warn(error.message)
+        except OSError as error:
+            warn(f"{place}: {error.strerror}")
+    return records
