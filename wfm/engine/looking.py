@@ -17,10 +17,15 @@ def status(*, run: str | None = None, cwd: Cwd = ".") -> Position:
     latest = open_runs or [s for s in homes.all_runs(checkout) if not s.parent]
     if not (run or latest):
         return Position(None, None, None, message="No run yet.", choices=["wfm workflows"])
-    found = find(checkout, run or latest[0].run)
+    now = position_of(checkout, find(checkout, run or latest[0].run))
+    now.other_runs = [standing.run for standing in open_runs if standing.run != now.run]
+    return now
+
+
+def position_of(checkout: Checkout, found: homes.Found) -> Position:
+    """As an onlooker sees it, who can tell a run at work from one that was interrupted."""
     root = Run.open(checkout_of(checkout, found), found.folder)
     now = position.locate(root)
-    now.other_runs = [standing.run for standing in open_runs if standing.run != root.id]
     busy = next(filter(None, (member.state.busy for member in family.members(root))), None)
     if busy and is_locked(root.folder):
         now.status, now.waiting_for, now.choices = "running", None, []
