@@ -93,6 +93,11 @@ def edits(root: Path, since: str | None, until: str, paths: Sequence[str]) -> li
     return list(_changes(_diff(root, commits, "-z", "-M", "-c", "--root", "--", *paths)))
 
 
+def made_by(root: Path, commits: Sequence[str], paths: Sequence[str]) -> list[Change]:
+    """What these commits did under `paths`, in their order. A rename is a deletion and a file."""
+    return list(_changes(_diff(root, commits, "-z", "--no-renames", "--root", "--", *paths)))
+
+
 def removals(root: Path, since: str | None, until: str) -> list[Change]:
     """Every rename and deletion, newest first."""
     commits = commits_between(root, since, until)

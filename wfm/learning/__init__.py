@@ -1,0 +1,1 @@
+"""Learns from the records of finished runs. It needs no model."""

@@ -1,0 +1,44 @@
+"""Something that the records show, with the runs that show it."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Literal
+
+from wfm.learning.proposals.changes import Change
+
+Confidence = Literal["HIGH", "MEDIUM", "LOW"]
+OCCURRENCES = 3
+"""How many it takes before what is only suggestive is proposed."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    run: str
+    """Its id. For a request that no workflow fitted, the id of that request's record."""
+    shows: str
+
+
+@dataclass(frozen=True)
+class Observation:
+    key: str
+    """What one problem is called in every clone, however its evidence grows."""
+    kind: str
+    workflow: str | None
+    phase: str | None
+    confidence: Confidence
+    description: str
+    evidence: tuple[Evidence, ...]
+    """Oldest first, and one for each run."""
+    change: Change | None = None
+    """What would mend it, if an amendment can."""
+    advice: str = ""
+    """What a person could do about it, where no amendment can."""
+
+    @property
+    def id(self) -> str:
+        return f"P-{hashlib.sha256(self.key.encode(errors='replace')).hexdigest()[:8]}"
+
+    @property
+    def is_established(self) -> bool:
+        is_recurring = self.confidence == "MEDIUM" and len(self.evidence) >= OCCURRENCES
+        return self.confidence == "HIGH" or is_recurring
