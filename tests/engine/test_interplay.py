@@ -58,6 +58,7 @@ def test_one_retry_restarts_parallel_children(quick):
     define(quick, "phases: [{id: x, attempts: 1, gates: [file: made]}]", "inner")
     group = "workflow: inner, parallel_group: g"
     player = Player(define(quick, f"phases: [{{id: a, {group}}}, {{id: b, {group}}}]"))
+    assert player.do("x").status == "running"
     assert player.do("x").status == "failed"
     assert player.retry().open_phases == ["x", "x"]
     player.do("x", {"made": ""})

@@ -57,7 +57,7 @@ def final_findings(run: Run) -> list[Entry]:
             remark = "The code that it quoted changed during the run."
             described = f"{finding.get('description', '')}\n\n{remark}".strip()
             finding = kept | {"description": described, "confidence": "LOW"}
-        own = {"source_workflow": f"{state.workflow.name}_workflow"}
+        own = {"source_workflow": finding.get("source_workflow", f"{state.workflow.name}_workflow")}
         if finding["state"] == "NEEDS_REVISION":
             own["confidence"] = "LOW"
         if command and "suggested_fix" in finding and not finding.get("verify_command"):

@@ -3,7 +3,7 @@
 from dataclasses import asdict, replace
 from typing import Any
 
-from wfm.engine import answers, closing, judge
+from wfm.engine import accounts, answers, closing, judge
 from wfm.engine.entries import AnswerError
 from wfm.engine.run import Run
 from wfm.engine.scope import Scope
@@ -19,6 +19,8 @@ def collect(run: Run, phase: Phase, child: Run) -> None:
     if litter := sorted(child.state.litter - run.state.litter):
         run.record("littered", paths=litter)
     evidence = _evidence(child.state, run.look().tree) if is_complete else {}
+    if phase.follows is not None:
+        evidence["account"] = accounts.account_of(child, run).model_dump()
     run.record("collected", phase=phase.id, child=child.id, **evidence)
     if not (is_complete or phase.may_fail):
         reason = f"{child.state.workflow.name} {child.id} {ending['status']}: {ending['reason']}"

@@ -7,6 +7,7 @@ from wfm.engine import (
     collecting,
     doers,
     family,
+    handoffs,
     judge,
     memories,
     monitor,
@@ -37,6 +38,7 @@ def advance(run: Run) -> None:
             child.record("ended", status="aborted", reason=f"{run.id} no longer needs it")
         advance(child)
     if state.ending:
+        handoffs.measure(run)
         closing.close(run)
 
 
@@ -49,6 +51,8 @@ def _make_moves(run: Run) -> None:
                 _watch(run)
         elif not _work(run, move):
             idle |= {move.phase.id}
+        elif move.phase.workflow:
+            idle = frozenset()  # One that has failed may have been waiting for this one.
 
 
 def _set_out(run: Run) -> None:
@@ -131,9 +135,13 @@ def _confirm(run: Run, phase: Phase) -> None:
 def _delegate(run: Run, phase: Phase) -> bool:
     child = family.child_for(run, phase)
     advance(child)
-    if child.state.ending:
-        collecting.collect(run, phase, child)
-    return bool(child.state.ending)
+    if not child.state.ending:
+        return False
+    is_fatal = child.state.ending["status"] != "completed" and not phase.may_fail
+    if is_fatal and len(list(family.members(run))) > 1:
+        return False  # Those beside it finish first, so that their work is not lost.
+    collecting.collect(run, phase, child)
+    return True
 
 
 def _watch(run: Run) -> None:

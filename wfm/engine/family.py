@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wfm.engine import inputs
+from wfm.engine import context, inputs
 from wfm.engine.run import Run
 from wfm.engine.scope import Scope
 from wfm.store import standings
@@ -15,7 +15,10 @@ def child_for(run: Run, phase: Phase) -> Run:
     """The id is on record before the child exists, so that a kill cannot leave two."""
     progress = run.state.phases[phase.id]
     if not progress.child:
-        run.record("delegated", phase=phase.id, child=new_run_id())
+        received = context.relay_for(run.state, phase).received
+        handed = [each.model_dump() | {"fields": list(each.fields)} for each in received]
+        told = {"handoffs": handed} if handed else {}
+        run.record("delegated", phase=phase.id, child=new_run_id(), **told)
     id = progress.child or ""
     if child := _open(run, id):
         return child
@@ -32,6 +35,7 @@ def child_for(run: Run, phase: Phase) -> Run:
         "autonomy": run.state.autonomy,
         "harness": run.state.harness,
         "parent": run.id,
+        "relay": context.relay_for(run.state, phase),
     }
     child = run.children[id] = Run.create(run.checkout, id, pin.model_copy(update=changes))
     child.say, child.parent = run.say, run
@@ -39,6 +43,8 @@ def child_for(run: Run, phase: Phase) -> Run:
         child.record("led", **run.state.lead.model_dump())
     if run.state.notes:
         child.record("modified", notes=run.state.notes, allow=run.state.allowed)
+    if run.state.memories and phase.follows is not None:
+        child.record("remembered", memories=run.state.memories)
     if run.state.litter:
         child.record("littered", paths=sorted(run.state.litter))
     return child

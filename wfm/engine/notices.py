@@ -26,9 +26,18 @@ def _baseline(data: Data) -> str | None:
     return f"these fail already, and must pass in the end too: {failing}" if failing else None
 
 
+def _handoffs(data: Data) -> str:
+    said = []
+    for handoff in data.get("handoffs", ()):
+        given, missing = ", ".join(handoff["fields"]) or "nothing", ", ".join(handoff["missing"])
+        lack = f"; it is incomplete without {missing}" if missing else ""
+        said.append(f"{handoff['source']} hands {handoff['target']}: {given}{lack}")
+    return ". ".join(said)
+
+
 def _jump(data: Data) -> str | None:
     if data["kind"] != "sent back":
-        return None
+        return data.get("standing")
     return f"{data['phase']} sends the run back to {data['to']}: {one_line(data['why'], 160)}"
 
 
@@ -55,6 +64,7 @@ def _signal(data: Data) -> str | None:
 _BY_KIND: dict[str, Callable[[Data], str | None]] = {
     "approved": _approval,
     "baselined": _baseline,
+    "delegated": _handoffs,
     "jumped": _jump,
     "opened": lambda data: data.get("announce"),
     "passed": _approval,

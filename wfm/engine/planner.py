@@ -108,9 +108,21 @@ def _route(state: State, phase: Phase) -> Record:
         rule = f"{phase.id}/rounds"
         if state.jumps[rule] + 1 < min(scope.number(rounds.max or "1"), MAX_REPEATS):
             back = {"phase": phase.id, "to": rounds.start or phase.id, "by_rule": rule}
-            return Record("jumped", back | {"kind": "round"})
+            return Record("jumped", back | {"kind": "round", "standing": _standing(state, scope)})
         return Record("went_on", {"phase": phase.id, "exhausted": bool(rounds.until)})
     return Record("went_on", {"phase": phase.id})
+
+
+def _standing(state: State, scope: Scope) -> str:
+    """The check-in at the end of a round."""
+    ledger, round = state.ledger, state.round_so_far(state.ledger)
+    said = [count(len(ledger.standing), "finding")] if ledger.findings else []
+    if ledger.gaps:
+        closed = f"{len(ledger.gaps) - len(ledger.open_gaps)} of {count(len(ledger.gaps), 'gap')}"
+        trend = scope.variables["convergence"]["state"].lower()
+        said += [f"{closed} closed, {round.opened} new, {trend}"]
+    done = f"{state.workflow.name} has done round {scope.variables['round']}"
+    return f"{done}: {'; '.join(said)}" if said else ""
 
 
 def _take(state: State, phase: Phase, jump: Jump, number: int, scope: Scope) -> Record | None:

@@ -45,6 +45,8 @@ class Position:
     """Of a run that wfm leads."""
     work_tree: str | None = None
     usage: dict[str, float] = field(default_factory=dict)
+    plan: dict[str, Any] | None = None
+    """What `run` has drawn up for a request."""
     other_runs: list[str] = field(default_factory=list)
     exit_code: int = 0
 

@@ -17,6 +17,11 @@ from wfm.workflows.variables import answer_shape
 _REQUEST = 400
 _OUTPUT_LINES = 30
 _MAX_RESULTS = 40_000
+_MAX_CARRIED = 50
+_CARRIED = (
+    *("request", "workflow_chain", "results", "gaps_found", "recommendations", "decisions_made"),
+    *("files_created", "files_modified", "friction_points"),
+)
 _LED = (
     "wfm commits, and reads your last message, so run no wfm command and no git stash. "
     'If you cannot go on without the user, reply only {"ask": "QUESTION"}.'
@@ -104,12 +109,28 @@ def _context(state: State, phase: Phase, scope: Scope) -> Iterator[str]:
         seen = {name: scope.variables[name] for name in _inherited(state, phase.id)}
     else:
         seen = {name.removeprefix("phases."): scope.value(name) for name in phase.sees}
+    if state.lead or not state.is_briefed:
+        yield from _passed_on(state, scope)
     yield _section("Earlier results", as_table(seen))
     yield _section("From memory", as_table({"memories": state.memories}))
     told = [f"- {exchange['question']} {exchange['answer']}" for exchange in state.answers]
     yield _section("From the user", "\n".join([*told, *(f"- {note}" for note in state.notes)]))
     if (feedback := state.feedback) and not (feedback.is_heard or feedback.text in state.notes):
         yield _section(feedback.kind.capitalize(), feedback.text)
+
+
+def _passed_on(state: State, scope: Scope) -> Iterator[str]:
+    run = scope.variables["run"]
+    told = {name: run["context"].get(name) for name in _CARRIED}
+    for name, value in list(told.items()):
+        if isinstance(value, list) and len(value) > _MAX_CARRIED:
+            told |= {name: value[:_MAX_CARRIED], f"{name}_left_out": len(value) - _MAX_CARRIED}
+    if state.pin.relay.context:
+        lead = "Start from this. What it lists is known, and needs no second report."
+        yield _section("From the earlier workflows", f"{lead}\n{as_table(told)}")
+    for handoff in state.pin.relay.received:
+        fields = {name: run["received"][name] for name in handoff.fields}
+        yield _section(f"Handed over by {handoff.source}", as_table(fields))
 
 
 def _inherited(state: State, id: str) -> list[str]:

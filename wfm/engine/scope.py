@@ -102,15 +102,18 @@ def _variables(
         | {"status": progress.step, "visits": progress.visits, "results": progress.results}
         for id, progress in state.phases.items()
     }
+    variables["run"] = {
+        "id": state.id,
+        "folder": f"{SESSIONS_PATH}/{workflow.name}/{state.id}",
+        "workflow": workflow.name,
+        "autonomy": state.autonomy,
+        "followed_by": pin.relay.followed_by,
+        "received": {name: v for each in pin.relay.received for name, v in each.fields.items()},
+        "context": state.context or pin.relay.context,
+    }
     variables = dict(_renamed(variables | {"request": pin.request}, state.renames))
     progress = state.phases[phase.id] if phase else None
     variables |= {
-        "run": {
-            "id": state.id,
-            "folder": f"{SESSIONS_PATH}/{workflow.name}/{state.id}",
-            "workflow": workflow.name,
-            "autonomy": state.autonomy,
-        },
         "commands": _Commands({name: shell.Trusted(text) for name, text in pin.commands.items()}),
         "round": round_of(state, phase),
         "attempt": 1 + (progress.attempts if progress else 0),

@@ -22,6 +22,56 @@ Step = Literal[
 ]
 
 
+class Handoff(BaseModel):
+    source: str
+    source_run: str
+    target: str
+    fields: dict[str, Any]
+    missing: list[str]
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A handoff, once the run that received it has completed."""
+
+    source: str
+    source_run: str
+    missing: list[str]
+    given: int
+    """Items: each element of a list, and each other field."""
+    used: int
+    unused: list[str]
+    """The fields of which no item was used."""
+
+
+class Account(BaseModel):
+    """What a sub-workflow that has ended leaves for those that follow it."""
+
+    workflow: str
+    run: str
+    outcome: str
+    rounds: int
+    minutes: float
+    results: dict[str, Any]
+    findings: list[dict[str, Any]]
+    gaps: list[dict[str, Any]]
+    decisions: list[str]
+    files_created: list[str]
+    files_modified: list[str]
+    handoffs: list[Handoff]
+    drew_on: list[dict[str, str]]
+    signals: list[str]
+    friction: list[str]
+
+
+class Relay(BaseModel):
+    """A run's place among workflows that follow one another."""
+
+    followed_by: list[str] = []
+    context: dict[str, Any] = {}
+    received: list[Handoff] = []
+
+
 class Pin(BaseModel):
     """All that is fixed when a run begins, whatever happens to the files that it came from."""
 
@@ -41,6 +91,7 @@ class Pin(BaseModel):
     harness: dict[str, str]
     """A digest of each script or recipe that the commands run."""
     parent: str | None = None
+    relay: Relay = Relay()
 
 
 class Lead(BaseModel):
@@ -176,6 +227,13 @@ class State:
     task: str | None = None
     children: set[str] = field(default_factory=set)
     """Those whose end this run has not yet taken note of."""
+    accounts: dict[str, Account] = field(default_factory=dict)
+    """By phase."""
+    context: dict[str, Any] = field(default_factory=dict)
+    """The sum of those."""
+    is_briefed: bool = False
+    """The agent's present context holds what earlier workflows have passed on."""
+    handoff_use: list[Measured] | None = None
 
     busy: dict[str, str] | None = None
     """The command that was started, and of which no result is on record."""

@@ -16,6 +16,7 @@ def follow_renames(run: Run) -> None:
     if not state.pin.base:
         return
     said = [state.pin.request, state.pin.inputs[state.pin.workflow], state.values]
+    said += [state.pin.relay.model_dump()]
     said += [[finding["file_path"] for finding in state.ledger.standing]]
     named = {path.removeprefix("./") for path in _paths(said)}
     present = {path: state.renames.get(path, path) for path in named if ".." not in path}

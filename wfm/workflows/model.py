@@ -193,6 +193,7 @@ class Phase(Section):
         default_factory=dict, alias="with", description="Inputs of the action or the workflow."
     )
     may_fail: bool = Field(default=False, description="Go on if the other workflow fails.")
+    follows: Names | None = _optional("Earlier phases of workflows, whose results it starts from.")
     each: Expression | None = _optional("Do the phase once for each `item` of this list.")
 
     announce: Template | None = _optional("Said, and recorded, when the phase begins.")
@@ -219,6 +220,8 @@ class Phase(Section):
             raise ValueError("`with` belongs to an `action` or a `workflow`")
         if self.may_fail and self.doer != "workflow":
             raise ValueError("`may_fail` belongs to a `workflow`; a gate has `into`")
+        if self.follows is not None and (self.doer != "workflow" or self.each):
+            raise ValueError("`follows` belongs to a `workflow` that has no `each`")
         if self.output and self.doer in ("action", "ask"):
             raise ValueError(f"the output of `{self.doer}` is fixed")
         return self
@@ -285,6 +288,9 @@ class Workflow(Section):
     roles: dict[Name, str] = Field(default_factory=dict, description="Each role's stance.")
     protected: Paths = Field(default=(), description="Paths that no phase may change.")
     findings: FindingRules = FindingRules()
+    handoffs: dict[Name, dict[Name, Expression]] = Field(
+        default_factory=dict, description="For each workflow that may follow, what it is given."
+    )
     report: Patterns = Field(default=(), description="Variables to show when the run ends.")
     phases: tuple[Phase, ...] = Field(min_length=1, max_length=MAX_PHASES)
 

@@ -37,6 +37,7 @@ def faults(workflow: Workflow) -> Iterator[Fault]:
         )
     for at, phase in enumerate(workflow.phases):
         yield from _loops(phase, ("phases", at), graph)
+        yield from _followed(workflow, phase, ("phases", at, "follows"), graph)
     for id in _unreachable(workflow, graph):
         yield Fault(
             ("phases", number[id]),
@@ -98,6 +99,14 @@ def _loops(phase: Phase, here: Location, graph: Graph) -> Iterator[Fault]:
                 f'"{jump.goto}" comes neither before nor after "{phase.id}"',
                 "a jump cannot cross to a parallel branch",
             )
+
+
+def _followed(workflow: Workflow, phase: Phase, here: Location, graph: Graph) -> Iterator[Fault]:
+    earlier = [id for id in graph.ancestors[phase.id] if workflow.phase(id).follows is not None]
+    for at, name in enumerate(phase.follows or ()):
+        if name not in earlier:
+            hint = f"give the first of them `follows: []`; {nearest(name, earlier)}"
+            yield Fault((*here, at), f'"{name}" is no earlier phase that has `follows`', hint)
 
 
 def _unreachable(workflow: Workflow, graph: Graph) -> Iterator[str]:

@@ -51,11 +51,7 @@ def faults(workflow: Workflow, configured: Collection[str]) -> Iterator[Fault]:
         yield from _undefined(Text(("let", name), source, False), scope, workflow)
         scope[name] = None
     computed = dict.fromkeys(workflow.let)
-    others = [Text(("report", at), name, False) for at, name in enumerate(workflow.report)]
-    others += _texts(workflow.protected, ("protected",), "protected")
-    others += _texts(workflow.findings.verify, ("findings", "verify"), "run")
-    others += _texts([needed.model_dump() for needed in workflow.requires], ("requires",))
-    for text in others:
+    for text in _outside_phases(workflow):
         yield from _undefined(text, scope, workflow)
     for at, phase in enumerate(workflow.phases):
         earlier = _earlier(workflow, graph, phase)
@@ -96,6 +92,15 @@ def needed_commands(workflow: Workflow) -> Iterator[tuple[Location, str]]:
         for path, _ in language.references(template, is_template=True):
             if path[0] == "commands" and path[1:] and path not in asked:
                 yield location, path[1]
+
+
+def _outside_phases(workflow: Workflow) -> Iterator[Text]:
+    yield from (Text(("report", at), name, False) for at, name in enumerate(workflow.report))
+    for target, fields in workflow.handoffs.items():
+        yield from (Text(("handoffs", target, name), fields[name], False) for name in fields)
+    yield from _texts(workflow.protected, ("protected",), "protected")
+    yield from _texts(workflow.findings.verify, ("findings", "verify"), "run")
+    yield from _texts([needed.model_dump() for needed in workflow.requires], ("requires",))
 
 
 def _declarations(workflow: Workflow, phase: Phase, here: Location) -> Iterator[Fault]:

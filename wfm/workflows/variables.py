@@ -8,7 +8,8 @@ from wfm.workflows.model import Phase, Workflow
 
 BUILT_IN: dict[str, Any] = {
     "request": "",
-    "run": {"id": "", "folder": "", "workflow": "", "autonomy": ""},
+    "run": {"id": "", "folder": "", "workflow": "", "autonomy": ""}
+    | {"followed_by": [], "received": {}, "context": {}},
     "commands": {},
     "phases": {},
     "round": 1,

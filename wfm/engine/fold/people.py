@@ -54,6 +54,7 @@ def resumed(state: State, data: Data) -> None:
         state.cost_allowed_from = state.usage.get("cost", 0)
     state.pause, state.autonomy = None, data.get("autonomy") or state.autonomy
     state.window, state.shown, state.contexts = 0, set(), state.contexts + 1
+    state.is_briefed = False
     for progress in state.phases.values():
         progress.window = progress.unreported = 0
 

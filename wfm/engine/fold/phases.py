@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
-from wfm.engine.state import Claim, Data, Feedback, Freeze, Progress, Refusal, State
+from wfm.engine import context
+from wfm.engine.merging import merged
+from wfm.engine.state import Account, Claim, Data, Feedback, Freeze, Progress, Refusal, State
 from wfm.workflows.shapes import LEDGERS
 from wfm.workflows.shell import Command
 
@@ -53,6 +55,13 @@ def collected(state: State, data: Data) -> None:
     """A child has ended. What it has proved and protected now binds this run."""
     state.children.discard(data["child"])
     _keep_evidence(state, data)
+    if "account" in data:
+        state.accounts[data["phase"]] = Account.model_validate(data["account"])
+        accounts = [state.accounts[id] for id in state.phases if id in state.accounts]
+        own = {id: f for id, f in state.ledger.findings.items() if "source_workflow" not in f}
+        theirs = merged(finding for account in accounts for finding in account.findings)
+        state.ledger = replace(state.ledger, findings=own | theirs)
+        state.context = context.summed(state, accounts) | {"findings": list(theirs.values())}
 
 
 def skipped(state: State, data: Data) -> None:
@@ -128,7 +137,7 @@ def passed(state: State, data: Data) -> None:
     state.faults = 0
     progress.submitted, progress.refusals, progress.approved_tree = None, [], None
     if phase.doer == "agent":
-        state.memories = []
+        state.memories, state.is_briefed = [], True
     if state.feedback and state.feedback.origin == id:
         state.feedback = None
     elif state.feedback and state.feedback.kind == "sent back" and phase.doer == "agent":

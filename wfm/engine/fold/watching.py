@@ -1,6 +1,6 @@
 """Events about what a run uses, and about its health."""
 
-from wfm.engine.state import Data, Lead, State
+from wfm.engine.state import Data, Lead, Measured, State
 
 
 def led(state: State, data: Data) -> None:
@@ -46,6 +46,10 @@ def decided(state: State, data: Data) -> None:
 
 def remembered(state: State, data: Data) -> None:
     state.task, state.memories = data.get("task", state.task), data["memories"]
+
+
+def drew_on(state: State, data: Data) -> None:
+    state.handoff_use = [Measured(**use) for use in data["handoffs"]]
 
 
 def stands(state: State, data: Data) -> None:
