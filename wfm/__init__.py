@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from wfm.errors import InputError, WfmError
 
 if TYPE_CHECKING:
-    from wfm.conductor.launching import resume, run
+    from wfm.conductor.launching import resume
     from wfm.engine.agent_acts import ask, checkpoint, next_step, submit
     from wfm.engine.looking import history, status
     from wfm.engine.person_acts import abort, answer, approve, modify, reject, retry, skip, switch
@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from wfm.findings.report import Report
     from wfm.findings.revert import RevertReport, revert
     from wfm.findings.sources import Source
+    from wfm.manager.plans.drafting import plan_for
+    from wfm.manager.plans.result import WorkflowPlan
+    from wfm.manager.plans.running import run
     from wfm.manager.routing.router import route
     from wfm.memory.failures import record_error
     from wfm.memory.init import init
@@ -44,6 +47,7 @@ __all__ = [
     "Reviewer",
     "Source",
     "WfmError",
+    "WorkflowPlan",
     "abort",
     "answer",
     "approve",
@@ -55,6 +59,7 @@ __all__ = [
     "init",
     "modify",
     "next_step",
+    "plan_for",
     "recall",
     "record_error",
     "reject",
@@ -83,7 +88,7 @@ __all__ = [
 
 _MODULES = {
     "events.connecting.connect": ["Connection", "connect"],
-    "conductor.launching": ["resume", "run"],
+    "conductor.launching": ["resume"],
     "engine.agent_acts": ["ask", "checkpoint", "next_step", "submit"],
     "engine.looking": ["history", "status"],
     "engine.person_acts": [
@@ -104,6 +109,9 @@ _MODULES = {
     "findings.report": ["Report"],
     "findings.revert": ["RevertReport", "revert"],
     "findings.sources": ["Source"],
+    "manager.plans.drafting": ["plan_for"],
+    "manager.plans.result": ["WorkflowPlan"],
+    "manager.plans.running": ["run"],
     "manager.routing.router": ["route"],
     "memory.failures": ["record_error"],
     "memory.init": ["init"],

@@ -275,12 +275,3 @@ def test_a_run_goes_on_where_its_branch_is_checked_out(quick, tmp_path):
         wfm.resume(agent="cmd:true", yes=True, cwd=clone.root)
     assert "starts no agent" in wfm.resume(yes=True, cwd=clone.root).notices[-1]
     assert said(clone, "approve")[1]["status"] == "completed"
-
-
-def test_without_a_workflow_the_request_is_routed(quick):
-    code, refusal = said(quick, "run", "run a complete code quality pass", "--agent", "cmd:true")
-    assert (code, "memory_audit" in refusal["error"]["hint"]) == (2, True)
-    now = said(
-        quick, "run", "Fix the typo in the README", "--agent", "cmd:touch README.md; echo Ok"
-    )[1]
-    assert (now["workflow"], now["status"]) == ("feature", "completed")

@@ -1,50 +1,107 @@
 """`wfm run`."""
 
-from typing import Any
+import shlex
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import wfm
-from wfm.cli.options import flag, json_option, text_or_stdin
+from wfm.cli.options import flag, json_option, repeated, text_or_stdin
 from wfm.cli.positions import autonomy_option, limit_options, progress, set_option, show
 from wfm.cli.text import is_interactive, safe, say
 
+if TYPE_CHECKING:
+    from wfm.manager.routing.result import Command
+
 _EXAMPLES = """\b
 Examples:
+  wfm run "Audit the memory and the data models in core/, and fix what you find"
   wfm run "Let tokens expire" --workflow tdd --agent claude
-  wfm run "Audit the parser" --workflow memory_audit --agent "acp:gemini --acp"
+  wfm run "Implement the findings from the memory audit"
 """
+_OF_THE_PLAN = ("only", "scope", "sequential", "check_in", "inputs", "autonomy")
 
 
 @click.command(epilog=_EXAMPLES)
 @click.argument("request")
-@click.option("--workflow", metavar="NAME", help="Default: the one that `wfm route` is sure of.")
-@click.option("--agent", metavar="AGENT", help="claude, codex, gemini, acp:COMMAND or cmd:COMMAND.")
+@repeated("--workflow", "workflows", metavar="NAME", help="In place of the route's choice.")
+@repeated("--only", metavar="NAME", help="Only this workflow of the plan.")
+@repeated("--scope", metavar="PATH", help="In place of the paths that the request names.")
+@flag("--sequential", help="Run one workflow at a time.")
+@flag("--check-in", help="Wait for a person between the stages.")
+@click.option(
+    "--agent",
+    metavar="AGENT",
+    help="claude, codex, gemini, acp:COMMAND, cmd:COMMAND, or self to lead it yourself, here.",
+)
 @click.option("--model", metavar="NAME", help="Default: the agent's own.")
 @set_option
 @autonomy_option
 @limit_options
-@flag("-y", "--yes", help="Start without showing the commands. It approves no phase.")
+@flag("-y", "--yes", help="Accept the plan. It approves no phase.")
 @json_option
-def run(request: str, workflow: str | None, yes: bool, as_json: bool, **options: Any) -> int:
-    """Drive an agent through a workflow, in a work tree and on a branch of the run's own."""
-    confirm = _confirm if is_interactive() and not yes else None
-    request = text_or_stdin(request)
-    workflow = workflow or _routed(request)
-    now = wfm.run(request, workflow=workflow, confirm=confirm, progress=progress, **options)
+def run(request: str, workflows: tuple[str, ...], yes: bool, as_json: bool, **options: Any) -> int:
+    """Plan the workflows for a request, and drive an agent through them on a new branch."""
+    request, asks = text_or_stdin(request), is_interactive() and not yes
+    names = [name for typed in workflows for name in typed.split(",") if name.strip()]
+    wishes = {name: options.pop(name) for name in _OF_THE_PLAN}
+    if len(names) == 1 and not (wishes["only"] or wishes["scope"]):
+        options |= {"inputs": wishes["inputs"], "autonomy": wishes["autonomy"]}
+        options |= {"workflow": names[0], "confirm": _confirm if asks else None}
+        return show(wfm.run(request, progress=progress, **options), as_json)
+
+    from wfm.cli import plan_menu
+    from wfm.manager.plans import running
+    from wfm.manager.routing import router
+
+    route = router.route_to(request, names) if names else router.route(request)
+    if route.command:
+        return _obey(route.command, options | {"yes": yes, "as_json": as_json})
+    if route.unsure and not asks and options["agent"] != "self":
+        route = router.consult(route, options["agent"])
+    plan = plan_menu.agree(route, wishes) if asks else wfm.plan_for(route, **wishes)
+    is_dry = plan.pin and plan.pin.autonomy == "dry-run"
+    if plan.pin and (asks or is_dry or (yes and not plan.route.unsure)):
+        for line in () if asks else plan.lines():
+            progress(line)
+        return show(wfm.run(plan, progress=progress, **options), as_json)
+    now = running.shown(plan)
+    if not plan.pin:
+        router.note_unrouted(request)
+        now.message += "; that is recorded, for `wfm learn`"
+    now.choices = _ways_on(request, plan, options["agent"])
     return show(now, as_json)
 
 
-def _routed(request: str) -> str:
-    found = wfm.route(request)
-    if len(found.workflows) != 1 or found.unsure:
-        likely = [*found.workflows, *(other.workflow for other in found.alternatives)]
-        such_as = f", such as {' or '.join(likely)}" if likely else "; `wfm workflows` lists them"
-        raise wfm.InputError(
-            "no single workflow clearly fits the request", f"name one with --workflow{such_as}"
-        )
-    progress(f"the request suits {found.workflows[0]}")
-    return found.workflows[0]
+def _ways_on(request: str, plan: "wfm.WorkflowPlan", agent: str | None) -> list[str]:
+    again = shlex.join(["wfm", "run", request, *(["--agent", agent] if agent else [])])
+    if not plan.pin:
+        return ["wfm workflows", f"{again} --workflow NAME"]
+    if plan.route.unsure:
+        likely = [",".join(plan.workflows), *(other.workflow for other in plan.route.alternatives)]
+        return [f"{again} --workflow {names} --yes" for names in likely]
+    changes = [
+        "--only NAME, " if len(plan.workflows) > 1 else "",
+        "--scope PATH or --workflow NAME",
+    ]
+    return ["the same command with --yes", f"or first change the plan with {''.join(changes)}"]
+
+
+def _obey(command: "Command", given: dict[str, Any]) -> int:
+    """Those of our options that the other command has too go with it."""
+    from wfm.cli.main import cli
+    from wfm.manager.plans.commands import arguments_of
+
+    name, *arguments = arguments_of(command)
+    progress(f"that is: {shlex.join(['wfm', name, *arguments])}")
+    root = click.get_current_context().find_root()
+    other = cli.get_command(root, name)
+    assert other
+    for option in other.params:
+        if (value := given.get(option.name or "")) and option.name != "timeout":
+            arguments += option.opts[-1:] if value is True else [f"{option.opts[-1]}={value}"]
+    with other.make_context(name, arguments, parent=root) as context:
+        return int(other.invoke(context) or 0)
 
 
 def _confirm(commands: list[str]) -> bool:

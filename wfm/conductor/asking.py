@@ -54,14 +54,15 @@ def ask_all(
 def _ask(step: Step, setting: Setting, max_cost: float | None, stop: threading.Event) -> Outcome:
     if stop.is_set():
         return AgentError("stopped", f"{step.agent} was stopped")
-    name = step.phase.id
+    name = step.name
     setting.progress(f"{name}: {step.agent} begins" + (", read-only" * (step.access == "read")))
     request = Request(
         prompt="\n\n".join(filter(None, [step.prompt, setting.background])),
         cwd=setting.root,
         access=step.access,
         timeout=setting.limits.agent_timeout,
-        env=setting.env | {"WFM_RUN": setting.run, "WFM_PHASE": name},
+        env=setting.env
+        | {"WFM_RUN": setting.run, "WFM_WORKFLOW": step.workflow, "WFM_PHASE": step.phase.id},
         model=step.model,
         max_turns=setting.limits.turns,
         max_cost=max_cost,

@@ -1,56 +1,39 @@
 """Starts a run that wfm leads, and takes one up again."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
-from wfm import agents
-from wfm.agents.protocol import AgentError
 from wfm.checks import harness
 from wfm.conductor import leading, workplace
-from wfm.config import Config, Limits
+from wfm.conductor.hiring import Hire
+from wfm.config import Config
 from wfm.engine import agent_acts, family, review, starting
 from wfm.engine.lookup import Cwd, find, top_of
 from wfm.engine.position import Position
 from wfm.engine.run import Run
-from wfm.engine.state import Lead
+from wfm.engine.state import Pin
 from wfm.engine.visit import Progress, visiting
 from wfm.errors import InputError, WfmError
 from wfm.git.branch_tree import BranchTree
 from wfm.git.checkout import Checkout
 from wfm.git.repository import Repository
-from wfm.layout import CONFIG_PATH
 from wfm.store import homes
 from wfm.store.homes import Home
 from wfm.store.locks import is_locked
 from wfm.store.runs import new_run_id
 
 
-def run(
-    request: str,
-    *,
-    workflow: str,
-    agent: str | None = None,
-    model: str | None = None,
-    inputs: Mapping[str, Any] | None = None,
-    autonomy: str | None = None,
-    timeout: float | None = None,
-    max_turns: int | None = None,
-    max_cost: float | None = None,
-    confirm: Callable[[list[str]], bool] | None = None,
-    cwd: Cwd = ".",
-    progress: Progress | None = None,
+def launch(
+    source: Checkout,
+    pin: Pin,
+    notices: list[str],
+    hire: Hire,
+    confirm: Callable[[list[str]], bool] | None,
+    progress: Progress | None,
 ) -> Position:
-    """Drive an agent through a workflow, on a new branch, until it ends or needs a person.
-
-    `confirm` is shown the commands that the run may execute, and may return `False` to stop.
-    """
-    source, id = Checkout.discover(cwd), new_run_id()
-    pin, notices = starting.prepare(source, workflow, request, inputs or {}, autonomy)
-    if pin.autonomy == "dry-run":
-        return starting.preview(pin)
+    """Lead a new run on a branch of its own, until it ends or needs a person."""
+    id = new_run_id()
     home = Home.of(source, id, homes.branch_for(pin.workflow, id))
-    limits = {"agent_timeout": timeout, "turns": max_turns, "cost": max_cost}
-    lead = _lead(source, home, agent, model, limits)
+    lead = hire.lead(Config.load(source.root), home.branch)
     repo = Repository.discover(source.root)
     repo.require_identity()
     repo.free_branch(home.branch, default=home.branch)
@@ -115,16 +98,30 @@ def resume(
         if is_checked_out:
             now.notices.append("wfm starts no agent while the run's branch is checked out here")
         return carry_on(now, cwd=cwd, progress=progress) if is_over else now
-    has_tree = home and home.is_work_tree
-    if home and has_tree:
-        leading.require_idle(home)
-    if not (has_tree or yes or (not home and stored.is_ours)):
+    hire = Hire(agent, model, {"agent_timeout": timeout, "turns": max_turns, "cost": max_cost})
+    return _lead_again(source, stored, home, hire, yes=yes, autonomy=autonomy, progress=progress)
+
+
+def _lead_again(
+    source: Checkout,
+    stored: Run,
+    earlier: Home | None,
+    hire: Hire,
+    *,
+    yes: bool,
+    autonomy: str | None,
+    progress: Progress | None,
+) -> Position:
+    """`earlier` is `None` for a run that an agent has led so far."""
+    has_tree = earlier and earlier.is_work_tree
+    if earlier and has_tree:
+        leading.require_idle(earlier)
+    if not (has_tree or yes or (not earlier and stored.is_ours)):
         return agent_acts.for_review(stored, list(family.members(stored)))
-    home = home or _new_home(source, stored)
-    limits = {"agent_timeout": timeout, "turns": max_turns, "cost": max_cost}
-    lead = _lead(source, home, agent, model, limits, state.lead)
+    home = earlier or _new_home(source, stored)
+    lead = hire.lead(Config.load(source.root), home.branch, stored.state.lead)
     if not has_tree:
-        _make_tree(source, home, None if found.home else source.head)
+        _make_tree(source, home, None if earlier else source.head)
     with visiting(stored.id, home.root, progress, foreign=True) as visit:
         if waiting := agent_acts.take_up(visit, yes=yes or not has_tree, autonomy=autonomy):
             return waiting
@@ -143,40 +140,6 @@ def carry_on(now: Position, *, cwd: Cwd = ".", progress: Progress | None = None)
     later = leading.lead(source, found.home, progress or (lambda message: None))
     later.notices[:0] = now.notices
     return later
-
-
-def _lead(
-    source: Checkout,
-    home: Home,
-    agent: str | None,
-    model: str | None,
-    limits: Mapping[str, float | None],
-    earlier: Lead | None = None,
-) -> Lead:
-    """Who is started stays as it was unless `agent` is given, since those are commands too."""
-    config = Config.load(source.root)
-    stated = {name: value for name, value in limits.items() if value is not None}
-    if any(not value > 0 for value in stated.values()):
-        raise InputError("a limit must be above 0", "leave it out for the default")
-    stated = (earlier.chosen_limits if earlier else {}) | stated
-    bounds = {"limits": Limits(**config.limits.model_dump() | stated), "chosen_limits": stated}
-    if earlier and not agent:
-        return earlier.model_copy(update=bounds | {"model": model or earlier.model})
-    if not (chosen := agent or config.agent):
-        raise InputError(
-            "no agent is chosen",
-            f"give --agent, such as claude or cmd:COMMAND, or set `agent:` in {CONFIG_PATH}",
-        )
-    for role in config.roles.values():
-        agents.named(role.agent or chosen)
-    try:
-        agents.require(chosen)
-    except AgentError as error:
-        raise InputError(error.message, error.hint) from None
-    model = model or (config.model if chosen == (config.agent or chosen) else None)
-    roles = {name.lower(): role for name, role in config.roles.items()}
-    who = {"branch": home.branch, "agent": chosen, "model": model, "roles": roles}
-    return Lead.model_validate(who | bounds)
 
 
 def _make_tree(source: Checkout, home: Home, start: str | None) -> None:

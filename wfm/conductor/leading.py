@@ -167,7 +167,7 @@ class _Leader:
         for refusal in now.refusals if now.status == "running" else ():
             self.progress(f"{now.phase}: refused: {refusal.message}")
         if now.status != "running" or (replies and not now.refusals):
-            name = " and ".join(step.phase.id for step, _ in replies) or _step_name(now)
+            name = " and ".join(step.name for step, _ in replies) or _step_name(now)
             name += " (not passed)" * bool(now.refusals)
             said = " ".join(r.text for step, r in replies if not step.phase.output)
             workplace.save(root, self.tree, name, root.redact(said))

@@ -18,7 +18,10 @@ Fence = tuple[list[str], list[str]]
 @dataclass(frozen=True)
 class Step:
     run: str
+    workflow: str
     phase: Phase
+    name: str
+    """For people: the phase, and its workflow if that is part of another."""
     agent: str
     model: str | None
     prompt: str
@@ -48,7 +51,9 @@ def _step(run: Run, phase: Phase, lead: Lead) -> Step:
         prompt = prompts.for_phase(state, phase, None)
     return Step(
         run=run.id,
+        workflow=state.workflow.name,
         phase=phase,
+        name=f"{state.workflow.name}/{phase.id}" if run.parent else phase.id,
         agent=agent,
         # One agent's model means nothing to another.
         model=(role and role.model) or (lead.model if agent == lead.agent else None),

@@ -1,0 +1,92 @@
+"""`run`: carries out a request, with one workflow or a plan of several."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from wfm.checks import harness
+from wfm.conductor import launching
+from wfm.conductor.hiring import Hire
+from wfm.engine import starting
+from wfm.engine.lookup import Cwd
+from wfm.engine.position import Position
+from wfm.engine.visit import Progress
+from wfm.errors import InputError, WfmError
+from wfm.git.checkout import Checkout
+from wfm.manager.plans.result import WorkflowPlan
+from wfm.wording import some
+
+
+def run(
+    request: str | WorkflowPlan,
+    *,
+    workflow: str | None = None,
+    agent: str | None = None,
+    model: str | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    autonomy: str | None = None,
+    timeout: float | None = None,
+    max_turns: int | None = None,
+    max_cost: float | None = None,
+    confirm: Callable[[list[str]], bool] | None = None,
+    cwd: Cwd = ".",
+    progress: Progress | None = None,
+) -> Position:
+    """Drive an agent through `workflow`, or else the request's plan, on a new branch, until it
+    ends or needs a person. With the agent `self` the caller leads it, in this checkout.
+
+    `confirm` is shown the commands that the run may execute, and may return `False` to stop.
+    """
+    source, plan = Checkout.discover(cwd), None
+    if isinstance(request, str) and workflow:
+        pin, notices = starting.prepare(source, workflow, request, inputs or {}, autonomy)
+    else:
+        plan = _sure(request, inputs, autonomy, cwd) if isinstance(request, str) else request
+        if not plan.pin:
+            raise _no_plan(plan)
+        # The checkout may have moved on since the plan was drawn up.
+        scripts = harness.digests(source.root, plan.pin.commands.values())
+        present = {"base": source.head, "branch": source.branch, "harness": scripts}
+        pin, notices = plan.pin.model_copy(update=present), list(plan.notices)
+    if pin.autonomy == "dry-run":
+        now = starting.preview(pin)
+    elif agent == "self":
+        now = starting.begin(source, pin, progress)
+        now.notices[:0] = notices
+    else:
+        limits = {"agent_timeout": timeout, "turns": max_turns, "cost": max_cost}
+        hire = Hire(agent, model, limits)
+        now = launching.launch(source, pin, notices, hire, confirm, progress)
+    now.plan = plan.as_json() if plan else None
+    return now
+
+
+def shown(plan: WorkflowPlan) -> Position:
+    """A plan that has not been accepted, or a request that has none."""
+    now = Position(None, None, None, plan=plan.as_json(), notices=plan.notices)
+    if not plan.pin:
+        now.message, now.exit_code = _no_plan(plan).message, 1
+        return now
+    others = [f"{other.workflow} ({other.confidence:.0%})" for other in plan.route.alternatives]
+    lines = [*plan.lines(), *([f"It could also be: {', '.join(others)}"] if others else [])]
+    now.workflow, now.status, now.exit_code = plan.pin.workflow, "waiting", 3
+    now.waiting_for = "decision" if plan.route.unsure else "approval"
+    now.message, now.commands = "\n".join(lines), plan.commands
+    return now
+
+
+def _sure(
+    request: str, inputs: Mapping[str, Any] | None, autonomy: str | None, cwd: Cwd
+) -> WorkflowPlan:
+    from wfm.manager.plans.drafting import plan_for  # Slow to import, with the router.
+
+    plan = plan_for(request, inputs=inputs, autonomy=autonomy, cwd=cwd)
+    if plan.pin and plan.route.unsure:
+        likely = [*plan.workflows, *(other.workflow for other in plan.route.alternatives)]
+        raise InputError("no workflow clearly fits the request", f"name one: {some(likely, 5)}")
+    return plan
+
+
+def _no_plan(plan: WorkflowPlan) -> WfmError:
+    if command := plan.route.command:
+        return InputError(f"the request is the command `{command.name}`", "use that instead")
+    return InputError("no workflow fits the request", "`wfm workflows` lists them")
