@@ -27,7 +27,7 @@ from wfm.wording import count, some
 _CORE_PRIORITIES = dict(zip(CORE_FILES, (56, 36, 44, 46, 66, 46), strict=True))
 _RECENT_FILES = 12
 _LISTED = 8
-_TASKS_BEFORE_BEHIND = 2
+TASKS_BEFORE_BEHIND = 2
 
 
 def compose(
@@ -147,7 +147,7 @@ class _Briefer:
         context = self.bank.core_file("activeContext.md")
         for paragraph in filter(None, self.handover.working_memory().split("\n\n")):
             yield Piece(part, paragraph, 125 if paragraph.startswith("Last session") else 180)
-        if (behind := self.handover.unreflected_tasks()) >= _TASKS_BEFORE_BEHIND:
+        if (behind := self.handover.unreflected_tasks()) >= TASKS_BEFORE_BEHIND:
             yield Piece(
                 part, f"{context} is behind: {behind} tasks have ended since it was written.", 160
             )
