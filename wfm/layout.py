@@ -2,6 +2,7 @@
 
 META_PATH = "specs/meta"
 CONFIG_PATH = f"{META_PATH}/wfm.yaml"
+CONTRACT_PATH = f"{META_PATH}/workflow_contract.yaml"
 SESSIONS_PATH = f"{META_PATH}/sessions"
 MANAGER_PATH = f"{META_PATH}/workflow_manager"
 REQUESTS_PATH = f"{MANAGER_PATH}/requests"

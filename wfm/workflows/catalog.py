@@ -29,11 +29,17 @@ class Entry:
 
 
 class Catalog:
-    def __init__(self, root: Path, staged: Mapping[str, bytes] | None = None) -> None:
-        """`staged` are files to read in place of those on disk, by their paths from the root."""
+    def __init__(
+        self, root: Path, staged: Mapping[str, bytes] | None = None, *, alone: bool = False
+    ) -> None:
+        """`staged` are files to read in place of those on disk, by their paths from the root.
+
+        With `alone` they are all the workflows, settings and contract that the project has.
+        """
         self.root = root
         self._staged = staged or {}
-        settings = self._staged.get(CONFIG_PATH)
+        self._alone = alone
+        settings = self._staged.get(CONFIG_PATH, b"" if alone else None)
         self._settings = (
             config.read_settings(root) if settings is None else yamlfile.load(settings, CONFIG_PATH)
         )
@@ -48,11 +54,40 @@ class Catalog:
             for origin, folder in folders
             for file in folder.glob(f"*{WORKFLOW_SUFFIX}")
         )
-        own = (entry for entry in self._own.values() if not self._is_prose(entry))
+        own = (entry for entry in self.own.values() if not self.is_prose(entry))
         return dict(sorted({entry.name: entry for entry in (*shipped, *own)}.items()))
 
+    @cached_property
+    def own(self) -> dict[str, Entry]:
+        """The project's files, those in prose too."""
+        files = () if self._alone else (self.root / META_PATH).glob("*")
+        on_disk = (f"{META_PATH}/{file.name}" for file in files)
+        paths = sorted(filter(is_workflow_file, {*on_disk, *self._staged}))
+        named = ((canonical(path.rpartition("/")[2]), path) for path in paths)
+        return {name: Entry(name, "project", self.root / path, path) for name, path in named}
+
+    def project_file(self, path: str) -> bytes | None:
+        if path in self._staged or self._alone:
+            return self._staged.get(path)
+        return (self.root / path).read_bytes() if (self.root / path).is_file() else None
+
+    def with_file(self, path: str, data: bytes) -> "Catalog":
+        return Catalog(self.root, {**self._staged, path: data}, alone=self._alone)
+
+    def read(self, entry: Entry) -> str:
+        if entry.shown in self._staged:
+            return reading.decode(self._staged[entry.shown], entry.shown)
+        return reading.read_text(entry.file, entry.shown)
+
+    def is_prose(self, entry: Entry) -> bool:
+        """Teams keep processes as plain text under these names too, and those override nothing."""
+        try:
+            return not reading.has_front_matter(self.read(entry))
+        except InputError:
+            return False  # Loading it says what is wrong.
+
     def text(self, name: str) -> str:
-        return self._read(self._entry(name))
+        return self.read(self._entry(name))
 
     def settings(self, name: str) -> config.WorkflowSettings:
         named = {canonical(key): value for key, value in self.config.workflows.items()}
@@ -116,15 +151,8 @@ class Catalog:
                 raise InputError(what, nearest(phase, agents))
             draft.prompts[phase.lower()] = skills.find(self.root, reference, place)
 
-    @cached_property
-    def _own(self) -> dict[str, Entry]:
-        on_disk = (f"{META_PATH}/{file.name}" for file in (self.root / META_PATH).glob("*"))
-        paths = sorted(filter(is_workflow_file, {*on_disk, *self._staged}))
-        named = ((canonical(path.rpartition("/")[2]), path) for path in paths)
-        return {name: Entry(name, "project", self.root / path, path) for name, path in named}
-
     def _entry(self, name: str) -> Entry:
-        if entry := self.entries.get(canonical(name)) or self._own.get(canonical(name)):
+        if entry := self.entries.get(canonical(name)) or self.own.get(canonical(name)):
             return entry
         # wfm starts these itself, so they are not listed.
         for file in (places.packaged("workflows") / "internal").glob(f"*{WORKFLOW_SUFFIX}"):
@@ -132,15 +160,3 @@ class Catalog:
                 return Entry(canonical(name), "built-in", file, f"built-in:{file.name}")
         hint = f"{nearest(canonical(name), self.entries)} `wfm workflows` lists them"
         raise InputError(f'no workflow is called "{name}"', hint)
-
-    def _read(self, entry: Entry) -> str:
-        if entry.shown in self._staged:
-            return reading.decode(self._staged[entry.shown], entry.shown)
-        return reading.read_text(entry.file, entry.shown)
-
-    def _is_prose(self, entry: Entry) -> bool:
-        """Teams keep processes as plain text under these names too, and those override nothing."""
-        try:
-            return not reading.has_front_matter(self._read(entry))
-        except InputError:
-            return False  # Loading it says what is wrong.

@@ -1,0 +1,1 @@
+"""What a workflow must deliver, and how far each one does."""

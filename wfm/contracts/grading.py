@@ -1,0 +1,123 @@
+"""Grades workflows against the contract."""
+
+import itertools
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from wfm.contracts import definition_rules, prose_rules, shared_rules
+from wfm.contracts.contract import Contract, extended, shipped
+from wfm.contracts.gaps import Gap, Grade, Profile
+from wfm.contracts.prose import Prose
+from wfm.errors import InputError
+from wfm.layout import CONTRACT_PATH, META_PATH
+from wfm.wording import count
+from wfm.workflows.catalog import Catalog, Entry
+from wfm.workflows.loading import Loaded
+
+
+def contract_of(catalog: Catalog) -> Contract:
+    return extended(catalog.project_file(CONTRACT_PATH))
+
+
+def grade_all(
+    catalog: Catalog, contract: Contract | None = None, *, own_only: bool = False
+) -> list[Grade]:
+    """The project's workflows in both formats, and then those that none of them has the name of."""
+    contract = contract or contract_of(catalog)
+    own = [grade(catalog, entry, contract) for entry in catalog.own.values()]
+    disputed = list(shared_rules.across([g for g in own if not g.exemption], contract))
+    own = [_with(g, (gap for of, gap in disputed if of is g), contract) for g in own]
+    others = [] if own_only else [e for e in catalog.entries.values() if e.name not in catalog.own]
+    numbers = itertools.count(1)
+    return [
+        replace(g, gaps=[replace(gap, id=f"GAP-CONTRACT-{next(numbers):03}") for gap in g.gaps])
+        for g in (*own, *(grade(catalog, entry, contract) for entry in others))
+    ]
+
+
+def grade(catalog: Catalog, entry: Entry, contract: Contract) -> Grade:
+    """One workflow by itself. Its gaps have no ids yet."""
+    text = ""
+    try:
+        text = catalog.read(entry)
+        if not catalog.is_prose(entry):
+            loaded = next(iter(catalog.load_family(entry.name).values()))
+            return _of_definition(entry, loaded, text, contract)
+    except InputError as error:
+        blank = Grade(entry.name, entry.shown, entry.origin, "wfm", Profile("unknown"), text)
+        return replace(blank, gaps=[_placed(_unsound(entry, error), blank, contract)])
+    prose = Prose(entry.name, text, contract)
+    graded = Grade(entry.name, entry.shown, entry.origin, "prose", prose.profile, text)
+    return _judged(graded, prose_rules.gaps(prose), contract)
+
+
+def gaps_of(root: Path, path: str, text: bytes) -> list[Gap]:
+    """The gaps that the workflow file at `path` would have with this content."""
+    place = f"{META_PATH}/{PurePosixPath(path).name}"
+    grades = grade_all(Catalog(root, {place: text}), own_only=True)
+    return [replace(gap, file=path) for g in grades if g.file == place for gap in g.gaps]
+
+
+def before_run(catalog: Catalog, family: Mapping[str, Loaded]) -> list[str]:
+    """A notice for each PARTIAL workflow. Raises `InputError` for a NON_COMPLIANT one."""
+    entries = [entry for name in family if (entry := catalog.entries.get(name))]
+    # The built-in ones are graded by wfm's own tests.
+    if not (entries := [entry for entry in entries if entry.origin != "built-in"]):
+        return []
+    contract, notices = contract_of(catalog), []
+    for entry in entries:
+        gaps = _of_definition(entry, family[entry.name], catalog.read(entry), contract).gaps
+        if fatal := next((gap for gap in gaps if gap.fatal), None):
+            what = f"{entry.name} does not meet the workflow contract: {fatal.message}"
+            raise InputError(f"{fatal.file}:{fatal.line}: {what}", fatal.hint)
+        if gaps:
+            notices.append(
+                f"{entry.name} meets the workflow contract in part; "
+                f"`wfm check {entry.name}` shows its {count(len(gaps), 'gap')}"
+            )
+    return notices
+
+
+def drifted(grades: Sequence[Grade]) -> dict[str, list[str]]:
+    """The names of the workflows that were written for each version that is no longer accepted."""
+    names: dict[str, list[str]] = {}
+    for each in grades:
+        if any(gap.part == "VERSION" for gap in each.gaps):
+            names.setdefault(each.profile.written_for or "", []).append(each.name)
+    return names
+
+
+def _of_definition(entry: Entry, loaded: Loaded, text: str, contract: Contract) -> Grade:
+    if entry.origin != "project":
+        contract = shipped() if entry.origin == "built-in" else contract.for_plugins()
+    profile = definition_rules.profile(loaded, text)
+    graded = Grade(entry.name, entry.shown, entry.origin, "wfm", profile, text)
+    return _judged(graded, definition_rules.gaps(loaded, contract), contract)
+
+
+def _judged(graded: Grade, gaps: Iterable[Gap], contract: Contract) -> Grade:
+    if reason := contract.exemption(graded.name, graded.profile.kind):
+        return replace(graded, exemption=reason)
+    return _with(graded, [*gaps, *shared_rules.gaps(graded.profile, contract)], contract)
+
+
+def _with(graded: Grade, gaps: Iterable[Gap], contract: Contract) -> Grade:
+    """With those of `gaps` whose rules apply to its kind, in the checklist's order."""
+    rules, kind = contract.rules, graded.profile.kind
+    new = (_placed(gap, graded, contract) for gap in gaps if kind in rules[gap.rule].kinds)
+    ordered = sorted([*graded.gaps, *new], key=lambda gap: list(rules).index(gap.rule))
+    return replace(graded, gaps=ordered)
+
+
+def _placed(gap: Gap, graded: Grade, contract: Contract) -> Gap:
+    rule = contract.rules[gap.rule]
+    return replace(gap, file=graded.file, part=rule.part, fatal=rule.fatal)
+
+
+def _unsound(entry: Entry, error: InputError) -> Gap:
+    own = re.match(rf"{re.escape(entry.shown)}(?::(\d+))?: ", error.message)
+    message = error.message[own.end() if own else 0 :]
+    line = int(own[1] or 1) if own else 1
+    return Gap("runnable", line, message, error.hint or "mend it", (re.sub(r":\d+", "", message),))

@@ -1,0 +1,224 @@
+"""Reads what a workflow in plain prose says of itself."""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from wfm.contracts import outline
+from wfm.contracts.contract import SEVERITIES, Contract, plain
+from wfm.contracts.gaps import Category, Profile
+from wfm.contracts.outline import LABEL, Line, Section
+
+MAX_CATEGORIES = 200
+_HEADER_LINES = 40
+_MAX_LINE = 2000
+
+_KINDS = {
+    "advisory": r"advisory",
+    "analysis": r"analy[sz]\w+|audit",
+    "implementation": r"implementation",
+}
+_SAYS_ITS_KIND = re.compile(
+    r"(?i)\b(?:this(?: \w+)?|it|\w+_workflow`?) is an? \W{0,2}(analysis|implementation|advisory)\b"
+)
+_LOOKS = re.compile(r"(?i)\b(?:audit|analy[sz]|review|scan|inspect|assess|detect|find|validat)")
+_CHANGES = re.compile(r"(?i)\b(?:implement|build|fix|develop|releas|deploy|migrat|refactor|ship)")
+_DENIAL = re.compile(
+    r"(?i)(?:\b(?:not|never|no|without|unlike|instead of|rather than)\b|n['\u2019]t\b)[^.;|]{0,60}$"
+)
+_ABOUT_OUTPUT = re.compile(r"output|art[ei]fact|deliver|results|structure|layout|hand ?off")
+_SEVERITY = re.compile(rf"(?i)(?<![\w-])({'|'.join(SEVERITIES)})(?![\w-])")
+_ENUM = re.compile(r"\b(?:enum|class|type) +\w*(?:Finding\w*|Issue\w*)Category\b")
+_VARIANT = re.compile(r"""\s*(?:\| *)?["']?([A-Za-z]\w+)["']?(?:\(\w+\))?\s*(?:[,;=|#/]|$)""")
+_NAME = r"[A-Za-z][\w-]*(?:\([\w ]+\))?"
+_ITEM = re.compile(r"(?:[-*+]|\d+[.)]) +(.+)")
+_INLINE_LIST = re.compile(r"(?i)\W*(?:(?:finding|issue) )?categories\W*?:\W*(\w.*)")
+
+
+class Prose:
+    def __init__(self, name: str, text: str, contract: Contract) -> None:
+        self.name = name
+        self.contract = contract
+        self.root = _outline(text)
+        self.history = self.titled(contract.headings.history, self.root.walk())
+        past = {section for top in self.history for section in top.walk()}
+        self.sections = [section for section in self.root.walk() if section not in past]
+        self.lines = [
+            line if len(line.text) <= _MAX_LINE else Line(line.number, line.text[:_MAX_LINE])
+            for section in self.sections
+            for line in section.own
+        ]
+
+    @functools.cached_property
+    def profile(self) -> Profile:
+        stated = self.stated(r"(?:workflow[ _])?contract(?:[ _]version)?")
+        version = stated and re.fullmatch(
+            r"(?i)(?:v|version )?(\d+(?:\.\d+)*)(?: .*)?", stated.text
+        )
+        written_for = (version[1], stated.number) if stated and version else (None, 1)
+        return Profile(self.kind, self.categories, *written_for, self.sections)
+
+    @functools.cached_property
+    def kind(self) -> str:
+        for key in ("category", "kind", r"(?:workflow[ _])?type"):
+            said = stated.text.lower() if (stated := self.stated(key)) else ""
+            places = {k: m.start() for k, words in _KINDS.items() if (m := re.search(words, said))}
+            if places:
+                return min(places, key=places.__getitem__)
+        if own := next(filter(None, (_SAYS_ITS_KIND.search(x.text) for x in self.lines)), None):
+            return own[1].lower()
+        for kind, file in self.contract.outputs.items():
+            if self.listing(file):
+                return kind
+        purpose = self.stated("purpose|summary|description|goal")
+        for words in (self.name.replace("_", " "), self.title, purpose.text if purpose else ""):
+            looks, changes = _LOOKS.search(words), _CHANGES.search(words)
+            if looks or changes:
+                is_first = looks and (not changes or looks.start() < changes.start())
+                return "analysis" if is_first else "implementation"
+        return "analysis" if self.categories else "implementation"
+
+    @property
+    def title(self) -> str:
+        return self.sections[1].name if self.sections[1:] else ""
+
+    def stated(self, key: str) -> Line | None:
+        """A value at the top, as in `**Version:** 1.2`, a table's row or front matter."""
+        pattern = re.compile(rf"(?i)[\s>*_|-]*(?:{key})[*_ ]*[:|][\s*_\"'`]*(\S.*)")
+        for line in self.lines[:_HEADER_LINES]:
+            if not line.depth and (match := pattern.fullmatch(line.text)):
+                return Line(line.number, match[1].rstrip(" *_|\"'`"))
+        return None
+
+    @functools.cached_property
+    def output_sections(self) -> list[Section]:
+        """The main one first. What a single phase puts out is not the workflow's output."""
+        found = self.titled(self.contract.headings.output, self.sections)
+        own = (
+            s for s in found if not any(re.match(r"(phase|step) ", a.title) for a in s.lineage())
+        )
+        return sorted((s for s in own if s.level < LABEL), key=lambda section: section.level)
+
+    def mentions(self, file: str, lines: Iterable[Line] | None = None) -> list[Line]:
+        """Less those that say that it is not written."""
+        return [
+            line
+            for line in (self.lines if lines is None else lines)
+            if file in line.text.lower().replace("\\_", "_")
+            if not _DENIAL.search(line.text.lower().partition(file[:8])[0][-80:])
+        ]
+
+    def listing(self, file: str) -> list[Line]:
+        """Its mentions in the sections that are about output."""
+        return [
+            line
+            for section in self.sections
+            for line in self.mentions(file, section.own)
+            if any(
+                above in self.output_sections or _ABOUT_OUTPUT.search(above.title)
+                for above in section.lineage()
+                if above.level > 1 or above is section
+            )
+            or file in section.heading
+        ]
+
+    @functools.cached_property
+    def categories(self) -> list[Category]:
+        sections = self.titled(self.contract.headings.categories, self.sections)
+        found = [category for section in sections for category in _defined_in(section)]
+        distinct: dict[str, Category] = {}
+        for category in found or _defined_in_passing(self.lines):
+            distinct.setdefault(plain(category.name), category)
+        rated = [
+            (plain(line.text), severity)
+            for line in (
+                *(x for s in sections for x in s.own),
+                *(x for x in self.lines if not x.depth),
+            )
+            if (severity := _severity(line.text))
+        ]
+        return [
+            Category(c.name, c.line, c.severity or next((s for t, s in rated if key in t), None))
+            for key, c in list(distinct.items())[:MAX_CATEGORIES]
+        ]
+
+    @staticmethod
+    def titled(patterns: Sequence[str], sections: Iterable[Section]) -> list[Section]:
+        titles = ((section, section.title) for section in sections)
+        return [s for s, title in titles if any(re.fullmatch(p, title, re.I) for p in patterns)]
+
+
+_outline = functools.lru_cache(maxsize=64)(outline.read)
+
+
+def _defined_in(section: Section) -> list[Category]:
+    """By the first of the usual layouts that gives any."""
+    lines = section.own[1:]
+    for layout in (_variants(lines), _rows(lines), _subsections(section), _items(lines)):
+        if found := list(layout):
+            return found
+    quoted = ((line, re.findall(rf"`({_NAME})`", line.text)) for line in lines)
+    return [Category(name, line.number) for line, names in quoted for name in names]
+
+
+def _defined_in_passing(lines: Sequence[Line]) -> list[Category]:
+    for at, line in enumerate(lines):
+        if line.depth and _ENUM.search(line.text):
+            block = lines[at + 1 : at + MAX_CATEGORIES]
+            end = next((n for n, x in enumerate(block) if re.match(r"\s*[}`~]", x.text)), None)
+            return list(_variants(block[:end]))
+        if not line.depth and (listed := _INLINE_LIST.fullmatch(line.text)):
+            names = filter(None, map(_name, re.split(r",? and |[,|]", listed[1])))
+            return [Category(name, line.number) for name in names]
+    return []
+
+
+def _variants(lines: Sequence[Line]) -> Iterator[Category]:
+    for line in lines:
+        if line.depth and (variant := _VARIANT.match(line.text)):
+            yield Category(variant[1], line.number, _severity(line.text))
+
+
+def _rows(lines: Sequence[Line]) -> Iterator[Category]:
+    column, above = None, [""]
+    for line in lines:
+        cells = [cell.strip() for cell in line.text.strip().strip("|").split("|")]
+        if "|" not in line.text or line.depth:
+            column = None
+        elif not line.text.strip("|-: \t"):
+            named = (n for n, cell in enumerate(above) if re.search("(?i)categor|type|name", cell))
+            column = next(named, 0)
+        elif column is not None and cells[column:] and (name := _name(cells[column])):
+            alone = (cell for cell in cells if len(cell) < 20)
+            severity = next(filter(None, map(_severity, alone)), None)
+            yield Category(name, line.number, severity)
+        above = cells
+
+
+def _subsections(section: Section) -> Iterator[Category]:
+    for child in section.children:
+        coded = re.search(r"[(`]([A-Z][a-z]+[A-Z]\w*|[A-Z]+_[A-Z_]+)[)`]", child.heading)
+        if name := coded[1] if coded else _name(child.name):
+            rated = (line.text for line in child.own if "severity" in line.text.lower())
+            yield Category(name, child.line, _severity(" ".join([child.heading, *rated])))
+
+
+def _items(lines: Sequence[Line]) -> Iterator[Category]:
+    for line in lines:
+        if (item := _ITEM.fullmatch(line.text)) and (name := _name(item[1])):
+            yield Category(name, line.number, _severity(line.text))
+
+
+def _name(text: str) -> str | None:
+    """The few words that open a cell or an item, before any explanation."""
+    opening = re.split(r"(?<=\S)(?:\*\*|`)| [-\u2013\u2014\u2192(=]|[:.,]", text.strip("*` ")[:200])
+    name = opening[0].strip()
+    is_name = re.fullmatch(rf"{_NAME}(?: [\w-]+){{0,3}}", name)
+    return name if is_name and name.upper() not in SEVERITIES else None
+
+
+def _severity(text: str) -> str | None:
+    """Only if the text names just one. Capitals win over "high" as a plain word."""
+    words = _SEVERITY.findall(text)
+    named = {word for word in words if word.isupper()} or {word.upper() for word in words}
+    return named.pop() if len(named) == 1 else None

@@ -1,0 +1,95 @@
+"""The rules that are the same in both formats, and those between workflows."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from wfm.contracts.contract import SEVERITIES, Contract, plain, release
+from wfm.contracts.gaps import Category, Gap, Grade, Profile
+from wfm.contracts.outline import title_of
+from wfm.layout import CONTRACT_PATH
+from wfm.wording import some
+
+_NAMED = 8
+
+
+def gaps(profile: Profile, contract: Contract) -> Iterator[Gap]:
+    yield from _categories(profile.categories, contract)
+    yield from _sections(profile, contract)
+    yield from _version(profile, contract)
+
+
+def meant(name: str, contract: Contract) -> str | None:
+    """The contract's category that `name` is nearly."""
+    known = {plain(category): category for category in contract.categories}
+    close = difflib.get_close_matches(plain(name), known, n=1, cutoff=0.85)
+    return known[close[0]] if close else None
+
+
+def across(grades: Sequence[Grade], contract: Contract) -> Iterator[tuple[Grade, Gap]]:
+    """Findings of several workflows are merged and ranked together, so they must agree."""
+    users: defaultdict[str, list[tuple[Grade, Category]]] = defaultdict(list)
+    for grade in grades:
+        for category in grade.profile.categories:
+            if category.severity and plain(category.name) != "other":
+                users[plain(category.name)].append((grade, category))
+    for key, using in users.items():
+        usual = contract.categories.get(contract.category(key) or "")
+        model, theirs = next((pair for pair in using if pair[1].severity == usual), using[0])
+        for grade, own in using:
+            if own.severity != theirs.severity:
+                what = f"{own.name} is {own.severity} here, and {theirs.severity} in {model.name}"
+                hint = f"give it one severity in both; see {model.file}:{theirs.line}"
+                yield grade, Gap("shared_categories", own.line, what, hint, (key,))
+
+
+def _categories(categories: Sequence[Category], contract: Contract) -> Iterator[Gap]:
+    if unknown := [c for c in categories if not contract.category(c.name)]:
+        close = meant(unknown[0].name, contract)
+        yield Gap(
+            "known_categories",
+            unknown[0].line,
+            f"the contract has no category {some([c.name for c in unknown], _NAMED)}",
+            (f'did you mean "{close}"? Else ' if close else "")
+            + f"add each under `categories:` in {CONTRACT_PATH}, or write Other(NAME)",
+            tuple(plain(c.name) for c in unknown),
+        )
+    if unrated := [c for c in categories if not c.severity]:
+        yield Gap(
+            "severities",
+            unrated[0].line,
+            f"gives no usual severity for {some([c.name for c in unrated], _NAMED)}",
+            f"give each one of {', '.join(SEVERITIES)}",
+            # By the contract's name, so that mending a category's spelling adds no gap.
+            tuple(plain(meant(c.name, contract) or c.name) for c in unrated),
+        )
+
+
+def _sections(profile: Profile, contract: Contract) -> Iterator[Gap]:
+    for required in contract.required_sections:
+        if profile.kind not in required.kinds:
+            continue
+        name, title = required.name, title_of(required.name)
+        found = [s for s in profile.sections if f" {title} " in f" {s.title} "]
+        found = [s for s in found if any(line.text.strip() for line in s.lines[1:])]
+        text = "\n".join(section.text for section in found).lower()
+        missing = [words for words in required.must_contain if words.lower() not in text]
+        subjects = tuple(f"{title}: {words}" for words in missing)
+        if not found:
+            hint = f"{CONTRACT_PATH} requires one" + f", with {', '.join(missing)}" * bool(missing)
+            yield Gap("sections", 1, f'has no "{name}" section', hint, (title, *subjects))
+        elif missing:
+            what = f'its "{name}" section lacks {", ".join(missing)}'
+            yield Gap("sections", found[0].line, what, f"{CONTRACT_PATH} requires that", subjects)
+
+
+def _version(profile: Profile, contract: Contract) -> Iterator[Gap]:
+    stated, line, current = profile.written_for, profile.written_for_line, contract.version
+    if not stated:
+        return
+    what = f"was written for contract {stated}"
+    hint = f"close its other gaps, then state {current}; `wfm check --fix` does both"
+    if release(stated) in map(release, contract.deprecated):
+        yield Gap("deprecated", line, f"{what}, which is deprecated", hint, (release(stated),))
+    elif release(stated) not in map(release, (current, *contract.compatible)):
+        yield Gap("drift", line, f"{what}, and the contract is {current}", hint, (release(stated),))
