@@ -1,0 +1,27 @@
+"""`wfm dashboard`."""
+
+import click
+
+from wfm.cli.options import json_option
+from wfm.cli.results import report
+from wfm.cli.text import safe, say
+from wfm.wording import count
+
+
+@click.command()
+@click.option("--out", metavar="FILE", help="Where to write it. Default: your cache directory.")
+@json_option
+def dashboard(out: str | None, as_json: bool) -> None:
+    """Write one HTML page of the runs, findings, memory, patterns and proposals.
+
+    The page needs no network and no server. Nothing in the repository changes, unless --out says
+    so, and no browser is started.
+    """
+    from wfm.dashboard import page
+
+    done = page.dashboard(out=out)
+    if done.warnings:
+        first, more = done.warnings[0], len(done.warnings) - 1
+        others = f"; the page has {count(more, 'more note')}" if more else ""
+        say(safe(f"warning: {first}{others}"), err=True)
+    report(done, as_json, [f"Wrote {done.path}", f"Open {done.url}"])

@@ -1,0 +1,66 @@
+"""Gathers all that the page shows. It writes nothing but caches."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from wfm.dashboard import findings, memory, needs
+from wfm.dashboard.damage import Damage
+from wfm.dashboard.findings import Findings
+from wfm.dashboard.memory import Memory
+from wfm.dashboard.needs import Need
+from wfm.dashboard.runs import Reader, Runs
+from wfm.dashboard.trends import Trends
+from wfm.git.checkout import Checkout
+from wfm.layout import SESSIONS_PATH
+from wfm.learning import folders, history
+from wfm.learning.history import History
+from wfm.memory.bank import Bank
+
+
+@dataclass
+class Board:
+    """A part that cannot be read stays empty, and `damage` says why."""
+
+    project: str
+    branch: str | None
+    head: str | None
+    written: str
+    damage: Damage = field(default_factory=Damage)
+    needs: list[Need] = field(default_factory=list)
+    runs: Runs = field(default_factory=lambda: Runs([], 0, 0))
+    trends: Trends = field(default_factory=lambda: Trends([]))
+    findings: Findings = field(default_factory=lambda: Findings({}))
+    memory: Memory | None = None
+
+
+def gather(checkout: Checkout) -> Board:
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    board = Board(checkout.root.name, checkout.branch, checkout.head, now)
+    damage, past, finished = board.damage, History(), {}
+    with damage.noted("the history"):
+        finished = {folder.run: folder for folder in folders.finished(checkout)}
+        past = history.load(checkout)
+        damage.add(*past.warnings)
+    with damage.noted("the list of runs"):
+        board.runs = Reader(checkout, past, finished, damage).read()
+    with damage.noted("the memory bank"):
+        board.memory = memory.read(Bank.open(checkout.root))
+    board.trends = Trends.of(past)
+    board.findings = findings.read(checkout, past, finished, board.runs.everyone, damage)
+    # A squash leaves a branch unmerged for git, but it brings the run's record here.
+    landed = {run.branch for run in board.runs.shown if _is_here(checkout, run.workflow, run.id)}
+    board.needs = [
+        *needs.of_runs(board.runs.shown),
+        *needs.of_branches(board.runs.shown, _unmerged(checkout) - landed),
+        *needs.of_memory(board.memory),
+    ]
+    return board
+
+
+def _is_here(checkout: Checkout, workflow: str, run: str) -> bool:
+    return (checkout.root / SESSIONS_PATH / workflow / run).is_dir()
+
+
+def _unmerged(checkout: Checkout) -> set[str]:
+    listing = ("for-each-ref", "--no-merged=HEAD", "--format=%(refname:lstrip=2)", "refs/heads")
+    return set(checkout.git(*listing).split()) if checkout.head else set()

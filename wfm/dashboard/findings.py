@@ -1,0 +1,152 @@
+"""What has last become of each finding, with its diff."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wfm.dashboard.damage import Damage
+from wfm.dashboard.runs import Shown
+from wfm.engine.ledger import WEIGHTS
+from wfm.findings.editing.positions import to_bytes, to_text
+from wfm.findings.editing.undo import RecordedEdit
+from wfm.findings.records import FAILURES, OUTCOMES, Failures, Outcomes
+from wfm.git import changes, diff
+from wfm.git.checkout import Checkout
+from wfm.learning.folders import Folder
+from wfm.learning.history import History
+from wfm.wording import place
+
+MAX_RUNS = 20
+ENOUGH = 50_000
+"""No older run is read once there are this many."""
+REPORTED = "reported"
+ORDER = ("failed", "manual", REPORTED, "stale", "resolved", "skipped")
+
+_MAX_EDITS = 20
+_HUNK = re.compile(r"(?m)^@@ -\S+ \+(\d+).*")
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    run: str
+    began: str
+    status: str
+    severity: str
+    category: str
+    place: str
+    title: str
+    reason: str = ""
+    output: str = ""
+    attempted: str = ""
+    edits: Sequence[RecordedEdit] = ()
+    by_agent: bool = False
+
+    @property
+    def patch(self) -> str:
+        """Worked out only for the few that are shown."""
+        return self.attempted or "".join(map(_patch_of, self.edits[:_MAX_EDITS]))
+
+
+@dataclass(frozen=True)
+class Findings:
+    by_status: dict[str, list[Finding]]
+    """The gravest first, and among those the newest."""
+    runs_left_out: int = 0
+
+    @property
+    def total(self) -> int:
+        return sum(map(len, self.by_status.values()))
+
+    def count(self, status: str) -> int:
+        return len(self.by_status.get(status, ()))
+
+
+def read(
+    checkout: Checkout,
+    history: History,
+    finished: Mapping[str, Folder],
+    runs: Sequence[Shown],
+    damage: Damage,
+) -> Findings:
+    found: list[Finding] = []
+    unread = list(history.implementations)
+    while unread and len(history.implementations) - len(unread) < MAX_RUNS and len(found) < ENOUGH:
+        folder = finished[(done := unread.pop()).run]
+        with damage.noted(folder.place):
+            found += _implemented(checkout, folder, done.began, damage)
+    for run in runs:
+        with damage.noted(f"run {run.id}"):
+            found += _reported(run)
+    # A scan meets an unfixed finding again and again, and ids alone repeat between reports.
+    latest: dict[tuple[str, str, str], Finding] = {}
+    for finding in sorted(found, key=lambda finding: finding.began, reverse=True):
+        latest.setdefault((finding.id, finding.place.partition(":")[0], finding.title), finding)
+    gravest = sorted(latest.values(), key=lambda finding: -WEIGHTS[finding.severity])
+    groups = {status: [f for f in gravest if f.status == status] for status in ORDER}
+    return Findings({status: group for status, group in groups.items() if group}, len(unread))
+
+
+def _implemented(checkout: Checkout, folder: Folder, began: str, damage: Damage) -> list[Finding]:
+    def file(name: str) -> tuple[bytes, str]:
+        blob = folder.blobs.get(name)
+        stored = changes.read_blobs(checkout.root, [blob])[blob] if blob else None
+        return stored or Path(folder.path, name).read_bytes(), f"{folder.place}/{name}"
+
+    failures = {}
+    with damage.noted(f"{folder.place}/{FAILURES}"):
+        failures = {f.finding_id: f for f in Failures.decode(*file(FAILURES)).failures}
+    findings = []
+    for outcome in Outcomes.decode(*file(OUTCOMES)).outcomes:
+        failure, reason = failures.get(outcome.finding_id), outcome.failure_reason or ""
+        findings.append(
+            Finding(
+                id=outcome.finding_id,
+                run=folder.run,
+                began=began,
+                status=outcome.status.value,
+                severity=outcome.severity.value,
+                category=outcome.category,
+                place=place(outcome),
+                title=outcome.title,
+                reason=reason,
+                output=failure.error_detail.removeprefix(reason).strip() if failure else "",
+                attempted=failure.attempted_change if failure else "",
+                edits=outcome.edits,
+                by_agent=outcome.succeeded and not outcome.suggested_fix_used,
+            )
+        )
+    return findings
+
+
+def _reported(run: Shown) -> Iterator[Finding]:
+    """Those that an analysis has left for `wfm implement`."""
+    if not (run.state and run.state.workflow.kind == "analysis" and run.status == "completed"):
+        return
+    for entry in run.state.ledger.standing:
+        path, line = entry["file_path"], entry.get("line_start")
+        old, new = entry.get("current_code"), entry.get("suggested_fix")
+        quoted = {"path": path, "line": line or 1, "before": "", "after": "\n", "distinct": False}
+        yield Finding(
+            id=entry["id"],
+            run=run.id,
+            began=run.began,
+            status=REPORTED,
+            severity=entry["severity"],
+            category=entry.get("category", ""),
+            place=f"{path}:{line}" if line else path,
+            title=entry["title"],
+            reason=entry.get("description", ""),
+            edits=[RecordedEdit(old=old, new=new, **quoted)] if old and new is not None else (),
+        )
+
+
+def _patch_of(edit: RecordedEdit) -> str:
+    """A record has only a window of the file, so a hunk is headed by its line in the whole."""
+    old, new = (
+        None if text is None else to_bytes(edit.before + text + edit.after)
+        for text in (edit.old, edit.new)
+    )
+    made = to_text(diff.patch(edit.path, old, new))
+    return _HUNK.sub(lambda hunk: f"@@ line {edit.line + max(int(hunk[1]), 1) - 1}", made)

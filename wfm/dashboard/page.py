@@ -1,0 +1,99 @@
+"""Turns a board into the page, and writes it."""
+
+import base64
+import hashlib
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+import wfm
+from wfm.dashboard import text
+from wfm.dashboard.board import Board, gather
+from wfm.dashboard.charts import Curve
+from wfm.errors import InputError
+from wfm.git.checkout import Checkout
+from wfm.git.command import unbound_environment
+from wfm.store import places
+from wfm.store.files import write_atomically
+from wfm.store.redact import Redactor
+from wfm.wording import count, one_line
+
+
+@dataclass(frozen=True)
+class Dashboard:
+    path: str
+    url: str
+    needs: int
+    """How many things wait for a person."""
+    warnings: list[str]
+    """What could not be read."""
+
+
+def dashboard(
+    *, out: str | os.PathLike[str] | None = None, cwd: str | os.PathLike[str] = "."
+) -> Dashboard:
+    """Write one self-contained HTML page: to `out`, or else to the user's cache directory."""
+    checkout = Checkout.discover(cwd)
+    default = places.cache_directory(checkout.git_dir) / "dashboard.html"
+    target = Path(os.path.realpath(Path(cwd, os.path.expanduser(out or default))))  # noqa: PTH111
+    if target.exists() and not target.is_file():
+        raise InputError(f"{out or default} is no regular file", "name one, as in --out wfm.html")
+    board = gather(checkout)
+    clean = text.cleaner(Redactor.for_checkout(checkout.root, unbound_environment()))
+    try:
+        write_atomically(target, render(board, clean).encode())
+    except OSError as error:
+        raise InputError(
+            f"{target} cannot be written: {error.strerror}", "name another place with --out FILE"
+        ) from None
+    warnings = list(map(clean, board.damage.notes))
+    return Dashboard(str(target), target.as_uri(), len(board.needs), warnings)
+
+
+def render(board: Board, clean: Callable[[str], str]) -> str:
+    def finalize(value: Any) -> Any:
+        return clean(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=finalize,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    # Whatever cuts a text cleans it first: half a secret would no longer be recognised.
+    environment.filters |= {
+        "line": lambda value, width: one_line(clean(str(value)), width),
+        "head": lambda message, lines: text.head(clean(message), lines),
+        "tail": lambda output, lines: text.tail(clean(output), lines),
+        "diff_lines": lambda patch, limit: text.diff_lines(clean(patch), limit),
+        "duration": text.duration,
+        "compact": text.compact,
+        "counted": count,
+        "number": "{:,}".format,
+        "percent": "{:.2f}%".format,
+    }
+    environment.globals["Curve"] = Curve
+    style, script = _asset("style.css"), _asset("script.js")
+    policy = (
+        f"default-src 'none'; style-src {_hashed(style)}; script-src {_hashed(script)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    return environment.get_template("page.html").render(
+        board=board, style=style, script=script, policy=Markup(policy), version=wfm.__version__
+    )
+
+
+def _asset(name: str) -> Markup:
+    return Markup((resources.files(__package__) / "templates" / name).read_text("utf-8"))
+
+
+def _hashed(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

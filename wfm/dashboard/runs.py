@@ -1,0 +1,184 @@
+"""The runs that the page shows in full: the open ones, then the newest, each with its children."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from wfm.dashboard import evidence, timeline
+from wfm.dashboard.damage import Damage
+from wfm.dashboard.evidence import Entry
+from wfm.dashboard.timeline import Convergence, Timeline
+from wfm.engine import fold, looking, metrics
+from wfm.engine.position import Position
+from wfm.engine.state import State
+from wfm.findings.records import WORKFLOW as IMPLEMENT
+from wfm.git.checkout import Checkout
+from wfm.layout import SESSIONS_PATH
+from wfm.learning import folders
+from wfm.learning.folders import Folder
+from wfm.learning.history import History
+from wfm.learning.outcomes import ImplementDigest
+from wfm.store import homes, standings
+from wfm.store.homes import Found
+from wfm.store.runs import Event, read_events
+from wfm.wording import count
+
+MAX_OPEN = 30
+MAX_FINISHED = 60
+"""Sub-workflows count too."""
+MAX_CHILDREN = 30
+"""Under one run, however deep."""
+
+
+@dataclass
+class Shown:
+    id: str
+    workflow: str
+    request: str
+    status: str
+    began: str
+    timeline: Timeline
+    evidence: list[Entry]
+    branch: str | None = None
+    """The one that wfm made for it."""
+    state: State | None = None
+    """`None` for a run of `implement`."""
+    phase_tokens: dict[str, int] = field(default_factory=dict)
+    convergence: Convergence | None = None
+    position: Position | None = None
+    """Of an open run that no other has started."""
+    children: list["Shown"] = field(default_factory=list)
+    children_left_out: int = 0
+
+    @property
+    def family(self) -> Iterator["Shown"]:
+        yield self
+        for child in self.children:
+            yield from child.family
+
+    @property
+    def choices(self) -> list[str]:
+        """They are offered for pasting into a shell, and a folder can have any name."""
+        given = self.position.choices if self.position else []
+        return [choice.replace(self.id, shlex.quote(self.id)) for choice in given]
+
+    @property
+    def tokens(self) -> int:
+        return sum(run.state.tokens["total"] for run in self.family if run.state)
+
+
+@dataclass(frozen=True)
+class Runs:
+    shown: list[Shown]
+    total: int
+    """Of those that no other has started."""
+    open: int
+
+    @property
+    def everyone(self) -> list[Shown]:
+        return [member for run in self.shown for member in run.family]
+
+
+@dataclass
+class Reader:
+    checkout: Checkout
+    history: History
+    finished: Mapping[str, Folder]
+    damage: Damage
+    _met: set[str] = field(default_factory=set)
+
+    def read(self) -> Runs:
+        open_runs = homes.open_runs(self.checkout)
+        shown = list(self._open(open_runs[:MAX_OPEN]))
+        self._note_unreadable({standing.run for standing in open_runs})
+        history, room = self.history, MAX_FINISHED
+        # A run whose parent's record is gone stands on its own.
+        parents = self.finished.keys() | self._met | {standing.run for standing in open_runs}
+        tops = {run.run: run.began for run in history.runs if run.parent not in parents}
+        implementations = {done.run: done for done in history.implementations}
+        tops |= {id: done.began for id, done in implementations.items()}
+        for id in sorted(tops, key=tops.__getitem__, reverse=True):
+            with self.damage.noted(self.finished[id].place):
+                done = implementations.get(id)
+                shown.append(self._implement(done) if done else self._workflow(id, MAX_CHILDREN))
+                room -= len(list(shown[-1].family))
+            if room <= 0:
+                break
+        return Runs(shown, len(tops) + len(open_runs), len(open_runs))
+
+    def _open(self, runs: Sequence[standings.Standing]) -> Iterator[Shown]:
+        led = {home.run: home for home in homes.led(self.checkout)} if runs else {}
+        for standing in runs:
+            home = led.get(standing.run)
+            place = f"{SESSIONS_PATH}/{standing.workflow}/{standing.run}"
+            folder = (home.root if home else self.checkout.root) / place
+            with self.damage.noted(place):
+                run = self._workflow(standing.run, MAX_CHILDREN, folder)
+                run.position = looking.position_of(self.checkout, Found(folder, home))
+                run.status = run.position.status or run.status
+                yield run
+
+    def _note_unreadable(self, known: set[str]) -> None:
+        """An open run whose first event is damaged is on no list."""
+        folders = {file.parent for file in self.checkout.root.glob(f"{SESSIONS_PATH}/*/*/events-*")}
+        accounted = known | self._met | self.finished.keys()
+        for folder in sorted(f for f in folders if f.name not in accounted)[-MAX_OPEN:]:
+            with self.damage.noted(_place(folder)):
+                fold.fold(folder.name, self._events(folder.name, folder))
+
+    def _events(self, id: str, folder: Path | None = None) -> list[Event]:
+        self._met.add(id)
+        if folder:
+            segments = {file.name: file.read_bytes() for file in folder.glob("events-*")}
+            return read_events(segments, _place(folder))
+        files = next(folders.read(self.checkout, [self.finished[id]]))
+        return read_events(files, self.finished[id].place)
+
+    def _workflow(self, id: str, room: int, folder: Path | None = None) -> Shown:
+        """`folder` is that of an open run, which the history does not know."""
+        events = self._events(id, folder)
+        state = fold.fold(id, events)
+        run = Shown(
+            id=id,
+            workflow=state.workflow.name,
+            request=state.pin.request,
+            status=str((state.ending or {}).get("status") or (state.stands or ["running"])[0]),
+            began=events[0].at,
+            timeline=timeline.of_workflow(events),
+            evidence=evidence.of_workflow(state.workflow, events),
+            branch=state.lead.branch if state.lead else None,
+            state=state,
+            phase_tokens={p.id: p.tokens for p in metrics.measure(state, events).phases},
+            convergence=timeline.convergence(state, events),
+        )
+        children = [e.data["child"] for e in events if e.kind == "delegated"]
+        for child in reversed([child for child in children if child not in self._met]):
+            beside = standings.beside(folder, child) if folder and room > 0 else None
+            if room > 0 and (beside or child in self.history.by_id):
+                with self.damage.noted(f"run {child}"):
+                    run.children.insert(0, self._workflow(child, room - 1, beside))
+                    room -= len(list(run.children[0].family))
+        run.children_left_out = len(children) - len(run.children)
+        return run
+
+    def _implement(self, done: ImplementDigest) -> Shown:
+        events = self._events(done.run)
+        landed = sum(tally.resolved for tally in done.tallies)
+        total = landed + sum(t.failed + t.stale + t.skipped + t.manual for t in done.tallies)
+        sources = ", ".join(dict.fromkeys(tally.source for tally in done.tallies if tally.source))
+        return Shown(
+            id=done.run,
+            workflow=IMPLEMENT,
+            request=f"{landed:,} of {count(total, 'finding')} fixed"
+            + (f", from {sources}" if sources else ""),
+            status=done.outcome,
+            began=done.began,
+            timeline=timeline.of_implement(events),
+            evidence=evidence.of_implement(events),
+            branch=done.branch,
+        )
+
+
+def _place(folder: Path) -> str:
+    return f"{SESSIONS_PATH}/{folder.parent.name}/{folder.name}"

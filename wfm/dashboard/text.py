@@ -1,0 +1,76 @@
+"""Makes what people, agents and tools wrote fit for a page that may be passed on."""
+
+import functools
+import os
+import re
+from collections.abc import Callable, Iterator
+
+from wfm.store.redact import Redactor
+from wfm.wording import UNSAFE
+
+_LINE_WIDTH = 300
+# Every machine has these, so they say nothing about this one.
+_COMMON = {"bin", "dev", "etc", "proc", "sys"}
+
+
+def cleaner(redact: Redactor) -> Callable[[str], str]:
+    """Masks secrets, shortens this machine's paths, and spells out control characters."""
+    tops = "|".join(map(re.escape, sorted({*os.listdir("/"), "home", "Users"} - _COMMON)))  # noqa: PTH208
+    folders = re.compile(rf"(?<![\w.~!*}}>)…-])/(?:{tops})/(?:[\w.@+-]+/)*")
+
+    @functools.lru_cache(maxsize=4096)
+    def clean(text: str) -> str:
+        if not (core := text.strip()):
+            return text
+        before, _, after = text.partition(core)  # The redactor strips, and code needs its indent.
+        whole = before + folders.sub("…/", redact(core)) + after
+        return UNSAFE.sub(lambda match: ascii(match[0])[1:-1], whole.replace("\r\n", "\n"))
+
+    return clean
+
+
+def tail(output: str, lines: int) -> str:
+    """The end, which is where runners sum up."""
+    rows = output.strip("\n").split("\n")
+    cut = [f"[{len(rows) - lines:,} earlier lines left out]"] if len(rows) > lines else []
+    return "\n".join([*cut, *map(_narrow, rows[-lines:])])
+
+
+def head(message: str, lines: int) -> str:
+    rows = message.split("\n")
+    return "\n".join([*map(_narrow, rows[:lines]), *(["…"] if rows[lines:] else [])])
+
+
+def diff_lines(patch: str, limit: int) -> Iterator[tuple[str, str]]:
+    """Each line with its kind: `file`, `hunk`, `add`, `del` or `same`."""
+    rows = patch.rstrip("\n").split("\n")
+    kinds = {"+": "add", "-": "del", "@": "hunk"}
+    for row, following in zip(rows[:limit], [*rows[1:], ""], strict=False):
+        is_old_name = row.startswith("--- ") and following.startswith("+++ ")
+        if row.startswith("+++ ") and following.startswith("@@"):
+            yield "file", _narrow(row[4:].removeprefix("b/"))
+        elif not (is_old_name or row.startswith(("diff ", "index ", "new file"))):
+            yield kinds.get(row[:1], "same"), _narrow(row)
+    if len(rows) > limit:
+        yield "hunk", "[the rest is left out]"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 0.1:
+        return "<0.1 s"
+    if seconds < 60:
+        return f"{seconds:.{int(seconds < 10)}f} s"
+    minutes = round(seconds / 60)
+    return f"{minutes} min" if minutes < 100 else f"{seconds / 3600:.1f} h"
+
+
+def compact(number: float) -> str:
+    """At most four characters or so, for an axis or a column."""
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(number) >= 0.9995 * size:
+            return f"{number / size:.3g}{suffix}"
+    return f"{number:.3g}"
+
+
+def _narrow(line: str) -> str:
+    return line if len(line) <= _LINE_WIDTH else f"{line[:_LINE_WIDTH]}…"
