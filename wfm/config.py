@@ -4,7 +4,7 @@ import difflib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from wfm.errors import InputError
 from wfm.layout import CONFIG_PATH
@@ -64,6 +64,17 @@ class WorkflowSettings(Section):
     skills: dict[str, str] = Field(default_factory=dict)
 
 
+class ForgeSettings(Section):
+    kind: str | None = None
+    url: str | None = None
+    remote: str | None = None
+
+    @field_validator("kind")
+    @classmethod
+    def _in_any_case(cls, kind: str | None) -> str | None:
+        return kind and kind.strip().lower()
+
+
 class Config(Section):
     format: Literal[1] = 1
     commands: Commands = Commands()
@@ -73,7 +84,13 @@ class Config(Section):
     agent: str | None = None
     model: str | None = None
     roles: dict[str, Role] = Field(default_factory=dict)
-    forge: str | None = None
+    forge: Annotated[
+        ForgeSettings,
+        BeforeValidator(
+            lambda v: {"kind": v} if v is None or isinstance(v, str) else v,
+            json_schema_input_type=ForgeSettings | str | None,
+        ),
+    ] = ForgeSettings()
     autonomy: Autonomy | None = None
     workflows: dict[str, WorkflowSettings] = Field(default_factory=dict)
 

@@ -1,0 +1,133 @@
+"""Starts a real Gitea on loopback, and makes repositories on it."""
+
+import getpass
+import os
+import socket
+import subprocess
+import uuid
+
+import httpx2
+from forges.hosting import BOT, MAINTAINER, OUTSIDER, Hosted
+
+from support import TOOLS, require, wait_until
+
+GITEA = TOOLS / "gitea/bin/gitea"
+ACTIONLINT = TOOLS / "gitea/bin/actionlint"
+PASSWORD = "only-for-tests"
+SETTINGS = """\
+WORK_PATH = {folder}
+RUN_USER = {user}
+I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = {port}
+ROOT_URL = http://127.0.0.1:{port}/
+OFFLINE_MODE = true
+DISABLE_SSH = true
+[database]
+DB_TYPE = sqlite3
+PATH = {folder}/gitea.db
+SQLITE_JOURNAL_MODE = WAL
+SQLITE_TIMEOUT = 20000
+[security]
+INSTALL_LOCK = true
+[cron.update_checker]
+ENABLED = false
+[picture]
+DISABLE_GRAVATAR = true
+[actions]
+ENABLED = false
+[log]
+LEVEL = Warn
+"""
+
+
+class GiteaServer:
+    def __init__(self, folder):
+        require(str(GITEA))
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        self.url, self.folder = f"http://127.0.0.1:{port}", folder
+        settings = SETTINGS.format(folder=folder, port=port, user=getpass.getuser())
+        (folder / "app.ini").write_text(settings)
+        self._command = [GITEA, "-c", folder / "app.ini"]
+        path = f"{GITEA.parent}{os.pathsep}{os.defpath}"
+        self._env = {"HOME": str(folder), "PATH": path, "USER": getpass.getuser()}
+        self._client = httpx2.Client(base_url=f"{self.url}/api/v1", trust_env=False, timeout=60)
+
+    def __enter__(self):
+        self._run("migrate")
+        self.tokens = {user: self._add_user(user) for user in (MAINTAINER, BOT, OUTSIDER)}
+        with (self.folder / "log").open("wb") as log:
+            self._process = subprocess.Popen(
+                [*self._command, "web"], env=self._env, stdout=log, stderr=log
+            )
+        try:
+            wait_until(self._is_up)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self._client.close()
+        self._process.kill()
+        self._process.wait()
+
+    def call(self, method, path, by=MAINTAINER, **body):
+        headers = {"Authorization": f"token {self.tokens[by]}"}
+        response = self._client.request(method, path, json=body or None, headers=headers)
+        assert response.is_success, response.text
+        return response.json() if response.content else None
+
+    def _add_user(self, name):
+        said = self._run(
+            *("admin", "user", "create", "--username", name, "--password", PASSWORD),
+            *("--email", f"{name}@example.invalid", "--must-change-password=false"),
+            *("--admin=false", "--access-token"),
+        )
+        return next(line for line in said.splitlines() if "Access token" in line).split()[-1]
+
+    def _run(self, *args):
+        done = subprocess.run([*self._command, *args], env=self._env, capture_output=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout.decode()
+
+    def _is_up(self):
+        assert self._process.poll() is None, (self.folder / "log").read_text()
+        try:
+            return self._client.get("version").is_success
+        except httpx2.TransportError:
+            return False
+
+
+class GiteaHost(Hosted):
+    def __init__(self, server, folder, monkeypatch):
+        self.server, name = server, f"project-{uuid.uuid4().hex[:8]}"
+        self._path = f"repos/{MAINTAINER}/{name}"
+        made = server.call("POST", "user/repos", name=name, default_branch="main")
+        self.call("PUT", f"collaborators/{BOT}", permission="write")
+        super().__init__(made["clone_url"], server.tokens, folder, monkeypatch)
+        # Gitea takes a push in after it has answered.
+        wait_until(lambda: not server.call("GET", self._path)["empty"])
+
+    def call(self, method, path, by=MAINTAINER, **body):
+        """Any request under this repository's part of the API."""
+        return self.server.call(method, f"{self._path}/{path}", by, **body)
+
+    def add_issue(self, title, body="", labels=(), by=MAINTAINER):
+        ids = [self.call("POST", "labels", name=name, color="#cccccc")["id"] for name in labels]
+        return self.call("POST", "issues", by, title=title, body=body, labels=ids)["number"]
+
+    def say_on_pull(self, number, body, by=MAINTAINER):
+        self.call("POST", f"issues/{number}/comments", by, body=body)
+
+    def review(self, number, body, by=MAINTAINER):
+        self.call("POST", f"pulls/{number}/reviews", by, body=body, event="REQUEST_CHANGES")
+
+    def protect(self, branch):
+        self.call("POST", "branch_protections", rule_name=branch, enable_push=False)
+
+    def fill(self, issue, bodies):
+        for body in bodies:
+            self.say_on_pull(issue, body)

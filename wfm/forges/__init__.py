@@ -1,0 +1,107 @@
+"""GitHub, GitLab and Gitea or Forgejo behind one interface, chosen from the remote."""
+
+from pathlib import Path
+
+from wfm.config import Config, ForgeSettings
+from wfm.errors import InputError
+from wfm.forges.address import Address
+from wfm.forges.protocol import Forge, ForgeError
+from wfm.forges.site import Site
+from wfm.git.checkout import Checkout
+from wfm.layout import CONFIG_PATH
+from wfm.wording import nearest
+
+_KINDS = {"github": "github", "gitlab": "gitlab", "gitea": "gitea", "forgejo": "gitea"}
+_HOSTS = {
+    "github.com": "github",
+    "gitlab.com": "gitlab",
+    "gitea.com": "gitea",
+    "codeberg.org": "gitea",
+}
+_URL_KEY = "wfm.forgeUrl"
+
+
+def find_forge(root: Path, config: Config | None = None) -> Forge | None:
+    """The forge of the checkout at `root`, or `None` if it has none: a local branch then serves.
+
+    No token is needed or sent yet. Only a host that nothing names the kind of is contacted.
+    """
+    if (site := find_site(root, config)) is None:
+        return None
+    # Here, because HTTP is slow to import.
+    from wfm.forges import gitea, github, gitlab
+
+    return {"gitea": gitea.Gitea, "github": github.GitHub, "gitlab": gitlab.GitLab}[site.kind](site)
+
+
+def find_site(root: Path, config: Config | None = None, *, probe: bool = True) -> Site | None:
+    settings, checkout = (config or Config.load(root)).forge, Checkout.discover(root)
+    if settings.kind == "none" or (name := _remote_name(checkout, settings)) is None:
+        return None
+    address = Address.parse(checkout.git("remote", "get-url", "--", name))
+    if address is None or len(address.path) < 2:
+        return None
+    kind, server = _kind(address, settings), _stated_server(checkout, address, settings)
+    if not (found := _locate(address, kind, server, probe)):
+        return None
+    kind, server = found
+    project = address.path if address.is_ssh else address.path[len(server.path) :]
+    return Site(checkout.root, name, address, kind, server, "/".join(project))
+
+
+def _remote_name(checkout: Checkout, settings: ForgeSettings) -> str | None:
+    names = checkout.git("remote").splitlines()
+    if settings.remote and settings.remote not in names:
+        problem = f'{CONFIG_PATH}: this clone has no remote "{settings.remote}"'
+        raise InputError(problem, nearest(settings.remote, names))
+    return (
+        settings.remote or (names[0] if len(names) == 1 else "origin" * ("origin" in names)) or None
+    )
+
+
+def _kind(address: Address, settings: ForgeSettings) -> str | None:
+    if settings.kind not in (None, "auto", *_KINDS):
+        problem = f'{CONFIG_PATH}: "{settings.kind}" is no forge that wfm knows'
+        raise InputError(problem, nearest(settings.kind or "", [*_KINDS, "none"]))
+    known = "github" if address.host.endswith(".ghe.com") else _HOSTS.get(address.host)
+    return known or _KINDS.get(settings.kind or "")
+
+
+def _stated_server(checkout: Checkout, address: Address, settings: ForgeSettings) -> Address | None:
+    """The settings come with the repository, so they cannot send a token to another host."""
+    own = checkout.ask("config", _URL_KEY)
+    if not (url := own or settings.url):
+        return None
+    source, server = _URL_KEY if own else f"{CONFIG_PATH}: forge.url", Address.parse(url)
+    if server is None or server.is_ssh:
+        raise InputError(f"{source} is no web address", "write it like https://git.example.com")
+    if address.is_ssh:
+        is_remotes = bool(own) or server.host == address.host
+    else:
+        is_remotes = f"{address.url}/".startswith(f"{server.url}/")
+    if not is_remotes:
+        raise InputError(
+            f"{source} is {server.url}, but the remote is at {address.host}",
+            f"correct it; if an SSH remote has another name: `git config {_URL_KEY} URL`",
+        )
+    return server
+
+
+def _locate(
+    address: Address, kind: str | None, server: Address | None, probe: bool
+) -> tuple[str, Address] | None:
+    from wfm.forges import probing
+
+    kind = kind or (server and _HOSTS.get(server.host))
+    kinds = [kind] if kind else list(dict.fromkeys(_HOSTS.values()))
+    options = [(k, s) for k in kinds for s in ([server] if server else probing.places(k, address))]
+    if kind and (len(options) == 1 or address.host in _HOSTS or not probe):
+        return options[0]
+    try:
+        found = probing.identify(iter(options)) if probe else None
+    except ForgeError:
+        # A plain git server has no web server to answer.
+        if address.is_ssh and not server:
+            return None
+        raise
+    return found or (options[0] if kind else None)

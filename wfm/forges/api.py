@@ -1,0 +1,208 @@
+"""A forge's REST API: paging, rate limits, and retries that double nothing.
+
+Every request goes to the API's own origin, wherever a redirect or a `Link` header points.
+"""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, TypeVar
+
+import httpx2
+
+from wfm import __version__
+from wfm.forges.protocol import ForgeError
+from wfm.forges.site import Site
+from wfm.git.remote import Login
+from wfm.wording import one_line
+
+TIMEOUT_SECONDS = 30.0
+MAX_WAIT_SECONDS = 120
+MAX_PAGES = 1000
+_PAUSES = (1, 2, 4)
+_MAX_REDIRECTS = 5
+_HINTS = {
+    401: "the token is wrong or has expired: make a new one",
+    403: "give the token write access to the repository, its issues and its pull requests",
+    404: "check the number and the remote, and that the token may see this repository",
+}
+
+T = TypeVar("T")
+Json = dict[str, Any]
+sleep = time.sleep
+
+
+class NoAnswerError(ForgeError):
+    """The request may have been carried out, or not."""
+
+
+class Api:
+    def __init__(self, site: Site, root: str, authorization: Callable[[Login], str]) -> None:
+        self._site, self._root, self._authorization = site, root, authorization
+
+    def require_token(self) -> None:
+        if self._site.login is None:
+            raise self._site.no_token()
+
+    def get(self, path: str, read: Callable[[Any], T], **query: Any) -> T:
+        return self._read(self._persist("GET", self._url(path, query)), read)
+
+    def pages(self, path: str, read: Callable[[Json], T | None], **query: Any) -> list[T]:
+        """Every item of a listing, less those of which `read` makes nothing."""
+        url, found = self._url(path, query), list[T]()
+        for _ in range(MAX_PAGES):
+            response = self._persist("GET", url)
+            page = self._read(response, lambda items: [read(item) for item in items or ()])
+            found += [item for item in page if item is not None]
+            if not page or "next" not in response.links:
+                return found
+            # Only the query: behind a proxy, a forge often has a wrong idea of its own address.
+            url = url.copy_with(query=httpx2.URL(response.links["next"]["url"]).query)
+        raise ForgeError(f"{self._site.url} lists more than {MAX_PAGES:,} pages of {path}")
+
+    def change(self, method: str, path: str, read: Callable[[Any], T], **body: Any) -> T:
+        """For a request that does no harm if it is made twice."""
+        self.require_token()
+        return self._read(self._persist(method, self._url(path), body or None), read)
+
+    def create(
+        self, path: str, read: Callable[[Json], T], find: Callable[[], T | None], **body: Any
+    ) -> T:
+        """Unanswered, it is sent again only once `find` has kept failing to see its result."""
+        self.require_token()
+        for is_last in (False, True):
+            try:
+                return self._read(self._send("POST", self._url(path), body), read)
+            except NoAnswerError:
+                for pause in _PAUSES:
+                    sleep(pause)
+                    if found := find():
+                        return found
+                if is_last:
+                    raise
+        raise AssertionError
+
+    def _persist(self, method: str, url: httpx2.URL, body: Json | None = None) -> httpx2.Response:
+        for pause in _PAUSES[:-1]:
+            with contextlib.suppress(NoAnswerError):
+                return self._send(method, url, body)
+            sleep(pause)
+        return self._send(method, url, body)
+
+    def _send(self, method: str, url: httpx2.URL, body: Json | None) -> httpx2.Response:
+        waited = 0.0
+        while True:
+            response = self._follow(method, url, body)
+            if (wait := _asked_wait(response)) is None:
+                break
+            if (waited := waited + wait) > MAX_WAIT_SECONDS:
+                raise ForgeError(
+                    f"{self._site.server.origin} is limiting requests",
+                    f"try again in {max(1, round(wait / 60))} min",
+                    status=429,
+                )
+            sleep(wait)
+        if response.is_success:
+            return response
+        status = response.status_code
+        if status in _HINTS and self._site.login is None:
+            hint = self._site.no_token().hint
+        else:
+            hint = _HINTS.get(status, "try again later" if status >= 500 else None)
+        raise (NoAnswerError if status >= 500 else ForgeError)(
+            f"{self._site.server.origin} answered {status} to {method} {url.path}: "
+            + self._masked(_complaint(response)),
+            hint,
+            status=status,
+        )
+
+    def _follow(self, method: str, url: httpx2.URL, body: Json | None) -> httpx2.Response:
+        """A renamed repository redirects."""
+        for _ in range(_MAX_REDIRECTS):
+            try:
+                response = self._client.request(method, url, json=body)
+            except httpx2.RequestError as error:
+                cause = self._masked(str(error) or type(error).__name__)
+                raise NoAnswerError(
+                    f"no answer from {self._site.server.origin}: {cause}",
+                    "check the network, and try again",
+                ) from None
+            if not response.has_redirect_location:
+                return response
+            there = url.join(response.headers["location"])
+            if (there.scheme, there.netloc) != (url.scheme, url.netloc):
+                break
+            url = there
+        raise ForgeError(
+            f"{self._site.server.origin} redirects to {self._masked(there.host)}, and wfm stays",
+            f"if the project has moved: `git remote set-url {self._site.remote_name} URL`",
+        )
+
+    def _read(self, response: httpx2.Response, read: Callable[[Any], T]) -> T:
+        try:
+            return read(response.json() if response.content else None)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise ForgeError(
+                f"{response.url.copy_with(query=None)} does not answer as {self._site.kind} does",
+                "check `forge` in the settings, and any proxy in between",
+            ) from None
+
+    def _url(self, path: str, query: Mapping[str, Any] | None = None) -> httpx2.URL:
+        given = {name: value for name, value in (query or {}).items() if value is not None}
+        return httpx2.URL(f"{self._root}/").join(path).copy_merge_params(given)
+
+    def _masked(self, text: str) -> str:
+        login = self._site.login
+        return one_line(text.replace(login.secret, "[masked]") if login else text, 300)
+
+    @cached_property
+    def _client(self) -> httpx2.Client:
+        login = self._site.login
+        return client({"Authorization": self._authorization(login)} if login else {})
+
+
+def client(headers: Mapping[str, str]) -> httpx2.Client:
+    return httpx2.Client(
+        headers={"User-Agent": f"wfm/{__version__}", "Accept": "application/json", **headers},
+        timeout=TIMEOUT_SECONDS,
+        # Nobody closes this client, so it holds no connection open.
+        limits=httpx2.Limits(max_keepalive_connections=0),
+    )
+
+
+@contextlib.contextmanager
+def unless(*statuses: int) -> Iterator[None]:
+    """Carry on after the block if the forge refuses it with one of these."""
+    try:
+        yield
+    except ForgeError as error:
+        if error.status not in statuses:
+            raise
+
+
+def ignore(answer: object) -> None:
+    """Reads an answer that says nothing new."""
+
+
+def _asked_wait(response: httpx2.Response) -> float | None:
+    """The seconds to wait, if this is a rate limit. GitHub also signals one with 403."""
+    if response.status_code not in (403, 429):
+        return None
+    headers = response.headers
+    if (after := headers.get("retry-after", "")).isdecimal():
+        return max(1, int(after))
+    reset = headers.get("x-ratelimit-reset", "")
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return max(1, int(reset) + 1 - time.time())
+    return 60 if response.status_code == 429 or "rate limit" in response.text.lower() else None
+
+
+def _complaint(response: httpx2.Response) -> str:
+    with contextlib.suppress(ValueError, AttributeError, TypeError):
+        said = response.json()
+        main = said.get("message") or said.get("error_description") or said.get("error") or []
+        parts = [*(main if isinstance(main, list) else [main]), *(said.get("errors") or ())]
+        words = [part.get("message", part) if isinstance(part, dict) else part for part in parts]
+        return "; ".join(map(str, words)) or response.reason_phrase
+    return response.reason_phrase

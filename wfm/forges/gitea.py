@@ -1,0 +1,67 @@
+"""Gitea, and Forgejo, which keeps its API."""
+
+import base64
+from types import MappingProxyType
+from urllib.parse import quote
+
+from wfm.forges.api import Json, ignore, unless
+from wfm.forges.hub import Hub
+from wfm.forges.protocol import Comment, ForgeError, MergeMethod
+from wfm.forges.site import Site
+from wfm.git.remote import Login
+
+
+class Gitea(Hub):
+    name = "Gitea"
+    full_page = MappingProxyType({"limit": 50})
+
+    def __init__(self, site: Site) -> None:
+        super().__init__(site, f"{site.server.url}/api/v1", f"repos/{site.project}")
+
+    def can_write(self, user: str) -> bool:
+        with unless(403):
+            return super().can_write(user)
+        # Only an administrator may ask about others. Whoever can write can be assigned, though.
+        path = f"{self._project}/assignees"
+        return user.lower() in self._api.pages(path, lambda each: each["login"].lower())
+
+    def delete_branch(self, branch: str) -> None:
+        path = f"{self._project}/branches/{quote(branch)}"
+        try:
+            self._api.change("DELETE", path, ignore)
+        except ForgeError:
+            # For one that is gone, some versions answer 404 and others 500.
+            with unless(404):
+                self._api.get(path, ignore)
+                raise
+
+    def _authorization(self, login: Login) -> str:
+        if login.user is None:
+            return f"token {login.secret}"
+        # What git has stored may be a password or a token, and this form takes either.
+        return f"Basic {base64.b64encode(f'{login.user}:{login.secret}'.encode()).decode()}"
+
+    def _merge(self, number: int, method: MergeMethod, commit: str) -> None:
+        path = f"{self._project}/pulls/{number}/merge"
+        self._api.change("POST", path, ignore, Do=method, head_commit_id=commit)
+
+    def _branch(self, head: Json) -> str:
+        """Once the branch is deleted, `ref` is `refs/pull/N/head`."""
+        return str(head["label"])
+
+    def _by_head(self, head: str | None) -> Json:
+        return {}
+
+    def _line_comments(self, number: int) -> list[Comment]:
+        def with_comments(review: Json) -> int | None:
+            is_told = review["comments_count"] and review["state"] != "PENDING"
+            return review["id"] if is_told else None
+
+        reviews = f"{self._project}/pulls/{number}/reviews"
+        return [
+            comment
+            for id in self._api.pages(reviews, with_comments, **self.full_page)
+            for comment in self._api.pages(
+                f"{reviews}/{id}/comments", lambda given: self._note(given, number)
+            )
+        ]

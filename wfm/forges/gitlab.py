@@ -1,0 +1,131 @@
+"""GitLab, where a project may lie in subgroups, and issues and merge requests count apart."""
+
+from datetime import datetime
+from urllib.parse import quote
+
+from wfm.forges import text
+from wfm.forges.api import Json, ignore, unless
+from wfm.forges.protocol import Comment, Issue, MergeMethod, PullRequest
+from wfm.forges.rest import RestForge, in_order, newest_first, stamp
+from wfm.forges.site import Site
+
+_DEVELOPER = 30
+
+
+class GitLab(RestForge):
+    name = "GitLab"
+
+    def __init__(self, site: Site) -> None:
+        project = f"projects/{quote(site.project, safe='')}"
+        super().__init__(site, f"{site.server.url}/api/v4", project)
+        self._requests, self._issues = f"{project}/merge_requests", f"{project}/issues"
+
+    def can_write(self, user: str) -> bool:
+        for id in self._api.pages("users", lambda each: each["id"], username=user):
+            with unless(404):
+                # `all` takes in those who are members through a group.
+                path = f"{self._project}/members/all/{id}"
+                return self._api.get(path, lambda m: bool(m["access_level"] >= _DEVELOPER))
+        return False
+
+    def delete_branch(self, branch: str) -> None:
+        with unless(404):
+            path = f"{self._project}/repository/branches/{quote(branch, safe='')}"
+            self._api.change("DELETE", path, ignore)
+
+    def pull(self, number: int) -> PullRequest:
+        return self._api.get(f"{self._requests}/{number}", self._pull)
+
+    def pulls(self, head: str | None = None, *, only_open: bool = False) -> list[PullRequest]:
+        def own(given: Json) -> PullRequest | None:
+            is_own = given["source_project_id"] == given["target_project_id"]
+            return self._pull(given) if is_own else None
+
+        query = {"state": "opened" if only_open else "all", "source_branch": head, "per_page": 100}
+        return newest_first(self._api.pages(self._requests, own, **query), head)
+
+    def open_pull(self, head: str, base: str, title: str, body: str) -> PullRequest:
+        branches = {"source_branch": head, "target_branch": base}
+        return self._open(self._requests, head, base, **branches, **_words(title, body))
+
+    def update_pull(self, number: int, title: str, body: str) -> PullRequest:
+        path = f"{self._requests}/{number}"
+        return self._api.change("PUT", path, self._pull, **_words(title, body))
+
+    def close_pull(self, number: int) -> None:
+        if self.pull(number).state == "open":
+            self._api.change("PUT", f"{self._requests}/{number}", ignore, state_event="close")
+
+    def remarks(self, number: int) -> list[Comment]:
+        return in_order(self._notes(self._requests, number))
+
+    def issue(self, number: int) -> Issue:
+        def read(given: Json) -> Issue:
+            return Issue(
+                number=given["iid"],
+                url=given["web_url"],
+                title=given["title"],
+                body=given["description"] or "",
+                state="closed" if given["state"] == "closed" else "open",
+                author=given["author"]["username"],
+                labels=tuple(given["labels"]),
+            )
+
+        return self._api.get(f"{self._issues}/{number}", read)
+
+    def close_issue(self, number: int) -> None:
+        self._api.change("PUT", f"{self._issues}/{number}", ignore, state_event="close")
+
+    def comments(self, issue: int | None = None, *, since: datetime | None = None) -> list[Comment]:
+        def discussed(given: Json) -> int | None:
+            return given["iid"] if given["user_notes_count"] else None
+
+        # There is no listing of a project's notes, but a note counts as an update of its issue.
+        query = {"updated_after": stamp(since), "per_page": 100}
+        numbers = self._api.pages(self._issues, discussed, **query) if issue is None else [issue]
+        return in_order((c for n in numbers for c in self._notes(self._issues, n)), since)
+
+    def comment(self, issue: int, body: str) -> Comment:
+        return self._comment(f"{self._issues}/{issue}/notes", issue, body)
+
+    def edit_comment(self, comment: Comment, body: str) -> Comment:
+        path = f"{self._issues}/{comment.number}/notes/{comment.id}"
+        return self._api.change(
+            "PUT", path, lambda made: self._note(made, comment.number), body=text.fitted(body)
+        )
+
+    def _ask_who(self) -> str:
+        return self._api.get("user", lambda user: str(user["username"]))
+
+    def _merge(self, number: int, method: MergeMethod, commit: str) -> None:
+        """Whether there is a merge commit or a fast-forward is the project's setting."""
+        path = f"{self._requests}/{number}/merge"
+        self._api.change("PUT", path, ignore, squash=method == "squash", sha=commit)
+
+    def _pull(self, given: Json) -> PullRequest:
+        return PullRequest(
+            number=given["iid"],
+            url=given["web_url"],
+            title=given["title"],
+            body=given["description"] or "",
+            # It is `locked` for the moment in which it is being merged.
+            state="open" if given["state"] in ("opened", "locked") else given["state"],
+            author=given["author"]["username"],
+            head=given["source_branch"],
+            base=given["target_branch"],
+            commit=given["sha"] or "",
+        )
+
+    def _notes(self, collection: str, number: int) -> list[Comment]:
+        def read(given: Json) -> Comment | None:
+            return None if given["system"] else self._note(given, number)
+
+        return self._api.pages(f"{collection}/{number}/notes", read, per_page=100)
+
+    def _note(self, given: Json, number: int) -> Comment:
+        created = datetime.fromisoformat(given["created_at"])
+        return Comment(given["id"], number, given["author"]["username"], given["body"], created)
+
+
+def _words(title: str, body: str) -> Json:
+    return {"title": text.title(title), "description": text.fitted(body)}

@@ -1,0 +1,64 @@
+"""Pull requests and comments that wfm keeps up to date, on any forge."""
+
+from wfm.forges.protocol import Comment, Forge, PullRequest
+
+_MARK = "<!-- wfm -->"
+
+
+def propose(
+    forge: Forge,
+    commit: str,
+    branch: str,
+    *,
+    title: str,
+    body: str,
+    base: str | None = None,
+    replaces: str | None = None,
+) -> PullRequest:
+    """Push `commit` to `branch`, and open its pull request or update the open one.
+
+    The push only goes forwards, unless `replaces` names the remote commit to overwrite. `base` is
+    the default branch unless given. Pass other people's words in `body` through `forges.text`.
+    """
+    forge.me()
+    forge.remote.push(commit, branch, replaces=replaces)
+    body = f"{_MARK}\n\n{body}"
+    if pull := open_pull_of(forge, branch):
+        return forge.update_pull(pull.number, title, body)
+    return forge.open_pull(branch, base or forge.default_branch(), title, body)
+
+
+def open_pull_of(forge: Forge, branch: str) -> PullRequest | None:
+    return next(iter(forge.pulls(branch, only_open=True)), None)
+
+
+def is_own(pull: PullRequest) -> bool:
+    """Whoever's token opened it: a person's today may be CI's tomorrow."""
+    return _MARK in pull.body
+
+
+def own_pulls(forge: Forge, *, only_open: bool = False) -> list[PullRequest]:
+    return [pull for pull in forge.pulls(only_open=only_open) if is_own(pull)]
+
+
+def closing_reason(forge: Forge, pull: PullRequest) -> Comment | None:
+    """The last word on a pull request from somebody with write access, as anybody may comment."""
+    passers_by = set()
+    for remark in reversed(forge.remarks(pull.number)):
+        if remark.author in passers_by or remark.author.endswith("[bot]"):
+            continue
+        if forge.can_write(remark.author):
+            return remark
+        passers_by.add(remark.author)
+    return None
+
+
+def keep_comment(forge: Forge, issue: int, key: str, body: str) -> Comment:
+    """Have one comment of ours under `key` on the issue, and have it say `body`."""
+    me, mark = forge.me(), f"<!-- wfm:{key} -->"
+    body = f"{mark}\n\n{body}"
+    for comment in forge.comments(issue):
+        if comment.author == me and comment.body.startswith(mark):
+            is_current = comment.body.strip() == body.strip()
+            return comment if is_current else forge.edit_comment(comment, body)
+    return forge.comment(issue, body)

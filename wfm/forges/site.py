@@ -1,0 +1,108 @@
+"""One project on one server, and the token that belongs there."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from wfm import process
+from wfm.errors import InputError
+from wfm.forges.address import Address
+from wfm.git.remote import Login, Remote, stored_login
+
+OWN_VARIABLE = "WFM_FORGE_TOKEN"
+_GH_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+
+
+@dataclass(frozen=True)
+class Site:
+    root: Path
+    remote_name: str
+    address: Address
+    """The remote's."""
+    kind: str
+    server: Address
+    project: str
+    """Such as `owner/name`, or `group/subgroup/name`."""
+
+    @property
+    def url(self) -> str:
+        return f"{self.server.url}/{self.project}"
+
+    @property
+    def remote(self) -> Remote:
+        return Remote(self.root, self.remote_name, self._git_url, self.login, self.address.is_ssh)
+
+    @cached_property
+    def login(self) -> Login | None:
+        if not self.server.is_private_line:
+            return None
+        for name in (OWN_VARIABLE, *self._variables()):
+            if secret := os.environ.get(name, "").strip():
+                return _sendable(Login(None, secret), name)
+        inline = self.address.login
+        # GitLab CI clones with a job token, which can neither push nor open a merge request.
+        if inline and inline.user != "gitlab-ci-token":
+            return inline
+        return self._from_gh() or stored_login(self.root, self._git_url)
+
+    def no_token(self) -> InputError:
+        if not self.server.is_private_line:
+            return InputError(
+                f"wfm sends no token to {self.server.origin}, which is not encrypted",
+                f"give the remote an https address: `git remote set-url {self.remote_name} URL`",
+            )
+        names = " or ".join([OWN_VARIABLE, *self._variables()[:1]])
+        gh = ", run `gh auth login`" if self.kind == "github" else ""
+        return InputError(
+            f"there is no token for {self.server.origin}",
+            f"set {names}{gh}, or store one with git's credential helper",
+        )
+
+    @property
+    def _git_url(self) -> str:
+        return f"{self.url}.git"
+
+    def _variables(self) -> list[str]:
+        """A variable serves the host that it was issued for, whatever kind the settings claim."""
+        host, names = self.server.host, []
+        if host == "github.com" or host.endswith(".ghe.com"):
+            names += _GH_VARIABLES[:2]
+        elif self._is_named_by("GH_HOST"):
+            names += _GH_VARIABLES[2:]
+        # Actions sets this on GitHub Enterprise, Gitea and Forgejo too.
+        if self._is_named_by("GITHUB_SERVER_URL"):
+            names += _GH_VARIABLES[:2]
+        elif os.environ.get("GITHUB_SERVER_URL") and "GITHUB_TOKEN" in names:
+            names.remove("GITHUB_TOKEN")
+        if self._is_named_by("GITLAB_HOST", "CI_SERVER_URL", otherwise=host == "gitlab.com"):
+            names.append("GITLAB_TOKEN")
+        if self.kind == "gitea" and self._is_named_by("GITEA_HOST", otherwise=True):
+            names[:0] = ["GITEA_TOKEN", "FORGEJO_TOKEN"]
+        return names
+
+    def _is_named_by(self, *variables: str, otherwise: bool = False) -> bool:
+        value = next(filter(None, map(os.environ.get, variables)), None)
+        if value is None:
+            return otherwise
+        scheme = "" if "://" in value else f"{self.server.origin.partition(':')[0]}://"
+        named = Address.parse(scheme + value.strip())
+        return named is not None and named.origin == self.server.origin
+
+    def _from_gh(self) -> Login | None:
+        if self.kind != "github" or not (gh := shutil.which("gh")):
+            return None
+        # Given these, gh would hand them out for any host that it is asked about.
+        env = {name: value for name, value in os.environ.items() if name not in _GH_VARIABLES}
+        ask = [gh, "auth", "token", "--hostname", self.server.origin.partition("://")[2]]
+        done = process.supervise(ask, cwd=self.root, env=env, timeout=20)
+        secret = done.stdout.decode(errors="replace").strip()
+        return Login(None, secret) if done.succeeded and secret else None
+
+
+def _sendable(login: Login, source: str) -> Login:
+    if not re.fullmatch(r"[!-~]+", login.secret):
+        raise InputError(f"{source} holds spaces or characters that no token has", "set it again")
+    return login

@@ -1,0 +1,84 @@
+"""Keeps other people's words from acting on a forge.
+
+There, text can notify people, close issues, load images and, on GitLab, run quick actions. Each
+forge reads escapes and code spans in its own way, but a word joiner, which cannot be seen, breaks
+the pattern on all of them.
+"""
+
+import re
+
+from wfm.wording import UNSAFE, one_line
+
+MAX_BODY_BYTES = 60_000
+"""GitHub takes 65,536 characters, and the others more."""
+_MAX_TITLE = 200
+_JOINER = "\u2060"
+_CUT = "\n\n*The rest is left out, to fit the forge's limit.*"
+
+_CLOSING = r"(?i:\b(?=(?:clos|fix|resolv|implement|reopen)\w*:?\s+(?:issues?\s+)?\S*[#!/-]\d)\w)"
+_ACTIVE = re.compile(rf"{_CLOSING}|@|[#!](?=\d)|!(?=\[)|<(?=[A-Za-z/!?])|&(?=#|\w+;)|\bGH-(?=\d)")
+_QUICK_ACTION = re.compile(r"^(?=/[A-Za-z])", re.MULTILINE)
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~$]|^[#+-]")
+
+
+def plain(text: str, width: int = 200) -> str:
+    """One line that shows as it was typed, in a sentence or a table's cell."""
+    return _MARKUP.sub(r"\\\g<0>", _inert(one_line(text, width))).replace("://", f":{_JOINER}//")
+
+
+def block(text: str, language: str = "text") -> str:
+    """A code block, which nothing in `text` can end."""
+    text = _inert_code(_lines(text).strip("\n"))
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def prose(markdown: str) -> str:
+    """A document that keeps its headings, lists, links and code, and does nothing."""
+    markdown = _lines(markdown)
+    code = {n for start, end, _ in _fences(markdown) for n in range(start, end)}
+    lines = enumerate(markdown.split("\n"))
+    return _closed("\n".join(_inert_code(line) if n in code else _inert(line) for n, line in lines))
+
+
+def title(text: str) -> str:
+    """A title becomes the message of a squashed commit, where closing keywords act too."""
+    return re.sub(f"{_CLOSING}|@(?!{_JOINER})", rf"\g<0>{_JOINER}", one_line(text, _MAX_TITLE))
+
+
+def fitted(body: str) -> str:
+    """No longer than every forge allows. What matters most should therefore come first."""
+    data = body.encode(errors="replace")
+    if len(data) <= MAX_BODY_BYTES:
+        return data.decode()
+    kept = data[: MAX_BODY_BYTES - 500].decode(errors="ignore")
+    return _closed(kept[: kept.rfind("\n")] if "\n" in kept[-2000:] else kept) + _CUT
+
+
+def _inert(text: str) -> str:
+    return _QUICK_ACTION.sub(_JOINER, _ACTIVE.sub(rf"\g<0>{_JOINER}", text))
+
+
+def _inert_code(text: str) -> str:
+    """GitLab looks for closing keywords in code too. The rest stays fit to be copied."""
+    text = re.sub(_CLOSING, rf"\g<0>{_JOINER}", text)
+    return re.sub(r"(?m)^(?=/[A-Za-z_]+(?:\s|$))", _JOINER, text)
+
+
+def _lines(text: str) -> str:
+    return UNSAFE.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def _fences(markdown: str) -> list[tuple[int, int, str]]:
+    """The first line of each code block, the line after it, and its fence."""
+    from markdown_it import MarkdownIt
+
+    tokens = MarkdownIt("commonmark", {"html": False}).parse(markdown)
+    return [(t.map[0], t.map[1], t.markup) for t in tokens if t.type == "fence" and t.map]
+
+
+def _closed(markdown: str) -> str:
+    """A code block that is left open would turn whatever follows inside out."""
+    probe = f"{markdown}\n\nend"
+    fences = [fence for _, end, fence in _fences(probe) if end > probe.count("\n")]
+    return "\n".join([markdown, *fences])

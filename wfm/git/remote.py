@@ -1,0 +1,93 @@
+"""Talks to a remote, and never prompts. A token reaches git by the environment alone."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from wfm import process
+from wfm.errors import GitError
+from wfm.git.command import PLAIN, git, try_git, unbound_environment
+
+_SECONDS = 600
+_UNPROMPTED = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "GCM_INTERACTIVE": "never"}
+_HELPER = '!f() { printf "username=%s\\npassword=%s\\n" "$WFM_GIT_USER" "$WFM_GIT_TOKEN"; }; f'
+
+
+@dataclass(frozen=True)
+class Login:
+    user: str | None
+    secret: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Remote:
+    root: Path
+    name: str
+    web_url: str
+    """The repository over HTTP, which is the only place that `login` goes to."""
+    login: Login | None
+    is_ssh: bool
+
+    def tip(self, branch: str) -> str | None:
+        """Where the remote's branch is now, if it has one."""
+        ref = f"refs/heads/{branch}"
+        rows = (row.split("\t") for row in self._run("ls-remote", [], ref).splitlines())
+        return next((commit for commit, name in rows if name == ref), None)
+
+    def fetch(self, branch: str) -> str | None:
+        """The same, with its commits brought here. No local branch moves."""
+        if self.tip(branch) is None:
+            return None
+        options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
+        self._run("fetch", options, f"+refs/heads/{branch}:{self._tracking(branch)}")
+        return git(self.root, "rev-parse", self._tracking(branch))
+
+    def push(self, commit: str, branch: str, *, replaces: str | None = None) -> None:
+        """Only forwards, unless `replaces` names the very commit that is to be overwritten."""
+        ref = f"refs/heads/{branch}"
+        lease = [f"--force-with-lease={ref}:{replaces}"] if replaces else []
+        options = ["--quiet", "--no-follow-tags", "--no-recurse-submodules", *lease]
+        self._run("push", options, f"{commit}:{ref}")
+        try_git(self.root, "update-ref", self._tracking(branch), commit)
+
+    def _tracking(self, branch: str) -> str:
+        return f"refs/remotes/{self.name}/{branch}"
+
+    def _run(self, command: str, options: list[str], refspec: str) -> str:
+        """By the user's own key where the remote is SSH, and failing that by the token."""
+        failures = []
+        if self.is_ssh or not self.login:
+            done = self._git([command, *options, "--", self.name, refspec], {})
+            failures.append(done)
+        if self.login and not (failures and failures[0].succeeded):
+            place = urlsplit(self.web_url)
+            # The empty value drops the user's helpers, which would store the token.
+            own = f"credential.{place.scheme}://{place.netloc}.helper={_HELPER}"
+            helpers = ["-c", "credential.helper=", "-c", own]
+            login = {"WFM_GIT_USER": self.login.user or "wfm", "WFM_GIT_TOKEN": self.login.secret}
+            done = self._git([*helpers, command, *options, "--", self.web_url, refspec], login)
+            failures.append(done)
+        if done.succeeded:
+            return os.fsdecode(done.stdout)
+        said = "\n".join(failure.output.strip() or "no answer" for failure in failures)
+        raise GitError(
+            f"git {command} failed for {self.web_url}",
+            "check the network and the token's write access, and that nobody pushed meanwhile",
+            detail=said.replace(self.login.secret, "[masked]") if self.login else said,
+        )
+
+    def _git(self, args: list[str], more: Mapping[str, str]) -> process.Completed:
+        # Supervised, it has no terminal for ssh to prompt on.
+        env = unbound_environment() | _UNPROMPTED | dict(more)
+        return process.supervise(["git", *PLAIN, *args], cwd=self.root, env=env, timeout=_SECONDS)
+
+
+def stored_login(root: Path, url: str) -> Login | None:
+    """What the user's credential helpers hold for `url`."""
+    asked = f"url={url}\n\n".encode()
+    quietly = ("-c", "credential.interactive=false")
+    done = try_git(root, *quietly, "credential", "fill", stdin=asked, env=_UNPROMPTED)
+    told = dict(line.partition("=")[::2] for line in os.fsdecode(done.stdout).splitlines())
+    return Login(told.get("username"), told["password"]) if told.get("password") else None
