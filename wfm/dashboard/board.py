@@ -14,6 +14,8 @@ from wfm.git.checkout import Checkout
 from wfm.layout import SESSIONS_PATH
 from wfm.learning import folders, history
 from wfm.learning.history import History
+from wfm.learning.proposals import listing
+from wfm.learning.proposals.listing import Proposal
 from wfm.memory.bank import Bank
 
 
@@ -31,6 +33,8 @@ class Board:
     trends: Trends = field(default_factory=lambda: Trends([]))
     findings: Findings = field(default_factory=lambda: Findings({}))
     memory: Memory | None = None
+    proposals: list[Proposal] = field(default_factory=list)
+    """The pending ones, and then the rest; each newest first."""
 
 
 def gather(checkout: Checkout) -> Board:
@@ -45,12 +49,18 @@ def gather(checkout: Checkout) -> Board:
         board.runs = Reader(checkout, past, finished, damage).read()
     with damage.noted("the memory bank"):
         board.memory = memory.read(Bank.open(checkout.root))
+    with damage.noted("the proposals"):
+        listed = listing.all_proposals(checkout, past)
+        by_age = sorted(listed.proposals, key=lambda p: (p.status == "pending", p.raised))
+        board.proposals = by_age[::-1]
+        damage.add(*listed.warnings)
     board.trends = Trends.of(past)
     board.findings = findings.read(checkout, past, finished, board.runs.everyone, damage)
     # A squash leaves a branch unmerged for git, but it brings the run's record here.
     landed = {run.branch for run in board.runs.shown if _is_here(checkout, run.workflow, run.id)}
     board.needs = [
         *needs.of_runs(board.runs.shown),
+        *needs.of_proposals(board.proposals),
         *needs.of_branches(board.runs.shown, _unmerged(checkout) - landed),
         *needs.of_memory(board.memory),
     ]

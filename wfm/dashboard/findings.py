@@ -78,14 +78,28 @@ def read(
             found += _implemented(checkout, folder, done.began, damage)
     for run in runs:
         with damage.noted(f"run {run.id}"):
-            found += _reported(run)
-    # A scan meets an unfixed finding again and again, and ids alone repeat between reports.
-    latest: dict[tuple[str, str, str], Finding] = {}
-    for finding in sorted(found, key=lambda finding: finding.began, reverse=True):
-        latest.setdefault((finding.id, finding.place.partition(":")[0], finding.title), finding)
-    gravest = sorted(latest.values(), key=lambda finding: -WEIGHTS[finding.severity])
+            found += list(_reported(run))
+    gravest = sorted(_latest(found), key=lambda finding: -WEIGHTS[finding.severity])
     groups = {status: [f for f in gravest if f.status == status] for status in ORDER}
     return Findings({status: group for status, group in groups.items() if group}, len(unread))
+
+
+def _latest(findings: Sequence[Finding]) -> Iterator[Finding]:
+    """A scan meets an unfixed finding again and again, and ids alone repeat between reports."""
+    tried: set[tuple[str, str, str]] = set()
+    settled: set[tuple[str, str]] = set()
+    reported: set[tuple[str, str]] = set()
+    for finding in sorted(findings, key=lambda finding: finding.began, reverse=True):
+        what = (finding.place.partition(":")[0], finding.title)
+        if finding.status != REPORTED:
+            is_new = (finding.id, *what) not in tried
+            tried.add((finding.id, *what))
+            settled.add(what)
+        else:  # Not by id, since a plan gives the findings of its parts new ones.
+            is_new = what not in settled and (finding.place, finding.title) not in reported
+            reported.add((finding.place, finding.title))
+        if is_new:
+            yield finding
 
 
 def _implemented(checkout: Checkout, folder: Folder, began: str, damage: Damage) -> list[Finding]:

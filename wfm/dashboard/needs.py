@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from wfm.dashboard.memory import Memory
 from wfm.dashboard.runs import Shown
+from wfm.learning.proposals.listing import Proposal
 from wfm.wording import count
 
 _ASKS = {"approval": "Approve", "answer": "Answer", "decision": "Decide", "resume": "Resume"}
@@ -33,6 +34,17 @@ def of_runs(runs: Sequence[Shown]) -> Iterator[Need]:
         why = f"{latest.workflow}: {(latest.state.ending or {}).get('reason', 'it failed')}"
         command = shlex.join(["wfm", "status", "--run", latest.id])
         yield Need("bad", "Failed", latest.request, why, _at(latest), command)
+
+
+def of_proposals(proposals: Sequence[Proposal]) -> Iterator[Need]:
+    for proposal in proposals:
+        if proposal.status == "pending" and not proposal.stale:
+            detail = f"{proposal.workflow}: {proposal.observation}"
+            # Merging its pull request is the approval.
+            command = f"wfm proposals {'sync' if proposal.url else f'approve {proposal.id}'}"
+            yield Need(
+                "wait", "Proposal", proposal.title, detail, f"proposal-{proposal.id}", command
+            )
 
 
 def of_branches(runs: Sequence[Shown], unmerged: Collection[str]) -> Iterator[Need]:

@@ -19,6 +19,7 @@ from wfm.dashboard.charts import Curve
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
 from wfm.git.command import unbound_environment
+from wfm.learning.proposals import comparing
 from wfm.store import places
 from wfm.store.files import write_atomically
 from wfm.store.redact import Redactor
@@ -80,7 +81,7 @@ def render(board: Board, clean: Callable[[str], str]) -> str:
         "number": "{:,}".format,
         "percent": "{:.2f}%".format,
     }
-    environment.globals["Curve"] = Curve
+    environment.globals |= {"Curve": Curve, "figure_as_text": comparing.shown}
     style, script = _asset("style.css"), _asset("script.js")
     policy = (
         f"default-src 'none'; style-src {_hashed(style)}; script-src {_hashed(script)}; "

@@ -11,6 +11,10 @@ from wfm.wording import UNSAFE
 _LINE_WIDTH = 300
 # Every machine has these, so they say nothing about this one.
 _COMMON = {"bin", "dev", "etc", "proc", "sys"}
+_FILE_HEADER = re.compile(
+    r"(?m)^(?:diff .*\n(?:[a-z].*\n)*)?--- (?:a/)?(.*)\n\+\+\+ (?:b/)?(.*)(?=\n@@)"
+)
+_KINDS = {"\0": "file", "+": "add", "-": "del", "@": "hunk", "[": "hunk"}
 
 
 def cleaner(redact: Redactor) -> Callable[[str], str]:
@@ -43,15 +47,10 @@ def head(message: str, lines: int) -> str:
 
 def diff_lines(patch: str, limit: int) -> Iterator[tuple[str, str]]:
     """Each line with its kind: `file`, `hunk`, `add`, `del` or `same`."""
-    rows = patch.rstrip("\n").split("\n")
-    kinds = {"+": "add", "-": "del", "@": "hunk"}
-    for row, following in zip(rows[:limit], [*rows[1:], ""], strict=False):
-        is_old_name = row.startswith("--- ") and following.startswith("+++ ")
-        if row.startswith("+++ ") and following.startswith("@@"):
-            yield "file", _narrow(row[4:].removeprefix("b/"))
-        elif not (is_old_name or row.startswith(("diff ", "index ", "new file"))):
-            yield kinds.get(row[:1], "same"), _narrow(row)
-    if len(rows) > limit:
+    rows = _FILE_HEADER.sub(_named, patch).rstrip("\n").split("\n")
+    for row in rows[:limit]:
+        yield _KINDS.get(row[:1], "same"), _narrow(row.removeprefix("\0"))
+    if rows[limit:]:
         yield "hunk", "[the rest is left out]"
 
 
@@ -70,6 +69,11 @@ def compact(number: float) -> str:
         if abs(number) >= 0.9995 * size:
             return f"{number / size:.3g}{suffix}"
     return f"{number:.3g}"
+
+
+def _named(header: re.Match[str]) -> str:
+    """One line in place of a file's header. Cleaned text has no NUL of its own."""
+    return f"\0{header[1] if header[2] == '/dev/null' else header[2]}"
 
 
 def _narrow(line: str) -> str:

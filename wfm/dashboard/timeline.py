@@ -18,7 +18,7 @@ _WAIT_SHARE = 0.07
 @dataclass(frozen=True)
 class Moment:
     work: float = 0
-    """Seconds since the run began, less those in which it waited for a person."""
+    """Seconds in which a phase was open, and the run did not wait for a person."""
     waits: int = 0
     clock: float = 0
     """All seconds since it began."""
@@ -60,7 +60,8 @@ def of_workflow(events: Sequence[Event]) -> Timeline:
     drawn, now, was_idle = Timeline(), Moment(), False
     under_way: dict[str, tuple[Kind, Moment]] = {}
     for state, event, seconds in _replay(events):
-        now = Moment(now.work + (0 if was_idle else seconds), now.waits, now.clock + seconds)
+        worked = seconds if under_way and not was_idle else 0
+        now = Moment(now.work + worked, now.waits, now.clock + seconds)
         refused = event.data["phase"] if event.kind == "refused" else None
         doing = _doing(state)
         is_idle = state.is_halted or ("wait" in doing.values() and "work" not in doing.values())
@@ -104,7 +105,7 @@ def convergence(state: State, events: Sequence[Event]) -> Convergence | None:
     """`None` for a run that had nothing to converge on."""
     if not (state.ledger.gaps or (state.rounds and state.ledger.findings)):
         return None
-    has_gaps, points, first = bool(state.ledger.gaps), [], 0.0
+    has_gaps, points, first = bool(state.ledger.gaps), list[float](), 0.0
     for then, event, _ in _replay(events):
         ledger = then.ledger
         left = ledger.weight if has_gaps else len(ledger.unjudged) + len(ledger.disputed)

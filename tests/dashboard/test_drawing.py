@@ -1,0 +1,104 @@
+"""Timelines, axes and text, with no I/O."""
+
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wfm.dashboard import text, timeline
+from wfm.dashboard.charts import Axis
+from wfm.engine.state import Pin
+from wfm.store.redact import Redactor
+from wfm.store.runs import Event
+
+REFUSED = {"refusals": [{"gate": "file", "message": "missing"}]}
+
+
+def log(*steps):
+    """Each step is the second of an event, its kind, its phase, and perhaps more data."""
+    flow = {"name": "flow", "phases": [{"id": id, "prompt": "Do"} for id in "ab"]}
+    empty = {"inputs": {}, "commands": {}, "harness": {}, "unwatched": [], "base": None}
+    fixed = {"workflow": "flow", "request": "", "timeout": 1, "autonomy": "guarded", "branch": None}
+    pin = Pin(definitions={"flow": flow}, **empty, **fixed)
+    return [
+        Event(
+            previous=None,
+            at=(datetime(2026, 1, 1, tzinfo=UTC) + timedelta(seconds=second)).isoformat(),
+            kind=kind,
+            data={"phase": phase, **(more[0] if more else {})},
+        )
+        for second, kind, phase, *more in [(0, "began", "", pin.model_dump()), *steps]
+    ]
+
+
+def lanes(drawn):
+    return {name: [(s.kind, s.seconds) for s in spans] for name, spans in drawn.lanes.items()}
+
+
+def test_work_is_to_scale_and_a_day_of_waiting_does_not_crowd_it_out():
+    day = 86_400
+    events = log(
+        (0, "opened", "a"),
+        (10, "refused", "a", REFUSED),
+        (40, "cleared", "a"),
+        (40 + day, "approved", "a", {"tree": "t"}),
+        (40 + day, "passed", "a"),
+        (40 + day, "opened", "b"),
+        (100 + day, "passed", "b"),
+    )
+    drawn = timeline.of_workflow(events)
+    assert lanes(drawn) == {
+        "a": [("refused", 10), ("work", 30), ("wait", day)],
+        "b": [("work", 60)],
+    }
+    widths = [drawn.percent(span.end) - drawn.percent(span.start) for span in drawn.lanes["a"]]
+    assert widths == pytest.approx([10 / 1.07, 30 / 1.07, 7 / 1.07])
+
+
+def test_a_question_is_a_wait_and_an_unfinished_phase_is_open():
+    exchange = {"question": "Which?", "answer": "This"}
+    events = log((0, "opened", "a"), (5, "asked", "a", exchange), (65, "answered", "a", exchange))
+    drawn = timeline.of_workflow(events)
+    assert lanes(drawn) == {"a": [("work", 5), ("wait", 60), ("open", 0)]}
+    assert drawn.end.work == 5
+
+
+def test_a_run_that_fails_ends_on_its_refusal():
+    events = log(
+        (0, "opened", "a"), (5, "refused", "a", REFUSED), (6, "ended", "a", {"status": "failed"})
+    )
+    assert lanes(timeline.of_workflow(events)) == {"a": [("refused", 5)]}
+
+
+@given(st.integers(0, 10**12))
+def test_an_axis_holds_its_largest_value_without_much_to_spare(largest):
+    axis = Axis.up_to(largest)
+    assert largest <= axis.top <= max(2 * largest, 2)
+    assert all(tick == int(tick) for tick in axis.ticks)
+
+
+def test_a_removed_line_that_looks_like_a_header_is_kept():
+    patch = "diff --git a/q.sql b/q.sql\n--- a/q.sql\n+++ b/q.sql\n@@ -1 +1 @@\n--- old\n+++ new\n"
+    assert list(text.diff_lines(patch, 9)) == [
+        ("file", "q.sql"),
+        ("hunk", "@@ -1 +1 @@"),
+        ("del", "--- old"),
+        ("add", "+++ new"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("given", "cleaned"),
+    [
+        ("  at /repo/src/a.py:3\n", "  at src/a.py:3\n"),
+        ('File "/usr/lib/python3/os.py"', 'File "…/os.py"'),
+        ("file:///Users/someone/a.txt", "file://…/a.txt"),
+        ("#!/usr/bin/env sh", None),
+        ("GET /api/users, 2>/dev/null, https://example.org/home/a, src/usr/a", None),
+        ("a\x07b\udc80", "a\\x07b\\udc80"),
+    ],
+)
+def test_cleaning_takes_out_the_machine_and_keeps_the_rest(given, cleaned):
+    assert text.cleaner(Redactor([Path("/repo")], {}))(given) == (cleaned or given)

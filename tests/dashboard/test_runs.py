@@ -1,0 +1,116 @@
+"""Which runs the page shows, and what it says of each."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from dashboard.reading import Page
+
+import wfm
+from wfm.dashboard import runs
+
+from runs import QUICK, Player, configure, define
+
+FIX = """
+phases:
+  - {id: red, gates: [fails: "{{ commands.test }}"]}
+  - {id: green, attempts: 2, gates: [passes: "{{ commands.test }}", approval: true]}
+"""
+RED = {"src/b": "BAD\n", "tests/t": "t"}
+
+
+@pytest.fixture
+def quick(project):
+    return configure(project.write({"src/a": "fine\n"}), test=QUICK)
+
+
+def test_a_run_shows_each_check_refusal_and_decision_with_its_tree(quick):
+    run = Player(define(quick, FIX), request="Mend b")
+    run.do("red", RED)
+    run.do("green", answer="All pass")
+    run.do("green", {"src/b": "ok\n"})
+    page = Page(quick)
+    assert page["needs"] == (
+        "Approve Mend b flow: green has passed its checks, and waits for a person's approval. "
+        f"wfm approve --run {run.id}"
+    )
+    run.reject("Too terse")
+    run.do("green", {"src/b": "all right\n"})
+    run.approve()
+    page, (_, refused, *_, last) = Page(quick), run.events("checked")
+    shown = page[f"run-{run.id}"]
+    assert page["overview"].startswith("Nothing needs you 1 of the last 1 run completed")
+    assert "Right first time 0 of 1" in page["overview"]
+    assert f"Seen to fail red {QUICK}" in shown
+    assert f"Check failed green {QUICK} tree {refused['tree'][:10]} · exit 1" in shown
+    assert "Output src/b:1:BAD Refused green Gate passes" in shown
+    assert "Rejected green By Test: Too terse" in shown
+    assert f"Approved green By Test tree {last['tree'][:10]}" in shown
+
+
+def test_a_waived_approval_is_not_shown_as_a_persons(project):
+    define(project, "phases: [{id: work, gates: [approval: true]}]")
+    Player(project, autonomy="autonomous").do("work")
+    assert "Nobody approved" in Page(project)["runs"]
+
+
+def test_a_failure_needs_a_person_until_another_run_has_begun(quick):
+    run = Player(define(quick, "phases: [{id: work, attempts: 1, gates: [file: missing]}]"))
+    run.do("work")
+    assert Page(quick)["needs"].startswith("Failed Do it flow: work was refused 1 time")
+    Player(quick)
+    assert "needs" not in Page(quick)
+
+
+def test_sub_workflows_stand_under_their_parent_whether_it_is_open_or_not(project):
+    define(project, "phases: [{id: work}]", "part")
+    run = Player(define(project, "phases: [{id: a, workflow: part}, {id: b, workflow: part}]"))
+    for _ in range(2):
+        run.do("work")
+        page = Page(project)
+        for child in run.events("delegated"):
+            assert page[f"run-{child['child']}"] in page[f"run-{run.id}"]
+            assert page.source.count(f'id="run-{child["child"]}"') == 1
+    assert "1 of the last 1 run completed" in page["overview"]
+
+
+def test_a_run_that_wfm_leads_is_shown_from_its_branch_until_that_is_merged(quick):
+    define(quick, "phases: [{id: work, gates: [approval: true]}]")
+    now = wfm.run("Add c", workflow="flow", agent="cmd:echo c > src/c", cwd=quick.root)
+    assert Page(quick)["needs"].endswith(f"wfm approve --run {now.run}")
+    assert quick.wfm("approve").returncode == 0
+    shutil.rmtree(Path.home() / ".cache")
+    page = Page(quick)
+    assert page["needs"].endswith(f"git log -p ..{now.branch}")
+    assert "Agent cmd:echo c > src/c Changed src/c" in page[f"run-{now.run}"]
+    quick.git("merge", "--squash", now.branch)
+    quick.commit()
+    assert "needs" not in Page(quick)
+
+
+def test_beyond_the_limits_the_open_and_the_newest_are_kept_and_the_rest_counted(
+    project, monkeypatch
+):
+    monkeypatch.setattr(runs, "MAX_FINISHED", 2)
+    still_open, *ended = [Player(define(project, "phases: [{id: work}]")) for _ in range(5)]
+    for run in ended:
+        run.do("work")
+    page = Page(project)
+    assert [r for r in (still_open, *ended) if f"run-{r.id}" in page] == [still_open, *ended[2:]]
+    assert "Left out: 2 older runs" in page["runs"]
+    assert "4 of the last 4 runs completed" in page["overview"]
+
+
+def test_convergence_is_the_weight_of_the_gaps_at_first_and_after_each_round(project):
+    front = """
+    phases:
+      - {id: survey, output: {gaps: gaps}}
+      - {id: close, output: {gaps: gaps}, rounds: {from: close, until: not gaps, max: 5}}
+    """
+    run = Player(define(project, front))
+    run.do("survey", gaps=[{"title": "a", "severity": s} for s in ("MEDIUM", "LOW", "LOW")])
+    for number in (1, 2, 3):
+        run.do("close", gaps=[{"id": f"GAP-GEN-00{number}", "state": "WONT_FIX"}])
+    labels = [attributes.get("aria-label") for _, attributes in Page(project).tags]
+    assert "At the start and after each round: 4, 2, 1, 0" in labels
+    assert f"Tokens of each run, oldest first: {run.now.tokens['total']}" in labels
