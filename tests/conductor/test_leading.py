@@ -102,7 +102,7 @@ def test_an_analysis_that_changes_code_is_rolled_back_and_its_findings_can_be_la
     define(quick, "kind: analysis\nphases: [{id: a, output: {findings: findings}}]")
     now = lead(quick, {"a": f"echo x > src/a; touch new; git add .; git commit -qm x; {answer}"})
     assert now.status == "completed"
-    assert "may not change new, src/a" in now.notices[0]
+    assert "may not change new, src/a" in now.notices[-1]
     changed = quick.git("log", "--name-only", "--format=", f"..{now.branch}").split()
     assert all(path.startswith("specs/meta/sessions/") for path in changed)
     report = wfm.implement(now.run, no_verify=True, yes=True, cwd=quick.root)

@@ -52,7 +52,10 @@ def test_more_than_twice_as_many_new_gaps_as_closed_ones_is_advisory(quick, new,
     player = Player(define(quick, ROUNDS))
     play_round(player, new=5)
     now = play_round(player, new=new, close=[1])
-    assert (now.status, signals(player), len(now.notices)) == ("running", raised, len(raised))
+    assert (now.status, signals(player), len(now.notices)) == ("running", raised, 1 + len(raised))
+    assert now.notices[0].startswith(
+        f"flow has done round 2: 1 of {5 + new} gaps closed, {new} new"
+    )
 
 
 @pytest.mark.parametrize(("new", "raised"), [(0, []), (1, [("CONVERGENCE_FAIL", "advisory")])])
@@ -110,3 +113,14 @@ def test_a_file_that_is_renamed_in_mid_run_is_followed(quick):
     (quick.root / "src/b.txt").rename(quick.root / "c.txt")
     assert "Read c.txt" in player.next_step().prompt
     assert player.next_step().notices == []
+
+
+def test_a_rename_that_a_phase_may_not_make_is_not_excused_by_being_followed(quick):
+    player = Player(
+        define(quick, "phases: [{id: a, gates: [unchanged: true]}]"), request="src/a.txt"
+    )
+    quick.git("mv", "src/a.txt", "src/b.txt")
+    quick.commit()
+    assert player.do("a", {"src/mine.txt": ""}).waiting_for == "decision"
+    player.approve()
+    assert player.refusal.strip() == "this phase may not change src/mine.txt; undo that"

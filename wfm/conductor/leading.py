@@ -178,7 +178,7 @@ class _Leader:
             run.record("asked", phase=phase.id, question=question)
             return
         is_free = not (phase.output or any(g.json_schema for g in phase.gates) or "{" in text)
-        agent_acts.hand_in(run, phase, one_line(text, _SUMMARY) if is_free else text, None, None)
+        agent_acts.hand_in(run, phase, one_line(text, _SUMMARY) if is_free else text)
         driver.advance(run)
         self.tree.restore([r.path for r in run.state.refusals_of(phase.id) if r.path])
 
@@ -190,8 +190,9 @@ def _count(root: Run, run: Run | None, step: Step, outcome: Outcome) -> None:
     if run:
         tokens = monitor.estimate_tokens(step.prompt)
         run.record("spent", phase=step.phase.id, on="prompts", tokens=tokens)
-        if real := usage.get("input_tokens", 0) + usage.get("output_tokens", 0):
-            run.record("spent", phase=step.phase.id, on="reported", tokens=real)
+        real = usage.get("input_tokens", 0) + usage.get("output_tokens", 0)
+        answer = outcome.text if isinstance(outcome, Reply) else ""
+        agent_acts.count_answer(run, step.phase, answer, real or None)
 
 
 def _is_open(run: Run, step: Step) -> bool:

@@ -63,7 +63,8 @@ def submit(
         if any(member.state.is_halted for member in members):
             return _halted(visit)
         if turn := _open_phase(visit, phase):
-            hand_in(turn.run, turn.phase, text, file, tokens)
+            count_answer(turn.run, turn.phase, text, tokens)
+            hand_in(turn.run, turn.phase, text, file)
         return visit.finish(phase and phase.lower())
 
 
@@ -145,12 +146,16 @@ def _open_phase(visit: Visit, phase: str | None) -> Turn | None:
     return turn
 
 
-def hand_in(run: Run, phase: Phase, text: str, file: Path | None, tokens: int | None) -> None:
-    state = run.state
+def count_answer(run: Run, phase: Phase, text: str, tokens: int | None) -> None:
+    """The agent's own figure comes last, since it replaces the estimates before it."""
     if text:
         run.record("spent", phase=phase.id, on="answers", tokens=monitor.estimate_tokens(text))
     if tokens is not None:
         run.record("spent", phase=phase.id, on="reported", tokens=tokens)
+
+
+def hand_in(run: Run, phase: Phase, text: str, file: Path | None = None) -> None:
+    state = run.state
     if state.mending:
         run.record("mended")
         return

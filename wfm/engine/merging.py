@@ -17,8 +17,8 @@ def merged(findings: Iterable[Entry]) -> dict[str, Entry]:
     stands_for: dict[str, str] = {}
     on_line: dict[tuple[str, int], list[str]] = defaultdict(list)
     for finding in sorted(findings, key=lambda finding: "suggested_fix" not in finding):
-        first = finding["line_start"]
-        last = min(finding.get("line_end", first), first + _SPAN)
+        first: int = finding["line_start"]
+        last = min(finding.get("line_end") or first, first + _SPAN)
         lines = [(finding["file_path"], line) for line in range(first, last + 1)]
         near = (kept[id] for line in lines for id in on_line[line])
         if twin := next((other for other in near if _are_one(other, finding)), None):

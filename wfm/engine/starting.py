@@ -7,6 +7,7 @@ from typing import Any
 
 from wfm.checks import harness
 from wfm.checks.detect import detect_test_command
+from wfm.contracts import grading
 from wfm.engine import fold, inputs, prompts, review
 from wfm.engine.gates.coverage import REPORT_VARIABLE
 from wfm.engine.lookup import Cwd
@@ -68,6 +69,7 @@ def prepare(
         raise InputError(f"the request {problem}", "say what is wanted, or name a file that does")
     catalog = Catalog(checkout.root)
     family = catalog.load_family(name)
+    notices = grading.before_run(catalog, family)
     name, top = next(iter(family.items()))
     values = {each: _inputs(catalog, loaded) for each, loaded in family.items()}
     values[name] |= inputs.checked(top.workflow, given, "--set")
@@ -93,7 +95,8 @@ def prepare(
     for needed in top.workflow.requires:
         if not scope.holds(needed.condition):
             raise InputError(f"{name} cannot start", scope.text(needed.why))
-    return pin, [notice for loaded in family.values() for notice in loaded.notices]
+    notices += [f"{name} is deprecated: {why}"] if (why := top.workflow.deprecated) else []
+    return pin, [*notices, *(notice for loaded in family.values() for notice in loaded.notices)]
 
 
 def level_of(typed: str | None) -> str | None:

@@ -238,7 +238,7 @@ class State:
     busy: dict[str, str] | None = None
     """The command that was started, and of which no result is on record."""
     question: Question | None = None
-    intervention: dict[str, str] | None = None
+    intervention: dict[str, Any] | None = None
     pause: dict[str, str] | None = None
     mending: tuple[str, list[Refusal]] | None = None
     """Earlier evidence that did not hold when it was checked again, and before which phase."""

@@ -40,6 +40,7 @@ def signalled(state: State, data: Data) -> None:
 
 
 def decided(state: State, data: Data) -> None:
+    state.theirs |= (state.intervention or {}).get("theirs", {})
     state.intervention, state.faults = None, 0
     state.reviewed = (len(state.rounds), state.worked)
 
