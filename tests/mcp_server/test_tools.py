@@ -166,3 +166,14 @@ def test_only_the_banks_files_are_resources(host, project):
     for uri in [*(f"wfm://memory/{p}" for p in outside), (project.root / "private.md").as_uri()]:
         with pytest.raises(MCPError, match="no file of the memory bank"):
             host.ask("read_resource", uri)
+
+
+def test_a_plan_is_shown_before_it_begins(host, project):
+    request = "Audit the memory use and the data models"
+    stages = [["memory_audit", "data_model_maintenance"]]
+    assert host.call("route", request=request)["stages"] == stages
+    shown = host.call("run", request=request)
+    assert (shown["run"], shown["status"], shown["plan"]["stages"]) == (None, "waiting", stages)
+    assert host.call("run", request=request, yes=True)["open_phases"] == ["survey", "inventory"]
+    host.call("submit", phase="survey", answer={"hot_paths": []})
+    assert host.call("submit", answer={"types": []})["status"] == "completed"

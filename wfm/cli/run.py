@@ -65,10 +65,7 @@ def run(request: str, workflows: tuple[str, ...], yes: bool, as_json: bool, **op
         for line in () if asks else plan.lines():
             progress(line)
         return show(wfm.run(plan, progress=progress, **options), as_json)
-    now = running.shown(plan)
-    if not plan.pin:
-        router.note_unrouted(request)
-        now.message += "; that is recorded, for `wfm learn`"
+    now = running.unstarted(plan)
     now.choices = _ways_on(request, plan, options["agent"])
     return show(now, as_json)
 

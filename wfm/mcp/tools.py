@@ -17,6 +17,7 @@ from pydantic import BeforeValidator, Field, WithJsonSchema
 import wfm
 from wfm.engine.explaining import list_workflows
 from wfm.engine.position import Position
+from wfm.manager.plans.running import unstarted
 from wfm.mcp import implementing, results
 from wfm.mcp.calls import carry_out
 from wfm.memory.score import PENALTIES, REWARDS
@@ -25,6 +26,8 @@ from wfm.memory.session_events import DEFAULT_BUDGET
 Method = TypeVar("Method", bound=Callable[..., Any])
 RunId = Annotated[str, Field(description="Needed only if several runs are open.")]
 PhaseId = Annotated[str, Field(description="Needed only if several phases are open.")]
+Request = Annotated[str, Field(description="What the user wants, in their words.")]
+Inputs = Annotated[dict[str, Any], Field(description="The workflow's inputs, by name.")]
 Texts = tuple[str, ...]
 # Not a union, for which the SDK would parse text that looks like JSON.
 Answer = Annotated[
@@ -142,13 +145,41 @@ class Tools:
             call, lambda _: {"workflows": list(map(asdict, list_workflows(cwd=self.cwd)))}
         )
 
+    @_tool("reads")
+    async def route(self, call: Context, request: Request) -> CallToolResult:
+        """Learn which workflows a request needs, in what stages, why, and how sure that is."""
+        return await self._plain(call, wfm.route, request)
+
+    @_tool("runs commands")
+    async def run(
+        self,
+        call: Context,
+        request: Request,
+        workflows: Annotated[Texts, _about("In order, in place of the route's choice.")] = (),
+        scope: Annotated[Texts, _about("Paths, in place of those that the request names.")] = (),
+        inputs: Inputs = {},  # noqa: B006
+        yes: Annotated[bool, _about("Accept the plan, and so run its commands.")] = False,
+    ) -> CallToolResult:
+        """Plan the workflows for a request. Without `yes` you get the plan in `message`, to show to
+        the user. With it the plan begins: do what `prompt` says, then call `submit`.
+        If `plan.unsure` is true, choose the `workflows` yourself, or ask the user."""
+
+        def work(say: Callable[[str], None]) -> results.Document:
+            here = self.cwd
+            plan = wfm.plan_for(request, workflows=workflows, scope=scope, inputs=inputs, cwd=here)
+            if yes and plan.pin and not plan.route.unsure:
+                return results.of_position(wfm.run(plan, agent="self", cwd=here, progress=say))
+            return results.of_position(unstarted(plan, here))
+
+        return await carry_out(call, work)
+
     @_tool("runs commands")
     async def start(
         self,
         call: Context,
         workflow: Annotated[str, _about("Such as tdd or feature. `workflows` lists them.")],
-        request: Annotated[str, _about("What the user wants, in their words.")],
-        inputs: Annotated[dict[str, Any], _about("The workflow's inputs, by name.")] = {},  # noqa: B006
+        request: Request,
+        inputs: Inputs = {},  # noqa: B006
     ) -> CallToolResult:
         """Begin a run of a workflow. Do what the returned `prompt` says, then call `submit`."""
         return await self._step(call, wfm.start, workflow, request, inputs=inputs)

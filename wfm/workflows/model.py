@@ -297,6 +297,19 @@ class Workflow(Section):
     def phase(self, id: str) -> Phase:
         return next(phase for phase in self.phases if phase.id == id)
 
+    @property
+    def changes_files(self) -> bool:
+        """Whether it is meant to. An analysis says so by its gates, or hands work to another."""
+        return self.kind == "implementation" or any(
+            phase.workflow
+            or phase.access == "write"
+            or any(
+                gate.file or gate.exceptions or isinstance(gate.unchanged, tuple)
+                for gate in phase.gates
+            )
+            for phase in self.phases
+        )
+
     def pinned(self) -> dict[str, Any]:
         """All that a run needs of it, in a form that `model_validate` reads back."""
         return self.model_dump(

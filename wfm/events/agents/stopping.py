@@ -17,7 +17,8 @@ from wfm.store.screening.shortcuts import wfm_arguments
 if TYPE_CHECKING:
     from wfm.store.standings import Standing
 
-_LEADING = ("start", "next", "submit", "resume")
+_BEGINNING = ("start", "run")
+_LEADING = (*_BEGINNING, "next", "submit", "resume")
 # The event after `wfm start` may be the first that is seen of a session.
 _STARTING_SECONDS = 60
 _OPENING = "wfm: this is too early to stop."
@@ -28,7 +29,7 @@ def note_work(event: Event, session: Session, root: Path) -> None:
     made = (call for script in tool.scripts for call in calls(script, tool.cwd))
     for given in (wfm_arguments(call) for call in made if call.program == "wfm"):
         command = "".join(given.operands[:1])
-        has_begun_none = command == "start" and event.failed
+        has_begun_none = command in _BEGINNING and event.failed
         if command in _LEADING and not (has_begun_none or given.has("--help", "-h")):
             runs = _meant(command, given.options.get("--run", ""), session, root)
             session.runs |= dict.fromkeys(runs, True)
@@ -68,7 +69,7 @@ def _meant(command: str, name: str, session: Session, root: Path) -> list[str]:
         named = standings.of_run(root, name)
         return [named.parent or named.run] if named else []
     runs = standings.open_runs(root)
-    if command == "start":
+    if command in _BEGINNING:
         return [run.run for run in runs if _is_new(run, session)][:1]
     runs = runs if len(runs) == 1 else [run for run in runs if run.status == "running"]
     return [run.run for run in runs if len(runs) == 1]

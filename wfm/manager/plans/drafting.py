@@ -79,8 +79,13 @@ def _kept(route: Route, only: Sequence[str]) -> dict[str, Step]:
 
 
 def _stages(route: Route, defined: Mapping[str, Workflow], *, sequential: bool) -> list[list[str]]:
-    stages = [[name for name in stage if name in defined] for stage in route.stages]
-    return [[name] for stage in stages for name in stage] if sequential else [*filter(None, stages)]
+    """A stage shares one work tree, so a workflow that may change it gets a stage of its own."""
+    stages: list[list[str]] = []
+    for routed in route.stages:
+        names = [name for name in routed if name in defined]
+        alone = [name for name in names if sequential or defined[name].changes_files]
+        stages += [[name for name in names if name not in alone], *([name] for name in alone)]
+    return [stage for stage in stages if stage]
 
 
 def _distributed(

@@ -60,11 +60,16 @@ def run(
     return now
 
 
-def shown(plan: WorkflowPlan) -> Position:
-    """A plan that has not been accepted, or a request that has none."""
+def unstarted(plan: WorkflowPlan, cwd: Cwd = ".") -> Position:
+    """A plan that has not been accepted. If no workflow fits, that goes on record."""
+    from wfm.manager.routing.router import note_unrouted
+
     now = Position(None, None, None, plan=plan.as_json(), notices=plan.notices)
     if not plan.pin:
         now.message, now.exit_code = _no_plan(plan).message, 1
+        if not plan.route.command:
+            note_unrouted(plan.route.request, cwd=cwd)
+            now.message += "; that is recorded, for `wfm learn`"
         return now
     others = [f"{other.workflow} ({other.confidence:.0%})" for other in plan.route.alternatives]
     lines = [*plan.lines(), *([f"It could also be: {', '.join(others)}"] if others else [])]

@@ -1,0 +1,183 @@
+"""Drawing up a plan, changing it, and running it."""
+
+import json
+import sys
+
+import pexpect
+import pytest
+
+import wfm
+from wfm.layout import CONFIG_PATH, MANAGER_PATH
+from wfm.workflows import structure, usage
+from wfm.workflows.model import Workflow
+
+from runs import QUICK, Player, configure, define
+from scripted import ScriptedAgent
+from support import Project
+
+LOOK = """
+kind: analysis
+inputs: {scope: [], depth: 1}
+phases:
+  - {id: %s, attempts: 1, output: {findings: findings, fine: boolean}, gates: [condition: fine]}
+"""
+BUILD = 'phases: [{id: build, gates: [passes: "{{ commands.test }}"]}]'
+ALL = ["ants", "bees", "hive"]
+AUDIT = "Audit the memory use and the data models"
+NOTHING_FOUND = {"memory_audit/survey": {"hot_paths": []}}
+
+
+@pytest.fixture
+def repo(project):
+    configure(project.write({"src/a.py": "a = 1\nb = 2\n"}), test=QUICK)
+    for name in ("ants", "bees"):
+        define(project, LOOK % name, name, **{name: "At {{ scope }}, depth {{ depth }}."})
+    return define(project, BUILD, "hive")
+
+
+class Leader(Player):
+    def __init__(self, project, request="Do it", workflows=ALL, **options):
+        plan = wfm.plan_for(request, workflows=workflows, cwd=project.root, **options)
+        self.project, self.now = project, wfm.run(plan, agent="self", cwd=project.root)
+        self.id, self.folder = self.now.run, project.root / self.now.folder
+
+    def finds(self, phase, *lines):
+        found = [{"file_path": "src/a.py", "line_start": n, "title": f"Line {n}"} for n in lines]
+        return self.do(phase, findings=found, fine=True)
+
+
+def stages(repo, workflows=ALL, **options):
+    plan = wfm.plan_for("Do it", workflows=workflows, cwd=repo.root, **options)
+    return plan.as_json()["stages"]
+
+
+def said(project, *args, **options):
+    return json.loads(project.wfm("run", *args, "--json", **options).stdout)
+
+
+def test_only_analyses_that_change_nothing_share_a_stage(repo):
+    assert stages(repo) == [["ants", "bees"], ["hive"]]
+    assert stages(repo, sequential=True) == [["ants"], ["bees"], ["hive"]]
+    assert stages(repo, only="Bees") == [["bees"]]
+    assert stages(repo, ["spec_refinement", "ants"]) == [["ants"], ["spec_refinement"]]
+
+
+def test_a_plan_is_a_sound_workflow(repo):
+    pin = wfm.plan_for("Audit the memory and the specs, and fix any issues", cwd=repo.root).pin
+    plan = Workflow.model_validate(pin.definitions["plan"])
+    assert plan.phases[-1].workflow == "fix_findings"
+    assert [*structure.faults(plan), *usage.faults(plan, ["test"])] == []
+
+
+def test_inputs_and_the_scope_reach_the_workflows_that_take_them(repo):
+    request, inputs = "Do {{ this }} $(now)", {"depth": "2", "bees.depth": "3"}
+    leader = Leader(repo, request, scope="src", inputs=inputs)
+    assert "At src/, depth 2." in leader.now.prompt
+    assert request in leader.now.prompt
+    assert "At src/, depth 3." in leader.finds("ants").prompt
+    assert "See src/" in leader.finds("bees").prompt
+
+
+@pytest.mark.parametrize(
+    ("options", "error"),
+    [
+        ({"inputs": {"dept": 1}}, 'no input "dept"'),
+        ({"inputs": {"hive.depth": 1}}, 'no input "hive.depth"'),
+        ({"inputs": {"bees.depth": "deep"}}, 'depth cannot be "deep"'),
+        ({"scope": "../elsewhere"}, "not in the repository"),
+        ({"scope": "scr"}, "not in the repository"),
+        ({"only": "wasps"}, "no part of the plan"),
+    ],
+)
+def test_a_slip_is_refused_before_anything_starts(repo, options, error):
+    with pytest.raises(wfm.InputError, match=error):
+        stages(repo, **options)
+
+
+def test_a_last_stage_that_cannot_start_stops_the_first(repo):
+    with pytest.raises(wfm.InputError, match=r"commands\.test is not set"):
+        stages(configure(repo))
+
+
+def test_the_most_cautious_workflow_sets_the_autonomy(repo):
+    settings = {"commands": {"test": QUICK}, "workflows": {"hive": {"autonomy": "assist"}}}
+    repo.commit({CONFIG_PATH: json.dumps(settings)})
+    leader = Leader(repo)
+    leader.finds("ants")
+    assert (leader.finds("bees").status, leader.now.autonomy) == ("waiting", "assist")
+
+
+def test_a_check_in_waits_and_a_change_of_scope_reaches_the_next_stage(repo):
+    leader = Leader(repo, check_in=True, autonomy="autonomous")
+    leader.finds("bees", 1)
+    message = leader.finds("ants", 1, 2).message
+    assert "ants completed with 2 findings; bees completed with 1 finding; 1 found twice" in message
+    assert "health: normal. Next: hive." in message
+    leader.modify("Leave line 2 alone")
+    assert "Leave line 2 alone" in leader.approve().prompt
+    assert leader.now.prompt.count("Line 1") == 1
+    assert leader.do("build", {"src/b.py": ""}).results["files_created"] == ["src/b.py"]
+    assert len({f["id"] for f in leader.file("actionable_findings.json")["findings"]}) == 2
+
+
+def test_one_analysis_fails_and_the_others_work_is_kept_for_the_retry(repo):
+    leader = Leader(repo)
+    assert leader.do("ants", fine=False).open_phases == ["bees"]
+    assert (leader.finds("bees", 2).status, leader.now.phase) == ("failed", "ants")
+    assert leader.retry().open_phases == ["ants"]
+    assert "Line 2" in leader.finds("ants").prompt
+
+
+def test_a_plan_goes_on_in_another_clone_and_in_wfms_hands(repo, tmp_path):
+    leader = Leader(repo)
+    leader.finds("ants", 1)
+    leader.checkpoint()
+    repo.commit()
+    repo.git("clone", "-q", ".", str(tmp_path / "clone"))
+    clone = Project(tmp_path / "clone")
+    script = {"bees/bees": {"fine": True}, "hive/build": {"$write": {"src/b.py": ""}}}
+    agent = ScriptedAgent(clone, script)
+    assert QUICK in wfm.resume(agent=agent.name, cwd=clone.root).commands
+    now = wfm.resume(agent=agent.name, yes=True, cwd=clone.root)
+    assert [row["outcome"] for row in now.results["workflows"]] == ["completed"] * 3
+    assert "Line 1" in agent.prompts("hive/build")[0]
+    assert not agent.prompts("ants/ants")
+
+
+def test_a_request_that_nothing_fits_is_recorded_and_starts_nothing(repo):
+    now = said(repo, "What is the capital of France?", "--yes")
+    assert (now["exit_code"], now["run"], now["plan"]["workflows"]) == (1, None, [])
+    (record,) = (repo.root / MANAGER_PATH).rglob("*.json")
+    assert "capital of France" in record.read_text()
+
+
+def test_an_unsure_route_is_put_to_the_agent_and_else_to_the_person(repo):
+    request = "zorp the blarg"
+    choice = {"workflows": ["memory_audit"], "why": "It is a leak"}
+    agent = ScriptedAgent(repo, {"/route": [{"no": "idea"}, choice], **NOTHING_FOUND})
+    assert said(repo, request, "--agent", agent.name, "--yes")["run"] is None
+    now = said(repo, request, "--agent", agent.name, "--yes")
+    assert (now["workflow"], now["status"]) == ("memory_audit", "completed")
+
+
+def test_a_person_changes_the_plan_on_a_terminal_and_routing_learns_it(repo):
+    agent = ScriptedAgent(repo, {"ants/ants": {"fine": True}})
+    arguments = ["-m", "wfm", "run", AUDIT, "--agent", agent.name]
+    terminal = pexpect.spawn(sys.executable, arguments, cwd=repo.root, encoding="utf-8", timeout=60)
+    for shown, typed in [
+        ("In parallel", "t"),
+        ("takes from memory_audit: type_relationships", "c"),
+        ("in order", "antz"),
+        ('did you mean "ants"', "c"),
+        ("in order", "ants, bees"),
+        ("2. bees", "o"),
+        ("Which part", "ants"),
+        ("1. ants", "s"),
+        ("Paths", "src"),
+        ("1. ants on src/", "p"),
+    ]:
+        terminal.expect_exact(shown)
+        terminal.sendline(typed)
+    assert "completed" in terminal.read()
+    assert "At src/" in agent.prompts("ants/ants")[0]
+    assert wfm.route(AUDIT, cwd=repo.root).workflows == ["ants", "bees"]
