@@ -181,3 +181,10 @@ def test_a_person_changes_the_plan_on_a_terminal_and_routing_learns_it(repo):
     assert "completed" in terminal.read()
     assert "At src/" in agent.prompts("ants/ants")[0]
     assert wfm.route(AUDIT, cwd=repo.root).workflows == ["ants", "bees"]
+
+
+def test_a_dry_run_lists_each_workflows_gates_and_writes_nothing(repo):
+    before = repo.snapshot()
+    now = said(repo, "Do it", "--workflow", "ants,hive", "--autonomy", "dry-run")
+    assert "- hive\n    - build\n        `! grep -rn BAD src`" in now["message"]
+    assert (now["run"], repo.snapshot()) == (None, before)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from wfm.checks import harness
@@ -28,6 +28,7 @@ from wfm.wording import nearest
 from wfm.workflows import usage
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.loading import Loaded
+from wfm.workflows.model import canonical
 
 MAX_REQUEST = 100_000
 _ABOUT_COVERAGE = f"; it must write Cobertura XML or lcov to ${REPORT_VARIABLE}"
@@ -145,11 +146,7 @@ def blank_state(pin: Pin) -> State:
 def preview(pin: Pin) -> Position:
     """A dry run executes nothing and writes nothing."""
     state = blank_state(pin)
-    lines = [f"A dry run of {pin.workflow}: nothing was run or written."]
-    for phase in state.workflow.phases:
-        condition = f" (if {phase.when})" if phase.when else ""
-        lines.append(f"- {phase.id}{condition}")
-        lines += (f"    {line}" for line in prompts.checks(state, phase, Scope(state, phase)))
+    lines = [f"A dry run of {pin.workflow}: nothing was run or written.", *_outline(state)]
     return Position(
         run=None,
         workflow=pin.workflow,
@@ -158,3 +155,13 @@ def preview(pin: Pin) -> Position:
         commands=review.commands(state),
         autonomy=pin.autonomy,
     )
+
+
+def _outline(state: State) -> Iterator[str]:
+    for phase in state.workflow.phases:
+        yield f"- {phase.id}" + (f" (if {phase.when})" if phase.when else "")
+        inner = prompts.checks(state, phase, Scope(state, phase))
+        if phase.workflow and phase.follows is not None:
+            part = state.pin.model_copy(update={"workflow": canonical(phase.workflow)})
+            inner = _outline(blank_state(part))
+        yield from (f"    {line}" for line in inner)
