@@ -7,7 +7,7 @@ import pytest
 from dashboard.reading import Page
 
 import wfm
-from wfm.dashboard import runs
+from wfm.dashboard import board, runs
 
 from runs import QUICK, Player, configure, define
 
@@ -99,6 +99,25 @@ def test_beyond_the_limits_the_open_and_the_newest_are_kept_and_the_rest_counted
     assert [r for r in (still_open, *ended) if f"run-{r.id}" in page] == [still_open, *ended[2:]]
     assert "Left out: 2 older runs" in page["runs"]
     assert "4 of the last 4 runs completed" in page["overview"]
+
+
+def test_of_many_open_runs_those_that_wait_are_kept(project, monkeypatch):
+    monkeypatch.setattr(runs, "MAX_OPEN", 1)
+    waiting = Player(define(project, "phases: [{id: work}]"))
+    waiting.ask("Which?")
+    Player(project)
+    page = Page(project)
+    assert page["needs"] == f'Answer Do it flow: Which? wfm answer "TEXT" --run {waiting.id}'
+    assert "2 runs are open" in page["overview"]
+
+
+def test_in_a_fresh_clone_the_runs_that_are_not_yet_read_are_counted(project, monkeypatch):
+    monkeypatch.setattr(board, "MAX_UNCACHED", 2)
+    for _ in range(3):
+        Player(define(project, "phases: [{id: work}]")).do("work")
+    shutil.rmtree(Path.home() / ".cache", ignore_errors=True)
+    assert "1 older run" in Page(project)["unread"]
+    assert "unread" not in Page(project)
 
 
 def test_convergence_is_the_weight_of_the_gaps_at_first_and_after_each_round(project):

@@ -12,11 +12,15 @@ from wfm.dashboard.runs import Reader, Runs
 from wfm.dashboard.trends import Trends
 from wfm.git.checkout import Checkout
 from wfm.layout import SESSIONS_PATH
-from wfm.learning import folders, history
+from wfm.learning import folders, history, patterns
 from wfm.learning.history import History
+from wfm.learning.patterns import Survey
 from wfm.learning.proposals import listing
 from wfm.learning.proposals.listing import Proposal
 from wfm.memory.bank import Bank
+
+MAX_UNCACHED = 500
+"""Finished runs that are read for the first time, as all are in a fresh clone."""
 
 
 @dataclass
@@ -27,12 +31,15 @@ class Board:
     branch: str | None
     head: str | None
     written: str
+    unread: int = 0
+    """Finished runs that count nowhere on the page."""
     damage: Damage = field(default_factory=Damage)
     needs: list[Need] = field(default_factory=list)
     runs: Runs = field(default_factory=lambda: Runs([], 0, 0))
     trends: Trends = field(default_factory=lambda: Trends([]))
     findings: Findings = field(default_factory=lambda: Findings({}))
     memory: Memory | None = None
+    survey: Survey | None = None
     proposals: list[Proposal] = field(default_factory=list)
     """The pending ones, and then the rest; each newest first."""
 
@@ -43,12 +50,16 @@ def gather(checkout: Checkout) -> Board:
     damage, past, finished = board.damage, History(), {}
     with damage.noted("the history"):
         finished = {folder.run: folder for folder in folders.finished(checkout)}
-        past = history.load(checkout)
+        past = history.load(checkout, at_most=MAX_UNCACHED)
+        board.unread = past.unread
         damage.add(*past.warnings)
     with damage.noted("the list of runs"):
         board.runs = Reader(checkout, past, finished, damage).read()
     with damage.noted("the memory bank"):
         board.memory = memory.read(Bank.open(checkout.root))
+    with damage.noted("the patterns"):
+        board.survey = patterns.survey(checkout, past)
+        damage.add(*board.survey.warnings)
     with damage.noted("the proposals"):
         listed = listing.all_proposals(checkout, past)
         by_age = sorted(listed.proposals, key=lambda p: (p.status == "pending", p.raised))

@@ -20,14 +20,16 @@ from wfm.wording import place
 MAX_RUNS = 20
 ENOUGH = 50_000
 """No older run is read once there are this many."""
+MAX_SHOWN = 100
+"""Of each outcome."""
 REPORTED = "reported"
 ORDER = ("failed", "manual", REPORTED, "stale", "resolved", "skipped")
 
-_MAX_EDITS = 20
+_MAX_EDITS = 40  # More than the lines of a diff on the page can hold.
 _HUNK = re.compile(r"(?m)^@@ -\S+ \+(\d+).*")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Finding:
     id: str
     run: str
@@ -39,14 +41,10 @@ class Finding:
     title: str
     reason: str = ""
     output: str = ""
-    attempted: str = ""
+    patch: str = ""
     edits: Sequence[RecordedEdit] = ()
+    """They are made into `patch` only for the few that are shown."""
     by_agent: bool = False
-
-    @property
-    def patch(self) -> str:
-        """Worked out only for the few that are shown."""
-        return self.attempted or "".join(map(_patch_of, self.edits[:_MAX_EDITS]))
 
 
 @dataclass(frozen=True)
@@ -58,6 +56,9 @@ class Findings:
     @property
     def total(self) -> int:
         return sum(map(len, self.by_status.values()))
+
+    def shown(self, status: str) -> list[Finding]:
+        return self.by_status.get(status, [])[:MAX_SHOWN]
 
     def count(self, status: str) -> int:
         return len(self.by_status.get(status, ()))
@@ -81,7 +82,11 @@ def read(
             found += list(_reported(run))
     gravest = sorted(_latest(found), key=lambda finding: -WEIGHTS[finding.severity])
     groups = {status: [f for f in gravest if f.status == status] for status in ORDER}
-    return Findings({status: group for status, group in groups.items() if group}, len(unread))
+    findings = Findings({status: group for status, group in groups.items() if group}, len(unread))
+    for finding in (finding for status in ORDER for finding in findings.shown(status)):
+        with damage.noted(f"a diff of run {finding.run}"):
+            finding.patch += "".join(map(_patch_of, finding.edits[:_MAX_EDITS]))
+    return findings
 
 
 def _latest(findings: Sequence[Finding]) -> Iterator[Finding]:
@@ -126,7 +131,7 @@ def _implemented(checkout: Checkout, folder: Folder, began: str, damage: Damage)
                 title=outcome.title,
                 reason=reason,
                 output=failure.error_detail.removeprefix(reason).strip() if failure else "",
-                attempted=failure.attempted_change if failure else "",
+                patch=failure.attempted_change if failure else "",
                 edits=outcome.edits,
                 by_agent=outcome.succeeded and not outcome.suggested_fix_used,
             )

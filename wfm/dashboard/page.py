@@ -54,6 +54,8 @@ def dashboard(
             f"{target} cannot be written: {error.strerror}", "name another place with --out FILE"
         ) from None
     warnings = list(map(clean, board.damage.notes))
+    if board.unread:
+        warnings.insert(0, f"{count(board.unread, 'run')} not yet read; `wfm patterns` reads all")
     return Dashboard(str(target), target.as_uri(), len(board.needs), warnings)
 
 

@@ -89,7 +89,8 @@ class Reader:
     _met: set[str] = field(default_factory=set)
 
     def read(self) -> Runs:
-        open_runs = homes.open_runs(self.checkout)
+        # Those that wait for a person must not be the ones that are left out.
+        open_runs = sorted(homes.open_runs(self.checkout), key=lambda s: s.status == "running")
         shown = list(self._open(open_runs[:MAX_OPEN]))
         self._note_unreadable({standing.run for standing in open_runs})
         history, room = self.history, MAX_FINISHED
@@ -121,17 +122,18 @@ class Reader:
 
     def _note_unreadable(self, known: set[str]) -> None:
         """An open run whose first event is damaged is on no list."""
-        folders = {file.parent for file in self.checkout.root.glob(f"{SESSIONS_PATH}/*/*/events-*")}
         accounted = known | self._met | self.finished.keys()
-        for folder in sorted(f for f in folders if f.name not in accounted)[-MAX_OPEN:]:
+        everything = self.checkout.root.glob(f"{SESSIONS_PATH}/*/*")
+        others = (f for f in everything if f.name not in accounted and any(f.glob("events-*")))
+        for folder in sorted(others)[-MAX_OPEN:]:
             with self.damage.noted(_place(folder)):
                 fold.fold(folder.name, self._events(folder.name, folder))
 
     def _events(self, id: str, folder: Path | None = None) -> list[Event]:
         self._met.add(id)
         if folder:
-            segments = {file.name: file.read_bytes() for file in folder.glob("events-*")}
-            return read_events(segments, _place(folder))
+            segments = (file for file in folder.glob("events-*") if file.is_file())
+            return read_events({file.name: file.read_bytes() for file in segments}, _place(folder))
         files = next(folders.read(self.checkout, [self.finished[id]]))
         return read_events(files, self.finished[id].place)
 
