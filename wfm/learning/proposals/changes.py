@@ -69,7 +69,7 @@ class CheckEarlier(_Change):
     gate: str
     """Its kind, such as `passes`."""
     subject: str = ""
-    """Its value as the file has it, such as `{{ commands.lint }}`. Default: the first of its kind."""
+    """Its value in the file, such as `{{ commands.lint }}`. Default: the first of its kind."""
     earlier: str
 
 
@@ -140,15 +140,24 @@ class Deprecate(_Change):
     why: str
 
 
+class Hunk(BaseModel):
+    """Whole lines that an edit replaced, and those around them."""
+
+    model_config = ConfigDict(frozen=True)
+
+    above: str
+    old: str
+    new: str
+    below: str
+
+
 class Revert(_Change):
     """Undo an amendment. It has that amendment's type, and only wfm's comparison proposes it."""
 
     kind: Literal["revert"] = "revert"
     amendment: str
     """Its id."""
-    before: str
-    after: str
-    """The workflow's text on either side of the amendment's edit. Empty if there was no file."""
+    hunks: tuple[Hunk, ...]
 
 
 Change = Annotated[

@@ -1,0 +1,108 @@
+"""Turns a change into the whole amendment of a file, and proves that the result can be used."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from wfm.contracts.gaps import unseen
+from wfm.contracts.grading import gaps_of
+from wfm.errors import InputError
+from wfm.git.diff import patch
+from wfm.layout import META_PATH, WORKFLOW_SUFFIX
+from wfm.learning.proposals import changes, describing, editing, texts
+from wfm.learning.proposals.front_matter import FrontMatter, UnfitError
+from wfm.learning.proposals.records import Applied, Case
+from wfm.workflows import reading
+from wfm.workflows.catalog import Catalog
+from wfm.workflows.model import Workflow
+
+
+@dataclass(frozen=True)
+class Amendment:
+    path: str
+    old: bytes | None
+    """The project's file."""
+    original: bytes | None
+    """That file, or the built-in one or plugin's that the new file will override."""
+    new: bytes
+    applied: Applied
+
+    @property
+    def diff(self) -> str:
+        """For `git apply`. A new override is a whole new file."""
+        return patch(self.path, self.old, self.new).decode()
+
+
+def path_of(workflow: str) -> str:
+    return f"{META_PATH}/{workflow}{WORKFLOW_SUFFIX}"
+
+
+def prepare(
+    root: Path, case: Case, name: str, files: Mapping[str, bytes] | None = None
+) -> Amendment:
+    """`name` is the proposal's, for the note. `files` stand in for those of the checkout.
+
+    Raises `UnfitError`.
+    """
+    try:
+        return _prepare(root, case, name, dict(files or {}))
+    except InputError as error:
+        raise UnfitError(error.message) from None
+
+
+def _prepare(root: Path, case: Case, name: str, files: dict[str, bytes]) -> Amendment:
+    catalog, change = Catalog(root, files), case.worded
+    entry = catalog.entries.get(change.workflow)
+    path = entry.shown if entry and entry.origin == "project" else path_of(change.workflow)
+    if (root / path).is_symlink():
+        raise UnfitError(f"{path} is a link")
+    old = files.get(path) or ((root / path).read_bytes() if (root / path).exists() else None)
+    if old is not None and not (entry and entry.origin == "project"):
+        raise UnfitError(f"{path} is prose, and an override would replace it")
+
+    def loaded(text: str) -> Workflow:
+        family = Catalog(root, files | {path: text.encode()}).load_family(change.workflow)
+        return family[change.workflow].workflow
+
+    if isinstance(change, changes.NewWorkflow) and not entry:
+        original, before, was, text = None, "", None, editing.created(change)
+        version = loaded(text).version
+    else:
+        was = catalog.load(change.workflow).workflow
+        original = old if old is not None else catalog.entries[change.workflow].file.read_bytes()
+        before = reading.decode(original, path)
+        before += "" if before.endswith("\n") else "\n"
+        if (text := editing.edited(before, change)) == before:
+            raise UnfitError("the workflow has this change already")
+        if loaded(text) == was:
+            raise UnfitError("the project's settings replace what it would change")
+        text, version = editing.expecting(text, case.expects), texts.raised(was.version)
+    after = _stamped(text, version, f"{name}. {describing.title(change)}.")
+    if loaded(after) != loaded(text).model_copy(update={"version": version}):
+        raise UnfitError(f"{path} ends in an open code block, which would swallow the changelog")
+    new = texts.as_saved(original or b"", after)
+    _require_no_new_gap(root, path, original, new)
+    applied = Applied(
+        path=path,
+        previous=was.version if was else None,
+        version=version,
+        diff=patch(path, original, new).decode(),
+        hunks=texts.hunks(before, text) if was else (),
+    )
+    return Amendment(path, old, original, new, applied)
+
+
+def _stamped(text: str, version: str, note: str) -> str:
+    front = FrontMatter(text)
+    front.set(["version"], version, after=["name"])
+    is_a_phase = any(phase.id == "changelog" for phase in editing.outline(text).phases)
+    line = f"- {version}, {datetime.now(UTC):%Y-%m-%d}: {note}"
+    return texts.add_to_section(str(front), "Change log" if is_a_phase else "Changelog", line)
+
+
+def _require_no_new_gap(root: Path, path: str, original: bytes | None, new: bytes) -> None:
+    if gaps := gaps_of(root, path, new):
+        known = gaps_of(root, path, original) if original else []
+        if added := unseen(gaps, known):
+            raise UnfitError(f"it would break the workflow contract: {added[0].message}")

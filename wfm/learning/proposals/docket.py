@@ -1,0 +1,181 @@
+"""Folds records, branches and pull requests into where each proposal stands. It does no I/O."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from wfm.errors import InputError
+from wfm.learning.proposals.changes import Revert
+from wfm.learning.proposals.records import ID, PROBLEM, Applied, Case, Entry
+from wfm.wording import nearest
+
+Status = Literal["pending", "deferred", "approved", "rejected"]
+BRANCH = re.compile(rf"wfm/({ID})-({PROBLEM})")
+
+
+@dataclass(frozen=True)
+class Pull:
+    """A proposal's branch, and what was last heard of its pull request."""
+
+    id: str
+    problem: str
+    state: Literal["open", "merged", "closed"] = "open"
+    url: str | None = None
+
+    @property
+    def branch(self) -> str:
+        return f"wfm/{self.id}-{self.problem}"
+
+
+@dataclass(frozen=True)
+class Matter:
+    """All that is known of one problem."""
+
+    entries: list[Entry]
+    """Oldest first."""
+    pull: Pull | None = None
+
+    @property
+    def problem(self) -> str:
+        return self.entries[0].problem
+
+    @cached_property
+    def decision(self) -> Entry | None:
+        """An amendment that was made outweighs a refusal, and a refusal a delay."""
+        steps = ("approved", "merged", "rejected", "deferred")
+        return next((e for step in steps for e in self.entries if e.step == step), None)
+
+    @property
+    def status(self) -> Status:
+        step, state = self.decision and self.decision.step, self.pull and self.pull.state
+        if step in ("approved", "merged") or state == "merged":
+            return "approved"
+        if step == "rejected" or state == "closed":
+            return "rejected"
+        return "deferred" if step else "pending"
+
+    @property
+    def is_decided(self) -> bool:
+        return self.status in ("approved", "rejected")
+
+    @property
+    def id(self) -> str:
+        """The one that others have seen, or else the first that it was given."""
+        if self.decision and self.decision.step != "deferred":
+            return self.decision.id
+        return self.pull.id if self.pull else self.entries[0].id
+
+    @property
+    def name(self) -> str:
+        """Its own, even if another clone has given its id to another proposal."""
+        return f"{self.id}-{self.problem}"
+
+    @cached_property
+    def case(self) -> Case:
+        evidence = {each.run: each for entry in self.entries for each in entry.case.evidence}
+        latest = (self.decision if self.applied else None) or self.entries[-1]
+        occurrences = max(len(evidence), *(entry.case.occurrences for entry in self.entries))
+        return latest.case.model_copy(
+            update={"evidence": list(evidence.values()), "occurrences": occurrences}
+        )
+
+    @property
+    def workflow(self) -> str:
+        return self.case.change.workflow
+
+    @property
+    def applied(self) -> Applied | None:
+        return self.decision.applied if self.decision else None
+
+    @property
+    def url(self) -> str | None:
+        told = (source.url for source in (self.pull, self.decision) if source)
+        return next(filter(None, told), None)
+
+    def entry(self, **facts: object) -> Entry:
+        own = {"id": self.id, "problem": self.problem, "case": self.case}
+        return Entry.model_validate(own | facts)
+
+
+@dataclass
+class Docket:
+    entries: list[Entry] = field(default_factory=list)
+    pulls: dict[str, Pull] = field(default_factory=dict)
+    """By problem."""
+    elsewhere: dict[str, str] = field(default_factory=dict)
+    """The id of each problem that another branch has a record of."""
+    uncommitted: dict[str, Entry] = field(default_factory=dict)
+    """By path."""
+    warnings: list[str] = field(default_factory=list)
+
+    def matters(self) -> list[Matter]:
+        grouped = defaultdict(list)
+        for entry in sorted(self.entries, key=lambda entry: (entry.at, entry.id)):
+            grouped[entry.problem].append(entry)
+        found = (Matter(entries, self.pulls.get(problem)) for problem, entries in grouped.items())
+        return sorted(found, key=lambda matter: (len(matter.id), matter.name))
+
+    def labels(self) -> dict[str, str]:
+        """What to call each problem's proposal: its id, unless another has that too."""
+        matters = self.matters()
+        uses = Counter(matter.id for matter in matters)
+        return {m.problem: m.id if uses[m.id] == 1 else m.name for m in matters}
+
+    def clashes(self) -> list[str]:
+        sharing = defaultdict(list)
+        for matter in self.matters():
+            sharing[matter.id].append(matter.name)
+        return [
+            f"{id} was given to {len(names)} proposals in different clones: "
+            f"they are now {' and '.join(names)}"
+            for id, names in sharing.items()
+            if names[1:]
+        ]
+
+    def find(self, typed: str) -> Matter:
+        """By its id, its name, or the id that another clone gave it."""
+        wanted, matters = typed.strip().upper(), self.matters()
+        found = [m for m in matters if wanted in (m.id, m.name.upper())]
+        found = found or [m for m in matters if any(e.id == wanted for e in m.entries)]
+        if len(found) > 1:
+            raise InputError(
+                f"{wanted} was given to {len(found)} proposals in different clones",
+                f"name one: {' or '.join(matter.name for matter in found)}",
+            )
+        if not found:
+            hint = nearest(wanted, self.labels().values()) if matters else "`wfm learn` raises them"
+            raise InputError(f'no proposal is "{typed}"', hint)
+        return found[0]
+
+    def id_for(self, problem: str, year: int) -> str:
+        """The one that the problem has somewhere, or else the first after all that are in use."""
+        given = self.elsewhere | {each: pull.id for each, pull in self.pulls.items()}
+        if problem in given:
+            return given[problem]
+        return _next([*given.values(), *(entry.id for entry in self.entries)], year)
+
+    def public_id(self, matter: Matter) -> str:
+        """For its pull request. It gives way to a proposal whose id others have seen already."""
+        shown = {pull.problem: pull.id for pull in self.pulls.values()}
+        shown |= {each.problem: each.id for each in self.matters() if each.is_decided}
+        if matter.problem in shown or matter.id not in shown.values():
+            return matter.id
+        ids = [*shown.values(), *self.elsewhere.values(), *(entry.id for entry in self.entries)]
+        return _next(ids, int(matter.id[3:7]))
+
+    def revert_of(self, matter: Matter) -> Matter | None:
+        key = revert_key(matter)
+        reverts = (each for each in self.matters() if isinstance(each.case.change, Revert))
+        return next((each for each in reverts if each.case.key == key), None)
+
+
+def revert_key(matter: Matter) -> str:
+    return f"revert/{matter.problem}"
+
+
+def _next(ids: Iterable[str], year: int) -> str:
+    numbers = [int(id[8:]) for id in ids if id.startswith(f"WA-{year}-")]
+    return f"WA-{year}-{max(numbers, default=0) + 1:03}"
