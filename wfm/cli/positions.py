@@ -1,16 +1,18 @@
 """Prints where a run stands, and the options that the commands for runs share."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import click
 
 from wfm.cli.options import Command
 from wfm.cli.text import print_json, quoted_output, safe, say, styled
+from wfm.store.standings import ENDINGS
 
 if TYPE_CHECKING:
     from wfm.engine.position import Position
+    from wfm.learning.suggestions import Suggestion
 
 _COLOURS = {"completed": "green", "failed": "red", "waiting": "yellow", "paused": "yellow"}
 _MARKS = {"passed": "+", "skipped": "-", "pending": " "}
@@ -46,12 +48,30 @@ def progress(message: str) -> None:
     say(styled(message, dim=True), err=True)
 
 
-def show(position: "Position", as_json: bool, *, brief: bool = False) -> int:
-    """`brief` lists the phases in place of the prompt."""
+def show(position: "Position", as_json: bool) -> int:
+    """For a command that has worked on the run."""
+    if position.status in ENDINGS:
+        from wfm.learning.aftermath import follow_up
+
+        follow_up(position)
     if as_json:
         print_json(dataclasses.asdict(position))
     else:
-        say("\n".join(_lines(position, brief)))
+        say("\n".join(_lines(position, brief=False)))
+    return position.exit_code
+
+
+def show_status(position: "Position", suggestions: Sequence["Suggestion"], as_json: bool) -> int:
+    """With the phases in place of the prompt."""
+    if as_json:
+        listed = list(map(dataclasses.asdict, suggestions))
+        print_json(dataclasses.asdict(position) | {"suggestions": listed})
+        return position.exit_code
+    say("\n".join(_lines(position, brief=True)))
+    if news := [each for each in suggestions if each.command not in position.choices]:
+        say("\nWorth running:")
+        for each in news:
+            say(f"  {styled(each.command, bold=True)}\n    {safe(each.why)}")
     return position.exit_code
 
 

@@ -16,8 +16,10 @@ from wfm.cli.positions import (
     run_option,
     set_option,
     show,
+    show_status,
 )
 from wfm.cli.text import is_interactive, print_json, safe, say
+from wfm.store.standings import ENDINGS
 from wfm.wording import one_line
 
 
@@ -101,8 +103,13 @@ def resume(yes: bool, as_json: bool, **options: Any) -> int:
 @run_option
 @json_option
 def status(run: str | None, as_json: bool) -> int:
-    """Show where a run stands. It changes nothing."""
-    return show(wfm.status(run=run), as_json, brief=True)
+    """Show where a run stands, and if none is open, what is worth running. It changes nothing."""
+    now = wfm.status(run=run)
+    if run or (now.run and now.status not in ENDINGS):
+        return show_status(now, [], as_json)
+    from wfm.learning.suggestions import suggest
+
+    return show_status(now, suggest(), as_json)
 
 
 @click.command()

@@ -4,20 +4,23 @@ import hashlib
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
-from wfm.engine import metrics
+from wfm.engine import handoffs, metrics
 from wfm.engine.fold import seconds_between
 from wfm.engine.ledger import GAP_STATES
 from wfm.engine.state import State
 from wfm.store.runs import Event
 from wfm.wording import one_line
+from wfm.workflows.model import Expectations
 
 BREAK_SECONDS = 30 * 60
 """Where an agent leads, wfm cannot tell work from a break. A longer silence counts as a break."""
 _WIDTH = 200
 _MAX_LISTED = 50
+_MAX_SEEN = 200
 
 
 class Fact(BaseModel):
@@ -129,7 +132,8 @@ class RunDigest(Fact):
     working_seconds: float = 0
     """Less waiting for a person, and less breaks."""
     rounds: int = 1
-    expected_rounds: int = 1
+    expected_rounds: int | None = None
+    """`None` if the workflow states no expectations."""
     expected_minutes: float | None = None
     tokens: int = 0
     cost: float | None = None
@@ -146,18 +150,26 @@ class RunDigest(Fact):
     weights: tuple[float, ...] = ()
     """Of the open gaps, after each round."""
     ran_out_at: str | None = None
-    """The last phase of a loop whose rounds were used up before its goal was met."""
+    """The last phase of a loop that reached its limit before its goal was met."""
+    loop_start: str | None = None
+    """The first phase of that loop."""
     verdicts: int = 0
     objections: int = 0
     """Those verdicts that did not accept."""
+    objected_to: str | None = None
+    """The phase whose work drew the first objection."""
+    reasons: tuple[str, ...] = ()
+    """Of the first few objections."""
     findings: int = 0
     fixable: int = 0
     """Those findings that come with a fix."""
     files_changed: int = 0
     artifacts: int = 0
     """How many gates ask for files, in phases that were reached."""
-    unreported: tuple[str, ...] = ()
-    """What the workflow promises under `report`, and the run has no value for."""
+    withheld: tuple[str, ...] = ()
+    """The fields that it was to hand to a following workflow, and had no value for."""
+    saw: dict[str, str] = Field(default_factory=dict)
+    """For an analysis, the blob of each file that differed from `base` when it ended."""
 
     def phase(self, id: str | None) -> PhaseDigest | None:
         return next((phase for phase in self.phases if phase.id == id), None)
@@ -171,8 +183,13 @@ class RunDigest(Fact):
 def digest(state: State, events: Sequence[Event]) -> RunDigest:
     measured, workflow, ending = metrics.measure(state, events), state.workflow, state.ending or {}
     rounds = [*state.rounds, state.round_so_far(state.ledger)] if state.ledger.gaps else []
-    went_on = {e.data["phase"]: e.data.get("exhausted") for e in events if e.kind == "went_on"}
+    ran_out_at, loop_start = _spent_loop(events)
     reached = [phase for phase in workflow.phases if state.phases[phase.id].visits]
+    offered = handoffs.offered(state) if measured.outcome == "completed" else []
+    objections = list(_objections(events))
+    saw = (
+        state.trees[state.tree].files.items() if state.tree and workflow.kind == "analysis" else ()
+    )
     return RunDigest(
         run=state.id,
         workflow=workflow.name,
@@ -193,7 +210,7 @@ def digest(state: State, events: Sequence[Event]) -> RunDigest:
         seconds=measured.seconds,
         working_seconds=round(max(state.worked - _breaks(state, events), 0), 1),
         rounds=measured.rounds,
-        expected_rounds=workflow.expects.rounds,
+        expected_rounds=_expected_rounds(state),
         expected_minutes=workflow.expects.minutes,
         tokens=state.tokens["total"],
         cost=state.usage.get("cost"),
@@ -203,17 +220,43 @@ def digest(state: State, events: Sequence[Event]) -> RunDigest:
         questions=tuple(_questions(state, events)[:_MAX_LISTED]),
         backtracks=tuple(itertools.islice(_backtracks(events), _MAX_LISTED)),
         signals=tuple(dict.fromkeys(measured.signals)),
+        handoffs=tuple(_handoffs(state)),
         gaps=tuple(_gaps(state, events)),
         weights=tuple(each.weight for each in rounds),
-        ran_out_at=next((phase for phase, ran_out in went_on.items() if ran_out), None),
+        ran_out_at=ran_out_at,
+        loop_start=loop_start,
         verdicts=len(measured.verdicts),
         objections=sum(verdict["verdict"] != "accept" for verdict in measured.verdicts),
+        objected_to=objections[0][0] if objections else None,
+        reasons=tuple(reason for _, reason in objections[:3]),
         findings=len(state.ledger.standing),
         fixable=sum("suggested_fix" in finding for finding in state.ledger.standing),
         files_changed=len(measured.files_modified),
         artifacts=sum(bool(g.file and not g.into) for phase in reached for g in phase.gates),
-        unreported=tuple(name for name in workflow.report if name not in measured.results),
+        withheld=tuple(name for each in offered for name in each.missing),
+        saw={path: entry.partition(":")[2] for path, entry in itertools.islice(saw, _MAX_SEEN)},
     )
+
+
+def _expected_rounds(state: State) -> int | None:
+    """A loop with no goal to meet repeats as often as it was told to, which is no surprise."""
+    workflow = state.workflow
+    fixed = (phase for phase in workflow.phases if phase.rounds and not phase.rounds.until)
+    planned = 1 + sum(state.jumps[f"{phase.id}/rounds"] for phase in fixed)
+    return None if workflow.expects == Expectations() else max(workflow.expects.rounds, planned)
+
+
+def _spent_loop(events: Sequence[Event]) -> tuple[str | None, str | None]:
+    """One that never came round was allowed a single pass, and was not meant to converge."""
+    starts: dict[str, str] = {}
+    is_spent: dict[str, bool] = {}
+    for event in events:
+        if event.kind == "jumped" and not event.data.get("person"):
+            starts[event.data["phase"]] = event.data["to"]
+        elif event.kind in ("went_on", "ended") and (phase := event.data.get("phase")):
+            at_limit = event.data.get("exhausted") or event.data.get("by_rule")
+            is_spent[phase] = bool(at_limit)
+    return next(((id, start) for id, start in starts.items() if is_spent.get(id)), (None, None))
 
 
 def _breaks(state: State, events: Sequence[Event]) -> float:
@@ -301,6 +344,26 @@ def _backtracks(events: Sequence[Event]) -> Iterator[Backtrack]:
     for data in (e.data for e in events if e.kind == "jumped" and e.data["kind"] != "round"):
         why = one_line(data["why"], _WIDTH)
         yield Backtrack(phase=data["phase"], to=data["to"], kind=data["kind"], why=why)
+
+
+def _handoffs(state: State) -> Iterator[Handoff]:
+    """Only a run that completes is measured, but one that fails has lacked fields too."""
+    uses = {use.source_run: use for use in handoffs.measured(state)}
+    for given in state.pin.relay.received:
+        unmeasured = given.model_dump(include={"source", "source_run", "missing"})
+        yield Handoff(**asdict(use) if (use := uses.get(given.source_run)) else unmeasured)
+
+
+def _objections(events: Sequence[Event]) -> Iterator[tuple[str | None, str]]:
+    """Each with the phase that had last put something forward."""
+    author = None
+    for data in (event.data for event in events if event.kind == "submitted"):
+        answer = data["answer"] or {}
+        for verdict in answer.get("verdicts", ()):
+            if verdict["verdict"] != "accept":
+                yield author, one_line(verdict["reason"], _WIDTH)
+        if "verdicts" not in answer and (answer.get("findings") or answer.get("gaps")):
+            author = data["phase"]
 
 
 def _gaps(state: State, events: Sequence[Event]) -> Iterator[Gap]:

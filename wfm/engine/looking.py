@@ -14,7 +14,7 @@ def status(*, run: str | None = None, cwd: Cwd = ".") -> Position:
     """Where a run stands: by default the newest open one, or else the last."""
     checkout = Checkout.discover(cwd)
     open_runs = homes.open_runs(checkout)
-    latest = open_runs or [s for s in homes.all_runs(checkout) if not s.parent]
+    latest = open_runs or ([] if run else homes.latest(checkout))
     if not (run or latest):
         return Position(None, None, None, message="No run yet.", choices=["wfm workflows"])
     now = position_of(checkout, find(checkout, run or latest[0].run))

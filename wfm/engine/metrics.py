@@ -14,6 +14,9 @@ from wfm.errors import InputError
 from wfm.store.record import Record
 from wfm.store.runs import Event
 
+_BEGINS_WORK = ("opened", "passed", "cleared", "refused", "approved", "asked", "answered")
+_ENDS_WORK = ("passed", "cleared", "refused", "asked", "skipped", "ended")
+
 
 class PhaseMetrics(BaseModel):
     id: str
@@ -118,11 +121,13 @@ def _phases(state: State, events: Sequence[Event]) -> list[PhaseMetrics]:
     }
     since: dict[str, Event] = {}
     for event in events:
+        if event.kind == "resumed":
+            since = dict.fromkeys(since, event)
         if not (phase := phases.get(event.data.get("phase") or "")):
             continue
-        if phase.id in since and event.kind in ("passed", "cleared", "refused", "skipped", "ended"):
+        if phase.id in since and event.kind in _ENDS_WORK:
             phase.seconds = round(phase.seconds + seconds_between(since[phase.id], event), 1)
-        if event.kind in ("opened", "passed", "cleared", "refused", "approved"):
+        if event.kind in _BEGINS_WORK:
             since[phase.id] = event
         if event.kind == "refused":
             gates = Counter(refusal["gate"] for refusal in event.data["refusals"])

@@ -5,9 +5,17 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from wfm.engine import retrospective
+from wfm.engine.digest import RunDigest, digest
 from wfm.engine.metrics import ExecutionMetrics
 from wfm.engine.run import Run
 from wfm.wording import count, one_line, some
+
+_FATES = {
+    "HIGH": "proposed at once",
+    "MEDIUM": "proposed once three runs show it",
+    "LOW": "only logged",
+}
 
 
 def lines(run: Run, measured: ExecutionMetrics) -> Iterator[str]:
@@ -44,6 +52,21 @@ def lines(run: Run, measured: ExecutionMetrics) -> Iterator[str]:
         if value not in ("", []) and name.isidentifier()
     ]
     yield from _table("Answers", ["Phase", "Field", "Value"], rows)
+    yield from _retrospective(digest(state, run.events))
+
+
+def _retrospective(run: RunDigest) -> Iterator[str]:
+    rows = list(map(list, retrospective.measures(run)))
+    columns = ["Dimension", "Measure", "Value", "Benchmark", "Status"]
+    yield from _table("Retrospective", columns, rows)
+    remarks = retrospective.review(run)
+    for remark in remarks:
+        yield f"### {remark.dimension}: {_text(remark.issue)}\n"
+        yield f"- Evidence: {_text(remark.evidence)}"
+        yield f"- Suggested action: {_text(remark.action)}"
+        yield f"- Confidence: {remark.confidence}, so it is {_FATES[remark.confidence]}\n"
+    if not remarks:
+        yield "The review found nothing to change.\n"
 
 
 def _table(title: str, columns: list[str], rows: list[list[Any]]) -> Iterator[str]:

@@ -20,7 +20,7 @@ from wfm.store import places
 from wfm.store.files import write_atomically
 from wfm.store.runs import read_events
 
-_REVISION = 1
+_REVISION = 2
 """Raise it when a digest gains a field, or is worked out differently."""
 _BATCH = 200
 

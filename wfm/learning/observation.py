@@ -2,11 +2,11 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Literal
 
+from wfm.engine.retrospective import Confidence as Confidence
 from wfm.learning.proposals.changes import Change
 
-Confidence = Literal["HIGH", "MEDIUM", "LOW"]
+CONFIDENCES: tuple[Confidence, ...] = ("HIGH", "MEDIUM", "LOW")
 OCCURRENCES = 3
 """How many it takes before what is only suggestive is proposed."""
 

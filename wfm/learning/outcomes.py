@@ -29,6 +29,8 @@ class Tally(Fact):
     """Those resolved by the fix that came with them, and not by an agent's."""
     modified: int = 0
     """Those resolved after a person or an agent had changed their fix."""
+    replaced: int = 0
+    """Those resolved by an agent's fix, although they came with one."""
     reasons: tuple[str, ...] = ()
     """Why some failed."""
 
@@ -76,6 +78,7 @@ def _tally(source: str, category: str, outcomes: list[FindingOutcome]) -> Tally:
         category=one_line(category, 64),
         as_suggested=sum(o.suggested_fix_used for o in outcomes),
         modified=sum(o.succeeded and o.fix_modified for o in outcomes),
+        replaced=sum(o.succeeded and o.fix_modified and not o.suggested_fix_used for o in outcomes),
         reasons=tuple(reasons)[:_MAX_REASONS],
         **{status.value: sum(o.status is status for o in outcomes) for status in Status},
     )

@@ -8,13 +8,22 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult
 
 from wfm.errors import WfmError
+from wfm.learning.aftermath import follow_up
+from wfm.learning.suggestions import suggest
 from wfm.mcp import results
 from wfm.mcp.results import Document
+from wfm.store.standings import ENDINGS
+
+if TYPE_CHECKING:
+    from wfm.mcp.server import Server
 
 Work = Callable[[Callable[[str], None]], Document]
 """It is given a function to tell its progress to."""
@@ -32,7 +41,8 @@ async def carry_out(context: Context, work: Work) -> CallToolResult:
     """
     outcome = concurrent.futures.Future[CallToolResult]()
     news = collections.deque[str]()
-    thread = threading.Thread(target=lambda: outcome.set_result(_result(work, news.append)))
+    cwd = cast("Server", context.mcp_server).cwd
+    thread = threading.Thread(target=lambda: outcome.set_result(_result(work, news.append, cwd)))
     thread.daemon = True
     thread.start()
     waiting, steps = asyncio.wrap_future(outcome), itertools.count(1)
@@ -47,9 +57,9 @@ async def carry_out(context: Context, work: Work) -> CallToolResult:
     return waiting.result()
 
 
-def _result(work: Work, progress: Callable[[str], None]) -> CallToolResult:
+def _result(work: Work, progress: Callable[[str], None], cwd: Path) -> CallToolResult:
     try:
-        return results.success(work(progress))
+        return results.success(_with_lessons(work(progress), cwd))
     except WfmError as error:
         return results.failure(error)
     except OSError as error:
@@ -59,3 +69,15 @@ def _result(work: Work, progress: Callable[[str], None]) -> CallToolResult:
         message = f"a bug in wfm: {type(error).__name__}: {error}"
         hint = "please report it with the traceback in the host's log of this server"
         return results.failure(WfmError(message, hint), _BUG)
+
+
+def _with_lessons(document: Document, cwd: Path) -> Document:
+    if not isinstance(document, results.Step):
+        return document
+    now = document.position
+    if document.only_looked and (now.status in ENDINGS or not now.run):
+        document["suggestions"] = list(map(asdict, suggest(cwd=cwd)))
+    elif now.status in ENDINGS:
+        follow_up(now, cwd)
+        document["notices"] = now.notices
+    return document

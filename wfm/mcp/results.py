@@ -21,10 +21,20 @@ _WHOLE = {"context", "prompt", "message", "phases", "open_phases", "commands", "
 _PRESSING = ("failed", "manual", "stale")
 
 
+class Step(Document):
+    """A run's position, to which there is more to add once the run has ended."""
+
+    position: Position
+    only_looked: bool
+
+
 def of_position(now: Position, *, brief: bool = False) -> Document:
+    """`brief` is for a call that only looks."""
     # After a refusal the agent has the guide already.
     is_known = brief or (now.exit_code == 1 and now.refusals)
-    return dataclasses.asdict(now) | ({"prompt": None} if is_known else {})
+    step = Step(dataclasses.asdict(now) | ({"prompt": None} if is_known else {}))
+    step.position, step.only_looked = now, brief
+    return step
 
 
 def of_report(report: Report) -> Document:

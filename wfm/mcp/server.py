@@ -27,7 +27,7 @@ class Server(MCPServer[Any]):
         super().__init__(
             "wfm", instructions=_INSTRUCTIONS, version=wfm.__version__, log_level="WARNING"
         )
-        self._cwd = cwd
+        self.cwd = cwd
         for name, hints in HINTS.items():
             method = getattr(Tools(cwd), name)
             self.add_tool(method, description=" ".join(method.__doc__.split()), annotations=hints)
@@ -55,7 +55,7 @@ class Server(MCPServer[Any]):
             return results.failure(InputError(some(list(problems), 5), hint))
 
     async def list_resources(self) -> list[Resource]:
-        return await asyncio.to_thread(resources.listed, self._cwd)
+        return await asyncio.to_thread(resources.listed, self.cwd)
 
     async def list_resource_templates(self) -> list[ResourceTemplate]:
         return [resources.TEMPLATE]
@@ -63,5 +63,5 @@ class Server(MCPServer[Any]):
     async def read_resource(
         self, uri: AnyUrl | str, context: Context[Any, Any] | None = None
     ) -> list[ReadResourceContents]:
-        text = await asyncio.to_thread(resources.read, self._cwd, str(uri))
+        text = await asyncio.to_thread(resources.read, self.cwd, str(uri))
         return [ReadResourceContents(text, resources.MARKDOWN)]

@@ -82,6 +82,11 @@ def all_runs(checkout: Checkout) -> list[Standing]:
     return _gathered(checkout, standings.all_runs)
 
 
+def latest(checkout: Checkout) -> list[Standing]:
+    """The first is the newest run that no other started."""
+    return _gathered(checkout, standings.latest)
+
+
 def _gathered(checkout: Checkout, read: Callable[[Path], list[Standing]]) -> list[Standing]:
     runs = {standing.run: standing for standing in read(checkout.root)}
     for home in led(checkout):

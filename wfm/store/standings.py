@@ -1,6 +1,7 @@
 """Where each run stands, read without folding its log: a briefing and a hook cannot wait."""
 
 import contextlib
+import itertools
 import json
 import os
 import re
@@ -14,6 +15,7 @@ from wfm.layout import SESSIONS_PATH
 FINDINGS_FILE = "actionable_findings.json"
 STATUS_FILE = "status.md"
 """Written last, so a run that has it is over."""
+ENDINGS = ("completed", "failed", "aborted")
 
 _MARKED = re.compile(rb'"kind": "(?:began|stands)"')
 
@@ -31,7 +33,7 @@ class Standing:
 
     @property
     def is_over(self) -> bool:
-        return self.status in ("completed", "failed", "aborted")
+        return self.status in ENDINGS
 
     @property
     def next_command(self) -> str:
@@ -45,6 +47,15 @@ class Standing:
 def all_runs(root: Path) -> list[Standing]:
     """Newest first."""
     return _newest_first(_folders(root))
+
+
+def latest(root: Path) -> list[Standing]:
+    """Those of the last day on which one began, newest first, less those that another started."""
+    folders = sorted(_folders(root), key=_day, reverse=True)
+    for _, same_day in itertools.groupby(folders, _day):
+        if found := [standing for standing in _newest_first(same_day) if not standing.parent]:
+            return found
+    return []
 
 
 def open_runs(root: Path) -> list[Standing]:
@@ -82,6 +93,10 @@ def _folders(root: Path) -> Iterator[str]:
         for workflow in os.scandir(root / SESSIONS_PATH):
             runs = os.scandir(workflow) if workflow.is_dir(follow_symlinks=False) else ()
             yield from (run.path for run in runs if run.is_dir(follow_symlinks=False))
+
+
+def _day(folder: str) -> str:
+    return folder.rpartition("/")[2].partition("_")[0]
 
 
 def _newest_first(folders: Iterator[str]) -> list[Standing]:

@@ -1,0 +1,176 @@
+"""`wfm learn` and `wfm patterns`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any, Literal
+
+import click
+
+from wfm.cli.options import flag, json_option, text_option
+from wfm.cli.text import print_json, safe, say, styled
+from wfm.wording import count, one_line
+
+if TYPE_CHECKING:
+    from wfm.learning.lessons import Learned
+    from wfm.learning.patterns import Pattern, Survey
+
+_COLOURS = {"HIGH": "red", "MEDIUM": "yellow"}
+_CITED = 3
+
+_why_option = text_option("--why", help="The reason, for the record.")
+
+
+@click.command()
+@json_option
+def learn(as_json: bool) -> None:
+    """Find patterns in the finished runs, and propose amendments to workflows.
+
+    It needs no model, and changes no workflow: only `wfm proposals approve` does.
+    """
+    from wfm.learning import lessons
+
+    learned = lessons.learn()
+    found = learned.survey
+    if as_json:
+        print_json(_document(learned))
+        return
+    _warn(found)
+    runs = len(found.history.began)
+    shown = [p for p in found.patterns if p.status != "dismissed" and p.seen.confidence != "LOW"]
+    if not (runs or shown):
+        say("No run has finished yet, so there is nothing to learn from.")
+        return
+    say(
+        f"{count(runs, 'finished run')}: {count(len(shown), 'pattern') if shown else 'no pattern'}."
+    )
+    _list(found, shown)
+    _announce(learned)
+
+
+@click.group(invoke_without_command=True)
+@flag("--all", "everything", help="Also list those of LOW confidence, which are only logged.")
+@json_option
+@click.pass_context
+def patterns(context: click.Context, everything: bool, as_json: bool) -> None:
+    """List the patterns in the finished runs: confirmed, observed and dismissed.
+
+    `wfm explain ID` shows all the evidence for one.
+    """
+    if context.invoked_subcommand:
+        return
+    from wfm.learning.patterns import STATUSES
+    from wfm.learning.patterns import patterns as surveyed
+
+    found = surveyed()
+    if as_json:
+        from wfm.learning.lessons import Learned, proposals_of
+
+        print_json(_document(Learned(found, proposals_of(found))))
+        return
+    _warn(found)
+    shown = [p for p in found.patterns if everything or p.verdict or p.seen.confidence != "LOW"]
+    if not shown:
+        say(f"No pattern in {count(len(found.history.began), 'finished run')}.")
+    for status in STATUSES:
+        if listed := [pattern for pattern in shown if pattern.status == status]:
+            say(styled(f"{status.title()} ({len(listed)})", bold=True))
+            _list(found, listed)
+            say()
+    if hidden := len(found.patterns) - len(shown):
+        say(f"{hidden} of LOW confidence only logged; --all lists them.")
+
+
+@patterns.command()
+@click.argument("id")
+@_why_option
+@json_option
+def confirm(id: str, why: str, as_json: bool) -> None:
+    """Say that a pattern is real, so that it is proposed without waiting for more runs."""
+    _decide(id, "confirmed", why, as_json)
+
+
+@patterns.command()
+@click.argument("id")
+@_why_option
+@json_option
+def dismiss(id: str, why: str, as_json: bool) -> None:
+    """Say that a pattern is a false alarm, so that it is never proposed."""
+    _decide(id, "dismissed", why, as_json)
+
+
+def explain(id: str, as_json: bool) -> None:
+    from wfm.learning.patterns import patterns as surveyed
+
+    found = surveyed()
+    pattern = found.find(id)
+    text = "\n".join(_lines(found, pattern, len(pattern.seen.evidence)))
+    if as_json:
+        print_json({"text": click.unstyle(text), "patterns": [_pattern(found, pattern)]})
+    else:
+        say(text)
+
+
+def _decide(id: str, status: Literal["confirmed", "dismissed"], why: str, as_json: bool) -> None:
+    from wfm.learning.lessons import decide_pattern
+
+    learned = decide_pattern(id, status, why=why)
+    if as_json:
+        print_json(_document(learned))
+        return
+    pattern = learned.survey.find(id)
+    say(f"{pattern.seen.id} is {status}.")
+    proposal = learned.survey.proposal_of(pattern)
+    if status == "confirmed":
+        _announce(learned)
+    elif any(each.id == proposal and each.status == "pending" for each in learned.proposals):
+        say(f"Its proposal stands until `wfm proposals reject {proposal}`.")
+
+
+def _document(learned: "Learned") -> dict[str, Any]:
+    found = learned.survey
+    return {
+        "runs": len(found.history.began),
+        "patterns": [_pattern(found, pattern) for pattern in found.patterns],
+        "proposals": list(map(asdict, learned.proposals)),
+        "written": learned.written,
+        "warnings": found.warnings,
+    }
+
+
+def _pattern(found: "Survey", pattern: "Pattern") -> dict[str, Any]:
+    return pattern.document() | {"proposal": found.proposal_of(pattern)}
+
+
+def _warn(found: "Survey") -> None:
+    for warning in found.warnings:
+        say(f"{styled('warning:', 'yellow')} {safe(warning)}", err=True)
+
+
+def _list(found: "Survey", listed: Sequence["Pattern"]) -> None:
+    for pattern in listed:
+        say("\n".join(["", *_lines(found, pattern, _CITED)]))
+
+
+def _lines(found: "Survey", pattern: "Pattern", cited: int) -> Iterator[str]:
+    seen, where = pattern.seen, f" in {pattern.seen.workflow}" if pattern.seen.workflow else ""
+    level = styled(seen.confidence, _COLOURS.get(seen.confidence))
+    yield f"{styled(seen.id, bold=True)}  {safe(seen.kind + where)}  {level}"
+    yield safe(f"  {seen.description}")
+    if earlier := len(seen.evidence[:-cited]):
+        yield styled(f"    and {earlier} earlier: `wfm explain {seen.id}`", dim=True)
+    yield from (safe(f"    {e.run}  {one_line(e.shows, 240)}") for e in seen.evidence[-cited:])
+    if verdict := pattern.verdict:
+        yield safe(f"  {verdict.status} by {verdict.by}" + (verdict.why and f": {verdict.why}"))
+    if outlook := found.outlook(pattern):
+        yield safe(f"  {outlook}")
+
+
+def _announce(learned: "Learned") -> None:
+    pending = [each for each in learned.proposals if each.status == "pending"]
+    if pending:
+        say()
+    for each in pending:
+        mark = styled("new", "green") if each.is_new else "pending"
+        say(f"{styled(each.id, bold=True)}  {mark}  {safe(f'{each.workflow}: {each.title}')}")
+    if pending:
+        say(f"Next: `wfm explain {pending[0].id}`, then `wfm proposals approve|open|reject ID`.")

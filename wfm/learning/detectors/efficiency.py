@@ -1,0 +1,143 @@
+"""Time that runs need not take."""
+
+import itertools
+from collections.abc import Iterator
+from statistics import median
+
+from wfm.engine.digest import Check, RunDigest
+from wfm.engine.retrospective import duration
+from wfm.learning.detectors import dependence
+from wfm.learning.detectors.records import Records, by_run, confidence_of, key
+from wfm.learning.observation import OCCURRENCES, Evidence, Observation
+from wfm.learning.proposals.changes import DropCheck, MakeOptional, Parallelize
+from wfm.workflows.graph import Graph
+from wfm.workflows.model import Phase, Workflow
+
+WORTH_A_PHASE, WORTH_A_CHECK = 30, 5
+"""Seconds. A smaller saving does not pay for reading a proposal."""
+IDLE_RUNS = 5
+_MOSTLY = 0.6
+
+
+def parallelizable_phases(records: Records) -> Iterator[Observation]:
+    for name, runs in records.recent():
+        if len(runs) < OCCURRENCES or not (workflow := records.workflow(name)):
+            continue
+        taken = set[str]()
+        for first, second in itertools.pairwise(workflow.phases):
+            pairs = ((run.run, run.phase(first.id), run.phase(second.id)) for run in runs)
+            timed = {
+                run: (a.seconds, b.seconds)
+                for run, a, b in pairs
+                if a and b and a.status == b.status == "passed"
+            }
+            saved = median(map(min, timed.values())) if len(timed) >= OCCURRENCES else 0
+            if saved < WORTH_A_PHASE or first.id in taken:
+                continue
+            if _are_independent(workflow, first, second, runs):
+                taken.add(second.id)
+                evidence = tuple(
+                    Evidence(run, f"{duration(a)} and then {duration(b)}, and no file changed")
+                    for run, (a, b) in timed.items()
+                )
+                ids = (first.id, second.id)
+                yield Observation(
+                    key("parallel", name, *ids),
+                    "PARALLELIZABLE_PHASES",
+                    name,
+                    first.id,
+                    confidence_of(evidence),
+                    f"{second.id} waits for {first.id} and names nothing that it gives; "
+                    f"side by side they would save about {duration(saved)}",
+                    evidence,
+                    Parallelize(workflow=name, phases=ids, minutes_saved=round(saved / 60, 1)),
+                )
+
+
+def _are_independent(workflow: Workflow, a: Phase, b: Phase, runs: list[RunDigest]) -> bool:
+    """Only agents work side by side: wfm runs its commands one at a time."""
+    in_turn = Graph(workflow).needs[b.id] == [a.id] and not (a.parallel_group or b.parallel_group)
+    steers = b.then or b.rounds or b.release or b.confirm
+    writes = any((done := run.phase(b.id)) and done.edited for run in runs)
+    is_free = in_turn and a.doer == b.doer == "agent" and not (steers or writes)
+    return is_free and not dependence.needs(workflow, b, a, runs)
+
+
+def redundant_checks(records: Records) -> Iterator[Observation]:
+    """A run never repeats a check on one tree, so only another workflow's can be repeated."""
+    proofs: dict[tuple[str, str], RunDigest] = {}
+    for run in sorted(records.history.runs, key=lambda run: run.ended):
+        for check in (check for check in run.checks if check.passed):
+            proofs.setdefault((check.command, check.tree), run)
+
+    def prover(name: str, check: Check) -> RunDigest | None:
+        earlier = proofs.get((check.command, check.tree))
+        return earlier if earlier and check.passed and earlier.workflow != name else None
+
+    for name, runs in records.recent():
+        groups = by_run(runs, lambda run: (((c.phase, c.gate), c) for c in run.checks))
+        for (phase, number), hits in groups.items():
+            checks = [check for each in hits.values() for check in each]
+            took = median(check.seconds for check in checks)
+            # A gate that was the first to check even one tree has its use.
+            if len(hits) < OCCURRENCES or not all(prover(name, check) for check in checks):
+                continue
+            if took >= WORTH_A_CHECK and (template := _command(records, name, phase, number)):
+                provers = {run: prover(name, each[0]) for run, each in hits.items()}
+                yield Observation(
+                    key("redundant", name, phase, template),
+                    "REDUNDANT_CHECKS",
+                    name,
+                    phase,
+                    "MEDIUM",
+                    f"{phase} spends {duration(took)} on `{checks[-1].command}`, which another "
+                    "workflow had always passed on the same tree",
+                    tuple(
+                        Evidence(run, f"{by.workflow} {by.run} had passed it on that tree")
+                        for run, by in provers.items()
+                        if by
+                    ),
+                    DropCheck(workflow=name, phase=phase, gate="passes", subject=template),
+                )
+
+
+def _command(records: Records, name: str, id: str, number: int) -> str | None:
+    """Of a gate that only refuses. Other phases may read the verdict of one that has `into`."""
+    workflow = records.workflow(name)
+    phases = (phase for phase in workflow.phases if phase.id == id) if workflow else ()
+    gates = (gate for phase in phases for gate in phase.gates[number : number + 1])
+    return next((gate.passes for gate in gates if not gate.into), None)
+
+
+def shortcuts(records: Records) -> Iterator[Observation]:
+    for name, runs in records.recent():
+        done = [run for run in runs if run.outcome == "completed"]
+        for id, hits in by_run(done, lambda run: ((p.id, p) for p in run.phases)).items():
+            met = {run: p for run, (p,) in hits.items() if p.visits or p.skipped_by_person}
+            skipped = [run for run, phase in met.items() if phase.skipped_by_person]
+            if len(skipped) >= max(OCCURRENCES, _MOSTLY * len(met)):
+                what = f"people skipped {id} in {len(skipped)} of {len(met)} runs that completed"
+                evidence = tuple(Evidence(run, "completed without it") for run in skipped)
+            elif (
+                len(met) >= IDLE_RUNS
+                and not any(phase.contributed for phase in met.values())
+                and median(phase.seconds for phase in met.values()) >= WORTH_A_PHASE
+                and _only_reports(records, name, id)
+            ):
+                what = f"{id} has reported nothing and changed nothing in {len(met)} runs"
+                evidence = tuple(
+                    Evidence(run, f"{duration(p.seconds)}, for nothing") for run, p in met.items()
+                )
+            else:
+                continue
+            change = MakeOptional(workflow=name, phase=id)
+            kind = "SHORTCUT_OPPORTUNITIES"
+            yield Observation(
+                key("shortcut", name, id), kind, name, id, "MEDIUM", what, evidence, change
+            )
+
+
+def _only_reports(records: Records, name: str, id: str) -> bool:
+    """A phase with a check or an approval does its job even when it has nothing to say."""
+    phases = (phase for phase in records.agent_phases(name) if phase.id == id and phase.output)
+    return any(all(gate.unchanged for gate in phase.gates) for phase in phases)

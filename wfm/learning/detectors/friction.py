@@ -1,0 +1,234 @@
+"""Where runs get stuck: at a gate, on a question, by being given up, or by going back."""
+
+from collections.abc import Iterator
+
+from wfm.engine.digest import Asked, Backtrack, Refused, RunDigest
+from wfm.engine.retrospective import MANY_REFUSALS
+from wfm.learning.detectors import dependence
+from wfm.learning.detectors.records import (
+    Records,
+    by_run,
+    commonest,
+    confidence_of,
+    key,
+    reaching,
+    recurs,
+    words,
+)
+from wfm.learning.observation import OCCURRENCES, Evidence, Observation
+from wfm.learning.proposals.changes import (
+    AddCheckpoint,
+    Advise,
+    Change,
+    CheckEarlier,
+    Deprecate,
+    MovePhase,
+)
+from wfm.wording import count
+from wfm.workflows.graph import Graph
+from wfm.workflows.model import Workflow
+
+STUCK = 5
+"""So many refusals by one gate in a single run need no second run."""
+ABANDONED = 5
+_SWITCHED = "switched to "
+_BEFORE_SUBMITTING = {
+    "passes": "Run this phase's checks yourself, and submit only once they pass.",
+    "fails": "Run the new test before you submit, and see it fail for the reason that you expect.",
+    "file": "Before you submit, make sure that each file that this phase asks for exists.",
+    "coverage": "Measure the coverage yourself, and test the lines that it misses.",
+    "unchanged": "Before you submit, undo every edit to a file that this phase may not change.",
+    "protected": "Leave the protected files as they are. If one has to change, ask first.",
+    "output": "Hand in exactly the fields that are asked for, as one JSON object.",
+    "schema": "Check your answer against its schema before you submit it.",
+}
+
+
+def advice_on_gate(workflow: str, refusals: list[Refused]) -> Advise | None:
+    """No prompt mends a check that cannot run."""
+    phase, gate = refusals[0].phase, refusals[0].gate
+    # A malformed answer is on record as a fault too, but that one is the agent's doing.
+    if gate != "output" and all(refusal.is_fault for refusal in refusals):
+        return None
+    advice = _BEFORE_SUBMITTING.get(gate, "Check your work against this phase's gates first.")
+    quotes = commonest(refusal.message for refusal in refusals)
+    return Advise(workflow=workflow, phase=phase, advice=advice, quotes=quotes)
+
+
+def repeated_refusals(records: Records) -> Iterator[Observation]:
+    for name, runs in records.recent():
+        groups = by_run(runs, lambda run: (((r.phase, r.gate), r) for r in run.refusals))
+        for (phase, gate), hits in groups.items():
+            times = {run: sum(r.times for r in refusals) for run, refusals in hits.items()}
+            stubborn = sum(n >= MANY_REFUSALS for n in times.values())
+            is_plain = stubborn > 1 or max(times.values()) >= STUCK
+            among = reaching(runs, phase)
+            if not (is_plain or recurs(hits, among)):
+                continue
+            evidence = tuple(
+                Evidence(run, f"refused {count(times[run], 'time')}: {refusals[-1].message}")
+                for run, refusals in hits.items()
+            )
+            change = advice_on_gate(name, [refusal for each in hits.values() for refusal in each])
+            yield Observation(
+                key("refusals", name, phase, gate),
+                "REPEATED_REFUSALS",
+                name,
+                phase,
+                "HIGH" if is_plain else confidence_of(evidence),
+                f"the `{gate}` gate of {phase} refused {count(sum(times.values()), 'time')}, "
+                f"in {len(hits)} of {count(max(len(among), len(hits)), 'run')}",
+                evidence,
+                change,
+                "" if change else "the check itself cannot run: mend its command",
+            )
+
+
+def frequent_questions(records: Records) -> Iterator[Observation]:
+    for name, runs in records.recent():
+        groups = by_run(runs, lambda run: ((q.phase, q) for q in run.questions if not q.is_planned))
+        for phase, hits in groups.items():
+            if recurs(hits, among := reaching(runs, phase)):
+                evidence = tuple(Evidence(run, asked[0].question) for run, asked in hits.items())
+                yield Observation(
+                    key("questions", name, phase),
+                    "FREQUENT_USER_QUESTIONS",
+                    name,
+                    phase,
+                    confidence_of(evidence),
+                    f"{phase} had to ask a person in {len(hits)} of {len(among)} runs",
+                    evidence,
+                    _settle(name, phase, [asked[0] for asked in hits.values()]),
+                )
+
+
+def _settle(name: str, phase: str, asked: list[Asked]) -> Change:
+    """One answer belongs in the prompt. A question whose answer varies is asked beforehand."""
+    topics = [set(words(each.question)) for each in asked]
+    likes = (
+        [each for each, other in zip(asked, topics, strict=True) if _overlap(topic, other)]
+        for topic in topics
+    )
+    same = max(likes, key=len)
+    if len(same) < OCCURRENCES:
+        advice = "Look for the answer in the request, the code and the docs before you ask."
+        quotes = commonest(each.question for each in asked)
+    elif len({(each.answer or "").lower().strip(" .!") for each in same}) == 1 and same[0].answer:
+        advice = "This has been asked before, and always answered alike. Take it as settled."
+        quotes = (f"{same[0].question} Answer: {same[0].answer}",)
+    else:
+        return AddCheckpoint(workflow=name, before=phase, question=same[0].question, aim="minutes")
+    return Advise(workflow=name, phase=phase, advice=advice, quotes=quotes, aim="questions")
+
+
+def _overlap(these: set[str], those: set[str]) -> bool:
+    return 2 * len(these & those) >= len(these | those)
+
+
+def abort_points(records: Records) -> Iterator[Observation]:
+    for name, runs in records.recent():
+        given_up = [run for run in runs if _was_given_up(run)]
+        if found := _abandoned(name, runs):
+            yield found
+            continue
+        for phase, hits in by_run(given_up, lambda run: [(run.stopped_at, run)]).items():
+            if phase and recurs(hits, among := reaching(runs, phase)):
+                evidence = tuple(_abort(run) for (run,) in hits.values())
+                question = f"Runs are often given up at {phase}. What should this one leave out?"
+                yield Observation(
+                    key("aborts", name, phase),
+                    "ABORT_POINTS",
+                    name,
+                    phase,
+                    "MEDIUM",
+                    f"people gave up at {phase} in {len(hits)} of {len(among)} runs",
+                    evidence,
+                    AddCheckpoint(workflow=name, before=phase, question=question),
+                )
+
+
+def _was_given_up(run: RunDigest) -> bool:
+    """Giving up before a gate that will not pass is evidence about that gate."""
+    is_refused = any(refusal.is_final for refusal in run.refusals)
+    return run.outcome == "aborted" and run.stopped_by_person and not is_refused
+
+
+def _abort(run: RunDigest) -> Evidence:
+    return Evidence(run.run, f"aborted at {run.stopped_at}: {run.reason}")
+
+
+def _abandoned(name: str, runs: list[RunDigest]) -> Observation | None:
+    """People leave it for another workflow, or leave it with no one phase to blame."""
+    streak: list[RunDigest] = []
+    for run in runs:
+        streak = [*streak, run] if _was_given_up(run) else []
+    switches = [run.reason for run in streak if run.reason.startswith(_SWITCHED)]
+    places = [run.stopped_at for run in streak]
+    if len(switches) >= OCCURRENCES:
+        why = f"people switch to {commonest(switches)[0].removeprefix(_SWITCHED)} instead"
+    elif len(streak) >= ABANDONED and max(map(places.count, places)) < OCCURRENCES:
+        why = "people give it up, at no phase in particular"
+    else:
+        return None
+    return Observation(
+        key("abandoned", name),
+        "ABORT_POINTS",
+        name,
+        None,
+        "MEDIUM",
+        f"none of its last {len(streak)} runs was finished: {why}",
+        tuple(map(_abort, streak)),
+        Deprecate(workflow=name, why=why),
+    )
+
+
+def backtrack_triggers(records: Records) -> Iterator[Observation]:
+    for name, runs in records.recent():
+        for phase, hits in by_run(runs, lambda r: ((b.phase, b) for b in r.backtracks)).items():
+            if not recurs(hits, among := reaching(runs, phase)):
+                continue
+            evidence = tuple(
+                Evidence(run, f"back to {backs[0].to} {count(len(backs), 'time')}: {backs[0].why}")
+                for run, backs in hits.items()
+            )
+            backs = [back for each in hits.values() for back in each]
+            workflow = records.workflow(name)
+            yield Observation(
+                key("backtracks", name, phase),
+                "BACKTRACK_TRIGGERS",
+                name,
+                phase,
+                confidence_of(evidence),
+                f"work was sent back at {phase} in {len(hits)} of {len(among)} runs",
+                evidence,
+                forestall(workflow, backs, among) if workflow else None,
+            )
+
+
+def forestall(workflow: Workflow, backs: list[Backtrack], runs: list[RunDigest]) -> Change | None:
+    """The cheapest way to meet the objection sooner."""
+    name, graph = workflow.name, Graph(workflow)
+    targets = graph.members(commonest(back.to for back in backs)[0])
+    if not (targets and backs[0].phase in graph.needs):
+        return None
+    phase, target = workflow.phase(backs[0].phase), workflow.phase(targets[-1])
+    loop = graph.loop(phase.id, target.id)
+    redone = [workflow.phase(id) for id in loop if id not in (phase.id, *targets)]
+    by_people = 2 * sum(back.kind != "sent back" for back in backs) > len(backs)
+    if redone and by_people:
+        return AddCheckpoint(workflow=name, before=redone[0].id, aim="minutes")
+    if redone and not any(dependence.needs(workflow, phase, other, runs) for other in redone):
+        return MovePhase(workflow=name, phase=phase.id, before=redone[0].id, aim="minutes")
+    stated = {gate.passes for gate in target.gates}
+    late = [gate.passes for gate in phase.gates if gate.passes and gate.passes not in stated]
+    if late and target.doer == "agent" and not by_people:
+        return CheckEarlier(
+            workflow=name, phase=phase.id, gate="passes", subject=late[0], earlier=target.id
+        )
+    return Advise(
+        workflow=name,
+        phase=target.id,
+        advice=f"This work is often sent back at {phase.id}. Meet these objections beforehand.",
+        quotes=commonest(back.why for back in backs),
+        aim="backtracks",
+    )

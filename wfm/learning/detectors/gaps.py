@@ -1,0 +1,129 @@
+"""What workflows lack: a checklist, a workflow for some requests, or a handoff that fits."""
+
+import re
+from collections.abc import Iterator
+
+from wfm.engine.digest import Gap, RunDigest
+from wfm.learning.detectors.records import (
+    Records,
+    by_run,
+    commonest,
+    confidence_of,
+    key,
+    recurs,
+    words,
+)
+from wfm.learning.observation import OCCURRENCES, Evidence, Observation
+from wfm.learning.proposals.changes import Advise, Change, ChangeHandoff, NewWorkflow
+from wfm.store.requests import Unrouted
+from wfm.wording import count, one_line, some
+
+USED = 0.5
+_QUESTION = re.compile(r"(?i)\s*(?:what|when|where|which|who|why|how)\b")
+
+
+def recurring_gaps(records: Records) -> Iterator[Observation]:
+    for name, runs in records.recent():
+        for category, hits in by_run(runs, _by_category).items():
+            if not recurs(hits, runs):
+                continue
+            gaps = [gap for each in hits.values() for gap in each]
+            evidence = tuple(
+                Evidence(run, some([gap.title for gap in each], 3)) for run, each in hits.items()
+            )
+            # Whoever writes can prevent them. If nobody does, they can be looked for sooner.
+            writers = (p.id for run in runs for p in run.phases if p.edited and p.doer == "agent")
+            phase = (*commonest(writers), gaps[0].phase)[0]
+            advice = f"Gaps about {category} keep turning up. Check for that kind in particular."
+            quotes = commonest(gap.title for gap in gaps)
+            yield Observation(
+                key("gaps", name, category),
+                "RECURRING_GAP_TYPES",
+                name,
+                phase,
+                confidence_of(evidence),
+                f"{count(len(gaps), 'gap')} about {category}, in {len(hits)} of {len(runs)} runs",
+                evidence,
+                Advise(workflow=name, phase=phase, advice=advice, quotes=quotes, aim="rounds"),
+            )
+
+
+def _by_category(run: RunDigest) -> Iterator[tuple[str, Gap]]:
+    """Polish is always to be had, so LOW gaps do not count."""
+    for gap in (gap for gap in run.gaps if gap.severity != "LOW"):
+        category = " ".join(words(gap.category)) or gap.category.lower()
+        if category not in ("", "general", "other"):
+            yield category, gap
+
+
+def missing_workflows(records: Records) -> Iterator[Observation]:
+    for topic, requests in _topics([u for u in records.unrouted if not _QUESTION.match(u.request)]):
+        shared = (w for w in words(requests[0].request) if _all_have(requests[:OCCURRENCES], w))
+        name = "_".join([word for word in shared if word.isascii()][:2])[:60]
+        texts = tuple(dict.fromkeys(one_line(each.request, 200) for each in requests))
+        evidence = tuple(Evidence(each.id, one_line(each.request, 200)) for each in requests)
+        yield Observation(
+            key("unrouted", topic),
+            "MISSING_WORKFLOW_COVERAGE",
+            None,
+            None,
+            confidence_of(evidence),
+            f'no workflow fitted {len(requests)} requests that say "{topic}"',
+            evidence,
+            NewWorkflow(workflow=name, requests=texts) if name else None,
+        )
+
+
+def _all_have(requests: list[Unrouted], word: str) -> bool:
+    return all(word in words(each.request) for each in requests)
+
+
+def _topics(requests: list[Unrouted]) -> Iterator[tuple[str, list[Unrouted]]]:
+    """The first word that enough requests share founds a topic, so later ones cannot rename it."""
+    topics: dict[str, list[Unrouted]] = {}
+    waiting: dict[str, dict[str, Unrouted]] = {}
+    for request in requests:
+        own = words(request.request)[:100]
+        if known := next((word for word in own if word in topics), None):
+            topics[known].append(request)
+            continue
+        for word in own:
+            waiting.setdefault(word, {})[request.id] = request
+        if founded := next((word for word in own if len(waiting[word]) >= OCCURRENCES), None):
+            topics[founded] = list(waiting[founded].values())
+            for member in topics[founded]:
+                for word in words(member.request)[:100]:
+                    del waiting[word][member.id]
+    return iter(topics.items())
+
+
+def unused_handoffs(records: Records) -> Iterator[Observation]:
+    """A field that is missing shows in a single run, and so is for its review."""
+    for name, runs in records.recent():
+        groups = by_run(runs, lambda run: ((h.source, h) for h in run.handoffs if h.given))
+        for source, hits in groups.items():
+            poor = {run: h for run, (h, *_) in hits.items() if h.used < USED * h.given}
+            if not recurs(poor, [run for run in runs if run.run in hits]):
+                continue
+            evidence = tuple(
+                Evidence(run, f"named {h.used} of the {count(h.given, 'item')} from {h.source_run}")
+                for run, h in poor.items()
+            )
+            never = set.intersection(*(set(each[0].unused) for each in hits.values()))
+            change: Change | None = None
+            if never:
+                change = ChangeHandoff(workflow=source, target=name, drop=tuple(sorted(never)))
+            elif phases := records.agent_phases(name):
+                advice = f"Work through all that {source} has handed over, and name each item."
+                change = Advise(workflow=name, phase=phases[0].id, advice=advice, aim="success")
+            yield Observation(
+                key("unused", source, name),
+                "HANDOFF_FAILURES",
+                change.workflow if change else source,
+                None,
+                "MEDIUM",
+                f"{name} made use of under half of what {source} gave it, "
+                f"in {len(poor)} of {len(hits)} runs",
+                evidence,
+                change,
+            )

@@ -1,0 +1,175 @@
+"""The patterns that the records show now, and where each stands."""
+
+import functools
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from wfm.engine.lookup import Cwd
+from wfm.errors import InputError, WfmError
+from wfm.git.checkout import Checkout
+from wfm.learning import history as histories
+from wfm.learning import verdicts
+from wfm.learning.detectors import detect, rank
+from wfm.learning.detectors.records import Records
+from wfm.learning.history import History
+from wfm.learning.observation import OCCURRENCES, Observation
+from wfm.learning.proposals import resets, shelf
+from wfm.learning.proposals.docket import Docket, Matter
+from wfm.learning.proposals.resets import Reset
+from wfm.learning.verdicts import Verdict
+from wfm.store import requests
+from wfm.store.redact import Redactor
+from wfm.wording import count, nearest, one_line
+from wfm.workflows.catalog import Catalog
+from wfm.workflows.model import Workflow
+
+Status = Literal["observed", "confirmed", "dismissed"]
+STATUSES: tuple[Status, ...] = ("confirmed", "observed", "dismissed")
+
+
+@dataclass(frozen=True)
+class Pattern:
+    seen: Observation
+    verdict: Verdict | None = None
+
+    @property
+    def status(self) -> Status:
+        """Enough evidence confirms it, unless a person has spoken."""
+        if self.verdict:
+            return self.verdict.status
+        return "confirmed" if self.seen.is_established else "observed"
+
+    @property
+    def is_ripe(self) -> bool:
+        return self.status == "confirmed" and self.seen.confidence != "LOW"
+
+    def document(self) -> dict[str, Any]:
+        seen, verdict = self.seen, self.verdict
+        return {
+            "id": seen.id,
+            "type": seen.kind,
+            "workflow": seen.workflow,
+            "phase": seen.phase,
+            "status": self.status,
+            "confidence": seen.confidence,
+            "description": seen.description,
+            "frequency": len(seen.evidence),
+            "runs": [each.run for each in seen.evidence],
+            "evidence": list(map(asdict, seen.evidence)),
+            "amendment": seen.change.type if seen.change else None,
+            "advice": seen.advice,
+            "decision": verdict and verdict.model_dump(include={"by", "at", "why"}),
+            "key": seen.key,
+        }
+
+
+@dataclass(frozen=True)
+class Survey:
+    checkout: Checkout
+    history: History
+    docket: Docket
+    patterns: list[Pattern]
+    """The best established first."""
+    warnings: list[str]
+
+    def find(self, typed: str) -> Pattern:
+        known = {pattern.seen.id: pattern for pattern in self.patterns}
+        if found := known.get("P-" + typed.strip().lower().removeprefix("p-")):
+            return found
+        hint = nearest(typed, known) if known else "the runs so far show none"
+        raise InputError(f'no pattern is "{typed}"', hint)
+
+    def proposal_of(self, pattern: Pattern) -> str | None:
+        matter = self._matters.get(pattern.seen.key)
+        return self.docket.labels()[matter.problem] if matter else None
+
+    def outlook(self, pattern: Pattern) -> str:
+        """What has come of it, or will."""
+        seen = pattern.seen
+        if matter := self._matters.get(seen.key):
+            return f"proposal {self.proposal_of(pattern)} is {matter.status}"
+        if pattern.status == "dismissed":
+            return ""
+        if seen.confidence == "LOW" or not seen.change:
+            return seen.advice and f"advice: {seen.advice}"
+        if pattern.is_ripe:
+            return "`wfm learn` proposes an amendment, if one fits the workflow"
+        more = count(OCCURRENCES - len(seen.evidence), "more run")
+        return f"proposed after {more} like this, or `wfm patterns confirm {seen.id}`"
+
+    @functools.cached_property
+    def _matters(self) -> dict[str, Matter]:
+        return {matter.case.key: matter for matter in self.docket.matters()}
+
+
+def survey(checkout: Checkout, history: History | None = None) -> Survey:
+    """It writes nothing to the repository."""
+    history, docket = history or histories.load(checkout), shelf.read(checkout)
+    warnings = [*history.warnings, *docket.warnings]
+    catalog = Catalog(checkout.root)
+
+    @functools.cache
+    def workflow(name: str) -> Workflow | None:
+        try:
+            return catalog.load(name).workflow if name in catalog.entries else None
+        except InputError as error:
+            warnings.append(f"{error.message}; no amendment to {name} can be proposed")
+            return None
+
+    records = Records(history, workflow, requests.unrouted(checkout.root, warnings.append))
+    found = {seen.key: seen for seen in _unanswered(records, resets.of_docket(docket))}
+    said = verdicts.standing(checkout.root, warnings)
+    for key, verdict in said.items():
+        if verdict.status == "dismissed":  # It stays listed, so that it can be taken back.
+            faded = (verdict.kind, verdict.workflow, None)
+            found.setdefault(key, Observation(key, *faded, "LOW", verdict.description, ()))
+    patterns = [Pattern(seen, said.get(seen.key)) for seen in sorted(found.values(), key=rank)]
+    return Survey(checkout, history, docket, patterns, warnings)
+
+
+def _unanswered(records: Records, amendments: Sequence[Reset]) -> Iterator[Observation]:
+    """What an amendment has dealt with is looked for afresh, in the runs since."""
+    history = records.history
+
+    @functools.cache
+    def since(own: tuple[Reset, ...]) -> dict[str, Observation]:
+        later = records.without(lambda run: any(reset.covers(run, history) for reset in own))
+        return {seen.key: seen for seen in detect(later)}
+
+    for seen in detect(records):
+        own = tuple(reset for reset in amendments if reset.concerns(seen))
+        # A comparison of wordings needs the runs on both sides of an amendment.
+        if not own or seen.kind == "EFFECTIVE_PROMPTS":
+            yield seen
+        elif afresh := since(own).get(seen.key):
+            yield afresh
+
+
+def patterns(*, cwd: Cwd = ".") -> Survey:
+    """What the finished runs show: observed, confirmed and dismissed. It changes nothing."""
+    return survey(Checkout.discover(cwd))
+
+
+def judge(
+    checkout: Checkout, pattern: Pattern, status: Literal["confirmed", "dismissed"], why: str
+) -> str | None:
+    """Returns the path of the new record, unless a person has said just that already."""
+    if os.environ.get("WFM_RUN"):
+        raise WfmError("only a person can judge a pattern", "tell the user what you think of it")
+    seen, mask = pattern.seen, Redactor.for_checkout(checkout.root, os.environ)
+    why, earlier = one_line(mask(why), 2000), pattern.verdict
+    if earlier and earlier.status == status and why in ("", earlier.why):
+        return None
+    return Verdict(
+        pattern=seen.id,
+        status=status,
+        at=verdicts.now(),
+        by=checkout.ask("config", "user.name") or "a person",
+        why=why,
+        key=seen.key,
+        kind=seen.kind,
+        workflow=seen.workflow,
+        description=seen.description,
+    ).save(checkout.root)

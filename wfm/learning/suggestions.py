@@ -1,0 +1,170 @@
+"""What is worth running next, from the history and from what has been committed since."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pathspec
+import yaml
+from pydantic import BaseModel
+
+from wfm.engine.digest import RunDigest
+from wfm.engine.lookup import Cwd
+from wfm.errors import InputError
+from wfm.git import changes
+from wfm.git.checkout import Checkout
+from wfm.git.command import split_paths
+from wfm.layout import CONFIG_PATH, MANAGER_PATH, META_PATH
+from wfm.learning import history as histories
+from wfm.learning.history import History
+from wfm.learning.observation import OCCURRENCES
+from wfm.learning.sequences import predecessors
+from wfm.store import places
+from wfm.store.files import load_cached, save_cached
+from wfm.wording import count, some
+
+MAX_SUGGESTIONS = 5
+_UNREAD = 10
+_USUALLY = 0.6
+_OWN = (f"{META_PATH}/", ".cline/")
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    command: str
+    why: str
+    workflow: str | None = None
+
+
+class _Rule(BaseModel):
+    workflow: str
+    paths: list[str]
+    what: str
+    again: int
+    first: int | None = None
+    request: str = ""
+
+
+def suggest(*, cwd: Cwd = ".") -> list[Suggestion]:
+    """What is worth running next, and why. It changes nothing, and is often empty."""
+    checkout = Checkout.discover(cwd)
+    history = histories.load(checkout, at_most=_UNREAD)
+    if history.unread:
+        return [Suggestion("wfm learn", f"{count(history.unread, 'run')} here not yet read")]
+    found = [
+        *_of_learning(checkout, history),
+        *_unimplemented(history),
+        *_outdated(checkout, history),
+        *_usual_sequel(history),
+    ]
+    first_of_each = {each.workflow or each.command: each for each in reversed(found)}.values()
+    return [each for each in found if each in first_of_each][:MAX_SUGGESTIONS]
+
+
+def _of_learning(checkout: Checkout, history: History) -> Iterator[Suggestion]:
+    is_uneventful = len(history.began) < OCCURRENCES and all(r.is_clean for r in history.runs)
+    if is_uneventful and not (checkout.root / MANAGER_PATH).is_dir():
+        return
+    from wfm.learning.patterns import survey  # Slow to import.
+
+    try:
+        found = survey(checkout, history)
+    except InputError:  # The settings are broken, which other commands report.
+        return
+    labels = found.docket.labels()
+    if pending := [labels[m.problem] for m in found.docket.matters() if m.status == "pending"]:
+        why = f"{count(len(pending), 'proposal')} to decide: {some(pending, 3)}"
+        yield Suggestion("wfm proposals", why)
+    ripe = (p for p in found.patterns if p.is_ripe and p.seen.change and not found.proposal_of(p))
+    if pattern := next(ripe, None):
+        where = f"in {pattern.seen.workflow}, " if pattern.seen.workflow else ""
+        yield Suggestion("wfm learn", where + pattern.seen.description)
+
+
+def _last_completed(history: History) -> dict[str, RunDigest]:
+    return {run.workflow: run for run in history.runs if run.outcome == "completed"}
+
+
+def _unimplemented(history: History) -> Iterator[Suggestion]:
+    """An implementation names the workflow of its findings, and not the run."""
+    tried = {tally.source: run.began for run in history.implementations for tally in run.tallies}
+    for run in _last_completed(history).values():
+        family = (run, *(history.by_id[id] for id in run.children if id in history.by_id))
+        parent = history.by_id.get(run.parent or "")
+        if run.kind != "analysis" or not run.findings or (parent and parent.findings):
+            continue
+        if all(tried.get(member.workflow, "") < run.began for member in family):
+            command = f"wfm implement {run.run}" + ("" if run.fixable else " --agent AGENT")
+            why = f"{count(run.findings, 'finding')} of {run.workflow} never implemented"
+            yield Suggestion(command, why)
+
+
+def _outdated(checkout: Checkout, history: History) -> Iterator[Suggestion]:
+    text = (places.packaged("workflows") / "suggestions.yaml").read_bytes()
+    rules = {rule.workflow: rule for rule in map(_Rule.model_validate, yaml.safe_load(text))}
+    done, general = _last_completed(history), rules.pop("*")
+    analyses = (run for run in done.values() if run.kind == "analysis" and not run.children)
+    rules = {run.workflow: general for run in analyses} | rules
+    since_arrival: dict[str, str] | None = None
+    for name, rule in rules.items():
+        if last := done.get(name):
+            changed = _changed_since(checkout, last.base).items()
+            paths = [path for path, blob in changed if last.saw.get(path) != blob]
+            enough, when = rule.again, f"since it last ran, on {last.ended[:10]}"
+        elif rule.first:
+            if since_arrival is None:
+                since_arrival = _changed_since(checkout, _arrival(checkout, history))
+            paths, enough, when = list(since_arrival), rule.first, "and it has never run here"
+        else:
+            continue
+        paths = list(pathspec.GitIgnoreSpec.from_lines(rule.paths).match_files(paths))
+        if len(paths) >= enough:
+            request = rule.request or (last.request if last else "")
+            why = f"{count(len(paths), rule.what)} changed {when}: {some(paths, 3)}"
+            yield Suggestion(shlex.join(["wfm", "start", name, request]), why, name)
+
+
+def _arrival(checkout: Checkout, history: History) -> str | None:
+    """The commit at which wfm came to the project. The walk to it can be long, so it is cached."""
+    if history.runs:
+        return history.runs[0].base
+    if not (checkout.head and (checkout.root / CONFIG_PATH).is_file()):
+        return None
+    file = places.cache_directory(checkout.common_dir) / "arrival.json"
+    if not (commit := load_cached(file).get("commit")):
+        commit = next(
+            reversed(changes.commits_between(checkout.root, None, checkout.head, [CONFIG_PATH])),
+            None,
+        )
+        save_cached(file, {"commit": commit})
+    return commit
+
+
+def _changed_since(checkout: Checkout, commit: str | None) -> dict[str, str]:
+    """The blob of each file of the project's own, which is empty if it is gone."""
+    if not (commit and checkout.head) or commit == checkout.head:
+        return {}
+    # A squash or a shallow clone may have lost the commit.
+    rows = split_paths(
+        checkout.ask("diff-tree", "-r", "-z", "--end-of-options", commit, checkout.head) or ""
+    )
+    blobs = (facts.split()[3] for facts in rows[::2])
+    changed = zip(rows[1::2], blobs, strict=True)
+    return {path: blob.strip("0") and blob for path, blob in changed if not path.startswith(_OWN)}
+
+
+def _usual_sequel(history: History) -> Iterator[Suggestion]:
+    last = next((run for run in reversed(history.runs) if not run.parent), None)
+    if not last or last.outcome != "completed":
+        return
+    earlier = sum(run.outcome == "completed" for run in history.by_workflow[last.workflow]) - 1
+    sequels = Counter(
+        history.by_id[id].workflow
+        for id, first in predecessors(history).items()
+        if first.workflow == last.workflow and not history.by_id[id].children
+    )
+    for name, times in sequels.most_common(1):
+        if name != last.workflow and times >= max(OCCURRENCES, _USUALLY * earlier):
+            why = f"it came next after {times} of {earlier} earlier runs of {last.workflow}"
+            yield Suggestion(shlex.join(["wfm", "start", name, last.request]), why, name)

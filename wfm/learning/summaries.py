@@ -1,0 +1,194 @@
+"""`state.json`, the execution history, the lists of patterns and the metrics.
+
+They are derived from the records, hold no clock time, and are never read back. Only the default
+branch rewrites them unasked, which is why branches do not conflict.
+"""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import fmean, median
+from typing import Any
+
+import wfm
+from wfm.engine.digest import Handoff, RunDigest
+from wfm.git.checkout import Checkout
+from wfm.layout import MANAGER_PATH
+from wfm.learning.history import History
+from wfm.learning.patterns import STATUSES, Survey, survey
+from wfm.learning.sequences import predecessors
+from wfm.store import derived, places
+from wfm.store.files import load_cached, save_cached, write_atomically
+from wfm.store.record import FORMAT
+from wfm.wording import with_lf
+
+_PLACES = ("state.json", "execution_history/*.json", "patterns/*.json", "metrics/*.json")
+_ATTRIBUTES = ".gitattributes"
+_COLUMNS = {"run", "workflow", "version", "outcome", "began", "working_seconds", "rounds", "parent"}
+
+Document = dict[str, Any]
+
+
+def files(checkout: Checkout, found: Survey | None = None) -> dict[str, bytes]:
+    """Each summary as it should be, by its path. There are none before anything has happened."""
+    found = found or survey(checkout)
+    if not (found.history.began or found.patterns):
+        return {}
+    marked = "".join(f"/{place} merge=wfm linguist-generated=true\n" for place in _PLACES)
+    return {f"{MANAGER_PATH}/{_ATTRIBUTES}": marked.encode()} | {
+        f"{MANAGER_PATH}/{name}": _encoded(document) for name, document in _documents(found)
+    }
+
+
+def rewrite(checkout: Checkout, found: Survey | None = None) -> list[str]:
+    """On whatever branch this is. Returns the paths that have changed."""
+    wanted = files(checkout, found)
+    present = {path: with_lf((checkout.root / path).read_bytes()) for path in _on_disk(checkout)}
+    changed = [path for path in wanted | present if wanted.get(path) != present.get(path)]
+    for path in changed:
+        _put(checkout, path, wanted.get(path))
+    if changed:
+        save_cached(_note(checkout), {"branch": checkout.branch})
+    return changed
+
+
+def refresh(checkout: Checkout, found: Survey) -> list[str]:
+    if checkout.on_default_branch:
+        return rewrite(checkout, found)
+    take_back(checkout)
+    return []
+
+
+def take_back(checkout: Checkout) -> None:
+    """Undo summaries that came along, uncommitted, from another branch: they would conflict."""
+    written_on = load_cached(_note(checkout)).get("branch", checkout.branch)
+    if checkout.branch and written_on != checkout.branch and not checkout.on_default_branch:
+        for path in checkout.status().keys() & _on_disk(checkout):
+            _put(checkout, path, checkout.show("HEAD", path))
+
+
+def _on_disk(checkout: Checkout) -> list[str]:
+    """Less any file of someone's own."""
+    found = (file for place in _PLACES for file in (checkout.root / MANAGER_PATH).glob(place))
+    ours = [file for file in found if derived.is_summary(file.read_bytes())]
+    ours += (checkout.root / MANAGER_PATH).glob(_ATTRIBUTES)
+    return [file.relative_to(checkout.root).as_posix() for file in ours]
+
+
+def _put(checkout: Checkout, path: str, data: bytes | None) -> None:
+    if data is None:
+        (checkout.root / path).unlink(missing_ok=True)
+    else:
+        write_atomically(checkout.root / path, data)
+
+
+def _note(checkout: Checkout) -> Path:
+    return places.cache_directory(checkout.git_dir) / "manager-summaries.json"
+
+
+def _encoded(document: Document) -> bytes:
+    """A run takes one line, so that a new one is a diff of one line."""
+    head = {"format": FORMAT, "note": derived.MARK}
+    if document.keys() != {"runs"}:
+        return json.dumps(head | document, indent=2).encode() + b"\n"
+    rows = ",\n".join(map(json.dumps, document["runs"]))
+    return f'{json.dumps(head)[:-1]}, "runs": [\n{rows}\n]}}\n'.encode()
+
+
+def _documents(found: Survey) -> Iterator[tuple[str, Document]]:
+    history = found.history
+    yield "state.json", _state(found)
+    months = defaultdict(list)
+    for row in sorted(_rows(history), key=lambda row: (row["began"], row["run"])):
+        months["".join(c for c in row["began"][:7] if c.isdigit() or c == "-")].append(row)
+    yield from ((f"execution_history/{m}.json", {"runs": rows}) for m, rows in months.items())
+    for status in STATUSES:
+        listed = [pattern.document() for pattern in found.patterns if pattern.status == status]
+        yield f"patterns/{status}.json", {"patterns": listed}
+    stats = {name: _workflow_stats(runs) for name, runs in history.by_workflow.items()}
+    yield "metrics/workflow_stats.json", {"workflows": stats, "findings": _finding_stats(history)}
+    yield "metrics/handoff_stats.json", {"handoffs": list(_handoff_stats(history))}
+
+
+def _state(found: Survey) -> Document:
+    history, runs = found.history, found.history.runs
+    pairs = Counter(
+        (a.workflow, history.by_id[b].workflow) for b, a in predecessors(history).items()
+    )
+    ends = [run.ended for run in runs] + [run.ended for run in history.implementations]
+    return {
+        "manager_version": wfm.__version__,
+        "last_active": max(ends, default=None),
+        "total_sessions": len(history.began),
+        "workflows_managed": list(history.by_workflow),
+        "pending_proposals": sum(matter.status == "pending" for matter in found.docket.matters()),
+        "patterns_confirmed": sum(pattern.status == "confirmed" for pattern in found.patterns),
+        "cumulative_metrics": {
+            "total_rounds_executed": sum(run.rounds for run in runs),
+            "avg_rounds_per_session": _mean([run.rounds for run in runs]),
+            "workflow_success_rate": _mean([run.outcome == "completed" for run in runs]),
+            "most_common_sequence": max(sorted(pairs), key=pairs.__getitem__, default=[]),
+        },
+    }
+
+
+def _rows(history: History) -> Iterator[Document]:
+    for run in history.runs:
+        refusals = sum(refusal.times for refusal in run.refusals)
+        yield run.model_dump(include=_COLUMNS) | {"refusals": refusals}
+    for done in history.implementations:
+        landed = {"resolved": sum(tally.resolved for tally in done.tallies)}
+        yield (
+            {"run": done.run, "workflow": "implement"} | done.model_dump(include=_COLUMNS) | landed
+        )
+
+
+def _workflow_stats(runs: list[RunDigest]) -> Document:
+    refusals = Counter[str]()
+    for refusal in (refusal for run in runs for refusal in run.refusals):
+        refusals[f"{refusal.phase}/{refusal.gate}"] += refusal.times
+    return {
+        "runs": len(runs),
+        "outcomes": dict(sorted(Counter(run.outcome for run in runs).items())),
+        "success_rate": _mean([run.outcome == "completed" for run in runs]),
+        "avg_rounds": _mean([run.rounds for run in runs]),
+        "median_minutes": round(median(run.working_seconds for run in runs) / 60, 1),
+        "median_tokens": round(median(run.tokens for run in runs)),
+        "backtracks": sum(len(run.backtracks) for run in runs),
+        "questions": sum(len(run.questions) for run in runs),
+        "refusals": dict(sorted(refusals.items())),
+    }
+
+
+def _finding_stats(history: History) -> Document:
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for tally in (tally for run in history.implementations for tally in run.tallies):
+        counts[tally.source].update(tally.model_dump(exclude={"source", "category", "reasons"}))
+    return dict(sorted(counts.items()))
+
+
+def _handoff_stats(history: History) -> Iterator[Document]:
+    before = predecessors(history)
+    following: defaultdict[tuple[str, str], dict[str, RunDigest]] = defaultdict(dict)
+    given: defaultdict[tuple[str, str], list[Handoff]] = defaultdict(list)
+    for run in history.runs:
+        if run.run in before and before[run.run].workflow != run.workflow:
+            following[before[run.run].workflow, run.workflow][run.run] = run
+        for handoff in run.handoffs:
+            following[handoff.source, run.workflow][run.run] = run
+            given[handoff.source, run.workflow].append(handoff)
+    for (source, target), runs in sorted(following.items()):
+        handoffs = given[source, target]
+        yield {
+            "from": source,
+            "to": target,
+            "runs": len(runs),
+            "success_rate": _mean([run.outcome == "completed" for run in runs.values()]),
+            "context_usage_rate": _mean([h.used / h.given for h in handoffs if h.given]),
+            "incomplete": sum(bool(handoff.missing) for handoff in handoffs),
+        }
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return round(fmean(values), 2) if values else None
