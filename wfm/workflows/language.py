@@ -77,14 +77,15 @@ def resolve(value: Any, variables: Variables) -> Any:
     return evaluate(whole[1], variables) if whole else render(value, variables)
 
 
-def references(source: str, *, is_template: bool) -> Iterator[tuple[tuple[str, ...], int]]:
+@functools.cache
+def references(source: str, *, is_template: bool) -> tuple[tuple[tuple[str, ...], int], ...]:
     """Each variable that `source` reads, as its dotted path, with the line."""
     with _Explained():
         tree = _parse(source if is_template else f"{{{{ {_in_words(source)} }}}}")
         if not is_template:
             _expression(source)
         free = meta.find_undeclared_variables(tree)
-    return (found for found in _paths(tree) if found[0][0] in free)
+    return tuple(found for found in _paths(tree) if found[0][0] in free)
 
 
 def broken(why: str) -> Any:

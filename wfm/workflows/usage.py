@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,7 +33,7 @@ class Text:
     source: str
     is_template: bool
 
-    def references(self) -> Iterator[tuple[tuple[str, ...], int]]:
+    def references(self) -> Sequence[tuple[tuple[str, ...], int]]:
         return language.references(self.source, is_template=self.is_template)
 
 
@@ -151,7 +151,7 @@ def _texts(value: Any, location: Location, key: str = "") -> Iterator[Text]:
 
 def _undefined(text: Text, scope: dict[str, Any], workflow: Workflow) -> Iterator[Fault]:
     try:
-        found = list(text.references())
+        found = text.references()
     except LanguageError as error:
         yield Fault(text.location, str(error), error.hint, error.line)
         return
