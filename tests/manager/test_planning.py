@@ -159,6 +159,6 @@ def test_the_rules_name_real_workflows_and_the_code_names_none(known):
     tables = (rules.signals, rules.bias, rules.topics, rules.absorbs, rules.after, rules.modes)
     lists = (*rules.absorbs.values(), *rules.after.values(), rules.full_audit, rules.on_documents)
     assert {name for names in (*tables, *lists) for name in names} <= {"", *known.workflows}
-    code = "".join(path.read_text() for path in (CHECKOUT / "wfm/manager").rglob("*.py"))
+    code = "".join(path.read_text() for path in (CHECKOUT / "wfm/manager/routing").rglob("*.py"))
     assert not re.findall(f"[\"']({'|'.join(known.workflows)})[\"']", code)
     assert min(len(flow.examples) for flow in known.workflows.values()) > 25

@@ -1,1 +1,4 @@
-"""From a request in plain words to a plan. Only `router`, `knowledge` and `consulting` do I/O."""
+"""From a request in plain words to a plan.
+
+Only `router`, `knowledge`, `studying` and `consulting` do any I/O.
+"""

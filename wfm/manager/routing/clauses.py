@@ -38,7 +38,8 @@ def split(request: str, rules: Rules) -> list[Clause]:
     background = ""
     pieces = _pieces(request)
     for piece, following in zip(pieces, [*pieces[1:], Clause("")], strict=False):
-        is_label = request.startswith(f"{piece.text}:") and " " not in piece.text
+        # What stands before a colon is a heading for the rest.
+        is_label = following.joint.strip() == ":" and not clauses
         # "Then" parts two requests even where their verbs are unknown.
         is_step = _SEQUENCE.search(piece.joint if clauses else following.joint)
         is_item = bool(clauses) and _is_item(piece, clauses[-1], rules)

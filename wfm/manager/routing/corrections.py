@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from wfm.manager.routing.features import likeness, stems, words
 from wfm.manager.routing.knowledge import Knowledge
+from wfm.manager.routing.words import likeness, stems, words
 
 _ALIKE, _NEARLY_THE_SAME, _MOST_COMPARED = 0.5, 0.8, 5
 

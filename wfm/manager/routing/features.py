@@ -1,49 +1,36 @@
 """What the classifier sees of a text."""
 
-import functools
-import math
 import re
-from collections.abc import Collection, Mapping
 from itertools import combinations, pairwise
 
 from wfm.manager.routing.rules import Rules
+from wfm.manager.routing.words import root, words
 from wfm.memory.ranking.words import STOP_WORDS
 
-_UNSEEN_RARITY = 5.0
+Features = list[tuple[float, list[str]]]
+"""Groups of features, each with the strength of its members."""
+
 _ARTICLES = frozenset({"a", "an", "the", "our", "my", "please", "s"})
-_ENDING = re.compile(
-    r"(?<=\w{3})(?:ations?|ating|ate[sd]?|ions?|ings?|ie[sd]|e[sd]|ly|(?<!s)s|[ey])$"
-)
+_TITLE_TAG = re.compile(r"\W*(?:\[[^\]]*\]|[\w-]+(?:\([^)]*\))?!?:)")
 
 
-def stems(text: str) -> list[str]:
-    """Those of the words that carry meaning."""
-    return list(dict.fromkeys(_stem(word) for word in words(text) if word not in STOP_WORDS))
-
-
-def features(text: str, rules: Rules) -> list[str]:
-    """Concepts let a word that no example holds count like its synonyms."""
-    kept = [_stem(word) for word in words(text) if word not in _ARTICLES]
-    concepts = [f"<{name}>" for name in rules.concepts if rules.search(f"<{name}>", text)]
-    opening = [f"^{word}" for word in kept[:1]]
-    pairs = map(" ".join, (*pairwise(kept), *combinations(concepts, 2)))
-    return list(dict.fromkeys([*stems(text), *opening, *concepts, *pairs]))
-
-
-def likeness(ours: Collection[str], theirs: Collection[str], rarity: Mapping[str, float]) -> float:
-    """From 0 to 1, for two texts' stems. Rare ones count most."""
-
-    def mass(some: Collection[str]) -> float:
-        return math.fsum(rarity.get(stem, _UNSEEN_RARITY) for stem in some)
-
-    shared = mass(set(ours).intersection(theirs))
-    return shared and shared / math.sqrt(mass(ours) * mass(theirs))
-
-
-def words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", text.lower())
-
-
-@functools.lru_cache(maxsize=2**13)
-def _stem(word: str) -> str:
-    return _ENDING.sub("", word.replace("iz", "is"))[:7]
+def features(text: str, rules: Rules) -> Features:
+    said = [word for word in words(text) if word not in _ARTICLES]
+    roots = [root(word) for word in said]
+    places = rules.families_in(text)
+    kinds = sorted([*places, *(name for name in rules.shapes if rules.search(f"<{name}>", text))])
+    # The verb tells a request from a remark, and in a title it follows "[Bug]" or "fix(cli):".
+    tag = _TITLE_TAG.match(text)
+    openings = {0, len(words(tag[0])) if tag else 0}
+    verbs = [name for name, found in places.items() if openings.intersection(found)]
+    padded = [f" {word} " for word in said if word not in STOP_WORDS]
+    groups = [
+        (2.0, [f"<{name}>" for name in kinds]),
+        (1.5, [f"<{name}>+" for name, found in places.items() if len(found) > 1]),
+        (1.0, ["", *roots, *(f"^{first}" for first in roots[:1]), *(f"^<{v}>" for v in verbs)]),
+        (0.7, [f"<{one}><{other}>" for one, other in combinations(kinds, 2)]),
+        (0.7, [f"^<{verb}><{name}>" for verb in verbs for name in kinds if name != verb]),
+        (0.6, [" ".join(pair) for pair in pairwise(roots)]),
+        (0.4, [f"#{word[at : at + 3]}" for word in padded for at in range(len(word) - 2)]),
+    ]
+    return [(strength, list(dict.fromkeys(names))) for strength, names in groups]

@@ -7,8 +7,8 @@ from wfm.manager.routing import clauses, naming
 from wfm.manager.routing.judging import Verdict, judge
 from wfm.manager.routing.knowledge import NOTHING, Knowledge
 
-_STRONG_SIGNAL, _CONVINCING, _BY_RULE = 3, 0.45, 0.9
-_COMPLAINT_SIGNAL, _UNMISTAKABLE = 2.5, 0.8
+_SUBJECT_SIGNAL, _CONVINCING, _UNMISTAKABLE, _BY_RULE = 1, 0.4, 0.7, 0.9
+_LOOKING = ("analysis", "advisory")
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,11 @@ def find(request: str, knowledge: Knowledge) -> list[Intent]:
             intents = [_followed_up(intent, knowledge) for intent in intents]
         elif audits and knowledge.rules.phrase("full_audit", part.text):
             intents += [Intent(audit, part.waits and audit is audits[0]) for audit in audits]
+        elif len(worries := _complaints(part.text, knowledge)) > 1:
+            intents += [replace(worries[0], waits=part.waits), *worries[1:]]
         elif len(parts) > 1 and (verdict := _of_part(part, intents, knowledge)):
             intents.append(Intent(verdict, part.waits))
     intents = _merged(intents)
-    if len(intents) < 2 and len(worries := _complaints(request, knowledge)) > 1:
-        intents = worries
     found = {intent.verdict.workflow for intent in intents}
     absorbed = {whole.workflow, *knowledge.rules.absorbs.get(whole.workflow, ())}
     if found <= absorbed and (whole.signal > 0 or len(found) < 2):
@@ -69,12 +69,12 @@ def _of_part(part: clauses.Clause, earlier: list[Intent], knowledge: Knowledge) 
     verdict = judge(part.text, knowledge)
     if verdict.workflow == NOTHING or (earlier and knowledge.rules.phrase("detail", part.text)):
         return None
-    is_clear = (
-        part.waits or verdict.signal > 0 or not knowledge.workflows[verdict.workflow].is_built_in
-    )
-    if verdict.signal >= _STRONG_SIGNAL or (is_clear and verdict.confidence >= _CONVINCING):
-        return verdict
-    return None
+    known = knowledge.workflows[verdict.workflow]
+    if verdict.signal >= _SUBJECT_SIGNAL or not known.is_built_in:
+        return verdict if verdict.confidence >= _CONVINCING else None
+    # Any stray words pass for a change to make, so that needs its verb.
+    is_clear = known.kind in _LOOKING and verdict.confidence >= _UNMISTAKABLE
+    return verdict if is_clear else None
 
 
 def _sequel(text: str, previous: Verdict, knowledge: Knowledge) -> Verdict | None:
@@ -94,9 +94,9 @@ def _sequel(text: str, previous: Verdict, knowledge: Knowledge) -> Verdict | Non
 def _complaints(request: str, knowledge: Knowledge) -> list[Intent]:
     """Symptoms side by side have no verbs to tell them apart, so each must be unmistakable."""
     verdicts = [judge(text, knowledge) for text in clauses.statements(request)]
-    clear = [v for v in verdicts if v.signal >= _COMPLAINT_SIGNAL and v.confidence >= _UNMISTAKABLE]
+    clear = [v for v in verdicts if v.signal >= _SUBJECT_SIGNAL and v.confidence >= _UNMISTAKABLE]
     kinds = {name: known.kind for name, known in knowledge.workflows.items()}
-    return _merged([Intent(v) for v in clear if kinds.get(v.workflow) in ("analysis", "advisory")])
+    return _merged([Intent(v) for v in clear if kinds.get(v.workflow) in _LOOKING])
 
 
 def _fixes_findings(text: str, previous: Intent, knowledge: Knowledge) -> bool:

@@ -86,9 +86,13 @@ def _route(
     if len(found) == 1:
         found = [replace(found[0], verdict=replace(weakest, text=request))]
     stages = _stages([intent for intent in found if intent.verdict.workflow], knowledge)
-    steps, reasons = [], [] if stages else weakest.reasons
+    steps: list[Step] = []
+    reasons, on_documents = [] if stages else weakest.reasons, knowledge.rules.on_documents
     for intent in itertools.chain(*stages):
         step = _step(intent, _readable(request), knowledge, files, here)
+        if steps and not step.scope and intent.waits and steps[-1].workflow in on_documents:
+            # "Refine the browse spec, then test the TUI" is about that spec throughout.
+            step = replace(step, scope=[] if steps[-1].mode else steps[-1].scope)
         known = knowledge.workflows[step.workflow]
         reasons += intent.verdict.reasons
         if foreseen := paths.foresee(step.request, known):
@@ -159,6 +163,9 @@ def _step(
     if not places and known.kind == "analysis" and "scope" in known.inputs and not on_documents:
         # "Audit the memory and the types in core/" names the place once.
         places = [p for p in scope.resolve(whole, files, here, rules, False) if p[-3:] != ".md"]
+    if known.kind != "analysis" and not on_documents:
+        # A change to "the browse view" is a change to what its spec describes.
+        places = list(dict.fromkeys([*places, *scope.resolve(read, files, here, rules, True)]))
     mode = rules.modes.get(name, {})
     mode = mode if mode and rules.search(mode["says"], read) else {}
     places = mode.get("scope", places)

@@ -28,7 +28,8 @@ def resolve(text: str, files: Sequence[str], here: str, rules: Rules, documents:
         candidates = [path for path in paths if not path.endswith(_DOCUMENTS)]
     for pattern in ("document_name",) if documents else ("part_name", "place_name"):
         for match in rules.compiled(rules.phrases[pattern]).finditer(text):
-            found += _called(match["name"], candidates, documents)
+            for name in re.split(r",? and |, ", match["name"]):
+                found += _called(name, candidates, documents)
     return list(dict.fromkeys(found))
 
 

@@ -1,0 +1,99 @@
+"""Reads the workflows, the examples and the corrections, and makes `Knowledge` of them."""
+
+import math
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from wfm.errors import InputError
+from wfm.manager.routing import classifier
+from wfm.manager.routing.features import features
+from wfm.manager.routing.knowledge import BUILT_IN, NOTHING, Known
+from wfm.manager.routing.rules import Rules
+from wfm.manager.routing.words import SHORTEST_RESPELT, letters, stems, words
+from wfm.store import requests, yamlfile
+from wfm.workflows import loading
+from wfm.workflows.catalog import Catalog
+from wfm.workflows.model import Workflow
+
+_RARE, _RECURRING = 4.0, 0.25
+_MOST_EXAMPLES, _LONGEST_EXAMPLE = 500, 600
+
+
+def study(root: Path) -> dict[str, Any]:
+    """The fields of `Knowledge`, as JSON."""
+    stated = _packaged("routing.yaml") | {"families": _packaged("routing_words.yaml")}
+    rules, catalog, more = Rules(**stated), Catalog(root), _packaged("routing_examples.yaml")
+    outlines, notices = {}, []
+    for name in catalog.entries:
+        try:
+            outlines[name] = loading.outline(catalog.draft(name))
+        except InputError as error:
+            notices.append(f"{name} is left out: {error.message}")
+    texts = {NOTHING: more[NOTHING].splitlines()} | {
+        name: _examples(workflow) + more.get(name, "").splitlines()
+        for name, workflow in outlines.items()
+        if not workflow.deprecated
+    }
+    every = [text for some in texts.values() for text in some]
+    counts = Counter(stem for text in every for stem in stems(text))
+    rarity = {stem: round(math.log(len(every) / n), 2) for stem, n in counts.items()}
+    samples = {
+        label: [features(rules.essence(text), rules) for text in some]
+        for label, some in texts.items()
+    }
+    return {
+        "rules": stated,
+        "workflows": {
+            name: asdict(_known(name, workflow, catalog, rules, rarity))
+            for name, workflow in outlines.items()
+        },
+        "weights": classifier.train(samples),
+        "rarity": rarity,
+        "spellings": {
+            letters(word): word
+            for word in sorted({word for text in every for word in words(text)})
+            if len(word) >= SHORTEST_RESPELT and rules.families_in(word)
+        },
+        "corrections": [
+            (said.request, said.workflows)
+            for said in requests.corrections(root, notices.append)
+            if set(said.workflows) <= outlines.keys()
+        ],
+        "notices": notices,
+    }
+
+
+def _known(
+    name: str, workflow: Workflow, catalog: Catalog, rules: Rules, rarity: dict[str, float]
+) -> Known:
+    configured, let = catalog.settings(name).inputs, list(workflow.let)
+    last = let.index(rules.paths[name]) if rules.paths.get(name) in let else -1
+    examples = {text: stems(text) for text in _examples(workflow)}
+    is_built_in = name in rules.signals
+    recurring = Counter(stem for some in (stems(name), *examples.values()) for stem in some)
+    return Known(
+        kind=workflow.kind,
+        summary=workflow.summary,
+        inputs={key: configured.get(key, given.default) for key, given in workflow.inputs.items()},
+        path_rules={key: workflow.let[key] for key in let[: last + 1]},
+        deprecated=workflow.deprecated,
+        is_built_in=is_built_in,
+        examples=examples,
+        keywords=[
+            stem
+            for stem, n in recurring.items()
+            if n >= max(2, _RECURRING * len(examples)) and rarity.get(stem, 0) > _RARE
+            if not is_built_in
+        ],
+    )
+
+
+def _examples(workflow: Workflow) -> list[str]:
+    given = (*workflow.examples[:_MOST_EXAMPLES], workflow.summary)
+    return [text[:_LONGEST_EXAMPLE] for text in given if text]
+
+
+def _packaged(name: str) -> Any:
+    return yamlfile.load((BUILT_IN / name).read_bytes(), name).value
