@@ -1,6 +1,6 @@
 - id: wfm-check
   name: wfm check
-  description: Stop a damaged memory bank, a secret in it, or a malformed record or findings file.
+  description: Stop a new gap in a workflow, a damaged memory bank, a secret in it, or a malformed record.
   # The same as `wfm check --staged`, except that a fault in wfm does not block the commit.
   entry: python -P -m wfm.events pre-commit
   language: python

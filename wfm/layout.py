@@ -13,3 +13,7 @@ WORKFLOW_SUFFIX = "_workflow.md"
 
 def is_workflow_file(path: str) -> bool:
     return path.rpartition("/")[0] == META_PATH and path.lower().endswith(WORKFLOW_SUFFIX)
+
+
+def bears_on_grades(path: str) -> bool:
+    return is_workflow_file(path) or path in (CONFIG_PATH, CONTRACT_PATH)

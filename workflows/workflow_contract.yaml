@@ -10,6 +10,8 @@ outputs:
   analysis: actionable_findings.json
   implementation: execution_metrics.json
 sessions: specs/meta/sessions
+# The workflow that closes the gaps which have no mechanical fix. It gets the file as `spec`.
+refined_by: spec_refinement
 
 fields:
   required: [id, category, severity, file_path]

@@ -1,5 +1,6 @@
 """`wfm workflows` and `wfm explain`."""
 
+import re
 from dataclasses import asdict
 
 import click
@@ -8,10 +9,13 @@ from wfm.cli.options import flag, json_option
 from wfm.cli.text import print_json, safe, say, styled
 
 
-@click.command()
+@click.group(invoke_without_command=True)
 @json_option
-def workflows(as_json: bool) -> None:
+@click.pass_context
+def workflows(context: click.Context, as_json: bool) -> None:
     """List the workflows: built in, from plugins, and the project's own."""
+    if context.invoked_subcommand:
+        return
     from wfm.engine.explaining import list_workflows
 
     found = list_workflows()
@@ -25,13 +29,45 @@ def workflows(as_json: bool) -> None:
         say(f"{styled(f'{listed.name:{width}}', bold=True)}  {about}")
 
 
+@workflows.command("import")
+@click.argument("file", metavar="FILE")
+@click.option("--name", metavar="NAME", help="The workflow's name. Default: the file's.")
+@json_option
+@click.pass_context
+def import_(context: click.Context, file: str, name: str | None, as_json: bool) -> None:
+    """Turn a process that is written as prose into a workflow that runs."""
+    from wfm.contracts.importing import import_workflow
+
+    made = import_workflow(file, name=name)
+    if as_json or (context.parent and context.parent.params["as_json"]):
+        facts = {key: value for key, value in vars(made).items() if key != "grade"}
+        print_json(facts | {"workflows": [made.grade.as_json()]})
+        return
+    lines = [
+        f"Wrote {made.path}, of kind {made.grade.profile.kind}. The original is {made.original}.",
+        f"Phases: {', '.join(made.phases)}",
+        *([f"Roles: {', '.join(made.roles)}"] if made.roles else []),
+        f"Grade: {made.grade.status}",
+        *(f"  {gap.describe()}" for gap in made.grade.gaps),
+        *made.notes,
+        "It is a draft: its phases run once, in order. Add the gates and loops that it needs.",
+        f'Next: `wfm explain {made.name}`, or `wfm start {made.name} "REQUEST"`.',
+    ]
+    say(safe("\n".join(lines)))
+
+
 @click.command(epilog="\b\nExample:\n  wfm explain tdd --mermaid")
 @click.argument("subject", metavar="NAME|ID")
 @flag("--mermaid", help="Draw it as a Mermaid flowchart.")
 @flag("--source", help="Print the workflow's file.")
 @json_option
 def explain(subject: str, mermaid: bool, source: bool, as_json: bool) -> None:
-    """Draw a workflow or a run. `gates` and `actions` list those."""
+    """Explain a workflow, a run, a pattern or a proposal. `gates` and `actions` list those."""
+    if re.fullmatch(r"(?i)p-[0-9a-f]{8}|wa-\d{4}-[\w-]+", subject):
+        from wfm.cli import learning
+
+        learning.explain(subject, as_json)
+        return
     from wfm.engine import explaining
 
     found = explaining.explain(subject)

@@ -80,8 +80,9 @@ class Contract(Section):
     version: Template = "1.0"
     compatible: Versions = ()
     deprecated: Versions = ()
-    outputs: dict[Kind, Template] = Field(default_factory=dict)
+    outputs: dict[str, Template] = Field(default_factory=dict)
     sessions: str = ""
+    refined_by: str = ""
     fields: Fields = Fields()
     categories: Annotated[dict[str, Severity], BeforeValidator(_with_severities)] = Field(
         default_factory=dict

@@ -11,6 +11,7 @@ from wfm.contracts.contract import Contract, extended, shipped
 from wfm.contracts.gaps import Gap, Grade, Profile
 from wfm.contracts.prose import Prose
 from wfm.errors import InputError
+from wfm.git.checkout import Checkout
 from wfm.layout import CONTRACT_PATH, META_PATH
 from wfm.wording import count
 from wfm.workflows.catalog import Catalog, Entry
@@ -87,6 +88,11 @@ def drifted(grades: Sequence[Grade]) -> dict[str, list[str]]:
         if any(gap.part == "VERSION" for gap in each.gaps):
             names.setdefault(each.profile.written_for or "", []).append(each.name)
     return names
+
+
+def fixes_branch(checkout: Checkout) -> str:
+    """Where `wfm check --fix` puts its work on the commit that is checked out."""
+    return f"wfm/contract-fixes-{(checkout.head or '')[:7]}"
 
 
 def _of_definition(entry: Entry, loaded: Loaded, text: str, contract: Contract) -> Grade:

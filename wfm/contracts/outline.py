@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from wfm.workflows.reading import FRONT_MATTER
 
+MAX_LINE = 4000
 LABEL = 7
 """The level of a line that is bold from end to end, which serves as a heading."""
 
@@ -76,6 +77,7 @@ def read(text: str) -> Section:
     is_matter = matter and re.match(r"\s*[\w-]+ *:", matter[1])
     skipped = text.count("\n", 0, matter.end()) + 1 if matter and is_matter else 0
     texts = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text).split("\n")
+    texts = [text[:MAX_LINE] for text in texts]
     depths = _depths(texts, nesting=True) or _depths(texts, nesting=False)
     lines = [Line(at + 1, *pair) for at, pair in enumerate(zip(texts, depths, strict=True))]
     root = current = Section("", 0, 1)

@@ -11,7 +11,6 @@ from wfm.contracts.outline import LABEL, Line, Section
 
 MAX_CATEGORIES = 200
 _HEADER_LINES = 40
-_MAX_LINE = 2000
 
 _KINDS = {
     "advisory": r"advisory",
@@ -43,11 +42,7 @@ class Prose:
         self.history = self.titled(contract.headings.history, self.root.walk())
         past = {section for top in self.history for section in top.walk()}
         self.sections = [section for section in self.root.walk() if section not in past]
-        self.lines = [
-            line if len(line.text) <= _MAX_LINE else Line(line.number, line.text[:_MAX_LINE])
-            for section in self.sections
-            for line in section.own
-        ]
+        self.lines = [line for section in self.sections for line in section.own]
 
     @functools.cached_property
     def profile(self) -> Profile:
@@ -55,8 +50,8 @@ class Prose:
         version = stated and re.fullmatch(
             r"(?i)(?:v|version )?(\d+(?:\.\d+)*)(?: .*)?", stated.text
         )
-        written_for = (version[1], stated.number) if stated and version else (None, 1)
-        return Profile(self.kind, self.categories, *written_for, self.sections)
+        written_for, line = (version[1], stated.number) if stated and version else (None, 1)
+        return Profile(self.kind, self.categories, written_for, line, self.sections)
 
     @functools.cached_property
     def kind(self) -> str:
@@ -110,12 +105,13 @@ class Prose:
 
     def listing(self, file: str) -> list[Line]:
         """Its mentions in the sections that are about output."""
+        main = set(self.output_sections)
         return [
             line
             for section in self.sections
             for line in self.mentions(file, section.own)
             if any(
-                above in self.output_sections or _ABOUT_OUTPUT.search(above.title)
+                above in main or _ABOUT_OUTPUT.search(above.title)
                 for above in section.lineage()
                 if above.level > 1 or above is section
             )

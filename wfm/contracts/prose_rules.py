@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from wfm.contracts.gaps import Gap
 from wfm.contracts.outline import FENCE, Line
 from wfm.contracts.prose import Prose
 
 _NEARBY = 12
-_FOLDER = re.compile(r"(?<![\w:/.])[\w.{}<>$-]+/(?:[\w.{}<>$-]+/|[\w-]+\.\w|[\s`]|$)")
+_FOLDER = re.compile(r"(?<![\w:/.{}<>$-])/?[\w.{}<>$-]+/(?:[\w.{}<>$-]+/|[\w-]+\.\w|[\s`]|$)")
 _VERIFY = re.compile(r"(?i)\bverif(?:y|ication)[ _\\-]{1,2}(?:command|cmd)")
 _FALLBACK = re.compile(
     r"(?i)fall(?:s|ing)?[ -]?back|\bdefaults?\b|otherwise|failing that"
@@ -35,9 +35,9 @@ def gaps(prose: Prose) -> Iterator[Gap]:
     yield from _verification(prose)
 
 
-def test_command(prose: Prose) -> str | None:
-    """The one that the file names most often."""
-    named = Counter(command for line in prose.lines for command in _TESTS.findall(line.text))
+def test_command(texts: Iterable[str]) -> str | None:
+    """The one that they name most often."""
+    named = Counter(command for text in texts for command in _TESTS.findall(text))
     return named.most_common(1)[0][0] if named else None
 
 
@@ -52,13 +52,28 @@ def names_session_folder(prose: Prose) -> bool:
     return any(folder.search(x.text) and not citing.match(x.text) for x in prose.lines)
 
 
+def session_folder(prose: Prose) -> str:
+    """As the file itself spells it, if it does so in full."""
+    sessions = prose.contract.sessions.rstrip("/")
+    pattern = re.compile(rf"{re.escape(sessions)}/(?:[\w-]+/)?[\w-]*\{{[\w{{}}-]+/")
+    spelt = Counter(folder for line in prose.lines for folder in pattern.findall(line.text))
+    return spelt.most_common(1)[0][0] if spelt else f"{sessions}/{prose.name}/{{session_id}}/"
+
+
+def wrong_folders(prose: Prose, file: str) -> list[tuple[Line, str]]:
+    """The folders that it says `file` is in, if none of them will do."""
+    pattern = re.compile(rf"(?<![^\s`\"'(])([^\s`\"'(]*/){re.escape(file)}")
+    found = [(line, path) for line in prose.mentions(file) for path in pattern.findall(line.text)]
+    return [] if any(_is_top_of_session(p, prose.contract.sessions) for _, p in found) else found
+
+
 def _output(prose: Prose, file: str) -> Iterator[Gap]:
     listed, sections = prose.listing(file), prose.output_sections
     in_session, sessions = names_session_folder(prose), prose.contract.sessions
     around = [*(line for section in sections for line in section.lines), *prose.mentions(file)]
     is_placed = in_session or any(_FOLDER.search(line.text) for line in around)
     line = sections[0].line if sections else listed[0].number if listed else 1
-    folder = f"{sessions}/{prose.name}/{{session_id}}/"
+    folder = session_folder(prose)
     hint = f'in an "Output Artifacts" section, say that each run writes {folder}{file}'
     if not (sections or listed or is_placed or prose.mentions(file)):
         yield Gap("delivers", 1, "says neither what a run leaves nor where", hint)
@@ -70,13 +85,9 @@ def _output(prose: Prose, file: str) -> Iterator[Gap]:
     }
     if subjects := tuple(subject for subject in lacks if lacks[subject]):
         yield Gap("output", line, ", and ".join(filter(None, lacks.values())), hint, subjects)
-    paths = [
-        (mention, path)
-        for mention in prose.mentions(file)
-        for path in re.findall(rf"(?<![^\s`\"'(])([^\s`\"'(]*/){re.escape(file)}", mention.text)
-    ]
+    paths = wrong_folders(prose, file)
     hint = f"have each run write {folder}{file}"
-    if paths and not any(_is_top_of_session(path, sessions) for _, path in paths):
+    if paths:
         where = f"puts {file} in {paths[0][1]}, which is not the top of a run's session folder"
         yield Gap("handoff", paths[0][0].number, where, hint)
     elif not in_session:
@@ -108,16 +119,21 @@ def _fields(prose: Prose) -> Iterator[Gap]:
     # Words such as "category" are everywhere, so only a section with a name like file_path counts.
     telling = {name for name in wanted if "_" in name}
     named: set[str] = set()
+    noted: set[str] = set()
     line = None
     for section in prose.sections:
         words = set(re.findall(r"\w+", " ".join(x.text for x in section.own).lower()))
         if "actionablefinding" in words and re.search("output|finding|schema", section.title):
             return  # It defers to the schema by name.
-        if words & telling and len(words.intersection(wanted)) > 1:
+        if len(words & telling) > 1 or (words & telling and len(words.intersection(wanted)) > 2):
             named, line = named | words, line or section.line
+        noted |= words & telling
+    named |= noted if named else set()
     if missing := tuple(name for name in wanted if name.lower() not in named):
         what = (
-            f"its findings lack {', '.join(missing)}" if named else "gives no fields for findings"
+            f"gives its findings no {', '.join(missing)}"
+            if named
+            else "gives no fields for findings"
         )
         hint = f"each has {', '.join(fields.required)}, and may have {', '.join(fields.optional)}"
         yield Gap("fields", line or 1, what, hint, missing)

@@ -1,6 +1,7 @@
 """The rules that are the same in both formats, and those between workflows."""
 
 import difflib
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -11,6 +12,7 @@ from wfm.layout import CONTRACT_PATH
 from wfm.wording import some
 
 _NAMED = 8
+_SMALL_WORDS = {"in", "of", "the", "a", "for", "on"}
 
 
 def gaps(profile: Profile, contract: Contract) -> Iterator[Gap]:
@@ -24,6 +26,16 @@ def meant(name: str, contract: Contract) -> str | None:
     known = {plain(category): category for category in contract.categories}
     close = difflib.get_close_matches(plain(name), known, n=1, cutoff=0.85)
     return known[close[0]] if close else None
+
+
+def respelt(name: str, contract: Contract) -> str | None:
+    """Only where a small word is all the difference, as in ALLOCATION_LOOP for AllocationInLoop."""
+    known = None if contract.category(name) else meant(name, contract)
+    return known if known and set(words(known)) ^ set(words(name)) <= _SMALL_WORDS else None
+
+
+def words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 
 def across(grades: Sequence[Grade], contract: Contract) -> Iterator[tuple[Grade, Gap]]:
@@ -73,8 +85,8 @@ def _sections(profile: Profile, contract: Contract) -> Iterator[Gap]:
         found = [s for s in profile.sections if f" {title} " in f" {s.title} "]
         found = [s for s in found if any(line.text.strip() for line in s.lines[1:])]
         text = "\n".join(section.text for section in found).lower()
-        missing = [words for words in required.must_contain if words.lower() not in text]
-        subjects = tuple(f"{title}: {words}" for words in missing)
+        missing = [needed for needed in required.must_contain if needed.lower() not in text]
+        subjects = tuple(f"{title}: {needed}" for needed in missing)
         if not found:
             hint = f"{CONTRACT_PATH} requires one" + f", with {', '.join(missing)}" * bool(missing)
             yield Gap("sections", 1, f'has no "{name}" section', hint, (title, *subjects))

@@ -1,5 +1,6 @@
 """What wfm does at each git event. Each imports only what it needs, as someone is waiting."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +20,9 @@ class Answer:
 def check_staged() -> Answer:
     from wfm.events.checking.check import check
 
-    found = [violation.describe() for violation in check(Bank.open(), staged=True)]
+    # `pre-commit run --from-ref`, as CI has it, stages nothing.
+    base = os.environ.get("PRE_COMMIT_FROM_REF") or None
+    found = [violation.describe() for violation in check(Bank.open(), staged=True, base=base)]
     if not found:
         return Answer()
     advice = "mend this and stage it, or skip the check once with `git commit --no-verify`"

@@ -1,17 +1,23 @@
 """The rules of `wfm check`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from wfm.errors import InputError
 from wfm.events.checking import formats, scope, secrets
 from wfm.events.checking.content import Content, may_hold_secrets, run_folder
 from wfm.events.checking.masking import masked_files, run_files
-from wfm.layout import is_workflow_file
+from wfm.git.checkout import Checkout
+from wfm.layout import CONFIG_PATH, CONTRACT_PATH, bears_on_grades
 from wfm.memory import markup
 from wfm.memory.bank import MAX_FILE_BYTES, Bank, decode
 from wfm.wording import with_lf
+
+if TYPE_CHECKING:
+    from wfm.contracts.gaps import Gap, Grade
+    from wfm.events.checking.grades import Grading
 
 _RECORD_KINDS = ("error", "session", "repair")
 _DAMAGE = {
@@ -25,12 +31,59 @@ class Violation:
     path: str
     message: str
 
+    @classmethod
+    def of(cls, gap: "Gap") -> "Violation":
+        return cls(gap.file, f"line {gap.line}: {gap.message}; {gap.hint} [{gap.id}]")
+
     def describe(self) -> str:
         line, rest = re.findall(r"(?s)^(?:line (\d+): )?(.*)", self.message)[0]
         return f"{self.path}:{line}: {rest}" if line else f"{self.path}: {self.message}"
 
+    @property
+    def line(self) -> int:
+        return int(stated[1]) if (stated := re.match(r"line (\d+)", self.message)) else 1
 
-def check(bank: Bank, *, staged: bool = False) -> list[Violation]:
+
+@dataclass(frozen=True)
+class Inspection:
+    others: list[Violation]
+    """Those that are no gaps."""
+    grading: "Grading | None" = None
+
+    @property
+    def grades(self) -> list["Grade"]:
+        return self.grading.grades if self.grading else []
+
+    @property
+    def violations(self) -> list[Violation]:
+        return [*self.others, *map(Violation.of, self.grading.counted if self.grading else ())]
+
+    def healed(self, after: Sequence["Grade"]) -> "Inspection":
+        """With these grades in place of the same workflows' own."""
+        if not self.grading:
+            return self
+        from wfm.events.checking import grades
+
+        return Inspection(self.others, grades.updated(self.grading, after))
+
+    def as_sarif(self) -> dict[str, Any]:
+        import wfm
+        from wfm.contracts import mending, reports
+
+        found = self.grading
+        mends = mending.mends(found.catalog, found.grades) if found else []
+        others = ((each.path, each.line, each.message) for each in self.others)
+        return reports.as_sarif(found.counted if found else [], mends, others, wfm.__version__)
+
+
+def check(bank: Bank, *, staged: bool = False, base: str | None = None) -> list[Violation]:
+    return inspect(bank, staged=staged, base=base).violations
+
+
+def inspect(
+    bank: Bank, *, staged: bool = False, base: str | None = None, names: Sequence[str] = ()
+) -> Inspection:
+    """With `staged` or `base`, only added gaps are violations. `names` limits it to workflows."""
     content = Content.staged(bank) if staged else Content.of_work_tree(bank)
     rules = (
         _damaged_notes,
@@ -39,9 +92,35 @@ def check(bank: Bank, *, staged: bool = False) -> list[Violation]:
         _secrets,
         _rewritten_records,
         _malformed_files,
-        _unsound_workflows,
     )
-    return sorted({violation for rule in rules for violation in rule(content)})
+    others = sorted({violation for rule in rules for violation in rule(content)})
+    if staged and base is None and not names and not any(map(bears_on_grades, content.changed)):
+        return Inspection(others)
+    return _with_grades(bank.checkout, others, staged, base, names)
+
+
+def _with_grades(
+    checkout: Checkout,
+    others: list[Violation],
+    staged: bool,
+    base: str | None,
+    names: Sequence[str],
+) -> Inspection:
+    # These are slow to import, and most commits touch no workflow.
+    from wfm.contracts import revisions
+    from wfm.events.checking import grades
+    from wfm.workflows.catalog import Catalog
+
+    bases = grades.bases(checkout, staged=staged, base=base)
+    try:
+        catalog = revisions.staged(checkout) if staged else Catalog(checkout.root)
+        found = grades.graded(catalog, checkout, bases)
+    except (
+        InputError
+    ) as error:  # Nothing can be graded until the settings or the contract is mended.
+        path = CONTRACT_PATH if error.message.startswith(CONTRACT_PATH) else CONFIG_PATH
+        return Inspection(sorted({*others, _violation(path, error)}))
+    return Inspection([], grades.only(found, names)) if names else Inspection(others, found)
 
 
 def _damaged_notes(content: Content) -> Iterator[Violation]:
@@ -109,23 +188,6 @@ def _malformed_files(content: Content) -> Iterator[Violation]:
         except InputError as error:
             named = (path for path in content.files if error.message.startswith(f"{path}:"))
             yield _violation(next(named, segment), error)
-
-
-def _unsound_workflows(content: Content) -> Iterator[Violation]:
-    if not (paths := list(filter(is_workflow_file, content.judged))):
-        return
-    from wfm.workflows.catalog import Catalog
-
-    try:
-        catalog = Catalog(content.bank.root, content.files)
-    except InputError:  # Broken settings are a violation of their own.
-        return
-    for entry in catalog.entries.values():
-        try:
-            if entry.shown in paths:
-                catalog.load_family(entry.name)
-        except InputError as error:
-            yield _violation(entry.shown, error)
 
 
 def _was_record(content: Content, path: str) -> bool:

@@ -8,7 +8,7 @@ from wfm.events.checking import scope
 from wfm.git import staged as index
 from wfm.git.activity import project_files
 from wfm.git.checkout import Checkout
-from wfm.layout import CONFIG_PATH, SESSIONS_PATH, is_workflow_file
+from wfm.layout import CONFIG_PATH, SESSIONS_PATH
 from wfm.memory.bank import Bank
 
 _TEXT_SUFFIXES = (".md", ".txt", ".log", ".json", ".yaml", ".yml", ".toml", ".env")
@@ -75,8 +75,7 @@ def may_hold_secrets(bank: Bank, path: str) -> bool:
 
 
 def _is_wfms(bank: Bank, path: str) -> bool:
-    is_named = path == CONFIG_PATH or is_findings(path) or is_workflow_file(path)
-    return is_named or may_hold_secrets(bank, path)
+    return path == CONFIG_PATH or is_findings(path) or may_hold_secrets(bank, path)
 
 
 def _read(checkout: Checkout, blobs: Mapping[str, str], paths: Collection[str]) -> dict[str, bytes]:

@@ -1,0 +1,51 @@
+"""Holds the workflows in `scope` to the contract, as `wfm check` does, one `step` at a time.
+
+`inventory` lists them in `corpus`, `alignment` gives their `grades`, `cross_spec` gives the
+`disputes` over categories between them, and `recommendations` gives each gap as a finding.
+"""
+
+import shlex
+from typing import Any
+
+from wfm.actions import Job
+from wfm.errors import WfmError
+from wfm.wording import listed, nearest
+
+INPUTS: dict[str, Any] = {"scope": [], "step": "recommendations"}
+OUTPUT: dict[str, Any] = {
+    "corpus": ["text"],
+    "grades": "table",
+    "disputes": ["text"],
+    "findings": "findings",
+}
+
+_STEPS = ("inventory", "alignment", "cross_spec", "recommendations")
+
+
+def perform(job: Job) -> dict[str, Any]:
+    from wfm.contracts import grading, mending, reports
+    from wfm.workflows.catalog import Catalog
+    from wfm.workflows.patterns import matching
+
+    if (step := job.inputs["step"]) not in _STEPS:
+        raise WfmError(f'check_contract has no step "{step}"', nearest(str(step), _STEPS))
+    catalog, scope = Catalog(job.checkout.root), listed(job.inputs["scope"])
+    # A project with no workflows of its own asks about wfm's.
+    entries = (catalog.own or catalog.entries).values()
+    corpus = [entry.shown for entry in entries]
+    corpus = matching(corpus, scope) if scope and catalog.own else corpus
+    if step == "inventory":
+        return {"corpus": corpus}
+    grades = [g for g in grading.grade_all(catalog, own_only=bool(catalog.own)) if g.file in corpus]
+    gaps = [gap for grade in grades if grade.origin == "project" for gap in grade.gaps]
+    if step == "alignment":
+        rows = [{"workflow": g.name, "status": g.status, "gaps": len(g.gaps)} for g in grades]
+        return {"grades": rows}
+    if step == "cross_spec":
+        return {"disputes": [gap.describe() for gap in gaps if gap.rule == "shared_categories"]}
+    findings = reports.as_findings(gaps, mending.mends(catalog, grades))
+    for finding in findings:
+        finding["title"] = f"{finding['id']} {finding['title']}"  # The run gives ids of its own.
+        recheck = ["wfm", "check", "--base", job.base or "HEAD", finding["file_path"]]
+        finding["verify_command"] = shlex.join(recheck)
+    return {"findings": findings}
