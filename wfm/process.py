@@ -38,6 +38,11 @@ class Completed:
         return (self.stdout + self.stderr).decode(errors="replace")
 
 
+def without_token(env: Mapping[str, str]) -> dict[str, str]:
+    """wfm's own token for a forge is for no agent, gate or hook."""
+    return {name: value for name, value in env.items() if name != "WFM_FORGE_TOKEN"}
+
+
 def call(
     argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], stdin: bytes = b""
 ) -> Completed:
@@ -59,7 +64,7 @@ def supervise(
         child = subprocess.Popen(
             argv,
             cwd=cwd,
-            env=env,
+            env=without_token(env),
             stdin=subprocess.DEVNULL,
             stdout=stdout,
             stderr=stderr,
@@ -111,7 +116,7 @@ def stream(
         child = subprocess.Popen(
             kept(argv),
             cwd=cwd,
-            env=env,
+            env=without_token(env),
             stdin=given,
             stdout=stdout,
             stderr=stderr,

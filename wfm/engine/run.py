@@ -20,7 +20,7 @@ from wfm.layout import LOCAL, SESSIONS_PATH
 from wfm.store import homes
 from wfm.store.files import load_cached, write_atomically
 from wfm.store.places import cache_directory
-from wfm.store.redact import MASK, TOKEN_SHAPES, Redactor
+from wfm.store.redact import Redactor, without_tokens
 from wfm.store.runs import Event, RunWriter, read_events
 from wfm.store.standings import STATUS_FILE
 
@@ -170,7 +170,7 @@ class Run:
 def _masked(value: Any) -> Any:
     """Also makes it what JSON would give back, so that a live state equals a folded one."""
     if isinstance(value, str):
-        return TOKEN_SHAPES.sub(MASK, str(value))
+        return without_tokens(str(value))
     if isinstance(value, list | tuple):
         return [_masked(item) for item in value]
     if isinstance(value, dict):

@@ -1,5 +1,6 @@
 """Makes command output fit to keep: short, free of secrets, and free of this machine's paths."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -33,6 +34,18 @@ _LABELLED_SECRET = re.compile(
     """,
     re.VERBOSE,
 )
+
+
+# Gitea's tokens have no shape to be known by.
+_FORGE_TOKENS = ("WFM_FORGE", "GITHUB", "GH", "GITLAB", "GITEA", "FORGEJO")
+
+
+def without_tokens(text: str) -> str:
+    """For text that is kept whole, such as an agent's answer."""
+    for name in _FORGE_TOKENS:
+        if len(token := os.environ.get(f"{name}_TOKEN", "").strip()) >= _SHORTEST_SECRET:
+            text = text.replace(token, MASK)
+    return TOKEN_SHAPES.sub(MASK, text)
 
 
 class Redactor:
