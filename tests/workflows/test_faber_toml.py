@@ -79,7 +79,8 @@ def load(project, text):
 
 
 def ids(loaded):
-    return [p.id for p in loaded.workflow.phases[1:] if p.action != "find_edited_tests"]
+    added = ("find_edited_tests", "open_pull_request", "merge_pull_request")
+    return [p.id for p in loaded.workflow.phases[1:] if p.action not in added]
 
 
 def play(project, text, autonomy=None):
@@ -117,6 +118,32 @@ def test_the_spelling_of_the_specification(shop):
     )
     assert (ids(loaded), loaded.workflow.autonomy, loaded.notices) == (STANDARD, "assist", [])
     assert loaded.workflow.inputs["max_retries"].default == 2
+
+
+def test_the_settings_of_the_delivery(shop):
+    shop.git("remote", "add", "origin", "../elsewhere")
+    loaded = load(
+        shop,
+        '[defaults]\npreset = "software-autonomous"\n'
+        '[safety]\nrequire_confirm_for = ["merge_to_main"]\n'
+        "[workflow]\nauto_close_work_item = false\n[workflow.release]\ndelete_branch = false\n"
+        '[systems.work_config]\nrepo = "a/b"\nlabels_bug = ["oops"]\n'
+        '[systems.repo_config]\ndefault_branch = "next"\nprotected_branches = ["next"]\n'
+        '[systems.repo_config.merge_strategy]\nstrategy = "merge"\n'
+        "[notifications]\npost_status_cards = false\n",
+    )
+    wanted = {"auto_merge": True, "auto_close": False, "delete_branch": False, "post_status": False}
+    wanted |= {"labels": ["oops=bug"], "target_branch": "next", "merge_method": "merge"}
+    assert {name: loaded.workflow.inputs[name].default for name in wanted} == wanted
+    assert (loaded.workflow.phase("merge").confirm, loaded.notices) == ("true", [])
+
+
+def test_what_follows_the_release_waits_for_the_merge(shop):
+    more = '[[workflow.custom.phases]]\nname = "merge"\nskill = "myproject:any"\n'
+    workflow = load(shop, CUSTOM + more).workflow
+    last = [(phase.id, *phase.depends_on) for phase in workflow.phases[-3:]]
+    assert last == [("pull_request", "ship"), ("merge_2", "pull_request"), ("merge", "merge_2")]
+    assert workflow.phase("merge_2").on_reject == "implement"
 
 
 def test_a_bom_and_crlf_make_no_difference(shop):

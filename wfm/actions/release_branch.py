@@ -1,7 +1,7 @@
 """Publishes the run's own changes as one commit on a new local branch, through the team's hooks
 and signing. The checkout stays as it is. `naming` may hold {work_id}, {issue_id}, {slug} and
-{work_type}; `title` and `notes` make the commit's message. `checkout` tells the user how to get
-onto the branch."""
+{work_type}; `title`, `notes` and `issue` make the commit's message. `checkout` tells the user how
+to get onto the branch."""
 
 import itertools
 import re
@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 from wfm.actions import Job
 from wfm.actions.work_item import earlier_copy
 from wfm.errors import InputError, WfmError
-from wfm.layout import CONFIG_PATH
 from wfm.wording import listed, nearest, one_line
 
 if TYPE_CHECKING:
@@ -25,12 +24,15 @@ INPUTS: dict[str, Any] = {
     "title": "",
     "work_type": "",
     "notes": [],
+    "issue": 0,
 }
 OUTPUT: dict[str, Any] = {"branch": "text", "commit": "text", "checkout": "optional text"}
 
 _PLACEHOLDERS = ("work_id", "issue_id", "slug", "work_type")
 _BAD_IN_A_REF = re.compile(r"[\x00-\x20\x7f~^:?*[\\{}]|\.\.|//|/\.|\.lock(?:/|$)|^[-./]|[./]$|^$")
 _ISSUE = re.compile(r"(?:(?<!\w)#|\b(?i:issue|ticket) |^(?:\S*/)?(?=\d+(?:[-_.]\S*)?$))(\d{1,9})\b")
+_BEFORE_AN_ISSUE = re.compile(r"(?:(?<=\w)/(?:-/)?issues/|[#!]|\bGH-)(?=\d)")
+_SKIPS_CI = re.compile(r"(?i)\[((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\]")
 _KINDS = {"feature": "feat", "bug": "fix", "patch": "fix"}
 _KINDS |= {kind: kind for kind in ("refactor", "docs", "test")}
 _BY_HAND = "or ask the user to `wfm skip` the release and commit by hand"
@@ -47,11 +49,15 @@ def perform(job: Job) -> dict[str, Any]:
     repo, wanted = Repository.discover(job.checkout.root), _name(job)
     repo.require_identity()
     candidate = _own_changes(job, repo, base)
-    with open_workspace(repo, candidate, _furnishing(job, base), job.proven) as workspace:
+    with open_workspace(repo, candidate, furnishing(job), job.proven) as workspace:
         made = make_commit(workspace, base, Contents(repo, candidate), _message(job))
         if not isinstance(made, Commit):
             raise WfmError(f"the release was not committed: {made.reason}", detail=made.output)
-        _prove(job, workspace, is_rewritten=bool(made.contents.overlay))
+        lacking = "the user's uncommitted work and " if job.unrelated else ""
+        cause = f"lacks {lacking}all ignored files"
+        cause = "a commit hook has rewritten" if made.contents.overlay else cause
+        hint = f"make the change stand by itself, {_BY_HAND}"
+        prove(job, workspace, f"the tree to be released, which {cause}", hint)
     published = _publish(job, repo, base, wanted, made.id)
     return published | {"checkout": _way_on(job, published["branch"])}
 
@@ -69,7 +75,7 @@ def _name(job: Job) -> str:
     work_id, issue = job.run.rpartition("_")[2], _ISSUE.search(job.request)
     return naming.format(
         work_id=work_id,
-        issue_id=issue[1] if issue else work_id,
+        issue_id=job.inputs["issue"] or (issue[1] if issue else work_id),
         slug=_slug(_title(job)),
         work_type=_slug(str(job.inputs["work_type"])),
     )
@@ -87,12 +93,17 @@ def _title(job: Job) -> str:
 def _message(job: Job) -> str:
     """No line of the body begins with the user's text, which could pass for a trailer."""
     title = re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), _title(job))
-    subject = one_line(f"{_KINDS.get(job.inputs['work_type'], 'chore')}: {title}", 72).rstrip(".")
-    notes = (
-        textwrap.fill(one_line(str(note), 500), 72, initial_indent="- ", subsequent_indent="  ")
-        for note in listed(job.inputs["notes"])
-    )
-    return "\n\n".join(filter(None, [subject, "\n".join(notes), f"Wfm-Run: {job.run}\n"]))
+    kind = _KINDS.get(job.inputs["work_type"], "chore")
+    subject = one_line(_inert(one_line(f"{kind}: {title}", 200)), 72).rstrip(".")
+    said = (one_line(_inert(one_line(str(note), 500)), 600) for note in listed(job.inputs["notes"]))
+    notes = (textwrap.fill(note, 72, initial_indent="- ", subsequent_indent="  ") for note in said)
+    refs = f"Refs: #{issue}\n" if (issue := job.inputs["issue"]) else ""
+    return "\n\n".join(filter(None, [subject, "\n".join(notes), f"{refs}Wfm-Run: {job.run}\n"]))
+
+
+def _inert(text: str) -> str:
+    """A forge acts on a commit's message: it closes the issues named there, and skips its CI."""
+    return _SKIPS_CI.sub(r"(\1)", _BEFORE_AN_ISSUE.sub(" no. ", text))
 
 
 def _own_changes(job: Job, repo: "Repository", base: str) -> str:
@@ -120,34 +131,24 @@ def _own_changes(job: Job, repo: "Repository", base: str) -> str:
     return candidate
 
 
-def _furnishing(job: Job, base: str) -> "Furnishing":
-    """The run may not choose the settings under which it is checked."""
+def furnishing(job: Job) -> "Furnishing":
     from wfm.checks.workspace import Furnishing
-    from wfm.config import Config
 
-    if CONFIG_PATH in job.changed:
-        config = Config.parse(job.checkout.show(base, CONFIG_PATH) or b"")
-    else:
-        config = Config.load(job.checkout.root)
+    config = job.settings()
     return Furnishing(config.limits.timeout, listed(config.commands.setup), config.copy_files)
 
 
-def _prove(job: Job, workspace: "Workspace", *, is_rewritten: bool) -> None:
+def prove(job: Job, workspace: "Workspace", tree: str, hint: str) -> None:
     """The checkout has files that the commit lacks, so what passed there proves nothing of it."""
     from wfm.checks.result import Result, classify
 
-    lacking = "the user's uncommitted work and " if job.unrelated else ""
-    cause = "a commit hook has rewritten" if is_rewritten else f"lacks {lacking}all ignored files"
     for command in job.proven:
         done = workspace.run(command, {"WFM_RUN": job.run})
         outcome = "rewrote" if workspace.tidy() and done.succeeded else classify(done)
         result = Result(outcome=outcome, exit_code=done.exit_code, output=done.output)
         if outcome != "passed":
-            raise WfmError(
-                f"`{command}` {result.describe()} on the tree to be released, which {cause}",
-                f"make the change stand by itself, {_BY_HAND}",
-                detail=workspace.redact(done.output),
-            )
+            problem = f"`{command}` {result.describe()} on {tree}"
+            raise WfmError(problem, hint, detail=workspace.redact(done.output))
 
 
 def _way_on(job: Job, branch: str) -> str:

@@ -14,7 +14,7 @@ from wfm.workflows.model import Phase
 
 
 def perform(run: Run, phase: Phase) -> None:
-    """Records an answer, a refusal or a question."""
+    """Records an answer, a refusal, a question or a pause."""
     scope = Scope(run.state, phase)
     if phase.ask:
         run.record("asked", phase=phase.id, question=scope.text(phase.ask) or phase.ask)
@@ -26,6 +26,10 @@ def perform(run: Run, phase: Phase) -> None:
         outcome = Refusal("output", f"its output does not fit: {error}", is_fault=True)
     except WfmError as error:
         message = run.redact(f"{error.message}; {error.hint}" if error.hint else error.message)
+        if isinstance(error, actions.BlockedError):
+            reason = f"{message}\n{run.redact(error.detail or '')[-1500:]}".strip()
+            run.record("paused", kind="blocked", phase=phase.id, reason=reason)
+            return
         outcome = Refusal("action", message, run.redact(error.detail or ""), is_fault=True)
     if isinstance(outcome, Refusal):
         judge.refuse(run, phase, [outcome])

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from wfm.engine import driver, family, fences, monitor, position, prompts
+from wfm.engine import driver, family, fences, monitor, persons, position, prompts, reporting
 from wfm.engine.commands import INSIDE_A_STEP
 from wfm.engine.lookup import Cwd, checkout_of, find, top_of, top_of_id
 from wfm.engine.position import Position
@@ -44,7 +44,7 @@ class Visit:
         """Who is acting. Whatever wfm itself has started for this run is no person."""
         if os.environ.get("WFM_RUN") in {run.id for run in family.members(self.root)}:
             raise WfmError(f"only a person can {act}", "stop, and tell the user what the run needs")
-        return self.root.checkout.ask("config", "user.name") or "a person"
+        return persons.commenter() or self.root.checkout.ask("config", "user.name") or "a person"
 
     def finish(self, phase: str | None = None) -> Position:
         root = self.root
@@ -64,6 +64,7 @@ class Visit:
             member.stand(own.status or "", own.phase)
         for member in family.touched(root):
             fences.publish(member)
+            now.notices += reporting.report(member)
         is_refusal = now.status == "failed" or (refused and now.status == "running")
         now.exit_code = 1 if is_refusal else 3 if now.status in ("waiting", "paused") else 0
         return now

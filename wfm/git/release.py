@@ -1,8 +1,10 @@
-"""Builds a commit from part of the user's working tree, without touching its index or HEAD."""
+"""Builds the commits of a release, without touching the user's index or HEAD."""
 
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+
+import pygit2
 
 from wfm.git.command import git, join_paths, try_git
 from wfm.git.repository import Repository
@@ -43,7 +45,35 @@ def replay(repo: Repository, before: bytes, after: bytes, onto: bytes) -> bytes 
 
 
 def is_release(repo: Repository, commit: str, base: str, run: str) -> bool:
-    """Whether `commit` stands alone on `base`, and carries the trailer of `run`."""
-    facts = "--format=%P%n%(trailers:key=Wfm-Run,valueonly)"
-    parents, *runs = git(repo.root, "rev-list", "-1", facts, commit, "--").splitlines()[1:]
-    return parents == base and run in runs
+    """Whether `commit` stands on `base` with nothing but what `run` has committed."""
+    facts = "--format=%P%x00%(trailers:key=Wfm-Run,valueonly,separator=%x00)"
+    walk = ("rev-list", "--first-parent", "--no-commit-header", facts, f"{base}..{commit}", "--")
+    rows = [row.split("\0") for row in git(repo.root, *walk).splitlines()]
+    return bool(rows) and rows[-1][0] == base and all(run in row[1:] for row in rows)
+
+
+def merged_tree(repo: Repository, ours: str, theirs: str) -> tuple[str | None, list[str]]:
+    """The tree that merging the two gives, or else the files that conflict."""
+    index = repo.objects.merge_commits(pygit2.Oid(hex=ours), pygit2.Oid(hex=theirs))
+    if index.conflicts:
+        return None, sorted({side.path for sides in index.conflicts for side in sides if side})
+    return str(index.write_tree(repo.objects)), []
+
+
+def merge_commit(repo: Repository, tree: str, ours: str, theirs: str, message: str) -> str:
+    """Signed if the user signs, which `commit-tree` does not ask by itself."""
+    signs = git(repo.root, "config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
+    options = ("-S" if signs else "--no-gpg-sign", "-p", ours, "-p", theirs)
+    return git(repo.root, "commit-tree", *options, tree, stdin=message.encode(errors="replace"))
+
+
+def trees_since(repo: Repository, base: str, tip: str) -> list[str]:
+    """Those that a branch has had since `base`."""
+    walk = ("rev-list", "--first-parent", "--no-commit-header", "--format=%T", f"{base}..{tip}")
+    return git(repo.root, *walk, "--").split()
+
+
+def drop_branch(repo: Repository, branch: str, commit: str) -> None:
+    """Unless it has moved on from `commit`, or is checked out."""
+    if not repo.is_checked_out(branch):
+        try_git(repo.root, "update-ref", "-d", f"refs/heads/{branch}", commit)

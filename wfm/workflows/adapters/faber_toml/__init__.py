@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from wfm.git.command import try_git
 from wfm.workflows.adapters.faber_toml import document, sequence, skills
 from wfm.workflows.adapters.faber_toml.settings import Settings
 from wfm.workflows.reading import Draft
@@ -13,15 +14,21 @@ def adapt(draft: Draft, root: Path) -> None:
     file = document.read(root)
     settings = Settings.of(file)
     front, own = draft.front, {"spec_folder": ".faber/specs"}
-    given = {"max_retries": settings.retries, "branch_naming": settings.defaults.branch_naming}
-    for name, value in (own | given).items():
-        if value is not None:
-            front.setdefault("inputs", {})[name] = {"default": value}
+    inputs = front.setdefault("inputs", {})
+    for name, value in (own | settings.inputs).items():
+        stock = inputs.get(name)
+        inputs[name] = (stock if isinstance(stock, dict) else {}) | {"default": value}
     if settings.level:
         front["autonomy"] = settings.level
     front["protected"] = [*front.get("protected", ()), *map(skills.literal, settings.protected)]
     sequence.arrange(draft, settings, file, root)
-    if settings.auto_merge:
-        draft.notices.append(
-            f"{document.NAME}: auto_merge is not acted on; the release is a local branch"
-        )
+    is_stated = "auto_merge" in file.text and settings.inputs.get("auto_merge")
+    if is_stated and (why := _why_no_merge(draft, root)):
+        inputs["auto_merge"]["default"] = False
+        draft.notices.append(f"{document.NAME}: auto_merge is not acted on, as {why}")
+
+
+def _why_no_merge(draft: Draft, root: Path) -> str | None:
+    if not any(phase.get("action") == "merge_pull_request" for phase in draft.front["phases"]):
+        return "wfm does not make the release"
+    return None if try_git(root, "remote").stdout else "there is no remote"

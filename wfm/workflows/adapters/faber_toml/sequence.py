@@ -19,6 +19,8 @@ from wfm.workflows.reading import Draft
 
 _OPENING = "work_item"
 _INSPECTION = "test_edits"
+_DELIVERY = ("pull_request", "merge")
+_MERGING = {"merge", "merge_to_main"}
 _FRAMED = re.compile(r"\b(?:work_type|touches_auth_code|concerns_auth)\b")
 _PUBLISHES = re.compile(r"(?:release|deploy|publish)(?:[_-]|$)")
 _THEIR_KEYS: dict[str | int, str] = {"id": "name", "when": "condition"}
@@ -29,6 +31,9 @@ def arrange(draft: Draft, settings: Settings, file: Document, root: Path) -> Non
     stock = {phase["id"]: phase for phase in draft.front["phases"]}
     opening = Step(stock.pop(_OPENING), _OPENING, ()) if _OPENING in stock else None
     inspection = stock.pop(_INSPECTION, None)
+    delivery = [stock.pop(id) for id in _DELIVERY if id in stock]
+    for phase in delivery[-1:] if settings.confirmed.keys() & _MERGING else ():
+        phase["confirm"] = True
     wanted = list(_wanted(flow, stock, file))
     _check_names(settings, [*stock, *(phase.name for phase, _ in wanted)], file)
     maker = _Maker(draft, copy.copy(draft), stock, flow, file, root)
@@ -53,6 +58,7 @@ def arrange(draft: Draft, settings: Settings, file: Document, root: Path) -> Non
     wiring.connect(draft, steps, stock)
     if inspection:
         wiring.inspect_tests(draft, steps, inspection)
+    wiring.deliver(draft, steps, delivery)
 
 
 def _wanted(

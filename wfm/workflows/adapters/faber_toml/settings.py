@@ -49,6 +49,7 @@ class Preset(Safety):
     autonomy: Autonomy | None = None
     max_evaluate_retries: Retries | None = None
     auto_merge: StrictBool | None = None
+    auto_close_work_item: StrictBool | None = None
 
 
 class Defaults(_Table):
@@ -81,6 +82,8 @@ class Level(_Table):
 
 class Release(_Table):
     auto_merge: StrictBool | None = None
+    auto_close: StrictBool | None = None
+    delete_branch: StrictBool | None = None
 
 
 class Flow(_Table):
@@ -97,12 +100,41 @@ class Flow(_Table):
     release: Release = Release()
     max_evaluate_retries: Retries | None = None
     auto_merge: StrictBool | None = None
+    auto_close_work_item: StrictBool | None = None
+
+
+class Merging(_Table):
+    strategy: Literal["squash", "merge", "rebase"] | None = None
+    delete_branch_after_merge: StrictBool | None = None
+
+
+class RepoConfig(_Table):
+    default_branch: str | None = None
+    merge_strategy: Merging = Merging()
+
+
+class WorkConfig(BaseModel):
+    labels_patch: Patterns = ()
+    labels_bug: Patterns = ()
+    labels_feature: Patterns = ()
+    labels_chore: Patterns = ()
+
+
+class Systems(BaseModel):
+    """Its other tables have names much like these."""
+
+    repo_config: RepoConfig = RepoConfig()
+    work_config: WorkConfig = WorkConfig()
+
+
+class Notifications(BaseModel):
+    post_status_cards: StrictBool | None = None
 
 
 _STOCK_PRESETS = {
     "software-basic": Preset(autonomy="assist", max_evaluate_retries=2),
     "software-guarded": Preset(autonomy="guarded", max_evaluate_retries=3),
-    "software-autonomous": Preset(autonomy="autonomous", max_evaluate_retries=3),
+    "software-autonomous": Preset(autonomy="autonomous", max_evaluate_retries=3, auto_merge=True),
 }
 
 
@@ -112,6 +144,8 @@ class Settings(_Table):
     defaults: Defaults = Defaults()
     safety: Safety = Safety()
     workflow: Flow = Flow()
+    systems: Systems = Systems()
+    notifications: Notifications = Notifications()
     presets: dict[str, Preset] = Field(default_factory=dict)
 
     @classmethod
@@ -143,16 +177,31 @@ class Settings(_Table):
         return self.workflow.autonomy.level or self.defaults.autonomy or self.preset.autonomy
 
     @property
-    def retries(self) -> int | None:
-        flow, preset = self.workflow, self.preset
-        return _first(
-            flow.retry.max_build_retries, flow.max_evaluate_retries, preset.max_evaluate_retries
-        )
-
-    @property
-    def auto_merge(self) -> bool:
-        flow = self.workflow
-        return bool(_first(flow.release.auto_merge, flow.auto_merge, self.preset.auto_merge))
+    def inputs(self) -> dict[str, Any]:
+        """Those of the workflow's that are set."""
+        flow, preset, repo = self.workflow, self.preset, self.systems.repo_config
+        release, merging = flow.release, repo.merge_strategy
+        labels = [
+            f"{label}={key.removeprefix('labels_')}"
+            for key, names in self.systems.work_config
+            for label in names
+        ]
+        given = {
+            "max_retries": _first(
+                flow.retry.max_build_retries, flow.max_evaluate_retries, preset.max_evaluate_retries
+            ),
+            "branch_naming": self.defaults.branch_naming,
+            "auto_merge": _first(release.auto_merge, flow.auto_merge, preset.auto_merge),
+            "auto_close": _first(
+                release.auto_close, flow.auto_close_work_item, preset.auto_close_work_item
+            ),
+            "delete_branch": _first(release.delete_branch, merging.delete_branch_after_merge),
+            "merge_method": merging.strategy,
+            "target_branch": repo.default_branch,
+            "post_status": self.notifications.post_status_cards,
+            "labels": labels or None,
+        }
+        return {name: value for name, value in given.items() if value is not None}
 
     @property
     def protected(self) -> list[str]:

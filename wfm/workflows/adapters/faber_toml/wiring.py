@@ -12,7 +12,7 @@ from wfm.workflows.graph import Graph
 from wfm.workflows.reading import Draft
 
 _CONTEXT = ("criteria", "spec_file", "key_decisions", "changed")
-_RELEASED = ("branch", "commit", "checkout")
+_RELEASED = ("release_would", "branch", "commit", "pull_request", "merged", "checkout")
 
 
 @dataclass
@@ -61,6 +61,34 @@ def inspect_tests(draft: Draft, steps: list[Step], phase: Mapping[str, Any]) -> 
         _put_before(step, Step(own, "tests", step.origin), steps)
     if not readers:
         steps.append(Step({**phase, "depends_on": list(graph.needs)}, "tests", ()))
+    draft.front["phases"] = [step.phase for step in steps]
+
+
+def deliver(draft: Draft, steps: list[Step], phases: list[dict[str, Any]]) -> None:
+    """Puts `phases` between the making of the branch and whatever waits for that."""
+    made = [step for step in steps if step.phase.get("action") == "release_branch"]
+    if not made:
+        draft.front["report"] = [n for n in draft.front.get("report", ()) if n not in _RELEASED]
+        draft.front["let"] = {
+            k: v for k, v in draft.front.get("let", {}).items() if k not in _RELEASED
+        }
+    if not (made and phases):
+        return
+    graph, release, taken = _sound_graph(draft), made[-1], {step.id for step in steps}
+    earlier = [step for step in steps if step.id in graph.ancestors[release.id]]
+    added, last = [], release.id
+    for phase in phases:
+        id = f"{phase['id']}_2" if phase["id"] in taken else phase["id"]
+        added.append(Step({**phase, "id": id, "depends_on": [last]}, "release", release.origin))
+        _aim_jumps(added[-1], earlier)
+        last = id
+    for step in steps[1:]:
+        step.phase["depends_on"] = [last if n == release.id else n for n in graph.needs[step.id]]
+    group = release.phase.get("parallel_group") or object()
+    at = max(
+        n for n, s in enumerate(steps) if s is release or s.phase.get("parallel_group") == group
+    )
+    steps[at + 1 : at + 1] = added
     draft.front["phases"] = [step.phase for step in steps]
 
 
@@ -127,8 +155,6 @@ def _stand_in_for_answers(
     draft: Draft, steps: list[Step], stock: Mapping[str, Mapping[str, Any]]
 ) -> None:
     """Built-in phases read those before them, which may now be gone or come later."""
-    if not any(step.phase.get("action") == "release_branch" for step in steps):
-        draft.front["report"] = [n for n in draft.front.get("report", ()) if n not in _RELEASED]
     kinds = [step.kind for step in steps]
     if kinds[1:] == list(stock):
         return
