@@ -1,14 +1,12 @@
 """Turns a change into the whole amendment of a file, and proves that the result can be used."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 
 from wfm.contracts.gaps import unseen
-from wfm.contracts.grading import gaps_of
+from wfm.contracts.grading import contract_of, grade
 from wfm.errors import InputError
-from wfm.git.diff import patch
+from wfm.git.diff import blob_hash, patch
 from wfm.layout import META_PATH, WORKFLOW_SUFFIX
 from wfm.learning.proposals import changes, describing, editing, texts
 from wfm.learning.proposals.front_matter import FrontMatter, UnfitError
@@ -38,31 +36,26 @@ def path_of(workflow: str) -> str:
     return f"{META_PATH}/{workflow}{WORKFLOW_SUFFIX}"
 
 
-def prepare(
-    root: Path, case: Case, name: str, files: Mapping[str, bytes] | None = None
-) -> Amendment:
-    """`name` is the proposal's, for the note. `files` stand in for those of the checkout.
-
-    Raises `UnfitError`.
-    """
+def prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
+    """`name` is the proposal's, for the note. Raises `UnfitError`."""
     try:
-        return _prepare(root, case, name, dict(files or {}))
+        return _prepare(catalog, case, name)
     except InputError as error:
         raise UnfitError(error.message) from None
 
 
-def _prepare(root: Path, case: Case, name: str, files: dict[str, bytes]) -> Amendment:
-    catalog, change = Catalog(root, files), case.worded
-    entry = catalog.entries.get(change.workflow)
-    path = entry.shown if entry and entry.origin == "project" else path_of(change.workflow)
-    if (root / path).is_symlink():
+def _prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
+    change = case.worded
+    entry, own = catalog.entries.get(change.workflow), catalog.own.get(change.workflow)
+    path = own.shown if own else path_of(change.workflow)
+    if (catalog.root / path).is_symlink():
         raise UnfitError(f"{path} is a link")
-    old = files.get(path) or ((root / path).read_bytes() if (root / path).exists() else None)
-    if old is not None and not (entry and entry.origin == "project"):
-        raise UnfitError(f"{path} is prose, and an override would replace it")
+    if own and own != entry:
+        raise UnfitError(f"{path} is prose, and would be overwritten")
+    old = catalog.project_file(path)
 
     def loaded(text: str) -> Workflow:
-        family = Catalog(root, files | {path: text.encode()}).load_family(change.workflow)
+        family = catalog.with_file(path, text.encode()).load_family(change.workflow)
         return family[change.workflow].workflow
 
     if isinstance(change, changes.NewWorkflow) and not entry:
@@ -82,12 +75,14 @@ def _prepare(root: Path, case: Case, name: str, files: dict[str, bytes]) -> Amen
     if loaded(after) != loaded(text).model_copy(update={"version": version}):
         raise UnfitError(f"{path} ends in an open code block, which would swallow the changelog")
     new = texts.as_saved(original or b"", after)
-    _require_no_new_gap(root, path, original, new)
+    _require_no_new_gap(catalog, change.workflow, catalog.with_file(path, new))
     applied = Applied(
         path=path,
         previous=was.version if was else None,
         version=version,
         diff=patch(path, original, new).decode(),
+        replaces=blob_hash(old) if old else None,
+        writes=blob_hash(new),
         hunks=texts.hunks(before, text) if was else (),
     )
     return Amendment(path, old, original, new, applied)
@@ -101,8 +96,9 @@ def _stamped(text: str, version: str, note: str) -> str:
     return texts.add_to_section(str(front), "Change log" if is_a_phase else "Changelog", line)
 
 
-def _require_no_new_gap(root: Path, path: str, original: bytes | None, new: bytes) -> None:
-    if gaps := gaps_of(root, path, new):
-        known = gaps_of(root, path, original) if original else []
+def _require_no_new_gap(before: Catalog, name: str, after: Catalog) -> None:
+    contract = contract_of(before)
+    if gaps := grade(after, after.entries[name], contract).gaps:
+        known = grade(before, before.entries[name], contract).gaps if name in before.entries else []
         if added := unseen(gaps, known):
             raise UnfitError(f"it would break the workflow contract: {added[0].message}")

@@ -24,10 +24,15 @@ class Pull:
     problem: str
     state: Literal["open", "merged", "closed"] = "open"
     url: str | None = None
+    workflow: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.id}-{self.problem}"
 
     @property
     def branch(self) -> str:
-        return f"wfm/{self.id}-{self.problem}"
+        return f"wfm/{self.name}"
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from wfm.learning.proposals.listing import Proposal
 from wfm.learning.proposals.records import Case, Entry, problem_of
 from wfm.store.redact import Redactor
 from wfm.wording import count, one_line
+from wfm.workflows.catalog import Catalog
 from wfm.workflows.model import canonical
 
 MAX_EVIDENCE = 50
@@ -80,7 +81,7 @@ def _file(checkout: Checkout, docket: Docket, case: Case) -> str | None:
     problem = problem_of(case.key, len(same))
     id = docket.id_for(problem, datetime.now(UTC).year)
     with contextlib.suppress(UnfitError):
-        amending.prepare(checkout.root, case, f"{id}-{problem}")
+        amending.prepare(Catalog(checkout.root), case, f"{id}-{problem}")
         shelf.add(checkout, docket, Entry(step="raised", id=id, problem=problem, case=case))
         return problem
     return None

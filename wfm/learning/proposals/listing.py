@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from wfm.engine.digest import RunDigest
+from wfm.engine.lookup import Cwd
+from wfm.errors import InputError
 from wfm.git.checkout import Checkout
 from wfm.learning import history as histories
 from wfm.learning.history import History
@@ -14,6 +16,7 @@ from wfm.learning.proposals.describing import Impact
 from wfm.learning.proposals.docket import Docket, Matter, Status
 from wfm.learning.proposals.front_matter import UnfitError
 from wfm.learning.proposals.texts import version_order
+from wfm.workflows.catalog import Catalog
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Proposal:
     comparison: Comparison | None = None
     revert: str | None = None
     """The proposal to undo this one."""
+    is_revertible: bool = False
     is_new: bool = False
 
 
@@ -61,6 +65,20 @@ def all_proposals(checkout: Checkout, history: History | None = None) -> Listing
     docket = shelf.read(checkout)
     found = presented(checkout, docket, docket.matters(), history)
     return Listing(found, docket.warnings + docket.clashes())
+
+
+def proposals(*, cwd: Cwd = ".") -> Listing:
+    """Every proposal, with its evidence, impact and diff, and how an approved one has done."""
+    return all_proposals(Checkout.discover(cwd))
+
+
+def proposal(id: str, *, cwd: Cwd = ".") -> Proposal:
+    checkout = Checkout.discover(cwd)
+    return one(checkout, shelf.read(checkout), id)
+
+
+def one(checkout: Checkout, docket: Docket, id: str) -> Proposal:
+    return presented(checkout, docket, [docket.find(id)])[0]
 
 
 def presented(
@@ -80,9 +98,9 @@ def presented(
         diff, stale = applied.diff if applied else "", None
         if with_diffs and not applied:
             try:
-                amendment = amending.prepare(checkout.root, case, matter.name)
+                amendment = amending.prepare(Catalog(checkout.root), case, matter.name)
                 diff, applied = amendment.diff, amendment.applied
-            except UnfitError as error:
+            except (UnfitError, InputError) as error:
                 stale = None if matter.is_decided else error.message
         revert = docket.revert_of(matter) if matter.applied else None
         found.append(
@@ -108,6 +126,7 @@ def presented(
                 decided_by=decision.by if decision else None,
                 why=decision.why if decision else None,
                 comparison=comparison_of(matter, docket, history),
+                is_revertible=describing.can_be_reverted(case.change),
                 revert=labels[revert.problem] if revert else None,
             )
         )

@@ -60,6 +60,9 @@ class Applied(BaseModel):
     version: str
     diff: str
     """Against the built-in file, if the amendment made an override of one."""
+    replaces: str | None
+    writes: str
+    """git's ids of the project's file, before and after."""
     hunks: tuple[Hunk, ...]
     """The edit, less the version and the note."""
 

@@ -5,6 +5,7 @@ import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 
+from wfm.config import Config
 from wfm.errors import InputError
 from wfm.git import changes
 from wfm.git.checkout import Checkout
@@ -59,6 +60,13 @@ def remember(checkout: Checkout, docket: Docket) -> None:
     save_cached(_cache(checkout), heard)
 
 
+def default_branch(checkout: Checkout) -> str | None:
+    with contextlib.suppress(InputError):  # Broken settings do not hide what was decided.
+        if stated := Config.load(checkout.root).default_branch:
+            return dataclasses.replace(checkout, stated_default=stated).default_branch
+    return checkout.default_branch
+
+
 def _cache(checkout: Checkout) -> Path:
     return places.cache_directory(checkout.common_dir) / "proposal-pulls.json"
 
@@ -82,9 +90,10 @@ def _read_branches(checkout: Checkout, docket: Docket, seen: set[str]) -> None:
         docket.pulls[named[2]] = Pull(named[1], named[2])
     folders = changes.look_up(checkout.root, ((commit, PROPOSALS_PATH) for commit, _ in tips))
     trees: dict[str, bool] = {}
+    default = default_branch(checkout) if folders else None
     for commit, branch in tips:
         if (folder := folders.get((commit, PROPOSALS_PATH))) and folder.is_directory:
-            trees[folder.id] = trees.get(folder.id) or branch == checkout.default_branch
+            trees[folder.id] = trees.get(folder.id) or branch == default
     records: dict[str, tuple[str, bool]] = {}
     for tree in sorted(trees, key=trees.__getitem__):
         for name, blob in changes.files_at(checkout.root, tree).items():

@@ -1,0 +1,214 @@
+"""`wfm proposals`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from wfm.cli.options import flag, json_option, text_option
+from wfm.cli.text import print_json, print_patch, safe, say, styled
+from wfm.errors import WfmError
+from wfm.wording import count
+
+if TYPE_CHECKING:
+    from wfm.learning.proposals.deciding import Decision
+    from wfm.learning.proposals.listing import Proposal
+    from wfm.learning.proposals.reviewing import Review
+
+_COLOURS = {"pending": "yellow", "approved": "green", "rejected": "red"}
+_EVIDENCE = 10
+_why = text_option("--why", help="The reason, for the record.")
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def proposals(context: click.Context, as_json: bool) -> None:
+    """List the amendments to workflows that wfm proposes, and how approved ones have done."""
+    if context.invoked_subcommand:
+        return
+    from wfm.learning.proposals import listing
+
+    found = listing.proposals()
+    lines = list(_table(found.proposals))
+    if pending := [each.id for each in found.proposals if each.status == "pending"]:
+        lines += ["", f"Next: `wfm proposals show {pending[0]}`, then approve, open or reject it."]
+    empty = ["There are no proposals. `wfm learn` raises them from finished runs."]
+    _report(found.proposals, as_json, lines or empty, warnings=found.warnings)
+
+
+@proposals.command()
+@click.argument("id")
+@flag("--diff", help="Print only the patch, for `git apply`.")
+@json_option
+def show(id: str, diff: bool, as_json: bool) -> None:
+    """Show a proposal: its evidence, its impact and its diff."""
+    explain(id, as_json, only_diff=diff)
+
+
+@proposals.command()
+@click.argument("id")
+@_why
+@json_option
+def approve(id: str, why: str, as_json: bool) -> None:
+    """Amend the workflow's file, and raise its version. Nothing is committed."""
+    _decide(id, "approved", why, as_json)
+
+
+@proposals.command()
+@click.argument("id")
+@_why
+@json_option
+def defer(id: str, why: str, as_json: bool) -> None:
+    """Put a proposal off. It goes on gathering evidence, and `open --all` passes it over."""
+    _decide(id, "deferred", why, as_json)
+
+
+@proposals.command()
+@click.argument("id")
+@_why
+@json_option
+def reject(id: str, why: str, as_json: bool) -> None:
+    """Turn a proposal down. It is never raised again."""
+    _decide(id, "rejected", why, as_json)
+
+
+@proposals.command("open")
+@click.argument("id", required=False)
+@flag("--all", "everything", help="Each pending proposal, one at a time for each workflow.")
+@text_option("--why", help="A word to the reviewers, at the top of the pull request.")
+@json_option
+def open_(id: str | None, everything: bool, why: str, as_json: bool) -> None:
+    """Put a proposal on a branch, and open its pull request. Merging that is the approval.
+
+    Your checkout is not touched. With no forge, the local branch serves.
+    """
+    if (id is None) != everything:
+        raise click.UsageError("give either a proposal's ID or --all")
+    from wfm.learning.proposals.reviewing import open_proposal
+
+    review = open_proposal(id, why=why)
+    lines = [*map(safe, review.notes)] or ["No proposal is pending."]
+    if not review.forge and any(p.branch and p.status == "pending" for p in review.proposals):
+        lines.append("There is no forge here. Merging a branch is the approval.")
+    _report_review(review, as_json, lines)
+
+
+@proposals.command()
+@json_option
+def sync(as_json: bool) -> None:
+    """Read what came of the pull requests: merged is approved, and closed is rejected."""
+    from wfm.learning.proposals.reviewing import sync_proposals
+
+    review = sync_proposals()
+    table = _table([each for each in review.proposals if each.branch])
+    _report_review(review, as_json, [*map(safe, review.notes), *table] or ["Nothing to read."])
+
+
+@proposals.command()
+@click.argument("id")
+@click.option("--agent", metavar="AGENT", help="As for `wfm run`. Default: the project's.")
+@json_option
+def reword(id: str, agent: str | None, as_json: bool) -> int:
+    """Have an agent word the advice that a proposal adds to a prompt."""
+    from wfm.cli.positions import progress
+    from wfm.learning.proposals.rewording import reword_proposal
+
+    done = reword_proposal(id, agent=agent, progress=progress)
+    kept = [f"{done.refusal}; the wording stays as it was"] if done.refusal else []
+    _report([done.proposal], as_json, [], warnings=kept)
+    if not (kept or _wants_json(as_json)):
+        print_patch(done.proposal.change)
+    return int(bool(kept))
+
+
+def explain(id: str, as_json: bool, *, only_diff: bool = False) -> None:
+    from wfm.learning.proposals import listing
+
+    found = listing.proposal(id)
+    lines = list(_page(found))
+    if _wants_json(as_json):
+        _report([found], True, [], text=click.unstyle("\n".join([*lines, "", found.change])))
+    elif only_diff and not found.diff:
+        raise WfmError(f"{found.id} has no diff", found.stale)
+    elif only_diff:
+        print_patch(found.diff)
+    else:
+        say("\n".join([*lines, ""]))
+        print_patch(found.change)
+        if found.status in ("pending", "deferred"):
+            acts = "reject" if found.stale else "approve|open|defer|reject"
+            say(f"\nNext: `wfm proposals {acts} {found.id}`.")
+
+
+def _decide(id: str, decision: "Decision", why: str, as_json: bool) -> None:
+    from wfm.learning.proposals.deciding import decide_proposal
+
+    done = decide_proposal(id, decision, why=why)
+    lines = [f"{done.id} is {done.status}."]
+    if done.status == "approved" and done.version:
+        lines.append(f"{done.workflow} is at version {done.version}, for runs that start from now.")
+    if done.status == "rejected" and done.url:
+        lines.append(f"`wfm proposals sync` closes {done.url} if it is open.")
+    _report([done], as_json, map(safe, [*lines, "`wfm save` commits this."]))
+
+
+def _wants_json(as_json: bool) -> bool:
+    parent = click.get_current_context().parent
+    return as_json or bool(parent and parent.params.get("as_json"))
+
+
+def _report(found: Sequence["Proposal"], as_json: bool, lines: Iterable[str], **more: Any) -> None:
+    for warning in more.get("warnings", ()):
+        say(f"{styled('warning:', 'yellow')} {safe(warning)}", err=True)
+    if _wants_json(as_json):
+        print_json({"proposals": list(map(asdict, found)), **more})
+    else:
+        for line in lines:
+            say(line)
+
+
+def _report_review(review: "Review", as_json: bool, lines: list[str]) -> None:
+    more = {"forge": review.forge, "notes": review.notes, "warnings": review.warnings}
+    _report(review.proposals, as_json, lines, **more)
+
+
+def _table(found: Sequence["Proposal"]) -> Iterator[str]:
+    width = max((len(each.id) for each in found), default=0)
+    for each in found:
+        status = styled(f"{each.status:8}", _COLOURS.get(each.status))
+        what = safe(f"{each.workflow}: {each.title} ({each.type})")
+        yield f"{styled(f'{each.id:{width}}', bold=True)}  {status}  {what}"
+        yield from (f"{'':{width}}  {line}" for line in _standing(each))
+
+
+def _standing(found: "Proposal") -> Iterator[str]:
+    if where := found.url or (found.status in ("pending", "deferred") and found.branch):
+        yield safe(where)
+    if found.why:
+        yield safe(f"{found.decided_by or 'reason'}: {found.why}")
+    if found.stale:
+        yield styled(f"stale: {found.stale}", "red")
+    if compared := found.comparison:
+        yield styled(compared.summary, {"worse": "red", "better": "green"}.get(compared.verdict))
+        if found.revert:
+            yield f"{found.revert} is the proposal to revert it"
+        elif compared.verdict == "worse" and found.is_revertible:
+            yield "`wfm learn` proposes to revert it"
+
+
+def _page(found: "Proposal") -> Iterator[str]:
+    yield from _table([found])
+    yield f"\n{safe(found.observation)}"
+    yield f"Confidence: {found.confidence}, from {count(found.occurrences, 'occurrence')}"
+    yield f"\n{styled('Evidence', bold=True)}"
+    shown = found.evidence[-_EVIDENCE:]
+    yield from (safe(f"  {each.run}  {each.shows}") for each in shown)
+    if earlier := found.occurrences - len(shown):
+        yield styled(f"  and {earlier:,} earlier", dim=True)
+    yield f"\n{styled('Impact', bold=True)}"
+    for name, said in asdict(found.impact).items():
+        yield safe(f"  {name.title() + ':':9} {said}")
+    if found.diff != found.change:
+        yield f"\n{found.workflow} is not the project's own, so the project gets an amended copy."
