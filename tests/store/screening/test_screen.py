@@ -88,6 +88,11 @@ def test_nor_can_a_runs_records(checkout, script):
     assert "record" in why(checkout, script)
 
 
+def test_nor_can_a_decision_on_a_proposal_be_forged(checkout):
+    forged = "specs/meta/workflow_manager/proposals/WA-2026-001_rejected_0123abcd.json"
+    assert "person's decision" in why(checkout, f"echo {{}} > {forged}")
+
+
 @pytest.mark.parametrize(
     "script",
     lines(r"""
@@ -97,6 +102,11 @@ def test_nor_can_a_runs_records(checkout, script):
         git -C ROOT wfm abort
         git-wfm retry
         wfm proposals approve 1a2b
+        wfm proposals --json reject WA-2026-001 --why no
+        wfm proposals --why later defer WA-2026-001
+        wfm patterns confirm P-0123abcd
+        git wfm patterns dismiss P-0123abcd
+        python -c 'from wfm.learning.proposals.deciding import decide_proposal'
         git init -q new; cd $UNKNOWN; wfm approve
         cd /tmp && cd ROOT && .venv/bin/wfm switch fix
         python3.12 -I -m wfm modify --allow tests 'more'
@@ -119,6 +129,9 @@ def test_nor_can_a_runs_records(checkout, script):
         python -c "import wfm; wfm.approve()"
         python - <<EOF\nfrom wfm import status, skip\nskip()\nEOF
         claude -p "/workflow approve"
+        wfm comments --own-account
+        gh issue comment 12 --body "/wfm approve"
+        curl -d '{"body": "@faber approve"}' $URL
         wfm resume --yes
         wfm resume --run abc -y
         wfm start tdd "Do it" --autonomy autonomous
@@ -184,6 +197,7 @@ def test_gits_hooks_cannot_be_skipped(checkout, script):
         git log -n 3 && git merge -n side && git config core.hooksPath
         wfm approve --help
         wfm proposals && wfm hooks install
+        wfm learn && wfm patterns && wfm proposals show WA-2026-001 && wfm proposals sync
         cd $(mktemp -d) && git init && git commit --no-verify -m x
         wfm submit approve
         wfm remember "wfm approve needs a person" --title skip

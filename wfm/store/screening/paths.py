@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from wfm.layout import SESSIONS_PATH
+from wfm.layout import MANAGER_PATH, SESSIONS_PATH
 from wfm.store import guards
 from wfm.store.guards import Rule
 from wfm.store.screening.changes import Change
@@ -86,6 +86,8 @@ def _standing_objection(root: str, path: str, change: Change) -> str | None:
     for each in (path, *held, *([_RULES] if linked != "." and _holds(linked, path) else [])):
         if why := guards.record_objection(each):
             return f"{each} {why}. If it must change, tell the user."
+    if change.how not in ("restore", "revert") and _holds(f"{MANAGER_PATH}/proposals", path):
+        return f"{path} is on record for a person's decision. If it must change, tell the user."
     if _holds(".git/hooks", path):
         return f"{path} is part of the checks on each commit. Mend what they refuse."
     return None

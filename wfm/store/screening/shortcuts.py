@@ -12,10 +12,15 @@ ONLY_A_PERSON = "Only a person can {}. Stop, and tell the user what the run is w
 RAISING = "Only a person can raise an agent's autonomy. Leave it as it is, or ask the user."
 NO_VERIFY = "git's hooks may not be skipped or changed. Mend what they refuse, or tell the user."
 
-_ON_PROPOSALS = ("proposals approve", "proposals defer", "proposals reject")
+_ON_LEARNING = (
+    *("proposals approve", "proposals defer", "proposals reject"),
+    *("patterns confirm", "patterns dismiss"),
+)
 _WFM_VALUED = "--autonomy --run --phase --workflow --agent --set --why --output --tokens"
 _COMMIT_VALUED = "-m -F -C -c -t --message --file --author --date --trailer --fixup --squash"
 _AGENTS = ("claude", "codex", "gemini", "cline", "cursor-agent")
+_FORGE_CLIENTS = ("gh", "glab", "tea", "curl")
+_SAID = r"""(?im)(?:^|[="']|\\n)\s*[/@](?:wfm|faber)[ \t]+[a-z]"""
 _SWITCHES = {"HUSKY": "0", "LEFTHOOK": "0|false", "SKIP": ".*wfm.*"}
 """The variables that turn the hook managers off."""
 
@@ -28,6 +33,10 @@ def objection(root: str, call: Call) -> str | None:
     if call.program in _AGENTS:
         prompts = [*call.arguments, call.stdin]
         return ONLY_A_PERSON.format("approve") if any(map(is_decision, prompts)) else None
+    if call.program in _FORGE_CLIENTS and re.search(
+        _SAID, "\n".join([*call.arguments, call.stdin])
+    ):
+        return ONLY_A_PERSON.format("write a command for wfm on an issue")
     return NO_VERIFY if _avoids_hooks(call) else None
 
 
@@ -44,9 +53,9 @@ def _of_wfm(root: str, given: Arguments) -> str | None:
     if given.has("--help", "-h") or not given.operands:
         return None
     command, resumes = given.operands[0], given.operands[0] == "resume"
-    if command in PERSON_ACTS:
+    if command in PERSON_ACTS or (command == "comments" and not given.has("--dry-run")):
         return ONLY_A_PERSON.format(f"run `wfm {command}`")
-    if (act := " ".join(given.operands[:2])) in _ON_PROPOSALS:
+    if (act := " ".join(given.operands[:2])) in _ON_LEARNING:
         return f"Only a person can run `wfm {act}`. Give the user the command to type."
     if act == "hooks uninstall":
         return NO_VERIFY
@@ -63,7 +72,7 @@ def _of_wfm(root: str, given: Arguments) -> str | None:
 
 
 def _of_python(code: str) -> str | None:
-    acts = "|".join((*PERSON_ACTS, "note_approval"))
+    acts = "|".join((*PERSON_ACTS, "note_approval", "decide_proposal", "decide_pattern"))
     imports = (
         rf"(?m)(?:^|;)\s*(?:import wfm\b(?s:.*)\bwfm\.|from wfm\S* import [\w, ]*\b)({acts})\b"
     )
