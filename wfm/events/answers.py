@@ -78,8 +78,12 @@ def name_open_task(*_: str) -> Answer:
 def merge(ancestor: str, ours: str, theirs: str) -> bool:
     """Leave the result in `ours`, and say whether it is free of conflicts."""
     from wfm.memory import summaries
+    from wfm.store import derived
 
-    merged, clean = summaries.merge(*(Path(side).read_bytes() for side in (ancestor, ours, theirs)))
+    sides = [Path(side).read_bytes() for side in (ancestor, ours, theirs)]
+    if all(map(derived.is_summary, sides[1:])):
+        return True  # Either will do, until it is next rewritten.
+    merged, clean = summaries.merge(*sides)
     write_atomically(Path(ours), merged)
     return clean
 
