@@ -46,3 +46,11 @@ def test_workflow_runs_of_format_1_go_on_and_their_findings_land(project, monkey
     assert project.wfm("check").returncode == 0
     report = wfm.implement(audit.run, no_verify=True, yes=True)
     assert project.show(report.branch, "src/app.py") == b"retries = 3\n"
+
+
+def test_a_plan_of_format_1_goes_on_with_its_handoff(project, monkeypatch):
+    shutil.copytree(CHECKOUT / "tests/samples/format-1-plan", project.root, dirs_exist_ok=True)
+    project.commit()
+    monkeypatch.chdir(project.root)
+    assert "## Handed over by look" in wfm.resume(yes=True).prompt
+    assert wfm.submit("src/app.py is right").results["handoffs"][0]["used"] == "1 of 1"
