@@ -2,14 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0
+INTEGRATION := $(addprefix tests/integration/,agents forge dashboard)
 
 .PHONY: test integration lint demo bench docs clean
 
 test: .venv/.ready .tools/semgrep/.ready $(if $(shell command -v npm),.tools/node/.ready)
-	$(BIN)/pytest -n auto --ignore tests/integration/agents $(ARGS)
+	$(BIN)/pytest -n auto $(addprefix --ignore ,$(INTEGRATION)) $(ARGS)
 
-integration: .venv/.ready $(if $(shell command -v npm),.tools/agents/.ready)
-	$(BIN)/pytest -n auto tests/integration/agents $(ARGS)
+integration: .venv/.ready $(if $(shell command -v npm),.tools/agents/.ready) \
+		$(if $(shell command -v micromamba),.tools/gitea/.ready)
+	$(BIN)/pytest -n auto $(INTEGRATION) $(ARGS)
 
 lint: .venv/.ready
 	$(BIN)/ruff check
@@ -43,6 +45,10 @@ clean:
 
 .tools/node/.ready:
 	npm install --silent --no-audit --no-fund --prefix .tools/node eslint@9 husky@9
+	touch $@
+
+.tools/gitea/.ready:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/gitea --channel conda-forge gitea actionlint
 	touch $@
 
 # Of the install scripts only Claude Code's is needed, which links its binary into place.

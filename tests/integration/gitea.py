@@ -131,3 +131,8 @@ class GiteaHost(Hosted):
     def fill(self, issue, bodies):
         for body in bodies:
             self.say_on_pull(issue, body)
+
+    def render(self, pull):
+        """The HTML of its body, as a visitor gets it."""
+        page = httpx2.get(pull.url, trust_env=False, timeout=60).text
+        return page.partition('class="render-content markup"')[2].partition('class="raw-content')[0]

@@ -16,6 +16,7 @@ Examples:
   wfm implement audit.json results.sarif --severity high --group file
   npx eslint -f json . | wfm implement - --dry-run
   wfm implement audit.json --agent claude
+  wfm implement --scan "ruff check --output-format json" --pr --yes
 """
 
 
@@ -53,6 +54,7 @@ Examples:
     help="One commit for each category (the default), file or finding, or a single one.",
 )
 @click.option("--branch", metavar="NAME", help="The branch to create. Default: wfm/RUN.")
+@flag("--pr", help="Push the branch, by default wfm/fixes, and open or update its pull request.")
 @flag("-y", "--yes", help="Accept the plan.")
 @flag("--dry-run", help="Print the patch; check and commit nothing, and start no agent.")
 @json_option

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import wfm
-from wfm.cli.options import json_option
+from wfm.cli.options import flag, json_option
 from wfm.cli.results import report
 from wfm.wording import count
 
 if TYPE_CHECKING:
     from wfm.memory.init import Initialised
+    from wfm.memory.sealing import Sealed
     from wfm.memory.upkeep import Health
 
 
@@ -59,13 +60,24 @@ def verify(as_json: bool) -> int:
 
 
 @memory.command()
+@flag("--pr", help="Seal the default branch aside, and open or update a pull request.")
 @json_option
-def seal(as_json: bool) -> int:
+def seal(pr: bool, as_json: bool) -> int:
     """Accept every edit and removal, and rewrite the index and the summaries.
 
     It belongs on the default branch: anywhere else the result may conflict.
     """
+    from wfm.git.checkout import Checkout
+    from wfm.learning.summaries import rewrite
+
+    if pr:
+        from wfm.memory.sealing import propose_seal
+
+        sealed = propose_seal(also=rewrite)
+        report(sealed, as_json, _seal_lines(sealed))
+        return int(bool(sealed.problems))
     health = wfm.seal_memory()
+    rewrite(Checkout.discover())
     return _report_health(
         health, as_json, f"Sealed {health.path}" + (", less those." if health.problems else "")
     )
@@ -84,6 +96,19 @@ def restore(path: str, as_json: bool) -> None:
 def _report_health(health: "Health", as_json: bool, last_line: str) -> int:
     report(health, as_json, [*(problem.describe() for problem in health.problems), last_line])
     return int(bool(health.problems))
+
+
+def _seal_lines(sealed: "Sealed") -> Iterator[str]:
+    yield from (problem.describe() for problem in sealed.problems)
+    yield from (f"warning: {warning}" for warning in sealed.warnings)
+    if sealed.branch:
+        yield f"Refreshed {count(len(sealed.files), 'file')} of {sealed.base} on {sealed.branch}."
+    else:
+        yield f"The summaries of {sealed.base} are up to date."
+    if sealed.pull_request:
+        yield sealed.pull_request.describe()
+    elif sealed.branch:
+        yield "There is no forge, so merge that branch yourself."
 
 
 def _init_lines(done: "Initialised") -> Iterator[str]:

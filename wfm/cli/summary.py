@@ -169,6 +169,8 @@ def _totals_lines(report: Report) -> Iterator[str]:
         yield f"Agent: {report.usage.describe()}"
     if report.record:
         yield f"Report: {safe(report.record)}/status.md"
+    if report.pull_request:
+        yield styled(safe(report.pull_request.describe()), bold=True)
 
 
 def _branch_lines(report: Report | RevertReport) -> Iterator[str]:

@@ -32,7 +32,7 @@ def first_scan(run: Run, workspace: Workspace) -> None:
 
 def first_fixes(run: Run) -> list[Fix]:
     run.selection.require_known_ids(run.ledger)
-    run.selection.apply(run.ledger)
+    _select(run, run.base)
     fixes = ordering.line_up(run.ledger)
     if run.agent:
         manual = ordering.by_priority(run.ledger.having(Status.MANUAL))
@@ -48,9 +48,15 @@ def next_fixes(run: Run, passes: Sequence[Pass]) -> list[Fix]:
     _locate_followers(run, passes[-1].after)
     if run.scanners and run.workspace:
         _scan_again(run, run.workspace, passes)
-    run.selection.apply(run.ledger)
+    _select(run, passes[-1].after)
     _skip_unlisted_commands(run)
     return ordering.line_up(run.ledger)
+
+
+def _select(run: Run, contents: Contents) -> None:
+    run.selection.apply(run.ledger)
+    if run.proposal:
+        run.proposal.leave_out(run.ledger, run.base, contents, run.selection.ids)
 
 
 def _is_inside(path: str | None) -> bool:

@@ -24,12 +24,14 @@ from wfm.findings.passes import Fixer
 from wfm.findings.planning.ordering import Fix, findings_of
 from wfm.findings.planning.review import Choice, Reviewer
 from wfm.findings.planning.selection import Selection
+from wfm.findings.proposing.proposal import Proposal
 from wfm.findings.report import Outcome, Problem, Report
 from wfm.findings.run import Run
 from wfm.findings.sources import Source, read
 from wfm.findings.verifying.gate import Gate
 from wfm.findings.verifying.verification import Verification
 from wfm.findings.writing.session import SELF, Landing
+from wfm.forges import NO_FORGE, find_forge
 from wfm.git.repository import Repository
 from wfm.store.runs import new_run_id
 from wfm.wording import Strings, count, listed
@@ -60,6 +62,7 @@ def implement(
     agent: str | Landing | None = None,
     model: str | None = None,
     jobs: int | None = None,
+    pr: bool = False,
     yes: bool = False,
     dry_run: bool = False,
     cwd: str | os.PathLike[str] = ".",
@@ -80,6 +83,10 @@ def implement(
         (landing.plan.base, landing.id) if landing else (repo.commit_id("HEAD"), new_run_id())
     )
     hire = hiring.choose(agent, model, jobs, config)
+    if not (sources or scan):
+        raise InputError("no findings were given", "name a report file, - for stdin, or --scan CMD")
+    proposal = _prepare_proposal(repo, config, base, branch, agent, progress) if pr else None
+    branch, replaces = _branch(repo, branch, id, landing, proposal)
     asked = Verification(
         verify=listed(verify),
         no_worse=listed(no_worse),
@@ -105,15 +112,16 @@ def implement(
         ),
         verification=asked.completed_from(config, repo, base),
         grouping=_member(Grouping, group),
-        branch=landing.plan.branch if landing else repo.free_branch(branch, default=f"wfm/{id}"),
+        branch=branch,
         verify_commits=verify_commits,
         reviewer=None if yes else reviewer,
         progress=progress,
         agent=hire.name if hire else None,
-        replaces=landing.replaces if landing else "",
+        replaces=replaces,
+        proposal=proposal,
     )
-    if not (sources or run.scanners):
-        raise InputError("no findings were given", "name a report file, - for stdin, or --scan CMD")
+    if pr:
+        run.warnings += proposal.warnings if proposal else [f"{NO_FORGE}, so the branch stays here"]
     reports = [s if isinstance(s, Source) else Source.named(s, here, repo.root) for s in sources]
     batches, found_at = list(map(read, reports)), found_at and repo.commit_id(found_at)
     gather.read_reports(run, batches, found_at)
@@ -124,10 +132,10 @@ def implement(
             if dry_run:
                 return _dry_run(run, stack, asked)
             if isinstance(decided := _plan(run, stack, asked, accepted=yes), Report):
-                return decided
+                return _proposed(run, decided)
             if agent == SELF:
                 return hiring.hand_over(run, reports, found_at)
-            return _land(run, stack, hire, *decided)
+            return _proposed(run, _land(run, stack, hire, *decided))
         except UnverifiableError as error:
             run.withdraw_verdicts()
             run.warnings += hiring.kept_drafts(run)
@@ -136,6 +144,37 @@ def implement(
             if kept := hiring.kept_drafts(run):
                 raise hiring.StoppedError("interrupted", kept[0]) from None
             raise
+
+
+def _prepare_proposal(
+    repo: Repository,
+    config: Config,
+    base: str,
+    branch: str | None,
+    agent: str | Landing | None,
+    progress: Callable[[str], None],
+) -> Proposal | None:
+    if agent == SELF:
+        raise InputError("--pr cannot wait for --agent self", "name an agent that wfm starts")
+    if (forge := find_forge(repo.root, config)) is None:
+        return None
+    progress(f"looking at {forge.url}")
+    return Proposal.prepare(forge, repo, base, branch)
+
+
+def _branch(
+    repo: Repository, name: str | None, id: str, landing: Landing | None, proposal: Proposal | None
+) -> tuple[str, str]:
+    """Its name, and the commit that it is at if it is rebuilt."""
+    if landing:
+        return landing.plan.branch, landing.replaces
+    if proposal:
+        return proposal.standing.branch, proposal.replaces
+    return repo.free_branch(name, default=f"wfm/{id}"), ""
+
+
+def _proposed(run: Run, report: Report) -> Report:
+    return run.proposal.finish(report, run.ledger, run.redact) if run.proposal else report
 
 
 def _dry_run(run: Run, stack: ExitStack, asked: Verification) -> Report:

@@ -88,6 +88,8 @@ class Finding(BaseModel):
     scanned_revision: str | None = Field(default=None, exclude=True)
     duplicates: tuple[str, ...] = Field(default=(), exclude=True)
     """The ids of the findings that were merged into this one."""
+    fingerprint: str | None = Field(default=None, exclude=True)
+    """By which a later run knows its fix, if that goes into a pull request."""
 
     @field_validator("verify_command")
     @classmethod

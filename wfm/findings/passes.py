@@ -14,8 +14,11 @@ from wfm.findings.model import Confidence, Finding, Severity
 from wfm.findings.planning import ordering
 from wfm.findings.planning.ordering import Fix, findings_of, splices_of
 from wfm.findings.planning.review import Choice, Remedy, Reviewer
+from wfm.findings.verifying import clues
 from wfm.findings.verifying.gate import Failure, Gate
+from wfm.findings.verifying.odds import Hint
 from wfm.findings.verifying.search import search
+from wfm.findings.verifying.sieve import Advice
 from wfm.findings.writing.author import Author
 from wfm.findings.writing.drafts import difference
 from wfm.wording import count
@@ -53,6 +56,7 @@ class Fixer:
     reviewer: Reviewer | None = None
     choice: Choice = Choice.PROCEED
     author: Author | None = None
+    hint: Callable[[Fix], Hint] = clues.hint
     passes: list[Pass] = field(default_factory=list)
 
     @property
@@ -148,6 +152,7 @@ class Fixer:
                 waiting,
                 lambda fixes, attempt: self._check([*standing, *fixes], attempt),
                 lambda kept, candidates: ordering.select([*standing, *kept], candidates),
+                advice=Advice(self.hint, lambda fixes, why: self._clues([*standing, *fixes], why)),
             )
             current.land([*standing, *verdict.kept])
             if self.gate and verdict.blamed:
@@ -177,6 +182,10 @@ class Fixer:
         # After a person's retry, earlier failures of this fix must not answer for it.
         retried = attempt and self.ledger[fixes[-1].ids[0]].attempts
         return self.gate.check(overlay, findings, label, None if retried else attempt)
+
+    def _clues(self, fixes: Sequence[Fix], failure: Failure) -> dict[Fix, float]:
+        before = self.passes[-1].before
+        return clues.pointed_at(fixes, before.__getitem__, failure.output, failure.mentions)
 
     def _blame(self, current: Pass, fix: Fix, failure: Failure) -> bool:
         """Fail `fix`, unless a person wants it tried again. Returns whether they do."""

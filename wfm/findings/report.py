@@ -9,6 +9,7 @@ from wfm.errors import WfmError
 from wfm.findings.ledger import Entry, ErrorType, Status
 from wfm.findings.model import Confidence, Severity
 from wfm.findings.planning.review import Plan
+from wfm.forges.standing import Proposed
 from wfm.wording import count
 
 
@@ -134,6 +135,7 @@ class Report(BaseModel):
     record: str | None = None
     """The run's folder on this machine."""
     usage: AgentUsage | None = None
+    pull_request: Proposed | None = None
 
     def having(self, status: str) -> list[FindingReport]:
         return [finding for finding in self.findings if finding.status == status]

@@ -18,6 +18,7 @@ from wfm.findings.model import Finding
 from wfm.findings.planning.ordering import Fix, findings_of, is_blocked
 from wfm.findings.planning.review import Plan, PlannedCommand, Reviewer
 from wfm.findings.planning.selection import Selection
+from wfm.findings.proposing.proposal import Proposal
 from wfm.findings.report import FindingReport, Outcome, Problem, Report
 from wfm.findings.verifying.gate import Gate
 from wfm.findings.verifying.verification import Verification
@@ -51,6 +52,7 @@ class Run:
     agent: str | None = None
     replaces: str = ""
     """The commit that `branch` is at, if it is this work's own from an earlier landing."""
+    proposal: Proposal | None = None
 
     for_agent: list[Finding] = field(default_factory=list)
     author: Author | None = None
@@ -186,3 +188,5 @@ class Run:
         yield from (
             ("commit hook", self.redact.relative(str(hook))) for hook in repo.commit_hooks()
         )
+        if self.proposal:
+            yield "push, for a pull request", self.proposal.standing.forge.url

@@ -1,5 +1,6 @@
 """GitHub, GitLab and Gitea or Forgejo behind one interface, chosen from the remote."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from wfm.config import Config, ForgeSettings
@@ -11,6 +12,7 @@ from wfm.git.checkout import Checkout
 from wfm.layout import CONFIG_PATH
 from wfm.wording import nearest
 
+NO_FORGE = "no remote of this clone is a forge that wfm knows"
 _KINDS = {"github": "github", "gitlab": "gitlab", "gitea": "gitea", "forgejo": "gitea"}
 _HOSTS = {
     "github.com": "github",
@@ -31,7 +33,12 @@ def find_forge(root: Path, config: Config | None = None) -> Forge | None:
     # Here, because HTTP is slow to import.
     from wfm.forges import gitea, github, gitlab
 
-    return {"gitea": gitea.Gitea, "github": github.GitHub, "gitlab": gitlab.GitLab}[site.kind](site)
+    adapters: dict[str, Callable[[Site], Forge]] = {
+        "gitea": gitea.Gitea,
+        "github": github.GitHub,
+        "gitlab": gitlab.GitLab,
+    }
+    return adapters[site.kind](site)
 
 
 def find_site(root: Path, config: Config | None = None, *, probe: bool = True) -> Site | None:
@@ -54,9 +61,8 @@ def _remote_name(checkout: Checkout, settings: ForgeSettings) -> str | None:
     if settings.remote and settings.remote not in names:
         problem = f'{CONFIG_PATH}: this clone has no remote "{settings.remote}"'
         raise InputError(problem, nearest(settings.remote, names))
-    return (
-        settings.remote or (names[0] if len(names) == 1 else "origin" * ("origin" in names)) or None
-    )
+    usual = names if len(names) == 1 else [name for name in names if name == "origin"]
+    return settings.remote or next(iter(usual), None)
 
 
 def _kind(address: Address, settings: ForgeSettings) -> str | None:
@@ -92,7 +98,7 @@ def _locate(
 ) -> tuple[str, Address] | None:
     from wfm.forges import probing
 
-    kind = kind or (server and _HOSTS.get(server.host))
+    kind = kind or (_HOSTS.get(server.host) if server else None)
     kinds = [kind] if kind else list(dict.fromkeys(_HOSTS.values()))
     options = [(k, s) for k in kinds for s in ([server] if server else probing.places(k, address))]
     if kind and (len(options) == 1 or address.host in _HOSTS or not probe):

@@ -4,9 +4,10 @@ Every request goes to the API's own origin, wherever a redirect or a `Link` head
 """
 
 import contextlib
+import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 import httpx2
@@ -166,9 +167,16 @@ def client(headers: Mapping[str, str]) -> httpx2.Client:
     return httpx2.Client(
         headers={"User-Agent": f"wfm/{__version__}", "Accept": "application/json", **headers},
         timeout=TIMEOUT_SECONDS,
+        verify=_trust(),
         # Nobody closes this client, so it holds no connection open.
         limits=httpx2.Limits(max_keepalive_connections=0),
     )
+
+
+@cache
+def _trust() -> ssl.SSLContext:
+    """Loading the certificates takes longer than most requests."""
+    return httpx2.create_ssl_context()
 
 
 @contextlib.contextmanager

@@ -47,7 +47,7 @@ class Hub(RestForge):
 
     def remarks(self, number: int) -> list[Comment]:
         def review(given: Json) -> Comment | None:
-            if given["state"] == "PENDING":
+            if given["state"] == "PENDING" or not given.get("submitted_at"):
                 return None
             return self._note(given | {"created_at": given["submitted_at"]}, number)
 

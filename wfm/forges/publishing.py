@@ -22,7 +22,7 @@ def propose(
     """
     forge.me()
     forge.remote.push(commit, branch, replaces=replaces)
-    body = f"{_MARK}\n\n{body}"
+    body = marked(body)
     if pull := open_pull_of(forge, branch):
         return forge.update_pull(pull.number, title, body)
     return forge.open_pull(branch, base or forge.default_branch(), title, body)
@@ -30,6 +30,10 @@ def propose(
 
 def open_pull_of(forge: Forge, branch: str) -> PullRequest | None:
     return next(iter(forge.pulls(branch, only_open=True)), None)
+
+
+def marked(body: str) -> str:
+    return f"{_MARK}\n\n{body}"
 
 
 def is_own(pull: PullRequest) -> bool:

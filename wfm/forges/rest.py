@@ -102,4 +102,4 @@ def newest_first(pulls: Iterable[PullRequest], head: str | None) -> list[PullReq
 
 
 def stamp(moment: datetime | None) -> str | None:
-    return moment and moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None

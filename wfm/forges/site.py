@@ -67,7 +67,7 @@ class Site:
 
     def _variables(self) -> list[str]:
         """A variable serves the host that it was issued for, whatever kind the settings claim."""
-        host, names = self.server.host, []
+        host, names = self.server.host, list[str]()
         if host == "github.com" or host.endswith(".ghe.com"):
             names += _GH_VARIABLES[:2]
         elif self._is_named_by("GH_HOST"):

@@ -12,6 +12,7 @@ from wfm.git.command import PLAIN, git, try_git, unbound_environment
 
 _SECONDS = 600
 _UNPROMPTED = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "GCM_INTERACTIVE": "never"}
+_FETCH = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
 _HELPER = '!f() { printf "username=%s\\npassword=%s\\n" "$WFM_GIT_USER" "$WFM_GIT_TOKEN"; }; f'
 
 
@@ -40,8 +41,7 @@ class Remote:
         """The same, with its commits brought here. No local branch moves."""
         if self.tip(branch) is None:
             return None
-        options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
-        self._run("fetch", options, f"+refs/heads/{branch}:{self._tracking(branch)}")
+        self._run("fetch", [*_FETCH], f"+refs/heads/{branch}:{self._tracking(branch)}")
         return git(self.root, "rev-parse", self._tracking(branch))
 
     def push(self, commit: str, branch: str, *, replaces: str | None = None) -> None:
@@ -51,6 +51,16 @@ class Remote:
         options = ["--quiet", "--no-follow-tags", "--no-recurse-submodules", *lease]
         self._run("push", options, f"{commit}:{ref}")
         try_git(self.root, "update-ref", self._tracking(branch), commit)
+
+    def try_push(self, commit: str, branch: str) -> None:
+        """Fail as a push would for want of write access, and send nothing."""
+        options = ["--quiet", "--dry-run", "--no-follow-tags", "--no-recurse-submodules"]
+        self._run("push", options, f"+{commit}:refs/heads/{branch}")
+
+    def deepen(self, branch: str) -> None:
+        """A shallow clone, as CI makes, cannot tell where another branch forks from this one."""
+        if git(self.root, "rev-parse", "--is-shallow-repository") == "true":
+            self._run("fetch", [*_FETCH, "--unshallow"], f"refs/heads/{branch}")
 
     def _tracking(self, branch: str) -> str:
         return f"refs/remotes/{self.name}/{branch}"

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from wfm.findings.model import Confidence, Finding
 from wfm.findings.planning.ordering import Fix, findings_of
+from wfm.findings.proposing.fingerprints import TRAILER
 from wfm.wording import count, one_line, place
 
 _SUBJECT_WIDTH, _BODY_WIDTH = 72, 100
@@ -30,7 +31,11 @@ def for_fixes(fixes: Sequence[Fix], run: str) -> str:
     return _message(
         subject,
         [_bullet(finding) for finding in findings],
-        [*(f"Wfm-Finding: {finding.id}" for finding in findings), f"Wfm-Run: {run}"],
+        [
+            *(f"Wfm-Finding: {finding.id}" for finding in findings),
+            *(f"{TRAILER}: {finding.fingerprint}" for finding in findings if finding.fingerprint),
+            f"Wfm-Run: {run}",
+        ],
     )
 
 

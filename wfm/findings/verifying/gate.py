@@ -1,12 +1,14 @@
 """The project's checks, and the safeguards that make a pass or a failure mean something."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from wfm.checks.cache import ResultCache
 from wfm.checks.junit import NoNewFailures
+from wfm.checks.mentions import mentions
 from wfm.checks.result import Result
 from wfm.checks.runner import Check, Observer, Runner
 from wfm.checks.workspace import Workspace
@@ -29,6 +31,8 @@ class Failure:
     output: str
     is_blameless: bool = False
     """It would have failed without the fix too."""
+    mentions: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """The changed files that it names, each with its lines."""
 
 
 class Gate:
@@ -43,6 +47,8 @@ class Gate:
         test_check = NoNewFailures if verification.allow_failing else Check
         self.runs = 0
         """How many trees had a command really run on them, counting repeats."""
+        self.cached_since = time.time()
+        """When the base was checked, which is earlier if the cache answered for it."""
         self._runner = Runner(workspace, ResultCache(results, readable=verification.cache), observe)
         self._tests: list[Check] = [test_check(command) for command in verification.verify]
         self._lints: list[Check] = [NoNewWarnings(command) for command in verification.no_worse]
@@ -101,6 +107,7 @@ class Gate:
     def _calibrate(self, check: Check, attempt: int) -> bool:
         result = self._runner.run(check, {}, attempt)
         check.calibrate(result)
+        self.cached_since = min(self.cached_since, result.ended_at)
         objection = check.objection(result)
         if objection and (attempt or result.outcome != "failed"):
             raise _unfit(check, result, objection)
@@ -118,7 +125,9 @@ class Gate:
         for check in checks:
             result = self._runner.run(check, overlay, attempt)
             if objection := check.objection(result):
-                failure = Failure(f"`{check.command}` {objection}", result.output)
+                # A new warning is named in the objection, and lost among old ones in the output.
+                named = mentions(objection, overlay) or result.mentions
+                failure = Failure(f"`{check.command}` {objection}", result.output, mentions=named)
                 break
         self._count(before, f"{label}: {'failed' if failure else 'passed'}")
         return failure

@@ -1,25 +1,28 @@
 """Finds the changes that break a check, and keeps the rest. It does no I/O.
 
-Try everything at once. If that fails, bisect for the shortest failing prefix on top of what is
+Try everything at once. If that fails, look for the shortest failing prefix on top of what is
 already accepted: its last change is a suspect, and all before it are accepted. Each accepted set
 has itself passed, so a change that fails only together with another is caught like any other.
-A suspect costs about log2(n) + 1 checks; when suspects are dense, batches shrink towards one.
+The `Sieve` chooses the prefixes.
 
 Nothing is blamed on one failure. At the end each suspect is tried again on top of all that was
 kept, several times in a row. One pass acquits it: the failure was a flake, or the change needed
 one that came later.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Generic
 
-Change = TypeVar("Change", bound=Hashable)
-Failure = TypeVar("Failure")
+from wfm.findings.verifying.odds import Change
+from wfm.findings.verifying.sieve import Advice, Failure, Sieve
 
 CONFIRMATIONS = 2
 CONFIRMATIONS_AFTER_AN_ACQUITTAL = 5
-_SUSPECTS_TO_JUDGE_DENSITY = 4
+
+Question = tuple[Sequence[Change], int]
+"""Changes to check, and which attempt at them it is."""
 
 
 @dataclass
@@ -36,13 +39,17 @@ def search(
     select: Callable[[Sequence[Change], Sequence[Change]], list[Change]] = lambda _, c: list(c),
     *,
     confirmations: int = CONFIRMATIONS,
+    advice: Advice[Change, Failure] | None = None,
+    foresee: Callable[[Iterator[Question[Change]]], None] = lambda _: None,
 ) -> Verdict[Change, Failure]:
     """Keep as many of `changes` as `check` allows. The empty set is taken to pass.
 
     `check(changes, attempt)` gives a failure or `None`; each attempt must be a run of its own.
     `select(kept, candidates)` picks candidates that fit with `kept` and with those picked before.
+    Before each check, `foresee` is given the questions that may follow it, likeliest first, to
+    take as many as it likes during that check. The search is the same whatever it does with them.
     """
-    return _Search(list(changes), check, select, confirmations).run()
+    return _Search(list(changes), check, select, confirmations, advice or Advice(), foresee).run()
 
 
 @dataclass
@@ -51,6 +58,8 @@ class _Search(Generic[Change, Failure]):
     check: Callable[[Sequence[Change], int], Failure | None]
     select: Callable[[Sequence[Change], Sequence[Change]], list[Change]]
     confirmations: int
+    advice: Advice[Change, Failure]
+    foresee: Callable[[Iterator[Question[Change]]], None]
     verdict: Verdict[Change, Failure] = field(default_factory=Verdict)
     failing_sets: dict[Change, int] = field(default_factory=dict)
     """For each suspect, how many of the kept changes were with it when it failed."""
@@ -61,68 +70,72 @@ class _Search(Generic[Change, Failure]):
             if not self._acquit_someone():
                 return self.verdict
 
+    def _ask(self, question: Question[Change], next: Iterable[Question[Change]]) -> Failure | None:
+        self.foresee(iter(next))
+        return self.check(*question)
+
     def _sift(self) -> None:
-        kept, since_suspect = self.verdict.kept, 0
-        while batch := self.select(kept, self.pending)[: self._batch_size(since_suspect)]:
-            good, failure = self._longest_passing_prefix(batch)
-            kept += batch[:good]
-            since_suspect += good
-            decided = set(batch[: good + 1])
-            self.pending = [change for change in self.pending if change not in decided]
-            if failure is not None:
-                self.verdict.blamed[batch[good]] = failure
-                self.failing_sets[batch[good]] = len(kept)
-                since_suspect = 0
-
-    def _batch_size(self, since_suspect: int) -> int | None:
-        """About the size that passes half the time, and so tells the most."""
-        suspects = len(self.verdict.blamed)
-        if suspects < _SUSPECTS_TO_JUDGE_DENSITY:
-            return None
-        return max(1, int(0.7 * len(self.verdict.kept) / suspects), since_suspect)
-
-    def _longest_passing_prefix(self, batch: list[Change]) -> tuple[int, Failure | None]:
         kept = self.verdict.kept
-        failure = self.check([*kept, *batch], 0)
-        if failure is None:
-            return len(batch), None
-        passing, failing = 0, len(batch)
-        while failing - passing > 1:
-            middle = (passing + failing) // 2
-            if (found := self.check([*kept, *batch[:middle]], 0)) is None:
-                passing = middle
+        sieve = Sieve.of(kept, self.pending, self.select, self.advice, self.confirmations)
+        while sieve.queue:
+            failure = self._ask((sieve.question, 0), self._after(sieve))
+            sieve = sieve.passed() if failure is None else sieve.failed(failure)
+        self.verdict.kept, self.pending = sieve.kept, sieve.pending
+        for change, suspect in sieve.suspects.items():
+            assert suspect.failure is not None
+            self.verdict.blamed[change] = suspect.failure
+            self.failing_sets[change] = suspect.company
+
+    def _after(self, sieve: Sieve[Change, Failure]) -> Iterator[Question[Change]]:
+        for future in sieve.futures():
+            if future.queue:
+                yield future.question, 0
             else:
-                failing, failure = middle, found
-        return passing, failure
+                yield from self._confirming(future.kept, future.suspects)
+
+    def _confirming(
+        self, kept: Sequence[Change], suspects: Iterable[Change]
+    ) -> Iterator[Question[Change]]:
+        for suspect in suspects:
+            if self.select(kept, [suspect]):
+                yield from self._attempts(kept, suspect)
+
+    def _attempts(self, company: Sequence[Change], suspect: Change) -> list[Question[Change]]:
+        changes = [*company, suspect]
+        return [(changes, attempt) for attempt in range(1, self.confirmations + 1)]
 
     def _acquit_someone(self) -> bool:
         kept, blamed = self.verdict.kept, self.verdict.blamed
-        before = len(blamed)
-        for suspect in list(blamed):
+        suspects = list(blamed)
+        for turn, suspect in enumerate(suspects, start=1):
             # If an overlapping change has taken its place, retry it as it stood then.
             fits = bool(self.select(kept, [suspect]))
             company = kept if fits else kept[: self.failing_sets[suspect]]
             if fits and self._passes_with_followers(suspect):
                 del blamed[suspect]
-            elif not self._confirm(suspect, company):
+            elif not self._confirm(suspect, company, suspects[turn:]):
                 del blamed[suspect]
                 (kept if fits else self.pending).append(suspect)
                 self.confirmations = max(self.confirmations, CONFIRMATIONS_AFTER_AN_ACQUITTAL)
-        return len(blamed) < before
+        return len(blamed) < len(suspects)
 
     def _passes_with_followers(self, suspect: Change) -> bool:
         """A rename fails until its callers, which wait for it, have followed."""
         kept = self.verdict.kept
         together = self.select(kept, [suspect, *self.pending])
-        if len(together) < 2 or self.check([*kept, *together], 0) is not None:
+        if len(together) < 2:
+            return False
+        if self._ask(([*kept, *together], 0), self._attempts(kept, suspect)) is not None:
             return False
         kept += together
         self.pending = [change for change in self.pending if change not in together]
         return True
 
-    def _confirm(self, suspect: Change, company: Sequence[Change]) -> bool:
-        for attempt in range(1, self.confirmations + 1):
-            if (failure := self.check([*company, suspect], attempt)) is None:
+    def _confirm(self, suspect: Change, company: Sequence[Change], later: list[Change]) -> bool:
+        attempts = self._attempts(company, suspect)
+        for made, question in enumerate(attempts, start=1):
+            next = itertools.chain(attempts[made:], self._confirming(self.verdict.kept, later))
+            if (failure := self._ask(question, next)) is None:
                 return False
             self.verdict.blamed[suspect] = failure
         return True

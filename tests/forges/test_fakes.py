@@ -1,0 +1,5 @@
+from forges.contract import Contract
+
+
+class TestFakes(Contract):
+    pass

@@ -1,0 +1,1 @@
+"""`wfm implement --pr`: one pull request, kept up to date."""

@@ -1,0 +1,155 @@
+"""Looks at the forge before a run, and brings the pull request up to date after it."""
+
+import functools
+import textwrap
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Self
+
+from wfm.errors import InputError, WfmError
+from wfm.findings.contents import Contents
+from wfm.findings.ledger import Ledger, Status
+from wfm.findings.proposing import body, fingerprints, reverts
+from wfm.findings.report import CommitReport, Outcome, Problem, Report
+from wfm.forges.protocol import Forge, PullRequest
+from wfm.forges.standing import Standing, named, notes
+from wfm.git import branch_log, changes
+from wfm.git.checkout import Checkout
+from wfm.git.repository import Repository
+from wfm.layout import SESSIONS_PATH
+
+BRANCH = "wfm/fixes"
+MAX_NOTED = 3500
+"""The fingerprints that one body holds."""
+
+
+@dataclass
+class Proposal:
+    repo: Repository
+    standing: Standing
+    replaces: str
+    """Where the local branch is, if there is one."""
+    warnings: list[str] = field(default_factory=list)
+    reverted: set[str] = field(default_factory=set)
+    """Taken out on the branch. Only the pull request will remember that."""
+    undone: set[str] = field(default_factory=set)
+    """Merged once. If such a fix is called for again, somebody has undone it."""
+    left_out: set[str] = field(default_factory=set)
+    """The ids of this run's findings that are one or the other."""
+
+    @classmethod
+    def prepare(cls, forge: Forge, repo: Repository, head: str, branch: str | None) -> Self:
+        forge.me()
+        default = forge.default_branch()
+        base, base_tip = _base(forge, repo, head, default)
+        usual = BRANCH if base == default else f"{BRANCH}-{base.replace('/', '-')}"
+        branch = branch or usual
+        if branch in (base, default) or repo.is_checked_out(branch):
+            raise InputError(
+                f'wfm cannot rebuild "{branch}", which is checked out or is merged into',
+                f"switch to {default}, or choose another --branch",
+            )
+        if not (local := repo.resolve(f"refs/heads/{branch}")):
+            repo.free_branch(branch, default=usual)
+        proposal = cls(repo, Standing.find(forge, branch, base, head), local or "")
+        if head != base_tip:
+            proposal.warnings.append(f"HEAD is behind {base} on the forge; pull to be up to date")
+        proposal._recall(head)
+        proposal._read_branch(base_tip)
+        return proposal
+
+    def leave_out(
+        self, ledger: Ledger, base: Contents, now: Contents, asked: Collection[str]
+    ) -> None:
+        """Fingerprint each waiting finding, and skip the unwanted, unless `asked` for by id."""
+        waiting = [e for e in ledger if e.status in (None, Status.MANUAL) and not e.written_by]
+        ids = {id.lower() for id in asked}
+        for entry in sorted(waiting, key=lambda entry: entry.finding.file_path or ""):
+            key = fingerprints.fingerprint(entry, now if entry.splices else base)
+            ledger.entries[entry.id] = entry.with_finding(fingerprint=key)
+            if entry.id.lower() not in ids and (key in self.reverted or key in self.undone):
+                when = "on the pull request's branch" if key in self.reverted else "after a merge"
+                ledger.settle(entry.id, Status.SKIPPED, f"reverted {when}; --id tries it again")
+                ledger.update(entry.id, ruled_out=True)
+                self.left_out.add(entry.id)
+
+    def finish(self, report: Report, ledger: Ledger, redact: body.Redact) -> Report:
+        if report.branch:
+            try:
+                self._propose(report, ledger, redact)
+            except WfmError as error:
+                safe = f"the work is safe on the local branch {report.branch}"
+                report.error, report.exit_code = Problem.of(error), 1
+                report.error.hint = "; ".join(filter(None, [safe, error.hint]))
+        elif report.outcome in (Outcome.NO_FINDINGS, Outcome.NOTHING_LANDED):
+            if self.left_out and not (report.having(Status.FAILED) or report.having(Status.STALE)):
+                report.error, report.exit_code = None, 0
+            if pull := self.standing.pull:
+                report.warnings.append(f"there is nothing to propose, and {pull.url} is still open")
+        return report
+
+    def _propose(self, report: Report, ledger: Ledger, redact: body.Redact) -> None:
+        commit = self._keep_or_replace(report)
+        landed = {entry.finding.fingerprint or "" for entry in ledger.having(Status.RESOLVED)}
+        reverted = sorted(self.reverted - landed)[:MAX_NOTED]
+        kept = {"reverted": reverted, "landed": sorted(landed)[: MAX_NOTED - len(reverted)]}
+        text = body.body(report, [f for f in report.findings if f.id in self.left_out], redact)
+        noted = {name: "".join(keys) for name, keys in kept.items()}
+        report.pull_request = self.standing.propose(commit, body.title(report), text, noted)
+
+    def _keep_or_replace(self, report: Report) -> str:
+        """Pushing the same fixes again would only dismiss reviews and start CI."""
+        root, tip, new = self.repo.root, self.standing.tip, report.commits[-1].id
+        if not (tip and self.standing.pull and changes.is_ancestor(root, report.base, tip)):
+            return new
+        there = [
+            CommitReport(id=c.id, subject=c.subject, findings=c.trailers("Wfm-Finding"))
+            for c in branch_log.log(root, tip, without=[report.base])
+        ]
+        differences = branch_log.touched(root, tip, new)
+        if [c.findings for c in there] != [c.findings for c in report.commits] or any(
+            not path.startswith(f"{SESSIONS_PATH}/") for path in differences
+        ):
+            return new
+        self.repo.publish(self.standing.branch, tip, replaces=new)
+        report.commits = there
+        return tip
+
+    def _recall(self, head: str) -> None:
+        for pull in self.standing.pulls:
+            self.reverted |= _noted(pull, "reverted")
+            self.undone |= _noted(pull, "landed") if pull.state == "merged" else set()
+        for commit in branch_log.log(self.repo.root, head, holding=f"{fingerprints.TRAILER}: "):
+            self.undone.update(commit.trailers(fingerprints.TRAILER))
+
+    def _read_branch(self, base_tip: str) -> None:
+        root, standing = self.repo.root, self.standing
+        on_forge = standing.pull.url if standing.pull else f"{standing.branch} on the forge"
+        places = {self.replaces: f"the local branch {standing.branch}", standing.tip: on_forge}
+        amended = branch_log.amended_here(root, f"refs/heads/{standing.branch}")
+        for tip, where in places.items():
+            commits = branch_log.log(root, tip, without=[base_tip]) if tip else []
+            found = reverts.find(commits, functools.partial(branch_log.touched, root))
+            others = standing.peoples(commits, lambda c: reverts.is_own(c) and c.id not in amended)
+            self.warnings += standing.give_up([c for c in others if c not in found.commits], where)
+            self.reverted |= found.fixes
+            if found.commits:
+                self.warnings.append(
+                    f"a rebuilt branch has neither {named(found.commits)} nor what was reverted"
+                )
+
+
+def _base(forge: Forge, repo: Repository, head: str, default: str) -> tuple[str, str]:
+    """The branch to merge into, and its tip. Promising only fixes, it must have HEAD already."""
+    current = Checkout.discover(repo.root).branch
+    for name in dict.fromkeys(filter(None, [current, default])):
+        if (tip := forge.remote.fetch(name)) and changes.is_ancestor(repo.root, head, tip):
+            return name, tip
+    raise InputError(
+        "HEAD has commits that the forge lacks, which the pull request would publish",
+        f"push {current or 'them'} first, or start from {forge.remote.name}/{default}",
+    )
+
+
+def _noted(pull: PullRequest, name: str) -> set[str]:
+    return set(textwrap.wrap(notes(pull).get(name, ""), fingerprints.LENGTH))
