@@ -65,6 +65,16 @@ def test_a_question_is_a_wait_and_an_unfinished_phase_is_open():
     assert drawn.end.work == 5
 
 
+def test_a_parent_does_not_count_its_childs_wait_as_work():
+    events = log(
+        (0, "opened", "a"),
+        (5, "stands", "a", {"status": "waiting"}),
+        (500, "stands", "a", {"status": "running"}),
+        (503, "passed", "a"),
+    )
+    assert lanes(timeline.of_workflow(events)) == {"a": [("work", 5), ("wait", 495), ("work", 3)]}
+
+
 def test_a_run_that_fails_ends_on_its_refusal():
     events = log(
         (0, "opened", "a"), (5, "refused", "a", REFUSED), (6, "ended", "a", {"status": "failed"})

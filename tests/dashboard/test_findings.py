@@ -17,7 +17,7 @@ def test_each_is_under_its_outcome_with_its_diff_and_what_rejected_it(project):
     page = Page(project)
     assert '-v1 = 1 +v1 = "BAD"' in page["findings-failed"]
     assert 'src/m0.py:2:v1 = "BAD"' in page["findings-failed"]
-    assert 'src/m0.py @@ line 3 -v2 = 2 +v2 = "ok"' in page["findings-resolved"]
+    assert 'src/m0.py @@ +3 @@ -v2 = 2 +v2 = "ok"' in page["findings-resolved"]
     assert "Think again" in page["findings-manual"]
     assert "Fixes landed 1 of 2" in page["overview"]
 

@@ -112,7 +112,7 @@ def _others(workflow: Workflow, kind: str, data: dict[str, Any]) -> Iterator[Ent
         yield Entry("good", "Phase passed", phase, tree=data.get("tree") or "")
     elif kind == "jumped":
         label = "Next round" if data["kind"] == "round" else "Sent back"
-        yield Entry("plain", label, phase, f"To `{data['to']}`. {data.get('why') or ''}")
+        yield Entry("plain", label, phase, f"Back to `{data['to']}`. {data.get('why') or ''}")
     elif kind == "asked":
         yield Entry("wait", "Asked", phase, data["question"])
     elif kind == "paused":

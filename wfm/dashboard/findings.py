@@ -168,4 +168,4 @@ def _patch_of(edit: RecordedEdit) -> str:
         for text in (edit.old, edit.new)
     )
     made = to_text(diff.patch(edit.path, old, new))
-    return _HUNK.sub(lambda hunk: f"@@ line {edit.line + max(int(hunk[1]), 1) - 1}", made)
+    return _HUNK.sub(lambda hunk: f"@@ +{edit.line + max(int(hunk[1]), 1) - 1} @@", made)

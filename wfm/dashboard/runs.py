@@ -44,6 +44,7 @@ class Shown:
     """The one that wfm made for it."""
     state: State | None = None
     """`None` for a run of `implement`."""
+    summary: str = ""
     phase_tokens: dict[str, int] = field(default_factory=dict)
     convergence: Convergence | None = None
     position: Position | None = None
@@ -141,6 +142,7 @@ class Reader:
         """`folder` is that of an open run, which the history does not know."""
         events = self._events(id, folder)
         state = fold.fold(id, events)
+        measured = metrics.measure(state, events)
         run = Shown(
             id=id,
             workflow=state.workflow.name,
@@ -151,7 +153,8 @@ class Reader:
             evidence=evidence.of_workflow(state.workflow, events),
             branch=state.lead.branch if state.lead else None,
             state=state,
-            phase_tokens={p.id: p.tokens for p in metrics.measure(state, events).phases},
+            summary=str(measured.results.get("summary", "")),
+            phase_tokens={phase.id: phase.tokens for phase in measured.phases},
             convergence=timeline.convergence(state, events),
         )
         children = [e.data["child"] for e in events if e.kind == "delegated"]

@@ -47,7 +47,9 @@ def head(message: str, lines: int) -> str:
 
 def diff_lines(patch: str, limit: int) -> Iterator[tuple[str, str]]:
     """Each line with its kind: `file`, `hunk`, `add`, `del` or `same`."""
-    rows = _FILE_HEADER.sub(_named, patch).rstrip("\n").split("\n")
+    # What git adds to a hunk's header is a guess at a function, which in prose is only noise.
+    patch = re.sub(r"(?m)^(@@ .*? @@).*", r"\1", _FILE_HEADER.sub(_named, patch))
+    rows = patch.rstrip("\n").split("\n")
     for row in rows[:limit]:
         yield _KINDS.get(row[:1], "same"), _narrow(row.removeprefix("\0"))
     if rows[limit:]:

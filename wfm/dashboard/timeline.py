@@ -63,7 +63,7 @@ def of_workflow(events: Sequence[Event]) -> Timeline:
         worked = seconds if under_way and not was_idle else 0
         now = Moment(now.work + worked, now.waits, now.clock + seconds)
         refused = event.data["phase"] if event.kind == "refused" else None
-        doing = _doing(state)
+        doing = _doing(state, event)
         is_idle = state.is_halted or ("wait" in doing.values() and "work" not in doing.values())
         if was_idle and (state.ending or not is_idle):
             now = Moment(now.work, now.waits + 1, now.clock)
@@ -123,8 +123,10 @@ def _replay(events: Sequence[Event]) -> Iterator[tuple[State, Event, float]]:
         yield state, event, fold.seconds_between(previous, event)
 
 
-def _doing(state: State) -> dict[str, Kind]:
+def _doing(state: State, event: Event) -> dict[str, Kind]:
     if state.ending:
         return {}
-    doing: dict[str, Kind] = {p.id: "wait" if state.is_halted else "work" for p in state.at("open")}
+    # This is all that a run's own log says when it is a sub-workflow that waits.
+    waits = state.is_halted or (event.kind == "stands" and event.data["status"] != "running")
+    doing: dict[str, Kind] = {phase.id: "wait" if waits else "work" for phase in state.at("open")}
     return doing | {phase.id: "wait" for phase in state.at("approving", "confirming")}
