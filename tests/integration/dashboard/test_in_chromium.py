@@ -1,0 +1,139 @@
+"""The page in a real browser."""
+
+from pathlib import Path
+
+import pytest
+from integration.dashboard import story
+from integration.dashboard.browsing import chromium
+
+from wfm.dashboard.page import dashboard
+
+from runs import Player, define
+from support import change, require
+
+OPEN_ALL = "document.querySelectorAll('details').forEach(each => each.open = true)"
+OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
+SECTIONS = ("overview", "runs", "trends", "findings", "memory", "patterns", "proposals")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    require("chromium")
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture(scope="module")
+def shop(browser, tmp_path_factory):
+    return story.page_in(tmp_path_factory.mktemp("story"))
+
+
+@pytest.fixture
+def visit(browser):
+    """Every visit also proves that the page asks for nothing, and breaks no rule of its policy."""
+    pages, asked, complaints = {}, [], []
+
+    def visit(url, width=1280, **options):
+        page = browser.new_page(viewport={"width": width, "height": 800}, **options)
+        page.on("request", lambda request: asked.append(request.url.partition("#")[0]))
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", complaints.append)
+        page.goto(url)
+        pages[page] = url.partition("#")[0]
+        return page
+
+    visit.complaints = complaints
+    yield visit
+    for page in pages:
+        page.close()
+    assert (asked, complaints) == (list(pages.values()), [])
+
+
+def test_offline_the_first_screen_says_what_waits_and_how_it_goes(visit, shop):
+    page = visit(shop, offline=True)
+    assert page.inner_text("h1") == "5 things need you"
+    assert "wfm approve --run" in page.inner_text("#needs li")
+    figures = page.locator(".figures").bounding_box()
+    assert figures["y"] + figures["height"] < 800
+
+
+def test_every_section_shows_the_story(visit, shop):
+    page = visit(shop)
+    page.evaluate(OPEN_ALL)
+    assert page.locator(".empty").count() == 0
+    told = {
+        "runs": ["By maintainer", "FAILED tests/test_coupons.py", "Sub-workflows"],
+        "findings": ["-import shop.currencies", "test_euros_are_known", "+    if percent is None:"],
+        "memory": ["shop/tax.py moved to shop/vat.py"],
+        "patterns": ["Does a limit include VAT?"],
+        "proposals": ["Better", "4 runs before", "5 runs after", "+version: 1."],
+    }
+    for section, phrases in told.items():
+        assert [each for each in phrases if each not in page.inner_text(f"#{section}")] == []
+    assert page.locator("#convergence .value").all_text_contents() == ["29", "13", "11", "5", "0"]
+    heights = [bar.bounding_box()["height"] for bar in page.locator("#refusals rect").all()]
+    assert [round(height / heights[0]) for height in heights[:5]] == [1, 2, 3, 2, 0]
+    links = page.eval_on_selector_all("a", "links => links.map(link => link.hash.slice(1))")
+    assert [id for id in set(links) if page.locator(f"[id='{id}']").count() != 1] == []
+
+
+@pytest.mark.parametrize("width", [320, 360, 768, 1280])
+def test_nothing_scrolls_sideways(visit, shop, project, width):
+    for url in (shop, dashboard(cwd=project.root).url):
+        page = visit(url, width)
+        page.evaluate(OPEN_ALL)
+        assert page.evaluate(OVERFLOW) == 0
+
+
+def test_light_and_dark_follow_the_system_and_all_text_has_enough_contrast(visit, shop):
+    measure = (Path(__file__).parent / "contrast.js").read_text()
+    lightness = {}
+    for scheme in ("light", "dark"):
+        page = visit(shop, color_scheme=scheme)
+        page.evaluate(OPEN_ALL)
+        found = page.evaluate(measure)
+        assert len(found["texts"]) > 500
+        assert [text for text, ratio in found["texts"] if ratio < 4.5] == []
+        lightness[scheme] = found["page"]
+    assert lightness["dark"] < 0.05 < 0.8 < lightness["light"]
+
+
+def test_without_script_it_reads_the_same_and_opens_by_keyboard(visit, shop):
+    page = visit(shop, java_script_enabled=False)
+    assert all(page.is_visible(f"#{name}-title") for name in SECTIONS)
+    evidence = page.locator(".run .evidence").first
+    assert not evidence.is_visible()
+    for _ in range(12):  # Six sections and five needs come before the first run.
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    assert evidence.is_visible()
+
+
+def test_a_link_opens_its_run_and_a_command_is_copied_by_keyboard(visit, shop):
+    page = visit(shop, permissions=["clipboard-read", "clipboard-write"])
+    page.click("#convergence a")
+    assert page.is_visible(".run .run .plot")
+    page.press("#needs button", "Enter")
+    page.wait_for_selector("#said:not(:empty)")
+    assert page.evaluate("navigator.clipboard.readText()") == page.inner_text("#needs .command")
+
+
+def test_markup_and_endless_words_stay_text_and_fit_a_phone(visit, project):
+    words = "<img src=x onerror='document.title=1'></style><script>document.title=1</script>"
+    words += "w" * 400
+    define(project.with_values(), "phases: [{id: work, gates: [approval: true]}]")
+    Player(project, request=words).do("work", answer=words)
+    project.implement([change(0, words, title=words, category=words)])
+    page = visit(dashboard(cwd=project.root).url, 360)
+    page.evaluate(OPEN_ALL)
+    assert (page.title(), page.locator("img").count()) == ("project · wfm", 0)
+    assert "<img src=x" in page.inner_text(".diff .add")
+    assert page.evaluate(OVERFLOW) == 0
+
+
+def test_the_policy_would_stop_a_script_that_got_in(visit, project):
+    made = dashboard(cwd=project.root)
+    file = Path(made.path)
+    file.write_text(file.read_text().replace("<main>", "<script>document.title=1</script><main>"))
+    assert visit(made.url).title() == "project · wfm"
+    assert "Content Security Policy" in visit.complaints.pop()
