@@ -13,7 +13,6 @@ from wfm.learning.proposals.front_matter import FrontMatter, UnfitError
 from wfm.learning.proposals.records import Applied, Case
 from wfm.workflows import reading
 from wfm.workflows.catalog import Catalog
-from wfm.workflows.model import Workflow
 
 
 @dataclass(frozen=True)
@@ -54,13 +53,9 @@ def _prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
         raise UnfitError(f"{path} is prose, and would be overwritten")
     old = catalog.project_file(path)
 
-    def loaded(text: str) -> Workflow:
-        family = catalog.with_file(path, text.encode()).load_family(change.workflow)
-        return family[change.workflow].workflow
-
     if isinstance(change, changes.NewWorkflow) and not entry:
         original, before, was, text = None, "", None, editing.created(change)
-        version = loaded(text).version
+        version = editing.outline(text).version
     else:
         was = catalog.load(change.workflow).workflow
         original = old if old is not None else catalog.entries[change.workflow].file.read_bytes()
@@ -68,12 +63,10 @@ def _prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
         before += "" if before.endswith("\n") else "\n"
         if (text := editing.edited(before, change)) == before:
             raise UnfitError("the workflow has this change already")
-        if loaded(text) == was:
+        if catalog.with_file(path, text.encode()).load(change.workflow).workflow == was:
             raise UnfitError("the project's settings replace what it would change")
         text, version = editing.expecting(text, case.expects), texts.raised(was.version)
     after = _stamped(text, version, f"{name}. {describing.title(change)}.")
-    if loaded(after) != loaded(text).model_copy(update={"version": version}):
-        raise UnfitError(f"{path} ends in an open code block, which would swallow the changelog")
     new = texts.as_saved(original or b"", after)
     _require_no_new_gap(catalog, change.workflow, catalog.with_file(path, new))
     applied = Applied(

@@ -1,5 +1,6 @@
 """Makes each kind of change to a workflow's text. Nothing here reads or writes a file."""
 
+import functools
 import json
 import re
 from collections.abc import Callable, Mapping
@@ -84,6 +85,7 @@ def created(change: changes.NewWorkflow) -> str:
     return f"---\n{written}---\n{'' if steps else _OWN_PROMPTS}"
 
 
+@functools.lru_cache(maxsize=4)
 def outline(text: str) -> Workflow:
     return loading.outline(reading.parse(text, ""))
 

@@ -3,6 +3,7 @@
 Each edit is also made to the parsed value, and is refused unless the new text reads as that.
 """
 
+import functools
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -106,7 +107,7 @@ class FrontMatter:
         self._text = f"{self._text[:end]}\n{lines}{self._text[end:]}"
 
     def _edit(self, splices: list[Splice], at: Location, mutate: Callable[[Any], Any]) -> None:
-        wanted, text = _unshared(_parsed(self._text)), self._text
+        wanted, text = _parsed(self._text), self._text
         mutate(_inside(wanted, at))
         for start, end, new in sorted(splices, reverse=True):
             text = text[:start] + new + text[end:]
@@ -199,8 +200,13 @@ class _Composer(yaml.SafeLoader):
         return super().compose_node(parent, index)
 
 
-def _parsed(text: str) -> Any:
+@functools.lru_cache(maxsize=4)
+def _loaded(text: str) -> Any:
     return yamlfile.load(text, "").value
+
+
+def _parsed(text: str) -> Any:
+    return _unshared(_loaded(text))
 
 
 def _unshared(value: Any) -> Any:

@@ -1,0 +1,76 @@
+"""Observations to raise proposals from, and the workflow that they are about."""
+
+from learning import made_up
+
+from wfm.git.checkout import Checkout
+from wfm.learning.history import History
+from wfm.learning.observation import Evidence, Observation
+from wfm.learning.proposals import amending, listing
+from wfm.learning.proposals.changes import Advise
+from wfm.learning.proposals.gathering import gather
+from wfm.learning.proposals.records import PROPOSALS_PATH, Case
+from wfm.workflows.catalog import Catalog
+
+PATH = "specs/meta/hotfix_workflow.md"
+HOTFIX = """\
+---
+name: hotfix
+version: 1.0.0
+kind: implementation          # or analysis, advisory
+summary: Fix one bug behind a failing test.
+examples: ["hotfix the login crash"]     # what routing learns from
+phases:
+  - id: reproduce
+    gates:
+      - file: tests/test_bug.py
+      - fails: "{{ commands.test }}"
+  - id: repair
+    attempts: 3
+    gates:
+      - passes: "{{ commands.test }}"
+      - approval: true
+---
+## reproduce
+Write a test that shows this bug: {{ request }}
+
+## repair
+Make it pass.
+"""
+
+
+def advice(text="Run the tests first.", phase="repair", workflow="hotfix", **more):
+    return Advise(workflow=workflow, phase=phase, advice=text, **more)
+
+
+def amend(root, change, **facts):
+    case = Case(
+        key="key",
+        type=getattr(change, "type", "PROMPT_REFINEMENT"),
+        confidence="HIGH",
+        observation="",
+        change=change,
+        occurrences=0,
+        evidence=[],
+        **facts,
+    )
+    return amending.prepare(Catalog(root), case, "WA-2026-001-0123abcd")
+
+
+def observe(project, change=None, key="refusals", runs=None, history=None):
+    """Gather one observation, which cites `runs`."""
+    change, runs = change or advice(), runs or made_up.runs(3, "hotfix")
+    evidence = tuple(Evidence(run.run, "it was refused") for run in runs)
+    seen = Observation(key, "KIND", change.workflow, None, "MEDIUM", "It fails.", evidence, change)
+    return gather(Checkout.discover(project.root), [seen], History(history or runs))
+
+
+def listed(project, history=None):
+    return listing.all_proposals(Checkout.discover(project.root), History(history or []))
+
+
+def standing(project):
+    return {each.id: each.status for each in listed(project).proposals}
+
+
+def records(project):
+    return {file.name: file.read_bytes() for file in (project.root / PROPOSALS_PATH).glob("*")}

@@ -1,0 +1,17 @@
+import pytest
+from forges.fake_github import FakeGitHub
+from learning.proposals.cases import HOTFIX, PATH
+
+
+@pytest.fixture
+def hotfix(project):
+    project.commit({PATH: HOTFIX})
+    return project
+
+
+@pytest.fixture
+def hosted(tmp_path, monkeypatch, sealed_environment):
+    with FakeGitHub(tmp_path, monkeypatch) as fake:
+        fake.project.commit({PATH: HOTFIX})
+        fake.push()
+        yield fake
