@@ -36,7 +36,8 @@ phrases:
     ^(?:(?!\w+(?:ed|ing|s)\b)(?:<inspect>|<verify>|<build>|<reshape>|<redesign>)|assess|fix|repair|run|do|see|tell|test|write|refine|draft|define|
     design|spec|specify|tighten|flesh|clean|tidy|prune|dedupe|document|score|grade|critique|give|figure|work out|
     profile|exercise|drive|replay|roast|apply|address|land|resolve|set up|finish|fill|close|polish|clarify|get|use|
-    ship|reduce|cut|track|list|evaluate|rate|start|map|put|rewrite|trace|determine|search|consolidate|have|code|hunt|over|go over|through|sanity|inspect|examine|flag|take|whether|where|which|is|are|how|
+    ship|reduce|cut|track|list|evaluate|rate|start|map|put|rewrite|trace|determine|search|consolidate|have|code|hunt|over|go over|through|sanity|inspect|examine|flag|take|bring|look|try|walk|weed|thin|trim|sort|firm|nail|pin|think|sync|reconcile|
+    decouple|isolate|merge|unify|whether|where|which|is|are|how|
     (?:refin|implement|add|fix|test|audit|build|check|review|validat|runn|writ)(?:ing|ed)|\w+_\w+$)
   own_act: |-
     ^(?:you|we|(?:refin|implement|audit|review|validat|test|check|build)ing)
@@ -45,14 +46,15 @@ phrases:
   inspecting: audit|review|check|(?:look|scan) for|find|analy[sz]e|clean up
   detail: |-
     ^(?:(?:add|write|run|update) (?:a |the |some |its )?(?:unit |regression )?(?:tests?|docs|readme|changelog)(?! (?:for|of|on|in) the (?:tui|terminal))(?: for .*)?|
-    (?:<reshape>|get rid of|fix|patch|document|merge|close|fill|clean|reduce|cut) (?:it|them|those|these)(?: \w+)?)\W*$
+    (?:<reshape>|get rid of|fix|patch|document|merge|close|fill|clean|reduce|cut) (?:it|them|those|these)(?: \w+)?|
+    (?:(?:tell|show|give) me|let me know|report|list|rank|suggest|propose|summari[sz]e)\b(?! (?:if|whether|how)\b).*)\W*$
   fixing: |-
     ^(?:fix|apply|implement|address|land|resolve|repair|clean up) (?:them|those|what(?:ever)?|anything|everything|
     (?:(?:any|all|the|its|of) )*(?:issues|findings|problems|fixes|results|suggestions|recommendations))|^fix it\W*$
   full_audit: |-
     (?:full|complete|comprehensive|thorough|overall|general|whole|deep|total)(?:[ -](?:code|codebase|repo|project|quality|health))*
     [ ](?:audit|sweep|health.?check|check.?up)|(?:code.quality|code.health|tech(?:nical)?.debt) (?:audit|pass|sweep|review|check)|
-    (?:full|complete|comprehensive|thorough|overall|top.to.bottom) quality (?:pass|sweep|review|check)|audit everything|(?:all|every)(?: of)?(?: the| our)?(?: code)?(?: quality)? audits|
+    (?:full|complete|comprehensive|thorough|overall|top.to.bottom) quality (?:pass|sweep|review|check)|(?:audit|check) everything|(?:all|every)(?: of)?(?: the| our)?(?: code)?(?: quality)? audits|
     every audit|(?:codebase|repo|project) (?:a |an )?health.?check|health.?check (?:on|of) the (?:whole |entire )?(?:codebase|repo|project)|
     ^(?:(?:run|do) an )?audit(?=\W*$)|^audit (?:the|our|this) (?:whole |entire )?(?:codebase|repo\w*|project)(?=\W*$)
   run_id: |-
@@ -142,19 +144,18 @@ signals:
   self_critique:
     - [3.5, 'self.critique|your own|devil''s advocate|poke holes']
 
-# Where each score starts. Most requests are ordinary changes, and some workflows are seldom meant.
+# Where each score starts, if not at 0. Some workflows are seldom meant unless they are named.
 bias:
-  "": 0.2
-  feature: 0.3
-  tdd: -0.7
-  implementation: -1
-  error_recovery: -0.7
-  evaluation: -0.7
-  self_critique: -0.7
-  initialization: -0.7
-  iron_manus: -0.7
-  faber: -0.5
-  documentation: -0.4
+  "": -0.1
+  tdd: -1.5
+  implementation: -1.5
+  error_recovery: -1.2
+  evaluation: -1.2
+  self_critique: -1.2
+  initialization: -1.2
+  iron_manus: -1.2
+  faber: -1.2
+  documentation: -0.6
 
 # Before a colon these choose a workflow, as its own name does.
 prefixes:
@@ -201,8 +202,8 @@ topics:
 # Clauses that mean something only after another, which must hold what is `given`.
 sequels:
   - {after: spec_refinement, says: '^test(?: it| that| them)?\W*$', workflow: tui_testing}
-  - {after: spec_refinement, says: '^(?:then )?(?:go ahead and )?(?:implement|build|code|write the code)(?: it| that| them| the (?:result|feature|spec))?(?: up)?\W*$', workflow: feature}
-  - {after: spec_maintenance, says: '^(?:refine|tighten|flesh out|rewrite|fill)', workflow: spec_refinement}
+  - {after: spec_refinement, says: '^(?:go ahead and |actually )?(?:implement|build|code|develop|ship|write the code|make it happen)(?! (?:the |its |any )?findings)', workflow: feature}
+  - {after: spec_maintenance, says: '^(?:refine|tighten|flesh out|rewrite|rework|fill)', workflow: spec_refinement}
   - {after: data_model_maintenance, says: '^(?:update|sync)\b.*\b<spec>', workflow: spec_maintenance}
   - {after: feature, given: <tui>, says: '^(?:<verify>|check)\b(?! (?:the |for )?(?:<memory>|<types>|<specs>))', workflow: tui_validation}
 

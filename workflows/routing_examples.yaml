@@ -224,7 +224,6 @@ feature: |
   Detect duplicate uploads by hash
   Content type is wrong for SVG files
   Export the TypeScript types from the package root
-  Serve the OpenAPI spec at /docs
   Pod spec is missing tolerations
   RPM spec file lists the wrong licence
   Spec files are run twice by the test runner
@@ -366,6 +365,112 @@ feature: |
   Make the sidebar resizable
   Expose the underlying socket
   Use HTTPS for the update check
+  people keep asking for a way to print their list
+  the unread badge stays even when there's nothing new
+  it would be handy if it reopened where I left off
+  nothing happens when I click the avatar
+  we're emailing people who opted out
+  we keep sending the same reminder every hour
+  this method is far too long, split it up
+  some accounts show a birthday in 1900
+  let me choose several tags at once
+  it should keep working when the wifi drops
+  big numbers are shown without separators
+  the old company name is still on the login page
+  the same parsing code is copy-pasted in three commands, pull it into one function
+  quieten the console output
+  pressing escape in the search box closes the whole app
+  pressing enter on an empty list panics
+  hitting tab skips the second field
+  when I press the down arrow the selection jumps two rows
+  the TUI list should loop back to the top
+  the TUI needs a way to rename items
+  the TUI should show a spinner while loading
+  Terminal size is detected wrongly
+  Colours are not displayed properly in some terminals
+  Layout is messed up on wide terminals
+  UI is distorted after resizing
+  Wide characters are not rendered correctly
+  the spec says 201 but the endpoint returns 200, fix the endpoint
+  our output doesn't follow the spec for empty values, correct the code
+  cloning a board should copy its labels as well
+  copy the link to the clipboard on click
+  the memory option is not passed to the container
+  put the design's title in the file name
+  require a login for the schema endpoint
+  move our text messages over to Vonage
+  keep backups in a bucket instead of locally
+  get it working on Postgres
+  get bulk upload working
+  get the build going on Apple silicon
+  the phone number check is too strict
+  phone field rejects spaces
+  the test for invoices fails now and then
+  a test is failing on main
+  Flaky test in the scheduler suite
+  the chosen model isn't remembered
+  I want a command that lists the plugins
+  I need a button that resets the filters
+  long titles push the icons out of view
+  simultaneous edits clobber each other
+  rename the confusing variables in the lexer
+  offer a way to pause a download
+  we should log people out after an hour
+  After merging two records their notes are doubled
+  Let users merge duplicate entities
+  Entity search ignores aliases
+  Single entry point for sending notifications
+  Add stale branch detection
+  Router improvements
+  Editor enhancements
+  Minor UI tweaks
+  Various fixes for the importer
+  Increase the default buffer size
+  Raise the upload limit
+  the page takes the wrong language from the browser
+  my changes get lost if the session times out
+  customers see each other's carts, this is urgent
+  the chart shows yesterday's numbers until you reload
+  the total at the bottom doesn't include tax
+  prices are rounded the wrong way
+  the team page lists people who have left
+  the calendar starts the week on the wrong day
+  meeting times are off by an hour for guests
+  order confirmation never arrives
+  the music keeps playing after you close the player
+  it asks me to log in again every few minutes
+  you can submit the form with no name
+  the installer leaves a broken shortcut
+  there's no feedback after you hit save
+  it's impossible to tell which row is selected
+  wouldn't it be nice to drag cards between columns
+  any way we could show the author next to each entry
+  how about a weekly digest email
+  why not let guests comment
+  can it also read from stdin
+  could you stop it from beeping
+  have it retry a couple of times before giving up
+  teach the parser about trailing commas
+  give each workspace its own colour
+  start recording who changed what
+  stop showing the banner once it's dismissed
+  bring back the compact view
+  swap the two buttons round
+  put a clock in the corner
+  the API hands back a 200 with an error inside
+  the migration locks the table for minutes
+  one bad row aborts the entire import
+  the app forgets my settings on every update
+  this module is hard to read, restructure it without changing behaviour
+  move the validation out of the view and into the service
+  turn these callbacks into promises
+  hide the provider's logo on the login screen
+  the cache serves old prices
+  the queue stalls when a job throws
+  look at why the avatars are squashed
+  see why the button is greyed out and fix that
+  can you take care of the crash on startup
+  validate the address and then save it to the database
 memory_audit: |
   Memory leak in the file watcher
   Memory leak after closing a tab
@@ -477,6 +582,59 @@ memory_audit: |
   Investigate performance of the indexer
   check for leaks
   look at heap use
+  by Monday morning the process has taken over the whole machine
+  a tiny input shouldn't need this much space to process
+  we rebuild the same strings on every redraw
+  objects stay alive long after the request has finished
+  big values are passed by value all over the place
+  what's the most compact way for us to store all these nodes
+  the nodes run out of room every night and get restarted
+  we create and discard thousands of objects per second
+  more time goes on freeing things than on the real work
+  the test runner is shot by the kernel partway through
+  nothing is ever evicted, so the map only gets bigger
+  make the decoder leaner
+  the indexer is far too heavy for what it does
+  large arrays get duplicated whenever they cross a module
+  the runtime spends ages in collection pauses
+  we slurp entire files where we could stream them
+  the browser tab gets heavier and heavier until it dies
+  our footprint has tripled since last year and nobody knows why
+  it ran fine on the small instance before, now it needs the extra large
+  the phone app is terminated for using too much
+  why does the binary take up so much once it's running
+  look for things that we keep around and never use again
+  each connection costs us a couple of megabytes, which seems a lot
+  see whether the event loop makes a new buffer every time round
+  I bet that we're building lists only to throw them away
+  it chews through RAM like there's no tomorrow
+  long-running workers get fatter with every job
+  what's holding references to closed documents
+  track down whatever makes it inflate overnight
+  htop shows us at the top of the list by a mile
+  the resident size never plateaus
+  we can only fit three instances on a host and should fit ten
+  go looking for cheap wins in how we handle strings and vectors
+  scanning a large repository brings my 16 GB machine to its knees
+  Activity Monitor says we're using more than Chrome
+  the batch job dies without a message on the biggest customer, I suspect that it runs out of space
+  are there hidden copies in the serialization path
+  how much are we wasting on per-row overhead
+  everything is wrapped in Arc and cloned, is that costing us?
+  reduce the pressure that we put on the allocator
+  Constant memory use for large streams
+  Keep memory bounded while importing
+  Make the parser less memory hungry
+  Memory blows up with many small files
+  RAM is not given back after closing a project
+  Unbounded growth of the pending queue
+  Large heap retained by the history
+  Slow and memory-intensive on big schemas
+  Speed up the hot loop by allocating less
+  Performance degrades as the session goes on
+  see where the bytes are going
+  make sure that it isn't wasteful
+  find out why it is so big when running
 data_model_maintenance: |
   Remove unused structs
   Remove dead enum variants
@@ -566,6 +724,54 @@ data_model_maintenance: |
   bloated structs
   look at our schemas
   review the models
+  we have four things called Account and each is a little different
+  adding one attribute means touching six nearly identical classes
+  which of our main objects could we do without
+  the number of record shapes has exploded
+  a lot of the properties belong to features that are long gone
+  there's an old, a new and a newer version of the same message
+  each route defines its own copy of the same payload class
+  some classes map to tables that don't exist any more
+  no one remembers why we have both Person and Contact
+  the way we represent payments has grown haphazardly
+  several enums have members that are never produced
+  give me an overview of every record type and which could be folded together
+  the models package is where old ideas go to die
+  so much conversion code between lookalike types
+  the same value is an int in one struct and a string in the next
+  one class knows about everything in the system
+  are we representing the same concept in two ways
+  thin out the data classes that are barely used
+  the old importer left its structs behind
+  lots of columns that are always empty
+  our types are a jumble
+  which structs could we drop
+  the object model has sprawled
+  I can never tell which Config type a function wants
+  we have Item, ItemData, ItemInfo and ItemDetails
+  there are interfaces that differ by a single optional field
+  see if our entities still reflect how the business works
+  the database has accreted tables like barnacles
+  a third of these fields are marked deprecated
+  the core types have become grab bags
+  go over how our data is structured and suggest what to trim
+  parallel class hierarchies that mirror each other
+  are there any types that are defined and never instantiated
+  look for fields that always hold the same value
+  the request, domain and storage versions of each thing are identical, do we need all three
+  our type aliases have aliases
+  too many ways to describe a user
+  what can be deleted from schema.prisma
+  the structs have drifted from one another after years of copy and paste
+  I removed the feature but I doubt that I got all of its types
+  the protobuf definitions are full of reserved and forgotten fields
+  time to pay down the debt in our models
+  Rationalise the event types
+  Overlapping structs for the same resource
+  Collapse the three result types into one
+  Schema cleanup: drop unused tables
+  Refactor models to remove duplicated attributes
+  Data structures need reorganising
 abstraction_audit: |
   Decouple the core from Django
   Decouple the scheduler from Redis
@@ -647,6 +853,51 @@ abstraction_audit: |
   Get rid of Linux-only assumptions
   vendor coupling
   look at our lock-in
+  how much would have to change if we used another database
+  would it run against an open-source model or is it all built around one API
+  a big customer is on Google Cloud and we have only ever run on Amazon
+  region names and queue URLs turn up in the business rules
+  the generic layer isn't generic, it has engine-specific statements in it
+  where do we take it for granted that this is a Mac
+  I'd like us to be free to leave our auth provider
+  does the rest of the app know which broker is behind the interface
+  our interface is just one supplier's API with the names changed
+  how hard would GitLab be, given the way that we use GitHub
+  the domain package imports the database driver
+  what would break on another operating system
+  I want to be able to replace the mail service without touching its callers
+  we check the provider's name in conditionals all through the code
+  are the seams where they'd need to be to change the storage engine
+  we advertise that we run anywhere, see if that's so
+  we've bet everything on one vendor, how exposed are we
+  web framework objects are passed right down into the core
+  someone used BigQuery functions in the shared code, are there other cases
+  what keeps us on Linux
+  could we run air-gapped or are the hosted services wired in too deep
+  if our supplier doubled its prices could we walk away
+  how replaceable is the payment gateway
+  is the choice of database an implementation detail or has it got everywhere
+  the wrapper exists but half the code goes around it
+  find code that reaches past the storage interface
+  which modules would survive a move off Node
+  we only ever tested on x86, what's specific to it
+  assess how ready we are for a second backend
+  one vendor's error codes are handled all over the application
+  the tool only works with one brand of model and I want to know why
+  show me every place where the cloud shows through
+  I suspect that our SQL isn't as standard as we think
+  moving to a different ORM: how big is the blast radius
+  are we too cosy with Cloudflare
+  is anything in core aware of the terminal or the browser
+  check that nothing above the driver layer is engine-specific
+  how intertwined are the app and its hosting
+  what ties us to this database
+  how hard would it be to get off Oracle
+  Provider abstraction for embeddings
+  Generalise the storage interface beyond S3
+  Support for other databases is blocked by Postgres assumptions
+  Remove OS assumptions from path handling across the codebase
+  Dependency inversion for external services
 code_philosophy_review: |
   The plugin architecture is over-engineered
   Overly complex class hierarchy for a simple task
@@ -713,6 +964,46 @@ code_philosophy_review: |
   what here would you throw out
   is it over-engineered
   check for over-engineering
+  three hundred lines to parse two flags, really?
+  does it have to be this elaborate
+  we seem to be solving problems that nobody has
+  is the service layer anything but fluff
+  an interface, a base class and a factory, all for one implementation
+  would an OOP sceptic be right about this code
+  I get lost in all the hooks and registries, is the code to blame
+  we have extension points that will never be extended
+  did two components really need an event bus between them
+  what's the simplest version of this and how far off are we
+  show no mercy to this design
+  which parts are only there to look smart
+  there is more configuration than behaviour in this thing
+  somebody has clearly just discovered design patterns, look at their PR
+  we pay for options that nobody wanted
+  judge this by the keep-it-simple rule
+  do these layers do anything or only pass calls along
+  it works but it seems like a lot for what it does
+  is this a sledgehammer for a nut
+  have I built a cathedral where a shed would do
+  I need someone to tell me if this is silly
+  the code is very clean and I can't understand any of it
+  everything is injected and nothing is readable
+  how would a pragmatic C programmer write this
+  could half of these classes just not exist
+  am I future-proofing too much
+  tell me straight whether this framework of ours should exist
+  we abstracted before we had a second use case
+  ten files for a to-do list seems excessive
+  review this with a bias towards deleting things
+  look for complexity that we brought on ourselves
+  a reviewer called it a lasagne, are they right?
+  the indirection makes debugging miserable, is any of it needed
+  is the state machine library too much for three states
+  give it the no-nonsense performance programmer treatment
+  does the amount of code match the size of the problem
+  this is all scaffolding and no building
+  see if it's overbuilt
+  Remove needless layers of abstraction
+  Architecture is more complicated than the problem
 spec_refinement: |
   Spec does not say how ties are broken
   Spec is silent on duplicate headers
@@ -794,6 +1085,48 @@ spec_refinement: |
   finish the alerts spec
   firm up the spec
   pin down the spec for drafts
+  the write-up for sharing leaves too much unsaid
+  I have a one-page outline that has to become something that engineers can build from
+  before work starts on exports, make sure that we have thought of everything
+  the design never covers what happens on failure
+  go back and forth on the proposal until it holds up
+  testers can't derive any cases from these requirements
+  help me think through how comments ought to work
+  the draft is all maybes and probablys
+  challenge the assumptions in this design
+  we have to agree on the precise behaviour of merging and write it up
+  the migration plan has many unanswered questions
+  make the spec so precise that anyone would build the same thing
+  I sketched an API, tell me what I haven't considered
+  beef up the part of the design about retries
+  the interface between the two services is only loosely described
+  the document trails off halfway
+  the requirements are all adjectives and no numbers
+  I want a design that we can review, not an implementation
+  round out the spec
+  get the design solid
+  get the spec into shape
+  think through the requirements and write them up
+  my notes on the feature are a brain dump, make them rigorous
+  what questions would an implementer have after reading this spec
+  the PM's brief is too loose to estimate
+  we know roughly what we want from search but not the details, let's work them out
+  map out all the states and error cases for checkout before we start
+  is there anything that this RFC forgets
+  the proposal needs another round before sign-off
+  write down exactly how permissions are meant to work
+  plan how the feature should behave, no coding for now
+  the spec leaves the ordering up to the reader
+  the rules for expiry are described in two ways in this spec
+  let's scope out the reporting feature properly
+  I need the blueprint for the new importer finished
+  specs/api.md is a skeleton
+  Spec lacks detail on authentication
+  Undefined terms in the specification
+  What does the spec mean by "recent"?
+  Specify limits for header size
+  Proposal needs concrete examples and error handling
+  rework the weakest spec
 spec_maintenance: |
   Specs are out of sync with the code
   Spec no longer matches the implementation
@@ -858,6 +1191,39 @@ spec_maintenance: |
   check that it doesn't contradict the other specs
   bring the specs back in line
   stale specs
+  I can't tell which design documents describe the system that we have
+  the specs directory has become a junkyard
+  so much has changed that the written designs can't be right any more
+  do the documents in specs still line up with the source
+  several specs refer to others that are gone
+  what was built but never written up, and what was written up but never built
+  a couple of specs cover the same ground
+  report on the condition of our specifications
+  old design docs keep misleading people
+  nobody has looked after the specs for months
+  sort the specs into done, in progress and abandoned
+  the spec index misses many of them
+  do the specs call things by the same names as the code
+  weed out the obsolete design documents
+  is what we wrote down still how it works
+  have the specs fallen behind
+  the architecture docs say one thing and the repository another
+  search all the specs for conflicts between them
+  we renamed a lot of things and the documents haven't caught up
+  the written record and the code have parted ways
+  which documents can be thrown away
+  see that every spec still has code behind it
+  after this refactor, which design docs need touching
+  our specs have rotted
+  do a consistency pass over all the design documents
+  the docs folder describes last year's product
+  the same thing is specified in three files
+  keep the spec collection honest
+  Docs are out of date with the code in many places
+  Stale documentation across the repo
+  Design docs do not reflect the current architecture
+  Spec files reference removed modules
+  bring the design docs up to date
 spec_driven_feature: |
   Update the spec and the implementation for the new token format
   Change the default sort order in the spec and the code
@@ -910,6 +1276,33 @@ spec_driven_feature: |
   rewrite both views' specs as one and then redo the implementation
   let's do reactions spec-first
   Implement the new handshake as specified in the design doc, and update it where needed
+  invites are going to work differently: write the design down and then build to it
+  update the document and change the behaviour in one go
+  rethink the wizard, from its spec outwards
+  the spec allows one owner and we need several, take that all the way to code
+  begin with the specification for timeouts and bring the client along after
+  combine the two screens, both of which have specs that need redoing
+  implement just what the new spec says
+  this is specified behaviour, so spec and then code please
+  modify the rules in the spec and follow up in the implementation
+  we agreed on new states; record them in the spec and make the service follow
+  roll out the redesign, specs and all
+  do it the proper way round, spec before code
+  turn the approved RFC into a working feature
+  evolve the feature with its spec as the source of truth
+  new spec, new code, then verify
+  add it both to the design doc and to the product
+  reflect the new pricing rules in the spec and in the app
+  the behaviour and its specification both need to change
+  get the spec to say that archived items are hidden and then hide them
+  extend the protocol with a ping message, in the spec and in both ends
+  I want the specs to lead this change and the code to follow
+  replace the old flow with the new one everywhere: specification, code and tests
+  deliver the feature described in the design doc
+  we're reversing the decision in the spec about soft deletes, change it and the code
+  restructure the views as set out in their specs
+  make the app match the updated spec
+  propose, specify and build multi-currency
 tui_testing: |
   Add snapshot tests for the TUI
   TUI integration tests
@@ -959,6 +1352,30 @@ tui_testing: |
   I'm not convinced that the shortcuts all work, so go through each screen and try them
   exercise it in the terminal
   test the TUI against the spec
+  behave like a user and wander around the terminal app
+  does each key in the help bar really do something
+  go through the main flows of the console app and note anything odd
+  start it in tmux and see whether you can add and remove an item
+  I want a repeatable script that visits every interactive screen
+  see what happens if you press keys while it's loading
+  try the interface in a very small window and a very large one
+  is there a screen that you can't get out of
+  check that the terminal app does all that its spec promises
+  nothing tests the interactive mode automatically
+  make sure that every menu entry in the TUI leads somewhere
+  test the search box by really typing into it
+  give the text interface a thorough workout
+  try it all out in the terminal
+  run through the TUI
+  play with the file browser and report any bugs
+  simulate a user going from login to export in the terminal
+  check every screen transition with real key presses
+  can everything be reached without a mouse, try it
+  feed it a sequence of keys and compare the screens
+  try out all the dialogs
+  kick the tyres on the terminal client
+  test how the panes respond to resizing
+  find bugs in the TUI by using it
 tui_validation: |
   Validate the TUI after the layout refactor
   Verify TUI rendering after the dependency upgrade
@@ -1003,6 +1420,29 @@ tui_validation: |
   make sure it renders correctly
   validate the screens
   verify that nothing else broke in the TUI
+  I moved the panel to the other side, does it all still hang together
+  the rewritten dialog is on my branch, see that it behaves
+  just landed new colours, check that I haven't made anything unreadable
+  I fiddled with focus handling and want to be sure that navigation survived
+  we've finished the screen, confirm it's what was asked for
+  after the widget upgrade, look at whether the screens are all right
+  can you confirm that the header change came out right
+  I think that I fixed the overlap, please confirm it in the running app
+  the new shortcuts are in, make sure that they don't clash with the old
+  my last commit touched the rendering, does anything look off
+  tweaked the layout for small windows, is it OK
+  the list has grouping now, verify that on screen
+  is the terminal interface still healthy after all this refactoring
+  validate what I just built
+  reworked the tabs today, give them a quick look before I push
+  the spinner was replaced, make sure that it shows and goes away
+  I've been editing ui.rs all afternoon, check that I didn't wreck anything
+  we changed how the panes split, see that they draw right
+  confirm that it behaves in the terminal
+  check that the TUI still looks right
+  the menu got two new entries, are they displayed and selectable?
+  PR 42 changes the status bar, check it visually
+  added scrolling to the help view, does it work as it should
 documentation: |
   Document the retry options
   Docs: add a page about authentication
@@ -1084,7 +1524,6 @@ documentation: |
   compare the specs of these two cameras
   what type of dog is best for a flat
   which terminal does my flight leave from
-  what is a monad
   what are generics for
   explain garbage collection like I'm five
   explain the CAP theorem
@@ -1243,8 +1682,45 @@ documentation: |
   set up a meeting with sales
   what is heap memory
   write an announcement for the blog
-  run the app
   merge my branch
   explain the difference between a struct and an enum
   what does the heap do in a program
   what specs do I need for a video editing machine
+  what does the billing module do
+  can you explain how the cache works here
+  walk me through the login code
+  why did we choose this library
+  how do I get my environment set up
+  commit this and push it
+  open a pull request
+  who would be a good reviewer
+  what was I doing last week
+  remind me what a closure is
+  which is quicker, a map or an array
+  how many lines are in this project
+  how many tests are there
+  translate this message into Spanish for a customer
+  any advice on giving feedback
+  looks good, thank you
+  order some keyboards for the new starters
+  what did we spend on cloud last month
+  where are the credentials kept
+  arrange a meeting about the design
+  I can't recall what that tool was called
+  what's a good font for coding
+  summarise this article
+  launch a new virtual machine
+  forget about it
+  what should I do next
+  how do I use the parse function
+  is there an example of using this with React
+  does this library support Python 3.12?
+  what's the recommended way to configure it
+  good job
+  send the report to the client
+  set up a call with sales
+  run the tests
+  print the current directory
+  how long would it take to learn Rust
+  write an email to my landlord
+  what's the population of Canada

@@ -64,6 +64,10 @@ def plan(known):
         ("don't audit the memory, only fix the crash", [["feature"]]),
         ("look for wasted memory and dead types in the lexer module", [[MEMORY, TYPES]]),
         ("zxqv", []),
+        ("chekc the memroy of the lexer", [[MEMORY]]),
+        ("Cleanup: find the unused fields in our models", [[TYPES]]),
+        ("find the needless clones, then list them by size", [[MEMORY]]),
+        ("get the upload working, then audit its memory", [["feature"], [MEMORY]]),
     ],
 )
 def test_stages(plan, request_, stages):
@@ -119,11 +123,6 @@ def test_fixing_what_an_analysis_finds_is_a_follow_up(plan):
     assert (step.workflow, step.follow_up) == ("spec_maintenance", "implement")
 
 
-def test_compliance_is_a_mode(plan):
-    [step] = plan("do the workflows keep to the contract?").steps
-    assert (step.workflow, step.mode) == ("spec_maintenance", "contract_compliance")
-
-
 def test_a_prerequisite_comes_first_only_while_it_is_unmet(plan):
     request = "implement the next task in the memory bank"
     assert plan(request).stages == [["initialization"], ["implementation"]]
@@ -151,7 +150,15 @@ def test_the_development_set(known):
     results = list(measure(Path(__file__).with_name("requests.jsonl")))
     assert sum(route.workflows == wanted for _, route, wanted in results) / len(results) > 0.93
     examples = {text.lower() for flow in known.workflows.values() for text in flow.examples}
+    more = (CHECKOUT / "workflows/routing_examples.yaml").read_text().lower().splitlines()
+    examples |= set(map(str.strip, more))
     assert examples.isdisjoint(row["request"].lower() for row, _, _ in results)
+
+
+def test_a_workflow_gets_its_own_examples(known, plan):
+    for name, flow in known.workflows.items():
+        found = [name in plan(example).workflows for example in flow.examples]
+        assert sum(found) / len(found) > 0.85, name
 
 
 def test_the_rules_name_real_workflows_and_the_code_names_none(known):

@@ -44,6 +44,17 @@ def test_a_project_workflow_is_learnt_and_learnt_again_when_it_changes(project):
     assert routed("regenerate the po files") == ["localise"]
 
 
+def test_a_deprecated_workflow_is_passed_over_unless_named(project):
+    retired = (OWN % "translate the new strings").replace(
+        "phases:", "deprecated: Too slow.\nphases:"
+    )
+    project.write({PATH: retired})
+    assert "localise" not in wfm.route("translate the new strings", cwd=project.root).workflows
+    named = wfm.route("localise: the menus", cwd=project.root)
+    assert named.workflows == ["localise"]
+    assert named.reasons[-1] == "localise is deprecated: Too slow."
+
+
 def test_a_broken_workflow_is_left_out_and_named(project):
     project.write({PATH: OWN % "[unclosed"})
     route = wfm.route("fix the crash", cwd=project.root)

@@ -9,7 +9,7 @@ from wfm.manager.routing.features import Features
 Weights = dict[str, dict[str, float]]
 """For each feature, what it adds to each label's score."""
 
-_EPOCHS, _RATE, _NEGLIGIBLE = 5, 3.0, 0.05
+_EPOCHS, _RATE, _NEGLIGIBLE = 4, 3.0, 0.05
 # A label with fewer samples has them repeated, or a new workflow could never win.
 _FEWEST = 24
 
@@ -27,7 +27,7 @@ def train(samples: Mapping[str, Sequence[Features]]) -> Weights:
     for epoch in range(_EPOCHS):
         order.shuffle(lessons)
         for right, groups in lessons:
-            _learn(groups, right, _RATE * (1 - epoch / _EPOCHS) + 0.5)
+            _learn(groups, right, _RATE * (1 - epoch / _EPOCHS))
     kept = {
         feature: {label: round(w, 2) for label, w in zip(labels, row, strict=True) if abs(w) > 0.04}
         for feature, row in rows.items()

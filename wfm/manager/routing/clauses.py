@@ -27,6 +27,11 @@ class Clause:
         return bool(re.search(rf"\b(?:{_THEN}|before|after|once|first)", self.joint, re.I))
 
     @property
+    def is_apart(self) -> bool:
+        """Its joint says that it is a task of its own."""
+        return bool(_SEQUENCE.search(self.joint))
+
+    @property
     def comes_first(self) -> bool:
         joint = self.joint.lower()
         return bool(re.search(r"\b(?:after|once|first)\s*$", joint) and "." not in joint)
@@ -41,7 +46,7 @@ def split(request: str, rules: Rules) -> list[Clause]:
         # What stands before a colon is a heading for the rest.
         is_label = following.joint.strip() == ":" and not clauses
         # "Then" parts two requests even where their verbs are unknown.
-        is_step = _SEQUENCE.search(piece.joint if clauses else following.joint)
+        is_step = (piece if clauses else following).is_apart
         is_item = bool(clauses) and _is_item(piece, clauses[-1], rules)
         if not is_label and (_asks(piece, rules) or (is_step and not is_item)):
             text = f"{background}{piece.joint}{piece.text}" if background else piece.text

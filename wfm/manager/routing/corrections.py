@@ -17,9 +17,9 @@ class Precedent:
 
 
 def same(request: str, knowledge: Knowledge) -> Precedent | None:
-    wanted = words(request)
+    wanted = _key(request)
     for said, workflows in reversed(knowledge.corrections):
-        if words(said) == wanted:
+        if _key(said) == wanted:
             return Precedent(workflows, 1, "a person corrected this request")
     return None
 
@@ -32,7 +32,7 @@ def similar(
     It is kept out of the classifier, where it would shift every other request a little.
     """
     own = stems(request)
-    newest = {" ".join(words(said)): (said, right) for said, right in knowledge.corrections}
+    newest = {_key(said): (said, right) for said, right in knowledge.corrections}
     scored = [
         (likeness(own, stems(said), knowledge.rarity), age, said, right)
         for age, (said, right) in enumerate(newest.values())
@@ -43,3 +43,8 @@ def similar(
             why = f'it is like "{said}", which a person corrected'
             return Precedent(right, min(0.95, (1 + alike) / 2), why)
     return None
+
+
+def _key(request: str) -> str:
+    """Letter case and punctuation make no other request."""
+    return " ".join(words(request)) or request

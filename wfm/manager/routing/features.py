@@ -1,7 +1,7 @@
 """What the classifier sees of a text."""
 
 import re
-from itertools import combinations, pairwise
+from itertools import combinations
 
 from wfm.manager.routing.rules import Rules
 from wfm.manager.routing.words import root, words
@@ -25,12 +25,11 @@ def features(text: str, rules: Rules) -> Features:
     verbs = [name for name, found in places.items() if openings.intersection(found)]
     padded = [f" {word} " for word in said if word not in STOP_WORDS]
     groups = [
-        (2.0, [f"<{name}>" for name in kinds]),
-        (1.5, [f"<{name}>+" for name, found in places.items() if len(found) > 1]),
+        (1.6, [f"<{name}>" for name in kinds]),
+        (1.2, [f"<{name}>+" for name, found in places.items() if len(found) > 1]),
         (1.0, ["", *roots, *(f"^{first}" for first in roots[:1]), *(f"^<{v}>" for v in verbs)]),
-        (0.7, [f"<{one}><{other}>" for one, other in combinations(kinds, 2)]),
-        (0.7, [f"^<{verb}><{name}>" for verb in verbs for name in kinds if name != verb]),
-        (0.6, [" ".join(pair) for pair in pairwise(roots)]),
+        (0.4, [f"<{one}><{other}>" for one, other in combinations(kinds, 2)]),
+        (0.4, [f"^<{verb}><{name}>" for verb in verbs for name in kinds if name != verb]),
         (0.4, [f"#{word[at : at + 3]}" for word in padded for at in range(len(word) - 2)]),
     ]
     return [(strength, list(dict.fromkeys(names))) for strength, names in groups]

@@ -7,7 +7,8 @@ from wfm.manager.routing import clauses, naming
 from wfm.manager.routing.judging import Verdict, judge
 from wfm.manager.routing.knowledge import NOTHING, Knowledge
 
-_SUBJECT_SIGNAL, _CONVINCING, _UNMISTAKABLE, _BY_RULE = 1, 0.4, 0.7, 0.9
+_SUBJECT_SIGNAL = 1
+_CONVINCING, _LIKELY, _UNMISTAKABLE, _BY_RULE = 0.35, 0.5, 0.7, 0.9
 _LOOKING = ("analysis", "advisory")
 
 
@@ -27,14 +28,17 @@ def find(request: str, knowledge: Knowledge) -> list[Intent]:
     whole, parts = judge(request, knowledge), clauses.split(request, knowledge.rules)
     audits = _full_audit(request, knowledge)
     intents: list[Intent] = []
-    for part in parts:
-        if intents and _fixes_findings(part.text, intents[-1], knowledge):
+    for at, part in enumerate(parts):
+        is_step = any(near.is_apart for near in parts[at : at + 2])
+        if intents and (sequel := _sequel(part.text, intents[-1].verdict, knowledge)):
+            intents.append(Intent(sequel, waits=True))
+        elif intents and _fixes_findings(part.text, intents[-1], knowledge):
             intents = [_followed_up(intent, knowledge) for intent in intents]
         elif audits and knowledge.rules.phrase("full_audit", part.text):
             intents += [Intent(audit, part.waits and audit is audits[0]) for audit in audits]
         elif len(worries := _complaints(part.text, knowledge)) > 1:
             intents += [replace(worries[0], waits=part.waits), *worries[1:]]
-        elif len(parts) > 1 and (verdict := _of_part(part, intents, knowledge)):
+        elif len(parts) > 1 and (verdict := _of_part(part, is_step, intents, knowledge)):
             intents.append(Intent(verdict, part.waits))
     intents = _merged(intents)
     found = {intent.verdict.workflow for intent in intents}
@@ -62,19 +66,19 @@ def _full_audit(request: str, knowledge: Knowledge) -> list[Verdict]:
     ]
 
 
-def _of_part(part: clauses.Clause, earlier: list[Intent], knowledge: Knowledge) -> Verdict | None:
+def _of_part(
+    part: clauses.Clause, is_step: bool, earlier: list[Intent], knowledge: Knowledge
+) -> Verdict | None:
     """`None` for a clause that only adds detail to another."""
-    if earlier and (sequel := _sequel(part.text, earlier[-1].verdict, knowledge)):
-        return sequel
     verdict = judge(part.text, knowledge)
     if verdict.workflow == NOTHING or (earlier and knowledge.rules.phrase("detail", part.text)):
         return None
     known = knowledge.workflows[verdict.workflow]
     if verdict.signal >= _SUBJECT_SIGNAL or not known.is_built_in:
         return verdict if verdict.confidence >= _CONVINCING else None
-    # Any stray words pass for a change to make, so that needs its verb.
-    is_clear = known.kind in _LOOKING and verdict.confidence >= _UNMISTAKABLE
-    return verdict if is_clear else None
+    # Any stray words pass for a change to make, so that needs its verb or a "then".
+    needed = _LIKELY if is_step else _UNMISTAKABLE if known.kind in _LOOKING else math.inf
+    return verdict if verdict.confidence >= needed else None
 
 
 def _sequel(text: str, previous: Verdict, knowledge: Knowledge) -> Verdict | None:
@@ -94,7 +98,11 @@ def _sequel(text: str, previous: Verdict, knowledge: Knowledge) -> Verdict | Non
 def _complaints(request: str, knowledge: Knowledge) -> list[Intent]:
     """Symptoms side by side have no verbs to tell them apart, so each must be unmistakable."""
     verdicts = [judge(text, knowledge) for text in clauses.statements(request)]
-    clear = [v for v in verdicts if v.signal >= _SUBJECT_SIGNAL and v.confidence >= _UNMISTAKABLE]
+    clear = [
+        verdict
+        for verdict in verdicts
+        if verdict.confidence >= (_UNMISTAKABLE if verdict.signal >= _SUBJECT_SIGNAL else _BY_RULE)
+    ]
     kinds = {name: known.kind for name, known in knowledge.workflows.items()}
     return _merged([Intent(v) for v in clear if kinds.get(v.workflow) in _LOOKING])
 

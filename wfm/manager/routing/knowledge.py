@@ -65,27 +65,32 @@ class Knowledge:
 
 
 def load(root: Path, cache: Path) -> Knowledge:
-    key = _fingerprint(root)
+    cached = files.load_cached(cache)
+    lessons = _fingerprint(_taught_by(root))
+    settings = _fingerprint([root / CONFIG_PATH, *(root / REQUESTS_PATH).glob("correction-*")])
+    weights = None
     with contextlib.suppress(KeyError, TypeError, AttributeError):
-        return Knowledge.of(files.load_cached(cache)[key])
+        known = Knowledge.of(cached[lessons])
+        if cached["settings"] == settings:
+            return known
+        weights = known.weights
     from wfm.manager.routing import studying  # Slow to import.
 
-    document = studying.study(root)
-    files.save_cached(cache, {key: document})
+    document = studying.study(root, weights)
+    files.save_cached(cache, {lessons: document, "settings": settings})
     return Knowledge.of(document)
 
 
-def _fingerprint(root: Path) -> str:
+def _taught_by(root: Path) -> list[Path]:
     """Without the catalog, which takes longer to import than all the rest of routing."""
     folders = [BUILT_IN, *(folder / "workflows" for folder in plugins.installed().values())]
-    sources = [
-        *BUILT_IN.glob("routing*.yaml"),
-        *Path(__file__).parent.glob("*.py"),
-        root / CONFIG_PATH,
-    ]
-    sources += (root / REQUESTS_PATH).glob("correction-*")
+    sources = [*BUILT_IN.glob("routing*.yaml"), *Path(__file__).parent.glob("*.py")]
     for folder in (*folders, root / META_PATH):
         sources += (f for f in folder.glob("*") if f.name.lower().endswith(WORKFLOW_SUFFIX))
+    return sources
+
+
+def _fingerprint(sources: list[Path]) -> str:
     facts = []
     for source in sorted(sources):
         with contextlib.suppress(OSError):

@@ -52,17 +52,18 @@ def follow(
     request, after = bare(request, knowledge), knowledge.rules.after
     heard = {i.verdict.workflow: i for i in intents.find(_readable(request), knowledge)}
     chosen: list[Intent] = []
-    for at, name in enumerate(choice.workflows or [NOTHING]):
+    beside: list[str] = []
+    for name in choice.workflows or [NOTHING]:
         why = f"{name or 'no workflow'}: {choice.why}"
         own = heard.get(name, Intent(Verdict(name, request, 0, [])))
-        is_bound = any(
-            other in after.get(name, ()) or name in after.get(other, ())
-            for other in choice.workflows[:at]
+        waits = own.waits or any(
+            other in after.get(name, ()) or name in after.get(other, ()) for other in beside
         )
+        beside = [name] if waits else [*beside, name]
         # A clause is enough only if no other clause has lost its workflow.
         text = own.verdict.text if heard.keys() <= {*choice.workflows} else request
         verdict = Verdict(name, text, choice.confidence, [why])
-        chosen.append(Intent(verdict, own.waits or is_bound, own.follow_up))
+        chosen.append(Intent(verdict, waits, own.follow_up))
     return _route(request, chosen, knowledge, files, here)
 
 

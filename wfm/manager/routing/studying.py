@@ -21,8 +21,8 @@ _RARE, _RECURRING = 4.0, 0.25
 _MOST_EXAMPLES, _LONGEST_EXAMPLE = 500, 600
 
 
-def study(root: Path) -> dict[str, Any]:
-    """The fields of `Knowledge`, as JSON."""
+def study(root: Path, weights: classifier.Weights | None) -> dict[str, Any]:
+    """The fields of `Knowledge`, as JSON. `weights` spare the training, if no example changed."""
     stated = _packaged("routing.yaml") | {"families": _packaged("routing_words.yaml")}
     rules, catalog, more = Rules(**stated), Catalog(root), _packaged("routing_examples.yaml")
     outlines, notices = {}, []
@@ -39,17 +39,13 @@ def study(root: Path) -> dict[str, Any]:
     every = [text for some in texts.values() for text in some]
     counts = Counter(stem for text in every for stem in stems(text))
     rarity = {stem: round(math.log(len(every) / n), 2) for stem, n in counts.items()}
-    samples = {
-        label: [features(rules.essence(text), rules) for text in some]
-        for label, some in texts.items()
-    }
     return {
         "rules": stated,
         "workflows": {
             name: asdict(_known(name, workflow, catalog, rules, rarity))
             for name, workflow in outlines.items()
         },
-        "weights": classifier.train(samples),
+        "weights": weights or _trained(texts, rules),
         "rarity": rarity,
         "spellings": {
             letters(word): word
@@ -63,6 +59,15 @@ def study(root: Path) -> dict[str, Any]:
         ],
         "notices": notices,
     }
+
+
+def _trained(texts: dict[str, list[str]], rules: Rules) -> classifier.Weights:
+    return classifier.train(
+        {
+            label: [features(rules.essence(text), rules) for text in some]
+            for label, some in texts.items()
+        }
+    )
 
 
 def _known(
