@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from forges.hosting import BOT, MAINTAINER, OUTSIDER
 
-from wfm.errors import GitError, InputError
+from wfm.errors import GitError, InputError, WfmError
 from wfm.forges import find_forge, publishing
 from wfm.forges.protocol import ForgeError
 
@@ -27,6 +27,13 @@ class Contract:
         people = (BOT, MAINTAINER, OUTSIDER, "nobody")
         for asker in (forge, hosted.forge_of(MAINTAINER)):
             assert [asker.can_write(user) for user in people] == [True, True, False, False]
+
+    def test_it_is_known_beforehand_who_may_push(self, hosted):
+        head = hosted.project.git("rev-parse", "HEAD")
+        hosted.forge.require_push(head, "wfm/change")
+        with pytest.raises(WfmError, match="push"):
+            hosted.forge_of(OUTSIDER).require_push(head, "wfm/change")
+        assert hosted.forge.remote.tip("wfm/change") is None
 
     def test_a_branch_has_one_pull_request_which_is_updated(self, hosted):
         forge, (first, commit) = hosted.forge, proposed(hosted)

@@ -14,18 +14,20 @@ if TYPE_CHECKING:
 
 @click.command()
 @flag("--fix", help="Rewrite the paths that notes cite and that have moved.")
+@flag("--forge", help="Also ask the forge whose token this is, and whether it may push.")
 @json_option
-def doctor(fix: bool, as_json: bool) -> int:
+def doctor(fix: bool, forge: bool, as_json: bool) -> int:
     """Report on the bank, its stale notes, which hooks really fire, and the agents."""
     from wfm.events.doctor import diagnose
 
-    diagnosis = diagnose(fix=fix)
+    diagnosis = diagnose(fix=fix, forge=forge)
     if as_json:
         print_json({"healthy": diagnosis.healthy, **asdict(diagnosis)})
     else:
         _print_bank(diagnosis)
         _print_hooks(diagnosis)
         _print_agents(diagnosis)
+        _print_forge(diagnosis)
     return 0 if diagnosis.healthy else 1
 
 
@@ -64,3 +66,15 @@ def _print_agents(diagnosis: "Diagnosis") -> None:
         say(f"  {safe(status.agent):<19} {state}")
         for line in (*status.problems, *status.notes):
             say(f"    {safe(line)}")
+
+
+def _print_forge(diagnosis: "Diagnosis") -> None:
+    if (forge := diagnosis.forge) is None:
+        return
+    found = f"{forge.name} at {forge.url}" if forge.url else "none, so local branches serve"
+    say(
+        f"{styled('Forge:', bold=True)} {safe(found)}"
+        + safe(f", as {forge.user}" if forge.user else "")
+    )
+    if forge.problem:
+        say(f"  {styled('problem', 'red')}  {safe(forge.problem)}")

@@ -1,9 +1,12 @@
-"""`wfm doctor`: the state of the bank, the hooks and the agents."""
+"""`wfm doctor`: the state of the bank, the hooks, the agents and the forge."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from wfm.errors import WfmError
 from wfm.events.connecting.survey import AgentStatus, survey
 from wfm.events.setup import probe, scripts
+from wfm.forges import find_forge
+from wfm.git.checkout import Checkout
 from wfm.git.hooks import hooks_directory
 from wfm.memory import integrity, summaries
 from wfm.memory.bank import Bank
@@ -19,6 +22,14 @@ class Layout:
 
 
 @dataclass(frozen=True)
+class ForgeStatus:
+    url: str | None = None
+    name: str | None = None
+    user: str | None = None
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
 class Diagnosis:
     bank: Layout | None
     problems: list[integrity.Problem]
@@ -27,6 +38,8 @@ class Diagnosis:
     hooks: list[probe.Status]
     merge_driver: probe.Status
     agents: list[AgentStatus]
+    forge: ForgeStatus | None = None
+    """Only if it was asked about, since that takes the network."""
 
     @property
     def healthy(self) -> bool:
@@ -34,10 +47,11 @@ class Diagnosis:
         wanted = any(status.installed for status in (*self.hooks, self.merge_driver))
         broken = wanted and not all(status.fires for status in self.hooks)
         broken = broken or any(agent.problems for agent in self.agents)
+        broken = broken or bool(self.forge and self.forge.problem)
         return not (broken or any(p.kind != "changed" for p in self.problems))
 
 
-def diagnose(*, fix: bool = False) -> Diagnosis:
+def diagnose(*, fix: bool = False, forge: bool = False) -> Diagnosis:
     fixed = _fix(Bank.open()) if fix else []
     bank = Bank.open()
     directory = hooks_directory(bank.checkout)
@@ -49,7 +63,21 @@ def diagnose(*, fix: bool = False) -> Diagnosis:
         hooks=[probe.hook_status(bank.checkout, directory, event) for event in scripts.EVENTS],
         merge_driver=probe.driver_status(bank),
         agents=survey(bank.checkout),
+        forge=_ask_forge(bank.checkout) if forge else None,
     )
+
+
+def _ask_forge(checkout: Checkout) -> ForgeStatus:
+    status = ForgeStatus()
+    try:
+        if forge := find_forge(checkout.root):
+            status = ForgeStatus(forge.url, forge.name)
+            status = replace(status, user=forge.me())
+            if checkout.head:
+                forge.require_push(checkout.head, "wfm/doctor")
+    except WfmError as error:
+        return replace(status, problem="; ".join(filter(None, [error.message, error.hint])))
+    return status
 
 
 def _fix(bank: Bank) -> list[Stale]:

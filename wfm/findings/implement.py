@@ -29,6 +29,7 @@ from wfm.findings.report import Outcome, Problem, Report
 from wfm.findings.run import Run
 from wfm.findings.sources import Source, read
 from wfm.findings.verifying.gate import Gate
+from wfm.findings.verifying.precedents import Precedents
 from wfm.findings.verifying.verification import Verification
 from wfm.findings.writing.session import SELF, Landing
 from wfm.forges import NO_FORGE, find_forge
@@ -232,6 +233,8 @@ def _land(
                 run.warn(f"in `{chained}`, whatever follows the failing tests never runs")
     rescan = functools.partial(gather.next_fixes, run)
     fixer = Fixer(run.ledger, rescan, run.gate, workspace, run.reviewer, choice, run.author)
+    if run.gate:
+        fixer.hint = Precedents(run.base.repo, run.base.base, run.gate.cached_since).hint
     fixer.run(run.base, fixes)
     if commits := publish.commit_fixes(run, workspace, fixer):
         return publish.publish(run, workspace, fixer, commits)

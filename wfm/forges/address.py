@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 from wfm.git.remote import Login
 
 _SCP = re.compile(r"(?:[^@/]+@)?(\[[^\]/]+\]|[^:/]+):(?!//|:)(.+)")
+_HOST = re.compile(r"[\w.:-]+")
 _SSH_SCHEMES = ("ssh", "git+ssh", "ssh+git", "git")
 _DOORS = {
     "ssh.github.com": "github.com",
@@ -39,7 +40,9 @@ class Address:
             return None
         is_ssh = parts.scheme in _SSH_SCHEMES
         path = tuple(filter(None, parts.path.rstrip("/").removesuffix(".git").split("/")))
-        if not parts.hostname or not (is_ssh or parts.scheme in _USUAL_PORTS) or ".." in path:
+        if not (parts.hostname and _HOST.fullmatch(parts.hostname)):
+            return None
+        if not (is_ssh or parts.scheme in _USUAL_PORTS) or ".." in path:
             return None
         host = _DOORS.get(parts.hostname, parts.hostname)
         origin = f"{'https' if is_ssh else parts.scheme}://{f'[{host}]' if ':' in host else host}"

@@ -72,17 +72,14 @@ class Api:
     ) -> T:
         """Unanswered, it is sent again only once `find` has kept failing to see its result."""
         self.require_token()
-        for is_last in (False, True):
-            try:
-                return self._read(self._send("POST", self._url(path), body), read)
-            except NoAnswerError:
-                for pause in _PAUSES:
-                    sleep(pause)
-                    if found := find():
-                        return found
-                if is_last:
-                    raise
-        raise AssertionError
+        url = self._url(path)
+        with contextlib.suppress(NoAnswerError):
+            return self._read(self._send("POST", url, body), read)
+        for pause in _PAUSES:
+            sleep(pause)
+            if found := find():
+                return found
+        return self._read(self._send("POST", url, body), read)
 
     def _persist(self, method: str, url: httpx2.URL, body: Json | None = None) -> httpx2.Response:
         for pause in _PAUSES[:-1]:
@@ -160,14 +157,17 @@ class Api:
     @cached_property
     def _client(self) -> httpx2.Client:
         login = self._site.login
-        return client({"Authorization": self._authorization(login)} if login else {})
+        headers = {"Authorization": self._authorization(login)} if login else {}
+        # A proxy could read a token that goes over plain HTTP.
+        return client(headers, by_proxy=not login or self._root.startswith("https:"))
 
 
-def client(headers: Mapping[str, str]) -> httpx2.Client:
+def client(headers: Mapping[str, str], *, by_proxy: bool = True) -> httpx2.Client:
     return httpx2.Client(
         headers={"User-Agent": f"wfm/{__version__}", "Accept": "application/json", **headers},
         timeout=TIMEOUT_SECONDS,
         verify=_trust(),
+        trust_env=by_proxy,
         # Nobody closes this client, so it holds no connection open.
         limits=httpx2.Limits(max_keepalive_connections=0),
     )

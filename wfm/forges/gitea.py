@@ -25,6 +25,13 @@ class Gitea(Hub):
         path = f"{self._project}/assignees"
         return user.lower() in self._api.pages(path, lambda each: each["login"].lower())
 
+    def require_push(self, commit: str, branch: str) -> None:
+        super().require_push(commit, branch)
+        # Gitea lets a reader begin a push, as that is one way to open a pull request.
+        if not self._api.get(self._project, lambda project: project["permissions"]["push"]):
+            problem = f"{self.me()} may not push to {self.url}"
+            raise ForgeError(problem, "use the token of somebody with write access", status=403)
+
     def delete_branch(self, branch: str) -> None:
         path = f"{self._project}/branches/{quote(branch)}"
         try:

@@ -74,6 +74,9 @@ class Forge(Protocol):
 
     def can_write(self, user: str) -> bool: ...
 
+    def require_push(self, commit: str, branch: str) -> None:
+        """Fail now, if pushing would fail later for want of access."""
+
     def delete_branch(self, branch: str) -> None: ...
 
     def pull(self, number: int) -> PullRequest: ...

@@ -33,6 +33,10 @@ class RestForge(Forge, ABC):
     def default_branch(self) -> str:
         return self._api.get(self._project, lambda project: str(project["default_branch"]))
 
+    def require_push(self, commit: str, branch: str) -> None:
+        self.me()
+        self.remote.try_push(commit, branch)
+
     def merge_pull(self, number: int, method: MergeMethod, commit: str) -> PullRequest:
         pauses = iter(_MERGE_PAUSES)
         while True:

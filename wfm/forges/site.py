@@ -44,9 +44,11 @@ class Site:
                 return _sendable(Login(None, secret), name)
         inline = self.address.login
         # GitLab CI clones with a job token, which can neither push nor open a merge request.
-        if inline and inline.user != "gitlab-ci-token":
-            return inline
-        return self._from_gh() or stored_login(self.root, self._git_url)
+        if inline and inline.user == "gitlab-ci-token":
+            inline = None
+        found = inline or self._from_gh() or stored_login(self.root, self._git_url)
+        takes_passwords = self.kind == "gitea"
+        return _sendable(found, "git's credential") if found and not takes_passwords else found
 
     def no_token(self) -> InputError:
         if not self.server.is_private_line:

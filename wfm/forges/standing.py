@@ -14,6 +14,7 @@ from wfm.forges import publishing
 from wfm.forges.protocol import Forge, PullRequest
 from wfm.git import branch_log
 from wfm.git.branch_log import Logged
+from wfm.store.record import FORMAT
 from wfm.wording import one_line, some
 
 _NOTE = re.compile(r"\s*<!-- wfm(?::(\w+) ([\w ]*))? -->")
@@ -55,8 +56,7 @@ class Standing:
     @classmethod
     def find(cls, forge: Forge, branch: str, base: str, base_commit: str) -> Self:
         """Also finds out now, before any long work, whether the token may push."""
-        forge.me()
-        forge.remote.try_push(base_commit, branch)
+        forge.require_push(base_commit, branch)
         pulls = forge.pulls(branch)
         for pull in pulls:
             if pull.state == "open" and not (publishing.is_own(pull) and pull.base == base):
@@ -76,7 +76,8 @@ class Standing:
     ) -> list[Logged]:
         """Of the branch's commits. An amended one still looks like wfm's, but was never pushed."""
         root, unpushed = self.forge.remote.root, set()
-        if self.pull and self.tip and (pushed := notes(self.pull).get(_PUSHED, "").split()):
+        last = self.pull or next((pull for pull in self.pulls if pull.commit == self.tip), None)
+        if last and self.tip and (pushed := notes(last).get(_PUSHED, "").split()):
             unpushed = {commit.id for commit in branch_log.log(root, self.tip, without=pushed)}
         others = (c for c in commits if c.id in unpushed or not looks_own(c))
         return [commit for commit in others if not branch_log.is_plain_merge(root, commit)]
@@ -94,7 +95,7 @@ class Standing:
     def propose(
         self, commit: str, title: str, body: str, noted: Mapping[str, str] | None = None
     ) -> Proposed:
-        noted, pull = dict(noted or {}), self.pull
+        noted, pull = {"format": str(FORMAT), **(noted or {})}, self.pull
         if pull and commit != self.tip:
             # First, so that nothing is forgotten if the push is the last thing that works.
             both = {_PUSHED: f"{commit} {self.tip or ''}".strip()}
@@ -120,6 +121,8 @@ def notes(pull: PullRequest) -> dict[str, str]:
     found, at = {}, 0
     while note := _NOTE.match(pull.body, at):
         found[note[1] or ""], at = note[2] or "", note.end()
+    if found.get("format", "1") != str(FORMAT):
+        raise InputError(f"{pull.url} was written by a newer wfm", "upgrade wfm")
     return found
 
 

@@ -43,7 +43,13 @@ def prose(markdown: str) -> str:
 
 def title(text: str) -> str:
     """A title becomes the message of a squashed commit, where closing keywords act too."""
-    return re.sub(f"{_CLOSING}|@(?!{_JOINER})", rf"\g<0>{_JOINER}", one_line(text, _MAX_TITLE))
+    return closing_nothing(one_line(text.replace(_JOINER, ""), _MAX_TITLE)).replace(
+        "@", f"@{_JOINER}"
+    )
+
+
+def closing_nothing(text: str) -> str:
+    return re.sub(_CLOSING, rf"\g<0>{_JOINER}", text)
 
 
 def fitted(body: str) -> str:
@@ -61,8 +67,7 @@ def _inert(text: str) -> str:
 
 def _inert_code(text: str) -> str:
     """GitLab looks for closing keywords in code too. The rest stays fit to be copied."""
-    text = re.sub(_CLOSING, rf"\g<0>{_JOINER}", text)
-    return re.sub(r"(?m)^(?=/[A-Za-z_]+(?:\s|$))", _JOINER, text)
+    return re.sub(r"(?m)^(?=/[A-Za-z_]+(?:\s|$))", _JOINER, closing_nothing(text))
 
 
 def _lines(text: str) -> str:

@@ -11,7 +11,12 @@ from wfm.errors import GitError
 from wfm.git.command import PLAIN, git, try_git, unbound_environment
 
 _SECONDS = 600
-_UNPROMPTED = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "GCM_INTERACTIVE": "never"}
+_UNPROMPTED = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "GCM_INTERACTIVE": "never",
+    "SSH_ASKPASS_REQUIRE": "never",
+}
 _FETCH = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
 _HELPER = '!f() { printf "username=%s\\npassword=%s\\n" "$WFM_GIT_USER" "$WFM_GIT_TOKEN"; }; f'
 
@@ -76,6 +81,8 @@ class Remote:
             # The empty value drops the user's helpers, which would store the token.
             own = f"credential.{place.scheme}://{place.netloc}.helper={_HELPER}"
             helpers = ["-c", "credential.helper=", "-c", own]
+            if place.scheme == "http":  # A proxy could read it.
+                helpers += ["-c", "http.proxy="]
             login = {"WFM_GIT_USER": self.login.user or "wfm", "WFM_GIT_TOKEN": self.login.secret}
             done = self._git([*helpers, command, *options, "--", self.web_url, refspec], login)
             failures.append(done)

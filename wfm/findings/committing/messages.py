@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from wfm.findings.model import Confidence, Finding
 from wfm.findings.planning.ordering import Fix, findings_of
 from wfm.findings.proposing.fingerprints import TRAILER
+from wfm.forges.text import closing_nothing
 from wfm.wording import count, one_line, place
 
 _SUBJECT_WIDTH, _BODY_WIDTH = 72, 100
@@ -28,7 +29,7 @@ def for_fixes(fixes: Sequence[Fix], run: str) -> str:
     if len(subject) > _SUBJECT_WIDTH or len({finding.title for finding in findings}) > 1:
         where = PurePosixPath(min(files)).name if len(files) == 1 else count(len(files), "file")
         subject = f"{head}resolve {count(len(findings), 'finding')} in {where}"
-    return _message(
+    message = _message(
         subject,
         [_bullet(finding) for finding in findings],
         [
@@ -37,6 +38,8 @@ def for_fixes(fixes: Sequence[Fix], run: str) -> str:
             f"Wfm-Run: {run}",
         ],
     )
+    # wfm itself pushes these, and a finding's words must close no issue when they are merged.
+    return closing_nothing(message) if findings[0].fingerprint else message
 
 
 def for_records(run: str) -> str:

@@ -116,11 +116,14 @@ class Proposal:
         return tip
 
     def _recall(self, head: str) -> None:
-        for pull in self.standing.pulls:
+        for pull in self.standing.pulls[:1]:  # Each hands on what those before it knew.
             self.reverted |= _noted(pull, "reverted")
+        for pull in self.standing.pulls:
             self.undone |= _noted(pull, "landed") if pull.state == "merged" else set()
         for commit in branch_log.log(self.repo.root, head, holding=f"{fingerprints.TRAILER}: "):
             self.undone.update(commit.trailers(fingerprints.TRAILER))
+        if self.standing.pull:  # Somebody has asked for these again.
+            self.undone -= _noted(self.standing.pull, "landed")
 
     def _read_branch(self, base_tip: str) -> None:
         root, standing = self.repo.root, self.standing
@@ -135,7 +138,7 @@ class Proposal:
             self.reverted |= found.fixes
             if found.commits:
                 self.warnings.append(
-                    f"a rebuilt branch has neither {named(found.commits)} nor what was reverted"
+                    f"the reverted fixes are left out, in place of {named(found.commits)}"
                 )
 
 

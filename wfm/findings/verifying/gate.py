@@ -98,7 +98,7 @@ class Gate:
             if (failure := self._run(checks, {**overlay, **wrecked}, label, attempt)) is None:
                 return False
             # A failure that names a wrecked file is no flake. Any other is confirmed.
-            if any(PurePosixPath(path).name in failure.output for path in wrecked):
+            if failure.mentions.keys() & wrecked.keys():
                 break
         for check in checks:
             self._runner.trust(check)

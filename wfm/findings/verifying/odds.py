@@ -82,7 +82,7 @@ class _Tally(Generic[Change]):
             own = (failed + _OUTCOMES_TO_KNOW_A_KIND * usual) / (tried + _OUTCOMES_TO_KNOW_A_KIND)
             usual += _SHARE_OF_KIND * (own - usual)
         trust = (1 + self._pointed_rightly) / (1 + self._pointed_at)
-        streak = self._failed_in_a_row / self._failed if self._follows_a_failure else 0
+        streak = self._failed_in_a_row / (self._failed + 2) if self._follows_a_failure else 0
         return min(_MOST, max(usual + (1 - usual) * trust * self._pointed(change), streak))
 
     @property

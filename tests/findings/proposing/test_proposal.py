@@ -1,0 +1,97 @@
+"""What a real forge cannot be made to show. Its life is in integration/forge."""
+
+import json
+
+import pytest
+from forges.fake import Answer
+from forges.fake_gitlab import FakeGitLab
+
+import wfm
+from wfm.errors import InputError
+from wfm.findings.proposing import reverts
+from wfm.git.branch_log import Logged
+from wfm.memory.sealing import propose_seal
+
+from support import CHECKOUT, change, statuses
+
+SAMPLE = CHECKOUT / "tests/samples/format-1-pull/body.md"
+
+
+@pytest.fixture
+def hosted(tmp_path, monkeypatch, sealed_environment):
+    monkeypatch.setattr("wfm.forges.api.sleep", lambda _: None)
+    with FakeGitLab(tmp_path, monkeypatch) as fake:
+        fake.project.with_values()
+        fake.push()
+        yield fake
+
+
+def test_with_no_forge_a_local_branch_serves(project):
+    report = project.with_values().implement([change(0)], pr=True)
+    assert (report.exit_code, report.pull_request) == (0, None)
+    assert report.branch in project.branches()
+    assert "forge" in report.warnings[0]
+
+
+def test_with_no_forge_the_seal_is_on_a_local_branch(project):
+    wfm.init(cwd=project.with_values().root)
+    project.commit()
+    project.commit({".cline/core/techContext.md": "Edited.\n"})
+    before = project.snapshot()
+    for _ in range(2):
+        sealed = propose_seal(cwd=project.root)
+        assert project.git("diff", "--name-only", "main", sealed.branch) == sealed.path
+    assert project.snapshot() == before
+
+
+def test_nothing_is_lost_when_the_forge_fails_afterwards(hosted):
+    hosted.mishap("POST", "/merge_requests", Answer(503), times=2)
+    failed = hosted.project.implement([change(0)], pr=True)
+    assert (failed.exit_code, failed.pull_request) == (1, None)
+    assert failed.branch in failed.error.hint
+    assert b"ok" in hosted.project.show(failed.branch, "src/m0.py")
+    assert hosted.project.implement([change(0)], pr=True).pull_request.action == "opened"
+    assert len(hosted.pulls) == 1
+
+
+def test_a_revert_is_noted_before_the_push_that_removes_it(hosted):
+    findings = [change(0), change(3)]
+    hosted.project.implement(findings, pr=True, group="finding")
+    clone = hosted.clone("--branch", "wfm/fixes")
+    clone.git("revert", "--no-edit", "HEAD")
+    hosted.push("wfm/fixes", clone)
+    hosted.mishap("PUT", "/1", Answer(200, hosted._show(hosted.pulls[1])), carried_out=True)
+    hosted.mishap("PUT", "/1", Answer(403))
+    assert hosted.project.implement(findings, pr=True).exit_code == 1
+    assert statuses(hosted.clone().implement(findings, pr=True))["F3"] == "skipped"
+
+
+def test_the_notes_of_format_1_are_read_and_newer_ones_refused(hosted):
+    pull = hosted.add_pull(
+        "wfm/fixes", body=SAMPLE.read_text().replace("\n", "\r\n"), state="merged"
+    )
+    report = hosted.project.implement([change(n) for n in range(3)], pr=True, dry_run=True)
+    assert statuses(report) == {"F0": "skipped", "F1": "skipped", "F2": "resolved"}
+    pull.body = pull.body.replace("format 1", "format 2")
+    with pytest.raises(InputError, match="newer"):
+        hosted.project.implement([change(0)], pr=True)
+
+
+def test_reverting_a_revert_puts_the_fix_back_and_other_edits_are_peoples():
+    def revert(id, of):
+        return Logged(id * 40, False, f"Revert\n\nThis reverts commit {of * 40}.\n")
+
+    fix = Logged("a" * 40, False, "fix: x\n\nWfm-Finding: F1\nWfm-Fix: key\n")
+    out, back = revert("b", "a"), revert("c", "b")
+    assert reverts.find([fix, out], lambda _: {"f"}) == reverts.Reverts({"key"}, [out])
+    assert reverts.find([fix, out, back], lambda _: {"f"}).fixes == set()
+    assert reverts.find([fix, out], lambda id: {id}).commits == []
+    assert reverts.find([fix, revert("d", "e")], lambda _: {"f"}) == reverts.Reverts()
+
+
+def test_doctor_asks_the_forge(hosted, monkeypatch):
+    told = json.loads(hosted.project.wfm("doctor", "--forge", "--json").stdout)["forge"]
+    assert told == {"url": hosted.page, "name": "GitLab", "user": "wfm-bot", "problem": None}
+    monkeypatch.delenv("WFM_FORGE_TOKEN")
+    done = hosted.project.wfm("doctor", "--forge")
+    assert (done.returncode, "WFM_FORGE_TOKEN" in done.stdout) == (1, True)

@@ -1,0 +1,51 @@
+import re
+
+import pytest
+from markdown_it import MarkdownIt
+
+from wfm.forges import text
+
+HOSTILE = [
+    "@all and @team/core",
+    "Fixes #1, closes: o/r#2, Resolving issue https://forge.invalid/o/r/issues/3, fix GH-4",
+    "ok\r/merge\n/close",
+    "<img src=x> <!-- wfm --> ![x](https://forge.invalid/x.png) &commat;all &#64;all",
+    "````\n@all\n<b>",
+]
+CLOSES = re.compile(r"(?i)\b(?:clos|fix|resolv)\w*:? +(?:issue )?\S*\d")
+
+
+def page(markdown):
+    return MarkdownIt("commonmark").enable("table").render(markdown)
+
+
+@pytest.mark.parametrize("words", HOSTILE)
+@pytest.mark.parametrize("quote", [text.plain, text.block, text.prose])
+def test_other_peoples_words_do_nothing(quote, words):
+    quoted = quote(words)
+    html = page(f"{quoted}\n\n# After")
+    assert not CLOSES.search(quoted)
+    assert not re.search(r"(?m)^/", quoted)
+    assert not re.search(r"@\w|<img|<b>|<!--", re.sub(r"(?s)<pre>.*?</pre>", "", html))
+    assert html.endswith("<h1>After</h1>\n")
+
+
+def test_they_still_read_the_same():
+    words = r"a_b_c *x* [y](z) `|` \n $1 #2 @me"
+    assert f"<td>{words}</td>" in page(f"| h |\n|---|\n| {text.plain(words)} |").replace(
+        "\u2060", ""
+    )
+    spec = "# Title\n\n- a [link](https://forge.invalid)\n\n```python\n@cache\nx = a<b\n```"
+    assert text.prose(spec) == spec
+
+
+def test_a_title_closes_nothing_and_is_stable():
+    title = text.title("Fixes #1\nfor @me")
+    assert not CLOSES.search(title)
+    assert text.title(title) == title
+
+
+def test_a_body_is_cut_outside_its_code_block():
+    body = text.fitted(text.block("é\n" * 100_000))
+    assert len(body.encode()) <= text.MAX_BODY_BYTES
+    assert page(body).endswith("limit.</em></p>\n")
