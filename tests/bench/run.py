@@ -11,10 +11,9 @@ from collections import Counter
 from pathlib import Path
 
 from bench.agent_hook import agent_hook
+from bench.culprits import culprits
 from bench.hooks import hooks
 from bench.prompts import prompts
-
-from wfm.findings.verifying.search import CONFIRMATIONS, search
 
 from support import RUFF_ALL, SEMVER_SCAN, SEMVER_TESTS, Project, published_project
 
@@ -56,20 +55,6 @@ def semver(directory):
 
 def boltons(directory):
     real_project("boltons", "26.2.0", f"{RUFF_ALL} boltons", "python -m pytest", directory)
-
-
-def culprits(_directory):
-    def runs(bad):
-        calls = []
-        search(range(200), lambda some, _: calls.append(1) or (bad & set(some) or None))
-        return len(calls)
-
-    print("search among 200 fixes, mean of 20 seeded placements")
-    for count in (0, 1, 3, 10, 50, 100):
-        mean = statistics.mean(
-            runs(set(random.Random(s).sample(range(200), count))) for s in range(20)
-        )
-        print(f"  {count} culprits: {mean:.0f} runs; one at a time {200 + CONFIRMATIONS * count}")
 
 
 def overhead(directory):

@@ -43,6 +43,10 @@ class Result(Record):
     """Trimmed and masked."""
     tally: dict[str, int] = {}  # noqa: RUF012 - pydantic copies defaults.
     """What the check counted in the full output: tests, or warnings."""
+    mentions: dict[str, list[int]] = {}  # noqa: RUF012
+    """The changed files that the full output of a failure names, each with its lines."""
+    ended_at: float = 0
+    """In seconds since the epoch."""
 
     def describe(self) -> str:
         return {

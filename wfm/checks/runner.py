@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from wfm.checks.cache import ResultCache
+from wfm.checks.mentions import mentions
 from wfm.checks.result import Result, classify
 from wfm.checks.workspace import Workspace
 from wfm.git.worktree import Overlay
@@ -82,6 +83,8 @@ class Runner:
             exit_code=done.exit_code,
             output=self.workspace.redact(done.output),
             tally=tally,
+            mentions=mentions(done.output, overlay) if done.exit_code else {},
+            ended_at=time.time(),
         )
         self.executions += 1
         self._observe(check, tree, result, seconds)

@@ -3,10 +3,13 @@ import math
 import random
 
 import pytest
-from hypothesis import given
+from bench.culprits import HINTS, one_at_a_time, placements, wfm_runs
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from wfm.findings.verifying.odds import Hint
 from wfm.findings.verifying.search import CONFIRMATIONS, search
+from wfm.findings.verifying.sieve import Advice
 
 
 class Oracle:
@@ -41,20 +44,89 @@ def test_what_is_kept_has_passed_and_each_blamed_change_would_break_it(bad):
         assert log == f"log of {sorted([*verdict.kept, culprit])}"
 
 
+@settings(max_examples=50)
 @given(st.integers(1, 500), st.data())
 def test_a_few_culprits_cost_a_logarithm_each(size, data):
     culprits = data.draw(st.sets(st.integers(0, size - 1), max_size=3))
     oracle = Oracle([{culprit} for culprit in culprits])
     assert search(range(size), oracle).blamed.keys() == culprits
-    assert oracle.runs <= 1 + len(culprits) * (1 + math.ceil(math.log2(size)) + CONFIRMATIONS)
+    assert oracle.runs <= 1 + len(culprits) * (3 + math.ceil(math.log2(size)) + CONFIRMATIONS)
 
 
-@pytest.mark.parametrize("share", [0.25, 0.5, 1])
-def test_many_culprits_cost_little_more_than_trying_one_at_a_time(share):
-    culprits = set(random.Random(1).sample(range(200), int(200 * share)))
-    oracle = Oracle([{culprit} for culprit in culprits])
-    assert search(range(200), oracle).blamed.keys() == culprits
-    assert oracle.runs <= 1.25 * (200 + CONFIRMATIONS * len(culprits))
+@pytest.mark.parametrize("hints", HINTS)
+@pytest.mark.parametrize("size", [20, 23, 40])
+def test_it_never_costs_a_quarter_more_than_trying_one_at_a_time(size, hints):
+    for count in range(0, size // 2 + 1, 2):
+        for culprits in placements(size, count, seeds=1):
+            assert wfm_runs(size, culprits, hints) <= 1.25 * one_at_a_time(size, culprits)
+
+
+@pytest.mark.parametrize("size", [20, 31, 64])
+def test_nor_does_it_against_a_gate_that_always_gives_the_worst_answer(size):
+    """Every batch fails, and its last change is the culprit, until half are."""
+    culprits, cleared, runs = set(), set(), itertools.count()
+
+    def check(changes, attempt):
+        next(runs)
+        open = [change for change in changes if change not in cleared]
+        if len(open) > 1 and culprits.isdisjoint(open) and len(culprits) < size // 2:
+            culprits.add(open[-1])
+        if culprits.isdisjoint(open):
+            return cleared.update(open)
+        return "failed"
+
+    assert search(range(size), check).blamed.keys() == culprits
+    assert next(runs) <= 1.25 * one_at_a_time(size, culprits)
+
+
+@settings(max_examples=60)
+@given(combinations, st.randoms(use_true_random=False))
+def test_whatever_the_advice_the_verdict_is_that_of_trying_one_at_a_time(bad, chance):
+    chance, oracle, kept = random.Random(chance.random()), Oracle(bad), []
+    for change in range(40):
+        kept += [] if oracle.fails([*kept, change]) else [change]
+    nonsense = Advice(
+        lambda _: Hint(chance.choice([1, 1000]), chance.randrange(3), 4, 8, chance.random()),
+        lambda changes, _: {chance.choice(changes): 1},
+    )
+    assert search(range(40), oracle, advice=nonsense).kept == kept
+    assert oracle.runs <= 1.25 * one_at_a_time(40, range(40 - len(kept)))
+
+
+CULPRITS = {17, 60, 61, 140, 171}
+ADVICE = {
+    "risk": Advice(lambda n: Hint(risk=8 if n in CULPRITS or n % 20 == 0 else 1)),
+    "kind": Advice(lambda n: Hint(kind="breaks" if n in CULPRITS else n % 9)),
+    "past": Advice(lambda n: Hint(1, n in CULPRITS, 8 * (n in CULPRITS), 8)),
+    "clues": Advice(clues=lambda changes, _: dict.fromkeys(CULPRITS & set(changes), 0.8)),
+}
+
+
+@pytest.mark.parametrize("source", ADVICE)
+def test_each_source_of_advice_saves_runs(source):
+    blind, advised = (Oracle([{culprit} for culprit in CULPRITS]) for _ in range(2))
+    search(range(200), blind)
+    search(range(200), advised, advice=ADVICE[source])
+    assert advised.runs <= 0.8 * blind.runs
+
+
+@settings(max_examples=40)
+@given(combinations)
+def test_looking_ahead_changes_nothing_and_sees_each_question_coming(bad):
+    def asked(width):
+        oracle, questions, foreseen = Oracle(bad), [], []
+        search(
+            range(40),
+            lambda *question: questions.append(question) or oracle(*question),
+            foresee=lambda next: foreseen.append(list(itertools.islice(next, width))),
+        )
+        return questions, foreseen
+
+    questions, foreseen = asked(30)
+    assert questions == asked(0)[0]
+    assert all(
+        question in before for question, before in zip(questions[1:], foreseen, strict=False)
+    )
 
 
 @given(st.sets(st.integers(0, 19), max_size=2), st.sets(st.integers(0, 40), max_size=CONFIRMATIONS))

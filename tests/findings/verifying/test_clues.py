@@ -1,0 +1,85 @@
+import pytest
+
+from wfm.findings.editing.splices import Splice
+from wfm.findings.model import Finding
+from wfm.findings.planning.ordering import Fix
+from wfm.findings.verifying.clues import pointed_at
+
+from support import GATE, change, statuses
+
+SOURCE = b"".join(b"name%02d\n" % line for line in range(1, 61))
+
+
+def fix(path, line, new=b"changed\n", confidence="HIGH"):
+    splice = Splice(path, 7 * (line - 1), 7 * line, new)
+    return Fix([Finding(title="A fix", confidence=confidence)], (splice,))
+
+
+def likeliest(fixes, output="", mentions=None):
+    chances = pointed_at(fixes, lambda _: SOURCE, output, mentions or {})
+    first, *rest = sorted(fixes, key=lambda fix: -chances.get(fix, 0))
+    assert chances[first] > max(chances.get(other, 0) for other in rest)
+    return fixes.index(first)
+
+
+@pytest.mark.parametrize(("line", "expected"), [(15, 0), (40, 1), (41, 2), (75, 3)])
+def test_a_line_is_one_of_the_file_as_the_fixes_leave_it(line, expected):
+    fixes = [fix("a.py", 1, b"new\n" * 21), fix("a.py", 20), fix("a.py", 21), fix("a.py", 50)]
+    assert likeliest(fixes, mentions={"a.py": [line]}) == expected
+
+
+def test_within_a_file_the_least_confident_fix_is_likeliest():
+    fixes = [fix("a.py", 1, confidence="LOW"), fix("b.py", 1), fix("b.py", 2, confidence="MEDIUM")]
+    assert likeliest(fixes, mentions={"b.py": []}) == 2
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "tests/test_lexer.py ....\nFAILED tests/test_parser.py::test_empty",
+        "PASS src/lexer.test.js\nFAIL src/parser.test.js",
+        "ImportError: cannot import name 'name07' from 'package'",
+        "ReferenceError: helper is not defined",
+        "error[E0425]: cannot find function `helper` in this scope",
+    ],
+)
+def test_a_failure_without_a_place_points_by_its_names(output):
+    assert likeliest([fix("lexer.py", 1), fix("parser.py", 7, b"helper()\n")], output) == 1
+
+
+def findings():
+    return [change(n, "BAD" if n == 41 else "ok") for n in range(64)]
+
+
+QUIET = f"grep -rl wrecked src; {GATE} > /dev/null"
+BLIND_RUNS = 13
+"""The base, all at once, six halvings, the rest, two confirmations, the control and the wreck."""
+
+
+def test_a_line_deep_in_long_output_shortens_the_search(project):
+    report = project.with_values(64).implement(findings(), verify=f"seq 3000; {GATE} || ! seq 3000")
+    assert [finding.id for finding in report.having("failed")] == ["F41"]
+    assert report.verify_runs <= BLIND_RUNS - 4
+
+
+def test_a_misleading_line_blames_nobody(project):
+    report = project.with_values(64).implement(findings(), verify=f"echo src/m0.py:9; {QUIET}")
+    assert [finding.id for finding in report.having("failed")] == ["F41"]
+
+
+@pytest.mark.parametrize("records", ["local", "committed"])
+def test_an_earlier_run_shortens_the_search(project, tmp_path, monkeypatch, records):
+    project.with_values(64).commit({"specs/meta/wfm.yaml": "{}"})
+    first = project.implement(findings(), verify=QUIET, group="single")
+    if records == "committed":
+        monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "another machine"))
+        project.git("checkout", first.branch, "--", "specs")
+    project.commit({"specs/meta/sessions/implement/x/implementation_outcomes.json": "{"})
+    second = project.implement(findings(), verify=QUIET, group="single")
+    assert statuses(second) == statuses(first)
+    assert second.verify_runs <= BLIND_RUNS - 4 < first.verify_runs
+
+
+def test_a_repeated_run_still_finds_every_answer_in_the_cache(project):
+    project.with_values(64).implement(findings(), verify=QUIET)
+    assert project.implement(findings(), verify=QUIET).verify_runs == 0
