@@ -63,6 +63,9 @@ def test_examples_and_history_are_not_the_workflows_own_word(tmp_path):
         WHOLE.replace("What we get\n-----------", "#### 4.2) DELIVERABLES ####"),
         WHOLE.replace("What we get\n-----------", "**Output files:**"),
         WHOLE.replace("| Kind | analysis |", ""),
+        "---\nname: deps\nkind: analysis\nsteps: 2\n---\n" + WHOLE,
+        WHOLE.replace("Each run leaves", "With no findings, it still leaves"),
+        WHOLE.replace("`specs/meta/sessions/deps/<id>/", "in its session folder `"),
     ],
 )
 def test_prose_in_other_words_and_layouts(tmp_path, text):
@@ -79,6 +82,8 @@ def test_prose_in_other_words_and_layouts(tmp_path, text):
         "## Issue types\n### Unused (DEAD_TYPE)\nSeverity: high\n### Refactor\nSeverity: medium",
         "## 7. Finding categories\n1. **DeadType** - HIGH\n2. **Refactor** (MEDIUM): high churn",
         "## Taxonomy\n`DeadType` or `Refactor`.\n## Rank\nDeadType: HIGH\nRefactor: MEDIUM",
+        "# Categories\nDeadType and `Refactor`.\n# Severity\nDeadType is HIGH, Refactor MEDIUM.",
+        "## Categories\n```yaml\ncategories:\n  DeadType: high\n  Refactor: medium\n```",
         "Categories: DeadType, Refactor\n\nDeadType is HIGH.\nRefactor is MEDIUM.",
     ],
 )

@@ -163,15 +163,15 @@ def test_drift_is_reported_with_three_choices(project):
     assert wfm.start("flow", "Look", cwd=project.root).notices == []
 
 
-@pytest.mark.parametrize("text", [LEAKS, "\ufeff" + LEAKS.rstrip().replace("\n", "\r\n")])
-def test_implement_reads_the_sarif(project, text):
+def test_implement_reads_the_sarif(project):
+    text = "\ufeff" + LEAKS.rstrip().replace("\n", "\r\n")
     project.commit({path("leaks"): text, path("models"): UNCLASSIFIED})
     sarif = json.loads(project.wfm("check", "--format", "sarif").stdout)
     report = project.apply(sarif)
     assert sorted(finding.status for finding in report.findings) == ["manual", *["resolved"] * 5]
     data = project.show(report.branch, path("leaks"))
     assert grading.gaps_of(project.root, path("leaks"), data) == []
-    assert data.count(b"\r\n") in (0, data.count(b"\n"))
+    assert data.count(b"\r\n") == data.count(b"\n")
 
 
 def test_the_compliance_mode_leaves_findings_that_a_recheck_verifies(project):

@@ -86,7 +86,7 @@ def import_workflow(
 def _draft(prose: Prose, text: str, path: str) -> tuple[dict[str, Any], str]:
     everything = _as_prompt_lines(prose, text)
     roles = process.roles(prose)
-    steps = process.steps(prose) or (roles if roles[1:] else [Part("work", prose.root.lines)])
+    steps = process.steps(prose) or [Part("work", prose.root.lines)]
     phases: list[dict[str, Any]] = []
     sections, used = [], set()
     for step in steps:
@@ -97,10 +97,10 @@ def _draft(prose: Prose, text: str, path: str) -> tuple[dict[str, Any], str]:
         if _PERSON.search(step.name):
             phases[-1]["gates"] = [{"approval": True}]
         # A role is described to its agent each time, since each phase has a context of its own.
-        own = [x for part in (step, role) if part for x in (*part.lines, None)]
-        numbers = [x and x.number for x in (own[: len(step.lines)] if role is step else own)]
-        used |= set(numbers)
-        prompt = _escaped(_joined([everything[n - 1] if n else "" for n in numbers]))
+        parts = [step, role] if role and role != step else [step]
+        used |= {line.number for part in parts for line in part.lines}
+        texts = (_joined([everything[line.number - 1] for line in part.lines]) for part in parts)
+        prompt = _escaped("\n\n".join(texts))
         sections.append(f"## {id}\n{prompt}\n\n{_GUIDE.format(path=path)}\n")
     if rest := _joined([line for n, line in enumerate(everything, start=1) if n not in used]):
         sections.append(f"## {_REFERENCE}\n{rest}\n")
@@ -161,9 +161,7 @@ def _stand_in(front: dict[str, Any], catalog: Catalog) -> list[str]:
     front["examples"] = [*front.pop("examples", ()), *replaced.examples]
     note = f"It replaces the {catalog.entries[name].origin} {name}; --name would keep both."
     if callers := some(list(dict.fromkeys(caller for caller, _ in calls)), 5):
-        note += (
-            f" So the draft is what {callers} will call, and it may not give all that is needed."
-        )
+        note += f" It is also called by {callers}, and may not give all that is needed there."
     return [note]
 
 

@@ -49,6 +49,8 @@ def steps(prose: Prose) -> list[Part]:
         for section in (s for s in sections if _IS_THE_PROCESS.fullmatch(s.title)):
             if (listed := _listed_in(section))[1:]:
                 return listed
+        if (cast := roles(prose))[1:]:  # They take turns, and any series is of a side topic.
+            return cast
     return [Part(_STEP.sub(r"\3", s.name) or s.name.replace(" ", ""), s.lines) for s in named]
 
 

@@ -23,13 +23,15 @@ _SAYS_ITS_KIND = re.compile(
 _LOOKS = re.compile(r"(?i)\b(?:audit|analy[sz]|review|scan|inspect|assess|detect|find|validat)")
 _CHANGES = re.compile(r"(?i)\b(?:implement|build|fix|develop|releas|deploy|migrat|refactor|ship)")
 _DENIAL = re.compile(
-    r"(?i)(?:\b(?:not|never|no|without|unlike|instead of|rather than)\b|n['\u2019]t\b)[^.;|]{0,60}$"
+    r"(?i)(?:\b(?:not|never|no|without|unlike|instead of|rather than)\b|n['\u2019]t\b)"
+    r"[^.,;|]{0,60}$"
 )
 _ABOUT_OUTPUT = re.compile(r"output|art[ei]fact|deliver|results|structure|layout|hand ?off")
 _SEVERITY = re.compile(rf"(?i)(?<![\w-])({'|'.join(SEVERITIES)})(?![\w-])")
 _ENUM = re.compile(r"\b(?:enum|class|type) +\w*(?:Finding\w*|Issue\w*)Category\b")
-_VARIANT = re.compile(r"""\s*(?:\| *)?["']?([A-Za-z]\w+)["']?(?:\(\w+\))?\s*(?:[,;=|#/]|$)""")
+_VARIANT = re.compile(r"""[\s|]*["']?((?<=["'])\w+|[A-Z]\w+)["']?(?:\(\w+\))?\s*(?:[,;=|#/:]|$)""")
 _NAME = r"[A-Za-z][\w-]*(?:\([\w ]+\))?"
+_IN_A_SENTENCE = re.compile(rf"(?<=`){_NAME}(?=`)|\b(?:[A-Z][a-z]+){{2,}}\b|\b[A-Z]+_[A-Z_]+\b")
 _ITEM = re.compile(r"(?:[-*+]|\d+[.)]) +(.+)")
 _INLINE_LIST = re.compile(r"(?i)\W*(?:(?:finding|issue) )?categories\W*?:\W*(\w.*)")
 
@@ -111,9 +113,8 @@ class Prose:
             for section in self.sections
             for line in self.mentions(file, section.own)
             if any(
-                above in main or _ABOUT_OUTPUT.search(above.title)
+                above in main or (above.level > 1 and _ABOUT_OUTPUT.search(above.title))
                 for above in section.lineage()
-                if above.level > 1 or above is section
             )
             or file in section.heading
         ]
@@ -125,13 +126,13 @@ class Prose:
         distinct: dict[str, Category] = {}
         for category in found or _defined_in_passing(self.lines):
             distinct.setdefault(plain(category.name), category)
+        rating = [*sections, *(s for s in self.sections if "severit" in s.title)]
+        lines = [*(x for s in rating for x in s.own), *(x for x in self.lines if not x.depth)]
         rated = [
-            (plain(line.text), severity)
-            for line in (
-                *(x for s in sections for x in s.own),
-                *(x for x in self.lines if not x.depth),
-            )
-            if (severity := _severity(line.text))
+            (plain(clause), severity)
+            for line in lines
+            for clause in ([line.text] if _severity(line.text) else re.split("[,;.]", line.text))
+            if (severity := _severity(clause))
         ]
         return [
             Category(c.name, c.line, c.severity or next((s for t, s in rated if key in t), None))
@@ -150,11 +151,11 @@ _outline = functools.lru_cache(maxsize=64)(outline.read)
 def _defined_in(section: Section) -> list[Category]:
     """By the first of the usual layouts that gives any."""
     lines = section.own[1:]
-    for layout in (_variants(lines), _rows(lines), _subsections(section), _items(lines)):
+    for layout in (_rows(lines), _variants(lines), _subsections(section), _items(lines)):
         if found := list(layout):
             return found
-    quoted = ((line, re.findall(rf"`({_NAME})`", line.text)) for line in lines)
-    return [Category(name, line.number) for line, names in quoted for name in names]
+    named = ((line, _IN_A_SENTENCE.findall(line.text)) for line in lines if not line.depth)
+    return [Category(name, line.number) for line, names in named for name in names]
 
 
 def _defined_in_passing(lines: Sequence[Line]) -> list[Category]:

@@ -41,7 +41,7 @@ def test_command(texts: Iterable[str]) -> str | None:
     return named.most_common(1)[0][0] if named else None
 
 
-def names_session_folder(prose: Prose) -> bool:
+def _names_session_folder(prose: Prose) -> bool:
     sessions = prose.contract.sessions.rstrip("/")
     last = re.escape(sessions.rpartition("/")[2])
     # A tree of folders has the last part alone, and a template has a placeholder.
@@ -69,7 +69,8 @@ def wrong_folders(prose: Prose, file: str) -> list[tuple[Line, str]]:
 
 def _output(prose: Prose, file: str) -> Iterator[Gap]:
     listed, sections = prose.listing(file), prose.output_sections
-    in_session, sessions = names_session_folder(prose), prose.contract.sessions
+    in_words = any(re.search("(?i)session('s)? (dir|folder)", x.text) for x in prose.mentions(file))
+    in_session, sessions = in_words or _names_session_folder(prose), prose.contract.sessions
     around = [*(line for section in sections for line in section.lines), *prose.mentions(file)]
     is_placed = in_session or any(_FOLDER.search(line.text) for line in around)
     line = sections[0].line if sections else listed[0].number if listed else 1
@@ -151,7 +152,10 @@ def _verification(prose: Prose) -> Iterator[Gap]:
         if _VERIFY.search(line.text)
     ]
     patterns = [s.own[at] for s, at in mentions if _has_command(s.own[at : at + _NEARBY])]
-    about = {*(s for s, _ in mentions), *(s for s in prose.sections if "verif" in s.title)}
+    about = {
+        *(s for s, _ in mentions),
+        *(s for s in prose.sections if re.search("verif|fall ?back", s.title)),
+    }
     passages = [section.lines for section in about] if mentions else []
     has_fallback = any(
         _FALLBACK.search(line.text) and _has_command(lines[at : at + 5])

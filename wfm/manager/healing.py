@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from wfm import agents
 from wfm.agents.protocol import AgentError
-from wfm.contracts import grading, mending, reports
+from wfm.contracts import grading, mending, reports, revisions
 from wfm.contracts.contract import Contract
 from wfm.contracts.gaps import Grade, unseen
 from wfm.engine.position import Position
@@ -58,7 +58,8 @@ def heal(
     before = _own_grades(catalog, names)
     result = Healing(before, before, agent=agent or catalog.config.agent)
     unsaved = source.status()
-    committed = [g.name for g in before if g.gaps and g.file not in unsaved and source.head]
+    saved = revisions.files_at(source, source.head).keys() - unsaved.keys() if source.head else ()
+    committed = [grade.name for grade in before if grade.gaps and grade.file in saved]
     if committed and CONTRACT_PATH in unsaved:
         raise InputError(
             f"{CONTRACT_PATH} is not committed, and the fixes are made on a branch",

@@ -55,8 +55,7 @@ def decode(data: bytes, shown: str) -> str:
 def has_front_matter(text: str) -> bool:
     """Whether the file is meant to run, unlike a process that is written as prose."""
     if matter := FRONT_MATTER.match(text):  # It may be a site generator's, and the rest prose.
-        phases = r"^(?:phases|steps) *:|^\s*- id *:|^kind *:(?=[\s\S]*^name *:)"
-        return bool(re.search(rf"(?mi){phases}|^name *:(?=[\s\S]*^kind *:)", matter[1]))
+        return bool(re.search(r"(?mi)^(?:phases|steps) *:(?! *\d)|[-\[{] *id *:", matter[1]))
     is_opened = text.lstrip().startswith("---")
     keys = r"phases|kind|steps" if is_opened else r"phases(?=\s*:\s*\n\s*- id *:)"
     return bool(re.search(rf"(?mi)^(?:{keys}) *:|\A\s*---\s*\n(?:.+\n)*?\s*- id *:", text))
