@@ -13,6 +13,7 @@ from pathlib import Path
 from bench.agent_hook import agent_hook
 from bench.culprits import culprits
 from bench.hooks import hooks
+from bench.lessons import lessons
 from bench.prompts import prompts
 
 from support import RUFF_ALL, SEMVER_SCAN, SEMVER_TESTS, Project, published_project
@@ -106,7 +107,17 @@ def side_by_side(actions, rounds):
 
 
 def main():
-    everything = (culprits, overhead, briefing, hooks, agent_hook, prompts, semver, boltons)
+    everything = (
+        culprits,
+        overhead,
+        briefing,
+        hooks,
+        agent_hook,
+        prompts,
+        lessons,
+        semver,
+        boltons,
+    )
     benchmarks = {benchmark.__name__: benchmark for benchmark in everything}
     for name in sys.argv[1:] or benchmarks:
         with tempfile.TemporaryDirectory() as home:

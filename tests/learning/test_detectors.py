@@ -198,6 +198,7 @@ class TestParallelPhases:
             {"a": {"output": None}, "b": {"sees": None, "prompt": "Check the previous answer."}},
             {"a": {"output": {"findings": "findings"}}, "b": {"output": {"verdicts": "verdicts"}}},
             {"a": {"gates": [{"approval": True}]}},
+            {"a": {"gates": [{"passes": "make test"}]}},
             {"a": {"parallel_group": "both"}, "b": {"parallel_group": "both"}},
         ],
     )
@@ -349,13 +350,29 @@ class TestSuccess:
 @pytest.mark.parametrize(
     ("kind", "sets_off", "near_miss"),
     [
-        ("LOW_SUCCESS_RATE", {"resolved": 6, "as_suggested": 6, "failed": 3}, {"resolved": 7, "as_suggested": 7, "failed": 3}),
-        ("FIXES_RARELY_USED", {"resolved": 10, "as_suggested": 4}, {"resolved": 10, "as_suggested": 5}),
-        ("HIGH_MODIFICATION_RATE", {"resolved": 5, "as_suggested": 5, "modified": 4}, {"resolved": 5, "as_suggested": 5, "modified": 3}),
-        ("FREQUENT_CONFLICTS", {"resolved": 6, "as_suggested": 6, "stale": 3}, {"resolved": 7, "as_suggested": 7, "stale": 3}),
+        (
+            "LOW_SUCCESS_RATE",
+            {"resolved": 6, "as_suggested": 6, "failed": 3},
+            {"resolved": 7, "as_suggested": 7, "failed": 3},
+        ),
+        (
+            "FIXES_RARELY_USED",
+            {"resolved": 10, "as_suggested": 4},
+            {"resolved": 10, "as_suggested": 5},
+        ),
+        (
+            "HIGH_MODIFICATION_RATE",
+            {"resolved": 5, "as_suggested": 5, "modified": 4},
+            {"resolved": 5, "as_suggested": 5, "modified": 3},
+        ),
+        (
+            "FREQUENT_CONFLICTS",
+            {"resolved": 6, "as_suggested": 6, "stale": 3},
+            {"resolved": 7, "as_suggested": 7, "stale": 3},
+        ),
         ("SLOW_VERIFICATION", {"commands": {"make": 31}}, {"commands": {"make": 30}}),
     ],
-)  # fmt: skip
+)
 def test_outcomes_of_implement(kind, sets_off, near_miss):
     history = landings(3, **sets_off)
     found = only(history)

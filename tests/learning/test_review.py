@@ -25,11 +25,17 @@ SPENT = {"ran_out_at": "build", "loop_start": "plan", "rounds": 3}
         ({"rounds": 9}, None),
         ({"working_seconds": 1201, "expected_minutes": 10}, "EFFICIENCY SLOW_RUN HIGH"),
         ({"working_seconds": 1200, "expected_minutes": 10}, None),
-        ({"working_seconds": 800, "expected_minutes": 10, "phases": SLOW}, "EFFICIENCY SLOW_PHASE LOW"),
+        (
+            {"working_seconds": 800, "expected_minutes": 10, "phases": SLOW},
+            "EFFICIENCY SLOW_PHASE LOW",
+        ),
         ({"backtracks": [BACK] * 3}, "EFFICIENCY BACKTRACK_TRIGGERS MEDIUM"),
         ({"backtracks": [BACK] * 2}, "EFFICIENCY BACKTRACK_TRIGGERS LOW"),
         (SPENT, "QUALITY NOT_CONVERGED HIGH"),
-        (SPENT | {"weights": [9, 2], "gaps": gaps(1, is_open=True)}, "QUALITY NOT_CONVERGED MEDIUM"),
+        (
+            SPENT | {"weights": [9, 2], "gaps": gaps(1, is_open=True)},
+            "QUALITY NOT_CONVERGED MEDIUM",
+        ),
         ({"signals": ["ROUND_STALL"], "gaps": gaps(1, is_open=True)}, "QUALITY NOT_CONVERGED HIGH"),
         ({"signals": ["ROUND_STALL"], "gaps": gaps(1)}, None),
         ({"gaps": gaps(2) + gaps(3, is_late=True)}, "QUALITY LATE_GAPS MEDIUM"),
@@ -37,14 +43,20 @@ SPENT = {"ran_out_at": "build", "loop_start": "plan", "rounds": 3}
         ({"verdicts": 10, "objections": 5}, "QUALITY LOW_AGREEMENT MEDIUM"),
         ({"verdicts": 10, "objections": 4}, "QUALITY LOW_AGREEMENT LOW"),
         ({"verdicts": 2, "objections": 2}, None),
-        ({"refusals": [NO_FILE], "outcome": "failed", "artifacts": 1}, "COVERAGE MISSING_ARTIFACTS HIGH"),
+        (
+            {"refusals": [NO_FILE], "outcome": "failed", "artifacts": 1},
+            "COVERAGE MISSING_ARTIFACTS HIGH",
+        ),
         ({"refusals": [NO_FILE], "outcome": "aborted"}, "COVERAGE STOPPED_SHORT LOW"),
-        ({"refusals": [NO_FILE | {"gate": "passes"}], "outcome": "failed"}, "COVERAGE STOPPED_SHORT LOW"),
+        (
+            {"refusals": [NO_FILE | {"gate": "passes"}], "outcome": "failed"},
+            "COVERAGE STOPPED_SHORT LOW",
+        ),
         ({"refusals": [NO_FILE | {"is_final": False}]}, None),
         ({"gaps": gaps(1, is_open=True, severity="HIGH")}, "COVERAGE OPEN_GAPS LOW"),
         ({"handoffs": [HANDOFF]}, "HANDOFF_READINESS HANDOFF_FAILURES MEDIUM"),
     ],
-)  # fmt: skip
+)
 def test_the_first_remark(facts, expected):
     remarks = [f"{r.dimension} {r.kind} {r.confidence}" for r in review(run(**facts))]
     assert next(iter(remarks), None) == expected

@@ -99,6 +99,12 @@ def dismiss(id: str, why: str, as_json: bool) -> None:
 
 
 def explain(id: str, as_json: bool) -> None:
+    """A pattern or a proposal."""
+    if id.upper().startswith("WA-"):
+        from wfm.cli import proposals
+
+        proposals.explain(id, as_json)
+        return
     from wfm.learning.patterns import patterns as surveyed
 
     found = surveyed()
@@ -113,8 +119,8 @@ def explain(id: str, as_json: bool) -> None:
 def _decide(id: str, status: Literal["confirmed", "dismissed"], why: str, as_json: bool) -> None:
     from wfm.learning.lessons import decide_pattern
 
-    learned = decide_pattern(id, status, why=why)
-    if as_json:
+    learned, group = decide_pattern(id, status, why=why), click.get_current_context().parent
+    if as_json or (group and group.params["as_json"]):
         print_json(_document(learned))
         return
     pattern = learned.survey.find(id)

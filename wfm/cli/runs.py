@@ -1,5 +1,6 @@
 """The commands with which an agent leads a run."""
 
+import gc
 from dataclasses import asdict
 from typing import Any
 
@@ -104,6 +105,10 @@ def resume(yes: bool, as_json: bool, **options: Any) -> int:
 @json_option
 def status(run: str | None, as_json: bool) -> int:
     """Show where a run stands, and if none is open, what is worth running. It changes nothing."""
+    # It only imports, reads and exits, and a sixth of that would be collections that free nothing.
+    gc.disable()
+    for afterwards in (gc.enable, gc.freeze):
+        click.get_current_context().call_on_close(afterwards)
     now = wfm.status(run=run)
     if run or (now.run and now.status not in ENDINGS):
         return show_status(now, [], as_json)

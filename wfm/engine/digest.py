@@ -24,7 +24,7 @@ _MAX_SEEN = 200
 
 
 class Fact(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class PhaseDigest(Fact):
@@ -187,9 +187,6 @@ def digest(state: State, events: Sequence[Event]) -> RunDigest:
     reached = [phase for phase in workflow.phases if state.phases[phase.id].visits]
     offered = handoffs.offered(state) if measured.outcome == "completed" else []
     objections = list(_objections(events))
-    saw = (
-        state.trees[state.tree].files.items() if state.tree and workflow.kind == "analysis" else ()
-    )
     return RunDigest(
         run=state.id,
         workflow=workflow.name,
@@ -234,8 +231,13 @@ def digest(state: State, events: Sequence[Event]) -> RunDigest:
         files_changed=len(measured.files_modified),
         artifacts=sum(bool(g.file and not g.into) for phase in reached for g in phase.gates),
         withheld=tuple(name for each in offered for name in each.missing),
-        saw={path: entry.partition(":")[2] for path, entry in itertools.islice(saw, _MAX_SEEN)},
+        saw=_seen(state) if state.tree and workflow.kind == "analysis" else {},
     )
+
+
+def _seen(state: State) -> dict[str, str]:
+    files = itertools.islice(state.trees[state.tree].files.items(), _MAX_SEEN)
+    return {path: entry.partition(":")[2] for path, entry in files if path.isprintable()}
 
 
 def _expected_rounds(state: State) -> int | None:

@@ -13,9 +13,6 @@ from wfm.learning.history import History
 from wfm.store import places
 from wfm.store.derived import STATE_PATH
 
-_UNREAD = 30
-"""Runs that may be read for the first time. A fresh clone's thousands are for `wfm learn`."""
-
 
 def follow_up(now: Position, cwd: Cwd = ".") -> None:
     """Propose what the review of a run that has ended is sure of, and say so in `now`."""
@@ -29,7 +26,7 @@ def follow_up(now: Position, cwd: Cwd = ".") -> None:
 def _notices(checkout: Checkout, id: str) -> list[str]:
     if checkout.root.is_relative_to(places.cache_directory(checkout.common_dir)):
         return []  # What is written in a run's own work tree would be taken for its work.
-    history = histories.load(checkout, at_most=_UNREAD)
+    history = histories.load(checkout, at_most=histories.IN_PASSING)
     runs = list(_family(history, id))
     is_notable = any(remark.confidence != "LOW" for run in runs for remark in review(run))
     # Summaries are kept up once they exist, except for a run that is to leave the checkout alone.

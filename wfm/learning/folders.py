@@ -31,7 +31,7 @@ class Folder:
         return f"{SESSIONS_PATH}/{self.workflow}/{self.run}"
 
     @property
-    def is_finished(self) -> bool:
+    def is_closed(self) -> bool:
         return STATUS_FILE in self.sizes or bool(self.blobs.get(STATUS_FILE))
 
     @property
@@ -42,15 +42,18 @@ class Folder:
 
 
 def finished(checkout: Checkout) -> list[Folder]:
-    """Each run once, wherever else it is."""
+    """Each run that may have ended, once.
+
+    One that fails on its branch has no `status.md` there, so that only its log can tell.
+    """
     found = {folder.run: folder for folder in _on_disk(checkout.root / SESSIONS_PATH)}
     for (workflow, run), blobs in _on_branches(checkout).items():
-        if not (folder := found.setdefault(run, Folder(workflow, run))).is_finished:
+        if not (folder := found.setdefault(run, Folder(workflow, run))).is_closed:
             folder.blobs = blobs
     # A run of `implement` that landed nothing has no branch.
     for folder in _on_disk(places.runs_directory(checkout.common_dir)):
         found.setdefault(folder.run, folder)
-    return [folder for folder in found.values() if folder.is_finished]
+    return [folder for folder in found.values() if folder.is_closed or folder.blobs]
 
 
 def read(checkout: Checkout, folders: Sequence[Folder]) -> Iterator[dict[str, bytes]]:

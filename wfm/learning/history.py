@@ -1,6 +1,7 @@
 """A digest of every finished run. Such a run never changes, so each is read once and cached."""
 
 import contextlib
+import importlib.metadata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -8,7 +9,6 @@ from functools import cached_property
 
 from pydantic import BaseModel
 
-import wfm
 from wfm.engine import fold
 from wfm.engine.digest import RunDigest, digest
 from wfm.errors import InputError
@@ -20,6 +20,8 @@ from wfm.store import places
 from wfm.store.files import write_atomically
 from wfm.store.runs import read_events
 
+IN_PASSING = 100
+"""Runs that a command with another job may read for the first time. More are for `wfm learn`."""
 _REVISION = 2
 """Raise it when a digest gains a field, or is worked out differently."""
 _BATCH = 200
@@ -52,10 +54,11 @@ class History:
         return {r.run: r.began for r in self.runs} | {r.run: r.began for r in self.implementations}
 
 
-class _Entry(BaseModel):
+class _Entry(BaseModel, defer_build=True):
     stamp: str
     run: RunDigest | None = None
     implementation: ImplementDigest | None = None
+    damage: str | None = None
 
 
 class _Cache(BaseModel):
@@ -66,47 +69,53 @@ class _Cache(BaseModel):
 def load(checkout: Checkout, *, at_most: int | None = None) -> History:
     """`at_most` limits how many runs are read that the cache lacks. The newest come first."""
     file = places.cache_directory(checkout.common_dir) / "history.json"
-    cache = _Cache(version=f"{wfm.__version__}/{_REVISION}")
+    cache = _Cache(version=f"{release()}/{_REVISION}")
     with contextlib.suppress(OSError, ValueError):
         stored = _Cache.model_validate_json(file.read_bytes())
         cache = stored if stored.version == cache.version else cache
-    entries, warnings = cache.entries, list[str]()
-    found = folders.finished(checkout)
-    new = [f for f in found if f.run not in entries or entries[f.run].stamp != f.stamp]
+    entries, found = cache.entries, folders.finished(checkout)
+    # A repair need not change a file's size, so damage is looked at again when there is time.
+    sound = {id: e.stamp for id, e in entries.items() if not (e.damage and at_most is None)}
+    new = [folder for folder in found if sound.get(folder.run) != folder.stamp]
     new.sort(key=lambda folder: folder.run, reverse=True)
     for folder in new:
         entries.pop(folder.run, None)
     wanted = new[:at_most]
-    if fresh := dict(_read(checkout, wanted, warnings)):
+    if fresh := dict(_read(checkout, wanted)):
         entries |= fresh
-        with contextlib.suppress(OSError):  # An agent's sandbox may forbid the cache.
+        # An agent's sandbox may forbid the cache, and a name may be no Unicode.
+        with contextlib.suppress(OSError, ValueError):
             write_atomically(file, cache.model_dump_json(exclude_defaults=True).encode())
     known = [entries[folder.run] for folder in found if folder.run in entries]
     return History(
         runs=sorted((e.run for e in known if e.run), key=_age),
         implementations=sorted((e.implementation for e in known if e.implementation), key=_age),
-        warnings=sorted(warnings),
+        warnings=sorted(f"{e.damage}; the run is left out" for e in known if e.damage),
         unread=len(new) - len(wanted),
     )
+
+
+def release() -> str:
+    return importlib.metadata.version("git-wfm")
 
 
 def _age(run: RunDigest | ImplementDigest) -> tuple[str, str]:
     return run.began, run.run
 
 
-def _read(
-    checkout: Checkout, wanted: list[Folder], warnings: list[str]
-) -> Iterator[tuple[str, _Entry]]:
+def _read(checkout: Checkout, wanted: list[Folder]) -> Iterator[tuple[str, _Entry]]:
     for start in range(0, len(wanted), _BATCH):
         batch = wanted[start : start + _BATCH]
         for folder, files in zip(batch, folders.read(checkout, batch), strict=True):
+            entry = _Entry(stamp=folder.stamp)
             try:
                 if files:  # With no log it is a folder of someone's notes.
-                    yield folder.run, _entry(folder, files)
+                    entry = _entry(folder, files)
             except InputError as error:
-                warnings.append(f"{error.message}; the run is left out ({error.hint})")
+                entry.damage = f"{error.message} ({error.hint})"
             except (LookupError, ValueError, TypeError, AttributeError, StopIteration):
-                warnings.append(f"{folder.place}: its log cannot be followed; the run is left out")
+                entry.damage = f"{folder.place}: its log cannot be followed"
+            yield folder.run, entry
 
 
 def _entry(folder: Folder, files: Mapping[str, bytes]) -> _Entry:
@@ -115,6 +124,6 @@ def _entry(folder: Folder, files: Mapping[str, bytes]) -> _Entry:
         done = outcomes.digest(folder.run, events, files, folder.place)
         return _Entry(stamp=folder.stamp, implementation=done)
     state = fold.fold(folder.run, events)
-    if not state.ending:
+    if folder.is_closed and not state.ending:
         raise InputError(f"{folder.place}: its log has no end", "restore it from git")
-    return _Entry(stamp=folder.stamp, run=digest(state, events))
+    return _Entry(stamp=folder.stamp, run=digest(state, events) if state.ending else None)

@@ -1,16 +1,18 @@
 """A run of `implement`, summed up by where its findings came from."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
 from wfm.engine.digest import Fact
-from wfm.findings.ledger import Status
-from wfm.findings.records import OUTCOMES, FindingOutcome, Outcomes
 from wfm.store.runs import Event
 from wfm.wording import one_line
 from wfm.workflows.model import canonical
+
+if TYPE_CHECKING:
+    from wfm.findings.records import FindingOutcome
 
 _MAX_REASONS = 3
 
@@ -50,6 +52,8 @@ class ImplementDigest(Fact):
 def digest(
     run: str, events: Sequence[Event], files: Mapping[str, bytes], place: str
 ) -> ImplementDigest:
+    from wfm.findings.records import OUTCOMES, Outcomes  # Slow to import.
+
     groups: defaultdict[tuple[str, str], list[FindingOutcome]] = defaultdict(list)
     for outcome in Outcomes.decode(files[OUTCOMES], f"{place}/{OUTCOMES}").outcomes:
         groups[canonical(outcome.source_workflow), outcome.category].append(outcome)
@@ -70,8 +74,8 @@ def digest(
     )
 
 
-def _tally(source: str, category: str, outcomes: list[FindingOutcome]) -> Tally:
-    failures = (o for o in outcomes if o.status is Status.FAILED)
+def _tally(source: str, category: str, outcomes: list["FindingOutcome"]) -> Tally:
+    failures = (o for o in outcomes if o.status == "failed")
     reasons = dict.fromkeys(one_line(f"{o.title}: {o.failure_reason}", 200) for o in failures)
     return Tally(
         source=one_line(source, 64),
@@ -80,5 +84,5 @@ def _tally(source: str, category: str, outcomes: list[FindingOutcome]) -> Tally:
         modified=sum(o.succeeded and o.fix_modified for o in outcomes),
         replaced=sum(o.succeeded and o.fix_modified and not o.suggested_fix_used for o in outcomes),
         reasons=tuple(reasons)[:_MAX_REASONS],
-        **{status.value: sum(o.status is status for o in outcomes) for status in Status},
+        **Counter(outcome.status.value for outcome in outcomes),
     )

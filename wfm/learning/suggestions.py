@@ -11,21 +11,22 @@ from pydantic import BaseModel
 
 from wfm.engine.digest import RunDigest
 from wfm.engine.lookup import Cwd
-from wfm.errors import InputError
+from wfm.errors import WfmError
 from wfm.git import changes
 from wfm.git.checkout import Checkout
 from wfm.git.command import split_paths
 from wfm.layout import CONFIG_PATH, MANAGER_PATH, META_PATH
 from wfm.learning import history as histories
+from wfm.learning.detectors import detect
+from wfm.learning.detectors.records import Records
 from wfm.learning.history import History
 from wfm.learning.observation import OCCURRENCES
 from wfm.learning.sequences import predecessors
-from wfm.store import places
+from wfm.store import places, requests
 from wfm.store.files import load_cached, save_cached
 from wfm.wording import count, some
 
 MAX_SUGGESTIONS = 5
-_UNREAD = 10
 _USUALLY = 0.6
 _OWN = (f"{META_PATH}/", ".cline/")
 
@@ -49,9 +50,16 @@ class _Rule(BaseModel):
 def suggest(*, cwd: Cwd = ".") -> list[Suggestion]:
     """What is worth running next, and why. It changes nothing, and is often empty."""
     checkout = Checkout.discover(cwd)
-    history = histories.load(checkout, at_most=_UNREAD)
+    try:
+        return _suggestions(checkout)
+    except (WfmError, OSError):  # Broken settings or files are for other commands to report.
+        return []
+
+
+def _suggestions(checkout: Checkout) -> list[Suggestion]:
+    history = histories.load(checkout, at_most=histories.IN_PASSING)
     if history.unread:
-        return [Suggestion("wfm learn", f"{count(history.unread, 'run')} here not yet read")]
+        return [Suggestion("wfm learn", f"it has yet to read {count(history.unread, 'run')} here")]
     found = [
         *_of_learning(checkout, history),
         *_unimplemented(history),
@@ -63,15 +71,13 @@ def suggest(*, cwd: Cwd = ".") -> list[Suggestion]:
 
 
 def _of_learning(checkout: Checkout, history: History) -> Iterator[Suggestion]:
-    is_uneventful = len(history.began) < OCCURRENCES and all(r.is_clean for r in history.runs)
-    if is_uneventful and not (checkout.root / MANAGER_PATH).is_dir():
+    # A first look without the workflows' files spares a healthy project the time to load them.
+    glance = detect(Records(history, lambda name: None, requests.unrouted(checkout.root)))
+    if not (any(seen.is_established for seen in glance) or _has_proposals(checkout)):
         return
     from wfm.learning.patterns import survey  # Slow to import.
 
-    try:
-        found = survey(checkout, history)
-    except InputError:  # The settings are broken, which other commands report.
-        return
+    found = survey(checkout, history)
     labels = found.docket.labels()
     if pending := [labels[m.problem] for m in found.docket.matters() if m.status == "pending"]:
         why = f"{count(len(pending), 'proposal')} to decide: {some(pending, 3)}"
@@ -80,6 +86,10 @@ def _of_learning(checkout: Checkout, history: History) -> Iterator[Suggestion]:
     if pattern := next(ripe, None):
         where = f"in {pattern.seen.workflow}, " if pattern.seen.workflow else ""
         yield Suggestion("wfm learn", where + pattern.seen.description)
+
+
+def _has_proposals(checkout: Checkout) -> bool:
+    return (checkout.root / MANAGER_PATH / "proposals").is_dir()
 
 
 def _last_completed(history: History) -> dict[str, RunDigest]:

@@ -11,14 +11,13 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-import wfm
 from wfm.engine.digest import Handoff, RunDigest
 from wfm.git.checkout import Checkout
 from wfm.layout import MANAGER_PATH
-from wfm.learning.history import History
+from wfm.learning.history import History, release
 from wfm.learning.patterns import STATUSES, Survey, survey
 from wfm.learning.sequences import predecessors
-from wfm.store import derived, places
+from wfm.store import derived, homes, places
 from wfm.store.files import load_cached, save_cached, write_atomically
 from wfm.store.record import FORMAT
 from wfm.wording import with_lf
@@ -116,12 +115,14 @@ def _state(found: Survey) -> Document:
     pairs = Counter(
         (a.workflow, history.by_id[b].workflow) for b, a in predecessors(history).items()
     )
+    going = homes.open_runs(found.checkout)
     ends = [run.ended for run in runs] + [run.ended for run in history.implementations]
     return {
-        "manager_version": wfm.__version__,
+        "manager_version": release(),
         "last_active": max(ends, default=None),
         "total_sessions": len(history.began),
         "workflows_managed": list(history.by_workflow),
+        "active_session": next((each.run for each in going if not each.is_over), None),
         "pending_proposals": sum(matter.status == "pending" for matter in found.docket.matters()),
         "patterns_confirmed": sum(pattern.status == "confirmed" for pattern in found.patterns),
         "cumulative_metrics": {

@@ -12,6 +12,7 @@ from wfm.learning.observation import OCCURRENCES, Evidence, Observation
 from wfm.learning.proposals.changes import DropCheck, MakeOptional, Parallelize
 from wfm.workflows.graph import Graph
 from wfm.workflows.model import Phase, Workflow
+from wfm.workflows.usage import command_of
 
 WORTH_A_PHASE, WORTH_A_CHECK = 30, 5
 """Seconds. A smaller saving does not pay for reading a proposal."""
@@ -58,9 +59,16 @@ def _are_independent(workflow: Workflow, a: Phase, b: Phase, runs: list[RunDiges
     """Only agents work side by side: wfm runs its commands one at a time."""
     in_turn = Graph(workflow).needs[b.id] == [a.id] and not (a.parallel_group or b.parallel_group)
     steers = b.then or b.rounds or b.release or b.confirm
-    writes = any((done := run.phase(b.id)) and done.edited for run in runs)
+    writes = _may_write(a) or _may_write(b)
+    writes = writes or any((done := run.phase(b.id)) and done.edited for run in runs)
     is_free = in_turn and a.doer == b.doer == "agent" and not (steers or writes)
     return is_free and not dependence.needs(workflow, b, a, runs)
+
+
+def _may_write(phase: Phase) -> bool:
+    """Its checks say that it is meant to, even if it has had no reason to so far."""
+    is_barred = phase.access == "read" or any(gate.unchanged is True for gate in phase.gates)
+    return not is_barred and any(gate.file or command_of(gate) for gate in phase.gates)
 
 
 def redundant_checks(records: Records) -> Iterator[Observation]:

@@ -1,0 +1,68 @@
+"""What the detectors ask for can be made into diffs, and an approval answers its evidence."""
+
+import typing
+
+from learning.made_up import run, runs
+from learning.playing import play, prepare
+
+from wfm.git.checkout import Checkout
+from wfm.learning.history import History
+from wfm.learning.lessons import conclude, learn
+from wfm.learning.patterns import survey
+from wfm.learning.proposals.changes import AmendmentType
+from wfm.learning.proposals.listing import all_proposals
+from wfm.store import requests
+
+from runs import define
+
+WIDE = """
+summary: Look and build.
+examples: [look and build]
+phases:
+  - {id: a, output: {risk: text}}
+  - {id: b, sees: [], output: {cost: text}}
+  - {id: build}
+  - id: check
+    gates: [{passes: "{{ commands.test }}", into: ok}]
+    then: [{when: not ok, goto: build, max: 2}]
+"""
+
+
+def test_the_detectors_lead_to_all_seven_types(project):
+    define(prepare(project), WIDE, "wide")
+    for text in ("Translate the menu", "Translate the help", "Translate errors"):
+        requests.record_unrouted(project.root, text)
+    phases = [{"id": id, "seconds": 100} for id in ("a", "b", "build", "check")]
+    gave_up = {"outcome": "aborted", "stopped_by_person": True}
+    history = History(
+        [
+            *runs(3, "wide", phases=phases, backtracks=[{"phase": "check", "to": "build"}]),
+            *runs(3, "wide", phases=[], stopped_at="build", **gave_up),
+            *runs(3, "tdd", reason="switched to wide", **gave_up),
+            run(refusals=[{"phase": "repair", "gate": "passes", "times": 5, "message": "{{ x }}"}]),
+            run(
+                outcome="failed",
+                handoffs=[{"source": "wide", "source_run": "r", "missing": ["goal"]}],
+            ),
+        ]
+    )
+    checkout = Checkout.discover(project.root)
+    found = survey(checkout, history)
+    conclude(checkout, found, [pattern for pattern in found.patterns if pattern.is_ripe])
+    raised = all_proposals(checkout).proposals
+    assert sorted(each.type for each in raised) == sorted(typing.get_args(AmendmentType))
+    for each in raised:
+        project.run("git", "apply", "--check", input=each.diff.encode(), check=True)
+
+
+def test_after_an_approval_only_later_runs_count(project):
+    for _ in range(3):
+        play(prepare(project), refusals=1)
+    (proposal,) = learn(cwd=project.root).proposals
+    project.wfm("proposals", "approve", proposal.id).check_returncode()
+    later = [play(project, refusals=1)]
+    assert learn(cwd=project.root).survey.patterns == []
+    later += [play(project, refusals=1) for _ in range(2)]
+    (pattern,) = learn(cwd=project.root).survey.patterns
+    assert [each.run for each in pattern.seen.evidence] == later
+    assert proposal.id in project.wfm("explain", proposal.id.lower()).stdout
