@@ -196,6 +196,21 @@ def test_worse_runs_lead_to_one_revert_and_the_advice_is_not_tried_again(hotfix)
     assert list(standing(hotfix).values()) == ["approved", "approved"]
 
 
+def test_amendments_with_too_few_runs_between_them_are_judged_together(hotfix):
+    ids = [raised(hotfix), raised(hotfix, OTHER, key="other")]
+    for id in ids:
+        decide(hotfix, id, "approved")
+    old = made_up.runs(4, "hotfix")
+    new = made_up.runs(4, "hotfix", version="1.2.0", outcome="failed")
+    first, second = (each.comparison for each in listed(hotfix, old + new).proposals)
+    assert (first.verdict, second.verdict) == ("worse", "worse")
+    assert first.summary.endswith(f"together with {ids[1]}")
+
+    between = made_up.runs(3, "hotfix", version="1.1.0")
+    compared = (each.comparison for each in listed(hotfix, old + between + new).proposals)
+    assert [each.verdict for each in compared] == ["unchanged", "worse"]
+
+
 class TestWording:
     def reword(self, project, script):
         return reword_proposal(raised(project), agent=f"cmd:{script}", cwd=project.root)

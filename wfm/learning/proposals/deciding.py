@@ -34,7 +34,8 @@ def decide_proposal(id: str, decision: Decision, *, why: str = "", cwd: Cwd = ".
             if decision == "approved":
                 _approve(checkout, docket, matter, facts)
             else:
-                shelf.add(checkout, docket, matter.entry(step=decision, **facts))
+                diff = diff_of(checkout, matter) if decision == "rejected" else None
+                shelf.add(checkout, docket, matter.entry(step=decision, diff=diff, **facts))
     update_summaries(checkout)
     return listing.one(checkout, docket, matter.name)
 
@@ -51,7 +52,14 @@ def reason(checkout: Checkout, why: str) -> str | None:
     return one_line(Redactor.for_checkout(checkout.root, os.environ)(why), 2000) or None
 
 
-def stale(matter: Matter, error: UnfitError) -> UnfitError:
+def diff_of(checkout: Checkout, matter: Matter) -> str:
+    try:
+        return amending.prepare(Catalog(checkout.root), matter.case, matter.name).applied.diff
+    except (UnfitError, InputError):
+        return ""
+
+
+def _stale(matter: Matter, error: UnfitError) -> UnfitError:
     hint = f"make the change by hand, or `wfm proposals reject {matter.id}`"
     return UnfitError(f"{matter.id} is stale: {error.message}", hint)
 
@@ -72,7 +80,7 @@ def _approve(
     try:
         amendment = amending.prepare(Catalog(checkout.root), matter.case, matter.name)
     except UnfitError as error:
-        raise stale(matter, error) from None
+        raise _stale(matter, error) from None
     # The record counts only once the file has its note, so a kill between the two changes nothing.
     shelf.add(checkout, docket, matter.entry(step="approved", applied=amendment.applied, **facts))
     write_atomically(checkout.root / amendment.path, amendment.new)

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Literal
 
 from wfm.errors import InputError
-from wfm.learning.proposals.changes import Revert
 from wfm.learning.proposals.records import ID, PROBLEM, Applied, Case, Entry
 from wfm.wording import nearest
 
@@ -115,8 +114,16 @@ class Docket:
     uncommitted: dict[str, Entry] = field(default_factory=dict)
     """By path."""
     warnings: list[str] = field(default_factory=list)
+    _folded: tuple[list[Entry | Pull], list[Matter]] = field(default=([], []), repr=False)
 
     def matters(self) -> list[Matter]:
+        """Folded again only if a record or a pull request has come or gone."""
+        sources: list[Entry | Pull] = [*self.entries, *self.pulls.values()]
+        if sources != self._folded[0]:
+            self._folded = sources, self._fold()
+        return self._folded[1]
+
+    def _fold(self) -> list[Matter]:
         grouped = defaultdict(list)
         for entry in sorted(self.entries, key=lambda entry: (entry.at, entry.id)):
             grouped[entry.problem].append(entry)
@@ -173,8 +180,7 @@ class Docket:
 
     def revert_of(self, matter: Matter) -> Matter | None:
         key = revert_key(matter)
-        reverts = (each for each in self.matters() if isinstance(each.case.change, Revert))
-        return next((each for each in reverts if each.case.key == key), None)
+        return next((each for each in self.matters() if each.case.key == key), None)
 
 
 def revert_key(matter: Matter) -> str:

@@ -1,7 +1,7 @@
 """Proposals as they are shown: with a diff against the workflow as it is now, and the outcome."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
 from wfm.engine.digest import RunDigest
 from wfm.engine.lookup import Cwd
@@ -16,7 +16,11 @@ from wfm.learning.proposals.describing import Impact
 from wfm.learning.proposals.docket import Docket, Matter, Status
 from wfm.learning.proposals.front_matter import UnfitError
 from wfm.learning.proposals.texts import version_order
+from wfm.wording import some
 from wfm.workflows.catalog import Catalog
+
+Version = tuple[int, ...]
+Runs = list[RunDigest]
 
 
 @dataclass(frozen=True)
@@ -95,8 +99,9 @@ def presented(
     found = []
     for matter in matters:
         case, decision, applied = matter.case, matter.decision, matter.applied
-        diff, stale = applied.diff if applied else "", None
-        if with_diffs and not applied:
+        kept = applied.diff if applied else decision.diff if decision else None
+        diff, stale = kept or "", None
+        if with_diffs and kept is None:
             try:
                 amendment = amending.prepare(Catalog(checkout.root), case, matter.name)
                 diff, applied = amendment.diff, amendment.applied
@@ -120,7 +125,7 @@ def presented(
                 impact=describing.impact(case),
                 raised=matter.entries[0].at,
                 diff=diff,
-                change=applied.diff if applied else "",
+                change=applied.diff if applied else diff,
                 stale=stale,
                 version=applied.version if applied and matter.status != "rejected" else None,
                 decided_by=decision.by if decision else None,
@@ -134,20 +139,31 @@ def presented(
 
 
 def comparison_of(matter: Matter, docket: Docket, history: History) -> Comparison | None:
-    """Runs are told apart by the version that each used, up to the amendments on either side."""
+    """Runs are told apart by the version that each used."""
     if not (applied := matter.applied) or matter.case.change.kind in ("new_workflow", "deprecate"):
         return None
-    own = version_order(applied.version)
-    others = [
-        version_order(each.applied.version)
+    others = {
+        version_order(each.applied.version): each
         for each in docket.matters()
         if each.applied and each.workflow == matter.workflow and each.case.change.kind != "expect"
-    ]
-    since = max((other for other in others if other < own), default=())
-    until = min((other for other in others if other > own), default=None)
-    before: list[RunDigest] = []
-    after: list[RunDigest] = []
-    for run in history.by_workflow.get(matter.workflow, []):
-        if since <= (version := version_order(run.version)) and not (until and version >= until):
-            (before if version < own else after).append(run)
-    return comparing.compare(matter.case.change, before, after)
+    }
+    own, runs = version_order(applied.version), history.by_workflow.get(matter.workflow, [])
+    earlier = sorted((version for version in others if version < own), reverse=True)
+    later = sorted(version for version in others if version > own)
+    versions = [(version_order(run.version), run) for run in runs]
+    together: list[str] = []
+
+    def side(neighbours: list[Version], is_within: Callable[[Version, Version], bool]) -> Runs:
+        """Up to the nearest other amendment, or past those that left too few runs to go by."""
+        for edge in neighbours:
+            found = [run for version, run in versions if is_within(version, edge)]
+            if len(found) >= comparing.FEWEST or others[edge].case.change.kind == "revert":
+                return found
+            together.append(others[edge].id)
+        return [run for version, run in versions if is_within(version, ())]
+
+    before = side(earlier, lambda version, edge: edge <= version < own)
+    after = side(later, lambda version, edge: own <= version and (not edge or version < edge))
+    compared = comparing.compare(matter.case.change, before, after)
+    shared = f", together with {some(together, 5)}" if together else ""
+    return replace(compared, summary=compared.summary + shared)

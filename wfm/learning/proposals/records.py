@@ -82,6 +82,8 @@ class Entry(Record):
     url: str | None = None
     case: Case
     applied: Applied | None = None
+    diff: str | None = None
+    """What was rejected."""
 
     def new_path(self) -> str:
         return f"{PROPOSALS_PATH}/{self.id}_{self.step}_{os.urandom(4).hex()}.json"

@@ -212,6 +212,8 @@ class _Desk:
 
     def _publish(self, pull: Pull, case: Case, built: Built, why: str | None = None) -> PullRequest:
         assert self.forge
+        # The evidence may have grown, but what is described is the change that the branch has.
+        case = case.model_copy(update={"change": built.case.change, "type": built.case.type})
         title = pull_text.title(pull.id, case)
         request = self.requests.get(pull.problem)
         word = pull_text.word(why, request.body if request else "")
@@ -243,7 +245,8 @@ class _Desk:
         assert self.forge
         said = publishing.closing_reason(self.forge, request)
         why = deciding.reason(self.checkout, said.body) if said else None
-        self._record(matter, step="rejected", by=said and said.author, why=why, url=request.url)
+        facts = {"by": said and said.author, "why": why, "url": request.url}
+        self._record(matter, step="rejected", diff=deciding.diff_of(self.checkout, matter), **facts)
 
     def _withdraw(self, matter: Matter, request: PullRequest | None) -> None:
         """A rejection made here closes the pull request, so that every clone learns of it."""
