@@ -51,6 +51,7 @@ class Workspace:
         self.path = worktree.path
         self.env = unbound_environment()
         self.redact = Redactor([self.path, self.repo.root], self.env)
+        self.env.pop("WFM_FORGE_TOKEN", None)  # A check may run what an agent has just written.
         self._commands = commands
         self._borrowed: list[Path] = []
         self._made: list[Path] = []

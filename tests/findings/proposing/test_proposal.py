@@ -12,7 +12,7 @@ from wfm.findings.proposing import reverts
 from wfm.git.branch_log import Logged
 from wfm.memory.sealing import propose_seal
 
-from support import CHECKOUT, change, statuses
+from support import CHECKOUT, GATE, change, statuses
 
 SAMPLE = CHECKOUT / "tests/samples/format-1-pull/body.md"
 
@@ -52,6 +52,11 @@ def test_nothing_is_lost_when_the_forge_fails_afterwards(hosted):
     assert b"ok" in hosted.project.show(failed.branch, "src/m0.py")
     assert hosted.project.implement([change(0)], pr=True).pull_request.action == "opened"
     assert len(hosted.pulls) == 1
+
+
+def test_the_checks_do_not_see_the_token(hosted):
+    verify = f"! printenv WFM_FORGE_TOKEN && {GATE}"
+    assert hosted.project.implement([change(0)], verify=verify).verified
 
 
 def test_a_revert_is_noted_before_the_push_that_removes_it(hosted):

@@ -64,6 +64,7 @@ class Proposal:
         """Fingerprint each waiting finding, and skip the unwanted, unless `asked` for by id."""
         waiting = [e for e in ledger if e.status in (None, Status.MANUAL) and not e.written_by]
         ids = {id.lower() for id in asked}
+        base.prefetch(path for e in waiting if (path := e.finding.file_path) and path in base)
         for entry in sorted(waiting, key=lambda entry: entry.finding.file_path or ""):
             key = fingerprints.fingerprint(entry, now if entry.splices else base)
             ledger.entries[entry.id] = entry.with_finding(fingerprint=key)
