@@ -38,23 +38,24 @@ phrases:
     profile|exercise|drive|replay|roast|apply|address|land|resolve|set up|finish|fill|close|polish|clarify|get|use|
     ship|reduce|cut|track|list|evaluate|rate|start|map|put|rewrite|trace|determine|search|consolidate|have|code|hunt|over|go over|through|sanity|inspect|examine|flag|take|bring|look|try|walk|weed|thin|trim|sort|firm|nail|pin|think|sync|reconcile|
     decouple|isolate|merge|unify|whether|where|which|is|are|how|
-    (?:refin|implement|add|fix|test|audit|build|check|review|validat|runn|writ)(?:ing|ed)|\w+_\w+$)
+    (?:refin|implement|add|fix|test|audit|build|check|review|validat|runn|writ|clean|tidy|tighten|finish)(?:ing|ed)|\w+_\w+$)
   own_act: |-
-    ^(?:you|we|(?:refin|implement|audit|review|validat|test|check|build)ing)
+    ^(?:you|we|(?:refin|implement|audit|review|validat|test|check|build|clean|tidy|tighten|finish)ing)
   bare_audit: |-
     ^(?:[\w-]+ ){1,3}(?:audit|review|maintenance|refinement|validation|testing|tests|cleanup|pass)(?= (?:on|of|for) |$)
   inspecting: audit|review|check|(?:look|scan) for|find|analy[sz]e|clean up
   detail: |-
     ^(?:(?:add|write|run|update) (?:a |the |some |its )?(?:unit |regression )?(?:tests?|docs|readme|changelog)(?! (?:for|of|on|in) the (?:tui|terminal))(?: for .*)?|
-    (?:<reshape>|get rid of|fix|patch|document|merge|close|fill|clean|reduce|cut) (?:it|them|those|these)(?: \w+)?|
-    (?:(?:tell|show|give) me|let me know|report|list|rank|suggest|propose|summari[sz]e)\b(?! (?:if|whether|how)\b).*)\W*$
+    (?:<reshape>|get rid of|fix|patch|document|merge|close|fill|clean|reduce|cut) (?:it|them|those|these)(?: \w+)?|(?:we )?<build> anything)\W*$
+  reporting: |-
+    ^(?:(?:tell|show|give) me|let me know|report|list|rank|suggest|propose|summari[sz]e)
   fixing: |-
     ^(?:fix|apply|implement|address|land|resolve|repair|clean up) (?:them|those|what(?:ever)?|anything|everything|
     (?:(?:any|all|the|its|of) )*(?:issues|findings|problems|fixes|results|suggestions|recommendations))|^fix it\W*$
   full_audit: |-
     (?:full|complete|comprehensive|thorough|overall|general|whole|deep|total)(?:[ -](?:code|codebase|repo|project|quality|health))*
     [ ](?:audit|sweep|health.?check|check.?up)|(?:code.quality|code.health|tech(?:nical)?.debt) (?:audit|pass|sweep|review|check)|
-    (?:full|complete|comprehensive|thorough|overall|top.to.bottom) quality (?:pass|sweep|review|check)|(?:audit|check) everything|(?:all|every)(?: of)?(?: the| our)?(?: code)?(?: quality)? audits|
+    (?:full|complete|comprehensive|thorough|overall|top.to.bottom) (?:\w+ ){0,3}quality|(?:whole|full) (?:set|suite|battery) of audits|(?:audit|check) everything|(?:all|every)(?: of)?(?: the| our)?(?: code)?(?: quality)? audits|
     every audit|(?:codebase|repo|project) (?:a |an )?health.?check|health.?check (?:on|of) the (?:whole |entire )?(?:codebase|repo|project)|
     ^(?:(?:run|do) an )?audit(?=\W*$)|^audit (?:the|our|this) (?:whole |entire )?(?:codebase|repo\w*|project)(?=\W*$)
   run_id: |-
@@ -118,11 +119,14 @@ signals:
   tui_testing:
     - [2, '<test>\b.*\b<tui>|<tui>\b.*\b(?:<test>|testing)|<tui>\b.*\b<spec>(?: says)?\W*$']
     - [-1.5, '^(?:add|implement|fix|build|make)(?!.*<test>)']
+    - [-2.5, &unchecked '^(?!<question>|.*\b(?:<test>|<verify>|<inspect>|<changed>|run|through|works?|compare)\b).+']
+    - [-1.5, &elsewhere '^(?!.*\b(?:<tui>|<screen>|<keys>)\b).+']
   tui_validation:
     - [2, '<verify>\b.*\b(?:<tui>|<screen>)|<tui>\b.*\b<verify>']
     - [1, '<changed>\b.*\b<tui>|<tui>\b.*\b<changed>']
     - [-2, '^(?:add|implement|fix|build|refactor|make(?! sure))']
-    - [-1.5, '^(?!.*\b(?:<tui>|<screen>|<keys>)\b).+']
+    - [-1.5, *unchecked]
+    - [-1.5, *elsewhere]
   tdd:
     - [7, 'tdd|test.(?:driven|drive|first)|(?:tests?|cases|assertions) (?:written )?(?:first|before|up front)|red\W+green|(?:write|with|from) (?:a |the )?failing (?:\w+ )?tests?']
   faber:
@@ -144,9 +148,10 @@ signals:
   self_critique:
     - [3.5, 'self.critique|your own|devil''s advocate|poke holes']
 
-# Where each score starts, if not at 0. Some workflows are seldom meant unless they are named.
+# Where each score starts. Most requests are ordinary changes, and some workflows are seldom meant.
 bias:
-  "": -0.1
+  "": 0.2
+  feature: 0.4
   tdd: -1.5
   implementation: -1.5
   error_recovery: -1.2
@@ -203,7 +208,7 @@ topics:
 sequels:
   - {after: spec_refinement, says: '^test(?: it| that| them)?\W*$', workflow: tui_testing}
   - {after: spec_refinement, says: '^(?:go ahead and |actually )?(?:implement|build|code|develop|ship|write the code|make it happen)(?! (?:the |its |any )?findings)', workflow: feature}
-  - {after: spec_maintenance, says: '^(?:refine|tighten|flesh out|rewrite|rework|fill)', workflow: spec_refinement}
+  - {after: spec_maintenance, says: '^(?:<refine>|rewrite|rework|fill|deepen|improve|finish)', workflow: spec_refinement}
   - {after: data_model_maintenance, says: '^(?:update|sync)\b.*\b<spec>', workflow: spec_maintenance}
   - {after: feature, given: <tui>, says: '^(?:<verify>|check)\b(?! (?:the |for )?(?:<memory>|<types>|<specs>))', workflow: tui_validation}
 

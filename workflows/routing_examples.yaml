@@ -471,6 +471,20 @@ feature: |
   see why the button is greyed out and fix that
   can you take care of the crash on startup
   validate the address and then save it to the database
+  TUI: read-only mode for shared boards
+  Wrap-around navigation in the TUI menu
+  Live refresh in the terminal dashboard
+  Tags in the TUI detail popup
+  Core: storage for drafts and their history
+  Domain model and persistence for invoices
+  Adopt signed releases in CI
+  Pin the CI runner to an older image
+  Remote branch lookup for open tasks
+  Badge styling
+  Take a lock while allocating order numbers
+  Optimize image loading on the home page
+  Parse dates with ISO semantics
+  API tools and schemas for the new summary field
 memory_audit: |
   Memory leak in the file watcher
   Memory leak after closing a tab

@@ -31,7 +31,7 @@ def find(request: str, knowledge: Knowledge) -> list[Intent]:
     for at, part in enumerate(parts):
         is_step = any(near.is_apart for near in parts[at : at + 2])
         if intents and (sequel := _sequel(part.text, intents[-1].verdict, knowledge)):
-            intents.append(Intent(sequel, waits=True))
+            intents[-1:] = _with_sequel(intents[-1], sequel, knowledge)
         elif intents and _fixes_findings(part.text, intents[-1], knowledge):
             intents = [_followed_up(intent, knowledge) for intent in intents]
         elif audits and knowledge.rules.phrase("full_audit", part.text):
@@ -76,6 +76,8 @@ def _of_part(
     known = knowledge.workflows[verdict.workflow]
     if verdict.signal >= _SUBJECT_SIGNAL or not known.is_built_in:
         return verdict if verdict.confidence >= _CONVINCING else None
+    if knowledge.rules.phrase("reporting", part.text):
+        return None
     # Any stray words pass for a change to make, so that needs its verb or a "then".
     needed = _LIKELY if is_step else _UNMISTAKABLE if known.kind in _LOOKING else math.inf
     return verdict if verdict.confidence >= needed else None
@@ -93,6 +95,15 @@ def _sequel(text: str, previous: Verdict, knowledge: Knowledge) -> Verdict | Non
             why = f'{name}: "{text}" follows {previous.workflow}'
             return Verdict(name, f"{previous.text}, then {text}", _BY_RULE, [why])
     return None
+
+
+def _with_sequel(first: Intent, sequel: Verdict, knowledge: Knowledge) -> list[Intent]:
+    """One workflow may do the work of both, as in "update the spec and implement it"."""
+    both = judge(sequel.text, knowledge)
+    absorbed = knowledge.rules.absorbs.get(both.workflow, ())
+    if both.signal >= _SUBJECT_SIGNAL and {first.verdict.workflow, sequel.workflow} <= {*absorbed}:
+        return [replace(first, verdict=both)]
+    return [first, Intent(sequel, waits=True)]
 
 
 def _complaints(request: str, knowledge: Knowledge) -> list[Intent]:
