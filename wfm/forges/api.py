@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 
 import httpx2
 
-from wfm import __version__
 from wfm.forges.protocol import ForgeError
 from wfm.forges.site import Site
 from wfm.git.remote import Login
@@ -164,7 +163,7 @@ class Api:
 
 def client(headers: Mapping[str, str], *, by_proxy: bool = True) -> httpx2.Client:
     return httpx2.Client(
-        headers={"User-Agent": f"wfm/{__version__}", "Accept": "application/json", **headers},
+        headers={"User-Agent": "wfm", "Accept": "application/json", **headers},
         timeout=TIMEOUT_SECONDS,
         verify=_trust(),
         trust_env=by_proxy,
