@@ -1,5 +1,6 @@
 """What every forge must do. A real Gitea and the fakes of GitHub and GitLab each run these."""
 
+import itertools
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -8,6 +9,8 @@ from forges.hosting import BOT, MAINTAINER, OUTSIDER
 from wfm.errors import GitError, InputError, WfmError
 from wfm.forges import find_forge, publishing
 from wfm.forges.protocol import ForgeError
+
+from support import wait_until
 
 
 def proposed(hosted, branch="wfm/change", files=None, **words):
@@ -150,6 +153,14 @@ class Contract:
         ids = {publishing.keep_comment(forge, number, "status", word).id for word in "ABB"}
         theirs, ours = forge.comments(number)
         assert (theirs, {ours.id}, ours.body[-1]) == (copy, ids, "B")
+
+    def test_an_edited_comment_says_so(self, hosted):
+        forge, number = hosted.forge, hosted.add_issue("One")
+        comment, words = forge.comment(number, "first"), map(str, itertools.count())
+        assert not forge.comments(number)[0].is_edited
+        # Gitea counts whole seconds.
+        wait_until(lambda: forge.edit_comment(comment, next(words)).is_edited)
+        assert forge.comments(number)[0].is_edited
 
     def test_a_listing_is_read_to_its_last_page(self, hosted):
         forge, number = hosted.forge, hosted.add_issue("Busy")

@@ -11,7 +11,7 @@ import re
 import subprocess
 import threading
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
@@ -56,6 +56,10 @@ class Note:
     body: str
     kind: str = "comment"
     at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    edited: datetime | None = None
+
+    def edit(self, body):
+        self.body, self.edited = body, datetime.now(UTC) + timedelta(seconds=1)
 
 
 @dataclass

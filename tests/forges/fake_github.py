@@ -120,7 +120,7 @@ class FakeGitHub(Fake):
 
     def _edit_comment(self, request, id):
         item, note = {n.id: (i, n) for i in self._items.values() for n in i.notes}[id]
-        note.body = _within_limits(request.json)["body"]
+        note.edit(_within_limits(request.json)["body"])
         return _note(self._url(item), note)
 
     def _url(self, item):
@@ -156,6 +156,7 @@ def _note(url, note):
         "user": {"login": note.author},
         "body": note.body,
         when: note.at.strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "updated_at": (note.edited or note.at).strftime("%Y-%m-%dT%H:%M:%SZ"),
         **({"state": "CHANGES_REQUESTED"} if note.kind == "review" else {}),
     }
 

@@ -98,7 +98,7 @@ class FakeGitLab(Fake):
 
     def _edit_note(self, request, kind, number, id):
         note = {note.id: note for note in self._of(kind)[number].notes}[id]
-        note.body = request.json["body"]
+        note.edit(request.json["body"])
         return _note(note)
 
     def _show(self, item):
@@ -126,5 +126,6 @@ def _note(note):
         "body": note.body,
         "author": {"username": note.author},
         "created_at": note.at.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        "updated_at": (note.edited or note.at).isoformat(timespec="milliseconds"),
         "system": note.kind == "system",
     }

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from wfm.forges import text
 from wfm.forges.api import Json, ignore, unless
 from wfm.forges.protocol import Comment, Issue, MergeMethod, PullRequest
-from wfm.forges.rest import RestForge, in_order, newest_first, stamp
+from wfm.forges.rest import RestForge, in_order, newest_first, read_comment, stamp
 from wfm.forges.site import Site
 
 _DEVELOPER = 30
@@ -123,8 +123,7 @@ class GitLab(RestForge):
         return self._api.pages(f"{collection}/{number}/notes", read, per_page=100)
 
     def _note(self, given: Json, number: int) -> Comment:
-        created = datetime.fromisoformat(given["created_at"])
-        return Comment(given["id"], number, given["author"]["username"], given["body"], created)
+        return read_comment(given, number, given["author"]["username"])
 
 
 def _words(title: str, body: str) -> Json:

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from wfm.forges import text
 from wfm.forges.api import Json, ignore, unless
 from wfm.forges.protocol import Comment, ForgeError, Issue, PullRequest
-from wfm.forges.rest import RestForge, in_order, newest_first, stamp
+from wfm.forges.rest import RestForge, in_order, newest_first, read_comment, stamp
 
 
 class Hub(RestForge):
@@ -111,8 +111,7 @@ class Hub(RestForge):
         )
 
     def _note(self, given: Json, number: int) -> Comment:
-        created = datetime.fromisoformat(given["created_at"])
-        return Comment(given["id"], number, _author(given), given["body"] or "", created)
+        return read_comment(given, number, _author(given))
 
     @abstractmethod
     def _branch(self, head: Json) -> str: ...

@@ -55,6 +55,8 @@ class Comment:
     author: str
     body: str
     created: datetime
+    is_edited: bool = False
+    """Then the words may not be its author's. An edit within the first second is missed."""
 
 
 class Forge(Protocol):
