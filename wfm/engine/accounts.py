@@ -10,6 +10,7 @@ from wfm.engine.run import Run
 from wfm.engine.state import Account
 from wfm.git import changes
 from wfm.wording import count, one_line
+from wfm.workflows.model import canonical
 
 _TEXT = 300
 
@@ -57,8 +58,11 @@ def account_of(child: Run, parent: Run) -> Account:
 def _findings(child: Run, parent: Run) -> list[Entry]:
     """They keep their ids, unless another workflow numbers its own in the same way."""
     findings, prefix = closing.final_findings(child), child.state.workflow.findings.prefix
-    definitions = parent.state.pin.definitions.values()
-    if sum(each.get("findings", {}).get("prefix") == prefix for each in definitions) == 1:
+    pin, phases = parent.state.pin, parent.state.workflow.phases
+    sources = [pin.definitions[canonical(p.workflow)] for p in phases if p.workflow]
+    sources = [each for each in sources if each.get("kind") == "analysis"]
+    sources += [pin.definitions[pin.workflow]] * any("findings" in (p.output or ()) for p in phases)
+    if sum(each.get("findings", {}).get("prefix") == prefix for each in sources) == 1:
         return findings
     suffix = f"-{child.id[-4:]}"
     return [
