@@ -75,8 +75,9 @@ def _with_lessons(document: Document, cwd: Path) -> Document:
     if not isinstance(document, results.Step):
         return document
     now = document.position
-    if document.only_looked and (now.status in ENDINGS or not now.run):
-        document["suggestions"] = list(map(asdict, suggest(cwd=cwd)))
+    if document.only_looked:
+        is_idle = now.status in ENDINGS or not now.run
+        document["suggestions"] = list(map(asdict, suggest(cwd=cwd))) if is_idle else []
     elif now.status in ENDINGS:
         follow_up(now, cwd)
         document["notices"] = now.notices
