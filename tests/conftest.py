@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from support import ORIGINAL_ENV, TOOLS, Project
 
+pytest.register_assert_rewrite("delivering")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=200
 )

@@ -60,12 +60,11 @@ def _require_published_base(job: Job, repo: "Repository", forge: "Forge", target
     if not (tip := forge.remote.fetch(target)):
         raise WfmError(f'{forge.url} has no branch "{target}"', "push it")
     if not changes.is_ancestor(repo.root, base := job.base or "", tip):
-        is_shallow = job.checkout.git("rev-parse", "--is-shallow-repository") == "true"
+        forge.remote.deepen(target)
+    if not changes.is_ancestor(repo.root, base, tip):
         raise WfmError(
             f"the run began at {base[:12]}, which is not on {target} at the forge",
-            "`git fetch --unshallow`"
-            if is_shallow
-            else "get that commit there first, or `wfm skip` to keep the local branch only",
+            "get that commit there first, or `wfm skip` to keep the local branch only",
         )
 
 

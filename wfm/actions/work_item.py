@@ -93,6 +93,7 @@ def _from_the_forge(job: Job) -> dict[str, Any]:
 
 def _fetch(job: Job, number: int, project: str | None = None) -> "Issue | None":
     from wfm.forges import find_forge
+    from wfm.forges.protocol import ForgeError
 
     if not (forge := find_forge(job.checkout.root, job.settings())):
         return None
@@ -100,7 +101,13 @@ def _fetch(job: Job, number: int, project: str | None = None) -> "Issue | None":
         raise InputError(
             f"{job.request} is no issue of {forge.url}", "`wfm abort`, and start in its own clone"
         )
-    return forge.issue(number)
+    try:
+        return forge.issue(number)
+    except ForgeError as error:
+        if error.status != 404:
+            raise
+        hint = "`wfm abort` if the number is wrong; a private repository needs a token"
+        raise InputError(f"{forge.url} shows no issue {number}", hint) from None
 
 
 def _taken_up(issue: "Issue", labels: Sequence[str]) -> dict[str, Any]:

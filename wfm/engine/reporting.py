@@ -104,6 +104,7 @@ def _call(run: Run, now: Position) -> Iterator[str]:
     # A pause goes on with a program's output, which is not for a public page.
     yield block(run.redact(now.message.partition("\n")[0] if run.state.pause else now.message))
     if persons.commenter():
+        yield from [f"The work is on the branch `{now.branch}`."] if now.branch else []
         choices = (f"`/wfm {choice}`" for choice in _AS_COMMENTS[now.waiting_for])
         yield f"With write access, comment {', '.join(choices)} or `/wfm cancel`."
     else:

@@ -1,0 +1,114 @@
+"""What counts as a command, and what counts as wfm's own word, on an issue."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from wfm.errors import InputError
+from wfm.forges.protocol import Comment
+from wfm.manager.comments.commands import Command, read
+from wfm.manager.comments.thread import Thread
+
+from support import CHECKOUT
+
+REPLY = (CHECKOUT / "tests/samples/format-1-replies/reply.md").read_text()
+RUN = "2026-01-01_0a1b2c3d"
+
+
+def thread(*said):
+    when = datetime(2026, 1, 1, tzinfo=UTC)
+    comments = [Comment(id, 1, by, body, when) for id, (by, body) in enumerate(said, 7)]
+    return Thread(comments, lambda author: author != "outsider")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "/wfm approve",
+        "\ufeff  /WFM   Approve.  \r\n",
+        "@faber approve",
+        "Checked `greet`.\r\n/faber approve\r\nThanks!",
+        "> /wfm cancel\n\n/wfm approve",
+        "```\n/wfm cancel\n```\n/wfm approve",
+        "@faber is quick.\n\n/wfm approve\n/wfm cancel",
+    ],
+)
+def test_a_command_as_people_type_it(body):
+    assert read(body) == Command("approve")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "",
+        "Do not write /wfm approve",
+        "`/wfm approve`",
+        "``\n/wfm approve\n``",
+        "> /wfm approve",
+        "> They said:\n/wfm approve",
+        "- /wfm approve",
+        "    /wfm approve",
+        "~~~\n/wfm approve\n~~~",
+        "```\n/wfm approve",
+        "<!--\n/wfm approve\n-->",
+        "See <code>\n/wfm approve\n</code>",
+        "<blockquote>\n\n/wfm approve\n\n</blockquote>",
+        "\\/wfm approve",
+        "/wfmx approve",
+        "@faber-bot approve",
+        "@faber thanks",
+    ],
+)
+def test_what_is_only_shown_or_talked_of(body):
+    assert read(body) is None
+
+
+def test_a_reason_runs_to_the_end_of_the_comment():
+    assert read("/wfm reject: Too *curt*.\n\n- a\n") == Command("reject", "Too *curt*.\n\n- a")
+    assert read("/wfm abort not needed\nSorry") == Command("cancel", "not needed")
+
+
+@pytest.mark.parametrize(
+    ("body", "problem"),
+    [
+        ("/wfm approve if it is safe", "takes no"),
+        ("/wfm approve?", "is no command"),
+        ("/wfm aprove", '"aprove" is no command'),
+        ("/wfm", "is no command"),
+        ("/wfm reject", "needs more"),
+    ],
+)
+def test_a_command_that_is_not_clear_is_refused(body, problem):
+    with pytest.raises(InputError, match=problem):
+        read(body).check()
+
+
+def test_a_reply_of_format_1_opens():
+    said = thread(("maintainer", "/wfm run"), ("bot", REPLY))
+    assert said.reply_to(said.comments[0])[1].is_done
+    assert (said.runs(), said.tips(RUN)) == ([RUN], {"1" * 40})
+
+
+@pytest.mark.parametrize("edit", ['"format": 2', '"format": "'])
+def test_a_newer_or_damaged_reply_holds_its_command_and_vouches_for_nothing(edit):
+    said = thread(("maintainer", "/wfm run"), ("bot", REPLY.replace('"format": 1', edit)))
+    assert (said.reply_to(said.comments[0])[1].is_done, said.tips(RUN)) == (True, set())
+
+
+def test_an_outsiders_mark_and_a_quoted_one_count_for_nothing():
+    said = thread(("maintainer", "/wfm run"), ("outsider", REPLY), ("maintainer", f"> {REPLY}"))
+    assert (said.reply_to(said.comments[0]), said.runs(), said.tips(RUN)) == (None, [], set())
+
+
+def test_only_what_was_there_before_a_command_can_be_its_subject():
+    call = "<!-- wfm:call:{} -->\n\nWaiting"
+    said = thread(
+        ("bot", call.format("old")),
+        ("outsider", call.format("new")),
+        ("maintainer", "/wfm approve"),
+        ("bot", call.format("new")),
+    )
+    assert [said.follows(said.comments[2], f"call:{key}") for key in ("old", "new")] == [
+        True,
+        False,
+    ]

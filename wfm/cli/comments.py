@@ -1,0 +1,45 @@
+"""`wfm comments`."""
+
+import dataclasses
+from typing import Any
+
+import click
+
+from wfm.cli.options import flag, json_option
+from wfm.cli.positions import progress
+from wfm.cli.text import print_json, safe, say, styled
+
+_COLOURS = {"obeyed": "green", "refused": "yellow", "failed": "red"}
+_COMMANDS = """\b
+On an issue, people with write access can write:
+  /wfm run [LEVEL]    /wfm status         /wfm cancel [WHY]
+  /wfm approve        /wfm reject WHY     /wfm answer TEXT
+  /wfm retry [PHASE]  /wfm skip [WHY]     /wfm resume
+"""
+
+
+@click.command(epilog=_COMMANDS)
+@click.argument("issues", metavar="[ISSUE]...", nargs=-1, type=click.IntRange(1, 10**9))
+@click.option("--agent", metavar="AGENT", help="For new runs. Default: the settings'.")
+@click.option("--model", metavar="NAME", help="Default: the agent's own.")
+@click.option("--days", type=float, default=7, help="Leave older comments alone. Default: 7.")
+@flag("--own-account", help="Also obey the account that the token belongs to.")
+@flag("--dry-run", help="List the commands that wait, and do nothing.")
+@json_option
+def comments(as_json: bool, **options: Any) -> int:
+    """Obey the commands in issue comments, which start and steer faber runs, and answer them."""
+    from wfm.manager.comments.answering import answer_comments
+
+    report = answer_comments(progress=progress, **options)
+    if as_json:
+        print_json(dataclasses.asdict(report) | {"exit_code": report.exit_code})
+        return report.exit_code
+    for each in report.comments:
+        where = f" at {each.phase}" if each.phase else ""
+        result = f"run {each.run} is {each.status}{where}" if each.run else each.reason
+        what = safe(f"#{each.issue} {each.command}, from {each.author}")
+        outcome = styled(each.outcome, _COLOURS.get(each.outcome))
+        say(f"{what}: {outcome}" + (safe(f"; {result}") if result else ""))
+    if not report.comments:
+        say("No command waits for an answer.")
+    return report.exit_code

@@ -1,0 +1,1 @@
+"""Steers runs by the commands that people write as comments on an issue."""
