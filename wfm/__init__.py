@@ -10,6 +10,8 @@ from wfm.errors import InputError, WfmError
 
 if TYPE_CHECKING:
     from wfm.conductor.launching import resume
+    from wfm.contracts.importing import import_workflow
+    from wfm.dashboard.page import write_dashboard
     from wfm.engine.agent_acts import ask, checkpoint, next_step, submit
     from wfm.engine.looking import history, status
     from wfm.engine.person_acts import abort, answer, approve, modify, reject, retry, skip, switch
@@ -22,6 +24,11 @@ if TYPE_CHECKING:
     from wfm.findings.report import Report
     from wfm.findings.revert import RevertReport, revert
     from wfm.findings.sources import Source
+    from wfm.learning.lessons import decide_pattern, learn
+    from wfm.learning.patterns import patterns
+    from wfm.learning.proposals.deciding import decide_proposal
+    from wfm.learning.proposals.listing import proposals
+    from wfm.learning.proposals.reviewing import open_proposal, sync_proposals
     from wfm.manager.plans.drafting import plan_for
     from wfm.manager.plans.result import WorkflowPlan
     from wfm.manager.plans.running import run
@@ -54,12 +61,19 @@ __all__ = [
     "ask",
     "checkpoint",
     "connect",
+    "decide_pattern",
+    "decide_proposal",
     "history",
     "implement",
+    "import_workflow",
     "init",
+    "learn",
     "modify",
     "next_step",
+    "open_proposal",
+    "patterns",
     "plan_for",
+    "proposals",
     "recall",
     "record_error",
     "reject",
@@ -80,10 +94,12 @@ __all__ = [
     "status",
     "submit",
     "switch",
+    "sync_proposals",
     "task_done",
     "task_resume",
     "task_start",
     "verify_memory",
+    "write_dashboard",
 ]
 
 _MODULES = {
@@ -109,6 +125,13 @@ _MODULES = {
     "findings.report": ["Report"],
     "findings.revert": ["RevertReport", "revert"],
     "findings.sources": ["Source"],
+    "contracts.importing": ["import_workflow"],
+    "dashboard.page": ["write_dashboard"],
+    "learning.lessons": ["decide_pattern", "learn"],
+    "learning.patterns": ["patterns"],
+    "learning.proposals.deciding": ["decide_proposal"],
+    "learning.proposals.listing": ["proposals"],
+    "learning.proposals.reviewing": ["open_proposal", "sync_proposals"],
     "manager.plans.drafting": ["plan_for"],
     "manager.plans.result": ["WorkflowPlan"],
     "manager.plans.running": ["run"],

@@ -28,13 +28,14 @@ lists its keys. Progress, questions and errors go to stderr. Nothing asks withou
 def pages(group, path):
     for name in group.list_commands(None):
         command = group.get_command(None, name)
-        if isinstance(command, click.Group):
-            yield from pages(command, f"{path} {name}")
-        else:
+        is_group = isinstance(command, click.Group)
+        if not is_group or command.invoke_without_command:
             context = click.Context(
                 command, info_name=f"{path} {name}", terminal_width=100, **cli.context_settings
             )
             yield f"## {path} {name}\n\n```\n{command.get_help(context)}\n```\n"
+        if is_group:
+            yield from pages(command, f"{path} {name}")
 
 
 def render():

@@ -3,13 +3,14 @@
 import json
 
 import pytest
-from processes import HOTFIX, LEAKS, WHOLE, audit, path
 
 from wfm.errors import InputError
 from wfm.events import answers
 from wfm.events.checking.check import check
 from wfm.layout import CONTRACT_PATH
 from wfm.memory.bank import Bank
+
+from processes import HOTFIX, LEAKS, WHOLE, audit, path
 
 
 @pytest.fixture

@@ -1,11 +1,12 @@
 import pytest
-from processes import FINDINGS, HOTFIX, LEAKS, WHOLE, audit, catalog_of, grades, path, rules
 
 import wfm
 from wfm.contracts import grading
 from wfm.errors import InputError
 from wfm.layout import CONTRACT_PATH
 from wfm.workflows.catalog import Catalog
+
+from processes import FINDINGS, HOTFIX, LEAKS, WHOLE, audit, catalog_of, grades, path, rules
 
 
 def test_every_built_in_workflow_is_compliant_or_exempt(tmp_path):

@@ -4,7 +4,6 @@ import json
 import sys
 
 import pytest
-from processes import FINDINGS, LEAKS, UNCLASSIFIED, WHOLE, audit, catalog_of, grades, path
 
 import wfm
 from wfm.contracts import grading, mending
@@ -12,6 +11,7 @@ from wfm.errors import InputError
 from wfm.layout import CONTRACT_PATH
 from wfm.manager.healing import heal
 
+from processes import FINDINGS, LEAKS, UNCLASSIFIED, WHOLE, audit, catalog_of, grades, path
 from runs import Player
 
 AGENT = """\

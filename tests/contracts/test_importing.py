@@ -1,12 +1,12 @@
 import json
 
 import pytest
-from processes import HOTFIX, LEAKS, WHOLE, path
 
 from wfm.contracts.importing import import_workflow
 from wfm.errors import InputError
 from wfm.workflows.catalog import Catalog
 
+from processes import HOTFIX, LEAKS, WHOLE, path
 from runs import Player
 
 

@@ -3,13 +3,13 @@
 from html.parser import HTMLParser
 from pathlib import Path
 
-from wfm.dashboard.page import dashboard
+from wfm import write_dashboard
 
 
 class Page(HTMLParser):
     def __init__(self, project):
         super().__init__()
-        self.result = dashboard(cwd=project.root)
+        self.result = write_dashboard(cwd=project.root)
         self.source = Path(self.result.path).read_text()
         self.tags, self._open, self._texts = [], [], {}
         self.feed(self.source)

@@ -8,7 +8,7 @@ import pytest
 from dashboard.reading import Page
 
 import wfm
-from wfm.dashboard.page import dashboard
+from wfm import write_dashboard
 
 from runs import Player, define
 from support import CHECKOUT, change
@@ -46,7 +46,7 @@ def test_out_is_relative_to_where_the_command_is_typed(project):
 @pytest.mark.parametrize(("out", "cause"), [("src", "no regular file"), ("src/a/b", "cannot be")])
 def test_a_place_that_cannot_take_it_is_named(project, out, cause):
     with pytest.raises(wfm.InputError, match=cause):
-        dashboard(out=out, cwd=project.write({"src/a": "mine"}).root)
+        write_dashboard(out=out, cwd=project.write({"src/a": "mine"}).root)
     assert (project.root / "src/a").read_text() == "mine"
 
 

@@ -19,7 +19,7 @@ def dashboard(out: str | None, as_json: bool) -> None:
     """
     from wfm.dashboard import page
 
-    done = page.dashboard(out=out)
+    done = page.write_dashboard(out=out)
     if done.warnings:
         first, more = done.warnings[0], len(done.warnings) - 1
         others = f"; the page has {count(more, 'more note')}" if more else ""

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import itertools
 import os
 import signal
 import sys
@@ -37,6 +38,10 @@ _MODULES = {
     **dict.fromkeys(("switch", "abort"), "decisions"),
     "route": "route",
     "run": "run",
+    **dict.fromkeys(("learn", "patterns"), "learning"),
+    "proposals": "proposals",
+    "dashboard": "dashboard",
+    "comments": "comments",
     "implement": "implement",
     "revert": "revert",
     "connect": "connect",
@@ -91,7 +96,7 @@ def main() -> NoReturn:
 
 
 def _run(arguments: Sequence[str]) -> int:
-    as_json = "--json" in arguments
+    as_json = "--json" in arguments or ("--format", "json") in itertools.pairwise(arguments)
     if as_json and arguments[0] == "--json":  # It belongs to the command, wherever it stands.
         arguments = [*arguments[1:], "--json"]
     try:

@@ -36,7 +36,7 @@ class Dashboard:
     """What could not be read."""
 
 
-def dashboard(
+def write_dashboard(
     *, out: str | os.PathLike[str] | None = None, cwd: str | os.PathLike[str] = "."
 ) -> Dashboard:
     """Write one self-contained HTML page: to `out`, or else to the user's cache directory."""

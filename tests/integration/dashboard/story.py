@@ -6,7 +6,7 @@ from pathlib import Path
 from unittest import mock
 
 import wfm
-from wfm.dashboard.page import dashboard
+from wfm import write_dashboard
 from wfm.learning.lessons import learn
 from wfm.manager.plans.drafting import plan_for
 
@@ -72,7 +72,7 @@ def page_in(directory):
     path = os.pathsep.join([str(Path(sys.executable).parent), ORIGINAL_ENV["PATH"]])
     sealed = {"HOME": str(directory), "PATH": path, "LANG": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1"}
     with mock.patch.dict(os.environ, sealed, clear=True):
-        return dashboard(cwd=_tell(Project.create(directory / "shop")).root).url
+        return write_dashboard(cwd=_tell(Project.create(directory / "shop")).root).url
 
 
 def _tell(project):

@@ -6,7 +6,7 @@ import pytest
 from integration.dashboard import story
 from integration.dashboard.browsing import chromium
 
-from wfm.dashboard.page import dashboard
+from wfm import write_dashboard
 
 from runs import Player, define
 from support import change, require
@@ -79,7 +79,7 @@ def test_every_section_shows_the_story(visit, shop):
 
 @pytest.mark.parametrize("width", [320, 360, 768, 1280])
 def test_nothing_scrolls_sideways(visit, shop, project, width):
-    for url in (shop, dashboard(cwd=project.root).url):
+    for url in (shop, write_dashboard(cwd=project.root).url):
         page = visit(url, width)
         page.evaluate(OPEN_ALL)
         assert page.evaluate(OVERFLOW) == 0
@@ -124,7 +124,7 @@ def test_markup_and_endless_words_stay_text_and_fit_a_phone(visit, project):
     define(project.with_values(), "phases: [{id: work, gates: [approval: true]}]")
     Player(project, request=words).do("work", answer=words)
     project.implement([change(0, words, title=words, category=words)])
-    page = visit(dashboard(cwd=project.root).url, 360)
+    page = visit(write_dashboard(cwd=project.root).url, 360)
     page.evaluate(OPEN_ALL)
     assert (page.title(), page.locator("img").count()) == ("project · wfm", 0)
     assert "<img src=x" in page.inner_text(".diff .add")
@@ -132,7 +132,7 @@ def test_markup_and_endless_words_stay_text_and_fit_a_phone(visit, project):
 
 
 def test_the_policy_would_stop_a_script_that_got_in(visit, project):
-    made = dashboard(cwd=project.root)
+    made = write_dashboard(cwd=project.root)
     file = Path(made.path)
     file.write_text(file.read_text().replace("<main>", "<script>document.title=1</script><main>"))
     assert visit(made.url).title() == "project · wfm"
