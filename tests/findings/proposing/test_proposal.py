@@ -54,6 +54,12 @@ def test_nothing_is_lost_when_the_forge_fails_afterwards(hosted):
     assert len(hosted.pulls) == 1
 
 
+def test_it_does_not_propose_into_its_own_branch(hosted):
+    hosted.project.git("switch", "-q", hosted.project.apply([change(0)], pr=True).branch)
+    with pytest.raises(InputError, match="cannot rebuild"):
+        hosted.project.apply([change(1)], pr=True)
+
+
 def test_the_checks_do_not_see_the_token(hosted):
     verify = f"! printenv WFM_FORGE_TOKEN && {GATE}"
     assert hosted.project.implement([change(0)], verify=verify).verified

@@ -42,7 +42,7 @@ class Proposal:
         forge.me()
         default = forge.default_branch()
         base, base_tip = _base(forge, repo, head, default)
-        usual = BRANCH if base == default else f"{BRANCH}-{base.replace('/', '-')}"
+        usual = BRANCH if base in (default, BRANCH) else f"{BRANCH}-{base.replace('/', '-')}"
         branch = branch or usual
         if branch in (base, default) or repo.is_checked_out(branch):
             raise InputError(
