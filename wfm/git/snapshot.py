@@ -40,8 +40,11 @@ def take(
         index = _Index(checkout, scratch)
         index.add_work(lambda path: path.startswith(left_out), is_litter)
         tree, changes = index.compared_with(base)
+        watched = (
+            (path, old) for path, (old, _) in changes.items() if not path.startswith(left_out)
+        )
         # It may have been staged or committed along with the work.
-        if litter := [f"{old}\t{path}" for path, (old, _) in changes.items() if is_litter(path)]:
+        if litter := [f"{old}\t{path}" for path, old in watched if is_litter(path)]:
             index.git("update-index", "-z", "--index-info", paths=litter)
             tree, changes = index.compared_with(base)
     return Snapshot(tree, {p: new for p, (_, new) in changes.items() if not p.startswith(left_out)})
