@@ -51,12 +51,24 @@ def call(
     return Completed(done.returncode, done.stdout, done.stderr)
 
 
-def shell(command: str, *, cwd: Path, env: Mapping[str, str], timeout: float) -> Completed:
-    return supervise(["/bin/sh", "-c", command], cwd=cwd, env=env, timeout=timeout)
+def shell(
+    command: str,
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    timeout: float,
+    stop: threading.Event | None = None,
+) -> Completed:
+    return supervise(["/bin/sh", "-c", command], cwd=cwd, env=env, timeout=timeout, stop=stop)
 
 
 def supervise(
-    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], timeout: float
+    argv: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    timeout: float,
+    stop: threading.Event | None = None,
 ) -> Completed:
     """Run a project's own program within limits, then end its whole process group."""
     # Files, because a pipe stays open for as long as any background child holds it.
@@ -72,7 +84,7 @@ def supervise(
         )
         try:
             with ended_if_we_die(child.pid):
-                exceeded = _wait(child, time.monotonic() + timeout, (stdout, stderr))
+                exceeded = _wait(child, time.monotonic() + timeout, stop, (stdout, stderr))
         finally:
             _end_group(child)
         return Completed(
@@ -203,7 +215,10 @@ def ended_if_we_die(group: int) -> Iterator[None]:
 
 
 def _wait(
-    child: subprocess.Popen[bytes], deadline: float, streams: Sequence[IO[bytes]]
+    child: subprocess.Popen[bytes],
+    deadline: float,
+    stop: threading.Event | None,
+    streams: Sequence[IO[bytes]],
 ) -> Limit | None:
     while True:
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -212,6 +227,8 @@ def _wait(
             return "output"
         if child.returncode is not None:
             return None
+        if stop and stop.is_set():
+            return "stop"
         if time.monotonic() > deadline:
             return "time"
 

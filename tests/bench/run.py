@@ -13,6 +13,7 @@ from pathlib import Path
 from bench.agent_hook import agent_hook
 from bench.culprits import culprits
 from bench.hooks import hooks
+from bench.jobs import cluster, jobs
 from bench.lessons import lessons
 from bench.prompts import prompts
 
@@ -109,6 +110,8 @@ def side_by_side(actions, rounds):
 def main():
     everything = (
         culprits,
+        jobs,
+        cluster,
         overhead,
         briefing,
         hooks,

@@ -10,8 +10,8 @@ from typing import ClassVar
 
 from wfm.checks import fingerprint
 from wfm.checks.cases import read_cases
+from wfm.checks.check import Check
 from wfm.checks.result import Result
-from wfm.checks.runner import Check
 from wfm.checks.workspace import Workspace
 from wfm.process import Completed
 

@@ -45,6 +45,7 @@ class Result(Record):
     """What the check counted in the full output: tests, or warnings."""
     mentions: dict[str, list[int]] = {}  # noqa: RUF012
     """The changed files that the full output of a failure names, each with its lines."""
+    seconds: float = 0
     ended_at: float = 0
     """In seconds since the epoch."""
 

@@ -1,67 +1,54 @@
 """Runs checks on trees, at most once for each tree, check and environment."""
 
 import hashlib
-import time
-from collections import Counter, defaultdict
+import threading
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import ClassVar
 
 from wfm.checks.cache import ResultCache
-from wfm.checks.mentions import mentions
-from wfm.checks.result import Result, classify
-from wfm.checks.workspace import Workspace
+from wfm.checks.check import Check
+from wfm.checks.crew import Turn
+from wfm.checks.result import Result
 from wfm.git.worktree import Overlay
-from wfm.process import Completed
 
-
-@dataclass
-class Check:
-    """A command that must succeed. Subclasses instead compare it with its result on the base."""
-
-    command: str
-    kind: ClassVar[str] = "passes"
-
-    def execute(self, workspace: Workspace) -> tuple[Completed, Counter[str]]:
-        return workspace.run(self.command), Counter()
-
-    def objection(self, result: Result) -> str | None:
-        """Why `result` is no pass, as words that follow the command."""
-        return None if result.outcome == "passed" else result.describe()
-
-    def calibrate(self, base: Result) -> None:
-        """Take note of the result before any change."""
-
-
-Observer = Callable[[Check, str, Result, float], None]
-"""Told of each real run: the check, the tree, the result and the seconds that it took."""
+Observer = Callable[[Check, str, Result], None]
+"""Told of each real run, with its tree."""
 
 
 class Runner:
-    def __init__(self, workspace: Workspace, cache: ResultCache, observe: Observer) -> None:
-        self.workspace = workspace
-        self.executions = 0
+    def __init__(
+        self, environment: str, cache: ResultCache | None, observe: Observer, *, is_shared: bool
+    ) -> None:
+        """It `is_shared` if several sites use it at once."""
+        self._environment = environment
         self._cache = cache
         self._observe = observe
+        self._is_shared = is_shared
         self._known: dict[str, Result] = {}
         self._doubtful: defaultdict[str, list[str]] = defaultdict(list)
+        self._lock = threading.Lock()
 
-    def run(self, check: Check, overlay: Overlay, attempt: int | None = 0) -> Result:
+    def run(self, turn: Turn, check: Check, overlay: Overlay, attempt: int | None = 0) -> Result:
         """Each `attempt` is a run of its own. `None` asks for a new one in any case."""
-        tree = self.workspace.show(overlay)
-        key = self._key(check, tree, attempt)
-        if attempt is not None and (known := self._known.get(key) or self._cache.get(key)):
+        tree = turn.site.show(overlay)
+        key = self._key(turn, check, tree, attempt)
+        if attempt is not None and (known := self._known.get(key) or self._stored(key)):
             return known
-        result = self._execute(check, tree, overlay)
-        self._known[key] = result
-        if check.objection(result) is None:
-            self._known[self._key(check, tree, 0)] = result
-            self._doubtful[check.command] += [key, self._key(check, tree, 0)]
-            self.trust(check)
-        else:
-            # A failure may be the machine's, say a stopped database. It is stored for later
-            # runs only when the same command has passed since.
-            self._doubtful[check.command].append(key)
+        turn.begin()
+        result = turn.site.execute(check)
+        with self._lock:
+            self._observe(check, tree, result)
+            self._known[key] = result
+            if check.objection(result) is None:
+                first = self._key(turn, check, tree, 0)
+                self._known[first] = result
+                self._store([key, first])
+                if not self._is_shared:
+                    self.trust(check)
+            else:
+                # A failure may be the machine's, say a stopped database. It is stored for later
+                # runs only when the same command has passed since, wherever it may have failed.
+                self._doubtful[check.command].append(key)
         return result
 
     def failed_last(self, check: Check) -> bool:
@@ -69,28 +56,23 @@ class Runner:
 
     def trust(self, check: Check) -> None:
         """Store the failures of `check` that were held back."""
-        for key in self._doubtful.pop(check.command, []):
-            self._cache.put(key, self._known[key])
+        self._store(self._doubtful.pop(check.command, []))
 
-    def _execute(self, check: Check, tree: str, overlay: Overlay) -> Result:
-        started = time.monotonic()
-        done, tally = check.execute(self.workspace)
-        seconds = time.monotonic() - started
-        rewrote = self.workspace.tidy().keys() & overlay.keys()
-        outcome = classify(done)
-        result = Result(
-            outcome="rewrote" if rewrote and outcome in ("passed", "failed") else outcome,
-            exit_code=done.exit_code,
-            output=self.workspace.redact(done.output),
-            tally=tally,
-            mentions=mentions(done.output, overlay) if done.exit_code else {},
-            ended_at=time.time(),
-        )
-        self.executions += 1
-        self._observe(check, tree, result, seconds)
-        return result
+    def forget_failures(self) -> None:
+        """Those that were held back have proved to be no fault of their trees."""
+        for keys in self._doubtful.values():
+            for key in keys:
+                self._known.pop(key, None)
+        self._doubtful.clear()
 
-    def _key(self, check: Check, tree: str, attempt: int | None) -> str:
-        workspace = self.workspace
-        parts = (tree, check.kind, check.command, attempt, workspace.furnishing.timeout)
-        return hashlib.sha256(ascii((parts, workspace.fingerprint)).encode()).hexdigest()
+    def _stored(self, key: str) -> Result | None:
+        return self._cache.get(key) if self._cache else None
+
+    def _store(self, keys: list[str]) -> None:
+        if self._cache:
+            for key in dict.fromkeys(keys):
+                self._cache.put(key, self._known[key])
+
+    def _key(self, turn: Turn, check: Check, tree: str, attempt: int | None) -> str:
+        parts = (tree, check.kind, check.command, attempt, turn.about, self._environment)
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()

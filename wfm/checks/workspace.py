@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import shutil
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -13,9 +14,9 @@ from wfm.checks.python import PythonProject
 from wfm.errors import UnverifiableError
 from wfm.git.command import unbound_environment
 from wfm.git.repository import Repository
-from wfm.git.worktree import Overlay, Worktree, scratch_worktree
+from wfm.git.worktree import Overlay, Worktree, discard, scratch_worktree
 from wfm.store import places
-from wfm.store.locks import claim_slot
+from wfm.store.locks import abandoned_slots, claim_slot
 from wfm.store.redact import Redactor
 
 
@@ -30,21 +31,34 @@ class Furnishing:
 
 @contextlib.contextmanager
 def open_workspace(
-    repo: Repository, base: str, furnishing: Furnishing, commands: Sequence[str]
+    repo: Repository,
+    base: str,
+    furnishing: Furnishing,
+    commands: Sequence[str],
+    stop: threading.Event | None = None,
 ) -> Iterator["Workspace"]:
     """`commands` are those that will run there: they decide which tools matter."""
     with (
         claim_slot(places.cache_directory(repo.common_dir) / "trees") as slot,
         scratch_worktree(repo, base, slot / repo.root.name) as worktree,
     ):
-        workspace = Workspace(worktree, furnishing, commands)
+        for abandoned in abandoned_slots(slot):
+            for tree in abandoned.iterdir():
+                discard(repo, tree)
+        workspace = Workspace(worktree, furnishing, commands, stop or threading.Event())
         with contextlib.closing(workspace):
             workspace.furnish()
             yield workspace
 
 
 class Workspace:
-    def __init__(self, worktree: Worktree, furnishing: Furnishing, commands: Sequence[str]) -> None:
+    def __init__(
+        self,
+        worktree: Worktree,
+        furnishing: Furnishing,
+        commands: Sequence[str],
+        stop: threading.Event,
+    ) -> None:
         self.worktree = worktree
         self.furnishing = furnishing
         self.repo = worktree.repo
@@ -52,7 +66,9 @@ class Workspace:
         self.env = unbound_environment()
         self.redact = Redactor([self.path, self.repo.root], self.env)
         self.env.pop("WFM_FORGE_TOKEN", None)  # A check may run what an agent has just written.
-        self._commands = commands
+        self.commands = commands
+        self.stop = stop
+        """Set it to end the command that is running, from another thread."""
         self._borrowed: list[Path] = []
         self._made: list[Path] = []
         self._python = PythonProject(self.repo.root, self.path, self.repo.files(worktree.base))
@@ -73,7 +89,7 @@ class Workspace:
         for command in self.furnishing.setup:
             self._set_up(command)
         self._made = self.worktree.untracked("") if self.furnishing.setup else []
-        self._python.borrow_environment(self.env, [*self._commands, *self.furnishing.setup])
+        self._python.borrow_environment(self.env, [*self.commands, *self.furnishing.setup])
         self.worktree.collect_edits()
         self.worktree.keep_litter("target/")
 
@@ -83,8 +99,8 @@ class Workspace:
         return self.worktree.tree
 
     def run(self, command: str, extra_env: dict[str, str] | None = None) -> process.Completed:
-        env = self.env | (extra_env or {})
-        return process.shell(command, cwd=self.path, env=env, timeout=self.furnishing.timeout)
+        env, timeout = self.env | (extra_env or {}), self.furnishing.timeout
+        return process.shell(command, cwd=self.path, env=env, timeout=timeout, stop=self.stop)
 
     def tidy(self) -> dict[str, bytes | None]:
         """Clear up after a command. Returns the tracked files that it changed."""
@@ -95,7 +111,7 @@ class Workspace:
     @functools.cached_property
     def fingerprint(self) -> str:
         """Changes with anything outside the tree that could change a command's answer."""
-        named = fingerprint.programs([*self._commands, *self.furnishing.setup], self.env)
+        named = fingerprint.programs([*self.commands, *self.furnishing.setup], self.env)
         used = [*named, *fingerprint.on_path(self.env), *self._python.libraries, *self._borrowed]
         borrowed = [path for path in used if not path.is_relative_to(self.path)]
         settings = self.env | {"set-up commands": repr(self.furnishing.setup)}

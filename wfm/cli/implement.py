@@ -42,7 +42,16 @@ Examples:
     "acp:COMMAND, cmd:COMMAND, or self for the agent that runs this.",
 )
 @click.option("--model", metavar="NAME", help="The agent's model.")
-@click.option("--jobs", type=int, metavar="N", help="Work trees busy at once. Default: 4 agents.")
+@click.option(
+    "--jobs",
+    type=int,
+    metavar="N",
+    help="How many checks, and how many agents, run at once, each in a work tree of its own. "
+    "Default: 1 check, 4 agents.",
+)
+@click.option(
+    "--cluster", metavar="ADDRESS", help="Run the checks on this Dask scheduler's workers."
+)
 @verification_options
 @repeated("--no-worse", metavar="CMD", help="A linter that must have no new warning.")
 @flag("--verify-commits", help="Check every commit, not only the last.")

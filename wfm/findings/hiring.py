@@ -20,7 +20,10 @@ from wfm.findings.writing.session import SELF, AcceptedPlan, KeptSource, Landing
 from wfm.findings.writing.tasks import Writer
 
 _USUAL_AGENTS = 4
-_OF_VERIFICATION = ("verify", "no_worse", "allow_failing", "setup", "copy", "timeout")
+_OF_VERIFICATION = (
+    *("verify", "no_worse", "allow_failing", "setup", "copy", "timeout"),
+    *("jobs", "cluster"),
+)
 
 
 class StoppedError(WfmError):

@@ -20,7 +20,7 @@ from wfm.findings.contents import Contents
 from wfm.findings.editing.positions import to_text
 from wfm.findings.ledger import Status
 from wfm.findings.model import Severity
-from wfm.findings.passes import Fixer
+from wfm.findings.passes import Fixer, first_trial
 from wfm.findings.planning.ordering import Fix, findings_of
 from wfm.findings.planning.review import Choice, Reviewer
 from wfm.findings.planning.selection import Selection
@@ -28,7 +28,7 @@ from wfm.findings.proposing.proposal import Proposal
 from wfm.findings.report import Outcome, Problem, Report
 from wfm.findings.run import Run
 from wfm.findings.sources import Source, read
-from wfm.findings.verifying.gate import Gate
+from wfm.findings.verifying.opening import open_gate
 from wfm.findings.verifying.precedents import Precedents
 from wfm.findings.verifying.verification import Verification
 from wfm.findings.writing.session import SELF, Landing
@@ -63,6 +63,7 @@ def implement(
     agent: str | Landing | None = None,
     model: str | None = None,
     jobs: int | None = None,
+    cluster: str | None = None,
     pr: bool = False,
     yes: bool = False,
     dry_run: bool = False,
@@ -97,6 +98,8 @@ def implement(
         copy=listed(copy),
         timeout=timeout,
         cache=not no_cache,
+        jobs=jobs,
+        cluster=cluster,
     )
     run = Run(
         id=id,
@@ -225,8 +228,11 @@ def _land(
     workspace = _workspace(run, stack)
     run.log_start()
     if not run.verification.skip:
-        run.gate = Gate(workspace, run.verification, run.log_check, run.progress)
-        run.gate.check_base()
+        run.gate = open_gate(
+            stack, workspace, run.verification, run.log_check, run.progress, run.warn
+        )
+        # No fix runs before a person who asked to review it has done so.
+        run.gate.check_base(first_trial(run.base, fixes) if choice is Choice.PROCEED else ())
         if failing := run.gate.accepted_failures:
             run.warn(f"{count(len(failing), 'test')} failed before any fix, such as {failing[0]}")
             if chained := next((c for c in run.verification.verify if "&&" in c), None):

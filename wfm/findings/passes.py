@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from wfm.checks.workspace import Workspace
@@ -15,9 +15,9 @@ from wfm.findings.planning import ordering
 from wfm.findings.planning.ordering import Fix, findings_of, splices_of
 from wfm.findings.planning.review import Choice, Remedy, Reviewer
 from wfm.findings.verifying import clues
-from wfm.findings.verifying.gate import Failure, Gate
+from wfm.findings.verifying.gate import Failure, Gate, Trial
 from wfm.findings.verifying.odds import Hint
-from wfm.findings.verifying.search import search
+from wfm.findings.verifying.search import Question, Verdict, search_ahead
 from wfm.findings.verifying.sieve import Advice
 from wfm.findings.writing.author import Author
 from wfm.findings.writing.drafts import difference
@@ -148,15 +148,11 @@ class Fixer:
         standing = [f for f in current.landed if self.ledger[f.ids[0]].status is Status.RESOLVED]
         while True:
             waiting = [fix for fix in current.fixes if self.ledger[fix.ids[0]].status is None]
-            verdict = search(
-                waiting,
-                lambda fixes, attempt: self._check([*standing, *fixes], attempt),
-                lambda kept, candidates: ordering.select([*standing, *kept], candidates),
-                advice=Advice(self.hint, lambda fixes, why: self._clues([*standing, *fixes], why)),
-            )
+            verdict = self._verdict(standing, waiting)
             current.land([*standing, *verdict.kept])
-            if self.gate and verdict.blamed:
-                self.gate.require_still_passing(current.after.overlay, findings_of(self.landed))
+            rest = current.after.overlay, findings_of(self.landed)
+            if self.gate and verdict.blamed and not self.gate.upholds_blame(*rest):
+                continue
             # A list, so that every culprit is dealt with before any is tried again.
             retries = [self._blame(current, fix, why) for fix, why in verdict.blamed.items()]
             if not any(retries):
@@ -173,15 +169,30 @@ class Fixer:
             self.ledger.update(finding.id, verify_seconds=(time.monotonic() - started) / len(tried))
         return bool(verdict.kept)
 
-    def _check(self, fixes: Sequence[Fix], attempt: int) -> Failure | None:
-        if self.gate is None:
-            return None
+    def _verdict(self, standing: list[Fix], waiting: list[Fix]) -> Verdict[Fix, Failure]:
+        def trial(question: Question[Fix]) -> Trial:
+            return self._trial([*standing, *question[0]], question[1])
+
+        def check(question: Question[Fix], likely: Iterator[Question[Fix]]) -> Failure | None:
+            return self.gate.check_ahead(trial(question), map(trial, likely)) if self.gate else None
+
+        verdict = search_ahead(
+            waiting,
+            check,
+            lambda kept, candidates: ordering.select([*standing, *kept], candidates),
+            advice=Advice(self.hint, lambda fixes, why: self._clues([*standing, *fixes], why)),
+        )
+        if self.gate:
+            self.gate.rest()
+        return verdict
+
+    def _trial(self, fixes: Sequence[Fix], attempt: int) -> Trial:
         overlay = self.passes[-1].before.with_splices(splices_of(fixes)).overlay
         findings = findings_of([*(f for done in self.passes[:-1] for f in done.landed), *fixes])
         label = f"confirming {fixes[-1].ids[0]}" if attempt else count(len(fixes), "fix")
         # After a person's retry, earlier failures of this fix must not answer for it.
         retried = attempt and self.ledger[fixes[-1].ids[0]].attempts
-        return self.gate.check(overlay, findings, label, None if retried else attempt)
+        return Trial(overlay, findings, label, None if retried else attempt)
 
     def _clues(self, fixes: Sequence[Fix], failure: Failure) -> dict[Fix, float]:
         before = self.passes[-1].before
@@ -220,6 +231,13 @@ class Fixer:
             for id in fix.ids:
                 self.ledger.update(id, splices=splices, fix_modified=True)
         return remedy is not Remedy.SKIP
+
+
+def first_trial(base: Contents, fixes: Sequence[Fix]) -> Iterator[Trial]:
+    """What a search of `fixes` begins with, if anything."""
+    if fitting := ordering.select([], fixes):
+        overlay = base.with_splices(splices_of(fitting)).overlay
+        yield Trial(overlay, findings_of(fitting), count(len(fitting), "fix"))
 
 
 def _first_critical(findings: Sequence[Finding]) -> Finding | None:

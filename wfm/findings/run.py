@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from wfm.checks.check import Check
 from wfm.checks.result import Result
-from wfm.checks.runner import Check
 from wfm.checks.workspace import Workspace
 from wfm.findings import records
 from wfm.findings.committing.grouping import Grouping
@@ -121,14 +121,14 @@ class Run:
         )
         self.writer.write(records.ACCEPTED, accepted.encode())
 
-    def log_check(self, check: Check, tree: str, result: Result, seconds: float) -> None:
+    def log_check(self, check: Check, tree: str, result: Result) -> None:
         self.writer.append(
             "checked",
             tree=tree,
             command=self.redact(check.command),
             passed=check.objection(result) is None,
             outcome=result.outcome,
-            ms=round(1000 * seconds),
+            ms=round(1000 * result.seconds),
         )
 
     def withdraw_verdicts(self) -> None:
@@ -178,6 +178,8 @@ class Run:
         how, repo = self.verification, self.base.repo
         if self.agent and self.agent != SELF:
             yield "agent", self.agent
+        if how.cluster:
+            yield "send the code and the commands to the cluster", how.cluster
         yield from (("set up", command) for command in how.setup)
         yield from (("scan", command) for command in self.scanners)
         yield from (("verify", command) for command in how.verify)

@@ -16,7 +16,7 @@ from wfm.git.repository import Mode, Repository
 Overlay = Mapping[str, bytes | None]
 """The files that differ from a commit. `None` marks a deleted one."""
 
-_CANDIDATE = {
+CANDIDATE = {
     f"GIT_{role}_{key}": value
     for role in ("AUTHOR", "COMMITTER")
     for key, value in {"NAME": "wfm", "EMAIL": "wfm@invalid"}.items()
@@ -26,13 +26,13 @@ _CANDIDATE = {
 @contextlib.contextmanager
 def scratch_worktree(repo: Repository, base: str, path: Path) -> Iterator["Worktree"]:
     """Check `base` out at `path`, in place of whatever a killed run left there."""
-    _discard(repo, path)
+    discard(repo, path)
     try:
         git(repo.root, "worktree", "add", "-ff", "--detach", "--no-checkout", str(path), base)
         git(path, "read-tree", "--reset", "-u", "--no-recurse-submodules", base)
         yield Worktree(repo, base, path)
     finally:
-        _discard(repo, path)
+        discard(repo, path)
 
 
 class Worktree:
@@ -69,7 +69,7 @@ class Worktree:
         self.tree, self.head = git(self.path, "write-tree"), self.base
         if overlay:
             candidate = ("commit-tree", "--no-gpg-sign", "-m", "Candidate", "-p", self.base)
-            self.head = git(self.path, *candidate, self.tree, env=_CANDIDATE)
+            self.head = git(self.path, *candidate, self.tree, env=CANDIDATE)
         git(self.path, "update-ref", "--no-deref", "HEAD", self.head)
         return outdated
 
@@ -141,7 +141,7 @@ class Worktree:
         return set(split_paths(git(self.path, *listing)))
 
 
-def _discard(repo: Repository, path: Path) -> None:
+def discard(repo: Repository, path: Path) -> None:
     # Not `git worktree prune`, which would also forget the user's own unmounted work trees.
     shutil.rmtree(path, ignore_errors=True)
     try_git(repo.root, "worktree", "remove", "-ff", str(path))

@@ -36,16 +36,28 @@ def claim_slot(parent: Path) -> Iterator[Path]:
 
     The system frees a killed run's lock, so the next run takes its slot and its debris.
     """
-    import filelock  # Slow to import, and only this needs it.
-
     for number in itertools.count():
         slot = parent / str(number)
         slot.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(slot.with_suffix(".lock"), thread_local=False)
-            held = lock.acquire(blocking=False)
-        except filelock.Timeout:
-            continue
-        with held:
-            yield slot
-        return
+        if held := _try_slot(slot):
+            with held:
+                yield slot
+            return
+
+
+def abandoned_slots(own: Path) -> Iterator[Path]:
+    """The slots beside `own` in which a killed run has left something. Each is held in its turn."""
+    for slot in own.parent.iterdir():
+        if slot != own and slot.is_dir() and any(slot.iterdir()) and (held := _try_slot(slot)):
+            with held:
+                yield slot
+
+
+def _try_slot(slot: Path) -> contextlib.AbstractContextManager[object] | None:
+    import filelock  # Slow to import, and only this needs it.
+
+    try:
+        lock = filelock.FileLock(slot.with_suffix(".lock"), thread_local=False)
+        return lock.acquire(blocking=False)
+    except filelock.Timeout:
+        return None

@@ -11,6 +11,11 @@ def cache_directory(git_dir: Path) -> Path:
     return platformdirs.user_cache_path("wfm").resolve() / _name(git_dir)
 
 
+def guest_directory() -> Path:
+    """Where a cluster's worker keeps the repositories that it is sent."""
+    return platformdirs.user_cache_path("wfm").resolve() / "cluster"
+
+
 def runs_directory(git_dir: Path) -> Path:
     return platformdirs.user_state_path("wfm") / _name(git_dir) / "sessions"
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wfm.findings.verifying.odds import Hint
-from wfm.findings.verifying.search import CONFIRMATIONS, search
+from wfm.findings.verifying.search import CONFIRMATIONS, search, search_ahead
 from wfm.findings.verifying.sieve import Advice
 
 
@@ -115,11 +115,13 @@ def test_each_source_of_advice_saves_runs(source):
 def test_looking_ahead_changes_nothing_and_sees_each_question_coming(bad):
     def asked(width):
         oracle, questions, foreseen = Oracle(bad), [], []
-        search(
-            range(40),
-            lambda *question: questions.append(question) or oracle(*question),
-            foresee=lambda next: foreseen.append(list(itertools.islice(next, width))),
-        )
+
+        def ask(question, likely):
+            questions.append(question)
+            foreseen.append(list(itertools.islice(likely, width)))
+            return oracle(*question)
+
+        search_ahead(range(40), ask, lambda _, candidates: list(candidates))
         return questions, foreseen
 
     questions, foreseen = asked(30)

@@ -1,16 +1,22 @@
 """The project's checks, and the safeguards that make a pass or a failure mean something."""
 
+import functools
 import re
+import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from wfm.checks.cache import ResultCache
+from wfm.checks.check import Check
+from wfm.checks.crew import Agency, Crew, Job, Turn
 from wfm.checks.junit import NoNewFailures
 from wfm.checks.mentions import mentions
 from wfm.checks.result import Result
-from wfm.checks.runner import Check, Observer, Runner
+from wfm.checks.runner import Observer, Runner
+from wfm.checks.sites import Site, Tree
 from wfm.checks.workspace import Workspace
 from wfm.errors import UnverifiableError
 from wfm.findings.model import Finding
@@ -18,6 +24,7 @@ from wfm.findings.verifying.verification import Verification
 from wfm.findings.verifying.warnings import NoNewWarnings
 from wfm.git.worktree import Overlay
 from wfm.store import places
+from wfm.wording import some
 
 # A syntax error in every language that has one.
 _WRECKAGE = b")]} wfm wrecked this file to see whether the checks notice {[( \"'`\n"
@@ -35,6 +42,15 @@ class Failure:
     """The changed files that it names, each with its lines."""
 
 
+class Trial(NamedTuple):
+    """The base with `overlay`, which holds the fixes of `findings`."""
+
+    overlay: Overlay
+    findings: Iterable[Finding]
+    label: str
+    attempt: int | None = 0
+
+
 class Gate:
     def __init__(
         self,
@@ -42,100 +58,197 @@ class Gate:
         verification: Verification,
         observe: Observer,
         progress: Callable[[str], None],
+        *,
+        more_trees: Sequence[Workspace] = (),
+        cluster: Agency | None = None,
+        warn: Callable[[str], None] = lambda _: None,
     ) -> None:
-        results = places.cache_directory(workspace.repo.common_dir) / "results"
+        """The checks run in `workspace` and any `more_trees`, or else on the `cluster`."""
         test_check = NoNewFailures if verification.allow_failing else Check
         self.runs = 0
         """How many trees had a command really run on them, counting repeats."""
         self.cached_since = time.time()
         """When the base was checked, which is earlier if the cache answered for it."""
-        self._runner = Runner(workspace, ResultCache(results, readable=verification.cache), observe)
         self._tests: list[Check] = [test_check(command) for command in verification.verify]
         self._lints: list[Check] = [NoNewWarnings(command) for command in verification.no_worse]
+        self._uncalibrated = [*self._tests, *self._lints]
+        self._witnesses: set[Site] = set()
         self._progress = progress
+        self._lock = threading.Lock()
+        trees = [] if cluster else [workspace, *more_trees]
+        sites: list[Site] = [Tree(tree, f"work tree {n}") for n, tree in enumerate(trees, start=1)]
+        self._crew: Crew[Failure | None] = Crew(sites, warn, cluster, self._check_base)
+        if cluster:  # Nothing is stored, since no fingerprint covers the workers.
+            self._runner = Runner("", None, observe, is_shared=True)
+        else:
+            results = places.cache_directory(workspace.repo.common_dir) / "results"
+            cache = ResultCache(results, readable=verification.cache)
+            environment = f"{workspace.furnishing.timeout} {workspace.fingerprint}"
+            self._runner = Runner(environment, cache, observe, is_shared=bool(more_trees))
 
     @property
     def accepted_failures(self) -> list[str]:
         tolerant = (check for check in self._tests if isinstance(check, NoNewFailures))
         return [test for check in tolerant for test in check.accepted_failures]
 
-    def check_base(self) -> None:
+    def check_base(self, likely_next: Iterable[Trial] = ()) -> None:
         """Raises `UnverifiableError` unless the checks are fit to judge changes."""
-        unproven = [*self._tests, *self._lints]
-        for attempt in (0, 1):  # One failure may be a flake.
-            before = self._runner.executions
-            try:
-                unproven = [check for check in unproven if not self._calibrate(check, attempt)]
-            finally:
-                self._count(before, "the base")
+        if self._crew.agency:
+            self._crew.muster()  # Each worker checks the base as it joins.
+            return
+        base, trees = Job[Failure | None]("the base", self._check_base), self._crew.sites
+        needs_base = any(type(check) is not Check for check in self._uncalibrated)
+        guesses = [] if needs_base or len(trees) == 1 else list(map(self._job, likely_next))
+        try:
+            self._crew.run(base, guesses)
+        except UnverifiableError as error:
+            if not guesses:
+                raise
+            self.rest()
+            self._runner.forget_failures()
+            self._crew.run(base)
+            self._keep_to(trees[:1], f"{error.message}, but only beside another run")
+        self.rest()
 
     def check(
         self, overlay: Overlay, findings: Iterable[Finding], label: str, attempt: int | None = 0
     ) -> Failure | None:
-        """Judge the base with `overlay`, which holds the fixes of `findings`."""
-        checks = [*self._tests, *self._own_checks(findings), *self._lints]
-        return self._run(checks, overlay, label, attempt)
+        failure = self.check_ahead(Trial(overlay, findings, label, attempt), ())
+        self.rest()
+        return failure
 
-    def require_still_passing(self, overlay: Overlay, findings: Iterable[Finding]) -> None:
-        """Blame is fair only if the checks still pass without the blamed fixes."""
-        checks = (*self._tests, *self._own_checks(findings), *self._lints)
-        doubted = [c for c in checks if self._runner.failed_last(c)]
-        tries = 0
-        while failure := self._run(doubted, overlay, "again without the failing fixes", None):
-            if (tries := tries + 1) == _CONTROL_TRIES:
-                raise UnverifiableError(
-                    f"{failure.reason} on a tree that passed earlier, so no fix is blamed",
-                    "something outside the tree broke during the run; mend it and run again",
-                    detail=failure.output,
-                )
+    def check_ahead(self, trial: Trial, likely_next: Iterable[Trial]) -> Failure | None:
+        """Idle trees start on `likely_next`, so none may be used for anything else until `rest`."""
+        guesses = (self._job(guess) for guess in likely_next if guess.attempt is not None)
+        return self._crew.run(self._job(trial), guesses)
+
+    def rest(self) -> None:
+        self._crew.rest()
+
+    def close(self) -> None:
+        self._crew.halt()
+
+    def upholds_blame(self, overlay: Overlay, findings: Sequence[Finding]) -> bool:
+        """Blame is fair only if the checks still pass, everywhere, without the blamed fixes.
+
+        If they pass only in some places, it keeps to those, and the search must be made again.
+        """
+        doubted = [check for check in self._checks(findings) if self._runner.failed_last(check)]
+        if not doubted:
+            return True
+        control = Trial(overlay, findings, "again without the failing fixes", None)
+        failures: dict[Site, Failure] = {}
+        for _ in range(_CONTROL_TRIES):
+            answers = self._crew.everywhere(functools.partial(self._run, doubted, control))
+            if not any(answers.values()):
+                return self._trust_witnesses(doubted)
+            failures |= {site: failure for site, failure in answers.items() if failure}
+        first = next(iter(failures.values()))
+        if len(answers) == 1:
+            raise UnverifiableError(
+                f"{first.reason} on a tree that passed earlier, so no fix is blamed",
+                "something outside the tree broke during the run; mend it and run again",
+                detail=first.output,
+            )
+        sound = [site for site in answers if site not in failures] or [*answers][:1]
+        self._keep_to(
+            sound, f"on {next(iter(failures)).name}, {first.reason} on a tree that passed"
+        )
+        return False
 
     def sees(self, overlay: Overlay, findings: Iterable[Finding]) -> bool:
         """Whether the checks fail with the changed files wrecked. If not, they prove nothing."""
         checks = [*self._tests, *self._own_checks(findings)] or self._lints
         wrecked = dict.fromkeys(_code_under_test(overlay), _WRECKAGE)
         for attempt in (0, 1):
-            label = "the changed files wrecked (must fail)"
-            if (failure := self._run(checks, {**overlay, **wrecked}, label, attempt)) is None:
+            trial = Trial(
+                {**overlay, **wrecked}, (), "the changed files wrecked (must fail)", attempt
+            )
+            answers = self._crew.everywhere(functools.partial(self._run, checks, trial))
+            failures = [failure for failure in answers.values() if failure]
+            if len(failures) < len(answers):
                 return False
             # A failure that names a wrecked file is no flake. Any other is confirmed.
-            if failure.mentions.keys() & wrecked.keys():
+            if len(failures) > 1 or failures[0].mentions.keys() & wrecked.keys():
                 break
-        for check in checks:
-            self._runner.trust(check)
+        self._trust(checks)
         return True
 
-    def _calibrate(self, check: Check, attempt: int) -> bool:
-        result = self._runner.run(check, {}, attempt)
-        check.calibrate(result)
-        self.cached_since = min(self.cached_since, result.ended_at)
-        objection = check.objection(result)
+    def _check_base(self, turn: Turn) -> None:
+        unproven = [*self._tests, *self._lints]
+        for attempt in (0, 1):  # One failure may be a flake.
+            turn.has_begun = False
+            try:
+                unproven = [c for c in unproven if not self._calibrate(turn, c, attempt)]
+            finally:
+                self._count(turn, "the base")
+
+    def _calibrate(self, turn: Turn, check: Check, attempt: int) -> bool:
+        """The first site to pass sets the standard, and any other must meet it."""
+        result = self._runner.run(turn, check, {}, attempt)
+        with self._lock:
+            if is_first := check in self._uncalibrated:
+                check.calibrate(result)
+            objection = check.objection(result)
+            if is_first and not objection:
+                self._uncalibrated.remove(check)
+            if not self._crew.agency:  # A worker's clock is its own.
+                self.cached_since = min(self.cached_since, result.ended_at)
         if objection and (attempt or result.outcome != "failed"):
             raise _unfit(check, result, objection)
         return objection is None
+
+    def _checks(self, findings: Iterable[Finding]) -> list[Check]:
+        return [*self._tests, *self._own_checks(findings), *self._lints]
 
     def _own_checks(self, findings: Iterable[Finding]) -> list[Check]:
         commands = dict.fromkeys(finding.verify_command for finding in findings)
         shared = {check.command for check in self._tests if type(check) is Check}
         return [Check(command) for command in commands if command and command not in shared]
 
-    def _run(
-        self, checks: Sequence[Check], overlay: Overlay, label: str, attempt: int | None
-    ) -> Failure | None:
-        before, failure = self._runner.executions, None
+    def _job(self, trial: Trial) -> Job[Failure | None]:
+        checks = self._checks(trial.findings)
+        key = frozenset(trial.overlay.items()), tuple(c.command for c in checks), trial.attempt
+        return Job(key, functools.partial(self._run, checks, trial))
+
+    def _run(self, checks: Sequence[Check], trial: Trial, turn: Turn) -> Failure | None:
+        failure = None
         for check in checks:
-            result = self._runner.run(check, overlay, attempt)
+            result = self._runner.run(turn, check, trial.overlay, trial.attempt)
             if objection := check.objection(result):
                 # A new warning is named in the objection, and lost among old ones in the output.
-                named = mentions(objection, overlay) or result.mentions
+                named = mentions(objection, trial.overlay) or result.mentions
                 failure = Failure(f"`{check.command}` {objection}", result.output, mentions=named)
                 break
-        self._count(before, f"{label}: {'failed' if failure else 'passed'}")
+        if failure and trial.attempt:
+            self._witnesses.add(turn.site)
+        self._count(turn, f"{trial.label}: {'failed' if failure else 'passed'}")
         return failure
 
-    def _count(self, executions_before: int, what: str) -> None:
-        if self._runner.executions > executions_before:
-            self.runs += 1
-            self._progress(f"run {self.runs}, {what}")
+    def _trust_witnesses(self, doubted: Iterable[Check]) -> bool:
+        """A worker that confirmed a failure and was then lost may have been broken already."""
+        witnesses, self._witnesses = self._witnesses, set()
+        if not witnesses.issubset(self._crew.sites):
+            self._runner.forget_failures()
+            return False
+        self._trust(doubted)
+        return True
+
+    def _keep_to(self, sound: list[Site], why: str) -> None:
+        names = some([site.name for site in sound], 3)
+        self._crew.warn(f"{why}, so only {names} went on; do the tests share a port or a database?")
+        self._crew.sites, self._witnesses = sound, set()
+        self._runner.forget_failures()
+
+    def _trust(self, checks: Iterable[Check]) -> None:
+        for check in checks:
+            self._runner.trust(check)
+
+    def _count(self, turn: Turn, what: str) -> None:
+        if turn.has_begun:
+            with self._lock:
+                self.runs += 1
+                self._progress(f"run {self.runs}, {what}")
 
 
 def _code_under_test(changed: Overlay) -> list[str]:

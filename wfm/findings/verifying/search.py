@@ -40,26 +40,39 @@ def search(
     *,
     confirmations: int = CONFIRMATIONS,
     advice: Advice[Change, Failure] | None = None,
-    foresee: Callable[[Iterator[Question[Change]]], None] = lambda _: None,
 ) -> Verdict[Change, Failure]:
     """Keep as many of `changes` as `check` allows. The empty set is taken to pass.
 
     `check(changes, attempt)` gives a failure or `None`; each attempt must be a run of its own.
     `select(kept, candidates)` picks candidates that fit with `kept` and with those picked before.
-    Before each check, `foresee` is given the questions that may follow it, likeliest first, to
-    take as many as it likes during that check. The search is the same whatever it does with them.
     """
-    return _Search(list(changes), check, select, confirmations, advice or Advice(), foresee).run()
+    return search_ahead(
+        changes, lambda now, _: check(*now), select, confirmations=confirmations, advice=advice
+    )
+
+
+def search_ahead(
+    changes: Sequence[Change],
+    ask: Callable[[Question[Change], Iterator[Question[Change]]], Failure | None],
+    select: Callable[[Sequence[Change], Sequence[Change]], list[Change]],
+    *,
+    confirmations: int = CONFIRMATIONS,
+    advice: Advice[Change, Failure] | None = None,
+) -> Verdict[Change, Failure]:
+    """`search`, where each question comes with those that may follow it, likeliest first.
+
+    `ask` may start on as many of them as it likes. The search asks the same whatever it does.
+    """
+    return _Search(list(changes), ask, select, confirmations, advice or Advice()).run()
 
 
 @dataclass
 class _Search(Generic[Change, Failure]):
     pending: list[Change]
-    check: Callable[[Sequence[Change], int], Failure | None]
+    ask: Callable[[Question[Change], Iterator[Question[Change]]], Failure | None]
     select: Callable[[Sequence[Change], Sequence[Change]], list[Change]]
     confirmations: int
     advice: Advice[Change, Failure]
-    foresee: Callable[[Iterator[Question[Change]]], None]
     verdict: Verdict[Change, Failure] = field(default_factory=Verdict)
     failing_sets: dict[Change, int] = field(default_factory=dict)
     """For each suspect, how many of the kept changes were with it when it failed."""
@@ -70,15 +83,11 @@ class _Search(Generic[Change, Failure]):
             if not self._acquit_someone():
                 return self.verdict
 
-    def _ask(self, question: Question[Change], next: Iterable[Question[Change]]) -> Failure | None:
-        self.foresee(iter(next))
-        return self.check(*question)
-
     def _sift(self) -> None:
         kept = self.verdict.kept
         sieve = Sieve.of(kept, self.pending, self.select, self.advice, self.confirmations)
         while sieve.queue:
-            failure = self._ask((sieve.question, 0), self._after(sieve))
+            failure = self.ask((sieve.question, 0), self._after(sieve))
             sieve = sieve.passed() if failure is None else sieve.failed(failure)
         self.verdict.kept, self.pending = sieve.kept, sieve.pending
         for change, suspect in sieve.suspects.items():
@@ -125,7 +134,7 @@ class _Search(Generic[Change, Failure]):
         together = self.select(kept, [suspect, *self.pending])
         if len(together) < 2:
             return False
-        if self._ask(([*kept, *together], 0), self._attempts(kept, suspect)) is not None:
+        if self.ask(([*kept, *together], 0), iter(self._attempts(kept, suspect))) is not None:
             return False
         kept += together
         self.pending = [change for change in self.pending if change not in together]
@@ -134,8 +143,8 @@ class _Search(Generic[Change, Failure]):
     def _confirm(self, suspect: Change, company: Sequence[Change], later: list[Change]) -> bool:
         attempts = self._attempts(company, suspect)
         for made, question in enumerate(attempts, start=1):
-            next = itertools.chain(attempts[made:], self._confirming(self.verdict.kept, later))
-            if (failure := self._ask(question, next)) is None:
+            likely = itertools.chain(attempts[made:], self._confirming(self.verdict.kept, later))
+            if (failure := self.ask(question, likely)) is None:
                 return False
             self.verdict.blamed[suspect] = failure
         return True

@@ -108,12 +108,13 @@ class Sieve(Generic[Change, Failure]):
     def futures(self) -> Iterator[Self]:
         """The sieves that may follow this one, likeliest first."""
         order = itertools.count()
-        frontier, chance, sieve = list[tuple[float, int, Callable[[], Self]]](), 1.0, self
+        frontier: list[tuple[float, int, Callable[[], Self]]] = []
+        chance, sieve = 1.0, self
         while True:
             if sieve.queue:
                 fails = sieve._cut[1]
                 # What follows a failure is less sure, as its output may move the next cut.
-                after_failure = functools.partial(sieve.failed, None)
+                after_failure: Callable[[], Self] = functools.partial(sieve.failed, None)
                 heapq.heappush(frontier, (-chance * (1 - fails), next(order), sieve.passed))
                 heapq.heappush(frontier, (-chance * fails * 0.9, next(order), after_failure))
             if not frontier:

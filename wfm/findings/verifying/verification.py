@@ -1,5 +1,7 @@
 """How the caller and the project want changes checked."""
 
+import importlib.util
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -12,6 +14,9 @@ from wfm.git.repository import Repository
 from wfm.layout import CONFIG_PATH
 from wfm.wording import listed
 
+MOST_TREES = 64
+_ADDRESS = re.compile(r"(\w+://)?[^\s/@]+:\d{1,5}")
+
 
 @dataclass(frozen=True)
 class Verification:
@@ -23,6 +28,9 @@ class Verification:
     copy: Sequence[str] = ()
     timeout: float | None = None
     cache: bool = True
+    jobs: int | None = None
+    """How many trees may be checked at once. By default that is one here, or one on each worker."""
+    cluster: str | None = None
 
     def __post_init__(self) -> None:
         if self.skip and (self.verify or self.no_worse):
@@ -31,6 +39,18 @@ class Verification:
             raise InputError("a command is empty", "is a shell variable unset?")
         if self.timeout is not None and not self.timeout > 0:
             raise InputError("--timeout must be above 0", "give it in seconds")
+        if (self.jobs or 0) > MOST_TREES and not (self.skip or self.cluster):
+            raise InputError(f"--jobs must be at most {MOST_TREES}", "each job is a whole checkout")
+        if self.cluster is not None:
+            self._require_cluster(self.cluster)
+
+    def _require_cluster(self, address: str) -> None:
+        if self.skip:
+            raise InputError("--no-verify contradicts --cluster", "drop one of them")
+        if not _ADDRESS.fullmatch(address):
+            raise InputError(f'--cluster "{address}" is no address', "give tcp://HOST:PORT")
+        if importlib.util.find_spec("distributed") is None:
+            raise InputError("--cluster needs Dask", "install it: pip install 'git-wfm[cluster]'")
 
     def completed_from(self, config: Config, repo: Repository, base: str) -> "Verification":
         """With the project's settings wherever the caller gave none."""

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+from wfm.checks.check import Check
 from wfm.checks.result import Result
-from wfm.checks.runner import Check
 from wfm.checks.workspace import Workspace
 from wfm.errors import InputError
 from wfm.findings import sources

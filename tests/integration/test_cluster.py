@@ -1,0 +1,119 @@
+"""`--cluster`, with a real scheduler and two workers."""
+
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import pytest
+from dask_rig import Dask
+
+from wfm import InputError
+from wfm.checks.cluster import client
+
+from support import GATE, by_id, change, is_running, statuses, wait_until
+
+FINDINGS = [change(n, {1: "LEFT", 2: "BAD", 4: "RIGHT"}.get(n, "ok")) for n in range(5)]
+VERDICTS = {f"F{n}": "failed" if n in (2, 4) else "resolved" for n in range(5)}
+
+
+@pytest.fixture(scope="module")
+def dask(tmp_path_factory):
+    with ExitStack() as stack:
+        cluster = Dask(tmp_path_factory.mktemp("dask"), stack)
+        cluster.hire("a", "b")
+        yield cluster
+
+
+def test_workers_get_the_trees_and_nothing_else(project, dask, tmp_path, monkeypatch):
+    monkeypatch.setenv("DEPLOY_TOKEN", "not-for-workers")
+    project.commit({"history.txt": "once committed"})
+    (project.root / "history.txt").unlink()
+    project.with_values(5).commit({".gitignore": ".env\n", "old name.txt": "text\n"})
+    project.write({".env": "KEY=not-for-workers\n"})
+    moves = b"--- a/old name.txt\n+++ /dev/null\n@@ -1 +0,0 @@\n-text\n"
+    moves += b"--- /dev/null\n+++ b/new.txt\n@@ -0,0 +1 @@\n+text\n"
+    sent = "echo $WHO $DEPLOY_TOKEN $(ls .env; git log --format=%h -- history.txt)"
+    report = project.implement(
+        FINDINGS,
+        moves,
+        verify=f"{sent} >> {tmp_path}/runs; test -e ready && {GATE}",
+        setup=f"touch ready; echo $WHO >> {tmp_path}/set-ups",
+        copy=".env",
+        cluster=dask.address,
+    )
+    assert (report.verified, VERDICTS.items() <= statuses(report).items()) == (True, True)
+    assert project.show(report.branch, "new.txt") == b"text\n"
+    assert "BAD" in by_id(report, "F2").output
+    runs = (tmp_path / "runs").read_text().splitlines()
+    assert (set(runs), len(runs)) == ({"a", "b"}, report.verify_runs)
+    assert sorted((tmp_path / "set-ups").read_text().split()) == ["a", "b"]
+    wait_until(lambda: not dask.leftovers())
+
+
+def test_a_worker_that_fails_the_base_is_left_out(project, dask):
+    gate = f"test $WHO = a && {GATE}"
+    report = project.with_values().implement([change(0)], verify=gate, cluster=dask.address)
+    assert report.verified
+    assert "before any fix; its checks go to another" in report.warnings[0]
+
+
+def test_a_set_up_that_fails_on_every_worker_stops_the_run(project, dask):
+    setup = 'test -z "$WHO" || ! echo no compiler'
+    report = project.with_values().implement([change(0)], setup=setup, cluster=dask.address)
+    assert (report.outcome, report.error.detail) == ("unverifiable", "no compiler")
+
+
+def test_the_workers_clear_up_after_a_killed_run(project, dask, tmp_path):
+    pids, report = tmp_path / "pids", project.with_values().report([change(0)])
+    hang = ("--verify", f"echo $$ >> {pids}; exec sleep 300", "--cluster", dask.address, "--yes")
+    argv = [sys.executable, "-m", "wfm", "implement", report, *hang]
+    with subprocess.Popen(argv, cwd=project.root) as child:
+        wait_until(lambda: pids.exists() and len(pids.read_text().split()) == 2)
+        child.kill()
+    wait_until(lambda: not any(map(is_running, pids.read_text().split())))
+    wait_until(lambda: not dask.leftovers())
+
+
+def test_a_lost_worker_is_a_retry_and_the_last_one_an_error(project, tmp_path, monkeypatch):
+    def dying(name):
+        """It kills that worker in the middle of its first check of any fix."""
+        kill = f"kill -{signal.SIGKILL:d} {dask.workers[name].pid}; sleep 300"
+        return f"if [ $WHO = {name} ] && grep -rqE 'ok|BAD' src; then {kill}; fi; {GATE}"
+
+    project.with_values()
+    findings = FINDINGS[2:4]
+    with ExitStack() as stack:
+        dask = Dask(tmp_path, stack)
+        dask.hire("a", "b")
+        report = project.implement(findings, verify=dying("a"), cluster=dask.address)
+        assert (statuses(report), report.verified) == ({"F2": "failed", "F3": "resolved"}, True)
+        assert "was lost" in report.warnings[0]
+
+        monkeypatch.setattr(client, "PATIENCE_SECONDS", 1.5)
+        report = project.implement(findings, verify=dying("b"), cluster=dask.address)
+        assert report.error.message.endswith("has no workers left")
+        assert set(statuses(report).values()) == {"skipped"}
+
+
+def test_an_unreachable_scheduler_is_an_error(project, monkeypatch):
+    monkeypatch.setattr(client, "PATIENCE_SECONDS", 0.3)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        report = project.with_values().implement([change(0)], cluster=address)
+    assert report.error.message == f"the Dask scheduler at {address} cannot be reached"
+
+
+@pytest.mark.parametrize("address", ["", "scheduler", "tcp://host:port"])
+def test_what_is_no_address_is_bad_usage(project, address):
+    with pytest.raises(InputError, match="is no address"):
+        project.with_values().implement([change(0)], cluster=address)
+
+
+def test_without_the_extra_the_error_says_how_to_get_it(project, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(InputError) as refusal:
+        project.with_values().implement([change(0)], cluster="tcp://127.0.0.1:1")
+    assert "git-wfm[cluster]" in refusal.value.hint

@@ -1,0 +1,93 @@
+"""What runs on a worker: a repository made from bundles, and a scratch tree of it."""
+
+import contextlib
+import importlib.metadata
+import pickle
+import shutil
+import threading
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from distributed import get_worker
+
+from wfm.checks.check import Check
+from wfm.checks.result import Result
+from wfm.checks.sites import Tree
+from wfm.checks.workspace import Furnishing, open_workspace
+from wfm.errors import UnverifiableError, WfmError
+from wfm.git import bundles
+from wfm.store import places
+from wfm.store.locks import abandoned_slots, claim_slot
+
+VERSION = importlib.metadata.version("git-wfm")
+_POLL_SECONDS = 0.2
+_guests: dict[str, "Guest"] = {}
+
+
+def serve(version: str, request: bytes) -> bytes:
+    """Call a method of the lease's guest. Only bytes pass through the scheduler."""
+    if version != VERSION:
+        raise ImportError(f"it has wfm {VERSION}")
+    lease, method, arguments = pickle.loads(request)
+    guest = _guests.get(lease) or _guests.setdefault(lease, Guest(lease))
+    try:
+        with guest.busy:
+            return pickle.dumps(method(guest, *arguments))
+    except WfmError as error:
+        return pickle.dumps(error)
+
+
+class Guest:
+    """All that one run keeps here. It lasts for as long as the worker holds the `lease`.
+
+    That is the key of a future, which Dask drops however its client ends.
+    """
+
+    def __init__(self, lease: str) -> None:
+        self.busy = threading.Lock()
+        self._stop = threading.Event()
+        self._stack = contextlib.ExitStack()
+        self._slot = self._stack.enter_context(claim_slot(places.guest_directory()))
+        self._stack.callback(_clear, self._slot)
+        for slot in abandoned_slots(self._slot):
+            _clear(slot)
+        _clear(self._slot)
+        self._bundle = self._slot / ".bundle"
+        held = get_worker().data
+        threading.Thread(
+            target=self._watch, args=(lease, lambda: lease in held), daemon=True
+        ).start()
+
+    def take(self, piece_of_bundle: bytes) -> None:
+        with self._bundle.open("ab") as bundle:
+            bundle.write(piece_of_bundle)
+
+    def prepare(self, name: str, furnishing: Furnishing, commands: Sequence[str]) -> None:
+        repo = bundles.found(self._slot / name, self._bundle)
+        self._bundle.unlink()
+        opened = open_workspace(repo, repo.commit_id("HEAD"), furnishing, commands, self._stop)
+        self._root, self._tree = repo.root, Tree(self._stack.enter_context(opened))
+
+    def check(self, kind: type[Check], command: str, tree: str, increment: bytes) -> Result:
+        if self._tree.show(bundles.receive(self._root, increment) if increment else {}) != tree:
+            raise UnverifiableError(
+                "git makes another tree of the same files there",
+                "give it the same filters and core.autocrlf as here",
+            )
+        return self._tree.execute(kind(command))
+
+    def _watch(self, lease: str, is_held: Callable[[], bool]) -> None:
+        while is_held():
+            time.sleep(_POLL_SECONDS)
+        self._stop.set()
+        with self.busy:
+            self._stack.close()
+        _guests.pop(lease, None)
+
+
+def _clear(slot: Path) -> None:
+    (slot / ".bundle").unlink(missing_ok=True)
+    for root in slot.iterdir():
+        shutil.rmtree(places.cache_directory(root / ".git"), ignore_errors=True)
+        shutil.rmtree(root, ignore_errors=True)
