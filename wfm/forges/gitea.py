@@ -23,7 +23,24 @@ class Gitea(Hub):
             return super().can_write(user)
         # Only an administrator may ask about others. Whoever can write can be assigned, though.
         path = f"{self._project}/assignees"
-        return user.lower() in self._api.pages(path, lambda each: each["login"].lower())
+        if user.lower() not in self._api.pages(path, lambda each: each["login"].lower()):
+            return False
+        if self._has_reading_team():
+            raise ForgeError(
+                f"Gitea does not tell {self.me()} whether {user} may write to {self.url}",
+                "it has a team that only reads, so make that account an administrator of it",
+            )
+        return True
+
+    def _has_reading_team(self) -> bool:
+        """Its members can be assigned too. A user's own repository has no teams, and says 405."""
+
+        def reads(team: Json) -> bool:
+            return (team["units_map"] or {}).get("repo.code") not in ("write", "admin", "owner")
+
+        with unless(405):
+            return any(self._api.pages(f"{self._project}/teams", reads))
+        return False
 
     def require_push(self, commit: str, branch: str) -> None:
         super().require_push(commit, branch)
