@@ -19,6 +19,9 @@ def perform(run: Run, phase: Phase) -> None:
     if phase.ask:
         run.record("asked", phase=phase.id, question=scope.text(phase.ask) or phase.ask)
         return
+    # A release may have been open since before its run was taken up in this clone.
+    if phase.release and not judge.still_holds(run, phase):
+        return
     run.look()
     try:
         outcome = _command(run, phase, scope) if phase.run else _action(run, phase, scope)

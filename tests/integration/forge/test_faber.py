@@ -1,14 +1,20 @@
 """From an issue to a merged pull request, on a real Gitea."""
 
 import json
+import signal
+import subprocess
+import sys
 import time
 
 import pytest
-from forges.hosting import BOT, MAINTAINER
+from forges.hosting import BOT, MAINTAINER, OUTSIDER
 
 import wfm
+from wfm.forges.protocol import ForgeError
+from wfm.manager.comments.answering import answer_comments
 
 from delivering import Delivery, Journey
+from support import wait_until
 
 
 @pytest.fixture
@@ -76,3 +82,51 @@ def test_the_issues_text_closes_no_other_issue_and_refers_to_none(shop, hosted):
     assert hosted.forge.issue(other).state == "open"
     timeline = hosted.call("GET", f"issues/{other}/timeline")
     assert [event["user"]["login"] for event in timeline] == [MAINTAINER]
+
+
+@pytest.mark.parametrize("command", ["resume", "skip"])
+def test_a_refused_merge_is_taken_up_by_a_comment_in_a_fresh_clone(shop, hosted, command):
+    shop.settle({".faber.config.toml": 'defaults.preset = "software-autonomous"\n'})
+    hosted.call("POST", "branch_protections", rule_name="main", required_approvals=1)
+    shop.say(number := shop.issue(), "/wfm run")
+    assert [(each.status, each.phase) for each in shop.job()] == [("paused", "merge")]
+    (pull,) = hosted.forge.pulls()
+    hosted.call("POST", f"pulls/{pull.number}/reviews", MAINTAINER, event="APPROVED")
+    shop.say(number, f"/wfm {command}")
+    assert [each.status for each in shop.job()] == ["completed"]
+    assert hosted.forge.pull(pull.number).state == ("merged" if command == "resume" else "open")
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_job_that_is_ended_at_work_is_carried_on(shop, hosted, ending):
+    shop.script(build="sleep 600")
+    shop.say(number := shop.issue(), "/wfm run")
+    clone = hosted.clone()
+    with subprocess.Popen([sys.executable, "-m", "wfm", "comments"], cwd=clone.root) as job:
+        try:
+            wait_until(lambda: shop.heard("build"))
+        finally:
+            job.send_signal(ending)
+    shop.script()
+    if ending == signal.SIGTERM:
+        shop.say(number, "/wfm resume")
+        clone = hosted.clone()
+    assert [each.status for each in answer_comments(cwd=clone.root).comments] == ["waiting"]
+    assert shop.heard("frame").count("# faber: frame") == 1
+    assert sum(post.startswith("<!-- wfm:run:") for post in shop.posts(number)) == 1
+
+
+def test_a_team_that_only_reads_does_not_pass_for_writers(hosted):
+    call, path = hosted.server.call, "repos/acme/app"
+    call("POST", "orgs", username="acme")
+    url = call("POST", "orgs/acme/repos", name="app")["clone_url"]
+    hosted.project.git("remote", "set-url", "origin", url)
+    call("PUT", f"{path}/collaborators/{BOT}", permission="write")
+    assert [hosted.forge.can_write(user) for user in (MAINTAINER, OUTSIDER)] == [True, False]
+    reading = {"permission": "read", "units": ["repo.code", "repo.issues", "repo.pulls"]}
+    team = call("POST", "orgs/acme/teams", name="all", includes_all_repositories=True, **reading)
+    call("PUT", f"teams/{team['id']}/members/{OUTSIDER}")
+    with pytest.raises(ForgeError, match="does not tell"):
+        hosted.forge.can_write(OUTSIDER)
+    call("PUT", f"{path}/collaborators/{BOT}", permission="admin")
+    assert [hosted.forge.can_write(user) for user in (MAINTAINER, OUTSIDER)] == [True, False]
