@@ -45,7 +45,7 @@ def open_workspace(
         for abandoned in abandoned_slots(slot):
             for tree in abandoned.iterdir():
                 discard(repo, tree)
-        workspace = Workspace(worktree, furnishing, commands, stop or threading.Event())
+        workspace = Workspace(worktree, furnishing, commands, stop)
         with contextlib.closing(workspace):
             workspace.furnish()
             yield workspace
@@ -57,7 +57,7 @@ class Workspace:
         worktree: Worktree,
         furnishing: Furnishing,
         commands: Sequence[str],
-        stop: threading.Event,
+        stop: threading.Event | None = None,
     ) -> None:
         self.worktree = worktree
         self.furnishing = furnishing
@@ -67,7 +67,7 @@ class Workspace:
         self.redact = Redactor([self.path, self.repo.root], self.env)
         self.env.pop("WFM_FORGE_TOKEN", None)  # A check may run what an agent has just written.
         self.commands = commands
-        self.stop = stop
+        self.stop = stop or threading.Event()
         """Set it to end the command that is running, from another thread."""
         self._borrowed: list[Path] = []
         self._made: list[Path] = []
