@@ -28,6 +28,11 @@ def test_a_line_is_one_of_the_file_as_the_fixes_leave_it(line, expected):
     assert likeliest(fixes, mentions={"a.py": [line]}) == expected
 
 
+def test_a_line_that_a_fix_only_indented_says_less_than_one_that_it_wrote():
+    fixes = [fix("a.py", 1, b"    name01\n"), fix("a.py", 40)]
+    assert likeliest(fixes, mentions={"a.py": [1, 40]}) == 1
+
+
 def test_within_a_file_the_least_confident_fix_is_likeliest():
     fixes = [fix("a.py", 1, confidence="LOW"), fix("b.py", 1), fix("b.py", 2, confidence="MEDIUM")]
     assert likeliest(fixes, mentions={"b.py": []}) == 2

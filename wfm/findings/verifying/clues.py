@@ -62,7 +62,11 @@ def _by_line(
     fixes: Sequence[Fix], path: str, before: bytes | None, lines: Sequence[int]
 ) -> Iterator[Clue]:
     ordered = dict(splices.by_path(splices_of(fixes)))[path]
-    ends = [end.start() for end in re.finditer(b"\n", splices.apply(before, ordered) or b"")]
+    after = splices.apply(before, ordered) or b""
+    ends = [end.start() for end in re.finditer(b"\n", after)]
+    # A fix that indents or sorts a block spans many lines that it did not write.
+    old = {text.strip() for text in (before or b"").split(b"\n")}
+    new = {n for n, text in enumerate(after.split(b"\n"), start=1) if text.strip() not in old}
     spans = {
         splice: (bisect.bisect_left(ends, start) + 1, bisect.bisect_left(ends, end - 1) + 1)
         for splice, (start, end) in splices.landing_places(ordered).items()
@@ -73,7 +77,8 @@ def _by_line(
         return [fix for fix in fixes if not hit.isdisjoint(fix.splices)]
 
     for line in lines:
-        yield _ON_THE_LINE, touching(line, line)
+        if line in new:
+            yield _ON_THE_LINE, touching(line, line)
         yield _NEAR_THE_LINE, touching(line - _LINES_ABOVE, line + _LINES_BELOW)
 
 
