@@ -1,10 +1,14 @@
 """How much sooner a search ends with more work trees or workers, when the gate is slow."""
 
+import itertools
 import random
+import statistics
 import time
 from contextlib import ExitStack
 
 from dask_rig import Dask
+
+from wfm.findings.verifying.search import search_ahead
 
 from support import GATE, Project, change, statuses
 
@@ -34,7 +38,33 @@ def compare(directory, ways, cases):
         print(f"  {count} culprits: {'; '.join(shown)}")
 
 
+def rounds(culprits, trees):
+    """How many runs of the gate follow one another, if all take the same time."""
+    answered, waits = set(), []
+
+    def ask(question, likely):
+        if (asked := _key(question)) not in answered:
+            answered.add(asked)
+            guesses = (guess for guess in map(_key, likely) if guess not in answered)
+            answered.update(itertools.islice(guesses, trees - 1 if waits else 0))
+            waits.append(asked)
+        return None if culprits.isdisjoint(question[0]) else "failed"
+
+    search_ahead(range(FIXES), ask, lambda _, candidates: list(candidates))
+    # The control and the wreck, and the base unless it runs beside the first question.
+    return len(waits) + 2 + (trees == 1)
+
+
+def _key(question):
+    return tuple(question[0]), question[1]
+
+
 def jobs(directory):
+    print("2 trees against 1, in runs that follow one another: 50 scatterings, scripted gate")
+    for count in (1, 3, 8):
+        placed = [set(random.Random(seed).sample(range(FIXES), count)) for seed in range(50)]
+        gains = [rounds(culprits, 1) / rounds(culprits, 2) for culprits in placed]
+        print(f"  {count} culprits: mean {statistics.mean(gains):.2f} x, worst {min(gains):.2f} x")
     compare(directory, {f"--jobs {n}": {"jobs": n} for n in (1, 2, 4)}, cases=(0, 1, 3, 8))
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 import statistics
 import sys
 import tempfile
@@ -19,6 +20,8 @@ from bench.prompts import prompts
 
 from support import RUFF_ALL, SEMVER_SCAN, SEMVER_TESTS, Project, published_project
 
+AGAIN = "the file again, with the record of an earlier run"
+
 
 def timed(action):
     started = time.perf_counter()
@@ -30,7 +33,10 @@ def real_project(name, version, scan, tests, directory):
     report, before = project.report(project.run(*scan.split()).stdout), project.snapshot()
     offered = sum(bool(finding["fix"]) for finding in json.loads(report.read_text()))
     print(f"{name} {version}: ruff offers {offered:,} fixes")
-    for label, source in {"report as a file": [report], "--scan": ["--scan", scan]}.items():
+    inputs = {"report as a file": [report], "--scan": ["--scan", scan], AGAIN: [report]}
+    for label, source in inputs.items():
+        if label != AGAIN:
+            shutil.rmtree(directory / ".local", ignore_errors=True)
         arguments = ("implement", *source, "--verify", tests, "--no-cache", "--yes", "--json")
         done, seconds = timed(lambda arguments=arguments: project.wfm(*arguments))
         result = json.loads(done.stdout)
