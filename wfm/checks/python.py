@@ -4,9 +4,9 @@ Left alone it runs the user's checkout through an editable install, or the bytec
 previous candidate, and a broken change passes.
 """
 
-import glob
 import os
 import shutil
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -92,11 +92,14 @@ class PythonProject:
 
     def forget_bytecode(self, paths: Iterable[str]) -> None:
         """Python trusts bytecode if the source has the same size and the same whole second."""
+        stems: defaultdict[Path, set[str]] = defaultdict(set)
         for source in (Path(path) for path in paths if path.endswith(".py")):
-            beside = self._scratch / source.parent / "__pycache__"
-            for directory in (beside, self._bytecode / source.parent):
-                for compiled in directory.glob(f"{glob.escape(source.stem)}.*.pyc"):
-                    compiled.unlink()
+            stems[source.parent].add(source.name.partition(".")[0])
+        for folder, changed in stems.items():
+            for directory in (self._scratch / folder / "__pycache__", self._bytecode / folder):
+                for compiled in directory.glob("*.pyc"):
+                    if compiled.name.partition(".")[0] in changed:
+                        compiled.unlink()
 
     def _import_roots(self, env: dict[str, str], commands: Sequence[str]) -> list[Path]:
         programs = fingerprint.programs([*commands, "python3"], env)

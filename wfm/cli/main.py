@@ -1,6 +1,7 @@
 """The entry point, and the one place where errors become messages and exit codes."""
 
 import contextlib
+import gc
 import importlib
 import itertools
 import os
@@ -92,6 +93,7 @@ def main() -> NoReturn:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:  # nohup has set it to be ignored.
             signal.signal(number, signal.default_int_handler)
+    gc.set_threshold(100_000)  # A command keeps most of what it makes, so sweeps only cost time.
     sys.exit(_run(sys.argv[1:]))
 
 

@@ -20,7 +20,8 @@ def examine(batch: Batch, locator: Locator) -> list[Entry]:
     # File by file, so that each file is indexed once.
     order = sorted(enumerate(batch.findings), key=lambda item: item[1].file_path or "")
     examined = {index: _examine(finding, locator) for index, finding in order}
-    return [replace(examined[index], from_scan=from_scan) for index in range(len(examined))]
+    entries = [examined[index] for index in range(len(examined))]
+    return [replace(entry, from_scan=True) for entry in entries] if from_scan else entries
 
 
 def admit(ledger: Ledger, entries: Sequence[Entry]) -> None:

@@ -1,6 +1,7 @@
 """The one shape that every report is read into."""
 
 import enum
+import functools
 import os
 from dataclasses import dataclass
 from typing import Annotated
@@ -23,6 +24,7 @@ class Confidence(enum.StrEnum):
     LOW = "LOW"
 
 
+@functools.lru_cache(typed=True)  # A HIGH severity equals a HIGH confidence.
 def rank(level: Severity | Confidence) -> int:
     """0 for the highest."""
     return list(type(level)).index(level)

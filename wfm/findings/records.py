@@ -1,6 +1,5 @@
 """The files that a run of `implement` leaves, and reading them back."""
 
-import functools
 import json
 import re
 from collections import defaultdict
@@ -19,7 +18,7 @@ from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
 from wfm.findings.model import Confidence, Severity
 from wfm.findings.passes import Pass
 from wfm.findings.report import Report
-from wfm.git.history import blob_id
+from wfm.git.changes import files_at
 from wfm.git.repository import Repository
 from wfm.layout import SESSIONS_PATH
 from wfm.store import places
@@ -72,6 +71,11 @@ class FindingOutcome(BaseModel):
 class Outcomes(Record):
     outcomes: list[FindingOutcome]
 
+    def encode(self, indent: int | None = None) -> bytes:
+        """One line for each, which is shorter to review, and much quicker than indenting."""
+        rows = ",\n".join(map(json.dumps, self.model_dump()["outcomes"]))
+        return f'{{"format": {self.format}, "outcomes": [\n{rows}\n]}}\n'.encode()
+
 
 class AcceptedGate(Record):
     """The commands that someone accepted on this machine. It is never committed."""
@@ -100,7 +104,7 @@ def write(
 
 def recorded_edits(passes: Sequence[Pass], tip: Commit) -> dict[str, list[RecordedEdit]]:
     """For each finding that landed, the edits that `revert` must take out."""
-    blob = functools.cache(functools.partial(blob_id, tip.contents.repo, tip.id))
+    blobs = files_at(tip.contents.repo.root, tip.id)
     edits: defaultdict[str, list[RecordedEdit]] = defaultdict(list)
     for done in passes:
         made = {
@@ -108,7 +112,7 @@ def recorded_edits(passes: Sequence[Pass], tip: Commit) -> dict[str, list[Record
             for splice in done.places
         }
         for fix in done.landed:
-            own = [made[s].model_copy(update={"blob": blob(s.path)}) for s in fix.splices]
+            own = [made[s].model_copy(update={"blob": blobs.get(s.path)}) for s in fix.splices]
             edits.update(dict.fromkeys(fix.ids, own))
     return edits
 

@@ -95,9 +95,8 @@ class FindingReport(BaseModel):
     @classmethod
     def of(cls, entry: Entry, unsettled: str) -> "FindingReport":
         """`unsettled` is the reason given for a finding that never had its turn."""
-        described = {name: getattr(entry.finding, name, None) for name in cls.model_fields}
         return cls.model_validate(
-            described
+            vars(entry.finding)
             | {
                 "status": entry.status or Status.SKIPPED,
                 "error_type": entry.error_type,
