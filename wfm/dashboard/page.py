@@ -12,13 +12,13 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-import wfm
 from wfm.dashboard import text
 from wfm.dashboard.board import Board, gather
 from wfm.dashboard.charts import Curve
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
 from wfm.git.command import unbound_environment
+from wfm.learning.history import release
 from wfm.learning.proposals import comparing
 from wfm.store import places
 from wfm.store.files import write_atomically
@@ -90,7 +90,7 @@ def render(board: Board, clean: Callable[[str], str]) -> str:
         "img-src data:; base-uri 'none'; form-action 'none'"
     )
     return environment.get_template("page.html").render(
-        board=board, style=style, script=script, policy=Markup(policy), version=wfm.__version__
+        board=board, style=style, script=script, policy=Markup(policy), version=release()
     )
 
 
