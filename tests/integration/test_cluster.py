@@ -10,7 +10,7 @@ import pytest
 from dask_rig import Dask
 
 from wfm import InputError
-from wfm.checks.cluster import client
+from wfm.checks.cluster import client, worker
 
 from support import GATE, by_id, change, is_running, statuses, wait_until
 
@@ -65,6 +65,12 @@ def test_a_set_up_that_fails_on_every_worker_stops_the_run(project, dask):
     assert (report.outcome, report.error.detail) == ("unverifiable", "no compiler")
 
 
+def test_another_version_of_wfm_on_the_workers_is_refused(project, dask, monkeypatch):
+    monkeypatch.setattr(worker, "VERSION", "99")
+    report = project.with_values().implement([change(0)], cluster=dask.address)
+    assert "wfm 99 cannot be loaded (it has wfm " in report.error.message
+
+
 def test_the_workers_clear_up_after_a_killed_run(project, dask, tmp_path):
     pids, report = tmp_path / "pids", project.with_values().report([change(0)])
     hang = ("--verify", f"echo $$ >> {pids}; exec sleep 300", "--cluster", dask.address, "--yes")
@@ -106,7 +112,7 @@ def test_an_unreachable_scheduler_is_an_error(project, monkeypatch):
     assert report.error.message == f"the Dask scheduler at {address} cannot be reached"
 
 
-@pytest.mark.parametrize("address", ["", "scheduler", "tcp://host:port"])
+@pytest.mark.parametrize("address", ["", "scheduler", "smtp://127.0.0.1:25", "127.0.0.1:99999"])
 def test_what_is_no_address_is_bad_usage(project, address):
     with pytest.raises(InputError, match="is no address"):
         project.with_values().implement([change(0)], cluster=address)

@@ -168,6 +168,8 @@ class Crew(Generic[Answer]):
                 del self._running[key]
                 if isinstance(error := future.exception(), SiteLostError | _UnfitError):
                     self._dismiss(turn.site, key, error)
+                elif error and turn.about:
+                    raise error  # Nobody asks for the answer to an admission.
                 else:
                     self._answered[key] = future
 

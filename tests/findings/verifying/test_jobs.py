@@ -4,8 +4,6 @@ import sys
 
 import pytest
 
-from wfm import InputError
-
 from support import GATE, change, is_running, statuses, wait_until
 
 WORDS = {1: "LEFT", 3: "BAD", 6: "RIGHT"}
@@ -67,11 +65,6 @@ def test_a_machine_that_breaks_blames_no_fix_in_any_tree(project, tmp_path):
 def test_one_blind_tree_is_enough_to_withhold_the_proof(project):
     gate = f"case $PWD in */1/*) exit 0;; esac; {GATE}"
     assert project.with_values().implement([change(0)], verify=gate, jobs=2).outcome == "blind"
-
-
-def test_a_slip_of_the_finger_makes_no_hundreds_of_checkouts(project):
-    with pytest.raises(InputError, match="at most 64"):
-        project.with_values().implement([change(0)], jobs=222)
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])

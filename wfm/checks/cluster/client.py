@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from distributed import Client, Future, KilledWorker
+from distributed.utils import silence_logging_cmgr
 
 from wfm.checks.check import Check
 from wfm.checks.cluster import worker
@@ -23,7 +24,7 @@ from wfm.checks.cluster.worker import Guest
 from wfm.checks.result import Result
 from wfm.checks.sites import SiteLostError
 from wfm.checks.workspace import Workspace
-from wfm.errors import InputError, UnverifiableError, WfmError
+from wfm.errors import UnverifiableError, WfmError
 from wfm.git import bundles
 from wfm.git.worktree import Overlay
 
@@ -38,16 +39,30 @@ def open_cluster(
     address: str, workspace: Workspace, most_workers: int | None, progress: Callable[[str], None]
 ) -> Iterator["Cluster"]:
     """`workspace` is where trees are built, and says how the workers set theirs up."""
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # wfm reports what goes wrong.
     progress(f"connecting to {address}")
-    try:
-        client = Client(address, timeout=PATIENCE_SECONDS, set_as_default=False, name="wfm")
-    except (ValueError, TypeError) as error:
-        raise InputError(f"--cluster {address}: {error}", "give tcp://HOST:PORT") from None
-    except (OSError, RuntimeError) as error:
-        raise _unreachable(address, error) from None
-    with contextlib.closing(client), tempfile.TemporaryDirectory(prefix="wfm-") as directory:
-        yield Cluster(address, client, Trees(workspace, Path(directory)), most_workers, progress)
+    with (
+        # Dask logs a traceback for each thing that wfm reports in a line.
+        silence_logging_cmgr(logging.CRITICAL, "distributed"),
+        silence_logging_cmgr(logging.CRITICAL, "distributed.client"),
+        tempfile.TemporaryDirectory(prefix="wfm-") as directory,
+    ):
+        try:
+            client = _Client(address, timeout=PATIENCE_SECONDS, set_as_default=False, name="wfm")
+        except Exception as error:  # A server that is no scheduler can cause any kind.
+            raise _unreachable(address, error) from None
+        with contextlib.closing(client):
+            trees = Trees(workspace, Path(directory))
+            yield Cluster(address, client, trees, most_workers, progress)
+
+
+class _Client(Client):
+    def start(self, **options: Any) -> None:
+        """One that is left half started holds up the interpreter's exit for twice its time-out."""
+        try:
+            super().start(**options)  # type: ignore[no-untyped-call]
+        except BaseException:
+            self.close()
+            raise
 
 
 class Trees:

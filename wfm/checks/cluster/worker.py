@@ -6,10 +6,10 @@ import pickle
 import shutil
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from distributed import get_worker
+from distributed import Status, Worker, get_worker
 
 from wfm.checks.check import Check
 from wfm.checks.result import Result
@@ -21,7 +21,7 @@ from wfm.store import places
 from wfm.store.locks import abandoned_slots, claim_slot
 
 VERSION = importlib.metadata.version("git-wfm")
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.1
 _guests: dict[str, "Guest"] = {}
 
 
@@ -54,10 +54,7 @@ class Guest:
             _clear(slot)
         _clear(self._slot)
         self._bundle = self._slot / ".bundle"
-        held = get_worker().data
-        threading.Thread(
-            target=self._watch, args=(lease, lambda: lease in held), daemon=True
-        ).start()
+        threading.Thread(target=self._watch, args=(get_worker(), lease), daemon=True).start()
 
     def take(self, piece_of_bundle: bytes) -> None:
         with self._bundle.open("ab") as bundle:
@@ -77,8 +74,8 @@ class Guest:
             )
         return self._tree.execute(kind(command))
 
-    def _watch(self, lease: str, is_held: Callable[[], bool]) -> None:
-        while is_held():
+    def _watch(self, worker: Worker, lease: str) -> None:
+        while lease in worker.data and worker.status not in (Status.closing, Status.closed):
             time.sleep(_POLL_SECONDS)
         self._stop.set()
         with self.busy:

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from wfm.checks.mentions import mentions
 from wfm.checks.workspace import Workspace
 from wfm.errors import UnverifiableError
 from wfm.findings.committing import messages
@@ -14,8 +15,10 @@ from wfm.findings.editing.lines import carry
 from wfm.findings.editing.splices import Splice
 from wfm.findings.passes import Pass
 from wfm.findings.planning.ordering import Fix, findings_of, splices_of
+from wfm.findings.verifying import clues
 from wfm.findings.verifying.gate import Failure, Gate
 from wfm.findings.verifying.search import search
+from wfm.findings.verifying.sieve import Advice
 
 _UNDONE = Failure("a commit hook undid it", "")
 
@@ -35,7 +38,10 @@ class HookTrials:
         if isinstance(whole, Commit) and (undone := undone_fixes(self.passes, whole.contents)):
             return undone
         files = [tuple(group) for group in by_file(landed)]
-        verdict = search(files, lambda some, _: self._try_files(some), confirmations=1)
+        advice = Advice(clues=_named_files)
+        verdict = search(
+            files, lambda some, _: self._try_files(some), confirmations=1, advice=advice
+        )
         culprits: dict[Fix, Failure] = {}
         for group, failure in verdict.blamed.items():
             blamed = self._within(group, verdict.kept) or dict.fromkeys(group, failure)
@@ -87,7 +93,8 @@ class HookTrials:
         for done in self.passes:
             fixes = [fix for fix in done.landed if fix in members]
             check = functools.partial(self._try_fixes, contents, company)
-            if blamed := search(fixes, check, confirmations=1).blamed:
+            advice = Advice(clues.hint, functools.partial(_named_fixes, contents))
+            if blamed := search(fixes, check, confirmations=1, advice=advice).blamed:
                 return blamed
             contents = contents.with_splices(splices_of(fixes))
             company += fixes
@@ -109,6 +116,16 @@ class HookTrials:
         return failure and Failure(
             f"once a commit hook had rewritten it, {failure.reason}", failure.output
         )
+
+
+def _named_files(groups: Sequence[tuple[Fix, ...]], why: Failure) -> dict[tuple[Fix, ...], float]:
+    named = mentions(why.output, {path for group in groups for fix in group for path in fix.paths})
+    return {g: clues.IN_THE_FILE for g in groups if any(fix.paths & named.keys() for fix in g)}
+
+
+def _named_fixes(start: Contents, fixes: Sequence[Fix], why: Failure) -> dict[Fix, float]:
+    named = mentions(why.output, {path for fix in fixes for path in fix.paths})
+    return clues.pointed_at(fixes, start.__getitem__, why.output, named)
 
 
 def undone_fixes(passes: Sequence[Pass], committed: Contents) -> dict[Fix, Failure]:

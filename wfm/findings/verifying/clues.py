@@ -20,7 +20,7 @@ Clue = tuple[float, list[Fix]]
 """The chance that one of some fixes is a culprit."""
 
 _RISK = {Confidence.HIGH: 1, Confidence.MEDIUM: 8, Confidence.LOW: 16}
-_ON_THE_LINE, _NEAR_THE_LINE, _IN_THE_FILE, _IN_THE_TESTED_FILE = 0.8, 0.15, 0.5, 0.3
+_ON_THE_LINE, _NEAR_THE_LINE, IN_THE_FILE, _IN_THE_TESTED_FILE = 0.8, 0.15, 0.5, 0.3
 _IN_THE_ERROR = 0.5
 _LINES_ABOVE, _LINES_BELOW = 10, 2
 """A cause comes before its effect, but a statement is often reported by its first line."""
@@ -44,7 +44,7 @@ def pointed_at(
             in_file[path].append(fix)
     clues = [*_by_test(in_file, output), *_by_name(fixes, before, output)]
     for path in sorted(mentions.keys() & in_file.keys()):
-        clues.append((_IN_THE_FILE, in_file[path]))
+        clues.append((IN_THE_FILE, in_file[path]))
         clues += _by_line(in_file[path], path, before(path), mentions[path])
     chances: dict[Fix, float] = {}
     for strength, fitting in clues:

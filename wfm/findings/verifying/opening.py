@@ -8,6 +8,8 @@ from wfm.checks.workspace import Workspace, open_workspace
 from wfm.findings.verifying.gate import Gate
 from wfm.findings.verifying.verification import Verification
 
+MOST_TREES = 64
+
 
 def open_gate(
     stack: ExitStack,
@@ -26,7 +28,7 @@ def open_gate(
             warn("copied files stay on this machine: the workers have only what --setup makes")
     else:
         # One after another: git cannot add two work trees at once, and set-ups may share a cache.
-        for number in range(2, (how.jobs or 1) + 1):
+        for number in range(2, min(how.jobs or 1, MOST_TREES) + 1):
             progress(f"preparing work tree {number}")
             base, commands = workspace.worktree.base, workspace.commands
             trees += [

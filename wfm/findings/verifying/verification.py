@@ -14,8 +14,7 @@ from wfm.git.repository import Repository
 from wfm.layout import CONFIG_PATH
 from wfm.wording import listed
 
-MOST_TREES = 64
-_ADDRESS = re.compile(r"(\w+://)?[^\s/@]+:\d{1,5}")
+_ADDRESS = re.compile(r"(?:(?:tcp|tls|wss?)://)?[^\s/@]+:(?P<port>\d{1,5})")
 
 
 @dataclass(frozen=True)
@@ -39,15 +38,13 @@ class Verification:
             raise InputError("a command is empty", "is a shell variable unset?")
         if self.timeout is not None and not self.timeout > 0:
             raise InputError("--timeout must be above 0", "give it in seconds")
-        if (self.jobs or 0) > MOST_TREES and not (self.skip or self.cluster):
-            raise InputError(f"--jobs must be at most {MOST_TREES}", "each job is a whole checkout")
         if self.cluster is not None:
             self._require_cluster(self.cluster)
 
     def _require_cluster(self, address: str) -> None:
         if self.skip:
             raise InputError("--no-verify contradicts --cluster", "drop one of them")
-        if not _ADDRESS.fullmatch(address):
+        if not (match := _ADDRESS.fullmatch(address)) or int(match["port"]) >= 2**16:
             raise InputError(f'--cluster "{address}" is no address', "give tcp://HOST:PORT")
         if importlib.util.find_spec("distributed") is None:
             raise InputError("--cluster needs Dask", "install it: pip install 'git-wfm[cluster]'")
