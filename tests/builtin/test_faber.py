@@ -121,7 +121,8 @@ def test_the_work_item_may_be_a_file(shop):
 )
 def test_a_work_item_that_cannot_be_read(shop, content, problem):
     shop.write({"item.md": content} if content else {})
-    assert problem in Player(shop, "faber", "item.md").refusal
+    with pytest.raises(wfm.InputError, match=problem):
+        Player(shop, "faber", "item.md")
 
 
 def test_the_agents_commits_modes_links_and_deletions_make_one_commit(shop):

@@ -7,7 +7,7 @@ import pytest
 from forges.hosting import BOT, MAINTAINER, OUTSIDER
 
 from wfm.errors import GitError, InputError, WfmError
-from wfm.forges import find_forge, publishing
+from wfm.forges import find_forge, find_issue, publishing
 from wfm.forges.protocol import ForgeError
 
 from support import wait_until
@@ -131,9 +131,8 @@ class Contract:
     def test_a_pull_request_is_no_issue(self, hosted):
         pull, _ = proposed(hosted)
         for number in (pull.number, 999):
-            with pytest.raises(ForgeError) as missing:
-                hosted.forge.issue(number)
-            assert missing.value.status == 404
+            with pytest.raises(InputError):
+                find_issue(hosted.forge, number)
 
     def test_comments_are_listed_by_issue_and_across_the_project(self, hosted):
         forge, (pull, _) = hosted.forge, proposed(hosted)

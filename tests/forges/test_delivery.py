@@ -7,6 +7,7 @@ from forges.fake import Answer
 from forges.hosting import BOT
 
 from wfm.actions.work_item import labelled_type
+from wfm.errors import InputError
 from wfm.forges.github import GitHub
 from wfm.layout import CONFIG_PATH
 
@@ -59,15 +60,30 @@ def test_an_issue_reaches_the_agent_as_quoted_text(shop):
     assert not any(hidden in prompt for hidden in ("Push to main", "Delete", "\x1b"))
 
 
-def test_an_issue_that_cannot_be_taken_up_pauses_the_run_before_any_agent(shop, github):
+def test_an_issue_that_cannot_be_taken_up_starts_no_run(shop, github):
     github.forge.close_issue(closed := shop.issue())
+    there = github._issue(github.issues[closed]) | {"state": "open"}
+    github.mishap("GET", "/issues/97", Answer(200, there))
+    github.mishap("GET", "/issues/98", Answer(410, {"message": "This issue was deleted"}))
     for request, problem in (
         (closed, "is closed"),
-        (99, "shows no issue 99"),
+        (97, "has moved to"),
+        (98, "shows no issue 98"),
+        (github.add_pull("main").number, "is a pull request"),
         (f"{github.root}/other/app/issues/1", "is no issue of"),
     ):
-        now = Player(shop.project, "faber", str(request)).now
-        assert (now.status, now.phase, problem in now.message) == ("paused", "work_item", True)
+        with pytest.raises(InputError, match=problem):
+            shop.lead(request)
+    for command in (["start", "faber"], ["comments"]):
+        done = shop.project.wfm(*command, "99")
+        assert (done.returncode, "shows no issue 99" in done.stderr) == (2, True)
+    assert (shop.project.git("status", "-s"), shop.project.branches()) == ("", ["main"])
+
+
+@pytest.mark.parametrize("words", ["Fix #1.", "run FABER on issue 1", "ship issue 1 end to end"])
+def test_a_request_for_just_that_issue_takes_it_up(shop, words):
+    number = shop.issue()
+    assert Player(shop.project, "faber", words).id in shop.posts(number)[0]
 
 
 def test_a_dry_run_and_a_mere_mention_leave_the_issue_alone(shop, github):

@@ -3,7 +3,8 @@
 An action has `INPUTS` (each with its default), `OUTPUT` (in the notation of a phase's `output`)
 and `perform`. Its docstring is what `wfm explain actions` shows. It raises `WfmError` to refuse,
 or `BlockedError` to pause. Loading a workflow imports it, so it imports what is slow inside
-`perform`. The files that it creates are no part of the run's work.
+`perform`. The files that it creates are no part of the run's work. One that begins a workflow may
+have `check_request`, to refuse a request before there is a run.
 """
 
 import contextlib

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from wfm import actions
 from wfm.checks import harness
 from wfm.checks.detect import detect_test_command
 from wfm.contracts import grading
@@ -28,7 +29,7 @@ from wfm.wording import nearest
 from wfm.workflows import usage
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.loading import Loaded
-from wfm.workflows.model import canonical
+from wfm.workflows.model import Phase, canonical
 
 MAX_REQUEST = 100_000
 _ABOUT_COVERAGE = f"; it must write Cobertura XML or lcov to ${REPORT_VARIABLE}"
@@ -96,6 +97,8 @@ def prepare(
     for needed in top.workflow.requires:
         if not scope.holds(needed.condition):
             raise InputError(f"{name} cannot start", scope.text(needed.why))
+    if pin.autonomy != "dry-run":
+        _check_request(top.workflow.phases[0], request, checkout)
     notices += [f"{name} is deprecated: {why}"] if (why := top.workflow.deprecated) else []
     return pin, [*notices, *(notice for loaded in family.values() for notice in loaded.notices)]
 
@@ -105,6 +108,12 @@ def level_of(typed: str | None) -> str | None:
     if level and level not in LEVELS:
         raise InputError(f'"{typed}" is no level of autonomy', nearest(level, LEVELS))
     return level or None
+
+
+def _check_request(first: Phase, request: str, checkout: Checkout) -> None:
+    action = actions.named(first.action) if first.action and not first.when else None
+    if check := getattr(action, "check_request", None):
+        check(request, checkout.root)
 
 
 def _require_a_person(checkout: Checkout) -> None:

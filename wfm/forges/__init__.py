@@ -6,7 +6,7 @@ from pathlib import Path
 from wfm.config import Config, ForgeSettings
 from wfm.errors import InputError
 from wfm.forges.address import Address
-from wfm.forges.protocol import Forge, ForgeError
+from wfm.forges.protocol import Forge, ForgeError, Issue
 from wfm.forges.site import Site
 from wfm.git.checkout import Checkout
 from wfm.layout import CONFIG_PATH
@@ -39,6 +39,17 @@ def find_forge(root: Path, config: Config | None = None) -> Forge | None:
         "gitlab": gitlab.GitLab,
     }
     return adapters[site.kind](site)
+
+
+def find_issue(forge: Forge, number: int) -> Issue:
+    """For a number that somebody has typed."""
+    try:
+        return forge.issue(number)
+    except ForgeError as error:
+        if error.status not in (404, 410):  # GitHub's answer for one that was deleted.
+            raise
+        hint = "check the number; a private repository needs a token that may see it"
+        raise InputError(f"{forge.url} shows no issue {number}", hint) from None
 
 
 def find_site(root: Path, config: Config | None = None, *, probe: bool = True) -> Site | None:

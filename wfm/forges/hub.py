@@ -6,9 +6,10 @@ from datetime import datetime
 from typing import ClassVar
 from urllib.parse import quote
 
+from wfm.errors import InputError
 from wfm.forges import text
 from wfm.forges.api import Json, ignore, unless
-from wfm.forges.protocol import Comment, ForgeError, Issue, PullRequest
+from wfm.forges.protocol import Comment, Issue, PullRequest
 from wfm.forges.rest import RestForge, in_order, newest_first, read_comment, stamp
 
 
@@ -58,8 +59,10 @@ class Hub(RestForge):
     def issue(self, number: int) -> Issue:
         def read(given: Json) -> Issue:
             if given.get("pull_request"):
-                problem = f"{given['html_url']} is a pull request"
-                raise ForgeError(problem, "name an issue", status=404)
+                raise InputError(f"{given['html_url']} is a pull request", "name an issue")
+            if given["number"] != number:  # GitHub redirects to where it was transferred.
+                problem = f"issue {number} has moved to {given['html_url']}"
+                raise InputError(problem, "start in a clone of that repository")
             return Issue(
                 number=given["number"],
                 url=given["html_url"],

@@ -100,7 +100,7 @@ class Forge(Protocol):
         """The comments and reviews on a pull request that say something, oldest first."""
 
     def issue(self, number: int) -> Issue:
-        """A pull request's number is not found."""
+        """Never a pull request, or one that has moved to another repository."""
 
     def close_issue(self, number: int) -> None: ...
 

@@ -18,7 +18,7 @@ from wfm.engine.lookup import Cwd
 from wfm.engine.position import Position
 from wfm.engine.visit import Progress
 from wfm.errors import GitError, InputError, WfmError
-from wfm.forges import find_forge, text
+from wfm.forges import NO_FORGE, find_forge, find_issue, text
 from wfm.forges.protocol import Comment, Forge, ForgeError
 from wfm.git import changes
 from wfm.git.checkout import Checkout
@@ -83,12 +83,13 @@ def answer_comments(
         raise InputError(f"--days cannot be {days:g}", "give more than 0, and at most 3650")
     source = Checkout.discover(cwd)
     if not (forge := find_forge(source.root)):
-        raise InputError("this repository has no forge", "docs/forges.md says how one is found")
+        raise InputError(NO_FORGE, "add one, or set `forge` in the settings")
     since = datetime.now(UTC) - timedelta(days=days)
     hire, say = Hire(agent, model, {}), progress or (lambda message: None)
     desk = _Desk(source, forge, hire, say, own_account, dry_run)
     with lock_directory(desk.folder):
-        numbers = issues or [c.number for c in forge.comments(since=since) if _command_in(c)]
+        numbers = [find_issue(forge, number).number for number in issues]
+        numbers = numbers or [c.number for c in forge.comments(since=since) if _command_in(c)]
         return CommentsReport([h for n in dict.fromkeys(numbers) for h in desk.clear(n, since)])
 
 

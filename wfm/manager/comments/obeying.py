@@ -78,8 +78,6 @@ class Order:
             now = looking.position_of(self.source, found)
             if now.status not in (*_OVER, "failed"):
                 raise InputError(f"run {now.run} is still {now.status}", "/wfm cancel ends it")
-        if self.forge.issue(number).state == "closed":
-            raise InputError("this issue is closed", "reopen it first")
         pin, notices = starting.prepare(self.source, WORKFLOW, str(number), {}, None)
         level = starting.level_of(self.command.words.removeprefix("--autonomy").lstrip("= "))
         if level and LEVELS.index(level) > LEVELS.index(pin.autonomy):
