@@ -109,6 +109,7 @@ class Journey:
             assert said in pull.body
         assert hosted.forge.issue(number).state == "closed"
         assert (hosted.forge.remote.tip(pull.head), shop.project.branches()) == (None, ["main"])
+        assert pull.head not in shop.project.git("branch", "--remotes")
         card, _ = shop.posts(number)
         assert "**completed**" in card
         assert pull.url in card

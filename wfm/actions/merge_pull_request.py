@@ -81,7 +81,7 @@ def _holds_only_the_release(job: Job, repo: "Repository", head: str, target: str
 
 
 def _joined(job: Job, repo: "Repository", pull: "PullRequest", head: str, target: str) -> str:
-    from wfm.git import changes, release
+    from wfm.git import changes, commits, release
 
     if changes.is_ancestor(repo.root, target, head):
         return head
@@ -90,7 +90,7 @@ def _joined(job: Job, repo: "Repository", pull: "PullRequest", head: str, target
         problem = f"{pull.url} conflicts with {pull.base} in {some(conflicts, 5)}"
         raise WfmError(problem, f"resolve that, {_BY_HAND}")
     message = f"Merge {pull.base} into {pull.head}\n\nWfm-Run: {job.run}\n"
-    return release.merge_commit(repo, tree, head, target, message)
+    return commits.commit_tree(repo.root, tree, [head, target], message)
 
 
 def _merge(job: Job, forge: "Forge", pull: "PullRequest", head: str) -> "PullRequest":
@@ -129,8 +129,10 @@ def _clear_up(job: Job, repo: "Repository", forge: "Forge", pull: "PullRequest")
         forge.close_issue(issue)
     if job.inputs["delete_branch"]:
         # What somebody has pushed since the merge would be lost.
-        if forge.remote.tip(pull.head) == pull.commit:
+        if (tip := forge.remote.tip(pull.head)) == pull.commit:
             forge.delete_branch(pull.head)
+        if tip in (pull.commit, None):
+            forge.remote.forget(pull.head)
         release.drop_branch(repo, job.inputs["branch"], job.inputs["commit"])
 
 

@@ -1,14 +1,14 @@
-"""Makes a commit of given files, without an index or a work tree of the user's."""
+"""Makes commits without an index or a work tree of the user's. No hook runs, and no ref moves."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from wfm.git.command import git
 
 
 def commit_files(root: Path, parent: str, files: Mapping[str, bytes], message: str) -> str:
-    """`files` are as git stores them. Signed if the user signs. No hook runs, and no ref moves."""
+    """`files` are as git stores them."""
     with tempfile.TemporaryDirectory(prefix="wfm-") as scratch:
         env = {"GIT_INDEX_FILE": f"{scratch}/index"}
         git(root, "read-tree", parent, env=env)
@@ -17,6 +17,11 @@ def commit_files(root: Path, parent: str, files: Mapping[str, bytes], message: s
             mode = git(root, "ls-files", "--stage", "--", path, env=env)[:6] or "100644"
             git(root, "update-index", "--add", "--cacheinfo", mode, blob, path, env=env)
         tree = git(root, "write-tree", env=env)
+    return commit_tree(root, tree, [parent], message)
+
+
+def commit_tree(root: Path, tree: str, parents: Sequence[str], message: str) -> str:
+    """Signed if the user signs, which `commit-tree` does not ask by itself."""
     signs = git(root, "config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
-    options = ("-S" if signs else "--no-gpg-sign", "-p", parent)
+    options = ["-S" if signs else "--no-gpg-sign", *(word for id in parents for word in ("-p", id))]
     return git(root, "commit-tree", *options, tree, stdin=message.encode(errors="replace"))

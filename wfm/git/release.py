@@ -60,13 +60,6 @@ def merged_tree(repo: Repository, ours: str, theirs: str) -> tuple[str | None, l
     return str(index.write_tree(repo.objects)), []
 
 
-def merge_commit(repo: Repository, tree: str, ours: str, theirs: str, message: str) -> str:
-    """Signed if the user signs, which `commit-tree` does not ask by itself."""
-    signs = git(repo.root, "config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
-    options = ("-S" if signs else "--no-gpg-sign", "-p", ours, "-p", theirs)
-    return git(repo.root, "commit-tree", *options, tree, stdin=message.encode(errors="replace"))
-
-
 def trees_since(repo: Repository, base: str, tip: str) -> list[str]:
     """Those that a branch has had since `base`."""
     walk = ("rev-list", "--first-parent", "--no-commit-header", "--format=%T", f"{base}..{tip}")

@@ -57,6 +57,10 @@ class Remote:
         self._run("push", options, f"{commit}:{ref}")
         try_git(self.root, "update-ref", self._tracking(branch), commit)
 
+    def forget(self, branch: str) -> None:
+        """For one that the remote no longer has."""
+        try_git(self.root, "update-ref", "-d", self._tracking(branch))
+
     def try_push(self, commit: str, branch: str) -> None:
         """Fail as a push would for want of write access, and send nothing."""
         options = ["--quiet", "--dry-run", "--no-follow-tags", "--no-recurse-submodules"]
@@ -72,11 +76,10 @@ class Remote:
 
     def _run(self, command: str, options: list[str], refspec: str) -> str:
         """By the user's own key where the remote is SSH, and failing that by the token."""
-        failures = []
+        tries = []
         if self.is_ssh or not self.login:
-            done = self._git([command, *options, "--", self.name, refspec], {})
-            failures.append(done)
-        if self.login and not (failures and failures[0].succeeded):
+            tries.append(self._git([command, *options, "--", self.name, refspec], {}))
+        if self.login and not any(done.succeeded for done in tries):
             place = urlsplit(self.web_url)
             # The empty value drops the user's helpers, which would store the token.
             own = f"credential.{place.scheme}://{place.netloc}.helper={_HELPER}"
@@ -84,11 +87,11 @@ class Remote:
             if place.scheme == "http":  # A proxy could read it.
                 helpers += ["-c", "http.proxy="]
             login = {"WFM_GIT_USER": self.login.user or "wfm", "WFM_GIT_TOKEN": self.login.secret}
-            done = self._git([*helpers, command, *options, "--", self.web_url, refspec], login)
-            failures.append(done)
-        if done.succeeded:
-            return os.fsdecode(done.stdout)
-        said = "\n".join(failure.output.strip() or "no answer" for failure in failures)
+            args = [*helpers, command, *options, "--", self.web_url, refspec]
+            tries.append(self._git(args, login))
+        if tries[-1].succeeded:
+            return os.fsdecode(tries[-1].stdout)
+        said = "\n".join(done.output.strip() or "no answer" for done in tries)
         raise GitError(
             f"git {command} failed for {self.web_url}",
             "check the network and the token's write access, and that nobody pushed meanwhile",

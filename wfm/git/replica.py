@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from wfm.git.command import git, try_git
+from wfm.git.command import git
+from wfm.git.commits import commit_tree
 from wfm.git.repository import Repository
 
 
@@ -22,9 +23,7 @@ class Replica:
         self._from_source("add", "--all")
         if (tree := self._from_source("write-tree")) == self.source.tree_id(self.start):
             return None
-        signs = try_git(self.source.root, "config", "--type=bool", "commit.gpgSign").stdout
-        signing = ["-S"] if signs.strip() == b"true" else []
-        return git(self.source.root, "commit-tree", *signing, "-m", message, "-p", self.start, tree)
+        return commit_tree(self.source.root, tree, [self.start], f"{message}\n")
 
     def _from_source(self, *args: str) -> str:
         """With the source's filters, and its way to the blobs that a partial clone lacks."""
