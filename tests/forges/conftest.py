@@ -17,6 +17,12 @@ def github(tmp_path, monkeypatch, sealed_environment):
         yield fake
 
 
+@pytest.fixture
+def gitlab(tmp_path, monkeypatch, sealed_environment):
+    with FakeGitLab(tmp_path, monkeypatch) as fake:
+        yield fake
+
+
 @pytest.fixture(autouse=True)
 def pauses(monkeypatch):
     """Waits are noted and not made."""

@@ -18,7 +18,7 @@ def proposed(hosted, branch="wfm/change", files=None, **words):
     project.git("checkout", "-q", "--detach", "main")
     commit = project.commit(files or {f"{branch}.txt": "new\n"})
     project.git("checkout", "-q", "main")
-    words = {"title": "A change", "body": "Why."} | words
+    words = {"title": "A change", "body": "Why.", "base": "main"} | words
     return publishing.propose(hosted.forge, commit, branch, **words), commit
 
 
@@ -91,7 +91,7 @@ class Contract:
         reason = publishing.closing_reason(forge, pull)
         assert (reason.author, reason.body) == (MAINTAINER, "Too slow for us.")
 
-        again = publishing.propose(forge, commit, pull.head, title="Again", body="")
+        again = publishing.propose(forge, commit, pull.head, title="Again", body="", base="main")
         hosted.close(again.number, "Still no.")
         assert publishing.closing_reason(forge, again).body == "Still no."
         found = [(each.number, each.state) for each in forge.pulls(pull.head)]
@@ -102,7 +102,7 @@ class Contract:
         person = hosted.forge_of(MAINTAINER)
         person.remote.push(commit, "feature/ü#1")
         theirs = person.open_pull("feature/ü#1", "main", "Mine", "")
-        assert [pull.number for pull in publishing.own_pulls(person)] == [own.number]
+        assert [p.number for p in person.pulls() if publishing.is_own(p)] == [own.number]
         assert [pull.number for pull in person.pulls("feature/ü#1")] == [theirs.number]
         person.delete_branch("feature/ü#1")
         assert person.remote.tip("feature/ü#1") is None

@@ -88,6 +88,8 @@ class FakeGitLab(Fake):
 
     def _merge(self, request, number):
         pull = self.pulls[number]
+        if pull.base in self.protected and request.user != MAINTAINER:
+            raise RefusalError(401, self.unauthorized)
         if pull.state != "open":
             raise RefusalError(405, "405 Method Not Allowed")
         if request.json.get("sha") not in (None, self.commit_of(pull)):

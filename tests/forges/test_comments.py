@@ -99,6 +99,12 @@ def test_a_run_at_a_terminal_is_approved_only_as_it_asked(shop, github):
     assert not any(branch.startswith("wfm/") for branch in github.bare.branches())
 
 
+def test_the_card_shows_where_an_assisted_run_has_stopped(shop):
+    shop.say(1, "/wfm run assist")
+    here(shop)
+    assert any("| ✓ | paused |  |  |" in post for post in shop.posts(1))
+
+
 def test_of_two_jobs_that_begin_at_once_one_obeys(shop, monkeypatch):
     def overtaken(forge, number, body):
         monkeypatch.setattr(GitHub, "comment", comment)

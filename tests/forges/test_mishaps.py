@@ -113,7 +113,7 @@ def test_an_odd_answer_is_an_error_that_shows_no_token(github, answer):
 def test_a_pull_request_from_a_fork_is_never_ours(hosted):
     body = publishing.marked("")
     hosted.add_pull("wfm/change", body=body, by=OUTSIDER, from_fork=True)
-    assert publishing.own_pulls(hosted.forge) == []
+    assert hosted.forge.pulls() == []
     assert proposed(hosted)[0].number == 2
 
 
@@ -128,3 +128,16 @@ def test_where_ssh_fails_the_token_pushes(github, monkeypatch):
     github.project.commit({CONFIG_PATH: f"forge: {{url: '{github.root}'}}\n"})
     _, commit = proposed(github)
     assert github.tip("wfm/change") == commit
+
+
+def test_gitlab_does_not_blame_the_token_for_a_role_that_may_not_merge(gitlab):
+    pull, commit = proposed(gitlab)
+    gitlab.protect("main")
+    with pytest.raises(ForgeError, match=f"{BOT} may not merge"):
+        gitlab.forge.merge_pull(pull.number, "merge", commit)
+
+
+def test_an_empty_page_does_not_end_a_listing(gitlab):
+    gitlab.fill(issue := gitlab.add_issue("One"), ["older"])
+    gitlab.mishap("GET", "/notes", Answer(200, [], {"Link": '</notes?page=1>; rel="next"'}))
+    assert [comment.body for comment in gitlab.forge.comments(issue)] == ["older"]

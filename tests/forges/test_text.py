@@ -49,3 +49,9 @@ def test_a_body_is_cut_outside_its_code_block():
     body = text.fitted(text.block("é\n" * 100_000))
     assert len(body.encode()) <= text.MAX_BODY_BYTES
     assert page(body).endswith("limit.</em></p>\n")
+
+
+def test_a_code_span_shows_as_code_and_nothing_else_does():
+    assert page(text.plain("`a_b[0]` is unused")) == "<p><code>a_b[0]</code> is unused</p>\n"
+    for words in ("`` `[x](y)`", "` [x](y) `` `", "\\ `[x](y)\\` [x](y)`", "`a` ` [x](y)"):
+        assert "<a" not in page(text.plain(words))

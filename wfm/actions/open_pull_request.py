@@ -44,8 +44,7 @@ def perform(job: Job) -> dict[str, Any]:
                 "`wfm retry --phase release` makes it again",
             )
         forge.me()
-        target = str(job.inputs["target"]) or job.settings().default_branch
-        target = target or forge.default_branch()
+        target = str(job.inputs["target"]) or forge.default_branch()
         _require_published_base(job, repo, forge, target)
         branch, earlier = _place(job, repo, forge)
         words = {"title": repo.subject(commit), "body": "\n\n".join(_body(job, commit))}

@@ -71,7 +71,8 @@ def _print_agents(diagnosis: "Diagnosis") -> None:
 def _print_forge(diagnosis: "Diagnosis") -> None:
     if (forge := diagnosis.forge) is None:
         return
-    found = f"{forge.name} at {forge.url}" if forge.url else "none, so local branches serve"
+    otherwise = "unknown" if forge.problem else "none, so local branches serve"
+    found = f"{forge.name} at {forge.url}" if forge.url else otherwise
     say(
         f"{styled('Forge:', bold=True)} {safe(found)}"
         + safe(f", as {forge.user}" if forge.user else "")

@@ -21,7 +21,7 @@ from wfm.store.files import load_cached, save_cached
 _RETRY_SECONDS = 60
 _OWN_PAUSES = ("checkpoint", "budget")
 """Whoever leads the run knows of these."""
-_MARKS = {"passed": "✓", "skipped": "skipped", "pending": ""}
+_MARKS = {"passed": "✓", "skipped": "skipped"}
 _AS_COMMENTS = {
     "approval": ["approve", "reject WHY"],
     "answer": ["answer TEXT"],
@@ -84,7 +84,8 @@ def _card(run: Run, now: Position) -> Iterator[str]:
     state = run.state
     yield f"{headline(now)} ({state.autonomy}).\n"
     shown = [p.id for p in state.workflow.phases if p.doer != "action" or p.release]
-    steps = [_MARKS.get(state.phases[id].step, now.status or "") for id in shown]
+    current = {now.phase: now.status or ""}
+    steps = [_MARKS.get(state.phases[id].step, current.get(id, "")) for id in shown]
     yield from (f"| {' | '.join(map(plain, shown))} |", "|---" * len(shown) + "|")
     yield f"| {' | '.join(steps)} |\n"
     if now.status == "aborted":

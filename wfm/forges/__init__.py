@@ -53,7 +53,8 @@ def find_issue(forge: Forge, number: int) -> Issue:
 
 
 def find_site(root: Path, config: Config | None = None, *, probe: bool = True) -> Site | None:
-    settings, checkout = (config or Config.load(root)).forge, Checkout.discover(root)
+    config, checkout = config or Config.load(root), Checkout.discover(root)
+    settings = config.forge
     if settings.kind == "none" or (name := _remote_name(checkout, settings)) is None:
         return None
     address = Address.parse(checkout.git("remote", "get-url", "--", name))
@@ -64,7 +65,8 @@ def find_site(root: Path, config: Config | None = None, *, probe: bool = True) -
         return None
     kind, server = found
     project = address.path if address.is_ssh else address.path[len(server.path) :]
-    return Site(checkout.root, name, address, kind, server, "/".join(project))
+    path = "/".join(project)
+    return Site(checkout.root, name, address, kind, server, path, config.default_branch)
 
 
 def _remote_name(checkout: Checkout, settings: ForgeSettings) -> str | None:

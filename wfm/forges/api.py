@@ -55,7 +55,8 @@ class Api:
             response = self._persist("GET", url)
             page = self._read(response, lambda items: [read(item) for item in items or ()])
             found += [item for item in page if item is not None]
-            if not page or "next" not in response.links:
+            # GitLab takes what the user may not see out of a page, which can leave it empty.
+            if "next" not in response.links:
                 return found
             # Only the query: behind a proxy, a forge often has a wrong idea of its own address.
             url = url.copy_with(query=httpx2.URL(response.links["next"]["url"]).query)

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from wfm.forges import text
 from wfm.forges.api import Json, ignore, unless
-from wfm.forges.protocol import Comment, Issue, MergeMethod, PullRequest
+from wfm.forges.protocol import Comment, ForgeError, Issue, MergeMethod, PullRequest
 from wfm.forges.rest import RestForge, in_order, newest_first, read_comment, stamp
 from wfm.forges.site import Site
 
@@ -100,7 +100,14 @@ class GitLab(RestForge):
     def _merge(self, number: int, method: MergeMethod, commit: str) -> None:
         """Whether there is a merge commit or a fast-forward is the project's setting."""
         path = f"{self._requests}/{number}/merge"
-        self._api.change("PUT", path, ignore, squash=method == "squash", sha=commit)
+        with unless(401):
+            return self._api.change("PUT", path, ignore, squash=method == "squash", sha=commit)
+        # That is also its answer to a good token that may not merge. A bad one fails in `me`.
+        raise ForgeError(
+            f"{self.me()} may not merge into that branch",
+            "a protected branch needs the Maintainer role, unless its rule says otherwise",
+            status=403,
+        )
 
     def _pull(self, given: Json) -> PullRequest:
         return PullRequest(

@@ -72,7 +72,8 @@ class Forge(Protocol):
     def me(self) -> str:
         """Whose token this is. Ask early, to learn of a missing or refused one."""
 
-    def default_branch(self) -> str: ...
+    def default_branch(self) -> str:
+        """That of the settings, if they name one."""
 
     def can_write(self, user: str) -> bool: ...
 

@@ -12,24 +12,20 @@ def propose(
     *,
     title: str,
     body: str,
-    base: str | None = None,
+    base: str,
     replaces: str | None = None,
 ) -> PullRequest:
     """Push `commit` to `branch`, and open its pull request or update the open one.
 
-    The push only goes forwards, unless `replaces` names the remote commit to overwrite. `base` is
-    the default branch unless given. Pass other people's words in `body` through `forges.text`.
+    The push only goes forwards, unless `replaces` names the remote commit to overwrite. Pass other
+    people's words in `body` through `forges.text`.
     """
     forge.me()
     forge.remote.push(commit, branch, replaces=replaces)
     body = marked(body)
-    if pull := open_pull_of(forge, branch):
-        return forge.update_pull(pull.number, title, body)
-    return forge.open_pull(branch, base or forge.default_branch(), title, body)
-
-
-def open_pull_of(forge: Forge, branch: str) -> PullRequest | None:
-    return next(iter(forge.pulls(branch, only_open=True)), None)
+    if pulls := forge.pulls(branch, only_open=True):
+        return forge.update_pull(pulls[0].number, title, body)
+    return forge.open_pull(branch, base, title, body)
 
 
 def marked(body: str) -> str:
@@ -39,10 +35,6 @@ def marked(body: str) -> str:
 def is_own(pull: PullRequest) -> bool:
     """Whoever's token opened it: a person's today may be CI's tomorrow."""
     return _MARK in pull.body
-
-
-def own_pulls(forge: Forge, *, only_open: bool = False) -> list[PullRequest]:
-    return [pull for pull in forge.pulls(only_open=only_open) if is_own(pull)]
 
 
 def closing_reason(forge: Forge, pull: PullRequest) -> Comment | None:

@@ -31,7 +31,8 @@ class RestForge(Forge, ABC):
         return self._me
 
     def default_branch(self) -> str:
-        return self._api.get(self._project, lambda project: str(project["default_branch"]))
+        stated = self._site.default_branch
+        return stated or self._api.get(self._project, lambda found: str(found["default_branch"]))
 
     def require_push(self, commit: str, branch: str) -> None:
         self.me()

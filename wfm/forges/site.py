@@ -26,6 +26,8 @@ class Site:
     server: Address
     project: str
     """Such as `owner/name`, or `group/subgroup/name`."""
+    default_branch: str | None
+    """The settings', which wins over the forge's."""
 
     @property
     def url(self) -> str:

@@ -92,15 +92,22 @@ class Standing:
             raise PeoplesWorkError(where, commits)
         return [f"{where} starts afresh, as {ended[0].url} has ended with {named(commits)}"]
 
+    def note(self, noted: Mapping[str, str]) -> None:
+        """In the open pull request. One that has ended since keeps the notes of what it held."""
+        if not self.pull:
+            return
+        if (pull := self.forge.pull(self.pull.number)).state != "open":
+            raise WfmError(f"{pull.url} was {pull.state} meanwhile", "pull, and run this again")
+        if (merged := notes(pull) | dict(noted)) != notes(pull):
+            body = _with_notes(merged, _without_notes(pull.body))
+            self.forge.update_pull(pull.number, pull.title, publishing.marked(body))
+
     def propose(
         self, commit: str, title: str, body: str, noted: Mapping[str, str] | None = None
     ) -> Proposed:
         noted, pull = {"format": str(FORMAT), **(noted or {})}, self.pull
-        if pull and commit != self.tip:
-            # First, so that nothing is forgotten if the push is the last thing that works.
-            both = {_PUSHED: f"{commit} {self.tip or ''}".strip()}
-            early = publishing.marked(_with_notes(noted | both, _without_notes(pull.body)))
-            self.forge.update_pull(pull.number, pull.title, early)
+        # First, so that nothing is forgotten if the push is the last thing that works.
+        self.note(noted | {_PUSHED: f"{commit} {self.tip or ''}"} if commit != self.tip else {})
         body = _with_notes(noted | {_PUSHED: commit}, body)
         made = publishing.propose(
             self.forge,
@@ -131,7 +138,7 @@ def named(commits: Iterable[Logged]) -> str:
 
 
 def _with_notes(noted: Mapping[str, str], body: str) -> str:
-    lines = [f"<!-- wfm:{name} {value} -->" for name, value in noted.items() if value]
+    lines = [f"<!-- wfm:{name} {value} -->" for name, value in noted.items() if name and value]
     return "\n".join([*lines, "", body])
 
 

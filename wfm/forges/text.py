@@ -18,12 +18,15 @@ _CUT = "\n\n*The rest is left out, to fit the forge's limit.*"
 _CLOSING = r"(?i:\b(?=(?:clos|fix|resolv|implement|reopen)\w*:?\s+(?:issues?\s+)?\S*[#!/-]\d)\w)"
 _ACTIVE = re.compile(rf"{_CLOSING}|@|[#!](?=\d)|!(?=\[)|<(?=[A-Za-z/!?])|&(?=#|\w+;)|\bGH-(?=\d)")
 _QUICK_ACTION = re.compile(r"^(?=/[A-Za-z])", re.MULTILINE)
-_MARKUP = re.compile(r"[\\`*_\[\]<>|~$]|^[#+-]")
+_MARKUP = re.compile(r"(?P<code>(?<!\S)`[^`|]+`(?!`))|[\\`*_\[\]<>|~$]|^[#+-]")
 
 
 def plain(text: str, width: int = 200) -> str:
-    """One line that shows as it was typed, in a sentence or a table's cell."""
-    return _MARKUP.sub(r"\\\g<0>", _inert(one_line(text, width))).replace("://", f":{_JOINER}//")
+    """One line for a sentence or a table's cell. Only its simple code spans are markup."""
+    line = _MARKUP.sub(
+        lambda found: found["code"] or f"\\{found[0]}", _inert(one_line(text, width))
+    )
+    return line.replace("://", f":{_JOINER}//")
 
 
 def block(text: str, language: str = "text") -> str:

@@ -75,7 +75,7 @@ def propose_seal(
 def _default_branch(repo: Repository, forge: Forge | None, bank: Bank) -> tuple[str, str]:
     if forge:
         forge.me()
-        name = bank.checkout.stated_default or forge.default_branch()
+        name = forge.default_branch()
         start = forge.remote.fetch(name)
     else:
         name = bank.checkout.default_branch or ""

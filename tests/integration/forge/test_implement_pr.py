@@ -6,6 +6,7 @@ import pytest
 from forges.hosting import BOT, MAINTAINER, OUTSIDER
 
 from wfm.errors import InputError, WfmError
+from wfm.findings.proposing.proposal import Proposal
 from wfm.forges.standing import PeoplesWorkError
 from wfm.layout import CONFIG_PATH
 
@@ -131,6 +132,35 @@ def test_a_fix_that_is_undone_after_the_merge_does_not_come_back(hosted, project
     assert report.pull_request.number != first.number
 
 
+def test_a_clone_that_lacks_the_merge_does_not_call_its_fixes_reverted(hosted, project):
+    hosted.merge(project.implement(THREE, pr=True).pull_request.number, "squash")
+    report = project.implement(THREE, pr=True)
+    assert (report.exit_code, report.pull_request) == (0, None)
+    assert by_id(report, "F1").reason.startswith("merged before")
+
+
+def test_a_merge_during_the_run_is_not_credited_with_its_new_fixes(hosted, in_ci, monkeypatch):
+    def late(*args):
+        hosted.merge(number, "squash")
+        return finish(*args)
+
+    number, finish = in_ci(THREE[:1]).pull_request.number, Proposal.finish
+    with monkeypatch.context() as patch:
+        patch.setattr(Proposal, "finish", late)
+        assert "was merged meanwhile" in in_ci().error.message
+    assert statuses(in_ci(THREE[1:])) == {"F1": "resolved", "F2": "resolved"}
+
+
+def test_the_revert_of_the_only_fix_outlasts_its_branch(hosted, in_ci):
+    number = in_ci([change(1)]).pull_request.number
+    take_out_f1(clone := on_branch(hosted))
+    hosted.push(BRANCH, clone)
+    assert in_ci([change(1)]).exit_code == 0
+    hosted.close(number)
+    hosted.forge.delete_branch(BRANCH)
+    assert statuses(in_ci()) == WITHOUT_F1
+
+
 def test_a_revert_that_is_squashed_away_with_the_branch_still_counts(hosted, in_ci):
     number = in_ci().pull_request.number
     clone = on_branch(hosted)
@@ -199,6 +229,14 @@ def test_fixes_for_another_branch_go_into_that_branch(hosted, project):
     project.implement(THREE, pr=True)
     [pull] = hosted.forge.pulls()
     assert (pull.head, pull.base) == ("wfm/fixes-release-1", "release/1")
+
+
+def test_the_settings_can_name_the_default_branch(hosted, project):
+    project.git("switch", "-q", "--detach")
+    project.commit({CONFIG_PATH: "default_branch: develop\n"})
+    hosted.push("develop")
+    project.implement(THREE, pr=True)
+    assert [(pull.head, pull.base) for pull in hosted.forge.pulls()] == [(BRANCH, "develop")]
 
 
 def test_a_scanners_fix_stays_out_while_its_neighbour_on_the_line_stays_in(hosted, project):

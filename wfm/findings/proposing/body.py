@@ -77,11 +77,11 @@ def _table(
     if not findings:
         return
     yield f"### {heading} ({len(findings):,})"
-    rows = [f"| Finding | Place | What | {column} |", "|---|---|---|---|"]
-    for finding in findings[:_ROWS]:
-        cells = (finding.id, place(finding), finding.title, remark(finding))
-        rows.append(f"| {' | '.join(plain(redact(cell), 160) for cell in cells)} |")
-    yield "\n".join(rows)
+    rows = [(f.id, place(f), f.title, remark(f)) for f in findings[:_ROWS]]
+    width = 4 if any(row[-1] for row in rows) else 3
+    head = [("Finding", "Place", "What", column), ("---",) * 4]
+    cells = [[plain(redact(cell), 160) for cell in row] for row in rows]
+    yield "\n".join(f"| {' | '.join(row[:width])} |" for row in [*head, *cells])
     if rest := Counter(finding.category for finding in findings[_ROWS:]):
         kinds = ", ".join(f"{plain(name, 40)} ({n:,})" for name, n in rest.most_common(_ROWS))
         yield f"And {rest.total():,} more: {kinds}."

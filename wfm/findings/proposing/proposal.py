@@ -29,6 +29,8 @@ class Proposal:
     standing: Standing
     replaces: str
     """Where the local branch is, if there is one."""
+    is_behind: bool
+    """Whether the base has moved on from HEAD, perhaps by these very fixes."""
     warnings: list[str] = field(default_factory=list)
     reverted: set[str] = field(default_factory=set)
     """Taken out on the branch. Only the pull request will remember that."""
@@ -51,8 +53,9 @@ class Proposal:
             )
         if not (local := repo.resolve(f"refs/heads/{branch}")):
             repo.free_branch(branch, default=usual)
-        proposal = cls(repo, Standing.find(forge, branch, base, head), local or "")
-        if head != base_tip:
+        standing = Standing.find(forge, branch, base, head)
+        proposal = cls(repo, standing, local or "", is_behind=head != base_tip)
+        if proposal.is_behind:
             proposal.warnings.append(f"HEAD is behind {base} on the forge; pull to be up to date")
         proposal._recall(head)
         proposal._read_branch(base_tip)
@@ -69,25 +72,37 @@ class Proposal:
             key = fingerprints.fingerprint(entry, now if entry.splices else base)
             ledger.entries[entry.id] = entry.with_finding(fingerprint=key)
             if entry.id.lower() not in ids and (key in self.reverted or key in self.undone):
-                when = "on the pull request's branch" if key in self.reverted else "after a merge"
-                ledger.settle(entry.id, Status.SKIPPED, f"reverted {when}; --id tries it again")
+                ledger.settle(entry.id, Status.SKIPPED, self._why_left_out(key))
                 ledger.update(entry.id, ruled_out=True)
                 self.left_out.add(entry.id)
 
     def finish(self, report: Report, ledger: Ledger, redact: body.Redact) -> Report:
-        if report.branch:
-            try:
+        is_empty = report.outcome in (Outcome.NO_FINDINGS, Outcome.NOTHING_LANDED)
+        try:
+            if report.branch:
                 self._propose(report, ledger, redact)
-            except WfmError as error:
-                safe = f"the work is safe on the local branch {report.branch}"
-                report.error, report.exit_code = Problem.of(error), 1
-                report.error.hint = "; ".join(filter(None, [safe, error.hint]))
-        elif report.outcome in (Outcome.NO_FINDINGS, Outcome.NOTHING_LANDED):
-            if self.left_out and not (report.having(Status.FAILED) or report.having(Status.STALE)):
-                report.error, report.exit_code = None, 0
-            if pull := self.standing.pull:
-                report.warnings.append(f"there is nothing to propose, and {pull.url} is still open")
+            elif is_empty:
+                self._propose_nothing(report)
+        except WfmError as error:
+            safe = report.branch and f"the work is safe on the local branch {report.branch}"
+            report.error, report.exit_code = Problem.of(error), 1
+            report.error.hint = "; ".join(filter(None, [safe, error.hint]))
         return report
+
+    def _why_left_out(self, key: str) -> str:
+        if key in self.reverted:
+            return "reverted on the pull request's branch; --id tries it again"
+        if self.is_behind:
+            return "merged before; pull, to see whether it is still called for"
+        return "reverted after a merge; --id tries it again"
+
+    def _propose_nothing(self, report: Report) -> None:
+        if self.left_out and not (report.having(Status.FAILED) or report.having(Status.STALE)):
+            report.error, report.exit_code = None, 0
+        if pull := self.standing.pull:
+            report.warnings.append(f"there is nothing to propose, and {pull.url} is still open")
+            if self.reverted:  # They would be forgotten with the branch.
+                self.standing.note({"reverted": "".join(sorted(self.reverted)[:MAX_NOTED])})
 
     def _propose(self, report: Report, ledger: Ledger, redact: body.Redact) -> None:
         commit = self._keep_or_replace(report)
