@@ -23,6 +23,7 @@ def sealed_environment(tmp_path, monkeypatch):
     home.mkdir()
     (home / ".gitconfig").write_text(
         "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
+        "[maintenance]\nauto = false\n"
     )
     programs = [
         Path(sys.executable).parent,
@@ -38,6 +39,9 @@ def sealed_environment(tmp_path, monkeypatch):
         "GIT_AUTHOR_DATE": "2026-01-01T00:00:00Z",
         "GIT_COMMITTER_DATE": "2026-01-01T00:00:00Z",
         "RUSTUP_HOME": ORIGINAL_ENV.get("RUSTUP_HOME", f"{ORIGINAL_ENV['HOME']}/.rustup"),
+        # A project's pytest would otherwise load every plugin of ours, at each of its runs.
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1,
+        "PYTEST_PLUGINS": "pytest_cov.plugin",
         "npm_config_update_notifier": "false",
     }
     for name, value in sealed.items():

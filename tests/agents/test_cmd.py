@@ -82,7 +82,7 @@ def test_a_stop_that_is_already_set_starts_nothing(ask, tmp_path):
 def test_a_time_out_ends_even_a_program_that_ignores_sigterm(ask):
     error = failure(ask, "trap '' TERM; echo $$ >&2; sleep 300", timeout=1)
     assert error.trouble == "hang"
-    assert not is_running(int(error.detail))
+    assert not is_running(int(error.detail.split()[0]))
 
 
 @adopts_orphans
