@@ -65,3 +65,17 @@ def test_damaged_failures_cost_only_their_diffs(project):
     page = Page(project)
     assert "implementation_failures.json: damaged record" in page["damage"]
     assert "Change v1" in page["findings-failed"]
+
+
+def test_a_fix_that_was_taken_out_is_no_longer_resolved(project):
+    report = project.with_values(3, files=3).implement(
+        [change(n, files=3) for n in range(3)], group="finding"
+    )
+    wfm.revert("F0", cwd=project.root)
+    assert "Change v0" in Page(project)["findings-reverted"]
+    project.git("merge", "-q", report.branch)
+    project.git("branch", "-d", report.branch)
+    project.git("revert", "--no-edit", next(c.id for c in report.commits if c.findings == ["F1"]))
+    page = Page(project)
+    assert page["findings-reverted"].startswith("Reverted 2 landed, and taken out again")
+    assert "Fixes landed 1 of 3" in page["overview"]

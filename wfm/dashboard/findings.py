@@ -1,5 +1,6 @@
 """What has last become of each finding, with its diff."""
 
+import functools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,11 +11,13 @@ from wfm.dashboard.runs import Shown
 from wfm.engine.ledger import WEIGHTS
 from wfm.findings.editing.positions import to_bytes, to_text
 from wfm.findings.editing.undo import RecordedEdit
+from wfm.findings.proposing import reverts
 from wfm.findings.records import FAILURES, OUTCOMES, Failures, Outcomes
-from wfm.git import changes, diff
+from wfm.git import branch_log, changes, diff
 from wfm.git.checkout import Checkout
 from wfm.learning.folders import Folder
 from wfm.learning.history import History
+from wfm.learning.outcomes import ImplementDigest
 from wfm.wording import place
 
 MAX_RUNS = 20
@@ -22,8 +25,8 @@ ENOUGH = 50_000
 """No older run is read once there are this many."""
 MAX_SHOWN = 100
 """Of each outcome."""
-REPORTED = "reported"
-ORDER = ("failed", "manual", REPORTED, "stale", "resolved", "skipped")
+REPORTED, REVERTED = "reported", "reverted"
+ORDER = ("failed", "manual", REPORTED, "stale", REVERTED, "resolved", "skipped")
 
 _MAX_EDITS = 40  # More than the lines of a diff on the page can hold.
 _HUNK = re.compile(r"(?m)^@@ -\S+ \+(\d+).*")
@@ -76,7 +79,8 @@ def read(
     while unread and len(history.implementations) - len(unread) < MAX_RUNS and len(found) < ENOUGH:
         folder = finished[(done := unread.pop()).run]
         with damage.noted(folder.place):
-            found += _implemented(checkout, folder, done.began, damage)
+            undone = _reverted(checkout, done)
+            found += _implemented(checkout, folder, done.began, undone, damage)
     for run in runs:
         with damage.noted(f"run {run.id}"):
             found += list(_reported(run))
@@ -107,7 +111,21 @@ def _latest(findings: Sequence[Finding]) -> Iterator[Finding]:
             yield finding
 
 
-def _implemented(checkout: Checkout, folder: Folder, began: str, damage: Damage) -> list[Finding]:
+def _reverted(checkout: Checkout, done: ImplementDigest) -> set[str]:
+    """The ids of the fixes that `wfm revert` or `git revert` took out, here or on the branch."""
+    tips = (checkout.head, f"refs/heads/{done.branch}") if done.branch else ()
+    touched, ids = functools.partial(branch_log.touched, checkout.root), set[str]()
+    for tip in filter(None, tips):
+        since = branch_log.log(checkout.root, tip, without=filter(None, [done.base]))
+        # Another run's findings may have the same ids.
+        own = [each for each in since if done.run in (each.trailers("Wfm-Run") or [done.run])]
+        ids |= reverts.find(own, touched, named_by="Wfm-Finding").fixes
+    return ids
+
+
+def _implemented(
+    checkout: Checkout, folder: Folder, began: str, reverted: set[str], damage: Damage
+) -> list[Finding]:
     def file(name: str) -> tuple[bytes, str]:
         blob = folder.blobs.get(name)
         stored = changes.read_blobs(checkout.root, [blob])[blob] if blob else None
@@ -124,7 +142,7 @@ def _implemented(checkout: Checkout, folder: Folder, began: str, damage: Damage)
                 id=outcome.finding_id,
                 run=folder.run,
                 began=began,
-                status=outcome.status.value,
+                status=REVERTED if outcome.finding_id in reverted else outcome.status.value,
                 severity=outcome.severity.value,
                 category=outcome.category,
                 place=place(outcome),

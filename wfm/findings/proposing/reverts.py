@@ -13,7 +13,7 @@ _GIT_REVERT = re.compile(r"^This reverts commit ([0-9a-f]{7,40})\b", re.MULTILIN
 @dataclass
 class Reverts:
     fixes: set[str] = field(default_factory=set)
-    """Their fingerprints."""
+    """Their fingerprints, or what another trailer calls them."""
     commits: list[Logged] = field(default_factory=list)
     """Those that do nothing else, so that leaving the fixes out says the same."""
 
@@ -23,7 +23,9 @@ def is_own(commit: Logged) -> bool:
     return bool(commit.trailers(TRAILER) or is_record)
 
 
-def find(commits: Sequence[Logged], touched: Callable[[str], set[str]]) -> Reverts:
+def find(
+    commits: Sequence[Logged], touched: Callable[[str], set[str]], named_by: str = TRAILER
+) -> Reverts:
     """`commits` are oldest first. Reverting a revert puts its fixes back."""
     found, by_finding = Reverts(), dict[str, str]()
     # For each commit, whether it leaves a fix in or out.
@@ -38,8 +40,7 @@ def find(commits: Sequence[Logged], touched: Callable[[str], set[str]]) -> Rever
         elif ids := commit.trailers("Wfm-Reverts"):
             effect = {by_finding[id]: False for id in ids if id in by_finding}
             found.commits += [commit] if effect else []
-        elif is_own(commit):
-            fixes = commit.trailers(TRAILER)
+        elif (fixes := commit.trailers(named_by)) or is_own(commit):
             by_finding.update(zip(commit.trailers("Wfm-Finding"), fixes, strict=False))
             effects[commit.id] = dict.fromkeys(fixes, True)
             continue
