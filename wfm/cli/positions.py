@@ -96,7 +96,7 @@ def _lines(now: "Position", brief: bool) -> Iterator[str]:
     yield from (f"{styled('note:', 'cyan')} {safe(notice)}" for notice in unsaid)
     # After a refusal the agent has the guide already.
     is_refusal = now.exit_code == 1 and now.refusals
-    if now.prompt and not (brief or is_refusal):
+    if now.prompt and not is_refusal:
         yield safe(now.prompt)
         if others := [id for id in now.open_phases if id != now.phase]:
             yield safe(f"\nAlso open, in any order (`wfm next --phase ID`): {', '.join(others)}")
@@ -115,11 +115,10 @@ def _lines(now: "Position", brief: bool) -> Iterator[str]:
     yield from _whereabouts(now)
     if now.other_runs:
         yield safe(f"Also open: {', '.join(now.other_runs)}")
-    choices = [f"wfm next --run {now.run}"] if brief and now.prompt else now.choices
-    if choices:
+    if now.choices:
         is_persons = now.status in ("waiting", "failed")
         yield "Next, for a person:" if is_persons else "Mend that, then:" if is_refusal else "Next:"
-        yield from (safe(f"  {choice}") for choice in choices)
+        yield from (safe(f"  {choice}") for choice in now.choices)
 
 
 def _whereabouts(now: "Position") -> Iterator[str]:

@@ -104,17 +104,19 @@ def resume(yes: bool, as_json: bool, **options: Any) -> int:
 @run_option
 @json_option
 def status(run: str | None, as_json: bool) -> int:
-    """Show where a run stands, and if none is open, what is worth running. It changes nothing."""
+    """Show where a run stands, and what is worth running next. It changes nothing."""
     # It only imports, reads and exits, and a sixth of that would be collections that free nothing.
     gc.disable()
     for afterwards in (gc.enable, gc.freeze):
         click.get_current_context().call_on_close(afterwards)
-    now = wfm.status(run=run)
-    if run or (now.run and now.status not in ENDINGS):
+    now = wfm.status(run=run, with_prompt=as_json)
+    if run or now.status == "running":  # An agent at work is not to be led astray.
         return show_status(now, [], as_json)
     from wfm.learning.suggestions import suggest
 
-    return show_status(now, suggest(), as_json)
+    under_way = now.workflow if now.status not in ENDINGS else None
+    suggestions = [each for each in suggest() if not under_way or each.workflow != under_way]
+    return show_status(now, suggestions, as_json)
 
 
 @click.command()

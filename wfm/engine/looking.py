@@ -10,22 +10,22 @@ from wfm.store.locks import is_locked
 from wfm.store.standings import Standing
 
 
-def status(*, run: str | None = None, cwd: Cwd = ".") -> Position:
+def status(*, run: str | None = None, with_prompt: bool = True, cwd: Cwd = ".") -> Position:
     """Where a run stands: by default the newest open one, or else the last."""
     checkout = Checkout.discover(cwd)
     open_runs = homes.open_runs(checkout)
     latest = open_runs or ([] if run else homes.latest(checkout))
     if not (run or latest):
         return Position(None, None, None, message="No run yet.", choices=["wfm workflows"])
-    now = position_of(checkout, find(checkout, run or latest[0].run))
+    now = position_of(checkout, find(checkout, run or latest[0].run), with_prompt=with_prompt)
     now.other_runs = [standing.run for standing in open_runs if standing.run != now.run]
     return now
 
 
-def position_of(checkout: Checkout, found: homes.Found) -> Position:
+def position_of(checkout: Checkout, found: homes.Found, *, with_prompt: bool = True) -> Position:
     """As an onlooker sees it, who can tell a run at work from one that was interrupted."""
     root = Run.open(checkout_of(checkout, found), found.folder)
-    now = position.locate(root)
+    now = position.locate(root, with_prompt=with_prompt)
     busy = next(filter(None, (member.state.busy for member in family.members(root))), None)
     if busy and is_locked(root.folder):
         now.status, now.waiting_for, now.choices = "running", None, []

@@ -51,8 +51,8 @@ class Position:
     exit_code: int = 0
 
 
-def locate(root: Run, chosen: Turn | None = None) -> Position:
-    """`chosen` is one of several phases that are open at once."""
+def locate(root: Run, chosen: Turn | None = None, *, with_prompt: bool = True) -> Position:
+    """`chosen` is one of several phases that are open at once. A prompt is slow to write."""
     state = root.state
     position = Position(
         run=root.id,
@@ -78,7 +78,7 @@ def locate(root: Run, chosen: Turn | None = None) -> Position:
     if turn.run is not root:
         position.subworkflow = {"workflow": turn.run.state.workflow.name, "run": turn.run.id}
     if turn.need == "agent":
-        _describe_work(turn.run, turn.phase, position)
+        _describe_work(turn.run, turn.phase, position, with_prompt)
     else:
         position.waiting_for = None if turn.need == "wfm" else turn.need
         position.message, choices = _describe_wait(turn)
@@ -87,7 +87,7 @@ def locate(root: Run, chosen: Turn | None = None) -> Position:
     return position
 
 
-def _describe_work(run: Run, phase: Phase, position: Position) -> None:
+def _describe_work(run: Run, phase: Phase, position: Position, with_prompt: bool) -> None:
     # Two children may be at phases of one name.
     is_ambiguous = position.open_phases.count(phase.id) > 1
     state, submit = run.state, f"wfm submit --run {run.id if is_ambiguous else position.run}"
@@ -95,6 +95,9 @@ def _describe_work(run: Run, phase: Phase, position: Position) -> None:
     needs_answer = phase.output and phase.doer == "agent" and not state.mending
     position.choices = [f"{submit} --output -" if needs_answer else submit]
     position.refusals = state.refusals_of(phase.id)
+    if not with_prompt:
+        position.choices = [f"wfm next --run {position.run}"]
+        return
     if state.mending:
         position.prompt = prompts.for_mending(state, phase, position.refusals, submit)
     else:
