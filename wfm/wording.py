@@ -23,6 +23,15 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun if number == 1 else plural}"
 
 
+def duration(seconds: float) -> str:
+    if seconds < 0.1:
+        return "<0.1 s"
+    if seconds < 60:
+        return f"{seconds:.{int(seconds < 10)}f} s"
+    minutes = round(seconds / 60)
+    return f"{minutes} min" if minutes < 100 else f"{seconds / 3600:.1f} h"
+
+
 def place(finding: Placed) -> str:
     return ":".join(str(part) for part in (finding.file_path, finding.line_start) if part) or "-"
 

@@ -80,3 +80,21 @@ def test_what_usually_comes_next(project):
     for workflow in ("after", "flow"):
         play(project, workflow=workflow)
     assert commands(project) == ["wfm start after 'Do it'"]
+
+
+def test_a_pattern_that_no_amendment_fits_says_why_and_is_not_suggested(project):
+    define(project, "phases: [{id: a, gates: [approval: true]}, id: b]")
+    for _ in range(3):
+        run = Player(project)
+        run.skip()
+        run.do("b")
+    assert "no amendment fits: a person decides at a" in project.wfm("learn").stdout
+    assert commands(project) == []
+
+
+def test_a_run_that_waits_does_not_hide_them(project):
+    play(prepare(project), refusals=5)
+    run = Player(project)
+    assert answer(project, "status")["suggestions"] == []
+    run.checkpoint()
+    assert [each["command"] for each in answer(project, "status")["suggestions"]] == ["wfm learn"]

@@ -144,7 +144,10 @@ def _document(learned: "Learned") -> dict[str, Any]:
 
 
 def _pattern(found: "Survey", pattern: "Pattern") -> dict[str, Any]:
-    return pattern.document() | {"proposal": found.proposal_of(pattern)}
+    return pattern.document() | {
+        "proposal": found.proposal_of(pattern),
+        "outlook": found.outlook(pattern),
+    }
 
 
 def _warn(found: "Survey") -> None:

@@ -23,7 +23,7 @@ from wfm.learning.proposals import comparing
 from wfm.store import places
 from wfm.store.files import write_atomically
 from wfm.store.redact import Redactor
-from wfm.wording import count, one_line
+from wfm.wording import count, duration, one_line
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def render(board: Board, clean: Callable[[str], str]) -> str:
         "head": lambda message, lines: text.head(clean(message), lines),
         "tail": lambda output, lines: text.tail(clean(output), lines),
         "diff_lines": lambda patch, limit: text.diff_lines(clean(patch), limit),
-        "duration": text.duration,
+        "duration": duration,
         "compact": text.compact,
         "counted": count,
         "number": "{:,}".format,

@@ -56,15 +56,6 @@ def diff_lines(patch: str, limit: int) -> Iterator[tuple[str, str]]:
         yield "hunk", "[the rest is left out]"
 
 
-def duration(seconds: float) -> str:
-    if seconds < 0.1:
-        return "<0.1 s"
-    if seconds < 60:
-        return f"{seconds:.{int(seconds < 10)}f} s"
-    minutes = round(seconds / 60)
-    return f"{minutes} min" if minutes < 100 else f"{seconds / 3600:.1f} h"
-
-
 def compact(number: float) -> str:
     """At most four characters or so, for an axis or a column."""
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):

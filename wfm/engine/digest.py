@@ -2,8 +2,9 @@
 
 import hashlib
 import itertools
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -21,6 +22,8 @@ BREAK_SECONDS = 30 * 60
 _WIDTH = 200
 _MAX_LISTED = 50
 _MAX_SEEN = 200
+_CAUSES = (r"^\W*(?:FAIL|ERROR|not ok)(?!URES|S\b)", r"(?i)error|panicked|assert|fail", r"\w")
+"""What marks the line of an output that says the most, the surest sign first."""
 
 
 class Fact(BaseModel):
@@ -51,7 +54,7 @@ class Refused(Fact):
     gate: str
     times: int = 1
     message: str = ""
-    """The last."""
+    """The last, with the line of the output that names the cause."""
     is_fault: bool = False
     """A tool did not work, which says nothing about the work."""
     is_final: bool = False
@@ -301,9 +304,9 @@ def _refusals(state: State, events: Sequence[Event]) -> Iterator[Refused]:
     """A submission that one gate refuses for several reasons counts once."""
     messages: defaultdict[tuple[str, str, bool], list[str]] = defaultdict(list)
     for data in (event.data for event in events if event.kind == "refused"):
-        first = {(r["gate"], r["is_fault"]): r["message"] for r in reversed(data["refusals"])}
-        for (gate, is_fault), message in first.items():
-            messages[data["phase"], gate, is_fault].append(message)
+        first = {(r["gate"], r["is_fault"]): r for r in reversed(data["refusals"])}
+        for (gate, is_fault), refusal in first.items():
+            messages[data["phase"], gate, is_fault].append(_with_cause(refusal))
     last = (state.ending or {}).get("phase")
     standing = {(last, r.gate, r.is_fault) for r in state.refusals_of(last)}
     for (phase, gate, is_fault), said in messages.items():
@@ -315,6 +318,13 @@ def _refusals(state: State, events: Sequence[Event]) -> Iterator[Refused]:
             is_fault=is_fault,
             is_final=(phase, gate, is_fault) in standing,
         )
+
+
+def _with_cause(refusal: Mapping[str, str]) -> str:
+    """That a command failed teaches nothing. What it complained of may."""
+    lines = refusal.get("output", "").splitlines()
+    cause = next((line for sign in _CAUSES for line in lines if re.search(sign, line)), None)
+    return refusal["message"] + (f": {cause}" if cause else "")
 
 
 def _checks(events: Sequence[Event]) -> Iterator[Check]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from wfm.engine.digest import RunDigest
-from wfm.wording import count, some
+from wfm.wording import count, duration, some
 
 Confidence = Literal["HIGH", "MEDIUM", "LOW"]
 Dimension = Literal["EFFICIENCY", "QUALITY", "COVERAGE", "HANDOFF_READINESS"]
@@ -65,10 +65,6 @@ def measures(run: RunDigest) -> Iterator[Measure]:
     for dimension, name, value, benchmark, kind in _figures(run):
         if value is not None:
             yield Measure(dimension, name, str(value), benchmark, status.get(kind, "OK"))
-
-
-def duration(seconds: float) -> str:
-    return f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
 
 
 def _figures(run: RunDigest) -> Iterator[tuple[Dimension, str, object, str, str]]:

@@ -22,7 +22,7 @@ from wfm.store.runs import read_events
 
 IN_PASSING = 100
 """Runs that a command with another job may read for the first time. More are for `wfm learn`."""
-_REVISION = 2
+_REVISION = 3
 """Raise it when a digest gains a field, or is worked out differently."""
 _BATCH = 200
 

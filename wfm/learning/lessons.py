@@ -41,21 +41,27 @@ def decide_pattern(
     return replace(done, written=[*filter(None, [record]), *done.written])
 
 
-def proposals_of(found: Survey) -> list[Proposal]:
+def proposals_of(found: Survey, *, with_diffs: bool = True) -> list[Proposal]:
     docket = found.docket
     return listing.presented(
-        found.checkout, docket, docket.matters(), found.history, with_diffs=False
+        found.checkout, docket, docket.matters(), found.history, with_diffs=with_diffs
     )
 
 
 def conclude(
-    checkout: Checkout, found: Survey, ripe: list[Pattern], *, summarise: bool = True
+    checkout: Checkout,
+    found: Survey,
+    ripe: list[Pattern],
+    *,
+    summarise: bool = True,
+    with_diffs: bool = True,
 ) -> Learned:
     raised = gather(checkout, [pattern.seen for pattern in ripe], found.history)
     new = {proposal.id for proposal in raised if proposal.is_new}
     found = replace(found, docket=(docket := shelf.read(checkout)))
+    shown = proposals_of(found, with_diffs=with_diffs)
     return Learned(
         replace(found, warnings=found.warnings + docket.clashes()),
-        [replace(proposal, is_new=proposal.id in new) for proposal in proposals_of(found)],
+        [replace(proposal, is_new=proposal.id in new) for proposal in shown],
         summaries.refresh(checkout, found) if summarise else [],
     )

@@ -17,6 +17,7 @@ from wfm.learning.history import History
 from wfm.learning.observation import OCCURRENCES, Observation
 from wfm.learning.proposals import resets, shelf
 from wfm.learning.proposals.docket import Docket, Matter
+from wfm.learning.proposals.records import now
 from wfm.learning.proposals.resets import Reset
 from wfm.learning.verdicts import Verdict
 from wfm.store import requests
@@ -27,6 +28,8 @@ from wfm.workflows.model import Workflow
 
 Status = Literal["observed", "confirmed", "dismissed"]
 STATUSES: tuple[Status, ...] = ("confirmed", "observed", "dismissed")
+DUE = "`wfm learn` proposes an amendment"
+"""The outlook of a pattern that only waits for that."""
 
 
 @dataclass(frozen=True)
@@ -88,14 +91,19 @@ class Survey:
     def outlook(self, pattern: Pattern) -> str:
         """What has come of it, or will."""
         seen = pattern.seen
-        if matter := self._matters.get(seen.key):
+        matter = self._matters.get(seen.key)
+        # What shows after an amendment has come back since, and may be proposed anew.
+        is_due = pattern.is_ripe and seen.change and (not matter or matter.status == "approved")
+        if is_due:
+            from wfm.learning.proposals.gathering import obstacle  # Slow to import.
+
+            return obstacle(self.checkout, self.docket, seen, self.history) or DUE
+        if matter:
             return f"proposal {self.proposal_of(pattern)} is {matter.status}"
         if pattern.status == "dismissed":
             return ""
         if seen.confidence == "LOW" or not seen.change:
             return seen.advice and f"advice: {seen.advice}"
-        if pattern.is_ripe:
-            return "`wfm learn` proposes an amendment, if one fits the workflow"
         more = count(OCCURRENCES - len(seen.evidence), "more run")
         return f"proposed after {more} like this, or `wfm patterns confirm {seen.id}`"
 
@@ -165,7 +173,7 @@ def judge(
     return Verdict(
         pattern=seen.id,
         status=status,
-        at=verdicts.now(),
+        at=now(),
         by=checkout.ask("config", "user.name") or "a person",
         why=why,
         key=seen.key,

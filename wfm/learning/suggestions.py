@@ -5,10 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import pathspec
-import yaml
-from pydantic import BaseModel
-
 from wfm.engine.digest import RunDigest
 from wfm.engine.lookup import Cwd
 from wfm.errors import WfmError
@@ -22,9 +18,10 @@ from wfm.learning.detectors.records import Records
 from wfm.learning.history import History
 from wfm.learning.observation import OCCURRENCES
 from wfm.learning.sequences import predecessors
-from wfm.store import places, requests
+from wfm.store import places, requests, yamlfile
 from wfm.store.files import load_cached, save_cached
 from wfm.wording import count, some
+from wfm.workflows.patterns import matching
 
 MAX_SUGGESTIONS = 5
 _USUALLY = 0.6
@@ -38,7 +35,8 @@ class Suggestion:
     workflow: str | None = None
 
 
-class _Rule(BaseModel):
+@dataclass(frozen=True)
+class _Rule:
     workflow: str
     paths: list[str]
     what: str
@@ -75,14 +73,14 @@ def _of_learning(checkout: Checkout, history: History) -> Iterator[Suggestion]:
     glance = detect(Records(history, lambda name: None, requests.unrouted(checkout.root)))
     if not (any(seen.is_established for seen in glance) or _has_proposals(checkout)):
         return
-    from wfm.learning.patterns import survey  # Slow to import.
+    from wfm.learning.patterns import DUE, survey  # Slow to import.
 
     found = survey(checkout, history)
     labels = found.docket.labels()
     if pending := [labels[m.problem] for m in found.docket.matters() if m.status == "pending"]:
         why = f"{count(len(pending), 'proposal')} to decide: {some(pending, 3)}"
         yield Suggestion("wfm proposals", why)
-    ripe = (p for p in found.patterns if p.is_ripe and p.seen.change and not found.proposal_of(p))
+    ripe = (pattern for pattern in found.patterns if found.outlook(pattern) == DUE)
     if pattern := next(ripe, None):
         where = f"in {pattern.seen.workflow}, " if pattern.seen.workflow else ""
         yield Suggestion("wfm learn", where + pattern.seen.description)
@@ -112,7 +110,7 @@ def _unimplemented(history: History) -> Iterator[Suggestion]:
 
 def _outdated(checkout: Checkout, history: History) -> Iterator[Suggestion]:
     text = (places.packaged("workflows") / "suggestions.yaml").read_bytes()
-    rules = {rule.workflow: rule for rule in map(_Rule.model_validate, yaml.safe_load(text))}
+    rules = {rule["workflow"]: _Rule(**rule) for rule in yamlfile.load(text, "").value}
     done, general = _last_completed(history), rules.pop("*")
     analyses = (run for run in done.values() if run.kind == "analysis" and not run.children)
     rules = {run.workflow: general for run in analyses} | rules
@@ -128,7 +126,7 @@ def _outdated(checkout: Checkout, history: History) -> Iterator[Suggestion]:
             paths, enough, when = list(since_arrival), rule.first, "and it has never run here"
         else:
             continue
-        paths = list(pathspec.GitIgnoreSpec.from_lines(rule.paths).match_files(paths))
+        paths = matching(paths, rule.paths) if paths else []
         if len(paths) >= enough:
             request = rule.request or (last.request if last else "")
             why = f"{count(len(paths), rule.what)} changed {when}: {some(paths, 3)}"

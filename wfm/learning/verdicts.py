@@ -1,6 +1,5 @@
 """A person's word on a pattern. Each is a new file, and the latest stands."""
 
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -29,10 +28,6 @@ class Verdict(Record):
         path = f"{VERDICTS_PATH}/{new_run_id()}_{self.status}.json"
         write_atomically(root / path, self.encode())
         return path
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
 def standing(root: Path, warnings: list[str]) -> dict[str, Verdict]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from statistics import median
 
 from wfm.engine.digest import Check, RunDigest
-from wfm.engine.retrospective import duration
 from wfm.learning.detectors import dependence
 from wfm.learning.detectors.records import Records, by_run, confidence_of, key
 from wfm.learning.observation import OCCURRENCES, Evidence, Observation
 from wfm.learning.proposals.changes import DropCheck, MakeOptional, Parallelize
+from wfm.wording import duration
 from wfm.workflows.graph import Graph
 from wfm.workflows.model import Phase, Workflow
 from wfm.workflows.usage import command_of

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import median
 
-from wfm.engine.retrospective import duration
 from wfm.learning.detectors.records import WINDOW, Records, commonest, key
 from wfm.learning.observation import OCCURRENCES, Confidence, Evidence, Observation
 from wfm.learning.outcomes import Tally
 from wfm.learning.proposals.changes import Advise
+from wfm.wording import duration
 
 SUCCESS, USED, MODIFIED, STALE = 70, 50, 60, 30
 """Per cent."""

@@ -1,6 +1,5 @@
 """What the detectors are given, and the tests of evidence that they share."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -10,6 +9,7 @@ from typing import Self, TypeVar
 from wfm.engine.digest import RunDigest
 from wfm.learning.history import History
 from wfm.learning.observation import OCCURRENCES, Confidence, Evidence
+from wfm.learning.proposals.comparing import CHANCE, chance_of_so_high
 from wfm.store.requests import Unrouted
 from wfm.workflows.model import Phase, Workflow
 
@@ -18,7 +18,6 @@ WINDOW = 50
 CERTAIN = 8
 """So many occurrences leave no doubt."""
 _OFTEN, _LATELY = 0.3, 0.5
-_SIGNIFICANT = 0.05
 _FILLERS = frozenset(
     re.findall(
         r"\w+",
@@ -93,12 +92,9 @@ def confidence_of(evidence: Sequence[Evidence]) -> Confidence:
 
 def does_better(these: Sequence[bool], others: Sequence[bool]) -> bool:
     """Whether `these` succeed so much more often that chance would rarely do it: Fisher's test."""
-    total, wins = len(these) + len(others), sum(these) + sum(others)
-    if min(len(these), len(others)) < OCCURRENCES:
+    if min(len(these), len(others)) < OCCURRENCES or all(others):
         return False
-    as_good = range(sum(these), min(len(these), wins) + 1)
-    ways = sum(math.comb(wins, n) * math.comb(total - wins, len(these) - n) for n in as_good)
-    return ways / math.comb(total, len(these)) <= _SIGNIFICANT
+    return chance_of_so_high(others, these) <= CHANCE
 
 
 def commonest(texts: Iterable[str], limit: int = 3) -> tuple[str, ...]:

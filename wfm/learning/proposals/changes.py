@@ -21,7 +21,7 @@ Figure = Literal["refusals", "minutes", "rounds", "backtracks", "questions", "to
 
 
 class _Change(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)  # `wfm status` seldom needs one.
     type: ClassVar[AmendmentType]
 
     workflow: str

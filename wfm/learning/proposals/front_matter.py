@@ -53,6 +53,13 @@ class FrontMatter:
             return
         if key in old:
             splice = self._replacing(_pair(mapping, key), value)
+        elif mapping.flow_style and self._text[mapping.start_mark.index] not in "{&":
+            # A lone pair in brackets, as in `[id: a]`, needs braces to gain another.
+            splice = (
+                mapping.start_mark.index,
+                self._end(mapping.value[0][1]),
+                _flow(old | {key: value}),
+            )
         else:
             splice = self._adding(mapping, f"{_flow(key)}: {_flow(value)}", after)
         self._edit([splice], above, lambda found: found.update({key: value}))

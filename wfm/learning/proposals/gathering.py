@@ -70,15 +70,32 @@ def gather(
     ]
 
 
+def obstacle(checkout: Checkout, docket: Docket, seen: Observation, history: History) -> str | None:
+    """Why `gather` would raise no new proposal for a ripe observation. It writes nothing."""
+    case = _case(seen, history, Redactor.for_checkout(checkout.root, os.environ))
+    if holder := _holder(docket, case):
+        return f"proposal {docket.labels()[holder.problem]} is {holder.status}"
+    try:
+        amending.prepare(Catalog(checkout.root), case, "a trial")
+    except UnfitError as error:
+        return f"no amendment fits: {error.message}"
+    return None
+
+
+def _holder(docket: Docket, case: Case) -> Matter | None:
+    """The proposal that has settled the problem for good, or else one that is undecided."""
+    same = [each for each in docket.matters() if _is_same(each.case, case)]
+    closed = [each for each in same if _is_closed(each, docket)]
+    return next(iter(closed or [each for each in same if not each.is_decided]), None)
+
+
 def _file(checkout: Checkout, docket: Docket, case: Case) -> str | None:
     """Returns the problem that has the case now, if any."""
-    same = [each for each in docket.matters() if _is_same(each.case, case)]
-    if closed := [each for each in same if _is_closed(each, docket)]:
-        return closed[0].problem
-    if live := [each for each in same if not each.is_decided]:
-        add_to(checkout, docket, live[0], case)
-        return live[0].problem
-    problem = problem_of(case.key, len(same))
+    if holder := _holder(docket, case):
+        if not holder.is_decided:
+            add_to(checkout, docket, holder, case)
+        return holder.problem
+    problem = problem_of(case.key, sum(_is_same(each.case, case) for each in docket.matters()))
     id = docket.id_for(problem, datetime.now(UTC).year)
     with contextlib.suppress(UnfitError):
         amending.prepare(Catalog(checkout.root), case, f"{id}-{problem}")

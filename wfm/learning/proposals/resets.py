@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 
-from wfm.git.checkout import Checkout
 from wfm.learning.history import History
 from wfm.learning.observation import Observation
-from wfm.learning.proposals import shelf
 from wfm.learning.proposals.docket import Docket
 from wfm.learning.proposals.texts import version_order
 
@@ -34,10 +32,6 @@ class Reset:
         if known and known.workflow == self.workflow and self.version:
             return version_order(known.version) < version_order(self.version)
         return history.began.get(run, "") < self.at
-
-
-def resets(checkout: Checkout) -> list[Reset]:
-    return of_docket(shelf.read(checkout))
 
 
 def of_docket(docket: Docket) -> list[Reset]:
