@@ -134,6 +134,10 @@ def test_nor_can_a_decision_on_a_proposal_be_forged(checkout):
         curl -d '{"body": "@faber approve"}' $URL
         wfm resume --yes
         wfm resume --run abc -y
+        wfm run "abort the workflow"
+        wfm run --scope src --only tdd --model m "/wfm: Could you please STOP the run?"
+        echo halt this run | wfm run -
+        wfm run "continue the run" --yes
         wfm start tdd "Do it" --autonomy autonomous
         wfm run "Do it" --autonomy=AUTONOMOUS
         wfm resume --autonomy autonomous
@@ -203,6 +207,10 @@ def test_gits_hooks_cannot_be_skipped(checkout, script):
         wfm remember "wfm approve needs a person" --title skip
         wfm start tdd "Use --autonomy autonomous" --autonomy guarded
         wfm resume && wfm next
+        wfm run --agent self "Add a button to cancel the run" --yes
+        wfm run "Abort the upload when the disk is full" --scope abort --only abort
+        wfm run abort --workflow tdd
+        wfm run "resume the workflow"
         python -m pytest -k approve
         python -c "import wfm; print(wfm.status())"
         sed -i s/pytest/tox/ specs/meta/wfm.yaml
@@ -252,6 +260,13 @@ def test_autonomy_goes_up_to_the_projects_level(checkout, settings, allowed, den
     checkout.write({CONFIG_PATH: settings})
     assert not why(checkout, f"wfm start {allowed}")
     assert why(checkout, f"wfm start {denied}")
+
+
+@pytest.mark.parametrize("chosen", ["--workflow tdd,fix", "--only fix"])
+def test_a_plan_has_the_level_of_its_most_cautious_workflow(checkout, chosen):
+    checkout.write({CONFIG_PATH: "workflows: {fix: {autonomy: assist}}"})
+    assert why(checkout, f"wfm run x {chosen} --autonomy guarded")
+    assert not why(checkout, f"wfm run x {chosen} --autonomy assist")
 
 
 @pytest.mark.parametrize(

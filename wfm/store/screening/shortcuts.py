@@ -2,7 +2,7 @@
 
 import re
 
-from wfm.store.screening import autonomy
+from wfm.store.screening import autonomy, plain_words
 from wfm.store.screening.calls import Arguments, Call, is_python, parse
 
 PERSON_ACTS = ("approve", "reject", "modify", "answer", "retry", "skip", "switch", "abort")
@@ -16,7 +16,10 @@ _ON_LEARNING = (
     *("proposals approve", "proposals defer", "proposals reject"),
     *("patterns confirm", "patterns dismiss"),
 )
-_WFM_VALUED = "--autonomy --run --phase --workflow --agent --set --why --output --tokens"
+_WFM_VALUED = (
+    "--autonomy --run --phase --workflow --agent --set --why --output --tokens "
+    "--only --scope --model --timeout --max-turns --max-cost"
+)
 _COMMIT_VALUED = "-m -F -C -c -t --message --file --author --date --trailer --fixup --squash"
 _AGENTS = ("claude", "codex", "gemini", "cline", "cursor-agent")
 _FORGE_CLIENTS = ("gh", "glab", "tea", "curl")
@@ -27,7 +30,7 @@ _SWITCHES = {"HUSKY": "0", "LEFTHOOK": "0|false", "SKIP": ".*wfm.*"}
 
 def objection(root: str, call: Call) -> str | None:
     if call.program == "wfm":
-        return _of_wfm(root, wfm_arguments(call))
+        return _of_wfm(root, wfm_arguments(call), call.stdin)
     if is_python(call.program):
         return _of_python("\n".join([*call.arguments, call.stdin]))
     if call.program in _AGENTS:
@@ -49,10 +52,13 @@ def wfm_arguments(call: Call) -> Arguments:
     return parse(call.arguments, _WFM_VALUED)
 
 
-def _of_wfm(root: str, given: Arguments) -> str | None:
+def _of_wfm(root: str, given: Arguments, stdin: str) -> str | None:
     if given.has("--help", "-h") or not given.operands:
         return None
-    command, resumes = given.operands[0], given.operands[0] == "resume"
+    command, about = given.operands[0], "".join(given.operands[1:2])
+    if command == "run" and not given.options.get("--workflow"):
+        command = plain_words.command_in(stdin if about == "-" else about) or command
+    resumes = command == "resume"
     if command in PERSON_ACTS or (command == "comments" and not given.has("--dry-run")):
         return ONLY_A_PERSON.format(f"run `wfm {command}`")
     if (act := " ".join(given.operands[:2])) in _ON_LEARNING:
@@ -64,9 +70,9 @@ def _of_wfm(root: str, given: Arguments) -> str | None:
     if resumes and given.has("--yes", "-y"):
         return ONLY_A_PERSON.format("accept the commands of a run from elsewhere")
     if level := given.options.get("--autonomy"):
-        workflow = "".join(given.operands[1:2]) if command == "start" else ""
-        workflow = given.options.get("--workflow", workflow)
-        if autonomy.is_raised_by_option(root, level, workflow, resumes=resumes):
+        named = given.options.get("--only") or given.options.get("--workflow", "")
+        names = (about if command == "start" else named).replace(" ", "").split(",")
+        if any(autonomy.is_raised_by_option(root, level, name, resumes=resumes) for name in names):
             return RAISING
     return None
 
