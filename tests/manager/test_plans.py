@@ -151,6 +151,19 @@ def test_a_request_that_nothing_fits_is_recorded_and_starts_nothing(repo):
     assert "capital of France" in record.read_text()
 
 
+def test_the_workflows_are_graded_with_no_agent_chosen(repo):
+    now = said(repo, "check if all workflows conform to the contract", "--yes")
+    assert now["status"] == "completed"
+    assert set(ALL) <= {grade["workflow"] for grade in now["results"]["compliance"]}
+
+
+def test_a_command_in_plain_words_is_not_run_with_an_option_dropped(repo):
+    Leader(repo)
+    done = repo.wfm("run", "abort the workflow", "--autonomy", "dry-run")
+    assert (done.returncode, "--autonomy is for a plan" in done.stderr) == (2, True)
+    assert wfm.status(cwd=repo.root).status != "aborted"
+
+
 def test_an_unsure_route_is_put_to_the_agent_and_else_to_the_person(repo):
     request = "zorp the blarg"
     choice = {"workflows": ["memory_audit"], "why": "It is a leak"}

@@ -56,6 +56,7 @@ def run(request: str, workflows: tuple[str, ...], yes: bool, as_json: bool, **op
 
     route = router.route_to(request, names) if names else router.route(request)
     if route.command:
+        _refuse_wishes(route.command)
         return _obey(route.command, options | {"yes": yes, "as_json": as_json})
     if route.unsure and not asks and options["agent"] != "self":
         route = router.consult(route, options["agent"])
@@ -82,6 +83,17 @@ def _ways_on(request: str, plan: "wfm.WorkflowPlan", agent: str | None) -> list[
         "--scope PATH or --workflow NAME",
     ]
     return ["the same command with --yes", f"or first change the plan with {''.join(changes)}"]
+
+
+def _refuse_wishes(command: "Command") -> None:
+    """Dropped in silence, `--scope` or a dry run would let the command do more than was asked."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        if option.name in _OF_THE_PLAN and context.params[option.name]:
+            raise wfm.InputError(
+                f"{option.opts[-1]} is for a plan, and the request is `wfm {command.name}`",
+                f"use that command itself; `wfm {command.name} --help` lists its options",
+            )
 
 
 def _obey(command: "Command", given: dict[str, Any]) -> int:

@@ -40,6 +40,12 @@ class WorkflowPlan:
     def workflows(self) -> list[str]:
         return [part.workflow for stage in self.stages for part in stage]
 
+    @property
+    def only_grades(self) -> bool:
+        """Grading needs no agent, and so no branch for one to work on."""
+        modes = {part.inputs.get("mode") for stage in self.stages for part in stage}
+        return modes == {"contract_compliance"} and not self.fixes_findings
+
     def as_json(self) -> dict[str, Any]:
         return asdict(self.route) | {
             "workflows": self.workflows,

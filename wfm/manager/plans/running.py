@@ -49,7 +49,7 @@ def run(
         pin, notices = plan.pin.model_copy(update=present), list(plan.notices)
     if pin.autonomy == "dry-run":
         now = starting.preview(pin)
-    elif agent == "self":
+    elif agent == "self" or (not agent and plan and plan.only_grades):
         now = starting.begin(source, pin, progress)
         now.notices[:0] = notices
     else:
