@@ -21,7 +21,7 @@ phrases:
   call: |-
     ^(?:@workflow[ -]manager|/workflow|/wfm|(?:workflow[ -]manager|workflow|wfm)(?= ?:)|workflow manager(?=,))
   filler: |-
-    ^(?:,? ?(?:please|pls|hey|while (?:you're|you are) (?:at it|(?:in )?there)|ok|okay|now|first|just|so|maybe|go ahead and|go|lets|let's|(?:can|could|would) (?:you|we)|
+    ^(?:,? ?(?:please|pls|hey|while (?:you're|you are) (?:at it|(?:in )?there)|ok|okay|now|first|next(?=,| <inspect>)|lastly|both|(?:start|begin|finish|end)(?: off| up)? by|move on to|just|so|maybe|go ahead and|go|lets|let's|(?:can|could|would) (?:you|we)|
     (?:i|we)(?:'d| would)? (?:need|want|like|should)(?: you)?(?: to)?|you(?:'ve| have)?|we)\b)+
   # Telling words in an everyday sense, or declined, which are struck out before a text is judged.
   false_friend: |-
@@ -33,16 +33,20 @@ phrases:
     (?:keys?|secrets?|passwords?|tokens?|credentials?) (?:is |are )?leak\w*|leak\w* (?:the )?(?:secrets?|passwords?|credentials?)|
     allocation of (?:seats|budget|funds|shifts)|(?:openapi|swagger) spec|define(?= an? (?:constant|function|macro|variable|route))
   asking: |-
-    ^(?:(?!\w+(?:ed|ing|s)\b)(?:<inspect>|<verify>|<build>|<reshape>|<redesign>)|assess|fix|repair|run|do|see|tell|test|write|refine|draft|define|
+    ^(?:(?!\w+(?:ed|ing|s)\b)(?:<inspect>|<verify>|<build>|<reshape>|<redesign>)|assess|fix|repair|run|re-?(?:run|check|test|validate|audit)|kick off|perform|conduct|do|see|tell|test|write|refine|draft|define|
     design|spec|specify|tighten|flesh|clean|tidy|prune|dedupe|document|score|grade|critique|give|figure|work out|
     profile|exercise|drive|replay|roast|apply|address|land|resolve|set up|finish|fill|close|polish|clarify|get|use|
     ship|reduce|cut|track|list|evaluate|rate|start|map|put|rewrite|trace|determine|search|consolidate|have|code|hunt|over|go over|through|sanity|inspect|examine|flag|take|bring|look|try|walk|weed|thin|trim|sort|firm|nail|pin|think|sync|reconcile|
     decouple|isolate|merge|unify|whether|where|which|is|are|how|
-    (?:refin|implement|add|fix|test|audit|build|check|review|validat|runn|writ|clean|tidy|tighten|finish)(?:ing|ed)|\w+_\w+$)
+    (?:refin|implement|add|fix|test|audit|build|check|review|validat|runn|writ|clean|tidy|tighten|finish|draft|defin|refactor|profil|updat|verify)(?:ing|ed)|
+    an? (?:\w+ )?(?:check|look|review|audit|sweep|scan) (?:on|of|at|for)|\w+_\w+$)
   own_act: |-
-    ^(?:you|we|(?:refin|implement|audit|review|validat|test|check|build|clean|tidy|tighten|finish)ing)
+    ^(?:you|we|(?:refin|implement|audit|review|validat|test|check|build|clean|tidy|tighten|finish|draft|writ|fix|defin|refactor|profil|verify)ing)
+  # After "once" or "after", a state that only a workflow brings about.
+  achieved: |-
+    (?:<spec>|<types>|audit|review) (?:is|are|has been|have been) (?:<refine>|<tidying>|\w+ed (?:up|out|down)|audited|reviewed|written|solid|complete|done|finished|settled)
   bare_audit: |-
-    ^(?:[\w-]+ ){1,3}(?:audit|review|maintenance|refinement|validation|testing|tests|cleanup|pass)(?= (?:on|of|for) |$)
+    ^(?:[\w-]+ ){1,3}(?:audit|review|maintenance|refinement|validation|testing|tests|cleanup|pass)(?= (?:on|of|for|first|second|next|last|too)\b|\W*$)
   inspecting: audit|review|check|(?:look|scan) for|find|analy[sz]e|clean up
   detail: |-
     ^(?:(?:add|write|run|update) (?:a |the |some |its )?(?:unit |regression )?(?:tests?|docs|readme|changelog)(?! (?:for|of|on|in) the (?:tui|terminal))(?: for .*)?|
@@ -54,9 +58,10 @@ phrases:
     (?:(?:any|all|the|its|of) )*(?:issues|findings|problems|fixes|results|suggestions|recommendations))|^fix it\W*$
   full_audit: |-
     (?:full|complete|comprehensive|thorough|overall|general|whole|deep|total)(?:[ -](?:code|codebase|repo|project|quality|health))*
-    [ ](?:audit|sweep|health.?check|check.?up)|(?:code.quality|code.health|tech(?:nical)?.debt) (?:audit|pass|sweep|review|check)|
-    (?:full|complete|comprehensive|thorough|overall|top.to.bottom) (?:\w+ ){0,3}quality|(?:whole|full) (?:set|suite|battery) of audits|(?:audit|check) everything|(?:all|every)(?: of)?(?: the| our)?(?: code)?(?: quality)? audits|
-    every audit|(?:codebase|repo|project) (?:a |an )?health.?check|health.?check (?:on|of) the (?:whole |entire )?(?:codebase|repo|project)|
+    [ ](?:audit|sweep|health.?check|check.?up)|(?:code.quality|code.health|tech(?:nical)?.debt) (?:audit|pass|sweep|review|check|assessment)|
+    (?:full|complete|comprehensive|thorough|overall|all.round|top.to.bottom) (?:\w+ ){0,3}quality|^(?:do|run) the (?:whole lot|works)|(?:whole|full) (?:set|suite|battery) of audits|(?:audit|check) everything|(?:all|every)(?: of)?(?: the| our)?(?: code)?(?: quality)? audits|
+    (?:full|complete|comprehensive|top.to.bottom) (?:review|assessment|analysis) of (?:the|our|this) (?:whole |entire )?(?:code(?:base)?|repo\w*|project)(?=\W*$|,| and)|
+    every (?:code |quality )*audit|all (?:three|the quality) (?:audits|checks)|(?:codebase|repo|project) (?:a |an )?health.?check|health.?check (?:on|of) the (?:whole |entire )?(?:codebase|repo|project)|
     ^(?:(?:run|do) an )?audit(?=\W*$)|^audit (?:the|our|this) (?:whole |entire )?(?:codebase|repo\w*|project)(?=\W*$)
   run_id: |-
     (?:session|run) (?P<id>(?!of\b|from\b)\w[\w-]*)|(?P<bare>[\w-]*\d[\w./-]*|[\w./-]+\.(?:json|sarif))
@@ -75,6 +80,7 @@ signals:
   "":
     - [2, '<everyday>|<community>']
     - [3, '^(?:(?:explain|what(?:''s| is)) the difference|what(?:''s| is) an? |what does \S+ (?:mean|stand for)|how does (?:an?|the) .{0,30} work|teach me|tell me (?:a|about))\w*']
+    - [2, '^(?:e-?mail|send|forward|remind|invite|book|order|deploy|reboot|restart|back up|estimate|translate|summari[sz]e) (?:the|my|me|our|an?|this|how)']
     - [-1, '^(?!(?:how|what|where|who|explain)\b).*\b<software>']
   feature:
     - [1, '^(?!\w+ed\b)(?:<build>|<reshape>|fix|bug|clean up|ship|write the code)(?! sure| me)']
@@ -94,7 +100,7 @@ signals:
     - [1.5, '<refine>\b.*\b<spec>|<spec>\b.*\b<refine>|refine|(?:write|draft|create) (?:up )?(?:an?|the) (?:\w+ ){0,2}<spec>']
     - [2.5, '^(?:define|design|specify|spec out|clarify)']
     - [-2, 'openapi|swagger|(?:per|violates|against) (?:the )?<spec>|<spec> (?:allows|requires)|rfc ?\d+']
-    - [-2, '^(?:add|fix|feat)(?!.*\b(?:to|in) the (?:\w+ )?<spec>)']
+    - [-2, '^(?:add|fix|feat)(?!.*\b(?:to|in) the (?:\w+ ){0,3}<spec>)']
     - [2.5, '(?:don''t|do not|without) (?:implement|build|cod|writ\w+ (?:any )?cod)\w*|no code yet|on paper|before (?:we|any\w+) (?:build|code|implement)\w*']
   spec_maintenance:
     - [1.5, '<specs>']
@@ -207,14 +213,15 @@ topics:
 # Clauses that mean something only after another, which must hold what is `given`.
 sequels:
   - {after: spec_refinement, says: '^test(?: it| that| them)?\W*$', workflow: tui_testing}
-  - {after: spec_refinement, says: '^(?:go ahead and |actually )?(?:implement|build|code|develop|ship|write the code|make it happen)(?! (?:the |its |any )?findings)', workflow: feature}
+  - {after: spec_refinement, says: '^(?:go ahead and |actually )?(?:implement|build|code|develop|ship|write (?:the|its) (?!.*(?:<spec>|<docs>|<test>))\w+|make it happen)(?! (?:the |its |any )?findings)', workflow: feature}
   - {after: spec_maintenance, says: '^(?:<refine>|rewrite|rework|fill|deepen|improve|finish)', workflow: spec_refinement}
   - {after: data_model_maintenance, says: '^(?:update|sync)\b.*\b<spec>', workflow: spec_maintenance}
   - {after: feature, given: <tui>, says: '^(?:<verify>|check)\b(?! (?:the |for )?(?:<memory>|<types>|<specs>))', workflow: tui_validation}
+  - {after: feature, says: '^(?:<verify>|check)\b(?!.*<spec>).*\b(?:<tui>|ui|screens?)', workflow: tui_validation}
 
 # Where the whole request means the first, it does the others' work itself.
 absorbs:
-  spec_driven_feature: [spec_refinement, spec_maintenance, feature]
+  spec_driven_feature: [spec_refinement, feature]
   tdd: [feature, error_recovery]
   faber: [feature, spec_refinement, spec_driven_feature, evaluation]
   iron_manus: [feature, documentation]

@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wfm.manager.routing import knowledge, planning
+from wfm.manager.routing import classifier, knowledge, planning
 from wfm.manager.routing.result import Command
 
 from support import CHECKOUT
 
 MEMORY, TYPES, COUPLING = "memory_audit", "data_model_maintenance", "abstraction_audit"
+VALIDATION = "tui_validation"
 FILES = [
     "crates/ledger/src/lexer.rs",
     "crates/ledger/src/job_queue/mod.rs",
@@ -68,6 +69,10 @@ def plan(known):
         ("Cleanup: find the unused fields in our models", [[TYPES]]),
         ("find the needless clones, then list them by size", [[MEMORY]]),
         ("get the upload working, then audit its memory", [["feature"], [MEMORY]]),
+        ("put a badge in the header and confirm that the TUI renders", [["feature"], [VALIDATION]]),
+        ("memory audit first, coupling audit second", [[MEMORY, COUPLING]]),
+        ("test the TUI once the cart spec is settled", [["spec_refinement"], ["tui_testing"]]),
+        ("audit the memory and refine the cart spec", [[MEMORY], ["spec_refinement"]]),
     ],
 )
 def test_stages(plan, request_, stages):
@@ -106,11 +111,25 @@ def test_commands(plan, request_, command):
         ("audit memory in the missing module", [{}]),
         ("audit memory in ../elsewhere", [{}]),
         ("refine the browse spec", [{"spec": "specs/views/browse.md"}]),
+        ("refine the browse spec against core/types.py", [{"spec": "specs/views/browse.md"}]),
         ("audit memory and find dead types in core/", [{"scope": ["core"]}] * 2),
     ],
 )
 def test_scope_becomes_paths_that_exist(plan, request_, inputs):
     assert [step.inputs for step in plan(request_).steps] == inputs
+
+
+def test_a_step_is_asked_in_the_users_own_words(plan):
+    request = "Do a full audit: memory, data models, and specs"
+    assert [step.request for step in plan(request).steps] == [request] * 3
+    steps = plan("audit the memory, then add a logout button").steps
+    assert [step.request for step in steps] == ["audit the memory", "add a logout button"]
+
+
+def test_repositories_with_the_same_examples_train_once(tmp_path, monkeypatch):
+    first = knowledge.load(tmp_path, tmp_path / "one.json")
+    monkeypatch.delattr(classifier, "train")
+    assert knowledge.load(tmp_path / "other", tmp_path / "two.json").weights == first.weights
 
 
 def test_a_path_is_read_from_where_it_was_typed(plan):

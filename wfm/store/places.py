@@ -16,6 +16,11 @@ def guest_directory() -> Path:
     return platformdirs.user_cache_path("wfm").resolve() / "cluster"
 
 
+def training_directory() -> Path:
+    """What routing has learnt, which holds for every repository with the same examples."""
+    return platformdirs.user_cache_path("wfm").resolve() / "routing"
+
+
 def runs_directory(git_dir: Path) -> Path:
     return platformdirs.user_state_path("wfm") / _name(git_dir) / "sessions"
 

@@ -82,7 +82,8 @@ def _asks(piece: Clause, rules: Rules) -> bool:
     text = rules.without_filler(piece.text.strip())
     if re.search(r"\b(?:before|after|once)\s*$", piece.joint, re.IGNORECASE):
         # "After the upgrade" and "after adding a row" say when something happened.
-        return bool(rules.phrase("own_act", piece.text) and rules.phrase("asking", text))
+        is_own = rules.phrase("own_act", piece.text) and rules.phrase("asking", text)
+        return bool(is_own or rules.phrase("achieved", text))
     return bool(rules.phrase("asking", text) or rules.phrase("bare_audit", text))
 
 

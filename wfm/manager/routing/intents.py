@@ -39,7 +39,7 @@ def find(request: str, knowledge: Knowledge) -> list[Intent]:
         elif len(worries := _complaints(part.text, knowledge)) > 1:
             intents += [replace(worries[0], waits=part.waits), *worries[1:]]
         elif len(parts) > 1 and (verdict := _of_part(part, is_step, intents, knowledge)):
-            intents.append(Intent(verdict, part.waits))
+            intents += _unless_absorbed(Intent(verdict, part.waits), intents, knowledge)
     intents = _merged(intents)
     found = {intent.verdict.workflow for intent in intents}
     absorbed = {whole.workflow, *knowledge.rules.absorbs.get(whole.workflow, ())}
@@ -78,9 +78,16 @@ def _of_part(
         return verdict if verdict.confidence >= _CONVINCING else None
     if knowledge.rules.phrase("reporting", part.text):
         return None
-    # Any stray words pass for a change to make, so that needs its verb or a "then".
-    needed = _LIKELY if is_step else _UNMISTAKABLE if known.kind in _LOOKING else math.inf
+    # Any stray words pass for a change to make, so that needs its verb, a "then" or first place.
+    may_stand = known.kind in _LOOKING or not part.joint
+    needed = _LIKELY if is_step else _UNMISTAKABLE if may_stand else math.inf
     return verdict if verdict.confidence >= needed else None
+
+
+def _unless_absorbed(intent: Intent, earlier: list[Intent], knowledge: Knowledge) -> list[Intent]:
+    """In "amend the spec and build it", the first clause's workflow does both."""
+    done = knowledge.rules.absorbs.get(earlier[-1].verdict.workflow, ()) if earlier else ()
+    return [] if intent.verdict.workflow in done and not intent.waits else [intent]
 
 
 def _sequel(text: str, previous: Verdict, knowledge: Knowledge) -> Verdict | None:

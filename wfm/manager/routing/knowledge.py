@@ -29,6 +29,7 @@ class Known:
     """Its `let`, as far as the variable that holds its path."""
     deprecated: str | None
     is_built_in: bool
+    changes_files: bool
     examples: dict[str, list[str]]
     """Each with its stems."""
     keywords: list[str]
@@ -64,20 +65,16 @@ class Knowledge:
         return cls(**document | typed)
 
 
-def load(root: Path, cache: Path) -> Knowledge:
-    cached = files.load_cached(cache)
-    lessons = _fingerprint(_taught_by(root))
-    settings = _fingerprint([root / CONFIG_PATH, *(root / REQUESTS_PATH).glob("correction-*")])
-    weights = None
+def load(root: Path, cache: Path, trainings: Path | None = None) -> Knowledge:
+    """`trainings` is a folder that repositories share; without it, the cache's own is used."""
+    settings = [root / CONFIG_PATH, *(root / REQUESTS_PATH).glob("correction-*")]
+    key = _fingerprint([*_taught_by(root), *settings])
     with contextlib.suppress(KeyError, TypeError, AttributeError):
-        known = Knowledge.of(cached[lessons])
-        if cached["settings"] == settings:
-            return known
-        weights = known.weights
+        return Knowledge.of(files.load_cached(cache)[key])
     from wfm.manager.routing import studying  # Slow to import.
 
-    document = studying.study(root, weights)
-    files.save_cached(cache, {lessons: document, "settings": settings})
+    document = studying.study(root, trainings or cache.parent)
+    files.save_cached(cache, {key: document})
     return Knowledge.of(document)
 
 

@@ -91,6 +91,8 @@ def _route(
     reasons, on_documents = [] if stages else weakest.reasons, knowledge.rules.on_documents
     for intent in itertools.chain(*stages):
         step = _step(intent, _readable(request), knowledge, files, here)
+        if not _is_quoted(step.request, request):
+            step = replace(step, request=request)
         if steps and not step.scope and intent.waits and steps[-1].workflow in on_documents:
             # "Refine the browse spec, then test the TUI" is about that spec throughout.
             step = replace(step, scope=[] if steps[-1].mode else steps[-1].scope)
@@ -115,6 +117,12 @@ def _route(
     )
 
 
+def _is_quoted(text: str, request: str) -> bool:
+    """Not so for a clause that was judged with a verb borrowed from another."""
+    said = _readable(request)
+    return all(part in said for part in re.split(r"; |, then ", text))
+
+
 def _with_prerequisites(
     found: list[Intent], knowledge: Knowledge, files: Sequence[str]
 ) -> list[Intent]:
@@ -134,7 +142,10 @@ def _with_prerequisites(
 
 
 def _stages(found: list[Intent], knowledge: Knowledge) -> list[list[Intent]]:
-    """Analyses that stand side by side share a stage, unless one builds on another."""
+    """Analyses that stand side by side share a stage, unless one builds on another.
+
+    A stage shares one work tree, so a workflow that may change it gets a stage of its own.
+    """
     groups: list[list[Intent]] = []
     was_analysis = False
     for intent in found:
@@ -149,9 +160,11 @@ def _stages(found: list[Intent], knowledge: Knowledge) -> list[list[Intent]]:
         while group:
             names = {intent.verdict.workflow for intent in group}
             ready = [i for i in group if names.isdisjoint(after.get(i.verdict.workflow, ()))]
-            stages.append(ready or group)
-            group = [intent for intent in group if intent not in stages[-1]]
-    return stages
+            ready = ready or group
+            alone = [i for i in ready if knowledge.workflows[i.verdict.workflow].changes_files]
+            stages += [[i for i in ready if i not in alone], *([intent] for intent in alone)]
+            group = [intent for intent in group if intent not in ready]
+    return [stage for stage in stages if stage]
 
 
 def _step(
@@ -171,10 +184,11 @@ def _step(
     mode = mode if mode and rules.search(mode["says"], read) else {}
     places = mode.get("scope", places)
     inputs: dict[str, str | list[str]] = {}
+    targets = scope.documents_among(places) if on_documents else places
     if places and "scope" in known.inputs:
         inputs["scope"] = places
-    elif len(places) == 1 and (single := rules.scope_inputs.get(name, "")) in known.inputs:
-        inputs[single] = places[0]
+    elif len(targets) == 1 and (single := rules.scope_inputs.get(name, "")) in known.inputs:
+        inputs[single] = targets[0]
     return Step(name, text, places, inputs, mode.get("name"), intent.follow_up)
 
 

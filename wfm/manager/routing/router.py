@@ -72,7 +72,7 @@ class _Project:
         checkout = Checkout.discover(cwd)
         self.root = checkout.root
         cache = places.cache_directory(checkout.git_dir) / "routing.json"
-        self.knowledge = knowledge.load(self.root, cache)
+        self.knowledge = knowledge.load(self.root, cache, places.training_directory())
         self._files = project_files(checkout)
         self._here = Path(os.path.relpath(Path(cwd).resolve(), self.root)).as_posix()
 

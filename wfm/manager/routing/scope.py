@@ -33,6 +33,10 @@ def resolve(text: str, files: Sequence[str], here: str, rules: Rules, documents:
     return list(dict.fromkeys(found))
 
 
+def documents_among(paths: Sequence[str]) -> list[str]:
+    return [path for path in paths if path.endswith(_DOCUMENTS)]
+
+
 def _written(word: str, paths: set[str], here: str) -> list[str]:
     for path in (posixpath.normpath(posixpath.join(here, word)), posixpath.normpath(word)):
         if path in paths:

@@ -1,5 +1,6 @@
 """Reads the workflows, the examples and the corrections, and makes `Knowledge` of them."""
 
+import hashlib
 import math
 from collections import Counter
 from dataclasses import asdict
@@ -12,7 +13,7 @@ from wfm.manager.routing.features import features
 from wfm.manager.routing.knowledge import BUILT_IN, NOTHING, Known
 from wfm.manager.routing.rules import Rules
 from wfm.manager.routing.words import SHORTEST_RESPELT, letters, stems, words
-from wfm.store import requests, yamlfile
+from wfm.store import files, requests, yamlfile
 from wfm.workflows import loading
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.model import Workflow
@@ -21,8 +22,8 @@ _RARE, _RECURRING = 4.0, 0.25
 _MOST_EXAMPLES, _LONGEST_EXAMPLE = 500, 600
 
 
-def study(root: Path, weights: classifier.Weights | None) -> dict[str, Any]:
-    """The fields of `Knowledge`, as JSON. `weights` spare the training, if no example changed."""
+def study(root: Path, trainings: Path) -> dict[str, Any]:
+    """The fields of `Knowledge`, as JSON."""
     stated = _packaged("routing.yaml") | {"families": _packaged("routing_words.yaml")}
     rules, catalog, more = Rules(**stated), Catalog(root), _packaged("routing_examples.yaml")
     outlines, notices = {}, []
@@ -45,7 +46,7 @@ def study(root: Path, weights: classifier.Weights | None) -> dict[str, Any]:
             name: asdict(_known(name, workflow, catalog, rules, rarity))
             for name, workflow in outlines.items()
         },
-        "weights": weights or _trained(texts, rules),
+        "weights": _trained(texts, rules, trainings),
         "rarity": rarity,
         "spellings": {
             letters(word): word
@@ -61,13 +62,23 @@ def study(root: Path, weights: classifier.Weights | None) -> dict[str, Any]:
     }
 
 
-def _trained(texts: dict[str, list[str]], rules: Rules) -> classifier.Weights:
-    return classifier.train(
+def _trained(texts: dict[str, list[str]], rules: Rules, trainings: Path) -> classifier.Weights:
+    """Repositories with the same examples share one training."""
+    code = [file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))]
+    taught = [texts, rules.families, rules.shapes, rules.phrases, code]
+    key = hashlib.sha256(ascii(taught).encode()).hexdigest()
+    # Sixteen files at most, so nothing needs to clear them.
+    shared = trainings / f"{key[0]}.json"
+    if isinstance(weights := files.load_cached(shared).get(key), dict):
+        return weights
+    weights = classifier.train(
         {
             label: [features(rules.essence(text), rules) for text in some]
             for label, some in texts.items()
         }
     )
+    files.save_cached(shared, {key: weights})
+    return weights
 
 
 def _known(
@@ -85,6 +96,7 @@ def _known(
         path_rules={key: workflow.let[key] for key in let[: last + 1]},
         deprecated=workflow.deprecated,
         is_built_in=is_built_in,
+        changes_files=workflow.changes_files,
         examples=examples,
         keywords=[
             stem
