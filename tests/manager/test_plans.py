@@ -144,6 +144,15 @@ def test_a_plan_goes_on_in_another_clone_and_in_wfms_hands(repo, tmp_path):
     assert not agent.prompts("ants/ants")
 
 
+def test_findings_that_are_handed_over_do_not_ask_for_a_verdict(repo):
+    define(repo, LOOK % "ants" + "handoffs: {hive: {places: findings}}", "ants", ants="Look.")
+    leader = Leader(repo, workflows=["ants", "hive"])
+    leader.finds("ants", 1)
+    handed = leader.now.prompt.partition("Handed over by ants")[2]
+    assert "Line 1" in handed
+    assert "PROPOSED" not in handed
+
+
 def test_a_request_that_nothing_fits_is_recorded_and_starts_nothing(repo):
     now = said(repo, "What is the capital of France?", "--yes")
     assert (now["exit_code"], now["run"], now["plan"]["workflows"]) == (1, None, [])

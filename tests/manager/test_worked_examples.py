@@ -238,6 +238,7 @@ def test_a_request_to_fix_what_an_audit_finds_ends_in_a_verified_branch(repo):
     now = run(repo, "Audit the memory use and fix any issues", agent, "--yes")
     assert (now["status"], len(now["results"]["resolved"])) == ("completed", 2)
     fixed = now["results"]["fixes_on_branch"]
+    assert now["choices"] == [f"git merge {fixed}"]
     assert b"count(&files)" in repo.show(fixed, SCANNER)
     assert b"Box<[String]>" in repo.show(fixed, TYPES)
     assert not ran.exists()

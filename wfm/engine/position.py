@@ -153,6 +153,8 @@ def _describe_end(run: Run, position: Position) -> None:
         position.refusals = state.refusals_of(position.phase)
         acts = ["retry", "abort"] if state.lead else ["retry"]
         position.choices = [f"wfm {act} --run {run.id}" for act in acts]
+    elif fixes := position.results.get("fixes_on_branch"):
+        position.choices = [f"git merge {fixes}"]
     elif (run.folder / FINDINGS_FILE).exists():
         found = count(len(state.ledger.standing), "finding")
         position.message = f"{found} in {position.folder}/{FINDINGS_FILE}"

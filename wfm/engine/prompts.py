@@ -129,8 +129,17 @@ def _passed_on(state: State, scope: Scope) -> Iterator[str]:
         lead = "Start from this. What it lists is known, and needs no second report."
         yield _section("From the earlier workflows", f"{lead}\n{as_table(told)}")
     for handoff in state.pin.relay.received:
-        fields = {name: run["received"][name] for name in handoff.fields}
+        fields = {name: _as_handed(run["received"][name]) for name in handoff.fields}
         yield _section(f"Handed over by {handoff.source}", as_table(fields))
+
+
+def _as_handed(value: Any) -> Any:
+    """With their states, another run's findings look like entries that want a verdict here."""
+    if isinstance(value, list):
+        return list(map(_as_handed, value))
+    if isinstance(value, dict) and "source_round" in value:
+        return {key: cell for key, cell in value.items() if key not in ("state", "source_round")}
+    return value
 
 
 def _inherited(state: State, id: str) -> list[str]:
