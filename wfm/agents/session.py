@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,6 +11,7 @@ from typing import Any, ClassVar
 from wfm.agents import not_installed, running, troubles
 from wfm.agents.protocol import AgentError, Reply, Request, Usage
 from wfm.process import Completed
+from wfm.scratch import temporary_directory
 from wfm.wording import count, one_line, without_colour
 
 _PROGRESS_WIDTH = 100
@@ -140,5 +140,5 @@ class StreamingAgent:
         self._session = session
 
     def ask(self, request: Request) -> Reply:
-        with tempfile.TemporaryDirectory(prefix="wfm-agent-", ignore_cleanup_errors=True) as folder:
+        with temporary_directory() as folder:
             return self._session(request, Path(folder).resolve()).run()

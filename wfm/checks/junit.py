@@ -1,7 +1,6 @@
 """A test command that may fail, as long as it fails no test that it did not fail before."""
 
 import shlex
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from wfm.checks.check import Check
 from wfm.checks.result import Result
 from wfm.checks.workspace import Workspace
 from wfm.process import Completed
+from wfm.scratch import temporary_directory
 
 _PASSED, _FAILED = "+", "-"
 
@@ -25,7 +25,7 @@ class NoNewFailures(Check):
 
     def execute(self, workspace: Workspace) -> tuple[Completed, Counter[str]]:
         """Reads whichever XML reports the command writes. pytest is asked for one."""
-        with tempfile.TemporaryDirectory(prefix="wfm-") as directory:
+        with temporary_directory() as directory:
             offered = Path(directory, "junit.xml")
             options = f"--junitxml={shlex.quote(str(offered))} --continue-on-collection-errors"
             options += " --maxfail=0"

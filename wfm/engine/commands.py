@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import tempfile
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from wfm.engine.state import Refusal
 from wfm.git import changes
 from wfm.git.command import unbound_environment
 from wfm.git.snapshot import Snapshot
+from wfm.scratch import temporary_directory
 from wfm.wording import some
 from wfm.workflows.shell import Command
 
@@ -76,7 +76,7 @@ def execute(
 ) -> Execution:
     run.record("working", phase=phase, on=command.shown)
     run.say(f"running {command.shown}")
-    with tempfile.TemporaryDirectory(prefix="wfm-") as directory:
+    with temporary_directory() as directory:
         report, inherited = Path(directory, "junit.xml"), unbound_environment() | run.environment
         options = f"--junitxml={shlex.quote(str(report))} --continue-on-collection-errors"
         ours = {

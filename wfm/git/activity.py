@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from wfm import process
 from wfm.errors import GitError
 from wfm.git.checkout import Checkout
 from wfm.git.command import git, join_paths, split_paths, try_git, unbound_environment
+from wfm.scratch import temporary_directory
 
 _LOG = ("log", "--no-show-signature", "--no-follow", "--no-renames")
 _MADE = re.compile(
@@ -103,7 +103,7 @@ def versions(checkout: Checkout, path: str, limit: int = 20) -> Iterable[tuple[s
 
 def merge_text(ancestor: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
     """git's own three-way merge, and whether it was clean."""
-    with tempfile.TemporaryDirectory(prefix="wfm-") as directory:
+    with temporary_directory() as directory:
         sides = {"ours": ours, "base": ancestor, "theirs": theirs}
         for name, data in sides.items():
             Path(directory, name).write_bytes(data)

@@ -1,15 +1,15 @@
 """Makes commits without an index or a work tree of the user's. No hook runs, and no ref moves."""
 
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from wfm.git.command import git
+from wfm.scratch import temporary_directory
 
 
 def commit_files(root: Path, parent: str, files: Mapping[str, bytes], message: str) -> str:
     """`files` are as git stores them."""
-    with tempfile.TemporaryDirectory(prefix="wfm-") as scratch:
+    with temporary_directory() as scratch:
         env = {"GIT_INDEX_FILE": f"{scratch}/index"}
         git(root, "read-tree", parent, env=env)
         for path, data in files.items():

@@ -1,6 +1,5 @@
 """Builds the commits of a release, without touching the user's index or HEAD."""
 
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,13 +8,14 @@ import pygit2
 from wfm.git.command import git, join_paths, try_git
 from wfm.git.repository import Repository
 from wfm.git.snapshot import GONE
+from wfm.scratch import temporary_directory
 
 
 def candidate(
     repo: Repository, base: str, entries: Mapping[str, str], contents: Mapping[str, bytes]
 ) -> str:
     """`base` with these entries of a snapshot. `contents` stand in for what some files hold."""
-    with tempfile.TemporaryDirectory(prefix="wfm-") as scratch:
+    with temporary_directory() as scratch:
         env = {"GIT_INDEX_FILE": f"{scratch}/index"}
 
         def update(paths: list[str], *options: str) -> None:
@@ -36,7 +36,7 @@ def candidate(
 
 def replay(repo: Repository, before: bytes, after: bytes, onto: bytes) -> bytes | None:
     """`onto` with the edits that lead from `before` to `after`, unless they do not apply."""
-    with tempfile.TemporaryDirectory(prefix="wfm-") as scratch:
+    with temporary_directory() as scratch:
         files = [Path(scratch, name) for name in ("onto", "before", "after")]
         for file, data in zip(files, (onto, before, after), strict=True):
             file.write_bytes(data)

@@ -1,7 +1,6 @@
 """Follows files through any number of renames, committed or not. Nothing here writes to `.git`."""
 
 import os
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from typing import NamedTuple
 from wfm.git import changes
 from wfm.git.checkout import Checkout
 from wfm.git.command import git, join_paths, split_paths
+from wfm.scratch import temporary_directory
 
 _COMMITS_AT_ONCE = 2000
 
@@ -156,7 +156,7 @@ class Renames:
         }
         if not (head and added and self._deleted):
             return {}
-        with tempfile.TemporaryDirectory(prefix="wfm-") as scratch:
+        with temporary_directory() as scratch:
             index = {"GIT_INDEX_FILE": f"{scratch}/index"}
             git(root, "read-tree", head, env=index)
             # `git add` would write objects. An entry without a date makes git read the file, so

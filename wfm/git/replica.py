@@ -2,7 +2,6 @@
 
 import contextlib
 import shutil
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from wfm.git.command import git
 from wfm.git.commits import commit_tree
 from wfm.git.repository import Repository
+from wfm.scratch import temporary_directory
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Replica:
 
 @contextlib.contextmanager
 def replica(source: Repository, branch: str, commit: str) -> Iterator[Replica]:
-    with tempfile.TemporaryDirectory(prefix="wfm-") as folder:
+    with temporary_directory() as folder:
         made = Replica(source, commit, Path(folder).resolve())
         git(made.root, "init", "-q", "--template=", f"--initial-branch={branch}")
         objects = bytes(source.common_dir / "objects")

@@ -3,7 +3,6 @@
 import enum
 import functools
 import os
-import tempfile
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Self
@@ -14,6 +13,7 @@ from wfm.errors import GitError, InputError
 from wfm.git import changes, hooks
 from wfm.git.checkout import Checkout
 from wfm.git.command import git, join_paths, split_paths, try_git
+from wfm.scratch import temporary_directory
 
 
 class Mode(enum.StrEnum):
@@ -76,7 +76,7 @@ class Repository:
         wanted = {path for path in paths if modes.get(path) in (Mode.FILE, Mode.EXECUTABLE)}
         if not wanted:
             return {}
-        with tempfile.TemporaryDirectory(prefix="wfm-") as scratch:
+        with temporary_directory() as scratch:
             index = {"GIT_INDEX_FILE": f"{scratch}/index"}
             git(self.root, "read-tree", commit, env=index)
             export = ("checkout-index", f"--prefix={scratch}/files/", "-z", "--stdin")

@@ -4,13 +4,13 @@ import contextlib
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
 from wfm.git.command import git, join_paths, split_paths, try_git
+from wfm.scratch import temporary_directory
 
 GONE = ""
 _HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
@@ -36,7 +36,7 @@ def take(
 ) -> Snapshot:
     """`without` are directories to leave out. Litter counts as it is in `base`."""
     left_out = tuple(f"{directory}/" for directory in without)
-    with tempfile.TemporaryDirectory(prefix="wfm-") as scratch:
+    with temporary_directory() as scratch:
         index = _Index(checkout, scratch)
         index.add_work(lambda path: path.startswith(left_out), is_litter)
         tree, changes = index.compared_with(base)

@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
@@ -12,6 +11,7 @@ from wfm import process
 from wfm.errors import GitError
 from wfm.git.command import git, join_paths, split_paths, try_git
 from wfm.git.repository import Mode, Repository
+from wfm.scratch import temporary_directory
 
 Overlay = Mapping[str, bytes | None]
 """The files that differ from a commit. `None` marks a deleted one."""
@@ -109,7 +109,7 @@ class Worktree:
     ) -> tuple[str | None, process.Completed]:
         """Commit the index on top of `parent`, with the team's hooks and signing."""
         git(self.path, "update-ref", "--no-deref", "HEAD", parent)
-        with tempfile.TemporaryDirectory(prefix="wfm-") as directory:
+        with temporary_directory() as directory:
             file, ignore = Path(directory, "message"), Path(directory, "ignore")
             file.write_bytes(message.encode(errors="replace"))
             # A hook's `git add -A` must not pick up what was copied or linked in.

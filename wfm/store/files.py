@@ -2,9 +2,10 @@
 
 import contextlib
 import json
-import os
 from pathlib import Path
 from typing import Any
+
+from wfm.scratch import partial_file
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> None:
@@ -13,14 +14,11 @@ def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> Non
     Without `mode`, the file keeps the one that it has.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
-    try:
+    with partial_file(path.parent) as partial:
         partial.write_bytes(data)
         with contextlib.suppress(FileNotFoundError):
             partial.chmod(mode or path.stat().st_mode)
         partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def load_cached(path: Path) -> dict[str, Any]:

@@ -6,7 +6,6 @@ import operator
 import pickle
 import pkgutil
 import secrets
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -27,6 +26,7 @@ from wfm.checks.workspace import Workspace
 from wfm.errors import UnverifiableError, WfmError
 from wfm.git import bundles
 from wfm.git.worktree import Overlay
+from wfm.scratch import temporary_directory
 
 PATIENCE_SECONDS: float = 15
 """For the scheduler to answer, and for a first worker."""
@@ -44,7 +44,7 @@ def open_cluster(
         # Dask logs a traceback for each thing that wfm reports in a line.
         silence_logging_cmgr(logging.CRITICAL, "distributed"),
         silence_logging_cmgr(logging.CRITICAL, "distributed.client"),
-        tempfile.TemporaryDirectory(prefix="wfm-") as directory,
+        temporary_directory() as directory,
     ):
         try:
             client = _Client(address, timeout=PATIENCE_SECONDS, set_as_default=False, name="wfm")

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
@@ -15,6 +14,7 @@ from wfm.engine.scope import Scope
 from wfm.engine.state import Refusal
 from wfm.errors import WfmError
 from wfm.git import snapshot
+from wfm.scratch import temporary_directory
 from wfm.wording import some
 from wfm.workflows.model import Gate
 from wfm.workflows.patterns import matching
@@ -33,7 +33,7 @@ def describe(scope: Scope, gate: Gate) -> str:
 
 def check(trial: Trial, gate: Gate) -> Iterator[Refusal]:
     run, command = trial.run, trial.scope.command(command_of(gate) or "")
-    with tempfile.TemporaryDirectory(prefix="wfm-") as directory:
+    with temporary_directory() as directory:
         offered = Path(directory, "coverage")
         named = [word.split("=")[-1].split(":")[-1] for word in fingerprint.words(command.shown)]
         names = [trial.scope.text(gate.report)] if gate.report else _reports(named)

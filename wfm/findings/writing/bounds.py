@@ -1,7 +1,6 @@
 """What an agent's patch may not touch."""
 
 import re
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from wfm.findings.model import Finding
 from wfm.findings.writing.drafts import Draft
 from wfm.findings.writing.weakening import is_test, weakening
 from wfm.layout import MANAGER_PATH
+from wfm.scratch import temporary_directory
 from wfm.store.guards import record_objection
 
 BANK = ".cline/"
@@ -58,7 +58,7 @@ def _is_about(finding: Finding, path: str) -> bool:
 
 def _pinned(path: str, data: bytes | None, commands: Sequence[str]) -> dict[str, str]:
     """The parts of this version of the file that the commands run."""
-    with tempfile.TemporaryDirectory(prefix="wfm-") as directory:
+    with temporary_directory() as directory:
         root = Path(directory).resolve()
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_bytes(data or b"")

@@ -1,0 +1,85 @@
+"""Temporary files and folders that do not pile up when their owner is killed.
+
+Each is held by a lock that the system frees with its process, so one that nobody holds is debris.
+"""
+
+import contextlib
+import fcntl
+import functools
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+_PREFIX = "wfm-scratch-"
+_PARTIAL = ".wfm-partial"
+
+
+@contextlib.contextmanager
+def temporary_directory() -> Iterator[str]:
+    _sweep(tempfile.gettempdir())
+    held = None
+    while held is None:  # Another process may sweep it away before it is held.
+        held = _hold(folder := Path(tempfile.mkdtemp(prefix=_PREFIX)))
+    try:
+        yield str(folder)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        os.close(held)
+
+
+@contextlib.contextmanager
+def partial_file(directory: Path) -> Iterator[Path]:
+    """A new, empty file to fill and rename. A folder has one, so each write clears the last's."""
+    partial = directory / _PARTIAL
+    while True:
+        with contextlib.suppress(FileExistsError):
+            held = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+            fcntl.flock(held, fcntl.LOCK_EX)
+            if _is_at(held, partial):
+                break
+            os.close(held)
+        if partial.is_symlink():
+            partial.unlink(missing_ok=True)
+        elif (debris := _hold(partial)) is not None:
+            try:
+                partial.unlink()
+            finally:
+                os.close(debris)
+    try:
+        yield partial
+    finally:
+        if _is_at(held, partial):
+            partial.unlink()
+        os.close(held)
+
+
+@functools.cache
+def _sweep(parent: str) -> None:
+    for folder in Path(parent).glob(f"{_PREFIX}*"):
+        with contextlib.suppress(OSError):  # It is in use, or another user's.
+            if folder.lstat().st_uid == os.getuid() and (held := _hold(folder, wait=False)):
+                shutil.rmtree(folder, ignore_errors=True)
+                os.close(held)
+
+
+def _hold(path: Path, *, wait: bool = True) -> int | None:
+    """A locked descriptor, unless what was at `path` has gone meanwhile or is another's to keep."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except FileNotFoundError:
+        return None
+    with contextlib.suppress(BlockingIOError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        if _is_at(descriptor, path):
+            return descriptor
+    os.close(descriptor)
+    return None
+
+
+def _is_at(descriptor: int, path: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(descriptor), path.lstat())
+    except FileNotFoundError:
+        return False
