@@ -50,6 +50,7 @@ _MODULES = {
     "hook": "hook",
     "check": "check",
     "doctor": "doctor",
+    "prune": "prune",
     "mcp": "mcp",
 }
 

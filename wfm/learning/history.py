@@ -13,7 +13,7 @@ from wfm.engine import fold
 from wfm.engine.digest import RunDigest, digest
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
-from wfm.learning import folders, outcomes
+from wfm.learning import folders, outcomes, pruned
 from wfm.learning.folders import Folder
 from wfm.learning.outcomes import ImplementDigest
 from wfm.store import places
@@ -87,10 +87,13 @@ def load(checkout: Checkout, *, at_most: int | None = None) -> History:
         with contextlib.suppress(OSError, ValueError):
             write_atomically(file, cache.model_dump_json(exclude_defaults=True).encode())
     known = [entries[folder.run] for folder in found if folder.run in entries]
+    cleared, warnings = pruned.read(checkout.root)
+    warnings += (f"{e.damage}; the run is left out" for e in known if e.damage)
+    runs = cleared | {e.run.run: e.run for e in known if e.run}
     return History(
-        runs=sorted((e.run for e in known if e.run), key=_age),
+        runs=sorted(runs.values(), key=_age),
         implementations=sorted((e.implementation for e in known if e.implementation), key=_age),
-        warnings=sorted(f"{e.damage}; the run is left out" for e in known if e.damage),
+        warnings=sorted(warnings),
         unread=len(new) - len(wanted),
     )
 

@@ -1,0 +1,106 @@
+"""`wfm prune`."""
+
+import shutil
+
+import pytest
+from learning.playing import answer, play, prepare
+
+from wfm.git.checkout import Checkout
+from wfm.layout import SESSIONS_PATH
+from wfm.learning import history
+from wfm.learning.lessons import learn
+from wfm.learning.pruned import PRUNED_PATH
+from wfm.manager.pruning import prune
+from wfm.store import places
+from wfm.store.locks import claim_slot
+
+from runs import Player, define
+from support import CHECKOUT, change
+
+
+@pytest.fixture
+def flow(project):
+    return prepare(project)
+
+
+def past(project):
+    return history.load(Checkout.discover(project.root))
+
+
+def present(project):
+    return {folder.name for folder in (project.root / SESSIONS_PATH).glob("*/*")}
+
+
+def test_a_clone_learns_the_same_after_it(flow, tmp_path):
+    runs = [play(flow, refusals=1) for _ in range(3)]
+    learn(cwd=flow.root)
+    flow.commit()
+    learned, known, files = answer(flow, "learn"), past(flow), flow.snapshot()
+    assert prune(1, cwd=flow.root).runs == []
+    assert prune(0, dry_run=True, cwd=flow.root).runs == runs
+    assert flow.snapshot() == files
+
+    assert "Cleared 3 runs" in flow.wfm("prune", "--older-than", 0, cwd="src").stdout
+    assert present(flow) == set()
+    assert learned["patterns"]
+    assert answer(flow, "learn") == learned
+    flow.git("add", "-A")
+    assert flow.wfm("check").returncode == 0
+    assert flow.wfm("dashboard", "--json").returncode == 0
+    flow.commit()
+    flow.git("clone", "-q", ".", str(tmp_path / "clone"))
+    assert history.load(Checkout.discover(tmp_path / "clone")) == known
+
+
+def test_what_is_still_needed_stays_and_is_named(flow):
+    landed = flow.with_values().implement([change(0)])
+    flow.git("merge", "-q", landed.branch)
+    define(flow, "phases: [{id: inner, workflow: flow}, {id: more}]", "outer")
+    Player(flow, "outer").submit("Done.")
+    flow.commit()
+    (child,) = (run.run for run in past(flow).runs)
+    fresh, before = play(flow), present(flow)
+    assert prune(0, cwd=flow.root).kept == {
+        landed.run: "`wfm revert` needs it",
+        child: "part of a run that stays",
+        fresh: "not committed",
+    }
+    assert present(flow) == before
+
+
+def test_a_branch_clears_no_run(flow):
+    run = play(flow)
+    flow.commit()
+    flow.git("switch", "-qc", "topic")
+    assert "default branch" in prune(0, cwd=flow.root).kept[run]
+    assert flow.git("status", "--porcelain") == ""
+
+
+def test_two_clones_that_both_prune_merge_and_count_each_run_once(flow, tmp_path):
+    play(flow)
+    flow.commit()
+    flow.git("clone", "-q", ".", str(tmp_path / "clone"))
+    other = type(flow)(tmp_path / "clone")
+    for each in (flow, other):
+        assert prune(0, cwd=each.root).runs
+        each.commit()
+    flow.git("pull", "-q", "--no-rebase", "--no-edit", str(other.root))
+    assert len(past(flow).runs) == 1
+
+
+def test_only_a_scratch_tree_that_nobody_holds_is_cleared(flow):
+    slots = places.cache_directory(flow.root / ".git") / "trees"
+    with claim_slot(slots) as held:
+        for tree in (held / "live", slots / "1/dead"):
+            flow.git("worktree", "add", "-q", "--detach", str(tree))
+        assert prune(90, cwd=flow.root).scratch_trees == 1
+    listed = flow.git("worktree", "list")
+    assert ("/live" in listed, "/dead" in listed) == (True, False)
+
+
+def test_format_1_opens_and_a_newer_one_is_named(project):
+    shutil.copytree(CHECKOUT / "tests/samples/format-1-pruned", project.root / PRUNED_PATH)
+    project.commit({f"{PRUNED_PATH}/newer.json": '{"format": 2}'})
+    found = past(project)
+    assert [(run.workflow, run.outcome) for run in found.runs] == [("flow", "completed")]
+    assert "upgrade wfm" in found.warnings[0]

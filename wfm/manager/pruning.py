@@ -1,0 +1,118 @@
+"""Clears old runs, dead scratch trees and old caches."""
+
+import contextlib
+import shutil
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from wfm.engine.digest import RunDigest
+from wfm.engine.lookup import Cwd
+from wfm.errors import InputError
+from wfm.git.checkout import Checkout
+from wfm.git.command import split_paths
+from wfm.git.repository import Repository
+from wfm.git.worktree import discard
+from wfm.layout import SESSIONS_PATH
+from wfm.learning import history, pruned
+from wfm.memory.bank import Bank
+from wfm.store import places, standings
+from wfm.store.locks import abandoned_slots, lock_directory
+
+_DAY = 24 * 3600
+_CACHES = ("results", "bytecode")
+_BIN = ".pruning"
+
+
+@dataclass
+class Pruning:
+    runs: list[str] = field(default_factory=list)
+    kept: dict[str, str] = field(default_factory=dict)
+    """The runs that are old enough and stay, each with the reason."""
+    scratch_trees: int = 0
+    cache_files: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+
+def prune(older_than: int, *, dry_run: bool = False, cwd: Cwd = ".") -> Pruning:
+    """Clear what ended more than `older_than` days ago. It commits nothing."""
+    checkout = Bank.open(cwd).checkout  # It knows the default branch that the settings name.
+    for path in (SESSIONS_PATH, pruned.PRUNED_PATH):
+        if (checkout.root / path).resolve() != checkout.root / path:
+            raise InputError(f"{path} is reached through a symlink", "make it a folder")
+    before, done = time.time() - older_than * _DAY, Pruning()
+    with lock_directory(checkout.git_dir):
+        folders = _choose(checkout, before, done)
+        if not dry_run:
+            _clear(checkout, folders)
+    cache = places.cache_directory(checkout.common_dir)
+    for tree in _dead_trees(cache / "trees"):
+        done.scratch_trees += 1
+        if not dry_run:
+            discard(Repository.discover(checkout.root), tree)
+    for file in (file for name in _CACHES for file in (cache / name).rglob("*")):
+        with contextlib.suppress(FileNotFoundError):  # A run clears up too.
+            if file.is_file() and file.stat().st_mtime < before:
+                done.cache_files += 1
+                if not dry_run:
+                    file.unlink()
+    return done
+
+
+def _choose(checkout: Checkout, before: float, done: Pruning) -> dict[Path, RunDigest]:
+    past = history.load(checkout)
+    done.warnings = past.warnings
+    here = {folder.name: folder for folder in (checkout.root / SESSIONS_PATH).glob("*/*")}
+    old = {r.run: r for r in past.runs if r.run in here and _moment(r.ended) < before}
+    committed = split_paths(checkout.git("ls-files", "-z", "--", SESSIONS_PATH))
+    settled = _runs_of(path for path in committed if path.endswith(f"/{standings.STATUS_FILE}"))
+    settled -= _runs_of(iter(checkout.status()))
+    for id in old:
+        if not checkout.on_default_branch:
+            done.kept[id] = "runs are cleared on the default branch only"
+        elif id not in settled or here[id].resolve() != here[id]:
+            done.kept[id] = "not committed"
+    while tied := _tied(old, here, done.kept):
+        done.kept |= dict.fromkeys(tied, "part of a run that stays")
+    for each in past.implementations:
+        if each.run in here and _moment(each.began) < before:
+            done.kept[each.run] = "`wfm revert` needs it"
+    done.runs = [id for id in old if id not in done.kept]
+    return {here[id]: old[id] for id in done.runs}
+
+
+def _tied(
+    old: Mapping[str, RunDigest], here: Mapping[str, Path], kept: Mapping[str, str]
+) -> list[str]:
+    """A run reads the records of those that it started, so a family goes or stays together."""
+    staying = here.keys() - (old.keys() - kept.keys())
+    going = (run for id, run in old.items() if id not in kept)
+    return [run.run for run in going if not staying.isdisjoint((run.parent, *run.children))]
+
+
+def _clear(checkout: Checkout, folders: Mapping[Path, RunDigest]) -> None:
+    """The digests are stored first, and a folder goes in one rename, so a kill loses nothing."""
+    stored, _ = pruned.read(checkout.root)
+    if new := [run for run in folders.values() if run.run not in stored]:
+        pruned.write(checkout.root, pruned.Pruned(commit=checkout.head, runs=new))
+    bin = checkout.root / pruned.PRUNED_PATH / _BIN
+    shutil.rmtree(bin, ignore_errors=True)
+    for folder in folders:
+        folder.rename(bin)
+        shutil.rmtree(bin)
+
+
+def _dead_trees(slots: Path) -> Iterator[Path]:
+    for slot in abandoned_slots(slots / "none") if slots.is_dir() else ():
+        yield from list(slot.iterdir())
+
+
+def _runs_of(paths: Iterator[str]) -> set[str]:
+    inside = (p.removeprefix(SESSIONS_PATH) for p in paths if p.startswith(f"{SESSIONS_PATH}/"))
+    return {parts[2] for path in inside if len(parts := path.split("/")) > 3}
+
+
+def _moment(stamp: str) -> float:
+    return datetime.fromisoformat(stamp).astimezone(UTC).timestamp()
