@@ -234,20 +234,11 @@ class TestRedundantChecks:
 
 class TestShortcuts:
     SKIPPED = ({"id": "plan", "status": "skipped", "skipped_by_person": True}, {"id": "build"})
-    IDLE = ({"id": "plan", "contributed": False, "seconds": 60}, {"id": "build"})
 
     def test_people_skip_it(self):
         found = only([*runs(3, phases=self.SKIPPED), *runs(2)])
         assert (found.kind, found.change.kind) == ("SHORTCUT_OPPORTUNITIES", "make_optional")
         assert seen([*runs(3, phases=self.SKIPPED), *runs(3)]) == []
-
-    def test_it_never_has_anything_to_say(self):
-        reports = {"id": "plan", "output": {"risks": ["text"]}}
-        assert only(runs(5, phases=self.IDLE), workflow(reports)).phase == "plan"
-        assert seen([*runs(5, phases=self.IDLE), run()], workflow(reports)) == []
-        assert (
-            seen(runs(5, phases=self.IDLE), workflow(reports | {"gates": [{"passes": "x"}]})) == []
-        )
 
 
 class TestRecurringGaps:

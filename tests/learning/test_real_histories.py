@@ -83,6 +83,14 @@ def test_skips(project):
     assert learned(project) == ({"SHORTCUT_OPPORTUNITIES"}, ["PHASE_REORDER"])
 
 
+def test_a_review_that_finds_nothing_is_healthy(project):
+    front = "phases: [id: build, {id: review, output: {findings: findings}}]"
+    for n, run in enumerate(started(project, front, times=5)):
+        run.do("build", {"src/a.txt": f"{n}\n"})
+        run.do("review", findings=[])
+    assert learned(project) == (set(), [])
+
+
 def test_gaps(project):
     for run in started(project, "phases: [{id: a, output: {gaps: gaps}}]"):
         run.do("a", gaps=[{"title": "No timeout", "severity": "MEDIUM", "category": "errors"}])

@@ -42,8 +42,6 @@ class PhaseDigest(Fact):
     """A digest of its wording, which tells one formulation from another."""
     edited: bool = False
     """Whether a file changed while it was open."""
-    contributed: bool = True
-    """Whether it edited a file, or filled in a field of its answer."""
     skipped_by_person: bool = False
 
 
@@ -276,7 +274,7 @@ def _breaks(state: State, events: Sequence[Event]) -> float:
 def _phases(
     state: State, events: Sequence[Event], measured: metrics.ExecutionMetrics
 ) -> Iterator[PhaseDigest]:
-    at_work, edited, answered, waved_on = set[str](), set[str](), set[str](), set[str]()
+    at_work, edited, waved_on = set[str](), set[str](), set[str]()
     for event in events:
         id = event.data.get("phase", "")
         if event.kind == "opened":
@@ -286,15 +284,12 @@ def _phases(
             waved_on |= {id} if event.data.get("person") else set()
         elif event.kind == "tree":
             edited |= at_work if event.data["files"].keys() - state.litter else set()
-        elif event.kind == "submitted" and any((event.data["answer"] or {}).values()):
-            answered.add(id)
     for phase, took in zip(state.workflow.phases, measured.phases, strict=True):
         wording = (phase.prompt or "").encode(errors="replace")
         yield PhaseDigest(
             doer=phase.doer,
             prompt=hashlib.sha256(wording).hexdigest()[:8] if wording else "",
             edited=phase.id in edited,
-            contributed=phase.id in edited or phase.id in answered,
             skipped_by_person=phase.id in waved_on,
             **took.model_dump(exclude={"refusals"}),
         )

@@ -167,6 +167,11 @@ class TestApproval:
         decide(hotfix, raised(hotfix, faster, runs=runs), "approved")
         assert "expects: {minutes: 12}" in (hotfix.root / PATH).read_text()
 
+    def test_a_few_quick_runs_at_most_halve_what_is_expected(self, hotfix):
+        runs = made_up.runs(3, "hotfix", working_seconds=20, expected_minutes=20)
+        decide(hotfix, raised(hotfix, runs=runs), "approved")
+        assert "expects: {minutes: 10}" in (hotfix.root / PATH).read_text()
+
     def test_old_evidence_counts_no_more_but_the_problem_can_come_back(self, hotfix):
         old, new = made_up.runs(3, "hotfix"), made_up.runs(3, "hotfix", version="1.1.0")
         decide(hotfix, id := raised(hotfix, runs=old), "approved")

@@ -16,7 +16,6 @@ from wfm.workflows.usage import command_of
 
 WORTH_A_PHASE, WORTH_A_CHECK = 30, 5
 """Seconds. A smaller saving does not pay for reading a proposal."""
-IDLE_RUNS = 5
 _MOSTLY = 0.6
 
 
@@ -118,34 +117,20 @@ def _command(records: Records, name: str, id: str, number: int) -> str | None:
 
 
 def shortcuts(records: Records) -> Iterator[Observation]:
+    """Only what people do counts: a review that finds nothing has still done its job."""
     for name, runs in records.recent():
         done = [run for run in runs if run.outcome == "completed"]
         for id, hits in by_run(done, lambda run: ((p.id, p) for p in run.phases)).items():
             met = {run: p for run, (p,) in hits.items() if p.visits or p.skipped_by_person}
             skipped = [run for run, phase in met.items() if phase.skipped_by_person]
             if len(skipped) >= max(OCCURRENCES, _MOSTLY * len(met)):
-                what = f"people skipped {id} in {len(skipped)} of {len(met)} runs that completed"
-                evidence = tuple(Evidence(run, "completed without it") for run in skipped)
-            elif (
-                len(met) >= IDLE_RUNS
-                and not any(phase.contributed for phase in met.values())
-                and median(phase.seconds for phase in met.values()) >= WORTH_A_PHASE
-                and _only_reports(records, name, id)
-            ):
-                what = f"{id} has reported nothing and changed nothing in {len(met)} runs"
-                evidence = tuple(
-                    Evidence(run, f"{duration(p.seconds)}, for nothing") for run, p in met.items()
+                yield Observation(
+                    key("shortcut", name, id),
+                    "SHORTCUT_OPPORTUNITIES",
+                    name,
+                    id,
+                    "MEDIUM",
+                    f"people skipped {id} in {len(skipped)} of {len(met)} runs that completed",
+                    tuple(Evidence(run, "completed without it") for run in skipped),
+                    MakeOptional(workflow=name, phase=id),
                 )
-            else:
-                continue
-            change = MakeOptional(workflow=name, phase=id)
-            kind = "SHORTCUT_OPPORTUNITIES"
-            yield Observation(
-                key("shortcut", name, id), kind, name, id, "MEDIUM", what, evidence, change
-            )
-
-
-def _only_reports(records: Records, name: str, id: str) -> bool:
-    """A phase with a check or an approval does its job even when it has nothing to say."""
-    phases = (phase for phase in records.agent_phases(name) if phase.id == id and phase.output)
-    return any(all(gate.unchanged for gate in phase.gates) for phase in phases)

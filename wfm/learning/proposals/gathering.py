@@ -188,6 +188,8 @@ def _expected(change: Change, history: History) -> dict[Any, float]:
         phases = (run.phase(change.phase) for run in runs)
         saved = statistics.median(phase.seconds if phase else 0 for phase in phases) / 60
     minutes = statistics.median(run.working_seconds for run in runs) / 60 - saved
+    # After a stretch of small requests, the next large one would otherwise count as slow.
+    minutes = max(minutes, (runs[-1].expected_minutes or 0) / 2)
     rounds = {"rounds": statistics.median_low(run.rounds for run in runs)}
     return (rounds if change.aim == "rounds" else {}) | {"minutes": max(math.ceil(minutes), 1)}
 
