@@ -38,10 +38,10 @@ phrases:
     profile|exercise|drive|replay|roast|apply|address|land|resolve|set up|finish|fill|close|polish|clarify|get|use|
     ship|reduce|cut|track|list|evaluate|rate|start|map|put|rewrite|trace|determine|search|consolidate|have|code|hunt|over|go over|through|sanity|inspect|examine|flag|take|bring|look|try|walk|weed|thin|trim|sort|firm|nail|pin|think|sync|reconcile|
     decouple|isolate|merge|unify|whether|where|which|is|are|how|
-    (?:refin|implement|add|fix|test|audit|build|check|review|validat|runn|writ|clean|tidy|tighten|finish|draft|defin|refactor|profil|updat|verify)(?:ing|ed)|
+    (?:refin|implement|add|fix|test|audit|build|check|review|validat|runn|writ|clean|tidy|tighten|finish|draft|defin|refactor|profil|verify)(?:ing|ed)|
     an? (?:\w+ )?(?:check|look|review|audit|sweep|scan) (?:on|of|at|for)|\w+_\w+$)
   own_act: |-
-    ^(?:you|we|(?:refin|implement|audit|review|validat|test|check|build|clean|tidy|tighten|finish|draft|writ|fix|defin|refactor|profil|verify)ing)
+    ^(?:you|we|(?:refin|implement|audit|review|validat|test|check|build|clean|tidy|tighten|finish|draft|writ|fix|defin|refactor|profil|verify)ing)|^adding(?= (?!an? ))
   # After "once" or "after", a state that only a workflow brings about.
   achieved: |-
     (?:<spec>|<types>|audit|review) (?:is|are|has been|have been) (?:<refine>|<tidying>|\w+ed (?:up|out|down)|audited|reviewed|written|solid|complete|done|finished|settled)

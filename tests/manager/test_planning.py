@@ -72,6 +72,7 @@ def plan(known):
         ("put a badge in the header and confirm that the TUI renders", [["feature"], [VALIDATION]]),
         ("memory audit first, coupling audit second", [[MEMORY, COUPLING]]),
         ("test the TUI once the cart spec is settled", [["spec_refinement"], ["tui_testing"]]),
+        ("validate the TUI and audit the memory", [[VALIDATION], [MEMORY]]),
         ("audit the memory and refine the cart spec", [[MEMORY], ["spec_refinement"]]),
     ],
 )

@@ -146,6 +146,10 @@ def _stages(found: list[Intent], knowledge: Knowledge) -> list[list[Intent]]:
 
     A stage shares one work tree, so a workflow that may change it gets a stage of its own.
     """
+
+    def changes_files(intent: Intent) -> bool:
+        return knowledge.workflows[intent.verdict.workflow].changes_files
+
     groups: list[list[Intent]] = []
     was_analysis = False
     for intent in found:
@@ -155,16 +159,18 @@ def _stages(found: list[Intent], knowledge: Knowledge) -> list[list[Intent]]:
         else:
             groups.append([intent])
         was_analysis = is_analysis
-    stages, after = [], knowledge.rules.after
+    stages: list[list[Intent]] = []
+    after = knowledge.rules.after
     for group in groups:
         while group:
             names = {intent.verdict.workflow for intent in group}
             ready = [i for i in group if names.isdisjoint(after.get(i.verdict.workflow, ()))]
             ready = ready or group
-            alone = [i for i in ready if knowledge.workflows[i.verdict.workflow].changes_files]
-            stages += [[i for i in ready if i not in alone], *([intent] for intent in alone)]
+            for alone, some in itertools.groupby(ready, changes_files):
+                stage = list(some)
+                stages += [[intent] for intent in stage] if alone else [stage]
             group = [intent for intent in group if intent not in ready]
-    return [stage for stage in stages if stage]
+    return stages
 
 
 def _step(
