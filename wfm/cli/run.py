@@ -67,22 +67,19 @@ def run(request: str, workflows: tuple[str, ...], yes: bool, as_json: bool, **op
             progress(line)
         return show(wfm.run(plan, progress=progress, **options), as_json)
     now = running.unstarted(plan)
-    now.choices = _ways_on(request, plan, options["agent"])
+    now.choices = _ways_on(plan)
     return show(now, as_json)
 
 
-def _ways_on(request: str, plan: "wfm.WorkflowPlan", agent: str | None) -> list[str]:
-    again = shlex.join(["wfm", "run", request, *(["--agent", agent] if agent else [])])
+def _ways_on(plan: "wfm.WorkflowPlan") -> list[str]:
+    again = "the same command with"
     if not plan.pin:
         return ["wfm workflows", f"{again} --workflow NAME"]
     if plan.route.unsure:
         likely = [",".join(plan.workflows), *(other.workflow for other in plan.route.alternatives)]
         return [f"{again} --workflow {names} --yes" for names in likely]
-    changes = [
-        "--only NAME, " if len(plan.workflows) > 1 else "",
-        "--scope PATH or --workflow NAME",
-    ]
-    return ["the same command with --yes", f"or first change the plan with {''.join(changes)}"]
+    only = "--only NAME, " if len(plan.workflows) > 1 else ""
+    return [f"{again} --yes", f"or first change it with {only}--scope PATH or --workflow NAME"]
 
 
 def _refuse_wishes(command: "Command") -> None:
