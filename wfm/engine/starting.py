@@ -69,7 +69,8 @@ def prepare(
     if not request or len(request) > MAX_REQUEST:
         problem = f"is longer than {MAX_REQUEST:,} characters" if request else "is empty"
         raise InputError(f"the request {problem}", "say what is wanted, or name a file that does")
-    catalog = Catalog(checkout.root)
+    bank, catalog = Bank.open(checkout.root), Catalog(checkout.root)
+    bank.require_in_sight()
     family = catalog.load_family(name)
     notices = grading.before_run(catalog, family)
     name, top = next(iter(family.items()))
@@ -90,7 +91,7 @@ def prepare(
         autonomy=level or top.workflow.autonomy,
         base=checkout.head,
         branch=checkout.branch,
-        unwatched=[*Bank.open(checkout.root).directories, SESSIONS_PATH, MANAGER_PATH],
+        unwatched=[*bank.directories, SESSIONS_PATH, MANAGER_PATH],
         harness=harness.digests(checkout.root, commands.values()),
     )
     scope = Scope(blank_state(pin))

@@ -119,7 +119,8 @@ def commit_only(checkout: Checkout, paths: Sequence[str], message: str) -> str:
         git(checkout.root, "add", "--intent-to-add", *listed, stdin=join_paths(new))
     # Not --literal-pathspecs, which hooks would inherit.
     literal = join_paths(f":(literal){path}" for path in paths)
-    argv = ["git", "commit", "-q", "--only", "-m", message, *listed]
+    # With a sparse index, git 2.39 fails without a word on a new file outside the cone.
+    argv = ["git", "-c", "index.sparse=false", "commit", "-q", "--only", "-m", message, *listed]
     done = process.call(argv, cwd=checkout.root, env=unbound_environment(), stdin=literal)
     if not done.succeeded:
         if new:

@@ -11,7 +11,8 @@ from typing import Self
 
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
-from wfm.layout import CONFIG_PATH
+from wfm.git.command import split_paths
+from wfm.layout import CONFIG_PATH, META_PATH, is_workflow_file
 from wfm.store import places
 from wfm.store.files import write_atomically
 
@@ -75,6 +76,19 @@ class Bank:
     @property
     def directories(self) -> list[str]:
         return [self.home] if self.owns_directory(self.core) else [self.home, self.core]
+
+    def require_in_sight(self) -> None:
+        """What a sparse checkout hides would be taken for absent, and be ignored or overwritten."""
+        if not (self.checkout.git_dir / "info/sparse-checkout").exists():
+            return
+        listed = self.checkout.git("ls-files", "-tz", "--", *self.directories, META_PATH)
+        for path in (row[2:] for row in split_paths(listed) if row.startswith("S")):
+            is_needed = self.owns(path) or path == CONFIG_PATH or is_workflow_file(path)
+            if is_needed and not (self.root / path).exists():
+                raise InputError(
+                    f"{path} is outside this sparse checkout",
+                    f"run `git sparse-checkout add {' '.join(self.directories)} {META_PATH}`",
+                )
 
     def owns_directory(self, path: str) -> bool:
         return f"{path}/".startswith(f"{self.home}/")

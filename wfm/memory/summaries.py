@@ -25,6 +25,7 @@ _INDEX_HEADING = b"# Memory index\n"
 def editing(cwd: str | os.PathLike[str]) -> Iterator[Bank]:
     """The bank under its lock. What is written to it is accepted, and the summaries follow."""
     bank = Bank.open(cwd)
+    bank.require_in_sight()
     with lock_directory(bank.root):
         take_back(bank)
         yield bank
