@@ -32,7 +32,11 @@ class Visit:
         return next((t for t in waiting if not phase or t.phase.id == phase.lower()), None)
 
     def cannot(self, what: str) -> InputError:
-        now = position.locate(self.root)
+        root = self.root
+        is_closed = (root.folder / standings.STATUS_FILE).exists()
+        if root.state.ending and not (is_closed or root.state.lead) and root.is_ours:
+            self.finish()  # This repeats the command that ended it, and was killed.
+        now = position.locate(root)
         where = f" at {now.phase}" if now.phase else ""
         hint = " or ".join(f"`{choice}`" for choice in now.choices[:2])
         return InputError(
