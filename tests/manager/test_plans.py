@@ -59,7 +59,7 @@ def test_only_analyses_that_change_nothing_share_a_stage(repo):
     assert stages(repo) == [["ants", "bees"], ["hive"]]
     assert stages(repo, sequential=True) == [["ants"], ["bees"], ["hive"]]
     assert stages(repo, only="Bees") == [["bees"]]
-    assert stages(repo, ["spec_refinement", "ants"]) == [["ants"], ["spec_refinement"]]
+    assert stages(repo, ["spec_refinement", "ants"]) == [["spec_refinement"], ["ants"]]
 
 
 def test_a_plan_is_a_sound_workflow(repo):

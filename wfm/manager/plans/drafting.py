@@ -1,7 +1,7 @@
 """Turns a route, and a person's changes to it, into a plan that is known to be able to start."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +47,7 @@ def plan_for(
     given = _distributed(inputs or {}, defined)
     paths = [_from_root(path, checkout.root, cwd) for path in listed(scope)]
     stages: list[list[Part]] = []
-    for names in _stages(route, defined, sequential=sequential):
+    for names in _stages(route, steps, sequential=sequential):
         earlier = [defined[part.workflow] for stage in stages for part in stage]
         stages.append([_part(steps[n], defined[n], paths, given[n], earlier) for n in names])
     pins, notices = _prepared(checkout, stages, autonomy)
@@ -78,13 +78,10 @@ def _kept(route: Route, only: Sequence[str]) -> dict[str, Step]:
     return {step.workflow: step for step in route.steps if not wanted or step.workflow in wanted}
 
 
-def _stages(route: Route, defined: Mapping[str, Workflow], *, sequential: bool) -> list[list[str]]:
-    """A stage shares one work tree, so a workflow that may change it gets a stage of its own."""
-    stages: list[list[str]] = []
-    for routed in route.stages:
-        names = [name for name in routed if name in defined]
-        alone = [name for name in names if sequential or defined[name].changes_files]
-        stages += [[name for name in names if name not in alone], *([name] for name in alone)]
+def _stages(route: Route, kept: Collection[str], *, sequential: bool) -> list[list[str]]:
+    if sequential:
+        return [[name] for name in route.workflows if name in kept]
+    stages = ([name for name in stage if name in kept] for stage in route.stages)
     return [stage for stage in stages if stage]
 
 
