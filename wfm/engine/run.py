@@ -6,8 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import pathspec
-
 from wfm.checks.litter import LITTER
 from wfm.engine import fold
 from wfm.engine.state import Pin
@@ -23,10 +21,9 @@ from wfm.store.places import cache_directory
 from wfm.store.redact import Redactor, without_tokens
 from wfm.store.runs import Event, RunWriter, read_events
 from wfm.store.standings import STATUS_FILE
+from wfm.workflows import patterns
 
 _HEADS = f"{LOCAL}/heads"
-
-_LITTER = pathspec.GitIgnoreSpec.from_lines(LITTER)
 
 
 class Run:
@@ -124,7 +121,7 @@ class Run:
         )
 
     def is_litter(self, path: str) -> bool:
-        return path in self.state.litter or _LITTER.match_file(path)
+        return path in self.state.litter or patterns.matcher(LITTER)(path)
 
     def look(self, now: Snapshot | None = None) -> Snapshot:
         """The same, put on record."""

@@ -1,10 +1,13 @@
 """Chooses among paths by the patterns of `.gitignore`."""
 
 import contextlib
+import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
-from pathspec import GitIgnoreSpec
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 
 def matching(
@@ -22,6 +25,12 @@ def matching(
     ]
 
 
+@functools.cache
+def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+    """For fixed patterns, against which many paths are tried one by one."""
+    return _spec(list(patterns)).match_file
+
+
 def as_regexes(patterns: Iterable[str]) -> list[str]:
     """For a reader without pathspec. With a `!` among them, there are none."""
     compiled = _spec(_tidied(patterns)).patterns
@@ -35,7 +44,9 @@ def _tidied(patterns: Iterable[str]) -> list[str]:
     return ["*" if pattern in (".", "./") else pattern.removeprefix("./") for pattern in patterns]
 
 
-def _spec(patterns: list[str]) -> GitIgnoreSpec:
+def _spec(patterns: list[str]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec  # Slow to import, and `wfm status` seldom needs it.
+
     valid = GitIgnoreSpec([])
     for pattern in patterns:
         with contextlib.suppress(ValueError):
