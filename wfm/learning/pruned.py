@@ -20,7 +20,8 @@ class Pruned(Record, defer_build=True):
 
 def read(root: Path) -> tuple[dict[str, RunDigest], list[str]]:
     """The digests by run, and a warning for each file that cannot be read."""
-    runs, warnings = {}, []
+    runs: dict[str, RunDigest] = {}
+    warnings = []
     for file in sorted((root / PRUNED_PATH).glob("*.json")):
         try:
             record = Pruned.decode(file.read_bytes(), f"{PRUNED_PATH}/{file.name}")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from wfm.errors import InputError
 from wfm.git import activity
 from wfm.layout import CONFIG_PATH, SESSIONS_PATH
-from wfm.memory import integrity, summaries
+from wfm.memory import checksums, integrity, summaries
 from wfm.memory.bank import Bank
 from wfm.memory.project import Project
 from wfm.memory.scaffold import is_set_up, scaffold
@@ -57,7 +57,10 @@ def init(
         else:
             scaffold(bank, commands)
         adopted = found if is_first else []
-        summaries.refresh(bank, written={*adopted, *bank.written}, anywhere=is_first)
+        # With no index here or in git, an `init` was killed before it vouched for its files.
+        is_vouched = checksums.indexed(bank) or bank.checkout.show("HEAD", bank.index)
+        unvouched = found if is_first or not is_vouched else []
+        summaries.refresh(bank, written={*unvouched, *bank.written}, anywhere=is_first)
         _mark_for_git(bank)
         new = [path for path in bank.files if path not in found]
         if activity.is_ignored(bank.checkout, bank.index):
