@@ -4,7 +4,7 @@ BIN := .venv/bin
 AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0
 INTEGRATION := $(addprefix tests/integration/,agents forge dashboard)
 
-.PHONY: test integration lint demo bench docs clean
+.PHONY: test integration lint demo bench faults docs clean
 
 test: .venv/.ready .tools/semgrep/.ready $(if $(shell command -v npm),.tools/node/.ready)
 	$(BIN)/pytest -n auto $(addprefix --ignore ,$(INTEGRATION)) $(ARGS)
@@ -24,6 +24,9 @@ demo:
 
 bench: .venv/.ready
 	PYTHONPATH=tests $(BIN)/python tests/bench/run.py $(ARGS)
+
+faults: .venv/.ready
+	PYTHONPATH=tests $(BIN)/python -u tests/faults/harness.py $(ARGS)
 
 docs: .venv/.ready
 	$(BIN)/python tests/cli/reference.py > docs/commands.md

@@ -1,0 +1,252 @@
+"""Kills each writing command, fills its disk and makes it read-only. This is `make faults`.
+
+The disk is a real tmpfs in a mount namespace of its own. Where the system allows none, only the
+kills are tried, and the counts say so.
+"""
+
+import argparse
+import collections
+import contextlib
+import gc
+import importlib
+import json
+import os
+import pkgutil
+import random
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from faults import victim
+from faults.jobs import JOBS, furnish, succeed
+
+import wfm
+from wfm.cli.text import say
+from wfm.errors import WfmError
+from wfm.store import files
+
+from support import Project
+
+UNSHARE = ("unshare", "--map-root-user", "--mount")
+_PARTIAL = re.compile(r"\.wfm-partial|\..+\.[0-9a-f]{8}|\.pruning")
+_WRITES = re.compile(r"^os\.(mkdir|rename|chmod)|'(add|commit)'")
+_MINE = ("mine/modified", "mine/staged", "mine/untracked")
+
+
+class Rig:
+    """A disk with a home, a temporary folder and a project, which can be put back as it was."""
+
+    def __init__(self, folder):
+        self.folder, self.disk = folder, folder / "disk"
+        for name in ("home", "tmp"):
+            (self.disk / name).mkdir(parents=True)
+        (self.disk / "home/.gitconfig").write_text(
+            "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
+        )
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        os.environ.clear()
+        os.environ.update(PATH=path, LANG="C.UTF-8", GIT_CONFIG_NOSYSTEM="1")
+        os.environ.update(HOME=f"{self.disk}/home", TMPDIR=f"{self.disk}/tmp")
+        tempfile.tempdir = None
+        self.project = furnish(Project.create(self.disk / "project"))
+        self.keep("bare")
+        succeed(self.project, "init")
+        self.project.commit()
+        self.keep("bank")
+
+    def keep(self, name):
+        shutil.rmtree(self.folder / name, ignore_errors=True)
+        subprocess.run(["cp", "-a", self.disk, self.folder / name], check=True)
+
+    def restore(self, name):
+        for child in self.disk.iterdir():
+            shutil.rmtree(child) if child.is_dir() else child.unlink()
+        subprocess.run(["cp", "-a", f"{self.folder / name}/.", self.disk], check=True)
+
+    def prepare(self, job):
+        self.restore("bank" if job.has_bank else "bare")
+        id = job.prepare(self.project)
+        self.project.write(dict.fromkeys(_MINE, "mine")).git("add", "mine/staged")
+        self.keep("ready")
+        return [id if word == "ID" else word for word in job.arguments]
+
+    def users_work(self):
+        status = self.project.git("status", "--porcelain", "--", "mine", "src")
+        contents = [(self.project.root / name).read_text() for name in _MINE]
+        return status, contents, self.project.git("ls-files", "--stage", "mine", "src")
+
+    def fill(self, pid, release):
+        with contextlib.suppress(OSError), (self.disk / "ballast").open("wb", 0) as ballast:
+            while ballast.write(bytes(1 << 20)):
+                pass
+        release()
+
+    def mount(self, options):
+        subprocess.run(["mount", "-t", "tmpfs", "-o", options, "tmpfs", self.disk], check=True)
+
+    def survivors(self):
+        """The processes that are still at work on the disk after a while."""
+        for _ in range(250):
+            found = []
+            for link in Path("/proc").glob("[0-9]*/cwd"):
+                with contextlib.suppress(OSError):
+                    found += [link.parent.name] * link.readlink().is_relative_to(self.disk)
+            if not found:
+                break
+            time.sleep(0.02)
+        return found
+
+    def texts(self):
+        found = (
+            file for name in (".cline", "specs") for file in self.project.root.glob(f"{name}/**/*")
+        )
+        return {file: file.read_bytes() for file in found if file.is_file() and file.name[0] != "."}
+
+    def damage(self, before):
+        fsck = self.project.run("git", "fsck", "--no-dangling")
+        if fsck.returncode:
+            yield f"git fsck: {fsck.stderr}"
+        for file, data in self.texts().items():
+            if data != before.get(file) and not _is_whole(file, data):
+                yield f"half-written: {file}"
+
+    def litter(self):
+        yield from (f"left: {file}" for file in (self.disk / "tmp").iterdir())
+        yield from (
+            f"left: {f}" for f in self.project.root.rglob(".*") if _PARTIAL.fullmatch(f.name)
+        )
+        yield from (f"left: {file}" for file in self.project.root.glob(".git/**/*.lock"))
+        if "/trees/" in (listed := self.project.git("worktree", "list")):
+            yield f"a scratch work tree is left: {listed}"
+
+
+def _is_whole(file, data):
+    if file.suffix == ".jsonl":  # An append that was cut short is no event, and readers skip it.
+        return all(map(_is_json, data.split(b"\n")[:-1]))
+    return (
+        _is_json(data) if file.suffix == ".json" else data.endswith(b"\n") or ".local" in file.parts
+    )
+
+
+def _is_json(data):
+    with contextlib.suppress(ValueError):
+        return json.loads(data) is not None
+    return False
+
+
+def trial(rig, job, arguments, kind, at, random):
+    """How the command ended under the fault, and what is wrong afterwards."""
+    rig.restore("ready")
+    root, work, texts = rig.project.root, rig.users_work(), rig.texts()
+    if kind == "kill":
+        delay = random.choice([0, random.uniform(0, 0.001), random.uniform(0, 0.01)])
+        befall = victim.killing(delay, whole_group=random.random() < 0.5)
+        first = victim.run(arguments, root, at=at, befall=befall)
+    elif kind == "full disk":
+        first = victim.run(arguments, root, at=at, befall=rig.fill)
+        (rig.disk / "ballast").unlink(missing_ok=True)
+    else:
+        rig.mount("remount,ro")
+        first = victim.run(arguments, root)
+        rig.mount("remount,rw")
+    problems = [f"process {pid} lives on" for pid in rig.survivors()]
+    if first.code == 70 or "Traceback" in first.output or (first.code > 0 and not first.output):
+        problems.append(f"no clear error: {first.output}")
+    problems += rig.damage(texts)
+    again = victim.run(arguments, root)
+    if again.code not in (0, 1, 3) and job.repeats:
+        problems.append(f"the second time it exits {again.code}: {again.output}")
+    if not job.is_done(rig.project):
+        problems.append(f"the job is not done: {again.output}")
+    if rig.users_work() != work:
+        problems.append(f"the user's work has changed: {rig.users_work()}")
+    if (checked := victim.run(["check"], root)).code:
+        problems.append(f"wfm check: {checked.output}")
+    return first, [*problems, *rig.damage(texts), *rig.litter()]
+
+
+def attack(rig, name, plan, seed, counts):
+    job = JOBS[name]
+    arguments = rig.prepare(job)
+    assert not job.is_done(rig.project), f"{name}: its job is done before it runs"
+    calm = victim.run(arguments, rig.project.root)
+    assert job.is_done(rig.project), f"{name}: {calm.output}"
+    # What comes before the first write only asks git questions.
+    start = next((n for n, step in enumerate(calm.steps) if _WRITES.search(step)), 0)
+    for kind, times in plan.items():
+        for number in range(times * 3):
+            if counts[name, kind] == times:
+                break
+            chance = random.Random(f"{seed} {name} {kind} {number}")
+            at = chance.randrange(start, len(calm.steps))
+            first, problems = trial(rig, job, arguments, kind, at, chance)
+            counts[name, kind] += kind != "kill" or first.code < 0  # A late kill does not count.
+            for problem in dict.fromkeys(problems):
+                yield f"{name}, {kind} at step {at} ({calm.steps[at]}): {problem}"
+
+
+def reported(name, faults):
+    """One command that cannot be tried must not hide the others' counts."""
+    try:
+        yield from faults
+    except (AssertionError, WfmError) as error:
+        yield f"{name} could not be tried: {error}"
+
+
+def plant_a_careless_write():
+    def carelessly(path, data, *, mode=None):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data[: len(data) // 2].rstrip())
+        with path.open("wb") as file:
+            file.write(data)
+
+    files.write_atomically.__code__ = carelessly.__code__
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", default=list(JOBS))
+    parser.add_argument("--kills", type=int, default=200, help="in all")
+    parser.add_argument("--fills", type=int, default=1, help="for each command")
+    parser.add_argument("--seed", default="0")
+    parser.add_argument("--plant", action="store_true", help="show that a careless write is seen")
+    parser.add_argument("--unshared", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if not options.unshared and options.fills and _can_mount():
+        os.execvp(UNSHARE[0], [*UNSHARE, sys.executable, *sys.argv, "--unshared"])
+    for module in pkgutil.walk_packages(wfm.__path__, "wfm."):
+        if not re.search(r"__main__|cluster|mcp|acp|terminal|encoder|dashboard", module.name):
+            importlib.import_module(module.name)
+    gc.freeze()  # Otherwise each fork copies what the collector touches.
+    counts, faults = collections.Counter(), 0
+    with tempfile.TemporaryDirectory(prefix="faults-") as folder, contextlib.ExitStack() as stack:
+        rig = Rig(Path(folder).resolve())
+        if options.unshared:
+            rig.mount("size=16m")
+            stack.callback(subprocess.run, ["umount", "--lazy", rig.disk])
+        if options.plant:
+            plant_a_careless_write()
+        for n, name in enumerate(options.jobs):
+            plan = {"kill": len(range(n, options.kills, len(options.jobs)))}
+            plan |= {"full disk": options.fills, "read-only": 1} if options.unshared else {}
+            for fault in reported(name, attack(rig, name, plan, options.seed, counts)):
+                faults += 1
+                say(f"FAULT {fault}")
+            say(f"{name}: " + ", ".join(f"{counts[name, kind]} {kind}" for kind in plan))
+    for kind in ("kill", "full disk", "read-only"):
+        say(f"{kind}: {sum(counts[name, kind] for name in options.jobs) or 'not tried'}")
+    say(f"faults: {faults}")
+    return bool(faults)
+
+
+def _can_mount():
+    probe = [*UNSHARE, "mount", "-t", "tmpfs", "tmpfs", tempfile.gettempdir()]
+    return shutil.which(UNSHARE[0]) and not subprocess.run(probe, capture_output=True).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())
