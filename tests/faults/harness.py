@@ -157,6 +157,11 @@ def trial(rig, job, arguments, kind, at, random):
     if first.code == 70 or "Traceback" in first.output or (first.code > 0 and not first.output):
         problems.append(f"no clear error: {first.output}")
     problems += rig.damage(texts)
+    if kind == "kill" and arguments == ["save"]:
+        # wfm cannot tell a dead git's lock on the user's index from a live one's. See limits.md.
+        for lock in list(root.glob(".git/**/*.lock")):
+            say(f"LIMIT save: git was killed too, and a person must remove {lock.name}")
+            lock.unlink()
     again = victim.run(arguments, root)
     if again.code not in (0, 1, 3) and job.repeats:
         problems.append(f"the second time it exits {again.code}: {again.output}")
