@@ -116,9 +116,9 @@ class Rig:
 
     def litter(self):
         yield from (f"left: {file}" for file in (self.disk / "tmp").iterdir())
-        yield from (
-            f"left: {f}" for f in self.project.root.rglob(".*") if _PARTIAL.fullmatch(f.name)
-        )
+        # git ignores `.local`, and the run that a killed `start` began clears it as it goes on.
+        hidden = (file for file in self.project.root.rglob(".*") if file.parent.name != ".local")
+        yield from (f"left: {file}" for file in hidden if _PARTIAL.fullmatch(file.name))
         yield from (f"left: {file}" for file in self.project.root.glob(".git/**/*.lock"))
         if "/trees/" in (listed := self.project.git("worktree", "list")):
             yield f"a scratch work tree is left: {listed}"

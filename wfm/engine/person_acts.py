@@ -24,7 +24,12 @@ def approve(
 ) -> Position:
     """Approve the phase that waits, or go on after the monitor has stopped the run."""
     with visiting(run, cwd, progress) as visit:
-        _approve(visit, phase)
+        # If an approval is the last that happened, the command that gave it was killed.
+        acts = (e.kind for e in reversed(visit.named.events) if e.kind not in ("tree", "stands"))
+        if next(acts) != "approved" or visit.turn("approval", "decision"):
+            _approve(visit, phase)
+        else:
+            visit.person("approve")
         return visit.finish()
 
 
