@@ -23,7 +23,9 @@ def temporary_directory() -> Iterator[str]:
     while held is None:  # Another process may sweep it away before it is held.
         held = _hold(folder := Path(tempfile.mkdtemp(prefix=_PREFIX)))
     try:
-        yield str(folder)
+        # Not the held folder itself, or whoever locks the one that they are given waits for ever.
+        (own := folder / "own").mkdir()
+        yield str(own)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
         os.close(held)
