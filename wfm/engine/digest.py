@@ -36,7 +36,7 @@ class PhaseDigest(Fact):
     doer: str = "agent"
     status: str = "passed"
     visits: int = 1
-    seconds: float = 0
+    seconds: float = 0.0
     tokens: int = 0
     prompt: str = ""
     """A digest of its wording, which tells one formulation from another."""
@@ -67,7 +67,7 @@ class Check(Fact):
     command: str
     tree: str
     passed: bool = True
-    seconds: float = 0
+    seconds: float = 0.0
 
 
 class Asked(Fact):
@@ -129,8 +129,8 @@ class RunDigest(Fact):
 
     began: str
     ended: str
-    seconds: float = 0
-    working_seconds: float = 0
+    seconds: float = 0.0
+    working_seconds: float = 0.0
     """Less waiting for a person, and less breaks."""
     rounds: int = 1
     expected_rounds: int | None = None
