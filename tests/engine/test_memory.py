@@ -3,6 +3,7 @@
 import pytest
 
 import wfm
+from wfm.store.locks import lock_directory
 
 from runs import Player, define
 
@@ -62,3 +63,12 @@ def test_commits_and_checkouts_name_the_open_run(quick, has_bank):
     quick.git("commit", "-qm", "More")
     assert "Wfm-Run" not in quick.git("log", "-1", "--format=%B")
     assert (quick.root / ".cline").exists() == has_bank
+
+
+def test_save_leaves_out_a_run_and_its_children_while_a_command_works_on_it(project):
+    define(project, "phases: [id: x]", "inner")
+    player = Player(define(project, "phases: [{id: a, workflow: inner}]"))
+    wfm.init(cwd=project.root)
+    with lock_directory(player.folder):
+        assert not [path for path in wfm.save(cwd=project.root).files if "/sessions/" in path]
+    assert len(wfm.save(cwd=project.root).files) == 2

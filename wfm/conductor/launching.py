@@ -7,7 +7,7 @@ from wfm.conductor import leading, workplace
 from wfm.conductor.hiring import Hire
 from wfm.config import Config
 from wfm.engine import agent_acts, family, review, starting
-from wfm.engine.lookup import Cwd, find, top_of
+from wfm.engine.lookup import Cwd, find
 from wfm.engine.position import Position
 from wfm.engine.run import Run
 from wfm.engine.state import Pin
@@ -16,7 +16,7 @@ from wfm.errors import InputError, WfmError
 from wfm.git.branch_tree import BranchTree
 from wfm.git.checkout import Checkout
 from wfm.git.repository import Repository
-from wfm.store import homes
+from wfm.store import homes, standings
 from wfm.store.homes import Home
 from wfm.store.locks import is_locked
 from wfm.store.runs import new_run_id
@@ -82,7 +82,7 @@ def resume(
     """
     source = Checkout.discover(cwd)
     found = find(source, run, ("paused",))
-    stored = Run.open(source, top_of(source, found.folder))
+    stored = Run.open(source, standings.top_of(found.folder))
     state, home = stored.state, found.home
     is_over = state.ending and not (home and state.ending["status"] == "failed")
     is_checked_out = state.lead and state.lead.branch == source.branch and not (is_over or home)

@@ -3,7 +3,6 @@
 import os
 from pathlib import Path
 
-from wfm.engine.run import Run
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
 from wfm.store import homes, standings
@@ -30,20 +29,9 @@ def checkout_of(here: Checkout, found: Found) -> Checkout:
     return here
 
 
-def top_of(checkout: Checkout, folder: Path) -> Path:
-    """The run that, however indirectly, started this one."""
-    chain = [folder]
-    while parent := Run.open(checkout, chain[-1]).state.pin.parent:
-        found = standings.beside(folder, parent)
-        if not found or found in chain:
-            break
-        chain.append(found)
-    return chain[-1]
-
-
 def top_of_id(checkout: Checkout, id: str) -> Path | None:
     found = standings.folders_named(checkout.root, id)
-    return top_of(checkout, found[0]) if found else None
+    return standings.top_of(found[0]) if found else None
 
 
 def _only(checkout: Checkout, prefer: tuple[str, ...]) -> Standing:

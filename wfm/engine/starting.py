@@ -54,9 +54,10 @@ def start(
 
 
 def begin(checkout: Checkout, pin: Pin, progress: Progress | None) -> Position:
-    run = Run.create(checkout, new_run_id(), pin)
-    run.say = progress or run.say
-    with lock_directory(run.folder):
+    folder = Run.create(checkout, new_run_id(), pin).folder
+    with lock_directory(folder):
+        run = Run.open(checkout, folder)  # Its first event may have been committed meanwhile.
+        run.say = progress or run.say
         now = Visit(run, run).finish()
     now.other_runs = [s.run for s in standings.open_runs(checkout.root) if s.run != run.id]
     return now

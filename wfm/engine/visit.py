@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from wfm.engine import driver, family, fences, monitor, persons, position, prompts, reporting
 from wfm.engine.commands import INSIDE_A_STEP
-from wfm.engine.lookup import Cwd, checkout_of, find, top_of, top_of_id
+from wfm.engine.lookup import Cwd, checkout_of, find, top_of_id
 from wfm.engine.position import Position
 from wfm.engine.run import Run
 from wfm.engine.turns import Need, Turn, turns
@@ -98,7 +98,7 @@ def visiting(
     here = Checkout.discover(cwd)
     found = find(here, run, prefer)
     checkout, folder = checkout_of(here, found), found.folder
-    top = top_of(checkout, folder)
+    top = standings.top_of(folder)
     if (inside := os.environ.get(INSIDE_A_STEP)) and top_of_id(checkout, inside) == top:
         raise InputError("a run's own command cannot work on that run", "take wfm out of it")
     if found.home and not found.home.is_work_tree and not (top / standings.STATUS_FILE).exists():

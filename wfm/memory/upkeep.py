@@ -11,7 +11,7 @@ from wfm.memory.documents import today
 from wfm.memory.init import ATTRIBUTES, ATTRIBUTES_BLOCK
 from wfm.memory.integrity import Problem
 from wfm.memory.work import unsaved_files
-from wfm.store import places
+from wfm.store import places, standings
 from wfm.store.files import write_atomically
 from wfm.store.locks import lock_directory
 
@@ -81,7 +81,8 @@ def save(*, message: str = "chore(wfm): save memory", cwd: str | os.PathLike[str
             if problem.path in files and not is_meant:
                 raise WfmError(problem.describe(), "`wfm session start` repairs what it can")
     # Unlocked, as a hook may call wfm.
-    commit = activity.commit_only(bank.checkout, files, message) if files else None
+    with standings.at_rest(bank.root, files) as files:
+        commit = activity.commit_only(bank.checkout, files, message) if files else None
     return Saved(bank.home, commit, files)
 
 

@@ -19,6 +19,20 @@ def lock_directory(directory: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
+@contextlib.contextmanager
+def lock_if_free(directory: Path) -> Iterator[bool]:
+    descriptor = os.open(directory, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            is_held = True
+        except BlockingIOError:
+            is_held = False
+        yield is_held
+    finally:
+        os.close(descriptor)
+
+
 def is_locked(directory: Path) -> bool:
     descriptor = os.open(directory, os.O_RDONLY)
     try:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from wfm.git.checkout import Checkout
 from wfm.layout import SESSIONS_PATH
+from wfm.store.locks import lock_if_free
 
 FINDINGS_FILE = "actionable_findings.json"
 STATUS_FILE = "status.md"
@@ -86,6 +87,28 @@ def beside(folder: Path, run: str) -> Path | None:
     """Another run's folder, in the same repository as `folder`."""
     root = folder.parents[len(Path(SESSIONS_PATH).parts) + 1]
     return next(iter(folders_named(root, run)), None)
+
+
+def top_of(folder: Path) -> Path:
+    """The run that, however indirectly, started this one."""
+    chain = [folder]
+    while (standing := _read(chain[-1])) and standing.parent:
+        found = beside(folder, standing.parent)
+        if not found or found in chain:
+            break
+        chain.append(found)
+    return chain[-1]
+
+
+@contextlib.contextmanager
+def at_rest(root: Path, paths: list[str]) -> Iterator[list[str]]:
+    """Those of `paths` that belong to no run on which a command is working. None starts meanwhile,
+    since it would append to a log that is being committed."""
+    folders = {(root / path).parent for path in paths if path.startswith(f"{SESSIONS_PATH}/")}
+    tops = {f: top_of(f) for f in folders if f.is_dir() and not (f / STATUS_FILE).exists()}
+    with contextlib.ExitStack() as stack:
+        busy = {top for top in set(tops.values()) if not stack.enter_context(lock_if_free(top))}
+        yield [path for path in paths if tops.get((root / path).parent) not in busy]
 
 
 def _folders(root: Path) -> Iterator[str]:
