@@ -12,11 +12,20 @@ if TYPE_CHECKING:
     from wfm.conductor.launching import resume
     from wfm.contracts.importing import import_workflow
     from wfm.dashboard.page import write_dashboard
-    from wfm.engine.agent_acts import ask, checkpoint, next_step, submit
-    from wfm.engine.looking import history, status
-    from wfm.engine.person_acts import abort, answer, approve, modify, reject, retry, skip, switch
-    from wfm.engine.position import Position
-    from wfm.engine.starting import start
+    from wfm.engine.acts.by_agent import ask, checkpoint, next_step, submit
+    from wfm.engine.acts.by_person import (
+        abort,
+        answer,
+        approve,
+        modify,
+        reject,
+        retry,
+        skip,
+        switch,
+    )
+    from wfm.engine.acts.looking import history, status
+    from wfm.engine.acts.starting import start
+    from wfm.engine.telling.position import Position
     from wfm.events.connecting.connect import Connection, connect
     from wfm.findings.implement import implement
     from wfm.findings.model import Finding
@@ -105,9 +114,9 @@ __all__ = [
 _MODULES = {
     "events.connecting.connect": ["Connection", "connect"],
     "conductor.launching": ["resume"],
-    "engine.agent_acts": ["ask", "checkpoint", "next_step", "submit"],
-    "engine.looking": ["history", "status"],
-    "engine.person_acts": [
+    "engine.acts.by_agent": ["ask", "checkpoint", "next_step", "submit"],
+    "engine.acts.looking": ["history", "status"],
+    "engine.acts.by_person": [
         "abort",
         "answer",
         "approve",
@@ -117,8 +126,8 @@ _MODULES = {
         "skip",
         "switch",
     ],
-    "engine.position": ["Position"],
-    "engine.starting": ["start"],
+    "engine.telling.position": ["Position"],
+    "engine.acts.starting": ["start"],
     "findings.implement": ["implement"],
     "findings.model": ["Finding"],
     "findings.planning.review": ["Choice", "Plan", "Remedy", "Reviewer"],

@@ -3,7 +3,7 @@
 import functools
 import random
 
-from wfm.engine.digest import RunDigest
+from wfm.engine.outcome.digest import RunDigest
 from wfm.learning.proposals.changes import AddCheckpoint
 from wfm.learning.proposals.comparing import FEWEST, MOST, compare
 

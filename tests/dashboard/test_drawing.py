@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from wfm.dashboard import text, timeline
 from wfm.dashboard.charts import Axis
-from wfm.engine.state import Pin
+from wfm.engine.deciding.state import Pin
 from wfm.store.redact import Redactor
 from wfm.store.runs import Event
 

@@ -3,7 +3,7 @@
 import itertools
 from datetime import UTC, datetime, timedelta
 
-from wfm.engine.digest import RunDigest
+from wfm.engine.outcome.digest import RunDigest
 from wfm.learning.detectors import detect
 from wfm.learning.detectors.records import Records
 from wfm.learning.history import History

@@ -8,9 +8,9 @@ import pytest
 from learning.playing import NEEDS_A_FILE, play, prepare
 
 import wfm
-from wfm.engine import fold
-from wfm.engine.digest import digest
-from wfm.engine.retrospective import review
+from wfm.engine.deciding import fold
+from wfm.engine.outcome.digest import digest
+from wfm.engine.outcome.retrospective import review
 from wfm.engine.run import Run
 from wfm.git.checkout import Checkout
 from wfm.learning import folders, history

@@ -11,7 +11,7 @@ from wfm.cli.text import print_json, quoted_output, safe, say, styled
 from wfm.store.standings import ENDINGS
 
 if TYPE_CHECKING:
-    from wfm.engine.position import Position
+    from wfm.engine.telling.position import Position
     from wfm.learning.suggestions import Suggestion
 
 _COLOURS = {"completed": "green", "failed": "red", "waiting": "yellow", "paused": "yellow"}

@@ -16,7 +16,7 @@ def workflows(context: click.Context, as_json: bool) -> None:
     """List the workflows: built in, from plugins, and the project's own."""
     if context.invoked_subcommand:
         return
-    from wfm.engine.explaining import list_workflows
+    from wfm.engine.acts.explaining import list_workflows
 
     found = list_workflows()
     if as_json:
@@ -68,7 +68,7 @@ def explain(subject: str, mermaid: bool, source: bool, as_json: bool) -> None:
 
         learning.explain(subject, as_json)
         return
-    from wfm.engine import explaining
+    from wfm.engine.acts import explaining
 
     found = explaining.explain(subject)
     text = explaining.source(subject).rstrip("\n") if source else None

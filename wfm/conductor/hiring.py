@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from wfm import agents
 from wfm.agents.protocol import AgentError
 from wfm.config import Config, Limits
-from wfm.engine.state import Lead
+from wfm.engine.deciding.state import Lead
 from wfm.errors import InputError
 from wfm.layout import CONFIG_PATH
 

@@ -6,12 +6,13 @@ from wfm.checks import harness
 from wfm.conductor import leading, workplace
 from wfm.conductor.hiring import Hire
 from wfm.config import Config
-from wfm.engine import agent_acts, family, review, starting
+from wfm.engine.acts import by_agent, review, starting
+from wfm.engine.acts.visit import Progress, visiting
+from wfm.engine.deciding.state import Pin
 from wfm.engine.lookup import Cwd, find
-from wfm.engine.position import Position
 from wfm.engine.run import Run
-from wfm.engine.state import Pin
-from wfm.engine.visit import Progress, visiting
+from wfm.engine.subworkflows import family
+from wfm.engine.telling.position import Position
 from wfm.errors import InputError, WfmError
 from wfm.git.branch_tree import BranchTree
 from wfm.git.checkout import Checkout
@@ -92,9 +93,7 @@ def resume(
             "switch to another branch first, or leave --agent out and lead it yourself",
         )
     if is_over or agent == "self" or not (home or agent):
-        now = agent_acts.resume(
-            run=stored.id, yes=yes, autonomy=autonomy, cwd=cwd, progress=progress
-        )
+        now = by_agent.resume(run=stored.id, yes=yes, autonomy=autonomy, cwd=cwd, progress=progress)
         if is_checked_out:
             now.notices.append("wfm starts no agent while the run's branch is checked out here")
         return carry_on(now, cwd=cwd, progress=progress) if is_over else now
@@ -117,13 +116,13 @@ def _lead_again(
     if earlier and has_tree:
         leading.require_idle(earlier)
     if not (has_tree or yes or (not earlier and stored.is_ours)):
-        return agent_acts.for_review(stored, list(family.members(stored)))
+        return by_agent.for_review(stored, list(family.members(stored)))
     home = earlier or _new_home(source, stored)
     lead = hire.lead(Config.load(source.root), home.branch, stored.state.lead)
     if not has_tree:
         _make_tree(source, home, None if earlier else source.head)
     with visiting(stored.id, home.root, progress, foreign=True) as visit:
-        if waiting := agent_acts.take_up(visit, yes=yes or not has_tree, autonomy=autonomy):
+        if waiting := by_agent.take_up(visit, yes=yes or not has_tree, autonomy=autonomy):
             return waiting
         for member in family.members(visit.root):
             if lead != member.state.lead:

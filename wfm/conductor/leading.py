@@ -8,11 +8,15 @@ from wfm.agents.protocol import AgentError, Reply
 from wfm.conductor import aftermath, asking, steps, workplace
 from wfm.conductor.asking import Outcome, Setting
 from wfm.conductor.steps import Step
-from wfm.engine import agent_acts, driver, family, monitor, notices
-from wfm.engine.position import Position
+from wfm.engine.acts import by_agent
+from wfm.engine.acts.visit import Progress, Visit, visiting
+from wfm.engine.deciding import monitor
+from wfm.engine.deciding.state import Lead
+from wfm.engine.driving import driver
 from wfm.engine.run import Run
-from wfm.engine.state import Lead
-from wfm.engine.visit import Progress, Visit, visiting
+from wfm.engine.subworkflows import family
+from wfm.engine.telling import notices
+from wfm.engine.telling.position import Position
 from wfm.errors import InputError
 from wfm.git.branch_tree import BranchTree
 from wfm.git.checkout import Checkout
@@ -178,7 +182,7 @@ class _Leader:
             run.record("asked", phase=phase.id, question=question)
             return
         is_free = not (phase.output or any(g.json_schema for g in phase.gates) or "{" in text)
-        agent_acts.hand_in(run, phase, one_line(text, _SUMMARY) if is_free else text)
+        by_agent.hand_in(run, phase, one_line(text, _SUMMARY) if is_free else text)
         driver.advance(run)
         self.tree.restore([r.path for r in run.state.refusals_of(phase.id) if r.path])
 
@@ -192,7 +196,7 @@ def _count(root: Run, run: Run | None, step: Step, outcome: Outcome) -> None:
         run.record("spent", phase=step.phase.id, on="prompts", tokens=tokens)
         real = usage.get("input_tokens", 0) + usage.get("output_tokens", 0)
         answer = outcome.text if isinstance(outcome, Reply) else ""
-        agent_acts.count_answer(run, step.phase, answer, real or None)
+        by_agent.count_answer(run, step.phase, answer, real or None)
 
 
 def _is_open(run: Run, step: Step) -> bool:

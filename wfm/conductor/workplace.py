@@ -5,9 +5,9 @@ from pathlib import Path
 
 from wfm.checks.workspace import Furnishing, Workspace
 from wfm.config import Config
-from wfm.engine import family
-from wfm.engine.closing import METRICS_FILE
+from wfm.engine.outcome.closing import METRICS_FILE
 from wfm.engine.run import Run
+from wfm.engine.subworkflows import family
 from wfm.errors import InputError
 from wfm.git.branch_tree import BranchTree
 from wfm.git.checkout import Checkout

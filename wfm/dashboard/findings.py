@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wfm.dashboard.damage import Damage
 from wfm.dashboard.runs import Shown
-from wfm.engine.ledger import WEIGHTS
+from wfm.engine.deciding.ledger import WEIGHTS
 from wfm.findings.editing.positions import to_bytes, to_text
 from wfm.findings.editing.undo import RecordedEdit
 from wfm.findings.proposing import reverts

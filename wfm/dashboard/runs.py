@@ -9,9 +9,11 @@ from wfm.dashboard import evidence, timeline
 from wfm.dashboard.damage import Damage
 from wfm.dashboard.evidence import Entry
 from wfm.dashboard.timeline import Convergence, Timeline
-from wfm.engine import fold, looking, metrics
-from wfm.engine.position import Position
-from wfm.engine.state import State
+from wfm.engine.acts import looking
+from wfm.engine.deciding import fold
+from wfm.engine.deciding.state import State
+from wfm.engine.outcome import metrics
+from wfm.engine.telling.position import Position
 from wfm.findings.records import WORKFLOW as IMPLEMENT
 from wfm.git.checkout import Checkout
 from wfm.layout import SESSIONS_PATH

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from wfm.engine import fold
-from wfm.engine.state import State
+from wfm.engine.deciding import fold
+from wfm.engine.deciding.state import State
 from wfm.store.runs import Event
 
 Kind = Literal["work", "refused", "wait", "open"]

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from wfm.checks.litter import LITTER
-from wfm.engine import fold
-from wfm.engine.state import Pin
+from wfm.engine.deciding import fold
+from wfm.engine.deciding.state import Pin
 from wfm.errors import InputError
 from wfm.git import changes, snapshot
 from wfm.git.checkout import Checkout

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from wfm.engine.digest import RunDigest
 from wfm.engine.lookup import Cwd
-from wfm.engine.position import Position
-from wfm.engine.retrospective import review
+from wfm.engine.outcome.digest import RunDigest
+from wfm.engine.outcome.retrospective import review
+from wfm.engine.telling.position import Position
 from wfm.errors import WfmError
 from wfm.git.checkout import Checkout
 from wfm.learning import history as histories

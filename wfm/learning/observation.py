@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
-from wfm.engine.retrospective import Confidence as Confidence
+from wfm.engine.outcome.retrospective import Confidence as Confidence
 from wfm.learning.proposals.changes import Change
 
 CONFIDENCES: tuple[Confidence, ...] = ("HIGH", "MEDIUM", "LOW")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from wfm.engine.digest import Fact
+from wfm.engine.outcome.digest import Fact
 from wfm.store.runs import Event
 from wfm.wording import one_line
 from wfm.workflows.model import canonical

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from wfm.engine.digest import RunDigest
+from wfm.engine.outcome.digest import RunDigest
 from wfm.errors import InputError
 from wfm.layout import MANAGER_PATH
 from wfm.store.files import write_atomically

@@ -3,7 +3,7 @@
 import itertools
 from datetime import datetime, timedelta
 
-from wfm.engine.digest import RunDigest
+from wfm.engine.outcome.digest import RunDigest
 from wfm.learning.history import History
 
 _SITTING = timedelta(hours=24)

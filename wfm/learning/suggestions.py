@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from wfm.engine.digest import RunDigest
 from wfm.engine.lookup import Cwd
+from wfm.engine.outcome.digest import RunDigest
 from wfm.errors import WfmError
 from wfm.git import changes
 from wfm.git.checkout import Checkout

@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-from wfm.engine.digest import Handoff, RunDigest
+from wfm.engine.outcome.digest import Handoff, RunDigest
 from wfm.git.checkout import Checkout
 from wfm.layout import MANAGER_PATH
 from wfm.learning.history import History, release

@@ -16,7 +16,7 @@ from wfm.agents.protocol import AgentError
 from wfm.contracts import grading, mending, reports, revisions
 from wfm.contracts.contract import Contract
 from wfm.contracts.gaps import Grade, unseen
-from wfm.engine.position import Position
+from wfm.engine.telling.position import Position
 from wfm.errors import InputError
 from wfm.findings.implement import implement
 from wfm.findings.sources import Source

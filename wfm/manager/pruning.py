@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from wfm.engine.digest import RunDigest
 from wfm.engine.lookup import Cwd
+from wfm.engine.outcome.digest import RunDigest
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
 from wfm.git.command import split_paths

@@ -7,7 +7,7 @@ from typing import Any
 
 from mcp.types import CallToolResult, TextContent
 
-from wfm.engine.position import Position
+from wfm.engine.telling.position import Position
 from wfm.errors import WfmError
 from wfm.findings.report import Report
 

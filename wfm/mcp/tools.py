@@ -15,8 +15,8 @@ from mcp.types import CallToolResult, ToolAnnotations
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
 import wfm
-from wfm.engine.explaining import list_workflows
-from wfm.engine.position import Position
+from wfm.engine.acts.explaining import list_workflows
+from wfm.engine.telling.position import Position
 from wfm.manager.plans.running import unstarted
 from wfm.mcp import implementing, results
 from wfm.mcp.calls import carry_out

@@ -35,7 +35,7 @@ def answer(prompt: str, session: Session, root: Path) -> Answer:
 
 
 def _approve(run: str | None, session: Session, root: Path) -> Answer:
-    from wfm.engine.person_acts import note_approval
+    from wfm.engine.acts.by_person import note_approval
 
     try:
         now = note_approval(run=run, cwd=root)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from wfm.engine.digest import RunDigest
+from wfm.engine.outcome.digest import RunDigest
 from wfm.workflows.model import Phase, Workflow
 from wfm.workflows.variables import answer_shape, blanks
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from statistics import median
 
-from wfm.engine.digest import Check, RunDigest
+from wfm.engine.outcome.digest import Check, RunDigest
 from wfm.learning.detectors import dependence
 from wfm.learning.detectors.records import Records, by_run, confidence_of, key
 from wfm.learning.observation import OCCURRENCES, Evidence, Observation

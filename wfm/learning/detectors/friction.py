@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from wfm.engine.digest import Asked, Backtrack, Refused, RunDigest
-from wfm.engine.retrospective import MANY_REFUSALS
+from wfm.engine.outcome.digest import Asked, Backtrack, Refused, RunDigest
+from wfm.engine.outcome.retrospective import MANY_REFUSALS
 from wfm.learning.detectors import dependence
 from wfm.learning.detectors.records import (
     Records,

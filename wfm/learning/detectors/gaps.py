@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from wfm.engine.digest import Gap, RunDigest
+from wfm.engine.outcome.digest import Gap, RunDigest
 from wfm.learning.detectors.records import (
     Records,
     by_run,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
-from wfm.engine.digest import RunDigest
+from wfm.engine.outcome.digest import RunDigest
 from wfm.learning.history import History
 from wfm.learning.observation import OCCURRENCES, Confidence, Evidence
 from wfm.learning.proposals.comparing import CHANCE, chance_of_so_high

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from statistics import median
 
-from wfm.engine.digest import RunDigest
-from wfm.engine.retrospective import Remark, review
+from wfm.engine.outcome.digest import RunDigest
+from wfm.engine.outcome.retrospective import Remark, review
 from wfm.learning.detectors import friction
 from wfm.learning.detectors.records import Records, by_run, commonest, key
 from wfm.learning.observation import CONFIDENCES, OCCURRENCES, Evidence, Observation

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from wfm.engine.digest import RunDigest
+from wfm.engine.outcome.digest import RunDigest
 from wfm.learning.detectors.records import Records, by_run, does_better, key
 from wfm.learning.observation import Evidence, Observation
 from wfm.learning.proposals.changes import Advise, NewWorkflow

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from wfm.engine.digest import RunDigest
+from wfm.engine.outcome.digest import RunDigest
 from wfm.git.checkout import Checkout
 from wfm.learning.history import History
 from wfm.learning.observation import Evidence, Observation

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from wfm.engine.digest import RunDigest
 from wfm.engine.lookup import Cwd
+from wfm.engine.outcome.digest import RunDigest
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
 from wfm.learning import history as histories

@@ -13,10 +13,11 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from wfm.conductor.hiring import Hire
-from wfm.engine import persons, reporting
+from wfm.engine.acts import persons
+from wfm.engine.acts.visit import Progress
 from wfm.engine.lookup import Cwd
-from wfm.engine.position import Position
-from wfm.engine.visit import Progress
+from wfm.engine.telling import reporting
+from wfm.engine.telling.position import Position
 from wfm.errors import GitError, InputError, WfmError
 from wfm.forges import NO_FORGE, find_forge, find_issue, text
 from wfm.forges.protocol import Comment, Forge, ForgeError

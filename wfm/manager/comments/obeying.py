@@ -5,12 +5,13 @@ from datetime import datetime
 
 from wfm.conductor import launching
 from wfm.conductor.hiring import Hire
-from wfm.engine import looking, person_acts, reporting, starting
+from wfm.engine.acts import by_person, looking, starting
+from wfm.engine.acts.starting import LEVELS
+from wfm.engine.acts.visit import Progress
 from wfm.engine.lookup import checkout_of
-from wfm.engine.position import Position
 from wfm.engine.run import Run
-from wfm.engine.starting import LEVELS
-from wfm.engine.visit import Progress
+from wfm.engine.telling import reporting
+from wfm.engine.telling.position import Position
 from wfm.errors import InputError
 from wfm.forges.protocol import Comment, Forge
 from wfm.git.checkout import Checkout
@@ -139,17 +140,17 @@ class Order:
                 if here.peek().tree != here.state.tree:
                     problem = f"the code has changed since run {run} asked"
                     raise InputError(problem, f"look at it, and `wfm approve --run {run}` there")
-                now = person_acts.approve(run=run, cwd=cwd, progress=say)
+                now = by_person.approve(run=run, cwd=cwd, progress=say)
             case "reject":
-                now = person_acts.reject(words, run=run, cwd=cwd, progress=say)
+                now = by_person.reject(words, run=run, cwd=cwd, progress=say)
             case "answer":
-                now = person_acts.answer(words, run=run, cwd=cwd, progress=say)
+                now = by_person.answer(words, run=run, cwd=cwd, progress=say)
             case "retry":
-                now = person_acts.retry(phase=words or None, run=run, cwd=cwd, progress=say)
+                now = by_person.retry(phase=words or None, run=run, cwd=cwd, progress=say)
             case "skip":
-                now = person_acts.skip(words, run=run, cwd=cwd, progress=say)
+                now = by_person.skip(words, run=run, cwd=cwd, progress=say)
             case "cancel":
-                now = person_acts.abort(words, run=run, cwd=cwd)
+                now = by_person.abort(words, run=run, cwd=cwd)
             case _:
                 level = "guarded" if (here.state.pause or {}).get("kind") == "assist" else None
                 return launching.resume(run=run, autonomy=level, cwd=cwd, progress=say)

@@ -7,8 +7,8 @@ own is taken up: nothing that was pushed on top of it ever runs.
 from collections.abc import Collection
 
 from wfm.conductor import leading, workplace
-from wfm.engine import family
-from wfm.engine.visit import visiting
+from wfm.engine.acts.visit import visiting
+from wfm.engine.subworkflows import family
 from wfm.errors import InputError
 from wfm.git import changes
 from wfm.git.branch_tree import BranchTree

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from wfm.engine.starting import LEVELS
-from wfm.engine.state import Pin
+from wfm.engine.acts.starting import LEVELS
+from wfm.engine.deciding.state import Pin
 from wfm.manager.plans.result import Part
 from wfm.workflows.model import Workflow
 

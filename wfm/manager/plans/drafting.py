@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from wfm.engine import review, starting
+from wfm.engine.acts import review, starting
+from wfm.engine.deciding.state import Pin
 from wfm.engine.lookup import Cwd
-from wfm.engine.state import Pin
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
 from wfm.manager.plans import composing

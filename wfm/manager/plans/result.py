@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from wfm.engine.state import Pin
+from wfm.engine.deciding.state import Pin
 from wfm.manager.routing.result import Route
 from wfm.wording import count, some
 

@@ -6,10 +6,10 @@ from typing import Any
 from wfm.checks import harness
 from wfm.conductor import launching
 from wfm.conductor.hiring import Hire
-from wfm.engine import starting
+from wfm.engine.acts import starting
+from wfm.engine.acts.visit import Progress
 from wfm.engine.lookup import Cwd
-from wfm.engine.position import Position
-from wfm.engine.visit import Progress
+from wfm.engine.telling.position import Position
 from wfm.errors import InputError, WfmError
 from wfm.git.checkout import Checkout
 from wfm.manager.plans.result import WorkflowPlan

@@ -1,0 +1,159 @@
+"""`fails: COMMAND` fails in a test that this phase wrote. The tests are then frozen."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import PurePosixPath
+from typing import Any
+
+from wfm.checks import harness
+from wfm.checks.cases import Case
+from wfm.checks.test_files import TEST_FILES, TEST_SETTINGS
+from wfm.engine.checking import guards
+from wfm.engine.checking.gates.trial import Trial
+from wfm.engine.deciding.scope import Scope
+from wfm.engine.deciding.state import Freeze, Refusal
+from wfm.engine.driving import commands
+from wfm.engine.driving.commands import Execution
+from wfm.wording import some
+from wfm.workflows.model import Gate
+from wfm.workflows.patterns import matching
+
+_NONE = "no new test was seen to fail"
+_BROKEN = re.compile(
+    r"""(?mx)
+      ^(?:E|\#)?\ *(?:Syntax|Indentation|Tab)Error:\ (?!.*(?:export|JSON))
+    | ^error:\ (?:expected|unexpected|this\ file\ contains|mismatched\ closing)
+    | \.go:\d+:\d+:\ (?:syntax\ error|expected)
+    """
+)
+
+
+def describe(scope: Scope, gate: Gate) -> str:
+    return f"a new test fails under `{scope.command(gate.fails or '').shown}`; tests then freeze"
+
+
+def prepare(trial: Trial, gate: Gate) -> None:
+    """What fails before the phase is no news."""
+    if trial.gate not in trial.run.state.phases[trial.phase.id].baselines:
+        before = commands.check(trial.run, trial.phase.id, trial.scope.command(gate.fails or ""))
+        trial.run.record(
+            "baselined",
+            phase=trial.phase.id,
+            gate=trial.gate,
+            outcome=before.result.outcome,
+            gist=_gist(before),
+            failing=[case.name for case in before.cases if not case.passed],
+            # Digests, as a suite can have many thousands.
+            passing=" ".join(_short(case.name) for case in before.cases if case.passed),
+        )
+
+
+def check(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+    run, progress = trial.run, trial.run.state.phases[trial.phase.id]
+    patterns = trial.scope.paths(gate.tests) or list(TEST_FILES)
+    changed = trial.run.state.changed_since(progress.first_start)
+    # A test that someone had written, and not committed, before the run is new too.
+    waiting = matching(run.state.trees[run.state.first_tree].files, patterns)
+    execution = commands.check(run, trial.phase.id, trial.scope.command(gate.fails or ""))
+    trial.log(execution, holds=False)
+    shown, output = f"`{execution.command.shown}`", execution.result.output
+    if execution.result.outcome == "passed":
+        remedy = "write a test of what is missing, and leave the implementation for later"
+        yield Refusal("fails", f"{_NONE}: {shown} passed; {remedy}", output[-300:])
+        return
+    if execution.result.outcome != "failed":
+        yield execution.refusal("fails")
+        return
+    baseline, tests = progress.baselines[trial.gate], matching(changed, patterns)
+    new = _new_failures(trial, execution.cases, baseline, changed, tests, waiting)
+    if why_not := _objection(execution, baseline, new, changed, waiting):
+        yield Refusal("fails", why_not, output)
+        return
+    if not tests:
+        patterns += [p for g in trial.phase.gates for p in trial.scope.paths(g.file or ())]
+    freeze = Freeze(run.state.tree, [*patterns, *TEST_SETTINGS], of_tests=True)
+    guards.keep_copies(run, freeze)
+    trial.found.setdefault("freezes", {})[trial.gate] = asdict(freeze)
+    trial.found.setdefault("awaited", {})[execution.command.shown] = [
+        case.name for case in new if case.is_traceable
+    ]
+    trial.found["harness"] = harness.with_settings(run.root, run.state.pin.commands.values())
+
+
+def _objection(
+    execution: Execution,
+    baseline: dict[str, Any],
+    new: list[Case],
+    changed: list[str],
+    waiting: list[str],
+) -> str | None:
+    shown = f"`{execution.command.shown}`"
+    if not (changed or waiting):
+        return f"{_NONE}: this phase has changed no file"
+    # A test that ran may rightly have met a syntax error in its input.
+    unloaded = [case.problem for case in new if "::" not in case.name]
+    is_named = any(case.is_traceable for case in new)
+    if any(map(_BROKEN.search, unloaded if is_named else [execution.result.output])):
+        return "a file has a syntax error, so nothing is tested; mend it"
+    # A compiler that misses a function names no test, and neither does a script.
+    if not execution.cases:
+        is_old = baseline["outcome"] == "failed" and baseline["gist"] == _gist(execution) != ""
+        return f"{_NONE}: {shown} fails as it did before" if is_old and not waiting else None
+    if new:
+        return None
+    failing = some([case.name for case in execution.cases if not case.passed], 3)
+    cause = f"what fails ({failing}) is not a test that you wrote" if failing else "no test failed"
+    return f"{_NONE}: {cause}"
+
+
+def _new_failures(
+    trial: Trial,
+    cases: list[Case],
+    baseline: dict[str, Any],
+    changed: list[str],
+    tests: list[str],
+    waiting: list[str],
+) -> list[Case]:
+    failed_before, passed_before = set(baseline["failing"]), set(baseline["passing"].split())
+    only_tests_changed = len(tests) == len(changed)
+
+    def is_new(case: Case) -> bool:
+        if case.name in failed_before:
+            return _is_in(case, waiting)
+        if not case.is_traceable:
+            return _is_written_in(trial, case, tests or changed, or_edited=only_tests_changed)
+        # An old test may have been edited. If other files were too, they may have broken it.
+        if _short(case.name) in passed_before:
+            return only_tests_changed and _is_in(case, tests)
+        return "::" in case.name or not case.problem or _is_in(case, tests)
+
+    return [case for case in cases if not case.passed and is_new(case)]
+
+
+def _is_written_in(trial: Trial, case: Case, files: list[str], *, or_edited: bool) -> bool:
+    """For a runner that names only what fails: the name is in one of these files, and is new."""
+    run, name = trial.run, case.name.encode(errors="replace")
+    for path in (path for path in files if (run.root / path).is_file()):
+        base = run.state.pin.base
+        before = (run.checkout.show(base, path) if base else None) or b""
+        is_own = name in (run.root / path).read_bytes() and (or_edited or name not in before)
+        if is_own or _is_in(case, [path]):
+            return True
+    return False
+
+
+def _is_in(case: Case, files: list[str]) -> bool:
+    parts = re.split(r"[./]|::", case.name)
+    return any(PurePosixPath(file).name.partition(".")[0] in parts for file in files)
+
+
+def _gist(execution: Execution) -> str:
+    """Of the output, less the times and addresses that differ between two runs."""
+    text = re.sub(r"\d*\.\d+|\d+ ?m?s\b|0x\w+", "", execution.result.output)
+    return _short(text) if text else ""
+
+
+def _short(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]

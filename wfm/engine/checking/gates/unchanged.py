@@ -1,0 +1,29 @@
+"""`unchanged: PATHS` stay as the phase found them; `true` is all. `except` spares some."""
+
+from collections.abc import Iterator
+
+from wfm.engine.checking.gates.trial import Trial
+from wfm.engine.deciding.scope import Scope
+from wfm.engine.deciding.state import Refusal
+from wfm.wording import some
+from wfm.workflows.model import Gate
+from wfm.workflows.patterns import matching
+
+
+def describe(scope: Scope, gate: Gate) -> str:
+    but = f", except {', '.join(spared)}" if (spared := scope.paths(gate.exceptions)) else ""
+    if gate.unchanged is True:
+        return f"no file changes{but}"
+    return f"nothing changes in {', '.join(_patterns(scope, gate))}{but}"
+
+
+def check(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+    state = trial.run.state
+    changed = trial.run.state.changed_since(state.phases[trial.phase.id].start)
+    spared = [*trial.scope.paths(gate.exceptions), *state.allowed]
+    if paths := matching(changed, _patterns(trial.scope, gate), spared):
+        yield Refusal("unchanged", f"this phase may not change {some(paths, 10)}; undo that")
+
+
+def _patterns(scope: Scope, gate: Gate) -> list[str]:
+    return ["*"] if gate.unchanged is True else scope.paths(gate.unchanged or ())

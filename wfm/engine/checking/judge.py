@@ -1,0 +1,145 @@
+"""Puts a phase through its gates, and checks earlier evidence again when the tree has moved on."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+
+from wfm.engine.checking import gates, guards
+from wfm.engine.checking.answers import RAW
+from wfm.engine.checking.gates import coverage, passes
+from wfm.engine.checking.gates.trial import Trial
+from wfm.engine.deciding import planner
+from wfm.engine.deciding.scope import Scope
+from wfm.engine.deciding.state import Refusal
+from wfm.engine.driving import memories
+from wfm.engine.run import Run
+from wfm.wording import count
+from wfm.workflows.model import GATE_KINDS, Gate, Phase
+from wfm.workflows.usage import command_of
+
+MAX_MENDS = 10
+
+
+def prepare(run: Run, phase: Phase) -> None:
+    """Let the gates see the phase begin. Each does so once."""
+    trial = Trial(run, phase, Scope(run.state, phase))
+    for gate in _applicable(trial, _in_order(phase)):
+        if begin := getattr(gates.of_kind(gate.kind), "prepare", None):
+            begin(trial, gate)
+
+
+def judge(run: Run, phase: Phase) -> None:
+    """Records that the submitted answer is refused, awaits approval, or has passed."""
+    state = run.state
+    run.look()
+    prepare(run, phase)
+    trial, refusals = _try(run, phase)
+    if not refusals and trial.found["tree"] != state.tree:
+        # One of its commands has edited files, so the others saw another tree.
+        trial, refusals = _try(run, phase)
+    approval = "no" if refusals else planner.needs_approval(state, phase, trial.scope)
+    later = map(state.workflow.phase, state.graph.after(phase.id))
+    if approval == "yes" and not any(other.doer == "agent" for other in later):
+        refusals = _stale(run)  # A person should approve the work as it will end.
+    if refusals:
+        refuse(run, phase, refusals)
+    elif approval == "yes":
+        run.record("cleared", phase=phase.id, **trial.found)
+    else:
+        waived = {"waived": True} if approval == "waived" else {}
+        run.record("passed", phase=phase.id, **trial.found, **waived)
+
+
+def refuse(run: Run, phase: Phase, refusals: list[Refusal], *, again: bool = False) -> None:
+    """`again` is for earlier evidence that no longer holds."""
+    state, more = run.state, {"again": True} if again else {}
+    is_first = not (state.phases[phase.id].attempts or state.faults or state.mends)
+    run.record("refused", phase=phase.id, refusals=list(map(asdict, refusals)), **more)
+    used = state.mends if again else state.phases[phase.id].attempts
+    limit = MAX_MENDS if again else max(Scope(state, phase).number(phase.attempts), 1)
+    if is_first:
+        memories.note_failure(run, refusals)
+    if used >= limit:
+        reason = f"{phase.id} was refused {count(used, 'time')}: {refusals[0].message}"
+        run.record("ended", status="failed", phase=phase.id, reason=reason)
+
+
+def still_holds(run: Run, phase: Phase) -> bool:
+    """Whether all that has passed does so on the tree as it is now. If not, it is refused."""
+    refusals = _undone(run, phase)
+    above = run.parent if phase.release else None
+    while above and not refusals:
+        refusals, above = _undone(above, above.state.at("open")[0]), above.parent
+    if refusals:
+        refuse(run, phase, refusals, again=True)
+    return not refusals
+
+
+def _undone(run: Run, phase: Phase) -> list[Refusal]:
+    run.look()
+    return guards.violations(Trial(run, phase, Scope(run.state, phase))) or _stale(run)
+
+
+def _try(run: Run, phase: Phase) -> tuple[Trial, list[Refusal]]:
+    answer = run.state.phases[phase.id].submitted or {}
+    trial = Trial(run, phase, Scope(run.state, phase, answer), answer.get(RAW, answer))
+    trial.found["tree"] = run.state.tree
+    refusals = guards.violations(trial)
+    for gate in _applicable(trial, _in_order(phase)):
+        if refusals and command_of(gate):
+            break  # No command is worth its time until the rest is in order.
+        found = list(gates.of_kind(gate.kind).check(trial, gate))
+        if found and gate.why:
+            found[0] = _with_reason(found[0], trial.scope.text(gate.why))
+        if gate.into and not any(refusal.is_fault for refusal in found):
+            trial.set(gate.into, not found)
+            complaint = "\n".join(f"{r.message}\n{r.output[-1500:]}".strip() for r in found)
+            trial.set(f"{gate.into}_complaint", complaint)
+        else:
+            refusals += found
+    return trial, refusals
+
+
+def _with_reason(refusal: Refusal, why: str) -> Refusal:
+    """An expression means little to whoever has not read the workflow."""
+    is_condition = refusal.gate == "condition"
+    return replace(
+        refusal, message=f"Required: {why}" if is_condition else f"{why} ({refusal.message})"
+    )
+
+
+def _in_order(phase: Phase) -> list[tuple[int, Gate]]:
+    """Cheap gates first, but a condition comes after the gates whose variables it may read."""
+    gives = any(gate.into or gate.coverage for gate in phase.gates)
+    last = len(GATE_KINDS)
+    return sorted(
+        enumerate(phase.gates),
+        key=lambda pair: last if gives and pair[1].condition else GATE_KINDS.index(pair[1].kind),
+    )
+
+
+def _applicable(trial: Trial, numbered: list[tuple[int, Gate]]) -> Iterator[Gate]:
+    """Each in its turn, since a `when` may read what the gate before it found."""
+    for number, gate in numbered:
+        if trial.scope.holds(gate.when):
+            trial.gate = number
+            yield gate
+
+
+def _stale(run: Run) -> list[Refusal]:
+    state = run.state
+    for _ in range(2):  # The second time is for a check that edits files.
+        tree = state.tree
+        if not (claims := [claim for claim in state.claims.values() if claim.tree != tree]):
+            return []
+        for claim in claims:
+            phase = state.workflow.phase(claim.phase)
+            trial = Trial(run, phase, Scope(state, phase), gate=claim.gate or 0)
+            gate = None if claim.gate is None else phase.gates[claim.gate]
+            again = coverage.check(trial, gate) if gate and gate.coverage else None
+            for refusal in again or passes.prove(trial, claim.command):
+                since = f"{phase.id} passed on an older tree; now {refusal.message}"
+                return [replace(refusal, message=since)]
+        if state.tree == tree:
+            run.record("rechecked", tree=tree)
+            return []
+    return [Refusal("passes", "the checks keep undoing each other's edits, so they prove no tree")]

@@ -1,0 +1,61 @@
+"""Follows a file that a run refers to, if it is renamed while the run is open."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from wfm.engine.checking import fences
+from wfm.engine.deciding.monitor import Signal
+from wfm.engine.run import Run
+from wfm.git.renames import renamed_since
+from wfm.wording import some
+from wfm.workflows.patterns import matching
+
+_PATH = re.compile(r"[\w.@+-]{1,100}(?:/[\w.@+-]{1,100}){0,20}\.\w{1,10}\b")
+
+
+def follow_renames(run: Run) -> None:
+    state = run.state
+    if not state.pin.base:
+        return
+    said = [state.pin.request, state.pin.inputs[state.pin.workflow], state.values]
+    said += [state.pin.relay.model_dump()]
+    said += [[finding["file_path"] for finding in state.ledger.standing]]
+    named = {path.removeprefix("./") for path in _paths(said)}
+    present = {path: state.renames.get(path, path) for path in named if ".." not in path}
+    missing = [p for p, now in present.items() if not os.path.lexists(run.root / now)]
+    for path, move in sorted(renamed_since(run.checkout, state.pin.base, missing).items()):
+        run.record("renamed", old=present[path], new=move.new_path, commit=move.commit)
+        if move.commit and not run.is_at_home:
+            _ask_if_refused(run, present[path], move.new_path)
+
+
+def _ask_if_refused(run: Run, old: str, new: str) -> None:
+    """A gate would blame the agent for the commit. Only a person can say that it was not its."""
+    state, now, uncommitted = run.state, run.look(), run.checkout.status()
+    for phase in state.awaiting_agent():
+        moved = state.changed_since(state.phases[phase.id].start)
+        theirs = {path: now.files.get(path) for path in moved if path not in uncommitted}
+        if any(matching([*{old, new} & {*theirs}], *f) for f in fences.unchanged(run, phase)):
+            message = (
+                f"{old} is now {new}, and {phase.id} may not change that. Approve to go on with "
+                f"the new paths, and to take the commits to {some([*theirs], 5)} as not the run's; "
+                f"`wfm switch {state.workflow.name}` starts afresh, and `wfm checkpoint` pauses"
+            )
+            signal = Signal("FILE_MOVED", "blocking", message, f"moved/{new}")
+            run.record("signalled", **asdict(signal), theirs=theirs)
+            return
+
+
+def _paths(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield from _PATH.findall(value)
+        # A path with spaces is recognised where it is a value of its own.
+        yield from (
+            [value] if len(value) < 200 and value.isprintable() and "." in value[-11:] else []
+        )
+    elif isinstance(value, list | dict):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _paths(inner)

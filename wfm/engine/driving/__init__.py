@@ -1,0 +1,1 @@
+"""Makes the moves that need neither an agent nor a person."""

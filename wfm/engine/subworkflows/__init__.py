@@ -1,0 +1,1 @@
+"""The runs that a run's phases start, and what each hands to those that follow."""

@@ -1,0 +1,82 @@
+"""A run, and the runs that its phases have started. Each has a folder and a log of its own."""
+
+from collections.abc import Iterator
+
+from wfm.engine import inputs
+from wfm.engine.deciding.scope import Scope
+from wfm.engine.run import Run
+from wfm.engine.subworkflows import context
+from wfm.store import standings
+from wfm.store.runs import new_run_id
+from wfm.workflows import language
+from wfm.workflows.model import Phase, Workflow, canonical
+
+
+def child_for(run: Run, phase: Phase) -> Run:
+    """The id is on record before the child exists, so that a kill cannot leave two."""
+    progress = run.state.phases[phase.id]
+    if not progress.child:
+        received = context.relay_for(run.state, phase).received
+        handed = [each.model_dump() | {"fields": list(each.fields)} for each in received]
+        told = {"handoffs": handed} if handed else {}
+        run.record("delegated", phase=phase.id, child=new_run_id(), **told)
+    id = progress.child or ""
+    if child := _open(run, id):
+        return child
+    pin, name = run.state.pin, canonical(phase.workflow or "")
+    scope = Scope(run.state, phase)
+    given = scope.resolve(phase.arguments)
+    request = language.as_text(given.pop("request", scope.variables["request"]))
+    workflow = Workflow.model_validate(pin.definitions[name])
+    own = pin.inputs[name] | inputs.checked(workflow, given, f"phase {phase.id}")
+    changes = {
+        "workflow": name,
+        "request": request,
+        "inputs": pin.inputs | {name: own},
+        "autonomy": run.state.autonomy,
+        "harness": run.state.harness,
+        "parent": run.id,
+        "relay": context.relay_for(run.state, phase),
+    }
+    child = run.children[id] = Run.create(run.checkout, id, pin.model_copy(update=changes))
+    child.say, child.parent = run.say, run
+    if run.state.lead:
+        child.record("led", **run.state.lead.model_dump())
+    if run.state.notes:
+        child.record("modified", notes=run.state.notes, allow=run.state.allowed)
+    if run.state.memories and phase.follows is not None:
+        child.record("remembered", memories=run.state.memories)
+    if run.state.litter:
+        child.record("littered", paths=sorted(run.state.litter))
+    return child
+
+
+def members(run: Run) -> Iterator[Run]:
+    """`run`, then each run that it is waiting for."""
+    yield run
+    for phase in [] if run.state.ending else run.state.at("open"):
+        child = _open(run, run.state.phases[phase.id].child)
+        if child and not child.state.ending:
+            yield from members(child)
+
+
+def touched(run: Run) -> Iterator[Run]:
+    """Those that this command has read, ended or not."""
+    yield run
+    for child in run.children.values():
+        yield from touched(child)
+
+
+def abandoned(run: Run) -> list[Run]:
+    """Those whose phase is no longer open."""
+    state = run.state
+    wanted = set() if state.ending else {state.phases[phase.id].child for phase in state.at("open")}
+    return list(filter(None, (_open(run, id) for id in sorted(state.children - wanted))))
+
+
+def _open(run: Run, id: str | None) -> Run | None:
+    if id and id not in run.children and (found := standings.beside(run.folder, id)):
+        child = Run.open(run.checkout, found)
+        if child.state.pin.parent == run.id and id != run.state.pin.parent:
+            run.children[id], child.say, child.parent = child, run.say, run
+    return run.children.get(id or "")

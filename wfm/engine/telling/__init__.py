@@ -1,0 +1,1 @@
+"""What an agent, a person and the run's issue are told."""

@@ -1,0 +1,164 @@
+"""Where a run stands, as every command reports it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from wfm.engine.acts.turns import Need, Turn, turns
+from wfm.engine.deciding.scope import Scope
+from wfm.engine.deciding.state import Refusal, Status
+from wfm.engine.outcome import metrics
+from wfm.engine.run import Run
+from wfm.engine.telling import notices, prompts
+from wfm.store.standings import FINDINGS_FILE
+from wfm.wording import count, some
+from wfm.workflows.model import Phase
+
+_STATUS: dict[Need, Status] = {"agent": "running", "wfm": "running", "resume": "paused"}
+
+
+@dataclass
+class Position:
+    run: str | None
+    workflow: str | None
+    status: Status | None
+    phase: str | None = None
+    prompt: str | None = None
+    """For the agent, when it is the agent's turn."""
+    message: str = ""
+    """Why the run waits or has ended."""
+    waiting_for: str | None = None
+    choices: list[str] = field(default_factory=list)
+    """The commands that can come next."""
+    refusals: list[Refusal] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    role: str | None = None
+    open_phases: list[str] = field(default_factory=list)
+    subworkflow: dict[str, str] | None = None
+    phases: list[dict[str, str]] = field(default_factory=list)
+    results: dict[str, Any] = field(default_factory=dict)
+    tokens: dict[str, int] = field(default_factory=dict)
+    commands: list[str] = field(default_factory=list)
+    """Those that the run may execute, when they are to be reviewed."""
+    autonomy: str | None = None
+    folder: str | None = None
+    branch: str | None = None
+    """Of a run that wfm leads."""
+    work_tree: str | None = None
+    usage: dict[str, float] = field(default_factory=dict)
+    plan: dict[str, Any] | None = None
+    """What `run` has drawn up for a request."""
+    other_runs: list[str] = field(default_factory=list)
+    exit_code: int = 0
+
+
+def locate(root: Run, chosen: Turn | None = None, *, with_prompt: bool = True) -> Position:
+    """`chosen` is one of several phases that are open at once. A prompt is slow to write."""
+    state = root.state
+    position = Position(
+        run=root.id,
+        workflow=state.workflow.name,
+        status=None,
+        notices=notices.since_opened(root),
+        phases=[{"id": id, "status": progress.step} for id, progress in state.phases.items()],
+        tokens=dict(state.tokens),
+        autonomy=state.autonomy,
+        folder=root.writer.tracked_directory,
+        branch=state.lead.branch if state.lead else None,
+        work_tree=str(root.root) if root.is_at_home else None,
+        usage=state.usage,
+    )
+    if state.ending:
+        _describe_end(root, position)
+        return position
+    waiting = turns(root)
+    turn = chosen if chosen and waiting[0].need == "agent" else waiting[0]
+    position.status = _STATUS.get(turn.need, "waiting")
+    position.open_phases = [turn.phase.id for turn in waiting if turn.need == "agent"]
+    position.phase, position.role = turn.phase.id, turn.phase.role
+    if turn.run is not root:
+        position.subworkflow = {"workflow": turn.run.state.workflow.name, "run": turn.run.id}
+    if turn.need == "agent":
+        _describe_work(turn.run, turn.phase, position, with_prompt)
+    else:
+        position.waiting_for = None if turn.need == "wfm" else turn.need
+        position.message, choices = _describe_wait(turn)
+        position.refusals = turn.run.state.refusals_of(position.phase)
+        position.choices = [f"wfm {choice} --run {root.id}" for choice in choices]
+    return position
+
+
+def _describe_work(run: Run, phase: Phase, position: Position, with_prompt: bool) -> None:
+    # Two children may be at phases of one name.
+    is_ambiguous = position.open_phases.count(phase.id) > 1
+    state, submit = run.state, f"wfm submit --run {run.id if is_ambiguous else position.run}"
+    submit += f" --phase {phase.id}"  # So that an answer sent twice cannot pass for the next.
+    needs_answer = phase.output and phase.doer == "agent" and not state.mending
+    position.choices = [f"{submit} --output -" if needs_answer else submit]
+    position.refusals = state.refusals_of(phase.id)
+    if not with_prompt:
+        position.choices = [f"wfm next --run {position.run}"]
+        return
+    if state.mending:
+        position.prompt = prompts.for_mending(state, phase, position.refusals, submit)
+    else:
+        position.prompt = prompts.for_phase(state, phase, submit)
+    if position.work_tree:
+        position.prompt += f"\n\nThis run has a work tree of its own. Work in {position.work_tree}"
+
+
+def _describe_wait(turn: Turn) -> tuple[str, list[str]]:
+    state = turn.run.state
+    if state.busy:
+        return f"wfm was interrupted while it ran {state.busy['on']}", ["resume", "abort"]
+    if state.pause:
+        is_assisted = state.pause["kind"] == "assist"
+        choices = ["resume --autonomy guarded", "skip"] if is_assisted else ["resume"]
+        return state.pause["reason"], [*choices, "abort"]
+    if signal := state.intervention:
+        others = ["abort"] if state.lead else ["switch WORKFLOW", "abort"]
+        choices = ["approve", 'modify "NEW SCOPE"', *others]
+        return f"{signal['signal']}: {signal['message']}", choices
+    if state.question:
+        return state.question.text, ['answer "TEXT"', "abort"]
+    if turn.need == "approval":
+        choices = ["approve", 'reject --why "TEXT"', 'modify "TEXT"', "abort"]
+        return "\n".join(filter(None, _for_approval(turn.run, turn.phase))), choices
+    return "wfm has a step of its own to take", ["next"]
+
+
+def _for_approval(run: Run, phase: Phase) -> Iterator[str]:
+    state, progress = run.state, run.state.phases[phase.id]
+    done = sum(other.is_done for other in state.phases.values())
+    if progress.step == "confirming":
+        yield f"{phase.id} waits for a person's approval before it begins."
+        yield f"It runs: {Scope(state, phase).command(phase.run).shown}" if phase.run else ""
+        yield prompts.as_table(metrics.results(state))
+    else:
+        checked = "has passed its checks, and " if progress.cleared.get("claims") else ""
+        yield f"{phase.id} {checked}waits for a person's approval."
+        yield progress.announced
+        answer = (progress.submitted or {}) | progress.cleared.get("values", {})
+        yield prompts.as_table({name: answer[name] for name in answer if name.isidentifier()})
+    yield f"Changed: {some(state.changed, 20)}" if state.changed else ""
+    later = [state.workflow.phase(id) for id in state.graph.after(phase.id)]
+    ahead = [p.id + "?" * bool(p.when) for p in later if p.doer != "action" or p.release]
+    yield f"{done / len(state.phases):.0%} done. Then: {some(ahead, 8) or 'the run ends'}."
+
+
+def _describe_end(run: Run, position: Position) -> None:
+    state, ending = run.state, run.state.ending or {}
+    position.status, position.phase = ending["status"], ending.get("phase")
+    position.message, position.results = ending.get("reason", ""), metrics.results(state)
+    if position.status == "failed":
+        position.refusals = state.refusals_of(position.phase)
+        acts = ["retry", "abort"] if state.lead else ["retry"]
+        position.choices = [f"wfm {act} --run {run.id}" for act in acts]
+    elif fixes := position.results.get("fixes_on_branch"):
+        position.choices = [f"git merge {fixes}"]
+    elif (run.folder / FINDINGS_FILE).exists():
+        found = count(len(state.ledger.standing), "finding")
+        position.message = f"{found} in {position.folder}/{FINDINGS_FILE}"
+        has_fix = any("suggested_fix" in finding for finding in state.ledger.standing)
+        implement = f"wfm implement {run.id}" + ("" if has_fix else " --agent AGENT")
+        position.choices = [implement] if state.ledger.standing else []
