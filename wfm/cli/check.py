@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from wfm.cli.guide import examples
 from wfm.cli.options import flag, json_option
 from wfm.cli.text import print_json, safe, say
 from wfm.errors import InputError
@@ -13,10 +14,8 @@ if TYPE_CHECKING:
     from wfm.events.checking.check import Inspection
     from wfm.manager.healing import Healing
 
-_EXAMPLES = "\b\nExamples:\n  wfm check --base origin/main\n  wfm check --fix --agent claude"
 
-
-@click.command(epilog=_EXAMPLES)
+@click.command(epilog=examples("wfm check --base origin/main", "wfm check --fix --agent claude"))
 @click.argument("names", metavar="[WORKFLOW]...", nargs=-1)
 @flag("--staged", help="Judge what is staged, as the pre-commit hook does.")
 @click.option("--base", metavar="REV", help="Fail only for the gaps added since this revision.")
@@ -60,7 +59,7 @@ def check(
         found = inspect(Bank.open(), staged=staged, base=base, names=names)
     found = found.healed(healing.after) if healing and not staged else found
     if form == "sarif":
-        click.echo(json.dumps(found.as_sarif(), indent=2))
+        say(json.dumps(found.as_sarif(), indent=2))
     elif form == "json" or as_json:
         print_json(_document(found, masked, healing))
     else:

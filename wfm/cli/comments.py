@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from wfm.cli.guide import examples
 from wfm.cli.options import flag, json_option
 from wfm.cli.positions import progress
 from wfm.cli.text import print_json, safe, say, styled
@@ -18,7 +19,9 @@ On an issue, people with write access can write:
 """
 
 
-@click.command(epilog=_COMMANDS)
+@click.command(
+    epilog=examples("wfm comments --dry-run", "wfm comments 42 --agent claude", after=_COMMANDS)
+)
 @click.argument("issues", metavar="[ISSUE]...", nargs=-1, type=click.IntRange(1, 10**9))
 @click.option("--agent", metavar="AGENT", help="For new runs. Default: the settings'.")
 @click.option("--model", metavar="NAME", help="Default: the agent's own.")

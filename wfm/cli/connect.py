@@ -4,11 +4,12 @@ from dataclasses import asdict
 
 import click
 
+from wfm.cli.guide import examples
 from wfm.cli.options import flag, json_option
 from wfm.cli.text import print_json, safe, say, styled
 
 
-@click.command()
+@click.command(epilog=examples("wfm connect claude codex", "wfm connect cursor --undo"))
 @click.argument("agents", metavar="AGENT...", nargs=-1)
 @flag("--undo", help="Take wfm's entries out again.")
 @json_option

@@ -2,13 +2,14 @@
 
 import click
 
+from wfm.cli.guide import examples
 from wfm.cli.options import json_option
 from wfm.cli.results import report
 from wfm.cli.text import safe, say
 from wfm.wording import count
 
 
-@click.command()
+@click.command(epilog=examples("wfm dashboard --out dashboard.html"))
 @click.option("--out", metavar="FILE", help="Where to write it. Default: your cache directory.")
 @json_option
 def dashboard(out: str | None, as_json: bool) -> None:

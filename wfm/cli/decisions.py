@@ -5,13 +5,14 @@ from typing import Any
 import click
 
 import wfm
+from wfm.cli.guide import examples
 from wfm.cli.options import json_option, repeated, text_option, text_or_stdin
 from wfm.cli.positions import go_on, phase_option, progress, run_option, set_option
 
 _why = text_option("--why", help="The reason, for the record.")
 
 
-@click.command()
+@click.command(epilog=examples("wfm approve"))
 @run_option
 @phase_option
 @json_option
@@ -23,7 +24,7 @@ def approve(as_json: bool, **options: Any) -> int:
     return go_on(wfm.approve(progress=progress, **options), as_json)
 
 
-@click.command()
+@click.command(epilog=examples('wfm reject --why "The test never reaches the expiry"'))
 @click.option("--why", metavar="TEXT", required=True, help="What is wrong with it.")
 @run_option
 @phase_option
@@ -33,7 +34,7 @@ def reject(as_json: bool, **options: Any) -> int:
     return go_on(wfm.reject(progress=progress, **options), as_json)
 
 
-@click.command()
+@click.command(epilog=examples('wfm modify "Leave refresh tokens as they are"'))
 @click.argument("text")
 @repeated("--allow", metavar="PATH", help="Let this protected path change.")
 @repeated("--defer", metavar="GAP", help="Set this gap aside.")
@@ -44,7 +45,7 @@ def modify(as_json: bool, **options: Any) -> int:
     return go_on(wfm.modify(progress=progress, **options), as_json)
 
 
-@click.command()
+@click.command(epilog=examples('wfm answer "One hour"'))
 @click.argument("text")
 @run_option
 @json_option
@@ -53,7 +54,7 @@ def answer(text: str, run: str | None, as_json: bool) -> int:
     return go_on(wfm.answer(text_or_stdin(text), run=run, progress=progress), as_json)
 
 
-@click.command()
+@click.command(epilog=examples("wfm retry"))
 @click.option("--phase", metavar="ID", help="Go back to this phase.")
 @run_option
 @json_option
@@ -62,7 +63,7 @@ def retry(as_json: bool, **options: Any) -> int:
     return go_on(wfm.retry(progress=progress, **options), as_json)
 
 
-@click.command()
+@click.command(epilog=examples('wfm skip --why "Nothing here needs a migration"'))
 @_why
 @run_option
 @phase_option
@@ -72,7 +73,7 @@ def skip(as_json: bool, **options: Any) -> int:
     return go_on(wfm.skip(progress=progress, **options), as_json)
 
 
-@click.command()
+@click.command(epilog=examples("wfm switch feature"))
 @click.argument("workflow")
 @set_option
 @run_option
@@ -82,7 +83,7 @@ def switch(as_json: bool, **options: Any) -> int:
     return go_on(wfm.switch(progress=progress, **options), as_json)
 
 
-@click.command()
+@click.command(epilog=examples('wfm abort --why "Fixed upstream"'))
 @_why
 @run_option
 @json_option

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from wfm.cli.guide import examples
 from wfm.cli.options import flag, json_option
 from wfm.cli.text import print_json, safe, say, styled
 
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from wfm.events.doctor import Diagnosis
 
 
-@click.command()
+@click.command(epilog=examples("wfm doctor --forge"))
 @flag("--fix", help="Rewrite the paths that notes cite and that have moved.")
 @flag("--forge", help="Also ask the forge whose token this is, and whether it may push.")
 @json_option

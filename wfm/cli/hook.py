@@ -2,11 +2,16 @@
 
 import click
 
+from wfm.cli.guide import examples
 from wfm.cli.options import json_option
 from wfm.events.agents import hook as door
 
 
-@click.command(epilog=f"AGENT is one of {', '.join(door.AGENTS)}.")
+@click.command(
+    epilog=examples(
+        "wfm hook claude < event.json", after=f"AGENT is one of {', '.join(door.AGENTS)}."
+    )
+)
 @click.argument("agent")
 @json_option
 def hook(agent: str, as_json: bool) -> int:

@@ -4,17 +4,18 @@ from dataclasses import asdict
 
 import click
 
+from wfm.cli.guide import Group, examples
 from wfm.cli.options import json_option
 from wfm.cli.text import print_json, safe, say, styled
 from wfm.git.checkout import Checkout
 
 
-@click.group()
+@click.group(cls=Group, epilog=examples("wfm hooks install"))
 def hooks() -> None:
     """Install or remove the git hooks and the merge driver."""
 
 
-@hooks.command()
+@hooks.command(epilog=examples("wfm hooks install"))
 @json_option
 def install(as_json: bool) -> int:
     """Add wfm's hooks after any that you have. Run it again to repair them."""
@@ -36,7 +37,7 @@ def install(as_json: bool) -> int:
     return 0
 
 
-@hooks.command()
+@hooks.command(epilog=examples("wfm hooks uninstall"))
 @json_option
 def uninstall(as_json: bool) -> int:
     """Remove wfm's hooks, and put yours back as they were."""

@@ -6,21 +6,21 @@ from typing import Any
 import click
 
 import wfm
+from wfm.cli.guide import examples
 from wfm.cli.options import flag, json_option, repeated, verification_options
 from wfm.cli.text import is_interactive, print_json
 from wfm.wording import count
 
-_EXAMPLES = """\b
-Examples:
-  wfm implement --scan "ruff check --output-format json" --verify pytest
-  wfm implement audit.json results.sarif --severity high --group file
-  npx eslint -f json . | wfm implement - --dry-run
-  wfm implement audit.json --agent claude
-  wfm implement --scan "ruff check --output-format json" --pr --yes
-"""
 
-
-@click.command(epilog=_EXAMPLES)
+@click.command(
+    epilog=examples(
+        'wfm implement --scan "ruff check --output-format json" --verify pytest',
+        "wfm implement audit.json results.sarif --severity high --group file",
+        "npx eslint -f json . | wfm implement - --dry-run",
+        "wfm implement audit.json --agent claude",
+        'wfm implement --scan "ruff check --output-format json" --pr --yes',
+    )
+)
 @click.argument("sources", nargs=-1, metavar="[SOURCE]...")
 @repeated("--scan", metavar="CMD", help="A scanner that prints a report; run up to four times.")
 @click.option("--found-at", metavar="REV", help="The commit that the reports were made from.")

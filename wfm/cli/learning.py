@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
+from wfm.cli.guide import Group, examples
 from wfm.cli.options import flag, json_option, text_option
 from wfm.cli.text import print_json, safe, say, styled
 from wfm.wording import count, one_line
@@ -20,7 +21,7 @@ _CITED = 3
 _why_option = text_option("--why", help="The reason, for the record.")
 
 
-@click.command()
+@click.command(epilog=examples("wfm learn && wfm proposals"))
 @json_option
 def learn(as_json: bool) -> None:
     """Find patterns in the finished runs, and propose amendments to workflows.
@@ -47,7 +48,7 @@ def learn(as_json: bool) -> None:
     _announce(learned)
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Group, invoke_without_command=True, epilog=examples("wfm patterns --all"))
 @flag("--all", "everything", help="Also list those of LOW confidence, which are only logged.")
 @json_option
 @click.pass_context
@@ -80,7 +81,7 @@ def patterns(context: click.Context, everything: bool, as_json: bool) -> None:
         say(f"{hidden} of LOW confidence only logged; --all lists them.")
 
 
-@patterns.command()
+@patterns.command(epilog=examples("wfm patterns confirm P-3fa9c1d2"))
 @click.argument("id")
 @_why_option
 @json_option
@@ -89,7 +90,9 @@ def confirm(id: str, why: str, as_json: bool) -> None:
     _decide(id, "confirmed", why, as_json)
 
 
-@patterns.command()
+@patterns.command(
+    epilog=examples('wfm patterns dismiss P-3fa9c1d2 --why "The database was down that week"')
+)
 @click.argument("id")
 @_why_option
 @json_option

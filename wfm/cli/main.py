@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import importlib
 import itertools
 import os
 import signal
@@ -10,64 +9,26 @@ import sys
 import time
 import traceback
 from collections.abc import Sequence
-from typing import NoReturn, cast
+from typing import NoReturn
 
 import click
 
 import wfm
-from wfm.cli.text import print_json, print_problem
+from wfm.cli.guide import Root, examples
+from wfm.cli.text import prepare_streams, print_json, print_problem, say
 from wfm.errors import WfmError
 
 _BUG, _INTERRUPTED = 70, 130
 
 
-# Each command's module, which is imported only when it is needed.
-_MODULES = {
-    "init": "memory",
-    "session": "session",
-    "focus": "session",
-    "task": "task",
-    "error": "task",
-    "remember": "notes",
-    "recall": "notes",
-    "save": "memory",
-    "memory": "memory",
-    **dict.fromkeys(("workflows", "explain"), "workflows"),
-    **dict.fromkeys(("start", "next", "submit", "ask", "checkpoint", "resume"), "runs"),
-    **dict.fromkeys(("status", "history"), "runs"),
-    **dict.fromkeys(("approve", "reject", "modify", "answer", "retry", "skip"), "decisions"),
-    **dict.fromkeys(("switch", "abort"), "decisions"),
-    "route": "route",
-    "run": "run",
-    **dict.fromkeys(("learn", "patterns"), "learning"),
-    "proposals": "proposals",
-    "dashboard": "dashboard",
-    "comments": "comments",
-    "implement": "implement",
-    "revert": "revert",
-    "connect": "connect",
-    "hooks": "hooks",
-    "hook": "hook",
-    "check": "check",
-    "doctor": "doctor",
-    "prune": "prune",
-    "mcp": "mcp",
-}
-
-
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
-            return None
-        module = importlib.import_module(f"wfm.cli.{_MODULES[cmd_name]}")
-        return cast(click.Command, getattr(module, "next_" if cmd_name == "next" else cmd_name))
-
-
 @click.group(
-    cls=_Commands,
+    cls=Root,
+    epilog=examples(
+        'wfm implement --scan "ruff check --output-format json" --verify pytest',
+        "wfm init && wfm connect claude",
+        'wfm run "Let tokens expire" --agent claude',
+        after="`wfm COMMAND -h` has each command's options and examples.",
+    ),
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -79,19 +40,25 @@ def cli(context: click.Context, version: bool, as_json: bool) -> None:
     if version and as_json:
         print_json({"version": wfm.__version__})
     elif version:
-        click.echo(f"wfm {wfm.__version__}")
+        say(f"wfm {wfm.__version__}")
     elif context.invoked_subcommand:
         return
     elif as_json:
         raise click.UsageError("no command was given")
     else:
-        click.echo(context.get_help())
+        say(context.get_help())
     context.exit()
 
 
 def main() -> NoReturn:
+    prepare_streams()
+    if instruction := os.environ.get("_WFM_COMPLETE"):
+        from wfm.cli import completion
+
+        completion.answer(cli, instruction)
+        sys.exit(0)
     # Unwinding ends the running check's process group and removes the scratch work tree.
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) is signal.SIG_DFL:  # nohup has set it to be ignored.
             signal.signal(number, signal.default_int_handler)
     gc.set_threshold(100_000)  # A command keeps most of what it makes, so sweeps only cost time.
@@ -102,10 +69,15 @@ def _run(arguments: Sequence[str]) -> int:
     as_json = "--json" in arguments or ("--format", "json") in itertools.pairwise(arguments)
     if as_json and arguments[0] == "--json":  # It belongs to the command, wherever it stands.
         arguments = [*arguments[1:], "--json"]
+    if arguments and arguments[0] == "help":  # As with git, which keeps `git wfm --help` to itself.
+        arguments = [*arguments[1:], "--help"]
     try:
         return int(cli.main(arguments, prog_name="wfm", standalone_mode=False) or 0)
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "wfm"
+        if isinstance(error, click.exceptions.NoArgsIsHelpError):
+            say(error.format_message(), err=True)
+            return 2
         return _fail(WfmError(error.format_message(), f"see `{command} --help`"), 2, as_json)
     except click.Abort:
         stopped = WfmError("interrupted", "nothing is lost: run it again, or `wfm resume` a run")
@@ -134,6 +106,6 @@ def _log_traceback() -> str:
     details = f"wfm {wfm.__version__}, Python {sys.version}\n{traceback.format_exc()}"
     with contextlib.suppress(OSError):
         log.parent.mkdir(parents=True, exist_ok=True)
-        log.write_text(details, errors="backslashreplace")
+        log.write_text(details, "utf-8", errors="backslashreplace")
         return f"the traceback in {log}"
     return f"this traceback:\n{details}"

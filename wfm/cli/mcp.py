@@ -5,11 +5,12 @@ from pathlib import Path
 
 import click
 
+from wfm.cli.guide import examples
 from wfm.cli.options import flag
 from wfm.cli.text import is_interactive, print_json, say
 
 
-@click.command()
+@click.command(epilog=examples("wfm mcp --directory shop"))
 @click.option(
     "--directory",
     type=click.Path(exists=True, file_okay=False, path_type=Path),

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import wfm
+from wfm.cli.guide import Group, examples
 from wfm.cli.options import flag, json_option
 from wfm.cli.results import report
 from wfm.wording import count
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from wfm.memory.upkeep import Health
 
 
-@click.command()
+@click.command(epilog=examples("wfm init", 'wfm init --test "npm test" --lint "npx eslint ."'))
 @click.option("--test", metavar="CMD", help="The test command. Default: detected.")
 @click.option("--lint", metavar="CMD", help="The lint command. Default: detected.")
 @json_option
@@ -29,7 +30,7 @@ def init(as_json: bool, **options: Any) -> None:
     report(done, as_json, _init_lines(done))
 
 
-@click.command()
+@click.command(epilog=examples('wfm save -m "Record the audit"'))
 @click.option(
     "-m", "--message", default="chore(wfm): save memory", metavar="TEXT", help="The commit message."
 )
@@ -41,12 +42,12 @@ def save(message: str, as_json: bool) -> None:
     report(saved, as_json, [outcome if saved.commit else "Nothing to save."])
 
 
-@click.group()
+@click.group(cls=Group, epilog=examples("wfm memory verify"))
 def memory() -> None:
     """Verify, seal and restore the memory bank's files."""
 
 
-@memory.command()
+@memory.command(epilog=examples("wfm memory verify"))
 @json_option
 def verify(as_json: bool) -> int:
     """Name each file that is changed without a commit or a seal, missing, emptied or conflicted."""
@@ -59,7 +60,7 @@ def verify(as_json: bool) -> int:
     return _report_health(health, as_json, advice)
 
 
-@memory.command()
+@memory.command(epilog=examples("wfm memory seal && wfm save"))
 @flag("--pr", help="Seal the default branch aside, and open or update a pull request.")
 @json_option
 def seal(pr: bool, as_json: bool) -> int:
@@ -83,7 +84,7 @@ def seal(pr: bool, as_json: bool) -> int:
     )
 
 
-@memory.command()
+@memory.command(epilog=examples("wfm memory restore .cline/core/progress.md"))
 @click.argument("path")
 @json_option
 def restore(path: str, as_json: bool) -> None:

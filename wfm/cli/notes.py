@@ -6,18 +6,18 @@ from typing import Any
 import click
 
 import wfm
+from wfm.cli.guide import examples
 from wfm.cli.options import flag, json_option, text_option, text_or_stdin
 from wfm.cli.results import memory_lines, report
 from wfm.cli.text import print_json, safe, say
 
-_EXAMPLES = """\b
-Examples:
-  wfm remember 'Tokens are checked in `src/auth.py`, never in the views'
-  wfm remember "Use SQLite" --context "One writer" --alternatives Postgres
-"""
 
-
-@click.command(epilog=_EXAMPLES)
+@click.command(
+    epilog=examples(
+        "wfm remember 'Tokens are checked in `src/auth.py`, never in the views'",
+        'wfm remember "Use SQLite" --context "One writer" --alternatives Postgres',
+    )
+)
 @click.argument("text")
 @text_option("--title", help="Default: the first line.")
 @flag("--decision", help="Store it as a decision. The next four options imply this.")
@@ -33,7 +33,7 @@ def remember(text: str, as_json: bool, **options: Any) -> None:
     report(note, as_json, [f"Remembered in {note.path}"])
 
 
-@click.command()
+@click.command(epilog=examples("wfm recall token expiry --limit 3"))
 @click.argument("query", nargs=-1)
 @click.option("--limit", type=int, default=5, metavar="N", help="Default: 5.")
 @flag(

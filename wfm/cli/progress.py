@@ -3,7 +3,7 @@
 import sys
 from typing import TYPE_CHECKING, Self
 
-from wfm.cli.text import safe, say
+from wfm.cli.text import is_plain, safe, say
 
 if TYPE_CHECKING:
     from rich.status import Status
@@ -20,13 +20,13 @@ class Progress:
         self.pause()
 
     def __call__(self, message: str) -> None:
-        if not sys.stderr.isatty():
+        if is_plain() or not sys.stderr.isatty():
             say(f"wfm: {safe(message)}", err=True)
             return
         from rich.console import Console
         from rich.text import Text
 
-        self._status = self._status or Console(stderr=True).status("")
+        self._status = self._status or Console(stderr=True).status("", spinner="line")
         self._status.update(Text(safe(message), no_wrap=True, overflow="ellipsis"))
         self._status.start()
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from wfm.cli.guide import Group, examples
 from wfm.cli.options import flag, json_option, text_option
 from wfm.cli.text import print_json, print_patch, safe, say, styled
 from wfm.errors import WfmError
@@ -21,7 +22,7 @@ _EVIDENCE = 10
 _why = text_option("--why", help="The reason, for the record.")
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Group, invoke_without_command=True, epilog=examples("wfm proposals"))
 @json_option
 @click.pass_context
 def proposals(context: click.Context, as_json: bool) -> None:
@@ -38,7 +39,11 @@ def proposals(context: click.Context, as_json: bool) -> None:
     _report(found.proposals, as_json, lines or empty, warnings=found.warnings)
 
 
-@proposals.command()
+@proposals.command(
+    epilog=examples(
+        "wfm proposals show WA-2026-001", "wfm proposals show WA-2026-001 --diff | git apply"
+    )
+)
 @click.argument("id")
 @flag("--diff", help="Print only the patch, for `git apply`.")
 @json_option
@@ -47,7 +52,7 @@ def show(id: str, diff: bool, as_json: bool) -> None:
     explain(id, as_json, only_diff=diff)
 
 
-@proposals.command()
+@proposals.command(epilog=examples("wfm proposals approve WA-2026-001"))
 @click.argument("id")
 @_why
 @json_option
@@ -56,7 +61,7 @@ def approve(id: str, why: str, as_json: bool) -> None:
     _decide(id, "approved", why, as_json)
 
 
-@proposals.command()
+@proposals.command(epilog=examples('wfm proposals defer WA-2026-001 --why "After the release"'))
 @click.argument("id")
 @_why
 @json_option
@@ -65,7 +70,9 @@ def defer(id: str, why: str, as_json: bool) -> None:
     _decide(id, "deferred", why, as_json)
 
 
-@proposals.command()
+@proposals.command(
+    epilog=examples('wfm proposals reject WA-2026-001 --why "That gate should be strict"')
+)
 @click.argument("id")
 @_why
 @json_option
@@ -74,7 +81,9 @@ def reject(id: str, why: str, as_json: bool) -> None:
     _decide(id, "rejected", why, as_json)
 
 
-@proposals.command("open")
+@proposals.command(
+    "open", epilog=examples("wfm proposals open WA-2026-001", "wfm proposals open --all")
+)
 @click.argument("id", required=False)
 @flag("--all", "everything", help="Each pending proposal, one at a time for each workflow.")
 @text_option("--why", help="A word to the reviewers, at the top of the pull request.")
@@ -95,7 +104,7 @@ def open_(id: str | None, everything: bool, why: str, as_json: bool) -> None:
     _report_review(review, as_json, lines)
 
 
-@proposals.command()
+@proposals.command(epilog=examples("wfm proposals sync"))
 @json_option
 def sync(as_json: bool) -> None:
     """Read what came of the pull requests: merged is approved, and closed is rejected."""
@@ -106,7 +115,7 @@ def sync(as_json: bool) -> None:
     _report_review(review, as_json, [*map(safe, review.notes), *table] or ["Nothing to read."])
 
 
-@proposals.command()
+@proposals.command(epilog=examples("wfm proposals reword WA-2026-001 --agent claude"))
 @click.argument("id")
 @click.option("--agent", metavar="AGENT", help="As for `wfm run`. Default: the project's.")
 @json_option

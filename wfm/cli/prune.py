@@ -5,12 +5,13 @@ from dataclasses import asdict
 
 import click
 
+from wfm.cli.guide import examples
 from wfm.cli.options import flag, json_option
 from wfm.cli.text import print_json, safe, say
 from wfm.wording import count
 
 
-@click.command()
+@click.command(epilog=examples("wfm prune --older-than 30 --dry-run"))
 @click.option(
     "--older-than",
     type=click.IntRange(0, 100_000),
@@ -33,7 +34,7 @@ def prune(older_than: int, dry_run: bool, as_json: bool) -> None:
         print_json(asdict(done) | {"dry_run": dry_run})
         return
     for warning in done.warnings:
-        click.echo(f"warning: {safe(warning)}", err=True)
+        say(f"warning: {safe(warning)}", err=True)
     amounts = {
         "run": len(done.runs),
         "scratch tree": done.scratch_trees,

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import click
 
+from wfm.cli.guide import examples
 from wfm.cli.options import flag, json_option, text_or_stdin
 from wfm.cli.text import print_json, safe, say, styled
 from wfm.errors import InputError
@@ -12,7 +13,7 @@ from wfm.manager.routing import router
 from wfm.manager.routing.result import Route, Step
 
 
-@click.command(epilog='\b\nExample:\n  wfm route "look for wasted memory in the scanner module"')
+@click.command(epilog=examples('wfm route "look for wasted memory in the scanner module"'))
 @click.argument("request")
 @click.option(
     "--correct",

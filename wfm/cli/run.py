@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import wfm
+from wfm.cli.guide import examples
 from wfm.cli.options import flag, json_option, repeated, text_or_stdin
 from wfm.cli.positions import autonomy_option, limit_options, progress, set_option, show
 from wfm.cli.text import is_interactive, safe, say
@@ -13,16 +14,16 @@ from wfm.cli.text import is_interactive, safe, say
 if TYPE_CHECKING:
     from wfm.manager.routing.result import Command
 
-_EXAMPLES = """\b
-Examples:
-  wfm run "Audit the memory and the data models in core/, and fix what you find"
-  wfm run "Let tokens expire" --workflow tdd --agent claude
-  wfm run "Implement the findings from the memory audit"
-"""
 _OF_THE_PLAN = ("only", "scope", "sequential", "check_in", "inputs", "autonomy")
 
 
-@click.command(epilog=_EXAMPLES)
+@click.command(
+    epilog=examples(
+        'wfm run "Audit the memory and the data models in core/, and fix what you find"',
+        'wfm run "Let tokens expire" --workflow tdd --agent claude',
+        'wfm run "Implement the findings from the memory audit"',
+    )
+)
 @click.argument("request")
 @repeated("--workflow", "workflows", metavar="NAME", help="In place of the route's choice.")
 @repeated("--only", metavar="NAME", help="Only this workflow of the plan.")

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import wfm
+from wfm.cli.guide import examples
 from wfm.cli.options import flag, json_option, text_or_stdin
 from wfm.cli.positions import (
     autonomy_option,
@@ -24,7 +25,7 @@ from wfm.store.standings import ENDINGS
 from wfm.wording import one_line
 
 
-@click.command(epilog='\b\nExample:\n  wfm start tdd "Let tokens expire after an hour"')
+@click.command(epilog=examples('wfm start tdd "Let tokens expire after an hour"'))
 @click.argument("workflow")
 @click.argument("request")
 @set_option
@@ -35,7 +36,7 @@ def start(request: str, as_json: bool, **options: Any) -> int:
     return show(wfm.start(request=text_or_stdin(request), progress=progress, **options), as_json)
 
 
-@click.command("next")
+@click.command("next", epilog=examples("wfm next"))
 @run_option
 @phase_option
 @json_option
@@ -44,7 +45,11 @@ def next_(as_json: bool, **options: Any) -> int:
     return show(wfm.next_step(progress=progress, **options), as_json)
 
 
-@click.command()
+@click.command(
+    epilog=examples(
+        'wfm submit "The new test fails, as it should"', "wfm submit --output findings.json"
+    )
+)
 @click.argument("answer", default="")
 @click.option("--output", metavar="FILE", help="Take the answer from this file, or - for stdin.")
 @click.option("--tokens", type=click.IntRange(min=0), metavar="N", help="What it really took.")
@@ -61,7 +66,7 @@ def submit(answer: str, output: str | None, as_json: bool, **options: Any) -> in
     return go_on(done, as_json) if done.status != "running" else show(done, as_json)
 
 
-@click.command()
+@click.command(epilog=examples('wfm ask "How long should a token last?"'))
 @click.argument("question")
 @run_option
 @json_option
@@ -70,7 +75,7 @@ def ask(question: str, run: str | None, as_json: bool) -> int:
     return show(wfm.ask(question, run=run), as_json)
 
 
-@click.command()
+@click.command(epilog=examples("wfm checkpoint && wfm save"))
 @run_option
 @json_option
 def checkpoint(run: str | None, as_json: bool) -> int:
@@ -78,7 +83,7 @@ def checkpoint(run: str | None, as_json: bool) -> int:
     return show(wfm.checkpoint(run=run), as_json)
 
 
-@click.command()
+@click.command(epilog=examples("wfm resume", "wfm resume --run 2026-03-14_3fa9c1d2 --agent codex"))
 @flag("-y", "--yes", help="Accept the commands of a run that comes from elsewhere.")
 @click.option(
     "--agent", metavar="AGENT", help="Have wfm lead the run with this agent; self to lead it."
@@ -100,7 +105,7 @@ def resume(yes: bool, as_json: bool, **options: Any) -> int:
     return show(now, as_json)
 
 
-@click.command()
+@click.command(epilog=examples("wfm status"))
 @run_option
 @json_option
 def status(run: str | None, as_json: bool) -> int:
@@ -119,7 +124,7 @@ def status(run: str | None, as_json: bool) -> int:
     return show_status(now, suggestions, as_json)
 
 
-@click.command()
+@click.command(epilog=examples("wfm history --limit 10"))
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Only the latest.")
 @json_option
 def history(limit: int | None, as_json: bool) -> None:

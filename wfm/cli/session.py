@@ -5,18 +5,19 @@ from typing import Any
 import click
 
 import wfm
+from wfm.cli.guide import Group, examples
 from wfm.cli.options import json_option, repeated
 from wfm.cli.results import report
 
 next_option = repeated("--next", "next_steps", metavar="STEP", help="What to do next.")
 
 
-@click.group()
+@click.group(cls=Group, epilog=examples("wfm session start"))
 def session() -> None:
     """Begin with a briefing, and end with a record."""
 
 
-@session.command()
+@session.command(epilog=examples("wfm session start --budget 4000"))
 @click.option(
     "--budget", type=int, default=9000, metavar="BYTES", help="The briefing's limit. Default: 9000."
 )
@@ -27,7 +28,7 @@ def start(budget: int, as_json: bool) -> None:
     report(briefing, as_json, [briefing.context.removesuffix("\n")])
 
 
-@session.command()
+@session.command(epilog=examples('wfm session end "Tokens expire" --next "Refresh them"'))
 @click.argument("summary", default="")
 @next_option
 @click.option("--focus", default="", metavar="TEXT", help="What the work is now about.")
@@ -44,7 +45,7 @@ def end(as_json: bool, **options: Any) -> None:
     )
 
 
-@click.command()
+@click.command(epilog=examples('wfm focus "Token expiry" --next "Write the test"'))
 @click.argument("text")
 @next_option
 @json_option

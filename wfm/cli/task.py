@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import wfm
+from wfm.cli.guide import Group, examples
 from wfm.cli.options import json_option, repeated, text_option, text_or_stdin
 from wfm.cli.results import memory_lines, report
 from wfm.cli.session import next_option
@@ -21,12 +22,12 @@ def _table(points: dict[str, int]) -> str:
     return ", ".join(f"{name} {value:+}" for name, value in points.items())
 
 
-@click.group()
+@click.group(cls=Group, epilog=examples('wfm task start "Expire tokens"'))
 def task() -> None:
     """Keep a log of one piece of work."""
 
 
-@task.command(epilog='\b\nExample:\n  wfm task start "Expire tokens" --step "Write the test"')
+@task.command(epilog=examples('wfm task start "Expire tokens" --step "Write the test"'))
 @click.argument("title")
 @text_option("--goal", help="What it is to achieve. Default: the title.")
 @repeated("--criterion", "criteria", metavar="TEXT", help="What must hold when it is done.")
@@ -38,7 +39,7 @@ def start(as_json: bool, **options: Any) -> None:
     report(started, as_json, _started_lines("Opened", started))
 
 
-@task.command()
+@task.command(epilog=examples("wfm task resume"))
 @click.argument("id", required=False)
 @json_option
 def resume(id: str | None, as_json: bool) -> None:
@@ -47,7 +48,12 @@ def resume(id: str | None, as_json: bool) -> None:
     report(resumed, as_json, _started_lines("Resumed", resumed))
 
 
-@task.command(epilog=f"Rewards: {_table(REWARDS)}.\n\nPenalties: {_table(PENALTIES)}.")
+@task.command(
+    epilog=examples(
+        'wfm task done "Tokens expire after an hour" --reward minimal',
+        after=f"Rewards: {_table(REWARDS)}.\n\nPenalties: {_table(PENALTIES)}.",
+    )
+)
 @click.argument("summary", default="")
 @next_option
 @repeated("--reward", "rewards", metavar="NAME", help="A reward that the work has earned.")
@@ -76,9 +82,7 @@ def done(as_json: bool, **options: Any) -> int:
     return int(ended.status == "failed")
 
 
-@click.command(
-    epilog='\b\nExamples:\n  pytest 2>&1 | wfm error -\n  wfm error --resolved "Start Redis"'
-)
+@click.command(epilog=examples("pytest 2>&1 | wfm error -", 'wfm error --resolved "Start Redis"'))
 @click.argument("text", default="")
 @text_option("--resolved", help="What cured it. Without TEXT, it is about the latest error.")
 @json_option

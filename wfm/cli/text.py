@@ -1,6 +1,8 @@
 """Plain output. Whatever a report or a command said stays text, and cannot steer the terminal."""
 
+import io
 import json
+import locale
 import os
 import sys
 import textwrap
@@ -21,9 +23,29 @@ def safe(text: str) -> str:
     return UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
-def say(text: str = "", *, err: bool = False) -> None:
+def prepare_streams() -> None:
+    """A pipe or a file gets UTF-8, and a terminal escapes for what its locale cannot show."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # Closed. The next file to be opened would take its number.
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: PTH123, SIM115
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            has_locale = stream.isatty() and sys.platform != "win32"
+            encoding = locale.getencoding() if has_locale else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
+def is_plain() -> bool:
+    return bool(os.environ.get("NO_COLOR")) or os.environ.get("TERM") == "dumb"
+
+
+def say(text: str | bytes = "", *, err: bool = False, nl: bool = True) -> None:
     """`text` must be made of `safe` and `styled` parts."""
-    click.echo(text, err=err, color=False if os.environ.get("NO_COLOR") else None)
+    stream = sys.stderr if err else sys.stdout
+    try:
+        click.echo(text, stream, nl, color=False if is_plain() else None)
+    except BrokenPipeError:  # `| head` has seen enough. The work and its exit code stand.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
@@ -45,13 +67,13 @@ def print_problem(problem: Problem) -> None:
 
 
 def print_json(document: dict[str, Any]) -> None:
-    click.echo(json.dumps(document, indent=2))
+    say(json.dumps(document, indent=2))
 
 
 def print_patch(patch: str, *, err: bool = False) -> None:
     """Exact bytes for a pipe, so that `git apply` takes them; safe and coloured for a terminal."""
     if not (err or sys.stdout.isatty()):
-        click.echo(patch.encode(errors="surrogateescape"), nl=False)
+        say(patch.encode(errors="surrogateescape"), nl=False)
         return
     colours = {"+": "green", "-": "red", "@": "cyan"}
     for line in patch.replace("\r\n", "\n").removesuffix("\n").split("\n"):

@@ -5,11 +5,12 @@ from dataclasses import asdict
 
 import click
 
+from wfm.cli.guide import Group, examples
 from wfm.cli.options import flag, json_option
 from wfm.cli.text import print_json, safe, say, styled
 
 
-@click.group(invoke_without_command=True)
+@click.group(cls=Group, invoke_without_command=True, epilog=examples("wfm workflows"))
 @json_option
 @click.pass_context
 def workflows(context: click.Context, as_json: bool) -> None:
@@ -29,7 +30,9 @@ def workflows(context: click.Context, as_json: bool) -> None:
         say(f"{styled(f'{listed.name:{width}}', bold=True)}  {about}")
 
 
-@workflows.command("import")
+@workflows.command(
+    "import", epilog=examples("wfm workflows import docs/release-process.md --name release")
+)
 @click.argument("file", metavar="FILE")
 @click.option("--name", metavar="NAME", help="The workflow's name. Default: the file's.")
 @json_option
@@ -56,7 +59,7 @@ def import_(context: click.Context, file: str, name: str | None, as_json: bool) 
     say(safe("\n".join(lines)))
 
 
-@click.command(epilog="\b\nExample:\n  wfm explain tdd --mermaid")
+@click.command(epilog=examples("wfm explain tdd --mermaid"))
 @click.argument("subject", metavar="NAME|ID")
 @flag("--mermaid", help="Draw it as a Mermaid flowchart.")
 @flag("--source", help="Print the workflow's file.")

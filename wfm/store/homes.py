@@ -53,10 +53,15 @@ def environment_file(root: Path) -> Path:
     return root.parent / "environment.json"
 
 
-def led(checkout: Checkout) -> list[Home]:
+def branches(checkout: Checkout) -> list[tuple[str, str, str]]:
+    """The tip, the name and the run of each run's own branch."""
     listing = ("for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads/wfm")
+    return _BRANCH.findall(checkout.git(*listing))
+
+
+def led(checkout: Checkout) -> list[Home]:
     homes = []
-    for tip, branch, run in _BRANCH.findall(checkout.git(*listing)):
+    for tip, branch, run in branches(checkout):
         home = Home.of(checkout, run, branch)
         if home.root == checkout.root:
             return []  # Within a run's own work tree, no other is meant.

@@ -8,8 +8,8 @@ from wfm.store import guards
 from wfm.store.screening.changes import Change
 from wfm.store.screening.roots import logged, text_of
 
-_LEVELS = ("dry-run", "assist", "guarded", "autonomous")
-_DEFAULT = _LEVELS.index("guarded")
+LEVELS = ("dry-run", "assist", "guarded", "autonomous")
+_DEFAULT = LEVELS.index("guarded")
 _LEVEL = r"(?i)\b(dry[-_]run|assist|guarded|autonomous)\b"
 _STATED = rf"""(?i)autonomy["']?\s*:\s*["']?{_LEVEL[4:]}"""
 _FABER_PATH = ".faber.config.toml"
@@ -43,7 +43,7 @@ def is_raised_by_change(root: str, path: str, change: Change, script: str) -> bo
 
 def _ranks(text: str, pattern: str = _LEVEL) -> list[int]:
     found = re.findall(pattern, re.sub(r"(?m)(?:^|\s)#.*", "", text))
-    return [_LEVELS.index(level.lower().replace("_", "-")) for level in found]
+    return [LEVELS.index(level.lower().replace("_", "-")) for level in found]
 
 
 def _of_project(root: str, workflow: str) -> int:
