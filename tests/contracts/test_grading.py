@@ -196,6 +196,10 @@ def test_a_workflow_is_checked_before_it_runs(project):
 
 def test_proposed_content_is_graded_in_place_of_the_file(project):
     project.write({path("flow"): audit("")})
-    assert grading.gaps_of(project.root, path("flow"), audit().encode()) == []
-    (gap,) = grading.gaps_of(project.root, path("flow"), b"\xff")
+    sound, broken = (
+        grading.grade_all(Catalog(project.root, {path("flow"): data}), own_only=True)[0]
+        for data in (audit().encode(), b"\xff")
+    )
+    assert sound.gaps == []
+    (gap,) = broken.gaps
     assert (gap.file, gap.fatal) == (path("flow"), True)

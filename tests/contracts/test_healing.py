@@ -149,6 +149,13 @@ def test_the_version_is_raised_only_when_the_workflow_meets_it(tmp_path):
     assert mended(tmp_path, old, "version: 0.9") is None
 
 
+def test_an_uncommitted_file_keeps_the_end_of_each_of_its_lines(project):
+    first, *rest = LEAKS.splitlines(keepends=True)
+    project.write({path("leaks"): first.replace("\n", "\r\n") + "".join(rest)})
+    assert heal(cwd=project.root).edited == [path("leaks")]
+    assert (project.root / path("leaks")).read_bytes().count(b"\r\n") == 1
+
+
 def test_drift_is_reported_with_three_choices(project):
     project.commit({path("flow"): audit(f"contract: 1.0\n{FINDINGS}")})
     project.write({CONTRACT_PATH: "version: 1.1\n"})
@@ -170,7 +177,7 @@ def test_implement_reads_the_sarif(project):
     report = project.apply(sarif)
     assert sorted(finding.status for finding in report.findings) == ["manual", *["resolved"] * 5]
     data = project.show(report.branch, path("leaks"))
-    assert grading.gaps_of(project.root, path("leaks"), data) == []
+    assert grades(project.root, leaks=data.decode())["leaks"].gaps == []
     assert data.count(b"\r\n") == data.count(b"\n")
 
 
@@ -183,4 +190,4 @@ def test_the_compliance_mode_leaves_findings_that_a_recheck_verifies(project):
     report = wfm.implement(player.id, yes=True, cwd=project.root)
     assert report.verified
     data = project.show(report.branch, path("deps"))
-    assert grading.gaps_of(project.root, path("deps"), data) == []
+    assert grades(project.root, deps=data.decode())["deps"].gaps == []

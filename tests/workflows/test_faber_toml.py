@@ -244,6 +244,7 @@ def test_sequences(shop, text, expected):
         (PRESET_STYLE.replace('"basic"', '"custom"'), 20, 'no skill "custom"'),
         (PRESET_STYLE.replace("frame =", "fram ="), 20, 'no phase is "fram"'),
         (PRESET_STYLE.replace("[safety]", "[saftey]"), 12, 'unknown key "saftey"'),
+        (PRESET_STYLE.replace("*.pem", "*.{pem,key}"), 13, "braces are not expanded"),
         (PRESET_STYLE.replace('"build"', '"biuld"'), 14, 'no phase is "biuld"'),
         ('# Mine\nautonomy = "assist"\n', 2, '"autonomy" is outside its table'),
         ('protected_paths = ["*.pem"]\n[safety]\n', 1, "outside its table"),

@@ -4,7 +4,6 @@ import itertools
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
 
 from wfm.contracts import definition_rules, prose_rules, shared_rules
 from wfm.contracts.contract import Contract, extended, shipped
@@ -12,7 +11,7 @@ from wfm.contracts.gaps import Gap, Grade, Profile
 from wfm.contracts.prose import Prose
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
-from wfm.layout import CONTRACT_PATH, META_PATH
+from wfm.layout import CONTRACT_PATH
 from wfm.wording import count
 from wfm.workflows.catalog import Catalog, Entry
 from wfm.workflows.loading import Loaded
@@ -52,13 +51,6 @@ def grade(catalog: Catalog, entry: Entry, contract: Contract) -> Grade:
     prose = Prose(entry.name, text, contract)
     graded = Grade(entry.name, entry.shown, entry.origin, "prose", prose.profile, text)
     return _judged(graded, prose_rules.gaps(prose), contract)
-
-
-def gaps_of(root: Path, path: str, text: bytes) -> list[Gap]:
-    """The gaps that the workflow file at `path` would have with this content."""
-    place = f"{META_PATH}/{PurePosixPath(path).name}"
-    grades = grade_all(Catalog(root, {place: text}), own_only=True)
-    return [replace(gap, file=path) for g in grades if g.file == place for gap in g.gaps]
 
 
 def before_run(catalog: Catalog, family: Mapping[str, Loaded]) -> list[str]:

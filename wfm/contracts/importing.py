@@ -19,7 +19,7 @@ from wfm.git.checkout import Checkout
 from wfm.layout import META_PATH, WORKFLOW_SUFFIX
 from wfm.store.files import write_atomically
 from wfm.wording import one_line, some
-from wfm.workflows import loading, reading
+from wfm.workflows import language, loading, reading
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.model import canonical
 
@@ -100,7 +100,7 @@ def _draft(prose: Prose, text: str, path: str) -> tuple[dict[str, Any], str]:
         parts = [step, role] if role and role != step else [step]
         used |= {line.number for part in parts for line in part.lines}
         texts = (_joined([everything[line.number - 1] for line in part.lines]) for part in parts)
-        prompt = _escaped("\n\n".join(texts))
+        prompt = language.literal("\n\n".join(texts))
         sections.append(f"## {id}\n{prompt}\n\n{_GUIDE.format(path=path)}\n")
     if rest := _joined([line for n, line in enumerate(everything, start=1) if n not in used]):
         sections.append(f"## {_REFERENCE}\n{rest}\n")
@@ -191,7 +191,3 @@ def _joined(lines: Sequence[str]) -> str:
         closes = opened and fence[2].startswith(opened) and not fence[3].strip()
         opened = "" if closes else opened or fence[2]
     return f"{text}\n{opened}".rstrip()
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"\{[{%#]", lambda syntax: f"{{{{ '{syntax[0]}' }}}}", text)

@@ -3,18 +3,22 @@
 A fix is offered only after the mended text has been graded: it closes gaps and opens none.
 """
 
+import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from wfm.checks.detect import detect_test_command
 from wfm.contracts import grading, prose_rules, shared_rules
-from wfm.contracts.contract import Contract, release
+from wfm.contracts.contract import Contract
 from wfm.contracts.gaps import Gap, Grade, unseen
 from wfm.contracts.outline import LABEL
 from wfm.contracts.prose import Prose
+from wfm.git import diff
 from wfm.workflows.catalog import Catalog
-from wfm.workflows.reading import FRONT_MATTER
+from wfm.workflows.editing import UnfitError
+from wfm.workflows.editing.front_matter import FrontMatter
+from wfm.workflows.versions import version_order
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,10 @@ class Mend:
     before: str
     after: str
     closes: Sequence[Gap]
+
+    @property
+    def patch(self) -> str:
+        return diff.patch(self.file, self.before.encode(), self.after.encode()).decode()
 
 
 def mends(catalog: Catalog, grades: Sequence[Grade]) -> list[Mend]:
@@ -135,25 +143,15 @@ def _quoted(names: Sequence[str]) -> str:
 
 
 def _with_verify(text: str) -> str:
-    if not (matter := FRONT_MATTER.match(text)):
-        return text
-    verify = 'verify: "{{ commands.test }}"'
-    opening = re.search(r"(?mi)^findings *:(?: *\{| *(?:#.*)?\n(?= +\w))", matter[1])
-    if not opening:
-        return f"{text[: matter.end(1)]}findings:\n  {verify}\n{text[matter.end(1) :]}"
-    at = matter.start(1) + opening.end()
-    indent = text[at : len(text) - len(text[at:].lstrip(" "))]
-    addition = f"{verify}, " if opening[0].endswith("{") else f"{indent}{verify}\n"
-    return text[:at] + addition + text[at:]
+    front = FrontMatter(text)
+    with contextlib.suppress(UnfitError):
+        front.set(["findings", "verify"], "{{ commands.test }}")
+    return str(front)
 
 
 def _with_version(text: str, drift: Gap, current: str) -> str:
     """A workflow that was written for a later contract may rely on what this one lacks."""
-
-    def order(version: str) -> list[int]:
-        return list(map(int, re.findall(r"\d+", release(version))))
-
-    if order(drift.subjects[0]) > order(current):
+    if version_order(drift.subjects[0]) > version_order(current):
         return text
     lines = text.split("\n")
     lines[drift.line - 1] = re.sub(

@@ -17,7 +17,7 @@ _SCHEMA = (
 
 
 def as_findings(gaps: Iterable[Gap], mends: Sequence[Mend]) -> list[dict[str, Any]]:
-    patches = {gap.id: _patch(mend) for mend in mends for gap in mend.closes}
+    patches = {gap.id: mend.patch for mend in mends for gap in mend.closes}
     return [
         {
             "id": gap.id,
@@ -88,13 +88,3 @@ def _fix(mend: Mend) -> dict[str, Any]:
     change = {"artifactLocation": _artifact(mend.file), "replacements": replacements}
     closed = ", ".join(gap.id for gap in mend.closes)
     return {"description": {"text": f"Close {closed}"}, "artifactChanges": [change]}
-
-
-def _patch(mend: Mend) -> str:
-    def lines(text: str) -> list[str]:
-        *whole, rest = text.split("\n")
-        unended = [f"{rest}\n\\ No newline at end of file\n"] if rest else []
-        return [*(f"{line}\n" for line in whole), *unended]
-
-    names = f"a/{mend.file}", f"b/{mend.file}"
-    return "".join(difflib.unified_diff(lines(mend.before), lines(mend.after), *names))

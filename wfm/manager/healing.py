@@ -4,7 +4,6 @@ Mechanical fixes go through `implement`, and the rest through the refining workf
 a branch of their own, from a work tree of this one, which then takes their commits.
 """
 
-import codecs
 import json
 import shlex
 import sys
@@ -29,6 +28,7 @@ from wfm.store import places
 from wfm.store.files import write_atomically
 from wfm.store.locks import lock_directory
 from wfm.workflows.catalog import Catalog
+from wfm.workflows.editing.line_ends import as_saved
 
 
 @dataclass
@@ -199,9 +199,8 @@ def _require(agent: str) -> None:
 def _mend_in_place(catalog: Catalog, grades: Sequence[Grade]) -> list[str]:
     mends = [m for m in mending.mends(catalog, grades) if not (catalog.root / m.file).is_symlink()]
     for mend in mends:
-        old = (file := catalog.root / mend.file).read_bytes()
-        new = mend.after.encode("utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8")
-        write_atomically(file, new.replace(b"\n", b"\r\n") if b"\r\n" in old else new)
+        file = catalog.root / mend.file
+        write_atomically(file, as_saved(file.read_bytes(), mend.after))
     return [mend.file for mend in mends]
 
 

@@ -88,6 +88,11 @@ def references(source: str, *, is_template: bool) -> tuple[tuple[tuple[str, ...]
     return tuple(found for found in _paths(tree) if found[0][0] in free)
 
 
+def literal(text: str) -> str:
+    """A template that renders as `text`, also where a `{{ }}` follows it."""
+    return re.sub(r"\{(?=[{%]|\Z)", "{{ '{' }}", text)
+
+
 def broken(why: str) -> Any:
     """A value that is an error only where it is used."""
     return _environment().undefined(hint=why)

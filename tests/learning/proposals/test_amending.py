@@ -3,11 +3,12 @@ import re
 import pytest
 from learning.proposals.cases import HOTFIX, PATH, advice, amend
 
-from wfm.learning.proposals import changes, editing, texts
-from wfm.learning.proposals.front_matter import FrontMatter, UnfitError
+from wfm.learning.proposals import changes, editing
 from wfm.store import places
-from wfm.workflows import language
+from wfm.workflows import language, versions
 from wfm.workflows.catalog import Catalog
+from wfm.workflows.editing import UnfitError
+from wfm.workflows.editing.front_matter import FrontMatter
 from wfm.workflows.graph import Graph
 
 from runs import Player
@@ -245,5 +246,5 @@ def test_an_alias_is_replaced_and_its_anchor_is_left_alone():
     [("1.9.3", "1.10.0"), ("2", "2.1"), ("v1.2", "v1.3"), ("1.0.0-rc1", "1.1.0"), ("a", "a.1")],
 )
 def test_a_version_is_raised(old, new):
-    assert texts.raised(old) == new
-    assert texts.version_order(new) > texts.version_order(old)
+    assert versions.raised(old) == new
+    assert versions.version_order(new) > versions.version_order(old)

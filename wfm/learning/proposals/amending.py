@@ -8,11 +8,12 @@ from wfm.contracts.grading import contract_of, grade
 from wfm.errors import InputError
 from wfm.git.diff import blob_hash, patch
 from wfm.layout import META_PATH, WORKFLOW_SUFFIX
-from wfm.learning.proposals import changes, describing, editing, texts
-from wfm.learning.proposals.front_matter import FrontMatter, UnfitError
+from wfm.learning.proposals import changes, describing, editing, hunks
 from wfm.learning.proposals.records import Applied, Case
-from wfm.workflows import reading
+from wfm.workflows import reading, versions
 from wfm.workflows.catalog import Catalog
+from wfm.workflows.editing import UnfitError, line_ends, sections
+from wfm.workflows.editing.front_matter import FrontMatter
 
 
 @dataclass(frozen=True)
@@ -65,9 +66,9 @@ def _prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
             raise UnfitError("the workflow has this change already")
         if catalog.with_file(path, text.encode()).load(change.workflow).workflow == was:
             raise UnfitError("the project's settings replace what it would change")
-        text, version = editing.expecting(text, case.expects), texts.raised(was.version)
+        text, version = editing.expecting(text, case.expects), versions.raised(was.version)
     after = _stamped(text, version, f"{name}. {describing.title(change)}.")
-    new = texts.as_saved(original or b"", after)
+    new = line_ends.as_saved(original or b"", after)
     _require_no_new_gap(catalog, change.workflow, catalog.with_file(path, new))
     applied = Applied(
         path=path,
@@ -76,7 +77,7 @@ def _prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
         diff=patch(path, original, new).decode(),
         replaces=blob_hash(old) if old else None,
         writes=blob_hash(new),
-        hunks=texts.hunks(before, text) if was else (),
+        hunks=hunks.between(before, text) if was else (),
     )
     return Amendment(path, old, original, new, applied)
 
@@ -86,7 +87,7 @@ def _stamped(text: str, version: str, note: str) -> str:
     front.set(["version"], version, after=["name"])
     is_a_phase = any(phase.id == "changelog" for phase in editing.outline(text).phases)
     line = f"- {version}, {datetime.now(UTC):%Y-%m-%d}: {note}"
-    return texts.add_to_section(str(front), "Change log" if is_a_phase else "Changelog", line)
+    return sections.add_to_section(str(front), "Change log" if is_a_phase else "Changelog", line)
 
 
 def _require_no_new_gap(before: Catalog, name: str, after: Catalog) -> None:

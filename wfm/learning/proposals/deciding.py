@@ -9,13 +9,13 @@ from wfm.git.checkout import Checkout
 from wfm.learning import patterns, summaries
 from wfm.learning.proposals import amending, listing, shelf
 from wfm.learning.proposals.docket import Docket, Matter
-from wfm.learning.proposals.front_matter import UnfitError
 from wfm.learning.proposals.listing import Proposal
 from wfm.store.derived import STATE_PATH
 from wfm.store.files import write_atomically
 from wfm.store.redact import Redactor
 from wfm.wording import one_line
 from wfm.workflows.catalog import Catalog
+from wfm.workflows.editing import UnfitError
 
 Decision = Literal["approved", "deferred", "rejected"]
 

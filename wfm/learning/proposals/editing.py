@@ -8,11 +8,12 @@ from typing import Any
 
 import yaml
 
-from wfm.learning.proposals import changes, texts
+from wfm.learning.proposals import changes, hunks
 from wfm.learning.proposals.changes import Change
-from wfm.learning.proposals.front_matter import FrontMatter, UnfitError
 from wfm.wording import one_line
-from wfm.workflows import loading, reading
+from wfm.workflows import language, loading, reading
+from wfm.workflows.editing import UnfitError, sections
+from wfm.workflows.editing.front_matter import FrontMatter
 from wfm.workflows.graph import Graph
 from wfm.workflows.model import Phase, Workflow, canonical
 from wfm.workflows.variables import BUILT_IN, answer_shape, blanks
@@ -31,7 +32,7 @@ Carry out the plan, and test what you change.
 def edited(text: str, change: Change) -> str:
     """Raises `UnfitError`. Whether the result is a sound workflow is for the caller to judge."""
     if isinstance(change, changes.Revert):
-        return texts.undone(text, change.hunks)
+        return hunks.undone(text, change.hunks)
     if isinstance(change, changes.Expect):
         return expecting(text, change.model_dump(include={"rounds", "minutes"}))
     if isinstance(change, changes.NewWorkflow):
@@ -95,13 +96,13 @@ def _advised(front: FrontMatter, workflow: Workflow, change: changes.Advise) -> 
     section = reading.parse(str(front), "").prompts.get(phase.id)
     prompt = section.text if section else phase.prompt or ""
     # Each line opens with wfm's own words, so that none can be a heading or a fence.
-    lead = "Learned from earlier runs: " + texts.literal(change.advice)
-    quotes = [f'- "{texts.literal(quote)}"' for quote in change.quotes]
+    lead = "Learned from earlier runs: " + language.literal(change.advice)
+    quotes = [f'- "{language.literal(quote)}"' for quote in change.quotes]
     if not (new := [line for line in quotes if line not in prompt]) and lead in prompt:
         return str(front)
     addition = "\n".join(["Seen since:" if lead in prompt else lead, *new])
     if section:
-        return texts.add_to_section(str(front), phase.id, addition)
+        return sections.add_to_section(str(front), phase.id, addition)
     front.extend(["phases", _at(workflow, phase.id), "prompt"], addition)
     return str(front)
 
@@ -174,7 +175,7 @@ def _parallelize(front: FrontMatter, workflow: Workflow, change: changes.Paralle
 
 def _add_checkpoint(front: FrontMatter, workflow: Workflow, change: changes.AddCheckpoint) -> None:
     at = _at(workflow, change.before)
-    phase, question = workflow.phases[at], texts.literal(change.question)
+    phase, question = workflow.phases[at], language.literal(change.question)
     if not question:
         if not (phase.release or phase.confirm == "true"):
             front.set(["phases", at, "confirm"], True, after=["id", "role"])

@@ -16,12 +16,12 @@ from wfm.learning.observation import Evidence, Observation
 from wfm.learning.proposals import amending, changes, comparing, describing, listing, resets, shelf
 from wfm.learning.proposals.changes import Change
 from wfm.learning.proposals.docket import Docket, Matter, revert_key
-from wfm.learning.proposals.front_matter import UnfitError
 from wfm.learning.proposals.listing import Proposal
 from wfm.learning.proposals.records import Case, Entry, problem_of
 from wfm.store.redact import Redactor
 from wfm.wording import count, one_line
 from wfm.workflows.catalog import Catalog
+from wfm.workflows.editing import UnfitError
 from wfm.workflows.model import canonical
 
 MAX_EVIDENCE = 50

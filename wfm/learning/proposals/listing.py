@@ -14,10 +14,10 @@ from wfm.learning.proposals import amending, comparing, describing, shelf
 from wfm.learning.proposals.comparing import Comparison
 from wfm.learning.proposals.describing import Impact
 from wfm.learning.proposals.docket import Docket, Matter, Status
-from wfm.learning.proposals.front_matter import UnfitError
-from wfm.learning.proposals.texts import version_order
 from wfm.wording import some
 from wfm.workflows.catalog import Catalog
+from wfm.workflows.editing import UnfitError
+from wfm.workflows.versions import version_order
 
 Version = tuple[int, ...]
 Runs = list[RunDigest]

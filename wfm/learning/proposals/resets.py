@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from wfm.learning.history import History
 from wfm.learning.observation import Observation
 from wfm.learning.proposals.docket import Docket
-from wfm.learning.proposals.texts import version_order
+from wfm.workflows.versions import version_order
 
 
 @dataclass(frozen=True)

@@ -19,11 +19,11 @@ from wfm.git.repository import Repository
 from wfm.learning.proposals import amending, branches, deciding, listing, pull_text, shelf
 from wfm.learning.proposals.branches import Built
 from wfm.learning.proposals.docket import BRANCH, Matter, Pull
-from wfm.learning.proposals.front_matter import UnfitError
 from wfm.learning.proposals.listing import Proposal
 from wfm.learning.proposals.records import Case
 from wfm.store import places
 from wfm.store.locks import lock_directory
+from wfm.workflows.editing import UnfitError
 
 _WEIGHT = {"closed": 0, "open": 1, "merged": 2}
 

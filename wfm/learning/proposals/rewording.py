@@ -13,12 +13,12 @@ from wfm.git.checkout import Checkout
 from wfm.layout import CONFIG_PATH
 from wfm.learning.proposals import amending, deciding, gathering, listing, shelf
 from wfm.learning.proposals.changes import Advise
-from wfm.learning.proposals.front_matter import UnfitError
 from wfm.learning.proposals.listing import Proposal
 from wfm.learning.proposals.records import Case
 from wfm.store.redact import Redactor
 from wfm.wording import one_line
 from wfm.workflows.catalog import Catalog
+from wfm.workflows.editing import UnfitError
 
 SHORTEST, LONGEST = 20, 800
 _TASK = """\

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from wfm.git.command import try_git
-from wfm.workflows.adapters.faber_toml import document, sequence, skills
+from wfm.workflows.adapters.faber_toml import document, sequence
 from wfm.workflows.adapters.faber_toml.settings import Settings
+from wfm.workflows.language import literal
 from wfm.workflows.reading import Draft
 
 
@@ -20,7 +21,7 @@ def adapt(draft: Draft, root: Path) -> None:
         inputs[name] = (stock if isinstance(stock, dict) else {}) | {"default": value}
     if settings.level:
         front["autonomy"] = settings.level
-    front["protected"] = [*front.get("protected", ()), *map(skills.literal, settings.protected)]
+    front["protected"] = [*front.get("protected", ()), *map(literal, settings.protected)]
     sequence.arrange(draft, settings, file, root)
     is_stated = "auto_merge" in file.text and settings.inputs.get("auto_merge")
     if is_stated and (why := _why_no_merge(draft, root)):

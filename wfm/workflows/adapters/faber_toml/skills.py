@@ -6,6 +6,7 @@ from pathlib import Path
 
 from wfm.errors import InputError
 from wfm.workflows import plugins, skills
+from wfm.workflows.language import literal
 from wfm.workflows.reading import Prompt
 
 _OWN = re.compile(r"(?:fractary-)?faber:([\w-]+)")
@@ -25,11 +26,6 @@ def foreign(root: Path, reference: str, phase: str, place: str) -> Prompt:
         raise InputError(f'{place}: the skill "{reference}" is empty', f"write it in {skill.path}")
     text = literal(f"Follow this skill, from {skill.path}:\n\n{skill.text.strip()}")
     return replace(skill, text=f"Work item:\n{{{{ work_item }}}}\n\n{text}")
-
-
-def literal(text: str) -> str:
-    """A template that gives `text`."""
-    return re.sub(r"\{|<(?=!--)", r"{{ '\g<0>' }}", text)
 
 
 def _resolved(root: Path, reference: str, phase: str, place: str) -> str:

@@ -11,16 +11,13 @@ from typing import Any
 
 import yaml
 
-from wfm.errors import InputError, WfmError
+from wfm.errors import InputError
 from wfm.store import yamlfile
 from wfm.store.yamlfile import Location
+from wfm.workflows.editing import UnfitError
 from wfm.workflows.reading import FRONT_MATTER
 
 Splice = tuple[int, int, str]
-
-
-class UnfitError(WfmError):
-    """The change cannot be made to the workflow as it is now."""
 
 
 class FrontMatter:
