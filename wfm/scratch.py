@@ -17,7 +17,7 @@ _PARTIAL = ".wfm-partial"
 
 
 @contextlib.contextmanager
-def temporary_directory() -> Iterator[str]:
+def temporary_directory() -> Iterator[Path]:
     _sweep(tempfile.gettempdir())
     held = None
     while held is None:  # Another process may sweep it away before it is held.
@@ -25,7 +25,7 @@ def temporary_directory() -> Iterator[str]:
     try:
         # Not the held folder itself, or whoever locks the one that they are given waits for ever.
         (own := folder / "own").mkdir()
-        yield str(own)
+        yield own.resolve()
     finally:
         shutil.rmtree(folder, ignore_errors=True)
         os.close(held)

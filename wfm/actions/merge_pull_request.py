@@ -50,14 +50,14 @@ def perform(job: Job) -> dict[str, Any]:
 def _verified_head(job: Job, repo: "Repository", forge: "Forge", pull: "PullRequest") -> str:
     """Its branch, once that contains its target: every way of merging then gives the same tree."""
     from wfm.checks.workspace import open_workspace
-    from wfm.git import changes
+    from wfm.git import history
 
     if not job.proven:
         raise WfmError(f"no check has passed on {pull.url}, so wfm does not merge it", _BY_HAND)
     head, target = forge.remote.fetch(pull.head), forge.remote.fetch(pull.base) or ""
     if not (head and _holds_only_the_release(job, repo, head, target)):
         raise WfmError(f"{pull.url} no longer holds just what this run has verified", _BY_HAND)
-    if head == job.inputs["commit"] and changes.is_ancestor(repo.root, target, head):
+    if head == job.inputs["commit"] and history.is_ancestor(repo.root, target, head):
         return head
     for _ in range(_MAX_ROUNDS):
         joined = _joined(job, repo, pull, head, target)
@@ -72,20 +72,20 @@ def _verified_head(job: Job, repo: "Repository", forge: "Forge", pull: "PullRequ
 
 def _holds_only_the_release(job: Job, repo: "Repository", head: str, target: str) -> bool:
     """It may have been brought up to date, by wfm or with the forge's button."""
-    from wfm.git import changes, release
+    from wfm.git import history
 
     commit, shared = repo.resolve(job.inputs["commit"]), [head, target]
-    if not (commit and (base := changes.common_ancestor(repo.root, shared))):
+    if not (commit and (base := history.common_ancestor(repo.root, shared))):
         return False
-    return release.merged_tree(repo, commit, base)[0] == repo.tree_id(head)
+    return repo.merged_tree(commit, base)[0] == repo.tree_id(head)
 
 
 def _joined(job: Job, repo: "Repository", pull: "PullRequest", head: str, target: str) -> str:
-    from wfm.git import changes, commits, release
+    from wfm.git import commits, history
 
-    if changes.is_ancestor(repo.root, target, head):
+    if history.is_ancestor(repo.root, target, head):
         return head
-    tree, conflicts = release.merged_tree(repo, head, target)
+    tree, conflicts = repo.merged_tree(head, target)
     if tree is None:
         problem = f"{pull.url} conflicts with {pull.base} in {some(conflicts, 5)}"
         raise WfmError(problem, f"resolve that, {_BY_HAND}")
@@ -114,16 +114,19 @@ def _outcome(
     job: Job, repo: "Repository", forge: "Forge", pull: "PullRequest", verified: str
 ) -> str:
     """No forge holds the target still for a merge, and a person may have merged something else."""
-    from wfm.git import release
+    from wfm.git import history
 
     tip, commit = forge.remote.fetch(pull.base), repo.resolve(verified)
-    if tip and commit and repo.tree_id(commit) in release.trees_since(repo, job.base or "", tip):
+    if (
+        tip
+        and commit
+        and repo.tree_id(commit) in history.trees_since(repo.root, job.base or "", tip)
+    ):
         return f"into {pull.base}, as the tree that was verified"
     return f"into {pull.base}, but as a tree that this run has not verified: check {pull.base}"
 
 
 def _clear_up(job: Job, repo: "Repository", forge: "Forge", pull: "PullRequest") -> None:
-    from wfm.git import release
 
     if (issue := job.inputs["close_issue"]) and forge.issue(issue).state == "open":
         forge.close_issue(issue)
@@ -133,7 +136,7 @@ def _clear_up(job: Job, repo: "Repository", forge: "Forge", pull: "PullRequest")
             forge.delete_branch(pull.head)
         if tip in (pull.commit, None):
             forge.remote.forget(pull.head)
-        release.drop_branch(repo, job.inputs["branch"], job.inputs["commit"])
+        repo.drop_branch(job.inputs["branch"], job.inputs["commit"])
 
 
 def _way_on(job: Job, repo: "Repository", target: str) -> str:

@@ -54,13 +54,13 @@ def perform(job: Job) -> dict[str, Any]:
 
 def _require_published_base(job: Job, repo: "Repository", forge: "Forge", target: str) -> None:
     """Or the pull request would carry commits of the user's that are no part of the run."""
-    from wfm.git import changes
+    from wfm.git import history
 
     if not (tip := forge.remote.fetch(target)):
         raise WfmError(f'{forge.url} has no branch "{target}"', "push it")
-    if not changes.is_ancestor(repo.root, base := job.base or "", tip):
+    if not history.is_ancestor(repo.root, base := job.base or "", tip):
         forge.remote.deepen(target)
-    if not changes.is_ancestor(repo.root, base, tip):
+    if not history.is_ancestor(repo.root, base, tip):
         raise WfmError(
             f"the run began at {base[:12]}, which is not on {target} at the forge",
             "get that commit there first, or `wfm skip` to keep the local branch only",
@@ -69,12 +69,12 @@ def _require_published_base(job: Job, repo: "Repository", forge: "Forge", target
 
 def _place(job: Job, repo: "Repository", forge: "Forge") -> tuple[str, str | None]:
     """A name at the forge that is free, or holds an earlier release of this run; and that."""
-    from wfm.git import release
+    from wfm.git import history
 
     wanted = str(job.inputs["branch"])
     for branch in itertools.chain([wanted], (f"{wanted}-{n}" for n in itertools.count(2))):
         tip = forge.remote.fetch(branch)
-        if tip is None or release.is_release(repo, tip, job.base or "", job.run):
+        if tip is None or history.is_release(repo.root, tip, job.base or "", job.run):
             break
     return branch, tip
 

@@ -108,7 +108,7 @@ def _inert(text: str) -> str:
 
 def _own_changes(job: Job, repo: "Repository", base: str) -> str:
     """A commit of them. Where the agent has committed makes no difference to the working tree."""
-    from wfm.git import release, snapshot
+    from wfm.git import commits, merging, snapshot
 
     changed = set(job.changed)
     now = snapshot.take(job.checkout, base, without=(), is_litter=lambda path: path not in changed)
@@ -116,16 +116,17 @@ def _own_changes(job: Job, repo: "Repository", base: str) -> str:
     shared = [path for path in job.unrelated if entries.get(path, snapshot.GONE) != snapshot.GONE]
     committed, contents = repo.read(base, shared), {}
     for path in shared:
-        copy, file, own = earlier_copy(job, path), repo.root / path, None
+        copy, file, is_apart = earlier_copy(job, path), repo.root / path, False
         if path in committed and copy.is_file() and not file.is_symlink():
-            own = release.replay(repo, copy.read_bytes(), file.read_bytes(), committed[path])
-        if own is None:
+            contents[path], is_apart = merging.merge_text(
+                copy.read_bytes(), committed[path], file.read_bytes()
+            )
+        if not is_apart:
             raise WfmError(
                 f"the run's changes to {path} cannot be told from the user's uncommitted work",
                 f"undo the run's changes to it, {_BY_HAND}",
             )
-        contents[path] = own
-    candidate = release.candidate(repo, base, entries, contents)
+    candidate = commits.commit_snapshot(repo.root, base, entries, contents)
     if repo.tree_id(candidate) == repo.tree_id(base):
         raise WfmError("the run has changed nothing to release", "make the change, or `wfm abort`")
     return candidate
@@ -165,14 +166,14 @@ def _way_on(job: Job, branch: str) -> str:
 
 def _publish(job: Job, repo: "Repository", base: str, wanted: str, commit: str) -> dict[str, Any]:
     """A branch that this run made before a kill is used again. Anyone else's is left alone."""
-    from wfm.git import release
+    from wfm.git import history
 
     for number in itertools.count(1):
         branch = wanted if number == 1 else f"{wanted}-{number}"
         if not repo.resolve(f"refs/heads/{branch}"):
             branch = repo.free_branch(None, default=branch)
         tip = repo.resolve(f"refs/heads/{branch}")
-        if tip is None or release.is_release(repo, tip, base, job.run):
+        if tip is None or history.is_release(repo.root, tip, base, job.run):
             break
     if tip and repo.tree_id(tip) == repo.tree_id(commit):
         return {"branch": branch, "commit": tip}

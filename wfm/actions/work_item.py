@@ -182,13 +182,13 @@ def _read(file: Path, shown: str) -> str:
 
 def _keep_earlier_edits(job: Job) -> None:
     """Only of committed files: an untracked one is the user's as a whole, and may be a secret."""
-    from wfm.git import changes
+    from wfm.git import objects
     from wfm.store.files import write_atomically
 
     if not (job.base and job.unrelated):
         return
     root, untouched = job.checkout.root, set(job.unrelated) - set(job.changed)
-    for _, path in changes.look_up(root, ((job.base, path) for path in untouched)):
+    for _, path in objects.look_up(root, ((job.base, path) for path in untouched)):
         file = root / path
         if file.is_file() and not file.is_symlink() and file.stat().st_size < _MAX_COPY:
             write_atomically(earlier_copy(job, path), file.read_bytes())

@@ -13,8 +13,9 @@ from wfm.findings.editing.positions import to_bytes, to_text
 from wfm.findings.editing.undo import RecordedEdit
 from wfm.findings.proposing import reverts
 from wfm.findings.records import FAILURES, OUTCOMES, Failures, Outcomes
-from wfm.git import branch_log, changes, diff
+from wfm.git import changes, diff, objects
 from wfm.git.checkout import Checkout
+from wfm.git.history import log
 from wfm.learning.folders import Folder
 from wfm.learning.history import History
 from wfm.learning.outcomes import ImplementDigest
@@ -114,9 +115,9 @@ def _latest(findings: Sequence[Finding]) -> Iterator[Finding]:
 def _reverted(checkout: Checkout, done: ImplementDigest) -> set[str]:
     """The ids of the fixes that `wfm revert` or `git revert` took out, here or on the branch."""
     tips = (checkout.head, f"refs/heads/{done.branch}") if done.branch else ()
-    touched, ids = functools.partial(branch_log.touched, checkout.root), set[str]()
+    touched, ids = functools.partial(changes.touched, checkout.root), set[str]()
     for tip in filter(None, tips):
-        since = branch_log.log(checkout.root, tip, without=filter(None, [done.base]))
+        since = log(checkout.root, tip, without=filter(None, [done.base]))
         # Another run's findings may have the same ids.
         own = [each for each in since if done.run in (each.trailers("Wfm-Run") or [done.run])]
         ids |= reverts.find(own, touched, named_by="Wfm-Finding").fixes
@@ -128,7 +129,7 @@ def _implemented(
 ) -> list[Finding]:
     def file(name: str) -> tuple[bytes, str]:
         blob = folder.blobs.get(name)
-        stored = changes.read_blobs(checkout.root, [blob])[blob] if blob else None
+        stored = objects.read_blobs(checkout.root, [blob])[blob] if blob else None
         return stored or Path(folder.path, name).read_bytes(), f"{folder.place}/{name}"
 
     failures = {}

@@ -18,7 +18,7 @@ from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
 from wfm.findings.model import Confidence, Severity
 from wfm.findings.passes import Pass
 from wfm.findings.report import Report
-from wfm.git.changes import files_at
+from wfm.git.objects import files_at
 from wfm.git.repository import Repository
 from wfm.layout import SESSIONS_PATH
 from wfm.store import places

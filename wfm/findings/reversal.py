@@ -68,11 +68,11 @@ def find_reversal(repo: Repository, finding: str, only_run: str | None) -> Rever
 
 def _is_merged(repo: Repository, head: str, run: PastRun, finding: str) -> bool:
     """A squash can drop the run's name. Then HEAD's files are nearer its result than its base."""
-    if history.is_mentioned(repo, head, run.id) or not (base := repo.resolve(run.base)):
+    if history.is_mentioned(repo.root, head, run.id) or not (base := repo.resolve(run.base)):
         return True
     blobs = {edit.path: edit.blob or "" for edit in run.outcome(finding).edits}
     now, before = repo.read(head, blobs), repo.read(base, blobs)
-    after = {path: history.read_blob(repo, blob, path) for path, blob in blobs.items()}
+    after = {path: repo.read_blob(blob, path) for path, blob in blobs.items()}
 
     def distance(version: Mapping[str, bytes | None]) -> int:
         hunks = (changed_lines(version.get(path) or b"", now.get(path, b"")) for path in blobs)
@@ -92,7 +92,7 @@ class _Undoer:
     def __init__(self, contents: Contents) -> None:
         self._contents = contents
         self._paths = Paths(contents, contents.repo.root, contents.repo.root, ())
-        self._published = functools.cache(functools.partial(history.read_blob, contents.repo))
+        self._published = functools.cache(contents.repo.read_blob)
 
     def reverse(self, run: PastRun, finding: str, branch: str | None) -> Reversal | None:
         outcome = run.outcome(finding)

@@ -12,8 +12,8 @@ from typing import Literal, Self
 from wfm.errors import InputError, WfmError
 from wfm.forges import publishing
 from wfm.forges.protocol import Forge, PullRequest
-from wfm.git import branch_log
-from wfm.git.branch_log import Logged
+from wfm.git import history
+from wfm.git.history import Logged
 from wfm.store.record import FORMAT
 from wfm.wording import one_line, some
 
@@ -78,16 +78,16 @@ class Standing:
         root, unpushed = self.forge.remote.root, set()
         last = self.pull or next((pull for pull in self.pulls if pull.commit == self.tip), None)
         if last and self.tip and (pushed := notes(last).get(_PUSHED, "").split()):
-            unpushed = {commit.id for commit in branch_log.log(root, self.tip, without=pushed)}
+            unpushed = {commit.id for commit in history.log(root, self.tip, without=pushed)}
         others = (c for c in commits if c.id in unpushed or not looks_own(c))
-        return [commit for commit in others if not branch_log.is_plain_merge(root, commit)]
+        return [commit for commit in others if not history.is_plain_merge(root, commit)]
 
     def give_up(self, commits: list[Logged], where: str) -> list[str]:
         """People's commits may go once their pull request has ended. Returns what to tell."""
         if not commits:
             return []
         root, ended = self.forge.remote.root, [p for p in self.pulls if p.state != "open"][:1]
-        later = branch_log.log(root, commits[-1].id, without=[p.commit for p in ended if p.commit])
+        later = history.log(root, commits[-1].id, without=[p.commit for p in ended if p.commit])
         if self.pull or {commit.id for commit in later} & {commit.id for commit in commits}:
             raise PeoplesWorkError(where, commits)
         return [f"{where} starts afresh, as {ended[0].url} has ended with {named(commits)}"]

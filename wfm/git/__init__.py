@@ -1,5 +1,12 @@
 """All access to git.
 
-libgit2 reads objects and history. It ignores hooks, signing, filters and sparse checkouts, so
-the git command does everything that involves an index, a work tree, a commit or a ref.
+libgit2 reads objects. It ignores hooks, signing, filters and sparse checkouts, so the git command
+does everything that involves an index, a work tree, a commit or a ref. It is also slow to import:
+a briefing and a hook use `Checkout`, and what imports neither `repository` nor `diff`.
+
+Reading:     `checkout`, `repository`, `objects`, `history`, `changes`, `renames`
+Uncommitted: `staged`, `snapshot`
+Writing:     `commits`, `hooks`, `remote`, `bundles`
+Work trees:  `worktree` (scratch, for checks), `branch_tree` (a run's), `replica` (a fresh clone)
+On bytes:    `diff`, `merging`
 """

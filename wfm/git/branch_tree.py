@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wfm.errors import GitError
-from wfm.git import changes
+from wfm.git import history, objects
 from wfm.git.checkout import Checkout
 from wfm.git.command import git, join_paths, split_paths, try_git
 
@@ -38,9 +38,9 @@ class BranchTree:
         ref = f"refs/heads/{self.branch}"
         # No agent is running now, so a lock is one that its git left when it was ended.
         (Checkout.discover(self.root).git_dir / "index.lock").unlink(missing_ok=True)
-        head = changes.commit_id(self.root, "HEAD") or known
+        head = objects.commit_id(self.root, "HEAD") or known
         is_kept = (
-            keep_commits and self._is_on_branch() and changes.is_ancestor(self.root, known, head)
+            keep_commits and self._is_on_branch() and history.is_ancestor(self.root, known, head)
         )
         git(self.root, "update-ref", ref, head if is_kept else known)
         git(self.root, "symbolic-ref", "HEAD", ref)
@@ -71,7 +71,7 @@ class BranchTree:
 
     def restore(self, paths: Collection[str]) -> None:
         """Make these files as the branch has them."""
-        present = changes.files_at(self.root, "HEAD").keys() & paths
+        present = objects.files_at(self.root, "HEAD").keys() & paths
         for path in sorted(set(paths) - present, reverse=True):
             if not (file := self.root / path).is_dir() or file.is_symlink():
                 file.unlink(missing_ok=True)

@@ -4,17 +4,14 @@ import tempfile
 from pathlib import Path
 
 from wfm.git.command import git, split_paths
+from wfm.git.commits import throwaway
 from wfm.git.repository import Repository
-from wfm.git.worktree import CANDIDATE, Overlay, Worktree
+from wfm.git.worktree import Overlay, Worktree
 
 
 def pack(worktree: Worktree, tree: str, file: Path, *, since: str = "") -> str:
     """Write a bundle with a commit of `tree`, less what the commit `since` has. Returns its id."""
-    parent, known = (("-p", since), (f"^{since}",)) if since else ((), ())
-    message = "Candidate" if since else "Base"
-    commit = git(
-        worktree.path, "commit-tree", "--no-gpg-sign", "-m", message, *parent, tree, env=CANDIDATE
-    )
+    commit, known = throwaway(worktree.path, tree, since), [f"^{since}"] if since else []
     # A bundle needs a ref, and the scratch tree's HEAD is one that the user never sees.
     git(worktree.path, "update-ref", "--no-deref", "HEAD", commit)
     git(worktree.path, "bundle", "create", "-q", str(file), "HEAD", *known)

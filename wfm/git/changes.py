@@ -1,13 +1,19 @@
 """What became of files, asked in bulk: no question costs more than two processes, however many
-paths or commits it names. Only plumbing is used, whose output no setting of the user's alters."""
+paths or commits it names. No setting of the user's may alter the output that is read."""
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from wfm.git.command import git, split_paths, try_git
+from wfm.git.history import commits_between
+from wfm.git.history import is_ancestor as is_ancestor
+from wfm.git.objects import commit_id as commit_id
+from wfm.git.objects import files_at as files_at
+from wfm.git.objects import look_up as look_up
+from wfm.git.objects import read_blobs as read_blobs
 
 _PATCH_HEADER = re.compile(r"^--- a/(.*?)\t?\n\+\+\+ .*\n", re.MULTILINE)
 _REMOVED_LINE = re.compile(r"^-(.*)", re.MULTILINE)
@@ -23,68 +29,6 @@ class Change(NamedTuple):
     old_blobs: list[str]
     """One for each parent that had the file."""
     new_blob: str
-
-
-class Entry(NamedTuple):
-    id: str
-    is_directory: bool
-
-
-def commit_id(root: Path, revision: str) -> str | None:
-    done = try_git(
-        root, "rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}"
-    )
-    return done.stdout.decode().strip() if done.succeeded else None
-
-
-def common_ancestor(root: Path, commits: Iterable[str]) -> str | None:
-    done = try_git(root, "merge-base", "--octopus", *commits)
-    return done.stdout.decode().strip() if done.succeeded else None
-
-
-def is_ancestor(root: Path, older: str, newer: str) -> bool:
-    return older == newer or try_git(root, "merge-base", "--is-ancestor", older, newer).succeeded
-
-
-def commits_between(
-    root: Path, since: str | None, until: str, paths: Sequence[str] = ()
-) -> list[str]:
-    """Children come before their parents."""
-    span = f"{since}..{until}" if since else until
-    return git(root, "rev-list", "--topo-order", span, "--", *paths).split()
-
-
-def files_at(root: Path, commit: str) -> dict[str, str]:
-    """The object id of each file."""
-    rows = (row.partition("\t") for row in split_paths(git(root, "ls-tree", "-r", "-z", commit)))
-    return {path: facts.rpartition(" ")[2] for facts, _, path in rows}
-
-
-def look_up(root: Path, places: Iterable[tuple[str, str]]) -> dict[tuple[str, str], Entry]:
-    """Those pairs of a commit and a path that exist. The empty path is the commit's root."""
-    asked = sorted({place for place in places if not re.search(r"[\n\r\0]", "".join(place))})
-    if not asked:
-        return {}
-    names = os.fsencode("".join(f"{commit}:{path}\n" for commit, path in asked))
-    answers = git(root, "cat-file", "--batch-check=%(objectname) %(objecttype)", stdin=names)
-    rows = zip(asked, (answer.rpartition(" ") for answer in answers.split("\n")), strict=True)
-    return {at: Entry(id, kind == "tree") for at, (id, _, kind) in rows if kind in ("blob", "tree")}
-
-
-def read_blobs(root: Path, ids: Collection[str]) -> dict[str, bytes]:
-    """Those that the repository has."""
-    if not ids:
-        return {}
-    names = "".join(f"{id}\n" for id in ids).encode()
-    output = try_git(root, "cat-file", "--batch", "--buffer", stdin=names).stdout
-    blobs, position = {}, 0
-    while (end := output.find(b"\n", position)) >= 0:
-        id, *facts = output[position:end].decode().split()
-        position = end + 1
-        if facts[-1].isdigit():
-            blobs[id] = output[position : position + int(facts[-1])]
-            position += int(facts[-1]) + 1
-    return blobs
 
 
 def edits(root: Path, since: str | None, until: str, paths: Sequence[str]) -> list[Change]:
@@ -139,6 +83,27 @@ def lines_with(
         place, _, line = row.partition("\0")
         found.setdefault(place.removeprefix(f"{commit}:"), set()).add(line)
     return found
+
+
+def touched(root: Path, *commits: str) -> set[str]:
+    """The files that one commit changes, or in which two differ."""
+    listing = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--no-commit-id")
+    return set(split_paths(git(root, *listing, *commits, "--")))
+
+
+def edited_since(root: Path, commit: str, seconds: int) -> set[str]:
+    """The files that commits made after that time have modified."""
+    return _paths_in_log(root, commit, "--diff-filter=M", f"--max-age={seconds + 1}")
+
+
+def ever_removed(root: Path, commit: str) -> set[str]:
+    """The paths that recent history has deleted or renamed."""
+    return _paths_in_log(root, commit, "--diff-filter=D", "--no-renames", "-1000")
+
+
+def _paths_in_log(root: Path, commit: str, *options: str) -> set[str]:
+    listing = ("log", "-z", "--name-only", "--format=", "--no-show-signature")
+    return set(split_paths(git(root, *listing, *options, commit, "--")))
 
 
 def _diff(root: Path, commits: Sequence[str], *options: str, globs: bool = False) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from wfm.errors import InputError
-from wfm.git.command import git, split_paths, try_git
+from wfm.git.command import ask_git, git, split_paths, try_git
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 
@@ -45,9 +45,7 @@ class Checkout:
         return git(self.root, *args)
 
     def ask(self, *args: str) -> str | None:
-        """For a question that git answers by failing."""
-        done = try_git(self.root, *args)
-        return os.fsdecode(done.stdout).removesuffix("\n") if done.succeeded else None
+        return ask_git(self.root, *args)
 
     def show(self, revision: str, path: str) -> bytes | None:
         """A file as `revision` would check it out; with an empty revision, as it is staged."""
@@ -84,3 +82,11 @@ class Checkout:
         """Each uncommitted file, with its two letters from `git status --short`."""
         listing = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
         return {row[3:]: row[:2] for row in split_paths(self.git(*listing))}
+
+    def files(self) -> list[str]:
+        """Tracked or not, but not ignored."""
+        return split_paths(self.git("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
+
+    def ignores(self, path: str) -> bool:
+        """The file need not exist. One that is tracked is never ignored."""
+        return bool(self.ask("--no-literal-pathspecs", "check-ignore", "--", f"./{path}"))

@@ -1,12 +1,14 @@
 """Runs the git command."""
 
+import contextlib
 import functools
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from wfm import process
 from wfm.errors import GitError, InputError
+from wfm.scratch import temporary_directory
 
 # wfm's own index and work tree are whole, whatever the user's are, and fire no hooks.
 PLAIN = (
@@ -27,11 +29,26 @@ def git(cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None
     return os.fsdecode(done.stdout).removesuffix("\n")
 
 
+def ask_git(cwd: Path, *args: str) -> str | None:
+    """For a question that git answers by failing."""
+    done = try_git(cwd, *args)
+    return os.fsdecode(done.stdout).removesuffix("\n") if done.succeeded else None
+
+
 def try_git(
     cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
 ) -> process.Completed:
     environment = unbound_environment() | dict(env or {})
     return process.call(["git", *PLAIN, *args], cwd=cwd, env=environment, stdin=stdin)
+
+
+@contextlib.contextmanager
+def scratch_index(root: Path, commit: str) -> Iterator[dict[str, str]]:
+    """The environment under which git has an index that is not the user's, and holds `commit`."""
+    with temporary_directory() as scratch:
+        env = {"GIT_INDEX_FILE": f"{scratch}/index"}
+        git(root, "read-tree", commit, env=env)
+        yield env
 
 
 def unbound_environment() -> dict[str, str]:

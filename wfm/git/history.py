@@ -1,80 +1,160 @@
-"""Questions about the past."""
+"""Commits: how they descend from each other, what their messages say, and which were made here."""
 
+import hashlib
 import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-import pygit2
+from wfm.git.checkout import Checkout
+from wfm.git.command import ask_git, git, split_paths, try_git
 
-from wfm.git.command import git, split_paths, try_git
-from wfm.git.repository import Repository
+_LOG = ("log", "--no-show-signature", "--no-follow", "--no-renames")
+_MADE = re.compile(
+    r"^(\w+) (?:[^:\n]*\((amend|pick|reword|edit|squash|fixup|continue)\)"
+    r"|commit|cherry-pick|revert|am\b)",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
-class Rename:
-    path: str
-    unchanged: bool
-    """Whether the file still has the bytes that it last had under its old name."""
+class Logged:
+    id: str
+    is_merge: bool
+    message: str
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
+
+    def trailers(self, key: str) -> list[str]:
+        """Also where a squash has indented them, or put more text after them."""
+        lines = (line.strip() for line in self.message.splitlines())
+        return [line.removeprefix(f"{key}: ") for line in lines if line.startswith(f"{key}: ")]
 
 
-def follow_renames(repo: Repository, commit: str, path: str) -> Rename | None:
-    """Where a file that `commit` lacks has gone."""
-    original = None
-    visited = set()
-    while path not in repo.files(commit):
-        removal = git(
-            repo.root, "log", "-1", "--format=%H", "--no-renames", "--diff-filter=D",
-            "--no-follow", "--no-show-signature", commit, "--", path,
-        )  # fmt: skip
-        if not removal or path in visited:
-            return None
-        visited.add(path)
-        original = original or blob_id(repo, f"{removal}^", path)
-        # The git command, as a partial clone must fetch the blobs that it compares.
-        listing = ("diff-tree", "-r", "-z", "-M", "--name-status", "--diff-filter=R")
-        fields = split_paths(git(repo.root, *listing, f"{removal}^", removal))
-        path = dict(zip(fields[1::3], fields[2::3], strict=True)).get(path, path)
-    return Rename(path, unchanged=blob_id(repo, commit, path) == original)
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    time: int
+    subject: str
+    files: list[str]
+    key: str
+    """Of its date, subject and resulting files."""
+    loose_key: str
+    """Of its date and paths, which outlast a rebase or a rewording."""
 
 
-def blob_id(repo: Repository, revision: str, path: str) -> str | None:
-    try:
-        return str(repo.objects.revparse_single(revision).peel(pygit2.Tree)[path].id)
-    except KeyError:
-        return None
+def common_ancestor(root: Path, commits: Iterable[str]) -> str | None:
+    return ask_git(root, "merge-base", "--octopus", *commits)
 
 
-def made_at_ns(repo: Repository) -> int:
-    """When this checkout came to be, as `os.stat` counts."""
-    log = repo.head_log
-    if log.is_file() and log.read_bytes().count(b"\n") == 1:  # HEAD has never moved.
-        return log.stat().st_mtime_ns
-    return min(entry.lstat().st_mtime_ns for entry in repo.common_dir.iterdir())
+def is_ancestor(root: Path, older: str, newer: str) -> bool:
+    return older == newer or try_git(root, "merge-base", "--is-ancestor", older, newer).succeeded
 
 
-def read_blob(repo: Repository, id: str, path: str) -> bytes | None:
-    """As it would be checked out at `path`, if this clone has it."""
-    if not re.fullmatch(r"[0-9a-f]{40}", id):
-        return None
-    done = try_git(repo.root, "cat-file", "--filters", f"--path={path}", id)
-    return done.stdout if done.succeeded else None
+def fork_point(checkout: Checkout, branch: str) -> str | None:
+    return checkout.ask("merge-base", "HEAD", f"refs/heads/{branch}")
 
 
-def is_mentioned(repo: Repository, commit: str, text: str) -> bool:
+def commits_between(
+    root: Path, since: str | None, until: str, paths: Sequence[str] = ()
+) -> list[str]:
+    """Children come before their parents."""
+    span = f"{since}..{until}" if since else until
+    return git(root, "rev-list", "--topo-order", span, "--", *paths).split()
+
+
+def trees_since(root: Path, base: str, tip: str) -> list[str]:
+    """Those that a branch has had since `base`."""
+    walk = ("rev-list", "--first-parent", "--no-commit-header", "--format=%T", f"{base}..{tip}")
+    return git(root, *walk, "--").split()
+
+
+def is_shallow(root: Path) -> bool:
+    """Whether history is cut off, so that older commits cannot be seen."""
+    return git(root, "rev-parse", "--is-shallow-repository") == "true"
+
+
+def log(root: Path, tip: str, *, without: Iterable[str] = (), holding: str = "") -> list[Logged]:
+    """Oldest first. Those of `without` that this clone lacks are passed over."""
+    options = ("-z", "--reverse", "--topo-order", "--no-show-signature", "--ignore-missing")
+    wanted = ("--fixed-strings", f"--grep={holding}", tip, *(f"^{id}" for id in without))
+    rows = split_paths(git(root, "log", *options, "--format=%H %P%n%B", *wanted, "--"))
+    parts = (row.partition("\n") for row in rows)
+    return [Logged(ids.split()[0], len(ids.split()) > 2, message) for ids, _, message in parts]
+
+
+def is_mentioned(root: Path, commit: str, text: str) -> bool:
     """Whether a message in the history of `commit` holds `text`."""
     search = ("rev-list", "-1", "--fixed-strings", f"--grep={text}", commit, "--")
-    return bool(git(repo.root, *search))
+    return bool(git(root, *search))
 
 
-def edited_since(repo: Repository, commit: str, seconds: int) -> set[str]:
-    """The files that commits made after that time have modified."""
-    return _paths_in_log(repo, commit, "--diff-filter=M", f"--max-age={seconds + 1}")
+def is_plain_merge(root: Path, commit: Logged) -> bool:
+    """Whether it is a merge in which nobody wrote anything."""
+    return commit.is_merge and not git(root, "diff-tree", "--cc", "--no-commit-id", commit.id)
 
 
-def ever_removed(repo: Repository, commit: str) -> set[str]:
-    """The paths that recent history has deleted or renamed."""
-    return _paths_in_log(repo, commit, "--diff-filter=D", "--no-renames", "-1000")
+def is_release(root: Path, commit: str, base: str, run: str) -> bool:
+    """Whether `commit` stands on `base` with nothing but what `run` has committed."""
+    facts = "--format=%P%x00%(trailers:key=Wfm-Run,valueonly,separator=%x00)"
+    walk = ("rev-list", "--first-parent", "--no-commit-header", facts, f"{base}..{commit}", "--")
+    rows = [row.split("\0") for row in git(root, *walk).splitlines()]
+    return bool(rows) and rows[-1][0] == base and all(run in row[1:] for row in rows)
 
 
-def _paths_in_log(repo: Repository, commit: str, *options: str) -> set[str]:
-    listing = ("log", "-z", "--name-only", "--format=", "--no-show-signature")
-    return set(split_paths(git(repo.root, *listing, *options, commit, "--")))
+def recent(
+    checkout: Checkout, *, limit: int, after: Iterable[str] = (), paths: Sequence[str] = ()
+) -> list[Commit]:
+    """The newest commits of HEAD that none of `after` has. Those need not exist any more."""
+    if checkout.head is None:
+        return []
+    output = checkout.git(
+        *(*_LOG, f"-{limit}", "--no-merges", "--ignore-missing", "--root", "-z", "--raw"),
+        *(
+            "--no-abbrev",
+            "--format=%x00%x01%H %at %s",
+            checkout.head,
+            *(f"^{known}" for known in after),
+        ),
+        *("--", *paths),
+    )
+    found = []
+    for entry in output.split("\0\x01")[1:]:
+        head, *rows = entry.split("\0")
+        id, time, subject = head.split(" ", 2)
+        files, blobs = rows[1::2], [row.split(" ")[3] for row in rows[::2] if row.strip()]
+        files = [path for path in files if path]
+        key, loose = (
+            hashlib.sha256(ascii(parts).encode()).hexdigest()[:8]
+            for parts in ((time, subject, files, blobs), (time, files))
+        )
+        found.append(Commit(id, int(time), subject, files, key, loose))
+    return found
+
+
+def versions(checkout: Checkout, path: str) -> Iterator[tuple[str, bytes]]:
+    """What git has of a file, newest first: as staged, then in the last commits that wrote it."""
+    for revision in ("", *(commit.id for commit in recent(checkout, limit=20, paths=[path]))):
+        if (data := checkout.show(revision, path)) is not None:
+            yield revision, data
+
+
+def made_here(checkout: Checkout) -> dict[str, bool] | None:
+    """The commits that this work tree made rather than pulled, and whether each is a rewrite.
+
+    `None` if there is no reflog to tell.
+    """
+    log = checkout.ask("log", "-g", "-2000", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
+    return {id: bool(rewrite) for id, rewrite in _MADE.findall(log)} if log else None
+
+
+def amended_here(root: Path, branch: str) -> set[str]:
+    done = try_git(root, "log", "-g", "--no-show-signature", "--format=%H %gs", branch, "--")
+    entries = (line.partition(" ") for line in done.output.splitlines())
+    return {id for id, _, how in entries if how.startswith("commit (amend)")}
+
+
+def unpushed(checkout: Checkout, limit: int) -> list[str]:
+    return (checkout.ask("rev-list", f"-{limit}", "HEAD", "--not", "--remotes", "--") or "").split()

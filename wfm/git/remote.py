@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from wfm import process
 from wfm.errors import GitError
 from wfm.git.command import PLAIN, git, try_git, unbound_environment
+from wfm.git.history import is_shallow
 
 _SECONDS = 600
 _UNPROMPTED = {
@@ -68,7 +69,7 @@ class Remote:
 
     def deepen(self, branch: str) -> None:
         """A shallow clone, as CI makes, cannot tell where another branch forks from this one."""
-        if git(self.root, "rev-parse", "--is-shallow-repository") == "true":
+        if is_shallow(self.root):
             self._run("fetch", [*_FETCH, "--unshallow"], f"refs/heads/{branch}")
 
     def _tracking(self, branch: str) -> str:

@@ -3,12 +3,15 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from wfm.git import changes
+from wfm.git import changes, objects
 from wfm.git.checkout import Checkout
-from wfm.git.command import git, join_paths, split_paths
-from wfm.scratch import temporary_directory
+from wfm.git.command import git, join_paths, scratch_index, split_paths
+
+if TYPE_CHECKING:
+    from wfm.git.repository import Repository
 
 _COMMITS_AT_ONCE = 2000
 
@@ -17,6 +20,12 @@ class Move(NamedTuple):
     new_path: str
     commit: str | None
     """The commit of the last rename, or `None` if that is not committed."""
+
+
+class Rename(NamedTuple):
+    path: str
+    unchanged: bool
+    """Whether the file still has the bytes that it last had under its old name."""
 
 
 class _Step(NamedTuple):
@@ -28,9 +37,27 @@ def renamed_since(checkout: Checkout, commit: str, paths: Sequence[str]) -> dict
     """Where those files went that `commit` had and the working tree lacks. Deleted files are left
     out, and so is everything if this clone does not have `commit`."""
     missing = [path for path in paths if not os.path.lexists(checkout.root / path)]
-    existed = changes.look_up(checkout.root, ((commit, path) for path in missing))
+    existed = objects.look_up(checkout.root, ((commit, path) for path in missing))
     renames = Renames(checkout, since=commit)
     return {path: move for _, path in existed if (move := renames.destination(path))}
+
+
+def follow_renames(repo: "Repository", commit: str, path: str) -> Rename | None:
+    """Where a file that `commit` lacks has gone."""
+    original = None
+    visited = set()
+    while path not in repo.files(commit):
+        removal = git(
+            repo.root, "log", "-1", "--format=%H", "--no-renames", "--diff-filter=D",
+            "--no-follow", "--no-show-signature", commit, "--", path,
+        )  # fmt: skip
+        if not removal or path in visited:
+            return None
+        visited.add(path)
+        original = original or repo.blob_id(f"{removal}^", path)
+        # The git command, as a partial clone must fetch the blobs that it compares.
+        path = _pairs(repo.root, "diff-tree", "-r", f"{removal}^", removal).get(path, path)
+    return Rename(path, unchanged=repo.blob_id(commit, path) == original)
 
 
 def last_edits(checkout: Checkout, paths: Iterable[str]) -> dict[str, int]:
@@ -43,7 +70,7 @@ def last_edits(checkout: Checkout, paths: Iterable[str]) -> dict[str, int]:
     listing = checkout.git("rev-list", "--date-order", "--format=%at", checkout.head, "--").split()
     times = dict(zip(listing[1::3], map(int, listing[2::3]), strict=True))
     commits = list(times)
-    sought = {path: path for path in changes.files_at(checkout.root, checkout.head).keys() & paths}
+    sought = {path: path for path in objects.files_at(checkout.root, checkout.head).keys() & paths}
     found: dict[str, int] = {}
     while sought and commits:
         batch, commits = commits[:_COMMITS_AT_ONCE], commits[_COMMITS_AT_ONCE:]
@@ -61,11 +88,6 @@ def last_edits(checkout: Checkout, paths: Iterable[str]) -> dict[str, int]:
             elif (name := next(fields)) in sought:
                 found[sought.pop(name)] = time
     return found
-
-
-def is_shallow(checkout: Checkout) -> bool:
-    """Whether history is cut off, so that older renames and edits cannot be seen."""
-    return checkout.git("rev-parse", "--is-shallow-repository") == "true"
 
 
 class Renames:
@@ -156,19 +178,21 @@ class Renames:
         }
         if not (head and added and self._deleted):
             return {}
-        with temporary_directory() as scratch:
-            index = {"GIT_INDEX_FILE": f"{scratch}/index"}
-            git(root, "read-tree", head, env=index)
+        with scratch_index(root, head) as index:
             # `git add` would write objects. An entry without a date makes git read the file, so
             # its id can be any at all.
             entries = join_paths(f"100644 {'1' * len(head)}\t{path}" for path in added)
             git(root, "update-index", "-z", "--index-info", stdin=entries, env=index)
-            on_disk = self._pairs(head, env=index)
+            on_disk = _pairs(root, "diff-index", head, env=index)
         # What was staged holds even if the file has been rewritten since.
-        staged = {old: new for old, new in self._pairs("--cached", head).items() if new in added}
-        return on_disk | staged
+        staged = _pairs(root, "diff-index", "--cached", head)
+        return on_disk | {old: new for old, new in staged.items() if new in added}
 
-    def _pairs(self, *args: str, env: Mapping[str, str] | None = None) -> dict[str, str]:
-        listing = ("diff-index", "-z", "-M", "--name-status", "--diff-filter=R")
-        fields = split_paths(git(self._checkout.root, *listing, *args, "--", env=env))
-        return dict(zip(fields[1::3], fields[2::3], strict=True))
+
+def _pairs(
+    root: Path, command: str, *args: str, env: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """The new name of each file that this diff finds renamed."""
+    options = ("-z", "-M", "--name-status", "--diff-filter=R")
+    fields = split_paths(git(root, command, *options, *args, "--", env=env))
+    return dict(zip(fields[1::3], fields[2::3], strict=True))

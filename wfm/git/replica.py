@@ -38,7 +38,7 @@ class Replica:
 @contextlib.contextmanager
 def replica(source: Repository, branch: str, commit: str) -> Iterator[Replica]:
     with temporary_directory() as folder:
-        made = Replica(source, commit, Path(folder).resolve())
+        made = Replica(source, commit, folder)
         git(made.root, "init", "-q", "--template=", f"--initial-branch={branch}")
         objects = bytes(source.common_dir / "objects")
         (made.root / ".git/objects/info/alternates").write_bytes(objects + b"\n")

@@ -1,8 +1,9 @@
-"""The user's repository: read freely, and changed only by publishing a branch."""
+"""The user's repository: read freely, and changed only in the branches that wfm publishes."""
 
 import enum
 import functools
 import os
+import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Self
@@ -10,9 +11,10 @@ from typing import Self
 import pygit2
 
 from wfm.errors import GitError, InputError
-from wfm.git import changes, hooks
+from wfm.git import hooks
 from wfm.git.checkout import Checkout
-from wfm.git.command import git, join_paths, split_paths, try_git
+from wfm.git.command import git, join_paths, scratch_index, split_paths, try_git
+from wfm.git.objects import commit_id, listing
 from wfm.scratch import temporary_directory
 
 
@@ -48,7 +50,7 @@ class Repository:
         return repository
 
     def resolve(self, revision: str) -> str | None:
-        return changes.commit_id(self.root, revision)
+        return commit_id(self.root, revision)
 
     def commit_id(self, revision: str) -> str:
         if (commit := self.resolve(revision)) is None:
@@ -66,8 +68,9 @@ class Repository:
 
     def files(self, commit: str) -> dict[str, Mode]:
         if commit not in self._listings:
-            rows = split_paths(git(self.root, "ls-tree", "-r", "-z", commit))
-            self._listings[commit] = {row.partition("\t")[2]: Mode(row[:6]) for row in rows}
+            self._listings[commit] = {
+                path: Mode(mode) for path, mode, _ in listing(self.root, commit)
+            }
         return self._listings[commit]
 
     def read(self, commit: str, paths: Iterable[str]) -> dict[str, bytes]:
@@ -76,12 +79,30 @@ class Repository:
         wanted = {path for path in paths if modes.get(path) in (Mode.FILE, Mode.EXECUTABLE)}
         if not wanted:
             return {}
-        with temporary_directory() as scratch:
-            index = {"GIT_INDEX_FILE": f"{scratch}/index"}
-            git(self.root, "read-tree", commit, env=index)
-            export = ("checkout-index", f"--prefix={scratch}/files/", "-z", "--stdin")
+        with temporary_directory() as scratch, scratch_index(self.root, commit) as index:
+            export = ("checkout-index", f"--prefix={scratch}/", "-z", "--stdin")
             git(self.root, *export, stdin=join_paths(wanted), env=index)
-            return {path: Path(scratch, "files", path).read_bytes() for path in wanted}
+            return {path: (scratch / path).read_bytes() for path in wanted}
+
+    def blob_id(self, revision: str, path: str) -> str | None:
+        try:
+            return str(self.objects.revparse_single(revision).peel(pygit2.Tree)[path].id)
+        except KeyError:
+            return None
+
+    def read_blob(self, id: str, path: str) -> bytes | None:
+        """As it would be checked out at `path`, if this clone has it."""
+        if not re.fullmatch(r"[0-9a-f]{40}", id):
+            return None
+        done = try_git(self.root, "cat-file", "--filters", f"--path={path}", id)
+        return done.stdout if done.succeeded else None
+
+    def merged_tree(self, ours: str, theirs: str) -> tuple[str | None, list[str]]:
+        """The tree that merging the two gives, or else the files that conflict."""
+        index = self.objects.merge_commits(ours, theirs)
+        if index.conflicts:
+            return None, sorted({side.path for sides in index.conflicts for side in sides if side})
+        return str(index.write_tree(self.objects)), []
 
     def has_uncommitted_edits(self) -> bool:
         return bool(git(self.root, "status", "--porcelain", "--untracked-files=no"))
@@ -107,9 +128,12 @@ class Repository:
         names = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
         return [hook for name in names if os.access(hook := self.hooks_directory / name, os.X_OK)]
 
-    @functools.cached_property
-    def head_log(self) -> Path:
-        return self._checkout.git_dir / "logs/HEAD"
+    def made_at_ns(self) -> int:
+        """When this checkout came to be, as `os.stat` counts."""
+        log = self._checkout.git_dir / "logs/HEAD"
+        if log.is_file() and log.read_bytes().count(b"\n") == 1:  # HEAD has never moved.
+            return log.stat().st_mtime_ns
+        return min(entry.lstat().st_mtime_ns for entry in self.common_dir.iterdir())
 
     def require_identity(self) -> None:
         for role in ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"):
@@ -145,6 +169,11 @@ class Repository:
                 f"the work is safe: `git branch NAME {commit}`",
                 detail=done.output.strip(),
             )
+
+    def drop_branch(self, branch: str, commit: str) -> None:
+        """Unless it has moved on from `commit`, or is checked out."""
+        if not self.is_checked_out(branch):
+            try_git(self.root, "update-ref", "-d", f"refs/heads/{branch}", commit)
 
     def _branch_in_the_way(self, name: str) -> str | None:
         """git cannot hold both `a` and `a/b`."""

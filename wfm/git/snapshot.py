@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
@@ -53,11 +54,11 @@ def take(
 class _Index:
     """A copy of the checkout's index, whose objects go to a folder of their own."""
 
-    def __init__(self, checkout: Checkout, scratch: str) -> None:
+    def __init__(self, checkout: Checkout, scratch: Path) -> None:
         self._root = checkout.root
         self._env = {
             "GIT_INDEX_FILE": f"{scratch}/index",
-            "GIT_OBJECT_DIRECTORY": scratch,
+            "GIT_OBJECT_DIRECTORY": str(scratch),
             "GIT_ALTERNATE_OBJECT_DIRECTORIES": _quoted(checkout.common_dir / "objects"),
         }
         # The copy keeps its date, by which git knows which of its entries it may trust.

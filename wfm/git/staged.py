@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from wfm.errors import GitError
-from wfm.git import changes
+from wfm.git import objects
 from wfm.git.checkout import Checkout
 from wfm.git.command import git, split_paths
 
@@ -24,9 +24,8 @@ def staged_files(checkout: Checkout) -> dict[str, str]:
 
 def committed_files(checkout: Checkout) -> dict[str, str]:
     """Each regular file's blob in HEAD."""
-    listing = checkout.git("ls-tree", "-r", "-z", checkout.head) if checkout.head else ""
-    rows = (row.split("\t", 1) for row in split_paths(listing))
-    return {path: entry.split()[2] for entry, path in rows if entry.startswith(_REGULAR_FILE)}
+    files = objects.listing(checkout.root, checkout.head) if checkout.head else ()
+    return {path: id for path, mode, id in files if mode.startswith(_REGULAR_FILE)}
 
 
 def changed_paths(checkout: Checkout, *, staged: bool) -> set[str]:
@@ -40,7 +39,7 @@ def changed_paths(checkout: Checkout, *, staged: bool) -> set[str]:
 def read_blobs(checkout: Checkout, ids: Iterable[str]) -> dict[str, bytes]:
     """All of them: a file that cannot be read must not pass unchecked."""
     wanted = sorted(set(ids))
-    blobs = changes.read_blobs(checkout.root, wanted)
+    blobs = objects.read_blobs(checkout.root, wanted)
     if unread := [id for id in wanted if id not in blobs]:
         raise GitError(f"git cannot read the object {unread[0]}", "run `git fsck`")
     return blobs

@@ -10,17 +10,12 @@ from pathlib import Path, PurePosixPath
 from wfm import process
 from wfm.errors import GitError
 from wfm.git.command import git, join_paths, split_paths, try_git
+from wfm.git.commits import throwaway
 from wfm.git.repository import Mode, Repository
 from wfm.scratch import temporary_directory
 
 Overlay = Mapping[str, bytes | None]
 """The files that differ from a commit. `None` marks a deleted one."""
-
-CANDIDATE = {
-    f"GIT_{role}_{key}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for key, value in {"NAME": "wfm", "EMAIL": "wfm@invalid"}.items()
-}
 
 
 @contextlib.contextmanager
@@ -66,10 +61,8 @@ class Worktree:
         update = ("update-index", "--add", "--remove", "-z", "--stdin")
         git(self.path, *update, stdin=join_paths(overlay))
         self._written, self._tampered = dict(overlay), set()
-        self.tree, self.head = git(self.path, "write-tree"), self.base
-        if overlay:
-            candidate = ("commit-tree", "--no-gpg-sign", "-m", "Candidate", "-p", self.base)
-            self.head = git(self.path, *candidate, self.tree, env=CANDIDATE)
+        self.tree = git(self.path, "write-tree")
+        self.head = throwaway(self.path, self.tree, self.base) if overlay else self.base
         git(self.path, "update-ref", "--no-deref", "HEAD", self.head)
         return outdated
 
@@ -110,7 +103,7 @@ class Worktree:
         """Commit the index on top of `parent`, with the team's hooks and signing."""
         git(self.path, "update-ref", "--no-deref", "HEAD", parent)
         with temporary_directory() as directory:
-            file, ignore = Path(directory, "message"), Path(directory, "ignore")
+            file, ignore = directory / "message", directory / "ignore"
             file.write_bytes(message.encode(errors="replace"))
             # A hook's `git add -A` must not pick up what was copied or linked in.
             kept = (re.sub(r"[][*?\\ ]", r"\\\g<0>", f"\n/{path}") for path in sorted(self._kept))

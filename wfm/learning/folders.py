@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from wfm.git import changes
+from wfm.git import changes, objects
 from wfm.git.checkout import Checkout
 from wfm.layout import SESSIONS_PATH
 from wfm.store import places
@@ -59,7 +59,7 @@ def finished(checkout: Checkout) -> list[Folder]:
 def read(checkout: Checkout, folders: Sequence[Folder]) -> Iterator[dict[str, bytes]]:
     """The files of each, with one git process for all."""
     ids = [id for f in folders for name, id in f.blobs.items() if id and name.startswith(_READ)]
-    blobs = changes.read_blobs(checkout.root, ids)
+    blobs = objects.read_blobs(checkout.root, ids)
     for folder in folders:
         own = (name for name in folder.sizes if name.startswith(_READ))
         files = {name: Path(folder.path, name).read_bytes() for name in own}

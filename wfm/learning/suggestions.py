@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from wfm.engine.lookup import Cwd
 from wfm.engine.outcome.digest import RunDigest
 from wfm.errors import WfmError
-from wfm.git import changes
 from wfm.git.checkout import Checkout
 from wfm.git.command import split_paths
+from wfm.git.history import commits_between
 from wfm.layout import CONFIG_PATH, MANAGER_PATH, META_PATH
 from wfm.learning import history as histories
 from wfm.learning.detectors import detect
@@ -142,7 +142,7 @@ def _arrival(checkout: Checkout, history: History) -> str | None:
     file = places.cache_directory(checkout.common_dir) / "arrival.json"
     if not (commit := load_cached(file).get("commit")):
         commit = next(
-            reversed(changes.commits_between(checkout.root, None, checkout.head, [CONFIG_PATH])),
+            reversed(commits_between(checkout.root, None, checkout.head, [CONFIG_PATH])),
             None,
         )
         save_cached(file, {"commit": commit})

@@ -6,7 +6,6 @@ import re
 from dataclasses import dataclass
 
 from wfm.errors import InputError
-from wfm.git import activity
 from wfm.layout import CONFIG_PATH, SESSIONS_PATH
 from wfm.memory import checksums, integrity, summaries
 from wfm.memory.bank import Bank
@@ -63,7 +62,7 @@ def init(
         summaries.refresh(bank, written={*unvouched, *bank.written}, anywhere=is_first)
         _mark_for_git(bank)
         new = [path for path in bank.files if path not in found]
-        if activity.is_ignored(bank.checkout, bank.index):
+        if bank.checkout.ignores(bank.index):
             warnings.append(f"git ignores {bank.home}/, so it cannot be saved or restored")
         if not has_settings:
             bank.write(CONFIG_PATH, _settings(commands, bank.checkout.default_branch))

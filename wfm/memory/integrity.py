@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from wfm.errors import InputError
-from wfm.git import activity
+from wfm.git import history, objects
 from wfm.memory import checksums, markup
 from wfm.memory.bank import Bank
 
@@ -56,7 +56,7 @@ def problems(bank: Bank) -> list[Problem]:
 
 def last_good_version(bank: Bank, path: str) -> tuple[str, bytes] | None:
     """Where it comes from, and the newest version in git that is neither empty nor conflicted."""
-    for revision, data in activity.versions(bank.checkout, path):
+    for revision, data in history.versions(bank.checkout, path):
         if not markup.damage(data):
             return f"commit {revision[:8]}" if revision else "git's index", data
     return None
@@ -85,8 +85,8 @@ def _is_conflicted_in_a_code_block(bank: Bank, path: str) -> bool:
 
 
 def _committed(bank: Bank) -> set[str]:
-    return set(activity.files_in(bank.checkout, "HEAD", bank.directories)) - bank.status.keys()
+    return set(objects.paths_at(bank.checkout.root, "HEAD", bank.directories)) - bank.status.keys()
 
 
 def _deleted_by_a_commit(bank: Bank, path: str) -> bool:
-    return bool(activity.commits(bank.checkout, limit=1, paths=[path]))
+    return bool(history.recent(bank.checkout, limit=1, paths=[path]))

@@ -10,7 +10,6 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from wfm.checks.detect import detect_lint_command, detect_test_command
-from wfm.git.activity import project_files
 from wfm.memory.bank import Bank
 from wfm.memory.documents import bullets, line
 from wfm.memory.work import is_work
@@ -46,7 +45,7 @@ class Project:
 
     @cached_property
     def files(self) -> list[str]:
-        return [path for path in project_files(self.bank.checkout) if is_work(self.bank, path)]
+        return [path for path in self.bank.checkout.files() if is_work(self.bank, path)]
 
     @property
     def name(self) -> str:

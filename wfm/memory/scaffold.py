@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from string import Template
 from typing import TYPE_CHECKING
 
-from wfm.git import activity
+from wfm.git import objects
 from wfm.memory import checksums, summaries, tasks
 from wfm.memory.bank import CORE_FILES, Bank
 from wfm.memory.documents import bullets, create
@@ -31,7 +31,8 @@ def is_set_up(bank: Bank) -> bool:
 def belongs_to_default_branch(bank: Bank) -> bool:
     """A second bank, made on a branch older than the first, would conflict with it."""
     return not is_set_up(bank) and any(
-        activity.files_in(bank.checkout, ref, [bank.index, rules_file(bank)]) for ref in trunk(bank)
+        objects.paths_at(bank.checkout.root, ref, [bank.index, rules_file(bank)])
+        for ref in trunk(bank)
     )
 
 

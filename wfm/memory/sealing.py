@@ -10,9 +10,9 @@ from wfm.errors import InputError
 from wfm.forges import find_forge, text
 from wfm.forges.protocol import Forge
 from wfm.forges.standing import PeoplesWorkError, Proposed, Standing
-from wfm.git import branch_log, changes
-from wfm.git.branch_log import Logged
+from wfm.git import changes, history
 from wfm.git.checkout import Checkout
+from wfm.git.history import Logged
 from wfm.git.replica import replica
 from wfm.git.repository import Repository
 from wfm.memory.bank import Bank
@@ -52,7 +52,7 @@ def propose_seal(
     standing = forge and Standing.find(forge, BRANCH, base, start)
     warnings = []
     if standing and standing.tip:
-        there = branch_log.log(repo.root, standing.tip, without=[start])
+        there = history.log(repo.root, standing.tip, without=[start])
         where = standing.pull.url if standing.pull else f"{BRANCH} on the forge"
         warnings = standing.give_up(standing.peoples(there, _is_own), where)
     with replica(repo, base, start) as clone:
@@ -64,7 +64,7 @@ def propose_seal(
         shutil.rmtree(places.cache_directory(bank.checkout.git_dir), ignore_errors=True)
     sealed = Sealed(health.problems, health.path, base, warnings=warnings)
     if commit:
-        sealed.files, sealed.branch = sorted(branch_log.touched(repo.root, commit)), BRANCH
+        sealed.files, sealed.branch = sorted(changes.touched(repo.root, commit)), BRANCH
     if standing:
         sealed.pull_request = _propose(repo, standing, start, commit, sealed.files)
     elif commit:
@@ -94,8 +94,8 @@ def _propose(
         return Proposed(pull.number, pull.url, "closed")
     if commit is None:
         return None
-    is_current = tip and changes.is_ancestor(repo.root, start, tip)
-    if tip and is_current and not branch_log.touched(repo.root, tip, commit):
+    is_current = tip and history.is_ancestor(repo.root, start, tip)
+    if tip and is_current and not changes.touched(repo.root, tip, commit):
         commit = tip
     listed = "\n".join(f"- {text.plain(path)}" for path in files)
     body = (
@@ -109,8 +109,8 @@ def _keep_here(repo: Repository, start: str, commit: str) -> None:
     tip = repo.resolve(f"refs/heads/{BRANCH}")
     if tip and repo.is_checked_out(BRANCH):
         raise InputError(f"{BRANCH} is checked out", "switch to another branch")
-    there = branch_log.log(repo.root, tip, without=[start]) if tip else []
-    amended = branch_log.amended_here(repo.root, f"refs/heads/{BRANCH}")
+    there = history.log(repo.root, tip, without=[start]) if tip else []
+    amended = history.amended_here(repo.root, f"refs/heads/{BRANCH}")
     if others := [each for each in there if not _is_own(each) or each.id in amended]:
         raise PeoplesWorkError(f"the branch {BRANCH}", others)
     repo.publish(BRANCH, commit, replaces=tip or "")

@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Any
 
 from wfm.errors import InputError
-from wfm.git import activity
-from wfm.git.changes import is_ancestor
+from wfm.git import history, objects
+from wfm.git.history import is_ancestor
 from wfm.memory import markup
 from wfm.memory.bank import Bank
 from wfm.memory.documents import Document, bullets, create, documents, line, now, slug
@@ -161,10 +161,12 @@ def move_here(bank: Bank, task: Task) -> None:
 def _came_along(bank: Bank, task: Task) -> bool:
     """People start a task on the default branch, and then make a branch for it, or rename one."""
     checkout = bank.checkout
-    is_renamed = not activity.fork_point(checkout, task.fact("branch"))
+    is_renamed = not history.fork_point(checkout, task.fact("branch"))
     if not task.head or not (is_renamed or task.fact("branch") == checkout.default_branch):
         return False
-    left_there = activity.files_in(checkout, f"refs/heads/{checkout.default_branch}", [task.path])
+    left_there = objects.paths_at(
+        checkout.root, f"refs/heads/{checkout.default_branch}", [task.path]
+    )
     return not left_there and is_ancestor(checkout.root, task.head, "HEAD")
 
 

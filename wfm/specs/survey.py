@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from wfm.git.checkout import Checkout
-from wfm.git.renames import Renames, is_shallow
+from wfm.git.history import is_shallow
+from wfm.git.renames import Renames
 from wfm.specs import link_checks, links, proposals
 from wfm.specs.inventory import Spec, inventory
 from wfm.specs.links import Reference
@@ -104,7 +105,7 @@ def survey(checkout: Checkout, patterns: Sequence[str] = ()) -> Survey:
         overlaps=overlaps({path: documents[path].prose for path in live}),
         skipped={path: tree.skipped[path] for path in corpus if path not in documents},
         left_out=tree.left_out(patterns),
-        shallow=is_shallow(checkout),
+        shallow=is_shallow(checkout.root),
     )
 
 

@@ -9,7 +9,6 @@ from functools import cached_property
 from pathspec import GitIgnoreSpec
 
 from wfm.errors import InputError
-from wfm.git import activity
 from wfm.git.checkout import Checkout
 from wfm.layout import META_PATH, SESSIONS_PATH
 from wfm.specs.document import Document, parse
@@ -29,7 +28,7 @@ _SITE_SETTINGS = re.compile(
 class Tree:
     def __init__(self, checkout: Checkout) -> None:
         self.root = checkout.root
-        listed = (path.removesuffix("/") for path in activity.project_files(checkout))
+        listed = (path.removesuffix("/") for path in checkout.files())
         self.files = {path for path in listed if os.path.lexists(self.root / path)}
         self.skipped: dict[str, str] = {}
         """Why a file could not be read."""

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from wfm.git import changes
+from wfm.git import objects
 from wfm.git.checkout import Checkout
 from wfm.layout import SESSIONS_PATH
 from wfm.store import places, standings
@@ -119,7 +119,7 @@ def _copy_records(checkout: Checkout, home: Home, tip: str) -> bool:
         while pending:
             copied.add(run := pending.pop())
             files = {path: blob for path, blob in blobs.items() if path.split("/")[-2] == run}
-            contents = changes.read_blobs(checkout.root, files.values())
+            contents = objects.read_blobs(checkout.root, files.values())
             for path, blob in files.items():
                 write_atomically(home.root / path, data := contents.get(blob, b""))
                 pending += {child.decode() for child in _CHILD.findall(data)} - copied

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathspec import GitIgnoreSpec
 
 from wfm.errors import InputError
-from wfm.git import activity
 from wfm.git.checkout import Checkout
 
 _HINT = "give paths from the root of the repository, or patterns as in .gitignore"
@@ -24,7 +23,7 @@ def scenario_files(checkout: Checkout, patterns: Sequence[str]) -> list[str]:
     except ValueError as error:
         raise InputError(str(error), _HINT) from None
     named = {pattern for pattern in patterns if not pattern.startswith("/")}
-    matched = spec.match_files(activity.project_files(checkout))
+    matched = spec.match_files(checkout.files())
     return sorted(
         path
         for path in named.union(map(str, matched))

@@ -9,7 +9,7 @@ from forges.fake_gitlab import FakeGitLab
 import wfm
 from wfm.errors import InputError
 from wfm.findings.proposing import reverts
-from wfm.git.branch_log import Logged
+from wfm.git.history import Logged
 from wfm.memory.sealing import propose_seal
 
 from support import CHECKOUT, GATE, change, statuses

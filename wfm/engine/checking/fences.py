@@ -9,7 +9,7 @@ from wfm.checks.test_files import TEST_SETTINGS
 from wfm.engine.deciding.scope import Scope
 from wfm.engine.run import Run
 from wfm.errors import InputError
-from wfm.git import changes
+from wfm.git import objects
 from wfm.git.snapshot import GONE
 from wfm.store import guards
 from wfm.store.guards import Rule
@@ -61,7 +61,7 @@ def unchanged(run: Run, phase: Phase) -> list[tuple[list[str], list[str]]]:
 
 def _present(run: Run, tree: str, patterns: list[str]) -> list[str]:
     base, files = run.state.pin.base, run.state.trees[tree].files
-    committed = changes.files_at(run.root, base) if base else {}
+    committed = objects.files_at(run.root, base) if base else {}
     return matching((path for path in {*committed, *files} if files.get(path) != GONE), patterns)
 
 

@@ -9,7 +9,7 @@ from wfm.checks.test_files import TEST_SETTINGS
 from wfm.engine.checking.gates.trial import Trial
 from wfm.engine.deciding.state import Freeze, Refusal
 from wfm.engine.run import Run
-from wfm.git import changes
+from wfm.git import objects
 from wfm.git.snapshot import GONE
 from wfm.layout import LOCAL
 from wfm.workflows.patterns import matching
@@ -72,7 +72,7 @@ def _original(run: Run, freeze: Freeze, path: str) -> tuple[bytes | None, str]:
         kept = copy.relative_to(run.root)
         return copy.read_bytes(), f"restore it: `cp {kept} {shlex.quote(path)}`"
     blob = (entry or "").rpartition(":")[2]
-    if (data := changes.read_blobs(run.root, [blob]).get(blob)) is not None:
+    if (data := objects.read_blobs(run.root, [blob]).get(blob)) is not None:
         return data, f"restore it: `git show {blob[:12]} > {shlex.quote(path)}`"
     return b"\0", "restore it"
 

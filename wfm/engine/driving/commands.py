@@ -12,7 +12,7 @@ from wfm.checks.cases import Case, printed_cases, read_cases
 from wfm.checks.result import Result, classify
 from wfm.engine.deciding.state import Refusal
 from wfm.engine.run import Run
-from wfm.git import changes
+from wfm.git import objects
 from wfm.git.command import unbound_environment
 from wfm.git.snapshot import Snapshot
 from wfm.scratch import temporary_directory
@@ -122,7 +122,7 @@ def edits_since(run: Run, before: Snapshot) -> list[str]:
     now = run.peek()
     changed = now.changed_since(before)
     base, unseen = run.state.pin.base, [path for path in changed if path not in before.files]
-    committed = changes.look_up(run.root, ((base, path) for path in unseen)) if base else {}
+    committed = objects.look_up(run.root, ((base, path) for path in unseen)) if base else {}
     if litter := [path for path in unseen if (base, path) not in committed]:
         run.record("littered", paths=litter)
         now = run.peek()

@@ -9,7 +9,7 @@ from wfm.engine.deciding.state import Account
 from wfm.engine.outcome import closing, metrics
 from wfm.engine.run import Run
 from wfm.engine.subworkflows import handoffs
-from wfm.git import changes
+from wfm.git import objects
 from wfm.wording import count, one_line
 from wfm.workflows.model import canonical
 
@@ -78,7 +78,7 @@ def _created(child: Run) -> list[str]:
     state = child.state
     before = state.trees[state.first_tree].files if state.tree else {}
     base = state.pin.base
-    committed = changes.files_at(child.root, base) if base and state.changed else {}
+    committed = objects.files_at(child.root, base) if base and state.changed else {}
     return [path for path in state.changed if not before.get(path, path in committed)]
 
 

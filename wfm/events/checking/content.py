@@ -6,7 +6,6 @@ from typing import Self
 
 from wfm.events.checking import scope
 from wfm.git import staged as index
-from wfm.git.activity import project_files
 from wfm.git.checkout import Checkout
 from wfm.layout import CONFIG_PATH, SESSIONS_PATH
 from wfm.memory.bank import Bank
@@ -48,7 +47,7 @@ class Content:
     @classmethod
     def of_work_tree(cls, on_disk: Bank) -> Self:
         checkout, root = on_disk.checkout, on_disk.root
-        listed = {*project_files(checkout), *on_disk.files}
+        listed = {*checkout.files(), *on_disk.files}
         changed = index.changed_paths(checkout, staged=False)
         bank = scope.bank_among(listed | changed, on_disk)
         own = {path: root / path for path in sorted(listed) if _is_wfms(bank, path)}

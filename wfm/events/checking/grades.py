@@ -9,7 +9,7 @@ from wfm.contracts.contract import Contract
 from wfm.contracts.gaps import Gap, Grade, added, unseen
 from wfm.errors import InputError
 from wfm.events.checking.secrets import masked
-from wfm.git import changes
+from wfm.git import history, objects
 from wfm.git.checkout import Checkout
 from wfm.layout import CONFIG_PATH
 from wfm.wording import nearest
@@ -63,11 +63,11 @@ def bases(checkout: Checkout, *, staged: bool, base: str | None) -> list[str] | 
     if base is None:
         merging = staged and checkout.ask("rev-parse", "--verify", "-q", "MERGE_HEAD")
         return [commit for commit in (checkout.head, merging) if commit] if staged else None
-    if not (commit := changes.commit_id(checkout.root, base)):
+    if not (commit := objects.commit_id(checkout.root, base)):
         hint = "give a branch or a commit; in a shallow clone, fetch it first"
         raise InputError(f'--base: "{base}" is no commit here', hint)
     # What the base has mended since the branch left it was not added by the branch.
-    return [changes.common_ancestor(checkout.root, [commit, "HEAD"]) or commit]
+    return [history.common_ancestor(checkout.root, [commit, "HEAD"]) or commit]
 
 
 def _catalog_at(checkout: Checkout, commit: str) -> Catalog:

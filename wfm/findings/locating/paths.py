@@ -10,7 +10,8 @@ from pathlib import Path, PurePosixPath
 
 from wfm.findings.contents import Contents
 from wfm.findings.editing.quotes import StaleError
-from wfm.git.history import ever_removed, follow_renames
+from wfm.git.changes import ever_removed
+from wfm.git.renames import follow_renames
 from wfm.git.repository import Mode
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
@@ -144,7 +145,7 @@ class Paths:
         if any(map(self._inside_root, absolute)):
             return None
         repo, base = self._contents.repo, self._contents.base
-        former = ever_removed(repo, base) if absolute else set()
+        former = ever_removed(repo.root, base) if absolute else set()
         votes = Counter(
             path[: slash.end()]
             for path in absolute

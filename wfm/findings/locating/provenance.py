@@ -9,7 +9,7 @@ from wfm.findings.contents import Contents
 from wfm.findings.editing.quotes import StaleError
 from wfm.findings.locating.paths import Target
 from wfm.findings.model import Finding
-from wfm.git import history
+from wfm.git import changes
 from wfm.git.diff import blob_hash
 from wfm.wording import with_lf
 
@@ -91,9 +91,9 @@ class Provenance:
     @functools.cached_property
     def _edited_upstream(self) -> set[str] | None:
         written = self._written_ns or 0
-        if history.made_at_ns(self._repo) <= written:
+        if self._repo.made_at_ns() <= written:
             return None
-        return history.edited_since(self._repo, self._contents.base, written // 10**9)
+        return changes.edited_since(self._repo.root, self._contents.base, written // 10**9)
 
     def _is_newer(self, file: Path) -> bool:
         return file.stat().st_mtime_ns > (self._written_ns or 0)

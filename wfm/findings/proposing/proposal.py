@@ -13,7 +13,7 @@ from wfm.findings.proposing import body, fingerprints, reverts
 from wfm.findings.report import CommitReport, Outcome, Problem, Report
 from wfm.forges.protocol import Forge, PullRequest
 from wfm.forges.standing import Standing, named, notes
-from wfm.git import branch_log, changes
+from wfm.git import changes, history
 from wfm.git.checkout import Checkout
 from wfm.git.repository import Repository
 from wfm.layout import SESSIONS_PATH
@@ -116,13 +116,13 @@ class Proposal:
     def _keep_or_replace(self, report: Report) -> str:
         """Pushing the same fixes again would only dismiss reviews and start CI."""
         root, tip, new = self.repo.root, self.standing.tip, report.commits[-1].id
-        if not (tip and self.standing.pull and changes.is_ancestor(root, report.base, tip)):
+        if not (tip and self.standing.pull and history.is_ancestor(root, report.base, tip)):
             return new
         there = [
             CommitReport(id=c.id, subject=c.subject, findings=c.trailers("Wfm-Finding"))
-            for c in branch_log.log(root, tip, without=[report.base])
+            for c in history.log(root, tip, without=[report.base])
         ]
-        differences = branch_log.touched(root, tip, new)
+        differences = changes.touched(root, tip, new)
         if [c.findings for c in there] != [c.findings for c in report.commits] or any(
             not path.startswith(f"{SESSIONS_PATH}/") for path in differences
         ):
@@ -136,7 +136,7 @@ class Proposal:
             self.reverted |= _noted(pull, "reverted")
         for pull in self.standing.pulls:
             self.undone |= _noted(pull, "landed") if pull.state == "merged" else set()
-        for commit in branch_log.log(self.repo.root, head, holding=f"{fingerprints.TRAILER}: "):
+        for commit in history.log(self.repo.root, head, holding=f"{fingerprints.TRAILER}: "):
             self.undone.update(commit.trailers(fingerprints.TRAILER))
         if self.standing.pull:  # Somebody has asked for these again.
             self.undone -= _noted(self.standing.pull, "landed")
@@ -145,10 +145,10 @@ class Proposal:
         root, standing = self.repo.root, self.standing
         on_forge = standing.pull.url if standing.pull else f"{standing.branch} on the forge"
         places = {self.replaces: f"the local branch {standing.branch}", standing.tip: on_forge}
-        amended = branch_log.amended_here(root, f"refs/heads/{standing.branch}")
+        amended = history.amended_here(root, f"refs/heads/{standing.branch}")
         for tip, where in places.items():
-            commits = branch_log.log(root, tip, without=[base_tip]) if tip else []
-            found = reverts.find(commits, functools.partial(branch_log.touched, root))
+            commits = history.log(root, tip, without=[base_tip]) if tip else []
+            found = reverts.find(commits, functools.partial(changes.touched, root))
             others = standing.peoples(commits, lambda c: reverts.is_own(c) and c.id not in amended)
             self.warnings += standing.give_up([c for c in others if c not in found.commits], where)
             self.reverted |= found.fixes
@@ -162,7 +162,7 @@ def _base(forge: Forge, repo: Repository, head: str, default: str) -> tuple[str,
     """The branch to merge into, and its tip. Promising only fixes, it must have HEAD already."""
     current = Checkout.discover(repo.root).branch
     for name in dict.fromkeys(filter(None, [current, default])):
-        if (tip := forge.remote.fetch(name)) and changes.is_ancestor(repo.root, head, tip):
+        if (tip := forge.remote.fetch(name)) and history.is_ancestor(repo.root, head, tip):
             return name, tip
     raise InputError(
         "HEAD has commits that the forge lacks, which the pull request would publish",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from wfm.findings.proposing.fingerprints import TRAILER
-from wfm.git.branch_log import Logged
+from wfm.git.history import Logged
 
 _GIT_REVERT = re.compile(r"^This reverts commit ([0-9a-f]{7,40})\b", re.MULTILINE)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from wfm.contracts import revisions
 from wfm.errors import InputError
-from wfm.git import changes
+from wfm.git import objects
 from wfm.git.checkout import Checkout
 from wfm.git.commits import commit_files
 from wfm.git.diff import blob_hash
@@ -58,8 +58,8 @@ def read(checkout: Checkout, tip: str, pull: Pull) -> Built | None:
 
 
 def file_at(checkout: Checkout, commit: str, path: str) -> bytes | None:
-    found = changes.look_up(checkout.root, [(commit, path)]).get((commit, path))
-    return changes.read_blobs(checkout.root, [found.id])[found.id] if found else None
+    found = objects.look_up(checkout.root, [(commit, path)]).get((commit, path))
+    return objects.read_blobs(checkout.root, [found.id])[found.id] if found else None
 
 
 def is_behind(checkout: Checkout, built: Built, base: str) -> bool:

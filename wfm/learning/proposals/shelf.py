@@ -7,7 +7,7 @@ from pathlib import Path
 
 from wfm.config import Config
 from wfm.errors import InputError
-from wfm.git import changes
+from wfm.git import objects
 from wfm.git.checkout import Checkout
 from wfm.git.command import split_paths
 from wfm.learning.proposals.docket import BRANCH, Docket, Pull
@@ -88,7 +88,7 @@ def _read_branches(checkout: Checkout, docket: Docket, seen: set[str]) -> None:
     ]
     for named in filter(None, (BRANCH.fullmatch(branch) for _, branch in tips)):
         docket.pulls[named[2]] = Pull(named[1], named[2])
-    folders = changes.look_up(checkout.root, ((commit, PROPOSALS_PATH) for commit, _ in tips))
+    folders = objects.look_up(checkout.root, ((commit, PROPOSALS_PATH) for commit, _ in tips))
     trees: dict[str, bool] = {}
     default = default_branch(checkout) if folders else None
     for commit, branch in tips:
@@ -96,10 +96,10 @@ def _read_branches(checkout: Checkout, docket: Docket, seen: set[str]) -> None:
             trees[folder.id] = trees.get(folder.id) or branch == default
     records: dict[str, tuple[str, bool]] = {}
     for tree in sorted(trees, key=trees.__getitem__):
-        for name, blob in changes.files_at(checkout.root, tree).items():
+        for name, blob in objects.files_at(checkout.root, tree).items():
             if name.startswith("WA-") and name.endswith(".json") and name not in seen:
                 records[name] = blob, trees[tree]
-    contents = changes.read_blobs(checkout.root, {blob for blob, _ in records.values()})
+    contents = objects.read_blobs(checkout.root, {blob for blob, _ in records.values()})
     for name, (blob, is_default) in sorted(records.items()):
         if entry := _decoded(contents.get(blob, b""), f"{PROPOSALS_PATH}/{name}", docket):
             docket.elsewhere.setdefault(entry.problem, entry.id)

@@ -21,7 +21,7 @@ from wfm.engine.telling.position import Position
 from wfm.errors import GitError, InputError, WfmError
 from wfm.forges import NO_FORGE, find_forge, find_issue, text
 from wfm.forges.protocol import Comment, Forge, ForgeError
-from wfm.git import changes
+from wfm.git import objects
 from wfm.git.checkout import Checkout
 from wfm.git.command import unbound_environment
 from wfm.manager.comments import commands
@@ -215,7 +215,7 @@ class _Desk:
         if not (now.run and (order.command.verb == "run" or order.thread.tips(now.run))):
             return receipt
         branch, remote = homes.branch_for(WORKFLOW, now.run), self._forge.remote
-        tip = changes.commit_id(self._source.root, f"refs/heads/{branch}")
+        tip = objects.commit_id(self._source.root, f"refs/heads/{branch}")
         if order.command.verb == "status" or not tip or tip == remote.tip(branch):
             return receipt
         receipt = receipt.model_copy(update={"tip": tip})

@@ -10,7 +10,7 @@ from wfm.conductor import leading, workplace
 from wfm.engine.acts.visit import visiting
 from wfm.engine.subworkflows import family
 from wfm.errors import InputError
-from wfm.git import changes
+from wfm.git import history, objects
 from wfm.git.branch_tree import BranchTree
 from wfm.git.checkout import Checkout
 from wfm.git.remote import Remote
@@ -22,12 +22,12 @@ from wfm.store.homes import Home
 def fetch(source: Checkout, remote: Remote, home: Home, vouched: Collection[str]) -> None:
     """Make the local branch as new as the pushed one. This runs nothing."""
     pushed, local = remote.fetch(home.branch), _tip(source, home)
-    if not pushed or (local and changes.is_ancestor(source.root, pushed, local)):
+    if not pushed or (local and history.is_ancestor(source.root, pushed, local)):
         return
     _require_vouched(home, pushed, vouched)
     remote.deepen(home.branch)
     repo = Repository.discover(source.root)
-    if local and not (changes.is_ancestor(source.root, local, pushed) and _is_clean(home)):
+    if local and not (history.is_ancestor(source.root, local, pushed) and _is_clean(home)):
         raise InputError(
             f"run {home.run} has gone on both in this clone and on the pushed {home.branch}",
             "go on from a fresh clone",
@@ -66,7 +66,7 @@ def _require_vouched(home: Home, tip: str | None, vouched: Collection[str]) -> N
 
 
 def _tip(source: Checkout, home: Home) -> str | None:
-    return changes.commit_id(source.root, f"refs/heads/{home.branch}")
+    return objects.commit_id(source.root, f"refs/heads/{home.branch}")
 
 
 def _is_clean(home: Home) -> bool:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from wfm.errors import InputError, WfmError
-from wfm.git.activity import project_files
 from wfm.git.checkout import Checkout
 from wfm.manager.routing import knowledge, planning
 from wfm.manager.routing.corrections import Precedent
@@ -73,7 +72,7 @@ class _Project:
         self.root = checkout.root
         cache = places.cache_directory(checkout.git_dir) / "routing.json"
         self.knowledge = knowledge.load(self.root, cache, places.training_directory())
-        self._files = project_files(checkout)
+        self._files = checkout.files()
         self._here = Path(os.path.relpath(Path(cwd).resolve(), self.root)).as_posix()
 
     def plan(self, request: str) -> Route:

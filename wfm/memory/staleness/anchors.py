@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wfm.git import changes
+from wfm.git import objects
 from wfm.memory.bank import Bank
 from wfm.memory.staleness import definitions
 from wfm.memory.staleness.citations import Citation
@@ -140,9 +140,9 @@ class _Known:
             for commit in {*_commits(dated, now), dated.reviewed or now.commit}
             for path in paths
         )
-        self.entries = changes.look_up(now.root, places)
+        self.entries = objects.look_up(now.root, places)
 
-    def entry(self, commit: str, path: str) -> changes.Entry | None:
+    def entry(self, commit: str, path: str) -> objects.Entry | None:
         return self.entries.get((commit, path))
 
     def anchor(self, dated: Dated, commit: str, path: str, kind: str) -> Anchor:

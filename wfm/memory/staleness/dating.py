@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from wfm.errors import InputError
-from wfm.git import changes
+from wfm.git import objects
 from wfm.git.changes import Change
 from wfm.memory import markup
 from wfm.memory.bank import Bank
@@ -91,7 +91,7 @@ def _recorded_heads(bank: Bank, notes: set[str]) -> dict[str, str]:
     """Those that a squash or a shallow clone has not lost."""
     heads = {note: str(facts_of(bank, note).get("head")) for note in notes}
     ids = {(head, "") for head in heads.values() if re.fullmatch(r"[0-9a-f]{7,64}", head)}
-    present = changes.look_up(bank.root, ids)
+    present = objects.look_up(bank.root, ids)
     return {note: head for note, head in heads.items() if (head, "") in present}
 
 

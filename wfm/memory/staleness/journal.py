@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from wfm.git import changes
+from wfm.git import changes, history
 from wfm.git.changes import Change
 from wfm.memory.bank import Bank
 from wfm.memory.staleness import definitions
@@ -44,13 +44,13 @@ class Journal:
         """The rows of the commits after the bases' common ancestor, newest first."""
         file = self._bank.cache / f"stale-{name}.json"
         known = self._sections.get(name) or load_cached(file)
-        if known.get("edition") != self._edition or not changes.is_ancestor(
+        if known.get("edition") != self._edition or not history.is_ancestor(
             self._root, known["head"], self._head
         ):
             known = {}
         floor = known.get("floor", self._head) if bases is not None else None
         if floor and bases is not None:
-            floor = changes.common_ancestor(self._root, sorted({floor, *bases}))
+            floor = history.common_ancestor(self._root, sorted({floor, *bases}))
         if not known or known["floor"] != floor:
             known = {"edition": self._edition, "floor": floor, "head": floor, "rows": []}
         if known["head"] != self._head:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
-from wfm.git import changes
+from wfm.git import changes, objects
 from wfm.memory.bank import MAX_FILE_BYTES
 from wfm.memory.staleness import definitions, likeness
 
@@ -25,7 +25,7 @@ class Snapshot:
         self.root, self.commit, self.uncommitted = root, commit, uncommitted
         self.later = frozenset(later)
         """The commits of HEAD's history that had not been made yet."""
-        self.committed = changes.files_at(root, commit)
+        self.committed = objects.files_at(root, commit)
         self._edited = {path for path in uncommitted if os.path.lexists(root / path)}
         self.files = (self.committed.keys() - set(uncommitted)) | self._edited
         self._texts: dict[str, str] = {}
@@ -57,7 +57,7 @@ class Snapshot:
 
     def load(self, versions: Iterable[str]) -> None:
         """Fetch at once all that `text` will be asked for."""
-        for id, data in changes.read_blobs(self.root, set(versions) - self._texts.keys()).items():
+        for id, data in objects.read_blobs(self.root, set(versions) - self._texts.keys()).items():
             self._texts[id] = data.decode("utf-8-sig", "replace")
 
     def text(self, version: str) -> str:

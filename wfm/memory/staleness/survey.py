@@ -4,7 +4,7 @@ import zlib
 from functools import cached_property
 from typing import Any
 
-from wfm.git import changes
+from wfm.git import history
 from wfm.memory.bank import Bank
 from wfm.memory.staleness import dating, stamps
 from wfm.memory.staleness.anchors import Anchor, anchor
@@ -24,13 +24,15 @@ class Survey:
         self._file = bank.cache / "stale-anchors.json"
         cached = load_cached(self._file)
         # Once history is rewritten, the notes were written in other commits.
-        usable = cached.get("edition") == self._edition and changes.is_ancestor(
+        usable = cached.get("edition") == self._edition and history.is_ancestor(
             bank.root, cached["head"], head
         )
         self._notes: dict[str, Any] = cached["notes"] if usable else {}
         self._comparisons = Comparisons(cached["comparisons"] if usable else {})
         self.status = bank.checkout.status()
         self._checkout = Snapshot(bank.root, head, self.status)
+        self.consulted: set[str] = set()
+        """The files whose time or presence has been asked for, of which git would say nothing."""
 
     def of_checkout(self) -> list[Verdict]:
         return [
@@ -39,7 +41,7 @@ class Survey:
         ]
 
     def of_commit(self, commit: str) -> list[Verdict]:
-        later = changes.commits_between(self._bank.root, commit, self._head)
+        later = history.commits_between(self._bank.root, commit, self._head)
         return self._judge(Snapshot(self._bank.root, commit, later=later))
 
     def is_history(self, note: str) -> bool:
@@ -77,6 +79,7 @@ class Survey:
             return False
         if note not in self._checkout.committed:
             # It may describe work that was uncommitted too, and only the clock knows.
+            self.consulted.add(verdict.place or "")
             written, edited = (stamps.modified(self._bank, p) for p in (note, verdict.place or ""))
             if written >= edited:
                 return True
@@ -84,7 +87,7 @@ class Survey:
 
     def _is_untracked_but_there(self, verdict: Verdict) -> bool:
         """As a file is once it has been ignored. An emptied directory does not count."""
-        is_file = verdict.anchor.kind in ("file", "name")
-        return (
-            verdict.kind == "gone" and is_file and (self._bank.root / verdict.anchor.path).exists()
-        )
+        if verdict.kind != "gone" or verdict.anchor.kind not in ("file", "name"):
+            return False
+        self.consulted.add(verdict.anchor.path)
+        return (self._bank.root / verdict.anchor.path).exists()

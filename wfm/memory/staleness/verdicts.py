@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from wfm.git import changes
+from wfm.git import objects
 from wfm.memory.staleness import definitions, likeness
 from wfm.memory.staleness.anchors import Anchor
 from wfm.memory.staleness.journal import Journal
@@ -100,7 +100,7 @@ def _of_homeless_symbols(anchors: list[Anchor], now: Snapshot) -> list[Verdict]:
     versions = {p: now.version(p) for paths in definers.values() for p in paths & now.files}
     now.load(versions.values())
     # A namesake that was there all along is not where the symbol went.
-    earlier = changes.look_up(
+    earlier = objects.look_up(
         now.root,
         (
             (anchor.written, path)
