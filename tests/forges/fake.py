@@ -76,6 +76,7 @@ class Item:
     base: str | None = None
     commit: str | None = None
     from_fork: bool = False
+    squash: bool = False
     notes: list = field(default_factory=list)
 
 

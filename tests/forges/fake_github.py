@@ -150,14 +150,14 @@ class FakeGitHub(Fake):
 
 def _note(url, note):
     when = "submitted_at" if note.kind == "review" else "created_at"
+    updated = {"updated_at": (note.edited or note.at).strftime("%Y-%m-%dT%H:%M:%SZ")}
     return {
         "id": note.id,
         "html_url": f"{url}#issuecomment-{note.id}",
         "user": {"login": note.author},
         "body": note.body,
         when: note.at.strftime("%Y-%m-%dT%H:%M:%SZ"),
-        "updated_at": (note.edited or note.at).strftime("%Y-%m-%dT%H:%M:%SZ"),
-        **({"state": "CHANGES_REQUESTED"} if note.kind == "review" else {}),
+        **({"state": "CHANGES_REQUESTED"} if note.kind == "review" else updated),
     }
 
 

@@ -80,6 +80,7 @@ class FakeGitLab(Fake):
     def _edit(self, request, kind, number):
         item, given = self._of(kind)[number], request.json
         item.title, item.body = given.get("title", item.title), given.get("description", item.body)
+        item.squash = given.get("squash", item.squash)
         self.note(item, request.user, "changed the description", "system")
         self._show(item)
         if given.get("state_event") == "close" and item.state == "open":
@@ -94,8 +95,8 @@ class FakeGitLab(Fake):
             raise RefusalError(405, "405 Method Not Allowed")
         if request.json.get("sha") not in (None, self.commit_of(pull)):
             raise RefusalError(409, "SHA does not match HEAD of source branch")
-        if not self.land(pull, "squash" if request.json.get("squash") else "merge"):
-            raise RefusalError(422, "Branch cannot be merged")
+        if not self.land(pull, "squash" if request.json.get("squash") or pull.squash else "merge"):
+            raise RefusalError(405, "405 Method Not Allowed")
         return self._show(pull)
 
     def _edit_note(self, request, kind, number, id):

@@ -79,6 +79,21 @@ def test_settings_cannot_name_another_place(project, url, settings, said):
     assert said in refused.value.hint
 
 
+def test_settings_cannot_choose_a_remote_on_another_host(project):
+    project.git("remote", "add", "upstream", "git@ghe.invalid:team/r")
+    project.git("remote", "add", "stranger", "https://other.invalid/o/r")
+    assert site(project, GHE, "{kind: gitea, remote: upstream}").project == "team/r"
+    with pytest.raises(InputError, match="another host") as refused:
+        site(project, GHE, "{kind: gitea, remote: stranger}")
+    project.git(*refused.value.hint.split("`")[1].split()[1:])
+    assert site(project, GHE, "{kind: gitea, remote: stranger}").url == "https://other.invalid/o/r"
+
+
+def test_a_gitea_token_with_no_host_is_explained(project, monkeypatch):
+    monkeypatch.setenv("GITEA_TOKEN", "unsent")
+    assert "GITEA_HOST=https://ghe.invalid" in site(project, GHE, "gitea").no_token().hint
+
+
 def test_the_clones_own_configuration_can_resolve_an_ssh_alias(project):
     project.git("config", "wfm.forgeUrl", "https://github.com")
     assert site(project, "work:o/r").url == "https://github.com/o/r"
@@ -109,7 +124,9 @@ def gh(tmp_path, monkeypatch):
         (GHE, "github", "GH_HOST=ghe.invalid", "GH_ENTERPRISE_TOKEN"),
         (GHE, "github", "GITHUB_SERVER_URL=https://ghe.invalid", "GITHUB_TOKEN"),
         (GHE, "gitlab", "CI_SERVER_URL=https://ghe.invalid/", "GITLAB_TOKEN"),
-        (GHE, "gitea", "", "GITEA_TOKEN"),
+        (GHE, "gitea", "", None),
+        (GHE, "gitea", "GITEA_HOST=ghe.invalid", "GITEA_TOKEN"),
+        (GHE, "gitea", "GITHUB_SERVER_URL=https://ghe.invalid", "GITEA_TOKEN"),
         (GHE, "gitea", "GITEA_HOST=other.invalid", None),
         (GHE, "gitlab", "WFM_FORGE_TOKEN=own", "own"),
         ("http://ghe.invalid/o/r", "gitea", "WFM_FORGE_TOKEN=own", None),

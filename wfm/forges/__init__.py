@@ -57,7 +57,7 @@ def find_site(root: Path, config: Config | None = None, *, probe: bool = True) -
     settings = config.forge
     if settings.kind == "none" or (name := _remote_name(checkout, settings)) is None:
         return None
-    address = Address.parse(checkout.git("remote", "get-url", "--", name))
+    address = _address(checkout, name)
     if address is None or len(address.path) < 2:
         return None
     kind, server = _kind(address, settings), _stated_server(checkout, address, settings)
@@ -75,7 +75,24 @@ def _remote_name(checkout: Checkout, settings: ForgeSettings) -> str | None:
         problem = f'{CONFIG_PATH}: this clone has no remote "{settings.remote}"'
         raise InputError(problem, nearest(settings.remote, names))
     usual = names if len(names) == 1 else [name for name in names if name == "origin"]
+    if settings.remote and usual != [settings.remote]:
+        _require_usual_server(checkout, settings.remote, usual or names)
     return settings.remote or next(iter(usual), None)
+
+
+def _require_usual_server(checkout: Checkout, chosen: str, usual: list[str]) -> None:
+    """A stranger's branch could otherwise name the remote that it was fetched from."""
+    address, own = _address(checkout, chosen), Address.parse(checkout.ask("config", _URL_KEY) or "")
+    known = [own] if own else [_address(checkout, name) for name in usual]
+    if address and not all(other and other.host == address.host for other in known):
+        raise InputError(
+            f'{CONFIG_PATH}: forge.remote is "{chosen}", which is on another host, {address.host}',
+            f"if your token belongs there: `git config {_URL_KEY} {address.origin}`",
+        )
+
+
+def _address(checkout: Checkout, remote: str) -> Address | None:
+    return Address.parse(checkout.git("remote", "get-url", "--", remote))
 
 
 def _kind(address: Address, settings: ForgeSettings) -> str | None:

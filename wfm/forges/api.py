@@ -50,16 +50,21 @@ class Api:
 
     def pages(self, path: str, read: Callable[[Json], T | None], **query: Any) -> list[T]:
         """Every item of a listing, less those of which `read` makes nothing."""
-        url, found = self._url(path, query), list[T]()
-        for _ in range(MAX_PAGES):
+        url, found, seen = self._url(path, query), list[T](), 0
+        for number in range(1, MAX_PAGES + 1):
             response = self._persist("GET", url)
             page = self._read(response, lambda items: [read(item) for item in items or ()])
             found += [item for item in page if item is not None]
+            seen, total = seen + len(page), response.headers.get("x-total-count", "")
             # GitLab takes what the user may not see out of a page, which can leave it empty.
-            if "next" not in response.links:
+            if "next" in response.links:
+                # Only the query: behind a proxy, a forge often has a wrong idea of its own address.
+                url = url.copy_with(query=httpx2.URL(response.links["next"]["url"]).query)
+            elif page and total.isdecimal() and seen < int(total):
+                # Gitea's listings of comments and reviews give a count, and no link.
+                url = url.copy_set_param("page", number + 1)
+            else:
                 return found
-            # Only the query: behind a proxy, a forge often has a wrong idea of its own address.
-            url = url.copy_with(query=httpx2.URL(response.links["next"]["url"]).query)
         raise ForgeError(f"{self._site.url} lists more than {MAX_PAGES:,} pages of {path}")
 
     def change(self, method: str, path: str, read: Callable[[Any], T], **body: Any) -> T:

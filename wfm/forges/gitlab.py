@@ -100,6 +100,9 @@ class GitLab(RestForge):
     def _merge(self, number: int, method: MergeMethod, commit: str) -> None:
         """Whether there is a merge commit or a fast-forward is the project's setting."""
         path = f"{self._requests}/{number}/merge"
+        if method != "squash":
+            # The merge can only turn squashing on, and a project may have it on to begin with.
+            self._api.change("PUT", f"{self._requests}/{number}", ignore, squash=False)
         with unless(401):
             return self._api.change("PUT", path, ignore, squash=method == "squash", sha=commit)
         # That is also its answer to a good token that may not merge. A bad one fails in `me`.

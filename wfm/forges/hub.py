@@ -67,10 +67,10 @@ class Hub(RestForge):
                 number=given["number"],
                 url=given["html_url"],
                 title=given["title"],
-                body=given["body"] or "",
+                body=given.get("body") or "",
                 state=given["state"],
                 author=_author(given),
-                labels=tuple(label["name"] for label in given["labels"] or ()),
+                labels=tuple(map(_label, given["labels"] or ())),
             )
 
         return self._api.get(f"{self._project}/issues/{number}", read)
@@ -125,6 +125,11 @@ class Hub(RestForge):
 
     @abstractmethod
     def _line_comments(self, number: int) -> list[Comment]: ...
+
+
+def _label(given: Json | str) -> str:
+    """GitHub's description allows either."""
+    return given if isinstance(given, str) else str(given.get("name", ""))
 
 
 def _author(given: Json) -> str:

@@ -97,7 +97,7 @@ def read_comment(given: Json, number: int, author: str) -> Comment:
     created = datetime.fromisoformat(given["created_at"])
     updated = datetime.fromisoformat(given.get("updated_at") or given["created_at"])
     is_edited = (updated - created).total_seconds() >= 1
-    return Comment(given["id"], number, author, given["body"] or "", created, is_edited)
+    return Comment(given["id"], number, author, given.get("body") or "", created, is_edited)
 
 
 def in_order(comments: Iterable[Comment], since: datetime | None = None) -> list[Comment]:

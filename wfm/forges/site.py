@@ -14,6 +14,7 @@ from wfm.git.remote import Login, Remote, stored_login
 
 OWN_VARIABLE = "WFM_FORGE_TOKEN"
 _GH_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+_GITEA_VARIABLES = ("GITEA_TOKEN", "FORGEJO_TOKEN")
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,12 @@ class Site:
                 f"wfm sends no token to {self.server.origin}, which is not encrypted",
                 f"give the remote an https address: `git remote set-url {self.remote_name} URL`",
             )
+        held = [name for name in _GITEA_VARIABLES if os.environ.get(name)]
+        if self.kind == "gitea" and held:
+            return InputError(
+                f"nothing says that {held[0]} is for {self.server.origin}",
+                f"if it is, set GITEA_HOST={self.server.origin}; or else set {OWN_VARIABLE}",
+            )
         names = " or ".join([OWN_VARIABLE, *self._variables()[:1]])
         gh = ", run `gh auth login`" if self.kind == "github" else ""
         return InputError(
@@ -83,8 +90,8 @@ class Site:
             names.remove("GITHUB_TOKEN")
         if self._is_named_by("GITLAB_HOST", "CI_SERVER_URL", otherwise=host == "gitlab.com"):
             names.append("GITLAB_TOKEN")
-        if self.kind == "gitea" and self._is_named_by("GITEA_HOST", otherwise=True):
-            names[:0] = ["GITEA_TOKEN", "FORGEJO_TOKEN"]
+        if self.kind == "gitea" and self._is_named_by("GITEA_HOST", "GITHUB_SERVER_URL"):
+            names[:0] = _GITEA_VARIABLES
         return names
 
     def _is_named_by(self, *variables: str, otherwise: bool = False) -> bool:
