@@ -12,7 +12,8 @@ from wfm.layout import CONTRACT_PATH
 from wfm.store import places, yamlfile
 from wfm.store.yamlfile import Section
 from wfm.wording import nearest
-from wfm.workflows.model import AnyCase, Template, canonical
+from wfm.workflows.fields import AnyCase, Template
+from wfm.workflows.model import canonical
 
 FORMAT = 1
 SEVERITIES = ("CRITICAL", "HIGH", "MEDIUM", "LOW")

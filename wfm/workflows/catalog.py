@@ -143,8 +143,10 @@ class Catalog:
         return family
 
     def _apply_skills(self, name: str, draft: Draft) -> None:
+        if not (chosen := self.settings(name).skills):
+            return
         agents = [phase.id for phase in loading.outline(draft).phases if phase.doer == "agent"]
-        for phase, reference in self.settings(name).skills.items():
+        for phase, reference in chosen.items():
             place = self.settings_place(name, "skills", phase)
             if phase.lower() not in agents:
                 what = f'{place}: {name} has no phase "{phase}" that an agent does'

@@ -10,10 +10,7 @@ from wfm.workflows.model import Gate, Phase, Workflow
 
 def as_outline(workflow: Workflow, steps: Mapping[str, str] | None = None) -> str:
     """`steps` are those of a run."""
-    expects = workflow.expects
-    usual = [f"{expects.rounds} rounds"] if expects.rounds > 1 else []
-    usual += [f"{expects.minutes:g} minutes"] if expects.minutes else []
-    facts = workflow.kind + (f", usually {' and '.join(usual)}" if usual else "")
+    facts = ", ".join(filter(None, [workflow.kind, workflow.expects.describe()]))
     lines = [f"{workflow.name} {workflow.version} ({facts})", workflow.summary, ""]
     for phase in workflow.phases:
         step = f" [{steps[phase.id]}]" if steps else ""
@@ -74,9 +71,8 @@ def _details(phase: Phase) -> Iterator[str]:
 
 
 def _gate(gate: Gate) -> str:
-    value = gate.model_dump(by_alias=True)[gate.kind]
     condition = f", if {gate.when}" if gate.when else ""
-    return f"gate {gate.kind}: {as_text(value)}{condition}"
+    return f"gate {gate.kind}: {as_text(gate.stated(gate.kind))}{condition}"
 
 
 def _arrows(phase: Phase) -> Iterator[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """Turns a draft into a workflow that is known to be sound."""
 
+import difflib
 import itertools
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -11,7 +12,6 @@ from pydantic import ValidationError
 from wfm.errors import InputError
 from wfm.store import yamlfile
 from wfm.store.yamlfile import Location
-from wfm.wording import nearest
 from wfm.workflows import structure, usage
 from wfm.workflows.model import Gate, Phase, Workflow
 from wfm.workflows.reading import Draft, read_text
@@ -60,11 +60,11 @@ def _filled(phase: Phase, here: Location, draft: Draft, root: Path) -> Phase:
     section = draft.prompts.get(phase.id)
     prompt = section.text if section else phase.prompt or ""
     if not prompt.strip():
-        spare = draft.prompts.keys() - {phase.id}
-        close = nearest(phase.id, spare).partition("did you mean ")[2].rstrip("?")
+        close = difflib.get_close_matches(phase.id, draft.prompts.keys() - {phase.id}, n=1)
         raise InputError(
             f'{draft.place(here)}: phase "{phase.id}" has no prompt',
-            f"write it under a heading `## {phase.id}`" + (f"; there is {close}" if close else ""),
+            f"write it under a heading `## {phase.id}`"
+            + (f'; there is "{close[0]}"' if close else ""),
         )
     return phase.model_copy(update={"gates": gates, "prompt": prompt})
 

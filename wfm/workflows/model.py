@@ -1,6 +1,5 @@
 """The front matter of a workflow file. The descriptions become the published JSON Schema."""
 
-import json
 import re
 from typing import Annotated, Any, Literal, Self
 
@@ -9,6 +8,7 @@ from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 from wfm.config import Autonomy, Patterns
 from wfm.store.yamlfile import MisspeltError, Section
 from wfm.wording import nearest
+from wfm.workflows.fields import AnyCase, Expression, Name, Names, Paths, Scalar, Template
 
 MAX_PHASES = 200
 GATE_KINDS = (
@@ -24,64 +24,6 @@ _OPTIONS = {
     "into": set(GATE_KINDS) - {"approval", "protected", "fails"},
     **{option: {"coverage"} for option in ("command", "report", "of")},
 }
-
-
-def _as_text(value: Any) -> Any:
-    """YAML reads `true` and `1.0` as a boolean and a number, where text is meant."""
-    return str(value).lower() if isinstance(value, bool | int | float) else value
-
-
-def _as_expression(value: Any) -> Any:
-    if isinstance(value, list):
-        return json.dumps(value)
-    if isinstance(value, str) and re.fullmatch(r"[\d.]+ ?%", value):
-        return value.rstrip("% ")
-    braced = re.fullmatch(r"\s*\{\{(.*)\}\}\s*", value, re.S) if isinstance(value, str) else None
-    return braced[1] if braced else _as_text(value)
-
-
-def _as_paths(value: Any) -> Any:
-    """A protection that matches nothing would say nothing, so the likely slips are dealt with."""
-    given = [value] if isinstance(value, str) else value
-    if not isinstance(given, list | tuple) or not all(isinstance(path, str) for path in given):
-        return given
-    paths = [path for text in given for path in ([text] if "{{" in text else text.split(", "))]
-    if braced := [path for path in paths if re.search(r"(?<!\{)\{[^{}%]*,[^{}]*\}", path)]:
-        raise ValueError(f"braces are not expanded, so list each path of {braced[0]}")
-    return paths
-
-
-def _as_input(value: Any) -> Any:
-    setting = value if isinstance(value, dict | Input) else {"default": value}
-    if isinstance(setting, dict) and "choices" not in setting:
-        word = str(setting.get("default")).lower()
-        if word in ("yes", "no", "on", "off"):
-            return setting | {"default": word in ("yes", "on")}
-    return setting
-
-
-def _lowered(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-Scalar = str | bool | float
-Template = Annotated[
-    str, Field(min_length=1), BeforeValidator(_as_text, json_schema_input_type=Scalar)
-]
-Expression = Annotated[
-    str, Field(min_length=1), BeforeValidator(_as_expression, json_schema_input_type=Scalar)
-]
-Name = Annotated[str, Field(pattern=r"^\w[\w-]{0,63}$"), BeforeValidator(_lowered)]
-Names = Annotated[
-    tuple[Name, ...],
-    BeforeValidator(
-        lambda v: [v] if isinstance(v, str) else v, json_schema_input_type=str | list[str]
-    ),
-]
-Paths = Annotated[
-    tuple[str, ...], BeforeValidator(_as_paths, json_schema_input_type=str | list[str])
-]
-AnyCase = BeforeValidator(_lowered)
 
 
 def _optional(description: str, **options: Any) -> Any:
@@ -118,8 +60,11 @@ class Gate(Section):
 
     @property
     def kind(self) -> str:
-        stated = self.model_dump(by_alias=True, exclude_none=True)
-        return next(kind for kind in GATE_KINDS if kind in stated)
+        return next(kind for kind in GATE_KINDS if self.stated(kind) is not None)
+
+    def stated(self, kind: str) -> Any:
+        """The value under a kind's key, which is `None` unless the gate is of that kind."""
+        return getattr(self, "json_schema" if kind == "schema" else kind)
 
     @model_validator(mode="before")
     @classmethod
@@ -235,11 +180,30 @@ class Input(Section):
     about: str = ""
 
 
+def _as_input(value: Any) -> Any:
+    setting = value if isinstance(value, dict | Input) else {"default": value}
+    if isinstance(setting, dict) and "choices" not in setting:
+        word = str(setting.get("default")).lower()
+        if word in ("yes", "no", "on", "off"):
+            return setting | {"default": word in ("yes", "on")}
+    return setting
+
+
+_InputOrDefault = Annotated[
+    Input, BeforeValidator(_as_input, json_schema_input_type=Input | Scalar | list[Any])
+]
+
+
 class Expectations(Section):
     """What a usual run takes."""
 
     rounds: int = Field(default=1, gt=0)
     minutes: float | None = Field(default=None, gt=0)
+
+    def describe(self) -> str:
+        usual = [f"{self.rounds} rounds"] if self.rounds > 1 else []
+        usual += [f"{self.minutes:g} minutes"] if self.minutes else []
+        return f"usually {' and '.join(usual)}" if usual else ""
 
 
 class Budget(Section):
@@ -273,16 +237,7 @@ class Workflow(Section):
     contract: Template | None = _optional("The version of the contract that it was written for.")
     deprecated: str | None = _optional("Why it should no longer be used. Routing passes it over.")
 
-    inputs: dict[
-        Name,
-        Annotated[
-            Input,
-            BeforeValidator(
-                _as_input,
-                json_schema_input_type=Input | Scalar | list[Any],
-            ),
-        ],
-    ] = Field(default_factory=dict)
+    inputs: dict[Name, _InputOrDefault] = Field(default_factory=dict)
     let: dict[Name, Expression] = Field(default_factory=dict, description="Computed variables.")
     requires: tuple[Requirement, ...] = Field(default=(), description="Checked before the start.")
     roles: dict[Name, str] = Field(default_factory=dict, description="Each role's stance.")

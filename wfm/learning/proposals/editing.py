@@ -127,7 +127,7 @@ def _check_earlier(front: FrontMatter, workflow: Workflow, change: changes.Check
     gates = workflow.phases[at].gates
     if any(each.fails or each.unchanged is True for each in gates):
         raise UnfitError(f"{change.earlier} is not free to mend what the check would find")
-    stated = (each.model_dump(by_alias=True)[change.gate] for each in gates if not each.into)
+    stated = (each.stated(change.gate) for each in gates if not each.into)
     if gate[change.gate] not in stated:
         front.insert(["phases", at, "gates"], len(gates), gate)
 
@@ -239,8 +239,7 @@ def _gate(
         raise UnfitError(f"a gate of kind `{change.gate}` stays where its author put it")
     at = _at(workflow, change.phase)
     for number, gate in enumerate(workflow.phases[at].gates):
-        subject = gate.model_dump(by_alias=True)[gate.kind]
-        if gate.kind == change.gate and change.subject in ("", subject):
+        if gate.kind == change.gate and change.subject in ("", gate.stated(gate.kind)):
             return ["phases", at, "gates", number]
     raise UnfitError(f"{change.phase} has no gate `{change.gate}: {change.subject or '...'}`")
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from wfm.engine.deciding.state import Pin
 from wfm.manager.routing.result import Route
-from wfm.wording import count, some
+from wfm.wording import some
+from wfm.workflows.model import Expectations
 
 
 @dataclass(frozen=True)
@@ -71,14 +72,13 @@ class WorkflowPlan:
 
 def _headline(part: Part) -> str:
     how = part.inputs.get("mode") or (part.path and f"{part.path} path")
-    usual = [count(part.rounds, "round")] if part.rounds > 1 else []
-    usual += [f"{part.minutes:g} minutes"] if part.minutes else []
+    usual = Expectations(rounds=part.rounds, minutes=part.minutes).describe()
     return "".join(
         [
             part.workflow,
             f" ({how})" if how else "",
             f" on {some(part.scope, 5)}" if part.scope else "",
             f": {part.produces}",
-            f"; usually {' and '.join(usual)}" if usual else "",
+            f"; {usual}" if usual else "",
         ]
     )

@@ -20,7 +20,7 @@ from wfm.store import yamlfile
 from wfm.store.yamlfile import Location, MisspeltError
 from wfm.wording import nearest
 from wfm.workflows.adapters.faber_toml.document import Document
-from wfm.workflows.model import Name, Names, Paths
+from wfm.workflows.fields import Name, Names, Paths
 
 Retries = Annotated[StrictInt, Field(ge=0, le=100)]
 T = TypeVar("T")
