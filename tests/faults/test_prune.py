@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from dashboard.reading import Page
 from learning.playing import answer, play, prepare
 
 from wfm.git.checkout import Checkout
@@ -10,6 +11,7 @@ from wfm.layout import SESSIONS_PATH
 from wfm.learning import history
 from wfm.learning.lessons import learn
 from wfm.learning.pruned import PRUNED_PATH
+from wfm.learning.suggestions import suggest
 from wfm.manager.pruning import prune
 from wfm.store import places
 from wfm.store.locks import claim_slot
@@ -50,6 +52,18 @@ def test_a_clone_learns_the_same_after_it(flow, tmp_path):
     flow.commit()
     flow.git("clone", "-q", ".", str(tmp_path / "clone"))
     assert history.load(Checkout.discover(tmp_path / "clone")) == known
+
+
+def test_what_it_has_cleared_is_neither_shown_nor_suggested(project):
+    old = Player(define(project.with_values(), "kind: analysis\nphases: [id: look]"))
+    old.do("look", findings=[change(0, severity="LOW")])
+    project.commit()
+    assert prune(0, cwd=project.root).runs == [old.id]
+    assert suggest(cwd=project.root) == []
+    new = Player(project)
+    page = Page(project)
+    assert page.result.warnings == []
+    assert (f"run-{new.id}" in page, f"run-{old.id}" in page) == (True, False)
 
 
 def test_what_is_still_needed_stays_and_is_named(flow):

@@ -99,7 +99,8 @@ class Reader:
         history, room = self.history, MAX_FINISHED
         # A run whose parent's record is gone stands on its own.
         parents = self.finished.keys() | self._met | {standing.run for standing in open_runs}
-        tops = {run.run: run.began for run in history.runs if run.parent not in parents}
+        kept = (run for run in history.runs if run.run not in history.pruned)
+        tops = {run.run: run.began for run in kept if run.parent not in parents}
         implementations = {done.run: done for done in history.implementations}
         tops |= {id: done.began for id, done in implementations.items()}
         for id in sorted(tops, key=tops.__getitem__, reverse=True):

@@ -60,7 +60,7 @@ class Trends:
     @classmethod
     def of(cls, history: History) -> "Trends":
         tops = [run for run in history.runs if not run.parent][-max(CHARTED, 2 * WINDOW) :]
-        return cls([Trial(top, _family(top, history)) for top in tops])
+        return cls([Trial(top, history.family(top)) for top in tops])
 
     @property
     def latest(self) -> list[Trial]:
@@ -96,11 +96,3 @@ class Trends:
                 for t in self.trials[-CHARTED:]
             ]
         )
-
-
-def _family(top: RunDigest, history: History) -> list[RunDigest]:
-    family = [top]
-    for run in family:
-        children = filter(None, map(history.by_id.get, dict.fromkeys(run.children)))
-        family += [child for child in children if child.parent == run.run]
-    return family

@@ -1,15 +1,11 @@
 """What follows the end of a run. It can only add notices: the run's own result is settled."""
 
-from collections.abc import Iterator
-
 from wfm.engine.lookup import Cwd
-from wfm.engine.outcome.digest import RunDigest
 from wfm.engine.outcome.retrospective import review
 from wfm.engine.telling.position import Position
 from wfm.errors import WfmError
 from wfm.git.checkout import Checkout
 from wfm.learning import history as histories
-from wfm.learning.history import History
 from wfm.store import places
 from wfm.store.derived import STATE_PATH
 
@@ -27,7 +23,7 @@ def _notices(checkout: Checkout, id: str) -> list[str]:
     if checkout.root.is_relative_to(places.cache_directory(checkout.common_dir)):
         return []  # What is written in a run's own work tree would be taken for its work.
     history = histories.load(checkout, at_most=histories.IN_PASSING)
-    runs = list(_family(history, id))
+    runs = history.family(history.by_id[id]) if id in history.by_id else []
     is_notable = any(remark.confidence != "LOW" for run in runs for remark in review(run))
     # Summaries are kept up once they exist, except for a run that is to leave the checkout alone.
     is_own = bool(runs) and not runs[0].agent and not history.unread
@@ -53,11 +49,3 @@ def _notices(checkout: Checkout, id: str) -> list[str]:
         for each in conclude(checkout, found, ripe, summarise=summarise, with_diffs=False).proposals
         if each.is_new
     ]
-
-
-def _family(history: History, id: str) -> Iterator[RunDigest]:
-    if run := history.by_id.get(id):
-        yield run
-        for child in run.children:
-            if (known := history.by_id.get(child)) and known.parent == id != run.parent:
-                yield from _family(history, child)

@@ -3,7 +3,7 @@
 import contextlib
 import importlib.metadata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -36,6 +36,8 @@ class History:
     warnings: list[str] = field(default_factory=list)
     unread: int = 0
     """How many runs were left for a command with more time."""
+    pruned: Collection[str] = field(default=(), compare=False)
+    """The runs of which only the digest is left."""
 
     @cached_property
     def by_id(self) -> dict[str, RunDigest]:
@@ -52,6 +54,14 @@ class History:
     def began(self) -> dict[str, str]:
         """When each run of either kind began."""
         return {r.run: r.began for r in self.runs} | {r.run: r.began for r in self.implementations}
+
+    def family(self, top: RunDigest) -> list[RunDigest]:
+        """`top`, and all that it has started, however indirectly."""
+        family = [top]
+        for run in family:
+            children = filter(None, map(self.by_id.get, dict.fromkeys(run.children)))
+            family += [child for child in children if child.parent == run.run and child is not top]
+        return family
 
 
 class _Entry(BaseModel, defer_build=True):
@@ -95,6 +105,7 @@ def load(checkout: Checkout, *, at_most: int | None = None) -> History:
         implementations=sorted((e.implementation for e in known if e.implementation), key=_age),
         warnings=sorted(warnings),
         unread=len(new) - len(wanted),
+        pruned=cleared.keys() - {folder.run for folder in found},
     )
 
 

@@ -98,11 +98,11 @@ def _unimplemented(history: History) -> Iterator[Suggestion]:
     """An implementation names the workflow of its findings, and not the run."""
     tried = {tally.source: run.began for run in history.implementations for tally in run.tallies}
     for run in _last_completed(history).values():
-        family = (run, *(history.by_id[id] for id in run.children if id in history.by_id))
         parent = history.by_id.get(run.parent or "")
         if run.kind != "analysis" or not run.findings or (parent and parent.findings):
             continue
-        if all(tried.get(member.workflow, "") < run.began for member in family):
+        is_untried = all(tried.get(each.workflow, "") < run.began for each in history.family(run))
+        if is_untried and run.run not in history.pruned:
             command = f"wfm implement {run.run}" + ("" if run.fixable else " --agent AGENT")
             why = f"{count(run.findings, 'finding')} of {run.workflow} never implemented"
             yield Suggestion(command, why)
