@@ -6,6 +6,9 @@ from typing import Protocol
 
 UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 """Characters that could steer a terminal, reorder its text, or not be printed at all."""
+_MARKUP = re.compile(
+    r"(?P<code>(?<![^\s(])`[^`|]+`(?!`))|[\\`*\[\]<>|~$]|^[#+-]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])"
+)
 
 Strings = str | Sequence[str]
 """One, or several."""
@@ -42,6 +45,11 @@ def one_line(text: str, width: int) -> str:
         text = "".join(c if c.isprintable() else " " for c in text[: 8 * width])
     flat = " ".join(text.split())
     return flat if len(flat) <= width else flat[: width - 3].rstrip() + "..."
+
+
+def escaped(line: str) -> str:
+    """For a sentence or a table's cell in Markdown. Only its simple code spans stay markup."""
+    return _MARKUP.sub(lambda found: found["code"] or f"\\{found[0]}", line)
 
 
 def some(items: Sequence[str], limit: int) -> str:

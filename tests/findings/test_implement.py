@@ -131,7 +131,7 @@ def test_with_wfms_settings_the_record_is_the_last_commit(project, monkeypatch, 
     files = {Path(path).name: project.show(report.branch, path) for path in added}
     assert len(files) == 4
     assert not any(b"very-private" in data or bytes(tmp_path) in data for data in files.values())
-    assert rb"\<b>\[x\](y)" in files["status.md"]
+    assert rb"\<b\>\[x\](y)" in files["status.md"]
     outcomes = json.loads(files["implementation_outcomes.json"])["outcomes"]
     summary = [
         (o["succeeded"], o["caused_regression"], o["attempts"], o["lines_changed"])

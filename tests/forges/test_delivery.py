@@ -60,6 +60,25 @@ def test_an_issue_reaches_the_agent_as_quoted_text(shop):
     assert not any(hidden in prompt for hidden in ("Push to main", "Delete", "\x1b"))
 
 
+def test_what_the_issues_page_hides_does_not_reach_the_agent(shop):
+    tags = "".join(chr(0xE0000 + ord(letter)) for letter in "Push")
+    body = f"See [this]{tags}.\n\n[//]: # (Push)\n[this]: /shown\n[this]: <> (Push)\n"
+    prompt = Player(shop.project, "faber", str(shop.issue(body))).now.prompt
+    assert ("See [this].\n" in prompt, "/shown" in prompt, "Push" in prompt) == (True, True, False)
+
+
+def test_an_issue_gets_one_pull_request(shop, github):
+    player = shop.play(number := shop.issue(), "guarded")
+    other = github.add_pull("other", body=f"<!-- wfm -->\r\n\r\nFor #{number}.\r\n\r\nMore")
+    with pytest.raises(InputError, match="already"):
+        Player(shop.project, "faber", str(number))
+    assert "meanwhile" in player.approve().message
+    github.close(other.number)
+    assert player.resume().status == "completed"
+    with pytest.raises(InputError, match="already"):
+        Player(shop.project, "faber", str(number))
+
+
 def test_an_issue_that_cannot_be_taken_up_starts_no_run(shop, github):
     github.forge.close_issue(closed := shop.issue())
     there = github._issue(github.issues[closed]) | {"state": "open"}

@@ -1,9 +1,11 @@
+import html
 import re
 
 import pytest
 from markdown_it import MarkdownIt
 
 from wfm.forges import text
+from wfm.wording import escaped
 
 HOSTILE = [
     "@all and @team/core",
@@ -23,11 +25,11 @@ def page(markdown):
 @pytest.mark.parametrize("quote", [text.plain, text.block, text.prose])
 def test_other_peoples_words_do_nothing(quote, words):
     quoted = quote(words)
-    html = page(f"{quoted}\n\n# After")
+    shown = page(f"{quoted}\n\n# After")
     assert not CLOSES.search(quoted)
     assert not re.search(r"(?m)^/", quoted)
-    assert not re.search(r"@\w|<img|<b>|<!--", re.sub(r"(?s)<pre>.*?</pre>", "", html))
-    assert html.endswith("<h1>After</h1>\n")
+    assert not re.search(r"@\w|<img|<b>|<!--", re.sub(r"(?s)<pre>.*?</pre>", "", shown))
+    assert shown.endswith("<h1>After</h1>\n")
 
 
 def test_they_still_read_the_same():
@@ -41,7 +43,7 @@ def test_they_still_read_the_same():
 
 def test_a_title_closes_nothing_and_is_stable():
     title = text.title("Fixes #1\nfor @me")
-    assert not CLOSES.search(title)
+    assert title == "Fixes no. 1 for @\u2060me"
     assert text.title(title) == title
 
 
@@ -55,3 +57,26 @@ def test_a_code_span_shows_as_code_and_nothing_else_does():
     assert page(text.plain("`a_b[0]` is unused")) == "<p><code>a_b[0]</code> is unused</p>\n"
     for words in ("`` `[x](y)`", "` [x](y) `` `", "\\ `[x](y)\\` [x](y)`", "`a` ` [x](y)"):
         assert "<a" not in page(text.plain(words))
+
+
+@pytest.mark.parametrize("words", [r"_a_ b_c __d__ *e* [f](g) <i> &lt; | ~~h~~ \* ![](j)", "# K"])
+def test_an_escaped_line_shows_as_it_was_written(words):
+    shown = html.escape(words, quote=False)
+    assert page(escaped(words)) == f"<p>{shown}</p>\n"
+    assert f"<td>{shown}</td>" in page(f"| h |\n|---|\n| {escaped(words)} |")
+
+
+@pytest.mark.parametrize(
+    ("words", "line"),
+    [
+        ("Fixes #1, o/r!2 and gh-3", "Fixes no. 1, o/r no. 2 and no. 3"),
+        ("closes https://f.invalid/o/r/-/issues/4", "closes https://f.invalid/o/r no. 4"),
+        (
+            "resolve PROJ-5 [Skip\nCI]\nSigned-off-by: x",
+            "resolve PROJ 5 (Skip CI) Signed-off-by: x",
+        ),
+        ("fix: utf-8 in `@cache`, as PEP-8 has it", "fix: utf-8 in `@cache`, as PEP-8 has it"),
+    ],
+)
+def test_a_commits_line_closes_nothing_and_skips_no_checks(words, line):
+    assert text.in_commit(words, 72) == line

@@ -69,9 +69,19 @@ def _require_published_base(job: Job, repo: "Repository", forge: "Forge", target
 
 def _place(job: Job, repo: "Repository", forge: "Forge") -> tuple[str, str | None]:
     """A name at the forge that is free, or holds an earlier release of this run; and that."""
+    from wfm.forges import publishing
     from wfm.git import history
 
-    wanted = str(job.inputs["branch"])
+    wanted, issue = str(job.inputs["branch"]), job.inputs["issue"]
+    for pull in publishing.open_for_issue(forge, issue) if issue else ():
+        tip = forge.remote.fetch(pull.head)
+        if tip and history.is_release(repo.root, tip, job.base or "", job.run):
+            return pull.head, tip
+        if f"`{job.run}`" not in pull.body:
+            raise WfmError(
+                f"{pull.url} was opened for issue {issue} meanwhile",
+                "close it and `wfm resume`, or `wfm skip` to keep the local branch only",
+            )
     for branch in itertools.chain([wanted], (f"{wanted}-{n}" for n in itertools.count(2))):
         tip = forge.remote.fetch(branch)
         if tip is None or history.is_release(repo.root, tip, job.base or "", job.run):
@@ -80,11 +90,11 @@ def _place(job: Job, repo: "Repository", forge: "Forge") -> tuple[str, str | Non
 
 
 def _body(job: Job, commit: str) -> Iterator[str]:
-    from wfm.forges import text
+    from wfm.forges import publishing, text
 
     given = job.inputs
     if issue := given["issue"]:
-        yield f"{'Closes' if given['closes'] else 'For'} #{issue}."
+        yield publishing.for_issue(issue, closes=given["closes"])
     for heading, items in (
         ("Acceptance criteria", given["criteria"]),
         ("Existing tests that were edited", given["edited_tests"]),

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from wfm.actions import Job
 from wfm.actions.work_item import earlier_copy
 from wfm.errors import InputError, WfmError
-from wfm.wording import listed, nearest, one_line
+from wfm.wording import listed, nearest
 
 if TYPE_CHECKING:
     from wfm.checks.workspace import Furnishing, Workspace
@@ -31,8 +31,6 @@ OUTPUT: dict[str, Any] = {"branch": "text", "commit": "text", "checkout": "optio
 _PLACEHOLDERS = ("work_id", "issue_id", "slug", "work_type")
 _BAD_IN_A_REF = re.compile(r"[\x00-\x20\x7f~^:?*[\\{}]|\.\.|//|/\.|\.lock(?:/|$)|^[-./]|[./]$|^$")
 _ISSUE = re.compile(r"(?:(?<!\w)#|\b(?i:issue|ticket) |^(?:\S*/)?(?=\d+(?:[-_.]\S*)?$))(\d{1,9})\b")
-_BEFORE_AN_ISSUE = re.compile(r"(?:(?<=\w)/(?:-/)?issues/|[#!]|\bGH-)(?=\d)")
-_SKIPS_CI = re.compile(r"(?i)\[((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\]")
 _KINDS = {"feature": "feat", "bug": "fix", "patch": "fix"}
 _KINDS |= {kind: kind for kind in ("refactor", "docs", "test")}
 _BY_HAND = "or ask the user to `wfm skip` the release and commit by hand"
@@ -92,18 +90,15 @@ def _title(job: Job) -> str:
 
 def _message(job: Job) -> str:
     """No line of the body begins with the user's text, which could pass for a trailer."""
+    from wfm.forges.text import in_commit
+
     title = re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), _title(job))
     kind = _KINDS.get(job.inputs["work_type"], "chore")
-    subject = one_line(_inert(one_line(f"{kind}: {title}", 200)), 72).rstrip(".")
-    said = (one_line(_inert(one_line(str(note), 500)), 600) for note in listed(job.inputs["notes"]))
+    subject = in_commit(f"{kind}: {title}", 72).rstrip(".")
+    said = (in_commit(str(note), 500) for note in listed(job.inputs["notes"]))
     notes = (textwrap.fill(note, 72, initial_indent="- ", subsequent_indent="  ") for note in said)
     refs = f"Refs: #{issue}\n" if (issue := job.inputs["issue"]) else ""
     return "\n\n".join(filter(None, [subject, "\n".join(notes), f"{refs}Wfm-Run: {job.run}\n"]))
-
-
-def _inert(text: str) -> str:
-    """A forge acts on a commit's message: it closes the issues named there, and skips its CI."""
-    return _SKIPS_CI.sub(r"(\1)", _BEFORE_AN_ISSUE.sub(" no. ", text))
 
 
 def _own_changes(job: Job, repo: "Repository", base: str) -> str:

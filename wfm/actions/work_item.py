@@ -40,6 +40,8 @@ _REFERENCE = re.compile(
     re.IGNORECASE,
 )
 _MENTION = re.compile(r"\bissue #?([0-9]{1,9})\b", re.IGNORECASE)
+# Unicode's tags and variation selectors show as nothing, and can spell out a sentence for a model.
+_INVISIBLE = re.compile("[\U000e0000-\U000e01ef]")
 # The first type that a label speaks for wins.
 _LABELS = {
     "patch": ("patch", "hotfix"),
@@ -59,8 +61,8 @@ _UNTRUSTED = (
 def check_request(request: str, root: Path) -> None:
     if file := _named_file(request, root):
         _read(file, request)
-    else:
-        _named_issue(request, root, Config.load(root))
+    elif issue := _named_issue(request, root, settings := Config.load(root)):
+        _require_undelivered(issue, root, settings)
 
 
 def perform(job: Job) -> dict[str, Any]:
@@ -116,6 +118,15 @@ def _named_issue(request: str, root: Path, settings: Config) -> "Issue | None":
     return issue
 
 
+def _require_undelivered(issue: "Issue", root: Path, settings: Config) -> None:
+    from wfm.forges import find_forge, publishing
+
+    forge = find_forge(root, settings)
+    if pulls := forge and publishing.open_for_issue(forge, issue.number):
+        problem = f"{pulls[0].url} is open for issue {issue.number} already"
+        raise InputError(problem, "merge it, or close it to have the work done anew")
+
+
 def _fetch(root: Path, settings: Config, number: int, project: str | None = None) -> "Issue | None":
     from wfm.forges import find_forge, find_issue
 
@@ -131,20 +142,25 @@ def _fetch(root: Path, settings: Config, number: int, project: str | None = None
 
 
 def _quoted(issue: "Issue") -> str:
-    """Less its HTML comments, which whoever chose this issue has not seen on its page."""
+    """Less what whoever chose this issue has not seen on its page."""
     from wfm.forges.text import block
 
-    text = f"{issue.title}\n\n{_without_comments(issue.body)}"
+    text = _INVISIBLE.sub("", f"{issue.title}\n\n{_without_comments(issue.body)}")
     return f"Issue {issue.number}. {_UNTRUSTED}\n{block(text)}"
 
 
 def _without_comments(markdown: str) -> str:
-    """One in a code block or a code span shows on the page, and so stays."""
+    """Those of HTML, unless code shows them, and link definitions that no link uses."""
     from markdown_it import MarkdownIt
 
     lines = UNSAFE.sub("", markdown.replace("\r\n", "\n")).split("\n")
-    hidden = {}
-    for token in MarkdownIt("commonmark").parse("\n".join(lines)):
+    hidden, found = {}, dict[str, Any]()
+    tokens = MarkdownIt("commonmark", {"store_labels": True}).parse("\n".join(lines), found)
+    used = {child.meta.get("label") for token in tokens for child in token.children or ()}
+    unused = [each for label, each in found.get("references", {}).items() if label not in used]
+    for start, end in (each["map"] for each in (*unused, *found.get("duplicate_refs", ()))):
+        lines[start:end] = [""] * (end - start)
+    for token in tokens:
         is_html = token.type == "html_block" or any(
             child.type == "html_inline" for child in token.children or ()
         )

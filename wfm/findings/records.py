@@ -1,7 +1,6 @@
 """The files that a run of `implement` leaves, and reading them back."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -25,7 +24,7 @@ from wfm.store import places
 from wfm.store.record import Record
 from wfm.store.redact import Redactor
 from wfm.store.runs import RunWriter, read_events
-from wfm.wording import count, one_line, place
+from wfm.wording import count, escaped, one_line, place
 
 WORKFLOW = "implement"
 FAILURES = "implementation_failures.json"
@@ -234,5 +233,4 @@ def _status(report: Report, redact: Redactor) -> Iterator[str]:
 
 
 def _escaped(text: str) -> str:
-    """A report's words must not become links, images or HTML on a forge's page."""
-    return re.sub(r"[\\<\[\]]", r"\\\g<0>", one_line(text, 400))
+    return escaped(one_line(text, 400))

@@ -37,6 +37,17 @@ def is_own(pull: PullRequest) -> bool:
     return _MARK in pull.body
 
 
+def for_issue(issue: int, *, closes: bool) -> str:
+    """How the body of an issue's pull request begins."""
+    return f"{'Closes' if closes else 'For'} #{issue}."
+
+
+def open_for_issue(forge: Forge, issue: int) -> list[PullRequest]:
+    openings = [marked(for_issue(issue, closes=closes)).split() for closes in (True, False)]
+    pulls = forge.pulls(only_open=True)
+    return [pull for pull in pulls if pull.body.split()[: len(openings[0])] in openings]
+
+
 def closing_reason(forge: Forge, pull: PullRequest) -> Comment | None:
     """The last word on a pull request from somebody with write access, as anybody may comment."""
     passers_by = set()

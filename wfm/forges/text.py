@@ -7,7 +7,7 @@ the pattern on all of them.
 
 import re
 
-from wfm.wording import UNSAFE, one_line
+from wfm.wording import UNSAFE, escaped, one_line
 
 MAX_BODY_BYTES = 60_000
 """GitHub takes 65,536 characters, and the others more."""
@@ -15,18 +15,29 @@ _MAX_TITLE = 200
 _JOINER = "\u2060"
 _CUT = "\n\n*The rest is left out, to fit the forge's limit.*"
 
-_CLOSING = r"(?i:\b(?=(?:clos|fix|resolv|implement|reopen)\w*:?\s+(?:issues?\s+)?\S*[#!/-]\d)\w)"
+_KEYWORD = r"(?i:\b(?:clos|fix|resolv|implement|reopen)\w*:?\s+(?:issues?\s+)?)"
+_CLOSING = rf"(?={_KEYWORD}\S*[#!/-]\d)\w"
 _ACTIVE = re.compile(rf"{_CLOSING}|@|[#!](?=\d)|!(?=\[)|<(?=[A-Za-z/!?])|&(?=#|\w+;)|\bGH-(?=\d)")
 _QUICK_ACTION = re.compile(r"^(?=/[A-Za-z])", re.MULTILINE)
-_MARKUP = re.compile(r"(?P<code>(?<!\S)`[^`|]+`(?!`))|[\\`*_\[\]<>|~$]|^[#+-]")
+_BEFORE_AN_ISSUE = re.compile(
+    r"(?:(?<=\w)/(?:-/)?(?:issues|work_items|pulls?)/|[#!]|\b(?i:GH-))(?=\d)"
+)
+_CLOSED_TICKET = re.compile(rf"({_KEYWORD}[A-Z][A-Z0-9_]+)-(?=\d)")
+_SKIPS_CI = re.compile(r"(?i)\[((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\]")
 
 
 def plain(text: str, width: int = 200) -> str:
     """One line for a sentence or a table's cell. Only its simple code spans are markup."""
-    line = _MARKUP.sub(
-        lambda found: found["code"] or f"\\{found[0]}", _inert(one_line(text, width))
-    )
-    return line.replace("://", f":{_JOINER}//")
+    return escaped(_inert(one_line(text, width))).replace("://", f":{_JOINER}//")
+
+
+def in_commit(text: str, width: int) -> str:
+    """One line of a commit's message, which names no issue to close and skips no CI.
+
+    People and commitlint read these bare, so the change is visible, and leaves the keywords whole.
+    """
+    line = _BEFORE_AN_ISSUE.sub(" no. ", one_line(text, 2 * width))
+    return one_line(_SKIPS_CI.sub(r"(\1)", _CLOSED_TICKET.sub(r"\1 ", line)), width)
 
 
 def block(text: str, language: str = "text") -> str:
@@ -46,13 +57,7 @@ def prose(markdown: str) -> str:
 
 def title(text: str) -> str:
     """A title becomes the message of a squashed commit, where closing keywords act too."""
-    return closing_nothing(one_line(text.replace(_JOINER, ""), _MAX_TITLE)).replace(
-        "@", f"@{_JOINER}"
-    )
-
-
-def closing_nothing(text: str) -> str:
-    return re.sub(_CLOSING, rf"\g<0>{_JOINER}", text)
+    return in_commit(text.replace(_JOINER, ""), _MAX_TITLE).replace("@", f"@{_JOINER}")
 
 
 def fitted(body: str) -> str:
@@ -70,7 +75,7 @@ def _inert(text: str) -> str:
 
 def _inert_code(text: str) -> str:
     """GitLab looks for closing keywords in code too. The rest stays fit to be copied."""
-    return re.sub(r"(?m)^(?=/[A-Za-z_]+(?:\s|$))", _JOINER, closing_nothing(text))
+    return re.sub(rf"(?m){_CLOSING}|^(?=/[A-Za-z_]+(?:\s|$))", rf"\g<0>{_JOINER}", text)
 
 
 def _lines(text: str) -> str:

@@ -54,6 +54,18 @@ def test_nothing_is_lost_when_the_forge_fails_afterwards(hosted):
     assert len(hosted.pulls) == 1
 
 
+def test_the_fixes_of_a_closed_pull_request_come_back_only_when_asked_for(hosted):
+    both, apply = [change(0), change(3)], hosted.project.apply
+    closed = apply(both[:1], pr=True).pull_request
+    hosted.close(closed.number)
+    again = apply(both[:1], pr=True)
+    assert (again.exit_code, again.pull_request) == (0, None)
+    assert closed.url in again.findings[0].reason
+    assert statuses(apply(both, pr=True)) == {"F0": "skipped", "F3": "resolved"}
+    apply(both, pr=True, ids=["F0", "F3"])
+    assert statuses(apply(both, pr=True)) == {"F0": "resolved", "F3": "resolved"}
+
+
 def test_it_does_not_propose_into_its_own_branch(hosted):
     hosted.project.git("switch", "-q", hosted.project.apply([change(0)], pr=True).branch)
     with pytest.raises(InputError, match="cannot rebuild"):

@@ -101,7 +101,7 @@ def test_git_revert_on_the_branch_is_remembered_until_the_fix_is_asked_for(hoste
     hosted.push()
     renamed = [change(1, id="A", title="Other words"), change(3, id="F1")]
     assert statuses(in_ci(renamed)) == {"A": "skipped", "F1": "resolved"}
-    assert "Left out, as people reverted them (1)" in hosted.forge.pulls()[0].body
+    assert "Left out, as people reverted or declined them (1)" in hosted.forge.pulls()[0].body
     assert in_ci([change(1)]).exit_code == 0
     assert by_id(in_ci(ids=["F1"]), "F1").status == "resolved"
     assert set(statuses(in_ci()).values()) == {"resolved"}
@@ -189,8 +189,8 @@ def test_a_persons_commit_stops_it_until_the_pull_request_ends(hosted, in_ci, ho
         in_ci()
     assert proposed_file(hosted) == "mine\n"
     hosted.close(number)
-    report = in_ci()
-    assert report.pull_request.action == "opened"
+    report = in_ci([*THREE, change(3)])
+    assert (report.pull_request.action, statuses(report)["F0"]) == ("opened", "skipped")
     assert any(mine[:8] in warning for warning in report.warnings)
 
 

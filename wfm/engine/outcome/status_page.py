@@ -1,6 +1,5 @@
 """`status.md`: a run that has ended, for people."""
 
-import html
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +8,7 @@ from wfm.engine.outcome import retrospective
 from wfm.engine.outcome.digest import RunDigest, digest
 from wfm.engine.outcome.metrics import ExecutionMetrics
 from wfm.engine.run import Run
-from wfm.wording import count, one_line, some
+from wfm.wording import count, escaped, one_line, some
 
 _FATES = {
     "HIGH": "proposed at once",
@@ -79,5 +78,4 @@ def _table(title: str, columns: list[str], rows: list[list[Any]]) -> Iterator[st
 def _text(value: Any, width: int = 600) -> str:
     """Whatever an agent wrote stays text on a forge's page."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    flat = html.escape(one_line("" if value is None else text, width), quote=False)
-    return flat.translate({ord(mark): f"\\{mark}" for mark in "\\|[*`#"})
+    return escaped(one_line("" if value is None else text, width))

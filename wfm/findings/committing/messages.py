@@ -7,10 +7,10 @@ from pathlib import PurePosixPath
 from wfm.findings.model import Confidence, Finding
 from wfm.findings.planning.ordering import Fix, findings_of
 from wfm.findings.proposing.fingerprints import TRAILER
-from wfm.forges.text import closing_nothing
-from wfm.wording import count, one_line, place
+from wfm.forges.text import in_commit
+from wfm.wording import count, place
 
-_SUBJECT_WIDTH, _BODY_WIDTH = 72, 100
+_SUBJECT_WIDTH, _BODY_WIDTH, _ID_WIDTH = 72, 100, 250
 _TYPES = {"documentation": "docs", "docs": "docs", "refactor": "refactor", "missingtest": "test"}
 
 
@@ -29,17 +29,15 @@ def for_fixes(fixes: Sequence[Fix], run: str) -> str:
     if len(subject) > _SUBJECT_WIDTH or len({finding.title for finding in findings}) > 1:
         where = PurePosixPath(min(files)).name if len(files) == 1 else count(len(files), "file")
         subject = f"{head}resolve {count(len(findings), 'finding')} in {where}"
-    message = _message(
+    return _message(
         subject,
         [_bullet(finding) for finding in findings],
         [
-            *(f"Wfm-Finding: {finding.id}" for finding in findings),
+            *(f"Wfm-Finding: {_id(finding.id)}" for finding in findings),
             *(f"{TRAILER}: {finding.fingerprint}" for finding in findings if finding.fingerprint),
             f"Wfm-Run: {run}",
         ],
     )
-    # wfm itself pushes these, and a finding's words must close no issue when they are merged.
-    return closing_nothing(message) if findings[0].fingerprint else message
 
 
 def for_records(run: str) -> str:
@@ -49,14 +47,19 @@ def for_records(run: str) -> str:
 def for_revert(ids: Sequence[str], title: str, run: str) -> str:
     return _message(
         f"revert: take out the fix for {ids[0]}",
-        [one_line(f"The finding was: {title}", _BODY_WIDTH)],
-        [*(f"Wfm-Reverts: {id}" for id in ids), f"Wfm-Run: {run}"],
+        [in_commit(f"The finding was: {title}", _BODY_WIDTH)],
+        [*(f"Wfm-Reverts: {_id(id)}" for id in ids), f"Wfm-Run: {run}"],
     )
 
 
 def _message(subject: str, body: Sequence[str], trailers: Sequence[str]) -> str:
-    parts = ([one_line(subject, _SUBJECT_WIDTH).rstrip(".")], body, trailers)
+    parts = ([in_commit(subject, _SUBJECT_WIDTH).rstrip(".")], body, trailers)
     return "\n\n".join("\n".join(lines) for lines in parts if lines) + "\n"
+
+
+def _id(id: str) -> str:
+    """One such as `#3` stays as it is, since without a keyword it closes nothing."""
+    return in_commit(id, _ID_WIDTH) if re.search(r"[\s\[]", id) else id
 
 
 def _head(kind: str, scope: str) -> str:
@@ -67,4 +70,4 @@ def _head(kind: str, scope: str) -> str:
 def _bullet(finding: Finding) -> str:
     mark = "" if finding.confidence is Confidence.HIGH else f" (review: {finding.confidence})"
     line = f"- {place(finding)} {finding.category}: {finding.title}"
-    return one_line(line, _BODY_WIDTH - len(mark)) + mark
+    return in_commit(line, _BODY_WIDTH - len(mark)) + mark

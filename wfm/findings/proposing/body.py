@@ -30,7 +30,7 @@ def body(report: Report, reverted: Sequence[FindingReport], redact: Redact) -> s
     parts = [
         *_proof(report, redact),
         *_rolled_back(report.having(Status.FAILED), redact),
-        *_table("Left out, as people reverted them", reverted, "Why", _reason, redact),
+        *_table("Left out, as people reverted or declined them", reverted, "Why", _reason, redact),
         *_table(
             "Landed", sorted(landed, key=lambda f: not f.needs_review), "Review", _doubt, redact
         ),
@@ -38,7 +38,7 @@ def body(report: Report, reverted: Sequence[FindingReport], redact: Redact) -> s
         "---",
         "To take a fix out, push `git revert COMMIT` or the result of `wfm revert FINDING` to this "
         "branch: later runs leave it out. wfm rebuilds the branch on each run, and stops doing so "
-        "once it holds any other commit of yours.",
+        "once it holds any other commit of yours. Closing this declines all of its fixes.",
     ]
     return "\n\n".join(parts)
 

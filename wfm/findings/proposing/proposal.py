@@ -36,8 +36,10 @@ class Proposal:
     """Taken out on the branch. Only the pull request will remember that."""
     undone: set[str] = field(default_factory=set)
     """Merged once. If such a fix is called for again, somebody has undone it."""
+    declined: dict[str, str] = field(default_factory=dict)
+    """Each with the address of its pull request, which was closed and not merged."""
     left_out: set[str] = field(default_factory=set)
-    """The ids of this run's findings that are one or the other."""
+    """The ids of this run's findings that are any of these."""
 
     @classmethod
     def prepare(cls, forge: Forge, repo: Repository, head: str, branch: str | None) -> Self:
@@ -67,11 +69,12 @@ class Proposal:
         """Fingerprint each waiting finding, and skip the unwanted, unless `asked` for by id."""
         waiting = [e for e in ledger if e.status in (None, Status.MANUAL) and not e.written_by]
         ids = {id.lower() for id in asked}
+        unwanted = {*self.reverted, *self.undone, *self.declined}
         base.prefetch(path for e in waiting if (path := e.finding.file_path) and path in base)
         for entry in sorted(waiting, key=lambda entry: entry.finding.file_path or ""):
             key = fingerprints.fingerprint(entry, now if entry.splices else base)
             ledger.entries[entry.id] = entry.with_finding(fingerprint=key)
-            if entry.id.lower() not in ids and (key in self.reverted or key in self.undone):
+            if entry.id.lower() not in ids and key in unwanted:
                 ledger.settle(entry.id, Status.SKIPPED, self._why_left_out(key))
                 ledger.update(entry.id, ruled_out=True)
                 self.left_out.add(entry.id)
@@ -92,6 +95,8 @@ class Proposal:
     def _why_left_out(self, key: str) -> str:
         if key in self.reverted:
             return "reverted on the pull request's branch; --id tries it again"
+        if key in self.declined:
+            return f"{self.declined[key]} was closed; --id or another --branch tries it again"
         if self.is_behind:
             return "merged before; pull, to see whether it is still called for"
         return "reverted after a merge; --id tries it again"
@@ -134,8 +139,12 @@ class Proposal:
     def _recall(self, head: str) -> None:
         for pull in self.standing.pulls[:1]:  # Each hands on what those before it knew.
             self.reverted |= _noted(pull, "reverted")
-        for pull in self.standing.pulls:
-            self.undone |= _noted(pull, "landed") if pull.state == "merged" else set()
+        # One that was reopened has the last word.
+        for pull in sorted(self.standing.pulls, key=lambda p: (p.state == "open", p.number)):
+            landed = _noted(pull, "landed")
+            self.undone |= landed if pull.state == "merged" else set()
+            self.declined = {key: url for key, url in self.declined.items() if key not in landed}
+            self.declined |= dict.fromkeys(landed if pull.state == "closed" else (), pull.url)
         for commit in history.log(self.repo.root, head, holding=f"{fingerprints.TRAILER}: "):
             self.undone.update(commit.trailers(fingerprints.TRAILER))
         if self.standing.pull:  # Somebody has asked for these again.
