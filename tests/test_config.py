@@ -46,7 +46,7 @@ def test_an_empty_file_and_no_file_give_the_defaults(project):
         ("format: 2\nnovelty: 1\n", ":1: this wfm reads format 1 only", "upgrade"),
         ("a: " + "[" * 5000, "nested too deeply", "right file"),
         ("#" * (2**20 + 1), "larger than 1 MiB", "right file"),
-        (b"commands: \xff", "invalid start byte", "UTF-8"),
+        (b"commands: \xff", ":1: the character 0xff", "UTF-8"),
     ],
     ids=lambda value: repr(value)[:20],
 )

@@ -8,8 +8,9 @@ from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_
 
 from wfm.errors import InputError
 from wfm.layout import CONFIG_PATH
-from wfm.store import yamlfile
+from wfm.store import inputs, yamlfile
 from wfm.store.yamlfile import MisspeltError, Section
+from wfm.store.yamlparse import MAX_BYTES
 
 Command = Annotated[str, Field(min_length=1)]
 Patterns = Annotated[
@@ -76,7 +77,7 @@ class ForgeSettings(Section):
 
 
 class Config(Section):
-    format: Literal[1] = 1
+    format: Annotated[Literal[1], BeforeValidator(lambda v: 1 if v == "1" else v)] = 1
     commands: Commands = Commands()
     copy_files: Patterns = Field(default=(), alias="copy")
     limits: Limits = Limits()
@@ -105,7 +106,7 @@ class Config(Section):
 
     @classmethod
     def of(cls, document: yamlfile.Document) -> Self:
-        if isinstance(document.value, dict) and document.value.get("format") not in (1, None):
+        if isinstance(document.value, dict) and document.value.get("format") not in (1, "1", None):
             place = document.place(["format"])
             raise InputError(f"{place}: this wfm reads format 1 only", "upgrade wfm")
         example = 'write it like `commands: {test: "pytest -q"}`, with commands in quotes'
@@ -119,5 +120,4 @@ def uses_wfm(root: Path) -> bool:
 def read_settings(root: Path) -> yamlfile.Document:
     if not uses_wfm(root):
         return yamlfile.load(b"", CONFIG_PATH)
-    with (root / CONFIG_PATH).open("rb") as file:
-        return yamlfile.load(file.read(yamlfile.MAX_BYTES + 1), CONFIG_PATH)
+    return yamlfile.load(inputs.take_file(root / CONFIG_PATH, MAX_BYTES), CONFIG_PATH)

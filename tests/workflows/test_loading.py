@@ -133,7 +133,9 @@ def test_a_file_as_people_save_it(project, saved):
     ids=["size", "nesting", "aliases", "expression", "phases"],
 )
 def test_limits(project, content):
-    with pytest.raises(wfm.InputError, match=r"larger than|too deeply|at most 200"):
+    with pytest.raises(
+        wfm.InputError, match=r"larger than|too deeply|aliases expanded|at most 200"
+    ):
         load(project, content)
 
 

@@ -18,7 +18,7 @@ OUTPUT: dict[str, Any] = {
 }
 
 _CODE = re.compile(r"^(```|~~~).*?^\1", re.MULTILINE | re.DOTALL)
-_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _HEADING = re.compile(r"^(#{1,6}) +(\S.*)$", re.MULTILINE)
 
 

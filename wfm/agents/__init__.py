@@ -57,5 +57,5 @@ def _parse(spec: str) -> tuple[str, str]:
 def _program(command: str) -> str | None:
     """The first word, unless only a shell in the agent's own directory could tell what it is."""
     word = command.split()[0]
-    plain = re.fullmatch(r"(/[\w./-]*)?[\w.-]+", word) and word not in _SHELL_WORDS
+    plain = re.fullmatch(r"(?:/(?:[\w.-]*/)*)?[\w.-]+", word) and word not in _SHELL_WORDS
     return word if plain else None

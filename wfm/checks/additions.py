@@ -6,7 +6,7 @@ import warnings
 
 from wfm.wording import with_lf
 
-_DEFINITION = re.compile(rb"(?m)^\s*(?:async )?(?:def|class|func?|fn|function) (\w+)|^(\w+) *=")
+_DEFINITION = re.compile(rb"(?m)^[ \t]*(?:async )?(?:def|class|func?|fn|function) (\w+)|^(\w+) *=")
 _DISABLING = re.compile(rb"\.(?:only|skip)\b|\b[fx](?:it|describe)\(|\bexit[ (]")
 _AROUND_TESTS = re.compile(
     r"(?i)(?:set_?up|tear_?down)(?:_?(?:module|class|function|method))?|load_tests"

@@ -13,7 +13,7 @@ _CARGO = re.compile(r"^test (\S+) \.\.\. (ok|FAILED)\r?$", re.MULTILINE)
 _FAILURE = re.compile(
     r"""
       ^(?:FAIL|ERROR):\ (\w+)\ \(                           # unittest
-    | ^\ *not\ ok\ \d+\ (?:-\ )?(\S.*?)\s*$                 # TAP, such as node --test and bats
+    | ^\ *not\ ok\ \d+\ (?:-\ )?(\S(?:.*\S)?)                # TAP, such as node --test and bats
     | ^\ *\u2716\ (\S.*?)\ \([\d.]+ms\)\s*$                 # node --test, from version 23
     | ^\ *---\ FAIL:\ (\w+)                                 # go
     """,

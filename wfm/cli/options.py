@@ -6,7 +6,9 @@ from typing import Any, TypeVar
 
 import click
 
-_MAX_STDIN_BYTES = 2**26
+from wfm.store import inputs
+
+_MAX_STDIN_BYTES = 8 * inputs.MIB
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -30,9 +32,9 @@ def text_option(name: str, *, help: str) -> Callable[[Command], Command]:
 def text_or_stdin(text: str) -> str:
     if text != "-":
         return text
-    return (
-        sys.stdin.buffer.read(_MAX_STDIN_BYTES).decode("utf-8-sig", "replace") if sys.stdin else ""
-    )
+    data = inputs.take(sys.stdin.buffer, _MAX_STDIN_BYTES) if sys.stdin else b""
+    inputs.check_size(len(data), _MAX_STDIN_BYTES, "stdin", "give the gist of it")
+    return inputs.text(data, "stdin", "replace")
 
 
 def verification_options(command: Command) -> Command:

@@ -52,7 +52,7 @@ def scan(workspace: Workspace, command: str, contents: Contents) -> tuple[list[E
             "it has failed rather than found the code clean",
             detail=complaints,
         )
-    entered = re.match(r"""[\s(]*cd +["']?([^"';&]+?)["']? *(?:&&|;)""", command)
+    entered = re.match(r"""[\s(]*cd ++["']?([^"';&]*[^"';& ])["']? *(?:&&|;)""", command)
     cwd = workspace.path / (entered[1] if entered else "")
     locator = Locator(contents, batch, root=workspace.path, cwd=cwd)
     remarks = [malformed.describe() for malformed in batch.malformed]

@@ -1,33 +1,36 @@
 """Reads a report, from a file or in memory, and recognises its format."""
 
+import contextlib
 import json
 import os
 import re
 import stat
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from wfm.errors import InputError
-from wfm.findings.formats import FORMATS, diff
+from wfm.findings.formats import FORMATS, agent, diff
 from wfm.findings.formats.common import describe
 from wfm.findings.formats.prose import unfenced
 from wfm.findings.model import Finding, Malformed
 from wfm.git.checkout import Checkout
-from wfm.store import homes
+from wfm.store import homes, inputs
 from wfm.store.standings import FINDINGS_FILE
 from wfm.wording import one_line, without_colour
 
-MAX_BYTES = 256 * 2**20
-MAX_FINDINGS = 200_000
+MAX_BYTES = 128 * inputs.MIB
+MAX_FINDINGS = 100_000
 
+_FEWER = "scan fewer files or rules at a time"
 _KNOWN = (
     "wfm reads agents' findings, SARIF, diffs, and JSON from `ruff check --output-format json`, "
     "`eslint -f json`, `semgrep --json` or `cargo clippy --message-format json`"
 )
 _NPM_BANNER = re.compile(r"\A\s*(?:> .*\n)+")
-_JSON_BLOCK = re.compile(r"^```json[ \t\r]*\n(.*?)^```", re.MULTILINE | re.DOTALL)
+_JSON_BLOCK = re.compile(r"^```(?i:json[cl5]?|sarif)[ \t\r]*\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ class Source:
 
     @classmethod
     def from_stream(cls, name: str, stream: BinaryIO) -> "Source":
-        data, status = stream.read(MAX_BYTES + 1), os.fstat(stream.fileno())
+        data, status = inputs.take(stream, MAX_BYTES), os.fstat(stream.fileno())
         return cls(name, data, status.st_mtime_ns if stat.S_ISREG(status.st_mode) else None)
 
 
@@ -81,15 +84,20 @@ class Batch:
 
 
 def read(source: Source) -> Batch:
-    if len(source.data) > MAX_BYTES:
-        raise InputError(
-            f"{source.name}: larger than 256 MiB", "scan fewer files or rules at a time"
-        )
+    inputs.check_size(len(source.data), MAX_BYTES, source.name, _FEWER)
+    with contextlib.suppress(MemoryError):  # Leaving it frees what was built.
+        return _read(source)
+    raise InputError(f"{source.name}: too large for the memory that wfm may use", _FEWER)
+
+
+def _read(source: Source) -> Batch:
     document = _parse(source)
     reader = next((reader for reader in FORMATS if reader.recognises(document)), None)
     if reader is None:
         start = f': it begins "{one_line(document, 50)}"' if isinstance(document, str) else ""
         raise InputError(f"{source.name}: unknown format{start}", _KNOWN)
+    if reader is agent:  # Tools do not repeat a key, and the check takes time.
+        document = _parse(source, inputs.unrepeated)
     findings, malformed = [], []
     try:
         for entry in reader.read(document):
@@ -98,9 +106,7 @@ def read(source: Source) -> Batch:
             else:
                 malformed.append(replace(entry, place=f"{source.name}: {entry.place}"))
             if len(findings) + len(malformed) > MAX_FINDINGS:
-                raise InputError(
-                    f"{source.name}: more than {MAX_FINDINGS:,} findings", "scan fewer at a time"
-                )
+                raise InputError(f"{source.name}: more than {MAX_FINDINGS:,} findings", _FEWER)
     except ValueError as error:
         raise InputError(f"{source.name}: {describe(error)}", "make the report again") from None
     if malformed and not findings:
@@ -110,7 +116,7 @@ def read(source: Source) -> Batch:
     return Batch(findings, malformed, source.written_ns or time.time_ns())
 
 
-def _parse(source: Source) -> Any:
+def _parse(source: Source, make_object: Callable[..., Any] | None = None) -> Any:
     try:
         text = source.data.decode(json.detect_encoding(source.data), "surrogateescape")
     except UnicodeError as error:
@@ -123,11 +129,14 @@ def _parse(source: Source) -> Any:
     if not text.lstrip().startswith(("{", "[")):
         return text
     try:
-        values = _json_values(text)
+        values = _json_values(text, json.JSONDecoder(object_pairs_hook=make_object))
+    except inputs.RepeatedKeyError as error:
+        raise InputError(f"{source.name}: {error}", "keep one, or begin a new object") from None
     except json.JSONDecodeError as error:
+        has_comma = _ends_in_a_comma(text, error.pos)
         raise InputError(
             f"{source.name}:{error.lineno}:{error.colno}: broken JSON: {error.msg}",
-            "mend it there, or make the report again",
+            "remove the last comma" if has_comma else "mend it there, or make the report again",
         ) from None
     except (RecursionError, ValueError):
         raise InputError(
@@ -148,9 +157,13 @@ def _unwrapped(text: str) -> str:
     return blocks[0] if len(blocks) == 1 else unfenced(_NPM_BANNER.sub("", text))
 
 
-def _json_values(text: str) -> list[Any]:
+def _ends_in_a_comma(text: str, at: int) -> bool:
+    return text[at : at + 1] in ("]", "}") and text[:at].rstrip().endswith(",")
+
+
+def _json_values(text: str, decoder: json.JSONDecoder) -> list[Any]:
     """The objects and arrays in `text`: one for JSON, several for JSON lines."""
-    decoder, visible = json.JSONDecoder(), re.compile(r"\S")
+    visible = re.compile(r"\S")
     values, position = [], 0
     while start := visible.search(text, position):
         if start[0] not in "{[":

@@ -9,7 +9,7 @@ from wfm.errors import InputError
 
 FORMAT = 1
 
-HEADER = re.compile(r"^<!-- wfm (\{.*?) ?(?:-->)?[ \t\r]*$\n?", re.MULTILINE)
+HEADER = re.compile(r"^<!-- wfm (\{(?:.*\})?).*\n?", re.MULTILINE)
 _BEGIN = b"<!-- wfm:begin (rewritten by wfm; write outside these marks) -->"
 _END = b"<!-- wfm:end -->"
 _BLOCK = re.compile(

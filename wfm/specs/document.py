@@ -23,12 +23,12 @@ _BEFORE_DESTINATION = re.compile(
 )
 _RELATION_LINE = re.compile(r"^[*_> -]*(?:Related|Parent)(?: [Ss]pecs?)?[*_]*:.*", re.MULTILINE)
 _RELATED_PATH = re.compile(r"(?<=[\s,`])[\w./-]+\.md\b(?!`?\])")
-_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\r?\n(?=[\w#]).*?\n\1[ \t]*\r?$", re.S | re.M)
+_FRONT_MATTER = re.compile(r"\s*+(---|\+\+\+)[ \t]*\r?\n(?=[\w#]).*?\n\1[ \t]*\r?$", re.S | re.M)
 _HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _HTML_LINK = re.compile(rf"\b(?:href|src)=[\"']{_TAG.pattern}([^\"'\n]*)")
 _HTML_ANCHOR = re.compile(r"\s(?:id|name)=[\"']?([^\"'\s>]+)")
 _HTML_HEADING = re.compile(r"<h[1-6][^<>]*>(.{1,500}?)</h[1-6]>", re.DOTALL)
-_STATED_ANCHOR = re.compile(r"\{:? *#([\w.:-]+)[^{}]*\}")
+_STATED_ANCHOR = re.compile(r"\{:? *#([\w.:-]++)[^{}]*\}")
 _STATUS = re.compile(
     r"^[*_>|# -]*status[*_]*(?: ?[:=|]|[ \t]*\r?\n)\W{0,20}([a-z]+)", re.MULTILINE | re.IGNORECASE
 )
@@ -70,7 +70,8 @@ class Document:
         return self.text.count("\n") + (self.text[-1:] not in ("", "\n"))
 
 
-def parse(text: str) -> Document:
+def parse(saved: str) -> Document:
+    text = re.sub(r"\r(?!\n)", "\n", saved)  # It keeps every offset.
     front_matter = match[0] if (match := _FRONT_MATTER.match(text)) else ""
     tokens = _PARSER.parse(_tagged(text, skip=len(front_matter)))
     parts = [part for token in tokens for part in token.children or [token]]
@@ -82,7 +83,7 @@ def parse(text: str) -> Document:
     ]
     prose = "\n".join(_visible(token) for token in tokens if token.type == "inline")
     named = _HTML_ANCHOR.findall(markup) + _STATED_ANCHOR.findall(prose)
-    title = re.search(r"^title ?[:=] *[\"']?(.*[^\"'\s])", front_matter, re.MULTILINE)
+    title = re.search(r"^title ?[:=] *[\"']?(.*[^\"'\s])", front_matter, re.M | re.I)
     status = _STATUS.search("\n".join(text.split("\n", _HEADER_LINES)[:_HEADER_LINES]))
     breaks = [match.start() for match in re.finditer("\n", text)]
     links = [
@@ -90,7 +91,7 @@ def parse(text: str) -> Document:
         for start, end, kind, target in sorted(set(_destinations(text, parts, markup)))
     ]
     return Document(
-        text=text,
+        text=saved,
         front_matter=front_matter,
         title=title[1] if title else next(iter(headings), "").strip(),
         stated_status=status[1].lower() if status else "",

@@ -15,7 +15,7 @@ from wfm.specs.tree import Tree, is_markdown, joined
 _EXTERNAL = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"[{}<>$*…]|\.\.\.|^@")
 _BUILT_IN_ANCHOR = re.compile(r"|top|readme|l\d+(?:c\d+)?(?:-l\d+(?:c\d+)?)?|fn(?:ref)?[:-].*|/.*")
-_INCLUDES = re.compile(r"^(?:::: \w+[.\w]*\s*$|-+8<-+|\{\{ ?#include|\{[%!]\s*include)", re.M)
+_INCLUDES = re.compile(r"^(?:::: \w[.\w]*[ \t\r]*$|-+8<-+|\{\{ ?#include|\{[%!]\s*include)", re.M)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from urllib.parse import quote, unquote
 from wfm.specs.links import Reference
 
 _LABEL = re.compile(r"\[`?([^\[\]`\s]+)`?\]\(<?$")
-_OPENING = re.compile(r"(?:\]\(|\]:[ \t]*)<?$|\w+=[\"']$")
+_OPENING = re.compile(r"(?:\]\(|\]:[ \t]*)<?$|\b\w+=[\"']$")
 
 
 class Mend(NamedTuple):

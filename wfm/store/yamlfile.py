@@ -1,22 +1,19 @@
 """YAML as people write it, read strictly, with the line of whatever is wrong."""
 
-import re
 import types
 import typing
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from wfm.errors import InputError
+from wfm.store.yamlparse import MAX_BYTES as MAX_BYTES
+from wfm.store.yamlparse import MAX_DEPTH as MAX_DEPTH
+from wfm.store.yamlparse import parse
 from wfm.wording import nearest
-
-MAX_BYTES = 2**20
-MAX_VALUES = 100_000
-MAX_DEPTH = 40
-_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.0|\.\d*[1-9])?")
 
 Location = Sequence[str | int]
 Model = TypeVar("Model", bound=BaseModel)
@@ -68,27 +65,7 @@ class Document:
 
 
 def load(content: bytes | str, path: str) -> Document:
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path}: larger than 1 MiB", "is this the right file?")
-    try:
-        loader = _Loader(content)
-        node = loader.get_single_node()
-        if node and not _is_modest(node):
-            raise RecursionError
-        return Document(path, loader.construct_document(node) if node else None, node)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(
-            f"{path}:{line}: {error.problem}",
-            "indent with spaces, give each key once, and quote a value that holds ': ' "
-            "or begins with '{{', '*' or '!'",
-        ) from None
-    except (yaml.YAMLError, ValueError) as error:
-        raise InputError(f"{path}: {error}", "save it as YAML in UTF-8") from None
-    except RecursionError:
-        raise InputError(
-            f"{path}: nested too deeply, or its aliases expand too far", "is this the right file?"
-        ) from None
+    return Document(path, *parse(content, path))
 
 
 def complaint(error: ValidationError, model: type[BaseModel]) -> tuple[Location, str, str | None]:
@@ -131,59 +108,3 @@ def _model_in(annotation: Any) -> type[BaseModel] | None:
     if is_class and issubclass(annotation, BaseModel):
         return typing.cast(type[BaseModel], annotation)
     return next(filter(None, map(_model_in, typing.get_args(annotation))), None)
-
-
-def _is_modest(root: yaml.Node) -> bool:
-    """Counts an alias each time that it is used, as whatever reads the value will."""
-    pending, seen = [(root, 0)], 0
-    while pending:
-        node, depth = pending.pop()
-        if isinstance(node, yaml.CollectionNode):
-            is_mapping = isinstance(node, yaml.MappingNode)
-            children = [n for pair in node.value for n in pair] if is_mapping else node.value
-            pending += [(child, depth + 1) for child in children]
-            seen += len(children)
-        else:
-            seen += len(node.value) // 100
-        if seen > MAX_VALUES or depth > MAX_DEPTH:
-            return False
-    return True
-
-
-class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, of which PyYAML would silently keep the last.
-
-    `no`, `on`, dates, and numbers such as 1.10, 12:30 and 0755 stay as they were typed.
-    """
-
-    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
-        first: [
-            (tag, pattern)
-            for tag, pattern in resolvers
-            if not tag.endswith((":timestamp", ":value"))
-            and (first in ("t", "T", "f", "F") or not tag.endswith(":bool"))
-        ]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
-
-    def compose_scalar_node(self, anchor: Any) -> yaml.ScalarNode:
-        event: Any = self.peek_event()  # type: ignore[no-untyped-call]
-        if event.tag == "!":  # YAML would drop it, and turn a negation into its opposite.
-            raise yaml.MarkedYAMLError(
-                problem="a value begins with '!'", problem_mark=event.start_mark
-            )
-        node = super().compose_scalar_node(anchor)
-        is_number = event.tag is None and node.tag.endswith((":int", ":float"))
-        if is_number and not _PLAIN_NUMBER.fullmatch(node.value):
-            node.tag = self.DEFAULT_SCALAR_TAG
-        return node
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            name = key.value.lower() if isinstance(key, yaml.ScalarNode) else None
-            if name in seen or name == "<<":
-                problem = "merge keys are not read" if name == "<<" else f'"{name}" is given twice'
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-            seen.add(name)
-        return super().construct_mapping(node, deep)

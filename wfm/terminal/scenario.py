@@ -9,7 +9,8 @@ import yaml
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from wfm.errors import InputError
-from wfm.store import yamlfile
+from wfm.store import inputs, yamlfile
+from wfm.store.yamlparse import MAX_BYTES
 from wfm.terminal import keys
 from wfm.terminal.steps import Model, Seconds, Size, Step
 
@@ -111,8 +112,7 @@ def _read(root: Path, path: str) -> bytes:
     if not (root / path).is_file():
         raise InputError(f"{path}: no such scenario file", hint)
     try:
-        with (root / path).open("rb") as file:
-            return file.read(yamlfile.MAX_BYTES + 1)
+        return inputs.take_file(root / path, MAX_BYTES)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}", hint) from None
 

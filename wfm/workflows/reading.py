@@ -9,10 +9,11 @@ from typing import Any
 from markdown_it import MarkdownIt
 
 from wfm.errors import InputError
-from wfm.store import yamlfile
+from wfm.store import inputs, yamlfile
 from wfm.store.yamlfile import Location
-from wfm.wording import with_lf
+from wfm.store.yamlparse import MAX_BYTES
 
+MAX_LINES = 20_000
 FRONT_MATTER = re.compile(r"\A\s*^---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
@@ -39,26 +40,26 @@ class Draft:
 def read_text(file: Path, shown: str) -> str:
     if not file.is_file():
         raise InputError(f"{shown}: no such file", "check the path")
-    with file.open("rb") as stream:
-        return decode(stream.read(yamlfile.MAX_BYTES + 1), shown)
+    return decode(inputs.take_file(file, MAX_BYTES), shown)
 
 
 def decode(data: bytes, shown: str) -> str:
-    if len(data) > yamlfile.MAX_BYTES:
-        raise InputError(f"{shown}: larger than 1 MiB", "is this the right file?")
-    try:
-        return with_lf(data).decode("utf-8-sig")
-    except UnicodeError as error:
-        raise InputError(f"{shown}: {error}", "save it as UTF-8") from None
+    inputs.check_size(len(data), MAX_BYTES, shown)
+    text = inputs.text(data, shown)
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"{shown}: more than {MAX_LINES:,} lines", "is this the right file?")
+    return text
 
 
 def has_front_matter(text: str) -> bool:
     """Whether the file is meant to run, unlike a process that is written as prose."""
     if matter := FRONT_MATTER.match(text):  # It may be a site generator's, and the rest prose.
         return bool(re.search(r"(?mi)^(?:phases|steps) *:(?! *\d)|[-\[{] *id *:", matter[1]))
-    is_opened = text.lstrip().startswith("---")
-    keys = r"phases|kind|steps" if is_opened else r"phases(?=\s*:\s*\n\s*- id *:)"
-    return bool(re.search(rf"(?mi)^(?:{keys}) *:|\A\s*---\s*\n(?:.+\n)*?\s*- id *:", text))
+    if not (opened := re.match(r"\s*+---\s*+", text)):
+        return bool(re.search(r"(?mi)^phases *:[ \t]*\n\s*- id *:", text))
+    first_lines = text[opened.end() :].partition("\n\n")[0]
+    has_id = re.search(r"(?mi)^[ \t]*- id *:", first_lines)
+    return bool(has_id or re.search(r"(?mi)^(?:phases|kind|steps) *:", text))
 
 
 def parse(text: str, path: str) -> Draft:

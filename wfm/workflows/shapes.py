@@ -86,7 +86,7 @@ def describe(kind: Any) -> str:
         return f"[{describe(kind[0])}]"
     if kind in LEDGERS:
         return f"[{kind.removesuffix('s')}]"
-    return re.sub(r"\s*\|\s*", "|", kind)
+    return "|".join(choice.strip() for choice in kind.split("|"))
 
 
 def _annotation(kind: Any, location: Location) -> Any:

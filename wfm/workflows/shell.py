@@ -16,7 +16,7 @@ _MARK = re.compile("\0(\\d+)\0")
 _TOKEN = re.compile(r"""\0\d+\0|\\[^\0]|\$\(|.""", re.DOTALL)
 _COMMENT = re.compile(r"(?<![^\s;&|(])#.*")
 _HERE_DOCUMENT = re.compile(
-    r"""(?P<opening><<-? *(?P<quote>['"\\]?)(?P<end>\w+)['"]?)(?P<rest>.*)"""
+    r"""(?P<opening><<-? *(?P<quote>['"\\]?)(?P<end>\w++)['"]?)(?P<rest>.*)"""
     r"(?P<body>\n(?:.*\n)*?\t*(?P=end)$)",
     re.MULTILINE,
 )

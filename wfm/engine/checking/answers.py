@@ -13,7 +13,8 @@ from wfm.engine.checking.entries import AnswerError
 from wfm.engine.checking.gates.file import exists
 from wfm.engine.deciding.state import State
 from wfm.errors import InputError
-from wfm.store import yamlfile
+from wfm.store import inputs
+from wfm.store.yamlparse import MAX_DEPTH, by_lower_key, parse
 from wfm.wording import nearest
 from wfm.workflows import shapes
 from wfm.workflows.model import Phase
@@ -23,7 +24,9 @@ MAX_BYTES = 8 * 2**20
 RAW = "<answer>"
 """Where an answer is kept whole for a `schema` gate."""
 _FENCED = re.compile(r"^```(?:json|ya?ml)?[ \t]*\n(.*?)^```", re.MULTILINE | re.DOTALL | re.I)
-_TRAILING = re.compile(r'(?ms)(?:^|: )(\{\s*".*\})\Z')
+_OPENING = re.compile(r'(?m)(?:^|: )(\{)\s*"')
+_FIELD = re.compile(r"(?m)^(\w+):")
+_TOO_DEEP = f"the answer is nested more than {MAX_DEPTH} deep"
 _SHOWN = 10
 
 
@@ -66,24 +69,42 @@ def _free(state: State, shape: shapes.Shape, text: str, root: Path) -> dict[str,
 
 
 def _parse(text: str, shape: shapes.Shape) -> Any:
-    blocks = [] if text.startswith(("{", "[")) else _FENCED.findall(text) or _TRAILING.findall(text)
+    blocks = [] if text.startswith(("{", "[")) else _FENCED.findall(text) or _trailing(text)
     source = blocks[-1].strip() if blocks else text
     try:
-        document = json.loads(source, strict=False)
+        document = json.loads(source, strict=False, object_pairs_hook=inputs.unrepeated)
         json.dumps(document, allow_nan=False)
-    except (ValueError, RecursionError) as error:
-        try:
-            document = yamlfile.load(source, "the answer").value
-            json.dumps(document, allow_nan=False)
-        except (InputError, ValueError, TypeError):
-            document = None
+    except RecursionError:
+        raise AnswerError([_TOO_DEEP]) from None
+    except ValueError as error:
+        document = _yaml(source, shape)
         if document is None and source.startswith(("{", "[")):
             raise AnswerError([f"the answer is broken JSON: {error}"]) from None
-        keys = {str(key).lower() for key in document} if isinstance(document, dict) else set()
+        keys = by_lower_key(document).keys()
         is_meant = keys & shape.keys() or source.startswith(("{", "[", "- ")) or blocks
         document = document if is_meant or (keys and "summary" in shape) else text
-    if _depth(document) > yamlfile.MAX_DEPTH:
-        raise AnswerError([f"the answer is nested more than {yamlfile.MAX_DEPTH} deep"])
+    if _depth(document) > MAX_DEPTH:
+        raise AnswerError([_TOO_DEEP])
+    return document
+
+
+def _trailing(text: str) -> list[str]:
+    """An object after the last words."""
+    opening = _OPENING.search(text) if text.endswith("}") else None
+    return [text[opening.start(1) :]] if opening else []
+
+
+def _yaml(source: str, shape: shapes.Shape) -> Any:
+    """None if it is no YAML. Where several lines begin with fields, it was meant to be."""
+    try:
+        document, _ = parse(source, "the answer")
+        json.dumps(document, allow_nan=False)
+    except InputError as error:
+        if len({key.lower() for key in _FIELD.findall(source)} & shape.keys()) > 1:
+            raise AnswerError([f"{error.message}; {error.hint}"]) from None
+        return None
+    except (ValueError, TypeError):
+        return None
     return document
 
 

@@ -10,7 +10,8 @@ from typing import Any
 
 Keys = tuple[str | int, ...]
 
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\r\n]*|/\*.*?\*/', re.DOTALL)
+# One that is never closed stays, for `json` to refuse.
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//[^\r\n]*|/\*.*?\*/|(/\*.*)', re.DOTALL)
 _NEXT_TOKEN = re.compile(r"[^ \t\r\n,:]")
 _SPACE = " \t\r\n"
 
@@ -24,7 +25,9 @@ class _Span:
 
 
 def without_comments(text: str) -> str:
-    return _STRING_OR_COMMENT.sub(lambda found: found[1] or re.sub(r"[^\r\n]", " ", found[0]), text)
+    return _STRING_OR_COMMENT.sub(
+        lambda found: found[1] or found[2] or re.sub(r"[^\r\n]", " ", found[0]), text
+    )
 
 
 class JsonText:

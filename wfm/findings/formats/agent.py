@@ -18,8 +18,9 @@ _FIX_KEYS = (*_EXACT_KEYS, "suggestion", "fix_suggestion", "required_fix", "reco
 _BEFORE_AND_AFTER = ({"before", "after"}, {"old", "new"})
 _PLACE = re.compile(r"(.+?)(?::L?|#L)(\d+)(?::\d+)?(?: ?[-\u2013] ?L?(\d+))?(?:[, ].*)?")
 _CLOSED = re.compile(
-    r"false.?positive|fixed|resolved|done|closed|wont.?fix|won't fix|dismissed|rejected|invalid"
-    r"|refuted|duplicate|acknowledged|deferred|ignored"
+    r"\W*+(?:already.)?(?:false.?positive|fixed|resolved|done|closed|won.?t.?fix|dismissed|rejected"
+    r"|invalid|refuted|duplicate|acknowledged|deferred|ignored)"
+    r"(?:[\s.!*]*$| ?[(:]| (?:-|of|in|by) )"
 )
 _CONFIDENCE_WORDS = {"certain": "HIGH", "confirmed": "HIGH", "likely": "MEDIUM"}
 
@@ -153,7 +154,7 @@ def _finding(header: dict[str, Any], raw: Any) -> Finding:
         related_files=(*(other for other, _, _ in others if other), *(entry.related_files or ())),
         verify_command=(entry.verify_command or "").strip() or None,
         expected_outcome=entry.expected_outcome or "",
-        closed_as=status if _CLOSED.fullmatch(status.lower()) else None,
+        closed_as=status if _CLOSED.match(status.lower()) else None,
         **_confidence(entry.confidence),
         **_fix(entry, path, line_start, line_end),
     )
@@ -183,6 +184,7 @@ def _confidence(given: str | None) -> dict[str, Any]:
         value = float(number[1])
         share = value / (100 if value > 10 or number[2] else 10 if value > 1 else 1)
         word = "HIGH" if share >= 0.8 else "MEDIUM" if share >= 0.5 else "LOW"
+    word = re.split(r"[(:]| - ", word)[0].strip(" .*")  # As in "High (reproduced)".
     word = _CONFIDENCE_WORDS.get(word.lower(), word.upper())
     # Some other word, such as "speculative", is no ground for changing code unasked.
     return {"confidence": Confidence.__members__.get(word, Confidence.LOW)}

@@ -26,8 +26,8 @@ _LINES_ABOVE, _LINES_BELOW = 10, 2
 """A cause comes before its effect, but a statement is often reported by its first line."""
 
 _NAME = re.compile(r"[^\W\d]\w{2,}")
-_QUOTED_NAME = re.compile(r"""['"`]([^\W\d]\w{2,})['"`]|(\w{3,}) is not (?:defined|a \w+)""")
-_TEST_FILE = re.compile(r"\btest_([\w-]+)\.\w|(?<![\w-])([\w-]+)[._](?:test|spec)\.\w")
+_QUOTED_NAME = re.compile(r"""['"`]([^\W\d]\w{2,})['"`]|\b(\w{3,}) is not (?:defined|a \w+)""")
+_TEST_FILE = re.compile(r"\btest_([\w-]{1,200})\.\w|(?<![\w-])([\w-]+)[._](?:test|spec)\.\w")
 
 
 def hint(fix: Fix) -> Hint:

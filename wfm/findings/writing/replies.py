@@ -22,7 +22,7 @@ _HUNK = re.compile(
     r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@.*\n((?:(?!--- .*\n\+\+\+ )\n*[-+ \\].*\n)*)",
     re.MULTILINE,
 )
-_BULLETS = re.compile(r"\n\n+- \S")
+_BULLETS = re.compile(r"(?<!\n)\n\n+- \S")
 
 
 def edits_in(reply: str) -> Edits:

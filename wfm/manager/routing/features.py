@@ -11,7 +11,7 @@ Features = list[tuple[float, list[str]]]
 """Groups of features, each with the strength of its members."""
 
 _ARTICLES = frozenset({"a", "an", "the", "our", "my", "please", "s"})
-_TITLE_TAG = re.compile(r"\W*(?:\[[^\]]*\]|[\w-]+(?:\([^)]*\))?!?:)")
+_TITLE_TAG = re.compile(r"\W{0,20}(?:\[[^\]]*\]|[\w-]+(?:\([^)]*\))?!?:)")
 
 
 def features(text: str, rules: Rules) -> Features:

@@ -29,7 +29,7 @@ _FORMS = (
     # A function or method in a language that has no keyword for one.
     re.compile(
         r"\s*(?!\s|(?:if|for|while|switch|catch|else|return|match|new|await)\b)"
-        r"(?:[\w<>\[\],.?:]+[ *&]+)*(?:\w+::)?(\w+) ?\([^()'\"]*\)[^;=()]*\{\s*$"
+        r"(?:[\w<>\[\],.?:]++[ *&]++)*(?:\w+::)?(\w+) ?\([^()'\"]*\)[^;=()]*\{\s*$"
     ),
 )
 _LONGEST_LINE = 400

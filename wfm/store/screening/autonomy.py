@@ -49,21 +49,17 @@ def _ranks(text: str, pattern: str = _LEVEL) -> list[int]:
 def _of_project(root: str, workflow: str) -> int:
     name = workflow.lower().removesuffix("_workflow")
     stated = [text_of(f"{root}/{META_PATH}/{name}{WORKFLOW_SUFFIX}")]
-    if "autonomy" in (text := text_of(f"{root}/{CONFIG_PATH}")):
-        stated[:0] = (f"autonomy: {level}" for level in _in_settings(text, name))
+    stated[:0] = (f"autonomy: {level}" for level in _in_settings(f"{root}/{CONFIG_PATH}", name))
     return next((rank for each in stated for rank in _ranks(each, _STATED)), _DEFAULT)
 
 
-def _in_settings(text: str, workflow: str) -> list[object]:
-    import yaml  # Not `Config`, as pydantic is too slow to import.
+def _in_settings(file: str, workflow: str) -> list[object]:
+    from wfm.store.yamlparse import by_lower_key, glance  # Slow to import, and `Config` more so.
 
-    try:
-        settings = yaml.safe_load(text)
-        named = (settings.get("workflows") or {}).items()
-        own = [each for key, each in named if key.lower().removesuffix("_workflow") == workflow]
-        return [each.get("autonomy") for each in (*own, settings)]
-    except (yaml.YAMLError, AttributeError):
-        return []
+    settings = glance(file)
+    named = by_lower_key(settings.get("workflows")).items()
+    own = [each for key, each in named if key.removesuffix("_workflow") == workflow]
+    return [by_lower_key(each).get("autonomy") for each in (*own, settings)]
 
 
 def _of_open_runs(root: str) -> list[int]:

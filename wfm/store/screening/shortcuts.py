@@ -23,7 +23,7 @@ _WFM_VALUED = (
 _COMMIT_VALUED = "-m -F -C -c -t --message --file --author --date --trailer --fixup --squash"
 _AGENTS = ("claude", "codex", "gemini", "cline", "cursor-agent")
 _FORGE_CLIENTS = ("gh", "glab", "tea", "curl")
-_SAID = r"""(?im)(?:^|[="']|\\n)\s*[/@](?:wfm|faber)[ \t]+[a-z]"""
+_SAID = r"""(?im)(?:^|[="']|\\n)[ \t]*[/@](?:wfm|faber)[ \t]+[a-z]"""
 _SWITCHES = {"HUSKY": "0", "LEFTHOOK": "0|false", "SKIP": ".*wfm.*"}
 """The variables that turn the hook managers off."""
 

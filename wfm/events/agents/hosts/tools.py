@@ -30,7 +30,7 @@ def read(name: str, given: Any, cwd: str) -> Tool:
         return Tool(cwd, tuple(_scripts(commands or fields)))
     if name in ("apply_patch", "applypatch"):
         return Tool(cwd, changes=tuple(of_patch(first(fields, "command", "input", "patch"), cwd)))
-    if found := re.fullmatch(r"(?:mcp_+)?wfm_+(\w+)|mcp:(start|next|submit|resume)", name):
+    if found := re.fullmatch(r"(?:mcp_+)?wfm_++(\w+)|mcp:(start|next|submit|resume)", name):
         return Tool(cwd, (_as_command(found[1] or found[2], fields),))
     changes = _changes(name, fields, cwd) if re.search(_EDITORS, name) else ()
     return Tool(cwd, changes=tuple(changes), prompt=first(fields, "prompt", "message"))
