@@ -9,7 +9,7 @@ from learning.playing import NEEDS_A_FILE, play, prepare
 
 import wfm
 from wfm.engine.deciding import fold
-from wfm.engine.outcome.digest import digest
+from wfm.engine.outcome.digesting import digest
 from wfm.engine.outcome.retrospective import review
 from wfm.engine.run import Run
 from wfm.git.checkout import Checkout

@@ -55,7 +55,7 @@ def uncommitted(run: Run, *, work_only: bool = False) -> list[str]:
         if not (path.endswith("/") or any(member.is_litter(path) for member in members))
         if not (work_only and path.startswith(records))
     ]
-    if (run.state.ending or {}).get("status") != "failed":
+    if run.state.outcome != "failed":
         return paths
     # A record never changes once committed, and a person may yet retry.
     closing = {f"{run.writer.tracked_directory}/{name}" for name in (STATUS_FILE, METRICS_FILE)}

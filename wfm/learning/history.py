@@ -10,7 +10,8 @@ from functools import cached_property
 from pydantic import BaseModel
 
 from wfm.engine.deciding import fold
-from wfm.engine.outcome.digest import RunDigest, digest
+from wfm.engine.outcome.digest import RunDigest
+from wfm.engine.outcome.digesting import digest
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
 from wfm.learning import folders, outcomes, pruned

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 
 from wfm.checks.test_files import TEST_SETTINGS
+from wfm.engine.checking.gates.unchanged import patterns_of
 from wfm.engine.deciding.scope import Scope
 from wfm.engine.run import Run
 from wfm.errors import InputError
@@ -53,7 +54,7 @@ def unchanged(run: Run, phase: Phase) -> list[tuple[list[str], list[str]]]:
         # One that depends on the answer cannot be known yet.
         with contextlib.suppress(InputError):
             if gate.unchanged and not gate.into and scope.holds(gate.when):
-                patterns = ["*"] if gate.unchanged is True else scope.paths(gate.unchanged)
+                patterns = patterns_of(scope, gate)
                 exceptions = scope.paths(gate.exceptions)
                 found += [(patterns, exceptions)] if exceptions or not gate.exceptions else []
     return found

@@ -1,11 +1,11 @@
 """Checks a finding that an agent reports against the code."""
 
 import contextlib
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from wfm.contracts.contract import plain
 from wfm.engine.deciding.ledger import Entry, Ledger
 from wfm.findings.editing import quotes
 from wfm.findings.editing.positions import Quote
@@ -51,8 +51,8 @@ def read(given: Entry, categories: Mapping[str, str], root: Path) -> Entry:
         raise ValueError("it needs a file_path")
     entry = finding.model_dump(mode="json", exclude_none=True, exclude={"source_workflow"})
     if categories:
-        spelt = {_plain(name): name for name in categories}
-        if not (category := spelt.get(_plain(finding.category))):
+        spelt = {plain(name): name for name in categories}
+        if not (category := spelt.get(plain(finding.category))):
             hint = nearest(finding.category, categories)
             raise ValueError(f'unknown category "{finding.category}"; {hint}')
         entry["category"] = category
@@ -81,7 +81,3 @@ def without_repeats(findings: list[Entry], ledger: Ledger, root: Path) -> list[E
         elif twin["state"] == "NEEDS_REVISION":
             fresh[identity(finding)] = finding | {"id": twin["id"]}
     return list(fresh.values())
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())

@@ -2,12 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any
 
 from wfm.engine.checking import fences
 from wfm.engine.deciding.monitor import Signal
+from wfm.engine.nested import texts_in
 from wfm.engine.run import Run
 from wfm.git.renames import renamed_since
 from wfm.wording import some
@@ -23,7 +22,7 @@ def follow_renames(run: Run) -> None:
     said = [state.pin.request, state.pin.inputs[state.pin.workflow], state.values]
     said += [state.pin.relay.model_dump()]
     said += [[finding["file_path"] for finding in state.ledger.standing]]
-    named = {path.removeprefix("./") for path in _paths(said)}
+    named = {path.removeprefix("./") for text in texts_in(said) for path in _paths(text)}
     present = {path: state.renames.get(path, path) for path in named if ".." not in path}
     missing = [p for p, now in present.items() if not os.path.lexists(run.root / now)]
     for path, move in sorted(renamed_since(run.checkout, state.pin.base, missing).items()):
@@ -49,13 +48,7 @@ def _ask_if_refused(run: Run, old: str, new: str) -> None:
             return
 
 
-def _paths(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield from _PATH.findall(value)
-        # A path with spaces is recognised where it is a value of its own.
-        yield from (
-            [value] if len(value) < 200 and value.isprintable() and "." in value[-11:] else []
-        )
-    elif isinstance(value, list | dict):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _paths(inner)
+def _paths(text: str) -> list[str]:
+    """A path with spaces is recognised where it is a value of its own."""
+    may_be_one = len(text) < 200 and text.isprintable() and "." in text[-11:]
+    return _PATH.findall(text) + [text] * may_be_one

@@ -7,6 +7,7 @@ from typing import Any
 
 from wfm.engine.deciding.ledger import Entry, convergence
 from wfm.engine.deciding.state import State
+from wfm.engine.nested import with_texts
 from wfm.errors import InputError
 from wfm.layout import SESSIONS_PATH
 from wfm.workflows import language, shell
@@ -154,11 +155,5 @@ def _table(entries: list[Entry], columns: tuple[str, ...], *, sparse: bool = Fal
 def _renamed(value: Any, renames: Mapping[str, str]) -> Any:
     if not renames:
         return value
-    if isinstance(value, str):
-        old = "|".join(map(re.escape, renames))
-        return re.sub(rf"(?<![\w./-])(?:{old})(?![\w/-]|\.\w)", lambda m: renames[m[0]], value)
-    if isinstance(value, list):
-        return [_renamed(item, renames) for item in value]
-    if isinstance(value, dict):
-        return {key: _renamed(item, renames) for key, item in value.items()}
-    return value
+    old = re.compile(rf"(?<![\w./-])(?:{'|'.join(map(re.escape, renames))})(?![\w/-]|\.\w)")
+    return with_texts(value, lambda text: old.sub(lambda found: renames[found[0]], text))

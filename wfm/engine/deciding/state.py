@@ -234,6 +234,7 @@ class State:
     is_briefed: bool = False
     """The agent's present context holds what earlier workflows have passed on."""
     handoff_use: list[Measured] | None = None
+    """One for each handoff that it received, once it has completed."""
 
     busy: dict[str, str] | None = None
     """The command that was started, and of which no result is on record."""
@@ -279,6 +280,11 @@ class State:
         if self.mending:
             return self.mending[1]
         return self.phases[phase].refusals if phase else []
+
+    @property
+    def outcome(self) -> str:
+        """How it has ended, or else `open`."""
+        return str(self.ending["status"]) if self.ending else "open"
 
     @property
     def is_halted(self) -> bool:

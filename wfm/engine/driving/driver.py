@@ -130,7 +130,7 @@ def _delegate(run: Run, phase: Phase) -> bool:
     advance(child)
     if not child.state.ending:
         return False
-    is_fatal = child.state.ending["status"] != "completed" and not phase.may_fail
+    is_fatal = child.state.outcome != "completed" and not phase.may_fail
     if is_fatal and len(list(family.members(run))) > 1:
         return False  # Those beside it finish first, so that their work is not lost.
     collecting.collect(run, phase, child)

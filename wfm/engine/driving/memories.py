@@ -44,7 +44,7 @@ def note_failure(run: Run, refusals: list[Refusal]) -> None:
 def close_task(run: Run, summary: str) -> None:
     state = run.state
     if state.task in [task.id for task in tasks.open_tasks(Bank.open(run.root))]:
-        failed = (state.ending or {})["status"] == "failed"
+        failed = state.outcome == "failed"
         task_events.close_task(state.task, {"Implementation": summary}, failed=failed, cwd=run.root)
 
 

@@ -67,7 +67,7 @@ def measure(state: State, events: Sequence[Event]) -> ExecutionMetrics:
         run=state.id,
         workflow=workflow.name,
         version=workflow.version,
-        outcome=ending.get("status", "open"),
+        outcome=state.outcome,
         reason=ending.get("reason"),
         autonomy=state.autonomy,
         tree=state.tree,

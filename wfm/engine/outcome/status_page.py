@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from wfm.engine.outcome import retrospective
-from wfm.engine.outcome.digest import RunDigest, digest
+from wfm.engine.outcome.digest import RunDigest
+from wfm.engine.outcome.digesting import digest
 from wfm.engine.outcome.metrics import ExecutionMetrics
 from wfm.engine.run import Run
 from wfm.wording import count, escaped, one_line, some

@@ -18,14 +18,13 @@ _TEXT = 300
 
 def account_of(child: Run, parent: Run) -> Account:
     state, name = child.state, child.state.workflow.name
-    outcome = (state.ending or {})["status"]
-    is_complete = outcome == "completed"
+    is_complete = state.outcome == "completed"
     has_findings = is_complete and state.workflow.kind == "analysis"
     created = _created(child)
     return Account(
         workflow=name,
         run=child.id,
-        outcome=outcome,
+        outcome=state.outcome,
         rounds=len(state.rounds) + 1,
         minutes=round(seconds_between(child.events[0], child.events[-1]) / 60, 1),
         results={
@@ -45,7 +44,7 @@ def account_of(child: Run, parent: Run) -> Account:
         drew_on=[
             {"from": use.source, "to": name, "used": f"{use.used} of {use.given}"}
             | {"missing": ", ".join(use.missing)}
-            for use in handoffs.measured(state)
+            for use in state.handoff_use or ()
         ],
         signals=[
             f"{name}: {event.data['signal']}: {event.data['message']}"

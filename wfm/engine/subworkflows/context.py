@@ -1,8 +1,8 @@
 """What travels along workflows that follow one another, from the accounts of those that ended."""
 
-from collections.abc import Iterable
 from typing import Any
 
+from wfm.engine.deciding.ledger import Entry
 from wfm.engine.deciding.state import Account, Relay, State
 from wfm.engine.subworkflows.merging import merged
 from wfm.workflows.model import Phase, canonical
@@ -18,18 +18,19 @@ def relay_for(state: State, phase: Phase) -> Relay:
     earlier = [state.accounts[id] for id in phase.follows or () if id in state.accounts]
     return Relay(
         followed_by=[canonical(other.workflow or "") for other in later],
-        context=summed(state, earlier) if earlier else {},
+        context=summed(state, earlier, findings_of(earlier)) if earlier else {},
         received=[h for account in earlier for h in account.handoffs if h.target == name],
     )
 
 
-def summed(state: State, accounts: Iterable[Account]) -> dict[str, Any]:
-    chain = list(accounts)
+def findings_of(chain: list[Account]) -> dict[str, Entry]:
+    return merged(finding for account in chain for finding in account.findings)
 
+
+def summed(state: State, chain: list[Account], findings: dict[str, Entry]) -> dict[str, Any]:
     def of_all(field: str) -> list[Any]:
         return [item for account in chain for item in getattr(account, field)]
 
-    findings = merged(of_all("findings")).values()
     created = dict.fromkeys(of_all("files_created"))
     modified = [path for path in dict.fromkeys(of_all("files_modified")) if path not in created]
     return {
@@ -43,7 +44,9 @@ def summed(state: State, accounts: Iterable[Account]) -> dict[str, Any]:
         "results": {account.workflow: account.results for account in chain if account.results},
         "specs_touched": [path for path in (*created, *modified) if path.endswith(_DOCUMENTS)],
         "gaps_found": of_all("gaps"),
-        "recommendations": [{key: f.get(key, "") for key in _FINDING_COLUMNS} for f in findings],
+        "recommendations": [
+            {key: f.get(key, "") for key in _FINDING_COLUMNS} for f in findings.values()
+        ],
         "duplicates": len(of_all("findings")) - len(findings),
         "decisions_made": of_all("decisions"),
         "total_rounds": sum(account.rounds for account in chain),

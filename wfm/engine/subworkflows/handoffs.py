@@ -8,6 +8,7 @@ from typing import Any
 
 from wfm.engine.deciding.scope import Scope
 from wfm.engine.deciding.state import Handoff, Measured, State
+from wfm.engine.nested import texts_in
 from wfm.engine.run import Run
 from wfm.errors import InputError
 from wfm.workflows.model import canonical
@@ -41,15 +42,9 @@ def offered(state: State) -> list[Handoff]:
     return found
 
 
-def measured(state: State) -> list[Measured]:
-    """Of a run that has completed: one for each handoff that it received."""
-    return state.handoff_use or []
-
-
 def measure(run: Run) -> None:
     state = run.state
-    is_complete = (state.ending or {}).get("status") == "completed"
-    if is_complete and state.pin.relay.received and state.handoff_use is None:
+    if state.outcome == "completed" and state.pin.relay.received and state.handoff_use is None:
         output = "\n".join(_output(run))
         uses = [asdict(use_of(handoff, output)) for handoff in state.pin.relay.received]
         run.record("drew_on", handoffs=uses)
@@ -64,8 +59,8 @@ def use_of(handoff: Handoff, output: str) -> Measured:
         names = [item.get(key) for key in _NAMING_KEYS] if isinstance(item, dict) else [item]
         if any(name and _names(output, str(name).lower()) for name in names):
             return True
-        own = _words(" ".join(_texts(item)).lower())
-        return " " in "".join(_texts(item)) and len(own & words) > len(own) / 2
+        own = _words(" ".join(texts_in(item)).lower())
+        return " " in "".join(texts_in(item)) and len(own & words) > len(own) / 2
 
     uses = {
         name: [is_used(item) for item in (value if isinstance(value, list) else [value])]
@@ -88,20 +83,12 @@ def _output(run: Run) -> Iterator[str]:
             event.kind == "submitted"
             and run.state.workflow.phase(event.data["phase"]).doer == "agent"
         ):
-            yield from _texts(event.data["answer"])
+            yield from texts_in(event.data["answer"])
     for path in run.state.changed:
         yield path
         if (file := run.root / path).is_file() and not file.is_symlink():
             with file.open(encoding="utf-8", errors="replace") as stream:
                 yield stream.read(_MAX_READ)
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _texts(inner)
 
 
 def _names(output: str, name: str) -> bool:

@@ -40,7 +40,7 @@ def issue_of(state: State) -> int | None:
 
 def call_key(run: Run) -> str:
     """Names what the run waits for. It is the same in every clone, and after a futile resume."""
-    state, now = run.state, position.locate(run)
+    state, now = run.state, position.locate(run, with_prompt=False)
     visits = sum(progress.visits for progress in state.phases.values())
     signal = (state.intervention or {}).get("key")
     facts = [now.status, now.phase, now.waiting_for, state.tree, visits, signal, state.answers]
@@ -54,7 +54,7 @@ def report(run: Run) -> list[str]:
         return []
     if not (persons.commenter() or Scope(state).variables.get("post_status", True)):
         return []
-    now, known = position.locate(run), load_cached(file)
+    now, known = position.locate(run, with_prompt=False), load_cached(file)
     posts = {f"run:{run.id}": "\n".join(_card(run, now))}
     is_own_pause = (state.pause or {}).get("kind") in _OWN_PAUSES and not persons.commenter()
     if now.status in ("waiting", "paused", "failed") and not is_own_pause:

@@ -14,16 +14,16 @@ def describe(scope: Scope, gate: Gate) -> str:
     but = f", except {', '.join(spared)}" if (spared := scope.paths(gate.exceptions)) else ""
     if gate.unchanged is True:
         return f"no file changes{but}"
-    return f"nothing changes in {', '.join(_patterns(scope, gate))}{but}"
+    return f"nothing changes in {', '.join(patterns_of(scope, gate))}{but}"
 
 
 def check(trial: Trial, gate: Gate) -> Iterator[Refusal]:
     state = trial.run.state
     changed = trial.run.state.changed_since(state.phases[trial.phase.id].start)
     spared = [*trial.scope.paths(gate.exceptions), *state.allowed]
-    if paths := matching(changed, _patterns(trial.scope, gate), spared):
+    if paths := matching(changed, patterns_of(trial.scope, gate), spared):
         yield Refusal("unchanged", f"this phase may not change {some(paths, 10)}; undo that")
 
 
-def _patterns(scope: Scope, gate: Gate) -> list[str]:
+def patterns_of(scope: Scope, gate: Gate) -> list[str]:
     return ["*"] if gate.unchanged is True else scope.paths(gate.unchanged or ())

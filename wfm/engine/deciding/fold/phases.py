@@ -13,7 +13,6 @@ from wfm.engine.deciding.state import (
     State,
 )
 from wfm.engine.subworkflows import context
-from wfm.engine.subworkflows.merging import merged
 from wfm.workflows.shapes import LEDGERS
 from wfm.workflows.shell import Command
 
@@ -68,9 +67,11 @@ def collected(state: State, data: Data) -> None:
         state.accounts[data["phase"]] = Account.model_validate(data["account"])
         accounts = [state.accounts[id] for id in state.phases if id in state.accounts]
         own = {id: f for id, f in state.ledger.findings.items() if "source_workflow" not in f}
-        theirs = merged(finding for account in accounts for finding in account.findings)
+        theirs = context.findings_of(accounts)
         state.ledger = replace(state.ledger, findings=own | theirs)
-        state.context = context.summed(state, accounts) | {"findings": list(theirs.values())}
+        state.context = context.summed(state, accounts, theirs) | {
+            "findings": list(theirs.values())
+        }
 
 
 def skipped(state: State, data: Data) -> None:
