@@ -44,10 +44,26 @@ def without_token(env: Mapping[str, str]) -> dict[str, str]:
 
 
 def call(
-    argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], stdin: bytes = b""
+    argv: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    stdin: bytes = b"",
+    apart: bool = False,
 ) -> Completed:
-    """Run a program that can be trusted to end by itself."""
-    done = subprocess.run(argv, cwd=cwd, env=env, input=stdin, capture_output=True, check=False)
+    """Run a program that can be trusted to end by itself.
+
+    One that is `apart` has no terminal, and is spared when this process's group is killed.
+    """
+    done = subprocess.run(
+        argv,
+        cwd=cwd,
+        env=env,
+        input=stdin,
+        capture_output=True,
+        check=False,
+        start_new_session=apart,
+    )
     return Completed(done.returncode, done.stdout, done.stderr)
 
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _PREFIX = "wfm-scratch-"
-_PARTIAL = ".wfm-partial"
+PARTIAL = ".wfm-partial"
 
 
 @contextlib.contextmanager
@@ -34,7 +34,7 @@ def temporary_directory() -> Iterator[Path]:
 @contextlib.contextmanager
 def partial_file(directory: Path) -> Iterator[Path]:
     """A new, empty file to fill and rename. A folder has one, so each write clears the last's."""
-    partial = directory / _PARTIAL
+    partial = directory / PARTIAL
     while True:
         with contextlib.suppress(FileExistsError):
             held = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)

@@ -7,6 +7,7 @@ kills are tried, and the counts say so.
 import argparse
 import collections
 import contextlib
+import functools
 import gc
 import importlib
 import json
@@ -20,21 +21,37 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from faults import victim
 from faults.jobs import JOBS, furnish, succeed
 
 import wfm
+from wfm import scratch
 from wfm.cli.text import say
+from wfm.engine.acts import repeating
 from wfm.errors import WfmError
+from wfm.git import saving
+from wfm.memory import integrity
+from wfm.memory.bank import Bank
 from wfm.store import files
 
 from support import Project
 
 UNSHARE = ("unshare", "--map-root-user", "--mount")
-_PARTIAL = re.compile(r"\.wfm-partial|\..+\.[0-9a-f]{8}|\.pruning")
-_WRITES = re.compile(r"^os\.(mkdir|rename|chmod)|'(add|commit)'")
+_PARTIAL = re.compile(r"\.wfm-partial|\..+\.[0-9a-f]{8}|\.pruning|wfm-save")
+_WRITES = re.compile(r"^os\.(mkdir|rename|chmod|remove)|'(add|commit)'")
+_RANDOM = re.compile(r"(?<![0-9a-z])[0-9a-f]{8}(?![0-9a-z])|\d{4}(-\d\d)+")
+_DEEDS = re.compile(rb'"kind": "(?:approved|jumped|modified|skipped|task", "status": "\w+)"')
 _MINE = ("mine/modified", "mine/staged", "mine/untracked")
+
+
+class Calm(NamedTuple):
+    """How a command goes when nothing befalls it."""
+
+    code: int
+    steps: list[str]
+    outcome: collections.Counter
 
 
 class Rig:
@@ -116,12 +133,24 @@ class Rig:
 
     def litter(self):
         yield from (f"left: {file}" for file in (self.disk / "tmp").iterdir())
-        # git ignores `.local`, and the run that a killed `start` began clears it as it goes on.
-        hidden = (file for file in self.project.root.rglob(".*") if file.parent.name != ".local")
-        yield from (f"left: {file}" for file in hidden if _PARTIAL.fullmatch(file.name))
+        found = self.project.root.rglob("*")
+        yield from (f"left: {file}" for file in found if _PARTIAL.fullmatch(file.name))
         yield from (f"left: {file}" for file in self.project.root.glob(".git/**/*.lock"))
-        if "/trees/" in (listed := self.project.git("worktree", "list")):
-            yield f"a scratch work tree is left: {listed}"
+        if (listed := self.project.git("worktree", "list")).count("\n"):
+            yield f"a work tree is left: {listed}"
+
+    def outcome(self):
+        """What a person would notice, less the random parts of names."""
+        root = self.project.root
+        rows = self.project.git("status", "--porcelain", "--untracked-files=all").splitlines()
+        # An append to a log that was cut short makes the run go on in a new file.
+        seen = [row.strip() for row in rows if "/events-" not in row]
+        seen += [f"branch {name}" for name in self.project.branches()]
+        seen += [f"{run.workflow} {run.status} {run.phase}" for run in wfm.history(cwd=root)]
+        seen += [f"{p.kind}: {p.path}" for p in integrity.problems(Bank.open(root))]
+        for file in [*root.glob("specs/meta/sessions/*/*/events-*"), *root.glob(".cline/*/*.md")]:
+            seen += map(bytes.decode, _DEEDS.findall(file.read_bytes()))
+        return collections.Counter(_RANDOM.sub("*", each) for each in seen)
 
 
 def _is_whole(file, data):
@@ -138,7 +167,7 @@ def _is_json(data):
     return False
 
 
-def trial(rig, job, arguments, kind, at, random):
+def trial(rig, job, arguments, kind, at, random, calm):
     """How the command ended under the fault, and what is wrong afterwards."""
     rig.restore("ready")
     root, work, texts = rig.project.root, rig.users_work(), rig.texts()
@@ -157,14 +186,16 @@ def trial(rig, job, arguments, kind, at, random):
     if first.code == 70 or "Traceback" in first.output or (first.code > 0 and not first.output):
         problems.append(f"no clear error: {first.output}")
     problems += rig.damage(texts)
-    if kind == "kill" and arguments == ["save"]:
-        # wfm cannot tell a dead git's lock on the user's index from a live one's. See limits.md.
-        for lock in list(root.glob(".git/**/*.lock")):
-            say(f"LIMIT save: git was killed too, and a person must remove {lock.name}")
-            lock.unlink()
-    again = victim.run(arguments, root)
-    if again.code not in (0, 1, 3) and job.repeats:
+    # One that has taken its last step has nothing left to finish: typed again, it is a new command.
+    has_ended = first.code == calm.code or len(first.steps) >= len(calm.steps)
+    is_whole = has_ended and rig.outcome() == calm.outcome
+    has_published = job.makes_a_branch and job.is_done(rig.project)
+    again = first if is_whole else victim.run(arguments, root)
+    if not is_whole and again.code != calm.code:
         problems.append(f"the second time it exits {again.code}: {again.output}")
+    if (outcome := rig.outcome()) != calm.outcome and not has_published:
+        more, less = outcome - calm.outcome, calm.outcome - outcome
+        problems.append(f"it ends with {[*more]} and without {[*less]}: {again.output}")
     if not job.is_done(rig.project):
         problems.append(f"the job is not done: {again.output}")
     if rig.users_work() != work:
@@ -178,17 +209,17 @@ def attack(rig, name, plan, seed, counts):
     job = JOBS[name]
     arguments = rig.prepare(job)
     assert not job.is_done(rig.project), f"{name}: its job is done before it runs"
-    calm = victim.run(arguments, rig.project.root)
-    assert job.is_done(rig.project), f"{name}: {calm.output}"
+    done = victim.run(arguments, rig.project.root)
+    assert job.is_done(rig.project), f"{name}: {done.output}"
+    calm = Calm(done.code, done.steps, rig.outcome())
     # What comes before the first write only asks git questions.
     start = next((n for n, step in enumerate(calm.steps) if _WRITES.search(step)), 0)
     for kind, times in plan.items():
-        for number in range(times * 3):
+        chance = random.Random(f"{seed} {name} {kind}")
+        for at in chance.sample(range(start, len(calm.steps)), len(calm.steps) - start):
             if counts[name, kind] == times:
                 break
-            chance = random.Random(f"{seed} {name} {kind} {number}")
-            at = chance.randrange(start, len(calm.steps))
-            first, problems = trial(rig, job, arguments, kind, at, chance)
+            first, problems = trial(rig, job, arguments, kind, at, chance, calm)
             counts[name, kind] += kind != "kill" or first.code < 0  # A late kill does not count.
             for problem in dict.fromkeys(problems):
                 yield f"{name}, {kind} at step {at} ({calm.steps[at]}): {problem}"
@@ -212,13 +243,39 @@ def plant_a_careless_write():
     files.write_atomically.__code__ = carelessly.__code__
 
 
+def plant_no_memory_of_the_act():
+    repeating.is_on_record = lambda root, command: False
+
+
+def plant_no_sweep():
+    scratch._sweep = functools.cache(lambda parent: None)
+
+
+def plant_a_reset():
+    commit = saving.commit_only
+
+    def with_a_reset(checkout, *arguments):
+        checkout.git("reset", "-q")
+        return commit(checkout, *arguments)
+
+    saving.commit_only = with_a_reset
+
+
+PLANTS = {
+    "careless": plant_a_careless_write,
+    "forgetful": plant_no_memory_of_the_act,
+    "untidy": plant_no_sweep,
+    "reset": plant_a_reset,
+}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", default=list(JOBS))
-    parser.add_argument("--kills", type=int, default=200, help="in all")
+    parser.add_argument("--kills", type=int, default=200, help="in all; at most one a step")
     parser.add_argument("--fills", type=int, default=1, help="for each command")
     parser.add_argument("--seed", default="0")
-    parser.add_argument("--plant", action="store_true", help="show that a careless write is seen")
+    parser.add_argument("--plant", choices=PLANTS, help="show that this fault is seen")
     parser.add_argument("--unshared", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if not options.unshared and options.fills and _can_mount():
@@ -234,7 +291,7 @@ def main():
             rig.mount("size=16m")
             stack.callback(subprocess.run, ["umount", "--lazy", rig.disk])
         if options.plant:
-            plant_a_careless_write()
+            PLANTS[options.plant]()
         for n, name in enumerate(options.jobs):
             plan = {"kill": len(range(n, options.kills, len(options.jobs)))}
             plan |= {"full disk": options.fills, "read-only": 1} if options.unshared else {}

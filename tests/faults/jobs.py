@@ -7,9 +7,13 @@ from learning.playing import play
 from learning.proposals.cases import HOTFIX, PATH, observe, standing
 
 import wfm
-from wfm.layout import SESSIONS_PATH
+from wfm.engine.acts.by_person import note_approval
+from wfm.layout import REQUESTS_PATH, SESSIONS_PATH
 from wfm.learning.patterns import patterns
+from wfm.learning.proposals.records import PROPOSALS_PATH
+from wfm.learning.verdicts import VERDICTS_PATH
 
+from processes import LEAKS
 from runs import QUICK, Player, configure, define
 from support import GATE, change
 
@@ -18,7 +22,19 @@ summary: Mend a thing.
 examples: [mend the thing]
 phases: [{id: repair, gates: [passes: "{{ commands.test }}"]}]
 """
-SIGNED = "summary: Sign.\nexamples: [sign]\nphases: [{id: write, gates: [approval: true]}]"
+# Two alike of each, so that an act which is done twice shows.
+SIGNED = """
+summary: Sign.
+examples: [sign]
+phases:
+  - {id: write, run: "true", gates: [approval: true]}
+  - {id: send, run: "true", gates: [approval: true]}
+"""
+STEPS = """
+summary: Take steps.
+examples: [take steps]
+phases: [{id: one, attempts: 1, gates: [passes: "{{ commands.test }}"]}, {id: two}, {id: three}]
+"""
 CORE = ".cline/core/projectbrief.md"
 SECRET = "ghp_" + "a1B2" * 9
 LEAD = ("run", "Mend", "--workflow", "flow", "--agent", "cmd:sh -c 'echo ok > src/new; echo Done'")
@@ -27,7 +43,7 @@ IMPLEMENT = ("implement", "../report.json", "--verify", GATE, "--yes")
 
 def furnish(project):
     define(configure(project.with_values(), test=QUICK), FLOW)
-    define(project, SIGNED, "signed")
+    define(define(project, SIGNED, "signed"), STEPS, "steps")
     project.commit({PATH: HOTFIX, "src/a.txt": "fine\n", "mine/modified": "1", "mine/staged": "1"})
     project.report([change(0), change(1, "BAD"), change(2)])
     return project
@@ -40,8 +56,8 @@ class Job:
     is_done: Callable
     prepare: Callable = lambda project: None
     has_bank: bool = True
-    repeats: bool = True
-    """Whether it succeeds when its job is done already."""
+    makes_a_branch: bool = False
+    """If so, a second one is in order when the killed command had published the first."""
 
 
 def holds(pattern, text):
@@ -64,6 +80,24 @@ def has_ended(project):
     return has_run("completed")(project) and holds(f"{SESSIONS_PATH}/*/*/status.md", "")(project)
 
 
+def has_event(kind):
+    return holds(f"{SESSIONS_PATH}/*/*/events-*", f'"kind": "{kind}"')
+
+
+def stands(status, phase):
+    return lambda project: (
+        (status, phase) in [(run.status, run.phase) for run in wfm.history(cwd=project.root)]
+    )
+
+
+def lacks(pattern, text):
+    return lambda project: not holds(pattern, text)(project)
+
+
+def after(*arguments):
+    return lambda project: succeed(project, *arguments)
+
+
 def succeed(project, *arguments):
     done = project.wfm(*arguments)
     assert done.returncode == 0, (arguments, done.stdout, done.stderr)
@@ -72,6 +106,11 @@ def succeed(project, *arguments):
 
 def _begin_task(project):
     succeed(project, "task", "start", "Retry payments")
+
+
+def _begin_two_tasks(project):
+    succeed(project, "task", "start", "Pour tea")
+    _begin_task(project)
 
 
 def _edit_core(project):
@@ -97,7 +136,45 @@ def _start(project):
 
 
 def _wait(project):
-    Player(project, "signed").do("write", answer="Written.")
+    Player(project, "signed")
+
+
+def _approve_in_a_hook(project):
+    Player(project, "signed").approve()
+    note_approval(cwd=project.root)
+
+
+def _step(project):
+    return Player(project, "steps")
+
+
+def _fail(project):
+    _step(project).do("one", {"src/a.txt": "BAD\n"})
+    project.write({"src/a.txt": "fine\n"})
+
+
+def _pause_a_led_run(project):
+    agent = f"cmd:sh -c 'test -e {project.root}/../go && echo ok > src/new && echo Done'"
+    assert project.wfm("run", "Mend", "--workflow", "flow", "--agent", agent).returncode == 3
+    project.write({"../go": ""})
+
+
+def _move_cited(project):
+    succeed(project, "remember", "The values are in `src/m0.py`")
+    project.commit()
+    project.git("mv", "src/m0.py", "src/m9.py")
+    project.commit()
+
+
+def _open_elsewhere(project):
+    _begin_task(project)
+    project.commit()
+    project.git("switch", "-qc", "other")
+
+
+def _notice(project):
+    _struggle(project)
+    return patterns(cwd=project.root).patterns[0].seen.id
 
 
 def _struggle(project):
@@ -119,43 +196,96 @@ def _is_sealed(project):
     return bool(project.git("diff", "--", ".cline/memory-index.md"))
 
 
+def _decided(status):
+    return lambda project: list(standing(project).values()) == [status]
+
+
+LOGS, DECISIONS = ".cline/task-logs/*retry*", f"{VERDICTS_PATH}/*.json"
+WORDING = "cmd:echo Read the failing test and its output before you change any code."
+
 JOBS = {
     "init": Job(("init",), holds(".cline/memory-index.md", "projectbrief"), has_bank=False),
     "remember": Job(("remember", "Tea is hot"), holds(".cline/notes/*.md", "Tea is hot")),
+    "focus": Job(("focus", "Teapots"), holds(".cline/sessions/*", "Teapots")),
     "task start": Job(("task", "start", "Brew"), holds(".cline/task-logs/*.md", "Brew")),
-    "task done": Job(
-        ("task", "done"),
-        holds(".cline/task-logs/*retry*", '"status": "done"'),
-        _begin_task,
-        repeats=False,
-    ),
+    "task resume": Job(("task", "resume"), holds(LOGS, '"branch": "other"'), _open_elsewhere),
+    "task done": Job(("task", "done"), holds(LOGS, '"status": "done"'), _begin_two_tasks),
     "error": Job(("error", "KeyError: tea"), holds(".cline/errors/*.md", "KeyError: tea")),
+    "session start": Job(("session", "start"), holds(CORE, "tea"), _empty_core),
     "session end": Job(
-        ("session", "end", "--next", "Pour it"), holds(".cline/sessions/*", "Pour it"), _begin_task
+        ("session", "end", "--next", "Pour it"), holds(".cline/sessions/*", "Pour it")
     ),
     "save": Job(("save",), lambda p: "tea" in p.show("HEAD", CORE).decode(), _edit_core),
     "memory seal": Job(("memory", "seal"), _is_sealed, _edit_core),
     "memory restore": Job(("memory", "restore", CORE), holds(CORE, "tea"), _empty_core),
+    "doctor": Job(("doctor", "--fix"), holds(".cline/notes/*.md", "m9.py"), _move_cited),
+    "check": Job(("check", "--fix"), lacks(".cline/*/*.md", SECRET), _leak),
     "hooks install": Job(("hooks", "install"), holds(".git/hooks/pre-commit", "wfm")),
+    "hooks uninstall": Job(
+        ("hooks", "uninstall"), lacks(".git/hooks/pre-commit", "wfm"), after("hooks", "install")
+    ),
     "connect": Job(("connect", "claude"), holds(".claude/settings*.json", "wfm")),
-    "implement": Job(IMPLEMENT, on_a_branch("src/m0.py", 'v2 = "ok"')),
+    "connect --undo": Job(
+        ("connect", "claude", "--undo"),
+        lacks(".claude/settings*.json", "wfm"),
+        after("connect", "claude"),
+    ),
+    "implement": Job(IMPLEMENT, on_a_branch("src/m0.py", 'v2 = "ok"'), makes_a_branch=True),
     "revert": Job(
         ("revert", "F0", "--verify", GATE),
         on_a_branch("src/m0.py", '= 0\nv1 = 1\nv2 = "ok"'),
         _land,
+        makes_a_branch=True,
+    ),
+    "workflows import": Job(
+        ("workflows", "import", "specs/meta/leaks_workflow.md"),
+        holds("specs/meta/leaks_workflow.md", "name: leaks"),
+        lambda project: project.commit({"specs/meta/leaks_workflow.md": LEAKS}),
     ),
     "start": Job(("start", "flow", "Mend"), has_run("running")),
-    "submit": Job(("submit",), has_ended, _start, repeats=False),
-    "approve": Job(("approve",), has_ended, _wait, repeats=False),
-    "run": Job(LEAD, on_a_branch("src/new", "ok")),
-    "learn": Job(("learn",), lambda p: list(standing(p).values()) == ["pending"], _struggle),
+    "next": Job(("next",), has_ended, _approve_in_a_hook),
+    "submit": Job(("submit",), stands("running", "two"), _step),
+    "submit the last": Job(("submit",), has_ended, _start),
+    "ask": Job(("ask", "Which?"), stands("waiting", "one"), _step),
+    "answer": Job(("answer", "This"), has_event("answered"), lambda p: _step(p).ask("Which?")),
+    "checkpoint": Job(("checkpoint",), stands("paused", "one"), _step),
+    "resume": Job(("resume",), stands("running", "one"), lambda p: _step(p).checkpoint()),
+    "resume a led run": Job(("resume",), on_a_branch("src/new", "ok"), _pause_a_led_run),
+    "approve": Job(("approve",), stands("waiting", "send"), _wait),
+    "reject": Job(("reject", "--why", "No"), has_event("jumped"), _wait),
+    "modify": Job(("modify", "Be brief"), has_event("modified"), _wait),
+    "retry": Job(("retry",), stands("running", "one"), _fail),
+    "skip": Job(("skip",), stands("running", "two"), _step),
+    "switch": Job(("switch", "flow"), stands("running", "repair"), _step),
+    "abort": Job(("abort",), has_run("aborted"), _step),
+    "route": Job(("route", "Tea", "--correct", "flow"), holds(f"{REQUESTS_PATH}/*.json", "Tea")),
+    "run": Job(LEAD, on_a_branch("src/new", "ok"), makes_a_branch=True),
+    "learn": Job(("learn",), _decided("pending"), _struggle),
+    "patterns confirm": Job(("patterns", "confirm", "ID"), holds(DECISIONS, "confirmed"), _notice),
+    "patterns dismiss": Job(("patterns", "dismiss", "ID"), holds(DECISIONS, "dismissed"), _notice),
     "proposals approve": Job(
         ("proposals", "approve", "ID"),
-        lambda p: holds(PATH, "1.1.0")(p) and list(standing(p).values()) == ["approved"],
+        lambda p: holds(PATH, "1.1.0")(p) and _decided("approved")(p),
         _propose,
-        repeats=False,
+    ),
+    "proposals defer": Job(("proposals", "defer", "ID"), _decided("deferred"), _propose),
+    "proposals reject": Job(("proposals", "reject", "ID"), _decided("rejected"), _propose),
+    "proposals reword": Job(
+        ("proposals", "reword", "ID", "--agent", WORDING),
+        holds(f"{PROPOSALS_PATH}/*.json", "Read the failing"),
+        _propose,
     ),
     "proposals open": Job(("proposals", "open", "ID"), on_a_branch(PATH, "1.1.0"), _propose),
-    "check --fix": Job(("check", "--fix"), lambda p: not holds(".cline/*/*.md", SECRET)(p), _leak),
+    "dashboard": Job(("dashboard", "--out", "page.html"), holds("page.html", "</html>")),
     "prune": Job(("prune", "--older-than", "0"), _is_pruned, _struggle),
+}
+READERS = {
+    *("recall", "memory verify", "workflows", "explain", "status", "history", "completion"),
+    *("patterns", "proposals", "proposals show"),
+}
+NOT_TRIED = {
+    "hook": "it calls what `session`, `error` and `approve` call",
+    "mcp": "its tools are the commands' own functions",
+    "comments": "it needs a forge; tests/forges kills it",
+    "proposals sync": "it needs a forge, and writes as `proposals reject` does",
 }

@@ -1,14 +1,15 @@
 """Starts a run that wfm leads, and takes one up again."""
 
+import functools
 from collections.abc import Callable
 
 from wfm.checks import harness
 from wfm.conductor import leading, workplace
 from wfm.conductor.hiring import Hire
 from wfm.config import Config
-from wfm.engine.acts import by_agent, review, starting
+from wfm.engine.acts import by_agent, repeating, review, starting
 from wfm.engine.acts.visit import Progress, visiting
-from wfm.engine.deciding.state import Pin
+from wfm.engine.deciding.state import Lead, Pin
 from wfm.engine.lookup import Cwd, find
 from wfm.engine.run import Run
 from wfm.engine.subworkflows import family
@@ -20,7 +21,6 @@ from wfm.git.repository import Repository
 from wfm.store import homes, standings
 from wfm.store.homes import Home
 from wfm.store.locks import is_locked
-from wfm.store.runs import new_run_id
 
 
 def launch(
@@ -32,36 +32,53 @@ def launch(
     progress: Progress | None,
 ) -> Position:
     """Lead a new run on a branch of its own, until it ends or needs a person."""
-    id = new_run_id()
-    home = Home.of(source, id, homes.branch_for(pin.workflow, id))
-    lead = hire.lead(Config.load(source.root), home.branch)
-    repo = Repository.discover(source.root)
-    repo.require_identity()
-    repo.free_branch(home.branch, default=home.branch)
-    if confirm and not confirm([lead.agent, *review.commands(starting.blank_state(pin))]):
-        raise WfmError("the run was not started")
-    say = progress or (lambda message: None)
-    if source.status():
-        notices.append(
-            "the run does not see what is uncommitted here, be it code or the memory bank"
-        )
-    for notice in notices:
-        say(notice)
-    tree = BranchTree(home.root, home.branch)
+    config, say = Config.load(source.root), progress or (lambda message: None)
+    take_over = functools.partial(_take_over, source, pin.workflow)
+    with repeating.run_id(source, pin, repr(hire), take_over) as (id, is_repeat):
+        home = Home.of(source, id, homes.branch_for(pin.workflow, id))
+        lead = hire.lead(config, home.branch)
+        repo = Repository.discover(source.root)
+        repo.require_identity()
+        if not is_repeat:
+            repo.free_branch(home.branch, default=home.branch)
+        if confirm and not confirm([lead.agent, *review.commands(starting.blank_state(pin))]):
+            raise WfmError("the run was not started")
+        if source.status():
+            notices.append(
+                "the run does not see what is uncommitted here, be it code or the memory bank"
+            )
+        notices += [repeating.NOTICE] if is_repeat else []
+        for notice in notices:
+            say(notice)
+        if not is_repeat:
+            _create(source, home, pin, lead)
+        say(f"{pin.workflow} {id}, on the branch {home.branch}")
+        now = leading.lead(source, home, say)
+    now.notices[:0] = notices
+    return now
+
+
+def _create(source: Checkout, home: Home, pin: Pin, lead: Lead) -> None:
     try:
         _make_tree(source, home, source.head)
         own = {"branch": home.branch, "harness": harness.digests(home.root, pin.commands.values())}
-        begun = Run.create(Checkout.discover(home.root), id, pin.model_copy(update=own))
-        begun.record("led", **lead.model_dump())
+        there = Checkout.discover(home.root)
+        begun = Run.create(there, home.run, pin.model_copy(update=own), led=lead.model_dump())
         workplace.furnish(source, home, begun)
     except BaseException:
-        tree.remove(source)
+        BranchTree(home.root, home.branch).remove(source)
         source.ask("branch", "-D", home.branch)
         raise
-    say(f"{pin.workflow} {id}, on the branch {home.branch}")
-    now = leading.lead(source, home, say)
-    now.notices[:0] = notices
-    return now
+
+
+def _take_over(source: Checkout, workflow: str, id: str, is_same: bool) -> bool:
+    home = Home.of(source, id, homes.branch_for(workflow, id))
+    if home.is_work_tree and (standing := standings.of_run(home.root, id)):
+        return is_same and standing.status in ("running", "completed")
+    # It was killed as it made its work tree, or removed it. Only an empty branch is deleted.
+    BranchTree(home.root, home.branch).remove(source)
+    source.ask("branch", "-d", home.branch)
+    return False
 
 
 def resume(

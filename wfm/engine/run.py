@@ -23,7 +23,7 @@ from wfm.store.runs import Event, RunWriter, read_events
 from wfm.store.standings import STATUS_FILE
 from wfm.workflows import patterns
 
-_HEADS = f"{LOCAL}/heads"
+_HEADS = "heads"
 
 
 class Run:
@@ -37,20 +37,31 @@ class Run:
         self.state = fold.fold(self.id, events)
         self.known = len(events)
         """How many events there were before this command."""
+        self.held: list[Event] | None = None
+        """While this is a list, events gather in it, to be stored at once by `release`."""
         self.parent: Run | None = None
         self.children: dict[str, Run] = {}
         self.say: Callable[[str], None] = lambda message: None
 
-    @classmethod
-    def create(cls, checkout: Checkout, id: str, pin: Pin) -> Self:
-        sessions = checkout.root / SESSIONS_PATH
-        if (sessions / pin.workflow).resolve() != sessions / pin.workflow:
+    @staticmethod
+    def shelf(checkout: Checkout, pin: Pin) -> Path:
+        """Where the runs of its workflow have their folders."""
+        folder = checkout.root / SESSIONS_PATH / pin.workflow
+        if folder.resolve() != folder:
             raise InputError(f"{SESSIONS_PATH} is reached through a symlink", "make it a folder")
-        writer = RunWriter(sessions, pin.workflow, id)
+        return folder
+
+    @classmethod
+    def create(cls, checkout: Checkout, id: str, pin: Pin, **more: dict[str, Any]) -> Self:
+        """`more` are further events, by their kinds, without which the run must not exist."""
+        writer = RunWriter(cls.shelf(checkout, pin).parent, pin.workflow, id)
         data = pin.model_dump() | {"request": _masked(pin.request)}
         run = cls(checkout, writer, [writer.following("began", data)])
-        run.vouch_for(run.events[0])
-        writer.store(run.events[0])
+        run.held = list(run.events)
+        writer.carry_on(run.events[0], None)
+        for kind, facts in more.items():
+            run.record(kind, **facts)
+        run.release()
         return run
 
     @classmethod
@@ -89,7 +100,7 @@ class Run:
     def is_ours(self) -> bool:
         """Whether wfm wrote the log's last event in this checkout. If not, its commands and its
         evidence are someone else's word."""
-        heads = self.folder / _HEADS
+        heads = self.folder / LOCAL / _HEADS
         if any(path.lower().startswith(LOCAL) for path in self.tracked) or not heads.is_file():
             return False
         return self.events[-1].digest().encode() in heads.read_bytes().split()
@@ -97,21 +108,35 @@ class Run:
     def record(self, event_kind: str, /, **data: Any) -> None:
         event = self.writer.following(event_kind, _masked(data))
         fold.apply(self.state, event, self.events[-1])
-        self.vouch_for(event)
-        self.writer.store(event)
+        if self.held is None:
+            self._store([event])
+        else:
+            self.held.append(event)
+            self.writer.carry_on(event, None)
         self.events.append(event)
+
+    def release(self) -> None:
+        held, self.held = self.held, None
+        if held:
+            self._store(held)
 
     def stand(self, status: str, phase: str | None) -> None:
         if self.state.stands != (status, phase) and not (self.folder / STATUS_FILE).exists():
             self.record("stands", status=status, phase=phase, number=len(self.events))
 
-    def vouch_for(self, event: Event) -> None:
-        """Both heads are kept, since a kill may come before or after the event is stored."""
+    def _store(self, events: list[Event]) -> None:
+        """Every head is vouched for, since a kill may come before or after they are stored."""
+        heads = [events[0].previous, *(event.digest() for event in events)]
+        self.keep_here(_HEADS, "".join(f"{head}\n" for head in heads))
+        self.writer.store(*events)
+
+    def keep_here(self, name: str, text: str) -> None:
+        """Write a file that is for this checkout alone."""
         if (self.folder / LOCAL).is_symlink():
             raise InputError(f"{self.writer.tracked_directory}/{LOCAL} is a symlink", "delete it")
         if not (ignore := self.folder / LOCAL / ".gitignore").exists():
             write_atomically(ignore, b"*\n")
-        write_atomically(self.folder / _HEADS, f"{event.previous}\n{event.digest()}\n".encode())
+        write_atomically(self.folder / LOCAL / name, text.encode())
 
     def peek(self) -> Snapshot:
         """The working tree as it is now."""

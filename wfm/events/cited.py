@@ -9,17 +9,16 @@ import shlex
 
 from wfm.memory.bank import Bank
 from wfm.memory.staleness.stale import cited_paths
+from wfm.scratch import partial_file
 
 
 def cache_cited_paths(bank: Bank) -> None:
     """`bank` must not have read any file yet."""
     file = bank.checkout.git_dir / "wfm/cited"
     file.parent.mkdir(exist_ok=True)
-    partial = file.with_name(f".cited.{os.urandom(4).hex()}")
-    try:
+    with partial_file(file.parent) as partial:
         # Dated before the notes are read, by the file system's own clock, so that an edit made
         # meanwhile, or within the same tick, counts as newer.
-        partial.touch()
         before = partial.stat().st_mtime_ns - 1
         paths = "".join(f"\n{path}\n" for path in cited_paths(bank))
         folders = [folder for folder in bank.directories if (bank.root / folder).is_dir()]
@@ -27,5 +26,3 @@ def cache_cited_paths(bank: Bank) -> None:
         partial.write_bytes(os.fsencode(script))
         os.utime(partial, ns=(before, before))
         partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)

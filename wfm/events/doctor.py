@@ -11,7 +11,6 @@ from wfm.git.hooks import hooks_directory
 from wfm.memory import integrity, summaries
 from wfm.memory.bank import Bank
 from wfm.memory.staleness.stale import Stale, find_stale, fix_moved
-from wfm.store.locks import lock_directory
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ def _ask_forge(checkout: Checkout) -> ForgeStatus:
 
 
 def _fix(bank: Bank) -> list[Stale]:
-    with lock_directory(bank.root):
+    with summaries.locked(bank):
         if fixed := fix_moved(bank):
             summaries.refresh(bank, written={stale.path for stale in fixed})
     return fixed

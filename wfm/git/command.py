@@ -20,6 +20,9 @@ PLAIN = (
     "--literal-pathspecs",
     "--no-optional-locks",
 )
+# These are brief, and would leave a lock behind if they were killed along with wfm.
+_LOCKING = {"branch", "commit", "config", "reset", "worktree"}
+_LOCKING |= {"symbolic-ref", "update-index", "update-ref"}
 
 
 def git(cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
@@ -39,7 +42,8 @@ def try_git(
     cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
 ) -> process.Completed:
     environment = unbound_environment() | dict(env or {})
-    return process.call(["git", *PLAIN, *args], cwd=cwd, env=environment, stdin=stdin)
+    apart = not _LOCKING.isdisjoint(args[:3])
+    return process.call(["git", *PLAIN, *args], cwd=cwd, env=environment, stdin=stdin, apart=apart)
 
 
 @contextlib.contextmanager

@@ -1,13 +1,9 @@
-"""Makes commits. Only `commit_only` touches the user's index, runs a hook or moves a ref."""
+"""Makes commits without touching the user's index, running a hook or moving a ref."""
 
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from wfm import process
-from wfm.errors import GitError
-from wfm.git.checkout import Checkout
-from wfm.git.command import git, join_paths, scratch_index, unbound_environment
+from wfm.git.command import git, join_paths, scratch_index
 from wfm.git.snapshot import GONE
 
 _NOBODY = {
@@ -60,22 +56,3 @@ def commit_snapshot(
             git(root, "update-index", "--add", "--cacheinfo", mode, blob, path, env=env)
         tree = git(root, "write-tree", env=env)
     return throwaway(root, tree, base)
-
-
-def commit_only(checkout: Checkout, paths: Sequence[str], message: str) -> str:
-    """Commit these files as they are on disk, with the team's hooks. What else is staged stays."""
-    listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
-    new = [path for path, state in checkout.status().items() if state == "??" and path in paths]
-    if new:
-        git(checkout.root, "add", "--intent-to-add", *listed, stdin=join_paths(new))
-    # Not --literal-pathspecs, which hooks would inherit.
-    literal = join_paths(f":(literal){path}" for path in paths)
-    # With a sparse index, git 2.39 fails without a word on a new file outside the cone.
-    argv = ["git", "-c", "index.sparse=false", "commit", "-q", "--only", "-m", message, *listed]
-    done = process.call(argv, cwd=checkout.root, env=unbound_environment(), stdin=literal)
-    if not done.succeeded:
-        if new:
-            git(checkout.root, "rm", "-q", "--cached", *listed, stdin=join_paths(new))
-        detail = os.fsdecode(done.stdout + done.stderr).strip()
-        raise GitError("git did not make the commit", "the files are as they were", detail=detail)
-    return checkout.git("rev-parse", "HEAD")

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -52,6 +52,9 @@ class Bank:
     """Holds the core files. It is outside `home` in a bank adopted from another tool."""
     written: set[str] = field(default_factory=set)
     """Since the summaries were last brought up to date."""
+    before_writing: Callable[[str, bytes], None] = field(default=lambda *_: None, repr=False)
+    cut_short: frozenset[str] = frozenset()
+    """What the last command wrote before it was killed. Its repetition writes none of it twice."""
     _contents: dict[str, bytes] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -158,6 +161,7 @@ class Bank:
             raise InputError(
                 f"{path} is reached through a symlink", "make it a real file or folder"
             )
+        self.before_writing(path, data)
         write_atomically(target, data)
         self._contents[path] = data
         self.written.add(path)

@@ -76,14 +76,17 @@ def _parsed(path: str, data: bytes) -> Document | None:
 
 def create(bank: Bank, kind: str, name: str, title: str, body: str, **facts: Any) -> Document:
     """Write a new file. `name` is a path in the bank's home, with `{id}` for its random part."""
+    text = f"# {title}\n\n{body.strip()}\n\n" if title else f"{body.strip()}\n\n"
+    for written in documents(bank, kind) if bank.cut_short else ():
+        if written.path in bank.cut_short and markup.HEADER.sub("", written.text) == text:
+            return written
     id = os.urandom(4).hex()
     path = f"{bank.home}/{name.replace('{id}', id)}"
     # Hooks look for an open task with a pattern, so its status comes straight after its kind.
     status = {"status": facts.pop("status")} if "status" in facts else {}
     place = {"branch": bank.checkout.branch, "id": id, "at": now(), "head": bank.checkout.head}
     header = markup.header_line(kind, **status, **place | facts)
-    heading = f"# {title}\n\n" if title else ""
-    bank.write(path, f"{heading}{body.strip()}\n\n{header}\n".encode(errors="replace"))
+    bank.write(path, f"{text}{header}\n".encode(errors="replace"))
     return Document(path, markup.header(header, path), bank.text(path))
 
 

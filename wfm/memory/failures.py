@@ -55,7 +55,7 @@ def record_error(
     required((text or resolved).strip()[:1000], "the error")
     with summaries.editing(cwd) as bank:
         redact, here = Redactor([bank.root], unbound_environment()), bank.checkout.branch or ""
-        earlier = documents(bank, "error")
+        earlier = [error for error in documents(bank, "error") if error.path not in bank.cut_short]
         own = [error for error in earlier if error.fact("branch") == here]
         if not (details := paragraphs(redact(text))):
             if not (latest := next(_uncured(own), None)):

@@ -9,7 +9,7 @@ import os
 from collections.abc import Collection, Iterator
 
 from wfm.git import activity
-from wfm.memory import checksums, integrity, markup
+from wfm.memory import checksums, integrity, markup, unfinished
 from wfm.memory.bank import Bank
 from wfm.memory.documents import bullets, documents
 from wfm.memory.handover import RECENT_TASKS, Handover
@@ -26,11 +26,22 @@ def editing(cwd: str | os.PathLike[str]) -> Iterator[Bank]:
     """The bank under its lock. What is written to it is accepted, and the summaries follow."""
     bank = Bank.open(cwd)
     bank.require_in_sight()
-    with lock_directory(bank.root):
+    with locked(bank):
         take_back(bank)
         yield bank
         if bank.written:
             refresh(bank, written=bank.written)
+
+
+@contextlib.contextmanager
+def locked(bank: Bank) -> Iterator[None]:
+    """It first finishes the edit of a command that was killed."""
+    with lock_directory(bank.root), unfinished.noting(bank):
+        checksums.accept(bank, bank.cut_short)
+        # Before the first index, it is `scaffold` that has a job to finish.
+        if bank.cut_short and checksums.indexed(bank):
+            refresh(bank, written=bank.cut_short)
+        yield
 
 
 def take_back(bank: Bank) -> None:

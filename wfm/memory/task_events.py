@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from wfm.memory import checksums, summaries, tasks
-from wfm.memory.documents import required
+from wfm.memory.bank import Bank
+from wfm.memory.documents import Document, documents, line, required
 from wfm.memory.notes import Memory, related
 from wfm.memory.scaffold import ensure_bank
 from wfm.memory.score import Score
@@ -62,16 +63,26 @@ def open_task(
         memories = related(bank, f"{title} {goal}", _RELATED)
         ensure_bank(bank)
         here = bank.checkout.branch or ""
-        others = [task.path for task in tasks.open_tasks(bank) if task.fact("branch") == here]
+        others = [task for task in tasks.open_tasks(bank) if task.fact("branch") == here]
         facts |= {"goal": goal, "criteria": listed(criteria), "plan": listed(plan)}
-        task = tasks.begin(bank, title, **facts)
+        begun = (log for log in others if _is_same(bank, log, title, facts.get("run", "")))
+        task = next(begun, None) or tasks.begin(bank, title, **facts)
         Checkpoint.take(bank, is_open=True).save(bank, task.id)
         if not Checkpoint.load(bank, SESSION):
             Checkpoint.advance(bank, None, is_open=False)
         # The summaries can wait: the next step is often to make a branch.
         checksums.accept(bank, bank.written)
         bank.written.clear()
-    return StartedTask(task.path, task.id, task.title, task.next_step, memories, others)
+    also_open = [log.path for log in others if log.path != task.path]
+    memories = [memory for memory in memories if memory.path != task.path]
+    return StartedTask(task.path, task.id, task.title, task.next_step, memories, also_open)
+
+
+def _is_same(bank: Bank, log: Document, title: str, run: str) -> bool:
+    """Whether a killed command has opened this task already."""
+    if run or log.fact("run"):
+        return log.fact("run") == run
+    return log.path in bank.cut_short and log.title == line(title, 200)
 
 
 def task_resume(task: str | None = None, *, cwd: str | os.PathLike[str] = ".") -> StartedTask:
@@ -120,14 +131,29 @@ def close_task(
     cwd: str | os.PathLike[str],
 ) -> FinishedTask:
     with summaries.editing(cwd) as bank:
-        log = tasks.find_open(bank, task)
+        closed = _closed_by_a_killed_command(bank, task)
+        log = closed or tasks.find_open(bank, task)
         # In another clone, the reflog cannot tell which commits are the task's.
         start = Checkpoint.load(bank, log.id)
+        head = start.head if closed and start and start.head else log.head
         work = work_since(
-            bank, [log.head, *trunk(bank)], start, only_own=start is not None, or_merged=True
+            bank, [head, *trunk(bank)], start, only_own=start is not None, or_merged=True
         )
-        tasks.close(bank, log, work, failed=failed, fields=fields, next_steps=listed(next_steps))
+        if not closed:
+            steps = listed(next_steps)
+            tasks.close(bank, log, work, failed=failed, fields=fields, next_steps=steps)
+        if not closed or (start and start.is_open):
+            Checkpoint.mark_logged(bank, work)
         Checkpoint().save(bank, log.id)
-        Checkpoint.mark_logged(bank, work)
     status, commits = "failed" if failed else "done", [commit.id for commit in work.commits]
     return FinishedTask(log.path, log.id, status, None, work.files, commits)
+
+
+def _closed_by_a_killed_command(bank: Bank, name: str | None) -> tasks.Task | None:
+    """Its repetition must not go on to close another."""
+    for log in documents(bank, "task") if bank.cut_short else ():
+        is_meant = name == log.id or log.path.endswith(name) if name else not log.fact("run")
+        is_closed = log.fact("status") != "open" and not log.fact("by")
+        if log.path in bank.cut_short and is_closed and is_meant:
+            return tasks.Task(log.path, log.facts, log.text)
+    return None

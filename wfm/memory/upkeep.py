@@ -4,7 +4,8 @@ import os
 from dataclasses import dataclass
 
 from wfm.errors import InputError, WfmError
-from wfm.git import activity
+from wfm.git import saving
+from wfm.layout import META_PATH
 from wfm.memory import integrity, summaries
 from wfm.memory.bank import Bank
 from wfm.memory.documents import today
@@ -12,7 +13,7 @@ from wfm.memory.init import ATTRIBUTES, ATTRIBUTES_BLOCK
 from wfm.memory.integrity import Problem
 from wfm.memory.work import unsaved_files
 from wfm.store import places, standings
-from wfm.store.files import write_atomically
+from wfm.store.files import clear_partial_files, write_atomically
 from wfm.store.locks import lock_directory
 
 
@@ -71,8 +72,21 @@ def restore_memory(path: str | os.PathLike[str], *, cwd: str | os.PathLike[str] 
 def save(*, message: str = "chore(wfm): save memory", cwd: str | os.PathLike[str] = ".") -> Saved:
     """Commit wfm's unsaved files and nothing else. The team's hooks and signing apply."""
     bank = Bank.open(cwd)
-    with lock_directory(bank.root):
+    git_dir = bank.checkout.git_dir
+    if os.environ.get(saving.INSIDE_A_SAVE) == str(git_dir):  # From a hook of its own commit.
+        return Saved(bank.home, None, [])
+    # The bank's own lock is not held, as a hook may call wfm.
+    with lock_directory(git_dir):
+        saving.clear_up(bank.checkout)
+        with standings.at_rest(bank.root, _to_save(bank)) as files:
+            commit = saving.commit_only(bank.checkout, files, message) if files else None
+    return Saved(bank.home, commit, files)
+
+
+def _to_save(bank: Bank) -> list[str]:
+    with summaries.locked(bank):
         summaries.take_back(bank)
+        clear_partial_files(bank.root, within=[*bank.directories, META_PATH])
         files = unsaved_files(bank) + ([ATTRIBUTES] if _only_wfm_changed_attributes(bank) else [])
         for problem in integrity.problems(bank):
             is_meant = problem.kind == "changed" or bank.status.get(problem.path, "").startswith(
@@ -80,10 +94,7 @@ def save(*, message: str = "chore(wfm): save memory", cwd: str | os.PathLike[str
             )
             if problem.path in files and not is_meant:
                 raise WfmError(problem.describe(), "`wfm session start` repairs what it can")
-    # Unlocked, as a hook may call wfm.
-    with standings.at_rest(bank.root, files) as files:
-        commit = activity.commit_only(bank.checkout, files, message) if files else None
-    return Saved(bank.home, commit, files)
+    return files
 
 
 def _only_wfm_changed_attributes(bank: Bank) -> bool:

@@ -1,11 +1,14 @@
 """Writing files safely."""
 
 import contextlib
+import itertools
 import json
+import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from wfm.scratch import partial_file
+from wfm.scratch import PARTIAL, partial_file
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> None:
@@ -19,6 +22,14 @@ def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> Non
         with contextlib.suppress(FileNotFoundError):
             partial.chmod(mode or path.stat().st_mode)
         partial.replace(path)
+
+
+def clear_partial_files(root: Path, *, within: Iterable[str]) -> None:
+    """What killed writers have left in these folders, at any depth."""
+    for folder, _, names in itertools.chain.from_iterable(os.walk(root / top) for top in within):
+        if PARTIAL in names:
+            with contextlib.suppress(OSError), partial_file(Path(folder)):
+                pass
 
 
 def load_cached(path: Path) -> dict[str, Any]:

@@ -55,11 +55,11 @@ class RunWriter:
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
         return Event(previous=self._previous, at=now, kind=kind, data=data)
 
-    def store(self, event: Event) -> None:
+    def store(self, *events: Event) -> None:
         self.directory.mkdir(parents=True, exist_ok=True)
         with self._segment.open("ab") as segment:
-            segment.write(event.encode(indent=None))
-        self._previous = event.digest()
+            segment.write(b"".join(event.encode(indent=None) for event in events))
+        self._previous = events[-1].digest()
 
     def write(self, name: str, data: bytes) -> None:
         write_atomically(self.directory / name, data)

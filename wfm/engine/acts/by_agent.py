@@ -58,7 +58,9 @@ def submit(
     text = _read(file, str(output)) if file else answer
     if len(text) > answers.MAX_BYTES:
         raise InputError("the answer is larger than 8 MiB", "keep to what the phase asks for")
-    with visiting(run, cwd, progress, prefer=_ACTIVE) as visit:
+    with visiting(run, cwd, progress, prefer=_ACTIVE, act=("submit", text, phase)) as visit:
+        if visit.is_repeat:
+            return visit.finish()
         if visit.root.state.ending:
             raise visit.cannot("nothing is open")
         if visit.root.is_at_home and is_locked(visit.root.root.parent):
@@ -76,7 +78,9 @@ def ask(question: str, *, run: str | None = None, cwd: Cwd = ".") -> Position:
     """Put a question to the person. The run waits until `answer`."""
     if not question.strip():
         raise InputError("the question is empty", "say what you need to know")
-    with visiting(run, cwd, prefer=_ACTIVE) as visit:
+    with visiting(run, cwd, prefer=_ACTIVE, act=("ask", question)) as visit:
+        if visit.is_repeat:
+            return visit.finish()
         turn = visit.turn("agent")
         if not turn or turn.run.state.is_halted:
             raise visit.cannot("no phase is open to ask in")

@@ -28,13 +28,8 @@ def approve(
     progress: Progress | None = None,
 ) -> Position:
     """Approve the phase that waits, or go on after the monitor has stopped the run."""
-    with visiting(run, cwd, progress) as visit:
-        # If an approval is the last that happened, the command that gave it was killed.
-        acts = (e.kind for e in reversed(visit.named.events) if e.kind not in ("tree", "stands"))
-        if next(acts) != "approved" or visit.turn("approval", "decision"):
-            _approve(visit, phase)
-        else:
-            visit.person("approve")
+    with visiting(run, cwd, progress, act=("approve", phase)) as visit:
+        _approve(visit, phase)
         return visit.finish()
 
 
@@ -49,6 +44,8 @@ def note_approval(*, run: str | None = None, cwd: Cwd = ".") -> Position:
 
 def _approve(visit: Visit, phase: str | None) -> None:
     person = visit.person("approve")
+    if visit.is_repeat:
+        return
     if turn := visit.turn("decision", phase=phase):
         turn.run.record("decided", kind="continue", person=person)
     else:
@@ -68,8 +65,10 @@ def reject(
 ) -> Position:
     """Send the phase that waits back to the agent, with the reason."""
     why = _required(why, "the reason")
-    with visiting(run, cwd, progress) as visit:
+    with visiting(run, cwd, progress, act=("reject", why, phase)) as visit:
         person = visit.person("reject")
+        if visit.is_repeat:
+            return visit.finish()
         _send_back(*_awaiting_approval(visit, phase), "rejected", why, person)
         return visit.finish()
 
@@ -88,8 +87,10 @@ def modify(
     `allow` lifts the protection of paths, and `defer` sets gaps aside.
     """
     text = _required(text, "the change")
-    with visiting(run, cwd, progress) as visit:
+    with visiting(run, cwd, progress, act=("modify", text, allow, defer)) as visit:
         person = visit.person("change the scope")
+        if visit.is_repeat:
+            return visit.finish()
         if visit.root.state.ending:
             raise visit.cannot("there is nothing to change")
         members = list(family.members(visit.root))
@@ -114,8 +115,10 @@ def answer(
 ) -> Position:
     """Answer the question that the run waits on."""
     text = _required(text, "the answer")
-    with visiting(run, cwd, progress) as visit:
+    with visiting(run, cwd, progress, act=("answer", text)) as visit:
         person = visit.person("answer")
+        if visit.is_repeat:
+            return visit.finish()
         if not ((turn := visit.turn("answer")) and (question := turn.run.state.question)):
             raise visit.cannot("no question is open")
         said = {"question": question.text, "answer": text}
@@ -131,8 +134,10 @@ def retry(
     progress: Progress | None = None,
 ) -> Position:
     """Give a run fresh attempts, also after it has failed. With `phase`, go back to that one."""
-    with visiting(run, cwd, progress) as visit:
+    with visiting(run, cwd, progress, act=("retry", phase)) as visit:
         person = visit.person("retry")
+        if visit.is_repeat:
+            return visit.finish()
         if not (turn := _here(visit)):
             raise visit.cannot("there is nothing to retry")
         if phase:
@@ -159,8 +164,10 @@ def skip(
     progress: Progress | None = None,
 ) -> Position:
     """Pass over the open phase without its gates, also the one at which a run has failed."""
-    with visiting(run, cwd, progress) as visit:
+    with visiting(run, cwd, progress, act=("skip", why, phase)) as visit:
         person = visit.person("skip a phase")
+        if visit.is_repeat:
+            return visit.finish()
         if not (turn := _here(visit, phase)):
             raise visit.cannot(f'phase "{phase}" is not open' if phase else "no phase is open")
         if turn.run.state.mending:
@@ -176,7 +183,7 @@ def skip(
 
 def abort(why: str = "", *, run: str | None = None, cwd: Cwd = ".") -> Position:
     """End the run. The work stays in the checkout as it is."""
-    with visiting(run, cwd, foreign=True) as visit:
+    with visiting(run, cwd, foreign=True, act=("abort", why)) as visit:
         # Ending only a child would carry its parent on, whose commands nobody has accepted.
         if not all(member.is_ours for member in family.members(visit.root)):
             visit.named = visit.root
@@ -195,16 +202,17 @@ def switch(
     progress: Progress | None = None,
 ) -> Position:
     """Abort the run, and start another workflow on its request."""
-    with visiting(run, cwd) as visit:
+    with visiting(run, cwd, act=("switch", workflow, inputs)) as visit:
         root, state = visit.root, visit.root.state
         if state.lead:
             hint = 'use `wfm abort`, then `wfm run "REQUEST" --workflow NAME`'
             raise InputError("a run that wfm leads cannot switch its workflow", hint)
         request = "\n\n".join([state.pin.request, *state.notes])
         pin, _ = starting.prepare(root.checkout, workflow, request, inputs or {}, state.autonomy)
-        _abort(Visit(root, root), f"switched to {pin.workflow}")
+        visit.named = root
+        _abort(visit, f"switched to {pin.workflow}")
         visit.finish()
-    return starting.begin(root.checkout, pin, progress)
+        return starting.begin(root.checkout, pin, progress)
 
 
 def _awaiting_approval(visit: Visit, phase: str | None) -> tuple[Run, Phase]:
@@ -261,6 +269,8 @@ def _reopen(run: Run, act: str, person: str) -> None:
 
 def _abort(visit: Visit, reason: str) -> None:
     person, run = visit.person("abort"), visit.named
+    if visit.is_repeat:
+        return
     if run.state.lead and (run.state.ending or {}).get("status") == "failed":
         _reopen(run, "abort", person)  # Its work tree is kept for a retry until then.
     if run.state.ending:

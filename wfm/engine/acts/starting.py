@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,7 +11,7 @@ from wfm.checks import harness
 from wfm.checks.detect import detect_test_command
 from wfm.contracts import grading
 from wfm.engine import inputs
-from wfm.engine.acts import review
+from wfm.engine.acts import repeating, review
 from wfm.engine.acts.visit import Progress, Visit
 from wfm.engine.checking.gates.coverage import REPORT_VARIABLE
 from wfm.engine.deciding import fold
@@ -27,7 +28,7 @@ from wfm.layout import CONFIG_PATH, MANAGER_PATH, SESSIONS_PATH
 from wfm.memory.bank import Bank
 from wfm.store import standings
 from wfm.store.locks import lock_directory
-from wfm.store.runs import Event, new_run_id
+from wfm.store.runs import Event
 from wfm.wording import nearest
 from wfm.workflows import usage
 from wfm.workflows.catalog import Catalog
@@ -57,11 +58,23 @@ def start(
 
 
 def begin(checkout: Checkout, pin: Pin, progress: Progress | None) -> Position:
-    folder = Run.create(checkout, new_run_id(), pin).folder
-    with lock_directory(folder):
-        run = Run.open(checkout, folder)  # Its first event may have been committed meanwhile.
-        run.say = progress or run.say
-        now = Visit(run, run).finish()
+    shelf = Run.shelf(checkout, pin)
+
+    def take_over(id: str, is_same: bool) -> bool:
+        if not any(b"\n" in segment.read_bytes() for segment in (shelf / id).glob("events-*")):
+            shutil.rmtree(shelf / id, ignore_errors=True)
+            return False
+        if not (is_same and (run := Run.open(checkout, shelf / id)).is_ours):
+            return False
+        return all(event.kind != "stands" for event in run.events[:-1])  # Nobody has used it.
+
+    with repeating.run_id(checkout, pin, "", take_over) as (id, is_repeat):
+        if not is_repeat:
+            Run.create(checkout, id, pin)
+        with lock_directory(shelf / id):
+            run = Run.open(checkout, shelf / id)  # Its first event may be committed by now.
+            run.say = progress or run.say
+            now = Visit(run, run, is_repeat=is_repeat).finish()
     now.other_runs = [s.run for s in standings.open_runs(checkout.root) if s.run != run.id]
     return now
 

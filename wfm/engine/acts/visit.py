@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from wfm.engine.acts import persons
+from wfm.engine.acts import persons, repeating
 from wfm.engine.acts.turns import Need, Turn, turns
 from wfm.engine.checking import fences
 from wfm.engine.deciding import monitor
@@ -30,6 +30,11 @@ class Visit:
     root: Run
     named: Run
     """The run that was asked for, which may be a child of `root`."""
+    command: str = ""
+    """Of an act that must not be done twice, its key."""
+    is_repeat: bool = False
+    """Whether a command that was killed has put this very act on record."""
+    is_finished: bool = False
 
     def turn(self, *needs: Need, phase: str | None = None) -> Turn | None:
         inside = {member.id for member in family.members(self.named)}
@@ -57,6 +62,7 @@ class Visit:
 
     def finish(self, phase: str | None = None) -> Position:
         root = self.root
+        repeating.commit(root, self.command)
         # A child is carried on by its parent, unless it has ended or the parent has halted.
         for member in reversed(list(family.touched(root))):
             if member is root or member.state.ending:
@@ -74,6 +80,8 @@ class Visit:
         for member in family.touched(root):
             fences.publish(member)
             now.notices += reporting.report(member)
+        now.notices += [repeating.NOTICE] if self.is_repeat else []
+        self.is_finished = True
         is_refusal = now.status == "failed" or (refused and now.status == "running")
         now.exit_code = 1 if is_refusal else 3 if now.status in ("waiting", "paused") else 0
         return now
@@ -98,8 +106,12 @@ def visiting(
     *,
     prefer: tuple[str, ...] = (),
     foreign: bool = False,
+    act: tuple[object, ...] = (),
 ) -> Iterator[Visit]:
-    """Without `run`, it is the only open one, or the only one whose status is in `prefer`."""
+    """Without `run`, it is the only open one, or the only one whose status is in `prefer`.
+
+    With `act`, the command and its arguments, nothing is stored until `Visit.finish`.
+    """
     here = Checkout.discover(cwd)
     found = find(here, run, prefer)
     checkout, folder = checkout_of(here, found), found.folder
@@ -120,4 +132,11 @@ def visiting(
                 f"run {root.id} was last written elsewhere, or by something other than wfm",
                 f"`wfm resume --run {root.id}` shows its commands, and takes it up here",
             )
-        yield Visit(root, next((m for m in members if m.folder == folder), root))
+        visit = Visit(root, next((m for m in members if m.folder == folder), root))
+        if act:
+            visit.command = repeating.key(folder.name, *act)
+            visit.is_repeat = root.is_ours and repeating.is_on_record(root, visit.command)
+            repeating.hold(root)
+        yield visit
+        if visit.is_finished:
+            repeating.forget(root)

@@ -1,6 +1,7 @@
 """A run, and the runs that its phases have started. Each has a folder and a log of its own."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from wfm.engine import inputs
 from wfm.engine.deciding.scope import Scope
@@ -38,17 +39,22 @@ def child_for(run: Run, phase: Phase) -> Run:
         "parent": run.id,
         "relay": context.relay_for(run.state, phase),
     }
-    child = run.children[id] = Run.create(run.checkout, id, pin.model_copy(update=changes))
-    child.say, child.parent = run.say, run
-    if run.state.lead:
-        child.record("led", **run.state.lead.model_dump())
-    if run.state.notes:
-        child.record("modified", notes=run.state.notes, allow=run.state.allowed)
-    if run.state.memories and phase.follows is not None:
-        child.record("remembered", memories=run.state.memories)
-    if run.state.litter:
-        child.record("littered", paths=sorted(run.state.litter))
+    child = Run.create(run.checkout, id, pin.model_copy(update=changes), **_inherited(run, phase))
+    run.children[id], child.say, child.parent = child, run.say, run
     return child
+
+
+def _inherited(run: Run, phase: Phase) -> dict[str, dict[str, Any]]:
+    """A child's first events."""
+    state = run.state
+    events: dict[str, dict[str, Any]] = {"led": state.lead.model_dump()} if state.lead else {}
+    if state.notes:
+        events["modified"] = {"notes": state.notes, "allow": state.allowed}
+    if state.memories and phase.follows is not None:
+        events["remembered"] = {"memories": state.memories}
+    if state.litter:
+        events["littered"] = {"paths": sorted(state.litter)}
+    return events
 
 
 def members(run: Run) -> Iterator[Run]:

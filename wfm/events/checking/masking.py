@@ -8,13 +8,12 @@ from wfm.events.checking.secrets import masked
 from wfm.memory import summaries
 from wfm.memory.bank import Bank
 from wfm.store.files import write_atomically
-from wfm.store.locks import lock_directory
 from wfm.store.runs import Event, read_events
 
 
 def mask_work_tree(bank: Bank) -> list[str]:
     """Returns the files that it changed."""
-    with lock_directory(bank.root):
+    with summaries.locked(bank):
         content = Content.of_work_tree(bank)
         holders = {p: d for p, d in content.files.items() if may_hold_secrets(bank, p)}
         changed = {p: data for p, data in masked_files(holders).items() if data != holders[p]}

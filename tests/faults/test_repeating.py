@@ -1,0 +1,193 @@
+"""A command that was killed at a known point is typed again. `make faults` tries the others."""
+
+import contextlib
+import os
+
+import pytest
+from faults.jobs import CORE, LEAD, SIGNED, STEPS, furnish
+
+import wfm
+from wfm.conductor import launching, leading
+from wfm.engine.acts import starting
+from wfm.engine.acts.repeating import NOTICE
+from wfm.engine.driving import driver
+from wfm.layout import SESSIONS_PATH
+from wfm.memory import summaries, tasks
+from wfm.store.runs import RunWriter
+
+from runs import QUICK, Player, configure, define
+
+
+class Killed(BaseException):
+    pass
+
+
+@contextlib.contextmanager
+def killed_before(owner, name):
+    def die(*arguments, **options):
+        raise Killed
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(owner, name, die)
+        with pytest.raises(Killed):
+            yield
+
+
+def playing(project, workflow):
+    return Player(define(configure(project.write({"src/a": ""}), test=QUICK), workflow))
+
+
+@pytest.mark.parametrize("point", [(RunWriter, "store"), (driver, "advance")], ids=["-", "stored"])
+@pytest.mark.parametrize(
+    ("workflow", "act", "kind", "then"),
+    [
+        (SIGNED, ["approve"], "approved", ("waiting", "send")),
+        (SIGNED, ["reject", "No"], "jumped", ("waiting", "write")),
+        (STEPS, ["modify", "Be brief"], "modified", ("running", "one")),
+        (STEPS, ["skip"], "skipped", ("running", "two")),
+        (STEPS, ["submit"], "submitted", ("running", "two")),
+        (STEPS, ["abort"], "ended", ("aborted", "one")),
+    ],
+    ids=["approve", "reject", "modify", "skip", "submit", "abort"],
+)
+def test_an_act_is_done_once(project, point, workflow, act, kind, then):
+    player, (name, *arguments) = playing(project, workflow), act
+    with killed_before(*point):
+        getattr(player, name)(*arguments)
+    now = getattr(player, name)(*arguments)
+    assert (player.at, len(player.events(kind))) == (then, 1)
+    assert (NOTICE in now.notices) == (point[0] is driver)
+
+
+def test_an_approval_is_not_spent_on_a_phase_that_nobody_has_seen(project):
+    player = playing(project, SIGNED)
+    with killed_before(starting.Run, "stand"):
+        player.approve()
+    assert player.approve().phase == "send"
+    assert player.approve().status == "completed"
+
+
+def test_a_repeated_submit_tells_of_the_refusal_that_the_killed_one_got(project):
+    player = playing(project, STEPS.replace("attempts: 1", "attempts: 2"))
+    project.write({"src/a": "BAD"})
+    with killed_before(starting.Run, "stand"):
+        player.submit()
+    assert (player.submit().exit_code, len(player.events("refused"))) == (1, 1)
+
+
+def test_a_switch_that_was_killed_between_its_runs_begins_the_second(project):
+    player = playing(define(project, SIGNED, "signed"), STEPS)
+    with killed_before(starting, "begin"):
+        player.switch("signed")
+    player.switch("signed")
+    assert sorted(run.status for run in wfm.history(cwd=project.root)) == ["aborted", "waiting"]
+
+
+@pytest.mark.parametrize("point", [(RunWriter, "store"), (driver, "advance")], ids=["-", "stored"])
+def test_a_start_leaves_one_run(project, point):
+    define(configure(project, test=QUICK), STEPS)
+    with killed_before(*point):
+        Player(project)
+    run = Player(project).id
+    assert [folder.name for folder in (project.root / SESSIONS_PATH).glob("*/*")] == [run]
+    assert Player(project).id != run
+
+
+@pytest.mark.parametrize("point", [(leading, "lead"), (launching.Run, "create")])
+def test_a_run_that_wfm_leads_leaves_one_branch(project, monkeypatch, point):
+    options = {"workflow": "flow", "agent": LEAD[-1], "cwd": furnish(project).root}
+    with killed_before(*point), monkeypatch.context() as patch:
+        patch.setattr(launching.BranchTree, "remove", lambda *_: None)  # A kill undoes nothing.
+        wfm.run("Mend", **options)
+    now = wfm.run("Mend", **options)
+    assert (now.status, project.branches()) == ("completed", ["main", now.branch])
+    assert len(project.git("worktree", "list").splitlines()) == 1
+
+
+@pytest.fixture
+def bank(project, monkeypatch):
+    monkeypatch.chdir(project.root)
+    wfm.init()
+    project.commit()
+    return project
+
+
+def test_task_done_closes_one_task_and_clears_its_partial_file(bank):
+    first, second = wfm.task_start("Pour tea"), wfm.task_start("Brew tea")
+    with killed_before(summaries, "refresh"):
+        wfm.task_done()
+    bank.write({".cline/plans/.wfm-partial": "half"})
+    assert wfm.task_done().id == second.id
+    assert "Brew tea" in (bank.root / ".cline/core/progress.md").read_text()
+    assert (wfm.verify_memory().problems, list(bank.root.rglob(".wfm-partial"))) == ([], [])
+    assert wfm.task_done().id == first.id
+
+
+@pytest.mark.parametrize(
+    ("act", "folder"),
+    [("remember", "notes"), ("record_error", "errors"), ("set_focus", "sessions")],
+)
+def test_a_file_of_the_bank_is_written_once(bank, act, folder):
+    with killed_before(summaries, "refresh"):
+        getattr(wfm, act)("Tea is hot")
+    for wanted in (1, 2):
+        getattr(wfm, act)("Tea is hot")
+        assert len(list(bank.root.glob(f".cline/{folder}/*"))) == wanted
+
+
+def test_a_log_that_wfm_had_half_made_is_made_again(bank):
+    wfm.session_start()
+    bank.write({"tea.py": ""})
+    with killed_before(tasks, "close"):
+        wfm.session_end()
+    assert '"status": "done"' in (bank.root / wfm.session_end().task_log).read_text()
+    assert len(list(bank.root.glob(".cline/task-logs/*"))) == 2
+
+
+class TestSave:
+    @pytest.fixture
+    def edited(self, bank):
+        bank.write({CORE: "# Tea\n", ".cline/notes/new.md": "New\n", "mine": ""})
+        bank.git("add", "mine")
+        return bank
+
+    def saves(self, project):
+        assert wfm.save().files == [CORE, ".cline/notes/new.md"]
+        assert project.git("status", "--porcelain") == "A  mine"
+        left = (path.name for path in (project.root / ".git").rglob("*"))
+        assert [name for name in left if name.endswith((".lock", "wfm-save"))] == []
+
+    def test_git_is_killed_with_it_in_a_hook(self, edited):
+        edited.hook("pre-commit", 'rm "$0"; kill -s KILL 0')
+        assert edited.run("wfm", "save", start_new_session=True).returncode == -9
+        edited.git("add", "mine")  # The user's git is not locked out.
+        self.saves(edited)
+
+    def test_git_is_killed_as_it_moves_the_branch(self, edited):
+        edited.hook("reference-transaction", 'rm "$0"; kill -s KILL 0')
+        edited.run("wfm", "save", start_new_session=True)
+        assert (edited.root / ".git/refs/heads/main.lock").exists()
+        self.saves(edited)
+
+    def test_it_is_killed_as_it_replaces_the_index(self, edited):
+        (edited.root / ".git/wfm-save").mkdir()
+        (edited.root / ".git/index.lock").symlink_to("wfm-save")
+        self.saves(edited.write({".cline/notes/.wfm-partial": "half"}))
+
+    def test_the_locks_of_another_git_stay(self, edited, monkeypatch):
+        monkeypatch.setattr("wfm.git.saving._PATIENCE", 0)
+        edited.write({".git/HEAD.lock": "", ".git/wfm-save/branch": "main"})
+        os.utime(edited.root / ".git/HEAD.lock", (0, 0))
+        with pytest.raises(wfm.WfmError, match="did not make the commit"):
+            wfm.save()
+        with pytest.raises(wfm.WfmError, match=r"another git holds .*index\.lock"):
+            wfm.save(cwd=edited.write({".git/index.lock": ""}).root)
+        assert len(list(edited.root.glob(".git/*.lock"))) == 2
+
+    def test_a_refusal_leaves_what_was_staged(self, edited):
+        edited.git("add", CORE)
+        edited.write({CORE: "# Green tea\n"}).hook("pre-commit", "wfm save; exit 1")
+        before = edited.git("ls-files", "--stage")
+        with pytest.raises(wfm.WfmError, match="did not make the commit"):
+            wfm.save()
+        assert edited.git("ls-files", "--stage") == before

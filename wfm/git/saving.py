@@ -1,0 +1,137 @@
+"""Commits some files of the user's checkout, so that a kill leaves no lock for a person to judge.
+
+git holds `index.lock` for as long as hooks run, and nobody can tell a dead git's from a live
+one's. So git works on a copy of the index here, in a folder that outlasts only a killed save.
+The caller keeps other saves out of the work tree.
+"""
+
+import contextlib
+import os
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from wfm import process
+from wfm.errors import GitError
+from wfm.git.checkout import Checkout
+from wfm.git.command import git, join_paths, split_paths, unbound_environment
+
+INSIDE_A_SAVE = "WFM_SAVING"
+"""Set for the hooks."""
+_DESK = "wfm-save"
+_PATIENCE = 2
+"""Seconds. A git that lives holds the lock of a ref for a few thousandths."""
+
+
+def commit_only(checkout: Checkout, paths: Sequence[str], message: str) -> str:
+    """Commit these files as they are on disk, with the team's hooks. What else is staged stays."""
+    (desk := checkout.git_dir / _DESK).mkdir()
+    was_killed = False
+    try:
+        head, before = _head(checkout), _entries(checkout, paths)
+        # Staged first: left behind HEAD by a kill, the index would undo this at the next commit.
+        _update_index(checkout, "--add", "--remove", "--stdin", rows=paths)
+        done = _commit(checkout, paths, message)
+        was_killed = done.exit_code < 0
+        if not done.succeeded and head == _head(checkout):
+            dropped = ["0" + row[row.index(" ") :] for row in _entries(checkout, paths)]
+            _update_index(checkout, "--index-info", rows=[*dropped, *before])
+    finally:
+        if was_killed:
+            clear_up(checkout)
+        shutil.rmtree(desk, ignore_errors=True)
+    if not done.succeeded:
+        hint = "the files are as they were"
+        raise GitError("git did not make the commit", hint, detail=done.output.strip())
+    return checkout.git("rev-parse", "HEAD")
+
+
+def clear_up(checkout: Checkout) -> None:
+    """Remove what a killed save has left in `.git`."""
+    if not (desk := checkout.git_dir / _DESK).exists():
+        return
+    if (lock := checkout.git_dir / "index.lock").is_symlink() and lock.readlink().name == _DESK:
+        lock.unlink()
+    if (note := desk / "branch").exists():
+        # Whoever else commits some files only holds the index while they have such a lock.
+        with _index_lock(checkout):
+            for left in checkout.git_dir.glob("next-index-*.lock"):
+                left.unlink(missing_ok=True)
+        ref = checkout.common_dir / f"refs/heads/{os.fsdecode(note.read_bytes())}.lock"
+        for left in (checkout.git_dir / "HEAD.lock", ref):
+            _remove_if_dead(left, since=note.stat().st_mtime)
+    shutil.rmtree(desk)
+
+
+def _commit(checkout: Checkout, paths: Sequence[str], message: str) -> process.Completed:
+    (checkout.git_dir / _DESK / "branch").write_bytes(os.fsencode(checkout.branch or ""))
+    env = {"GIT_INDEX_FILE": str(_copy_index(checkout)), INSIDE_A_SAVE: str(checkout.git_dir)}
+    # With a sparse index, git 2.39 fails without a word on a new file outside the cone.
+    argv = ["git", "-c", "index.sparse=false", "commit", "-q", "--only", "-m", message]
+    argv += ["--pathspec-from-file=-", "--pathspec-file-nul"]
+    # Not --literal-pathspecs, which hooks would inherit.
+    literal = join_paths(f":(literal){path}" for path in paths)
+    return process.call(argv, cwd=checkout.root, env=unbound_environment() | env, stdin=literal)
+
+
+def _update_index(checkout: Checkout, *options: str, rows: Sequence[str]) -> None:
+    """On a copy, which takes the index's place unless someone has changed that meanwhile."""
+    index = checkout.git_dir / "index"
+    while True:
+        seen, copy = _content(index), _copy_index(checkout)
+        env = {"GIT_INDEX_FILE": str(copy)}
+        git(checkout.root, "update-index", "-z", *options, stdin=join_paths(rows), env=env)
+        with _index_lock(checkout):
+            if _content(index) == seen:
+                copy.replace(index.resolve())
+                return
+
+
+@contextlib.contextmanager
+def _index_lock(checkout: Checkout) -> Iterator[None]:
+    """A symlink keeps git out as a file does, and says whose it is from its first instant."""
+    lock, deadline = checkout.git_dir / "index.lock", time.monotonic() + _PATIENCE
+    while True:
+        try:
+            lock.symlink_to(_DESK)
+            break
+        except FileExistsError:
+            if time.monotonic() > deadline:
+                hint = "wait for it; if no git is running, remove that file"
+                raise GitError(f"another git holds {lock}", hint) from None
+            time.sleep(0.02)
+    try:
+        yield
+    finally:
+        lock.unlink()
+
+
+def _remove_if_dead(lock: Path, *, since: float) -> None:
+    """One that is older than the killed save is not its git's."""
+    with contextlib.suppress(FileNotFoundError):
+        seen = lock.stat()
+        if seen.st_mtime >= since:
+            time.sleep(min(max(seen.st_mtime + _PATIENCE - time.time(), 0), _PATIENCE))
+            if lock.stat().st_mtime_ns == seen.st_mtime_ns:
+                lock.unlink()
+
+
+def _copy_index(checkout: Checkout) -> Path:
+    copy = checkout.git_dir / _DESK / "index"
+    with contextlib.suppress(FileNotFoundError):  # Nothing was ever staged.
+        shutil.copy2(checkout.git_dir / "index", copy)
+    return copy
+
+
+def _content(index: Path) -> bytes:
+    return index.read_bytes() if index.exists() else b""
+
+
+def _entries(checkout: Checkout, paths: Sequence[str]) -> list[str]:
+    wanted, rows = set(paths), split_paths(checkout.git("ls-files", "-z", "--stage"))
+    return [row for row in rows if row.partition("\t")[2] in wanted]
+
+
+def _head(checkout: Checkout) -> str | None:
+    return checkout.ask("rev-parse", "-q", "--verify", "HEAD")
