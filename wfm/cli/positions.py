@@ -1,6 +1,7 @@
 """Prints where a run stands, and the options that the commands for runs share."""
 
 import dataclasses
+import json
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -61,18 +62,16 @@ def show(position: "Position", as_json: bool) -> int:
     return position.exit_code
 
 
-def show_status(position: "Position", suggestions: Sequence["Suggestion"], as_json: bool) -> int:
+def status_text(position: "Position", suggestions: Sequence["Suggestion"], as_json: bool) -> str:
     """With the phases in place of the prompt."""
     if as_json:
         listed = list(map(dataclasses.asdict, suggestions))
-        print_json(dataclasses.asdict(position) | {"suggestions": listed})
-        return position.exit_code
-    say("\n".join(_lines(position, brief=True)))
+        return json.dumps(dataclasses.asdict(position) | {"suggestions": listed}, indent=2)
+    lines = list(_lines(position, brief=True))
     if news := [each for each in suggestions if each.command not in position.choices]:
-        say("\nWorth running:")
-        for each in news:
-            say(f"  {styled(each.command, bold=True)}\n    {safe(each.why)}")
-    return position.exit_code
+        lines.append("\nWorth running:")
+        lines += (f"  {styled(each.command, bold=True)}\n    {safe(each.why)}" for each in news)
+    return "\n".join(lines)
 
 
 def go_on(now: "Position", as_json: bool) -> int:

@@ -1,5 +1,6 @@
 """The commands with which an agent leads a run."""
 
+import functools
 import gc
 from dataclasses import asdict
 from typing import Any
@@ -18,10 +19,9 @@ from wfm.cli.positions import (
     run_option,
     set_option,
     show,
-    show_status,
+    status_text,
 )
 from wfm.cli.text import is_interactive, print_json, safe, say
-from wfm.store.standings import ENDINGS
 from wfm.wording import one_line
 
 
@@ -108,20 +108,15 @@ def resume(yes: bool, as_json: bool, **options: Any) -> int:
 @click.command(epilog=examples("wfm status"))
 @run_option
 @json_option
-def status(run: str | None, as_json: bool) -> int:
+def status(run: str | None, as_json: bool) -> None:
     """Show where a run stands, and what is worth running next. It changes nothing."""
     # It only imports, reads and exits, and a sixth of that would be collections that free nothing.
     gc.disable()
     for afterwards in (gc.enable, gc.freeze):
         click.get_current_context().call_on_close(afterwards)
-    now = wfm.status(run=run, with_prompt=as_json)
-    if run or now.status == "running":  # An agent at work is not to be led astray.
-        return show_status(now, [], as_json)
-    from wfm.learning.suggestions import suggest
+    from wfm.manager.overview import overview
 
-    under_way = now.workflow if now.status not in ENDINGS else None
-    suggestions = [each for each in suggest() if not under_way or each.workflow != under_way]
-    return show_status(now, suggestions, as_json)
+    say(overview(functools.partial(status_text, as_json=as_json), run=run, with_prompt=as_json))
 
 
 @click.command(epilog=examples("wfm history --limit 10"))

@@ -1,7 +1,7 @@
 """A session starts and ends."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 
 from wfm.errors import InputError
@@ -9,11 +9,13 @@ from wfm.git import activity
 from wfm.memory import healing, integrity, summaries, tasks
 from wfm.memory.bank import Bank
 from wfm.memory.briefing.compose import compose
+from wfm.memory.briefing.shelf import also_watched, shelf_for
 from wfm.memory.documents import (
     Document,
     bullets,
     create,
     line,
+    now,
     required,
     sections,
     today,
@@ -57,15 +59,27 @@ def session_start(*, budget: int = DEFAULT_BUDGET, cwd: str | os.PathLike[str] =
             f"a budget of {budget} bytes holds no briefing", f"give at least {MIN_BUDGET}"
         )
     with summaries.editing(cwd) as bank:
-        repairs, remaining = healing.reconcile(bank)
-        last = Checkpoint.load(bank, SESSION)
-        if last and last.is_open and bank.files and (made_up := _wrap_up(bank, last).path):
-            repairs.append(f"The last session was not ended; its work is now in {made_up}.")
-        if bank.written:
-            summaries.refresh(bank, written=bank.written)
-        Checkpoint.advance(bank, last, is_open=True)
-        stale, task = find_stale(bank), tasks.open_task(bank)
-        context, omitted = compose(bank, budget, task, repairs, remaining, stale)
+        shelf, last = shelf_for(bank, budget), Checkpoint.load(bank, SESSION)
+        if last and last.head == bank.checkout.head and (kept := shelf.take()):
+            replace(last, at=now(), is_open=True).save(bank, SESSION)
+            stale = [Stale(**each) for each in kept.pop("stale")]
+            problems = [Problem(**each) for each in kept.pop("problems")]
+            return Briefing(stale=stale, problems=problems, **kept)
+        briefing = _brief(bank, last, budget)
+        if not briefing.repairs:
+            shelf.put(asdict(briefing), also_watched(bank))
+    return briefing
+
+
+def _brief(bank: Bank, last: Checkpoint | None, budget: int) -> Briefing:
+    repairs, remaining = healing.reconcile(bank)
+    if last and last.is_open and bank.files and (made_up := _wrap_up(bank, last).path):
+        repairs.append(f"The last session was not ended; its work is now in {made_up}.")
+    if bank.written:
+        summaries.refresh(bank, written=bank.written)
+    Checkpoint.advance(bank, last, is_open=True)
+    stale, task = find_stale(bank), tasks.open_task(bank)
+    context, omitted = compose(bank, budget, task, repairs, remaining, stale)
     return Briefing(context, stale, repairs, remaining, omitted, task.path if task else None)
 
 

@@ -35,13 +35,13 @@ def forget(root: Path, masked_request: str) -> None:
 
 
 def read(root: Path) -> list[dict[str, Any]]:
-    entries = files.load_cached(_file(root)).get("unrouted")
+    entries = files.load_cached(file(root)).get("unrouted")
     return [e for e in entries if isinstance(e, dict)] if isinstance(entries, list) else []
 
 
 def _save(root: Path, entries: list[dict[str, Any]]) -> None:
-    files.save_cached(_file(root), {"unrouted": entries})
+    files.save_cached(file(root), {"unrouted": entries})
 
 
-def _file(root: Path) -> Path:
+def file(root: Path) -> Path:
     return places.cache_directory(root.resolve()) / "unrouted.json"

@@ -61,8 +61,20 @@ def latest(root: Path) -> list[Standing]:
 
 def open_runs(root: Path) -> list[Standing]:
     """Newest first, less those that another run started."""
-    unfinished = (f for f in _folders(root) if not os.path.lexists(f"{f}/{STATUS_FILE}"))
-    return [standing for standing in _newest_first(unfinished) if not standing.parent]
+    return [standing for standing in _newest_first(unfinished(root)) if not standing.parent]
+
+
+def unfinished(root: Path) -> Iterator[str]:
+    """The folders of the runs that are not over."""
+    for workflow in _workflows(root):
+        # There may be thousands. Asking relative to their parent takes a third less time.
+        parent = os.open(workflow, os.O_RDONLY)
+        try:
+            names = os.listdir(parent)  # noqa: PTH208
+            lacking = [n for n in names if not os.access(f"{n}/{STATUS_FILE}", 0, dir_fd=parent)]
+        finally:
+            os.close(parent)
+        yield from filter(_is_folder, (f"{workflow}/{name}" for name in lacking))
 
 
 def on_branch(checkout: Checkout) -> list[Standing]:
@@ -75,8 +87,13 @@ def on_branch(checkout: Checkout) -> list[Standing]:
 def folders_named(root: Path, name: str) -> list[Path]:
     """By a run's id, its random part, its folder or its branch."""
     name = re.sub(r"^\w+-(?=\d{4}-)", "", name.strip().rstrip("/").rpartition("/")[2].lower())
-    found = (f for f in _folders(root) if name in (id := f.rpartition("/")[2], id[-8:]))
-    return [folder for folder in map(Path, found) if any(folder.glob("events-*"))]
+    found = (
+        f"{workflow}/{id}"
+        for workflow in _workflows(root)
+        for id in os.listdir(workflow)  # noqa: PTH208 - Paths take five times as long.
+        if name in (id, id[-8:])
+    )
+    return [Path(f) for f in found if _is_folder(f) and any(Path(f).glob("events-*"))]
 
 
 def of_run(root: Path, run: str) -> Standing | None:
@@ -111,11 +128,18 @@ def at_rest(root: Path, paths: list[str]) -> Iterator[list[str]]:
         yield [path for path in paths if tops.get((root / path).parent) not in busy]
 
 
+def _workflows(root: Path) -> list[str]:
+    entries = os.scandir(root / SESSIONS_PATH) if (root / SESSIONS_PATH).is_dir() else ()
+    return [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
+
+
 def _folders(root: Path) -> Iterator[str]:
-    if (root / SESSIONS_PATH).is_dir():
-        for workflow in os.scandir(root / SESSIONS_PATH):
-            runs = os.scandir(workflow) if workflow.is_dir(follow_symlinks=False) else ()
-            yield from (run.path for run in runs if run.is_dir(follow_symlinks=False))
+    for workflow in _workflows(root):
+        yield from (run.path for run in os.scandir(workflow) if run.is_dir(follow_symlinks=False))
+
+
+def _is_folder(path: str) -> bool:
+    return Path(path).is_dir() and not Path(path).is_symlink()
 
 
 def _day(folder: str) -> str:

@@ -4,11 +4,13 @@ From 200 up: what must be acted on. From 100: the rules, and where the work stan
 bank's files, by layer and recency.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from wfm.git import activity
+from wfm.layout import SESSIONS_PATH
 from wfm.memory import failures, markup
 from wfm.memory.bank import CORE_FILES, MAX_FILE_BYTES, Bank, decode
 from wfm.memory.briefing import sections
@@ -27,6 +29,7 @@ from wfm.wording import count, some
 _CORE_PRIORITIES = dict(zip(CORE_FILES, (56, 36, 44, 46, 66, 46), strict=True))
 _RECENT_FILES = 12
 _LISTED = 8
+_RUN_FOLDER = re.compile(f"{SESSIONS_PATH}/[^/]+/[^/]+/")
 TASKS_BEFORE_BEHIND = 2
 
 
@@ -188,8 +191,19 @@ class _Briefer:
             yield Piece(part, f"They changed: {line(some(files, _LISTED))}", 85)
         if edited := uncommitted_work(self.bank):
             yield Piece(part, f"Uncommitted: {line(some(edited, _LISTED))}", 115)
-        if unsaved := unsaved_files(self.bank):
+        if unsaved := [path for path in unsaved_files(self.bank) if not self._is_sealed(path)]:
             yield Piece(part, f"Unsaved, for `wfm save`: {line(some(unsaved, 2 * _LISTED))}", 110)
+
+    def _is_sealed(self, path: str) -> bool:
+        """A run that is over and committed may not change. That is for `wfm check` to report."""
+        if not path.startswith(f"{SESSIONS_PATH}/"):
+            return False
+        if not (folder := _RUN_FOLDER.match(path)):
+            return True
+        end = folder[0] + standings.STATUS_FILE
+        return not {"?", "A", "D"} & set(self.bank.status.get(end, "")) and (
+            (self.bank.root / end).exists()
+        )
 
     def _is_core(self, path: str) -> bool:
         return path.rpartition("/")[0] == self.bank.core

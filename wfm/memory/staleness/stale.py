@@ -40,6 +40,11 @@ def cited_paths(bank: Bank) -> list[str]:
     return list(_answer(bank)["cited"])
 
 
+def consulted_paths(bank: Bank) -> list[str]:
+    """Those on which the answer depends even while `git status` does not list them."""
+    return list(_answer(bank)["consulted"])
+
+
 def made_stale_by(bank: Bank, commit: str) -> list[Stale]:
     """What is stale in `commit` and was not so in its first parent."""
     from wfm.git.changes import commit_id
@@ -86,7 +91,7 @@ def _survey(bank: Bank, head: str) -> "Survey":
 def _answer(bank: Bank) -> dict[str, Any]:
     """The last one, if neither HEAD nor a note nor a cited file has changed. That takes no git."""
     if not bank.checkout.head or not bank.files:
-        return {"stale": [], "cited": []}
+        return {"stale": [], "cited": [], "consulted": []}
     file, key = bank.cache / "stale.json", stamps.of_bank(bank)
     answer = load_cached(file)
     if (
@@ -113,6 +118,7 @@ def _answer(bank: Bank) -> dict[str, Any]:
         "key": key,
         "stale": [(s.path, s.cites, s.kind, s.now) for s in _stale(verdicts)],
         "cited": sorted(cited),
+        "consulted": sorted(survey.consulted),
         "status": status,
         "watched": watched,
         "stamp": stamps.of_files(bank, watched),

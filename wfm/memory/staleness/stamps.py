@@ -1,20 +1,20 @@
 """Cheap signs that an earlier answer still holds."""
 
 import contextlib
-import os
 import zlib
 from collections.abc import Iterable
 
 from wfm.errors import InputError
 from wfm.memory.bank import Bank
+from wfm.store import stamps
 
 # Raise it when the rules or the caches' layout change.
-_RULES = 1
+_RULES = 2
 
 
 def edition(bank: Bank) -> str:
     """What every cache depends on. Deepening a shallow clone changes the past, and not HEAD."""
-    return f"{_RULES} {bank.directories} {_stamp(f'{bank.checkout.common_dir}/shallow')}"
+    return f"{_RULES} {bank.directories} {stamps.of(bank.checkout.common_dir / 'shallow')}"
 
 
 def notes(bank: Bank) -> dict[str, bytes]:
@@ -34,20 +34,12 @@ def of_bank(bank: Bank) -> str:
 
 def of_files(bank: Bank, paths: Iterable[str]) -> int:
     root = str(bank.root)
-    return _digest([(path, _stamp(f"{root}/{path}")) for path in paths])
+    return _digest(stamps.each(f"{root}/{path}" for path in paths))
 
 
 def modified(bank: Bank, path: str) -> int:
-    stamp = _stamp(f"{bank.root}/{path}")
+    stamp = stamps.of(f"{bank.root}/{path}")
     return stamp[0] if stamp else 0
-
-
-def _stamp(path: str) -> tuple[int, ...] | None:
-    try:
-        facts = os.lstat(path)
-    except OSError:
-        return None
-    return facts.st_mtime_ns, facts.st_ctime_ns, facts.st_size, facts.st_ino
 
 
 def _digest(value: object) -> int:

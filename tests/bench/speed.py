@@ -1,0 +1,79 @@
+"""wfm's own time, in units of `python -c pass`, in an installation such as a user has."""
+
+import functools
+import sys
+
+from bench.measuring import against, cost, interleaved
+from learning.playing import play, prepare
+
+import wfm
+
+from support import CHECKOUT, Project, online
+
+ROUNDS = 11
+
+
+def speed(directory):
+    # Not this environment, whose start-up hooks make `python -c pass` slower and wfm look quicker.
+    online(sys.executable, "-m", "venv", directory / "plain")
+    online(directory / "plain/bin/pip", "install", "--quiet", CHECKOUT)
+    compare = functools.partial(_compare, directory / "plain/bin")
+    print("in a plain installation, beside python -c pass")
+    _status(Project.create(directory / "runs"), compare)
+    _findings(Project.create(directory / "findings"), compare)
+
+
+def _status(project, compare):
+    def state(name):
+        for label, options in ((name, ()), (f"{name}, --json", ("--json",))):
+            compare(project, f"status, {label}", ("status", *options), 25)
+            # Any change to git's index has the answer worked out again.
+            touch = (project.root / ".git/index").touch
+            compare(project, "  the first after a change", ("status", *options), 25, before=touch)
+
+    compare(project, "--version", ["--version"], 8)
+    prepare(project).wfm("init").check_returncode()
+    project.commit()
+    state("no run yet")
+    play(project)
+    state("no run open")
+    for _ in range(3):
+        play(project, refusals=2)
+    assert wfm.learn(cwd=project.root).proposals
+    state("a proposal pending")
+    wfm.start("feature", "Add a plugin system", cwd=project.root)
+    state("a run open")
+
+
+def _findings(project, compare):
+    source = "".join(f"name{n} = u'text'\n" for n in range(10))
+    project.commit({f"package{n % 20}/module{n}.py": source for n in range(1000)})
+    scan = ("ruff", "check", "--isolated", "--no-cache", "--select", "UP025", "--output-format")
+    land = ("implement", project.report(project.run(*scan, "json").stdout), "--group", "single")
+    gate = ("--verify", "! grep -qs wrecked package0/module0.py", "--no-cache")
+
+    def both(where):
+        for label, options in (("--no-verify", ["--no-verify"]), ("a trivial --verify", gate)):
+            arguments = (*land, "--yes", *options)
+            compare(project, f"10,000 findings, {label}{where}", arguments, 300, 400, rounds=3)
+
+    both("")
+    project.wfm("init").check_returncode()
+    project.commit()
+    both(", after init")
+
+
+def _compare(bin, project, label, arguments, times, megabytes=None, rounds=ROUNDS, before=None):
+    def bare():
+        return interleaved([lambda: cost(project, bin / "python", "-c", "pass")], 3)[0]
+
+    def command():
+        if before:
+            before()
+        return cost(project, bin / "wfm", *arguments)
+
+    python, own = interleaved([bare, command], rounds)
+    ratio = own.seconds / python.seconds
+    figures = f"{1000 * own.seconds:5.0f} ms{ratio:6.1f} x ({own.cpu / python.cpu:5.1f} x in CPU)"
+    memory = f"; {own.megabytes:.0f} MB, {against(own.megabytes, at_most=megabytes or 1)}"
+    print(f"  {label:48}{figures}  {against(ratio, at_most=times)}{memory if megabytes else ''}")

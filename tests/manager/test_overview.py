@@ -1,0 +1,63 @@
+import pytest
+from learning.playing import play, prepare
+
+import wfm
+from wfm.manager.overview import overview
+
+from runs import Player
+from support import tick
+
+
+@pytest.fixture
+def status(project, monkeypatch):
+    """Says what `wfm status` would, once the files have settled. `told` counts fresh answers."""
+    monkeypatch.chdir(prepare(project).root)
+
+    def tell(now, suggestions):
+        status.told += 1
+        return f"{now.status} {now.notices} {[each.command for each in suggestions]}"
+
+    def status(run=None):
+        for _ in range(2):  # The first may fill a cache that the answer rests on.
+            tick()
+            tick()
+            said = overview(tell, run=run, with_prompt=False)
+        return said
+
+    status.told = 0
+    return status
+
+
+def test_it_follows_a_run_and_is_worked_out_once_for_each_step(project, status):
+    assert status().startswith("None")
+    run = Player(project)
+    assert status().startswith("running")
+    run.checkpoint()
+    assert status().startswith("paused")
+    (run.folder / ".local/heads").write_text("")
+    assert "last written elsewhere" in status()
+    assert status.told == 4
+
+
+def test_it_follows_what_is_learned_and_decided(project, status):
+    first, *_ = (play(project, refusals=2) for _ in range(3))
+    assert "wfm learn" in status()
+    proposals = wfm.learn().proposals
+    assert "wfm proposals" in status()
+    assert status(first) == "completed [] []"
+    for proposal in proposals:
+        wfm.decide_proposal(proposal.id, "rejected", why="No.")
+    assert "wfm proposals" not in status()
+
+
+def test_a_kept_answer_needs_no_slow_import(project, status):
+    Player(project)
+    tick()
+    tick()
+    script = (
+        "import sys; from wfm.manager.overview import overview;"
+        "print(overview(lambda now, _: now.status, run=None, with_prompt=True),"
+        "'pydantic' in sys.modules)"
+    )
+    said = [project.run("python", "-c", script).stdout for _ in range(2)]
+    assert said == [b"running True\n", b"running False\n"]

@@ -1,0 +1,90 @@
+import os
+
+import pytest
+from learning.playing import play, prepare
+
+import wfm
+from wfm.layout import SESSIONS_PATH
+from wfm.memory import session_events
+from wfm.store import places
+
+from runs import Player
+from support import tick
+
+NOTE = ".cline/notes/port.md"
+
+
+def settled():
+    tick()
+    tick()
+    return wfm.session_start()
+
+
+@pytest.fixture
+def composed(banked, monkeypatch):
+    """Counts the briefings that were made afresh."""
+    made, compose = [], session_events.compose
+    monkeypatch.setattr(session_events, "compose", lambda *a: made.append(a) or compose(*a))
+    banked.write({".git/info/exclude": ".clinerules\n", ".clinerules": "Rule one.\n"})
+    banked.commit({NOTE: "# Port\n\nIt is 8080, says `login()` in `src/auth.py`.\n"})
+    return made
+
+
+def test_nothing_is_composed_while_nothing_changes(banked, composed):
+    banked.commit({"src/auth.py": "moved = True\n"})
+    first = settled()
+    assert first.stale
+    assert wfm.session_start() == first
+    assert len(composed) == 1
+    assert wfm.session_start(budget=400).context != first.context
+
+
+def test_a_note_that_keeps_its_size_and_time_is_read_again(banked, composed):
+    settled()
+    before = (file := banked.root / NOTE).stat()
+    with file.open("r+b") as opened:
+        opened.write(b"# Port\n\nIt is 9090")
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "9090" in wfm.session_start().context
+
+
+CHANGES = {
+    "a cited file is edited": lambda p: p.write({"src/auth.py": "pass\n"}),
+    "a cited file is deleted": lambda p: (p.root / "src/auth.py").unlink(),
+    "a file is made": lambda p: p.write({"new/file.txt": ""}),
+    "a note is deleted": lambda p: (p.root / NOTE).unlink(),
+    "a note is untracked": lambda p: p.git("rm", "-q", "--cached", NOTE),
+    "ignored rules are edited": lambda p: p.write({".clinerules": "Rule two.\n"}),
+    "a branch is made": lambda p: p.git("switch", "-qc", "side"),
+    "a commit is made": lambda p: p.commit({"src/new.py": ""}),
+    "a record is added": lambda p: p.write({f"{SESSIONS_PATH}/flow/run/notes.md": ""}),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_change_is_told(banked, composed, change):
+    before = settled()
+    assert (places.cache_directory(banked.root / ".git") / "last-briefing.json").exists()
+    CHANGES[change](banked)
+    assert wfm.session_start().context != before.context
+
+
+def test_a_file_that_is_edited_again_is_looked_at_again(banked, composed):
+    banked.write({"src/auth.py": "def login():\n    return True\n# Aside.\n"})
+    assert not settled().stale
+    banked.write({"src/auth.py": "def logon():\n    return True\n# Aside.\n"})
+    assert wfm.session_start().stale
+
+
+def test_runs_are_followed_until_they_are_over_and_committed(banked, composed):
+    old = play(prepare(banked))
+    banked.commit()
+    run = Player(banked)
+    banked.commit()
+    assert "is running" in settled().context
+    run.checkpoint()
+    assert "is paused" in settled().context
+    banked.write({f"{SESSIONS_PATH}/flow/{old}/status.md": "Tampered with."})
+    assert old not in settled().context
+    (banked.root / SESSIONS_PATH / "flow" / old / "status.md").unlink()
+    assert old in settled().context
