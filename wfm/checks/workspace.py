@@ -42,7 +42,7 @@ def open_workspace(
         claim_slot(places.cache_directory(repo.common_dir) / "trees") as slot,
         scratch_worktree(repo, base, slot / repo.root.name) as worktree,
     ):
-        for abandoned in abandoned_slots(slot):
+        for abandoned in abandoned_slots(slot.parent):
             for tree in abandoned.iterdir():
                 discard(repo, tree)
         workspace = Workspace(worktree, furnishing, commands, stop)

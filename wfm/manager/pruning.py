@@ -105,7 +105,7 @@ def _clear(checkout: Checkout, folders: Mapping[Path, RunDigest]) -> None:
 
 
 def _dead_trees(slots: Path) -> Iterator[Path]:
-    for slot in abandoned_slots(slots / "none") if slots.is_dir() else ():
+    for slot in abandoned_slots(slots):
         yield from list(slot.iterdir())
 
 

@@ -10,38 +10,19 @@ from pathlib import Path
 
 @contextlib.contextmanager
 def lock_directory(directory: Path) -> Iterator[None]:
-    """Wait for other writers. With no lock file, this works wherever an agent's sandbox reads."""
-    descriptor = os.open(directory, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    """Wait for other writers."""
+    with _flock(directory, fcntl.LOCK_EX):
         yield
-    finally:
-        os.close(descriptor)
 
 
-@contextlib.contextmanager
-def lock_if_free(directory: Path) -> Iterator[bool]:
-    descriptor = os.open(directory, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            is_held = True
-        except BlockingIOError:
-            is_held = False
-        yield is_held
-    finally:
-        os.close(descriptor)
+def lock_if_free(directory: Path) -> contextlib.AbstractContextManager[bool]:
+    """It gives whether the lock was got."""
+    return _flock(directory, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def is_locked(directory: Path) -> bool:
-    descriptor = os.open(directory, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    finally:
-        os.close(descriptor)
-    return False
+    with _flock(directory, fcntl.LOCK_SH | fcntl.LOCK_NB) as is_held:
+        return not is_held
 
 
 @contextlib.contextmanager
@@ -59,12 +40,27 @@ def claim_slot(parent: Path) -> Iterator[Path]:
             return
 
 
-def abandoned_slots(own: Path) -> Iterator[Path]:
-    """The slots beside `own` in which a killed run has left something. Each is held in its turn."""
-    for slot in own.parent.iterdir():
-        if slot != own and slot.is_dir() and any(slot.iterdir()) and (held := _try_slot(slot)):
+def abandoned_slots(parent: Path) -> Iterator[Path]:
+    """The slots in which a killed run has left something. Each is held in its turn."""
+    for slot in parent.glob("*"):
+        if slot.is_dir() and any(slot.iterdir()) and (held := _try_slot(slot)):
             with held:
                 yield slot
+
+
+@contextlib.contextmanager
+def _flock(directory: Path, how: int) -> Iterator[bool]:
+    """Not filelock, which must write a lock file: this works wherever an agent's sandbox reads."""
+    descriptor = os.open(directory, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, how)
+            is_held = True
+        except BlockingIOError:
+            is_held = False
+        yield is_held
+    finally:
+        os.close(descriptor)
 
 
 def _try_slot(slot: Path) -> contextlib.AbstractContextManager[object] | None:

@@ -50,7 +50,7 @@ class Guest:
         self._stack = contextlib.ExitStack()
         self._slot = self._stack.enter_context(claim_slot(places.guest_directory()))
         self._stack.callback(_clear, self._slot)
-        for slot in abandoned_slots(self._slot):
+        for slot in abandoned_slots(self._slot.parent):
             _clear(slot)
         _clear(self._slot)
         self._bundle = self._slot / ".bundle"
