@@ -17,7 +17,6 @@ from wfm.dashboard.board import Board, gather
 from wfm.dashboard.charts import Curve
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
-from wfm.git.command import unbound_environment
 from wfm.learning.history import release
 from wfm.learning.proposals import comparing
 from wfm.store import places
@@ -46,7 +45,7 @@ def write_dashboard(
     if target.exists() and not target.is_file():
         raise InputError(f"{out or default} is no regular file", "name one, as in --out wfm.html")
     board = gather(checkout)
-    clean = text.cleaner(Redactor.for_checkout(checkout.root, unbound_environment()))
+    clean = text.cleaner(Redactor.for_checkout(checkout.root))
     try:
         write_atomically(target, render(board, clean).encode())
     except OSError as error:

@@ -24,7 +24,6 @@ from wfm.findings.verifying.gate import Gate
 from wfm.findings.verifying.verification import Verification
 from wfm.findings.writing.author import Author
 from wfm.findings.writing.session import SELF
-from wfm.git.command import unbound_environment
 from wfm.store import places
 from wfm.store.redact import Redactor
 from wfm.store.runs import RunWriter
@@ -72,7 +71,7 @@ class Run:
     def redact(self) -> Redactor:
         if self.workspace:
             return self.workspace.redact
-        return Redactor([self.base.repo.root], unbound_environment())
+        return Redactor.for_checkout(self.base.repo.root)
 
     @property
     def later(self) -> list[Finding]:

@@ -166,7 +166,7 @@ def judge(
     """Returns the path of the new record, unless a person has said just that already."""
     if os.environ.get("WFM_RUN"):
         raise WfmError("only a person can judge a pattern", "tell the user what you think of it")
-    seen, mask = pattern.seen, Redactor.for_checkout(checkout.root, os.environ)
+    seen, mask = pattern.seen, Redactor.for_checkout(checkout.root)
     why, earlier = one_line(mask(why), 2000), pattern.verdict
     if earlier and earlier.status == status and why in ("", earlier.why):
         return None

@@ -60,9 +60,9 @@ class Redactor:
         self._learn(variables.items())
 
     @classmethod
-    def for_checkout(cls, root: Path, variables: Mapping[str, str]) -> Self:
-        """For output made in the checkout itself, which also knows the secrets of its `.env`."""
-        redactor = cls([root], variables)
+    def for_checkout(cls, root: Path, more: Mapping[str, str] | None = None) -> Self:
+        """For text from the checkout itself: it knows this process's secrets and its `.env`'s."""
+        redactor = cls([root], {**os.environ, **(more or {})})
         if (root / ".env").is_file():
             redactor.learn_from((root / ".env").read_bytes())
         return redactor

@@ -3,14 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
-from wfm.git.command import unbound_environment
 from wfm.store.redact import MASK, TOKEN_SHAPES, Redactor
 from wfm.terminal.driver import Outcome
 
 
 def masked(outcome: Outcome, root: Path) -> Outcome:
     scenario, divergence = outcome.scenario, outcome.divergence
-    redact = Redactor.for_checkout(root, {**unbound_environment(), **scenario.env})
+    redact = Redactor.for_checkout(root, scenario.env)
     if divergence:
         divergence = replace(
             divergence,

@@ -49,7 +49,7 @@ def require_undecided(matter: Matter) -> None:
 
 
 def reason(checkout: Checkout, why: str) -> str | None:
-    return one_line(Redactor.for_checkout(checkout.root, os.environ)(why), 2000) or None
+    return one_line(Redactor.for_checkout(checkout.root)(why), 2000) or None
 
 
 def diff_of(checkout: Checkout, matter: Matter) -> str:

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import math
-import os
 import statistics
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
@@ -49,7 +48,7 @@ def gather(
     wanted = [each for each in observations if each.change]
     if not wanted and not any(matter.applied for matter in shelf.read(checkout).matters()):
         return []
-    mask = Redactor.for_checkout(checkout.root, os.environ)
+    mask = Redactor.for_checkout(checkout.root)
     with shelf.editing(checkout) as docket:
         known = {entry.problem for entry in docket.entries}
         problems = {_file(checkout, docket, case) for case in list(_reverts(docket, history))}
@@ -72,7 +71,7 @@ def gather(
 
 def obstacle(checkout: Checkout, docket: Docket, seen: Observation, history: History) -> str | None:
     """Why `gather` would raise no new proposal for a ripe observation. It writes nothing."""
-    case = _case(seen, history, Redactor.for_checkout(checkout.root, os.environ))
+    case = _case(seen, history, Redactor.for_checkout(checkout.root))
     if holder := _holder(docket, case):
         return f"proposal {docket.labels()[holder.problem]} is {holder.status}"
     try:

@@ -1,6 +1,5 @@
 """Has an agent word a proposal's advice. Only a person's command leads here."""
 
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -72,7 +71,7 @@ def reword_proposal(
     )
     try:
         said = agents.require(spec).ask(request).text
-        wording = Redactor.for_checkout(checkout.root, os.environ)(advice_in(said))
+        wording = Redactor.for_checkout(checkout.root)(advice_in(said))
         amending.prepare(catalog, matter.case.model_copy(update={"wording": wording}), matter.name)
     except (AgentError, UnfitError) as error:
         return Reworded(listing.proposal(matter.name, cwd=cwd), error.message)

@@ -23,7 +23,6 @@ from wfm.forges import NO_FORGE, find_forge, find_issue, text
 from wfm.forges.protocol import Comment, Forge, ForgeError
 from wfm.git import objects
 from wfm.git.checkout import Checkout
-from wfm.git.command import unbound_environment
 from wfm.manager.comments import commands
 from wfm.manager.comments.commands import Command
 from wfm.manager.comments.obeying import WORKFLOW, Order
@@ -113,7 +112,7 @@ class _Desk:
         self._source, self._forge, self._hire, self._progress = source, forge, hire, progress
         self._own_account, self._is_dry = own_account, is_dry
         self._me, self._can_write = forge.me(), functools.cache(forge.can_write)
-        self._redact = Redactor.for_checkout(source.root, unbound_environment())
+        self._redact = Redactor.for_checkout(source.root)
         self._clone = load_cached(self.folder / "clone.json").get("id") or secrets.token_hex(8)
         save_cached(self.folder / "clone.json", {"id": self._clone})
 
