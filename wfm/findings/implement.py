@@ -81,9 +81,8 @@ def implement(
     here = Path(cwd).resolve()
     repo = Repository.discover(here)
     config, landing = Config.load(repo.root), agent if isinstance(agent, Landing) else None
-    base, id = (
-        (landing.plan.base, landing.id) if landing else (repo.commit_id("HEAD"), new_run_id())
-    )
+    base = landing.plan.base if landing else repo.commit_id("HEAD")
+    id = landing.id if landing else new_run_id()
     hire = hiring.choose(agent, model, jobs, config)
     if not (sources or scan):
         raise InputError("no findings were given", "name a report file, - for stdin, or --scan CMD")

@@ -51,9 +51,8 @@ def admit(ledger: Ledger, entries: Sequence[Entry]) -> None:
 def _examine(finding: Finding, locator: Locator) -> Entry:
     started = time.perf_counter()
     entry = Entry(finding, status=Status.MANUAL, reason=finding.why_manual)
-    if (
-        finding.edits
-    ):  # Of a closed finding too, so that the same fix from elsewhere merges with it.
+    # Of a closed finding too, so that the same fix from elsewhere merges with it.
+    if finding.edits:
         entry = _located(finding, locator)
     if finding.closed_as:
         reason = f"the report marks it {finding.closed_as}"
@@ -111,14 +110,13 @@ def _merged(first: Entry, second: Entry) -> Entry:
     # ruff's SARIF omits the safety labels that its JSON has, and a default must not beat a label.
     stated = [f.confidence for f in (a, b) if f.states_confidence and f.edits]
     commands = list(dict.fromkeys(filter(None, (a.verify_command, b.verify_command))))
+    joined = " && ".join(f"({command})" if commands[1:] else command for command in commands)
     return leader.with_finding(
         id=a.id,
         severity=min(a.severity, b.severity, key=rank),
         blocks=(*a.blocks, *b.blocks),
         blocked_by=(*a.blocked_by, *b.blocked_by),
-        verify_command=" && ".join(f"({c})" for c in commands)
-        if commands[1:]
-        else next(iter(commands), None),
+        verify_command=joined or None,
         duplicates=(*a.duplicates, *([b.id] if b.id not in ("", a.id) else [])),
         **({"confidence": min(stated, key=rank)} if stated else {}),
     )

@@ -10,7 +10,7 @@ from wfm.findings.contents import Contents
 from wfm.findings.editing.positions import to_text
 from wfm.findings.editing.splices import Splice, by_path, landing_places
 from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
-from wfm.findings.model import Confidence, Finding, Severity
+from wfm.findings.model import Confidence, Severity
 from wfm.findings.planning import ordering
 from wfm.findings.planning.ordering import Fix, findings_of, splices_of
 from wfm.findings.planning.review import Choice, Remedy, Reviewer
@@ -214,7 +214,7 @@ class Fixer:
         return retry
 
     def _wants_retry(self, current: Pass, fix: Fix, failure: Failure) -> bool:
-        critical = _first_critical(fix.findings)
+        critical = next((f for f in fix.findings if f.severity is Severity.CRITICAL), None)
         if not (critical and self.reviewer and self.workspace):
             return False
         if self.author and self.author.will_retry(critical.id):
@@ -238,7 +238,3 @@ def first_trial(base: Contents, fixes: Sequence[Fix]) -> Iterator[Trial]:
     if fitting := ordering.select([], fixes):
         overlay = base.with_splices(splices_of(fitting)).overlay
         yield Trial(overlay, findings_of(fitting), count(len(fitting), "fix"))
-
-
-def _first_critical(findings: Sequence[Finding]) -> Finding | None:
-    return next((finding for finding in findings if finding.severity is Severity.CRITICAL), None)

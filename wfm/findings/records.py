@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel
@@ -17,14 +17,15 @@ from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
 from wfm.findings.model import Confidence, Severity
 from wfm.findings.passes import Pass
 from wfm.findings.report import Report
+from wfm.findings.status_page import status_page
 from wfm.git.objects import files_at
 from wfm.git.repository import Repository
 from wfm.layout import SESSIONS_PATH
 from wfm.store import places
-from wfm.store.record import Record
+from wfm.store.record import Record, in_rows
 from wfm.store.redact import Redactor
 from wfm.store.runs import RunWriter, read_events
-from wfm.wording import count, escaped, one_line, place
+from wfm.store.standings import STATUS_FILE
 
 WORKFLOW = "implement"
 FAILURES = "implementation_failures.json"
@@ -71,9 +72,7 @@ class Outcomes(Record):
     outcomes: list[FindingOutcome]
 
     def encode(self, indent: int | None = None) -> bytes:
-        """One line for each, which is shorter to review, and much quicker than indenting."""
-        rows = ",\n".join(map(json.dumps, self.model_dump()["outcomes"]))
-        return f'{{"format": {self.format}, "outcomes": [\n{rows}\n]}}\n'.encode()
+        return in_rows({"format": self.format}, "outcomes", self.model_dump()["outcomes"])
 
 
 class AcceptedGate(Record):
@@ -98,7 +97,7 @@ def write(
     outcomes = [_outcome(entry, edits.get(entry.id, []), redact) for entry in ledger]
     writer.write(FAILURES, Failures(failures=failures).encode())
     writer.write(OUTCOMES, Outcomes(outcomes=outcomes).encode())
-    writer.write("status.md", "\n".join([*_status(report, redact), ""]).encode(errors="replace"))
+    writer.write(STATUS_FILE, status_page(report, redact))
 
 
 def recorded_edits(passes: Sequence[Pass], tip: Commit) -> dict[str, list[RecordedEdit]]:
@@ -208,29 +207,3 @@ def _outcome(entry: Entry, edits: list[RecordedEdit], redact: Redactor) -> Findi
         or (entry.regressed and entry.answer > 0),
         edits=edits,
     )
-
-
-def _status(report: Report, redact: Redactor) -> Iterator[str]:
-    yield f"# Run {report.run}\n"
-    yield f"- Outcome: {report.outcome.replace('_', ' ')}"
-    yield f"- Base: {report.base}"
-    yield f"- Gate: {count(report.verify_runs, 'run')}"
-    if report.plan and report.plan.agent:
-        used = f" ({report.usage.describe()})" if report.usage else ""
-        yield f"- Agent: {_escaped(redact(report.plan.agent))}{used}"
-    if report.error:
-        yield f"- Problem: {_escaped(redact(report.error.message))}"
-    for status in (Status.FAILED, Status.STALE, Status.MANUAL, Status.RESOLVED, Status.SKIPPED):
-        if findings := report.having(status):
-            yield f"\n## {status.title()} ({len(findings):,})\n"
-        for finding in findings:
-            doubt = "by the agent" if finding.written_by else f"{finding.confidence} confidence"
-            note = f"review: {doubt}" if finding.needs_review else finding.reason
-            line = f"{finding.id} {place(finding)}: {finding.title}" + (
-                f" ({note})" if note else ""
-            )
-            yield f"- {_escaped(redact(line))}"
-
-
-def _escaped(text: str) -> str:
-    return escaped(one_line(text, 400))

@@ -82,10 +82,8 @@ def _is_merged(repo: Repository, head: str, run: PastRun, finding: str) -> bool:
     if distance(after) <= distance(before) or (is_lost and distance(before) > 0):
         return True
     edits = run.outcome(finding).edits
-    return [_Undoer(Contents(repo, commit)).holds(edits) for commit in (base, head)] == [
-        False,
-        True,
-    ]
+    in_base, in_head = (_Undoer(Contents(repo, commit)).holds(edits) for commit in (base, head))
+    return in_head and not in_base
 
 
 class _Undoer:

@@ -19,7 +19,7 @@ from wfm.learning.patterns import STATUSES, Survey, survey
 from wfm.learning.sequences import predecessors
 from wfm.store import derived, homes, places
 from wfm.store.files import load_cached, save_cached, write_atomically
-from wfm.store.record import FORMAT
+from wfm.store.record import FORMAT, in_rows
 from wfm.wording import with_lf
 
 _PLACES = ("state.json", "execution_history/*.json", "patterns/*.json", "metrics/*.json")
@@ -91,8 +91,7 @@ def _encoded(document: Document) -> bytes:
     head = {"format": FORMAT, "note": derived.MARK}
     if document.keys() != {"runs"}:
         return json.dumps(head | document, indent=2).encode() + b"\n"
-    rows = ",\n".join(map(json.dumps, document["runs"]))
-    return f'{json.dumps(head)[:-1]}, "runs": [\n{rows}\n]}}\n'.encode()
+    return in_rows(head, "runs", document["runs"])
 
 
 def _documents(found: Survey) -> Iterator[tuple[str, Document]]:

@@ -1,6 +1,7 @@
 """The envelope that every stored JSON format shares."""
 
 import json
+from collections.abc import Iterable
 from typing import Any, Self
 
 from pydantic import BaseModel
@@ -8,6 +9,12 @@ from pydantic import BaseModel
 from wfm.errors import InputError
 
 FORMAT = 1
+
+
+def in_rows(head: dict[str, Any], key: str, rows: Iterable[Any]) -> bytes:
+    """JSON with a line for each row, which is short to review, and much quicker than indenting."""
+    lines = ",\n".join(map(json.dumps, rows))
+    return f'{json.dumps(head)[:-1]}, "{key}": [\n{lines}\n]}}\n'.encode()
 
 
 class Record(BaseModel):

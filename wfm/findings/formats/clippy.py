@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from wfm.findings.editing.positions import BYTES, Counting, Lines, Offsets, quote_within
-from wfm.findings.formats.common import any_has, each, severity_of
+from wfm.findings.formats.common import any_has, as_lines, each, severity_of
 from wfm.findings.model import Confidence, Edit, Finding, Malformed
 
 _COLUMNS = Counting("codepoint")
@@ -64,7 +64,7 @@ class _Diagnostic(BaseModel):
 
 
 def recognises(document: Any) -> bool:
-    entries = _entries(document)
+    entries = as_lines(document)
     return any_has(entries, "spans", "children") or (
         any_has(entries, "reason")
         and any(isinstance(e, dict) and e.get("reason") in _CARGO_REASONS for e in entries)
@@ -73,7 +73,7 @@ def recognises(document: Any) -> bool:
 
 def read(document: Any) -> Iterator[Finding | Malformed]:
     seen: set[Finding] = set()
-    for entry in each(_entries(document), "message", _finding):
+    for entry in each(as_lines(document), "message", _finding):
         # Under --all-targets, each target that compiles a file reports on it.
         if isinstance(entry, Malformed) or entry not in seen:
             yield entry
@@ -88,10 +88,6 @@ def _resolved(name: str, manifest: str | None) -> str:
     package = PurePosixPath(manifest).parent
     above = (root / name for root in reversed(package.parents))
     return str(next((path for path in above if path.is_relative_to(package)), package / name))
-
-
-def _entries(document: Any) -> Any:
-    return [document] if isinstance(document, dict) else document
 
 
 def _finding(entry: Any) -> Finding | None:

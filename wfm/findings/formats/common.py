@@ -26,6 +26,11 @@ def severity_of(word: str | None) -> Severity:
     return next((_SEVERITIES[w] for w in words if w in _SEVERITIES), Severity.MEDIUM)
 
 
+def as_lines(document: Any) -> Any:
+    """JSON lines with a single line are parsed as that line's object."""
+    return [document] if isinstance(document, dict) else document
+
+
 def any_has(entries: Any, *keys: str) -> bool:
     """Any, because the first entry may be the malformed one."""
     return isinstance(entries, list) and any(

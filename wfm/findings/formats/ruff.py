@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from wfm.findings.editing.positions import Counting, Lines
-from wfm.findings.formats.common import any_has, each, severity_of
+from wfm.findings.formats.common import any_has, as_lines, each, severity_of
 from wfm.findings.model import Confidence, Edit, Finding, Malformed
 
 COUNTING = Counting("codepoint", newlines=("\r\n", "\n", "\r"))
@@ -47,15 +47,11 @@ class _Diagnostic(BaseModel):
 
 
 def recognises(document: Any) -> bool:
-    return any_has(_entries(document), "filename", "location", "code")
+    return any_has(as_lines(document), "filename", "location", "code")
 
 
 def read(document: Any) -> Iterator[Finding | Malformed]:
-    return each(_entries(document), "diagnostic", _finding)
-
-
-def _entries(document: Any) -> Any:
-    return [document] if isinstance(document, dict) else document
+    return each(as_lines(document), "diagnostic", _finding)
 
 
 def _finding(entry: Any) -> Finding:
