@@ -39,9 +39,7 @@ def test_a_sound_program_passes_its_scenarios_and_the_manual_s(root):
     (root / "manual.yaml").write_text(re.search("```yaml\n(.*?)```", manual, re.S)[1])
     outcomes = [play(each, root) for each in load_scenarios(root, ["todo.yaml", "manual.yaml"])]
     assert as_findings(outcomes) == []
-    assert [(each.passed, each.steps_passed) for each in outcomes] == [
-        (True, steps) for steps in (8, 3, 3, 9)
-    ]
+    assert [len(each.scenario.steps) for each in outcomes] == [8, 3, 3, 9]
 
 
 @pytest.mark.parametrize(
@@ -85,12 +83,12 @@ def test_absent_fails_if_nothing_is_ever_drawn(run):
 def test_the_screen_from_before_a_key_proves_nothing(run, expect):
     command = r"stty -echo; printf Fine; read x; sleep 0.6; printf '\rError'"
     outcome = run(command, "expect: Fine", "keys: Enter", f"expect: {expect}")
-    assert (outcome.steps_passed, outcome.divergence.screen) == (2, "Error")
+    assert (outcome.divergence.step, outcome.divergence.screen) == (3, "Error")
 
 
 def test_a_key_may_be_ignored(run):
     steps = ("expect: Fine", "keys: x", "expect: {text: Fine, timeout: 0.3}")
-    assert run("stty -echo; echo Fine; sleep 60", *steps).passed
+    assert not run("stty -echo; echo Fine; sleep 60", *steps).divergence
 
 
 @pytest.mark.parametrize(
@@ -100,11 +98,11 @@ def test_a_key_may_be_ignored(run):
 def test_a_command_that_cannot_start_is_no_divergence_of_the_program(run, command, settings):
     outcome = run(command, "expect: {absent: Error}", "keys: q", settings=settings)
     assert (outcome.divergence.kind, outcome.divergence.line) == ("NotStarted", 1)
-    assert (outcome.passed, outcome.steps_passed) == (False, 0)
+    assert outcome.divergence.step == 1
 
 
 def test_how_it_ends(run):
-    assert run("echo usage; exit 2", "expect: usage", "expect: {exit: 2}").passed
+    assert not run("echo usage; exit 2", "expect: usage", "expect: {exit: 2}").divergence
     assert run("echo usage; exit 2", "expect: usage").divergence.kind == "Crash"
     assert run("exit 2", "expect: usage", "expect: {exit: 2}").divergence.kind == "SpecDivergence"
     assert run("true", "expect: {exit: 1}").divergence.kind == "SpecDivergence"
@@ -113,7 +111,9 @@ def test_how_it_ends(run):
 
 def test_ctrl_c_reaches_the_program_and_spares_the_shell_around_it(run):
     program = "sh -c 'trap \"exit 7\" INT; echo ready; while :; do sleep 0.1; done'"
-    assert run(f"{program}; exit $?", "expect: ready", "keys: ctrl-c", "expect: {exit: 7}").passed
+    assert not run(
+        f"{program}; exit $?", "expect: ready", "keys: ctrl-c", "expect: {exit: 7}"
+    ).divergence
 
 
 def test_a_program_is_told_where_its_cursor_is(run):
@@ -140,7 +140,7 @@ def test_a_flood_or_a_hang_ends_on_time(run, command):
 @pytest.mark.parametrize("then", ["wait", "exit 0"])
 def test_no_child_is_left_behind(run, root, then):
     command = f"trap '' HUP TERM; sleep 60 & echo $! > pid; echo ready; {then}"
-    assert run(command, "expect: ready").passed
+    assert not run(command, "expect: ready").divergence
     wait_until(lambda: not is_running((root / "pid").read_text().strip()))
 
 

@@ -3,12 +3,10 @@
 `problem` says why `path` cannot be a document.
 """
 
-import re
 from pathlib import Path
 from typing import Any
 
 from wfm.actions import Job
-from wfm.actions.open_bank import blank_sections
 from wfm.layout import META_PATH
 
 INPUTS: dict[str, Any] = {"path": "", "sections": []}
@@ -17,16 +15,16 @@ OUTPUT: dict[str, Any] = {"is_new": "boolean", "unfilled": ["text"], "problem": 
 
 def perform(job: Job) -> dict[str, Any]:
     from wfm.memory.bank import decode
+    from wfm.specs.sections import sections
 
-    path, sections = job.inputs["path"], job.inputs["sections"]
+    path, wanted = job.inputs["path"], job.inputs["sections"]
     if problem := _problem(job.checkout.root, path):
         return {"is_new": False, "problem": f"{path} {problem}."}
     file = job.checkout.root / path
     is_new = not file.exists()
     text = "" if is_new else decode(file.read_bytes())
-    present = {title.strip().lower() for title in re.findall(r"(?m)^#+ +(.+)", text)}
-    filled = present - {title.lower() for title in blank_sections(text)}
-    return {"is_new": is_new, "unfilled": [s for s in sections if s.lower() not in filled]}
+    filled = {section.title.lower() for section in sections(text) if not section.is_blank}
+    return {"is_new": is_new, "unfilled": [s for s in wanted if s.lower() not in filled]}
 
 
 def _problem(root: Path, path: str) -> str | None:

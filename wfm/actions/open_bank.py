@@ -1,7 +1,5 @@
 """Sets up or repairs the memory bank, and lists what is `blank`, `damaged` or `stale` in it."""
 
-import re
-from collections.abc import Iterator
 from typing import Any
 
 from wfm.actions import Job
@@ -16,10 +14,6 @@ OUTPUT: dict[str, Any] = {
     "damaged": ["text"],
     "stale": ["text"],
 }
-
-_CODE = re.compile(r"^(```|~~~).*?^\1", re.MULTILINE | re.DOTALL)
-_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
-_HEADING = re.compile(r"^(#{1,6}) +(\S.*)$", re.MULTILINE)
 
 
 def perform(job: Job) -> dict[str, Any]:
@@ -53,14 +47,9 @@ def perform(job: Job) -> dict[str, Any]:
     }
 
 
-def blank_sections(markdown: str) -> Iterator[str]:
-    """The headings with neither words nor a subheading under them. A comment is no words."""
-    opening, *rest = _HEADING.split(_COMMENT.sub("", _CODE.sub("code", markdown)))
-    if not (rest or opening.strip()):
-        yield "the whole file"
-    marks = rest[::3]
-    for own, following, title, body in zip(
-        marks, [*marks[1:], ""], rest[1::3], rest[2::3], strict=False
-    ):
-        if len(following) <= len(own) and not re.search(r"\w", body):
-            yield title.strip()
+def blank_sections(markdown: str) -> list[str]:
+    from wfm.specs.sections import has_words, sections
+
+    if not has_words(markdown):
+        return ["the whole file"]
+    return [section.title for section in sections(markdown) if section.is_blank]

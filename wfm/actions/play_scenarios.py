@@ -28,7 +28,7 @@ OUTPUT: dict[str, Any] = {
 def perform(job: Job) -> dict[str, Any]:
     from wfm.terminal import report
     from wfm.terminal.discovery import scenario_files
-    from wfm.terminal.driver import Kind
+    from wfm.terminal.expectations import Kind
 
     files = scenario_files(job.checkout, listed(job.inputs["scenarios"]))
     try:
@@ -51,7 +51,8 @@ def perform(job: Job) -> dict[str, Any]:
 
 
 def _play(job: Job, files: list[str]) -> list["Outcome"]:
-    from wfm.terminal.driver import Kind, play
+    from wfm.terminal.driver import play
+    from wfm.terminal.expectations import Kind
     from wfm.terminal.masking import masked
     from wfm.terminal.scenario import load_scenarios
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from wfm.git.checkout import Checkout
 from wfm.git.history import is_shallow
 from wfm.git.renames import Renames
-from wfm.specs import link_checks, links, proposals
+from wfm.specs import findings, link_checks, links
 from wfm.specs.inventory import Spec, inventory
 from wfm.specs.links import Reference
 from wfm.specs.mending import Mend, mends
@@ -73,10 +73,10 @@ class Survey:
     def findings(self) -> list[dict[str, object]]:
         """Those with a fix come first."""
         return [
-            *map(proposals.for_mend, self.mends),
-            *(proposals.for_broken_link(link) for link in self.broken if not link.move),
-            *(proposals.for_overlap(o) for o in self.overlaps if o.share >= _SHARE_TO_ACT_ON),
-            *(finding for spec in self.specs for finding in proposals.for_spec(spec)),
+            *map(findings.for_mend, self.mends),
+            *(findings.for_broken_link(link) for link in self.broken if not link.move),
+            *(findings.for_overlap(o) for o in self.overlaps if o.share >= _SHARE_TO_ACT_ON),
+            *(finding for spec in self.specs for finding in findings.for_spec(spec)),
         ]
 
 

@@ -10,14 +10,14 @@ from pathspec import GitIgnoreSpec
 
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
-from wfm.layout import META_PATH, SESSIONS_PATH
+from wfm.layout import MANAGER_PATH, META_PATH, SESSIONS_PATH
 from wfm.specs.document import Document, parse
 
 MAX_FILE_BYTES = 2 * 2**20
 MARKDOWN = (".md", ".markdown")
 OTHER_MARKUP = (".rst", ".adoc", ".asciidoc", ".mdx", ".org", ".textile", ".rdoc", ".pod")
 
-_WORKING_PAPERS = (".cline/", f"{SESSIONS_PATH}/", f"{META_PATH}/workflow_manager/")
+_WORKING_PAPERS = (".cline/", f"{SESSIONS_PATH}/", f"{MANAGER_PATH}/")
 _SITE_SETTINGS = re.compile(
     r"(?:^|/)(?:(?:mkdocs|_config|_?toc|\.?nav)\.ya?ml|(?:book|hugo|zensical)\.toml|\.pages"
     r"|(?:docs|mint|docfx)\.json|(?:docusaurus|astro)\.config\.\w+|sidebars?\.(?:json|\w?[jt]s)"

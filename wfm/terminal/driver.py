@@ -10,8 +10,6 @@ from wfm.terminal.expectations import Kind, Miss
 from wfm.terminal.scenario import Scenario
 from wfm.wording import one_line
 
-__all__ = ["Divergence", "Kind", "Outcome", "play"]
-
 _MAX_WIDTH = 600
 
 
@@ -29,8 +27,6 @@ class Divergence:
 @dataclass(frozen=True)
 class Outcome:
     scenario: Scenario
-    passed: bool
-    steps_passed: int
     divergence: Divergence | None = None
 
 
@@ -54,7 +50,7 @@ def play(scenario: Scenario, root: Path) -> Outcome:
                 miss = player.finish()
             if miss:
                 return _diverged(scenario, number, miss, session.emulator.screen.snapshot().text)
-    return Outcome(scenario, True, len(scenario.steps))
+    return Outcome(scenario)
 
 
 def _check_startable(scenario: Scenario, cwd: Path) -> None:
@@ -71,8 +67,7 @@ def _diverged(scenario: Scenario, step: int, miss: Miss, screen: str = "") -> Ou
     if miss.kind is Kind.NOT_STARTED:
         step, line = 1, scenario.command_line
     expected, actual = _printable(miss.expected), _printable(miss.actual)
-    divergence = Divergence(step, line, expected, actual, screen, miss.kind)
-    return Outcome(scenario, False, step - 1, divergence)
+    return Outcome(scenario, Divergence(step, line, expected, actual, screen, miss.kind))
 
 
 def _printable(text: str) -> str:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from wfm.terminal.driver import Divergence, Kind, Outcome
+from wfm.terminal.driver import Divergence, Outcome
+from wfm.terminal.expectations import Kind
 from wfm.terminal.scenario import Scenario
 from wfm.wording import count, one_line, some
 
