@@ -1,6 +1,7 @@
 """Starts every child process, and sees to it that none outlives its turn."""
 
 import contextlib
+import functools
 import os
 import signal
 import subprocess
@@ -13,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
-MAX_OUTPUT_BYTES = 256 * 2**20
+MAX_OUTPUT_BYTES = 128 * 2**20
 MAX_LINE_BYTES = 32 * 2**20
 _TAIL_BYTES = 2**16
 _POLL_SECONDS = 0.1
@@ -33,7 +34,7 @@ class Completed:
     def succeeded(self) -> bool:
         return self.exit_code == 0 and self.exceeded is None
 
-    @property
+    @functools.cached_property
     def output(self) -> str:
         return (self.stdout + self.stderr).decode(errors="replace")
 
@@ -261,4 +262,5 @@ def _end_group(child: subprocess.Popen[bytes]) -> None:
 
 def _read(stream: IO[bytes], exceeded: Limit | None) -> bytes:
     stream.seek(0)
-    return stream.read(2**16 if exceeded == "output" else MAX_OUTPUT_BYTES)
+    size = os.fstat(stream.fileno()).st_size  # `read` reserves as much as it is asked for.
+    return stream.read(min(size, _TAIL_BYTES if exceeded == "output" else MAX_OUTPUT_BYTES))

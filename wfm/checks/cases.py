@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from xml.etree import ElementTree
 
+from wfm.store import inputs, xmlfile
 from wfm.wording import without_colour
 
 _CARGO = re.compile(r"^test (\S+) \.\.\. (ok|FAILED)\r?$", re.MULTILINE)
@@ -30,13 +30,16 @@ class Case:
     """Whether its runner would also name it if it passed."""
 
 
-def read_cases(report: Path) -> Iterator[Case]:
+def read_cases(report: Path) -> list[Case]:
     """The tests that ran. Those that were skipped did not."""
     try:
-        document = ElementTree.parse(report)
-    except ElementTree.ParseError:  # Left by a crash. Its tests then count as not run.
-        return
-    for case in document.iter("testcase"):
+        return list(_cases(report)) if report.stat().st_size <= inputs.MAX_BYTES else []
+    except ValueError:  # Left by a crash. Its tests then count as not run.
+        return []
+
+
+def _cases(report: Path) -> Iterator[Case]:
+    for case in xmlfile.elements(report, "testcase"):
         name = "::".join(filter(None, [case.get("classname"), case.get("name")]))
         if problems := [*case.iterfind("failure"), *case.iterfind("error")]:
             yield Case(name, False, problems[0].text or "")

@@ -5,11 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from xml.etree import ElementTree
 
 from wfm.errors import WfmError
-
-MAX_BYTES = 256 * 2**20
+from wfm.store import inputs, xmlfile
 
 Lines = dict[str, dict[int, bool]]
 """For each file, by its path from the root, whether each line that can run did run."""
@@ -17,24 +15,26 @@ Lines = dict[str, dict[int, bool]]
 
 def read(report: Path, root: Path) -> Lines:
     hint = "have the command write Cobertura XML or lcov"
-    if report.stat().st_size > MAX_BYTES:
-        raise WfmError(f"the coverage report {report.name} is larger than 256 MiB", hint)
-    text = report.read_text(encoding="utf-8-sig", errors="surrogateescape").strip()
+    if report.stat().st_size > inputs.MAX_BYTES:
+        raise WfmError(f"the coverage report {report.name} is larger than 128 MiB", hint)
+    text = inputs.decode(report.read_bytes(), "surrogateescape").strip()
     lines: Lines = defaultdict(dict)
     try:
         for file, number, hits in _cobertura(report, root) if text[:1] == "<" else _lcov(text):
             path = Path(os.path.relpath(root / file.replace("\\", "/"), root)).as_posix()
             # A file appears once for each class, or for each test that ran it.
             lines[path][number] = lines[path].get(number, False) or hits > 0
-    except (ElementTree.ParseError, ValueError, KeyError) as error:
+    except (ValueError, KeyError) as error:
         raise WfmError(f"the coverage report {report.name} is damaged ({error})", hint) from None
     return dict(lines)
 
 
 def _cobertura(report: Path, root: Path) -> Iterator[tuple[str, int, float]]:
-    document = ElementTree.parse(report)
-    sources = [(source.text or "").strip() for source in document.iter("source")]
-    for unit in document.iter("class"):
+    sources = []
+    for unit in xmlfile.elements(report, "source", "class"):
+        if unit.tag == "source":
+            sources.append((unit.text or "").strip())
+            continue
         name = unit.attrib["filename"]
         homes = (root / source / name for source in sources)
         file = next((str(home) for home in homes if home.exists()), name)
@@ -44,7 +44,8 @@ def _cobertura(report: Path, root: Path) -> Iterator[tuple[str, int, float]]:
 
 def _lcov(text: str) -> Iterator[tuple[str, int, float]]:
     file = ""
-    for key, value in re.findall(r"(?mi)^\s*(SF|DA):(.*)", text):
+    for line in re.finditer(r"(?mi)^[ \t]*(SF|DA):(.*)", text):
+        key, value = line.groups()
         if key.upper() == "SF":
             file = value.strip()
         else:

@@ -56,7 +56,7 @@ class Result(Record):
             "not_started": "could not start",
             "no_tests": "collected no tests",
             "timed_out": "timed out",
-            "flooded": "printed without end",
+            "flooded": "printed without end, and was stopped past 128 MiB",
             "rewrote": "rewrote the changed files, so it tested another tree",
         }[self.outcome]
 

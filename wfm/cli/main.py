@@ -84,6 +84,10 @@ def _run(arguments: Sequence[str]) -> int:
         return _fail(stopped, _INTERRUPTED, as_json)
     except WfmError as error:
         return _fail(error, error.exit_code, as_json)
+    except MemoryError as error:
+        error.__traceback__ = None  # Its frames hold what filled the memory.
+        hint = "give wfm more memory or less input; docs/limits.md has the sizes that it takes"
+        return _fail(WfmError("out of memory", hint), 1, as_json)
     except OSError as error:
         return _fail(WfmError(str(error), "check the free space and the permissions"), 1, as_json)
     except Exception as error:

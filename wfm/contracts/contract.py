@@ -153,7 +153,7 @@ def plain(name: str) -> str:
 
 def release(version: str) -> str:
     """`v1`, `1.0` and `1.0.0` are one version."""
-    return re.sub(r"(?:\.0)+$", "", version.strip().lower().removeprefix("v"))
+    return re.sub(r"(?:\.0){1,9}$", "", version.strip().lower().removeprefix("v"))
 
 
 def _merged(base: Any, own: Any, key: str = "") -> Any:

@@ -15,7 +15,7 @@ from wfm.git.checkout import Checkout
 from wfm.git.command import split_paths, unbound_environment
 from wfm.git.snapshot import Snapshot
 from wfm.layout import LOCAL, SESSIONS_PATH
-from wfm.store import homes
+from wfm.store import homes, inputs
 from wfm.store.files import load_cached, write_atomically
 from wfm.store.places import cache_directory
 from wfm.store.redact import Redactor, without_tokens
@@ -68,7 +68,9 @@ class Run:
     def open(cls, checkout: Checkout, folder: Path) -> Self:
         writer = RunWriter(folder.parent.parent, folder.parent.name, folder.name)
         place = writer.tracked_directory
-        segments = {file.name: file.read_bytes() for file in folder.glob("events-*")}
+        segments = {
+            file.name: inputs.read_file(file, str(file)) for file in folder.glob("events-*")
+        }
         events = read_events(segments, place)
         if not events or events[0].kind != "began":
             raise InputError(f"{place} is no run of a workflow", "`wfm history` lists the runs")

@@ -28,6 +28,10 @@ def scan(workspace: Workspace, command: str, contents: Contents) -> tuple[list[E
             f"the scanner `{command}` changed {min(edited)}",
             "have it report fixes without applying them (ruff: --no-fix; semgrep: --dryrun)",
         )
+    if done.exceeded == "output":
+        raise InputError(
+            f"the scanner `{command}` printed more than 128 MiB", "scan fewer files or rules"
+        )
     if done.exceeded:
         raise InputError(
             f"the scanner `{command}` ran past the {done.exceeded} limit", "see --timeout"

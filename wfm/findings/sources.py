@@ -21,7 +21,7 @@ from wfm.store import homes, inputs
 from wfm.store.standings import FINDINGS_FILE
 from wfm.wording import one_line, without_colour
 
-MAX_BYTES = 128 * inputs.MIB
+MAX_BYTES = inputs.MAX_BYTES
 MAX_FINDINGS = 100_000
 
 _FEWER = "scan fewer files or rules at a time"

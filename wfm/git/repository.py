@@ -17,6 +17,8 @@ from wfm.git.command import git, join_paths, scratch_index, split_paths, try_git
 from wfm.git.objects import commit_id, listing
 from wfm.scratch import temporary_directory
 
+_MAX_FILE_BYTES = 128 * 2**20
+
 
 class Mode(enum.StrEnum):
     FILE = "100644"
@@ -82,6 +84,9 @@ class Repository:
         with temporary_directory() as scratch, scratch_index(self.root, commit) as index:
             export = ("checkout-index", f"--prefix={scratch}/", "-z", "--stdin")
             git(self.root, *export, stdin=join_paths(wanted), env=index)
+            for path in wanted:
+                if (scratch / path).stat().st_size > _MAX_FILE_BYTES:
+                    raise InputError(f"{path}: larger than 128 MiB", "leave its findings out")
             return {path: (scratch / path).read_bytes() for path in wanted}
 
     def blob_id(self, revision: str, path: str) -> str | None:

@@ -1,6 +1,5 @@
 """Where a repository's memory lies, whichever tool first laid it out."""
 
-import contextlib
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -15,6 +14,7 @@ from wfm.git.command import split_paths
 from wfm.layout import CONFIG_PATH, META_PATH, is_workflow_file
 from wfm.store import places
 from wfm.store.files import write_atomically
+from wfm.store.inputs import decode as decode
 
 MAX_FILE_BYTES = 8 * 2**20
 
@@ -179,29 +179,14 @@ class Bank:
                 yield f"{directory}/{entry.name}"
 
 
-def decode(data: bytes) -> str:
-    """For reading only: it loses the byte order mark, CRLF and any bytes that are not UTF-8."""
-    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-
-
 def _stated_default_branch(root: Path) -> str | None:
     """Read without `Config`, which is slow to import. `wfm check` reports a broken file."""
     if not (root / CONFIG_PATH).is_file():
         return None
-    import yaml
+    from wfm.store.yamlparse import glance
 
-    with contextlib.suppress(yaml.YAMLError, AttributeError, RecursionError, ValueError):
-        with (root / CONFIG_PATH).open("rb") as file:
-            settings = yaml.safe_load(file.read(2**16))
-        return next(
-            (
-                str(v)
-                for k, v in settings.items()
-                if str(k).lower() == "default_branch" and isinstance(v, str | int)
-            ),
-            None,
-        )
-    return None
+    stated = glance(f"{root}/{CONFIG_PATH}").get("default_branch")
+    return str(stated).strip() if isinstance(stated, str | int) else None
 
 
 def _in_any_case(root: Path, path: str) -> str | None:

@@ -17,7 +17,7 @@ from wfm.wording import one_line
 
 MAX_TEXT_CHARACTERS = 2**20
 
-_BULLET = re.compile(r"^[ \t]*(?:[-*+]|\d+\.) +(?:\[([ xX])\] +)?(\S.*)$", re.MULTILINE)
+_BULLET = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)])[ \t]+(?:\[([ xX])\] +)?(\S.*)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -45,17 +45,22 @@ class Document:
         return match[1].strip() if match else one_line(self.text.strip().partition("\n")[0], 200)
 
     def section(self, heading: str) -> str:
-        pattern = rf"^## +{heading} *$(.*?)(?=^##? |^<!-- wfm |\Z)"
+        pattern = rf"^##[ \t]+{heading}[ \t:#]*$(.*?)(?=^##? |^<!-- wfm |\Z)"
         match = re.search(pattern, self.text, re.MULTILINE | re.DOTALL | re.IGNORECASE)
         return match[1].strip() if match else ""
 
     def field(self, name: str) -> str:
-        match = re.search(rf"^- \*\*{name}\*\*:(.*)", self.text, re.MULTILINE | re.IGNORECASE)
+        match = field_line(name).search(self.text)
         return match[1].strip() if match else ""
 
     def to_do(self, heading: str) -> list[str]:
         """A section's items, less those that are ticked."""
         return [text for tick, text in _BULLET.findall(self.section(heading)) if not tick.strip()]
+
+
+def field_line(name: str) -> re.Pattern[str]:
+    """`- **Name**: value`, also as formatters and agents respell it."""
+    return re.compile(rf"(?mi)^[-*+] +\*\*{name}(?:\*\*:|:\*\*)(.*)")
 
 
 def documents(bank: Bank, *kinds: str) -> list[Document]:

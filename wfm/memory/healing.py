@@ -40,7 +40,7 @@ def _repair(bank: Bank, problem: Problem) -> str | None:
     path = problem.path
     if problem.kind == "conflict":
         return _settle_block(bank, path)
-    if problem.kind == "malformed":
+    if problem.kind in ("malformed", "binary"):
         return None
     if problem.kind == "missing" and bank.status.get(path, "").startswith("D"):
         bank.written.add(path)

@@ -8,13 +8,14 @@ from wfm.git import history, objects
 from wfm.memory import checksums, markup
 from wfm.memory.bank import Bank
 
-Kind = Literal["changed", "missing", "emptied", "conflict", "malformed"]
+Kind = Literal["changed", "missing", "emptied", "conflict", "malformed", "binary"]
 
 _MEANINGS = {
     "changed": "changed without a commit or a seal",
     "missing": "is missing",
     "emptied": "is empty",
     "conflict": "has conflict markers",
+    "binary": "has NUL bytes, as UTF-16 has; save it as UTF-8",
     "malformed": "has a header that this wfm cannot read",
 }
 
@@ -67,7 +68,7 @@ def _damage(bank: Bank, path: str) -> Kind | None:
     if kind := markup.damage(data):
         if kind == "emptied" and path not in bank.status and not last_good_version(bank, path):
             return None  # It has never had content.
-        return "emptied" if kind == "emptied" else "conflict"
+        return kind
     try:
         if b"<!-- wfm {" in data:
             markup.header(bank.text(path), path)

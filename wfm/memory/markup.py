@@ -3,18 +3,20 @@
 import hashlib
 import json
 import re
-from typing import Any
+from typing import Any, Literal
 
 from wfm.errors import InputError
 
 FORMAT = 1
 
+Damage = Literal["emptied", "conflict", "binary"]
+
 HEADER = re.compile(r"^<!-- wfm (\{(?:.*\})?).*\n?", re.MULTILINE)
 _BEGIN = b"<!-- wfm:begin (rewritten by wfm; write outside these marks) -->"
 _END = b"<!-- wfm:end -->"
 _BLOCK = re.compile(
-    rb"^%s[ \r]*\n((?:(?!<!-- wfm:(?:begin|end) )[^\n]*\n)*)%s" % (re.escape(_BEGIN), _END),
-    re.MULTILINE,
+    rb"%s(?<![^\r\n]%s)(?:[ \r]*\n| *\r)((?:(?!<!-- wfm:(?:begin|end) )[^\r\n]*+[\r\n])*+)%s"
+    % (re.escape(_BEGIN), re.escape(_BEGIN), _END)
 )
 _SEAL = re.compile(rb"<!-- wfm:seal \w+ -->")
 _CONFLICT = re.compile(rb"^<{7}(?: |\r?$)(?:(?!^<{7})[\s\S])*?^>{7}(?: |\r?$)", re.MULTILINE)
@@ -89,8 +91,10 @@ def conflicts(data: bytes) -> int:
     return len(_CONFLICT.findall(data)) if b"<<<<<<<" in data else 0
 
 
-def damage(data: bytes) -> str | None:
-    """`emptied` or `conflict`, if the content is so. A code block may show a conflict."""
+def damage(data: bytes) -> Damage | None:
+    """A code block may show a conflict. What has a NUL is binary to git too, and is not merged."""
+    if b"\0" in data:
+        return "binary"
     if not data.removeprefix(b"\xef\xbb\xbf").strip():
         return "emptied"
     conflicted = b"<<<<<<<" in data and _CONFLICT.search(_FENCED.sub(b"", data))

@@ -10,9 +10,10 @@ from wfm.git import history, objects
 from wfm.git.history import is_ancestor
 from wfm.memory import markup
 from wfm.memory.bank import Bank
-from wfm.memory.documents import Document, bullets, create, documents, line, now, slug
+from wfm.memory.documents import Document, bullets, create, documents, field_line, line, now, slug
 from wfm.memory.handover import context_stamp
 from wfm.memory.work import Checkpoint, Work
+from wfm.store import inputs
 
 _FORM = """\
 ## Task Information
@@ -171,7 +172,7 @@ def _came_along(bank: Bank, task: Task) -> bool:
 
 
 def _editable(bank: Bank, task: Task) -> str:
-    text = bank.read(task.path).decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n")
+    text = inputs.decode(bank.read(task.path), "surrogateescape")
     return markup.HEADER.sub("", text, count=1).rstrip() + "\n"
 
 
@@ -184,7 +185,7 @@ def _save(bank: Bank, task: Task, text: str, **changes: Any) -> None:
 
 def _with_field(text: str, name: str, value: str) -> str:
     field = f"- **{name}**: {value}"
-    replaced, count = re.subn(rf"(?mi)^- \*\*{name}\*\*:.*", lambda _: field, text, count=1)
+    replaced, count = field_line(name).subn(lambda _: field, text, count=1)
     return replaced if count else _with_items(text, "Task Details", field)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from wfm.git.checkout import Checkout
 from wfm.layout import SESSIONS_PATH
+from wfm.store.inputs import read_file
 from wfm.store.locks import lock_if_free
 
 FINDINGS_FILE = "actionable_findings.json"
@@ -153,7 +154,7 @@ def _newest_first(folders: Iterator[str]) -> list[Standing]:
 
 def _read(folder: Path) -> Standing | None:
     segments = (file for file in folder.glob("events-*") if file.is_file())
-    lines = (line for file in segments for line in file.read_bytes().split(b"\n")[:-1])
+    lines = (line for file in segments for line in read_file(file, str(file)).split(b"\n")[:-1])
     # Damage is for the commands that work on this run to report.
     with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         marked = (json.loads(line.decode("utf-8-sig")) for line in lines if _MARKED.search(line))

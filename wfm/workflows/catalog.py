@@ -9,7 +9,8 @@ from pathlib import Path
 from wfm import config
 from wfm.errors import InputError
 from wfm.layout import CONFIG_PATH, META_PATH, WORKFLOW_SUFFIX, is_workflow_file
-from wfm.store import places, yamlfile
+from wfm.store import inputs, places, yamlfile
+from wfm.store.yamlparse import MAX_BYTES
 from wfm.wording import nearest
 from wfm.workflows import adapters, loading, plugins, reading, skills
 from wfm.workflows.loading import Loaded
@@ -69,7 +70,8 @@ class Catalog:
     def project_file(self, path: str) -> bytes | None:
         if path in self._staged or self._alone:
             return self._staged.get(path)
-        return (self.root / path).read_bytes() if (self.root / path).is_file() else None
+        file = self.root / path
+        return inputs.take_file(file, MAX_BYTES) if file.is_file() else None
 
     def with_file(self, path: str, data: bytes) -> "Catalog":
         return Catalog(self.root, {**self._staged, path: data}, alone=self._alone)

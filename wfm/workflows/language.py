@@ -13,12 +13,15 @@ from typing import Any
 
 import jinja2
 from jinja2 import meta, nodes
+from jinja2.parser import Parser
 from jinja2.sandbox import SandboxedEnvironment
 
 from wfm.wording import listed, nearest
+from wfm.workflows import bounds
 from wfm.workflows.patterns import matching
 
 MAX_EXPRESSION = 2000
+MAX_TAGS = 5000
 MAX_RENDERED = 2**22
 
 Variables = Mapping[str, Any]
@@ -58,7 +61,8 @@ def render(template: str, variables: Variables, show: Callable[[Any], str] | Non
     """`show` turns the value of each `{{ }}` into text."""
     with _Explained():
         text, size = [], 0
-        for part in _template(template).generate({**variables, "<show>": show or as_text}):
+        own = {"<show>": show or as_text, bounds.TURNS: bounds.turns()}
+        for part in _template(template).generate({**variables, **own}):
             text.append(part)
             if (size := size + len(part) + 1) > MAX_RENDERED:
                 raise LanguageError("the text grows past 4 MiB")
@@ -177,7 +181,7 @@ def _environment() -> _Environment:
     )
     environment.globals.clear()
     environment.filters = {name: _eager(environment.filters[name]) for name in _FILTERS.split()}
-    environment.filters["missing_sections"] = _missing_sections
+    environment.filters.update(bounds.FILTERS, missing_sections=_missing_sections)
     environment.tests["matching"] = _matching
     environment.tests["within"] = lambda path, patterns: bool(matching([path], listed(patterns)))
     return environment
@@ -202,6 +206,8 @@ def _in_words(expression: str) -> str:
 
 def _parse(source: str) -> nodes.Template:
     environment = _environment()
+    if source.count("{{") + source.count("{%") > MAX_TAGS:
+        raise LanguageError(f"a template may have {MAX_TAGS:,} tags at most")
     tree = environment.parse(source)
     for node in tree.find_all(nodes.Node):
         if not isinstance(node, _ALLOWED):
@@ -210,20 +216,29 @@ def _parse(source: str) -> nodes.Template:
         known = environment.filters if isinstance(node, nodes.Filter) else environment.tests
         if isinstance(node, nodes.Filter | nodes.Test) and node.name not in known:
             what = f'unknown {type(node).__name__.lower()} "{node.name}"'
-            raise LanguageError(what, node.lineno, nearest(node.name, known))
+            raise LanguageError(
+                what, node.lineno, nearest(node.name, filter(str.isidentifier, known))
+            )
     return tree
 
 
 @functools.cache
 def _template(source: str) -> jinja2.Template:
-    return _environment().from_string(_parse(source))
+    return _environment().from_string(bounds.bounded(_parse(source)))
 
 
 @functools.cache
 def _expression(source: str) -> Callable[[Variables], Any]:
-    worded = _in_words(source)
+    worded, environment = _in_words(source), _environment()
     _parse(f"{{{{ {worded} }}}}")
-    return _environment().compile_expression(worded, undefined_to_none=False)
+    # As `compile_expression` does it, which has no step at which to add the bounds.
+    parser = Parser(environment, worded, state="variable")
+    value = parser.parse_expression()
+    if not parser.stream.eos:
+        parser.fail("chunk after expression")
+    assignment = nodes.Template([nodes.Assign(nodes.Name("value", "store"), value)], lineno=1)
+    template = environment.from_string(bounds.bounded(assignment))
+    return lambda variables: vars(template.make_module(dict(variables)))["value"]
 
 
 def _paths(node: nodes.Node) -> Iterator[tuple[tuple[str, ...], int]]:
@@ -255,5 +270,7 @@ class _Explained:
             raise LanguageError(error.message or "bad syntax", error.lineno, hint) from None
         if isinstance(error, RecursionError | SyntaxError):
             raise LanguageError("it is nested too deeply") from None
+        if isinstance(error, MemoryError):
+            raise LanguageError("it needs more memory than wfm may use") from None
         if isinstance(error, Exception) and not isinstance(error, LanguageError):
             raise LanguageError(str(error)) from error

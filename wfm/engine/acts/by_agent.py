@@ -16,6 +16,7 @@ from wfm.engine.subworkflows import family
 from wfm.engine.telling import position
 from wfm.engine.telling.position import Position
 from wfm.errors import InputError
+from wfm.store import inputs
 from wfm.store.locks import is_locked
 from wfm.wording import nearest
 from wfm.workflows.model import Phase
@@ -200,12 +201,11 @@ def _set_aside(run: Run, phase: Phase, file: Path) -> None:
 
 def _read(file: Path, shown: str) -> str:
     try:
-        with file.open(encoding="utf-8-sig") as stream:
-            return stream.read(answers.MAX_BYTES + 1)
+        data = inputs.take_file(file, answers.MAX_BYTES)
     except OSError as error:
         raise InputError(f"{shown}: {error.strerror}", "give a file, or - for stdin") from None
-    except UnicodeError as error:
-        raise InputError(f"{shown}: {error}", "save it as UTF-8") from None
+    inputs.check_size(len(data), answers.MAX_BYTES, shown, "keep to what the phase asks for")
+    return inputs.text(data, shown)
 
 
 def for_review(root: Run, members: list[Run]) -> Position:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _RECORD_KINDS = ("error", "session", "repair")
 _DAMAGE = {
     "emptied": "is empty; `wfm memory restore {path}` brings it back, or delete it",
+    "binary": "has NUL bytes, as UTF-16 has; save it as UTF-8",
     "conflict": "has conflict markers; resolve the conflict",
 }
 

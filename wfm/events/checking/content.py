@@ -9,6 +9,7 @@ from wfm.git import staged as index
 from wfm.git.checkout import Checkout
 from wfm.layout import CONFIG_PATH, SESSIONS_PATH
 from wfm.memory.bank import Bank
+from wfm.store import inputs
 
 _TEXT_SUFFIXES = (".md", ".txt", ".log", ".json", ".yaml", ".yml", ".toml", ".env")
 
@@ -52,7 +53,9 @@ class Content:
         bank = scope.bank_among(listed | changed, on_disk)
         own = {path: root / path for path in sorted(listed) if _is_wfms(bank, path)}
         # A symlink could lead anywhere.
-        files = {p: f.read_bytes() for p, f in own.items() if f.is_file() and f.resolve() == f}
+        files = {
+            p: inputs.read_file(f, p) for p, f in own.items() if f.is_file() and f.resolve() == f
+        }
         committed = _read(checkout, index.committed_files(checkout), {*files, bank.index})
         return cls(bank, files.keys(), list(files), files, committed, changed)
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
+from wfm.store import inputs
 from wfm.store.files import load_cached, write_atomically
 
 _BOM = "\ufeff"
@@ -52,8 +53,8 @@ class Draft:
     def read(self, path: str) -> str | None:
         target = self.target(path)
         if target not in self._found:
-            text = target.read_bytes().decode(errors="surrogateescape") if target.exists() else None
-            self._found[target] = text
+            data = inputs.read_file(target, path, 8 * inputs.MIB) if target.exists() else None
+            self._found[target] = None if data is None else data.decode(errors="surrogateescape")
         text = self._texts.get(target, self._found[target])
         return text and text.removeprefix(_BOM)
 

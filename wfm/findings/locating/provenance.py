@@ -11,6 +11,7 @@ from wfm.findings.locating.paths import Target
 from wfm.findings.model import Finding
 from wfm.git import changes
 from wfm.git.diff import blob_hash
+from wfm.store import inputs
 from wfm.wording import with_lf
 
 _SAY_WHEN = "scan again, or name the commit that was scanned with --found-at"
@@ -52,7 +53,10 @@ class Provenance:
     def _from_hash(self, path: str, recorded: str) -> bytes | None:
         wanted = recorded.rpartition(":")[2].strip().lower()
         working = self._repo.root / path
-        for data in self._contents[path], working.read_bytes() if working.is_file() else None:
+        for data in (
+            self._contents[path],
+            inputs.take_file(working, inputs.MAX_BYTES) if working.is_file() else None,
+        ):
             if data is not None and wanted in (hashlib.sha256(data).hexdigest(), blob_hash(data)):
                 return data
         return None
@@ -74,7 +78,7 @@ class Provenance:
         committed, file = self._contents[path] or b"", self._repo.root / path
         if not file.is_file():
             return committed
-        working = file.read_bytes()
+        working = inputs.take_file(file, 2 * len(committed))  # CRLF can at most double it.
         if with_lf(working) != with_lf(committed):
             return (
                 f"{path} has uncommitted edits; commit them and scan again, "

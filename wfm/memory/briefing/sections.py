@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from wfm.memory.briefing.budget import Piece, size
 
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->\n?", re.DOTALL)
-_FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\A\s*+---[ \t]*\n.*?\n---[ \t]*\n", re.DOTALL)
 _HEADING = re.compile(r"(#{1,6}) ")
 _PRESSING = re.compile(
     r"\A[^\n]*\b(?:focus|current|next|purpose|overview|goal|command|constraint|issue|block|known|gotcha)",

@@ -12,6 +12,7 @@ from pathlib import Path
 from wfm.git import changes, objects
 from wfm.memory.bank import MAX_FILE_BYTES
 from wfm.memory.staleness import definitions, likeness
+from wfm.store import inputs
 
 _ON_DISK = "disk:"
 _RENAME_SIMILARITY = 0.5  # As git's.
@@ -52,13 +53,13 @@ class Snapshot:
             else:  # A submodule, or a file too large to compare.
                 return self.committed.get(path, _ON_DISK)
         version = f"{_ON_DISK}{len(data)}:{zlib.crc32(data)}"
-        self._texts[version] = data.decode("utf-8-sig", "replace")
+        self._texts[version] = inputs.decode(data)
         return version
 
     def load(self, versions: Iterable[str]) -> None:
         """Fetch at once all that `text` will be asked for."""
         for id, data in objects.read_blobs(self.root, set(versions) - self._texts.keys()).items():
-            self._texts[id] = data.decode("utf-8-sig", "replace")
+            self._texts[id] = inputs.decode(data)
 
     def text(self, version: str) -> str:
         return self._texts.get(version, "")

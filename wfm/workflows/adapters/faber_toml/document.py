@@ -14,6 +14,8 @@ from wfm.workflows.reading import read_text
 
 NAME = ".faber.config.toml"
 
+# `tomllib` takes quadratic time and memory over the parts of a key.
+_DEEP_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+){40}""")
 _TOKEN = re.compile(
     r"""
       \#.* | \n | [][{}=,]
@@ -41,15 +43,22 @@ class Document:
 
 def read(root: Path) -> Document:
     text = read_text(root / NAME, NAME)
+    if deep := _DEEP_KEY.search(text):
+        line = text.count("\n", 0, deep.start()) + 1
+        raise InputError(f"{NAME}:{line}: nested more than 40 deep", "is this the right file?")
     try:
         return Document(text, tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
         problem, _, where = str(error).rpartition(" (at ")
-        line = found[1] if (found := re.match(r"line (\d+)", where)) else len(text.splitlines())
+        line = (
+            int(found[1]) if (found := re.match(r"line (\d+)", where)) else len(text.splitlines())
+        )
         hint = "put text in quotes, close each bracket, and give each key and table once"
         raise InputError(f"{NAME}:{line}: this is not TOML: {problem}", hint) from None
     except (RecursionError, ValueError):
-        raise InputError(f"{NAME}:1: a value is too large", "is this the right file?") from None
+        raise InputError(
+            f"{NAME}:1: nested too deeply, or a number is too long", "is this the right file?"
+        ) from None
 
 
 class _Scanner:
