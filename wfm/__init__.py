@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from wfm.errors import InputError, WfmError
+from wfm.version import VERSION
 
 if TYPE_CHECKING:
     from wfm.conductor.launching import resume
@@ -49,7 +50,7 @@ if TYPE_CHECKING:
     from wfm.memory.task_events import task_done, task_resume, task_start
     from wfm.memory.upkeep import restore_memory, save, seal_memory, verify_memory
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "Choice",
     "Connection",

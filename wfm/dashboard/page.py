@@ -17,11 +17,11 @@ from wfm.dashboard.board import Board, gather
 from wfm.dashboard.charts import Curve
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
-from wfm.learning.history import release
 from wfm.learning.proposals import comparing
 from wfm.store import places
 from wfm.store.files import write_atomically
 from wfm.store.redact import Redactor
+from wfm.version import VERSION
 from wfm.wording import count, duration, one_line
 
 
@@ -89,7 +89,7 @@ def render(board: Board, clean: Callable[[str], str]) -> str:
         "img-src data:; base-uri 'none'; form-action 'none'"
     )
     return environment.get_template("page.html").render(
-        board=board, style=style, script=script, policy=Markup(policy), version=release()
+        board=board, style=style, script=script, policy=Markup(policy), version=VERSION
     )
 
 

@@ -1,7 +1,6 @@
 """A digest of every finished run. Such a run never changes, so each is read once and cached."""
 
 import contextlib
-import importlib.metadata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -20,6 +19,7 @@ from wfm.learning.outcomes import ImplementDigest
 from wfm.store import places
 from wfm.store.files import write_atomically
 from wfm.store.runs import read_events
+from wfm.version import VERSION
 
 IN_PASSING = 100
 """Runs that a command with another job may read for the first time. More are for `wfm learn`."""
@@ -80,7 +80,7 @@ class _Cache(BaseModel):
 def load(checkout: Checkout, *, at_most: int | None = None) -> History:
     """`at_most` limits how many runs are read that the cache lacks. The newest come first."""
     file = places.cache_directory(checkout.common_dir) / "history.json"
-    cache = _Cache(version=f"{release()}/{_REVISION}")
+    cache = _Cache(version=f"{VERSION}/{_REVISION}")
     with contextlib.suppress(OSError, ValueError):
         stored = _Cache.model_validate_json(file.read_bytes())
         cache = stored if stored.version == cache.version else cache
@@ -108,10 +108,6 @@ def load(checkout: Checkout, *, at_most: int | None = None) -> History:
         unread=len(new) - len(wanted),
         pruned=cleared.keys() - {folder.run for folder in found},
     )
-
-
-def release() -> str:
-    return importlib.metadata.version("git-wfm")
 
 
 def _age(run: RunDigest | ImplementDigest) -> tuple[str, str]:

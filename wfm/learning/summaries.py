@@ -14,12 +14,13 @@ from typing import Any
 from wfm.engine.outcome.digest import Handoff, RunDigest
 from wfm.git.checkout import Checkout
 from wfm.layout import MANAGER_PATH
-from wfm.learning.history import History, release
+from wfm.learning.history import History
 from wfm.learning.patterns import STATUSES, Survey, survey
 from wfm.learning.sequences import predecessors
 from wfm.store import derived, homes, places
 from wfm.store.files import load_cached, save_cached, write_atomically
 from wfm.store.record import FORMAT, in_rows
+from wfm.version import VERSION
 from wfm.wording import with_lf
 
 _PLACES = ("state.json", "execution_history/*.json", "patterns/*.json", "metrics/*.json")
@@ -117,7 +118,7 @@ def _state(found: Survey) -> Document:
     going = homes.open_runs(found.checkout)
     ends = [run.ended for run in runs] + [run.ended for run in history.implementations]
     return {
-        "manager_version": release(),
+        "manager_version": VERSION,
         "last_active": max(ends, default=None),
         "total_sessions": len(history.began),
         "workflows_managed": list(history.by_workflow),

@@ -27,6 +27,7 @@ from wfm.errors import UnverifiableError, WfmError
 from wfm.git import bundles
 from wfm.git.worktree import Overlay
 from wfm.scratch import temporary_directory
+from wfm.version import VERSION
 
 PATIENCE_SECONDS: float = 15
 """For the scheduler to answer, and for a first worker."""
@@ -169,7 +170,7 @@ class Worker:
 
     def _ask(self, method: Callable[..., object], *arguments: object) -> Any:
         assert self._lease is not None
-        request = worker.VERSION, pickle.dumps((self._lease.key, method, arguments))
+        request = VERSION, pickle.dumps((self._lease.key, method, arguments))
         answer = pickle.loads(self._await(self._submit(operator.call, self._serve, *request)))
         if isinstance(answer, WfmError):
             raise UnverifiableError(answer.message, answer.hint, detail=answer.detail)
@@ -189,7 +190,7 @@ class Worker:
                 continue
             except ImportError as error:
                 raise UnverifiableError(
-                    f"wfm {worker.VERSION} cannot be loaded ({error})",
+                    f"wfm {VERSION} cannot be loaded ({error})",
                     "install the same version of git-wfm[cluster] on every worker",
                 ) from None
             except (KilledWorker, CancelledError):

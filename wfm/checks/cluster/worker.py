@@ -1,7 +1,6 @@
 """What runs on a worker: a repository made from bundles, and a scratch tree of it."""
 
 import contextlib
-import importlib.metadata
 import pickle
 import shutil
 import threading
@@ -19,8 +18,8 @@ from wfm.errors import UnverifiableError, WfmError
 from wfm.git import bundles
 from wfm.store import places
 from wfm.store.locks import abandoned_slots, claim_slot
+from wfm.version import VERSION
 
-VERSION = importlib.metadata.version("git-wfm")
 _POLL_SECONDS = 0.1
 _guests: dict[str, "Guest"] = {}
 
