@@ -6,7 +6,7 @@ import click
 
 from wfm.cli.guide import examples
 from wfm.cli.options import flag, json_option
-from wfm.cli.text import print_json, safe, say, styled
+from wfm.cli.text import print_json, safe, say, styled, warn
 
 
 @click.command(epilog=examples("wfm connect claude codex", "wfm connect cursor --undo"))
@@ -38,6 +38,5 @@ def connect(agents: tuple[str, ...], undo: bool, as_json: bool) -> int:
             say(f"  - {safe(step)}")
         if agent.command:
             say(f"  Then type `{agent.command}` with a request, `status` or `approve`.")
-    for warning in report.warnings:
-        say(f"{styled('warning:', 'yellow')} {safe(warning)}", err=True)
+    warn(*report.warnings)
     return 0

@@ -5,7 +5,7 @@ import click
 from wfm.cli.guide import examples
 from wfm.cli.options import json_option
 from wfm.cli.results import report
-from wfm.cli.text import safe, say
+from wfm.cli.text import warn
 from wfm.wording import count
 
 
@@ -24,5 +24,5 @@ def dashboard(out: str | None, as_json: bool) -> None:
     if done.warnings:
         first, more = done.warnings[0], len(done.warnings) - 1
         others = f"; the page has {count(more, 'more note')}" if more else ""
-        say(safe(f"warning: {first}{others}"), err=True)
+        warn(first + others)
     report(done, as_json, [f"Wrote {done.path}", f"Open {done.url}"])

@@ -6,10 +6,8 @@ import click
 
 import wfm
 from wfm.cli.guide import examples
-from wfm.cli.options import json_option, repeated, text_option, text_or_stdin
+from wfm.cli.options import json_option, repeated, text_or_stdin, why_option
 from wfm.cli.positions import go_on, phase_option, progress, run_option, set_option
-
-_why = text_option("--why", help="The reason, for the record.")
 
 
 @click.command(epilog=examples("wfm approve"))
@@ -64,7 +62,7 @@ def retry(as_json: bool, **options: Any) -> int:
 
 
 @click.command(epilog=examples('wfm skip --why "Nothing here needs a migration"'))
-@_why
+@why_option
 @run_option
 @phase_option
 @json_option
@@ -84,7 +82,7 @@ def switch(as_json: bool, **options: Any) -> int:
 
 
 @click.command(epilog=examples('wfm abort --why "Fixed upstream"'))
-@_why
+@why_option
 @run_option
 @json_option
 def abort(as_json: bool, **options: Any) -> int:

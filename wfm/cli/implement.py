@@ -9,7 +9,6 @@ import wfm
 from wfm.cli.guide import examples
 from wfm.cli.options import flag, json_option, repeated, verification_options
 from wfm.cli.text import is_interactive, print_json
-from wfm.wording import count
 
 
 @click.command(
@@ -93,12 +92,9 @@ def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
 
 def _begin_run(report: "wfm.Report", as_json: bool) -> int:
     from wfm.cli import positions
+    from wfm.manager.plans.running import write_fixes
 
-    request = f"Fix {count(len(report.plan.findings if report.plan else []), 'finding')}"
-    inputs = {"plan": report.run}
-    now = wfm.start("fix_findings", request, inputs=inputs, progress=positions.progress)
-    now.notices[:0] = report.warnings
-    return positions.show(now, as_json)
+    return positions.show(write_fixes(report, progress=positions.progress), as_json)
 
 
 def _reports(sources: tuple[str, ...], *, read_pipe: bool) -> list["str | wfm.Source"]:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from wfm.cli.guide import Group, examples
-from wfm.cli.options import flag, json_option, text_option
-from wfm.cli.text import print_json, safe, say, styled
+from wfm.cli.options import flag, json_option, why_option
+from wfm.cli.text import print_json, safe, say, styled, warn
 from wfm.wording import count, one_line
 
 if TYPE_CHECKING:
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
 _COLOURS = {"HIGH": "red", "MEDIUM": "yellow"}
 _CITED = 3
-
-_why_option = text_option("--why", help="The reason, for the record.")
 
 
 @click.command(epilog=examples("wfm learn && wfm proposals"))
@@ -35,7 +33,7 @@ def learn(as_json: bool) -> None:
     if as_json:
         print_json(_document(learned))
         return
-    _warn(found)
+    warn(*found.warnings)
     runs = len(found.history.began)
     shown = [p for p in found.patterns if p.status != "dismissed" and p.seen.confidence != "LOW"]
     if not (runs or shown):
@@ -68,7 +66,7 @@ def patterns(context: click.Context, everything: bool, as_json: bool) -> None:
 
         print_json(_document(Learned(found, proposals_of(found))))
         return
-    _warn(found)
+    warn(*found.warnings)
     shown = [p for p in found.patterns if everything or p.verdict or p.seen.confidence != "LOW"]
     if not shown:
         say(f"No pattern in {count(len(found.history.began), 'finished run')}.")
@@ -83,7 +81,7 @@ def patterns(context: click.Context, everything: bool, as_json: bool) -> None:
 
 @patterns.command(epilog=examples("wfm patterns confirm P-3fa9c1d2"))
 @click.argument("id")
-@_why_option
+@why_option
 @json_option
 def confirm(id: str, why: str, as_json: bool) -> None:
     """Say that a pattern is real, so that it is proposed without waiting for more runs."""
@@ -94,7 +92,7 @@ def confirm(id: str, why: str, as_json: bool) -> None:
     epilog=examples('wfm patterns dismiss P-3fa9c1d2 --why "The database was down that week"')
 )
 @click.argument("id")
-@_why_option
+@why_option
 @json_option
 def dismiss(id: str, why: str, as_json: bool) -> None:
     """Say that a pattern is a false alarm, so that it is never proposed."""
@@ -122,8 +120,8 @@ def explain(id: str, as_json: bool) -> None:
 def _decide(id: str, status: Literal["confirmed", "dismissed"], why: str, as_json: bool) -> None:
     from wfm.learning.lessons import decide_pattern
 
-    learned, group = decide_pattern(id, status, why=why), click.get_current_context().parent
-    if as_json or (group and group.params["as_json"]):
+    learned = decide_pattern(id, status, why=why)
+    if as_json:
         print_json(_document(learned))
         return
     pattern = learned.survey.find(id)
@@ -151,11 +149,6 @@ def _pattern(found: "Survey", pattern: "Pattern") -> dict[str, Any]:
         "proposal": found.proposal_of(pattern),
         "outlook": found.outlook(pattern),
     }
-
-
-def _warn(found: "Survey") -> None:
-    for warning in found.warnings:
-        say(f"{styled('warning:', 'yellow')} {safe(warning)}", err=True)
 
 
 def _list(found: "Survey", listed: Sequence["Pattern"]) -> None:

@@ -12,8 +12,18 @@ _MAX_STDIN_BYTES = 8 * inputs.MIB
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+
+def _or_the_groups(context: click.Context, option: click.Parameter, as_json: bool) -> bool:
+    """`wfm proposals --json show ID` means it for `show`."""
+    return as_json or bool(context.parent and context.parent.params.get("as_json"))
+
+
 json_option = click.option(
-    "--json", "as_json", is_flag=True, help="Print one JSON object on stdout."
+    "--json",
+    "as_json",
+    is_flag=True,
+    callback=_or_the_groups,
+    help="Print one JSON object on stdout.",
 )
 
 
@@ -27,6 +37,9 @@ def flag(*names: str, help: str) -> Callable[[Command], Command]:
 
 def text_option(name: str, *, help: str) -> Callable[[Command], Command]:
     return click.option(name, default="", metavar="TEXT", help=help)
+
+
+why_option = text_option("--why", help="The reason, for the record.")
 
 
 def text_or_stdin(text: str) -> str:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from wfm.cli.guide import Group, examples
-from wfm.cli.options import flag, json_option, text_option
-from wfm.cli.text import print_json, print_patch, safe, say, styled
+from wfm.cli.options import flag, json_option, text_option, why_option
+from wfm.cli.text import print_json, print_patch, safe, say, styled, warn
 from wfm.errors import WfmError
 from wfm.wording import count
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 _COLOURS = {"pending": "yellow", "approved": "green", "rejected": "red"}
 _EVIDENCE = 10
-_why = text_option("--why", help="The reason, for the record.")
 
 
 @click.group(cls=Group, invoke_without_command=True, epilog=examples("wfm proposals"))
@@ -54,7 +53,7 @@ def show(id: str, diff: bool, as_json: bool) -> None:
 
 @proposals.command(epilog=examples("wfm proposals approve WA-2026-001"))
 @click.argument("id")
-@_why
+@why_option
 @json_option
 def approve(id: str, why: str, as_json: bool) -> None:
     """Amend the workflow's file, and raise its version. Nothing is committed."""
@@ -63,7 +62,7 @@ def approve(id: str, why: str, as_json: bool) -> None:
 
 @proposals.command(epilog=examples('wfm proposals defer WA-2026-001 --why "After the release"'))
 @click.argument("id")
-@_why
+@why_option
 @json_option
 def defer(id: str, why: str, as_json: bool) -> None:
     """Put a proposal off. It goes on gathering evidence, and `open --all` passes it over."""
@@ -74,7 +73,7 @@ def defer(id: str, why: str, as_json: bool) -> None:
     epilog=examples('wfm proposals reject WA-2026-001 --why "That gate should be strict"')
 )
 @click.argument("id")
-@_why
+@why_option
 @json_option
 def reject(id: str, why: str, as_json: bool) -> None:
     """Turn a proposal down. It is never raised again."""
@@ -127,7 +126,7 @@ def reword(id: str, agent: str | None, as_json: bool) -> int:
     done = reword_proposal(id, agent=agent, progress=progress)
     kept = [f"{done.refusal}; the wording stays as it was"] if done.refusal else []
     _report([done.proposal], as_json, [], warnings=kept)
-    if not (kept or _wants_json(as_json)):
+    if not (kept or as_json):
         print_patch(done.proposal.change)
     return int(bool(kept))
 
@@ -137,7 +136,7 @@ def explain(id: str, as_json: bool, *, only_diff: bool = False) -> None:
 
     found = listing.proposal(id)
     lines = list(_page(found))
-    if _wants_json(as_json):
+    if as_json:
         _report([found], True, [], text=click.unstyle("\n".join([*lines, "", found.change])))
     elif only_diff and not found.diff:
         raise WfmError(f"{found.id} has no diff", found.stale)
@@ -163,15 +162,9 @@ def _decide(id: str, decision: "Decision", why: str, as_json: bool) -> None:
     _report([done], as_json, map(safe, [*lines, "`wfm save` commits this."]))
 
 
-def _wants_json(as_json: bool) -> bool:
-    parent = click.get_current_context().parent
-    return as_json or bool(parent and parent.params.get("as_json"))
-
-
 def _report(found: Sequence["Proposal"], as_json: bool, lines: Iterable[str], **more: Any) -> None:
-    for warning in more.get("warnings", ()):
-        say(f"{styled('warning:', 'yellow')} {safe(warning)}", err=True)
-    if _wants_json(as_json):
+    warn(*more.get("warnings", ()))
+    if as_json:
         print_json({"proposals": list(map(asdict, found)), **more})
     else:
         for line in lines:

@@ -7,7 +7,7 @@ import click
 
 from wfm.cli.guide import examples
 from wfm.cli.options import flag, json_option
-from wfm.cli.text import print_json, safe, say
+from wfm.cli.text import print_json, say, warn
 from wfm.wording import count
 
 
@@ -33,8 +33,7 @@ def prune(older_than: int, dry_run: bool, as_json: bool) -> None:
     if as_json:
         print_json(asdict(done) | {"dry_run": dry_run})
         return
-    for warning in done.warnings:
-        say(f"warning: {safe(warning)}", err=True)
+    warn(*done.warnings)
     amounts = {
         "run": len(done.runs),
         "scratch tree": done.scratch_trees,

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from wfm.cli.text import print_patch, print_problem, quoted_output, safe, say, styled
+from wfm.cli.text import print_patch, print_problem, quoted_output, safe, say, styled, warn
 from wfm.findings.ledger import ErrorType, Status
 from wfm.findings.model import Finding, Severity
 from wfm.findings.planning.review import Plan
@@ -22,8 +22,7 @@ def print_report(report: Report) -> None:
         print_patch(report.patch)
     for line in _report_lines(report):
         say(line, err=report.outcome is Outcome.DRY_RUN)
-    for warning in _capped(report.warnings):
-        say(f"{styled('warning:', 'yellow')} {safe(warning)}", err=True)
+    warn(*_capped(report.warnings))
     if report.error:
         print_problem(report.error)
 

@@ -58,6 +58,11 @@ def quoted_output(output: str, lines: int, indent: str = "  ") -> str:
     return styled(textwrap.indent(tail, f"{indent}| ", lambda _: True), dim=True)
 
 
+def warn(*warnings: str) -> None:
+    for warning in warnings:
+        say(f"{styled('warning:', 'yellow')} {safe(warning)}", err=True)
+
+
 def print_problem(problem: Problem) -> None:
     say(f"{styled('error:', 'red', bold=True)} {safe(problem.message)}", err=True)
     if problem.detail:

@@ -36,13 +36,12 @@ def workflows(context: click.Context, as_json: bool) -> None:
 @click.argument("file", metavar="FILE")
 @click.option("--name", metavar="NAME", help="The workflow's name. Default: the file's.")
 @json_option
-@click.pass_context
-def import_(context: click.Context, file: str, name: str | None, as_json: bool) -> None:
+def import_(file: str, name: str | None, as_json: bool) -> None:
     """Turn a process that is written as prose into a workflow that runs."""
     from wfm.contracts.importing import import_workflow
 
     made = import_workflow(file, name=name)
-    if as_json or (context.parent and context.parent.params["as_json"]):
+    if as_json:
         facts = {key: value for key, value in vars(made).items() if key != "grade"}
         print_json(facts | {"workflows": [made.grade.as_json()]})
         return

@@ -1,7 +1,7 @@
 """`run`: carries out a request, with one workflow or a plan of several."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wfm.checks import harness
 from wfm.conductor import launching
@@ -12,8 +12,12 @@ from wfm.engine.lookup import Cwd
 from wfm.engine.telling.position import Position
 from wfm.errors import InputError, WfmError
 from wfm.git.checkout import Checkout
+from wfm.manager.plans.composing import FIXING
 from wfm.manager.plans.result import WorkflowPlan
-from wfm.wording import some
+from wfm.wording import count, some
+
+if TYPE_CHECKING:
+    from wfm.findings.report import Report
 
 
 def run(
@@ -57,6 +61,14 @@ def run(
         hire = Hire(agent, model, limits)
         now = launching.launch(source, pin, notices, hire, confirm, progress)
     now.plan = plan.as_json() if plan else None
+    return now
+
+
+def write_fixes(report: "Report", *, cwd: Cwd = ".", progress: Progress | None = None) -> Position:
+    """Begin the run in which the caller writes the fixes for an accepted plan of `implement`."""
+    request = f"Fix {count(len(report.plan.findings if report.plan else []), 'finding')}"
+    now = starting.start(FIXING, request, inputs={"plan": report.run}, cwd=cwd, progress=progress)
+    now.notices[:0] = report.warnings
     return now
 
 
