@@ -32,6 +32,7 @@ def named(player, files):
         (PATH, TEST.replace("from a", "from fake"), "1 line changed or removed"),
         (PATH, TEST.replace("import f", "import f, g") + "def test_g(): g()\n", None),
         (PATH, TEST.replace("\n", "\r\n"), None),
+        (PATH, TEST + "def test_3(): model.fit(f)\n", None),
         ("tests/test_b.py", "@pytest.mark.skipif(WINDOWS)\n" + ONE, None),
         ("conftest.py", "collect_ignore = ['tests']\n", "runner settings"),
         ("pyproject.toml", MANIFEST.replace("-q", "-k test_1"), "runner settings"),

@@ -8,7 +8,7 @@ import json
 from typing import Any
 
 from wfm.actions import Job
-from wfm.actions.keep_version import as_text, inside, text_of
+from wfm.actions._texts import as_text, inside, text_of
 
 INPUTS: dict[str, Any] = {"since": "", "to": ""}
 OUTPUT: dict[str, Any] = {"edited": ["text"], "diff": "text"}

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from wfm.actions import Job
-from wfm.actions.keep_version import inside, text_of
+from wfm.actions._texts import inside, text_of
 from wfm.wording import listed, one_line
 
 INPUTS: dict[str, Any] = {"specs": [], "meant": []}

@@ -9,7 +9,6 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from wfm.actions import Job
-from wfm.git.command import split_paths
 from wfm.layout import META_PATH
 from wfm.wording import listed
 
@@ -22,8 +21,7 @@ def perform(job: Job) -> dict[str, Any]:
 
     checkout, specs = job.checkout, listed(job.inputs["specs"])
     records = tuple(f"{folder}/" for folder in (META_PATH, *Bank.open(checkout.root).directories))
-    paths = split_paths(checkout.git("ls-files", "-z", "-co", "--exclude-standard"))
-    documents = {p for p in paths if p.endswith(".md") and not p.startswith(records)}
+    documents = {p for p in checkout.files() if p.endswith(".md") and not p.startswith(records)}
     texts = {
         path: file.read_text(errors="replace")
         for path in documents.union(specs)

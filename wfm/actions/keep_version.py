@@ -1,16 +1,13 @@
 """Keeps the text of the work as it stands in the file `at`, for `diff_version`."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 from wfm.actions import Job
-from wfm.errors import InputError
+from wfm.actions._texts import inside, text_of
 
 INPUTS: dict[str, Any] = {"at": ""}
 OUTPUT: dict[str, Any] = {}
-
-_MAX_BYTES = 2**20
 
 
 def perform(job: Job) -> dict[str, Any]:
@@ -20,25 +17,3 @@ def perform(job: Job) -> dict[str, Any]:
     kept = {path: text_of(job.checkout.root / path) for path in (*job.changed, *job.unrelated)}
     write_atomically(inside(job, job.inputs["at"]), json.dumps(kept).encode())
     return {}
-
-
-def inside(job: Job, path: str) -> Path:
-    file = (job.checkout.root / path).resolve()
-    if not file.is_relative_to(job.checkout.root) or file.is_dir():
-        raise InputError(f'"{path}" is no file of the repository', "name one in run.folder")
-    return file
-
-
-def text_of(file: Path) -> str:
-    if file.is_symlink():
-        return f"(a link to {file.readlink()})\n"
-    if not file.is_file():
-        return ""
-    with file.open("rb") as opened:
-        return as_text(opened.read(_MAX_BYTES + 1))
-
-
-def as_text(data: bytes) -> str:
-    if len(data) > _MAX_BYTES or b"\0" in data:
-        return "(binary, or too large to compare)\n"
-    return data.decode(errors="replace")

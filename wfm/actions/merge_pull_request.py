@@ -6,7 +6,7 @@ and at the forge. Done again, it carries on from where the pull request stands."
 from typing import TYPE_CHECKING, Any
 
 from wfm.actions import Job, beyond_an_agent
-from wfm.actions.release_branch import furnishing, prove
+from wfm.actions._proving import furnishing, prove
 from wfm.errors import WfmError
 from wfm.wording import some
 

@@ -66,5 +66,5 @@ def _problems(
         yield f"{file} is a directory; name one file in it"
     elif path.startswith(tuple(f"{directory}/" for directory in unwatched)):
         yield f"{file} is among wfm's or git's own files, which are no evidence"
-    elif job.checkout.ask("--no-literal-pathspecs", "check-ignore", "--", f"./{path}"):
+    elif job.checkout.ignores(path):
         yield f"git ignores {file}, so it is no evidence"

@@ -11,12 +11,12 @@ import unicodedata
 from typing import TYPE_CHECKING, Any
 
 from wfm.actions import Job
-from wfm.actions.work_item import earlier_copy
+from wfm.actions._originals import original
+from wfm.actions._proving import furnishing, prove
 from wfm.errors import InputError, WfmError
 from wfm.wording import listed, nearest
 
 if TYPE_CHECKING:
-    from wfm.checks.workspace import Furnishing, Workspace
     from wfm.git.repository import Repository
 
 INPUTS: dict[str, Any] = {
@@ -111,11 +111,9 @@ def _own_changes(job: Job, repo: "Repository", base: str) -> str:
     shared = [path for path in job.unrelated if entries.get(path, snapshot.GONE) != snapshot.GONE]
     committed, contents = repo.read(base, shared), {}
     for path in shared:
-        copy, file, is_apart = earlier_copy(job, path), repo.root / path, False
-        if path in committed and copy.is_file() and not file.is_symlink():
-            contents[path], is_apart = merging.merge_text(
-                copy.read_bytes(), committed[path], file.read_bytes()
-            )
+        copy, file, is_apart = original(job, path), repo.root / path, False
+        if path in committed and copy is not None and not file.is_symlink():
+            contents[path], is_apart = merging.merge_text(copy, committed[path], file.read_bytes())
         if not is_apart:
             raise WfmError(
                 f"the run's changes to {path} cannot be told from the user's uncommitted work",
@@ -125,26 +123,6 @@ def _own_changes(job: Job, repo: "Repository", base: str) -> str:
     if repo.tree_id(candidate) == repo.tree_id(base):
         raise WfmError("the run has changed nothing to release", "make the change, or `wfm abort`")
     return candidate
-
-
-def furnishing(job: Job) -> "Furnishing":
-    from wfm.checks.workspace import Furnishing
-
-    config = job.settings()
-    return Furnishing(config.limits.timeout, listed(config.commands.setup), config.copy_files)
-
-
-def prove(job: Job, workspace: "Workspace", tree: str, hint: str) -> None:
-    """The checkout has files that the commit lacks, so what passed there proves nothing of it."""
-    from wfm.checks.result import Result, classify
-
-    for command in job.proven:
-        done = workspace.run(command, {"WFM_RUN": job.run})
-        outcome = "rewrote" if workspace.tidy() and done.succeeded else classify(done)
-        result = Result(outcome=outcome, exit_code=done.exit_code, output=done.output)
-        if outcome != "passed":
-            problem = f"`{command}` {result.describe()} on {tree}"
-            raise WfmError(problem, hint, detail=workspace.redact(done.output))
 
 
 def _way_on(job: Job, branch: str) -> str:

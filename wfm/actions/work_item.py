@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wfm.actions import Job, beyond_an_agent
-from wfm.actions.find_edited_tests import keep_uncommitted
+from wfm.actions._originals import keep
+from wfm.checks.test_files import bears_on_tests
 from wfm.config import Config
 from wfm.errors import InputError, WfmError
-from wfm.layout import LOCAL, SESSIONS_PATH
 from wfm.wording import UNSAFE, listed, one_line
 
 if TYPE_CHECKING:
@@ -30,7 +30,6 @@ OUTPUT: dict[str, Any] = {
 }
 
 _MAX_BYTES = 100_000
-_MAX_COPY = 2**20
 _DOCUMENT = re.compile(r"[\w./~-]+\.(?:md|markdown|txt|rst)")
 _REFERENCE = re.compile(
     r"(?:(?:fix|resolve|implement|ship|deliver|run faber on) +(?![0-9]))?(?:"
@@ -69,13 +68,7 @@ def perform(job: Job) -> dict[str, Any]:
     file = _named_file(job.request, job.checkout.root)
     item = {"work_item": _read(file, job.request)} if file else _from_the_forge(job)
     _keep_earlier_edits(job)
-    keep_uncommitted(job)
     return item
-
-
-def earlier_copy(job: Job, path: str) -> Path:
-    """Where a file is kept as the run found it: in the part of its folder that git ignores."""
-    return job.checkout.root / SESSIONS_PATH / job.workflow / job.run / LOCAL / "found" / path
 
 
 def labelled_type(labels: Sequence[str], own: Sequence[str] = ()) -> str:
@@ -197,14 +190,9 @@ def _read(file: Path, shown: str) -> str:
 
 
 def _keep_earlier_edits(job: Job) -> None:
-    """Only of committed files: an untracked one is the user's as a whole, and may be a secret."""
+    """Of untracked files, only the tests: any other is the user's as a whole, and may be secret."""
     from wfm.git import objects
-    from wfm.store.files import write_atomically
 
-    if not (job.base and job.unrelated):
-        return
-    root, untouched = job.checkout.root, set(job.unrelated) - set(job.changed)
-    for _, path in objects.look_up(root, ((job.base, path) for path in untouched)):
-        file = root / path
-        if file.is_file() and not file.is_symlink() and file.stat().st_size < _MAX_COPY:
-            write_atomically(earlier_copy(job, path), file.read_bytes())
+    places = ((job.base, path) for path in job.unrelated if job.base)
+    committed = [path for _, path in objects.look_up(job.checkout.root, places)]
+    keep(job, [*committed, *filter(bears_on_tests, job.unrelated)])

@@ -4,10 +4,11 @@ import ast
 import re
 import warnings
 
+from wfm.checks.test_files import SKIP
 from wfm.wording import with_lf
 
 _DEFINITION = re.compile(rb"(?m)^[ \t]*(?:async )?(?:def|class|func?|fn|function) (\w+)|^(\w+) *=")
-_DISABLING = re.compile(rb"\.(?:only|skip)\b|\b[fx](?:it|describe)\(|\bexit[ (]")
+_EXIT = re.compile(rb"\bexit[ (]")
 _AROUND_TESTS = re.compile(
     r"(?i)(?:set_?up|tear_?down)(?:_?(?:module|class|function|method))?|load_tests"
 )
@@ -29,7 +30,7 @@ def objection(path: str, old: bytes, new: bytes) -> str | None:
     if not after.startswith(before) or added[:1].strip():
         return "what was there is different"
     defined = {name for found in _DEFINITION.findall(added) for name in found if name}
-    if _DISABLING.search(added) or defined & set(re.findall(rb"\w+", before)):
+    if SKIP.search(added) or _EXIT.search(added) or defined & set(re.findall(rb"\w+", before)):
         return "what is added could switch off or replace a test"
     return None if re.search(rb"(?i)test|\bit\(|\A\s*\Z", added) else "what is added is no test"
 

@@ -1,7 +1,6 @@
 """The project's checks, and the safeguards that make a pass or a failure mean something."""
 
 import functools
-import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -17,6 +16,7 @@ from wfm.checks.mentions import mentions
 from wfm.checks.result import Result
 from wfm.checks.runner import Observer, Runner
 from wfm.checks.sites import Site, Tree
+from wfm.checks.test_files import is_test
 from wfm.checks.workspace import Workspace
 from wfm.errors import UnverifiableError
 from wfm.findings.model import Finding
@@ -29,7 +29,6 @@ from wfm.wording import some
 # A syntax error in every language that has one.
 _WRECKAGE = b")]} wfm wrecked this file to see whether the checks notice {[( \"'`\n"
 _CONTROL_TRIES = 3
-_TEST_FILE = re.compile(r"(^|/)(tests?/|__tests__/|test_|conftest\.py)|[._](test|spec)\.\w+$")
 
 
 @dataclass(frozen=True)
@@ -253,7 +252,7 @@ class Gate:
 
 def _code_under_test(changed: Overlay) -> list[str]:
     """A wrecked test fails whether or not the tests load the code beside it."""
-    tests = {path for path in changed if _TEST_FILE.search(path)}
+    tests = set(filter(is_test, changed))
     languages = {PurePosixPath(path).suffix for path in tests}
     code = [path for path in changed if path not in tests]
     return code if any(PurePosixPath(path).suffix in languages for path in code) else list(changed)

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 from wfm.checks import harness
+from wfm.checks.test_files import is_test
 from wfm.findings.editing.quotes import StaleError
 from wfm.findings.locating.paths import Paths, RefusedError
 from wfm.findings.model import Finding
 from wfm.findings.writing.drafts import Draft
-from wfm.findings.writing.weakening import is_test, weakening
+from wfm.findings.writing.weakening import weakening
 from wfm.layout import MANAGER_PATH
 from wfm.scratch import temporary_directory
 from wfm.store.guards import record_objection
@@ -58,8 +58,7 @@ def _is_about(finding: Finding, path: str) -> bool:
 
 def _pinned(path: str, data: bytes | None, commands: Sequence[str]) -> dict[str, str]:
     """The parts of this version of the file that the commands run."""
-    with temporary_directory() as directory:
-        root = Path(directory).resolve()
+    with temporary_directory() as root:
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_bytes(data or b"")
         return harness.digests(root, commands)

@@ -7,31 +7,30 @@ told why, and tries again.
 import json
 import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
-
-from pathspec import GitIgnoreSpec
 
 from wfm.checks import additions
-from wfm.checks.test_files import TEST_FILES, TEST_SETTINGS
+from wfm.checks.test_files import (
+    SKIP,
+    is_manifest,
+    is_settings,
+    is_test,
+    settings_in,
+    without_widened_imports,
+)
 from wfm.git.diff import changed_lines
 from wfm.layout import CONFIG_PATH
 from wfm.wording import one_line, with_lf
 
-_TESTS = GitIgnoreSpec.from_lines(TEST_FILES)
-_SETTINGS = GitIgnoreSpec.from_lines([*TEST_SETTINGS, f"/{CONFIG_PATH}"])
-_SECTIONED = ("pyproject.toml", "setup.cfg", "tox.ini")
-_SECTION = re.compile(rb"(?ms)^\[(?:tool[.:])?(?:pytest|coverage|testenv)\b.*?(?=^\[|\Z)")
 _INLINE_TESTS = re.compile(rb"(?s)#\[(?:cfg\(test\)|test)\].*")
 _DOCTEST = re.compile(rb'(?m)^[ \t]*>>> .*\n(?:(?![ \t]*(?:>>>|"""))[ \t]*\S.*\n)*')
 
 _REMARK = re.compile(rb"\s*(?:$|#(?:\s|$)|//(?!go:build))")
-_IMPORT = re.compile(rb"\s*(?:import|from|use) |.*\brequire\(")
+# An agent's fix is held to more than `SKIP`, which must not alarm a person for nothing.
 _DISABLING = re.compile(
     rb"""(?x)
-      [.@](?:skip(?:[Ii]f|Unless|Test|_\w+)?|Skip(?:f|Now)?|xfail|only|todo|expectedFailure)\b
-    | \b(?:importorskip|SkipTest|__test__|pytestmark|load_tests)\b | \b(?:skip|xfail)\ ?[(:]
-    | (?<![.\w])[fx](?:it|describe|test)\( | @(?:Disabled|Ignore)\b | \#\[(?:ignore|cfg\(any\(\))
-    | ^del\ | \b(?:sys|os|process|pytest)\._?[eE]xit\( | go:build | \b(?:jest|vi)\.mock\(
+      [.@](?:skip_\w+|todo)\b | \b(?:pytestmark|load_tests)\b | \b(?:skip|xfail)\ ?[(:]
+    | ^del\ | \#\[cfg\(any\(\) | go:build | \b(?:sys|os|process|pytest)\._?[eE]xit\(
+    | \b(?:jest|vi)\.mock\(
     """
 )
 _OPENS_A_DEFINITION = re.compile(
@@ -42,14 +41,10 @@ _DIVERTING = re.compile(rb"\s*(?:(?:return|continue|break|try|except|catch|if|ex
 _TOP_LEVEL_NAME = re.compile(rb"(?m)^(?:(?:async )?(?:def|class|func|function) (\w+)|(\w+) *=)")
 
 
-def is_test(path: str) -> bool:
-    return _TESTS.match_file(path)
-
-
 def weakening(path: str, old: bytes | None, new: bytes | None) -> str | None:
     """What the change does to the tests, as words that follow "it"."""
     before, after = with_lf(old or b""), with_lf(new or b"")
-    if _SETTINGS.match_file(path) or _settings_in(path, before) != _settings_in(path, after):
+    if _changes_settings(path, before, after):
         return f"changes the settings of the tests in {path}"
     if is_test(path) and new is None:
         return f"deletes {path}"
@@ -77,18 +72,20 @@ def _hunks(old: bytes, new: bytes) -> list[tuple[list[bytes], list[bytes]]]:
 
 def _switches(old: bytes, new: bytes) -> Iterator[tuple[str, bytes]]:
     for _, added in _hunks(old, new):
-        yield from (("turns a test off", line) for line in added if _DISABLING.search(line))
+        for line in added:
+            if SKIP.search(line) or _DISABLING.search(line):
+                yield "turns a test off", line
 
 
 def _harms(old: bytes, new: bytes) -> Iterator[tuple[str, bytes]]:
     yield from _switches(old, new)
     hunks = _hunks(old, new)
-    words = set(re.findall(rb"\w+", b" ".join(line for _, added in hunks for line in added)))
-    for removed, added in hunks:
-        for line in removed:
-            # A new test may need one more name in an import.
-            if not (_IMPORT.match(line) and set(re.findall(rb"\w+", line)) <= words):
-                yield "changes or removes a test's line", line
+    lost = without_widened_imports(
+        (line for removed, _ in hunks for line in removed),
+        (line for _, added in hunks for line in added),
+    )
+    yield from (("changes or removes a test's line", line) for line in lost)
+    for _, added in hunks:
         for line in added:
             if _OPENS_A_DEFINITION.match(line):
                 break
@@ -102,16 +99,15 @@ def _code(lines: list[bytes]) -> list[bytes]:
     return [line for line in lines if not _REMARK.match(line)]
 
 
-def _settings_in(path: str, data: bytes) -> object:
-    """Of a file that holds much else."""
-    name = PurePosixPath(path).name
-    if name in _SECTIONED:
-        return [section.strip() for section in _SECTION.findall(data)]
-    if name != "package.json":
-        return None
+def _changes_settings(path: str, old: bytes, new: bytes) -> bool:
+    if not is_manifest(path):
+        return is_settings(path) or path == CONFIG_PATH
+    return settings_in(path, old) != settings_in(path, new) or _scripts(old) != _scripts(new)
+
+
+def _scripts(manifest: bytes) -> dict[str, object]:
+    """Those of a package.json that run tests."""
     try:
-        manifest = json.loads(data or b"{}")
-        scripts = {k: v for k, v in manifest.get("scripts", {}).items() if "test" in k}
-        return scripts, [manifest.get(runner) for runner in ("jest", "mocha", "ava")]
-    except (ValueError, AttributeError, RecursionError):
-        return data
+        return {k: v for k, v in json.loads(manifest)["scripts"].items() if "test" in k}
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return {}

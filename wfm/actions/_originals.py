@@ -1,0 +1,38 @@
+"""The user's uncommitted files as a run found them, of which git has no copy."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from wfm.actions import Job
+from wfm.layout import LOCAL, SESSIONS_PATH
+
+_MAX_BYTES = 2**20
+
+
+def keep(job: Job, paths: Iterable[str]) -> None:
+    """Those that the run has not changed yet."""
+    from wfm.store.files import write_atomically
+
+    for path in set(paths).difference(job.changed):
+        file = job.checkout.root / path
+        if not file.is_file() or file.lstat().st_size < _MAX_BYTES:
+            write_atomically(_copy(job, path), content(file) or b"")
+
+
+def original(job: Job, path: str) -> bytes | None:
+    return content(_copy(job, path))
+
+
+def content(file: Path) -> bytes | None:
+    """As git sees it."""
+    if file.is_symlink():
+        return bytes(file.readlink())
+    return file.read_bytes() if file.is_file() else None
+
+
+def _copy(job: Job, path: str) -> Path:
+    """Where git ignores it, and under a name that no test runner collects."""
+    name = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
+    return job.checkout.root / SESSIONS_PATH / job.workflow / job.run / LOCAL / "found" / name
