@@ -65,6 +65,17 @@ def without_colour(text: str) -> str:
     return re.sub(r"\x1b\[[0-9;]*m", "", text)
 
 
+def well_formed(text: str) -> str:
+    """With `?` for each half of a character, as JSON or a byte that is not UTF-8 can leave."""
+    return text.encode(errors="replace").decode()
+
+
+def fenced(text: str, language: str = "") -> str:
+    """A Markdown code block, whose fence is longer than any in `text`."""
+    fence = "`" + max(["``", *re.findall("`+", text)], key=len)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
 def with_lf(data: bytes) -> bytes:
     return data.replace(b"\r\n", b"\n")
 

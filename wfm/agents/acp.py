@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from wfm.agents import acp_wire, running, troubles
 from wfm.agents.acp_client import Client
 from wfm.agents.protocol import AgentError, Reply, Request, Trouble
-from wfm.wording import count, one_line
+from wfm.wording import count, one_line, well_formed
 
 # A program that was started without its ACP flag may wait for a person. `npx` may first download.
 _GREETING_SECONDS = 120
@@ -178,7 +178,7 @@ class _Session:
 
     async def _prompt(self, id: str) -> schema.PromptResponse:
         self.client.forget_text()
-        text = self.request.prompt.encode(errors="replace").decode()
+        text = well_formed(self.request.prompt)
         block = schema.TextContentBlock(type="text", text=text)
         asked = schema.PromptRequest(session_id=id, prompt=[block])
         return schema.PromptResponse.model_validate(await self._send("session_prompt", asked))

@@ -12,7 +12,7 @@ from wfm.agents import not_installed, running, troubles
 from wfm.agents.protocol import AgentError, Reply, Request, Usage
 from wfm.process import Completed
 from wfm.scratch import temporary_directory
-from wfm.wording import count, one_line, without_colour
+from wfm.wording import count, one_line, well_formed, without_colour
 
 _PROGRESS_WIDTH = 100
 _SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "dir_path", "path", "query")
@@ -76,7 +76,7 @@ class Session(ABC):
             cause.usage = self.usage
             raise cause from None
         # JSON can spell half a character, which no file can hold.
-        return Reply(self.answer.encode(errors="replace").decode(), self.usage)
+        return Reply(well_formed(self.answer), self.usage)
 
     def _run(self, program: str) -> None:
         done = running.run(

@@ -7,7 +7,7 @@ the pattern on all of them.
 
 import re
 
-from wfm.wording import UNSAFE, escaped, one_line
+from wfm.wording import UNSAFE, escaped, fenced, one_line
 
 MAX_BODY_BYTES = 60_000
 """GitHub takes 65,536 characters, and the others more."""
@@ -42,9 +42,7 @@ def in_commit(text: str, width: int) -> str:
 
 def block(text: str, language: str = "text") -> str:
     """A code block, which nothing in `text` can end."""
-    text = _inert_code(_lines(text).strip("\n"))
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text}\n{fence}"
+    return fenced(_inert_code(_lines(text).strip("\n")), language)
 
 
 def prose(markdown: str) -> str:

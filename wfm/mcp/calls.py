@@ -21,6 +21,7 @@ from wfm.learning.suggestions import suggest
 from wfm.mcp import results
 from wfm.mcp.results import Document
 from wfm.store.standings import ENDINGS
+from wfm.wording import well_formed
 
 if TYPE_CHECKING:
     from wfm.mcp.server import Server
@@ -52,7 +53,7 @@ async def carry_out(context: Context, work: Work) -> CallToolResult:
         if not news and time.monotonic() - told > _REPEAT_SECONDS:
             news.append(latest)
         while news:
-            latest, told = news.popleft().encode(errors="replace").decode(), time.monotonic()
+            latest, told = well_formed(news.popleft()), time.monotonic()
             await context.report_progress(next(steps), message=latest)
     return waiting.result()
 

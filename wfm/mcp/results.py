@@ -10,6 +10,7 @@ from mcp.types import CallToolResult, TextContent
 from wfm.engine.telling.position import Position
 from wfm.errors import WfmError
 from wfm.findings.report import Report
+from wfm.wording import well_formed
 
 Document = dict[str, Any]
 
@@ -81,7 +82,7 @@ def _cut(value: Any, place: str, left_out: collections.Counter[str]) -> Any:
 def _result(document: Document, *, is_error: bool) -> CallToolResult:
     text = json.dumps(document, ensure_ascii=False, separators=(",", ":"))
     # A path that is not UTF-8 would otherwise stop the SDK's writer, and the server with it.
-    text = text.encode(errors="replace").decode()
+    text = well_formed(text)
     return CallToolResult(
         content=[TextContent(type="text", text=text)],
         structured_content=json.loads(text),

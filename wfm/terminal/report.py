@@ -1,12 +1,11 @@
 """Divergences as findings and as text, for a person or an agent to act on."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from wfm.terminal.driver import Divergence, Outcome
 from wfm.terminal.expectations import Kind
 from wfm.terminal.scenario import Scenario
-from wfm.wording import count, one_line, some
+from wfm.wording import count, fenced, one_line, some
 
 _SEVERITY = {
     Kind.CRASH: "CRITICAL",
@@ -67,8 +66,4 @@ def _description(scenario: Scenario, divergence: Divergence) -> str:
         f"- Expected: {divergence.expected}\n"
         f"- Actual: {divergence.actual}"
     )
-    if not divergence.screen:
-        return facts
-    # Longer than any fence on the screen, which would otherwise end this one.
-    fence = "`" + max(["``", *re.findall("`+", divergence.screen)], key=len)
-    return f"{facts}\n\n{fence}text\n{divergence.screen}\n{fence}"
+    return f"{facts}\n\n{fenced(divergence.screen, 'text')}" if divergence.screen else facts

@@ -24,14 +24,14 @@ from wfm.findings.report import AgentUsage, Problem
 from wfm.findings.sources import Source
 from wfm.findings.writing import replies
 from wfm.findings.writing.drafts import Draft
-from wfm.findings.writing.tasks import Ask, NoFixError, Task, fenced
+from wfm.findings.writing.tasks import Ask, NoFixError, Task, quoted
 from wfm.git import diff
 from wfm.git.repository import Repository
 from wfm.store import places
 from wfm.store.files import write_atomically
 from wfm.store.record import Record
 from wfm.store.runs import new_run_id
-from wfm.wording import one_line
+from wfm.wording import one_line, well_formed
 
 SELF = "self"
 _START_AGAIN = "`wfm abort`, and run `wfm implement --agent self` again"
@@ -122,7 +122,7 @@ class Landing:
         if path not in contents.overlay:
             return task.describe()
         patch = to_text(diff.patch(path, contents.original(path), contents[path]))
-        others = fenced(patch.encode(errors="replace").decode(), "diff")
+        others = quoted(well_formed(patch), "diff")
         return f"{task.describe()}\n\nYour fix comes on top of these other fixes:\n{others}"
 
 

@@ -11,6 +11,7 @@ from tokenizers import Tokenizer
 
 from wfm.errors import WfmError
 from wfm.memory.ranking.embeddings import FOLDER_VARIABLE, Model
+from wfm.wording import well_formed
 
 MAX_TOKENS = 256
 """The length that the model was published for."""
@@ -54,7 +55,7 @@ class Encoder:
         return np.asarray(mean / np.linalg.norm(mean), dtype=np.float32)
 
     def _tokens(self, text: str) -> list[int]:
-        *tokens, closing = self._tokenizer.encode(text.encode(errors="replace").decode()).ids
+        *tokens, closing = self._tokenizer.encode(well_formed(text)).ids
         return [*tokens[: MAX_TOKENS - 1], closing]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from wfm.memory import markup
+from wfm.wording import well_formed
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n([\w-]+:.*?)\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^([\w-]+):(?:[ \t]*[>|][-+]?$)?(.*(?:\n[ \t-].*)*)", re.MULTILINE)
@@ -43,7 +44,7 @@ class Note:
         if not title and lines and (heading := _HEADING.match(lines[0])):
             title, lines = heading[1], lines[1:]
         prose = (_plain(line) for line in lines if not _FENCE.fullmatch(line))
-        name = path.rpartition("/")[2].rpartition(".")[0].encode(errors="replace").decode()
+        name = well_formed(path.rpartition("/")[2].rpartition(".")[0])
         values = " ".join(filter(None, fields.values()))
         return cls(name, title, values, [line for line in prose if not _RULE.fullmatch(line)])
 
