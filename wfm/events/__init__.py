@@ -1,4 +1,8 @@
-"""git's hooks: installing them, and answering them."""
+"""What git and agents call, and what puts that in place.
+
+`answers.py` and `checking/` answer git's hooks, and `setup/` installs them. `agents/` answers an
+agent's hooks, and `connecting/` installs those. `doctor.py` says whether all of it works.
+"""
 
 REFUSED = 10
 """The exit code for "no". Python exits with 1 if wfm is broken, which must not block."""

@@ -46,6 +46,6 @@ def _notices(checkout: Checkout, id: str) -> list[str]:
     ]
     return [
         f"wfm proposes to amend {each.workflow}: {each.observation} (`wfm explain {each.id}`)"
-        for each in conclude(checkout, found, ripe, summarise=summarise, with_diffs=False).proposals
+        for each in conclude(found, ripe, summarise=summarise, with_diffs=False).proposals
         if each.is_new
     ]

@@ -25,7 +25,7 @@ def learn(*, cwd: Cwd = ".") -> Learned:
     """Find the patterns in finished runs, and propose an amendment for each that is ripe."""
     checkout = Checkout.discover(cwd)
     found = survey(checkout)
-    return conclude(checkout, found, [each for each in found.patterns if each.is_ripe])
+    return conclude(found, [each for each in found.patterns if each.is_ripe])
 
 
 def decide_pattern(
@@ -34,10 +34,10 @@ def decide_pattern(
     """A pattern that is confirmed is proposed now, and one that is dismissed never."""
     checkout = Checkout.discover(cwd)
     before = survey(checkout)
-    record = judge(checkout, before.find(id), status, why)
-    found = survey(checkout, before.history)
-    key = before.find(id).seen.key
-    done = conclude(checkout, found, [p for p in found.patterns if p.seen.key == key and p.is_ripe])
+    pattern = before.find(id)
+    record = judge(checkout, pattern, status, why)
+    found, key = survey(checkout, before.history), pattern.seen.key
+    done = conclude(found, [p for p in found.patterns if p.seen.key == key and p.is_ripe])
     return replace(done, written=[*filter(None, [record]), *done.written])
 
 
@@ -49,13 +49,9 @@ def proposals_of(found: Survey, *, with_diffs: bool = True) -> list[Proposal]:
 
 
 def conclude(
-    checkout: Checkout,
-    found: Survey,
-    ripe: list[Pattern],
-    *,
-    summarise: bool = True,
-    with_diffs: bool = True,
+    found: Survey, ripe: list[Pattern], *, summarise: bool = True, with_diffs: bool = True
 ) -> Learned:
+    checkout = found.checkout
     raised = gather(checkout, [pattern.seen for pattern in ripe], found.history)
     new = {proposal.id for proposal in raised if proposal.is_new}
     found = replace(found, docket=(docket := shelf.read(checkout)))

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from wfm.engine.outcome.retrospective import Confidence as Confidence
 from wfm.learning.proposals.changes import Change
 
-CONFIDENCES: tuple[Confidence, ...] = ("HIGH", "MEDIUM", "LOW")
 OCCURRENCES = 3
 """How many it takes before what is only suggestive is proposed."""
 

@@ -9,6 +9,7 @@ from wfm.engine.outcome.digest import RunDigest
 from wfm.wording import count, duration, some
 
 Confidence = Literal["HIGH", "MEDIUM", "LOW"]
+CONFIDENCES: tuple[Confidence, ...] = ("HIGH", "MEDIUM", "LOW")
 Dimension = Literal["EFFICIENCY", "QUALITY", "COVERAGE", "HANDOFF_READINESS"]
 
 MORE_ROUNDS, MANY_ROUNDS, SLOW = 1.2, 1.5, 2
@@ -60,7 +61,7 @@ def review(run: RunDigest) -> list[Remark]:
 def measures(run: RunDigest) -> Iterator[Measure]:
     """Those that apply to the run. Each is as grave as the review's remarks about it."""
     grades = {"HIGH": "CRITICAL", "MEDIUM": "WARN", "LOW": "NOTE"}
-    graded = sorted(review(run), key=lambda remark: -list(grades).index(remark.confidence))
+    graded = sorted(review(run), key=lambda remark: -CONFIDENCES.index(remark.confidence))
     status = {remark.kind: grades[remark.confidence] for remark in graded}
     for dimension, name, value, benchmark, kind in _figures(run):
         if value is not None:

@@ -74,9 +74,8 @@ def _catalog_at(checkout: Checkout, commit: str) -> Catalog:
     files = revisions.files_at(checkout, commit)
     with contextlib.suppress(InputError):
         return Catalog(checkout.root, files, alone=True)
-    return Catalog(
-        checkout.root, files | {CONFIG_PATH: b""}, alone=True
-    )  # Its settings are broken.
+    without_broken_settings = files | {CONFIG_PATH: b""}
+    return Catalog(checkout.root, without_broken_settings, alone=True)
 
 
 def _masked(gap: Gap) -> Gap:

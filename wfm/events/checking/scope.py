@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
+from wfm.layout import META_PATH
 from wfm.memory.bank import CORE_DIRECTORIES, CORE_FILES, Bank
 
 FINDINGS_FILE = "actionable_findings.json"
 
 PATHSPECS = (
     *(f":(icase){directory}" for directory in CORE_DIRECTORIES),
-    "specs/meta",
+    META_PATH,
     f":(glob)**/{FINDINGS_FILE}",
 )
 """A commit that touches none of these needs no check."""

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from wfm.engine.outcome.retrospective import CONFIDENCES
 from wfm.learning.detectors import efficiency, fixes, friction, gaps, reviews, success
 from wfm.learning.detectors.records import Records
-from wfm.learning.observation import CONFIDENCES, Observation
+from wfm.learning.observation import Observation
 
 DETECTORS: list[Callable[[Records], Iterator[Observation]]] = [
     friction.repeated_refusals,

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from wfm.engine.outcome.digest import RunDigest
 from wfm.workflows.model import Phase, Workflow
+from wfm.workflows.shapes import LEDGERS
 from wfm.workflows.variables import answer_shape, blanks
 
 _LEDGER_VIEWS = {"findings", "unjudged", "disputed", "gaps", "convergence"}
@@ -20,7 +21,7 @@ def needs(workflow: Workflow, phase: Phase, earlier: Phase, runs: Iterable[RunDi
     if not is_plain or steers or has_edited or earlier.id in (phase.depends_on or ()):
         return True
     gives = {earlier.id, *blanks(workflow, earlier)}
-    if answer_shape(workflow, earlier).keys() & {"findings", "gaps", "verdicts"}:
+    if answer_shape(workflow, earlier).keys() & LEDGERS:
         gives |= {*_LEDGER_VIEWS, "verdicts"}
     if gives & _read_by(workflow, phase) or gives & {"verdicts"} & {*(phase.output or ())}:
         return True

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from statistics import median
 
 from wfm.engine.outcome.digest import RunDigest
-from wfm.engine.outcome.retrospective import Remark, review
+from wfm.engine.outcome.retrospective import CONFIDENCES, Remark, review
 from wfm.learning.detectors import friction
 from wfm.learning.detectors.records import Records, by_run, commonest, key
-from wfm.learning.observation import CONFIDENCES, OCCURRENCES, Evidence, Observation
+from wfm.learning.observation import OCCURRENCES, Evidence, Observation
 from wfm.learning.proposals.changes import Advise, Change, ChangeHandoff, Expect, Figure
 
 

@@ -89,7 +89,9 @@ def ideal_scopes(records: Records) -> Iterator[Observation]:
                 continue
             done = [run for run in small if run.outcome == "completed"]
             advice = f"If this will change over {most} files, ask the user to split the request."
-            first = records.agent_phases(name)[:1]
+            change = None
+            if phases := records.agent_phases(name):
+                change = Advise(workflow=name, phase=phases[0].id, advice=advice, aim="success")
             yield Observation(
                 key("scope", name),
                 "IDEAL_SCOPE_SIZES",
@@ -99,12 +101,6 @@ def ideal_scopes(records: Records) -> Iterator[Observation]:
                 f"{len(done)} of {len(small)} runs that changed up to {most} files completed, "
                 f"and {sum(large)} of {len(large)} larger ones",
                 tuple(Evidence(r.run, f"completed {count(r.files_changed, 'file')}") for r in done),
-                next(
-                    (
-                        Advise(workflow=name, phase=p.id, advice=advice, aim="success")
-                        for p in first
-                    ),
-                    None,
-                ),
+                change,
             )
             break

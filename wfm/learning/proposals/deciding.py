@@ -59,11 +59,6 @@ def diff_of(checkout: Checkout, matter: Matter) -> str:
         return ""
 
 
-def _stale(matter: Matter, error: UnfitError) -> UnfitError:
-    hint = f"make the change by hand, or `wfm proposals reject {matter.id}`"
-    return UnfitError(f"{matter.id} is stale: {error.message}", hint)
-
-
 def update_summaries(checkout: Checkout) -> None:
     if (checkout.root / STATE_PATH).is_file():
         summaries.refresh(checkout, patterns.survey(checkout))
@@ -80,7 +75,8 @@ def _approve(
     try:
         amendment = amending.prepare(Catalog(checkout.root), matter.case, matter.name)
     except UnfitError as error:
-        raise _stale(matter, error) from None
+        hint = f"make the change by hand, or `wfm proposals reject {matter.id}`"
+        raise UnfitError(f"{matter.id} is stale: {error.message}", hint) from None
     # The record counts only once the file has its note, so a kill between the two changes nothing.
     shelf.add(checkout, docket, matter.entry(step="approved", applied=amendment.applied, **facts))
     write_atomically(checkout.root / amendment.path, amendment.new)

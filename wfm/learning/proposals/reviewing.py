@@ -72,9 +72,8 @@ def _urgency(matter: Matter) -> tuple[bool, bool, int]:
 
 @contextlib.contextmanager
 def _desk(checkout: Checkout) -> Iterator["_Desk"]:
-    (folder := places.cache_directory(checkout.common_dir) / "review").mkdir(
-        parents=True, exist_ok=True
-    )
+    folder = places.cache_directory(checkout.common_dir) / "review"
+    folder.mkdir(parents=True, exist_ok=True)
     with lock_directory(folder):
         desk = _Desk(checkout)
         try:
@@ -134,13 +133,11 @@ class _Desk:
 
     def follow(self, pull: Pull) -> None:
         known = any(entry.problem == pull.problem for entry in self.docket.entries)
-        matter, request = (
-            self.matter(pull.problem) if known else None,
-            self.requests.get(pull.problem),
-        )
+        matter = self.matter(pull.problem) if known else None
+        request = self.requests.get(pull.problem)
         step = matter.decision.step if matter and matter.decision else None
         if matter and step not in ("approved", "merged") and self._is_merged(matter, pull):
-            tip = self.repository.resolve(f"refs/heads/{pull.branch}")
+            tip = self._local_tip(pull)
             built = branches.read(self.checkout, tip, pull) if tip else None
             self._record(matter, step="merged", url=pull.url, applied=built and built.applied)
         elif matter and request and pull.state == "closed" and step in (None, "deferred"):
@@ -178,8 +175,9 @@ class _Desk:
         return pull.problem in self.requests if self.forge else self._tip(pull) is not None
 
     def _tip(self, pull: Pull) -> str | None:
-        if self.forge:
-            return self.forge.remote.fetch(pull.branch)
+        return self.forge.remote.fetch(pull.branch) if self.forge else self._local_tip(pull)
+
+    def _local_tip(self, pull: Pull) -> str | None:
         return self.repository.resolve(f"refs/heads/{pull.branch}")
 
     def _branch(self, pull: Pull, case: Case | None) -> Built:
@@ -199,7 +197,7 @@ class _Desk:
             )
         self.repository.require_identity()
         built = branches.build(self.checkout, self.base, pull, case)
-        local = self.repository.resolve(f"refs/heads/{pull.branch}")
+        local = self._local_tip(pull)
         is_free = local in (None, tip) and not self.repository.is_checked_out(pull.branch)
         if self.forge:
             self.forge.remote.push(built.tip, pull.branch, replaces=tip)

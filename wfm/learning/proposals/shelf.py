@@ -41,7 +41,7 @@ def editing(checkout: Checkout) -> Iterator[Docket]:
         yield read(checkout)
 
 
-def add(checkout: Checkout, docket: Docket, entry: Entry) -> str:
+def add(checkout: Checkout, docket: Docket, entry: Entry) -> None:
     """It takes the place of any record of the same step that git has not been given yet."""
     path = entry.save(checkout.root)
     for other, old in list(docket.uncommitted.items()):
@@ -51,7 +51,6 @@ def add(checkout: Checkout, docket: Docket, entry: Entry) -> str:
             docket.entries = [each for each in docket.entries if each is not old]
     docket.uncommitted[path] = entry
     docket.entries.append(entry)
-    return path
 
 
 def remember(checkout: Checkout, docket: Docket) -> None:
