@@ -80,6 +80,13 @@ def with_lf(data: bytes) -> bytes:
     return data.replace(b"\r\n", b"\n")
 
 
+def short_hash(text: str, length: int) -> str:
+    """Stored records hold these, so it cannot change."""
+    import hashlib
+
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]
+
+
 def nearest(typed: str, known: Iterable[str]) -> str:
     """A hint for a name that is not among `known`."""
     import difflib

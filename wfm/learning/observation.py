@@ -1,10 +1,10 @@
 """Something that the records show, with the runs that show it."""
 
-import hashlib
 from dataclasses import dataclass
 
 from wfm.engine.outcome.retrospective import Confidence as Confidence
 from wfm.learning.proposals.changes import Change
+from wfm.wording import short_hash
 
 OCCURRENCES = 3
 """How many it takes before what is only suggestive is proposed."""
@@ -35,7 +35,7 @@ class Observation:
 
     @property
     def id(self) -> str:
-        return f"P-{hashlib.sha256(self.key.encode(errors='replace')).hexdigest()[:8]}"
+        return f"P-{short_hash(self.key, 8)}"
 
     @property
     def is_established(self) -> bool:

@@ -1,6 +1,5 @@
 """Makes the digest of a run from its state and its events."""
 
-import hashlib
 import itertools
 import re
 from collections import defaultdict
@@ -23,7 +22,7 @@ from wfm.engine.outcome.digest import (
 )
 from wfm.engine.subworkflows import handoffs
 from wfm.store.runs import Event
-from wfm.wording import one_line
+from wfm.wording import one_line, short_hash
 from wfm.workflows.model import Expectations
 
 BREAK_SECONDS = 30 * 60
@@ -139,10 +138,9 @@ def _phases(
         elif event.kind == "tree":
             edited |= at_work if event.data["files"].keys() - state.litter else set()
     for phase, took in zip(state.workflow.phases, measured.phases, strict=True):
-        wording = (phase.prompt or "").encode(errors="replace")
         yield PhaseDigest(
             doer=phase.doer,
-            prompt=hashlib.sha256(wording).hexdigest()[:8] if wording else "",
+            prompt=short_hash(phase.prompt, 8) if phase.prompt else "",
             edited=phase.id in edited,
             skipped_by_person=phase.id in waved_on,
             **took.model_dump(exclude={"refusals"}),

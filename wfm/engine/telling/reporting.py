@@ -4,7 +4,6 @@ A run has one card there, which is edited and so notifies nobody. Each time that
 it adds a call, which does. Both are found again by their marks, so nothing is said twice.
 """
 
-import hashlib
 import json
 import time
 from collections.abc import Iterator
@@ -19,6 +18,7 @@ from wfm.engine.telling.position import Position
 from wfm.errors import WfmError
 from wfm.layout import LOCAL
 from wfm.store.files import load_cached, save_cached
+from wfm.wording import short_hash
 
 _RETRY_SECONDS = 60
 _OWN_PAUSES = ("checkpoint", "budget")
@@ -122,4 +122,4 @@ def headline(now: Position) -> str:
 
 
 def _digest(facts: object) -> str:
-    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:12]
+    return short_hash(json.dumps(facts), 12)

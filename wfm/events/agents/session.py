@@ -1,7 +1,6 @@
 """What the hook remembers of an agent's session. It is in the cache, and can be lost."""
 
 import contextlib
-import hashlib
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
@@ -11,6 +10,7 @@ from wfm.events.agents.event import Event
 from wfm.store import places
 from wfm.store.files import load_cached, save_cached
 from wfm.store.locks import lock_directory
+from wfm.wording import short_hash
 
 _STATE = "state.json"
 _TWIN_SECONDS = 5
@@ -61,7 +61,7 @@ class Session:
 @contextlib.contextmanager
 def opened(root: Path, id: str) -> Iterator[Session]:
     """Under its lock, since hosts run hooks at once. Where it cannot be kept, it starts afresh."""
-    folder = places.cache_directory(root / ".git") / "agents" / _hash(id)
+    folder = places.cache_directory(root / ".git") / "agents" / short_hash(id, 16)
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):
             if not folder.exists():
@@ -95,8 +95,4 @@ def _forget_old(parent: Path) -> None:
 
 
 def _digest(event: Event) -> str:
-    return f"{event.kind}-{_hash(ascii((event.id, event.text, event.tool.scripts)))}"
-
-
-def _hash(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+    return f"{event.kind}-{short_hash(ascii((event.id, event.text, event.tool.scripts)), 16)}"

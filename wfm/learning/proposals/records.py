@@ -1,6 +1,5 @@
 """What is stored of proposals. Each step is a new file, which makes sense without the others."""
 
-import hashlib
 import os
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,6 +12,7 @@ from wfm.learning.observation import Confidence, Evidence
 from wfm.learning.proposals.changes import Advise, AmendmentType, Change, Hunk
 from wfm.store.files import write_atomically
 from wfm.store.record import Record
+from wfm.wording import short_hash
 
 PROPOSALS_PATH = f"{MANAGER_PATH}/proposals"
 ID = r"WA-\d{4}-\d{3,9}"
@@ -95,4 +95,4 @@ class Entry(Record):
 
 def problem_of(key: str, amendments: int) -> str:
     """A problem that comes back after an amendment is a new one."""
-    return hashlib.sha256(f"{key}/{amendments}".encode(errors="replace")).hexdigest()[:8]
+    return short_hash(f"{key}/{amendments}", 8)

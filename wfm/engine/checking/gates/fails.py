@@ -1,6 +1,5 @@
 """`fails: COMMAND` fails in a test that this phase wrote. The tests are then frozen."""
 
-import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -16,7 +15,7 @@ from wfm.engine.deciding.scope import Scope
 from wfm.engine.deciding.state import Freeze, Refusal
 from wfm.engine.driving import commands
 from wfm.engine.driving.commands import Execution
-from wfm.wording import some
+from wfm.wording import short_hash, some
 from wfm.workflows.model import Gate
 from wfm.workflows.patterns import matching
 
@@ -46,7 +45,7 @@ def prepare(trial: Trial, gate: Gate) -> None:
             gist=_gist(before),
             failing=[case.name for case in before.cases if not case.passed],
             # Digests, as a suite can have many thousands.
-            passing=" ".join(_short(case.name) for case in before.cases if case.passed),
+            passing=" ".join(short_hash(case.name, 8) for case in before.cases if case.passed),
         )
 
 
@@ -125,7 +124,7 @@ def _new_failures(
         if not case.is_traceable:
             return _is_written_in(trial, case, tests or changed, or_edited=only_tests_changed)
         # An old test may have been edited. If other files were too, they may have broken it.
-        if _short(case.name) in passed_before:
+        if short_hash(case.name, 8) in passed_before:
             return only_tests_changed and _is_in(case, tests)
         return "::" in case.name or not case.problem or _is_in(case, tests)
 
@@ -152,8 +151,4 @@ def _is_in(case: Case, files: list[str]) -> bool:
 def _gist(execution: Execution) -> str:
     """Of the output, less the times and addresses that differ between two runs."""
     text = re.sub(r"\d*\.\d+|\d+ ?m?s\b|0x\w+", "", execution.result.output)
-    return _short(text) if text else ""
-
-
-def _short(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+    return short_hash(text, 8) if text else ""
