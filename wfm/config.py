@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_
 
 from wfm.errors import InputError
 from wfm.layout import CONFIG_PATH
-from wfm.store import inputs, yamlfile
+from wfm.store import inputs, links, yamlfile
 from wfm.store.yamlfile import MisspeltError, Section
 from wfm.store.yamlparse import MAX_BYTES
 
@@ -120,4 +120,5 @@ def uses_wfm(root: Path) -> bool:
 def read_settings(root: Path) -> yamlfile.Document:
     if not uses_wfm(root):
         return yamlfile.load(b"", CONFIG_PATH)
-    return yamlfile.load(inputs.take_file(root / CONFIG_PATH, MAX_BYTES), CONFIG_PATH)
+    file = links.readable(root, CONFIG_PATH)
+    return yamlfile.load(inputs.take_file(file, MAX_BYTES), CONFIG_PATH)

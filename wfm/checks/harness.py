@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from wfm.checks.fingerprint import words
+from wfm.scratch import temporary_directory
 from wfm.wording import with_lf
 
 _SETTINGS = ("pyproject.toml#pytest", "setup.cfg#pytest", "tox.ini#pytest", "package.json#jest")
@@ -28,6 +29,20 @@ def digests(root: Path, commands: Iterable[str]) -> dict[str, str]:
 def with_settings(root: Path, commands: Iterable[str]) -> dict[str, str]:
     """Also the test runner's sections in files that hold much else, be they there or not."""
     return digests(root, commands) | {part: digest(root, part) for part in _SETTINGS}
+
+
+def files(commands: Iterable[str]) -> set[str]:
+    """Those that `with_settings` looks into."""
+    parts = (*_SETTINGS, *(part for command in commands for part in _parts(words(command))))
+    return {part.partition("#")[0] for part in parts}
+
+
+def of_version(path: str, data: bytes | None, commands: Iterable[str]) -> dict[str, str]:
+    """`with_settings`, for a project that has this one file."""
+    with temporary_directory() as root:
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_bytes(data or b"")
+        return with_settings(root, commands)
 
 
 def digest(root: Path, part: str) -> str:

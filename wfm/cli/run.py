@@ -52,6 +52,7 @@ def run(request: str, workflows: tuple[str, ...], yes: bool, as_json: bool, **op
         return show(wfm.run(request, progress=progress, **options), as_json)
 
     from wfm.cli import plan_menu
+    from wfm.engine.acts.starting import level_of
     from wfm.manager.plans import running
     from wfm.manager.routing import router
 
@@ -59,7 +60,9 @@ def run(request: str, workflows: tuple[str, ...], yes: bool, as_json: bool, **op
     if route.command:
         _refuse_wishes(route.command)
         return _obey(route.command, options | {"yes": yes, "as_json": as_json})
-    if route.unsure and not asks and options["agent"] != "self":
+    # The settings' agent is a command from a file, and so waits for `--yes` like any other.
+    may_consult = options["agent"] or (yes and level_of(wishes["autonomy"]) != "dry-run")
+    if route.unsure and not asks and may_consult and options["agent"] != "self":
         route = router.consult(route, options["agent"])
     plan = plan_menu.agree(route, wishes) if asks else wfm.plan_for(route, **wishes)
     is_dry = plan.pin and plan.pin.autonomy == "dry-run"

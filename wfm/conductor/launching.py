@@ -133,7 +133,7 @@ def _lead_again(
     if earlier and has_tree:
         leading.require_idle(earlier)
     if not (has_tree or yes or (not earlier and stored.is_ours)):
-        return by_agent.for_review(stored, list(family.members(stored)))
+        return by_agent.for_review(stored, family.awaited(stored))
     home = earlier or _new_home(source, stored)
     lead = hire.lead(Config.load(source.root), home.branch, stored.state.lead)
     if not has_tree:

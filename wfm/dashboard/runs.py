@@ -21,7 +21,7 @@ from wfm.learning import folders
 from wfm.learning.folders import Folder
 from wfm.learning.history import History
 from wfm.learning.outcomes import ImplementDigest
-from wfm.store import homes, standings
+from wfm.store import homes, links, standings
 from wfm.store.homes import Found
 from wfm.store.runs import Event, read_events
 from wfm.wording import count
@@ -136,7 +136,7 @@ class Reader:
     def _events(self, id: str, folder: Path | None = None) -> list[Event]:
         self._met.add(id)
         if folder:
-            segments = (file for file in folder.glob("events-*") if file.is_file())
+            segments = links.records(folder, ".", "events-*")
             return read_events({file.name: file.read_bytes() for file in segments}, _place(folder))
         files = next(folders.read(self.checkout, [self.finished[id]]))
         return read_events(files, self.finished[id].place)

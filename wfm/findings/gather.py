@@ -11,7 +11,7 @@ from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
 from wfm.findings.locating.locate import Locator
 from wfm.findings.model import Edit
 from wfm.findings.passes import Pass
-from wfm.findings.planning import ordering
+from wfm.findings.planning import ordering, sensitive
 from wfm.findings.planning.ordering import Fix, splices_of
 from wfm.findings.run import Run
 from wfm.findings.sources import Batch
@@ -55,6 +55,9 @@ def next_fixes(run: Run, passes: Sequence[Pass]) -> list[Fix]:
 
 def _select(run: Run, contents: Contents) -> None:
     run.selection.apply(run.ledger)
+    if not run.selection.ids:  # Naming a finding is asking for it.
+        how = run.verification
+        sensitive.leave_out(run.ledger, contents, [*how.setup, *how.verify, *how.no_worse])
     if run.proposal:
         run.proposal.leave_out(run.ledger, run.base, contents, run.selection.ids)
 

@@ -28,9 +28,9 @@ class Checkout:
     def discover(cls, start: str | os.PathLike[str] = ".") -> Self:
         here = Path(start).resolve()
         places = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir")
-        found = (
-            try_git(here, "rev-parse", *places, "--verify", "-q", "HEAD") if here.is_dir() else None
-        )
+        # A branch can hold a folder that git would take for a repository, with its own settings.
+        asking = ("-c", "safe.bareRepository=explicit", "rev-parse", *places, "--verify", "-q")
+        found = try_git(here, *asking, "HEAD") if here.is_dir() else None
         lines = os.fsdecode(found.stdout).splitlines() if found else []
         if len(lines) < len(places):
             raise InputError(

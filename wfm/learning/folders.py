@@ -9,7 +9,7 @@ from pathlib import Path
 from wfm.git import changes, objects
 from wfm.git.checkout import Checkout
 from wfm.layout import SESSIONS_PATH
-from wfm.store import places
+from wfm.store import links, places
 from wfm.store.standings import STATUS_FILE
 
 _READ = ("events-", "implementation_outcomes")
@@ -46,7 +46,8 @@ def finished(checkout: Checkout) -> list[Folder]:
 
     One that fails on its branch has no `status.md` there, so that only its log can tell.
     """
-    found = {folder.run: folder for folder in _on_disk(checkout.root / SESSIONS_PATH)}
+    is_here = links.is_direct(checkout.root, SESSIONS_PATH)
+    found = {f.run: f for f in _on_disk(checkout.root / SESSIONS_PATH)} if is_here else {}
     for (workflow, run), blobs in _on_branches(checkout).items():
         if not (folder := found.setdefault(run, Folder(workflow, run))).is_closed:
             folder.blobs = blobs

@@ -5,6 +5,7 @@ from pathlib import Path
 from wfm.engine.outcome.digest import RunDigest
 from wfm.errors import InputError
 from wfm.layout import MANAGER_PATH
+from wfm.store import links
 from wfm.store.files import write_atomically
 from wfm.store.record import Record
 from wfm.store.runs import new_run_id
@@ -22,7 +23,7 @@ def read(root: Path) -> tuple[dict[str, RunDigest], list[str]]:
     """The digests by run, and a warning for each file that cannot be read."""
     runs: dict[str, RunDigest] = {}
     warnings = []
-    for file in sorted((root / PRUNED_PATH).glob("*.json")):
+    for file in links.records(root, PRUNED_PATH, "*.json"):
         try:
             record = Pruned.decode(file.read_bytes(), f"{PRUNED_PATH}/{file.name}")
             runs |= {run.run: run for run in record.runs}

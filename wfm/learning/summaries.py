@@ -17,7 +17,7 @@ from wfm.layout import MANAGER_PATH
 from wfm.learning.history import History
 from wfm.learning.patterns import STATUSES, Survey, survey
 from wfm.learning.sequences import predecessors
-from wfm.store import derived, homes, places
+from wfm.store import derived, homes, links, places
 from wfm.store.files import load_cached, save_cached, write_atomically
 from wfm.store.record import FORMAT, in_rows
 from wfm.version import VERSION
@@ -70,9 +70,10 @@ def take_back(checkout: Checkout) -> None:
 
 def _on_disk(checkout: Checkout) -> list[str]:
     """Less any file of someone's own."""
-    found = (file for place in _PLACES for file in (checkout.root / MANAGER_PATH).glob(place))
+    patterns = (f"{MANAGER_PATH}/{place}".rpartition("/")[::2] for place in _PLACES)
+    found = (file for pattern in patterns for file in links.records(checkout.root, *pattern))
     ours = [file for file in found if derived.is_summary(file.read_bytes())]
-    ours += (checkout.root / MANAGER_PATH).glob(_ATTRIBUTES)
+    ours += links.records(checkout.root, MANAGER_PATH, _ATTRIBUTES)
     return [file.relative_to(checkout.root).as_posix() for file in ours]
 
 
@@ -80,7 +81,7 @@ def _put(checkout: Checkout, path: str, data: bytes | None) -> None:
     if data is None:
         (checkout.root / path).unlink(missing_ok=True)
     else:
-        write_atomically(checkout.root / path, data)
+        write_atomically(links.direct(checkout.root, path), data)
 
 
 def _note(checkout: Checkout) -> Path:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from wfm.errors import InputError
 from wfm.layout import MANAGER_PATH
+from wfm.store import links
 from wfm.store.files import write_atomically
 from wfm.store.record import Record
 from wfm.store.runs import new_run_id
@@ -26,14 +27,14 @@ class Verdict(Record):
 
     def save(self, root: Path) -> str:
         path = f"{VERDICTS_PATH}/{new_run_id()}_{self.status}.json"
-        write_atomically(root / path, self.encode())
+        write_atomically(links.direct(root, path), self.encode())
         return path
 
 
 def standing(root: Path, warnings: list[str]) -> dict[str, Verdict]:
     """By the key of the pattern."""
     found = []
-    for file in sorted((root / VERDICTS_PATH).glob("*.json")):
+    for file in links.records(root, VERDICTS_PATH, "*.json"):
         try:
             found.append(Verdict.decode(file.read_bytes(), f"{VERDICTS_PATH}/{file.name}"))
         except InputError as error:

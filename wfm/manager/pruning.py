@@ -10,7 +10,6 @@ from pathlib import Path
 
 from wfm.engine.lookup import Cwd
 from wfm.engine.outcome.digest import RunDigest
-from wfm.errors import InputError
 from wfm.git.checkout import Checkout
 from wfm.git.command import split_paths
 from wfm.git.repository import Repository
@@ -18,7 +17,7 @@ from wfm.git.worktree import discard
 from wfm.layout import SESSIONS_PATH
 from wfm.learning import history, pruned
 from wfm.memory.bank import Bank
-from wfm.store import places, standings
+from wfm.store import links, places, standings
 from wfm.store.locks import abandoned_slots, lock_directory
 
 _DAY = 24 * 3600
@@ -40,8 +39,7 @@ def prune(older_than: int, *, dry_run: bool = False, cwd: Cwd = ".") -> Pruning:
     """Clear what ended more than `older_than` days ago. It commits nothing."""
     checkout = Bank.open(cwd).checkout  # It knows the default branch that the settings name.
     for path in (SESSIONS_PATH, pruned.PRUNED_PATH):
-        if (checkout.root / path).resolve() != checkout.root / path:
-            raise InputError(f"{path} is reached through a symlink", "make it a folder")
+        links.direct(checkout.root, path)
     before, done = time.time() - older_than * _DAY, Pruning()
     with lock_directory(checkout.git_dir):
         folders = _choose(checkout, before, done)

@@ -30,8 +30,10 @@ def published(root: str) -> Iterator[tuple[str, list[Rule]]]:
         return
     for workflow in filter(os.DirEntry.is_dir, os.scandir(sessions)):
         for run in os.scandir(workflow):
+            if not os.path.isfile(path := f"{run.path}/{FILE}"):  # A link may lead to a device.
+                continue
             try:
-                with open(f"{run.path}/{FILE}", "rb") as file:
+                with open(path, "rb") as file:
                     rules = json.load(file)
             except (OSError, ValueError):
                 continue

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from wfm.errors import InputError
 from wfm.layout import REQUESTS_PATH
-from wfm.store import request_journal
+from wfm.store import links, request_journal
 from wfm.store.files import write_atomically
 from wfm.store.record import Record
 
@@ -64,7 +64,7 @@ def corrections(root: Path, warn: Warn = lambda message: None) -> list[Correctio
 
 
 def _write(root: Path, record: Unrouted | Correction) -> Path:
-    file = root / REQUESTS_PATH / f"{type(record).__name__.lower()}-{record.id}.json"
+    file = links.direct(root, f"{REQUESTS_PATH}/{type(record).__name__.lower()}-{record.id}.json")
     try:
         write_atomically(file, record.encode())
     except OSError as error:
@@ -76,7 +76,7 @@ def _write(root: Path, record: Unrouted | Correction) -> Path:
 
 def _read(root: Path, kind: type[Kept], warn: Warn) -> list[Kept]:
     records = []
-    for file in sorted((root / REQUESTS_PATH).glob(f"{kind.__name__.lower()}-*.json")):
+    for file in links.records(root, REQUESTS_PATH, f"{kind.__name__.lower()}-*.json"):
         place = f"{REQUESTS_PATH}/{file.name}"
         try:
             records.append(kind.decode(file.read_bytes(), place))

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from wfm.git.checkout import Checkout
 from wfm.layout import SESSIONS_PATH
+from wfm.store import links
 from wfm.store.inputs import read_file
 from wfm.store.locks import lock_if_free
 
@@ -130,7 +131,8 @@ def at_rest(root: Path, paths: list[str]) -> Iterator[list[str]]:
 
 
 def _workflows(root: Path) -> list[str]:
-    entries = os.scandir(root / SESSIONS_PATH) if (root / SESSIONS_PATH).is_dir() else ()
+    is_here = (root / SESSIONS_PATH).is_dir() and links.is_direct(root, SESSIONS_PATH)
+    entries = os.scandir(root / SESSIONS_PATH) if is_here else ()
     return [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
 
 
@@ -153,7 +155,7 @@ def _newest_first(folders: Iterator[str]) -> list[Standing]:
 
 
 def _read(folder: Path) -> Standing | None:
-    segments = (file for file in folder.glob("events-*") if file.is_file())
+    segments = links.records(folder, ".", "events-*")
     lines = (line for file in segments for line in read_file(file, str(file)).split(b"\n")[:-1])
     # Damage is for the commands that work on this run to report.
     with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):

@@ -123,12 +123,15 @@ def take_up(visit: Visit, *, yes: bool, autonomy: str | None) -> Position | None
     if (level := level_of(autonomy)) == "dry-run":
         raise InputError("a run that has begun cannot become a dry run", "`wfm abort` ends it")
     root, members = visit.root, list(family.members(visit.root))
-    if not all(member.is_ours for member in members):
+    if not family.is_ours(root):
         if not yes:
-            return for_review(root, members)
+            return for_review(root, family.awaited(root))
         person = visit.person("take up a run from elsewhere")
-        for member in members:
-            member.record("adopted", person=person)
+        for member in family.awaited(root):
+            if member in members:
+                member.record("adopted", person=person)
+            else:  # Its log is closed.
+                member.vouch(member.events[-1].digest())
     raises = level and LEVELS.index(level) > LEVELS.index(root.state.autonomy)
     by = {"person": visit.person("raise a run's autonomy")} if raises else {}
     for member in members:

@@ -185,7 +185,7 @@ def abort(why: str = "", *, run: str | None = None, cwd: Cwd = ".") -> Position:
     """End the run. The work stays in the checkout as it is."""
     with visiting(run, cwd, foreign=True, act=("abort", why)) as visit:
         # Ending only a child would carry its parent on, whose commands nobody has accepted.
-        if not all(member.is_ours for member in family.members(visit.root)):
+        if not family.is_ours(visit.root):
             visit.named = visit.root
         _abort(visit, why.strip() or "it was aborted")
         now = visit.finish()

@@ -127,7 +127,7 @@ def visiting(
         root = Run.open(checkout, top)
         root.say = progress or root.say
         members = list(family.members(root))
-        if not (foreign or root.state.ending or all(member.is_ours for member in members)):
+        if not (foreign or root.state.ending or family.is_ours(root)):
             raise InputError(
                 f"run {root.id} was last written elsewhere, or by something other than wfm",
                 f"`wfm resume --run {root.id}` shows its commands, and takes it up here",

@@ -73,6 +73,16 @@ def touched(run: Run) -> Iterator[Run]:
         yield from touched(child)
 
 
+def awaited(run: Run) -> list[Run]:
+    """`members`, and the children that have ended but whose results it has yet to take in."""
+    found = list(members(run))
+    return found + [child for child in touched(run) if child not in found]
+
+
+def is_ours(run: Run) -> bool:
+    return all(member.is_ours for member in awaited(run))
+
+
 def abandoned(run: Run) -> list[Run]:
     """Those whose phase is no longer open."""
     state = run.state

@@ -11,7 +11,6 @@ from wfm.findings.model import Finding
 from wfm.findings.writing.drafts import Draft
 from wfm.findings.writing.weakening import weakening
 from wfm.layout import MANAGER_PATH
-from wfm.scratch import temporary_directory
 from wfm.store.guards import record_objection
 
 BANK = ".cline/"
@@ -42,7 +41,8 @@ def require_within(draft: Draft, finding: Finding, commands: Sequence[str]) -> N
         old = draft.seen[path]
         if harm := weakening(path, old, new):
             raise RefusedError(f"it {harm}, and the finding is not about that")
-        if old is not None and _pinned(path, old, commands) != _pinned(path, new, commands):
+        before, after = (harness.of_version(path, data, commands) for data in (old, new))
+        if old is not None and before != after:
             raise RefusedError(f"it changes {path}, which runs the checks")
 
 
@@ -54,11 +54,3 @@ def _is_about(finding: Finding, path: str) -> bool:
     said = f"{finding.category} {finding.title}".lower()
     is_on_tests = is_test(own) or _ON_TESTS.search(said)
     return path in finding.related_files and bool(is_on_tests) and not _ON_THE_CODE.search(said)
-
-
-def _pinned(path: str, data: bytes | None, commands: Sequence[str]) -> dict[str, str]:
-    """The parts of this version of the file that the commands run."""
-    with temporary_directory() as root:
-        (root / path).parent.mkdir(parents=True, exist_ok=True)
-        (root / path).write_bytes(data or b"")
-        return harness.digests(root, commands)

@@ -10,6 +10,7 @@ from wfm.learning import patterns, summaries
 from wfm.learning.proposals import amending, listing, shelf
 from wfm.learning.proposals.docket import Docket, Matter
 from wfm.learning.proposals.listing import Proposal
+from wfm.store import links
 from wfm.store.derived import STATE_PATH
 from wfm.store.files import write_atomically
 from wfm.store.redact import Redactor
@@ -79,4 +80,4 @@ def _approve(
         raise UnfitError(f"{matter.id} is stale: {error.message}", hint) from None
     # The record counts only once the file has its note, so a kill between the two changes nothing.
     shelf.add(checkout, docket, matter.entry(step="approved", applied=amendment.applied, **facts))
-    write_atomically(checkout.root / amendment.path, amendment.new)
+    write_atomically(links.direct(checkout.root, amendment.path), amendment.new)

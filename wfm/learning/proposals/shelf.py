@@ -12,14 +12,14 @@ from wfm.git.checkout import Checkout
 from wfm.git.command import split_paths
 from wfm.learning.proposals.docket import BRANCH, Docket, Pull
 from wfm.learning.proposals.records import PROPOSALS_PATH, Entry
-from wfm.store import places
+from wfm.store import links, places
 from wfm.store.files import load_cached, save_cached
 from wfm.store.locks import lock_directory
 
 
 def read(checkout: Checkout) -> Docket:
     docket = Docket()
-    own = sorted((checkout.root / PROPOSALS_PATH).glob("WA-*.json"))
+    own = links.records(checkout.root, PROPOSALS_PATH, "WA-*.json")
     listing = ("ls-files", "-z", "--others", "--", PROPOSALS_PATH)
     untracked = set(split_paths(checkout.git(*listing))) if own else set()
     for file in own:
@@ -36,7 +36,7 @@ def read(checkout: Checkout) -> Docket:
 
 @contextlib.contextmanager
 def editing(checkout: Checkout) -> Iterator[Docket]:
-    (folder := checkout.root / PROPOSALS_PATH).mkdir(parents=True, exist_ok=True)
+    (folder := links.direct(checkout.root, PROPOSALS_PATH)).mkdir(parents=True, exist_ok=True)
     with lock_directory(folder):
         yield read(checkout)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from wfm.errors import InputError
+from wfm.store import links
 from wfm.store.yamlfile import Location
 from wfm.workflows.reading import read_text
 
@@ -42,7 +43,7 @@ class Document:
 
 
 def read(root: Path) -> Document:
-    text = read_text(root / NAME, NAME)
+    text = read_text(links.readable(root, NAME), NAME)
     if deep := _DEEP_KEY.search(text):
         line = text.count("\n", 0, deep.start()) + 1
         raise InputError(f"{NAME}:{line}: nested more than 40 deep", "is this the right file?")

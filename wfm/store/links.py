@@ -1,0 +1,58 @@
+"""Symlinks come with a branch like any file, and can lead anywhere.
+
+wfm's records are never read or written through one. An authored file may be one, within limits.
+"""
+
+import os
+from pathlib import Path
+
+from wfm.errors import InputError
+from wfm.git.command import ask_git
+
+
+def is_direct(root: Path, path: str | Path) -> bool:
+    """Whether no symlink lies between `root` and `path`, which need not exist."""
+    return _first_link(root, path) is None
+
+
+def direct(root: Path, path: str) -> Path:
+    """For writing."""
+    if link := _first_link(root, path):
+        raise InputError(
+            f"{link} is a symlink, and wfm writes through none", "make it a real file or folder"
+        )
+    return root / path
+
+
+def records(root: Path, folder: str, pattern: str) -> list[Path]:
+    """The regular files in `folder`, in the order of their names."""
+    found = (root / folder).glob(pattern) if is_direct(root, folder) else ()
+    return sorted(file for file in found if file.is_file() and not file.is_symlink())
+
+
+def may_read(root: Path, path: str | Path) -> bool:
+    """A link that git tracks must lead to a file that it tracks: any other may be a secret."""
+    if not (link := _first_link(root, path)):
+        return True
+    if ask_git(root, "ls-files", "--others", "--", link):
+        return True  # The user has made it.
+    return _is_tracked(root, os.path.relpath(os.path.realpath(root / path), root.resolve()))
+
+
+def readable(root: Path, path: str) -> Path:
+    if not may_read(root, path):
+        raise InputError(
+            f"{path} leads through a symlink to a file that git does not track here",
+            "put the file itself there; a link that you keep out of git may lead anywhere",
+        )
+    return root / path
+
+
+def _first_link(root: Path, path: str | Path) -> str | None:
+    inside = (root / path).relative_to(root)
+    places = (*reversed(inside.parents[:-1]), inside)
+    return next((place.as_posix() for place in places if (root / place).is_symlink()), None)
+
+
+def _is_tracked(root: Path, path: str) -> bool:
+    return bool(ask_git(root, "ls-files", "--recurse-submodules", "--", path))
