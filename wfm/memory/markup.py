@@ -1,8 +1,12 @@
-"""wfm's own marks in Markdown: the header of a file that it wrote, and its blocks in any file."""
+"""The bank's Markdown: its code blocks, the header of a file that wfm wrote, and wfm's blocks.
+
+These are patterns because a briefing has no time to import a parser.
+"""
 
 import hashlib
 import json
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from wfm.errors import InputError
@@ -11,6 +15,7 @@ FORMAT = 1
 
 Damage = Literal["emptied", "conflict", "binary"]
 
+FRONT_MATTER = re.compile(r"\A\s*+---[ \t]*\n([\w-]+:.*?)\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 HEADER = re.compile(r"^<!-- wfm (\{(?:.*\})?).*\n?", re.MULTILINE)
 _BEGIN = b"<!-- wfm:begin (rewritten by wfm; write outside these marks) -->"
 _END = b"<!-- wfm:end -->"
@@ -20,7 +25,17 @@ _BLOCK = re.compile(
 )
 _SEAL = re.compile(rb"<!-- wfm:seal \w+ -->")
 _CONFLICT = re.compile(rb"^<{7}(?: |\r?$)(?:(?!^<{7})[\s\S])*?^>{7}(?: |\r?$)", re.MULTILINE)
+_FENCE = re.compile(r"[\s>]*(`{3,}(?=[^`]*$)|~{3,})")
 _FENCED = re.compile(rb"^(```|~~~).*?^\1", re.MULTILINE | re.DOTALL)
+
+
+def in_code(lines: Iterable[str]) -> Iterator[bool]:
+    """For each line, whether it belongs to a fenced code block."""
+    fence = ""
+    for line in lines:
+        marks = match[1] if (match := _FENCE.match(line)) else ""
+        yield bool(fence or marks)
+        fence = "" if fence and marks.startswith(fence) else fence or marks
 
 
 def header_line(kind: str, **facts: Any) -> str:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from wfm.memory import markup
 from wfm.memory.briefing.budget import Piece, size
 
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->\n?", re.DOTALL)
-_FRONT_MATTER = re.compile(r"\A\s*+---[ \t]*\n.*?\n---[ \t]*\n", re.DOTALL)
 _HEADING = re.compile(r"(#{1,6}) ")
 _PRESSING = re.compile(
     r"\A[^\n]*\b(?:focus|current|next|purpose|overview|goal|command|constraint|issue|block|known|gotcha)",
@@ -40,23 +40,24 @@ def pieces(text: str, source: str, part: str, priority: float, budget: int) -> l
 def _sections(text: str) -> Iterator[str]:
     """A heading with nothing under it stays only if it leads into a deeper one."""
     headings: list[tuple[int, str]] = []
-    body: list[str] = []
-    fenced = False
-    for line in [*_COMMENT.sub("", _FRONT_MATTER.sub("", text)).split("\n"), None]:
-        fenced ^= (line or "").lstrip().startswith(("```", "~~~"))
-        heading = None if fenced else _HEADING.match(line or "")
-        if line is not None and not heading:
-            body.append(line.rstrip())
-            continue
+    for level, title, body in _under_headings(text):
+        headings = [*(above for above in headings if 1 < above[0] < level), (level, title)]
         if re.search(r"\w", content := re.sub(r"\n{3,}", "\n\n", "\n".join(body)).strip("\n")):
-            titles = (
-                title for _, title in headings[-2:] if not content.startswith(title.rstrip("."))
-            )
-            yield "\n".join([*(f"### {title}" for title in titles), content])
+            titles = (name for _, name in headings[-2:] if not content.startswith(name.rstrip(".")))
+            yield "\n".join([*(f"### {name}" for name in titles), content])
             headings = []
-        level, body = len(heading[1]) if heading else 0, []
-        headings = [(depth, title) for depth, title in headings if 1 < depth < level]
-        headings.append((level, (line or "").lstrip("# ")))
+
+
+def _under_headings(text: str) -> list[tuple[int, str, list[str]]]:
+    """Each heading's level and title, with its lines. What comes before the first has level 0."""
+    lines = _COMMENT.sub("", markup.FRONT_MATTER.sub("", text)).split("\n")
+    found: list[tuple[int, str, list[str]]] = [(0, "", [])]
+    for line, is_code in zip(lines, markup.in_code(lines), strict=True):
+        if not is_code and (heading := _HEADING.match(line)):
+            found.append((len(heading[1]), line.lstrip("# "), []))
+        else:
+            found[-1][2].append(line.rstrip())
+    return found
 
 
 def _cut(section: str, budget: int) -> Iterator[str]:

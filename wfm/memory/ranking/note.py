@@ -8,7 +8,6 @@ from typing import Self
 from wfm.memory import markup
 from wfm.wording import well_formed
 
-_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n([\w-]+:.*?)\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^([\w-]+):(?:[ \t]*[>|][-+]?$)?(.*(?:\n[ \t-].*)*)", re.MULTILINE)
 _WFM_MARK = re.compile(r"<!-- wfm:(?:begin|seal|end)[^\n>]*>?")
 # Tools' markers, such as `<!-- toc:end -->`. A comment of several words is somebody's text.
@@ -36,7 +35,7 @@ class Note:
         text = _MARKER.sub("", _WFM_MARK.sub("", markup.HEADER.sub("", text)))
         text = _CONTROL.sub(" ", text)
         fields = {}
-        if front := _FRONT_MATTER.match(text):
+        if front := markup.FRONT_MATTER.match(text):
             fields = {key: _one_line(value).strip("'\"") for key, value in _FIELD.findall(front[1])}
             text = text[front.end() :]
         lines = [line for line in map(_one_line, text.splitlines()) if line]

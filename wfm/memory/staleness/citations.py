@@ -24,7 +24,6 @@ _SYMBOL = re.compile(r"([A-Za-z_]\w*(?:(?:\.|::|#)[A-Za-z_]\w*)*)(\([^()]*\))?",
 _SPELLED_AS_CODE = re.compile(r"[._:#(]|[a-z][A-Z]")
 _FILE_NAME = re.compile(r".*\.[A-Za-z]\w*")
 _PRODUCT = re.compile(r"[A-Z]\w*\.js|(?:node|next|nuxt|vue|react|express|three|d3)\.js")
-_FENCE = re.compile(r"[\s>]*(`{3,}(?=[^`]*$)|~{3,})")
 _FILE_LIST = re.compile(r"[\s#*_+-]*files (?:modified|changed)[\s*_]*(?::|\(|$)", re.IGNORECASE)
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
 
@@ -57,12 +56,11 @@ class Citation(NamedTuple):
 
 def prose_lines(text: str) -> Iterator[tuple[int, str]]:
     """The numbered lines that are neither in a code block nor in a list of modified files."""
-    fence, file_list = "", ""
-    for number, line in authored_lines(text):
-        marks = match[1] if (match := _FENCE.match(line)) else ""
-        if fence or marks:
-            fence = "" if fence and marks.startswith(fence) else fence or marks
-        elif _FILE_LIST.match(line):
+    lines, file_list = dict(authored_lines(text)), ""
+    for (number, line), is_code in zip(lines.items(), markup.in_code(lines.values()), strict=True):
+        if is_code:
+            continue
+        if _FILE_LIST.match(line):
             file_list = line
         elif not (file_list and _continues(file_list, line)):
             file_list = ""
