@@ -7,7 +7,7 @@ from pathlib import Path
 from acp.schema import FileEditToolCallContent, ToolCallUpdate
 
 from wfm.agents.protocol import Request
-from wfm.store.screening.screen import script_objection
+from wfm.screening.screen import script_objection
 
 _EDITS = ("edit", "delete", "move")
 _HARMLESS = ("read", "search", "think")

@@ -17,9 +17,9 @@ from wfm.git.checkout import Checkout
 from wfm.layout import MANAGER_PATH, META_PATH, SESSIONS_PATH, WORKFLOW_SUFFIX
 from wfm.memory import score, tasks
 from wfm.memory.bank import Bank
+from wfm.screening.autonomy import LEVELS
 from wfm.store import homes, places, standings
 from wfm.store.files import load_cached
-from wfm.store.screening.autonomy import LEVELS
 from wfm.wording import UNSAFE, one_line
 from wfm.workflows import plugins
 

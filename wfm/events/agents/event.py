@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NamedTuple, Protocol
 
-from wfm.store.screening.changes import Change
+from wfm.screening.changes import Change
 
 Json = dict[str, Any]
 Kind = Literal["start", "compacted", "prompt", "before", "after", "stop", "end"]

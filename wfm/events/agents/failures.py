@@ -5,7 +5,7 @@ from pathlib import Path
 
 from wfm.events.agents.event import Event
 from wfm.events.agents.session import Session
-from wfm.store.screening.calls import calls
+from wfm.screening.calls import calls
 from wfm.wording import one_line, without_colour
 
 # Their exit code is an answer, and an error in their output is one that they only show. wfm keeps

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import NoReturn, cast
 
 from wfm.events.agents.event import Answer, Event, Host, Json
-from wfm.store.screening import screen, shortcuts
-from wfm.store.screening.roots import wfm_root
+from wfm.screening import screen, shortcuts
+from wfm.screening.roots import wfm_root
 
 AGENTS = ("claude", "codex", "gemini", "cline", "cursor")
 

@@ -9,7 +9,7 @@ from wfm.events.agents.session import Session
 from wfm.memory.bank import Bank
 from wfm.memory.notes import Memory, related
 from wfm.memory.ranking.words import STOP_WORDS, query_words, searchable
-from wfm.store.screening.shortcuts import DECISION
+from wfm.screening.shortcuts import DECISION
 from wfm.wording import one_line
 
 _APPROVAL = re.compile(rf"{DECISION}(?:[ \t]+(?:--run[ =])?(\S*[0-9a-f]{{8}}))?[.! \t\r]*")

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from wfm.events.agents.event import Event
 from wfm.events.agents.session import Session
+from wfm.screening.calls import calls
+from wfm.screening.shortcuts import wfm_arguments
 from wfm.store import guards
-from wfm.store.screening.calls import calls
-from wfm.store.screening.shortcuts import wfm_arguments
 
 if TYPE_CHECKING:
     from wfm.store.standings import Standing

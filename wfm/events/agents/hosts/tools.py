@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from wfm.events.agents.event import Json, Tool
-from wfm.store.screening.changes import Change, of_patch
+from wfm.screening.changes import Change, of_patch
 
 _SHELLS = ("bash", "shell", "monitor", "run_shell_command", "execute_command", "run_commands")
 _EDITORS = r"write|edit|replace|insert|delete|move|create_file|new_rule"

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wfm.layout import CONFIG_PATH
-from wfm.store.screening import shell
-from wfm.store.screening.changes import Change, of_patch
-from wfm.store.screening.screen import change_objection, script_objection
+from wfm.screening import shell
+from wfm.screening.changes import Change, of_patch
+from wfm.screening.screen import change_objection, script_objection
 
 from runs import Player, configure, define
 from support import Project

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from wfm.layout import LOCAL, SESSIONS_PATH
-from wfm.store.screening.calls import Arguments, Call, is_python, parse
+from wfm.screening.calls import Arguments, Call, is_python, parse
 
 How = Literal["edit", "replace", "remove", "revert", "clean", "restore"]
 """`revert` goes back to git's version, `clean` removes what git lacks, and `restore` is a command

@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterator
 
 from wfm.layout import MANAGER_PATH, SESSIONS_PATH
+from wfm.screening.changes import Change
+from wfm.screening.roots import logged
 from wfm.store import guards
 from wfm.store.guards import Rule
-from wfm.store.screening.changes import Change
-from wfm.store.screening.roots import logged
 
 _MAX_FILES = 2000
 _CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".git")

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wfm.store.screening import shell
-from wfm.store.screening.roots import root_of
+from wfm.screening import shell
+from wfm.screening.roots import root_of
 
 # Programs that run another, each with those of its options that take a value.
 _UV = "--from --with --python -p --project --directory --package --extra --group --index --env-file"

@@ -2,8 +2,8 @@
 
 import re
 
-from wfm.store.screening import autonomy, plain_words
-from wfm.store.screening.calls import Arguments, Call, is_python, parse
+from wfm.screening import autonomy, plain_words
+from wfm.screening.calls import Arguments, Call, is_python, parse
 
 PERSON_ACTS = ("approve", "reject", "modify", "answer", "retry", "skip", "switch", "abort")
 DECISION = r"[/$]workflow(?:\.md)?[ \t]+(?i:approve)\b"

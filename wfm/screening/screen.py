@@ -4,10 +4,10 @@
 
 import os
 
-from wfm.store.screening import autonomy, changes, paths, shortcuts
-from wfm.store.screening.calls import Call, calls
-from wfm.store.screening.changes import Change
-from wfm.store.screening.roots import root_of, wfm_root
+from wfm.screening import autonomy, changes, paths, shortcuts
+from wfm.screening.calls import Call, calls
+from wfm.screening.changes import Change
+from wfm.screening.roots import root_of, wfm_root
 
 
 def script_objection(script: str, cwd: str) -> str | None:

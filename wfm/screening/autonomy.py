@@ -4,9 +4,9 @@ import re
 from collections import Counter
 
 from wfm.layout import CONFIG_PATH, META_PATH, WORKFLOW_SUFFIX, is_workflow_file
+from wfm.screening.changes import Change
+from wfm.screening.roots import logged, text_of
 from wfm.store import guards
-from wfm.store.screening.changes import Change
-from wfm.store.screening.roots import logged, text_of
 
 LEVELS = ("dry-run", "assist", "guarded", "autonomous")
 _DEFAULT = LEVELS.index("guarded")
