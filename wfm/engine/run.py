@@ -10,7 +10,7 @@ from wfm.checks.litter import LITTER
 from wfm.engine.deciding import fold
 from wfm.engine.deciding.state import Pin
 from wfm.errors import InputError
-from wfm.git import changes, snapshot
+from wfm.git import objects, snapshot
 from wfm.git.checkout import Checkout
 from wfm.git.command import split_paths, unbound_environment
 from wfm.git.snapshot import Snapshot
@@ -169,7 +169,7 @@ class Run:
     def rebase_if_needed(self) -> None:
         """After a squash, or in a shallow clone, the commit that the run began at may be gone."""
         pin, head = self.state.pin, self.checkout.head
-        if pin.base and changes.commit_id(self.root, pin.base) is None:
+        if pin.base and objects.commit_id(self.root, pin.base) is None:
             now = snapshot.take(
                 self.checkout, head, without=pin.unwatched, is_litter=self.is_litter
             )

@@ -19,7 +19,7 @@ from wfm.engine.telling.position import Position
 from wfm.errors import InputError
 from wfm.findings.implement import implement
 from wfm.findings.sources import Source
-from wfm.git import changes
+from wfm.git import objects
 from wfm.git.branch_tree import BranchTree
 from wfm.git.checkout import Checkout
 from wfm.layout import CONTRACT_PATH
@@ -90,7 +90,7 @@ def _on_branch(
     tree = BranchTree(folder / (source.root.name or "work"), branch)
     with lock_directory(folder):
         # A second go, perhaps with an agent, carries on from the first.
-        tree.create(source, None if changes.commit_id(source.root, branch) else source.head)
+        tree.create(source, None if objects.commit_id(source.root, branch) else source.head)
         try:
             healer = _Healer(tree, names, result, progress)
             healer.mend()

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 
 from wfm.errors import InputError
-from wfm.git import activity
+from wfm.git import history
 from wfm.memory import healing, integrity, summaries, tasks
 from wfm.memory.bank import Bank
 from wfm.memory.briefing.compose import compose
@@ -155,7 +155,7 @@ def _wrap_up(
 def _unlogged_work(bank: Bank, handover: Handover, start: Checkpoint | None) -> Work:
     known: list[str | None] = [*trunk(bank), *((start.head, start.origin) if start else ())]
     if start is None:
-        saved = activity.commits(bank.checkout, limit=1, paths=[f"{bank.home}/task-logs"])
+        saved = history.recent(bank.checkout, limit=1, paths=[f"{bank.home}/task-logs"])
         known += [*recorded_heads(handover.records), *(commit.id for commit in saved)]
         known += [] if handover.records else [bank.checkout.head]
     keys = {key for record in handover.records for key in record.fact("commits").split()}

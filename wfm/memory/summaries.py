@@ -8,7 +8,7 @@ import contextlib
 import os
 from collections.abc import Collection, Iterator
 
-from wfm.git import activity
+from wfm.git import history, merging
 from wfm.memory import checksums, integrity, markup, unfinished
 from wfm.memory.bank import Bank
 from wfm.memory.documents import bullets, documents
@@ -52,7 +52,7 @@ def take_back(bank: Bank) -> None:
     last = load_cached(bank.cache / _REWRITTEN_ON)
     if last.get("branch", branch) == branch:
         return
-    fork = activity.fork_point(bank.checkout, str(last["branch"])) or "HEAD"
+    fork = history.fork_point(bank.checkout, str(last["branch"])) or "HEAD"
     for path in set(summary_files(bank)).intersection(bank.files):
         data, before = bank.read(path), bank.checkout.show(fork, path)
         ours = markup.block(data)
@@ -112,12 +112,12 @@ def merge(ancestor: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
     """Merge what people wrote, and keep one side's block, which the next refresh rewrites."""
     kept = markup.block(ours) or markup.block(theirs)
     if kept is None:
-        return activity.merge_text(ancestor, ours, theirs)
+        return merging.merge_text(ancestor, ours, theirs)
     # Their block goes, so what someone wrote in it is moved out first.
     sides = [
         markup.with_block(side, "", rescue=side is theirs) for side in (ancestor, ours, theirs)
     ]
-    merged, clean = activity.merge_text(*sides)
+    merged, clean = merging.merge_text(*sides)
     return merged.replace(markup.block(merged) or kept, kept, 1), clean
 
 

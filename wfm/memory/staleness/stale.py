@@ -47,7 +47,7 @@ def consulted_paths(bank: Bank) -> list[str]:
 
 def made_stale_by(bank: Bank, commit: str) -> list[Stale]:
     """What is stale in `commit` and was not so in its first parent."""
-    from wfm.git.changes import commit_id
+    from wfm.git.objects import commit_id
 
     if not bank.checkout.head:
         return []
