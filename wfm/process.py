@@ -16,6 +16,8 @@ from typing import IO, Literal
 
 MAX_OUTPUT_BYTES = 128 * 2**20
 MAX_LINE_BYTES = 32 * 2**20
+COULD_NOT_START = (126, 127)
+"""A shell's exit codes for a program that cannot be executed, or is not found."""
 _TAIL_BYTES = 2**16
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 2

@@ -4,7 +4,7 @@ import importlib
 import re
 import shutil
 
-from wfm.agents.protocol import Agent, AgentError
+from wfm.agents.protocol import HINTS, Agent, AgentError
 from wfm.errors import InputError
 from wfm.wording import nearest
 
@@ -37,7 +37,7 @@ def require(spec: str) -> Agent:
 
 
 def not_installed(program: str) -> AgentError:
-    hint = "check its name, its permission to execute, and your PATH"
+    hint = HINTS["missing"]
     if program in _PACKAGES:
         hint = f"install it with `npm install -g {_PACKAGES[program]}`, or choose another agent"
     return AgentError("missing", f'the agent\'s program "{program}" is not installed', hint)

@@ -11,23 +11,21 @@ from pydantic import BaseModel, ValidationError
 
 from wfm.agents import acp_wire, running, troubles
 from wfm.agents.acp_client import Client
-from wfm.agents.protocol import AgentError, Reply, Request, Trouble
+from wfm.agents.protocol import HINTS, AgentError, Reply, Request, Trouble
+from wfm.process import COULD_NOT_START
 from wfm.wording import count, one_line, well_formed
 
 # A program that was started without its ACP flag may wait for a person. `npx` may first download.
 _GREETING_SECONDS = 120
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 1
-_CANNOT_RUN = (126, 127)
 # The protocol has a code only for the login. Agents pass on the model's status, or only its words.
 _CODES: dict[int, Trouble] = {-32000: "login", 401: "login", 429: "rate_limit", 529: "rate_limit"}
 _HINTS: dict[Trouble, str] = {
-    "missing": "check its name, its permission to execute, and your PATH",
+    **HINTS,
     "login": "start the agent yourself and log in, or set its API key",
     "rate_limit": "wait a while, or choose another agent or model",
     "crash": "run it by hand, and check that the command has the agent's flag for ACP",
-    "hang": "allow it more time, or give it a smaller piece of work",
-    "turns": "allow it more turns, or give it a smaller piece of work",
     "cost": "allow it to cost more, or give it a smaller piece of work",
 }
 _UNFINISHED: dict[str, tuple[Trouble, str]] = {
@@ -46,7 +44,7 @@ class AcpAgent:
     def ask(self, request: Request) -> Reply:
         name = f'"{one_line(self.name, 60)}"'
         if request.stop.is_set():
-            raise AgentError("stopped", f"{name} was stopped")
+            raise running.stopped(name)
 
         async def converse() -> Reply:
             async with acp_wire.started(self._command, request) as wire:
@@ -87,7 +85,7 @@ class _Session:
         request, wire = self.request, self.wire
         limit = request.timeout if wire.has_spoken else min(request.timeout, _GREETING_SECONDS)
         if request.stop.is_set():
-            return AgentError("stopped", f"{self.name} was stopped")
+            return running.stopped(self.name)
         if self.client.has_used_its_turns:
             return self._error("turns", f"used up its {count(request.max_turns or 0, 'tool call')}")
         if self.client.has_used_its_money:
@@ -194,7 +192,7 @@ class _Session:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(wire.child.wait(), 5 * _GRACE_SECONDS)
         code = wire.child.returncode
-        if code in _CANNOT_RUN and not wire.has_spoken:
+        if code in COULD_NOT_START and not wire.has_spoken:
             return self._error("missing", "could not be started")
         what = "closed its output" if code is None else f"exited with code {code}"
         if wire.stray and not wire.has_spoken:

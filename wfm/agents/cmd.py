@@ -4,9 +4,8 @@ from dataclasses import replace
 
 from wfm.agents import running
 from wfm.agents.protocol import AgentError, Reply, Request
+from wfm.process import COULD_NOT_START
 from wfm.wording import one_line, without_colour
-
-_CANNOT_RUN = (126, 127)
 
 
 class CommandAgent:
@@ -33,7 +32,7 @@ class CommandAgent:
         if done.succeeded:
             return Reply(answer.decode("utf-8-sig", errors="replace"))
         detail = running.detail(done.stdout + done.stderr)
-        if done.exit_code in _CANNOT_RUN:
+        if done.exit_code in COULD_NOT_START:
             hint = f"it runs in {request.cwd}: give a script that is not committed by its full path"
             raise AgentError("missing", f"{name} could not be started", hint, detail=detail)
         hint = "run it by hand, with a prompt on its standard input"

@@ -10,6 +10,11 @@ from wfm.errors import WfmError
 
 Access = Literal["read", "write"]
 Trouble = Literal["missing", "login", "rate_limit", "crash", "hang", "turns", "cost", "stopped"]
+HINTS: dict[Trouble, str] = {
+    "missing": "check its name, its permission to execute, and your PATH",
+    "hang": "allow it more time, or give it a smaller piece of work",
+    "turns": "allow it more turns, or give it a smaller piece of work",
+}
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 
 from wfm import process
-from wfm.agents.protocol import AgentError, Request
+from wfm.agents.protocol import HINTS, AgentError, Request
 from wfm.wording import without_colour
 
 MAX_ANSWER_BYTES = 4 * 2**20
@@ -20,14 +20,13 @@ def run(
     env: Mapping[str, str] | None = None,
 ) -> process.Completed:
     """Returns only if the program has ended by itself, with whatever exit code."""
-    stopped = AgentError("stopped", f"{name} was stopped")
     if request.stop.is_set():
-        raise stopped
+        raise stopped(name)
     try:
         done = process.stream(
             argv,
             cwd=request.cwd,
-            env={**os.environ, "PWD": str(request.cwd.absolute()), **request.env, **(env or {})},
+            env=environment(request) | dict(env or {}),
             stdin=request.prompt.encode(errors="replace"),
             timeout=request.timeout,
             stop=request.stop,
@@ -37,14 +36,21 @@ def run(
     except OSError as error:
         raise AgentError("crash", f"{name} could not be run: {error}") from error
     if done.exceeded == "stop":
-        raise stopped
+        raise stopped(name)
     if done.exceeded == "time":
         message = f"{name} did not finish within {request.timeout:g} s"
-        hint = "allow it more time, or give it a smaller piece of work"
-        raise AgentError("hang", message, hint, detail=detail(done.stderr))
+        raise AgentError("hang", message, HINTS["hang"], detail=detail(done.stderr))
     if done.exceeded == "output":
         raise flooded(name)
     return done
+
+
+def environment(request: Request) -> dict[str, str]:
+    return {**os.environ, "PWD": str(request.cwd.absolute()), **request.env}
+
+
+def stopped(name: str) -> AgentError:
+    return AgentError("stopped", f"{name} was stopped")
 
 
 def flooded(name: str) -> AgentError:

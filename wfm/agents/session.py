@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from wfm.agents import not_installed, running, troubles
-from wfm.agents.protocol import AgentError, Reply, Request, Usage
+from wfm.agents.protocol import HINTS, AgentError, Reply, Request, Usage
 from wfm.process import Completed
 from wfm.scratch import temporary_directory
 from wfm.wording import count, one_line, well_formed, without_colour
@@ -128,8 +128,7 @@ class Session(ABC):
     def out_of_turns(self) -> AgentError:
         limit = self.request.max_turns
         turns = "the turns that its own settings allow" if limit is None else count(limit, "turn")
-        hint = "allow it more turns, or give it a smaller piece of work"
-        return AgentError("turns", f"{self.name} did not finish within {turns}", hint)
+        return AgentError("turns", f"{self.name} did not finish within {turns}", HINTS["turns"])
 
 
 class StreamingAgent:
@@ -141,4 +140,4 @@ class StreamingAgent:
 
     def ask(self, request: Request) -> Reply:
         with temporary_directory() as folder:
-            return self._session(request, Path(folder).resolve()).run()
+            return self._session(request, folder).run()

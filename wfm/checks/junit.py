@@ -26,7 +26,7 @@ class NoNewFailures(Check):
     def execute(self, workspace: Workspace) -> tuple[Completed, Counter[str]]:
         """Reads whichever XML reports the command writes. pytest is asked for one."""
         with temporary_directory() as directory:
-            offered = Path(directory, "junit.xml")
+            offered = directory / "junit.xml"
             options = f"--junitxml={shlex.quote(str(offered))} --continue-on-collection-errors"
             options += " --maxfail=0"
             theirs = workspace.env.get("PYTEST_ADDOPTS", "")

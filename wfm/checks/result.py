@@ -3,13 +3,12 @@
 import re
 from typing import Literal
 
-from wfm.process import Completed
+from wfm.process import COULD_NOT_START, Completed
 from wfm.store.record import Record
 from wfm.wording import without_colour
 
 Outcome = Literal["passed", "failed", "not_started", "no_tests", "timed_out", "flooded", "rewrote"]
 
-_SHELL_COULD_NOT_START = (126, 127)
 
 # Some runners exit with 0 when they find nothing to run, so their words decide.
 _RAN_NOTHING = re.compile(
@@ -64,7 +63,7 @@ class Result(Record):
 def classify(done: Completed) -> Outcome:
     if done.exceeded:
         return "timed_out" if done.exceeded == "time" else "flooded"
-    if done.exit_code in _SHELL_COULD_NOT_START:
+    if done.exit_code in COULD_NOT_START:
         return "not_started"
     output = without_colour(done.output)
     if _RAN_NOTHING.search(output) and not _RAN_SOMETHING.search(output):

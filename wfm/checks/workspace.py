@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import shutil
 import threading
 from collections.abc import Iterator, Sequence
@@ -63,9 +64,8 @@ class Workspace:
         self.furnishing = furnishing
         self.repo = worktree.repo
         self.path = worktree.path
-        self.env = unbound_environment()
-        self.redact = Redactor([self.path, self.repo.root], self.env)
-        self.env.pop("WFM_FORGE_TOKEN", None)  # A check may run what an agent has just written.
+        self.env = process.without_token(unbound_environment())
+        self.redact = Redactor([self.path, self.repo.root], os.environ)
         self.commands = commands
         self.stop = stop or threading.Event()
         """Set it to end the command that is running, from another thread."""

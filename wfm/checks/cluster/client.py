@@ -52,7 +52,7 @@ def open_cluster(
         except Exception as error:  # A server that is no scheduler can cause any kind.
             raise _unreachable(address, error) from None
         with contextlib.closing(client):
-            trees = Trees(workspace, Path(directory))
+            trees = Trees(workspace, directory)
             yield Cluster(address, client, trees, most_workers, progress)
 
 
