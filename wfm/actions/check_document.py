@@ -14,8 +14,8 @@ OUTPUT: dict[str, Any] = {"is_new": "boolean", "unfilled": ["text"], "problem": 
 
 
 def perform(job: Job) -> dict[str, Any]:
-    from wfm.memory.bank import decode
     from wfm.specs.sections import sections
+    from wfm.store.inputs import decode
 
     path, wanted = job.inputs["path"], job.inputs["sections"]
     if problem := _problem(job.checkout.root, path):

@@ -18,9 +18,10 @@ OUTPUT: dict[str, Any] = {
 
 def perform(job: Job) -> dict[str, Any]:
     from wfm.memory import healing, markup, summaries
-    from wfm.memory.bank import CORE_FILES, Bank, decode
+    from wfm.memory.bank import CORE_FILES, Bank
     from wfm.memory.init import init
     from wfm.memory.staleness.stale import find_stale
+    from wfm.store.inputs import decode
 
     root = job.checkout.root
     existed = bool(Bank.open(root).files)

@@ -37,7 +37,7 @@ def _cobertura(report: Path, root: Path) -> Iterator[tuple[str, int, float]]:
             continue
         name = unit.attrib["filename"]
         homes = (root / source / name for source in sources)
-        file = next((str(home) for home in homes if home.exists()), name)
+        file = str(next(filter(os.path.exists, homes), name))
         for line in unit.iterfind("lines/line"):
             yield file, int(line.attrib["number"]), float(line.attrib["hits"])
 

@@ -14,9 +14,10 @@ from wfm.git.command import split_paths
 from wfm.layout import CONFIG_PATH, META_PATH, is_workflow_file
 from wfm.store import places
 from wfm.store.files import write_atomically
-from wfm.store.inputs import decode as decode
+from wfm.store.inputs import decode, take
 
 MAX_FILE_BYTES = 8 * 2**20
+MAX_LINES = 200_000
 
 # Each core file by its usual name, with the other names that it goes by.
 CORE_FILES = {
@@ -144,11 +145,10 @@ class Bank:
     def read(self, path: str) -> bytes:
         if path not in self._contents:
             with open(f"{self.root}/{path}", "rb") as file:  # noqa: PTH123 - Path doubles the time.
-                if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
-                    raise InputError(
-                        f"{path}: larger than 8 MiB", "split it, or move it out of the bank"
-                    )
-                self._contents[path] = file.read()
+                data = take(file, MAX_FILE_BYTES)
+            if too := excess(data):
+                raise InputError(f"{path}: {too}", "split it, or move it out of the bank")
+            self._contents[path] = data
         return self._contents[path]
 
     def text(self, path: str) -> str:
@@ -177,6 +177,12 @@ class Bank:
                 yield from self._walk(f"{directory}/{entry.name}")
             elif entry.name.lower().endswith(".md") and entry.is_file(follow_symlinks=False):
                 yield f"{directory}/{entry.name}"
+
+
+def excess(data: bytes) -> str | None:
+    if len(data) > MAX_FILE_BYTES:
+        return "larger than 8 MiB"
+    return f"longer than {MAX_LINES:,} lines" if data.count(b"\n") > MAX_LINES else None
 
 
 def _stated_default_branch(root: Path) -> str | None:

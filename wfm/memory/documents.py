@@ -11,7 +11,8 @@ from typing import Any
 
 from wfm.errors import InputError
 from wfm.memory import markup
-from wfm.memory.bank import Bank, decode
+from wfm.memory.bank import Bank
+from wfm.store.inputs import decode
 from wfm.store.redact import MASK, TOKEN_SHAPES
 from wfm.wording import one_line
 
@@ -55,7 +56,8 @@ class Document:
 
     def to_do(self, heading: str) -> list[str]:
         """A section's items, less those that are ticked."""
-        return [text for tick, text in _BULLET.findall(self.section(heading)) if not tick.strip()]
+        items = _BULLET.findall(self.section(heading))
+        return [text.rstrip() for tick, text in items if not tick.strip()]
 
 
 def field_line(name: str) -> re.Pattern[str]:

@@ -19,7 +19,7 @@ def take(stream: IO[bytes], limit: int) -> bytes:
     """All of it, or else enough to show that it is past `limit`."""
     # In pieces, since `read(limit)` would reserve that much for the smallest input.
     taken = io.BytesIO()
-    while piece := stream.read(min(MIB, limit + 1 - taken.tell())):
+    while piece := stream.read(min(2**16, limit + 1 - taken.tell())):
         taken.write(piece)
     return taken.getvalue()
 

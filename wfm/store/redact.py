@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Self
 
+from wfm.store import inputs
+
 MASK = "[masked]"
 _HEAD, _TAIL = 1000, 3000
 _SHORTEST_SECRET = 6
@@ -64,7 +66,7 @@ class Redactor:
         """For text from the checkout itself: it knows this process's secrets and its `.env`'s."""
         redactor = cls([root], {**os.environ, **(more or {})})
         if (root / ".env").is_file():
-            redactor.learn_from((root / ".env").read_bytes())
+            redactor.learn_from(inputs.read_file(root / ".env", ".env"))
         return redactor
 
     def learn_from(self, settings: bytes) -> None:

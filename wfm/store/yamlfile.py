@@ -10,8 +10,6 @@ import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from wfm.errors import InputError
-from wfm.store.yamlparse import MAX_BYTES as MAX_BYTES
-from wfm.store.yamlparse import MAX_DEPTH as MAX_DEPTH
 from wfm.store.yamlparse import parse
 from wfm.wording import nearest
 

@@ -39,8 +39,9 @@ def parse(content: bytes | str, path: str) -> tuple[Any, yaml.Node | None]:
         line = _text(content[: error.position]).count("\n") + 1
         problem = f"the character {error.character:#04x} cannot be read"
         raise InputError(f"{path}:{line}: {problem}", "save it as plain text in UTF-8") from None
-    except (ValueError, LookupError, AttributeError):  # PyYAML trusts a tag such as `!!int`.
-        raise InputError(f"{path}: a value is not what its `!!` tag says", _RULES) from None
+    except (ValueError, LookupError, AttributeError, OverflowError):  # PyYAML trusts both.
+        problem = "a value does not fit its `!!` tag, or a `\\U` escape is no character"
+        raise InputError(f"{path}: {problem}", "put the value in single quotes") from None
 
 
 def glance(file: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A skill is a file that takes the place of one phase's prompt."""
 
+import os
 import re
 from pathlib import Path
 
@@ -20,7 +21,7 @@ def find(root: Path, reference: str, place: str) -> Prompt:
     else:
         base = root / reference
     options = (base, base / "SKILL.md", Path(f"{base}.md"))
-    file = next((option for option in options if option.is_file()), None)
+    file = next(filter(os.path.isfile, options), None)  # False, not an error, for any name.
     if file is None or not file.resolve().is_relative_to(root.resolve()):
         raise InputError(
             f'{place}: no skill "{reference}"',

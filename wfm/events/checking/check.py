@@ -12,7 +12,8 @@ from wfm.events.checking.masking import masked_files, run_files
 from wfm.git.checkout import Checkout
 from wfm.layout import CONFIG_PATH, CONTRACT_PATH, bears_on_grades
 from wfm.memory import markup
-from wfm.memory.bank import MAX_FILE_BYTES, Bank, decode
+from wfm.memory.bank import Bank, excess
+from wfm.store.inputs import decode
 from wfm.wording import with_lf
 
 if TYPE_CHECKING:
@@ -127,8 +128,8 @@ def _with_grades(
 def _damaged_notes(content: Content) -> Iterator[Violation]:
     for path in filter(content.bank.owns, content.judged):
         data = content.files[path]
-        if len(data) > MAX_FILE_BYTES:
-            yield Violation(path, "is larger than 8 MiB; split it, or move it out of the bank")
+        if too := excess(data):
+            yield Violation(path, f"is {too}; split it, or move it out of the bank")
         elif damage := markup.damage(data):
             yield Violation(path, _DAMAGE[damage].format(path=path))
         else:

@@ -13,6 +13,9 @@ from unidiff.patch import Hunk, PatchedFile, PatchSet
 from wfm.findings.editing.positions import BYTES, Lines, Quote, to_bytes, to_text
 from wfm.findings.model import Edit, FileEdit, Finding, Malformed
 
+MAX_LINES = 500_000
+_CONTEXT_LINES = 40
+"""More would make a long hunk take the square of its length."""
 _HEADER = re.compile(r"^(?:diff --git |--- .*\n\+\+\+ .*\n@@ )", re.MULTILINE)
 
 
@@ -45,6 +48,8 @@ def edits_of(patch: str) -> tuple[Edit | FileEdit, ...]:
 
 
 def _parse(patch: str) -> PatchSet:
+    if patch.count("\n") > MAX_LINES:
+        raise ValueError(f"a diff may have {MAX_LINES:,} lines at most")
     # Line ends follow the file being patched, so those of the patch say nothing.
     text = patch.replace("\r\n", "\n")
     try:
@@ -82,14 +87,14 @@ def _unquoted(name: str) -> str:
 
 
 def _edits(file: PatchedFile, hunk: Hunk) -> Iterator[Edit | FileEdit]:
-    """One edit for each run of changed lines, each quoted amid the whole hunk."""
+    """One edit for each run of changed lines, each quoted amid the hunk."""
     path, lines = _path(file), _lines(hunk)
-    source = "".join(text for mark, text in lines if mark != "+")
+    source = [text for mark, text in lines if mark != "+"]
     if file.source_file == DEV_NULL:
         yield FileEdit(path, None, "".join(text for _, text in lines))
         return
     if file.target_file == DEV_NULL:
-        yield FileEdit(path, source, None)
+        yield FileEdit(path, "".join(source), None)
         return
     if not lines:
         return
@@ -98,17 +103,22 @@ def _edits(file: PatchedFile, hunk: Hunk) -> Iterator[Edit | FileEdit]:
         yield Edit(path, added, _after_line(hunk.source_start), loses_line_ends=True)
         return
     # As `git apply` reads it: context before the change but none after it means the file's end.
-    position, ends_file = 0, lines[0][0] == " " and lines[-1][0] != " "
+    at, ends_file = 0, lines[0][0] == " " and lines[-1][0] != " "
     for changed, group in itertools.groupby(lines, key=lambda line: line[0] != " "):
         run = list(group)
-        old = "".join(text for mark, text in run if mark != "+")
+        end = at + sum(mark != "+" for mark, _ in run)
         if changed:
-            before, after = source[:position], source[position + len(old) :]
+            first, last = max(at - _CONTEXT_LINES, 0), end + _CONTEXT_LINES
             quote = Quote(
-                old, before, after, line=hunk.source_start, whole_lines=True, ends_file=ends_file
+                "".join(source[at:end]),
+                "".join(source[first:at]),
+                "".join(source[end:last]),
+                line=hunk.source_start + first,
+                whole_lines=True,
+                ends_file=ends_file and last >= len(source),
             )
             yield Edit(path, "".join(text for mark, text in run if mark == "+"), quote=quote)
-        position += len(old)
+        at = end
 
 
 def _after_line(line: int) -> Lines:

@@ -12,7 +12,7 @@ from functools import cached_property
 from wfm.git import activity
 from wfm.layout import SESSIONS_PATH
 from wfm.memory import failures, markup
-from wfm.memory.bank import CORE_FILES, MAX_FILE_BYTES, Bank, decode
+from wfm.memory.bank import CORE_FILES, MAX_FILE_BYTES, Bank
 from wfm.memory.briefing import sections
 from wfm.memory.briefing.budget import Piece, fit
 from wfm.memory.documents import bullets, documents, line
@@ -24,6 +24,7 @@ from wfm.memory.staleness.stale import Stale
 from wfm.memory.tasks import Task, open_tasks
 from wfm.memory.work import recorded_heads, uncommitted_work, unsaved_files, work_since
 from wfm.store import standings
+from wfm.store.inputs import decode
 from wfm.wording import count, some
 
 _CORE_PRIORITIES = dict(zip(CORE_FILES, (56, 36, 44, 46, 66, 46), strict=True))

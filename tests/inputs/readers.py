@@ -1,0 +1,247 @@
+"""Each of wfm's readers as a function of bytes, with a sample that it reads."""
+
+import contextlib
+import json
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from wfm.checks import cases, coverage
+from wfm.config import Config
+from wfm.contracts import contract, grading
+from wfm.engine.checking import answers
+from wfm.engine.checking.entries import AnswerError
+from wfm.errors import InputError
+from wfm.events.connecting.jsontext import JsonText
+from wfm.findings import sources
+from wfm.findings.editing import positions, quotes
+from wfm.layout import CONFIG_PATH
+from wfm.manager.comments import commands
+from wfm.memory import markup
+from wfm.memory.briefing import sections
+from wfm.memory.ranking.note import Note
+from wfm.memory.staleness import citations
+from wfm.memory.tasks import Task
+from wfm.screening import shell as scripts
+from wfm.specs import document
+from wfm.store import inputs, runs
+from wfm.terminal.scenario import load_scenarios
+from wfm.workflows import language, shapes, shell
+from wfm.workflows.adapters.faber_toml import document as toml
+from wfm.workflows.catalog import Catalog
+from wfm.workflows.editing.front_matter import FrontMatter
+
+from support import change, columns, sarif, sarif_result
+
+READERS = {}
+
+
+def reads(**samples):
+    def register(reader):
+        for name, sample in samples.items():
+            text = sample if isinstance(sample, str) else json.dumps(sample, indent=1)
+            READERS[name] = reader, text.encode()
+        return reader
+
+    return register
+
+
+def saved(data, name="input"):
+    Path(name).write_bytes(data)
+    return Path(name).absolute()
+
+
+AT = {"row": 1, "column": 1}
+OFFSET = {"line": 1, "col": 1, "offset": 0}
+SPAN = {"file_name": "a.rs", "byte_start": 0, "byte_end": 2, "line_start": 1, "line_end": 1}
+SPAN |= {"column_start": 1, "column_end": 3, "text": [{"text": "v0 = 0"}]}
+HELP = {"message": "try", "spans": [SPAN | {"suggested_replacement": "x"}]}
+RUFF_FIX = {"edits": [{"content": "x", "location": AT, "end_location": AT}]}
+ESLINT_FIX = {"range": [0, 2], "text": "x"}
+
+
+@reads(
+    agent={"findings": [change(0, status="fixed"), change(1, suggested_fix="Use a name here.")]},
+    sarif=sarif(sarif_result("a.py", columns(1, 1, 3), "x"), defaultEncoding="utf-8"),
+    ruff=[{"filename": "a.py", "code": "F1", "message": "No", "location": AT, "fix": RUFF_FIX}],
+    eslint=[{"filePath": "a.js", "messages": [{"message": "No", "line": 1, "fix": ESLINT_FIX}]}],
+    semgrep={"results": [{"check_id": "r", "path": "a.py", "start": OFFSET, "end": OFFSET}]},
+    clippy={"message": "No", "spans": [SPAN], "children": [HELP]},
+    diff="--- a/a.py\n+++ b/a.py\n@@ -1,2 +1,2 @@\n-v0 = 0\n+v0 = 1\n v1 = 1\n",
+)
+def report(data):
+    found, source = sources.read(sources.Source("report", data)).findings, b"v0 = 0\r\nv1 = 1"
+    for edit in (edit for finding in found for edit in finding.edits):
+        with contextlib.suppress(ValueError, quotes.StaleError):
+            if span := getattr(edit, "span", None):
+                positions.Text(source, span.counting).byte_range(span)
+            if quote := getattr(edit, "quote", None):
+                quotes.replacement(source, quote, edit.new)
+    return found
+
+
+@reads(
+    workflow="""\
+---
+name: flow
+kind: implementation
+phases:
+  - id: repair
+    attempts: 3
+    gates:
+      - passes: "{{ commands.test }}"
+---
+## repair
+Mend {{ request }}.
+""",
+    prose="""\
+# Audit
+
+**Category:** analysis
+
+## Finding Categories
+
+| Category | Severity |
+|---|---|
+| `DeadType` | HIGH |
+
+## Output Artifacts
+
+It writes `actionable_findings.json`.
+""",
+)
+def workflow(data):
+    files = {CONFIG_PATH: b"commands: {test: make}", "specs/meta/flow_workflow.md": data}
+    own = Catalog(Path.cwd(), files, alone=True)
+    grade = grading.grade(own, own.own["flow"], contract.shipped())
+    if unsound := [gap for gap in grade.gaps if gap.rule == "runnable"]:
+        raise InputError(f"{unsound[0].line}: {unsound[0].message}", unsound[0].hint)
+    if grade.format == "prose":
+        return grade.profile.kind, [c.name for c in grade.profile.categories], len(grade.gaps)
+    FrontMatter(grade.text).insert(["phases"], 0, {"id": "first", "ask": "Ready?"})
+    return own.load("flow").workflow
+
+
+@reads(settings="format: 1\nautonomy: assist\ncommands:\n  test: make\nlimits: {timeout: 60}\n")
+def settings(data):
+    return Config.parse(data)
+
+
+@reads(contract='version: "1.1"\ncategories: {Leak: HIGH}\nheadings:\n  output: [what lands]\n')
+def own_contract(data):
+    return contract.extended(data)
+
+
+@reads(faber='[project]\nname = "app"\n\n[workflow]\nmax_evaluate_retries = 2\n')
+def faber(data):
+    read = toml.read(saved(data, toml.NAME).parent)
+    assert read.place(["workflow", "max_evaluate_retries"])
+    return read.value
+
+
+@reads(
+    scenario="command: app\nsize: 40x9\nscenarios:\n  - name: Quit\n"
+    "    steps:\n      - keys: q\n      - expect: {exit: 0}\n"
+)
+def scenario(data):
+    return [(s.name, s.size, s.steps) for s in load_scenarios(Path.cwd(), [saved(data).name])]
+
+
+@reads(
+    note="""\
+---
+title: Login
+---
+# Task Log: Mend it
+
+- **Goal**: mend `src/auth.py:3`
+
+## Plan
+- [x] read [it](../README.md)
+- [ ] test it
+
+<!-- wfm:begin (rewritten by wfm; write outside these marks) -->
+see `src/old.py`
+<!-- wfm:end -->
+
+<!-- wfm {"format": 1, "kind": "task"} -->
+"""
+)
+def note(data):
+    if damage := markup.damage(data):
+        raise InputError(damage)
+    text, own = inputs.decode(data), inputs.decode(markup.without_block(data))
+    task = Task("a.md", markup.header(text, "a.md"), text)
+    lines = (line for _, line in citations.prose_lines(text))
+    cited = [citation.text for line in lines for citation in citations.citations_in(line)]
+    briefed = [piece.text.split() for piece in sections.pieces(own, "a.md", "", 1, 4000)]
+    return task.facts, task.field("Goal"), task.next_step, cited, briefed, Note.parse("a.md", text)
+
+
+@reads(spec="---\ntitle: Login\n---\n# In\nStatus: draft\n\nSee [it](b.md#c).\nRelated: d.md\n")
+def spec(data):
+    parsed = document.parse(data.decode("utf-8-sig", "replace"))
+    return parsed.title, parsed.stated_status, parsed.anchors, [x.target for x in parsed.links]
+
+
+@reads(answer={"risk": "low", "steps": ["one"]}, yaml_answer="risk: low\nsteps:\n  - one\n")
+def answer(data):
+    shape = {"risk": "low | high", "steps": ["text"]}
+    try:
+        return shapes.validated(shape, answers._parse(inputs.text(data, "answer").strip(), shape))
+    except (AnswerError, ValidationError) as error:
+        raise InputError(str(error)) from None
+
+
+@reads(
+    command="{% for n in a if n > 1 %}echo \"{{ n * 2 ~ 'x' }}\" $(cat {{ a | join(',') }})"
+    "{% endfor %} # why\ncat <<END\n{{ [a, {'k': 1.5}] }}\nEND\n"
+)
+def command(data):
+    try:
+        return shell.fill(inputs.decode(data), {"a": [1, 2]})
+    except language.LanguageError as error:
+        raise InputError(str(error)) from None
+
+
+@reads(script="cd a && git commit -m \"$(cat <<'E'\nhi\nE\n)\" 2>&1 | tee `b` > c; (d $((1<<2)))")
+def script(data):
+    return [simple.words for simple in scripts.split(inputs.decode(data))]
+
+
+@reads(commented_json='{ // why\n  "a": [1, {"b": "/*c*/"}], /* d */\n  "e": {}\n}\n')
+def commented_json(data):
+    try:
+        text = JsonText(inputs.decode(data))
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    if isinstance(text.get(), dict):
+        text.put(("added",), [1])
+    return text.get()
+
+
+@reads(
+    junit='<?xml version="1.0" encoding="utf-8"?>\n<testsuite>\n<testcase name="a"/>\n'
+    '<testcase classname="b" name="c"><failure>why</failure></testcase>\n</testsuite>\n'
+)
+def junit(data):
+    return cases.read_cases(saved(data))
+
+
+@reads(
+    cobertura='<coverage>\n<source>src</source>\n<class filename="a.py">\n'
+    '<lines><line number="1" hits="0"/></lines>\n</class>\n</coverage>\n',
+    lcov="SF:a.py\nDA:1,2\nend_of_record\n",
+)
+def covered(data):
+    return coverage.read(saved(data), Path.cwd())
+
+
+@reads(comment="Looks `good`.\n> /wfm cancel\n\n/wfm reject too\nslow\n")
+def comment(data):
+    return commands.read(data.decode(errors="replace"))
+
+
+@reads(log='{"format": 1, "previous": null, "at": "2026", "kind": "began", "data": {"a": 1}}\n')
+def log(data):
+    return runs.read_events({"events-1.jsonl": data}, "run")
