@@ -4,7 +4,6 @@ Each is held by a lock that the system frees with its process, so one that nobod
 """
 
 import contextlib
-import fcntl
 import functools
 import os
 import shutil
@@ -12,12 +11,23 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+try:
+    import fcntl
+except ImportError:  # Windows, where debris is left to the system.
+    HAS_FLOCK = False
+else:
+    HAS_FLOCK = True
+
 _PREFIX = "wfm-scratch-"
 PARTIAL = ".wfm-partial"
 
 
 @contextlib.contextmanager
 def temporary_directory() -> Iterator[Path]:
+    if not HAS_FLOCK:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as unheld:
+            yield Path(unheld).resolve()
+        return
     _sweep(tempfile.gettempdir())
     held = None
     while held is None:  # Another process may sweep it away before it is held.
@@ -34,6 +44,13 @@ def temporary_directory() -> Iterator[Path]:
 @contextlib.contextmanager
 def partial_file(directory: Path) -> Iterator[Path]:
     """A new, empty file to fill and rename. A folder has one, so each write clears the last's."""
+    if not HAS_FLOCK:  # Nor can an open file be renamed there.
+        unheld = directory / f"{PARTIAL}-{os.urandom(4).hex()}"
+        try:
+            yield unheld
+        finally:
+            unheld.unlink(missing_ok=True)
+        return
     partial = directory / PARTIAL
     while True:
         with contextlib.suppress(FileExistsError):

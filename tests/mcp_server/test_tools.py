@@ -74,7 +74,9 @@ def test_a_run_is_led_up_to_its_approval_and_no_further(host, project):
     assert host.call("resume")["status"] == "running"
     project.write({"src/a.py": "a = 2\n"})
     assert host.call("submit", answer="Mended")["waiting_for"] == "approval"
-    assert "for the user" in host.error("approve")["hint"]
+    with pytest.raises(MCPError, match="for the user") as unknown:
+        host.call("approve")
+    assert unknown.value.code == -32602
     assert [host.call(tool)["status"] for tool in ("submit", "next", "resume")] == ["waiting"] * 3
 
     before = project.snapshot()

@@ -1,6 +1,7 @@
 """How a newcomer finds a command: the list by job, the examples, and hints for a wrong name."""
 
 import importlib
+import sys
 from collections.abc import Iterator
 from typing import cast
 
@@ -75,6 +76,8 @@ _JOBS = {
     },
 }
 _COMMANDS = {name: entry for job in _JOBS.values() for name, entry in job.items()}
+_ON_WINDOWS = {*_JOBS["Remember"], "init", "completion", "workflows", "route", "check"}
+"""The rest start /bin/sh, or end process groups."""
 
 
 def examples(*lines: str, after: str = "") -> str:
@@ -123,6 +126,14 @@ class Root(Group):
             return None
         module = importlib.import_module(f"wfm.cli.{_COMMANDS[cmd_name][0]}")
         return cast(click.Command, getattr(module, "next_" if cmd_name == "next" else cmd_name))
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        is_posix_only = args[0] in _COMMANDS.keys() - _ON_WINDOWS
+        if sys.platform == "win32" and is_posix_only and {"-h", "--help"}.isdisjoint(args):
+            raise InputError(f"`wfm {args[0]}` does not work on Windows", "run it under WSL")
+        return super().resolve_command(ctx, args)
 
     def hint(self, ctx: click.Context, typed: str) -> str:
         import difflib

@@ -7,7 +7,14 @@ from typing import Any
 from mcp.server.lowlevel.helper_types import ReadResourceContents
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import CallToolResult, InputRequiredResult, Resource, ResourceTemplate
+from mcp.shared.exceptions import MCPError
+from mcp.types import (
+    INVALID_PARAMS,
+    CallToolResult,
+    InputRequiredResult,
+    Resource,
+    ResourceTemplate,
+)
 from pydantic import AnyUrl, ValidationError
 
 import wfm
@@ -39,7 +46,7 @@ class Server(MCPServer[Any]):
         known = {tool.name: tool.input_schema["properties"] for tool in await self.list_tools()}
         if name not in known:
             hint = f"the tools are {', '.join(known)}; to approve or skip is for the user"
-            return results.failure(InputError(f'no tool is called "{name}"', hint))
+            raise MCPError(INVALID_PARAMS, f'no tool is called "{name}": {hint}')
         for stray in arguments.keys() - known[name].keys():
             problem = f'{name} takes no argument "{stray}"'
             return results.failure(InputError(problem, nearest(stray, known[name])))

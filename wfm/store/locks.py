@@ -1,27 +1,28 @@
 """Locks that the system holds, and frees when their process ends, so that none goes stale."""
 
 import contextlib
-import fcntl
 import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from wfm.scratch import HAS_FLOCK
+
 
 @contextlib.contextmanager
 def lock_directory(directory: Path) -> Iterator[None]:
     """Wait for other writers."""
-    with _flock(directory, fcntl.LOCK_EX):
+    with _lock(directory, wait=True):
         yield
 
 
 def lock_if_free(directory: Path) -> contextlib.AbstractContextManager[bool]:
     """It gives whether the lock was got."""
-    return _flock(directory, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    return _lock(directory)
 
 
 def is_locked(directory: Path) -> bool:
-    with _flock(directory, fcntl.LOCK_SH | fcntl.LOCK_NB) as is_held:
+    with _lock(directory, shared=True) as is_held:
         return not is_held
 
 
@@ -48,9 +49,18 @@ def abandoned_slots(parent: Path) -> Iterator[Path]:
                 yield slot
 
 
+def _lock(
+    directory: Path, *, wait: bool = False, shared: bool = False
+) -> contextlib.AbstractContextManager[bool]:
+    return _flock(directory, wait, shared) if HAS_FLOCK else _lock_by_file(directory, wait)
+
+
 @contextlib.contextmanager
-def _flock(directory: Path, how: int) -> Iterator[bool]:
+def _flock(directory: Path, wait: bool, shared: bool) -> Iterator[bool]:
     """Not filelock, which must write a lock file: this works wherever an agent's sandbox reads."""
+    import fcntl
+
+    how = (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB)
     descriptor = os.open(directory, os.O_RDONLY)
     try:
         try:
@@ -63,11 +73,23 @@ def _flock(directory: Path, how: int) -> Iterator[bool]:
         os.close(descriptor)
 
 
-def _try_slot(slot: Path) -> contextlib.AbstractContextManager[object] | None:
-    import filelock  # Slow to import, and only this needs it.
+@contextlib.contextmanager
+def _lock_by_file(directory: Path, wait: bool) -> Iterator[bool]:
+    """Windows cannot lock a directory."""
+    from wfm.store.places import cache_directory
+
+    (stand_in := cache_directory(directory.resolve())).parent.mkdir(parents=True, exist_ok=True)
+    with (held := _try_slot(stand_in, wait=wait)) or contextlib.nullcontext():
+        yield held is not None
+
+
+def _try_slot(
+    slot: Path, *, wait: bool = False
+) -> contextlib.AbstractContextManager[object] | None:
+    import filelock  # Slow to import.
 
     try:
         lock = filelock.FileLock(slot.with_suffix(".lock"), thread_local=False)
-        return lock.acquire(blocking=False)
+        return lock.acquire(blocking=wait)
     except filelock.Timeout:
         return None

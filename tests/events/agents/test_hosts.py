@@ -115,6 +115,11 @@ def test_clines_command_line_is_briefed_after_its_first_tool(bank, host):
     assert second == {"cancel": False, "contextModification": "", "errorMessage": ""}
 
 
+def test_so_is_its_extension_from_version_4(bank, host):
+    assert cline(host, "TaskStart", clineVersion="4.1.13")["contextModification"] == ""
+    assert "zebra" in cline(host, "PostToolUse", clineVersion="4.1.13")["contextModification"]
+
+
 def test_cursor_is_answered_once_though_it_also_runs_claudes_hooks(bank, host):
     define(bank, "phases: [{id: work}]")
     assert "zebra" in cursor(host, "sessionStart", "claude")["additional_context"]

@@ -2,6 +2,8 @@ import base64
 
 import pytest
 
+from wfm.findings.formats.sarif import read
+
 from support import columns, sarif, sarif_result, tick
 
 TEXT = "a😀b = 1\r\nsecond\r\nthird"
@@ -131,3 +133,41 @@ def test_the_revision_that_a_run_names_is_the_one_that_its_positions_are_in(proj
         sarif_result("a.txt", {"startLine": 1}, "new"), versionControlProvenance=provenance
     )
     assert result_of(project, document, "top\nold\n") == b"top\nnew\n"
+
+
+SERIOUS = {"id": "R", "guid": "g", "defaultConfiguration": {"level": "error"}}
+PACK = {"guid": "p", "rules": [SERIOUS], "globalMessageStrings": {"m": {"text": "{{{0}}}"}}}
+LOWERED = {"descriptor": {"index": 0}, "configuration": {"level": "note"}}
+
+
+@pytest.mark.parametrize(
+    ("result", "run", "expected"),
+    [
+        ({"rule": {"index": 0, "toolComponent": {"index": 0}}}, {}, ("R", "HIGH")),
+        ({"rule": {"guid": "g", "toolComponent": {"guid": "p"}}}, {}, ("R", "HIGH")),
+        ({"ruleId": "D/md5"}, {}, ("D/md5", "HIGH")),
+        ({"ruleId": "D", "kind": "review"}, {}, ("D", "LOW")),
+        (
+            {"ruleId": "D"},
+            {"invocations": [{"ruleConfigurationOverrides": [LOWERED]}]},
+            ("D", "LOW"),
+        ),
+        ({"ruleId": "other"}, {}, ("other", "MEDIUM")),
+    ],
+)
+def test_a_result_takes_its_level_from_its_rule_wherever_that_is(result, run, expected):
+    tool = {"driver": {"rules": [SERIOUS | {"id": "D"}]}, "extensions": [PACK]}
+    results = [result | {"message": {"text": "x"}}]
+    (finding,) = read({"runs": [{"tool": tool, "results": results, **run}]})
+    assert (finding.category, finding.severity) == expected
+
+
+def test_a_message_may_be_one_that_the_tools_rules_share():
+    result = {"ruleId": "R", "kind": "informational", "message": {"id": "m", "arguments": ["a"]}}
+    (finding,) = read({"runs": [{"tool": {"driver": PACK}, "results": [result]}]})
+    assert (finding.title, finding.closed_as) == ("{a}", "informational")
+
+
+def test_results_in_other_files_are_not_taken_for_none():
+    (problem,) = read(sarif(externalPropertyFileReferences={"results": [{"guid": "g"}]}))
+    assert "in other files" in str(problem)

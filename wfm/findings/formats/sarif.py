@@ -20,6 +20,7 @@ from wfm.findings.editing.positions import (
 from wfm.findings.formats import ruff
 from wfm.findings.formats import sarif_schema as schema
 from wfm.findings.formats.common import each, first_line, severity_of
+from wfm.findings.formats.sarif_rules import Rules
 from wfm.findings.model import Edit, Finding, Malformed
 
 
@@ -32,7 +33,9 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
         raise ValueError(f"this is SARIF {version}, and wfm reads 2.1.0")
     for number, entry in enumerate(document["runs"], start=1):
         run = schema.Run.model_validate(entry)
-        if run.results is None or not all(call.execution_successful for call in run.invocations):
+        if run.external_property_file_references.get("results"):
+            yield Malformed(f"run {number}", "it keeps results in other files, which are not read")
+        elif run.results is None or not all(call.execution_successful for call in run.invocations):
             yield Malformed(f"run {number}", "the tool did not finish")
         yield from each(run.results or [], f"run {number}, result", _Reader(run).finding)
 
@@ -41,31 +44,31 @@ class _Reader:
     def __init__(self, run: schema.Run) -> None:
         self._run = run
         self._tool = run.tool.driver.name.lower().partition(" ")[0]
-        self._rules = {rule.id: rule for rule in run.tool.driver.rules}
+        self._rules = Rules(run)
         self._artifacts = {self._path(artifact.location): artifact for artifact in run.artifacts}
 
     def finding(self, entry: Any) -> Finding:
         result = schema.Result.model_validate(entry)
-        rule = self._rule(result)
+        about = self._rules.describe(result)
         place = (result.locations or [schema.Location()])[0].physical_location
         # Several fixes are alternatives.
         edits = next(filter(None, (self._edits(fix, place) for fix in result.fixes or ())), ())
         path = self._path(place.artifact_location) or (edits[0].path if edits else None)
-        message = _message(result.message, rule)
-        if not (path or message):
+        if not (path or about.message):
             raise ValueError("it has neither a message nor a location")
         artifact = self._artifacts.get(path, schema.Artifact())
+        hashes = {name.lower(): digest.lower() for name, digest in artifact.hashes.items()}
         provenance = self._run.version_control_provenance
         finding = Finding(
             source_workflow=self._tool,
             file_path=path,
             line_start=place.region.start_line,
             line_end=place.region.end_line,
-            file_hash_at_discovery=artifact.hashes.get("sha-256"),
-            category=rule.id or "Other",
-            severity=severity_of(result.level or rule.default_configuration.level),
-            title=first_line(message) or rule.id,
-            description=message,
+            file_hash_at_discovery=hashes.get("sha-256"),
+            category=about.rule or "Other",
+            severity=severity_of(about.level),
+            title=first_line(about.message) or about.rule,
+            description=about.message,
             edits=edits,
             closed_as=_closed_as(result),
             scanned_revision=provenance[0].revision_id if len(provenance) == 1 else None,
@@ -73,12 +76,6 @@ class _Reader:
         if edits and self._tool == "ruff" and (path or "").endswith(".ipynb"):
             return finding.model_copy(update={"edits": (), "why_manual": ruff.NOTEBOOK})
         return finding
-
-    def _rule(self, result: schema.Result) -> schema.Rule:
-        if name := result.rule_id or result.rule.id:
-            return self._rules.get(name) or schema.Rule(id=name)
-        index, rules = max(result.rule_index, result.rule.index), self._run.tool.driver.rules
-        return rules[index] if 0 <= index < len(rules) else schema.Rule()
 
     def _path(self, location: schema.ArtifactLocation) -> str | None:
         if location.uri is None and 0 <= location.index < len(self._run.artifacts):
@@ -201,20 +198,9 @@ def _runs_past(snippet: str, region: schema.Region) -> bool:
     return len(lines[-1]) > region.end_column - 1
 
 
-def _message(message: schema.Message, rule: schema.Rule) -> str:
-    template = message.text or rule.message_strings.get(message.id or "", message).text or ""
-    if not message.arguments:
-        return template
-    values = {f"{{{n}}}": value for n, value in enumerate(message.arguments)} | {
-        "{{": "{",
-        "}}": "}",
-    }
-    return re.sub(r"\{\{|\}\}|\{\d+\}", lambda match: values.get(match[0], match[0]), template)
-
-
 def _closed_as(result: schema.Result) -> str | None:
     if any(suppression.status == "accepted" for suppression in result.suppressions or ()):
         return "suppressed"
     if result.baseline_state == "absent":
         return "absent"
-    return result.kind if result.kind in ("pass", "notApplicable") else None
+    return result.kind if result.kind in ("pass", "notApplicable", "informational") else None

@@ -75,9 +75,18 @@ class Suppression(_Object):
     status: str = "accepted"
 
 
-class RuleReference(_Object):
-    id: str | None = None
+class Reference(_Object):
     index: int = -1
+    guid: str | None = None
+
+
+class RuleReference(Reference):
+    id: str | None = None
+    tool_component: Reference = Reference()
+
+
+class Provenance(_Object):
+    invocation_index: int | None = None
 
 
 class Result(_Object):
@@ -91,25 +100,30 @@ class Result(_Object):
     fixes: list[Fix] | None = None
     suppressions: list[Suppression] | None = None
     baseline_state: str | None = None
+    provenance: Provenance = Provenance()
 
 
 class Configuration(_Object):
-    level: str = "warning"
+    level: str | None = None
 
 
 class Rule(_Object):
     id: str = ""
+    guid: str | None = None
     message_strings: dict[str, Message] = {}
     default_configuration: Configuration = Configuration()
 
 
-class Driver(_Object):
+class Component(_Object):
     name: str = "sarif"
+    guid: str | None = None
     rules: list[Rule] = []
+    global_message_strings: dict[str, Message] = {}
 
 
 class Tool(_Object):
-    driver: Driver = Driver()
+    driver: Component = Component()
+    extensions: list[Component] = []
 
 
 class Artifact(_Object):
@@ -122,8 +136,14 @@ class VersionControl(_Object):
     revision_id: str | None = None
 
 
+class Override(_Object):
+    descriptor: RuleReference = RuleReference()
+    configuration: Configuration = Configuration()
+
+
 class Invocation(_Object):
     execution_successful: bool = True
+    rule_configuration_overrides: list[Override] = []
 
 
 class Run(_Object):
@@ -131,6 +151,7 @@ class Run(_Object):
     tool: Tool = Tool()
     results: list[Any] | None = None
     """Validated one by one. `None` means that the tool failed to produce any."""
+    external_property_file_references: dict[str, Any] = {}
     artifacts: list[Artifact] = []
     original_uri_base_ids: dict[str, ArtifactLocation] = {}
     column_kind: Literal["utf16CodeUnits", "unicodeCodePoints"] | None = None

@@ -19,7 +19,9 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("PreCompact", "pre_compact"), "compacted"),
     **dict.fromkeys(("TaskComplete", "agent_end", "SessionShutdown", "session_shutdown"), "end"),
 }
-_HEARD = ("TaskStart", "TaskResume", "UserPromptSubmit", "PostToolUse", "tool_result")
+_HEARD = ("PostToolUse", "tool_result")
+# Since version 4 the extension drops the context that these give, as the command line does.
+_ONCE_HEARD = ("TaskStart", "TaskResume", "UserPromptSubmit")
 _WRAPPED = r"(?s)\A\s*<(task|user_message|feedback|user_input)\b[^>]*>(.*?)</\1>"
 
 
@@ -29,6 +31,7 @@ def read(payload: Json) -> Event | None:
     cwd = os.path.abspath((payload.get("workspaceRoots") or ["."])[0])
     call = payload.get("preToolUse") or payload.get("postToolUse") or {}
     prompt = first(payload.get("userPromptSubmit") or {}, "prompt")
+    is_old = first(payload, "clineVersion").partition(".")[0] in ("", "3")
     return Event(
         kind,
         name,
@@ -39,7 +42,7 @@ def read(payload: Json) -> Event | None:
         tool=tools.read(first(call, "toolName"), call.get("parameters"), cwd),
         # A command that exits with an error is still a successful call of the tool.
         failed=True if call.get("success") is False else None,
-        is_heard=name in _HEARD,
+        is_heard=name in _HEARD or (is_old and name in _ONCE_HEARD),
         is_subagent=bool(payload.get("parent_agent_id")),
     )
 
