@@ -1,5 +1,7 @@
 import pytest
 
+import wfm
+
 from runs import PYTEST, QUICK, Player, configure
 
 TEST = "from shop import total\n\ndef test_total():\n    assert total([1, 2]) == 3\n"
@@ -137,3 +139,15 @@ def test_a_fast_track_asks_for_what_is_missing_and_stops_after_three_attempts(qu
     assert "they add up" in player.answer("acceptance criteria: they add up").prompt
     player.do("red", {"src/b.txt": "BAD"})
     assert [player.do("green").status for _ in range(3)] == ["running", "running", "failed"]
+
+
+def test_coverage_may_be_waived_where_nothing_can_measure_it(project):
+    configure(project.write({"src/a.txt": "fine\n"}), test=QUICK)
+    with pytest.raises(wfm.InputError) as refused:
+        Player(project, "tdd")
+    assert "--set coverage=0" in refused.value.hint
+    player = building(project, coverage="0")
+    player.do("green", {"src/b.txt": "good"})
+    player.approve()
+    player.do("refactor", summary="Nothing to tidy")
+    assert player.do("finalize").status == "completed"

@@ -130,3 +130,11 @@ def test_a_file_committed_against_its_attributes_is_not_the_scanners_doing(proje
     project.git("commit", "-m", "attributes")
     report = project.implement(scan=f"touch run.bat; {ruff('F401')}", verify=PYTHON)
     assert project.git("diff", "--name-only", "main", report.branch) == "app.py"
+
+
+def test_a_rule_that_takes_several_passes_is_one_commit(project):
+    chain = "def f(a):\n    if a:\n        return 1\n    elif a == 0:\n        return 2\n"
+    project.commit({"app.py": f"{chain}    else:\n        return 3\n\n\nx = f'a'\n"})
+    report = project.implement(scan=ruff("RET505,F541"), verify=PYTHON)
+    assert [len(commit.findings) for commit in report.commits] == [1, 2]
+    assert b"el" not in project.show(report.branch, "app.py")

@@ -115,3 +115,16 @@ def test_nothing_is_written_through_a_symlink(repo, tmp_path):
     with pytest.raises(wfm.InputError, match="symlink"):
         wfm.init()
     assert not list((tmp_path / "home").rglob("*.md"))
+
+
+def test_a_manifests_description_is_preferred_to_the_readmes_motto(repo):
+    repo.commit({"Cargo.toml": '[package]\ndescription = "Measures how alike strings are."\n'})
+    wfm.init()
+    assert "Measures how alike strings are." in read(repo, ".cline/core/projectbrief.md")
+
+
+def test_an_environment_that_git_does_not_ignore_is_neither_stack_nor_work(repo):
+    repo.write({".venv/bin/activate.sh": "", "src/new.py": ""})
+    wfm.init()
+    assert "Shell" not in read(repo, ".cline/core/techContext.md")
+    assert "Uncommitted: src/new.py\n" in wfm.session_start().context

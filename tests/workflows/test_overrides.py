@@ -18,7 +18,9 @@ def with_settings(project, **settings):
 
 def test_a_project_replaces_a_workflow_but_prose_does_not(project):
     with_settings(project).write({"specs/meta/tdd_workflow.md": "# Our process\n\nPhases: two."})
-    assert Player(project, "TDD_workflow").now.phase == "size"
+    now = Player(project, "TDD_workflow").now
+    assert now.phase == "size"
+    assert "specs/meta/tdd_workflow.md is prose, and is not followed" in now.notices[0]
     project.write({"specs/meta/tdd_workflow.md": OWN % "tdd"})
     assert "Our way: Do it" in Player(project, "tdd").now.prompt
 

@@ -33,15 +33,27 @@ def detect_lint_command(root: Path, files: Collection[str]) -> str | None:
         return f"{_node_manager(files)} run lint"
     if "go.mod" in files:
         return "go vet ./..."
-    if (
-        "ruff.toml" in files
-        or ".ruff.toml" in files
-        or mentions("pyproject.toml", rb"\[tool\.ruff")
-    ):
-        return "ruff check"
+    ruff = [name for name in ("ruff.toml", ".ruff.toml") if name in files]
+    if ruff or mentions("pyproject.toml", rb"\[tool\.ruff"):
+        # A check that rewrites files proves nothing about the tree that it was given.
+        fixes = any(mentions(name, rb"(?m)^fix *= *true") for name in (*ruff, "pyproject.toml"))
+        return "ruff check --no-fix" if fixes else "ruff check"
     if ".flake8" in files or mentions("setup.cfg", rb"\[flake8]"):
         return "flake8"
     return "make lint" if mentions("Makefile", rb"(?m)^lint\s*:") else None
+
+
+def detect_coverage_command(root: Path, test: str, report: str) -> str | None:
+    """`test`, changed so that it writes a report: to `report`, or else to a usual place."""
+    if re.search(r"\bpytest\b[^;&|]*$", test):
+        return f'{test} --cov --cov-report=xml:"{report}"'
+    if not re.fullmatch(r"(npm|pnpm|yarn) (run )?test", test):
+        return None
+    if _mentions(root, ["package.json"], "package.json", rb'"test"\s*:\s*"jest\b[^";&|]*"'):
+        return f"{test}{' --' * test.startswith('npm')} --coverage --coverageReporters=lcovonly"
+    wrappers = (f"node_modules/.bin/{name}" for name in ("c8", "nyc"))
+    wrapper = next((path for path in wrappers if (root / path).exists()), None)
+    return wrapper and f"{wrapper} --reporter=lcovonly {test}"
 
 
 def _mentions(root: Path, files: Collection[str], name: str, pattern: bytes) -> bool:

@@ -19,3 +19,8 @@ LITTER = (
     ".DS_Store",
     ".*.sw[op]",
 )
+_FOLDERS = frozenset(pattern.removesuffix("/") for pattern in LITTER if pattern.endswith("/"))
+
+
+def is_in_litter_folder(path: str) -> bool:
+    return not _FOLDERS.isdisjoint(path.split("/")[:-1])

@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from wfm import process
 from wfm.checks import fingerprint
+from wfm.git.checkout import Checkout
 
 _ENVIRONMENTS = (".venv", "venv")
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -114,6 +115,15 @@ class PythonProject:
     def _twin(self, path: Path) -> Path | None:
         inside = path.is_relative_to(self._checkout)
         return self._scratch / path.relative_to(self._checkout) if inside else None
+
+
+def use_own_environment(checkout: Checkout, env: dict[str, str]) -> None:
+    """Put the checkout's environment first on PATH, as it is in a scratch tree."""
+    present = [name for name in _ENVIRONMENTS if (checkout.root / name / "pyvenv.cfg").exists()]
+    # As in a scratch tree, a repository must not choose what `ruff` means.
+    listing = ("--no-literal-pathspecs", "ls-files", "--")
+    own = [name for name in present if not checkout.git(*listing, f":(icase){name}")]
+    _prepend(env, "PATH", [checkout.root / name / "bin" for name in own])
 
 
 def _is_root(directory: Path) -> bool:

@@ -53,7 +53,9 @@ class Project:
 
     @property
     def purpose(self) -> str:
-        """The README's first paragraph of prose, or else a manifest's description."""
+        """A manifest's description, or else the README's first paragraph of prose."""
+        if len((described := self._own_fact("description")).split()) > 2:
+            return line(described, 800)
         readmes = [
             path for path in self.files if re.fullmatch(r"readme(\.\w+)?", path, re.IGNORECASE)
         ]
@@ -63,7 +65,7 @@ class Project:
             else ""
         )
         prose = (part.strip("> \n") for part in re.split(r"\n\s*\n", text) if len(part.split()) > 2)
-        return line(next(prose, "") or self._own_fact("description"), 800)
+        return line(next(prose, described), 800)
 
     @property
     def stack(self) -> str:

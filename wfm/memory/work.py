@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import asdict, dataclass, field, replace
 
+from wfm.checks.litter import is_in_litter_folder
 from wfm.git import activity
 from wfm.git.activity import Commit
 from wfm.layout import META_PATH
@@ -90,7 +91,8 @@ class Checkpoint:
 
 
 def is_work(bank: Bank, path: str) -> bool:
-    return not path.startswith((*_OWN, *(f"{directory}/" for directory in bank.directories)))
+    own = (*_OWN, *(f"{directory}/" for directory in bank.directories))
+    return not (path.startswith(own) or is_in_litter_folder(path))
 
 
 def uncommitted_work(bank: Bank) -> list[str]:

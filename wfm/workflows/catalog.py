@@ -116,6 +116,11 @@ class Catalog:
             )
         draft.front = {key: value for key, value in draft.front.items() if key.lower() != "name"}
         draft.front["name"] = name
+        if (prose := self.own.get(name)) and prose != self._entry(name):
+            draft.notices.append(
+                f"{prose.shown} is prose, and is not followed; "
+                f"`wfm workflows import {prose.shown}` makes a workflow of it"
+            )
         if stated.adapter:
             adapters.apply(stated.adapter, draft, self.root)
         self._apply_skills(name, draft)
@@ -162,5 +167,7 @@ class Catalog:
         for file in (places.packaged("workflows") / "internal").glob(f"*{WORKFLOW_SUFFIX}"):
             if canonical(file.name) == canonical(name):
                 return Entry(canonical(name), "built-in", file, f"built-in:{file.name}")
-        hint = f"{nearest(canonical(name), self.entries)} `wfm workflows` lists them"
+        hint = '`wfm workflows` lists them, and `wfm route "REQUEST"` picks one'
+        if difflib.get_close_matches(canonical(name), self.entries):
+            hint = f"{nearest(canonical(name), self.entries)} `wfm workflows` lists them"
         raise InputError(f'no workflow is called "{name}"', hint)

@@ -1,14 +1,13 @@
 """Begins a run: checks all that can be checked, and pins it."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from wfm import actions
 from wfm.checks import harness
-from wfm.checks.detect import detect_test_command
+from wfm.checks.detect import detect_coverage_command, detect_test_command
 from wfm.contracts import grading
 from wfm.engine import inputs
 from wfm.engine.acts import repeating, review
@@ -153,8 +152,9 @@ def _commands(checkout: Checkout, catalog: Catalog, family: dict[str, Loaded]) -
     if "test" not in commands:
         found = detect_test_command(checkout.root, set(activity.project_files(checkout)))
         commands |= {"test": found} if found else {}
-    if "coverage" not in commands and re.search(r"\bpytest\b[^;&|]*$", commands.get("test", "")):
-        commands["coverage"] = f'{commands["test"]} --cov --cov-report=xml:"${REPORT_VARIABLE}"'
+    if "coverage" not in commands and "test" in commands:
+        found = detect_coverage_command(checkout.root, commands["test"], f"${REPORT_VARIABLE}")
+        commands |= {"coverage": found} if found else {}
     for loaded in family.values():
         for location, name in usage.needed_commands(loaded.workflow):
             if name not in commands:

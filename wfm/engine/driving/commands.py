@@ -9,6 +9,7 @@ from pathlib import Path
 
 from wfm import process
 from wfm.checks.cases import Case, printed_cases, read_cases
+from wfm.checks.python import use_own_environment
 from wfm.checks.result import Result, classify
 from wfm.engine.deciding.state import Refusal
 from wfm.engine.run import Run
@@ -21,6 +22,8 @@ from wfm.workflows.shell import Command
 
 INSIDE_A_STEP = "WFM_STEP"
 _OUR_REPORT = re.compile(r"^-+ generated xml file: .*\n", re.MULTILINE)
+# pytest ends by listing every failure, which would crowd out the traceback that says why.
+_ROLL_CALL = re.compile(r"^((?:(?:FAILED|ERROR) .*\n){5})((?:(?:FAILED|ERROR) .*\n){2,})", re.M)
 _FAULTS = {
     "not_started": "; install it, or put it on PATH",
     "timed_out": "; find what hangs",
@@ -78,6 +81,7 @@ def execute(
     run.say(f"running {command.shown}")
     with temporary_directory() as directory:
         report, inherited = Path(directory, "junit.xml"), unbound_environment() | run.environment
+        use_own_environment(run.checkout, inherited)
         options = f"--junitxml={shlex.quote(str(report))} --continue-on-collection-errors"
         ours = {
             "WFM_RUN": run.id,
@@ -111,10 +115,15 @@ def execute(
     result = Result(
         outcome=outcome,
         exit_code=done.exit_code,
-        output=run.redact(_OUR_REPORT.sub("", done.output)),
+        output=run.redact(_without_padding(done.output)),
     )
     stdout = done.stdout.decode(errors="replace")
     return Execution(command, result, stdout, cases, time.monotonic() - started, [])
+
+
+def _without_padding(output: str) -> str:
+    output = _OUR_REPORT.sub("", output)
+    return _ROLL_CALL.sub(lambda m: f"{m[1]}[and {len(m[2].splitlines())} more]\n", output)
 
 
 def edits_since(run: Run, before: Snapshot) -> list[str]:

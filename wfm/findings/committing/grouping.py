@@ -2,9 +2,11 @@
 
 import contextlib
 import enum
+import functools
 import graphlib
+import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from wfm.findings.editing.splices import Splice
@@ -32,10 +34,10 @@ class Step:
 
 def steps(passes: Sequence[Pass], grouping: Grouping) -> Iterator[Step]:
     if grouping in (Grouping.CATEGORY, Grouping.FINDING):
-        # Pass by pass, since a later fix may rest on any earlier one: it removes the import
-        # that they left unused.
-        for done in passes:
-            yield from _steps_within(done, grouping)
+        name = _category if grouping is Grouping.CATEGORY else _id
+        in_turn = _pass_by_pass(passes, name)
+        for _, alike in itertools.groupby(in_turn, lambda step: name(step.fixes[0])):
+            yield functools.reduce(Step.then, alike)
         return
     final, landed = passes[-1].after, [fix for done in passes for fix in done.landed]
     groups = [landed] if grouping is Grouping.SINGLE else _blockers_first(by_file(landed))
@@ -55,13 +57,34 @@ def by_file(fixes: Sequence[Fix]) -> list[list[Fix]]:
     return list(groups.values())
 
 
-def _steps_within(done: Pass, grouping: Grouping) -> Iterator[Step]:
-    groups = defaultdict(list)
-    for fix in done.landed:
-        first = fix.findings[0]
-        groups[first.category.lower() if grouping is Grouping.CATEGORY else first.id].append(fix)
+def _category(fix: Fix) -> str:
+    return fix.findings[0].category.lower()
+
+
+def _id(fix: Fix) -> str:
+    return fix.findings[0].id
+
+
+def _pass_by_pass(passes: Sequence[Pass], name: Callable[[Fix], str]) -> Iterator[Step]:
+    """A later fix may rest on any earlier one: it removes the import that they left unused."""
+    last = None
+    for n, done in enumerate(passes):
+        groups = defaultdict(list)
+        for fix in done.landed:
+            groups[name(fix)].append(fix)
+        # A group that goes on in the next pass stands at the seam, and so stays one commit.
+        recurring = {name(fix) for later in passes[n + 1 : n + 2] for fix in later.landed}
+        ranks = {key: (key != last, key in recurring) for key in groups}
+        for step in _steps_within(
+            done, [groups[key] for key in sorted(ranks, key=ranks.__getitem__)]
+        ):
+            last = name(step.fixes[0])
+            yield step
+
+
+def _steps_within(done: Pass, groups: list[list[Fix]]) -> Iterator[Step]:
     applied: defaultdict[str, list[Splice]] = defaultdict(list)
-    for fixes in _blockers_first(list(groups.values())):
+    for fixes in _blockers_first(groups):
         for splice in splices_of(fixes):
             applied[splice.path].append(splice)
         paths = {path for fix in fixes for path in fix.paths}
