@@ -7,13 +7,13 @@ from pathlib import Path
 
 from wfm.actions import Job
 from wfm.layout import LOCAL, SESSIONS_PATH
+from wfm.store.files import write_atomically
 
 _MAX_BYTES = 2**20
 
 
 def keep(job: Job, paths: Iterable[str]) -> None:
     """Those that the run has not changed yet."""
-    from wfm.store.files import write_atomically
 
     for path in set(paths).difference(job.changed):
         file = job.checkout.root / path

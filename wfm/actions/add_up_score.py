@@ -6,6 +6,7 @@ The `target` is achieved at that many points, but never under 18 or with a penal
 from typing import Any
 
 from wfm.actions import Job
+from wfm.memory.score import MAXIMUM, PASS_MARK, REWARDS, Score
 
 INPUTS: dict[str, Any] = {"rewards": [], "penalties": [], "target": 18}
 OUTPUT: dict[str, Any] = {
@@ -17,7 +18,6 @@ OUTPUT: dict[str, Any] = {
 
 
 def perform(job: Job) -> dict[str, Any]:
-    from wfm.memory.score import MAXIMUM, PASS_MARK, REWARDS, Score
 
     score = Score.of(job.inputs["rewards"], job.inputs["penalties"])
     points = score.points or 0

@@ -9,13 +9,13 @@ from typing import Any
 
 from wfm.actions import Job
 from wfm.actions._texts import as_text, inside, text_of
+from wfm.store.files import write_atomically
 
 INPUTS: dict[str, Any] = {"since": "", "to": ""}
 OUTPUT: dict[str, Any] = {"edited": ["text"], "diff": "text"}
 
 
 def perform(job: Job) -> dict[str, Any]:
-    from wfm.store.files import write_atomically
 
     store = inside(job, job.inputs["since"])
     kept: dict[str, str] = json.loads(store.read_bytes()) if store.is_file() else {}

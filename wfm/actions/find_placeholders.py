@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from wfm.actions import Job
+from wfm.git.snapshot import added_lines
 from wfm.wording import one_line
 
 INPUTS: dict[str, Any] = {}
@@ -19,7 +20,6 @@ _SHOWN = 30
 
 
 def perform(job: Job) -> dict[str, Any]:
-    from wfm.git.snapshot import added_lines
 
     found = []
     for path in job.changed:

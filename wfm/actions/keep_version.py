@@ -5,13 +5,13 @@ from typing import Any
 
 from wfm.actions import Job
 from wfm.actions._texts import inside, text_of
+from wfm.store.files import write_atomically
 
 INPUTS: dict[str, Any] = {"at": ""}
 OUTPUT: dict[str, Any] = {}
 
 
 def perform(job: Job) -> dict[str, Any]:
-    from wfm.store.files import write_atomically
 
     # Every other file is as the base commit has it.
     kept = {path: text_of(job.checkout.root / path) for path in (*job.changed, *job.unrelated)}

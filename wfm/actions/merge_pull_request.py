@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from wfm.actions import Job, beyond_an_agent
 from wfm.actions._proving import furnishing, prove
 from wfm.errors import WfmError
+from wfm.git import commits, history
 from wfm.wording import some
 
 if TYPE_CHECKING:
@@ -50,7 +51,6 @@ def perform(job: Job) -> dict[str, Any]:
 def _verified_head(job: Job, repo: "Repository", forge: "Forge", pull: "PullRequest") -> str:
     """Its branch, once that contains its target: every way of merging then gives the same tree."""
     from wfm.checks.workspace import open_workspace
-    from wfm.git import history
 
     if not job.proven:
         raise WfmError(f"no check has passed on {pull.url}, so wfm does not merge it", _BY_HAND)
@@ -72,7 +72,6 @@ def _verified_head(job: Job, repo: "Repository", forge: "Forge", pull: "PullRequ
 
 def _holds_only_the_release(job: Job, repo: "Repository", head: str, target: str) -> bool:
     """It may have been brought up to date, by wfm or with the forge's button."""
-    from wfm.git import history
 
     commit, shared = repo.resolve(job.inputs["commit"]), [head, target]
     if not (commit and (base := history.common_ancestor(repo.root, shared))):
@@ -81,7 +80,6 @@ def _holds_only_the_release(job: Job, repo: "Repository", head: str, target: str
 
 
 def _joined(job: Job, repo: "Repository", pull: "PullRequest", head: str, target: str) -> str:
-    from wfm.git import commits, history
 
     if history.is_ancestor(repo.root, target, head):
         return head
@@ -114,7 +112,6 @@ def _outcome(
     job: Job, repo: "Repository", forge: "Forge", pull: "PullRequest", verified: str
 ) -> str:
     """No forge holds the target still for a merge, and a person may have merged something else."""
-    from wfm.git import history
 
     tip, commit = forge.remote.fetch(pull.base), repo.resolve(verified)
     if (

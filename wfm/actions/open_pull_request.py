@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from wfm.actions import Job, beyond_an_agent
 from wfm.errors import WfmError
+from wfm.git import history
 from wfm.wording import listed
 
 if TYPE_CHECKING:
@@ -54,7 +55,6 @@ def perform(job: Job) -> dict[str, Any]:
 
 def _require_published_base(job: Job, repo: "Repository", forge: "Forge", target: str) -> None:
     """Or the pull request would carry commits of the user's that are no part of the run."""
-    from wfm.git import history
 
     if not (tip := forge.remote.fetch(target)):
         raise WfmError(f'{forge.url} has no branch "{target}"', "push it")
@@ -70,7 +70,6 @@ def _require_published_base(job: Job, repo: "Repository", forge: "Forge", target
 def _place(job: Job, repo: "Repository", forge: "Forge") -> tuple[str, str | None]:
     """A name at the forge that is free, or holds an earlier release of this run; and that."""
     from wfm.forges import publishing
-    from wfm.git import history
 
     wanted, issue = str(job.inputs["branch"]), job.inputs["issue"]
     for pull in publishing.open_for_issue(forge, issue) if issue else ():

@@ -14,6 +14,7 @@ from wfm.actions import Job
 from wfm.actions._originals import original
 from wfm.actions._proving import furnishing, prove
 from wfm.errors import InputError, WfmError
+from wfm.git import commits, history, merging, snapshot
 from wfm.wording import listed, nearest
 
 if TYPE_CHECKING:
@@ -103,7 +104,6 @@ def _message(job: Job) -> str:
 
 def _own_changes(job: Job, repo: "Repository", base: str) -> str:
     """A commit of them. Where the agent has committed makes no difference to the working tree."""
-    from wfm.git import commits, merging, snapshot
 
     changed = set(job.changed)
     now = snapshot.take(job.checkout, base, without=(), is_litter=lambda path: path not in changed)
@@ -139,7 +139,6 @@ def _way_on(job: Job, branch: str) -> str:
 
 def _publish(job: Job, repo: "Repository", base: str, wanted: str, commit: str) -> dict[str, Any]:
     """A branch that this run made before a kill is used again. Anyone else's is left alone."""
-    from wfm.git import history
 
     for number in itertools.count(1):
         branch = wanted if number == 1 else f"{wanted}-{number}"

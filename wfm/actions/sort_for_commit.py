@@ -8,7 +8,7 @@ that were uncommitted already when the run began.
 from typing import Any
 
 from wfm.actions import Job
-from wfm.git.command import split_paths
+from wfm.git import changes, history, objects
 
 INPUTS: dict[str, Any] = {"since": ""}
 OUTPUT: dict[str, Any] = {
@@ -22,16 +22,13 @@ OUTPUT: dict[str, Any] = {
 
 def perform(job: Job) -> dict[str, Any]:
     checkout, users = job.checkout, set(job.unrelated)
-    head = checkout.ask("rev-parse", "-q", "--verify", "HEAD")
-    since = job.inputs["since"]
-    span = ("--end-of-options", f"{since}..HEAD" if since else "HEAD", "--")
+    head, since = objects.commit_id(checkout.root, "HEAD"), job.inputs["since"]
     commits, committed = [], set()
     # Before the first commit there is no `since` to give.
     if head and (since or not job.base):
-        log = ("log", "--no-show-signature", "-z")
-        commits = split_paths(checkout.git(*log, "--format=%h %s", *span))
-        names = checkout.git(*log, "--format=", "--name-only", "--no-renames", "--root", *span)
-        committed = set(split_paths(names))
+        span = f"{since}..HEAD" if since else "HEAD"
+        commits = history.one_line_each(checkout.root, span)
+        committed = changes.touched_in(checkout.root, span)
     pending = checkout.status().keys() & job.changed
     return {
         "head": head,

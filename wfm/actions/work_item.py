@@ -15,6 +15,7 @@ from wfm.actions._originals import keep
 from wfm.checks.test_files import bears_on_tests
 from wfm.config import Config
 from wfm.errors import InputError, WfmError
+from wfm.git import objects
 from wfm.wording import UNSAFE, listed, one_line
 
 if TYPE_CHECKING:
@@ -191,7 +192,6 @@ def _read(file: Path, shown: str) -> str:
 
 def _keep_earlier_edits(job: Job) -> None:
     """Of untracked files, only the tests: any other is the user's as a whole, and may be secret."""
-    from wfm.git import objects
 
     places = ((job.base, path) for path in job.unrelated if job.base)
     committed = [path for _, path in objects.look_up(job.checkout.root, places)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from wfm.cli.text import safe, say, styled
+from wfm.git.objects import commit_id
 from wfm.layout import CONTRACT_PATH
 from wfm.wording import count, some
 
@@ -74,7 +75,7 @@ def _before_fixing(found: "Grading") -> Iterator[str]:
     if not found.counted:
         return
     checkout = Checkout.discover(found.catalog.root)
-    if checkout.ask("rev-parse", "--verify", "-q", branch := grading.fixes_branch(checkout)):
+    if commit_id(checkout.root, branch := grading.fixes_branch(checkout)):
         yield f"Fixes are waiting to be merged: `git merge {branch}`."
         return
     closed = {gap.id for mend in mending.mends(found.catalog, found.grades) for gap in mend.closes}

@@ -101,9 +101,14 @@ def ever_removed(root: Path, commit: str) -> set[str]:
     return _paths_in_log(root, commit, "--diff-filter=D", "--no-renames", "-1000")
 
 
-def _paths_in_log(root: Path, commit: str, *options: str) -> set[str]:
+def touched_in(root: Path, span: str) -> set[str]:
+    """The files that any of these commits changes."""
+    return _paths_in_log(root, span, "--no-renames", "--root")
+
+
+def _paths_in_log(root: Path, span: str, *options: str) -> set[str]:
     listing = ("log", "-z", "--name-only", "--format=", "--no-show-signature")
-    return set(split_paths(git(root, *listing, *options, commit, "--")))
+    return set(split_paths(git(root, *listing, *options, "--end-of-options", span, "--")))
 
 
 def _diff(root: Path, commits: Sequence[str], *options: str, globs: bool = False) -> str:

@@ -78,6 +78,15 @@ class Checkout:
     def on_default_branch(self) -> bool:
         return self.branch is not None and self.branch == self.default_branch
 
+    @property
+    def merging(self) -> str | None:
+        """The other side of a merge that is under way."""
+        return self.ask("rev-parse", "--verify", "-q", "MERGE_HEAD")
+
+    @property
+    def user_name(self) -> str | None:
+        return self.ask("config", "user.name")
+
     def status(self) -> dict[str, str]:
         """Each uncommitted file, with its two letters from `git status --short`."""
         listing = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
@@ -86,6 +95,16 @@ class Checkout:
     def files(self) -> list[str]:
         """Tracked or not, but not ignored."""
         return split_paths(self.git("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
+
+    def tracked(self, *under: str) -> list[str]:
+        return split_paths(self.git("ls-files", "-z", "--", *under))
+
+    def hidden(self, *under: str) -> list[str]:
+        """The tracked files that a sparse checkout leaves out."""
+        if not (self.git_dir / "info/sparse-checkout").exists():
+            return []
+        rows = split_paths(self.git("ls-files", "-tz", "--", *under))
+        return [row[2:] for row in rows if row[0] == "S" and not (self.root / row[2:]).exists()]
 
     def ignores(self, path: str) -> bool:
         """The file need not exist. One that is tracked is never ignored."""

@@ -85,6 +85,11 @@ def log(root: Path, tip: str, *, without: Iterable[str] = (), holding: str = "")
     return [Logged(ids.split()[0], len(ids.split()) > 2, message) for ids, _, message in parts]
 
 
+def one_line_each(root: Path, span: str) -> list[str]:
+    """Newest first, each as its short id and its subject."""
+    return split_paths(git(root, *_LOG, "-z", "--format=%h %s", "--end-of-options", span, "--"))
+
+
 def is_mentioned(root: Path, commit: str, text: str) -> bool:
     """Whether a message in the history of `commit` holds `text`."""
     search = ("rev-list", "-1", "--fixed-strings", f"--grep={text}", commit, "--")

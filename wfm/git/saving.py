@@ -16,6 +16,7 @@ from wfm import process
 from wfm.errors import GitError
 from wfm.git.checkout import Checkout
 from wfm.git.command import git, join_paths, split_paths, unbound_environment
+from wfm.git.objects import commit_id
 
 INSIDE_A_SAVE = "WFM_SAVING"
 """Set for the hooks."""
@@ -29,12 +30,12 @@ def commit_only(checkout: Checkout, paths: Sequence[str], message: str) -> str:
     (desk := checkout.git_dir / _DESK).mkdir()
     was_killed = False
     try:
-        head, before = _head(checkout), _entries(checkout, paths)
+        head, before = commit_id(checkout.root, "HEAD"), _entries(checkout, paths)
         # Staged first: left behind HEAD by a kill, the index would undo this at the next commit.
         _update_index(checkout, "--add", "--remove", "--stdin", rows=paths)
         done = _commit(checkout, paths, message)
         was_killed = done.exit_code < 0
-        if not done.succeeded and head == _head(checkout):
+        if not done.succeeded and head == commit_id(checkout.root, "HEAD"):
             dropped = ["0" + row[row.index(" ") :] for row in _entries(checkout, paths)]
             _update_index(checkout, "--index-info", rows=[*dropped, *before])
     finally:
@@ -131,7 +132,3 @@ def _content(index: Path) -> bytes:
 def _entries(checkout: Checkout, paths: Sequence[str]) -> list[str]:
     wanted, rows = set(paths), split_paths(checkout.git("ls-files", "-z", "--stage"))
     return [row for row in rows if row.partition("\t")[2] in wanted]
-
-
-def _head(checkout: Checkout) -> str | None:
-    return checkout.ask("rev-parse", "-q", "--verify", "HEAD")

@@ -31,7 +31,7 @@ def committed_files(checkout: Checkout) -> dict[str, str]:
 def changed_paths(checkout: Checkout, *, staged: bool) -> set[str]:
     """During a merge, less what is just as the other side committed it."""
     base = checkout.head or checkout.git("hash-object", "-t", "tree", os.devnull)
-    merging = checkout.ask("rev-parse", "--verify", "-q", "MERGE_HEAD")
+    merging = checkout.merging
     changed = _differing(checkout, base, staged)
     return changed & _differing(checkout, merging, staged) if merging else changed
 

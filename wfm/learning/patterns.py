@@ -174,7 +174,7 @@ def judge(
         pattern=seen.id,
         status=status,
         at=now(),
-        by=checkout.ask("config", "user.name") or "a person",
+        by=checkout.user_name or "a person",
         why=why,
         key=seen.key,
         kind=seen.kind,

@@ -110,9 +110,8 @@ def _copy_records(checkout: Checkout, home: Home, tip: str) -> bool:
     stamp = home.root.parent / "copied.json"
     if load_cached(stamp).get("tip") == tip and home.root.is_dir():
         return True
-    listing = checkout.git("ls-tree", "-r", "-z", tip, "--", SESSIONS_PATH).split("\0")[:-1]
-    rows = (row.partition("\t") for row in listing)
-    blobs = {path: facts.split()[2] for facts, _, path in rows if ".." not in path.split("/")}
+    listing = objects.listing(checkout.root, tip, [SESSIONS_PATH])
+    blobs = {path: blob for path, _, blob in listing if ".." not in path.split("/")}
     pending, copied = [home.run], set()
     try:
         shutil.rmtree(home.root, ignore_errors=True)

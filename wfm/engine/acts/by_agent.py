@@ -198,7 +198,7 @@ def _set_aside(run: Run, phase: Phase, file: Path) -> None:
     is_guarded = any(matching([path], freeze.patterns) for freeze in state.freezes.values())
     if is_wanted or is_guarded or path in state.litter or file.suffix.lower() not in _CARRIERS:
         return
-    if is_new and is_carrier and not run.checkout.git("ls-files", "--", path):
+    if is_new and is_carrier and not run.checkout.tracked(path):
         run.record("littered", paths=[path])
 
 

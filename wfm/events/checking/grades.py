@@ -61,7 +61,7 @@ def updated(found: Grading, after: Sequence[Grade]) -> Grading:
 
 def bases(checkout: Checkout, *, staged: bool, base: str | None) -> list[str] | None:
     if base is None:
-        merging = staged and checkout.ask("rev-parse", "--verify", "-q", "MERGE_HEAD")
+        merging = staged and checkout.merging
         return [commit for commit in (checkout.head, merging) if commit] if staged else None
     if not (commit := objects.commit_id(checkout.root, base)):
         hint = "give a branch or a commit; in a shallow clone, fetch it first"

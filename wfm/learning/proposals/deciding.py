@@ -31,7 +31,7 @@ def decide_proposal(id: str, decision: Decision, *, why: str = "", cwd: Cwd = ".
         matter = docket.find(id)
         if matter.status != decision:
             require_undecided(matter)
-            facts = {"by": checkout.ask("config", "user.name"), "why": reason(checkout, why)}
+            facts = {"by": checkout.user_name, "why": reason(checkout, why)}
             if decision == "approved":
                 _approve(checkout, docket, matter, facts)
             else:
