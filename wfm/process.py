@@ -18,6 +18,10 @@ MAX_OUTPUT_BYTES = 128 * 2**20
 MAX_LINE_BYTES = 32 * 2**20
 COULD_NOT_START = (126, 127)
 """A shell's exit codes for a program that cannot be executed, or is not found."""
+FORGE_TOKENS = (
+    *("WFM_FORGE_TOKEN", "GITLAB_TOKEN", "GITEA_TOKEN", "FORGEJO_TOKEN"),
+    *("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),
+)
 _TAIL_BYTES = 2**16
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 2
@@ -41,9 +45,15 @@ class Completed:
         return (self.stdout + self.stderr).decode(errors="replace")
 
 
-def without_token(env: Mapping[str, str]) -> dict[str, str]:
-    """wfm's own token for a forge is for no agent, gate or hook."""
-    return {name: value for name, value in env.items() if name != "WFM_FORGE_TOKEN"}
+def without_tokens(env: Mapping[str, str]) -> dict[str, str]:
+    """With a forge's token, an agent or the code that it wrote could approve, push and merge.
+
+    A variable names the exceptions, since the settings come with a branch.
+    """
+    passed = os.environ.get("WFM_PASS_TOKENS", "").upper().replace(",", " ").split()
+    return {
+        name: value for name, value in env.items() if name not in FORGE_TOKENS or name in passed
+    }
 
 
 def call(
@@ -95,7 +105,7 @@ def supervise(
         child = subprocess.Popen(
             argv,
             cwd=cwd,
-            env=without_token(env),
+            env=without_tokens(env),
             stdin=subprocess.DEVNULL,
             stdout=stdout,
             stderr=stderr,
@@ -147,7 +157,7 @@ def stream(
         child = subprocess.Popen(
             kept(argv),
             cwd=cwd,
-            env=without_token(env),
+            env=without_tokens(env),
             stdin=given,
             stdout=stdout,
             stderr=stderr,

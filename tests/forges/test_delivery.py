@@ -6,6 +6,7 @@ import pytest
 from forges.fake import Answer
 from forges.hosting import BOT
 
+import wfm
 from wfm.actions.work_item import labelled_type
 from wfm.errors import InputError
 from wfm.forges.github import GitHub
@@ -77,6 +78,14 @@ def test_an_issue_gets_one_pull_request(shop, github):
     assert player.resume().status == "completed"
     with pytest.raises(InputError, match="already"):
         Player(shop.project, "faber", str(number))
+
+
+def test_a_run_that_ended_elsewhere_posts_nothing_from_here(shop, github):
+    Player(shop.project, "faber", str(number := shop.issue())).abort()
+    shop.settle({})
+    github.issues[number].notes.clear()
+    assert wfm.next_step(cwd=github.clone().root).status == "aborted"
+    assert shop.posts(number) == []
 
 
 def test_an_issue_that_cannot_be_taken_up_starts_no_run(shop, github):
@@ -187,10 +196,12 @@ def test_work_that_no_check_has_passed_is_not_merged(shop, github):
 
 def test_the_token_reaches_no_agent_check_or_record(shop, github, monkeypatch):
     monkeypatch.setenv("GITEA_TOKEN", other := "0123456789abcdef" * 2)
+    monkeypatch.setenv("GITHUB_TOKEN", "withheld")
+    monkeypatch.setenv("WFM_PASS_TOKENS", "GITEA_TOKEN")
     settings = {"commands": {"test": f"env | tee -a {shop.outside}/seen"}, "agent": shop.agent}
     shop.settle({CONFIG_PATH: json.dumps(settings)})
     shop.script(build=f"env >> {shop.outside}/seen; echo hello > src/hello.txt; echo $GITEA_TOKEN")
     now = shop.lead(shop.issue(), "guarded")
     seen, history = (shop.outside / "seen").read_text(), shop.project.git("log", "-p", now.branch)
-    assert (seen.count(other), github.tokens[BOT] in seen) == (2, False)
+    assert (seen.count(other), github.tokens[BOT] in seen, "withheld" in seen) == (2, False, False)
     assert (other in history, "[masked]" in history) == (False, True)

@@ -262,7 +262,7 @@ def test_autonomy_goes_up_to_the_projects_level(checkout, settings, allowed, den
     assert why(checkout, f"wfm start {denied}")
 
 
-@pytest.mark.parametrize("chosen", ["--workflow tdd,fix", "--only fix"])
+@pytest.mark.parametrize("chosen", ["--workflow tdd,fix", "--workflow fix --workflow tdd", ""])
 def test_a_plan_has_the_level_of_its_most_cautious_workflow(checkout, chosen):
     checkout.write({CONFIG_PATH: "workflows: {fix: {autonomy: assist}}"})
     assert why(checkout, f"wfm run x {chosen} --autonomy guarded")
@@ -296,6 +296,21 @@ def test_nor_may_an_edit_of_a_workflow(checkout):
 
     assert objection("autonomy: autonomous")
     assert not objection("summary: For autonomous robots")
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "text"),
+    [
+        ("My-Flow", "specs/meta/my_flow_workflow.md", "---\nautonomy: assist\n---\n"),
+        ("faber", ".faber.config.toml", "defaults.preset = 'software-basic'\n"),
+    ],
+)
+def test_a_workflows_own_level_holds_however_it_is_started(checkout, name, path, text):
+    assert not why(checkout, "wfm run x --autonomy guarded")
+    checkout.write({path: text})
+    assert why(checkout, "wfm run x --autonomy guarded")
+    assert why(checkout, f"wfm start {name} x --autonomy guarded")
+    assert not why(checkout, "wfm start tdd x --autonomy guarded")
 
 
 def test_a_paused_run_keeps_its_own_level(project):

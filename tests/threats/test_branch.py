@@ -149,7 +149,8 @@ def test_closing_a_failed_run_from_elsewhere_does_not_make_it_ours(theirs, marke
     log.write_text("".join(log.read_text().splitlines(keepends=True)[:-1]))
     marker.unlink()
     mine = cloned(theirs)
-    assert wfm.next_step(cwd=mine.root).status == "failed"
+    assert (wfm.next_step(cwd=mine.root).status, mine.git("status", "-s")) == ("failed", "")
+    assert wfm.resume(cwd=mine.root).status == "failed"
     with pytest.raises(InputError):
         wfm.retry(run=run.id, cwd=mine.root)
 

@@ -90,7 +90,7 @@ async def started(command: str, request: Request) -> AsyncIterator[Wire]:
         child = await asyncio.create_subprocess_exec(
             *process.kept(["/bin/sh", "-c", command]),
             cwd=request.cwd,
-            env=process.without_token(running.environment(request)),
+            env=process.without_tokens(running.environment(request)),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=stderr,

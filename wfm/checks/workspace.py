@@ -64,7 +64,7 @@ class Workspace:
         self.furnishing = furnishing
         self.repo = worktree.repo
         self.path = worktree.path
-        self.env = process.without_token(unbound_environment())
+        self.env = process.without_tokens(unbound_environment())
         self.redact = Redactor([self.path, self.repo.root], os.environ)
         self.commands = commands
         self.stop = stop or threading.Event()

@@ -15,7 +15,7 @@ from wfm.git.checkout import Checkout
 from wfm.git.command import split_paths, unbound_environment
 from wfm.git.snapshot import Snapshot
 from wfm.layout import LOCAL, SESSIONS_PATH
-from wfm.store import homes, inputs
+from wfm.store import homes, inputs, links
 from wfm.store.files import load_cached, write_atomically
 from wfm.store.places import cache_directory
 from wfm.store.redact import Redactor, without_tokens
@@ -46,10 +46,7 @@ class Run:
     @staticmethod
     def shelf(checkout: Checkout, pin: Pin) -> Path:
         """Where the runs of its workflow have their folders."""
-        folder = checkout.root / SESSIONS_PATH / pin.workflow
-        if folder.resolve() != folder:
-            raise InputError(f"{SESSIONS_PATH} is reached through a symlink", "make it a folder")
-        return folder
+        return links.direct(checkout.root, f"{SESSIONS_PATH}/{pin.workflow}")
 
     @classmethod
     def create(cls, checkout: Checkout, id: str, pin: Pin, **more: dict[str, Any]) -> Self:
@@ -69,7 +66,8 @@ class Run:
         writer = RunWriter(folder.parent.parent, folder.parent.name, folder.name)
         place = writer.tracked_directory
         segments = {
-            file.name: inputs.read_file(file, str(file)) for file in folder.glob("events-*")
+            file.name: inputs.read_file(file, str(file))
+            for file in links.records(folder, ".", "events-*")
         }
         events = read_events(segments, place)
         if not events or events[0].kind != "began":
@@ -87,25 +85,31 @@ class Run:
             name
             for name, data in segments.items()
             if name not in run.tracked and data.endswith(b"\n") and last in data
-            if not (folder / name).is_symlink()
         )
         writer.carry_on(events[-1], next(usable, None))
         return run
 
     @cached_property
     def tracked(self) -> set[str]:
+        """Also by a submodule, or in other letters, which some file systems take for these."""
         inside = self.writer.tracked_directory
-        listing = split_paths(self.checkout.git("ls-files", "-z", "--", inside))
-        return {path.removeprefix(f"{inside}/") for path in listing}
+        listing = ("ls-files", "-z", "--recurse-submodules", "--", f":(icase,literal){inside}")
+        paths = split_paths(self.checkout.git("--no-literal-pathspecs", *listing))
+        return {path[len(inside) + 1 :] for path in paths}
 
     @property
     def is_ours(self) -> bool:
         """Whether wfm wrote the log's last event in this checkout. If not, its commands and its
         evidence are someone else's word."""
+        is_brought = any(path.lower().startswith(LOCAL) for path in self.tracked)
+        return not is_brought and self._has_vouched(self.events[-1].digest())
+
+    def vouch(self, *heads: str | None) -> None:
+        self.keep_here(_HEADS, "".join(f"{head}\n" for head in heads))
+
+    def _has_vouched(self, head: str) -> bool:
         heads = self.folder / LOCAL / _HEADS
-        if any(path.lower().startswith(LOCAL) for path in self.tracked) or not heads.is_file():
-            return False
-        return self.events[-1].digest().encode() in heads.read_bytes().split()
+        return heads.is_file() and head.encode() in heads.read_bytes().split()
 
     def record(self, event_kind: str, /, **data: Any) -> None:
         event = self.writer.following(event_kind, _masked(data))
@@ -128,8 +132,10 @@ class Run:
 
     def _store(self, events: list[Event]) -> None:
         """Every head is vouched for, since a kill may come before or after they are stored."""
-        heads = [events[0].previous, *(event.digest() for event in events)]
-        self.keep_here(_HEADS, "".join(f"{head}\n" for head in heads))
+        before, kinds = events[0].previous, {event.kind for event in events}
+        # Merely closing somebody else's log must not make its commands ours to retry.
+        if not before or self._has_vouched(before) or kinds & {"adopted", "ended"}:
+            self.vouch(before, *(event.digest() for event in events))
         self.writer.store(*events)
 
     def keep_here(self, name: str, text: str) -> None:

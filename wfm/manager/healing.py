@@ -24,7 +24,7 @@ from wfm.git.branch_tree import BranchTree
 from wfm.git.checkout import Checkout
 from wfm.layout import CONTRACT_PATH
 from wfm.manager.plans import running
-from wfm.store import places
+from wfm.store import links, places
 from wfm.store.files import write_atomically
 from wfm.store.locks import lock_directory
 from wfm.workflows.catalog import Catalog
@@ -121,7 +121,8 @@ class _Healer:
             return
         findings = reports.as_findings((gap for mend in mends for gap in mend.closes), mends)
         files = [mend.file for mend in mends]
-        recheck = [sys.executable, "-P", "-m", "wfm", "check", "--base", self.tree.tip, *files]
+        # -E, since a check has the project's own modules on PYTHONPATH.
+        recheck = [sys.executable, "-EP", "-m", "wfm", "check", "--base", self.tree.tip, *files]
         report = implement(
             Source("the contract's gaps", json.dumps(findings).encode()),
             verify=shlex.join(recheck),
@@ -197,7 +198,7 @@ def _require(agent: str) -> None:
 
 
 def _mend_in_place(catalog: Catalog, grades: Sequence[Grade]) -> list[str]:
-    mends = [m for m in mending.mends(catalog, grades) if not (catalog.root / m.file).is_symlink()]
+    mends = [m for m in mending.mends(catalog, grades) if links.is_direct(catalog.root, m.file)]
     for mend in mends:
         file = catalog.root / mend.file
         write_atomically(file, as_saved(file.read_bytes(), mend.after))

@@ -13,6 +13,7 @@ from wfm.checks.detect import detect_lint_command, detect_test_command
 from wfm.memory.bank import Bank
 from wfm.memory.documents import bullets, line
 from wfm.memory.work import is_work
+from wfm.store import links
 from wfm.wording import count
 
 _LISTED = 12
@@ -117,7 +118,7 @@ class Project:
 
     def _read(self, path: str) -> str:
         file = self.bank.root / path
-        if not (file.is_file() and file.resolve().is_relative_to(self.bank.root)):
+        if not (file.is_file() and links.may_read(self.bank.root, path)):
             return ""
         with file.open(encoding="utf-8-sig", errors="replace") as opened:
             return opened.read(2**18)

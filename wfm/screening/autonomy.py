@@ -1,5 +1,6 @@
 """Whether a command or an edit gives an agent more autonomy than a person has given it."""
 
+import os
 import re
 from collections import Counter
 
@@ -15,9 +16,11 @@ _STATED = rf"""(?i)autonomy["']?\s*:\s*["']?{_LEVEL[4:]}"""
 _FABER_PATH = ".faber.config.toml"
 
 
-def is_raised_by_option(root: str, level: str, workflow: str, *, resumes: bool) -> bool:
+def is_raised_by_option(root: str, level: str, workflow: str | None, *, resumes: bool) -> bool:
+    """Without `workflow` it may come to any, as the router chooses, so the most cautious counts."""
     allowed = _of_open_runs(root) if resumes else []
-    ceiling = min(allowed) if allowed else _of_project(root, workflow)
+    names = [workflow] if workflow else _with_own_level(root)
+    ceiling = min(allowed or [_of_project(root, name) for name in names])
     return any(rank > ceiling for rank in _ranks(level))
 
 
@@ -46,20 +49,34 @@ def _ranks(text: str, pattern: str = _LEVEL) -> list[int]:
     return [LEVELS.index(level.lower().replace("_", "-")) for level in found]
 
 
+def _with_own_level(root: str) -> list[str]:
+    """The workflows that may have one, and a nameless one for all the others."""
+    files = os.listdir(folder) if os.path.isdir(folder := f"{root}/{META_PATH}") else []
+    own = (name for name in files if is_workflow_file(f"{META_PATH}/{name}"))
+    return ["", "faber", *own, *_in_settings(root)]
+
+
 def _of_project(root: str, workflow: str) -> int:
-    name = workflow.lower().removesuffix("_workflow")
-    stated = [text_of(f"{root}/{META_PATH}/{name}{WORKFLOW_SUFFIX}")]
-    stated[:0] = (f"autonomy: {level}" for level in _in_settings(f"{root}/{CONFIG_PATH}", name))
+    name, settings = _canonical(workflow), _in_settings(root)
+    stated = [f"autonomy: {settings.get(key)}" for key in (name, "")]
+    if name == "faber":
+        levels = text_of(f"{root}/{_FABER_PATH}").replace("software-basic", "assist")
+        stated += (f"autonomy: {LEVELS[rank]}" for rank in sorted(_ranks(levels)))
+    stated.append(text_of(f"{root}/{META_PATH}/{name}{WORKFLOW_SUFFIX}"))
     return next((rank for each in stated for rank in _ranks(each, _STATED)), _DEFAULT)
 
 
-def _in_settings(file: str, workflow: str) -> list[object]:
+def _in_settings(root: str) -> dict[str, object]:
+    """By workflow. The project's own has no name."""
     from wfm.store.yamlparse import by_lower_key, glance  # Slow to import, and `Config` more so.
 
-    settings = glance(file)
-    named = by_lower_key(settings.get("workflows")).items()
-    own = [each for key, each in named if key.removesuffix("_workflow") == workflow]
-    return [by_lower_key(each).get("autonomy") for each in (*own, settings)]
+    settings = glance(f"{root}/{CONFIG_PATH}")
+    named = by_lower_key(settings.get("workflows")) | {"": settings}
+    return {_canonical(key): by_lower_key(each).get("autonomy") for key, each in named.items()}
+
+
+def _canonical(name: str) -> str:
+    return name.strip().lower().replace("-", "_").removesuffix(".md").removesuffix("_workflow")
 
 
 def _of_open_runs(root: str) -> list[int]:

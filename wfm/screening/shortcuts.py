@@ -69,12 +69,9 @@ def _of_wfm(root: str, given: Arguments, stdin: str) -> str | None:
         return "`wfm hook` takes its input for the user's word, so only the agent's host runs it."
     if resumes and given.has("--yes", "-y"):
         return ONLY_A_PERSON.format("accept the commands of a run from elsewhere")
-    if level := given.options.get("--autonomy"):
-        named = given.options.get("--only") or given.options.get("--workflow", "")
-        names = (about if command == "start" else named).replace(" ", "").split(",")
-        if any(autonomy.is_raised_by_option(root, level, name, resumes=resumes) for name in names):
-            return RAISING
-    return None
+    level, workflow = given.options.get("--autonomy"), about if command == "start" else None
+    is_raised = level and autonomy.is_raised_by_option(root, level, workflow, resumes=resumes)
+    return RAISING if is_raised else None
 
 
 def _of_python(code: str) -> str | None:

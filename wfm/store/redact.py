@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Self
 
+from wfm.process import FORGE_TOKENS
 from wfm.store import inputs
 
 MASK = "[masked]"
@@ -38,14 +39,10 @@ _LABELLED_SECRET = re.compile(
 )
 
 
-# Gitea's tokens have no shape to be known by.
-_FORGE_TOKENS = ("WFM_FORGE", "GITHUB", "GH", "GITLAB", "GITEA", "FORGEJO")
-
-
 def without_tokens(text: str) -> str:
     """For text that is kept whole, such as an agent's answer."""
-    for name in _FORGE_TOKENS:
-        if len(token := os.environ.get(f"{name}_TOKEN", "").strip()) >= _SHORTEST_SECRET:
+    for name in FORGE_TOKENS:  # Gitea's have no shape to be known by.
+        if len(token := os.environ.get(name, "").strip()) >= _SHORTEST_SECRET:
             text = text.replace(token, MASK)
     return TOKEN_SHAPES.sub(MASK, text)
 

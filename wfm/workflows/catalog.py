@@ -9,7 +9,7 @@ from pathlib import Path
 from wfm import config
 from wfm.errors import InputError
 from wfm.layout import CONFIG_PATH, META_PATH, WORKFLOW_SUFFIX, is_workflow_file
-from wfm.store import inputs, places, yamlfile
+from wfm.store import inputs, links, places, yamlfile
 from wfm.store.yamlparse import MAX_BYTES
 from wfm.wording import nearest
 from wfm.workflows import adapters, loading, plugins, reading, skills
@@ -70,6 +70,7 @@ class Catalog:
     def project_file(self, path: str) -> bytes | None:
         if path in self._staged or self._alone:
             return self._staged.get(path)
+        links.readable(self.root, path)
         file = self.root / path
         return inputs.take_file(file, MAX_BYTES) if file.is_file() else None
 
@@ -79,7 +80,8 @@ class Catalog:
     def read(self, entry: Entry) -> str:
         if entry.shown in self._staged:
             return reading.decode(self._staged[entry.shown], entry.shown)
-        return reading.read_text(entry.file, entry.shown)
+        file = links.readable(self.root, entry.shown) if entry.origin == "project" else entry.file
+        return reading.read_text(file, entry.shown)
 
     def is_prose(self, entry: Entry) -> bool:
         """Teams keep processes as plain text under these names too, and those override nothing."""

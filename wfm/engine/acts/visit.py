@@ -35,6 +35,8 @@ class Visit:
     is_repeat: bool = False
     """Whether a command that was killed has put this very act on record."""
     is_finished: bool = False
+    only_looks: bool = False
+    """At a run that ended elsewhere. Closing it would write, and post, what its log dictates."""
 
     def turn(self, *needs: Need, phase: str | None = None) -> Turn | None:
         inside = {member.id for member in family.members(self.named)}
@@ -62,6 +64,10 @@ class Visit:
 
     def finish(self, phase: str | None = None) -> Position:
         root = self.root
+        if self.only_looks:
+            now = position.locate(root)
+            now.exit_code = int(now.status == "failed")
+            return now
         repeating.commit(root, self.command)
         # A child is carried on by its parent, unless it has ended or the parent has halted.
         for member in reversed(list(family.touched(root))):
@@ -133,6 +139,7 @@ def visiting(
                 f"`wfm resume --run {root.id}` shows its commands, and takes it up here",
             )
         visit = Visit(root, next((m for m in members if m.folder == folder), root))
+        visit.only_looks = bool(root.state.ending) and not (foreign or root.is_ours)
         if act:
             visit.command = repeating.key(folder.name, *act)
             visit.is_repeat = root.is_ours and repeating.is_on_record(root, visit.command)

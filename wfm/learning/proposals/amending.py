@@ -7,9 +7,10 @@ from wfm.contracts.gaps import unseen
 from wfm.contracts.grading import contract_of, grade
 from wfm.errors import InputError
 from wfm.git.diff import blob_hash, patch
-from wfm.layout import META_PATH, WORKFLOW_SUFFIX
+from wfm.layout import META_PATH, WORKFLOW_SUFFIX, is_workflow_file
 from wfm.learning.proposals import changes, describing, editing, hunks
 from wfm.learning.proposals.records import Applied, Case
+from wfm.store import links
 from wfm.workflows import reading, versions
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.editing import UnfitError, line_ends, sections
@@ -48,7 +49,9 @@ def _prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
     change = case.worded
     entry, own = catalog.entries.get(change.workflow), catalog.own.get(change.workflow)
     path = own.shown if own else path_of(change.workflow)
-    if (catalog.root / path).is_symlink():
+    if not is_workflow_file(path):
+        raise UnfitError(f"{path} is no place for a workflow")
+    if not links.is_direct(catalog.root, path):
         raise UnfitError(f"{path} is a link")
     if own and own != entry:
         raise UnfitError(f"{path} is prose, and would be overwritten")

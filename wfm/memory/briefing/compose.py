@@ -23,7 +23,7 @@ from wfm.memory.scaffold import rules_file
 from wfm.memory.staleness.stale import Stale
 from wfm.memory.tasks import Task, open_tasks
 from wfm.memory.work import recorded_heads, uncommitted_work, unsaved_files, work_since
-from wfm.store import standings
+from wfm.store import links, standings
 from wfm.store.inputs import decode
 from wfm.wording import count, some
 
@@ -244,6 +244,6 @@ def _clinerules(bank: Bank) -> Iterator[tuple[str, str]]:
             is_rule = (
                 name.parts[1:2] not in (("workflows",), ("hooks",)) and file.name != ".DS_Store"
             )
-            if is_rule and file.is_file() and file.resolve().is_relative_to(bank.root):
+            if is_rule and file.is_file() and links.may_read(bank.root, name):
                 with file.open(encoding="utf-8-sig", errors="replace") as opened:
                     yield name.as_posix(), opened.read(MAX_FILE_BYTES)
