@@ -59,3 +59,9 @@ def test_output_is_trimmed_masked_and_relative(banked, monkeypatch):
 def test_there_must_be_something_to_resolve(banked):
     with pytest.raises(wfm.InputError, match="no error is on record"):
         wfm.record_error(resolved="Rebooted")
+
+
+def test_a_secret_from_dot_env_stays_out_of_the_record(banked):
+    Path(".env").write_text("DB_PASSWORD=correct-horse\n")
+    recorded = wfm.record_error("psql: login with correct-horse was refused")
+    assert "login with [masked] was refused" in Path(recorded.path).read_text()

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from wfm.errors import InputError
-from wfm.git.command import unbound_environment
 from wfm.memory import summaries, tasks
 from wfm.memory.bank import Bank
 from wfm.memory.documents import (
@@ -54,7 +53,7 @@ def record_error(
     """Record a failure, or with `resolved` what cured it: by default, this branch's latest."""
     required((text or resolved).strip()[:1000], "the error")
     with summaries.editing(cwd) as bank:
-        redact, here = Redactor([bank.root], unbound_environment()), bank.checkout.branch or ""
+        redact, here = Redactor.for_checkout(bank.root), bank.checkout.branch or ""
         earlier = [error for error in documents(bank, "error") if error.path not in bank.cut_short]
         own = [error for error in earlier if error.fact("branch") == here]
         if not (details := paragraphs(redact(text))):
@@ -79,7 +78,7 @@ def record_error(
 
 def like_errors(bank: Bank, text: str) -> list[LikeError]:
     """What `record_error` would find, without a record."""
-    details = paragraphs(Redactor([bank.root], unbound_environment())(text))
+    details = paragraphs(Redactor.for_checkout(bank.root)(text))
     return _similar(bank, details, documents(bank, "error")) if details else []
 
 
