@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from wfm.git.command import unbound_environment
 from wfm.store import files, places
 from wfm.store.redact import Redactor
 
@@ -14,7 +13,7 @@ _MOST = 200
 
 
 def masked(root: Path, request: str) -> str:
-    return Redactor.for_checkout(root, unbound_environment())(request)
+    return Redactor.for_checkout(root)(request)
 
 
 def entry(root: Path, request: str) -> dict[str, str]:

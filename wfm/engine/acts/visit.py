@@ -60,7 +60,7 @@ class Visit:
         """Who is acting. Whatever wfm itself has started for this run is no person."""
         if os.environ.get("WFM_RUN") in {run.id for run in family.members(self.root)}:
             raise WfmError(f"only a person can {act}", "stop, and tell the user what the run needs")
-        return persons.commenter() or self.root.checkout.ask("config", "user.name") or "a person"
+        return persons.commenter() or self.root.checkout.user_name or "a person"
 
     def finish(self, phase: str | None = None) -> Position:
         root = self.root
