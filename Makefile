@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0
-INTEGRATION := $(addprefix tests/integration/,agents forge dashboard)
+INTEGRATION := $(addprefix tests/integration/,agents forge dashboard install)
 
 .PHONY: test integration lint demo bench faults docs clean
 
@@ -10,7 +10,7 @@ test: .venv/.ready .tools/semgrep/.ready $(if $(shell command -v npm),.tools/nod
 	$(BIN)/pytest -n auto $(addprefix --ignore ,$(INTEGRATION)) $(ARGS)
 
 integration: .venv/.ready $(if $(shell command -v npm),.tools/agents/.ready) \
-		$(if $(shell command -v micromamba),.tools/gitea/.ready)
+		$(if $(shell command -v micromamba),.tools/gitea/.ready .tools/installers/.ready)
 	$(BIN)/pytest -n auto $(INTEGRATION) $(ARGS)
 
 lint: .venv/.ready
@@ -52,6 +52,13 @@ clean:
 
 .tools/gitea/.ready:
 	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/gitea --channel conda-forge gitea actionlint
+	touch $@
+
+.tools/installers/.ready:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/python-oldest --channel conda-forge python=3.11
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/python-newest --channel conda-forge python
+	$(PYTHON) -m venv .tools/installers
+	.tools/installers/bin/pip install --quiet pipx uv
 	touch $@
 
 # Of the install scripts only Claude Code's is needed, which links its binary into place.

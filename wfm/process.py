@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
+from wfm.errors import InputError
+
 MAX_OUTPUT_BYTES = 128 * 2**20
 MAX_LINE_BYTES = 32 * 2**20
 COULD_NOT_START = (126, 127)
@@ -100,6 +102,7 @@ def supervise(
     stop: threading.Event | None = None,
 ) -> Completed:
     """Run a project's own program within limits, then end its whole process group."""
+    _require_posix()
     # Files, because a pipe stays open for as long as any background child holds it.
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         child = subprocess.Popen(
@@ -127,6 +130,7 @@ def kept(argv: Sequence[str]) -> list[str]:
     That happens when `argv` ends, when this process dies, or on SIGTERM. Start it directly from
     this process, in a session of its own, and never send it SIGKILL.
     """
+    _require_posix()
     keeper = Path(__file__).with_name("keeper.py")
     return [sys.executable, "-I", "-S", str(keeper), str(os.getpid()), *argv]
 
@@ -241,6 +245,11 @@ def ended_if_we_die(group: int) -> Iterator[None]:
             yield
         finally:
             watcher.kill()
+
+
+def _require_posix() -> None:
+    if sys.platform == "win32":
+        raise InputError("wfm cannot run commands on Windows", "run it under WSL")
 
 
 def _wait(

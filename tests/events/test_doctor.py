@@ -1,5 +1,9 @@
 import json
 
+import pytest
+
+from wfm.cli import main
+
 
 def diagnosis(project, *options):
     done = project.wfm("doctor", "--json", *options)
@@ -53,3 +57,14 @@ def test_fix_rewrites_a_moved_path(banked):
     assert [note["now"] for note in report["fixed"]] == ["src/login.py"]
     assert (report["stale"], report["problems"]) == ([], [])
     assert "`src/login.py`" in (banked.root / banked.note).read_text()
+
+
+@pytest.mark.parametrize(
+    ("version", "exit_code"),
+    [("2.9.5", 1), ("2.32.1 (Apple Git-133)", 1), ("2.33.0", 0), ("3.0.0.windows.1", 0)],
+)
+def test_a_git_that_is_too_old(project, monkeypatch, capsys, version, exit_code):
+    monkeypatch.setattr("wfm.git.version.git", lambda *_: f"git version {version}")
+    monkeypatch.chdir(project.root)
+    assert main._run(["doctor"]) == exit_code
+    assert ("needs 2.33 or newer" in capsys.readouterr().out) == bool(exit_code)

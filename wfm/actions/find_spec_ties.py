@@ -23,7 +23,7 @@ def perform(job: Job) -> dict[str, Any]:
     records = tuple(f"{folder}/" for folder in (META_PATH, *Bank.open(checkout.root).directories))
     documents = {p for p in checkout.files() if p.endswith(".md") and not p.startswith(records)}
     texts = {
-        path: file.read_text(errors="replace")
+        path: file.read_text("utf-8", errors="replace")
         for path in documents.union(specs)
         if (file := checkout.root / path).is_file()
     }

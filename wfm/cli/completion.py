@@ -18,6 +18,7 @@ _FOR_GIT = {
 _git_wfm() {
     local at=${__git_cmd_idx:-1}
     local COMP_WORDS=("${COMP_WORDS[@]:at}") COMP_CWORD=$((COMP_CWORD - at))
+    compopt +o nospace
     _wfm_completion wfm
 }""",
     "zsh": """

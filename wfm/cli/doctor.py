@@ -25,11 +25,18 @@ def doctor(fix: bool, forge: bool, as_json: bool) -> int:
     if as_json:
         print_json({"healthy": diagnosis.healthy, **asdict(diagnosis)})
     else:
+        _print_git(diagnosis)
         _print_bank(diagnosis)
         _print_hooks(diagnosis)
         _print_agents(diagnosis)
         _print_forge(diagnosis)
     return 0 if diagnosis.healthy else 1
+
+
+def _print_git(diagnosis: "Diagnosis") -> None:
+    say(f"{styled('Git:', bold=True)} {safe(diagnosis.git.version)}")
+    if problem := diagnosis.git.problem:
+        say(f"  {styled('problem', 'red')}  {problem}")
 
 
 def _print_bank(diagnosis: "Diagnosis") -> None:

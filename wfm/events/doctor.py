@@ -1,4 +1,4 @@
-"""`wfm doctor`: the state of the bank, the hooks, the agents and the forge."""
+"""`wfm doctor`: the state of git, the bank, the hooks, the agents and the forge."""
 
 from dataclasses import dataclass, replace
 
@@ -8,6 +8,7 @@ from wfm.events.setup import probe, scripts
 from wfm.forges import find_forge
 from wfm.git.checkout import Checkout
 from wfm.git.hooks import hooks_directory
+from wfm.git.version import GitVersion, git_version
 from wfm.memory import integrity, summaries
 from wfm.memory.bank import Bank
 from wfm.memory.staleness.stale import Stale, find_stale, fix_moved
@@ -30,6 +31,7 @@ class ForgeStatus:
 
 @dataclass(frozen=True)
 class Diagnosis:
+    git: GitVersion
     bank: Layout | None
     problems: list[integrity.Problem]
     stale: list[Stale]
@@ -46,7 +48,7 @@ class Diagnosis:
         wanted = any(status.installed for status in (*self.hooks, self.merge_driver))
         broken = wanted and not all(status.fires for status in self.hooks)
         broken = broken or any(agent.problems for agent in self.agents)
-        broken = broken or bool(self.forge and self.forge.problem)
+        broken = broken or bool(self.git.problem or (self.forge and self.forge.problem))
         return not (broken or any(p.kind != "changed" for p in self.problems))
 
 
@@ -55,6 +57,7 @@ def diagnose(*, fix: bool = False, forge: bool = False) -> Diagnosis:
     bank = Bank.open()
     directory = hooks_directory(bank.checkout)
     return Diagnosis(
+        git=git_version(bank.checkout.root),
         bank=Layout(bank.home, bank.core, len(bank.files)) if bank.files else None,
         problems=integrity.problems(bank) if bank.files else [],
         stale=find_stale(bank),

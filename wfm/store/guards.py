@@ -28,8 +28,8 @@ def published(root: str) -> Iterator[tuple[str, list[Rule]]]:
     """The folder of each run that is open here, with its rules."""
     if not os.path.isdir(sessions := f"{root}/{SESSIONS_PATH}"):
         return
-    for workflow in filter(os.DirEntry.is_dir, os.scandir(sessions)):
-        for run in os.scandir(workflow):
+    for workflow in filter(os.DirEntry.is_dir, list(os.scandir(sessions))):
+        for run in list(os.scandir(workflow)):  # Whole, as the caller may stop at any one.
             if not os.path.isfile(path := f"{run.path}/{FILE}"):  # A link may lead to a device.
                 continue
             try:

@@ -38,6 +38,7 @@ def test_each_event_that_is_asked_for_is_understood(agent):
     ("agent", "tool", "given"),
     [
         ("claude", "Edit", {"file_path": ".clinerules", "old_string": "a", "new_string": ""}),
+        ("claude", "PowerShell", {"command": "rm .clinerules"}),
         ("claude", "MultiEdit", {"file_path": ".clinerules/a.md", "edits": [{}]}),
         ("claude", "NotebookEdit", {"notebook_path": "specs/meta/sessions/a/b/c.ipynb"}),
         ("claude", "mcp__files__move_file", {"source": ".clinerules", "destination": "x"}),

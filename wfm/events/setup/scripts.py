@@ -61,5 +61,5 @@ def merge_driver() -> str:
 
 
 def _filled(template: str, **values: str) -> bytes:
-    text = (places.packaged("hooks") / template).read_text()
+    text = (places.packaged("hooks") / template).read_text("utf-8")
     return os.fsencode(re.sub(r"@([A-Z]+)@", lambda match: values[match[1]], text))

@@ -13,7 +13,8 @@ from typing import Any
 from wfm.events.agents.event import Json, Tool
 from wfm.screening.changes import Change, of_patch
 
-_SHELLS = ("bash", "shell", "monitor", "run_shell_command", "execute_command", "run_commands")
+_SHELLS = {"bash", "powershell", "monitor", "shell"}
+_SHELLS |= {"run_shell_command", "execute_command", "run_commands"}
 _EDITORS = r"write|edit|replace|insert|delete|move|create_file|new_rule"
 _PATHS = ("file_path", "path", "notebook_path", "absolutePath", "source", "destination")
 

@@ -1,0 +1,146 @@
+"""wfm as people install it, with no Python on PATH and nothing of the checkout in reach."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import anyio
+import pytest
+from mcp import Client, StdioServerParameters
+
+from support import CHECKOUT, GATE, ORIGINAL_ENV, TOOLS, Project, change, online, require
+
+UV, PIPX = (TOOLS / "installers/bin" / name for name in ("uv", "pipx"))
+PYTHONS = {
+    "oldest": TOOLS / "python-oldest/bin/python",
+    "newest": TOOLS / "python-newest/bin/python",
+}
+SYSTEM = ("git", "sh", "cat", "dirname", "find", "grep", "ln", "mkdir", "mv", "realpath", "rm")
+EXTRAS = {
+    "cluster": "wfm.checks.cluster.client",
+    "embeddings": "onnxruntime, wfm.memory.ranking.encoder",
+}
+
+
+@pytest.fixture(scope="session")
+def sources(tmp_path_factory):
+    """The checkout as it is now. The wheel is built from the sdist."""
+    require(str(UV))
+    copy = Project.create(tmp_path_factory.mktemp("source"))
+    listed = Project(CHECKOUT).git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    files = (name for name in listed.split("\0") if (CHECKOUT / name).is_file())
+    copy.write({name: (CHECKOUT / name).read_bytes() for name in files}).git("add", "-A")
+    author = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid")
+    copy.git(*author, "commit", "-qm", "All", "--no-verify", "--no-gpg-sign")
+    built = tmp_path_factory.mktemp("built")
+    online(UV, "build", "--python", sys.executable, "--out-dir", built, copy.root)
+    (wheel,), (sdist,) = built.glob("*.whl"), built.glob("*.tar.gz")
+    return {"wheel": wheel.as_uri(), "sdist": sdist.as_uri(), "git": f"git+{copy.root.as_uri()}"}
+
+
+def install(installer, requirement, python, folder, programs):
+    places = {"UV_TOOL_DIR": folder, "UV_TOOL_BIN_DIR": programs, "PIPX_BIN_DIR": programs}
+    places |= {"PIPX_HOME": folder.with_name("pipx"), "PIPX_MAN_DIR": folder.with_name("man")}
+    commands = {
+        "pip": [[python, "-m", "venv", folder], [folder / "bin/pip", "install", requirement]],
+        "pipx": [[PIPX, "install", "--python", python, requirement]],
+        "uv": [[UV, "tool", "install", "--python", python, requirement]],
+    }
+    for argv in commands[installer]:
+        done = subprocess.run(argv, env=ORIGINAL_ENV | places, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+    if installer == "pip":
+        for name in ("wfm", "git-wfm"):
+            (programs / name).symlink_to(folder / "bin" / name)
+
+
+@pytest.mark.parametrize(
+    ("installer", "source", "python", "extras"),
+    [
+        ("pip", "wheel", "oldest", []),
+        ("pip", "git", "newest", []),
+        ("pipx", "wheel", "newest", []),
+        ("pipx", "git", "oldest", []),
+        ("uv", "wheel", "oldest", ["cluster", "embeddings"]),
+        # onnxruntime is months late for each new Python.
+        ("uv", "git", "newest", ["cluster"]),
+        ("uv", "sdist", "newest", []),
+    ],
+)
+def test_everything_works(
+    sources, project, tmp_path, monkeypatch, installer, source, python, extras
+):
+    require(str(PYTHONS[python]))
+    (programs := tmp_path / "bin").mkdir()
+    requirement = f"git-wfm[{','.join(extras)}] @ {sources[source]}".replace("[]", "")
+    install(installer, requirement, PYTHONS[python], tmp_path / "my tools", programs)
+    for name in SYSTEM:
+        (programs / name).symlink_to(shutil.which(name))
+    monkeypatch.setenv("PATH", str(programs))
+
+    environment = (programs / "wfm").resolve().parent.parent
+    for extra in extras:
+        subprocess.run([environment / "bin/python", "-c", f"import {EXTRAS[extra]}"], check=True)
+    assert (environment / "share/man/man1/git-wfm.1").is_file()
+    user = User(project.with_values().root)
+    user.remembers_across_a_merge()
+    user.lands_findings()
+    user.runs_a_workflow()
+    user.connects_an_agent()
+    page = Path(user.ask("dashboard")["path"]).read_text()
+    assert "Expire tokens" in page
+    assert user.ask("doctor")["healthy"]
+
+
+class User(Project):
+    def ask(self, *words):
+        done = self.run("git", "wfm", *words, "--json")
+        assert done.returncode == 0, done.stdout + done.stderr
+        return json.loads(done.stdout)
+
+    def remembers_across_a_merge(self):
+        """Both sides rewrite the summaries, which only the merge driver can settle."""
+        self.ask("init", "--test", GATE)
+        self.ask("hooks", "install")
+        self.commit()
+        self.git("branch", "side")
+        for branch in ("side", "main"):
+            self.git("checkout", "-q", branch)
+            self.ask("remember", f"A note about zebras on {branch}")
+            self.ask("memory", "seal")
+            self.commit()
+        self.git("merge", "--no-edit", "side")
+        assert len(self.ask("recall", "zebras")["results"]) == 2
+        self.ask("task", "start", "Tidy up")
+        self.git("commit", "--allow-empty", "-m", "Tidy")
+        assert self.git("log", "-1", "--format=%(trailers)")
+        self.ask("task", "done")
+        self.ask("save")
+
+    def lands_findings(self):
+        landed = self.ask("implement", self.report([change(0), change(1, "BAD")]), "--yes")
+        assert [finding["status"] for finding in landed["findings"]] == ["resolved", "failed"]
+
+    def runs_a_workflow(self):
+        assert "tdd" in self.ask("route", "add token expiry, test first, with TDD")["workflows"]
+        flow = "---\nname: flow\nphases: [{id: work, gates: [file: out]}]\n---\n## work\nDo it.\n"
+        self.commit({"specs/meta/flow_workflow.md": flow})
+        led = ("--workflow", "flow", "--agent", "cmd:echo done | cat >out", "--yes")
+        assert self.ask("run", "Expire tokens", *led)["status"] == "completed"
+
+    def connects_an_agent(self):
+        """The hook and the server are started as the agent's settings say."""
+        self.ask("connect", "claude", "codex", "gemini", "cline", "cursor")
+        hooks = json.loads((self.root / ".claude/settings.json").read_text())["hooks"]
+        event = {"hook_event_name": "SessionStart", "session_id": "one", "cwd": str(self.root)}
+        command = hooks["SessionStart"][0]["hooks"][0]["command"]
+        assert b"zebras" in self.run("sh", "-c", command, input=json.dumps(event).encode()).stdout
+
+        async def recall():
+            entry = json.loads((self.root / ".mcp.json").read_text())["mcpServers"]["wfm"]
+            async with Client(StdioServerParameters(**entry, cwd=self.root)) as client:
+                return await client.call_tool("recall", {"query": "zebras"})
+
+        assert len(anyio.run(recall).structured_content["results"]) == 2
