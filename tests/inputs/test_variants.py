@@ -7,6 +7,8 @@ import pytest
 from inputs.readers import READERS, report
 
 import wfm
+from wfm import agents
+from wfm.config import Config, uses_wfm
 from wfm.layout import CONFIG_PATH
 from wfm.screening import autonomy
 
@@ -87,6 +89,19 @@ def test_an_agents_hook_reads_the_settings_as_a_run_does(project, saved):
     root = str(project.write({CONFIG_PATH: saved}).root)
     assert autonomy.is_raised_by_option(root, "guarded", "tdd", resumes=False)
     assert not autonomy.is_raised_by_option(root, "assist", "tdd", resumes=False)
+
+
+@pytest.mark.parametrize("name", ["wfm.yml", "WFM.YAML"])
+def test_settings_under_a_near_name_are_not_ignored(project, name):
+    project.write({f"specs/meta/{name}": "autonomy: assist"})
+    if not uses_wfm(project.root):  # Some file systems know no case.
+        with pytest.raises(wfm.InputError, match=f"{name} is not read"):
+            Config.load(project.root)
+
+
+def test_an_agent_is_named_in_any_case():
+    assert agents.named("Claude") is agents.named("claude")
+    assert agents.named("CMD:Echo").name == "cmd:Echo"
 
 
 def test_a_note_in_utf16_is_reported_and_left_as_it_is(project):

@@ -45,7 +45,8 @@ def not_installed(program: str) -> AgentError:
 
 def _parse(spec: str) -> tuple[str, str]:
     kind, colon, command = spec.partition(":")
-    if spec in _PACKAGES or (kind in _COMMAND_CLASSES and command.strip()):
+    kind = kind.strip().lower()
+    if (kind in _PACKAGES and not colon) or (kind in _COMMAND_CLASSES and command.strip()):
         return kind, command
     if kind in _COMMAND_CLASSES:
         raise InputError(f'the agent "{spec}" names no command', f'write "{kind}:COMMAND"')

@@ -54,7 +54,7 @@ def stopped(name: str) -> AgentError:
 
 
 def flooded(name: str) -> AgentError:
-    hint = "run it by hand to see what it prints"
+    hint = "an answer may have 4 MiB, a line 32 and a stream 128; run it by hand to see its output"
     return AgentError("crash", f"{name} printed more than wfm can take, and was ended", hint)
 
 

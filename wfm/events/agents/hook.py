@@ -45,6 +45,8 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def _reply(agent: str, data: bytes) -> Json:
+    if len(data) == _MAX_STDIN_BYTES:
+        raise ValueError("it is larger than 64 MiB")
     payload = json.loads(data.decode("utf-8-sig", "replace").strip() or "{}")
     # Cursor also runs the hooks in Claude Code's settings, with its own events.
     agent = "cursor" if "cursor_version" in payload else agent

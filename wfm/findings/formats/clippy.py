@@ -10,6 +10,7 @@ from wfm.findings.editing.positions import BYTES, Counting, Lines, Offsets, quot
 from wfm.findings.formats.common import any_has, as_lines, each, severity_of
 from wfm.findings.model import Confidence, Edit, Finding, Malformed
 
+_DEEPEST_FOLDER = 100
 _COLUMNS = Counting("codepoint")
 _CONFIDENCE = {"MachineApplicable": Confidence.HIGH, "HasPlaceholders": Confidence.LOW}
 _CARGO_REASONS = ("compiler-message", "compiler-artifact", "build-finished")
@@ -83,7 +84,7 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
 
 def _resolved(name: str, manifest: str | None) -> str:
     """File names start at cargo's workspace, which is the package's directory or one above it."""
-    if not manifest or not manifest.startswith("/"):
+    if not manifest or not manifest.startswith("/") or manifest.count("/") > _DEEPEST_FOLDER:
         return name
     package = PurePosixPath(manifest).parent
     above = (root / name for root in reversed(package.parents))
