@@ -13,6 +13,8 @@ import pytest
 
 import wfm
 
+import warm
+
 ORIGINAL_ENV = dict(os.environ)
 CHECKOUT = Path(__file__).parent.parent
 TOOLS = CHECKOUT / ".tools"
@@ -103,7 +105,7 @@ class Project:
         return self.implement(*documents, no_verify=True, **options)
 
     def wfm(self, *args, input=b"", cwd="."):
-        done = self.run(sys.executable, "-m", "wfm", *map(str, args), input=input, cwd=cwd)
+        done = warm.run([*map(str, args)], cwd=self.root / cwd, input=input)
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         return done
 

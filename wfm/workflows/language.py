@@ -88,6 +88,8 @@ def references(source: str, *, is_template: bool) -> tuple[tuple[tuple[str, ...]
         tree = _parse(source if is_template else f"{{{{ {_in_words(source)} }}}}")
         if not is_template:
             _expression(source)
+        if not tree.find(nodes.For):  # Nothing else binds a name, and Jinja's search is slow.
+            return tuple(_paths(tree))
         free = meta.find_undeclared_variables(tree)
     return tuple(found for found in _paths(tree) if found[0][0] in free)
 
