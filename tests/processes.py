@@ -95,24 +95,6 @@ The verify command is `npm run build -w PACKAGE`. Otherwise use `npm test`.
 
 UNCLASSIFIED = WHOLE.replace("Types of findings", "Background")
 
-HOTFIX = """\
----
-name: hotfix
-version: 1.0.0
-kind: implementation
-summary: Mend a bug.
-phases:
-  - id: reproduce
-    gates: [file: tests/test_bug.py, fails: "{{ commands.test }}"]
-  - id: repair
-    gates: [passes: "{{ commands.test }}", approval: true]
----
-## reproduce
-Show {{ request }}.
-
-## repair
-Mend it.
-"""
 
 FINDINGS = 'findings:\n  categories: {Refactor: MEDIUM}\n  verify: "{{ commands.test }}"'
 

@@ -9,6 +9,30 @@ from wfm.layout import CONFIG_PATH, SESSIONS_PATH
 PYTEST = "python -m pytest -q -p no:cacheprovider"
 # Much quicker than pytest, for tests that are not about it. It fails if a file in src says BAD.
 QUICK = "! grep -rn BAD src"
+HOTFIX = """\
+---
+name: hotfix
+version: 1.0.0
+kind: implementation          # or analysis, advisory
+summary: Fix one bug behind a failing test.
+examples: ["hotfix the login crash"]     # what routing learns from
+phases:
+  - id: reproduce
+    gates:
+      - file: tests/test_bug.py
+      - fails: "{{ commands.test }}"
+  - id: repair
+    attempts: 3
+    gates:
+      - passes: "{{ commands.test }}"
+      - approval: true
+---
+## reproduce
+Write a test that shows this bug: {{ request }}
+
+## repair
+Make it pass.
+"""
 
 
 def configure(project, **commands):

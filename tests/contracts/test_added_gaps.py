@@ -10,7 +10,8 @@ from wfm.events.checking.check import check
 from wfm.layout import CONTRACT_PATH
 from wfm.memory.bank import Bank
 
-from processes import HOTFIX, LEAKS, WHOLE, audit, path
+from processes import LEAKS, WHOLE, audit, path
+from runs import HOTFIX
 
 
 @pytest.fixture

@@ -6,7 +6,8 @@ from wfm.errors import InputError
 from wfm.layout import CONTRACT_PATH
 from wfm.workflows.catalog import Catalog
 
-from processes import FINDINGS, HOTFIX, LEAKS, WHOLE, audit, catalog_of, grades, path, rules
+from processes import FINDINGS, LEAKS, WHOLE, audit, catalog_of, grades, path, rules
+from runs import HOTFIX
 
 
 def test_every_built_in_workflow_is_compliant_or_exempt(tmp_path):

@@ -6,8 +6,8 @@ from wfm.contracts.importing import import_workflow
 from wfm.errors import InputError
 from wfm.workflows.catalog import Catalog
 
-from processes import HOTFIX, LEAKS, WHOLE, path
-from runs import Player
+from processes import LEAKS, WHOLE, path
+from runs import HOTFIX, Player
 
 
 def test_a_draft_keeps_the_prose_and_runs_to_its_end(project):

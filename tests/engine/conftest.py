@@ -1,19 +1,6 @@
 import pytest
 
-from runs import PYTEST, QUICK, configure, define
-
-HOTFIX = """
-phases:
-  - id: reproduce
-    gates:
-      - file: tests/test_bug.py
-      - fails: "{{ commands.test }}"
-  - id: repair
-    attempts: 3
-    gates:
-      - passes: "{{ commands.test }}"
-      - approval: true
-"""
+from runs import HOTFIX, PYTEST, QUICK, configure
 
 
 @pytest.fixture
@@ -32,4 +19,5 @@ def buggy(project):
             "tests/test_old.py": "from calc import add\n\ndef test_zero(): assert add(1, 0) == 1\n",
         }
     )
-    return define(configure(project, test=PYTEST), HOTFIX)
+    project.write({"specs/meta/flow_workflow.md": HOTFIX.replace("name: hotfix", "name: flow")})
+    return configure(project, test=PYTEST)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from learning.playing import play
-from learning.proposals.cases import HOTFIX, PATH, observe, standing
+from learning.proposals.cases import PATH, observe, standing
 
 import wfm
 from wfm.engine.acts.by_person import note_approval
@@ -14,7 +14,7 @@ from wfm.learning.proposals.records import PROPOSALS_PATH
 from wfm.learning.verdicts import VERDICTS_PATH
 
 from processes import LEAKS
-from runs import QUICK, Player, configure, define
+from runs import HOTFIX, QUICK, Player, configure, define
 from support import GATE, change
 
 FLOW = """

@@ -12,30 +12,6 @@ from wfm.learning.proposals.records import PROPOSALS_PATH, Case
 from wfm.workflows.catalog import Catalog
 
 PATH = "specs/meta/hotfix_workflow.md"
-HOTFIX = """\
----
-name: hotfix
-version: 1.0.0
-kind: implementation          # or analysis, advisory
-summary: Fix one bug behind a failing test.
-examples: ["hotfix the login crash"]     # what routing learns from
-phases:
-  - id: reproduce
-    gates:
-      - file: tests/test_bug.py
-      - fails: "{{ commands.test }}"
-  - id: repair
-    attempts: 3
-    gates:
-      - passes: "{{ commands.test }}"
-      - approval: true
----
-## reproduce
-Write a test that shows this bug: {{ request }}
-
-## repair
-Make it pass.
-"""
 
 
 def advice(text="Run the tests first.", phase="repair", workflow="hotfix", **more):

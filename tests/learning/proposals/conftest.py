@@ -1,6 +1,8 @@
 import pytest
 from forges.fake_github import FakeGitHub
-from learning.proposals.cases import HOTFIX, PATH
+from learning.proposals.cases import PATH
+
+from runs import HOTFIX
 
 
 @pytest.fixture

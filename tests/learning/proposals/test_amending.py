@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from learning.proposals.cases import HOTFIX, PATH, advice, amend
+from learning.proposals.cases import PATH, advice, amend
 
 from wfm.learning.proposals import changes, editing
 from wfm.store import places
@@ -11,7 +11,7 @@ from wfm.workflows.editing import UnfitError
 from wfm.workflows.editing.front_matter import FrontMatter
 from wfm.workflows.graph import Graph
 
-from runs import Player
+from runs import HOTFIX, Player
 
 BLOCK = """\
 ---

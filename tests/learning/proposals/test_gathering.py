@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from learning import made_up
-from learning.proposals.cases import HOTFIX, PATH, advice, listed, observe, records, standing
+from learning.proposals.cases import PATH, advice, listed, observe, records, standing
 
 from wfm.errors import InputError, WfmError
 from wfm.learning.proposals import changes, deciding
@@ -12,6 +12,7 @@ from wfm.learning.proposals.listing import proposal
 from wfm.learning.proposals.records import PROPOSALS_PATH
 from wfm.learning.proposals.rewording import reword_proposal
 
+from runs import HOTFIX
 from support import CHECKOUT, Project
 
 OTHER = advice("Show the bug.", "reproduce")

@@ -1,10 +1,12 @@
 import pytest
 from forges.hosting import OUTSIDER
-from learning.proposals.cases import HOTFIX, PATH, advice, listed, observe, records, standing
+from learning.proposals.cases import PATH, advice, listed, observe, records, standing
 
 from wfm.errors import WfmError
 from wfm.learning.proposals.deciding import decide_proposal
 from wfm.learning.proposals.reviewing import open_proposal, sync_proposals
+
+from runs import HOTFIX
 
 OTHER = advice("Show the bug.", "reproduce")
 ELSEWHERE = advice(phase="create", workflow="self_critique")
