@@ -71,6 +71,7 @@ def _run(arguments: Sequence[str]) -> int:
         arguments = [*arguments[1:], "--json"]
     if arguments and arguments[0] == "help":  # As with git, which keeps `git wfm --help` to itself.
         arguments = [*arguments[1:], "--help"]
+    spare = bytes(2**23)  # Never touched. It leaves room to say that the memory has run out.
     try:
         return int(cli.main(arguments, prog_name="wfm", standalone_mode=False) or 0)
     except click.UsageError as error:
@@ -84,8 +85,8 @@ def _run(arguments: Sequence[str]) -> int:
         return _fail(stopped, _INTERRUPTED, as_json)
     except WfmError as error:
         return _fail(error, error.exit_code, as_json)
-    except MemoryError as error:
-        error.__traceback__ = None  # Its frames hold what filled the memory.
+    except MemoryError:
+        del spare
         hint = "give wfm more memory or less input; docs/limits.md has the sizes that it takes"
         return _fail(WfmError("out of memory", hint), 1, as_json)
     except OSError as error:

@@ -14,6 +14,7 @@ from wfm.layout import MANAGER_PATH, META_PATH, SESSIONS_PATH
 from wfm.specs.document import Document, parse
 
 MAX_FILE_BYTES = 2 * 2**20
+MAX_LINES = 50_000
 MARKDOWN = (".md", ".markdown")
 OTHER_MARKUP = (".rst", ".adoc", ".asciidoc", ".mdx", ".org", ".textile", ".rdoc", ".pod")
 
@@ -104,8 +105,10 @@ class Tree:
                 self.skipped[path] = "it is not a regular file"
             elif file.stat().st_size > MAX_FILE_BYTES:
                 self.skipped[path] = "it is larger than 2 MiB"
+            elif (data := file.read_bytes()).count(b"\n") > MAX_LINES:
+                self.skipped[path] = f"it is longer than {MAX_LINES:,} lines"
             else:
-                return file.read_bytes().decode("utf-8-sig")
+                return data.decode("utf-8-sig")
         except UnicodeDecodeError:
             self.skipped[path] = "it is not UTF-8"
         except OSError as error:

@@ -21,6 +21,7 @@ _HERE_DOCUMENT = re.compile(
     re.MULTILINE,
 )
 _DOCUMENT = "<<"
+_MAX_DOCUMENTS = 100
 
 
 class Trusted(str):
@@ -46,6 +47,8 @@ def fill(template: str, variables: language.Variables) -> Command:
         return f"\0{len(values) - 1}\0"
 
     marked = language.render(template, variables, mark)
+    if marked.count(_DOCUMENT) > _MAX_DOCUMENTS:  # The end of each is sought in all that follows.
+        raise language.LanguageError(f"a command may have `<<` {_MAX_DOCUMENTS} times at most")
     script, shown, named = [], [], dict[str, str]()
     for text, context in _pieces(marked):
         if not (found := _MARK.fullmatch(text)):
