@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from wfm.engine import inputs
+from wfm.engine.deciding import relay
 from wfm.engine.deciding.scope import Scope
 from wfm.engine.run import Run
-from wfm.engine.subworkflows import context
 from wfm.store import standings
 from wfm.store.runs import new_run_id
 from wfm.workflows import language
@@ -16,14 +16,14 @@ from wfm.workflows.model import Phase, Workflow, canonical
 def child_for(run: Run, phase: Phase) -> Run:
     """The id is on record before the child exists, so that a kill cannot leave two."""
     progress = run.state.phases[phase.id]
+    if child := _open(run, progress.child):
+        return child
+    place = relay.of_phase(run.state, phase)
     if not progress.child:
-        received = context.relay_for(run.state, phase).received
-        handed = [each.model_dump() | {"fields": list(each.fields)} for each in received]
+        handed = [each.model_dump() | {"fields": list(each.fields)} for each in place.received]
         told = {"handoffs": handed} if handed else {}
         run.record("delegated", phase=phase.id, child=new_run_id(), **told)
     id = progress.child or ""
-    if child := _open(run, id):
-        return child
     pin, name = run.state.pin, canonical(phase.workflow or "")
     scope = Scope(run.state, phase)
     given = scope.resolve(phase.arguments)
@@ -37,7 +37,7 @@ def child_for(run: Run, phase: Phase) -> Run:
         "autonomy": run.state.autonomy,
         "harness": run.state.harness,
         "parent": run.id,
-        "relay": context.relay_for(run.state, phase),
+        "relay": place,
     }
     child = Run.create(run.checkout, id, pin.model_copy(update=changes), **_inherited(run, phase))
     run.children[id], child.say, child.parent = child, run.say, run

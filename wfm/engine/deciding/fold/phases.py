@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from wfm.engine.deciding import relay
 from wfm.engine.deciding.state import (
     Account,
     Claim,
@@ -12,7 +13,6 @@ from wfm.engine.deciding.state import (
     Refusal,
     State,
 )
-from wfm.engine.subworkflows import context
 from wfm.workflows.shapes import LEDGERS
 from wfm.workflows.shell import Command
 
@@ -67,11 +67,9 @@ def collected(state: State, data: Data) -> None:
         state.accounts[data["phase"]] = Account.model_validate(data["account"])
         accounts = [state.accounts[id] for id in state.phases if id in state.accounts]
         own = {id: f for id, f in state.ledger.findings.items() if "source_workflow" not in f}
-        theirs = context.findings_of(accounts)
+        theirs = relay.findings_of(accounts)
         state.ledger = replace(state.ledger, findings=own | theirs)
-        state.context = context.summed(state, accounts, theirs) | {
-            "findings": list(theirs.values())
-        }
+        state.context = relay.summed(state, accounts, theirs) | {"findings": list(theirs.values())}
 
 
 def skipped(state: State, data: Data) -> None:

@@ -3,15 +3,15 @@
 from typing import Any
 
 from wfm.engine.deciding.ledger import Entry
+from wfm.engine.deciding.merging import merged
 from wfm.engine.deciding.state import Account, Relay, State
-from wfm.engine.subworkflows.merging import merged
 from wfm.workflows.model import Phase, canonical
 
 _FINDING_COLUMNS = ("id", "severity", "category", "file_path", "line_start", "title")
 _DOCUMENTS = (".md", ".markdown", ".mdx", ".rst", ".adoc")
 
 
-def relay_for(state: State, phase: Phase) -> Relay:
+def of_phase(state: State, phase: Phase) -> Relay:
     """What the run of `phase` is told of its place among the others."""
     name = canonical(phase.workflow or "")
     later = (p for p in state.workflow.phases if phase.id in (p.follows or ()))
