@@ -13,6 +13,7 @@ INTRODUCTION = """\
 
 With `--json`, stdout is exactly one JSON object, for errors too; [formats](formats.md#json-output)
 lists its keys. Progress, questions and errors go to stderr. Nothing asks without a terminal.
+A reader that leaves, as `head` does, neither stops a command nor changes its exit code.
 
 | Exit | Meaning |
 |---|---|

@@ -12,7 +12,7 @@ from wfm.cli.text import print_json, say
 
 VARIABLE = "_WFM_COMPLETE"
 
-# What git's own completion looks for when it meets `git wfm`, by shell.
+# For `git wfm`. In bash and zsh, git's own completion looks for a function of this name.
 _FOR_GIT = {
     "bash": """
 _git_wfm() {
@@ -24,7 +24,9 @@ _git_wfm() {
     "zsh": """
 _git-wfm() { _wfm_completion }""",
     "fish": """
-complete --no-files --command git-wfm --wraps wfm""",
+complete --no-files --command git --condition '__fish_seen_subcommand_from wfm' \\
+    --arguments '(complete -C (commandline -cp | string replace -r "^.*? wfm " "wfm "))'
+""",
 }
 
 
@@ -46,6 +48,8 @@ def completion(context: click.Context, shell: str, as_json: bool) -> None:
     kind = shell_completion.get_completion_class(shell)
     assert kind
     script = kind(context.find_root().command, {}, "wfm", VARIABLE).source() + _FOR_GIT[shell]
+    # fish would end a description at its first comma.
+    script = script.replace('string split ","', 'string split --max 1 ","')
     if as_json:
         print_json({"shell": shell, "script": script})
     else:

@@ -8,6 +8,7 @@ The caller keeps other saves out of the work tree.
 import contextlib
 import os
 import shutil
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -95,7 +96,10 @@ def _index_lock(checkout: Checkout) -> Iterator[None]:
     lock, deadline = checkout.git_dir / "index.lock", time.monotonic() + _PATIENCE
     while True:
         try:
-            lock.symlink_to(_DESK)
+            if sys.platform == "win32":  # A symlink takes a privilege there.
+                lock.touch(exist_ok=False)
+            else:
+                lock.symlink_to(_DESK)
             break
         except FileExistsError:
             if time.monotonic() > deadline:

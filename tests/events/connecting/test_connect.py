@@ -95,7 +95,7 @@ def test_committed_settings_are_silent_without_wfm_and_never_block(repo, tmp_pat
         (CLAUDE, "\n[]", ":2: expected an object"),
         (CLAUDE, '{\n"hooks": []}', ':2: "hooks" must be an object'),
         (CLAUDE, '{"hooks": {\n"Stop": {}}}', ':2: "Stop" must be a list'),
-        (CLAUDE, "[" * 9999, ":1: too deeply nested"),
+        (CLAUDE, "[" * 500_000, ":1: too deeply nested"),
         (CLAUDE, "{}".encode("utf-16"), ":1: not valid JSON"),
         (".mcp.json", '{"mcpServers": 1}', ':1: "mcpServers" must be an object'),
         (CODEX, "a = 1\n[b\n", ":2: not valid TOML"),

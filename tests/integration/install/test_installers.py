@@ -127,7 +127,7 @@ class User(Project):
         assert "tdd" in self.ask("route", "add token expiry, test first, with TDD")["workflows"]
         flow = "---\nname: flow\nphases: [{id: work, gates: [file: out]}]\n---\n## work\nDo it.\n"
         self.commit({"specs/meta/flow_workflow.md": flow})
-        led = ("--workflow", "flow", "--agent", "cmd:echo done | cat >out", "--yes")
+        led = ("--workflow", "flow", "--agent", "cmd:cat >out", "--yes")
         assert self.ask("run", "Expire tokens", *led)["status"] == "completed"
 
     def connects_an_agent(self):

@@ -26,6 +26,9 @@ def test_a_command_a_workflow_an_option_and_a_file_are_completed(project, shell,
         {"release-process.md": "# Release\n\n## Build\nBuild it.\n\n## Ship\nShip it.\n"}
     )
     project.write({"script": project.wfm("completion", shell).stdout})
+    # Or else fish reads every man page, in a process that outlives it.
+    for folder in (".local/share", ".cache"):
+        (Path.home() / folder / "fish/generated_completions").mkdir(parents=True)
     start, preparation = SHELLS[shell]
     env = os.environ | {"TERM": "xterm"}
     with pexpect.spawn(start, cwd=project.root, env=env, timeout=120) as terminal:

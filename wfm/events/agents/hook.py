@@ -30,6 +30,8 @@ def main(arguments: Sequence[str]) -> int:
         return _complain(f"give one agent: {', '.join(AGENTS)}; see `wfm hook --help`", 1)
     if not sys.stdin or sys.stdin.isatty():
         return _complain("an agent calls this, with an event on stdin; see `wfm connect`", 1)
+    if sys.platform == "win32":  # A teammate there gets the settings that call this.
+        return _complain("it does not work on Windows; run the agent under WSL")
     signal.signal(signal.SIGALRM, _give_up)
     try:
         signal.setitimer(signal.ITIMER_REAL, _TO_READ)
