@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from wfm.engine.deciding import fold
 from wfm.errors import WfmError
 
 
@@ -22,5 +23,5 @@ class Damage:
             self.add(error.message + (f" ({error.hint})" if error.hint else ""))
         except OSError as error:
             self.add(f"{place} cannot be read: {error.strerror}")
-        except (LookupError, ValueError, TypeError, AttributeError, StopIteration) as error:
+        except fold.DAMAGE as error:
             self.add(f"{place} cannot be followed ({type(error).__name__}); restore it from git")

@@ -9,6 +9,7 @@ from typing import Any, Self
 from wfm.checks.litter import LITTER
 from wfm.engine.deciding import fold
 from wfm.engine.deciding.state import Pin
+from wfm.engine.nested import with_texts
 from wfm.errors import InputError
 from wfm.git import objects, snapshot
 from wfm.git.checkout import Checkout
@@ -52,7 +53,7 @@ class Run:
     def create(cls, checkout: Checkout, id: str, pin: Pin, **more: dict[str, Any]) -> Self:
         """`more` are further events, by their kinds, without which the run must not exist."""
         writer = RunWriter(cls.shelf(checkout, pin).parent, pin.workflow, id)
-        data = pin.model_dump() | {"request": _masked(pin.request)}
+        data = pin.model_dump() | {"request": without_tokens(pin.request)}
         run = cls(checkout, writer, [writer.following("began", data)])
         run.held = list(run.events)
         writer.carry_on(run.events[0], None)
@@ -74,7 +75,7 @@ class Run:
             raise InputError(f"{place} is no run of a workflow", "`wfm history` lists the runs")
         try:
             run = cls(checkout, writer, events)
-        except (LookupError, ValueError, TypeError, AttributeError, StopIteration) as error:
+        except fold.DAMAGE as error:
             raise InputError(
                 f"{place}: its log cannot be followed ({type(error).__name__}: {error})",
                 "restore it from git, or upgrade wfm if a newer one wrote it",
@@ -112,7 +113,8 @@ class Run:
         return heads.is_file() and head.encode() in heads.read_bytes().split()
 
     def record(self, event_kind: str, /, **data: Any) -> None:
-        event = self.writer.following(event_kind, _masked(data))
+        # As JSON would give it back, so that a live state equals a folded one.
+        event = self.writer.following(event_kind, with_texts(data, without_tokens))
         fold.apply(self.state, event, self.events[-1])
         if self.held is None:
             self._store([event])
@@ -195,14 +197,3 @@ class Run:
     @cached_property
     def redact(self) -> Redactor:
         return Redactor.for_checkout(self.root, unbound_environment())
-
-
-def _masked(value: Any) -> Any:
-    """Also makes it what JSON would give back, so that a live state equals a folded one."""
-    if isinstance(value, str):
-        return without_tokens(str(value))
-    if isinstance(value, list | tuple):
-        return [_masked(item) for item in value]
-    if isinstance(value, dict):
-        return {str(key): _masked(item) for key, item in value.items()}
-    return value

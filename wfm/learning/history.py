@@ -124,7 +124,7 @@ def _read(checkout: Checkout, wanted: list[Folder]) -> Iterator[tuple[str, _Entr
                     entry = _entry(folder, files)
             except InputError as error:
                 entry.damage = f"{error.message} ({error.hint})"
-            except (LookupError, ValueError, TypeError, AttributeError, StopIteration):
+            except fold.DAMAGE:
                 entry.damage = f"{folder.place}: its log cannot be followed"
             yield folder.run, entry
 

@@ -14,6 +14,9 @@ from wfm.engine.deciding.state import Data, Pin, Progress, State
 from wfm.store.runs import Event
 from wfm.workflows.model import Workflow
 
+DAMAGE = (LookupError, ValueError, TypeError, AttributeError, StopIteration)
+"""What following a log raises if its events are not as wfm wrote them."""
+
 _HANDLERS: dict[str, Callable[[State, Data], None]] = {
     name: function
     for module in (trees, phases, people, watching)
