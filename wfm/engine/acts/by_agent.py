@@ -6,7 +6,7 @@ from wfm.engine.acts import review
 from wfm.engine.acts.starting import LEVELS, level_of
 from wfm.engine.acts.turns import Turn
 from wfm.engine.acts.visit import Progress, Visit, visiting
-from wfm.engine.checking import answers, judge, tracing
+from wfm.engine.checking import answers, judge, renames
 from wfm.engine.checking.entries import AnswerError
 from wfm.engine.deciding import monitor
 from wfm.engine.deciding.state import Refusal
@@ -174,7 +174,7 @@ def hand_in(run: Run, phase: Phase, text: str, file: Path | None = None) -> None
     if phase.doer != "agent":
         run.record("submitted", phase=phase.id, answer=None)
         return
-    tracing.follow_renames(run)
+    renames.follow(run)
     if file:
         _set_aside(run, phase, file)
     try:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 
-from wfm.engine.checking import gates, guards
+from wfm.engine.checking import gates, invariants
 from wfm.engine.checking.answers import RAW
 from wfm.engine.checking.gates import coverage, passes
 from wfm.engine.checking.gates.trial import Trial
@@ -76,14 +76,14 @@ def still_holds(run: Run, phase: Phase) -> bool:
 
 def _undone(run: Run, phase: Phase) -> list[Refusal]:
     run.look()
-    return guards.violations(Trial(run, phase, Scope(run.state, phase))) or _stale(run)
+    return invariants.violations(Trial(run, phase, Scope(run.state, phase))) or _stale(run)
 
 
 def _try(run: Run, phase: Phase) -> tuple[Trial, list[Refusal]]:
     answer = run.state.phases[phase.id].submitted or {}
     trial = Trial(run, phase, Scope(run.state, phase, answer), answer.get(RAW, answer))
     trial.found["tree"] = run.state.tree
-    refusals = guards.violations(trial)
+    refusals = invariants.violations(trial)
     for gate in _applicable(trial, _in_order(phase)):
         if refusals and command_of(gate):
             break  # No command is worth its time until the rest is in order.

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from wfm.engine.checking import judge, tracing
+from wfm.engine.checking import judge, renames
 from wfm.engine.deciding import monitor, planner
 from wfm.engine.deciding.planner import Record, Work
 from wfm.engine.deciding.scope import Scope
@@ -18,7 +18,7 @@ def advance(run: Run) -> None:
     state = run.state
     if not state.ending:
         _set_out(run)
-        tracing.follow_renames(run)
+        renames.follow(run)
     if not state.is_halted and (state.at("routing") or planner.ready(state)):
         run.look()  # A condition may read `changed`.
     _make_moves(run)

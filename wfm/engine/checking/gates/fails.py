@@ -9,7 +9,7 @@ from typing import Any
 from wfm.checks import harness
 from wfm.checks.cases import Case
 from wfm.checks.test_files import TEST_FILES, TEST_SETTINGS
-from wfm.engine.checking import guards
+from wfm.engine.checking import invariants
 from wfm.engine.checking.gates.trial import Trial
 from wfm.engine.deciding.scope import Scope
 from wfm.engine.deciding.state import Freeze, Refusal
@@ -73,7 +73,7 @@ def check(trial: Trial, gate: Gate) -> Iterator[Refusal]:
     if not tests:
         patterns += [p for g in trial.phase.gates for p in trial.scope.paths(g.file or ())]
     freeze = Freeze(run.state.tree, [*patterns, *TEST_SETTINGS], of_tests=True)
-    guards.keep_copies(run, freeze)
+    invariants.keep_copies(run, freeze)
     trial.found.setdefault("freezes", {})[trial.gate] = asdict(freeze)
     trial.found.setdefault("awaited", {})[execution.command.shown] = [
         case.name for case in new if case.is_traceable

@@ -22,5 +22,5 @@ def prepare(trial: Trial, gate: Gate) -> None:
 
 
 def check(trial: Trial, gate: Gate) -> Iterator[Refusal]:
-    """`guards.py` checks every freeze, for every phase."""
+    """`invariants.py` checks every freeze, for every phase."""
     return iter(())

@@ -15,7 +15,7 @@ from wfm.workflows.patterns import matching
 _PATH = re.compile(r"[\w.@+-]{1,100}(?:/[\w.@+-]{1,100}){0,20}\.\w{1,10}\b")
 
 
-def follow_renames(run: Run) -> None:
+def follow(run: Run) -> None:
     state = run.state
     if not state.pin.base:
         return
