@@ -25,9 +25,9 @@ class Dask:
         self.stack.callback(child.kill)
         return child
 
-    def hire(self, *names):
+    def hire(self, *names, options=("--no-nanny",)):
         for name in names:
-            self.workers[name] = self.start(name, "worker", "--no-nanny", "--nthreads", "1")
+            self.workers[name] = self.start(name, "worker", *options, "--nthreads", "1")
         logs = [self.directory / f"{name}.log" for name in names]
         wait_until(lambda: all("Registered to" in log.read_text() for log in logs))
 

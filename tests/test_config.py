@@ -43,7 +43,7 @@ def test_an_empty_file_and_no_file_give_the_defaults(project):
         ("commands:\n  test: a\n  test: b\n", ':3: "test" is given twice', "once"),
         ("limits:\n  timeout: soon\n", ":2: limits.timeout", "write it like"),
         ("commands: pytest\n", ":1: commands: expected keys and values", "write it like"),
-        ("format: 2\nnovelty: 1\n", ":1: this wfm reads format 1 only", "upgrade"),
+        ("format: 2\nnovelty: 1\n", ":1: written in format 2", "upgrade"),
         ("a: " + "[" * 5000, "nested too deeply", "right file"),
         ("#" * (2**20 + 1), "larger than 1 MiB", "right file"),
         (b"commands: \xff", ":1: the character 0xff", "UTF-8"),

@@ -1,56 +1,175 @@
 """What a release has stored must open, whole, in every later one. Never edit the samples."""
 
+import importlib
+import pkgutil
+import re
 import shutil
 
 import pytest
 
 import wfm
+from wfm.cli.main import _run
+from wfm.store.files import load_cached, save_cached
+from wfm.store.record import Record
+from wfm.store.versions import NewerFormatError
+from wfm.store.yamlfile import Section
+from wfm.terminal.scenario import load_scenarios
 
 from support import CHECKOUT
+
+SAMPLES = CHECKOUT / "tests/samples/format-1"
+RECORDS = {
+    "AcceptedGate": "local/accepted-gate.json",
+    "AcceptedPlan": "local/accepted-plan.json",
+    "ActionableFindings": "**/actionable_findings.json",
+    "Correction": "**/correction-*.json",
+    "Entry": "**/WA-*.json",
+    "Event": "**/events-*.jsonl",
+    "ExecutionMetrics": "**/execution_metrics.json",
+    "Failures": "**/implementation_failures.json",
+    "Outcomes": "**/implementation_outcomes.json",
+    "Pruned": "pruned/**/*.json",
+    "Receipt": "forge/reply.md",
+    "Result": "local/result.json",
+    "Unrouted": "**/unrouted-*.json",
+    "Verdict": "**/decisions/*.json",
+}
+AUTHORED = {"Config", "Contract", "Workflow", "_File"}
+"""The models of the files in the sample `authored`."""
 
 
 @pytest.fixture
 def stored(project, monkeypatch):
-    shutil.copytree(CHECKOUT / "tests/samples/format-1", project.root, dirs_exist_ok=True)
-    project.commit()
-    monkeypatch.chdir(project.root)
-    return project
+    def check_out(sample):
+        shutil.copytree(SAMPLES / sample, project.root, dirs_exist_ok=True)
+        project.commit()
+        monkeypatch.chdir(project.root)
+        return project
+
+    return check_out
 
 
-def test_a_bank_of_format_1_opens(stored):
+def heirs(base):
+    for module in pkgutil.walk_packages(wfm.__path__, "wfm."):
+        if not re.search(r"__main__|cluster|mcp|acp|encoder", module.name):  # Slow extras.
+            importlib.import_module(module.name)
+    found = base.__subclasses__()
+    for model in found:
+        found += model.__subclasses__()
+    return [model for model in found if model.__module__.startswith("wfm.")]
+
+
+def documents(file):
+    data = file.read_bytes()
+    return [data] if file.suffix == ".json" else re.findall(rb'\{"format".*\}', data)
+
+
+def test_every_stored_model_has_a_sample_that_opens_and_refuses_a_newer_one():
+    models = heirs(Record)
+    assert sorted(model.__name__ for model in models) == sorted(RECORDS)
+    for model in models:
+        samples = [data for f in SAMPLES.glob(RECORDS[model.__name__]) for data in documents(f)]
+        assert {model.decode(data, model.__name__).format for data in samples} == {1}
+        with pytest.raises(NewerFormatError):
+            model.decode(b'{"format": 2}', model.__name__)
+    assert {m.__name__ for m in heirs(Section) if "format" in m.model_fields} == AUTHORED
+
+
+def test_a_bank_opens(stored):
+    project = stored("bank")
     briefing = wfm.session_start()
     assert (briefing.repairs, briefing.problems) == ([], [])
     told = ("Next step: Pick the delays", "Focus: Payments", "Retry payments: done", "time out")
     assert [fact for fact in told if fact not in briefing.context] == []
     assert wfm.record_error("TimeoutError: the bank did not answer").similar[0].resolution
     assert wfm.task_done().status == "done"
-    assert stored.wfm("check").returncode == 0
+    assert _run(["check"]) == 0
+    assert (project.root / ".cline/core/progress.md").read_text().count("Retry payments") == 1
 
 
-def test_a_run_of_format_1_can_be_reverted(stored):
-    report = wfm.revert("A")
+def test_a_run_of_implement_can_be_reverted(stored):
+    project, report = stored("bank"), wfm.revert("A")
     assert report.verified
-    assert stored.show(report.branch, "src/app.py") == b"retries = 0\nlimit = 1\n"
+    assert project.show(report.branch, "src/app.py") == b"retries = 0\nlimit = 1\n"
 
 
-def test_workflow_runs_of_format_1_go_on_and_their_findings_land(project, monkeypatch):
-    shutil.copytree(CHECKOUT / "tests/samples/format-1-runs", project.root, dirs_exist_ok=True)
-    project.commit()
-    monkeypatch.chdir(project.root)
+def test_workflow_runs_go_on_and_their_findings_land(stored):
+    project = stored("runs")
     child, paused, audit = wfm.history()
     assert (child.parent, paused.status, audit.status) == (paused.run, "paused", "completed")
     assert "Tidy" in wfm.resume(yes=True).prompt
     for answer in ("{}", "[]", "{}"):
         wfm.submit(answer)
     assert wfm.submit("[]").status == "completed"
-    assert project.wfm("check").returncode == 0
+    assert _run(["check"]) == 0
     report = wfm.implement(audit.run, no_verify=True, yes=True)
     assert project.show(report.branch, "src/app.py") == b"retries = 3\n"
 
 
-def test_a_plan_of_format_1_goes_on_with_its_handoff(project, monkeypatch):
-    shutil.copytree(CHECKOUT / "tests/samples/format-1-plan", project.root, dirs_exist_ok=True)
-    project.commit()
-    monkeypatch.chdir(project.root)
+def test_a_plan_goes_on_with_its_handoff(stored):
+    stored("plan")
     assert "## Handed over by look" in wfm.resume(yes=True).prompt
     assert wfm.submit("src/app.py is right").results["handoffs"][0]["used"] == "1 of 1"
+
+
+def test_what_people_write_opens(stored):
+    project = stored("authored")
+    assert "Mend this: the gate" in wfm.start("mend", "the gate").prompt
+    assert load_scenarios(project.root, ["scenarios.yaml"])[0].name == "It greets"
+    with pytest.raises(NewerFormatError):
+        load_scenarios(make_newer(project, "scenarios.yaml").root, ["scenarios.yaml"])
+
+
+def test_summaries_are_known_for_wfms_own_and_rewritten(stored):
+    project = stored("summaries")
+    shutil.rmtree(project.root / "specs/meta/sessions")
+    assert _run(["learn"]) == 0
+    assert list(project.root.glob("specs/meta/workflow_manager/**/*.json")) == []
+
+
+def make_newer(project, pattern):
+    for file in project.root.glob(pattern):
+        text = re.sub(r'(format"?: )1', r"\g<1>2", file.read_text())
+        file.write_text(re.sub(r"(wfm:seal \w+)", r"\1 format 2", text))
+    project.commit()
+    return project
+
+
+BANK = "session start, session end, recall tea, remember Tea, task done, save, memory seal, doctor"
+LOGS, MANAGER = "specs/meta/sessions/*/*/events-*", "specs/meta/workflow_manager"
+
+
+@pytest.mark.parametrize(
+    ("sample", "files", "commands"),
+    [
+        ("bank", ".cline/task-logs/*backoff*", f"{BANK}, check"),
+        ("bank", ".cline/memory-index.md", "session start, remember Tea, memory seal, check"),
+        ("bank", "specs/meta/sessions/*/*/*outcomes.json", "revert A, patterns, check"),
+        ("runs", LOGS, "history, status, resume --run d7559953, patterns, prune, dashboard"),
+        ("runs", "specs/**/actionable_findings.json", "implement 26e0544e --dry-run, check"),
+        ("summaries", f"{MANAGER}/state.json", "learn"),
+        ("summaries", "specs/**/execution_metrics.json", "check"),
+        ("patterns", "specs/**/*.json", "patterns"),
+        ("proposals", "specs/**/WA-*.json", "proposals, proposals approve WA-2026-003"),
+        ("pruned", "specs/**/*.json", "patterns, prune"),
+        ("requests", "specs/**/*.json", "route Tea, patterns"),
+        ("authored", "specs/meta/wfm.yaml", "start mend It, implement --scan true, init"),
+        ("authored", "specs/meta/mend_workflow.md", "start mend It, explain mend, workflows"),
+        ("authored", "specs/meta/workflow_contract.yaml", "start mend It, check"),
+    ],
+)
+def test_a_newer_file_is_named_and_left_alone(stored, capsys, sample, files, commands):
+    project = make_newer(stored(sample), files)
+    for command in commands.split(", "):
+        code, said = _run(command.split()), " ".join("".join(capsys.readouterr()).split())
+        assert code != 70, said
+        assert "format 2" in said, command
+        assert code != 2 or "upgrade wfm" in said, command
+        assert project.git("status", "--porcelain") == "", command
+
+
+def test_a_newer_cache_is_ignored(tmp_path):
+    save_cached(file := tmp_path / "cache.json", {"tea": "hot"})
+    assert load_cached(file) == {"tea": "hot"}
+    file.write_text(file.read_text().replace("1", "2"))
+    assert load_cached(file) == {}

@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from wfm.errors import InputError
 from wfm.layout import CONFIG_PATH
 from wfm.store import inputs, links, yamlfile
 from wfm.store.yamlfile import MisspeltError, Section
@@ -77,7 +76,7 @@ class ForgeSettings(Section):
 
 
 class Config(Section):
-    format: Annotated[Literal[1], BeforeValidator(lambda v: 1 if v == "1" else v)] = 1
+    format: yamlfile.Format = 1
     commands: Commands = Commands()
     copy_files: Patterns = Field(default=(), alias="copy")
     limits: Limits = Limits()
@@ -106,9 +105,6 @@ class Config(Section):
 
     @classmethod
     def of(cls, document: yamlfile.Document) -> Self:
-        if isinstance(document.value, dict) and document.value.get("format") not in (1, "1", None):
-            place = document.place(["format"])
-            raise InputError(f"{place}: this wfm reads format 1 only", "upgrade wfm")
         example = 'write it like `commands: {test: "pytest -q"}`, with commands in quotes'
         return document.validated(cls, example)
 

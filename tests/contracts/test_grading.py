@@ -158,7 +158,7 @@ def test_a_project_extends_the_contract(tmp_path):
         ("version: 2\nexmpt: {}", ':2: unknown key "exmpt"'),
         ("exempt: [leaks]", ":1: exempt: write each as `NAME: the reason`"),
         ("rules: {gate: {}}", ':1: unknown rule "gate"'),
-        ("format: 2\nnovel: 1", ":1: format 2 is newer"),
+        ("format: 2\nnovel: 1", ":1: written in format 2"),
         ("headings: {output: '('}", "no regular expression"),
         ("deprecated: 1.0", "1.0 is the current version"),
     ],

@@ -100,7 +100,7 @@ def test_a_damaged_run_gives_a_note_and_the_others_are_shown(project, damage, ca
 
 
 def test_the_records_of_the_first_release_are_shown(project):
-    for sample in ("format-1", "format-1-runs"):
+    for sample in ("format-1/bank", "format-1/runs"):
         shutil.copytree(CHECKOUT / "tests/samples" / sample, project.root, dirs_exist_ok=True)
     project.commit()
     page = Page(project)

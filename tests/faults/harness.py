@@ -25,6 +25,7 @@ from typing import NamedTuple
 
 from faults import victim
 from faults.jobs import JOBS, furnish, succeed
+from learning.playing import play
 
 import wfm
 from wfm import scratch
@@ -32,6 +33,7 @@ from wfm.cli.text import say
 from wfm.engine.acts import repeating
 from wfm.errors import WfmError
 from wfm.git import saving
+from wfm.learning.patterns import patterns
 from wfm.memory import integrity
 from wfm.memory.bank import Bank
 from wfm.store import files
@@ -39,7 +41,7 @@ from wfm.store import files
 from support import Project
 
 UNSHARE = ("unshare", "--map-root-user", "--mount")
-_PARTIAL = re.compile(r"\.wfm-partial|\..+\.[0-9a-f]{8}|\.pruning|wfm-save")
+_PARTIAL = re.compile(r"\.wfm-partial.*|\..+\.[0-9a-f]{8}|wfm-save")
 _WRITES = re.compile(r"^os\.(mkdir|rename|chmod|remove)|'(add|commit)'")
 _RANDOM = re.compile(r"(?<![0-9a-z])[0-9a-f]{8}(?![0-9a-z])|\d{4}(-\d\d)+")
 _DEEDS = re.compile(rb'"kind": "(?:approved|jumped|modified|skipped|task", "status": "\w+)"')
@@ -74,6 +76,9 @@ class Rig:
         succeed(self.project, "init")
         self.project.commit()
         self.keep("bank")
+        # What is built at its first use is then built once, and not in every fork.
+        play(self.project, refusals=1)
+        patterns(cwd=self.project.root)
 
     def keep(self, name):
         shutil.rmtree(self.folder / name, ignore_errors=True)
@@ -200,9 +205,11 @@ def trial(rig, job, arguments, kind, at, random, calm):
         problems.append(f"the job is not done: {again.output}")
     if rig.users_work() != work:
         problems.append(f"the user's work has changed: {rig.users_work()}")
-    if (checked := victim.run(["check"], root)).code:
+    problems += [*rig.damage(texts), *rig.litter()]
+    rig.project.git("add", "-A")
+    if (checked := victim.run(["check", "--staged"], root)).code:
         problems.append(f"wfm check: {checked.output}")
-    return first, [*problems, *rig.damage(texts), *rig.litter()]
+    return first, problems
 
 
 def attack(rig, name, plan, seed, counts):
@@ -283,10 +290,10 @@ def main():
     for module in pkgutil.walk_packages(wfm.__path__, "wfm."):
         if not re.search(r"__main__|cluster|mcp|acp|terminal|encoder|dashboard", module.name):
             importlib.import_module(module.name)
-    gc.freeze()  # Otherwise each fork copies what the collector touches.
     counts, faults = collections.Counter(), 0
     with tempfile.TemporaryDirectory(prefix="faults-") as folder, contextlib.ExitStack() as stack:
         rig = Rig(Path(folder).resolve())
+        gc.freeze()  # Otherwise each fork copies what the collector touches.
         if options.unshared:
             rig.mount("size=16m")
             stack.callback(subprocess.run, ["umount", "--lazy", rig.disk])

@@ -6,6 +6,7 @@ import pytest
 from dashboard.reading import Page
 from learning.playing import answer, play, prepare
 
+import wfm
 from wfm.git.checkout import Checkout
 from wfm.layout import SESSIONS_PATH
 from wfm.learning import history
@@ -102,6 +103,30 @@ def test_two_clones_that_both_prune_merge_and_count_each_run_once(flow, tmp_path
     assert len(past(flow).runs) == 1
 
 
+def test_save_commits_it_and_a_clone_that_pulls_it_clears_its_own_part(flow, tmp_path):
+    play(flow)
+    learn(cwd=flow.root)
+    wfm.save(cwd=flow.root)
+    assert flow.git("status", "--porcelain") == ""
+    flow.git("clone", "-q", ".", str(clone := tmp_path / "clone"))
+    prune(0, cwd=clone)
+    wfm.save(cwd=clone)
+    flow.git("pull", "-q", str(clone))
+    flow.write({"specs/meta/.wfm-partial": "half"})
+    assert present(flow)
+    prune(0, cwd=flow.root)
+    assert (present(flow), flow.git("status", "-s"), len(past(flow).runs)) == (set(), "", 1)
+
+
+def test_the_copy_of_a_led_run_goes_when_its_branch_has_gone(flow):
+    now = wfm.run("Mend", workflow="flow", agent="cmd:echo Done", cwd=flow.root)
+    copies = places.cache_directory(flow.root / ".git") / "runs"
+    wfm.history(cwd=flow.root)
+    assert (prune(0, cwd=flow.root).runs, any(copies.iterdir())) == ([], True)
+    flow.git("branch", "-D", now.branch)
+    assert (prune(90, cwd=flow.root).cache_files > 0, any(copies.iterdir())) == (True, False)
+
+
 def test_only_a_scratch_tree_that_nobody_holds_is_cleared(flow):
     slots = places.cache_directory(flow.root / ".git") / "trees"
     with claim_slot(slots) as held:
@@ -113,7 +138,7 @@ def test_only_a_scratch_tree_that_nobody_holds_is_cleared(flow):
 
 
 def test_format_1_opens_and_a_newer_one_is_named(project):
-    shutil.copytree(CHECKOUT / "tests/samples/format-1-pruned", project.root / PRUNED_PATH)
+    shutil.copytree(CHECKOUT / "tests/samples/format-1/pruned", project.root, dirs_exist_ok=True)
     project.commit({f"{PRUNED_PATH}/newer.json": '{"format": 2}'})
     found = past(project)
     assert [(run.workflow, run.outcome) for run in found.runs] == [("flow", "completed")]

@@ -12,7 +12,7 @@ from wfm.engine.acts import starting
 from wfm.engine.acts.repeating import NOTICE
 from wfm.engine.driving import driver
 from wfm.layout import SESSIONS_PATH
-from wfm.memory import summaries, tasks
+from wfm.memory import session_events, summaries, tasks
 from wfm.store.runs import RunWriter
 
 from runs import QUICK, Player, configure, define
@@ -75,9 +75,10 @@ def test_a_repeated_submit_tells_of_the_refusal_that_the_killed_one_got(project)
     assert (player.submit().exit_code, len(player.events("refused"))) == (1, 1)
 
 
-def test_a_switch_that_was_killed_between_its_runs_begins_the_second(project):
+@pytest.mark.parametrize("point", [(starting, "begin"), (driver, "_open")])
+def test_a_switch_begins_one_run(project, point):
     player = playing(define(project, SIGNED, "signed"), STEPS)
-    with killed_before(starting, "begin"):
+    with killed_before(*point):
         player.switch("signed")
     player.switch("signed")
     assert sorted(run.status for run in wfm.history(cwd=project.root)) == ["aborted", "waiting"]
@@ -135,13 +136,18 @@ def test_a_file_of_the_bank_is_written_once(bank, act, folder):
         assert len(list(bank.root.glob(f".cline/{folder}/*"))) == wanted
 
 
-def test_a_log_that_wfm_had_half_made_is_made_again(bank):
+@pytest.mark.parametrize(
+    "point", [(tasks, "close"), (session_events, "_record"), (summaries, "refresh")]
+)
+def test_a_session_ends_with_one_log_and_one_record(bank, point):
     wfm.session_start()
     bank.write({"tea.py": ""})
-    with killed_before(tasks, "close"):
+    with killed_before(*point):
         wfm.session_end()
-    assert '"status": "done"' in (bank.root / wfm.session_end().task_log).read_text()
-    assert len(list(bank.root.glob(".cline/task-logs/*"))) == 2
+    wfm.session_end()
+    (log,) = bank.root.glob(".cline/task-logs/*edit*")
+    (record,) = bank.root.glob(".cline/sessions/session*")
+    assert ('"status": "done"' in log.read_text(), "tea.py" in record.read_text()) == (True, True)
 
 
 class TestSave:

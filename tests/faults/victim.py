@@ -16,6 +16,8 @@ from wfm import scratch
 from wfm.cli import main
 
 _STEPS = {"os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.chmod", "subprocess.Popen"}
+_LONGEST = 120
+"""Seconds, after which a command counts as hung."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ def run(arguments, root, *, at=None, befall=None):
         if not (pid := os.fork()):
             try:
                 os.setsid()
+                signal.alarm(_LONGEST)
                 os.chdir(root)
                 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
                 os.dup2(output.fileno(), 1)

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack
+from unittest.mock import ANY
 
 import pytest
 from dask_rig import Dask
@@ -101,6 +102,21 @@ def test_a_lost_worker_is_a_retry_and_the_last_one_an_error(project, tmp_path, m
         report = project.implement(findings, verify=dying("b"), cluster=dask.address)
         assert report.error.message.endswith("has no workers left")
         assert set(statuses(report).values()) == {"skipped"}
+
+
+def test_a_worker_that_comes_back_at_its_old_address_is_prepared_again(
+    project, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(client, "PATIENCE_SECONDS", 60)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    once = f"grep -rq ok src && mkdir {tmp_path}/killed && kill -s KILL $PPID; {GATE}"
+    with ExitStack() as stack:
+        dask = Dask(tmp_path, stack)
+        dask.hire("a", options=("--nanny", "--worker-port", str(port)))
+        report = project.with_values().implement(FINDINGS[:1], verify=once, cluster=dask.address)
+    assert (report.verified, report.warnings) == (True, [ANY])
+    assert f":{port} was lost" in report.warnings[0]
 
 
 def test_an_unreachable_scheduler_is_an_error(project, monkeypatch):

@@ -101,7 +101,7 @@ def test_an_unknown_pattern_and_an_agent_are_refused(flow, monkeypatch):
 
 
 def test_a_stored_decision_opens_and_a_newer_one_is_named(project):
-    shutil.copytree(CHECKOUT / "tests/samples/format-1-patterns", project.root, dirs_exist_ok=True)
+    shutil.copytree(CHECKOUT / "tests/samples/format-1/patterns", project.root, dirs_exist_ok=True)
     (pattern,) = patterns(cwd=project.root).patterns
     assert (pattern.status, pattern.verdict.why) == ("dismissed", "One hard bug")
     (record,) = project.root.rglob("*_dismissed.json")

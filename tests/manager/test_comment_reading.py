@@ -11,7 +11,7 @@ from wfm.manager.comments.thread import Thread
 
 from support import CHECKOUT
 
-REPLY = (CHECKOUT / "tests/samples/format-1-replies/reply.md").read_text()
+REPLY = (CHECKOUT / "tests/samples/format-1/forge/reply.md").read_text()
 RUN = "2026-01-01_0a1b2c3d"
 
 

@@ -124,7 +124,7 @@ def test_an_agent_settles_an_unsure_route_or_leaves_it(project, tmp_path):
 
 
 def test_records_of_format_1_open(project):
-    shutil.copytree(CHECKOUT / "tests/samples/format-1-requests", project.root, dirs_exist_ok=True)
+    shutil.copytree(CHECKOUT / "tests/samples/format-1/requests", project.root, dirs_exist_ok=True)
     [noted], [said] = requests.unrouted(project.root), requests.corrections(project.root)
     assert (noted.request, noted.id[:10]) == ("translate the menus", noted.at[:10])
     assert (said.request, said.routed) == (HOG, ["memory_audit"])

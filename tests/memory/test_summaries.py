@@ -47,7 +47,8 @@ def test_without_the_driver_a_start_settles_a_conflict_between_blocks(banked, tm
 def test_a_newer_format_is_refused_and_not_rewritten(banked):
     newer = '# Task Log: x\n\n<!-- wfm {"format": 2, "kind": "task", "status": "open"} -->\n'
     banked.commit({".cline/task-logs/new.md": newer})
-    assert [problem.kind for problem in wfm.session_start().problems] == ["malformed"]
+    with pytest.raises(wfm.InputError, match=r"new\.md: written in format 2"):
+        wfm.session_start()
     assert Path(".cline/task-logs/new.md").read_text() == newer
     with pytest.raises(wfm.InputError, match="format 2"):
         markup.header(newer, "new.md")

@@ -46,4 +46,4 @@ def prune(older_than: int, dry_run: bool, as_json: bool) -> None:
     for reason, number in Counter(done.kept.values()).items():
         say(f"Kept {count(number, 'old run')}: {reason}.")
     if done.runs and not dry_run:
-        say("To share this, commit specs/meta. The whole records stay in git's history.")
+        say("`wfm save` commits this, with the digests. The whole records stay in git's history.")

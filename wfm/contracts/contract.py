@@ -15,7 +15,6 @@ from wfm.wording import nearest
 from wfm.workflows.fields import AnyCase, Template
 from wfm.workflows.model import canonical
 
-FORMAT = 1
 SEVERITIES = ("CRITICAL", "HIGH", "MEDIUM", "LOW")
 
 
@@ -77,7 +76,7 @@ class RequiredSection(Section):
 
 
 class Contract(Section):
-    format: int = FORMAT
+    format: yamlfile.Format = 1
     version: Template = "1.0"
     compatible: Versions = ()
     deprecated: Versions = ()
@@ -127,10 +126,6 @@ def extended(text: bytes | None) -> Contract:
     if text is None:
         return shipped()
     document = yamlfile.load(text, CONTRACT_PATH)
-    stated = document.value.get("format") if isinstance(document.value, dict) else None
-    if isinstance(stated, int) and stated > FORMAT:
-        place = document.place(["format"])
-        raise InputError(f"{place}: format {stated} is newer than this wfm reads", "upgrade wfm")
     own = document.validated(Contract, "docs/contracts.md describes every key")
     if unknown := sorted(own.rules.keys() - shipped().rules.keys()):
         place = document.place(["rules", unknown[0]])

@@ -1,5 +1,6 @@
 """`wfm workflows import`: turns a process that is written as prose into a workflow that runs."""
 
+import filecmp
 import os
 import re
 from collections.abc import Sequence
@@ -61,7 +62,8 @@ def import_workflow(
     )
     target, kept = root / path, root / f"{path[:-3]}.prose.md"
     replaces_source = target.exists() and target.samefile(source)
-    if os.path.lexists(taken := kept if replaces_source else target):
+    is_kept = replaces_source and kept.is_file() and filecmp.cmp(kept, source, shallow=False)
+    if not is_kept and os.path.lexists(taken := kept if replaces_source else target):
         raise InputError(f"{taken.relative_to(root)} exists", "give --name, or move it away")
     contract = grading.contract_of(catalog)
     front, body = _draft(Prose(name, text, contract), text, path)

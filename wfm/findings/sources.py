@@ -19,6 +19,7 @@ from wfm.findings.model import Finding, Malformed
 from wfm.git.checkout import Checkout
 from wfm.store import homes, inputs
 from wfm.store.standings import FINDINGS_FILE
+from wfm.store.versions import require_readable
 from wfm.wording import one_line, without_colour
 
 MAX_BYTES = inputs.MAX_BYTES
@@ -92,6 +93,8 @@ def read(source: Source) -> Batch:
 
 def _read(source: Source) -> Batch:
     document = _parse(source)
+    if isinstance(document, dict) and document.keys() >= {"workflow", "run"}:  # As a run leaves it.
+        require_readable(document.get("format"), source.name)
     reader = next((reader for reader in FORMATS if reader.recognises(document)), None)
     if reader is None:
         start = f': it begins "{one_line(document, 50)}"' if isinstance(document, str) else ""

@@ -14,7 +14,7 @@ from wfm.forges import publishing
 from wfm.forges.protocol import Forge, PullRequest
 from wfm.git import history
 from wfm.git.history import Logged
-from wfm.store.record import FORMAT
+from wfm.store.versions import FORMAT, require_readable
 from wfm.wording import one_line, some
 
 _NOTE = re.compile(r"\s*<!-- wfm(?::(\w+) ([\w ]*))? -->")
@@ -128,8 +128,7 @@ def notes(pull: PullRequest) -> dict[str, str]:
     found, at = {}, 0
     while note := _NOTE.match(pull.body, at):
         found[note[1] or ""], at = note[2] or "", note.end()
-    if found.get("format", "1") != str(FORMAT):
-        raise InputError(f"{pull.url} was written by a newer wfm", "upgrade wfm")
+    require_readable(found.get("format"), pull.url)
     return found
 
 

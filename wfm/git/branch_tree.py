@@ -30,8 +30,11 @@ class BranchTree:
         git(self.root, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
 
     def remove(self, source: Checkout) -> None:
-        shutil.rmtree(self.root, ignore_errors=True)
-        try_git(source.common_dir, "worktree", "remove", "-ff", str(self.root))
+        # git first, as it finishes even if wfm is killed. It refuses a damaged tree.
+        removal = ("worktree", "remove", "-ff", str(self.root))
+        if not try_git(source.common_dir, *removal).succeeded:
+            shutil.rmtree(self.root, ignore_errors=True)
+            try_git(source.common_dir, *removal)
 
     def reclaim(self, known: str, *, keep_commits: bool) -> None:
         """After an agent, which may have committed, reset or switched. The files stay."""

@@ -1,12 +1,12 @@
 """Carries trees to a machine that shares no files with this one. No history goes with them."""
 
-import tempfile
 from pathlib import Path
 
 from wfm.git.command import git, split_paths
 from wfm.git.commits import throwaway
 from wfm.git.repository import Repository
 from wfm.git.worktree import Overlay, Worktree
+from wfm.scratch import temporary_directory
 
 
 def pack(worktree: Worktree, tree: str, file: Path, *, since: str = "") -> str:
@@ -28,10 +28,9 @@ def found(root: Path, bundle: Path) -> Repository:
 
 def receive(root: Path, increment: bytes) -> Overlay:
     """The files in which a bundle's commit differs from its parent, as a checkout has them."""
-    with tempfile.NamedTemporaryFile(prefix="wfm-") as file:
-        file.write(increment)
-        file.flush()
-        commit = _unpack(root, Path(file.name))
+    with temporary_directory() as directory:
+        (file := directory / "increment").write_bytes(increment)
+        commit = _unpack(root, file)
     paths = split_paths(git(root, "diff-tree", "-r", "-z", "--name-only", f"{commit}^", commit))
     # A `Repository` of its own, since one remembers the listing of every commit that it reads.
     return {**dict.fromkeys(paths), **Repository.discover(root).read(commit, paths)}

@@ -17,9 +17,10 @@ from wfm.layout import MANAGER_PATH
 from wfm.learning.history import History
 from wfm.learning.patterns import STATUSES, Survey, survey
 from wfm.learning.sequences import predecessors
-from wfm.store import derived, homes, links, places
+from wfm.store import derived, homes, links, places, versions
 from wfm.store.files import load_cached, save_cached, write_atomically
-from wfm.store.record import FORMAT, in_rows
+from wfm.store.record import in_rows
+from wfm.store.versions import FORMAT
 from wfm.version import VERSION
 from wfm.wording import with_lf
 
@@ -45,6 +46,8 @@ def rewrite(checkout: Checkout, found: Survey | None = None) -> list[str]:
     """On whatever branch this is. Returns the paths that have changed."""
     wanted = files(checkout, found)
     present = {path: with_lf((checkout.root / path).read_bytes()) for path in _on_disk(checkout)}
+    for path, data in present.items():
+        versions.require_readable_json(data, path)
     changed = [path for path in wanted | present if wanted.get(path) != present.get(path)]
     for path in changed:
         _put(checkout, path, wanted.get(path))

@@ -38,5 +38,5 @@ def standing(root: Path, warnings: list[str]) -> dict[str, Verdict]:
         try:
             found.append(Verdict.decode(file.read_bytes(), f"{VERDICTS_PATH}/{file.name}"))
         except InputError as error:
-            warnings.append(f"{error.message}; it is left out")
+            warnings.append(f"{error.message} ({error.hint}); it is left out")
     return {verdict.key: verdict for verdict in sorted(found, key=lambda verdict: verdict.at)}

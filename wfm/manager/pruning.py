@@ -14,15 +14,17 @@ from wfm.git.checkout import Checkout
 from wfm.git.command import split_paths
 from wfm.git.repository import Repository
 from wfm.git.worktree import discard
-from wfm.layout import SESSIONS_PATH
+from wfm.layout import LOCAL, META_PATH, SESSIONS_PATH
 from wfm.learning import history, pruned
 from wfm.memory.bank import Bank
-from wfm.store import links, places, standings
+from wfm.scratch import PARTIAL
+from wfm.store import homes, links, places, standings
+from wfm.store.files import clear_partial_files
 from wfm.store.locks import abandoned_slots, lock_directory
 
 _DAY = 24 * 3600
 _CACHES = ("results", "bytecode")
-_BIN = ".pruning"
+_BIN = f"{PARTIAL}.pruning"
 
 
 @dataclass
@@ -37,7 +39,8 @@ class Pruning:
 
 def prune(older_than: int, *, dry_run: bool = False, cwd: Cwd = ".") -> Pruning:
     """Clear what ended more than `older_than` days ago. It commits nothing."""
-    checkout = Bank.open(cwd).checkout  # It knows the default branch that the settings name.
+    bank = Bank.open(cwd)
+    checkout = bank.checkout  # It knows the default branch that the settings name.
     for path in (SESSIONS_PATH, pruned.PRUNED_PATH):
         links.direct(checkout.root, path)
     before, done = time.time() - older_than * _DAY, Pruning()
@@ -45,11 +48,16 @@ def prune(older_than: int, *, dry_run: bool = False, cwd: Cwd = ".") -> Pruning:
         folders = _choose(checkout, before, done)
         if not dry_run:
             _clear(checkout, folders)
+            clear_partial_files(checkout.root, within=[*bank.directories, META_PATH])
     cache = places.cache_directory(checkout.common_dir)
     for tree in _dead_trees(cache / "trees"):
         done.scratch_trees += 1
         if not dry_run:
             discard(Repository.discover(checkout.root), tree)
+    for folder in _homes_without_a_branch(checkout, cache / "runs"):
+        done.cache_files += sum(file.is_file() for file in folder.rglob("*"))
+        if not dry_run:
+            shutil.rmtree(folder, ignore_errors=True)
     for file in (file for name in _CACHES for file in (cache / name).rglob("*")):
         with contextlib.suppress(FileNotFoundError):  # A run clears up too.
             if file.is_file() and file.stat().st_mtime < before:
@@ -100,6 +108,17 @@ def _clear(checkout: Checkout, folders: Mapping[Path, RunDigest]) -> None:
     for folder in folders:
         folder.rename(bin)
         shutil.rmtree(bin)
+    # Where another clone's prune has arrived, git has left the part of each folder that it ignores.
+    for left in (checkout.root / SESSIONS_PATH).glob("*/*"):
+        if left.name in stored and list(left.iterdir()) == [left / LOCAL]:
+            shutil.rmtree(left, ignore_errors=True)
+
+
+def _homes_without_a_branch(checkout: Checkout, runs: Path) -> list[Path]:
+    """What the cache holds of the runs that wfm led. A work tree may have someone's edits."""
+    folders = [folder for folder in runs.glob("*") if not any(folder.glob("*/.git"))]
+    living = {run for _, _, run in homes.branches(checkout)}
+    return [folder for folder in folders if folder.name not in living]
 
 
 def _dead_trees(slots: Path) -> Iterator[Path]:

@@ -10,8 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from wfm.errors import InputError
-
-FORMAT = 1
+from wfm.store import versions
 
 Damage = Literal["emptied", "conflict", "binary"]
 
@@ -23,7 +22,8 @@ _BLOCK = re.compile(
     rb"%s(?<![^\r\n]%s)(?:[ \r]*\n| *\r)((?:(?!<!-- wfm:(?:begin|end) )[^\r\n]*+[\r\n])*+)%s"
     % (re.escape(_BEGIN), re.escape(_BEGIN), _END)
 )
-_SEAL = re.compile(rb"<!-- wfm:seal \w+ -->")
+_SEAL = re.compile(rb"<!-- wfm:seal \w+(?: format \d+)? -->")
+_FORMAT = re.compile(rb'<(?<![^\r\n]<)!-- wfm(?: \{"format": |:seal \w+ format )(\d+)')
 _CONFLICT = re.compile(rb"^<{7}(?: |\r?$)(?:(?!^<{7})[\s\S])*?^>{7}(?: |\r?$)", re.MULTILINE)
 _FENCE = re.compile(r"[\s>]*(`{3,}(?=[^`]*$)|~{3,})")
 _FENCED = re.compile(rb"^(```|~~~).*?^\1", re.MULTILINE | re.DOTALL)
@@ -40,7 +40,7 @@ def in_code(lines: Iterable[str]) -> Iterator[bool]:
 
 def header_line(kind: str, **facts: Any) -> str:
     # Escaped, so that no value can close the comment.
-    text = json.dumps({"format": FORMAT, "kind": kind, **facts}).replace(">", "\\u003e")
+    text = json.dumps({"format": versions.FORMAT, "kind": kind, **facts}).replace(">", "\\u003e")
     return f"<!-- wfm {text} -->"
 
 
@@ -51,16 +51,19 @@ def header(text: str, path: str) -> dict[str, Any]:
     place = f"{path}:{text.count(chr(10), 0, match.start()) + 1}"
     try:
         facts = json.loads(match[1])
-        newer, _ = facts["format"] > FORMAT, facts["kind"]
-    except (ValueError, LookupError, TypeError, RecursionError):
+        stated, _ = int(facts["format"]), facts["kind"]
+    except (ValueError, LookupError, TypeError, RecursionError, OverflowError):
         raise InputError(
             f"{place}: wfm's header is damaged", f"`wfm memory restore {path}`"
         ) from None
-    if newer:
-        raise InputError(
-            f"{place}: written in format {facts['format']}; this wfm reads {FORMAT}", "upgrade wfm"
-        )
+    versions.require_readable(stated, place)
     return dict(facts)
+
+
+def require_readable(data: bytes, path: str) -> None:
+    """Of the header and of the block, without parsing either."""
+    for stated in _FORMAT.finditer(data):
+        versions.require_readable(stated[1].decode(), path)
 
 
 def block(data: bytes) -> bytes | None:
@@ -78,7 +81,7 @@ def with_block(data: bytes, content: str, *, rescue: bool = True) -> bytes:
     """`data` with wfm's block set to `content`. Lines that someone wrote in it move below it."""
     newline = b"\r\n" if b"\r\n" in data else b"\n"
     body = content.strip().encode(errors="surrogateescape")
-    lines = [_BEGIN, *body.split(b"\n"), _seal(body), _END]
+    lines = [_BEGIN, *body.split(b"\n"), b"%s format %d -->" % (_seal(body), versions.FORMAT), _END]
     if not (match := _BLOCK.search(data)):
         gap = b"" if not data else newline if data.endswith(b"\n") else 2 * newline
         return data + gap + newline.join(lines) + newline
@@ -98,7 +101,7 @@ def is_intact(data: bytes) -> bool:
 def _seal(content: bytes) -> bytes:
     """Of the words alone, so that a formatter or a change of line ends does not break it."""
     words = re.sub(rb"[\s!-/:-@[-`{-~]", b"", content)
-    return b"<!-- wfm:seal %s -->" % hashlib.sha256(words).hexdigest()[:8].encode()
+    return b"<!-- wfm:seal %s" % hashlib.sha256(words).hexdigest()[:8].encode()
 
 
 def conflicts(data: bytes) -> int:

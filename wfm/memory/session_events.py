@@ -14,6 +14,7 @@ from wfm.memory.documents import (
     Document,
     bullets,
     create,
+    documents,
     line,
     now,
     required,
@@ -94,17 +95,20 @@ def session_end(
     with summaries.editing(cwd) as bank:
         start = Checkpoint.load(bank, SESSION)
         # From the origin: commits left on another branch, or made between sessions, count too.
-        recorded = _wrap_up(
-            bank,
-            start and replace(start, head=start.origin),
-            summary,
-            bullets(listed(next_steps)),
-            focus,
-        )
+        since, steps = start and replace(start, head=start.origin), bullets(listed(next_steps))
+        recorded = _recorded_by_a_killed_command(bank, line(summary), steps, line(focus))
+        recorded = recorded or _wrap_up(bank, since, summary, steps, focus)
         edited = [problem.path for problem in integrity.problems(bank) if problem.kind == "changed"]
         bank.written.update(edited)
         Checkpoint.advance(bank, start, is_open=False)
     return recorded
+
+
+def _recorded_by_a_killed_command(bank: Bank, *said: str) -> Recorded | None:
+    for record in documents(bank, "session") if bank.cut_short else ():
+        if record.path in bank.cut_short and all(text in record.text for text in said):
+            return Recorded(record.path)
+    return None
 
 
 def set_focus(

@@ -35,13 +35,14 @@ def editing(cwd: str | os.PathLike[str]) -> Iterator[Bank]:
 
 @contextlib.contextmanager
 def locked(bank: Bank) -> Iterator[None]:
-    """It first finishes the edit of a command that was killed."""
+    """What a killed command has written counts as written by this one."""
     with lock_directory(bank.root), unfinished.noting(bank):
         checksums.accept(bank, bank.cut_short)
-        # Before the first index, it is `scaffold` that has a job to finish.
-        if bank.cut_short and checksums.indexed(bank):
-            refresh(bank, written=bank.cut_short)
+        bank.written.update(bank.cut_short)
         yield
+        # Before the first index, it is `scaffold` that has a job to finish.
+        if bank.written and checksums.indexed(bank):
+            refresh(bank, written=bank.written)
 
 
 def take_back(bank: Bank) -> None:

@@ -32,9 +32,11 @@ def noting(bank: Bank) -> Iterator[None]:
 def _take_over(bank: Bank, noted: dict[str, list[str]]) -> None:
     clear_partial_files(bank.root, within=bank.directories)
     made = {path for path, sums in noted.items() if checksums.current(bank, path) in sums}
-    # wfm opens and closes a log of its own in one go, so an open one is half made.
+    has_record = any(record.path in made for record in documents(bank, "session"))
     for log in documents(bank, "task"):
-        if log.path in made and log.fact("by") and log.fact("status") == "open":
+        # wfm closes a log of its own at once, and one of a session's work precedes its record.
+        is_half_made = log.fact("status") == "open" or (log.fact("by") == "wfm" and not has_record)
+        if log.path in made and log.fact("by") and is_half_made:
             (bank.root / log.path).unlink()
             bank.files.remove(log.path)
             made.remove(log.path)

@@ -11,6 +11,7 @@ from wfm.git.activity import Commit
 from wfm.layout import META_PATH
 from wfm.memory.bank import Bank
 from wfm.memory.documents import Document, line, now
+from wfm.scratch import PARTIAL
 from wfm.store.files import load_cached, save_cached
 from wfm.wording import some
 
@@ -21,7 +22,7 @@ _RECENT_RECORDS = 30
 _REMEMBERED_FILES = 2000
 _LARGE_FILE_BYTES = 2**20
 _META_FILE = re.compile(
-    rf"{META_PATH}/(wfm\.yaml|[^/]+_workflow\.md|(sessions|workflow_manager)/(.+/)?[^./][^/]*)"
+    rf"{META_PATH}/(wfm\.yaml|[^/]+_workflow\.md|(sessions|workflow_manager)/.+)"
 )
 _OWN = (f"{META_PATH}/", ".gitattributes")
 
@@ -101,7 +102,7 @@ def uncommitted_work(bank: Bank) -> list[str]:
 
 def unsaved_files(bank: Bank) -> list[str]:
     """wfm's own files that differ from HEAD."""
-    changed = (path for path, state in bank.status.items() if state != "AD")
+    changed = (p for p, state in bank.status.items() if state != "AD" and PARTIAL not in p)
     return [path for path in changed if bank.owns(path) or _META_FILE.fullmatch(path)]
 
 

@@ -9,6 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from wfm.scratch import PARTIAL, partial_file
+from wfm.store.versions import FORMAT
+
+_FORMAT_KEY = "wfm format"
 
 
 def write_atomically(path: Path, data: bytes, *, mode: int | None = None) -> None:
@@ -33,15 +36,16 @@ def clear_partial_files(root: Path, *, within: Iterable[str]) -> None:
 
 
 def load_cached(path: Path) -> dict[str, Any]:
-    """Disposable JSON, which is empty if it is missing or damaged."""
+    """Disposable JSON, which is empty if it is missing, damaged or of another format."""
     try:
         document = json.loads(path.read_bytes())
     except (OSError, ValueError):
         return {}
-    return document if isinstance(document, dict) else {}
+    is_ours = isinstance(document, dict) and document.pop(_FORMAT_KEY, FORMAT) == FORMAT
+    return document if is_ours else {}
 
 
 def save_cached(path: Path, document: dict[str, Any]) -> None:
     """An agent's sandbox may forbid this, which then only costs time."""
     with contextlib.suppress(OSError):
-        write_atomically(path, json.dumps(document).encode())
+        write_atomically(path, json.dumps({_FORMAT_KEY: FORMAT} | document).encode())

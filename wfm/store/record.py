@@ -7,8 +7,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from wfm.errors import InputError
-
-FORMAT = 1
+from wfm.store.versions import FORMAT, require_readable
 
 
 def in_rows(head: dict[str, Any], key: str, rows: Iterable[Any]) -> bytes:
@@ -28,14 +27,9 @@ class Record(BaseModel):
 
     @classmethod
     def decode(cls, data: bytes, place: str) -> Self:
-        """The version is checked first, so that a newer record is not mistaken for a broken one."""
         try:
             document: Any = json.loads(data)
-            if document["format"] > FORMAT:
-                raise InputError(
-                    f"{place}: written in format {document['format']}; this wfm reads {FORMAT}",
-                    "upgrade wfm",
-                )
+            require_readable(document["format"], place)
             return cls.model_validate(document)
         except (ValueError, LookupError, TypeError, RecursionError) as error:
             cause = str(error).partition("\n")[0]

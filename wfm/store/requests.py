@@ -81,7 +81,7 @@ def _read(root: Path, kind: type[Kept], warn: Warn) -> list[Kept]:
         try:
             records.append(kind.decode(file.read_bytes(), place))
         except InputError as error:
-            warn(error.message)
+            warn(f"{error.message} ({error.hint})")
         except OSError as error:
             warn(f"{place}: {error.strerror}")
     return records

@@ -11,9 +11,10 @@ from pathlib import Path
 
 from wfm.git.checkout import Checkout
 from wfm.layout import SESSIONS_PATH
-from wfm.store import links
+from wfm.store import links, versions
 from wfm.store.inputs import read_file
 from wfm.store.locks import lock_if_free
+from wfm.store.versions import NewerFormatError
 
 FINDINGS_FILE = "actionable_findings.json"
 STATUS_FILE = "status.md"
@@ -156,7 +157,14 @@ def _newest_first(folders: Iterator[str]) -> list[Standing]:
 
 def _read(folder: Path) -> Standing | None:
     segments = links.records(folder, ".", "events-*")
-    lines = (line for file in segments for line in read_file(file, str(file)).split(b"\n")[:-1])
+    lines = [line for file in segments for line in read_file(file, str(file)).split(b"\n")[:-1]]
+    try:
+        for opening in {line[:24] for line in lines}:
+            versions.require_readable_json(opening, folder.name)
+    except NewerFormatError as error:  # The other runs can still be listed, and worked on.
+        why = f"{error.message.partition(': ')[2]}: {error.hint}"
+        names = folder.name, folder.parent.name
+        return Standing(*names, "in a newer format", None, why, None, None, _day(folder.name))
     # Damage is for the commands that work on this run to report.
     with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         marked = (json.loads(line.decode("utf-8-sig")) for line in lines if _MARKED.search(line))

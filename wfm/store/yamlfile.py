@@ -4,12 +4,13 @@ import types
 import typing
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from wfm.errors import InputError
+from wfm.store import versions
 from wfm.store.yamlparse import parse
 from wfm.wording import nearest
 
@@ -54,7 +55,14 @@ class Document:
     def place(self, location: Location) -> str:
         return f"{self.path}:{self.line_of(location)}"
 
+    def require_readable(self) -> None:
+        for key, value in self.value.items() if isinstance(self.value, dict) else ():
+            if str(key).lower() == "format":
+                versions.require_readable(value, self.place(["format"]))
+
     def validated(self, model: type[Model], hint: str | None = None) -> Model:
+        if "format" in model.model_fields:
+            self.require_readable()
         try:
             return model.model_validate({} if self.value is None else self.value)
         except ValidationError as error:
@@ -82,6 +90,10 @@ def complaint(error: ValidationError, model: type[BaseModel]) -> tuple[Location,
     )
     path = ".".join(part for part in location if isinstance(part, str) and "[" not in part)
     return location, f"{path}: {what}" if path else what, None
+
+
+Format = Annotated[Literal[1], BeforeValidator(lambda stated: 1 if stated == "1" else stated)]
+"""Of a file that people write, in which it may be left out."""
 
 
 class MisspeltError(ValueError):

@@ -64,6 +64,7 @@ class _Entry(_Settings):
 
 
 class _File(_Settings):
+    format: yamlfile.Format = 1
     command: Text | None = None
     scenarios: tuple[_Entry, ...] = Field(min_length=1)
 
@@ -125,7 +126,9 @@ def _scenario(file: _File, index: int, document: yamlfile.Document) -> Scenario:
             f'{path}:{line}: "{entry.name}" has no command',
             "put `command:` at the top of the file, or in the scenario",
         )
-    fields: dict[str, Any] = {name: value for name, value in file if name != "scenarios"}
+    fields: dict[str, Any] = {
+        name: value for name, value in file if name not in ("format", "scenarios")
+    }
     fields |= {name: getattr(entry, name) for name in entry.model_fields_set}
     fields["env"] = file.env | entry.env
     return Scenario.model_construct(

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from wfm.config import Autonomy, Patterns
-from wfm.store.yamlfile import MisspeltError, Section
+from wfm.store.yamlfile import Format, MisspeltError, Section
 from wfm.wording import nearest
 from wfm.workflows.fields import AnyCase, Expression, Name, Names, Paths, Scalar, Template
 
@@ -225,6 +225,7 @@ class FindingRules(Section):
 
 
 class Workflow(Section):
+    format: Format = 1
     name: Name
     version: Template = "1.0.0"
     kind: Annotated[Literal["implementation", "analysis", "advisory"], AnyCase] = "implementation"

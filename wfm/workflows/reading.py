@@ -70,6 +70,7 @@ def parse(text: str, path: str) -> Draft:
         )
     # Blank lines in place of the opening, so that YAML counts lines as the file does.
     document = yamlfile.load("\n" * text.count("\n", 0, matter.start(1)) + matter[1], path)
+    document.require_readable()
     body = "\n" * text.count("\n", 0, matter.end()) + text[matter.end() :]
     return Draft(document.value, document.place, _sections(body, path))
 

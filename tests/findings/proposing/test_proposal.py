@@ -14,7 +14,7 @@ from wfm.memory.sealing import propose_seal
 
 from support import CHECKOUT, GATE, change, statuses
 
-SAMPLE = CHECKOUT / "tests/samples/format-1-pull/body.md"
+SAMPLE = CHECKOUT / "tests/samples/format-1/forge/pull-request.md"
 
 
 @pytest.fixture
@@ -96,7 +96,7 @@ def test_the_notes_of_format_1_are_read_and_newer_ones_refused(hosted):
     report = hosted.project.implement([change(n) for n in range(3)], pr=True, dry_run=True)
     assert statuses(report) == {"F0": "skipped", "F1": "skipped", "F2": "resolved"}
     pull.body = pull.body.replace("format 1", "format 2")
-    with pytest.raises(InputError, match="newer"):
+    with pytest.raises(InputError, match="written in format 2"):
         hosted.project.implement([change(0)], pr=True)
 
 

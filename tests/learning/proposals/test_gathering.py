@@ -239,7 +239,7 @@ class TestStoredRecords:
     @pytest.fixture
     def stored(self, project):
         shutil.copytree(
-            CHECKOUT / "tests/samples/format-1-proposals", project.root, dirs_exist_ok=True
+            CHECKOUT / "tests/samples/format-1/proposals", project.root, dirs_exist_ok=True
         )
         project.commit()
         return project

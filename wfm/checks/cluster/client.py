@@ -99,7 +99,8 @@ class Cluster:
         self.address, self.client, self.trees = address, client, trees
         self._most_workers = most_workers
         self._progress = progress
-        self._met: set[str] = set()
+        self._has_had_workers = False
+        self.met: set[str] = set()
 
     def workers(self) -> set[str]:
         try:
@@ -112,15 +113,17 @@ class Cluster:
 
     def newcomers(self, *, at_work: int) -> Sequence["Worker"]:
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while not (new := sorted(self.workers() - self._met)) and not at_work:
+        while not (new := sorted(self.workers() - self.met)) and not at_work:
             if time.monotonic() > deadline:
+                left = " left" if self._has_had_workers else ""
                 raise UnverifiableError(
-                    f"the cluster at {self.address} has no workers{' left' if self._met else ''}",
+                    f"the cluster at {self.address} has no workers{left}",
                     f"start one with `dask worker {self.address}`",
                 )
             time.sleep(_POLL_SECONDS)
         new = new[: self._most_workers and self._most_workers - at_work]
-        self._met.update(new)
+        self.met.update(new)
+        self._has_had_workers |= bool(new)
         for address in new:
             self._progress(f"preparing worker {address}")
         return [Worker(self, address) for address in new]
@@ -172,6 +175,8 @@ class Worker:
         assert self._lease is not None
         request = VERSION, pickle.dumps((self._lease.key, method, arguments))
         answer = pickle.loads(self._await(self._submit(operator.call, self._serve, *request)))
+        if isinstance(answer, SiteLostError):
+            raise self._lost()
         if isinstance(answer, WfmError):
             raise UnverifiableError(answer.message, answer.hint, detail=answer.detail)
         return answer
@@ -198,7 +203,12 @@ class Worker:
             except Exception as error:  # Whatever it is, it happened there and not to the tree.
                 raise UnverifiableError(f"{type(error).__name__}: {error}") from None
         self._cluster.workers()
-        raise SiteLostError(f"{self.name} was lost")
+        raise self._lost()
+
+    def _lost(self) -> SiteLostError:
+        """A worker with a fixed port comes back at the same address, and is then a newcomer."""
+        self._cluster.met.discard(self._address)
+        return SiteLostError(f"{self.name} was lost")
 
 
 def _unreachable(address: str, error: BaseException) -> UnverifiableError:

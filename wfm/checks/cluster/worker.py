@@ -12,7 +12,7 @@ from distributed import Status, Worker, get_worker
 
 from wfm.checks.check import Check
 from wfm.checks.result import Result
-from wfm.checks.sites import Tree
+from wfm.checks.sites import SiteLostError, Tree
 from wfm.checks.workspace import Furnishing, open_workspace
 from wfm.errors import UnverifiableError, WfmError
 from wfm.git import bundles
@@ -29,6 +29,8 @@ def serve(version: str, request: bytes) -> bytes:
     if version != VERSION:
         raise ImportError(f"it has wfm {VERSION}")
     lease, method, arguments = pickle.loads(request)
+    if method is Guest.check and lease not in _guests:  # It was started again at its old address.
+        return pickle.dumps(SiteLostError("it has forgotten its tree"))
     guest = _guests.get(lease) or _guests.setdefault(lease, Guest(lease))
     try:
         with guest.busy:

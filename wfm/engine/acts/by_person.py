@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, get_args
 
-from wfm.engine.acts import starting
+from wfm.engine.acts import repeating, starting
 from wfm.engine.acts.turns import Need, Turn
 from wfm.engine.acts.visit import Progress, Visit, visiting
 from wfm.engine.deciding import planner
@@ -209,6 +209,8 @@ def switch(
             raise InputError("a run that wfm leads cannot switch its workflow", hint)
         request = "\n\n".join([state.pin.request, *state.notes])
         pin, _ = starting.prepare(root.checkout, workflow, request, inputs or {}, state.autonomy)
+        if pin == state.pin and repeating.is_unused(root):  # A killed switch has come this far.
+            return visit.finish()
         visit.named = root
         _abort(visit, f"switched to {pin.workflow}")
         visit.finish()

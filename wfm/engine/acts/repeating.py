@@ -58,6 +58,12 @@ def forget(root: Run) -> None:
         note.unlink()
 
 
+def is_unused(run: Run) -> bool:
+    """Whether no command but the one that began it has worked on it."""
+    has_answered = any(event.kind == "stands" for event in run.events[:-1])
+    return run.is_ours and not (has_answered or any("person" in e.data for e in run.events))
+
+
 @contextlib.contextmanager
 def run_id(
     checkout: Checkout, pin: Pin, agent: str, take_over: Callable[[str, bool], bool]

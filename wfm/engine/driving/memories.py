@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from wfm.engine.deciding.state import Refusal
 from wfm.engine.run import Run
-from wfm.memory import failures, task_events, tasks
+from wfm.memory import failures, summaries, task_events, tasks
 from wfm.memory.bank import Bank
 from wfm.memory.scaffold import is_set_up
 from wfm.wording import one_line
@@ -46,6 +46,9 @@ def close_task(run: Run, summary: str) -> None:
     if state.task in [task.id for task in tasks.open_tasks(Bank.open(run.root))]:
         failed = state.outcome == "failed"
         task_events.close_task(state.task, {"Implementation": summary}, failed=failed, cwd=run.root)
+    elif state.task:
+        with summaries.editing(run.root):  # A killed command may have closed it, and no more.
+            pass
 
 
 def _rows(memories: Iterable[tuple[str, str]]) -> list[dict[str, str]]:

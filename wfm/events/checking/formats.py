@@ -8,6 +8,7 @@ from wfm.errors import InputError
 from wfm.events.checking.content import is_findings, run_folder
 from wfm.layout import CONFIG_PATH
 from wfm.store.runs import read_events
+from wfm.store.versions import require_readable_json
 
 
 def validate_file(path: str, data: bytes) -> None:
@@ -42,6 +43,7 @@ def _validate_record(path: str, data: bytes) -> None:
     if name in (FAILURES, OUTCOMES):
         (Failures if name == FAILURES else Outcomes).decode(data, path)
         return
+    require_readable_json(data, path)
     try:
         json.loads(data)
     except (ValueError, RecursionError) as error:

@@ -159,7 +159,9 @@ class Docket:
             )
         if not found:
             hint = nearest(wanted, self.labels().values()) if matters else "`wfm learn` raises them"
-            raise InputError(f'no proposal is "{typed}"', hint)
+            raise InputError(
+                f'no proposal is "{typed}"', hint, detail="\n".join(self.warnings) or None
+            )
         return found[0]
 
     def id_for(self, problem: str, year: int) -> str:

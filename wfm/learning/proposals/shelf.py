@@ -15,6 +15,7 @@ from wfm.learning.proposals.records import PROPOSALS_PATH, Entry
 from wfm.store import links, places
 from wfm.store.files import load_cached, save_cached
 from wfm.store.locks import lock_directory
+from wfm.store.versions import NewerFormatError
 
 
 def read(checkout: Checkout) -> Docket:
@@ -109,6 +110,6 @@ def _decoded(data: bytes, path: str, docket: Docket) -> Entry | None:
     try:
         return Entry.decode(data, path)
     except InputError as error:
-        is_newer = error.hint == "upgrade wfm"
+        is_newer = isinstance(error, NewerFormatError)
         docket.warnings.append(f"{error.message}; {error.hint if is_newer else 'it is left out'}")
         return None

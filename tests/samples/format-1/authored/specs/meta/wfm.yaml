@@ -1,0 +1,3 @@
+format: 1
+commands:
+  test: "true"

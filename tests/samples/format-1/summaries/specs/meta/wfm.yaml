@@ -1,0 +1,1 @@
+{"commands": {"test": "! grep -rn BAD src"}}
