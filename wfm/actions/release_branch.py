@@ -142,9 +142,9 @@ def _publish(job: Job, repo: "Repository", base: str, wanted: str, commit: str) 
 
     for number in itertools.count(1):
         branch = wanted if number == 1 else f"{wanted}-{number}"
-        if not repo.resolve(f"refs/heads/{branch}"):
+        if not repo.tip(branch):
             branch = repo.free_branch(None, default=branch)
-        tip = repo.resolve(f"refs/heads/{branch}")
+        tip = repo.tip(branch)
         if tip is None or history.is_release(repo.root, tip, base, job.run):
             break
     if tip and repo.tree_id(tip) == repo.tree_id(commit):

@@ -3,9 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
 
 from wfm.checks import fingerprint
 from wfm.checks.cases import read_cases
@@ -18,10 +16,8 @@ from wfm.scratch import temporary_directory
 _PASSED, _FAILED = "+", "-"
 
 
-@dataclass
 class NoNewFailures(Check):
-    kind: ClassVar[str] = "no new failures"
-    _base: Result | None = field(default=None, init=False)
+    kind = "no new failures"
 
     def execute(self, workspace: Workspace) -> tuple[Completed, Counter[str]]:
         """Reads whichever XML reports the command writes. pytest is asked for one."""
@@ -36,11 +32,8 @@ class NoNewFailures(Check):
             tests = (test for report, _ in written for test in _tests(report))
             return done, Counter(map(workspace.redact.relative, tests))
 
-    def calibrate(self, base: Result) -> None:
-        self._base = base
-
     def objection(self, result: Result) -> str | None:
-        base = self._base
+        base = self.base
         if base is None or base.outcome != "failed" or result.outcome not in ("passed", "failed"):
             return super().objection(result)
         if not _named(base.tally, _FAILED):
@@ -58,7 +51,7 @@ class NoNewFailures(Check):
 
     @property
     def accepted_failures(self) -> list[str]:
-        return sorted(_named(self._base.tally, _FAILED)) if self._base else []
+        return sorted(_named(self.base.tally, _FAILED)) if self.base else []
 
     def _reports(self, workspace: Workspace, offered: Path) -> dict[Path, int]:
         named = (word.rpartition("=")[2] for word in fingerprint.words(self.command))

@@ -49,7 +49,7 @@ def find_reversal(repo: Repository, finding: str, only_run: str | None) -> Rever
     for run in landed:
         # Once a run is merged, its old branch is history.
         branch = None if _is_merged(repo, head, run, finding) else run.branch
-        commit = repo.resolve(f"refs/heads/{branch}") if branch else head
+        commit = repo.tip(branch) if branch else head
         if commit and (found := _Undoer(Contents(repo, commit)).reverse(run, finding, branch)):
             return found
     own = landed[0].outcome(finding)

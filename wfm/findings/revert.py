@@ -4,7 +4,6 @@ import os
 import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -65,7 +64,7 @@ def revert(
     The options are those of `wfm revert`, run in `cwd`. `confirm` sees the patch and the commands
     first. Raises `InputError` for bad input, and `WfmError` if the fix is no longer as it was made.
     """
-    repo = Repository.discover(Path(cwd).resolve())
+    repo = Repository.discover(cwd)
     fresh = repo.free_branch(branch, default=f"wfm/revert-{secrets.token_hex(4)}")
     reversal = find_reversal(repo, finding, run)
     base, ids = reversal.contents.base, [outcome.finding_id for outcome in reversal.findings]

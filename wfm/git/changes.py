@@ -107,7 +107,7 @@ def touched_in(root: Path, span: str) -> set[str]:
 
 
 def _paths_in_log(root: Path, span: str, *options: str) -> set[str]:
-    listing = ("log", "-z", "--name-only", "--format=", "--no-show-signature")
+    listing = ("log", "-z", "--name-only", "--format=")
     return set(split_paths(git(root, *listing, *options, "--end-of-options", span, "--")))
 
 

@@ -10,13 +10,16 @@ from wfm import process
 from wfm.errors import GitError, InputError
 from wfm.scratch import temporary_directory
 
-# wfm's own index and work tree are whole, whatever the user's are, and fire no hooks.
+# wfm's own index and work tree are whole, whatever the user's are, and fire no hooks. What
+# `git log` prints is only what was asked for.
 PLAIN = (
     *("-c", f"core.hooksPath={os.devnull}"),
     *("-c", "core.sparseCheckout=false"),
     *("-c", "core.splitIndex=false"),
     *("-c", "core.fsmonitor=false"),
     *("-c", "core.safecrlf=false"),
+    *("-c", "log.showSignature=false"),
+    *("-c", "log.follow=false"),
     "--literal-pathspecs",
     "--no-optional-locks",
 )

@@ -9,7 +9,6 @@ from pathlib import Path
 from wfm.git.checkout import Checkout
 from wfm.git.command import ask_git, git, split_paths, try_git
 
-_LOG = ("log", "--no-show-signature", "--no-follow", "--no-renames")
 _MADE = re.compile(
     r"^(\w+) (?:[^:\n]*\((amend|pick|reword|edit|squash|fixup|continue)\)"
     r"|commit|cherry-pick|revert|am\b)",
@@ -78,7 +77,7 @@ def is_shallow(root: Path) -> bool:
 
 def log(root: Path, tip: str, *, without: Iterable[str] = (), holding: str = "") -> list[Logged]:
     """Oldest first. Those of `without` that this clone lacks are passed over."""
-    options = ("-z", "--reverse", "--topo-order", "--no-show-signature", "--ignore-missing")
+    options = ("-z", "--reverse", "--topo-order", "--ignore-missing")
     wanted = ("--fixed-strings", f"--grep={holding}", tip, *(f"^{id}" for id in without))
     rows = split_paths(git(root, "log", *options, "--format=%H %P%n%B", *wanted, "--"))
     parts = (row.partition("\n") for row in rows)
@@ -87,7 +86,7 @@ def log(root: Path, tip: str, *, without: Iterable[str] = (), holding: str = "")
 
 def one_line_each(root: Path, span: str) -> list[str]:
     """Newest first, each as its short id and its subject."""
-    return split_paths(git(root, *_LOG, "-z", "--format=%h %s", "--end-of-options", span, "--"))
+    return split_paths(git(root, "log", "-z", "--format=%h %s", "--end-of-options", span, "--"))
 
 
 def is_mentioned(root: Path, commit: str, text: str) -> bool:
@@ -115,16 +114,9 @@ def recent(
     """The newest commits of HEAD that none of `after` has. Those need not exist any more."""
     if checkout.head is None:
         return []
-    output = checkout.git(
-        *(*_LOG, f"-{limit}", "--no-merges", "--ignore-missing", "--root", "-z", "--raw"),
-        *(
-            "--no-abbrev",
-            "--format=%x00%x01%H %at %s",
-            checkout.head,
-            *(f"^{known}" for known in after),
-        ),
-        *("--", *paths),
-    )
+    which = (f"-{limit}", "--no-merges", "--ignore-missing", *(f"^{known}" for known in after))
+    shown = ("-z", "--raw", "--root", "--no-renames", "--no-abbrev", "--format=%x00%x01%H %at %s")
+    output = checkout.git("log", *which, *shown, checkout.head, "--", *paths)
     found = []
     for entry in output.split("\0\x01")[1:]:
         head, *rows = entry.split("\0")
@@ -151,12 +143,12 @@ def made_here(checkout: Checkout) -> dict[str, bool] | None:
 
     `None` if there is no reflog to tell.
     """
-    log = checkout.ask("log", "-g", "-2000", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
+    log = checkout.ask("log", "-g", "-2000", "--format=%H %gs", "HEAD", "--")
     return {id: bool(rewrite) for id, rewrite in _MADE.findall(log)} if log else None
 
 
 def amended_here(root: Path, branch: str) -> set[str]:
-    done = try_git(root, "log", "-g", "--no-show-signature", "--format=%H %gs", branch, "--")
+    done = try_git(root, "log", "-g", "--format=%H %gs", branch, "--")
     entries = (line.partition(" ") for line in done.output.splitlines())
     return {id for id, _, how in entries if how.startswith("commit (amend)")}
 

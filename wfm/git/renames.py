@@ -47,10 +47,8 @@ def follow_renames(repo: "Repository", commit: str, path: str) -> Rename | None:
     original = None
     visited = set()
     while path not in repo.files(commit):
-        removal = git(
-            repo.root, "log", "-1", "--format=%H", "--no-renames", "--diff-filter=D",
-            "--no-follow", "--no-show-signature", commit, "--", path,
-        )  # fmt: skip
+        last_removal = ("log", "-1", "--format=%H", "--no-renames", "--diff-filter=D")
+        removal = git(repo.root, *last_removal, commit, "--", path)
         if not removal or path in visited:
             return None
         visited.add(path)

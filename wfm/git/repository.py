@@ -36,7 +36,7 @@ class Repository:
         self._listings: dict[str, dict[str, Mode]] = {}
 
     @classmethod
-    def discover(cls, start: Path) -> Self:
+    def discover(cls, start: str | os.PathLike[str]) -> Self:
         """The repository around `start`, which must have a work tree and a commit."""
         checkout = Checkout.discover(start)
         root = checkout.root
@@ -53,6 +53,9 @@ class Repository:
 
     def resolve(self, revision: str) -> str | None:
         return commit_id(self.root, revision)
+
+    def tip(self, branch: str) -> str | None:
+        return self.resolve(f"refs/heads/{branch}")
 
     def commit_id(self, revision: str) -> str:
         if (commit := self.resolve(revision)) is None:

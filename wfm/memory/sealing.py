@@ -4,7 +4,6 @@ import os
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from wfm.errors import InputError
 from wfm.forges import find_forge, text
@@ -45,7 +44,7 @@ def propose_seal(
 
     With no forge, a local branch holds it. `also` rewrites more summaries in that checkout.
     """
-    repo = Repository.discover(Path(cwd).resolve())
+    repo = Repository.discover(cwd)
     repo.require_identity()
     forge = find_forge(repo.root)
     base, start = _default_branch(repo, forge, Bank.open(cwd))
@@ -79,7 +78,7 @@ def _default_branch(repo: Repository, forge: Forge | None, bank: Bank) -> tuple[
         start = forge.remote.fetch(name)
     else:
         name = bank.checkout.default_branch or ""
-        start = repo.resolve(f"refs/heads/{name}") or repo.resolve(f"refs/remotes/origin/{name}")
+        start = repo.tip(name) or repo.resolve(f"refs/remotes/origin/{name}")
     if start is None:
         raise InputError("there is no default branch to seal", "set default_branch in the settings")
     return name, start
@@ -106,7 +105,7 @@ def _propose(
 
 
 def _keep_here(repo: Repository, start: str, commit: str) -> None:
-    tip = repo.resolve(f"refs/heads/{BRANCH}")
+    tip = repo.tip(BRANCH)
     if tip and repo.is_checked_out(BRANCH):
         raise InputError(f"{BRANCH} is checked out", "switch to another branch")
     there = history.log(repo.root, tip, without=[start]) if tip else []

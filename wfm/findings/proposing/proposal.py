@@ -53,7 +53,7 @@ class Proposal:
                 f'wfm cannot rebuild "{branch}", which is checked out or is merged into',
                 f"switch to {default}, or choose another --branch",
             )
-        if not (local := repo.resolve(f"refs/heads/{branch}")):
+        if not (local := repo.tip(branch)):
             repo.free_branch(branch, default=usual)
         standing = Standing.find(forge, branch, base, head)
         proposal = cls(repo, standing, local or "", is_behind=head != base_tip)

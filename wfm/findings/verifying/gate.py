@@ -187,7 +187,7 @@ class Gate:
         result = self._runner.run(turn, check, {}, attempt)
         with self._lock:
             if is_first := check in self._uncalibrated:
-                check.calibrate(result)
+                check.base = result
             objection = check.objection(result)
             if is_first and not objection:
                 self._uncalibrated.remove(check)

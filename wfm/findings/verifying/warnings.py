@@ -3,8 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import ClassVar
 
 from wfm.checks.check import Check
 from wfm.checks.result import Result
@@ -25,10 +23,8 @@ _COMPLAINT = re.compile(r"(?i:warn)|\w\.[a-z]{1,4}\b")
 _SUMMARY = re.compile(r"(found )?\d+ (error|warning|problem|issue|file)s?\b", re.IGNORECASE)
 
 
-@dataclass
 class NoNewWarnings(Check):
-    kind: ClassVar[str] = "no new warnings"
-    _base: Result | None = field(default=None, init=False)
+    kind = "no new warnings"
 
     def execute(self, workspace: Workspace) -> tuple[Completed, Counter[str]]:
         done = workspace.run(self.command)
@@ -40,11 +36,8 @@ class NoNewWarnings(Check):
             found = [_without_numbers(t) for t in lines if done.exit_code or _COMPLAINT.search(t)]
         return done, Counter(relative(warning) for warning in found if warning)
 
-    def calibrate(self, base: Result) -> None:
-        self._base = base
-
     def objection(self, result: Result) -> str | None:
-        base = self._base
+        base = self.base
         if base is None or result.outcome not in ("passed", "failed"):
             return super().objection(result)
         if new := Counter(result.tally) - Counter(base.tally):

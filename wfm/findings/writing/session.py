@@ -128,7 +128,7 @@ class Landing:
 
 def _earlier_tip(repo: Repository, accepted: AcceptedPlan) -> str:
     branch = accepted.plan.branch
-    if not (tip := repo.resolve(f"refs/heads/{branch}")):
+    if not (tip := repo.tip(branch)):
         return ""
     if repo.is_checked_out(branch):
         raise InputError(f'"{branch}" is checked out', "switch away from it until the run ends")

@@ -70,7 +70,7 @@ def is_behind(checkout: Checkout, built: Built, base: str) -> bool:
 
 def is_untouched(checkout: Checkout, built: Built, pull: Pull) -> bool:
     """Whether it is as wfm made it, so that making it again loses nobody's work."""
-    message = checkout.git("show", "-s", "--no-show-signature", "--format=%B", built.tip, "--")
+    message = checkout.git("show", "-s", "--format=%B", built.tip, "--")
     changed = checkout.git("diff-tree", "-r", "--name-only", "--no-commit-id", built.tip)
     is_own = f"{_TRAILER}: {pull.name}" in message and len(changed.splitlines()) == 2
     written = file_at(checkout, built.tip, built.applied.path) or b""

@@ -178,7 +178,7 @@ class _Desk:
         return self.forge.remote.fetch(pull.branch) if self.forge else self._local_tip(pull)
 
     def _local_tip(self, pull: Pull) -> str | None:
-        return self.repository.resolve(f"refs/heads/{pull.branch}")
+        return self.repository.tip(pull.branch)
 
     def _branch(self, pull: Pull, case: Case | None) -> Built:
         """The branch as it is, unless it is missing, behind, or has since been reworded."""
