@@ -21,7 +21,6 @@ from wfm.engine.run import Run
 from wfm.engine.telling import prompts
 from wfm.engine.telling.position import Position
 from wfm.errors import InputError, WfmError
-from wfm.git import activity
 from wfm.git.checkout import Checkout
 from wfm.layout import CONFIG_PATH, MANAGER_PATH, SESSIONS_PATH
 from wfm.memory.bank import Bank
@@ -150,7 +149,7 @@ def _inputs(catalog: Catalog, loaded: Loaded) -> dict[str, Any]:
 def _commands(checkout: Checkout, catalog: Catalog, family: dict[str, Loaded]) -> dict[str, str]:
     commands: dict[str, str] = catalog.config.commands.model_dump(exclude_none=True)
     if "test" not in commands:
-        found = detect_test_command(checkout.root, set(activity.project_files(checkout)))
+        found = detect_test_command(checkout.root, set(checkout.files()))
         commands |= {"test": found} if found else {}
     if "coverage" not in commands and "test" in commands:
         found = detect_coverage_command(checkout.root, commands["test"], f"${REPORT_VARIABLE}")

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from wfm.git import activity
+from wfm.git import history
 from wfm.layout import SESSIONS_PATH
 from wfm.memory import failures, markup
 from wfm.memory.bank import CORE_FILES, MAX_FILE_BYTES, Bank
@@ -85,8 +85,8 @@ class _Briefer:
         self.history = {d.path for d in documents(self.bank, "task", "session", "error", "repair")}
 
     @cached_property
-    def commits_to_bank(self) -> list[activity.Commit]:
-        return activity.commits(self.bank.checkout, limit=20, paths=self.bank.directories)
+    def commits_to_bank(self) -> list[history.Commit]:
+        return history.recent(self.bank.checkout, limit=20, paths=self.bank.directories)
 
     @cached_property
     def by_recency(self) -> list[str]:
