@@ -57,11 +57,11 @@ def _show(found: Route) -> None:
     for number, stage in enumerate(found.stages, 1):
         together = ", in parallel" if len(stage) > 1 else ""
         say(f"{number}. {' + '.join(_described(steps[name]) for name in stage)}{together}")
-    say(f"Confidence: {found.confidence:.0%}{', unsure' if found.unsure else ''}")
+    say(found.describe_confidence())
     for reason in found.reasons:
         say(styled(f"  {reason}", dim=True))
-    if others := [f"{other.workflow} ({other.confidence:.0%})" for other in found.alternatives]:
-        say(safe(f"It could also be: {', '.join(others)}"))
+    for line in found.describe_alternatives():
+        say(safe(line))
     if found.unsure:
         say("Ask an agent with --consult, or teach it with --correct WORKFLOW.")
 

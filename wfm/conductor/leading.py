@@ -159,7 +159,7 @@ class _Leader:
         # A question halts the run, so the answers go in before it.
         for step, reply in sorted(replies, key=lambda pair: bool(_question(pair[1].text))):
             if (run := members.get(step.run)) and _is_open(run, step):
-                self._hand_in(root, run, step, reply.text)
+                self._hand_in(run, step, reply.text)
         errors = [outcome for _, outcome in outcomes if isinstance(outcome, AgentError)]
         if (
             error := next((e for e in errors if e.trouble != "stopped"), None)
@@ -176,7 +176,7 @@ class _Leader:
             said = " ".join(r.text for step, r in replies if not step.phase.output)
             workplace.save(root, self.tree, name, root.redact(said))
 
-    def _hand_in(self, root: Run, run: Run, step: Step, text: str) -> None:
+    def _hand_in(self, run: Run, step: Step, text: str) -> None:
         phase = step.phase
         if question := _question(text):
             run.record("asked", phase=phase.id, question=question)

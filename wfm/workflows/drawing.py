@@ -8,7 +8,7 @@ from wfm.workflows.language import as_text
 from wfm.workflows.model import Gate, Phase, Workflow
 
 
-def as_outline(workflow: Workflow, steps: Mapping[str, str] | None = None) -> str:
+def as_outline(workflow: Workflow, steps: Mapping[str, str] | None) -> str:
     """`steps` are those of a run."""
     facts = ", ".join(filter(None, [workflow.kind, workflow.expects.describe()]))
     lines = [f"{workflow.name} {workflow.version} ({facts})", workflow.summary, ""]

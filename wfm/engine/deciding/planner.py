@@ -28,7 +28,7 @@ class Work:
     phase: Phase
 
 
-def next_move(state: State, idle: frozenset[str] = frozenset()) -> Record | Work | None:
+def next_move(state: State, idle: frozenset[str]) -> Record | Work | None:
     """`None` when it is an agent's or a person's turn. `idle` phases wait for another run."""
     if state.is_halted or state.mending:
         return None

@@ -8,6 +8,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from wfm.events.connecting.part import newline_of
+
 Keys = tuple[str | int, ...]
 
 # One that is never closed stays, for `json` to refuse.
@@ -34,7 +36,7 @@ class JsonText:
     """Raises `json.JSONDecodeError` for text that is not JSON."""
 
     def __init__(self, text: str) -> None:
-        self._newline = "\r\n" if "\r\n" in text else "\n"
+        self._newline = newline_of(text)
         self._load(text)
         first = re.search(r'^([ \t]*)"', self._plain, re.MULTILINE)
         self._step = first[1] if first else "  "

@@ -97,8 +97,8 @@ def does_better(these: Sequence[bool], others: Sequence[bool]) -> bool:
     return chance_of_so_high(others, these) <= CHANCE
 
 
-def commonest(texts: Iterable[str], limit: int = 3) -> tuple[str, ...]:
-    return tuple(text for text, _ in Counter(filter(None, texts)).most_common(limit))
+def commonest(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(text for text, _ in Counter(filter(None, texts)).most_common(3))
 
 
 def words(text: str) -> list[str]:

@@ -10,7 +10,6 @@ from wfm.workflows.versions import version_order
 
 @dataclass(frozen=True)
 class Reset:
-    amendment: str
     key: str
     """Of the observation that led to it."""
     workflow: str
@@ -37,7 +36,6 @@ class Reset:
 def of_docket(docket: Docket) -> list[Reset]:
     return [
         Reset(
-            amendment=matter.id,
             key=matter.case.key,
             workflow=matter.workflow,
             phase=matter.case.phase,

@@ -66,7 +66,7 @@ class WorkflowPlan:
                     yield f"     takes from {source}: {', '.join(fields)}"
         if self.fixes_findings:
             yield f"{len(self.stages) + 1}. The findings are fixed and verified, on a new branch."
-        yield f"Confidence: {self.route.confidence:.0%}{', unsure' * self.route.unsure}"
+        yield self.route.describe_confidence()
         yield from (f"  {reason}" for reason in self.route.reasons)
 
 

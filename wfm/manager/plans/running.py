@@ -83,8 +83,7 @@ def unstarted(plan: WorkflowPlan, cwd: Cwd = ".") -> Position:
             note_unrouted(plan.route.request, cwd=cwd)
             now.message += "; that is recorded, for `wfm learn`"
         return now
-    others = [f"{other.workflow} ({other.confidence:.0%})" for other in plan.route.alternatives]
-    lines = [*plan.lines(), *([f"It could also be: {', '.join(others)}"] if others else [])]
+    lines = [*plan.lines(), *plan.route.describe_alternatives()]
     lines += ["It may execute:"] * bool(plan.commands)
     now.workflow, now.status, now.exit_code = plan.pin.workflow, "waiting", 3
     now.waiting_for = "decision" if plan.route.unsure else "approval"

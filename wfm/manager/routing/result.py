@@ -46,3 +46,11 @@ class Route:
     command: Command | None = None
     unsure: bool = False
     alternatives: list[Alternative] = field(default_factory=list)
+
+    def describe_confidence(self) -> str:
+        return f"Confidence: {self.confidence:.0%}{', unsure' * self.unsure}"
+
+    def describe_alternatives(self) -> list[str]:
+        """One line, or none."""
+        others = ", ".join(f"{each.workflow} ({each.confidence:.0%})" for each in self.alternatives)
+        return [f"It could also be: {others}"] if others else []
