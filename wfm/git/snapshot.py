@@ -36,26 +36,22 @@ def take(
     is_litter: Callable[[str], bool],
 ) -> Snapshot:
     """`without` are directories to leave out. Litter counts as it is in `base`."""
-    left_out = tuple(f"{directory}/" for directory in without)
     with temporary_directory() as scratch:
-        index = _Index(checkout, scratch)
-        index.add_work(lambda path: path.startswith(left_out), is_litter)
+        index = _Index(checkout, scratch, without)
+        index.add_work(is_litter)
         tree, changes = index.compared_with(base)
-        watched = (
-            (path, old) for path, (old, _) in changes.items() if not path.startswith(left_out)
-        )
         # It may have been staged or committed along with the work.
-        if litter := [f"{old}\t{path}" for path, old in watched if is_litter(path)]:
+        if litter := [f"{old}\t{path}" for path, (old, _) in changes.items() if is_litter(path)]:
             index.git("update-index", "-z", "--index-info", paths=litter)
             tree, changes = index.compared_with(base)
-    return Snapshot(tree, {p: new for p, (_, new) in changes.items() if not p.startswith(left_out)})
+    return Snapshot(tree, {path: new for path, (_, new) in changes.items()})
 
 
 class _Index:
     """A copy of the checkout's index, whose objects go to a folder of their own."""
 
-    def __init__(self, checkout: Checkout, scratch: Path) -> None:
-        self._root = checkout.root
+    def __init__(self, checkout: Checkout, scratch: Path, without: Collection[str]) -> None:
+        self._root, self._without = checkout.root, without
         self._env = {
             "GIT_INDEX_FILE": f"{scratch}/index",
             "GIT_OBJECT_DIRECTORY": str(scratch),
@@ -68,25 +64,28 @@ class _Index:
     def git(self, *args: str, paths: Collection[str] = ()) -> str:
         return git(self._root, *args, stdin=join_paths(paths), env=self._env)
 
-    def add_work(self, is_out: Callable[[str], bool], is_litter: Callable[[str], bool]) -> None:
+    def add_work(self, is_litter: Callable[[str], bool]) -> None:
+        if self._without:
+            # From the last, or git moves all the later entries up for each one that goes.
+            records = self._list("--", *(f"{directory}/" for directory in self._without))[::-1]
+            self._update(records, "--force-remove")
         rows = [(row[0], row[2:]) for row in self._list("-v")]
-        self._update([path for _, path in rows if is_out(path)], "--force-remove")
-        rows = [(tag, path) for tag, path in rows if not is_out(path)]
         # These two marks would hide an edit.
         self._update([path for tag, path in rows if tag.islower()], "--no-assume-unchanged")
         hidden = [path for tag, path in rows if tag in "sS" and os.path.lexists(self._root / path)]
         self._update(hidden, "--no-skip-worktree")
-        untracked = self._list("--others", "--exclude-standard")
-        new = [
-            path for path in untracked if not (is_out(path) or path[-1] == "/" or is_litter(path))
-        ]
+        spared = (f"--exclude=/{directory}/" for directory in self._without)
+        untracked = self._list("--others", "--exclude-standard", *spared)
+        new = [path for path in untracked if not (path[-1] == "/" or is_litter(path))]
         edited = dict.fromkeys(self._list("--modified"))
         self._update([*edited, *new], "--add", "--remove", "--replace", "--info-only")
 
     def compared_with(self, base: str | None) -> tuple[str, dict[str, tuple[str, str]]]:
         """The tree, and for each path that differs its old entry and its new one."""
         tree, start = self.git("write-tree", "--missing-ok"), base or self.git("mktree")
-        listing = try_git(self._root, "diff-tree", "-r", "-z", start, tree, env=self._env)
+        spared = (f":(exclude,literal){directory}/" for directory in self._without)
+        diff = ("--no-literal-pathspecs", "diff-tree", "-r", "-z", start, tree, "--", *spared)
+        listing = try_git(self._root, *diff, env=self._env)
         if not listing.succeeded:
             raise InputError(
                 f"this clone lacks commit {start[:12]}, at which the run began",

@@ -1,5 +1,6 @@
 """Where a repository's memory lies, whichever tool first laid it out."""
 
+import bisect
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -40,6 +41,14 @@ CORE_DIRECTORIES = (
     ".windsurf",
     "cline_docs",
 )
+
+
+class _Sorted(list[str]):
+    """Loops over the bank ask whether it has a file, which a plain list would make quadratic."""
+
+    def __contains__(self, path: object) -> bool:
+        at = bisect.bisect_left(self, str(path))
+        return self[at : at + 1] == [path]
 
 
 @dataclass
@@ -99,7 +108,7 @@ class Bank:
 
     def owns(self, path: str) -> bool:
         """Whether `path`, which need not exist, would be a memory file."""
-        inside = any(path.startswith(f"{directory}/") for directory in self.directories)
+        inside = path.startswith((f"{self.home}/", f"{self.core}/"))
         return inside and path.lower().endswith(".md")
 
     @cached_property
@@ -110,7 +119,7 @@ class Bank:
     @cached_property
     def files(self) -> list[str]:
         """Every Markdown file of the bank. Symlinks are none, as they could lead anywhere."""
-        return sorted(path for directory in self.directories for path in self._walk(directory))
+        return _Sorted(sorted(path for folder in self.directories for path in self._walk(folder)))
 
     @cached_property
     def status(self) -> dict[str, str]:
@@ -138,9 +147,8 @@ class Bank:
         return next((path for path in owned if path in self.files or path in self.status), owned[0])
 
     def folder(self, name: str) -> list[str]:
-        return [
-            path for path in self.files if path.lower().startswith(f"{self.home}/{name}/".lower())
-        ]
+        inside = f"{self.home}/{name}/".lower()
+        return [path for path in self.files if path.lower().startswith(inside)]
 
     def read(self, path: str) -> bytes:
         if path not in self._contents:
@@ -167,7 +175,7 @@ class Bank:
         self.written.add(path)
         vars(self).pop("status", None)
         if self.owns(path) and path not in self.files:
-            self.files = sorted([*self.files, path])
+            self.files = _Sorted(sorted([*self.files, path]))
 
     def _walk(self, directory: str) -> Iterator[str]:
         if (self.root / directory).is_symlink() or not (self.root / directory).is_dir():

@@ -4,6 +4,7 @@ The index says so for everyone, but only the default branch may rewrite it. What
 accepted on another branch is noted in this work tree's cache, until a commit vouches for it.
 """
 
+import functools
 import hashlib
 import re
 from collections.abc import Iterable, Mapping
@@ -27,9 +28,19 @@ def current(bank: Bank, path: str) -> str:
 
 
 def indexed(bank: Bank) -> dict[str, str]:
-    table = markup.block(bank.read(bank.index)) if bank.index in bank.files else None
-    rows = _ROW.findall((table or b"").decode(errors="surrogateescape"))
-    return {path: sum for path, sum in rows if bank.owns(path) and ".." not in path.split("/")}
+    data = bank.read(bank.index) if bank.index in bank.files else b""
+    return dict(_rows(data, tuple(f"{directory}/" for directory in bank.directories)))
+
+
+@functools.lru_cache(maxsize=1)
+def _rows(index: bytes, folders: tuple[str, ...]) -> dict[str, str]:
+    """Those that name a memory file. One command asks for them up to ten times."""
+    rows = _ROW.findall((markup.block(index) or b"").decode(errors="surrogateescape"))
+    return {
+        path: sum
+        for path, sum in rows
+        if path.startswith(folders) and path.lower().endswith(".md") and "/../" not in path
+    }
 
 
 def table(sums: Mapping[str, str]) -> str:

@@ -68,7 +68,7 @@ def field_line(name: str) -> re.Pattern[str]:
 def documents(bank: Bank, *kinds: str) -> list[Document]:
     """Oldest first. One with a damaged header is left to `integrity` to report."""
     found = (_parsed(path, bank.read(path)) for path in bank.files)
-    wanted = (document for document in found if document and document.fact("kind") in kinds)
+    wanted = (document for document in found if document and document.facts.get("kind") in kinds)
     return sorted(wanted, key=lambda document: (document.fact("at"), document.path))
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from wfm.errors import InputError
 from wfm.events.checking import formats, scope, secrets
 from wfm.events.checking.content import Content, may_hold_secrets, run_folder
-from wfm.events.checking.masking import masked_files, run_files
+from wfm.events.checking.masking import by_run, masked_files
 from wfm.git.checkout import Checkout
 from wfm.layout import CONFIG_PATH, CONTRACT_PATH, bears_on_grades
 from wfm.memory import markup
@@ -183,13 +183,13 @@ def _malformed_files(content: Content) -> Iterator[Violation]:
         except InputError as error:
             yield _violation(path, error)
     logs = {run_folder(p): p for p in content.judged if p.rpartition("/")[2].startswith("events-")}
-    for folder, segment in logs.items():
+    for folder, files in by_run(content.files).items():
         try:
-            if folder:
-                formats.validate_log(folder, run_files(folder, content.files))
+            if folder in logs:
+                formats.validate_log(folder, files)
         except InputError as error:
-            named = (path for path in content.files if error.message.startswith(f"{path}:"))
-            yield _violation(next(named, segment), error)
+            named = (name for name in files if error.message.startswith(f"{folder}/{name}:"))
+            yield _violation(next((f"{folder}/{name}" for name in named), logs[folder]), error)
 
 
 def _was_record(content: Content, path: str) -> bool:

@@ -30,21 +30,27 @@ def mask_work_tree(bank: Bank) -> list[str]:
 def masked_files(files: Mapping[str, bytes]) -> dict[str, bytes]:
     """Masking an event changes its hash, so the events after it are linked up again."""
     result = {path: masked(data) for path, data in files.items()}
+    runs = by_run(files)
     for folder in filter(None, {run_folder(p) for p in files if result[p] != files[p]}):
-        for old, new in _new_digests(folder, files):
-            for path in result:
-                if path.startswith(f"{folder}/events-"):
-                    result[path] = result[path].replace(old.encode(), new.encode())
+        segments = [f"{folder}/{name}" for name in runs[folder] if name.startswith("events-")]
+        for old, new in _new_digests(folder, runs[folder]):
+            for path in segments:
+                result[path] = result[path].replace(old.encode(), new.encode())
     return result
 
 
-def run_files(folder: str, files: Mapping[str, bytes]) -> dict[str, bytes]:
-    return {p.rpartition("/")[2]: data for p, data in files.items() if run_folder(p) == folder}
+def by_run(files: Mapping[str, bytes]) -> dict[str, dict[str, bytes]]:
+    """Each run's folder, with its files by their names."""
+    runs: dict[str, dict[str, bytes]] = {}
+    for path, data in files.items():
+        if folder := run_folder(path):
+            runs.setdefault(folder, {})[path.rpartition("/")[2]] = data
+    return runs
 
 
 def _new_digests(folder: str, files: Mapping[str, bytes]) -> list[tuple[str, str]]:
     try:
-        events = read_events(run_files(folder, files), folder)
+        events = read_events(files, folder)
     except InputError:  # The check reports it.
         return []
     pairs: list[tuple[str, str]] = []
