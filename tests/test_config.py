@@ -56,3 +56,9 @@ def test_a_mistake_is_named_with_its_line(project, content, message, hint):
     assert caught.value.message.startswith(CONFIG_PATH)
     assert message in caught.value.message
     assert hint in caught.value.hint
+
+
+def test_the_model_is_for_the_agent_that_the_settings_name():
+    settings = Config(agent="claude", model="sonnet")
+    assert (settings.model_for("claude"), settings.model_for("codex")) == ("sonnet", None)
+    assert Config(model="sonnet").model_for("codex") == "sonnet"

@@ -94,6 +94,10 @@ class Config(Section):
     autonomy: Autonomy | None = None
     workflows: dict[str, WorkflowSettings] = Field(default_factory=dict)
 
+    def model_for(self, agent: str) -> str | None:
+        """One agent's model means nothing to another."""
+        return self.model if self.agent in (None, agent) else None
+
     @classmethod
     def load(cls, root: Path) -> Self:
         """The settings of the checkout at `root`, or the defaults if it has none."""

@@ -35,11 +35,16 @@ class Hire:
             )
         for role in config.roles.values():
             agents.named(role.agent or chosen)
-        try:
-            agents.require(chosen)
-        except AgentError as error:
-            raise InputError(error.message, error.hint) from None
-        model = self.model or (config.model if chosen == (config.agent or chosen) else None)
+        require_installed(chosen)
+        model = self.model or config.model_for(chosen)
         roles = {name.lower(): role for name, role in config.roles.items()}
         who = {"branch": branch, "agent": chosen, "model": model, "roles": roles}
         return Lead.model_validate(who | bounds)
+
+
+def require_installed(agent: str) -> None:
+    """Before any work, a missing program is bad input."""
+    try:
+        agents.require(agent)
+    except AgentError as error:
+        raise InputError(error.message, error.hint) from None

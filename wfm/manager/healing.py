@@ -10,8 +10,7 @@ import sys
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
-from wfm import agents
-from wfm.agents.protocol import AgentError
+from wfm.conductor.hiring import require_installed
 from wfm.contracts import grading, mending, reports, revisions
 from wfm.contracts.contract import Contract
 from wfm.contracts.gaps import Grade, unseen
@@ -65,8 +64,10 @@ def heal(
             f"{CONTRACT_PATH} is not committed, and the fixes are made on a branch",
             "commit it first; a change to the contract is never refused for the gaps that it shows",
         )
+    if committed and result.agent == "self":
+        raise InputError("--fix starts its agent itself", "edit the files, then run `wfm check`")
     if committed and result.agent:
-        _require(result.agent)
+        require_installed(result.agent)
     result.edited = _mend_in_place(catalog, [g for g in before if g.name not in committed])
     after = {grade.name: grade for grade in _own_grades(Catalog(source.root), names)}
     if committed:
@@ -186,15 +187,6 @@ class _Healer:
 def _own_grades(catalog: Catalog, names: Collection[str]) -> list[Grade]:
     grades = grading.grade_all(catalog, own_only=True)
     return [grade for grade in grades if grade.name in names or not names]
-
-
-def _require(agent: str) -> None:
-    if agent == "self":
-        raise InputError("--fix starts its agent itself", "edit the files, then run `wfm check`")
-    try:
-        agents.require(agent)
-    except AgentError as error:
-        raise InputError(error.message, error.hint) from None
 
 
 def _mend_in_place(catalog: Catalog, grades: Sequence[Grade]) -> list[str]:

@@ -64,7 +64,7 @@ def reword_proposal(
         access="read",
         timeout=catalog.config.limits.agent_timeout,
         env={"WFM_RUN": matter.id, "WFM_PHASE": "reword"},
-        model=None if agent else catalog.config.model,
+        model=catalog.config.model_for(spec),
         max_turns=catalog.config.limits.turns,
         max_cost=catalog.config.limits.cost,
         progress=progress,

@@ -40,7 +40,7 @@ def ask(request: str, agent: str | None, knowledge: Knowledge, root: Path) -> tu
         access="read",
         timeout=min(_SECONDS, config.limits.agent_timeout),
         env={"WFM_PHASE": "route"},
-        model=config.model if chosen == (config.agent or chosen) else None,
+        model=config.model_for(chosen),
         max_turns=_TURNS,
         max_cost=config.limits.cost,
     )
