@@ -70,7 +70,7 @@ phrases:
     [ ](?:(?:module|crate|package|folder|dir|service|component|layer|subsystem|file)s?|director(?:y|ies)|librar(?:y|ies)|code)
   place_name: |-
     (?:in|of|on|under|inside|within|across|audit|review|profile|^the)(?: the| our)? `?
-    (?!(?:<memory>|<allocation>|<types>|<spec>|data|code|codebase)\b)(?P<name>[\w-]++)(?![./]\w|/)
+    (?!(?:<memory>|<allocation>|<types>|<spec>|data|code|codebase)\b)(?P<name>[\w-]++)(?![./]\w|[/(])
   document_name: |-
     (?P<name>(?:[\w-]+ )?[\w-]+)(?:'s| view)? (?:spec|specification|design|rfc|guide|doc|document|view|screen)
 

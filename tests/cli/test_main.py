@@ -174,3 +174,4 @@ def test_revert(project, report):
     done = project.wfm("revert", "F2")
     assert (done.returncode, done.stdout.splitlines()[0]) == (0, "Reverted F2.")
     assert "Branch fixes: verified" in done.stdout
+    assert done.stdout.endswith("Next: read `git diff ...fixes`, then `git merge fixes`.\n")

@@ -1,7 +1,10 @@
 import json
 import re
 
-from runs import configure, define
+import wfm
+from wfm.cli import positions
+
+from runs import Player, configure, define
 from support import CHECKOUT
 
 KEYS = {"run", "workflow", "phase", "prompt", "status"}
@@ -44,6 +47,16 @@ def test_what_an_agent_or_a_command_says_cannot_steer_the_terminal(project):
     said = [project.wfm("start", "flow", "\x1b[2J"), project.wfm("submit"), project.wfm("history")]
     assert "refused: " in said[1].stdout
     assert not any("\x1b" in done.stdout + done.stderr for done in said)
+
+
+def test_the_first_and_the_last_message_say_what_comes_next(project, capsys):
+    define(project, "phases: [{id: a, output: {file: path}}]")
+    assert wfm.status(cwd=project.root).choices[0] == "wfm init"
+    player = Player(project)
+    player.do("a", {"a.py": ""}, file="a.py:3")
+    assert "give the path without a line" in player.refusal
+    positions.show(player.do("a", file="a.py"), as_json=False)
+    assert capsys.readouterr().out.endswith("or alone by `wfm save`.\n")
 
 
 def test_explain_draws_text_and_mermaid(project):

@@ -111,6 +111,7 @@ def test_commands(plan, request_, command):
         ("audit memory in the job queue code", [{"scope": ["crates/ledger/src/job_queue"]}]),
         ("audit memory in the missing module", [{}]),
         ("audit memory in ../elsewhere", [{}]),
+        ("audit memory in lexer()", [{}]),
         ("refine the browse spec", [{"spec": "specs/views/browse.md"}]),
         ("refine the browse spec against core/types.py", [{"spec": "specs/views/browse.md"}]),
         ("audit memory and find dead types in core/", [{"scope": ["core"]}] * 2),

@@ -128,3 +128,16 @@ def test_an_environment_that_git_does_not_ignore_is_neither_stack_nor_work(repo)
     wfm.init()
     assert "Shell" not in read(repo, ".cline/core/techContext.md")
     assert "Uncommitted: src/new.py\n" in wfm.session_start().context
+
+
+def test_the_templates_questions_are_not_recalled_as_knowledge(repo):
+    assert ".gitattributes" in wfm.init().created
+    assert "must never go wrong" in read(repo, ".cline/core/productContext.md")
+    assert wfm.recall("wrong") == []
+
+
+def test_saving_takes_the_merge_rules_of_the_managers_summaries_along(repo):
+    wfm.init()
+    repo.write({"specs/meta/workflow_manager/.gitattributes": "/state.json merge=wfm\n"})
+    wfm.save()
+    assert repo.git("status", "--porcelain") == ""

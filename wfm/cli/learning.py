@@ -9,6 +9,7 @@ import click
 from wfm.cli.guide import Group, examples
 from wfm.cli.options import flag, json_option, why_option
 from wfm.cli.text import print_json, safe, say, styled, warn
+from wfm.layout import MANAGER_PATH
 from wfm.wording import count, one_line
 
 if TYPE_CHECKING:
@@ -43,6 +44,8 @@ def learn(as_json: bool) -> None:
         f"{count(runs, 'finished run')}: {count(len(shown), 'pattern') if shown else 'no pattern'}."
     )
     _list(found, shown)
+    if learned.written:
+        say(f"Wrote {count(len(learned.written), 'file')} in {MANAGER_PATH}, for `wfm save`.")
     _announce(learned)
 
 

@@ -9,6 +9,7 @@ import wfm
 from wfm.cli.guide import Group, examples
 from wfm.cli.options import flag, json_option
 from wfm.cli.results import report
+from wfm.layout import CONFIG_PATH
 from wfm.wording import count
 
 if TYPE_CHECKING:
@@ -117,6 +118,8 @@ def _init_lines(done: "Initialised") -> Iterator[str]:
         yield f"Adopted {count(len(done.adopted), 'file')} where they lie."
     yield from (f"Created {path}" for path in done.created)
     yield from (f"{name.title()} command: {command}" for name, command in done.commands.items())
+    if "test" not in done.commands:
+        yield f"No test command was found: set commands.test in {CONFIG_PATH}"
     yield from (f"warning: {warning}" for warning in done.warnings)
     if done.created:
         yield "\nNext: `wfm save` to commit this, `wfm hooks install`, and `wfm session start`."

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from wfm.cli.options import Command
-from wfm.cli.text import print_json, quoted_output, safe, say, styled
+from wfm.cli.text import how_to_merge, print_json, quoted_output, safe, say, styled
 from wfm.store.standings import ENDINGS
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def show(position: "Position", as_json: bool) -> int:
     if as_json:
         print_json(dataclasses.asdict(position))
     else:
-        say("\n".join(_lines(position, brief=False)))
+        say("\n".join([*_lines(position, brief=False), *_what_is_left(position)]))
     return position.exit_code
 
 
@@ -118,6 +118,15 @@ def _lines(now: "Position", brief: bool) -> Iterator[str]:
         is_persons = now.status in ("waiting", "failed")
         yield "Next, for a person:" if is_persons else "Mend that, then:" if is_refusal else "Next:"
         yield from (safe(f"  {choice}") for choice in now.choices)
+
+
+def _what_is_left(now: "Position") -> Iterator[str]:
+    if now.status != "completed" or not now.run or now.choices:
+        return
+    if now.branch:
+        yield how_to_merge(now.branch)
+    else:
+        yield "Next: commit the run's records with the work, or alone by `wfm save`."
 
 
 def _whereabouts(now: "Position") -> Iterator[str]:

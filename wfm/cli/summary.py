@@ -4,15 +4,27 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from wfm.cli.text import print_patch, print_problem, quoted_output, safe, say, styled, warn
+from wfm.cli.text import (
+    how_to_merge,
+    print_patch,
+    print_problem,
+    quoted_output,
+    safe,
+    say,
+    styled,
+    warn,
+)
 from wfm.findings.ledger import ErrorType, Status
 from wfm.findings.model import Finding, Severity
 from wfm.findings.planning.review import Plan
 from wfm.findings.report import CommitReport, FindingReport, Outcome, Report
 from wfm.findings.revert import RevertReport
 from wfm.findings.writing.author import MAX_ATTEMPTS
-from wfm.wording import count, one_line, place
+from wfm.wording import count, one_line, place, some
 
+_CARGOS_FOOTER = re.compile(
+    r"error: (could not compile|test failed)|warning: build failed|.*rustc --explain|Some errors"
+)
 _ROWS = 20
 """How much of a long list is shown. `--json` and the run's status.md have all of it."""
 
@@ -34,7 +46,7 @@ def print_revert(report: RevertReport) -> None:
         say("Nothing was changed.")
     elif report.branch:
         say(f"Reverted {safe(', '.join(report.findings))}.")
-        say("\n".join(_branch_lines(report)))
+        say("\n".join([*_branch_lines(report), *_next_step(report)]))
     if report.error:
         print_problem(report.error)
 
@@ -48,6 +60,10 @@ def plan_lines(
     yield styled(f"Plan: try {count(len(findings), 'fix')} in {files} ({tally})", bold=True)
     rows = [(f.id, f.severity, f.confidence, place(f), one_line(f.title, 60)) for f in findings]
     yield from _table([("finding", "severity", "confidence", "place", ""), *rows], 2 * _ROWS + 1)
+    if len(rows) > 2 * _ROWS:
+        rules = Counter(finding.category for finding in findings).most_common()
+        listed = some([f"{rule} ({number:,})" for rule, number in rules], _ROWS)
+        yield safe(f"  By --category: {listed}")
     if left_out:
         yield f"  Not tried: {left_out:,} manual, stale or skipped."
     if plan.agent:
@@ -126,7 +142,7 @@ def _failures(title: str, findings: Sequence[FindingReport]) -> Iterator[str]:
 def _telling(output: str) -> str:
     """The lines about failures, since some runners end with a footer that says nothing."""
     lines = re.findall(r"(?im)^.*(?:fail|error|panicked|assert|\u25cf).*$", output)
-    return "\n".join(lines) or output
+    return "\n".join([line for line in lines if not _CARGOS_FOOTER.match(line)] or lines) or output
 
 
 def _section(
@@ -170,6 +186,12 @@ def _totals_lines(report: Report) -> Iterator[str]:
         yield f"Report: {safe(report.record)}/status.md"
     if report.pull_request:
         yield styled(safe(report.pull_request.describe()), bold=True)
+    else:
+        yield from _next_step(report)
+
+
+def _next_step(report: Report | RevertReport) -> list[str]:
+    return [how_to_merge(report.branch)] if report.branch and not report.error else []
 
 
 def _branch_lines(report: Report | RevertReport) -> Iterator[str]:

@@ -4,6 +4,7 @@ import io
 import json
 import locale
 import os
+import shlex
 import sys
 import textwrap
 from typing import Any, Protocol
@@ -87,3 +88,8 @@ def print_patch(patch: str, *, err: bool = False) -> None:
 
 def is_interactive() -> bool:
     return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
+
+
+def how_to_merge(branch: str) -> str:
+    name = safe(shlex.quote(branch))
+    return f"Next: read `git diff ...{name}`, then `git merge {name}`."

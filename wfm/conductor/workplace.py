@@ -65,7 +65,7 @@ def uncommitted(run: Run, *, work_only: bool = False) -> list[str]:
 def save(run: Run, tree: BranchTree, step: str, summary: str = "") -> None:
     """Commit the work and the records."""
     if paths := uncommitted(run):
-        name, request = run.state.workflow.name, run.state.pin.request
+        name, request = run.state.workflow.name, run.state.pin.request.partition("\n\n")[0]
         subject = one_line(f"{name}, {step}: {request}", _SUBJECT)
         # Indented, so that nothing an agent says can be read as a trailer.
         body = f"  {one_line(summary, 500)}\n\n" if summary.strip() else ""

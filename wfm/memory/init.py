@@ -60,8 +60,9 @@ def init(
         is_vouched = checksums.indexed(bank) or bank.checkout.show("HEAD", bank.index)
         unvouched = found if is_first or not is_vouched else []
         summaries.refresh(bank, written={*unvouched, *bank.written}, anywhere=is_first)
-        _mark_for_git(bank)
         new = [path for path in bank.files if path not in found]
+        new += [] if (bank.root / ATTRIBUTES).exists() else [ATTRIBUTES]
+        _mark_for_git(bank)
         if bank.checkout.ignores(bank.index):
             warnings.append(f"git ignores {bank.home}/, so it cannot be saved or restored")
         if not has_settings:

@@ -1,5 +1,6 @@
 """Reads runs without changing them."""
 
+from wfm.config import uses_wfm
 from wfm.engine.lookup import Cwd, checkout_of, find
 from wfm.engine.run import Run
 from wfm.engine.subworkflows import family
@@ -17,7 +18,8 @@ def status(*, run: str | None = None, with_prompt: bool = True, cwd: Cwd = ".") 
     open_runs = homes.open_runs(checkout)
     latest = open_runs or ([] if run else homes.latest(checkout))
     if not (run or latest):
-        return Position(None, None, None, message="No run yet.", choices=["wfm workflows"])
+        choices = ["wfm workflows"] if uses_wfm(checkout.root) else ["wfm init", "wfm workflows"]
+        return Position(None, None, None, message="No run yet.", choices=choices)
     now = position_of(checkout, find(checkout, run or latest[0].run), with_prompt=with_prompt)
     now.other_runs = [standing.run for standing in open_runs if standing.run != now.run]
     return now

@@ -54,8 +54,13 @@ def checked(state: State, shape: shapes.Shape, given: Any, root: Path) -> dict[s
         raise AnswerError([_worded(problem, shape) for problem in problems]) from None
     named = shapes.paths_in(dict(shape), answer)
     if missing := [p for p in named if not (exists(root, p) or exists(root, f"{p}/"))]:
-        raise AnswerError([f"{path} does not exist in the repository" for path in missing])
+        raise AnswerError(list(map(_not_found, missing)))
     return answer | entries.checked(state, answer, root)
+
+
+def _not_found(path: str) -> str:
+    advice = "; give the path without a line" if re.search(r":\d+", path) else ""
+    return f"{path} does not exist in the repository{advice}"
 
 
 def _free(state: State, shape: shapes.Shape, text: str, root: Path) -> dict[str, Any]:

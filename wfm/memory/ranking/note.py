@@ -1,11 +1,13 @@
 """A Markdown file as a reader sees it: a title and lines of text, without markup."""
 
+import functools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
 from wfm.memory import markup
+from wfm.store.places import packaged
 from wfm.wording import well_formed
 
 _FIELD = re.compile(r"^([\w-]+):(?:[ \t]*[>|][-+]?$)?(.*(?:\n[ \t-].*)*)", re.MULTILINE)
@@ -33,7 +35,7 @@ class Note:
     @classmethod
     def parse(cls, path: str, text: str) -> Self:
         text = _MARKER.sub("", _WFM_MARK.sub("", markup.HEADER.sub("", text)))
-        text = _CONTROL.sub(" ", text)
+        text = _CONTROL.sub(" ", _template_questions().sub("", text))
         fields = {}
         if front := markup.FRONT_MATTER.match(text):
             fields = {key: _one_line(value).strip("'\"") for key, value in _FIELD.findall(front[1])}
@@ -56,6 +58,14 @@ class Note:
     def passages(self, width: int) -> list[str]:
         """The text in runs of whole sentences, none longer than `width`."""
         return list(_packed(self.sentences(width), width))
+
+
+@functools.cache
+def _template_questions() -> re.Pattern[str]:
+    """What a new bank asks of its reader is nothing that it knows."""
+    templates = (file.read_text("utf-8") for file in packaged(".cline-template").rglob("*.md"))
+    asked = (comment for text in templates for comment in re.findall(r"<!--.*?-->", text))
+    return re.compile("|".join(map(re.escape, asked)))
 
 
 def _plain(line: str) -> str:
