@@ -4,15 +4,12 @@
 not in these facts.
 """
 
-import functools
 import json
 import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+from wfm.patterns import matcher
 
 # Both as in `.gitignore`.
 TEST_FILES = (
@@ -39,11 +36,11 @@ IMPORT = re.compile(rb"\s*(?:import|from|use|using)\s|.*\brequire\(")
 
 
 def is_test(path: str) -> bool:
-    return _matcher(TEST_FILES).match_file(path)
+    return matcher(TEST_FILES)(path)
 
 
 def is_settings(path: str) -> bool:
-    return _matcher(TEST_SETTINGS).match_file(path)
+    return matcher(TEST_SETTINGS)(path)
 
 
 def is_manifest(path: str) -> bool:
@@ -73,10 +70,3 @@ def without_widened_imports(lines: Iterable[bytes], new_lines: Iterable[bytes]) 
         for line in lines
         if not (IMPORT.match(line) and names >= set(re.findall(rb"\w+", line)))
     ]
-
-
-@functools.cache
-def _matcher(patterns: tuple[str, ...]) -> "GitIgnoreSpec":
-    from pathspec import GitIgnoreSpec  # Slow to import, and loading a workflow leads here.
-
-    return GitIgnoreSpec.from_lines(patterns)

@@ -24,8 +24,8 @@ _STEPS = ("inventory", "alignment", "cross_spec", "recommendations")
 
 def perform(job: Job) -> dict[str, Any]:
     from wfm.contracts import grading, mending, reports
+    from wfm.patterns import matching
     from wfm.workflows.catalog import Catalog
-    from wfm.workflows.patterns import matching
 
     if (step := job.inputs["step"]) not in _STEPS:
         raise WfmError(f'check_contract has no step "{step}"', nearest(str(step), _STEPS))

@@ -16,13 +16,13 @@ from wfm.git.checkout import Checkout
 from wfm.git.command import split_paths, unbound_environment
 from wfm.git.snapshot import Snapshot
 from wfm.layout import LOCAL, SESSIONS_PATH
+from wfm.patterns import matcher
 from wfm.store import homes, inputs, links
 from wfm.store.files import load_cached, write_atomically
 from wfm.store.places import cache_directory
 from wfm.store.redact import Redactor, without_tokens
 from wfm.store.runs import Event, RunWriter, read_events
 from wfm.store.standings import STATUS_FILE
-from wfm.workflows import patterns
 
 _HEADS = "heads"
 
@@ -156,7 +156,7 @@ class Run:
         )
 
     def is_litter(self, path: str) -> bool:
-        return path in self.state.litter or patterns.matcher(LITTER)(path)
+        return path in self.state.litter or matcher(LITTER)(path)
 
     def look(self, now: Snapshot | None = None) -> Snapshot:
         """The same, put on record."""

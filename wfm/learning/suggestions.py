@@ -18,10 +18,10 @@ from wfm.learning.detectors.records import Records
 from wfm.learning.history import History
 from wfm.learning.observation import OCCURRENCES
 from wfm.learning.sequences import predecessors
+from wfm.patterns import matching
 from wfm.store import places, requests, yamlfile
 from wfm.store.files import load_cached, save_cached
 from wfm.wording import count, some
-from wfm.workflows.patterns import matching
 
 MAX_SUGGESTIONS = 5
 _USUALLY = 0.6

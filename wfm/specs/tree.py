@@ -3,14 +3,13 @@
 import os
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-
-from pathspec import GitIgnoreSpec
 
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
 from wfm.layout import MANAGER_PATH, META_PATH, SESSIONS_PATH
+from wfm.patterns import typed
 from wfm.specs.document import Document, parse
 
 MAX_FILE_BYTES = 2 * 2**20
@@ -58,8 +57,7 @@ class Tree:
                 if not all(path.startswith(f"{META_PATH}/") for path in held):
                     return held
             return self.markdown
-        spec = _chooser(patterns)
-        if chosen := [path for path in self.markdown if spec.match_file(path)]:
+        if chosen := list(filter(_chooser(patterns), self.markdown)):
             return chosen
         raise InputError(
             f"no Markdown file matches {', '.join(patterns)}",
@@ -68,9 +66,8 @@ class Tree:
 
     def left_out(self, patterns: Sequence[str]) -> list[str]:
         """The documents that are written in another markup."""
-        spec = _chooser(patterns or ["*"])
         others = (path for path in self.files if path.lower().endswith(OTHER_MARKUP))
-        return sorted(filter(spec.match_file, others))
+        return sorted(filter(_chooser(patterns or ["*"]), others))
 
     def is_checked_out(self, path: str) -> bool:
         """Whether a fresh checkout has it, which an ignored file or a submodule's does not."""
@@ -135,11 +132,9 @@ class Tree:
         return found
 
 
-def _chooser(patterns: Sequence[str]) -> GitIgnoreSpec:
-    try:
-        return GitIgnoreSpec.from_lines(re.sub(r"^(!?)\./", r"\1/", p) for p in patterns)
-    except ValueError as error:
-        raise InputError(str(error), "write the pattern as in .gitignore") from None
+def _chooser(patterns: Sequence[str]) -> Callable[[str], bool]:
+    from_root = (re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in patterns)
+    return typed(from_root, "write the pattern as in .gitignore")
 
 
 def is_markdown(path: str) -> bool:

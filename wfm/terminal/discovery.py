@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from pathspec import GitIgnoreSpec
-
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
+from wfm.patterns import typed
 
 _HINT = "give paths from the root of the repository, or patterns as in .gitignore"
 
@@ -18,14 +17,10 @@ def scenario_files(checkout: Checkout, patterns: Sequence[str]) -> list[str]:
     for pattern in patterns:
         if ".." in pattern.split("/"):
             raise InputError(f"{pattern} leads out of the repository", _HINT)
-    try:
-        spec = GitIgnoreSpec.from_lines(patterns)
-    except ValueError as error:
-        raise InputError(str(error), _HINT) from None
     named = {pattern for pattern in patterns if not pattern.startswith("/")}
-    matched = spec.match_files(checkout.files())
+    matched = filter(typed(patterns, _HINT), checkout.files())
     return sorted(
         path
-        for path in named.union(map(str, matched))
+        for path in named.union(matched)
         if path.endswith((".yaml", ".yml")) and (checkout.root / path).is_file()
     )

@@ -16,9 +16,9 @@ from jinja2 import meta, nodes
 from jinja2.parser import Parser
 from jinja2.sandbox import SandboxedEnvironment
 
+from wfm.patterns import matching
 from wfm.wording import listed, nearest
 from wfm.workflows import bounds
-from wfm.workflows.patterns import matching
 
 MAX_EXPRESSION = 2000
 MAX_TAGS = 5000

@@ -16,11 +16,11 @@ from wfm.engine.subworkflows import family
 from wfm.engine.telling import position
 from wfm.engine.telling.position import Position
 from wfm.errors import InputError
+from wfm.patterns import matching
 from wfm.store import inputs
 from wfm.store.locks import is_locked
 from wfm.wording import nearest
 from wfm.workflows.model import Phase
-from wfm.workflows.patterns import matching
 
 _ACTIVE = ("running",)
 _CARRIERS = (".json", ".yaml", ".yml", ".txt", ".md", "")

@@ -12,10 +12,10 @@ from wfm.engine.run import Run
 from wfm.errors import InputError
 from wfm.git import objects
 from wfm.git.snapshot import GONE
+from wfm.patterns import as_regexes, matching
 from wfm.store import guards
 from wfm.store.guards import Rule
 from wfm.workflows.model import Phase
-from wfm.workflows.patterns import as_regexes, matching
 
 
 def publish(run: Run) -> None:

@@ -12,7 +12,7 @@ from wfm.engine.run import Run
 from wfm.git import objects
 from wfm.git.snapshot import GONE
 from wfm.layout import LOCAL
-from wfm.workflows.patterns import matching
+from wfm.patterns import matching
 
 _SHOWN = 10
 _MAX_COPY = 2**20

@@ -1,16 +1,15 @@
 """Which findings the user wants tried."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from pathspec import GitIgnoreSpec
-
 from wfm.errors import InputError
 from wfm.findings.ledger import Ledger, Status
 from wfm.findings.model import Confidence, Finding, Severity, rank
+from wfm.patterns import typed
 
 
 @dataclass(frozen=True)
@@ -53,18 +52,15 @@ class Selection:
             return "--severity"
         if self.categories and not any(fnmatchcase(category, c.lower()) for c in self.categories):
             return "--category"
-        if self.paths and not self._path_patterns.match_file(finding.file_path or ""):
+        if self.paths and not self._is_on_a_path(finding.file_path or ""):
             return "--path"
         if self.ids and not _names(finding) & {id.lower() for id in self.ids}:
             return "--id"
         return None
 
     @cached_property
-    def _path_patterns(self) -> GitIgnoreSpec:
-        try:
-            return GitIgnoreSpec.from_lines(self.paths)
-        except ValueError as error:
-            raise InputError(f"--path: {error}", "write it as in .gitignore") from None
+    def _is_on_a_path(self) -> Callable[[str], bool]:
+        return typed(self.paths, "write --path as in .gitignore")
 
 
 def _names(finding: Finding) -> set[str]:

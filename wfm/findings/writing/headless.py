@@ -7,8 +7,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
-from pathspec import GitIgnoreSpec
-
 from wfm.agents.protocol import Agent, AgentError, Request, Usage
 from wfm.checks.litter import LITTER
 from wfm.checks.workspace import Workspace
@@ -21,6 +19,7 @@ from wfm.findings.writing import bounds, replies
 from wfm.findings.writing.drafts import Draft
 from wfm.findings.writing.tasks import Ask, NoFixError, Task
 from wfm.git.worktree import Overlay
+from wfm.patterns import matcher
 from wfm.wording import one_line
 
 PHASE = "fix"
@@ -31,9 +30,7 @@ _HOW = (
 )
 # An agent and its hooks leave files of their own too.
 _AGENTS_OWN = ("/.claude/", "/.codex", "/.gemini/", ".aider*", f"/{bounds.BANK}")
-_LITTER = GitIgnoreSpec.from_lines(
-    [*LITTER, *_AGENTS_OWN, "*.egg-info/", "*.orig", "*.rej", "*.bak"]
-)
+_LITTER = (*LITTER, *_AGENTS_OWN, "*.egg-info/", "*.orig", "*.rej", "*.bak")
 _ONLY_THIS_FINDING = ("crash", "hang", "turns")
 _POLL_SECONDS = 0.2
 
@@ -160,7 +157,7 @@ class Headless:
 def _edited(workspace: Workspace) -> Overlay:
     edits = workspace.worktree.collect_edits()
     files, known = workspace.worktree.new_files(), workspace.repo.files(workspace.worktree.base)
-    paths = [path for path in (*edits, *files) if path in known or not _LITTER.match_file(path)]
+    paths = [path for path in (*edits, *files) if path in known or not matcher(_LITTER)(path)]
     for path in paths:
         if (workspace.path / path).is_symlink() or path.endswith("/"):
             raise RefusedError(f"{path} is a symlink or a repository")

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from wfm.engine.checking.gates.trial import Trial
 from wfm.engine.deciding.scope import Scope
 from wfm.engine.deciding.state import Refusal
+from wfm.patterns import matching
 from wfm.wording import some
 from wfm.workflows.model import Gate
-from wfm.workflows.patterns import matching
 
 
 def describe(scope: Scope, gate: Gate) -> str:

@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
+from wfm.errors import InputError
+
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
@@ -29,6 +31,16 @@ def matching(
 def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     """For fixed patterns, against which many paths are tried one by one."""
     return _spec(list(patterns)).match_file
+
+
+def typed(patterns: Iterable[str], hint: str) -> Callable[[str], bool]:
+    """For those that someone has just given, so that a malformed one is refused."""
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines(patterns).match_file
+    except ValueError as error:
+        raise InputError(str(error), hint) from None
 
 
 def as_regexes(patterns: Iterable[str]) -> list[str]:
