@@ -9,11 +9,6 @@ from typing import NamedTuple
 
 from wfm.git.command import git, split_paths, try_git
 from wfm.git.history import commits_between
-from wfm.git.history import is_ancestor as is_ancestor
-from wfm.git.objects import commit_id as commit_id
-from wfm.git.objects import files_at as files_at
-from wfm.git.objects import look_up as look_up
-from wfm.git.objects import read_blobs as read_blobs
 
 _PATCH_HEADER = re.compile(r"^--- a/(.*?)\t?\n\+\+\+ .*\n", re.MULTILINE)
 _REMOVED_LINE = re.compile(r"^-(.*)", re.MULTILINE)

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import asdict, dataclass, field, replace
 
 from wfm.checks.litter import is_in_litter_folder
-from wfm.git import activity
-from wfm.git.activity import Commit
+from wfm.git import history
+from wfm.git.history import Commit
 from wfm.layout import META_PATH
 from wfm.memory.bank import Bank
 from wfm.memory.documents import Document, line, now
@@ -124,10 +124,10 @@ def work_since(
     after = set(filter(None, known))
     found: list[Commit] = []
     if bank.checkout.head not in after:
-        found = activity.commits(bank.checkout, limit=MAX_COMMITS, after=sorted(after))
-    own = activity.made_here(bank.checkout) if found and only_own else None
+        found = history.recent(bank.checkout, limit=MAX_COMMITS, after=sorted(after))
+    own = history.made_here(bank.checkout) if found and only_own else None
     if own is not None and or_merged:
-        own = dict.fromkeys(activity.unpushed(bank.checkout, MAX_COMMITS), False) | own
+        own = dict.fromkeys(history.unpushed(bank.checkout, MAX_COMMITS), False) | own
     found = [
         commit
         for commit in found
