@@ -13,6 +13,10 @@ class WfmError(Exception):
         self.detail = detail
         """Output of the command that the message is about."""
 
+    def describe(self) -> str:
+        """With its hint, for a place that has room for one line."""
+        return f"{self.message}; {self.hint}" if self.hint else self.message
+
 
 class InputError(WfmError):
     """Bad usage or input. Nothing was changed."""

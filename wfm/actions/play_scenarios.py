@@ -36,7 +36,7 @@ def perform(job: Job) -> dict[str, Any]:
     except WfmError as error:
         if job.inputs["refuse"]:
             raise
-        problem = f"{error.message}; {error.hint}" if error.hint else error.message
+        problem = error.describe()
         problem += f"\n{error.detail}" if error.detail else ""
         return {"files": files, "played": 0, "diverged": 0, "crashed": 0, "problem": problem}
     kinds = [outcome.divergence.kind for outcome in outcomes if outcome.divergence]

@@ -78,7 +78,7 @@ def _ask_forge(checkout: Checkout) -> ForgeStatus:
             if checkout.head:
                 forge.require_push(checkout.head, "wfm/doctor")
     except WfmError as error:
-        return replace(status, problem="; ".join(filter(None, [error.message, error.hint])))
+        return replace(status, problem=error.describe())
     return status
 
 

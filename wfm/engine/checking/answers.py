@@ -106,7 +106,7 @@ def _yaml(source: str, shape: shapes.Shape) -> Any:
         json.dumps(document, allow_nan=False)
     except InputError as error:
         if len({key.lower() for key in _FIELD.findall(source)} & shape.keys()) > 1:
-            raise AnswerError([f"{error.message}; {error.hint}"]) from None
+            raise AnswerError([error.describe()]) from None
         return None
     except (ValueError, TypeError):
         return None

@@ -29,7 +29,7 @@ def perform(run: Run, phase: Phase) -> None:
     except AnswerError as error:
         outcome = Refusal("output", f"its output does not fit: {error}", is_fault=True)
     except WfmError as error:
-        message = run.redact(f"{error.message}; {error.hint}" if error.hint else error.message)
+        message = run.redact(error.describe())
         if isinstance(error, actions.BlockedError):
             reason = f"{message}\n{run.redact(error.detail or '')[-1500:]}".strip()
             run.record("paused", kind="blocked", phase=phase.id, reason=reason)

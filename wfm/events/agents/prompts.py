@@ -40,7 +40,7 @@ def _approve(run: str | None, session: Session, root: Path) -> Answer:
     try:
         now = note_approval(run=run, cwd=root)
     except WfmError as error:
-        notice = one_line(f"{NOT_APPROVED}. {error.message}; {error.hint}.", 1200)
+        notice = one_line(f"{NOT_APPROVED}. {error.describe()}.", 1200)
         return Answer(f"{notice} Tell the user so.", notice)
     session.runs[now.run or ""] = True
     notice = f"wfm recorded the user's approval in run {now.run}."

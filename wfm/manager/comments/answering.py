@@ -231,7 +231,7 @@ class _Desk:
         return "\n\n".join([f"{reporting.headline(now)}.", *more])
 
     def _said(self, error: WfmError) -> str:
-        return self._redact("; ".join(filter(None, [error.message, error.hint])))
+        return self._redact(error.describe())
 
 
 def _heading(order: Order) -> str:
