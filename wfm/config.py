@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from wfm.layout import CONFIG_PATH
+from wfm.errors import InputError
+from wfm.layout import CONFIG_PATH, META_PATH
 from wfm.store import inputs, links, yamlfile
 from wfm.store.yamlfile import MisspeltError, Section
 from wfm.store.yamlparse import MAX_BYTES
@@ -119,6 +120,9 @@ def uses_wfm(root: Path) -> bool:
 
 def read_settings(root: Path) -> yamlfile.Document:
     if not uses_wfm(root):
+        for misnamed in (root / META_PATH).glob("[Ww][Ff][Mm].[Yy]*[Ll]"):
+            if misnamed.is_file():
+                raise InputError(f"{META_PATH}/{misnamed.name} is not read", "rename it wfm.yaml")
         return yamlfile.load(b"", CONFIG_PATH)
     file = links.readable(root, CONFIG_PATH)
     return yamlfile.load(inputs.take_file(file, MAX_BYTES), CONFIG_PATH)

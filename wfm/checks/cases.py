@@ -12,10 +12,10 @@ _CARGO = re.compile(r"^test (\S+) \.\.\. (ok|FAILED)\r?$", re.MULTILINE)
 # These name what passes only if asked to, so only their failures are read.
 _FAILURE = re.compile(
     r"""
-      ^(?:FAIL|ERROR):\ (\w+)\ \(                           # unittest
-    | ^\ *not\ ok\ \d+\ (?:-\ )?(\S(?:.*\S)?)                # TAP, such as node --test and bats
-    | ^\ *\u2716\ (\S.*?)\ \([\d.]+ms\)\s*$                 # node --test, from version 23
-    | ^\ *---\ FAIL:\ (\w+)                                 # go
+    ^(?: (?:FAIL|ERROR):\ (\w+)\ \(                         # unittest
+       | \ *not\ ok\ \d+\ (?:-\ )?(\S(?:.*\S)?)             # TAP, such as node --test and bats
+       | \ *\u2716\ (\S.*?)\ \([\d.]+ms\)\s*$               # node --test, from version 23
+       | \ *---\ FAIL:\ (\w+) )                             # go
     """,
     re.MULTILINE | re.VERBOSE,
 )
