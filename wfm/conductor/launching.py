@@ -60,7 +60,7 @@ def launch(
 
 def _create(source: Checkout, home: Home, pin: Pin, lead: Lead) -> None:
     try:
-        _make_tree(source, home, source.head)
+        workplace.make(source, home, source.head)
         own = {"branch": home.branch, "harness": harness.digests(home.root, pin.commands.values())}
         there = Checkout.discover(home.root)
         begun = Run.create(there, home.run, pin.model_copy(update=own), led=lead.model_dump())
@@ -137,7 +137,7 @@ def _lead_again(
     home = earlier or _new_home(source, stored)
     lead = hire.lead(Config.load(source.root), home.branch, stored.state.lead)
     if not has_tree:
-        _make_tree(source, home, None if earlier else source.head)
+        workplace.make(source, home, None if earlier else source.head)
     with visiting(stored.id, home.root, progress, foreign=True) as visit:
         if waiting := by_agent.take_up(visit, yes=yes or not has_tree, autonomy=autonomy):
             return waiting
@@ -156,12 +156,6 @@ def carry_on(now: Position, *, cwd: Cwd = ".", progress: Progress | None = None)
     later = leading.lead(source, found.home, progress or (lambda message: None))
     later.notices[:0] = now.notices
     return later
-
-
-def _make_tree(source: Checkout, home: Home, start: str | None) -> None:
-    for note in home.root.parent.glob("*.json"):  # Of a work tree that is gone.
-        note.unlink()
-    BranchTree(home.root, home.branch).create(source, start)
 
 
 def _new_home(source: Checkout, stored: Run) -> Home:

@@ -23,6 +23,12 @@ from wfm.wording import one_line
 _SUBJECT = 72
 
 
+def make(source: Checkout, home: Home, start: str | None) -> None:
+    for note in home.root.parent.glob("*.json"):  # Of a work tree that is gone.
+        note.unlink()
+    BranchTree(home.root, home.branch).create(source, start)
+
+
 def furnish(source: Checkout, home: Home, run: Run) -> None:
     """Make the project's commands work there, unless that is done."""
     if homes.environment_file(home.root).exists():

@@ -126,18 +126,24 @@ def take_up(visit: Visit, *, yes: bool, autonomy: str | None) -> Position | None
     if not family.is_ours(root):
         if not yes:
             return for_review(root, family.awaited(root))
-        person = visit.person("take up a run from elsewhere")
-        for member in family.awaited(root):
-            if member in members:
-                member.record("adopted", person=person)
-            else:  # Its log is closed.
-                member.vouch(member.events[-1].digest())
+        adopt(visit)
     raises = level and LEVELS.index(level) > LEVELS.index(root.state.autonomy)
     by = {"person": visit.person("raise a run's autonomy")} if raises else {}
     for member in members:
         member.record("resumed", autonomy=level, **by)
         member.rebase_if_needed()
     return None
+
+
+def adopt(visit: Visit) -> None:
+    """A person accepts the commands of a run that was last written elsewhere."""
+    open = list(family.members(visit.root))
+    person = visit.person("take up a run from elsewhere")
+    for member in family.awaited(visit.root):
+        if member in open:
+            member.record("adopted", person=person)
+        else:  # Its log is closed.
+            member.vouch(member.events[-1].digest())
 
 
 def is_interrupted(root: Run) -> bool:
@@ -153,7 +159,7 @@ def _halted(visit: Visit) -> Position:
 
 def _open_phase(visit: Visit, phase: str | None) -> Turn | None:
     turn = visit.turn("agent", phase=phase)
-    if phase and not turn and (open := position.locate(visit.root).open_phases):
+    if phase and not turn and (open := position.locate(visit.root, with_prompt=False).open_phases):
         raise InputError(f'phase "{phase}" is not open', nearest(phase, open))
     return turn
 

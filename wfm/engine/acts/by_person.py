@@ -273,7 +273,7 @@ def _abort(visit: Visit, reason: str) -> None:
     person, run = visit.person("abort"), visit.named
     if visit.is_repeat:
         return
-    if run.state.lead and (run.state.ending or {}).get("status") == "failed":
+    if run.state.lead and run.state.outcome == "failed":
         _reopen(run, "abort", person)  # Its work tree is kept for a retry until then.
     if run.state.ending:
         raise visit.cannot("there is nothing to abort")

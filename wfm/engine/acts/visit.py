@@ -1,7 +1,6 @@
 """What every command does around its own act: find the run, lock it, carry it on, and report."""
 
 import contextlib
-import hashlib
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from wfm.errors import InputError, WfmError
 from wfm.git.checkout import Checkout
 from wfm.store import standings
 from wfm.store.locks import lock_directory
+from wfm.wording import short_hash
 
 Progress = Callable[[str], None]
 
@@ -81,7 +81,7 @@ class Visit:
         if turn and now.prompt and not root.state.lead:
             self._count(turn, now, refused=refused)
         for member in family.members(root):
-            own = now if member is root else position.locate(member)
+            own = now if member is root else position.locate(member, with_prompt=False)
             member.stand(own.status or "", own.phase)
         for member in family.touched(root):
             fences.publish(member)
@@ -95,7 +95,7 @@ class Visit:
     def _count(self, turn: Turn, now: Position, *, refused: bool) -> None:
         """A prompt that is shown twice in one context counts once."""
         prompt = now.prompt or ""
-        digest = hashlib.sha256(prompt.encode(errors="replace")).hexdigest()[:12]
+        digest = short_hash(prompt, 12)
         if digest not in turn.run.state.shown:
             is_repeat = refused and turn.phase.doer == "agent"
             text = prompts.describe(now.refusals) if is_repeat else prompt

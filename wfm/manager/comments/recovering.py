@@ -7,6 +7,7 @@ own is taken up: nothing that was pushed on top of it ever runs.
 from collections.abc import Collection
 
 from wfm.conductor import leading, workplace
+from wfm.engine.acts import by_agent
 from wfm.engine.acts.visit import visiting
 from wfm.engine.subworkflows import family
 from wfm.errors import InputError
@@ -46,13 +47,9 @@ def take_up(source: Checkout, home: Home, vouched: Collection[str]) -> None:
         leading.require_idle(home)
     if not (home.is_work_tree and _is_ours(home)):
         _require_vouched(home, _tip(source, home), vouched)
-        for note in home.root.parent.glob("*.json"):  # Of a work tree that is gone.
-            note.unlink()
-        BranchTree(home.root, home.branch).create(source, None)
+        workplace.make(source, home, None)
         with visiting(home.run, home.root, foreign=True) as visit:
-            person = visit.person("take up a run from elsewhere")
-            for member in family.members(visit.root):
-                member.record("adopted", person=person)
+            by_agent.adopt(visit)
     with visiting(home.run, home.root) as visit:
         workplace.furnish(source, home, visit.root)
 
@@ -76,4 +73,4 @@ def _is_clean(home: Home) -> bool:
 
 def _is_ours(home: Home) -> bool:
     with visiting(home.run, home.root, foreign=True) as visit:
-        return all(member.is_ours for member in family.members(visit.root))
+        return family.is_ours(visit.root)
