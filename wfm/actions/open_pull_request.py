@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from wfm.actions import Job, beyond_an_agent
 from wfm.errors import WfmError
 from wfm.git import history
+from wfm.store.inputs import decode
 from wfm.wording import listed
 
 if TYPE_CHECKING:
@@ -109,4 +110,4 @@ def _body(job: Job, commit: str) -> Iterator[str]:
     yield f"Made by {text.plain(job.workflow)} in run `{job.run}`."
     if (path := str(given["spec_file"])) and (spec := job.checkout.show(commit, path)):
         yield f"## Specification\n\nFrom {text.plain(path)}:\n\n---"
-        yield text.prose(spec.decode("utf-8-sig", "replace"))
+        yield text.prose(decode(spec))

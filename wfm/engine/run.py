@@ -13,7 +13,7 @@ from wfm.engine.nested import with_texts
 from wfm.errors import InputError
 from wfm.git import objects, snapshot
 from wfm.git.checkout import Checkout
-from wfm.git.command import split_paths, unbound_environment
+from wfm.git.command import split_paths
 from wfm.git.snapshot import Snapshot
 from wfm.layout import LOCAL, SESSIONS_PATH
 from wfm.patterns import matcher
@@ -196,4 +196,4 @@ class Run:
 
     @cached_property
     def redact(self) -> Redactor:
-        return Redactor.for_checkout(self.root, unbound_environment())
+        return Redactor.for_checkout(self.root)

@@ -27,9 +27,9 @@ def listing(root: Path, commit: str, under: Sequence[str] = ()) -> Iterator[tupl
         yield path, facts[:6], facts.rpartition(" ")[2]
 
 
-def files_at(root: Path, commit: str, under: Sequence[str] = ()) -> dict[str, str]:
+def files_at(root: Path, commit: str) -> dict[str, str]:
     """The object id of each file."""
-    return {path: id for path, _, id in listing(root, commit, under)}
+    return {path: id for path, _, id in listing(root, commit)}
 
 
 def paths_at(root: Path, revision: str, under: Sequence[str]) -> list[str]:

@@ -105,9 +105,7 @@ def from_upstream(checkout: Checkout, base: str) -> dict[str, str]:
     """The files that other people's pushed commits have changed since `base`, as they left them."""
     span, email = f"{base}..HEAD", checkout.ask("config", "user.email")
     unpushed = set((checkout.ask("rev-list", span, "--not", "--remotes", "--") or "").split())
-    listing = checkout.ask(
-        "log", "--reverse", "--no-merges", "--no-show-signature", "--format=%H %ae", span, "--"
-    )
+    listing = checkout.ask("log", "--reverse", "--no-merges", "--format=%H %ae", span, "--")
     commits = (line.partition(" ") for line in (listing or "").splitlines())
     theirs = "".join(
         f"{id}\n" for id, _, author in commits if id not in unpushed and author != email

@@ -11,7 +11,6 @@ from pathlib import Path
 from wfm.engine.lookup import Cwd
 from wfm.engine.outcome.digest import RunDigest
 from wfm.git.checkout import Checkout
-from wfm.git.command import split_paths
 from wfm.git.repository import Repository
 from wfm.git.worktree import discard
 from wfm.layout import LOCAL, META_PATH, SESSIONS_PATH
@@ -72,7 +71,7 @@ def _choose(checkout: Checkout, before: float, done: Pruning) -> dict[Path, RunD
     done.warnings = past.warnings
     here = {folder.name: folder for folder in (checkout.root / SESSIONS_PATH).glob("*/*")}
     old = {r.run: r for r in past.runs if r.run in here and _moment(r.ended) < before}
-    committed = split_paths(checkout.git("ls-files", "-z", "--", SESSIONS_PATH))
+    committed = checkout.tracked(SESSIONS_PATH)
     settled = _runs_of(path for path in committed if path.endswith(f"/{standings.STATUS_FILE}"))
     settled -= _runs_of(iter(checkout.status()))
     for id in old:

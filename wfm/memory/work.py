@@ -18,6 +18,7 @@ from wfm.wording import some
 SESSION = "session"
 """The name of the work tree's own checkpoint. A session may cross branches."""
 MAX_COMMITS = 200
+_LISTED = 40
 _RECENT_RECORDS = 30
 _REMEMBERED_FILES = 2000
 _LARGE_FILE_BYTES = 2**20
@@ -41,10 +42,10 @@ class Work:
         """What a log notes of its commits, so that none is logged again."""
         return " ".join(f"{commit.key} {commit.loose_key}" for commit in self.commits)
 
-    def file_list(self, limit: int = 40) -> str:
-        return some([f"`{line(path)}`" for path in self.files], limit) or "none"
+    def file_list(self) -> str:
+        return some([f"`{line(path)}`" for path in self.files], _LISTED) or "none"
 
-    def commit_list(self, limit: int = 40) -> str:
+    def commit_list(self, limit: int = _LISTED) -> str:
         rows = [f"- {commit.id[:8]} {line(commit.subject, 100)}" for commit in self.commits[:limit]]
         more = [f"- and {len(self.commits) - limit} earlier"] if len(self.commits) > limit else []
         return "\n".join(rows + more)

@@ -5,7 +5,6 @@ import shlex
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 from wfm import process
 from wfm.checks.cases import Case, printed_cases, read_cases
@@ -80,7 +79,7 @@ def execute(
     run.record("working", phase=phase, on=command.shown)
     run.say(f"running {command.shown}")
     with temporary_directory() as directory:
-        report, inherited = Path(directory, "junit.xml"), unbound_environment() | run.environment
+        report, inherited = directory / "junit.xml", unbound_environment() | run.environment
         use_own_environment(run.checkout, inherited)
         options = f"--junitxml={shlex.quote(str(report))} --continue-on-collection-errors"
         ours = {
