@@ -13,6 +13,7 @@ from wfm.errors import InputError
 from wfm.git.checkout import Checkout
 from wfm.git.command import split_paths
 from wfm.layout import CONFIG_PATH, META_PATH, is_workflow_file
+from wfm.memory import markup
 from wfm.store import places
 from wfm.store.files import write_atomically
 from wfm.store.inputs import decode, take
@@ -156,6 +157,7 @@ class Bank:
                 data = take(file, MAX_FILE_BYTES)
             if too := excess(data):
                 raise InputError(f"{path}: {too}", "split it, or move it out of the bank")
+            markup.require_readable(data, path)
             self._contents[path] = data
         return self._contents[path]
 

@@ -84,7 +84,9 @@ def _parsed(path: str, data: bytes) -> Document | None:
 def create(bank: Bank, kind: str, name: str, title: str, body: str, **facts: Any) -> Document:
     """Write a new file. `name` is a path in the bank's home, with `{id}` for its random part."""
     text = f"# {title}\n\n{body.strip()}\n\n" if title else f"{body.strip()}\n\n"
-    for written in documents(bank, kind) if bank.cut_short else ():
+    # The summaries will need every file, so one that is refused must be so before this is written.
+    reads_all = bank.cut_short or bank.checkout.on_default_branch
+    for written in documents(bank, kind) if reads_all else ():
         if written.path in bank.cut_short and markup.HEADER.sub("", written.text) == text:
             return written
     id = os.urandom(4).hex()

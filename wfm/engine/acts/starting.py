@@ -62,9 +62,7 @@ def begin(checkout: Checkout, pin: Pin, progress: Progress | None) -> Position:
         if not any(b"\n" in segment.read_bytes() for segment in (shelf / id).glob("events-*")):
             shutil.rmtree(shelf / id, ignore_errors=True)
             return False
-        if not (is_same and (run := Run.open(checkout, shelf / id)).is_ours):
-            return False
-        return all(event.kind != "stands" for event in run.events[:-1])  # Nobody has used it.
+        return is_same and repeating.is_unused(Run.open(checkout, shelf / id))
 
     with repeating.run_id(checkout, pin, "", take_over) as (id, is_repeat):
         if not is_repeat:

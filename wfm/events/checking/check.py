@@ -134,6 +134,7 @@ def _damaged_notes(content: Content) -> Iterator[Violation]:
             yield Violation(path, _DAMAGE[damage].format(path=path))
         else:
             try:
+                markup.require_readable(data, path)
                 markup.header(decode(data), path)
             except InputError as error:
                 yield _violation(path, error)
