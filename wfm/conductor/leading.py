@@ -5,7 +5,7 @@ import json
 from dataclasses import asdict
 
 from wfm.agents.protocol import AgentError, Reply
-from wfm.conductor import aftermath, asking, steps, workplace
+from wfm.conductor import asking, rollback, steps, workplace
 from wfm.conductor.asking import Outcome, Setting
 from wfm.conductor.steps import Step
 from wfm.engine.acts import by_agent
@@ -90,7 +90,7 @@ class _Leader:
                     workplace.save(root, self.tree, f"before {batch[0].phase.id}")
                 setting = self._setting(root, lead, left)
                 records = workplace.Records(family.members(root))
-                aftermath.note_turn(root, self.tree, batch)
+                rollback.note_turn(root, self.tree, batch)
             outcomes, interrupted = asking.ask_all(batch, setting, self._is_called_off)
             records.mend(root.checkout)
             self._put_right()
@@ -140,10 +140,10 @@ class _Leader:
         return standing is not None and standing.status in ("aborted", "paused")
 
     def _put_right(self) -> None:
-        before = aftermath.reclaim(self.tree)
+        before = rollback.reclaim(self.tree)
         with self._visit() as visit:
             root = visit.root
-            self._warnings = aftermath.put_right(root, self.tree, before) if before else []
+            self._warnings = rollback.put_right(root, self.tree, before) if before else []
             self._say([*notices.since_opened(root), *self._warnings])
             if not root.state.ending:
                 workplace.furnish(self.source, self.home, root)

@@ -10,11 +10,11 @@ from typing import Any
 
 import yaml
 
-from wfm.contracts import grading, process, shared_rules
+from wfm.contracts import grading, prose_steps, shared_rules
 from wfm.contracts.gaps import Grade
 from wfm.contracts.outline import FENCE, LABEL, Line
-from wfm.contracts.process import Part
 from wfm.contracts.prose import Prose
+from wfm.contracts.prose_steps import Part
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
 from wfm.layout import META_PATH, WORKFLOW_SUFFIX
@@ -87,8 +87,8 @@ def import_workflow(
 
 def _draft(prose: Prose, text: str, path: str) -> tuple[dict[str, Any], str]:
     everything = _as_prompt_lines(prose, text)
-    roles = process.roles(prose)
-    steps = process.steps(prose) or [Part("work", prose.root.lines)]
+    roles = prose_steps.roles(prose)
+    steps = prose_steps.steps(prose) or [Part("work", prose.root.lines)]
     phases: list[dict[str, Any]] = []
     sections, used = [], set()
     for step in steps:
@@ -109,7 +109,7 @@ def _draft(prose: Prose, text: str, path: str) -> tuple[dict[str, Any], str]:
     if prose.kind == "implementation":
         tests = {"passes": "{{ commands.test }}", "when": "commands.test"}
         phases[-1]["gates"] = [tests, *phases[-1].get("gates", ())]
-    front = _about(prose) | {"roles": {role.id: process.stance(role) for role in roles}}
+    front = _about(prose) | {"roles": {role.id: prose_steps.stance(role) for role in roles}}
     front = {key: value for key, value in front.items() if value} | {"phases": phases}
     return front, "\n".join(sections)
 

@@ -3,7 +3,7 @@ import re
 import pytest
 from learning.proposals.cases import PATH, advice, amend
 
-from wfm.learning.proposals import changes, editing
+from wfm.learning.proposals import applying, changes
 from wfm.store import places
 from wfm.workflows import language, versions
 from wfm.workflows.catalog import Catalog
@@ -144,7 +144,7 @@ def test_the_whole_amendment_of_a_prompt(hotfix):
 
 
 def test_a_moved_phase_takes_its_comment_along():
-    moved = editing.edited(BLOCK, changes.MovePhase(phase="b", before="a", **_))
+    moved = applying.edited(BLOCK, changes.MovePhase(phase="b", before="a", **_))
     assert "phases:\n# Then build.\n- gates:\n  - file: b.txt\n  id: b\n# Think first.\n" in moved
 
 
@@ -180,7 +180,7 @@ def test_after_a_new_question_a_phase_still_sees_the_answer_before_it(project):
     "file", sorted(places.packaged("workflows").glob("*_workflow.md")), ids=lambda f: f.stem
 )
 def test_a_built_in_workflow_is_amended_as_an_override(project, file):
-    workflow = editing.outline(file.read_text())
+    workflow = applying.outline(file.read_text())
     made = amend(
         project.root,
         advice(phase=workflow.phases[-1].id, workflow=workflow.name)

@@ -8,7 +8,7 @@ from wfm.contracts.grading import contract_of, grade
 from wfm.errors import InputError
 from wfm.git.diff import blob_hash, patch
 from wfm.layout import META_PATH, WORKFLOW_SUFFIX, is_workflow_file
-from wfm.learning.proposals import changes, describing, editing, hunks
+from wfm.learning.proposals import applying, changes, describing, hunks
 from wfm.learning.proposals.records import Applied, Case
 from wfm.store import links
 from wfm.workflows import reading, versions
@@ -58,18 +58,18 @@ def _prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
     old = catalog.project_file(path)
 
     if isinstance(change, changes.NewWorkflow) and not entry:
-        original, before, was, text = None, "", None, editing.created(change)
-        version = editing.outline(text).version
+        original, before, was, text = None, "", None, applying.created(change)
+        version = applying.outline(text).version
     else:
         was = catalog.load(change.workflow).workflow
         original = old if old is not None else catalog.entries[change.workflow].file.read_bytes()
         before = reading.decode(original, path)
         before += "" if before.endswith("\n") else "\n"
-        if (text := editing.edited(before, change)) == before:
+        if (text := applying.edited(before, change)) == before:
             raise UnfitError("the workflow has this change already")
         if catalog.with_file(path, text.encode()).load(change.workflow).workflow == was:
             raise UnfitError("the project's settings replace what it would change")
-        text, version = editing.expecting(text, case.expects), versions.raised(was.version)
+        text, version = applying.expecting(text, case.expects), versions.raised(was.version)
     after = _stamped(text, version, f"{name}. {describing.title(change)}.")
     new = line_ends.as_saved(original or b"", after)
     _require_no_new_gap(catalog, change.workflow, catalog.with_file(path, new))
@@ -88,7 +88,7 @@ def _prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
 def _stamped(text: str, version: str, note: str) -> str:
     front = FrontMatter(text)
     front.set(["version"], version, after=["name"])
-    is_a_phase = any(phase.id == "changelog" for phase in editing.outline(text).phases)
+    is_a_phase = any(phase.id == "changelog" for phase in applying.outline(text).phases)
     line = f"- {version}, {datetime.now(UTC):%Y-%m-%d}: {note}"
     return sections.add_to_section(str(front), "Change log" if is_a_phase else "Changelog", line)
 
