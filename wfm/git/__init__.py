@@ -4,9 +4,10 @@ libgit2 reads objects. It ignores hooks, signing, filters and sparse checkouts, 
 does everything that involves an index, a work tree, a commit or a ref. It is also slow to import:
 a briefing and a hook use `Checkout`, and what imports neither `repository` nor `diff`.
 
+Running it:  `command`, `version`
 Reading:     `checkout`, `repository`, `objects`, `history`, `changes`, `renames`
-Uncommitted: `staged`, `snapshot`
-Writing:     `commits`, `hooks`, `remote`, `bundles`
+Uncommitted: `staged`, `snapshot`, `glance`
+Writing:     `commits`, `saving` (in the user's checkout), `hooks`, `remote`, `bundles`
 Work trees:  `worktree` (scratch, for checks), `branch_tree` (a run's), `replica` (a fresh clone)
 On bytes:    `diff`, `merging`
 """

@@ -1,1 +1,8 @@
-"""What wfm keeps on disk: run records, caches and locks."""
+"""What wfm keeps on disk, and how it reads what others have written.
+
+Any file:   `files` (writing), `inputs` (reading), `links`, `locks`, `places`, `redact`
+Formats:    `record`, `versions`, `derived`, `yamlfile`, `yamlparse`, `xmlfile`
+Runs:       `runs` (the log), `standings` (a quick look), `homes` (on other branches), `guards`
+Routing:    `requests`, `request_journal`
+Caches:     `shelf`, `stamps`
+"""
