@@ -6,8 +6,16 @@ import click
 
 import wfm
 from wfm.cli.guide import examples
-from wfm.cli.options import json_option, repeated, text_or_stdin, why_option
-from wfm.cli.positions import go_on, phase_option, progress, run_option, set_option
+from wfm.cli.options import (
+    json_option,
+    phase_option,
+    repeated,
+    run_option,
+    set_option,
+    text_or_stdin,
+    why_option,
+)
+from wfm.cli.positions import go_on, progress
 
 
 @click.command(epilog=examples("wfm approve"))

@@ -42,6 +42,31 @@ def text_option(name: str, *, help: str) -> Callable[[Command], Command]:
 why_option = text_option("--why", help="The reason, for the record.")
 
 
+run_option = click.option("--run", metavar="ID", help="Which run, if several are open.")
+phase_option = click.option("--phase", metavar="ID", help="Which phase, if several are open.")
+autonomy_option = click.option(
+    "--autonomy", metavar="LEVEL", help="dry-run, assist, guarded or autonomous."
+)
+set_option = click.option(
+    "--set",
+    "inputs",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=lambda context, option, pairs: dict(map(_pair, pairs)),
+    help="Give an input of the workflow. Repeatable.",
+)
+
+
+def limit_options(command: Command) -> Command:
+    for name, kind, unit, about in (
+        ("--max-cost", float, "DOLLARS", "For the run."),
+        ("--max-turns", int, "N", "For each step. Default: 100."),
+        ("--timeout", float, "SECONDS", "For each step. Default: 1800."),
+    ):
+        command = click.option(name, type=kind, metavar=unit, help=about)(command)
+    return command
+
+
 def text_or_stdin(text: str) -> str:
     if text != "-":
         return text
@@ -69,3 +94,10 @@ def verification_options(command: Command) -> Command:
     for option in reversed(options):
         command = option(command)
     return command
+
+
+def _pair(typed: str) -> tuple[str, str]:
+    name, equals, value = typed.partition("=")
+    if not equals:
+        raise click.BadParameter(f'write "{typed}" as NAME=VALUE')
+    return name, value

@@ -1,13 +1,10 @@
-"""Prints where a run stands, and the options that the commands for runs share."""
+"""Prints where a run stands."""
 
 import dataclasses
 import json
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-import click
-
-from wfm.cli.options import Command
 from wfm.cli.text import how_to_merge, print_json, quoted_output, safe, say, styled
 from wfm.store.standings import ENDINGS
 
@@ -18,30 +15,6 @@ if TYPE_CHECKING:
 _COLOURS = {"completed": "green", "failed": "red", "waiting": "yellow", "paused": "yellow"}
 _MARKS = {"passed": "+", "skipped": "-", "pending": " "}
 _SAID: set[str] = set()
-
-run_option = click.option("--run", metavar="ID", help="Which run, if several are open.")
-phase_option = click.option("--phase", metavar="ID", help="Which phase, if several are open.")
-autonomy_option = click.option(
-    "--autonomy", metavar="LEVEL", help="dry-run, assist, guarded or autonomous."
-)
-set_option = click.option(
-    "--set",
-    "inputs",
-    metavar="NAME=VALUE",
-    multiple=True,
-    callback=lambda context, option, pairs: dict(map(_pair, pairs)),
-    help="Give an input of the workflow. Repeatable.",
-)
-
-
-def limit_options(command: Command) -> Command:
-    for name, kind, unit, about in (
-        ("--max-cost", float, "DOLLARS", "For the run."),
-        ("--max-turns", int, "N", "For each step. Default: 100."),
-        ("--timeout", float, "SECONDS", "For each step. Default: 1800."),
-    ):
-        command = click.option(name, type=kind, metavar=unit, help=about)(command)
-    return command
 
 
 def progress(message: str) -> None:
@@ -81,13 +54,6 @@ def go_on(now: "Position", as_json: bool) -> int:
 
         now = carry_on(now, progress=progress)
     return show(now, as_json)
-
-
-def _pair(typed: str) -> tuple[str, str]:
-    name, equals, value = typed.partition("=")
-    if not equals:
-        raise click.BadParameter(f'write "{typed}" as NAME=VALUE')
-    return name, value
 
 
 def _lines(now: "Position", brief: bool) -> Iterator[str]:

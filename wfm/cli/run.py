@@ -7,8 +7,16 @@ import click
 
 import wfm
 from wfm.cli.guide import examples
-from wfm.cli.options import flag, json_option, repeated, text_or_stdin
-from wfm.cli.positions import autonomy_option, limit_options, progress, set_option, show
+from wfm.cli.options import (
+    autonomy_option,
+    flag,
+    json_option,
+    limit_options,
+    repeated,
+    set_option,
+    text_or_stdin,
+)
+from wfm.cli.positions import progress, show
 from wfm.cli.text import is_interactive, safe, say
 
 if TYPE_CHECKING:

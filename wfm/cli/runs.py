@@ -9,18 +9,17 @@ import click
 
 import wfm
 from wfm.cli.guide import examples
-from wfm.cli.options import flag, json_option, text_or_stdin
-from wfm.cli.positions import (
+from wfm.cli.options import (
     autonomy_option,
-    go_on,
+    flag,
+    json_option,
     limit_options,
     phase_option,
-    progress,
     run_option,
     set_option,
-    show,
-    status_text,
+    text_or_stdin,
 )
+from wfm.cli.positions import go_on, progress, show, status_text
 from wfm.cli.text import is_interactive, print_json, safe, say
 from wfm.wording import one_line
 
