@@ -7,12 +7,13 @@ from wfm.checks import harness
 from wfm.conductor import leading, workplace
 from wfm.conductor.hiring import Hire
 from wfm.config import Config
-from wfm.engine.acts import by_agent, repeating, review, starting
+from wfm.engine.acts import by_agent, repeating, starting
 from wfm.engine.acts.visit import Progress, visiting
 from wfm.engine.deciding.state import Lead, Pin
 from wfm.engine.lookup import Cwd, find
 from wfm.engine.run import Run
 from wfm.engine.subworkflows import family
+from wfm.engine.telling import disclosure
 from wfm.engine.telling.position import Position
 from wfm.errors import InputError, WfmError
 from wfm.git.branch_tree import BranchTree
@@ -41,7 +42,7 @@ def launch(
         repo.require_identity()
         if not is_repeat:
             repo.free_branch(home.branch, default=home.branch)
-        if confirm and not confirm([lead.agent, *review.commands(starting.blank_state(pin))]):
+        if confirm and not confirm([lead.agent, *disclosure.commands(starting.blank_state(pin))]):
             raise WfmError("the run was not started")
         if source.status():
             notices.append(

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from wfm.agents.protocol import Access
-from wfm.engine.acts.turns import turns
 from wfm.engine.checking import fences
 from wfm.engine.deciding.scope import Scope
 from wfm.engine.deciding.state import Lead
 from wfm.engine.run import Run
 from wfm.engine.telling import prompts
+from wfm.engine.turns import turns
 from wfm.store.guards import Rule
 from wfm.workflows.model import Phase
 

@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-from wfm.engine.acts import review
 from wfm.engine.acts.starting import LEVELS, level_of
-from wfm.engine.acts.turns import Turn
 from wfm.engine.acts.visit import Progress, Visit, visiting
 from wfm.engine.checking import answers, judge, renames
 from wfm.engine.checking.entries import AnswerError
@@ -13,8 +11,9 @@ from wfm.engine.deciding.state import Refusal
 from wfm.engine.lookup import Cwd
 from wfm.engine.run import Run
 from wfm.engine.subworkflows import family
-from wfm.engine.telling import position
+from wfm.engine.telling import disclosure, position
 from wfm.engine.telling.position import Position
+from wfm.engine.turns import Turn
 from wfm.errors import InputError
 from wfm.patterns import matching
 from wfm.store import inputs
@@ -221,6 +220,6 @@ def for_review(root: Run, members: list[Run]) -> Position:
     now = position.locate(root)
     now.status, now.waiting_for, now.prompt, now.exit_code = "paused", "resume", None, 3
     now.message = "This run was last written elsewhere. Taking it up lets wfm execute these:"
-    now.commands = list(dict.fromkeys(c for m in members for c in review.commands(m.state)))
+    now.commands = list(dict.fromkeys(c for m in members for c in disclosure.commands(m.state)))
     now.choices, now.refusals = [f"wfm resume --yes --run {root.id}"], []
     return now

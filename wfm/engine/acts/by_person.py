@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any, get_args
 
 from wfm.engine.acts import repeating, starting
-from wfm.engine.acts.turns import Need, Turn
 from wfm.engine.acts.visit import Progress, Visit, visiting
 from wfm.engine.deciding import planner
 from wfm.engine.driving import memories
@@ -14,6 +13,7 @@ from wfm.engine.run import Run
 from wfm.engine.subworkflows import family
 from wfm.engine.telling import position
 from wfm.engine.telling.position import Position
+from wfm.engine.turns import Need, Turn
 from wfm.errors import InputError
 from wfm.store.standings import STATUS_FILE
 from wfm.wording import Strings, listed, nearest

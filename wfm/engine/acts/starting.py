@@ -10,7 +10,7 @@ from wfm.checks import harness
 from wfm.checks.detect import detect_coverage_command, detect_test_command
 from wfm.contracts import grading
 from wfm.engine import inputs
-from wfm.engine.acts import repeating, review
+from wfm.engine.acts import repeating
 from wfm.engine.acts.visit import Progress, Visit
 from wfm.engine.checking.gates.coverage import REPORT_VARIABLE
 from wfm.engine.deciding import fold
@@ -18,7 +18,7 @@ from wfm.engine.deciding.scope import Scope
 from wfm.engine.deciding.state import Pin, State
 from wfm.engine.lookup import Cwd
 from wfm.engine.run import Run
-from wfm.engine.telling import prompts
+from wfm.engine.telling import disclosure, prompts
 from wfm.engine.telling.position import Position
 from wfm.errors import InputError, WfmError
 from wfm.git.checkout import Checkout
@@ -176,7 +176,7 @@ def preview(pin: Pin) -> Position:
         workflow=pin.workflow,
         status="completed",
         message="\n".join(lines),
-        commands=review.commands(state),
+        commands=disclosure.commands(state),
         autonomy=pin.autonomy,
     )
 

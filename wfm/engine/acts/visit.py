@@ -5,8 +5,8 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from wfm.engine.acts import persons, repeating
-from wfm.engine.acts.turns import Need, Turn, turns
+from wfm.engine import commenter
+from wfm.engine.acts import repeating
 from wfm.engine.checking import fences
 from wfm.engine.deciding import monitor
 from wfm.engine.driving import driver
@@ -16,6 +16,7 @@ from wfm.engine.run import Run
 from wfm.engine.subworkflows import family
 from wfm.engine.telling import position, prompts, reporting
 from wfm.engine.telling.position import Position
+from wfm.engine.turns import Need, Turn, turns
 from wfm.errors import InputError, WfmError
 from wfm.git.checkout import Checkout
 from wfm.store import standings
@@ -60,7 +61,7 @@ class Visit:
         """Who is acting. Whatever wfm itself has started for this run is no person."""
         if os.environ.get("WFM_RUN") in {run.id for run in family.members(self.root)}:
             raise WfmError(f"only a person can {act}", "stop, and tell the user what the run needs")
-        return persons.commenter() or self.root.checkout.user_name or "a person"
+        return commenter.login() or self.root.checkout.user_name or "a person"
 
     def finish(self, phase: str | None = None) -> Position:
         root = self.root

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from wfm.engine.acts.turns import Need, Turn, turns
 from wfm.engine.deciding.scope import Scope
 from wfm.engine.deciding.state import Refusal, Status
 from wfm.engine.outcome import metrics
 from wfm.engine.run import Run
 from wfm.engine.telling import notices, prompts
+from wfm.engine.turns import Need, Turn, turns
 from wfm.store.standings import FINDINGS_FILE
 from wfm.wording import count, some
 from wfm.workflows.model import Phase

@@ -8,7 +8,7 @@ import json
 import time
 from collections.abc import Iterator
 
-from wfm.engine.acts import persons
+from wfm.engine import commenter
 from wfm.engine.deciding.scope import Scope
 from wfm.engine.deciding.state import State
 from wfm.engine.outcome import metrics
@@ -52,11 +52,11 @@ def report(run: Run) -> list[str]:
     state, file = run.state, run.folder / LOCAL / "reported.json"
     if not (issue := issue_of(state)):
         return []
-    if not (persons.commenter() or Scope(state).variables.get("post_status", True)):
+    if not (commenter.login() or Scope(state).variables.get("post_status", True)):
         return []
     now, known = position.locate(run, with_prompt=False), load_cached(file)
     posts = {f"run:{run.id}": "\n".join(_card(run, now))}
-    is_own_pause = (state.pause or {}).get("kind") in _OWN_PAUSES and not persons.commenter()
+    is_own_pause = (state.pause or {}).get("kind") in _OWN_PAUSES and not commenter.login()
     if now.status in ("waiting", "paused", "failed") and not is_own_pause:
         posts[call_key(run)] = "\n\n".join(_call(run, now))
     news = {key: body for key, body in posts.items() if known.get(key) != _digest(body)}
@@ -106,7 +106,7 @@ def _call(run: Run, now: Position) -> Iterator[str]:
     yield f"{headline(now)}."
     # A pause goes on with a program's output, which is not for a public page.
     yield block(run.redact(now.message.partition("\n")[0] if run.state.pause else now.message))
-    if persons.commenter():
+    if commenter.login():
         yield from [f"The work is on the branch `{now.branch}`."] if now.branch else []
         choices = (f"`/wfm {choice}`" for choice in _AS_COMMENTS[now.waiting_for])
         yield f"With write access, comment {', '.join(choices)} or `/wfm cancel`."

@@ -13,7 +13,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from wfm.conductor.hiring import Hire
-from wfm.engine.acts import persons
+from wfm.engine import commenter
 from wfm.engine.acts.visit import Progress
 from wfm.engine.lookup import Cwd
 from wfm.engine.telling import reporting
@@ -198,7 +198,7 @@ class _Desk:
         if order.comment.is_edited or order.comment not in order.thread.comments:
             return None, "the comment was edited, perhaps by somebody else; write a new one"
         try:
-            with persons.speaking_for(order.comment.author):
+            with commenter.speaking_for(order.comment.author):
                 return order.obey(), ""
         except (ForgeError, GitError):
             raise  # These may pass, so the command stays open.

@@ -5,9 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from wfm.engine.acts import review, starting
+from wfm.engine.acts import starting
 from wfm.engine.deciding.state import Pin
 from wfm.engine.lookup import Cwd
+from wfm.engine.telling import disclosure
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
 from wfm.manager.plans import composing
@@ -58,7 +59,7 @@ def plan_for(
     if fixes:
         pins.append(starting.prepare(checkout, composing.FIXING, route.request, {}, autonomy)[0])
     pin = composing.compose(route.request, stages, pins, check_in=check_in)
-    commands = review.commands(starting.blank_state(pin))
+    commands = disclosure.commands(starting.blank_state(pin))
     commands += [pin.commands["test"]] if fixes else []
     return WorkflowPlan(route, stages, fixes, list(dict.fromkeys(commands)), notices, pin)
 

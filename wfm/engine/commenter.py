@@ -7,7 +7,7 @@ from contextvars import ContextVar
 _COMMENTER: ContextVar[str | None] = ContextVar("commenter", default=None)
 
 
-def commenter() -> str | None:
+def login() -> str | None:
     return _COMMENTER.get()
 
 
