@@ -9,7 +9,7 @@ import wfm
 from wfm.cli import main
 
 from runs import Player, define
-from support import CHECKOUT, Project
+from support import CHECKOUT, Project, change, statuses
 
 # What NTFS refuses in a path: some signs, a last dot or space, and the names of devices.
 NOT_ON_WINDOWS = re.compile(
@@ -61,3 +61,15 @@ def test_on_windows_the_rest_refuse_and_still_have_their_help(monkeypatch, capsy
     monkeypatch.setattr(sys, "platform", "win32")
     assert (main._run(["implement", "-h"]), main._run(["implement"])) == (0, 2)
     assert "does not work on Windows\nhint: run it under WSL" in capsys.readouterr().err
+
+
+def test_as_on_macos_with_folders_behind_a_symlink_and_a_decomposed_name(
+    project, tmp_path, monkeypatch
+):
+    (link := tmp_path / "link").symlink_to(tmp_path)
+    monkeypatch.setenv("HOME", f"{link}/home")
+    monkeypatch.setattr("tempfile.tempdir", str(link))
+    project.with_values().commit({"src/caf\u00e9.py": "v0 = 0\n"})
+    finding = change(0, file_path=f"{link}/project/src/cafe\u0301.py")
+    report = project.implement([finding], cwd=link / "project")
+    assert (statuses(report), report.verified) == ({"F0": "resolved"}, True)

@@ -15,8 +15,7 @@ from click.shell_completion import CompletionItem
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
 from wfm.layout import MANAGER_PATH, META_PATH, SESSIONS_PATH, WORKFLOW_SUFFIX
-from wfm.memory import score, tasks
-from wfm.memory.bank import Bank
+from wfm.memory import score
 from wfm.screening.autonomy import LEVELS
 from wfm.store import homes, places, standings
 from wfm.store.files import load_cached
@@ -62,6 +61,9 @@ def _phases() -> Iterable[str]:
 
 
 def _tasks() -> dict[str, str]:
+    from wfm.memory import tasks
+    from wfm.memory.bank import Bank
+
     return {task.id: task.title for task in tasks.open_tasks(Bank.open())}
 
 

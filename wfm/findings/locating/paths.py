@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -90,6 +91,10 @@ class Paths:
         path = self._relative(reported)
         if path in self._contents:
             return Target(path, path)
+        # On macOS a tool may see an accent as a sign of its own, which git joins to its letter.
+        if (composed := unicodedata.normalize("NFC", path)) in self._contents:
+            self._guard(composed)
+            return Target(composed, composed)
         if rename := follow_renames(self._contents.repo, self._contents.base, path):
             self._guard(rename.path)
             return Target(rename.path, path, edited_since_rename=not rename.unchanged)
