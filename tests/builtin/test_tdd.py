@@ -150,4 +150,5 @@ def test_coverage_may_be_waived_where_nothing_can_measure_it(project):
     player.do("green", {"src/b.txt": "good"})
     player.approve()
     player.do("refactor", summary="Nothing to tidy")
-    assert player.do("finalize").status == "completed"
+    done = player.do("finalize")
+    assert (done.status, "measured_coverage" in done.results) == ("completed", False)

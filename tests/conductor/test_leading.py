@@ -246,6 +246,12 @@ def test_a_file_that_git_ignores_cannot_make_a_gate_pass(quick):
     assert "git ignores lib/" in heard(quick, "a")
 
 
+def test_what_cargo_built_for_the_agent_serves_the_gate(quick):
+    quick.write({".gitignore": "target\n", "Cargo.toml": ""})
+    define(quick, "phases: [{id: a, attempts: 1, gates: [passes: cat target/built]}]")
+    assert lead(quick, {"a": "mkdir target; touch target/built"}).status == "completed"
+
+
 @pytest.mark.parametrize("has_tree", [True, False])
 def test_a_failed_run_takes_another_agent_or_is_aborted(quick, has_tree):
     define(quick, "phases: [{id: a, attempts: 1, gates: [file: made]}]")

@@ -90,6 +90,7 @@ def _set_ignored_aside(run: Run, tree: BranchTree, before: Before) -> Iterator[s
         path
         for path in tree.ignored()
         if not (path in old or path.startswith(folders) or run.is_litter(path))
+        if not _is_cargos_cache(tree.root / path)
     ]
     shelf = tree.root.parent / "ignored"
     for path in new:
@@ -100,6 +101,11 @@ def _set_ignored_aside(run: Run, tree: BranchTree, before: Before) -> Iterator[s
         yield f"git ignores {some(new, 5)}, which cannot reach the branch and is now in {shelf}"
     if any(not (tree.root / path).exists() for path in before.ignored if path in run.state.litter):
         homes.environment_file(tree.root).unlink(missing_ok=True)  # So it is furnished again.
+
+
+def _is_cargos_cache(path: Path) -> bool:
+    """Cargo rebuilds what is out of date there, and without it each gate would build everything."""
+    return path.name == "target" and path.with_name("Cargo.toml").exists()
 
 
 def _turn_file(root: Path) -> Path:

@@ -86,8 +86,9 @@ def test_more_tests_are_welcome(red):
 
 
 def test_a_person_can_let_a_frozen_test_change(red):
-    red.modify("The sum was wrong", allow="tests/test_bug.py")
     other = RED["tests/test_bug.py"].replace("(1, 2) == 3", "(2, 2) == 4")
+    assert "modify --allow" in red.do("repair", {"tests/test_bug.py": other}).prompt
+    assert "modify --allow" not in red.modify("The sum was wrong", allow="tests/test_bug.py").prompt
     assert red.do("repair", FIX | {"tests/test_bug.py": other}).status == "waiting"
 
 

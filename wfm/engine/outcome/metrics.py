@@ -103,6 +103,8 @@ def results(state: State) -> dict[str, Any]:
     for name in state.workflow.report:
         with contextlib.suppress(InputError):
             values[name] = scope.value(name)
+    if not any("measured_coverage" in given for given in state.values.values()):
+        values.pop("measured_coverage", None)  # Conditions see 0 until then, which is no figure.
     return {name: value for name, value in values.items() if value not in (None, "", [])}
 
 

@@ -31,6 +31,9 @@ def answered(state: State, data: Data) -> None:
 def modified(state: State, data: Data) -> None:
     state.notes += data["notes"]
     state.allowed += data.get("allow", ())
+    for phase in state.at("open") if data.get("allow") else ():
+        if phase.doer == "agent":  # Or its prompt would still say to ask for this.
+            state.phases[phase.id].refusals = []
     state.ledger = state.ledger.with_answer({"gaps": data.get("gaps", ())}, "")
 
 
