@@ -62,7 +62,9 @@ def main() -> NoReturn:
         if signal.getsignal(number) is signal.SIG_DFL:  # nohup has set it to be ignored.
             signal.signal(number, signal.default_int_handler)
     gc.set_threshold(100_000)  # A command keeps most of what it makes, so sweeps only cost time.
-    sys.exit(_run(sys.argv[1:]))
+    exit_code = _run(sys.argv[1:])
+    gc.freeze()  # Or Python sweeps it all, several times, on its way out.
+    sys.exit(exit_code)
 
 
 def _run(arguments: Sequence[str]) -> int:

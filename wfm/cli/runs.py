@@ -1,7 +1,6 @@
 """The commands with which an agent leads a run."""
 
 import functools
-import gc
 from dataclasses import asdict
 from typing import Any
 
@@ -109,10 +108,6 @@ def resume(yes: bool, as_json: bool, **options: Any) -> int:
 @json_option
 def status(run: str | None, as_json: bool) -> None:
     """Show where a run stands, and what is worth running next. It changes nothing."""
-    # It only imports, reads and exits, and a sixth of that would be collections that free nothing.
-    gc.disable()
-    for afterwards in (gc.enable, gc.freeze):
-        click.get_current_context().call_on_close(afterwards)
     from wfm.manager.overview import overview
 
     say(overview(functools.partial(status_text, as_json=as_json), run=run, with_prompt=as_json))

@@ -15,9 +15,9 @@ Cwd = str | os.PathLike[str]
 
 def find(checkout: Checkout, run: str | None, prefer: tuple[str, ...] = ()) -> Found:
     if not (found := homes.find(checkout, run or _only(checkout, prefer).run)):
-        known = [standing.run for standing in homes.all_runs(checkout)]
+        known = [standing.run for standing in homes.all_runs(checkout, 30)]
         raise InputError(
-            f'no run is "{run}"', nearest(run or "", known[:30]) if known else "there is no run yet"
+            f'no run is "{run}"', nearest(run or "", known) if known else "there is no run yet"
         )
     return found
 
@@ -42,6 +42,6 @@ def _only(checkout: Checkout, prefer: tuple[str, ...]) -> Standing:
     if runs:
         listed = "; ".join(standing.describe() for standing in runs[:10])
         raise InputError(f"several runs are open: {listed}", "name one with --run ID")
-    if ended := [standing for standing in homes.all_runs(checkout) if not standing.parent]:
+    if ended := homes.latest(checkout):
         return ended[0]
     raise InputError("no run is open", '`wfm start WORKFLOW "REQUEST"` begins one')

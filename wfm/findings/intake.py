@@ -3,7 +3,6 @@
 import time
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import replace
 
 from wfm.findings.editing.lines import index_lines
 from wfm.findings.editing.quotes import StaleError
@@ -21,7 +20,7 @@ def examine(batch: Batch, locator: Locator) -> list[Entry]:
     order = sorted(enumerate(batch.findings), key=lambda item: item[1].file_path or "")
     examined = {index: _examine(finding, locator) for index, finding in order}
     entries = [examined[index] for index in range(len(examined))]
-    return [replace(entry, from_scan=True) for entry in entries] if from_scan else entries
+    return [entry.but(from_scan=True) for entry in entries] if from_scan else entries
 
 
 def admit(ledger: Ledger, entries: Sequence[Entry]) -> None:
@@ -50,15 +49,16 @@ def admit(ledger: Ledger, entries: Sequence[Entry]) -> None:
 
 def _examine(finding: Finding, locator: Locator) -> Entry:
     started = time.perf_counter()
-    entry = Entry(finding, status=Status.MANUAL, reason=finding.why_manual)
     # Of a closed finding too, so that the same fix from elsewhere merges with it.
     if finding.edits:
         entry = _located(finding, locator)
+    else:
+        entry = Entry(finding, status=Status.MANUAL, reason=finding.why_manual)
     if finding.closed_as:
         reason = f"the report marks it {finding.closed_as}"
-        entry = replace(entry, status=Status.SKIPPED, reason=reason, error_type=None)
+        entry = entry.but(status=Status.SKIPPED, reason=reason, error_type=None)
     path = finding.file_path and locator.paths.for_display(finding.file_path)
-    return replace(entry.with_finding(file_path=path), edit_seconds=time.perf_counter() - started)
+    return entry.with_finding(file_path=path).but(edit_seconds=time.perf_counter() - started)
 
 
 def _located(finding: Finding, locator: Locator) -> Entry:

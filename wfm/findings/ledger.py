@@ -5,7 +5,7 @@ import hashlib
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from wfm.findings.editing.splices import Splice
@@ -62,8 +62,14 @@ class Entry:
         """No later scan reopens it."""
         return self.status is Status.FAILED or self.ruled_out or bool(self.finding.closed_as)
 
+    def but(self, **changes: Any) -> "Entry":
+        """As `dataclasses.replace`, which takes eight times as long, five times for a finding."""
+        changed = object.__new__(Entry)
+        vars(changed).update(vars(self), **changes)
+        return changed
+
     def with_finding(self, **changes: Any) -> "Entry":
-        return replace(self, finding=self.finding.model_copy(update=changes))
+        return self.but(finding=self.finding.model_copy(update=changes))
 
 
 class Ledger:
@@ -86,7 +92,7 @@ class Ledger:
         return self.entries[id]
 
     def update(self, id: str, **changes: Any) -> None:
-        self.entries[id] = replace(self.entries[id], **changes)
+        self.entries[id] = self.entries[id].but(**changes)
 
     def settle(
         self,

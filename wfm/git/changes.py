@@ -1,6 +1,7 @@
 """What became of files, asked in bulk: no question costs more than two processes, however many
 paths or commits it names. No setting of the user's may alter the output that is read."""
 
+import fnmatch
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -47,10 +48,13 @@ def removed_lines(
     root: Path, since: str | None, until: str, globs: Sequence[str]
 ) -> dict[str, set[str]]:
     """For each file, the lines that some commit took out of it."""
-    options = ("-p", "-U0", "--no-renames", "--diff-filter=MD", "--", *globs)
-    _, *parts = _PATCH_HEADER.split(
-        _diff(root, commits_between(root, since, until), *options, globs=True)
-    )
+    commits, changed = commits_between(root, since, until), ("--no-renames", "--diff-filter=MD")
+    # git tries each glob on each entry of each tree, which for all of them is most of its time.
+    names = set(split_paths(_diff(root, commits, "-z", "--name-only", "--no-commit-id", *changed)))
+    if not (used := [glob for glob in globs if fnmatch.filter(names, glob)]):
+        return {}
+    patches = _diff(root, commits, "-p", "-U0", *changed, "--", *used, globs=True)
+    _, *parts = _PATCH_HEADER.split(patches)
     removed: dict[str, set[str]] = {}
     for path, patch in zip(parts[::2], parts[1::2], strict=True):
         removed.setdefault(path, set()).update(_REMOVED_LINE.findall(patch))

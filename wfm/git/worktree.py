@@ -48,11 +48,16 @@ class Worktree:
         modes = self.repo.files(self.base)
         outdated = self._tampered | (self._written.keys() ^ overlay.keys())
         outdated |= {path for path in overlay if overlay[path] != self._written.get(path)}
+        # A check or a hook may have staged or committed something.
+        if not outdated and try_git(self.path, "write-tree").output.strip() == self.tree:
+            git(self.path, "update-ref", "--no-deref", "HEAD", self.head)
+            return outdated
         # From the base each time: how git converts line ends depends on the index's entry.
         git(self.path, "read-tree", "--reset", self.base)
-        for path in outdated:
-            if not (self.path / path).parent.resolve().is_relative_to(self.path):
+        for folder, path in {path.rpartition("/")[0]: path for path in outdated}.items():
+            if not (self.path / folder).resolve().is_relative_to(self.path):
                 raise GitError(f"a symlink leads {path} out of the scratch work tree")
+        for path in outdated:
             _remove(self.path / path)
             if (data := overlay.get(path)) is not None:
                 self._write(path, data, executable=modes.get(path) is Mode.EXECUTABLE)
@@ -121,8 +126,9 @@ class Worktree:
     def _write(self, path: str, data: bytes, *, executable: bool) -> None:
         file = self.path / path
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.touch(0o777 if executable else 0o666)
-        file.write_bytes(data)
+        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+        with os.fdopen(os.open(file, flags, 0o777 if executable else 0o666), "wb") as opened:
+            opened.write(data)
 
     def _is_kept(self, path: str) -> bool:
         inside = any(f"{parent}/" in self._kept for parent in PurePosixPath(path).parents)

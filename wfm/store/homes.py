@@ -65,7 +65,8 @@ def led(checkout: Checkout) -> list[Home]:
         home = Home.of(checkout, run, branch)
         if home.root == checkout.root:
             return []  # Within a run's own work tree, no other is meant.
-        if home.is_work_tree or (branch != checkout.branch and _copy_records(checkout, home, tip)):
+        is_here = branch == checkout.branch or _is_merged(checkout, home)
+        if home.is_work_tree or (not is_here and _copy_records(checkout, home, tip)):
             homes.append(home)
     return homes
 
@@ -83,8 +84,8 @@ def open_runs(checkout: Checkout) -> list[Standing]:
     return _gathered(checkout, standings.open_runs)
 
 
-def all_runs(checkout: Checkout) -> list[Standing]:
-    return _gathered(checkout, standings.all_runs)
+def all_runs(checkout: Checkout, limit: int | None = None) -> list[Standing]:
+    return _gathered(checkout, lambda root: standings.all_runs(root, limit))[:limit]
 
 
 def latest(checkout: Checkout) -> list[Standing]:
@@ -104,6 +105,12 @@ def _gathered(checkout: Checkout, read: Callable[[Path], list[Standing]]) -> lis
                 family.add(standing.run)
                 runs[standing.run] = standing
     return sorted(runs.values(), key=lambda standing: standing.began, reverse=True)
+
+
+def _is_merged(checkout: Checkout, home: Home) -> bool:
+    """People keep thousands of such branches, and the checkout has all that they hold."""
+    workflow = home.branch.removeprefix("wfm/").removesuffix(f"-{home.run}")
+    return (checkout.root / SESSIONS_PATH / workflow / home.run / standings.STATUS_FILE).exists()
 
 
 def _copy_records(checkout: Checkout, home: Home, tip: str) -> bool:

@@ -28,6 +28,8 @@ TOKEN_SHAPES = re.compile(
     """,
     re.VERBOSE,
 )
+# Few texts have one, and to look for it takes a tenth of the time.
+_LABEL = re.compile(f"://|bearer|{_SECRET_WORD}")
 _LABELLED_SECRET = re.compile(
     rf"""
     (   ://[^\s/:@]{{0,100}}:(?=[^\s/@]{{1,200}}@)
@@ -75,7 +77,9 @@ class Redactor:
         text = _TERMINAL_CODE.sub("", _trim(text, 16 * _HEAD, 16 * _TAIL))
         for secret in sorted(self._secrets, key=len, reverse=True):
             text = text.replace(secret, MASK)
-        text = _LABELLED_SECRET.sub(rf"\1{MASK}", TOKEN_SHAPES.sub(MASK, text))
+        text = TOKEN_SHAPES.sub(MASK, text)
+        if _LABEL.search(text.casefold()):
+            text = _LABELLED_SECRET.sub(rf"\1{MASK}", text)
         return _trim(self.relative(text).strip(), _HEAD, _TAIL)
 
     def relative(self, text: str) -> str:

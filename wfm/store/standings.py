@@ -48,16 +48,15 @@ class Standing:
         return f"{self.workflow} {self.run} is {self.status}{where}"
 
 
-def all_runs(root: Path) -> list[Standing]:
+def all_runs(root: Path, limit: int | None = None) -> list[Standing]:
     """Newest first."""
-    return _newest_first(_folders(root))
+    return [*itertools.islice(itertools.chain.from_iterable(_by_day(root)), limit)]
 
 
 def latest(root: Path) -> list[Standing]:
     """Those of the last day on which one began, newest first, less those that another started."""
-    folders = sorted(_folders(root), key=_day, reverse=True)
-    for _, same_day in itertools.groupby(folders, _day):
-        if found := [standing for standing in _newest_first(same_day) if not standing.parent]:
+    for same_day in _by_day(root):
+        if found := [standing for standing in same_day if not standing.parent]:
             return found
     return []
 
@@ -144,6 +143,12 @@ def _folders(root: Path) -> Iterator[str]:
 
 def _is_folder(path: str) -> bool:
     return Path(path).is_dir() and not Path(path).is_symlink()
+
+
+def _by_day(root: Path) -> Iterator[list[Standing]]:
+    """A folder's name has the day, so that only the logs that are wanted need be read."""
+    folders = sorted(_folders(root), key=_day, reverse=True)
+    return (_newest_first(same_day) for _, same_day in itertools.groupby(folders, _day))
 
 
 def _day(folder: str) -> str:

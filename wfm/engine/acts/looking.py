@@ -47,4 +47,4 @@ def position_of(checkout: Checkout, found: homes.Found, *, with_prompt: bool = T
 
 def history(*, limit: int | None = None, cwd: Cwd = ".") -> list[Standing]:
     """The runs of workflows in this checkout and on wfm's branches, newest first."""
-    return homes.all_runs(Checkout.discover(cwd))[:limit]
+    return homes.all_runs(Checkout.discover(cwd), limit)
