@@ -9,6 +9,7 @@ from inputs.readers import READERS
 
 from wfm import WfmError
 
+NEXT_LINE = "---\nname: flow\nphases:\x85- {id: a, ask: b}\n---\n".encode()
 TRIES = 120
 HOSTILE = [
     *(bytes([byte]) for byte in b"\0\r\n\t \"'`[]{}()<>&*!|#-:=\\$%,./\xff"),
@@ -42,6 +43,7 @@ def test_a_mutated_sample_is_read_or_refused(name):
         ("settings", rb'agent: "\U99999999"', "is no character"),
         ("settings", b"agent: !!timestamp soon", "does not fit its `!!` tag"),
         ("settings", b"agent: !!map [a]", "expected a mapping"),
+        ("workflow", NEXT_LINE, "does not begin a line"),
         ("cobertura", b'<?xml version="1.0" encoding="none"?><a/>', "unknown encoding"),
     ],
 )

@@ -9,7 +9,8 @@ from wfm.wording import without_colour
 
 Outcome = Literal["passed", "failed", "not_started", "no_tests", "timed_out", "flooded", "rewrote"]
 
-
+_ENDING = 2**22
+"""A runner that has found no test says so near the end, however much it printed before."""
 # Some runners exit with 0 when they find nothing to run, so their words decide.
 _RAN_NOTHING = re.compile(
     r"""
@@ -66,6 +67,6 @@ def classify(done: Completed) -> Outcome:
     if done.exit_code in COULD_NOT_START:
         return "not_started"
     output = without_colour(done.output)
-    if _RAN_NOTHING.search(output) and not _RAN_SOMETHING.search(output):
+    if _RAN_NOTHING.search(output, len(output) - _ENDING) and not _RAN_SOMETHING.search(output):
         return "no_tests"
     return "passed" if done.exit_code == 0 else "failed"

@@ -18,7 +18,7 @@ _IS_THE_PROCESS = re.compile(
 _OF_ROLES = re.compile(r"\b(?:roles|personas|participants|actors|who does what)\b")
 _ROLE_LINE = re.compile(r"(?i)\W*role\W*?:\W*(\w.*)")
 _ITEM = re.compile(r"\d+[.)] +(.+)")
-_ROW = re.compile(r"\| *(?:(?i:phase|step|stage) )?\d+\W*\| *([^|]+)\|.*")
+_ROW = re.compile(r"\| *(?:(?i:phase|step|stage) )?\d+\W*\| *+([^|]+)\|.*")
 _FILLER = {"the", "a", "an", "and", "of", "instance", "phase", "step", "stage"}
 
 
@@ -64,7 +64,7 @@ def roles(prose: Prose) -> list[Part]:
     for section in (s for s in prose.sections if _OF_ROLES.search(s.title) and not found):
         rows = [line for line in section.own if line.text.startswith("|")][2:]
         for line in rows or section.own[1:]:
-            if named := re.match(r"[-*+|] +\W*(\w[\w ]{0,30})\W*[-:|\u2013\u2014]", line.text):
+            if named := re.match(r"[-*+|] \W*(\w[\w ]{0,30})\W*[-:|\u2013\u2014]", line.text):
                 found.append(Part(named[1].strip(), [line]))
     return list({role.id: role for role in found if role.id}.values())
 

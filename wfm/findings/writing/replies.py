@@ -17,7 +17,7 @@ from wfm.findings.writing.drafts import Draft
 
 Edits = Sequence[Edit | FileEdit]
 
-_FENCED = re.compile(r"^(`{3,})[\w-]*[ \t]*\n(.*?)^\1[ \t]*$", re.MULTILINE | re.DOTALL)
+_FENCED = re.compile(r"^(`{3,})[\w-]*[ \t]*\n(.*?)(?:^\1[ \t]*$|\Z)", re.MULTILINE | re.DOTALL)
 _HUNK = re.compile(
     r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@.*\n((?:(?!--- .*\n\+\+\+ )\n*[-+ \\].*\n)*)",
     re.MULTILINE,

@@ -153,7 +153,8 @@ class FrontMatter:
         if _is_flow(node):
             if comma := re.compile(r"\s*,[ \t]*").match(self._text, end):
                 return start, comma.end(), ""
-            return start - len(re.findall(r"(?:, *)?\Z", self._text[:start])[0]), end, ""
+            before = self._text[:start].rstrip(" ")
+            return len(before) - 1 if before.endswith(",") else start, end, ""
         if isinstance(node, yaml.MappingNode):
             if self._text[self._line_start(start) : start].strip():  # It follows the item's dash.
                 return start, node.value[at + 1][0].start_mark.index, ""
@@ -168,8 +169,10 @@ class FrontMatter:
         if _is_flow(node) or isinstance(entry, tuple):
             return start, end
         floor = self._line_end(self._end(node.value[at - 1])) if at else 0
-        lead = re.compile(r"(?m)^(?: *#.*\n)* *-(?=\s)")
-        return [*lead.finditer(self._text, floor, start)][-1].start(), self._line_end(end)
+        lead = re.compile(r"(?m)^(?: *#.*\n)*+ *(-(?=\s))?")
+        if not (dashes := [m.start() for m in lead.finditer(self._text, floor, start) if m[1]]):
+            raise UnfitError("an item's dash does not begin a line")
+        return dashes[-1], self._line_end(end)
 
     def _end(self, node: yaml.Node) -> int:
         """PyYAML ends a block where the next thing begins, after any comments and blank lines."""
