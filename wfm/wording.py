@@ -76,6 +76,14 @@ def fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text}\n{fence}"
 
 
+def slug(text: str, width: int) -> str:
+    """For a file or a branch. ASCII, since systems disagree on how to spell other letters."""
+    import unicodedata
+
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    return "-".join(re.findall(r"[a-z0-9]+", plain))[:width].rstrip("-")
+
+
 def with_lf(data: bytes) -> bytes:
     return data.replace(b"\r\n", b"\n")
 

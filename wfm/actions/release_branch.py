@@ -7,7 +7,6 @@ import itertools
 import re
 import shlex
 import textwrap
-import unicodedata
 from typing import TYPE_CHECKING, Any
 
 from wfm.actions import Job
@@ -15,7 +14,7 @@ from wfm.actions._originals import original
 from wfm.actions._proving import furnishing, prove
 from wfm.errors import InputError, WfmError
 from wfm.git import commits, history, merging, snapshot
-from wfm.wording import listed, nearest
+from wfm.wording import listed, nearest, slug
 
 if TYPE_CHECKING:
     from wfm.git.repository import Repository
@@ -75,14 +74,9 @@ def _name(job: Job) -> str:
     return naming.format(
         work_id=work_id,
         issue_id=job.inputs["issue"] or (issue[1] if issue else work_id),
-        slug=_slug(_title(job)),
-        work_type=_slug(str(job.inputs["work_type"])),
+        slug=slug(_title(job), 40) or "work",
+        work_type=slug(str(job.inputs["work_type"]), 40) or "work",
     )
-
-
-def _slug(text: str) -> str:
-    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
-    return "-".join(re.findall(r"[a-z0-9]+", plain))[:40].rstrip("-") or "work"
 
 
 def _title(job: Job) -> str:

@@ -15,7 +15,7 @@ OUTPUT: dict[str, Any] = {"plan_file": "optional text"}
 def perform(job: Job) -> dict[str, Any]:
     from wfm.memory import summaries
     from wfm.memory.bank import Bank
-    from wfm.memory.documents import bullets, create, line, sections, slug
+    from wfm.memory.documents import bullets, create, file_stem, line, sections
     from wfm.memory.scaffold import is_set_up
 
     if not is_set_up(Bank.open(job.checkout.root)):
@@ -30,5 +30,5 @@ def perform(job: Job) -> dict[str, Any]:
             steps=bullets(job.inputs["steps"], "- [ ] "),
             success_criteria=bullets(job.inputs["criteria"], "- [ ] "),
         )
-        name = f"plans/{slug(title)}-{{id}}-plan.md"
+        name = f"plans/{file_stem(title)}-{{id}}-plan.md"
         return {"plan_file": create(bank, "plan", name, f"Plan: {title}", body).path}

@@ -14,7 +14,7 @@ from wfm.memory import markup
 from wfm.memory.bank import Bank
 from wfm.store.inputs import decode
 from wfm.store.redact import MASK, TOKEN_SHAPES
-from wfm.wording import one_line
+from wfm.wording import one_line, slug
 
 MAX_TEXT_CHARACTERS = 2**20
 
@@ -107,13 +107,10 @@ def today() -> str:
     return f"{datetime.now():%Y-%m-%d}"
 
 
-def slug(title: str) -> str:
-    """ASCII, since systems disagree on how to spell other letters in a file name."""
-    # Without long words that have digits: a secret can be masked in a file, but not in its name.
-    words = re.findall(
-        r"[a-z0-9]+", re.sub(r"(?<![\w+/-])(?=[\w+/-]*\d)[\w+/-]{12,}", "", title).lower()
-    )
-    return "-".join(words)[:48].strip("-") or "untitled"
+def file_stem(title: str) -> str:
+    """Without long words that have digits: a secret can be masked in a file, but not its name."""
+    harmless = re.sub(r"(?<![\w+/-])(?=[\w+/-]*\d)[\w+/-]{12,}", "", title)
+    return slug(harmless, 48) or "untitled"
 
 
 def line(text: str, width: int = 2000) -> str:

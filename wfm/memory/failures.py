@@ -15,11 +15,11 @@ from wfm.memory.documents import (
     Document,
     create,
     documents,
+    file_stem,
     line,
     paragraphs,
     required,
     sections,
-    slug,
     today,
 )
 from wfm.memory.scaffold import ensure_bank
@@ -68,7 +68,7 @@ def record_error(
         ensure_bank(bank)
         task = tasks.open_task(bank)
         kind = _KIND.search(details)
-        label = slug(kind[0] if kind else " ".join(details.split()[:4]))
+        label = file_stem(kind[0] if kind else " ".join(details.split()[:4]))
         name = f"errors/error_{today()}_{label}-{{id}}.md"
         body = sections(details=textwrap.indent(details, "    "), resolution=line(redact(resolved)))
         title = f"Error: {line(_headline(details), 120)}"

@@ -9,11 +9,11 @@ from wfm.memory.bank import Bank
 from wfm.memory.documents import (
     create,
     documents,
+    file_stem,
     line,
     paragraphs,
     required,
     sections,
-    slug,
     today,
 )
 from wfm.memory.scaffold import ensure_bank
@@ -69,7 +69,12 @@ def remember(
         body += f"\n\nSupersedes `{old}`." if old else ""
         heading = f"Decision: {title}" if kind == "decision" else own_title
         note = create(
-            bank, kind, f"notes/{today()}_{slug(title)}-{{id}}.md", heading, body, supersedes=old
+            bank,
+            kind,
+            f"notes/{today()}_{file_stem(title)}-{{id}}.md",
+            heading,
+            body,
+            supersedes=old,
         )
     return Remembered(note.path, note.id, old)
 

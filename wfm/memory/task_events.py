@@ -48,10 +48,10 @@ def task_start(
     cwd: str | os.PathLike[str] = ".",
 ) -> StartedTask:
     """Open a task log, and look up what the bank knows about the subject."""
-    return open_task(required(title, "the title"), goal, criteria, plan, cwd)
+    return begin_task(required(title, "the title"), goal, criteria, plan, cwd)
 
 
-def open_task(
+def begin_task(
     title: str,
     goal: str,
     criteria: Strings,

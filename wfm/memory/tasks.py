@@ -10,7 +10,16 @@ from wfm.git import history, objects
 from wfm.git.history import is_ancestor
 from wfm.memory import markup
 from wfm.memory.bank import Bank
-from wfm.memory.documents import Document, bullets, create, documents, field_line, line, now, slug
+from wfm.memory.documents import (
+    Document,
+    bullets,
+    create,
+    documents,
+    field_line,
+    file_stem,
+    line,
+    now,
+)
 from wfm.memory.handover import context_stamp
 from wfm.memory.work import Checkpoint, Work
 from wfm.store import inputs
@@ -112,7 +121,7 @@ def begin(
         criteria=bullets(criteria, "- [ ] "),
         plan=bullets(plan, "- [ ] "),
     )
-    name = f"task-logs/task-log_{started:%Y-%m-%d-%H-%M}_{slug(line(title))}-{{id}}.md"
+    name = f"task-logs/task-log_{started:%Y-%m-%d-%H-%M}_{file_stem(line(title))}-{{id}}.md"
     log = create(bank, "task", name, f"Task Log: {line(title, 200)}", body, status="open", **facts)
     return Task(log.path, log.facts, log.text)
 

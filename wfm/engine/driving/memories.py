@@ -18,7 +18,7 @@ def open_task(run: Run) -> None:
     if state.pin.parent or not is_set_up(Bank.open(run.root)):
         return
     request = one_line(state.pin.request, 2000)
-    started = task_events.open_task(
+    started = task_events.begin_task(
         f"{state.workflow.name}: {one_line(request, 80)}",
         goal=request,
         criteria=f"Run {run.id} completes",
