@@ -30,7 +30,9 @@ def published(root: str) -> Iterator[tuple[str, list[Rule]]]:
         return
     for workflow in filter(os.DirEntry.is_dir, list(os.scandir(sessions))):
         for run in list(os.scandir(workflow)):  # Whole, as the caller may stop at any one.
-            if not os.path.isfile(path := f"{run.path}/{FILE}"):  # A link may lead to a device.
+            # Of thousands of runs few have one, and `access` says so in half the time of `isfile`.
+            path = f"{run.path}/{FILE}"
+            if not (os.access(path, os.F_OK) and os.path.isfile(path)):  # It may be a device.
                 continue
             try:
                 with open(path, "rb") as file:
