@@ -142,7 +142,7 @@ class Bank:
     def locate(self, typed: str | os.PathLike[str], cwd: str | os.PathLike[str]) -> str:
         """A memory file's path as someone gives it: from `cwd`, the root, or the bank."""
         starts = (Path(cwd).resolve(), self.root, self.root / self.home, self.root / self.core)
-        options = [os.path.relpath(start / typed, self.root) for start in starts]
+        options = [Path(os.path.relpath(start / typed, self.root)).as_posix() for start in starts]
         if not (owned := list(filter(self.owns, options))):
             raise InputError(f"{typed} is no file of the memory bank", f"they are in {self.home}/")
         return next((path for path in owned if path in self.files or path in self.status), owned[0])
