@@ -11,7 +11,6 @@ from typing import Self
 
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
-from wfm.git.command import split_paths
 from wfm.layout import CONFIG_PATH, META_PATH, is_workflow_file
 from wfm.memory import markup
 from wfm.store import places
@@ -93,12 +92,8 @@ class Bank:
 
     def require_in_sight(self) -> None:
         """What a sparse checkout hides would be taken for absent, and be ignored or overwritten."""
-        if not (self.checkout.git_dir / "info/sparse-checkout").exists():
-            return
-        listed = self.checkout.git("ls-files", "-tz", "--", *self.directories, META_PATH)
-        for path in (row[2:] for row in split_paths(listed) if row.startswith("S")):
-            is_needed = self.owns(path) or path == CONFIG_PATH or is_workflow_file(path)
-            if is_needed and not (self.root / path).exists():
+        for path in self.checkout.hidden(*self.directories, META_PATH):
+            if self.owns(path) or path == CONFIG_PATH or is_workflow_file(path):
                 raise InputError(
                     f"{path} is outside this sparse checkout",
                     f"run `git sparse-checkout add {' '.join(self.directories)} {META_PATH}`",
