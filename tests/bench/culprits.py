@@ -3,6 +3,8 @@
 import random
 import statistics
 
+from bench.measuring import against
+
 from wfm.findings.verifying.odds import Hint
 from wfm.findings.verifying.search import CONFIRMATIONS, search
 from wfm.findings.verifying.sieve import Advice
@@ -90,4 +92,6 @@ def culprits(_directory):
     ]
     print(f"worst of {len(cases):,} cases of 20 to 100 fixes, against one at a time")
     for name, runs in ways.items():
-        print(f"  {name:24}{max(runs(*case) / one_at_a_time(*case) for case in cases):6.2f} x")
+        worst = max(runs(*case) / one_at_a_time(*case) for case in cases)
+        target = f"  {against(worst, at_most=1.25)}" if name.startswith("wfm") else ""
+        print(f"  {name:24}{worst:6.2f} x{target}")

@@ -6,6 +6,7 @@ import statistics
 import time
 from contextlib import ExitStack
 
+from bench.measuring import against
 from dask_rig import Dask
 
 from wfm.findings.verifying.search import search_ahead
@@ -36,6 +37,7 @@ def compare(directory, ways, cases):
         serial = figures[0][2]
         shown = (f"{name}: {runs} runs, {s:.1f} s, {serial / s:.2f} x" for name, runs, s in figures)
         print(f"  {count} culprits: {'; '.join(shown)}")
+        print(f"    {figures[1][0]}, {against(serial / figures[1][2], at_least=1.4)}")
 
 
 def rounds(culprits, trees):
@@ -65,7 +67,7 @@ def jobs(directory):
         placed = [set(random.Random(seed).sample(range(FIXES), count)) for seed in range(50)]
         gains = [rounds(culprits, 1) / rounds(culprits, 2) for culprits in placed]
         print(f"  {count} culprits: mean {statistics.mean(gains):.2f} x, worst {min(gains):.2f} x")
-    compare(directory, {f"--jobs {n}": {"jobs": n} for n in (1, 2, 4)}, cases=(0, 1, 3, 8))
+    compare(directory, {f"--jobs {n}": {"jobs": n} for n in (1, 2)}, cases=(0, 1, 3, 8))
 
 
 def cluster(directory):

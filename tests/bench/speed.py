@@ -1,6 +1,7 @@
 """wfm's own time, in units of `python -c pass`, in an installation such as a user has."""
 
 import functools
+import os
 import sys
 
 from bench.measuring import against, cost, interleaved
@@ -17,6 +18,7 @@ def speed(directory):
     # Not this environment, whose start-up hooks make `python -c pass` slower and wfm look quicker.
     online(sys.executable, "-m", "venv", directory / "plain")
     online(directory / "plain/bin/pip", "install", "--quiet", CHECKOUT)
+    os.environ["PATH"] = f"{directory}/plain/bin{os.pathsep}{os.environ['PATH']}"
     compare = functools.partial(_compare, directory / "plain/bin")
     print("in a plain installation, beside python -c pass")
     _status(Project.create(directory / "runs"), compare)

@@ -71,15 +71,21 @@ def _suggestions(checkout: Checkout) -> list[Suggestion]:
 def _of_learning(checkout: Checkout, history: History) -> Iterator[Suggestion]:
     # A first look without the workflows' files spares a healthy project the time to load them.
     glance = detect(Records(history, lambda name: None, requests.unrouted(checkout.root)))
-    if not (any(seen.is_established for seen in glance) or _has_proposals(checkout)):
+    unanswered = {seen.key for seen in glance if seen.is_established}
+    if not (unanswered or _has_proposals(checkout)):
         return
-    from wfm.learning.patterns import DUE, survey  # Slow to import.
+    from wfm.learning.proposals import shelf  # These are slow to import.
 
-    found = survey(checkout, history)
-    labels = found.docket.labels()
-    if pending := [labels[m.problem] for m in found.docket.matters() if m.status == "pending"]:
+    docket = shelf.read(checkout)
+    labels, matters = docket.labels(), docket.matters()
+    if pending := [labels[matter.problem] for matter in matters if matter.status == "pending"]:
         why = f"{count(len(pending), 'proposal')} to decide: {some(pending, 3)}"
         yield Suggestion("wfm proposals", why)
+        if unanswered <= {matter.case.key for matter in matters if matter.status != "approved"}:
+            return
+    from wfm.learning.patterns import DUE, survey
+
+    found = survey(checkout, history)
     ripe = (pattern for pattern in found.patterns if found.outlook(pattern) == DUE)
     if pattern := next(ripe, None):
         where = f"in {pattern.seen.workflow}, " if pattern.seen.workflow else ""

@@ -16,7 +16,7 @@ def in_rows(head: dict[str, Any], key: str, rows: Iterable[Any]) -> bytes:
     return f'{json.dumps(head)[:-1]}, "{key}": [\n{lines}\n]}}\n'.encode()
 
 
-class Record(BaseModel):
+class Record(BaseModel, defer_build=True):
     """A JSON document with a format version."""
 
     format: int = FORMAT

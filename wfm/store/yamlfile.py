@@ -4,21 +4,22 @@ import types
 import typing
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
-import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from wfm.errors import InputError
 from wfm.store import versions
-from wfm.store.yamlparse import parse
 from wfm.wording import nearest
+
+if TYPE_CHECKING:
+    import yaml
 
 Location = Sequence[str | int]
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class Section(BaseModel):
+class Section(BaseModel, defer_build=True):
     """A mapping in a file that people edit."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
@@ -36,10 +37,12 @@ class Section(BaseModel):
 class Document:
     path: str
     value: Any
-    node: yaml.Node | None
+    node: "yaml.Node | None"
 
     def line_of(self, location: Location) -> int:
         """Of the deepest part of `location` that the file has."""
+        import yaml
+
         node = self.node
         line = node.start_mark.line if node else 0
         for part in location:
@@ -71,6 +74,8 @@ class Document:
 
 
 def load(content: bytes | str, path: str) -> Document:
+    from wfm.store.yamlparse import parse  # A run has its workflow as JSON, and needs no YAML.
+
     return Document(path, *parse(content, path))
 
 

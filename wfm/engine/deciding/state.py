@@ -22,7 +22,7 @@ Step = Literal[
 ]
 
 
-class Handoff(BaseModel):
+class Handoff(BaseModel, defer_build=True):
     source: str
     source_run: str
     target: str
@@ -44,7 +44,7 @@ class Measured:
     """The fields of which no item was used."""
 
 
-class Account(BaseModel):
+class Account(BaseModel, defer_build=True):
     """What a sub-workflow that has ended leaves for those that follow it."""
 
     workflow: str
@@ -64,7 +64,7 @@ class Account(BaseModel):
     friction: list[str]
 
 
-class Relay(BaseModel):
+class Relay(BaseModel, defer_build=True):
     """A run's place among workflows that follow one another."""
 
     followed_by: list[str] = []
@@ -72,7 +72,7 @@ class Relay(BaseModel):
     received: list[Handoff] = []
 
 
-class Pin(BaseModel):
+class Pin(BaseModel, defer_build=True):
     """All that is fixed when a run begins, whatever happens to the files that it came from."""
 
     workflow: str
@@ -94,7 +94,7 @@ class Pin(BaseModel):
     relay: Relay = Relay()
 
 
-class Lead(BaseModel):
+class Lead(BaseModel, defer_build=True):
     """How wfm drives agents through a run."""
 
     branch: str
