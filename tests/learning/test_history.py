@@ -92,7 +92,7 @@ def test_a_refinement_that_does_not_converge(project):
     assert (seen.ran_out_at, seen.loop_start, seen.objected_to) == ("judge", "propose", "propose")
     page = (run.folder / "status.md").read_text()
     assert "| QUALITY | Converged | no | yes | CRITICAL |" in page
-    assert "the weight of the open gaps went 6 &gt; 8" in page
+    assert r"the weight of the open gaps went 6 \> 8" in page
 
 
 def test_rounds_that_were_asked_for_are_no_surprise(project):
