@@ -43,6 +43,7 @@ from support import Project
 UNSHARE = ("unshare", "--map-root-user", "--mount")
 _PARTIAL = re.compile(r"\.wfm-partial.*|\..+\.[0-9a-f]{8}|wfm-save")
 _WRITES = re.compile(r"^os\.(mkdir|rename|chmod|remove)|'(add|commit)'")
+_FORGETS = re.compile(r"^os\.remove.*/(unanswered|started|led)'")
 _RANDOM = re.compile(r"(?<![0-9a-z])[0-9a-f]{8}(?![0-9a-z])|\d{4}(-\d\d)+")
 _DEEDS = re.compile(rb'"kind": "(?:approved|jumped|modified|skipped|task", "status": "\w+)"')
 _MINE = ("mine/modified", "mine/staged", "mine/untracked")
@@ -54,6 +55,11 @@ class Calm(NamedTuple):
     code: int
     steps: list[str]
     outcome: collections.Counter
+
+    def is_matched_by(self, ending):
+        """Whether it took its last step, or removed the last note of what is unfinished."""
+        own, other = (len([*filter(_FORGETS.search, s)]) for s in (self.steps, ending.steps[:-1]))
+        return ending.code == self.code or len(ending.steps) >= len(self.steps) or 0 < own == other
 
 
 class Rig:
@@ -192,8 +198,7 @@ def trial(rig, job, arguments, kind, at, random, calm):
         problems.append(f"no clear error: {first.output}")
     problems += rig.damage(texts)
     # One that has taken its last step has nothing left to finish: typed again, it is a new command.
-    has_ended = first.code == calm.code or len(first.steps) >= len(calm.steps)
-    is_whole = has_ended and rig.outcome() == calm.outcome
+    is_whole = calm.is_matched_by(first) and rig.outcome() == calm.outcome
     has_published = job.makes_a_branch and job.is_done(rig.project)
     again = first if is_whole else victim.run(arguments, root)
     if not is_whole and again.code != calm.code:

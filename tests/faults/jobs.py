@@ -201,7 +201,7 @@ def _decided(status):
 
 
 LOGS, DECISIONS = ".cline/task-logs/*retry*", f"{VERDICTS_PATH}/*.json"
-WORDING = "cmd:echo Read the failing test and its output before you change any code."
+WORDING = "cmd:echo '<advice>Read the failing test before you change any code.</advice>'"
 
 JOBS = {
     "init": Job(("init",), holds(".cline/memory-index.md", "projectbrief"), has_bank=False),

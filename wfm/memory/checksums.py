@@ -54,4 +54,4 @@ def accepted(bank: Bank) -> dict[str, str]:
 
 def accept(bank: Bank, paths: Iterable[str]) -> None:
     if sums := {path: current(bank, path) for path in paths}:
-        save_cached(bank.cache / "accepted.json", accepted(bank) | sums)
+        save_cached(bank.cache / "accepted.json", accepted(bank) | sums, needs_room=True)

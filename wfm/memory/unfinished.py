@@ -20,7 +20,7 @@ def noting(bank: Bank) -> Iterator[None]:
     def note(path: str, data: bytes) -> None:
         # The last but one too, as the write that is noted may never be made.
         noted[path] = [*noted.get(path, ())[-1:], checksums.checksum(data)]
-        save_cached(file, noted)
+        save_cached(file, noted, needs_room=True)
 
     bank.before_writing = note
     yield

@@ -1,6 +1,7 @@
 """Writing files safely."""
 
 import contextlib
+import errno
 import itertools
 import json
 import os
@@ -45,7 +46,10 @@ def load_cached(path: Path) -> dict[str, Any]:
     return document if is_ours else {}
 
 
-def save_cached(path: Path, document: dict[str, Any]) -> None:
-    """An agent's sandbox may forbid this, which then only costs time."""
-    with contextlib.suppress(OSError):
+def save_cached(path: Path, document: dict[str, Any], *, needs_room: bool = False) -> None:
+    """An agent's sandbox may forbid this. A full disk is an error only if it `needs_room`."""
+    try:
         write_atomically(path, json.dumps({_FORMAT_KEY: FORMAT} | document).encode())
+    except OSError as error:
+        if needs_room and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise

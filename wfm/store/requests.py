@@ -37,9 +37,13 @@ def record_unrouted(root: Path, request: str) -> Path:
 
 def record_correction(
     root: Path, request: str, routed: Sequence[str], workflows: Sequence[str]
-) -> Path:
+) -> Path | None:
     answers = {"routed": list(routed), "workflows": list(workflows)}
-    return _write(root, Correction.model_validate(request_journal.entry(root, request) | answers))
+    record = Correction.model_validate(request_journal.entry(root, request) | answers)
+    earlier = [said for said in corrections(root) if said.request == record.request]
+    # Said again, as after a kill, it adds nothing.
+    is_repeat = earlier and earlier[-1].workflows == record.workflows
+    return None if is_repeat else _write(root, record)
 
 
 def unrouted(root: Path, warn: Warn = lambda message: None) -> list[Unrouted]:
