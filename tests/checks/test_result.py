@@ -21,3 +21,8 @@ from wfm.process import Completed
 )
 def test_exit_code_zero_is_no_pass_if_the_runner_says_that_nothing_ran(output, outcome):
     assert classify(Completed(0, output.encode(), b"")) == outcome
+
+
+def test_a_python_without_pytest_has_not_started_the_tests():
+    said = b"/usr/bin/python3: No module named pytest\n"
+    assert classify(Completed(1, b"", said)) == "not_started"

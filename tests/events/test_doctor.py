@@ -2,7 +2,9 @@ import json
 
 import pytest
 
+import wfm
 from wfm.cli import main
+from wfm.events.doctor import diagnose
 
 
 def diagnosis(project, *options):
@@ -57,6 +59,17 @@ def test_fix_rewrites_a_moved_path(banked):
     assert [note["now"] for note in report["fixed"]] == ["src/login.py"]
     assert (report["stale"], report["problems"]) == ([], [])
     assert "`src/login.py`" in (banked.root / banked.note).read_text()
+
+
+def test_no_fix_is_offered_for_history_which_is_never_rewritten(banked, monkeypatch):
+    monkeypatch.chdir(banked.root)
+    wfm.record_error("`src/auth.py` cannot be imported")
+    banked.commit()
+    banked.git("mv", "src/auth.py", "src/login.py")
+    banked.commit()
+    assert diagnose().can_fix
+    diagnose(fix=True)
+    assert ([note.kind for note in diagnose().stale], diagnose().can_fix) == (["moved"], False)
 
 
 @pytest.mark.parametrize(

@@ -65,3 +65,10 @@ def test_a_secret_from_dot_env_stays_out_of_the_record(banked):
     Path(".env").write_text("DB_PASSWORD=correct-horse\n")
     recorded = wfm.record_error("psql: login with correct-horse was refused")
     assert "login with [masked] was refused" in Path(recorded.path).read_text()
+
+
+def test_an_error_is_named_by_what_pytest_marks_and_not_by_the_code_it_quotes(banked):
+    output = "    except ValueError:\n>       a > b\nE       TypeError: not supported\n"
+    path = wfm.record_error(output).path
+    assert "typeerror" in path
+    assert Path(path).read_text().startswith("# Error: TypeError: not supported\n")

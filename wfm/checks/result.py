@@ -11,6 +11,8 @@ Outcome = Literal["passed", "failed", "not_started", "no_tests", "timed_out", "f
 
 _ENDING = 2**22
 """A runner that has found no test says so near the end, however much it printed before."""
+_PYTEST_IS_MISSING = re.compile(r".*: No module named pytest")
+
 # Some runners exit with 0 when they find nothing to run, so their words decide.
 _RAN_NOTHING = re.compile(
     r"""
@@ -67,6 +69,8 @@ def classify(done: Completed) -> Outcome:
     if done.exit_code in COULD_NOT_START:
         return "not_started"
     output = without_colour(done.output)
+    if done.exit_code and _PYTEST_IS_MISSING.fullmatch(output.strip()):
+        return "not_started"
     if _RAN_NOTHING.search(output, len(output) - _ENDING) and not _RAN_SOMETHING.search(output):
         return "no_tests"
     return "passed" if done.exit_code == 0 else "failed"

@@ -55,7 +55,7 @@ def _print_bank(diagnosis: "Diagnosis") -> None:
             say(f"  {styled(label, colour)}    {safe(f'{note.path}: {note.describe()}')}")
     if diagnosis.problems:
         say("  `wfm session start` accepts edits and restores lost files")
-    if not diagnosis.fixed and any(note.kind == "moved" for note in diagnosis.stale):
+    if not diagnosis.fixed and diagnosis.can_fix:
         say("  `wfm doctor --fix` rewrites moved paths")
 
 

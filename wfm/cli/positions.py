@@ -87,7 +87,7 @@ def _lines(now: "Position", brief: bool) -> Iterator[str]:
 
 
 def _what_is_left(now: "Position") -> Iterator[str]:
-    if now.status != "completed" or not now.run or now.choices:
+    if now.status != "completed" or not now.run or now.choices or "pull_request" in now.results:
         return
     if now.branch:
         yield how_to_merge(now.branch)

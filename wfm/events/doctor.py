@@ -11,7 +11,7 @@ from wfm.git.hooks import hooks_directory
 from wfm.git.version import GitVersion, git_version
 from wfm.memory import integrity, summaries
 from wfm.memory.bank import Bank
-from wfm.memory.staleness.stale import Stale, find_stale, fix_moved
+from wfm.memory.staleness.stale import Stale, can_fix, find_stale, fix_moved
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Diagnosis:
     agents: list[AgentStatus]
     forge: ForgeStatus | None = None
     """Only if it was asked about, since that takes the network."""
+    can_fix: bool = False
 
     @property
     def healthy(self) -> bool:
@@ -55,12 +56,13 @@ class Diagnosis:
 def diagnose(*, fix: bool = False, forge: bool = False) -> Diagnosis:
     fixed = _fix(Bank.open()) if fix else []
     bank = Bank.open()
-    directory = hooks_directory(bank.checkout)
+    directory, stale = hooks_directory(bank.checkout), find_stale(bank)
     return Diagnosis(
         git=git_version(bank.checkout.root),
         bank=Layout(bank.home, bank.core, len(bank.files)) if bank.files else None,
         problems=integrity.problems(bank) if bank.files else [],
-        stale=find_stale(bank),
+        stale=stale,
+        can_fix=can_fix(bank, stale),
         fixed=fixed,
         hooks=[probe.hook_status(bank.checkout, directory, event) for event in scripts.EVENTS],
         merge_driver=probe.driver_status(bank),

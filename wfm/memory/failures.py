@@ -67,7 +67,7 @@ def record_error(
         similar = _similar(bank, details, earlier)
         ensure_bank(bank)
         task = tasks.open_task(bank)
-        kind = _KIND.search(details)
+        kind = _KIND.search(_headline(details))
         label = file_stem(kind[0] if kind else " ".join(details.split()[:4]))
         name = f"errors/error_{today()}_{label}-{{id}}.md"
         body = sections(details=textwrap.indent(details, "    "), resolution=line(redact(resolved)))
@@ -138,13 +138,13 @@ def _details(error: Document) -> str:
 
 
 def _headline(details: str) -> str:
-    """A traceback names its error last, and a compiler first."""
+    """A traceback names its error last, and a compiler first. pytest quotes code before it."""
     lines = details.splitlines()
-    return (
-        lines[-1]
-        if details.startswith("Traceback")
-        else next(filter(_KIND.search, lines), lines[0])
-    )
+    if details.startswith("Traceback"):
+        return lines[-1]
+    if marked := re.search(r"(?m)^E {2,}(\S.*)", details):
+        return marked[1]
+    return next(filter(_KIND.search, lines), lines[0])
 
 
 def _likeness(ours: str, theirs: str, *, within: bool = False) -> float:

@@ -60,6 +60,13 @@ def made_stale_by(bank: Bank, commit: str) -> list[Stale]:
     return [stale for stale in _stale(survey.of_commit(after)) if stale not in already]
 
 
+def can_fix(bank: Bank, stale: Iterable[Stale]) -> bool:
+    """Whether any of them has moved, in a note that `fix_moved` may rewrite."""
+    if not (bank.checkout.head and (moved := [s.path for s in stale if s.kind == "moved"])):
+        return False
+    return not all(map(_survey(bank, bank.checkout.head).is_history, moved))
+
+
 def fix_moved(bank: Bank) -> list[Stale]:
     """Rewrite and return the moved paths, except in history. The caller holds the lock."""
     from wfm.memory.staleness.respelling import respell
