@@ -67,6 +67,7 @@ def test_a_slip_is_named(name, old, new, said):
         ("False positive.", True),
         ("Fixed in abc123", True),
         ("**wontfix**", True),
+        ("\uff24\uff4f\uff4e\uff45", True),
         ("not fixed", False),
         ("fixed?", False),
         ("open", False),

@@ -9,7 +9,7 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
 from wfm.findings.editing.positions import Quote
 from wfm.findings.formats import diff, prose
-from wfm.findings.formats.common import each, first_line, severity_of
+from wfm.findings.formats.common import each, first_line, plain, severity_of
 from wfm.findings.model import Confidence, Edit, Finding, Malformed
 
 _LISTS = ("findings", "actionable_findings", "issues", "confirmed", "results")
@@ -154,7 +154,7 @@ def _finding(header: dict[str, Any], raw: Any) -> Finding:
         related_files=(*(other for other, _, _ in others if other), *(entry.related_files or ())),
         verify_command=(entry.verify_command or "").strip() or None,
         expected_outcome=entry.expected_outcome or "",
-        closed_as=status if _CLOSED.match(status.lower()) else None,
+        closed_as=status if _CLOSED.match(plain(status)) else None,
         **_confidence(entry.confidence),
         **_fix(entry, path, line_start, line_end),
     )
@@ -178,14 +178,14 @@ def _line_range(given: list[str]) -> tuple[int | None, int | None]:
 
 
 def _confidence(given: str | None) -> dict[str, Any]:
-    if not (word := (given or "").strip()):
+    if not (word := plain(given)):
         return {}
     if number := re.fullmatch(r"(\d+(?:\.\d+)?) ?(%?)", word):
         value = float(number[1])
         share = value / (100 if value > 10 or number[2] else 10 if value > 1 else 1)
         word = "HIGH" if share >= 0.8 else "MEDIUM" if share >= 0.5 else "LOW"
     word = re.split(r"[(:]| - ", word)[0].strip(" .*")  # As in "High (reproduced)".
-    word = _CONFIDENCE_WORDS.get(word.lower(), word.upper())
+    word = _CONFIDENCE_WORDS.get(word, word.upper())
     # Some other word, such as "speculative", is no ground for changing code unasked.
     return {"confidence": Confidence.__members__.get(word, Confidence.LOW)}
 

@@ -1,6 +1,7 @@
 """What the readers of all formats share."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -20,9 +21,14 @@ _SEVERITIES = {
 }
 
 
+def plain(word: str | None) -> str:
+    """In lower case, and not in the full-width letters of an East Asian keyboard."""
+    return unicodedata.normalize("NFKC", word or "").strip().lower()
+
+
 def severity_of(word: str | None) -> Severity:
     """A word that says nothing of severity counts as MEDIUM."""
-    words = re.findall(r"\w+", (word or "").lower())
+    words = re.findall(r"\w+", plain(word))
     return next((_SEVERITIES[w] for w in words if w in _SEVERITIES), Severity.MEDIUM)
 
 
