@@ -10,7 +10,6 @@ from wfm.errors import InputError
 from wfm.layout import CONFIG_PATH, META_PATH
 from wfm.store import inputs, links, yamlfile
 from wfm.store.yamlfile import MisspeltError, Section
-from wfm.store.yamlparse import MAX_BYTES
 
 Command = Annotated[str, Field(min_length=1)]
 Patterns = Annotated[
@@ -124,5 +123,7 @@ def read_settings(root: Path) -> yamlfile.Document:
             if misnamed.is_file():
                 raise InputError(f"{META_PATH}/{misnamed.name} is not read", "rename it wfm.yaml")
         return yamlfile.load(b"", CONFIG_PATH)
+    from wfm.store.yamlparse import MAX_BYTES  # Slow to import, and `status` reads no settings.
+
     file = links.readable(root, CONFIG_PATH)
     return yamlfile.load(inputs.take_file(file, MAX_BYTES), CONFIG_PATH)
