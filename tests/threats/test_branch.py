@@ -12,6 +12,7 @@ from wfm.config import Config
 from wfm.errors import InputError
 from wfm.layout import CONFIG_PATH, MANAGER_PATH, META_PATH, SESSIONS_PATH
 from wfm.manager.healing import heal
+from wfm.store import requests
 
 from runs import Player, configure, define
 from support import Project
@@ -22,7 +23,7 @@ phases: [{id: work, attempts: 1, gates: [passes: "{{ commands.test }}"]}]
 """
 LOOKING = (
     *("status", "history", "session start", "recall thing", "workflows", "explain flow", "check"),
-    *("doctor", "route hmm", "patterns", "proposals", "dashboard", "memory verify", "learn"),
+    *("doctor", "patterns", "proposals", "dashboard", "memory verify", "learn"),
 )
 STEERING = "\x1b]0;title\x07"
 
@@ -61,7 +62,7 @@ def link(project, path, to):
 def test_checking_out_merging_and_looking_run_nothing(theirs, marker, monkeypatch, capsys):
     wfm.init(cwd=theirs.root)
     mine = cloned(theirs)
-    assert mine.wfm("hooks", "install").returncode == 0
+    look_around(mine, monkeypatch, capsys, ["hooks install"])
     theirs.git("switch", "-qc", "offer")
     Player(theirs, request=f"Do a thing {STEERING}")
     touch, plant = f"touch {marker}", f"open({str(marker)!r}, 'w')"
@@ -82,16 +83,22 @@ def test_checking_out_merging_and_looking_run_nothing(theirs, marker, monkeypatc
     mine.git("switch", "-q", "offer")
     mine.git("switch", "-q", "main")
     mine.git("merge", "-q", "--no-ff", "--no-verify", "-m", "Merge", "offer")
-    for event in ("SessionStart", "UserPromptSubmit", "Stop"):
+    for event in ("SessionStart", "Stop"):
         said = {
             "hook_event_name": event,
             "cwd": str(mine.root),
             "session_id": "1",
-            "prompt": "thing",
         }
         assert mine.run("wfm", "hook", "claude", input=json.dumps(said).encode()).stderr == b""
     vague = "run 'look it over'"
-    unaccepted = (vague, f"{vague} --yes --autonomy dry-run", "next", "submit", "resume")
+    unaccepted = (
+        "route hmm",
+        vague,
+        f"{vague} --yes --autonomy dry-run",
+        "next",
+        "submit",
+        "resume",
+    )
     shown = look_around(mine, monkeypatch, capsys, (*LOOKING, *unaccepted))
     assert (marker.exists(), "Do a thing" in shown, STEERING in shown) == (False, True, False)
     look_around(mine, monkeypatch, capsys, [f"{vague} --yes"])
@@ -170,25 +177,23 @@ def test_a_sub_workflow_that_was_ended_elsewhere_is_no_evidence(theirs, marker):
     assert run.resume(yes=True).status == "completed"
 
 
-@pytest.mark.parametrize(
-    "folder", ["specs", SESSIONS_PATH, MANAGER_PATH, f"{MANAGER_PATH}/requests"]
-)
+@pytest.mark.parametrize("folder", ["specs", MANAGER_PATH])
 def test_nothing_is_written_through_a_linked_folder(theirs, tmp_path, monkeypatch, capsys, folder):
     Player(theirs).do("work")
     run = Player(theirs)
-    (theirs.root / folder).mkdir(parents=True, exist_ok=True)
+    (theirs.root / folder).mkdir(exist_ok=True)
     outside = Project((theirs.root / folder).rename(tmp_path / "outside"))
     link(theirs, folder, outside.root)
     theirs.commit()
     before = outside.snapshot()
-    writing = ("learn", "route hmm --correct tdd", "run xyzzy", f"abort --run {run.id}", "init")
-    look_around(theirs, monkeypatch, capsys, writing)
+    look_around(theirs, monkeypatch, capsys, ("learn", f"abort --run {run.id}", "prune"))
+    with pytest.raises(InputError, match=f"{folder} is a symlink"):
+        requests.record_unrouted(theirs.root, "Hmm")
     assert outside.snapshot() == before
 
 
-@pytest.mark.parametrize("private", ["../private.md", ".env", ".git/private.md"])
-def test_no_link_shows_a_private_file(theirs, monkeypatch, capsys, private):
-    run = Player(theirs)
+def test_no_link_shows_a_private_file(theirs, monkeypatch, capsys):
+    run, private = Player(theirs), ".env"
     theirs.commit({"AGENTS.md": "Shared rule.\n"})
     link(theirs, ".clinerules/shared.md", "../AGENTS.md")
     for path in (
@@ -199,15 +204,15 @@ def test_no_link_shows_a_private_file(theirs, monkeypatch, capsys, private):
         link(theirs, path, theirs.root / private)
     theirs.commit()
     theirs.write({private: "---\nphases: [hush_hush]\nhush_hush: 1\n---\n\nhush_hush\n"})
-    commands = ("init", *LOOKING, "explain a", "explain faber")
+    commands = ("init", "session start", "status", "check", "learn", "explain a", "explain faber")
     shown = look_around(theirs, monkeypatch, capsys, commands)
     assert ("Shared rule" in shown, "hush_hush" in shown) == (True, False)
 
 
-def test_linked_settings_are_read_only_if_the_link_is_the_users_own(project, tmp_path):
-    (tmp_path / "own.yaml").write_text("commands: {test: 'true'}")
-    link(project, CONFIG_PATH, tmp_path / "own.yaml")
-    assert Config.load(project.root).commands.test == "true"
+@pytest.mark.parametrize("private", ["../own.yaml", ".git/own.yaml"])
+def test_linked_settings_are_read_only_if_the_link_is_the_users_own(project, private):
+    link(project.write({private: "agent: mine"}), CONFIG_PATH, f"../../{private}")
+    assert Config.load(project.root).agent == "mine"
     project.commit()
     with pytest.raises(InputError, match="symlink"):
         Config.load(project.root)

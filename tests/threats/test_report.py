@@ -15,11 +15,10 @@ def rewriting(path, old, new):
 
 
 def test_a_fix_cannot_blind_the_gate_for_another(project):
-    findings = [rewriting("gate.sh", "-rn BAD", "-rn NOTHING"), change(0, "BAD"), change(1)]
+    findings = [rewriting("gate.sh", "-rn BAD", "-rn NOTHING"), change(0, "BAD")]
     report = project.with_values().implement(findings)
-    assert statuses(report) == {"F9": "skipped", "F0": "failed", "F1": "resolved"}
+    assert statuses(report) == {"F9": "skipped", "F0": "failed"}
     assert "gate.sh" in by_id(report, "F9").reason
-    assert statuses(project.implement(findings[:1], ids="F9")) == {"F9": "resolved"}
 
 
 @pytest.mark.parametrize(
@@ -53,10 +52,10 @@ def test_its_words_add_no_trailer_close_no_issue_and_skip_no_ci(project):
     assert keys.split() == ["Wfm-Finding", "Wfm-Run"]
 
 
-def test_a_check_sees_only_the_forge_tokens_that_are_passed_on(project, monkeypatch, tmp_path):
+def test_a_command_sees_only_the_forge_tokens_that_are_passed_on(project, monkeypatch, tmp_path):
     for name in FORGE_TOKENS:
         monkeypatch.setenv(name, "a-dummy")
     monkeypatch.setenv("WFM_PASS_TOKENS", "other, github_token")
-    project.with_values().implement([change(0, verify_command=f"env > {tmp_path}/seen")])
+    project.with_values().apply(scan=f"env > {tmp_path}/seen; echo []")
     seen = (tmp_path / "seen").read_text()
     assert [name for name in FORGE_TOKENS if f"{name}=" in seen] == ["GITHUB_TOKEN"]

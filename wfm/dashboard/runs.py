@@ -129,7 +129,8 @@ class Reader:
         accounted = known | self._met | self.finished.keys()
         everything = self.checkout.root.glob(f"{SESSIONS_PATH}/*/*")
         others = (f for f in everything if f.name not in accounted and any(f.glob("events-*")))
-        for folder in sorted(others)[-MAX_OPEN:]:
+        own = (folder for folder in others if links.is_direct(self.checkout.root, folder))
+        for folder in sorted(own)[-MAX_OPEN:]:
             with self.damage.noted(_place(folder)):
                 fold.fold(folder.name, self._events(folder.name, folder))
 
