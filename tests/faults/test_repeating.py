@@ -75,6 +75,18 @@ def test_a_repeated_submit_tells_of_the_refusal_that_the_killed_one_got(project)
     assert (player.submit().exit_code, len(player.events("refused"))) == (1, 1)
 
 
+def test_an_act_that_ended_in_an_error_is_not_taken_for_a_killed_one(project, monkeypatch):
+    def refuse(run):
+        raise wfm.InputError("the next phase cannot open")
+
+    player = playing(project, STEPS)
+    with monkeypatch.context() as patch:
+        patch.setattr(driver, "_watch", refuse)
+        with pytest.raises(wfm.InputError):
+            player.skip()
+    assert player.skip().phase == "three"
+
+
 @pytest.mark.parametrize("point", [(starting, "begin"), (driver, "_open")])
 def test_a_switch_begins_one_run(project, point):
     player = playing(define(project, SIGNED, "signed"), STEPS)

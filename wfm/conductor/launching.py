@@ -78,7 +78,8 @@ def _take_over(source: Checkout, workflow: str, id: str, is_same: bool) -> bool:
         return is_same and standing.status in ("running", "completed")
     # It was killed as it made its work tree, or removed it. Only an empty branch is deleted.
     BranchTree(home.root, home.branch).remove(source)
-    source.ask("branch", "-d", home.branch)
+    if not homes.find(source, id):
+        source.ask("branch", "-d", home.branch)
     return False
 
 

@@ -8,7 +8,6 @@ The caller keeps other saves out of the work tree.
 import contextlib
 import os
 import shutil
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -96,10 +95,7 @@ def _index_lock(checkout: Checkout) -> Iterator[None]:
     lock, deadline = checkout.git_dir / "index.lock", time.monotonic() + _PATIENCE
     while True:
         try:
-            if sys.platform == "win32":  # A symlink takes a privilege there.
-                lock.touch(exist_ok=False)
-            else:
-                lock.symlink_to(_DESK)
+            _make(lock)
             break
         except FileExistsError:
             if time.monotonic() > deadline:
@@ -110,6 +106,15 @@ def _index_lock(checkout: Checkout) -> Iterator[None]:
         yield
     finally:
         lock.unlink()
+
+
+def _make(lock: Path) -> None:
+    try:
+        lock.symlink_to(_DESK)
+    except FileExistsError:
+        raise
+    except OSError:  # Some file systems have no symlinks, and on Windows they take a privilege.
+        lock.touch(exist_ok=False)
 
 
 def _remove_if_dead(lock: Path, *, since: float) -> None:

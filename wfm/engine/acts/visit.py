@@ -35,7 +35,7 @@ class Visit:
     """Of an act that must not be done twice, its key."""
     is_repeat: bool = False
     """Whether a command that was killed has put this very act on record."""
-    is_finished: bool = False
+    has_acted: bool = False
     only_looks: bool = False
     """At a run that ended elsewhere. Closing it would write, and post, what its log dictates."""
 
@@ -70,6 +70,7 @@ class Visit:
             now.exit_code = int(now.status == "failed")
             return now
         repeating.commit(root, self.command)
+        self.has_acted = True
         # A child is carried on by its parent, unless it has ended or the parent has halted.
         for member in reversed(list(family.touched(root))):
             if member is root or member.state.ending:
@@ -88,7 +89,6 @@ class Visit:
             fences.publish(member)
             now.notices += reporting.report(member)
         now.notices += [repeating.NOTICE] if self.is_repeat else []
-        self.is_finished = True
         is_refusal = now.status == "failed" or (refused and now.status == "running")
         now.exit_code = 1 if is_refusal else 3 if now.status in ("waiting", "paused") else 0
         return now
@@ -145,6 +145,11 @@ def visiting(
             visit.command = repeating.key(folder.name, *act)
             visit.is_repeat = root.is_ours and repeating.is_on_record(root, visit.command)
             repeating.hold(root)
-        yield visit
-        if visit.is_finished:
+        try:
+            yield visit
+        except InputError:  # That is an answer too, and the same would come of every repetition.
+            if visit.has_acted:
+                repeating.forget(root)
+            raise
+        if visit.has_acted:
             repeating.forget(root)
