@@ -31,9 +31,10 @@ def overview(
 
     now = looking.status(run=run, with_prompt=with_prompt)
     # An agent at work is not to be led astray.
-    told = tell(now, [] if run or now.status == "running" else _suggestions(now))
+    suggestions = [] if run or now.status == "running" else _suggestions(now)
+    told = tell(now, suggestions)
     if not _rests_on_a_lock(now):
-        shelf.put(told, _also_watched(checkout, now))
+        shelf.put(told, _also_watched(checkout, now, suggestions))
     return told
 
 
@@ -54,15 +55,19 @@ def _rests_on_a_lock(now: "Position") -> bool:
 def _settings_and_lessons(checkout: Checkout) -> stamps.Stamped:
     cache = places.cache_directory(checkout.common_dir)
     meta = [p for p in (checkout.root / META_PATH).glob("*") if p != checkout.root / SESSIONS_PATH]
-    caches = (cache / "history.json", cache / "proposal-pulls.json")
+    caches = (cache / "proposal-pulls.json", request_journal.file(checkout.root))
     return [
-        *stamps.each([*caches, request_journal.file(checkout.root), *map(Path.resolve, meta)]),
+        *stamps.each([*caches, *map(Path.resolve, meta)]),
         *(found for folder in meta for found in stamps.within(folder)),
         *stamps.within(places.runs_directory(checkout.common_dir), depth=2),
     ]
 
 
-def _also_watched(checkout: Checkout, now: "Position") -> Iterator[Path]:
+def _also_watched(
+    checkout: Checkout, now: "Position", suggestions: list["Suggestion"]
+) -> Iterator[Path]:
+    if any(each.command == "wfm learn" for each in suggestions):  # It may count the unread runs.
+        yield places.cache_directory(checkout.common_dir) / "history.json"
     yield from [checkout.root / now.folder] if now.folder else []
     for home in homes.led(checkout):
         yield home.root / ".git"
