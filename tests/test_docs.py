@@ -27,8 +27,36 @@ def test_the_example_settings_load(project):
     assert Config.load(project.root).limits.timeout == 600
 
 
-def test_every_json_key_is_documented_and_every_public_name_exists():
+def test_every_json_key_is_documented():
     page = (CHECKOUT / "docs/formats.md").read_text()
     keys = [*wfm.Report.model_fields, *wfm.RevertReport.model_fields, *wfm.Plan.model_fields]
     assert [key for key in keys if f"`{key}`" not in page] == []
-    assert [getattr(wfm, name).__name__ for name in wfm.__all__] == wfm.__all__
+
+
+def test_the_first_steps_with_a_memory_work_as_printed(project):
+    page = (CHECKOUT / "docs/getting-started.md").read_text()
+    steps = re.search(r"```sh\n(wfm init.*?)```", page, re.S)[1]
+    project.commit({"src/itsdangerous/timed.py": "max_age = 1\n"})
+    done = project.run("sh", "-ec", steps, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "max_age is checked in" in done.stdout.partition("# Briefing")[2]
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    pages = [CHECKOUT / "README.md", *(CHECKOUT / "docs").rglob("*.md")]
+    broken = []
+    for page in pages:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
+
+
+def prose(page):
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from wfm.patterns import matcher
+from wfm.globs import matcher
 
 # Both as in `.gitignore`.
 TEST_FILES = (

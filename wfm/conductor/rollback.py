@@ -9,7 +9,7 @@ from wfm.conductor import workplace
 from wfm.conductor.steps import Fence, Step
 from wfm.engine.run import Run
 from wfm.git.branch_tree import BranchTree
-from wfm.patterns import matching
+from wfm.globs import matching
 from wfm.store import guards, homes
 from wfm.store.files import load_cached, save_cached
 from wfm.wording import some

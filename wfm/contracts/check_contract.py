@@ -24,7 +24,7 @@ _STEPS = ("inventory", "alignment", "cross_spec", "recommendations")
 
 def perform(job: Job) -> dict[str, Any]:
     from wfm.contracts import grading, mending, reports
-    from wfm.patterns import matching
+    from wfm.globs import matching
     from wfm.workflows.catalog import Catalog
 
     if (step := job.inputs["step"]) not in _STEPS:

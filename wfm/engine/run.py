@@ -15,8 +15,8 @@ from wfm.git import objects, snapshot
 from wfm.git.checkout import Checkout
 from wfm.git.command import split_paths
 from wfm.git.snapshot import Snapshot
+from wfm.globs import matcher
 from wfm.layout import LOCAL, SESSIONS_PATH
-from wfm.patterns import matcher
 from wfm.store import homes, inputs, links
 from wfm.store.files import load_cached, write_atomically
 from wfm.store.places import cache_directory

@@ -118,6 +118,8 @@ class FindingReport(BaseModel):
 
 
 class Report(BaseModel):
+    """The result of `implement`."""
+
     run: str
     outcome: Outcome
     exit_code: int

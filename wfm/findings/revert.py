@@ -23,6 +23,8 @@ from wfm.wording import Strings, listed
 
 
 class RevertReport(BaseModel):
+    """The result of `revert`."""
+
     run: str
     """The run that made the fix."""
     findings: list[str]

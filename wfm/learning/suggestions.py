@@ -11,6 +11,7 @@ from wfm.errors import WfmError
 from wfm.git.checkout import Checkout
 from wfm.git.command import split_paths
 from wfm.git.history import commits_between
+from wfm.globs import matching
 from wfm.layout import CONFIG_PATH, MANAGER_PATH, META_PATH
 from wfm.learning import history as histories
 from wfm.learning.detectors import detect
@@ -18,7 +19,6 @@ from wfm.learning.detectors.records import Records
 from wfm.learning.history import History
 from wfm.learning.observation import OCCURRENCES
 from wfm.learning.sequences import predecessors
-from wfm.patterns import matching
 from wfm.store import places, requests, yamlfile
 from wfm.store.files import load_cached, save_cached
 from wfm.wording import count, some

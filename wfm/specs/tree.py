@@ -8,8 +8,8 @@ from functools import cached_property
 
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
+from wfm.globs import typed
 from wfm.layout import MANAGER_PATH, META_PATH, SESSIONS_PATH
-from wfm.patterns import typed
 from wfm.specs.document import Document, parse
 
 MAX_FILE_BYTES = 2 * 2**20

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
-from wfm.patterns import typed
+from wfm.globs import typed
 
 _HINT = "give paths from the root of the repository, or patterns as in .gitignore"
 

@@ -16,7 +16,7 @@ from jinja2 import meta, nodes
 from jinja2.parser import Parser
 from jinja2.sandbox import SandboxedEnvironment
 
-from wfm.patterns import matching
+from wfm.globs import matching
 from wfm.wording import listed, nearest
 from wfm.workflows import bounds
 

@@ -15,7 +15,7 @@ from wfm.engine.telling import disclosure, position
 from wfm.engine.telling.position import Position
 from wfm.engine.turns import Turn
 from wfm.errors import InputError
-from wfm.patterns import matching
+from wfm.globs import matching
 from wfm.store import inputs
 from wfm.store.locks import is_locked
 from wfm.wording import nearest

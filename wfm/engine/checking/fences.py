@@ -12,7 +12,7 @@ from wfm.engine.run import Run
 from wfm.errors import InputError
 from wfm.git import objects
 from wfm.git.snapshot import GONE
-from wfm.patterns import as_regexes, matching
+from wfm.globs import as_regexes, matching
 from wfm.store import guards
 from wfm.store.guards import Rule
 from wfm.workflows.model import Phase

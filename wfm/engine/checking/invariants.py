@@ -11,8 +11,8 @@ from wfm.engine.deciding.state import Freeze, Refusal
 from wfm.engine.run import Run
 from wfm.git import objects
 from wfm.git.snapshot import GONE
+from wfm.globs import matching
 from wfm.layout import LOCAL
-from wfm.patterns import matching
 
 _SHOWN = 10
 _MAX_COPY = 2**20

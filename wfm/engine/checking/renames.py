@@ -9,7 +9,7 @@ from wfm.engine.deciding.monitor import Signal
 from wfm.engine.nested import texts_in
 from wfm.engine.run import Run
 from wfm.git.renames import renamed_since
-from wfm.patterns import matching
+from wfm.globs import matching
 from wfm.wording import some
 
 _PATH = re.compile(r"[\w.@+-]{1,100}(?:/[\w.@+-]{1,100}){0,20}\.\w{1,10}\b")

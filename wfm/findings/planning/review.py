@@ -16,6 +16,8 @@ class PlannedCommand(BaseModel):
 
 
 class Plan(BaseModel):
+    """What `implement` would try, and every command that it would run."""
+
     base: str
     branch: str
     findings: list[str]
@@ -27,6 +29,8 @@ class Plan(BaseModel):
 
 
 class Choice(enum.Enum):
+    """What to do with a plan."""
+
     PROCEED = enum.auto()
     REVIEW_EACH = enum.auto()
     REVIEW_MEDIUM = enum.auto()
@@ -34,12 +38,16 @@ class Choice(enum.Enum):
 
 
 class Remedy(enum.Enum):
+    """What to do about a CRITICAL fix that failed."""
+
     SKIP = enum.auto()
     RETRY = enum.auto()
     EDIT = enum.auto()
 
 
 class Reviewer(Protocol):
+    """Answers what a terminal would ask a person."""
+
     def choose(self, plan: Plan, findings: Sequence[Finding], left_out: int) -> Choice:
         """`findings` are the plan's; `left_out` counts the others."""
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from wfm.errors import InputError
 from wfm.findings.ledger import Ledger, Status
 from wfm.findings.model import Confidence, Finding, Severity, rank
-from wfm.patterns import typed
+from wfm.globs import typed
 
 
 @dataclass(frozen=True)

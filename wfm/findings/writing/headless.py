@@ -19,7 +19,7 @@ from wfm.findings.writing import bounds, replies
 from wfm.findings.writing.drafts import Draft
 from wfm.findings.writing.tasks import Ask, NoFixError, Task
 from wfm.git.worktree import Overlay
-from wfm.patterns import matcher
+from wfm.globs import matcher
 from wfm.wording import one_line
 
 PHASE = "fix"

@@ -14,7 +14,7 @@ from wfm.engine.deciding.state import Refusal
 from wfm.engine.driving import commands
 from wfm.errors import WfmError
 from wfm.git import snapshot
-from wfm.patterns import matching
+from wfm.globs import matching
 from wfm.scratch import temporary_directory
 from wfm.wording import some
 from wfm.workflows.model import Gate

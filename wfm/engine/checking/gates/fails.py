@@ -15,7 +15,7 @@ from wfm.engine.deciding.scope import Scope
 from wfm.engine.deciding.state import Freeze, Refusal
 from wfm.engine.driving import commands
 from wfm.engine.driving.commands import Execution
-from wfm.patterns import matching
+from wfm.globs import matching
 from wfm.wording import short_hash, some
 from wfm.workflows.model import Gate
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from wfm.engine.checking.gates.trial import Trial
 from wfm.engine.deciding.scope import Scope
 from wfm.engine.deciding.state import Refusal
-from wfm.patterns import matching
+from wfm.globs import matching
 from wfm.wording import some
 from wfm.workflows.model import Gate
 
