@@ -125,6 +125,8 @@ def gh(tmp_path, monkeypatch):
         (GHE, "github", "GITHUB_SERVER_URL=https://ghe.invalid", "GITHUB_TOKEN"),
         (GHE, "gitlab", "CI_SERVER_URL=https://ghe.invalid/", "GITLAB_TOKEN"),
         (GHE, "gitea", "", None),
+        ("http://127.0.0.1:3000/o/r", "gitea", "", "GITEA_TOKEN"),
+        ("http://127.0.0.1:3000/o/r", "gitea", "GITEA_HOST=ghe.invalid", None),
         (GHE, "gitea", "GITEA_HOST=ghe.invalid", "GITEA_TOKEN"),
         (GHE, "gitea", "GITHUB_SERVER_URL=https://ghe.invalid", "GITEA_TOKEN"),
         (GHE, "gitea", "GITEA_HOST=other.invalid", None),

@@ -59,9 +59,11 @@ class Address:
     @property
     def is_private_line(self) -> bool:
         """Whether what is sent there is hidden from the network."""
-        if self.origin.startswith("https:") or self.host == "localhost":
-            return True
+        return self.origin.startswith("https:") or self.is_loopback
+
+    @property
+    def is_loopback(self) -> bool:
         try:
             return ipaddress.ip_address(self.host).is_loopback
         except ValueError:
-            return False
+            return self.host == "localhost"

@@ -90,7 +90,10 @@ class Site:
             names.remove("GITHUB_TOKEN")
         if self._is_named_by("GITLAB_HOST", "CI_SERVER_URL", otherwise=host == "gitlab.com"):
             names.append("GITLAB_TOKEN")
-        if self.kind == "gitea" and self._is_named_by("GITEA_HOST", "GITHUB_SERVER_URL"):
+        named = self._is_named_by(
+            "GITEA_HOST", "GITHUB_SERVER_URL", otherwise=self.server.is_loopback
+        )
+        if self.kind == "gitea" and named:
             names[:0] = _GITEA_VARIABLES
         return names
 
