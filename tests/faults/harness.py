@@ -178,13 +178,13 @@ def _is_json(data):
     return False
 
 
-def trial(rig, job, arguments, kind, at, random, calm):
+def trial(rig, job, arguments, kind, at, random, calm, exactly):
     """How the command ended under the fault, and what is wrong afterwards."""
     rig.restore("ready")
     root, work, texts = rig.project.root, rig.users_work(), rig.texts()
     if kind == "kill":
         delay = random.choice([0, random.uniform(0, 0.001), random.uniform(0, 0.01)])
-        befall = victim.killing(delay, whole_group=random.random() < 0.5)
+        befall = victim.killing(0 if exactly else delay, whole_group=random.random() < 0.5)
         first = victim.run(arguments, root, at=at, befall=befall)
     elif kind == "full disk":
         first = victim.run(arguments, root, at=at, befall=rig.fill)
@@ -217,7 +217,7 @@ def trial(rig, job, arguments, kind, at, random, calm):
     return first, problems
 
 
-def attack(rig, name, plan, seed, counts):
+def attack(rig, name, plan, options, counts):
     job = JOBS[name]
     arguments = rig.prepare(job)
     assert not job.is_done(rig.project), f"{name}: its job is done before it runs"
@@ -226,12 +226,13 @@ def attack(rig, name, plan, seed, counts):
     calm = Calm(done.code, done.steps, rig.outcome())
     # What comes before the first write only asks git questions.
     start = next((n for n, step in enumerate(calm.steps) if _WRITES.search(step)), 0)
+    steps = [n for n in range(start, len(calm.steps)) if re.search(options.at, calm.steps[n])]
     for kind, times in plan.items():
-        chance = random.Random(f"{seed} {name} {kind}")
-        for at in chance.sample(range(start, len(calm.steps)), len(calm.steps) - start):
+        chance = random.Random(f"{options.seed} {name} {kind}")
+        for at in chance.sample(steps, len(steps)):
             if counts[name, kind] == times:
                 break
-            first, problems = trial(rig, job, arguments, kind, at, chance, calm)
+            first, problems = trial(rig, job, arguments, kind, at, chance, calm, options.at)
             counts[name, kind] += kind != "kill" or first.code < 0  # A late kill does not count.
             for problem in dict.fromkeys(problems):
                 yield f"{name}, {kind} at step {at} ({calm.steps[at]}): {problem}"
@@ -286,6 +287,7 @@ def main():
     parser.add_argument("jobs", nargs="*", default=list(JOBS))
     parser.add_argument("--kills", type=int, default=200, help="in all; at most one a step")
     parser.add_argument("--fills", type=int, default=1, help="for each command")
+    parser.add_argument("--at", default="", metavar="REGEX", help="only just before such steps")
     parser.add_argument("--seed", default="0")
     parser.add_argument("--plant", choices=PLANTS, help="show that this fault is seen")
     parser.add_argument("--unshared", action="store_true", help=argparse.SUPPRESS)
@@ -307,7 +309,7 @@ def main():
         for n, name in enumerate(options.jobs):
             plan = {"kill": len(range(n, options.kills, len(options.jobs)))}
             plan |= {"full disk": options.fills, "read-only": 1} if options.unshared else {}
-            for fault in reported(name, attack(rig, name, plan, options.seed, counts)):
+            for fault in reported(name, attack(rig, name, plan, options, counts)):
                 faults += 1
                 say(f"FAULT {fault}")
             say(f"{name}: " + ", ".join(f"{counts[name, kind]} {kind}" for kind in plan))
