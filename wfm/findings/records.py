@@ -190,7 +190,10 @@ def _outcome(entry: Entry, edits: list[RecordedEdit], redact: Redactor) -> Findi
     sizes = (max(len(to_bytes(text or "").splitlines()) for text in (e.old, e.new)) for e in edits)
     return FindingOutcome(
         finding_id=finding.id,
-        **finding.model_dump(include={"source_workflow", "category", "severity", "confidence"}),
+        source_workflow=finding.source_workflow,
+        category=finding.category,
+        severity=finding.severity,
+        confidence=finding.confidence,
         file_path=finding.file_path and redact.relative(finding.file_path),
         line_start=finding.line_start,
         title=redact(finding.title),

@@ -24,6 +24,8 @@ _BEFORE_AN_ISSUE = re.compile(
 )
 _CLOSED_TICKET = re.compile(rf"({_KEYWORD}[A-Z][A-Z0-9_]+)-(?=\d)")
 _SKIPS_CI = re.compile(r"(?i)\[((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\]")
+# What each of the last three needs. A commit may have 50,000 lines, and few have it.
+_MAY_ACT = re.compile(r"[-#!/]\d|\[")
 
 
 def plain(text: str, width: int = 200) -> str:
@@ -36,7 +38,9 @@ def in_commit(text: str, width: int) -> str:
 
     People and commitlint read these bare, so the change is visible, and leaves the keywords whole.
     """
-    line = _BEFORE_AN_ISSUE.sub(" no. ", one_line(text, 2 * width))
+    if not _MAY_ACT.search(line := one_line(text, 2 * width)):
+        return one_line(line, width)
+    line = _BEFORE_AN_ISSUE.sub(" no. ", line)
     return one_line(_SKIPS_CI.sub(r"(\1)", _CLOSED_TICKET.sub(r"\1 ", line)), width)
 
 

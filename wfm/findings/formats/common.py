@@ -1,5 +1,6 @@
 """What the readers of all formats share."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
@@ -26,6 +27,7 @@ def plain(word: str | None) -> str:
     return unicodedata.normalize("NFKC", word or "").strip().lower()
 
 
+@functools.lru_cache
 def severity_of(word: str | None) -> Severity:
     """A word that says nothing of severity counts as MEDIUM."""
     words = re.findall(r"\w+", plain(word))

@@ -9,7 +9,6 @@ from wfm.git import glance
 from wfm.layout import SESSIONS_PATH
 from wfm.memory.bank import Bank
 from wfm.memory.staleness.stale import consulted_paths
-from wfm.memory.work import is_work
 from wfm.store import stamps
 from wfm.store.shelf import Shelf
 
@@ -26,7 +25,8 @@ def shelf_for(bank: Bank, budget: int) -> Shelf:
         for folder in (*rules, *(root / directory for directory in bank.directories)):
             stamped += stamps.within(folder)
     uncommitted = [*(row[3:] for row in edited.result()), *untracked.result()]
-    stamped += stamps.each(f"{root}/{path}" for path in uncommitted if is_work(bank, path))
+    seen = tuple(f"{directory}/" for directory in bank.directories)
+    stamped += stamps.each(f"{root}/{path}" for path in uncommitted if not path.startswith(seen))
     shelf.depend_on([budget, checkout.default_branch, edited.result(), uncommitted], stamped)
     return shelf
 
