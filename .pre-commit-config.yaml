@@ -2,7 +2,7 @@ repos:
   - repo: local
     hooks:
       - id: lint
-        name: ruff, mypy and import-linter
+        name: ruff, mypy, import-linter and wfm check
         entry: make lint
         language: system
         types_or: [python, toml]

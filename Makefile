@@ -6,7 +6,8 @@ INTEGRATION := $(addprefix tests/integration/,agents forge dashboard install)
 
 .PHONY: test integration lint demo bench faults docs clean
 
-test: .venv/.ready .tools/semgrep/.ready $(if $(shell command -v npm),.tools/node/.ready)
+test:
+	@$(MAKE) --silent --jobs .venv/.ready .tools/semgrep/.ready $(if $(shell command -v npm),.tools/node/.ready)
 	$(BIN)/pytest -n auto $(addprefix --ignore ,$(INTEGRATION)) $(ARGS)
 
 integration: .venv/.ready $(if $(shell command -v npm),.tools/agents/.ready) \
@@ -18,6 +19,7 @@ lint: .venv/.ready
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/wfm check
 
 demo:
 	PYTHON=$(PYTHON) sh demo/semver.sh

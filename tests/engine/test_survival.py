@@ -71,7 +71,7 @@ def test_another_clone_shows_the_commands_first_and_trusts_no_evidence(quick, tm
     for command in ("next", "submit", "approve", "retry", "skip"):
         assert "wfm resume" in clone.wfm(command).stderr
     shown = clone.wfm("resume")
-    assert (shown.returncode, f"$ touch {tmp_path}/ran" in shown.stdout) == (3, True)
+    assert (shown.returncode, f"- touch {tmp_path}/ran" in shown.stdout) == (3, True)
     assert clone.git("status", "--porcelain") == ""
     clone.git("rm", "-rq", f"{player.now.folder}/.local")
     assert json.loads(clone.wfm("resume", "--yes", "--json").stdout)["phase"] == "b"

@@ -76,7 +76,7 @@ def _lines(now: "Position", brief: bool) -> Iterator[str]:
         yield f"{styled('refused:', 'red', bold=True)} {safe(refusal.message)}"
         yield from [quoted_output(refusal.output, 30)] if refusal.output else []
     yield from _results(now)
-    yield from (safe(f"  $ {command}") for command in now.commands)
+    yield from (safe(f"  - {command}") for command in now.commands)
     yield from _whereabouts(now)
     if now.other_runs:
         yield safe(f"Also open: {', '.join(now.other_runs)}")

@@ -1,0 +1,5 @@
+format: 1
+default_branch: "main"
+commands:
+  test: "make test"
+  lint: "make lint"
