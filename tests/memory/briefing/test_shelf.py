@@ -88,3 +88,12 @@ def test_runs_are_followed_until_they_are_over_and_committed(banked, composed):
     assert old not in settled().context
     (banked.root / SESSIONS_PATH / "flow" / old / "status.md").unlink()
     assert old in settled().context
+
+
+def test_the_briefing_is_the_same_once_the_banks_beginning_is_noted(banked, composed):
+    wfm.session_start()
+    banked.commit({".cline/notes/a.md": "# Newer\n\nBy its commit alone.\n"})
+    noted = wfm.session_start()
+    (cache := places.cache_directory(banked.root / ".git") / "memory/before-the-bank.json").unlink()
+    assert wfm.session_start(budget=9001).context == noted.context
+    assert cache.exists()

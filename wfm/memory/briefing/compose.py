@@ -20,16 +20,19 @@ from wfm.memory.handover import RECENT_TASKS, Handover
 from wfm.memory.integrity import Problem
 from wfm.memory.notes import superseded
 from wfm.memory.scaffold import rules_file
+from wfm.memory.staleness import stamps
 from wfm.memory.staleness.stale import Stale
 from wfm.memory.tasks import Task, open_tasks
 from wfm.memory.work import recorded_heads, uncommitted_work, unsaved_files, work_since
 from wfm.store import links, standings
+from wfm.store.files import load_cached, save_cached
 from wfm.store.inputs import decode
 from wfm.wording import count, some
 
 _CORE_PRIORITIES = dict(zip(CORE_FILES, (56, 36, 44, 46, 66, 46), strict=True))
 _RECENT_FILES = 12
 _LISTED = 8
+_COMMITS = 20
 _RUN_FOLDER = re.compile(f"{SESSIONS_PATH}/[^/]+/[^/]+/")
 TASKS_BEFORE_BEHIND = 2
 
@@ -86,7 +89,15 @@ class _Briefer:
 
     @cached_property
     def commits_to_bank(self) -> list[history.Commit]:
-        return history.recent(self.bank.checkout, limit=20, paths=self.bank.directories)
+        """A young bank has too few to end git's walk, so where they begin is noted."""
+        bank, file = self.bank, self.bank.cache / "before-the-bank.json"
+        floor = load_cached(file).get(edition := stamps.edition(bank), [])
+        found = history.recent(bank.checkout, limit=_COMMITS, after=floor, paths=bank.directories)
+        if len(found) == _COMMITS and floor:
+            save_cached(file, {})
+        elif 0 < len(found) < _COMMITS and not floor:
+            save_cached(file, {edition: [f"{found[-1].id}^"]})
+        return found
 
     @cached_property
     def by_recency(self) -> list[str]:
