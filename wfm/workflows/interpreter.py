@@ -1,0 +1,228 @@
+"""Runs `language` on Jinja, with everything taken out that a workflow may not use."""
+
+import functools
+import operator
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import jinja2
+from jinja2 import meta, nodes
+from jinja2.parser import Parser
+from jinja2.sandbox import SandboxedEnvironment
+
+from wfm.globs import matching
+from wfm.wording import listed, nearest
+from wfm.workflows import bounds
+from wfm.workflows.language import LanguageError, Variables, as_text
+
+MAX_EXPRESSION = 2000
+MAX_TAGS = 5000
+MAX_RENDERED = 2**22
+
+
+_C_STYLE = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|&&|\|\||!(?!=)""")
+_WORDS = {"&&": " and ", "||": " or ", "!": " not "}
+_ALLOWED = (
+    *(nodes.Template, nodes.Output, nodes.TemplateData, nodes.If, nodes.For, nodes.Name),
+    *(nodes.Const, nodes.List, nodes.Tuple, nodes.Dict, nodes.Pair, nodes.Keyword, nodes.Slice),
+    *(nodes.Getattr, nodes.Getitem, nodes.Filter, nodes.Test, nodes.CondExpr, nodes.Concat),
+    *(nodes.Compare, nodes.Operand, nodes.And, nodes.Or, nodes.Not, nodes.Neg),
+    *(nodes.Add, nodes.Sub, nodes.Mul, nodes.Div, nodes.FloorDiv),
+)
+_FILTERS = (
+    "abs default first float int join last length list lower map max min reject rejectattr round "
+    "select selectattr sort sum trim truncate unique upper wordcount"
+)
+
+
+def evaluate(expression: str, variables: Variables) -> Any:
+    with _Explained():
+        value = _expression(expression)(variables)
+        if isinstance(value, jinja2.Undefined):
+            value._fail_with_undefined_error()
+        return value
+
+
+def render(template: str, variables: Variables, show: Callable[[Any], str] | None = None) -> str:
+    with _Explained():
+        text, size = [], 0
+        own = {"<show>": show or as_text, bounds.TURNS: bounds.turns()}
+        for part in _template(template).generate({**variables, **own}):
+            text.append(part)
+            if (size := size + len(part) + 1) > MAX_RENDERED:
+                raise LanguageError("the text grows past 4 MiB")
+        return "".join(text)
+
+
+@functools.cache
+def references(source: str, *, is_template: bool) -> tuple[tuple[tuple[str, ...], int], ...]:
+    with _Explained():
+        tree = _parse(source if is_template else f"{{{{ {_in_words(source)} }}}}")
+        if not is_template:
+            _expression(source)
+        if not tree.find(nodes.For):  # Nothing else binds a name, and Jinja's search is slow.
+            return tuple(_paths(tree))
+        free = meta.find_undeclared_variables(tree)
+    return tuple(found for found in _paths(tree) if found[0][0] in free)
+
+
+def broken(why: str) -> Any:
+    return _environment().undefined(hint=why)
+
+
+class _Environment(SandboxedEnvironment):
+    intercepted_binops = frozenset("*")
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        if isinstance(obj, jinja2.runtime.LoopContext):
+            return super().getattr(obj, attribute)
+        return self.getitem(obj, attribute)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        try:
+            return obj[argument]
+        except (TypeError, LookupError):
+            return self.undefined(hint=f'there is no "{argument}" here')
+
+    def call_binop(self, context: Any, operator_: str, left: Any, right: Any) -> Any:
+        if not all(isinstance(side, int | float) for side in (left, right)):
+            raise TypeError("only numbers can be multiplied")
+        return operator.mul(left, right)
+
+
+@jinja2.pass_context
+def _finalize(context: jinja2.runtime.Context, value: Any) -> Any:
+    if isinstance(value, jinja2.Undefined):
+        return value  # It fails when it is turned into text.
+    return context.get("<show>", as_text)(value)
+
+
+def _matching(text: Any, pattern: str) -> bool:
+    """In a string, Jinja has taken a word boundary for a backspace."""
+    return bool(re.search(pattern.replace("\b", r"\b"), as_text(text), re.IGNORECASE))
+
+
+def _missing_sections(text: str, names: Iterable[str]) -> list[str]:
+    """A section is a heading or a label with a colon, followed by some text of its own."""
+    stems = {name: re.findall(r"(\w+?)s?\b", name) for name in names}
+    spellings = {name: r"s?\W{0,3}(?:and )?".join(words) + "s?" for name, words in stems.items()}
+    labels = "|".join(f"(?P<s{n}>{pattern})" for n, pattern in enumerate(spellings.values()))
+    label = rf"(?im)(?:^[#*\d.)\- \t]*|(?<=[.:;] )\**)(?:{labels})[* \t]*(?::\**|\r?$)"
+    found = list(re.finditer(label, text))
+    ends = [match.start() for match in found[1:]] + [len(text)]
+    filled = {
+        match.lastgroup
+        for match, end in zip(found, ends, strict=False)
+        if re.search(r"\w", text[match.end() : end])
+    }
+    return [name for n, name in enumerate(spellings) if f"s{n}" not in filled]
+
+
+@functools.cache
+def _environment() -> _Environment:
+    environment = _Environment(
+        undefined=jinja2.StrictUndefined,
+        finalize=_finalize,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,
+        # `${#name}` is common in a command, and `{#id}` in Markdown.
+        comment_start_string="{{!--",
+        comment_end_string="--}}",
+    )
+    environment.globals.clear()
+    environment.filters = {name: _eager(environment.filters[name]) for name in _FILTERS.split()}
+    environment.filters.update(bounds.FILTERS, missing_sections=_missing_sections)
+    environment.tests["matching"] = _matching
+    environment.tests["within"] = lambda path, patterns: bool(matching([path], listed(patterns)))
+    return environment
+
+
+def _eager(function: Any) -> Any:
+    """Jinja's filters return generators, which have no length and are always true."""
+
+    @functools.wraps(function)
+    def collected(*args: Any, **options: Any) -> Any:
+        value = function(*args, **options)
+        return list(value) if isinstance(value, Iterator) else value
+
+    return collected
+
+
+def _in_words(expression: str) -> str:
+    if len(expression) > MAX_EXPRESSION:
+        raise LanguageError(f"an expression may have {MAX_EXPRESSION:,} characters at most")
+    return _C_STYLE.sub(lambda match: match[1] or _WORDS[match[0]], expression)
+
+
+def _parse(source: str) -> nodes.Template:
+    environment = _environment()
+    if source.count("{{") + source.count("{%") > MAX_TAGS:
+        raise LanguageError(f"a template may have {MAX_TAGS:,} tags at most")
+    tree = environment.parse(source)
+    for node in tree.find_all(nodes.Node):
+        if not isinstance(node, _ALLOWED):
+            hint = "only values, comparisons, filters, `if` and `for` can be used"
+            raise LanguageError(f"{type(node).__name__.lower()} is not allowed", node.lineno, hint)
+        known = environment.filters if isinstance(node, nodes.Filter) else environment.tests
+        if isinstance(node, nodes.Filter | nodes.Test) and node.name not in known:
+            what = f'unknown {type(node).__name__.lower()} "{node.name}"'
+            raise LanguageError(
+                what, node.lineno, nearest(node.name, filter(str.isidentifier, known))
+            )
+    return tree
+
+
+@functools.cache
+def _template(source: str) -> jinja2.Template:
+    return _environment().from_string(bounds.bounded(_parse(source)))
+
+
+@functools.cache
+def _expression(source: str) -> Callable[[Variables], Any]:
+    worded, environment = _in_words(source), _environment()
+    _parse(f"{{{{ {worded} }}}}")
+    # As `compile_expression` does it, which has no step at which to add the bounds.
+    parser = Parser(environment, worded, state="variable")
+    value = parser.parse_expression()
+    if not parser.stream.eos:
+        parser.fail("chunk after expression")
+    assignment = nodes.Template([nodes.Assign(nodes.Name("value", "store"), value)], lineno=1)
+    template = environment.from_string(bounds.bounded(assignment))
+    return lambda variables: vars(template.make_module(dict(variables)))["value"]
+
+
+def _paths(node: nodes.Node) -> Iterator[tuple[tuple[str, ...], int]]:
+    keys, inner = [], node
+    while True:
+        if isinstance(inner, nodes.Getattr):
+            keys.append(inner.attr)
+        elif isinstance(inner, nodes.Getitem) and isinstance(inner.arg, nodes.Const):
+            keys.append(str(inner.arg.value))
+        else:
+            break
+        inner = inner.node
+    if isinstance(inner, nodes.Name):
+        yield (inner.name, *reversed(keys)), inner.lineno
+    else:
+        for child in inner.iter_child_nodes():
+            yield from _paths(child)
+
+
+class _Explained:
+    """Whatever goes wrong in a workflow's own text is the workflow's fault, and no crash."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if isinstance(error, jinja2.TemplateSyntaxError):
+            hint = "to keep `{{` or `{%` as text, put it between {% raw %} and {% endraw %}"
+            raise LanguageError(error.message or "bad syntax", error.lineno, hint) from None
+        if isinstance(error, RecursionError | SyntaxError):
+            raise LanguageError("it is nested too deeply") from None
+        if isinstance(error, MemoryError):
+            raise LanguageError("it needs more memory than wfm may use") from None
+        if isinstance(error, Exception) and not isinstance(error, LanguageError):
+            raise LanguageError(str(error)) from error
