@@ -63,7 +63,7 @@ def call(
     *,
     cwd: Path,
     env: Mapping[str, str],
-    stdin: bytes = b"",
+    stdin: bytes | IO[bytes] = b"",
     apart: bool = False,
 ) -> Completed:
     """Run a program that can be trusted to end by itself.
@@ -74,7 +74,8 @@ def call(
         argv,
         cwd=cwd,
         env=env,
-        input=stdin,
+        input=stdin if isinstance(stdin, bytes) else None,
+        stdin=None if isinstance(stdin, bytes) else stdin,
         capture_output=True,
         check=False,
         start_new_session=apart,

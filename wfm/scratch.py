@@ -10,6 +10,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 try:
     import fcntl
@@ -72,6 +73,15 @@ def partial_file(directory: Path) -> Iterator[Path]:
         if _is_at(held, partial):
             partial.unlink()
         os.close(held)
+
+
+@contextlib.contextmanager
+def held_open(path: Path) -> Iterator[IO[bytes]]:
+    """Once nobody else holds it. A child that is given it holds it too, even if this is killed."""
+    with path.open("rb") as file:
+        if HAS_FLOCK:
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield file
 
 
 @functools.cache

@@ -162,6 +162,14 @@ def test_a_session_ends_with_one_log_and_one_record(bank, point):
     assert ('"status": "done"' in log.read_text(), "tea.py" in record.read_text()) == (True, True)
 
 
+def test_a_killed_focus_does_not_pass_for_the_end_of_the_session(bank):
+    wfm.session_start()
+    bank.write({"tea.py": ""})
+    with killed_before(summaries, "refresh"):
+        wfm.set_focus("Tea")
+    assert wfm.session_end().task_log
+
+
 class TestSave:
     @pytest.fixture
     def edited(self, bank):
@@ -186,6 +194,17 @@ class TestSave:
         edited.run("wfm", "save", start_new_session=True)
         assert (edited.root / ".git/refs/heads/main.lock").exists()
         self.saves(edited)
+
+    @pytest.mark.parametrize("signal", ["KILL", "TERM"])
+    def test_it_is_killed_alone_while_git_is_in_a_hook(self, edited, signal):
+        # A git that lives on, and finds its index gone, commits the removal of every file.
+        wfm_itself = "$(ps -o ppid= -p $PPID)"
+        edited.hook("pre-commit", f"mkdir .git/once && kill -s {signal} {wfm_itself}; sleep 0.5")
+        assert edited.run("wfm", "save").returncode in (-9, 130)
+        wfm.save()
+        assert edited.git("status", "--porcelain") == "A  mine"
+        assert edited.git("log", "--format=%s", "HEAD~..") == "chore(wfm): save memory"
+        assert list(edited.root.glob(".git/*.lock")) == []
 
     def test_it_is_killed_as_it_replaces_the_index(self, edited):
         (edited.root / ".git/wfm-save").mkdir()

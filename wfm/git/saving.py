@@ -17,6 +17,7 @@ from wfm.errors import GitError
 from wfm.git.checkout import Checkout
 from wfm.git.command import git, join_paths, split_paths, unbound_environment
 from wfm.git.objects import commit_id
+from wfm.scratch import held_open
 
 INSIDE_A_SAVE = "WFM_SAVING"
 """Set for the hooks."""
@@ -28,18 +29,18 @@ _PATIENCE = 2
 def commit_only(checkout: Checkout, paths: Sequence[str], message: str) -> str:
     """Commit these files as they are on disk, with the team's hooks. What else is staged stays."""
     (desk := checkout.git_dir / _DESK).mkdir()
-    was_killed = False
+    git_has_tidied = False
     try:
         head, before = commit_id(checkout.root, "HEAD"), _entries(checkout, paths)
         # Staged first: left behind HEAD by a kill, the index would undo this at the next commit.
         _update_index(checkout, "--add", "--remove", "--stdin", rows=paths)
         done = _commit(checkout, paths, message)
-        was_killed = done.exit_code < 0
+        git_has_tidied = done.exit_code >= 0
         if not done.succeeded and head == commit_id(checkout.root, "HEAD"):
             dropped = ["0" + row[row.index(" ") :] for row in _entries(checkout, paths)]
             _update_index(checkout, "--index-info", rows=[*dropped, *before])
     finally:
-        if was_killed:
+        if not git_has_tidied:
             clear_up(checkout)
         shutil.rmtree(desk, ignore_errors=True)
     if not done.succeeded:
@@ -52,6 +53,9 @@ def clear_up(checkout: Checkout) -> None:
     """Remove what a killed save has left in `.git`."""
     if not (desk := checkout.git_dir / _DESK).exists():
         return
+    # Its git may live on. One that finds its index gone commits the removal of every file.
+    with contextlib.suppress(FileNotFoundError), held_open(desk / "paths"):
+        pass
     if (lock := checkout.git_dir / "index.lock").is_symlink() and lock.readlink().name == _DESK:
         lock.unlink()
     if (note := desk / "branch").exists():
@@ -66,14 +70,17 @@ def clear_up(checkout: Checkout) -> None:
 
 
 def _commit(checkout: Checkout, paths: Sequence[str], message: str) -> process.Completed:
-    (checkout.git_dir / _DESK / "branch").write_bytes(os.fsencode(checkout.branch or ""))
+    desk = checkout.git_dir / _DESK
+    (desk / "branch").write_bytes(os.fsencode(checkout.branch or ""))
     env = {"GIT_INDEX_FILE": str(_copy_index(checkout)), INSIDE_A_SAVE: str(checkout.git_dir)}
     # With a sparse index, git 2.39 fails without a word on a new file outside the cone.
     argv = ["git", "-c", "index.sparse=false", "commit", "-q", "--only", "-m", message]
     argv += ["--pathspec-from-file=-", "--pathspec-file-nul"]
     # Not --literal-pathspecs, which hooks would inherit.
-    literal = join_paths(f":(literal){path}" for path in paths)
-    return process.call(argv, cwd=checkout.root, env=unbound_environment() | env, stdin=literal)
+    (desk / "paths").write_bytes(join_paths(f":(literal){path}" for path in paths))
+    # As its input, the file is held by git alone, and not by what a hook leaves running.
+    with held_open(desk / "paths") as given:
+        return process.call(argv, cwd=checkout.root, env=unbound_environment() | env, stdin=given)
 
 
 def _update_index(checkout: Checkout, *options: str, rows: Sequence[str]) -> None:

@@ -106,7 +106,8 @@ def session_end(
 
 def _recorded_by_a_killed_command(bank: Bank, *said: str) -> Recorded | None:
     for record in documents(bank, "session") if bank.cut_short else ():
-        if record.path in bank.cut_short and all(text in record.text for text in said):
+        is_an_end = record.path in bank.cut_short and record.section("Summary")
+        if is_an_end and all(text in record.text for text in said):
             return Recorded(record.path)
     return None
 
