@@ -10,7 +10,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Literal
 
@@ -91,7 +91,13 @@ def shell(
     timeout: float,
     stop: threading.Event | None = None,
 ) -> Completed:
-    return supervise(["/bin/sh", "-c", command], cwd=cwd, env=env, timeout=timeout, stop=stop)
+    """If it fails and speaks of a token that was withheld, its output ends with the remedy."""
+    done = supervise(["/bin/sh", "-c", command], cwd=cwd, env=env, timeout=timeout, stop=stop)
+    withheld = () if done.succeeded else sorted(os.environ.keys() - without_tokens(os.environ))
+    if missed := ",".join(name for name in withheld if name in done.output):
+        remedy = f"\nwfm withholds {missed}; WFM_PASS_TOKENS={missed} passes it on.\n"
+        return replace(done, stderr=done.stderr + remedy.encode())
+    return done
 
 
 def supervise(

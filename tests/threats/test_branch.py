@@ -207,6 +207,14 @@ def test_no_link_shows_a_private_file(theirs, monkeypatch, capsys):
     commands = ("init", "session start", "status", "check", "learn", "explain a", "explain faber")
     shown = look_around(theirs, monkeypatch, capsys, commands)
     assert ("Shared rule" in shown, "hush_hush" in shown) == (True, False)
+    assert "Rules are left out: the symlink .clinerules/more.md" in shown
+
+
+def test_rules_behind_a_link_are_said_to_be_left_out_and_are_not_named(project):
+    link(project.write({"../private/hush_hush.md": "hush_hush"}), ".clinerules", "../private")
+    project.commit()
+    briefing = wfm.session_start(cwd=project.root).context
+    assert ("the symlink .clinerules leads" in briefing, "hush_hush" in briefing) == (True, False)
 
 
 @pytest.mark.parametrize("private", ["../own.yaml", ".git/own.yaml"])

@@ -59,3 +59,9 @@ def test_a_command_sees_only_the_forge_tokens_that_are_passed_on(project, monkey
     project.with_values().apply(scan=f"env > {tmp_path}/seen; echo []")
     seen = (tmp_path / "seen").read_text()
     assert [name for name in FORGE_TOKENS if f"{name}=" in seen] == ["GITHUB_TOKEN"]
+
+
+def test_a_check_that_misses_a_token_is_told_how_to_get_it(project, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "a-dummy")
+    report = project.with_values().implement([change(0)], verify="echo ${GITHUB_TOKEN:?}")
+    assert "WFM_PASS_TOKENS=GITHUB_TOKEN passes it on" in report.error.detail

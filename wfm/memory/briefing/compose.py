@@ -34,6 +34,10 @@ _RECENT_FILES = 12
 _LISTED = 8
 _COMMITS = 20
 _RUN_FOLDER = re.compile(f"{SESSIONS_PATH}/[^/]+/[^/]+/")
+_LINKED_OUT = (
+    "Rules are left out: the symlink {} leads to what git does not track here. "
+    "Put them there as files, or keep the link out of git."
+)
 TASKS_BEFORE_BEHIND = 2
 
 
@@ -250,11 +254,17 @@ def _stale_lines(briefer: _Briefer, stale: Sequence[Stale]) -> list[str]:
 def _clinerules(bank: Bank) -> Iterator[tuple[str, str]]:
     """A file, or a folder of them. Its `workflows` and `hooks` are commands, not rules."""
     for top in (entry for entry in bank.root.iterdir() if entry.name.lower() == ".clinerules"):
+        refused = set()
         for file in [top, *sorted(top.rglob("*"))]:
             name = file.relative_to(bank.root)
             is_rule = (
                 name.parts[1:2] not in (("workflows",), ("hooks",)) and file.name != ".DS_Store"
             )
-            if is_rule and file.is_file() and links.may_read(bank.root, name):
+            if not (is_rule and file.is_file()):
+                continue
+            if links.may_read(bank.root, name):
                 with file.open(encoding="utf-8-sig", errors="replace") as opened:
                     yield name.as_posix(), opened.read(MAX_FILE_BYTES)
+            else:  # The names behind a link are as private as the files.
+                refused.add(top.name if top.is_symlink() else name.as_posix())
+        yield from ((link, _LINKED_OUT.format(line(link))) for link in sorted(refused))
