@@ -2,17 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0
-INTEGRATION := $(addprefix tests/integration/,agents forge dashboard install)
 
 .PHONY: test integration lint demo bench faults docs clean
 
 test:
 	@$(MAKE) --silent --jobs .venv/.ready .tools/semgrep/.ready $(if $(shell command -v npm),.tools/node/.ready)
-	$(BIN)/pytest -n auto $(addprefix --ignore ,$(INTEGRATION)) $(ARGS)
+	$(BIN)/pytest -n auto --ignore tests/integration $(ARGS)
 
 integration: .venv/.ready $(if $(shell command -v npm),.tools/agents/.ready) \
 		$(if $(shell command -v micromamba),.tools/gitea/.ready .tools/installers/.ready)
-	$(BIN)/pytest -n auto $(INTEGRATION) $(ARGS)
+	$(BIN)/pytest -n auto tests/integration $(ARGS)
 
 lint: .venv/.ready
 	$(BIN)/ruff check

@@ -50,8 +50,8 @@ def workflow(chance, doers):
 def killed_after(events, monkeypatch):
     store, left = RunWriter.store, iter(range(events))
 
-    def dying(writer, event):
-        store(writer, event)
+    def dying(writer, *together):
+        store(writer, *together)
         if next(left, None) is None:
             raise Killed
 

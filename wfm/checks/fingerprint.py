@@ -35,13 +35,12 @@ def programs(commands: Iterable[str], env: Mapping[str, str]) -> list[Path]:
     return [path for path in found if path.is_file()]
 
 
-def digest(env: Mapping[str, str], borrowed: Iterable[Path], made: Iterable[Path]) -> str:
+def digest(env: Mapping[str, str], borrowed: Iterable[str], made: Iterable[Path]) -> str:
     """`borrowed` are outside the scratch tree. `made` are new at each run, so content counts."""
     settings = sorted(item for item in env.items() if not _INCIDENTAL.fullmatch(item[0]))
     summary = hashlib.sha256(ascii(settings).encode())
     for path in sorted(set(borrowed)):
-        for file in _files(str(path)):
-            summary.update(ascii((file, _stamp(file))).encode())
+        summary.update(ascii([(file, _stamp(file)) for file in _files(path)]).encode())
     for path in sorted(made):
         if path.is_file() and not set(path.parts[-2:-1]) & set(_CACHES):
             with path.open("rb") as content:
@@ -49,16 +48,18 @@ def digest(env: Mapping[str, str], borrowed: Iterable[Path], made: Iterable[Path
     return summary.hexdigest()
 
 
-def on_path(env: Mapping[str, str]) -> list[Path]:
+def on_path(env: Mapping[str, str]) -> list[str]:
     """Every program that a Makefile or a script could call by name."""
     directories = (Path(entry) for entry in env.get("PATH", "").split(os.pathsep))
     readable = (d for d in directories if d.is_absolute() and os.access(d, os.R_OK) and d.is_dir())
-    return [f for d in readable for f in d.iterdir() if os.access(f, os.X_OK) and f.is_file()]
+    entries = (entry for directory in readable for entry in list(os.scandir(directory)))
+    return [entry.path for entry in entries if os.access(entry, os.X_OK) and entry.is_file()]
 
 
 def _files(path: str) -> Iterator[str]:
-    if not Path(path).is_dir():
+    if not os.path.isdir(path):  # noqa: PTH112 - as below.
         yield path
+        return
     for directory, subdirectories, names in os.walk(path):
         subdirectories[:] = sorted(name for name in subdirectories if name not in _CACHES)
         yield from (f"{directory}/{name}" for name in sorted(names))

@@ -105,9 +105,10 @@ class PythonProject:
     def _import_roots(self, env: dict[str, str], commands: Sequence[str]) -> list[Path]:
         programs = fingerprint.programs([*commands, "python3"], env)
         roots: dict[Path, None] = {}
+        env = env | {"PYTHONPYCACHEPREFIX": ""}  # Or the probe would compile all that it imports.
         for python in dict.fromkeys(program.with_name("python3") for program in programs):
             if python.exists():
-                probe = [str(python), "-c", _IMPORT_ROOTS]
+                probe = [str(python), "-B", "-c", _IMPORT_ROOTS]
                 listed = process.call(probe, cwd=self._scratch.parent, env=env).stdout
                 roots |= {Path(line).resolve(): None for line in os.fsdecode(listed).splitlines()}
         return list(roots)

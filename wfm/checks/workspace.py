@@ -113,7 +113,8 @@ class Workspace:
         """Changes with anything outside the tree that could change a command's answer."""
         named = fingerprint.programs([*self.commands, *self.furnishing.setup], self.env)
         used = [*named, *fingerprint.on_path(self.env), *self._python.libraries, *self._borrowed]
-        borrowed = [path for path in used if not path.is_relative_to(self.path)]
+        inside = f"{self.path}/"
+        borrowed = [path for path in map(str, used) if not f"{path}/".startswith(inside)]
         settings = self.env | {"set-up commands": repr(self.furnishing.setup)}
         return fingerprint.digest(settings, borrowed, self._made)
 

@@ -69,16 +69,21 @@ class _Index:
             # From the last, or git moves all the later entries up for each one that goes.
             records = self._list("--", *(f"{directory}/" for directory in self._without))[::-1]
             self._update(records, "--force-remove")
-        rows = [(row[0], row[2:]) for row in self._list("-v")]
-        # These two marks would hide an edit.
-        self._update([path for tag, path in rows if tag.islower()], "--no-assume-unchanged")
-        hidden = [path for tag, path in rows if tag in "sS" and os.path.lexists(self._root / path)]
-        self._update(hidden, "--no-skip-worktree")
         spared = (f"--exclude=/{directory}/" for directory in self._without)
-        untracked = self._list("--others", "--exclude-standard", *spared)
+        every = ("-v", "--cached", "--modified", "--others", "--exclude-standard", *spared)
+        rows = [(row[0], row[2:]) for row in self._list(*every)]
+        edited = [path for tag, path in rows if tag == "C"]
+        # These two marks would hide an edit.
+        assumed = [path for tag, path in rows if tag.islower()]
+        skipped = [path for tag, path in rows if tag in "sS" and os.path.lexists(self._root / path)]
+        if assumed or skipped:
+            self._update(assumed, "--no-assume-unchanged")
+            self._update(skipped, "--no-skip-worktree")
+            edited = self._list("--modified")
+        untracked = (path for tag, path in rows if tag == "?")
         new = [path for path in untracked if not (path[-1] == "/" or is_litter(path))]
-        edited = dict.fromkeys(self._list("--modified"))
-        self._update([*edited, *new], "--add", "--remove", "--replace", "--info-only")
+        work = dict.fromkeys([*edited, *new])
+        self._update(work, "--add", "--remove", "--replace", "--info-only")
 
     def compared_with(self, base: str | None) -> tuple[str, dict[str, tuple[str, str]]]:
         """The tree, and for each path that differs its old entry and its new one."""
