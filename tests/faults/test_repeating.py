@@ -8,7 +8,7 @@ from faults.jobs import CORE, LEAD, SIGNED, STEPS, furnish
 
 import wfm
 from wfm.conductor import launching, leading
-from wfm.engine.acts import starting
+from wfm.engine.acts import by_person, starting
 from wfm.engine.acts.repeating import NOTICE
 from wfm.engine.driving import driver
 from wfm.layout import SESSIONS_PATH
@@ -59,11 +59,13 @@ def test_an_act_is_done_once(project, point, workflow, act, kind, then):
     assert (NOTICE in now.notices) == (point[0] is driver)
 
 
-def test_an_approval_is_not_spent_on_a_phase_that_nobody_has_seen(project):
+@pytest.mark.parametrize("again", [wfm.approve, by_person.note_approval])
+def test_an_approval_is_not_spent_on_a_phase_that_nobody_has_seen(project, again):
     player = playing(project, SIGNED)
     with killed_before(starting.Run, "stand"):
-        player.approve()
-    assert player.approve().phase == "send"
+        player.approve(phase=player.now.phase)
+    again(cwd=project.root)
+    assert (player.next_step().phase, len(player.events("approved"))) == ("send", 1)
     assert player.approve().status == "completed"
 
 

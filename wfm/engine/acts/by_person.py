@@ -19,6 +19,9 @@ from wfm.store.standings import STATUS_FILE
 from wfm.wording import Strings, listed, nearest
 from wfm.workflows.model import Phase
 
+# However it is typed, an approval that follows a killed one repeats it, and signs nothing new.
+_APPROVAL = ("approve",)
+
 
 def approve(
     *,
@@ -28,7 +31,7 @@ def approve(
     progress: Progress | None = None,
 ) -> Position:
     """Approve the phase that waits, or go on after the monitor has stopped the run."""
-    with visiting(run, cwd, progress, act=("approve", phase)) as visit:
+    with visiting(run, cwd, progress, act=_APPROVAL) as visit:
         _approve(visit, phase)
         return visit.finish()
 
@@ -36,6 +39,7 @@ def approve(
 def note_approval(*, run: str | None = None, cwd: Cwd = ".") -> Position:
     """`approve` for a hook, which may run no gate. It takes effect at the next `wfm next`."""
     with visiting(run, cwd) as visit:
+        visit.recognise(_APPROVAL)
         _approve(visit, None)
         now = position.locate(visit.root)
         visit.root.stand(now.status or "", now.phase)

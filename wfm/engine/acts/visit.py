@@ -39,6 +39,11 @@ class Visit:
     only_looks: bool = False
     """At a run that ended elsewhere. Closing it would write, and post, what its log dictates."""
 
+    def recognise(self, act: tuple[object, ...]) -> None:
+        """Find out whether `act`, a command and its arguments, repeats one that was killed."""
+        self.command = repeating.key(self.root.id, *act)
+        self.is_repeat = self.root.is_ours and repeating.is_on_record(self.root, self.command)
+
     def turn(self, *needs: Need, phase: str | None = None) -> Turn | None:
         inside = {member.id for member in family.members(self.named)}
         waiting = (t for t in turns(self.root) if t.need in needs and t.run.id in inside)
@@ -142,8 +147,7 @@ def visiting(
         visit = Visit(root, next((m for m in members if m.folder == folder), root))
         visit.only_looks = bool(root.state.ending) and not (foreign or root.is_ours)
         if act:
-            visit.command = repeating.key(folder.name, *act)
-            visit.is_repeat = root.is_ours and repeating.is_on_record(root, visit.command)
+            visit.recognise(act)
             repeating.hold(root)
         try:
             yield visit
