@@ -30,7 +30,7 @@ faults: .venv/.ready
 	PYTHONPATH=tests $(BIN)/python -u tests/faults/harness.py $(ARGS)
 
 docs: .venv/.ready
-	$(BIN)/python tests/cli/reference.py > docs/commands.md
+	$(BIN)/python tests/cli/reference.py > docs/reference/commands.md
 	$(BIN)/python tests/workflows/schemas.py
 
 clean:

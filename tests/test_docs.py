@@ -18,7 +18,8 @@ def test_the_python_example_lands_the_example_finding(project):
     findings = example("formats.md", "json").replace("cargo test scanner", "true")
     project.commit({"src/scanner.rs": "count(&files.clone())\n", "check.sh": "grep count src/*"})
     project.write({"findings.json": findings})
-    done = project.run(sys.executable, "-c", example("python.md", "python"), text=True)
+    script = example("reference/python.md", "python")
+    done = project.run(sys.executable, "-c", script, text=True)
     assert project.show(done.stdout.strip(), "src/scanner.rs") == b"count(&files)\n"
 
 
@@ -28,7 +29,7 @@ def test_the_example_settings_load(project):
 
 
 def test_every_json_key_is_documented():
-    page = (CHECKOUT / "docs/formats.md").read_text()
+    page = (CHECKOUT / "docs/reference/json.md").read_text()
     keys = [*wfm.Report.model_fields, *wfm.RevertReport.model_fields, *wfm.Plan.model_fields]
     assert [key for key in keys if f"`{key}`" not in page] == []
 
@@ -51,6 +52,14 @@ def test_every_link_leads_to_a_file_and_a_heading():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []
+
+
+def test_every_page_that_a_message_names_exists():
+    sources = (CHECKOUT / "wfm").rglob("*.py")
+    said = "".join(source.read_text() for source in sources)
+    named = re.findall(r"(docs/[\w/-]+\.md) (?:describes|has)", said)
+    assert named
+    assert [page for page in named if not (CHECKOUT / page).is_file()] == []
 
 
 def prose(page):

@@ -38,7 +38,7 @@ def test_the_api_is_as_recorded():
 
 
 def test_each_public_name_is_offered_and_in_the_manual():
-    page = (CHECKOUT / "docs/python.md").read_text()
+    page = (CHECKOUT / "docs/reference/python.md").read_text()
     assert [name for name in wfm.__all__ if not re.search(rf"[`.]{name}[`(]", page)] == []
     assert [getattr(wfm, name).__name__ for name in wfm.__all__] == wfm.__all__
     assert [name for name in dir(wfm) if not name.startswith("_")] == wfm.__all__

@@ -1,5 +1,5 @@
 # What a workflow must deliver, so that wfm can pass its results on. `wfm check` grades against it.
-# A project extends it in specs/meta/workflow_contract.yaml; docs/contracts.md describes each key.
+# A project extends it in specs/meta/workflow_contract.yaml; see docs/reference/contracts.md.
 format: 1
 version: "1.0"
 compatible: []

@@ -1,5 +1,6 @@
-"""Writes docs/commands.md from the commands themselves: `make docs`."""
+"""Writes docs/reference/commands.md from the commands themselves: `make docs`."""
 
+import re
 import sys
 
 import click
@@ -11,9 +12,10 @@ INTRODUCTION = """\
 
 `git wfm` is the same program as `wfm`. Every command works from any directory of a checkout.
 
-With `--json`, stdout is exactly one JSON object, for errors too; [formats](formats.md#json-output)
-lists its keys. Progress, questions and errors go to stderr. Nothing asks without a terminal.
-A reader that leaves, as `head` does, neither stops a command nor changes its exit code.
+Every command takes `--help` and `--json`. With the latter, stdout is exactly
+[one JSON object](json.md), for errors too. Progress, questions and errors go to stderr.
+Nothing asks without a terminal. Closing the pipe, as `head` does, neither stops a command nor
+changes its exit code.
 
 | Exit | Meaning |
 |---|---|
@@ -24,6 +26,9 @@ A reader that leaves, as `head` does, neither stops a command nor changes its ex
 | 70 | A bug in wfm. The message names a log with the traceback. |
 | 130 | Interrupted. |
 """  # noqa: E501
+SHARED_OPTIONS = re.compile(
+    r"(\nOptions:\n)?  --json +Print one JSON object on stdout\.\n  -h, --help .*\n?"
+)
 
 
 def pages(group, path):
@@ -34,7 +39,8 @@ def pages(group, path):
             context = click.Context(
                 command, info_name=f"{path} {name}", terminal_width=100, **cli.context_settings
             )
-            yield f"## {path} {name}\n\n```\n{command.get_help(context)}\n```\n"
+            text = SHARED_OPTIONS.sub("", command.get_help(context))
+            yield f"## {path} {name}\n\n```\n{text}\n```\n"
         if is_group:
             yield from pages(command, f"{path} {name}")
 

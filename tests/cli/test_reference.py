@@ -4,4 +4,4 @@ from support import CHECKOUT
 
 
 def test_the_command_reference_is_current():
-    assert (CHECKOUT / "docs/commands.md").read_text() == render(), "run `make docs`"
+    assert (CHECKOUT / "docs/reference/commands.md").read_text() == render(), "run `make docs`"

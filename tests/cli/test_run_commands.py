@@ -11,7 +11,7 @@ KEYS = {"run", "workflow", "phase", "prompt", "status"}
 
 
 def test_the_manuals_workflow_runs_from_a_subdirectory(project):
-    page = (CHECKOUT / "docs/workflow-format.md").read_text()
+    page = (CHECKOUT / "docs/reference/workflow-format.md").read_text()
     workflow = re.search(r"```markdown\n(.*?)```", page, re.S)[1]
     project.write({"specs/meta/hotfix_workflow.md": workflow, "src/a": "fine"})
     configure(project, test="! grep -rn BAD src")

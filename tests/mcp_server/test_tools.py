@@ -32,8 +32,8 @@ def host(serve, project):
 
 def test_the_interface_is_the_documented_one(host):
     tools = host.ask("list_tools").tools
-    page = (CHECKOUT / "docs/mcp.md").read_text()
-    rows = re.findall(r"^\| `(\w+)` \|(.*?)\|.*\| (reads|adds|runs commands) \|$", page, re.M)
+    page = (CHECKOUT / "docs/reference/agents.md").read_text()
+    rows = re.findall(r"^\| `(\w+)` \|(.*?)\| (reads|adds|runs commands) \|$", page, re.M)
     effects = {(True, False): "reads", (False, False): "adds", (False, True): "runs commands"}
     assert [(name, re.findall(r"`(\w+)`", taken), effect) for name, taken, effect in rows] == [
         (

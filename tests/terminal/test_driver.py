@@ -35,7 +35,7 @@ def run(root):
 
 
 def test_a_sound_program_passes_its_scenarios_and_the_manual_s(root):
-    manual = (CHECKOUT / "docs/scenarios.md").read_text()
+    manual = (CHECKOUT / "docs/reference/built-in-workflows.md").read_text()
     (root / "manual.yaml").write_text(re.search("```yaml\n(.*?)```", manual, re.S)[1])
     outcomes = [play(each, root) for each in load_scenarios(root, ["todo.yaml", "manual.yaml"])]
     assert as_findings(outcomes) == []

@@ -14,7 +14,7 @@ from support import CHECKOUT
 
 PATH = "specs/meta/flow_workflow.md"
 EXAMPLE = re.search(
-    r"```markdown\n(.*?)```", (CHECKOUT / "docs/workflow-format.md").read_text(), re.S
+    r"```markdown\n(.*?)```", (CHECKOUT / "docs/reference/workflow-format.md").read_text(), re.S
 )[1].replace("hotfix", "flow")
 
 

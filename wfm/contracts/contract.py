@@ -126,7 +126,7 @@ def extended(text: bytes | None) -> Contract:
     if text is None:
         return shipped()
     document = yamlfile.load(text, CONTRACT_PATH)
-    own = document.validated(Contract, "docs/contracts.md describes every key")
+    own = document.validated(Contract, "docs/reference/contracts.md describes every key")
     if unknown := sorted(own.rules.keys() - shipped().rules.keys()):
         place = document.place(["rules", unknown[0]])
         hint = nearest(unknown[0], shipped().rules)

@@ -30,7 +30,7 @@ def outline(draft: Draft) -> Workflow:
         return Workflow.model_validate(draft.front)
     except ValidationError as error:
         location, problem, hint = yamlfile.complaint(error, Workflow)
-        hint = hint or "docs/workflow-format.md describes every key"
+        hint = hint or "docs/reference/workflow-format.md describes every key"
         raise InputError(f"{draft.place(location)}: {problem}", hint) from None
 
 

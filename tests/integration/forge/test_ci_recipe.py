@@ -1,4 +1,4 @@
-"""The recipe of docs/ci.md, as printed: linted, and its steps run against a real Gitea."""
+"""The manual's CI recipe, as printed: linted, and its steps run against a real Gitea."""
 
 import os
 import re
@@ -17,7 +17,8 @@ from delivering import Delivery
 from runs import QUICK, configure, define
 from support import CHECKOUT, require
 
-TEXT = re.search(r"```yaml\n(.*?)```", (CHECKOUT / "docs/ci.md").read_text(), re.S)[1]
+PAGE = (CHECKOUT / "docs/reference/forges.md").read_text()
+TEXT = re.search(r"```yaml\n(name: wfm\n.*?)```", PAGE, re.S)[1]
 RECIPE = yaml.safe_load(TEXT)
 
 

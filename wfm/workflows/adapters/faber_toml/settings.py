@@ -155,7 +155,7 @@ class Settings(_Table):
             settings = cls.model_validate(file.value)
         except ValidationError as error:
             location, problem, hint = yamlfile.complaint(error, cls)
-            hint = hint or "docs/faber.md describes the settings"
+            hint = hint or "docs/reference/faber.md describes the settings"
             raise InputError(f"{file.place(location)}: {problem}", hint) from None
         preset, naming = settings.defaults.preset, settings.defaults.branch_naming
         if preset and preset not in (known := _STOCK_PRESETS | settings.presets):
