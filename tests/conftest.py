@@ -14,6 +14,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since many tests wait for a child."""
+    return len(os.sched_getaffinity(0)) + 1 if sys.platform == "linux" else None
+
+
 @pytest.fixture(autouse=True)
 def sealed_environment(tmp_path, monkeypatch):
     """No test sees this machine's git settings, caches or clock, or writes outside its folder."""

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 from wfm import process
 
@@ -19,6 +21,27 @@ def test_a_time_out_ends_even_children_that_ignore_sigterm(tmp_path):
 def test_a_background_child_neither_delays_the_result_nor_survives(tmp_path):
     done = shell("sleep 300 & echo $!", tmp_path)
     assert done.succeeded
+    wait_until(lambda: not is_running(int(done.stdout)))
+
+
+KILLED_AS_IT_STARTS = """
+import os, subprocess
+from wfm import process
+
+class Popen(subprocess.Popen):
+    def __init__(self, argv, **options):
+        super().__init__(argv, **options)
+        if "exec sleep 60" in argv:
+            print(self.pid, flush=True)
+            os.kill(os.getpid(), 9)
+
+subprocess.Popen = Popen
+process.shell("exec sleep 60", cwd=".", env=os.environ, timeout=60)
+"""
+
+
+def test_a_command_does_not_survive_a_kill_at_the_instant_that_it_starts():
+    done = subprocess.run([sys.executable, "-c", KILLED_AS_IT_STARTS], stdout=subprocess.PIPE)
     wait_until(lambda: not is_running(int(done.stdout)))
 
 

@@ -111,19 +111,23 @@ def supervise(
     """Run a project's own program within limits, then end its whole process group."""
     _require_posix()
     # Files, because a pipe stays open for as long as any background child holds it.
-    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+    with (
+        tempfile.TemporaryFile() as stdout,
+        tempfile.TemporaryFile() as stderr,
+        _watcher() as watcher,
+    ):
         child = subprocess.Popen(
-            argv,
+            # It names itself to the watcher before it begins, so no kill can come in between.
+            ["/bin/sh", "-c", 'echo $$ >&0 && exec "$@" </dev/null', "sh", *argv],
             cwd=cwd,
             env=without_tokens(env),
-            stdin=subprocess.DEVNULL,
+            stdin=watcher,
             stdout=stdout,
             stderr=stderr,
             start_new_session=True,
         )
         try:
-            with ended_if_we_die(child.pid):
-                exceeded = _wait(child, time.monotonic() + timeout, stop, (stdout, stderr))
+            exceeded = _wait(child, time.monotonic() + timeout, stop, (stdout, stderr))
         finally:
             _end_group(child)
         return Completed(
@@ -240,16 +244,25 @@ def _tail(file: IO[bytes]) -> bytes:
 
 @contextlib.contextmanager
 def ended_if_we_die(group: int) -> Iterator[None]:
+    with _watcher() as watcher:
+        os.write(watcher.fileno(), b"%d\n" % group)
+        yield
+
+
+@contextlib.contextmanager
+def _watcher() -> Iterator[IO[bytes]]:
     """SIGKILL runs no `finally`, and an orphaned check would write into the next run's tree.
 
-    So a watcher reads from a pipe, which the system closes however this process ends.
+    So a watcher reads a process group's id from this pipe, and kills the group at the pipe's end,
+    which the system brings about however this process ends.
     """
-    script = f"read -r _ || kill -s KILL -- -{group}"
+    script = 'read -r group && { read -r _ || kill -s KILL -- "-$group"; }'
     with subprocess.Popen(
         ["/bin/sh", "-c", script], stdin=subprocess.PIPE, start_new_session=True
     ) as watcher:
+        assert watcher.stdin
         try:
-            yield
+            yield watcher.stdin
         finally:
             watcher.kill()
 

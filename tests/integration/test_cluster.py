@@ -138,4 +138,4 @@ def test_without_the_extra_the_error_says_how_to_get_it(project, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError) as refusal:
         project.with_values().implement([change(0)], cluster="tcp://127.0.0.1:1")
-    assert "git-wfm[cluster]" in refusal.value.hint
+    assert ".[cluster]" in refusal.value.hint

@@ -25,7 +25,7 @@ def test_without_the_extra(notes, monkeypatch):
     assert notes.write(one="Kestrel.").find("kestrel") == ["one"]
     with pytest.raises(InputError) as raised:
         embeddings.download_model()
-    assert "git-wfm[embeddings]" in raised.value.hint
+    assert ".[embeddings]" in raised.value.hint
 
 
 @pytest.mark.usefixtures("hub")

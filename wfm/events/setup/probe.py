@@ -67,8 +67,5 @@ def driver_status(bank: Bank) -> Status:
 def _answers(checkout: Checkout, argv: list[str]) -> bool:
     word = os.urandom(8).hex()
     environment = unbound_environment() | {PROBE: word}
-    try:
-        done = process.supervise(argv, cwd=checkout.root, env=environment, timeout=_TIMEOUT_SECONDS)
-    except OSError:
-        return False
+    done = process.supervise(argv, cwd=checkout.root, env=environment, timeout=_TIMEOUT_SECONDS)
     return done.succeeded and word in done.output

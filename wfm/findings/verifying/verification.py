@@ -47,7 +47,7 @@ class Verification:
         if not (match := _ADDRESS.fullmatch(address)) or int(match["port"]) >= 2**16:
             raise InputError(f'--cluster "{address}" is no address', "give tcp://HOST:PORT")
         if importlib.util.find_spec("distributed") is None:
-            raise InputError("--cluster needs Dask", "install it: pip install 'git-wfm[cluster]'")
+            raise InputError("--cluster needs Dask", "in wfm's clone: pip install '.[cluster]'")
 
     def completed_from(self, config: Config, repo: Repository, base: str) -> "Verification":
         """With the project's settings wherever the caller gave none."""

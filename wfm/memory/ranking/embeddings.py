@@ -42,7 +42,7 @@ def download_model() -> Path:
     """Fetch the model into the Hugging Face cache, over any damaged copy. Returns its folder."""
     if not _installed():
         raise InputError(
-            "the embeddings extra is not installed", "pip install 'git-wfm[embeddings]'"
+            "the embeddings extra is not installed", "in wfm's clone: pip install '.[embeddings]'"
         )
     from huggingface_hub import hf_hub_download
 
