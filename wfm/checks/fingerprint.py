@@ -39,8 +39,8 @@ def digest(env: Mapping[str, str], borrowed: Iterable[str], made: Iterable[Path]
     """`borrowed` are outside the scratch tree. `made` are new at each run, so content counts."""
     settings = sorted(item for item in env.items() if not _INCIDENTAL.fullmatch(item[0]))
     summary = hashlib.sha256(ascii(settings).encode())
-    for path in sorted(set(borrowed)):
-        summary.update(ascii([(file, _stamp(file)) for file in _files(path)]).encode())
+    for place in sorted(set(borrowed)):
+        summary.update(ascii([(file, _stamp(file)) for file in _files(place)]).encode())
     for path in sorted(made):
         if path.is_file() and not set(path.parts[-2:-1]) & set(_CACHES):
             with path.open("rb") as content:
