@@ -7,6 +7,7 @@ import contextlib
 import functools
 import os
 import shutil
+import stat
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,7 +39,7 @@ def temporary_directory() -> Iterator[Path]:
         (own := folder / "own").mkdir()
         yield own.resolve()
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_tree(folder)
         os.close(held)
 
 
@@ -84,12 +85,31 @@ def held_open(path: Path) -> Iterator[IO[bytes]]:
         yield file
 
 
+def remove_tree(folder: Path) -> bool:
+    """Delete it, with any read-only folders inside. Returns whether it is gone."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.is_dir() and not folder.is_symlink():
+        make_writable(folder)
+        shutil.rmtree(folder, ignore_errors=True)
+    return not os.path.lexists(folder)
+
+
+def make_writable(folder: Path) -> None:
+    """Give the owner full access to it and to every folder inside. No symlink is followed."""
+    pending = [folder]
+    while pending:
+        with contextlib.suppress(OSError):  # It is another user's.
+            (current := pending.pop()).chmod(current.stat().st_mode | stat.S_IRWXU)
+            with os.scandir(current) as entries:
+                pending += [Path(e) for e in entries if e.is_dir(follow_symlinks=False)]
+
+
 @functools.cache
 def _sweep(parent: str) -> None:
     for folder in Path(parent).glob(f"{_PREFIX}*"):
         with contextlib.suppress(OSError):  # It is in use, or another user's.
             if folder.lstat().st_uid == os.getuid() and (held := _hold(folder, wait=False)):
-                shutil.rmtree(folder, ignore_errors=True)
+                remove_tree(folder)
                 os.close(held)
 
 

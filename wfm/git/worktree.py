@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
@@ -11,8 +10,9 @@ from wfm import process
 from wfm.errors import GitError
 from wfm.git.command import git, join_paths, split_paths, try_git
 from wfm.git.commits import throwaway
+from wfm.git.isolated import IsolatedRepository
 from wfm.git.repository import Mode, Repository
-from wfm.scratch import temporary_directory
+from wfm.scratch import remove_tree, temporary_directory
 
 Overlay = Mapping[str, bytes | None]
 """The files that differ from a commit. `None` marks a deleted one."""
@@ -23,9 +23,9 @@ def scratch_worktree(repo: Repository, base: str, path: Path) -> Iterator["Workt
     """Check `base` out at `path`, in place of whatever a killed run left there."""
     discard(repo, path)
     try:
-        git(repo.root, "worktree", "add", "-ff", "--detach", "--no-checkout", str(path), base)
-        git(path, "read-tree", "--reset", "-u", "--no-recurse-submodules", base)
-        yield Worktree(repo, base, path)
+        worktree = Worktree(repo, base, path)
+        worktree.isolated.create(base)
+        yield worktree
     finally:
         discard(repo, path)
 
@@ -35,6 +35,7 @@ class Worktree:
         self.repo = repo
         self.base = base
         self.path = path
+        self.isolated = IsolatedRepository(repo.root, repo.common_dir, path)
         self.tree = repo.tree_id(base)
         """The id of the tree last staged."""
         self.head = base
@@ -50,10 +51,11 @@ class Worktree:
         outdated |= {path for path in overlay if overlay[path] != self._written.get(path)}
         # A check or a hook may have staged or committed something.
         if not outdated and try_git(self.path, "write-tree").output.strip() == self.tree:
-            git(self.path, "update-ref", "--no-deref", "HEAD", self.head)
+            self.isolated.detach(self.head)
             return outdated
         # From the base each time: how git converts line ends depends on the index's entry.
-        git(self.path, "read-tree", "--reset", self.base)
+        source_git = self.isolated.through_source
+        source_git("read-tree", "--reset", self.base)
         for folder, path in {path.rpartition("/")[0]: path for path in outdated}.items():
             if not (self.path / folder).resolve().is_relative_to(self.path):
                 raise GitError(f"a symlink leads {path} out of the scratch work tree")
@@ -62,13 +64,13 @@ class Worktree:
             if (data := overlay.get(path)) is not None:
                 self._write(path, data, executable=modes.get(path) is Mode.EXECUTABLE)
         if restored := [path for path in outdated - overlay.keys() if path in modes]:
-            git(self.path, "checkout-index", "-fuz", "--stdin", stdin=join_paths(restored))
+            source_git("checkout-index", "-fuz", "--stdin", stdin=join_paths(restored))
         update = ("update-index", "--add", "--remove", "-z", "--stdin")
-        git(self.path, *update, stdin=join_paths(overlay))
+        source_git(*update, stdin=join_paths(overlay))
         self._written, self._tampered = dict(overlay), set()
-        self.tree = git(self.path, "write-tree")
+        self.tree = source_git("write-tree")
         self.head = throwaway(self.path, self.tree, self.base) if overlay else self.base
-        git(self.path, "update-ref", "--no-deref", "HEAD", self.head)
+        self.isolated.detach(self.head)
         return outdated
 
     def collect_edits(self) -> dict[str, bytes | None]:
@@ -106,8 +108,8 @@ class Worktree:
         self, parent: str, message: str, *, env: Mapping[str, str], timeout: float
     ) -> tuple[str | None, process.Completed]:
         """Commit the index on top of `parent`, with the team's hooks and signing."""
-        git(self.path, "update-ref", "--no-deref", "HEAD", parent)
-        with temporary_directory() as directory:
+        self.isolated.detach(parent)
+        with temporary_directory() as directory, self.isolated.original_configuration():
             file, ignore = directory / "message", directory / "ignore"
             file.write_bytes(message.encode(errors="replace"))
             # A hook's `git add -A` must not pick up what was copied or linked in.
@@ -116,11 +118,13 @@ class Worktree:
             argv = [
                 *("git", "-c", f"core.hooksPath={self.repo.hooks_directory}"),
                 *("-c", f"core.excludesFile={ignore}"),
-                *("-c", "maintenance.auto=false", "-c", "core.sparseCheckout=false"),
+                *("-c", "core.sparseCheckout=false"),
                 *("commit", "-q", "--allow-empty", "--cleanup=whitespace", "-F", str(file)),
             ]
             done = process.supervise(argv, cwd=self.path, env=env, timeout=timeout)
-        commit = git(self.path, "rev-parse", "HEAD") if done.succeeded else None
+        if not done.succeeded:
+            return None, done
+        self.isolated.export(commit := git(self.path, "rev-parse", "HEAD"), known=parent)
         return commit, done
 
     def _write(self, path: str, data: bytes, *, executable: bool) -> None:
@@ -141,13 +145,14 @@ class Worktree:
 
 
 def discard(repo: Repository, path: Path) -> None:
-    # Not `git worktree prune`, which would also forget the user's own unmounted work trees.
-    shutil.rmtree(path, ignore_errors=True)
-    try_git(repo.root, "worktree", "remove", "-ff", str(path))
+    is_linked = (path / ".git").is_file()
+    remove_tree(path)
+    if is_linked:  # Not `git worktree prune`, which would forget the user's unmounted ones too.
+        try_git(repo.root, "worktree", "remove", "-ff", str(path))
 
 
 def _remove(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path, ignore_errors=True)
+        remove_tree(path)
     else:
         path.unlink(missing_ok=True)

@@ -1,0 +1,214 @@
+"""A repository of wfm's own that starts out like the user's, for commands that wfm cannot trust.
+
+A linked work tree shares its stash, refs and configuration with the user's checkout. An isolated
+repository has copies of the refs and the configuration, no stash, and reads the user's objects as
+alternates. Nothing that git does there reaches the user's repository until `export` is called.
+"""
+
+import contextlib
+import os
+import re
+import shlex
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from wfm import process
+from wfm.errors import GitError
+from wfm.git.command import git, split_paths, try_git, unbound_environment
+
+Setting = tuple[str, str | None]
+"""A key and its value, which is `None` for a key that stands alone."""
+
+_NOT_COPIED_REFS = re.compile(r"refs/(stash$|bisect/|worktree/|rewritten/)")
+# These describe one repository's layout, or would lead back into the user's.
+_NOT_COPIED_KEYS = re.compile(
+    r"core\.(repositoryformatversion|bare|worktree|hookspath|fsmonitor|sparsecheckout\w*)"
+    r"|(extensions|include|includeif|maintenance|gc)\..*|index\.sparse|lfs\.storage"
+)
+_OWN_SETTINGS: list[Setting] = [("gc.auto", "0"), ("maintenance.auto", "false")]
+_SCOPES = {"global": "GIT_CONFIG_GLOBAL", "system": "GIT_CONFIG_SYSTEM"}
+_CONFIG_FILES = ("config", *(f"{scope}-config" for scope in _SCOPES))
+
+
+@dataclass(frozen=True)
+class IsolatedRepository:
+    source: Path
+    """The root of the user's checkout."""
+    source_dir: Path
+    """Its common git directory."""
+    root: Path
+
+    @property
+    def git_dir(self) -> Path:
+        return self.root / ".git"
+
+    @property
+    def programs(self) -> Path:
+        """First on a command's PATH, this folder keeps `git config --global` inside too."""
+        return self.git_dir / "bin"
+
+    def create(self, commit: str) -> None:
+        """Check `commit` out, on a detached HEAD. `root` must be absent or empty."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        formats = {
+            "GIT_DEFAULT_HASH": "sha256" if len(commit) == 64 else "sha1",
+            "GIT_DEFAULT_REF_FORMAT": "files",
+        }
+        git(self.root, "init", "-q", "--template=", env=formats)
+        self.git_dir.chmod(0o700)  # The configuration may hold a credential.
+        alternates = self.git_dir / "objects/info/alternates"
+        alternates.write_bytes(bytes(self.source_dir / "objects") + b"\n")
+        self._copy_files()
+        self._copy_refs()
+        self._copy_configuration()
+        self._write_git_wrapper()
+        self.detach(commit)
+        self.through_source("read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
+
+    def detach(self, commit: str) -> None:
+        """Move HEAD alone."""
+        (self.git_dir / "HEAD").write_text(f"{commit}\n")
+
+    def through_source(self, *args: str, stdin: bytes = b"") -> str:
+        """Run git on these files and this index, but with the user's objects and configuration.
+
+        So new objects land in the user's repository, its filters apply, and a partial clone can
+        fetch what it lacks.
+        """
+        return git(self.root, *args, stdin=stdin, env=self.source_environment)
+
+    @property
+    def source_environment(self) -> dict[str, str]:
+        return {
+            "GIT_DIR": str(self.source_dir),
+            "GIT_WORK_TREE": str(self.root),
+            "GIT_INDEX_FILE": str(self.git_dir / "index"),
+        }
+
+    def export(self, commit: str, *, known: str) -> None:
+        """Copy to the user's repository what `commit` adds to `known`. No ref moves there."""
+        listing = f"{commit}\n^{known}\n".encode()
+        pack = try_git(self.root, "pack-objects", "-q", "--revs", "--stdout", stdin=listing)
+        if not pack.succeeded:
+            raise GitError(f"could not read commit {commit} in {self.root}", detail=pack.output)
+        git(self.source, "unpack-objects", "-q", stdin=pack.stdout)
+        self._export_large_files()
+
+    @contextlib.contextmanager
+    def original_configuration(self) -> Iterator[None]:
+        """Set aside what commands have configured since, such as another author's name."""
+        files = [self.git_dir / name for name in _CONFIG_FILES]
+        current = {file: file.read_bytes() for file in files}
+        for file in files:
+            file.write_bytes(file.with_suffix(".original").read_bytes())
+        try:
+            yield
+        finally:
+            for file, data in current.items():
+                file.write_bytes(data)
+
+    def _copy_files(self) -> None:
+        for name in ("shallow", "info/exclude", "info/attributes", "info/lefthook.checksum"):
+            if (file := self.source_dir / name).is_file():
+                (self.git_dir / name).parent.mkdir(exist_ok=True)
+                shutil.copyfile(file, self.git_dir / name)
+        # A hook may call another through `git rev-parse --git-common-dir`.
+        (hooks := self.git_dir / "hooks").mkdir(exist_ok=True)
+        for hook in (self.source_dir / "hooks").glob("*"):
+            if hook.is_file() and hook.suffix != ".sample":
+                shutil.copy(hook, hooks)
+
+    def _copy_refs(self) -> None:
+        """Commands ask for them, as in `git describe` or `git diff origin/main`."""
+        listing = git(self.source, "for-each-ref", "--format=%(objectname) %(refname) %(symref)")
+        packed = []
+        for id, name, target in (line.split(" ") for line in listing.split("\n") if line):
+            if target:
+                (self.git_dir / name).parent.mkdir(parents=True, exist_ok=True)
+                (self.git_dir / name).write_bytes(os.fsencode(f"ref: {target}\n"))
+            elif not _NOT_COPIED_REFS.match(name):
+                packed.append(f"{id} {name}\n")
+        (self.git_dir / "packed-refs").write_bytes(os.fsencode("".join(packed)))
+
+    def _copy_configuration(self) -> None:
+        """By value: an `includeIf` that matches the user's checkout does not match this one."""
+        theirs, ours = _settings(self.source), _settings(self.root)
+        inherited = _by_key([*ours["system"], *ours["global"]])
+        wanted = _by_key(s for scope in theirs if scope != "command" for s in theirs[scope])
+        probed = dict(ours["local"])  # By `git init`, for this file system.
+        local = []
+        for key, values in wanted.items():
+            known = inherited.get(key, [])
+            rest = values[len(known) :] if values[: len(known)] == known else values
+            if not _NOT_COPIED_KEYS.fullmatch(key) and (
+                key not in probed or key == "core.filemode"
+            ):
+                local += [(key, value) for value in rest]
+        contents = {
+            "config": (self.git_dir / "config").read_bytes() + _encode([*local, *_OWN_SETTINGS]),
+            **{
+                f"{scope}-config": _encode(s for s in ours[scope] if not s[0].startswith("include"))
+                for scope in _SCOPES
+            },
+        }
+        for name, data in contents.items():
+            (self.git_dir / name).write_bytes(data)
+            (self.git_dir / name).with_suffix(".original").write_bytes(data)
+
+    def _write_git_wrapper(self) -> None:
+        """Not plain variables, which would override the HOME that a test suite makes for git."""
+        script = "#!/bin/sh\n"
+        for scope, name in _SCOPES.items():
+            now = shlex.quote(f"{os.environ.get('HOME', '')}:{os.environ.get(name, '')}")
+            copy = shlex.quote(str(self.git_dir / f"{scope}-config"))
+            script += f'[ "$HOME:${name}" != {now} ] || export {name}={copy}\n'
+        script += f'exec {shlex.quote(shutil.which("git") or "git")} "$@"\n'
+        self.programs.mkdir()
+        (self.programs / "git").write_bytes(os.fsencode(script))
+        (self.programs / "git").chmod(0o755)
+
+    def _export_large_files(self) -> None:
+        """Git LFS reads from the alternates' stores, and writes to this repository's own."""
+        for file in self.git_dir.glob("lfs/objects/*/*/*"):
+            if not (target := self.source_dir / file.relative_to(self.git_dir)).exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, partial := target.with_suffix(".partial"))
+                partial.replace(target)
+
+
+def _settings(root: Path) -> defaultdict[str, list[Setting]]:
+    """For each scope, in the order in which git reads them."""
+    argv = ["git", "config", "--list", "-z", "--show-scope"]
+    done = process.call(argv, cwd=root, env=unbound_environment())
+    if not done.succeeded:
+        raise GitError(f"git config failed in {root}", detail=done.output.strip())
+    fields, scopes = split_paths(os.fsdecode(done.stdout)), defaultdict(list)
+    for scope, entry in zip(fields[::2], fields[1::2], strict=True):
+        key, has_value, value = entry.partition("\n")
+        scopes[scope].append((key, value if has_value else None))
+    return scopes
+
+
+def _by_key(settings: Iterable[Setting]) -> dict[str, list[str | None]]:
+    values: dict[str, list[str | None]] = {}
+    for key, value in settings:
+        values.setdefault(key, []).append(value)
+    return values
+
+
+def _encode(settings: Iterable[Setting]) -> bytes:
+    """In the syntax of git-config(1)."""
+    lines = []
+    for key, value in settings:
+        section, _, rest = key.partition(".")
+        subsection, has_subsection, name = rest.rpartition(".")
+        lines.append(f"[{section} {_quote(subsection)}]" if has_subsection else f"[{section}]")
+        lines.append(name if value is None else f"{name} = {_quote(value)}")
+    return os.fsencode("".join(f"{line}\n" for line in lines))
+
+
+def _quote(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
