@@ -109,6 +109,12 @@ class Project:
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         return done
 
+    def wfm_unprivileged(self, *args, input=""):
+        """File permissions bind it even where the tests run as root."""
+        drop = ("setpriv", "--bounding-set=-all", "--inh-caps=-all") if os.geteuid() == 0 else ()
+        argv = [*drop, sys.executable, "-m", "wfm", *map(str, args)]
+        return self.run(*argv, input=input, text=True)
+
     def snapshot(self):
         """Every byte and mode of the checkout, with the index, HEAD and the stash."""
         own = ("index", "HEAD", "refs/stash", "config")

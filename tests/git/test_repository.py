@@ -56,7 +56,9 @@ def test_a_missing_identity_is_noticed_before_any_check_runs(project):
 def test_a_branch_taken_during_the_run_is_not_overwritten(project):
     base = project.with_values().git("rev-parse", "HEAD")
     with pytest.raises(wfm.WfmError, match="could not publish"):
-        project.implement([change(0)], branch="race", setup=f"git -C {project.root} branch race {base}")
+        project.implement(
+            [change(0)], branch="race", setup=f"git -C {project.root} branch race {base}"
+        )
     assert project.git("rev-parse", "race") == base
 
 
