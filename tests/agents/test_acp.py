@@ -15,7 +15,7 @@ from wfm.agents.protocol import AgentError, Request, Usage
 from support import is_running, wait_until
 
 PROGRAM = shlex.join([sys.executable, str(Path(__file__).with_name("acp_agent.py"))])
-TOKENS = {"inputTokens": 100, "cachedReadTokens": 40, "outputTokens": 5, "totalTokens": 145}
+TOKENS = {"_meta": {"quota": {"token_count": {"input_tokens": 140, "output_tokens": 5}}}}
 LIST = {"title": "ls", "kind": "execute"}
 
 
@@ -63,7 +63,7 @@ def test_a_session_from_its_settings_to_its_last_message(ask, project, capfd):
         ["tell"],
         ["say", " " * 200_000],
         ["spend", 0.25],
-        ["end", {"usage": TOKENS}],
+        ["end", TOKENS],
         model="large",
         env={"WFM_PHASE": "plan"},
         progress=heard.append,
@@ -107,9 +107,18 @@ def test_ctrl_c_leaves_nothing(ask, project, request):
     assert survivors(project) == []
 
 
-def test_a_cache_that_the_input_includes_is_counted_once(ask):
-    ending = {"stopReason": "end_turn", "usage": TOKENS | {"totalTokens": 105}}
-    assert ask(command=replies(*OPENING, {"result": ending})).usage == Usage(100, 5)
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"usage": {"inputTokens": 100, "outputTokens": 5, "totalTokens": 105}},
+        {"usage": "plenty"},
+        {"_meta": {"quota": {"token_count": {"input_tokens": "many", "output_tokens": 5}}}},
+        {"_meta": {"quota": None}},
+    ],
+)
+def test_unstable_fields_and_unknown_metadata_are_ignored(ask, extra):
+    ending = {"stopReason": "end_turn"} | extra
+    assert ask(command=replies(*OPENING, {"result": ending})).usage == Usage()
 
 
 def test_the_limit_of_turns_holds_even_if_the_agent_then_ends_well(ask):
@@ -117,7 +126,7 @@ def test_the_limit_of_turns_holds_even_if_the_agent_then_ends_well(ask):
 
 
 def test_an_agent_that_costs_too_much_is_cancelled_and_its_use_is_kept(ask):
-    error = failing(ask, ["spend", 2], ["wait"], ["end", {"usage": TOKENS}], max_cost=1)
+    error = failing(ask, ["spend", 2], ["wait"], ["end", TOKENS], max_cost=1)
     assert (error.trouble, error.usage) == ("cost", Usage(140, 5, 2))
 
 

@@ -1,4 +1,7 @@
-"""Any agent that speaks the Agent Client Protocol. Each request has a process and a session."""
+"""Any agent that speaks the Agent Client Protocol. Each request has a process and a session.
+
+The library also has ACP's unstable fields, and drops them without notice. Use none of them.
+"""
 
 import asyncio
 import contextlib
@@ -124,8 +127,7 @@ class _Session:
             raise self._error("crash", f"broke the protocol: {where}: {problem['msg']}") from None
         except ConnectionError:
             raise await self._gone() from None
-        if ended.usage:
-            self.client.count(ended.usage)
+        self.client.count(ended.field_meta)
         if unfinished := _UNFINISHED.get(ended.stop_reason):
             raise self._error(*unfinished, "give it a smaller or a clearer piece of work")
         return Reply(self.client.text, self.client.usage)

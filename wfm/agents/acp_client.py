@@ -51,16 +51,11 @@ class Client:
             raise RequestError.method_not_found(method)
         return None
 
-    def count(self, tokens: schema.Usage) -> None:
-        """Agents differ on whether input includes the cache, and output thought. The sum tells."""
-        cached = (tokens.cached_read_tokens or 0) + (tokens.cached_write_tokens or 0)
-        rest = max(0, tokens.total_tokens - tokens.input_tokens - tokens.output_tokens)
-        cached = cached if rest >= cached else 0
-        self.usage = replace(
-            self.usage,
-            input_tokens=tokens.input_tokens + cached,
-            output_tokens=tokens.output_tokens + min(tokens.thought_tokens or 0, rest - cached),
-        )
+    def count(self, meta: object) -> None:
+        """Stable ACP has no field for tokens. Gemini CLI puts them in its answer's `_meta`."""
+        match meta:
+            case {"quota": {"token_count": {"input_tokens": int(read), "output_tokens": int(out)}}}:
+                self.usage = replace(self.usage, input_tokens=read, output_tokens=out)
 
     def _follow(self, update: object) -> None:
         match update:
