@@ -17,6 +17,10 @@ class StaleError(Exception):
     """The code that a fix is meant for cannot be identified. The message says why."""
 
 
+class UnclearError(StaleError):
+    """The code is there, but the fix can be read in more than one way."""
+
+
 def replacement(data: bytes, quote: Quote, new: str) -> tuple[int, int, bytes]:
     """The one range of `data` that `quote` means, and `new` as it should be written there."""
     options = [(at, _continued(data, at[0], quote, new)) for at in _occurrences(data, quote)]
