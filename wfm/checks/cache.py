@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wfm.checks.result import Result
 from wfm.errors import InputError
-from wfm.store.files import write_atomically
+from wfm.store.files import write_disposable
 
 # No fingerprint covers the network or the date, so a result does not last.
 LIFETIME_SECONDS = 24 * 3600
@@ -30,4 +30,4 @@ class ResultCache:
             return None
 
     def put(self, key: str, result: Result) -> None:
-        write_atomically(self._directory / key, result.encode(indent=None))
+        write_disposable(self._directory / key, result.encode(indent=None))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wfm.memory.bank import Bank
-from wfm.store.files import write_atomically
+from wfm.store.files import write_disposable
 
 _NAMED_NOTES = 3
 
@@ -84,7 +84,7 @@ def merge(ancestor: str, ours: str, theirs: str) -> bool:
     if all(map(derived.is_summary, sides[1:])):
         return True  # Either will do, until it is next rewritten.
     merged, clean = summaries.merge(*sides)
-    write_atomically(Path(ours), merged)
+    write_disposable(Path(ours), merged)
     return clean
 
 

@@ -8,14 +8,14 @@ from wfm.git import hooks
 from wfm.memory.bank import Bank
 from wfm.memory.tasks import open_task
 from wfm.store import standings
-from wfm.store.files import write_atomically
+from wfm.store.files import write_disposable
 
 _SCISSORS = b" ------------------------ >8 ------------------------"
 
 
 def remember_template(bank: Bank, file: Path) -> None:
     """git refuses a template that was left as it is, and commit-msg is not told of one."""
-    write_atomically(_template_file(bank), file.read_bytes())
+    write_disposable(_template_file(bank), file.read_bytes())
 
 
 def add(bank: Bank, file: Path, *, edited: bool) -> None:
@@ -34,7 +34,7 @@ def add(bank: Bank, file: Path, *, edited: bool) -> None:
         if id:
             trailer = f"{name}: {' '.join(id.split())}"
             message = hooks.with_trailer(bank.checkout, message, trailer, has_comments=has_comments)
-            write_atomically(file, message)
+            write_disposable(file, message)
 
 
 def _words(message: bytes, prefix: bytes, comment: re.Pattern[bytes]) -> list[bytes]:

@@ -17,7 +17,7 @@ from wfm.learning import folders, outcomes, pruned
 from wfm.learning.folders import Folder
 from wfm.learning.outcomes import ImplementDigest
 from wfm.store import places
-from wfm.store.files import write_atomically
+from wfm.store.files import write_disposable
 from wfm.store.runs import read_events
 from wfm.version import VERSION
 
@@ -96,7 +96,7 @@ def load(checkout: Checkout, *, at_most: int | None = None) -> History:
         entries |= fresh
         # An agent's sandbox may forbid the cache, and a name may be no Unicode.
         with contextlib.suppress(OSError, ValueError):
-            write_atomically(file, cache.model_dump_json(exclude_defaults=True).encode())
+            write_disposable(file, cache.model_dump_json(exclude_defaults=True).encode())
     known = [entries[folder.run] for folder in found if folder.run in entries]
     cleared, warnings = pruned.read(checkout.root)
     warnings += (f"{e.damage}; the run is left out" for e in known if e.damage)

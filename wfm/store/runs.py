@@ -14,7 +14,7 @@ from typing import Any
 
 from wfm.errors import InputError
 from wfm.layout import SESSIONS_PATH
-from wfm.store.files import write_atomically
+from wfm.store.files import append, write_atomically
 from wfm.store.record import Record
 
 
@@ -56,9 +56,7 @@ class RunWriter:
         return Event(previous=self._previous, at=now, kind=kind, data=data)
 
     def store(self, *events: Event) -> None:
-        self.directory.mkdir(parents=True, exist_ok=True)
-        with self._segment.open("ab") as segment:
-            segment.write(b"".join(event.encode(indent=None) for event in events))
+        append(self._segment, b"".join(event.encode(indent=None) for event in events))
         self._previous = events[-1].digest()
 
     def write(self, name: str, data: bytes) -> None:

@@ -118,7 +118,7 @@ def _restore(shim: Path) -> None:
         write_script(shim, b"#!/bin/sh\n" + added)
     elif os.path.lexists(original):
         if added.strip():
-            shim.with_name(f"{shim.name}.added-lines").write_bytes(added)
+            write_atomically(shim.with_name(f"{shim.name}.added-lines"), added)
         original.replace(shim)
     else:
         shim.unlink()
