@@ -10,7 +10,9 @@ from wfm.wording import count
 
 
 @click.command(epilog=examples("wfm dashboard --out dashboard.html"))
-@click.option("--out", metavar="FILE", help="Where to write it. Default: your cache directory.")
+@click.option(
+    "--out", metavar="FILE", help="A new file, or an earlier dashboard. Default: in your cache."
+)
 @json_option
 def dashboard(out: str | None, as_json: bool) -> None:
     """Write one HTML page of the runs, findings, memory, patterns and proposals.

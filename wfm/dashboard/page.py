@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import resources
@@ -17,12 +18,16 @@ from wfm.dashboard.board import Board, gather
 from wfm.dashboard.charts import Curve
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
+from wfm.git.command import ask_git
 from wfm.learning.proposals import comparing
 from wfm.store import places
 from wfm.store.files import write_atomically
 from wfm.store.redact import Redactor
 from wfm.version import VERSION
 from wfm.wording import count, duration, one_line
+
+_OWN_PAGE = re.compile(r'(?is)\W*<!doctype html>.*<meta name="generator" content="wfm ')
+_HEAD_BYTES = 2048
 
 
 @dataclass(frozen=True)
@@ -38,12 +43,20 @@ class Dashboard:
 def write_dashboard(
     *, out: str | os.PathLike[str] | None = None, cwd: str | os.PathLike[str] = "."
 ) -> Dashboard:
-    """Write one self-contained HTML page: to `out`, or else to the user's cache directory."""
+    """Write one self-contained HTML page: to `out`, or else to the user's cache directory.
+
+    `out` replaces an earlier dashboard, and no other file.
+    """
     checkout = Checkout.discover(cwd)
     default = places.cache_directory(checkout.git_dir) / "dashboard.html"
     target = Path(os.path.realpath(Path(cwd, os.path.expanduser(out or default))))  # noqa: PTH111
     if target.exists() and not target.is_file():
         raise InputError(f"{out or default} is no regular file", "name one, as in --out wfm.html")
+    if out and _is_anothers(target):
+        raise InputError(
+            f"{out} is not a dashboard that wfm wrote, so it was left as it is",
+            "name another file with --out, or move that one away",
+        )
     board = gather(checkout)
     clean = text.cleaner(Redactor.for_checkout(checkout.root))
     try:
@@ -56,6 +69,21 @@ def write_dashboard(
     if board.unread:
         warnings.insert(0, f"{count(board.unread, 'run')} not yet read; `wfm patterns` reads all")
     return Dashboard(str(target), target.as_uri(), len(board.needs), warnings)
+
+
+def _is_anothers(target: Path) -> bool:
+    """An empty file, as `mktemp` makes, may be filled, unless git tracks it."""
+    try:
+        with target.open("rb") as file:
+            content: str | None = file.read(_HEAD_BYTES).decode(errors="replace") or None
+    except (FileNotFoundError, NotADirectoryError):
+        content = None
+    except OSError:
+        return True
+    if content is None:
+        folder = next(parent for parent in target.parents if parent.is_dir())
+        content = ask_git(folder, "cat-file", "blob", f":./{target.relative_to(folder).as_posix()}")
+    return content is not None and not _OWN_PAGE.match(content[:_HEAD_BYTES])
 
 
 def render(board: Board, clean: Callable[[str], str]) -> str:
