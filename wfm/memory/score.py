@@ -26,6 +26,7 @@ PENALTIES = {
 }
 MAXIMUM = sum(REWARDS.values())
 PASS_MARK = 18
+UNSCORED = "not scored"
 _FATAL = -5
 
 
@@ -50,7 +51,7 @@ class Score:
 
     def __str__(self) -> str:
         parts = ", ".join(f"{name} {points:+}" for name, points in self.named.items())
-        return f"{self.points}/{MAXIMUM} ({parts})" if self.named else "not scored"
+        return f"{self.points}/{MAXIMUM} ({parts})" if self.named else UNSCORED
 
 
 def _look_up(given: Iterable[str], table: Mapping[str, int], what: str) -> dict[str, int]:

@@ -10,7 +10,7 @@ from wfm.memory.bank import Bank
 from wfm.memory.documents import Document, documents, line, required
 from wfm.memory.notes import Memory, related
 from wfm.memory.scaffold import ensure_bank
-from wfm.memory.score import Score
+from wfm.memory.score import UNSCORED, Score
 from wfm.memory.work import SESSION, Checkpoint, trunk, work_since
 from wfm.wording import Strings, listed
 
@@ -139,8 +139,13 @@ def close_task(
         work = work_since(
             bank, [head, *trunk(bank)], start, only_own=start is not None, or_merged=True
         )
-        if not closed:
-            steps = listed(next_steps)
+        steps = listed(next_steps)
+        if closed:
+            failed = failed or (
+                closed.fact("status") == "failed" and fields.get("Score") == UNSCORED
+            )
+            tasks.amend(bank, log, failed=failed, fields=fields, next_steps=steps)
+        else:
             tasks.close(bank, log, work, failed=failed, fields=fields, next_steps=steps)
         if not closed or (start and start.is_open):
             Checkpoint.mark_logged(bank, work)

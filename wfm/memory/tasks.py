@@ -21,6 +21,7 @@ from wfm.memory.documents import (
     now,
 )
 from wfm.memory.handover import context_stamp
+from wfm.memory.score import UNSCORED
 from wfm.memory.work import Checkpoint, Work
 from wfm.store import inputs
 
@@ -162,6 +163,22 @@ def close(
         context=context,
         commits=work.keys,
     )
+
+
+def amend(
+    bank: Bank, task: Task, *, failed: bool, fields: Mapping[str, str], next_steps: Sequence[str]
+) -> None:
+    """Add to a closed log what it does not say yet. A score takes the place of the earlier one."""
+    text = before = _editable(bank, task)
+    for name, value in fields.items():
+        written, said = "" if name == "Score" else task.field(name), line(value, 8000)
+        if said not in written and value != UNSCORED:
+            text = _with_field(text, name, f"{written} {said}".strip())
+    listed = task.to_do("Next Steps")
+    text = _with_items(text, "Next Steps", bullets(s for s in next_steps if line(s) not in listed))
+    status = "failed" if failed else "done"
+    if (text, status) != (before, task.fact("status")):
+        _save(bank, task, text, status=status)
 
 
 def move_here(bank: Bank, task: Task) -> None:
