@@ -1,7 +1,7 @@
 """A command that was killed at a known point is typed again. `make faults` tries the others."""
 
 import contextlib
-import os
+import subprocess
 
 import pytest
 from faults.jobs import CORE, LEAD, SIGNED, STEPS, furnish
@@ -16,6 +16,7 @@ from wfm.memory import session_events, summaries, tasks
 from wfm.store.runs import RunWriter
 
 from runs import QUICK, Player, configure, define
+from support import wait_until
 
 
 class Killed(BaseException):
@@ -138,6 +139,19 @@ def test_task_done_closes_one_task_and_clears_its_partial_file(bank):
     assert wfm.task_done().id == first.id
 
 
+def test_a_second_task_done_adds_its_words_to_the_killed_ones(bank):
+    log = bank.root / wfm.task_start("Pour tea").path
+    with killed_before(summaries, "refresh"):
+        wfm.task_done("Poured.", next_steps="Wash up", penalties="placeholders")
+    with killed_before(summaries, "refresh"):
+        wfm.task_done("Poured.", next_steps="Wash up")
+    done = wfm.task_done("It spilt.", next_steps=["Wash up", "Mop"], decisions="Use a pot")
+    lines = log.read_text().splitlines()
+    assert {"- **Implementation**: Poured. It spilt.", "- **Decisions**: Use a pot"} <= set(lines)
+    assert (lines.count("- Wash up"), lines.count("- Mop"), done.status) == (1, 1, "failed")
+    assert "placeholders" in log.read_text()
+
+
 @pytest.mark.parametrize(
     ("act", "folder"),
     [("remember", "notes"), ("record_error", "errors"), ("set_focus", "sessions")],
@@ -197,6 +211,38 @@ class TestSave:
         assert (edited.root / ".git/refs/heads/main.lock").exists()
         self.saves(edited)
 
+    def test_git_is_killed_as_it_moves_a_detached_head(self, edited):
+        edited.git("switch", "-q", "--detach")
+        edited.hook("reference-transaction", 'rm "$0"; kill -s KILL 0')
+        edited.run("wfm", "save", start_new_session=True)
+        assert (edited.root / ".git/HEAD.lock").exists()
+        self.saves(edited)
+
+    @pytest.mark.parametrize(
+        "slow",
+        [
+            ("commit", "-qm", "chore(wfm): save memory", "--", CORE),
+            ("update-ref", "HEAD", "other"),
+        ],
+        ids=lambda slow: slow[0],
+    )
+    def test_the_locks_of_a_slow_git_stay_after_a_kill(self, edited, slow):
+        edited.git("branch", "other", edited.git("commit-tree", "HEAD:", "-pHEAD", "-mMine"))
+        edited.hook("pre-commit", 'rm "$0"; kill -s KILL 0')
+        edited.run("wfm", "save", start_new_session=True)
+        wait = "touch .git/held; until [ -e .git/go ]; do sleep 0.02; done"
+        edited.hook("reference-transaction", f"[ -e .git/held ] || {{ {wait}; }}")
+        with subprocess.Popen(["git", *slow], cwd=edited.root) as git:
+            try:
+                wait_until((edited.root / ".git/held").exists)
+                refused = edited.wfm("save")
+                assert (edited.root / ".git/refs/heads/main.lock").exists()
+            finally:
+                (edited.root / ".git/go").touch()
+        assert (refused.returncode, git.returncode) == (1, 0)
+        assert "another git" in refused.stderr.lower()
+        assert wfm.save().commit
+
     @pytest.mark.parametrize("signal", ["KILL", "TERM"])
     def test_it_is_killed_alone_while_git_is_in_a_hook(self, edited, signal):
         # A git that lives on, and finds its index gone, commits the removal of every file.
@@ -216,9 +262,9 @@ class TestSave:
     def test_the_locks_of_another_git_stay(self, edited, monkeypatch):
         monkeypatch.setattr("wfm.git.saving._PATIENCE", 0)
         edited.write({".git/HEAD.lock": "", ".git/wfm-save/branch": "main"})
-        os.utime(edited.root / ".git/HEAD.lock", (0, 0))
-        with pytest.raises(wfm.WfmError, match="did not make the commit"):
+        with pytest.raises(wfm.WfmError, match="did not make the commit") as refusal:
             wfm.save()
+        assert "HEAD.lock" in refusal.value.detail
         with pytest.raises(wfm.WfmError, match=r"another git holds .*index\.lock"):
             wfm.save(cwd=edited.write({".git/index.lock": ""}).root)
         assert len(list(edited.root.glob(".git/*.lock"))) == 2

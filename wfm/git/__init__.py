@@ -6,7 +6,7 @@ a briefing and a hook use `Checkout`, and what imports neither `repository` nor 
 
 Running it:  `command`, `version`
 Reading:     `checkout`, `repository`, `objects`, `history`, `changes`, `renames`
-Uncommitted: `staged`, `snapshot`, `glance`
+Uncommitted: `staged`, `snapshot`, `glance`, `operations` (a merge or rebase under way)
 Writing:     `commits`, `saving` (in the user's checkout), `hooks`, `remote`, `bundles`
 Work trees:  `worktree` (scratch, for checks), `branch_tree` (a run's), `replica` (a fresh clone)
 On bytes:    `diff`, `merging`

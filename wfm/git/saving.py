@@ -7,6 +7,7 @@ The caller keeps other saves out of the work tree.
 
 import contextlib
 import os
+import re
 import shutil
 import time
 from collections.abc import Iterator, Sequence
@@ -23,7 +24,7 @@ INSIDE_A_SAVE = "WFM_SAVING"
 """Set for the hooks."""
 _DESK = "wfm-save"
 _PATIENCE = 2
-"""Seconds. A git that lives holds the lock of a ref for a few thousandths."""
+"""Seconds to wait for another git to release the index."""
 
 
 def commit_only(checkout: Checkout, paths: Sequence[str], message: str) -> str:
@@ -59,18 +60,16 @@ def clear_up(checkout: Checkout) -> None:
     if (lock := checkout.git_dir / "index.lock").is_symlink() and lock.readlink().name == _DESK:
         lock.unlink()
     if (note := desk / "branch").exists():
-        # Whoever else commits some files only holds the index while they have such a lock.
-        with _index_lock(checkout):
-            for left in checkout.git_dir.glob("next-index-*.lock"):
-                left.unlink(missing_ok=True)
-        ref = checkout.common_dir / f"refs/heads/{os.fsdecode(note.read_bytes())}.lock"
-        for left in (checkout.git_dir / "HEAD.lock", ref):
-            _remove_if_dead(left, since=note.stat().st_mtime)
+        if _is_git_committing(checkout):
+            raise GitError(f"another git is committing in {checkout.root}", "wait for it to end")
+        _remove_temporary_indexes(checkout)
+        _remove_ref_locks(checkout, os.fsdecode(note.read_bytes()))
     shutil.rmtree(desk)
 
 
 def _commit(checkout: Checkout, paths: Sequence[str], message: str) -> process.Completed:
     desk = checkout.git_dir / _DESK
+    (desk / "message").write_bytes(os.fsencode(message))
     (desk / "branch").write_bytes(os.fsencode(checkout.branch or ""))
     env = {"GIT_INDEX_FILE": str(_copy_index(checkout)), INSIDE_A_SAVE: str(checkout.git_dir)}
     # With a sparse index, git 2.39 fails without a word on a new file outside the cone.
@@ -90,6 +89,8 @@ def _update_index(checkout: Checkout, *options: str, rows: Sequence[str]) -> Non
         seen, copy = _content(index), _copy_index(checkout)
         env = {"GIT_INDEX_FILE": str(copy)}
         git(checkout.root, "update-index", "-z", *options, stdin=join_paths(rows), env=env)
+        with copy.open("r+b") as written:
+            os.fsync(written.fileno())
         with _index_lock(checkout):
             if _content(index) == seen:
                 copy.replace(index.resolve())
@@ -124,14 +125,47 @@ def _make(lock: Path) -> None:
         lock.touch(exist_ok=False)
 
 
-def _remove_if_dead(lock: Path, *, since: float) -> None:
-    """One that is older than the killed save is not its git's."""
+def _is_git_committing(checkout: Checkout) -> bool:
+    """git works from the root, wherever it was started."""
+    import psutil
+
+    found = (each.info for each in psutil.process_iter(["name", "cwd", "cmdline"]))
+    here = (each for each in found if each["cwd"] and Path(each["cwd"]) == checkout.root)
+    return any(each["name"] == "git" and "commit" in (each["cmdline"] or ()) for each in here)
+
+
+def _remove_temporary_indexes(checkout: Checkout) -> None:
+    """Whoever commits some files only holds the index for as long as they have one of these."""
+    with _index_lock(checkout):
+        for left in checkout.git_dir.glob("next-index-*.lock"):
+            left.unlink(missing_ok=True)
+
+
+def _remove_ref_locks(checkout: Checkout, branch: str) -> None:
+    """Only those that are shown to be the dead git's. Any other is left for git to name.
+
+    git locks HEAD, then the branch, and writes the new commit's id into the last lock.
+    """
+    head = checkout.git_dir / "HEAD.lock"
+    last = checkout.common_dir / f"refs/heads/{branch}.lock" if branch else head
     with contextlib.suppress(FileNotFoundError):
-        seen = lock.stat()
-        if seen.st_mtime >= since:
-            time.sleep(min(max(seen.st_mtime + _PATIENCE - time.time(), 0), _PATIENCE))
-            if lock.stat().st_mtime_ns == seen.st_mtime_ns:
-                lock.unlink()
+        written = last.stat().st_mtime_ns
+        if _is_commit_of_the_save(checkout, last.read_text("ascii", "replace").strip()):
+            # A newer one is another git's, taken after someone removed the dead one's.
+            if last != head and head.exists() and head.stat().st_mtime_ns <= written:
+                head.unlink()
+            last.unlink()
+
+
+def _is_commit_of_the_save(checkout: Checkout, commit: str) -> bool:
+    if not re.fullmatch(r"[0-9a-f]{40,64}", commit):
+        return False
+    if checkout.ask("rev-parse", "--verify", "-q", f"{commit}^") != checkout.head:
+        return False
+    # git trims the message, and hooks add to it.
+    given = os.fsdecode((checkout.git_dir / _DESK / "message").read_bytes())
+    made = checkout.ask("log", "-1", "--format=%B", commit) or ""
+    return bool(given.split()) and " ".join(given.split()) in " ".join(made.split())
 
 
 def _copy_index(checkout: Checkout) -> Path:

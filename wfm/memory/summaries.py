@@ -8,7 +8,7 @@ import contextlib
 import os
 from collections.abc import Collection, Iterator
 
-from wfm.git import history, merging
+from wfm.git import history, merging, operations
 from wfm.memory import checksums, integrity, markup, unfinished
 from wfm.memory.bank import Bank
 from wfm.memory.documents import bullets, documents
@@ -71,7 +71,7 @@ def take_back(bank: Bank) -> None:
 def refresh(bank: Bank, *, written: Collection[str] = (), anywhere: bool = False) -> None:
     """Vouch for the files in `written`. Any other uncommitted change is still reported."""
     checksums.accept(bank, [path for path in written if bank.owns(path)])
-    if anywhere or bank.checkout.on_default_branch:
+    if anywhere or (bank.checkout.on_default_branch and not _must_wait(bank)):
         kinds = {problem.path: problem.kind for problem in integrity.problems(bank)}
         # Vouching for a file that is gone takes it out of the index.
         doubtful = kinds.keys() - {path for path in written if kinds.get(path) == "missing"}
@@ -120,6 +120,12 @@ def merge(ancestor: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
     ]
     merged, clean = merging.merge_text(*sides)
     return merged.replace(markup.block(merged) or kept, kept, 1), clean
+
+
+def _must_wait(bank: Bank) -> bool:
+    """git cannot abort a merge once a file that it merged is edited, as a repair's is anyway."""
+    is_repair = not bank.written.isdisjoint(summary_files(bank))
+    return not is_repair and operations.in_progress(bank.checkout, bank.status) is not None
 
 
 def _blocks(bank: Bank) -> dict[str, str]:

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 
 from wfm.errors import InputError, WfmError
-from wfm.git import saving
+from wfm.git import operations, saving
 from wfm.layout import META_PATH
 from wfm.memory import integrity, summaries
 from wfm.memory.bank import Bank
@@ -78,6 +78,12 @@ def save(*, message: str = "chore(wfm): save memory", cwd: str | os.PathLike[str
     # The bank's own lock is not held, as a hook may call wfm.
     with lock_directory(git_dir):
         saving.clear_up(bank.checkout)
+        # A commit would become part of the operation, and be lost if that is aborted.
+        if operation := operations.in_progress(bank.checkout, bank.checkout.status()):
+            raise WfmError(
+                f"nothing was saved: git is in the middle of {operation.name}",
+                f"{operation.next_step}; then run `wfm save` again",
+            )
         with standings.at_rest(bank.root, _to_save(bank)) as files:
             commit = saving.commit_only(bank.checkout, files, message) if files else None
     return Saved(bank.home, commit, files)
