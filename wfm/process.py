@@ -3,13 +3,13 @@
 import contextlib
 import functools
 import os
-import signal
+import selectors
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Literal
@@ -26,9 +26,10 @@ FORGE_TOKENS = (
 )
 _TAIL_BYTES = 2**16
 _POLL_SECONDS = 0.1
-_GRACE_SECONDS = 2
 
 Limit = Literal["time", "output", "stop"]
+Daemons = Literal["end", "leave"] | contextlib.ExitStack
+"""What becomes of the processes that a command leaves running. A stack ends them when it closes."""
 
 
 @dataclass(frozen=True)
@@ -90,9 +91,11 @@ def shell(
     env: Mapping[str, str],
     timeout: float,
     stop: threading.Event | None = None,
+    daemons: Daemons = "end",
 ) -> Completed:
     """If it fails and speaks of a token that was withheld, its output ends with the remedy."""
-    done = supervise(["/bin/sh", "-c", command], cwd=cwd, env=env, timeout=timeout, stop=stop)
+    argv = ["/bin/sh", "-c", command]
+    done = supervise(argv, cwd=cwd, env=env, timeout=timeout, stop=stop, daemons=daemons)
     withheld = () if done.succeeded else sorted(os.environ.keys() - without_tokens(os.environ))
     if missed := ",".join(name for name in withheld if name in done.output):
         remedy = f"\nwfm withholds {missed}; WFM_PASS_TOKENS={missed} passes it on.\n"
@@ -107,43 +110,53 @@ def supervise(
     env: Mapping[str, str],
     timeout: float,
     stop: threading.Event | None = None,
+    daemons: Daemons = "end",
 ) -> Completed:
-    """Run a project's own program within limits, then end its whole process group."""
-    _require_posix()
+    """Run a project's own program within limits, then end all that it has started."""
+    reader, writer = os.pipe()
     # Files, because a pipe stays open for as long as any background child holds it.
     with (
+        os.fdopen(reader, "rb", buffering=0) as report,
+        os.fdopen(writer, "wb") as reporter,
         tempfile.TemporaryFile() as stdout,
         tempfile.TemporaryFile() as stderr,
-        _watcher() as watcher,
     ):
-        child = subprocess.Popen(
-            # It names itself to the watcher before it begins, so no kill can come in between.
-            ["/bin/sh", "-c", 'echo $$ >&0 && exec "$@" </dev/null', "sh", *argv],
+        keeper = subprocess.Popen(
+            kept(argv, report=writer),
             cwd=cwd,
             env=without_tokens(env),
-            stdin=watcher,
+            stdin=subprocess.DEVNULL,
             stdout=stdout,
             stderr=stderr,
+            pass_fds=[writer],
             start_new_session=True,
         )
+        code = b""
         try:
-            exceeded = _wait(child, time.monotonic() + timeout, stop, (stdout, stderr))
+            reporter.close()
+            exceeded = _wait(report, time.monotonic() + timeout, stop, (stdout, stderr))
+            code = b"" if exceeded else report.read(16)
         finally:
-            _end_group(child)
-        return Completed(
-            child.returncode, _read(stdout, exceeded), _read(stderr, exceeded), exceeded
-        )
+            if not code or daemons == "end":
+                _end(keeper)
+            elif daemons == "leave":
+                keeper.kill()
+                keeper.wait()
+            else:
+                daemons.callback(_end, keeper)
+        exit_code = int(code or keeper.returncode)
+        return Completed(exit_code, _read(stdout, exceeded), _read(stderr, exceeded), exceeded)
 
 
-def kept(argv: Sequence[str]) -> list[str]:
+def kept(argv: Sequence[str], *, report: int = -1) -> list[str]:
     """A command that runs `argv`, and ends all of its descendants in whatever process group.
 
     That happens when `argv` ends, when this process dies, or on SIGTERM. Start it directly from
-    this process, in a session of its own, and never send it SIGKILL.
+    this process, in a session of its own. SIGKILL leaves the descendants running.
     """
     _require_posix()
     keeper = Path(__file__).with_name("keeper.py")
-    return [sys.executable, "-I", "-S", str(keeper), str(os.getpid()), *argv]
+    return [sys.executable, "-I", "-S", str(keeper), str(os.getpid()), str(report), *argv]
 
 
 def stream(
@@ -181,8 +194,7 @@ def stream(
         try:
             exceeded = _follow(child, time.monotonic() + timeout, stop, outputs)
         finally:
-            child.terminate()
-            child.wait()
+            _end(child)
         return Completed(child.returncode, _tail(stdout), _tail(stderr), exceeded)
 
 
@@ -242,66 +254,38 @@ def _tail(file: IO[bytes]) -> bytes:
     return file.read(_TAIL_BYTES)
 
 
-@contextlib.contextmanager
-def ended_if_we_die(group: int) -> Iterator[None]:
-    with _watcher() as watcher:
-        os.write(watcher.fileno(), b"%d\n" % group)
-        yield
-
-
-@contextlib.contextmanager
-def _watcher() -> Iterator[IO[bytes]]:
-    """SIGKILL runs no `finally`, and an orphaned check would write into the next run's tree.
-
-    So a watcher reads a process group's id from this pipe, and kills the group at the pipe's end,
-    which the system brings about however this process ends.
-    """
-    script = 'read -r group && { read -r _ || kill -s KILL -- "-$group"; }'
-    with subprocess.Popen(
-        ["/bin/sh", "-c", script], stdin=subprocess.PIPE, start_new_session=True
-    ) as watcher:
-        assert watcher.stdin
-        try:
-            yield watcher.stdin
-        finally:
-            watcher.kill()
-
-
 def _require_posix() -> None:
     if sys.platform == "win32":
         raise InputError("wfm cannot run commands on Windows", "run it under WSL")
 
 
 def _wait(
-    child: subprocess.Popen[bytes],
+    report: IO[bytes],
     deadline: float,
     stop: threading.Event | None,
     streams: Sequence[IO[bytes]],
 ) -> Limit | None:
-    while True:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            child.wait(_POLL_SECONDS)
-        if sum(os.fstat(stream.fileno()).st_size for stream in streams) > MAX_OUTPUT_BYTES:
-            return "output"
-        if child.returncode is not None:
-            return None
-        if stop and stop.is_set():
-            return "stop"
-        if time.monotonic() > deadline:
-            return "time"
+    with selectors.DefaultSelector() as selector:
+        selector.register(report, selectors.EVENT_READ)
+        while True:
+            has_ended = selector.select(_POLL_SECONDS)
+            if sum(os.fstat(stream.fileno()).st_size for stream in streams) > MAX_OUTPUT_BYTES:
+                return "output"
+            if has_ended:
+                return None
+            if stop and stop.is_set():
+                return "stop"
+            if time.monotonic() > deadline:
+                return "time"
 
 
-def _end_group(child: subprocess.Popen[bytes]) -> None:
-    # macOS answers PermissionError for a group that holds only zombies.
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(child.pid, signal.SIGTERM)
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            child.wait(_GRACE_SECONDS)
-        os.killpg(child.pid, signal.SIGKILL)
-    child.wait()
+def _end(keeper: subprocess.Popen[bytes]) -> None:
+    keeper.terminate()
+    keeper.wait()
 
 
 def _read(stream: IO[bytes], exceeded: Limit | None) -> bytes:
-    stream.seek(0)
-    size = os.fstat(stream.fileno()).st_size  # `read` reserves as much as it is asked for.
-    return stream.read(min(size, _TAIL_BYTES if exceeded == "output" else MAX_OUTPUT_BYTES))
+    # pread, because a daemon may still write at the position that a seek would move.
+    size = os.fstat(stream.fileno()).st_size  # It reserves as much as it is asked for.
+    limit = _TAIL_BYTES if exceeded == "output" else MAX_OUTPUT_BYTES
+    return os.pread(stream.fileno(), min(size, limit), 0)

@@ -111,7 +111,7 @@ class Site:
         # Given these, gh would hand them out for any host that it is asked about.
         env = {name: value for name, value in os.environ.items() if name not in _GH_VARIABLES}
         ask = [gh, "auth", "token", "--hostname", self.server.origin.partition("://")[2]]
-        done = process.supervise(ask, cwd=self.root, env=env, timeout=20)
+        done = process.supervise(ask, cwd=self.root, env=env, timeout=20, daemons="leave")
         secret = done.stdout.decode(errors="replace").strip()
         return Login(None, secret) if done.succeeded and secret else None
 

@@ -102,7 +102,9 @@ class Remote:
     def _git(self, args: list[str], more: Mapping[str, str]) -> process.Completed:
         # Supervised, it has no terminal for ssh to prompt on.
         env = unbound_environment() | _UNPROMPTED | dict(more)
-        return process.supervise(["git", *PLAIN, *args], cwd=self.root, env=env, timeout=_SECONDS)
+        argv = ["git", *PLAIN, *args]
+        # A shared ssh connection and git's credential cache are the user's to keep.
+        return process.supervise(argv, cwd=self.root, env=env, timeout=_SECONDS, daemons="leave")
 
 
 def stored_login(root: Path, url: str) -> Login | None:

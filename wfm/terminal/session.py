@@ -87,12 +87,15 @@ class Session:
             if self._child.isalive() and (front := os.tcgetpgrp(self._child.fd)) > 1:
                 groups.add(front)
         try:
-            _signal(groups, signal.SIGHUP)
+            for group in groups:
+                # macOS answers PermissionError for a group that holds only zombies.
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.killpg(group, signal.SIGHUP)
             deadline = time.monotonic() + _GRACE_SECONDS
             while self._child.isalive() and time.monotonic() < deadline:
                 self._read()
         finally:
-            _signal(groups, signal.SIGKILL)
+            self._child.kill(signal.SIGTERM)  # The keeper, which ends whatever is left.
             self._child.fileobj.close()
             self._child.wait()
             self._child.delayafterclose = 0
@@ -106,16 +109,14 @@ def started(
     """`cwd` must be usable: ptyprocess would raise in the forked copy of this process."""
     # Without the trap, Ctrl-C would end the shell around a program that handles it.
     child = PtyProcess.spawn(
-        ["/bin/sh", "-c", f"trap : INT QUIT; {command}"],
+        process.kept(["/bin/sh", "-c", f"trap : INT QUIT; {command}"]),
         cwd=cwd,
         env=_environment() | dict(env),
         dimensions=(rows, columns),
-        preexec_fn=_default_signals,
     )
     session = Session(child, columns, rows)
     try:
-        with process.ended_if_we_die(child.pid):
-            yield session
+        yield session
     finally:
         session.close()
 
@@ -126,16 +127,3 @@ def _environment() -> dict[str, str]:
     if "utf8" not in locale.lower().replace("-", ""):
         env["LC_ALL"] = "C.UTF-8"
     return env | {"TERM": "xterm-256color"}
-
-
-def _default_signals() -> None:
-    """An ignored signal is inherited. Python ignores SIGPIPE, and a background job SIGINT."""
-    for number in (signal.SIGPIPE, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
-        signal.signal(number, signal.SIG_DFL)
-
-
-def _signal(groups: set[int], number: signal.Signals) -> None:
-    for group in groups:
-        # macOS answers PermissionError for a group that holds only zombies.
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(group, number)
