@@ -13,7 +13,8 @@ from wfm.errors import InputError
 from wfm.memory import markup
 from wfm.memory.bank import Bank
 from wfm.store.inputs import decode
-from wfm.store.redact import MASK, TOKEN_SHAPES
+from wfm.store.known_values import MASK, KnownValues
+from wfm.store.redact import TOKEN_SHAPES, Redactor
 from wfm.wording import one_line, slug
 
 MAX_TEXT_CHARACTERS = 2**20
@@ -84,6 +85,10 @@ def _parsed(path: str, data: bytes) -> Document | None:
 def create(bank: Bank, kind: str, name: str, title: str, body: str, **facts: Any) -> Document:
     """Write a new file. `name` is a path in the bank's home, with `{id}` for its random part."""
     text = f"# {title}\n\n{body.strip()}\n\n" if title else f"{body.strip()}\n\n"
+    redact = Redactor.for_checkout(bank.root)
+    in_name = KnownValues(filter(None, (slug(secret, 200) for secret in redact.secrets)))
+    folder, slash, name = name.rpartition("/")
+    text, name = redact.mask(text), folder + slash + in_name.mask(name).replace(MASK, "masked")
     # The summaries will need every file, so one that is refused must be so before this is written.
     reads_all = bank.cut_short or bank.checkout.on_default_branch
     for written in documents(bank, kind) if reads_all else ():

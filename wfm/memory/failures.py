@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from wfm.checks.summary import summarise
 from wfm.errors import InputError
 from wfm.memory import summaries, tasks
 from wfm.memory.bank import Bank
@@ -48,15 +49,20 @@ class RecordedError:
 
 
 def record_error(
-    text: str = "", *, resolved: str = "", cwd: str | os.PathLike[str] = "."
+    text: str = "", *, resolved: str = "", context: str = "", cwd: str | os.PathLike[str] = "."
 ) -> RecordedError:
-    """Record a failure, or with `resolved` what cured it: by default, this branch's latest."""
+    """Record a failure, or with `resolved` what cured it: by default, this branch's latest.
+
+    `text` may be a command's whole output, so only the failing tests' names are kept, with one
+    masked line each, or else one line. `context` is a line to put before them.
+    """
     required((text or resolved).strip()[:1000], "the error")
     with summaries.editing(cwd) as bank:
         redact, here = Redactor.for_checkout(bank.root), bank.checkout.branch or ""
         earlier = [error for error in documents(bank, "error") if error.path not in bank.cut_short]
         own = [error for error in earlier if error.fact("branch") == here]
-        if not (details := paragraphs(redact(text))):
+        kept = summarise(text, redact, is_typed=not context)
+        if not (details := paragraphs(f"{line(redact(context))}\n{kept}")):
             if not (latest := next(_uncured(own), None)):
                 raise InputError(
                     "no error is on record and unresolved on this branch",
@@ -78,7 +84,7 @@ def record_error(
 
 def like_errors(bank: Bank, text: str) -> list[LikeError]:
     """What `record_error` would find, without a record."""
-    details = paragraphs(Redactor.for_checkout(bank.root)(text))
+    details = paragraphs(summarise(text, Redactor.for_checkout(bank.root)))
     return _similar(bank, details, documents(bank, "error")) if details else []
 
 
@@ -138,12 +144,7 @@ def _details(error: Document) -> str:
 
 
 def _headline(details: str) -> str:
-    """A traceback names its error last, and a compiler first. pytest quotes code before it."""
     lines = details.splitlines()
-    if details.startswith("Traceback"):
-        return lines[-1]
-    if marked := re.search(r"(?m)^E {2,}(\S.*)", details):
-        return marked[1]
     return next(filter(_KIND.search, lines), lines[0])
 
 

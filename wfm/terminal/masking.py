@@ -3,7 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from wfm.store.redact import MASK, TOKEN_SHAPES, Redactor
+from wfm.store.known_values import MASK
+from wfm.store.redact import TOKEN_SHAPES, Redactor
 from wfm.terminal.driver import Outcome
 
 

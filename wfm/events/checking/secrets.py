@@ -2,7 +2,8 @@
 
 import re
 
-from wfm.store.redact import MASK, TOKEN_SHAPES
+from wfm.store.known_values import replaced
+from wfm.store.redact import TOKEN_SHAPES
 
 _SHORTEST_RANDOM = 10
 _LONGEST_MEAN_SYLLABLE = 3.5
@@ -38,12 +39,8 @@ def secret_lines(data: bytes) -> list[int]:
 
 def masked(data: bytes) -> bytes:
     """Every other byte stays, and JSON stays JSON."""
-    text, parts, done = data.decode(errors="surrogateescape"), [], 0
-    for start, end in _spans(text):
-        if start >= done:
-            parts += [text[done:start], MASK]
-        done = max(done, end)
-    return "".join([*parts, text[done:]]).encode(errors="surrogateescape")
+    text = data.decode(errors="surrogateescape")
+    return replaced(text, _spans(text)).encode(errors="surrogateescape")
 
 
 def _spans(text: str) -> list[tuple[int, int]]:

@@ -1,0 +1,97 @@
+"""What a record keeps of a command's output: the failing tests' names, each with one masked line.
+
+The rest stays on the machine, since no rule can find every secret that a program may print.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from wfm.checks.cases import printed_cases
+from wfm.store.redact import Redactor
+from wfm.wording import one_line
+
+_MAX_TESTS = 10
+_NAME_WIDTH, _LINE_WIDTH = 160, 200
+_SECTION_LINES = 80
+# A summary is written as pytest writes its own, so the summary of a summary is the same.
+_LISTED = re.compile(r"(?m)^(?:FAILED|ERROR) ([^\s(\[]*(?:::|\.py\b).*?)(?: - (.*))?$")
+_SUMMED_UP = re.compile(r"(?m)^FAILED ([^(\s].*?)(?: - (.*))?$")
+_JEST = re.compile(r"(?m)^ *(?:● (?!Console$)|FAIL +(?=\S+ > ))(\S.*)")
+_MORE = re.compile(r"(?m)^\[and (\d+) more\]$")
+_CAUSES = (
+    re.compile(r"^E {2,}(\S.*)"),
+    re.compile(r"^[\s#]*((?:[\w.]*(?:Error|Exception)\b(?: \[\w+\])?(?::.*|$)))"),
+    re.compile(r"^\s*(assertion\b.*|panic: .*|\w+_test\.go:\d+: .*|expect\(.*)"),
+    re.compile(r"(?i)(.*\b(?:error|fatal)(?:\[\w+\]| [A-Z]+\d+)?: .*)"),
+)
+_TROUBLE = re.compile(r"(?i)error|panicked|assert|fail|refused|denied|cannot|not found")
+
+
+def summarise(output: str, redact: Redactor, *, is_typed: bool = False) -> str:
+    """Where no test can be named, it is the one line that says most about the failure.
+
+    If no line stands out, a program says most in its last, and text that `is_typed` in its first.
+    """
+    text = redact(output)
+    lines = [line[: 8 * _LINE_WIDTH] for line in text.splitlines() if line.strip()]
+    if not (tests := _failing_tests(text)):
+        return masked_line(
+            _main_line(lines) or "".join(lines[:1] if is_typed else lines[-1:]), redact
+        )
+    rows = []
+    for name, said in list(tests.items())[:_MAX_TESTS]:
+        # pytest cuts its own line to the terminal's width.
+        if not said or said.endswith("..."):
+            said = _cause(_section(lines, name, tests)) or said
+        rows.append(f"FAILED {_masked_name(name, redact)} - {masked_line(said, redact)}")
+    more = len(tests) - len(rows) + sum(map(int, _MORE.findall(text)))
+    return "\n".join([*(row.removesuffix(" - ") for row in rows), *[f"[and {more} more]"][:more]])
+
+
+def with_summary(text: str, redact: Redactor) -> str:
+    """For a message of wfm's own, on one line, that a command's output follows."""
+    message, _, output = text.partition("\n")
+    return f"{message}\n{summarise(output, redact)}".strip()
+
+
+def masked_line(line: str, redact: Redactor) -> str:
+    return one_line(redact.mask_every_value(line), _LINE_WIDTH)
+
+
+def _failing_tests(text: str) -> dict[str, str]:
+    """Each with what its runner has said on the same line."""
+    tests = dict.fromkeys((case.name for case in printed_cases(text) if not case.passed), "")
+    tests |= dict.fromkeys(_JEST.findall(text), "")
+    return tests | dict(_LISTED.findall(text) or (() if tests else _SUMMED_UP.findall(text)))
+
+
+def _masked_name(name: str, redact: Redactor) -> str:
+    """Its path may well hold a setting, such as the project's name. Its parameters are data."""
+    path, parameters = re.findall(r"(?s)([\w./:-]*)(.*)", name)[0]
+    return one_line(path + redact.mask_every_value(f"|{parameters}")[1:], _NAME_WIDTH)
+
+
+def _section(lines: Sequence[str], name: str, names: Iterable[str]) -> Sequence[str]:
+    """The lines under the heading that has the test's name, if they give a cause."""
+    own, others = _heading(name), [_heading(other) for other in names if other != name]
+    for start in (number + 1 for number, line in enumerate(lines) if own.search(line)):
+        section = lines[start : start + _SECTION_LINES]
+        ends = (n for n, line in enumerate(section) if any(o.search(line) for o in others))
+        if _cause(section := section[: next(ends, None)]):
+            return section
+    return []
+
+
+def _heading(name: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w){re.escape(name.rpartition('::')[2])}(?![\w\[])")
+
+
+def _cause(lines: Sequence[str]) -> str:
+    return next((found[1] for sign in _CAUSES for line in lines if (found := sign.match(line))), "")
+
+
+def _main_line(lines: Sequence[str]) -> str:
+    """A traceback names its error last, and a compiler first."""
+    is_traceback = any(line.startswith("Traceback") for line in lines)
+    troubles = (line for line in lines if _TROUBLE.search(line))
+    return _cause(lines[::-1] if is_traceback else lines) or next(troubles, "")
