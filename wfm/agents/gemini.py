@@ -13,6 +13,7 @@ from wfm.agents.allowing import with_pieces
 from wfm.agents.protocol import AgentError
 from wfm.agents.session import Session, StreamingAgent
 from wfm.process import Completed
+from wfm.store import places
 
 _MAX_PROMPT_BYTES = 8 * 2**20
 _EXIT_LOGIN = 41
@@ -31,9 +32,8 @@ class _Gemini(Session):
 
     def arguments(self) -> list[str]:
         request = self.request
-        home = (
-            request.env.get("GEMINI_CLI_HOME") or os.environ.get("GEMINI_CLI_HOME") or Path.home()
-        )
+        named = request.env.get("GEMINI_CLI_HOME") or os.environ.get("GEMINI_CLI_HOME")
+        home = named or places.home()
         return [
             "--output-format=stream-json",
             f"--approval-mode={'auto_edit' if request.access == 'write' else 'default'}",

@@ -92,7 +92,7 @@ def _run(arguments: Sequence[str]) -> int:
         hint = "give wfm more memory or less input; docs/limits.md has the sizes that it takes"
         return _fail(WfmError("out of memory", hint), 1, as_json)
     except OSError as error:
-        return _fail(WfmError(str(error), "check the free space and the permissions"), 1, as_json)
+        return _fail(WfmError(str(error), _hint_for(error)), 1, as_json)
     except Exception as error:
         message = f"a bug in wfm: {type(error).__name__}: {error}"
         return _fail(WfmError(message, f"please report it with {_log_traceback()}"), _BUG, as_json)
@@ -104,6 +104,14 @@ def _fail(error: WfmError, exit_code: int, as_json: bool) -> int:
         problem = {"message": error.message, "hint": error.hint, "detail": error.detail}
         print_json({"error": problem, "exit_code": exit_code})
     return exit_code
+
+
+def _hint_for(error: OSError) -> str:
+    from wfm.store.places import variable_for
+
+    hint = "check the free space and the permissions"
+    variable = variable_for(str(error.filename)) if error.filename else None
+    return f"{hint}, or set {variable} to a folder that you can write" if variable else hint
 
 
 def _log_traceback() -> str:

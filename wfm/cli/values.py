@@ -82,7 +82,7 @@ def _proposals() -> dict[str, str]:
 def _implementations() -> list[Path]:
     """The outcomes of the latest runs of `wfm implement`."""
     checkout = Checkout.discover()
-    folders = places.runs_directory(checkout.common_dir), checkout.root / SESSIONS_PATH
+    folders = *places.runs_directories(checkout.common_dir), checkout.root / SESSIONS_PATH
     files = (f for folder in folders for f in folder.glob("implement/*/*_outcomes.json"))
     return sorted(files, key=lambda file: file.stat().st_mtime)[-_RECENT_RUNS:]
 

@@ -52,8 +52,9 @@ def finished(checkout: Checkout) -> list[Folder]:
         if not (folder := found.setdefault(run, Folder(workflow, run))).is_closed:
             folder.blobs = blobs
     # A run of `implement` that landed nothing has no branch.
-    for folder in _on_disk(places.runs_directory(checkout.common_dir)):
-        found.setdefault(folder.run, folder)
+    for runs in places.runs_directories(checkout.common_dir):
+        for folder in _on_disk(runs):
+            found.setdefault(folder.run, folder)
     return [folder for folder in found.values() if folder.is_closed or folder.blobs]
 
 

@@ -56,10 +56,11 @@ def _settings_and_lessons(checkout: Checkout) -> stamps.Stamped:
     cache = places.cache_directory(checkout.common_dir)
     meta = [p for p in (checkout.root / META_PATH).glob("*") if p != checkout.root / SESSIONS_PATH]
     caches = (cache / "proposal-pulls.json", request_journal.file(checkout.root))
+    runs = places.runs_directories(checkout.common_dir)
     return [
         *stamps.each([*caches, *map(Path.resolve, meta)]),
         *(found for folder in meta for found in stamps.within(folder)),
-        *stamps.within(places.runs_directory(checkout.common_dir), depth=2),
+        *(found for folder in runs for found in stamps.within(folder, depth=2)),
     ]
 
 

@@ -61,9 +61,9 @@ class Precedents:
 
     def _records(self) -> Iterator[bytes]:
         """Newest first: those made here, and then those that others have committed."""
-        folder = places.runs_directory(self._repo.common_dir) / WORKFLOW
+        folders = places.runs_directories(self._repo.common_dir)
         made = {}
-        for file in folder.glob(f"*/{OUTCOMES}"):
+        for file in (f for folder in folders for f in folder.glob(f"{WORKFLOW}/*/{OUTCOMES}")):
             with contextlib.suppress(OSError):  # It may be pruned meanwhile.
                 made[file] = file.stat().st_mtime
         local = sorted((f for f in made if made[f] < self._before), key=made.__getitem__)

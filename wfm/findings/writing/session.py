@@ -63,12 +63,15 @@ class AcceptedPlan(Record):
 
     @classmethod
     def load(cls, repo: Repository, id: str) -> Self:
-        if not (re.fullmatch(r"[\w-]+", id) and (file := _file(repo, id)).is_file()):
+        folders = places.runs_directories(repo.common_dir) if re.fullmatch(r"[\w-]+", id) else []
+        files = [file for folder in folders if (file := _file(folder, id)).is_file()]
+        if not files:
             raise InputError(f'no plan "{id}" was accepted on this machine', _START_AGAIN)
+        file = max(files, key=lambda each: each.stat().st_mtime_ns)
         return cls.decode(file.read_bytes(), str(file))
 
     def save(self, repo: Repository) -> None:
-        write_atomically(_file(repo, self.id), self.encode())
+        write_atomically(_file(places.runs_directory(repo.common_dir), self.id), self.encode())
 
 
 class Landing:
@@ -137,5 +140,5 @@ def _earlier_tip(repo: Repository, accepted: AcceptedPlan) -> str:
     return tip
 
 
-def _file(repo: Repository, id: str) -> Path:
-    return places.runs_directory(repo.common_dir).with_name("plans") / f"{id}.json"
+def _file(runs: Path, id: str) -> Path:
+    return runs.with_name("plans") / f"{id}.json"
