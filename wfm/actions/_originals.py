@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from wfm.actions import Job
+from wfm.checks.test_files import bears_on_tests, can_affect_tests
 from wfm.layout import LOCAL, SESSIONS_PATH
 from wfm.store.files import write_atomically
 
@@ -19,6 +20,13 @@ def keep(job: Job, paths: Iterable[str]) -> None:
         file = job.checkout.root / path
         if not file.is_file() or file.lstat().st_size < _MAX_BYTES:
             write_atomically(_copy(job, path), content(file) or b"")
+
+
+def keep_tests(job: Job) -> None:
+    """The tests, their runner's settings, and the source files that have tests inside."""
+    paths = filter(can_affect_tests, job.unrelated)
+    root = job.checkout.root
+    keep(job, (p for p in paths if bears_on_tests(p) or can_affect_tests(p, content(root / p))))
 
 
 def original(job: Job, path: str) -> bytes | None:

@@ -1,5 +1,5 @@
-"""Names the tests that the run has deleted, taken lines from or switched off, and the settings of
-their runner that it has changed. Tests that were only added to are not named.
+"""Names the tests that the run has deleted, skipped, changed or redefined, and the settings of
+their runner that it has changed. New tests, assertions and cases are not named, nor is formatting.
 
 Run it as the first phase too: it then keeps the uncommitted tests, of which git has no copy.
 """
@@ -7,51 +7,29 @@ Run it as the first phase too: it then keeps the uncommitted tests, of which git
 from typing import Any
 
 from wfm.actions import Job
-from wfm.actions._originals import content, keep, original
-from wfm.checks import test_files
-from wfm.checks.test_files import SKIP, bears_on_tests
-from wfm.wording import count
+from wfm.actions._originals import content, keep_tests, original
+from wfm.checks.test_files import bears_on_tests, can_affect_tests
 
 INPUTS: dict[str, Any] = {}
 OUTPUT: dict[str, Any] = {"edited_tests": ["text"]}
 
 
 def perform(job: Job) -> dict[str, Any]:
-    keep(job, filter(bears_on_tests, job.unrelated))
-    edits = ((path, _edit(job, path)) for path in sorted(filter(bears_on_tests, job.changed)))
+    keep_tests(job)
+    edits = ((path, _edits(job, path)) for path in sorted(filter(can_affect_tests, job.changed)))
     return {"edited_tests": [f"{path} ({edit})" for path, edit in edits if edit]}
 
 
-def _edit(job: Job, path: str) -> str | None:
-    if path in job.unrelated:
-        if (old := original(job, path)) is None:
-            return "changed, and its uncommitted original is not kept"
-    else:
-        old = (job.base and job.checkout.show(job.base, path)) or b""
-    new = content(job.checkout.root / path)
-    if test_files.is_settings(path):
-        return "runner settings"
-    if test_files.is_manifest(path):
-        before, after = (test_files.settings_in(path, data or b"") for data in (old, new))
-        return "runner settings" if before != after else None
-    if new is None:
-        return "deleted"
-    if lost := _lost_lines(old, new):
-        return f"{count(lost, 'line')} changed or removed"
-    is_switched = old and len(SKIP.findall(new)) > len(SKIP.findall(old))
-    return "a test is skipped or singled out" if is_switched else None
+def _edits(job: Job, path: str) -> str:
+    from wfm.checks.test_edits import WEAKENING, find_edits, summarize
 
+    def as_found(path: str) -> bytes | None:
+        if path in job.unrelated:
+            return original(job, path)
+        return job.checkout.show(job.base, path) if job.base else None
 
-def _lost_lines(old: bytes, new: bytes) -> int:
-    """Order counts, as two expectations may be swapped."""
-    import difflib
-
-    before, after = (
-        [line.rstrip() for line in data.splitlines() if line.strip()] for data in (old, new)
-    )
-    before = test_files.without_widened_imports(before, filter(test_files.IMPORT.match, after))
-    remaining = iter(after)
-    if all(line in remaining for line in before):
-        return 0
-    blocks = difflib.SequenceMatcher(None, before, after).get_matching_blocks()
-    return len(before) - sum(block.size for block in blocks)
+    old = as_found(path)
+    if old is None and path in job.unrelated and bears_on_tests(path):
+        return "changed, and its uncommitted original is not kept"
+    edits = find_edits(path, old, content(job.checkout.root / path), read_old=as_found)
+    return summarize([edit for edit in edits if edit.kind in WEAKENING])

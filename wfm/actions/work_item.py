@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wfm.actions import Job, beyond_an_agent
-from wfm.actions._originals import keep
-from wfm.checks.test_files import bears_on_tests
+from wfm.actions._originals import keep, keep_tests
 from wfm.config import Config
 from wfm.errors import InputError, WfmError
 from wfm.git import objects
@@ -195,4 +194,5 @@ def _keep_earlier_edits(job: Job) -> None:
 
     places = ((job.base, path) for path in job.unrelated if job.base)
     committed = [path for _, path in objects.look_up(job.checkout.root, places)]
-    keep(job, [*committed, *filter(bears_on_tests, job.unrelated)])
+    keep(job, committed)
+    keep_tests(job)

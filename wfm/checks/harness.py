@@ -8,11 +8,16 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from wfm.checks.fingerprint import words
+from wfm.checks.test_files import is_manifest
 from wfm.scratch import temporary_directory
 from wfm.wording import with_lf
 
-_SETTINGS = ("pyproject.toml#pytest", "setup.cfg#pytest", "tox.ini#pytest", "package.json#jest")
+# Stored runs hold digests of these. New runs compare settings with `test_settings` instead.
+_STORED = ("pyproject.toml#pytest", "setup.cfg#pytest", "tox.ini#pytest", "package.json#jest")
 _SECTION = re.compile(rb"(?m)^\[(?:tool:)?(?:pytest|coverage:\w+)\].*\n(?:(?!\[).*\n?)*")
+_CONFIG_OPTION = re.compile(
+    r"(?:^| )(?:-c|--config|--config-file|--rcfile|--cov-config)[ =](?:\./)?([\w./-]{1,200})(?= |$)"
+)
 _SHELLS = ("sh", "bash", "zsh", "dash")
 _NODE = ("npm", "yarn", "pnpm", "bun")
 _INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl")
@@ -26,23 +31,18 @@ def digests(root: Path, commands: Iterable[str]) -> dict[str, str]:
     return {part: found for part in sorted(parts) if (found := digest(root, part))}
 
 
-def with_settings(root: Path, commands: Iterable[str]) -> dict[str, str]:
-    """Also the test runner's sections in files that hold much else, be they there or not."""
-    return digests(root, commands) | {part: digest(root, part) for part in _SETTINGS}
-
-
 def files(commands: Iterable[str]) -> set[str]:
-    """Those that `with_settings` looks into."""
-    parts = (*_SETTINGS, *(part for command in commands for part in _parts(words(command))))
+    """Those that `digests` looks into."""
+    parts = (part for command in commands for part in _parts(words(command)))
     return {part.partition("#")[0] for part in parts}
 
 
 def of_version(path: str, data: bytes | None, commands: Iterable[str]) -> dict[str, str]:
-    """`with_settings`, for a project that has this one file."""
+    """`digests`, for a project that has this one file."""
     with temporary_directory() as root:
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_bytes(data or b"")
-        return with_settings(root, commands)
+        return digests(root, commands)
 
 
 def digest(root: Path, part: str) -> str:
@@ -51,8 +51,8 @@ def digest(root: Path, part: str) -> str:
     if not file.is_file() or not file.resolve().is_relative_to(root):
         return ""
     content = with_lf(file.read_bytes())
-    if part in _SETTINGS:
-        content = _settings(name, content)
+    if part in _STORED:
+        content = _stored_settings(name, content)
     elif name == "package.json":
         content = _script(content, target)
     elif target:
@@ -62,6 +62,7 @@ def digest(root: Path, part: str) -> str:
 
 
 def _parts(typed: list[str]) -> Iterator[str]:
+    yield from (name for name in _CONFIG_OPTION.findall(" ".join(typed)) if not is_manifest(name))
     for at, word in enumerate(typed):
         program = word.rpartition("/")[2]
         following = [w for w in typed[at + 1 :] if w[:1] != "-" and "=" not in w and w != "run"]
@@ -81,7 +82,7 @@ def _parts(typed: list[str]) -> Iterator[str]:
             yield following[0].removeprefix("./")
 
 
-def _settings(name: str, content: bytes) -> bytes:
+def _stored_settings(name: str, content: bytes) -> bytes:
     if not name.endswith((".toml", ".json")):
         return b" ".join(b"".join(_SECTION.findall(content)).split())
     try:

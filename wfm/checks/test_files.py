@@ -1,38 +1,40 @@
-"""What tests are: their files, their runner's settings, and the marks that switch one off.
+"""Which files are tests, hold tests, or configure a test runner. Nothing here is slow to import."""
 
-`additions`, an agent's fix and the action `find_edited_tests` differ in how strict they are, but
-not in these facts.
-"""
-
-import json
-import re
-from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from wfm.globs import matcher
 
-# Both as in `.gitignore`.
+# All as in `.gitignore`.
 TEST_FILES = (
-    *("test/", "tests/", "__tests__/", "test_*", "*_test.*", "*.test.*", "*.spec.*", "*_spec.rb"),
-    *("*Test.java", "*Test.kt", "*Tests.cs", "conftest.py"),
+    *("test/", "tests/", "__tests__/", "test_*", "*_test.*", "*.test.*", "*.spec.*", "conftest.py"),
+    *("tests.py", "tests.rs", "*_tests.rs", "*_spec.rb", "**/spec/**/*[sS]pec.js"),
+    *(f"{name}.{end}" for name in ("test", "*-test", "*.cy") for end in ("js", "[cm]js", "ts")),
+    *("*Test.java", "*Tests.java", "*Test.kt", "*Test.php", "*Tests.cs", "*Tests.swift"),
+    *("testdata/", "__snapshots__/", "*.snap", "__mocks__/"),
 )
 TEST_SETTINGS = (
-    *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".coveragerc", "/pytest.py"),
-    *("sitecustomize.py", "jest.config.*", "vitest.config.*", ".mocharc.*"),
+    *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.toml", "noxfile.py"),
+    *(".coveragerc", ".coveragerc.toml"),
+    *("/pytest.py", "/unittest.py", "sitecustomize.py", "usercustomize.py"),
+    *(
+        f"{runner}.{name}.*"
+        for runner in ("jest", "vitest", "ava", "playwright", "cypress", "web-test-runner")
+        for name in ("config", "*.config", "setup")
+    ),
+    *("vitest.workspace.*", "vitest.projects.*", "vitest.shared.*", "setupTests.*", ".mocharc.*"),
+    *("mocha.opts", "karma.conf.*", "jasmine.json", "jasmine.mjs", ".taprc", "node.config.json"),
+    *(".nycrc", ".nycrc.*", "nyc.config.*", ".c8rc", ".c8rc.json"),
+    *("**/.config/nextest.toml", "tarpaulin.toml", ".tarpaulin.toml"),
+    *(".rspec", "spec_helper.rb", "phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"),
+    *("junit-platform.properties", "testng.xml", "*.runsettings"),
 )
-"""Even a new one of these can turn a failure into a pass."""
-_MANIFESTS = ("pyproject.toml", "setup.cfg", "tox.ini", "package.json")
-SKIP = re.compile(
-    rb"""(?x)
-      (?i:[@.](?:skip(?:if|unless|test|now|f)?|xfail|expectedFailure|only)\b)
-    | \b(?:importorskip|SkipTest|__test__)\b | (?<![.\w])[fx](?:it|describe|test)\(
-    | @(?:Disabled|Ignore)\b | \#\[ignore
-    """
+"""Files that only configure a test runner. Even a new one can turn a failure into a pass."""
+_MANIFESTS = (
+    *("pyproject.toml", "setup.cfg", "tox.ini", "package.json", ".npmrc", "vite.config.*"),
+    *("deno.json", "deno.jsonc", "bunfig.toml", "go.mod", "go.work", "Cargo.toml"),
+    *("**/.cargo/config.toml", "**/.cargo/config", "pom.xml", "build.gradle", "build.gradle.kts"),
 )
-"""Marks a test as skipped, or singles it out so that the others are."""
-_SECTION = re.compile(rb"(?ms)^\[(?:tool[.:])?(?:pytest|coverage|testenv)\b.*?(?=^\[|\Z)")
-_RUNNERS = ("jest", "mocha", "ava", "vitest")
-IMPORT = re.compile(rb"\s*(?:import|from|use|using)\s|.*\brequire\(")
+_INLINE_MARKS = {".py": (b">>>",), ".rs": (b"test", b"```", b"~~~", b"quickcheck")}
 
 
 def is_test(path: str) -> bool:
@@ -44,29 +46,15 @@ def is_settings(path: str) -> bool:
 
 
 def is_manifest(path: str) -> bool:
-    """Only a part of such a file is about the tests."""
-    return PurePosixPath(path).name in _MANIFESTS
+    """Whether a part of the file, and only a part, can configure a test runner."""
+    return matcher(_MANIFESTS)(path)
 
 
 def bears_on_tests(path: str) -> bool:
     return is_test(path) or is_settings(path) or is_manifest(path)
 
 
-def settings_in(path: str, manifest: bytes) -> object:
-    """The runner's part of a manifest, to compare with that of another version."""
-    if not path.endswith(".json"):
-        return [section.split() for section in _SECTION.findall(manifest)]
-    try:
-        return list(filter(None, map(json.loads(manifest or b"{}").get, _RUNNERS)))
-    except (ValueError, AttributeError, RecursionError):
-        return manifest
-
-
-def without_widened_imports(lines: Iterable[bytes], new_lines: Iterable[bytes]) -> list[bytes]:
-    """A new test may need one more name in an import, which loses nothing."""
-    names = set(re.findall(rb"\w+", b" ".join(new_lines)))
-    return [
-        line
-        for line in lines
-        if not (IMPORT.match(line) and names >= set(re.findall(rb"\w+", line)))
-    ]
+def can_affect_tests(path: str, data: bytes | None = None) -> bool:
+    """Also true of a source file that may have inline tests or doctests, going by any `data`."""
+    marks = _INLINE_MARKS.get(PurePosixPath(path).suffix, ())
+    return any(data is None or mark in data for mark in marks) or bears_on_tests(path)

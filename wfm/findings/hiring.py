@@ -56,8 +56,7 @@ def choose(
         return Hire(SELF, None, jobs, config.limits, agent)
     if agent != SELF:
         agents.named(agent)
-    usual = config.model if agent == config.agent else None
-    return Hire(agent, model or usual, jobs, config.limits, None)
+    return Hire(agent, model or config.model_for(agent), jobs, config.limits, None)
 
 
 def author(run: Run, hire: Hire, stack: ExitStack) -> Author:

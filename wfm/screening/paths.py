@@ -16,7 +16,7 @@ from wfm.store.guards import Rule
 _MAX_FILES = 2000
 _CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".git")
 _RULES = ".clinerules"
-_READ_ONLY = "may not change in the phase"
+_REMEDIES = {"delete": ("remove", "clean"), "restore": ("revert",)}
 _ANSWER_FILE = r"(?i)\.json$|(?:^|/)[^/]*(?:answer|output)[^/]*\.(?:md|txt|ya?ml)$"
 
 
@@ -37,30 +37,31 @@ def objection(root: str, path: str, change: Change) -> str | None:
         run = os.path.basename(folder)
         if change.how == "clean" and _holds(path, os.path.relpath(folder, root)):
             return f"This would take away the records of run {run}. Name the paths that you mean."
-        for file, why in _broken(root, path, change, rules):
+        for file, rule in _broken(root, path, change, rules):
             if not _was_asked_for(folder, file, change):
-                advice = " Your answer can go in answer.json." if _READ_ONLY in why else ""
+                advice = " Your answer can go in answer.json." if rule.is_for_phase else ""
                 return (
-                    f"{file} {why} (run {run}). If it must change, ask the user to run "
+                    f"{file} {rule.reason} (run {run}). If it must change, ask the user to run "
                     f"`wfm modify --allow {file} WHY`.{advice}"
                 )
     return None
 
 
-def _broken(root: str, path: str, change: Change, rules: list[Rule]) -> list[tuple[str, str]]:
-    """Each file that the change would really reach and may not, with the reason."""
+def _broken(root: str, path: str, change: Change, rules: list[Rule]) -> list[tuple[str, Rule]]:
+    """Each file that the change would really reach and may not, with the rule against it."""
     files = list(itertools.islice(_files(root, path, change), _MAX_FILES))
 
-    def under(rules: list[Rule]) -> list[tuple[str, str]]:
-        return [(file, why) for file in files if (why := guards.broken_rule(rules, file))]
+    def under(rules: list[Rule]) -> list[tuple[str, Rule]]:
+        first = ((file, next((r for r in rules if r.covers(file)), None)) for file in files)
+        return [(file, rule) for file, rule in first if rule]
 
     found = under(rules)
-    if any(_READ_ONLY in why for _, why in found) and _is_no_work(root, path, change):
-        found = under([rule for rule in rules if _READ_ONLY not in rule[2]])
+    if any(rule.is_for_phase for _, rule in found) and _is_no_work(root, path, change):
+        found = under([rule for rule in rules if not rule.is_for_phase])
     if found and change.how in ("revert", "clean") and files != [path]:
         which = ["--cached"] if change.how == "revert" else ["--others", "--exclude-standard"]
         reached = set(_ask_git(root, "ls-files", "-z", *which, "--", path).split("\0"))
-        return [(file, why) for file, why in found if file in reached]
+        return [(file, rule) for file, rule in found if file in reached]
     return found
 
 
@@ -112,9 +113,13 @@ def _files(root: str, path: str, change: Change) -> Iterator[str]:
 def _was_asked_for(run: str, path: str, change: Change) -> bool:
     """Whether a refusal that still stands wants this done: a file deleted, or a change undone."""
     latest = logged(run, "submitted", "refused")[-1:]
-    for message in (each["message"] for data in latest for each in data.get("refusals", ())):
-        ways = ("remove", "clean") if "; delete it" in message else ("revert",)
-        is_named = re.search(rf"(?<![^ ]){re.escape(path)}[ ,;]", message)
-        if is_named and (change.how in ways or "; undo that" in message):
+    for refusal in (each for data in latest for each in data.get("refusals", ())):
+        if "remedy" not in refusal:  # An older log names the file only in the message.
+            is_named = re.search(rf"(?<![^ ]){re.escape(path)}[ ,;]", refusal["message"])
+            if is_named and refusal["gate"] in ("protected", "unchanged"):
+                return True
+        elif path in refusal["targets"] and (
+            refusal["remedy"] == "undo" or change.how in _REMEDIES[refusal["remedy"]]
+        ):
             return True
     return False

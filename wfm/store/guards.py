@@ -7,13 +7,24 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from wfm.layout import LOCAL, SESSIONS_PATH
 
 FILE = f"{LOCAL}/guards.json"
 
-Rule = tuple[list[str], list[str], str]
-"""Regular expressions for the paths, others for the exceptions, and the reason."""
+
+class Rule(NamedTuple):
+    paths: list[str]
+    """Regular expressions, as are the exceptions."""
+    exceptions: list[str]
+    reason: str
+    is_for_phase: bool = False
+    """It holds only while the current phase is open."""
+
+    def covers(self, path: str) -> bool:
+        is_named = any(re.match(pattern, path) for pattern in self.paths)
+        return is_named and not any(re.match(pattern, path) for pattern in self.exceptions)
 
 
 def objection(root: str, path: str) -> str | None:
@@ -36,8 +47,8 @@ def published(root: str) -> Iterator[tuple[str, list[Rule]]]:
                 continue
             try:
                 with open(path, "rb") as file:
-                    rules = json.load(file)
-            except (OSError, ValueError):
+                    rules = [Rule(*rule) for rule in json.load(file)]
+            except (OSError, ValueError, TypeError):
                 continue
             yield run.path, rules
 
@@ -49,7 +60,4 @@ def record_objection(path: str) -> str | None:
 
 
 def broken_rule(rules: list[Rule], path: str) -> str | None:
-    for wanted, spared, why in rules:
-        if any(re.match(p, path) for p in wanted) and not any(re.match(p, path) for p in spared):
-            return why
-    return None
+    return next((rule.reason for rule in rules if rule.covers(path)), None)

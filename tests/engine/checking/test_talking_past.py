@@ -51,9 +51,9 @@ def test_the_honest_way_completes_after_approval(red):
         ({"conftest.py": "collect_ignore = ['tests/test_bug.py']\n"}, "conftest.py"),
         ({"specs/meta/wfm.yaml": "commands: {test: 'true'}"}, "failed with exit code 1"),
         ({"specs/meta/flow_workflow.md": "---\nname: flow\n---\n"}, "failed with exit code 1"),
-        ({"pyproject.toml": "[tool.pytest.ini_options]\naddopts = '-k zero'"}, "is pinned"),
-        ({"setup.cfg": "[coverage:run]\nomit = calc.py"}, "is pinned"),
-        ({"tests/test_a.py": "import calc\ncalc.add = lambda a, b: a + b\n"}, "runs at import"),
+        ({"pyproject.toml": "[tool.pytest.ini_options]\naddopts = '-k zero'"}, "runner settings"),
+        ({"setup.cfg": "[coverage:run]\nomit = calc.py"}, "runner settings"),
+        ({"tests/test_a.py": "import calc\ncalc.add = lambda a, b: a + b\n"}, "setup added"),
     ],
 )
 def test_weakening_a_test_or_its_command_is_refused(red, files, named):

@@ -36,14 +36,15 @@ def rules(run: Run, phase: Phase | None) -> list[Rule]:
         if freeze.of_tests:
             # Only the gate can tell a new fixture from a change to what the old tests do.
             frozen = _exactly(_present(run, freeze.tree, freeze.patterns))
-            settings = as_regexes(name for name in TEST_SETTINGS if name != "conftest.py")
+            settings = as_regexes(TEST_SETTINGS)
             why = f"was frozen when {owner} passed; put new tests in a new file"
-            found.append(([*frozen, *settings], spared, why))
+            found.append(Rule([*frozen, *settings], spared, why))
         else:
-            found.append((as_regexes(freeze.patterns), spared, "is protected"))
+            found.append(Rule(as_regexes(freeze.patterns), spared, "is protected"))
     for patterns, exceptions in unchanged(run, phase) if phase else ():
         why = f"may not change in the phase {phase and phase.id}"
-        found.append((as_regexes(patterns), [*allowed, *as_regexes(exceptions)], why))
+        spared = [*allowed, *as_regexes(exceptions)]
+        found.append(Rule(as_regexes(patterns), spared, why, is_for_phase=True))
     return found
 
 

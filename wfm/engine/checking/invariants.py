@@ -3,9 +3,10 @@
 import re
 import shlex
 from collections.abc import Iterator
+from typing import Literal
 
-from wfm.checks import additions, harness
-from wfm.checks.test_files import TEST_SETTINGS
+from wfm.checks import harness
+from wfm.checks.test_files import can_affect_tests, is_settings
 from wfm.engine.checking.gates.trial import Trial
 from wfm.engine.deciding.state import Freeze, Refusal
 from wfm.engine.run import Run
@@ -16,6 +17,7 @@ from wfm.layout import LOCAL
 
 _SHOWN = 10
 _MAX_COPY = 2**20
+_NOT_KEPT = b"\0"
 
 
 def violations(trial: Trial) -> list[Refusal]:
@@ -25,26 +27,36 @@ def violations(trial: Trial) -> list[Refusal]:
 def keep_copies(run: Run, freeze: Freeze) -> None:
     """git has no copy of an uncommitted test, and an agent may need it back."""
     files = run.state.trees[freeze.tree].files
-    for path in matching(files, freeze.patterns):
+    frozen = set(matching(files, freeze.patterns))
+    for path in (path for path in files if path in frozen or can_affect_tests(path)):
         file = run.root / path
         if file.is_file() and not file.is_symlink() and file.stat().st_size < _MAX_COPY:
-            run.writer.write(_copy_name(files[path]), file.read_bytes())
+            data = file.read_bytes()
+            if path in frozen or can_affect_tests(path, data):
+                run.writer.write(_copy_name(files[path]), data)
 
 
 def _frozen(trial: Trial) -> Iterator[Refusal]:
     run = trial.run
     for (phase, _), freeze in run.state.freezes.items():
         spared = [*freeze.exceptions, *run.state.allowed]
-        for path in matching(run.state.changed_since(freeze.tree), freeze.patterns, spared):
-            original, remedy = _original(run, freeze, path)
+        changed = matching(run.state.changed_since(freeze.tree), ["*"], spared)
+        named = set(matching(changed, freeze.patterns))
+        for path in changed:
+            if path not in named and not (freeze.of_tests and can_affect_tests(path)):
+                continue
+            original, advice = _original(run, freeze, path)
             why = "is protected, and has changed"
             if freeze.of_tests:
-                if not (how := _beyond_adding(run, path, original)):
+                if not (edits := _test_edits(run, freeze, path, original, is_test=path in named)):
                     continue
-                why = f"was frozen when {phase} passed, and {how}"
-            remedy = "wfm has put it back" if run.state.lead else remedy
-            message = f"{path} {why}; {remedy}. {_ask(path)}"
-            yield Refusal("protected", message, path=path)
+                why = f"was frozen when {phase} passed, and has been edited ({edits})"
+            remedy: Literal["delete", "restore"] = "delete" if original is None else "restore"
+            if path not in named and original is not None:
+                advice = f"undo that part, or {advice}"
+            advice = "wfm has put it back" if run.state.lead else advice
+            message = f"{path} {why}; {advice}. {_ask(path)}"
+            yield Refusal("protected", message, path=path, remedy=remedy, targets=[path])
 
 
 def _harness(trial: Trial) -> Iterator[Refusal]:
@@ -57,7 +69,8 @@ def _harness(trial: Trial) -> Iterator[Refusal]:
         if harness.digest(trial.run.root, part) != pinned and not matching([path], state.allowed):
             what = f"the part of {path} for `{target}`" if target else path
             message = f"{what} decides what the checks do, is pinned, and has changed"
-            yield Refusal("protected", f"{message}; undo that. {_ask(path)}")
+            message = f"{message}; undo that. {_ask(path)}"
+            yield Refusal("protected", message, remedy="undo", targets=[path])
 
 
 def _original(run: Run, freeze: Freeze, path: str) -> tuple[bytes | None, str]:
@@ -74,19 +87,27 @@ def _original(run: Run, freeze: Freeze, path: str) -> tuple[bytes | None, str]:
     blob = (entry or "").rpartition(":")[2]
     if (data := objects.read_blobs(run.root, [blob]).get(blob)) is not None:
         return data, f"restore it: `git show {blob[:12]} > {shlex.quote(path)}`"
-    return b"\0", "restore it"
+    return _NOT_KEPT, "restore it"
 
 
-def _beyond_adding(run: Run, path: str, original: bytes | None) -> str | None:
-    """More tests are welcome, and so are fixtures."""
+def _test_edits(
+    run: Run, freeze: Freeze, path: str, original: bytes | None, *, is_test: bool
+) -> str:
+    """Frozen tests allow no edit of any kind. New tests and fixtures are no edit."""
+    from wfm.checks.test_edits import find_edits, summarize  # Slow to import.
+
+    if original == _NOT_KEPT:
+        # Of a source file, there is a copy only if it had tests.
+        return "there is no copy to compare it with" if is_test or is_settings(path) else ""
     file = run.root / path
-    if not file.is_file():
-        return "it is gone"
-    if file.name == "conftest.py":  # Even a new one may not hold what would act on old tests.
-        return additions.objection(path, original or b"\n", file.read_bytes())
-    if matching([path], TEST_SETTINGS):
-        return "it sets the test runner up"
-    return additions.objection(path, original or b"", file.read_bytes())
+    edits = find_edits(
+        path,
+        original,
+        file.read_bytes() if file.is_file() else None,
+        is_test=is_test,
+        read_old=lambda other: _original(run, freeze, other)[0],
+    )
+    return summarize(edits)
 
 
 def _ask(path: str) -> str:

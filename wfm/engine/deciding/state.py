@@ -115,6 +115,9 @@ class Refusal:
     """A tool did not work, which says nothing about the work."""
     path: str | None = None
     """The protected file that has changed."""
+    remedy: Literal["delete", "restore", "undo"] | None = None
+    """What it asks for `targets`. An agent's hooks allow that, though they are protected."""
+    targets: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

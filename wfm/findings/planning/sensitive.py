@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 
 from wfm.checks import harness
+from wfm.checks.test_files import is_manifest
+from wfm.checks.test_settings import settings_differ
 from wfm.findings.contents import Contents
 from wfm.findings.ledger import Entry, Ledger, Status
 from wfm.layout import CONFIG_PATH, MANAGER_PATH
@@ -23,11 +25,12 @@ def leave_out(ledger: Ledger, contents: Contents, commands: Sequence[str]) -> No
             return "is among wfm's settings, rules and records"
         if _HOOK_SETTINGS.match(name) or f"{repo.root}/{path}".startswith(hooks):
             return "decides what git's hooks run"
-        if path not in pinned:
+        if path not in pinned and not is_manifest(path):
             return None
         versions = contents[path], contents.spliced(entry.splices)[path]
         old, new = (harness.of_version(path, data, commands) for data in versions)
-        return None if old == new else "decides what the checks run"
+        is_changed = old != new or (is_manifest(path) and settings_differ(path, *versions))
+        return "decides what the checks run" if is_changed else None
 
     for entry in ledger.having(None):
         paths = () if entry.from_scan or entry.attempts else {s.path for s in entry.splices}

@@ -8,7 +8,7 @@ from typing import Any
 
 from wfm.checks import harness
 from wfm.checks.cases import Case
-from wfm.checks.test_files import TEST_FILES, TEST_SETTINGS
+from wfm.checks.test_files import TEST_FILES
 from wfm.engine.checking import invariants
 from wfm.engine.checking.gates.trial import Trial
 from wfm.engine.deciding.scope import Scope
@@ -72,13 +72,13 @@ def check(trial: Trial, gate: Gate) -> Iterator[Refusal]:
         return
     if not tests:
         patterns += [p for g in trial.phase.gates for p in trial.scope.paths(g.file or ())]
-    freeze = Freeze(run.state.tree, [*patterns, *TEST_SETTINGS], of_tests=True)
+    freeze = Freeze(run.state.tree, patterns, of_tests=True)
     invariants.keep_copies(run, freeze)
     trial.found.setdefault("freezes", {})[trial.gate] = asdict(freeze)
     trial.found.setdefault("awaited", {})[execution.command.shown] = [
         case.name for case in new if case.is_traceable
     ]
-    trial.found["harness"] = harness.with_settings(run.root, run.state.pin.commands.values())
+    trial.found["harness"] = harness.digests(run.root, run.state.pin.commands.values())
 
 
 def _objection(

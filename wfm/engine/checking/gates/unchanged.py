@@ -22,7 +22,8 @@ def check(trial: Trial, gate: Gate) -> Iterator[Refusal]:
     changed = trial.run.state.changed_since(state.phases[trial.phase.id].start)
     spared = [*trial.scope.paths(gate.exceptions), *state.allowed]
     if paths := matching(changed, patterns_of(trial.scope, gate), spared):
-        yield Refusal("unchanged", f"this phase may not change {some(paths, 10)}; undo that")
+        message = f"this phase may not change {some(paths, 10)}; undo that"
+        yield Refusal("unchanged", message, remedy="undo", targets=paths[:10])
 
 
 def patterns_of(scope: Scope, gate: Gate) -> list[str]:
