@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support import GATE, change, require, statuses
+from support import GATE, change, is_running, require, statuses
 
 CHECK = "import m0\nassert 'BAD' not in vars(m0).values()\n"
 
@@ -99,9 +99,8 @@ def test_no_command_from_a_file_runs_before_the_plan_is_accepted(project, tmp_pa
     ]
 
 
-def test_an_editable_install_made_in_the_scratch_tree_is_pointed_back(project):
-    project.with_values().commit({".gitignore": ".venv/\n"})
-    project.run(sys.executable, "-m", "venv", "--without-pip", ".venv", check=True)
-    [packages] = project.root.glob(".venv/lib/*/site-packages")
-    project.implement([change(0)], verify=f'echo "$PWD/src" > {packages}/editable.pth; {GATE}')
-    assert (packages / "editable.pth").read_text() == f"{project.root}/src\n"
+def test_a_daemon_of_the_setup_lives_as_long_as_the_scratch_tree(project, tmp_path):
+    pid = tmp_path / "pid"
+    setup, gate = f"sleep 60 & echo $! > {pid}", f"kill -0 $(cat {pid}) && {GATE}"
+    assert project.with_values().implement([change(0)], setup=setup, verify=gate).verified
+    assert not is_running(pid.read_text().strip())

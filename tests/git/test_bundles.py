@@ -1,16 +1,17 @@
 from wfm.git import bundles
 from wfm.git.repository import Repository
-from wfm.git.worktree import scratch_worktree
+from wfm.git.worktree import Worktree
 
 
 def test_a_tree_and_a_change_to_it_travel_without_their_history(project, tmp_path):
     earlier = project.commit({"a.txt": "secret\n", "b.txt": "b\n"})
     base, repo = project.commit({"a.txt": "a\n"}), Repository.discover(project.root)
     whole, more, overlay = tmp_path / "whole", tmp_path / "more", {"a.txt": b"A\n", "b.txt": None}
-    with scratch_worktree(repo, base, tmp_path / "tree") as worktree:
-        since = bundles.pack(worktree, worktree.tree, whole)
-        worktree.stage(overlay)
-        bundles.pack(worktree, worktree.tree, more, since=since)
+    worktree = Worktree(repo, base, tmp_path / "tree")
+    worktree.isolated.create(base)
+    since = bundles.pack(worktree, worktree.tree, whole)
+    worktree.stage(overlay)
+    bundles.pack(worktree, worktree.tree, more, since=since)
     guest = bundles.found(tmp_path / "guest", whole)
     assert guest.tree_id(guest.commit_id("HEAD")) == repo.tree_id(base)
     assert guest.resolve(earlier) is None

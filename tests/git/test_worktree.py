@@ -1,7 +1,7 @@
 import pytest
 
 from wfm.git.repository import Repository
-from wfm.git.worktree import scratch_worktree
+from wfm.git.worktree import Worktree
 
 from support import Project
 
@@ -10,9 +10,10 @@ from support import Project
 def test_staging_the_same_again_undoes_what_a_command_did_to_git(project, tmp_path, meddling):
     base = project.commit({"a": "old", "b": "old"})
     repo = Repository.discover(project.root)
-    with scratch_worktree(repo, base, tmp_path / "scratch") as worktree:
-        assert worktree.stage({"a": b"new"}) == {"a"}
-        scratch, tree = Project(worktree.path), worktree.tree
-        scratch.git(*meddling)
-        assert worktree.stage({"a": b"new"}) == set()
-        assert scratch.git("write-tree") == scratch.git("rev-parse", "HEAD^{tree}") == tree
+    worktree = Worktree(repo, base, tmp_path / "scratch")
+    worktree.isolated.create(base)
+    assert worktree.stage({"a": b"new"}) == {"a"}
+    scratch, tree = Project(worktree.path), worktree.tree
+    scratch.git(*meddling)
+    assert worktree.stage({"a": b"new"}) == set()
+    assert scratch.git("write-tree") == scratch.git("rev-parse", "HEAD^{tree}") == tree

@@ -19,12 +19,17 @@ def furnishing(job: Job) -> "Furnishing":
 
 def prove(job: Job, workspace: "Workspace", tree: str, hint: str) -> None:
     """The checkout has files that the commit lacks, so what passed there proves nothing of it."""
+    from wfm.checks.checkout_watch import CheckoutWatch
     from wfm.checks.result import Result, classify
 
+    watch = CheckoutWatch(workspace.repo.root)
     for command in job.proven:
-        done = workspace.run(command, {"WFM_RUN": job.run})
+        with watch.watching():
+            done = workspace.run(command, {"WFM_RUN": job.run})
         outcome = "rewrote" if workspace.tidy() and done.succeeded else classify(done)
         result = Result(outcome=outcome, exit_code=done.exit_code, output=done.output)
+        if written := watch.error():
+            raise written
         if outcome != "passed":
             problem = f"`{command}` {result.describe()} on {tree}"
             raise WfmError(problem, hint, detail=workspace.redact(done.output))

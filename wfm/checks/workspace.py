@@ -2,23 +2,29 @@
 
 import contextlib
 import functools
+import itertools
 import os
 import shutil
+import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from wfm import process
-from wfm.checks import fingerprint
-from wfm.checks.python import PythonProject
+from wfm.checks import fingerprint, tools
+from wfm.checks.python import PythonProject, prepend
 from wfm.errors import UnverifiableError
 from wfm.git.command import unbound_environment
 from wfm.git.repository import Repository
-from wfm.git.worktree import Overlay, Worktree, discard, scratch_worktree
+from wfm.git.worktree import Overlay, Worktree, forget_linked_worktree
+from wfm.scratch import remove_tree
 from wfm.store import places
 from wfm.store.locks import abandoned_slots, claim_slot
 from wfm.store.redact import Redactor
+
+UNDELETABLE = "undeletable"
+TOOL_CACHES = "tools"
 
 
 @dataclass(frozen=True)
@@ -39,17 +45,27 @@ def open_workspace(
     stop: threading.Event | None = None,
 ) -> Iterator["Workspace"]:
     """`commands` are those that will run there: they decide which tools matter."""
-    with (
-        claim_slot(places.cache_directory(repo.common_dir) / "trees") as slot,
-        scratch_worktree(repo, base, slot / repo.root.name) as worktree,
-    ):
-        for abandoned in abandoned_slots(slot.parent):
-            for tree in abandoned.iterdir():
-                discard(repo, tree)
-        workspace = Workspace(worktree, furnishing, commands, stop)
-        with contextlib.closing(workspace):
-            workspace.furnish()
+    with claim_slot(places.cache_directory(repo.common_dir) / "trees") as slot:
+        for unused in itertools.chain([slot], abandoned_slots(slot.parent)):
+            clear_slot(repo.root, unused)
+        with contextlib.ExitStack() as closing:
+            closing.callback(clear_slot, repo.root, slot)
+            worktree = Worktree(repo, base, slot / (repo.root.name or "work"))
+            worktree.isolated.create(base)
+            workspace = Workspace(worktree, furnishing, commands, stop)
+            workspace.furnish(daemons=closing)
             yield workspace
+
+
+def clear_slot(checkout: Path, slot: Path) -> None:
+    """What cannot be deleted, such as a container's files, moves out of the next run's way."""
+    for folder in list(slot.iterdir()):
+        is_linked = os.path.isfile(folder / ".git")  # noqa: PTH113 - never raises
+        if not remove_tree(folder):
+            (aside := slot.parent.with_name(UNDELETABLE)).mkdir(exist_ok=True)
+            folder.replace(tempfile.mkdtemp(dir=aside))
+        if is_linked:
+            forget_linked_worktree(checkout, folder)
 
 
 class Workspace:
@@ -71,25 +87,27 @@ class Workspace:
         """Set it to end the command that is running, from another thread."""
         self._borrowed: list[Path] = []
         self._made: list[Path] = []
-        self._python = PythonProject(self.repo.root, self.path, self.repo.files(worktree.base))
+        self._layer = self.path.with_name(f"{self.path.name}.layer")
+        """Where commands install things. It goes with the tree."""
+        files = self.repo.files(worktree.base)
+        self._python = PythonProject(self.repo.root, self.path, self._layer, files)
 
-    def furnish(self) -> None:
-        self._python.isolate(self.env, places.cache_directory(self.repo.common_dir) / "bytecode")
-        if "CARGO_TARGET_DIR" in self.env or (self.path / "Cargo.toml").exists():
-            # In a shared directory, cargo would take one checkout's build for the other's.
-            self.env["CARGO_TARGET_DIR"] = str(self.path / "target")
+    def furnish(self, daemons: process.Daemons = "end") -> None:
+        """`daemons` are those that the set-up starts, such as a database for the tests."""
+        self._isolate()
         if (self.path / "package.json").exists():
             self.env.setdefault("CI", "true")  # Or some runners go into watch mode.
         for path in self._dependencies():
             self._borrow(path)
         for path in self.repo.untracked(self.furnishing.copy) if self.furnishing.copy else ():
             self._borrow(path)
-            if "env" in PurePosixPath(path).name and (self.path / path).is_file():
-                self.redact.learn_from((self.path / path).read_bytes())
+            self.redact.learn_file(self.path / path)
         for command in self.furnishing.setup:
-            self._set_up(command)
-        self._made = self.worktree.untracked("") if self.furnishing.setup else []
-        self._python.borrow_environment(self.env, [*self.commands, *self.furnishing.setup])
+            self._set_up(command, daemons)
+        if self.furnishing.setup:
+            installed = [*self._python.installed, *(self._layer / "tools").rglob("*")]
+            self._made = [*self.worktree.untracked(""), *installed]
+        self._python.use_scratch_sources(self.env)
         self.worktree.collect_edits()
         self.worktree.keep_litter("target/")
 
@@ -98,9 +116,17 @@ class Workspace:
         self._python.forget_bytecode(self.worktree.stage(overlay))
         return self.worktree.tree
 
-    def run(self, command: str, extra_env: dict[str, str] | None = None) -> process.Completed:
+    def run(
+        self,
+        command: str,
+        extra_env: dict[str, str] | None = None,
+        daemons: process.Daemons = "end",
+    ) -> process.Completed:
         env, timeout = self.env | (extra_env or {}), self.furnishing.timeout
-        return process.shell(command, cwd=self.path, env=env, timeout=timeout, stop=self.stop)
+        command = self._python.redirect(command)
+        return process.shell(
+            command, cwd=self.path, env=env, timeout=timeout, stop=self.stop, daemons=daemons
+        )
 
     def tidy(self) -> dict[str, bytes | None]:
         """Clear up after a command. Returns the tracked files that it changed."""
@@ -113,13 +139,22 @@ class Workspace:
         """Changes with anything outside the tree that could change a command's answer."""
         named = fingerprint.programs([*self.commands, *self.furnishing.setup], self.env)
         used = [*named, *fingerprint.on_path(self.env), *self._python.libraries, *self._borrowed]
-        inside = f"{self.path}/"
+        inside = (f"{self.path}/", f"{self._layer}/")
         borrowed = [path for path in map(str, used) if not f"{path}/".startswith(inside)]
         settings = self.env | {"set-up commands": repr(self.furnishing.setup)}
         return fingerprint.digest(settings, borrowed, self._made)
 
     def close(self) -> None:
-        self._python.mend_editable_installs()
+        pass
+
+    def _isolate(self) -> None:
+        """Keep commands away from the user's packages, caches and git configuration."""
+        cache = places.cache_directory(self.repo.common_dir)
+        remove_tree(self._layer)
+        self._python.isolate(self.env, [*self.commands, *self.furnishing.setup], cache / "bytecode")
+        tools.install_into(self.env, self._layer / "tools")
+        tools.use_private_caches(self.env, self.path, cache / TOOL_CACHES / self.path.parent.name)
+        prepend(self.env, "PATH", [self.worktree.isolated.programs])
 
     def _dependencies(self) -> Iterator[str]:
         """What package managers put beside a manifest, and git does not carry along."""
@@ -141,8 +176,8 @@ class Workspace:
             shutil.copy2(source, target)
         self._borrowed.append(source)
 
-    def _set_up(self, command: str) -> None:
-        done = self.run(command)
+    def _set_up(self, command: str, daemons: process.Daemons) -> None:
+        done = self.run(command, daemons=daemons)
         if not done.succeeded:
             raise UnverifiableError(
                 f"the setup command `{command}` {'was cut short' if done.exceeded else 'failed'}",

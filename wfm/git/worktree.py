@@ -3,7 +3,8 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator, Mapping
+import stat
+from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
 from wfm import process
@@ -16,18 +17,6 @@ from wfm.scratch import remove_tree, temporary_directory
 
 Overlay = Mapping[str, bytes | None]
 """The files that differ from a commit. `None` marks a deleted one."""
-
-
-@contextlib.contextmanager
-def scratch_worktree(repo: Repository, base: str, path: Path) -> Iterator["Worktree"]:
-    """Check `base` out at `path`, in place of whatever a killed run left there."""
-    discard(repo, path)
-    try:
-        worktree = Worktree(repo, base, path)
-        worktree.isolated.create(base)
-        yield worktree
-    finally:
-        discard(repo, path)
 
 
 class Worktree:
@@ -60,7 +49,7 @@ class Worktree:
             if not (self.path / folder).resolve().is_relative_to(self.path):
                 raise GitError(f"a symlink leads {path} out of the scratch work tree")
         for path in outdated:
-            _remove(self.path / path)
+            self._remove(path)
             if (data := overlay.get(path)) is not None:
                 self._write(path, data, executable=modes.get(path) is Mode.EXECUTABLE)
         if restored := [path for path in outdated - overlay.keys() if path in modes]:
@@ -102,7 +91,7 @@ class Worktree:
     def sweep(self) -> None:
         """Remove what a command left behind. Ignored files stay: they are build caches."""
         for path in self._litter() - self._kept:
-            _remove(self.path / path)
+            self._remove(path)
 
     def commit(
         self, parent: str, message: str, *, env: Mapping[str, str], timeout: float
@@ -134,6 +123,18 @@ class Worktree:
         with os.fdopen(os.open(file, flags, 0o777 if executable else 0o666), "wb") as opened:
             opened.write(data)
 
+    def _remove(self, path: str) -> None:
+        """A command may have made a folder on the way to it read-only."""
+        for parent in reversed(PurePosixPath(path).parents):
+            folder = self.path / parent
+            if not os.access(folder, os.R_OK | os.W_OK | os.X_OK) and folder.is_dir():
+                with contextlib.suppress(PermissionError):  # It is another user's.
+                    folder.chmod(folder.stat().st_mode | stat.S_IRWXU)
+        if (target := self.path / path).is_dir() and not target.is_symlink():
+            remove_tree(target)
+        else:
+            target.unlink(missing_ok=True)
+
     def _is_kept(self, path: str) -> bool:
         inside = any(f"{parent}/" in self._kept for parent in PurePosixPath(path).parents)
         is_ours = path in self._written or path in self.repo.files(self.base)
@@ -144,15 +145,6 @@ class Worktree:
         return set(split_paths(git(self.path, *listing)))
 
 
-def discard(repo: Repository, path: Path) -> None:
-    is_linked = (path / ".git").is_file()
-    remove_tree(path)
-    if is_linked:  # Not `git worktree prune`, which would forget the user's unmounted ones too.
-        try_git(repo.root, "worktree", "remove", "-ff", str(path))
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        remove_tree(path)
-    else:
-        path.unlink(missing_ok=True)
+def forget_linked_worktree(checkout: Path, path: Path) -> None:
+    """Not `git worktree prune`, which would also forget the user's own unmounted work trees."""
+    try_git(checkout, "worktree", "remove", "-ff", str(path))

@@ -8,21 +8,20 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from wfm.checks.workspace import TOOL_CACHES, UNDELETABLE, clear_slot
 from wfm.engine.lookup import Cwd
 from wfm.engine.outcome.digest import RunDigest
 from wfm.git.checkout import Checkout
-from wfm.git.repository import Repository
-from wfm.git.worktree import discard
 from wfm.layout import LOCAL, META_PATH, SESSIONS_PATH
 from wfm.learning import history, pruned
 from wfm.memory.bank import Bank
-from wfm.scratch import PARTIAL
+from wfm.scratch import PARTIAL, remove_tree
 from wfm.store import homes, links, places, standings
 from wfm.store.files import clear_partial_files
 from wfm.store.locks import abandoned_slots, lock_directory
 
 _DAY = 24 * 3600
-_CACHES = ("results", "bytecode")
+_CACHES = ("results", "bytecode", TOOL_CACHES)
 _BIN = f"{PARTIAL}.pruning"
 
 
@@ -49,14 +48,11 @@ def prune(older_than: int, *, dry_run: bool = False, cwd: Cwd = ".") -> Pruning:
             _clear(checkout, folders)
             clear_partial_files(checkout.root, within=[*bank.directories, META_PATH])
     cache = places.cache_directory(checkout.common_dir)
-    for tree in _dead_trees(cache / "trees"):
-        done.scratch_trees += 1
-        if not dry_run:
-            discard(Repository.discover(checkout.root), tree)
+    _clear_dead_trees(checkout, cache, done, dry_run=dry_run)
     for folder in _homes_without_a_branch(checkout, cache / "runs"):
         done.cache_files += sum(file.is_file() for file in folder.rglob("*"))
         if not dry_run:
-            shutil.rmtree(folder, ignore_errors=True)
+            remove_tree(folder)
     for file in (file for name in _CACHES for file in (cache / name).rglob("*")):
         with contextlib.suppress(FileNotFoundError):  # A run clears up too.
             if file.is_file() and file.stat().st_mtime < before:
@@ -64,6 +60,18 @@ def prune(older_than: int, *, dry_run: bool = False, cwd: Cwd = ".") -> Pruning:
                 if not dry_run:
                     file.unlink()
     return done
+
+
+def _clear_dead_trees(checkout: Checkout, cache: Path, done: Pruning, *, dry_run: bool) -> None:
+    for slot in abandoned_slots(cache / "trees"):
+        done.scratch_trees += 1
+        if not dry_run:
+            clear_slot(checkout.root, slot)
+    if not (dry_run or remove_tree(cache / UNDELETABLE)):
+        done.warnings.append(
+            f"a check left files that belong to another user in {cache / UNDELETABLE}; "
+            "delete that folder as root"
+        )
 
 
 def _choose(checkout: Checkout, before: float, done: Pruning) -> dict[Path, RunDigest]:
@@ -118,11 +126,6 @@ def _homes_without_a_branch(checkout: Checkout, runs: Path) -> list[Path]:
     folders = [folder for folder in runs.glob("*") if not any(folder.glob("*/.git"))]
     living = {run for _, _, run in homes.branches(checkout)}
     return [folder for folder in folders if folder.name not in living]
-
-
-def _dead_trees(slots: Path) -> Iterator[Path]:
-    for slot in abandoned_slots(slots):
-        yield from list(slot.iterdir())
 
 
 def _runs_of(paths: Iterator[str]) -> set[str]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import pickle
-import shutil
 import threading
 import time
 from collections.abc import Sequence
@@ -16,6 +15,7 @@ from wfm.checks.sites import SiteLostError, Tree
 from wfm.checks.workspace import Furnishing, open_workspace
 from wfm.errors import UnverifiableError, WfmError
 from wfm.git import bundles
+from wfm.scratch import remove_tree
 from wfm.store import places
 from wfm.store.locks import abandoned_slots, claim_slot
 from wfm.version import VERSION
@@ -87,5 +87,5 @@ class Guest:
 def _clear(slot: Path) -> None:
     (slot / ".bundle").unlink(missing_ok=True)
     for root in slot.iterdir():
-        shutil.rmtree(places.cache_directory(root / ".git"), ignore_errors=True)
-        shutil.rmtree(root, ignore_errors=True)
+        remove_tree(places.cache_directory(root / ".git"))
+        remove_tree(root)

@@ -1,0 +1,88 @@
+"""Notices writes to the user's checkout while commands run in a scratch tree.
+
+wfm is no sandbox: a command that knows the checkout's absolute path can write there.
+"""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from wfm.checks.litter import LITTER
+from wfm.errors import WfmError
+from wfm.git.command import git, split_paths
+from wfm.globs import matcher
+from wfm.layout import SESSIONS_PATH
+from wfm.store import stamps
+from wfm.wording import count, some
+
+
+class CheckoutWatch:
+    def __init__(self, root: Path) -> None:
+        self.changed: list[str] = []
+        """The files that were written, made or deleted while they were watched."""
+        self._root = root
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        """An error that ends it tells of the changes too."""
+        before = self._stamps()
+        try:
+            yield
+        except WfmError as error:
+            self._compare(before)
+            if written := self.error():
+                error.message += f"; and {written.message}"
+                error.args, error.exit_code = (error.message,), written.exit_code
+            raise
+        self._compare(before)
+
+    def error(self) -> WfmError | None:
+        if not self.changed:
+            return None
+        return WfmError(
+            f"{count(len(self.changed), 'file')} changed in your checkout while commands ran in "
+            f"the scratch tree: {some(self.changed, 20)}",
+            "unless you changed them yourself, a check, hook or scanner did, through an absolute "
+            "path or its cache; look at them before you go on",
+        )
+
+    def _compare(self, before: dict[str, stamps.Stamp]) -> None:
+        paths = {path for path, _ in before.items() ^ self._stamps().items()}
+        is_cache = matcher(LITTER)
+        paths = {path for path in paths if "/site-packages/" in path or not is_cache(path)}
+        in_use = _open_files() if paths else set()
+        self.changed = sorted(
+            {*self.changed, *(p for p in paths if f"{self._root}/{p}" not in in_use)}
+        )
+
+    def _stamps(self) -> dict[str, stamps.Stamp]:
+        found = ((path, stamps.of(f"{self._root}/{path}")) for path in self._files(self._root))
+        # Without the time of change, which a backup or a hard link moves too.
+        return {path: (stamp[0], 0, *stamp[2:]) for path, stamp in found if stamp}
+
+    def _files(self, root: Path, prefix: str = "") -> Iterator[str]:
+        """Of the folders that git ignores whole, only the packages of a virtual environment."""
+        listing = ("ls-files", "-z", "--others", "--exclude-standard")
+        rows = split_paths(git(root, *listing, "--cached", "--stage", "-t"))
+        ignored = split_paths(git(root, *listing, "--ignored", "--directory"))
+        for row in (*rows, *(f"? {path}" for path in ignored)):
+            path = row[2:] if row[0] == "?" else row.partition("\t")[2]
+            if row[0] != "?" and row[2:].startswith("160000"):
+                if (root / path / ".git").exists():
+                    yield from self._files(root / path, f"{prefix}{path}/")
+            elif path.endswith("/"):
+                if os.path.isfile(root / path / "pyvenv.cfg"):  # noqa: PTH113 - never raises
+                    packages = (root / path).glob("lib/*/site-packages/*.*")
+                    yield from (prefix + str(entry.relative_to(root)) for entry in packages)
+            elif not path.startswith(f"{SESSIONS_PATH}/"):
+                yield prefix + path
+
+
+def _open_files() -> set[str]:
+    """wfm's commands have ended, so these are another program's: `tee`'s, or a server's log."""
+    import psutil
+
+    processes = psutil.process_iter(["open_files"], ad_value=None)
+    files = (file for each in processes for file in each.info["open_files"] or ())
+    return {file.path for file in files if getattr(file, "mode", "w") != "r"}
