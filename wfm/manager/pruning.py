@@ -1,6 +1,7 @@
 """Clears old runs, dead scratch trees and old caches."""
 
 import contextlib
+import os
 import shutil
 import time
 from collections.abc import Iterator, Mapping
@@ -47,8 +48,16 @@ def prune(older_than: int, *, dry_run: bool = False, cwd: Cwd = ".") -> Pruning:
         if not dry_run:
             _clear(checkout, folders)
             clear_partial_files(checkout.root, within=[*bank.directories, META_PATH])
-    cache = places.cache_directory(checkout.common_dir)
-    _clear_dead_trees(checkout, cache, done, dry_run=dry_run)
+    for cache in places.cache_directories(checkout.common_dir):
+        if os.access(cache, os.W_OK):
+            _clear_dead_trees(checkout, cache, done, dry_run=dry_run)
+            _clear_cache(checkout, cache, before, done, dry_run=dry_run)
+    return done
+
+
+def _clear_cache(
+    checkout: Checkout, cache: Path, before: float, done: Pruning, *, dry_run: bool
+) -> None:
     for folder in _homes_without_a_branch(checkout, cache / "runs"):
         done.cache_files += sum(file.is_file() for file in folder.rglob("*"))
         if not dry_run:
@@ -59,7 +68,6 @@ def prune(older_than: int, *, dry_run: bool = False, cwd: Cwd = ".") -> Pruning:
                 done.cache_files += 1
                 if not dry_run:
                     file.unlink()
-    return done
 
 
 def _clear_dead_trees(checkout: Checkout, cache: Path, done: Pruning, *, dry_run: bool) -> None:
