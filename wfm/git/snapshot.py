@@ -1,19 +1,24 @@
-"""Names the working tree exactly, with its uncommitted and untracked work. `.git` is only read."""
+"""Names the working tree exactly, with its uncommitted and untracked work and that of its
+submodules. `.git` is only read."""
 
 import contextlib
 import os
 import re
 import shutil
+import stat
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from wfm.errors import InputError
+from wfm.errors import GitError, InputError
 from wfm.git.checkout import Checkout
 from wfm.git.command import git, join_paths, split_paths, try_git
 from wfm.scratch import temporary_directory
+from wfm.wording import short_hash
 
 GONE = ""
+_GITLINK = "160000"
+_DIRTY = "-dirty"
 _HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
@@ -22,7 +27,10 @@ class Snapshot:
     tree: str
     """A git tree id. Its objects are not kept, so it can be compared and not read."""
     files: Mapping[str, str]
-    """What differs from the base commit: `MODE:BLOB`, or `GONE`."""
+    """What differs from the base commit: `MODE:BLOB`, or `GONE`. A submodule is one entry, and
+    each untracked file in it is another."""
+    untracked: frozenset[str] = frozenset()
+    """Those of `files` that git does not track. Only `take` knows them."""
 
     def changed_since(self, other: "Snapshot") -> list[str]:
         return sorted({path for path, _ in self.files.items() ^ other.files.items()})
@@ -35,16 +43,70 @@ def take(
     without: Collection[str],
     is_litter: Callable[[str], bool],
 ) -> Snapshot:
-    """`without` are directories to leave out. Litter counts as it is in `base`."""
+    """`without` are directories to leave out. Litter counts as it is in `base`.
+
+    Left out as well are an untracked repository, and an untracked file that cannot be read.
+    """
+    return _take(checkout, base, without, is_litter, is_reset=is_litter)
+
+
+def is_dirty_submodule(entry: str) -> bool:
+    """Whether the entry stands for a submodule's uncommitted work, which no commit can hold."""
+    return entry.endswith(_DIRTY)
+
+
+def _take(
+    checkout: Checkout,
+    base: str | None,
+    without: Collection[str],
+    is_skipped: Callable[[str], bool],
+    *,
+    is_reset: Callable[[str], bool],
+) -> Snapshot:
+    """`is_skipped` is asked about untracked files, and `is_reset` about all that differ."""
     with temporary_directory() as scratch:
         index = _Index(checkout, scratch, without)
-        index.add_work(is_litter)
+        untracked, submodules = index.add_work(is_skipped)
+        inner = {path: _of_submodule(checkout, path, without, is_skipped) for path in submodules}
+        dirty = {path: found for path, found in inner.items() if found and found[1].files}
+        index.set_entries({path: f"{_GITLINK} {work.tree}" for path, (_, work) in dirty.items()})
         tree, changes = index.compared_with(base)
         # It may have been staged or committed along with the work.
-        if litter := [f"{old}\t{path}" for path, (old, _) in changes.items() if is_litter(path)]:
-            index.git("update-index", "-z", "--index-info", paths=litter)
+        if reset := {path: old for path, (old, _) in changes.items() if is_reset(path)}:
+            index.set_entries(reset)
             tree, changes = index.compared_with(base)
-    return Snapshot(tree, {path: new for path, (_, new) in changes.items()})
+    files = {path: new for path, (_, new) in changes.items()}
+    for path in dirty.keys() & changes.keys():
+        commit, work = dirty[path]
+        edits = sorted(item for item in work.files.items() if item[0] not in work.untracked)
+        files[path] = f"{_GITLINK}:{commit}"
+        if edits:
+            files[path] += f"-{short_hash(ascii(edits), 12)}{_DIRTY}"
+        elif changes[path][0] == f"{_GITLINK} {commit}":
+            del files[path]
+        new = {f"{path}/{name}": work.files[name] for name in work.untracked}
+        files, untracked = files | new, untracked | new.keys()
+    return Snapshot(tree, files, frozenset(untracked & files.keys()))
+
+
+def _of_submodule(
+    checkout: Checkout, path: str, without: Collection[str], is_skipped: Callable[[str], bool]
+) -> tuple[str | None, Snapshot] | None:
+    """Its commit, and what differs from that. `None` if it is not checked out."""
+    try:
+        submodule = Checkout.discover(checkout.root / path)
+    except InputError:  # Its repository is gone, or belongs to another user.
+        return None
+    if submodule.root != checkout.root / path:
+        return None
+    inside = [name.removeprefix(f"{path}/") for name in without if name.startswith(f"{path}/")]
+    return submodule.head, _take(
+        submodule,
+        submodule.head,
+        inside,
+        lambda name: is_skipped(f"{path}/{name}"),
+        is_reset=lambda name: False,
+    )
 
 
 class _Index:
@@ -64,14 +126,20 @@ class _Index:
     def git(self, *args: str, paths: Collection[str] = ()) -> str:
         return git(self._root, *args, stdin=join_paths(paths), env=self._env)
 
-    def add_work(self, is_litter: Callable[[str], bool]) -> None:
+    def add_work(self, is_skipped: Callable[[str], bool]) -> tuple[set[str], set[str]]:
+        """Returns the untracked files that it has added, and the submodules."""
         if self._without:
             # From the last, or git moves all the later entries up for each one that goes.
             records = self._list("--", *(f"{directory}/" for directory in self._without))[::-1]
             self._update(records, "--force-remove")
         spared = (f"--exclude=/{directory}/" for directory in self._without)
-        every = ("-v", "--cached", "--modified", "--others", "--exclude-standard", *spared)
-        rows = [(row[0], row[2:]) for row in self._list(*every)]
+        listing = self._list(
+            "-v", "--stage", "--modified", "--others", "--exclude-standard", *spared
+        )
+        untracked = (row[2:] for row in listing if row[0] == "?")
+        # Each is `TAG MODE BLOB STAGE`, a tab and the path.
+        tracked = [row.split("\t", 1) for row in listing if row[0] != "?"]
+        rows = [(facts[0], path) for facts, path in tracked]
         edited = [path for tag, path in rows if tag == "C"]
         # These two marks would hide an edit.
         assumed = [path for tag, path in rows if tag.islower()]
@@ -80,10 +148,41 @@ class _Index:
             self._update(assumed, "--no-assume-unchanged")
             self._update(skipped, "--no-skip-worktree")
             edited = self._list("--modified")
-        untracked = (path for tag, path in rows if tag == "?")
-        new = [path for path in untracked if not (path[-1] == "/" or is_litter(path))]
-        work = dict.fromkeys([*edited, *new])
-        self._update(work, "--add", "--remove", "--replace", "--info-only")
+        new = [path for path in untracked if not (path[-1] == "/" or is_skipped(path))]
+        unreadable = self._add(list(dict.fromkeys([*edited, *new])))
+        self.set_entries({path: self._stand_in(path) for path in unreadable.intersection(edited)})
+        submodules = {path for facts, path in tracked if facts.startswith(_GITLINK, 2)}
+        return set(new) - unreadable, submodules
+
+    def _add(self, paths: list[str]) -> set[str]:
+        """Returns those that git cannot read. One of them, or one that vanishes or changes its
+        size while git reads it, fails the whole command."""
+        options = ("update-index", "--add", "--remove", "--replace", "--info-only", "-z", "--stdin")
+        if not paths:
+            return set()
+        done = try_git(self._root, *options, stdin=join_paths(paths), env=self._env)
+        if done.succeeded:
+            return set()
+        if unreadable := {path for path in paths if _is_unreadable(self._root / path)}:
+            return unreadable | self._add([path for path in paths if path not in unreadable])
+        if half := len(paths) // 2:
+            return self._add(paths[:half]) | self._add(paths[half:])
+        if try_git(self._root, *options, stdin=join_paths(paths), env=self._env).succeeded:
+            return set()
+        raise GitError(f"git cannot read {paths[0]} in {self._root}", detail=done.output.strip())
+
+    def _stand_in(self, path: str) -> str:
+        """An entry for a tracked file that cannot be read, which changes when the file does."""
+        changed_at = 0
+        with contextlib.suppress(OSError):
+            changed_at = (self._root / path).lstat().st_ctime_ns
+        blob = git(self._root, "hash-object", "--stdin", stdin=b"unreadable %d" % changed_at)
+        return f"100644 {blob}"
+
+    def set_entries(self, entries: Mapping[str, str]) -> None:
+        if entries:
+            rows = [f"{entry}\t{path}" for path, entry in entries.items()]
+            self.git("update-index", "-z", "--index-info", paths=rows)
 
     def compared_with(self, base: str | None) -> tuple[str, dict[str, tuple[str, str]]]:
         """The tree, and for each path that differs its old entry and its new one."""
@@ -104,6 +203,17 @@ class _Index:
     def _update(self, paths: Collection[str], *options: str) -> None:
         if paths:
             self.git("update-index", *options, "-z", "--stdin", paths=paths)
+
+
+def _is_unreadable(file: Path) -> bool:
+    """A FIFO or a socket is too. A file that is gone is not, as git can record that."""
+    try:
+        mode = file.lstat().st_mode
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    if stat.S_ISREG(mode):
+        return not os.access(file, os.R_OK)
+    return not (stat.S_ISLNK(mode) or stat.S_ISDIR(mode))
 
 
 def from_upstream(checkout: Checkout, base: str) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 
-from wfm.engine.checking import gates, invariants
+from wfm.engine.checking import freshness, gates, invariants
 from wfm.engine.checking.answers import RAW
 from wfm.engine.checking.gates import coverage, passes
 from wfm.engine.checking.gates.trial import Trial
@@ -129,16 +129,27 @@ def _stale(run: Run) -> list[Refusal]:
     state = run.state
     for _ in range(2):  # The second time is for a check that edits files.
         tree = state.tree
-        if not (claims := [claim for claim in state.claims.values() if claim.tree != tree]):
+        if not (claims := freshness.outdated(run, state.claims.values())):
             return []
+        proved: set[str] = set()
         for claim in claims:
             phase = state.workflow.phase(claim.phase)
             trial = Trial(run, phase, Scope(state, phase), gate=claim.gate or 0)
             gate = None if claim.gate is None else phase.gates[claim.gate]
-            again = coverage.check(trial, gate) if gate and gate.coverage else None
-            for refusal in again or passes.prove(trial, claim.command):
-                since = f"{phase.id} passed on an older tree; now {refusal.message}"
-                return [replace(refusal, message=since)]
+            if gate and gate.coverage:
+                refusals = coverage.check(trial, gate)
+            elif claim.command.shown in proved:  # A server may write ignored files all the time.
+                continue
+            else:
+                proved.add(claim.command.shown)
+                refusals = passes.prove(trial, claim.command)
+            for refusal in refusals:
+                when = (
+                    "before an ignored file changed" if claim.tree == tree else "on an older tree"
+                )
+                return [
+                    replace(refusal, message=f"{phase.id} passed {when}; now {refusal.message}")
+                ]
         if state.tree == tree:
             run.record("rechecked", tree=tree)
             return []

@@ -141,6 +141,13 @@ class Claim:
     tree: str | None
     command: Command
 
+    @staticmethod
+    def all_in(event: Data) -> "list[Claim]":
+        return [
+            Claim(event["phase"], given["gate"], event["tree"], Command(**given["command"]))
+            for given in event.get("claims", ())
+        ]
+
 
 @dataclass
 class Feedback:

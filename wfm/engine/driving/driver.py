@@ -2,11 +2,11 @@
 
 from dataclasses import asdict
 
-from wfm.engine.checking import judge, renames
+from wfm.engine.checking import freshness, judge, renames
 from wfm.engine.deciding import monitor, planner
 from wfm.engine.deciding.planner import Record, Work
 from wfm.engine.deciding.scope import Scope
-from wfm.engine.deciding.state import Freeze
+from wfm.engine.deciding.state import Claim, Freeze
 from wfm.engine.driving import doers, memories
 from wfm.engine.outcome import closing
 from wfm.engine.run import Run
@@ -107,8 +107,12 @@ def _open(run: Run, phase: Phase) -> None:
 
 
 def _pass_approved(run: Run, phase: Phase) -> None:
-    if run.look().tree != run.state.phases[phase.id].cleared["tree"]:
+    cleared = run.state.phases[phase.id].cleared
+    if run.look().tree != cleared["tree"]:
         run.say("the code has changed since its checks")
+        judge.judge(run, phase)
+    elif freshness.outdated(run, Claim.all_in(cleared)):
+        run.say("an ignored file has changed since the checks")
         judge.judge(run, phase)
     if (progress := run.state.phases[phase.id]).step == "approving":
         run.record("passed", **progress.cleared)

@@ -3,10 +3,10 @@
 from dataclasses import asdict, replace
 from typing import Any
 
-from wfm.engine.checking import answers, judge
+from wfm.engine.checking import answers, invariants, judge
 from wfm.engine.checking.entries import AnswerError
 from wfm.engine.deciding.scope import Scope
-from wfm.engine.deciding.state import Refusal, State
+from wfm.engine.deciding.state import Freeze, Refusal, State
 from wfm.engine.outcome import closing
 from wfm.engine.run import Run
 from wfm.engine.subworkflows import accounts
@@ -24,6 +24,9 @@ def collect(run: Run, phase: Phase, child: Run) -> None:
     if phase.follows is not None:
         evidence["account"] = accounts.account_of(child, run).model_dump()
     run.record("collected", phase=phase.id, child=child.id, **evidence)
+    for freeze in evidence.get("freezes", {}).values():
+        if freeze["of_tests"]:
+            invariants.keep_copies(run, Freeze(**freeze))
     if not (is_complete or phase.may_fail):
         reason = f"{child.state.workflow.name} {child.id} {ending['status']}: {ending['reason']}"
         run.record("ended", status="failed", phase=phase.id, reason=reason)

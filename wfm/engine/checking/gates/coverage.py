@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from wfm.checks import coverage, fingerprint
 from wfm.checks.coverage import Lines
 from wfm.checks.test_files import TEST_FILES
+from wfm.engine.checking import freshness
 from wfm.engine.checking.gates.trial import Trial
 from wfm.engine.deciding.scope import Scope
 from wfm.engine.deciding.state import Refusal
@@ -65,6 +66,7 @@ def check(trial: Trial, gate: Gate) -> Iterator[Refusal]:
         )
         yield Refusal("coverage", message)
     else:
+        freshness.note_pass(run, "coverage", command)
         trial.claim(command)
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from wfm.engine.checking import freshness
 from wfm.engine.checking.gates.trial import Trial
 from wfm.engine.deciding.scope import Scope
 from wfm.engine.deciding.state import Refusal
@@ -27,7 +28,8 @@ def prove(trial: Trial, command: Command) -> Iterator[Refusal]:
     if not command.script.strip():
         yield Refusal("passes", "the command is empty, which proves nothing", is_fault=True)
         return
-    if state.proofs.get(command.shown) != state.tree:
+    has_passed = state.proofs.get(command.shown) == state.tree
+    if not (has_passed and freshness.is_fresh(trial.run, "passes", command)):
         execution = commands.check(trial.run, trial.phase.id, command)
         unseen = _unseen(trial, execution)
         trial.log(execution, holds=not unseen)
@@ -41,6 +43,7 @@ def prove(trial: Trial, command: Command) -> Iterator[Refusal]:
             )
             yield Refusal("passes", message, execution.result.output)
             return
+        freshness.note_pass(trial.run, "passes", command)
     trial.claim(command)
 
 

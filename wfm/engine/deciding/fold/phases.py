@@ -14,7 +14,6 @@ from wfm.engine.deciding.state import (
     State,
 )
 from wfm.workflows.shapes import LEDGERS
-from wfm.workflows.shell import Command
 
 
 def confirming(state: State, data: Data) -> None:
@@ -162,8 +161,7 @@ def passed(state: State, data: Data) -> None:
 
 def _keep_evidence(state: State, data: Data) -> None:
     id = data["phase"]
-    for given in data.get("claims", ()):
-        claim = Claim(id, given["gate"], data["tree"], Command(**given["command"]))
+    for claim in Claim.all_in(data):
         state.claims[id, claim.gate, claim.command.shown] = claim
     for gate, freeze in data.get("freezes", {}).items():
         state.freezes[id, int(gate)] = Freeze(**freeze)
