@@ -1,4 +1,4 @@
-"""Where wfm's versioned files are, besides the memory bank."""
+"""Where wfm's versioned files are. `store/bank_location.py` finds a repository's memory bank."""
 
 META_PATH = "specs/meta"
 CONFIG_PATH = f"{META_PATH}/wfm.yaml"
@@ -9,6 +9,30 @@ REQUESTS_PATH = f"{MANAGER_PATH}/requests"
 LOCAL = ".local"
 """The part of a run's folder that git ignores."""
 WORKFLOW_SUFFIX = "_workflow.md"
+ATTRIBUTES = ".gitattributes"
+
+BANK_HOME = ".cline"
+# Each core file by its usual name, with the other names that it goes by.
+CORE_FILES = {
+    "projectbrief.md": ("brief",),
+    "productContext.md": ("product",),
+    "systemPatterns.md": ("architecture",),
+    "techContext.md": ("tech",),
+    "activeContext.md": ("context",),
+    "progress.md": (),
+}
+CORE_DIRECTORIES = (
+    ".cline/core",
+    ".cline/memory-bank",
+    ".cline",
+    "memory-bank",
+    ".kilocode/rules/memory-bank",
+    ".roo/memory-bank",
+    ".windsurf/core",
+    ".windsurf/memory-bank",
+    ".windsurf",
+    "cline_docs",
+)
 
 
 def is_workflow_file(path: str) -> bool:

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
+from wfm.layout import CORE_FILES
 from wfm.memory import summaries, tasks
-from wfm.memory.bank import CORE_FILES
 
 from support import Project
 

@@ -17,8 +17,9 @@ OUTPUT: dict[str, Any] = {
 
 
 def perform(job: Job) -> dict[str, Any]:
+    from wfm.layout import CORE_FILES
     from wfm.memory import healing, markup, summaries
-    from wfm.memory.bank import CORE_FILES, Bank
+    from wfm.memory.bank import Bank
     from wfm.memory.init import init
     from wfm.memory.staleness.stale import find_stale
     from wfm.store.inputs import decode

@@ -7,7 +7,7 @@ import click
 
 from wfm.cli.guide import examples
 from wfm.cli.options import flag, json_option
-from wfm.cli.text import print_json, safe, say
+from wfm.cli.text import print_json, safe, say, warn
 from wfm.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ def check(
     from wfm.cli import grades
     from wfm.events.checking.check import inspect
     from wfm.events.checking.masking import mask_work_tree
+    from wfm.memory import ignored
     from wfm.memory.bank import Bank
 
     form = form or ("json" if as_json else "text")
@@ -58,14 +59,17 @@ def check(
     if masked or (healing and healing.edited):
         found = inspect(Bank.open(), staged=staged, base=base, names=names)
     found = found.healed(healing.after) if healing and not staged else found
+    # Not at each commit, which no ignored file is part of.
+    warnings = [] if staged or names else ignored.warnings(Bank.open())
     if form == "sarif":
         say(json.dumps(found.as_sarif(), indent=2))
     elif form == "json" or as_json:
-        print_json(_document(found, masked, healing))
+        print_json(_document(found, masked, healing) | {"warnings": warnings})
     else:
         for path in masked:
             say(f"Masked the secrets in {safe(path)}{'; stage it again' if staged else ''}.")
         grades.show(found, healing, staged=staged)
+        warn(*warnings)
     return 3 if healing and healing.waiting else 1 if found.violations else 0
 
 

@@ -43,8 +43,12 @@ def _print_bank(diagnosis: "Diagnosis") -> None:
     heading = styled("Bank:", bold=True)
     if (bank := diagnosis.bank) is None:
         say(f"{heading} none; `wfm init` makes one")
-        return
-    say(f"{heading} {bank.files} files in {safe(bank.home)}, with the core in {safe(bank.core)}")
+    else:
+        say(
+            f"{heading} {bank.files} files in {safe(bank.home)}, with the core in {safe(bank.core)}"
+        )
+    for warning in diagnosis.warnings:
+        say(f"  {styled('warning', 'yellow')}  {safe(warning)}")
     for problem in diagnosis.problems:
         say(f"  {styled('problem', 'red')}  {safe(problem.describe())}")
     for label, colour, notes in (

@@ -9,6 +9,7 @@ import wfm
 from wfm.cli.guide import Group, examples
 from wfm.cli.options import flag, json_option
 from wfm.cli.results import report
+from wfm.cli.text import warn
 from wfm.layout import CONFIG_PATH
 from wfm.wording import count
 
@@ -41,6 +42,7 @@ def save(message: str, as_json: bool) -> None:
     saved = wfm.save(message=message)
     outcome = f"Saved {count(len(saved.files), 'file')} in {(saved.commit or '')[:8]}"
     report(saved, as_json, [outcome if saved.commit else "Nothing to save."])
+    warn(*saved.warnings)
 
 
 @click.group(cls=Group, epilog=examples("wfm memory verify"))

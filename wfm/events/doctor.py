@@ -9,7 +9,7 @@ from wfm.forges import find_forge
 from wfm.git.checkout import Checkout
 from wfm.git.hooks import hooks_directory
 from wfm.git.version import GitVersion, git_version
-from wfm.memory import integrity, summaries
+from wfm.memory import ignored, integrity, summaries
 from wfm.memory.bank import Bank
 from wfm.memory.staleness.stale import Stale, can_fix, find_stale, fix_moved
 
@@ -34,6 +34,7 @@ class Diagnosis:
     git: GitVersion
     bank: Layout | None
     problems: list[integrity.Problem]
+    warnings: list[str]
     stale: list[Stale]
     fixed: list[Stale]
     hooks: list[probe.Status]
@@ -61,6 +62,7 @@ def diagnose(*, fix: bool = False, forge: bool = False) -> Diagnosis:
         git=git_version(bank.checkout.root),
         bank=Layout(bank.home, bank.core, len(bank.files)) if bank.files else None,
         problems=integrity.problems(bank) if bank.files else [],
+        warnings=ignored.warnings(bank),
         stale=stale,
         can_fix=can_fix(bank, stale),
         fixed=fixed,

@@ -2,13 +2,14 @@
 briefing or a hook. Nothing here writes to `.git`, which an agent's sandbox may forbid."""
 
 import os
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from wfm.errors import InputError
-from wfm.git.command import ask_git, git, split_paths, try_git
+from wfm.git.command import ask_git, git, join_paths, split_paths, try_git
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 
@@ -105,6 +106,29 @@ class Checkout:
             return []
         rows = split_paths(self.git("ls-files", "-tz", "--", *under))
         return [row[2:] for row in rows if row[0] == "S" and not (self.root / row[2:]).exists()]
+
+    def ignored(self, *under: str) -> list[str]:
+        """The files there that are neither tracked nor would be added."""
+        listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard")
+        found = split_paths(self.git(*listing, "--", *under))
+        # Of a repository inside this one, git names only the folder.
+        nested = (file for path in found if path[-1] == "/" for file in self._files_within(path))
+        return [*(path for path in found if path[-1] != "/"), *nested]
+
+    def _files_within(self, top: str) -> Iterator[str]:
+        for folder, folders, names in os.walk(self.root / top):
+            folders[:] = sorted(set(folders) - {".git"})
+            yield from (Path(folder, name).relative_to(self.root).as_posix() for name in names)
+
+    def ignore_rules(self, ignored: Collection[str]) -> dict[str, str]:
+        """The rule that keeps each of these files out, as in "`*.md` at .gitignore:3"."""
+        if not ignored:
+            return {}
+        asking = ("--no-literal-pathspecs", "check-ignore", "--no-index", "-v", "-z", "--stdin")
+        done = try_git(self.root, *asking, stdin=join_paths(f"./{path}" for path in ignored))
+        cells = split_paths(os.fsdecode(done.stdout))
+        rows = (cells[at : at + 4] for at in range(0, len(cells), 4))
+        return {path[2:]: f"`{pattern}` at {file}:{line}" for file, line, pattern, path in rows}
 
     def ignores(self, path: str) -> bool:
         """The file need not exist. One that is tracked is never ignored."""

@@ -20,12 +20,12 @@ from wfm.learning.history import History
 from wfm.learning.observation import OCCURRENCES
 from wfm.learning.sequences import predecessors
 from wfm.store import places, requests, yamlfile
+from wfm.store.bank_location import locate_bank
 from wfm.store.files import load_cached, save_cached
 from wfm.wording import count, some
 
 MAX_SUGGESTIONS = 5
 _USUALLY = 0.6
-_OWN = (f"{META_PATH}/", ".cline/")
 
 
 @dataclass(frozen=True)
@@ -164,8 +164,9 @@ def _changed_since(checkout: Checkout, commit: str | None) -> dict[str, str]:
         checkout.ask("diff-tree", "-r", "-z", "--end-of-options", commit, checkout.head) or ""
     )
     blobs = (facts.split()[3] for facts in rows[::2])
+    own = (f"{META_PATH}/", *locate_bank(checkout).prefixes)
     changed = zip(rows[1::2], blobs, strict=True)
-    return {path: blob.strip("0") and blob for path, blob in changed if not path.startswith(_OWN)}
+    return {path: blob.strip("0") and blob for path, blob in changed if not path.startswith(own)}
 
 
 def _usual_sequel(history: History) -> Iterator[Suggestion]:

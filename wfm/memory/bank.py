@@ -1,8 +1,7 @@
-"""Where a repository's memory lies, whichever tool first laid it out."""
+"""The files of a repository's memory bank."""
 
 import bisect
 import os
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,33 +13,12 @@ from wfm.git.checkout import Checkout
 from wfm.layout import CONFIG_PATH, META_PATH, is_workflow_file
 from wfm.memory import markup
 from wfm.store import places
+from wfm.store.bank_location import BankLocation, core_files, locate_bank
 from wfm.store.files import write_atomically
 from wfm.store.inputs import decode, take
 
 MAX_FILE_BYTES = 8 * 2**20
 MAX_LINES = 200_000
-
-# Each core file by its usual name, with the other names that it goes by.
-CORE_FILES = {
-    "projectbrief.md": ("brief",),
-    "productContext.md": ("product",),
-    "systemPatterns.md": ("architecture",),
-    "techContext.md": ("tech",),
-    "activeContext.md": ("context",),
-    "progress.md": (),
-}
-CORE_DIRECTORIES = (
-    ".cline/core",
-    ".cline/memory-bank",
-    ".cline",
-    "memory-bank",
-    ".kilocode/rules/memory-bank",
-    ".roo/memory-bank",
-    ".windsurf/core",
-    ".windsurf/memory-bank",
-    ".windsurf",
-    "cline_docs",
-)
 
 
 class _Sorted(list[str]):
@@ -56,10 +34,7 @@ class Bank:
     """Paths are relative to the repository's root, with forward slashes."""
 
     checkout: Checkout
-    home: str
-    """Holds the index, rules, plans, task logs, notes, errors and sessions."""
-    core: str
-    """Holds the core files. It is outside `home` in a bank adopted from another tool."""
+    location: BankLocation
     written: set[str] = field(default_factory=set)
     """Since the summaries were last brought up to date."""
     before_writing: Callable[[str, bytes], None] = field(default=lambda *_: None, repr=False)
@@ -71,24 +46,24 @@ class Bank:
     def open(cls, cwd: str | os.PathLike[str] = ".") -> Self:
         """The bank of the repository around `cwd`. It need not exist yet."""
         checkout = Checkout.discover(cwd)
-        root = checkout.root
-        checkout = replace(checkout, stated_default=_stated_default_branch(root))
-        present = filter(None, (_in_any_case(root, path) for path in CORE_DIRECTORIES))
-        core = max(present, key=lambda path: len(_core_files(root / path)), default=None)
-        home = _in_any_case(root, ".cline") or ".cline"
-        if core is None or not _core_files(root / core):
-            core = _in_any_case(root, f"{home}/core") or f"{home}/core"
-        elif core.lower() == ".windsurf/core":  # The same layout under another name.
-            home = core.partition("/")[0]
-        return cls(checkout, home, core)
+        checkout = replace(checkout, stated_default=_stated_default_branch(checkout.root))
+        return cls(checkout, locate_bank(checkout))
 
     @property
     def root(self) -> Path:
         return self.checkout.root
 
     @property
+    def home(self) -> str:
+        return self.location.home
+
+    @property
+    def core(self) -> str:
+        return self.location.core
+
+    @property
     def directories(self) -> list[str]:
-        return [self.home] if self.owns_directory(self.core) else [self.home, self.core]
+        return self.location.directories
 
     def require_in_sight(self) -> None:
         """What a sparse checkout hides would be taken for absent, and be ignored or overwritten."""
@@ -98,9 +73,6 @@ class Bank:
                     f"{path} is outside this sparse checkout",
                     f"run `git sparse-checkout add {' '.join(self.directories)} {META_PATH}`",
                 )
-
-    def owns_directory(self, path: str) -> bool:
-        return f"{path}/".startswith(f"{self.home}/")
 
     def owns(self, path: str) -> bool:
         """Whether `path`, which need not exist, would be a memory file."""
@@ -123,6 +95,11 @@ class Bank:
         return self.checkout.status()
 
     @cached_property
+    def ignored(self) -> set[str]:
+        """The memory files that git neither tracks nor would add."""
+        return set(filter(self.owns, self.checkout.ignored(*self.directories)))
+
+    @cached_property
     def index(self) -> str:
         named = (path for path in self.files if path.lower().endswith("/memory-index.md"))
         return min(named, key=len, default=f"{self.home}/memory-index.md")
@@ -130,7 +107,7 @@ class Bank:
     def core_file(self, name: str) -> str:
         """The path of one of `CORE_FILES`, under the name that this bank has for it."""
         for directory in (self.core, f"{self.home}/core"):
-            if found := _core_files(self.root / directory).get(name):
+            if found := core_files(self.root / directory).get(name):
                 return f"{directory}/{found}"
         return f"{self.core}/{name}"
 
@@ -173,6 +150,7 @@ class Bank:
         vars(self).pop("status", None)
         if self.owns(path) and path not in self.files:
             self.files = _Sorted(sorted([*self.files, path]))
+            vars(self).pop("ignored", None)
 
     def _walk(self, directory: str) -> Iterator[str]:
         if (self.root / directory).is_symlink() or not (self.root / directory).is_dir():
@@ -198,23 +176,3 @@ def _stated_default_branch(root: Path) -> str | None:
 
     stated = glance(f"{root}/{CONFIG_PATH}").get("default_branch")
     return str(stated).strip() if isinstance(stated, str | int) else None
-
-
-def _in_any_case(root: Path, path: str) -> str | None:
-    """The real spelling of a directory."""
-    found = root
-    for part in path.lower().split("/"):
-        names = sorted(entry.name for entry in os.scandir(found) if entry.name.lower() == part)
-        if not names or (found := found / names[-1]).is_symlink() or not found.is_dir():
-            return None
-    return found.relative_to(root).as_posix()
-
-
-def _core_files(directory: Path) -> dict[str, str]:
-    names = sorted(entry.name for entry in os.scandir(directory)) if directory.is_dir() else []
-    plain = {re.sub(r"[-_ ]", "", name.lower()): name for name in names}
-    spellings = {
-        name: (name.lower(), *(f"{o}.md" for o in others)) for name, others in CORE_FILES.items()
-    }
-    found = {name: [plain[s] for s in options if s in plain] for name, options in spellings.items()}
-    return {name: actual[0] for name, actual in found.items() if actual}

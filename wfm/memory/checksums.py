@@ -29,7 +29,11 @@ def current(bank: Bank, path: str) -> str:
 
 def indexed(bank: Bank) -> dict[str, str]:
     data = bank.read(bank.index) if bank.index in bank.files else b""
-    return dict(_rows(data, tuple(f"{directory}/" for directory in bank.directories)))
+    return dict(_rows(data, bank.location.prefixes))
+
+
+def indexed_at_head(bank: Bank) -> dict[str, str]:
+    return dict(_rows(bank.checkout.show("HEAD", bank.index) or b"", bank.location.prefixes))
 
 
 @functools.lru_cache(maxsize=1)

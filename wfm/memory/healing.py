@@ -19,6 +19,7 @@ def reconcile(bank: Bank) -> tuple[list[str], list[Problem]]:
         return [f"Set up the memory bank in {bank.home}/."], []
     edited = [problem.path for problem in found if problem.kind == "changed"]
     bank.written.update(edited)
+    edited = [path for path in edited if path not in bank.ignored]  # The log is committed.
     repairs = [f"Accepted changes made outside wfm: {some(edited, 20)}."] if edited else []
     remaining = []
     for problem in found:

@@ -6,13 +6,12 @@ import re
 from dataclasses import dataclass
 
 from wfm.errors import InputError
-from wfm.layout import CONFIG_PATH, SESSIONS_PATH
-from wfm.memory import checksums, integrity, summaries
+from wfm.layout import ATTRIBUTES, CONFIG_PATH, SESSIONS_PATH
+from wfm.memory import checksums, ignored, integrity, summaries
 from wfm.memory.bank import Bank
 from wfm.memory.project import Project
 from wfm.memory.scaffold import is_set_up, scaffold
 
-ATTRIBUTES = ".gitattributes"
 ATTRIBUTES_BLOCK = re.compile(rb"^# wfm:begin\r?\n.*?^# wfm:end\r?\n", re.MULTILINE | re.DOTALL)
 
 
@@ -63,11 +62,10 @@ def init(
         new = [path for path in bank.files if path not in found]
         new += [] if (bank.root / ATTRIBUTES).exists() else [ATTRIBUTES]
         _mark_for_git(bank)
-        if bank.checkout.ignores(bank.index):
-            warnings.append(f"git ignores {bank.home}/, so it cannot be saved or restored")
         if not has_settings:
             bank.write(CONFIG_PATH, _settings(commands, bank.checkout.default_branch))
             new.append(CONFIG_PATH)
+        warnings += ignored.warnings(bank)
     return Initialised(bank.home, new, adopted, commands, warnings)
 
 

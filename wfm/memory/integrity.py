@@ -5,7 +5,7 @@ from typing import Literal
 
 from wfm.errors import InputError
 from wfm.git import history, objects
-from wfm.memory import checksums, markup
+from wfm.memory import checksums, ignored, markup
 from wfm.memory.bank import Bank
 
 Kind = Literal["changed", "missing", "emptied", "conflict", "malformed", "binary"]
@@ -48,7 +48,10 @@ def problems(bank: Bank) -> list[Problem]:
         elif is_known or not markup.header(bank.text(path), path):
             found[path] = "changed"
     deleted = {path for path, state in bank.status.items() if "D" in state and bank.owns(path)}
-    for path in (indexed.keys() | deleted) - set(bank.files):
+    if absent := indexed.keys() - set(bank.files) - deleted:
+        # An index can be committed without a file that it lists. Only who had that has lost it.
+        absent -= {path for path in checksums.indexed_at_head(bank) if not accepted.get(path)}
+    for path in absent | (deleted - set(bank.files)):
         sealed_away = path not in indexed and accepted.get(path) == checksums.ABSENT
         if not sealed_away and (path in deleted or not _deleted_by_a_commit(bank, path)):
             found[path] = "missing"
@@ -56,11 +59,12 @@ def problems(bank: Bank) -> list[Problem]:
 
 
 def last_good_version(bank: Bank, path: str) -> tuple[str, bytes] | None:
-    """Where it comes from, and the newest version in git that is neither empty nor conflicted."""
+    """Where it comes from, and the newest kept version that is neither empty nor conflicted."""
     for revision, data in history.versions(bank.checkout, path):
         if not markup.damage(data):
             return f"commit {revision[:8]}" if revision else "git's index", data
-    return None
+    data = ignored.copy_of(bank, path) or b""
+    return None if markup.damage(data) else ("wfm's own copy", data)
 
 
 def _damage(bank: Bank, path: str) -> Kind | None:

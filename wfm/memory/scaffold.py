@@ -6,8 +6,9 @@ from string import Template
 from typing import TYPE_CHECKING
 
 from wfm.git import objects
+from wfm.layout import CORE_FILES
 from wfm.memory import checksums, summaries, tasks
-from wfm.memory.bank import CORE_FILES, Bank
+from wfm.memory.bank import Bank
 from wfm.memory.documents import bullets, create
 from wfm.memory.work import Work, trunk
 from wfm.store.places import packaged

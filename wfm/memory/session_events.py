@@ -6,7 +6,7 @@ from datetime import datetime
 
 from wfm.errors import InputError
 from wfm.git import history
-from wfm.memory import healing, integrity, summaries, tasks
+from wfm.memory import healing, ignored, integrity, summaries, tasks
 from wfm.memory.bank import Bank
 from wfm.memory.briefing.compose import compose
 from wfm.memory.briefing.shelf import also_watched, shelf_for
@@ -78,6 +78,8 @@ def _brief(bank: Bank, last: Checkpoint | None, budget: int) -> Briefing:
         repairs.append(f"The last session was not ended; its work is now in {made_up}.")
     if bank.written:
         summaries.refresh(bank, written=bank.written)
+    else:
+        ignored.keep_copies(bank)
     Checkpoint.advance(bank, last, is_open=True)
     stale, task = find_stale(bank), tasks.open_task(bank)
     context, omitted = compose(bank, budget, task, repairs, remaining, stale)

@@ -9,7 +9,7 @@ import os
 from collections.abc import Collection, Iterator
 
 from wfm.git import history, merging, operations
-from wfm.memory import checksums, integrity, markup, unfinished
+from wfm.memory import checksums, ignored, integrity, markup, unfinished
 from wfm.memory.bank import Bank
 from wfm.memory.documents import bullets, documents
 from wfm.memory.handover import RECENT_TASKS, Handover
@@ -37,6 +37,7 @@ def editing(cwd: str | os.PathLike[str]) -> Iterator[Bank]:
 def locked(bank: Bank) -> Iterator[None]:
     """What a killed command has written counts as written by this one."""
     with lock_directory(bank.root), unfinished.noting(bank):
+        ignored.rescue_copies(bank)
         checksums.accept(bank, bank.cut_short)
         bank.written.update(bank.cut_short)
         yield
@@ -86,6 +87,8 @@ def refresh(bank: Bank, *, written: Collection[str] = (), anywhere: bool = False
             path: checksums.checksum(bank.read(path)) for path in bank.files if path != bank.index
         }
         sums |= {path: before.get(path, checksums.ABSENT) for path in doubtful - {bank.index}}
+        if bank.index not in bank.ignored:  # No clone would have them, and their names are private.
+            sums = {path: sums[path] for path in sums.keys() - bank.ignored}
         existing = bank.read(bank.index) if bank.index in bank.files else b""
         _set_block(
             bank,
@@ -96,6 +99,7 @@ def refresh(bank: Bank, *, written: Collection[str] = (), anywhere: bool = False
         blocks = (markup.block(bank.read(p)) for p in summary_files(bank) if p in bank.files)
         sealed = [checksums.checksum(block) for block in blocks if block]
         save_cached(bank.cache / _REWRITTEN_ON, {"branch": bank.checkout.branch, "blocks": sealed})
+    ignored.keep_copies(bank)
     bank.written.clear()
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from wfm.errors import InputError, WfmError
 from wfm.git import operations, saving
-from wfm.layout import META_PATH
-from wfm.memory import integrity, summaries
+from wfm.layout import ATTRIBUTES, META_PATH
+from wfm.memory import ignored, integrity, summaries
 from wfm.memory.bank import Bank
 from wfm.memory.documents import today
-from wfm.memory.init import ATTRIBUTES, ATTRIBUTES_BLOCK
+from wfm.memory.init import ATTRIBUTES_BLOCK
 from wfm.memory.integrity import Problem
 from wfm.memory.work import unsaved_files
 from wfm.store import places, standings
@@ -33,6 +33,8 @@ class Saved:
     """The bank's own directory."""
     commit: str | None
     files: list[str]
+    warnings: list[str]
+    """Among them, the files that ignore rules keep out."""
 
 
 def verify_memory(*, cwd: str | os.PathLike[str] = ".") -> Health:
@@ -74,7 +76,7 @@ def save(*, message: str = "chore(wfm): save memory", cwd: str | os.PathLike[str
     bank = Bank.open(cwd)
     git_dir = bank.checkout.git_dir
     if os.environ.get(saving.INSIDE_A_SAVE) == str(git_dir):  # From a hook of its own commit.
-        return Saved(bank.home, None, [])
+        return Saved(bank.home, None, [], [])
     # The bank's own lock is not held, as a hook may call wfm.
     with lock_directory(git_dir):
         saving.clear_up(bank.checkout)
@@ -86,12 +88,13 @@ def save(*, message: str = "chore(wfm): save memory", cwd: str | os.PathLike[str
             )
         with standings.at_rest(bank.root, _to_save(bank)) as files:
             commit = saving.commit_only(bank.checkout, files, message) if files else None
-    return Saved(bank.home, commit, files)
+    return Saved(bank.home, commit, files, ignored.warnings(bank))
 
 
 def _to_save(bank: Bank) -> list[str]:
     with summaries.locked(bank):
         summaries.take_back(bank)
+        ignored.keep_copies(bank)
         clear_partial_files(bank.root, within=[*bank.directories, META_PATH])
         files = unsaved_files(bank) + ([ATTRIBUTES] if _only_wfm_changed_attributes(bank) else [])
         for problem in integrity.problems(bank):

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from wfm.checks.litter import is_in_litter_folder
 from wfm.git import history
 from wfm.git.history import Commit
-from wfm.layout import META_PATH
+from wfm.layout import ATTRIBUTES, META_PATH
 from wfm.memory.bank import Bank
 from wfm.memory.documents import Document, line, now
 from wfm.scratch import PARTIAL
@@ -25,7 +25,7 @@ _LARGE_FILE_BYTES = 2**20
 _META_FILE = re.compile(
     rf"{META_PATH}/(wfm\.yaml|[^/]+_workflow\.md|(sessions|workflow_manager)/.+)"
 )
-_OWN = (f"{META_PATH}/", ".gitattributes")
+_OWN = (f"{META_PATH}/", ATTRIBUTES)
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Checkpoint:
 
 
 def is_work(bank: Bank, path: str) -> bool:
-    own = (*_OWN, *(f"{directory}/" for directory in bank.directories))
+    own = (*_OWN, *bank.location.prefixes)
     return not (path.startswith(own) or is_in_litter_folder(path))
 
 
@@ -104,7 +104,11 @@ def uncommitted_work(bank: Bank) -> list[str]:
 def unsaved_files(bank: Bank) -> list[str]:
     """wfm's own files that differ from HEAD."""
     changed = (p for p, state in bank.status.items() if state != "AD" and PARTIAL not in p)
-    return [path for path in changed if bank.owns(path) or _META_FILE.fullmatch(path)]
+    return [path for path in changed if is_saved_by_wfm(bank, path)]
+
+
+def is_saved_by_wfm(bank: Bank, path: str) -> bool:
+    return bank.owns(path) or bool(_META_FILE.fullmatch(path))
 
 
 def work_since(

@@ -6,9 +6,7 @@ import json
 import os
 from typing import Any
 
-from wfm.layout import CONFIG_PATH, SESSIONS_PATH
-
-_BANKS = (".cline", ".cline/memory-bank", "memory-bank", ".windsurf")
+from wfm.layout import CONFIG_PATH, CORE_DIRECTORIES, SESSIONS_PATH
 
 
 def root_of(path: str) -> str | None:
@@ -28,7 +26,7 @@ def wfm_root(path: str) -> str | None:
 def _uses_wfm(root: str) -> bool:
     if any(os.path.exists(f"{root}/{path}") for path in (CONFIG_PATH, SESSIONS_PATH)):
         return True
-    return any("<!-- wfm:" in text_of(f"{root}/{bank}/memory-index.md") for bank in _BANKS)
+    return any("<!-- wfm:" in text_of(f"{root}/{d}/memory-index.md") for d in CORE_DIRECTORIES)
 
 
 def text_of(path: str) -> str:

@@ -11,13 +11,13 @@ from wfm.git.checkout import Checkout
 from wfm.globs import typed
 from wfm.layout import MANAGER_PATH, META_PATH, SESSIONS_PATH
 from wfm.specs.document import Document, parse
+from wfm.store.bank_location import locate_bank
 
 MAX_FILE_BYTES = 2 * 2**20
 MAX_LINES = 50_000
 MARKDOWN = (".md", ".markdown")
 OTHER_MARKUP = (".rst", ".adoc", ".asciidoc", ".mdx", ".org", ".textile", ".rdoc", ".pod")
 
-_WORKING_PAPERS = (".cline/", f"{SESSIONS_PATH}/", f"{MANAGER_PATH}/")
 _SITE_SETTINGS = re.compile(
     r"(?:^|/)(?:(?:mkdocs|_config|_?toc|\.?nav)\.ya?ml|(?:book|hugo|zensical)\.toml|\.pages"
     r"|(?:docs|mint|docfx)\.json|(?:docusaurus|astro)\.config\.\w+|sidebars?\.(?:json|\w?[jt]s)"
@@ -32,6 +32,7 @@ class Tree:
         self.files = {path for path in listed if os.path.lexists(self.root / path)}
         self.skipped: dict[str, str] = {}
         """Why a file could not be read."""
+        self._records = (*locate_bank(checkout).prefixes, f"{SESSIONS_PATH}/", f"{MANAGER_PATH}/")
         self._documents: dict[str, Document | None] = {}
 
     @cached_property
@@ -40,7 +41,7 @@ class Tree:
             path
             for path in self.files
             if is_markdown(path)
-            and not path.startswith(_WORKING_PAPERS)
+            and not path.startswith(self._records)
             and not (self.root / path).is_symlink()
         )
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from wfm.errors import InputError
-from wfm.events.checking import formats, scope, secrets
+from wfm.events.checking import formats, secrets
 from wfm.events.checking.content import Content, may_hold_secrets, run_folder
 from wfm.events.checking.masking import by_run, masked_files
 from wfm.git.checkout import Checkout
 from wfm.layout import CONFIG_PATH, CONTRACT_PATH, bears_on_grades
 from wfm.memory import markup
 from wfm.memory.bank import Bank, excess
+from wfm.store.bank_location import core_name
 from wfm.store.inputs import decode
 from wfm.wording import with_lf
 
@@ -144,9 +145,9 @@ def _lost_core_files(content: Content) -> Iterator[Violation]:
     """Removing the whole bank is a decision, and so is moving or renaming a core file."""
     if not any(map(content.bank.owns, content.present)):
         return
-    kept = {None, *map(scope.core_name, content.present)}
+    kept = {None, *map(core_name, content.present)}
     for path in filter(content.bank.owns, content.changed):
-        if scope.core_name(path) not in kept:
+        if core_name(path) not in kept:
             restore = f"`wfm memory restore {path}` brings it back"
             yield Violation(path, f"is a core file of the bank, and is deleted; {restore}")
 

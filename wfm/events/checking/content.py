@@ -72,7 +72,7 @@ def is_findings(path: str) -> bool:
 
 def may_hold_secrets(bank: Bank, path: str) -> bool:
     """The bank's Markdown, other text that was put beside it, and the runs' records."""
-    in_bank = path.startswith(tuple(f"{directory}/" for directory in bank.directories))
+    in_bank = path.startswith(bank.location.prefixes)
     return (in_bank and path.lower().endswith(_TEXT_SUFFIXES)) or bool(run_folder(path))
 
 

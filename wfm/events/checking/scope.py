@@ -1,12 +1,12 @@
 """Which paths are wfm's to check."""
 
-import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
-from wfm.layout import META_PATH
-from wfm.memory.bank import CORE_DIRECTORIES, CORE_FILES, Bank
+from wfm.layout import CORE_DIRECTORIES, META_PATH
+from wfm.memory.bank import Bank
+from wfm.store.bank_location import BankLocation, core_name, home_of
 
 FINDINGS_FILE = "actionable_findings.json"
 
@@ -17,19 +17,6 @@ PATHSPECS = (
 )
 """A commit that touches none of these needs no check."""
 
-_CORE_NAMES = {
-    spelling: name
-    for name, others in CORE_FILES.items()
-    for spelling in (name.lower(), *(f"{other}.md" for other in others))
-}
-
-
-def core_name(path: str) -> str | None:
-    """Which of the core files `path` is, under any of its names."""
-    directory, _, name = path.lower().rpartition("/")
-    is_placed = directory in CORE_DIRECTORIES
-    return _CORE_NAMES.get(re.sub(r"[-_ ]", "", name)) if is_placed else None
-
 
 def bank_among(paths: Collection[str], on_disk: Bank) -> Bank:
     """The bank as `paths` lay it out. The work tree may have lost what is staged."""
@@ -37,6 +24,4 @@ def bank_among(paths: Collection[str], on_disk: Bank) -> Bank:
     if not counts:
         return on_disk
     core = max(counts, key=lambda directory: (counts[directory], directory == on_disk.core))
-    top = core.partition("/")[0]
-    is_home = top.lower() == ".cline" or core.lower() == ".windsurf/core"
-    return replace(on_disk, core=core, home=top if is_home else on_disk.home)
+    return replace(on_disk, location=BankLocation(home_of(core, otherwise=on_disk.home), core))

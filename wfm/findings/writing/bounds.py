@@ -1,26 +1,38 @@
 """What an agent's patch may not touch."""
 
+import functools
 import re
 from collections.abc import Sequence
 
 from wfm.checks import harness
 from wfm.checks.test_files import is_test
+from wfm.findings.contents import Contents
 from wfm.findings.editing.quotes import StaleError
 from wfm.findings.locating.paths import Paths, RefusedError
 from wfm.findings.model import Finding
 from wfm.findings.writing.drafts import Draft
 from wfm.findings.writing.weakening import weakening
+from wfm.git.repository import Repository
 from wfm.layout import MANAGER_PATH
+from wfm.store.bank_location import core_name, possible_banks
 from wfm.store.guards import record_objection
 
-BANK = ".cline/"
 _ON_TESTS = re.compile(r"(?<![a-z])test(?:s|ing)?(?![a-z])")
 _ON_THE_CODE = re.compile(r"missing|fail|break|broke|cover|lack|\b(?:no|without) (?:\w+ )?test")
 
 
-def objection(path: str, finding: Finding) -> str | None:
+@functools.lru_cache(maxsize=1)
+def bank_prefixes(repo: Repository, base: str) -> tuple[str, ...]:
+    """In lower case. An ignored bank counts too, since merging a fix would overwrite it."""
+    return possible_banks(repo.root, repo.files(base))
+
+
+def objection(path: str, finding: Finding, seen: Contents) -> str | None:
     """Why `path` may not change at all, as words that follow it."""
-    if path.lower().startswith((BANK, f"{MANAGER_PATH}/")) and path != finding.file_path:
+    # New core files in another folder could take the bank's place.
+    if path.lower().startswith(bank_prefixes(seen.repo, seen.base)) or core_name(path):
+        return "is in the memory bank"
+    if path.lower().startswith(f"{MANAGER_PATH}/") and path != finding.file_path:
         return "is among wfm's records"
     return record_objection(path)
 
@@ -34,7 +46,7 @@ def require_within(draft: Draft, finding: Finding, commands: Sequence[str]) -> N
             (paths.existing if path in draft.seen else paths.fresh)(path)
         except StaleError as error:
             raise RefusedError(str(error)) from None
-        if why := objection(path, finding):
+        if why := objection(path, finding, draft.seen):
             raise RefusedError(f"{path} {why}")
         if _is_about(finding, path):
             continue

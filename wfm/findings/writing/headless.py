@@ -29,7 +29,7 @@ _HOW = (
     "finding is wrong or already fixed, change nothing and say why."
 )
 # An agent and its hooks leave files of their own too.
-_AGENTS_OWN = ("/.claude/", "/.codex", "/.gemini/", ".aider*", f"/{bounds.BANK}")
+_AGENTS_OWN = ("/.claude/", "/.codex", "/.gemini/", ".aider*")
 _LITTER = (*LITTER, *_AGENTS_OWN, "*.egg-info/", "*.orig", "*.rej", "*.bak")
 _ONLY_THIS_FINDING = ("crash", "hang", "turns")
 _POLL_SECONDS = 0.2
@@ -124,7 +124,7 @@ class Headless:
             max_turns=self.limits.turns,
             max_cost=max_cost,
             commands=task.commands,
-            objection=lambda path: bounds.objection(path, task.finding),
+            objection=lambda path: bounds.objection(path, task.finding, contents),
             progress=lambda message: self.progress(f"{id}: {message}"),
             stop=self._stop,
         )
@@ -157,7 +157,13 @@ class Headless:
 def _edited(workspace: Workspace) -> Overlay:
     edits = workspace.worktree.collect_edits()
     files, known = workspace.worktree.new_files(), workspace.repo.files(workspace.worktree.base)
-    paths = [path for path in (*edits, *files) if path in known or not matcher(_LITTER)(path)]
+    # Some agents add to the memory bank whatever they are asked.
+    bank = bounds.bank_prefixes(workspace.repo, workspace.worktree.base)
+    paths = [
+        path
+        for path in (*edits, *files)
+        if path in known or not (matcher(_LITTER)(path) or path.lower().startswith(bank))
+    ]
     for path in paths:
         if (workspace.path / path).is_symlink() or path.endswith("/"):
             raise RefusedError(f"{path} is a symlink or a repository")

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from wfm.git import history
-from wfm.layout import SESSIONS_PATH
-from wfm.memory import failures, markup
-from wfm.memory.bank import CORE_FILES, MAX_FILE_BYTES, Bank
+from wfm.layout import CORE_FILES, SESSIONS_PATH
+from wfm.memory import failures, ignored, markup
+from wfm.memory.bank import MAX_FILE_BYTES, Bank
 from wfm.memory.briefing import sections
 from wfm.memory.briefing.budget import Piece, fit
 from wfm.memory.documents import bullets, documents, line
@@ -51,9 +51,11 @@ def compose(
 ) -> tuple[str, list[str]]:
     """The briefing, and the files that it lacks all or part of."""
     briefer = _Briefer(bank, budget, Handover.of(bank), {problem.path for problem in problems})
+    dangers = [f"Warning: {danger}." for danger in ignored.dangers(bank)]
+    damage = [f"Mend this: {problem.describe()}." for problem in problems]
     pieces = [
         *briefer.failed_task(),
-        *_list("Attention", [*(f"Mend this: {p.describe()}." for p in problems), *repairs], 230),
+        *_list("Attention", [*dangers, *damage, *repairs], 230),
         *briefer.open_runs(),
         *briefer.open_task(task),
         *briefer.rules(),

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from wfm.git import glance
 from wfm.layout import SESSIONS_PATH
+from wfm.memory import ignored
 from wfm.memory.bank import Bank
 from wfm.memory.staleness.stale import consulted_paths
 from wfm.store import stamps
@@ -25,9 +26,10 @@ def shelf_for(bank: Bank, budget: int) -> Shelf:
         for folder in (*rules, *(root / directory for directory in bank.directories)):
             stamped += stamps.within(folder)
     uncommitted = [*(row[3:] for row in edited.result()), *untracked.result()]
-    seen = tuple(f"{directory}/" for directory in bank.directories)
+    seen = bank.location.prefixes
     stamped += stamps.each(f"{root}/{path}" for path in uncommitted if not path.startswith(seen))
-    shelf.depend_on([budget, checkout.default_branch, edited.result(), uncommitted], stamped)
+    facts = [budget, checkout.default_branch, edited.result(), uncommitted, ignored.dangers(bank)]
+    shelf.depend_on(facts, stamped)
     return shelf
 
 

@@ -1,0 +1,110 @@
+"""wfm's files that git ignores: telling of them, and keeping copies of the bank's.
+
+git treats an ignored file as expendable. `git clean -x` deletes it, and a pull or a checkout
+overwrites it without a word, say with the blank file that a teammate's clone has made.
+"""
+
+import contextlib
+import os
+from pathlib import Path
+
+from wfm.layout import ATTRIBUTES, META_PATH
+from wfm.memory.bank import Bank
+from wfm.memory.documents import today
+from wfm.memory.work import is_saved_by_wfm
+from wfm.store import places
+from wfm.store.bank_location import core_name
+from wfm.store.files import write_disposable
+from wfm.wording import count, some
+
+_LISTED = 8
+
+
+def warnings(bank: Bank) -> list[str]:
+    """Each ignore rule that keeps files out of `wfm save`, and then what `dangers` says."""
+    ignored = bank.checkout.ignored(*bank.directories, META_PATH, ATTRIBUTES)
+    # Hidden files, such as a run's `.local`, are meant for this machine alone.
+    wanted = [
+        path
+        for path in ignored
+        if path == ATTRIBUTES or (is_saved_by_wfm(bank, path) and "/." not in path)
+    ]
+    by_rule: dict[str, list[str]] = {}
+    for path, rule in bank.checkout.ignore_rules(wanted).items():
+        by_rule.setdefault(rule, []).append(path)
+    kept_out = (
+        f"the rule {rule} makes git ignore {count(len(paths), 'file')}, which `wfm save` leaves "
+        f"out and no clone gets: {some(paths, _LISTED)}; to share them, change that rule"
+        for rule, paths in by_rule.items()
+    )
+    return [*kept_out, *dangers(bank)]
+
+
+def dangers(bank: Bank) -> list[str]:
+    """Memory that wfm does not use, though someone may take it to."""
+    found = [
+        f"{folder}/ is behind a symlink, so wfm does not read it; make it a real folder"
+        if (bank.root / folder).resolve() != bank.root / folder
+        else f"the memory bank's core is {bank.core}/, but {folder}/ has core files too; "
+        "merge them into one folder"
+        for folder in bank.location.passed_over
+    ]
+    if _folder(bank, "displaced").is_dir():
+        found.append(
+            "files of the memory bank that git ignored were deleted or overwritten; copy back "
+            f"what you need from {_folder(bank, 'displaced')}, and delete that folder"
+        )
+    return found
+
+
+def keep_copies(bank: Bank) -> None:
+    """Outside the repository, as far as a sandbox allows. The caller holds the lock."""
+    folder = _folder(bank, "copies")
+    with contextlib.suppress(OSError):
+        for path in bank.ignored.intersection(bank.files):
+            # A file that was emptied by mistake must not take its copy along.
+            if (data := bank.read(path)).strip() and _content(folder / path) != data:
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                write_disposable(folder / path, data)
+
+
+def copy_of(bank: Bank, path: str) -> bytes | None:
+    return _content(_folder(bank, "copies") / path)
+
+
+def rescue_copies(bank: Bank) -> None:
+    """Move aside the copies of what git has overwritten, or of a bank that is gone.
+
+    It precedes any write, as a blank bank's copies would replace them.
+    """
+    folder = _folder(bank, "copies")
+    paths = [file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()]
+    if not (left := [p for p in paths if not (p in bank.ignored and (bank.root / p).is_file())]):
+        return
+    present = {_content(bank.root / path) for path in {*bank.files, *left}}
+    lost = {path for path in left if _content(folder / path) not in present}
+    is_accident = any(_is_accident(bank, path) for path in lost)
+    displaced = _folder(bank, "displaced") / f"{today()}_{os.urandom(4).hex()}"
+    with contextlib.suppress(OSError):
+        for path in left:
+            if is_accident and path in lost:
+                displaced.mkdir(mode=0o700, parents=True, exist_ok=True)
+                (displaced / path).parent.mkdir(parents=True, exist_ok=True)
+                (folder / path).replace(displaced / path)
+            else:
+                (folder / path).unlink()
+
+
+def _is_accident(bank: Bank, path: str) -> bool:
+    """Deleting a note is none, nor is editing a file that is no longer ignored."""
+    if not (bank.root / path).exists():
+        return core_name(path) is not None
+    return bank.status.get(path, " ")[0] not in "?A"
+
+
+def _folder(bank: Bank, name: str) -> Path:
+    return places.runs_directory(bank.checkout.git_dir).with_name(f"ignored-{name}")
+
+
+def _content(file: Path) -> bytes | None:
+    return file.read_bytes() if file.is_file() else None
