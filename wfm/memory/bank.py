@@ -82,7 +82,7 @@ class Bank:
     @cached_property
     def cache(self) -> Path:
         """This work tree's directory for what is disposable. It may be absent or read-only."""
-        return places.cache_directory(self.checkout.git_dir) / "memory"
+        return places.memory_directory(self.checkout.git_dir)
 
     @cached_property
     def files(self) -> list[str]:
