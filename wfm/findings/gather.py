@@ -1,20 +1,23 @@
 """Collects the findings for each pass, and lines up their fixes."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from wfm.checks.workspace import Workspace
 from wfm.errors import InputError
-from wfm.findings import intake, scan
+from wfm.findings import intake, regressions, scan
 from wfm.findings.contents import Contents
 from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
 from wfm.findings.locating.locate import Locator
 from wfm.findings.model import Edit
 from wfm.findings.passes import Pass
-from wfm.findings.planning import ordering, sensitive
+from wfm.findings.planning import ordering, placeholders, sensitive
 from wfm.findings.planning.ordering import Fix, splices_of
 from wfm.findings.run import Run
 from wfm.findings.sources import Batch
+from wfm.findings.verifying.integrity import Fault
+from wfm.wording import count, some
 
 
 def read_reports(run: Run, batches: Sequence[Batch], found_at: str | None) -> None:
@@ -25,7 +28,7 @@ def read_reports(run: Run, batches: Sequence[Batch], found_at: str | None) -> No
 
 
 def first_scan(run: Run, workspace: Workspace) -> None:
-    for entries, warnings in _scans(run, workspace, run.base):
+    for entries, warnings in run.scans.first(workspace, run.base):
         intake.admit(run.ledger, entries)
         run.warnings += warnings
 
@@ -53,7 +56,29 @@ def next_fixes(run: Run, passes: Sequence[Pass]) -> list[Fix]:
     return ordering.line_up(run.ledger)
 
 
+def find_faults(run: Run, passes: Sequence[Pass], is_last: bool) -> dict[Fix, Fault]:
+    if not (run.scanners and run.workspace):
+        return {}
+    try:
+        return regressions.find_faults(run.scans, run.workspace, run.ledger, passes, is_last)
+    except InputError as error:
+        _warn_unscanned(run, passes, error)
+        return {}
+
+
+def warn_of_new_findings(run: Run, passes: Sequence[Pass]) -> None:
+    if new := regressions.new_findings(run.scans, passes):
+        rules = Counter(finding.category for finding in new).most_common()
+        listed = some([f"{rule} ({number})" for rule, number in rules], 8)
+        run.warn(f"the fixes leave {count(len(new), 'new finding')}: {listed}")
+
+
+def _warn_unscanned(run: Run, passes: Sequence[Pass], error: InputError) -> None:
+    run.warn(f"stopped after pass {len(passes)}, whose result is not scanned: {error.message}")
+
+
 def _select(run: Run, contents: Contents) -> None:
+    placeholders.leave_out(run.ledger, contents)
     run.selection.apply(run.ledger)
     if not run.selection.ids:  # Naming a finding is asking for it.
         how = run.verification
@@ -90,20 +115,13 @@ def _locate_followers(run: Run, contents: Contents) -> None:
 def _scan_again(run: Run, workspace: Workspace, passes: Sequence[Pass]) -> None:
     merged = Ledger()
     try:
-        for entries, _ in _scans(run, workspace, passes[-1].after):
+        for entries in run.scans.again(workspace, passes[-1].after):
             intake.admit(merged, entries)
     except InputError as error:
-        run.warn(f"stopped after pass {len(passes)}: {error.message}")
+        _warn_unscanned(run, passes, error)
         return
     lineage = scan.Lineage([(done.before, splices_of(done.landed)) for done in passes])
     scan.readmit(run.ledger, list(merged), lineage)
-
-
-def _scans(
-    run: Run, workspace: Workspace, contents: Contents
-) -> list[tuple[list[Entry], list[str]]]:
-    run.progress("scanning again" if contents.overlay else "scanning")
-    return [scan.scan(workspace, command, contents) for command in run.scanners]
 
 
 def _skip_unlisted_commands(run: Run) -> None:

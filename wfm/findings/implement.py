@@ -190,8 +190,9 @@ def _dry_run(run: Run, stack: ExitStack, asked: Verification) -> Report:
     if run.for_agent:
         left = count(len(run.for_agent), "finding")
         run.warn(f"a dry run starts no agent, so the patch lacks the {left} that it would get")
-    fixer = Fixer(run.ledger, functools.partial(gather.next_fixes, run))
+    fixer = _fixer(run)
     fixer.run(run.base, fixes)
+    gather.warn_of_new_findings(run, fixer.passes)
     return run.report(Outcome.DRY_RUN, patch=to_text(fixer.passes[-1].after.patch()))
 
 
@@ -236,14 +237,26 @@ def _land(
             run.warn(f"{count(len(failing), 'test')} failed before any fix, such as {failing[0]}")
             if chained := next((c for c in run.verification.verify if "&&" in c), None):
                 run.warn(f"in `{chained}`, whatever follows the failing tests never runs")
-    rescan = functools.partial(gather.next_fixes, run)
-    fixer = Fixer(run.ledger, rescan, run.gate, workspace, run.reviewer, choice, run.author)
+    fixer = replace(
+        _fixer(run),
+        gate=run.gate,
+        workspace=workspace,
+        reviewer=run.reviewer,
+        choice=choice,
+        author=run.author,
+    )
     if run.gate:
         fixer.hint = Precedents(run.base.repo, run.base.base, run.gate.cached_since).hint
     fixer.run(run.base, fixes)
     if commits := publish.commit_fixes(run, workspace, fixer):
+        gather.warn_of_new_findings(run, fixer.passes)
         return publish.publish(run, workspace, fixer, commits)
     return run.record(_nothing_landed(run))
+
+
+def _fixer(run: Run) -> Fixer:
+    rescan = functools.partial(gather.next_fixes, run)
+    return Fixer(run.ledger, rescan, functools.partial(gather.find_faults, run))
 
 
 def _workspace(run: Run, stack: ExitStack) -> Workspace:

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from wfm.checks.workspace import Workspace
@@ -16,6 +16,7 @@ from wfm.findings.planning.ordering import Fix, findings_of, splices_of
 from wfm.findings.planning.review import Choice, Remedy, Reviewer
 from wfm.findings.verifying import clues
 from wfm.findings.verifying.gate import Failure, Gate, Trial
+from wfm.findings.verifying.integrity import Fault, Integrity
 from wfm.findings.verifying.odds import Hint
 from wfm.findings.verifying.search import Question, Verdict, search_ahead
 from wfm.findings.verifying.sieve import Advice
@@ -35,8 +36,10 @@ class Pass:
     after: Contents = field(init=False)
     places: dict[Splice, tuple[int, int]] = field(init=False)
     """Where in `after` each splice that landed is."""
+    integrity: Integrity = field(init=False)
 
     def __post_init__(self) -> None:
+        self.integrity = Integrity(self.before)
         self.land([])
 
     def land(self, fixes: list[Fix]) -> None:
@@ -51,6 +54,8 @@ class Fixer:
     ledger: Ledger
     rescan: Callable[[Sequence[Pass]], list[Fix]]
     """Gives the fixes for the next pass."""
+    find_faults: Callable[[Sequence[Pass], bool], dict[Fix, Fault]]
+    """The fixes after which a scanner reports a new error, given whether no pass will follow."""
     gate: Gate | None = None
     workspace: Workspace | None = None
     reviewer: Reviewer | None = None
@@ -69,15 +74,7 @@ class Fixer:
 
     def reject(self, culprits: dict[Fix, Failure]) -> None:
         """Take out fixes that had landed, and redo all that was built on them."""
-        first = next(n for n, done in enumerate(self.passes) if culprits.keys() & set(done.landed))
-        standing = {entry.id: entry for entry in self.ledger if entry.ruled_out}
-        corrected = [entry.id for entry in self.ledger if entry.fix_modified]
-        del self.passes[first + 1 :]
-        current = self.passes[first]
-        # The gate's culprits get another chance: one may have failed only beside these.
-        self.ledger.entries = current.ledger_before | standing
-        for id in self.ledger.entries.keys() & corrected:
-            self.ledger.update(id, fix_modified=True)
+        current = self._rewind(culprits)
         for fix in [fix for fix in current.landed if fix in culprits]:
             failure = culprits[fix]
             if failure.is_blameless:
@@ -86,6 +83,20 @@ class Fixer:
                 for id in fix.ids:
                     self.ledger.update(id, ruled_out=True)
         self._finish()
+
+    def _rewind(self, culprits: Iterable[Fix]) -> Pass:
+        """Go back to the start of the first pass that landed one of `culprits`."""
+        unwanted = set(culprits)
+        first = next(n for n, done in enumerate(self.passes) if unwanted & set(done.landed))
+        standing = {entry.id: entry for entry in self.ledger if entry.ruled_out}
+        corrected = [entry.id for entry in self.ledger if entry.fix_modified]
+        del self.passes[first + 1 :]
+        current = self.passes[first]
+        # The gate's culprits get another chance: one may have failed only beside these.
+        self.ledger.entries = current.ledger_before | standing
+        for id in self.ledger.entries.keys() & corrected:
+            self.ledger.update(id, fix_modified=True)
+        return current
 
     def _begin(self, contents: Contents, fixes: list[Fix]) -> None:
         self._review(contents, fixes)
@@ -114,11 +125,31 @@ class Fixer:
                 for fix in current.landed:
                     self._rule_out(fix, "it would only undo other fixes")
                 current.land([])
+            if self._take_back_faults(is_last=False):
+                continue
             may_rescan = has_grown and current.landed and len(self.passes) < MAX_PASSES
             if may_rescan and (fixes := self.rescan(self.passes)):
                 self._begin(current.after, fixes)
-            elif not self._add_the_agents(current):
+            elif not (self._take_back_faults(is_last=True) or self._add_the_agents(current)):
                 return
+
+    def _take_back_faults(self, *, is_last: bool) -> bool:
+        """Whether any fix had to go, so that its pass must be searched again."""
+        if not (faults := self.find_faults(self.passes, is_last)):
+            return False
+        current = self._rewind(faults)
+        for fix, fault in faults.items():
+            self._hold_back(current, fix, fault)
+            current.ledger_before |= {id: self.ledger[id] for id in fix.ids}
+        return True
+
+    def _hold_back(self, current: Pass, fix: Fix, fault: Fault) -> None:
+        """The next scan may offer a fix that fits. An agent is asked again only after a failure."""
+        if fault.needs_others and not self.ledger[fix.ids[0]].written_by:
+            for id in fix.ids:
+                self.ledger.settle(id, Status.SKIPPED, fault.reason, ErrorType.CONFLICT)
+        else:
+            self._blame(current, fix, Failure(fault.reason, ""))
 
     def _add_the_agents(self, current: Pass) -> bool:
         """It comes last, since a mechanical fix costs nothing and may settle a manual finding."""
@@ -155,12 +186,11 @@ class Fixer:
                 continue
             # A list, so that every culprit is dealt with before any is tried again.
             retries = [self._blame(current, fix, why) for fix, why in verdict.blamed.items()]
-            if not any(retries):
+            decided = {*verdict.kept, *verdict.blamed}
+            if not (
+                any(retries) or self._explain(current, [f for f in waiting if f not in decided])
+            ):
                 break
-        decided = {*verdict.kept, *verdict.blamed}
-        ordering.explain_leftovers(
-            self.ledger, current.landed, (f for f in waiting if f not in decided)
-        )
         for finding in findings_of(verdict.kept):
             attempts = self.ledger[finding.id].attempts + 1
             self.ledger.update(finding.id, status=Status.RESOLVED, attempts=attempts, output="")
@@ -169,17 +199,33 @@ class Fixer:
             self.ledger.update(finding.id, verify_seconds=(time.monotonic() - started) / len(tried))
         return bool(verdict.kept)
 
+    def _explain(self, current: Pass, leftovers: list[Fix]) -> bool:
+        """Say why these never had their turn. Returns whether a person wants one tried again."""
+        ordering.explain_leftovers(self.ledger, current.landed, leftovers)
+        unsound = [fix for fix in leftovers if self.ledger[fix.ids[0]].status is None]
+        for fix in unsound:
+            self._hold_back(current, fix, current.integrity.faults[fix])
+        if all(self.ledger[fix.ids[0]].status for fix in unsound):
+            return False
+        for finding in findings_of(set(leftovers) - set(unsound)):
+            self.ledger.update(finding.id, status=None, reason=None, error_type=None)
+        return True
+
     def _verdict(self, standing: list[Fix], waiting: list[Fix]) -> Verdict[Fix, Failure]:
+        integrity = self.passes[-1].integrity
+
         def trial(question: Question[Fix]) -> Trial:
             return self._trial([*standing, *question[0]], question[1])
 
         def check(question: Question[Fix], likely: Iterator[Question[Fix]]) -> Failure | None:
+            if problem := integrity.problem([*standing, *question[0]]):
+                return Failure(problem, "")
             return self.gate.check_ahead(trial(question), map(trial, likely)) if self.gate else None
 
         verdict = search_ahead(
             waiting,
             check,
-            lambda kept, candidates: ordering.select([*standing, *kept], candidates),
+            lambda kept, candidates: integrity.select([*standing, *kept], candidates),
             advice=Advice(self.hint, lambda fixes, why: self._clues([*standing, *fixes], why)),
         )
         if self.gate:
@@ -235,6 +281,6 @@ class Fixer:
 
 def first_trial(base: Contents, fixes: Sequence[Fix]) -> Iterator[Trial]:
     """What a search of `fixes` begins with, if anything."""
-    if fitting := ordering.select([], fixes):
+    if fitting := Integrity(base).select([], fixes):
         overlay = base.with_splices(splices_of(fitting)).overlay
         yield Trial(overlay, findings_of(fitting), count(len(fitting), "fix"))

@@ -16,6 +16,7 @@ from wfm.findings.editing.positions import to_text
 from wfm.findings.records import PastRun
 from wfm.findings.report import BLIND, CommitReport, Outcome, Problem
 from wfm.findings.reversal import Reversal, find_reversal
+from wfm.findings.verifying import parsing
 from wfm.findings.verifying.gate import Failure, Gate
 from wfm.findings.verifying.verification import Verification
 from wfm.git.repository import Repository
@@ -86,6 +87,11 @@ def revert(
     report = RevertReport(
         run=reversal.run.id, findings=ids, base=base, patch=to_text(reversal.contents.patch())
     )
+    for path, data in reversal.contents.overlay.items():
+        if problem := parsing.new_error(path, reversal.contents.original(path), data):
+            message = f"{ids[0]} is not reverted: without it, {path} would not parse: {problem}"
+            hint = "revert what depends on it first, or edit the file by hand"
+            return report.ending(Outcome.UNVERIFIABLE, Problem(message=message, hint=hint))
     if dry_run:
         return report.ending(Outcome.DRY_RUN)
     how.require_gate()

@@ -20,6 +20,7 @@ from wfm.findings.planning.review import Plan, PlannedCommand, Reviewer
 from wfm.findings.planning.selection import Selection
 from wfm.findings.proposing.proposal import Proposal
 from wfm.findings.report import FindingReport, Outcome, Problem, Report
+from wfm.findings.scan import Scans
 from wfm.findings.verifying.gate import Gate
 from wfm.findings.verifying.verification import Verification
 from wfm.findings.writing.author import Author
@@ -66,6 +67,10 @@ class Run:
         return RunWriter(
             places.runs_directory(self.base.repo.common_dir), records.WORKFLOW, self.id
         )
+
+    @cached_property
+    def scans(self) -> Scans:
+        return Scans(self.scanners, self.progress)
 
     @property
     def redact(self) -> Redactor:

@@ -3,7 +3,7 @@
 import bisect
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from wfm.checks.workspace import Workspace
@@ -15,6 +15,7 @@ from wfm.findings.editing.lines import LineIndex
 from wfm.findings.editing.splices import Splice
 from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
 from wfm.findings.locating.locate import Locator
+from wfm.findings.model import Finding
 from wfm.wording import one_line
 
 
@@ -65,6 +66,44 @@ def scan(workspace: Workspace, command: str, contents: Contents) -> tuple[list[E
     return intake.examine(batch, locator), remarks
 
 
+class Scans:
+    """A run's scanners, and what they reported of each version of the files."""
+
+    def __init__(self, commands: Sequence[str], progress: Callable[[str], None]) -> None:
+        self._commands, self._progress = commands, progress
+        self._kept: dict[object, list[list[Entry]] | InputError] = {}
+
+    def first(self, workspace: Workspace, base: Contents) -> list[tuple[list[Entry], list[str]]]:
+        self._progress("scanning")
+        results = [scan(workspace, command, base) for command in self._commands]
+        self._kept[_version(base)] = [entries for entries, _ in results]
+        return results
+
+    def again(self, workspace: Workspace, contents: Contents) -> list[list[Entry]]:
+        """Each scanner's findings. A version is scanned once, even if that fails."""
+        if (version := _version(contents)) not in self._kept:
+            try:
+                self._kept[version] = self.trial(workspace, contents)
+            except InputError as error:
+                self._kept[version] = error
+        if isinstance(kept := self._kept[version], InputError):
+            raise kept
+        return kept
+
+    def trial(self, workspace: Workspace, contents: Contents) -> list[list[Entry]]:
+        """Of a version that is not worth remembering."""
+        self._progress("scanning again")
+        return [scan(workspace, command, contents)[0] for command in self._commands]
+
+    def known(self, contents: Contents) -> list[list[Entry]] | None:
+        kept = self._kept.get(_version(contents))
+        return kept if isinstance(kept, list) else None
+
+
+def _version(contents: Contents) -> object:
+    return frozenset(contents.overlay.items())
+
+
 class Lineage:
     """Traces lines back through applied fixes, so that findings keep the base's line numbers."""
 
@@ -107,9 +146,9 @@ def readmit(ledger: Ledger, rescanned: Sequence[Entry], lineage: Lineage) -> Non
     open_ids: defaultdict[object, list[str]] = defaultdict(list)
     for entry in ledger:
         if entry.status is not Status.RESOLVED:
-            open_ids[_gist(entry), entry.finding.line_start].append(entry.id)
+            open_ids[gist_of(entry.finding), entry.finding.line_start].append(entry.id)
     for entry in rescanned:
-        finding, gist = entry.finding, _gist(entry)
+        finding, gist = entry.finding, gist_of(entry.finding)
         lines: Sequence[int | None] = [None]
         if finding.file_path and finding.line_start:
             lines = lineage.base_lines(finding.file_path, finding.line_start)
@@ -136,7 +175,6 @@ def _close_vanished(ledger: Ledger, ids: Sequence[str]) -> None:
             ledger.settle(id, Status.SKIPPED, "no longer reported once other fixes had landed")
 
 
-def _gist(entry: Entry) -> tuple[str | None, str, str]:
+def gist_of(finding: Finding) -> tuple[str | None, str, str]:
     """Without numbers, which change with the lines around, as in "too long (93 > 88)"."""
-    finding = entry.finding
     return finding.file_path, finding.category, re.sub(r"\b\d+\b", "", finding.title)

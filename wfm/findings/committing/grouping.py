@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from wfm.findings.editing.splices import Splice
 from wfm.findings.passes import Pass
 from wfm.findings.planning.ordering import Fix, splices_of
+from wfm.findings.verifying import parsing
 from wfm.git.worktree import Overlay
 
 
@@ -33,6 +34,18 @@ class Step:
 
 
 def steps(passes: Sequence[Pass], grouping: Grouping) -> Iterator[Step]:
+    """A step whose files parse only with a later one is joined to that."""
+    base, held = passes[0].before, None
+    for step in _steps(passes, grouping):
+        held = held.then(step) if held else step
+        if not any(parsing.new_error(path, base[path], new) for path, new in held.files.items()):
+            yield held
+            held = None
+    if held:
+        yield held
+
+
+def _steps(passes: Sequence[Pass], grouping: Grouping) -> Iterator[Step]:
     if grouping in (Grouping.CATEGORY, Grouping.FINDING):
         name = _category if grouping is Grouping.CATEGORY else _id
         in_turn = _pass_by_pass(passes, name)

@@ -6,15 +6,21 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 
+from wfm.findings.editing import indentation
 from wfm.findings.editing.lines import index_lines
 from wfm.findings.editing.positions import BOM, Quote, to_bytes, to_text
 from wfm.wording import with_lf
 
 _WORD = re.compile(rb"[\w\x80-\xff]")
+_REST_OF_LINE = re.compile(rb"(?<=\n)|[ \t]*(?:\r?\n|\Z)")
 
 
 class StaleError(Exception):
     """The code that a fix is meant for cannot be identified. The message says why."""
+
+
+class RepeatedError(StaleError):
+    """The quoted code is in the file more than once."""
 
 
 class UnclearError(StaleError):
@@ -23,9 +29,9 @@ class UnclearError(StaleError):
 
 def replacement(data: bytes, quote: Quote, new: str) -> tuple[int, int, bytes]:
     """The one range of `data` that `quote` means, and `new` as it should be written there."""
-    options = [(at, _continued(data, at[0], quote, new)) for at in _occurrences(data, quote)]
+    options = list(_occurrences(data, quote))
     if not options and not quote.whole_lines:
-        options = list(_reindented(data, quote, new))
+        options = list(_reindented(data, quote))
     lines = index_lines(data)
     if not options:
         raise StaleError("the quoted code is no longer in the file")
@@ -36,10 +42,10 @@ def replacement(data: bytes, quote: Quote, new: str) -> tuple[int, int, bytes]:
     if len(options) > 1 and quote.line:
         first = quote.line + quote.before.count("\n")
         stated = range(first, max(quote.last_line or first, first) + 1)
-        options = [o for o in options if lines.line_at(o[0][0]) + 1 in stated] or options
+        options = [o for o in options if lines.line_at(o[0]) + 1 in stated] or options
     if len(options) > 1:
-        raise StaleError(f"the quoted code is in the file {len(options)} times")
-    (start, end), text = options[0]
+        raise RepeatedError(f"the quoted code is in the file {len(options)} times")
+    start, end, text = _placed(data, *options[0], quote, new)
     if quote.old.startswith(BOM) and not data.startswith(codecs.BOM_UTF8, start):
         text = text.removeprefix(BOM)
     written = lines.in_local_style(to_bytes(text), start)
@@ -107,33 +113,36 @@ def _joined(data: bytes, at: int) -> bool:
     return bool(in_number or (_WORD.match(left) and _WORD.match(right))) and not is_top
 
 
-def _continued(data: bytes, start: int, quote: Quote, new: str) -> str:
-    """Several lines in place of one indented statement are often written flush left."""
-    first, *rest = new.split("\n")
-    indent = to_text(data[data.rfind(b"\n", 0, start) + 1 : start]) if rest else ""
-    margins = [len(line) - len(line.lstrip()) for line in rest if line.strip()]
-    if not indent.isspace() or not margins or "\n" in quote.old or quote.before or quote.after:
-        return new
-    opens_block = first.rstrip().endswith((":", "{", "(", "["))
-    if min(margins) < len(indent) or (opens_block and margins[0] <= len(indent)):
-        return "\n".join([first, *(indent + line if line.strip() else line for line in rest)])
-    return new
+def _placed(data: bytes, start: int, end: int, quote: Quote, new: str) -> tuple[int, int, str]:
+    """Code that begins a line is replaced with its indentation in mind."""
+    if quote.whole_lines or quote.before or quote.after or not quote.old.strip():
+        return start, end, new
+    lines = index_lines(data)
+    code = end - len(data[start:end].lstrip())
+    top = lines.start(lines.line_at(code)) or 3 * data.startswith(codecs.BOM_UTF8)
+    if code < top or data[top:code].strip() or new.isspace():
+        return start, end, new
+    if not new:
+        # Whole lines go with their indentation and their line end.
+        rest = _REST_OF_LINE.match(data, end)
+        return (top, rest.end(), new) if rest else (start, end, new)
+    if start < top and not new.startswith(("\n", "\r\n")):
+        start = top  # Only the quote begins with the end of the line before.
+    text = indentation.fitted(new, quote.old, to_text(data[top:end]), data)
+    if text is None:
+        raise UnclearError("it is unclear how the suggestion is meant to be indented")
+    unquoted = to_text(data[top:start])
+    if text.startswith(unquoted):
+        return start, end, text.removeprefix(unquoted)
+    return top, end, text
 
 
-def _reindented(data: bytes, quote: Quote, new: str) -> Iterator[tuple[tuple[int, int], str]]:
+def _reindented(data: bytes, quote: Quote) -> Iterator[tuple[int, int]]:
     """Agents quote blocks flush left, and code gets moved into deeper or shallower ones."""
-    old = quote.old.replace("\r\n", "\n")
-    flush = textwrap.dedent(old)
+    flush = textwrap.dedent(quote.old.replace("\r\n", "\n")).lstrip("\n")
     if quote.before or quote.after or not flush.strip():
         return
-    own, theirs = (next(line for line in text.split("\n") if line.strip()) for text in (flush, old))
-    margin = theirs.removesuffix(own)
-    lines = new.replace("\r\n", "\n").splitlines(keepends=True)
-    if not all(line.startswith(margin) for line in lines if line.strip()):
-        return
-    flush_new = "".join(line.removeprefix(margin) for line in lines)
-    indents = re.findall(rb"(?m)^([ \t]*)" + re.escape(to_bytes(own)), data)
+    indents = re.findall(rb"(?m)^([ \t]*)" + re.escape(to_bytes(flush.partition("\n")[0])), data)
     for indent in map(to_text, dict.fromkeys(indents)):
         shifted = replace(quote, old=textwrap.indent(flush, indent), whole_lines=True)
-        for place in _occurrences(data, shifted):
-            yield place, textwrap.indent(flush_new, indent)
+        yield from _occurrences(data, shifted)

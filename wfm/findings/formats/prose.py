@@ -7,6 +7,7 @@ test errs towards advice: the cost of that mistake is one finding left for a per
 import difflib
 import itertools
 import re
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 # Languages in which two names never stand side by side, and those in which many do.
@@ -41,6 +42,7 @@ _ELISION = re.compile(
     r"|^(?:before|after|old|new): .*\n(?:after|new): |^- .*\n\+ |```"
     r"|(?:^|= )<[a-z_ ]+>(?:$|\()|^[(\[](?:remove|delete)\w*[)\]]$|^s/.*/.*/g?$"
     r"|^\w+ -> \w+$|= \.\.\.$"
+    r"|(?://|#|/\*) ?(?:your \w+(?: \w+)? (?:goes )?here|keep (?:the )?(?:existing|rest))\b"
     r"|# ?\[rest of|\bor similar\b|\bis (?:safer|better|preferred)\b|^this should\b",
     re.MULTILINE | re.IGNORECASE,
 )
@@ -63,6 +65,39 @@ _DECLARATION = re.compile(
     r"\w+ \w+ ?(?:[=;,(].*)?[;{,]|\w+ +[\w.*\[\]]+(?: +\"\")?|\w+: [\w.\[\], |]+ = .*"
 )
 _NO_ANSWER = re.compile(r"n/a|none|null|-|tbd|to-?do\b.*|unknown", re.IGNORECASE)
+_MARKER = re.compile(
+    r"""(?:remove|delete|drop|omit)(?:d|ted)?
+        (?:[-_\ ](?:this|these|the|it|me|entire|entirely|whole|lines?|block|code|statement))*
+      | no[-_\ ]?(?:change|fix)s?(?:[-_\ ](?:needed|required))? | unchanged | same[-_\ ]as[-_\ ]\w+
+      | n[/.]a | not[-_\ ]applicable | redacted | placeholder | todo | tbd | fixme
+      | see[-_\ ](?:above|below|description) | self[-\ ]explanatory""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_SECRET = r"(?:key|token|secret|password|passwd|credentials?)"
+_FILL_IN = re.compile(
+    rf"""(?<![\w/-])(?:
+        (?:your|insert|put|enter|add|replace|paste)[-_][\w-]{{0,60}}?[-_]?here
+      | (?:\w{{2,4}}[-_])?your[-_](?:[\w-]{{0,40}}[-_])?(?:{_SECRET}|id|domain|bucket|username|url)
+      | [\w-]{{0,40}}{_SECRET}[-_](?:goes[-_])?here | (?:change|replace)[-_]?(?:me|this)
+      | replace[-_]with[-_][\w-]+
+    )(?![\w(-])
+    | <(?:your|insert)[-_\ ][\w\ -]+>(?![^\n]*</) | /path/to/""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_MASKED_VALUE = re.compile(
+    r"""[<\[]?(?:redacted|placeholder|todo|tbd|fixme|removed?)[>\]]? | (?:\w+[-_])?x{4,}
+      | \*{3,} | \.\.\. | <\w+(?:[-_\ ]\w+)+> | <(?-i:[A-Z]{3,})>""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_SETTING = re.compile(r"""(.*?[\w\]"'][ \t]*(?::=|[=:])[ \t]*)["']?(.*?)["']?[,;]?""")
+_STUB = re.compile(r"(?:pass|return(?: None| nil| null)?|[{}]+|(?:raise|throw) .*|todo!\(.*\));?")
+_OMISSION = re.compile(
+    r"""\W*(?:todo|fixme|implement|your|remove|delete|insert|add\ your
+      | keep|existing|previous|earlier|other|remaining|original)\b
+      | .*\b(?:here|omitted|unchanged)\W*$""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_SAMPLES = re.compile(r"(?:^|[/._-])(?:example|sample|template|dist)s?(?:$|[/.])", re.IGNORECASE)
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0e7f\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]{2}")
 
 
@@ -76,11 +111,19 @@ def is_advice(suggestion: str, current: str, path: str) -> bool:
     """Whether `suggestion` describes a change to `current` rather than being its replacement."""
     language = PurePosixPath(path).suffix.lower()
     if not suggestion.strip():
-        return False
+        return bool(suggestion)  # Only an empty one deletes.
+    if _is_marker(suggestion.strip(), current.strip()):
+        return True
     gaps = [len(_ELISION.findall(re.sub(_STRING, '""', text))) for text in (suggestion, current)]
     if gaps[0] > gaps[1]:
         return True
     existing, proposed = _code_lines(current, language), _code_lines(suggestion, language)
+    # Documents and sample files show their readers what to fill in.
+    is_sample = language in _DOCUMENTS or _SAMPLES.search(path)
+    if not is_sample and _has_placeholder(suggestion, current):
+        return True
+    if language not in _DOCUMENTS and _omits_code(suggestion, current, existing, proposed):
+        return True
     if language in _DOCUMENTS or any(_is_sentence(line, language) for line in existing):
         return _is_about_text(suggestion.strip(), current.strip())
     if existing and not proposed:
@@ -94,6 +137,52 @@ def _code_lines(text: str, language: str) -> list[str]:
     template = r"|(?<!^)`[^`]*`" if language in _TEMPLATE_LANGUAGES else ""
     code = re.sub(f"({_STRING}{template})|{_COMMENT}", lambda m: '""' if m[1] else "", text)
     return [line.strip()[:500] for line in code.splitlines() if line.strip()]
+
+
+def _is_marker(suggestion: str, current: str) -> bool:
+    """Such as `DELETE_LINE` or `[unchanged]`, and nothing else."""
+    bare = re.sub(_COMMENT, "", suggestion).strip(" \t\r\n<>[](){}*_.;!")
+    if not _MARKER.fullmatch(bare):
+        return False
+    # One name may give way to another, as `del_` to `delete`.
+    is_name = re.fullmatch(r"[a-z]+", suggestion) and re.fullmatch(r"[\w.]+", current)
+    return not is_name and bare.lower() not in current.lower().split()
+
+
+def _has_placeholder(suggestion: str, current: str) -> bool:
+    """A value that the reader is meant to fill in."""
+    code = re.sub(f"({_STRING})|{_COMMENT}", lambda match: match[1] or "", suggestion)
+    known = current.lower()
+    if any(found.lower() not in known for found in _FILL_IN.findall(code)):
+        return True
+    # Code that masks secrets has a use for "[REDACTED]". In place of a literal it has none.
+    literals = dict(_settings(current))
+    return any(
+        _MASKED_VALUE.fullmatch(value)
+        and re.fullmatch(r"[^\s(){}]*[^\W_][^\s(){}]*", literals.get(key, ""))
+        and not _MASKED_VALUE.fullmatch(literals[key])
+        and _is_literal(key, current)
+        for key, value in _settings(code)
+    )
+
+
+def _settings(text: str) -> Iterator[tuple[str, str]]:
+    matches = (_SETTING.fullmatch(line.strip()[:500]) for line in text.splitlines())
+    return ((match[1], match[2]) for match in matches if match)
+
+
+def _is_literal(key: str, current: str) -> bool:
+    """Quoted, or else bare as in YAML and `.env`, where code would have spaces around `=`."""
+    return not key.endswith("= ") or current.partition(key)[2].startswith(("'", '"'))
+
+
+def _omits_code(suggestion: str, current: str, existing: list[str], proposed: list[str]) -> bool:
+    """A comment, perhaps with a stub, where there was code."""
+    kept, known = set(proposed), set(existing)
+    if known <= kept or not all(line in known or _STUB.fullmatch(line) for line in proposed):
+        return False
+    comments = (m[0] for m in re.finditer(f"({_STRING})|{_COMMENT}", suggestion) if not m[1])
+    return any(_OMISSION.match(c[:500]) for c in comments if c.strip() not in current)
 
 
 def _is_about_text(suggestion: str, current: str) -> bool:

@@ -1,0 +1,116 @@
+"""Gives a replacement the indentation of the code that it replaces.
+
+Agents write a block in three ways: as it stands in the file, flush left, or with only its first
+line stripped. The quote and its replacement need not be written in the same way.
+"""
+
+import functools
+import itertools
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+_COMMENT = re.compile(r"\s+(?:#|//)[^\"']*$")
+_STRING = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
+_OPENS = re.compile(
+    r"(?:[:{(\[\\=|&+]|=>|: [|>][-+]?|(?<!\w)(?:do|then|else)|<\w[^<>]*(?<!/)>)$|^<\w[^<>]*$"
+)
+_GOES_ON = re.compile(r"[.?:]|&&|\|\||\+ ")
+_CLOSES = re.compile(r"[)\]}]|</|(?:end|fi|done|esac)$")
+_LONG_LITERAL = re.compile(r"""(?m)^([ \t]*[rR]?(?="{3}|'{3}))?.*?("{3}|'{3}|`)([\s\S]*?)\2""")
+
+
+def fitted(new: str, quoted: str, actual: str, file: bytes) -> str | None:
+    """`new` as whole lines of the file, or `None` if its indentation is ambiguous.
+
+    `actual` is the text of `file` that `quoted` stands for, from the start of its first line.
+    """
+    lines, quote, real = (_code_lines(text) for text in (new, quoted, actual))
+    indent, quoted_indent, own = (margin(block[0]) for block in (real, quote, lines))
+    only_indents = new.split() == quoted.split()
+    if own == indent or (quoted_indent == indent and only_indents):
+        return new
+    if own and quoted_indent == indent:
+        # A quote at the left edge does not show whether indentation was meant to be given.
+        return new if indent[:1] == own[0] else None
+    if own:
+        return _shifted(new, own, indent) if own == quoted_indent else None
+    if not indent:
+        return new
+    is_flush = _is_flush(lines, quote, real, file) if lines[1:] else True
+    if is_flush is None:
+        return None
+    return _shifted(new, "", indent) if is_flush else new.replace(lines[0], indent + lines[0], 1)
+
+
+def margin(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def _is_flush(lines: list[str], quote: list[str], real: list[str], file: bytes) -> bool | None:
+    """Whether the lines after an unindented first one lack the file's indentation too."""
+    indent, least = len(margin(real[0])), min(len(margin(line)) for line in real)
+    widths = [len(margin(line)) for line in lines[1:]]
+    quote_is_flush = quote[1:] != real[1:]
+    if quote[1:] and (lines[1:] == quote[1:] or least < indent):
+        return quote_is_flush
+    if not quote_is_flush and _has_long_literal("\n".join(lines)):
+        return False if min(widths) >= indent else None  # Indenting a string changes it.
+    if not _opens_block(lines[0], lines[1]):
+        if widths[0] == 0:
+            return True
+        return False if widths[0] >= indent else None
+    # What a YAML list item opens is indented past the dash.
+    opening = indent + 2 * bool(re.fullmatch(r"- .*(?::|: [|>][-+]?)", lines[0].rstrip()))
+    if min(widths) < indent:
+        return True
+    if _CLOSES.match(lines[-1].strip()) and widths[-1] == indent and _depth(lines) == 0:
+        return False
+    if widths[0] <= opening:
+        return True
+    return _by_step(widths[0] - opening, indent, file, default=quote_is_flush)
+
+
+def _by_step(step: int, indent: int, file: bytes, *, default: bool) -> bool:
+    """Which reading indents the block as the rest of the file does."""
+    usual = _usual_step(file)
+    return step + indent == usual or (step != usual and default)
+
+
+@functools.lru_cache(maxsize=16)
+def _usual_step(file: bytes) -> int:
+    widths = map(len, re.findall(rb"(?m)^[ \t]*(?=\S)", file))
+    steps = Counter(b - a for a, b in itertools.pairwise(widths) if b > a)
+    return max(steps, key=steps.__getitem__, default=0)
+
+
+def _opens_block(first: str, second: str) -> bool:
+    first, second = _bare(first), second.strip()
+    if first.startswith("- ") and not second.startswith("- "):
+        return True
+    return bool(_OPENS.search(first) or _depth([first]) > 0 or _GOES_ON.match(second))
+
+
+def _depth(lines: Sequence[str]) -> int:
+    code = "".join(map(_bare, lines))
+    return sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))
+
+
+def _bare(line: str) -> str:
+    return _STRING.sub('""', _COMMENT.sub("", line.rstrip()))
+
+
+def _has_long_literal(text: str) -> bool:
+    """A string of several lines, other than a docstring."""
+    return any(found[1] is None and "\n" in found[3] for found in _LONG_LITERAL.finditer(text))
+
+
+def _shifted(text: str, old: str, new: str) -> str | None:
+    lines = text.split("\n")
+    if not all(line.startswith(old) for line in lines if line.strip()):
+        return None
+    return "\n".join(new + line.removeprefix(old) if line.strip() else line for line in lines)
+
+
+def _code_lines(text: str) -> list[str]:
+    return [line.removesuffix("\r") for line in text.split("\n") if line.strip()]
