@@ -41,7 +41,9 @@ def test_a_planted_fault_is_shown_with_its_screen(todo):
     (finding,) = findings(player)
     assert (finding["file_path"], finding["line_start"]) == (FILE, 27)
     assert (finding["category"], finding["severity"]) == ("SpecDivergence", "HIGH")
-    assert "│ [ ] Tea" in finding["description"]
+    assert "- Actual: " in finding["description"]
+    assert not any("│ [ ] Tea" in file.read_text() for file in player.folder.glob("*.md"))
+    assert "│ [ ] Tea" not in finding["description"]
     assert not finding.get("suggested_fix")
     shown = todo.wfm("status").stdout
     assert f"{FILE}:27: SpecDivergence at step 3 of Delete the selected item" in shown

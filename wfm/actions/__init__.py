@@ -4,7 +4,8 @@ An action has `INPUTS` (each with its default), `OUTPUT` (in the notation of a p
 and `perform`. Its docstring is what `wfm explain actions` shows. It raises `WfmError` to refuse,
 or `BlockedError` to pause. Loading a workflow imports it, so it imports what is slow inside
 `perform`. The files that it creates are no part of the run's work. One that begins a workflow may
-have `check_request`, to refuse a request before there is a run. What several actions share is in
+have `check_request`, to refuse a request before there is a run. One whose result holds a program's
+output has `for_record`, which gives the result without it. What several actions share is in
 a module whose name begins with an underscore.
 """
 

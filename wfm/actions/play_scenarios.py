@@ -4,6 +4,7 @@ It refuses if a file is malformed, if the program cannot start, or if no scenari
 names in `required`. With `refuse: false` it gives that as `problem`, and no findings.
 """
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from wfm.actions import Job
@@ -48,6 +49,23 @@ def perform(job: Job) -> dict[str, Any]:
         "result": report.as_text(outcomes),
         "findings": report.as_findings(outcomes),
     }
+
+
+def for_record(answer: dict[str, Any], mask: Callable[[str], str]) -> dict[str, Any]:
+    """A screen stays on this machine. What was found on it instead is one masked line."""
+    from wfm.terminal.report import without_output
+
+    kept = dict(answer)
+    if answer.get("problem"):
+        kept["problem"] = mask(answer["problem"].partition("\n")[0])
+    if answer.get("result"):
+        kept["result"] = without_output(answer["result"], mask)
+    if answer.get("findings"):
+        kept["findings"] = [
+            finding | {"description": without_output(finding["description"], mask)}
+            for finding in answer["findings"]
+        ]
+    return kept
 
 
 def _play(job: Job, files: list[str]) -> list["Outcome"]:

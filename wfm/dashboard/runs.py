@@ -21,7 +21,7 @@ from wfm.learning import folders
 from wfm.learning.folders import Folder
 from wfm.learning.history import History
 from wfm.learning.outcomes import ImplementDigest
-from wfm.store import homes, links, standings
+from wfm.store import homes, links, local_events, standings
 from wfm.store.homes import Found
 from wfm.store.runs import Event, read_events
 from wfm.wording import count
@@ -138,9 +138,11 @@ class Reader:
         self._met.add(id)
         if folder:
             segments = links.records(folder, ".", "events-*")
-            return read_events({file.name: file.read_bytes() for file in segments}, _place(folder))
-        files = next(folders.read(self.checkout, [self.finished[id]]))
-        return read_events(files, self.finished[id].place)
+            files = {file.name: file.read_bytes() for file in segments}
+            return local_events.completed(folder, read_events(files, _place(folder)))
+        files = next(folders.read(self.checkout, [done := self.finished[id]]))
+        events = read_events(files, done.place)
+        return local_events.completed(self.checkout.root / done.place, events)
 
     def _workflow(self, id: str, room: int, folder: Path | None = None) -> Shown:
         """`folder` is that of an open run, which the history does not know."""

@@ -9,7 +9,7 @@ from typing import Any, Self
 from wfm.checks.litter import LITTER
 from wfm.engine.deciding import fold
 from wfm.engine.deciding.state import Pin
-from wfm.engine.nested import with_texts
+from wfm.engine.withholding import Withholding
 from wfm.errors import InputError
 from wfm.git import objects, snapshot
 from wfm.git.checkout import Checkout
@@ -17,25 +17,32 @@ from wfm.git.command import split_paths
 from wfm.git.snapshot import Snapshot
 from wfm.globs import matcher
 from wfm.layout import LOCAL, SESSIONS_PATH
-from wfm.store import homes, inputs, links
+from wfm.store import homes, inputs, links, local_events, standings
 from wfm.store.files import load_cached, write_atomically
 from wfm.store.places import cache_directory
-from wfm.store.redact import Redactor, without_tokens
+from wfm.store.redact import Redactor
 from wfm.store.runs import Event, RunWriter, read_events
 from wfm.store.standings import STATUS_FILE
 
 _HEADS = "heads"
+_STAND_INS = "stand-ins.json"
 
 
 class Run:
-    def __init__(self, checkout: Checkout, writer: RunWriter, events: list[Event]) -> None:
+    def __init__(
+        self, checkout: Checkout, writer: RunWriter, events: list[Event], *, in_full: bool = True
+    ) -> None:
         self.checkout = checkout
         self.root = checkout.root
         self.writer = writer
         self.folder = writer.directory
         self.id = self.folder.name
         self.events = events
-        self.state = fold.fold(self.id, events)
+        """As the log has them."""
+        is_here = in_full and (self.folder / LOCAL).is_dir() and not self._is_brought
+        self.full_events = local_events.completed(self.folder, events) if is_here else [*events]
+        """With what stays on this machine. Their digests are not the log's."""
+        self.state = fold.fold(self.id, self.full_events)
         self.known = len(events)
         """How many events there were before this command."""
         self.held: list[Event] | None = None
@@ -53,9 +60,12 @@ class Run:
     def create(cls, checkout: Checkout, id: str, pin: Pin, **more: dict[str, Any]) -> Self:
         """`more` are further events, by their kinds, without which the run must not exist."""
         writer = RunWriter(cls.shelf(checkout, pin).parent, pin.workflow, id)
-        data = pin.model_dump() | {"request": without_tokens(pin.request)}
-        run = cls(checkout, writer, [writer.following("began", data)])
-        run.held = list(run.events)
+        run = cls(checkout, writer, [writer.following("began", pin.model_dump())], in_full=False)
+        if parent := pin.parent and standings.beside(run.folder, pin.parent):
+            run.withholding.stand_ins |= load_cached(parent / LOCAL / _STAND_INS)
+        stored, full = run._both_forms("began", pin.model_dump())
+        run.events, run.full_events, run.state = [stored], [full], fold.fold(id, [full])
+        run.held = [stored]
         writer.carry_on(run.events[0], None)
         for kind, facts in more.items():
             run.record(kind, **facts)
@@ -102,8 +112,12 @@ class Run:
     def is_ours(self) -> bool:
         """Whether wfm wrote the log's last event in this checkout. If not, its commands and its
         evidence are someone else's word."""
-        is_brought = any(path.lower().startswith(LOCAL) for path in self.tracked)
-        return not is_brought and self._has_vouched(self.events[-1].digest())
+        return not self._is_brought and self._has_vouched(self.events[-1].digest())
+
+    @property
+    def _is_brought(self) -> bool:
+        """Whether a branch has supplied what only this checkout should have."""
+        return any(path.lower().startswith(LOCAL) for path in self.tracked)
 
     def vouch(self, *heads: str | None) -> None:
         self.keep_here(_HEADS, "".join(f"{head}\n" for head in heads))
@@ -113,15 +127,36 @@ class Run:
         return heads.is_file() and head.encode() in heads.read_bytes().split()
 
     def record(self, event_kind: str, /, **data: Any) -> None:
-        # As JSON would give it back, so that a live state equals a folded one.
-        event = self.writer.following(event_kind, with_texts(data, without_tokens))
-        fold.apply(self.state, event, self.events[-1])
+        event, full = self._both_forms(event_kind, data)
+        fold.apply(self.state, full, self.events[-1])
         if self.held is None:
             self._store([event])
         else:
             self.held.append(event)
             self.writer.carry_on(event, None)
         self.events.append(event)
+        self.full_events.append(full)
+
+    def _both_forms(self, kind: str, data: dict[str, Any]) -> tuple[Event, Event]:
+        """The next event as the log will have it, and in full, which is kept here first."""
+        withholding = self.withholding
+        for child in self.children.values():
+            withholding.stand_ins |= child.withholding.stand_ins
+        local = withholding.local(data)
+        event = self.writer.following(kind, withholding.stored(kind, local, self.state.workflow))
+        if withholding.has_news():
+            self.keep_here(_STAND_INS, json.dumps(withholding.stand_ins))
+        if event.data != local:
+            self.keep_here(local_events.file_name(event), json.dumps(local))
+        return event, event.model_copy(update={"data": local})
+
+    def as_stored(self) -> "Run":
+        """As another clone sees it. Whatever is committed beside the log is made from this."""
+        stored = Run(self.checkout, self.writer, list(self.events), in_full=False)
+        for id, child in self.children.items():
+            stored.children[id] = child.as_stored()
+            stored.children[id].parent = stored
+        return stored
 
     def release(self) -> None:
         held, self.held = self.held, None
@@ -197,3 +232,8 @@ class Run:
     @cached_property
     def redact(self) -> Redactor:
         return Redactor.for_checkout(self.root)
+
+    @cached_property
+    def withholding(self) -> Withholding:
+        known = {} if self._is_brought else load_cached(self.folder / LOCAL / _STAND_INS)
+        return Withholding(self.root, self.redact, known)

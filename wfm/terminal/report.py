@@ -1,6 +1,7 @@
 """Divergences as findings and as text, for a person or an agent to act on."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 
 from wfm.terminal.driver import Divergence, Outcome
 from wfm.terminal.expectations import Kind
@@ -33,12 +34,18 @@ def as_text(outcomes: Sequence[Outcome]) -> str:
             lines += [f"  expected: {divergence.expected}", f"  actual: {divergence.actual}"]
             lines += (f"  | {row}".rstrip() for row in divergence.screen.splitlines())
     if len(failed) > _SCREENS:
-        lines.append(f"The findings hold all {len(failed):,}, each with its screen.")
+        lines.append(f"`wfm dashboard` shows all {len(failed):,}, each with its screen.")
     return "\n".join(lines)
 
 
 def as_findings(outcomes: Iterable[Outcome]) -> list[dict[str, object]]:
     return [_finding(each.scenario, each.divergence) for each in outcomes if each.divergence]
+
+
+def without_output(text: str, mask: Callable[[str], str]) -> str:
+    """`as_text` or a finding's description, with no screen, and with what was seen masked."""
+    bare = re.sub(r"\n  \|.*", "", text.partition("\n\n```")[0])
+    return re.sub(r"(?m)^(  actual: |- Actual: )(.*)", lambda seen: seen[1] + mask(seen[2]), bare)
 
 
 def _finding(scenario: Scenario, divergence: Divergence) -> dict[str, object]:

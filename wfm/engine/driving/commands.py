@@ -102,6 +102,7 @@ def execute(
             done = process.Completed(126, b"", str(error).encode())
         has_report = report.is_file()
         cases = list(read_cases(report)) if has_report else []
+    run.redact.refresh()
     outcome = classify(done)
     if (
         outcome == "passed"

@@ -8,6 +8,8 @@ from wfm.engine.driving import memories
 from wfm.engine.outcome import metrics, status_page
 from wfm.engine.outcome.metrics import ExecutionMetrics
 from wfm.engine.run import Run
+from wfm.engine.withholding import source_of
+from wfm.findings import literals
 from wfm.findings.model import Finding
 from wfm.store.record import Record
 from wfm.store.standings import FINDINGS_FILE, STATUS_FILE
@@ -27,18 +29,17 @@ def close(run: Run) -> None:
     state = run.state
     if (run.folder / STATUS_FILE).exists():
         return
-    measured = metrics.measure(state, run.events)
+    measured = metrics.measure(run.as_stored().state, run.events)
     if state.workflow.kind == "analysis" and measured.outcome == "completed":
-        findings = list(map(Finding.model_validate, final_findings(run)))
+        findings = list(map(Finding.model_validate, run.withholding.value(final_findings(run))))
         document = ActionableFindings(workflow=state.workflow.name, run=run.id, findings=findings)
         run.writer.write(FINDINGS_FILE, document.encode())
     if state.workflow.kind == "implementation":
         run.writer.write(METRICS_FILE, measured.encode())
-    memories.close_task(run, _summary(run, measured))
+    memories.close_task(run, _summary(run.as_stored(), measured))
     run.stand(measured.outcome, (state.ending or {}).get("phase"))
-    run.writer.write(
-        STATUS_FILE, "\n".join(status_page.lines(run, measured)).encode(errors="replace")
-    )
+    page = "\n".join(status_page.lines(run.as_stored(), measured))
+    run.writer.write(STATUS_FILE, page.encode(errors="replace"))
 
 
 def final_findings(run: Run) -> list[Entry]:
@@ -49,6 +50,8 @@ def final_findings(run: Run) -> list[Entry]:
     verify = state.workflow.findings.verify
     command = Scope(state).command(verify).shown.strip() if verify else ""
     for finding in state.ledger.standing:
+        if literals.has_references(finding):  # It was made in another clone.
+            finding = literals.resolved(finding, source_of(run.root, finding["file_path"]))
         try:
             finding = locate(finding, run.root)
         except ValueError:

@@ -29,7 +29,7 @@ def account_of(child: Run, parent: Run) -> Account:
         minutes=round(seconds_between(child.events[0], child.events[-1]) / 60, 1),
         results={
             key: one_line(value, _TEXT) if isinstance(value, str) else value
-            for key, value in metrics.results(state).items()
+            for key, value in metrics.results(child.as_stored().state).items()
             if not isinstance(value, list | dict)
         },
         findings=_findings(child, parent) if has_findings else [],

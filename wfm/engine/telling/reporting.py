@@ -54,11 +54,13 @@ def report(run: Run) -> list[str]:
         return []
     if not (commenter.login() or Scope(state).variables.get("post_status", True)):
         return []
+    call = call_key(run)
+    run = run.as_stored()  # A comment holds no more than the records do.
     now, known = position.locate(run, with_prompt=False), load_cached(file)
     posts = {f"run:{run.id}": "\n".join(_card(run, now))}
     is_own_pause = (state.pause or {}).get("kind") in _OWN_PAUSES and not commenter.login()
     if now.status in ("waiting", "paused", "failed") and not is_own_pause:
-        posts[call_key(run)] = "\n\n".join(_call(run, now))
+        posts[call] = "\n\n".join(_call(run, now))
     news = {key: body for key, body in posts.items() if known.get(key) != _digest(body)}
     if not news or (now.status == "running" and time.time() < known.get("retry_at", 0)):
         return []
