@@ -4,8 +4,8 @@ import enum
 import functools
 import os
 import posixpath
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -25,7 +25,7 @@ from wfm.findings.planning.ordering import Fix, findings_of
 from wfm.findings.planning.review import Choice, Reviewer
 from wfm.findings.planning.selection import Selection
 from wfm.findings.proposing.proposal import Proposal
-from wfm.findings.report import Outcome, Problem, Report
+from wfm.findings.report import Outcome, Problem, Report, checkout_verdict
 from wfm.findings.run import Run
 from wfm.findings.sources import Source, read
 from wfm.findings.verifying.opening import open_gate
@@ -130,14 +130,30 @@ def implement(
     gather.read_reports(run, batches, found_at)
     if repo.has_uncommitted_edits():
         run.warn("uncommitted changes are left as they are, and are not on the branch")
+    hand_over = (
+        functools.partial(hiring.hand_over, run, reports, found_at) if agent == SELF else None
+    )
+    report = _carry_out(run, asked, hire, hand_over, yes=yes, dry_run=dry_run)
+    return report.model_copy(update=checkout_verdict(run.checkout, report.error))
+
+
+def _carry_out(
+    run: Run,
+    asked: Verification,
+    hire: hiring.Hire | None,
+    hand_over: Callable[[], Report] | None,
+    *,
+    yes: bool,
+    dry_run: bool,
+) -> Report:
     with ExitStack() as stack:
         try:
             if dry_run:
                 return _dry_run(run, stack, asked)
             if isinstance(decided := _plan(run, stack, asked, accepted=yes), Report):
                 return _proposed(run, decided)
-            if agent == SELF:
-                return hiring.hand_over(run, reports, found_at)
+            if hand_over:
+                return hand_over()
             return _proposed(run, _land(run, stack, hire, *decided))
         except UnverifiableError as error:
             run.withdraw_verdicts()
@@ -266,14 +282,18 @@ def _workspace(run: Run, stack: ExitStack) -> Workspace:
         commands = [*run.scanners, *how.verify, *how.no_worse, *own]
         run.progress("preparing a scratch work tree")
         opened = open_workspace(run.base.repo, run.base.base, how.furnishing, commands)
+        stack.enter_context(run.checkout.watching())
         run.workspace = stack.enter_context(opened)
     return run.workspace
 
 
-def _preview_workspace(run: Run, asked: Verification) -> AbstractContextManager[Workspace]:
+@contextmanager
+def _preview_workspace(run: Run, asked: Verification) -> Iterator[Workspace]:
     """Until a plan is accepted, only commands that the caller gave may run: none from a file."""
     furnishing = replace(run.verification.furnishing, setup=asked.setup)
-    return open_workspace(run.base.repo, run.base.base, furnishing, run.scanners)
+    opened = open_workspace(run.base.repo, run.base.base, furnishing, run.scanners)
+    with run.checkout.watching(), opened as workspace:
+        yield workspace
 
 
 def _nothing_landed(run: Run) -> Report:

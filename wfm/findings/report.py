@@ -1,10 +1,12 @@
 """What `implement` and `revert` return, and `--json` prints."""
 
 import enum
+from typing import Any
 
 from pydantic import BaseModel
 
 from wfm.agents.protocol import Usage
+from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.errors import WfmError
 from wfm.findings.ledger import Entry, ErrorType, Status
 from wfm.findings.model import Confidence, Severity
@@ -137,9 +139,21 @@ class Report(BaseModel):
     """The run's folder on this machine."""
     usage: AgentUsage | None = None
     pull_request: Proposed | None = None
+    checkout_changes: list[str] = []
+    """Files of the user's checkout that changed while commands ran in a scratch tree."""
 
     def having(self, status: str) -> list[FindingReport]:
         return [finding for finding in self.findings if finding.status == status]
+
+
+def checkout_verdict(watch: CheckoutWatch, other: Problem | None) -> dict[str, Any]:
+    """The fields of a report that change if the checkout was written to."""
+    if not (written := watch.error()):
+        return {}
+    problem = Problem.of(written)
+    if other:
+        problem = other.model_copy(update={"message": f"{other.message}; and {written.message}"})
+    return {"checkout_changes": watch.changed, "error": problem, "exit_code": written.exit_code}
 
 
 BLIND = Problem(

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
+from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.checks.workspace import Workspace, open_workspace
 from wfm.config import Config
 from wfm.errors import UnverifiableError
@@ -14,7 +15,7 @@ from wfm.findings.committing import messages
 from wfm.findings.committing.commits import Commit, make_commit
 from wfm.findings.editing.positions import to_text
 from wfm.findings.records import PastRun
-from wfm.findings.report import BLIND, CommitReport, Outcome, Problem
+from wfm.findings.report import BLIND, CommitReport, Outcome, Problem, checkout_verdict
 from wfm.findings.reversal import Reversal, find_reversal
 from wfm.findings.verifying import parsing
 from wfm.findings.verifying.gate import Failure, Gate
@@ -39,6 +40,7 @@ class RevertReport(BaseModel):
     commits: list[CommitReport] = []
     patch: str
     error: Problem | None = None
+    checkout_changes: list[str] = []
 
     def ending(self, outcome: Outcome, error: Problem | None = None) -> "RevertReport":
         ended = {"outcome": outcome, "exit_code": outcome.exit_code, "error": error}
@@ -98,6 +100,24 @@ def revert(
     repo.require_identity()
     if not confirm(report.patch, [*how.setup, *how.verify]):
         return report.ending(Outcome.DECLINED)
+    watch = CheckoutWatch(repo.root)
+    with watch.watching():
+        report = _land(repo, reversal, how, report, fresh, named=bool(branch), progress=progress)
+    return report.model_copy(update=checkout_verdict(watch, report.error))
+
+
+def _land(
+    repo: Repository,
+    reversal: Reversal,
+    how: Verification,
+    report: RevertReport,
+    fresh: str,
+    *,
+    named: bool,
+    progress: Callable[[str], None],
+) -> RevertReport:
+    """`fresh` is a name for a new branch, which the caller may have `named`."""
+    base, ids = report.base, report.findings
     with open_workspace(repo, base, how.furnishing, how.verify) as workspace:
         gate = None if how.skip else Gate(workspace, how, lambda *_: None, progress)
         try:
@@ -106,7 +126,7 @@ def revert(
             report.verify_runs = gate.runs if gate else 0
             return report.ending(Outcome.UNVERIFIABLE, Problem.of(error))
     # Moving a branch that is checked out would leave its files and index behind.
-    if reversal.branch and not branch and not repo.is_checked_out(reversal.branch):
+    if reversal.branch and not named and not repo.is_checked_out(reversal.branch):
         report.branch = reversal.branch
     repo.publish(report.branch or fresh, made.id, replaces=base if report.branch else "")
     report.branch, report.verify_runs = report.branch or fresh, gate.runs if gate else 0

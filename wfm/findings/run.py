@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from wfm.checks.check import Check
+from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.checks.result import Result
 from wfm.checks.workspace import Workspace
 from wfm.findings import records
@@ -67,6 +68,10 @@ class Run:
         return RunWriter(
             places.runs_directory(self.base.repo.common_dir), records.WORKFLOW, self.id
         )
+
+    @cached_property
+    def checkout(self) -> CheckoutWatch:
+        return CheckoutWatch(self.base.repo.root)
 
     @cached_property
     def scans(self) -> Scans:
