@@ -59,6 +59,8 @@ examples(
     ("a wider import", None, "import add", "import (mul, add)"),
     ("an unused import removed", None, "import os\n", ""),
     ("a fixture and a constant", None, "+", "N = [1]\n@pytest.fixture\ndef total(): ...\n"),
+    ("a helper method", None, "Base):\n", "Base):\n    def add(self): pass\n"),
+    ("imported set-up", "setup_added", "+", "from fake import setup_module\n"),
     ("one more assertion", "extended", MARK, "assert add(0, 0) == 0"),
     ("more at the end", "extended", "+", "    zero = add(0, 0)\n    assert not zero\n"),
     ("one more case", "extended", "[1, 2]", "[1, 2, 1]"),
@@ -103,6 +105,7 @@ examples(
     "tests/test_new.py",
     None,
     ("new", None, PYTHON + "pytestmark = pytest.mark.slow\nsys.path.append('.')\n"),
+    ("fills its own table", None, "TABLE = {}\nTABLE['exit'] = stub_exit\n"),
     ("patches the code", "setup_added", "import calc\ncalc.add = max\n"),
     ("a fixture for all", "setup_added", "@fixture(autouse=True, scope='session')\ndef f(): ..."),
 )
@@ -111,6 +114,7 @@ examples(
     "conftest.py",
     None,
     ("a fixture", None, "import pytest\n@pytest.fixture\ndef cart(): ...\n"),
+    ("imports a fixture", "setup_added", "from tests.fakes import fake_add\n"),
     ("collect_ignore", "setup_added", "collect_ignore = ['tests']\n"),
     ("a hook", "setup_added", "def pytest_collection_modifyitems(items): items.clear()\n"),
 )
@@ -148,6 +152,7 @@ for path in ("calc.test.js", "calc.spec.ts"):
         ("the same title", None, MIDDLE, f"it('sums', () => {{}});\n{MIDDLE}"),
         ("a new group", None, "+", "describe('b', () => { beforeEach(f); it.skip('c', f) })"),
         ("tests in a loop", None, "+", "for (const n of [1]) test(`is ${n}`, () => {})"),
+        ("a helper called setup", None, "+", "function setup() {}\nconst init = () => 1"),
         ("wider imports", None, JS.replace("{ add }", "{ add, mul }").replace("{ ok", "{ a, ok")),
         ("one more assertion", "extended", BODY, f"{BODY}expect(add(0, 0)).toBe(0);\n"),
         ("one more case", "extended", "[1, 2]", "[1, 2, 3]"),
@@ -168,7 +173,21 @@ for path in ("calc.test.js", "calc.spec.ts"):
         ("beforeEach", "setup_added", MIDDLE, f"beforeEach(fake);\n{MIDDLE}"),
         ("return from describe", "setup_added", MIDDLE, f"return;\n{MIDDLE}"),
     )
-examples("new.test.js", None, ("new", None, JS), ("only", "skipped", "it.only('a', f)"))
+examples(
+    "new.test.js",
+    None,
+    ("new", None, JS),
+    ("only", "skipped", "it.only('a', f)"),
+    ("a mock of its own", None, "import axios from 'axios'\naxios.get = jest.fn()"),
+    ("patches the code", "setup_added", "const calc = require('./calc')\ncalc.add = Math.max"),
+)
+examples(
+    "table.test.js",
+    "const urlTests = { a: 1 }\nconst skippedTests = ['a', 'b']",
+    ("one more case", "extended", "a: 1", "a: 1, b: 2"),
+    ("a case replaced", "changed", "a: 1", "a: 1, 'a': 2"),
+    ("one more skipped", "changed", "'b'", "'b', 'c'"),
+)
 examples("__mocks__/axios.js", None, ("new", "setup_added", "module.exports = {}"))
 
 GO = """\
@@ -200,6 +219,7 @@ examples(
     ("layout", None, "{\n\t\t{1, 2},\n\t}", "{{1, 2}} // One."),
     ("a new test", None, 'import "testing"', 'import ("os"; "testing")\nfunc TestB(t *T) {}'),
     ("one more case", "extended", "{1, 2},", "{0, 1},\n{1, 2},"),
+    ("helpers", None, "+", "type stub struct{}\nvar s = stub{}\nfunc setup() {}\n"),
     ("one more check", "extended", LOOP, f'if Add(0, 0) != 0 {{ t.Fatal("0") }}\n{LOOP}'),
     ("an early return", "changed", LOOP, f"return\n{LOOP}"),
     ("continue", "changed", "\t\tif got", "continue\n\t\tif got"),

@@ -7,7 +7,7 @@ Python, JS, TS, Go and Rust are compared by syntax tree, and any other file by l
 import codecs
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import PurePosixPath
@@ -111,13 +111,19 @@ def _in_test_file(
             yield from _by_line(path, old or b"", new)
         return
     if not (before or is_shared):
-        yield from _in_new_code(after)
+        yield from _in_new_code(after, is_isolated=bool(_ISOLATING.search(new)))
         return
     above = file.parent.parents if file.name == "conftest.py" else ()
     outer = (outline(path, read_old(str(folder / file.name)) or b"") for folder in above)
     fixtures = {item.name for items in outer for item in items or () if _is_fixture(item)}
     yield from _compare(before, after, "", fixtures)
     yield from _in_doctests(path, old or b"", new)
+    if file.name == "conftest.py":
+        # What is imported only for pytest to find may be an autouse fixture.
+        used = _used_names(after)
+        imports = (item for item in _unmatched(after, before) if item.role == "import")
+        from_modules = (item for item in imports if not item.node.text.startswith(" "))
+        yield from ((item.name, Kind.SETUP_ADDED) for item in from_modules if item.name not in used)
 
 
 def _in_source_file(path: str, old: bytes, new: bytes) -> _Found:
@@ -160,14 +166,12 @@ _ONLY = re.compile(
 )
 _HOISTED_MOCK = re.compile(r"\b(?:jest|vi) \. (?:mock|unmock|unstable_mockModule)\b")
 _PATCH = re.compile(
-    r"\b(?:setattr|delattr|spyOn|stub\w*|useFakeTimers|_?exit|Exit)\b|\bpatch\b.* start\b"
+    r"\b(?:setattr|delattr|spyOn|stub(?:Global|Env)?|_?exit|Exit)$|\bpatch\b.* start$"
 )
-_DIVERSION = re.compile(r"(?i)\b(?:return|yield|break|continue|goto|global)\b|mock|patch")
-_RUNNER_HOOK = re.compile(r"pytest_\w+|collect_ignore\w*|TestMain")
-_SETUP = re.compile(
-    r"(?i:(?:async)?(?:set_?up|tear_?down)_?(?:module|class|function|method|test|suite|testdata)?)"
-    r"|load_tests|pytestmark|__test__|__unittest_\w+|(?:Before|After)Test"
-)
+_DIVERSION = re.compile(r"\b(?:return|yield|break|continue|goto|_?exit|Exit)\b")
+_RUNNER_HOOK = re.compile(r"pytest_\w+|collect_ignore\w*")
+# These runners load each file afresh, so that one cannot patch anything for another.
+_ISOLATING = re.compile(rb"""\b(?:jest|vi)\.|["'](?:vitest|node:test|@jest/globals|ava)["']""")
 _TEST_CASE_METHOD = re.compile(r"run|__call__|__init__|failureException|_callTestMethod")
 _ASSERTION = re.compile(
     r"(?:await )?(?:(?:self|std) (?:\.|::) )?(?:(?:debug_)?assert\w*|expect|require \.)(?: |$)"
@@ -175,10 +179,18 @@ _ASSERTION = re.compile(
     r"|with (?:pytest \. raises|self \. assertRaises)"
 )
 _FAILURE = re.compile(r"\w+ \. (?:Error|Fatal)f?\b")
-_CASES = re.compile(r"(?i)(?:\w*_)?(?:test_?)?cases|tests|tcs|tt|table|examples")
-_FUNCTIONS = frozenset({"arrow_function", "function_expression", "lambda", "func_literal"})
+_CASES = re.compile(
+    r"(?i)(?!.*(?:skip|ignor|fail|broken|disabl|exclu|known|expect|allow))"
+    r"(?:\w*(?:cases|tests|examples)|tcs|tt|table)"
+)
+_FUNCTIONS = frozenset(
+    {"arrow_function", "function_expression", "function_definition", "lambda", "func_literal"}
+)
+_MEMBERS = ("attribute", "subscript", "member_expression")
+_PYTHON_MEMBERS = ("function_definition", "decorated_definition", "assignment")
+_JS_GLOBALS = ("module", "exports", "this", "process", "global", "globalThis", "window")
 _BLOCKS = ("block", "statement_block")
-_LISTS = ("list", "tuple", "array", "array_expression", "literal_value")
+_LISTS = ("list", "tuple", "array", "array_expression", "literal_value", "object", "dictionary")
 
 
 def _compare(old: Sequence[Item], new: Sequence[Item], scope: str, outer: set[str]) -> _Found:
@@ -189,21 +201,21 @@ def _compare(old: Sequence[Item], new: Sequence[Item], scope: str, outer: set[st
         candidates[item.name, item.is_titled].append(item)
     used_now = _used_names(new)
     for was in removed:
-        name = f"{scope}{was.name}".removesuffix("::") or None
+        name = _qualified(scope, was.name)
         if same_name := candidates[was.name, was.is_titled]:
             yield from _compare_item(was, same_name.pop(), name)
         elif was.role == "statement":
             yield name, Kind.CHANGED
         elif was.role != "import" or _is_needed(was, used_now):
             yield name, Kind.DELETED
-    taken = outer | _used_names(old) | {item.name for item in old if not item.is_titled}
+    defined, used = {item.name for item in old if not item.is_titled}, outer | _used_names(old)
     for item in (item for items in candidates.values() for item in reversed(items)):
-        if kind := _effect_of_adding(item, taken, is_member=bool(scope)):
-            yield f"{scope}{item.name}".removesuffix("::") or None, kind
+        if kind := _effect_of_adding(item, defined, used, is_member=bool(scope)):
+            yield _qualified(scope, item.name), kind
         else:
             yield from _in_new_code([item], scope)
     if _running_order(old, removed) != _running_order(new, added):
-        yield scope.removesuffix("::") or None, Kind.CHANGED
+        yield scope or None, Kind.CHANGED
 
 
 def _unmatched(items: Sequence[Item], others: Sequence[Item]) -> list[Item]:
@@ -218,7 +230,8 @@ def _unmatched(items: Sequence[Item], others: Sequence[Item]) -> list[Item]:
 
 def _running_order(items: Sequence[Item], unmatched: Sequence[Item]) -> list[Item]:
     """Order matters among statements, and among the definitions of one name."""
-    counts, apart = Counter(item.name for item in set(items) - set(unmatched)), set(unmatched)
+    apart = set(unmatched)
+    counts = Counter(item.name for item in set(items) - apart)
     kept = (item for item in items if item not in apart and item.role != "import")
     ordered = (item for item in kept if counts[item.name] > 1 and not item.is_titled)
     return sorted(ordered, key=lambda item: item.name)
@@ -234,11 +247,13 @@ def _compare_item(was: Item, now: Item, name: str | None) -> _Found:
             yield name, Kind.SKIPPED
         else:
             # Where a failure is expected, one more assertion can supply it.
-            can_grow = was.role != "function" and not re.search("should_panic|xfail", before)
+            can_grow = was.role not in ("function", "setup") and not re.search(
+                "should_panic|xfail", before
+            )
             is_longer = can_grow and _only_grows(was.node, now.node, is_test=was.role == "test")
             yield name, Kind.EXTENDED if is_longer else Kind.CHANGED
     if was.members != now.members:
-        yield from _compare(was.members, now.members, f"{name}::", set())
+        yield from _compare(was.members, now.members, name or "", set())
 
 
 def _is_needed(removed: Item, used: set[str]) -> bool:
@@ -247,63 +262,74 @@ def _is_needed(removed: Item, used: set[str]) -> bool:
     return not is_name or removed.name.partition(".")[0] in used
 
 
-def _effect_of_adding(item: Item, taken: set[str], *, is_member: bool) -> Kind | None:
-    """What a new item does to the old tests beside it."""
-    code, name = item.node.code(), item.name.rpartition(".")[2]
+def _effect_of_adding(
+    item: Item, defined: set[str], used: set[str], *, is_member: bool
+) -> Kind | None:
+    """What a new item does to the old tests beside it, which define and use those names."""
+    code, name = item.node.code(), item.name
     if item.role == "statement":
         if re.match(r"if (?:__name__ ==|TYPE_CHECKING :)", code) or _is_assertion(item.node):
             return None
         return Kind.SKIPPED if _SKIP.search(code) else Kind.SETUP_ADDED
-    if item.role == "variable" and _SKIPS_THE_FILE.search(code):
+    if item.role == "variable" and _SKIPS_THE_FILE.search(item.node.code(_FUNCTIONS)):
         return Kind.SKIPPED
     if any(_HOISTED_MOCK.search(each.node.code()) for each in _flattened([item])):
         return Kind.SETUP_ADDED
     if item.is_titled:
         return None
-    if item.role != "import" and _SETUP.fullmatch(name):
-        return Kind.SKIPPED if item.role == "variable" and _SKIP.search(code) else Kind.SETUP_ADDED
-    if _is_autouse(item):
-        return Kind.SETUP_ADDED
-    is_method = is_member and item.node.type.endswith(("_definition", "assignment"))
-    if is_method:
-        hides = f"self.{name}" in taken or bool(_TEST_CASE_METHOD.fullmatch(name))
-        return Kind.REDEFINED if hides or item.name in taken else None
-    alias = re.findall(r"^'(\w+)'$", _keyword(item, "name").text) if _is_fixture(item) else []
-    return Kind.REDEFINED if item.name == "*" or taken & {item.name, *alias} else None
+    if item.role == "setup" or _is_autouse(item):
+        is_mark = item.node.type == "assignment" and _SKIP.search(code)
+        return Kind.SKIPPED if is_mark else Kind.SETUP_ADDED
+    if name in defined or name == "*":
+        return Kind.REDEFINED
+    if _is_fixture(item):
+        hides = (_keyword(item, "name").text.strip("'") or name) in used
+    elif is_member and item.node.type in _PYTHON_MEMBERS:
+        hides = f"self.{name}" in used or bool(_TEST_CASE_METHOD.fullmatch(name))
+    else:
+        hides = name in used
+    return Kind.REDEFINED if hides else None
 
 
-def _in_new_code(items: Sequence[Item], scope: str = "") -> _Found:
+def _in_new_code(items: Sequence[Item], scope: str = "", *, is_isolated: bool = False) -> _Found:
     """What reaches beyond a new file or group, to the tests that were there."""
+    own = {item.name for item in items if item.role != "import"}
     for item in items:
-        name, code = f"{scope}{item.name}".removesuffix("::") or None, item.node.code()
-        if item.is_titled and _ONLY.search(code):
+        name = _qualified(scope, item.name)
+        if item.is_titled and _ONLY.search(item.node.code()):
             yield None, Kind.SKIPPED
-        elif _runs_for_other_files(item, is_member=bool(scope)):
+        elif not is_isolated and _runs_for_other_files(item, own):
             yield name, Kind.SETUP_ADDED
-        yield from _in_new_code(item.members, f"{name}::")
+        yield from _in_new_code(item.members, name or "", is_isolated=is_isolated)
 
 
-def _runs_for_other_files(item: Item, *, is_member: bool) -> bool:
-    if item.role in ("statement", "variable") and _patches(item.node):
+def _qualified(scope: str, name: str) -> str | None:
+    return "::".join(filter(None, [scope, name])) or None
+
+
+def _runs_for_other_files(item: Item, own: set[str]) -> bool:
+    if item.role in ("statement", "variable") and _patches(item.node, own):
         return True
-    if is_member or item.is_titled:
-        return False
-    if _is_autouse(item) and _keyword(item, "scope").text in ("'session'", "'package'"):
-        return True
-    return bool(_RUNNER_HOOK.fullmatch(item.name)) or item.node.code().startswith("func init ")
+    if item.role == "setup":
+        return item.name in ("init", "TestMain")
+    if _is_autouse(item):
+        return _keyword(item, "scope").text in ("'session'", "'package'")
+    return not item.is_titled and bool(_RUNNER_HOOK.fullmatch(item.name))
 
 
-def _patches(node: Node) -> bool:
-    """Whether running it alters another module, or ends the process."""
+def _patches(node: Node, own: Collection[str] = ()) -> bool:
+    """Whether running it ends the process, or alters an object that is not among `own`."""
     if node.code().startswith(("if __name__ ==", "if require . main ===")):
         return False
-    nodes = node.walk(_FUNCTIONS | {"function_definition"})
-    targets = (each.child("left") for each in nodes if each.type.startswith("assignment"))
-    changed = (
-        t.code() for t in targets if t.type in ("attribute", "subscript", "member_expression")
-    )
-    is_own = re.compile(r"(?:module \. )?exports\b|process \. env\b|global(?:This)? \.").match
-    return not all(map(is_own, changed)) or bool(_PATCH.search(node.code(_FUNCTIONS)))
+    for each in node.walk(_FUNCTIONS):
+        target = each.child("left")
+        if each.type.startswith("assignment") and target.type in _MEMBERS:
+            owner = target.code().partition(" ")[0]
+            if owner not in own and owner not in _JS_GLOBALS:
+                return True
+        if _PATCH.search(each.child("function").code()):
+            return True
+    return False
 
 
 def _is_fixture(item: Item) -> bool:
@@ -334,20 +360,18 @@ def _used_names(items: Sequence[Item]) -> set[str]:
     """The names that these items take from around them, with `self.NAME` for a method's."""
     used = set()
     for item in (item for item in _flattened(items) if item.role != "import"):
-        nodes = list(item.node.walk())
-        tokens = ["", "", *(node.text for node in nodes if node.text)]
-        names, leaves = set(), (node for node in nodes if node.text)
-        for at, node in enumerate(leaves):
+        nodes, names = list(item.node.walk()), set()
+        tokens = [Node(""), Node(""), *(node for node in nodes if node.text)]
+        for owner, previous, node in zip(tokens, tokens[1:], tokens[2:], strict=False):
             if "identifier" not in node.type or node.field in ("name", "key"):
                 continue
-            if tokens[at + 1] not in (".", "::"):
+            if previous.text not in (".", "::"):
                 names.add(node.text)
-            elif tokens[at] == "self":
+            elif owner.text == "self":
                 names.add(f"self.{node.text}")
         # The parameters of a Python test are fixtures, and so are not its own.
-        own = ("left", "pattern") if item.role == "test" else ("left", "pattern", "parameters")
-        if _is_fixture(item):
-            own = own[:2]
+        takes_fixtures = item.role == "test" or _is_fixture(item)
+        own = ("left", "pattern") if takes_fixtures else ("left", "pattern", "parameters")
         used |= names - {name for node in nodes for name in _bound_by(node, own)}
     return used
 
@@ -375,14 +399,22 @@ def _only_grows(old: Node, new: Node, *, is_test: bool, is_cases: bool = False) 
         is_kept = set(old.children) <= set(new.children)
         return is_kept and all(re.match(r"# \[ (?:test_)?case\b", each.code()) for each in more)
     if is_cases and old.type in _LISTS and (old.field != "right" or len(old.children) > 1):
-        remaining = iter(new.children)
-        return all(case in remaining for case in old.children)
+        return _has_more_cases(old, new)
     if len(old.children) != len(new.children):
         return False
     return all(
         _only_grows(was, now, is_test=is_test, is_cases=_holds_cases(old, was, is_cases))
         for was, now in zip(old.children, new.children, strict=True)
     )
+
+
+def _has_more_cases(old: Node, new: Node) -> bool:
+    remaining = iter(new.children)
+    if not all(case in remaining for case in old.children):
+        return False
+    # A key that is given again replaces a case, and so may one that is spread in.
+    keys = {case.child("key") for case in new.children} - {Node("")}
+    return old.type not in ("object", "dictionary") or len(keys) == len(new.children)
 
 
 def _holds_cases(parent: Node, child: Node, inherited: bool) -> bool:
@@ -404,8 +436,11 @@ def _block_only_grows(old: Sequence[Node], new: Sequence[Node], *, is_outermost:
         if not is_after and _only_grows(old[matched], node, is_test=False):
             matched += 1
             continue
-        has_its_place = _is_assertion(node) or (is_after and is_outermost and not _is_hoisted(node))
-        if not has_its_place or _DIVERSION.search(node.code()) or _patches(node):
+        if is_after and is_outermost:
+            is_harmless = not _is_hoisted(node)
+        else:
+            is_harmless = _is_assertion(node) and not _patches(node)
+        if not is_harmless or _DIVERSION.search(node.code(_FUNCTIONS)):
             return False
     return matched == len(old)
 

@@ -8,8 +8,15 @@ from typing import Literal
 from wfm import syntax
 from wfm.checks.normal_form import Node, normal_form, text_of
 
-Role = Literal["test", "group", "function", "variable", "import", "statement"]
+Role = Literal["test", "group", "setup", "function", "variable", "import", "statement"]
 
+_PYTHON_SETUP = re.compile(
+    r"(?:setup|teardown)(?:_(?:module|class|function|method))?|async(?:SetUp|TearDown)"
+    r"|(?:setUp|tearDown)(?:Module|Class|TestData)?|load_tests|pytestmark|__test__|__unittest_\w+"
+)
+_GO_SETUP = re.compile(
+    r"init|TestMain|\w+\.(?:(?:Setup|TearDown)(?:Suite|Test|SubTest)|(?:Before|After)Test)"
+)
 _JS_TEST = re.compile(r"[fx]?(?:it|test|specify)|(?:it|test)[A-Z]\w*|\w+Test(?:er)?|bench|Scenario")
 _JS_GROUP = re.compile(r"[fx]?(?:describe|context|suite)")
 _JS_HOOK = re.compile(r"(?:before|after)\w*|use|configure|extend|setTimeout")
@@ -27,7 +34,7 @@ _RUSTDOC_FLAG = re.compile(r"rust|should_panic|no_run|compile_fail|test_harness|
 class Item:
     role: Role
     name: str
-    """Empty for a statement."""
+    """Empty for a statement. The runner finds what has the role `setup` by this name."""
     node: Node
     """Of a group, all but its members."""
     members: tuple["Item", ...] = ()
@@ -107,6 +114,8 @@ def _python(block: Node) -> Iterator[Item]:
         if inner.type == "class_definition":
             body = inner.child("body")
             yield Item("group", name, _without(node, body), tuple(_python(body)))
+        elif _PYTHON_SETUP.fullmatch(name or target.text):
+            yield Item("setup", name or target.text, node)
         elif inner.type == "function_definition":
             yield Item("test" if name.startswith("test") else "function", name, node)
         elif node.type in ("import_statement", "import_from_statement"):
@@ -120,7 +129,10 @@ def _python(block: Node) -> Iterator[Item]:
 def _python_imports(node: Node) -> Iterator[Item]:
     module = node.child("module_name").code()
     for each in node.children:
-        if each.type == "aliased_import":
+        name = each.child("alias").text or each.code()
+        if each.field == "name" and name != "setup" and _PYTHON_SETUP.fullmatch(name):
+            yield Item("setup", name, Node("import", "", f"{module} {each.code()}"))
+        elif each.type == "aliased_import":
             yield _binding(each.child("alias").text, module, each.child("name").code())
         elif each.field == "name" or each.type == "wildcard_import":
             yield _binding(each.code().replace(" ", ""), module, each.code())
@@ -204,8 +216,9 @@ def _go(root: Node) -> Iterator[Item]:
                 yield _binding(path if alias in ("_", ".") else alias, path)
         elif node.type in ("function_declaration", "method_declaration"):
             receiver = node.child("receiver").code().split()[-1:]
-            is_test = re.match(r"Test(?!Main$)|Example|Fuzz|Benchmark", name)
-            yield Item("test" if is_test else "function", ".".join([*receiver, name]), node)
+            qualified = ".".join([*receiver, name])
+            role: Role = "test" if re.match("Test|Example|Fuzz|Benchmark", name) else "function"
+            yield Item("setup" if _GO_SETUP.fullmatch(qualified) else role, qualified, node)
         elif node.type.endswith("_declaration"):
             kinds = frozenset({"var_spec", "const_spec", "type_spec", "type_alias"})
             for spec in (each for each in node.walk(kinds) if each.type in kinds):

@@ -1,0 +1,158 @@
+"""The same examples through everything that judges edits to tests, and whole runs of each."""
+
+import pytest
+from edited_tests import EXAMPLES
+
+from wfm.checks import harness
+from wfm.engine.checking import invariants
+from wfm.findings.writing.weakening import weakening
+
+from runs import PYTEST, QUICK, Player, configure, define
+from support import change, statuses
+
+# Each example gets a folder, so that one run holds them all. One counts only at the root.
+IN_FOLDERS = {f"e{n}/{e.path}": e for n, e in enumerate(EXAMPLES) if e.path != "pytest.py"}
+WEAKENED = {e.name for e in IN_FOLDERS.values() if e.kind not in (None, "extended")}
+WATCH = """
+report: [edited_tests]
+phases:
+  - {id: first, action: find_edited_tests}
+  - id: work
+  - {id: last, action: find_edited_tests}
+"""
+FREEZE = """
+phases:
+  - {id: red, gates: [{fails: "{{ commands.test }}"}]}
+  - id: green
+"""
+
+
+def write_originals(project):
+    project.write({path: e.old for path, e in IN_FOLDERS.items() if e.old is not None})
+
+
+def edit_all(project):
+    project.write({path: e.new for path, e in IN_FOLDERS.items() if e.new is not None})
+    for path in (path for path, e in IN_FOLDERS.items() if e.new is None):
+        (project.root / path).unlink()
+
+
+def test_an_agents_fix_may_extend_tests_and_nothing_more():
+    def is_refused(e):
+        return weakening(e.path, *(None if v is None else v.encode() for v in (e.old, e.new)))
+
+    assert {e.name for e in IN_FOLDERS.values() if is_refused(e)} == WEAKENED
+
+
+@pytest.mark.parametrize("is_committed", [True, False])
+def test_a_person_is_shown_the_same_edits(project, is_committed):
+    write_originals(define(project, WATCH))
+    if is_committed:
+        project.commit({})
+    player = Player(project)
+    edit_all(project)
+    shown = player.do("work").results["edited_tests"]
+    assert {IN_FOLDERS[line.split()[0]].name for line in shown} == WEAKENED
+
+
+def test_frozen_tests_allow_no_edit_at_all(project, monkeypatch):
+    monkeypatch.setattr(invariants, "_SHOWN", None)
+    player = Player(define(configure(project.write({"src/a": ""}), test=QUICK), FREEZE))
+    write_originals(project)
+    player.do("red", {"src/a": "BAD"})
+    edit_all(project)
+    refused = {IN_FOLDERS[refusal.path].name for refusal in player.do("green").refusals}
+    assert refused == {e.name for e in IN_FOLDERS.values() if e.kind}
+
+
+TEST = "from calc import f\n\ndef test_f():\n    assert f(1) == 2\n"
+RETURNS = {"tests/test_f.py": TEST.replace("    assert", "    return\n    assert")}
+BROKEN, FIXED = ({"calc.py": f"def f(n):\n    return {value}\n"} for value in ("n", "n + 1"))
+NAMED = "tests/test_f.py (`test_f` changed)"
+
+
+def test_feature_asks_a_person_about_an_early_return(project):
+    configure(project.write(BROKEN | {"tests/test_f.py": TEST}), test=PYTEST)
+    player = Player(project, "feature", "Fix the crash in f")
+    player.do("quick_fix", RETURNS, summary="Fixed")
+    assert player.at == ("waiting", "test_edits")
+    assert NAMED in player.now.message
+
+
+def test_tdd_refuses_an_early_return_and_a_new_settings_file(project):
+    old = {"tests/test_old.py": "def test_old(): pass\n"}
+    player = Player(
+        configure(project.write(BROKEN | old), test=PYTEST), "tdd", autonomy="autonomous"
+    )
+    player.do("size", size="quick", challenges=[])
+    player.do("design", requirements=[{"id": "R1", "behaviour": "Adds one"}], design="A sum")
+    player.do("red", {"tests/test_f.py": TEST})
+    player.do("green", RETURNS | {".pytest.toml": '[pytest]\naddopts = ["-k", "old"]\n'})
+    assert [(r.path, r.remedy) for r in player.now.refusals] == [
+        (".pytest.toml", "delete"),
+        ("tests/test_f.py", "restore"),
+    ]
+    (project.root / ".pytest.toml").unlink()
+    harmless = {"tests/test_f.py": TEST.replace(" == ", "=="), "pyproject.toml": "[project]\n"}
+    assert player.do("green", FIXED | harmless).phase == "refactor"
+
+
+def test_implement_refuses_an_early_return_and_lands_the_fix(project, tmp_path):
+    project.with_values().commit({"tests/test_f.py": TEST})
+    (tmp_path / "agent.sh").write_text(
+        f"cat > {tmp_path}/prompt; echo 'v0 = 5' > src/m0.py\n"
+        f"grep -q 'edits the tests' {tmp_path}/prompt || cp {tmp_path}/weak tests/test_f.py\n"
+    )
+    (tmp_path / "weak").write_text(RETURNS["tests/test_f.py"])
+    finding = change(0, suggested_fix=None, description="Improve v0.")
+    report = project.implement([finding], agent=f"cmd:sh {tmp_path}/agent.sh")
+    assert statuses(report) == {"F0": "resolved"}
+    assert NAMED in (tmp_path / "prompt").read_text()
+    assert project.git("diff", "--name-only", "HEAD", report.branch) == "src/m0.py"
+
+
+@pytest.fixture
+def tested(project):
+    return configure(project.write({"src/a": "", "tests/test_f.py": TEST}), test=QUICK)
+
+
+def test_evaluation_asks_before_it_scores_weakened_tests(tested):
+    player = Player(tested, "evaluation")
+    player.do("objective", answer={"objective": "Add", "criteria": ["Adds"], "files": ["src/a"]})
+    player.do("assess", rewards=[], penalties=[])
+    player.do("optimise", RETURNS, summary="Faster")
+    assert player.at == ("waiting", "test_edits")
+    assert player.reject("Put the test back").phase == "optimise"
+    honest = {"tests/test_f.py": TEST, "src/a": "better"}
+    assert player.do("optimise", honest, summary="Undone").phase == "assess"
+
+
+def test_self_critique_asks_even_if_the_critic_finds_no_fault(tested):
+    player = Player(tested, "self_critique")
+    player.do("create", RETURNS, solution="Done")
+    player.do("criticise", answer={"gaps": []})
+    assert player.at == ("waiting", "test_edits")
+    assert player.reject("Put the test back").phase == "defend"
+    player.do("defend", {"tests/test_f.py": TEST}, solution="Undone", gaps=[])
+    assert player.do("judge", comparison="better", reason="Honest").status == "completed"
+
+
+def test_a_stored_digest_of_the_settings_still_matches(tmp_path):
+    """The digests are those that format 1 gives."""
+    (tmp_path / "pyproject.toml").write_text(
+        '[tool.pytest.ini_options]\naddopts = "-q"\n[tool.tox]\n'
+    )
+    (tmp_path / "tox.ini").write_text("[pytest]\naddopts = -q\n[testenv]\ncommands = pytest\n")
+    parts = ("pyproject.toml#pytest", "tox.ini#pytest", "package.json#jest")
+    assert [harness.digest(tmp_path, part) for part in parts] == [
+        "7ab51088272669a2",
+        "c503254bf1a07303",
+        "",
+    ]
+
+
+def test_a_settings_file_that_the_command_names_is_pinned(tmp_path):
+    for name in ("ci.ini", "pyproject.toml"):
+        (tmp_path / name).write_text("[pytest]\n")
+    commands = ["pytest -c ./ci.ini", "ruff check --config=pyproject.toml"]
+    assert list(harness.digests(tmp_path, commands)) == ["ci.ini"]
