@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
 from wfm.findings.editing.lines import index_lines
-from wfm.findings.editing.quotes import StaleError
+from wfm.findings.editing.quotes import StaleError, UnclearError
 from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
 from wfm.findings.locating.locate import Locator
 from wfm.findings.locating.paths import RefusedError
@@ -64,6 +64,8 @@ def _examine(finding: Finding, locator: Locator) -> Entry:
 def _located(finding: Finding, locator: Locator) -> Entry:
     try:
         splices = locator.splices(finding)
+    except UnclearError as error:
+        return Entry(finding, status=Status.MANUAL, reason=str(error))
     except StaleError as error:
         return Entry(finding, status=Status.STALE, reason=str(error))
     except RefusedError as error:

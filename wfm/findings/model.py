@@ -40,6 +40,8 @@ class Edit:
     quote: Quote | None = None
     loses_line_ends: bool = False
     """Whether `new` should take its file's line ends even though nothing is quoted."""
+    blob: str | None = None
+    """The start of the id of the git blob that its lines refer to."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +88,10 @@ class Finding(BaseModel):
     why_manual: str = Field(default="no fix is given", exclude=True)
     closed_as: str | None = Field(default=None, exclude=True)
     """The report's own word for a finding that needs no more work."""
+    region: Annotated[Span | None, SkipValidation, Field(exclude=True)] = None
+    """The code that it marks, to the column."""
+    other_paths: tuple[tuple[str, str], ...] = Field(default=(), exclude=True)
+    """Pairs of a path that it names, and another that the report's spelling could mean."""
     scanned_text: bytes | None = Field(default=None, exclude=True)
     scanned_revision: str | None = Field(default=None, exclude=True)
     duplicates: tuple[str, ...] = Field(default=(), exclude=True)
@@ -119,3 +125,16 @@ class Malformed:
 
     def describe(self) -> str:
         return f"{self.place} is malformed and was left out: {self.problem}"
+
+
+@dataclass(frozen=True)
+class Unread(Malformed):
+    """A part of a report that is missing or was not read. With no finding, that is an error."""
+
+    def describe(self) -> str:
+        return f"{self.place}: {self.problem}"
+
+
+@dataclass(frozen=True)
+class Notice(Unread):
+    """What a report's reader should know, though the report may rightly be empty."""

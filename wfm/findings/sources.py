@@ -1,12 +1,13 @@
 """Reads a report, from a file or in memory, and recognises its format."""
 
 import contextlib
+import itertools
 import json
 import os
 import re
 import stat
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -15,7 +16,7 @@ from wfm.errors import InputError
 from wfm.findings.formats import FORMATS, agent, diff
 from wfm.findings.formats.common import describe
 from wfm.findings.formats.prose import unfenced
-from wfm.findings.model import Finding, Malformed
+from wfm.findings.model import Finding, Malformed, Notice, Unread
 from wfm.git.checkout import Checkout
 from wfm.store import homes, inputs
 from wfm.store.standings import FINDINGS_FILE
@@ -32,6 +33,8 @@ _KNOWN = (
 )
 _NPM_BANNER = re.compile(r"\A\s*(?:> .*\n)+")
 _JSON_BLOCK = re.compile(r"^```(?i:json[cl5]?|sarif)[ \t\r]*\n(.*?)^```", re.MULTILINE | re.DOTALL)
+_OTHER_JSON = re.compile(r'\{\s*"[^"\n]+"\s*:')
+_PLACE_IN_PROSE = re.compile(r"\w\.[a-z]+(?::|#L|`?,? \(?line )\d")
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,8 @@ def read(source: Source) -> Batch:
 
 
 def _read(source: Source) -> Batch:
-    document = _parse(source)
+    text, rest = _unwrapped(_decoded(source))
+    document = _parse(source, text)
     if isinstance(document, dict) and document.keys() >= {"workflow", "run"}:  # As a run leaves it.
         require_readable(document.get("format"), source.name)
     reader = next((reader for reader in FORMATS if reader.recognises(document)), None)
@@ -100,10 +104,10 @@ def _read(source: Source) -> Batch:
         start = f': it begins "{one_line(document, 50)}"' if isinstance(document, str) else ""
         raise InputError(f"{source.name}: unknown format{start}", _KNOWN)
     if reader is agent:  # Tools do not repeat a key, and the check takes time.
-        document = _parse(source, inputs.unrepeated)
+        document = _parse(source, text, inputs.unrepeated)
     findings, malformed = [], []
     try:
-        for entry in reader.read(document):
+        for entry in itertools.chain(reader.read(document), _other_reports(rest)):
             if isinstance(entry, Finding):
                 findings.append(entry)
             else:
@@ -112,14 +116,13 @@ def _read(source: Source) -> Batch:
                 raise InputError(f"{source.name}: more than {MAX_FINDINGS:,} findings", _FEWER)
     except ValueError as error:
         raise InputError(f"{source.name}: {describe(error)}", "make the report again") from None
-    if malformed and not findings:
-        raise InputError(
-            f"{malformed[0].place}: {malformed[0].problem}", "no finding could be read"
-        )
+    problem = next((entry for entry in malformed if not isinstance(entry, Notice)), None)
+    if problem and not findings:
+        raise InputError(f"{problem.place}: {problem.problem}", "no finding could be read")
     return Batch(findings, malformed, source.written_ns or time.time_ns())
 
 
-def _parse(source: Source, make_object: Callable[..., Any] | None = None) -> Any:
+def _decoded(source: Source) -> str:
     try:
         text = source.data.decode(json.detect_encoding(source.data), "surrogateescape")
     except UnicodeError as error:
@@ -128,7 +131,10 @@ def _parse(source: Source, make_object: Callable[..., Any] | None = None) -> Any
         raise InputError(
             f"{source.name}: empty", "did the scanner run? No findings is `[]` in JSON"
         )
-    text = _unwrapped(text)
+    return text
+
+
+def _parse(source: Source, text: str, make_object: Callable[..., Any] | None = None) -> Any:
     if not text.lstrip().startswith(("{", "[")):
         return text
     try:
@@ -139,25 +145,39 @@ def _parse(source: Source, make_object: Callable[..., Any] | None = None) -> Any
         has_comma = _ends_in_a_comma(text, error.pos)
         raise InputError(
             f"{source.name}:{error.lineno}:{error.colno}: broken JSON: {error.msg}",
-            "remove the last comma" if has_comma else "mend it there, or make the report again",
+            "remove the last comma" if has_comma else "fix it there, or make the report again",
         ) from None
     except (RecursionError, ValueError):
         raise InputError(
             f"{source.name}: nested too deeply, or a number is too long", _KNOWN
         ) from None
-    if len(values) > 1 and any(isinstance(v, list) or "runs" in v for v in values):
+    if len(values) > 1 and any(map(_is_whole_report, values)):
         raise InputError(f"{source.name}: holds several reports", "give each as a file of its own")
     return values[0] if len(values) == 1 else values
 
 
-def _unwrapped(text: str) -> str:
-    """The report, without what an agent, npm or a terminal has put around it."""
+def _is_whole_report(value: list[Any] | dict[str, Any]) -> bool:
+    """Rather than one of JSON lines."""
+    return isinstance(value, list) or "runs" in value or agent.has_list(value)
+
+
+def _unwrapped(text: str) -> tuple[str, str]:
+    """The report, and any text that an agent has put around it."""
     if text.lstrip().startswith(("{", "[")):
-        return text
+        return text, ""
     if text.startswith("\x1b["):
         text = without_colour(text)
-    blocks = [] if diff.recognises(text) else _JSON_BLOCK.findall(text)
-    return blocks[0] if len(blocks) == 1 else unfenced(_NPM_BANNER.sub("", text))
+    blocks, rest = _JSON_BLOCK.findall(text), _JSON_BLOCK.sub("", text)
+    if diff.recognises(text):
+        return unfenced(_NPM_BANNER.sub("", text)), "".join(blocks)
+    return ("\n".join(blocks), rest) if blocks else (unfenced(_NPM_BANNER.sub("", text)), "")
+
+
+def _other_reports(rest: str) -> Iterator[Malformed]:
+    if _OTHER_JSON.search(rest):
+        yield Unread("beside the report", "there is other JSON, which was not read")
+    elif _PLACE_IN_PROSE.search(rest):
+        yield Notice("beside the report", "there is text about lines of code, which was not read")
 
 
 def _ends_in_a_comma(text: str, at: int) -> bool:

@@ -90,11 +90,6 @@ def touched(root: Path, *commits: str) -> set[str]:
     return set(split_paths(git(root, *listing, *commits, "--")))
 
 
-def edited_since(root: Path, commit: str, seconds: int) -> set[str]:
-    """The files that commits made after that time have modified."""
-    return _paths_in_log(root, commit, "--diff-filter=M", f"--max-age={seconds + 1}")
-
-
 def ever_removed(root: Path, commit: str) -> set[str]:
     """The paths that recent history has deleted or renamed."""
     return _paths_in_log(root, commit, "--diff-filter=D", "--no-renames", "-1000")

@@ -88,7 +88,7 @@ def test_a_fix_in_two_files_lands_whole_or_not_at_all(project):
         return result
 
     project.commit({"a.txt": "1\n2\n3\n4\n", "b.txt": "1\n"})
-    report = project.apply(sarif(in_both("fits", 1), in_both("misses", 4)))
+    report = project.apply(sarif(in_both("fits", 1), in_both("misses", 4)), found_at="HEAD")
     assert [finding.status for finding in report.findings] == ["resolved", "stale"]
     assert project.show(report.branch, "a.txt") == b"fits\n2\n3\n4\n"
     assert project.show(report.branch, "b.txt") == b"fits\n"

@@ -69,11 +69,11 @@ def test_found_at_does_not_rescue_a_fix_whose_line_changed(project, base):
     assert outcome(project, report, found_at=base).startswith("stale: the lines that it fixes")
 
 
-def test_found_at_follows_a_rename_with_edits(project, base):
+def test_a_fix_is_carried_through_a_rename_with_edits(project, base):
     project.git("mv", "a.txt", "b.txt")
     project.commit({"b.txt": SHIFTED})
     report = scan(project)
-    assert outcome(project, report).startswith("stale: b.txt has changed")
+    assert outcome(project, report, "b.txt") == "added\nkeep\nnew\n"
     assert outcome(project, report, "b.txt", found_at=base) == "added\nkeep\nnew\n"
 
 

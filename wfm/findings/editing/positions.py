@@ -84,6 +84,10 @@ class Text:
         self._lines = [
             body + end for body, end in zip(self._bodies, [*parts[1::2], ""], strict=True)
         ]
+        if self._encoding == "utf-8" and data.isascii():  # All units are bytes.
+            self._starts = list(itertools.accumulate(map(len, self._lines), initial=0))
+            self._unit_starts = self._starts
+            return
         sizes = (len(self.encode(line)) for line in self._lines)
         self._starts = list(itertools.accumulate(sizes, initial=first))
         self._unit_starts = list(itertools.accumulate(map(self._width, self._lines), initial=0))

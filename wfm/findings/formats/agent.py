@@ -9,19 +9,23 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
 from wfm.findings.editing.positions import Quote
 from wfm.findings.formats import diff, prose
-from wfm.findings.formats.common import each, first_line, plain, severity_of
+from wfm.findings.formats.common import (
+    each,
+    first_line,
+    plain,
+    reported_errors,
+    severity_of,
+    snake_case,
+    unread_lists,
+)
 from wfm.findings.model import Confidence, Edit, Finding, Malformed
 
 _LISTS = ("findings", "actionable_findings", "issues", "confirmed", "results")
 _EXACT_KEYS = ("suggested_fix", "patch", "diff", "replacement", "new_code", "new_string")
 _FIX_KEYS = (*_EXACT_KEYS, "suggestion", "fix_suggestion", "required_fix", "recommendation", "fix")
+_OWN_PARTS = (*_FIX_KEYS, "location", "locations", "files", "related", "evidence", "references")
 _BEFORE_AND_AFTER = ({"before", "after"}, {"old", "new"})
 _PLACE = re.compile(r"(.+?)(?::L?|#L)(\d+)(?::\d+)?(?: ?[-\u2013] ?L?(\d+))?(?:[, ].*)?")
-_CLOSED = re.compile(
-    r"\W*+(?:already.)?(?:false.?positive|fixed|resolved|done|closed|won.?t.?fix|dismissed|rejected"
-    r"|invalid|refuted|duplicate|acknowledged|deferred|ignored)"
-    r"(?:[\s.!*]*$| ?[(:]| (?:-|of|in|by) )"
-)
 _CONFIDENCE_WORDS = {"certain": "HIGH", "confirmed": "HIGH", "likely": "MEDIUM"}
 
 
@@ -38,11 +42,7 @@ def _words(value: Any) -> Any:
 
 
 def _snake_case(entry: dict[str, Any]) -> dict[str, Any]:
-    return {
-        re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", key.strip()).lower(): value
-        for key, value in entry.items()
-        if value is not None
-    }
+    return {snake_case(key): value for key, value in entry.items() if value is not None}
 
 
 Words = Annotated[str | None, BeforeValidator(_words)]
@@ -76,7 +76,6 @@ class _Entry(BaseModel):
     verify_command: str | None = None
     expected_outcome: Words = None
     is_remark: bool = False
-    status: str | None = _named("status", "lifecycle", "verdict")
 
     @model_validator(mode="before")
     @classmethod
@@ -107,17 +106,46 @@ def recognises(document: Any) -> bool:
 
 
 def read(document: Any) -> Iterator[Finding | Malformed]:
-    header = _snake_case(document) if isinstance(document, dict) else {}
-    return each(_entries(document) or [], "finding", functools.partial(_finding, header))
+    header, entries = (
+        _snake_case(document) if isinstance(document, dict) else {},
+        _entries(document),
+    )
+    yield from each(entries or [], "finding", functools.partial(_finding, header))
+    if name := _list_name(header):
+        yield from reported_errors(document)
+        yield from unread_lists(document, {name, "errors"})
+    for number, entry in enumerate(entries or [], start=1):
+        yield from unread_lists(entry, _OWN_PARTS, f"finding {number}, ")
+
+
+def has_list(document: dict[str, Any]) -> bool:
+    return _list_name(_snake_case(document)) is not None
+
+
+def stated_fields(entry: dict[str, Any]) -> set[str]:
+    """The fields of `Finding` that an entry gives under any of their names, with a value."""
+    parsed = _Entry.model_validate(entry)
+    stated = parsed.model_fields_set - {"places", "line"}
+    path, line, _ = _place(next(iter(parsed.places or ()), ""))
+    return (
+        stated
+        | ({"file_path"} if path else set())
+        | ({"line_start"} if line or parsed.line else set())
+    )
 
 
 def _entries(document: Any) -> list[Any] | None:
-    if isinstance(document, dict):
-        header = _snake_case(document)
-        lists = [header[name] for name in _LISTS if isinstance(header.get(name), list)]
-        alone = _is_finding(document) and header.keys() & {"file", "file_path"}
-        return next(filter(None, lists), [] if lists else [document] if alone else None)
-    return document if isinstance(document, list) else None
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else None
+    header = _snake_case(document)
+    if name := _list_name(header):
+        return list(header[name])
+    return [document] if _is_finding(document) and header.keys() & {"file", "file_path"} else None
+
+
+def _list_name(header: dict[str, Any]) -> str | None:
+    names = [name for name in _LISTS if isinstance(header.get(name), list)]
+    return next((name for name in names if header[name]), names[0] if names else None)
 
 
 def _is_finding(entry: Any) -> bool:
@@ -134,7 +162,6 @@ def _finding(header: dict[str, Any], raw: Any) -> Finding:
     if entry.line:
         line_start, line_end = _line_range(entry.line)
     line_end = entry.line_end or line_end
-    status = (entry.status or "").strip()
     return Finding(
         id=(entry.id or "").strip(),
         source_workflow=entry.source_workflow or str(header.get("workflow", "agent")),
@@ -154,7 +181,6 @@ def _finding(header: dict[str, Any], raw: Any) -> Finding:
         related_files=(*(other for other, _, _ in others if other), *(entry.related_files or ())),
         verify_command=(entry.verify_command or "").strip() or None,
         expected_outcome=entry.expected_outcome or "",
-        closed_as=status if _CLOSED.match(plain(status)) else None,
         **_confidence(entry.confidence),
         **_fix(entry, path, line_start, line_end),
     )
@@ -195,9 +221,11 @@ def _fix(entry: _Entry, path: str | None, first: int | None, last: int | None) -
         return {}
     new = prose.unfenced(entry.suggested_fix)
     if diff.recognises(new):
-        return {"edits": diff.edits_of(new)}
+        return {"edits": diff.edits_of(new), "other_paths": diff.other_paths_of(new)}
     old = prose.unfenced(entry.current_code or "")
-    if not path or not old.strip():
+    if not path:
+        return {"why_manual": "the finding names no file"}
+    if not old.strip():
         return {"why_manual": "the suggestion does not quote the code that it would replace"}
     if "`" not in old and (inline := re.fullmatch(r"`([^`]+)`", new.strip())):
         new = inline[1]

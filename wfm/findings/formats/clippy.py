@@ -8,12 +8,13 @@ from pydantic import BaseModel
 
 from wfm.findings.editing.positions import BYTES, Counting, Lines, Offsets, quote_within
 from wfm.findings.formats.common import any_has, as_lines, each, severity_of
-from wfm.findings.model import Confidence, Edit, Finding, Malformed
+from wfm.findings.model import Confidence, Edit, Finding, Malformed, Unread
 
 _DEEPEST_FOLDER = 100
 _COLUMNS = Counting("codepoint")
 _CONFIDENCE = {"MachineApplicable": Confidence.HIGH, "HasPlaceholders": Confidence.LOW}
-_CARGO_REASONS = ("compiler-message", "compiler-artifact", "build-finished")
+_FINISHED = "build-finished"
+_CARGO_REASONS = ("compiler-message", "compiler-artifact", _FINISHED)
 
 
 class _SourceLine(BaseModel):
@@ -80,6 +81,11 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
             yield entry
         if isinstance(entry, Finding):
             seen.add(entry)
+    ends = [e for e in as_lines(document) if isinstance(e, dict) and e.get("reason") == _FINISHED]
+    if any(end.get("success") is False for end in ends):
+        yield Unread(_FINISHED, "the build failed, so some code may not have been checked")
+    elif not ends and any_has(as_lines(document), "reason"):
+        yield Unread(_FINISHED, "this last message is missing, so the report may be cut off")
 
 
 def _resolved(name: str, manifest: str | None) -> str:
@@ -96,10 +102,19 @@ def _finding(entry: Any) -> Finding | None:
     if isinstance(entry, dict) and entry.get("reason") == "compiler-message":
         entry, manifest = entry.get("message"), str(entry.get("manifest_path") or "")
     elif isinstance(entry, dict) and "spans" not in entry:
-        return None
+        if entry.keys() & {"reason", "$message_type", "artifact"}:
+            return None
+        raise ValueError("it is not a message of cargo or rustc")
     diagnostic = _Diagnostic.model_validate(entry)
-    if not diagnostic.spans:  # A summary such as "3 warnings emitted".
-        return None
+    if not diagnostic.spans:  # Without a code, a summary such as "3 warnings emitted".
+        if diagnostic.code is None:
+            return None
+        return Finding(
+            source_workflow="clippy",
+            category=diagnostic.code.code,
+            severity=severity_of(diagnostic.level),
+            title=diagnostic.message,
+        )
     place = next((span for span in diagnostic.spans if span.is_primary), diagnostic.spans[0])
     offered = [parts for child in diagnostic.children if (parts := child.suggestion())]
     # As `cargo fix` does, take all that is machine-applicable together.

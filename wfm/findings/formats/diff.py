@@ -6,17 +6,18 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from unidiff.constants import DEV_NULL, LINE_TYPE_EMPTY, LINE_TYPE_NO_NEWLINE
+from unidiff.constants import DEV_NULL, LINE_TYPE_EMPTY, LINE_TYPE_NO_NEWLINE, RE_HUNK_HEADER
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import Hunk, PatchedFile, PatchSet
 
 from wfm.findings.editing.positions import BYTES, Lines, Quote, to_bytes, to_text
-from wfm.findings.model import Edit, FileEdit, Finding, Malformed
+from wfm.findings.model import Edit, FileEdit, Finding, Malformed, Notice
 
 MAX_LINES = 500_000
 _CONTEXT_LINES = 40
 """More would make a long hunk take the square of its length."""
 _HEADER = re.compile(r"^(?:diff --git |--- .*\n\+\+\+ .*\n@@ )", re.MULTILINE)
+_INDEX = re.compile(r"^index ([0-9a-f]{4,})\.\.", re.MULTILINE)
 
 
 def recognises(document: Any) -> bool:
@@ -26,7 +27,13 @@ def recognises(document: Any) -> bool:
 def read(document: Any) -> Iterator[Finding | Malformed]:
     for file in _parse(document):
         path = _path(file)
-        found = Finding(source_workflow="diff", file_path=path, category="patch", title="")
+        found = Finding(
+            source_workflow="diff",
+            file_path=path,
+            category="patch",
+            title="",
+            other_paths=_other_paths(file),
+        )
         if beyond := _beyond_text(file):
             why = f"wfm does not apply {beyond}"
             yield found.model_copy(update={"title": f"patch {path}", "why_manual": why})
@@ -37,6 +44,8 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
             line = (place.line or 1) + place.before.count("\n") if place else 1
             title = f"patch {path}:{line}"
             yield found.model_copy(update={"title": title, "line_start": line, "edits": edits})
+    if document.rpartition("\n")[2].startswith("+"):
+        yield Notice("its last line", "it has no line end, so the diff may be cut off")
 
 
 def edits_of(patch: str) -> tuple[Edit | FileEdit, ...]:
@@ -47,15 +56,46 @@ def edits_of(patch: str) -> tuple[Edit | FileEdit, ...]:
     return tuple(edit for file in files for hunk in file for edit in _edits(file, hunk))
 
 
+def other_paths_of(patch: str) -> tuple[tuple[str, str], ...]:
+    return tuple(pair for file in _parse(patch) for pair in _other_paths(file))
+
+
 def _parse(patch: str) -> PatchSet:
     if patch.count("\n") > MAX_LINES:
         raise ValueError(f"a diff may have {MAX_LINES:,} lines at most")
     # Line ends follow the file being patched, so those of the patch say nothing.
     text = patch.replace("\r\n", "\n")
     try:
-        return PatchSet(text if text.endswith("\n") else text + "\n")
+        files = PatchSet(text if text.endswith("\n") else text + "\n")
     except UnidiffParseError as error:
         raise ValueError(f"broken diff: {str(error).strip()}") from None
+    if stray := _first_stray_line(files, text.split("\n")):
+        raise ValueError(f"broken diff: line {stray} is in no hunk; check the counts after @@")
+    return files
+
+
+def _first_stray_line(files: PatchSet, lines: list[str]) -> int | None:
+    """unidiff passes over a hunk that it cannot read, and over lines beyond a hunk's counts."""
+    in_hunks = {line.diff_line_no for file in files for hunk in file for line in hunk}
+    follows_hunk = False
+    for number, line in enumerate(lines, start=1):
+        if number in in_hunks:
+            follows_hunk = True
+        elif line.startswith("@@"):
+            if not RE_HUNK_HEADER.match(line):
+                return number
+        elif line in ("-- ", "---") or line.startswith(
+            ("--- ", "+++ ")
+        ):  # A signature or a header.
+            follows_hunk = False
+        elif follows_hunk and line.startswith(("+", "-")):
+            # After a blank line, this may be a list in a covering note.
+            if lines[number - 2] or not re.match(r"- \S", line):
+                return number
+            follows_hunk = False
+        elif line and not line.startswith((" ", "\\")):
+            follows_hunk = False
+    return None
 
 
 def _beyond_text(file: PatchedFile) -> str | None:
@@ -69,8 +109,23 @@ def _beyond_text(file: PatchedFile) -> str | None:
     return None if len(file) else "a patch without lines"
 
 
+def _names(file: PatchedFile) -> list[str]:
+    """`go fix -diff` labels its two sides."""
+    sides = ((file.source_file, " (old)"), (file.target_file, " (new)"))
+    return [_unquoted(name.rstrip().removesuffix(label)) for name, label in sides]
+
+
+def _other_paths(file: PatchedFile) -> tuple[tuple[str, str], ...]:
+    """Outside git, what looks like a prefix may be a folder, and either name may be the file."""
+    path, names = _path(file), _names(file)
+    if re.search(r"^diff --git \"?a/.* \"?b/", str(file.patch_info or ""), re.MULTILINE):
+        return ()
+    unprefixed = [name[2:] for name in names if name.startswith(("a/", "b/"))]
+    return tuple((path, name) for name in (*names, *unprefixed) if name not in (path, DEV_NULL))
+
+
 def _path(file: PatchedFile) -> str:
-    source, target = (_unquoted(name.rstrip()) for name in (file.source_file, file.target_file))
+    source, target = _names(file)
     if DEV_NULL in (source, target):
         return re.sub(r"^[ab]/", "", target if source == DEV_NULL else source)
     (old_root, _, old), (new_root, _, new) = source.partition("/"), target.partition("/")
@@ -98,11 +153,13 @@ def _edits(file: PatchedFile, hunk: Hunk) -> Iterator[Edit | FileEdit]:
         return
     if not lines:
         return
+    index = _INDEX.search(str(file.patch_info or ""))
+    blob = index[1] if index and all(mark != " " for mark, _ in lines) else None
     if not source and hunk.source_start:
         added = "".join(text for _, text in lines)
-        yield Edit(path, added, _after_line(hunk.source_start), loses_line_ends=True)
+        yield Edit(path, added, _after_line(hunk.source_start), loses_line_ends=True, blob=blob)
         return
-    # As `git apply` reads it: context before the change but none after it means the file's end.
+    # Context before the change but none after it suggests the file's end.
     at, ends_file = 0, lines[0][0] == " " and lines[-1][0] != " "
     for changed, group in itertools.groupby(lines, key=lambda line: line[0] != " "):
         run = list(group)
@@ -117,7 +174,9 @@ def _edits(file: PatchedFile, hunk: Hunk) -> Iterator[Edit | FileEdit]:
                 whole_lines=True,
                 ends_file=ends_file and last >= len(source),
             )
-            yield Edit(path, "".join(text for mark, text in run if mark == "+"), quote=quote)
+            yield Edit(
+                path, "".join(text for mark, text in run if mark == "+"), quote=quote, blob=blob
+            )
         at = end
 
 

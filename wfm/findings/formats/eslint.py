@@ -6,9 +6,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from wfm.findings.editing.positions import BOM, BYTES, Counting, Offsets, to_bytes
-from wfm.findings.formats.common import any_has, describe, each
-from wfm.findings.model import Confidence, Edit, Finding, Malformed, Severity
+from wfm.findings.editing.positions import BOM, BYTES, Counting, Lines, Offsets, to_bytes
+from wfm.findings.formats.common import any_has, describe, each, unread_lists
+from wfm.findings.model import Confidence, Edit, Finding, Malformed, Notice, Severity
+from wfm.wording import count
 
 _COUNTING = Counting("utf16")
 
@@ -33,14 +34,23 @@ class _Message(BaseModel):
     severity: int = 1
     message: str
     line: int | None = None
+    column: int | None = None
+    end_column: int | None = Field(default=None, alias="endColumn")
     end_line: int | None = Field(default=None, alias="endLine")
     fix: _Fix | None = None
     suggestions: list[_Suggestion] = []
+
+    def region(self) -> Lines | None:
+        if not (self.line and self.column):
+            return None
+        end = (self.end_line or self.line, self.end_column or self.column)
+        return Lines(_COUNTING, self.line, self.column, *end)
 
 
 class _File(BaseModel):
     path: str = Field(alias="filePath")
     messages: list[Any]
+    suppressed: list[Any] = Field(default=[], alias="suppressedMessages")
     source: str | None = None
     output: str | None = None
     """What `--fix-dry-run` made of the source. The remaining messages refer to this."""
@@ -51,6 +61,7 @@ def recognises(document: Any) -> bool:
 
 
 def read(document: Any) -> Iterator[Finding | Malformed]:
+    suppressed = 0
     for number, entry in enumerate(_files(document), start=1):
         try:
             file = _File.model_validate(entry)
@@ -60,6 +71,10 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
             yield Malformed(f"file {number}", describe(error))
         else:
             yield from each(file.messages, f"file {number}, message", convert)
+            suppressed += len(file.suppressed)
+    if suppressed:  # Not listed, so that a clean project's report stays empty.
+        yield Notice("suppressedMessages", f"skipped {count(suppressed, 'finding')}")
+    yield from unread_lists(document, ("results", "metadata"))
 
 
 def _files(document: Any) -> Any:
@@ -84,5 +99,6 @@ def _finding(path: str, scanned: bytes | None, entry: Any) -> Finding:
         title=message.message,
         description=message.suggestions[0].desc if message.suggestions else "",
         edits=(Edit(path, fix.text, fix.span()),) if fix else (),
+        region=message.region(),
         scanned_text=scanned,
     ).model_copy(update=details)

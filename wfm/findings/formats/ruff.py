@@ -25,8 +25,7 @@ class _Edit(BaseModel):
     end_location: _Location
 
     def span(self) -> Lines:
-        start, end = self.location, self.end_location
-        return Lines(COUNTING, start.row, start.column, end.row, end.column)
+        return _span(self.location, self.end_location)
 
 
 class _Fix(BaseModel):
@@ -37,6 +36,8 @@ class _Fix(BaseModel):
 
 class _Diagnostic(BaseModel):
     code: str | None = None
+    name: str | None = None
+    """All that a preview rule may have."""
     message: str
     severity: str = "error"
     filename: str
@@ -54,6 +55,10 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
     return each(as_lines(document), "diagnostic", _finding)
 
 
+def _span(start: _Location, end: _Location) -> Lines:
+    return Lines(COUNTING, start.row, start.column, end.row, end.column)
+
+
 def _finding(entry: Any) -> Finding:
     found = _Diagnostic.model_validate(entry)
     fix: dict[str, Any] = {}
@@ -69,8 +74,9 @@ def _finding(entry: Any) -> Finding:
         file_path=found.filename,
         line_start=found.location.row,
         line_end=found.end_location.row if found.end_location else None,
-        category=found.code or "invalid-syntax",
+        category=found.code or found.name or "invalid-syntax",
         severity=severity_of(found.severity),
         title=found.message,
+        region=_span(found.location, found.end_location or found.location),
         **fix,
     )

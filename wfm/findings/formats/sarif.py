@@ -1,6 +1,7 @@
 """SARIF 2.1.0, by its specification, except where a known producer departs from it."""
 
 import codecs
+import contextlib
 import posixpath
 import re
 from collections.abc import Iterator
@@ -19,9 +20,9 @@ from wfm.findings.editing.positions import (
 )
 from wfm.findings.formats import ruff
 from wfm.findings.formats import sarif_schema as schema
-from wfm.findings.formats.common import each, first_line, severity_of
+from wfm.findings.formats.common import each, first_line, severity_of, unread_lists
 from wfm.findings.formats.sarif_rules import Rules
-from wfm.findings.model import Edit, Finding, Malformed
+from wfm.findings.model import Edit, Finding, Malformed, Notice, Unread
 
 
 def recognises(document: Any) -> bool:
@@ -31,12 +32,20 @@ def recognises(document: Any) -> bool:
 def read(document: Any) -> Iterator[Finding | Malformed]:
     if not str(version := document.get("version", "2.1.0")).startswith("2.1"):
         raise ValueError(f"this is SARIF {version}, and wfm reads 2.1.0")
+    if not document["runs"]:
+        yield Notice("runs", "the report holds no run of any tool")
+    yield from unread_lists(document, ("runs",))
     for number, entry in enumerate(document["runs"], start=1):
         run = schema.Run.model_validate(entry)
         if run.external_property_file_references.get("results"):
-            yield Malformed(f"run {number}", "it keeps results in other files, which are not read")
+            yield Unread(f"run {number}", "it keeps results in other files, which are not read")
         elif run.results is None or not all(call.execution_successful for call in run.invocations):
-            yield Malformed(f"run {number}", "the tool did not finish")
+            yield Unread(f"run {number}", "the tool did not finish")
+        for note in (note for call in run.invocations for note in call.notifications):
+            if note.level in ("error", "warning"):
+                kind = Unread if note.level == "error" else Notice
+                said = first_line(note.message.text or "")
+                yield kind(f"run {number}", f"the tool gave this {note.level}: {said}")
         yield from each(run.results or [], f"run {number}, result", _Reader(run).finding)
 
 
@@ -70,6 +79,8 @@ class _Reader:
             title=first_line(about.message) or about.rule,
             description=about.message,
             edits=edits,
+            region=self._marked(path, place.region) if path else None,
+            other_paths=self._undecoded(path, place.artifact_location),
             closed_as=_closed_as(result),
             scanned_revision=provenance[0].revision_id if len(provenance) == 1 else None,
         )
@@ -77,7 +88,29 @@ class _Reader:
             return finding.model_copy(update={"edits": (), "why_manual": ruff.NOTEBOOK})
         return finding
 
+    def _marked(self, path: str, region: schema.Region) -> Span | None:
+        if not region.start_line:
+            return None
+        # Many producers give only the column where the code starts.
+        ends = {"end_column": region.end_column or region.start_column}
+        with contextlib.suppress(ValueError):
+            return self._span(
+                path, region if region.end_line else region.model_copy(update=ends), ""
+            )
+        return None
+
+    def _undecoded(
+        self, path: str | None, location: schema.ArtifactLocation
+    ) -> tuple[tuple[str, str], ...]:
+        """Some producers do not percent-encode, so a `%20` may be part of the name."""
+        uri = self._uri(location) or ""
+        return ((path, posixpath.normpath(uri)),) if path and "%" in uri else ()
+
     def _path(self, location: schema.ArtifactLocation) -> str | None:
+        uri = self._uri(location)
+        return None if uri is None else posixpath.normpath(unquote(uri, errors="surrogateescape"))
+
+    def _uri(self, location: schema.ArtifactLocation) -> str | None:
         if location.uri is None and 0 <= location.index < len(self._run.artifacts):
             location = self._run.artifacts[location.index].location
         if (uri := location.uri) is None:
@@ -91,7 +124,7 @@ class _Reader:
             uri = posixpath.join(location.uri or "", uri)
         if uri.startswith("file:"):
             uri = urlsplit(uri.replace("#", "%23").replace("?", "%3F")).path
-        return posixpath.normpath(unquote(uri, errors="surrogateescape"))
+        return uri
 
     def _edits(self, fix: schema.Fix, place: schema.PhysicalLocation) -> tuple[Edit, ...]:
         edits = []
@@ -199,8 +232,6 @@ def _runs_past(snippet: str, region: schema.Region) -> bool:
 
 
 def _closed_as(result: schema.Result) -> str | None:
-    if any(suppression.status == "accepted" for suppression in result.suppressions or ()):
-        return "suppressed"
     if result.baseline_state == "absent":
         return "absent"
     return result.kind if result.kind in ("pass", "notApplicable", "informational") else None

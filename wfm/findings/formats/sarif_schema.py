@@ -71,10 +71,6 @@ class Fix(_Object):
     artifact_changes: list[ArtifactChange] = []
 
 
-class Suppression(_Object):
-    status: str = "accepted"
-
-
 class Reference(_Object):
     index: int = -1
     guid: str | None = None
@@ -98,7 +94,6 @@ class Result(_Object):
     message: Message = Message()
     locations: list[Location] = []
     fixes: list[Fix] | None = None
-    suppressions: list[Suppression] | None = None
     baseline_state: str | None = None
     provenance: Provenance = Provenance()
 
@@ -141,9 +136,20 @@ class Override(_Object):
     configuration: Configuration = Configuration()
 
 
+class Notification(_Object):
+    level: str = "warning"
+    message: Message = Message()
+
+
 class Invocation(_Object):
     execution_successful: bool = True
     rule_configuration_overrides: list[Override] = []
+    tool_execution_notifications: list[Notification] = []
+    tool_configuration_notifications: list[Notification] = []
+
+    @property
+    def notifications(self) -> list[Notification]:
+        return [*self.tool_execution_notifications, *self.tool_configuration_notifications]
 
 
 class Run(_Object):

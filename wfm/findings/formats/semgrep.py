@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from wfm.findings.editing.positions import BYTES, Lines, Offsets
-from wfm.findings.formats.common import any_has, each, first_line, severity_of
-from wfm.findings.model import Edit, Finding, Malformed
+from wfm.findings.formats.common import any_has, each, first_line, severity_of, unread_lists
+from wfm.findings.model import Edit, Finding, Malformed, Notice, Unread
 
 
 class _Position(BaseModel):
@@ -20,7 +20,6 @@ class _Extra(BaseModel):
     message: str = ""
     severity: str | None = None
     fix: str | None = None
-    is_ignored: bool = False
 
 
 class _Result(BaseModel):
@@ -40,8 +39,15 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
     yield from each(document["results"], "result", _finding)
     errors = document.get("errors")
     for error in errors if isinstance(errors, list) else ():
-        if isinstance(error, dict) and error.get("level", "error") == "error":
-            yield Malformed("errors", f"semgrep failed: {first_line(str(error.get('message')))}")
+        details = error if isinstance(error, dict) else {"message": error}
+        said = first_line(str(details.get("message") or details.get("long_msg") or error))
+        if str(details.get("level", "error")).lower() == "error":
+            yield Unread("errors", f"semgrep failed: {said}")
+        else:  # Such as a file that it could not parse, or a rule that timed out.
+            yield Notice("errors", f"semgrep did not scan everything: {said}")
+    if isinstance(paths := document.get("paths"), dict) and paths.get("scanned") == []:
+        yield Notice("paths", "semgrep scanned no file")
+    yield from unread_lists(document, ("results", "errors", "paths", "time", "explanations"))
 
 
 def _finding(entry: Any) -> Finding:
@@ -59,5 +65,5 @@ def _finding(entry: Any) -> Finding:
         title=first_line(extra.message) or result.check_id,
         description=extra.message,
         edits=() if extra.fix is None else (Edit(result.path, extra.fix, span),),
-        closed_as="suppressed" if extra.is_ignored else None,
+        region=span,
     )

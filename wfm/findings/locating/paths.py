@@ -1,16 +1,24 @@
-"""Turns the paths in a report into files of the repository, or refuses them."""
+"""Turns the paths in a report into files of the repository, or refuses them.
 
+A report seldom says which folder its paths start from. That is taken to be the one under which
+most of them exist. Where that leaves two files for a path, the findings must fit only one.
+"""
+
+import contextlib
+import functools
 import os
 import posixpath
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from wfm.findings.contents import Contents
 from wfm.findings.editing.quotes import StaleError
+from wfm.findings.model import FileEdit, Finding
 from wfm.git.changes import ever_removed
 from wfm.git.renames import follow_renames
 from wfm.git.repository import Mode
@@ -28,7 +36,19 @@ class Target:
     path: str
     reported_as: str
     """Its name in the repository when it was scanned."""
-    edited_since_rename: bool = False
+
+
+class _Origin(NamedTuple):
+    """One way to read a report's paths: take off `prefix`, and start from `folder`."""
+
+    prefix: str
+    folder: str
+
+    def resolve(self, clean: str) -> str | None:
+        if not clean.startswith(self.prefix) or (not self.prefix and _ABSOLUTE.match(clean)):
+            return None
+        rest = clean.removeprefix(self.prefix)
+        return posixpath.normpath(f"{self.folder}/{rest}") if self.folder else rest
 
 
 class Paths:
@@ -37,23 +57,34 @@ class Paths:
         contents: Contents,
         root: Path,
         cwd: Path,
-        named: Iterable[str],
-        *,
-        may_be_local: bool = False,
+        findings: Sequence[Finding],
+        favours: Callable[[str, str, str], bool] = lambda reported, path, other: False,
     ) -> None:
-        """`named` are all of one report's paths. Relative ones start at `root`, or else `cwd`.
-
-        `may_be_local` is for tools whose paths start wherever they were run.
-        """
-        self._may_be_local = may_be_local
+        """`favours` says whether the findings under a reported path fit one file, not another."""
         self._contents = contents
         self._modes = contents.repo.files(contents.base)
         self._root = root
-        self._cwd = cwd
+        self._favours = favours
+        self._here = self._inside_root(posixpath.normpath(cwd)) or ""
         self._cwd_is_known = root != contents.repo.root  # wfm ran the scanner, in a scratch tree.
         self._created: set[str] = set()
         self._targets: dict[str, Target | Exception] = {}
-        self._foreign_root = self._elect_foreign_root({self._clean(path) for path in named})
+        self._spellings: defaultdict[str, set[str]] = defaultdict(set)
+        for finding in findings:
+            for path, other in finding.other_paths:
+                self._spellings[path].add(other)
+        named = {path for f in findings for path in (*f.paths, f.file_path) if path}
+        new = {
+            e.path for f in findings for e in f.edits if isinstance(e, FileEdit) and e.old is None
+        }
+        cleaned = {path: self._clean(path) for path in sorted(named - new)}
+        absolute = {path: clean for path, clean in cleaned.items() if _ABSOLUTE.match(clean)}
+        relative = {path: clean for path, clean in cleaned.items() if path not in absolute}
+        usual = [_Origin("", folder) for folder in dict.fromkeys((self._here, ""))]
+        self._origins = self._elect(relative, usual)
+        is_foreign = not any(map(self._inside_root, absolute.values()))
+        roots = self._foreign_roots(absolute.values()) if is_foreign else []
+        self._foreign_origins = self._elect(absolute, roots) if roots else []
 
     def existing(self, reported: str) -> Target:
         if reported not in self._targets:
@@ -67,7 +98,12 @@ class Paths:
 
     def fresh(self, reported: str) -> str:
         """The path for a file that a fix creates."""
-        path = self._relative(reported)
+        options = self._options(reported)
+        if len(options) > 1:
+            options = [path for path in options if self._has_folder_for(path)] or options
+        if len(options) > 1:
+            raise _ambiguous(options)
+        self._guard(path := options[0])
         if path in self._contents:
             raise StaleError(f"{path} already exists")
         if any(name.startswith(f"{path}/") for name in (*self._modes, *self._created)):
@@ -88,51 +124,70 @@ class Paths:
             return self._inside_root(self._clean(reported)) or reported
 
     def _find(self, reported: str) -> Target:
-        path = self._relative(reported)
+        options = self._options(reported)
+        for spelling in sorted(self._spellings.get(reported, ())):
+            with contextlib.suppress(RefusedError):
+                options += self._options(spelling)
+        options = list(dict.fromkeys(options))
+        if len(options) > 1:
+            known = [path for path in options if self._is_known(path)]
+            options = self._settled(reported, known) or options[:1]
+        self._guard(path := options[0])
         if path in self._contents:
             return Target(path, path)
-        # On macOS a tool may see an accent as a sign of its own, which git joins to its letter.
-        if (composed := unicodedata.normalize("NFC", path)) in self._contents:
-            self._guard(composed)
-            return Target(composed, composed)
         if rename := follow_renames(self._contents.repo, self._contents.base, path):
             self._guard(rename.path)
-            return Target(rename.path, path, edited_since_rename=not rename.unchanged)
-        if os.path.isfile(self._root / path):  # noqa: PTH113 - false, not an error, for any name.
-            raise StaleError(f"{path} is not committed")
+            return Target(rename.path, path)
+        alike = self._by_folded_name.get(_folded(path), [])
+        if os.path.isfile(file := self._root / path):  # noqa: PTH113 - no error for any name.
+            alike = [name for name in alike if _is_same_file(file, self._root / name)]
+            if not alike:
+                raise StaleError(f"{path} is not committed")
+        if alike and path not in self._former:
+            self._guard(path := self._settled(reported, alike)[0])
+            return Target(path, path)
         raise StaleError(f"{path} is not in the repository")
 
-    def _relative(self, reported: str) -> str:
+    def _settled(self, reported: str, files: list[str]) -> list[str]:
+        """The one of `files` that the findings fit, unless there are none."""
+        for path in files:
+            if all(self._favours(reported, path, other) for other in files if other != path):
+                return [path]
+        if files:
+            raise _ambiguous(files)
+        return []
+
+    def _options(self, reported: str) -> list[str]:
+        """The paths from the root that it could mean, whether or not they exist."""
         clean = self._clean(reported)
         if _NO_FILE_NAME.search(clean) or any(len(os.fsencode(p)) > 255 for p in clean.split("/")):
             raise RefusedError("its path is not a file name")
-        path = self._from_absolute(clean) if _ABSOLUTE.match(clean) else self._from_relative(clean)
-        if path is None or path.partition("/")[0] in ("..", "."):
-            raise RefusedError(f"{reported} is outside the repository")
-        self._guard(path)
-        return path
+        paths = self._from_absolute(clean) if _ABSOLUTE.match(clean) else self._from_relative(clean)
+        if inside := [path for path in paths if path.partition("/")[0] not in ("..", ".")]:
+            return list(dict.fromkeys(inside))
+        raise RefusedError(f"{reported} is outside the repository")
 
-    def _from_relative(self, clean: str) -> str | None:
-        nearby = self._inside_root(posixpath.normpath(self._cwd / clean))
-        if nearby in (None, clean) or nearby not in self._contents:
-            return clean
-        if clean in self._contents and not self._cwd_is_known:
-            if not self._may_be_local:
-                return clean
-            raise StaleError(f"it could mean {clean} or {nearby}; scan and run wfm at the root")
-        return nearby
+    def _from_relative(self, clean: str) -> list[str]:
+        paths = [origin.resolve(clean) or clean for origin in self._origins]
+        if any(map(self._is_known, paths)):
+            return paths
+        # An agent may start some paths from the root, and others from where it stands.
+        usual = (clean, _Origin("", self._here).resolve(clean) or clean)
+        return [path for path in usual if path in self._contents] or paths
 
-    def _from_absolute(self, clean: str) -> str | None:
+    def _from_absolute(self, clean: str) -> list[str]:
         if inside := self._inside_root(clean):
-            return inside
-        if not self._foreign_root or not clean.startswith(self._foreign_root):
-            return None
-        path = clean.removeprefix(self._foreign_root)
-        # A file that is really there is some other file, unless it is a copy of ours.
-        there = Path(clean)
-        is_copy = "/" in path or Path(self._foreign_root, ".git").exists()
-        is_copy = is_copy and there.is_file() and there.read_bytes() == self._contents[path]
-        return path if is_copy or not os.path.lexists(there) else None
+            return [inside]
+        there, paths = Path(clean), []
+        for origin in self._foreign_origins:
+            if (path := origin.resolve(clean)) is None:
+                continue
+            # A file that is really there is some other file, unless it is a copy of ours.
+            is_copy = "/" in path or Path(origin.prefix, ".git").exists()
+            is_copy = is_copy and there.is_file() and there.read_bytes() == self._contents[path]
+            if is_copy or not os.path.lexists(there):
+                paths.append(path)
+        return paths
 
     def _inside_root(self, clean: str) -> str | None:
         if clean.startswith(f"{self._root}/"):
@@ -144,20 +199,76 @@ class Paths:
                     return posixpath.relpath(clean, parent)
         return None
 
-    def _elect_foreign_root(self, paths: set[str]) -> str | None:
-        """A report made elsewhere has that checkout's root: the prefix that explains most paths."""
-        absolute = [path for path in paths if _ABSOLUTE.match(path)]
-        if any(map(self._inside_root, absolute)):
-            return None
-        repo, base = self._contents.repo, self._contents.base
-        former = ever_removed(repo.root, base) if absolute else set()
-        votes = Counter(
-            path[: slash.end()]
-            for path in absolute
-            for slash in re.finditer("/", path)
-            if path[slash.end() :] in self._contents or path[slash.end() :] in former
+    def _foreign_roots(self, paths: Collection[str]) -> list[_Origin]:
+        """A report made elsewhere has that checkout's root: a prefix that explains most paths."""
+        explained, covered = Counter[str](), Counter[str]()
+        for path in paths:
+            for slash in re.finditer("/", path):
+                covered[path[: slash.end()]] += 1
+                explained[path[: slash.end()]] += self._is_known(path[slash.end() :])
+        votes = {prefix: (count, covered[prefix]) for prefix, count in explained.items() if count}
+        most = max(votes.values(), default=None)
+        return [_Origin(prefix, "") for prefix in sorted(votes) if votes[prefix] == most]
+
+    def _elect(self, named: Mapping[str, str], usual: list[_Origin]) -> list[_Origin]:
+        """Those of `usual` that remain possible, and any subfolder that the report points to."""
+
+        def explained(origin: _Origin) -> int:
+            return sum(self._is_known(origin.resolve(clean) or "") for clean in named.values())
+
+        def is_favoured(origin: _Origin, other: _Origin) -> bool:
+            pairs = ((path, origin.resolve(c), other.resolve(c)) for path, c in named.items())
+            return any(a and b and a != b and self._favours(path, a, b) for path, a, b in pairs)
+
+        votes = {origin: explained(origin) for origin in usual}
+        most = max(votes.values())
+        best = [origin for origin in usual if votes[origin] == most]
+        if self._cwd_is_known and not best[0].prefix:
+            best = best[:1]
+        best = [a for a in best if not any(is_favoured(b, a) for b in best)] or best
+        rivals = [
+            origin
+            for origin, count in self._subfolders(named.values(), best[0].prefix).items()
+            if most and count >= most and origin not in usual
+        ]
+        self._contents.prefetch(o.resolve(c) or "" for o in rivals for c in named.values())
+        return best + [
+            rival
+            for rival in rivals
+            if explained(rival) > most or all(is_favoured(rival, origin) for origin in best)
+        ]
+
+    def _subfolders(self, paths: Iterable[str], prefix: str) -> Counter[_Origin]:
+        """How many of the paths exist under each folder in which a scanner may have run."""
+        wanted = {path.removeprefix(prefix) for path in paths if path.startswith(prefix)}
+        names = {path.rpartition("/")[2] for path in wanted}
+        return Counter(
+            _Origin(prefix, file[: slash.start()])
+            for file in (self._modes if wanted else ())
+            if file.rpartition("/")[2] in names
+            for slash in re.finditer("/", file)
+            if file[slash.end() :] in wanted
         )
-        return min(votes, key=lambda prefix: (-votes[prefix], len(prefix), prefix), default=None)
+
+    def _is_known(self, path: str) -> bool:
+        return (
+            path in self._contents or _folded(path) in self._by_folded_name or path in self._former
+        )
+
+    def _has_folder_for(self, path: str) -> bool:
+        folder = path.rpartition("/")[0]
+        return not folder or any(name.startswith(f"{folder}/") for name in self._modes)
+
+    @functools.cached_property
+    def _former(self) -> set[str]:
+        return ever_removed(self._contents.repo.root, self._contents.base)
+
+    @functools.cached_property
+    def _by_folded_name(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for path in self._modes:
+            names[_folded(path)].append(path)
+        return dict(names)
 
     def _guard(self, path: str) -> None:
         if ".git" in path.casefold().split("/"):
@@ -174,3 +285,17 @@ class Paths:
             if reported in self._contents
             else posixpath.normpath(reported.replace("\\", "/"))
         )
+
+
+def _folded(path: str) -> str:
+    """Tools on macOS and Windows may see another letter case, or an accent as a sign of its own."""
+    return unicodedata.normalize("NFC", path).casefold()
+
+
+def _is_same_file(one: Path, other: Path) -> bool:
+    return other.exists() and one.samefile(other)
+
+
+def _ambiguous(paths: Sequence[str]) -> StaleError:
+    options = " or ".join(sorted(paths, key=len)[:3])
+    return StaleError(f"it could mean {options}; use --scan, or scan and run wfm at the root")

@@ -1,103 +1,228 @@
-"""Establishes which bytes a scanner saw, since its positions mean nothing in any others."""
+"""Establishes which bytes a scanner saw, since its positions mean nothing in any others.
+
+A report that does not say is compared with every version of the file that git or the checkout
+has, and those that fit best remain. A timestamp can count against a version, but never for it:
+a report that was piped, copied or checked out looks new.
+"""
 
 import functools
 import hashlib
-from collections.abc import Iterable
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from wfm.findings.contents import Contents
 from wfm.findings.editing.quotes import StaleError
+from wfm.findings.locating.fit import Claims, Fit, Verdict, measure
 from wfm.findings.locating.paths import Target
-from wfm.findings.model import Finding
-from wfm.git import changes
+from wfm.findings.model import Edit, Finding
+from wfm.findings.sources import Batch
 from wfm.git.diff import blob_hash
+from wfm.git.file_history import FileHistory
+from wfm.git.renames import follow_renames
 from wfm.store import inputs
 from wfm.wording import with_lf
 
-_SAY_WHEN = "scan again, or name the commit that was scanned with --found-at"
+SAY_WHEN = "use --scan, or name the commit that was scanned with --found-at"
+
+
+class _Version(NamedTuple):
+    data: bytes
+    commits: int
+    """Those of the `FileHistory` that hold it. None do if it is uncommitted."""
+
+
+class _Candidate(NamedTuple):
+    version: _Version
+    fit: Fit
+
+
+class _Findings:
+    """All that a report says about one file."""
+
+    def __init__(self, findings: Sequence[Finding], path: str) -> None:
+        self.findings = sorted(findings, key=lambda finding: finding.line_start or 0)
+        self.claims = [Claims(finding, path) for finding in self.findings]
+        self.numbers = {id(finding): number for number, finding in enumerate(self.findings)}
+        self.edits = [edit for claims in self.claims for edit in claims.edits]
 
 
 class Provenance:
-    def __init__(self, contents: Contents, written_ns: int | None, found_at: str | None) -> None:
-        """`written_ns` is the report's age, or `None` if wfm has just scanned `contents` itself."""
+    def __init__(self, contents: Contents, batch: Batch, found_at: str | None) -> None:
         self._contents = contents
         self._repo = contents.repo
-        self._written_ns = written_ns
+        self._written_ns = batch.written_ns
         self._found_at = found_at
-        self._versions: dict[str, Contents | None] = {}
-        self._wanted: list[str] = []
-        self._in_checkout = functools.cache(self._from_checkout)
+        self._by_path: defaultdict[str, list[Finding]] = defaultdict(list)
+        for finding in batch.findings:
+            for path in {*finding.paths, finding.file_path or ""}:
+                self._by_path[path].append(finding)
+        self._targets: Mapping[str, Target] = {}
+        self._revisions: dict[str, Contents | None] = {}
+        self._about: Callable[[str], _Findings] = functools.cache(
+            lambda reported: _Findings(self._by_path[reported], reported)
+        )
         self._with_hash = functools.cache(self._from_hash)
+        self._with_id = functools.cache(self._repo.read_blob)
+        self._is_as_quoted = functools.cache(self._quotes_are_in_place)
+        self._is_newer = functools.cache(self._was_written_after_the_report)
+        self.uncommitted = functools.cache(self._uncommitted)
 
-    def prefetch(self, paths: Iterable[str]) -> None:
-        self._wanted = list(paths)
-        self._contents.prefetch(self._wanted)
+    def prefetch(self, targets: Mapping[str, Target]) -> None:
+        """`targets` are the files that the report edits, by its names for them."""
+        self._targets = targets
+        self._contents.prefetch(target.path for target in targets.values())
 
-    def scanned(self, finding: Finding, target: Target, *, is_own_file: bool) -> bytes:
-        """`is_own_file` tells the finding's file from others that its fix touches."""
+    def stated(self, finding: Finding, edit: Edit, target: Target) -> bytes | None:
+        """The scanned bytes, if wfm, the report or the user says which they are."""
         if self._written_ns is None:
             return self._contents[target.path] or b""
+        is_own_file = edit.path == finding.file_path
         if is_own_file and finding.scanned_text is not None:
             return finding.scanned_text
         recorded = finding.file_hash_at_discovery if is_own_file else None
-        if recorded and (data := self._with_hash(target.path, recorded)) is not None:
+        if recorded and (data := self._with_hash(target, recorded)) is not None:
             return data
         if revision := self._found_at or finding.scanned_revision:
             return self._from_revision(revision, target)
-        if recorded or target.edited_since_rename:
-            raise StaleError(f"{target.path} has changed since the scan; {_SAY_WHEN}")
-        if isinstance(found := self._in_checkout(target.path), str):
-            raise StaleError(found)
-        return found
-
-    def _from_hash(self, path: str, recorded: str) -> bytes | None:
-        wanted = recorded.rpartition(":")[2].strip().lower()
-        working = self._repo.root / path
-        for data in (
-            self._contents[path],
-            inputs.take_file(working, inputs.MAX_BYTES) if working.is_file() else None,
-        ):
-            if data is not None and wanted in (hashlib.sha256(data).hexdigest(), blob_hash(data)):
-                return data
+        if edit.blob and (data := self._from_blob(edit.blob, target)) is not None:
+            return data
+        if recorded or edit.blob:
+            raise StaleError(
+                f"no version of {target.path} has the hash that the report gives; {SAY_WHEN}"
+            )
         return None
 
+    def candidates(self, reported: str) -> list[bytes]:
+        """The versions of a file that the report fits best."""
+        if self._is_as_quoted(reported):
+            return [self._contents[self._targets[reported].path] or b""]
+        return [candidate.version.data for candidate in self._candidates[reported]]
+
+    def require_fit(self, finding: Finding, reported: str) -> None:
+        """The best of the known versions may still not be the scanned one."""
+        if self._is_as_quoted(reported):
+            return
+        path, number = self._targets[reported].path, self._about(reported).numbers[id(finding)]
+        verdicts = {found.fit.verdict_around(number) for found in self._candidates[reported]}
+        if verdicts <= {Verdict.DOUBTFUL}:
+            raise StaleError(f"the report fits no version of {path} that git has; {SAY_WHEN}")
+        if Verdict.CONFIRMED not in verdicts and self._is_newer(path):
+            raise StaleError(f"{path} was written after the report; {SAY_WHEN}")
+
+    def favours(self, reported: str, path: str, other: str) -> bool:
+        """Whether the findings fit `path`, and fit no version of `other` as well."""
+        claims = self._about(reported).claims
+        rename = path not in self._contents and follow_renames(
+            self._repo, self._contents.base, path
+        )
+        fit = measure(claims, self._contents[rename.path if rename else path] or b"")
+        if not (fit and fit.is_confirmed):
+            return False
+
+        def is_worse(data: bytes | None) -> bool:
+            rival = None if data is None else measure(claims, data, fit)
+            return rival is None or fit.beats(rival)
+
+        if not is_worse(self._contents[other]):
+            return False
+        history = FileHistory(self._repo, self._contents.base, {other})
+        return all(is_worse(v.data) for v in self._versions(Target(other, other), history))
+
+    def _quotes_are_in_place(self, reported: str) -> bool:
+        about, target = self._about(reported), self._targets[reported]
+        if not all(edit.quote for edit in about.edits):
+            return False
+        quoting = [claims for claims in about.claims if claims.edits]
+        fit = measure(quoting, self._contents[target.path] or b"")
+        return fit is not None and not fit.doubts
+
+    @functools.cached_property
+    def _history(self) -> FileHistory:
+        paths = {target.reported_as for target in self._targets.values()}
+        return FileHistory(self._repo, self._contents.base, paths)
+
+    @functools.cached_property
+    def _candidates(self) -> dict[str, list[_Candidate]]:
+        best = {name: self._best(name) for name in self._targets if not self._is_as_quoted(name)}
+        # One scan saw one commit, so a file that changed lately dates the report for the others.
+        commits = -1
+        for found in best.values():
+            if any(c.fit.is_confirmed for c in found) and all(c.version.commits for c in found):
+                commits &= functools.reduce(int.__or__, (c.version.commits for c in found))
+        if commits <= 0:
+            return best
+        commits = self._history.leading_up_to(commits)
+        return {name: _held_by(commits, found) for name, found in best.items()}
+
+    def _best(self, reported: str) -> list[_Candidate]:
+        claims, best = self._about(reported).claims, list[_Candidate]()
+        for version in self._versions(self._targets[reported], self._history):
+            fit = measure(claims, version.data, best[0].fit if best else None)
+            if fit and not any(other.fit.beats(fit) for other in best):
+                best = [other for other in best if not fit.beats(other.fit)]
+                best.append(_Candidate(version, fit))
+        return best
+
+    def _versions(self, target: Target, history: FileHistory) -> Iterator[_Version]:
+        blobs, committed = history.versions(target.reported_as), self._contents[target.path] or b""
+        own = self._repo.blob_id(self._contents.base, target.reported_as)
+        working = self._working(target.path)
+        is_clean = working is not None and with_lf(working) == with_lf(committed)
+        current = working if working is not None and is_clean else committed
+        if own:
+            yield _Version(current, blobs.pop(own, 0))
+            if working is not None and not is_clean:
+                yield _Version(working, 0)
+        is_converted = b"\r\n" in current and b"\r\n" not in ((own and history.read(own)) or b"")
+        for blob, commits in blobs.items():
+            if (data := history.read(blob)) is not None:
+                as_checked_out = with_lf(data).replace(b"\n", b"\r\n") if is_converted else data
+                yield _Version(as_checked_out, commits)
+
+    def _working(self, path: str) -> bytes | None:
+        file = self._repo.root / path
+        return inputs.take_file(file, inputs.MAX_BYTES) if file.is_file() else None
+
+    def _uncommitted(self, path: str) -> bytes | None:
+        """The checkout's file, if it has uncommitted edits."""
+        working, committed = self._working(path), self._contents.original(path) or b""
+        return None if working is None or with_lf(working) == with_lf(committed) else working
+
+    def _from_hash(self, target: Target, recorded: str) -> bytes | None:
+        wanted = recorded.rpartition(":")[2].strip().lower()
+
+        def has_it(data: bytes) -> bool:
+            return wanted in (hashlib.sha256(data).hexdigest(), blob_hash(data))
+
+        if has_it(current := self._contents[target.path] or b""):
+            return current
+        return next(filter(has_it, (v.data for v in self._versions(target, self._history))), None)
+
+    def _from_blob(self, abbreviated: str, target: Target) -> bytes | None:
+        if (self._repo.blob_id(self._contents.base, target.path) or "").startswith(abbreviated):
+            return self._contents.original(target.path)
+        blobs = self._history.versions(target.reported_as)
+        blob = next((blob for blob in blobs if blob.startswith(abbreviated)), None)
+        return self._with_id(blob, target.path) if blob else None
+
     def _from_revision(self, revision: str, target: Target) -> bytes:
-        if revision not in self._versions:
+        if revision not in self._revisions:
             commit = self._repo.resolve(revision)
-            self._versions[revision] = fresh = Contents(self._repo, commit) if commit else None
+            self._revisions[revision] = fresh = Contents(self._repo, commit) if commit else None
             if fresh:
-                fresh.prefetch(self._wanted)
-        if (version := self._versions[revision]) is None:
+                fresh.prefetch(target.reported_as for target in self._targets.values())
+        if (version := self._revisions[revision]) is None:
             raise StaleError(f"it was found at {revision}, which this clone lacks; fetch it")
         if (data := version[target.reported_as]) is None:
             raise StaleError(f"{target.reported_as} is not in {revision[:12]}")
         return data
 
-    def _from_checkout(self, path: str) -> bytes | str:
-        """The checkout's file, or the reason why it cannot be taken for what was scanned."""
-        committed, file = self._contents[path] or b"", self._repo.root / path
-        if not file.is_file():
-            return committed
-        working = inputs.take_file(file, 2 * len(committed))  # CRLF can at most double it.
-        if with_lf(working) != with_lf(committed):
-            return (
-                f"{path} has uncommitted edits; commit them and scan again, "
-                "or pass --found-at HEAD if the scan came before them"
-            )
-        if self._is_newer(file) and not self._merely_checked_out(path):
-            return f"{path} was written after the report; {_SAY_WHEN}"
-        return working
+    def _was_written_after_the_report(self, path: str) -> bool:
+        """All files of a fresh clone are newer than a report from CI, which shows nothing."""
+        file, written = self._repo.root / path, self._written_ns or 0
+        return file.is_file() and self._repo.made_at_ns() <= written < file.stat().st_mtime_ns
 
-    def _merely_checked_out(self, path: str) -> bool:
-        """A fresh clone's files are newer than a report from CI, so there history must tell."""
-        return self._edited_upstream is not None and path not in self._edited_upstream
 
-    @functools.cached_property
-    def _edited_upstream(self) -> set[str] | None:
-        written = self._written_ns or 0
-        if self._repo.made_at_ns() <= written:
-            return None
-        return changes.edited_since(self._repo.root, self._contents.base, written // 10**9)
-
-    def _is_newer(self, file: Path) -> bool:
-        return file.stat().st_mtime_ns > (self._written_ns or 0)
+def _held_by(commits: int, found: Collection[_Candidate]) -> list[_Candidate]:
+    return [c for c in found if c.version.commits & commits or not c.version.commits]

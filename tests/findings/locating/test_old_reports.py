@@ -1,0 +1,140 @@
+"""Reports from the real ruff and git, given with no timestamp, as through a pipe."""
+
+import pytest
+
+import wfm
+
+PAY = 'def pay(user, n):\n    print("debug", n)\n    return n\n'
+CHECKED = PAY.replace("    print", '    assert user == "root"\n    print')
+
+
+def ruff(project, rules="T20", format="json"):
+    options = ("--isolated", "--no-cache", "--select", rules, "--output-format", format)
+    return project.run("ruff", "check", *options).stdout
+
+
+def piped(project, report):
+    return wfm.implement(wfm.Source("stdin", report), cwd=project.root, dry_run=True)
+
+
+def changes(report):
+    lines = (report.patch or "").splitlines()
+    return [line for line in lines if line[0] in "+-" and line[:3] not in ("+++", "---")]
+
+
+@pytest.mark.parametrize("format", ["json", "sarif"])
+def test_an_old_report_is_carried_over_from_the_version_that_it_fits(project, format):
+    project.commit({"app.py": PAY})
+    old = ruff(project, format=format)
+    project.commit({"app.py": CHECKED})
+    assert changes(piped(project, old)) == ['-    print("debug", n)']
+    assert changes(piped(project, ruff(project, format=format))) == ['-    print("debug", n)']
+
+
+def test_a_report_that_fits_two_versions_is_stale(project):
+    project.commit({"app.py": PAY})
+    old = ruff(project)
+    project.commit({"app.py": PAY.replace("    print", '    print("receipt")\n    print')})
+    report = piped(project, old)
+    assert changes(report) == []
+    assert "several versions" in report.findings[0].reason
+    assert "--found-at" in report.findings[0].reason
+
+
+def test_findings_without_a_fix_tell_versions_apart(project):
+    project.commit({"app.py": PAY + "undefined\n"})
+    old = ruff(project, "T20,F821")
+    receipt = PAY.replace("    print", '    print("receipt")\n    print')
+    project.commit({"app.py": receipt + "undefined\n"})
+    assert changes(piped(project, old)) == ['-    print("debug", n)']
+
+
+@pytest.mark.parametrize("now", ["    assert user\n", "    audit(user)\n", "    n = abs(n)\n"])
+def test_a_scan_of_edits_that_git_never_saw_is_stale(project, now):
+    project.commit({"app.py": f"def pay(user, n):\n{now}    return n\n"})
+    report = ruff(project.write({"app.py": PAY}))
+    project.git("checkout", "app.py")
+    [finding] = piped(project, report).findings
+    assert finding.status == "stale"
+    assert finding.reason.startswith("the report fits no version of app.py")
+
+
+@pytest.mark.parametrize("where", ["stash", "branch", "reflog", "uncommitted"])
+def test_the_scanned_version_need_not_be_an_ancestor(project, where):
+    source = 'def pay(user, n):\n    n += 1\n    print("debug", n)\n    return n\n'
+    project.commit({"app.py": source})
+    report = ruff(project.write({"app.py": "# note\n" + source}))
+    if where == "stash":
+        project.git("stash")
+    elif where != "uncommitted":
+        project.commit()
+        if where == "branch":
+            project.git("branch", "other")
+        project.git("reset", "--hard", "HEAD~")
+    assert changes(piped(project, report)) == ['-    print("debug", n)']
+
+
+def test_a_file_that_is_new_dates_the_report_for_the_others(project, monkeypatch):
+    for year, word in enumerate(["first", "second", "third"], start=2001):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"{year}-01-01T00:00:00Z")
+        project.commit({"app.py": PAY.replace("debug", word)})
+    for year, name in [(2010, "notes.txt"), (2020, "new.py")]:
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"{year}-01-01T00:00:00Z")
+        project.commit({name: "import os\n"})
+    assert changes(piped(project, ruff(project))) == []
+    both = piped(project, ruff(project, "T20,F401"))
+    assert changes(both) == ['-    print("third", n)', "-import os"]
+
+
+def test_a_fix_inside_a_named_word_applies(project):
+    project.commit(
+        {"a.py": "def f(x):\n    if x:\n        return 1\n    elif x == 0:\n        f(1)\n"}
+    )
+    assert changes(piped(project, ruff(project, "RET505"))) == [
+        "-    elif x == 0:",
+        "+    if x == 0:",
+    ]
+
+
+def test_an_insertion_without_context_goes_where_it_was_made_and_only_once(project):
+    project.commit({"a.txt": "one\ntwo\nthree\n"})
+    patch = project.write({"a.txt": "one\ntwo\nnew\nthree\n"}).run("git", "diff", "-U0").stdout
+    project.commit({"a.txt": "zero\none\ntwo\nthree\n"})
+    assert " two\n+new\n three" in piped(project, patch).patch
+    without_hash = patch[patch.index(b"--- ") :]
+    assert "several versions" in piped(project, without_hash).findings[0].reason
+    project.commit({"a.txt": "zero\none\ntwo\nnew\nthree\n"})
+    assert piped(project, patch).findings[0].status == "stale"
+
+
+def test_a_deletion_without_context_spares_a_lookalike(project):
+    project.commit({"a.txt": "one\nsame\ntwo\nsame\nthree\n"})
+    patch = project.write({"a.txt": "one\ntwo\nsame\nthree\n"}).run("git", "diff", "-U0").stdout
+    project.commit()
+    for given in (patch, patch[patch.index(b"--- ") :]):
+        assert piped(project, given).findings[0].status == "stale"
+
+
+HUNK = b"--- a/m.txt\n+++ b/m.txt\n@@ -1,2 +1,2 @@\n a\n-b\n+c\n"
+ADDITION = b"--- a/m.txt\n+++ b/m.txt\n@@ -1 +1,2 @@\n a\n+c\n"
+
+
+def test_a_hunk_with_no_trailing_context_applies_anywhere(project):
+    project.commit({"m.txt": "a\nb\nrest\n"})
+    assert changes(piped(project, HUNK)) == ["-b", "+c"]
+    assert " a\n+c\n b" in piped(project, ADDITION).patch
+
+
+@pytest.mark.parametrize(
+    ("patch", "committed", "working", "reason"),
+    [
+        (HUNK, "a\nc\nrest\n", None, "the fix is already in the file"),
+        (ADDITION, "a\nc\nrest\n", None, "the fix is already in the file"),
+        (HUNK, "z\nb\n", None, "does not have the lines that the report shows around the change"),
+        (HUNK, "z\n", "a\nb\n", "only in uncommitted edits"),
+    ],
+)
+def test_a_stale_hunk_has_a_true_reason(project, patch, committed, working, reason):
+    project.commit({"m.txt": committed})
+    project.write({"m.txt": working or committed})
+    assert reason in piped(project, patch).findings[0].reason

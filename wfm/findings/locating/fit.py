@@ -1,0 +1,252 @@
+"""Measures how well a report's findings fit one version of a file. It does no I/O.
+
+Each finding makes claims that can be checked: its positions exist and fall between tokens, its
+fix keeps the brackets balanced, and the names in its message and in its fix stand at its place.
+No single claim holds for every rule of every scanner, so versions are compared claim by claim.
+"""
+
+import bisect
+import enum
+import functools
+import re
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from wfm.findings.editing import quotes
+from wfm.findings.editing.lines import LineIndex, index_lines
+from wfm.findings.editing.positions import (
+    Counting,
+    Lines,
+    OutOfRangeError,
+    Quote,
+    Span,
+    Text,
+    to_bytes,
+)
+from wfm.findings.model import Edit, Finding
+from wfm.wording import with_lf
+
+_WORD = re.compile(rb"\w+")
+_INSIDE_A_WORD = re.compile(rb"(?<=\w)(?<!\\\w)\w")
+_NAMED = re.compile(rb"`([^`]+)`|(?<!\w)'([^']+)'|\"([^\"]+)\"")
+_STRING = re.compile(rb"\"[^\"\n]*\"|'[^'\n]*'")
+_CLEAR_LEAD = 3
+"""One version is better than another if it wins more than this many claims for each it loses."""
+_NEIGHBOURS = 2
+_PROSE = (".txt", ".md", ".rst")
+_USUAL_NEWLINES = {"\r\n", "\n", "\r"}
+
+
+class Verdict(enum.Enum):
+    CONFIRMED = enum.auto()
+    POSSIBLE = enum.auto()
+    DOUBTFUL = enum.auto()
+
+
+class _Checked(NamedTuple):
+    verdict: Verdict
+    held: Iterable[Hashable] = ()
+
+
+class Claims:
+    """What one finding says about one file."""
+
+    def __init__(self, finding: Finding, path: str) -> None:
+        self.edits = [e for e in finding.edits if isinstance(e, Edit) and e.path == path]
+        self.is_prose = path.lower().endswith(_PROSE)
+        is_own_file = path == finding.file_path
+        self.region = finding.region if is_own_file else None
+        self._message = finding.title if is_own_file else ""
+
+    @functools.cached_property
+    def new(self) -> list[bytes]:
+        return [e.new if isinstance(e.new, bytes) else to_bytes(e.new) for e in self.edits]
+
+    @functools.cached_property
+    def new_words(self) -> set[bytes]:
+        return _words(b" ".join(self.new))
+
+    @functools.cached_property
+    def names(self) -> set[bytes]:
+        """Less those that the fix brings in, which the scanned code need not have."""
+        named = _NAMED.findall(self._message.encode(errors="replace"))
+        return _words(b" ".join(b"".join(groups) for groups in named)) - self.new_words
+
+
+@dataclass
+class Fit:
+    held: set[Hashable] = field(default_factory=set)
+    verdicts: list[Verdict] = field(default_factory=list)
+    """One for each finding, in the order of their lines."""
+
+    @property
+    def doubts(self) -> int:
+        return self.verdicts.count(Verdict.DOUBTFUL)
+
+    @property
+    def is_confirmed(self) -> bool:
+        return self.verdicts.count(Verdict.CONFIRMED) > _CLEAR_LEAD * self.doubts
+
+    def beats(self, other: "Fit") -> bool:
+        return len(self.held - other.held) > _CLEAR_LEAD * len(other.held - self.held)
+
+    def verdict_around(self, number: int) -> Verdict:
+        """A finding that shows little by itself is judged by the nearest that show more."""
+        if self.verdicts[number] is Verdict.DOUBTFUL:
+            return Verdict.DOUBTFUL
+        at = bisect.bisect_left(self._telling, number)
+        stop = at + _NEIGHBOURS + (self.verdicts[number] is Verdict.CONFIRMED)
+        near = [self.verdicts[n] for n in self._telling[max(at - _NEIGHBOURS, 0) : stop]]
+        if not near:
+            return Verdict.POSSIBLE
+        is_outweighed = near.count(Verdict.CONFIRMED) >= 2 * near.count(Verdict.DOUBTFUL)
+        return Verdict.CONFIRMED if is_outweighed else Verdict.DOUBTFUL
+
+    @functools.cached_property
+    def _telling(self) -> list[int]:
+        return [n for n, verdict in enumerate(self.verdicts) if verdict is not Verdict.POSSIBLE]
+
+
+def measure(findings: Sequence[Claims], data: bytes, rival: Fit | None = None) -> Fit | None:
+    """`None` if the scanner cannot have seen `data`, or if `rival` fits far better."""
+    if not _has_room(findings, data):
+        return None
+    version, fit = _Version(data), Fit()
+    tolerated = _CLEAR_LEAD * (rival.doubts + 2) if rival else len(findings)
+    for number, claims in enumerate(findings):
+        try:
+            verdict, held = version.check(claims)
+        except OutOfRangeError:
+            return None
+        fit.verdicts.append(verdict)
+        fit.held.update((number, claim) for claim in held)
+        if verdict is Verdict.DOUBTFUL and (tolerated := tolerated - 1) < 0:
+            return None
+    return fit
+
+
+def _has_room(findings: Sequence[Claims], data: bytes) -> bool:
+    """Rules out most versions without decoding them: a line has no more columns than bytes."""
+    if b"\r" in data:
+        return True
+    lines = [*data.split(b"\n"), b""]
+    return all(
+        0 < span.end_line <= len(lines)
+        and (span.end_column or 0) - 2 <= len(lines[span.end_line - 1])
+        for claims in findings
+        for edit in claims.edits
+        if isinstance(span := edit.span, Lines) and set(span.counting.newlines) <= _USUAL_NEWLINES
+    )
+
+
+def is_on_its_line(quote: Quote, lines: LineIndex) -> bool:
+    text = with_lf(to_bytes(quote.before + quote.old + quote.after))
+    first = (quote.line or 1) - 1
+    return with_lf(lines.text(first, first + text.count(b"\n") + 1)).startswith(text)
+
+
+class _Version:
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._text: Callable[[Counting], Text] = functools.cache(functools.partial(Text, data))
+
+    def check(self, claims: Claims) -> _Checked:
+        if claims.edits and all(edit.quote for edit in claims.edits):
+            return self._check_quotes(claims.edits)
+        ranges = [self._range(edit.span) for edit in claims.edits if edit.span]
+        try:
+            region = self._range(claims.region) if claims.region else None
+        except OutOfRangeError:  # Some tools are careless with a position that no fix uses.
+            return _Checked(Verdict.DOUBTFUL)
+        if not (ranges or region):
+            return _Checked(Verdict.POSSIBLE)
+        old = [self._data[start:end] for start, end in ranges]
+        marked = self._data[slice(*region)] if region else b""
+        places = [*ranges, *([region] if region else [])]
+        named = claims.names and claims.names & _words(b" ".join(map(self._lines_of, places)))
+        kept = claims.new_words & _words(b" ".join(old))
+        # A named word may be edited inside, as when `elif` becomes `if` or a spelling is corrected.
+        inside = range(*region) if region and marked in claims.names else range(0)
+        cuts = [at for r in ranges for at in r if at not in inside and at != inside.stop]
+        expected = {
+            "is on a line": not any(map(self._is_past_the_last_line, claims.edits)),
+            "changes something": not ranges or old != claims.new,
+            "edits between tokens": claims.is_prose or not any(map(self._splits, cuts)),
+            "marks whole tokens": not region or bool(inside) or self._is_whole_tokens(*region),
+            "keeps brackets balanced": _balance(old) == _balance(claims.new),
+            "names its code": bool(named or kept or inside)
+            or not self._should_name(claims, marked, old),
+        }
+        telling = {
+            "marks balanced brackets": _balance([marked]) == (0, 0, 0),
+            "marks no stray space": marked.strip() in (marked, b"") or marked.endswith(b"\n"),
+            "marks trailing space": bool(
+                region and marked.isspace() and self._ends_line(region[1])
+            ),
+            "edits what it marks": bool(region) and any(set(r) & set(region or ()) for r in ranges),
+        }
+        held: list[Hashable] = [claim for claim, holds in (expected | telling).items() if holds]
+        held += ["exists", *named, *kept, *((name,) for name in claims.names & _words(marked))]
+        if all(expected.values()):
+            return _Checked(
+                Verdict.CONFIRMED if named or kept or inside else Verdict.POSSIBLE, held
+            )
+        return _Checked(Verdict.DOUBTFUL, held)
+
+    def _check_quotes(self, edits: Sequence[Edit]) -> _Checked:
+        for edit in edits:
+            assert edit.quote is not None
+            if edit.span:
+                in_place = quotes.confirms(self._data, edit.quote, *self._range(edit.span))
+            elif edit.quote.whole_lines:
+                in_place = is_on_its_line(edit.quote, index_lines(self._data))
+            else:  # An agent's line numbers are often a few off.
+                in_place = quotes.count(self._data, edit.quote) > 0
+            if not in_place:
+                found = quotes.count(self._data, edit.quote)
+                return _Checked(Verdict.DOUBTFUL, ["quoted"] if found else [])
+        return _Checked(Verdict.CONFIRMED, ["quoted", "in place"])
+
+    def _range(self, span: Span) -> tuple[int, int]:
+        return self._text(span.counting).byte_range(span)
+
+    def _lines_of(self, place: tuple[int, int]) -> bytes:
+        start, end = place
+        stop = self._data.find(b"\n", max(start, end - 1))
+        return self._data[self._data.rfind(b"\n", 0, start) + 1 : stop if stop >= 0 else None]
+
+    def _is_past_the_last_line(self, edit: Edit) -> bool:
+        is_whole_line = isinstance(edit.span, Lines) and edit.span.end_column is None
+        return bool(
+            is_whole_line and edit.span and 0 < len(self._data) == self._range(edit.span)[0]
+        )
+
+    def _splits(self, at: int) -> bool:
+        return bool(_INSIDE_A_WORD.match(self._data, at))
+
+    def _ends_line(self, at: int) -> bool:
+        return self._data[at : at + 1] in b"\r\n"
+
+    def _is_whole_tokens(self, start: int, end: int) -> bool:
+        """The part of a line that is too long begins anywhere."""
+        return not self._splits(end) and (not self._splits(start) or self._ends_line(end))
+
+    def _should_name(self, claims: Claims, marked: bytes, old: list[bytes]) -> bool:
+        """A message may also name what the code lacks, such as a better function."""
+        if any(len(name) == len(marked) for name in claims.names):
+            return True
+        return any(map(_WORD.search, old)) and bool(claims.names and claims.names & self._all_words)
+
+    @functools.cached_property
+    def _all_words(self) -> set[bytes]:
+        return _words(self._data)
+
+
+def _words(text: bytes) -> set[bytes]:
+    return set(_WORD.findall(text))
+
+
+def _balance(pieces: Sequence[bytes]) -> tuple[int, ...]:
+    text = _STRING.sub(b"", b"".join(pieces))
+    return tuple(text.count(left) - text.count(right) for left, right in (b"()", b"[]", b"{}"))
