@@ -2,15 +2,21 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0
+NODE_TOOLS := eslint@9.39.5 husky@9.1.7
+CONDA = micromamba create --yes --quiet --channel conda-forge --prefix $(CURDIR)/.tools
+# Variables, because pip's option does not reach the environment in which it builds wfm.
+PINNED := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt
+COMPILE := .tools/installers/bin/uv pip compile --quiet --upgrade --universal --python-version 3.11 \
+	--no-annotate --custom-compile-command 'make constraints'
 
-.PHONY: test integration lint demo bench faults docs clean
+.PHONY: test integration lint demo bench faults docs constraints clean
 
 test:
 	@$(MAKE) --silent --jobs .venv/.ready .tools/semgrep/.ready $(if $(shell command -v npm),.tools/node/.ready)
 	$(BIN)/pytest -n auto --ignore tests/integration $(ARGS)
 
-integration: .venv/.ready $(if $(shell command -v npm),.tools/agents/.ready) \
-		$(if $(shell command -v micromamba),.tools/gitea/.ready .tools/installers/.ready)
+integration: .venv/.ready .tools/installers/.ready $(if $(shell command -v npm),.tools/agents/.ready) \
+		$(if $(shell command -v micromamba),.tools/gitea/.ready .tools/go/.ready .tools/python-newest/.ready)
 	$(BIN)/pytest -n auto tests/integration $(ARGS)
 
 lint: .venv/.ready
@@ -33,33 +39,45 @@ docs: .venv/.ready
 	$(BIN)/python tests/cli/reference.py > docs/reference/commands.md
 	$(BIN)/python tests/workflows/schemas.py
 
+# Pins the newest versions that pyproject.toml allows, for every Python and platform.
+constraints: | .tools/installers/.ready
+	$(COMPILE) pyproject.toml --all-extras --group installers --output-file constraints.txt
+	$(COMPILE) --group semgrep --output-file tests/semgrep-constraints.txt
+
 clean:
 	rm -rf .venv .tools .demo
 
-.venv/.ready: pyproject.toml
+.venv/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev,embeddings]'
+	$(PINNED) $(BIN)/pip install --quiet --editable '.[dev,embeddings]'
 	touch $@
 
 # Apart, because semgrep pins libraries that wfm uses too.
-.tools/semgrep/.ready:
+.tools/semgrep/.ready: tests/semgrep-constraints.txt
 	$(PYTHON) -m venv .tools/semgrep
-	.tools/semgrep/bin/pip install --quiet semgrep
+	.tools/semgrep/bin/pip install --quiet --constraint $< semgrep
 	touch $@
 
-.tools/node/.ready:
-	npm install --silent --no-audit --no-fund --prefix .tools/node eslint@9 husky@9
-	touch $@
-
-.tools/gitea/.ready:
-	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/gitea --channel conda-forge gitea actionlint
-	touch $@
-
-.tools/installers/.ready:
-	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/python-oldest --channel conda-forge python=3.11
-	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/python-newest --channel conda-forge python
+.tools/installers/.ready: constraints.txt
 	$(PYTHON) -m venv .tools/installers
-	.tools/installers/bin/pip install --quiet pipx uv
+	.tools/installers/bin/pip install --quiet --constraint $< pipx uv
+	touch $@
+
+.tools/node/.ready: Makefile
+	npm install --silent --no-audit --no-fund --save-exact --prefix .tools/node $(NODE_TOOLS)
+	touch $@
+
+.tools/gitea/.ready: Makefile
+	$(CONDA)/gitea gitea=1.25.5 actionlint=1.7.12
+	touch $@
+
+.tools/go/.ready: Makefile
+	$(CONDA)/go go-nocgo=1.26.3 golangci-lint=2.12.2
+	touch $@
+
+.tools/python-newest/.ready: Makefile
+	$(CONDA)/python-oldest python=3.11
+	$(CONDA)/python-newest python=3.15
 	touch $@
 
 # Of the install scripts only Claude Code's is needed, which links its binary into place.

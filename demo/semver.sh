@@ -8,7 +8,8 @@ echo "Installing wfm, ruff and pytest, and downloading semver 3.2.2, into .demo/
 "${PYTHON:-python3}" -m venv "$demo/venv"
 PATH=$demo/venv/bin:$PATH
 export PIP_DISABLE_PIP_VERSION_CHECK=1
-pip install --quiet . ruff==0.17.8 pytest packaging
+PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt \
+  pip install --quiet . ruff pytest packaging
 pip download --quiet --no-deps --no-binary semver --dest "$demo" semver==3.2.2
 rm -rf "$demo/semver-3.2.2" "$demo/result"
 tar -xzf "$demo/semver-3.2.2.tar.gz" -C "$demo" --no-same-owner

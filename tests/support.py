@@ -18,6 +18,10 @@ import warm
 ORIGINAL_ENV = dict(os.environ)
 CHECKOUT = Path(__file__).parent.parent
 TOOLS = CHECKOUT / ".tools"
+PINNED_ENV = ORIGINAL_ENV | dict.fromkeys(
+    ("PIP_CONSTRAINT", "PIP_BUILD_CONSTRAINT", "UV_CONSTRAINT", "UV_BUILD_CONSTRAINT"),
+    str(CHECKOUT / "constraints.txt"),
+)
 
 RUFF_ALL = "ruff check --isolated --no-cache --select ALL --output-format json"
 SEMVER_SCAN, SEMVER_TESTS = f"{RUFF_ALL} src", "python -m pytest -o addopts= tests"
@@ -193,15 +197,15 @@ def require(program):
         (pytest.fail if ORIGINAL_ENV.get("WFM_REQUIRE_TOOLS") else pytest.skip)(f"needs {program}")
 
 
-def online(*argv):
+def online(*argv, env=PINNED_ENV):
     """Run a step that reaches the package index, with this machine's settings for it."""
-    subprocess.run(list(map(str, argv)), env=ORIGINAL_ENV, check=True, capture_output=True)
+    subprocess.run(list(map(str, argv)), env=env, check=True, capture_output=True)
 
 
 def published_project(name, version, directory):
     """A project's source release from PyPI, committed."""
     download = ("download", "--no-deps", "--no-binary", name, "--dest", directory)
-    online(sys.executable, "-m", "pip", *download, f"{name}=={version}")
+    online(sys.executable, "-m", "pip", *download, f"{name}=={version}", env=ORIGINAL_ENV)
     with tarfile.open(directory / f"{name}-{version}.tar.gz") as archive:
         archive.extractall(directory, filter="data")
     project = Project.create(directory / f"{name}-{version}")

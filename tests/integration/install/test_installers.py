@@ -1,6 +1,7 @@
 """wfm as people install it, with no Python on PATH and nothing of the checkout in reach."""
 
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,17 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
-from support import CHECKOUT, GATE, ORIGINAL_ENV, TOOLS, Project, change, online, require
+from support import (
+    CHECKOUT,
+    GATE,
+    ORIGINAL_ENV,
+    PINNED_ENV,
+    TOOLS,
+    Project,
+    change,
+    online,
+    require,
+)
 
 UV, PIPX = (TOOLS / "installers/bin" / name for name in ("uv", "pipx"))
 PYTHONS = {
@@ -22,6 +33,22 @@ EXTRAS = {
     "cluster": "wfm.checks.cluster.client",
     "embeddings": "onnxruntime, wfm.memory.ranking.encoder",
 }
+# What `use_everything` does not reach: every module, each grammar, and a turn of an ACP agent.
+LIBRARIES = """
+import importlib, json, pathlib, pkgutil, sys, typing
+import wfm
+from wfm import agents, syntax
+from wfm.agents.protocol import Request
+
+for module in pkgutil.walk_packages(wfm.__path__, "wfm."):
+    importlib.import_module(module.name)
+for language in typing.get_args(syntax.Language):
+    assert syntax.parse(language, b"f(").has_error
+moves = [["use", {"title": "ls", "kind": "execute"}], ["spend", 0.25], ["say", "Done."]]
+request = Request(json.dumps(moves), pathlib.Path.cwd(), "write", 60, model="large")
+reply = agents.named(f"acp:{sys.argv[1]}").ask(request)
+print(reply.text, reply.usage.cost)
+"""
 
 
 @pytest.fixture(scope="session")
@@ -40,7 +67,7 @@ def sources(tmp_path_factory):
     return {"wheel": wheel.as_uri(), "sdist": sdist.as_uri(), "git": f"git+{copy.root.as_uri()}"}
 
 
-def install(installer, requirement, python, folder, programs):
+def install(installer, requirement, python, folder, programs, env):
     places = {"UV_TOOL_DIR": folder, "UV_TOOL_BIN_DIR": programs, "PIPX_BIN_DIR": programs}
     places |= {"PIPX_HOME": folder.with_name("pipx"), "PIPX_MAN_DIR": folder.with_name("man")}
     commands = {
@@ -49,11 +76,27 @@ def install(installer, requirement, python, folder, programs):
         "uv": [[UV, "tool", "install", "--python", python, requirement]],
     }
     for argv in commands[installer]:
-        done = subprocess.run(argv, env=ORIGINAL_ENV | places, capture_output=True, text=True)
+        done = subprocess.run(argv, env=env | places, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
     if installer == "pip":
         for name in ("wfm", "git-wfm"):
             (programs / name).symlink_to(folder / "bin" / name)
+
+
+@pytest.fixture
+def installed(sources, tmp_path, monkeypatch):
+    """Gives the environment that wfm is in."""
+
+    def installed(installer, source, python, extras, env):
+        (programs := tmp_path / "bin").mkdir()
+        requirement = f"git-wfm[{','.join(extras)}] @ {sources[source]}".replace("[]", "")
+        install(installer, requirement, python, tmp_path / "my tools", programs, env)
+        for name in SYSTEM:
+            (programs / name).symlink_to(shutil.which(name))
+        monkeypatch.setenv("PATH", str(programs))
+        return (programs / "wfm").resolve().parent.parent
+
+    return installed
 
 
 @pytest.mark.parametrize(
@@ -63,27 +106,30 @@ def install(installer, requirement, python, folder, programs):
         ("pip", "git", "newest", []),
         ("pipx", "wheel", "newest", []),
         ("pipx", "git", "oldest", []),
-        ("uv", "wheel", "oldest", ["cluster", "embeddings"]),
-        # onnxruntime is months late for each new Python.
         ("uv", "git", "newest", ["cluster"]),
         ("uv", "sdist", "newest", []),
     ],
 )
-def test_everything_works(
-    sources, project, tmp_path, monkeypatch, installer, source, python, extras
-):
+def test_everything_works(installed, project, installer, source, python, extras):
     require(str(PYTHONS[python]))
-    (programs := tmp_path / "bin").mkdir()
-    requirement = f"git-wfm[{','.join(extras)}] @ {sources[source]}".replace("[]", "")
-    install(installer, requirement, PYTHONS[python], tmp_path / "my tools", programs)
-    for name in SYSTEM:
-        (programs / name).symlink_to(shutil.which(name))
-    monkeypatch.setenv("PATH", str(programs))
-
-    environment = (programs / "wfm").resolve().parent.parent
+    environment = installed(installer, source, PYTHONS[python], extras, PINNED_ENV)
     for extra in extras:
         subprocess.run([environment / "bin/python", "-c", f"import {EXTRAS[extra]}"], check=True)
     assert (environment / "share/man/man1/git-wfm.1").is_file()
+    use_everything(project)
+
+
+def test_the_newest_libraries_that_are_allowed_work(installed, project):
+    """If only this fails, a release has broken wfm: adapt to it, or cap it in pyproject.toml."""
+    # Not the newest Python, for which onnxruntime is months late.
+    python = installed("uv", "wheel", sys.executable, EXTRAS, ORIGINAL_ENV) / "bin/python"
+    agent = shlex.join([str(python), str(CHECKOUT / "tests/agents/acp_agent.py")])
+    done = project.run(python, "-c", LIBRARIES, agent, text=True)
+    assert (done.stdout, done.stderr) == ("Done. 0.25\n", "")
+    use_everything(project)
+
+
+def use_everything(project):
     user = User(project.with_values().root)
     user.remembers_across_a_merge()
     user.lands_findings()
