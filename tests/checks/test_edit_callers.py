@@ -5,7 +5,7 @@ from edited_tests import EXAMPLES
 
 from wfm.checks import harness
 from wfm.engine.checking import invariants
-from wfm.findings.writing.weakening import weakening
+from wfm.findings.writing.bounds import weakening
 
 from runs import PYTEST, QUICK, Player, configure, define
 from support import change, statuses
@@ -39,7 +39,8 @@ def edit_all(project):
 
 def test_an_agents_fix_may_extend_tests_and_nothing_more():
     def is_refused(e):
-        return weakening(e.path, *(None if v is None else v.encode() for v in (e.old, e.new)))
+        old, new = (None if text is None else text.encode() for text in (e.old, e.new))
+        return weakening(e.path, new, {e.path: old}.get)
 
     assert {e.name for e in IN_FOLDERS.values() if is_refused(e)} == WEAKENED
 
@@ -114,6 +115,17 @@ def test_implement_refuses_an_early_return_and_lands_the_fix(project, tmp_path):
 @pytest.fixture
 def tested(project):
     return configure(project.write({"src/a": "", "tests/test_f.py": TEST}), test=QUICK)
+
+
+def test_tdd_asks_about_an_old_test_that_red_has_weakened(tested):
+    player = Player(tested, "tdd", coverage=0)
+    player.do("size", size="quick", challenges=[])
+    player.do("design", requirements=[{"id": "R1", "behaviour": "Adds one"}], design="A sum")
+    player.approve()
+    player.do("red", RETURNS | {"src/b": "BAD"})
+    assert player.at == ("waiting", "test_edits")
+    assert player.reject("Put the test back").phase == "red"
+    assert player.do("red", {"tests/test_f.py": TEST}).phase == "green"
 
 
 def test_evaluation_asks_before_it_scores_weakened_tests(tested):

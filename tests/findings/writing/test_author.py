@@ -349,3 +349,10 @@ def test_an_interruption_of_the_checks_keeps_what_is_written(project, agent, tmp
     assert result["exit_code"] == 130
     report = project.apply(Path(result["error"]["hint"].split("`")[1].split()[-1]))
     assert project.show(report.branch, "src/m0.py").startswith(b"v0 = 9\nv1 = 8\n")
+
+
+@pytest.mark.parametrize(("settings", "model"), [("", "m1"), ("agent: codex\n", "")])
+def test_the_configured_model_is_used_unless_it_is_another_agents(project, agent, settings, model):
+    project.with_values().commit({CONFIG_PATH: f"{settings}model: m1\n"})
+    project.apply([prose(0)], agent=agent(F0=f'{put(0, 9)}; printf %s "$WFM_MODEL" > $LOG.model'))
+    assert agent.prompt("asked.model") == model

@@ -9,6 +9,7 @@ from wfm.engine.deciding import planner
 from wfm.engine.driving import memories
 from wfm.engine.lookup import Cwd
 from wfm.engine.outcome import closing
+from wfm.engine.outcome.digest import SWITCHED
 from wfm.engine.run import Run
 from wfm.engine.subworkflows import family
 from wfm.engine.telling import position
@@ -216,7 +217,7 @@ def switch(
         if pin == state.pin and repeating.is_unused(root):  # A killed switch has come this far.
             return visit.finish()
         visit.named = root
-        _abort(visit, f"switched to {pin.workflow}")
+        _abort(visit, f"{SWITCHED}{pin.workflow}")
         visit.finish()
         return starting.begin(root.checkout, pin, progress)
 

@@ -85,6 +85,10 @@ class Handoff(Fact):
     unused: tuple[str, ...] = ()
 
 
+SWITCHED = "switched to "
+"""Begins the stored `reason` of a run that `wfm switch` ended, so it cannot change."""
+
+
 class RunDigest(Fact):
     run: str
     workflow: str

@@ -2,18 +2,18 @@
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from wfm.checks import harness
+from wfm.checks.test_edits import WEAKENING, find_edits, summarize
 from wfm.checks.test_files import is_test
 from wfm.findings.contents import Contents
 from wfm.findings.editing.quotes import StaleError
 from wfm.findings.locating.paths import Paths, RefusedError
 from wfm.findings.model import Finding
 from wfm.findings.writing.drafts import Draft
-from wfm.findings.writing.weakening import weakening
 from wfm.git.repository import Repository
-from wfm.layout import MANAGER_PATH
+from wfm.layout import CONFIG_PATH, MANAGER_PATH
 from wfm.store.bank_location import core_name, possible_banks
 from wfm.store.guards import record_objection
 
@@ -51,11 +51,20 @@ def require_within(draft: Draft, finding: Finding, commands: Sequence[str]) -> N
         if _is_about(finding, path):
             continue
         old = draft.seen[path]
-        if harm := weakening(path, old, new):
+        if harm := weakening(path, new, draft.seen.__getitem__):
             raise RefusedError(f"it {harm}, and the finding is not about that")
         before, after = (harness.of_version(path, data, commands) for data in (old, new))
         if old is not None and before != after:
             raise RefusedError(f"it changes {path}, which runs the checks")
+
+
+def weakening(path: str, new: bytes | None, read_old: Callable[[str], bytes | None]) -> str | None:
+    """How the change could make a failing test pass without a fix, as words that follow "it"."""
+    if path == CONFIG_PATH:
+        return f"changes the settings of the tests in {path}"
+    found = find_edits(path, read_old(path), new, read_old=read_old)
+    edits = [edit for edit in found if edit.kind in WEAKENING]
+    return f"edits the tests in {path} ({summarize(edits)})" if edits else None
 
 
 def _is_about(finding: Finding, path: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wfm.engine.outcome.digest import Asked, Backtrack, Refused, RunDigest
+from wfm.engine.outcome.digest import SWITCHED, Asked, Backtrack, Refused, RunDigest
 from wfm.engine.outcome.retrospective import MANY_REFUSALS
 from wfm.learning.detectors import dependence
 from wfm.learning.detectors.records import (
@@ -31,7 +31,6 @@ from wfm.workflows.model import Workflow
 STUCK = 5
 """So many refusals by one gate in a single run need no second run."""
 ABANDONED = 5
-_SWITCHED = "switched to "
 _BEFORE_SUBMITTING = {
     "passes": "Run this phase's checks yourself, and submit only once they pass.",
     "fails": "Run the new test before you submit, and see it fail for the reason that you expect.",
@@ -162,10 +161,10 @@ def _abandoned(name: str, runs: list[RunDigest]) -> Observation | None:
     streak: list[RunDigest] = []
     for run in runs:
         streak = [*streak, run] if _was_given_up(run) else []
-    switches = [run.reason for run in streak if run.reason.startswith(_SWITCHED)]
+    switches = [run.reason for run in streak if run.reason.startswith(SWITCHED)]
     places = [run.stopped_at for run in streak]
     if len(switches) >= OCCURRENCES:
-        why = f"people switch to {commonest(switches)[0].removeprefix(_SWITCHED)} instead"
+        why = f"people switch to {commonest(switches)[0].removeprefix(SWITCHED)} instead"
     elif len(streak) >= ABANDONED and max(map(places.count, places)) < OCCURRENCES:
         why = "people give it up, at no phase in particular"
     else:
