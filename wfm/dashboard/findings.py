@@ -10,15 +10,17 @@ from wfm.dashboard.damage import Damage
 from wfm.dashboard.runs import Shown
 from wfm.engine.deciding.ledger import WEIGHTS
 from wfm.findings.editing.positions import to_bytes, to_text
+from wfm.findings.editing.references import EditReference
 from wfm.findings.editing.undo import RecordedEdit
 from wfm.findings.proposing import reverts
-from wfm.findings.records import FAILURES, OUTCOMES, Failures, Outcomes
+from wfm.findings.records import FAILURES, FULL_FAILURES, OUTCOMES, WORKFLOW, Failures, Outcomes
 from wfm.git import changes, diff, objects
 from wfm.git.checkout import Checkout
 from wfm.git.history import log
 from wfm.learning.folders import Folder
 from wfm.learning.history import History
 from wfm.learning.outcomes import ImplementDigest
+from wfm.store import places
 from wfm.wording import place
 
 MAX_RUNS = 20
@@ -46,7 +48,7 @@ class Finding:
     reason: str = ""
     output: str = ""
     patch: str = ""
-    edits: Sequence[RecordedEdit] = ()
+    edits: Sequence[EditReference | RecordedEdit] = ()
     """They are made into `patch` only for the few that are shown."""
     by_agent: bool = False
 
@@ -88,10 +90,24 @@ def read(
     gravest = sorted(_latest(found), key=lambda finding: -WEIGHTS[finding.severity])
     groups = {status: [f for f in gravest if f.status == status] for status in ORDER}
     findings = Findings({status: group for status, group in groups.items() if group}, len(unread))
-    for finding in (finding for status in ORDER for finding in findings.shown(status)):
+    shown = [finding for status in ORDER for finding in findings.shown(status)]
+    references = [e for f in shown for e in f.edits[:_MAX_EDITS] if isinstance(e, EditReference)]
+    ids = {id for e in references for id in (e.blob, e.removed and e.removed.blob) if id}
+    blobs = objects.read_blobs(checkout.root, [id for id in ids if id.isalnum()])
+    for finding in shown:
         with damage.noted(f"a diff of run {finding.run}"):
-            finding.patch += "".join(map(_patch_of, finding.edits[:_MAX_EDITS]))
+            edits = (_with_text(edit, blobs) for edit in finding.edits[:_MAX_EDITS])
+            finding.patch += "".join(map(_patch_of, filter(None, edits)))
     return findings
+
+
+def _with_text(edit: EditReference | RecordedEdit, blobs: dict[str, bytes]) -> RecordedEdit | None:
+    """`None` if this clone lacks the versions of the file that it refers to."""
+    if isinstance(edit, RecordedEdit):
+        return edit
+    window, removed = edit.window(blobs.get(edit.blob or ""), None), edit.removed
+    old = removed.read([blobs.get(removed.blob or "", b"")], search=False) if removed else None
+    return None if window is None or (removed and old is None) else edit.with_text(window, old)
 
 
 def _latest(findings: Sequence[Finding]) -> Iterator[Finding]:
@@ -134,7 +150,9 @@ def _implemented(
 
     failures = {}
     with damage.noted(f"{folder.place}/{FAILURES}"):
-        failures = {f.finding_id: f for f in Failures.decode(*file(FAILURES)).failures}
+        kept = (sessions / WORKFLOW / folder.run / FULL_FAILURES for sessions in places.runs_directories(checkout.common_dir))
+        full = next(((path.read_bytes(), str(path)) for path in kept if path.is_file()), None)
+        failures = {f.finding_id: f for f in Failures.decode(*(full or file(FAILURES))).failures}
     findings = []
     for outcome in Outcomes.decode(*file(OUTCOMES)).outcomes:
         failure, reason = failures.get(outcome.finding_id), outcome.failure_reason or ""
@@ -149,7 +167,7 @@ def _implemented(
                 place=place(outcome),
                 title=outcome.title,
                 reason=reason,
-                output=failure.error_detail.removeprefix(reason).strip() if failure else "",
+                output=failure.error_detail.partition("\n\n")[2] if failure else "",
                 patch=failure.attempted_change if failure else "",
                 edits=outcome.edits,
                 by_agent=outcome.succeeded and not outcome.suggested_fix_used,

@@ -11,13 +11,15 @@ from wfm.findings.committing.commits import Commit
 from wfm.findings.contents import Contents
 from wfm.findings.editing import undo
 from wfm.findings.editing.positions import to_bytes
+from wfm.findings.editing.references import EditReference
 from wfm.findings.editing.splices import Splice
 from wfm.findings.editing.undo import RecordedEdit
 from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
 from wfm.findings.model import Confidence, Severity
 from wfm.findings.passes import Pass
-from wfm.findings.report import Report
+from wfm.findings.report import FindingReport, Report
 from wfm.findings.status_page import status_page
+from wfm.findings.withholding import Withholding
 from wfm.git.objects import files_at
 from wfm.git.repository import Repository
 from wfm.layout import SESSIONS_PATH
@@ -31,6 +33,8 @@ WORKFLOW = "implement"
 FAILURES = "implementation_failures.json"
 OUTCOMES = "implementation_outcomes.json"
 ACCEPTED = ".accepted.json"
+FULL_FAILURES = ".failures.json"
+"""With the checks' output and the whole patches. It is never committed."""
 DRAFTS = ".drafts.json"
 
 
@@ -65,10 +69,12 @@ class FindingOutcome(BaseModel):
     suggested_fix_used: bool
     fix_modified: bool
     caused_regression: bool
-    edits: list[RecordedEdit]
+    edits: list[EditReference] | list[RecordedEdit]
+    """Format 1 held their text."""
 
 
 class Outcomes(Record):
+    format: int = 2
     outcomes: list[FindingOutcome]
 
     def encode(self, indent: int | None = None) -> bytes:
@@ -91,13 +97,31 @@ def write(
     report: Report,
     ledger: Ledger,
     edits: dict[str, list[RecordedEdit]],
+    withholding: Withholding,
     redact: Redactor,
 ) -> None:
-    failures = [_failure(entry, redact) for entry in ledger.having(Status.FAILED)]
-    outcomes = [_outcome(entry, edits.get(entry.id, []), redact) for entry in ledger]
+    withholding.note(edits)
+    public, base = withholding.report(report, redact), withholding.base
+    shown, failed = {finding.id: finding for finding in public.findings}, ledger.having(Status.FAILED)
+    full = [_failure(e, redact(e.reason or ""), e.output, e.patch) for e in failed]
+    failures = [
+        _failure(e, shown[e.id].reason, shown[e.id].output, withholding.patch(e, redact))
+        for e in failed
+    ]
+    blobs = files_at(base.repo.root, base.base) if edits else {}
+    references = {
+        edit: EditReference.to(edit, base[edit.path] or b"", blobs.get(edit.path))
+        for own in edits.values()
+        for edit in own
+    }
+    outcomes = [
+        _outcome(entry, shown[entry.id], {e: references[e] for e in edits.get(entry.id, ())}, redact)
+        for entry in ledger
+    ]
+    writer.write(FULL_FAILURES, Failures(failures=full).encode())
     writer.write(FAILURES, Failures(failures=failures).encode())
     writer.write(OUTCOMES, Outcomes(outcomes=outcomes).encode())
-    writer.write(STATUS_FILE, status_page(report, redact))
+    writer.write(STATUS_FILE, status_page(public, redact))
 
 
 def recorded_edits(passes: Sequence[Pass], tip: Commit) -> dict[str, list[RecordedEdit]]:
@@ -175,17 +199,17 @@ def _past_run(id: str, files: dict[str, bytes]) -> PastRun:
     )
 
 
-def _failure(entry: Entry, redact: Redactor) -> FailedAttempt:
+def _failure(entry: Entry, reason: str | None, output: str | None, patch: str) -> FailedAttempt:
     return FailedAttempt(
         finding_id=entry.id,
-        attempted_change=entry.patch,
+        attempted_change=patch,
         error_type=entry.error_type,
-        error_detail="\n\n".join(filter(None, [redact(entry.reason or ""), entry.output])),
+        error_detail="\n\n".join(filter(None, [reason, output])),
         file_state_hash=entry.file_hash,
     )
 
 
-def _outcome(entry: Entry, edits: list[RecordedEdit], redact: Redactor) -> FindingOutcome:
+def _outcome(entry: Entry, shown: FindingReport, edits: dict[RecordedEdit, EditReference], redact: Redactor) -> FindingOutcome:
     finding, succeeded = entry.finding, entry.status is Status.RESOLVED
     sizes = (max(len(to_bytes(text or "").splitlines()) for text in (e.old, e.new)) for e in edits)
     return FindingOutcome(
@@ -196,11 +220,11 @@ def _outcome(entry: Entry, edits: list[RecordedEdit], redact: Redactor) -> Findi
         confidence=finding.confidence,
         file_path=finding.file_path and redact.relative(finding.file_path),
         line_start=finding.line_start,
-        title=redact(finding.title),
+        title=shown.title,
         status=entry.status or Status.SKIPPED,
         succeeded=succeeded,
         attempts=entry.attempts,
-        failure_reason=entry.reason and redact(entry.reason),
+        failure_reason=entry.reason and shown.reason,
         time_to_implement_ms=round(1000 * entry.edit_seconds),
         verification_time_ms=round(1000 * entry.verify_seconds),
         lines_changed=sum(sizes),
@@ -208,5 +232,5 @@ def _outcome(entry: Entry, edits: list[RecordedEdit], redact: Redactor) -> Findi
         fix_modified=entry.fix_modified,
         caused_regression=entry.error_type is ErrorType.VERIFICATION_FAILED
         or (entry.regressed and entry.answer > 0),
-        edits=edits,
+        edits=list(edits.values()),
     )

@@ -1,20 +1,30 @@
 """Finds a landed fix again, and works out the files without it."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from wfm.errors import InputError, WfmError
 from wfm.findings.contents import Contents
 from wfm.findings.editing import undo
 from wfm.findings.editing.quotes import StaleError
+from wfm.findings.editing.references import EditReference, Removed
 from wfm.findings.editing.splices import Splice, consolidate
 from wfm.findings.editing.undo import RecordedEdit
 from wfm.findings.locating.paths import Paths, RefusedError
 from wfm.findings.records import FindingOutcome, PastRun, past_runs
 from wfm.git import history
+from wfm.git.command import git
 from wfm.git.diff import changed_lines
 from wfm.git.repository import Repository
+
+_MAX_VERSIONS = 30
+
+StoredEdit = EditReference | RecordedEdit
+
+
+class _LostError(WfmError):
+    """The text that a fix removed is nowhere in this clone."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +104,7 @@ class _Undoer:
 
     def reverse(self, run: PastRun, finding: str, branch: str | None) -> Reversal | None:
         outcome = run.outcome(finding)
-        edits = set(outcome.edits)
+        edits = set[StoredEdit](outcome.edits)
         sharers = [other for other in run.outcomes.values() if not edits.isdisjoint(other.edits)]
         twins = [outcome, *(o for o in sharers if o is not outcome and set(o.edits) == edits)]
         # An edit that another fix shares, such as an import, stays for as long as that fix does.
@@ -109,15 +119,40 @@ class _Undoer:
             return None
         return Reversal(run, twins, self._contents.with_splices(whole), branch) if whole else None
 
-    def holds(self, edits: Sequence[RecordedEdit]) -> bool:
-        return bool(edits) and all(map(self._undo, edits))
+    def holds(self, edits: Sequence[StoredEdit]) -> bool:
+        try:
+            return bool(edits) and all(map(self._undo, edits))
+        except _LostError:  # What the fix wrote was found.
+            return True
 
-    def _undo(self, edit: RecordedEdit) -> Splice | None:
+    def _undo(self, edit: StoredEdit) -> Splice | None:
         """A record may come from anyone's branch, so its paths get the same care as a report's."""
         try:
-            is_gone = edit.new is None
+            is_gone = (edit.lengths[1] if isinstance(edit, EditReference) else edit.new) is None
             path = self._paths.fresh(edit.path) if is_gone else self._paths.existing(edit.path).path
         except (RefusedError, StaleError):
             return None
         published = self._published(edit.blob, path) if edit.blob else None
+        if isinstance(edit, EditReference):
+            if (window := edit.window(published, self._contents[path])) is None:
+                return None
+            edit = edit.with_text(window, edit.removed and self._read(edit.removed, path))
         return undo.reverse(edit.model_copy(update={"path": path}), self._contents[path], published)
+
+    def _read(self, removed: Removed, path: str) -> bytes:
+        if (text := removed.read(self._versions(removed.blob or "", path))) is None:
+            raise _LostError(
+                f"what the fix took out of {path} is not in this clone: records do not copy it",
+                f"fetch the history that has the file as it was (blob {removed.blob}), as with "
+                "`git fetch --unshallow`, or revert in the clone that made the fix",
+            )
+        return text
+
+    def _versions(self, blob: str, path: str) -> Iterator[bytes]:
+        """The file before the run. If that is lost, its latest versions in history."""
+        repo = self._contents.repo
+        if (original := self._published(blob, path)) is not None:
+            yield original
+        listing = ("rev-list", f"--max-count={_MAX_VERSIONS}", self._contents.base, "--", path)
+        for commit in git(repo.root, *listing).split():
+            yield repo.read(commit, [path]).get(path, b"")

@@ -29,7 +29,7 @@ class Record(BaseModel, defer_build=True):
     def decode(cls, data: bytes, place: str) -> Self:
         try:
             document: Any = json.loads(data)
-            require_readable(document["format"], place)
+            require_readable(document["format"], place, cls.model_fields["format"].default)
             return cls.model_validate(document)
         except (ValueError, LookupError, TypeError, RecursionError) as error:
             cause = str(error).partition("\n")[0]

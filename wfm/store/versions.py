@@ -11,10 +11,10 @@ class NewerFormatError(InputError):
     """Unlike damage, it must be neither repaired nor passed over in silence."""
 
 
-def require_readable(stated: object, place: str) -> None:
+def require_readable(stated: object, place: str, newest: int = FORMAT) -> None:
     """Call it before anything else is read, so that a newer file is not taken for a broken one."""
-    if (digits := str(stated)).isdecimal() and float(digits) > FORMAT:
-        message = f"{place}: written in format {digits[:20]}; this wfm reads {FORMAT}"
+    if (digits := str(stated)).isdecimal() and float(digits) > newest:
+        message = f"{place}: written in format {digits[:20]}; this wfm reads {newest}"
         raise NewerFormatError(message, "upgrade wfm")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from wfm.checks.workspace import Workspace
+from wfm.findings import withholding
 from wfm.findings.committing import messages
 from wfm.findings.committing.grouping import Step
 from wfm.findings.contents import Contents
@@ -90,9 +91,13 @@ class Series:
         contents = parent.contents.with_files(step.files)
         if contents.overlay == parent.contents.overlay:
             return False
-        made = make_commit(
-            self._workspace, parent.id, contents, messages.for_fixes(step.fixes, self._run)
+        gone = withholding.removed_by(self._base.contents, contents, step.files)
+        gone |= withholding.removed_by(parent.contents, contents, step.files)
+        redact = self._workspace.redact
+        message = messages.for_fixes(
+            step.fixes, self._run, lambda title: redact.mask(withholding.masked(title, gone))
         )
+        made = make_commit(self._workspace, parent.id, contents, message)
         if isinstance(made, Failure) or made.contents.overlay == parent.contents.overlay:
             return False
         if not self._stands_alone(made.contents, [*self._steps, step]):

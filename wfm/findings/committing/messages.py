@@ -1,7 +1,7 @@
 """Commit messages: conventional in form, and within commitlint's default limits."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
 from wfm.findings.model import Confidence, Finding
@@ -14,8 +14,14 @@ _SUBJECT_WIDTH, _BODY_WIDTH, _ID_WIDTH = 72, 100, 250
 _TYPES = {"documentation": "docs", "docs": "docs", "refactor": "refactor", "missingtest": "test"}
 
 
-def for_fixes(fixes: Sequence[Fix], run: str) -> str:
-    findings = findings_of(fixes)
+def for_fixes(fixes: Sequence[Fix], run: str, mask: Callable[[str], str] = str) -> str:
+    """`mask` is for the findings' titles, which may quote what the fixes remove."""
+    given = findings_of(fixes)
+    titles = {title: mask(title) for title in {finding.title for finding in given}}
+    findings = [
+        f if titles[f.title] == f.title else f.model_copy(update={"title": titles[f.title]})
+        for f in given
+    ]
     categories = {fix.findings[0].category.lower() for fix in fixes}
     files = {path for fix in fixes for path in fix.paths}
     kinds = {_TYPES.get(category, "fix") for category in categories}

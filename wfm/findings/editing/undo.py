@@ -41,6 +41,10 @@ class RecordedEdit(BaseModel):
     after: str
     distinct: bool
     """Whether the window was in the fixed file once, and not in the unfixed one."""
+    start: int = 0
+    """Of `before`, in the fixed file."""
+    old_start: int = 0
+    """Of `old`, in the unfixed one."""
 
 
 def record(
@@ -66,6 +70,8 @@ def record(
         new=None if fixed is None else to_text(data[start:end]),
         after=to_text(data[end:last]),
         distinct=distinct,
+        start=first,
+        old_start=splice.start,
     )
 
 

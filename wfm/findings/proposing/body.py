@@ -8,7 +8,7 @@ from wfm.findings.report import FindingReport, Outcome, Report
 from wfm.forges.text import block, plain
 from wfm.wording import count, place
 
-_ROWS, _OUTPUTS, _OUTPUT_CHARACTERS = 40, 10, 800
+_ROWS, _OUTPUTS = 40, 10
 
 Redact = Callable[[str], str]
 
@@ -21,6 +21,7 @@ def title(report: Report) -> str:
 
 
 def body(report: Report, reverted: Sequence[FindingReport], redact: Redact) -> str:
+    """`report` is what `Withholding` has left of one."""
     landed, ids = report.having(Status.RESOLVED), {finding.id for finding in reverted}
     untried = [
         finding
@@ -63,7 +64,7 @@ def _proof(report: Report, redact: Redact) -> Iterator[str]:
 def _rolled_back(failed: Sequence[FindingReport], redact: Redact) -> Iterator[str]:
     yield from _table("Rolled back", failed, "Why", _reason, redact)
     for finding in [finding for finding in failed if finding.output][:_OUTPUTS]:
-        output = block(redact(finding.output or "")[-_OUTPUT_CHARACTERS:])
+        output = block(finding.output or "")
         yield f"With {plain(finding.id)}, the check said:\n\n{output}"
 
 

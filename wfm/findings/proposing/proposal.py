@@ -11,6 +11,8 @@ from wfm.findings.contents import Contents
 from wfm.findings.ledger import Ledger, Status
 from wfm.findings.proposing import body, fingerprints, reverts
 from wfm.findings.report import CommitReport, Outcome, Problem, Report
+from wfm.findings.withholding import Withholding
+from wfm.store.redact import Redactor
 from wfm.forges.protocol import Forge, PullRequest
 from wfm.forges.standing import Standing, named, notes
 from wfm.git import changes, history
@@ -79,11 +81,11 @@ class Proposal:
                 ledger.update(entry.id, ruled_out=True)
                 self.left_out.add(entry.id)
 
-    def finish(self, report: Report, ledger: Ledger, redact: body.Redact) -> Report:
+    def finish(self, report: Report, ledger: Ledger, withholding: Withholding, redact: Redactor) -> Report:
         is_empty = report.outcome in (Outcome.NO_FINDINGS, Outcome.NOTHING_LANDED)
         try:
             if report.branch:
-                self._propose(report, ledger, redact)
+                self._propose(report, withholding.report(report, redact), ledger, redact)
             elif is_empty:
                 self._propose_nothing(report)
         except WfmError as error:
@@ -109,12 +111,12 @@ class Proposal:
             if self.reverted:  # They would be forgotten with the branch.
                 self.standing.note({"reverted": "".join(sorted(self.reverted)[:MAX_NOTED])})
 
-    def _propose(self, report: Report, ledger: Ledger, redact: body.Redact) -> None:
+    def _propose(self, report: Report, public: Report, ledger: Ledger, redact: Redactor) -> None:
         commit = self._keep_or_replace(report)
         landed = {entry.finding.fingerprint or "" for entry in ledger.having(Status.RESOLVED)}
         reverted = sorted(self.reverted - landed)[:MAX_NOTED]
         kept = {"reverted": reverted, "landed": sorted(landed)[: MAX_NOTED - len(reverted)]}
-        text = body.body(report, [f for f in report.findings if f.id in self.left_out], redact)
+        text = body.body(public, [f for f in public.findings if f.id in self.left_out], redact)
         noted = {name: "".join(keys) for name, keys in kept.items()}
         report.pull_request = self.standing.propose(commit, body.title(report), text, noted)
 

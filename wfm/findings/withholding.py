@@ -1,0 +1,169 @@
+"""What a run of `implement` may commit or post about its findings.
+
+A check's output is cut down to a summary. A title, a reason or a command may quote the code, so
+the literals that a fix removes, or would remove, are masked in them.
+"""
+
+import functools
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from wfm.checks.summary import summarise
+from wfm.findings import literals
+from wfm.findings.contents import Contents
+from wfm.findings.editing.positions import to_text
+from wfm.findings.editing.undo import RecordedEdit
+from wfm.findings.ledger import Entry, Ledger
+from wfm.findings.model import Edit
+from wfm.findings.report import FindingReport, Report
+from wfm.findings.sources import Source
+from wfm.store.known_values import MASK, KnownValues, unusual_words
+from wfm.store.redact import Redactor
+
+_MAX_LINES = 200
+_SHORTEST_IN_A_COMMAND = 6
+
+
+class Withholding:
+    def __init__(self, base: Contents, ledger: Ledger) -> None:
+        self.base = base
+        self._ledger = ledger
+        self._literals: dict[str, set[str]] = {}
+        self._commands: dict[str, str] = {}
+        self._lines = functools.cache(lambda path: to_text(base[path] or b"").splitlines())
+
+    def note(self, edits: Mapping[str, Sequence[RecordedEdit]]) -> None:
+        """Of the fixes that have landed, it is known exactly what they removed."""
+        self._literals = {
+            id: {
+                value
+                for edit in own
+                for value in literals.removed(
+                    edit.before + (edit.old or "") + edit.after,
+                    edit.before + (edit.new or "") + edit.after,
+                    edit.path,
+                )
+            }
+            for id, own in edits.items()
+        }
+
+    def command(self, command: str) -> str:
+        if command not in self._commands:
+            owners = self._owners.get(command)
+            values = self._of_all(map(self._ledger.entries.get, owners) if owners else self._ledger)
+            long = (value for value in values if len(value) >= _SHORTEST_IN_A_COMMAND)
+            self._commands[command] = masked(command, values if owners else long)
+        return self._commands[command]
+
+    def report(self, report: Report, redact: Redactor) -> Report:
+        everything = self._of_all(self._ledger)
+        unusual = KnownValues(words=(v for v in everything if unusual_words(v) == [v]))
+
+        def kept(finding: FindingReport) -> FindingReport:
+            own = self._of(self._ledger[finding.id])
+            title, reason = (
+                text and redact(unusual.mask(masked(text, own)))
+                for text in (finding.title, finding.reason)
+            )
+            output = finding.output and summarise(masked(finding.output, everything), redact)
+            return finding.model_copy(update={"title": title, "reason": reason, "output": output})
+
+        public = report.model_copy(update={"findings": list(map(kept, report.findings))})
+        if error := report.error:
+            message = redact(masked(error.message, everything))
+            public.error = error.model_copy(update={"message": message, "detail": None})
+        if plan := report.plan:
+            shown = [c.model_copy(update={"command": self.command(c.command)}) for c in plan.commands]
+            public.plan = plan.model_copy(update={"commands": shown})
+        return public
+
+    def patch(self, entry: Entry, redact: Redactor) -> str:
+        """A fix that did not land: its place and what it adds, without the file's own lines."""
+        own = literals.in_text(_side(entry.patch, "- "), entry.finding.file_path or "")
+        rows, is_header = [], True
+        for row in entry.patch.splitlines():
+            is_header = row.startswith("diff ") or (is_header and not row.startswith("@@"))
+            if is_header or row.startswith("\\"):
+                rows.append(row)
+            elif row.startswith("+"):
+                rows.append(redact.mask(masked(row, own)))
+            else:  # After its ranges, a hunk's header quotes a line.
+                hunk = re.match(r"@@ .*? @@", row)
+                rows.append(hunk[0] if hunk else f"-{MASK}" if row.startswith("-") else " ")
+        return "".join(f"{row}\n" for row in rows)
+
+    @functools.cached_property
+    def _owners(self) -> dict[str | None, list[str]]:
+        owners: dict[str | None, list[str]] = {}
+        for entry in self._ledger:
+            owners.setdefault(entry.finding.verify_command, []).append(entry.id)
+        return owners
+
+    def _of_all(self, entries: Iterable[Entry | None]) -> set[str]:
+        known = [entry for entry in entries if entry]
+        paths = (entry.finding.file_path for entry in known if entry.id not in self._literals)
+        self.base.prefetch(path for path in paths if path and path in self.base)
+        return {value for entry in known for value in self._of(entry)}
+
+    def _of(self, entry: Entry) -> set[str]:
+        if entry.id not in self._literals:
+            finding, path = entry.finding, entry.finding.file_path or ""
+            old = [finding.current_code or "", _side(entry.patch, "-")]
+            new = [_side(entry.patch, "+")]
+            for edit in finding.edits:
+                quote = edit.quote and edit.quote.old if isinstance(edit, Edit) else edit.old
+                old.append(quote or "")
+                new.append(to_text(edit.new) if isinstance(edit.new, bytes) else edit.new or "")
+            if path in self.base:
+                spans = (s for s in entry.splices if s.path == path)
+                old += (_lines_around(self.base[path] or b"", s.start, s.end) for s in spans)
+                if first := finding.line_start:
+                    last = min(finding.line_end or first, first + _MAX_LINES)
+                    old += self._lines(path)[first - 1 : last]
+                elif not finding.edits:  # It may be about any line.
+                    old += self._lines(path)
+            self._literals[entry.id] = literals.removed("\n".join(old), "\n".join(new), path)
+        return self._literals[entry.id]
+
+
+def masked(text: str, values: Iterable[str]) -> str:
+    """Also where `text` has cut one short."""
+    size = literals.SHORTEST
+    return KnownValues(v for v in values if v[:size] in text or v[-size:] in text).mask(text)
+
+
+def removed_by(before: Contents, after: Contents, paths: Iterable[str]) -> set[str]:
+    """The literals on the lines that are gone, and on none of those that have come."""
+    found: set[str] = set()
+    for path in paths:
+        old, new = (set(to_text(side[path] or b"").splitlines()) for side in (before, after))
+        found |= literals.in_text("\n".join(old - new), path) - literals.in_text(
+            "\n".join(new - old), path
+        )
+    return found
+
+
+def with_literals(source: Source, base: Contents) -> Source:
+    """An analysis's findings refer to the literals that their fixes remove."""
+    if b"[masked:" not in source.data:
+        return source
+    try:
+        document = json.loads(source.data)
+        findings = document["findings"] if isinstance(document, dict) else document
+        for finding in findings:
+            if literals.has_references(finding) and (path := finding["file_path"]) in base:
+                finding.update(literals.resolved(finding, to_text(base[path] or b"")))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return source  # wfm did not write it.
+    return replace(source, data=json.dumps(document).encode())
+
+
+def _side(patch: str, marks: str) -> str:
+    rows = (row for row in patch.splitlines() if not row.startswith(("--- ", "+++ ")))
+    return "\n".join(row[1:] for row in rows if row.startswith(tuple(marks)))
+
+
+def _lines_around(data: bytes, start: int, end: int) -> str:
+    return to_text(data[data.rfind(b"\n", 0, start) + 1 : data.find(b"\n", end) + 1 or None])
