@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from wfm.checks.cases import printed_cases
 from wfm.store.redact import Redactor
-from wfm.wording import one_line
+from wfm.wording import one_line, short_hash
 
 _MAX_TESTS = 10
 _NAME_WIDTH, _LINE_WIDTH = 160, 200
@@ -56,6 +56,12 @@ def with_summary(text: str, redact: Redactor) -> str:
 
 def masked_line(line: str, redact: Redactor) -> str:
     return one_line(redact.mask_every_value(line), _LINE_WIDTH)
+
+
+def with_hashed_parameters(name: str) -> str:
+    """A test's name, by which another clone can know it again."""
+    test, bracket, parameters = name.partition("[")
+    return f"{test}[{short_hash(parameters, 8)}]" if bracket else name
 
 
 def _failing_tests(text: str) -> dict[str, str]:

@@ -150,7 +150,10 @@ def _implemented(
 
     failures = {}
     with damage.noted(f"{folder.place}/{FAILURES}"):
-        kept = (sessions / WORKFLOW / folder.run / FULL_FAILURES for sessions in places.runs_directories(checkout.common_dir))
+        kept = (
+            sessions / WORKFLOW / folder.run / FULL_FAILURES
+            for sessions in places.runs_directories(checkout.common_dir)
+        )
         full = next(((path.read_bytes(), str(path)) for path in kept if path.is_file()), None)
         failures = {f.finding_id: f for f in Failures.decode(*(full or file(FAILURES))).failures}
     findings = []

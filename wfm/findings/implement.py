@@ -31,6 +31,7 @@ from wfm.findings.sources import Source, read
 from wfm.findings.verifying.opening import open_gate
 from wfm.findings.verifying.precedents import Precedents
 from wfm.findings.verifying.verification import Verification
+from wfm.findings.withholding import with_literals
 from wfm.findings.writing.session import SELF, Landing
 from wfm.forges import NO_FORGE, find_forge
 from wfm.git.repository import Repository
@@ -126,6 +127,7 @@ def implement(
     if pr:
         run.warnings += proposal.warnings if proposal else [f"{NO_FORGE}, so the branch stays here"]
     reports = [s if isinstance(s, Source) else Source.named(s, here, repo.root) for s in sources]
+    reports = [with_literals(report, run.base) for report in reports]
     batches, found_at = list(map(read, reports)), found_at and repo.commit_id(found_at)
     gather.read_reports(run, batches, found_at)
     if repo.has_uncommitted_edits():
@@ -193,7 +195,9 @@ def _branch(
 
 
 def _proposed(run: Run, report: Report) -> Report:
-    return run.proposal.finish(report, run.ledger, run.redact) if run.proposal else report
+    if run.proposal is None:
+        return report
+    return run.proposal.finish(report, run.ledger, run.withholding, run.redact)
 
 
 def _dry_run(run: Run, stack: ExitStack, asked: Verification) -> Report:

@@ -102,7 +102,10 @@ def write(
 ) -> None:
     withholding.note(edits)
     public, base = withholding.report(report, redact), withholding.base
-    shown, failed = {finding.id: finding for finding in public.findings}, ledger.having(Status.FAILED)
+    shown, failed = (
+        {finding.id: finding for finding in public.findings},
+        ledger.having(Status.FAILED),
+    )
     full = [_failure(e, redact(e.reason or ""), e.output, e.patch) for e in failed]
     failures = [
         _failure(e, shown[e.id].reason, shown[e.id].output, withholding.patch(e, redact))
@@ -115,7 +118,9 @@ def write(
         for edit in own
     }
     outcomes = [
-        _outcome(entry, shown[entry.id], {e: references[e] for e in edits.get(entry.id, ())}, redact)
+        _outcome(
+            entry, shown[entry.id], {e: references[e] for e in edits.get(entry.id, ())}, redact
+        )
         for entry in ledger
     ]
     writer.write(FULL_FAILURES, Failures(failures=full).encode())
@@ -173,8 +178,9 @@ def past_runs(repo: Repository, commit: str, finding_id: str) -> list[PastRun]:
         run, _, name = path.removeprefix(prefix).partition("/")
         if name != ACCEPTED:  # A repository cannot accept commands on anyone's behalf.
             folders[run][name] = data
-    for file in (places.runs_directory(repo.common_dir) / WORKFLOW).glob("*/*"):
-        folders[file.parent.name][file.name] = file.read_bytes()
+    for local in places.runs_directories(repo.common_dir):
+        for file in (local / WORKFLOW).glob("*/*"):
+            folders[file.parent.name][file.name] = file.read_bytes()
     # Only those that mention it, so that a damaged record of another run is not in the way.
     mention = json.dumps(finding_id).lower().encode()
     runs = (
@@ -209,7 +215,9 @@ def _failure(entry: Entry, reason: str | None, output: str | None, patch: str) -
     )
 
 
-def _outcome(entry: Entry, shown: FindingReport, edits: dict[RecordedEdit, EditReference], redact: Redactor) -> FindingOutcome:
+def _outcome(
+    entry: Entry, shown: FindingReport, edits: dict[RecordedEdit, EditReference], redact: Redactor
+) -> FindingOutcome:
     finding, succeeded = entry.finding, entry.status is Status.RESOLVED
     sizes = (max(len(to_bytes(text or "").splitlines()) for text in (e.old, e.new)) for e in edits)
     return FindingOutcome(

@@ -24,6 +24,7 @@ from wfm.findings.report import FindingReport, Outcome, Problem, Report
 from wfm.findings.scan import Scans
 from wfm.findings.verifying.gate import Gate
 from wfm.findings.verifying.verification import Verification
+from wfm.findings.withholding import Withholding
 from wfm.findings.writing.author import Author
 from wfm.findings.writing.session import SELF
 from wfm.store import places
@@ -77,6 +78,10 @@ class Run:
     def scans(self) -> Scans:
         return Scans(self.scanners, self.progress)
 
+    @cached_property
+    def withholding(self) -> Withholding:
+        return Withholding(self.base, self.ledger)
+
     @property
     def redact(self) -> Redactor:
         if self.workspace:
@@ -118,7 +123,7 @@ class Run:
             "started",
             base=self.base.base,
             findings=len(self.ledger.entries),
-            commands=[[planned.purpose, self.redact(planned.command)] for planned in commands],
+            commands=[[planned.purpose, self._logged(planned.command)] for planned in commands],
         )
         how = self.verification
         accepted = records.AcceptedGate(
@@ -134,7 +139,7 @@ class Run:
         self.writer.append(
             "checked",
             tree=tree,
-            command=self.redact(check.command),
+            command=self._logged(check.command),
             passed=check.objection(result) is None,
             outcome=result.outcome,
             ms=round(1000 * result.seconds),
@@ -180,8 +185,11 @@ class Run:
     def record(self, report: Report, edits: dict[str, list[RecordedEdit]] | None = None) -> Report:
         used = {"usage": report.usage.model_dump()} if report.usage else {}
         self.writer.append("finished", outcome=report.outcome.value, branch=report.branch, **used)
-        records.write(self.writer, report, self.ledger, edits or {}, self.redact)
+        records.write(self.writer, report, self.ledger, edits or {}, self.withholding, self.redact)
         return report.model_copy(update={"record": str(self.writer.directory)})
+
+    def _logged(self, command: str) -> str:
+        return self.redact(self.withholding.command(command))
 
     def _commands(self, fixes: Sequence[Fix]) -> Iterator[tuple[str, str]]:
         how, repo = self.verification, self.base.repo

@@ -75,7 +75,9 @@ class Withholding:
             message = redact(masked(error.message, everything))
             public.error = error.model_copy(update={"message": message, "detail": None})
         if plan := report.plan:
-            shown = [c.model_copy(update={"command": self.command(c.command)}) for c in plan.commands]
+            shown = [
+                c.model_copy(update={"command": self.command(c.command)}) for c in plan.commands
+            ]
             public.plan = plan.model_copy(update={"commands": shown})
         return public
 

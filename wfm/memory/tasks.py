@@ -24,6 +24,7 @@ from wfm.memory.handover import context_stamp
 from wfm.memory.score import UNSCORED
 from wfm.memory.work import Checkpoint, Work
 from wfm.store import inputs
+from wfm.store.redact import Redactor
 
 _FORM = """\
 ## Task Information
@@ -205,6 +206,7 @@ def _editable(bank: Bank, task: Task) -> str:
 def _save(bank: Bank, task: Task, text: str, **changes: Any) -> None:
     facts = {name: value for name, value in task.facts.items() if name not in ("format", "kind")}
     header = markup.header_line("task", **facts | changes | {"branch": bank.checkout.branch})
+    text = Redactor.for_checkout(bank.root).mask(text)
     data = f"{text}\n{header}\n".encode(errors="surrogateescape")
     bank.write(task.path, data.replace(b"\n", b"\r\n") if b"\r\n" in bank.read(task.path) else data)
 

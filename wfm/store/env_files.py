@@ -119,9 +119,9 @@ def _other_checkouts(root: Path) -> list[Path]:
         return []
     listing = ask_git(root, "worktree", "list", "--porcelain") or ""
     trees = [Path(path) for path in re.findall(r"(?m)^worktree (.*)", listing)]
-    cache = places.cache_directory(root).parent
-    if root.is_relative_to(cache):
-        return [tree for tree in trees if not tree.is_relative_to(cache)]
+    common_dir = (root / (ask_git(root, "rev-parse", "--git-common-dir") or ".git")).resolve()
+    if places.is_in_cache(root, common_dir):
+        return [tree for tree in trees if not places.is_in_cache(tree, common_dir)]
     return trees[:1]
 
 

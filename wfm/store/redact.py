@@ -11,8 +11,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from wfm.git import objects
 from wfm.process import FORGE_TOKENS
-from wfm.store import env_files
+from wfm.store import env_files, places
 from wfm.store.env_files import Variable
 from wfm.store.known_values import MASK, KnownValues, random_words, unusual_words
 
@@ -76,7 +77,7 @@ class Redactor:
         self._roots = re.compile(
             rf"(?:{'|'.join(map(re.escape, longest_first))})(?:(/)|(?![\w.-]))"
         )
-        self._home = f"{Path.home()}/"
+        self._home = f"{places.home()}/"
         self._inherited = KnownValues(
             value
             for name, value in variables.items()
@@ -122,14 +123,18 @@ class Redactor:
         return self._roots.sub(lambda root: "" if root[1] else ".", text).replace(self._home, "~/")
 
     @cached_property
-    def secrets(self) -> set[str]:
-        """The env files' values, less those that are plain settings."""
-        return {
-            part
-            for name, value in self._variables
-            for part, is_labelled in _parts(name, value)
-            if len(part) >= _SHORTEST_SECRET and (is_labelled or not _is_setting(part))
-        }
+    def secrets(self) -> dict[str, bool]:
+        """The env files' values, less plain settings, and whether each is labelled as a secret."""
+        found: dict[str, bool] = {}
+        for part, is_labelled in (part for each in self._variables for part in _parts(*each)):
+            if len(part) >= _SHORTEST_SECRET and (is_labelled or not _is_setting(part)):
+                found[part] = is_labelled or found.get(part, False)
+        return {part: found[part] for part in found if not self._is_commit(part)}
+
+    def _is_commit(self, value: str) -> bool:
+        """Env files name releases by their commits, and so do records."""
+        is_id = re.fullmatch(r"[0-9a-f]{7,12}|[0-9a-f]{40}", value)
+        return bool(is_id and objects.commit_id(self._checkouts[-1], value))
 
     @cached_property
     def _secrets(self) -> KnownValues:
@@ -169,7 +174,8 @@ def _is_setting(value: str) -> bool:
     if re.fullmatch(r"[\w:@~${}+-]*[./][\w./:@${}-]*", value):
         return not random_words(value)
     is_name = len(value) <= _LONGEST_SETTING and re.fullmatch(r"[\w ,:+-]+", value)
-    return bool(is_name) and not unusual_words(value)
+    is_title = re.fullmatch(r"[A-Z][a-z]+(?: [A-Z][a-z]+)+", value)
+    return bool(is_name or is_title) and not unusual_words(value)
 
 
 def _trim(text: str, head: int, tail: int) -> str:

@@ -13,6 +13,8 @@ from wfm.errors import WfmError
 from wfm.wording import one_line
 from wfm.workflows.model import Phase
 
+_CODE = ("findings", "answers")
+
 
 def perform(run: Run, phase: Phase) -> None:
     """Records an answer, a refusal, a question or a pause."""
@@ -55,12 +57,14 @@ def _command(run: Run, phase: Phase, scope: Scope) -> dict[str, Any] | Refusal:
 def _action(run: Run, phase: Phase, scope: Scope) -> dict[str, Any]:
     state, action = run.state, actions.named(phase.action or "")
     inputs = {**action.INPUTS, **scope.resolve(phase.arguments)}
+    # An action may commit or post its inputs. Those that hold code it applies, and needs whole.
+    inputs |= run.withholding.value({k: v for k, v in inputs.items() if k not in _CODE})
     run.record("working", phase=phase.id, on=one_line(f"the action {phase.action}", 80))
     job = actions.Job(
         checkout=run.checkout,
         run=run.id,
         workflow=state.workflow.name,
-        request=scope.variables["request"],
+        request=run.withholding.text(scope.variables["request"]),
         inputs=inputs,
         base=state.pin.base,
         changed=state.changed,

@@ -161,16 +161,19 @@ def _lost_index(content: Content) -> Iterator[Violation]:
 
 
 def _secrets(content: Content) -> Iterator[Violation]:
-    for path in content.judged:
-        if may_hold_secrets(content.bank, path):
-            for line in secrets.secret_lines(content.files[path]):
-                yield Violation(path, f"line {line} holds a secret; `wfm check --fix` masks it")
+    holders = [path for path in content.judged if may_hold_secrets(content.bank, path)]
+    known = secrets.env_secrets(content.bank.root) if holders else None
+    for path in holders:
+        for line in secrets.secret_lines(content.files[path], known):
+            yield Violation(path, f"line {line} holds a secret; `wfm check --fix` masks it")
 
 
 def _rewritten_records(content: Content) -> Iterator[Violation]:
     records = [p for p in content.judged if p in content.changed and _was_record(content, p)]
+    if not records:
+        return
     # Taking a secret out is the one change that a record allows.
-    without_secrets = masked_files(content.committed) if records else {}
+    without_secrets = masked_files(content.committed, secrets.env_secrets(content.bank.root))
     for path in records:
         allowed = (content.committed[path], without_secrets[path])
         if with_lf(content.files[path]) not in map(with_lf, allowed):

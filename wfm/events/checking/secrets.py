@@ -1,9 +1,11 @@
 """Finds credentials in text. It stops commits, so prose and placeholders must not set it off."""
 
+import json
 import re
+from pathlib import Path
 
-from wfm.store.known_values import replaced
-from wfm.store.redact import TOKEN_SHAPES
+from wfm.store.known_values import KnownValues, random_words, replaced, unusual_words
+from wfm.store.redact import TOKEN_SHAPES, Redactor
 
 _SHORTEST_RANDOM = 10
 _LONGEST_MEAN_SYLLABLE = 3.5
@@ -32,21 +34,38 @@ _SYLLABLE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 _ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])')
 
 
-def secret_lines(data: bytes) -> list[int]:
+def env_secrets(root: Path) -> KnownValues:
+    """Those values of the env files that neither prose nor a number could be taken for."""
+    secrets = Redactor.for_checkout(root).secrets
+    certain = (
+        value
+        for value, is_labelled in secrets.items()
+        if not value.isdigit()
+        if random_words(value) or (is_labelled and (unusual_words(value) or not value.isalpha()))
+    )
+    return KnownValues(_blanked(form) for v in certain for form in (v, json.dumps(v)[1:-1]))
+
+
+def secret_lines(data: bytes, known: KnownValues | None = None) -> list[int]:
     text = data.decode(errors="surrogateescape")
-    return sorted({text.count("\n", 0, start) + 1 for start, _ in _spans(text)})
+    return sorted({text.count("\n", 0, start) + 1 for start, _ in _spans(text, known)})
 
 
-def masked(data: bytes) -> bytes:
+def masked(data: bytes, known: KnownValues | None = None) -> bytes:
     """Every other byte stays, and JSON stays JSON."""
     text = data.decode(errors="surrogateescape")
-    return replaced(text, _spans(text)).encode(errors="surrogateescape")
+    return replaced(text, _spans(text, known)).encode(errors="surrogateescape")
 
 
-def _spans(text: str) -> list[tuple[int, int]]:
-    # JSON's escapes are blanked in place, so that positions stay true.
-    text = _ESCAPE.sub(lambda escape: " " * len(escape[0]), text)
+def _blanked(text: str) -> str:
+    """JSON's escapes are blanked in place, so that positions stay true."""
+    return _ESCAPE.sub(lambda escape: " " * len(escape[0]), text)
+
+
+def _spans(text: str, known: KnownValues | None) -> list[tuple[int, int]]:
+    text = _blanked(text)
     spans = [key.span() for key in _PRIVATE_KEY.finditer(text)]
+    spans += known.spans(text) if known else ()
     # TOKEN_SHAPES would take a key's first line, which prose may quote, and all that follows it.
     tokens = TOKEN_SHAPES.finditer(text.replace("-----BEGIN", "     BEGIN"))
     spans += [token.span() for token in tokens if not _PLACEHOLDER.search(token[0])]

@@ -73,7 +73,9 @@ class EditReference(BaseModel):
             start=edit.start,
             lengths=(len(before), None if edit.new is None else len(new), len(after)),
             hash=_hash(before + new + after),
-            removed=None if edit.old is None else Removed(blob=blob, pieces=pieces, hash=_hash(old)),
+            removed=None
+            if edit.old is None
+            else Removed(blob=blob, pieces=pieces, hash=_hash(old)),
             distinct=edit.distinct,
         )
 
@@ -123,7 +125,9 @@ def _search(data: bytes, size: int, digest: str) -> bytes | None:
     """Most texts begin a line, so those places are tried first."""
     line_starts = (found.end() for found in re.finditer(b"\n", data))
     starts = itertools.chain(line_starts, range(len(data) - size + 1))
-    return next((data[at : at + size] for at in starts if _hash(data[at : at + size]) == digest), None)
+    return next(
+        (data[at : at + size] for at in starts if _hash(data[at : at + size]) == digest), None
+    )
 
 
 def _hash(text: bytes) -> str:

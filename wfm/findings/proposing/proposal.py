@@ -12,13 +12,13 @@ from wfm.findings.ledger import Ledger, Status
 from wfm.findings.proposing import body, fingerprints, reverts
 from wfm.findings.report import CommitReport, Outcome, Problem, Report
 from wfm.findings.withholding import Withholding
-from wfm.store.redact import Redactor
 from wfm.forges.protocol import Forge, PullRequest
 from wfm.forges.standing import Standing, named, notes
 from wfm.git import changes, history
 from wfm.git.checkout import Checkout
 from wfm.git.repository import Repository
 from wfm.layout import SESSIONS_PATH
+from wfm.store.redact import Redactor
 
 BRANCH = "wfm/fixes"
 MAX_NOTED = 3500
@@ -81,7 +81,9 @@ class Proposal:
                 ledger.update(entry.id, ruled_out=True)
                 self.left_out.add(entry.id)
 
-    def finish(self, report: Report, ledger: Ledger, withholding: Withholding, redact: Redactor) -> Report:
+    def finish(
+        self, report: Report, ledger: Ledger, withholding: Withholding, redact: Redactor
+    ) -> Report:
         is_empty = report.outcome in (Outcome.NO_FINDINGS, Outcome.NOTHING_LANDED)
         try:
             if report.branch:

@@ -8,6 +8,7 @@ from typing import Any
 
 from wfm.checks import harness
 from wfm.checks.cases import Case
+from wfm.checks.summary import with_hashed_parameters
 from wfm.checks.test_files import TEST_FILES
 from wfm.engine.checking import invariants
 from wfm.engine.checking.gates.trial import Trial
@@ -119,7 +120,7 @@ def _new_failures(
     only_tests_changed = len(tests) == len(changed)
 
     def is_new(case: Case) -> bool:
-        if case.name in failed_before:
+        if failed_before & {case.name, with_hashed_parameters(case.name)}:
             return _is_in(case, waiting)
         if not case.is_traceable:
             return _is_written_in(trial, case, tests or changed, or_edited=only_tests_changed)
