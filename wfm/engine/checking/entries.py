@@ -13,8 +13,9 @@ MAX_ENTRIES = 5000
 LEGENDS = {
     "findings": 'finding: {"file_path", "line_start", "category", "severity": CRITICAL|HIGH|MEDIUM|'
     'LOW, "confidence": HIGH|MEDIUM|LOW, "title", "description", "current_code": quoted exactly, '
-    '"suggested_fix": its exact replacement, if you have one}. Its "id" revises one, and '
-    '"blocked_by" lists ids that must land first.',
+    '"suggested_fix": its exact replacement, if you have one}. Its "id" revises one, which '
+    'keeps the fields left out; "suggested_fix": null withdraws its fix. "blocked_by" lists ids '
+    "that must land first.",
     "gaps": 'gap: {"title", "severity": CRITICAL|HIGH|MEDIUM|LOW, "category"} for a new one, or '
     '{"id", "state": PROPOSED|IN_PROGRESS|BLOCKED|WONT_FIX, "note"} to move one.',
     "verdicts": 'verdict: {"id", "verdict": accept|revise|reject, "reason"}, one for each '
@@ -35,8 +36,9 @@ def checked(state: State, answer: Mapping[str, Any], root: Path) -> dict[str, li
     if answer.get("findings"):
         from wfm.engine.checking import findings  # Slow to import, with every format of report.
 
+    categories = state.workflow.findings.categories
     readers: dict[str, Callable[[Entry], Entry]] = {
-        "findings": lambda given: findings.read(given, state.workflow.findings.categories, root),
+        "findings": lambda given: findings.read(given, categories, state.ledger, root),
         "gaps": lambda given: _gap(_lowered(given), state.ledger),
         "verdicts": lambda given: _verdict(_lowered(given), state.ledger),
     }
@@ -54,7 +56,9 @@ def checked(state: State, answer: Mapping[str, Any], root: Path) -> dict[str, li
     if problems:
         raise AnswerError(problems[:_SHOWN])
     if lists.get("findings"):
-        lists["findings"] = findings.without_repeats(lists["findings"], state.ledger, root)
+        lists["findings"] = findings.without_repeats(
+            lists["findings"], answer["findings"], state.ledger, root
+        )
     return lists
 
 

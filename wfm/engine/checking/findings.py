@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from wfm.contracts.contract import plain
 from wfm.engine.deciding.ledger import Entry, Ledger
 from wfm.findings.editing import quotes
@@ -13,6 +15,8 @@ from wfm.findings.formats import agent, prose
 from wfm.findings.formats.common import severity_of
 from wfm.findings.model import Malformed
 from wfm.wording import nearest, one_line
+
+_ID_KEYS = ("id", "finding_id")
 
 
 def locate(finding: Entry, root: Path) -> Entry:
@@ -43,8 +47,29 @@ def locate(finding: Entry, root: Path) -> Entry:
     return finding | {"line_start": first, "line_end": last}
 
 
-def read(given: Entry, categories: Mapping[str, str], root: Path) -> Entry:
-    (finding,) = agent.read([given])
+def read(given: Entry, categories: Mapping[str, str], ledger: Ledger, root: Path) -> Entry:
+    """A new finding, or the revision of the one whose id it has."""
+    id = next((value for key, value in given.items() if key.lower() in _ID_KEYS and value), "")
+    earlier = ledger.findings.get(str(id).strip().upper())
+    return _checked(_completed(given, earlier) if earlier else given, categories, root)
+
+
+def _completed(revision: Entry, earlier: Entry) -> Entry:
+    """With the fields that it leaves out. A null counts as left out, but withdraws the fix."""
+    try:
+        replaced = agent.stated_fields(revision) - {"id"}
+    except ValidationError:
+        return revision  # Reading it says what is wrong.
+    if revision.get("suggested_fix", "") is None:
+        replaced.add("suggested_fix")
+    if "line_start" in replaced:
+        replaced.add("line_end")
+    given = {key: v for key, v in revision.items() if v is not None and key.lower() not in _ID_KEYS}
+    return given | {key: value for key, value in earlier.items() if key not in replaced}
+
+
+def _checked(given: Entry, categories: Mapping[str, str], root: Path) -> Entry:
+    finding = next(agent.read([given]))
     if isinstance(finding, Malformed):
         raise ValueError(finding.problem)
     if not finding.file_path:
@@ -62,7 +87,9 @@ def read(given: Entry, categories: Mapping[str, str], root: Path) -> Entry:
     return locate(kept, root)
 
 
-def without_repeats(findings: list[Entry], ledger: Ledger, root: Path) -> list[Entry]:
+def without_repeats(
+    findings: list[Entry], as_given: list[Entry], ledger: Ledger, root: Path
+) -> list[Entry]:
     """A finding that is reported again, in a later round or by a second role, is the same one."""
 
     def identity(entry: Entry) -> tuple[Any, ...]:
@@ -74,10 +101,12 @@ def without_repeats(findings: list[Entry], ledger: Ledger, root: Path) -> list[E
         with contextlib.suppress(ValueError):  # Its code may have moved, or gone.
             known[identity(locate(entry, root))] = entry
     fresh = {}
-    for finding in findings:
+    for finding, given in zip(findings, as_given, strict=True):
         twin = known.get(identity(finding))
         if finding.get("id") in ledger.findings or not twin:
             fresh[identity(finding)] = finding
         elif twin["state"] == "NEEDS_REVISION":
-            fresh[identity(finding)] = finding | {"id": twin["id"]}
+            fresh[identity(finding)] = _checked(
+                _completed(given, twin) | {"category": twin["category"]}, {}, root
+            )
     return list(fresh.values())
