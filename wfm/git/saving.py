@@ -126,10 +126,11 @@ def _make(lock: Path) -> None:
 
 
 def _is_git_committing(checkout: Checkout) -> bool:
-    """git works from the root, wherever it was started."""
+    """Other than one whose hook is this save. git works from the root, wherever it was started."""
     import psutil
 
-    found = (each.info for each in psutil.process_iter(["name", "cwd", "cmdline"]))
+    callers = psutil.Process().parents()
+    found = (p.info for p in psutil.process_iter(["name", "cwd", "cmdline"]) if p not in callers)
     here = (each for each in found if each["cwd"] and Path(each["cwd"]) == checkout.root)
     return any(each["name"] == "git" and "commit" in (each["cmdline"] or ()) for each in here)
 

@@ -1,0 +1,26 @@
+"""Every part of wfm finds an adopted bank."""
+
+import pytest
+
+import wfm
+from wfm.git.checkout import Checkout
+from wfm.layout import CORE_FILES
+from wfm.learning import suggestions
+from wfm.screening.roots import wfm_root
+from wfm.specs.tree import Tree
+
+
+@pytest.mark.parametrize("core", ["memory-bank", "cline_docs", ".kilocode/rules/memory-bank"])
+def test_its_files_are_neither_specs_nor_changed_code(project, core):
+    before = project.commit({"README.md": "# Tea\n"})
+    project.commit({f"{core}/{name}": "# Text\n" for name in CORE_FILES} | {"tea.py": ""})
+    checkout = Checkout.discover(project.root)
+    assert Tree(checkout).markdown == ["README.md"]
+    assert list(suggestions._changed_since(checkout, before)) == ["tea.py"]
+
+
+def test_an_agent_s_hook_knows_a_project_by_the_index_of_its_bank_alone(project):
+    project.commit({"cline_docs/progress.md": "# Done\n", "cline_docs/memory-index.md": "# All\n"})
+    assert wfm_root(str(project.root)) is None
+    wfm.session_start(cwd=project.root)
+    assert wfm_root(str(project.root)) == str(project.root)
