@@ -5,8 +5,9 @@ and `perform`. Its docstring is what `wfm explain actions` shows. It raises `Wfm
 or `BlockedError` to pause. Loading a workflow imports it, so it imports what is slow inside
 `perform`. The files that it creates are no part of the run's work. One that begins a workflow may
 have `check_request`, to refuse a request before there is a run. One whose result holds a program's
-output has `for_record`, which gives the result without it. What several actions share is in
-a module whose name begins with an underscore.
+output has `for_record`, which gives the result without it. One that applies edits by a plan which
+only this machine has sets `IS_LOCAL`: its run's answers then stay here too. What several actions
+share is in a module whose name begins with an underscore.
 """
 
 import contextlib
@@ -70,6 +71,11 @@ class Action(Protocol):
     OUTPUT: Mapping[str, Any]
 
     def perform(self, job: Job) -> dict[str, Any]: ...
+
+
+def kept_here(text: str) -> str:
+    """What a record has in place of a text that stays on this machine."""
+    return text and "[kept on the machine that made the run]"
 
 
 def names() -> list[str]:

@@ -1,9 +1,10 @@
 """Lands the findings of the `plan` that `wfm implement --agent self` has accepted, with the agent's
 `answers` so far, on that plan's branch. Gives `todo`: the findings that still need an answer."""
 
+from collections.abc import Callable
 from typing import Any
 
-from wfm.actions import Job
+from wfm.actions import Job, kept_here
 from wfm.errors import WfmError
 from wfm.wording import one_line, some
 
@@ -16,6 +17,8 @@ OUTPUT: dict[str, Any] = {
     "not_fixed": ["text"],
     "problem": "optional text",
 }
+
+IS_LOCAL = True
 
 _SHOWN = 50
 
@@ -44,4 +47,12 @@ def perform(job: Job) -> dict[str, Any]:
         "resolved": [finding.id for finding in report.having("resolved")],
         "not_fixed": [job.redact(one_line(f"{f.id}: {f.reason}", 300)) for f in left[:_SHOWN]],
         "problem": report.error.message if report.error else problem,
+    }
+
+
+def for_record(answer: dict[str, Any], mask: Callable[[str], str]) -> dict[str, Any]:
+    """Tasks and reasons quote code and output. The record on the branch has the reasons."""
+    return answer | {
+        "todo": [row | {"task": kept_here(row["task"])} for row in answer["todo"]],
+        "not_fixed": [reason.partition(": ")[0] for reason in answer["not_fixed"]],
     }
