@@ -34,13 +34,18 @@ def test_quoted_code_is_found(data, quote, new, expected):
 @pytest.mark.parametrize(
     ("data", "quote", "new", "reason"),
     [
-        (b"y = 1\n", Quote("x = 1", line=1), "", "no longer"),
-        (b"x = 1.5\n", Quote("x = 1", line=9), "", "no longer"),
+        (b"y = 1\n", Quote("x = 1", line=1), "", "not in the file"),
+        (b"x = 1.5\n", Quote("x = 1", line=9), "", "not in the file"),
         (b"g()\nf()\n", Quote("f()", line=1), "g()", "already"),
         (b"f()\n\nf()\n", Quote("f()", line=2), "", "2 times"),
         (b"f(); f()\n", Quote("f()", line=1), "", "2 times"),
         (b"lock()\nf()\n", Quote("f()"), "lock()\nf()", "already"),
-        (b"a\nb\n", Quote("", before="a\n", whole_lines=True, ends_file=True), "b\n", "no longer"),
+        (
+            b"a\nb\n",
+            Quote("", before="a\n", whole_lines=True, ends_file=True),
+            "b\n",
+            "not in the file",
+        ),
     ],
 )
 def test_doubt_makes_a_fix_stale(data, quote, new, reason):

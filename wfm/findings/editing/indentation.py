@@ -13,8 +13,10 @@ from collections.abc import Sequence
 _COMMENT = re.compile(r"\s+(?:#|//)[^\"']*$")
 _STRING = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
 _OPENS = re.compile(
-    r"(?:[:{(\[\\=|&+]|=>|: [|>][-+]?|(?<!\w)(?:do|then|else)|<\w[^<>]*(?<!/)>)$|^<\w[^<>]*$"
+    r"(?:[:{(\[]|: [|>][-+]?|(?<!\w)(?:do|then|else)|<\w[^<>]*(?<!/)>)$|^<\w[^<>]*$"
 )
+_ITEM = re.compile(r"- [\w-]+:")
+_UNFINISHED = re.compile(r"(?:[\\=|&]| \+|=>)$")
 _GOES_ON = re.compile(r"[.?:]|&&|\|\||\+ ")
 _CLOSES = re.compile(r"[)\]}]|</|(?:end|fi|done|esac)$")
 _LONG_LITERAL = re.compile(r"""(?m)^([ \t]*[rR]?(?="{3}|'{3}))?.*?("{3}|'{3}|`)([\s\S]*?)\2""")
@@ -56,39 +58,36 @@ def _is_flush(lines: list[str], quote: list[str], real: list[str], file: bytes) 
         return quote_is_flush
     if not quote_is_flush and _has_long_literal("\n".join(lines)):
         return False if min(widths) >= indent else None  # Indenting a string changes it.
-    if not _opens_block(lines[0], lines[1]):
-        if widths[0] == 0:
-            return True
-        return False if widths[0] >= indent else None
-    # What a YAML list item opens is indented past the dash.
-    opening = indent + 2 * bool(re.fullmatch(r"- .*(?::|: [|>][-+]?)", lines[0].rstrip()))
-    if min(widths) < indent:
+    if widths[0] == 0:
         return True
-    if _CLOSES.match(lines[-1].strip()) and widths[-1] == indent and _depth(lines) == 0:
-        return False
-    if widths[0] <= opening:
-        return True
-    return _by_step(widths[0] - opening, indent, file, default=quote_is_flush)
+    first, second = _bare(lines[0]), lines[1].strip()
+    if _OPENS.search(first) or (_ITEM.match(first) and not second.startswith(("- ", "#"))):
+        return _is_flush_block(lines, indent, _usual_step(file), default=quote_is_flush)
+    if _depth([first]) > 0 or _UNFINISHED.search(first) or _GOES_ON.match(second):
+        return widths[0] < indent or (widths[0] != indent and 0 in widths) or quote_is_flush
+    return False if widths[0] >= indent else None
 
 
-def _by_step(step: int, indent: int, file: bytes, *, default: bool) -> bool:
-    """Which reading indents the block as the rest of the file does."""
-    usual = _usual_step(file)
-    return step + indent == usual or (step != usual and default)
+def _is_flush_block(lines: list[str], indent: int, step: int, *, default: bool) -> bool:
+    """Which reading indents the block that the first line opens as the file indents others."""
+    widths = [len(margin(line)) for line in lines[1:]]
+    if _CLOSES.match(lines[-1].strip()) and _depth(lines) == 0 and widths[-1] in (0, indent):
+        return widths[-1] == 0
+    if _ITEM.match(lines[0]):
+        # The keys of a YAML list's item stand past its dash, and their values a step further.
+        step = 2 + step * bool(_OPENS.search(_bare(lines[0])))
+    if widths[0] < indent or widths[0] == step:
+        return True
+    if widths[0] == indent:
+        return bool(_ITEM.match(lines[0])) or indent < step or 0 in widths
+    return widths[0] != indent + step and (default or 0 in widths)
 
 
 @functools.lru_cache(maxsize=16)
 def _usual_step(file: bytes) -> int:
     widths = map(len, re.findall(rb"(?m)^[ \t]*(?=\S)", file))
     steps = Counter(b - a for a, b in itertools.pairwise(widths) if b > a)
-    return max(steps, key=steps.__getitem__, default=0)
-
-
-def _opens_block(first: str, second: str) -> bool:
-    first, second = _bare(first), second.strip()
-    if first.startswith("- ") and not second.startswith("- "):
-        return True
-    return bool(_OPENS.search(first) or _depth([first]) > 0 or _GOES_ON.match(second))
+    return max(steps, key=steps.__getitem__, default=4)
 
 
 def _depth(lines: Sequence[str]) -> int:

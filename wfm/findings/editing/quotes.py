@@ -34,7 +34,7 @@ def replacement(data: bytes, quote: Quote, new: str) -> tuple[int, int, bytes]:
         options = list(_reindented(data, quote))
     lines = index_lines(data)
     if not options:
-        raise StaleError("the quoted code is no longer in the file")
+        raise StaleError("the quoted code is not in the file")
     if quote.line and not quote.whole_lines and new.strip() not in quote.old:
         stated_text = lines.text(quote.line - 1, quote.line + new.strip().count("\n"))
         if with_lf(stated_text).strip() == with_lf(to_bytes(new)).strip():

@@ -64,6 +64,7 @@ _OPENING = re.compile(r"(?:[-*] |\d\. )?[A-Z][a-z'-]+[:,]? +(?![=(+*/%|&<>{-]|:=
 _DECLARATION = re.compile(
     r"\w+ \w+ ?(?:[=;,(].*)?[;{,]|\w+ +[\w.*\[\]]+(?: +\"\")?|\w+: [\w.\[\], |]+ = .*"
 )
+_CONDITION = re.compile(r"(?:\} ?)?(?:else )?(?:if|for|while) ?\(")
 _NO_ANSWER = re.compile(r"n/a|none|null|-|tbd|to-?do\b.*|unknown", re.IGNORECASE)
 _MARKER = re.compile(
     r"""(?:remove|delete|drop|omit)(?:d|ted)?
@@ -81,12 +82,12 @@ _FILL_IN = re.compile(
       | [\w-]{{0,40}}{_SECRET}[-_](?:goes[-_])?here | (?:change|replace)[-_]?(?:me|this)
       | replace[-_]with[-_][\w-]+
     )(?![\w(-])
-    | <(?:your|insert)[-_\ ][\w\ -]+>(?![^\n]*</) | /path/to/""",
+    | <(?:your|insert)[-_\ ][\w\ -]+>(?![^\n]*</)""",
     re.VERBOSE | re.IGNORECASE,
 )
 _MASKED_VALUE = re.compile(
     r"""[<\[]?(?:redacted|placeholder|todo|tbd|fixme|removed?)[>\]]? | (?:\w+[-_])?x{4,}
-      | \*{3,} | \.\.\. | <\w+(?:[-_\ ]\w+)+> | <(?-i:[A-Z]{3,})>""",
+      | \*{3,} | \.\.\. | <\w+(?:[-_\ ]\w+)+> | <(?-i:[A-Z]{3,})> | /?path/to/.*""",
     re.VERBOSE | re.IGNORECASE,
 )
 _SETTING = re.compile(r"""(.*?[\w\]"'][ \t]*(?::=|[=:])[ \t]*)["']?(.*?)["']?[,;]?""")
@@ -214,6 +215,8 @@ def _is_remark(suggestion: str, current: str) -> bool:
 def _is_sentence(line: str, language: str) -> bool:
     if _UNSPACED_SCRIPT.search(line) or "`" in line:
         return True
+    if _CONDITION.match(line):
+        line = line.replace(") ", "); ")
     run = _longest_run_of_names(line)
     if line.startswith("use ") and language in _OPERATOR_LANGUAGES:
         return language != ".rs" or not line.endswith((";", "{"))

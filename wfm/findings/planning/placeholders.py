@@ -49,6 +49,9 @@ _PREDEFINED: dict[Language, set[bytes]] = {
 # Browsers and Rust's prelude define more types than can be listed.
 _TYPE_NAME = re.compile(rb"[A-Z]+[a-z0-9][A-Za-z0-9]*")
 _WILDCARD = re.compile(rb"(?m)^[ \t]*(?:from \S+ import \*|(?:pub )?use [^;]*\*|(?:import )?\. \")")
+_DEFINED = re.compile(
+    rb"(?m)(?:\b(?:def|class|func|function|fn|const|var|static|type) |^[ \t]*(?=\w+\s*(?:=|$)))(\w+)"
+)
 _INERT = re.compile(
     r"\w*identifier|integer|number|none|null|undefined|true|false|ellipsis|attribute|member_expression|comment"
     r"|selector_expression|list|array|tuple|parenthesized_expression|expression_statement"
@@ -96,19 +99,14 @@ class _Project:
         every = [*contents.repo.files(contents.base), *contents.overlay]
         paths = [path for path in every if _family(syntax.language_of(path)) == family]
         contents.prefetch(paths)
-        added = ((s.path, s.new) for e in self._waiting for s in e.splices if _defines(s))
+        edits = (splice for entry in self._waiting for splice in entry.splices)
+        added = ((s.path, b" ".join(_DEFINED.findall(s.new or b""))) for s in edits)
         found: defaultdict[bytes, set[str]] = defaultdict(set)
         for path, data in (*((path, contents[path]) for path in paths), *added):
             for word in words(data or b""):
                 if len(found[word]) < 2:
                     found[word].add(path)
         return found
-
-
-def _defines(splice: Splice) -> bool:
-    return bool(
-        re.search(rb"\b(?:def|class|func|function|fn|const|var|static)\b", splice.new or b"")
-    )
 
 
 def _family(language: Language | None) -> str:

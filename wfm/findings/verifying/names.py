@@ -9,7 +9,7 @@ from tree_sitter import Node
 from wfm import syntax
 from wfm.syntax import Language
 
-Role = Literal["binds", "uses"]
+Role = Literal["binds", "uses", "unclear"]
 
 _WORD = re.compile(rb"(?<![\w$\x80-\xff])[A-Za-z_][\w$\x80-\xff]*")
 _IMPORT = re.compile(r"import_(?:\w+_)?(?:statement|declaration)$|use_declaration|extern_crate")
@@ -63,8 +63,10 @@ class Names:
             return None if "qualified_type" in lineage else "binds"
         if node.type not in ("identifier", "shorthand_property_identifier") or node.text != name:
             return None
-        if any(map(_OPAQUE.search, lineage)) or _is_member(node):
+        if _is_member(node):
             return None
+        if any(map(_OPAQUE.search, lineage)):
+            return "unclear"
         return "binds" if _is_bound(node) or "type_parameter" in lineage[:3] else "uses"
 
 

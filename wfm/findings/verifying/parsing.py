@@ -44,7 +44,8 @@ _TYPESCRIPT_GAPS = (
 _GAPS: dict[Language, tuple[tuple[bytes, bytes], ...]] = {
     "python": ((rb"(?m)^([ \t]*)lazy (?=import |from )", rb"\1"),),
     "javascript": _SCRIPT_GAPS,
-    "typescript": _TYPESCRIPT_GAPS,
+    # Generic call signatures that only a line break separates.
+    "typescript": (*_TYPESCRIPT_GAPS, (rb"(?m)(?<=[\w>\]/]\n)(\s*<)(?=\w|$)", rb";\1")),
     "tsx": _TYPESCRIPT_GAPS,
     "go": (
         (rb"\bnew\((?![\[*<]|(?:map|chan|struct|func|interface)\b)", b"new_("),
@@ -104,20 +105,21 @@ def _errors(parser: Parser, data: bytes) -> list[str]:
 
 def _python(data: bytes) -> list[str]:
     """tree-sitter accepts an empty block, bad indentation and much else that Python does not."""
-    if not (errors := _compile(data)):
-        return []
+    error = _compile(data)
     # The project may be written for a newer Python than the one that runs wfm.
-    older = _in_older_python(_without_gaps("python", data))
-    return errors if older == data else _compile(older)
+    if error and not isinstance(error, IndentationError):
+        older = _in_older_python(_without_gaps("python", data))
+        error = error if older == data else _compile(older)
+    return [_LINE_NUMBER.sub("", error.msg)] if error else []
 
 
-def _compile(data: bytes) -> list[str]:
+def _compile(data: bytes) -> SyntaxError | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             compile(data, "", "exec", dont_inherit=True)
     except SyntaxError as error:
-        return [_LINE_NUMBER.sub("", error.msg)]
-    return []
+        return error
+    return None
 
 
 def _in_older_python(data: bytes) -> bytes:
@@ -178,7 +180,8 @@ def _tree_errors(root: Node, language: Language) -> Iterator[str]:
             yield "invalid syntax"
         elif language == "python" and node.type == "block" and not node.child_count:
             yield "expected an indented block"
-        if node.has_error or language == "python":
+        # How the pieces of an error are grouped changes with every edit near it.
+        if not node.is_error and (node.has_error or language == "python"):
             pending += node.children
 
 

@@ -1,0 +1,83 @@
+"""No fix leaves an error that the scanner did not report before."""
+
+from support import by_id, statuses
+
+RUFF = "ruff check --isolated --no-cache --output-format json --select"
+
+# Reports each line that says `error`, and offers to count a number up.
+SCANNER = """import json, pathlib
+found = []
+for path in sorted(pathlib.Path().glob("*.txt")):
+    for line in path.read_text().splitlines():
+        entry = {"file": str(path), "title": line, "line": 1}
+        if line.isdigit():
+            new = "error" if line == "3" else str(int(line) + 1)
+            found.append(entry | {"current_code": line, "suggested_fix": new})
+        elif line.startswith("error"):
+            fix = {"current_code": line, "suggested_fix": "fine"} if "fixable" in line else {}
+            found.append(entry | {"severity": "error"} | fix)
+if all(pathlib.Path(name).exists() for name in ("a.cfg", "b.cfg")):
+    if pathlib.Path("a.cfg").read_text() == pathlib.Path("b.cfg").read_text():
+        found.append({"file": "c.cfg", "title": "twice", "severity": "error"})
+print(json.dumps(found))"""
+
+
+def fix(id, path, old, new):
+    return {"id": id, "title": id, "file": path, "current_code": old, "suggested_fix": new}
+
+
+def test_fixes_that_leave_a_name_undefined_fail_and_the_rest_land(project):
+    source = "import os\n\n\ndef f():\n    return os.sep, u'a'\n"
+    project.commit({"a.py": source, "b.py": source})
+    audit = [fix(name, f"{name}.py", "import os", "import os.path as _") for name in "ab"]
+    report = project.apply(audit, scan=f"{RUFF} F821,UP025")
+    for name in "ab":
+        assert project.show(report.branch, f"{name}.py").decode() == source.replace("u'", "'")
+        assert by_id(report, name).reason == (
+            f"it makes the scanner report F821 in {name}.py: Undefined name `os`"
+        )
+    assert sorted(statuses(report).values()) == ["failed", "failed", "resolved", "resolved"]
+
+
+def test_of_two_fixes_that_make_an_error_the_later_is_deferred(project):
+    project.commit({"scan.py": SCANNER, "a.cfg": "k=1\n", "b.cfg": "k=2\n", "c.cfg": "k=3\n"})
+    audit = [fix(n, f"{n}.cfg", f"k={old}", "k=0") for n, old in zip("abc", "123", strict=True)]
+    report = project.apply(audit, scan="python scan.py", dry_run=True)
+    assert statuses(report) == {"a": "resolved", "b": "skipped", "c": "resolved"}
+    assert by_id(report, "b").reason.startswith("together with other fixes, it makes the scanner")
+
+
+def test_the_last_pass_is_scanned_too(project):
+    project.commit({"scan.py": SCANNER, "n.txt": "0\n"})
+    report = project.apply(scan="python scan.py")
+    assert project.show(report.branch, "n.txt") == b"3\n"
+    assert [finding.status for finding in report.findings] == [*["resolved"] * 3, "failed"]
+
+
+def test_a_new_error_may_stand_only_if_a_later_pass_fixes_it(project):
+    project.commit({"scan.py": SCANNER, "a.txt": "old\n"})
+    audit = [fix("A", "a.txt", "old", "error fixable")]
+    report = project.apply(audit, scan="python scan.py")
+    assert project.show(report.branch, "a.txt") == b"fine\n"
+    assert statuses(project.apply(audit, scan="python scan.py", ids="A")) == {"A": "failed"}
+
+
+def test_errors_that_were_there_or_were_hidden_are_nobodys_fault(project):
+    project.commit({"a.py": "print(missing\n", "b.py": "print(absent, u'b')\n"})
+    audit = [fix("A", "a.py", "print(missing", "print(missing)")]
+    report = project.apply(audit, scan=f"{RUFF} F821,UP025")
+    assert project.show(report.branch, "a.py") == b"print(missing)\n"
+    assert project.show(report.branch, "b.py") == b"print(absent, 'b')\n"
+
+
+def test_a_new_remark_on_style_lands_and_is_told(project):
+    project.commit({"a.py": f"def {'f' * 80}():\n    pass\n"})
+    report = project.apply(scan=f"{RUFF} ANN201,E501")
+    assert b"-> None" in project.show(report.branch, "a.py")
+    assert report.warnings == ["the fixes leave 1 new finding: E501 (1)"]
+
+
+def test_an_error_that_a_fix_only_rewords_is_not_new(project):
+    project.commit({"scan.py": SCANNER, "a.txt": "error one\n"})
+    report = project.apply([fix("A", "a.txt", "error one", "error two")], scan="python scan.py")
+    assert statuses(report)["A"] == "resolved"
