@@ -50,7 +50,8 @@ _PREDEFINED: dict[Language, set[bytes]] = {
 _TYPE_NAME = re.compile(rb"[A-Z]+[a-z0-9][A-Za-z0-9]*")
 _WILDCARD = re.compile(rb"(?m)^[ \t]*(?:from \S+ import \*|(?:pub )?use [^;]*\*|(?:import )?\. \")")
 _DEFINED = re.compile(
-    rb"(?m)(?:\b(?:def|class|func|function|fn|const|var|static|type) |^[ \t]*(?=\w+\s*(?:=|$)))(\w+)"
+    rb"(?m)(?:\b(?:def|class|func|function|fn|const|var|static|type) "
+    rb"|^[ \t]*(?=\w+\s*(?:=|$)))(\w+)"
 )
 _INERT = re.compile(
     r"\w*identifier|integer|number|none|null|undefined|true|false|ellipsis|attribute|member_expression|comment"
@@ -130,9 +131,7 @@ class _File:
                 continue
             was_inert = _is_inert(self._before.root, splice.start, splice.end, self._data)
             if _is_inert(after.root, start, end, after.data) and not was_inert:
-                ledger.settle(
-                    entry.id, Status.MANUAL, "the suggestion is a statement that does nothing"
-                )
+                _make_manual(ledger, entry.id, "is a statement that does nothing")
             elif new := set(filter(self._is_unknown, after.within(start, end, "uses"))) - defined:
                 needs[entry.id] = new
         _settle(needs, definers, ledger)
@@ -172,16 +171,26 @@ class _File:
 def _settle(
     needs: dict[str, set[bytes]], definers: defaultdict[bytes, set[str]], ledger: Ledger
 ) -> None:
+    def is_missing(name: bytes) -> bool:
+        return all(ledger[id].status for id in definers[name])
+
+    # A suggestion that is left out takes its own definitions with it.
+    while unmet := [id for id, names in needs.items() if any(map(is_missing, names))]:
+        for id in unmet:
+            name = min(filter(is_missing, needs.pop(id))).decode(errors="replace")
+            _make_manual(ledger, id, f"uses `{name}`, which nothing defines or imports")
     for id, names in needs.items():
-        if missing := sorted(name for name in names if not definers[name]):
-            name = missing[0].decode(errors="replace")
-            reason = f"the suggestion uses `{name}`, which nothing defines or imports"
-            ledger.settle(id, Status.MANUAL, reason)
         # Fixes that need each other's names would make a cycle.
-        sole = {min(definers[name]) for name in names if len(definers[name]) == 1} - needs.keys()
-        if sole and not (missing or ledger[id].finding.blocks):
+        only = (min(definers[name]) for name in names if len(definers[name]) == 1)
+        if (sole := {other for other in only if other not in needs}) and not ledger[
+            id
+        ].finding.blocks:
             blocked_by = (*ledger[id].finding.blocked_by, *sorted(sole))
             ledger.entries[id] = ledger[id].with_finding(blocked_by=blocked_by)
+
+
+def _make_manual(ledger: Ledger, id: str, why: str) -> None:
+    ledger.update(id, status=Status.MANUAL, reason=f"the suggestion {why}", splices=())
 
 
 def _is_inert(root: Node, start: int, end: int, data: bytes) -> bool:
