@@ -9,6 +9,7 @@ from wfm.actions import Job
 from wfm.checks.test_files import bears_on_tests, can_affect_tests
 from wfm.layout import LOCAL, SESSIONS_PATH
 from wfm.store.files import write_atomically
+from wfm.store.inputs import is_readable
 
 _MAX_BYTES = 2**20
 
@@ -18,7 +19,7 @@ def keep(job: Job, paths: Iterable[str]) -> None:
 
     for path in set(paths).difference(job.changed):
         file = job.checkout.root / path
-        if not file.is_file() or file.lstat().st_size < _MAX_BYTES:
+        if not is_readable(file) or file.lstat().st_size < _MAX_BYTES:
             write_atomically(_copy(job, path), content(file) or b"")
 
 
@@ -35,9 +36,9 @@ def original(job: Job, path: str) -> bytes | None:
 
 def content(file: Path) -> bytes | None:
     """As git sees it."""
-    if file.is_symlink():
+    if os.path.islink(file):  # noqa: PTH114 - never raises.
         return bytes(file.readlink())
-    return file.read_bytes() if file.is_file() else None
+    return file.read_bytes() if is_readable(file) else None
 
 
 def _copy(job: Job, path: str) -> Path:

@@ -1,9 +1,11 @@
 """The files that an action is told to read or write, as text."""
 
+import os
 from pathlib import Path
 
 from wfm.actions import Job
 from wfm.errors import InputError
+from wfm.store.inputs import is_readable
 
 _MAX_BYTES = 2**20
 
@@ -16,9 +18,9 @@ def inside(job: Job, path: str) -> Path:
 
 
 def text_of(file: Path) -> str:
-    if file.is_symlink():
+    if os.path.islink(file):  # noqa: PTH114 - never raises.
         return f"(a link to {file.readlink()})\n"
-    if not file.is_file():
+    if not is_readable(file):
         return ""
     with file.open("rb") as opened:
         return as_text(opened.read(_MAX_BYTES + 1))

@@ -10,6 +10,7 @@ from typing import Any
 
 from wfm.actions import Job
 from wfm.layout import META_PATH
+from wfm.store.inputs import is_readable
 from wfm.wording import listed
 
 INPUTS: dict[str, Any] = {"specs": []}
@@ -25,7 +26,7 @@ def perform(job: Job) -> dict[str, Any]:
     texts = {
         path: file.read_text("utf-8", errors="replace")
         for path in documents.union(specs)
-        if (file := checkout.root / path).is_file()
+        if is_readable(file := checkout.root / path)
     }
 
     def names(one: str, other: str) -> bool:

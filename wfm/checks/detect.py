@@ -5,6 +5,8 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+from wfm.store.inputs import is_readable
+
 _PYTEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|conftest)\.py$")
 _NODE_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
 
@@ -58,7 +60,7 @@ def detect_coverage_command(root: Path, test: str, report: str) -> str | None:
 
 def _mentions(root: Path, files: Collection[str], name: str, pattern: bytes) -> bool:
     file = root / name
-    return name in files and file.is_file() and bool(re.search(pattern, file.read_bytes()))
+    return name in files and is_readable(file) and bool(re.search(pattern, file.read_bytes()))
 
 
 def _node_manager(files: Collection[str]) -> str:

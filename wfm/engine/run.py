@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from wfm.checks.litter import LITTER
+from wfm.engine import untracked
 from wfm.engine.deciding import fold
-from wfm.engine.deciding.state import Pin
+from wfm.engine.deciding.state import Pin, State
 from wfm.engine.withholding import Withholding
 from wfm.errors import InputError
 from wfm.git import objects, snapshot
@@ -17,7 +18,7 @@ from wfm.git.command import split_paths
 from wfm.git.snapshot import Snapshot
 from wfm.globs import matcher
 from wfm.layout import LOCAL, SESSIONS_PATH
-from wfm.store import homes, inputs, links, local_events, standings
+from wfm.store import homes, inputs, links, local_events
 from wfm.store.files import load_cached, write_atomically
 from wfm.store.places import cache_directory
 from wfm.store.redact import Redactor
@@ -57,12 +58,21 @@ class Run:
         return links.direct(checkout.root, f"{SESSIONS_PATH}/{pin.workflow}")
 
     @classmethod
-    def create(cls, checkout: Checkout, id: str, pin: Pin, **more: dict[str, Any]) -> Self:
+    def create(
+        cls,
+        checkout: Checkout,
+        id: str,
+        pin: Pin,
+        parent: "Run | None" = None,
+        /,
+        **more: dict[str, Any],
+    ) -> Self:
         """`more` are further events, by their kinds, without which the run must not exist."""
         writer = RunWriter(cls.shelf(checkout, pin).parent, pin.workflow, id)
         run = cls(checkout, writer, [writer.following("began", pin.model_dump())], in_full=False)
-        if parent := pin.parent and standings.beside(run.folder, pin.parent):
-            run.withholding.stand_ins |= load_cached(parent / LOCAL / _STAND_INS)
+        run.parent = parent
+        if parent:
+            run.withholding.stand_ins |= parent.withholding.stand_ins
         stored, full = run._both_forms("began", pin.model_dump())
         run.events, run.full_events, run.state = [stored], [full], fold.fold(id, [full])
         run.held = [stored]
@@ -143,12 +153,25 @@ class Run:
         for child in self.children.values():
             withholding.stand_ins |= child.withholding.stand_ins
         local = withholding.local(data)
-        event = self.writer.following(kind, withholding.stored(kind, local, self.state.workflow))
+        stored = withholding.stored(kind, local, self.state.workflow)
+        stored = untracked.without_names(kind, stored, self.state, self._relatives())
+        event = self.writer.following(kind, stored)
         if withholding.has_news():
             self.keep_here(_STAND_INS, json.dumps(withholding.stand_ins))
         if event.data != local:
             self.keep_here(local_events.file_name(event), json.dumps(local))
         return event, event.model_copy(update={"data": local})
+
+    def without_untracked(self, text: str) -> str:
+        """For a text that is committed, and is not made from the log."""
+        return untracked.masked_text(text, self.state, self._relatives())
+
+    def _relatives(self) -> list[State]:
+        """Of the runs above it, and of the children that this command has read."""
+        found, above = [child.state for child in self.children.values()], self.parent
+        while above:
+            found, above = [*found, above.state], above.parent
+        return found
 
     def as_stored(self) -> "Run":
         """As another clone sees it. Whatever is committed beside the log is made from this."""
@@ -196,8 +219,9 @@ class Run:
     def look(self, now: Snapshot | None = None) -> Snapshot:
         """The same, put on record."""
         now, state = now or self.peek(), self.state
-        if now.tree != state.tree:
-            before = state.trees.get(state.tree, Snapshot("", {}))
+        before = state.trees.get(state.tree, Snapshot("", {}))
+        # The same tree has other files if the log has left some out.
+        if now.tree != before.tree or now.files != before.files:
             files = {path: now.files.get(path) for path in now.changed_since(before)}
             base = state.pin.base
             merged = (
@@ -206,17 +230,32 @@ class Run:
                 else {}
             )
             theirs = {path: merged[path] for path in files if files[path] == merged.get(path, "-")}
-            self.record("tree", id=now.tree, files=files, **({"theirs": theirs} if theirs else {}))
+            unnamed = untracked.unnamed_among(files, now, state, self._relatives())
+            more = {"theirs": theirs, "unnamed": unnamed}
+            self.record("tree", id=now.tree, files=files, **{k: v for k, v in more.items() if v})
         return now
 
-    def rebase_if_needed(self) -> None:
+    def unknown_files(self) -> dict[str, Any]:
+        """For the event that takes the run up in this checkout."""
+        base = self.state.pin.base
+        if not self.state.tree or self._lacks_base():
+            return {}
+        committed = objects.files_at(self.root, base) if base else {}
+        return untracked.found_on_adoption(self.peek(), self.state, set(committed))
+
+    def _lacks_base(self) -> bool:
         """After a squash, or in a shallow clone, the commit that the run began at may be gone."""
+        base = self.state.pin.base
+        return base is not None and objects.commit_id(self.root, base) is None
+
+    def rebase_if_needed(self) -> None:
         pin, head = self.state.pin, self.checkout.head
-        if pin.base and objects.commit_id(self.root, pin.base) is None:
+        if self._lacks_base():
             now = snapshot.take(
                 self.checkout, head, without=pin.unwatched, is_litter=self.is_litter
             )
-            self.record("rebased", base=head, id=now.tree, files=dict(now.files))
+            files, unnamed = dict(now.files), sorted(now.untracked)
+            self.record("rebased", base=head, id=now.tree, files=files, unnamed=unnamed)
 
     @property
     def is_at_home(self) -> bool:

@@ -24,7 +24,8 @@ from wfm.workflows.model import Workflow
 # Names and ids that wfm, git or the workflow's own file gives, at the top of an event.
 _IDS = """
     allow base branch by_rule child commit definitions digest files freeze freezes harness id key
-    kind new old outcome over parent paths phase status task theirs to tree unwatched workflow
+    kind new old outcome over parent paths phase status task theirs to tree unnamed unwatched work
+    workflow
 """
 _CHOICES = ("confidence", "gate", "outcome", "severity", "state", "verdict")
 _READ_BACK = """

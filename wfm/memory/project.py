@@ -10,10 +10,11 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from wfm.checks.detect import detect_lint_command, detect_test_command
+from wfm.checks.untracked import likely_work
 from wfm.memory.bank import Bank
 from wfm.memory.documents import bullets, line
 from wfm.memory.work import is_work
-from wfm.store import links
+from wfm.store import inputs, links
 from wfm.wording import count
 
 _LISTED = 12
@@ -87,9 +88,10 @@ class Project:
 
     @property
     def layout(self) -> str:
-        tops = Counter(
-            path.partition("/")[0] for path in self.files if "/" in path and path[0] != "."
-        )
+        """It is committed, so it names no folder of the user's untracked files."""
+        tracked = set(self.bank.checkout.tracked()).intersection(self.files)
+        files = sorted(tracked | likely_work(set(self.files) - tracked))
+        tops = Counter(path.partition("/")[0] for path in files if "/" in path and path[0] != ".")
         folders = [
             f"`{name}/`: {count(n, 'file')}" for name, n in sorted(tops.most_common(_LISTED))
         ]
@@ -118,7 +120,7 @@ class Project:
 
     def _read(self, path: str) -> str:
         file = self.bank.root / path
-        if not (file.is_file() and links.may_read(self.bank.root, path)):
+        if not (inputs.is_readable(file) and links.may_read(self.bank.root, path)):
             return ""
         with file.open(encoding="utf-8-sig", errors="replace") as opened:
             return opened.read(2**18)

@@ -1,11 +1,14 @@
 """What git shows of the work done: the commits and the files, whatever anyone says."""
 
+import contextlib
 import hashlib
+import os
 import re
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import asdict, dataclass, field, replace
 
 from wfm.checks.litter import is_in_litter_folder
+from wfm.checks.untracked import is_code, likely_work
 from wfm.git import history
 from wfm.git.history import Commit
 from wfm.layout import ATTRIBUTES, META_PATH
@@ -141,9 +144,14 @@ def work_since(
     ]
     touched = {path for commit in found for path in commit.files if is_work(bank, path)}
     earlier = start.uncommitted if start else {}
+    uncommitted = set(uncommitted_work(bank))
+    # The work goes into a log, which names no untracked file of the user's.
+    untracked = {path for path in uncommitted if bank.status[path] == "??"}
+    own_files = likely_work(untracked - earlier.keys())
+    own_files |= set(filter(is_code, untracked & earlier.keys()))
     files = {
         path
-        for path in touched.union(uncommitted_work(bank))
+        for path in touched.union(uncommitted - untracked, own_files)
         if path not in earlier or earlier[path] != _stamp(bank, path)
     }
     return Work([commit for commit in found if files.intersection(commit.files)], sorted(files))
@@ -166,8 +174,10 @@ def _file_name(name: str) -> str:
 
 def _stamp(bank: Bank, path: str) -> str:
     file = bank.root / path
-    if file.is_symlink() or not file.is_file():
-        return "no file"
-    if (status := file.stat()).st_size > _LARGE_FILE_BYTES:
-        return f"{status.st_size} {status.st_mtime_ns}"
-    return hashlib.sha256(file.read_bytes()).hexdigest()
+    with contextlib.suppress(OSError):  # It may be gone by now, or be another user's.
+        if file.is_file() and not file.is_symlink():
+            status = file.stat()
+            if status.st_size > _LARGE_FILE_BYTES or not os.access(file, os.R_OK):
+                return f"{status.st_size} {status.st_mtime_ns}"
+            return hashlib.sha256(file.read_bytes()).hexdigest()
+    return "no file"

@@ -1,6 +1,7 @@
 """Takes in what people, agents and tools have written: no more than a limit, and as text."""
 
 import io
+import os
 from collections.abc import Sequence
 from typing import IO, TYPE_CHECKING, Any
 
@@ -22,6 +23,11 @@ def take(stream: IO[bytes], limit: int) -> bytes:
     while piece := stream.read(min(2**16, limit + 1 - taken.tell())):
         taken.write(piece)
     return taken.getvalue()
+
+
+def is_readable(file: "Path") -> bool:
+    """Whether it is a regular file that this user may read. Docker often leaves root's."""
+    return os.access(file, os.R_OK) and file.is_file()
 
 
 def take_file(file: "Path", limit: int) -> bytes:

@@ -140,7 +140,7 @@ def adopt(visit: Visit) -> None:
     person = visit.person("take up a run from elsewhere")
     for member in family.awaited(visit.root):
         if member in open:
-            member.record("adopted", person=person)
+            member.record("adopted", person=person, **member.unknown_files())
         else:  # Its log is closed.
             member.vouch(member.events[-1].digest())
 

@@ -216,6 +216,10 @@ class State:
     tree: str = ""
     first_tree: str = ""
     litter: set[str] = field(default_factory=set)
+    unnamed: set[str] = field(default_factory=set)
+    """The untracked files of `trees` that no record may name."""
+    left_out: set[str] = field(default_factory=set)
+    """The trees that were seen elsewhere with such files, whose names this checkout lacks."""
     theirs: dict[str, str] = field(default_factory=dict)
     """What has come in with other people's commits, and so is no work of the run's."""
     renames: dict[str, str] = field(default_factory=dict)

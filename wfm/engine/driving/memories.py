@@ -36,7 +36,8 @@ def note_failure(run: Run, refusals: list[Refusal]) -> None:
     """A command that failed is an error. A missing file or a malformed answer is not worth one."""
     failure = next((r for r in refusals if r.output and r.gate != "fails"), None)
     if failure and run.state.task:
-        recorded = failures.record_error(failure.output, context=failure.message, cwd=run.root)
+        output, message = map(run.without_untracked, (failure.output, failure.message))
+        recorded = failures.record_error(output, context=message, cwd=run.root)
         if cures := [(like.path, like.resolution) for like in recorded.similar if like.resolution]:
             run.record("remembered", memories=_rows(cures))
 

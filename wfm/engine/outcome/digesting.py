@@ -136,7 +136,8 @@ def _phases(
             at_work.discard(id)
             waved_on |= {id} if event.data.get("person") else set()
         elif event.kind == "tree":
-            edited |= at_work if event.data["files"].keys() - state.litter else set()
+            has_work = event.data["files"].keys() - state.litter or "left_out" in event.data
+            edited |= at_work if has_work else set()
     for phase, took in zip(state.workflow.phases, measured.phases, strict=True):
         yield PhaseDigest(
             doer=phase.doer,

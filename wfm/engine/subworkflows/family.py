@@ -39,8 +39,10 @@ def child_for(run: Run, phase: Phase) -> Run:
         "parent": run.id,
         "relay": place,
     }
-    child = Run.create(run.checkout, id, pin.model_copy(update=changes), **_inherited(run, phase))
-    run.children[id], child.say, child.parent = child, run.say, run
+    child = Run.create(
+        run.checkout, id, pin.model_copy(update=changes), run, **_inherited(run, phase)
+    )
+    run.children[id], child.say = child, run.say
     return child
 
 

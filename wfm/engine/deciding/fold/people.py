@@ -69,3 +69,10 @@ def adopted(state: State, data: Data) -> None:
     for progress in state.phases.values():
         progress.step = "pending" if progress.step == "confirmed" else progress.step
         progress.cleared = progress.cleared | {"tree": None}
+    # The new files that were found here count as there before. Only `work` is the run's.
+    found, work = data.get("files", {}), set(data.get("work", ()))
+    earlier = {path: entry for path, entry in found.items() if path not in work}
+    for id, tree in state.trees.items():
+        added = earlier if id == state.first_tree else found
+        state.trees[id] = replace(tree, files={**added, **tree.files})
+    state.unnamed.update(found)

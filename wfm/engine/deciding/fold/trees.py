@@ -13,6 +13,7 @@ def tree(state: State, data: Data) -> None:
     state.tree, state.trees[data["id"]] = data["id"], Snapshot(data["id"], kept)
     state.first_tree = state.first_tree or state.tree
     state.theirs |= data.get("theirs", {})
+    _note_unnamed(state, data)
 
 
 def rebased(state: State, data: Data) -> None:
@@ -23,6 +24,15 @@ def rebased(state: State, data: Data) -> None:
     state.freezes = {key: replace(freeze, tree=now) for key, freeze in state.freezes.items()}
     for progress in state.phases.values():
         progress.start = progress.first_start = now if progress.visits else ""
+    state.left_out = set()
+    _note_unnamed(state, data)
+
+
+def _note_unnamed(state: State, data: Data) -> None:
+    state.unnamed.difference_update(data["files"])
+    state.unnamed.update(data.get("unnamed", ()))
+    if "left_out" in data:
+        state.left_out.add(data["id"])
 
 
 def littered(state: State, data: Data) -> None:
