@@ -16,7 +16,7 @@ from wfm.engine.outcome import metrics
 from wfm.engine.telling.position import Position
 from wfm.findings.records import WORKFLOW as IMPLEMENT
 from wfm.git.checkout import Checkout
-from wfm.layout import SESSIONS_PATH
+from wfm.layout import LOCAL, SESSIONS_PATH
 from wfm.learning import folders
 from wfm.learning.folders import Folder
 from wfm.learning.history import History
@@ -90,6 +90,8 @@ class Reader:
     finished: Mapping[str, Folder]
     damage: Damage
     _met: set[str] = field(default_factory=set)
+    _home: homes.Home | None = None
+    """Where the finished run that is being read had its work tree, if wfm led it."""
 
     def read(self) -> Runs:
         # Those that wait for a person must not be the ones that are left out.
@@ -105,7 +107,7 @@ class Reader:
         tops |= {id: done.began for id, done in implementations.items()}
         for id in sorted(tops, key=tops.__getitem__, reverse=True):
             with self.damage.noted(self.finished[id].place):
-                done = implementations.get(id)
+                done, self._home = implementations.get(id), homes.Home.of(self.checkout, id, "")
                 shown.append(self._implement(done) if done else self._workflow(id, MAX_CHILDREN))
                 room -= len(list(shown[-1].family))
             if room <= 0:
@@ -142,7 +144,11 @@ class Reader:
             return local_events.completed(folder, read_events(files, _place(folder)))
         files = next(folders.read(self.checkout, [done := self.finished[id]]))
         events = read_events(files, done.place)
-        return local_events.completed(self.checkout.root / done.place, events)
+        places = [self.checkout.root / done.place]
+        if home := self._home:
+            places += [home.root / done.place, local_events.folder_beside(home, id)]
+        here = next((place for place in places if (place / LOCAL).is_dir()), places[0])
+        return local_events.completed(here, events)
 
     def _workflow(self, id: str, room: int, folder: Path | None = None) -> Shown:
         """`folder` is that of an open run, which the history does not know."""

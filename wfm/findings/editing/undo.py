@@ -10,7 +10,7 @@ import re
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from wfm.findings.editing.lines import carry, counterpart, index_lines
 from wfm.findings.editing.positions import to_bytes, to_text
@@ -41,9 +41,9 @@ class RecordedEdit(BaseModel):
     after: str
     distinct: bool
     """Whether the window was in the fixed file once, and not in the unfixed one."""
-    start: int = 0
+    start: int = Field(default=0, exclude=True)
     """Of `before`, in the fixed file."""
-    old_start: int = 0
+    old_start: int = Field(default=0, exclude=True)
     """Of `old`, in the unfixed one."""
 
 
