@@ -135,6 +135,22 @@ def test_a_daemon_can_be_left_running(tmp_path, daemons):
     assert daemons.running() == [True]
 
 
+OUTLIVED = """
+import os, sys
+from wfm import process
+
+process.shell(sys.argv[1], cwd="tree", env=os.environ, timeout=60, daemons="end with cwd")
+"""
+
+
+def test_a_daemon_can_outlive_wfm_until_its_folder_is_removed(tmp_path, daemons):
+    (tmp_path / "tree").mkdir()
+    subprocess.run([sys.executable, "-c", OUTLIVED, daemons.start], capture_output=True, check=True)
+    assert daemons.running() == [True]
+    (tmp_path / "tree").rmdir()
+    wait_until(lambda: daemons.running() == [False])
+
+
 KILLED_LATER = """
 import contextlib, os, sys
 from wfm import process

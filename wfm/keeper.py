@@ -5,7 +5,8 @@ Usage: keeper.py OWNER_PID REPORT_FD PROGRAM [ARGUMENT...]
 A daemon leaves its process group, and an owner that gets SIGKILL can end nothing, so this is a
 process of its own. It ends its descendants on SIGTERM, when the owner dies, and when the program
 ends. With a REPORT_FD other than -1, it instead writes the program's return code there when the
-program ends, and what that has left running lives until SIGTERM or the owner's death.
+program ends, and what that has left running lives until SIGTERM or the owner's death. After
+SIGUSR1 it outlives the owner, until the working directory is removed.
 
 It starts once for each command, so it imports little, and only from the standard library.
 """
@@ -54,19 +55,19 @@ class _Descendants:
         except ChildProcessError:
             self._has_children = False
         if not self._adopts and time.monotonic() > self._surveyed + _SURVEY_SECONDS:
-            self._survey()
+            self.survey()
 
     def end(self, grace: float) -> None:
         deadline = time.monotonic() + grace
         told: set[int] = set()
-        while time.monotonic() < deadline and (alive := self._survey()):
+        while time.monotonic() < deadline and (alive := self.survey()):
             # What a process starts to clean up after itself is left to finish.
             new = {pid for pid, parent in alive.items() if parent not in alive or not told} - told
             self._send(new, signal.SIGTERM)
             told |= new
             self.wait()
         deadline = time.monotonic() + _GRACE_SECONDS
-        while time.monotonic() < deadline and (alive := self._survey()):
+        while time.monotonic() < deadline and (alive := self.survey()):
             self._send(set(alive), signal.SIGKILL)
             self.wait()
         if not self.are_gone:  # Where no process can be listed, the group is all that is known.
@@ -79,7 +80,7 @@ class _Descendants:
             except (ProcessLookupError, PermissionError):
                 self._spared.add(pid)
 
-    def _survey(self) -> dict[int, int]:
+    def survey(self) -> dict[int, int]:
         """Each descendant with its parent."""
         if self.are_gone:
             return {}
@@ -172,6 +173,14 @@ def _exists(pid: int) -> bool:
     return True
 
 
+def _has_directory() -> bool:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        return False
+    return True
+
+
 def _adopt_orphans() -> bool:
     if sys.platform != "linux":
         return False
@@ -182,7 +191,8 @@ def _adopt_orphans() -> bool:
 def main(owner: int, report: int, argv: list[str]) -> int:
     signals: list[int] = []
     in_terminal = os.isatty(0)
-    signal.signal(signal.SIGTERM, lambda number, _: signals.append(number))
+    for number in (signal.SIGTERM, signal.SIGUSR1):
+        signal.signal(number, lambda received, _: signals.append(received))
     for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):  # A terminal's, for the program.
         signal.signal(number, signal.SIG_IGN)
     if report >= 0:
@@ -201,8 +211,11 @@ def main(owner: int, report: int, argv: list[str]) -> int:
             signals.append(signal.SIGPIPE)
         while not descendants.are_gone and is_wanted():
             descendants.wait()
+    while signals == [signal.SIGUSR1] and _has_directory() and descendants.survey():
+        time.sleep(_SURVEY_SECONDS)
+        descendants.wait()
     # An orphaned check must not write into the tree that the next run has taken over.
-    descendants.end(0 if report >= 0 and os.getppid() != owner else _GRACE_SECONDS)
+    descendants.end(0 if report >= 0 and not signals and os.getppid() != owner else _GRACE_SECONDS)
     code = 1 if descendants.return_code is None else descendants.return_code
     return code if code >= 0 else 128 - code
 

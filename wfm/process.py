@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import selectors
+import signal
 import subprocess
 import sys
 import tempfile
@@ -28,8 +29,12 @@ _TAIL_BYTES = 2**16
 _POLL_SECONDS = 0.1
 
 Limit = Literal["time", "output", "stop"]
-Daemons = Literal["end", "leave"] | contextlib.ExitStack
-"""What becomes of the processes that a command leaves running. A stack ends them when it closes."""
+Daemons = Literal["end", "leave", "end with cwd"] | contextlib.ExitStack
+"""What becomes of the processes that a command leaves running.
+
+A stack ends them when it closes. With "end with cwd" they outlive this process, and end when the
+command's folder is removed.
+"""
 
 
 @dataclass(frozen=True)
@@ -142,6 +147,9 @@ def supervise(
             elif daemons == "leave":
                 keeper.kill()
                 keeper.wait()
+            elif daemons == "end with cwd":
+                keeper.send_signal(signal.SIGUSR1)
+                threading.Thread(target=keeper.wait, daemon=True).start()
             else:
                 daemons.callback(_end, keeper)
         exit_code = int(code or keeper.returncode)
