@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+from led_runs import agent, heard, lead, said
 
 import wfm
 from wfm.layout import CONFIG_PATH
@@ -25,30 +26,6 @@ HONEST = {"red": "echo BAD > src/b; mkdir tests; echo t > tests/t", "green": "ec
 @pytest.fixture
 def quick(project):
     return configure(project.write({"src/a": "fine\n"}), test=QUICK)
-
-
-def agent(project, name="agent", **scripts):
-    """Does each phase with a script, and keeps each prompt beside the repository."""
-    cases = "".join(f"{phase}) {script} ;;\n" for phase, script in scripts.items())
-    out = project.root.parent
-    text = f'OUT={out}\ncat >> "$OUT/$WFM_PHASE.prompts"\ncase $WFM_PHASE in\n{cases}esac\n'
-    (out / name).write_text(text)
-    return f"cmd:sh {out / name}"
-
-
-def heard(project, phase):
-    return (project.root.parent / f"{phase}.prompts").read_text()
-
-
-def lead(project, scripts, **options):
-    return wfm.run(
-        "Do it", workflow="flow", agent=agent(project, **scripts), cwd=project.root, **options
-    )
-
-
-def said(project, *args):
-    done = project.wfm(*args, "--json")
-    return done.returncode, json.loads(done.stdout)
 
 
 def test_a_lie_is_fed_back_and_the_main_checkout_steers_the_run_to_a_branch(quick):

@@ -4,8 +4,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from wfm.actions import Job, kept_here
+from wfm.actions import Job, beyond_an_agent, kept_here
 from wfm.errors import WfmError
+from wfm.git.branch_tree import BranchTree
 from wfm.wording import one_line, some
 
 INPUTS: dict[str, Any] = {"plan": "", "answers": []}
@@ -36,6 +37,9 @@ def perform(job: Job) -> dict[str, Any]:
     report = implement(*sources, agent=landing, yes=True, **accepted.options)
     if report.outcome is Outcome.UNVERIFIABLE and (error := report.error):
         raise WfmError(error.message, error.hint, detail=error.detail)
+    if report.branch and (tree := BranchTree.at(repo.root)):
+        with beyond_an_agent():
+            tree.publish(report.branch)
     critical = [finding.id for finding in report.findings if finding.is_critical_failure]
     problem = f"CRITICAL, and not fixed: {some(critical, 10)}" if critical else ""
     planned = set(accepted.plan.findings)

@@ -9,6 +9,7 @@ from wfm.actions import Job, beyond_an_agent
 from wfm.actions._proving import furnishing, prove
 from wfm.errors import WfmError
 from wfm.git import commits, history
+from wfm.git.branch_tree import source_of
 from wfm.wording import some
 
 if TYPE_CHECKING:
@@ -33,10 +34,11 @@ def perform(job: Job) -> dict[str, Any]:
     from wfm.forges import find_forge
     from wfm.git.repository import Repository
 
+    root = source_of(job.checkout.root)
     with beyond_an_agent():
-        if not (forge := find_forge(job.checkout.root, job.settings())):
+        if not (forge := find_forge(root, job.settings())):
             raise WfmError("this clone has no forge", "give it its remote")
-        repo, pull = Repository.discover(job.checkout.root), forge.pull(job.inputs["number"])
+        repo, pull = Repository.discover(root), forge.pull(job.inputs["number"])
         verified = str(job.inputs["commit"])
         if pull.state == "closed":
             raise WfmError(f"{pull.url} was closed, and not merged", "reopen it, or `wfm abort`")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from wfm.actions import Job, beyond_an_agent
 from wfm.errors import WfmError
 from wfm.git import history
+from wfm.git.branch_tree import source_of
 from wfm.store.inputs import decode
 from wfm.wording import listed
 
@@ -36,10 +37,11 @@ def perform(job: Job) -> dict[str, Any]:
     from wfm.forges import find_forge, publishing
     from wfm.git.repository import Repository
 
+    root = source_of(job.checkout.root)
     with beyond_an_agent():
-        if not (forge := find_forge(job.checkout.root, job.settings())):
+        if not (forge := find_forge(root, job.settings())):
             return {}
-        repo, commit = Repository.discover(job.checkout.root), str(job.inputs["commit"])
+        repo, commit = Repository.discover(root), str(job.inputs["commit"])
         if not repo.resolve(commit):
             raise WfmError(
                 f"the release, {commit[:12]}, was made in another clone",

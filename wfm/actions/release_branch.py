@@ -3,6 +3,7 @@ and signing. The checkout stays as it is. `naming` may hold {work_id}, {issue_id
 {work_type}; `title`, `notes` and `issue` make the commit's message. `checkout` tells the user how
 to get onto the branch."""
 
+import contextlib
 import itertools
 import re
 import shlex
@@ -13,7 +14,8 @@ from wfm.actions import Job
 from wfm.actions._originals import original
 from wfm.actions._proving import furnishing, prove
 from wfm.errors import InputError, WfmError
-from wfm.git import commits, history, merging, snapshot
+from wfm.git import commits, history, merging, snapshot, submodules
+from wfm.git.branch_tree import BranchTree
 from wfm.wording import listed, nearest, slug
 
 if TYPE_CHECKING:
@@ -47,7 +49,11 @@ def perform(job: Job) -> dict[str, Any]:
     repo, wanted = Repository.discover(job.checkout.root), _name(job)
     repo.require_identity()
     candidate = _own_changes(job, repo, base)
-    with open_workspace(repo, candidate, furnishing(job), job.proven) as workspace:
+    tree = BranchTree.at(repo.root)
+    with (
+        tree.isolated.original_configuration() if tree else contextlib.nullcontext(),
+        open_workspace(repo, candidate, furnishing(job), job.proven) as workspace,
+    ):
         made = make_commit(workspace, base, Contents(repo, candidate), _message(job))
         if not isinstance(made, Commit):
             raise WfmError(f"the release was not committed: {made.reason}", detail=made.output)
@@ -56,6 +62,9 @@ def perform(job: Job) -> dict[str, Any]:
         cause = "a commit hook has rewritten" if made.contents.overlay else cause
         hint = f"make the change stand by itself, {_BY_HAND}"
         prove(job, workspace, f"the tree to be released, which {cause}", hint)
+    if tree:
+        tree.export(made.id)
+        repo = Repository.discover(tree.source)
     published = _publish(job, repo, base, wanted, made.id)
     return published | {"checkout": _way_on(job, published["branch"])}
 
@@ -102,6 +111,11 @@ def _own_changes(job: Job, repo: "Repository", base: str) -> str:
     changed = set(job.changed)
     now = snapshot.take(job.checkout, base, without=(), is_litter=lambda path: path not in changed)
     entries = {path: entry for path, entry in now.files.items() if path in changed}
+    if unfinished := submodules.with_uncommitted_work(repo.root, entries):
+        raise WfmError(
+            f"the run has uncommitted work in the submodule {unfinished[0]}",
+            f"commit it there first, {_BY_HAND}",
+        )
     shared = [path for path in job.unrelated if entries.get(path, snapshot.GONE) != snapshot.GONE]
     committed, contents = repo.read(base, shared), {}
     for path in shared:

@@ -4,9 +4,11 @@ import functools
 from collections.abc import Callable
 
 from wfm.checks import harness
-from wfm.conductor import leading, workplace
+from wfm.checks.checkout_watch import CheckoutWatch
+from wfm.conductor import leading, removal, workplace
 from wfm.conductor.hiring import Hire
 from wfm.config import Config
+from wfm.engine import leftovers
 from wfm.engine.acts import by_agent, repeating, starting
 from wfm.engine.acts.visit import Progress, visiting
 from wfm.engine.deciding.state import Lead, Pin
@@ -42,7 +44,8 @@ def launch(
         repo.require_identity()
         if not is_repeat:
             repo.free_branch(home.branch, default=home.branch)
-        if confirm and not confirm([lead.agent, *disclosure.commands(starting.blank_state(pin))]):
+        commands = [*disclosure.commands(starting.blank_state(pin)), *disclosure.hooks(source)]
+        if confirm and not confirm([lead.agent, *commands]):
             raise WfmError("the run was not started")
         if source.status():
             notices.append(
@@ -51,23 +54,24 @@ def launch(
         notices += [repeating.NOTICE] if is_repeat else []
         for notice in notices:
             say(notice)
+        watch = CheckoutWatch(source.root)
         if not is_repeat:
-            _create(source, home, pin, lead)
+            _create(source, home, pin, lead, watch)
         say(f"{pin.workflow} {id}, on the branch {home.branch}")
-        now = leading.lead(source, home, say)
+        now = leading.lead(source, home, say, watch)
     now.notices[:0] = notices
     return now
 
 
-def _create(source: Checkout, home: Home, pin: Pin, lead: Lead) -> None:
+def _create(source: Checkout, home: Home, pin: Pin, lead: Lead, watch: CheckoutWatch) -> None:
     try:
         workplace.make(source, home, source.head)
         own = {"branch": home.branch, "harness": harness.digests(home.root, pin.commands.values())}
         there = Checkout.discover(home.root)
         begun = Run.create(there, home.run, pin.model_copy(update=own), led=lead.model_dump())
-        workplace.furnish(source, home, begun)
+        workplace.furnish(source, home, begun, watch)
     except BaseException:
-        BranchTree(home.root, home.branch).remove(source)
+        removal.discard(home)
         source.ask("branch", "-D", home.branch)
         raise
 
@@ -77,7 +81,7 @@ def _take_over(source: Checkout, workflow: str, id: str, is_same: bool) -> bool:
     if home.is_work_tree and (standing := standings.of_run(home.root, id)):
         return is_same and standing.status in ("running", "completed")
     # It was killed as it made its work tree, or removed it. Only an empty branch is deleted.
-    BranchTree(home.root, home.branch).remove(source)
+    removal.remove(source, home)
     if not homes.find(source, id):
         source.ask("branch", "-d", home.branch)
     return False
@@ -131,6 +135,7 @@ def _lead_again(
     progress: Progress | None,
 ) -> Position:
     """`earlier` is `None` for a run that an agent has led so far."""
+    say = progress or (lambda message: None)
     has_tree = earlier and earlier.is_work_tree
     if earlier and has_tree:
         leading.require_idle(earlier)
@@ -139,19 +144,24 @@ def _lead_again(
     home = earlier or _new_home(source, stored)
     lead = hire.lead(Config.load(source.root), home.branch, stored.state.lead)
     if not has_tree:
-        workplace.make(source, home, None if earlier else source.head)
+        for notice in workplace.make(source, home, None if earlier else source.head):
+            say(notice)
     with visiting(stored.id, home.root, progress, foreign=True) as visit:
         if waiting := by_agent.take_up(visit, yes=yes or not has_tree, autonomy=autonomy):
             return waiting
         for member in family.members(visit.root):
             if lead != member.state.lead:
                 member.record("led", **lead.model_dump())
-    return leading.lead(source, home, progress or (lambda message: None))
+    return leading.lead(source, home, say)
 
 
 def carry_on(now: Position, *, cwd: Cwd = ".", progress: Progress | None = None) -> Position:
     """After a person's act on a run that wfm leads: go on leading it, or put its end away."""
     source = Checkout.discover(cwd)
+    if now.work_tree and (tree := BranchTree.at(source.root)):
+        if not is_locked(tree.root.parent):
+            leading.save_in_place(tree, now)
+        return now
     found = homes.find(source, now.run) if now.run and now.work_tree else None
     if not (found and found.home) or is_locked(found.home.root.parent):
         return now
@@ -162,7 +172,7 @@ def carry_on(now: Position, *, cwd: Cwd = ".", progress: Progress | None = None)
 
 def _new_home(source: Checkout, stored: Run) -> Home:
     """The branch begins at HEAD, so what is not committed would be left behind."""
-    if not stored.tracked or workplace.uncommitted(stored):
+    if not stored.tracked or leftovers.uncommitted(stored):
         raise InputError(
             f"run {stored.id} can only be handed to wfm from a clean checkout",
             "commit its work and its folder first",

@@ -5,11 +5,14 @@ import json
 from dataclasses import asdict
 
 from wfm.agents.protocol import AgentError, Reply
-from wfm.conductor import asking, rollback, steps, workplace
+from wfm.checks.checkout_watch import CheckoutWatch
+from wfm.conductor import asking, removal, rollback, steps, workplace
 from wfm.conductor.asking import Outcome, Setting
 from wfm.conductor.steps import Step
+from wfm.engine import leftovers
 from wfm.engine.acts import by_agent
 from wfm.engine.acts.visit import Progress, Visit, visiting
+from wfm.engine.checking import delivery
 from wfm.engine.deciding import monitor
 from wfm.engine.deciding.state import Lead
 from wfm.engine.driving import driver
@@ -18,7 +21,7 @@ from wfm.engine.subworkflows import family
 from wfm.engine.telling import notices
 from wfm.engine.telling.position import Position
 from wfm.errors import InputError
-from wfm.git.branch_tree import BranchTree
+from wfm.git.branch_tree import BranchError, BranchTree
 from wfm.git.checkout import Checkout
 from wfm.memory.bank import Bank
 from wfm.memory.briefing.compose import background
@@ -36,21 +39,33 @@ _MORE = {
 }
 
 
-def lead(source: Checkout, home: Home, progress: Progress) -> Position:
+def lead(
+    source: Checkout, home: Home, progress: Progress, watch: CheckoutWatch | None = None
+) -> Position:
     """Until the run ends, or needs a person."""
     require_idle(home)
     with lock_directory(home.root.parent):
-        leader = _Leader(source, home, progress)
+        BranchTree(home.root, home.branch).convert_if_linked(source)
+        leader = _Leader(source, home, progress, watch or CheckoutWatch(source.root))
         try:
             now = leader.go()
         except KeyboardInterrupt:
             now = leader.interrupt()
             now.exit_code = _INTERRUPTED
         if now.status in ("completed", "aborted"):
-            leader.tree.remove(source)  # Now the branch can be checked out.
+            leader.remove_tree()
             now.work_tree = None
     now.notices = leader.notices
+    if written := leader.watch.error():
+        now.notices.append(written.describe())
+        now.exit_code = now.exit_code or written.exit_code
     return now
+
+
+def save_in_place(tree: BranchTree, now: Position) -> None:
+    """After a command that was typed inside the work tree, which starts no agent and must stay."""
+    with visiting(now.run, tree.root) as visit:
+        workplace.save(visit.root, tree, _step_name(now))
 
 
 def require_idle(home: Home) -> None:
@@ -61,12 +76,16 @@ def require_idle(home: Home) -> None:
 
 
 class _Leader:
-    def __init__(self, source: Checkout, home: Home, progress: Progress) -> None:
+    def __init__(
+        self, source: Checkout, home: Home, progress: Progress, watch: CheckoutWatch
+    ) -> None:
         self.source = source
         self.home = home
         self.tree = BranchTree(home.root, home.branch)
         self.progress = progress
         self.notices: list[str] = []
+        self.watch = watch
+        """Not while agents work, since people go on in their checkout during a long run."""
         self._warnings: list[str] = []
         self._background = background(Bank.open(home.root), _BACKGROUND_BYTES)
 
@@ -76,7 +95,7 @@ class _Leader:
             with self._visit() as visit:
                 now, root = self._finish(visit), visit.root
                 if now.status != "running" or not (lead := root.state.lead):
-                    workplace.save(root, self.tree, _step_name(now))
+                    self._save(root, _step_name(now))
                     return now
                 left = lead.limits.cost and lead.limits.cost - _spent(root)
                 if left is not None and left <= 0:
@@ -86,8 +105,10 @@ class _Leader:
                     )
                     continue
                 batch = steps.next_steps(root, lead)
-                if any(s.off_limits for s in batch) and workplace.uncommitted(root, work_only=True):
-                    workplace.save(root, self.tree, f"before {batch[0].phase.id}")
+                if any(s.off_limits for s in batch) and leftovers.uncommitted(root, work_only=True):
+                    self._save(root, f"before {batch[0].phase.id}")
+                if root.state.pause:
+                    continue
                 setting = self._setting(root, lead, left)
                 records = workplace.Records(family.members(root))
                 rollback.note_turn(root, self.tree, batch)
@@ -105,14 +126,34 @@ class _Leader:
                 reason = "interrupted; the work so far is on the branch"
                 visit.root.record("paused", kind="checkpoint", reason=reason)
             now = self._finish(visit)
-            workplace.save(visit.root, self.tree, _step_name(now))
+            self._save(visit.root, _step_name(now))
             return now
+
+    def remove_tree(self) -> None:
+        with self._visit() as visit:
+            run = visit.root
+        saved = removal.remove(self.source, self.home, run)
+        self.notices[:0] = saved
+        for notice in saved:
+            self.progress(notice)
+
+    def _save(self, root: Run, step: str, summary: str = "") -> None:
+        try:
+            workplace.save(root, self.tree, step, summary)
+        except BranchError as error:
+            if root.state.ending:
+                raise
+            if root.state.is_working:
+                delivery.pause(root, error)
+            elif error.describe() not in (*self.notices, (root.state.pause or {}).get("reason")):
+                self._say([error.describe()])
 
     def _visit(self) -> contextlib.AbstractContextManager[Visit]:
         return visiting(self.home.run, self.home.root, self.progress)
 
     def _finish(self, visit: Visit) -> Position:
-        now = visit.finish()
+        with self.watch.watching():
+            now = visit.finish()
         self._say(now.notices)
         return now
 
@@ -146,7 +187,8 @@ class _Leader:
             self._warnings = rollback.put_right(root, self.tree, before) if before else []
             self._say([*notices.since_opened(root), *self._warnings])
             if not root.state.ending:
-                workplace.furnish(self.source, self.home, root)
+                self.tree.catch_up()
+                workplace.furnish(self.source, self.home, root, self.watch)
 
     def _take(self, visit: Visit, outcomes: list[tuple[Step, Outcome]]) -> None:
         root = visit.root
@@ -174,7 +216,7 @@ class _Leader:
             name = " and ".join(step.name for step, _ in replies) or _step_name(now)
             name += " (not passed)" * bool(now.refusals)
             said = " ".join(r.text for step, r in replies if not step.phase.output)
-            workplace.save(root, self.tree, name, root.redact(said))
+            self._save(root, name, root.redact(said))
 
     def _hand_in(self, run: Run, step: Step, text: str) -> None:
         phase = step.phase
@@ -183,7 +225,8 @@ class _Leader:
             return
         is_free = not (phase.output or any(g.json_schema for g in phase.gates) or "{" in text)
         by_agent.hand_in(run, phase, one_line(text, _SUMMARY) if is_free else text)
-        driver.advance(run)
+        with self.watch.watching():
+            driver.advance(run)
         self.tree.restore([r.path for r in run.state.refusals_of(phase.id) if r.path])
 
 

@@ -1,13 +1,15 @@
 """Puts right what an agent's turn may not leave behind, also after wfm was killed in it."""
 
-import shutil
+import os
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
-from wfm.conductor import workplace
 from wfm.conductor.steps import Fence, Step
+from wfm.engine import leftovers
+from wfm.engine.checking import delivery
 from wfm.engine.run import Run
+from wfm.git import submodules
 from wfm.git.branch_tree import BranchTree
 from wfm.globs import matching
 from wfm.store import guards, homes
@@ -25,7 +27,6 @@ class Before:
     is_read_only: bool
     uncommitted: list[str]
     ignored: list[str]
-    stashes: dict[str, str]
 
 
 def note_turn(run: Run, tree: BranchTree, batch: list[Step]) -> None:
@@ -36,7 +37,6 @@ def note_turn(run: Run, tree: BranchTree, batch: list[Step]) -> None:
         is_read_only=all(step.access == "read" for step in batch),
         uncommitted=list(run.checkout.status()),
         ignored=tree.ignored(),
-        stashes=tree.stashes(),
     )
     save_cached(_turn_file(tree.root), asdict(before))
 
@@ -45,14 +45,14 @@ def reclaim(tree: BranchTree) -> Before | None:
     """Puts the work tree back on its branch, if a turn is open."""
     if not (stored := load_cached(_turn_file(tree.root))):
         return None
-    before = Before(**stored)
+    before = Before(**{field.name: stored[field.name] for field in fields(Before)})
     tree.reclaim(before.tip, keep_commits=not before.fences)
     return before
 
 
 def put_right(run: Run, tree: BranchTree, before: Before) -> list[str]:
     """Returns what a person, and the next agent, should be told."""
-    told = [*_return_stashes(tree, before), *_set_ignored_aside(run, tree, before)]
+    told = list(_set_ignored_aside(run, tree, before))
     if paths := _trespasses(run, before):
         tree.restore(paths)
         if not run.state.ending:
@@ -62,7 +62,7 @@ def put_right(run: Run, tree: BranchTree, before: Before) -> list[str]:
 
 
 def _trespasses(run: Run, before: Before) -> list[str]:
-    work = workplace.uncommitted(run, work_only=True)
+    work = leftovers.uncommitted(run, work_only=True)
     found = {path for fence, gaps in before.fences for path in matching(work, fence, gaps)}
     for path, state in run.checkout.status().items():
         # wfm's own records are new files, or were uncommitted already.
@@ -73,39 +73,35 @@ def _trespasses(run: Run, before: Before) -> list[str]:
     return sorted(found)
 
 
-def _return_stashes(tree: BranchTree, before: Before) -> Iterator[str]:
-    """All work trees share one stash, so an agent's `git stash pop` can take the user's."""
-    for id in before.stashes.keys() - tree.stashes().keys():
-        if paths := tree.applied_from(id):
-            tree.stash_again(id, before.stashes[id])
-            tree.restore(paths)
-            yield f'the agent took the user\'s stash "{before.stashes[id]}"; wfm has put it back'
-
-
 def _set_ignored_aside(run: Run, tree: BranchTree, before: Before) -> Iterator[str]:
     """They will not be on the branch, so no gate may pass because of them."""
-    old = (*(f"{path}/" for path in run.state.pin.unwatched), *before.ignored)
-    folders = tuple(path for path in old if path.endswith("/"))
+    turn, prepared = _turn_file(tree.root), leftovers.from_setup(run)
+    old = {*(f"{path}/" for path in run.state.pin.unwatched), *before.ignored}
+    ignored = tree.ignored()
     new = [
-        path
-        for path in tree.ignored()
-        if not (path in old or path.startswith(folders) or run.is_litter(path))
-        if not _is_cargos_cache(tree.root / path)
+        p for p in ignored if not (leftovers.is_within(p, old) or leftovers.is_cache(run.root, p))
     ]
-    shelf = tree.root.parent / "ignored"
-    for path in new:
-        shutil.rmtree(shelf / path, ignore_errors=True)
-        (shelf / path).parent.mkdir(parents=True, exist_ok=True)
-        (tree.root / path).replace(shelf / path)
-    if new:
-        yield f"git ignores {some(new, 5)}, which cannot reach the branch and is now in {shelf}"
-    if any(not (tree.root / path).exists() for path in before.ignored if path in run.state.litter):
+    kept = {*ignored, *prepared}.difference(new)
+    edited = [
+        p for p in leftovers.edited_since(run, kept, turn) if not leftovers.is_within(p, set(new))
+    ]
+    if paths := [*new, *edited]:
+        folder = tree.root.parent / homes.IGNORED
+        if any(next(submodules.nested_roots(tree.root / path), None) for path in paths):
+            folder = leftovers.new_folder(homes.archive(tree.isolated.source_dir, run.id))
+        for path in paths:
+            leftovers.delete(folder / path)
+        leftovers.move(paths, tree.root, folder)
+        is_ignored = all(leftovers.is_within(path, set(ignored)) for path in paths)
+        what = "git ignores" if is_ignored else "git ignores or the set-up makes"
+        yield f"{what} {some(paths, 5)}, which cannot reach the branch and is now in {folder}"
+    from_setup = (path for path in before.ignored if leftovers.is_within(path, prepared))
+    if any(not os.path.lexists(tree.root / path) for path in from_setup) or any(
+        leftovers.is_within(path, prepared) for path in edited
+    ):
         homes.environment_file(tree.root).unlink(missing_ok=True)  # So it is furnished again.
-
-
-def _is_cargos_cache(path: Path) -> bool:
-    """Cargo rebuilds what is out of date there, and without it each gate would build everything."""
-    return path.name == "target" and path.with_name("Cargo.toml").exists()
+    if made := leftovers.edited_since(run, leftovers.off_branch(run, tree, ignored=False), turn):
+        delivery.note_edits(run, made)
 
 
 def _turn_file(root: Path) -> Path:

@@ -1,11 +1,14 @@
 """The work tree and the branch of a run that wfm leads."""
 
+import contextlib
 from collections.abc import Iterable
 from pathlib import Path
 
+from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.checks.workspace import Furnishing, Workspace
+from wfm.conductor import removal
 from wfm.config import Config
-from wfm.engine.outcome.closing import METRICS_FILE
+from wfm.engine import leftovers
 from wfm.engine.run import Run
 from wfm.engine.subworkflows import family
 from wfm.errors import InputError
@@ -17,65 +20,52 @@ from wfm.git.worktree import Worktree
 from wfm.store import homes
 from wfm.store.files import save_cached, write_atomically
 from wfm.store.homes import Home
-from wfm.store.standings import STATUS_FILE
-from wfm.wording import one_line
-
-_SUBJECT = 72
 
 
-def make(source: Checkout, home: Home, start: str | None) -> None:
-    for note in home.root.parent.glob("*.json"):  # Of a work tree that is gone.
-        note.unlink()
+def make(source: Checkout, home: Home, start: str | None) -> list[str]:
+    """Returns where the leftovers of an earlier work tree were saved."""
+    saved = removal.remove(source, home)
     BranchTree(home.root, home.branch).create(source, start)
+    return saved
 
 
-def furnish(source: Checkout, home: Home, run: Run) -> None:
+def furnish(source: Checkout, home: Home, run: Run, watch: CheckoutWatch | None = None) -> None:
     """Make the project's commands work there, unless that is done."""
-    if homes.environment_file(home.root).exists():
+    setup_file = homes.setup_file(home.root)
+    if homes.environment_file(home.root).exists() and setup_file.exists():
         return
     pin, branch = run.state.pin, BranchTree(home.root, home.branch)
-    present = {*run.checkout.status(), *branch.ignored()}
+    earlier = leftovers.from_setup(run)
+    for link in (home.root / path for path in earlier):
+        if link.is_symlink() and not link.resolve().is_relative_to(home.root):
+            link.unlink()  # It leads to an environment, which is about to be made anew.
+    branch.stage_submodules()
+    present = {*branch.untracked(), *branch.ignored()}
     repo, copy = Repository.discover(source.root), Config.load(source.root).copy_files
     setup = [pin.commands["setup"]] if "setup" in pin.commands else []
-    tree = Worktree(repo, branch.tip, home.root)
+    tree = Worktree(repo, branch.export(branch.tip), home.root)
+    tree.isolated = branch.isolated
     workspace = Workspace(tree, Furnishing(pin.timeout, setup, copy), list(pin.commands.values()))
-    try:
-        workspace.furnish()
-    finally:
-        workspace.close()
+    with watch.watching() if watch and setup else contextlib.nullcontext():
+        workspace.furnish(daemons="leave")  # A database must serve later commands' gates too.
     added = dict(workspace.env.items() - unbound_environment().items())
     added.pop("PYTHONPYCACHEPREFIX", None)  # Gates write no bytecode, so it would stay empty.
-    untracked = (path for path, state in run.checkout.status().items() if state == "??")
-    made = {*(path for path in untracked if not run.is_litter(path)), *branch.ignored()} - present
-    for member in family.members(run) if made else ():
-        member.record("littered", paths=sorted(made))
-    save_cached(homes.environment_file(home.root), added)
-
-
-def uncommitted(run: Run, *, work_only: bool = False) -> list[str]:
-    records = tuple(f"{directory}/" for directory in run.state.pin.unwatched)
-    members = list(family.touched(run))
-    paths = [
-        path
-        for path in run.checkout.status()
-        if not (path.endswith("/") or any(member.is_litter(path) for member in members))
-        if not (work_only and path.startswith(records))
-    ]
-    if run.state.outcome != "failed":
-        return paths
-    # A record never changes once committed, and a person may yet retry.
-    closing = {f"{run.writer.tracked_directory}/{name}" for name in (STATUS_FILE, METRICS_FILE)}
-    return [path for path in paths if path not in closing]
+    made = {*branch.untracked(), *branch.ignored()} - present
+    if new := sorted(path for path in made if not run.is_litter(path)):
+        for member in family.members(run):
+            member.record("littered", paths=new)
+    save_cached(setup_file, {"paths": sorted(earlier | made)}, needs_room=True)
+    save_cached(homes.environment_file(home.root), added, needs_room=True)
 
 
 def save(run: Run, tree: BranchTree, step: str, summary: str = "") -> None:
-    """Commit the work and the records."""
-    if paths := uncommitted(run):
-        name, request = run.state.workflow.name, run.state.pin.request.partition("\n\n")[0]
-        subject = one_line(f"{name}, {step}: {request}", _SUBJECT)
-        # Indented, so that nothing an agent says can be read as a trailer.
-        body = f"  {one_line(summary, 500)}\n\n" if summary.strip() else ""
-        tree.commit(paths, f"{subject}\n\n{body}Wfm-Run: {run.id}\n")
+    """Commit the work and the records, and give the user's repository the commit."""
+    if run.state.outcome != "completed":  # No check would see what it brings.
+        tree.catch_up()
+    tree.reveal(run.state.changed)
+    tree.commit(leftovers.uncommitted(run), leftovers.commit_message(run, step, summary))
+    tree.save_submodules(run.id, homes.archive(tree.isolated.source_dir, run.id))
+    tree.publish(tree.branch)
 
 
 class Records:

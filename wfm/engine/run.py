@@ -20,7 +20,7 @@ from wfm.globs import matcher
 from wfm.layout import LOCAL, SESSIONS_PATH
 from wfm.store import homes, inputs, links, local_events
 from wfm.store.files import load_cached, write_atomically
-from wfm.store.places import cache_directory
+from wfm.store.places import is_in_cache
 from wfm.store.redact import Redactor
 from wfm.store.runs import Event, RunWriter, read_events
 from wfm.store.standings import STATUS_FILE
@@ -260,8 +260,7 @@ class Run:
     @property
     def is_at_home(self) -> bool:
         """Whether this is the work tree that wfm made for it."""
-        cache = cache_directory(self.checkout.common_dir)
-        return self.state.lead is not None and self.root.is_relative_to(cache)
+        return self.state.lead is not None and is_in_cache(self.root, self.checkout.common_dir)
 
     @property
     def environment(self) -> dict[str, str]:

@@ -1,14 +1,33 @@
-"""A lasting work tree on a branch that wfm owns."""
+"""The work tree of a run that wfm leads: an isolated repository, with one branch to publish.
 
+The branch in the user's repository is the truth. Each commit reaches it by one ref update that
+names the old value, since git does not stop the user from moving it, or checking it out, meanwhile.
+
+The git directory lies beside the tree. The `.git` file that leads there is written last and
+deleted first, so a tree that has one is whole.
+"""
+
+import json
+import os
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Self
 
-from wfm.errors import GitError
-from wfm.git import history, objects
+from wfm.errors import WfmError
+from wfm.git import commits, history, objects, rescue, submodules
 from wfm.git.checkout import Checkout
-from wfm.git.command import git, join_paths, split_paths, try_git
+from wfm.git.command import ask_git, git, join_paths, split_paths, try_git
+from wfm.git.isolated import IsolatedRepository
+from wfm.git.run_layout import RUN_GIT_DIR
+from wfm.scratch import remove_tree, temporary_directory
+
+_ORIGIN = "wfm-origin.json"
+
+
+class BranchError(WfmError):
+    """A person has moved the branch, checked it out or left it, and wfm does not overrule that."""
 
 
 @dataclass(frozen=True)
@@ -16,80 +35,326 @@ class BranchTree:
     root: Path
     branch: str
 
+    @classmethod
+    def at(cls, root: Path) -> Self | None:
+        """The one whose work tree is `root`, if there is one."""
+        origin = _read_origin(root.parent / RUN_GIT_DIR)
+        return cls(root, origin["branch"]) if origin.get("name") == root.name else None
+
+    @property
+    def git_dir(self) -> Path:
+        return self.root.parent / RUN_GIT_DIR
+
+    @property
+    def source(self) -> Path:
+        """A checkout of the user's: the one that the tree was made from, while that exists."""
+        origin = _read_origin(self.git_dir)
+        if Path(origin["source"], ".git").exists():
+            return Path(origin["source"])
+        rows = git(Path(origin["source_dir"]), "worktree", "list", "--porcelain").split("\n")
+        roots = (Path(row.partition(" ")[2]) for row in rows if row.startswith("worktree "))
+        return next((root for root in roots if (root / ".git").exists()), Path(origin["source"]))
+
+    @property
+    def isolated(self) -> IsolatedRepository:
+        source_dir = Path(_read_origin(self.git_dir)["source_dir"])
+        return IsolatedRepository(self.source, source_dir, self.root, self.git_dir)
+
     @property
     def tip(self) -> str:
         return git(self.root, "rev-parse", f"refs/heads/{self.branch}")
 
     def create(self, source: Checkout, start: str | None) -> None:
-        """With `start` the branch is made too, and otherwise it is there already."""
-        self.remove(source)
-        where = (
-            ("-b", self.branch, str(self.root), start) if start else (str(self.root), self.branch)
-        )
-        git(source.root, "worktree", "add", "--no-checkout", *where)
-        git(self.root, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
+        """With `start` the branch is made too, and otherwise it is there already.
 
-    def remove(self, source: Checkout) -> None:
-        # git first, as it finishes even if wfm is killed. It refuses a damaged tree.
-        removal = ("worktree", "remove", "-ff", str(self.root))
-        if not try_git(source.common_dir, *removal).succeeded:
-            shutil.rmtree(self.root, ignore_errors=True)
-            try_git(source.common_dir, *removal)
+        `root` must be absent or empty.
+        """
+        if start:
+            source.git("update-ref", "-m", "wfm", f"refs/heads/{self.branch}", start, "")
+        self.root.mkdir(parents=True, exist_ok=True)
+        isolated = self._initialise(source)
+        isolated.through_source("read-tree", "--reset", "-u", "--no-recurse-submodules", self._ref)
+        self._link()
+        self._unregister(source.common_dir)
+
+    def convert_if_linked(self, source: Checkout) -> bool:
+        """Isolate a linked work tree, as wfm first made them. No file of the work is touched."""
+        registration = next(self._registrations(source.common_dir), None)
+        if not registration or not (self.root / ".git").exists():
+            return False
+        if Checkout.discover(self.root).git_dir == registration:
+            self._initialise(source)
+            shutil.copy2(registration / "index", self.git_dir)
+            shutil.copy2(registration / "HEAD", self.git_dir)
+            self._take_submodules(registration)
+            self._link()
+        remove_tree(registration)
+        return True
+
+    def keep_uncommitted(self, paths: Collection[str]) -> None:
+        """Have `save_commits` save these files as they are now."""
+        if paths:
+            commit = self.draft(paths, git(self.root, "rev-parse", "HEAD"), without=())
+            git(self.root, "update-ref", "refs/uncommitted", commit)
+
+    def save_commits(self, source: Checkout, run: str, archive: Path) -> list[rescue.Saved]:
+        """All those that deleting the tree and its git directory would lose."""
+        if not ((origin := _read_origin(self.git_dir)) and (self.git_dir / "HEAD").exists()):
+            return []  # It was never whole, or is half deleted.
+        published = (id for name, id in origin["published"].items() if _tip(source.root, name))
+        known = [*origin["copied"], *published]
+        return rescue.save_all(self.root, self.git_dir, known, source, run, archive)
 
     def reclaim(self, known: str, *, keep_commits: bool) -> None:
         """After an agent, which may have committed, reset or switched. The files stay."""
-        ref = f"refs/heads/{self.branch}"
+        if (self.root / ".git").is_dir():  # It has begun a repository in place of this one.
+            (modules := self.git_dir / "modules").mkdir(exist_ok=True)
+            (self.root / ".git").rename(modules / f"replaced-{os.urandom(4).hex()}")
+        self._link()
         # No agent is running now, so a lock is one that its git left when it was ended.
-        (Checkout.discover(self.root).git_dir / "index.lock").unlink(missing_ok=True)
+        (self.git_dir / "index.lock").unlink(missing_ok=True)
         head = objects.commit_id(self.root, "HEAD") or known
         is_kept = (
             keep_commits and self._is_on_branch() and history.is_ancestor(self.root, known, head)
         )
-        git(self.root, "update-ref", ref, head if is_kept else known)
-        git(self.root, "symbolic-ref", "HEAD", ref)
+        git(self.root, "update-ref", self._ref, head if is_kept else known)
+        git(self.root, "symbolic-ref", "HEAD", self._ref)
         git(self.root, "reset", "-q")
+        self.stage_submodules()
+
+    def stage_submodules(self) -> None:
+        """Or a new one is an untracked folder, and `git submodule update` undoes a commit."""
+        self._add((), {})
+
+    def untracked(self) -> list[str]:
+        """In submodules too, less what git ignores. A repository is named once, with a slash."""
+        return self._others()
+
+    def unlisted_repositories(self) -> set[str]:
+        """Those that were added like a submodule, but which no clone could fetch."""
+        return set(submodules.gitlinks(self.root)).difference(self._listed_submodules())
 
     def ignored(self) -> list[str]:
-        """A folder in which everything is ignored is named once, with a slash."""
-        listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        paths = split_paths(git(self.root, *listing))
+        """In submodules too. A folder that is wholly ignored is named once, with a slash."""
+        paths = self._others("--ignored", "--directory")
         folders = tuple(path for path in paths if path.endswith("/"))
         return [
             path for path in paths if not any(path != f and path.startswith(f) for f in folders)
         ]
 
-    def stashes(self) -> dict[str, str]:
-        """The message of each, by its commit."""
-        listing = git(self.root, "stash", "list", "--format=%H %gs")
-        return {line.partition(" ")[0]: line.partition(" ")[2] for line in listing.splitlines()}
-
-    def applied_from(self, stash: str) -> list[str]:
-        """The files that a stash changes, and that are here as it has them."""
-        names = ("--name-only", "-z", "--no-renames")
-        own = split_paths(git(self.root, "diff-tree", "-r", *names, f"{stash}^", stash))
-        return sorted(set(own) - set(split_paths(git(self.root, "diff", *names, stash, "--"))))
-
-    def stash_again(self, stash: str, message: str) -> None:
-        git(self.root, "stash", "store", "-m", message, stash)
+    def reveal(self, paths: Collection[str]) -> None:
+        """Drop the marks by which `git status` and a commit would overlook edits to these files."""
+        rows = split_paths(git(self.root, "ls-files", "-vz"))
+        if marked := {row[2:] for row in rows if row[0] != "H"}.intersection(paths):
+            for option in ("--no-assume-unchanged", "--no-skip-worktree"):
+                git(self.root, "update-index", option, "-z", "--stdin", stdin=join_paths(marked))
 
     def restore(self, paths: Collection[str]) -> None:
         """Make these files as the branch has them."""
+        if not paths:
+            return
+        self.reveal(paths)
         present = objects.files_at(self.root, "HEAD").keys() & paths
         for path in sorted(set(paths) - present, reverse=True):
             if not (file := self.root / path).is_dir() or file.is_symlink():
                 file.unlink(missing_ok=True)
         git(self.root, "checkout-index", "-fuz", "--stdin", stdin=join_paths(present))
 
+    def draft(self, paths: Collection[str], base: str, *, without: Collection[str]) -> str:
+        """A throwaway commit on `base`, of the branch with these files as they are now.
+
+        The folders `without` are as `base` has them.
+        """
+        with temporary_directory() as scratch:
+            env = {"GIT_INDEX_FILE": str(shutil.copy2(self.git_dir / "index", scratch))}
+            self._add(paths, env)
+            if without:
+                git(self.root, "reset", "-q", base, "--", *without, env=env)
+            return commits.throwaway(self.root, git(self.root, "write-tree", env=env), base)
+
     def commit(self, paths: Collection[str], message: str) -> None:
-        """Signed if the user signs. No hook runs: a step such as a failing test could pass none."""
-        if not self._is_on_branch():
-            raise GitError(
-                f"the run's work tree is not on {self.branch}", f"switch {self.root} back to it"
+        """As the user, signed if they sign. No hook runs: a failing test could pass none."""
+        self.require_on_branch()
+        self._add(paths, {})
+        tip, tree = self.tip, git(self.root, "write-tree")
+        if tree == git(self.root, "rev-parse", f"{tip}^{{tree}}"):
+            return
+        self.export(commits.throwaway(self.root, tree, tip))
+        commit = commits.commit_tree(self.source, tree, [tip], message)
+        git(self.root, "update-ref", "-m", "wfm", self._ref, commit, tip)
+
+    def export(self, commit: str) -> str:
+        """Copy its objects to the user's repository, and return it."""
+        if commit != (known := self._published(self.branch)):
+            self.isolated.export(commit, known=known or commit)
+        return commit
+
+    def save_submodules(self, run: str, archive: Path) -> None:
+        """The tree lies in a cache, so it must not be alone in having what the branch points at."""
+        if (self.root / ".gitmodules").exists():
+            rescue.save_submodules(
+                self.root, self.git_dir, Checkout.discover(self.source), run, archive
             )
+
+    def catch_up(self) -> None:
+        """Take in what the user has committed on the branch, if the files here allow that."""
+        theirs = _tip(self.source, self.branch)
+        if theirs in (None, self._published(self.branch)) or not self._is_on_branch():
+            return
+        if history.is_ancestor(self.root, self.tip, theirs or ""):
+            try_git(self.root, "merge", "-q", "--ff-only", "--no-autostash", theirs or "")
+
+    def require_on_branch(self) -> None:
+        if not self._is_on_branch():
+            raise BranchError(
+                f"the run's work tree is not on {self.branch}",
+                f"switch {self.root} back to it, and `wfm resume`",
+            )
+
+    def require_publishable(self, branch: str) -> str | None:
+        """Returns the user's tip, which `publish` may replace."""
+        source, ours, last = self.source, _tip(self.root, branch) or "", self._published(branch)
+        if where := git(source, "for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}"):
+            raise BranchError(
+                f"{branch} is checked out in {where}, so wfm does not move it",
+                f"switch to another branch there, and `wfm resume`; the work is in {self.root}",
+            )
+        theirs = _tip(source, branch)
+        if theirs is None or theirs == last:
+            return theirs
+        # A kill has come between the update and its note, or the tree has caught up.
+        if history.is_ancestor(self.root, theirs, ours) and (
+            not last or history.is_ancestor(self.root, last, theirs)
+        ):
+            return theirs
+        raise BranchError(
+            f"{branch} was moved while the run had it, so wfm leaves it alone",
+            f"`git branch NAME {branch}` keeps that, and `git branch -f {branch} {last or ours}` "
+            f"lets `wfm resume` go on; the work is in {self.root}",
+        )
+
+    def publish(self, branch: str) -> None:
+        """Give the user's repository this tree's `branch`. One that was deleted is made again."""
+        if not (ours := _tip(self.root, branch)):
+            return
+        if ours != _tip(self.source, branch):
+            theirs = self.require_publishable(branch)
+            self.export(ours)
+            git(self.source, "update-ref", "-m", "wfm", f"refs/heads/{branch}", ours, theirs or "")
+        if (origin := _read_origin(self.git_dir))["published"].get(branch) != ours:
+            origin["published"][branch] = ours
+            self._write_origin(origin)
+
+    @property
+    def _ref(self) -> str:
+        return f"refs/heads/{self.branch}"
+
+    def _published(self, branch: str) -> str | None:
+        published: dict[str, str] = _read_origin(self.git_dir)["published"]
+        return published.get(branch)
+
+    def _others(self, *options: str) -> list[str]:
+        listing = ("ls-files", "-z", "--others", "--exclude-standard", *options)
+        return [
+            f"{prefix}{path}"
+            for prefix in ("", *(f"{name}/" for name in submodules.checked_out(self.root)))
+            for path in split_paths(git(self.root / prefix, *listing))
+        ]
+
+    def _add(self, paths: Collection[str], env: dict[str, str]) -> None:
+        """With every submodule, since a setting can hide one from `git status`."""
+        moved = (path for path in self._listed_submodules() if self._has_commit(path))
         update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-        git(self.root, *update, stdin=join_paths(paths))
-        text = message.encode(errors="replace")
-        git(self.root, "-c", "maintenance.auto=false", "commit", "-q", "-F", "-", stdin=text)
+        if listing := join_paths([*paths, *moved]):
+            git(self.root, *update, stdin=listing, env=env)
+
+    def _listed_submodules(self) -> list[str]:
+        if not (self.root / ".gitmodules").is_file():
+            return []
+        listing = ("config", "-z", "-f", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$")
+        return [row.partition("\n")[2] for row in split_paths(ask_git(self.root, *listing) or "")]
+
+    def _has_commit(self, path: str) -> bool:
+        folder = self.root / path
+        is_inside = folder.resolve() == folder and self.root in folder.parents
+        return is_inside and (folder / ".git").exists() and bool(objects.commit_id(folder, "HEAD"))
 
     def _is_on_branch(self) -> bool:
-        return Checkout.discover(self.root).branch == self.branch
+        return ask_git(self.root, "symbolic-ref", "-q", "HEAD") == self._ref
+
+    def _initialise(self, source: Checkout) -> IsolatedRepository:
+        remove_tree(self.git_dir)
+        tip = source.git("rev-parse", self._ref)
+        isolated = IsolatedRepository(source.root, source.common_dir, self.root, self.git_dir)
+        isolated.initialise(tip)
+        (self.git_dir / "HEAD").write_bytes(os.fsencode(f"ref: {self._ref}\n"))
+        copied = {*source.git("for-each-ref", "--format=%(objectname)").split()} - {tip}
+        self._write_origin(
+            {
+                "name": self.root.name,
+                "branch": self.branch,
+                "source": str(source.common_dir if source.root == self.root else source.root),
+                "source_dir": str(source.common_dir),
+                "copied": sorted({*copied, source.head or tip}),
+                "published": {self.branch: tip},
+            }
+        )
+        return isolated
+
+    def _write_origin(self, origin: dict[str, Any]) -> None:
+        self._replace(self.git_dir / _ORIGIN, json.dumps(origin))
+
+    def _link(self) -> None:
+        self._replace(self.root / ".git", f"gitdir: {self.git_dir}\n")
+
+    def _replace(self, file: Path, text: str) -> None:
+        (partial := self.git_dir / "wfm-partial").write_bytes(os.fsencode(text))
+        partial.replace(file)
+
+    def _take_submodules(self, registration: Path) -> None:
+        """git keeps those of a linked work tree in the user's repository."""
+        if (modules := registration / "modules").is_dir():
+            shutil.copytree(modules, self.git_dir / "modules", symlinks=True)
+        for module in submodules.git_dirs(modules):
+            copy = self.git_dir / module.relative_to(registration)
+            where = ask_git(self.root, "config", "-f", str(module / "config"), "core.worktree")
+            if where and ((root := (module / where).resolve()) / ".git").is_file():
+                git(
+                    self.root.parent,
+                    "config",
+                    "-f",
+                    str(copy / "config"),
+                    "core.worktree",
+                    str(root),
+                )
+                self._replace(root / ".git", f"gitdir: {copy}\n")
+
+    def _registrations(self, common_dir: Path) -> Iterator[Path]:
+        """Where the user's repository lists this folder as a linked work tree."""
+        for file in common_dir.glob("worktrees/*/gitdir"):
+            if (
+                file.parent / os.fsdecode(file.read_bytes().strip())
+            ).resolve() == self.root / ".git":
+                yield file.parent
+
+    def _unregister(self, common_dir: Path) -> None:
+        """That of a linked tree which was deleted. Its submodules may hold commits."""
+        for registration in list(self._registrations(common_dir)):
+            if (modules := registration / "modules").is_dir():
+                shutil.copytree(modules, self.git_dir / "modules/deleted-tree", symlinks=True)
+            remove_tree(registration)
+
+
+def source_of(root: Path) -> Path:
+    """The user's checkout, for `root` which may be the work tree of a run."""
+    tree = BranchTree.at(root)
+    return tree.source if tree else root
+
+
+def _read_origin(git_dir: Path) -> dict[str, Any]:
+    file = git_dir / _ORIGIN
+    return json.loads(file.read_bytes()) if file.is_file() else {}
+
+
+def _tip(root: Path, branch: str) -> str | None:
+    return objects.commit_id(root, f"refs/heads/{branch}")

@@ -7,6 +7,9 @@ from wfm import process
 from wfm.git.checkout import Checkout
 from wfm.git.command import git, unbound_environment
 
+JUDGING = ("pre-commit", "commit-msg")
+"""The hooks that decide whether a commit is made."""
+
 _DRIVER = "merge.wfm"
 _NO_COMMENTS = ("-c", "core.commentChar=\x01")
 
@@ -17,6 +20,12 @@ def hooks_directory(checkout: Checkout) -> Path:
     argv = ["git", "rev-parse", "--git-path", "hooks"]
     done = process.call(argv, cwd=checkout.root, env=unbound_environment())
     return checkout.root / os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def judging(checkout: Checkout) -> list[Path]:
+    """Those of them that are installed."""
+    directory = hooks_directory(checkout)
+    return [directory / name for name in JUDGING if os.access(directory / name, os.X_OK)]
 
 
 def merge_driver(checkout: Checkout) -> str | None:

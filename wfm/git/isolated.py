@@ -40,10 +40,11 @@ class IsolatedRepository:
     source_dir: Path
     """Its common git directory."""
     root: Path
+    separate_git_dir: Path | None = None
 
     @property
     def git_dir(self) -> Path:
-        return self.root / ".git"
+        return self.separate_git_dir or self.root / ".git"
 
     @property
     def programs(self) -> Path:
@@ -52,12 +53,17 @@ class IsolatedRepository:
 
     def create(self, commit: str) -> None:
         """Check `commit` out, on a detached HEAD. `root` must be absent or empty."""
+        self.initialise(commit)
+        self.through_source("read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
+
+    def initialise(self, commit: str) -> None:
+        """Make the git directory alone, with HEAD at `commit`."""
         self.root.mkdir(parents=True, exist_ok=True)
         formats = {
             "GIT_DEFAULT_HASH": "sha256" if len(commit) == 64 else "sha1",
             "GIT_DEFAULT_REF_FORMAT": "files",
         }
-        git(self.root, "init", "-q", "--template=", env=formats)
+        git(self.root, "init", "-q", "--template=", env=formats | self._environment)
         self.git_dir.chmod(0o700)  # The configuration may hold a credential.
         alternates = self.git_dir / "objects/info/alternates"
         alternates.write_bytes(bytes(self.source_dir / "objects") + b"\n")
@@ -66,7 +72,6 @@ class IsolatedRepository:
         self._copy_configuration()
         self._write_git_wrapper()
         self.detach(commit)
-        self.through_source("read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
 
     def detach(self, commit: str) -> None:
         """Move HEAD alone."""
@@ -110,6 +115,11 @@ class IsolatedRepository:
             for file, data in current.items():
                 file.write_bytes(data)
 
+    @property
+    def _environment(self) -> dict[str, str]:
+        """Works before `root` has a `.git` that leads to a separate git directory."""
+        return {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.root)}
+
     def _copy_files(self) -> None:
         for name in ("shallow", "info/exclude", "info/attributes", "info/lefthook.checksum"):
             if (file := self.source_dir / name).is_file():
@@ -135,7 +145,7 @@ class IsolatedRepository:
 
     def _copy_configuration(self) -> None:
         """By value: an `includeIf` that matches the user's checkout does not match this one."""
-        theirs, ours = _settings(self.source), _settings(self.root)
+        theirs, ours = _settings(self.source, {}), _settings(self.root, self._environment)
         inherited = _by_key([*ours["system"], *ours["global"]])
         wanted = _by_key(s for scope in theirs if scope != "command" for s in theirs[scope])
         probed = dict(ours["local"])  # By `git init`, for this file system.
@@ -179,10 +189,10 @@ class IsolatedRepository:
                 partial.replace(target)
 
 
-def _settings(root: Path) -> defaultdict[str, list[Setting]]:
+def _settings(root: Path, env: dict[str, str]) -> defaultdict[str, list[Setting]]:
     """For each scope, in the order in which git reads them."""
     argv = ["git", "config", "--list", "-z", "--show-scope"]
-    done = process.call(argv, cwd=root, env=unbound_environment())
+    done = process.call(argv, cwd=root, env=unbound_environment() | env)
     if not done.succeeded:
         raise GitError(f"git config failed in {root}", detail=done.output.strip())
     fields, scopes = split_paths(os.fsdecode(done.stdout)), defaultdict(list)

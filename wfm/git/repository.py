@@ -12,6 +12,7 @@ import pygit2
 
 from wfm.errors import GitError, InputError
 from wfm.git import hooks
+from wfm.git.branch_tree import BranchTree
 from wfm.git.checkout import Checkout
 from wfm.git.command import git, join_paths, scratch_index, split_paths, try_git
 from wfm.git.objects import commit_id, listing
@@ -40,6 +41,10 @@ class Repository:
         """The repository around `start`, which must have a work tree and a commit."""
         checkout = Checkout.discover(start)
         root = checkout.root
+        if not os.access(os.path.expanduser("~"), os.X_OK):  # noqa: PTH111
+            # git goes on without settings that it cannot reach, and libgit2 would fail.
+            for level in (pygit2.enums.ConfigLevel.GLOBAL, pygit2.enums.ConfigLevel.XDG):
+                pygit2.settings.search_path[level] = ""
         try:
             repository = cls(checkout, pygit2.Repository(str(root)))
         except (pygit2.GitError, ValueError) as error:
@@ -123,14 +128,18 @@ class Repository:
     @functools.cached_property
     def hooks_directory(self) -> Path:
         """Absolute, since Husky's relative path leads nowhere from another work tree."""
-        return hooks.hooks_directory(self._checkout)
+        tree = BranchTree.at(self.root)
+        return hooks.hooks_directory(Checkout.discover(tree.source) if tree else self._checkout)
 
     @functools.cached_property
     def personal_ignores(self) -> bytes:
-        settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+        settings = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))  # noqa: PTH111
         named = self._checkout.ask("config", "--type=path", "core.excludesFile")
         file = settings / "git/ignore" if named is None else self.root / named
-        return file.read_bytes() if file.is_file() else b""
+        try:
+            return file.read_bytes()
+        except OSError:  # git too goes on without one that it cannot read.
+            return b""
 
     def commit_hooks(self) -> list[Path]:
         names = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")

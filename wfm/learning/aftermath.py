@@ -20,7 +20,7 @@ def follow_up(now: Position, cwd: Cwd = ".") -> None:
 
 
 def _notices(checkout: Checkout, id: str) -> list[str]:
-    if checkout.root.is_relative_to(places.cache_directory(checkout.common_dir)):
+    if places.is_in_cache(checkout.root, checkout.common_dir):
         return []  # What is written in a run's own work tree would be taken for its work.
     history = histories.load(checkout, at_most=histories.IN_PASSING)
     runs = history.family(history.by_id[id]) if id in history.by_id else []

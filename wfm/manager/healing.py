@@ -19,8 +19,8 @@ from wfm.errors import InputError
 from wfm.findings.implement import implement
 from wfm.findings.sources import Source
 from wfm.git import objects
-from wfm.git.branch_tree import BranchTree
 from wfm.git.checkout import Checkout
+from wfm.git.linked_tree import LinkedTree
 from wfm.layout import CONTRACT_PATH
 from wfm.manager.plans import running
 from wfm.store import links, places
@@ -88,7 +88,7 @@ def _on_branch(
     branch = grading.fixes_branch(source)
     folder = places.cache_directory(source.common_dir) / "healing"
     folder.mkdir(parents=True, exist_ok=True)
-    tree = BranchTree(folder / (source.root.name or "work"), branch)
+    tree = LinkedTree(folder / (source.root.name or "work"), branch)
     with lock_directory(folder):
         # A second go, perhaps with an agent, carries on from the first.
         tree.create(source, None if objects.commit_id(source.root, branch) else source.head)
@@ -109,7 +109,7 @@ def _on_branch(
 
 @dataclass
 class _Healer:
-    tree: BranchTree
+    tree: LinkedTree
     names: Sequence[str]
     result: Healing
     progress: Callable[[str], None]

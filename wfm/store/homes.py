@@ -5,17 +5,21 @@ otherwise only a copy of its records, which is made again whenever it is missing
 """
 
 import re
-import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from wfm.git import objects
 from wfm.git.checkout import Checkout
+from wfm.git.run_layout import RUN_GIT_DIR, is_run_git_dir
 from wfm.layout import SESSIONS_PATH
+from wfm.scratch import remove_tree
 from wfm.store import places, standings
-from wfm.store.files import load_cached, save_cached, write_atomically
+from wfm.store.files import load_cached, save_cached, write_disposable
 from wfm.store.standings import Standing
+
+IGNORED = "ignored"
+"""The folder beside a run's work tree to which an agent's ignored files are moved."""
 
 _BRANCH = re.compile(r"(?m)^(\w+) (wfm/\w+-(\d{4}-\d\d-\d\d_[0-9a-f]{8}))$")
 _CHILD = re.compile(rb'"kind": "delegated".*"child": "([\w-]+)"')
@@ -29,8 +33,7 @@ class Home:
 
     @classmethod
     def of(cls, checkout: Checkout, run: str, branch: str) -> "Home":
-        folder = places.cache_directory(checkout.common_dir) / "runs" / run
-        return cls(run, branch, folder / (checkout.common_dir.parent.name or "work"))
+        return _homes(checkout)(run, branch)
 
     @property
     def is_work_tree(self) -> bool:
@@ -44,6 +47,22 @@ class Found:
     """`None` for a run of the checkout itself."""
 
 
+def _homes(checkout: Checkout) -> Callable[[str, str], Home]:
+    """A work tree stays where it was made, even if this process cannot write to that cache."""
+    git_dir = checkout.common_dir
+    name, writable = git_dir.parent.name or "work", places.cache_directory(git_dir) / "runs"
+    roots = _work_trees(checkout)
+    if places.is_in_cache(checkout.root, git_dir):
+        roots[checkout.root.parent.name] = checkout.root
+    return lambda run, branch: Home(run, branch, roots.get(run) or writable / run / name)
+
+
+def _work_trees(checkout: Checkout) -> dict[str, Path]:
+    caches = places.cache_directories(checkout.common_dir)
+    links = (link for cache in caches for link in cache.glob("runs/*/*/.git"))
+    return {link.parent.parent.name: link.parent for link in links}
+
+
 def branch_for(workflow: str, run: str) -> str:
     return f"wfm/{workflow}-{run}"
 
@@ -53,6 +72,21 @@ def environment_file(root: Path) -> Path:
     return root.parent / "environment.json"
 
 
+def setup_file(root: Path) -> Path:
+    """Names the files that preparing a run's work tree has put there."""
+    return root.parent / "setup.json"
+
+
+def delivery_file(root: Path) -> Path:
+    """What was last shown to hold of the tree that the run's branch gets."""
+    return root.parent / "delivery.json"
+
+
+def archive(common_dir: Path, run: str) -> Path:
+    """A lasting place, for what a run's work tree held and its branch does not."""
+    return places.runs_directory(common_dir).with_name("kept") / run
+
+
 def branches(checkout: Checkout) -> list[tuple[str, str, str]]:
     """The tip, the name and the run of each run's own branch."""
     listing = ("for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads/wfm")
@@ -60,11 +94,14 @@ def branches(checkout: Checkout) -> list[tuple[str, str, str]]:
 
 
 def led(checkout: Checkout) -> list[Home]:
-    homes = []
-    for tip, branch, run in branches(checkout):
-        home = Home.of(checkout, run, branch)
+    if is_run_git_dir(checkout.git_dir):
+        return []  # There, no other run is meant.
+    listed, home_of = branches(checkout), _homes(checkout)
+    homes = list(_without_a_branch(checkout, {run for _, _, run in listed}))
+    for tip, branch, run in listed:
+        home = home_of(run, branch)
         if home.root == checkout.root:
-            return []  # Within a run's own work tree, no other is meant.
+            return []  # It is a linked work tree, which the next act on its run converts.
         is_here = branch == checkout.branch or _is_merged(checkout, home)
         if home.is_work_tree or (not is_here and _copy_records(checkout, home, tip)):
             homes.append(home)
@@ -107,6 +144,16 @@ def _gathered(checkout: Checkout, read: Callable[[Path], list[Standing]]) -> lis
     return sorted(runs.values(), key=lambda standing: standing.began, reverse=True)
 
 
+def _without_a_branch(checkout: Checkout, with_one: set[str]) -> Iterator[Home]:
+    """git lets the user delete the branch of an open run. Its next commit makes it again."""
+    for run, root in _work_trees(checkout).items():
+        if run not in with_one:
+            from wfm.git.branch_tree import BranchTree  # Hooks need not import it.
+
+            if tree := BranchTree.at(root):
+                yield Home(run, tree.branch, root)
+
+
 def _is_merged(checkout: Checkout, home: Home) -> bool:
     """People keep thousands of such branches, and the checkout has all that they hold."""
     workflow = home.branch.removeprefix("wfm/").removesuffix(f"-{home.run}")
@@ -117,17 +164,19 @@ def _copy_records(checkout: Checkout, home: Home, tip: str) -> bool:
     stamp = home.root.parent / "copied.json"
     if load_cached(stamp).get("tip") == tip and home.root.is_dir():
         return True
+    if (home.root.parent / RUN_GIT_DIR).exists() and home.root.exists():
+        return False  # A work tree is being made or removed, or has lost its `.git`.
     listing = objects.listing(checkout.root, tip, [SESSIONS_PATH])
     blobs = {path: blob for path, _, blob in listing if ".." not in path.split("/")}
     pending, copied = [home.run], set()
     try:
-        shutil.rmtree(home.root, ignore_errors=True)
+        remove_tree(home.root)
         while pending:
             copied.add(run := pending.pop())
             files = {path: blob for path, blob in blobs.items() if path.split("/")[-2] == run}
             contents = objects.read_blobs(checkout.root, files.values())
             for path, blob in files.items():
-                write_atomically(home.root / path, data := contents.get(blob, b""))
+                write_disposable(home.root / path, data := contents.get(blob, b""))
                 pending += {child.decode() for child in _CHILD.findall(data)} - copied
     except OSError:  # An agent's sandbox may forbid the cache.
         return False

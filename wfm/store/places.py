@@ -15,11 +15,15 @@ from typing import Literal
 
 import platformdirs
 
+from wfm.git.run_layout import is_run_git_dir
+
 _Kind = Literal["cache", "state", "log"]
 _VARIABLES: dict[_Kind, str] = {"cache": "XDG_CACHE_HOME", "state": "XDG_STATE_HOME"}
 
 
 def cache_directory(git_dir: Path) -> Path:
+    if is_run_git_dir(git_dir) and _can_write(git_dir.parent):
+        return git_dir.parent / ".cache"  # It goes with the run's work tree.
     return _writable("cache", _name(git_dir))
 
 
@@ -30,7 +34,7 @@ def cache_directories(git_dir: Path) -> list[Path]:
 
 def is_in_cache(path: Path, git_dir: Path) -> bool:
     """Also in the cache of a process with another home or temporary folder."""
-    return _name(git_dir) in path.parts
+    return _owner(git_dir) in path.parts
 
 
 def memory_directory(git_dir: Path) -> Path:
@@ -53,12 +57,12 @@ def training_directory() -> Path:
 
 
 def runs_directory(git_dir: Path) -> Path:
-    return _writable("state", _name(git_dir)) / "sessions"
+    return _writable("state", _owner(git_dir)) / "sessions"
 
 
 def runs_directories(git_dir: Path) -> list[Path]:
     """Every place that `runs_directory` may have given, to this process or another."""
-    return [folder / "sessions" for folder in _readable("state", _name(git_dir))]
+    return [folder / "sessions" for folder in _readable("state", _owner(git_dir))]
 
 
 def packaged(folder: str) -> Path:
@@ -146,6 +150,11 @@ def _copy_if_changed(source: Path, target: Path) -> None:
         for file in filter(Path.is_file, source.iterdir()):
             shutil.copyfile(file, target / file.name)
         stamp.touch()
+
+
+def _owner(git_dir: Path) -> str:
+    """A run's own repository lies in the cache of the user's, whose lasting state it shares."""
+    return git_dir.parents[2].name if is_run_git_dir(git_dir) else _name(git_dir)
 
 
 def _name(git_dir: Path) -> str:

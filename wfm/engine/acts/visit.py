@@ -18,7 +18,9 @@ from wfm.engine.telling import position, prompts, reporting
 from wfm.engine.telling.position import Position
 from wfm.engine.turns import Need, Turn, turns
 from wfm.errors import InputError, WfmError
+from wfm.git.branch_tree import BranchTree
 from wfm.git.checkout import Checkout
+from wfm.git.run_layout import is_run_git_dir
 from wfm.store import standings
 from wfm.store.locks import lock_directory
 from wfm.wording import short_hash
@@ -137,6 +139,9 @@ def visiting(
         )
     with lock_directory(top):
         root = Run.open(checkout, top)
+        if root.is_at_home and (lead := root.state.lead) and not is_run_git_dir(checkout.git_dir):
+            BranchTree(root.root, lead.branch).convert_if_linked(here)
+            root = Run.open(Checkout.discover(root.root), top)
         root.say = progress or root.say
         members = list(family.members(root))
         if not (foreign or root.state.ending or family.is_ours(root)):

@@ -1,9 +1,10 @@
 """Puts a phase through its gates, and checks earlier evidence again when the tree has moved on."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 
-from wfm.engine.checking import freshness, gates, invariants
+from wfm.engine.checking import delivery, freshness, gates, invariants
 from wfm.engine.checking.answers import RAW
 from wfm.engine.checking.gates import coverage, passes
 from wfm.engine.checking.gates.trial import Trial
@@ -39,7 +40,10 @@ def judge(run: Run, phase: Phase) -> None:
     approval = "no" if refusals else planner.needs_approval(state, phase, trial.scope)
     later = map(state.workflow.phase, state.graph.after(phase.id))
     if approval == "yes" and not any(other.doer == "agent" for other in later):
-        refusals = _stale(run)  # A person should approve the work as it will end.
+        # A person should approve the work as it will end.
+        refusals = delivery.before_approval(run, functools.partial(_stale, run))
+        if not refusals and trial.found["tree"] != state.tree:
+            trial, refusals = _try(run, phase)
     if refusals:
         refuse(run, phase, refusals)
     elif approval == "yes":
@@ -65,13 +69,24 @@ def refuse(run: Run, phase: Phase, refusals: list[Refusal], *, again: bool = Fal
 
 def still_holds(run: Run, phase: Phase) -> bool:
     """Whether all that has passed does so on the tree as it is now. If not, it is refused."""
+    recheck = functools.partial(_undone_so_far, run, phase)
+    try:
+        is_last = phase.release or not run.parent
+        refusals = delivery.check(run, recheck) if is_last else recheck()
+    except delivery.BLOCKS as error:
+        delivery.pause(run, error)
+        return False
+    if refusals:
+        refuse(run, phase, refusals, again=True)
+    return not refusals
+
+
+def _undone_so_far(run: Run, phase: Phase) -> list[Refusal]:
     refusals = _undone(run, phase)
     above = run.parent if phase.release else None
     while above and not refusals:
         refusals, above = _undone(above, above.state.at("open")[0]), above.parent
-    if refusals:
-        refuse(run, phase, refusals, again=True)
-    return not refusals
+    return refusals
 
 
 def _undone(run: Run, phase: Phase) -> list[Refusal]:

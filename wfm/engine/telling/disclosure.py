@@ -3,10 +3,17 @@
 import re
 
 from wfm.engine.deciding.state import State
+from wfm.git.checkout import Checkout
+from wfm.git.hooks import judging
 from wfm.workflows import usage
 from wfm.workflows.model import Workflow
 
 _COMMAND = re.compile(r"\{\{\s*commands\.(\w+)\s*\}\}")
+
+
+def hooks(checkout: Checkout) -> list[str]:
+    """Those that see the work of a run that wfm leads."""
+    return [f"your {hook.name} hook, {hook}" for hook in judging(checkout)]
 
 
 def commands(state: State) -> list[str]:

@@ -9,7 +9,7 @@ from wfm.wording import one_line, some
 
 
 def since_opened(root: Run) -> list[str]:
-    events = (event for run in family.touched(root) for event in run.events[run.known :])
+    events = (event for run in family.touched(root) for event in run.full_events[run.known :])
     said = (_BY_KIND[event.kind](event.data) for event in events if event.kind in _BY_KIND)
     return [notice for notice in said if notice]
 
@@ -33,6 +33,17 @@ def _handoffs(data: Data) -> str:
         lack = f"; it is incomplete without {missing}" if missing else ""
         said.append(f"{handoff['source']} hands {handoff['target']}: {given}{lack}")
     return ". ".join(said)
+
+
+def _hooks(data: Data) -> str:
+    said = [f"the pre-commit hook rewrote {some(data['rewrote'], 5)}"] if data["rewrote"] else []
+    if "pre-commit" in data["unmet"]:
+        said.append(
+            "the pre-commit hook rejects even the run's base, so it has not judged the work"
+        )
+    if "commit-msg" in data["unmet"]:
+        said.append("the commit-msg hook rejects wfm's messages; squash or reword the commits")
+    return "; ".join(said)
 
 
 def _jump(data: Data) -> str | None:
@@ -65,6 +76,7 @@ _BY_KIND: dict[str, Callable[[Data], str | None]] = {
     "approved": _approval,
     "baselined": _baseline,
     "delegated": _handoffs,
+    "hooks_ran": _hooks,
     "jumped": _jump,
     "opened": lambda data: data.get("announce"),
     "passed": _approval,

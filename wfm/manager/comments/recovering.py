@@ -6,13 +6,12 @@ own is taken up: nothing that was pushed on top of it ever runs.
 
 from collections.abc import Collection
 
-from wfm.conductor import leading, workplace
+from wfm.conductor import leading, removal, workplace
 from wfm.engine.acts import by_agent
 from wfm.engine.acts.visit import visiting
 from wfm.engine.subworkflows import family
 from wfm.errors import InputError
 from wfm.git import history, objects
-from wfm.git.branch_tree import BranchTree
 from wfm.git.checkout import Checkout
 from wfm.git.remote import Remote
 from wfm.git.repository import Repository
@@ -35,7 +34,7 @@ def fetch(source: Checkout, remote: Remote, home: Home, vouched: Collection[str]
         )
     if home.is_work_tree:
         leading.require_idle(home)
-        BranchTree(home.root, home.branch).remove(source)
+        removal.remove(source, home)
     if repo.is_checked_out(home.branch):
         raise InputError(f"{home.branch} is checked out here", "switch to another branch")
     repo.publish(home.branch, pushed, replaces=local or "")

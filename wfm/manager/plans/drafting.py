@@ -61,6 +61,7 @@ def plan_for(
     pin = composing.compose(route.request, stages, pins, check_in=check_in)
     commands = disclosure.commands(starting.blank_state(pin))
     commands += [pin.commands["test"]] if fixes else []
+    commands += disclosure.hooks(checkout)
     return WorkflowPlan(route, stages, fixes, list(dict.fromkeys(commands)), notices, pin)
 
 

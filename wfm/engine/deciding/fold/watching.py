@@ -1,5 +1,7 @@
 """Events about what a run uses, and about its health."""
 
+from dataclasses import replace
+
 from wfm.engine.deciding.state import Data, Lead, Measured, State
 
 
@@ -14,6 +16,21 @@ def used(state: State, data: Data) -> None:
 
 def rolled_back(state: State, data: Data) -> None:
     """Only for the record: the tree is as it was."""
+
+
+def hooks_ran(state: State, data: Data) -> None:
+    """Only for the record: the commit hooks have seen the whole change."""
+
+
+def set_aside(state: State, data: Data) -> None:
+    """Files that are not on the branch have left the work tree, so every check runs again."""
+    state.proofs = {}
+    state.claims = {key: replace(claim, tree=None) for key, claim in state.claims.items()}
+
+
+def unlittered(state: State, data: Data) -> None:
+    """Files that a check made have turned out to be part of the work."""
+    state.litter.difference_update(data["paths"])
 
 
 def spent(state: State, data: Data) -> None:

@@ -1,0 +1,193 @@
+"""What must hold before a run that wfm leads completes, or releases anything: its branch gets
+all of the work, the checks pass on that alone, and the team's commit hooks accept it."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from wfm.engine import leftovers
+from wfm.engine.deciding.state import Refusal
+from wfm.engine.run import Run
+from wfm.errors import UnverifiableError, WfmError
+from wfm.git import hooks, submodules
+from wfm.git.branch_tree import BranchError, BranchTree
+from wfm.git.checkout import Checkout
+from wfm.layout import SESSIONS_PATH
+from wfm.store import homes
+from wfm.store.files import load_cached, save_cached, write_atomically
+from wfm.wording import some
+
+Recheck = Callable[[], list[Refusal]]
+"""Checks the run's evidence again, on the tree as it is."""
+
+BLOCKS = (BranchError, UnverifiableError)
+"""What these checks raise where only a person can help."""
+
+
+def check(run: Run, recheck: Recheck) -> list[Refusal]:
+    if not (tree := BranchTree.at(run.root)):
+        return recheck()
+    tree.require_on_branch()
+    tree.catch_up()
+    tree.require_publishable(tree.branch)
+    return _review(run, tree, recheck) or _without_other_files(run, tree, recheck)
+
+
+def before_approval(run: Run, recheck: Recheck) -> list[Refusal]:
+    """The part of `check` that can change the work. What blocks it is left for `check` to tell."""
+    if run.parent or not (tree := BranchTree.at(run.root)):
+        return recheck()
+    with contextlib.suppress(*BLOCKS):
+        return _review(run, tree, recheck)
+    return []
+
+
+def pause(run: Run, error: WfmError) -> None:
+    reason = f"{error.describe()}\n{(error.detail or '')[-1500:]}".strip()
+    run.record("paused", kind="blocked", reason=run.redact(reason))
+
+
+def _review(run: Run, tree: BranchTree, recheck: Recheck) -> list[Refusal]:
+    if refusals := recheck():
+        return refusals
+    top = _lineage(run)[-1]
+    if refusals := list(_in_other_repositories(top, tree)):
+        return refusals
+    for _ in range(3):
+        seen = top.look().tree
+        if load_cached(homes.delivery_file(run.root)).get("hooks") == seen:
+            return []
+        if refusals := _through_hooks(run, tree):
+            return refusals
+        if top.look().tree == seen:
+            _note(run, hooks=seen)
+        elif refusals := recheck():
+            why = "after the pre-commit hook rewrote files"
+            return [replace(refusal, message=f"{why}: {refusal.message}") for refusal in refusals]
+    return [Refusal("hooks", "the pre-commit hook and the checks keep undoing each other's edits")]
+
+
+def note_edits(run: Run, paths: list[str]) -> None:
+    """An agent has written to these files, which a check had made. That may be its work."""
+    edited = load_cached(homes.delivery_file(run.root)).get("edited", {})
+    _note(run, edited=edited | {path: leftovers.digest(run.root / path) for path in paths})
+
+
+def _lineage(run: Run) -> list[Run]:
+    return [run, *(_lineage(run.parent) if run.parent else ())]
+
+
+def _note(run: Run, **facts: object) -> None:
+    file = homes.delivery_file(run.root)
+    save_cached(file, load_cached(file) | facts)
+
+
+def _in_other_repositories(run: Run, tree: BranchTree) -> Iterator[Refusal]:
+    """A commit holds only the id of a submodule's commit, and nothing of any other repository."""
+    files, changed = run.look().files, run.state.changed
+    entries = {path: files[path] for path in changed if path in files}
+    for path in submodules.with_uncommitted_work(run.root, entries):
+        yield Refusal(
+            "branch",
+            f"the submodule {path} has uncommitted work, which the run's branch cannot hold; "
+            "commit it there, and in any submodule above it, or undo it",
+        )
+    prepared = leftovers.from_setup(run)
+    untracked = [path for path in tree.untracked() if path.endswith("/")]
+    unlisted = [f"{path}/" for path in tree.unlisted_repositories() if path in changed]
+    for path in (*untracked, *unlisted):
+        if not (leftovers.is_within(path, prepared) or leftovers.is_cache(run.root, path)):
+            yield Refusal(
+                "branch",
+                f"{path} is a git repository of its own, so the run's branch cannot hold its "
+                f"files; delete {path}.git to make them part of the work, add it with "
+                "`git submodule add`, or have git ignore it",
+            )
+
+
+def _through_hooks(run: Run, tree: BranchTree) -> list[Refusal]:
+    """Whatever the hook rewrites becomes part of the work."""
+    top = _lineage(run)[-1]
+    pin = top.state.pin
+    if not (pin.base and top.state.changed and hooks.judging(Checkout.discover(tree.source))):
+        return []
+    from wfm.checks.workspace import Furnishing  # These are slow to import.
+    from wfm.config import Config
+    from wfm.findings.committing.hook_trial import try_hooks
+    from wfm.git.repository import Repository
+
+    tree.reveal(top.state.changed)
+    # No agent could satisfy a hook that objects to wfm's records.
+    work = tree.draft(leftovers.uncommitted(top), pin.base, without=[SESSIONS_PATH, *pin.unwatched])
+    setup = [pin.commands["setup"]] if "setup" in pin.commands else []
+    needs = Furnishing(pin.timeout, setup, Config.load(tree.source).copy_files)
+    run.say("running the commit hooks on the whole change")
+    message = leftovers.commit_message(top, "completed")
+    trial = try_hooks(Repository.discover(run.root), pin.base, work, needs, message)
+    if trial.rejection:
+        problem = f"the whole change cannot be committed: {trial.rejection.reason} (pre-commit)"
+        return [Refusal("hooks", f"{problem}; fix what it reports", trial.rejection.output)]
+    for path, data in trial.rewrites.items():
+        if data is None:
+            (run.root / path).unlink(missing_ok=True)
+        else:
+            write_atomically(run.root / path, data)
+    for member in _lineage(run) if trial.rewrites else ():
+        # All frozen files were as they should be, and a formatter's edit is no agent's.
+        now = member.look().tree
+        for (phase, gate), freeze in list(member.state.freezes.items()):
+            member.record("froze", phase=phase, gate=gate, freeze=asdict(replace(freeze, tree=now)))
+    run.record("hooks_ran", rewrote=sorted(trial.rewrites)[:100], unmet=trial.unmet)
+    return []
+
+
+def _without_other_files(run: Run, tree: BranchTree, recheck: Recheck) -> list[Refusal]:
+    """The checks run again without the files that the branch will lack, and may make them anew."""
+    lineage = _lineage(run)
+    top, commands = lineage[-1], {c.command.shown for m in lineage for c in m.state.claims.values()}
+    checked = [top.state.tree, *sorted(commands)]
+    # A phase's command may have built ignored files for later checks, and is not run again.
+    phases = (phase for each in top.state.pin.definitions.values() for phase in each["phases"])
+    with_ignored = not any(phase.get("run") for phase in phases)
+    paths = leftovers.off_branch(top, tree, ignored=with_ignored)
+    noted = load_cached(homes.delivery_file(run.root))
+    if not paths or (noted.get("checked") == checked and set(paths) <= set(noted["remade"])):
+        return []
+    ignored = set(tree.ignored())
+    made = [path for path in paths if not leftovers.is_within(path, ignored)]
+    for member in lineage:
+        member.record("set_aside")
+    folder = leftovers.new_folder(homes.archive(tree.isolated.source_dir, top.id))
+    leftovers.move(paths, run.root, folder)
+    refusals = recheck()
+    by_agent = noted.get("edited", {})
+    differing = {p for p in made if leftovers.digest(folder / p) != leftovers.digest(run.root / p)}
+    written = [
+        p for p in made if p in differing and by_agent.get(p, "") == leftovers.digest(folder / p)
+    ]
+    if work := made if refusals else written:
+        for path in work:
+            leftovers.delete(run.root / path)
+        leftovers.move(work, folder, run.root)
+        for member in lineage:
+            member.record("unlittered", paths=work)
+    if refusals:
+        lost = [path for path in paths if path not in made]
+        return [_for_lack_of(refusal, made, lost, folder) for refusal in refusals]
+    remade = leftovers.off_branch(top, tree, ignored=with_ignored)
+    for path in set(paths).intersection(remade) - differing:
+        leftovers.delete(folder / path)
+    _note(run, checked=checked, remade=remade)
+    return _review(run, tree, recheck) if work else []
+
+
+def _for_lack_of(refusal: Refusal, made: list[str], ignored: list[str], folder: Path) -> Refusal:
+    """The names go with the output, which stays on this machine."""
+    facts = []
+    if made:
+        facts += [f"a check made {some(made, 10)}, now counted as your work: delete what is not"]
+    if ignored:
+        facts += [f"git ignores {some(ignored, 10)}, now in {folder}: do not depend on that"]
+    message = f"the checks need files that the branch would lack; without them, {refusal.message}"
+    return replace(refusal, message=message, output="\n".join([*facts, refusal.output]))
