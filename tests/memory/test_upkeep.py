@@ -1,5 +1,7 @@
 """`wfm save` while git is in the middle of something."""
 
+from pathlib import Path
+
 import pytest
 
 import wfm
@@ -47,6 +49,14 @@ def test_save_waits_for_the_end_of_an_operation(forked, begin, end):
     assert (forked.snapshot(), forked.git("rev-parse", "HEAD")) == before
     forked.git(*end.split()[1:])
     assert note in wfm.save().files
+
+
+def test_an_edit_that_an_abort_would_undo_is_copied(forked):
+    forked.run("git", "rebase", "other")
+    forked.write({".cline/core/progress.md": "Precious\n"})
+    copy = forked.wfm("save").stderr.partition("copies: ")[2].strip()
+    forked.git("rebase", "--abort")
+    assert Path(copy).read_text() == "Precious\n"
 
 
 def test_each_work_tree_has_its_own_operation(forked):

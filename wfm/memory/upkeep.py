@@ -1,13 +1,16 @@
 """Verifying, sealing, restoring and saving the bank."""
 
+import contextlib
 import os
 from dataclasses import dataclass
+from pathlib import Path
 
 from wfm.errors import InputError, WfmError
 from wfm.git import operations, saving
 from wfm.layout import ATTRIBUTES, META_PATH
 from wfm.memory import ignored, integrity, summaries
 from wfm.memory.bank import Bank
+from wfm.memory.checksums import checksum
 from wfm.memory.documents import today
 from wfm.memory.init import ATTRIBUTES_BLOCK
 from wfm.memory.integrity import Problem
@@ -15,6 +18,7 @@ from wfm.memory.work import unsaved_files
 from wfm.store import places, standings
 from wfm.store.files import clear_partial_files, write_atomically
 from wfm.store.locks import lock_directory
+from wfm.wording import some
 
 
 @dataclass(frozen=True)
@@ -63,9 +67,7 @@ def restore_memory(path: str | os.PathLike[str], *, cwd: str | os.PathLike[str] 
             raise InputError(f"git has no sound version of {name}", "mend it by hand, or delete it")
         backup = None
         if name in bank.files and bank.read(name).strip() and bank.read(name) != version[1]:
-            folder = places.runs_directory(bank.checkout.common_dir).with_name("replaced")
-            backup = folder / f"{today()}_{os.urandom(4).hex()}_{name.rpartition('/')[2]}"
-            write_atomically(backup, bank.read(name))
+            backup = _back_up(bank, name)
         bank.write(name, version[1])
         summaries.refresh(bank, written=[name])
         return Health(integrity.problems(bank), name, str(backup) if backup else None)
@@ -80,15 +82,32 @@ def save(*, message: str = "chore(wfm): save memory", cwd: str | os.PathLike[str
     # The bank's own lock is not held, as a hook may call wfm.
     with lock_directory(git_dir):
         saving.clear_up(bank.checkout)
-        # A commit would become part of the operation, and be lost if that is aborted.
-        if operation := operations.in_progress(bank.checkout, bank.checkout.status()):
-            raise WfmError(
-                f"nothing was saved: git is in the middle of {operation.name}",
-                f"{operation.next_step}; then run `wfm save` again",
-            )
+        _require_no_operation(bank)
         with standings.at_rest(bank.root, _to_save(bank)) as files:
             commit = saving.commit_only(bank.checkout, files, message) if files else None
     return Saved(bank.home, commit, files, ignored.warnings(bank))
+
+
+def _require_no_operation(bank: Bank) -> None:
+    """A commit would become part of it, and be lost if it is aborted."""
+    status = bank.checkout.status()
+    if not (operation := operations.in_progress(bank.checkout, status)):
+        return
+    hint = f"{operation.next_step}; then run `wfm save` again"
+    # An abort spares new files, but may reset those that git tracks.
+    edited = [path for path in bank.files if status.get(path, "").endswith("M")]
+    with contextlib.suppress(OSError):
+        if copies := [str(_back_up(bank, path)) for path in edited]:
+            hint += f". An abort may undo your edits of the memory; copies: {some(copies, 5)}"
+    raise WfmError(f"nothing was saved: git is in the middle of {operation.name}", hint)
+
+
+def _back_up(bank: Bank, path: str) -> Path:
+    data = bank.read(path)
+    folder = places.runs_directory(bank.checkout.common_dir).with_name("replaced")
+    backup = folder / f"{today()}_{checksum(data)[:8]}_{path.rpartition('/')[2]}"
+    write_atomically(backup, data)
+    return backup
 
 
 def _to_save(bank: Bank) -> list[str]:
