@@ -33,9 +33,9 @@ def locate(finding: Entry, root: Path) -> Entry:
         return finding | {"line_start": line or 1}
     try:
         start, end, _ = quotes.replacement(data, Quote(code, line=line), "\0")
-    except quotes.StaleError as error:
-        if "times" in str(error):
-            raise ValueError(f"{error}: quote more of it, or give its exact line_start") from None
+    except quotes.RepeatedError as error:
+        raise ValueError(f"{error}: quote more of it, or give its exact line_start") from None
+    except quotes.StaleError:
         there = data.split(b"\n")[line - 1 : line] if line else []
         actual = (
             f"; line {line} is `{one_line(there[0].decode(errors='replace'), 100)}`"
