@@ -40,3 +40,12 @@ def test_a_configured_early_stop_does_not_hide_later_tests(project):
     assert statuses(project.implement([change(0)], verify=(), allow_failing=True)) == {
         "F0": "failed"
     }
+
+
+def test_a_step_that_failing_tests_keep_from_running_is_not_taken_as_passed(project):
+    project.with_values().commit({"test_values.py": TESTS})
+    report = project.implement([change(2)], verify="pytest && false", allow_failing=True)
+    assert (report.outcome, report.branch) == ("unverifiable", None)
+    assert "its own --verify" in report.error.message
+    prepared = "cd . && pytest -k 'test or a' -o 'cache_dir=a&&b'"
+    assert project.implement([change(2)], verify=prepared, allow_failing=True).verified

@@ -1,5 +1,6 @@
 """A test command that may fail, as long as it fails no test that it did not fail before."""
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator
@@ -13,7 +14,8 @@ from wfm.checks.workspace import Workspace
 from wfm.process import Completed
 from wfm.scratch import temporary_directory
 
-_PASSED, _FAILED = "+", "-"
+_PASSED, _FAILED, _CUT_SHORT = "+", "-", "&"
+_SHELL_TOKEN = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|\[\[.*?\]\]|\$\(.*?\)|&&""", re.DOTALL)
 
 
 class NoNewFailures(Check):
@@ -27,10 +29,12 @@ class NoNewFailures(Check):
             options += " --maxfail=0"
             theirs = workspace.env.get("PYTEST_ADDOPTS", "")
             before = self._reports(workspace, offered)
-            done = workspace.run(self.command, {"PYTEST_ADDOPTS": f"{theirs} {options}"})
+            command = _noting_its_last_step(self.command, reached := directory / "reached")
+            done = workspace.run(command, {"PYTEST_ADDOPTS": f"{theirs} {options}"})
             written = self._reports(workspace, offered).items() - before.items()
             tests = (test for report, _ in written for test in _tests(report))
-            return done, Counter(map(workspace.redact.relative, tests))
+            cut = [_CUT_SHORT] if command != self.command and not reached.exists() else []
+            return done, Counter([*map(workspace.redact.relative, tests), *cut])
 
     def objection(self, result: Result) -> str | None:
         base = self.base
@@ -38,6 +42,8 @@ class NoNewFailures(Check):
             return super().objection(result)
         if not _named(base.tally, _FAILED):
             return f"{result.describe()}, and no JUnit XML report names a failing test"
+        if _CUT_SHORT in base.tally:
+            return "never gets past its last `&&` (give each step its own --verify), as tests fail"
         if "stopping after" in base.output:
             return "stops at its first failures"
         if not _named(base.tally, _PASSED):
@@ -58,6 +64,13 @@ class NoNewFailures(Check):
         files = [offered, *workspace.worktree.untracked(".xml")]
         files += [workspace.path / name for name in named if name.endswith(".xml")]
         return {file: file.stat().st_mtime_ns for file in files if file.is_file()}
+
+
+def _noting_its_last_step(command: str, marker: Path) -> str:
+    """Accepted failures end a chain of `&&`, and the steps after them would go unchecked."""
+    if not (ends := [found.end() for found in _SHELL_TOKEN.finditer(command) if found[0] == "&&"]):
+        return command
+    return f"{command[: ends[-1]]} : > {shlex.quote(str(marker))} &&{command[ends[-1] :]}"
 
 
 def _tests(report: Path) -> Iterator[str]:
