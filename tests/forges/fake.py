@@ -77,6 +77,7 @@ class Item:
     commit: str | None = None
     from_fork: bool = False
     squash: bool = False
+    confidential: bool = False
     notes: list = field(default_factory=list)
 
 

@@ -114,6 +114,7 @@ class FakeGitLab(Fake):
             "state": "opened" if item.state == "open" else item.state,
             "author": {"username": item.author},
             "labels": item.labels,
+            "confidential": item.confidential,
             "user_notes_count": sum(note.kind != "system" for note in item.notes),
         }
         if item.head:

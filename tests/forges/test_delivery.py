@@ -205,3 +205,14 @@ def test_the_token_reaches_no_agent_check_or_record(shop, github, monkeypatch):
     seen, history = (shop.outside / "seen").read_text(), shop.project.git("log", "-p", now.branch)
     assert (seen.count(other), github.tokens[BOT] in seen, "withheld" in seen) == (2, False, False)
     assert (other in history, "[masked]" in history) == (False, True)
+
+
+def test_a_confidential_issue_reaches_no_record(gitlab):
+    shop = Delivery(gitlab)
+    number = shop.issue("The admin page needs no password.")
+    gitlab.issues[number].confidential = True
+    with pytest.raises(InputError, match="is confidential"):
+        Player(shop.project, "faber", f"issue {number}")
+    mentioning = Player(shop.project, "faber", f"Tidy up the greeting, as issue {number} asks")
+    assert "admin page" not in mentioning.now.prompt
+    assert not any(b"admin page" in data for data, _ in shop.project.snapshot().values())

@@ -129,6 +129,11 @@ def _fetch(root: Path, settings: Config, number: int, project: str | None = None
         problem = f"issue {number} of {project} is no issue of {forge.url}"
         raise InputError(problem, "start in a clone of its own repository")
     issue = find_issue(forge, number)
+    if issue.is_confidential:
+        raise InputError(
+            f"{issue.url} is confidential, and a run would commit and publish its text",
+            "start the run with a description that anyone may read",
+        )
     if len(issue.body.encode(errors="replace")) > _MAX_BYTES:
         raise InputError(f"{issue.url} is larger than 100 kB", "shorten it to what is wanted")
     return issue

@@ -69,6 +69,7 @@ class GitLab(RestForge):
                 state="closed" if given["state"] == "closed" else "open",
                 author=given["author"]["username"],
                 labels=tuple(given["labels"]),
+                is_confidential=bool(given.get("confidential")),
             )
 
         return self._api.get(f"{self._issues}/{number}", read)

@@ -45,6 +45,8 @@ class Issue:
     state: Literal["open", "closed"]
     author: str
     labels: tuple[str, ...]
+    is_confidential: bool = False
+    """Whether fewer people may read it than may read the repository."""
 
 
 @dataclass(frozen=True)
