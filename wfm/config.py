@@ -2,7 +2,7 @@
 
 import difflib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
@@ -10,6 +10,9 @@ from wfm.errors import InputError
 from wfm.layout import CONFIG_PATH, META_PATH
 from wfm.store import inputs, links, yamlfile
 from wfm.store.yamlfile import MisspeltError, Section
+
+if TYPE_CHECKING:
+    from wfm.git.repository import Repository
 
 Command = Annotated[str, Field(min_length=1)]
 Patterns = Annotated[
@@ -102,6 +105,12 @@ class Config(Section):
     def load(cls, root: Path) -> Self:
         """The settings of the checkout at `root`, or the defaults if it has none."""
         return cls.of(read_settings(root))
+
+    @classmethod
+    def of_repository(cls, repo: "Repository") -> Self:
+        """Also where a sparse checkout leaves the file out."""
+        hidden = repo.read_hidden(CONFIG_PATH)
+        return cls.load(repo.root) if hidden is None else cls.parse(hidden)
 
     @classmethod
     def parse(cls, data: bytes) -> Self:

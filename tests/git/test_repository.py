@@ -116,3 +116,10 @@ def test_making_the_scratch_tree_fires_no_checkout_hook(project, tmp_path):
     project.with_values().hook("post-checkout", f"touch {tmp_path}/fired")
     assert project.implement([change(0)]).verified
     assert not (tmp_path / "fired").exists()
+
+
+def test_settings_that_a_sparse_checkout_hides_still_choose_the_checks(project):
+    project.with_values().commit({"specs/meta/wfm.yaml": "commands: {test: sh gate.sh}\n"})
+    project.git("sparse-checkout", "set", "src")
+    report = project.implement([change(0), change(1, "BAD")], verify=())
+    assert [finding.status for finding in report.findings] == ["resolved", "failed"]

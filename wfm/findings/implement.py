@@ -81,7 +81,7 @@ def implement(
     """
     here = Path(cwd).resolve()
     repo = Repository.discover(here)
-    config, landing = Config.load(repo.root), agent if isinstance(agent, Landing) else None
+    config, landing = Config.of_repository(repo), agent if isinstance(agent, Landing) else None
     base = landing.plan.base if landing else repo.commit_id("HEAD")
     id = landing.id if landing else new_run_id()
     hire = hiring.choose(agent, model, jobs, config)
@@ -255,8 +255,6 @@ def _land(
         run.gate.check_base(first_trial(run.base, fixes) if choice is Choice.PROCEED else ())
         if failing := run.gate.accepted_failures:
             run.warn(f"{count(len(failing), 'test')} failed before any fix, such as {failing[0]}")
-            if chained := next((c for c in run.verification.verify if "&&" in c), None):
-                run.warn(f"in `{chained}`, whatever follows the failing tests never runs")
     fixer = replace(
         _fixer(run),
         gate=run.gate,

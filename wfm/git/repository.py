@@ -97,6 +97,10 @@ class Repository:
                     raise InputError(f"{path}: larger than 128 MiB", "leave its findings out")
             return {path: (scratch / path).read_bytes() for path in wanted}
 
+    def read_hidden(self, path: str) -> bytes | None:
+        """A tracked file, if a sparse checkout leaves it out."""
+        return self._checkout.show("", path) if self._checkout.hidden(path) else None
+
     def blob_id(self, revision: str, path: str) -> str | None:
         try:
             return str(self.objects.revparse_single(revision).peel(pygit2.Tree)[path].id)
