@@ -208,3 +208,20 @@ def test_check_notices_a_value_of_an_env_file_and_masks_it(app):
     app.wfm("check", "--fix")
     text = (note.root / ".cline/notes/a.md").read_text()
     assert text == "My Wonderful Shop is turquoise\nby [masked]\n"
+
+
+def test_the_session_of_an_agent_that_removes_a_password_commits_none_of_it(project):
+    project.commit(SETTINGS | {"app.py": CODE})
+    project.write({".env": "DB_PASSWORD=swordfish\n"})
+    finding = {"id": "A", "file": "app.py", "title": "A secret", "current_code": 'E = "marmalade"'}
+    plan = project.apply([finding], agent="self").run
+    now = wfm.start("fix_findings", "Fix them", inputs={"plan": plan}, cwd=project.root)
+    assert "marmalade" in now.prompt
+    olds = ('"swordfish"', '"marmalade"')
+    edits = [{"file": "app.py", "old": old, "new": "None"} for old in olds]
+    end = wfm.submit(json.dumps({"edits": edits}), cwd=project.root)
+    assert end.results["resolved"] == ["A"]
+    project.commit()
+    assert (
+        found(written(project, "HEAD") + written(project, end.results["branch"]), PASSWORDS) == []
+    )

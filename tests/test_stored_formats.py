@@ -71,7 +71,7 @@ def test_every_stored_model_has_a_sample_that_opens_and_refuses_a_newer_one():
         samples = [data for f in SAMPLES.glob(RECORDS[model.__name__]) for data in documents(f)]
         assert {model.decode(data, model.__name__).format for data in samples} == {1}
         with pytest.raises(NewerFormatError):
-            model.decode(b'{"format": 2}', model.__name__)
+            model.decode(b'{"format": 3}', model.__name__)
     assert {m.__name__ for m in heirs(Section) if "format" in m.model_fields} == AUTHORED
 
 
