@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from wfm import actions
-from wfm.checks.summary import masked_line, summarise, with_summary
+from wfm.checks.summary import masked_line, summarise, with_hashed_parameters, with_summary
 from wfm.engine.deciding.state import Data
 from wfm.engine.nested import texts_in, with_texts
 from wfm.findings import literals
@@ -29,7 +29,8 @@ _IDS = """
 """
 _CHOICES = ("confidence", "gate", "outcome", "severity", "state", "verdict")
 _READ_BACK = """
-    awaited claims command commands current_code failing inputs suggested_fix verify_command
+    awaited claims command commands current_code diff edits failing inputs suggested_fix
+    verify_command
 """
 _SHORTEST_REPLACED = 20
 """A shorter line of output may well stand in a later text by chance."""
@@ -73,6 +74,8 @@ class Withholding:
         if kind == "refused":
             refusals = [r | {"output": summarise(r["output"], redact)} for r in data["refusals"]]
             return data | {"refusals": refusals}
+        if kind == "baselined":
+            return data | {"failing": list(map(with_hashed_parameters, data["failing"]))}
         if kind == "paused":
             return data | {"reason": self._noted(data["reason"], with_summary)}
         if kind in ("passed", "cleared") and "values" in data:
@@ -94,6 +97,9 @@ class Withholding:
             for full, short in zip(texts_in(answer), texts_in(kept), strict=True):
                 self._note(full, short)
             return kept
+        used = (actions.named(each.action) for each in workflow.phases if each.action)
+        if phase.doer == "agent" and any(hasattr(action, "IS_LOCAL") for action in used):
+            return {name: with_texts(value, actions.kept_here) for name, value in answer.items()}
         return answer
 
     def _noted(self, full: str, shorten: Callable[[str, Redactor], str]) -> str:
@@ -116,8 +122,9 @@ class Withholding:
                 return [visit(item, key) for item in value]
             if isinstance(value, dict):
                 # Only there are the keys commands, and not the names of fields.
-                names = [visit(name, "") if key == "awaited" else name for name in value]
-                return dict(zip(names, map(visit, value.values(), value), strict=True))
+                if key == "awaited":
+                    return {change(c): list(map(with_hashed_parameters, value[c])) for c in value}
+                return {name: visit(item, name) for name, item in value.items()}
             if not isinstance(value, str) or (key in _CHOICES and value.isalpha()):
                 return value
             changed = change(value)
