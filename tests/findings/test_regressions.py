@@ -1,6 +1,6 @@
 """No fix leaves an error that the scanner did not report before."""
 
-from support import by_id, statuses
+from support import by_id, require, statuses
 
 RUFF = "ruff check --isolated --no-cache --output-format json --select"
 
@@ -81,3 +81,45 @@ def test_an_error_that_a_fix_only_rewords_is_not_new(project):
     project.commit({"scan.py": SCANNER, "a.txt": "error one\n"})
     report = project.apply([fix("A", "a.txt", "error one", "error two")], scan="python scan.py")
     assert statuses(report)["A"] == "resolved"
+
+
+def test_an_error_that_rustc_reports_in_another_file_is_traced_to_its_fix(project):
+    require("cargo-clippy")
+    project.commit(
+        {
+            "Cargo.toml": '[package]\nname = "demo"\nversion = "0.1.0"\nedition = "2021"\n',
+            ".gitignore": "target\nCargo.lock\n",
+            "src/lib.rs": "mod size;\n\npub fn width() -> u8 {\n    return size::get();\n}\n",
+            "src/size.rs": "pub fn get() -> u8 {\n    1\n}\n",
+        }
+    )
+    audit = [fix("A", "src/size.rs", "pub fn get", "pub fn amount")]
+    report = project.apply(audit, scan="cargo clippy --offline --message-format json")
+    assert "E0425 in src/lib.rs" in by_id(report, "A").reason
+    assert project.git("diff", "--name-only", "main", report.branch) == "src/lib.rs"
+
+
+def test_eslint_says_which_of_its_findings_are_errors(project):
+    require("eslint")
+    project.commit({"a.js": "let a = 1;\nlet b = 2;\nlet c = 3;\nb = a + c;\n"})
+    audit = [fix("B", "a.js", "let b", "const b"), fix("C", "a.js", "let c", "var c")]
+    rules = """'{"no-const-assign": 2, "no-var": 1}'"""
+    report = project.apply(audit, scan=f"eslint --no-config-lookup --rule {rules} -f json a.js")
+    assert (by_id(report, "B").status, by_id(report, "C").status) == ("failed", "resolved")
+    assert report.warnings == ["the fixes leave 1 new finding: no-var (1)"]
+
+
+def test_an_agent_is_shown_what_its_fix_broke_and_tries_again(project, tmp_path):
+    project.commit({"a.py": "x = 1\n"})
+    (tmp_path / "agent.sh").write_text(
+        f"prompt=$(cat); echo >> {tmp_path}/turns\n"
+        'case "$prompt" in\n'
+        '*"Undefined name"*) echo "x = 2" > a.py ;;\n'
+        '*"would not parse"*) echo "x = y" > a.py ;;\n'
+        '*) echo "x = (" > a.py ;;\n'
+        "esac\n"
+    )
+    audit = [{"id": "A", "title": "Raise x", "file": "a.py"}]
+    report = project.apply(audit, scan=f"{RUFF} F821", agent=f"cmd:sh {tmp_path}/agent.sh")
+    assert project.show(report.branch, "a.py") == b"x = 2\n"
+    assert (tmp_path / "turns").read_text() == "\n" * 3
