@@ -61,6 +61,8 @@ CODE = [
     (GO, "log(x)", "for i, v := range os.Args {\n\tlog(max(i, len(v), T{Key: elsewhere}.Key))\n}"),
     (RUST, "log(x);", "if let Some(y) = std::env::args().find(|a| a.is_empty()) { drop(y); }"),
     (RUST, "log(x);", 'match x { n if n > 1 => println!("{n}"), other => log(other) }'),
+    (JAVA, "log(x);", "remove();"),
+    (SHELL, "POST", "DELETE"),
     (SAMPLE, "API_KEY=abc", "API_KEY=your-api-key-here"),
 ]
 

@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-_COMMENT = re.compile(r"\s+(?:#|//)[^\"']*$")
+_COMMENT = re.compile(r"\s(?:#|//)[^\"']{0,500}$")
 _STRING = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
 _OPENS = re.compile(
     r"(?:[:{(\[]|: [|>][-+]?|(?<!\w)(?:do|then|else)|<\w[^<>]*(?<!/)>)$|^<\w[^<>]*$"
@@ -96,7 +96,7 @@ def _depth(lines: Sequence[str]) -> int:
 
 
 def _bare(line: str) -> str:
-    return _STRING.sub('""', _COMMENT.sub("", line.rstrip()))
+    return _STRING.sub('""', _COMMENT.sub("", line)).rstrip()
 
 
 def _has_long_literal(text: str) -> bool:

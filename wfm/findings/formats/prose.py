@@ -143,10 +143,11 @@ def _code_lines(text: str, language: str) -> list[str]:
 def _is_marker(suggestion: str, current: str) -> bool:
     """Such as `DELETE_LINE` or `[unchanged]`, and nothing else."""
     bare = re.sub(_COMMENT, "", suggestion).strip(" \t\r\n<>[](){}*_.;!")
-    if not _MARKER.fullmatch(bare):
+    if not _MARKER.fullmatch(bare) or f"{bare}()" in suggestion:
         return False
-    # One name may give way to another, as `del_` to `delete`.
-    is_name = re.fullmatch(r"[a-z]+", suggestion) and re.fullmatch(r"[\w.]+", current)
+    # One name may give way to another, as `POST` to `DELETE` or `{hint}` to `{placeholder}`.
+    is_alike = re.sub(r"[\w.]+", "", current) == suggestion.replace(bare, "")
+    is_name = is_alike and bare.isalpha() and bare.isupper() == current.isupper()
     return not is_name and bare.lower() not in current.lower().split()
 
 
