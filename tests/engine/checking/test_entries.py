@@ -197,12 +197,12 @@ def test_a_finding_follows_its_file(audit, committed):
 
 def test_a_quote_with_plain_line_ends_fits_a_crlf_file_and_its_fix_keeps_them(quick):
     player = Player(define(quick.write({"src/a.py": CODE.replace("\n", "\r\n")}), AUDIT))
-    both = finding(current_code="two = 2\nsame()", suggested_fix="two = 22\nother()")
+    both = finding(current_code="two = 2\nsame()", suggested_fix="two = 22\nprint()")
     (found,) = final(judged(player, both))
     assert (found["line_start"], found["line_end"]) == (2, 3)
     wfm.implement(player.id, cwd=quick.root, yes=True)
     (branch,) = set(quick.branches()) - {"main"}
-    assert quick.show(branch, "src/a.py") == b"one = 1\r\ntwo = 22\r\nother()\r\nsame()\r\n"
+    assert quick.show(branch, "src/a.py") == b"one = 1\r\ntwo = 22\r\nprint()\r\nsame()\r\n"
 
 
 # Verdicts
