@@ -57,3 +57,10 @@ def sealed_environment(tmp_path, monkeypatch):
 @pytest.fixture
 def project(tmp_path):
     return Project.create(tmp_path / "project")
+
+
+@pytest.fixture
+def no_cache(monkeypatch):
+    """In this process, neither the user's cache nor a stand-in can be written."""
+    monkeypatch.setenv("XDG_CACHE_HOME", "/dev/null/cache")
+    monkeypatch.setattr("wfm.store.places._stand_ins", list)

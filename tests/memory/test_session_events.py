@@ -132,8 +132,7 @@ def test_writers_at_once_lose_nothing(banked):
     assert Path(".cline/memory-index.md").read_text().count("/notes/") == 8
 
 
-def test_it_works_where_no_cache_can_be_written(banked, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", "/dev/null/cache")
+def test_it_works_where_no_cache_can_be_written(banked, no_cache):
     banked.git("switch", "-c", "topic")
     wfm.session_start()
     wfm.task_start("Cart")

@@ -49,10 +49,10 @@ def dangers(bank: Bank) -> list[str]:
         "merge them into one folder"
         for folder in bank.location.passed_over
     ]
-    if _folder(bank, "displaced").is_dir():
+    for displaced in filter(Path.is_dir, _folders(bank, "displaced")):
         found.append(
             "files of the memory bank that git ignored were deleted or overwritten; copy back "
-            f"what you need from {_folder(bank, 'displaced')}, and delete that folder"
+            f"what you need from {displaced}, and delete that folder"
         )
     return found
 
@@ -69,7 +69,9 @@ def keep_copies(bank: Bank) -> None:
 
 
 def copy_of(bank: Bank, path: str) -> bytes | None:
-    return _content(_folder(bank, "copies") / path)
+    copies = filter(Path.is_file, (folder / path for folder in _folders(bank, "copies")))
+    newest = max(copies, key=lambda file: file.stat().st_mtime_ns, default=None)
+    return newest.read_bytes() if newest else None
 
 
 def rescue_copies(bank: Bank) -> None:
@@ -104,6 +106,12 @@ def _is_accident(bank: Bank, path: str) -> bool:
 
 def _folder(bank: Bank, name: str) -> Path:
     return places.runs_directory(bank.checkout.git_dir).with_name(f"ignored-{name}")
+
+
+def _folders(bank: Bank, name: str) -> list[Path]:
+    """Also that of a process which could write elsewhere than this one."""
+    runs = places.runs_directories(bank.checkout.git_dir)
+    return [folder.with_name(f"ignored-{name}") for folder in runs]
 
 
 def _content(file: Path) -> bytes | None:

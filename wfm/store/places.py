@@ -22,9 +22,8 @@ _VARIABLES: dict[_Kind, str] = {"cache": "XDG_CACHE_HOME", "state": "XDG_STATE_H
 
 
 def cache_directory(git_dir: Path) -> Path:
-    if is_run_git_dir(git_dir) and _can_write(git_dir.parent):
-        return git_dir.parent / ".cache"  # It goes with the run's work tree.
-    return _writable("cache", _name(git_dir))
+    usual = _usual_cache(git_dir)
+    return usual if usual and _can_write(usual) else _writable("cache", _name(git_dir))
 
 
 def cache_directories(git_dir: Path) -> list[Path]:
@@ -39,8 +38,8 @@ def is_in_cache(path: Path, git_dir: Path) -> bool:
 
 def memory_directory(git_dir: Path) -> Path:
     """A stand-in begins as a copy, so a command in a sandbox sees what a hook noted outside."""
-    own, usual = cache_directory(git_dir) / "memory", _usual("cache")
-    if usual and (source := usual / _name(git_dir) / "memory") != own:
+    own, usual = cache_directory(git_dir) / "memory", _usual_cache(git_dir)
+    if usual and (source := usual / "memory") != own:
         with contextlib.suppress(OSError):
             _copy_if_changed(source, own)
     return own
@@ -114,6 +113,12 @@ def _usual(kind: _Kind) -> Path | None:
     except RuntimeError:  # The user has no home, as in a container that is given any user id.
         return None
     return Path(os.path.realpath(folder)) if folder.is_absolute() else None
+
+
+def _usual_cache(git_dir: Path) -> Path | None:
+    if is_run_git_dir(git_dir):
+        return git_dir.parent / ".cache"  # It goes with the run's work tree.
+    return usual / _name(git_dir) if (usual := _usual("cache")) else None
 
 
 def _stand_ins() -> list[Path]:

@@ -252,8 +252,7 @@ def test_a_project_without_a_bank_gets_none(project, host):
     assert project.git("status", "--porcelain") == ""
 
 
-def test_it_works_without_its_cache(bank, host, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(bank.root / "app.py" / "cache"))
+def test_it_works_without_its_cache(bank, host, no_cache):
     wfm.remember("Invoices are rounded half up.", cwd=bank.root)
     assert "zebra" in host.context("SessionStart")
     assert "half up" in host.say("How are invoices rounded?")

@@ -71,9 +71,7 @@ def test_a_damaged_index_is_replaced(notes, index, indexed, damage):
     assert indexed == ["one", "two"]
 
 
-def test_a_cache_that_cannot_be_made(notes, tmp_path, monkeypatch):
-    (tmp_path / "file").touch()
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
+def test_a_cache_that_cannot_be_made(notes, no_cache):
     assert notes.write(one="Kestrel.").find("kestrel") == ["one"]
 
 
