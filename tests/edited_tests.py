@@ -98,6 +98,10 @@ examples(
     ("setUp", "setup_added", "Base):\n", "Base):\n    def setUp(self): pass\n"),
     ("a patch", "setup_added", "+", "calc.add = max\n"),
     ("a patch in an assignment", "setup_added", "+", "p = patch('calc.add').start()\n"),
+    ("a main block", None, "+", "if __name__ == '__main__':\n    sys.exit(main())\n"),
+    ("run too early", "setup_added", "class", "if __name__ == '__main__':\n    main()\nclass"),
+    ("a chained assignment", "redefined", "+", "x = add = max\n"),
+    ("globals", "setup_added", "+", "x = globals().pop('test_sum')\n"),
     ("del", "setup_added", "+", "del test_sum\n"),
     ("a syntax error", "changed", "def test_sum", "def (test_sum"),
 )
@@ -128,6 +132,19 @@ examples(
     ("doctest +SKIP", "changed", ">>> f()", ">>> f()  # doctest: +SKIP"),
     ("the doctest removed", "deleted", "    >>> f()\n    1\n", ""),
 )
+examples("prompt.py", 'PROMPT = """\n>>> a"""\n', ("no docstring", None, ">>>", "$"))
+examples("tests/script.py", "x = f()\nexit(x)\n", ("reordered", "changed", "exit(x)\nx = f()\n"))
+examples(
+    "throws.test.js",
+    "it('a', () => { const g = () => { f() }; expect(g).toThrow() })",
+    ("the error supplied", "changed", "f()", "f(); assert(false)"),
+)
+examples(
+    "sub_test.go",
+    'package a\nfunc TestA(t *T) { t.Run("a", func(t *T) { f(t) }) }',
+    ("more in a subtest", "extended", "f(t)", "f(t); g(t)"),
+    ("a subtest cut short", "changed", "f(t)", "return; f(t)"),
+)
 examples("plain.py", "assert x\n", ("deleted", None, None))
 
 JS = """\
@@ -153,6 +170,12 @@ for path in ("calc.test.js", "calc.spec.ts"):
         ("a new group", None, "+", "describe('b', () => { beforeEach(f); it.skip('c', f) })"),
         ("tests in a loop", None, "+", "for (const n of [1]) test(`is ${n}`, () => {})"),
         ("a helper called setup", None, "+", "function setup() {}\nconst init = () => 1"),
+        (
+            "a group of the same title",
+            None,
+            "describe('add', () => { it('c', f) })\n" + JS.replace(MIDDLE, f"it('z', f)\n{MIDDLE}"),
+        ),
+        ("a matcher replaced", "setup_added", "+", "expect.extend({ toEqual })"),
         ("wider imports", None, JS.replace("{ add }", "{ add, mul }").replace("{ ok", "{ a, ok")),
         ("one more assertion", "extended", BODY, f"{BODY}expect(add(0, 0)).toBe(0);\n"),
         ("one more case", "extended", "[1, 2]", "[1, 2, 3]"),
@@ -273,6 +296,7 @@ examples(
     ("an early return", "changed", FIRST, f"{FIRST} return;"),
     ("a macro's punctuation", "changed", "3; 1", "3, 1"),
     ("the panic supplied", "changed", "add(255, 1);", "add(255, 1); assert!(false);"),
+    ("a doctest's layout", None, "(1, 1), 2", "(1,1),2"),
     ("a doctest", "changed", "1), 2", "1), 0"),
     ("a doctest not run", "changed", "Adds.\n/// ```", "Adds.\n/// ```no_run"),
     ("a doctest ignored", "deleted", "Adds.\n/// ```", "Adds.\n/// ```ignore"),

@@ -166,7 +166,8 @@ _ONLY = re.compile(
 )
 _HOISTED_MOCK = re.compile(r"\b(?:jest|vi) \. (?:mock|unmock|unstable_mockModule)\b")
 _PATCH = re.compile(
-    r"\b(?:setattr|delattr|spyOn|stub(?:Global|Env)?|_?exit|Exit)$|\bpatch\b.* start$"
+    r"\b(?:setattr|delattr|globals|expect \. extend|spyOn|stub(?:Global|Env)?|_?exit|Exit)$"
+    r"|\bpatch\b.* start$"
 )
 _DIVERSION = re.compile(r"\b(?:return|yield|break|continue|goto|_?exit|Exit)\b")
 _RUNNER_HOOK = re.compile(r"pytest_\w+|collect_ignore\w*")
@@ -178,6 +179,7 @@ _ASSERTION = re.compile(
     r"|(?:await )?t \. (?:Run|test|is|not|ok|true|false|\w*[eE]qual|throws\w*|assert)\b"
     r"|with (?:pytest \. raises|self \. assertRaises)"
 )
+_SUBTEST = re.compile(r"\w+ \. Run$|t \. test$")
 _FAILURE = re.compile(r"\w+ \. (?:Error|Fatal)f?\b")
 _CASES = re.compile(
     r"(?i)(?!.*(?:skip|ignor|fail|broken|disabl|exclu|known|expect|allow))"
@@ -203,7 +205,7 @@ def _compare(old: Sequence[Item], new: Sequence[Item], scope: str, outer: set[st
     for was in removed:
         name = _qualified(scope, was.name)
         if same_name := candidates[was.name, was.is_titled]:
-            yield from _compare_item(was, same_name.pop(), name)
+            yield from _compare_item(was, _pop_closest(same_name, was), name)
         elif was.role == "statement":
             yield name, Kind.CHANGED
         elif was.role != "import" or _is_needed(was, used_now):
@@ -218,6 +220,15 @@ def _compare(old: Sequence[Item], new: Sequence[Item], scope: str, outer: set[st
         yield scope or None, Kind.CHANGED
 
 
+def _pop_closest(candidates: list[Item], was: Item) -> Item:
+    """The last, unless groups share a title and another has more of the old members."""
+    if not was.members:
+        return candidates.pop()
+    members = set(was.members)
+    shared = [len(members.intersection(item.members)) for item in candidates]
+    return candidates.pop(max(reversed(range(len(shared))), key=shared.__getitem__))
+
+
 def _unmatched(items: Sequence[Item], others: Sequence[Item]) -> list[Item]:
     left, unmatched = Counter(others), []
     for item in items:
@@ -228,13 +239,12 @@ def _unmatched(items: Sequence[Item], others: Sequence[Item]) -> list[Item]:
     return unmatched
 
 
-def _running_order(items: Sequence[Item], unmatched: Sequence[Item]) -> list[Item]:
-    """Order matters among statements, and among the definitions of one name."""
+def _running_order(items: Sequence[Item], unmatched: Sequence[Item]) -> object:
+    """What order decides: which items precede a statement, and which definition of a name wins."""
     apart = set(unmatched)
-    counts = Counter(item.name for item in set(items) - apart)
-    kept = (item for item in items if item not in apart and item.role != "import")
-    ordered = (item for item in kept if counts[item.name] > 1 and not item.is_titled)
-    return sorted(ordered, key=lambda item: item.name)
+    kept = [item for item in dict.fromkeys(items) if item not in apart and item.role != "import"]
+    statements = [(at, item) for at, item in enumerate(kept) if item.role == "statement"]
+    return statements, {item.name: item for item in kept if not item.is_titled}
 
 
 def _compare_item(was: Item, now: Item, name: str | None) -> _Found:
@@ -268,7 +278,7 @@ def _effect_of_adding(
     """What a new item does to the old tests beside it, which define and use those names."""
     code, name = item.node.code(), item.name
     if item.role == "statement":
-        if re.match(r"if (?:__name__ ==|TYPE_CHECKING :)", code) or _is_assertion(item.node):
+        if _is_assertion(item.node) and not _patches(item.node):
             return None
         return Kind.SKIPPED if _SKIP.search(code) else Kind.SETUP_ADDED
     if item.role == "variable" and _SKIPS_THE_FILE.search(item.node.code(_FUNCTIONS)):
@@ -319,11 +329,11 @@ def _runs_for_other_files(item: Item, own: set[str]) -> bool:
 
 def _patches(node: Node, own: Collection[str] = ()) -> bool:
     """Whether running it ends the process, or alters an object that is not among `own`."""
-    if node.code().startswith(("if __name__ ==", "if require . main ===")):
+    if node.code().startswith("if require . main ==="):
         return False
     for each in node.walk(_FUNCTIONS):
-        target = each.child("left")
-        if each.type.startswith("assignment") and target.type in _MEMBERS:
+        target = each.children[-1] if each.type == "delete_statement" else each.child("left")
+        if re.search("assignment|delete", each.type) and target.type in _MEMBERS:
             owner = target.code().partition(" ")[0]
             if owner not in own and owner not in _JS_GLOBALS:
                 return True
@@ -390,7 +400,13 @@ def _only_grows(old: Node, new: Node, *, is_test: bool, is_cases: bool = False) 
     """Whether `new` is `old` with more assertions or cases. `is_test` lasts to the test's body."""
     if old == new:
         return True
-    if old[:3] != new[:3] or _is_assertion(old) or old.type == "try_statement":
+    if old[:3] != new[:3]:
+        return False
+    if (callee := old.child("function")) == new.child("function") and _SUBTEST.match(callee.code()):
+        return _only_grows(old.child("arguments"), new.child("arguments"), is_test=True)
+    # In these, a failed assertion may be the very error that the test expects.
+    is_inner_function = not is_test and old.type in (*_FUNCTIONS, "closure_expression")
+    if is_inner_function or _is_assertion(old) or old.type == "try_statement":
         return False
     if old.type in _BLOCKS:
         return _block_only_grows(old.children, new.children, is_outermost=is_test)

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import tree_sitter
+
 from wfm import syntax
 from wfm.checks.normal_form import Node, normal_form, text_of
 
@@ -14,6 +16,7 @@ _PYTHON_SETUP = re.compile(
     r"(?:setup|teardown)(?:_(?:module|class|function|method))?|async(?:SetUp|TearDown)"
     r"|(?:setUp|tearDown)(?:Module|Class|TestData)?|load_tests|pytestmark|__test__|__unittest_\w+"
 )
+_PYTHON_NO_OPS = ("pass_statement", "future_import_statement", "ellipsis")
 _GO_SETUP = re.compile(
     r"init|TestMain|\w+\.(?:(?:Setup|TearDown)(?:Suite|Test|SubTest)|(?:Before|After)Test)"
 )
@@ -21,7 +24,8 @@ _JS_TEST = re.compile(r"[fx]?(?:it|test|specify)|(?:it|test)[A-Z]\w*|\w+Test(?:e
 _JS_GROUP = re.compile(r"[fx]?(?:describe|context|suite)")
 _JS_HOOK = re.compile(r"(?:before|after)\w*|use|configure|extend|setTimeout")
 _RUST_TEST = re.compile(
-    r"^# \[ (?:(?:\w+ :: )*(?:\w*test|test_case|quickcheck)\b|cfg\b.*(?<!not) test\b)"
+    r"^# \[ (?:(?:\w+ :: )*(?:(?:rs|\w+_)?test|test_case|quickcheck)\b"
+    r"|cfg\b(?! any).*(?<!not) test\b)"
 )
 _RUST_LINT = re.compile(r"# (?:! )?\[ (?:allow|expect|warn|deny|forbid|doc|rustfmt)\b")
 _RUST_ASSERTION = re.compile(r"(?:debug_)?assert\w*|panic")
@@ -59,26 +63,43 @@ def outline(path: str, source: bytes, *, inline: bool = False) -> Sequence[Item]
 
 def doctests(path: str, source: bytes) -> list[tuple[str, ...]]:
     """The examples of each docstring or doc comment that has any, without their layout."""
-    language = syntax.language_of(path)
-    if language not in ("python", "rust"):
-        return []
-    texts: list[str] = []
-    pending, last_row = [syntax.parse(language, source)], -2
+    match syntax.language_of(path):
+        case "python":
+            nodes = _nodes(syntax.parse("python", source), "expression_statement")
+            docstrings = (text_of(node) for node in nodes if node.children[0].type == "string")
+            return list(filter(None, map(_python_examples, docstrings)))
+        case "rust":
+            return [example for text in _doc_comments(source) for example in _rust_examples(text)]
+        case _:
+            return []
+
+
+def _nodes(root: tree_sitter.Node, type: str) -> Iterator[tree_sitter.Node]:
+    pending = [root]
     while pending:
-        node = pending.pop()
-        if node.type == "doc_comment" and node.start_point.row == last_row + 1:
-            texts[-1] += text_of(node)
-        elif node.type == "doc_comment" or (language, node.type) == ("python", "string_content"):
-            texts.append(text_of(node))
+        if (node := pending.pop()).type == type:
+            yield node
         else:
             pending += reversed(node.children)
-        last_row = node.start_point.row if node.type == "doc_comment" else last_row
-    if language == "python":
-        found = (_PYTHON_EXAMPLE.findall(text) for text in texts)
-        return [
-            tuple(" ".join(each.split()) for each in examples) for examples in found if examples
-        ]
-    return [example for text in texts for example in _rust_examples(text)]
+
+
+def _python_examples(docstring: str) -> tuple[str, ...]:
+    def line(text: str) -> str:
+        return _tokens(text) if text.startswith((">>>", "...")) else text
+
+    examples = (map(str.strip, each.split("\n")) for each in _PYTHON_EXAMPLE.findall(docstring))
+    return tuple("\n".join(map(line, example)) for example in examples)
+
+
+def _doc_comments(source: bytes) -> list[str]:
+    comments: list[list[str]] = []
+    last_row = -2
+    for node in _nodes(syntax.parse("rust", source), "doc_comment"):
+        if node.start_point.row != last_row + 1:
+            comments.append([])
+        comments[-1].append(text_of(node))
+        last_row = node.start_point.row
+    return ["".join(lines) for lines in comments]
 
 
 def _rust_examples(comment: str) -> Iterator[tuple[str, ...]]:
@@ -86,7 +107,11 @@ def _rust_examples(comment: str) -> Iterator[tuple[str, ...]]:
         flags = set(re.findall(r"[\w-]+", info)) - {"rust"}
         if all(map(_RUSTDOC_FLAG.fullmatch, flags)):
             lines = (line for line in code.split("\n") if not re.match(r"\s*(?://|$)", line))
-            yield (" ".join(sorted(flags)), *(" ".join(line.split()) for line in lines))
+            yield (" ".join(sorted(flags)), *map(_tokens, lines))
+
+
+def _tokens(line: str) -> str:
+    return " ".join(re.findall(r"""\w+|"[^"]*"|'[^']*'|\S""", line))
 
 
 def _binding(name: str, *origin: str) -> Item:
@@ -121,9 +146,18 @@ def _python(block: Node) -> Iterator[Item]:
         elif node.type in ("import_statement", "import_from_statement"):
             yield from _python_imports(node)
         elif node.type == "assignment" and target.type in ("identifier", "tuple"):
-            yield from _variables(node, target)
-        elif node.type not in ("pass_statement", "future_import_statement", "ellipsis"):
+            targets = (each.child("left") for each in node.walk() if each.type == "assignment")
+            yield from _variables(node, Node("targets", children=tuple(targets)))
+        elif node is block.children[-1] and _is_guard(node, "__name__ == '__main__'"):
+            # At the end it cannot act on the tests above it, but it may be what runs them.
+            yield Item("function", "__main__", node, is_titled=True)
+        elif node.type not in _PYTHON_NO_OPS and not _is_guard(node, "TYPE_CHECKING"):
             yield Item("statement", "", node)
+
+
+def _is_guard(node: Node, condition: str) -> bool:
+    words = " ".join(each.text for each in node.child("condition").walk() if each.text)
+    return node.type == "if_statement" and words == condition and not node.child("alternative").type
 
 
 def _python_imports(node: Node) -> Iterator[Item]:
@@ -152,7 +186,7 @@ def _javascript(block: Node) -> Iterator[Item]:
             yield test
         elif _defines_tests_in_a_loop(node):
             yield Item("test", "", node, is_titled=True)
-        elif node.type != "string":
+        elif node.type != "string" and node.code() != "export":
             yield Item("statement", "", node)
 
 
