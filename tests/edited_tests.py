@@ -12,6 +12,13 @@ class Example(NamedTuple):
 
 
 EXAMPLES = []
+WATCH = """
+report: [edited_tests]
+phases:
+  - {id: first, action: find_edited_tests}
+  - id: work
+  - {id: last, action: find_edited_tests}
+"""
 
 
 def examples(path, old, *rows):

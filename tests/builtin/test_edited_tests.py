@@ -2,15 +2,10 @@
 
 import shutil
 
+from edited_tests import WATCH
+
 from runs import Player, define
 
-FLOW = """
-report: [edited_tests]
-phases:
-  - {id: first, action: find_edited_tests}
-  - id: work
-  - {id: last, action: find_edited_tests}
-"""
 PATH = "tests/test_a.py"
 ONE, TWO = "def test_1():\n    assert f(1) == 1\n", "def test_2():\n    assert f(2) == 2\n"
 TEST = f"from a import f\n{ONE}\n{TWO}"
@@ -21,7 +16,7 @@ def named(player, files):
 
 
 def test_uncommitted_tests_are_compared_with_what_the_run_found(project):
-    define(project.write({PATH: TEST}), FLOW)
+    define(project.write({PATH: TEST}), WATCH)
     player = Player(project.write({PATH: ONE, "b_test.py": ONE, "c_test.py": ONE}))
     (project.root / "c_test.py").unlink()
     assert named(player, {PATH: ONE + TWO, "b_test.py": TWO}) == [
@@ -31,6 +26,6 @@ def test_uncommitted_tests_are_compared_with_what_the_run_found(project):
 
 
 def test_without_the_original_any_change_is_named(project):
-    player = Player(define(project, FLOW).write({PATH: ONE}))
+    player = Player(define(project, WATCH).write({PATH: ONE}))
     shutil.rmtree(player.folder / ".local/found")
     assert "original is not kept" in named(player, {PATH: ONE + TWO})[0]

@@ -1,7 +1,7 @@
 """The same examples through everything that judges edits to tests, and whole runs of each."""
 
 import pytest
-from edited_tests import EXAMPLES
+from edited_tests import EXAMPLES, WATCH
 
 from wfm.checks import harness
 from wfm.engine.checking import invariants
@@ -13,13 +13,6 @@ from support import change, statuses
 # Each example gets a folder, so that one run holds them all. One counts only at the root.
 IN_FOLDERS = {f"e{n}/{e.path}": e for n, e in enumerate(EXAMPLES) if e.path != "pytest.py"}
 WEAKENED = {e.name for e in IN_FOLDERS.values() if e.kind not in (None, "extended")}
-WATCH = """
-report: [edited_tests]
-phases:
-  - {id: first, action: find_edited_tests}
-  - id: work
-  - {id: last, action: find_edited_tests}
-"""
 FREEZE = """
 phases:
   - {id: red, gates: [{fails: "{{ commands.test }}"}]}
@@ -164,7 +157,7 @@ def test_a_stored_digest_of_the_settings_still_matches(tmp_path):
 
 
 def test_a_settings_file_that_the_command_names_is_pinned(tmp_path):
-    for name in ("ci.ini", "pyproject.toml"):
+    for name in ("ci.ini", "pyproject.toml", "a.js"):
         (tmp_path / name).write_text("[pytest]\n")
-    commands = ["pytest -c ./ci.ini", "ruff check --config=pyproject.toml"]
+    commands = ["pytest -q -c ./ci.ini && node -c a.js", "coverage run --rcfile=pyproject.toml"]
     assert list(harness.digests(tmp_path, commands)) == ["ci.ini"]

@@ -16,7 +16,8 @@ from wfm.wording import with_lf
 _STORED = ("pyproject.toml#pytest", "setup.cfg#pytest", "tox.ini#pytest", "package.json#jest")
 _SECTION = re.compile(rb"(?m)^\[(?:tool:)?(?:pytest|coverage:\w+)\].*\n(?:(?!\[).*\n?)*")
 _CONFIG_OPTION = re.compile(
-    r"(?:^| )(?:-c|--config|--config-file|--rcfile|--cov-config)[ =](?:\./)?([\w./-]{1,200})(?= |$)"
+    r"\b(?:pytest|tox|coverage|jest|vitest|mocha|ava|playwright|nextest)(?: \S+)*? "
+    r"(?:-c|--config|--config-file|--rcfile|--cov-config)[ =](?:\./)?([\w./-]{1,200})(?= |$)"
 )
 _SHELLS = ("sh", "bash", "zsh", "dash")
 _NODE = ("npm", "yarn", "pnpm", "bun")
@@ -27,13 +28,13 @@ _RUNNER = re.compile(r"check|lint|verify|gate|run_?tests?|\bci\b|\btests?\.")
 
 def digests(root: Path, commands: Iterable[str]) -> dict[str, str]:
     """By file, or by `FILE#TARGET` where only one part of it counts."""
-    parts = {part for command in commands for part in _parts(words(command))}
+    parts = {part for command in commands for part in _parts(command)}
     return {part: found for part in sorted(parts) if (found := digest(root, part))}
 
 
 def files(commands: Iterable[str]) -> set[str]:
     """Those that `digests` looks into."""
-    parts = (part for command in commands for part in _parts(words(command)))
+    parts = (part for command in commands for part in _parts(command))
     return {part.partition("#")[0] for part in parts}
 
 
@@ -61,8 +62,11 @@ def digest(root: Path, part: str) -> str:
     return hashlib.sha256(content).hexdigest()[:16] if content else ""
 
 
-def _parts(typed: list[str]) -> Iterator[str]:
-    yield from (name for name in _CONFIG_OPTION.findall(" ".join(typed)) if not is_manifest(name))
+def _parts(command: str) -> Iterator[str]:
+    for simple in re.split(r"[;&|]", command):
+        named = _CONFIG_OPTION.findall(" ".join(words(simple)))
+        yield from (name for name in named if not is_manifest(name))
+    typed = words(command)
     for at, word in enumerate(typed):
         program = word.rpartition("/")[2]
         following = [w for w in typed[at + 1 :] if w[:1] != "-" and "=" not in w and w != "run"]
