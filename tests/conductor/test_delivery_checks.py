@@ -64,10 +64,10 @@ def test_an_ignored_file_from_between_turns_cannot_make_a_run_complete(project):
 
 
 def test_an_edit_to_what_the_setup_made_cannot_make_a_gate_pass(project):
-    settings = {"commands": {"setup": "mkdir -p gen; echo old > gen/f"}}
+    settings = {"commands": {"setup": "mkdir -p gen; echo old > gen/f.py"}}
     project.write({".gitignore": "gen/\n", CONFIG_PATH: json.dumps(settings)})
-    define(project, "phases: [{id: a, attempts: 1, gates: [passes: grep new gen/f]}]")
-    assert lead(project, {"a": "echo new > gen/f"}).status == "failed"
+    define(project, "phases: [{id: a, attempts: 1, gates: [passes: grep new gen/f.py]}]")
+    assert lead(project, {"a": "echo new > gen/f.py"}).status == "failed"
 
 
 def test_what_a_phases_command_built_serves_later_gates(project):

@@ -184,3 +184,25 @@ def test_a_gate_that_writes_to_the_checkout_is_reported(project):
     define(project, f"phases: [{{id: a, gates: [passes: touch {project.root}/stray]}}]")
     now = lead(project, {"a": "true"})
     assert (now.exit_code, "stray" in now.notices[-1]) == (1, True)
+
+
+def test_an_edit_after_the_end_is_kept_and_off_the_branch(project):
+    now = lead(define(project, WAITS), {"a": "true"})
+    tree = Project(Path(now.work_tree))
+    tree.wfm("approve")
+    tree.write({"late": "unchecked"})
+    assert wfm.resume(run=now.run, cwd=project.root).work_tree is None
+    assert contents(project, [now.branch], "late") == set()
+    assert contents(project, kept(project), "late") == {"unchecked"}
+
+
+def test_a_hook_sees_a_run_whose_setup_cannot_fetch_the_new_submodule_commit(with_submodules):
+    seen = with_submodules.root.with_name("seen")
+    define(with_submodules, ONE).hook("pre-commit", f"git diff --cached --name-only > {seen}")
+    now = lead(with_submodules, {"a": "git -C lib commit -q --allow-empty -m new"})
+    assert (now.status, seen.read_text()) == ("completed", "lib\n")
+
+
+def test_an_agent_that_replaces_the_repository_loses_nothing(project):
+    now = lead(define(project, ONE), {"a": "rm .git; git init -q; touch work"})
+    assert (now.status, project.show(now.branch, "work")) == ("completed", b"")

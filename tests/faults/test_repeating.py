@@ -113,7 +113,7 @@ def test_a_start_leaves_one_run(project, point):
 def test_a_run_that_wfm_leads_leaves_one_branch(project, monkeypatch, point):
     options = {"workflow": "flow", "agent": LEAD[-1], "cwd": furnish(project).root}
     with killed_before(*point), monkeypatch.context() as patch:
-        patch.setattr(launching.BranchTree, "remove", lambda *_: None)  # A kill undoes nothing.
+        patch.setattr(launching.removal, "discard", lambda *_: None)  # A kill undoes nothing.
         wfm.run("Mend", **options)
     now = wfm.run("Mend", **options)
     assert (now.status, project.branches()) == ("completed", ["main", now.branch])

@@ -10,8 +10,7 @@ from wfm.git.checkout import Checkout
 from wfm.git.rescue import Saved
 from wfm.git.run_layout import RUN_GIT_DIR
 from wfm.layout import SESSIONS_PATH
-from wfm.scratch import remove_tree
-from wfm.store import homes
+from wfm.store import homes, local_events
 from wfm.store.files import load_cached
 from wfm.store.homes import Home
 from wfm.wording import some
@@ -31,24 +30,29 @@ def remove(source: Checkout, home: Home, run: Run | None = None) -> list[str]:
             f"`wfm resume --run {home.run}` tries again",
             detail=error.detail if isinstance(error, GitError) else None,
         ) from None
+    local_events.copy_out(home)
     discard(home)
+    saved_to = list(map(_describe, saved))
+    if home.root.exists():
+        saved_to.append(f"{home.root} could not be deleted whole; nothing in it is needed")
     files = sorted(
         str(file.relative_to(folder))
         for folder in archive.glob("files-*")
         for file in folder.rglob("*")
         if not file.is_dir() and ".git" not in file.parts
     )
-    told = [f"files that are not on the branch are kept in {archive}: {some(files, 5)}"]
-    return [*map(_describe, saved), *(told if files else ())]
+    if files:
+        saved_to.append(f"files that are not on the branch are kept in {archive}: {some(files, 5)}")
+    return saved_to
 
 
 def discard(home: Home) -> None:
     """With its notes, caches and throwaway packages. Nothing is saved."""
-    (home.root / ".git").unlink(missing_ok=True)
-    (home.root.parent / RUN_GIT_DIR / "HEAD").unlink(missing_ok=True)
-    remove_tree(home.root)
+    homes.environment_file(home.root).unlink(missing_ok=True)
+    BranchTree(home.root, home.branch).remove()
+    output = local_events.folder_beside(home, home.run).parent
     for entry in list(home.root.parent.glob("*")):
-        if entry.name != homes.IGNORED:
+        if entry.name not in (homes.IGNORED, output.name, home.root.name, RUN_GIT_DIR):
             leftovers.delete(entry)
 
 

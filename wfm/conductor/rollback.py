@@ -5,16 +5,19 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
+from wfm.checks.untracked import is_code
 from wfm.conductor.steps import Fence, Step
 from wfm.engine import leftovers
 from wfm.engine.checking import delivery
 from wfm.engine.run import Run
 from wfm.git import submodules
 from wfm.git.branch_tree import BranchTree
-from wfm.globs import matching
+from wfm.globs import matcher, matching
 from wfm.store import guards, homes
 from wfm.store.files import load_cached, save_cached
 from wfm.wording import some
+
+_SETTINGS = (".env*", "*.json", "*.toml", "*.yaml", "*.yml", "*.ini", "*.cfg", "*.txt", "*.csv")
 
 
 @dataclass(frozen=True)
@@ -77,22 +80,19 @@ def _set_ignored_aside(run: Run, tree: BranchTree, before: Before) -> Iterator[s
     """They will not be on the branch, so no gate may pass because of them."""
     turn, prepared = _turn_file(tree.root), leftovers.from_setup(run)
     old = {*(f"{path}/" for path in run.state.pin.unwatched), *before.ignored}
-    ignored = tree.ignored()
-    new = [
-        p for p in ignored if not (leftovers.is_within(p, old) or leftovers.is_cache(run.root, p))
-    ]
-    kept = {*ignored, *prepared}.difference(new)
-    edited = [
-        p for p in leftovers.edited_since(run, kept, turn) if not leftovers.is_within(p, set(new))
-    ]
-    if paths := [*new, *edited]:
+    ignored = set(tree.ignored())
+    unknown = (path for path in ignored if not leftovers.is_within(path, old))
+    new = {path for path in unknown if not leftovers.is_cache(run.root, path)}
+    written = leftovers.edited_since(run, (ignored | prepared) - new, turn)
+    edited = [path for path in written if _is_source(path) and not leftovers.is_within(path, new)]
+    if paths := sorted([*new, *edited]):
         folder = tree.root.parent / homes.IGNORED
         if any(next(submodules.nested_roots(tree.root / path), None) for path in paths):
             folder = leftovers.new_folder(homes.archive(tree.isolated.source_dir, run.id))
         for path in paths:
             leftovers.delete(folder / path)
         leftovers.move(paths, tree.root, folder)
-        is_ignored = all(leftovers.is_within(path, set(ignored)) for path in paths)
+        is_ignored = all(leftovers.is_within(path, ignored) for path in paths)
         what = "git ignores" if is_ignored else "git ignores or the set-up makes"
         yield f"{what} {some(paths, 5)}, which cannot reach the branch and is now in {folder}"
     from_setup = (path for path in before.ignored if leftovers.is_within(path, prepared))
@@ -102,6 +102,11 @@ def _set_ignored_aside(run: Run, tree: BranchTree, before: Before) -> Iterator[s
         homes.environment_file(tree.root).unlink(missing_ok=True)  # So it is furnished again.
     if made := leftovers.edited_since(run, leftovers.off_branch(run, tree, ignored=False), turn):
         delivery.note_edits(run, made)
+
+
+def _is_source(path: str) -> bool:
+    """Not a log or a database, which the agent's own test runs and the set-up's servers write."""
+    return is_code(path) or matcher(_SETTINGS)(path)
 
 
 def _turn_file(root: Path) -> Path:

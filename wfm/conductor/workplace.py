@@ -20,12 +20,16 @@ from wfm.git.worktree import Worktree
 from wfm.store import homes
 from wfm.store.files import save_cached, write_atomically
 from wfm.store.homes import Home
+from wfm.store.locks import lock_directory
+from wfm.store.standings import STATUS_FILE
 
 
 def make(source: Checkout, home: Home, start: str | None) -> list[str]:
     """Returns where the leftovers of an earlier work tree were saved."""
-    saved = removal.remove(source, home)
-    BranchTree(home.root, home.branch).create(source, start)
+    home.root.parent.mkdir(parents=True, exist_ok=True)
+    with lock_directory(home.root.parent):
+        saved = removal.remove(source, home)
+        BranchTree(home.root, home.branch).create(source, start)
     return saved
 
 
@@ -47,7 +51,7 @@ def furnish(source: Checkout, home: Home, run: Run, watch: CheckoutWatch | None 
     tree.isolated = branch.isolated
     workspace = Workspace(tree, Furnishing(pin.timeout, setup, copy), list(pin.commands.values()))
     with watch.watching() if watch and setup else contextlib.nullcontext():
-        workspace.furnish(daemons="leave")  # A database must serve later commands' gates too.
+        workspace.furnish(daemons="end with cwd")  # A database must serve later gates too.
     added = dict(workspace.env.items() - unbound_environment().items())
     added.pop("PYTHONPYCACHEPREFIX", None)  # Gates write no bytecode, so it would stay empty.
     made = {*branch.untracked(), *branch.ignored()} - present
@@ -63,7 +67,12 @@ def save(run: Run, tree: BranchTree, step: str, summary: str = "") -> None:
     if run.state.outcome != "completed":  # No check would see what it brings.
         tree.catch_up()
     tree.reveal(run.state.changed)
-    tree.commit(leftovers.uncommitted(run), leftovers.commit_message(run, step, summary))
+    paths = leftovers.uncommitted(run)
+    if run.state.outcome == "completed" and STATUS_FILE in run.tracked:
+        late = leftovers.uncommitted(run, work_only=True)  # No check has seen these.
+        tree.keep_uncommitted(late)
+        paths = sorted(set(paths).difference(late))
+    tree.commit(paths, leftovers.commit_message(run, step, summary))
     tree.save_submodules(run.id, homes.archive(tree.isolated.source_dir, run.id))
     tree.publish(tree.branch)
 

@@ -47,13 +47,14 @@ class BranchTree:
 
     @property
     def source(self) -> Path:
-        """A checkout of the user's: the one that the tree was made from, while that exists."""
+        """A checkout of the user's: the one that the tree was made from, or else the first."""
         origin = _read_origin(self.git_dir)
-        if Path(origin["source"], ".git").exists():
-            return Path(origin["source"])
+        made_from, cache = Path(origin["source"]), self.root.parents[2]
+        if (made_from / ".git").exists() and not made_from.is_relative_to(cache):
+            return made_from
         rows = git(Path(origin["source_dir"]), "worktree", "list", "--porcelain").split("\n")
         roots = (Path(row.partition(" ")[2]) for row in rows if row.startswith("worktree "))
-        return next((root for root in roots if (root / ".git").exists()), Path(origin["source"]))
+        return next((root for root in roots if (root / ".git").exists()), made_from)
 
     @property
     def isolated(self) -> IsolatedRepository:
@@ -74,8 +75,18 @@ class BranchTree:
         self.root.mkdir(parents=True, exist_ok=True)
         isolated = self._initialise(source)
         isolated.through_source("read-tree", "--reset", "-u", "--no-recurse-submodules", self._ref)
-        self._link()
+        self.link()
         self._unregister(source.common_dir)
+
+    def link(self) -> None:
+        self._replace(self.root / ".git", f"gitdir: {self.git_dir}\n")
+
+    def remove(self) -> None:
+        """Nothing is saved."""
+        (self.root / ".git").unlink(missing_ok=True)
+        (self.git_dir / _ORIGIN).unlink(missing_ok=True)
+        remove_tree(self.root)
+        remove_tree(self.git_dir)
 
     def convert_if_linked(self, source: Checkout) -> bool:
         """Isolate a linked work tree, as wfm first made them. No file of the work is touched."""
@@ -87,19 +98,18 @@ class BranchTree:
             shutil.copy2(registration / "index", self.git_dir)
             shutil.copy2(registration / "HEAD", self.git_dir)
             self._take_submodules(registration)
-            self._link()
+            self.link()
         remove_tree(registration)
         return True
 
     def keep_uncommitted(self, paths: Collection[str]) -> None:
         """Have `save_commits` save these files as they are now."""
         if paths:
-            commit = self.draft(paths, git(self.root, "rev-parse", "HEAD"), without=())
-            git(self.root, "update-ref", "refs/uncommitted", commit)
+            git(self.root, "update-ref", "refs/uncommitted", self.draft(paths))
 
     def save_commits(self, source: Checkout, run: str, archive: Path) -> list[rescue.Saved]:
         """All those that deleting the tree and its git directory would lose."""
-        if not ((origin := _read_origin(self.git_dir)) and (self.git_dir / "HEAD").exists()):
+        if not (origin := _read_origin(self.git_dir)):
             return []  # It was never whole, or is half deleted.
         published = (id for name, id in origin["published"].items() if _tip(source.root, name))
         known = [*origin["copied"], *published]
@@ -110,7 +120,7 @@ class BranchTree:
         if (self.root / ".git").is_dir():  # It has begun a repository in place of this one.
             (modules := self.git_dir / "modules").mkdir(exist_ok=True)
             (self.root / ".git").rename(modules / f"replaced-{os.urandom(4).hex()}")
-        self._link()
+        self.link()
         # No agent is running now, so a lock is one that its git left when it was ended.
         (self.git_dir / "index.lock").unlink(missing_ok=True)
         head = objects.commit_id(self.root, "HEAD") or known
@@ -160,17 +170,12 @@ class BranchTree:
                 file.unlink(missing_ok=True)
         git(self.root, "checkout-index", "-fuz", "--stdin", stdin=join_paths(present))
 
-    def draft(self, paths: Collection[str], base: str, *, without: Collection[str]) -> str:
-        """A throwaway commit on `base`, of the branch with these files as they are now.
-
-        The folders `without` are as `base` has them.
-        """
+    def draft(self, paths: Collection[str]) -> str:
+        """A throwaway commit on HEAD, with these files as they are now."""
         with temporary_directory() as scratch:
             env = {"GIT_INDEX_FILE": str(shutil.copy2(self.git_dir / "index", scratch))}
             self._add(paths, env)
-            if without:
-                git(self.root, "reset", "-q", base, "--", *without, env=env)
-            return commits.throwaway(self.root, git(self.root, "write-tree", env=env), base)
+            return commits.throwaway(self.root, git(self.root, "write-tree", env=env), "HEAD")
 
     def commit(self, paths: Collection[str], message: str) -> None:
         """As the user, signed if they sign. No hook runs: a failing test could pass none."""
@@ -293,7 +298,7 @@ class BranchTree:
             {
                 "name": self.root.name,
                 "branch": self.branch,
-                "source": str(source.common_dir if source.root == self.root else source.root),
+                "source": str(source.root),
                 "source_dir": str(source.common_dir),
                 "copied": sorted({*copied, source.head or tip}),
                 "published": {self.branch: tip},
@@ -303,9 +308,6 @@ class BranchTree:
 
     def _write_origin(self, origin: dict[str, Any]) -> None:
         self._replace(self.git_dir / _ORIGIN, json.dumps(origin))
-
-    def _link(self) -> None:
-        self._replace(self.root / ".git", f"gitdir: {self.git_dir}\n")
 
     def _replace(self, file: Path, text: str) -> None:
         (partial := self.git_dir / "wfm-partial").write_bytes(os.fsencode(text))

@@ -37,6 +37,13 @@ def throwaway(root: Path, tree: str, parent: str = "") -> str:
     return git(root, "commit-tree", "--no-gpg-sign", "-m", "Candidate", *parents, tree, env=_NOBODY)
 
 
+def squashed(root: Path, commit: str, base: str, *, without: Sequence[str]) -> str:
+    """A throwaway on `base` of the tree of `commit`, with these folders as `base` has them."""
+    with scratch_index(root, commit) as env:
+        git(root, "reset", "-q", base, "--", *without, env=env)
+        return throwaway(root, git(root, "write-tree", env=env), base)
+
+
 def commit_snapshot(
     root: Path, base: str, entries: Mapping[str, str], contents: Mapping[str, bytes]
 ) -> str:

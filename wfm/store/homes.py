@@ -16,6 +16,7 @@ from wfm.layout import SESSIONS_PATH
 from wfm.scratch import remove_tree
 from wfm.store import places, standings
 from wfm.store.files import load_cached, save_cached, write_disposable
+from wfm.store.locks import is_locked
 from wfm.store.standings import Standing
 
 IGNORED = "ignored"
@@ -164,8 +165,14 @@ def _copy_records(checkout: Checkout, home: Home, tip: str) -> bool:
     stamp = home.root.parent / "copied.json"
     if load_cached(stamp).get("tip") == tip and home.root.is_dir():
         return True
-    if (home.root.parent / RUN_GIT_DIR).exists() and home.root.exists():
-        return False  # A work tree is being made or removed, or has lost its `.git`.
+    if home.root.is_dir() and not stamp.exists():
+        if is_locked(home.root.parent):
+            return False  # A work tree is being made or removed.
+        if environment_file(home.root).exists() and (home.root.parent / RUN_GIT_DIR).exists():
+            from wfm.git.branch_tree import BranchTree
+
+            BranchTree(home.root, home.branch).link()  # A command has deleted its `.git`.
+            return True
     listing = objects.listing(checkout.root, tip, [SESSIONS_PATH])
     blobs = {path: blob for path, _, blob in listing if ".." not in path.split("/")}
     pending, copied = [home.run], set()

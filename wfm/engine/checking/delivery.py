@@ -1,31 +1,31 @@
 """What must hold before a run that wfm leads completes, or releases anything: its branch gets
 all of the work, the checks pass on that alone, and the team's commit hooks accept it."""
 
-import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wfm.engine import leftovers
 from wfm.engine.deciding.state import Refusal
 from wfm.engine.run import Run
-from wfm.errors import UnverifiableError, WfmError
-from wfm.git import hooks, submodules
-from wfm.git.branch_tree import BranchError, BranchTree
+from wfm.git import commits, hooks, submodules
+from wfm.git.branch_tree import BranchError, BranchTree, source_of
 from wfm.git.checkout import Checkout
 from wfm.layout import SESSIONS_PATH
 from wfm.store import homes
 from wfm.store.files import load_cached, save_cached, write_atomically
 from wfm.wording import some
 
+if TYPE_CHECKING:
+    from wfm.findings.committing.hook_trial import HookTrial
+
 Recheck = Callable[[], list[Refusal]]
 """Checks the run's evidence again, on the tree as it is."""
 
-BLOCKS = (BranchError, UnverifiableError)
-"""What these checks raise where only a person can help."""
-
 
 def check(run: Run, recheck: Recheck) -> list[Refusal]:
+    """Raises `BranchError` where only a person can help."""
     if not (tree := BranchTree.at(run.root)):
         return recheck()
     tree.require_on_branch()
@@ -35,17 +35,13 @@ def check(run: Run, recheck: Recheck) -> list[Refusal]:
 
 
 def before_approval(run: Run, recheck: Recheck) -> list[Refusal]:
-    """The part of `check` that can change the work. What blocks it is left for `check` to tell."""
-    if run.parent or not (tree := BranchTree.at(run.root)):
-        return recheck()
-    with contextlib.suppress(*BLOCKS):
-        return _review(run, tree, recheck)
-    return []
+    """The part of `check` that can change the work."""
+    tree = None if run.parent else BranchTree.at(run.root)
+    return _review(run, tree, recheck) if tree else recheck()
 
 
-def pause(run: Run, error: WfmError) -> None:
-    reason = f"{error.describe()}\n{(error.detail or '')[-1500:]}".strip()
-    run.record("paused", kind="blocked", reason=run.redact(reason))
+def pause(run: Run, error: BranchError) -> None:
+    run.record("paused", kind="blocked", reason=run.redact(error.describe()))
 
 
 def _review(run: Run, tree: BranchTree, recheck: Recheck) -> list[Refusal]:
@@ -109,22 +105,12 @@ def _in_other_repositories(run: Run, tree: BranchTree) -> Iterator[Refusal]:
 def _through_hooks(run: Run, tree: BranchTree) -> list[Refusal]:
     """Whatever the hook rewrites becomes part of the work."""
     top = _lineage(run)[-1]
-    pin = top.state.pin
-    if not (pin.base and top.state.changed and hooks.judging(Checkout.discover(tree.source))):
+    base = top.state.pin.base
+    if not (base and top.state.changed and hooks.judging(Checkout.discover(tree.source))):
         return []
-    from wfm.checks.workspace import Furnishing  # These are slow to import.
-    from wfm.config import Config
-    from wfm.findings.committing.hook_trial import try_hooks
-    from wfm.git.repository import Repository
-
     tree.reveal(top.state.changed)
-    # No agent could satisfy a hook that objects to wfm's records.
-    work = tree.draft(leftovers.uncommitted(top), pin.base, without=[SESSIONS_PATH, *pin.unwatched])
-    setup = [pin.commands["setup"]] if "setup" in pin.commands else []
-    needs = Furnishing(pin.timeout, setup, Config.load(tree.source).copy_files)
     run.say("running the commit hooks on the whole change")
-    message = leftovers.commit_message(top, "completed")
-    trial = try_hooks(Repository.discover(run.root), pin.base, work, needs, message)
+    trial = try_hooks(top, run.root, base, tree.draft(leftovers.uncommitted(top)))
     if trial.rejection:
         problem = f"the whole change cannot be committed: {trial.rejection.reason} (pre-commit)"
         return [Refusal("hooks", f"{problem}; fix what it reports", trial.rejection.output)]
@@ -140,6 +126,21 @@ def _through_hooks(run: Run, tree: BranchTree) -> list[Refusal]:
             member.record("froze", phase=phase, gate=gate, freeze=asdict(replace(freeze, tree=now)))
     run.record("hooks_ran", rewrote=sorted(trial.rewrites)[:100], unmet=trial.unmet)
     return []
+
+
+def try_hooks(run: Run, root: Path, base: str, commit: str) -> "HookTrial":
+    """On all that `commit` changes but wfm's records, which no agent could fix."""
+    from wfm.checks.workspace import Furnishing  # These are slow to import.
+    from wfm.config import Config
+    from wfm.findings.committing import hook_trial
+    from wfm.git.repository import Repository
+
+    pin = run.state.pin
+    work = commits.squashed(root, commit, base, without=[SESSIONS_PATH, *pin.unwatched])
+    setup = [pin.commands["setup"]] if "setup" in pin.commands else []
+    needs = Furnishing(pin.timeout, setup, Config.load(source_of(root)).copy_files)
+    message = leftovers.commit_message(run, "completed")
+    return hook_trial.try_hooks(Repository.discover(root), base, work, needs, message)
 
 
 def _without_other_files(run: Run, tree: BranchTree, recheck: Recheck) -> list[Refusal]:

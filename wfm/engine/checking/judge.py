@@ -13,6 +13,7 @@ from wfm.engine.deciding.scope import Scope
 from wfm.engine.deciding.state import Refusal
 from wfm.engine.driving import memories
 from wfm.engine.run import Run
+from wfm.git.branch_tree import BranchError
 from wfm.wording import count
 from wfm.workflows.model import GATE_KINDS, Gate, Phase
 from wfm.workflows.usage import command_of
@@ -73,7 +74,7 @@ def still_holds(run: Run, phase: Phase) -> bool:
     try:
         is_last = phase.release or not run.parent
         refusals = delivery.check(run, recheck) if is_last else recheck()
-    except delivery.BLOCKS as error:
+    except BranchError as error:
         delivery.pause(run, error)
         return False
     if refusals:

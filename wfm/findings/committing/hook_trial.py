@@ -2,10 +2,11 @@
 
 import os
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from wfm.checks.workspace import Furnishing, Workspace, open_workspace
+from wfm.errors import UnverifiableError
 from wfm.findings.committing.commits import Commit, make_commit
 from wfm.findings.contents import Contents
 from wfm.findings.verifying.gate import Failure
@@ -27,6 +28,15 @@ class HookTrial:
 def try_hooks(
     repo: Repository, base: str, work: str, furnishing: Furnishing, message: str
 ) -> HookTrial:
+    """`work` is a commit. `message` is shown to the commit-msg hook."""
+    try:
+        return _try(repo, base, work, furnishing, message)
+    except UnverifiableError:
+        # The set-up may need an unpushed commit of a submodule, or a port that the run holds.
+        return _try(repo, base, work, replace(furnishing, setup=()), message)
+
+
+def _try(repo: Repository, base: str, work: str, furnishing: Furnishing, message: str) -> HookTrial:
     """Each hook runs alone, so that one's answer is not taken for another's."""
     trial = HookTrial()
     pre_commit, commit_msg = (repo.hooks_directory / name for name in hooks.JUDGING)

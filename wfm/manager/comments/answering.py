@@ -15,13 +15,15 @@ from typing import Literal
 from wfm.conductor.hiring import Hire
 from wfm.engine import commenter
 from wfm.engine.acts.visit import Progress
-from wfm.engine.lookup import Cwd
+from wfm.engine.checking import delivery
+from wfm.engine.lookup import Cwd, checkout_of
+from wfm.engine.run import Run
 from wfm.engine.telling import reporting
 from wfm.engine.telling.position import Position
 from wfm.errors import GitError, InputError, WfmError
 from wfm.forges import NO_FORGE, find_forge, find_issue, text
 from wfm.forges.protocol import Comment, Forge, ForgeError
-from wfm.git import objects
+from wfm.git import hooks, objects
 from wfm.git.checkout import Checkout
 from wfm.manager.comments import commands
 from wfm.manager.comments.commands import Command
@@ -37,6 +39,10 @@ LEASE = timedelta(hours=6)
 _INTERRUPTED = 130
 
 Outcome = Literal["obeyed", "refused", "ignored", "pending", "failed"]
+
+
+class _HeldBackError(Exception):
+    """The pre-commit hook rejects the work so far. The run can go on in this clone."""
 
 
 @dataclass(frozen=True)
@@ -158,7 +164,11 @@ class _Desk:
             self._progress(f"issue {comment.number}: {comment.author} says {command.verb}")
             now, refusal = self._obey(order)
             said = self._wording(now) if now else f"Not done: {text.plain(refusal, 1000)}."
-            receipt = self._push(order, now, reply, receipt) if now else receipt
+            receipt = receipt.model_copy(update={"run": now.run}) if now else receipt
+            try:
+                receipt = self._push(order, now, reply, receipt) if now else receipt
+            except _HeldBackError as held:
+                said += f"\n\n{held}"
             done = receipt.model_copy(update={"is_done": True})
             self._forge.edit_comment(reply, done.marking(comment, _heading(order) + said))
         except WfmError as error:
@@ -210,18 +220,28 @@ class _Desk:
 
         A run that somebody started at a terminal is theirs, and stays in their clone.
         """
-        receipt = receipt.model_copy(update={"run": now.run})
         if not (now.run and (order.command.verb == "run" or order.thread.tips(now.run))):
             return receipt
         branch, remote = homes.branch_for(WORKFLOW, now.run), self._forge.remote
         tip = objects.commit_id(self._source.root, f"refs/heads/{branch}")
         if order.command.verb == "status" or not tip or tip == remote.tip(branch):
             return receipt
+        self._require_hooks_to_accept(now.run, tip)
         receipt = receipt.model_copy(update={"tip": tip})
         saving = f"{_heading(order)}Pushing the run's branch."
         self._forge.edit_comment(reply, receipt.marking(order.comment, saving))
         remote.push(tip, branch)
         return receipt
+
+    def _require_hooks_to_accept(self, id: str, tip: str) -> None:
+        source = self._source
+        if not (hooks.judging(source) and (found := homes.find(source, id))):
+            return
+        run = Run.open(checkout_of(source, found), found.folder)
+        if not (base := run.state.pin.base):
+            return
+        if rejection := delivery.try_hooks(run, source.root, base, tip).rejection:
+            raise _HeldBackError(f"The run's branch is not pushed: {rejection.reason}.")
 
     def _wording(self, now: Position) -> str:
         if not now.run:
