@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import pytest
 
@@ -35,7 +36,7 @@ def start(project, files=None, flow=FLOW):
 
 def test_the_users_files_are_in_no_record(quick):
     wfm.init(cwd=quick.root)
-    configure(quick, test=f"{QUICK} && echo x > acme.out")
+    configure(quick, test=f"{QUICK} && echo x > ac$(echo me).out")
     player = start(quick, USERS)
     player.do("read", {"acme.key": "secret\n"})
     assert "may not change acme.key" in player.refusal
@@ -118,6 +119,21 @@ def test_a_run_goes_on_in_a_clone_with_other_untracked_files(quick, tmp_path, co
     assert done.status == "completed"
     assert {"src/new.py", "src/table.csv"} <= set(done.results["changed"])
     assert "globex" not in records(clone) + str(done.results)
+
+
+@pytest.mark.parametrize("is_committed", [True, False])
+def test_taking_a_run_up_does_not_hide_its_latest_code(quick, is_committed):
+    player = start(quick, USERS)
+    player.do("read")
+    quick.write({"src/new.py": ""})
+    if is_committed:
+        quick.git("add", "specs", "src"), quick.git("commit", "-m", "Work")
+    shutil.rmtree(player.folder / ".local")
+    player.resume(yes=True)
+    changed = player.do("build").message.partition("Changed: ")[2]
+    assert "src/new.py" in changed
+    assert "acme.csv" not in changed
+    assert "acme" not in records(quick)
 
 
 def test_another_clone_does_not_excuse_a_protected_file(quick, tmp_path):

@@ -237,11 +237,23 @@ class Run:
 
     def unknown_files(self) -> dict[str, Any]:
         """For the event that takes the run up in this checkout."""
-        base = self.state.pin.base
-        if not self.state.tree or self._lacks_base():
+        state, base = self.state, self.state.pin.base
+        if not state.tree or self._lacks_base():
             return {}
-        committed = objects.files_at(self.root, base) if base else {}
-        return untracked.found_on_adoption(self.peek(), self.state, set(committed))
+        now = self.peek()
+        tracked_only = snapshot.take(
+            self.checkout,
+            base,
+            without=state.pin.unwatched,
+            is_litter=lambda path: path in now.untracked or self.is_litter(path),
+        )
+        return untracked.found_on_adoption(
+            now,
+            state,
+            now.files.keys() - (objects.files_at(self.root, base) if base else {}),
+            is_same_tree=state.tree in (now.tree, tracked_only.tree),
+            is_cloned=all(file.name in self.tracked for file in self.folder.glob("events-*")),
+        )
 
     def _lacks_base(self) -> bool:
         """After a squash, or in a shallow clone, the commit that the run began at may be gone."""

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
 from typing import Any
 
+from wfm.checks.test_files import bears_on_tests
 from wfm.checks.untracked import is_code, likely_work
 from wfm.engine.deciding.state import Data, State
 from wfm.engine.nested import texts_in
@@ -46,8 +47,9 @@ def unnamed_among(
     unnamed = (changed & now.untracked) - named
     if state.tree and state.at("open") and not state.is_halted:
         old = unnamed & state.trees[state.first_tree].files.keys()
-        new = unnamed.difference(old, *(each.unnamed for each in relatives))
-        unnamed -= likely_work(new) | likely_work(filter(is_code, old)) | _asked_for(new, state)
+        new = unnamed.difference(old, *(each.unnamed for each in (state, *relatives)))
+        unnamed -= likely_work(new) | likely_work(filter(is_code, old))
+        unnamed -= _asked_for(unnamed - old, state)
     return sorted(unnamed | (changed & state.unnamed) - now.files.keys())
 
 
@@ -62,23 +64,32 @@ def _asked_for(paths: Set[str], state: State) -> set[str]:
     return {text.removeprefix("./") for text in texts_in(said)} & paths
 
 
-def found_on_adoption(now: Snapshot, state: State, committed: Set[str]) -> Data:
-    """The new files in this clone that are to count as there before, for the `adopted` event.
+def found_on_adoption(
+    now: Snapshot, state: State, new: Set[str], *, is_same_tree: bool, is_cloned: bool
+) -> Data:
+    """The files in this checkout that are to count as there before, for the `adopted` event.
 
     They are this user's own, or files that the log left out and that have been committed since.
-    Without this, the open phase would be refused for them. `committed` are those of the base.
+    Without this, the open phase would be refused for them. `new` are those that the base lacks.
+    It `is_same_tree` if the files that were last seen are all here, and `is_cloned` if the whole
+    log is committed.
     """
-    unknown = now.files.keys() - state.trees[state.tree].files.keys() - committed
-    if not state.left_out:
-        unknown = (unknown & now.untracked) - likely_work(unknown)
+    unknown = set(new) - state.trees[state.tree].files.keys()
+    untracked = unknown & now.untracked
+    # This may be work that wfm has not seen yet, which is for the gates to judge.
+    work = likely_work(unknown) | {p for p in unknown if is_code(p) or bears_on_tests(p)}
+    found = untracked if is_cloned else untracked - work
+    if state.left_out:
+        found = found | (unknown if is_same_tree else unknown - work)
     has_later = any(tree != state.first_tree for tree in state.left_out)
-    if now.tree != state.tree or has_later:
-        for freeze in state.freezes.values():
-            if not freeze.of_tests:
-                unknown -= set(matching(unknown, freeze.patterns, freeze.exceptions))
-    files = {path: now.files[path] for path in sorted(unknown)}
-    work = sorted(unknown - now.untracked) if has_later else []
-    return {"files": files, "work": work} if files else {}
+    for freeze in state.freezes.values() if has_later or not is_same_tree else ():
+        if not freeze.of_tests:
+            found = found - set(matching(found, freeze.patterns, freeze.exceptions))
+    return {
+        "files": {path: now.files[path] for path in sorted(found)},
+        "work": sorted(found - untracked) if has_later else [],
+        "unnamed": sorted(found | untracked),
+    }
 
 
 def without_names(kind: str, data: Data, state: State, relatives: Iterable[State]) -> Data:
@@ -86,7 +97,7 @@ def without_names(kind: str, data: Data, state: State, relatives: Iterable[State
     if kind == "littered":
         return {"paths": []}
     if kind == "adopted":
-        return {key: data[key] for key in data if key not in ("files", "work")}
+        return {key: data[key] for key in data if key not in ("files", "work", "unnamed")}
     if kind in ("tree", "rebased"):
         unnamed = set(data.get("unnamed", ()))
         files = {path: entry for path, entry in data["files"].items() if path not in unnamed}

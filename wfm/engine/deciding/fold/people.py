@@ -75,4 +75,4 @@ def adopted(state: State, data: Data) -> None:
     for id, tree in state.trees.items():
         added = earlier if id == state.first_tree else found
         state.trees[id] = replace(tree, files={**added, **tree.files})
-    state.unnamed.update(found)
+    state.unnamed.update(data.get("unnamed", ()))
