@@ -54,6 +54,7 @@ def test_so_does_one_of_unittest(project, redact):
         ("printed\na.c:1: error: no such type\nmake: *** Error 1", "a.c:1: error: no such type"),
         ("Traceback (most recent call last):\n  x\nKeyError: 'turquoise'", "KeyError: '[masked]'"),
         ("one\ntwo\n", "two"),
+        ("ERROR db::pool - a\nERROR app.py:3 b\nFAILED to log in\nbye", "ERROR db::pool - a"),
         (
             "--- FAIL: TestA (0.0s)\n    a_test.go:5: got 1\nFAIL",
             "FAILED TestA - a_test.go:5: got 1",

@@ -13,8 +13,9 @@ from wfm.wording import one_line, short_hash
 _MAX_TESTS = 10
 _NAME_WIDTH, _LINE_WIDTH = 160, 200
 _SECTION_LINES = 80
-# A summary is written as pytest writes its own, so the summary of a summary is the same.
-_LISTED = re.compile(r"(?m)^(?:FAILED|ERROR) ([^\s(\[]*(?:::|\.py\b).*?)(?: - (.*))?$")
+_PYTEST = re.compile(
+    r"(?m)^(?:FAILED|ERROR) ([^\s:]+(?:\.py|\.\w+::[^\s\[]+(?:\[.*?\])?))(?: - (.*))?$"
+)
 _SUMMED_UP = re.compile(r"(?m)^FAILED ([^(\s].*?)(?: - (.*))?$")
 _JEST = re.compile(r"(?m)^ *(?:● (?!Console$)|FAIL +(?=\S+ > ))(\S.*)")
 _MORE = re.compile(r"(?m)^\[and (\d+) more\]$")
@@ -68,7 +69,10 @@ def _failing_tests(text: str) -> dict[str, str]:
     """Each with what its runner has said on the same line."""
     tests = dict.fromkeys((case.name for case in printed_cases(text) if not case.passed), "")
     tests |= dict.fromkeys(_JEST.findall(text), "")
-    return tests | dict(_LISTED.findall(text) or (() if tests else _SUMMED_UP.findall(text)))
+    # The summary of a summary is the same, also under a message.
+    rows = text.splitlines()
+    is_summary = all(_SUMMED_UP.match(row) or _MORE.match(row) for row in rows[len(rows) > 1 :])
+    return tests | dict((_SUMMED_UP if is_summary else _PYTEST).findall(text))
 
 
 def _masked_name(name: str, redact: Redactor) -> str:

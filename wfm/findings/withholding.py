@@ -7,7 +7,8 @@ the literals that a fix removes, or would remove, are masked in them.
 import functools
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from wfm.checks.summary import summarise
@@ -54,25 +55,26 @@ class Withholding:
             owners = self._owners.get(command)
             values = self._of_all(map(self._ledger.entries.get, owners) if owners else self._ledger)
             long = (value for value in values if len(value) >= _SHORTEST_IN_A_COMMAND)
-            self._commands[command] = masked(command, values if owners else long)
+            self._commands[command] = masker(values if owners else long)(command)
         return self._commands[command]
 
     def report(self, report: Report, redact: Redactor) -> Report:
         everything = self._of_all(self._ledger)
+        mask_all = masker(everything)
         unusual = KnownValues(words=(v for v in everything if unusual_words(v) == [v]))
 
         def kept(finding: FindingReport) -> FindingReport:
-            own = self._of(self._ledger[finding.id])
+            mask_own = masker(self._of(self._ledger[finding.id]))
             title, reason = (
-                text and redact(unusual.mask(masked(text, own)))
+                text and redact(unusual.mask(mask_own(text)))
                 for text in (finding.title, finding.reason)
             )
-            output = finding.output and summarise(masked(finding.output, everything), redact)
+            output = finding.output and summarise(mask_all(finding.output), redact)
             return finding.model_copy(update={"title": title, "reason": reason, "output": output})
 
         public = report.model_copy(update={"findings": list(map(kept, report.findings))})
         if error := report.error:
-            message = redact(masked(error.message, everything))
+            message = redact(mask_all(error.message))
             public.error = error.model_copy(update={"message": message, "detail": None})
         if plan := report.plan:
             shown = [
@@ -83,14 +85,14 @@ class Withholding:
 
     def patch(self, entry: Entry, redact: Redactor) -> str:
         """A fix that did not land: its place and what it adds, without the file's own lines."""
-        own = literals.in_text(_side(entry.patch, "- "), entry.finding.file_path or "")
+        mask = masker(literals.in_text(_side(entry.patch, "- "), entry.finding.file_path or ""))
         rows, is_header = [], True
         for row in entry.patch.splitlines():
             is_header = row.startswith("diff ") or (is_header and not row.startswith("@@"))
             if is_header or row.startswith("\\"):
                 rows.append(row)
             elif row.startswith("+"):
-                rows.append(redact.mask(masked(row, own)))
+                rows.append(redact.mask(mask(row)))
             else:  # After its ranges, a hunk's header quotes a line.
                 hunk = re.match(r"@@ .*? @@", row)
                 rows.append(hunk[0] if hunk else f"-{MASK}" if row.startswith("-") else " ")
@@ -130,10 +132,18 @@ class Withholding:
         return self._literals[entry.id]
 
 
-def masked(text: str, values: Iterable[str]) -> str:
-    """Also where `text` has cut one short."""
-    size = literals.SHORTEST
-    return KnownValues(v for v in values if v[:size] in text or v[-size:] in text).mask(text)
+def masker(values: Iterable[str]) -> Callable[[str], str]:
+    """For many texts and many values. It also masks one that a text has cut short."""
+    size, by_end = literals.SHORTEST, defaultdict(set)
+    for value in values:
+        by_end[value[:size]].add(value)
+        by_end[value[-size:]].add(value)
+
+    def mask(text: str) -> str:
+        ends = by_end.keys() & (text[at : at + size] for at in range(len(text))) if by_end else ()
+        return KnownValues({value for end in ends for value in by_end[end]}).mask(text)
+
+    return mask
 
 
 def removed_by(before: Contents, after: Contents, paths: Iterable[str]) -> set[str]:

@@ -93,10 +93,8 @@ class Series:
             return False
         gone = withholding.removed_by(self._base.contents, contents, step.files)
         gone |= withholding.removed_by(parent.contents, contents, step.files)
-        redact = self._workspace.redact
-        message = messages.for_fixes(
-            step.fixes, self._run, lambda title: redact.mask(withholding.masked(title, gone))
-        )
+        mask, redact = withholding.masker(gone), self._workspace.redact
+        message = messages.for_fixes(step.fixes, self._run, lambda title: redact.mask(mask(title)))
         made = make_commit(self._workspace, parent.id, contents, message)
         if isinstance(made, Failure) or made.contents.overlay == parent.contents.overlay:
             return False
