@@ -109,3 +109,11 @@ def test_a_copied_file_counts_if_it_is_made_of_assignments(project):
     project.commit({"specs/meta/wfm.yaml": "copy: [local/]\n"})
     files = {"local/app.cfg": f"A={VALUE}\n", "local/notes": "some prose\nmore\nB=other4Val9ue\n"}
     assert redactor(project, files).mask(f"{VALUE} other4Val9ue") == "[masked] other4Val9ue"
+
+
+def test_an_ignored_file_of_any_name_counts_if_it_is_made_of_assignments(project):
+    project.commit({".gitignore": "*.settings\n*.log\nbuild/\n"})
+    others = dict.fromkeys(("build/a.settings", "draft.txt"), "B=other4Val9ue\n")
+    project.write(others | {"a.log": "one\ntwo\nB=other4Val9ue", "cfg/a.settings": f"A={VALUE}"})
+    masked = Redactor.for_checkout(project.root).mask(f"{VALUE} other4Val9ue")
+    assert masked == "[masked] other4Val9ue"

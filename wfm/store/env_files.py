@@ -1,5 +1,6 @@
 """Finds the env files that git does not track, and reads their variables."""
 
+import heapq
 import io
 import itertools
 import os
@@ -9,20 +10,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wfm import globs
-from wfm.git.command import ask_git, split_paths
+from wfm.git.command import ask_git, join_paths, split_paths, try_git
 from wfm.layout import CONFIG_PATH
-from wfm.store import inputs, places
+from wfm.store import inputs
 
 Variable = tuple[str, str]
 
 _NAME = re.compile(r"(?i)(?:^|[._-])(?:(?:dot|flask)?env(?:rc|iron)?|vars|secrets?)(?:$|[._-])")
 _SURE_NAME = re.compile(r"(?i)^\.env|\.env$")
+_KEY = re.compile(r"[\w.-]+")
 _CODE = (".py", ".pyc", ".js", ".cjs", ".mjs", ".ts", ".map")
 _INSTALLED = {".git", "node_modules", "__pycache__", "site-packages", "bower_components"}
 _MARKS_OF_A_TOOL = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
 _ENTRIES_PER_FOLDER = 20_000
 """How far an untracked folder is searched, breadth first."""
-_MAX_OTHER_BYTES = inputs.MIB
+_MAX_UNNAMED = 500
+"""How many files are considered whose names do not suggest an env file."""
+_MAX_OTHER_BYTES = 2**16
 """A larger file is an env file only if its name says so."""
 
 
@@ -30,9 +34,10 @@ def of_checkout(root: Path) -> Iterator[Variable]:
     """Those of `root`, and of the checkout that it is a work tree of."""
     for tree in dict.fromkeys([root, *_other_checkouts(root)]):
         paths = list(_untracked(tree))
-        named = [path for path in paths if _NAME.search(path.rpartition("/")[2])]
+        data = [path for path in paths if not path.endswith(_CODE)]
+        named = [path for path in data if _NAME.search(path.rpartition("/")[2])]
         copied = globs.matching(paths, patterns) if (patterns := _copy_patterns(tree)) else []
-        for path in dict.fromkeys([*(p for p in named if not p.endswith(_CODE)), *copied]):
+        for path in dict.fromkeys([*named, *copied, *_ignored_singly(tree, data)]):
             yield from read(tree / path)
 
 
@@ -66,7 +71,7 @@ def parse(data: bytes, *, lenient: bool = False) -> list[Variable]:
     known: dict[str, str | None] = dict(os.environ)
     balance = 0
     for binding in parse_stream(io.StringIO(text)):
-        if binding.key and binding.value is not None:
+        if binding.key and binding.value is not None and _KEY.fullmatch(binding.key):
             known[binding.key] = value = "".join(
                 atom.resolve(known) for atom in parse_variables(binding.value)
             )
@@ -113,16 +118,28 @@ def _walk(root: Path, top: str) -> Iterator[str]:
             continue
 
 
+def _ignored_singly(root: Path, paths: list[str]) -> list[str]:
+    """The files nearest the root that git ignores, though not their folders."""
+    near = heapq.nsmallest(_MAX_UNNAMED, paths, key=lambda path: path.count("/"))
+    folders = {path: path.rpartition("/")[0] for path in near}
+    if not (asked := {*near, *folders.values()} - {""}):
+        return []
+    # Without the index, git does not refuse a path that lies in a submodule.
+    asking = ("--no-literal-pathspecs", "check-ignore", "--no-index", "-z", "--stdin")
+    done = try_git(root, *asking, stdin=join_paths(f"./{path}" for path in asked))
+    ignored = {path.removeprefix("./") for path in split_paths(os.fsdecode(done.stdout))}
+    return [path for path in near if path in ignored and folders[path] not in ignored]
+
+
 def _other_checkouts(root: Path) -> list[Path]:
-    """The main one. A work tree that wfm made may have been started from any."""
+    """The one that a run's work tree was made from, and the main one."""
     if not (root / ".git").is_file():
         return []
-    listing = ask_git(root, "worktree", "list", "--porcelain") or ""
-    trees = [Path(path) for path in re.findall(r"(?m)^worktree (.*)", listing)]
-    common_dir = (root / (ask_git(root, "rev-parse", "--git-common-dir") or ".git")).resolve()
-    if places.is_in_cache(root, common_dir):
-        return [tree for tree in trees if not places.is_in_cache(tree, common_dir)]
-    return trees[:1]
+    from wfm.git.branch_tree import BranchTree  # Slow to import.
+
+    source = tree.source if (tree := BranchTree.at(root)) else root
+    listing = ask_git(source, "worktree", "list", "--porcelain") if source.is_dir() else None
+    return [source, *map(Path, re.findall(r"\Aworktree (.*)", listing or ""))]
 
 
 def _copy_patterns(root: Path) -> list[str]:
