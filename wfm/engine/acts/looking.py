@@ -35,7 +35,7 @@ def position_of(checkout: Checkout, found: homes.Found, *, with_prompt: bool = T
         now.message = f"wfm is running {busy['on']}"
     elif root.state.lead and now.status == "running":
         now.choices, now.prompt, now.message = [], None, f"{root.state.lead.agent} is at work"
-        if not (found.home and is_locked(found.home.root.parent)):
+        if not (root.is_at_home and is_locked(root.root.parent)):
             now.status, now.waiting_for = "paused", "resume"
             now.message = "no agent is at work: wfm was interrupted, or has handed it over"
             now.choices = [f"wfm resume --run {root.id}"]

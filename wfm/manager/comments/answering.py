@@ -41,10 +41,6 @@ _INTERRUPTED = 130
 Outcome = Literal["obeyed", "refused", "ignored", "pending", "failed"]
 
 
-class _HeldBackError(Exception):
-    """The pre-commit hook rejects the work so far. The run can go on in this clone."""
-
-
 @dataclass(frozen=True)
 class Handled:
     issue: int
@@ -164,13 +160,9 @@ class _Desk:
             self._progress(f"issue {comment.number}: {comment.author} says {command.verb}")
             now, refusal = self._obey(order)
             said = self._wording(now) if now else f"Not done: {text.plain(refusal, 1000)}."
-            receipt = receipt.model_copy(update={"run": now.run}) if now else receipt
-            try:
-                receipt = self._push(order, now, reply, receipt) if now else receipt
-            except _HeldBackError as held:
-                said += f"\n\n{held}"
+            receipt, held = self._push(order, now, reply, receipt) if now else (receipt, "")
             done = receipt.model_copy(update={"is_done": True})
-            self._forge.edit_comment(reply, done.marking(comment, _heading(order) + said))
+            self._forge.edit_comment(reply, done.marking(comment, _heading(order) + said + held))
         except WfmError as error:
             return handled("failed", self._said(error))
         if now and now.exit_code == _INTERRUPTED:
@@ -215,33 +207,37 @@ class _Desk:
         except WfmError as error:
             return None, self._said(error)
 
-    def _push(self, order: Order, now: Position, reply: Comment, receipt: Receipt) -> Receipt:
+    def _push(
+        self, order: Order, now: Position, reply: Comment, receipt: Receipt
+    ) -> tuple[Receipt, str]:
         """The tip is named first, so that no kill leaves a pushed commit that none vouches for.
 
-        A run that somebody started at a terminal is theirs, and stays in their clone.
+        A run that somebody started at a terminal is theirs, and stays in their clone. The text is
+        for the reply, if the pre-commit hook holds the branch back.
         """
+        receipt = receipt.model_copy(update={"run": now.run})
         if not (now.run and (order.command.verb == "run" or order.thread.tips(now.run))):
-            return receipt
+            return receipt, ""
         branch, remote = homes.branch_for(WORKFLOW, now.run), self._forge.remote
         tip = objects.commit_id(self._source.root, f"refs/heads/{branch}")
         if order.command.verb == "status" or not tip or tip == remote.tip(branch):
-            return receipt
-        self._require_hooks_to_accept(now.run, tip)
+            return receipt, ""
         receipt = receipt.model_copy(update={"tip": tip})
+        if reason := self._rejection_by_hook(now.run, tip):
+            return receipt, f"\n\nThe run's branch is not pushed: {reason}."
         saving = f"{_heading(order)}Pushing the run's branch."
         self._forge.edit_comment(reply, receipt.marking(order.comment, saving))
         remote.push(tip, branch)
-        return receipt
+        return receipt, ""
 
-    def _require_hooks_to_accept(self, id: str, tip: str) -> None:
+    def _rejection_by_hook(self, id: str, tip: str) -> str | None:
         source = self._source
         if not (hooks.judging(source) and (found := homes.find(source, id))):
-            return
+            return None
         run = Run.open(checkout_of(source, found), found.folder)
-        if not (base := run.state.pin.base):
-            return
-        if rejection := delivery.try_hooks(run, source.root, base, tip).rejection:
-            raise _HeldBackError(f"The run's branch is not pushed: {rejection.reason}.")
+        base = run.state.pin.base
+        rejection = delivery.try_hooks(run, source.root, base, tip).rejection if base else None
+        return rejection.reason if rejection else None
 
     def _wording(self, now: Position) -> str:
         if not now.run:
