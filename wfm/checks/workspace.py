@@ -144,9 +144,6 @@ class Workspace:
         settings = self.env | {"set-up commands": repr(self.furnishing.setup)}
         return fingerprint.digest(settings, borrowed, self._made)
 
-    def close(self) -> None:
-        pass
-
     def _isolate(self) -> None:
         """Keep commands away from the user's packages, caches and git configuration."""
         cache = places.cache_directory(self.repo.common_dir)
