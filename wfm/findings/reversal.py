@@ -136,7 +136,7 @@ class _Undoer:
         if isinstance(edit, EditReference):
             if (window := edit.window(published, self._contents[path])) is None:
                 return None
-            edit = edit.with_text(window, edit.removed and self._read(edit.removed, path))
+            edit = edit.with_text(window, self._read(edit.removed, path) if edit.removed else None)
         return undo.reverse(edit.model_copy(update={"path": path}), self._contents[path], published)
 
     def _read(self, removed: Removed, path: str) -> bytes:

@@ -25,6 +25,8 @@ from wfm.store.redact import Redactor
 
 _MAX_LINES = 200
 _SHORTEST_IN_A_COMMAND = 6
+_TELLING_END = 10
+"""How much of a longer literal's start or end a text must have, to be searched for it."""
 
 
 class Withholding:
@@ -134,14 +136,16 @@ class Withholding:
 
 def masker(values: Iterable[str]) -> Callable[[str], str]:
     """For many texts and many values. It also masks one that a text has cut short."""
-    size, by_end = literals.SHORTEST, defaultdict(set)
+    by_end = defaultdict(list)
     for value in values:
-        by_end[value[:size]].add(value)
-        by_end[value[-size:]].add(value)
+        by_end[value[: literals.SHORTEST]].append(value)
+        by_end[value[-literals.SHORTEST :]].append(value)
 
     def mask(text: str) -> str:
-        ends = by_end.keys() & (text[at : at + size] for at in range(len(text))) if by_end else ()
-        return KnownValues({value for end in ends for value in by_end[end]}).mask(text)
+        parts = (text[at : at + literals.SHORTEST] for at in range(len(text) if by_end else 0))
+        near = (value for end in by_end.keys() & parts for value in by_end[end])
+        shown = {v for v in near if v[:_TELLING_END] in text or v[-_TELLING_END:] in text}
+        return KnownValues(shown).mask(text) if shown else text
 
     return mask
 
