@@ -138,13 +138,13 @@ def masker(values: Iterable[str]) -> Callable[[str], str]:
     """For many texts and many values. It also masks one that a text has cut short."""
     by_end = defaultdict(list)
     for value in values:
-        by_end[value[: literals.SHORTEST]].append(value)
-        by_end[value[-literals.SHORTEST :]].append(value)
+        by_end[value[:_TELLING_END]].append(value)
+        by_end[value[-_TELLING_END:]].append(value)
+    sizes = set(map(len, by_end))
 
     def mask(text: str) -> str:
-        parts = (text[at : at + literals.SHORTEST] for at in range(len(text) if by_end else 0))
-        near = (value for end in by_end.keys() & parts for value in by_end[end])
-        shown = {v for v in near if v[:_TELLING_END] in text or v[-_TELLING_END:] in text}
+        parts = (text[at : at + size] for size in sizes for at in range(len(text)))
+        shown = {value for end in by_end.keys() & parts for value in by_end[end]}
         return KnownValues(shown).mask(text) if shown else text
 
     return mask
