@@ -219,9 +219,9 @@ def test_a_changed_expectation_takes_a_person_on_either_path(repo, path):
         player.do("implement", files, answer="Done")
         player.do("review", findings=[])
     assert player.at == ("waiting", "test_edits")
-    assert "tests/a.txt (1 line changed or removed)" in player.now.message
+    assert "tests/a.txt (changed)" in player.now.message
     player.reject("The test was right")
-    results = player.do("fix", {"tests/a.txt": "1 == 1\n2 == 2\n"}, mended="Put back").results
+    results = player.do("fix", {"tests/a.txt": "1 == 1\n"}, mended="Put back").results
     assert (player.now.status, results["summary"]) == ("completed", "Done")
     assert results["checked_by"] == f"`{QUICK}` passes."
 

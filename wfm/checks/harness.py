@@ -10,6 +10,7 @@ from pathlib import Path
 from wfm.checks.fingerprint import words
 from wfm.checks.test_files import is_manifest
 from wfm.scratch import temporary_directory
+from wfm.store.inputs import is_readable
 from wfm.wording import with_lf
 
 # Stored runs hold digests of these. New runs compare settings with `test_settings` instead.
@@ -49,7 +50,7 @@ def of_version(path: str, data: bytes | None, commands: Iterable[str]) -> dict[s
 def digest(root: Path, part: str) -> str:
     name, _, target = part.partition("#")
     file = root / name
-    if not file.is_file() or not file.resolve().is_relative_to(root):
+    if not is_readable(file) or not file.resolve().is_relative_to(root):
         return ""
     content = with_lf(file.read_bytes())
     if part in _STORED:

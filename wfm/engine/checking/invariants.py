@@ -14,6 +14,7 @@ from wfm.git import objects
 from wfm.git.snapshot import GONE
 from wfm.globs import matching
 from wfm.layout import LOCAL
+from wfm.store.inputs import is_readable
 
 _SHOWN = 10
 _MAX_COPY = 2**20
@@ -30,7 +31,7 @@ def keep_copies(run: Run, freeze: Freeze) -> None:
     frozen = set(matching(files, freeze.patterns))
     for path in (path for path in files if path in frozen or can_affect_tests(path)):
         file = run.root / path
-        if file.is_file() and not file.is_symlink() and file.stat().st_size < _MAX_COPY:
+        if is_readable(file) and not file.is_symlink() and file.stat().st_size < _MAX_COPY:
             data = file.read_bytes()
             if path in frozen or can_affect_tests(path, data):
                 run.writer.write(_copy_name(files[path]), data)
@@ -103,7 +104,7 @@ def _test_edits(
     edits = find_edits(
         path,
         original,
-        file.read_bytes() if file.is_file() else None,
+        file.read_bytes() if is_readable(file) else None,
         is_test=is_test,
         read_old=lambda other: _original(run, freeze, other)[0],
     )
