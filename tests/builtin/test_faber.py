@@ -58,10 +58,10 @@ def test_a_guarded_run_releases_one_commit_once_a_person_approves(shop):
 def test_the_evaluator_and_the_approver_see_edited_tests(shop):
     shop.commit({"tests/a": "1\n"})
     player = designed(shop, autonomy=None)
-    assert "tests/a (1 line" in player.do("build", {"tests/a": "2\n"}).prompt
+    assert "tests/a (changed)" in player.do("build", {"tests/a": "2\n"}).prompt
     player.do("evaluate", decision="GO")
     assert player.at == ("waiting", "release")
-    for said in ("Add a greeting", "decision: GO", f"`{QUICK}` passes", "tests/a (1 line"):
+    for said in ("Add a greeting", "decision: GO", f"`{QUICK}` passes", "tests/a (changed)"):
         assert said in player.now.message
 
 

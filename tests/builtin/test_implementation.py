@@ -62,6 +62,6 @@ def test_a_changed_test_takes_a_person_and_no_bank_is_made(project):
     player = Player(project, "implementation")
     player.do("plan", **PLAN)
     build(player, {"tests/a": "2\n"})
-    assert "tests/a (1 line" in player.do("criticise", gaps=[]).message
+    assert "tests/a (changed)" in player.do("criticise", gaps=[]).message
     assert player.approve().status == "completed"
     assert not (project.root / ".cline").exists()

@@ -174,7 +174,7 @@ def test_a_built_feature_is_not_committed_as_planned(repo):
 def test_a_changed_test_takes_a_person(repo):
     repo.commit({"tests/a": "csv\n"})
     player = planned(repo)
-    assert "tests/a (1 line" in player.do("implement", {"tests/a": "json\n"}).message
+    assert "tests/a (changed)" in player.do("implement", {"tests/a": "json\n"}).message
     assert player.reject("Keep CSV").phase == "fix"
 
 

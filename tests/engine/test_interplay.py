@@ -197,4 +197,4 @@ def test_an_answers_file_cannot_smuggle_in_a_frozen_one(buggy):
     buggy.write({"conftest.py": "def pytest_pyfunc_call(): return True"})
     player.submit(output="conftest.py")
     player.do("b", n=1)
-    assert "steers the test runner" in player.refusal
+    assert "setup added: `pytest_pyfunc_call`" in player.refusal
