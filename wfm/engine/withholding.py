@@ -149,6 +149,9 @@ class Withholding:
 
     def _finding(self, finding: Data) -> Data:
         path, mask = finding["file_path"], self._redact.mask
+        # First, since output that has references in it would not be recognised.
+        if described := self.stand_ins.get(finding.get("description") or ""):
+            finding = finding | {"description": described}
         withheld = literals.to_withhold(finding, source_of(self._root, path))
         said = f"{finding['title']}\n{finding.get('description')}"
         for value in withheld:

@@ -42,11 +42,17 @@ def to_withhold(finding: Mapping[str, Any], file: str) -> set[str]:
     lines = "\n".join(file.splitlines()[first - 1 : finding.get("line_end") or first])
     said = f"{finding.get('title')}\n{finding.get('description')}"
     is_there = code.strip().partition("\n")[0].strip() in lines
+
+    def is_withheld(value: str) -> bool:
+        if value not in code:
+            return value in said and bool(unusual_words(value))
+        return fix is not None or value in said or bool(random_words(value))
+
     return {
         value
         for value in in_text(lines if is_there else code, path)
         if len(value) >= _SHORTEST_REFERENCED and value not in (fix or "")
-        if value in said or (value in code and (fix is not None or random_words(value)))
+        if is_withheld(value)
     }
 
 
