@@ -18,7 +18,8 @@ _DAY = 24 * 60 * 60
 class FileHistory:
     """A set of commits is an integer, with one bit for each of the newest `MAX_COMMITS`."""
 
-    def __init__(self, repo: Repository, base: str, paths: Collection[str]) -> None:
+    def __init__(self, repo: Repository, base: str, paths: Collection[str] | None = None) -> None:
+        """Of `paths`, or else of all files."""
         self._repo = repo
         walk = ("rev-list", "--timestamp", "--parents", "--date-order", f"-{MAX_COMMITS}")
         listing = git(repo.root, *walk, "--ignore-missing", "--all", "--reflog", base, "--")
@@ -35,9 +36,9 @@ class FileHistory:
                 self._descendants[parent] |= self._descendants[number]
                 steps.append(f"{rows[number][1]} {rows[parent][1]}")
         self._changes: defaultdict[str, list[tuple[int, str | None]]] = defaultdict(list)
-        limit = sorted(paths) if len(paths) <= _MAX_PATHSPECS else []
+        limit = sorted(paths) if paths and len(paths) <= _MAX_PATHSPECS else []
         for change in changes.made_by(repo.root, steps, limit):
-            if change.path in paths:
+            if paths is None or change.path in paths:
                 blob = change.new_blob if change.new_path else None
                 self._changes[change.path].append((index[change.commit], blob))
 

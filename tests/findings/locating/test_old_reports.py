@@ -138,3 +138,10 @@ def test_a_stale_hunk_has_a_true_reason(project, patch, committed, working, reas
     project.commit({"m.txt": committed})
     project.write({"m.txt": working or committed})
     assert reason in piped(project, patch).findings[0].reason
+
+
+def test_a_region_that_is_no_whole_statement_shows_another_version(project):
+    project.commit({"a.py": "def f(x):\n    y = g(x,\n          123456)\n    return y\n"})
+    report = ruff(project.write({"a.py": "def f(x):\n    if x:\n        return 1\n"}), "RET503")
+    project.git("checkout", "a.py")
+    assert piped(project, report).findings[0].status == "stale"

@@ -13,6 +13,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from wfm import syntax
 from wfm.findings.editing import quotes
 from wfm.findings.editing.lines import LineIndex, index_lines
 from wfm.findings.editing.positions import (
@@ -54,6 +55,7 @@ class Claims:
 
     def __init__(self, finding: Finding, path: str) -> None:
         self.edits = [e for e in finding.edits if isinstance(e, Edit) and e.path == path]
+        self.language = syntax.language_of(path)
         self.is_prose = path.lower().endswith(_PROSE)
         is_own_file = path == finding.file_path
         self.region = finding.region if is_own_file else None
@@ -150,6 +152,7 @@ class _Version:
     def __init__(self, data: bytes) -> None:
         self._data = data
         self._text: Callable[[Counting], Text] = functools.cache(functools.partial(Text, data))
+        self._tree = functools.cache(functools.partial(syntax.parse, source=data))
 
     def check(self, claims: Claims) -> _Checked:
         if claims.edits and all(edit.quote for edit in claims.edits):
@@ -175,12 +178,12 @@ class _Version:
             "edits between tokens": claims.is_prose or not any(map(self._splits, cuts)),
             "marks whole tokens": not region or bool(inside) or self._is_whole_tokens(*region),
             "keeps brackets balanced": _balance(old) == _balance(claims.new),
+            "marks no stray space": not (ranges and _has_stray_space(marked)),
             "names its code": bool(named or kept or inside)
             or not self._should_name(claims, marked, old),
         }
         telling = {
             "marks balanced brackets": _balance([marked]) == (0, 0, 0),
-            "marks no stray space": marked.strip() in (marked, b"") or marked.endswith(b"\n"),
             "marks trailing space": bool(
                 region and marked.isspace() and self._ends_line(region[1])
             ),
@@ -188,11 +191,13 @@ class _Version:
         }
         held: list[Hashable] = [claim for claim, holds in (expected | telling).items() if holds]
         held += ["exists", *named, *kept, *((name,) for name in claims.names & _words(marked))]
-        if all(expected.values()):
-            return _Checked(
-                Verdict.CONFIRMED if named or kept or inside else Verdict.POSSIBLE, held
-            )
-        return _Checked(Verdict.DOUBTFUL, held)
+        if not all(expected.values()):
+            return _Checked(Verdict.DOUBTFUL, held)
+        if named or kept or inside:
+            return _Checked(Verdict.CONFIRMED, held)
+        if ranges and region and not self._is_whole_syntax(claims.language, *region):
+            return _Checked(Verdict.DOUBTFUL, held)
+        return _Checked(Verdict.POSSIBLE, held)
 
     def _check_quotes(self, edits: Sequence[Edit]) -> _Checked:
         for edit in edits:
@@ -232,6 +237,20 @@ class _Version:
         """The part of a line that is too long begins anywhere."""
         return not self._splits(end) and (not self._splits(start) or self._ends_line(end))
 
+    def _is_whole_syntax(self, language: syntax.Language | None, start: int, end: int) -> bool:
+        """Whether code of several lines is a node, a run of siblings, or part of one token."""
+        marked = self._data[start:end]
+        if not language or b"\n" not in marked.strip():
+            return True
+        start, end = end - len(marked.lstrip()), start + len(marked.rstrip())
+        node = self._tree(language).descendant_for_byte_range(start, end)
+        if node is None or node.has_error or not node.children:
+            return True
+        # The grammar counts a comment after a Python block as part of it.
+        rests = (self._data[end : c.end_byte] for c in node.children if c.end_byte >= end)
+        ends_there = next(rests, b"").lstrip()[:1] in (b"", b"#")
+        return ends_there and any(child.start_byte == start for child in node.children)
+
     def _should_name(self, claims: Claims, marked: bytes, old: list[bytes]) -> bool:
         """A message may also name what the code lacks, such as a better function."""
         if any(len(name) == len(marked) for name in claims.names):
@@ -250,3 +269,8 @@ def _words(text: bytes) -> set[bytes]:
 def _balance(pieces: Sequence[bytes]) -> tuple[int, ...]:
     text = _STRING.sub(b"", b"".join(pieces))
     return tuple(text.count(left) - text.count(right) for left, right in (b"()", b"[]", b"{}"))
+
+
+def _has_stray_space(marked: bytes) -> bool:
+    """Code is marked from token to token, or up to the start of a line's code."""
+    return marked.strip() not in (marked, b"") and not marked.rstrip(b" \t").endswith(b"\n")

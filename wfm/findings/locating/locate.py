@@ -168,10 +168,12 @@ class Locator:
         if scanned == current:
             return Splice(path, start, end, new)
         carried = carry(scanned, current, start, end)
-        if carried is None or not _has_same_neighbours(scanned, current, start, end, new):
+        if carried is None:
             if scanned == self._provenance.uncommitted(path):
                 raise _ChangedError("the lines that it fixes have uncommitted edits", scanned)
             raise _ChangedError("the lines that it fixes have changed since the scan", scanned)
+        if not _has_same_neighbours(scanned, current, start, end, new):
+            raise _ChangedError("the lines beside those that it adds have changed", scanned)
         if (b"\r\n" in scanned) != (b"\r\n" in current):
             new = index_lines(current).in_local_style(new, carried[0])
         return Splice(path, *carried, new)

@@ -126,8 +126,8 @@ class Provenance:
 
         if not is_worse(self._contents[other]):
             return False
-        history = FileHistory(self._repo, self._contents.base, {other})
-        return all(is_worse(v.data) for v in self._versions(Target(other, other), history))
+        versions = self._versions(Target(other, other), self._whole_history)
+        return all(is_worse(version.data) for version in versions)
 
     def _quotes_are_in_place(self, reported: str) -> bool:
         about, target = self._about(reported), self._targets[reported]
@@ -141,6 +141,10 @@ class Provenance:
     def _history(self) -> FileHistory:
         paths = {target.reported_as for target in self._targets.values()}
         return FileHistory(self._repo, self._contents.base, paths)
+
+    @functools.cached_property
+    def _whole_history(self) -> FileHistory:
+        return FileHistory(self._repo, self._contents.base)
 
     @functools.cached_property
     def _candidates(self) -> dict[str, list[_Candidate]]:
