@@ -206,3 +206,35 @@ def test_a_hook_sees_a_run_whose_setup_cannot_fetch_the_new_submodule_commit(wit
 def test_an_agent_that_replaces_the_repository_loses_nothing(project):
     now = lead(define(project, ONE), {"a": "rm .git; git init -q; touch work"})
     assert (now.status, project.show(now.branch, "work")) == ("completed", b"")
+
+
+def test_the_users_garbage_collection_does_not_block_the_end(project):
+    define(project.write({"f": ""}), WAITS).git("switch", "-qc", "old")
+    project.commit({"gone": ""})
+    project.git("switch", "-q", "main")
+    now = lead(project, {"a": "echo stashed > f; git stash -q; touch work"})
+    project.git("branch", "-D", "old")
+    project.git("reflog", "expire", "--expire=now", "--all")
+    project.git("gc", "-q", "--prune=now")
+    assert said(project, "approve")[1]["status"] == "completed"
+    assert project.show(now.branch, "work") == b""
+    assert contents(project, kept(project), "f") == {"stashed"}
+
+
+def test_a_new_submodule_and_one_that_status_ignores_reach_the_branch(with_submodules):
+    project = define(with_submodules, ONE)
+    project.git("config", "submodule.lib.ignore", "all")
+    script = 'git submodule -q add "$OUT/deep" new; git -C lib commit -q --allow-empty -m l'
+    now = lead(project, {"a": script})
+    changed = project.git(
+        "diff-tree", "--name-only", "--ignore-submodules=none", "main", now.branch
+    )
+    assert changed.split() == [".gitmodules", "lib", "new", "specs"]
+
+
+def test_an_analysis_that_moves_a_submodule_or_hides_an_edit_is_rolled_back(with_submodules):
+    project = define(with_submodules.write({"f": ""}), f"kind: analysis\n{ONE}")
+    hide = "git update-index --skip-worktree f; echo new > f"
+    now = lead(project, {"a": f"git -C lib commit -q --allow-empty -m l; {hide}"})
+    assert (now.status, project.show(now.branch, "f")) == ("completed", b"")
+    assert project.git("rev-parse", f"{now.branch}:lib") == project.git("rev-parse", "main:lib")

@@ -33,10 +33,11 @@ from wfm.cli.text import say
 from wfm.engine.acts import repeating
 from wfm.errors import WfmError
 from wfm.git import saving
+from wfm.git.checkout import Checkout
 from wfm.learning.patterns import patterns
 from wfm.memory import integrity
 from wfm.memory.bank import Bank
-from wfm.store import files
+from wfm.store import files, homes
 
 from support import Project
 
@@ -149,6 +150,8 @@ class Rig:
         yield from (f"left: {file}" for file in self.project.root.glob(".git/**/*.lock"))
         if (listed := self.project.git("worktree", "list")).count("\n"):
             yield f"a work tree is left: {listed}"
+        led = homes.led(Checkout.discover(self.project.root))
+        yield from (f"a work tree is left: {home.root}" for home in led if home.is_work_tree)
 
     def outcome(self):
         """What a person would notice, less the random parts of names."""

@@ -56,6 +56,8 @@ def reclaim(tree: BranchTree) -> Before | None:
 def put_right(run: Run, tree: BranchTree, before: Before) -> list[str]:
     """Returns what a person, and the next agent, should be told."""
     told = list(_set_ignored_aside(run, tree, before))
+    if before.fences and (state := run.state).tree:
+        tree.reveal(run.peek().changed_since(state.trees[state.tree]))
     if paths := _trespasses(run, before):
         tree.restore(paths)
         if not run.state.ending:

@@ -164,7 +164,10 @@ class BranchTree:
         if not paths:
             return
         self.reveal(paths)
-        present = objects.files_at(self.root, "HEAD").keys() & paths
+        committed = objects.files_at(self.root, "HEAD")
+        present = committed.keys() & paths
+        for path in present.intersection(submodules.checked_out(self.root)):
+            git(self.root / path, "checkout", "-qf", "--detach", committed[path])
         for path in sorted(set(paths) - present, reverse=True):
             if not (file := self.root / path).is_dir() or file.is_symlink():
                 file.unlink(missing_ok=True)
