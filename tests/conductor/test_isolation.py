@@ -74,7 +74,7 @@ def test_commits_off_the_branch_get_refs_that_the_ending_names(project):
 def test_commits_in_submodules_outlive_the_work_tree(with_submodules):
     project = define(with_submodules, ONE)
     script = "cd lib; echo new | tee data > deep/data; git -C deep commit -qam d; git commit -qam l"
-    now = lead(project, {"a": script})
+    now = lead(project, {"a": f"{script}; touch x.pyc"})
     assert (now.status, now.work_tree) == ("completed", None)
     commit = project.git("rev-parse", f"{now.branch}:lib")
     assert project.git("-C", "lib", "rev-parse", *kept(project, "-C", "lib")) == commit

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from wfm.checks.litter import LITTER
 from wfm.engine import leftovers
 from wfm.engine.run import Run
 from wfm.errors import GitError
@@ -23,7 +24,7 @@ def remove(source: Checkout, home: Home, run: Run | None = None) -> list[str]:
         if home.is_work_tree:
             tree.convert_if_linked(source)
             _keep_files(tree, run, archive)
-        saved = tree.save_commits(source, home.run, archive)
+        saved = tree.save_commits(source, home.run, archive, LITTER)
     except (GitError, OSError) as error:
         raise GitError(
             f"{home.root} stays, since what it alone holds could not be saved: {error}",

@@ -107,13 +107,15 @@ class BranchTree:
         if paths:
             git(self.root, "update-ref", "refs/uncommitted", self.draft(paths))
 
-    def save_commits(self, source: Checkout, run: str, archive: Path) -> list[rescue.Saved]:
+    def save_commits(
+        self, source: Checkout, run: str, archive: Path, caches: Collection[str]
+    ) -> list[rescue.Saved]:
         """All those that deleting the tree and its git directory would lose."""
         if not (origin := _read_origin(self.git_dir)):
             return []  # It was never whole, or is half deleted.
         published = (id for name, id in origin["published"].items() if _tip(source.root, name))
         known = [*origin["copied"], *published]
-        return rescue.save_all(self.root, self.git_dir, known, source, run, archive)
+        return rescue.save_all(self.root, self.git_dir, known, source, run, archive, caches)
 
     def reclaim(self, known: str, *, keep_commits: bool) -> None:
         """After an agent, which may have committed, reset or switched. The files stay."""

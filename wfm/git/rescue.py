@@ -46,14 +46,23 @@ class _Repository:
 
 
 def save_all(
-    root: Path, git_dir: Path, known: Collection[str], source: Checkout, run: str, archive: Path
+    root: Path,
+    git_dir: Path,
+    known: Collection[str],
+    source: Checkout,
+    run: str,
+    archive: Path,
+    caches: Collection[str],
 ) -> list[Saved]:
-    """`known` are commits that the user has, or has had. `archive` takes the bare repositories."""
+    """`known` are commits that the user has, or has had. `archive` takes the bare repositories.
+
+    `caches` are patterns for the untracked files that are not worth saving.
+    """
     make_writable(root)
     own = _Repository("", git_dir, None)
     found = [_save(own, _tips(own), known, source.common_dir, run, archive)]
     for inner in _inner_repositories(root, git_dir):
-        tips = _tips(inner) | _uncommitted(inner)
+        tips = _tips(inner) | _uncommitted(inner, caches)
         theirs = _users_copy(source, inner, git_dir)
         found.append(_save(inner, tips, _upstream(inner), theirs, run, archive))
     return [saved for saved in found if saved.refs]
@@ -69,9 +78,8 @@ def save_submodules(root: Path, git_dir: Path, source: Checkout, run: str, archi
 
 def _inner_repositories(root: Path, git_dir: Path) -> list[_Repository]:
     found = {}
-    for module in submodules.git_dirs(
-        git_dir / "modules"
-    ):  # Also those that were removed from the tree.
+    # Also the submodules that were removed from the tree.
+    for module in submodules.git_dirs(git_dir / "modules"):
         found[module] = _Repository(str(module.relative_to(git_dir / "modules")), module, None)
     for folder in submodules.nested_roots(root) if root.is_dir() else ():
         if folder != root and (own := submodules.git_dir_of(folder)):
@@ -87,9 +95,8 @@ def _users_copy(source: Checkout, inner: _Repository, git_dir: Path) -> Path | N
         return source.common_dir
     if inner.git_dir.is_relative_to(git_dir / "modules"):
         stored = source.git_dir / inner.git_dir.relative_to(git_dir)
-        return submodules.git_dir_of(source.root / inner.path) or next(
-            submodules.git_dirs(stored), None
-        )
+        checked_out = submodules.git_dir_of(source.root / inner.path)
+        return checked_out or next(submodules.git_dirs(stored), None)
     return None
 
 
@@ -108,7 +115,7 @@ def _upstream(repository: _Repository) -> list[str]:
     return repository.git("for-each-ref", "--format=%(objectname)", "refs/remotes").split()
 
 
-def _uncommitted(repository: _Repository) -> dict[str, str]:
+def _uncommitted(repository: _Repository, caches: Collection[str]) -> dict[str, str]:
     if not repository.root:
         return {}
     head = repository.git("rev-parse", "--revs-only", "HEAD")
@@ -116,7 +123,8 @@ def _uncommitted(repository: _Repository) -> dict[str, str]:
         index = {"GIT_INDEX_FILE": f"{scratch}/index"}
         repository.git("read-tree", head or "--empty", **index)
         before = repository.git("write-tree", **index)
-        listing = ("ls-files", "-z", "--modified", "--others", "--exclude-standard")
+        spared = (f"--exclude={pattern}" for pattern in caches)
+        listing = ("ls-files", "-z", "--modified", "--others", "--exclude-standard", *spared)
         # A repository inside this one is saved by itself.
         paths = [p for p in split_paths(repository.git(*listing, **index)) if p[-1] != "/"]
         adding = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
@@ -133,7 +141,7 @@ def _save(
     run: str,
     archive: Path,
 ) -> Saved:
-    """Saying it again saves nothing twice."""
+    """A commit that a ref there reaches already gets no other."""
     asked = "".join([*(f"{id}\n" for id in tips), *(f"^{id}\n" for id in known)])
     listing = repository.git("rev-list", "--ignore-missing", "--parents", "--stdin", stdin=asked)
     parents = {id: rest for id, *rest in map(str.split, listing.splitlines())}
