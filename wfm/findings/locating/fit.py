@@ -8,9 +8,10 @@ No single claim holds for every rule of every scanner, so versions are compared 
 import bisect
 import enum
 import functools
+import itertools
 import re
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from wfm import syntax
@@ -19,6 +20,7 @@ from wfm.findings.editing.lines import LineIndex, index_lines
 from wfm.findings.editing.positions import (
     Counting,
     Lines,
+    Offsets,
     OutOfRangeError,
     Quote,
     Span,
@@ -47,7 +49,7 @@ class Verdict(enum.Enum):
 
 class _Checked(NamedTuple):
     verdict: Verdict
-    held: Iterable[Hashable] = ()
+    held: frozenset[Hashable] = frozenset()
 
 
 class Claims:
@@ -60,6 +62,15 @@ class Claims:
         is_own_file = path == finding.file_path
         self.region = finding.region if is_own_file else None
         self._message = finding.title if is_own_file else ""
+
+    @functools.cached_property
+    def lines(self) -> range | None:
+        """Two versions that are alike in these lines fit it equally."""
+        spans = [*(edit.span for edit in self.edits), *([self.region] if self.region else [])]
+        read = list(filter(None, map(lines_read, spans)))
+        if not read or len(read) < len(spans) or any(edit.quote for edit in self.edits):
+            return None
+        return range(min(r.start for r in read), max(r.stop for r in read))
 
     @functools.cached_property
     def new(self) -> list[bytes]:
@@ -78,9 +89,13 @@ class Claims:
 
 @dataclass
 class Fit:
-    held: set[Hashable] = field(default_factory=set)
-    verdicts: list[Verdict] = field(default_factory=list)
+    data: bytes
+    checks: list[_Checked]
     """One for each finding, in the order of their lines."""
+
+    @functools.cached_property
+    def verdicts(self) -> list[Verdict]:
+        return [check.verdict for check in self.checks]
 
     @property
     def doubts(self) -> int:
@@ -91,7 +106,10 @@ class Fit:
         return self.verdicts.count(Verdict.CONFIRMED) > _CLEAR_LEAD * self.doubts
 
     def beats(self, other: "Fit") -> bool:
-        return len(self.held - other.held) > _CLEAR_LEAD * len(other.held - self.held)
+        pairs = [
+            (a.held, b.held) for a, b in zip(self.checks, other.checks, strict=True) if a is not b
+        ]
+        return sum(len(a - b) for a, b in pairs) > _CLEAR_LEAD * sum(len(b - a) for a, b in pairs)
 
     def verdict_around(self, number: int) -> Verdict:
         """A finding that shows little by itself is judged by the nearest that show more."""
@@ -114,23 +132,51 @@ def measure(findings: Sequence[Claims], data: bytes, rival: Fit | None = None) -
     """`None` if the scanner cannot have seen `data`, or if `rival` fits far better."""
     if not _has_room(findings, data):
         return None
-    version, fit = _Version(data), Fit()
+    version, checks = _Version(data), []
     tolerated = _CLEAR_LEAD * (rival.doubts + 2) if rival else len(findings)
+    differing = _differing_lines(data, rival.data) if rival else []
     for number, claims in enumerate(findings):
         try:
-            verdict, held = version.check(claims)
+            if rival and claims.lines and not any_within(differing, claims.lines):
+                checks.append(rival.checks[number])
+            else:
+                checks.append(version.check(claims))
         except OutOfRangeError:
             return None
-        fit.verdicts.append(verdict)
-        fit.held.update((number, claim) for claim in held)
-        if verdict is Verdict.DOUBTFUL and (tolerated := tolerated - 1) < 0:
+        if checks[-1].verdict is Verdict.DOUBTFUL and (tolerated := tolerated - 1) < 0:
             return None
-    return fit
+    return Fit(data, checks)
+
+
+def lines_read(span: Span | None) -> range | None:
+    """The lines, counted from 0, that decide what a span holds. For offsets, all that precede."""
+    lines = span.same_as if isinstance(span, Offsets) else span
+    if lines is None or not set(lines.counting.newlines) <= _USUAL_NEWLINES:
+        return None
+    return range(lines.start_line - 1 if lines is span else 0, lines.end_line)
+
+
+def _differing_lines(one: bytes, other: bytes) -> Sequence[int]:
+    if has_lone_cr(one) or has_lone_cr(other):
+        return range(max(len(one), len(other)) + 1)
+    pairs = itertools.zip_longest(one.split(b"\n"), other.split(b"\n"))
+    return [number for number, (a, b) in enumerate(pairs) if a != b]
+
+
+def has_lone_cr(data: bytes) -> bool:
+    """Tools disagree on whether that ends a line, so line numbers cannot be compared."""
+    return data.count(b"\r") != data.count(b"\r\n")
+
+
+def any_within(numbers: Sequence[int], lines: range) -> bool:
+    """`numbers` are sorted."""
+    at = bisect.bisect_left(numbers, lines.start)
+    return at < len(numbers) and numbers[at] < lines.stop
 
 
 def _has_room(findings: Sequence[Claims], data: bytes) -> bool:
     """Rules out most versions without decoding them: a line has no more columns than bytes."""
-    if b"\r" in data:
+    if has_lone_cr(data):
         return True
     lines = [*data.split(b"\n"), b""]
     return all(
@@ -192,12 +238,12 @@ class _Version:
         held: list[Hashable] = [claim for claim, holds in (expected | telling).items() if holds]
         held += ["exists", *named, *kept, *((name,) for name in claims.names & _words(marked))]
         if not all(expected.values()):
-            return _Checked(Verdict.DOUBTFUL, held)
+            return _Checked(Verdict.DOUBTFUL, frozenset(held))
         if named or kept or inside:
-            return _Checked(Verdict.CONFIRMED, held)
+            return _Checked(Verdict.CONFIRMED, frozenset(held))
         if ranges and region and not self._is_whole_syntax(claims.language, *region):
-            return _Checked(Verdict.DOUBTFUL, held)
-        return _Checked(Verdict.POSSIBLE, held)
+            return _Checked(Verdict.DOUBTFUL, frozenset(held))
+        return _Checked(Verdict.POSSIBLE, frozenset(held))
 
     def _check_quotes(self, edits: Sequence[Edit]) -> _Checked:
         for edit in edits:
@@ -210,8 +256,8 @@ class _Version:
                 in_place = quotes.count(self._data, edit.quote) > 0
             if not in_place:
                 found = quotes.count(self._data, edit.quote)
-                return _Checked(Verdict.DOUBTFUL, ["quoted"] if found else [])
-        return _Checked(Verdict.CONFIRMED, ["quoted", "in place"])
+                return _Checked(Verdict.DOUBTFUL, frozenset(["quoted"] if found else []))
+        return _Checked(Verdict.CONFIRMED, frozenset(["quoted", "in place"]))
 
     def _range(self, span: Span) -> tuple[int, int]:
         return self._text(span.counting).byte_range(span)

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,11 +13,12 @@ from wfm.findings.editing.lines import carry, index_lines
 from wfm.findings.editing.positions import OutOfRangeError, Quote, Text, to_bytes
 from wfm.findings.editing.quotes import StaleError
 from wfm.findings.editing.splices import Splice, consolidate
-from wfm.findings.locating.fit import is_on_its_line
+from wfm.findings.locating.fit import any_within, has_lone_cr, is_on_its_line, lines_read
 from wfm.findings.locating.paths import Paths, RefusedError, Target
 from wfm.findings.locating.provenance import SAY_WHEN, Provenance
 from wfm.findings.model import Edit, FileEdit, Finding
 from wfm.findings.sources import Batch
+from wfm.git.diff import changed_lines
 from wfm.wording import with_lf
 
 MAX_FILE_BYTES = 64 * 2**20
@@ -134,9 +136,15 @@ class Locator:
         outcomes: dict[int, Splice | StaleError] = {}
         edits = list(filter(_rests_on_position, self._edits[reported]))
         # Version by version, so that each is indexed and compared once.
-        for scanned in self._provenance.candidates(reported):
-            agreed = []
+        first, *others = self._provenance.candidates(reported)
+        read = {id(edit): lines_read(edit.span) for edit in edits}
+        for scanned in (first, *others):
+            agreed, moved = [], _moved_lines(first, scanned)
             for edit in edits:
+                lines = read[id(edit)] if id(edit) in outcomes else None
+                if lines and not any_within(moved, range(lines.start - 1, lines.stop + 1)):
+                    agreed.append(edit)
+                    continue
                 try:
                     outcome: Splice | StaleError = self._carried(edit, path, scanned)
                 except StaleError as error:
@@ -187,6 +195,18 @@ def _rests_on_position(edit: Edit) -> bool:
     """A hunk with no context quotes too little to be told from a lookalike."""
     quote = edit.quote
     return bool(edit.span or (quote and quote.whole_lines and not (quote.before or quote.after)))
+
+
+def _moved_lines(old: bytes, new: bytes) -> Sequence[int]:
+    """The lines of `old` that have changed in `new`, or have another number there."""
+    count = len(old.splitlines()) + 1
+    if has_lone_cr(old):
+        return range(count)
+    moved, start, shift = list[int](), 0, 0
+    for removed, added in changed_lines(old, new):
+        moved += range(start if shift else removed.start, removed.stop)
+        start, shift = removed.stop, added.stop - removed.stop
+    return [*moved, *(range(start, count) if shift else ())]
 
 
 def _has_same_neighbours(scanned: bytes, current: bytes, start: int, end: int, new: bytes) -> bool:

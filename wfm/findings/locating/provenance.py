@@ -104,10 +104,11 @@ class Provenance:
         if self._is_as_quoted(reported):
             return
         path, number = self._targets[reported].path, self._about(reported).numbers[id(finding)]
-        verdicts = {found.fit.verdict_around(number) for found in self._candidates[reported]}
-        if verdicts <= {Verdict.DOUBTFUL}:
+        fits = [found.fit for found in self._candidates[reported]]
+        if all(fit.verdict_around(number) is Verdict.DOUBTFUL for fit in fits):
             raise StaleError(f"the report fits no version of {path} that git has; {SAY_WHEN}")
-        if Verdict.CONFIRMED not in verdicts and self._is_newer(path):
+        is_confirmed = (fit.verdict_around(number) is Verdict.CONFIRMED for fit in fits)
+        if self._is_newer(path) and not any(is_confirmed):
             raise StaleError(f"{path} was written after the report; {SAY_WHEN}")
 
     def favours(self, reported: str, path: str, other: str) -> bool:
