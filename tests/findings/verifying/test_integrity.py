@@ -95,3 +95,11 @@ def test_a_revert_that_would_not_parse_is_refused(project, options):
     assert report.exit_code == 1
     assert "a.js would not parse" in report.error.message
     assert project.git("rev-parse", landed.branch) == tip
+
+
+def test_the_culprits_in_a_class_are_told_from_the_sound_fixes(project):
+    methods = "".join(f"    def f{n}(self):\n        a({n})\n        b({n})\n" for n in range(2))
+    project.commit({"src/a.py": f"class A(object):\n    pass\n{methods}"})
+    audit = [fix(old, old, "") for old in ("pass", "a(0)", "b(0)", "a(1)")]
+    report = project.apply([*audit, fix("base", "A(object)", "A")], dry_run=True)
+    assert [f.id for f in report.findings if f.status != "resolved"] == ["b(0)"]

@@ -19,6 +19,7 @@ _ITEM = re.compile(r"- [\w-]+:")
 _UNFINISHED = re.compile(r"(?:[\\=|&]| \+|=>)$")
 _GOES_ON = re.compile(r"[.?:]|&&|\|\||\+ ")
 _CLOSES = re.compile(r"[)\]}]|</|(?:end|fi|done|esac)$")
+_NEW_SECTION = re.compile(r"\S\r?\n(?:\r?\n){2}\S")
 _LONG_LITERAL = re.compile(r"""(?m)^([ \t]*[rR]?(?="{3}|'{3}))?.*?("{3}|'{3}|`)([\s\S]*?)\2""")
 
 
@@ -40,7 +41,9 @@ def fitted(new: str, quoted: str, actual: str, file: bytes) -> str | None:
     if not indent:
         return new
     is_flush = _is_flush(lines, quote, real, file) if lines[1:] else True
-    if is_flush is None:
+    if is_flush is None or (
+        is_flush and lines[1:] and quote[1:] == real[1:] and _leaves_its_block(new, quoted)
+    ):
         return None
     return _shifted(new, "", indent) if is_flush else new.replace(lines[0], indent + lines[0], 1)
 
@@ -68,10 +71,20 @@ def _is_flush(lines: list[str], quote: list[str], real: list[str], file: bytes) 
     return False if widths[0] >= indent else None
 
 
+def _leaves_its_block(new: str, quoted: str) -> bool:
+    """Whether a line at the left edge may start something new at the top level of the file."""
+    ours, theirs = (
+        min(itertools.accumulate((_depth([line]) for line in _code_lines(text)), initial=0))
+        for text in (new, quoted)
+    )
+    return ours < theirs or bool(_NEW_SECTION.search(new))
+
+
 def _is_flush_block(lines: list[str], indent: int, step: int, *, default: bool) -> bool:
     """Which reading indents the block that the first line opens as the file indents others."""
     widths = [len(margin(line)) for line in lines[1:]]
-    if _CLOSES.match(lines[-1].strip()) and _depth(lines) == 0 and widths[-1] in (0, indent):
+    is_closed = _CLOSES.match(lines[-1].strip()) and _depth(lines) == 0
+    if is_closed and not _bare(lines[0]).endswith(":") and widths[-1] in (0, indent):
         return widths[-1] == 0
     if _ITEM.match(lines[0]):
         # The keys of a YAML list's item stand past its dash, and their values a step further.

@@ -5,6 +5,7 @@ fixes at fault looked for.
 """
 
 import bisect
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from wfm.findings.planning import ordering
 from wfm.findings.planning.ordering import Fix, splices_of
 from wfm.findings.verifying import parsing
 from wfm.findings.verifying.names import Names, words
+
+_INDENT = re.compile(rb"[ \t]+")
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,11 @@ class Integrity:
         )
         data = self._before[path]
         old = data and data[part.start : part.stop]
-        return parsing.new_error(path, old, splices.apply(old, sorted(own, key=_range)))
+        new = splices.apply(old, sorted(own, key=_range))
+        if part.start and old and new is not None and (indent := _INDENT.match(old)):
+            # A member of a Python class parses only inside one.
+            old, new = (b"class _:\n%spass\n%s" % (indent[0], text) for text in (old, new))
+        return parsing.new_error(path, old, new)
 
     def _undefining(self, path: str, kept: list[Fix], fixes: list[Fix]) -> dict[Fix, Fault]:
         """One fix removes an unused import or variable, and another starts to use it."""
@@ -145,12 +152,18 @@ def _by_path(fixes: Sequence[Fix]) -> defaultdict[str, list[Fix]]:
 
 
 def _by_statement(path: str, data: bytes, fixes: list[Fix]) -> Iterator[tuple[range, list[Fix]]]:
-    """The lines of each top-level statement, with the fixes that lie wholly inside them."""
+    """The lines of each top-level statement or Python method, with the fixes that lie wholly inside them."""
     if not (fixes and (language := syntax.language_of(path))):
         return
-    statements = syntax.parse(language, data).named_children
-    starts = [node.start_byte for node in statements if not node.is_extra][1:]
-    bounds = [0, *(start for start in starts if data[start - 1 : start] == b"\n"), len(data)]
+    starts = []
+    for node in syntax.parse(language, data).named_children:
+        if not node.is_extra and data[node.start_byte - 1 : node.start_byte] == b"\n":
+            starts.append(node.start_byte)
+        if node.type == "class_definition" and (body := node.child_by_field_name("body")):
+            members = (member.start_byte for member in body.named_children if not member.is_extra)
+            tops = ((data.rfind(b"\n", 0, at) + 1, at) for at in members)
+            starts += [top for top, at in tops if data[top:at].isspace()]
+    bounds = [0, *starts, len(data)]
     grouped = defaultdict(list)
     for fix in fixes:
         own = [splice for splice in fix.splices if splice.path == path]
