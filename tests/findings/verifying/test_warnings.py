@@ -12,7 +12,7 @@ def test_old_warnings_may_stay_and_move_but_none_may_be_added(project, format):
     project.with_values().commit({"src/m0.py": SOURCE})
     findings = [
         change(0, current_code="import os", suggested_fix="\n\nimport os"),
-        change(1, suggested_fix="v1 = undefined"),
+        change(1, suggested_fix="v1 = f'text'"),
         change(2),
     ]
     report = project.implement(
@@ -25,8 +25,8 @@ def test_old_warnings_may_stay_and_move_but_none_may_be_added(project, format):
 def test_trading_one_warning_for_another_is_worse_and_lint_is_the_default(project):
     settings = json.dumps({"commands": {"lint": "ruff check --isolated --select F"}})
     project.with_values().commit({"src/m0.py": SOURCE, "specs/meta/wfm.yaml": settings})
-    report = project.implement([change(0, current_code="import os", suggested_fix="undefined()")])
-    assert report.findings[0].reason.endswith("has a new warning: src/m0.py: F821")
+    report = project.implement([change(0, current_code="import os", suggested_fix="a = f'b'")])
+    assert report.findings[0].reason.endswith("has a new warning: src/m0.py: F541")
 
 
 def test_warnings_count_even_when_the_linter_exits_with_zero(project):

@@ -152,7 +152,7 @@ def _by_path(fixes: Sequence[Fix]) -> defaultdict[str, list[Fix]]:
 
 
 def _by_statement(path: str, data: bytes, fixes: list[Fix]) -> Iterator[tuple[range, list[Fix]]]:
-    """The lines of each top-level statement or Python method, with the fixes that lie wholly inside them."""
+    """The lines of each top-level statement or Python method, with the fixes inside them."""
     if not (fixes and (language := syntax.language_of(path))):
         return
     starts = []
