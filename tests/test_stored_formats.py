@@ -129,8 +129,8 @@ def test_summaries_are_known_for_wfms_own_and_rewritten(stored):
 
 def make_newer(project, pattern):
     for file in project.root.glob(pattern):
-        text = re.sub(r'(format"?: )1', r"\g<1>2", file.read_text())
-        file.write_text(re.sub(r"(wfm:seal \w+)", r"\1 format 2", text))
+        text = re.sub(r'(format"?: )1', r"\g<1>9", file.read_text())
+        file.write_text(re.sub(r"(wfm:seal \w+)", r"\1 format 9", text))
     project.commit()
     return project
 
@@ -163,7 +163,7 @@ def test_a_newer_file_is_named_and_left_alone(stored, capsys, sample, files, com
     for command in commands.split(", "):
         code, said = _run(command.split()), " ".join("".join(capsys.readouterr()).split())
         assert code != 70, said
-        assert "format 2" in said, command
+        assert "format 9" in said, command
         assert code != 2 or "upgrade wfm" in said, command
         assert project.git("status", "--porcelain") == "", command
 
