@@ -63,7 +63,7 @@ def _take(
     *,
     is_reset: Callable[[str], bool],
 ) -> Snapshot:
-    """`is_skipped` is asked about untracked files, and `is_reset` about all that differ."""
+    """`is_skipped` is asked about untracked files, and `is_reset` about changed, tracked ones."""
     with temporary_directory() as scratch:
         index = _Index(checkout, scratch, without)
         untracked, submodules = index.add_work(is_skipped)
@@ -72,7 +72,8 @@ def _take(
         index.set_entries({path: f"{_GITLINK} {work.tree}" for path, (_, work) in dirty.items()})
         tree, changes = index.compared_with(base)
         # It may have been staged or committed along with the work.
-        if reset := {path: old for path, (old, _) in changes.items() if is_reset(path)}:
+        tracked = changes.keys() - untracked
+        if reset := {path: changes[path][0] for path in tracked if is_reset(path)}:
             index.set_entries(reset)
             tree, changes = index.compared_with(base)
     files = {path: new for path, (_, new) in changes.items()}
