@@ -5,7 +5,8 @@ does everything that involves an index, a work tree, a commit or a ref. It is al
 a briefing and a hook use `Checkout`, and what imports neither `repository` nor `diff`.
 
 Running it:  `command`, `version`
-Reading:     `checkout`, `repository`, `objects`, `history`, `changes`, `renames`, `submodules`
+Reading:     `checkout`, `repository`, `objects`, `history`, `changes`, `renames`, `submodules`,
+             `file_history`
 Uncommitted: `staged`, `snapshot`, `glance`, `operations` (a merge or rebase under way)
 Writing:     `commits`, `saving` (in the user's checkout), `hooks`, `remote`, `bundles`
 Work trees:  `worktree` (scratch, for checks), `branch_tree` (a run's), both `isolated`;

@@ -29,9 +29,11 @@ def validate_log(folder: str, files: Mapping[str, bytes]) -> None:
 
 
 def _validate_findings(path: str, data: bytes) -> None:
+    from wfm.findings.model import Unread
     from wfm.findings.sources import Source, read
 
-    if malformed := read(Source(path, data)).malformed:
+    left_out = read(Source(path, data)).malformed
+    if malformed := [entry for entry in left_out if not isinstance(entry, Unread)]:
         more = f" (and {len(malformed) - 1} more)" if malformed[1:] else ""
         raise InputError(f"{malformed[0].place}: {malformed[0].problem}{more}")
 
