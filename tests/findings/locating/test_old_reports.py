@@ -145,3 +145,12 @@ def test_a_region_that_is_no_whole_statement_shows_another_version(project):
     report = ruff(project.write({"a.py": "def f(x):\n    if x:\n        return 1\n"}), "RET503")
     project.git("checkout", "a.py")
     assert piped(project, report).findings[0].status == "stale"
+
+
+def test_a_rewrite_does_not_undo_a_change_within_its_lines(project):
+    source = "with one(path) as a:\n    with {}(a) as b:\n        copy(a, b, size)\n"
+    project.commit({"a.py": source.format("renamed")})
+    report = ruff(project.write({"a.py": source.format("earlier")}), "SIM117")
+    project.git("checkout", "a.py")
+    assert piped(project, report).findings[0].status == "stale"
+    assert "renamed(a)" in changes(piped(project, ruff(project, "SIM117")))[-2]

@@ -37,6 +37,8 @@ _STRING = re.compile(rb"\"[^\"\n]*\"|'[^'\n]*'")
 _CLEAR_LEAD = 3
 """One version is better than another if it wins more than this many claims for each it loses."""
 _NEIGHBOURS = 2
+_KEPT_PER_LOST = 6
+"""A fix that keeps more words than this for each that it drops is a rewrite."""
 _PROSE = (".txt", ".md", ".rst")
 _USUAL_NEWLINES = {"\r\n", "\n", "\r"}
 
@@ -225,6 +227,7 @@ class _Version:
             "marks whole tokens": not region or bool(inside) or self._is_whole_tokens(*region),
             "keeps brackets balanced": _balance(old) == _balance(claims.new),
             "marks no stray space": not (ranges and _has_stray_space(marked)),
+            "loses no name": b"\n" not in marked or not self._loses_a_name(claims, ranges, kept),
             "names its code": bool(named or kept or inside)
             or not self._should_name(claims, marked, old),
         }
@@ -296,6 +299,24 @@ class _Version:
         rests = (self._data[end : c.end_byte] for c in node.children if c.end_byte >= end)
         ends_there = next(rests, b"").lstrip()[:1] in (b"", b"#")
         return ends_there and any(child.start_byte == start for child in node.children)
+
+    def _loses_a_name(
+        self, claims: Claims, ranges: Sequence[tuple[int, int]], kept: set[bytes]
+    ) -> bool:
+        """A rewrite of several lines keeps their names, but for those that its message gives."""
+        for start, end in ranges:
+            if not claims.language or self._data.count(b"\n", start, end) < 2:
+                continue
+            words = _words(self._data[start:end])
+            lost = words - kept - claims.names
+            if not lost or len(words & kept) <= _KEPT_PER_LOST * len(lost):
+                continue
+            for word in _WORD.finditer(self._data, start, end):
+                if word[0] in lost:
+                    node = self._tree(claims.language).descendant_for_byte_range(*word.span())
+                    if node and node.type.endswith("identifier"):
+                        return True
+        return False
 
     def _should_name(self, claims: Claims, marked: bytes, old: list[bytes]) -> bool:
         """A message may also name what the code lacks, such as a better function."""
