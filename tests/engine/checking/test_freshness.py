@@ -172,3 +172,19 @@ def test_a_pass_is_not_reused_beside_too_many_files(project, monkeypatch):
     player = start(project)
     player.do("one", {"build/a": "", "build/b": ""})
     assert (player.do("two").status, runs_of(player)) == ("waiting", 2)
+
+
+@pytest.mark.parametrize(("text", "runs"), [("fine\n", 1), ("BAD\n", 2)])
+def test_a_package_of_an_environment_outside_the_checkout_counts(
+    project, tmp_path, monkeypatch, text, runs
+):
+    package = tmp_path / "env/lib/python3/site-packages/dependency.py"
+    package.parent.mkdir(parents=True)
+    package.write_text("fine\n")
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "env"))
+    player = start(project, f"! grep -q BAD {package}")
+    player.do("one")
+    monkeypatch.delenv("VIRTUAL_ENV")
+    if text != package.read_text():
+        package.write_text(text)
+    assert (bool(player.do("two").refusals), runs_of(player)) == (runs == 2, runs)

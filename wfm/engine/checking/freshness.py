@@ -4,9 +4,12 @@ What is noted of them holds only on this machine, so it is no part of the run's 
 noted after the check, so that the logs and build output which a check writes do not outdate it.
 """
 
-from collections.abc import Iterable
+import functools
+import os
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from wfm.checks import ignored_files
 from wfm.engine.deciding.state import Claim, State
@@ -31,12 +34,13 @@ def note_pass(run: Run, gate_kind: str, command: Command) -> None:
     written = short_hash(ascii(found.written), 16)
     is_settled = not found.written or notes.get(key, {}).get("written") == written
     notes[key] = {"files": found.digest if is_settled else None, "written": written}
+    notes[key]["packages"] = {folder: _packages(folder) for folder in _outside_environments(run)}
     save_cached(_file(run), notes)
 
 
 def is_fresh(run: Run, gate_kind: str, command: Command) -> bool:
-    noted = load_cached(_file(run)).get(_key(gate_kind, command), {}).get("files")
-    return noted is not None and noted == _survey(run).digest
+    note = load_cached(_file(run)).get(_key(gate_kind, command))
+    return note is not None and _holds(note, _survey(run).digest, _packages)
 
 
 def outdated(run: Run, claims: Iterable[Claim]) -> list[Claim]:
@@ -44,12 +48,32 @@ def outdated(run: Run, claims: Iterable[Claim]) -> list[Claim]:
     state, claims = run.state, list(claims)
     on_this_tree = [claim for claim in claims if claim.tree == state.tree]
     notes, now = load_cached(_file(run)), _survey(run).digest if on_this_tree else None
+    packages = functools.cache(_packages)
 
     def holds(claim: Claim) -> bool:
-        noted = notes.get(_key(_gate_kind(state, claim), claim.command), {}).get("files")
-        return claim.tree == state.tree and now is not None and noted == now
+        note = notes.get(_key(_gate_kind(state, claim), claim.command), {})
+        return claim.tree == state.tree and _holds(note, now, packages)
 
     return [claim for claim in claims if not holds(claim)]
+
+
+def _holds(note: dict[str, Any], files: str | None, packages: Callable[[str], str | None]) -> bool:
+    """The environments are those of the pass: whoever approves need not have activated them."""
+    noted = note.get("packages", {}).items()
+    is_same = files is not None and note.get("files") == files
+    return is_same and all(digest and digest == packages(folder) for folder, digest in noted)
+
+
+def _outside_environments(run: Run) -> list[str]:
+    """The packages of an activated Python environment, unless the checkout holds them."""
+    env = {**os.environ, **run.environment}
+    prefix = env.get("VIRTUAL_ENV") or env.get("CONDA_PREFIX")
+    folders = Path(prefix).resolve().glob("lib/*/site-packages") if prefix else ()
+    return [str(folder) for folder in folders if not folder.is_relative_to(run.root)]
+
+
+def _packages(folder: str) -> str | None:
+    return ignored_files.survey(Path(folder), in_tree=frozenset(), without=()).digest
 
 
 def _gate_kind(state: State, claim: Claim) -> str:
