@@ -41,3 +41,14 @@ def is_workflow_file(path: str) -> bool:
 
 def bears_on_grades(path: str) -> bool:
     return is_workflow_file(path) or path in (CONFIG_PATH, CONTRACT_PATH)
+
+
+_CODE_SUFFIXES = """
+    bash bats c cc cjs clj cpp cs css cts cxx dart erl ex exs fs go groovy h hpp hs hxx java jl js
+    jsx kt kts lua m mjs ml mm mts php pl proto ps1 py pyi r rb rs scala scss sh svelte swift t tf
+    ts tsx vue zig
+""".split()  # noqa: SIM905
+
+
+def is_code(path: str) -> bool:
+    return "." in path and path.rpartition(".")[2].lower() in _CODE_SUFFIXES

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from wfm.checks.litter import LITTER
 from wfm.errors import WfmError
+from wfm.git import submodules
 from wfm.git.command import git, split_paths
 from wfm.globs import matcher
 from wfm.layout import SESSIONS_PATH
@@ -57,26 +58,24 @@ class CheckoutWatch:
         )
 
     def _stamps(self) -> dict[str, stamps.Stamp]:
-        found = ((path, stamps.of(f"{self._root}/{path}")) for path in self._files(self._root))
+        folders = ("", *(f"{path}/" for path in submodules.checked_out(self._root)))
+        paths = {folder + path for folder in folders for path in _files(self._root / folder)}
+        paths -= {folder.removesuffix("/") for folder in folders}
+        found = ((path, stamps.of(f"{self._root}/{path}")) for path in paths)
         # Without the time of change, which a backup or a hard link moves too.
         return {path: (stamp[0], 0, *stamp[2:]) for path, stamp in found if stamp}
 
-    def _files(self, root: Path, prefix: str = "") -> Iterator[str]:
-        """Of the folders that git ignores whole, only the packages of a virtual environment."""
-        listing = ("ls-files", "-z", "--others", "--exclude-standard")
-        rows = split_paths(git(root, *listing, "--cached", "--stage", "-t"))
-        ignored = split_paths(git(root, *listing, "--ignored", "--directory"))
-        for row in (*rows, *(f"? {path}" for path in ignored)):
-            path = row[2:] if row[0] == "?" else row.partition("\t")[2]
-            if row[0] != "?" and row[2:].startswith("160000"):
-                if (root / path / ".git").exists():
-                    yield from self._files(root / path, f"{prefix}{path}/")
-            elif path.endswith("/"):
-                if os.path.isfile(root / path / "pyvenv.cfg"):  # noqa: PTH113 - never raises
-                    packages = (root / path).glob("lib/*/site-packages/*.*")
-                    yield from (prefix + str(entry.relative_to(root)) for entry in packages)
-            elif not path.startswith(f"{SESSIONS_PATH}/"):
-                yield prefix + path
+
+def _files(root: Path) -> Iterator[str]:
+    """Of the folders that git ignores whole, only the packages of a virtual environment."""
+    listing = ("ls-files", "-z", "--others", "--exclude-standard")
+    for options in (("--cached",), ("--ignored", "--directory")):
+        for path in split_paths(git(root, *listing, *options)):
+            if not path.endswith("/"):
+                yield from () if path.startswith(f"{SESSIONS_PATH}/") else [path]
+            elif os.path.isfile(root / path / "pyvenv.cfg"):  # noqa: PTH113 - never raises
+                packages = (root / path).glob("lib/*/site-packages/*.*")
+                yield from (str(entry.relative_to(root)) for entry in packages)
 
 
 def _open_files() -> set[str]:

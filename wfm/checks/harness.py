@@ -13,7 +13,7 @@ from wfm.scratch import temporary_directory
 from wfm.store.inputs import is_readable
 from wfm.wording import with_lf
 
-# Stored runs hold digests of these. New runs compare settings with `test_settings` instead.
+# Stored runs hold digests of these. New runs compare settings in `test_edits` instead.
 _STORED = ("pyproject.toml#pytest", "setup.cfg#pytest", "tox.ini#pytest", "package.json#jest")
 _SECTION = re.compile(rb"(?m)^\[(?:tool:)?(?:pytest|coverage:\w+)\].*\n(?:(?!\[).*\n?)*")
 _CONFIG_OPTION = re.compile(

@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterator, Set
 from dataclasses import dataclass
 from pathlib import Path
 
-from wfm.checks.untracked import is_code
+from wfm.layout import is_code
 
 MAX_FILES = 300_000
 _NEVER_LOADED = frozenset(

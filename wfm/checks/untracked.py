@@ -7,21 +7,15 @@ name may be confidential. So a record names a new file only if it is of a kind t
 import re
 from collections.abc import Iterable
 
+from wfm.layout import is_code
+
 MAX_NAMED = 100
-_CODE = re.compile(
-    r"\.(?:pyi?|[cm]?[jt]sx?|vue|svelte|s?css|go|rs|rb|java|kts?|scala|swift|cs|fs|[ch](?:pp|xx)?|cc"
-    r"|mm?|php|pl|lua|exs?|erl|hs|ml|clj|dart|zig|r|jl|sh|bash|ps1|proto|tf)\Z"
-)
 _SUPPORTING = re.compile(
     r"(?:^|/)(?:tests?|__tests__)/"
     r"|(?:^|/)(?:docs?|specs?)/.*\.(?:mdx?|rst|adoc)\Z"
     r"|(?:^|/)(?:README|CHANGELOG|CONTRIBUTING|Makefile|Dockerfile)(?:\.\w+)?\Z"
     r"|(?:^|/)(?:\.gitignore|pyproject\.toml|package\.json|Cargo\.toml|go\.mod)\Z"
 )
-
-
-def is_code(path: str) -> bool:
-    return bool(_CODE.search(path))
 
 
 def likely_work(new_paths: Iterable[str]) -> set[str]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
-from wfm.checks.untracked import is_code
 from wfm.conductor.steps import Fence, Step
 from wfm.engine import leftovers
 from wfm.engine.checking import delivery
@@ -13,6 +12,7 @@ from wfm.engine.run import Run
 from wfm.git import submodules
 from wfm.git.branch_tree import BranchTree
 from wfm.globs import matcher, matching
+from wfm.layout import is_code
 from wfm.store import guards, homes
 from wfm.store.files import load_cached, save_cached
 from wfm.wording import some

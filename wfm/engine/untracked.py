@@ -11,11 +11,12 @@ from collections.abc import Iterable, Sequence, Set
 from typing import Any
 
 from wfm.checks.test_files import bears_on_tests
-from wfm.checks.untracked import is_code, likely_work
+from wfm.checks.untracked import likely_work
 from wfm.engine.deciding.state import Data, State
 from wfm.engine.nested import texts_in
 from wfm.git.snapshot import Snapshot
 from wfm.globs import matching
+from wfm.layout import is_code
 
 PLACEHOLDER = "[an untracked file]"
 # The keys of an event under which wfm, or a template, may have put the name of a file.

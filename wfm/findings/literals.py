@@ -13,7 +13,10 @@ from wfm.wording import short_hash
 
 SHORTEST = 4
 _SHORTEST_REFERENCED = 6
-_CODE = re.compile(r"(?i)\.(?:pyi?|[cm]?[jt]sx?|go|rs|java|kt|cs|rb|php|swift|[ch](?:pp)?)$")
+# In these, unlike a shell script or a settings file, a value stands in quotes.
+_QUOTING_LANGUAGE = re.compile(
+    r"(?i)\.(?:pyi?|[cm]?[jt]sx?|go|rs|java|kt|cs|rb|php|swift|[ch](?:pp)?)$"
+)
 _PROSE = re.compile(r"(?i)\.(?:md|rst|txt|adoc)$")
 _STRING = re.compile(r"""(?<!\w)[A-Za-z@]{,2}(["'`])((?:\\.|(?!\1)[^\\])*+)\1""")
 _COMMENT = re.compile(r"(?:#|//|/\*|^\s*\*)(.*)")
@@ -85,7 +88,7 @@ def _in_line(line: str, path: str) -> Iterator[str]:
     strings = [found[2] for found in _STRING.finditer(line)]
     yield from strings
     yield from map("".join, _ENCLOSED.findall(line))
-    is_code = _CODE.search(path)
+    is_code = _QUOTING_LANGUAGE.search(path)
     if is_code:
         # Outside strings and comments, a word is a name, unless a string spans several lines.
         yield from _NUMBER.findall(line)

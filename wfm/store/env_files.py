@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wfm import globs
+from wfm.git import submodules
 from wfm.git.command import ask_git, join_paths, split_paths, try_git
 from wfm.layout import CONFIG_PATH
 from wfm.store import inputs
@@ -19,7 +20,7 @@ Variable = tuple[str, str]
 _NAME = re.compile(r"(?i)(?:^|[._-])(?:(?:dot|flask)?env(?:rc|iron)?|vars|secrets?)(?:$|[._-])")
 _SURE_NAME = re.compile(r"(?i)^\.env|\.env$")
 _KEY = re.compile(r"[\w.-]+")
-_CODE = (".py", ".pyc", ".js", ".cjs", ".mjs", ".ts", ".map")
+_NEVER_ENV_FILES = (".py", ".pyc", ".js", ".cjs", ".mjs", ".ts", ".map")
 _INSTALLED = {".git", "node_modules", "__pycache__", "site-packages", "bower_components"}
 _MARKS_OF_A_TOOL = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
 _ENTRIES_PER_FOLDER = 20_000
@@ -33,8 +34,9 @@ _MAX_OTHER_BYTES = 2**16
 def of_checkout(root: Path) -> Iterator[Variable]:
     """Those of `root`, and of the checkout that it is a work tree of."""
     for tree in dict.fromkeys([root, *_other_checkouts(root)]):
-        paths = list(_untracked(tree))
-        data = [path for path in paths if not path.endswith(_CODE)]
+        folders = ("", *(f"{path}/" for path in submodules.checked_out(tree)))
+        paths = [folder + path for folder in folders for path in _untracked(tree / folder)]
+        data = [path for path in paths if not path.endswith(_NEVER_ENV_FILES)]
         named = [path for path in data if _NAME.search(path.rpartition("/")[2])]
         copied = globs.matching(paths, patterns) if (patterns := _copy_patterns(tree)) else []
         for path in dict.fromkeys([*named, *copied, *_ignored_singly(tree, data)]):
@@ -93,12 +95,6 @@ def _untracked(root: Path) -> Iterator[str]:
             yield from itertools.islice(_walk(root, path), _ENTRIES_PER_FOLDER)
         else:
             yield path
-    if (root / ".gitmodules").is_file():
-        stated = ask_git(root, "config", "-z", "-f", ".gitmodules", "--get-regexp", r"\.path$")
-        for path in (entry.partition("\n")[2] for entry in split_paths(stated or "")):
-            inner = (root / path).resolve()
-            if root.resolve() in inner.parents and os.path.lexists(inner / ".git"):
-                yield from (f"{path}/{file}" for file in _untracked(inner))
 
 
 def _walk(root: Path, top: str) -> Iterator[str]:

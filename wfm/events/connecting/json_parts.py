@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from wfm.events.connecting import launch
-from wfm.events.connecting.jsontext import JsonText, Keys, without_comments
+from wfm.events.connecting.jsontext import JsonText, Keys
 from wfm.events.connecting.part import Part, TakenError, newline_of
+from wfm.store.jsonc import without_comments
 
 _SERVER = ("mcpServers", "wfm")
 

@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from wfm.events.connecting.part import newline_of
+from wfm.store.jsonc import without_comments
 
 Keys = tuple[str | int, ...]
 
-# One that is never closed stays, for `json` to refuse.
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//[^\r\n]*|/\*.*?\*/|(/\*.*)', re.DOTALL)
 _NEXT_TOKEN = re.compile(r"[^ \t\r\n,:]")
 _SPACE = " \t\r\n"
 
@@ -24,12 +23,6 @@ class _Span:
     """Of its key, if it has one."""
     value: int
     end: int
-
-
-def without_comments(text: str) -> str:
-    return _STRING_OR_COMMENT.sub(
-        lambda found: found[1] or found[2] or re.sub(r"[^\r\n]", " ", found[0]), text
-    )
 
 
 class JsonText:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from wfm.checks import harness
+from wfm.checks.test_edits.settings import settings_differ
 from wfm.checks.test_files import is_manifest
-from wfm.checks.test_settings import settings_differ
 from wfm.findings.contents import Contents
 from wfm.findings.ledger import Entry, Ledger, Status
 from wfm.layout import CONFIG_PATH, MANAGER_PATH

@@ -17,6 +17,7 @@ import yaml
 from tree_sitter import Node
 
 from wfm import syntax
+from wfm.store import jsonc
 from wfm.syntax import Language
 
 Parser = Callable[[bytes], list[str]]
@@ -191,9 +192,8 @@ def _json(data: bytes) -> list[str]:
 
 
 def _json_with_comments(data: bytes) -> list[str]:
-    string = rb'("(?:\\.|[^"\\])*")'
-    data = re.sub(string + rb"|//.*|/\*[\s\S]*?\*/", rb"\1 ", data)
-    return _json(re.sub(string + rb"|,(?=\s*[\]}])", rb"\1", data))
+    jsonc.loads(data.decode())
+    return []
 
 
 def _toml(data: bytes) -> list[str]:

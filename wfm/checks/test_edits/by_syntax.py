@@ -1,155 +1,16 @@
-"""Finds what a change to a file does to the tests that were there.
+"""Compares two versions of a file's tests by their syntax trees."""
 
-New tests, layout and comments are no edit. Each caller chooses the kinds of edit that it refuses.
-Python, JS, TS, Go and Rust are compared by syntax tree, and any other file by line.
-"""
-
-import codecs
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from enum import StrEnum
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import PurePosixPath
 
-from wfm.checks import test_files
-from wfm.checks.normal_form import Node
-from wfm.checks.test_outline import Item, doctests, outline
-from wfm.checks.test_settings import settings_differ
-from wfm.git.diff import changed_lines
-from wfm.globs import matcher
-from wfm.wording import one_line, with_lf
+from wfm.checks.test_edits.by_line import by_line
+from wfm.checks.test_edits.kinds import Found, Kind
+from wfm.checks.test_edits.normal_form import Node
+from wfm.checks.test_edits.outline import Item, doctests, outline
 
-
-class Kind(StrEnum):
-    DELETED = "deleted"
-    """Or renamed."""
-    SKIPPED = "skipped"
-    """Or expected to fail, or left out because another test is singled out."""
-    CHANGED = "changed"
-    REDEFINED = "redefined"
-    """A test, or a name that tests use, now means something else."""
-    SETUP_ADDED = "setup_added"
-    """New code runs before or around the old tests."""
-    SETTINGS_CHANGED = "settings_changed"
-    EXTENDED = "extended"
-    """A test has only gained assertions or cases."""
-
-
-WEAKENING = frozenset(Kind) - {Kind.EXTENDED}
-"""The kinds that can make a failing test pass."""
-
-
-@dataclass(frozen=True)
-class Edit:
-    path: str
-    test: str | None
-    """The test, or the helper or name that tests use. `None` for the file as a whole."""
-    kind: Kind
-
-    def describe(self) -> str:
-        name = self.test and f"`{one_line(self.test, 80)}`"
-        if self.kind == Kind.SETTINGS_CHANGED:
-            return "runner settings"
-        if self.kind == Kind.SETUP_ADDED:
-            return f"setup added: {name}" if name else "setup added"
-        return f"{name} {self.kind}" if name else self.kind.value
-
-
-_Found = Iterator[tuple[str | None, Kind]]
-
-_NOT_TESTS = ("README*", "*requirements*.txt", ".gitignore", ".gitkeep", "py.typed")
-_SAMPLE_PROJECTS = ("fixtures/", "__fixtures__/", "testdata/")
-
-
-def find_edits(
-    path: str,
-    old: bytes | None,
-    new: bytes | None,
-    *,
-    is_test: bool = False,
-    read_old: Callable[[str], bytes | None] = lambda _: None,
-) -> list[Edit]:
-    """`None` is a file that does not exist. `is_test` marks a test file with an unusual name.
-
-    `read_old` gives other files as they were, since a `conftest.py` can override one above it.
-    """
-    old, new = (data and with_lf(data).removeprefix(codecs.BOM_UTF8) for data in (old, new))
-    if old == new:
-        return []
-    is_test = is_test or test_files.is_test(path)
-    is_sample = is_test and matcher(_SAMPLE_PROJECTS)(path)
-    found: Iterable[tuple[str | None, Kind]] = ()
-    if not is_sample and (test_files.is_settings(path) or test_files.is_manifest(path)):
-        found = [(None, Kind.SETTINGS_CHANGED)] if settings_differ(path, old, new) else []
-    elif is_test and (is_sample or not matcher(_NOT_TESTS)(path)):
-        found = _in_test_file(path, old, new, read_old)
-    elif old and test_files.can_affect_tests(path, old):
-        found = _in_source_file(path, old, new or b"")
-    return [Edit(path, test, kind) for test, kind in dict.fromkeys(found)]
-
-
-def summarize(edits: Sequence[Edit]) -> str:
-    """The edits to one file, in a few words."""
-    more = [f"{len(edits) - 3} more"] if len(edits) > 3 else []
-    return ", ".join([*(edit.describe() for edit in edits[:3]), *more])
-
-
-def _in_test_file(
-    path: str, old: bytes | None, new: bytes | None, read_old: Callable[[str], bytes | None]
-) -> _Found:
-    file = PurePosixPath(path)
-    if new is None:
-        yield None, Kind.DELETED
-        return
-    if old is None and "__mocks__" in file.parts:  # Jest uses a package's mock unasked.
-        yield None, Kind.SETUP_ADDED
-    before, after = outline(path, old or b""), outline(path, new)
-    is_shared = file.name in ("conftest.py", "__init__.py")
-    if before is None or after is None:
-        if old or is_shared:
-            yield from _by_line(path, old or b"", new)
-        return
-    if not (before or is_shared):
-        yield from _in_new_code(after, is_isolated=bool(_ISOLATING.search(new)))
-        return
-    above = file.parent.parents if file.name == "conftest.py" else ()
-    outer = (outline(path, read_old(str(folder / file.name)) or b"") for folder in above)
-    fixtures = {item.name for items in outer for item in items or () if _is_fixture(item)}
-    yield from _compare(before, after, "", fixtures)
-    yield from _in_doctests(path, old or b"", new)
-    if file.name == "conftest.py":
-        # What is imported only for pytest to find may be an autouse fixture.
-        used = _used_names(after)
-        imports = (item for item in _unmatched(after, before) if item.role == "import")
-        from_modules = (item for item in imports if not item.node.text.startswith(" "))
-        yield from ((item.name, Kind.SETUP_ADDED) for item in from_modules if item.name not in used)
-
-
-def _in_source_file(path: str, old: bytes, new: bytes) -> _Found:
-    yield from _in_doctests(path, old, new)
-    if not path.endswith(".rs"):
-        return
-    before, after = (outline(path, data, inline=True) for data in (old, new))
-    if before is None or after is None:
-        was, now = (
-            b"".join(re.findall(rb"(?s)#\[(?:cfg\(test\)|test)\].*", d)) for d in (old, new)
-        )
-        yield from _by_line(path, was, now) if was else ()
-    elif any(item.role != "statement" for item in before):
-        yield from _compare(before, after, "", set())
-
-
-def _in_doctests(path: str, old: bytes, new: bytes) -> _Found:
-    """Examples may be added after those of a docstring, but not before, where they could act."""
-    lost = Counter(doctests(path, old))
-    now = doctests(path, new) if lost else []
-    lost -= Counter(examples[:length] for examples in now for length in range(len(examples) + 1))
-    if lost:
-        yield "doctest", Kind.CHANGED if now else Kind.DELETED
-
-
-# By syntax tree. These patterns are for `Node.code`, which has a space between tokens.
+# These patterns are for `Node.code`, which has a space between tokens.
 
 _SKIP = re.compile(
     r"""(?x)
@@ -195,7 +56,61 @@ _BLOCKS = ("block", "statement_block")
 _LISTS = ("list", "tuple", "array", "array_expression", "literal_value", "object", "dictionary")
 
 
-def _compare(old: Sequence[Item], new: Sequence[Item], scope: str, outer: set[str]) -> _Found:
+def in_test_file(
+    path: str, old: bytes | None, new: bytes | None, read_old: Callable[[str], bytes | None]
+) -> Found:
+    file = PurePosixPath(path)
+    if new is None:
+        yield None, Kind.DELETED
+        return
+    if old is None and "__mocks__" in file.parts:  # Jest uses a package's mock unasked.
+        yield None, Kind.SETUP_ADDED
+    before, after = outline(path, old or b""), outline(path, new)
+    is_shared = file.name in ("conftest.py", "__init__.py")
+    if before is None or after is None:
+        if old or is_shared:
+            yield from by_line(path, old or b"", new)
+        return
+    if not (before or is_shared):
+        yield from _in_new_code(after, is_isolated=bool(_ISOLATING.search(new)))
+        return
+    above = file.parent.parents if file.name == "conftest.py" else ()
+    outer = (outline(path, read_old(str(folder / file.name)) or b"") for folder in above)
+    fixtures = {item.name for items in outer for item in items or () if _is_fixture(item)}
+    yield from _compare(before, after, "", fixtures)
+    yield from _in_doctests(path, old or b"", new)
+    if file.name == "conftest.py":
+        # What is imported only for pytest to find may be an autouse fixture.
+        used = _used_names(after)
+        imports = (item for item in _unmatched(after, before) if item.role == "import")
+        from_modules = (item for item in imports if not item.node.text.startswith(" "))
+        yield from ((item.name, Kind.SETUP_ADDED) for item in from_modules if item.name not in used)
+
+
+def in_source_file(path: str, old: bytes, new: bytes) -> Found:
+    yield from _in_doctests(path, old, new)
+    if not path.endswith(".rs"):
+        return
+    before, after = (outline(path, data, inline=True) for data in (old, new))
+    if before is None or after is None:
+        was, now = (
+            b"".join(re.findall(rb"(?s)#\[(?:cfg\(test\)|test)\].*", d)) for d in (old, new)
+        )
+        yield from by_line(path, was, now) if was else ()
+    elif any(item.role != "statement" for item in before):
+        yield from _compare(before, after, "", set())
+
+
+def _in_doctests(path: str, old: bytes, new: bytes) -> Found:
+    """Examples may be added after those of a docstring, but not before, where they could act."""
+    lost = Counter(doctests(path, old))
+    now = doctests(path, new) if lost else []
+    lost -= Counter(examples[:length] for examples in now for length in range(len(examples) + 1))
+    if lost:
+        yield "doctest", Kind.CHANGED if now else Kind.DELETED
+
+
+def _compare(old: Sequence[Item], new: Sequence[Item], scope: str, outer: set[str]) -> Found:
     """The items of one file, class, module or `describe`. `outer` are names that it inherits."""
     removed, added = _unmatched(old, new), _unmatched(new, old)
     candidates: dict[tuple[str, bool], list[Item]] = defaultdict(list)
@@ -247,7 +162,7 @@ def _running_order(items: Sequence[Item], unmatched: Sequence[Item]) -> object:
     return statements, {item.name: item for item in kept if not item.is_titled}
 
 
-def _compare_item(was: Item, now: Item, name: str | None) -> _Found:
+def _compare_item(was: Item, now: Item, name: str | None) -> Found:
     if "import" in (was.role, now.role):
         yield name, Kind.REDEFINED
         return
@@ -301,7 +216,7 @@ def _effect_of_adding(
     return Kind.REDEFINED if hides else None
 
 
-def _in_new_code(items: Sequence[Item], scope: str = "", *, is_isolated: bool = False) -> _Found:
+def _in_new_code(items: Sequence[Item], scope: str = "", *, is_isolated: bool = False) -> Found:
     """What reaches beyond a new file or group, to the tests that were there."""
     own = {item.name for item in items if item.role != "import"}
     for item in items:
@@ -474,98 +389,3 @@ def _is_hoisted(node: Node) -> bool:
     """Whether it takes effect from the start of its block."""
     declarations = ("function_declaration", "variable_declaration", "use_declaration", "directive")
     return node.type.endswith(("_item", *declarations))
-
-
-# By line.
-
-_CODE = re.compile(
-    r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kts?|scala|groovy|cs|fs|php|swift|dart|exs?|lua|zig"
-    r"|c|cc|cpp|h|hpp|m|sh|bash|bats|pl|t|r|R|jl)$"
-)
-_SNAPSHOT_START = re.compile(rb"(?m)^(?=exports\[`|# name: )")
-_COMMENT_LINE = re.compile(rb"\s*(?:$|#(?:\s|$)|//(?!go:| \+build)|/\*(?:(?!\*/).)*\*/\s*$)")
-_IMPORT_LINE = re.compile(rb"\s*(?:import|from|use|using|require\w*|#include)\b")
-_ASSERTION_LINE = re.compile(rb"(?i)\s*(?:\$this->|self\.|XCT)?(?:assert|expect)")
-_SKIP_LINE = re.compile(
-    rb"(?i)[@.\[(]\s*(?:skip\w*|disabled\w*|ignore|xfail|only)\b|go:build"
-    rb"|^\s*(?:skip|pending|[fx](?:it|describe|test))\b|markTestSkipped|_SKIP\(|\bassume\w+\("
-)
-_SETUP_LINE = re.compile(
-    rb"(?i)\s*[@\[]?(?:(?:\w+ )*(?:set_?up|tear_?down)|before|after|around|let\b|pytest_)|.*autouse"
-)
-_ANNOTATION_LINE = re.compile(rb"\s*(?:@\w[\w.]*(?:\(.*\))?|#?\[\w.*\])\s*$")
-_DEFINITION_LINE = re.compile(
-    rb"\s*(?:(?:(?:async|pub|public|private|static) )*(?:def|class|fn|fun|func|function|void|Task) "
-    rb"+(\w+)|(\w+) *\(\) *\{|(?:@?[tT]est|it|describe|context|TEST\w*)\b)"
-)
-_CLOSING_LINE = re.compile(rb"\s*(?:[{})\];]+|end)\s*$")
-
-
-def _by_line(path: str, old: bytes, new: bytes) -> _Found:
-    if path.endswith((".snap", ".ambr")):
-        was, now = ({each.strip() for each in _SNAPSHOT_START.split(d)} for d in (old, new))
-        yield from [] if was <= now else [(None, Kind.CHANGED)]
-    elif not _CODE.search(path):
-        # One more line in a file of expected output is a different expectation.
-        yield from [] if old.rstrip(b"\n") == new.rstrip(b"\n") else [(None, Kind.CHANGED)]
-    else:
-        yield from ((None, kind) for kind in _in_lines(old, new) if kind)
-
-
-def _in_lines(old: bytes, new: bytes) -> Iterator[Kind | None]:
-    was, now = (
-        [line.rstrip() for line in data.split(b"\n") if not _COMMENT_LINE.match(line)]
-        for data in (old, new)
-    )
-    defined = {name for line in was for name in _defined_by(line)}
-    for removed, added in changed_lines(b"\n".join([*was, b""]), b"\n".join([*now, b""])):
-        lost, gained = was[removed.start : removed.stop], now[added.start : added.stop]
-        if any(map(_SKIP_LINE.search, gained)):
-            yield Kind.SKIPPED
-        elif all(map(_IMPORT_LINE.match, lost + gained)):
-            words, kept = (set(re.findall(rb"\w+", b" ".join(lines))) for lines in (lost, gained))
-            yield None if words <= kept else Kind.CHANGED
-        elif lost:
-            yield Kind.CHANGED
-        elif any(map(_SETUP_LINE.match, gained)):
-            yield Kind.SETUP_ADDED
-        elif defined & {name for line in gained for name in _defined_by(line)}:
-            yield Kind.REDEFINED
-        elif not any(_are_definitions(now, place) for place in _placements(now, added)):
-            yield Kind.EXTENDED if all(map(_ASSERTION_LINE.match, gained)) else Kind.CHANGED
-
-
-def _defined_by(line: bytes) -> list[bytes]:
-    found = _DEFINITION_LINE.match(line)
-    return list(filter(None, found.groups())) if found else []
-
-
-def _placements(lines: list[bytes], added: range) -> Iterator[range]:
-    """A diff cannot tell where an insertion begins if its first or last lines repeat."""
-    start, size = added.start, len(added)
-    while start and lines[start - 1] == lines[start + size - 1]:
-        start -= 1
-    yield range(start, start + size)
-    while start + size < len(lines) and lines[start] == lines[start + size]:
-        start += 1
-        yield range(start, start + size)
-
-
-def _are_definitions(lines: list[bytes], added: range) -> bool:
-    """Whether these lines are whole definitions, which neither split nor enclose an old one."""
-
-    def indent(line: bytes) -> int:
-        return len(line) - len(line.lstrip())
-
-    first, last = lines[added.start], lines[added.stop - 1]
-    neighbours = (last, *lines[max(added.start - 1, 0) : added.start])
-    if any(map(_ANNOTATION_LINE.match, neighbours)) or _CLOSING_LINE.match(first):
-        return False
-    if any(indent(line) > indent(first) for line in lines[added.stop : added.stop + 1]):
-        return False
-    text = b"\n".join(lines[added.start : added.stop])
-    if text.count(b"{") != text.count(b"}") or text.count(b"/*") > text.count(b"*/"):
-        return False
-    outer = (lines[at] for at in added if indent(lines[at]) <= indent(first))
-    patterns = (_DEFINITION_LINE, _ANNOTATION_LINE, _CLOSING_LINE)
-    return all(any(pattern.match(line) for pattern in patterns) for line in outer)

@@ -1,14 +1,14 @@
 """Compares two versions of a test runner's settings, in a file of their own or in a manifest."""
 
 import configparser
-import json
 import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
-from wfm.checks.normal_form import Node, normal_form
+from wfm.checks.test_edits.normal_form import Node, normal_form
+from wfm.store import jsonc
 
 # Dotted paths into a manifest. `*` is any key, or any element of a list.
 _SETTINGS = {
@@ -90,9 +90,7 @@ def _load(name: str, text: str) -> Any:
     if name.endswith(".toml"):
         return _without_harmless(tomllib.loads(text))
     if name.endswith((".json", ".jsonc")):
-        for extension in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[\]}])"):  # Comments; trailing commas.
-            text = re.sub(rf'(?s)("(?:[^"\\]|\\.)*")|{extension}', r"\1", text)
-        return json.loads(text or "{}")
+        return jsonc.loads(text or "{}")
     if name.endswith((".ini", ".cfg", ".coveragerc")):
         parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
         parser.read_string(text)

@@ -1,0 +1,53 @@
+"""Finds what a change to a file does to the tests that were there.
+
+New tests, layout and comments are no edit. Each caller chooses the kinds of edit that it refuses.
+Python, JS, TS, Go and Rust are compared by syntax tree, and any other file by line.
+"""
+
+import codecs
+from collections.abc import Callable, Iterable, Sequence
+
+from wfm.checks import test_files
+from wfm.checks.test_edits.by_syntax import in_source_file, in_test_file
+from wfm.checks.test_edits.kinds import WEAKENING, Edit, Kind
+from wfm.checks.test_edits.settings import settings_differ
+from wfm.globs import matcher
+from wfm.wording import with_lf
+
+__all__ = ["WEAKENING", "Edit", "Kind", "find_edits", "summarize"]
+
+_NOT_TESTS = ("README*", "*requirements*.txt", ".gitignore", ".gitkeep", "py.typed")
+_SAMPLE_PROJECTS = ("fixtures/", "__fixtures__/", "testdata/")
+
+
+def find_edits(
+    path: str,
+    old: bytes | None,
+    new: bytes | None,
+    *,
+    is_test: bool = False,
+    read_old: Callable[[str], bytes | None] = lambda _: None,
+) -> list[Edit]:
+    """`None` is a file that does not exist. `is_test` marks a test file with an unusual name.
+
+    `read_old` gives other files as they were, since a `conftest.py` can override one above it.
+    """
+    old, new = (data and with_lf(data).removeprefix(codecs.BOM_UTF8) for data in (old, new))
+    if old == new:
+        return []
+    is_test = is_test or test_files.is_test(path)
+    is_sample = is_test and matcher(_SAMPLE_PROJECTS)(path)
+    found: Iterable[tuple[str | None, Kind]] = ()
+    if not is_sample and (test_files.is_settings(path) or test_files.is_manifest(path)):
+        found = [(None, Kind.SETTINGS_CHANGED)] if settings_differ(path, old, new) else []
+    elif is_test and (is_sample or not matcher(_NOT_TESTS)(path)):
+        found = in_test_file(path, old, new, read_old)
+    elif old and test_files.can_affect_tests(path, old):
+        found = in_source_file(path, old, new or b"")
+    return [Edit(path, test, kind) for test, kind in dict.fromkeys(found)]
+
+
+def summarize(edits: Sequence[Edit]) -> str:
+    """The edits to one file, in a few words."""
+    more = [f"{len(edits) - 3} more"] if len(edits) > 3 else []
+    return ", ".join([*(edit.describe() for edit in edits[:3]), *more])

@@ -1,0 +1,45 @@
+"""The kinds of edit that a change can make to a test."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+from wfm.wording import one_line
+
+
+class Kind(StrEnum):
+    DELETED = "deleted"
+    """Or renamed."""
+    SKIPPED = "skipped"
+    """Or expected to fail, or left out because another test is singled out."""
+    CHANGED = "changed"
+    REDEFINED = "redefined"
+    """A test, or a name that tests use, now means something else."""
+    SETUP_ADDED = "setup_added"
+    """New code runs before or around the old tests."""
+    SETTINGS_CHANGED = "settings_changed"
+    EXTENDED = "extended"
+    """A test has only gained assertions or cases."""
+
+
+WEAKENING = frozenset(Kind) - {Kind.EXTENDED}
+"""The kinds that can make a failing test pass."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    path: str
+    test: str | None
+    """The test, or the helper or name that tests use. `None` for the file as a whole."""
+    kind: Kind
+
+    def describe(self) -> str:
+        name = self.test and f"`{one_line(self.test, 80)}`"
+        if self.kind == Kind.SETTINGS_CHANGED:
+            return "runner settings"
+        if self.kind == Kind.SETUP_ADDED:
+            return f"setup added: {name}" if name else "setup added"
+        return f"{name} {self.kind}" if name else self.kind.value
+
+
+Found = Iterator[tuple[str | None, Kind]]
