@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import asdict, dataclass, field, replace
 
 from wfm.checks.litter import is_in_litter_folder
-from wfm.checks.untracked import is_code, likely_work
+from wfm.checks.untracked import likely_work
 from wfm.git import history
 from wfm.git.history import Commit
-from wfm.layout import ATTRIBUTES, META_PATH
+from wfm.layout import ATTRIBUTES, META_PATH, is_code
 from wfm.memory.bank import Bank
 from wfm.memory.documents import Document, line, now
 from wfm.scratch import PARTIAL
