@@ -123,3 +123,23 @@ def test_a_repository_with_no_commit(project):
     player = Player(project, "x")
     assert player.do("a", {"first": ""}).status == "completed"
     assert player.file("execution_metrics.json")["files_modified"] == ["first"]
+
+
+def test_output_that_stayed_on_another_machine_decides_nothing(quick, tmp_path):
+    flow = """
+    version: 1.0.0
+    phases:
+      - {id: list, run: "echo one; echo two"}
+      - {id: a}
+      - {id: b, when: "'two' in phases.list.output"}
+"""
+    player = Player(define(quick, flow))
+    quick.commit()
+    quick.git("clone", "-q", ".", "../clone")
+    assert player.do("a").phase == "b"
+    clone = Project(tmp_path / "clone")
+    assert clone.wfm("resume", "--yes").returncode == 0
+    stopped = clone.wfm("submit")
+    assert "the output of list stayed on the machine that ran it" in stopped.stdout + stopped.stderr
+    assert clone.wfm("retry", "--phase", "list").returncode == 0
+    assert wfm.submit(cwd=clone.root).phase == "b"

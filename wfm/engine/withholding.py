@@ -12,6 +12,7 @@ from typing import Any
 
 from wfm import actions
 from wfm.checks.summary import masked_line, summarise, with_hashed_parameters, with_summary
+from wfm.engine.deciding.scope import WITHHELD
 from wfm.engine.deciding.state import Data
 from wfm.engine.nested import texts_in, with_texts
 from wfm.findings import literals
@@ -91,7 +92,8 @@ class Withholding:
     def _answer(self, answer: Data, workflow: Workflow, id: str) -> Data:
         phase = workflow.phase(id)
         if phase.run and not phase.output:
-            return {"output": self._noted(answer["output"], _step_output)}
+            short = self._noted(answer["output"], _step_output)
+            return {"output": short} | ({} if short == answer["output"] else {WITHHELD: True})
         if phase.action and (cut := getattr(actions.named(phase.action), "for_record", None)):
             kept: Data = cut(answer, self._redact.mask_every_value)
             for full, short in zip(texts_in(answer), texts_in(kept), strict=True):

@@ -16,6 +16,8 @@ from wfm.workflows.model import Phase
 from wfm.workflows.shapes import LEDGERS
 from wfm.workflows.variables import blanks
 
+WITHHELD = "output withheld"
+"""Marks the answer of a `run:` phase whose output the log has only in part."""
 _FINDING_COLUMNS = ("id", "state", "severity", "category", "file_path", "line_start", "title")
 _GAP_COLUMNS = ("id", "state", "severity", "title", "note")
 _IN_FULL = (*_FINDING_COLUMNS, "confidence", "description", "current_code", "suggested_fix", "note")
@@ -27,11 +29,14 @@ class Scope:
     ) -> None:
         """`answer` is one that is being judged, and counts here as if it had passed."""
         self._where = state.workflow.name + (f", phase {phase.id}" if phase else "")
-        self.variables = _variables(state, phase, answer)
+        self.variables = _variables(state, state.values, phase, answer)
+        exact = _without_withheld(state.values)
+        self._exact = _variables(state, exact, phase, answer) if exact else self.variables
+        """For decisions and commands. Only a prompt can do with a note in place of the output."""
 
     def value(self, expression: str) -> Any:
         with self._explained(expression):
-            return language.evaluate(expression, self.variables)
+            return language.evaluate(expression, self._exact)
 
     def holds(self, expression: str | None) -> bool:
         return expression is None or bool(self.value(expression))
@@ -54,7 +59,7 @@ class Scope:
 
     def resolve(self, value: Any) -> Any:
         with self._explained(str(value)):
-            return language.resolve(value, self.variables)
+            return language.resolve(value, self._exact)
 
     def paths(self, templates: tuple[str, ...]) -> list[str]:
         values = (self.resolve(template) for template in templates)
@@ -63,7 +68,7 @@ class Scope:
 
     def command(self, template: str) -> shell.Command:
         with self._explained(template):
-            return shell.fill(template, self.variables)
+            return shell.fill(template, self._exact)
 
     @contextlib.contextmanager
     def _explained(self, source: str) -> Iterator[None]:
@@ -84,11 +89,25 @@ class _Commands(dict[str, str]):
         return ""
 
 
+def _without_withheld(values: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]] | None:
+    """`None` if nothing is withheld, as on the machine that ran the commands."""
+    unknown = {
+        id: own
+        | {"output": language.broken(f"the output of {id} stayed on the machine that ran it")}
+        for id, own in values.items()
+        if WITHHELD in own
+    }
+    return {**values, **unknown} if unknown else None
+
+
 def _variables(
-    state: State, phase: Phase | None, answer: Mapping[str, Any] | None
+    state: State,
+    answers: Mapping[str, dict[str, Any]],
+    phase: Phase | None,
+    answer: Mapping[str, Any] | None,
 ) -> dict[str, Any]:
     workflow, pin = state.workflow, state.pin
-    given, ledger = dict(state.values), state.ledger
+    given, ledger = dict(answers), state.ledger
     if phase and answer is not None:
         given.pop(phase.id, None)
         given[phase.id] = {name: value for name, value in answer.items() if name not in LEDGERS}
