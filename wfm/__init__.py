@@ -3,7 +3,6 @@
 The names in `__all__` are the public API. Every module below this one is private.
 """
 
-import importlib
 from typing import TYPE_CHECKING, Any
 
 from wfm.errors import InputError, WfmError
@@ -112,54 +111,72 @@ __all__ = [
     "write_dashboard",
 ]
 
-_MODULES = {
-    "events.connecting.connect": ["Connection", "connect"],
-    "conductor.launching": ["resume"],
-    "engine.acts.by_agent": ["ask", "checkpoint", "next_step", "submit"],
-    "engine.acts.looking": ["history", "status"],
-    "engine.acts.by_person": [
-        "abort",
-        "answer",
-        "approve",
-        "modify",
-        "reject",
-        "retry",
-        "skip",
-        "switch",
-    ],
-    "engine.telling.position": ["Position"],
-    "engine.acts.starting": ["start"],
-    "findings.implement": ["implement"],
-    "findings.model": ["Finding"],
-    "findings.planning.review": ["Choice", "Plan", "Remedy", "Reviewer"],
-    "findings.report": ["Report"],
-    "findings.revert": ["RevertReport", "revert"],
-    "findings.sources": ["Source"],
-    "contracts.importing": ["import_workflow"],
-    "dashboard.page": ["write_dashboard"],
-    "learning.lessons": ["decide_pattern", "learn"],
-    "learning.patterns": ["patterns"],
-    "learning.proposals.deciding": ["decide_proposal"],
-    "learning.proposals.listing": ["proposals"],
-    "learning.proposals.reviewing": ["open_proposal", "sync_proposals"],
-    "manager.plans.drafting": ["plan_for"],
-    "manager.plans.result": ["WorkflowPlan"],
-    "manager.plans.running": ["run"],
-    "manager.routing.router": ["route"],
-    "memory.failures": ["record_error"],
-    "memory.init": ["init"],
-    "memory.notes": ["recall", "remember"],
-    "memory.session_events": ["session_end", "session_start", "set_focus"],
-    "memory.task_events": ["task_done", "task_resume", "task_start"],
-    "memory.upkeep": ["restore_memory", "save", "seal_memory", "verify_memory"],
+_LAZY = {
+    "Choice": "wfm.findings.planning.review:Choice",
+    "Connection": "wfm.events.connecting.connect:Connection",
+    "Finding": "wfm.findings.model:Finding",
+    "Plan": "wfm.findings.planning.review:Plan",
+    "Position": "wfm.engine.telling.position:Position",
+    "Remedy": "wfm.findings.planning.review:Remedy",
+    "Report": "wfm.findings.report:Report",
+    "RevertReport": "wfm.findings.revert:RevertReport",
+    "Reviewer": "wfm.findings.planning.review:Reviewer",
+    "Source": "wfm.findings.sources:Source",
+    "WorkflowPlan": "wfm.manager.plans.result:WorkflowPlan",
+    "abort": "wfm.engine.acts.by_person:abort",
+    "answer": "wfm.engine.acts.by_person:answer",
+    "approve": "wfm.engine.acts.by_person:approve",
+    "ask": "wfm.engine.acts.by_agent:ask",
+    "checkpoint": "wfm.engine.acts.by_agent:checkpoint",
+    "connect": "wfm.events.connecting.connect:connect",
+    "decide_pattern": "wfm.learning.lessons:decide_pattern",
+    "decide_proposal": "wfm.learning.proposals.deciding:decide_proposal",
+    "history": "wfm.engine.acts.looking:history",
+    "implement": "wfm.findings.implement:implement",
+    "import_workflow": "wfm.contracts.importing:import_workflow",
+    "init": "wfm.memory.init:init",
+    "learn": "wfm.learning.lessons:learn",
+    "modify": "wfm.engine.acts.by_person:modify",
+    "next_step": "wfm.engine.acts.by_agent:next_step",
+    "open_proposal": "wfm.learning.proposals.reviewing:open_proposal",
+    "patterns": "wfm.learning.patterns:patterns",
+    "plan_for": "wfm.manager.plans.drafting:plan_for",
+    "proposals": "wfm.learning.proposals.listing:proposals",
+    "recall": "wfm.memory.notes:recall",
+    "record_error": "wfm.memory.failures:record_error",
+    "reject": "wfm.engine.acts.by_person:reject",
+    "remember": "wfm.memory.notes:remember",
+    "restore_memory": "wfm.memory.upkeep:restore_memory",
+    "resume": "wfm.conductor.launching:resume",
+    "retry": "wfm.engine.acts.by_person:retry",
+    "revert": "wfm.findings.revert:revert",
+    "route": "wfm.manager.routing.router:route",
+    "run": "wfm.manager.plans.running:run",
+    "save": "wfm.memory.upkeep:save",
+    "seal_memory": "wfm.memory.upkeep:seal_memory",
+    "session_end": "wfm.memory.session_events:session_end",
+    "session_start": "wfm.memory.session_events:session_start",
+    "set_focus": "wfm.memory.session_events:set_focus",
+    "skip": "wfm.engine.acts.by_person:skip",
+    "start": "wfm.engine.acts.starting:start",
+    "status": "wfm.engine.acts.looking:status",
+    "submit": "wfm.engine.acts.by_agent:submit",
+    "switch": "wfm.engine.acts.by_person:switch",
+    "sync_proposals": "wfm.learning.proposals.reviewing:sync_proposals",
+    "task_done": "wfm.memory.task_events:task_done",
+    "task_resume": "wfm.memory.task_events:task_resume",
+    "task_start": "wfm.memory.task_events:task_start",
+    "verify_memory": "wfm.memory.upkeep:verify_memory",
+    "write_dashboard": "wfm.dashboard.page:write_dashboard",
 }
 
 
 def __getattr__(name: str) -> Any:
     """Imports on first use, so that the command line starts without pydantic and libgit2."""
-    for module, names in _MODULES.items():
-        if name in names:
-            return getattr(importlib.import_module(f"wfm.{module}"), name)
+    if name in _LAZY:
+        import pkgutil
+
+        return pkgutil.resolve_name(_LAZY[name])
     raise AttributeError(f"module 'wfm' has no attribute {name!r}")
 
 

@@ -1,29 +1,54 @@
-"""What wfm itself can do as a phase. Each module here is one action, under the module's name.
+"""What wfm itself can do as a phase, and the table of those actions by their names in workflows.
 
-An action has `INPUTS` (each with its default), `OUTPUT` (in the notation of a phase's `output`)
-and `perform`. Its docstring is what `wfm explain actions` shows. It raises `WfmError` to refuse,
-or `BlockedError` to pause. Loading a workflow imports it, so it imports what is slow inside
-`perform`. The files that it creates are no part of the run's work. One that begins a workflow may
-have `check_request`, to refuse a request before there is a run. One whose result holds a program's
-output has `for_record`, which gives the result without it. One that applies edits by a plan which
-only this machine has sets `IS_LOCAL`: its run's answers then stay here too. What several actions
-share is in a module whose name begins with an underscore.
+Loading a workflow imports its actions, so each imports what is slow inside its function.
 """
 
 import contextlib
-import importlib
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, cast
+from pathlib import Path
+from typing import Any, cast
 
 from wfm.config import Config
 from wfm.errors import WfmError
 from wfm.git.checkout import Checkout
 from wfm.layout import CONFIG_PATH
 
-# An action that works on workflows is above them in the layers, and so cannot be in this package.
-_ELSEWHERE = {"check_contract": "wfm.contracts"}
+# Workflows and run logs hold these names, so they never change.
+_ACTIONS = {
+    "accept_findings": "wfm.actions.accept_findings:accept_findings",
+    "add_up_score": "wfm.actions.add_up_score:add_up_score",
+    "check": "wfm.actions.check:do_nothing",
+    "check_contract": "wfm.contracts.check_contract:check_contract",
+    "check_document": "wfm.actions.check_document:check_document",
+    "count_mentions": "wfm.actions.count_mentions:count_mentions",
+    "detect_role": "wfm.actions.detect_role:detect_role",
+    "diff_version": "wfm.actions.diff_version:diff_version",
+    "find_edited_tests": "wfm.actions.find_edited_tests:find_edited_tests",
+    "find_placeholders": "wfm.actions.find_placeholders:find_placeholders",
+    "find_planned": "wfm.actions.find_planned:find_planned",
+    "find_scenarios": "wfm.actions.find_scenarios:find_scenarios",
+    "find_spec_ties": "wfm.actions.find_spec_ties:find_spec_ties",
+    "keep_version": "wfm.actions.keep_version:keep_version",
+    "land_fixes": "wfm.actions.land_fixes:land_fixes",
+    "measure_completion": "wfm.actions.measure_completion:measure_completion",
+    "merge_pull_request": "wfm.actions.merge_pull_request:merge_pull_request",
+    "open_bank": "wfm.actions.open_bank:open_bank",
+    "open_pull_request": "wfm.actions.open_pull_request:open_pull_request",
+    "parse_todos": "wfm.actions.parse_todos:parse_todos",
+    "play_scenarios": "wfm.actions.play_scenarios:play_scenarios",
+    "recall": "wfm.actions.recall:recall_action",
+    "record_error": "wfm.actions.record_error:record_error_action",
+    "release_branch": "wfm.actions.release_branch:release_branch",
+    "remember": "wfm.actions.remember:remember_action",
+    "save_plan": "wfm.actions.save_plan:save_plan",
+    "score_specs": "wfm.actions.score_specs:score_specs",
+    "set_focus": "wfm.actions.set_focus:set_focus_action",
+    "sort_for_commit": "wfm.actions.sort_for_commit:sort_for_commit",
+    "survey_specs": "wfm.actions.survey_specs:survey_specs",
+    "work_item": "wfm.actions.work_item:read_work_item",
+}
 
 
 class BlockedError(WfmError):
@@ -66,11 +91,40 @@ class Job:
         return Config.load(self.checkout.root)
 
 
-class Action(Protocol):
-    INPUTS: Mapping[str, Any]
-    OUTPUT: Mapping[str, Any]
+Perform = Callable[[Job], dict[str, Any]]
+ForRecord = Callable[[dict[str, Any], Callable[[str], str]], dict[str, Any]]
+CheckRequest = Callable[[str, Path], None]
 
-    def perform(self, job: Job) -> dict[str, Any]: ...
+
+@dataclass(frozen=True)
+class Action:
+    perform: Perform
+    """Raises `WfmError` to refuse, or `BlockedError` to pause. Its docstring is what
+    `wfm explain actions` shows. The files that it creates are no part of the run's work."""
+    inputs: Mapping[str, Any]
+    """Each input with its default."""
+    output: Mapping[str, Any]
+    """The result's shape, in the notation of a phase's `output`."""
+    check_request: CheckRequest | None
+    """Refuses a request before there is a run, if the action begins the workflow."""
+    for_record: ForRecord | None
+    """Gives the result without the program output that it holds."""
+    is_local: bool
+    """It applies edits by a plan that only this machine has, so the run's answers stay here too."""
+
+
+def action(
+    *,
+    inputs: Mapping[str, Any] | None = None,
+    output: Mapping[str, Any] | None = None,
+    check_request: CheckRequest | None = None,
+    for_record: ForRecord | None = None,
+    is_local: bool = False,
+) -> Callable[[Perform], Action]:
+    """Turn a function into an `Action`. A workflow can use it once `_ACTIONS` names it."""
+    return lambda perform: Action(
+        perform, inputs or {}, output or {}, check_request, for_record, is_local
+    )
 
 
 def kept_here(text: str) -> str:
@@ -79,9 +133,8 @@ def kept_here(text: str) -> str:
 
 
 def names() -> list[str]:
-    here = (module.name for module in pkgutil.iter_modules(__path__))
-    return sorted([*(name for name in here if not name.startswith("_")), *_ELSEWHERE])
+    return sorted(_ACTIONS)
 
 
 def named(name: str) -> Action:
-    return cast(Action, importlib.import_module(f"{_ELSEWHERE.get(name, __name__)}.{name}"))
+    return cast(Action, pkgutil.resolve_name(_ACTIONS[name]))

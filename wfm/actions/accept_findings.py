@@ -1,19 +1,19 @@
-"""Accepts a plan of `wfm implement` for these `findings`, for the workflow `fix_findings` to land.
-
-Only the project's own checks verify them: whoever started the run has not seen the commands that
-the findings name. Gives `accepted`, the plan's id, unless there is nothing to try.
-"""
+"""The action `accept_findings`."""
 
 import json
 from typing import Any
 
-from wfm.actions import Job
-
-INPUTS: dict[str, Any] = {"findings": []}
-OUTPUT: dict[str, Any] = {"accepted": "optional text"}
+from wfm.actions import Job, action
 
 
-def perform(job: Job) -> dict[str, Any]:
+@action(inputs={"findings": []}, output={"accepted": "optional text"})
+def accept_findings(job: Job) -> dict[str, Any]:
+    """Accepts a plan of `wfm implement` for these `findings`, for the workflow `fix_findings` to
+    land.
+
+    Only the project's own checks verify them: whoever started the run has not seen the commands
+    that the findings name. Gives `accepted`, the plan's id, unless there is nothing to try.
+    """
     from wfm.findings.implement import implement
     from wfm.findings.report import Outcome
     from wfm.findings.sources import Source

@@ -1,23 +1,25 @@
-"""Adds up the 23-point score from the names of `rewards` and `penalties`.
-
-The `target` is achieved at that many points, but never under 18 or with a penalty of 5 or more.
-"""
+"""The action `add_up_score`."""
 
 from typing import Any
 
-from wfm.actions import Job
+from wfm.actions import Job, action
 from wfm.memory.score import MAXIMUM, PASS_MARK, REWARDS, Score
 
-INPUTS: dict[str, Any] = {"rewards": [], "penalties": [], "target": 18}
-OUTPUT: dict[str, Any] = {
-    "points": "number",
-    "score": "text",
-    "achieved": "boolean",
-    "unearned": ["text"],
-}
 
+@action(
+    inputs={"rewards": [], "penalties": [], "target": 18},
+    output={
+        "points": "number",
+        "score": "text",
+        "achieved": "boolean",
+        "unearned": ["text"],
+    },
+)
+def add_up_score(job: Job) -> dict[str, Any]:
+    """Adds up the 23-point score from the names of `rewards` and `penalties`.
 
-def perform(job: Job) -> dict[str, Any]:
+    The `target` is achieved at that many points, but never under 18 or with a penalty of 5 or more.
+    """
 
     score = Score.of(job.inputs["rewards"], job.inputs["penalties"])
     points = score.points or 0

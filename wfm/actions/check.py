@@ -1,12 +1,11 @@
-"""Does nothing, for a phase that is only its gates and jumps."""
+"""The action `check`."""
 
 from typing import Any
 
-from wfm.actions import Job
-
-INPUTS: dict[str, Any] = {}
-OUTPUT: dict[str, Any] = {}
+from wfm.actions import Job, action
 
 
-def perform(job: Job) -> dict[str, Any]:
+@action()
+def do_nothing(job: Job) -> dict[str, Any]:
+    """Does nothing, for a phase that is only its gates and jumps."""
     return {}

@@ -1,19 +1,22 @@
-"""Says whether the document at `path` `is_new`, and which of `sections` it lacks or leaves blank.
-
-`problem` says why `path` cannot be a document.
-"""
+"""The action `check_document`."""
 
 from pathlib import Path
 from typing import Any
 
-from wfm.actions import Job
+from wfm.actions import Job, action
 from wfm.layout import META_PATH
 
-INPUTS: dict[str, Any] = {"path": "", "sections": []}
-OUTPUT: dict[str, Any] = {"is_new": "boolean", "unfilled": ["text"], "problem": "optional text"}
 
+@action(
+    inputs={"path": "", "sections": []},
+    output={"is_new": "boolean", "unfilled": ["text"], "problem": "optional text"},
+)
+def check_document(job: Job) -> dict[str, Any]:
+    """Says whether the document at `path` `is_new`, and which of `sections` it lacks or leaves
+    blank.
 
-def perform(job: Job) -> dict[str, Any]:
+    `problem` says why `path` cannot be a document.
+    """
     from wfm.specs.sections import sections
     from wfm.store.inputs import decode
 

@@ -1,20 +1,22 @@
-"""Counts the files and the lines of code that have each of `names` as a whole word."""
+"""The action `count_mentions`."""
 
 import re
 from typing import Any
 
-from wfm.actions import Job
+from wfm.actions import Job, action
 from wfm.layout import META_PATH
 from wfm.wording import listed
-
-INPUTS: dict[str, Any] = {"names": []}
-OUTPUT: dict[str, Any] = {"mentions": [{"name": "text", "files": "number", "lines": "number"}]}
 
 # Prose and wfm's own records name types without using them.
 _CODE = (".", ":!*.md", f":!{META_PATH}")
 
 
-def perform(job: Job) -> dict[str, Any]:
+@action(
+    inputs={"names": []},
+    output={"mentions": [{"name": "text", "files": "number", "lines": "number"}]},
+)
+def count_mentions(job: Job) -> dict[str, Any]:
+    """Counts the files and the lines of code that have each of `names` as a whole word."""
     return {"mentions": [_counted(job, name) for name in listed(job.inputs["names"])]}
 
 

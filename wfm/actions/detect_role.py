@@ -1,12 +1,9 @@
-"""Picks the role that suits the request, by its words. With no sign of any, it is `planner`."""
+"""The action `detect_role`."""
 
 import re
 from typing import Any
 
-from wfm.actions import Job
-
-INPUTS: dict[str, Any] = {}
-OUTPUT: dict[str, Any] = {"detected_role": "text"}
+from wfm.actions import Job, action
 
 # Each word is the start of one. Among equals, the role whose word comes first in the request wins.
 _SIGNS = {
@@ -22,7 +19,9 @@ _POLISH = r"\b(?:polish|refine|restyle|tweak|improve|tidy)"
 _FOR_AN_INTERFACE = {"planner": "ui_architect", "coder": "ui_implementer"}
 
 
-def perform(job: Job) -> dict[str, Any]:
+@action(output={"detected_role": "text"})
+def detect_role(job: Job) -> dict[str, Any]:
+    """Picks the role that suits the request, by its words. With no sign of any, it is `planner`."""
     return {"detected_role": role_for(job.request)}
 
 

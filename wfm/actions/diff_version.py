@@ -1,21 +1,21 @@
-"""Writes `to` a file how the work has changed `since` `keep_version`, and lists the `edited` files.
-
-If the kept version is gone, as it is in another clone, the run's base commit stands in for it.
-"""
+"""The action `diff_version`."""
 
 import difflib
 import json
 from typing import Any
 
-from wfm.actions import Job
+from wfm.actions import Job, action
 from wfm.actions._texts import as_text, inside, text_of
 from wfm.store.files import write_atomically
 
-INPUTS: dict[str, Any] = {"since": "", "to": ""}
-OUTPUT: dict[str, Any] = {"edited": ["text"], "diff": "text"}
 
+@action(inputs={"since": "", "to": ""}, output={"edited": ["text"], "diff": "text"})
+def diff_version(job: Job) -> dict[str, Any]:
+    """Writes `to` a file how the work has changed `since` `keep_version`, and lists the `edited`
+    files.
 
-def perform(job: Job) -> dict[str, Any]:
+    If the kept version is gone, as it is in another clone, the run's base commit stands in for it.
+    """
 
     store = inside(job, job.inputs["since"])
     kept: dict[str, str] = json.loads(store.read_bytes()) if store.is_file() else {}

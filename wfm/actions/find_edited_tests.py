@@ -1,20 +1,20 @@
-"""Names the tests that the run has deleted, skipped, changed or redefined, and the settings of
-their runner that it has changed. New tests, assertions and cases are not named, nor is formatting.
-
-Run it as the first phase too: it then keeps the uncommitted tests, of which git has no copy.
-"""
+"""The action `find_edited_tests`."""
 
 from typing import Any
 
-from wfm.actions import Job
+from wfm.actions import Job, action
 from wfm.actions._originals import content, keep_tests, original
 from wfm.checks.test_files import bears_on_tests, can_affect_tests
 
-INPUTS: dict[str, Any] = {}
-OUTPUT: dict[str, Any] = {"edited_tests": ["text"]}
 
+@action(output={"edited_tests": ["text"]})
+def find_edited_tests(job: Job) -> dict[str, Any]:
+    """Names the tests that the run has deleted, skipped, changed or redefined, and the settings of
+    their runner that it has changed. New tests, assertions and cases are not named, nor is
+    formatting.
 
-def perform(job: Job) -> dict[str, Any]:
+    Run it as the first phase too: it then keeps the uncommitted tests, of which git has no copy.
+    """
     keep_tests(job)
     edits = ((path, _edits(job, path)) for path in sorted(filter(can_affect_tests, job.changed)))
     return {"edited_tests": [f"{path} ({edit})" for path, edit in edits if edit]}

@@ -1,14 +1,11 @@
-"""Lists the marks of unfinished work, such as a to-do comment, in the lines that the run added."""
+"""The action `find_placeholders`."""
 
 import re
 from typing import Any
 
-from wfm.actions import Job
+from wfm.actions import Job, action
 from wfm.git.snapshot import added_lines
 from wfm.wording import one_line
-
-INPUTS: dict[str, Any] = {}
-OUTPUT: dict[str, Any] = {"placeholders": ["text"]}
 
 _MARK = re.compile(
     rb"(?:#|//|/\*|<!--|--|^\s*[*;%])\s*(?:TO-?DO|FIX-?ME|XXX)\b"
@@ -19,7 +16,10 @@ _MAX_BYTES = 2**20
 _SHOWN = 30
 
 
-def perform(job: Job) -> dict[str, Any]:
+@action(output={"placeholders": ["text"]})
+def find_placeholders(job: Job) -> dict[str, Any]:
+    """Lists the marks of unfinished work, such as a to-do comment, in the lines that the run
+    added."""
 
     found = []
     for path in job.changed:

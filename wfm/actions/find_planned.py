@@ -1,19 +1,19 @@
-"""Lists the lines of `specs` that mark something as planned, less the `meant` ones (FILE:LINE)."""
+"""The action `find_planned`."""
 
 import re
 from typing import Any
 
-from wfm.actions import Job
+from wfm.actions import Job, action
 from wfm.actions._texts import inside, text_of
 from wfm.wording import listed, one_line
-
-INPUTS: dict[str, Any] = {"specs": [], "meant": []}
-OUTPUT: dict[str, Any] = {"planned": ["text"]}
 
 _MARK = re.compile(r"\bPLANNED\b|(?i:\bstatus\W+planned\b|[(\[]planned[)\]])")
 
 
-def perform(job: Job) -> dict[str, Any]:
+@action(inputs={"specs": [], "meant": []}, output={"planned": ["text"]})
+def find_planned(job: Job) -> dict[str, Any]:
+    """Lists the lines of `specs` that mark something as planned, less the `meant` ones
+    (FILE:LINE)."""
     meant = listed(job.inputs["meant"])
     return {
         "planned": [

@@ -1,23 +1,22 @@
-"""Says how `specs`, a list of paths, bear on the other documents.
-
-`new_specs` were in no commit when the run began. `neighbours` are the Markdown files that
-name one of the specs, or that another of them names.
-"""
+"""The action `find_spec_ties`."""
 
 import re
 from pathlib import PurePosixPath
 from typing import Any
 
-from wfm.actions import Job
+from wfm.actions import Job, action
 from wfm.layout import META_PATH
 from wfm.store.inputs import is_readable
 from wfm.wording import listed
 
-INPUTS: dict[str, Any] = {"specs": []}
-OUTPUT: dict[str, Any] = {"new_specs": ["text"], "neighbours": ["text"]}
 
+@action(inputs={"specs": []}, output={"new_specs": ["text"], "neighbours": ["text"]})
+def find_spec_ties(job: Job) -> dict[str, Any]:
+    """Says how `specs`, a list of paths, bear on the other documents.
 
-def perform(job: Job) -> dict[str, Any]:
+    `new_specs` were in no commit when the run began. `neighbours` are the Markdown files that name
+    one of the specs, or that another of them names.
+    """
     from wfm.memory.bank import Bank
 
     checkout, specs = job.checkout, listed(job.inputs["specs"])

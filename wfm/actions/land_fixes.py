@@ -1,30 +1,41 @@
-"""Lands the findings of the `plan` that `wfm implement --agent self` has accepted, with the agent's
-`answers` so far, on that plan's branch. Gives `todo`: the findings that still need an answer."""
+"""The action `land_fixes`."""
 
 from collections.abc import Callable
 from typing import Any
 
-from wfm.actions import Job, beyond_an_agent, kept_here
+from wfm.actions import Job, action, beyond_an_agent, kept_here
 from wfm.errors import WfmError
 from wfm.git.branch_tree import BranchTree
 from wfm.wording import one_line, some
 
-INPUTS: dict[str, Any] = {"plan": "", "answers": []}
-OUTPUT: dict[str, Any] = {
-    "todo": "table",
-    "branch": "optional text",
-    "verified": "boolean",
-    "resolved": ["text"],
-    "not_fixed": ["text"],
-    "problem": "optional text",
-}
-
-IS_LOCAL = True
-
 _SHOWN = 50
 
 
-def perform(job: Job) -> dict[str, Any]:
+def _landing_for_record(answer: dict[str, Any], mask: Callable[[str], str]) -> dict[str, Any]:
+    """Tasks and reasons quote code and output. The record on the branch has the reasons."""
+    return answer | {
+        "todo": [row | {"task": kept_here(row["task"])} for row in answer["todo"]],
+        "not_fixed": [reason.partition(": ")[0] for reason in answer["not_fixed"]],
+    }
+
+
+@action(
+    inputs={"plan": "", "answers": []},
+    output={
+        "todo": "table",
+        "branch": "optional text",
+        "verified": "boolean",
+        "resolved": ["text"],
+        "not_fixed": ["text"],
+        "problem": "optional text",
+    },
+    is_local=True,
+    for_record=_landing_for_record,
+)
+def land_fixes(job: Job) -> dict[str, Any]:
+    """Lands the findings of the `plan` that `wfm implement --agent self` has accepted, with the
+    agent's `answers` so far, on that plan's branch. Gives `todo`: the findings that still need an
+    answer."""
     from wfm.findings.implement import implement
     from wfm.findings.report import Outcome
     from wfm.findings.writing.session import AcceptedPlan, Landing
@@ -51,12 +62,4 @@ def perform(job: Job) -> dict[str, Any]:
         "resolved": [finding.id for finding in report.having("resolved")],
         "not_fixed": [job.redact(one_line(f"{f.id}: {f.reason}", 300)) for f in left[:_SHOWN]],
         "problem": report.error.message if report.error else problem,
-    }
-
-
-def for_record(answer: dict[str, Any], mask: Callable[[str], str]) -> dict[str, Any]:
-    """Tasks and reasons quote code and output. The record on the branch has the reasons."""
-    return answer | {
-        "todo": [row | {"task": kept_here(row["task"])} for row in answer["todo"]],
-        "not_fixed": [reason.partition(": ")[0] for reason in answer["not_fixed"]],
     }

@@ -1,33 +1,36 @@
-"""Computes how much of a plan is done, from evidence, and queues what is to be done again.
-
-`tasks` come from `parse_todos`. One is complete if its file has content that this run has changed.
-`steps` are the tries at them: `number`, `execution_success`, and whether the file was `untouched`.
-Failing `tests` (their command) are one more task, and a critical one. From `minor` percent up, the
-task before the first unfinished one is queued too. `owed` is what the last measure gave under that
-name: the tasks that were never finished. Those whose file the plan no longer has are `dropped`.
-"""
+"""The action `measure_completion`."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from wfm.actions import Job
+from wfm.actions import Job, action
 from wfm.wording import one_line
-
-INPUTS: dict[str, Any] = {"tasks": [], "steps": [], "tests": "", "owed": [], "minor": 80}
-OUTPUT: dict[str, Any] = {
-    "completion_percentage": "number",
-    "critical_complete": "boolean",
-    "unfinished": ["text"],
-    "queue": "table",
-    "owed": "table",
-    "dropped": ["text"],
-}
 
 Row = Mapping[str, Any]
 
 
-def perform(job: Job) -> dict[str, Any]:
+@action(
+    inputs={"tasks": [], "steps": [], "tests": "", "owed": [], "minor": 80},
+    output={
+        "completion_percentage": "number",
+        "critical_complete": "boolean",
+        "unfinished": ["text"],
+        "queue": "table",
+        "owed": "table",
+        "dropped": ["text"],
+    },
+)
+def measure_completion(job: Job) -> dict[str, Any]:
+    """Computes how much of a plan is done, from evidence, and queues what is to be done again.
+
+    `tasks` come from `parse_todos`. One is complete if its file has content that this run has
+    changed. `steps` are the tries at them: `number`, `execution_success`, and whether the file was
+    `untouched`. Failing `tests` (their command) are one more task, and a critical one. From `minor`
+    percent up, the task before the first unfinished one is queued too. `owed` is what the last
+    measure gave under that name: the tasks that were never finished. Those whose file the plan no
+    longer has are `dropped`.
+    """
     tasks, tests = list(job.inputs["tasks"]), job.inputs["tests"]
     claims = Counter(task["file"] for task in tasks)
     lacks = [_lack(job, task, is_shared=claims[task["file"]] > 1) for task in tasks]

@@ -1,11 +1,8 @@
-"""Merges pull request `number`, which must hold the release `commit` and nothing else. If its
-target has moved on, the two are joined and checked again first, so that what is merged is what
-passed. It then closes the issue `close_issue` and, with `delete_branch`, deletes the branch here
-and at the forge. Done again, it carries on from where the pull request stands."""
+"""The action `merge_pull_request`."""
 
 from typing import TYPE_CHECKING, Any
 
-from wfm.actions import Job, beyond_an_agent
+from wfm.actions import Job, action, beyond_an_agent
 from wfm.actions._proving import furnishing, prove
 from wfm.errors import WfmError
 from wfm.git import commits, history
@@ -16,21 +13,27 @@ if TYPE_CHECKING:
     from wfm.forges.protocol import Forge, PullRequest
     from wfm.git.repository import Repository
 
-INPUTS: dict[str, Any] = {
-    "number": 0,
-    "branch": "",
-    "commit": "",
-    "method": "squash",
-    "close_issue": 0,
-    "delete_branch": True,
-}
-OUTPUT: dict[str, Any] = {"merged": "text", "checkout": "optional text"}
 
 _BY_HAND = "merge it yourself and `wfm resume`, or `wfm skip` to leave it open"
 _MAX_ROUNDS = 3
 
 
-def perform(job: Job) -> dict[str, Any]:
+@action(
+    inputs={
+        "number": 0,
+        "branch": "",
+        "commit": "",
+        "method": "squash",
+        "close_issue": 0,
+        "delete_branch": True,
+    },
+    output={"merged": "text", "checkout": "optional text"},
+)
+def merge_pull_request(job: Job) -> dict[str, Any]:
+    """Merges pull request `number`, which must hold the release `commit` and nothing else. If its
+    target has moved on, the two are joined and checked again first, so that what is merged is what
+    passed. It then closes the issue `close_issue` and, with `delete_branch`, deletes the branch
+    here and at the forge. Done again, it carries on from where the pull request stands."""
     from wfm.forges import find_forge
     from wfm.git.repository import Repository
 

@@ -1,22 +1,23 @@
-"""Sets up or repairs the memory bank, and lists what is `blank`, `damaged` or `stale` in it."""
+"""The action `open_bank`."""
 
 from typing import Any
 
-from wfm.actions import Job
-
-INPUTS: dict[str, Any] = {}
-OUTPUT: dict[str, Any] = {
-    "existed": "boolean",
-    "core": "text",
-    "created": ["text"],
-    "repairs": ["text"],
-    "blank": [{"file": "text", "section": "text"}],
-    "damaged": ["text"],
-    "stale": ["text"],
-}
+from wfm.actions import Job, action
 
 
-def perform(job: Job) -> dict[str, Any]:
+@action(
+    output={
+        "existed": "boolean",
+        "core": "text",
+        "created": ["text"],
+        "repairs": ["text"],
+        "blank": [{"file": "text", "section": "text"}],
+        "damaged": ["text"],
+        "stale": ["text"],
+    }
+)
+def open_bank(job: Job) -> dict[str, Any]:
+    """Sets up or repairs the memory bank, and lists what is `blank`, `damaged` or `stale` in it."""
     from wfm.layout import CORE_FILES
     from wfm.memory import healing, markup, summaries
     from wfm.memory.bank import Bank

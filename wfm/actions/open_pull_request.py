@@ -1,13 +1,10 @@
-"""Pushes the `branch` and `commit` of `release_branch`, and opens its pull request into `target`,
-or else into the default branch. The body has the `criteria`, the checks that passed, any
-`edited_tests` and the `spec_file`; with `closes`, merging it closes the `issue`. Done again, it
-updates the one that it opened. With no forge it gives nothing, and the local branch serves."""
+"""The action `open_pull_request`."""
 
 import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from wfm.actions import Job, beyond_an_agent
+from wfm.actions import Job, action, beyond_an_agent
 from wfm.errors import WfmError
 from wfm.git import history
 from wfm.git.branch_tree import source_of
@@ -18,22 +15,29 @@ if TYPE_CHECKING:
     from wfm.forges.protocol import Forge
     from wfm.git.repository import Repository
 
-INPUTS: dict[str, Any] = {
-    "branch": "",
-    "commit": "",
-    "target": "",
-    "issue": 0,
-    "closes": True,
-    "criteria": [],
-    "spec_file": "",
-    "edited_tests": [],
-}
-OUTPUT: dict[str, Any] = {"pull_request": "optional text", "pull_number": "optional number"}
 
 _MAX_LISTED = 50
 
 
-def perform(job: Job) -> dict[str, Any]:
+@action(
+    inputs={
+        "branch": "",
+        "commit": "",
+        "target": "",
+        "issue": 0,
+        "closes": True,
+        "criteria": [],
+        "spec_file": "",
+        "edited_tests": [],
+    },
+    output={"pull_request": "optional text", "pull_number": "optional number"},
+)
+def open_pull_request(job: Job) -> dict[str, Any]:
+    """Pushes the `branch` and `commit` of `release_branch`, and opens its pull request into
+    `target`, or else into the default branch. The body has the `criteria`, the checks that passed,
+    any `edited_tests` and the `spec_file`; with `closes`, merging it closes the `issue`. Done
+    again, it updates the one that it opened. With no forge it gives nothing, and the local branch
+    serves."""
     from wfm.forges import find_forge, publishing
     from wfm.git.repository import Repository
 

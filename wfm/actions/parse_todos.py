@@ -1,24 +1,23 @@
-"""Turns `todos` into numbered tasks, each with a prompt and the file that will show it done.
-
-A todo has `content`, `priority` and `file`. Content of the form `(ROLE: …) (CONTEXT: …)
-(PROMPT: …) (OUTPUT: …)` is taken apart.
-"""
+"""The action `parse_todos`."""
 
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from wfm.actions import Job
+from wfm.actions import Job, action
 from wfm.layout import MANAGER_PATH, SESSIONS_PATH
-
-INPUTS: dict[str, Any] = {"todos": []}
-OUTPUT: dict[str, Any] = {"tasks": "table", "queue": "table", "problems": ["text"]}
 
 _LABEL = re.compile(r"\(\s*(role|context|prompt|output)\s*:", re.IGNORECASE)
 
 
-def perform(job: Job) -> dict[str, Any]:
+@action(inputs={"todos": []}, output={"tasks": "table", "queue": "table", "problems": ["text"]})
+def parse_todos(job: Job) -> dict[str, Any]:
+    """Turns `todos` into numbered tasks, each with a prompt and the file that will show it done.
+
+    A todo has `content`, `priority` and `file`. Content of the form `(ROLE: …) (CONTEXT: …)
+    (PROMPT: …) (OUTPUT: …)` is taken apart.
+    """
     from wfm.memory.bank import Bank
 
     unwatched = [*Bank.open(job.checkout.root).directories, SESSIONS_PATH, MANAGER_PATH, ".git"]

@@ -1,32 +1,52 @@
-"""Plays the files in `scenarios` against the real program. Each divergence becomes a finding.
-
-It refuses if a file is malformed, if the program cannot start, or if no scenario has one of the
-names in `required`. With `refuse: false` it gives that as `problem`, and no findings.
-"""
+"""The action `play_scenarios`."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from wfm.actions import Job
+from wfm.actions import Job, action
 from wfm.errors import InputError, UnverifiableError, WfmError
 from wfm.wording import listed, some
 
 if TYPE_CHECKING:
     from wfm.terminal.driver import Outcome
 
-INPUTS: dict[str, Any] = {"scenarios": [], "required": [], "refuse": True}
-OUTPUT: dict[str, Any] = {
-    "files": ["text"],
-    "played": "number",
-    "diverged": "number",
-    "crashed": "number",
-    "result": "optional text",
-    "problem": "optional text",
-    "findings": "findings",
-}
+
+def _scenarios_for_record(answer: dict[str, Any], mask: Callable[[str], str]) -> dict[str, Any]:
+    """A screen stays on this machine. What was found on it instead is one masked line."""
+    from wfm.terminal.report import without_output
+
+    kept = dict(answer)
+    if answer.get("problem"):
+        kept["problem"] = mask(answer["problem"].partition("\n")[0])
+    if answer.get("result"):
+        kept["result"] = without_output(answer["result"], mask)
+    if answer.get("findings"):
+        kept["findings"] = [
+            finding | {"description": without_output(finding["description"], mask)}
+            for finding in answer["findings"]
+        ]
+    return kept
 
 
-def perform(job: Job) -> dict[str, Any]:
+@action(
+    inputs={"scenarios": [], "required": [], "refuse": True},
+    output={
+        "files": ["text"],
+        "played": "number",
+        "diverged": "number",
+        "crashed": "number",
+        "result": "optional text",
+        "problem": "optional text",
+        "findings": "findings",
+    },
+    for_record=_scenarios_for_record,
+)
+def play_scenarios(job: Job) -> dict[str, Any]:
+    """Plays the files in `scenarios` against the real program. Each divergence becomes a finding.
+
+    It refuses if a file is malformed, if the program cannot start, or if no scenario has one of the
+    names in `required`. With `refuse: false` it gives that as `problem`, and no findings.
+    """
     from wfm.terminal import report
     from wfm.terminal.discovery import scenario_files
     from wfm.terminal.expectations import Kind
@@ -49,23 +69,6 @@ def perform(job: Job) -> dict[str, Any]:
         "result": report.as_text(outcomes),
         "findings": report.as_findings(outcomes),
     }
-
-
-def for_record(answer: dict[str, Any], mask: Callable[[str], str]) -> dict[str, Any]:
-    """A screen stays on this machine. What was found on it instead is one masked line."""
-    from wfm.terminal.report import without_output
-
-    kept = dict(answer)
-    if answer.get("problem"):
-        kept["problem"] = mask(answer["problem"].partition("\n")[0])
-    if answer.get("result"):
-        kept["result"] = without_output(answer["result"], mask)
-    if answer.get("findings"):
-        kept["findings"] = [
-            finding | {"description": without_output(finding["description"], mask)}
-            for finding in answer["findings"]
-        ]
-    return kept
 
 
 def _play(job: Job, files: list[str]) -> list["Outcome"]:

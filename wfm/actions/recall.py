@@ -1,17 +1,16 @@
-"""Finds what the memory bank knows about `query`, by default the request."""
+"""The action `recall`."""
 
 from typing import Any
 
-from wfm.actions import Job
+from wfm.actions import Job, action
 from wfm.wording import one_line
-
-INPUTS: dict[str, Any] = {"query": "", "limit": 4}
-OUTPUT: dict[str, Any] = {"recalled": "table"}
 
 _EXCERPT = 300
 
 
-def perform(job: Job) -> dict[str, Any]:
+@action(inputs={"query": "", "limit": 4}, output={"recalled": "table"})
+def recall_action(job: Job) -> dict[str, Any]:
+    """Finds what the memory bank knows about `query`, by default the request."""
     from wfm.memory import notes, tasks
     from wfm.memory.bank import Bank
 

@@ -1,17 +1,19 @@
-"""Records an `error` in the memory bank, or what `resolved` it, and finds known cures.
-
-A project that has no bank gets none, and nothing is recorded.
-"""
+"""The action `record_error`."""
 
 from typing import Any
 
-from wfm.actions import Job
-
-INPUTS: dict[str, Any] = {"error": "", "resolved": ""}
-OUTPUT: dict[str, Any] = {"error": "optional text", "record": "optional text", "cures": "table"}
+from wfm.actions import Job, action
 
 
-def perform(job: Job) -> dict[str, Any]:
+@action(
+    inputs={"error": "", "resolved": ""},
+    output={"error": "optional text", "record": "optional text", "cures": "table"},
+)
+def record_error_action(job: Job) -> dict[str, Any]:
+    """Records an `error` in the memory bank, or what `resolved` it, and finds known cures.
+
+    A project that has no bank gets none, and nothing is recorded.
+    """
     from wfm.memory.bank import Bank
     from wfm.memory.failures import record_error
     from wfm.memory.scaffold import is_set_up

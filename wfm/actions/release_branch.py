@@ -1,7 +1,4 @@
-"""Publishes the run's own changes as one commit on a new local branch, through the team's hooks
-and signing. The checkout stays as it is. `naming` may hold {work_id}, {issue_id}, {slug} and
-{work_type}; `title`, `notes` and `issue` make the commit's message. `checkout` tells the user how
-to get onto the branch."""
+"""The action `release_branch`."""
 
 import contextlib
 import itertools
@@ -10,7 +7,7 @@ import shlex
 import textwrap
 from typing import TYPE_CHECKING, Any
 
-from wfm.actions import Job
+from wfm.actions import Job, action
 from wfm.actions._originals import original
 from wfm.actions._proving import furnishing, prove
 from wfm.errors import InputError, WfmError
@@ -21,14 +18,6 @@ from wfm.wording import listed, nearest, slug
 if TYPE_CHECKING:
     from wfm.git.repository import Repository
 
-INPUTS: dict[str, Any] = {
-    "naming": "wfm/{work_id}-{slug}",
-    "title": "",
-    "work_type": "",
-    "notes": [],
-    "issue": 0,
-}
-OUTPUT: dict[str, Any] = {"branch": "text", "commit": "text", "checkout": "optional text"}
 
 _PLACEHOLDERS = ("work_id", "issue_id", "slug", "work_type")
 _BAD_IN_A_REF = re.compile(r"[\x00-\x20\x7f~^:?*[\\{}]|\.\.|//|/\.|\.lock(?:/|$)|^[-./]|[./]$|^$")
@@ -38,7 +27,21 @@ _KINDS |= {kind: kind for kind in ("refactor", "docs", "test")}
 _BY_HAND = "or ask the user to `wfm skip` the release and commit by hand"
 
 
-def perform(job: Job) -> dict[str, Any]:
+@action(
+    inputs={
+        "naming": "wfm/{work_id}-{slug}",
+        "title": "",
+        "work_type": "",
+        "notes": [],
+        "issue": 0,
+    },
+    output={"branch": "text", "commit": "text", "checkout": "optional text"},
+)
+def release_branch(job: Job) -> dict[str, Any]:
+    """Publishes the run's own changes as one commit on a new local branch, through the team's hooks
+    and signing. The checkout stays as it is. `naming` may hold {work_id}, {issue_id}, {slug} and
+    {work_type}; `title`, `notes` and `issue` make the commit's message. `checkout` tells the user
+    how to get onto the branch."""
     from wfm.checks.workspace import open_workspace
     from wfm.findings.committing.commits import Commit, make_commit
     from wfm.findings.contents import Contents

@@ -1,19 +1,21 @@
-"""Stores `text` as a note in the memory bank, or as a decision if any part of one is given.
-
-A project that has no bank gets none, and nothing is stored.
-"""
+"""The action `remember`."""
 
 from typing import Any
 
-from wfm.actions import Job
+from wfm.actions import Job, action
 
-INPUTS: dict[str, Any] = dict.fromkeys(
-    ("text", "title", "context", "alternatives", "consequences", "status"), ""
+
+@action(
+    inputs=dict.fromkeys(
+        ("text", "title", "context", "alternatives", "consequences", "status"), ""
+    ),
+    output={"note": "optional text"},
 )
-OUTPUT: dict[str, Any] = {"note": "optional text"}
+def remember_action(job: Job) -> dict[str, Any]:
+    """Stores `text` as a note in the memory bank, or as a decision if any part of one is given.
 
-
-def perform(job: Job) -> dict[str, Any]:
+    A project that has no bank gets none, and nothing is stored.
+    """
     from wfm.memory.bank import Bank
     from wfm.memory.notes import remember
     from wfm.memory.scaffold import is_set_up

@@ -1,18 +1,17 @@
-"""Writes `steps` and `criteria` as a plan in the memory bank, or ticks off the plan in `done`.
-
-A project that has no bank gets none, and nothing is written.
-"""
+"""The action `save_plan`."""
 
 import re
 from typing import Any
 
-from wfm.actions import Job
-
-INPUTS: dict[str, Any] = {"steps": [], "criteria": [], "done": ""}
-OUTPUT: dict[str, Any] = {"plan_file": "optional text"}
+from wfm.actions import Job, action
 
 
-def perform(job: Job) -> dict[str, Any]:
+@action(inputs={"steps": [], "criteria": [], "done": ""}, output={"plan_file": "optional text"})
+def save_plan(job: Job) -> dict[str, Any]:
+    """Writes `steps` and `criteria` as a plan in the memory bank, or ticks off the plan in `done`.
+
+    A project that has no bank gets none, and nothing is written.
+    """
     from wfm.memory import summaries
     from wfm.memory.bank import Bank
     from wfm.memory.documents import bullets, create, file_stem, line, sections

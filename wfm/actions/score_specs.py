@@ -1,18 +1,18 @@
-"""Computes the full health score of `scope`, from `judged`: a `path` and a `state` for each spec.
-
-A spec matches the code if its state is `aligned`. One that is `unknown` counts neither way.
-"""
+"""The action `score_specs`."""
 
 from typing import Any
 
-from wfm.actions import Job
+from wfm.actions import Job, action
 from wfm.wording import listed
 
-INPUTS: dict[str, Any] = {"scope": [], "judged": []}
-OUTPUT: dict[str, Any] = {"score": "number", "alignment": "text"}
 
+@action(inputs={"scope": [], "judged": []}, output={"score": "number", "alignment": "text"})
+def score_specs(job: Job) -> dict[str, Any]:
+    """Computes the full health score of `scope`, from `judged`: a `path` and a `state` for each
+    spec.
 
-def perform(job: Job) -> dict[str, Any]:
+    A spec matches the code if its state is `aligned`. One that is `unknown` counts neither way.
+    """
     from wfm.specs import alignment
     from wfm.specs.survey import survey
 

@@ -1,26 +1,28 @@
-"""Tells the run's work from the user's, before and after an agent commits. It commits nothing.
-
-`own` are the run's files that are still uncommitted, and `shared` those that also hold earlier
-work of the user's. `commits` are those after the commit `since`, and `strays` the files in them
-that were uncommitted already when the run began.
-"""
+"""The action `sort_for_commit`."""
 
 from typing import Any
 
-from wfm.actions import Job
+from wfm.actions import Job, action
 from wfm.git import changes, history, objects
 
-INPUTS: dict[str, Any] = {"since": ""}
-OUTPUT: dict[str, Any] = {
-    "head": "optional text",
-    "own": ["text"],
-    "shared": ["text"],
-    "commits": ["text"],
-    "strays": ["text"],
-}
 
+@action(
+    inputs={"since": ""},
+    output={
+        "head": "optional text",
+        "own": ["text"],
+        "shared": ["text"],
+        "commits": ["text"],
+        "strays": ["text"],
+    },
+)
+def sort_for_commit(job: Job) -> dict[str, Any]:
+    """Tells the run's work from the user's, before and after an agent commits. It commits nothing.
 
-def perform(job: Job) -> dict[str, Any]:
+    `own` are the run's files that are still uncommitted, and `shared` those that also hold earlier
+    work of the user's. `commits` are those after the commit `since`, and `strays` the files in them
+    that were uncommitted already when the run began.
+    """
     checkout, users = job.checkout, set(job.unrelated)
     head, since = objects.commit_id(checkout.root, "HEAD"), job.inputs["since"]
     commits, committed = [], set()

@@ -1,32 +1,35 @@
-"""Surveys the Markdown in `scope`: links, orphans, age, overlap and a health score.
-
-Links to renamed files become findings with exact fixes. `batches` holds the `most` specifications
-that are likeliest to have drifted from the code, for an agent to judge a few at a time.
-"""
+"""The action `survey_specs`."""
 
 from typing import Any
 
-from wfm.actions import Job
+from wfm.actions import Job, action
 from wfm.wording import listed
-
-INPUTS: dict[str, Any] = {"scope": [], "most": 40}
-OUTPUT: dict[str, Any] = {
-    "specs": "number",
-    "score": "number",
-    "survey": "text",
-    "batches": "table",
-    "overlaps": "table",
-    "orphans": ["text"],
-    "computed": "number",
-    "findings": "findings",
-}
 
 _BATCH = 8
 _SHOWN = 20
 _MAX_FINDINGS = 2000
 
 
-def perform(job: Job) -> dict[str, Any]:
+@action(
+    inputs={"scope": [], "most": 40},
+    output={
+        "specs": "number",
+        "score": "number",
+        "survey": "text",
+        "batches": "table",
+        "overlaps": "table",
+        "orphans": ["text"],
+        "computed": "number",
+        "findings": "findings",
+    },
+)
+def survey_specs(job: Job) -> dict[str, Any]:
+    """Surveys the Markdown in `scope`: links, orphans, age, overlap and a health score.
+
+    Links to renamed files become findings with exact fixes. `batches` holds the `most`
+    specifications that are likeliest to have drifted from the code, for an agent to judge a few at
+    a time.
+    """
     from wfm.specs import alignment, digest
     from wfm.specs.survey import survey
 

@@ -1,7 +1,4 @@
-"""Gives as `work_item` the issue or the file that the request names, or else the request. Of an
-issue it also gives the number, the address and the type that its labels say; `labels` adds to the
-usual ones, each as LABEL=TYPE. It notes the user's uncommitted edits, for `release_branch` and
-`find_edited_tests`."""
+"""The action `work_item`."""
 
 import contextlib
 import os
@@ -10,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wfm.actions import Job, beyond_an_agent
+from wfm.actions import Job, action, beyond_an_agent
 from wfm.actions._originals import keep, keep_tests
 from wfm.config import Config
 from wfm.errors import InputError, WfmError
@@ -20,14 +17,6 @@ from wfm.wording import UNSAFE, listed, one_line
 if TYPE_CHECKING:
     from wfm.forges.protocol import Issue
 
-INPUTS: dict[str, Any] = {"labels": []}
-OUTPUT: dict[str, Any] = {
-    "work_item": "text",
-    "issue": "optional number",
-    "issue_url": "optional text",
-    "issue_title": "optional text",
-    "labelled_type": "optional text",
-}
 
 _MAX_BYTES = 100_000
 _DOCUMENT = re.compile(r"[\w./~-]+\.(?:md|markdown|txt|rst)")
@@ -57,14 +46,29 @@ _UNTRUSTED = (
 )
 
 
-def check_request(request: str, root: Path) -> None:
+def _check_work_item_request(request: str, root: Path) -> None:
     if file := _named_file(request, root):
         _read(file, request)
     elif issue := _named_issue(request, root, settings := Config.load(root)):
         _require_undelivered(issue, root, settings)
 
 
-def perform(job: Job) -> dict[str, Any]:
+@action(
+    inputs={"labels": []},
+    output={
+        "work_item": "text",
+        "issue": "optional number",
+        "issue_url": "optional text",
+        "issue_title": "optional text",
+        "labelled_type": "optional text",
+    },
+    check_request=_check_work_item_request,
+)
+def read_work_item(job: Job) -> dict[str, Any]:
+    """Gives as `work_item` the issue or the file that the request names, or else the request. Of an
+    issue it also gives the number, the address and the type that its labels say; `labels` adds to
+    the usual ones, each as LABEL=TYPE. It notes the user's uncommitted edits, for `release_branch`
+    and `find_edited_tests`."""
     file = _named_file(job.request, job.checkout.root)
     item = {"work_item": _read(file, job.request)} if file else _from_the_forge(job)
     _keep_earlier_edits(job)

@@ -1,6 +1,6 @@
 """Drives coding agents headless: one file for each."""
 
-import importlib
+import pkgutil
 import re
 import shutil
 
@@ -13,7 +13,12 @@ _PACKAGES = {
     "codex": "@openai/codex",
     "gemini": "@google/gemini-cli",
 }
-_COMMAND_CLASSES = {"acp": "AcpAgent", "cmd": "CommandAgent"}
+_BUILT_IN = {
+    "claude": "wfm.agents.claude:CLAUDE_AGENT",
+    "codex": "wfm.agents.codex:CODEX_AGENT",
+    "gemini": "wfm.agents.gemini:GEMINI_AGENT",
+}
+_COMMAND_CLASSES = {"acp": "wfm.agents.acp:AcpAgent", "cmd": "wfm.agents.cmd:CommandAgent"}
 _SHELL_WORDS = {"cd", "exec", "export", "set", "read", "exit", "trap", "eval", "source", "."}
 _SHELL_WORDS |= {"if", "for", "while", "until", "case", "command", "unset", "ulimit", "umask"}
 
@@ -22,8 +27,8 @@ def named(spec: str) -> Agent:
     """The agent for `claude`, `codex`, `gemini`, `acp:COMMAND` or `cmd:COMMAND`."""
     kind, command = _parse(spec)
     # Only the one that is asked for is imported, since the ACP library is slow to load.
-    module = importlib.import_module(f"{__name__}.{kind}")
-    agent: Agent = getattr(module, _COMMAND_CLASSES[kind])(command) if command else module.AGENT
+    found = pkgutil.resolve_name((_COMMAND_CLASSES if command else _BUILT_IN)[kind])
+    agent: Agent = found(command) if command else found
     return agent
 
 

@@ -115,4 +115,4 @@ def _sum(tables: list[dict[str, Any]], keys: tuple[str, ...]) -> int:
     return sum(table.get(key) or 0 for table in tables for key in keys)
 
 
-AGENT = StreamingAgent(_Claude)
+CLAUDE_AGENT = StreamingAgent(_Claude)

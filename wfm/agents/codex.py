@@ -81,4 +81,4 @@ def _unwrapped(command: str) -> str:
     return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else command
 
 
-AGENT = StreamingAgent(_Codex)
+CODEX_AGENT = StreamingAgent(_Codex)

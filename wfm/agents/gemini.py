@@ -129,4 +129,4 @@ class _Gemini(Session):
         return super().ended_early(done)
 
 
-AGENT = StreamingAgent(_Gemini)
+GEMINI_AGENT = StreamingAgent(_Gemini)

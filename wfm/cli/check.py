@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from wfm.manager.healing import Healing
 
 
-@click.command(epilog=examples("wfm check --base origin/main", "wfm check --fix --agent claude"))
+@click.command(
+    "check", epilog=examples("wfm check --base origin/main", "wfm check --fix --agent claude")
+)
 @click.argument("names", metavar="[WORKFLOW]...", nargs=-1)
 @flag("--staged", help="Judge what is staged, as the pre-commit hook does.")
 @click.option("--base", metavar="REV", help="Fail only for the gaps added since this revision.")

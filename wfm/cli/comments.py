@@ -20,7 +20,8 @@ On an issue, people with write access can write:
 
 
 @click.command(
-    epilog=examples("wfm comments --dry-run", "wfm comments 42 --agent claude", after=_COMMANDS)
+    "comments",
+    epilog=examples("wfm comments --dry-run", "wfm comments 42 --agent claude", after=_COMMANDS),
 )
 @click.argument("issues", metavar="[ISSUE]...", nargs=-1, type=click.IntRange(1, 10**9))
 @click.option("--agent", metavar="AGENT", help="For new runs. Default: the settings'.")

@@ -31,11 +31,12 @@ complete --no-files --command git --condition '__fish_seen_subcommand_from wfm' 
 
 
 @click.command(
+    "completion",
     epilog=examples(
         "wfm completion bash > ~/.wfm.bash && echo '. ~/.wfm.bash' >> ~/.bashrc",
         "wfm completion zsh > ~/.wfm.zsh && echo '. ~/.wfm.zsh' >> ~/.zshrc",
         "wfm completion fish > ~/.config/fish/conf.d/wfm.fish",
-    )
+    ),
 )
 @click.argument("shell", type=click.Choice(list(_FOR_GIT), case_sensitive=False))
 @json_option

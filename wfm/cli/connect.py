@@ -9,7 +9,7 @@ from wfm.cli.options import flag, json_option
 from wfm.cli.text import print_json, safe, say, styled, warn
 
 
-@click.command(epilog=examples("wfm connect claude codex", "wfm connect cursor --undo"))
+@click.command("connect", epilog=examples("wfm connect claude codex", "wfm connect cursor --undo"))
 @click.argument("agents", metavar="AGENT...", nargs=-1)
 @flag("--undo", help="Take wfm's entries out again.")
 @json_option

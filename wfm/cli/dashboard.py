@@ -9,7 +9,7 @@ from wfm.cli.text import warn
 from wfm.wording import count
 
 
-@click.command(epilog=examples("wfm dashboard --out dashboard.html"))
+@click.command("dashboard", epilog=examples("wfm dashboard --out dashboard.html"))
 @click.option(
     "--out", metavar="FILE", help="A new file, or an earlier dashboard. Default: in your cache."
 )

@@ -18,7 +18,7 @@ from wfm.cli.options import (
 from wfm.cli.positions import go_on, progress
 
 
-@click.command(epilog=examples("wfm approve"))
+@click.command("approve", epilog=examples("wfm approve"))
 @run_option
 @phase_option
 @json_option
@@ -30,7 +30,7 @@ def approve(as_json: bool, **options: Any) -> int:
     return go_on(wfm.approve(progress=progress, **options), as_json)
 
 
-@click.command(epilog=examples('wfm reject --why "The test never reaches the expiry"'))
+@click.command("reject", epilog=examples('wfm reject --why "The test never reaches the expiry"'))
 @click.option("--why", metavar="TEXT", required=True, help="What is wrong with it.")
 @run_option
 @phase_option
@@ -40,7 +40,7 @@ def reject(as_json: bool, **options: Any) -> int:
     return go_on(wfm.reject(progress=progress, **options), as_json)
 
 
-@click.command(epilog=examples('wfm modify "Leave refresh tokens as they are"'))
+@click.command("modify", epilog=examples('wfm modify "Leave refresh tokens as they are"'))
 @click.argument("text")
 @repeated("--allow", metavar="PATH", help="Let this protected path change.")
 @repeated("--defer", metavar="GAP", help="Set this gap aside.")
@@ -51,7 +51,7 @@ def modify(as_json: bool, **options: Any) -> int:
     return go_on(wfm.modify(progress=progress, **options), as_json)
 
 
-@click.command(epilog=examples('wfm answer "One hour"'))
+@click.command("answer", epilog=examples('wfm answer "One hour"'))
 @click.argument("text")
 @run_option
 @json_option
@@ -60,7 +60,7 @@ def answer(text: str, run: str | None, as_json: bool) -> int:
     return go_on(wfm.answer(text_or_stdin(text), run=run, progress=progress), as_json)
 
 
-@click.command(epilog=examples("wfm retry"))
+@click.command("retry", epilog=examples("wfm retry"))
 @click.option("--phase", metavar="ID", help="Go back to this phase.")
 @run_option
 @json_option
@@ -69,7 +69,7 @@ def retry(as_json: bool, **options: Any) -> int:
     return go_on(wfm.retry(progress=progress, **options), as_json)
 
 
-@click.command(epilog=examples('wfm skip --why "Nothing here needs a migration"'))
+@click.command("skip", epilog=examples('wfm skip --why "Nothing here needs a migration"'))
 @why_option
 @run_option
 @phase_option
@@ -79,7 +79,7 @@ def skip(as_json: bool, **options: Any) -> int:
     return go_on(wfm.skip(progress=progress, **options), as_json)
 
 
-@click.command(epilog=examples("wfm switch feature"))
+@click.command("switch", epilog=examples("wfm switch feature"))
 @click.argument("workflow")
 @set_option
 @run_option
@@ -89,7 +89,7 @@ def switch(as_json: bool, **options: Any) -> int:
     return go_on(wfm.switch(progress=progress, **options), as_json)
 
 
-@click.command(epilog=examples('wfm abort --why "Fixed upstream"'))
+@click.command("abort", epilog=examples('wfm abort --why "Fixed upstream"'))
 @why_option
 @run_option
 @json_option

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from wfm.events.doctor import Diagnosis
 
 
-@click.command(epilog=examples("wfm doctor --forge"))
+@click.command("doctor", epilog=examples("wfm doctor --forge"))
 @flag("--fix", help="Rewrite the paths that notes cite and that have moved.")
 @flag("--forge", help="Also ask the forge whose token this is, and whether it may push.")
 @json_option

@@ -1,6 +1,6 @@
 """How a newcomer finds a command: the list by job, the examples, and hints for a wrong name."""
 
-import importlib
+import pkgutil
 import sys
 from collections.abc import Iterator
 from typing import cast
@@ -10,69 +10,75 @@ import click
 from wfm.errors import InputError
 from wfm.wording import nearest
 
-# Each command's module, which is imported only when it is needed, and its line in `wfm --help`.
+# Each command's function, imported only when it is needed, and its line in `wfm --help`.
 _JOBS = {
     "Land findings": {
-        "implement": ("implement", "Commit the fixes that pass your checks, on a new branch"),
-        "revert": ("revert", "Take one fix out again"),
+        "implement": (
+            "wfm.cli.implement:implement",
+            "Commit the fixes that pass your checks, on a new branch",
+        ),
+        "revert": ("wfm.cli.revert:revert", "Take one fix out again"),
     },
     "Set up": {
-        "init": ("memory", "Make the memory bank and the settings"),
-        "connect": ("connect", "Give a coding agent wfm's hooks, tools and skill"),
-        "hooks": ("hooks", "Install or remove the git hooks"),
-        "completion": ("completion", "Print the completion script for a shell"),
+        "init": ("wfm.cli.memory:init", "Make the memory bank and the settings"),
+        "connect": ("wfm.cli.connect:connect", "Give a coding agent wfm's hooks, tools and skill"),
+        "hooks": ("wfm.cli.hooks:hooks", "Install or remove the git hooks"),
+        "completion": ("wfm.cli.completion:completion", "Print the completion script for a shell"),
     },
     "Remember": {
-        "session": ("session", "Begin with a briefing, and end with a record"),
-        "task": ("task", "Open and close a task log"),
-        "focus": ("session", "Say what this branch is about"),
-        "remember": ("notes", "Store a note or a decision"),
-        "recall": ("notes", "Search the memory bank"),
-        "error": ("task", "Record a failure, and show like ones"),
-        "save": ("memory", "Commit wfm's files, and nothing else"),
-        "memory": ("memory", "Verify, seal or restore the bank"),
+        "session": ("wfm.cli.session:session", "Begin with a briefing, and end with a record"),
+        "task": ("wfm.cli.task:task", "Open and close a task log"),
+        "focus": ("wfm.cli.session:focus", "Say what this branch is about"),
+        "remember": ("wfm.cli.notes:remember", "Store a note or a decision"),
+        "recall": ("wfm.cli.notes:recall", "Search the memory bank"),
+        "error": ("wfm.cli.task:error", "Record a failure, and show like ones"),
+        "save": ("wfm.cli.memory:save", "Commit wfm's files, and nothing else"),
+        "memory": ("wfm.cli.memory:memory", "Verify, seal or restore the bank"),
     },
     "Run workflows": {
-        "run": ("run", "Plan a request, and drive an agent through it"),
-        "route": ("route", "Say which workflows a request needs"),
-        "workflows": ("workflows", "List the workflows, or import one"),
-        "explain": ("workflows", "Explain a workflow, a run, a pattern or a proposal"),
-        "status": ("runs", "Show where a run stands"),
-        "history": ("runs", "List the runs"),
-        "comments": ("comments", "Obey the commands in issue comments"),
+        "run": ("wfm.cli.run:run", "Plan a request, and drive an agent through it"),
+        "route": ("wfm.cli.route:route", "Say which workflows a request needs"),
+        "workflows": ("wfm.cli.workflows:workflows", "List the workflows, or import one"),
+        "explain": (
+            "wfm.cli.workflows:explain",
+            "Explain a workflow, a run, a pattern or a proposal",
+        ),
+        "status": ("wfm.cli.runs:status", "Show where a run stands"),
+        "history": ("wfm.cli.runs:history", "List the runs"),
+        "comments": ("wfm.cli.comments:comments", "Obey the commands in issue comments"),
     },
     "Lead a run, as its agent": {
-        "start": ("runs", "Begin a workflow in this checkout"),
-        "next": ("runs", "Print the open phase's prompt"),
-        "submit": ("runs", "Hand the phase in, to have its gates checked"),
-        "ask": ("runs", "Put a question to the person"),
-        "checkpoint": ("runs", "Pause"),
-        "resume": ("runs", "Go on after a pause or a kill"),
+        "start": ("wfm.cli.runs:start", "Begin a workflow in this checkout"),
+        "next": ("wfm.cli.runs:next_", "Print the open phase's prompt"),
+        "submit": ("wfm.cli.runs:submit", "Hand the phase in, to have its gates checked"),
+        "ask": ("wfm.cli.runs:ask", "Put a question to the person"),
+        "checkpoint": ("wfm.cli.runs:checkpoint", "Pause"),
+        "resume": ("wfm.cli.runs:resume", "Go on after a pause or a kill"),
     },
     "Decide about a run, as a person": {
-        "approve": ("decisions", "Approve the phase that waits"),
-        "reject": ("decisions", "Send it back"),
-        "modify": ("decisions", "Change the scope"),
-        "answer": ("decisions", "Answer the agent's question"),
-        "retry": ("decisions", "Give fresh attempts"),
-        "skip": ("decisions", "Pass over a phase"),
-        "switch": ("decisions", "Start another workflow on the same request"),
-        "abort": ("decisions", "End the run"),
+        "approve": ("wfm.cli.decisions:approve", "Approve the phase that waits"),
+        "reject": ("wfm.cli.decisions:reject", "Send it back"),
+        "modify": ("wfm.cli.decisions:modify", "Change the scope"),
+        "answer": ("wfm.cli.decisions:answer", "Answer the agent's question"),
+        "retry": ("wfm.cli.decisions:retry", "Give fresh attempts"),
+        "skip": ("wfm.cli.decisions:skip", "Pass over a phase"),
+        "switch": ("wfm.cli.decisions:switch", "Start another workflow on the same request"),
+        "abort": ("wfm.cli.decisions:abort", "End the run"),
     },
     "Improve": {
-        "learn": ("learning", "Find patterns in past runs, and propose amendments"),
-        "patterns": ("learning", "List, confirm or dismiss the patterns"),
-        "proposals": ("proposals", "List the amendments, and decide about them"),
-        "dashboard": ("dashboard", "Write one HTML page of it all"),
+        "learn": ("wfm.cli.learning:learn", "Find patterns in past runs, and propose amendments"),
+        "patterns": ("wfm.cli.learning:patterns", "List, confirm or dismiss the patterns"),
+        "proposals": ("wfm.cli.proposals:proposals", "List the amendments, and decide about them"),
+        "dashboard": ("wfm.cli.dashboard:dashboard", "Write one HTML page of it all"),
     },
     "Keep in order": {
-        "check": ("check", "Grade the workflows, and find damage or secrets"),
-        "doctor": ("doctor", "Report on git, the bank, the hooks and the agents"),
-        "prune": ("prune", "Clear old runs and caches"),
+        "check": ("wfm.cli.check:check", "Grade the workflows, and find damage or secrets"),
+        "doctor": ("wfm.cli.doctor:doctor", "Report on git, the bank, the hooks and the agents"),
+        "prune": ("wfm.cli.prune:prune", "Clear old runs and caches"),
     },
     "For agents' programs to start": {
-        "mcp": ("mcp", "Serve the tools and the bank by MCP"),
-        "hook": ("hook", "Answer an agent's event"),
+        "mcp": ("wfm.cli.mcp:mcp", "Serve the tools and the bank by MCP"),
+        "hook": ("wfm.cli.hook:hook", "Answer an agent's event"),
     },
 }
 _COMMANDS = {name: entry for job in _JOBS.values() for name, entry in job.items()}
@@ -124,8 +130,7 @@ class Root(Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        module = importlib.import_module(f"wfm.cli.{_COMMANDS[cmd_name][0]}")
-        return cast(click.Command, getattr(module, "next_" if cmd_name == "next" else cmd_name))
+        return cast(click.Command, pkgutil.resolve_name(_COMMANDS[cmd_name][0]))
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

@@ -8,9 +8,10 @@ from wfm.events.agents import hook as door
 
 
 @click.command(
+    "hook",
     epilog=examples(
         "wfm hook claude < event.json", after=f"AGENT is one of {', '.join(door.AGENTS)}."
-    )
+    ),
 )
 @click.argument("agent")
 @json_option

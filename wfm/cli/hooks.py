@@ -10,12 +10,12 @@ from wfm.cli.text import print_json, safe, say, styled
 from wfm.git.checkout import Checkout
 
 
-@click.group(cls=Group, epilog=examples("wfm hooks install"))
+@click.group("hooks", cls=Group, epilog=examples("wfm hooks install"))
 def hooks() -> None:
     """Install or remove the git hooks and the merge driver."""
 
 
-@hooks.command(epilog=examples("wfm hooks install"))
+@hooks.command("install", epilog=examples("wfm hooks install"))
 @json_option
 def install(as_json: bool) -> int:
     """Add wfm's hooks after any that you have. Run it again to repair them."""
@@ -37,7 +37,7 @@ def install(as_json: bool) -> int:
     return 0
 
 
-@hooks.command(epilog=examples("wfm hooks uninstall"))
+@hooks.command("uninstall", epilog=examples("wfm hooks uninstall"))
 @json_option
 def uninstall(as_json: bool) -> int:
     """Remove wfm's hooks, and put yours back as they were."""

@@ -12,13 +12,14 @@ from wfm.cli.text import is_interactive, print_json
 
 
 @click.command(
+    "implement",
     epilog=examples(
         'wfm implement --scan "ruff check --output-format json" --verify pytest',
         "wfm implement audit.json results.sarif --severity high --group file",
         "npx eslint -f json . | wfm implement - --dry-run",
         "wfm implement audit.json --agent claude",
         'wfm implement --scan "ruff check --output-format json" --pr --yes',
-    )
+    ),
 )
 @click.argument("sources", nargs=-1, metavar="[SOURCE]...")
 @repeated("--scan", metavar="CMD", help="A scanner that prints a report; run up to four times.")

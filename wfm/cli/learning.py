@@ -20,7 +20,7 @@ _COLOURS = {"HIGH": "red", "MEDIUM": "yellow"}
 _CITED = 3
 
 
-@click.command(epilog=examples("wfm learn && wfm proposals"))
+@click.command("learn", epilog=examples("wfm learn && wfm proposals"))
 @json_option
 def learn(as_json: bool) -> None:
     """Find patterns in the finished runs, and propose amendments to workflows.
@@ -49,7 +49,9 @@ def learn(as_json: bool) -> None:
     _announce(learned)
 
 
-@click.group(cls=Group, invoke_without_command=True, epilog=examples("wfm patterns --all"))
+@click.group(
+    "patterns", cls=Group, invoke_without_command=True, epilog=examples("wfm patterns --all")
+)
 @flag("--all", "everything", help="Also list those of LOW confidence, which are only logged.")
 @json_option
 @click.pass_context
@@ -82,7 +84,7 @@ def patterns(context: click.Context, everything: bool, as_json: bool) -> None:
         say(f"{hidden} of LOW confidence only logged; --all lists them.")
 
 
-@patterns.command(epilog=examples("wfm patterns confirm P-3fa9c1d2"))
+@patterns.command("confirm", epilog=examples("wfm patterns confirm P-3fa9c1d2"))
 @click.argument("id")
 @why_option
 @json_option
@@ -92,7 +94,8 @@ def confirm(id: str, why: str, as_json: bool) -> None:
 
 
 @patterns.command(
-    epilog=examples('wfm patterns dismiss P-3fa9c1d2 --why "The database was down that week"')
+    "dismiss",
+    epilog=examples('wfm patterns dismiss P-3fa9c1d2 --why "The database was down that week"'),
 )
 @click.argument("id")
 @why_option

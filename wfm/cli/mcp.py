@@ -10,7 +10,7 @@ from wfm.cli.options import flag
 from wfm.cli.text import is_interactive, print_json, say
 
 
-@click.command(epilog=examples("wfm mcp --directory shop"))
+@click.command("mcp", epilog=examples("wfm mcp --directory shop"))
 @click.option(
     "--directory",
     type=click.Path(exists=True, file_okay=False, path_type=Path),

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from wfm.memory.upkeep import Health
 
 
-@click.command(epilog=examples("wfm init", 'wfm init --test "npm test" --lint "npx eslint ."'))
+@click.command(
+    "init", epilog=examples("wfm init", 'wfm init --test "npm test" --lint "npx eslint ."')
+)
 @click.option("--test", metavar="CMD", help="The test command. Default: detected.")
 @click.option("--lint", metavar="CMD", help="The lint command. Default: detected.")
 @json_option
@@ -32,7 +34,7 @@ def init(as_json: bool, **options: Any) -> None:
     report(done, as_json, _init_lines(done))
 
 
-@click.command(epilog=examples('wfm save -m "Record the audit"'))
+@click.command("save", epilog=examples('wfm save -m "Record the audit"'))
 @click.option(
     "-m", "--message", default="chore(wfm): save memory", metavar="TEXT", help="The commit message."
 )
@@ -45,12 +47,12 @@ def save(message: str, as_json: bool) -> None:
     warn(*saved.warnings)
 
 
-@click.group(cls=Group, epilog=examples("wfm memory verify"))
+@click.group("memory", cls=Group, epilog=examples("wfm memory verify"))
 def memory() -> None:
     """Verify, seal and restore the memory bank's files."""
 
 
-@memory.command(epilog=examples("wfm memory verify"))
+@memory.command("verify", epilog=examples("wfm memory verify"))
 @json_option
 def verify(as_json: bool) -> int:
     """Name each file that is changed without a commit or a seal, missing, emptied or conflicted."""
@@ -63,7 +65,7 @@ def verify(as_json: bool) -> int:
     return _report_health(health, as_json, advice)
 
 
-@memory.command(epilog=examples("wfm memory seal && wfm save"))
+@memory.command("seal", epilog=examples("wfm memory seal && wfm save"))
 @flag("--pr", help="Seal the default branch aside, and open or update a pull request.")
 @json_option
 def seal(pr: bool, as_json: bool) -> int:
@@ -87,7 +89,7 @@ def seal(pr: bool, as_json: bool) -> int:
     )
 
 
-@memory.command(epilog=examples("wfm memory restore .cline/core/progress.md"))
+@memory.command("restore", epilog=examples("wfm memory restore .cline/core/progress.md"))
 @click.argument("path")
 @json_option
 def restore(path: str, as_json: bool) -> None:

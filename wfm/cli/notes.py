@@ -13,10 +13,11 @@ from wfm.cli.text import print_json, safe, say
 
 
 @click.command(
+    "remember",
     epilog=examples(
         "wfm remember 'Tokens are checked in `src/auth.py`, never in the views'",
         'wfm remember "Use SQLite" --context "One writer" --alternatives Postgres',
-    )
+    ),
 )
 @click.argument("text")
 @text_option("--title", help="Default: the first line.")
@@ -33,7 +34,7 @@ def remember(text: str, as_json: bool, **options: Any) -> None:
     report(note, as_json, [f"Remembered in {note.path}"])
 
 
-@click.command(epilog=examples("wfm recall token expiry --limit 3"))
+@click.command("recall", epilog=examples("wfm recall token expiry --limit 3"))
 @click.argument("query", nargs=-1)
 @click.option("--limit", type=int, default=5, metavar="N", help="Default: 5.")
 @flag(

@@ -21,7 +21,7 @@ _COLOURS = {"pending": "yellow", "approved": "green", "rejected": "red"}
 _EVIDENCE = 10
 
 
-@click.group(cls=Group, invoke_without_command=True, epilog=examples("wfm proposals"))
+@click.group("proposals", cls=Group, invoke_without_command=True, epilog=examples("wfm proposals"))
 @json_option
 @click.pass_context
 def proposals(context: click.Context, as_json: bool) -> None:
@@ -39,9 +39,10 @@ def proposals(context: click.Context, as_json: bool) -> None:
 
 
 @proposals.command(
+    "show",
     epilog=examples(
         "wfm proposals show WA-2026-001", "wfm proposals show WA-2026-001 --diff | git apply"
-    )
+    ),
 )
 @click.argument("id")
 @flag("--diff", help="Print only the patch, for `git apply`.")
@@ -51,7 +52,7 @@ def show(id: str, diff: bool, as_json: bool) -> None:
     explain(id, as_json, only_diff=diff)
 
 
-@proposals.command(epilog=examples("wfm proposals approve WA-2026-001"))
+@proposals.command("approve", epilog=examples("wfm proposals approve WA-2026-001"))
 @click.argument("id")
 @why_option
 @json_option
@@ -60,7 +61,9 @@ def approve(id: str, why: str, as_json: bool) -> None:
     _decide(id, "approved", why, as_json)
 
 
-@proposals.command(epilog=examples('wfm proposals defer WA-2026-001 --why "After the release"'))
+@proposals.command(
+    "defer", epilog=examples('wfm proposals defer WA-2026-001 --why "After the release"')
+)
 @click.argument("id")
 @why_option
 @json_option
@@ -70,7 +73,7 @@ def defer(id: str, why: str, as_json: bool) -> None:
 
 
 @proposals.command(
-    epilog=examples('wfm proposals reject WA-2026-001 --why "That gate should be strict"')
+    "reject", epilog=examples('wfm proposals reject WA-2026-001 --why "That gate should be strict"')
 )
 @click.argument("id")
 @why_option
@@ -103,7 +106,7 @@ def open_(id: str | None, everything: bool, why: str, as_json: bool) -> None:
     _report_review(review, as_json, lines)
 
 
-@proposals.command(epilog=examples("wfm proposals sync"))
+@proposals.command("sync", epilog=examples("wfm proposals sync"))
 @json_option
 def sync(as_json: bool) -> None:
     """Read what came of the pull requests: merged is approved, and closed is rejected."""
@@ -114,7 +117,7 @@ def sync(as_json: bool) -> None:
     _report_review(review, as_json, [*map(safe, review.notes), *table] or ["Nothing to read."])
 
 
-@proposals.command(epilog=examples("wfm proposals reword WA-2026-001 --agent claude"))
+@proposals.command("reword", epilog=examples("wfm proposals reword WA-2026-001 --agent claude"))
 @click.argument("id")
 @click.option("--agent", metavar="AGENT", help="As for `wfm run`. Default: the project's.")
 @json_option

@@ -11,7 +11,7 @@ from wfm.cli.text import print_json, say, warn
 from wfm.wording import count
 
 
-@click.command(epilog=examples("wfm prune --older-than 30 --dry-run"))
+@click.command("prune", epilog=examples("wfm prune --older-than 30 --dry-run"))
 @click.option(
     "--older-than",
     type=click.IntRange(0, 100_000),

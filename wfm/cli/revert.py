@@ -10,7 +10,7 @@ from wfm.cli.options import flag, json_option, verification_options
 from wfm.cli.text import is_interactive, print_json
 
 
-@click.command(epilog=examples("wfm revert UP045-3fa9c1"))
+@click.command("revert", epilog=examples("wfm revert UP045-3fa9c1"))
 @click.argument("finding")
 @click.option("--run", metavar="RUN", help="The run that landed it. Default: the newest.")
 @verification_options

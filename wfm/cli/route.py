@@ -13,7 +13,7 @@ from wfm.manager.routing import router
 from wfm.manager.routing.result import Route, Step
 
 
-@click.command(epilog=examples('wfm route "look for wasted memory in the scanner module"'))
+@click.command("route", epilog=examples('wfm route "look for wasted memory in the scanner module"'))
 @click.argument("request")
 @click.option(
     "--correct",

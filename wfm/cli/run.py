@@ -26,11 +26,12 @@ _OF_THE_PLAN = ("only", "scope", "sequential", "check_in", "inputs", "autonomy")
 
 
 @click.command(
+    "run",
     epilog=examples(
         'wfm run "Audit the memory and the data models in core/, and fix what you find"',
         'wfm run "Let tokens expire" --workflow tdd --agent claude',
         'wfm run "Implement the findings from the memory audit"',
-    )
+    ),
 )
 @click.argument("request")
 @repeated("--workflow", "workflows", metavar="NAME", help="In place of the route's choice.")

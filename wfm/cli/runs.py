@@ -23,7 +23,7 @@ from wfm.cli.text import is_interactive, print_json, safe, say
 from wfm.wording import one_line
 
 
-@click.command(epilog=examples('wfm start tdd "Let tokens expire after an hour"'))
+@click.command("start", epilog=examples('wfm start tdd "Let tokens expire after an hour"'))
 @click.argument("workflow")
 @click.argument("request")
 @set_option
@@ -44,9 +44,10 @@ def next_(as_json: bool, **options: Any) -> int:
 
 
 @click.command(
+    "submit",
     epilog=examples(
         'wfm submit "The new test fails, as it should"', "wfm submit --output findings.json"
-    )
+    ),
 )
 @click.argument("answer", default="")
 @click.option("--output", metavar="FILE", help="Take the answer from this file, or - for stdin.")
@@ -64,7 +65,7 @@ def submit(answer: str, output: str | None, as_json: bool, **options: Any) -> in
     return go_on(done, as_json) if done.status != "running" else show(done, as_json)
 
 
-@click.command(epilog=examples('wfm ask "How long should a token last?"'))
+@click.command("ask", epilog=examples('wfm ask "How long should a token last?"'))
 @click.argument("question")
 @run_option
 @json_option
@@ -73,7 +74,7 @@ def ask(question: str, run: str | None, as_json: bool) -> int:
     return show(wfm.ask(question, run=run), as_json)
 
 
-@click.command(epilog=examples("wfm checkpoint && wfm save"))
+@click.command("checkpoint", epilog=examples("wfm checkpoint && wfm save"))
 @run_option
 @json_option
 def checkpoint(run: str | None, as_json: bool) -> int:
@@ -81,7 +82,9 @@ def checkpoint(run: str | None, as_json: bool) -> int:
     return show(wfm.checkpoint(run=run), as_json)
 
 
-@click.command(epilog=examples("wfm resume", "wfm resume --run 2026-03-14_3fa9c1d2 --agent codex"))
+@click.command(
+    "resume", epilog=examples("wfm resume", "wfm resume --run 2026-03-14_3fa9c1d2 --agent codex")
+)
 @flag("-y", "--yes", help="Accept the commands of a run that comes from elsewhere.")
 @click.option(
     "--agent", metavar="AGENT", help="Have wfm lead the run with this agent; self to lead it."
@@ -103,7 +106,7 @@ def resume(yes: bool, as_json: bool, **options: Any) -> int:
     return show(now, as_json)
 
 
-@click.command(epilog=examples("wfm status"))
+@click.command("status", epilog=examples("wfm status"))
 @run_option
 @json_option
 def status(run: str | None, as_json: bool) -> None:
@@ -113,7 +116,7 @@ def status(run: str | None, as_json: bool) -> None:
     say(overview(functools.partial(status_text, as_json=as_json), run=run, with_prompt=as_json))
 
 
-@click.command(epilog=examples("wfm history --limit 10"))
+@click.command("history", epilog=examples("wfm history --limit 10"))
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Only the latest.")
 @json_option
 def history(limit: int | None, as_json: bool) -> None:

@@ -12,12 +12,12 @@ from wfm.cli.results import report
 next_option = repeated("--next", "next_steps", metavar="STEP", help="What to do next.")
 
 
-@click.group(cls=Group, epilog=examples("wfm session start"))
+@click.group("session", cls=Group, epilog=examples("wfm session start"))
 def session() -> None:
     """Begin with a briefing, and end with a record."""
 
 
-@session.command(epilog=examples("wfm session start --budget 4000"))
+@session.command("start", epilog=examples("wfm session start --budget 4000"))
 @click.option(
     "--budget", type=int, default=9000, metavar="BYTES", help="The briefing's limit. Default: 9000."
 )
@@ -28,7 +28,7 @@ def start(budget: int, as_json: bool) -> None:
     report(briefing, as_json, [briefing.context.removesuffix("\n")])
 
 
-@session.command(epilog=examples('wfm session end "Tokens expire" --next "Refresh them"'))
+@session.command("end", epilog=examples('wfm session end "Tokens expire" --next "Refresh them"'))
 @click.argument("summary", default="")
 @next_option
 @click.option("--focus", default="", metavar="TEXT", help="What the work is now about.")
@@ -45,7 +45,7 @@ def end(as_json: bool, **options: Any) -> None:
     )
 
 
-@click.command(epilog=examples('wfm focus "Token expiry" --next "Write the test"'))
+@click.command("focus", epilog=examples('wfm focus "Token expiry" --next "Write the test"'))
 @click.argument("text")
 @next_option
 @json_option

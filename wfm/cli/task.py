@@ -22,12 +22,12 @@ def _table(points: dict[str, int]) -> str:
     return ", ".join(f"{name} {value:+}" for name, value in points.items())
 
 
-@click.group(cls=Group, epilog=examples('wfm task start "Expire tokens"'))
+@click.group("task", cls=Group, epilog=examples('wfm task start "Expire tokens"'))
 def task() -> None:
     """Keep a log of one piece of work."""
 
 
-@task.command(epilog=examples('wfm task start "Expire tokens" --step "Write the test"'))
+@task.command("start", epilog=examples('wfm task start "Expire tokens" --step "Write the test"'))
 @click.argument("title")
 @text_option("--goal", help="What it is to achieve. Default: the title.")
 @repeated("--criterion", "criteria", metavar="TEXT", help="What must hold when it is done.")
@@ -39,7 +39,7 @@ def start(as_json: bool, **options: Any) -> None:
     report(started, as_json, _started_lines("Opened", started))
 
 
-@task.command(epilog=examples("wfm task resume"))
+@task.command("resume", epilog=examples("wfm task resume"))
 @click.argument("id", required=False)
 @json_option
 def resume(id: str | None, as_json: bool) -> None:
@@ -49,10 +49,11 @@ def resume(id: str | None, as_json: bool) -> None:
 
 
 @task.command(
+    "done",
     epilog=examples(
         'wfm task done "Tokens expire after an hour" --reward minimal',
         after=f"Rewards: {_table(REWARDS)}.\n\nPenalties: {_table(PENALTIES)}.",
-    )
+    ),
 )
 @click.argument("summary", default="")
 @next_option
@@ -82,7 +83,9 @@ def done(as_json: bool, **options: Any) -> int:
     return int(ended.status == "failed")
 
 
-@click.command(epilog=examples("pytest 2>&1 | wfm error -", 'wfm error --resolved "Start Redis"'))
+@click.command(
+    "error", epilog=examples("pytest 2>&1 | wfm error -", 'wfm error --resolved "Start Redis"')
+)
 @click.argument("text", default="")
 @text_option("--resolved", help="What cured it. Without TEXT, it is about the latest error.")
 @json_option

@@ -10,7 +10,7 @@ from wfm.cli.options import flag, json_option
 from wfm.cli.text import print_json, safe, say, styled
 
 
-@click.group(cls=Group, invoke_without_command=True, epilog=examples("wfm workflows"))
+@click.group("workflows", cls=Group, invoke_without_command=True, epilog=examples("wfm workflows"))
 @json_option
 @click.pass_context
 def workflows(context: click.Context, as_json: bool) -> None:
@@ -58,7 +58,7 @@ def import_(file: str, name: str | None, as_json: bool) -> None:
     say(safe("\n".join(lines)))
 
 
-@click.command(epilog=examples("wfm explain tdd --mermaid"))
+@click.command("explain", epilog=examples("wfm explain tdd --mermaid"))
 @click.argument("subject", metavar="NAME|ID")
 @flag("--mermaid", help="Draw it as a Mermaid flowchart.")
 @flag("--source", help="Print the workflow's file.")

@@ -1,28 +1,30 @@
-"""Holds the workflows in `scope` to the contract, as `wfm check` does, one `step` at a time.
-
-`inventory` lists them in `corpus`, `alignment` gives their `grades`, `cross_spec` gives the
-`disputes` over categories between them, and `recommendations` gives each gap as a finding.
-"""
+"""The action `check_contract`."""
 
 import shlex
 from typing import Any
 
-from wfm.actions import Job
+from wfm.actions import Job, action
 from wfm.errors import WfmError
 from wfm.wording import listed, nearest
-
-INPUTS: dict[str, Any] = {"scope": [], "step": "recommendations"}
-OUTPUT: dict[str, Any] = {
-    "corpus": ["text"],
-    "grades": "table",
-    "disputes": ["text"],
-    "findings": "findings",
-}
 
 _STEPS = ("inventory", "alignment", "cross_spec", "recommendations")
 
 
-def perform(job: Job) -> dict[str, Any]:
+@action(
+    inputs={"scope": [], "step": "recommendations"},
+    output={
+        "corpus": ["text"],
+        "grades": "table",
+        "disputes": ["text"],
+        "findings": "findings",
+    },
+)
+def check_contract(job: Job) -> dict[str, Any]:
+    """Holds the workflows in `scope` to the contract, as `wfm check` does, one `step` at a time.
+
+    `inventory` lists them in `corpus`, `alignment` gives their `grades`, `cross_spec` gives the
+    `disputes` over categories between them, and `recommendations` gives each gap as a finding.
+    """
     from wfm.contracts import grading, mending, reports
     from wfm.globs import matching
     from wfm.workflows.catalog import Catalog

@@ -94,13 +94,13 @@ class Withholding:
         if phase.run and not phase.output:
             short = self._noted(answer["output"], _step_output)
             return {"output": short} | ({} if short == answer["output"] else {WITHHELD: True})
-        if phase.action and (cut := getattr(actions.named(phase.action), "for_record", None)):
+        if phase.action and (cut := actions.named(phase.action).for_record):
             kept: Data = cut(answer, self._redact.mask_every_value)
             for full, short in zip(texts_in(answer), texts_in(kept), strict=True):
                 self._note(full, short)
             return kept
         used = (actions.named(each.action) for each in workflow.phases if each.action)
-        if phase.doer == "agent" and any(hasattr(action, "IS_LOCAL") for action in used):
+        if phase.doer == "agent" and any(action.is_local for action in used):
             return {name: with_texts(value, actions.kept_here) for name, value in answer.items()}
         return answer
 

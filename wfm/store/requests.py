@@ -27,6 +27,9 @@ class Correction(Record):
     """The right ones, in order. Empty if none fits."""
 
 
+_PREFIXES = {Unrouted: "unrouted", Correction: "correction"}
+"""How the name of each kind's files begins."""
+
 Kept = TypeVar("Kept", Unrouted, Correction)
 Warn = Callable[[str], None]
 
@@ -68,7 +71,7 @@ def corrections(root: Path, warn: Warn = lambda message: None) -> list[Correctio
 
 
 def _write(root: Path, record: Unrouted | Correction) -> Path:
-    file = links.direct(root, f"{REQUESTS_PATH}/{type(record).__name__.lower()}-{record.id}.json")
+    file = links.direct(root, f"{REQUESTS_PATH}/{_PREFIXES[type(record)]}-{record.id}.json")
     try:
         write_atomically(file, record.encode())
     except OSError as error:
@@ -80,7 +83,7 @@ def _write(root: Path, record: Unrouted | Correction) -> Path:
 
 def _read(root: Path, kind: type[Kept], warn: Warn) -> list[Kept]:
     records = []
-    for file in links.records(root, REQUESTS_PATH, f"{kind.__name__.lower()}-*.json"):
+    for file in links.records(root, REQUESTS_PATH, f"{_PREFIXES[kind]}-*.json"):
         place = f"{REQUESTS_PATH}/{file.name}"
         try:
             records.append(kind.decode(file.read_bytes(), place))

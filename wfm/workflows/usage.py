@@ -108,7 +108,7 @@ def _declarations(workflow: Workflow, phase: Phase, here: Location) -> Iterator[
         hint = nearest(phase.action, actions.names())
         yield Fault((*here, "action"), f'unknown action "{phase.action}"', hint)
     for name in phase.arguments if phase.action else ():
-        if name not in (known := actions.named(phase.action or "").INPUTS):
+        if name not in (known := actions.named(phase.action or "").inputs):
             yield Fault((*here, "with", name), f'unknown key "{name}"', nearest(name, known))
     try:
         shapes.model_of(phase.output or {})

@@ -30,7 +30,7 @@ FREE_TEXT = {"summary": "optional text"}
 def answer_shape(workflow: Workflow, phase: Phase) -> dict[str, Any]:
     """What the doer of `phase` hands in."""
     if phase.action:
-        return dict(actions.named(phase.action).OUTPUT)
+        return dict(actions.named(phase.action).output)
     if phase.ask:
         return {"answer": "text"}
     if phase.workflow:

@@ -1,7 +1,7 @@
 """Each agent's own shapes. tests/integration/agents/test_session.py has the real programs."""
 
-import importlib
 import json
+import pkgutil
 
 import pytest
 
@@ -28,10 +28,10 @@ def cursor(host, name, agent="cursor", **fields):
 
 @pytest.mark.parametrize("agent", hook.AGENTS)
 def test_each_event_that_is_asked_for_is_understood(agent):
-    module = __import__(f"wfm.events.agents.hosts.{agent}", fromlist=["read"])
+    host = pkgutil.resolve_name(hook.HOSTS[agent])
     for wanted in SUBSCRIPTIONS[agent]:
         names = dict.fromkeys(("hook_event_name", "hookName"), wanted.event)
-        assert module.read({**names, "trigger": "manual"})
+        assert host.read({**names, "trigger": "manual"})
 
 
 @pytest.mark.parametrize(
@@ -166,5 +166,5 @@ def test_a_stated_exit_code_decides_whether_a_command_failed(host, code):
         "tool_input": {"command": "python app.py"},
         "tool_response": {"exit_code": code, "stderr": "KeyError: 'a'"},
     }
-    event = importlib.import_module(f"wfm.events.agents.hosts.{host}").read(payload)
+    event = pkgutil.resolve_name(hook.HOSTS[host]).read(payload)
     assert (event.failed, event.text) == (bool(code), "KeyError: 'a'")

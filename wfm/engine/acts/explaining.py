@@ -53,7 +53,7 @@ def list_workflows(*, cwd: Cwd = ".") -> list[Listed]:
 def explain(subject: str, *, cwd: Cwd = ".") -> Explanation:
     """`subject` is a workflow's name, a run's id, `gates` or `actions`."""
     if subject == "gates":
-        texts = (inspect.getdoc(gates.of_kind(kind)) or "" for kind in GATE_KINDS)
+        texts = (inspect.getdoc(gates.of_kind(kind).check) or "" for kind in GATE_KINDS)
         return Explanation("\n".join(" ".join(text.split()) for text in texts))
     if subject == "actions":
         return Explanation("\n\n".join(map(_action, actions.names())))
@@ -82,7 +82,7 @@ def _drawn(
 
 def _action(name: str) -> str:
     action = actions.named(name)
-    lines = [f"{name}: {' '.join((action.__doc__ or '').split())}"]
-    lines += [f"    with: {', '.join(action.INPUTS)}"] if action.INPUTS else []
-    lines += [f"    gives: {shapes.describe(dict(action.OUTPUT))}"] if action.OUTPUT else []
+    lines = [f"{name}: {' '.join((action.perform.__doc__ or '').split())}"]
+    lines += [f"    with: {', '.join(action.inputs)}"] if action.inputs else []
+    lines += [f"    gives: {shapes.describe(dict(action.output))}"] if action.output else []
     return "\n".join(lines)

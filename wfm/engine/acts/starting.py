@@ -126,8 +126,8 @@ def level_of(typed: str | None) -> str | None:
 
 def _check_request(first: Phase, request: str, checkout: Checkout) -> None:
     action = actions.named(first.action) if first.action and not first.when else None
-    if check := getattr(action, "check_request", None):
-        check(request, checkout.root)
+    if action and action.check_request:
+        action.check_request(request, checkout.root)
 
 
 def _require_a_person(checkout: Checkout) -> None:

@@ -25,7 +25,7 @@ def prepare(run: Run, phase: Phase) -> None:
     """Let the gates see the phase begin. Each does so once."""
     trial = Trial(run, phase, Scope(run.state, phase))
     for gate in _applicable(trial, _in_order(phase)):
-        if begin := getattr(gates.of_kind(gate.kind), "prepare", None):
+        if begin := gates.of_kind(gate.kind).prepare:
             begin(trial, gate)
 
 
@@ -153,7 +153,7 @@ def _stale(run: Run) -> list[Refusal]:
             trial = Trial(run, phase, Scope(state, phase), gate=claim.gate or 0)
             gate = None if claim.gate is None else phase.gates[claim.gate]
             if gate and gate.coverage:
-                refusals = coverage.check(trial, gate)
+                refusals = coverage.check_coverage(trial, gate)
             elif claim.command.shown in proved:  # A server may write ignored files all the time.
                 continue
             else:

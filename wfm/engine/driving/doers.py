@@ -56,7 +56,7 @@ def _command(run: Run, phase: Phase, scope: Scope) -> dict[str, Any] | Refusal:
 
 def _action(run: Run, phase: Phase, scope: Scope) -> dict[str, Any]:
     state, action = run.state, actions.named(phase.action or "")
-    inputs = {**action.INPUTS, **scope.resolve(phase.arguments)}
+    inputs = {**action.inputs, **scope.resolve(phase.arguments)}
     # An action may commit or post its inputs. Those that hold code it applies, and needs whole.
     inputs |= run.withholding.value({k: v for k, v in inputs.items() if k not in _CODE})
     run.record("working", phase=phase.id, on=one_line(f"the action {phase.action}", 80))
@@ -74,6 +74,6 @@ def _action(run: Run, phase: Phase, scope: Scope) -> dict[str, Any]:
     )
     before = state.trees[state.tree]
     try:
-        return answers.checked(state, action.OUTPUT, action.perform(job), run.root)
+        return answers.checked(state, action.output, action.perform(job), run.root)
     finally:
         commands.edits_since(run, before)

@@ -1,6 +1,7 @@
 """What every agent's protocol is turned into, and answered from."""
 
-from typing import Any, Literal, NamedTuple, Protocol
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
 
 from wfm.screening.changes import Change
 
@@ -60,12 +61,10 @@ class Usage(NamedTuple):
     """The host compacts it without an event."""
 
 
-class Host(Protocol):
-    """A module in `hosts`."""
+class Host(NamedTuple):
+    """An agent's hook protocol."""
 
-    def read(self, payload: Json) -> Event | None:
-        """`None` for an event that wfm does not want."""
-
-    def write(self, event: Event, answer: Answer) -> Json: ...
-
-    def usage(self, payload: Json) -> Usage | None: ...
+    read: Callable[[Json], Event | None]
+    """Gives `None` for an event that wfm does not want."""
+    write: Callable[[Event, Answer], Json]
+    usage: Callable[[Json], Usage | None]

@@ -1,8 +1,8 @@
 """`wfm hook AGENT`: reads one event and answers it. Whatever goes wrong, the agent goes on."""
 
-import importlib
 import json
 import os
+import pkgutil
 import signal
 import sys
 from collections.abc import Sequence
@@ -12,7 +12,14 @@ from wfm.events.agents.event import Answer, Event, Host, Json
 from wfm.screening import screen, shortcuts
 from wfm.screening.roots import wfm_root
 
-AGENTS = ("claude", "codex", "gemini", "cline", "cursor")
+HOSTS = {
+    "claude": "wfm.events.agents.hosts.claude:CLAUDE_HOST",
+    "codex": "wfm.events.agents.hosts.codex:CODEX_HOST",
+    "gemini": "wfm.events.agents.hosts.gemini:GEMINI_HOST",
+    "cline": "wfm.events.agents.hosts.cline:CLINE_HOST",
+    "cursor": "wfm.events.agents.hosts.cursor:CURSOR_HOST",
+}
+AGENTS = tuple(HOSTS)
 
 _MAX_STDIN_BYTES = 2**26
 # Seconds, each a little under the host's limit. What a session's end leaves undone, the next
@@ -52,7 +59,7 @@ def _reply(agent: str, data: bytes) -> Json:
     payload = json.loads(data.decode("utf-8-sig", "replace").strip() or "{}")
     # Cursor also runs the hooks in Claude Code's settings, with its own events.
     agent = "cursor" if "cursor_version" in payload else agent
-    host = cast(Host, importlib.import_module(f"wfm.events.agents.hosts.{agent}"))
+    host = cast(Host, pkgutil.resolve_name(HOSTS[agent]))
     if not (event := host.read(payload)):
         return {}
     if event.kind == "before":

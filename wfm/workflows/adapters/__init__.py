@@ -1,6 +1,5 @@
-"""Each module here reads another tool's settings, and has `adapt(draft, root)`."""
+"""The table of adapters, each of which applies another tool's settings to a workflow."""
 
-import importlib
 import pkgutil
 from pathlib import Path
 
@@ -8,10 +7,11 @@ from wfm.errors import InputError
 from wfm.wording import nearest
 from wfm.workflows.reading import Draft
 
+_ADAPTERS = {"faber_toml": "wfm.workflows.adapters.faber_toml:apply_faber_toml"}
+
 
 def apply(name: str, draft: Draft, root: Path) -> None:
-    known = [module.name for module in pkgutil.iter_modules(__path__)]
-    if name not in known:
+    if name not in _ADAPTERS:
         place = draft.place(["adapter"])
-        raise InputError(f'{place}: unknown adapter "{name}"', nearest(name, known))
-    importlib.import_module(f"{__name__}.{name}").adapt(draft, root)
+        raise InputError(f'{place}: unknown adapter "{name}"', nearest(name, _ADAPTERS))
+    pkgutil.resolve_name(_ADAPTERS[name])(draft, root)

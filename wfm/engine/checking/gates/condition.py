@@ -1,8 +1,8 @@
-"""`condition: EXPRESSION` holds. Give it a `why`, which is what the agent is told."""
+"""The gate `condition`."""
 
 from collections.abc import Iterator
 
-from wfm.engine.checking.gates.trial import Trial
+from wfm.engine.checking.gates.trial import GateKind, Trial
 from wfm.engine.deciding.scope import Scope
 from wfm.engine.deciding.state import Refusal
 from wfm.errors import InputError
@@ -11,11 +11,12 @@ from wfm.workflows import language
 from wfm.workflows.model import Gate
 
 
-def describe(scope: Scope, gate: Gate) -> str:
+def describe_condition(scope: Scope, gate: Gate) -> str:
     return f"`{gate.condition}` holds"
 
 
-def check(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+def check_condition(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+    """`condition: EXPRESSION` holds. Give it a `why`, which is what the agent is told."""
     try:
         if trial.scope.holds(gate.condition):
             return
@@ -30,3 +31,6 @@ def check(trial: Trial, gate: Gate) -> Iterator[Refusal]:
         if all(part.isidentifier() for part in name.split("."))
     ]
     yield Refusal("condition", "; ".join([f"`{gate.condition}` does not hold", *values]))
+
+
+CONDITION_GATE = GateKind(check_condition, describe_condition)

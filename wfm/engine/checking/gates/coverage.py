@@ -1,4 +1,4 @@
-"""`coverage: PERCENT` of the lines run under `commands.coverage`, by its Cobertura or lcov."""
+"""The gate `coverage`."""
 
 import itertools
 import math
@@ -9,7 +9,7 @@ from wfm.checks import coverage, fingerprint
 from wfm.checks.coverage import Lines
 from wfm.checks.test_files import TEST_FILES
 from wfm.engine.checking import freshness
-from wfm.engine.checking.gates.trial import Trial
+from wfm.engine.checking.gates.trial import GateKind, Trial
 from wfm.engine.deciding.scope import Scope
 from wfm.engine.deciding.state import Refusal
 from wfm.engine.driving import commands
@@ -27,12 +27,13 @@ _USUAL_REPORTS = """coverage.xml cobertura.xml lcov.info coverage.lcov coverage.
 _WORST = 5
 
 
-def describe(scope: Scope, gate: Gate) -> str:
+def describe_coverage(scope: Scope, gate: Gate) -> str:
     what = "the changed lines" if scope.text(gate.of) == "changes" else "all lines"
     return f"the tests run {scope.number(gate.coverage or ''):g}% of {what}"
 
 
-def check(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+def check_coverage(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+    """`coverage: PERCENT` of the lines run under `commands.coverage`, by its Cobertura or lcov."""
     run, command = trial.run, trial.scope.command(command_of(gate) or "")
     with temporary_directory() as directory:
         offered = Path(directory, "coverage")
@@ -120,3 +121,6 @@ def _ranges(numbers: list[int]) -> list[str]:
     runs = itertools.groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0])
     spans = ([number for _, number in group] for _, group in runs)
     return [f"{span[0]}-{span[-1]}" if span[1:] else str(span[0]) for span in spans]
+
+
+COVERAGE_GATE = GateKind(check_coverage, describe_coverage)

@@ -1,4 +1,4 @@
-"""`fails: COMMAND` fails in a test that this phase wrote. The tests are then frozen."""
+"""The gate `fails`."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from wfm.checks.cases import Case
 from wfm.checks.summary import with_hashed_parameters
 from wfm.checks.test_files import TEST_FILES
 from wfm.engine.checking import invariants
-from wfm.engine.checking.gates.trial import Trial
+from wfm.engine.checking.gates.trial import GateKind, Trial
 from wfm.engine.deciding.scope import Scope
 from wfm.engine.deciding.state import Freeze, Refusal
 from wfm.engine.driving import commands
@@ -30,11 +30,11 @@ _BROKEN = re.compile(
 )
 
 
-def describe(scope: Scope, gate: Gate) -> str:
+def describe_fails(scope: Scope, gate: Gate) -> str:
     return f"a new test fails under `{scope.command(gate.fails or '').shown}`; tests then freeze"
 
 
-def prepare(trial: Trial, gate: Gate) -> None:
+def prepare_fails(trial: Trial, gate: Gate) -> None:
     """What fails before the phase is no news."""
     if trial.gate not in trial.run.state.phases[trial.phase.id].baselines:
         before = commands.check(trial.run, trial.phase.id, trial.scope.command(gate.fails or ""))
@@ -50,7 +50,8 @@ def prepare(trial: Trial, gate: Gate) -> None:
         )
 
 
-def check(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+def check_fails(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+    """`fails: COMMAND` fails in a test that this phase wrote. The tests are then frozen."""
     run, progress = trial.run, trial.run.state.phases[trial.phase.id]
     patterns = trial.scope.paths(gate.tests) or list(TEST_FILES)
     changed = trial.run.state.changed_since(progress.first_start)
@@ -153,3 +154,6 @@ def _gist(execution: Execution) -> str:
     """Of the output, less the times and addresses that differ between two runs."""
     text = re.sub(r"\d*\.\d+|\d+ ?m?s\b|0x\w+", "", execution.result.output)
     return short_hash(text, 8) if text else ""
+
+
+FAILS_GATE = GateKind(check_fails, describe_fails, prepare_fails)

@@ -1,11 +1,11 @@
-"""`passes: COMMAND` succeeds, and runs the tests that an earlier phase saw fail."""
+"""The gate `passes`."""
 
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from wfm.engine.checking import freshness
-from wfm.engine.checking.gates.trial import Trial
+from wfm.engine.checking.gates.trial import GateKind, Trial
 from wfm.engine.deciding.scope import Scope
 from wfm.engine.deciding.state import Refusal
 from wfm.engine.driving import commands
@@ -15,11 +15,12 @@ from wfm.workflows.model import Gate
 from wfm.workflows.shell import Command
 
 
-def describe(scope: Scope, gate: Gate) -> str:
+def describe_passes(scope: Scope, gate: Gate) -> str:
     return f"`{scope.command(gate.passes or '').shown}` passes"
 
 
-def check(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+def check_passes(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+    """`passes: COMMAND` succeeds, and runs the tests that an earlier phase saw fail."""
     return prove(trial, trial.scope.command(gate.passes or ""))
 
 
@@ -61,3 +62,6 @@ def _unseen(trial: Trial, execution: Execution) -> list[str]:
         if name not in passed and released.isdisjoint(re.split(r"\.|::", name))
         if not any(other.startswith((f"{name}::", f"{name}.")) for other in passed)
     ]
+
+
+PASSES_GATE = GateKind(check_passes, describe_passes)

@@ -1,19 +1,19 @@
-"""`protected: PATHS` stay as they are from this phase to the run's end. `except` spares some."""
+"""The gate `protected`."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from wfm.engine.checking.gates.trial import Trial
+from wfm.engine.checking.gates.trial import GateKind, Trial
 from wfm.engine.deciding.scope import Scope
 from wfm.engine.deciding.state import Freeze, Refusal
 from wfm.workflows.model import Gate
 
 
-def describe(scope: Scope, gate: Gate) -> str:
+def describe_protected(scope: Scope, gate: Gate) -> str:
     return ""  # The prompt lists all that is protected, whichever phase protected it.
 
 
-def prepare(trial: Trial, gate: Gate) -> None:
+def prepare_protected(trial: Trial, gate: Gate) -> None:
     state, scope = trial.run.state, trial.scope
     if (trial.phase.id, trial.gate) not in state.freezes:
         start = state.phases[trial.phase.id].start
@@ -21,6 +21,11 @@ def prepare(trial: Trial, gate: Gate) -> None:
         trial.run.record("froze", phase=trial.phase.id, gate=trial.gate, freeze=asdict(freeze))
 
 
-def check(trial: Trial, gate: Gate) -> Iterator[Refusal]:
-    """`invariants.py` checks every freeze, for every phase."""
+def check_protected(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+    """`protected: PATHS` stay as they are from this phase to the run's end. `except` spares
+    some."""
+    # `invariants.py` checks every freeze, for every phase.
     return iter(())
+
+
+PROTECTED_GATE = GateKind(check_protected, describe_protected, prepare_protected)

@@ -1,12 +1,14 @@
 """What a gate is given, and where it leaves what it has found."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from wfm.engine.deciding.scope import Scope
+from wfm.engine.deciding.state import Refusal
 from wfm.engine.driving.commands import Execution
 from wfm.engine.run import Run
-from wfm.workflows.model import Phase
+from wfm.workflows.model import Gate, Phase
 from wfm.workflows.shell import Command
 
 
@@ -34,3 +36,15 @@ class Trial:
         self.found.setdefault("values", {})[name] = value
         self.scope.variables[name] = value
         self.scope.variables["phases"][self.phase.id][name] = value
+
+
+@dataclass(frozen=True)
+class GateKind:
+    """The implementation of one kind of gate."""
+
+    check: Callable[[Trial, Gate], Iterator[Refusal]]
+    """Yields the refusals. Its docstring is what `wfm explain gates` shows."""
+    describe: Callable[[Scope, Gate], str]
+    """Says what the gate requires, for the prompt."""
+    prepare: Callable[[Trial, Gate], None] | None = None
+    """Is called when the phase begins."""

@@ -1,9 +1,8 @@
-"""`(state, event) -> state`, with no I/O. Each kind of event has a function of its name.
+"""`(state, event) -> state`, with no I/O.
 
 The run is in a state that can be carried on from after any one event, so a kill can come anywhere.
 """
 
-import inspect
 import itertools
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -17,12 +16,52 @@ from wfm.workflows.model import Workflow
 DAMAGE = (LookupError, ValueError, TypeError, AttributeError, StopIteration)
 """What following a log raises if its events are not as wfm wrote them."""
 
-_HANDLERS: dict[str, Callable[[State, Data], None]] = {
-    name: function
-    for module in (trees, phases, people, watching)
-    for name, function in inspect.getmembers(module, inspect.isfunction)
-    if function.__module__ == module.__name__ and not name.startswith("_")
+HANDLERS: dict[str, Callable[[State, Data], None]] = {
+    "tree": trees.tree,
+    "rebased": trees.rebased,
+    "littered": trees.littered,
+    "renamed": trees.renamed,
+    "confirming": phases.confirming,
+    "outdated": phases.outdated,
+    "opened": phases.opened,
+    "froze": phases.froze,
+    "baselined": phases.baselined,
+    "delegated": phases.delegated,
+    "collected": phases.collected,
+    "skipped": phases.skipped,
+    "submitted": phases.submitted,
+    "working": phases.working,
+    "checked": phases.checked,
+    "refused": phases.refused,
+    "mended": phases.mended,
+    "rechecked": phases.rechecked,
+    "cleared": phases.cleared,
+    "passed": phases.passed,
+    "went_on": phases.went_on,
+    "jumped": phases.jumped,
+    "ended": phases.ended,
+    "approved": people.approved,
+    "asked": people.asked,
+    "answered": people.answered,
+    "modified": people.modified,
+    "retried": people.retried,
+    "paused": people.paused,
+    "resumed": people.resumed,
+    "adopted": people.adopted,
+    "led": watching.led,
+    "used": watching.used,
+    "rolled_back": watching.rolled_back,
+    "hooks_ran": watching.hooks_ran,
+    "set_aside": watching.set_aside,
+    "unlittered": watching.unlittered,
+    "spent": watching.spent,
+    "signalled": watching.signalled,
+    "decided": watching.decided,
+    "remembered": watching.remembered,
+    "drew_on": watching.drew_on,
+    "stands": watching.stands,
 }
+"""The handler of each kind of event after the first. Logs hold the keys, so they never change."""
 
 
 def fold(id: str, events: Sequence[Event]) -> State:
@@ -41,7 +80,7 @@ def apply(state: State, event: Event, previous: Event) -> None:
         state.worked += seconds_between(previous, event)
     if event.kind not in ("tree", "littered", "stands"):
         state.busy = None
-    _HANDLERS[event.kind](state, event.data)
+    HANDLERS[event.kind](state, event.data)
 
 
 def seconds_between(earlier: Event, later: Event) -> float:

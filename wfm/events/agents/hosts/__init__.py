@@ -1,1 +1,1 @@
-"""One module for each agent's protocol, each an `event.Host`; and what they share."""
+"""One module for each agent's protocol, each with an `event.Host`; and what they share."""

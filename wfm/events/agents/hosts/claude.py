@@ -1,6 +1,6 @@
 """Claude Code."""
 
-from wfm.events.agents.event import Event, Json, Kind, Usage
+from wfm.events.agents.event import Event, Host, Json, Kind, Usage
 from wfm.events.agents.hosts import common
 from wfm.events.agents.hosts.common import number
 from wfm.events.agents.hosts.tools import first
@@ -16,17 +16,15 @@ _KINDS: dict[str, Kind] = {
 }
 _INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
-write = common.write
 
-
-def read(payload: Json) -> Event | None:
+def read_claude_event(payload: Json) -> Event | None:
     event = common.read(payload, _KINDS)
     if event and event.name == "PostToolUseFailure" and not payload.get("is_interrupt"):
         return event._replace(failed=True, text=first(payload, "error"))
     return event and (common.with_outcome(event, payload) or event)
 
 
-def usage(payload: Json) -> Usage | None:
+def read_claude_usage(payload: Json) -> Usage | None:
     """Only tool events give the window's size."""
     window = number(payload, "context_window", "context_window_size")
     for entry in common.transcript(payload, '"usage"'):
@@ -34,3 +32,6 @@ def usage(payload: Json) -> Usage | None:
         if used and not entry.get("isSidechain"):
             return Usage(used, window)
     return Usage(0, window)
+
+
+CLAUDE_HOST = Host(read_claude_event, common.write, read_claude_usage)

@@ -6,7 +6,7 @@
 import os
 import re
 
-from wfm.events.agents.event import Answer, Event, Json, Kind, Usage
+from wfm.events.agents.event import Answer, Event, Host, Json, Kind, Usage
 from wfm.events.agents.hosts import tools
 from wfm.events.agents.hosts.tools import first
 
@@ -25,7 +25,7 @@ _ONCE_HEARD = ("TaskStart", "TaskResume", "UserPromptSubmit")
 _WRAPPED = r"(?s)\A\s*<(task|user_message|feedback|user_input)\b[^>]*>(.*?)</\1>"
 
 
-def read(payload: Json) -> Event | None:
+def read_cline_event(payload: Json) -> Event | None:
     if not (kind := _KINDS.get(name := first(payload, "hookName"))):
         return None
     cwd = os.path.abspath((payload.get("workspaceRoots") or ["."])[0])
@@ -47,7 +47,7 @@ def read(payload: Json) -> Event | None:
     )
 
 
-def write(event: Event, answer: Answer) -> Json:
+def write_cline_answer(event: Event, answer: Answer) -> Json:
     return {
         "cancel": bool(answer.refusal),
         "contextModification": answer.context,
@@ -55,5 +55,8 @@ def write(event: Event, answer: Answer) -> Json:
     }
 
 
-def usage(payload: Json) -> Usage | None:
+def read_cline_usage(payload: Json) -> Usage | None:
     return None
+
+
+CLINE_HOST = Host(read_cline_event, write_cline_answer, read_cline_usage)

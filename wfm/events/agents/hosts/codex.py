@@ -1,6 +1,6 @@
 """Codex."""
 
-from wfm.events.agents.event import Event, Json, Kind, Usage
+from wfm.events.agents.event import Event, Host, Json, Kind, Usage
 from wfm.events.agents.hosts import common
 from wfm.events.agents.hosts.common import number
 from wfm.events.agents.hosts.tools import first
@@ -14,10 +14,8 @@ _KINDS: dict[str, Kind] = {
     "SessionEnd": "end",
 }
 
-write = common.write
 
-
-def read(payload: Json) -> Event | None:
+def read_codex_event(payload: Json) -> Event | None:
     event = common.read(payload, _KINDS)
     if not event or event.kind != "after":
         return event
@@ -30,8 +28,11 @@ def read(payload: Json) -> Event | None:
     return event._replace(text=first(payload, "tool_response"), failed=failed)
 
 
-def usage(payload: Json) -> Usage | None:
+def read_codex_usage(payload: Json) -> Usage | None:
     for entry in common.transcript(payload, '"token_count"'):
         if used := number(entry, "payload", "info", "last_token_usage", "total_tokens"):
             return Usage(used, number(entry, "payload", "info", "model_context_window"))
     return None
+
+
+CODEX_HOST = Host(read_codex_event, common.write, read_codex_usage)

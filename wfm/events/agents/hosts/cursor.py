@@ -5,7 +5,7 @@
 
 import os
 
-from wfm.events.agents.event import Answer, Event, Json, Kind, Usage
+from wfm.events.agents.event import Answer, Event, Host, Json, Kind, Usage
 from wfm.events.agents.hosts import tools
 from wfm.events.agents.hosts.tools import first
 
@@ -24,7 +24,7 @@ _HEARD = ("sessionStart", "postToolUse")
 """The events for which `additional_context` is documented."""
 
 
-def read(payload: Json) -> Event | None:
+def read_cursor_event(payload: Json) -> Event | None:
     if not (kind := _KINDS.get(name := first(payload, "hook_event_name"))):
         return None
     cwd = os.path.abspath(first(payload, "cwd") or (payload.get("workspace_roots") or ["."])[0])
@@ -51,7 +51,7 @@ def read(payload: Json) -> Event | None:
     )
 
 
-def write(event: Event, answer: Answer) -> Json:
+def write_cursor_answer(event: Event, answer: Answer) -> Json:
     if answer.refusal and event.kind == "stop":
         return {"followup_message": answer.refusal}
     if why := answer.refusal:
@@ -61,5 +61,8 @@ def write(event: Event, answer: Answer) -> Json:
     return {"additional_context": answer.context} if answer.context else {}
 
 
-def usage(payload: Json) -> Usage | None:
+def read_cursor_usage(payload: Json) -> Usage | None:
     return None
+
+
+CURSOR_HOST = Host(read_cursor_event, write_cursor_answer, read_cursor_usage)

@@ -2,7 +2,7 @@
 
 import re
 
-from wfm.events.agents.event import Answer, Event, Json, Kind, Usage
+from wfm.events.agents.event import Answer, Event, Host, Json, Kind, Usage
 from wfm.events.agents.hosts import common
 from wfm.events.agents.hosts.tools import first
 
@@ -21,7 +21,7 @@ _INJECTED = r"\A(?:\s*<hook_context>[^<]*</hook_context>)+"
 _FRAME = r"(?m)^</?untrusted_context.*\n?|^Output: |^Process Group PGID: .*\n?"
 
 
-def read(payload: Json) -> Event | None:
+def read_gemini_event(payload: Json) -> Event | None:
     if not (event := common.read(payload, _KINDS)):
         return None
     if event.kind == "compacted":
@@ -36,14 +36,17 @@ def read(payload: Json) -> Event | None:
     return event
 
 
-def write(event: Event, answer: Answer) -> Json:
+def write_gemini_answer(event: Event, answer: Answer) -> Json:
     if answer.refusal and event.kind == "before":
         return {"decision": "deny", "reason": answer.refusal}
     return common.write(event, answer)
 
 
-def usage(payload: Json) -> Usage | None:
+def read_gemini_usage(payload: Json) -> Usage | None:
     for entry in common.transcript(payload, '"tokens"'):
         if used := common.number(entry, "tokens", "input"):
             return Usage(used, _WINDOW, shrinks_unannounced=True)
     return None
+
+
+GEMINI_HOST = Host(read_gemini_event, write_gemini_answer, read_gemini_usage)

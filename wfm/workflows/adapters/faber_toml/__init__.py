@@ -9,7 +9,7 @@ from wfm.workflows.language import literal
 from wfm.workflows.reading import Draft
 
 
-def adapt(draft: Draft, root: Path) -> None:
+def apply_faber_toml(draft: Draft, root: Path) -> None:
     if not (root / document.NAME).exists():
         return
     file = document.read(root)
