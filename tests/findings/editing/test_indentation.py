@@ -41,6 +41,8 @@ MAKE = "all:\n\tcc a.c\n\tstrip a\n"
         (JOB, "- run: a", "- run: a\n      if: b", "run: a", "run: a\n      if: b"),
         (JOB, "- run: a", "- run: a\n    - run: b", "run: a", "run: a\n    - run: b"),
         (JOB, "- run: a", "- run: |\n    a", "run: a", "run: |\n        a"),
+        (JOB, "- run: z", "- run: z\n      if: b\non: c", "run: z", "run: z\n      if: b\non: c"),
+        ("a:\n  b: 1\n  c: 2\n", "b: 1", "b: 1\nd: 3", "b: 1", "b: 1\n  d: 3"),
         (MAKE, "cc a.c", "\tcc -O a.c", "cc a.c", "cc -O a.c"),
         (MAKE, "\tcc a.c", "mkdir b\ncc a.c", "cc a.c", "mkdir b\n\tcc a.c"),
         (MAKE, "    cc a.c", "    cc -O a.c", "cc a.c", "cc -O a.c"),
@@ -62,6 +64,9 @@ def test_a_replacement_is_indented_as_it_was_meant(data, old, new, was, becomes)
         (PAY, "return n", "return -n\n\n\ndef other():\n    pass"),
         ("fn f() {\n    a();\n}\n", "a();", "b();\n}\n\nfn g() {\n    a();"),
         ("a:\n  b: 1\nc: 2\n", "c: 2", "  c: 3"),
+        ("a:\n  b: 1\n  c: 2\n", "b: 1\n  c: 2", "b: 1\ntop: 3"),
+        ("a:\n  b:\n  - 1\n", "b:\n  - 1", "b:\n  - 2\ntop: 3"),
+        (JOB, "- run: z", "- run: y\nenv:\n  A: 1"),
         (MAKE, "\tcc a.c", "    cc -O a.c"),
     ],
 )

@@ -16,6 +16,7 @@ _OPENS = re.compile(
     r"(?:[:{(\[]|: [|>][-+]?|(?<!\w)(?:do|then|else)|<\w[^<>]*(?<!/)>)$|^<\w[^<>]*$"
 )
 _ITEM = re.compile(r"- [\w-]+:")
+_KEY = re.compile(r"""(?:[\w./-]+|"[^"]*"|'[^']*'):(?:\s|$)""")
 _UNFINISHED = re.compile(r"(?:[\\=|&]| \+|=>)$")
 _GOES_ON = re.compile(r"[.?:]|&&|\|\||\+ ")
 _CLOSES = re.compile(r"[)\]}]|</|(?:end|fi|done|esac)$")
@@ -41,11 +42,14 @@ def fitted(new: str, quoted: str, actual: str, file: bytes) -> str | None:
     if not indent:
         return new
     is_flush = _is_flush(lines, quote, real, file) if lines[1:] else True
+    first_indented = new.replace(lines[0], indent + lines[0], 1)
+    may_be_stripped = is_flush and lines[1:] and quote[1:] == real[1:]
     if is_flush is None or (
-        is_flush and lines[1:] and quote[1:] == real[1:] and _leaves_its_block(new, quoted)
+        may_be_stripped
+        and (_leaves_its_block(new, quoted) or _adds_yaml_key(first_indented, actual, file))
     ):
         return None
-    return _shifted(new, "", indent) if is_flush else new.replace(lines[0], indent + lines[0], 1)
+    return _shifted(new, "", indent) if is_flush else first_indented
 
 
 def margin(line: str) -> str:
@@ -78,6 +82,29 @@ def _leaves_its_block(new: str, quoted: str) -> bool:
         for text in (new, quoted)
     )
     return ours < theirs or bool(_NEW_SECTION.search(new))
+
+
+def _adds_yaml_key(new: str, actual: str, file: bytes) -> bool:
+    """Whether the file is YAML, and stays so if `new` gives it a top-level key."""
+    is_entry = any(
+        _KEY.match(line) or line[:2] == "- " for line in map(str.strip, _code_lines(actual))
+    )
+    if not (is_entry and any(map(_KEY.match, _code_lines(new)))):
+        return False
+    text = file.decode(errors="replace")
+    places = re.finditer(re.escape(actual), text)
+    edited = (text[: at.start()] + new + text[at.end() :] for at in places)
+    return _is_yaml(text) and any(map(_is_yaml, edited))
+
+
+def _is_yaml(text: str) -> bool:
+    import yaml  # Slow to import.
+
+    try:
+        list(yaml.parse(text))
+    except yaml.YAMLError:
+        return False
+    return True
 
 
 def _is_flush_block(lines: list[str], indent: int, step: int, *, default: bool) -> bool:
