@@ -76,6 +76,14 @@ def test_what_a_phases_command_built_serves_later_gates(project):
     assert now.status == "completed"
 
 
+def test_only_what_a_phases_command_built_stays_for_the_last_check(project):
+    build = "{id: build, run: 'mkdir out; touch out/built'}"
+    flow = f"phases: [{build}, {{id: a, gates: [passes: cat out/built out/data]}}]"
+    script = if_told("git ignores out/data,", "a", "exit 1", "touch work out/data")
+    now = lead(define(project.write({".gitignore": "out/\n"}), flow), {"a": script})
+    assert (now.status, Path(now.work_tree, "out/built").exists()) == ("paused", True)
+
+
 def plain(project):
     project.hook("pre-commit", NO_BAD)
 

@@ -186,6 +186,16 @@ def test_a_gate_that_writes_to_the_checkout_is_reported(project):
     assert (now.exit_code, "stray" in now.notices[-1]) == (1, True)
 
 
+@pytest.mark.parametrize("decision", ["approve", "skip"])
+def test_a_gate_that_writes_to_the_checkout_after_a_decision_is_reported(project, decision):
+    later = f"{{id: b, run: 'true', gates: [passes: touch -a {project.root}/stray]}}"
+    define(project, f"phases: [{{id: a, gates: [approval: true]}}, {later}, id: c]")
+    assert lead(project, {"a": "true"}).exit_code == 3
+    code, now = said(project, decision)
+    assert (code, now["status"], now["checkout_changes"]) == (1, "completed", ["stray"])
+    assert sum("stray" in notice for notice in now["notices"]) == 1
+
+
 def test_an_edit_after_the_end_is_kept_and_off_the_branch(project):
     now = lead(define(project, WAITS), {"a": "true"})
     tree = Project(Path(now.work_tree))

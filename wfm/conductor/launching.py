@@ -167,6 +167,8 @@ def carry_on(now: Position, *, cwd: Cwd = ".", progress: Progress | None = None)
         return now
     later = leading.lead(source, found.home, progress or (lambda message: None))
     later.notices[:0] = now.notices
+    later.checkout_changes = sorted({*now.checkout_changes, *later.checkout_changes})
+    later.exit_code = later.exit_code or int(bool(later.checkout_changes))
     return later
 
 

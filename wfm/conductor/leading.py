@@ -56,9 +56,7 @@ def lead(
             leader.remove_tree()
             now.work_tree = None
     now.notices = leader.notices
-    if written := leader.watch.error():
-        now.notices.append(written.describe())
-        now.exit_code = now.exit_code or written.exit_code
+    now.add_writes(leader.watch)
     return now
 
 
@@ -153,7 +151,7 @@ class _Leader:
 
     def _finish(self, visit: Visit) -> Position:
         with self.watch.watching():
-            now = visit.finish()
+            now = visit.finish_unwatched()
         self._say(now.notices)
         return now
 

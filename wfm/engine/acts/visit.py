@@ -71,6 +71,17 @@ class Visit:
         return commenter.login() or self.root.checkout.user_name or "a person"
 
     def finish(self, phase: str | None = None) -> Position:
+        """Where the run has a work tree, this reports what its commands write to the checkout."""
+        if not (tree := BranchTree.at(self.root.root)):
+            return self.finish_unwatched(phase)
+        from wfm.checks.checkout_watch import CheckoutWatch  # Few commands need it.
+
+        with (watch := CheckoutWatch(tree.source)).watching():
+            now = self.finish_unwatched(phase)
+        now.add_writes(watch)
+        return now
+
+    def finish_unwatched(self, phase: str | None = None) -> Position:
         root = self.root
         if self.only_looks:
             now = position.locate(root)

@@ -1,6 +1,7 @@
 """What must hold before a run that wfm leads completes, or releases anything: its branch gets
 all of the work, the checks pass on that alone, and the team's commit hooks accept it."""
 
+import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -13,7 +14,7 @@ from wfm.git import commits, hooks, submodules
 from wfm.git.branch_tree import BranchError, BranchTree, source_of
 from wfm.git.checkout import Checkout
 from wfm.layout import SESSIONS_PATH
-from wfm.store import homes
+from wfm.store import homes, stamps
 from wfm.store.files import load_cached, save_cached, write_atomically
 from wfm.wording import some
 
@@ -68,6 +69,26 @@ def note_edits(run: Run, paths: list[str]) -> None:
     """An agent has written to these files, which a check had made. That may be its work."""
     edited = load_cached(homes.delivery_file(run.root)).get("edited", {})
     _note(run, edited=edited | {path: leftovers.digest(run.root / path) for path in paths})
+
+
+@contextlib.contextmanager
+def noting_build(run: Run) -> Iterator[None]:
+    """Around a phase's command. It is not run again, so the ignored files that it writes stay."""
+    if not (tree := BranchTree.at(run.root)):
+        yield
+        return
+    noted = load_cached(homes.delivery_file(run.root))
+    # After a kill, the command may find some of its files up to date.
+    if (before := noted.get("before_build")) is None:
+        _note(run, before_build=(before := _ignored_stamps(run, tree)))
+    yield
+    new = (path for path, now in _ignored_stamps(run, tree).items() if now != before.get(path))
+    _note(run, before_build=None, built=sorted({*noted.get("built", ()), *new}))
+
+
+def _ignored_stamps(run: Run, tree: BranchTree) -> dict[str, str]:
+    files = leftovers.files_in(run.root, tree.ignored(), run.state.pin.unwatched)
+    return {path: str(stamps.of(run.root / path)) for path in files}
 
 
 def _lineage(run: Run) -> list[Run]:
@@ -148,11 +169,9 @@ def _without_other_files(run: Run, tree: BranchTree, recheck: Recheck) -> list[R
     lineage = _lineage(run)
     top, commands = lineage[-1], {c.command.shown for m in lineage for c in m.state.claims.values()}
     checked = [top.state.tree, *sorted(commands)]
-    # A phase's command may have built ignored files for later checks, and is not run again.
-    phases = (phase for each in top.state.pin.definitions.values() for phase in each["phases"])
-    with_ignored = not any(phase.get("run") for phase in phases)
-    paths = leftovers.off_branch(top, tree, ignored=with_ignored)
     noted = load_cached(homes.delivery_file(run.root))
+    built = set(noted.get("built", ()))
+    paths = [path for path in leftovers.off_branch(top, tree) if path not in built]
     if not paths or (noted.get("checked") == checked and set(paths) <= set(noted["remade"])):
         return []
     ignored = set(tree.ignored())
@@ -176,7 +195,7 @@ def _without_other_files(run: Run, tree: BranchTree, recheck: Recheck) -> list[R
     if refusals:
         lost = [path for path in paths if path not in made]
         return [_for_lack_of(refusal, made, lost, folder) for refusal in refusals]
-    remade = leftovers.off_branch(top, tree, ignored=with_ignored)
+    remade = [path for path in leftovers.off_branch(top, tree) if path not in built]
     for path in set(paths).intersection(remade) - differing:
         leftovers.delete(folder / path)
     _note(run, checked=checked, remade=remade)

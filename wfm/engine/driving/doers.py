@@ -3,7 +3,7 @@
 from typing import Any
 
 from wfm import actions
-from wfm.engine.checking import answers, judge
+from wfm.engine.checking import answers, delivery, judge
 from wfm.engine.checking.entries import AnswerError
 from wfm.engine.deciding.scope import Scope
 from wfm.engine.deciding.state import Refusal
@@ -44,7 +44,8 @@ def perform(run: Run, phase: Phase) -> None:
 
 
 def _command(run: Run, phase: Phase, scope: Scope) -> dict[str, Any] | Refusal:
-    execution = commands.execute(run, phase.id, scope.command(phase.run or ""))
+    with delivery.noting_build(run):
+        execution = commands.execute(run, phase.id, scope.command(phase.run or ""))
     facts = execution.facts()
     run.record("checked", phase=phase.id, gate=None, tree=run.state.tree, holds=False, **facts)
     if execution.result.outcome != "passed":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wfm.engine.deciding.scope import Scope
 from wfm.engine.deciding.state import Refusal, Status
@@ -13,6 +13,9 @@ from wfm.engine.turns import Need, Turn, turns
 from wfm.store.standings import FINDINGS_FILE
 from wfm.wording import count, some
 from wfm.workflows.model import Phase
+
+if TYPE_CHECKING:
+    from wfm.checks.checkout_watch import CheckoutWatch
 
 _STATUS: dict[Need, Status] = {"agent": "running", "wfm": "running", "resume": "paused"}
 
@@ -50,6 +53,14 @@ class Position:
     """What `run` has drawn up for a request."""
     other_runs: list[str] = field(default_factory=list)
     exit_code: int = 0
+    checkout_changes: list[str] = field(default_factory=list)
+    """The user's files that changed while commands ran in the run's work tree."""
+
+    def add_writes(self, watch: "CheckoutWatch") -> None:
+        if written := watch.error():
+            self.checkout_changes = watch.changed
+            self.notices.append(written.describe())
+            self.exit_code = self.exit_code or written.exit_code
 
 
 def locate(root: Run, chosen: Turn | None = None, *, with_prompt: bool = True) -> Position:
