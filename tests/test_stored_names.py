@@ -14,7 +14,8 @@ from wfm.workflows.model import GATE_KINDS
 from wfm.workflows.shell import Command
 
 EVENT_KINDS = """
-adopted answered approved asked baselined checked cleared collected confirming decided delegated
+adopted agent_committed answered approved asked baselined checked cleared collected confirming
+decided delegated
 drew_on ended froze hooks_ran jumped led littered mended modified opened outdated passed paused
 rebased rechecked refused remembered renamed resumed retried rolled_back set_aside signalled skipped
 spent stands submitted tree unlittered used went_on working

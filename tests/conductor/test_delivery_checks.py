@@ -164,3 +164,25 @@ def test_nothing_is_released_before_the_hook_accepts_it(project):
     scripts = {"a": "echo BAD > f", "ship": "echo ok > f"}
     assert lead(project, scripts, autonomy="autonomous").status == "completed"
     assert out.read_text() == "ok\n"
+
+
+@pytest.mark.parametrize("then", ["true", "git add f; git commit -nqm mine"])
+def test_no_commit_keeps_what_the_hook_rejected(project, then):
+    define(project, TWO).hook("pre-commit", NO_BAD)
+    now = lead(project, {"a": f"echo BAD > f; {then}", "b": if_told("BAD", "b", "echo ok > f")})
+    assert (now.status, project.show(now.branch, "f")) == ("completed", b"ok\n")
+    assert project.git("rev-parse", f"{now.branch}^") == project.git("rev-parse", "main")
+    assert "BAD" not in project.git("log", "--all", "-p", "--", "f")
+
+
+def test_a_persons_commit_outlasts_the_squash_without_what_was_rejected(project):
+    define(project, "phases: [{id: a, gates: [approval: true]}, id: b]").hook("pre-commit", NO_BAD)
+    now = lead(project, {"a": "echo BAD > f", "b": if_told("BAD", "b", "sed -i /BAD/d f")})
+    project.git("switch", "-q", now.branch)
+    project.write({"f": "BAD\nmore\n", "theirs": "1"}).git("add", "f", "theirs")
+    project.git("commit", "-qm", f"Mine\n\nWfm-Run: {now.run}", "--author", "P <p@p>")
+    project.git("switch", "-q", "main")
+    assert said(project, "approve")[1]["status"] == "completed"
+    theirs = project.git("log", "--format=%an %s", "--name-only", f"main..{now.branch}^")
+    assert theirs.split() == ["P", "Mine", "f", "theirs"]
+    assert project.show(now.branch, "f") == project.show(f"{now.branch}^", "f") == b"more\n"

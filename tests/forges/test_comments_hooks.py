@@ -20,3 +20,7 @@ def test_work_that_the_hook_rejects_is_not_pushed(github):
     assert not pushed("/wfm run", "echo hunter2 > src/hello.txt")
     assert any("is not pushed" in post for post in shop.posts(1))
     assert pushed("/wfm answer No", "echo hello > src/hello.txt")
+    pushed("/wfm answer No", "echo hunter2 > src/other.txt")
+    pushed("/wfm answer No", "echo fine > src/other.txt")
+    history = shop.project.git("log", "-p", "--remotes=origin/wfm", "--", "src")
+    assert ("+fine" in history, "hunter2" in history) == (True, False)

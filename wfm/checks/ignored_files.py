@@ -16,7 +16,7 @@ from pathlib import Path
 from wfm.layout import is_code
 
 MAX_FILES = 300_000
-_NEVER_LOADED = frozenset(
+NEVER_LOADED = frozenset(
     {
         *(".git", ".idea", ".vscode", ".claude", ".DS_Store"),
         *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"),
@@ -67,7 +67,7 @@ def _files(root: Path, without: Collection[str]) -> Iterator[tuple[str, os.DirEn
         is_cargo = any(entry.name == ".cargo-lock" for entry in entries)
         for entry in entries:
             path = folder + entry.name
-            if entry.name in _NEVER_LOADED or (is_cargo and entry.name in _CARGO_INTERMEDIATES):
+            if entry.name in NEVER_LOADED or (is_cargo and entry.name in _CARGO_INTERMEDIATES):
                 continue
             if entry.is_dir(follow_symlinks=False):
                 pending += [] if path in without else [f"{path}/"]

@@ -68,6 +68,11 @@ def clear_slot(checkout: Path, slot: Path) -> None:
             forget_linked_worktree(checkout, folder)
 
 
+def layer_of(tree: Path) -> Path:
+    """Where commands install things. It goes with the tree."""
+    return tree.with_name(f"{tree.name}.layer")
+
+
 class Workspace:
     def __init__(
         self,
@@ -87,8 +92,7 @@ class Workspace:
         """Set it to end the command that is running, from another thread."""
         self._borrowed: list[Path] = []
         self._made: list[Path] = []
-        self._layer = self.path.with_name(f"{self.path.name}.layer")
-        """Where commands install things. It goes with the tree."""
+        self._layer = layer_of(self.path)
         files = self.repo.files(worktree.base)
         self._python = PythonProject(self.repo.root, self.path, self._layer, files)
 

@@ -66,6 +66,19 @@ def save_in_place(tree: BranchTree, now: Position) -> None:
         workplace.save(visit.root, tree, _step_name(now))
 
 
+def take_hook_verdict(home: Home, tip: str, *, is_accepted: bool) -> str:
+    """On the `tip` that is about to be pushed. Returns the commit to push in its place."""
+    tree = BranchTree(home.root, home.branch)
+    with visiting(home.run, home.root) as visit:
+        if not is_accepted:
+            delivery.note_rejection(visit.root)
+        elif tree.tip == tip:
+            delivery.drop_rejected(visit.root, tree, leftovers.commit_message(visit.root, "so far"))
+            tree.publish(tree.branch)
+            return tree.tip
+    return tip
+
+
 def require_idle(home: Home) -> None:
     if is_locked(home.root.parent):
         raise InputError(

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
+from wfm.conductor import packages
 from wfm.conductor.steps import Fence, Step
 from wfm.engine import leftovers
 from wfm.engine.checking import delivery
 from wfm.engine.run import Run
-from wfm.git import submodules
+from wfm.git import history, submodules
 from wfm.git.branch_tree import BranchTree
 from wfm.globs import matcher, matching
 from wfm.layout import is_code
@@ -30,6 +31,7 @@ class Before:
     is_read_only: bool
     uncommitted: list[str]
     ignored: list[str]
+    installed: packages.Survey | None = None
 
 
 def note_turn(run: Run, tree: BranchTree, batch: list[Step]) -> None:
@@ -40,6 +42,7 @@ def note_turn(run: Run, tree: BranchTree, batch: list[Step]) -> None:
         is_read_only=all(step.access == "read" for step in batch),
         uncommitted=list(run.checkout.status()),
         ignored=tree.ignored(),
+        installed=packages.survey(tree),
     )
     save_cached(_turn_file(tree.root), asdict(before))
 
@@ -48,7 +51,7 @@ def reclaim(tree: BranchTree) -> Before | None:
     """Puts the work tree back on its branch, if a turn is open."""
     if not (stored := load_cached(_turn_file(tree.root))):
         return None
-    before = Before(**{field.name: stored[field.name] for field in fields(Before)})
+    before = Before(**{f.name: stored[f.name] for f in fields(Before) if f.name in stored})
     tree.reclaim(before.tip, keep_commits=not before.fences)
     return before
 
@@ -62,6 +65,11 @@ def put_right(run: Run, tree: BranchTree, before: Before) -> list[str]:
         tree.restore(paths)
         if not run.state.ending:
             run.record("rolled_back", phase=before.phase, paths=paths[:100])
+    if not run.state.ending:
+        if before.installed is not None:
+            told += packages.undo_edits(run, tree, before.installed)
+        if made := history.commits_between(tree.root, before.tip, tree.tip):
+            run.record("agent_committed", commits=made)
     _turn_file(tree.root).unlink(missing_ok=True)
     return told
 

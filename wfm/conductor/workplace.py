@@ -6,9 +6,10 @@ from pathlib import Path
 
 from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.checks.workspace import Furnishing, Workspace
-from wfm.conductor import removal
+from wfm.conductor import packages, removal
 from wfm.config import Config
 from wfm.engine import leftovers
+from wfm.engine.checking import delivery
 from wfm.engine.run import Run
 from wfm.engine.subworkflows import family
 from wfm.errors import InputError
@@ -52,6 +53,7 @@ def furnish(source: Checkout, home: Home, run: Run, watch: CheckoutWatch | None 
     workspace = Workspace(tree, Furnishing(pin.timeout, setup, copy), list(pin.commands.values()))
     with watch.watching() if watch and setup else contextlib.nullcontext():
         workspace.furnish(daemons="end with cwd")  # A database must serve later gates too.
+    packages.put_back(home.root)
     added = dict(workspace.env.items() - unbound_environment().items())
     added.pop("PYTHONPYCACHEPREFIX", None)  # Gates write no bytecode, so it would stay empty.
     made = {*branch.untracked(), *branch.ignored()} - present
@@ -73,6 +75,8 @@ def save(run: Run, tree: BranchTree, step: str, summary: str = "") -> None:
         tree.keep_uncommitted(late)
         paths = sorted(set(paths).difference(late))
     tree.commit(paths, leftovers.commit_message(run, step, summary))
+    if delivery.is_accepted_by_hooks(run):
+        delivery.drop_rejected(run, tree, leftovers.commit_message(run, step, summary))
     tree.save_submodules(run.id, homes.archive(tree.isolated.source_dir, run.id))
     tree.publish(tree.branch)
 

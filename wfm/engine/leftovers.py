@@ -12,6 +12,7 @@ from wfm.engine.outcome.closing import METRICS_FILE
 from wfm.engine.run import Run
 from wfm.engine.subworkflows import family
 from wfm.git.branch_tree import BranchTree
+from wfm.git.history import Logged
 from wfm.globs import matcher
 from wfm.scratch import make_writable, remove_tree
 from wfm.store import homes
@@ -45,6 +46,12 @@ def commit_message(run: Run, step: str, summary: str = "") -> str:
     # Indented, so that nothing an agent says can be read as a trailer.
     body = f"  {one_line(summary, 500)}\n\n" if summary.strip() else ""
     return f"{subject}\n\n{body}Wfm-Run: {run.id}\n"
+
+
+def is_step_commit(run: Run, commit: Logged) -> bool:
+    """The trailer alone does not tell, since wfm's git hook adds it to a person's commits."""
+    is_named = commit.subject.startswith(f"{run.state.workflow.name}, ")
+    return is_named and run.id in commit.trailers("Wfm-Run")
 
 
 def from_setup(run: Run) -> set[str]:

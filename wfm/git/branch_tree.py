@@ -10,7 +10,7 @@ deleted first, so a tree that has one is whole.
 import json
 import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -21,6 +21,7 @@ from wfm.git.checkout import Checkout
 from wfm.git.command import ask_git, git, join_paths, split_paths, try_git
 from wfm.git.isolated import IsolatedRepository
 from wfm.git.run_layout import RUN_GIT_DIR
+from wfm.git.squash import squash
 from wfm.scratch import remove_tree, temporary_directory
 
 _ORIGIN = "wfm-origin.json"
@@ -142,6 +143,11 @@ class BranchTree:
         """In submodules too, less what git ignores. A repository is named once, with a slash."""
         return self._others()
 
+    def untracked_folders(self) -> list[str]:
+        """The outermost in which git tracks nothing, be they ignored or not."""
+        listing = git(self.root, "ls-files", "-z", "--others", "--directory")
+        return [path for path in split_paths(listing) if path.endswith("/")]
+
     def unlisted_repositories(self) -> set[str]:
         """Those that were added like a submodule, but which no clone could fetch."""
         return set(submodules.gitlinks(self.root)).difference(self._listed_submodules())
@@ -193,6 +199,16 @@ class BranchTree:
         commit = commits.commit_tree(self.source, tree, [tip], message)
         git(self.root, "update-ref", "-m", "wfm", self._ref, commit, tip)
 
+    def squash(self, base: str, which: Callable[[history.Logged], bool], message: str) -> None:
+        """Make one of these commits since `base`, for `publish` to put in their place."""
+        theirs, tip = self.require_publishable(self.branch), self.export(self.tip)
+        if (commit := squash(self.source, base, tip, which, message)) != tip:
+            origin = _read_origin(self.git_dir)
+            origin["published"][self.branch] = theirs or tip
+            origin["copied"].append(tip)  # Or `save_commits` would give the old commits a ref.
+            self._write_origin(origin | {"squashed": commit})
+            git(self.root, "update-ref", "-m", "wfm", self._ref, commit, tip)
+
     def export(self, commit: str) -> str:
         """Copy its objects to the user's repository, and return it."""
         if commit != (known := self._published(self.branch)):
@@ -230,7 +246,7 @@ class BranchTree:
                 f"switch to another branch there, and `wfm resume`; the work is in {self.root}",
             )
         theirs = _tip(source, branch)
-        if theirs is None or theirs == last:
+        if theirs is None or theirs in (last, _read_origin(self.git_dir).get("squashed")):
             return theirs
         # A kill has come between the update and its note, or the tree has caught up.
         if history.is_ancestor(self.root, theirs, ours) and (
@@ -253,6 +269,7 @@ class BranchTree:
             git(self.source, "update-ref", "-m", "wfm", f"refs/heads/{branch}", ours, theirs or "")
         if (origin := _read_origin(self.git_dir))["published"].get(branch) != ours:
             origin["published"][branch] = ours
+            origin.pop("squashed", None)
             self._write_origin(origin)
 
     @property

@@ -24,11 +24,17 @@ def commit_files(root: Path, parent: str, files: Mapping[str, bytes], message: s
     return commit_tree(root, tree, [parent], message)
 
 
-def commit_tree(root: Path, tree: str, parents: Sequence[str], message: str) -> str:
+def commit_tree(
+    root: Path,
+    tree: str,
+    parents: Sequence[str],
+    message: str,
+    env: Mapping[str, str] | None = None,
+) -> str:
     """Signed if the user signs, which `commit-tree` does not ask by itself."""
     signs = git(root, "config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
     options = ["-S" if signs else "--no-gpg-sign", *(word for id in parents for word in ("-p", id))]
-    return git(root, "commit-tree", *options, tree, stdin=message.encode(errors="replace"))
+    return git(root, "commit-tree", *options, tree, stdin=message.encode(errors="replace"), env=env)
 
 
 def throwaway(root: Path, tree: str, parent: str = "") -> str:

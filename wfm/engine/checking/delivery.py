@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from wfm.engine import leftovers
 from wfm.engine.deciding.state import Refusal
 from wfm.engine.run import Run
-from wfm.git import commits, hooks, submodules
+from wfm.git import commits, history, hooks, submodules
 from wfm.git.branch_tree import BranchError, BranchTree, source_of
 from wfm.git.checkout import Checkout
 from wfm.layout import SESSIONS_PATH
@@ -39,6 +39,28 @@ def before_approval(run: Run, recheck: Recheck) -> list[Refusal]:
     """The part of `check` that can change the work."""
     tree = None if run.parent else BranchTree.at(run.root)
     return _review(run, tree, recheck) if tree else recheck()
+
+
+def note_rejection(run: Run) -> None:
+    run.record("hooks_ran", rewrote=[], unmet=[], rejected=True)
+
+
+def is_accepted_by_hooks(run: Run) -> bool:
+    return load_cached(homes.delivery_file(run.root)).get("hooks") == run.state.tree
+
+
+def drop_rejected(run: Run, tree: BranchTree, message: str) -> None:
+    """Once the hook accepts the work, squash the commits that may hold what it rejected before."""
+    base, events = run.state.pin.base, run.events
+    was_rejected = any(e.kind == "hooks_ran" and e.data.get("rejected") for e in events)
+    if not (base and was_rejected):
+        return
+    by_agents = {id for e in events if e.kind == "agent_committed" for id in e.data["commits"]}
+
+    def is_ours(commit: history.Logged) -> bool:
+        return commit.id in by_agents or leftovers.is_step_commit(run, commit)
+
+    tree.squash(base, is_ours, message)
 
 
 def pause(run: Run, error: BranchError) -> None:
@@ -133,6 +155,7 @@ def _through_hooks(run: Run, tree: BranchTree) -> list[Refusal]:
     run.say("running the commit hooks on the whole change")
     trial = try_hooks(top, run.root, base, tree.draft(leftovers.uncommitted(top)))
     if trial.rejection:
+        note_rejection(top)
         problem = f"the whole change cannot be committed: {trial.rejection.reason} (pre-commit)"
         return [Refusal("hooks", f"{problem}; fix what it reports", trial.rejection.output)]
     for path, data in trial.rewrites.items():

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
+from wfm.conductor import leading
 from wfm.conductor.hiring import Hire
 from wfm.engine import commenter
 from wfm.engine.acts.visit import Progress
@@ -220,24 +221,32 @@ class _Desk:
             return receipt, ""
         branch, remote = homes.branch_for(WORKFLOW, now.run), self._forge.remote
         tip = objects.commit_id(self._source.root, f"refs/heads/{branch}")
-        if order.command.verb == "status" or not tip or tip == remote.tip(branch):
+        if order.command.verb == "status" or not tip or tip == (pushed := remote.tip(branch)):
             return receipt, ""
+        tip, reason = self._through_hook(now.run, tip)
         receipt = receipt.model_copy(update={"tip": tip})
-        if reason := self._rejection_by_hook(now.run, tip):
+        if reason:
             return receipt, f"\n\nThe run's branch is not pushed: {reason}."
         saving = f"{_heading(order)}Pushing the run's branch."
         self._forge.edit_comment(reply, receipt.marking(order.comment, saving))
-        remote.push(tip, branch)
+        # A squash may have replaced what wfm pushed before. Another job's newer push is not here.
+        is_ours = pushed in order.thread.tips(now.run) and objects.commit_id(
+            self._source.root, pushed
+        )
+        remote.push(tip, branch, replaces=pushed if is_ours else None)
         return receipt, ""
 
-    def _rejection_by_hook(self, id: str, tip: str) -> str | None:
+    def _through_hook(self, id: str, tip: str) -> tuple[str, str | None]:
+        """The commit to push, and why the hook rejects it."""
         source = self._source
         if not (hooks.judging(source) and (found := homes.find(source, id))):
-            return None
+            return tip, None
         run = Run.open(checkout_of(source, found), found.folder)
         base = run.state.pin.base
         rejection = delivery.try_hooks(run, source.root, base, tip).rejection if base else None
-        return rejection.reason if rejection else None
+        if found.home and found.home.is_work_tree:
+            tip = leading.take_hook_verdict(found.home, tip, is_accepted=not rejection)
+        return tip, rejection.reason if rejection else None
 
     def _wording(self, now: Position) -> str:
         if not now.run:

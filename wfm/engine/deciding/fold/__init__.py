@@ -51,6 +51,7 @@ HANDLERS: dict[str, Callable[[State, Data], None]] = {
     "led": watching.led,
     "used": watching.used,
     "rolled_back": watching.rolled_back,
+    "agent_committed": watching.agent_committed,
     "hooks_ran": watching.hooks_ran,
     "set_aside": watching.set_aside,
     "unlittered": watching.unlittered,

@@ -18,6 +18,10 @@ def rolled_back(state: State, data: Data) -> None:
     """Only for the record: the tree is as it was."""
 
 
+def agent_committed(state: State, data: Data) -> None:
+    """Only for the record: these commits are no person's."""
+
+
 def hooks_ran(state: State, data: Data) -> None:
     """Only for the record: the commit hooks have seen the whole change."""
 
