@@ -61,6 +61,7 @@ def test_of_many_the_gravest_are_shown_and_all_are_counted(project):
 
 def test_damaged_failures_cost_only_their_diffs(project):
     report = project.with_values().implement([change(1, "BAD")])
+    Path(report.record, ".failures.json").unlink()  # As in another clone.
     Path(report.record, "implementation_failures.json").write_text("{")
     page = Page(project)
     assert "implementation_failures.json: damaged record" in page["damage"]

@@ -168,8 +168,8 @@ def test_what_a_pull_brings_is_not_the_runs_work(quick, tmp_path):
     quick.write({"tests/theirs": ""}).git("add", "-A")
     quick.git("commit", "-qm", "Theirs", "--author=Other <other@example.invalid>")
     clone.git("pull", "-q")
-    assert player.do("a", {"ours": ""}).status == "completed"
-    assert player.file("execution_metrics.json")["files_modified"] == ["ours"]
+    assert player.do("a", {"ours.py": ""}).status == "completed"
+    assert player.file("execution_metrics.json")["files_modified"] == ["ours.py"]
 
 
 def test_a_run_goes_on_in_a_clone_that_lacks_its_first_commit(quick, tmp_path):

@@ -121,8 +121,8 @@ def test_evidence_names_the_tree_that_git_would_commit(quick):
 def test_a_repository_with_no_commit(project):
     project.write({"specs/meta/x_workflow.md": "---\nname: x\nphases: [id: a]\n---\n## a\nGo"})
     player = Player(project, "x")
-    assert player.do("a", {"first": ""}).status == "completed"
-    assert player.file("execution_metrics.json")["files_modified"] == ["first"]
+    assert player.do("a", {"first.py": ""}).status == "completed"
+    assert player.file("execution_metrics.json")["files_modified"] == ["first.py"]
 
 
 def test_output_that_stayed_on_another_machine_decides_nothing(quick, tmp_path):

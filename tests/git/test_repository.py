@@ -100,7 +100,7 @@ def test_clean_and_smudge_filters_apply(project):
     for direction in ("clean", "smudge"):
         project.git("config", f"filter.rot.{direction}", "tr a-z n-za-m")
     project.commit({".gitattributes": "*.py filter=rot\n", "a.py": "abc\n"})
-    report = project.apply(sarif(sarif_result("a.py", columns(1, 1, 2), "z")))
+    report = project.apply(sarif(sarif_result("a.py", columns(1, 1, 4), "zbc")), found_at="HEAD")
     assert project.show(report.branch, "a.py") == b"mop\n"
 
 

@@ -134,7 +134,7 @@ def test_a_better_wording(project):
 
 def test_small_changes_that_complete(project):
     for n, run in enumerate(started(project, "phases: [id: a, id: b]", times=6)):
-        run.do("a", {f"src/{n}-{file}.txt": "" for file in range(5 if n % 2 else 1)})
+        run.do("a", {f"src/m{n}_{file}.py": "" for file in range(5 if n % 2 else 1)})
         run.abort() if n % 2 else run.do("b")
     assert "IDEAL_SCOPE_SIZES" in learned(project)[0]
 
