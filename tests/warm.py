@@ -4,9 +4,12 @@ Imports are most of a command's time, and would be a third of the suite's. Each 
 process of its own. Hooks, agents and the tests of start-up, signals and installing start cold.
 """
 
+import datetime
 import functools
+import itertools
 import multiprocessing
 import os
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -18,7 +21,8 @@ _STREAMS = {"stdin": "r", "stdout": "w", "stderr": "w"}
 _SLOW_TO_IMPORT = ("wfm.mcp", "wfm.agents.acp", "wfm.checks.cluster", "wfm.memory.ranking.e")
 
 
-def run(arguments, *, cwd, input):
+def run(arguments, *, cwd, input, minute=None):
+    """With `minute`, the date is that many minutes into 2026, and new ids count up."""
     # The benchmarks share this helper, and must pay for start-up.
     if "PYTEST_CURRENT_TEST" not in os.environ or _changes_start_up(os.environ):
         argv = [sys.executable, "-m", "wfm", *arguments]
@@ -26,7 +30,8 @@ def run(arguments, *, cwd, input):
     with tempfile.TemporaryDirectory() as folder:
         given, stdout, stderr = files = [Path(folder, name) for name in _STREAMS]
         given.write_bytes(input)
-        command = _server().Process(target=_main, args=(arguments, cwd, dict(os.environ), files))
+        args = (arguments, cwd, dict(os.environ), files, minute)
+        command = _server().Process(target=_main, args=args)
         command.start()
         command.join()
         return subprocess.CompletedProcess(
@@ -49,7 +54,27 @@ def _server():
     return context
 
 
-def _main(arguments, cwd, env, files):
+def _fix_dates_and_ids(minute):
+    """`time.time` stays real, since wfm compares it with the times of files."""
+    real, urandom, ticks, ids = datetime.datetime, os.urandom, itertools.count(), itertools.count()
+
+    class Fixed(real):
+        @classmethod
+        def now(cls, tz=None):
+            since = datetime.timedelta(minutes=minute, microseconds=next(ticks))
+            return real(2026, 1, 1, tzinfo=tz) + since
+
+    for name, module in list(sys.modules.items()):
+        if name.startswith("wfm.") and vars(module).get("datetime") is real:
+            module.datetime = Fixed
+
+    def counted(size):
+        return bytes.fromhex(f"ace0{minute:02x}{next(ids):02x}") if size == 4 else urandom(size)
+
+    os.urandom, secrets.token_hex = counted, lambda size=32: counted(size).hex()
+
+
+def _main(arguments, cwd, env, files, minute):
     from wfm.__main__ import main
 
     os.chdir(cwd)
@@ -60,5 +85,7 @@ def _main(arguments, cwd, env, files):
         with file.open(mode) as stream:
             os.dup2(stream.fileno(), number)
         setattr(sys, name, os.fdopen(number, mode, closefd=False))
+    if minute is not None:
+        _fix_dates_and_ids(minute)
     sys.argv = ["wfm", *arguments]
     main()
