@@ -154,3 +154,48 @@ def test_a_rewrite_does_not_undo_a_change_within_its_lines(project):
     project.git("checkout", "a.py")
     assert piped(project, report).findings[0].status == "stale"
     assert "renamed(a)" in changes(piped(project, ruff(project, "SIM117")))[-2]
+
+
+SIGN = "def sign(n):\n    if n < 0:\n        return -1\n    elif n > 0:\n        return 1\n"
+
+
+@pytest.mark.parametrize("added", [1, 3, -1])
+@pytest.mark.parametrize(
+    ("rule", "source"),
+    [
+        ("RET505", SIGN),
+        ("T201", 'def f(n):\n    print(n + 10)  # noqa: T201\n    print("debug")\n'),
+        ("COM812", 'f(\n    r"[a-z]+[0-9]+",\n    r"[a-z]+[0-8]+",\n    1,\n    last\n)\n'),
+    ],
+)
+def test_a_report_is_stale_if_git_has_its_code_only_on_other_lines(project, rule, source, added):
+    project.commit({"a.py": "# note\n" * (1 + added) + source})
+    report = ruff(project.write({"a.py": "# note\n" + source}), rule)
+    project.git("checkout", "a.py")
+    [finding] = piped(project, report).findings
+    assert finding.status == "stale"
+    assert "--found-at" in finding.reason
+
+
+@pytest.mark.parametrize(
+    ("rule", "source", "expected"),
+    [
+        ("F401", "import re\nimport os\nimport io\n\nre, io\n", ["-import os"]),
+        (
+            "UP006",
+            "import typing\n\na: typing.List[int]\nb: typing.Sized\n",
+            ["-a: typing.List[int]", "+a: list[int]"],
+        ),
+        ("COM812", "f(\n    first,\n    last\n)\n", ["-    last", "+    last,"]),
+    ],
+)
+def test_a_new_report_of_one_finding_applies(project, rule, source, expected):
+    project.commit({"a.py": source})
+    assert changes(piped(project, ruff(project, rule))) == expected
+
+
+def test_brackets_in_a_comment_need_not_balance(project):
+    project.commit({"a.py": "def f(a):\n    # rows = [\n    #     1,\n    # ]\n    print(a)\n"})
+    report = piped(project, ruff(project, "ERA,T20"))
+    assert "stale" not in [finding.status for finding in report.findings]
+    assert "-    print(a)" in changes(report)

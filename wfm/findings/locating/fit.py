@@ -3,16 +3,20 @@
 Each finding makes claims that can be checked: its positions exist and fall between tokens, its
 fix keeps the brackets balanced, and the names in its message and in its fix stand at its place.
 No single claim holds for every rule of every scanner, so versions are compared claim by claim.
+The scanned version may be one that git lacks, so the lines above and below are compared too.
 """
 
 import bisect
+import copy
 import enum
 import functools
 import itertools
 import re
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
+
+import tree_sitter
 
 from wfm import syntax
 from wfm.findings.editing import quotes
@@ -34,11 +38,17 @@ _WORD = re.compile(rb"\w+")
 _INSIDE_A_WORD = re.compile(rb"(?<=\w)(?<!\\\w)\w")
 _NAMED = re.compile(rb"`([^`]+)`|(?<!\w)'([^']+)'|\"([^\"]+)\"")
 _STRING = re.compile(rb"\"[^\"\n]*\"|'[^'\n]*'")
+_STRING_OR_COMMENT = re.compile(_STRING.pattern + rb"|(?<!\S)(?:#|//)[^\n]*")
+_REST_OF_LINE = re.compile(rb"[ \t]*(?:#|//|\r|\n|\Z)")
+_SHIFTS = [lines * sign for lines in range(1, 6) for sign in (1, -1)]
 _CLEAR_LEAD = 3
 """One version is better than another if it wins more than this many claims for each it loses."""
 _NEIGHBOURS = 2
+_WITNESSES = (3, 24)
+"""How many findings on each side help to place a finding: a few, or more amid lookalikes."""
 _KEPT_PER_LOST = 6
 """A fix that keeps more words than this for each that it drops is a rewrite."""
+_STRINGS = {"string", "template_string", "string_literal", "interpreted_string_literal"}
 _PROSE = (".txt", ".md", ".rst")
 _USUAL_NEWLINES = {"\r\n", "\n", "\r"}
 
@@ -74,6 +84,28 @@ class Claims:
             return None
         return range(min(r.start for r in read), max(r.stop for r in read))
 
+    @property
+    def has_columns(self) -> bool:
+        """Whether its fix is given by line and column alone."""
+        return bool(self.edits) and all(
+            isinstance(edit.span, Lines) and edit.span.end_column and not edit.quote
+            for edit in self.edits
+        )
+
+    def shifted(self, lines: int) -> "Claims":
+        """The same claims about code that is so many lines further down."""
+
+        def move(span: Span | None) -> Span | None:
+            if not isinstance(span, Lines):
+                return span
+            return replace(span, start_line=span.start_line + lines, end_line=span.end_line + lines)
+
+        moved = copy.copy(self)
+        vars(moved).pop("lines", None)
+        moved.edits = [replace(edit, span=move(edit.span)) for edit in self.edits]
+        moved.region = move(self.region)
+        return moved
+
     @functools.cached_property
     def new(self) -> list[bytes]:
         return [e.new if isinstance(e.new, bytes) else to_bytes(e.new) for e in self.edits]
@@ -108,10 +140,7 @@ class Fit:
         return self.verdicts.count(Verdict.CONFIRMED) > _CLEAR_LEAD * self.doubts
 
     def beats(self, other: "Fit") -> bool:
-        pairs = [
-            (a.held, b.held) for a, b in zip(self.checks, other.checks, strict=True) if a is not b
-        ]
-        return sum(len(a - b) for a, b in pairs) > _CLEAR_LEAD * sum(len(b - a) for a, b in pairs)
+        return _beats(self.checks, other.checks)
 
     def verdict_around(self, number: int) -> Verdict:
         """A finding that shows little by itself is judged by the nearest that show more."""
@@ -128,6 +157,61 @@ class Fit:
     @functools.cached_property
     def _telling(self) -> list[int]:
         return [n for n, verdict in enumerate(self.verdicts) if verdict is not Verdict.POSSIBLE]
+
+
+def _beats(checks: Sequence[_Checked], others: Sequence[_Checked]) -> bool:
+    pairs = [(a.held, b.held) for a, b in zip(checks, others, strict=True) if a is not b]
+    return sum(len(a - b) for a, b in pairs) > _CLEAR_LEAD * sum(len(b - a) for a, b in pairs)
+
+
+class Alignment:
+    """Tells a version from one that git may lack, in which the code is a few lines off."""
+
+    def __init__(self, findings: Sequence[Claims], fit: Fit) -> None:
+        self._findings = findings
+        self._fit = fit
+        self._version = _Version(fit.data)
+        self._checked = functools.cache(self._check)
+
+    def is_shown(self, number: int) -> bool:
+        """Whether a finding and its neighbours fit their own lines better than any nearby."""
+        claims = self._findings[number]
+        if not claims.has_columns:
+            return True
+        if self._checked(number, 0).verdict is Verdict.DOUBTFUL:
+            return False
+        if any(self._has_moved(number, shift) for shift in _SHIFTS):
+            return False
+        # Prose has no syntax by which one line would fit better than the next.
+        return claims.is_prose or all(self._rules_out(number, shift) for shift in _SHIFTS)
+
+    def _rules_out(self, number: int, shift: int) -> bool:
+        for count in _WITNESSES:
+            near = range(len(self._findings))[max(number - count, 0) : number + count + 1]
+            here, there = self._all(near, 0), self._all(near, shift)
+            if _beats(here, there):
+                return True
+            if any(c.verdict is Verdict.DOUBTFUL for c in here):
+                break
+        return False
+
+    def _has_moved(self, number: int, shift: int) -> bool:
+        """A line that is added moves the findings below it, while those above still fit."""
+        if self._checked(number, shift).verdict is not Verdict.CONFIRMED:
+            return False
+        below = range(len(self._findings))[number : number + _WITNESSES[0] + 1]
+        return _beats(self._all(below, shift), self._all(below, 0))
+
+    def _all(self, numbers: range, shift: int) -> list[_Checked]:
+        return [self._checked(number, shift) for number in numbers]
+
+    def _check(self, number: int, shift: int) -> _Checked:
+        claims = self._findings[number].shifted(shift)
+        try:
+            checked = self._version.check(claims) if shift else self._fit.checks[number]
+            return self._version.check_syntax(claims, checked)
+        except OutOfRangeError:
+            return _Checked(Verdict.DOUBTFUL)
 
 
 def measure(findings: Sequence[Claims], data: bytes, rival: Fit | None = None) -> Fit | None:
@@ -216,6 +300,8 @@ class _Version:
         marked = self._data[slice(*region)] if region else b""
         places = [*ranges, *([region] if region else [])]
         named = claims.names and claims.names & _words(b" ".join(map(self._lines_of, places)))
+        if marked.isspace() and any(len(name) == len(marked) for name in claims.names):
+            named = set()  # The mark is meant for that name, so others on the line show nothing.
         kept = claims.new_words & _words(b" ".join(old))
         # A named word may be edited inside, as when `elif` becomes `if` or a spelling is corrected.
         inside = range(*region) if region and marked in claims.names else range(0)
@@ -225,7 +311,10 @@ class _Version:
             "changes something": not ranges or old != claims.new,
             "edits between tokens": claims.is_prose or not any(map(self._splits, cuts)),
             "marks whole tokens": not region or bool(inside) or self._is_whole_tokens(*region),
-            "keeps brackets balanced": _balance(old) == _balance(claims.new),
+            "keeps brackets balanced": any(
+                _balance(old, ignored) == _balance(claims.new, ignored)
+                for ignored in (_STRING, _STRING_OR_COMMENT)
+            ),
             "marks no stray space": not (ranges and _has_stray_space(marked)),
             "loses no name": b"\n" not in marked or not self._loses_a_name(claims, ranges, kept),
             "names its code": bool(named or kept or inside)
@@ -242,11 +331,37 @@ class _Version:
         held += ["exists", *named, *kept, *((name,) for name in claims.names & _words(marked))]
         if not all(expected.values()):
             return _Checked(Verdict.DOUBTFUL, frozenset(held))
-        if named or kept or inside:
+        if kept or inside or claims.names & _words(b" ".join([marked, *old])):
             return _Checked(Verdict.CONFIRMED, frozenset(held))
         if ranges and region and not self._is_whole_syntax(claims.language, *region):
             return _Checked(Verdict.DOUBTFUL, frozenset(held))
         return _Checked(Verdict.POSSIBLE, frozenset(held))
+
+    def check_syntax(self, claims: Claims, checked: _Checked) -> _Checked:
+        """Adds the claims that need a parse, which is too slow for every version of a file."""
+        if checked.verdict is Verdict.DOUBTFUL:
+            return _Checked(Verdict.DOUBTFUL)
+        if not claims.region:
+            return checked
+        start, end = self._range(claims.region)
+        ranges = [self._range(edit.span) for edit in claims.edits if edit.span]
+        marked, old = self._data[start:end], [self._data[slice(*r)] for r in ranges]
+        telling = {
+            "ends with its line": bool(_REST_OF_LINE.match(self._data, end)),
+            "marks code": bool(marked) and marked == marked.strip(),
+            "changes only layout": _without_layout(old) == _without_layout(claims.new),
+        }
+        if claims.language:
+            tree = self._tree(claims.language)
+            node = tree.named_descendant_for_byte_range(start, end)
+            telling["marks a node"] = bool(node and node.byte_range == (start, end))
+            # Only a finding that marks a string, or repeats its words, edits inside it.
+            strings = filter(None, (_string_around(tree, at) for r in ranges for at in r))
+            is_elsewhere = any(stop <= start or end <= begin for begin, stop in strings)
+            if is_elsewhere and checked.verdict is not Verdict.CONFIRMED:
+                return _Checked(Verdict.DOUBTFUL)
+        held = {claim for claim, holds in telling.items() if holds}
+        return _Checked(checked.verdict, checked.held | held)
 
     def _check_quotes(self, edits: Sequence[Edit]) -> _Checked:
         for edit in edits:
@@ -329,12 +444,28 @@ class _Version:
         return _words(self._data)
 
 
+def _string_around(tree: tree_sitter.Node, at: int) -> tuple[int, int] | None:
+    node = tree.descendant_for_byte_range(at, at)
+    for candidate in (node and node.parent, node):
+        if (
+            candidate
+            and candidate.type in _STRINGS
+            and candidate.start_byte < at < candidate.end_byte
+        ):
+            return candidate.byte_range
+    return None
+
+
+def _without_layout(pieces: Sequence[bytes]) -> bytes:
+    return b"".join(pieces).translate(None, b" \t\r\n'\"\\")
+
+
 def _words(text: bytes) -> set[bytes]:
     return set(_WORD.findall(text))
 
 
-def _balance(pieces: Sequence[bytes]) -> tuple[int, ...]:
-    text = _STRING.sub(b"", b"".join(pieces))
+def _balance(pieces: Sequence[bytes], ignored: re.Pattern[bytes] = _STRING) -> tuple[int, ...]:
+    text = ignored.sub(b"", b"".join(pieces))
     return tuple(text.count(left) - text.count(right) for left, right in (b"()", b"[]", b"{}"))
 
 

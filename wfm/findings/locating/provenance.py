@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from wfm.findings.contents import Contents
 from wfm.findings.editing.quotes import StaleError
-from wfm.findings.locating.fit import Claims, Fit, Verdict, measure
+from wfm.findings.locating.fit import Alignment, Claims, Fit, Verdict, measure
 from wfm.findings.locating.paths import Target
 from wfm.findings.model import Edit, Finding
 from wfm.findings.sources import Batch
@@ -66,6 +66,7 @@ class Provenance:
         self._with_id = functools.cache(self._repo.read_blob)
         self._is_as_quoted = functools.cache(self._quotes_are_in_place)
         self._is_newer = functools.cache(self._was_written_after_the_report)
+        self._alignments = functools.lru_cache(maxsize=16)(self._align)
         self.uncommitted = functools.cache(self._uncommitted)
 
     def prefetch(self, targets: Mapping[str, Target]) -> None:
@@ -110,6 +111,11 @@ class Provenance:
         is_confirmed = (fit.verdict_around(number) is Verdict.CONFIRMED for fit in fits)
         if self._is_newer(path) and not any(is_confirmed):
             raise StaleError(f"{path} was written after the report; {SAY_WHEN}")
+        if not any(alignment.is_shown(number) for alignment in self._alignments(reported)):
+            raise StaleError(
+                f"the report does not show that it is of this version of {path}, "
+                f"and not of one in which the code is a few lines off; {SAY_WHEN}"
+            )
 
     def favours(self, reported: str, path: str, other: str) -> bool:
         """Whether the findings fit `path`, and fit no version of `other` as well."""
@@ -129,6 +135,10 @@ class Provenance:
             return False
         versions = self._versions(Target(other, other), self._whole_history)
         return all(is_worse(version.data) for version in versions)
+
+    def _align(self, reported: str) -> list[Alignment]:
+        claims = self._about(reported).claims
+        return [Alignment(claims, found.fit) for found in self._candidates[reported]]
 
     def _quotes_are_in_place(self, reported: str) -> bool:
         about, target = self._about(reported), self._targets[reported]
