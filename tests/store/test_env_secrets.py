@@ -19,6 +19,7 @@ def redactor(project, files):
     [
         *(".env", ".env.production.local", "prod.env", ".envrc", "env.local", ".flaskenv"),
         *(".dev.vars", ".ENV", "apps/web/.env", "private/deep/down/.env.test"),
+        *(".envs/.production/.postgres", "secrets/prod", "env/production"),
     ],
 )
 def test_an_env_file_is_found_wherever_it_lies(project, name):
@@ -33,6 +34,8 @@ def test_an_env_file_is_found_wherever_it_lies(project, name):
         f"\ufeffA={VALUE}",
         f"A={VALUE}\nA=other\n",
         f'A="first line\n{VALUE}\nlast line"\n',
+        f"A: {VALUE}\n",
+        f"B=1\nexport A: '{VALUE}'  # a comment\n",
         f"A=Basic {VALUE}\n",
         f"A=postgres://me:{VALUE}@db/x\n",
         f"A=https://hooks.example.invalid/services/{VALUE}\n",
@@ -117,3 +120,8 @@ def test_an_ignored_file_of_any_name_counts_if_it_is_made_of_assignments(project
     project.write(others | {"a.log": "one\ntwo\nB=other4Val9ue", "cfg/a.settings": f"A={VALUE}"})
     masked = Redactor.for_checkout(project.root).mask(f"{VALUE} other4Val9ue")
     assert masked == "[masked] other4Val9ue"
+
+
+def test_a_full_folder_does_not_hide_an_env_file_in_another(project):
+    files = {f"data/{n}": "" for n in range(1100)} | {"keys/live/db": f"DB_WORD: {VALUE}\n"}
+    assert redactor(project, files).mask(VALUE) == "[masked]"

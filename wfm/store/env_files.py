@@ -5,15 +5,15 @@ import io
 import itertools
 import os
 import re
-from collections import deque
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from wfm import globs
 from wfm.git import submodules
-from wfm.git.command import ask_git, join_paths, split_paths, try_git
+from wfm.git.command import ask_git
 from wfm.layout import CONFIG_PATH
-from wfm.store import inputs
+from wfm.store import inputs, untracked_files
 
 Variable = tuple[str, str]
 
@@ -21,11 +21,12 @@ _NAME = re.compile(r"(?i)(?:^|[._-])(?:(?:dot|flask)?env(?:rc|iron)?|vars|secret
 _SURE_NAME = re.compile(r"(?i)^\.env|\.env$")
 _KEY = re.compile(r"[\w.-]+")
 _NEVER_ENV_FILES = (".py", ".pyc", ".js", ".cjs", ".mjs", ".ts", ".map")
-_INSTALLED = {".git", "node_modules", "__pycache__", "site-packages", "bower_components"}
-_MARKS_OF_A_TOOL = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
-_ENTRIES_PER_FOLDER = 20_000
-"""How far an untracked folder is searched, breadth first."""
-_MAX_UNNAMED = 500
+_ASSIGNMENT = re.compile(r"[ \t]*(?:export +)?[\w.-]+[ \t]*=")
+_STATEMENT = re.compile(r"(?m)^[ \t]*[^#;\s].*")
+_FIRST_LINES = 10
+"""One of these must be an assignment, or a file of any other name is not worth parsing."""
+_WITH_COLON = r"(?m)^([ \t]*(?:export +)?{key}):[ \t]+(?=\S)"
+_MAX_UNNAMED, _MAX_UNNAMED_PER_FOLDER = 1000, 200
 """How many files are considered whose names do not suggest an env file."""
 _MAX_OTHER_BYTES = 2**16
 """A larger file is an env file only if its name says so."""
@@ -35,11 +36,14 @@ def of_checkout(root: Path) -> Iterator[Variable]:
     """Those of `root`, and of the checkout that it is a work tree of."""
     for tree in dict.fromkeys([root, *_other_checkouts(root)]):
         folders = ("", *(f"{path}/" for path in submodules.checked_out(tree)))
-        paths = [folder + path for folder in folders for path in _untracked(tree / folder)]
+        paths = [
+            folder + path for folder in folders for path in untracked_files.listed(tree / folder)
+        ]
         data = [path for path in paths if not path.endswith(_NEVER_ENV_FILES)]
         named = [path for path in data if _NAME.search(path.rpartition("/")[2])]
         copied = globs.matching(paths, patterns) if (patterns := _copy_patterns(tree)) else []
-        for path in dict.fromkeys([*named, *copied, *_ignored_singly(tree, data)]):
+        others = untracked_files.ignored_among(tree, _nearest(data))
+        for path in dict.fromkeys([*named, *copied, *others]):
             yield from read(tree / path)
 
 
@@ -64,7 +68,17 @@ def parse(data: bytes, *, lenient: bool = False) -> list[Variable]:
     """
     is_utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))
     text = inputs.decode(data.decode("utf-16", "replace").encode() if is_utf16 else data)
-    if "=" not in text or "\0" in text:
+    if "\0" in text:
+        return []
+    # Node's and Ruby's loaders also read `KEY: value`. In other files that is YAML or prose.
+    key = r"[\w.-]+" if lenient else r"[A-Z][A-Z\d]*_[A-Z\d_]+"
+    forms = dict.fromkeys([text, re.sub(_WITH_COLON.format(key=key), r"\1=", text)])
+    return list(dict.fromkeys(each for form in forms for each in _assigned(form, lenient)))
+
+
+def _assigned(text: str, lenient: bool) -> list[Variable]:
+    first = itertools.islice(_STATEMENT.finditer(text), _FIRST_LINES)
+    if "=" not in text or not (lenient or any(_ASSIGNMENT.match(line[0]) for line in first)):
         return []
     from dotenv.parser import parse_stream  # Most hooks never need it.
     from dotenv.variables import parse_variables
@@ -84,47 +98,18 @@ def parse(data: bytes, *, lenient: bool = False) -> list[Variable]:
             name, _, value = binding.original.string.partition("=")
             found.append((name.strip(), value.strip().strip("'\"")))
             balance -= 1
-    return list(dict.fromkeys(found)) if lenient or balance > 0 else []
+    return found if lenient or balance > 0 else []
 
 
-def _untracked(root: Path) -> Iterator[str]:
-    # With --directory, git names an untracked folder without entering it.
-    listing = ask_git(root, "ls-files", "-z", "--others", "--directory") if root.is_dir() else None
-    for path in split_paths(listing or ""):
-        if path.endswith("/"):
-            yield from itertools.islice(_walk(root, path), _ENTRIES_PER_FOLDER)
-        else:
-            yield path
-
-
-def _walk(root: Path, top: str) -> Iterator[str]:
-    """Breadth first, and not into what a package manager or a build has filled."""
-    folders = deque([top])
-    while folders:
-        place = root / (folder := folders.popleft())
-        if place.name in _INSTALLED or any(os.path.lexists(place / m) for m in _MARKS_OF_A_TOOL):
-            continue
-        try:
-            with os.scandir(place) as entries:
-                for entry in entries:
-                    if entry.is_dir(follow_symlinks=False):
-                        folders.append(f"{folder}{entry.name}/")
-                    yield f"{folder}{entry.name}"
-        except OSError:
-            continue
-
-
-def _ignored_singly(root: Path, paths: list[str]) -> list[str]:
-    """The files nearest the root that git ignores, though not their folders."""
-    near = heapq.nsmallest(_MAX_UNNAMED, paths, key=lambda path: path.count("/"))
-    folders = {path: path.rpartition("/")[0] for path in near}
-    if not (asked := {*near, *folders.values()} - {""}):
-        return []
-    # Without the index, git does not refuse a path that lies in a submodule.
-    asking = ("--no-literal-pathspecs", "check-ignore", "--no-index", "-z", "--stdin")
-    done = try_git(root, *asking, stdin=join_paths(f"./{path}" for path in asked))
-    ignored = {path.removeprefix("./") for path in split_paths(os.fsdecode(done.stdout))}
-    return [path for path in near if path in ignored and folders[path] not in ignored]
+def _nearest(paths: list[str]) -> list[str]:
+    """Those nearest the root. One full folder does not crowd out the others."""
+    seen: Counter[str] = Counter()
+    kept = []
+    for path in paths:
+        seen[folder := path.rpartition("/")[0]] += 1
+        if seen[folder] <= _MAX_UNNAMED_PER_FOLDER and not untracked_files.is_generated(path):
+            kept.append(path)
+    return heapq.nsmallest(_MAX_UNNAMED, kept, key=lambda path: path.count("/"))
 
 
 def _other_checkouts(root: Path) -> list[Path]:
