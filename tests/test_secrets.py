@@ -146,6 +146,21 @@ def test_a_password_that_a_fix_removes_or_would_remove_is_not_in_the_record(proj
     assert "Drop [masked]" in text
 
 
+def test_a_removed_password_without_quotes_is_not_in_the_record(project):
+    lines = {
+        "Dockerfile": ("ENV DB_PASS marmalade", "ARG DB_PASS", "marmalade in DB_PASS"),
+        "db.sh": ("mysql -u root -pperiwinkle db", "mysql -u root db", "root has periwinkle"),
+        "redis.conf": ("requirepass swordfish", "include pw.conf", "requirepass is swordfish"),
+    }
+    project.commit(SETTINGS | {file: f"{old}\n" for file, (old, *_) in lines.items()})
+    findings = [fix(f"F{n}", *row, file=file) for n, (file, row) in enumerate(lines.items())]
+    report = project.implement(findings, verify="true")
+    assert [f.status for f in report.findings] == ["resolved"] * 3
+    assert found(text := written(project, report.branch), PASSWORDS) == []
+    titles = ["[masked] in DB_PASS", "root has [masked]", "requirepass is [masked]"]
+    assert [title for title in titles if title not in text] == []
+
+
 def squashed(project, edit=str):
     project.commit(SETTINGS | {"app.py": CODE})
     project.git("switch", "-qc", "topic")

@@ -21,6 +21,8 @@ _PROSE = re.compile(r"(?i)\.(?:md|rst|txt|adoc)$")
 _STRING = re.compile(r"""(?<!\w)[A-Za-z@]{,2}(["'`])((?:\\.|(?!\1)[^\\])*+)\1""")
 _COMMENT = re.compile(r"(?:#|//|/\*|^\s*\*)(.*)")
 _WORD_VALUE = re.compile(r"""(?:[=:] *|(?<!\S)--?\w[\w-]* +)([^\s"'`;,&=]+)(?=[;,&\s]|$)""")
+_FLAG_VALUE = re.compile(r"""(?<!\S)-[A-Za-z]([^\s"'`;,&=]+)""")
+_BARE_WORD = re.compile(r"""[^\s"'`;,&=:|()<>]+""")
 _LINE_VALUE = re.compile(r"""^[\s-]*(?:export )?[\w.-]+ *[=:] *([^\s"'].*?)(?: +#.*)?\s*$""")
 _ENCLOSED = re.compile(r"://[^\s/:@]*:([^\s@]+)@|>([^<>]+)</")
 _NUMBER = re.compile(r"(?<![\w.])\d{6,}\b")
@@ -33,8 +35,18 @@ def in_text(text: str, path: str) -> set[str]:
     return {value for value in map(str.strip, found) if len(value) >= SHORTEST}
 
 
-def removed(old: str, new: str, path: str) -> set[str]:
-    return {value for value in in_text(old, path) if value not in new}
+def with_words(text: str, path: str) -> set[str]:
+    """For text that a fix replaces. Where values need no quotes, any word may be one, except the
+    command or key that begins a line, and a long option."""
+    if _QUOTING_LANGUAGE.search(path) or _PROSE.search(path):
+        return in_text(text, path)
+    lines = (_BARE_WORD.findall(line[:_LINE_WIDTH]) for line in text.splitlines())
+    words = (word for line in lines for word in line[1:] or line if not word.startswith("--"))
+    return in_text(text, path) | {word for word in words if len(word) >= SHORTEST}
+
+
+def removed(old: str, new: str, path: str, *, has_fix: bool = True) -> set[str]:
+    return {value for value in (with_words if has_fix else in_text)(old, path) if value not in new}
 
 
 def to_withhold(finding: Mapping[str, Any], file: str) -> set[str]:
@@ -44,7 +56,7 @@ def to_withhold(finding: Mapping[str, Any], file: str) -> set[str]:
     path, first = finding["file_path"], finding.get("line_start") or 1
     lines = "\n".join(file.splitlines()[first - 1 : finding.get("line_end") or first])
     said = f"{finding.get('title')}\n{finding.get('description')}"
-    is_there = code.strip().partition("\n")[0].strip() in lines
+    quoted = lines if code.strip().partition("\n")[0].strip() in lines else code
 
     def is_withheld(value: str) -> bool:
         if value not in code:
@@ -53,9 +65,8 @@ def to_withhold(finding: Mapping[str, Any], file: str) -> set[str]:
 
     return {
         value
-        for value in in_text(lines if is_there else code, path)
-        if len(value) >= _SHORTEST_REFERENCED and value not in (fix or "")
-        if is_withheld(value)
+        for value in removed(quoted, fix or "", path, has_fix=fix is not None)
+        if len(value) >= _SHORTEST_REFERENCED and is_withheld(value)
     }
 
 
@@ -75,7 +86,7 @@ def has_references(finding: Mapping[str, Any]) -> bool:
 
 def resolved(finding: Mapping[str, Any], file: str) -> dict[str, Any]:
     """With each reference to a literal that `file` still has replaced by that literal."""
-    values = {reference(value): value for value in in_text(file, finding["file_path"])}
+    values = {reference(value): value for value in with_words(file, finding["file_path"])}
     return {
         key: _REFERENCE.sub(lambda found: values.get(found[0], found[0]), text)
         if isinstance(text, str)
@@ -98,3 +109,4 @@ def _in_line(line: str, path: str) -> Iterator[str]:
     for text in [*strings, *_COMMENT.findall(_STRING.sub("", line))] if is_code else [line]:
         yield from unusual_words(text)
         yield from _WORD_VALUE.findall(text)
+        yield from _FLAG_VALUE.findall(text)

@@ -130,7 +130,9 @@ class Withholding:
                     old += self._lines(path)[first - 1 : last]
                 elif not finding.edits:  # It may be about any line.
                     old += self._lines(path)
-            self._literals[entry.id] = literals.removed("\n".join(old), "\n".join(new), path)
+            self._literals[entry.id] = literals.removed(
+                "\n".join(old), "\n".join(new), path, has_fix=bool(finding.edits or entry.patch)
+            )
         return self._literals[entry.id]
 
 
@@ -155,9 +157,8 @@ def removed_by(before: Contents, after: Contents, paths: Iterable[str]) -> set[s
     found: set[str] = set()
     for path in paths:
         old, new = (set(to_text(side[path] or b"").splitlines()) for side in (before, after))
-        found |= literals.in_text("\n".join(old - new), path) - literals.in_text(
-            "\n".join(new - old), path
-        )
+        gone, come = (literals.with_words("\n".join(s), path) for s in (old - new, new - old))
+        found |= gone - come
     return found
 
 
