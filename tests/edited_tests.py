@@ -104,6 +104,7 @@ examples(
     ("setup_module", "setup_added", "+", "def setup_module(): pass\n"),
     ("setUp", "setup_added", "Base):\n", "Base):\n    def setUp(self): pass\n"),
     ("a patch", "setup_added", "+", "calc.add = max\n"),
+    ("a patch in a new test", "setup_added", "+", "def test_z():\n    os.getcwd = str\n"),
     ("a patch in an assignment", "setup_added", "+", "p = patch('calc.add').start()\n"),
     ("a main block", None, "+", "if __name__ == '__main__':\n    sys.exit(main())\n"),
     ("run too early", "setup_added", "class", "if __name__ == '__main__':\n    main()\nclass"),
@@ -118,6 +119,18 @@ examples(
     ("new", None, PYTHON + "pytestmark = pytest.mark.slow\nsys.path.append('.')\n"),
     ("fills its own table", None, "TABLE = {}\nTABLE['exit'] = stub_exit\n"),
     ("patches the code", "setup_added", "import calc\ncalc.add = max\n"),
+    ("patches in a test", "setup_added", "def test_a():\n    import calc\n    calc.add = max\n"),
+    (
+        "patches in a method",
+        "setup_added",
+        "import calc as c\nclass TestA:\n    def test_a(self):\n        c.add = max\n",
+    ),
+    (
+        "undoes its patch",
+        None,
+        "import calc\ndef test_a():\n    old = calc.add\n    calc.add = max\n    calc.add = old\n",
+    ),
+    ("sets up its own object", None, "import calc\ndef test_a():\n    c = calc.C()\n    c.n = 1\n"),
     ("a fixture for all", "setup_added", "@fixture(autouse=True, scope='session')\ndef f(): ..."),
 )
 examples("tests/__init__.py", "", ("runs code", "setup_added", "import calc\ncalc.fake()\n"))

@@ -91,6 +91,36 @@ def test_tdd_refuses_an_early_return_and_a_new_settings_file(project):
     assert player.do("green", FIXED | harmless).phase == "refactor"
 
 
+DROPS_A_TEST = "def pytest_collection_modifyitems(items): del items[0]\n"
+
+
+@pytest.mark.parametrize("rules", [".gitignore", ".git/info/exclude"])
+def test_a_person_is_shown_edits_to_ignored_tests(project, rules):
+    define(project, WATCH).commit({})
+    project.write({rules: "mine/\ndist/\n*.log\n", "mine/test_f.py": TEST, "mine/pytest.ini": ""})
+    player = Player(project)
+    project.write({rules: "mine/\ndist/\n*.log\nconftest.py\n", "conftest.py": DROPS_A_TEST})
+    project.write({"mine/test_f.py": RETURNS["tests/test_f.py"], "mine/test_new.py": TEST})
+    project.write({"dist/conftest.py": DROPS_A_TEST, "tests/run.log": "output"})
+    assert player.do("work").results["edited_tests"] == [
+        "conftest.py (setup added: `pytest_collection_modifyitems`)",
+        "mine/test_f.py (`test_f` changed)",
+    ]
+
+
+def test_ignored_tests_are_frozen_too(project):
+    project.write({"src/a": "", ".gitignore": "conftest.py\ntest_mine.py\n"})
+    player = Player(define(configure(project, test=QUICK), FREEZE))
+    player.do("red", {"src/a": "BAD", "tests/test_f.py": TEST, "test_mine.py": TEST})
+    cheats = {"conftest.py": DROPS_A_TEST, "test_mine.py": RETURNS["tests/test_f.py"]}
+    added, changed = player.do("green", cheats).refusals
+    assert (added.targets, added.remedy) == (["conftest.py"], "delete")
+    copy = changed.message.partition("`cp ")[2].split()[0]
+    (project.root / "conftest.py").unlink()
+    restored = {"src/a": "", "test_mine.py": (project.root / copy).read_text()}
+    assert player.do("green", restored).status == "completed"
+
+
 def test_implement_refuses_an_early_return_and_lands_the_fix(project, tmp_path):
     project.with_values().commit({"tests/test_f.py": TEST})
     (tmp_path / "agent.sh").write_text(

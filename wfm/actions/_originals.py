@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from wfm.actions import Job
+from wfm.checks import ignored_tests
 from wfm.checks.test_files import bears_on_tests, can_affect_tests
 from wfm.layout import LOCAL, SESSIONS_PATH
 from wfm.store.files import write_atomically
@@ -34,6 +35,11 @@ def original(job: Job, path: str) -> bytes | None:
     return content(_copy(job, path))
 
 
+def of_ignored_tests(job: Job) -> dict[str, bytes | None]:
+    """Those that the run has changed. One that it has added has `None`."""
+    return ignored_tests.changed_since(job.checkout.root, _local(job) / ignored_tests.AT_START)
+
+
 def content(file: Path) -> bytes | None:
     """As git sees it."""
     if os.path.islink(file):  # noqa: PTH114 - never raises.
@@ -44,4 +50,8 @@ def content(file: Path) -> bytes | None:
 def _copy(job: Job, path: str) -> Path:
     """Where git ignores it, and under a name that no test runner collects."""
     name = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
-    return job.checkout.root / SESSIONS_PATH / job.workflow / job.run / LOCAL / "found" / name
+    return _local(job) / "found" / name
+
+
+def _local(job: Job) -> Path:
+    return job.checkout.root / SESSIONS_PATH / job.workflow / job.run / LOCAL

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from wfm.checks import ignored_tests
 from wfm.checks.litter import LITTER
 from wfm.engine import untracked
 from wfm.engine.deciding import fold
@@ -219,6 +220,8 @@ class Run:
     def look(self, now: Snapshot | None = None) -> Snapshot:
         """The same, put on record."""
         now, state = now or self.peek(), self.state
+        if not (self.folder / LOCAL / ignored_tests.AT_START).exists():
+            self.keep_here(ignored_tests.AT_START, ignored_tests.copies(self.root))
         before = state.trees.get(state.tree, Snapshot("", {}))
         # The same tree has other files if the log has left some out.
         if now.tree != before.tree or now.files != before.files:

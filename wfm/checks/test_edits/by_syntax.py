@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence, Set
 from pathlib import PurePosixPath
 
 from wfm.checks.test_edits.by_line import by_line
@@ -72,12 +72,12 @@ def in_test_file(
             yield from by_line(path, old or b"", new)
         return
     if not (before or is_shared):
-        yield from _in_new_code(after, is_isolated=bool(_ISOLATING.search(new)))
+        yield from _in_new_code(after, _imported(after), is_isolated=bool(_ISOLATING.search(new)))
         return
     above = file.parent.parents if file.name == "conftest.py" else ()
     outer = (outline(path, read_old(str(folder / file.name)) or b"") for folder in above)
     fixtures = {item.name for items in outer for item in items or () if _is_fixture(item)}
-    yield from _compare(before, after, "", fixtures)
+    yield from _compare(before, after, "", fixtures, _imported(after))
     yield from _in_doctests(path, old or b"", new)
     if file.name == "conftest.py":
         # What is imported only for pytest to find may be an autouse fixture.
@@ -98,7 +98,7 @@ def in_source_file(path: str, old: bytes, new: bytes) -> Found:
         )
         yield from by_line(path, was, now) if was else ()
     elif any(item.role != "statement" for item in before):
-        yield from _compare(before, after, "", set())
+        yield from _compare(before, after, "", set(), set())
 
 
 def _in_doctests(path: str, old: bytes, new: bytes) -> Found:
@@ -110,7 +110,9 @@ def _in_doctests(path: str, old: bytes, new: bytes) -> Found:
         yield "doctest", Kind.CHANGED if now else Kind.DELETED
 
 
-def _compare(old: Sequence[Item], new: Sequence[Item], scope: str, outer: set[str]) -> Found:
+def _compare(
+    old: Sequence[Item], new: Sequence[Item], scope: str, outer: set[str], imported: Set[str]
+) -> Found:
     """The items of one file, class, module or `describe`. `outer` are names that it inherits."""
     removed, added = _unmatched(old, new), _unmatched(new, old)
     candidates: dict[tuple[str, bool], list[Item]] = defaultdict(list)
@@ -120,7 +122,7 @@ def _compare(old: Sequence[Item], new: Sequence[Item], scope: str, outer: set[st
     for was in removed:
         name = _qualified(scope, was.name)
         if same_name := candidates[was.name, was.is_titled]:
-            yield from _compare_item(was, _pop_closest(same_name, was), name)
+            yield from _compare_item(was, _pop_closest(same_name, was), name, imported)
         elif was.role == "statement":
             yield name, Kind.CHANGED
         elif was.role != "import" or _is_needed(was, used_now):
@@ -130,7 +132,7 @@ def _compare(old: Sequence[Item], new: Sequence[Item], scope: str, outer: set[st
         if kind := _effect_of_adding(item, defined, used, is_member=bool(scope)):
             yield _qualified(scope, item.name), kind
         else:
-            yield from _in_new_code([item], scope)
+            yield from _in_new_code([item], imported, scope)
     if _running_order(old, removed) != _running_order(new, added):
         yield scope or None, Kind.CHANGED
 
@@ -162,7 +164,7 @@ def _running_order(items: Sequence[Item], unmatched: Sequence[Item]) -> object:
     return statements, {item.name: item for item in kept if not item.is_titled}
 
 
-def _compare_item(was: Item, now: Item, name: str | None) -> Found:
+def _compare_item(was: Item, now: Item, name: str | None, imported: Set[str]) -> Found:
     if "import" in (was.role, now.role):
         yield name, Kind.REDEFINED
         return
@@ -178,7 +180,7 @@ def _compare_item(was: Item, now: Item, name: str | None) -> Found:
             is_longer = can_grow and _only_grows(was.node, now.node, is_test=was.role == "test")
             yield name, Kind.EXTENDED if is_longer else Kind.CHANGED
     if was.members != now.members:
-        yield from _compare(was.members, now.members, name or "", set())
+        yield from _compare(was.members, now.members, name or "", set(), imported)
 
 
 def _is_needed(removed: Item, used: set[str]) -> bool:
@@ -216,23 +218,27 @@ def _effect_of_adding(
     return Kind.REDEFINED if hides else None
 
 
-def _in_new_code(items: Sequence[Item], scope: str = "", *, is_isolated: bool = False) -> Found:
+def _in_new_code(
+    items: Sequence[Item], imported: Set[str], scope: str = "", *, is_isolated: bool = False
+) -> Found:
     """What reaches beyond a new file or group, to the tests that were there."""
     own = {item.name for item in items if item.role != "import"}
     for item in items:
         name = _qualified(scope, item.name)
         if item.is_titled and _ONLY.search(item.node.code()):
             yield None, Kind.SKIPPED
-        elif not is_isolated and _runs_for_other_files(item, own):
+        elif not is_isolated and _runs_for_other_files(item, own, imported):
             yield name, Kind.SETUP_ADDED
-        yield from _in_new_code(item.members, name or "", is_isolated=is_isolated)
+        yield from _in_new_code(item.members, imported, name or "", is_isolated=is_isolated)
 
 
 def _qualified(scope: str, name: str) -> str | None:
     return "::".join(filter(None, [scope, name])) or None
 
 
-def _runs_for_other_files(item: Item, own: set[str]) -> bool:
+def _runs_for_other_files(item: Item, own: set[str], imported: Set[str]) -> bool:
+    if item.role == "test" and _leaves_a_patch(item.node, imported):
+        return True
     if item.role in ("statement", "variable") and _patches(item.node, own):
         return True
     if item.role == "setup":
@@ -255,6 +261,35 @@ def _patches(node: Node, own: Collection[str] = ()) -> bool:
         if _PATCH.search(each.child("function").code()):
             return True
     return False
+
+
+def _imported(items: Sequence[Item]) -> set[str]:
+    return {item.name.partition(".")[0] for item in items if item.role == "import"}
+
+
+def _leaves_a_patch(test: Node, imported: Set[str]) -> bool:
+    """Whether a Python test assigns to an attribute of what is imported, and does not undo that.
+
+    It is undone by assigning a variable to it, if the test had read the attribute before.
+    """
+    patched: set[str] = set()
+    names, saved = set(imported), set()
+    for node in test.walk():
+        target, value = node.child("left"), node.child("right")
+        if node.type in ("import_statement", "import_from_statement"):
+            parts = (each for each in node.children if each.field == "name")
+            names |= {part.child("alias").text or part.code().split()[0] for part in parts}
+        elif node.type == "assignment" and target.type == "attribute":
+            attribute = target.child("attribute").text
+            is_undone = target.code() in patched and value.type == "identifier"
+            if is_undone and attribute in saved:
+                patched.remove(target.code())
+            elif target.code().split()[0] in names:
+                patched.add(target.code())
+        elif node.type == "assignment":
+            names.discard(target.text)
+            saved |= {each.child("attribute").text for each in value.walk()}
+    return bool(patched)
 
 
 def _is_fixture(item: Item) -> bool:

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Literal
 
-from wfm.checks import harness
+from wfm.checks import harness, ignored_tests
 from wfm.checks.test_files import can_affect_tests, is_settings
 from wfm.engine.checking.gates.trial import Trial
 from wfm.engine.deciding.state import Freeze, Refusal
@@ -15,6 +15,7 @@ from wfm.git.snapshot import GONE
 from wfm.globs import matching
 from wfm.layout import LOCAL
 from wfm.store.inputs import is_readable
+from wfm.wording import short_hash
 
 _SHOWN = 10
 _MAX_COPY = 2**20
@@ -27,6 +28,7 @@ def violations(trial: Trial) -> list[Refusal]:
 
 def keep_copies(run: Run, freeze: Freeze) -> None:
     """git has no copy of an uncommitted test, and an agent may need it back."""
+    run.keep_here(_ignored_name(freeze), ignored_tests.copies(run.root))
     files = run.state.trees[freeze.tree].files
     frozen = set(matching(files, freeze.patterns))
     for path in (path for path in files if path in frozen or can_affect_tests(path)):
@@ -41,12 +43,15 @@ def _frozen(trial: Trial) -> Iterator[Refusal]:
     run = trial.run
     for (phase, _), freeze in run.state.freezes.items():
         spared = [*freeze.exceptions, *run.state.allowed]
-        changed = matching(run.state.changed_since(freeze.tree), ["*"], spared)
+        in_tree, ignored = run.state.changed_since(freeze.tree), _ignored_changes(run, freeze)
+        changed = matching(sorted({*in_tree, *ignored}), ["*"], spared)
         named = set(matching(changed, freeze.patterns))
         for path in changed:
             if path not in named and not (freeze.of_tests and can_affect_tests(path)):
                 continue
             original, advice = _original(run, freeze, path)
+            if (copy := ignored.get(path)) is not None:
+                original, advice = copy, _offer_copy(run, path, copy)
             why = "is protected, and has changed"
             if freeze.of_tests:
                 if not (edits := _test_edits(run, freeze, path, original, is_test=path in named)):
@@ -55,9 +60,33 @@ def _frozen(trial: Trial) -> Iterator[Refusal]:
             remedy: Literal["delete", "restore"] = "delete" if original is None else "restore"
             if path not in named and original is not None:
                 advice = f"undo that part, or {advice}"
-            advice = "wfm has put it back" if run.state.lead else advice
+            # Only a file of the tree can be put back from git.
+            tree_path = None if path in ignored else path
+            advice = "wfm has put it back" if run.state.lead and tree_path else advice
             message = f"{path} {why}; {advice}. {_ask(path)}"
-            yield Refusal("protected", message, path=path, remedy=remedy, targets=[path])
+            yield Refusal("protected", message, path=tree_path, remedy=remedy, targets=[path])
+
+
+def _ignored_changes(run: Run, freeze: Freeze) -> dict[str, bytes | None]:
+    """In another clone, they count from when the run was taken up there."""
+    if not freeze.of_tests:
+        return {}
+    kept = run.folder / LOCAL / _ignored_name(freeze)
+    since = kept if kept.exists() else kept.with_name(ignored_tests.AT_START)
+    return ignored_tests.changed_since(run.root, since)
+
+
+def _ignored_name(freeze: Freeze) -> str:
+    return f"ignored-tests-{freeze.tree[:12]}.json"
+
+
+def _offer_copy(run: Run, path: str, data: bytes) -> str:
+    run.writer.write(name := _copy_name(short_hash(ascii(data), 12)), data)
+    return _restore_from(run, name, path)
+
+
+def _restore_from(run: Run, name: str, path: str) -> str:
+    return f"restore it: `cp {(run.folder / name).relative_to(run.root)} {shlex.quote(path)}`"
 
 
 def _harness(trial: Trial) -> Iterator[Refusal]:
@@ -82,9 +111,8 @@ def _original(run: Run, freeze: Freeze, path: str) -> tuple[bytes | None, str]:
         return data, f"restore it: `git show {source} > {shlex.quote(path)}`"
     if entry in (None, GONE):
         return None, "delete it"
-    if (copy := run.folder / _copy_name(entry or "")).is_file():
-        kept = copy.relative_to(run.root)
-        return copy.read_bytes(), f"restore it: `cp {kept} {shlex.quote(path)}`"
+    if (run.folder / (name := _copy_name(entry or ""))).is_file():
+        return (run.folder / name).read_bytes(), _restore_from(run, name, path)
     blob = (entry or "").rpartition(":")[2]
     if (data := objects.read_blobs(run.root, [blob]).get(blob)) is not None:
         return data, f"restore it: `git show {blob[:12]} > {shlex.quote(path)}`"

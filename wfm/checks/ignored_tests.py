@@ -1,0 +1,48 @@
+"""The ignored files that are tests, or a test runner's setup or settings.
+
+A tree leaves them out, though a runner loads them. A run keeps copies to compare them with, and
+those stay on this machine.
+"""
+
+import json
+import re
+from pathlib import Path
+
+from wfm.checks.test_files import is_manifest, is_settings, is_test
+from wfm.layout import is_code
+from wfm.store import inputs, untracked_files
+from wfm.store.files import load_cached
+
+AT_START = "ignored-tests.json"
+"""The copies from when the run was first seen in this checkout, in its local folder."""
+# Runners do not search hidden folders, where editors and agents keep copies of the project.
+_HIDDEN = re.compile(r"(?:^|/)\.(?!cargo/|config/)[^/]*/")
+
+
+def copies(root: Path) -> str:
+    """As JSON, for `changed_since`."""
+    found = ((path, _content(root / path)) for path in _paths(root))
+    return json.dumps({"files": {p: d.decode("latin-1") for p, d in found if d is not None}})
+
+
+def changed_since(root: Path, kept: Path) -> dict[str, bytes | None]:
+    """Each file that differs from the copies in `kept`, with its copy. A new file has `None`."""
+    if (texts := load_cached(kept).get("files")) is None:
+        return {}
+    old = dict.fromkeys(_paths(root)) | {p: text.encode("latin-1") for p, text in texts.items()}
+    return {path: data for path, data in old.items() if data != _content(root / path)}
+
+
+def _paths(root: Path) -> list[str]:
+    paths = [
+        path
+        for path in untracked_files.listed(root)
+        if not (untracked_files.is_generated(path) or _HIDDEN.search(path))
+        # Other ignored files among the tests are their logs and output.
+        if (is_code(path) and is_test(path)) or is_settings(path) or is_manifest(path)
+    ]
+    return untracked_files.ignored_among(root, paths)
+
+
+def _content(file: Path) -> bytes | None:
+    return file.read_bytes() if inputs.is_readable(file) else None
