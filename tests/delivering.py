@@ -7,8 +7,8 @@ import time
 from forges.hosting import BOT, MAINTAINER, OUTSIDER
 
 import wfm
-from wfm.layout import CONFIG_PATH
-from wfm.manager.comments.answering import answer_comments
+from wfm.extras.issue_comments.answer import answer_comments
+from wfm.paths import CONFIG_PATH
 
 from runs import QUICK, Player
 

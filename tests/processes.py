@@ -1,8 +1,8 @@
 """Workflows as teams write them, and how to grade them without a repository."""
 
-from wfm.contracts import grading
-from wfm.layout import CONTRACT_PATH
+from wfm.paths import CONTRACT_PATH
 from wfm.workflows.catalog import Catalog
+from wfm.workflows.contract import grading
 
 LEAKS = """\
 # Leak Audit

@@ -4,7 +4,7 @@ import json
 import textwrap
 
 import wfm
-from wfm.layout import CONFIG_PATH, SESSIONS_PATH
+from wfm.paths import CONFIG_PATH, SESSIONS_PATH
 
 PYTEST = "python -m pytest -q -p no:cacheprovider"
 # Much quicker than pytest, for tests that are not about it. It fails if a file in src says BAD.
@@ -91,7 +91,7 @@ class Player:
         return json.loads((self.folder / name).read_text())
 
     def events(self, *kinds):
-        from wfm.store.runs import read_events
+        from wfm.runs.log import read_events
 
         segments = {file.name: file.read_bytes() for file in self.folder.glob("events-*")}
         return [event.data for event in read_events(segments, "") if event.kind in kinds]

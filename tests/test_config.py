@@ -2,7 +2,7 @@ import pytest
 
 from wfm import InputError
 from wfm.config import Config
-from wfm.layout import CONFIG_PATH
+from wfm.paths import CONFIG_PATH
 
 CLEAN = "commands:\n  test: pytest -q\ncopy: [.env]\nlimits:\n  timeout: 60\n"
 

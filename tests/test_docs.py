@@ -5,7 +5,7 @@ import sys
 
 import wfm
 from wfm.config import Config
-from wfm.layout import CONFIG_PATH
+from wfm.paths import CONFIG_PATH
 
 from support import CHECKOUT
 

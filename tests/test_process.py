@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from wfm import process
-from wfm.scratch import temporary_directory
-from wfm.terminal.session import started
+from wfm.extras.terminal.session import started
+from wfm.tempfiles import temporary_directory
 
 from support import GATE, change, is_running, require, wait_until
 

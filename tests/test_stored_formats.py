@@ -9,11 +9,11 @@ import pytest
 
 import wfm
 from wfm.cli.main import _run
-from wfm.store.files import load_cached, save_cached
-from wfm.store.record import Record
-from wfm.store.versions import NewerFormatError
-from wfm.store.yamlfile import Section
-from wfm.terminal.scenario import load_scenarios
+from wfm.extras.terminal.scenario import load_scenarios
+from wfm.files import load_cached, save_cached
+from wfm.records import Record
+from wfm.versions import NewerFormatError
+from wfm.yamlfile import Section
 
 from support import CHECKOUT
 

@@ -4,14 +4,13 @@ import dataclasses
 
 import pytest
 
-from wfm import actions
 from wfm.config import Limits, Role
-from wfm.engine.checking import gates
-from wfm.engine.deciding.fold import HANDLERS
-from wfm.engine.deciding.monitor import Signal
-from wfm.engine.deciding.state import Account, Freeze, Handoff, Lead, Measured, Pin, Refusal, Relay
+from wfm.engine import actions, gates
+from wfm.engine.events import HANDLERS
+from wfm.engine.monitor import Signal
+from wfm.engine.state import Account, Freeze, Handoff, Lead, Measured, Pin, Refusal, Relay
 from wfm.workflows.model import GATE_KINDS
-from wfm.workflows.shell import Command
+from wfm.workflows.templates import Command
 
 EVENT_KINDS = """
 adopted agent_committed answered approved asked baselined checked cleared collected confirming

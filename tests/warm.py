@@ -18,7 +18,7 @@ from pathlib import Path
 import wfm
 
 _STREAMS = {"stdin": "r", "stdout": "w", "stderr": "w"}
-_SLOW_TO_IMPORT = ("wfm.mcp", "wfm.agents.acp", "wfm.checks.cluster", "wfm.memory.ranking.e")
+_SLOW_TO_IMPORT = ("wfm.mcp", "wfm.agents.acp", "wfm.extras.cluster", "wfm.extras.embeddings")
 
 
 def run(arguments, *, cwd, input, minute=None):

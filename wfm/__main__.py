@@ -11,9 +11,9 @@ def main() -> None:
         os.execv(sys.executable, [os.fsencode(sys.executable), b"-Xutf8", *words])
     # An agent's hook has no time for click, whose exit code for bad usage would also block it.
     if sys.argv[1:2] == ["hook"] and {"-h", "--help"}.isdisjoint(sys.argv):
-        from wfm.events.agents import hook
+        from wfm.events import agent_hook
 
-        sys.exit(hook.main([word for word in sys.argv[2:] if word != "--json"]))
+        sys.exit(agent_hook.main([word for word in sys.argv[2:] if word != "--json"]))
     from wfm.cli import main as command_line
 
     command_line.main()

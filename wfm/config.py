@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
+from wfm import inputs, symlinks, yamlfile
 from wfm.errors import InputError
-from wfm.layout import CONFIG_PATH, META_PATH
-from wfm.store import inputs, links, yamlfile
-from wfm.store.yamlfile import MisspeltError, Section
+from wfm.paths import CONFIG_PATH, META_PATH
+from wfm.yamlfile import MisspeltError, Section
 
 if TYPE_CHECKING:
     from wfm.git.repository import Repository
@@ -132,7 +132,7 @@ def read_settings(root: Path) -> yamlfile.Document:
             if misnamed.is_file():
                 raise InputError(f"{META_PATH}/{misnamed.name} is not read", "rename it wfm.yaml")
         return yamlfile.load(b"", CONFIG_PATH)
-    from wfm.store.yamlparse import MAX_BYTES  # Slow to import, and `status` reads no settings.
+    from wfm.yaml_parser import MAX_BYTES  # Slow to import, and `status` reads no settings.
 
-    file = links.readable(root, CONFIG_PATH)
+    file = symlinks.readable(root, CONFIG_PATH)
     return yamlfile.load(inputs.take_file(file, MAX_BYTES), CONFIG_PATH)

@@ -163,7 +163,7 @@ def kept(argv: Sequence[str], *, report: int = -1) -> list[str]:
     this process, in a session of its own. SIGKILL leaves the descendants running.
     """
     _require_posix()
-    keeper = Path(__file__).with_name("keeper.py")
+    keeper = Path(__file__).with_name("subreaper.py")
     return [sys.executable, "-I", "-S", str(keeper), str(os.getpid()), str(report), *argv]
 
 

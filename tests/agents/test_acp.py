@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from wfm import agents
-from wfm.agents.protocol import AgentError, Request, Usage
+from wfm.agents.base import AgentError, Request, Usage
 
 from support import is_running, wait_until
 

@@ -1,8 +1,8 @@
 import pytest
 from acp.schema import ToolCallUpdate
 
-from wfm.agents.acp_permissions import objection
-from wfm.agents.protocol import Request
+from wfm.agents.acp import objection
+from wfm.agents.base import Request
 
 
 def edit(*paths, kind="edit"):

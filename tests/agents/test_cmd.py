@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from wfm import agents, process
-from wfm.agents.protocol import AgentError, Request
+from wfm.agents.base import AgentError, Request
 
 from support import is_running, wait_until
 

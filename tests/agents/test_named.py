@@ -1,7 +1,7 @@
 import pytest
 
 from wfm import agents
-from wfm.agents.protocol import AgentError
+from wfm.agents.base import AgentError
 from wfm.errors import InputError
 
 

@@ -6,9 +6,9 @@ import os
 import pytest
 
 from wfm import agents
-from wfm.agents import troubles
-from wfm.agents.allowing import with_pieces
-from wfm.agents.protocol import AgentError, Request
+from wfm.agents import headless
+from wfm.agents.base import AgentError, Request
+from wfm.agents.headless import with_pieces
 
 
 @pytest.fixture
@@ -72,7 +72,7 @@ def test_time_that_ends_between_retries_is_blamed_on_their_cause(ask):
 
 
 def test_a_network_that_stays_down_is_given_up_on(ask, monkeypatch):
-    monkeypatch.setattr(troubles, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(headless, "PATIENCE_SECONDS", 0)
     event = {"type": "error", "message": "Reconnecting... waiting for network"}
     assert "waiting for network" in ask("codex", event, then="sleep 300").message
 

@@ -5,9 +5,7 @@ import statistics
 
 from bench.measuring import against
 
-from wfm.findings.verifying.odds import Hint
-from wfm.findings.verifying.search import CONFIRMATIONS, search
-from wfm.findings.verifying.sieve import Advice
+from wfm.findings.bisect import CONFIRMATIONS, Advice, Hint, search
 
 SAFEGUARDS = 2
 """The base and the wreck, which every way of searching needs."""

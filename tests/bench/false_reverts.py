@@ -3,9 +3,9 @@
 import functools
 import random
 
-from wfm.engine.outcome.digest import RunDigest
+from wfm.engine.digest import RunDigest
 from wfm.learning.proposals.changes import AddCheckpoint
-from wfm.learning.proposals.comparing import FEWEST, MOST, compare
+from wfm.learning.proposals.compare import FEWEST, MOST, compare
 
 TRIALS, BEFORE = 2000, 10
 CHANGE = AddCheckpoint(workflow="flow", before="work")

@@ -8,9 +8,9 @@ from datetime import UTC, datetime, timedelta
 
 from learning.playing import play, prepare
 
-from wfm.layout import SESSIONS_PATH
 from wfm.memory import markup
-from wfm.store.runs import read_events
+from wfm.paths import SESSIONS_PATH
+from wfm.runs.log import read_events
 
 from support import Project
 

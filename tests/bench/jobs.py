@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from bench.measuring import against
 from dask_rig import Dask
 
-from wfm.findings.verifying.search import search_ahead
+from wfm.findings.bisect import search_ahead
 
 from support import GATE, Project, change, statuses
 

@@ -16,16 +16,16 @@ import tempfile
 import time
 from pathlib import Path
 
+from wfm.extras.embeddings.download import FOLDER_VARIABLE, status, usable_model
 from wfm.memory.bank import Bank
-from wfm.memory.ranking.embeddings import FOLDER_VARIABLE, status, usable_model
-from wfm.memory.ranking.search import search
+from wfm.memory.search import search
 
 NOTES = ".cline/notes"
 REPEATS = 9
 ONE_SEARCH = """
 import sys
 from wfm.memory.bank import Bank
-from wfm.memory.ranking.search import search
+from wfm.memory.search import search
 search(Bank.open(sys.argv[1]), sys.argv[2], 5, embeddings=sys.argv[3] == "True")
 """
 

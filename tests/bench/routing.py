@@ -11,7 +11,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from wfm.manager.routing import knowledge, planning
+from wfm.routing import model, router
 
 # With a memory bank no prerequisite is added, which a label could not foresee.
 FILES = [".cline/memory-index.md"]
@@ -20,10 +20,10 @@ FILES = [".cline/memory-index.md"]
 def measure(path):
     """Each line, with its route and its labels."""
     with tempfile.TemporaryDirectory() as folder:
-        known = knowledge.load(Path(folder), Path(folder, "cache.json"))
+        known = model.load(Path(folder), Path(folder, "cache.json"))
     for row in map(json.loads, Path(path).read_text().splitlines()):
         wanted = [name for name in row["workflows"] if name != "none"]
-        yield row, planning.plan(row["request"], known, FILES), wanted
+        yield row, router.plan(row["request"], known, FILES), wanted
 
 
 def main(path, *options):

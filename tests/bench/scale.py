@@ -9,7 +9,7 @@ import shutil
 from bench.grown import Size, findings, grow, module
 from bench.measuring import BARE, against, cost, interleaved
 
-from wfm.store.places import cache_directory
+from wfm.user_dirs import cache_directory
 
 USUAL = Size()
 TENFOLD = Size(*(10 * each for each in dataclasses.astuple(USUAL)))

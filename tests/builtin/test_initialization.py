@@ -3,7 +3,7 @@ import re
 import pytest
 
 import wfm
-from wfm.actions.open_bank import blank_sections
+from wfm.engine.actions.memory import blank_sections
 from wfm.workflows.catalog import Catalog
 
 from runs import Player

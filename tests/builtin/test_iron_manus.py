@@ -2,8 +2,7 @@
 
 import pytest
 
-from wfm.actions.detect_role import role_for
-from wfm.actions.parse_todos import meta_prompt
+from wfm.engine.actions.tasks import meta_prompt, role_for
 
 from runs import QUICK, Player, configure
 

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from wfm.actions import Job
-from wfm.actions.find_spec_ties import find_spec_ties
-from wfm.actions.sort_for_commit import sort_for_commit
+from wfm.engine.actions import Job
+from wfm.engine.actions.changes import sort_for_commit
+from wfm.extras.specs.actions import find_spec_ties
 from wfm.git.checkout import Checkout
 
 from runs import QUICK, Player, configure

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from wfm.checks.cache import LIFETIME_SECONDS
+from wfm.checks.result import LIFETIME_SECONDS
 
 from support import GATE, change, statuses, tick
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from wfm.checks.crew import MOST_LOSSES, Crew, Job
-from wfm.checks.sites import SiteLostError
+from wfm.checks.pool import MOST_LOSSES, Crew, Job, SiteLostError
 from wfm.errors import UnverifiableError
 
 

@@ -3,9 +3,9 @@
 import pytest
 from edited_tests import EXAMPLES, WATCH
 
-from wfm.checks import harness
-from wfm.engine.checking import invariants
-from wfm.findings.writing.bounds import weakening
+from wfm.checks import scripts
+from wfm.engine import protected_paths
+from wfm.findings.agent_fixes.patches import weakening
 
 from runs import PYTEST, QUICK, Player, configure, define
 from support import change, statuses
@@ -50,7 +50,7 @@ def test_a_person_is_shown_the_same_edits(project, is_committed):
 
 
 def test_frozen_tests_allow_no_edit_at_all(project, monkeypatch):
-    monkeypatch.setattr(invariants, "_SHOWN", None)
+    monkeypatch.setattr(protected_paths, "_SHOWN", None)
     player = Player(define(configure(project.write({"src/a": ""}), test=QUICK), FREEZE))
     write_originals(project)
     player.do("red", {"src/a": "BAD"})
@@ -179,7 +179,7 @@ def test_a_stored_digest_of_the_settings_still_matches(tmp_path):
     )
     (tmp_path / "tox.ini").write_text("[pytest]\naddopts = -q\n[testenv]\ncommands = pytest\n")
     parts = ("pyproject.toml#pytest", "tox.ini#pytest", "package.json#jest")
-    assert [harness.digest(tmp_path, part) for part in parts] == [
+    assert [scripts.digest(tmp_path, part) for part in parts] == [
         "7ab51088272669a2",
         "c503254bf1a07303",
         "",
@@ -190,7 +190,7 @@ def test_a_settings_file_that_the_command_names_is_pinned(tmp_path):
     for name in ("ci.ini", "pyproject.toml", "a.js"):
         (tmp_path / name).write_text("[pytest]\n")
     commands = ["pytest -q -c ./ci.ini && node -c a.js", "coverage run --rcfile=pyproject.toml"]
-    assert list(harness.digests(tmp_path, commands)) == ["ci.ini"]
+    assert list(scripts.digests(tmp_path, commands)) == ["ci.ini"]
 
 
 def test_unreadable_files_do_not_stop_a_run_that_freezes_tests(project):

@@ -1,6 +1,6 @@
 import pytest
 
-from wfm.checks.mentions import mentions
+from wfm.checks.output import mentions
 
 PATHS = ["src/app/core.py", "src/other/core.py", "lib/my notes/día.js", "Makefile"]
 

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from wfm.checks.summary import summarise
-from wfm.store.redact import Redactor
+from wfm.checks.output import summarise
+from wfm.redaction.redact import Redactor
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import click
 import pytest
 
 from wfm.cli import main
-from wfm.cli.guide import descendants
+from wfm.cli.help import descendants
 
 COMMANDS = {"": main.cli, **dict(descendants(main.cli))}
 

@@ -2,7 +2,7 @@ import json
 import re
 
 import wfm
-from wfm.cli import positions
+from wfm.cli import run_output
 
 from runs import Player, configure, define
 from support import CHECKOUT
@@ -55,7 +55,7 @@ def test_the_first_and_the_last_message_say_what_comes_next(project, capsys):
     player = Player(project)
     player.do("a", {"a.py": ""}, file="a.py:3")
     assert "give the path without a line" in player.refusal
-    positions.show(player.do("a", file="a.py"), as_json=False)
+    run_output.show(player.do("a", file="a.py"), as_json=False)
     assert capsys.readouterr().out.endswith("or alone by `wfm save`.\n")
 
 

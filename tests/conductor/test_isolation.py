@@ -9,7 +9,7 @@ import pytest
 from led_runs import agent, heard, lead, said
 
 import wfm
-from wfm.layout import CONFIG_PATH
+from wfm.paths import CONFIG_PATH
 
 from runs import define
 from support import Project

@@ -10,7 +10,7 @@ import pytest
 from led_runs import agent, heard, lead, said
 
 import wfm
-from wfm.layout import CONFIG_PATH
+from wfm.paths import CONFIG_PATH
 
 from runs import QUICK, configure, define
 from support import Project, is_running, wait_until

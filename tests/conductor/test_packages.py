@@ -5,7 +5,7 @@ import json
 import pytest
 from led_runs import heard, lead
 
-from wfm.layout import CONFIG_PATH
+from wfm.paths import CONFIG_PATH
 
 from runs import define
 

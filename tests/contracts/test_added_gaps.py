@@ -5,10 +5,10 @@ import json
 import pytest
 
 from wfm.errors import InputError
-from wfm.events import answers
-from wfm.events.checking.check import check
-from wfm.layout import CONTRACT_PATH
+from wfm.events import git_hooks
+from wfm.maintenance.check import check
 from wfm.memory.bank import Bank
+from wfm.paths import CONTRACT_PATH
 
 from processes import LEAKS, WHOLE, audit, path
 from runs import HOTFIX
@@ -90,9 +90,9 @@ def test_a_branch_is_compared_with_where_it_left_its_base(flawed, monkeypatch):
     with pytest.raises(InputError, match='"origin/main" is no commit'):
         refused(flawed, base="origin/main")
     monkeypatch.chdir(flawed.root)
-    assert not answers.check_staged().refused
+    assert not git_hooks.check_staged().refused
     monkeypatch.setenv("PRE_COMMIT_FROM_REF", "main")
-    assert answers.check_staged().refused
+    assert git_hooks.check_staged().refused
 
 
 def test_a_broken_contract_is_refused(flawed):

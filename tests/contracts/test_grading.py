@@ -1,10 +1,10 @@
 import pytest
 
 import wfm
-from wfm.contracts import grading
 from wfm.errors import InputError
-from wfm.layout import CONTRACT_PATH
+from wfm.paths import CONTRACT_PATH
 from wfm.workflows.catalog import Catalog
+from wfm.workflows.contract import grading
 
 from processes import FINDINGS, LEAKS, WHOLE, audit, catalog_of, grades, path, rules
 from runs import HOTFIX

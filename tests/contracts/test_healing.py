@@ -6,10 +6,10 @@ import sys
 import pytest
 
 import wfm
-from wfm.contracts import grading, mending
 from wfm.errors import InputError
-from wfm.layout import CONTRACT_PATH
-from wfm.manager.healing import heal
+from wfm.maintenance.check_fix import heal
+from wfm.paths import CONTRACT_PATH
+from wfm.workflows.contract import fixes, grading
 
 from processes import FINDINGS, LEAKS, UNCLASSIFIED, WHOLE, audit, catalog_of, grades, path
 from runs import Player
@@ -39,7 +39,7 @@ def agent(project, addition="\n## Finding Categories\n\n- DeadType: HIGH\n"):
 
 def mended(root, text, contract=None, name="flow"):
     catalog = catalog_of(root, contract, **{name: text})
-    found = mending.mends(catalog, grading.grade_all(catalog, own_only=True))
+    found = fixes.mends(catalog, grading.grade_all(catalog, own_only=True))
     return found[0].after if found else None
 
 

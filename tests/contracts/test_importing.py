@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from wfm.contracts.importing import import_workflow
 from wfm.errors import InputError
+from wfm.extras.prose_workflows.importer import import_workflow
 from wfm.workflows.catalog import Catalog
 
 from processes import LEAKS, WHOLE, path

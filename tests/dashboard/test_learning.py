@@ -3,10 +3,10 @@
 import pytest
 from dashboard.reading import Page
 
-from wfm.layout import MANAGER_PATH
-from wfm.learning.lessons import decide_pattern, learn
+from wfm.learning.learn import decide_pattern, learn
 from wfm.learning.patterns import patterns
-from wfm.learning.proposals.deciding import decide_proposal
+from wfm.learning.proposals.decide import decide_proposal
+from wfm.paths import MANAGER_PATH
 
 from runs import Player, define
 

@@ -7,7 +7,7 @@ import random
 import pytest
 
 import wfm
-from wfm.store.runs import RunWriter
+from wfm.runs.log import RunWriter
 
 from runs import Player, define
 

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from wfm.layout import CORE_FILES
-from wfm.memory import summaries, tasks
+from wfm.memory import summaries, task_log
+from wfm.paths import CORE_FILES
 
 from support import Project
 
@@ -31,7 +31,7 @@ class Banked(Project):
 
     def open_task(self, title="Add login", **details):
         with summaries.editing(self.root) as bank:
-            return tasks.begin(bank, title, **details)
+            return task_log.begin(bank, title, **details)
 
     def message(self):
         return self.git("log", "-1", "--format=%B")
@@ -42,8 +42,8 @@ class Banked(Project):
 
     def install_with_python(self, script, monkeypatch):
         """Install hooks whose interpreter is a shell script, in which `$python` is the real one."""
-        from wfm.events.setup.install import install
         from wfm.git.checkout import Checkout
+        from wfm.maintenance.install_hooks import install
 
         python = self.root.parent / "it's 100% a venv/python"
         python.parent.mkdir(exist_ok=True)

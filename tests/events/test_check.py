@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from wfm.events.checking.check import check
-from wfm.events.checking.secrets import masked, secret_lines
-from wfm.layout import SESSIONS_PATH
+from wfm.maintenance.check import check
 from wfm.memory import markup
 from wfm.memory.bank import Bank
-from wfm.store.runs import RunWriter
+from wfm.paths import SESSIONS_PATH
+from wfm.redaction.detect import masked, secret_lines
+from wfm.runs.log import RunWriter
 
 from support import change
 

@@ -28,16 +28,16 @@ from faults.jobs import JOBS, furnish, succeed
 from learning.playing import play
 
 import wfm
-from wfm import scratch
-from wfm.cli.text import say
-from wfm.engine.acts import repeating
+from wfm import files, tempfiles
+from wfm.cli.output import say
+from wfm.engine import transaction
 from wfm.errors import WfmError
-from wfm.git import saving
+from wfm.git import save
 from wfm.git.checkout import Checkout
 from wfm.learning.patterns import patterns
 from wfm.memory import integrity
 from wfm.memory.bank import Bank
-from wfm.store import files, homes
+from wfm.runs import locations
 
 from support import Project
 
@@ -150,7 +150,7 @@ class Rig:
         yield from (f"left: {file}" for file in self.project.root.glob(".git/**/*.lock"))
         if (listed := self.project.git("worktree", "list")).count("\n"):
             yield f"a work tree is left: {listed}"
-        led = homes.led(Checkout.discover(self.project.root))
+        led = locations.led(Checkout.discover(self.project.root))
         yield from (f"a work tree is left: {home.root}" for home in led if home.is_work_tree)
 
     def outcome(self):
@@ -260,21 +260,21 @@ def plant_a_careless_write():
 
 
 def plant_no_memory_of_the_act():
-    repeating.is_on_record = lambda root, command: False
+    transaction.is_on_record = lambda root, command: False
 
 
 def plant_no_sweep():
-    scratch._sweep = functools.cache(lambda parent: None)
+    tempfiles._sweep = functools.cache(lambda parent: None)
 
 
 def plant_a_reset():
-    commit = saving.commit_only
+    commit = save.commit_only
 
     def with_a_reset(checkout, *arguments):
         checkout.git("reset", "-q")
         return commit(checkout, *arguments)
 
-    saving.commit_only = with_a_reset
+    save.commit_only = with_a_reset
 
 
 PLANTS = {

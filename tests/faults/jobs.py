@@ -7,11 +7,10 @@ from learning.playing import play
 from learning.proposals.cases import PATH, observe, standing
 
 import wfm
-from wfm.engine.acts.by_person import note_approval
-from wfm.layout import REQUESTS_PATH, SESSIONS_PATH
-from wfm.learning.patterns import patterns
+from wfm.engine.approvals import note_approval
+from wfm.learning.patterns import VERDICTS_PATH, patterns
 from wfm.learning.proposals.records import PROPOSALS_PATH
-from wfm.learning.verdicts import VERDICTS_PATH
+from wfm.paths import REQUESTS_PATH, SESSIONS_PATH
 
 from processes import LEAKS
 from runs import HOTFIX, QUICK, Player, configure, define

@@ -7,15 +7,15 @@ from dashboard.reading import Page
 from learning.playing import answer, play, prepare
 
 import wfm
+from wfm import user_dirs
 from wfm.git.checkout import Checkout
-from wfm.layout import SESSIONS_PATH
 from wfm.learning import history
-from wfm.learning.lessons import learn
-from wfm.learning.pruned import PRUNED_PATH
+from wfm.learning.history import PRUNED_PATH
+from wfm.learning.learn import learn
 from wfm.learning.suggestions import suggest
-from wfm.manager.pruning import prune
-from wfm.store import places
-from wfm.store.locks import claim_slot
+from wfm.locks import claim_slot
+from wfm.maintenance.prune import prune
+from wfm.paths import SESSIONS_PATH
 
 from runs import Player, define
 from support import CHECKOUT, change
@@ -120,7 +120,7 @@ def test_save_commits_it_and_a_clone_that_pulls_it_clears_its_own_part(flow, tmp
 
 def test_the_copy_of_a_led_run_goes_when_its_branch_has_gone(flow):
     now = wfm.run("Mend", workflow="flow", agent="cmd:echo Done", cwd=flow.root)
-    copies = places.cache_directory(flow.root / ".git") / "runs"
+    copies = user_dirs.cache_directory(flow.root / ".git") / "runs"
     wfm.history(cwd=flow.root)
     assert (prune(0, cwd=flow.root).runs, any(copies.iterdir())) == ([], True)
     flow.git("branch", "-D", now.branch)
@@ -128,7 +128,7 @@ def test_the_copy_of_a_led_run_goes_when_its_branch_has_gone(flow):
 
 
 def test_only_a_scratch_tree_that_nobody_holds_is_cleared(flow):
-    slots = places.cache_directory(flow.root / ".git") / "trees"
+    slots = user_dirs.cache_directory(flow.root / ".git") / "trees"
     with claim_slot(slots) as held:
         for tree in (held / "live", slots / "1/dead"):
             flow.git("worktree", "add", "-q", "--detach", str(tree))

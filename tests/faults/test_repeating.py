@@ -7,13 +7,12 @@ import pytest
 from faults.jobs import CORE, LEAD, SIGNED, STEPS, furnish
 
 import wfm
-from wfm.conductor import launching, leading
-from wfm.engine.acts import by_person, starting
-from wfm.engine.acts.repeating import NOTICE
-from wfm.engine.driving import driver
-from wfm.layout import SESSIONS_PATH
-from wfm.memory import session_events, summaries, tasks
-from wfm.store.runs import RunWriter
+from wfm.engine import approvals, executor, start
+from wfm.engine.headless import launch, loop
+from wfm.engine.transaction import NOTICE
+from wfm.memory import sessions, summaries, task_log
+from wfm.paths import SESSIONS_PATH
+from wfm.runs.log import RunWriter
 
 from runs import QUICK, Player, configure, define
 from support import wait_until
@@ -38,7 +37,9 @@ def playing(project, workflow):
     return Player(define(configure(project.write({"src/a": ""}), test=QUICK), workflow))
 
 
-@pytest.mark.parametrize("point", [(RunWriter, "store"), (driver, "advance")], ids=["-", "stored"])
+@pytest.mark.parametrize(
+    "point", [(RunWriter, "store"), (executor, "advance")], ids=["-", "stored"]
+)
 @pytest.mark.parametrize(
     ("workflow", "act", "kind", "then"),
     [
@@ -57,13 +58,13 @@ def test_an_act_is_done_once(project, point, workflow, act, kind, then):
         getattr(player, name)(*arguments)
     now = getattr(player, name)(*arguments)
     assert (player.at, len(player.events(kind))) == (then, 1)
-    assert (NOTICE in now.notices) == (point[0] is driver)
+    assert (NOTICE in now.notices) == (point[0] is executor)
 
 
-@pytest.mark.parametrize("again", [wfm.approve, by_person.note_approval])
+@pytest.mark.parametrize("again", [wfm.approve, approvals.note_approval])
 def test_an_approval_is_not_spent_on_a_phase_that_nobody_has_seen(project, again):
     player = playing(project, SIGNED)
-    with killed_before(starting.Run, "stand"):
+    with killed_before(start.Run, "stand"):
         player.approve(phase=player.now.phase)
     again(cwd=project.root)
     assert (player.next_step().phase, len(player.events("approved"))) == ("send", 1)
@@ -73,7 +74,7 @@ def test_an_approval_is_not_spent_on_a_phase_that_nobody_has_seen(project, again
 def test_a_repeated_submit_tells_of_the_refusal_that_the_killed_one_got(project):
     player = playing(project, STEPS.replace("attempts: 1", "attempts: 2"))
     project.write({"src/a": "BAD"})
-    with killed_before(starting.Run, "stand"):
+    with killed_before(start.Run, "stand"):
         player.submit()
     assert (player.submit().exit_code, len(player.events("refused"))) == (1, 1)
 
@@ -84,13 +85,13 @@ def test_an_act_that_ended_in_an_error_is_not_taken_for_a_killed_one(project, mo
 
     player = playing(project, STEPS)
     with monkeypatch.context() as patch:
-        patch.setattr(driver, "_watch", refuse)
+        patch.setattr(executor, "_watch", refuse)
         with pytest.raises(wfm.InputError):
             player.skip()
     assert player.skip().phase == "three"
 
 
-@pytest.mark.parametrize("point", [(starting, "begin"), (driver, "_open")])
+@pytest.mark.parametrize("point", [(start, "begin"), (executor, "_open")])
 def test_a_switch_begins_one_run(project, point):
     player = playing(define(project, SIGNED, "signed"), STEPS)
     with killed_before(*point):
@@ -99,7 +100,9 @@ def test_a_switch_begins_one_run(project, point):
     assert sorted(run.status for run in wfm.history(cwd=project.root)) == ["aborted", "waiting"]
 
 
-@pytest.mark.parametrize("point", [(RunWriter, "store"), (driver, "advance")], ids=["-", "stored"])
+@pytest.mark.parametrize(
+    "point", [(RunWriter, "store"), (executor, "advance")], ids=["-", "stored"]
+)
 def test_a_start_leaves_one_run(project, point):
     define(configure(project, test=QUICK), STEPS)
     with killed_before(*point):
@@ -109,11 +112,11 @@ def test_a_start_leaves_one_run(project, point):
     assert Player(project).id != run
 
 
-@pytest.mark.parametrize("point", [(leading, "lead"), (launching.Run, "create")])
+@pytest.mark.parametrize("point", [(loop, "lead"), (launch.Run, "create")])
 def test_a_run_that_wfm_leads_leaves_one_branch(project, monkeypatch, point):
     options = {"workflow": "flow", "agent": LEAD[-1], "cwd": furnish(project).root}
     with killed_before(*point), monkeypatch.context() as patch:
-        patch.setattr(launching.removal, "discard", lambda *_: None)  # A kill undoes nothing.
+        patch.setattr(launch.removal, "discard", lambda *_: None)  # A kill undoes nothing.
         wfm.run("Mend", **options)
     now = wfm.run("Mend", **options)
     assert (now.status, project.branches()) == ("completed", ["main", now.branch])
@@ -165,7 +168,7 @@ def test_a_file_of_the_bank_is_written_once(bank, act, folder):
 
 
 @pytest.mark.parametrize(
-    "point", [(tasks, "close"), (session_events, "_record"), (summaries, "refresh")]
+    "point", [(task_log, "close"), (sessions, "_record"), (summaries, "refresh")]
 )
 def test_a_session_ends_with_one_log_and_one_record(bank, point):
     wfm.session_start()
@@ -260,7 +263,7 @@ class TestSave:
         self.saves(edited.write({".cline/notes/.wfm-partial": "half"}))
 
     def test_the_locks_of_another_git_stay(self, edited, monkeypatch):
-        monkeypatch.setattr("wfm.git.saving._PATIENCE", 0)
+        monkeypatch.setattr("wfm.git.save._PATIENCE", 0)
         edited.write({".git/HEAD.lock": "", ".git/wfm-save/branch": "main"})
         with pytest.raises(wfm.WfmError, match="did not make the commit") as refusal:
             wfm.save()

@@ -7,8 +7,8 @@ from learning.playing import play
 import wfm
 from wfm.cli import main
 from wfm.errors import InputError
-from wfm.layout import SESSIONS_PATH
-from wfm.learning.lessons import learn
+from wfm.learning.learn import learn
+from wfm.paths import SESSIONS_PATH
 
 from support import Project, change, require, statuses
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from faults.jobs import furnish, succeed
 
 import wfm
-from wfm.store.files import write_atomically
+from wfm.files import write_atomically
 
 from support import Project
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from wfm.store.runs import read_events
+from wfm.runs.log import read_events
 
 from support import GATE, by_id, change, columns, sarif, sarif_result, statuses
 

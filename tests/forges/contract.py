@@ -7,8 +7,8 @@ import pytest
 from forges.hosting import BOT, MAINTAINER, OUTSIDER
 
 from wfm.errors import GitError, InputError, WfmError
-from wfm.forges import find_forge, find_issue, publishing
-from wfm.forges.protocol import ForgeError
+from wfm.forges import find_forge, find_issue, pull_requests
+from wfm.forges.base import ForgeError
 
 from support import wait_until
 
@@ -19,7 +19,7 @@ def proposed(hosted, branch="wfm/change", files=None, **words):
     commit = project.commit(files or {f"{branch}.txt": "new\n"})
     project.git("checkout", "-q", "main")
     words = {"title": "A change", "body": "Why.", "base": "main"} | words
-    return publishing.propose(hosted.forge, commit, branch, **words), commit
+    return pull_requests.propose(hosted.forge, commit, branch, **words), commit
 
 
 class Contract:
@@ -84,16 +84,16 @@ class Contract:
 
     def test_a_closed_one_has_the_reason_of_somebody_who_can_write(self, hosted):
         forge, (pull, commit) = hosted.forge, proposed(hosted)
-        assert publishing.closing_reason(forge, pull) is None
+        assert pull_requests.closing_reason(forge, pull) is None
         hosted.review(pull.number, "Too slow for us.")
         hosted.say_on_pull(pull.number, "First!", by=OUTSIDER)
         hosted.close(pull.number)
-        reason = publishing.closing_reason(forge, pull)
+        reason = pull_requests.closing_reason(forge, pull)
         assert (reason.author, reason.body) == (MAINTAINER, "Too slow for us.")
 
-        again = publishing.propose(forge, commit, pull.head, title="Again", body="", base="main")
+        again = pull_requests.propose(forge, commit, pull.head, title="Again", body="", base="main")
         hosted.close(again.number, "Still no.")
-        assert publishing.closing_reason(forge, again).body == "Still no."
+        assert pull_requests.closing_reason(forge, again).body == "Still no."
         found = [(each.number, each.state) for each in forge.pulls(pull.head)]
         assert found == [(again.number, "closed"), (pull.number, "closed")]
 
@@ -102,7 +102,7 @@ class Contract:
         person = hosted.forge_of(MAINTAINER)
         person.remote.push(commit, "feature/ü#1")
         theirs = person.open_pull("feature/ü#1", "main", "Mine", "")
-        assert [p.number for p in person.pulls() if publishing.is_own(p)] == [own.number]
+        assert [p.number for p in person.pulls() if pull_requests.is_own(p)] == [own.number]
         assert [pull.number for pull in person.pulls("feature/ü#1")] == [theirs.number]
         person.delete_branch("feature/ü#1")
         assert person.remote.tip("feature/ü#1") is None
@@ -116,7 +116,7 @@ class Contract:
     def test_words_that_are_too_long_are_cut(self, hosted):
         pull, _ = proposed(hosted, title="long " * 200, body="line ✓\n" * 200_000)
         assert pull.body.endswith("limit.*")
-        assert publishing.is_own(pull)
+        assert pull_requests.is_own(pull)
 
     def test_an_issue_is_read_and_closed(self, hosted):
         forge, number = hosted.forge, hosted.add_issue("Crash", "On login.", ["bug", "ui"])
@@ -149,7 +149,7 @@ class Contract:
     def test_a_kept_comment_is_edited_and_a_copy_of_it_is_not(self, hosted):
         forge, number = hosted.forge, hosted.add_issue("One")
         copy = hosted.forge_of(OUTSIDER).comment(number, "<!-- wfm:status -->\n\nDone")
-        ids = {publishing.keep_comment(forge, number, "status", word).id for word in "ABB"}
+        ids = {pull_requests.keep_comment(forge, number, "status", word).id for word in "ABB"}
         theirs, ours = forge.comments(number)
         assert (theirs, {ours.id}, ours.body[-1]) == (copy, ids, "B")
 

@@ -8,10 +8,10 @@ from forges.fake import Answer
 from forges.hosting import BOT, MAINTAINER
 
 import wfm
-from wfm.conductor import launching
+from wfm.engine.headless import launch
+from wfm.extras.issue_comments import answer
+from wfm.extras.issue_comments.answer import answer_comments
 from wfm.forges.github import GitHub
-from wfm.manager.comments import answering
-from wfm.manager.comments.answering import answer_comments
 
 from delivering import Delivery, outcomes
 
@@ -137,9 +137,9 @@ def test_another_clone_takes_over_from_a_killed_job_in_time(shop, monkeypatch):
 
     shop.say(1, "/wfm run")
     with monkeypatch.context() as patch:
-        patch.setattr(launching, "launch", killed)
+        patch.setattr(launch, "launch", killed)
         with pytest.raises(KeyboardInterrupt):
             shop.job()
-    monkeypatch.setattr(answering, "LEASE", timedelta(0))
+    monkeypatch.setattr(answer, "LEASE", timedelta(0))
     assert [each.status for each in shop.job()] == ["waiting"]
     assert sum("wfm:reply" in post for post in shop.posts(1)) == 1

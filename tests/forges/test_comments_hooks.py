@@ -1,6 +1,6 @@
 """`wfm comments` pushes a run's branch, which the pre-commit hook must see first."""
 
-from wfm.manager.comments.answering import answer_comments
+from wfm.extras.issue_comments.answer import answer_comments
 
 from delivering import Delivery
 

@@ -7,10 +7,10 @@ from forges.fake import Answer
 from forges.hosting import BOT
 
 import wfm
-from wfm.actions.work_item import labelled_type
+from wfm.engine.actions.work_item import labelled_type
 from wfm.errors import InputError
 from wfm.forges.github import GitHub
-from wfm.layout import CONFIG_PATH
+from wfm.paths import CONFIG_PATH
 
 from delivering import Delivery
 from runs import QUICK, Player, configure

@@ -3,7 +3,7 @@
 from forges.fake import Answer, Server
 
 from wfm.forges import find_forge
-from wfm.layout import CONFIG_PATH
+from wfm.paths import CONFIG_PATH
 
 NOTE = {"user": None, "created_at": "2026-01-01T00:00:00Z"}
 

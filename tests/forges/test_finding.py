@@ -7,9 +7,9 @@ from forges.fake import Answer, Server
 
 from wfm.errors import InputError
 from wfm.forges import find_forge, find_site
-from wfm.forges.address import Address
 from wfm.forges.github import api_root
-from wfm.layout import CONFIG_PATH
+from wfm.forges.site import Address
+from wfm.paths import CONFIG_PATH
 
 GHE = "https://ghe.invalid/o/r"
 

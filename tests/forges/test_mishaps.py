@@ -9,9 +9,9 @@ from forges.fake import Answer, Server
 from forges.hosting import BOT, OUTSIDER
 
 from wfm.errors import GitError
-from wfm.forges import api, publishing
-from wfm.forges.protocol import ForgeError
-from wfm.layout import CONFIG_PATH
+from wfm.forges import api, pull_requests
+from wfm.forges.base import ForgeError
+from wfm.paths import CONFIG_PATH
 
 
 @pytest.fixture
@@ -111,7 +111,7 @@ def test_an_odd_answer_is_an_error_that_shows_no_token(github, answer):
 
 
 def test_a_pull_request_from_a_fork_is_never_ours(hosted):
-    body = publishing.marked("")
+    body = pull_requests.marked("")
     hosted.add_pull("wfm/change", body=body, by=OUTSIDER, from_fork=True)
     assert hosted.forge.pulls() == []
     assert proposed(hosted)[0].number == 2

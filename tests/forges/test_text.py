@@ -5,7 +5,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from wfm.forges import text
-from wfm.wording import escaped
+from wfm.text import escaped
 
 HOSTILE = [
     "@all and @team/core",

@@ -1,4 +1,4 @@
-from wfm.git import bundles
+from wfm.extras.cluster import bundles
 from wfm.git.repository import Repository
 from wfm.git.worktree import Worktree
 

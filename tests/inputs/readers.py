@@ -6,30 +6,30 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from wfm.checks import cases, coverage
+from wfm import inputs
+from wfm.agents.json_edit import JsonText
+from wfm.agents.policy import shell
+from wfm.checks import coverage, output
 from wfm.config import Config
-from wfm.contracts import contract, grading
-from wfm.engine.checking import answers
-from wfm.engine.checking.entries import AnswerError
+from wfm.engine import answers
+from wfm.engine.answers import AnswerError
 from wfm.errors import InputError
-from wfm.events.connecting.jsontext import JsonText
+from wfm.extras.faber_config import settings as toml
+from wfm.extras.issue_comments import thread
+from wfm.extras.specs import document
+from wfm.extras.terminal.scenario import load_scenarios
 from wfm.findings import sources
-from wfm.findings.editing import positions, quotes
-from wfm.layout import CONFIG_PATH
-from wfm.manager.comments import commands
-from wfm.memory import markup
-from wfm.memory.briefing import sections
-from wfm.memory.ranking.note import Note
+from wfm.findings.edits import positions, quotes
+from wfm.memory import briefing, markup
+from wfm.memory.search import Note
 from wfm.memory.staleness import citations
-from wfm.memory.tasks import Task
-from wfm.screening import shell as scripts
-from wfm.specs import document
-from wfm.store import inputs, runs
-from wfm.terminal.scenario import load_scenarios
-from wfm.workflows import language, shapes, shell
-from wfm.workflows.adapters.faber_toml import document as toml
+from wfm.memory.task_log import Task
+from wfm.paths import CONFIG_PATH
+from wfm.runs.log import read_events
+from wfm.workflows import output_schema, templates
 from wfm.workflows.catalog import Catalog
-from wfm.workflows.editing.front_matter import FrontMatter
+from wfm.workflows.contract import grading, model
+from wfm.workflows.edit import FrontMatter
 
 from support import change, columns, sarif, sarif_result
 
@@ -113,7 +113,7 @@ It writes `actionable_findings.json`.
 def workflow(data):
     files = {CONFIG_PATH: b"commands: {test: make}", "specs/meta/flow_workflow.md": data}
     own = Catalog(Path.cwd(), files, alone=True)
-    grade = grading.grade(own, own.own["flow"], contract.shipped())
+    grade = grading.grade(own, own.own["flow"], model.shipped())
     if unsound := [gap for gap in grade.gaps if gap.rule == "runnable"]:
         raise InputError(f"{unsound[0].line}: {unsound[0].message}", unsound[0].hint)
     if grade.format == "prose":
@@ -129,7 +129,7 @@ def settings(data):
 
 @reads(contract='version: "1.1"\ncategories: {Leak: HIGH}\nheadings:\n  output: [what lands]\n')
 def own_contract(data):
-    return contract.extended(data)
+    return model.extended(data)
 
 
 @reads(faber='[project]\nname = "app"\n\n[workflow]\nmax_evaluate_retries = 2\n')
@@ -174,7 +174,7 @@ def note(data):
     task = Task("a.md", markup.header(text, "a.md"), text)
     lines = (line for _, line in citations.prose_lines(text))
     cited = [citation.text for line in lines for citation in citations.citations_in(line)]
-    briefed = [piece.text.split() for piece in sections.pieces(own, "a.md", "", 1, 4000)]
+    briefed = [piece.text.split() for piece in briefing.pieces(own, "a.md", "", 1, 4000)]
     return task.facts, task.field("Goal"), task.next_step, cited, briefed, Note.parse("a.md", text)
 
 
@@ -188,7 +188,9 @@ def spec(data):
 def answer(data):
     shape = {"risk": "low | high", "steps": ["text"]}
     try:
-        return shapes.validated(shape, answers._parse(inputs.text(data, "answer").strip(), shape))
+        return output_schema.validated(
+            shape, answers._parse(inputs.text(data, "answer").strip(), shape)
+        )
     except (AnswerError, ValidationError) as error:
         raise InputError(str(error)) from None
 
@@ -199,14 +201,14 @@ def answer(data):
 )
 def command(data):
     try:
-        return shell.fill(inputs.decode(data), {"a": [1, 2]})
-    except language.LanguageError as error:
+        return templates.fill(inputs.decode(data), {"a": [1, 2]})
+    except templates.LanguageError as error:
         raise InputError(str(error)) from None
 
 
 @reads(script="cd a && git commit -m \"$(cat <<'E'\nhi\nE\n)\" 2>&1 | tee `b` > c; (d $((1<<2)))")
 def script(data):
-    return [simple.words for simple in scripts.split(inputs.decode(data))]
+    return [simple.words for simple in shell.split(inputs.decode(data))]
 
 
 @reads(commented_json='{ // why\n  "a": [1, {"b": "/*c*/"}], /* d */\n  "e": {}\n}\n')
@@ -225,7 +227,7 @@ def commented_json(data):
     '<testcase classname="b" name="c"><failure>why</failure></testcase>\n</testsuite>\n'
 )
 def junit(data):
-    return cases.read_cases(saved(data))
+    return output.read_cases(saved(data))
 
 
 @reads(
@@ -239,9 +241,9 @@ def covered(data):
 
 @reads(comment="Looks `good`.\n> /wfm cancel\n\n/wfm reject too\nslow\n")
 def comment(data):
-    return commands.read(data.decode(errors="replace"))
+    return thread.read(data.decode(errors="replace"))
 
 
 @reads(log='{"format": 1, "previous": null, "at": "2026", "kind": "began", "data": {"a": 1}}\n')
 def log(data):
-    return runs.read_events({"events-1.jsonl": data}, "run")
+    return read_events({"events-1.jsonl": data}, "run")

@@ -6,7 +6,7 @@ import pytest
 from inputs.readers import READERS, report
 
 import wfm
-from wfm.workflows import language
+from wfm.workflows import templates
 
 from support import change
 
@@ -80,5 +80,5 @@ def nested(value, times=15):
     ids=lambda value: value[:30],
 )
 def test_a_template_cannot_grow_without_end(template, said):
-    with pytest.raises(language.LanguageError, match=said):
-        language.render(template, {"a": "0123456789" * 10})
+    with pytest.raises(templates.LanguageError, match=said):
+        templates.render(template, {"a": "0123456789" * 10})

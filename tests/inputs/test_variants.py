@@ -8,9 +8,9 @@ from inputs.readers import READERS, report
 
 import wfm
 from wfm import agents
+from wfm.agents.policy import autonomy
 from wfm.config import Config, uses_wfm
-from wfm.layout import CONFIG_PATH
-from wfm.screening import autonomy
+from wfm.paths import CONFIG_PATH
 
 from support import change
 

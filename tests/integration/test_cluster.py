@@ -11,7 +11,7 @@ import pytest
 from dask_rig import Dask
 
 from wfm import InputError
-from wfm.checks.cluster import client
+from wfm.extras.cluster import client
 
 from support import GATE, by_id, change, is_running, statuses, wait_until
 
@@ -67,7 +67,7 @@ def test_a_set_up_that_fails_on_every_worker_stops_the_run(project, dask):
 
 
 def test_another_version_of_wfm_on_the_workers_is_refused(project, dask, monkeypatch):
-    monkeypatch.setattr("wfm.checks.cluster.client.VERSION", "99")
+    monkeypatch.setattr("wfm.extras.cluster.client.VERSION", "99")
     report = project.with_values().implement([change(0)], cluster=dask.address)
     assert "wfm 99 cannot be loaded (it has wfm " in report.error.message
 

@@ -3,11 +3,10 @@
 import itertools
 from datetime import UTC, datetime, timedelta
 
-from wfm.engine.outcome.digest import RunDigest
+from wfm.engine.digest import RunDigest
 from wfm.learning.detectors import detect
-from wfm.learning.detectors.records import Records
-from wfm.learning.history import History
-from wfm.learning.outcomes import ImplementDigest
+from wfm.learning.detectors.base import Records
+from wfm.learning.history import History, ImplementDigest
 from wfm.workflows.model import Workflow
 
 _SERIAL = itertools.count()

@@ -2,7 +2,7 @@
 
 import json
 
-from wfm.layout import MANAGER_PATH
+from wfm.paths import MANAGER_PATH
 
 from runs import QUICK, Player, configure, define
 

@@ -7,11 +7,11 @@ from learning.playing import play, prepare
 
 from wfm.git.checkout import Checkout
 from wfm.learning.history import History
-from wfm.learning.lessons import conclude, learn
+from wfm.learning.learn import conclude, learn
 from wfm.learning.patterns import survey
 from wfm.learning.proposals.changes import AmendmentType
 from wfm.learning.proposals.listing import all_proposals
-from wfm.store import requests
+from wfm.routing import requests
 
 from runs import define
 

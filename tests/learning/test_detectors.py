@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from learning.made_up import cited, established, ids, landings, only, run, runs, seen, workflow
 
-from wfm.learning.detectors.records import does_better
-from wfm.store.requests import Unrouted
+from wfm.learning.detectors.base import does_better
+from wfm.routing.requests import Unrouted
 
 
 def refused(times=1, gate="passes", **more):

@@ -8,13 +8,13 @@ import pytest
 from learning.playing import NEEDS_A_FILE, play, prepare
 
 import wfm
-from wfm.engine.deciding import fold
-from wfm.engine.outcome.digesting import digest
-from wfm.engine.outcome.retrospective import review
+from wfm import user_dirs
+from wfm.engine.digest import digest
+from wfm.engine.events import fold
+from wfm.engine.retrospective import review
 from wfm.engine.run import Run
 from wfm.git.checkout import Checkout
-from wfm.learning import folders, history
-from wfm.store import places
+from wfm.learning import history
 
 from runs import Player, define
 from support import change
@@ -110,7 +110,7 @@ def test_a_night_between_two_steps_is_no_work(project, minutes, remarks):
     answered = next(n for n, event in enumerate(events) if event.data.get("on") == "answers")
     for event in events[answered:]:
         event.at = (datetime.fromisoformat(event.at) + timedelta(minutes=minutes)).isoformat()
-    assert [r.kind for r in review(digest(fold.fold(run.id, events), events))] == remarks
+    assert [r.kind for r in review(digest(fold(run.id, events), events))] == remarks
 
 
 def test_handoffs_and_the_order_of_a_chain(project):
@@ -145,7 +145,7 @@ def test_runs_on_branches_count_once_also_in_a_clone(project):
     assert [(t.resolved, t.failed) for t in before.implementations[0].tallies] == [(1, 1)]
 
     common = Checkout.discover(project.root).common_dir
-    for place in (places.cache_directory(common), places.runs_directory(common)):
+    for place in (user_dirs.cache_directory(common), user_dirs.runs_directory(common)):
         shutil.rmtree(place)
     assert load(project) == before
     project.git("merge", "-q", "--squash", led.branch)
@@ -172,7 +172,7 @@ def test_a_run_is_read_once_unless_it_is_retried(project, monkeypatch):
     run.do("write")
     assert load(project).runs[0].outcome == "failed"
     with monkeypatch.context() as patch:
-        patch.setattr(folders, "read", None)
+        patch.setattr(history, "read", None)
         assert load(project).runs[0].refusals[0].is_final
     run.retry()
     assert load(project).runs == []
@@ -210,6 +210,6 @@ def test_a_bad_record_is_named_and_left_out(project, spoil, warning):
 def test_a_damaged_cache_is_made_again(project):
     id = play(prepare(project))
     load(project)
-    cache = places.cache_directory(Checkout.discover(project.root).common_dir) / "history.json"
+    cache = user_dirs.cache_directory(Checkout.discover(project.root).common_dir) / "history.json"
     cache.write_text(json.dumps({"entries": 3}))
     assert [run.run for run in load(project).runs] == [id]

@@ -5,8 +5,8 @@ from learning.playing import FLOW, play, prepare
 
 import wfm
 from wfm.learning.detectors import efficiency, fixes
-from wfm.learning.lessons import learn
-from wfm.learning.proposals.deciding import decide_proposal
+from wfm.learning.learn import learn
+from wfm.learning.proposals.decide import decide_proposal
 
 from runs import Player, define
 from support import change

@@ -4,7 +4,7 @@ import pytest
 from learning.playing import answer, play, prepare
 
 import wfm
-from wfm.learning.lessons import learn
+from wfm.learning.learn import learn
 from wfm.learning.suggestions import suggest
 
 from runs import Player, define

@@ -1,6 +1,6 @@
 import pytest
 
-from wfm.store import places
+from wfm import user_dirs
 
 
 @pytest.fixture(scope="session")
@@ -11,6 +11,6 @@ def trainings(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def shared_training(sealed_environment, trainings):
     """Routing trains once for all these tests, as it does for all of a user's repositories."""
-    folder = places.training_directory()
+    folder = user_dirs.training_directory()
     folder.parent.mkdir(parents=True, exist_ok=True)
     folder.symlink_to(trainings)

@@ -5,9 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from wfm.errors import InputError
-from wfm.forges.protocol import Comment
-from wfm.manager.comments.commands import Command, read
-from wfm.manager.comments.thread import Thread
+from wfm.extras.issue_comments.thread import Command, Thread, read
+from wfm.forges.base import Comment
 
 from support import CHECKOUT
 

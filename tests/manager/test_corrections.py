@@ -6,9 +6,8 @@ from pathlib import Path
 import pytest
 
 from wfm.errors import InputError
-from wfm.layout import CONFIG_PATH, REQUESTS_PATH
-from wfm.manager.routing import router
-from wfm.store import requests
+from wfm.paths import CONFIG_PATH, REQUESTS_PATH
+from wfm.routing import requests, router
 
 from support import CHECKOUT
 

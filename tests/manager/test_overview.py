@@ -2,7 +2,7 @@ import pytest
 from learning.playing import play, prepare
 
 import wfm
-from wfm.manager.overview import overview
+from wfm.cli.status import overview
 
 from runs import Player
 from support import tick
@@ -55,7 +55,7 @@ def test_a_kept_answer_needs_no_slow_import(project, status):
     tick()
     tick()
     script = (
-        "import sys; from wfm.manager.overview import overview;"
+        "import sys; from wfm.cli.status import overview;"
         "print(overview(lambda now, _: now.status, run=None, with_prompt=True),"
         "'pydantic' in sys.modules)"
     )

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wfm.manager.routing import classifier, knowledge, planning
-from wfm.manager.routing.result import Command
+from wfm.routing import model, router
+from wfm.routing.result import Command
 
 from support import CHECKOUT
 
@@ -26,12 +26,12 @@ FILES = [
 @pytest.fixture(scope="module")
 def known(tmp_path_factory):
     folder = tmp_path_factory.mktemp("routing")
-    return knowledge.load(folder, folder / "cache.json")
+    return model.load(folder, folder / "cache.json")
 
 
 @pytest.fixture(scope="module")
 def plan(known):
-    return lambda request, files=FILES, here="": planning.plan(request, known, files, here)
+    return lambda request, files=FILES, here="": router.plan(request, known, files, here)
 
 
 @pytest.mark.parametrize(
@@ -129,9 +129,9 @@ def test_a_step_is_asked_in_the_users_own_words(plan):
 
 
 def test_repositories_with_the_same_examples_train_once(tmp_path, monkeypatch):
-    first = knowledge.load(tmp_path, tmp_path / "one.json")
-    monkeypatch.delattr(classifier, "train")
-    assert knowledge.load(tmp_path / "other", tmp_path / "two.json").weights == first.weights
+    first = model.load(tmp_path, tmp_path / "one.json")
+    monkeypatch.delattr(model, "train")
+    assert model.load(tmp_path / "other", tmp_path / "two.json").weights == first.weights
 
 
 def test_a_path_is_read_from_where_it_was_typed(plan):
@@ -187,6 +187,6 @@ def test_the_rules_name_real_workflows_and_the_code_names_none(known):
     tables = (rules.signals, rules.bias, rules.topics, rules.absorbs, rules.after, rules.modes)
     lists = (*rules.absorbs.values(), *rules.after.values(), rules.full_audit, rules.on_documents)
     assert {name for names in (*tables, *lists) for name in names} <= {"", *known.workflows}
-    code = "".join(path.read_text() for path in (CHECKOUT / "wfm/manager/routing").rglob("*.py"))
+    code = "".join(path.read_text() for path in (CHECKOUT / "wfm/routing").rglob("*.py"))
     assert not re.findall(f"[\"']({'|'.join(known.workflows)})[\"']", code)
     assert min(len(flow.examples) for flow in known.workflows.values()) > 25

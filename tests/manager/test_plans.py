@@ -7,8 +7,8 @@ import pexpect
 import pytest
 
 import wfm
-from wfm.layout import CONFIG_PATH, MANAGER_PATH
-from wfm.workflows import structure, usage
+from wfm.paths import CONFIG_PATH, MANAGER_PATH
+from wfm.workflows import validate
 from wfm.workflows.model import Workflow
 
 from runs import QUICK, Player, configure, define
@@ -66,7 +66,7 @@ def test_a_plan_is_a_sound_workflow(repo):
     pin = wfm.plan_for("Audit the memory and the specs, and fix any issues", cwd=repo.root).pin
     plan = Workflow.model_validate(pin.definitions["plan"])
     assert plan.phases[-1].workflow == "fix_findings"
-    assert [*structure.faults(plan), *usage.faults(plan, ["test"])] == []
+    assert [*validate.structure_faults(plan), *validate.usage_faults(plan, ["test"])] == []
 
 
 def test_inputs_and_the_scope_reach_the_workflows_that_take_them(repo):

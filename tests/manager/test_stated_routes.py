@@ -2,8 +2,8 @@
 
 import pytest
 
-from wfm.manager.routing import knowledge, planning
-from wfm.manager.routing.result import Command
+from wfm.routing import model, router
+from wfm.routing.result import Command
 
 MEMORY, TYPES, COUPLING = "memory_audit", "data_model_maintenance", "abstraction_audit"
 REFINE, SPECS, DRIVEN = "spec_refinement", "spec_maintenance", "spec_driven_feature"
@@ -76,8 +76,8 @@ ALONE = {
 @pytest.fixture(scope="module")
 def plan(tmp_path_factory):
     folder = tmp_path_factory.mktemp("routing")
-    known = knowledge.load(folder, folder / "cache.json")
-    return lambda request: planning.plan(request, known, FILES)
+    known = model.load(folder, folder / "cache.json")
+    return lambda request: router.plan(request, known, FILES)
 
 
 @pytest.mark.parametrize(("name", "said"), [(n, s) for n, some in ALONE.items() for s in some])

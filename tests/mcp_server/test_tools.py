@@ -5,7 +5,7 @@ import pytest
 from mcp import MCPError
 
 import wfm
-from wfm.mcp import results
+from wfm.mcp import calls
 
 from runs import QUICK, configure, define
 from support import CHECKOUT, GATE, change
@@ -150,7 +150,7 @@ def test_a_long_report_is_cut_but_never_its_commands(serve, project):
 
 
 def test_output_keeps_its_end_and_any_text_can_be_sent():
-    sent = results.success({"refusals": [{"output": "x" * 9000 + "1 failed"}], "path": "\udcff"})
+    sent = calls.success({"refusals": [{"output": "x" * 9000 + "1 failed"}], "path": "\udcff"})
     document = json.loads(sent.model_dump_json())["structured_content"]
     assert document["refusals"][0]["output"].endswith("x1 failed")
     assert document["left_out"] == {"refusals.output": 7008}

@@ -8,7 +8,7 @@ import pytest
 from faults.jobs import STEPS
 
 import wfm
-from wfm.layout import CORE_DIRECTORIES, CORE_FILES
+from wfm.paths import CORE_DIRECTORIES, CORE_FILES
 
 from runs import QUICK, Player, configure, define
 from support import Project

@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wfm.layout import CONFIG_PATH
-from wfm.screening import shell
-from wfm.screening.changes import Change, of_patch
-from wfm.screening.screen import change_objection, script_objection
+from wfm.agents.policy import change_objection, script_objection, shell
+from wfm.agents.policy.edits import Change, of_patch
+from wfm.paths import CONFIG_PATH
 
 from runs import Player, configure, define
 from support import Project
@@ -106,7 +105,7 @@ def test_nor_can_a_decision_on_a_proposal_be_forged(checkout):
         wfm proposals --why later defer WA-2026-001
         wfm patterns confirm P-0123abcd
         git wfm patterns dismiss P-0123abcd
-        python -c 'from wfm.learning.proposals.deciding import decide_proposal'
+        python -c 'from wfm.learning.proposals.decide import decide_proposal'
         git init -q new; cd $UNKNOWN; wfm approve
         cd /tmp && cd ROOT && .venv/bin/wfm switch fix
         python3.12 -I -m wfm modify --allow tests 'more'

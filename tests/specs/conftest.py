@@ -1,7 +1,7 @@
 import pytest
 
+from wfm.extras.specs.survey import survey
 from wfm.git.checkout import Checkout
-from wfm.specs.survey import survey
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import random
 
-from wfm.specs.overlap import Overlap, overlaps
+from wfm.extras.specs.inventory import Overlap, overlaps
 
 
 def words(seed, count=200):

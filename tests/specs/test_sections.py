@@ -1,4 +1,4 @@
-from wfm.specs.sections import sections
+from wfm.extras.specs.document import sections
 
 
 def test_a_comment_in_a_code_block_is_no_section_and_an_underlined_title_is_one():

@@ -4,9 +4,9 @@ import time
 import pytest
 
 from wfm.errors import InputError
+from wfm.extras.specs.document import MAX_FILE_BYTES
+from wfm.extras.specs.survey import survey
 from wfm.git.checkout import Checkout
-from wfm.specs.survey import survey
-from wfm.specs.tree import MAX_FILE_BYTES
 
 
 @pytest.fixture

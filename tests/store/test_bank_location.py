@@ -3,11 +3,11 @@
 import pytest
 
 import wfm
+from wfm.agents.policy.checkout import wfm_root
+from wfm.extras.specs.document import Tree
 from wfm.git.checkout import Checkout
-from wfm.layout import CORE_FILES
 from wfm.learning import suggestions
-from wfm.screening.roots import wfm_root
-from wfm.specs.tree import Tree
+from wfm.paths import CORE_FILES
 
 
 @pytest.mark.parametrize("core", ["memory-bank", "cline_docs", ".kilocode/rules/memory-bank"])

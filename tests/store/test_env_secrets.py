@@ -4,7 +4,7 @@ import urllib.parse
 
 import pytest
 
-from wfm.store.redact import Redactor
+from wfm.redaction.redact import Redactor
 
 VALUE = "made4Up9Value2x"
 

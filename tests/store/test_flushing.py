@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from wfm.store import files
-from wfm.store.runs import RunWriter
+from wfm import files
+from wfm.runs.log import RunWriter
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ from learning.playing import play, prepare
 
 import wfm
 from wfm.git.checkout import Checkout
-from wfm.store import homes
+from wfm.runs import locations
 
 
 def test_a_limit_gives_the_newest_runs_of_any_day(project):
@@ -16,7 +16,7 @@ def test_a_limit_gives_the_newest_runs_of_any_day(project):
 def test_a_merged_branch_is_not_looked_into(project):
     before = prepare(project).git("rev-parse", "HEAD")
     run = play(project)
-    project.git("branch", homes.branch_for("flow", run), project.commit())
-    assert homes.led(Checkout.discover(project.root)) == []
+    project.git("branch", locations.branch_for("flow", run), project.commit())
+    assert locations.led(Checkout.discover(project.root)) == []
     project.git("reset", "-q", "--hard", before)
-    assert [home.run for home in homes.led(Checkout.discover(project.root))] == [run]
+    assert [home.run for home in locations.led(Checkout.discover(project.root))] == [run]

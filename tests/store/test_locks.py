@@ -1,4 +1,4 @@
-from wfm.store.locks import abandoned_slots, claim_slot, is_locked, lock_directory, lock_if_free
+from wfm.locks import abandoned_slots, claim_slot, is_locked, lock_directory, lock_if_free
 
 
 def test_two_runs_get_two_slots_and_a_freed_one_is_used_again(tmp_path):

@@ -7,7 +7,7 @@ import stat
 
 import pytest
 
-from wfm.store import places
+from wfm import user_dirs
 
 from support import GATE, change
 
@@ -119,23 +119,23 @@ def test_an_ignored_note_is_restored_from_a_copy_in_a_read_only_home(ask, projec
 
 def test_what_was_noted_outside_a_sandbox_is_seen_inside(project, monkeypatch, stand_in):
     git_dir = project.root / ".git"
-    (usual := places.memory_directory(git_dir)).mkdir(parents=True)
+    (usual := user_dirs.memory_directory(git_dir)).mkdir(parents=True)
     (usual / "first").write_text("1")
     can_write = os.access
     monkeypatch.setattr(os, "access", lambda p, how: "/home/" not in f"{p}" and can_write(p, how))
-    ((inside := places.memory_directory(git_dir)) / "own").touch()
+    ((inside := user_dirs.memory_directory(git_dir)) / "own").touch()
     assert inside.is_relative_to(stand_in)
-    assert (places.memory_directory(git_dir) / "own").exists()
+    assert (user_dirs.memory_directory(git_dir) / "own").exists()
     (usual / "first").rename(usual / "second")
     os.utime(usual, ns=(1, 1))
-    assert (places.memory_directory(git_dir) / "second").read_text() == "1"
+    assert (user_dirs.memory_directory(git_dir) / "second").read_text() == "1"
     assert not (inside / "first").exists()
 
 
 @pytest.mark.parametrize("kind", ["open to others", "a symlink", "another user's"])
 def test_a_stand_in_that_is_not_private_is_not_used(project, monkeypatch, stand_in, tmp_path, kind):
     monkeypatch.setenv("XDG_CACHE_HOME", "/dev/null/cache")
-    monkeypatch.setattr(places, "_stand_ins", lambda: [stand_in])
+    monkeypatch.setattr(user_dirs, "_stand_ins", lambda: [stand_in])
     (folder := tmp_path / "prepared").mkdir(mode=0o700)
     if kind == "a symlink":
         stand_in.symlink_to(folder)
@@ -144,4 +144,4 @@ def test_a_stand_in_that_is_not_private_is_not_used(project, monkeypatch, stand_
     else:
         folder.rename(stand_in)
         monkeypatch.setattr(os, "getuid", lambda: stand_in.stat().st_uid + 1)
-    assert places.cache_directory(project.root).is_relative_to("/dev/null/cache")
+    assert user_dirs.cache_directory(project.root).is_relative_to("/dev/null/cache")

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from wfm.store.redact import Redactor
+from wfm.redaction.redact import Redactor
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import copy
 import pytest
 
 from wfm import InputError
-from wfm.store.runs import RunWriter, read_events
+from wfm.runs.log import RunWriter, read_events
 
 
 @pytest.fixture

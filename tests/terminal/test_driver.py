@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from wfm.extras.terminal.player import play
+from wfm.extras.terminal.report import as_findings
+from wfm.extras.terminal.scenario import load_scenarios
 from wfm.findings.model import Finding
-from wfm.terminal.driver import play
-from wfm.terminal.report import as_findings
-from wfm.terminal.scenario import load_scenarios
 
 from support import CHECKOUT, is_running, require, wait_until
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wfm.terminal.emulator import Emulator
-from wfm.wording import UNSAFE
+from wfm.extras.terminal.screen import Emulator
+from wfm.text import UNSAFE
 
 
 def shown(*chunks):

@@ -1,6 +1,6 @@
 import pytest
 
-from wfm.terminal import keys
+from wfm.extras.terminal import keys
 
 
 def sent(word, application=False):

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from wfm.errors import InputError
-from wfm.terminal.scenario import load_scenarios
+from wfm.extras.terminal.scenario import load_scenarios
 
 HEAD = "command: app\nscenarios:\n  - name: One\n    steps:\n"
 
@@ -93,5 +93,7 @@ def test_a_missing_file_is_refused(tmp_path):
 
 
 def test_the_terminal_libraries_are_not_imported_until_a_scenario_plays():
-    script = "import sys, wfm.terminal.report; assert not {'pyte', 'ptyprocess'} & {*sys.modules}"
+    script = (
+        "import sys, wfm.extras.terminal.report; assert not {'pyte', 'ptyprocess'} & {*sys.modules}"
+    )
     subprocess.run([sys.executable, "-c", script], check=True)

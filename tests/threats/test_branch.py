@@ -10,9 +10,9 @@ import wfm
 from wfm.cli.main import _run as command_line
 from wfm.config import Config
 from wfm.errors import InputError
-from wfm.layout import CONFIG_PATH, MANAGER_PATH, META_PATH, SESSIONS_PATH
-from wfm.manager.healing import heal
-from wfm.store import requests
+from wfm.maintenance.check_fix import heal
+from wfm.paths import CONFIG_PATH, MANAGER_PATH, META_PATH, SESSIONS_PATH
+from wfm.routing import requests
 
 from runs import Player, configure, define
 from support import Project

@@ -2,7 +2,7 @@
 
 import pytest
 
-from wfm.layout import CONFIG_PATH, MANAGER_PATH, SESSIONS_PATH
+from wfm.paths import CONFIG_PATH, MANAGER_PATH, SESSIONS_PATH
 
 from support import by_id, change, statuses
 

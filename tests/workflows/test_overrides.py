@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import wfm
-from wfm.layout import CONFIG_PATH
+from wfm.paths import CONFIG_PATH
 
 from runs import Player
 

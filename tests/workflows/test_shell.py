@@ -4,7 +4,7 @@ import subprocess
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wfm.workflows.shell import Trusted, fill
+from wfm.workflows.templates import Trusted, fill
 
 AWKWARD = st.text("ab '\"\\$`;&|*(){}\n#~é", max_size=12)
 QUOTINGS = st.sampled_from(["{{ x }}", '"{{ x }}"', "'{{ x }}'", "a\\'{{ x }}", '"\'{{ x }}"'])

@@ -4,9 +4,9 @@ import pkgutil
 import re
 import shutil
 
-from wfm.agents.protocol import HINTS, Agent, AgentError
+from wfm.agents.base import HINTS, Agent, AgentError
 from wfm.errors import InputError
-from wfm.wording import nearest
+from wfm.text import nearest
 
 _PACKAGES = {
     "claude": "@anthropic-ai/claude-code",

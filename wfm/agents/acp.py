@@ -5,18 +5,283 @@ The library also has ACP's unstable fields, and drops them without notice. Use n
 
 import asyncio
 import contextlib
+import json
+import os
+import shlex
+import tempfile
 import time
-from typing import Any
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
 
-from acp import AGENT_METHODS, PROTOCOL_VERSION, RequestError, schema
+from acp import AGENT_METHODS, CLIENT_METHODS, PROTOCOL_VERSION, RequestError, schema
 from acp.connection import Connection
+from acp.schema import FileEditToolCallContent, ToolCallUpdate
 from pydantic import BaseModel, ValidationError
 
-from wfm.agents import acp_wire, running, troubles
-from wfm.agents.acp_client import Client
-from wfm.agents.protocol import HINTS, AgentError, Reply, Request, Trouble
+from wfm import process
+from wfm.agents import headless
+from wfm.agents.base import HINTS, AgentError, Reply, Request, Trouble, Usage
+from wfm.agents.policy import script_objection
 from wfm.process import COULD_NOT_START
-from wfm.wording import count, one_line, well_formed
+from wfm.text import count, one_line, well_formed
+
+# MERGED agents.acp_wire: An ACP agent's process, as a transport for the library.
+#
+# The library's own transport drops what is not JSON, and that is what explains a wrong command.
+
+
+_MAX_STRAY_BYTES = 2**20
+_TAIL_BYTES = 2**13
+_ENDING_SECONDS = 10
+
+
+class Wire:
+    def __init__(self, child: asyncio.subprocess.Process, stderr: IO[bytes]) -> None:
+        assert child.stdin
+        assert child.stdout
+        self.child = child
+        self.stray = bytearray()
+        """What it has printed that is no message. A banner or a warning does no harm."""
+        self.has_spoken = False
+        self._stdin, self._stdout, self._stderr = child.stdin, child.stdout, stderr
+        self._received = 0
+
+    @property
+    def is_flooded(self) -> bool:
+        printed = self._received + os.fstat(self._stderr.fileno()).st_size
+        return printed > process.MAX_OUTPUT_BYTES or len(self.stray) > _MAX_STRAY_BYTES
+
+    @property
+    def detail(self) -> str | None:
+        start = max(0, os.fstat(self._stderr.fileno()).st_size - _TAIL_BYTES)
+        errors = os.pread(self._stderr.fileno(), _TAIL_BYTES, start)
+        return headless.error_detail(bytes(self.stray[-_TAIL_BYTES:]) + errors)
+
+    async def send(self, message: dict[str, Any]) -> None:
+        # If it has gone, `receive` will say so, once it has read the agent's last words.
+        with contextlib.suppress(ConnectionError):
+            if not self._stdin.is_closing():
+                self._stdin.write(json.dumps(message).encode() + b"\n")
+                await self._stdin.drain()
+
+    async def receive(self) -> dict[str, Any] | None:
+        while not self.is_flooded and (line := await self._line()):
+            self._received += len(line)
+            with contextlib.suppress(ValueError, RecursionError):
+                if isinstance(message := json.loads(line), dict) and "jsonrpc" in message:
+                    self.has_spoken = True
+                    # The library's reader would die of an error that is no object.
+                    if not isinstance(error := message.get("error", {}), dict):
+                        message["error"] = {"message": str(error)}
+                    return message
+            self.stray += line
+        return None
+
+    async def close(self) -> None:
+        self._stdin.close()
+
+    async def end(self) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            self.child.terminate()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_ENDING_SECONDS):
+                # asyncio tells of the exit only when the pipe has been read to its end.
+                while await self._stdout.read(2**16):
+                    pass
+                await self.child.wait()
+
+    async def _line(self) -> bytes:
+        try:
+            return await self._stdout.readline()
+        except ValueError:  # Longer than the limit.
+            self._received = process.MAX_OUTPUT_BYTES + 1
+            return b""
+
+
+@contextlib.asynccontextmanager
+async def started(command: str, request: Request) -> AsyncIterator[Wire]:
+    """On leaving, the agent and all that it has started are ended."""
+    with tempfile.TemporaryFile() as stderr:
+        child = await asyncio.create_subprocess_exec(
+            *process.kept(["/bin/sh", "-c", command]),
+            cwd=request.cwd,
+            env=process.without_tokens(headless.environment(request)),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=stderr,
+            limit=process.MAX_LINE_BYTES,
+            start_new_session=True,
+        )
+        wire = Wire(child, stderr)
+        try:
+            yield wire
+        finally:
+            await wire.end()
+
+
+# MERGED agents.acp_permissions: Decides what an ACP agent may do. Its hooks may not fire, so this
+# is where the guards are.
+
+
+_EDITS = ("edit", "delete", "move")
+_HARMLESS = ("read", "search", "think")
+_PATH_KEYS = ("path", "file_path", "filePath", "abs_path", "notebook_path")
+_READ_ONLY = "this step may only read"
+
+
+def objection(call: ToolCallUpdate, request: Request) -> str | None:
+    """Why the call is refused. Whatever cannot be understood is."""
+    diffs = [part.path for part in call.content or () if isinstance(part, FileEditToolCallContent)]
+    given = call.raw_input if isinstance(call.raw_input, dict) else {}
+    paths = [*diffs, *(location.path for location in call.locations or ())]
+    paths += [given[key] for key in _PATH_KEYS if isinstance(given.get(key), str)]
+    if call.kind == "execute":
+        # The protocol has no field for it. Gemini CLI sends only a title, which is the command.
+        return _to_command(_script(given.get("command") or call.title), request)
+    if call.kind in _EDITS or diffs:
+        if request.access == "read":
+            return _READ_ONLY
+        reasons = (_to_edit(path, request) for path in paths)
+        return next(filter(None, reasons), None) if paths else "it names no file"
+    if call.kind in _HARMLESS:
+        outside = (path for path in paths if _inside(path, request.cwd) is None)
+        return next((f"{path} is outside the work tree" for path in outside), None)
+    return "wfm allows only reading, edits and commands"
+
+
+def _to_command(script: str, request: Request) -> str | None:
+    if not script:
+        return "it names no command"
+    if why := script_objection(script, str(request.cwd)):
+        return why
+    if request.access == "write" or script in map(str.strip, request.commands):
+        return None
+    return f"{_READ_ONLY}, and run the project's own commands"
+
+
+def _script(command: object) -> str:
+    match command:
+        case str():
+            return command.strip()
+        case [str(shell), "-c" | "-lc", str(script)] if Path(shell).name in ("sh", "bash", "zsh"):
+            return script.strip()
+        case list():
+            return shlex.join(map(str, command))
+    return ""
+
+
+def _to_edit(path: str, request: Request) -> str | None:
+    if (inside := _inside(path, request.cwd)) is None:
+        return f"{path} is outside the work tree"
+    if ".git" in inside.lower().split("/"):
+        return f"{inside} is git's own"
+    return request.objection(inside)
+
+
+def _inside(path: str, cwd: Path) -> str | None:
+    """The path from `cwd` of the file that would really be touched, past any symlink."""
+    if "\0" in path:
+        return None
+    real, root = Path(os.path.realpath(cwd / path)), cwd.resolve()
+    return real.relative_to(root).as_posix() if real.is_relative_to(root) else None
+
+
+# MERGED agents.acp_client: wfm's side of one ACP session: it follows what the agent does, and
+# answers what it asks.
+
+
+_TOOL_FIELDS = ("kind", "title", "content", "locations", "raw_input")
+
+
+class Client:
+    def __init__(self, request: Request) -> None:
+        self.usage = Usage()
+        self.calls: dict[str, schema.ToolCallUpdate] = {}
+        self.was_cut_short = False
+        self._request = request
+        self._chunks: list[str] = []
+        self._is_message_over = False
+
+    @property
+    def text(self) -> str:
+        """The last message. Those before it only said what the agent was about to do."""
+        return "".join(self._chunks)
+
+    @property
+    def has_used_its_turns(self) -> bool:
+        """The protocol does not tell of the model's turns, so each tool call counts as one."""
+        return self._request.max_turns is not None and len(self.calls) > self._request.max_turns
+
+    @property
+    def has_used_its_money(self) -> bool:
+        limit = self._request.max_cost
+        return limit is not None and (self.usage.cost or 0) > limit
+
+    def forget_text(self) -> None:
+        self._chunks.clear()
+
+    async def handle(self, method: str, params: Any, is_notification: bool) -> Any:
+        if method == CLIENT_METHODS["session_request_permission"]:
+            return self._decide(schema.RequestPermissionRequest.model_validate(params))
+        if method == CLIENT_METHODS["session_update"]:
+            with contextlib.suppress(ValidationError):  # A kind that is newer than the library.
+                self._follow(schema.SessionNotification.model_validate(params).update)
+        elif not is_notification:
+            raise RequestError.method_not_found(method)
+        return None
+
+    def count(self, meta: object) -> None:
+        """Stable ACP has no field for tokens. Gemini CLI puts them in its answer's `_meta`."""
+        match meta:
+            case {"quota": {"token_count": {"input_tokens": int(read), "output_tokens": int(out)}}}:
+                self.usage = replace(self.usage, input_tokens=read, output_tokens=out)
+
+    def _follow(self, update: object) -> None:
+        match update:
+            case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
+                # Gemini CLI says `reset` when it begins a broken message again.
+                if (self._is_message_over and text.strip()) or (update.field_meta or {}).get(
+                    "reset"
+                ):
+                    self._chunks, self._is_message_over = [], False
+                self._chunks.append(text)
+            case schema.ToolCallStart() | schema.ToolCallProgress():
+                self._note(update)
+            case schema.UsageUpdate(cost=schema.Cost(currency="USD", amount=amount)):
+                self.usage = replace(self.usage, cost=amount)
+
+    def _note(
+        self, news: schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
+    ) -> schema.ToolCallUpdate:
+        """Each mention of a call holds only what has changed."""
+        id = news.tool_call_id
+        if id not in self.calls:
+            self.calls[id], self._is_message_over = schema.ToolCallUpdate(tool_call_id=id), True
+            self._request.progress(one_line(news.title or news.kind or "a tool", 100))
+        changed = {name: getattr(news, name) for name in _TOOL_FIELDS if getattr(news, name)}
+        self.calls[id] = self.calls[id].model_copy(update=changed)
+        return self.calls[id]
+
+    def _decide(self, asked: schema.RequestPermissionRequest) -> schema.RequestPermissionResponse:
+        """Only ever once: an agent that is allowed something always would stop asking."""
+        call = self._note(asked.tool_call)
+        offered = {option.kind: option.option_id for option in asked.options}
+        why = objection(call, self._request)
+        if not why and "allow_once" not in offered:
+            why = "the agent offers no way to allow it only once"
+        if why:
+            said = f"refused {one_line(call.title or 'a tool', 60)}: {why}"
+            self._request.progress(one_line(said, 240))
+        chosen = offered.get("reject_once" if why else "allow_once")
+        self.was_cut_short |= self.has_used_its_turns or self.has_used_its_money
+        return schema.RequestPermissionResponse(
+            outcome=schema.DeniedOutcome(outcome="cancelled")
+            if chosen is None or self.was_cut_short
+            else schema.AllowedOutcome(outcome="selected", option_id=chosen)
+        )
+
 
 # A program that was started without its ACP flag may wait for a person. `npx` may first download.
 _GREETING_SECONDS = 120
@@ -47,10 +312,10 @@ class AcpAgent:
     def ask(self, request: Request) -> Reply:
         name = f'"{one_line(self.name, 60)}"'
         if request.stop.is_set():
-            raise running.stopped(name)
+            raise headless.stopped(name)
 
         async def converse() -> Reply:
-            async with acp_wire.started(self._command, request) as wire:
+            async with started(self._command, request) as wire:
                 session = _Session(name, request, wire)
                 async with session.connection:
                     return await session.within_limits()
@@ -62,7 +327,7 @@ class AcpAgent:
 
 
 class _Session:
-    def __init__(self, name: str, request: Request, wire: acp_wire.Wire) -> None:
+    def __init__(self, name: str, request: Request, wire: Wire) -> None:
         self.name, self.request, self.wire = name, request, wire
         self.client = Client(request)
         self.connection = Connection(self.client.handle, wire)
@@ -88,13 +353,13 @@ class _Session:
         request, wire = self.request, self.wire
         limit = request.timeout if wire.has_spoken else min(request.timeout, _GREETING_SECONDS)
         if request.stop.is_set():
-            return running.stopped(self.name)
+            return headless.stopped(self.name)
         if self.client.has_used_its_turns:
             return self._error("turns", f"used up its {count(request.max_turns or 0, 'tool call')}")
         if self.client.has_used_its_money:
             return self._error("cost", f"cost more than ${request.max_cost:.2f}")
         if wire.is_flooded:
-            return running.flooded(self.name)
+            return headless.flooded(self.name)
         if seconds <= limit:
             return None
         if wire.has_spoken:
@@ -118,7 +383,7 @@ class _Session:
             ended = await self._prompt(await self._open())
         except RequestError as error:
             said = one_line(f"{error} {error.data or ''}", 400)
-            trouble = _CODES.get(error.code) or troubles.kind(said)
+            trouble = _CODES.get(error.code) or headless.kind(said)
             hint = "check that the agent works by hand" if trouble == "crash" else None
             raise self._error(trouble, f"failed: {said}", hint) from None
         except ValidationError as error:
@@ -190,7 +455,7 @@ class _Session:
     async def _gone(self) -> AgentError:
         wire = self.wire
         if wire.is_flooded:
-            return running.flooded(self.name)
+            return headless.flooded(self.name)
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(wire.child.wait(), 5 * _GRACE_SECONDS)
         code = wire.child.returncode
@@ -200,7 +465,7 @@ class _Session:
         if wire.stray and not wire.has_spoken:
             what = f"printed something other than ACP, and {what}"
         # Only its last words: earlier lines may tell of a login that went well.
-        return self._error(troubles.kind((wire.detail or "").rpartition("\n")[2]), what)
+        return self._error(headless.kind((wire.detail or "").rpartition("\n")[2]), what)
 
     def _error(self, trouble: Trouble, what: str, hint: str | None = None) -> AgentError:
         message, hint = f"{self.name} {what}", hint or _HINTS[trouble]

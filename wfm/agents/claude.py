@@ -7,10 +7,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from wfm.agents import troubles
-from wfm.agents.allowing import with_pieces
-from wfm.agents.protocol import AgentError
-from wfm.agents.session import Session, StreamingAgent
+from wfm.agents import headless
+from wfm.agents.base import AgentError
+from wfm.agents.headless import Session, StreamingAgent, with_pieces
 
 _READING = ["Bash", "Read", "Glob", "Grep"]
 _EDITING = ["Edit", "Write", "NotebookEdit"]
@@ -107,8 +106,8 @@ class _Claude(Session):
                 self.answer, self.finished = answer, True
             case _:
                 words = str(result.get("result") or result.get("errors") or result.get("subtype"))
-                trouble = troubles.kind(f"status {result.get('api_error_status')} {words}")
-                self.failure = troubles.failure(self.name, words, trouble=trouble)
+                trouble = headless.kind(f"status {result.get('api_error_status')} {words}")
+                self.failure = headless.failure(self.name, words, trouble=trouble)
 
 
 def _sum(tables: list[dict[str, Any]], keys: tuple[str, ...]) -> int:

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from wfm.agents import running
-from wfm.agents.protocol import AgentError, Reply, Request
+from wfm.agents import headless
+from wfm.agents.base import AgentError, Reply, Request
 from wfm.process import COULD_NOT_START
-from wfm.wording import one_line, without_colour
+from wfm.text import one_line, without_colour
 
 
 class CommandAgent:
@@ -19,8 +19,8 @@ class CommandAgent:
 
         def collect(line: bytes) -> None:
             answer.extend(line)
-            if len(answer) > running.MAX_ANSWER_BYTES:
-                raise running.flooded(name)
+            if len(answer) > headless.MAX_ANSWER_BYTES:
+                raise headless.flooded(name)
 
         def report(line: bytes) -> None:
             if text := one_line(without_colour(line.decode(errors="replace")), 100):
@@ -28,10 +28,10 @@ class CommandAgent:
 
         told = {"WFM_ACCESS": request.access, "WFM_MODEL": request.model or ""}
         request = replace(request, env={**told, **request.env})
-        done = running.run(name, ["/bin/sh", "-c", self._command], request, collect, report)
+        done = headless.run(name, ["/bin/sh", "-c", self._command], request, collect, report)
         if done.succeeded:
             return Reply(answer.decode("utf-8-sig", errors="replace"))
-        detail = running.detail(done.stdout + done.stderr)
+        detail = headless.error_detail(done.stdout + done.stderr)
         if done.exit_code in COULD_NOT_START:
             hint = f"it runs in {request.cwd}: give a script that is not committed by its full path"
             raise AgentError("missing", f"{name} could not be started", hint, detail=detail)

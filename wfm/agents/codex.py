@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from wfm.agents import troubles
-from wfm.agents.session import Session, StreamingAgent
+from wfm.agents import headless
+from wfm.agents.headless import Session, StreamingAgent
 
 _TOOLS = ("command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search")
 
@@ -55,7 +55,7 @@ class _Codex(Session):
             case {"type": "error", "message": str(words)} if words.startswith("Reconnecting"):
                 self.retrying(re.sub(r"^Reconnecting[^(]*\((.*)\)$", r"\1", words))
             case {"type": "turn.failed", "error": {"message": str(words)}}:
-                self.failure = troubles.failure(self.name, words)
+                self.failure = headless.failure(self.name, words)
             case {"type": "turn.completed", "usage": dict(usage)}:
                 self.count_turn()
                 tokens = usage.get("input_tokens"), usage.get("output_tokens")

@@ -8,12 +8,11 @@ from typing import Any
 
 import tomlkit
 
-from wfm.agents import running, troubles
-from wfm.agents.allowing import with_pieces
-from wfm.agents.protocol import AgentError
-from wfm.agents.session import Session, StreamingAgent
+from wfm import user_dirs
+from wfm.agents import headless
+from wfm.agents.base import AgentError
+from wfm.agents.headless import Session, StreamingAgent, with_pieces
 from wfm.process import Completed
-from wfm.store import places
 
 _MAX_PROMPT_BYTES = 8 * 2**20
 _EXIT_LOGIN = 41
@@ -33,7 +32,7 @@ class _Gemini(Session):
     def arguments(self) -> list[str]:
         request = self.request
         named = request.env.get("GEMINI_CLI_HOME") or os.environ.get("GEMINI_CLI_HOME")
-        home = named or places.home()
+        home = named or user_dirs.home()
         return [
             "--output-format=stream-json",
             f"--approval-mode={'auto_edit' if request.access == 'write' else 'default'}",
@@ -104,7 +103,7 @@ class _Gemini(Session):
             case {"error": {"type": "FatalTurnLimitedError"}}:
                 self.failure = self.out_of_turns()
             case {"error": {"message": str(words)}}:
-                self.failure = troubles.failure(self.name, words)
+                self.failure = headless.failure(self.name, words)
             # It reports success after a loop, and after a prompt too long to send.
             case {"status": "success"} if self.answer or (
                 self.usage.turns and not self._last_error
@@ -112,7 +111,7 @@ class _Gemini(Session):
                 self.finished = True
             case _:
                 words = self._last_error or "the model gave no answer"
-                self.failure = troubles.failure(self.name, words)
+                self.failure = headless.failure(self.name, words)
 
     def read_stderr(self, line: str) -> None:
         """Its retries show only here."""
@@ -124,8 +123,8 @@ class _Gemini(Session):
 
     def ended_early(self, done: Completed) -> AgentError:
         if done.exit_code == _EXIT_LOGIN:
-            detail = running.detail(done.stderr)
-            return troubles.failure(self.name, "it has no way to sign in", detail, "login")
+            detail = headless.error_detail(done.stderr)
+            return headless.failure(self.name, "it has no way to sign in", detail, "login")
         return super().ended_early(done)
 
 

@@ -8,14 +8,14 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from wfm.checks.litter import LITTER
+from wfm import cache
+from wfm.checks.artifacts import LITTER
 from wfm.errors import WfmError
 from wfm.git import submodules
 from wfm.git.command import git, split_paths
 from wfm.globs import matcher
-from wfm.layout import SESSIONS_PATH
-from wfm.store import stamps
-from wfm.wording import count, some
+from wfm.paths import SESSIONS_PATH
+from wfm.text import count, some
 
 
 class CheckoutWatch:
@@ -48,7 +48,7 @@ class CheckoutWatch:
             "path or its cache; look at them before you go on",
         )
 
-    def _compare(self, before: dict[str, stamps.Stamp]) -> None:
+    def _compare(self, before: dict[str, cache.Stamp]) -> None:
         paths = {path for path, _ in before.items() ^ self._stamps().items()}
         is_cache = matcher(LITTER)
         paths = {path for path in paths if "/site-packages/" in path or not is_cache(path)}
@@ -57,11 +57,11 @@ class CheckoutWatch:
             {*self.changed, *(p for p in paths if f"{self._root}/{p}" not in in_use)}
         )
 
-    def _stamps(self) -> dict[str, stamps.Stamp]:
+    def _stamps(self) -> dict[str, cache.Stamp]:
         folders = ("", *(f"{path}/" for path in submodules.checked_out(self._root)))
         paths = {folder + path for folder in folders for path in _files(self._root / folder)}
         paths -= {folder.removesuffix("/") for folder in folders}
-        found = ((path, stamps.of(f"{self._root}/{path}")) for path in paths)
+        found = ((path, cache.of(f"{self._root}/{path}")) for path in paths)
         # Without the time of change, which a backup or a hard link moves too.
         return {path: (stamp[0], 0, *stamp[2:]) for path, stamp in found if stamp}
 

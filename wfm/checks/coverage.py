@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from wfm import inputs, xmlfile
 from wfm.errors import WfmError
-from wfm.store import inputs, xmlfile
 
 Lines = dict[str, dict[int, bool]]
 """For each file, by its path from the root, whether each line that can run did run."""

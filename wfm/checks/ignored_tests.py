@@ -8,10 +8,11 @@ import json
 import re
 from pathlib import Path
 
+from wfm import inputs
 from wfm.checks.test_files import is_manifest, is_settings, is_test
-from wfm.layout import is_code
-from wfm.store import inputs, untracked_files
-from wfm.store.files import load_cached
+from wfm.files import load_cached
+from wfm.git import untracked
+from wfm.paths import is_code
 
 AT_START = "ignored-tests.json"
 """The copies from when the run was first seen in this checkout, in its local folder."""
@@ -36,12 +37,12 @@ def changed_since(root: Path, kept: Path) -> dict[str, bytes | None]:
 def _paths(root: Path) -> list[str]:
     paths = [
         path
-        for path in untracked_files.listed(root)
-        if not (untracked_files.is_generated(path) or _HIDDEN.search(path))
+        for path in untracked.listed(root)
+        if not (untracked.is_generated(path) or _HIDDEN.search(path))
         # Other ignored files among the tests are their logs and output.
         if (is_code(path) and is_test(path)) or is_settings(path) or is_manifest(path)
     ]
-    return untracked_files.ignored_among(root, paths)
+    return untracked.ignored_among(root, paths)
 
 
 def _content(file: Path) -> bytes | None:

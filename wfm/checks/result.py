@@ -1,11 +1,16 @@
 """What one run of one command showed."""
 
+import contextlib
 import re
+import time
+from pathlib import Path
 from typing import Literal
 
+from wfm.errors import InputError
+from wfm.files import write_disposable
 from wfm.process import COULD_NOT_START, Completed
-from wfm.store.record import Record
-from wfm.wording import without_colour
+from wfm.records import Record
+from wfm.text import without_colour
 
 Outcome = Literal["passed", "failed", "not_started", "no_tests", "timed_out", "flooded", "rewrote"]
 
@@ -74,3 +79,31 @@ def classify(done: Completed) -> Outcome:
     if _RAN_NOTHING.search(output, len(output) - _ENDING) and not _RAN_SOMETHING.search(output):
         return "no_tests"
     return "passed" if done.exit_code == 0 else "failed"
+
+
+# MERGED checks.cache: Results of checks, kept between runs.
+
+
+# No fingerprint covers the network or the date, so a result does not last.
+LIFETIME_SECONDS = 24 * 3600
+
+
+class ResultCache:
+    def __init__(self, directory: Path, *, readable: bool = True) -> None:
+        self._directory = directory
+        self._readable = readable
+        for file in directory.glob("*"):
+            with contextlib.suppress(FileNotFoundError):  # Another run may be clearing up too.
+                if time.time() - file.stat().st_mtime > LIFETIME_SECONDS:
+                    file.unlink()
+
+    def get(self, key: str) -> Result | None:
+        if not self._readable:
+            return None
+        try:
+            return Result.decode((self._directory / key).read_bytes(), key)
+        except (FileNotFoundError, InputError):
+            return None
+
+    def put(self, key: str, result: Result) -> None:
+        write_disposable(self._directory / key, result.encode(indent=None))

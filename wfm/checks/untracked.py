@@ -7,7 +7,7 @@ name may be confidential. So a record names a new file only if it is of a kind t
 import re
 from collections.abc import Iterable
 
-from wfm.layout import is_code
+from wfm.paths import is_code
 
 MAX_NAMED = 100
 _SUPPORTING = re.compile(

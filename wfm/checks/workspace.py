@@ -4,6 +4,7 @@ import contextlib
 import functools
 import itertools
 import os
+import shlex
 import shutil
 import tempfile
 import threading
@@ -11,17 +12,57 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from wfm import process
-from wfm.checks import fingerprint, tools
-from wfm.checks.python import PythonProject, prepend
+from wfm import process, user_dirs
+from wfm.checks import fingerprint
 from wfm.errors import UnverifiableError
 from wfm.git.command import unbound_environment
 from wfm.git.repository import Repository
 from wfm.git.worktree import Overlay, Worktree, forget_linked_worktree
-from wfm.scratch import remove_tree
-from wfm.store import places
-from wfm.store.locks import abandoned_slots, claim_slot
-from wfm.store.redact import Redactor
+from wfm.languages.python_env import PythonProject, prepend, write_script
+from wfm.locks import abandoned_slots, claim_slot
+from wfm.redaction.redact import Redactor
+from wfm.tempfiles import remove_tree
+
+# MERGED checks.tools: Keeps other tools that run in a scratch tree away from the user's installs
+# and caches.
+
+
+# These remember files by absolute path. With a shared cache, golangci-lint reports the files of
+# whichever copy it saw first, and `--fix` rewrites that copy.
+_CACHES = ("GOLANGCI_LINT_CACHE", "STATICCHECK_CACHE")
+# These are inside the project unless the user has moved them.
+_MOVED_CACHES = ("MYPY_CACHE_DIR", "RUFF_CACHE_DIR", "NX_CACHE_DIRECTORY", "TURBO_CACHE_DIR")
+_INSTALL_FOLDERS = {
+    "CARGO_INSTALL_ROOT": ".",
+    "GOBIN": "bin",
+    "PIPX_HOME": "pipx",
+    "PIPX_BIN_DIR": "bin",
+    "PIPX_MAN_DIR": "man",
+    "UV_TOOL_DIR": "uv",
+    "UV_TOOL_BIN_DIR": "bin",
+}
+
+
+def use_private_caches(env: dict[str, str], scratch: Path, caches: Path) -> None:
+    """`caches` must serve no scratch tree at another path."""
+    for name in (*_CACHES, *(name for name in _MOVED_CACHES if name in env)):
+        env[name] = str(caches / name.lower())
+    if "CARGO_TARGET_DIR" in env or (scratch / "Cargo.toml").exists():
+        # In a shared directory, cargo would take one checkout's build for the other's.
+        env["CARGO_TARGET_DIR"] = str(scratch / "target")
+
+
+def install_into(env: dict[str, str], prefix: Path) -> None:
+    """Send what Go, cargo, npm, pipx and uv install for the whole user to `prefix`."""
+    env.update({name: str(prefix / folder) for name, folder in _INSTALL_FOLDERS.items()})
+    (prefix / "lib").mkdir(parents=True)
+    if npm := shutil.which("npm", path=env.get("PATH")):
+        # Not for every command: nvm refuses to load while this variable is set.
+        script = 'case " $* " in *" -g "*|*" --global"*|*"=global "*|" link "*|" ln "*)\n'
+        script += f"  export npm_config_prefix={shlex.quote(str(prefix))}\nesac\n"
+        write_script(prefix / "bin/npm", f'{script}exec {shlex.quote(npm)} "$@"\n')
+    prepend(env, "PATH", [prefix / "bin"])
+
 
 UNDELETABLE = "undeletable"
 TOOL_CACHES = "tools"
@@ -45,7 +86,7 @@ def open_workspace(
     stop: threading.Event | None = None,
 ) -> Iterator["Workspace"]:
     """`commands` are those that will run there: they decide which tools matter."""
-    with claim_slot(places.cache_directory(repo.common_dir) / "trees") as slot:
+    with claim_slot(user_dirs.cache_directory(repo.common_dir) / "trees") as slot:
         for unused in itertools.chain([slot], abandoned_slots(slot.parent)):
             clear_slot(repo.root, unused)
         with contextlib.ExitStack() as closing:
@@ -150,11 +191,11 @@ class Workspace:
 
     def _isolate(self) -> None:
         """Keep commands away from the user's packages, caches and git configuration."""
-        cache = places.cache_directory(self.repo.common_dir)
+        cache = user_dirs.cache_directory(self.repo.common_dir)
         remove_tree(self._layer)
         self._python.isolate(self.env, [*self.commands, *self.furnishing.setup], cache / "bytecode")
-        tools.install_into(self.env, self._layer / "tools")
-        tools.use_private_caches(self.env, self.path, cache / TOOL_CACHES / self.path.parent.name)
+        install_into(self.env, self._layer / "tools")
+        use_private_caches(self.env, self.path, cache / TOOL_CACHES / self.path.parent.name)
         prepend(self.env, "PATH", [self.worktree.isolated.programs])
 
     def _dependencies(self) -> Iterator[str]:

@@ -1,18 +1,25 @@
 """`wfm check`."""
 
 import json
+from collections import Counter
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from wfm.cli.guide import examples
+from wfm.cli.help import examples
 from wfm.cli.options import flag, json_option
-from wfm.cli.text import print_json, safe, say, warn
+from wfm.cli.output import print_json, safe, say, styled, warn
 from wfm.errors import InputError
+from wfm.git.objects import commit_id
+from wfm.paths import CONTRACT_PATH
+from wfm.text import count, some
 
 if TYPE_CHECKING:
-    from wfm.events.checking.check import Inspection
-    from wfm.manager.healing import Healing
+    from wfm.maintenance.check import Inspection
+    from wfm.maintenance.check_contract import Grading
+    from wfm.maintenance.check_fix import Healing
+    from wfm.workflows.contract.violations import Grade
 
 
 @click.command(
@@ -43,9 +50,8 @@ def check(
 
     With WORKFLOW, a name or a file, it only grades those.
     """
-    from wfm.cli import grades
-    from wfm.events.checking.check import inspect
-    from wfm.events.checking.masking import mask_work_tree
+
+    from wfm.maintenance.check import inspect, mask_work_tree
     from wfm.memory import ignored
     from wfm.memory.bank import Bank
 
@@ -70,14 +76,14 @@ def check(
     else:
         for path in masked:
             say(f"Masked the secrets in {safe(path)}{'; stage it again' if staged else ''}.")
-        grades.show(found, healing, staged=staged)
+        show(found, healing, staged=staged)
         warn(*warnings)
     return 3 if healing and healing.waiting else 1 if found.violations else 0
 
 
 def _heal(found: "Inspection", agent: str | None) -> "Healing":
     from wfm.cli.progress import Progress
-    from wfm.manager.healing import heal
+    from wfm.maintenance.check_fix import heal
 
     failing = {violation.path for violation in found.violations}
     with Progress() as progress:
@@ -86,7 +92,7 @@ def _heal(found: "Inspection", agent: str | None) -> "Healing":
 
 
 def _document(found: "Inspection", masked: list[str], healing: "Healing | None") -> dict[str, Any]:
-    from wfm.contracts.grading import drifted
+    from wfm.workflows.contract.grading import drifted
 
     before = {grade.name: grade.status for grade in healing.before} if healing else {}
     return {
@@ -102,3 +108,96 @@ def _document(found: "Inspection", masked: list[str], healing: "Healing | None")
         "run": healing.waiting.run if healing and healing.waiting else None,
         "notes": healing.notes if healing else [],
     }
+
+
+# MERGED cli.grades: What `wfm check` shows a person.
+
+
+_COLOURS = {"COMPLIANT": "green", "PARTIAL": "yellow", "NON_COMPLIANT": "red"}
+
+
+def show(found: "Inspection", healing: "Healing | None", *, staged: bool) -> None:
+    lines = [*_table(found.grades, healing)]
+    lines += [""] if lines and found.violations else []
+    lines += (safe(violation.describe()) for violation in found.violations)
+    lines += [] if found.violations else ["No violations" + _once_merged(healing)]
+    advice = [*_drift(found.grading)] if found.grading else []
+    if healing:
+        advice += _after_fixing(healing, staged)
+    elif found.grading:
+        advice += _before_fixing(found.grading)
+    say("\n".join([*lines, *([""] if advice else []), *map(safe, advice)]))
+
+
+def _table(grades: list["Grade"], healing: "Healing | None") -> Iterator[str]:
+    """wfm's own workflows take one line, unless they are all that was asked about."""
+    built_in = [grade for grade in grades if grade.origin == "built-in" and not grade.gaps]
+    built_in = built_in if built_in[5:] else []
+    rows = [grade for grade in grades if grade not in built_in]
+    before = {grade.name: grade for grade in healing.before} if healing else {}
+    width = max((len(grade.name) for grade in rows), default=0)
+    for grade in rows:
+        remark = grade.exemption or (count(len(grade.gaps), "gap") if grade.gaps else "")
+        if old := before.get(grade.name):
+            remark = f"{remark} (was {old.status}, {count(len(old.gaps), 'gap')})".lstrip()
+        status = styled(f"{grade.status:{13 if remark else 0}}", _COLOURS.get(grade.status))
+        yield f"{safe(grade.name):{width}}  {status}  {safe(remark)}".rstrip()
+    if built_in:
+        tally = Counter(grade.status for grade in built_in)
+        yield f"Built in: {', '.join(f'{n} {status}' for status, n in sorted(tally.items()))}."
+
+
+def _once_merged(healing: "Healing | None") -> str:
+    return ", once the branch is merged." if healing and healing.branch else "."
+
+
+def _drift(found: "Grading") -> Iterator[str]:
+    from wfm.workflows.contract.grading import drifted
+
+    current = found.contract.version
+    for version, names in drifted(found.grades).items():
+        yield f"The contract is {current}, and these were written for {version}: {some(names, 10)}."
+        yield f"  1. Update them to {current}: `wfm check --fix`."
+        if not any(g.name in names and g.gaps[-1].rule == "deprecated" for g in found.grades):
+            yield f'  2. Accept {version}: add "{version}" to `compatible:` in {CONTRACT_PATH}.'
+            yield f'  3. Stop them until they are updated: add "{version}" to `deprecated:` there.'
+
+
+def _before_fixing(found: "Grading") -> Iterator[str]:
+    from wfm.git.checkout import Checkout
+    from wfm.workflows.contract import fixes, grading
+
+    own = [gap for grade in found.grades if grade.origin == "project" for gap in grade.gaps]
+    if old := len(own) - len(found.counted):
+        yield f"Not counted: {count(old, 'older gap')}, which `wfm check` lists."
+    if not found.counted:
+        return
+    checkout = Checkout.discover(found.catalog.root)
+    if commit_id(checkout.root, branch := grading.fixes_branch(checkout)):
+        yield f"Fixes are waiting to be merged: `git merge {branch}`."
+        return
+    closed = {gap.id for mend in fixes.mends(found.catalog, found.grades) for gap in mend.closes}
+    mechanical = sum(gap.id in closed for gap in found.counted)
+    if mechanical:
+        yield f"`wfm check --fix` closes {count(mechanical, 'gap')} by itself."
+    if rest := len(found.counted) - mechanical:
+        yield f"`wfm check --fix --agent AGENT` has an agent work on {count(rest, 'gap')}."
+
+
+def _after_fixing(healing: "Healing", staged: bool) -> Iterator[str]:
+    yield from healing.notes
+    for path in healing.edited:
+        yield f"Mended {path} in the work tree{'; stage it again' if staged else ''}."
+    if now := healing.waiting:
+        yield f"Run {now.run} is {now.status}: {now.message}"
+        yield f"Next: {', or '.join(f'`{choice}`' for choice in now.choices)}."
+        yield f"When it has ended, `git merge {now.branch}`, and `wfm check --fix` again."
+        return
+    if healing.branch:
+        yield f"These grades are of {healing.branch}; your own branch is as it was."
+        yield f"Next: review `git diff ...{healing.branch}`, then `git merge {healing.branch}`."
+    if left := sum(len(grade.gaps) for grade in healing.after):
+        how = (
+            "`wfm check --fix` tries again" if healing.agent else "`wfm check --fix --agent AGENT`"
+        )
+        yield f"Left: {count(left, 'gap')} with no mechanical fix. Edit the files, or {how}."

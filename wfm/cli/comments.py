@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from wfm.cli.guide import examples
+from wfm.cli.help import examples
 from wfm.cli.options import flag, json_option
-from wfm.cli.positions import progress
-from wfm.cli.text import print_json, safe, say, styled
+from wfm.cli.output import print_json, safe, say, styled
+from wfm.cli.run_output import progress
 
 _COLOURS = {"obeyed": "green", "refused": "yellow", "failed": "red"}
 _COMMANDS = """\b
@@ -32,7 +32,7 @@ On an issue, people with write access can write:
 @json_option
 def comments(as_json: bool, **options: Any) -> int:
     """Obey the commands in issue comments, which start and steer faber runs, and answer them."""
-    from wfm.manager.comments.answering import answer_comments
+    from wfm.extras.issue_comments.answer import answer_comments
 
     report = answer_comments(progress=progress, **options)
     if as_json:

@@ -4,9 +4,9 @@ from dataclasses import asdict
 
 import click
 
-from wfm.cli.guide import examples
+from wfm.cli.help import examples
 from wfm.cli.options import flag, json_option
-from wfm.cli.text import print_json, safe, say, styled, warn
+from wfm.cli.output import print_json, safe, say, styled, warn
 
 
 @click.command("connect", epilog=examples("wfm connect claude codex", "wfm connect cursor --undo"))
@@ -19,7 +19,7 @@ def connect(agents: tuple[str, ...], undo: bool, as_json: bool) -> int:
     AGENT is claude, codex, gemini, cline or cursor. Any other name, or `other`, gets a block in
     AGENTS.md. Your own settings stay as they are. Run it again to update or repair wfm's.
     """
-    from wfm.events.connecting.connect import connect
+    from wfm.maintenance.connect import connect
 
     report = connect(*agents, undo=undo)
     if as_json:

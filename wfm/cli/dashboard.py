@@ -2,11 +2,10 @@
 
 import click
 
-from wfm.cli.guide import examples
+from wfm.cli.help import examples
 from wfm.cli.options import json_option
-from wfm.cli.results import report
-from wfm.cli.text import warn
-from wfm.wording import count
+from wfm.cli.output import report, warn
+from wfm.text import count
 
 
 @click.command("dashboard", epilog=examples("wfm dashboard --out dashboard.html"))

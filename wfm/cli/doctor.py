@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wfm.cli.guide import examples
+from wfm.cli.help import examples
 from wfm.cli.options import flag, json_option
-from wfm.cli.text import print_json, safe, say, styled
+from wfm.cli.output import print_json, safe, say, styled
 
 if TYPE_CHECKING:
-    from wfm.events.doctor import Diagnosis
+    from wfm.maintenance.doctor import Diagnosis
 
 
 @click.command("doctor", epilog=examples("wfm doctor --forge"))
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @json_option
 def doctor(fix: bool, forge: bool, as_json: bool) -> int:
     """Report on the bank, its stale notes, which hooks really fire, and the agents."""
-    from wfm.events.doctor import diagnose
+    from wfm.maintenance.doctor import diagnose
 
     diagnosis = diagnose(fix=fix, forge=forge)
     if as_json:

@@ -4,9 +4,10 @@ from dataclasses import asdict
 
 import click
 
-from wfm.cli.guide import Group, examples
+from wfm.cli.help import Group, examples
 from wfm.cli.options import json_option
-from wfm.cli.text import print_json, safe, say, styled
+from wfm.cli.output import print_json, safe, say, styled
+from wfm.events import agent_hook
 from wfm.git.checkout import Checkout
 
 
@@ -19,7 +20,7 @@ def hooks() -> None:
 @json_option
 def install(as_json: bool) -> int:
     """Add wfm's hooks after any that you have. Run it again to repair them."""
-    from wfm.events.setup.install import install
+    from wfm.maintenance.install_hooks import install
 
     report = install(Checkout.discover())
     if as_json:
@@ -41,7 +42,7 @@ def install(as_json: bool) -> int:
 @json_option
 def uninstall(as_json: bool) -> int:
     """Remove wfm's hooks, and put yours back as they were."""
-    from wfm.events.setup.install import uninstall
+    from wfm.maintenance.install_hooks import uninstall
 
     report = uninstall(Checkout.discover())
     if as_json:
@@ -55,3 +56,23 @@ def uninstall(as_json: bool) -> int:
 def _print_notes(notes: list[str]) -> None:
     for note in notes:
         say(f"{styled('note:', 'cyan')} {safe(note)}")
+
+
+# MERGED cli.hook: `wfm hook`, for the help. An agent's own call is taken by `wfm/__main__.py`,
+# before click.
+
+
+@click.command(
+    "hook",
+    epilog=examples(
+        "wfm hook claude < event.json", after=f"AGENT is one of {', '.join(agent_hook.AGENTS)}."
+    ),
+)
+@click.argument("agent")
+@json_option
+def hook(agent: str, as_json: bool) -> int:
+    """Answer a coding agent's event in its own protocol. `wfm connect` sets this up.
+
+    The event comes on stdin, as JSON. Bad input or a fault never blocks the agent.
+    """
+    return agent_hook.main([agent])

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 import wfm
-from wfm.cli.guide import examples
+from wfm.cli.help import examples
 from wfm.cli.options import flag, json_option, repeated, verification_options
-from wfm.cli.text import is_interactive, print_json
+from wfm.cli.output import is_interactive, print_json
 
 
 @click.command(
@@ -74,9 +74,9 @@ def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
     semgrep or clippy, or a unified diff. It may also be the id of an analysis run.
     Your checkout is never touched.
     """
+    from wfm.cli.implement_output import print_report
     from wfm.cli.progress import Progress
     from wfm.cli.prompts import TerminalReviewer
-    from wfm.cli.summary import print_report
 
     reports = _reports(sources, read_pipe=not (sources or options["scan"]))
     with Progress() as progress:
@@ -92,10 +92,10 @@ def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
 
 
 def _begin_run(report: "wfm.Report", as_json: bool) -> int:
-    from wfm.cli import positions
-    from wfm.manager.plans.running import write_fixes
+    from wfm.cli import run_output
+    from wfm.routing.run import write_fixes
 
-    return positions.show(write_fixes(report, progress=positions.progress), as_json)
+    return run_output.show(write_fixes(report, progress=run_output.progress), as_json)
 
 
 def _reports(sources: tuple[str, ...], *, read_pipe: bool) -> list["str | wfm.Source"]:
@@ -108,3 +108,35 @@ def _reports(sources: tuple[str, ...], *, read_pipe: bool) -> list["str | wfm.So
         wfm.Source.from_stream("stdin", sys.stdin.buffer) if source == "-" else source
         for source in dict.fromkeys(sources)
     ]
+
+
+# MERGED cli.revert: `wfm revert`.
+
+
+@click.command("revert", epilog=examples("wfm revert UP045-3fa9c1"))
+@click.argument("finding")
+@click.option("--run", metavar="RUN", help="The run that landed it. Default: the newest.")
+@verification_options
+@click.option("--branch", metavar="NAME", help="Put the commit on this new branch.")
+@flag("-y", "--yes", help="Do not ask first at a terminal.")
+@flag("--dry-run", help="Print the patch; check and commit nothing.")
+@json_option
+def revert(finding: str, yes: bool, as_json: bool, **options: Any) -> int:
+    """Take one finding's fix out again, even from a grouped or squashed commit.
+
+    The checks are those of the run that landed it, unless you name others. If HEAD has the fix,
+    the commit goes on a new branch; otherwise it goes on the run's branch.
+    """
+    from wfm.cli.implement_output import print_revert
+    from wfm.cli.progress import Progress
+    from wfm.cli.prompts import confirm_revert
+
+    if is_interactive() and not yes:
+        options["confirm"] = confirm_revert
+    with Progress() as progress:
+        report = wfm.revert(finding, progress=progress, **options)
+    if as_json:
+        print_json(report.model_dump())
+    else:
+        print_revert(report)
+    return report.exit_code

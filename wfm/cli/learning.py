@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from wfm.cli.guide import Group, examples
+from wfm.cli.help import Group, examples
 from wfm.cli.options import flag, json_option, why_option
-from wfm.cli.text import print_json, safe, say, styled, warn
-from wfm.layout import MANAGER_PATH
-from wfm.wording import count, one_line
+from wfm.cli.output import print_json, safe, say, styled, warn
+from wfm.paths import MANAGER_PATH
+from wfm.text import count, one_line
 
 if TYPE_CHECKING:
-    from wfm.learning.lessons import Learned
+    from wfm.learning.learn import Learned
     from wfm.learning.patterns import Pattern, Survey
 
 _COLOURS = {"HIGH": "red", "MEDIUM": "yellow"}
@@ -27,7 +27,7 @@ def learn(as_json: bool) -> None:
 
     It needs no model, and changes no workflow: only `wfm proposals approve` does.
     """
-    from wfm.learning import lessons
+    from wfm.learning import learn as lessons
 
     learned = lessons.learn()
     found = learned.survey
@@ -67,7 +67,7 @@ def patterns(context: click.Context, everything: bool, as_json: bool) -> None:
 
     found = surveyed()
     if as_json:
-        from wfm.learning.lessons import Learned, proposals_of
+        from wfm.learning.learn import Learned, proposals_of
 
         print_json(_document(Learned(found, proposals_of(found))))
         return
@@ -124,7 +124,7 @@ def explain(id: str, as_json: bool) -> None:
 
 
 def _decide(id: str, status: Literal["confirmed", "dismissed"], why: str, as_json: bool) -> None:
-    from wfm.learning.lessons import decide_pattern
+    from wfm.learning.learn import decide_pattern
 
     learned = decide_pattern(id, status, why=why)
     if as_json:

@@ -14,8 +14,8 @@ from typing import NoReturn
 import click
 
 import wfm
-from wfm.cli.guide import Root, examples
-from wfm.cli.text import prepare_streams, print_json, print_problem, say
+from wfm.cli.help import Root, examples
+from wfm.cli.output import prepare_streams, print_json, print_problem, say
 from wfm.errors import WfmError
 
 _BUG, _INTERRUPTED = 70, 130
@@ -107,7 +107,7 @@ def _fail(error: WfmError, exit_code: int, as_json: bool) -> int:
 
 
 def _hint_for(error: OSError) -> str:
-    from wfm.store.places import variable_for
+    from wfm.user_dirs import variable_for
 
     hint = "check the free space and the permissions"
     variable = variable_for(str(error.filename)) if error.filename else None
@@ -115,7 +115,7 @@ def _hint_for(error: OSError) -> str:
 
 
 def _log_traceback() -> str:
-    from wfm.store.places import crash_directory
+    from wfm.user_dirs import crash_directory
 
     log = crash_directory() / f"crash-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
     details = f"wfm {wfm.__version__}, Python {sys.version}\n{traceback.format_exc()}"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from wfm.cli.guide import examples
+from wfm.cli.help import examples
 from wfm.cli.options import flag
-from wfm.cli.text import is_interactive, print_json, say
+from wfm.cli.output import is_interactive, print_json, say
 
 
 @click.command("mcp", epilog=examples("wfm mcp --directory shop"))

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from wfm.store import inputs
+from wfm import inputs
 
 _MAX_STDIN_BYTES = 8 * inputs.MIB
 

@@ -3,7 +3,7 @@
 import sys
 from typing import TYPE_CHECKING, Self
 
-from wfm.cli.text import is_plain, safe, say
+from wfm.cli.output import is_plain, safe, say
 
 if TYPE_CHECKING:
     from rich.status import Status

@@ -7,12 +7,12 @@ from typing import TypeVar
 
 import click
 
+from wfm.cli.implement_output import plan_lines
+from wfm.cli.output import print_patch, quoted_output, safe, say, styled
 from wfm.cli.progress import Progress
-from wfm.cli.summary import plan_lines
-from wfm.cli.text import print_patch, quoted_output, safe, say, styled
 from wfm.findings.model import Finding
-from wfm.findings.planning.review import Choice, Plan, Remedy
-from wfm.wording import place
+from wfm.findings.plan import Choice, Plan, Remedy
+from wfm.text import place
 
 Answer = TypeVar("Answer")
 

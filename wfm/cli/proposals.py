@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wfm.cli.guide import Group, examples
+from wfm.cli.help import Group, examples
 from wfm.cli.options import flag, json_option, text_option, why_option
-from wfm.cli.text import print_json, print_patch, safe, say, styled, warn
+from wfm.cli.output import print_json, print_patch, safe, say, styled, warn
 from wfm.errors import WfmError
-from wfm.wording import count
+from wfm.text import count
 
 if TYPE_CHECKING:
-    from wfm.learning.proposals.deciding import Decision
+    from wfm.learning.proposals.decide import Decision
     from wfm.learning.proposals.listing import Proposal
-    from wfm.learning.proposals.reviewing import Review
+    from wfm.learning.proposals.review import Review
 
 _COLOURS = {"pending": "yellow", "approved": "green", "rejected": "red"}
 _EVIDENCE = 10
@@ -97,7 +97,7 @@ def open_(id: str | None, everything: bool, why: str, as_json: bool) -> None:
     """
     if (id is None) != everything:
         raise click.UsageError("give either a proposal's ID or --all")
-    from wfm.learning.proposals.reviewing import open_proposal
+    from wfm.learning.proposals.review import open_proposal
 
     review = open_proposal(id, why=why)
     lines = [*map(safe, review.notes)] or ["No proposal is pending."]
@@ -110,7 +110,7 @@ def open_(id: str | None, everything: bool, why: str, as_json: bool) -> None:
 @json_option
 def sync(as_json: bool) -> None:
     """Read what came of the pull requests: merged is approved, and closed is rejected."""
-    from wfm.learning.proposals.reviewing import sync_proposals
+    from wfm.learning.proposals.review import sync_proposals
 
     review = sync_proposals()
     table = _table([each for each in review.proposals if each.branch])
@@ -123,8 +123,8 @@ def sync(as_json: bool) -> None:
 @json_option
 def reword(id: str, agent: str | None, as_json: bool) -> int:
     """Have an agent word the advice that a proposal adds to a prompt."""
-    from wfm.cli.positions import progress
-    from wfm.learning.proposals.rewording import reword_proposal
+    from wfm.cli.run_output import progress
+    from wfm.learning.proposals.reword import reword_proposal
 
     done = reword_proposal(id, agent=agent, progress=progress)
     kept = [f"{done.refusal}; the wording stays as it was"] if done.refusal else []
@@ -154,7 +154,7 @@ def explain(id: str, as_json: bool, *, only_diff: bool = False) -> None:
 
 
 def _decide(id: str, decision: "Decision", why: str, as_json: bool) -> None:
-    from wfm.learning.proposals.deciding import decide_proposal
+    from wfm.learning.proposals.decide import decide_proposal
 
     done = decide_proposal(id, decision, why=why)
     lines = [f"{done.id} is {done.status}."]

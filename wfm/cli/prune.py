@@ -5,10 +5,10 @@ from dataclasses import asdict
 
 import click
 
-from wfm.cli.guide import examples
+from wfm.cli.help import examples
 from wfm.cli.options import flag, json_option
-from wfm.cli.text import print_json, say, warn
-from wfm.wording import count
+from wfm.cli.output import print_json, say, warn
+from wfm.text import count
 
 
 @click.command("prune", epilog=examples("wfm prune --older-than 30 --dry-run"))
@@ -27,7 +27,7 @@ def prune(older_than: int, dry_run: bool, as_json: bool) -> None:
     A digest of each run stays, so `wfm learn` finds what it found before. Open runs, uncommitted
     ones, branches and what `wfm revert` needs are left alone.
     """
-    from wfm.manager import pruning
+    from wfm.maintenance import prune as pruning
 
     done = pruning.prune(older_than, dry_run=dry_run)
     if as_json:

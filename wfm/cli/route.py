@@ -4,13 +4,13 @@ from dataclasses import asdict
 
 import click
 
-from wfm.cli.guide import examples
+from wfm.cli.help import examples
 from wfm.cli.options import flag, json_option, text_or_stdin
-from wfm.cli.text import print_json, safe, say, styled
+from wfm.cli.output import print_json, safe, say, styled
 from wfm.errors import InputError
-from wfm.layout import REQUESTS_PATH
-from wfm.manager.routing import router
-from wfm.manager.routing.result import Route, Step
+from wfm.paths import REQUESTS_PATH
+from wfm.routing import router
+from wfm.routing.result import Route, Step
 
 
 @click.command("route", epilog=examples('wfm route "look for wasted memory in the scanner module"'))

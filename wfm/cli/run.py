@@ -1,12 +1,13 @@
 """`wfm run`."""
 
+import re
 import shlex
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import wfm
-from wfm.cli.guide import examples
+from wfm.cli.help import examples
 from wfm.cli.options import (
     autonomy_option,
     flag,
@@ -16,11 +17,15 @@ from wfm.cli.options import (
     set_option,
     text_or_stdin,
 )
-from wfm.cli.positions import progress, show
-from wfm.cli.text import is_interactive, safe, say
+from wfm.cli.output import is_interactive, print_problem, safe, say, styled
+from wfm.cli.run_output import progress, show
+from wfm.routing import router
+from wfm.routing.plan import WorkflowPlan
+from wfm.routing.result import Route
 
 if TYPE_CHECKING:
-    from wfm.manager.routing.result import Command
+    from wfm.routing.result import Command
+
 
 _OF_THE_PLAN = ("only", "scope", "sequential", "check_in", "inputs", "autonomy")
 
@@ -60,10 +65,9 @@ def run(request: str, workflows: tuple[str, ...], yes: bool, as_json: bool, **op
         options |= {"workflow": names[0], "confirm": _confirm if asks else None}
         return show(wfm.run(request, progress=progress, **options), as_json)
 
-    from wfm.cli import plan_menu
-    from wfm.engine.acts.starting import level_of
-    from wfm.manager.plans import running
-    from wfm.manager.routing import router
+    from wfm.engine.start import level_of
+    from wfm.routing import router
+    from wfm.routing.run import unstarted
 
     route = router.route_to(request, names) if names else router.route(request)
     if route.command:
@@ -73,13 +77,13 @@ def run(request: str, workflows: tuple[str, ...], yes: bool, as_json: bool, **op
     may_consult = options["agent"] or (yes and level_of(wishes["autonomy"]) != "dry-run")
     if route.unsure and not asks and may_consult and options["agent"] != "self":
         route = router.consult(route, options["agent"])
-    plan = plan_menu.agree(route, wishes) if asks else wfm.plan_for(route, **wishes)
+    plan = agree(route, wishes) if asks else wfm.plan_for(route, **wishes)
     is_dry = plan.pin and plan.pin.autonomy == "dry-run"
     if plan.pin and (asks or is_dry or (yes and not plan.route.unsure)):
         for line in () if asks else plan.lines():
             progress(line)
         return show(wfm.run(plan, progress=progress, **options), as_json)
-    now = running.unstarted(plan)
+    now = unstarted(plan)
     now.choices = _ways_on(plan)
     return show(now, as_json)
 
@@ -109,7 +113,7 @@ def _refuse_wishes(command: "Command") -> None:
 def _obey(command: "Command", given: dict[str, Any]) -> int:
     """Those of our options that the other command has too go with it."""
     from wfm.cli.main import cli
-    from wfm.manager.plans.commands import arguments_of
+    from wfm.routing.run import arguments_of
 
     name, *arguments = arguments_of(command)
     progress(f"that is: {shlex.join(['wfm', name, *arguments])}")
@@ -128,3 +132,72 @@ def _confirm(commands: list[str]) -> bool:
     for command in commands:
         say(f"  {safe(command)}", err=True)
     return click.confirm("Start it?", default=True, err=True)
+
+
+# MERGED cli.plan_menu: Shows a plan on a terminal, and lets a person change it before it starts.
+
+
+def agree(route: Route, wishes: dict[str, Any]) -> WorkflowPlan:
+    """`wishes` are options of `plan_for`. A choice of other workflows is learnt, once accepted."""
+    plan = first = wfm.plan_for(route, **wishes)
+    while True:
+        _show(plan)
+        if (choice := _choose(plan)) == "q":
+            if plan.pin:
+                raise wfm.WfmError("the plan was cancelled", "nothing was started")
+            return plan
+        if choice == "p":
+            break
+        try:
+            changed = wishes | _change(choice, plan)
+            plan, wishes = wfm.plan_for(route, **changed), changed
+        except wfm.InputError as error:
+            print_problem(error)
+    if plan.route.workflows != first.route.workflows or first.route.unsure:
+        router.correct(route.request, plan.route.workflows)
+        say(styled("Routing has learnt that.", dim=True), err=True)
+    return plan
+
+
+def _show(plan: WorkflowPlan) -> None:
+    lines = [*plan.lines()] if plan.pin else ["No workflow fits the request."]
+    lines += ["It may execute:"] * bool(plan.commands) + [f"  {c}" for c in plan.commands]
+    say(safe("\n".join(lines)), err=True)
+
+
+def _choose(plan: WorkflowPlan) -> str:
+    others = plan.route.alternatives
+    offered = {
+        "p": plan.pin and "proceed",
+        **{str(number): f"{other.workflow} instead" for number, other in enumerate(others, 1)},
+        "o": len(plan.workflows) > 1 and "only one part",
+        "c": "change the workflows" if plan.pin else "choose a workflow",
+        "s": plan.pin and "set the scope",
+        "t": any(len(stage) > 1 for stage in plan.stages) and "take turns, not in parallel",
+        "q": "cancel",
+    }
+    choices = {key: text for key, text in offered.items() if text}
+    say("  ".join(f"[{styled(key, bold=True)}] {text}" for key, text in choices.items()), err=True)
+    kind = click.Choice(list(choices), case_sensitive=False)
+    default = "p" if plan.pin else "q"
+    return str(click.prompt("Which", default=default, type=kind, show_choices=False, err=True))
+
+
+def _change(choice: str, plan: WorkflowPlan) -> dict[str, Any]:
+    if choice == "o":
+        return {"only": click.prompt("Which part", type=click.Choice(plan.workflows), err=True)}
+    if choice == "c":
+        typed = click.prompt("The workflows, in order", err=True)
+        return {"workflows": re.findall(r"[\w.-]+", typed), "only": ()}
+    if choice == "s":
+        return {"scope": click.prompt("Paths", value_proc=_paths, err=True)}
+    if choice == "t":
+        return {"sequential": True}
+    return {"workflows": plan.route.alternatives[int(choice) - 1].workflow, "only": ()}
+
+
+def _paths(typed: str) -> list[str]:
+    try:
+        return [path.rstrip(",") for path in shlex.split(typed)]
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import wfm
-from wfm.cli.guide import examples
+from wfm.cli.help import examples
 from wfm.cli.options import (
     autonomy_option,
     flag,
@@ -18,9 +18,9 @@ from wfm.cli.options import (
     set_option,
     text_or_stdin,
 )
-from wfm.cli.positions import go_on, progress, show, status_text
-from wfm.cli.text import is_interactive, print_json, safe, say
-from wfm.wording import one_line
+from wfm.cli.output import is_interactive, print_json, safe, say
+from wfm.cli.run_output import go_on, progress, show, status_text
+from wfm.text import one_line
 
 
 @click.command("start", epilog=examples('wfm start tdd "Let tokens expire after an hour"'))
@@ -111,7 +111,7 @@ def resume(yes: bool, as_json: bool, **options: Any) -> int:
 @json_option
 def status(run: str | None, as_json: bool) -> None:
     """Show where a run stands, and what is worth running next. It changes nothing."""
-    from wfm.manager.overview import overview
+    from wfm.cli.status import overview
 
     say(overview(functools.partial(status_text, as_json=as_json), run=run, with_prompt=as_json))
 

@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 import wfm
-from wfm.cli.guide import Group, examples
+from wfm.cli.help import Group, examples
 from wfm.cli.options import json_option, repeated
-from wfm.cli.results import report
+from wfm.cli.output import report
 
 next_option = repeated("--next", "next_steps", metavar="STEP", help="What to do next.")
 

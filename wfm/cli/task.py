@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import wfm
-from wfm.cli.guide import Group, examples
+from wfm.cli.help import Group, examples
 from wfm.cli.options import json_option, repeated, text_option, text_or_stdin
-from wfm.cli.results import memory_lines, report
+from wfm.cli.output import memory_lines, report
 from wfm.cli.session import next_option
-from wfm.memory.score import MAXIMUM, PASS_MARK, PENALTIES, REWARDS
-from wfm.wording import count
+from wfm.memory.task_log import MAXIMUM, PASS_MARK, PENALTIES, REWARDS
+from wfm.text import count
 
 if TYPE_CHECKING:
     from wfm.memory.failures import RecordedError
-    from wfm.memory.task_events import StartedTask
+    from wfm.memory.tasks import StartedTask
 
 
 def _table(points: dict[str, int]) -> str:

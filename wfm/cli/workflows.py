@@ -5,9 +5,9 @@ from dataclasses import asdict
 
 import click
 
-from wfm.cli.guide import Group, examples
+from wfm.cli.help import Group, examples
 from wfm.cli.options import flag, json_option
-from wfm.cli.text import print_json, safe, say, styled
+from wfm.cli.output import print_json, safe, say, styled
 
 
 @click.group("workflows", cls=Group, invoke_without_command=True, epilog=examples("wfm workflows"))
@@ -17,7 +17,7 @@ def workflows(context: click.Context, as_json: bool) -> None:
     """List the workflows: built in, from plugins, and the project's own."""
     if context.invoked_subcommand:
         return
-    from wfm.engine.acts.explaining import list_workflows
+    from wfm.engine.explain import list_workflows
 
     found = list_workflows()
     if as_json:
@@ -38,7 +38,7 @@ def workflows(context: click.Context, as_json: bool) -> None:
 @json_option
 def import_(file: str, name: str | None, as_json: bool) -> None:
     """Turn a process that is written as prose into a workflow that runs."""
-    from wfm.contracts.importing import import_workflow
+    from wfm.extras.prose_workflows.importer import import_workflow
 
     made = import_workflow(file, name=name)
     if as_json:
@@ -70,7 +70,7 @@ def explain(subject: str, mermaid: bool, source: bool, as_json: bool) -> None:
 
         learning.explain(subject, as_json)
         return
-    from wfm.engine.acts import explaining
+    from wfm.engine import explain as explaining
 
     found = explaining.explain(subject)
     text = explaining.source(subject).rstrip("\n") if source else None

@@ -1,23 +1,144 @@
 """Gathers all that the page shows. It writes nothing but caches."""
 
+import shlex
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from wfm.dashboard import findings, memory, needs
-from wfm.dashboard.damage import Damage
+from wfm.dashboard import findings
 from wfm.dashboard.findings import Findings
-from wfm.dashboard.memory import Memory
-from wfm.dashboard.needs import Need
-from wfm.dashboard.runs import Reader, Runs
+from wfm.dashboard.runs import Reader, Runs, Shown
+from wfm.dashboard.text import Damage
 from wfm.dashboard.trends import Trends
 from wfm.git.checkout import Checkout
-from wfm.layout import SESSIONS_PATH
-from wfm.learning import folders, history, patterns
+from wfm.learning import history, patterns
 from wfm.learning.history import History
 from wfm.learning.patterns import Survey
 from wfm.learning.proposals import listing
 from wfm.learning.proposals.listing import Proposal
+from wfm.memory import integrity, task_log
 from wfm.memory.bank import Bank
+from wfm.memory.briefing import TASKS_BEFORE_BEHIND
+from wfm.memory.documents import Document, documents
+from wfm.memory.handover import Handover
+from wfm.memory.integrity import Problem
+from wfm.memory.staleness.stale import Stale, find_stale
+from wfm.paths import SESSIONS_PATH
+from wfm.text import count
+
+# MERGED dashboard.memory: The health of the memory bank.
+
+
+@dataclass(frozen=True)
+class Memory:
+    files: int
+    size: int
+    kinds: Counter[str]
+    """How many notes, decisions, tasks and errors wfm has written."""
+    problems: list[Problem]
+    stale: list[Stale]
+    focus: str
+    next_steps: list[str]
+    open_tasks: list[task_log.Task]
+    failed_task: Document | None
+    tasks_since_focus: int
+
+    @property
+    def is_behind(self) -> bool:
+        return self.tasks_since_focus >= TASKS_BEFORE_BEHIND
+
+    @property
+    def unsound(self) -> int:
+        """How many files are damaged or stale."""
+        return len({p.path for p in self.problems} | {stale.path for stale in self.stale})
+
+
+def read(bank: Bank) -> Memory | None:
+    """`None` if there is no bank, and none has been lost."""
+    problems = integrity.problems(bank)
+    if not (bank.files or problems):
+        return None
+    handover = Handover.of(bank)
+    written = documents(bank, "note", "decision", "task", "error")
+    return Memory(
+        files=len(bank.files),
+        size=sum(len(bank.read(path)) for path in bank.files),
+        kinds=Counter(document.fact("kind") for document in written),
+        problems=problems,
+        stale=find_stale(bank),
+        focus=handover.focus,
+        next_steps=handover.next_steps,
+        open_tasks=task_log.open_tasks(bank),
+        failed_task=handover.failed_task,
+        tasks_since_focus=handover.unreflected_tasks(),
+    )
+
+
+# MERGED dashboard.needs: What waits for a person, the most pressing first. No I/O.
+
+
+_ASKS = {"approval": "Approve", "answer": "Answer", "decision": "Decide", "resume": "Resume"}
+
+
+@dataclass(frozen=True)
+class Need:
+    tone: str
+    verb: str
+    title: str
+    detail: str
+    anchor: str
+    command: str
+
+
+def of_runs(runs: Sequence[Shown]) -> Iterator[Need]:
+    for run in runs:
+        if (now := run.position) and now.waiting_for:
+            verb, said = _ASKS.get(now.waiting_for, "Decide"), now.message.partition("\n")[0]
+            command = run.choices[0]
+            yield Need("wait", verb, run.request, f"{run.workflow}: {said}", _at(run), command)
+    # An older failure has been seen: someone went on to start another run.
+    latest = max(runs, key=lambda run: run.began, default=None)
+    if latest and latest.state and latest.status == "failed":
+        why = f"{latest.workflow}: {(latest.state.ending or {}).get('reason', 'it failed')}"
+        command = shlex.join(["wfm", "status", "--run", latest.id])
+        yield Need("bad", "Failed", latest.request, why, _at(latest), command)
+
+
+def of_proposals(proposals: Sequence[Proposal]) -> Iterator[Need]:
+    for proposal in proposals:
+        if proposal.status == "pending" and not proposal.stale:
+            detail = f"{proposal.workflow}: {proposal.observation}"
+            # Merging its pull request is the approval.
+            command = f"wfm proposals {'sync' if proposal.url else f'approve {proposal.id}'}"
+            yield Need(
+                "wait", "Proposal", proposal.title, detail, f"proposal-{proposal.id}", command
+            )
+
+
+def of_branches(runs: Sequence[Shown], unmerged: Collection[str]) -> Iterator[Need]:
+    for run in runs:
+        if run.branch in unmerged and run.status in ("completed", "verified", "not_verified"):
+            checked = "was not verified" if run.status == "not_verified" else "has passed its gates"
+            detail = f"{run.workflow}: its branch {checked}, and is not merged here."
+            command = shlex.join(["git", "log", "-p", f"..{run.branch}"])
+            yield Need("good", "Review", run.request, detail, _at(run), command)
+
+
+def of_memory(memory: Memory | None) -> Iterator[Need]:
+    if memory and memory.problems:
+        title = f"{count(len(memory.problems), 'memory file')} out of order"
+        detail = memory.problems[0].describe()
+        yield Need("bad", "Repair", title, detail, "memory", "wfm memory verify")
+    if memory and memory.stale:
+        title = count(len({stale.path for stale in memory.stale}), "stale note")
+        detail = memory.stale[0].describe()
+        yield Need("plain", "Update", title, detail, "memory", "wfm session start")
+
+
+def _at(run: Shown) -> str:
+    return f"run-{run.id}"
+
 
 MAX_UNCACHED = 500
 """Finished runs that are read for the first time, as all are in a fresh clone."""
@@ -49,14 +170,14 @@ def gather(checkout: Checkout) -> Board:
     board = Board(checkout.root.name, checkout.branch, checkout.head, now)
     damage, past, finished = board.damage, History(), {}
     with damage.noted("the history"):
-        finished = {folder.run: folder for folder in folders.finished(checkout)}
+        finished = {folder.run: folder for folder in history.finished(checkout)}
         past = history.load(checkout, at_most=MAX_UNCACHED)
         board.unread = past.unread
         damage.add(*past.warnings)
     with damage.noted("the list of runs"):
         board.runs = Reader(checkout, past, finished, damage).read()
     with damage.noted("the memory bank"):
-        board.memory = memory.read(Bank.open(checkout.root))
+        board.memory = read(Bank.open(checkout.root))
     with damage.noted("the patterns"):
         board.survey = patterns.survey(checkout, past)
         damage.add(*board.survey.warnings)
@@ -70,10 +191,10 @@ def gather(checkout: Checkout) -> Board:
     # A squash leaves a branch unmerged for git, but it brings the run's record here.
     landed = {run.branch for run in board.runs.shown if _is_here(checkout, run.workflow, run.id)}
     board.needs = [
-        *needs.of_runs(board.runs.shown),
-        *needs.of_proposals(board.proposals),
-        *needs.of_branches(board.runs.shown, _unmerged(checkout) - landed),
-        *needs.of_memory(board.memory),
+        *of_runs(board.runs.shown),
+        *of_proposals(board.proposals),
+        *of_branches(board.runs.shown, _unmerged(checkout) - landed),
+        *of_memory(board.memory),
     ]
     return board
 

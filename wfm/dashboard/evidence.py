@@ -6,8 +6,8 @@ from typing import Any, Literal
 from pydantic import FiniteFloat
 from pydantic.dataclasses import dataclass
 
-from wfm.store.runs import Event
-from wfm.wording import some
+from wfm.runs.log import Event
+from wfm.text import some
 from wfm.workflows.model import Workflow
 
 Tone = Literal["good", "bad", "wait", "plain", "person"]

@@ -6,22 +6,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wfm.dashboard.damage import Damage
+from wfm import user_dirs
 from wfm.dashboard.runs import Shown
-from wfm.engine.deciding.ledger import WEIGHTS
-from wfm.findings.editing.positions import to_bytes, to_text
-from wfm.findings.editing.references import EditReference
-from wfm.findings.editing.undo import RecordedEdit
-from wfm.findings.proposing import reverts
+from wfm.dashboard.text import Damage
+from wfm.engine.findings import WEIGHTS
+from wfm.findings import pull_request
+from wfm.findings.edits.positions import to_bytes, to_text
+from wfm.findings.edits.undo import EditReference, RecordedEdit
 from wfm.findings.records import FAILURES, FULL_FAILURES, OUTCOMES, WORKFLOW, Failures, Outcomes
-from wfm.git import changes, diff, objects
+from wfm.git import diff, history, objects
 from wfm.git.checkout import Checkout
 from wfm.git.history import log
-from wfm.learning.folders import Folder
-from wfm.learning.history import History
-from wfm.learning.outcomes import ImplementDigest
-from wfm.store import places
-from wfm.wording import place
+from wfm.learning.history import Folder, History, ImplementDigest
+from wfm.text import place
 
 MAX_RUNS = 20
 ENOUGH = 50_000
@@ -131,12 +128,12 @@ def _latest(findings: Sequence[Finding]) -> Iterator[Finding]:
 def _reverted(checkout: Checkout, done: ImplementDigest) -> set[str]:
     """The ids of the fixes that `wfm revert` or `git revert` took out, here or on the branch."""
     tips = (checkout.head, f"refs/heads/{done.branch}") if done.branch else ()
-    touched, ids = functools.partial(changes.touched, checkout.root), set[str]()
+    touched, ids = functools.partial(history.touched, checkout.root), set[str]()
     for tip in filter(None, tips):
         since = log(checkout.root, tip, without=filter(None, [done.base]))
         # Another run's findings may have the same ids.
         own = [each for each in since if done.run in (each.trailers("Wfm-Run") or [done.run])]
-        ids |= reverts.find(own, touched, named_by="Wfm-Finding").fixes
+        ids |= pull_request.find(own, touched, named_by="Wfm-Finding").fixes
     return ids
 
 
@@ -152,7 +149,7 @@ def _implemented(
     with damage.noted(f"{folder.place}/{FAILURES}"):
         kept = (
             sessions / WORKFLOW / folder.run / FULL_FAILURES
-            for sessions in places.runs_directories(checkout.common_dir)
+            for sessions in user_dirs.runs_directories(checkout.common_dir)
         )
         full = next(((path.read_bytes(), str(path)) for path in kept if path.is_file()), None)
         failures = {f.finding_id: f for f in Failures.decode(*(full or file(FAILURES))).failures}

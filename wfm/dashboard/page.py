@@ -13,18 +13,18 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from wfm import user_dirs
 from wfm.dashboard import text
 from wfm.dashboard.board import Board, gather
-from wfm.dashboard.charts import Curve
+from wfm.dashboard.trends import Curve
 from wfm.errors import InputError
+from wfm.files import write_atomically
 from wfm.git.checkout import Checkout
 from wfm.git.command import ask_git
-from wfm.learning.proposals import comparing
-from wfm.store import places
-from wfm.store.files import write_atomically
-from wfm.store.redact import Redactor
+from wfm.learning.proposals import compare
+from wfm.redaction.redact import Redactor
+from wfm.text import count, duration, one_line
 from wfm.version import VERSION
-from wfm.wording import count, duration, one_line
 
 _OWN_PAGE = re.compile(r'(?is)\W*<!doctype html>.*<meta name="generator" content="wfm ')
 _HEAD_BYTES = 2048
@@ -48,7 +48,7 @@ def write_dashboard(
     `out` replaces an earlier dashboard, and no other file.
     """
     checkout = Checkout.discover(cwd)
-    default = places.cache_directory(checkout.git_dir) / "dashboard.html"
+    default = user_dirs.cache_directory(checkout.git_dir) / "dashboard.html"
     target = Path(os.path.realpath(Path(cwd, os.path.expanduser(out or default))))  # noqa: PTH111
     if target.exists() and not target.is_file():
         raise InputError(f"{out or default} is no regular file", "name one, as in --out wfm.html")
@@ -110,7 +110,7 @@ def render(board: Board, clean: Callable[[str], str]) -> str:
         "number": "{:,}".format,
         "percent": "{:.2f}%".format,
     }
-    environment.globals |= {"Curve": Curve, "figure_as_text": comparing.shown}
+    environment.globals |= {"Curve": Curve, "figure_as_text": compare.shown}
     style, script = _asset("style.css"), _asset("script.js")
     policy = (
         f"default-src 'none'; style-src {_hashed(style)}; script-src {_hashed(script)}; "

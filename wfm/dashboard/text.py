@@ -1,12 +1,16 @@
 """Makes what people, agents and tools wrote fit for a page that may be passed on."""
 
+import contextlib
 import functools
 import os
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 
-from wfm.store.redact import Redactor
-from wfm.wording import UNSAFE
+from wfm.engine import events
+from wfm.errors import WfmError
+from wfm.redaction.redact import Redactor
+from wfm.text import UNSAFE
 
 _LINE_WIDTH = 300
 # Every machine has these, so they say nothing about this one.
@@ -71,3 +75,26 @@ def _named(header: re.Match[str]) -> str:
 
 def _narrow(line: str) -> str:
     return line if len(line) <= _LINE_WIDTH else f"{line[:_LINE_WIDTH]}…"
+
+
+# MERGED dashboard.damage: What could not be read. It becomes a note on the page, and the rest is
+# still shown.
+
+
+@dataclass
+class Damage:
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, *notes: str) -> None:
+        self.notes = list(dict.fromkeys([*self.notes, *notes]))
+
+    @contextlib.contextmanager
+    def noted(self, place: str) -> Iterator[None]:
+        try:
+            yield
+        except WfmError as error:
+            self.add(error.message + (f" ({error.hint})" if error.hint else ""))
+        except OSError as error:
+            self.add(f"{place} cannot be read: {error.strerror}")
+        except events.DAMAGE as error:
+            self.add(f"{place} cannot be followed ({type(error).__name__}); restore it from git")

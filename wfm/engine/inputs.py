@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter, ValidationError
 
 from wfm.errors import InputError
-from wfm.wording import nearest
-from wfm.workflows.language import as_text
+from wfm.text import nearest
 from wfm.workflows.model import Input, Workflow
+from wfm.workflows.templates import as_text
 
 
 def checked(workflow: Workflow, given: Mapping[str, Any], source: str) -> dict[str, Any]:

@@ -6,25 +6,26 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from wfm import inputs, symlinks
 from wfm.checks import ignored_tests
-from wfm.checks.litter import LITTER
-from wfm.engine import untracked
-from wfm.engine.deciding import fold
-from wfm.engine.deciding.state import Pin, State
-from wfm.engine.withholding import Withholding
+from wfm.checks.artifacts import LITTER
+from wfm.engine import redact
+from wfm.engine.events import DAMAGE, apply, fold
+from wfm.engine.redact import Withholding
+from wfm.engine.state import Pin, State
 from wfm.errors import InputError
+from wfm.files import load_cached, write_atomically
 from wfm.git import objects, snapshot
 from wfm.git.checkout import Checkout
 from wfm.git.command import split_paths
 from wfm.git.snapshot import Snapshot
 from wfm.globs import matcher
-from wfm.layout import LOCAL, SESSIONS_PATH
-from wfm.store import homes, inputs, links, local_events
-from wfm.store.files import load_cached, write_atomically
-from wfm.store.places import is_in_cache
-from wfm.store.redact import Redactor
-from wfm.store.runs import Event, RunWriter, read_events
-from wfm.store.standings import STATUS_FILE
+from wfm.paths import LOCAL, SESSIONS_PATH
+from wfm.redaction.redact import Redactor
+from wfm.runs import locations, log
+from wfm.runs.index import STATUS_FILE
+from wfm.runs.log import Event, RunWriter, read_events
+from wfm.user_dirs import is_in_cache
 
 _HEADS = "heads"
 _STAND_INS = "stand-ins.json"
@@ -42,9 +43,9 @@ class Run:
         self.events = events
         """As the log has them."""
         is_here = in_full and (self.folder / LOCAL).is_dir() and not self._is_brought
-        self.full_events = local_events.completed(self.folder, events) if is_here else [*events]
+        self.full_events = log.completed(self.folder, events) if is_here else [*events]
         """With what stays on this machine. Their digests are not the log's."""
-        self.state = fold.fold(self.id, self.full_events)
+        self.state = fold(self.id, self.full_events)
         self.known = len(events)
         """How many events there were before this command."""
         self.held: list[Event] | None = None
@@ -56,7 +57,7 @@ class Run:
     @staticmethod
     def shelf(checkout: Checkout, pin: Pin) -> Path:
         """Where the runs of its workflow have their folders."""
-        return links.direct(checkout.root, f"{SESSIONS_PATH}/{pin.workflow}")
+        return symlinks.direct(checkout.root, f"{SESSIONS_PATH}/{pin.workflow}")
 
     @classmethod
     def create(
@@ -75,7 +76,7 @@ class Run:
         if parent:
             run.withholding.stand_ins |= parent.withholding.stand_ins
         stored, full = run._both_forms("began", pin.model_dump())
-        run.events, run.full_events, run.state = [stored], [full], fold.fold(id, [full])
+        run.events, run.full_events, run.state = [stored], [full], fold(id, [full])
         run.held = [stored]
         writer.carry_on(run.events[0], None)
         for kind, facts in more.items():
@@ -89,14 +90,14 @@ class Run:
         place = writer.tracked_directory
         segments = {
             file.name: inputs.read_file(file, str(file))
-            for file in links.records(folder, ".", "events-*")
+            for file in symlinks.records(folder, ".", "events-*")
         }
         events = read_events(segments, place)
         if not events or events[0].kind != "began":
             raise InputError(f"{place} is no run of a workflow", "`wfm history` lists the runs")
         try:
             run = cls(checkout, writer, events)
-        except fold.DAMAGE as error:
+        except DAMAGE as error:
             raise InputError(
                 f"{place}: its log cannot be followed ({type(error).__name__}: {error})",
                 "restore it from git, or upgrade wfm if a newer one wrote it",
@@ -139,7 +140,7 @@ class Run:
 
     def record(self, event_kind: str, /, **data: Any) -> None:
         event, full = self._both_forms(event_kind, data)
-        fold.apply(self.state, full, self.events[-1])
+        apply(self.state, full, self.events[-1])
         if self.held is None:
             self._store([event])
         else:
@@ -155,17 +156,17 @@ class Run:
             withholding.stand_ins |= child.withholding.stand_ins
         local = withholding.local(data)
         stored = withholding.stored(kind, local, self.state.workflow)
-        stored = untracked.without_names(kind, stored, self.state, self._relatives())
+        stored = redact.without_names(kind, stored, self.state, self._relatives())
         event = self.writer.following(kind, stored)
         if withholding.has_news():
             self.keep_here(_STAND_INS, json.dumps(withholding.stand_ins))
         if event.data != local:
-            self.keep_here(local_events.file_name(event), json.dumps(local))
+            self.keep_here(log.file_name(event), json.dumps(local))
         return event, event.model_copy(update={"data": local})
 
     def without_untracked(self, text: str) -> str:
         """For a text that is committed, and is not made from the log."""
-        return untracked.masked_text(text, self.state, self._relatives())
+        return redact.masked_text(text, self.state, self._relatives())
 
     def _relatives(self) -> list[State]:
         """Of the runs above it, and of the children that this command has read."""
@@ -233,7 +234,7 @@ class Run:
                 else {}
             )
             theirs = {path: merged[path] for path in files if files[path] == merged.get(path, "-")}
-            unnamed = untracked.unnamed_among(files, now, state, self._relatives())
+            unnamed = redact.unnamed_among(files, now, state, self._relatives())
             more = {"theirs": theirs, "unnamed": unnamed}
             self.record("tree", id=now.tree, files=files, **{k: v for k, v in more.items() if v})
         return now
@@ -250,7 +251,7 @@ class Run:
             without=state.pin.unwatched,
             is_litter=lambda path: path in now.untracked or self.is_litter(path),
         )
-        return untracked.found_on_adoption(
+        return redact.found_on_adoption(
             now,
             state,
             now.files.keys() - (objects.files_at(self.root, base) if base else {}),
@@ -280,7 +281,7 @@ class Run:
     @property
     def environment(self) -> dict[str, str]:
         """What its commands get besides this process's own."""
-        return load_cached(homes.environment_file(self.root)) if self.is_at_home else {}
+        return load_cached(locations.environment_file(self.root)) if self.is_at_home else {}
 
     @cached_property
     def redact(self) -> Redactor:

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from wfm.engine.deciding import planner
+from wfm.engine import next_step, run_tree
 from wfm.engine.run import Run
-from wfm.engine.subworkflows import family
 from wfm.workflows.model import Phase
 
 Need = Literal["agent", "approval", "answer", "decision", "resume", "wfm"]
@@ -20,7 +19,7 @@ class Turn:
 
 def turns(root: Run) -> list[Turn]:
     """All that is waited for, the most pressing first."""
-    members = [member for member in family.members(root) if not member.state.ending]
+    members = [member for member in run_tree.members(root) if not member.state.ending]
     halts = [Turn(need, m, _current(m)) for m in members if (need := _halt(m))]
     work = [Turn("agent", m, phase) for m in members for phase in _open_to_agent(m)]
     approvals = [
@@ -50,4 +49,4 @@ def _current(run: Run) -> Phase:
     if named := (state.busy or state.pause or {}).get("phase") or asking:
         return state.workflow.phase(named)
     active = _open_to_agent(run) or state.at("open", "approving", "confirming", "routing")
-    return next(iter(active or planner.ready(state)), state.workflow.phases[-1])
+    return next(iter(active or next_step.ready(state)), state.workflow.phases[-1])

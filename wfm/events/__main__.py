@@ -7,18 +7,18 @@ from wfm.events import PROBE, REFUSED
 
 
 def main(event: str, *arguments: str) -> int:
-    from wfm.events import answers
+    from wfm.events import git_hooks
 
     if probe := os.environ.get(PROBE):
         sys.stdout.write(f"{probe}\n")
         return 0
     if event == "merge":  # A crash here makes the driver fall back on git's own merge.
-        return 0 if answers.merge(*arguments) else REFUSED
+        return 0 if git_hooks.merge(*arguments) else REFUSED
     try:
-        answer = answers.BY_EVENT[event](*arguments)
+        answer = git_hooks.BY_EVENT[event](*arguments)
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
-        answer = answers.Answer([f"skipped {event} ({cause}); run `wfm doctor`"])
+        answer = git_hooks.Answer([f"skipped {event} ({cause}); run `wfm doctor`"])
     for line in answer.lines:
         printable = (letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
         sys.stderr.write(f"wfm: {''.join(printable)}\n")

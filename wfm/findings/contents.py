@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from wfm.findings.editing import splices
-from wfm.findings.editing.splices import Splice
+from wfm.findings.edits import splices
+from wfm.findings.edits.splices import Splice
 from wfm.git import diff
 from wfm.git.repository import Repository
 from wfm.git.worktree import Overlay

@@ -6,18 +6,17 @@ from collections.abc import Sequence
 
 from wfm.checks.workspace import Workspace
 from wfm.errors import InputError
-from wfm.findings import intake, regressions, scan
+from wfm.findings import filters, intake, placeholders, plan, regressions, scan
 from wfm.findings.contents import Contents
 from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
-from wfm.findings.locating.locate import Locator
+from wfm.findings.locate import Locator
 from wfm.findings.model import Edit
 from wfm.findings.passes import Pass
-from wfm.findings.planning import ordering, placeholders, sensitive
-from wfm.findings.planning.ordering import Fix, splices_of
+from wfm.findings.plan import Fix, splices_of
 from wfm.findings.run import Run
 from wfm.findings.sources import Batch
-from wfm.findings.verifying.integrity import Fault
-from wfm.wording import count, some
+from wfm.findings.syntax_check import Fault
+from wfm.text import count, some
 
 
 def read_reports(run: Run, batches: Sequence[Batch], found_at: str | None) -> None:
@@ -36,12 +35,12 @@ def first_scan(run: Run, workspace: Workspace) -> None:
 def first_fixes(run: Run) -> list[Fix]:
     run.selection.require_known_ids(run.ledger)
     _select(run, run.base)
-    fixes = ordering.line_up(run.ledger)
+    fixes = plan.line_up(run.ledger)
     if run.agent:
-        manual = ordering.by_priority(run.ledger.having(Status.MANUAL))
+        manual = plan.by_priority(run.ledger.having(Status.MANUAL))
         run.for_agent = [entry.finding for entry in manual if _is_inside(entry.finding.file_path)]
     for entry in run.ledger.having(Status.SKIPPED):
-        if entry.reason and entry.reason.startswith(ordering.CYCLE):
+        if entry.reason and entry.reason.startswith(plan.CYCLE):
             run.warn(entry.reason)
     return fixes
 
@@ -53,7 +52,7 @@ def next_fixes(run: Run, passes: Sequence[Pass]) -> list[Fix]:
         _scan_again(run, run.workspace, passes)
     _select(run, passes[-1].after)
     _skip_unlisted_commands(run)
-    return ordering.line_up(run.ledger)
+    return plan.line_up(run.ledger)
 
 
 def find_faults(run: Run, passes: Sequence[Pass], is_last: bool) -> dict[Fix, Fault]:
@@ -82,7 +81,7 @@ def _select(run: Run, contents: Contents) -> None:
     run.selection.apply(run.ledger)
     if not run.selection.ids:  # Naming a finding is asking for it.
         how = run.verification
-        sensitive.leave_out(run.ledger, contents, [*how.setup, *how.verify, *how.no_worse])
+        filters.leave_out(run.ledger, contents, [*how.setup, *how.verify, *how.no_worse])
     if run.proposal:
         run.proposal.leave_out(run.ledger, run.base, contents, run.selection.ids)
 
@@ -94,14 +93,14 @@ def _is_inside(path: str | None) -> bool:
 
 def _locate_followers(run: Run, contents: Contents) -> None:
     """A finding may quote the code that its blocker leaves."""
-    blockers, ledger = ordering.blockers_of(run.ledger), run.ledger
+    blockers, ledger = plan.blockers_of(run.ledger), run.ledger
     landed = {entry.id for entry in ledger.having(Status.RESOLVED)}
     followers = [
         entry.finding
         for entry in ledger
         if entry.status is Status.STALE
         or entry.error_type is ErrorType.CONFLICT
-        or ordering.is_blocked(entry)
+        or plan.is_blocked(entry)
         if blockers[entry.id] and blockers[entry.id] <= landed and not entry.from_scan
         if all(isinstance(edit, Edit) and edit.span is None for edit in entry.finding.edits)
     ]

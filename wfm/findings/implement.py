@@ -13,30 +13,28 @@ from typing import TypeVar
 from wfm.checks.workspace import Workspace, open_workspace
 from wfm.config import Config
 from wfm.errors import InputError, UnverifiableError
-from wfm.findings import gather, hiring
-from wfm.findings.committing import publish
-from wfm.findings.committing.grouping import Grouping
+from wfm.findings import gather, publish
+from wfm.findings.agent_fixes import setup as hiring
+from wfm.findings.agent_fixes.session import SELF, Landing
+from wfm.findings.commit import Grouping
 from wfm.findings.contents import Contents
-from wfm.findings.editing.positions import to_text
+from wfm.findings.edits.positions import to_text
+from wfm.findings.filters import Selection
+from wfm.findings.history import Precedents
 from wfm.findings.ledger import Status
 from wfm.findings.model import Severity
 from wfm.findings.passes import Fixer, first_trial
-from wfm.findings.planning.ordering import Fix, findings_of
-from wfm.findings.planning.review import Choice, Reviewer
-from wfm.findings.planning.selection import Selection
-from wfm.findings.proposing.proposal import Proposal
+from wfm.findings.plan import Choice, Fix, Reviewer, findings_of
+from wfm.findings.pull_request import Proposal
+from wfm.findings.redact import with_literals
 from wfm.findings.report import Outcome, Problem, Report, checkout_verdict
 from wfm.findings.run import Run
 from wfm.findings.sources import Source, read
-from wfm.findings.verifying.opening import open_gate
-from wfm.findings.verifying.precedents import Precedents
-from wfm.findings.verifying.verification import Verification
-from wfm.findings.withholding import with_literals
-from wfm.findings.writing.session import SELF, Landing
+from wfm.findings.verify import Verification, open_gate
 from wfm.forges import NO_FORGE, find_forge
 from wfm.git.repository import Repository
-from wfm.store.runs import new_run_id
-from wfm.wording import Strings, count, listed
+from wfm.runs.log import new_run_id
+from wfm.text import Strings, count, listed
 
 Named = TypeVar("Named", bound=enum.StrEnum)
 

@@ -4,12 +4,12 @@ import time
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
-from wfm.findings.editing.lines import index_lines
-from wfm.findings.editing.quotes import StaleError, UnclearError
+from wfm.findings.edits.positions import index_lines
+from wfm.findings.edits.quotes import StaleError, UnclearError
 from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
-from wfm.findings.locating.locate import Locator
-from wfm.findings.locating.paths import RefusedError
+from wfm.findings.locate import Locator
 from wfm.findings.model import Edit, Finding, rank
+from wfm.findings.report_paths import RefusedError
 from wfm.findings.sources import Batch
 
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from wfm.findings.editing.splices import Splice
+from wfm.findings.edits.splices import Splice
 from wfm.findings.model import Finding
-from wfm.wording import one_line
+from wfm.text import one_line
 
 
 class Status(enum.StrEnum):

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, field_validator
 
-from wfm.findings.editing.positions import Quote, Span
+from wfm.findings.edits.positions import Quote, Span
 
 
 class Severity(enum.StrEnum):

@@ -6,23 +6,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from wfm.checks.workspace import Workspace
+from wfm.findings import hints, plan
+from wfm.findings.agent_fixes.author import Author
+from wfm.findings.agent_fixes.patches import difference
+from wfm.findings.bisect import Advice, Hint, Question, Verdict, search_ahead
 from wfm.findings.contents import Contents
-from wfm.findings.editing.positions import to_text
-from wfm.findings.editing.splices import Splice, by_path, landing_places
+from wfm.findings.edits.positions import to_text
+from wfm.findings.edits.splices import Splice, by_path, landing_places
 from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
 from wfm.findings.model import Confidence, Severity
-from wfm.findings.planning import ordering
-from wfm.findings.planning.ordering import Fix, findings_of, splices_of
-from wfm.findings.planning.review import Choice, Remedy, Reviewer
-from wfm.findings.verifying import clues
-from wfm.findings.verifying.gate import Failure, Gate, Trial
-from wfm.findings.verifying.integrity import Fault, Integrity
-from wfm.findings.verifying.odds import Hint
-from wfm.findings.verifying.search import Question, Verdict, search_ahead
-from wfm.findings.verifying.sieve import Advice
-from wfm.findings.writing.author import Author
-from wfm.findings.writing.drafts import difference
-from wfm.wording import count
+from wfm.findings.plan import Choice, Fix, Remedy, Reviewer, findings_of, splices_of
+from wfm.findings.syntax_check import Fault, Integrity
+from wfm.findings.verify import Failure, Gate, Trial
+from wfm.text import count
 
 MAX_PASSES = 4
 
@@ -61,7 +57,7 @@ class Fixer:
     reviewer: Reviewer | None = None
     choice: Choice = Choice.PROCEED
     author: Author | None = None
-    hint: Callable[[Fix], Hint] = clues.hint
+    hint: Callable[[Fix], Hint] = hints.hint
     passes: list[Pass] = field(default_factory=list)
 
     @property
@@ -201,7 +197,7 @@ class Fixer:
 
     def _explain(self, current: Pass, leftovers: list[Fix]) -> bool:
         """Say why these never had their turn. Returns whether a person wants one tried again."""
-        ordering.explain_leftovers(self.ledger, current.landed, leftovers)
+        plan.explain_leftovers(self.ledger, current.landed, leftovers)
         unsound = [fix for fix in leftovers if self.ledger[fix.ids[0]].status is None]
         for fix in unsound:
             self._hold_back(current, fix, current.integrity.faults[fix])
@@ -242,7 +238,7 @@ class Fixer:
 
     def _clues(self, fixes: Sequence[Fix], failure: Failure) -> dict[Fix, float]:
         before = self.passes[-1].before
-        return clues.pointed_at(fixes, before.__getitem__, failure.output, failure.mentions)
+        return hints.pointed_at(fixes, before.__getitem__, failure.output, failure.mentions)
 
     def _blame(self, current: Pass, fix: Fix, failure: Failure) -> bool:
         """Fail `fix`, unless a person wants it tried again. Returns whether they do."""

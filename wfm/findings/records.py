@@ -2,32 +2,63 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from wfm.findings.committing.commits import Commit
+from wfm import user_dirs
+from wfm.findings.commit import Commit
 from wfm.findings.contents import Contents
-from wfm.findings.editing import undo
-from wfm.findings.editing.positions import to_bytes
-from wfm.findings.editing.references import EditReference
-from wfm.findings.editing.splices import Splice
-from wfm.findings.editing.undo import RecordedEdit
+from wfm.findings.edits import undo
+from wfm.findings.edits.positions import to_bytes
+from wfm.findings.edits.splices import Splice
+from wfm.findings.edits.undo import EditReference, RecordedEdit
 from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
 from wfm.findings.model import Confidence, Severity
 from wfm.findings.passes import Pass
+from wfm.findings.redact import Withholding
 from wfm.findings.report import FindingReport, Report
-from wfm.findings.status_page import status_page
-from wfm.findings.withholding import Withholding
 from wfm.git.objects import files_at
 from wfm.git.repository import Repository
-from wfm.layout import SESSIONS_PATH
-from wfm.store import places
-from wfm.store.record import Record, in_rows
-from wfm.store.redact import Redactor
-from wfm.store.runs import RunWriter, read_events
-from wfm.store.standings import STATUS_FILE
+from wfm.paths import SESSIONS_PATH
+from wfm.records import Record, in_rows
+from wfm.redaction.redact import Redactor
+from wfm.runs.index import STATUS_FILE
+from wfm.runs.log import RunWriter, read_events
+from wfm.text import count, escaped, one_line, place
+
+# MERGED findings.status_page: `status.md`: a run of `implement`, for people.
+
+
+def status_page(report: Report, redact: Redactor) -> bytes:
+    return "\n".join([*_lines(report, redact), ""]).encode(errors="replace")
+
+
+def _lines(report: Report, redact: Redactor) -> Iterator[str]:
+    yield f"# Run {report.run}\n"
+    yield f"- Outcome: {report.outcome.replace('_', ' ')}"
+    yield f"- Base: {report.base}"
+    yield f"- Gate: {count(report.verify_runs, 'run')}"
+    if report.plan and report.plan.agent:
+        used = f" ({report.usage.describe()})" if report.usage else ""
+        yield f"- Agent: {_escaped(redact(report.plan.agent))}{used}"
+    if report.error:
+        yield f"- Problem: {_escaped(redact(report.error.message))}"
+    for status in (Status.FAILED, Status.STALE, Status.MANUAL, Status.RESOLVED, Status.SKIPPED):
+        if findings := report.having(status):
+            yield f"\n## {status.title()} ({len(findings):,})\n"
+        for finding in findings:
+            doubt = "by the agent" if finding.written_by else f"{finding.confidence} confidence"
+            note = f"review: {doubt}" if finding.needs_review else finding.reason
+            aside = f" ({note})" if note else ""
+            line = f"{finding.id} {place(finding)}: {finding.title}{aside}"
+            yield f"- {_escaped(redact(line))}"
+
+
+def _escaped(text: str) -> str:
+    return escaped(one_line(text, 400))
+
 
 WORKFLOW = "implement"
 FAILURES = "implementation_failures.json"
@@ -178,7 +209,7 @@ def past_runs(repo: Repository, commit: str, finding_id: str) -> list[PastRun]:
         run, _, name = path.removeprefix(prefix).partition("/")
         if name != ACCEPTED:  # A repository cannot accept commands on anyone's behalf.
             folders[run][name] = data
-    for local in places.runs_directories(repo.common_dir):
+    for local in user_dirs.runs_directories(repo.common_dir):
         for file in (local / WORKFLOW).glob("*/*"):
             folders[file.parent.name][file.name] = file.read_bytes()
     # Only those that mention it, so that a damaged record of another run is not in the way.

@@ -12,15 +12,15 @@ from dataclasses import dataclass
 
 from wfm.checks.workspace import Workspace
 from wfm.errors import InputError
-from wfm.findings.committing.grouping import by_file
+from wfm.findings.bisect import Advice, Sieve
+from wfm.findings.commit import by_file
 from wfm.findings.contents import Contents
 from wfm.findings.ledger import Entry, Ledger
 from wfm.findings.model import Finding, Severity
 from wfm.findings.passes import Pass
-from wfm.findings.planning.ordering import Fix, splices_of
+from wfm.findings.plan import Fix, splices_of
 from wfm.findings.scan import Lineage, Scans, gist_of
-from wfm.findings.verifying.integrity import Fault
-from wfm.findings.verifying.sieve import Advice, Sieve
+from wfm.findings.syntax_check import Fault
 
 # ruff calls every finding an error. These are the ones that stop a program or make it raise.
 _RUFF_ERRORS = re.compile(

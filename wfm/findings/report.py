@@ -5,14 +5,14 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from wfm.agents.protocol import Usage
+from wfm.agents.base import Usage
 from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.errors import WfmError
 from wfm.findings.ledger import Entry, ErrorType, Status
 from wfm.findings.model import Confidence, Severity
-from wfm.findings.planning.review import Plan
-from wfm.forges.standing import Proposed
-from wfm.wording import count
+from wfm.findings.plan import Plan
+from wfm.forges.pull_requests import Proposed
+from wfm.text import count
 
 
 class Outcome(enum.StrEnum):

@@ -6,30 +6,28 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from wfm.checks.check import Check
+from wfm import user_dirs
 from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.checks.result import Result
+from wfm.checks.run import Check
 from wfm.checks.workspace import Workspace
 from wfm.findings import records
-from wfm.findings.committing.grouping import Grouping
+from wfm.findings.agent_fixes.author import Author
+from wfm.findings.agent_fixes.session import SELF
+from wfm.findings.commit import Grouping
 from wfm.findings.contents import Contents
-from wfm.findings.editing.undo import RecordedEdit
+from wfm.findings.edits.undo import RecordedEdit
+from wfm.findings.filters import Selection
 from wfm.findings.ledger import ErrorType, Ledger, Status
 from wfm.findings.model import Finding
-from wfm.findings.planning.ordering import Fix, findings_of, is_blocked
-from wfm.findings.planning.review import Plan, PlannedCommand, Reviewer
-from wfm.findings.planning.selection import Selection
-from wfm.findings.proposing.proposal import Proposal
+from wfm.findings.plan import Fix, Plan, PlannedCommand, Reviewer, findings_of, is_blocked
+from wfm.findings.pull_request import Proposal
+from wfm.findings.redact import Withholding
 from wfm.findings.report import FindingReport, Outcome, Problem, Report
 from wfm.findings.scan import Scans
-from wfm.findings.verifying.gate import Gate
-from wfm.findings.verifying.verification import Verification
-from wfm.findings.withholding import Withholding
-from wfm.findings.writing.author import Author
-from wfm.findings.writing.session import SELF
-from wfm.store import places
-from wfm.store.redact import Redactor
-from wfm.store.runs import RunWriter
+from wfm.findings.verify import Gate, Verification
+from wfm.redaction.redact import Redactor
+from wfm.runs.log import RunWriter
 
 _UNSETTLED = {
     Outcome.WAITING: "the plan has not been accepted",
@@ -67,7 +65,7 @@ class Run:
     @cached_property
     def writer(self) -> RunWriter:
         return RunWriter(
-            places.runs_directory(self.base.repo.common_dir), records.WORKFLOW, self.id
+            user_dirs.runs_directory(self.base.repo.common_dir), records.WORKFLOW, self.id
         )
 
     @cached_property

@@ -10,13 +10,13 @@ from wfm.checks.workspace import Workspace
 from wfm.errors import InputError
 from wfm.findings import intake, sources
 from wfm.findings.contents import Contents
-from wfm.findings.editing import splices
-from wfm.findings.editing.lines import LineIndex
-from wfm.findings.editing.splices import Splice
+from wfm.findings.edits import splices
+from wfm.findings.edits.positions import LineIndex
+from wfm.findings.edits.splices import Splice
 from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
-from wfm.findings.locating.locate import Locator
+from wfm.findings.locate import Locator
 from wfm.findings.model import Finding
-from wfm.wording import one_line
+from wfm.text import one_line
 
 
 def scan(workspace: Workspace, command: str, contents: Contents) -> tuple[list[Entry], list[str]]:

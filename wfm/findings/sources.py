@@ -12,16 +12,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from wfm import inputs
 from wfm.errors import InputError
 from wfm.findings.formats import FORMATS, agent, diff
-from wfm.findings.formats.common import describe
+from wfm.findings.formats.base import describe
 from wfm.findings.formats.prose import unfenced
 from wfm.findings.model import Finding, Malformed, Notice, Unread
 from wfm.git.checkout import Checkout
-from wfm.store import homes, inputs
-from wfm.store.standings import FINDINGS_FILE
-from wfm.store.versions import require_readable
-from wfm.wording import one_line, without_colour
+from wfm.runs import locations
+from wfm.runs.index import FINDINGS_FILE
+from wfm.text import one_line, without_colour
+from wfm.versions import require_readable
 
 MAX_BYTES = inputs.MAX_BYTES
 MAX_FINDINGS = 100_000
@@ -60,7 +61,9 @@ class Source:
     def named(cls, name: str | os.PathLike[str], cwd: Path, root: Path) -> "Source":
         """A file, or else the findings of the run with this id."""
         found = (
-            None if Path(cwd, name).is_file() else homes.find(Checkout.discover(root), str(name))
+            None
+            if Path(cwd, name).is_file()
+            else locations.find(Checkout.discover(root), str(name))
         )
         if not found:
             return cls.from_file(name, cwd)

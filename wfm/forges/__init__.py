@@ -5,12 +5,11 @@ from pathlib import Path
 
 from wfm.config import Config, ForgeSettings
 from wfm.errors import InputError
-from wfm.forges.address import Address
-from wfm.forges.protocol import Forge, ForgeError, Issue
-from wfm.forges.site import Site
+from wfm.forges.base import Forge, ForgeError, Issue
+from wfm.forges.site import Address, Site
 from wfm.git.checkout import Checkout
-from wfm.layout import CONFIG_PATH
-from wfm.wording import nearest
+from wfm.paths import CONFIG_PATH
+from wfm.text import nearest
 
 NO_FORGE = "no remote of this clone is a forge that wfm knows"
 _KINDS = {"github": "github", "gitlab": "gitlab", "gitea": "gitea", "forgejo": "gitea"}

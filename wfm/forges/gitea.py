@@ -5,8 +5,8 @@ from types import MappingProxyType
 from urllib.parse import quote
 
 from wfm.forges.api import Json, ignore, unless
-from wfm.forges.hub import Hub
-from wfm.forges.protocol import Comment, ForgeError, MergeMethod
+from wfm.forges.base import Comment, ForgeError, MergeMethod
+from wfm.forges.github import Hub
 from wfm.forges.site import Site
 from wfm.git.remote import Login
 

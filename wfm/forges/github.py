@@ -1,13 +1,152 @@
 """GitHub: github.com, Enterprise Cloud on ghe.com, and Enterprise Server."""
 
+from abc import abstractmethod
+from collections.abc import Mapping
+from datetime import datetime
 from types import MappingProxyType
+from typing import ClassVar
 from urllib.parse import quote
 
-from wfm.forges.address import Address
-from wfm.forges.api import Json, ignore, unless
-from wfm.forges.hub import Hub
-from wfm.forges.protocol import Comment, ForgeError, MergeMethod
-from wfm.forges.site import Site
+from wfm.errors import InputError
+from wfm.forges import text
+from wfm.forges.api import (
+    Json,
+    RestForge,
+    ignore,
+    in_order,
+    newest_first,
+    read_comment,
+    stamp,
+    unless,
+)
+from wfm.forges.base import Comment, ForgeError, Issue, MergeMethod, PullRequest
+from wfm.forges.site import Address, Site
+
+# MERGED forges.hub: The part of GitHub's API that Gitea shares.
+
+
+class Hub(RestForge):
+    full_page: ClassVar[Mapping[str, int]]
+
+    def can_write(self, user: str) -> bool:
+        with unless(404):
+            path = f"{self._project}/collaborators/{quote(user, safe='')}/permission"
+            return self._api.get(path, lambda p: p["permission"] in ("write", "admin", "owner"))
+        return False
+
+    def pull(self, number: int) -> PullRequest:
+        return self._api.get(f"{self._project}/pulls/{number}", self._pull)
+
+    def pulls(self, head: str | None = None, *, only_open: bool = False) -> list[PullRequest]:
+        def own(given: Json) -> PullRequest | None:
+            source = given["head"]["repo"]
+            is_own = source and source["id"] == given["base"]["repo"]["id"]
+            return self._pull(given) if is_own else None
+
+        query = {"state": "open" if only_open else "all", **self.full_page, **self._by_head(head)}
+        return newest_first(self._api.pages(f"{self._project}/pulls", own, **query), head)
+
+    def open_pull(self, head: str, base: str, title: str, body: str) -> PullRequest:
+        words = {"title": text.title(title), "body": text.fitted(body)}
+        return self._open(f"{self._project}/pulls", head, base, head=head, base=base, **words)
+
+    def update_pull(self, number: int, title: str, body: str) -> PullRequest:
+        words = {"title": text.title(title), "body": text.fitted(body)}
+        return self._api.change("PATCH", f"{self._project}/pulls/{number}", self._pull, **words)
+
+    def close_pull(self, number: int) -> None:
+        if self.pull(number).state == "open":
+            self._api.change("PATCH", f"{self._project}/pulls/{number}", ignore, state="closed")
+
+    def remarks(self, number: int) -> list[Comment]:
+        def review(given: Json) -> Comment | None:
+            if given["state"] == "PENDING" or not given.get("submitted_at"):
+                return None
+            return self._note(given | {"created_at": given["submitted_at"]}, number)
+
+        path = f"{self._project}/pulls/{number}/reviews"
+        reviews = self._api.pages(path, review, **self.full_page)
+        return in_order([*self.comments(number), *reviews, *self._line_comments(number)])
+
+    def issue(self, number: int) -> Issue:
+        def read(given: Json) -> Issue:
+            if given.get("pull_request"):
+                raise InputError(f"{given['html_url']} is a pull request", "name an issue")
+            if given["number"] != number:  # GitHub redirects to where it was transferred.
+                problem = f"issue {number} has moved to {given['html_url']}"
+                raise InputError(problem, "start in a clone of that repository")
+            return Issue(
+                number=given["number"],
+                url=given["html_url"],
+                title=given["title"],
+                body=given.get("body") or "",
+                state=given["state"],
+                author=_author(given),
+                labels=tuple(map(_label, given["labels"] or ())),
+            )
+
+        return self._api.get(f"{self._project}/issues/{number}", read)
+
+    def close_issue(self, number: int) -> None:
+        self._api.change("PATCH", f"{self._project}/issues/{number}", ignore, state="closed")
+
+    def comments(self, issue: int | None = None, *, since: datetime | None = None) -> list[Comment]:
+        def read(given: Json) -> Comment | None:
+            if issue is not None:
+                return self._note(given, issue)
+            kind, number = given["html_url"].partition("#")[0].split("/")[-2:]
+            return self._note(given, int(number)) if kind == "issues" else None
+
+        path = f"{self._project}/issues/{'' if issue is None else f'{issue}/'}comments"
+        return in_order(self._api.pages(path, read, since=stamp(since), **self.full_page), since)
+
+    def comment(self, issue: int, body: str) -> Comment:
+        return self._comment(f"{self._project}/issues/{issue}/comments", issue, body)
+
+    def edit_comment(self, comment: Comment, body: str) -> Comment:
+        path = f"{self._project}/issues/comments/{comment.id}"
+        return self._api.change(
+            "PATCH", path, lambda made: self._note(made, comment.number), body=text.fitted(body)
+        )
+
+    def _ask_who(self) -> str:
+        return self._api.get("user", lambda user: str(user["login"]))
+
+    def _pull(self, given: Json) -> PullRequest:
+        return PullRequest(
+            number=given["number"],
+            url=given["html_url"],
+            title=given["title"],
+            body=given["body"] or "",
+            state="merged" if given["merged_at"] else given["state"],
+            author=_author(given),
+            head=self._branch(given["head"]),
+            base=given["base"]["ref"],
+            commit=given["head"]["sha"],
+        )
+
+    def _note(self, given: Json, number: int) -> Comment:
+        return read_comment(given, number, _author(given))
+
+    @abstractmethod
+    def _branch(self, head: Json) -> str: ...
+
+    @abstractmethod
+    def _by_head(self, head: str | None) -> Json:
+        """The query that narrows a listing to one branch."""
+
+    @abstractmethod
+    def _line_comments(self, number: int) -> list[Comment]: ...
+
+
+def _label(given: Json | str) -> str:
+    """GitHub's description allows either."""
+    return given if isinstance(given, str) else str(given.get("name", ""))
+
+
+def _author(given: Json) -> str:
+    """A deleted account is null."""
+    return str(given["user"]["login"]) if given["user"] else "ghost"
 
 
 class GitHub(Hub):

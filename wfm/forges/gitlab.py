@@ -4,9 +4,17 @@ from datetime import datetime
 from urllib.parse import quote
 
 from wfm.forges import text
-from wfm.forges.api import Json, ignore, unless
-from wfm.forges.protocol import Comment, ForgeError, Issue, MergeMethod, PullRequest
-from wfm.forges.rest import RestForge, in_order, newest_first, read_comment, stamp
+from wfm.forges.api import (
+    Json,
+    RestForge,
+    ignore,
+    in_order,
+    newest_first,
+    read_comment,
+    stamp,
+    unless,
+)
+from wfm.forges.base import Comment, ForgeError, Issue, MergeMethod, PullRequest
 from wfm.forges.site import Site
 
 _DEVELOPER = 30

@@ -6,9 +6,9 @@ from dataclasses import replace
 import httpx2
 
 from wfm.forges import api
-from wfm.forges.address import Address
-from wfm.forges.protocol import ForgeError
-from wfm.wording import one_line
+from wfm.forges.base import ForgeError
+from wfm.forges.site import Address
+from wfm.text import one_line
 
 _SECONDS = 10
 _PATHS = {"gitea": "api/v1/version", "github": "api/v3/meta", "gitlab": "api/v4/version"}

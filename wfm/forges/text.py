@@ -7,7 +7,7 @@ the pattern on all of them.
 
 import re
 
-from wfm.wording import UNSAFE, escaped, fenced, one_line
+from wfm.text import UNSAFE, escaped, fenced, one_line
 
 MAX_BODY_BYTES = 60_000
 """GitHub takes 65,536 characters, and the others more."""

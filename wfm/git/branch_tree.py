@@ -19,10 +19,10 @@ from wfm.errors import WfmError
 from wfm.git import commits, history, objects, rescue, submodules
 from wfm.git.checkout import Checkout
 from wfm.git.command import ask_git, git, join_paths, split_paths, try_git
+from wfm.git.commits import squash
 from wfm.git.isolated import IsolatedRepository
-from wfm.git.run_layout import RUN_GIT_DIR
-from wfm.git.squash import squash
-from wfm.scratch import remove_tree, temporary_directory
+from wfm.tempfiles import remove_tree, temporary_directory
+from wfm.user_dirs import RUN_GIT_DIR
 
 _ORIGIN = "wfm-origin.json"
 

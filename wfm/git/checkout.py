@@ -1,8 +1,9 @@
 """The user's checkout, through the git command alone: libgit2 takes too long to import for a
-briefing or a hook. Nothing here writes to `.git`, which an agent's sandbox may forbid."""
+briefing or a hook. Nothing here writes to `.git`, which an agent's sandbox may forbid.
+"""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -133,3 +134,71 @@ class Checkout:
     def ignores(self, path: str) -> bool:
         """The file need not exist. One that is tracked is never ignored."""
         return bool(self.ask("--no-literal-pathspecs", "check-ignore", "--", f"./{path}"))
+
+
+# MERGED git.glance: The uncommitted files, without a look into folders that the caller watches more
+# cheaply.
+#
+# `git status` cannot do that: it searches a folder for new files even if a pathspec excludes it.
+
+
+def edited(checkout: Checkout, *, outside: Sequence[str]) -> list[str]:
+    """Tracked files, each after the two letters and the space of `git status --short`."""
+    listing = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no")
+    spared = (f":(exclude,literal){folder}" for folder in outside)
+    return split_paths(checkout.git("--no-literal-pathspecs", *listing, "--", *spared))
+
+
+def untracked(checkout: Checkout, *, outside: str) -> list[str]:
+    listing = ("ls-files", "-z", "--others", "--exclude-standard", f"--exclude=/{outside}/")
+    return split_paths(checkout.git(*listing))
+
+
+# MERGED git.operations: Finds the merge, rebase or other operation that git has begun in a work
+# tree and not finished.
+
+
+_STATE_FILES = {
+    "rebase-apply/applying": "am",
+    "rebase-apply": "rebase",
+    "rebase-merge": "rebase",
+    "MERGE_HEAD": "merge",
+}
+# A reftable repository does not store these as files.
+_STATE_REFS = {"CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
+_UNMERGED = {"DD", "AU", "UD", "UA", "DU", "AA", "UU"}
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    next_step: str
+
+
+def in_progress(checkout: Checkout, status: Mapping[str, str]) -> Operation | None:
+    """`status` is the checkout's."""
+    if command := _resumable_command(checkout):
+        return Operation(f"`git {command}`", f"run `git {command} --continue` or `--abort`")
+    if (checkout.git_dir / "BISECT_LOG").exists():
+        return Operation("`git bisect`", "end it with `git bisect reset`")
+    # These leave only a message, which any commit deletes. With nothing staged, they were given up.
+    for file, command in (("SQUASH_MSG", "merge --squash"), ("MERGE_MSG", "cherry-pick -n")):
+        if (checkout.git_dir / file).exists() and any(s[0] not in " ?" for s in status.values()):
+            return Operation(f"`git {command}`", "commit what is staged, or run `git reset`")
+    if not _UNMERGED.isdisjoint(status.values()):
+        return Operation("a conflict", "resolve the files that `git status` lists, and add them")
+    return None
+
+
+def _resumable_command(checkout: Checkout) -> str | None:
+    """By the signs that git's own wt-status.c reads."""
+    for file, command in _STATE_FILES.items():
+        if (checkout.git_dir / file).exists():
+            return command
+    # Between two commits of a series, only the list of those to come is left.
+    if (todo := checkout.git_dir / "sequencer/todo").exists():
+        return "revert" if todo.read_bytes().startswith(b"revert") else "cherry-pick"
+    found = (
+        c for ref, c in _STATE_REFS.items() if checkout.ask("rev-parse", "--verify", "-q", ref)
+    )
+    return next(found, None)

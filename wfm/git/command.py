@@ -3,12 +3,14 @@
 import contextlib
 import functools
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from wfm import process
 from wfm.errors import GitError, InputError
-from wfm.scratch import temporary_directory
+from wfm.tempfiles import temporary_directory
 
 # wfm's own index and work tree are whole, whatever the user's are, and fire no hooks. What
 # `git log` prints is only what was asked for.
@@ -80,3 +82,23 @@ def _repository_variables() -> frozenset[str]:
         raise InputError("git is not on PATH", "install git") from None
     # git also passes these two on when it enters a submodule: they are settings, not places.
     return frozenset(done.output.split()) - {"GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT"}
+
+
+# MERGED git.version: Whether the git command is new enough.
+
+
+# For `rev-list --no-commit-header`.
+_LEAST = (2, 33)
+
+
+@dataclass(frozen=True)
+class GitVersion:
+    version: str
+    problem: str | None
+
+
+def git_version(cwd: Path) -> GitVersion:
+    version = git(cwd, "version").removeprefix("git version ")
+    is_old = tuple(map(int, re.findall(r"\d+", version)[:2])) < _LEAST
+    problem = "wfm needs {}.{} or newer; upgrade git".format(*_LEAST)
+    return GitVersion(version, problem if is_old else None)

@@ -16,7 +16,7 @@ from wfm.git.branch_tree import BranchTree
 from wfm.git.checkout import Checkout
 from wfm.git.command import git, join_paths, scratch_index, split_paths, try_git
 from wfm.git.objects import commit_id, listing
-from wfm.scratch import temporary_directory
+from wfm.tempfiles import temporary_directory
 
 _MAX_FILE_BYTES = 128 * 2**20
 

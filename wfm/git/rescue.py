@@ -13,7 +13,7 @@ from wfm.errors import GitError
 from wfm.git import commits, submodules
 from wfm.git.checkout import Checkout
 from wfm.git.command import git, split_paths, try_git
-from wfm.scratch import make_writable, temporary_directory
+from wfm.tempfiles import make_writable, temporary_directory
 
 _FETCH = (
     *("-c", "protocol.file.allow=always"),

@@ -13,8 +13,8 @@ from pathlib import Path
 from wfm.errors import GitError, InputError
 from wfm.git.checkout import Checkout
 from wfm.git.command import git, join_paths, split_paths, try_git
-from wfm.scratch import temporary_directory
-from wfm.wording import short_hash
+from wfm.tempfiles import temporary_directory
+from wfm.text import short_hash
 
 GONE = ""
 _GITLINK = "160000"

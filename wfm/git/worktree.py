@@ -3,17 +3,20 @@
 import contextlib
 import os
 import re
+import shutil
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from wfm import process
 from wfm.errors import GitError
+from wfm.git.checkout import Checkout
 from wfm.git.command import git, join_paths, split_paths, try_git
-from wfm.git.commits import throwaway
+from wfm.git.commits import commit_tree, throwaway
 from wfm.git.isolated import IsolatedRepository
 from wfm.git.repository import Mode, Repository
-from wfm.scratch import remove_tree, temporary_directory
+from wfm.tempfiles import remove_tree, temporary_directory
 
 Overlay = Mapping[str, bytes | None]
 """The files that differ from a commit. `None` marks a deleted one."""
@@ -148,3 +151,76 @@ class Worktree:
 def forget_linked_worktree(checkout: Path, path: Path) -> None:
     """Not `git worktree prune`, which would also forget the user's own unmounted work trees."""
     try_git(checkout, "worktree", "remove", "-ff", str(path))
+
+
+# MERGED git.replica: One commit, checked out as a fresh clone would have it: no other branch, and
+# no past runs.
+
+
+@dataclass(frozen=True)
+class Replica:
+    source: Repository
+    start: str
+    root: Path
+
+    def commit(self, message: str) -> str | None:
+        """What has changed, as a commit in the source. Signed if the user signs; no hook runs."""
+        self._from_source("add", "--all")
+        if (tree := self._from_source("write-tree")) == self.source.tree_id(self.start):
+            return None
+        return commit_tree(self.source.root, tree, [self.start], f"{message}\n")
+
+    def _from_source(self, *args: str) -> str:
+        """With the source's filters, and its way to the blobs that a partial clone lacks."""
+        env = {
+            "GIT_DIR": str(self.source.common_dir),
+            "GIT_WORK_TREE": str(self.root),
+            "GIT_INDEX_FILE": str(self.root / ".git/index"),
+        }
+        return git(self.root, *args, env=env)
+
+
+@contextlib.contextmanager
+def replica(source: Repository, branch: str, commit: str) -> Iterator[Replica]:
+    with temporary_directory() as folder:
+        made = Replica(source, commit, folder)
+        git(made.root, "init", "-q", "--template=", f"--initial-branch={branch}")
+        objects = bytes(source.common_dir / "objects")
+        (made.root / ".git/objects/info/alternates").write_bytes(objects + b"\n")
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copy(source.common_dir / "shallow", made.root / ".git")
+        git(made.root, "update-ref", "HEAD", commit)
+        made._from_source("read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
+        yield made
+
+
+# MERGED git.linked_tree: A linked work tree on a branch that wfm owns, for wfm's own edits.
+#
+# It shares the user's refs, stash and configuration, so no project's command and no agent runs
+# there.
+
+
+@dataclass(frozen=True)
+class LinkedTree:
+    root: Path
+    branch: str
+
+    @property
+    def tip(self) -> str:
+        return git(self.root, "rev-parse", f"refs/heads/{self.branch}")
+
+    def create(self, source: Checkout, start: str | None) -> None:
+        """With `start` the branch is made too, and otherwise it is there already."""
+        self.remove(source)
+        where = (
+            ("-b", self.branch, str(self.root), start) if start else (str(self.root), self.branch)
+        )
+        git(source.root, "worktree", "add", "--no-checkout", *where)
+        git(self.root, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
+
+    def remove(self, source: Checkout) -> None:
+        # git first, as it finishes even if wfm is killed. It refuses a damaged tree.
+        removal = ("worktree", "remove", "-ff", str(self.root))
+        if not try_git(source.common_dir, *removal).succeeded:
+            remove_tree(self.root)
+            try_git(source.common_dir, *removal)

@@ -1,25 +1,228 @@
 """A digest of every finished run. Such a run never changes, so each is read once and cached."""
 
 import contextlib
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+import itertools
+import os
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from wfm.engine.deciding import fold
-from wfm.engine.outcome.digest import RunDigest
-from wfm.engine.outcome.digesting import digest
+from wfm import symlinks, user_dirs
+from wfm.engine.digest import Fact, RunDigest, digest
+from wfm.engine.events import DAMAGE, fold
 from wfm.errors import InputError
+from wfm.files import write_atomically, write_disposable
+from wfm.git import history, objects
 from wfm.git.checkout import Checkout
-from wfm.learning import folders, outcomes, pruned
-from wfm.learning.folders import Folder
-from wfm.learning.outcomes import ImplementDigest
-from wfm.store import places
-from wfm.store.files import write_disposable
-from wfm.store.runs import read_events
+from wfm.paths import MANAGER_PATH, SESSIONS_PATH
+from wfm.records import Record
+from wfm.runs.index import STATUS_FILE
+from wfm.runs.log import Event, new_run_id, read_events
+from wfm.text import one_line
 from wfm.version import VERSION
+from wfm.workflows.model import canonical
+
+if TYPE_CHECKING:
+    from wfm.findings.records import FindingOutcome
+
+
+# MERGED learning.folders: Finds the folders of finished runs: in the checkout, on wfm's branches,
+# and on this machine.
+
+
+_READ = ("events-", "implementation_outcomes")
+"""How the names of the files begin that a digest is made from."""
+
+
+@dataclass
+class Folder:
+    workflow: str
+    run: str
+    sizes: dict[str, int] = field(default_factory=dict)
+    """Of its files on disk."""
+    path: str = ""
+    blobs: dict[str, str | None] = field(default_factory=dict)
+    """What a branch has added to those, or with `None`, taken away."""
+
+    @property
+    def place(self) -> str:
+        return f"{SESSIONS_PATH}/{self.workflow}/{self.run}"
+
+    @property
+    def is_closed(self) -> bool:
+        return STATUS_FILE in self.sizes or bool(self.blobs.get(STATUS_FILE))
+
+    @property
+    def stamp(self) -> str:
+        """A failed run can be retried until it is committed, and its log then grows."""
+        parts = sorted((self.sizes | self.blobs).items())
+        return " ".join(str(value) for name, value in parts if name.startswith(_READ))
+
+
+def finished(checkout: Checkout) -> list[Folder]:
+    """Each run that may have ended, once.
+
+    One that fails on its branch has no `status.md` there, so that only its log can tell.
+    """
+    is_here = symlinks.is_direct(checkout.root, SESSIONS_PATH)
+    found = {f.run: f for f in _on_disk(checkout.root / SESSIONS_PATH)} if is_here else {}
+    for (workflow, run), blobs in _on_branches(checkout).items():
+        if not (folder := found.setdefault(run, Folder(workflow, run))).is_closed:
+            folder.blobs = blobs
+    # A run of `implement` that landed nothing has no branch.
+    for runs in user_dirs.runs_directories(checkout.common_dir):
+        for folder in _on_disk(runs):
+            found.setdefault(folder.run, folder)
+    return [folder for folder in found.values() if folder.is_closed or folder.blobs]
+
+
+def read_folder(checkout: Checkout, folders: Sequence[Folder]) -> Iterator[dict[str, bytes]]:
+    """The files of each, with one git process for all."""
+    ids = [id for f in folders for name, id in f.blobs.items() if id and name.startswith(_READ)]
+    blobs = objects.read_blobs(checkout.root, ids)
+    for folder in folders:
+        own = (name for name in folder.sizes if name.startswith(_READ))
+        files = {name: Path(folder.path, name).read_bytes() for name in own}
+        yield files | {name: blobs[id] for name, id in folder.blobs.items() if id and id in blobs}
+
+
+def _on_disk(sessions: Path) -> Iterator[Folder]:
+    for workflow in _directories(sessions) if sessions.is_dir() else ():
+        for run in _directories(workflow.path):
+            files = (file for file in os.scandir(run) if file.is_file(follow_symlinks=False))
+            sizes = {file.name: file.stat().st_size for file in files}
+            yield Folder(workflow.name, run.name, sizes, run.path)
+
+
+def _directories(path: str | Path) -> list[os.DirEntry[str]]:
+    return [entry for entry in os.scandir(path) if entry.is_dir(follow_symlinks=False)]
+
+
+def _on_branches(checkout: Checkout) -> dict[tuple[str, str], dict[str, str | None]]:
+    """Only what HEAD lacks is walked: listing each branch's tree would take quadratic time."""
+    unseen = ("--not", checkout.head) if checkout.head else ()
+    commits = checkout.git("rev-list", "--topo-order", "--branches=wfm/", *unseen).split()
+    folders: defaultdict[tuple[str, str], dict[str, str | None]] = defaultdict(dict)
+    for change in history.made_by(checkout.root, commits, [SESSIONS_PATH]):
+        parts = change.path.removeprefix(f"{SESSIONS_PATH}/").split("/")
+        if len(parts) == 3:
+            blob = change.new_blob if change.new_path else None
+            folders[parts[0], parts[1]].setdefault(parts[2], blob)
+    return folders
+
+
+# MERGED learning.outcomes: A run of `implement`, summed up by where its findings came from.
+
+
+_MAX_REASONS = 3
+
+
+class Tally(Fact):
+    """The findings of one category from one workflow or tool."""
+
+    source: str
+    category: str
+    resolved: int = 0
+    failed: int = 0
+    stale: int = 0
+    skipped: int = 0
+    manual: int = 0
+    as_suggested: int = 0
+    """Those resolved by the fix that came with them, and not by an agent's."""
+    modified: int = 0
+    """Those resolved after a person or an agent had changed their fix."""
+    replaced: int = 0
+    """Those resolved by an agent's fix, although they came with one."""
+    reasons: tuple[str, ...] = ()
+    """Why some failed."""
+
+
+class ImplementDigest(Fact):
+    run: str
+    outcome: str = "verified"
+    base: str | None = None
+    branch: str | None = None
+    began: str
+    ended: str
+    tallies: tuple[Tally, ...] = ()
+    commands: dict[str, float] = Field(default_factory=dict)
+    """The seconds that each verifying command took, at its quickest."""
+
+
+def implement_digest(
+    run: str, events: Sequence[Event], files: Mapping[str, bytes], place: str
+) -> ImplementDigest:
+    from wfm.findings.records import OUTCOMES, Outcomes  # Slow to import.
+
+    groups: defaultdict[tuple[str, str], list[FindingOutcome]] = defaultdict(list)
+    for outcome in Outcomes.decode(files[OUTCOMES], f"{place}/{OUTCOMES}").outcomes:
+        groups[canonical(outcome.source_workflow), outcome.category].append(outcome)
+    # A run that fails may stop early, and the first one fills caches.
+    times: defaultdict[str, list[float]] = defaultdict(list)
+    for data in (e.data for e in events if e.kind == "checked" and e.data["passed"]):
+        times[one_line(data["command"], 200)].append(data["ms"] / 1000)
+    last = next(event for event in reversed(events) if event.kind == "finished")
+    return ImplementDigest(
+        run=run,
+        outcome=last.data["outcome"],
+        base=events[0].data.get("base"),
+        branch=last.data.get("branch"),
+        began=events[0].at,
+        ended=last.at,
+        tallies=tuple(_tally(*key, outcomes) for key, outcomes in groups.items()),
+        commands={command: min(seconds) for command, seconds in times.items()},
+    )
+
+
+def _tally(source: str, category: str, outcomes: list["FindingOutcome"]) -> Tally:
+    failures = (o for o in outcomes if o.status == "failed")
+    reasons = dict.fromkeys(one_line(f"{o.title}: {o.failure_reason}", 200) for o in failures)
+    return Tally(
+        source=one_line(source, 64),
+        category=one_line(category, 64),
+        as_suggested=sum(o.suggested_fix_used for o in outcomes),
+        modified=sum(o.succeeded and o.fix_modified for o in outcomes),
+        replaced=sum(o.succeeded and o.fix_modified and not o.suggested_fix_used for o in outcomes),
+        reasons=tuple(reasons)[:_MAX_REASONS],
+        **Counter(outcome.status.value for outcome in outcomes),
+    )
+
+
+# MERGED learning.pruned: What is kept of the runs that `wfm prune` has cleared: their digests,
+# which learning reads.
+
+
+PRUNED_PATH = f"{MANAGER_PATH}/pruned"
+
+
+class Pruned(Record, defer_build=True):
+    commit: str | None
+    """One that has the whole records."""
+    runs: list[RunDigest]
+
+
+def read_pruned(root: Path) -> tuple[dict[str, RunDigest], list[str]]:
+    """The digests by run, and a warning for each file that cannot be read."""
+    runs: dict[str, RunDigest] = {}
+    warnings = []
+    for file in symlinks.records(root, PRUNED_PATH, "*.json"):
+        try:
+            record = Pruned.decode(file.read_bytes(), f"{PRUNED_PATH}/{file.name}")
+            runs |= {run.run: run for run in record.runs}
+        except InputError as error:
+            warnings.append(f"{error.message} ({error.hint}); its runs are left out")
+    return runs, warnings
+
+
+def write(root: Path, record: Pruned) -> None:
+    write_atomically(root / PRUNED_PATH / f"{new_run_id()}.json", record.encode(indent=None))
+
 
 IN_PASSING = 100
 """Runs that a command with another job may read for the first time. More are for `wfm learn`."""
@@ -79,12 +282,12 @@ class _Cache(BaseModel):
 
 def load(checkout: Checkout, *, at_most: int | None = None) -> History:
     """`at_most` limits how many runs are read that the cache lacks. The newest come first."""
-    file = places.cache_directory(checkout.common_dir) / "history.json"
+    file = user_dirs.cache_directory(checkout.common_dir) / "history.json"
     cache = _Cache(version=f"{VERSION}/{_REVISION}")
     with contextlib.suppress(OSError, ValueError):
         stored = _Cache.model_validate_json(file.read_bytes())
         cache = stored if stored.version == cache.version else cache
-    entries, found = cache.entries, folders.finished(checkout)
+    entries, found = cache.entries, finished(checkout)
     # A repair need not change a file's size, so damage is looked at again when there is time.
     sound = {id: e.stamp for id, e in entries.items() if not (e.damage and at_most is None)}
     new = [folder for folder in found if sound.get(folder.run) != folder.stamp]
@@ -98,7 +301,7 @@ def load(checkout: Checkout, *, at_most: int | None = None) -> History:
         with contextlib.suppress(OSError, ValueError):
             write_disposable(file, cache.model_dump_json(exclude_defaults=True).encode())
     known = [entries[folder.run] for folder in found if folder.run in entries]
-    cleared, warnings = pruned.read(checkout.root)
+    cleared, warnings = read_pruned(checkout.root)
     warnings += (f"{e.damage}; the run is left out" for e in known if e.damage)
     runs = cleared | {e.run.run: e.run for e in known if e.run}
     return History(
@@ -117,14 +320,14 @@ def _age(run: RunDigest | ImplementDigest) -> tuple[str, str]:
 def _read(checkout: Checkout, wanted: list[Folder]) -> Iterator[tuple[str, _Entry]]:
     for start in range(0, len(wanted), _BATCH):
         batch = wanted[start : start + _BATCH]
-        for folder, files in zip(batch, folders.read(checkout, batch), strict=True):
+        for folder, files in zip(batch, read_folder(checkout, batch), strict=True):
             entry = _Entry(stamp=folder.stamp)
             try:
                 if files:  # With no log it is a folder of someone's notes.
                     entry = _entry(folder, files)
             except InputError as error:
                 entry.damage = f"{error.message} ({error.hint})"
-            except fold.DAMAGE:
+            except DAMAGE:
                 entry.damage = f"{folder.place}: its log cannot be followed"
             yield folder.run, entry
 
@@ -132,9 +335,33 @@ def _read(checkout: Checkout, wanted: list[Folder]) -> Iterator[tuple[str, _Entr
 def _entry(folder: Folder, files: Mapping[str, bytes]) -> _Entry:
     events = read_events(files, folder.place)
     if events[0].kind != "began":
-        done = outcomes.digest(folder.run, events, files, folder.place)
+        done = implement_digest(folder.run, events, files, folder.place)
         return _Entry(stamp=folder.stamp, implementation=done)
-    state = fold.fold(folder.run, events)
+    state = fold(folder.run, events)
     if folder.is_closed and not state.ending:
         raise InputError(f"{folder.place}: its log has no end", "restore it from git")
     return _Entry(stamp=folder.stamp, run=digest(state, events) if state.ending else None)
+
+
+# MERGED learning.sequences: Which run followed which.
+
+
+_SITTING = timedelta(hours=24)
+
+
+def predecessors(history: History) -> dict[str, RunDigest]:
+    """By a run's id, the one that had just completed: in one plan, or within a day."""
+    known = history.by_id
+    lines = [[known[id] for id in run.children if id in known] for run in history.runs]
+    lines.append([run for run in history.runs if not run.parent])
+    return {
+        second.run: first
+        for line in lines
+        for first, second in itertools.pairwise(line)
+        if first.outcome == "completed" and (second.parent or _came_next(first, second))
+    }
+
+
+def _came_next(first: RunDigest, second: RunDigest) -> bool:
+    pause = datetime.fromisoformat(second.began) - datetime.fromisoformat(first.ended)
+    return timedelta(0) <= pause <= _SITTING

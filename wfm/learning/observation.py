@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from wfm.engine.outcome.retrospective import Confidence as Confidence
+from wfm.engine.retrospective import Confidence as Confidence
 from wfm.learning.proposals.changes import Change
-from wfm.wording import short_hash
+from wfm.text import short_hash
 
 OCCURRENCES = 3
 """How many it takes before what is only suggestive is proposed."""

@@ -4,27 +4,65 @@ import functools
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, Literal
 
-from wfm.engine.lookup import Cwd
+from wfm import symlinks
+from wfm.engine.transaction import Cwd
 from wfm.errors import InputError, WfmError
+from wfm.files import write_atomically
 from wfm.git.checkout import Checkout
-from wfm.learning import history as histories
-from wfm.learning import verdicts
 from wfm.learning.detectors import detect, rank
-from wfm.learning.detectors.records import Records
-from wfm.learning.history import History
+from wfm.learning.detectors.base import Records
+from wfm.learning.history import History, load
 from wfm.learning.observation import OCCURRENCES, Observation
-from wfm.learning.proposals import resets, shelf
-from wfm.learning.proposals.docket import Docket, Matter
+from wfm.learning.proposals import create, store
+from wfm.learning.proposals.create import Reset
 from wfm.learning.proposals.records import now
-from wfm.learning.proposals.resets import Reset
-from wfm.learning.verdicts import Verdict
-from wfm.store import requests
-from wfm.store.redact import Redactor
-from wfm.wording import count, nearest, one_line
+from wfm.learning.proposals.store import Docket, Matter
+from wfm.paths import MANAGER_PATH
+from wfm.records import Record
+from wfm.redaction.redact import Redactor
+from wfm.routing import requests
+from wfm.runs.log import new_run_id
+from wfm.text import count, nearest, one_line
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.model import Workflow
+
+# MERGED learning.verdicts: A person's word on a pattern. Each is a new file, and the latest stands.
+
+
+VERDICTS_PATH = f"{MANAGER_PATH}/patterns/decisions"
+
+
+class Verdict(Record):
+    pattern: str
+    status: Literal["confirmed", "dismissed"]
+    at: str
+    by: str
+    why: str
+    key: str
+    kind: str
+    workflow: str | None
+    description: str
+    """As it was seen then. The pattern itself is worked out from the runs, and may fade."""
+
+    def save(self, root: Path) -> str:
+        path = f"{VERDICTS_PATH}/{new_run_id()}_{self.status}.json"
+        write_atomically(symlinks.direct(root, path), self.encode())
+        return path
+
+
+def standing(root: Path, warnings: list[str]) -> dict[str, Verdict]:
+    """By the key of the pattern."""
+    found = []
+    for file in symlinks.records(root, VERDICTS_PATH, "*.json"):
+        try:
+            found.append(Verdict.decode(file.read_bytes(), f"{VERDICTS_PATH}/{file.name}"))
+        except InputError as error:
+            warnings.append(f"{error.message} ({error.hint}); it is left out")
+    return {verdict.key: verdict for verdict in sorted(found, key=lambda verdict: verdict.at)}
+
 
 Status = Literal["observed", "confirmed", "dismissed"]
 STATUSES: tuple[Status, ...] = ("confirmed", "observed", "dismissed")
@@ -95,7 +133,7 @@ class Survey:
         # What shows after an amendment has come back since, and may be proposed anew.
         is_due = pattern.is_ripe and seen.change and (not matter or matter.status == "approved")
         if is_due:
-            from wfm.learning.proposals.gathering import obstacle  # Slow to import.
+            from wfm.learning.proposals.create import obstacle  # Slow to import.
 
             return obstacle(self.checkout, self.docket, seen, self.history) or DUE
         if matter:
@@ -114,7 +152,7 @@ class Survey:
 
 def survey(checkout: Checkout, history: History | None = None) -> Survey:
     """It writes nothing to the repository."""
-    history, docket = history or histories.load(checkout), shelf.read(checkout)
+    history, docket = history or load(checkout), store.read(checkout)
     warnings = [*history.warnings, *docket.warnings]
     catalog = Catalog(checkout.root)
 
@@ -127,8 +165,8 @@ def survey(checkout: Checkout, history: History | None = None) -> Survey:
             return None
 
     records = Records(history, workflow, requests.unrouted(checkout.root, warnings.append))
-    found = {seen.key: seen for seen in _unanswered(records, resets.of_docket(docket))}
-    said = verdicts.standing(checkout.root, warnings)
+    found = {seen.key: seen for seen in _unanswered(records, create.of_docket(docket))}
+    said = standing(checkout.root, warnings)
     for key, verdict in said.items():
         if verdict.status == "dismissed":  # It stays listed, so that it can be taken back.
             faded = (verdict.kind, verdict.workflow, None)

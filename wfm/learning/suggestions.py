@@ -5,24 +5,24 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from wfm.engine.lookup import Cwd
-from wfm.engine.outcome.digest import RunDigest
+from wfm import user_dirs, yamlfile
+from wfm.bank_location import locate_bank
+from wfm.engine.digest import RunDigest
+from wfm.engine.transaction import Cwd
 from wfm.errors import WfmError
+from wfm.files import load_cached, save_cached
 from wfm.git.checkout import Checkout
 from wfm.git.command import split_paths
 from wfm.git.history import commits_between
 from wfm.globs import matching
-from wfm.layout import CONFIG_PATH, MANAGER_PATH, META_PATH
 from wfm.learning import history as histories
 from wfm.learning.detectors import detect
-from wfm.learning.detectors.records import Records
-from wfm.learning.history import History
+from wfm.learning.detectors.base import Records
+from wfm.learning.history import History, predecessors
 from wfm.learning.observation import OCCURRENCES
-from wfm.learning.sequences import predecessors
-from wfm.store import places, requests, yamlfile
-from wfm.store.bank_location import locate_bank
-from wfm.store.files import load_cached, save_cached
-from wfm.wording import count, some
+from wfm.paths import CONFIG_PATH, MANAGER_PATH, META_PATH
+from wfm.routing import requests
+from wfm.text import count, some
 
 MAX_SUGGESTIONS = 5
 _USUALLY = 0.6
@@ -74,9 +74,9 @@ def _of_learning(checkout: Checkout, history: History) -> Iterator[Suggestion]:
     unanswered = {seen.key for seen in glance if seen.is_established}
     if not (unanswered or _has_proposals(checkout)):
         return
-    from wfm.learning.proposals import shelf  # These are slow to import.
+    from wfm.learning.proposals import store  # These are slow to import.
 
-    docket = shelf.read(checkout)
+    docket = store.read(checkout)
     labels, matters = docket.labels(), docket.matters()
     if pending := [labels[matter.problem] for matter in matters if matter.status == "pending"]:
         why = f"{count(len(pending), 'proposal')} to decide: {some(pending, 3)}"
@@ -115,7 +115,7 @@ def _unimplemented(history: History) -> Iterator[Suggestion]:
 
 
 def _outdated(checkout: Checkout, history: History) -> Iterator[Suggestion]:
-    text = (places.packaged("workflows") / "suggestions.yaml").read_bytes()
+    text = (user_dirs.packaged("workflows") / "suggestions.yaml").read_bytes()
     rules = {rule["workflow"]: _Rule(**rule) for rule in yamlfile.load(text, "").value}
     done, general = _last_completed(history), rules.pop("*")
     analyses = (run for run in done.values() if run.kind == "analysis" and not run.children)
@@ -145,7 +145,7 @@ def _arrival(checkout: Checkout, history: History) -> str | None:
         return history.runs[0].base
     if not (checkout.head and (checkout.root / CONFIG_PATH).is_file()):
         return None
-    file = places.cache_directory(checkout.common_dir) / "arrival.json"
+    file = user_dirs.cache_directory(checkout.common_dir) / "arrival.json"
     if not (commit := load_cached(file).get("commit")):
         commit = next(
             reversed(commits_between(checkout.root, None, checkout.head, [CONFIG_PATH])),

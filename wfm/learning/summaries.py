@@ -11,18 +11,18 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-from wfm.engine.outcome.digest import Handoff, RunDigest
+from wfm import paths, symlinks, user_dirs, versions
+from wfm.engine.digest import Handoff, RunDigest
+from wfm.files import load_cached, save_cached, write_atomically
 from wfm.git.checkout import Checkout
-from wfm.layout import MANAGER_PATH
-from wfm.learning.history import History
+from wfm.learning.history import History, predecessors
 from wfm.learning.patterns import STATUSES, Survey, survey
-from wfm.learning.sequences import predecessors
-from wfm.store import derived, homes, links, places, versions
-from wfm.store.files import load_cached, save_cached, write_atomically
-from wfm.store.record import in_rows
-from wfm.store.versions import FORMAT
+from wfm.paths import MANAGER_PATH
+from wfm.records import in_rows
+from wfm.runs import locations
+from wfm.text import with_lf
 from wfm.version import VERSION
-from wfm.wording import with_lf
+from wfm.versions import FORMAT
 
 _PLACES = ("state.json", "execution_history/*.json", "patterns/*.json", "metrics/*.json")
 _ATTRIBUTES = ".gitattributes"
@@ -74,9 +74,9 @@ def take_back(checkout: Checkout) -> None:
 def _on_disk(checkout: Checkout) -> list[str]:
     """Less any file of someone's own."""
     patterns = (f"{MANAGER_PATH}/{place}".rpartition("/")[::2] for place in _PLACES)
-    found = (file for pattern in patterns for file in links.records(checkout.root, *pattern))
-    ours = [file for file in found if derived.is_summary(file.read_bytes())]
-    ours += links.records(checkout.root, MANAGER_PATH, _ATTRIBUTES)
+    found = (file for pattern in patterns for file in symlinks.records(checkout.root, *pattern))
+    ours = [file for file in found if paths.is_summary(file.read_bytes())]
+    ours += symlinks.records(checkout.root, MANAGER_PATH, _ATTRIBUTES)
     return [file.relative_to(checkout.root).as_posix() for file in ours]
 
 
@@ -84,16 +84,16 @@ def _put(checkout: Checkout, path: str, data: bytes | None) -> None:
     if data is None:
         (checkout.root / path).unlink(missing_ok=True)
     else:
-        write_atomically(links.direct(checkout.root, path), data)
+        write_atomically(symlinks.direct(checkout.root, path), data)
 
 
 def _note(checkout: Checkout) -> Path:
-    return places.cache_directory(checkout.git_dir) / "manager-summaries.json"
+    return user_dirs.cache_directory(checkout.git_dir) / "manager-summaries.json"
 
 
 def _encoded(document: Document) -> bytes:
     """A run takes one line, so that a new one is a diff of one line."""
-    head = {"format": FORMAT, "note": derived.MARK}
+    head = {"format": FORMAT, "note": paths.MARK}
     if document.keys() != {"runs"}:
         return json.dumps(head | document, indent=2).encode() + b"\n"
     return in_rows(head, "runs", document["runs"])
@@ -119,7 +119,7 @@ def _state(found: Survey) -> Document:
     pairs = Counter(
         (a.workflow, history.by_id[b].workflow) for b, a in predecessors(history).items()
     )
-    going = homes.open_runs(found.checkout)
+    going = locations.open_runs(found.checkout)
     ends = [run.ended for run in runs] + [run.ended for run in history.implementations]
     return {
         "manager_version": VERSION,

@@ -3,10 +3,11 @@
 import asyncio
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, unquote
 
 from mcp.server.lowlevel.helper_types import ReadResourceContents
 from mcp.server.mcpserver import Context, MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.mcpserver.exceptions import ResourceError, ResourceNotFoundError, ToolError
 from mcp.shared.exceptions import MCPError
 from mcp.types import (
     INVALID_PARAMS,
@@ -18,10 +19,47 @@ from mcp.types import (
 from pydantic import AnyUrl, ValidationError
 
 import wfm
-from wfm.errors import InputError
-from wfm.mcp import resources, results
+from wfm.errors import InputError, WfmError
+from wfm.mcp import calls
 from wfm.mcp.tools import HINTS, Tools
-from wfm.wording import nearest, some
+from wfm.memory.bank import Bank
+from wfm.text import UNSAFE, nearest, some
+
+# MERGED mcp.resources: The memory bank's files as resources. A URI is only ever looked up among
+# them.
+
+
+MARKDOWN = "text/markdown"
+_PREFIX = "wfm://memory/"
+
+TEMPLATE = ResourceTemplate(
+    uri_template=f"{_PREFIX}{{+path}}",
+    name="memory",
+    description="A file of the memory bank, by the path that a tool gave.",
+    mime_type=MARKDOWN,
+)
+
+
+def listed(cwd: Path) -> list[Resource]:
+    """Hosts ask for these as they start, wherever that is, so having no bank is no error."""
+    try:
+        paths = [path for path in Bank.open(cwd).files if not UNSAFE.search(path)]
+    except (WfmError, OSError):
+        return []
+    return [Resource(uri=_PREFIX + quote(path), name=path, mime_type=MARKDOWN) for path in paths]
+
+
+def read(cwd: Path, uri: str) -> str:
+    try:
+        bank, path = Bank.open(cwd), unquote(uri.removeprefix(_PREFIX))
+        if uri.startswith(_PREFIX) and path in bank.files:
+            return bank.text(path)
+    except WfmError as error:
+        raise ResourceError(f"{error.message}: {error.hint}") from None
+    except OSError as error:
+        raise ResourceError(f"{uri}: {error.strerror}") from None
+    raise ResourceNotFoundError(f"{uri} is no file of the memory bank: `recall` finds them")
+
 
 _INSTRUCTIONS = """\
 wfm keeps this project's memory, and leads you through workflows whose checks it runs itself.
@@ -49,7 +87,7 @@ class Server(MCPServer[Any]):
             raise MCPError(INVALID_PARAMS, f'no tool is called "{name}": {hint}')
         for stray in arguments.keys() - known[name].keys():
             problem = f'{name} takes no argument "{stray}"'
-            return results.failure(InputError(problem, nearest(stray, known[name])))
+            return calls.failure(InputError(problem, nearest(stray, known[name])))
         # Models often give null for what they mean to leave out.
         given = {key: value for key, value in arguments.items() if value is not None}
         try:
@@ -59,16 +97,16 @@ class Server(MCPServer[Any]):
                 raise
             problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in invalid.errors())
             hint = f"{name} takes {', '.join(known[name])}"
-            return results.failure(InputError(some(list(problems), 5), hint))
+            return calls.failure(InputError(some(list(problems), 5), hint))
 
     async def list_resources(self) -> list[Resource]:
-        return await asyncio.to_thread(resources.listed, self.cwd)
+        return await asyncio.to_thread(listed, self.cwd)
 
     async def list_resource_templates(self) -> list[ResourceTemplate]:
-        return [resources.TEMPLATE]
+        return [TEMPLATE]
 
     async def read_resource(
         self, uri: AnyUrl | str, context: Context[Any, Any] | None = None
     ) -> list[ReadResourceContents]:
-        text = await asyncio.to_thread(resources.read, self.cwd, str(uri))
-        return [ReadResourceContents(text, resources.MARKDOWN)]
+        text = await asyncio.to_thread(read, self.cwd, str(uri))
+        return [ReadResourceContents(text, MARKDOWN)]

@@ -5,7 +5,7 @@ argument is empty rather than null, which keeps the schemas short and fit for ev
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -15,13 +15,32 @@ from mcp.types import CallToolResult, ToolAnnotations
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
 import wfm
-from wfm.engine.acts.explaining import list_workflows
-from wfm.engine.telling.position import Position
-from wfm.manager.plans.running import unstarted
-from wfm.mcp import implementing, results
-from wfm.mcp.calls import carry_out
-from wfm.memory.score import PENALTIES, REWARDS
-from wfm.memory.session_events import DEFAULT_BUDGET
+from wfm.engine.explain import list_workflows
+from wfm.engine.position import Position
+from wfm.mcp import calls
+from wfm.mcp.calls import Document, carry_out
+from wfm.memory.sessions import DEFAULT_BUDGET
+from wfm.memory.task_log import PENALTIES, REWARDS
+from wfm.routing.run import unstarted, write_fixes
+
+# MERGED mcp.implementing: What the `implement` tool does with its arguments.
+
+
+def implement(
+    sources: Sequence[str],
+    findings: Sequence[Document],
+    cwd: Path,
+    progress: Callable[[str], None],
+    **options: Any,
+) -> Document:
+    if not (sources or findings):
+        raise wfm.InputError("no findings were given", "give `sources` or `findings`")
+    own = [wfm.Source("findings", json.dumps(findings).encode())] if findings else []
+    report = wfm.implement(*dict.fromkeys(sources), *own, cwd=cwd, progress=progress, **options)
+    if report.outcome == "accepted":
+        return calls.of_position(write_fixes(report, cwd=cwd, progress=progress))
+    return calls.of_report(report)
+
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 RunId = Annotated[str, Field(description="Needed only if several runs are open.")]
@@ -164,12 +183,12 @@ class Tools:
         the user. With it the plan begins: do what `prompt` says, then call `submit`.
         If `plan.unsure` is true, choose the `workflows` yourself, or ask the user."""
 
-        def work(say: Callable[[str], None]) -> results.Document:
+        def work(say: Callable[[str], None]) -> calls.Document:
             here = self.cwd
             plan = wfm.plan_for(request, workflows=workflows, scope=scope, inputs=inputs, cwd=here)
             if yes and plan.pin and not plan.route.unsure:
-                return results.of_position(wfm.run(plan, agent="self", cwd=here, progress=say))
-            return results.of_position(unstarted(plan, here))
+                return calls.of_position(wfm.run(plan, agent="self", cwd=here, progress=say))
+            return calls.of_position(unstarted(plan, here))
 
         return await carry_out(call, work)
 
@@ -207,7 +226,7 @@ class Tools:
     async def ask(self, call: Context, question: str, run: RunId = "") -> CallToolResult:
         """Make the run wait for the user's answer to a question. Then stop, and tell them."""
         return await carry_out(
-            call, lambda _: results.of_position(wfm.ask(question, run=run or None, cwd=self.cwd))
+            call, lambda _: calls.of_position(wfm.ask(question, run=run or None, cwd=self.cwd))
         )
 
     @_tool("reads")
@@ -215,7 +234,7 @@ class Tools:
         """See where a run stands, without its prompt. It answers even while checks are running."""
         return await carry_out(
             call,
-            lambda _: results.of_position(wfm.status(run=run or None, cwd=self.cwd), brief=True),
+            lambda _: calls.of_position(wfm.status(run=run or None, cwd=self.cwd), brief=True),
         )
 
     @_tool("runs commands")
@@ -262,7 +281,7 @@ class Tools:
         call again with `yes`."""
         return await carry_out(
             call,
-            lambda progress: implementing.implement(
+            lambda progress: implement(
                 sources,
                 findings,
                 self.cwd,
@@ -289,5 +308,5 @@ class Tools:
     ) -> CallToolResult:
         return await carry_out(
             call,
-            lambda say: results.of_position(function(*args, cwd=self.cwd, progress=say, **options)),
+            lambda say: calls.of_position(function(*args, cwd=self.cwd, progress=say, **options)),
         )

@@ -8,14 +8,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from wfm import user_dirs
+from wfm.bank_location import BankLocation, core_files, locate_bank
 from wfm.errors import InputError
+from wfm.files import write_atomically
 from wfm.git.checkout import Checkout
-from wfm.layout import CONFIG_PATH, META_PATH, is_workflow_file
+from wfm.inputs import decode, take
 from wfm.memory import markup
-from wfm.store import places
-from wfm.store.bank_location import BankLocation, core_files, locate_bank
-from wfm.store.files import write_atomically
-from wfm.store.inputs import decode, take
+from wfm.paths import CONFIG_PATH, META_PATH, is_workflow_file
 
 MAX_FILE_BYTES = 8 * 2**20
 MAX_LINES = 200_000
@@ -82,7 +82,7 @@ class Bank:
     @cached_property
     def cache(self) -> Path:
         """This work tree's directory for what is disposable. It may be absent or read-only."""
-        return places.memory_directory(self.checkout.git_dir)
+        return user_dirs.memory_directory(self.checkout.git_dir)
 
     @cached_property
     def files(self) -> list[str]:
@@ -172,7 +172,7 @@ def _stated_default_branch(root: Path) -> str | None:
     """Read without `Config`, which is slow to import. `wfm check` reports a broken file."""
     if not (root / CONFIG_PATH).is_file():
         return None
-    from wfm.store.yamlparse import glance
+    from wfm.yaml_parser import glance
 
     stated = glance(f"{root}/{CONFIG_PATH}").get("default_branch")
     return str(stated).strip() if isinstance(stated, str | int) else None

@@ -9,10 +9,10 @@ import hashlib
 import re
 from collections.abc import Iterable, Mapping
 
+from wfm.files import load_cached, save_cached
 from wfm.memory import markup
 from wfm.memory.bank import Bank
-from wfm.store.files import load_cached, save_cached
-from wfm.wording import with_lf
+from wfm.text import with_lf
 
 _ROW = re.compile(r"^\| `(.+)` \| ([0-9a-f]{64}) \|\s*$", re.MULTILINE)
 ABSENT = ""

@@ -10,12 +10,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from wfm.errors import InputError
+from wfm.inputs import decode
 from wfm.memory import markup
 from wfm.memory.bank import Bank
-from wfm.store.inputs import decode
-from wfm.store.known_values import MASK, KnownValues
-from wfm.store.redact import TOKEN_SHAPES, Redactor
-from wfm.wording import one_line, slug
+from wfm.redaction.redact import MASK, TOKEN_SHAPES, KnownValues, Redactor
+from wfm.text import one_line, slug
 
 MAX_TEXT_CHARACTERS = 2**20
 

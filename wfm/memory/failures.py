@@ -8,9 +8,9 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from wfm.checks.summary import summarise
+from wfm.checks.output import summarise
 from wfm.errors import InputError
-from wfm.memory import summaries, tasks
+from wfm.memory import summaries, task_log
 from wfm.memory.bank import Bank
 from wfm.memory.documents import (
     Document,
@@ -24,7 +24,7 @@ from wfm.memory.documents import (
     today,
 )
 from wfm.memory.scaffold import ensure_bank
-from wfm.store.redact import Redactor
+from wfm.redaction.redact import Redactor
 
 ATTEMPTS_BEFORE_ESCALATION = 3
 _SAME, _ALIKE = 0.75, 0.45
@@ -72,7 +72,7 @@ def record_error(
         attempts = 0 if resolved else 1 + _repeats(bank, details, own)
         similar = _similar(bank, details, earlier)
         ensure_bank(bank)
-        task = tasks.open_task(bank)
+        task = task_log.open_task(bank)
         kind = _KIND.search(_headline(details))
         label = file_stem(kind[0] if kind else " ".join(details.split()[:4]))
         name = f"errors/error_{today()}_{label}-{{id}}.md"

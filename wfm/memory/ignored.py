@@ -8,14 +8,14 @@ import contextlib
 import os
 from pathlib import Path
 
-from wfm.layout import ATTRIBUTES, META_PATH
+from wfm import user_dirs
+from wfm.bank_location import core_name
+from wfm.files import write_disposable
 from wfm.memory.bank import Bank
 from wfm.memory.documents import today
 from wfm.memory.work import is_saved_by_wfm
-from wfm.store import places
-from wfm.store.bank_location import core_name
-from wfm.store.files import write_disposable
-from wfm.wording import count, some
+from wfm.paths import ATTRIBUTES, META_PATH
+from wfm.text import count, some
 
 _LISTED = 8
 
@@ -105,12 +105,12 @@ def _is_accident(bank: Bank, path: str) -> bool:
 
 
 def _folder(bank: Bank, name: str) -> Path:
-    return places.runs_directory(bank.checkout.git_dir).with_name(f"ignored-{name}")
+    return user_dirs.runs_directory(bank.checkout.git_dir).with_name(f"ignored-{name}")
 
 
 def _folders(bank: Bank, name: str) -> list[Path]:
     """Also that of a process which could write elsewhere than this one."""
-    runs = places.runs_directories(bank.checkout.git_dir)
+    runs = user_dirs.runs_directories(bank.checkout.git_dir)
     return [folder.with_name(f"ignored-{name}") for folder in runs]
 
 

@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
+from wfm import versions
 from wfm.errors import InputError
-from wfm.store import versions
 
 Damage = Literal["emptied", "conflict", "binary"]
 

@@ -88,7 +88,10 @@ def recall(query: str, *, limit: int = 5, cwd: str | os.PathLike[str] = ".") -> 
 
 
 def related(bank: Bank, query: str, limit: int, *, embeddings: bool = False) -> list[Memory]:
-    from wfm.memory.ranking.search import Hit, search  # A briefing has no time for SQLite.
+    from wfm.memory.search import (
+        Hit,
+        search,  # A briefing has no time for SQLite.
+    )
 
     successors, hits = superseded(bank), dict[str, Hit]()
     for hit in search(bank, query, limit, embeddings=embeddings):

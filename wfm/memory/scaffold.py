@@ -6,15 +6,15 @@ from string import Template
 from typing import TYPE_CHECKING
 
 from wfm.git import objects
-from wfm.layout import CORE_FILES
-from wfm.memory import checksums, summaries, tasks
+from wfm.memory import checksums, summaries, task_log
 from wfm.memory.bank import Bank
 from wfm.memory.documents import bullets, create
 from wfm.memory.work import Work, trunk
-from wfm.store.places import packaged
+from wfm.paths import CORE_FILES
+from wfm.user_dirs import packaged
 
 if TYPE_CHECKING:
-    from wfm.memory.project import Project
+    from wfm.memory.init import Project
 
 FOLDERS = ("plans", "task-logs", "errors", "notes")
 
@@ -26,7 +26,7 @@ def rules_file(bank: Bank) -> str:
 
 def is_set_up(bank: Bank) -> bool:
     """Another tool's bank may have an index too, but not one with wfm's checksums."""
-    return bool(checksums.indexed(bank)) or tasks.has_own_logs(bank)
+    return bool(checksums.indexed(bank)) or task_log.has_own_logs(bank)
 
 
 def belongs_to_default_branch(bank: Bank) -> bool:
@@ -54,7 +54,7 @@ def scaffold(bank: Bank, commands: Mapping[str, str] | None = None) -> list[str]
     }
     if not (missing or is_first):
         return []
-    from wfm.memory.project import Project  # Too slow to import for every briefing.
+    from wfm.memory.init import Project  # Too slow to import for every briefing.
 
     project, before = Project(bank), set(bank.files)
     known = project.commands | dict(commands or {})
@@ -87,8 +87,8 @@ def _begin_history(bank: Bank, project: "Project", adopted: int) -> None:
         _template("plan.md", files),
     )
     how = f"Adopted the files in {bank.core}/." if adopted else "Filled it from the repository."
-    task = tasks.begin(bank, "Set up the memory bank", by="init")
-    tasks.close(bank, task, Work([], []), fields={"Implementation": how})
+    task = task_log.begin(bank, "Set up the memory bank", by="init")
+    task_log.close(bank, task, Work([], []), fields={"Implementation": how})
 
 
 def _template(name: str, facts: Mapping[str, str]) -> str:

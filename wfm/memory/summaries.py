@@ -8,13 +8,52 @@ import contextlib
 import os
 from collections.abc import Collection, Iterator
 
-from wfm.git import history, merging, operations
-from wfm.memory import checksums, ignored, integrity, markup, unfinished
+from wfm.files import clear_partial_files, load_cached, save_cached
+from wfm.git import checkout, history
+from wfm.git.merge import merge_text
+from wfm.locks import lock_directory
+from wfm.memory import checksums, ignored, integrity, markup
 from wfm.memory.bank import Bank
 from wfm.memory.documents import bullets, documents
 from wfm.memory.handover import RECENT_TASKS, Handover
-from wfm.store.files import load_cached, save_cached
-from wfm.store.locks import lock_directory
+
+# MERGED memory.unfinished: Lets the next command finish an edit of the bank that was killed between
+# two of its files.
+
+
+@contextlib.contextmanager
+def noting(bank: Bank) -> Iterator[None]:
+    """Note each write before it is made, and forget them all when the edit is complete."""
+    file = bank.cache / "unfinished.json"
+    noted = load_cached(file)
+    if noted:
+        _take_over(bank, noted)
+
+    def note(path: str, data: bytes) -> None:
+        # The last but one too, as the write that is noted may never be made.
+        noted[path] = [*noted.get(path, ())[-1:], checksums.checksum(data)]
+        save_cached(file, noted, needs_room=True)
+
+    bank.before_writing = note
+    yield
+    if noted:
+        with contextlib.suppress(OSError):
+            file.unlink()
+
+
+def _take_over(bank: Bank, noted: dict[str, list[str]]) -> None:
+    clear_partial_files(bank.root, within=bank.directories)
+    made = {path for path, sums in noted.items() if checksums.current(bank, path) in sums}
+    has_record = any(record.path in made for record in documents(bank, "session"))
+    for log in documents(bank, "task"):
+        # wfm closes a log of its own at once, and one of a session's work precedes its record.
+        is_half_made = log.fact("status") == "open" or (log.fact("by") == "wfm" and not has_record)
+        if log.path in made and log.fact("by") and is_half_made:
+            (bank.root / log.path).unlink()
+            bank.files.remove(log.path)
+            made.remove(log.path)
+    bank.cut_short = frozenset(made)
+
 
 _LISTED_TASKS = 20
 _REWRITTEN_ON = "summaries.json"
@@ -36,7 +75,7 @@ def editing(cwd: str | os.PathLike[str]) -> Iterator[Bank]:
 @contextlib.contextmanager
 def locked(bank: Bank) -> Iterator[None]:
     """What a killed command has written counts as written by this one."""
-    with lock_directory(bank.root), unfinished.noting(bank):
+    with lock_directory(bank.root), noting(bank):
         ignored.rescue_copies(bank)
         checksums.accept(bank, bank.cut_short)
         bank.written.update(bank.cut_short)
@@ -117,19 +156,19 @@ def merge(ancestor: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
     """Merge what people wrote, and keep one side's block, which the next refresh rewrites."""
     kept = markup.block(ours) or markup.block(theirs)
     if kept is None:
-        return merging.merge_text(ancestor, ours, theirs)
+        return merge_text(ancestor, ours, theirs)
     # Their block goes, so what someone wrote in it is moved out first.
     sides = [
         markup.with_block(side, "", rescue=side is theirs) for side in (ancestor, ours, theirs)
     ]
-    merged, clean = merging.merge_text(*sides)
+    merged, clean = merge_text(*sides)
     return merged.replace(markup.block(merged) or kept, kept, 1), clean
 
 
 def _must_wait(bank: Bank) -> bool:
     """git cannot abort a merge once a file that it merged is edited, as a repair's is anyway."""
     is_repair = not bank.written.isdisjoint(summary_files(bank))
-    return not is_repair and operations.in_progress(bank.checkout, bank.status) is not None
+    return not is_repair and checkout.in_progress(bank.checkout, bank.status) is not None
 
 
 def _blocks(bank: Bank) -> dict[str, str]:

@@ -1,227 +1,164 @@
-"""Task logs: finding the open one, opening one, and closing it."""
+"""A task starts, is taken up again, and is done."""
 
-import re
-from collections.abc import Mapping, Sequence
-from datetime import datetime
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
-from wfm.errors import InputError
-from wfm.git import history, objects
-from wfm.git.history import is_ancestor
-from wfm.memory import markup
+from wfm.memory import checksums, summaries, task_log
 from wfm.memory.bank import Bank
-from wfm.memory.documents import (
-    Document,
-    bullets,
-    create,
-    documents,
-    field_line,
-    file_stem,
-    line,
-    now,
-)
-from wfm.memory.handover import context_stamp
-from wfm.memory.score import UNSCORED
-from wfm.memory.work import Checkpoint, Work
-from wfm.store import inputs
-from wfm.store.redact import Redactor
+from wfm.memory.documents import Document, documents, line, required
+from wfm.memory.notes import Memory, related
+from wfm.memory.scaffold import ensure_bank
+from wfm.memory.task_log import UNSCORED, Score
+from wfm.memory.work import SESSION, Checkpoint, trunk, work_since
+from wfm.text import Strings, listed
 
-_FORM = """\
-## Task Information
-- **Date**: {started:%Y-%m-%d}
-- **Time Started**: {started:%H:%M}
-- **Time Completed**:
-- **Files Modified**:
-
-## Task Details
-- **Goal**: {goal}
-- **Implementation**:
-- **Challenges**:
-- **Decisions**:
-
-## Success Criteria
-{criteria}
-
-## Plan
-{plan}
-
-## Performance Evaluation
-- **Score**:
-- **Strengths**:
-- **Areas for Improvement**:
-
-## Next Steps
-"""
+_RELATED = 3
 
 
-class Task(Document):
-    @property
-    def next_step(self) -> str | None:
-        return next(iter(self.to_do("Plan") or self.to_do("Next Steps")), None)
+@dataclass(frozen=True)
+class StartedTask:
+    path: str
+    id: str
+    title: str
+    next_step: str | None
+    related: list[Memory]
+    also_open: list[str]
+    """The logs of this branch's other open tasks."""
 
 
-def has_own_logs(bank: Bank) -> bool:
-    return bool(documents(bank, "task"))
+@dataclass(frozen=True)
+class FinishedTask:
+    path: str
+    id: str
+    status: str
+    """`done` or `failed`."""
+    score: int | None
+    files: list[str]
+    commits: list[str]
 
 
-def open_tasks(bank: Bank) -> list[Task]:
-    """Of any branch, newest first."""
-    logs = documents(bank, "task")
-    tasks = [Task(log.path, log.facts, log.text) for log in logs if log.fact("status") == "open"]
-    headless = sorted(set(bank.folder("task-logs")) - {log.path for log in logs})
-    return [*reversed(tasks), *filter(None, (_without_header(bank, path) for path in headless))]
-
-
-def _without_header(bank: Bank, path: str) -> Task | None:
-    """An agent that rewrites a whole log can drop the header. Its start is still known here."""
-    id, text = path.removesuffix(".md")[-8:], bank.text(path)
-    start = None if "<!-- wfm {" in text else Checkpoint.load(bank, id)
-    if start is None or not start.is_open:
-        return None
-    facts = {"status": "open", "branch": bank.checkout.branch, "id": id, "at": start.at}
-    return Task(path, facts | {"head": start.head}, text)
-
-
-def open_task(bank: Bank) -> Task | None:
-    """The current branch's."""
-    tasks, branch = open_tasks(bank), bank.checkout.branch or ""
-    own = (task for task in tasks if task.fact("branch") == branch)
-    return next(own, None) or next((task for task in tasks if _came_along(bank, task)), None)
-
-
-def find_open(bank: Bank, name: str | None) -> Task:
-    """By its id or path; without either, this branch's, or else the only one."""
-    tasks = open_tasks(bank)
-    if name:
-        tasks = [task for task in tasks if name == task.id or task.path.endswith(name)]
-    elif own := open_task(bank):
-        return own
-    if len(tasks) == 1:
-        return tasks[0]
-    if tasks:
-        raise InputError("several tasks are open", f"name one: {', '.join(t.id for t in tasks)}")
-    raise InputError(
-        f'no open task is called "{name}"' if name else "no task is open",
-        '`wfm task start "TITLE"` opens one; `wfm session end` logs work done without one',
-    )
-
-
-def begin(
-    bank: Bank,
+def task_start(
     title: str,
     *,
     goal: str = "",
-    criteria: Sequence[str] = (),
-    plan: Sequence[str] = (),
-    started: datetime | None = None,
+    criteria: Strings = (),
+    plan: Strings = (),
+    cwd: str | os.PathLike[str] = ".",
+) -> StartedTask:
+    """Open a task log, and look up what the bank knows about the subject."""
+    return begin_task(required(title, "the title"), goal, criteria, plan, cwd)
+
+
+def begin_task(
+    title: str,
+    goal: str,
+    criteria: Strings,
+    plan: Strings,
+    cwd: str | os.PathLike[str],
     **facts: Any,
-) -> Task:
-    started = started or datetime.now()
-    body = _FORM.format(
-        started=started,
-        goal=line(goal or title),
-        criteria=bullets(criteria, "- [ ] "),
-        plan=bullets(plan, "- [ ] "),
-    )
-    name = f"task-logs/task-log_{started:%Y-%m-%d-%H-%M}_{file_stem(line(title))}-{{id}}.md"
-    log = create(bank, "task", name, f"Task Log: {line(title, 200)}", body, status="open", **facts)
-    return Task(log.path, log.facts, log.text)
+) -> StartedTask:
+    with summaries.editing(cwd) as bank:
+        memories = related(bank, f"{title} {goal}", _RELATED)
+        ensure_bank(bank)
+        here = bank.checkout.branch or ""
+        others = [task for task in task_log.open_tasks(bank) if task.fact("branch") == here]
+        facts |= {"goal": goal, "criteria": listed(criteria), "plan": listed(plan)}
+        begun = (log for log in others if _is_same(bank, log, title, facts.get("run", "")))
+        task = next(begun, None) or task_log.begin(bank, title, **facts)
+        Checkpoint.take(bank, is_open=True).save(bank, task.id)
+        if not Checkpoint.load(bank, SESSION):
+            Checkpoint.advance(bank, None, is_open=False)
+        # The summaries can wait: the next step is often to make a branch.
+        checksums.accept(bank, bank.written)
+        bank.written.clear()
+    also_open = [log.path for log in others if log.path != task.path]
+    memories = [memory for memory in memories if memory.path != task.path]
+    return StartedTask(task.path, task.id, task.title, task.next_step, memories, also_open)
 
 
-def close(
-    bank: Bank,
-    task: Task,
-    work: Work,
+def _is_same(bank: Bank, log: Document, title: str, run: str) -> bool:
+    """Whether a killed command has opened this task already."""
+    if run or log.fact("run"):
+        return log.fact("run") == run
+    return log.path in bank.cut_short and log.title == line(title, 200)
+
+
+def task_resume(task: str | None = None, *, cwd: str | os.PathLike[str] = ".") -> StartedTask:
+    """Make an open task, by its id, the current branch's."""
+    with summaries.editing(cwd) as bank:
+        log = task_log.find_open(bank, task)
+        if log != task_log.open_task(bank):
+            task_log.move_here(bank, log)
+        memories = [m for m in related(bank, log.title, _RELATED + 1) if m.path != log.path]
+    return StartedTask(log.path, log.id, log.title, log.next_step, memories[:_RELATED], [])
+
+
+def task_done(
+    summary: str = "",
     *,
-    failed: bool = False,
+    next_steps: Strings = (),
+    rewards: Strings = (),
+    penalties: Strings = (),
+    challenges: str = "",
+    decisions: str = "",
+    strengths: str = "",
+    improvements: str = "",
+    task: str | None = None,
+    cwd: str | os.PathLike[str] = ".",
+) -> FinishedTask:
+    """Close the open task's log. Its files and commits come from git."""
+    score = Score.of(listed(rewards), listed(penalties))
+    fields = {
+        "Implementation": summary,
+        "Challenges": challenges,
+        "Decisions": decisions,
+        "Score": f"{score}: failed" if score.failed else str(score),
+        "Strengths": strengths,
+        "Areas for Improvement": improvements,
+    }
+    closed = close_task(task, fields, failed=score.failed, next_steps=next_steps, cwd=cwd)
+    return replace(closed, score=score.points)
+
+
+def close_task(
+    task: str | None,
     fields: Mapping[str, str],
-    next_steps: Sequence[str] = (),
-    completed: datetime | None = None,
-) -> None:
-    """Fill the log in. What its author wrote there stays, except for what git or wfm knows."""
-    text = _editable(bank, task)
-    completed = completed or datetime.now()
-    day = "" if task.field("Date") == f"{completed:%Y-%m-%d}" else f" on {completed:%Y-%m-%d}"
-    measured = {"Time Completed": f"{completed:%H:%M}{day}", "Files Modified": work.file_list()}
-    authored = Document(task.path, {}, text)
-    for name, value in (measured | dict(fields)).items():
-        written = authored.field(name)
-        if written and name in (*measured, "Score"):
-            text, written = _with_items(text, "Author's Notes", f"- {name}: {written}"), ""
-        if value:
-            text = _with_field(text, name, f"{written} {line(value, 8000)}".strip())
-    text = _with_items(text, "Commits", work.commit_list())
-    text = _with_items(text, "Next Steps", bullets(next_steps))
-    context = "" if task.fact("by") == "init" else context_stamp(bank)
-    status = "failed" if failed else "done"
-    _save(
-        bank,
-        task,
-        text,
-        status=status,
-        at=now(),
-        head=bank.checkout.head,
-        context=context,
-        commits=work.keys,
-    )
+    *,
+    failed: bool,
+    next_steps: Strings = (),
+    cwd: str | os.PathLike[str],
+) -> FinishedTask:
+    with summaries.editing(cwd) as bank:
+        closed = _closed_by_a_killed_command(bank, task)
+        log = closed or task_log.find_open(bank, task)
+        # In another clone, the reflog cannot tell which commits are the task's.
+        start = Checkpoint.load(bank, log.id)
+        head = start.head if closed and start and start.head else log.head
+        work = work_since(
+            bank, [head, *trunk(bank)], start, only_own=start is not None, or_merged=True
+        )
+        steps = listed(next_steps)
+        if closed:
+            failed = failed or (
+                closed.fact("status") == "failed" and fields.get("Score") == UNSCORED
+            )
+            task_log.amend(bank, log, failed=failed, fields=fields, next_steps=steps)
+        else:
+            task_log.close(bank, log, work, failed=failed, fields=fields, next_steps=steps)
+        if not closed or (start and start.is_open):
+            Checkpoint.mark_logged(bank, work)
+        Checkpoint().save(bank, log.id)
+    status, commits = "failed" if failed else "done", [commit.id for commit in work.commits]
+    return FinishedTask(log.path, log.id, status, None, work.files, commits)
 
 
-def amend(
-    bank: Bank, task: Task, *, failed: bool, fields: Mapping[str, str], next_steps: Sequence[str]
-) -> None:
-    """Add to a closed log what it does not say yet. A score takes the place of the earlier one."""
-    text = before = _editable(bank, task)
-    for name, value in fields.items():
-        written, said = "" if name == "Score" else task.field(name), line(value, 8000)
-        if said not in written and value != UNSCORED:
-            text = _with_field(text, name, f"{written} {said}".strip())
-    listed = task.to_do("Next Steps")
-    text = _with_items(text, "Next Steps", bullets(s for s in next_steps if line(s) not in listed))
-    status = "failed" if failed else "done"
-    if (text, status) != (before, task.fact("status")):
-        _save(bank, task, text, status=status)
-
-
-def move_here(bank: Bank, task: Task) -> None:
-    _save(bank, task, _editable(bank, task), at=now())
-
-
-def _came_along(bank: Bank, task: Task) -> bool:
-    """People start a task on the default branch, and then make a branch for it, or rename one."""
-    checkout = bank.checkout
-    is_renamed = not history.fork_point(checkout, task.fact("branch"))
-    if not task.head or not (is_renamed or task.fact("branch") == checkout.default_branch):
-        return False
-    left_there = objects.paths_at(
-        checkout.root, f"refs/heads/{checkout.default_branch}", [task.path]
-    )
-    return not left_there and is_ancestor(checkout.root, task.head, "HEAD")
-
-
-def _editable(bank: Bank, task: Task) -> str:
-    text = inputs.decode(bank.read(task.path), "surrogateescape")
-    return markup.HEADER.sub("", text, count=1).rstrip() + "\n"
-
-
-def _save(bank: Bank, task: Task, text: str, **changes: Any) -> None:
-    facts = {name: value for name, value in task.facts.items() if name not in ("format", "kind")}
-    header = markup.header_line("task", **facts | changes | {"branch": bank.checkout.branch})
-    text = Redactor.for_checkout(bank.root).mask(text)
-    data = f"{text}\n{header}\n".encode(errors="surrogateescape")
-    bank.write(task.path, data.replace(b"\n", b"\r\n") if b"\r\n" in bank.read(task.path) else data)
-
-
-def _with_field(text: str, name: str, value: str) -> str:
-    field = f"- **{name}**: {value}"
-    replaced, count = field_line(name).subn(lambda _: field, text, count=1)
-    return replaced if count else _with_items(text, "Task Details", field)
-
-
-def _with_items(text: str, heading: str, items: str) -> str:
-    if not items:
-        return text
-    if not (start := re.search(rf"(?mi)^## {heading}\b", text)):
-        return f"{text}\n## {heading}\n{items}\n"
-    following = text.find("\n## ", start.start())
-    end = len(text[: following if following >= 0 else None].rstrip("\n"))
-    return f"{text[:end]}\n{items}{text[end:]}"
+def _closed_by_a_killed_command(bank: Bank, name: str | None) -> task_log.Task | None:
+    """Its repetition must not go on to close another."""
+    for log in documents(bank, "task") if bank.cut_short else ():
+        is_meant = name == log.id or log.path.endswith(name) if name else not log.fact("run")
+        is_closed = log.fact("status") != "open" and not log.fact("by")
+        if log.path in bank.cut_short and is_closed and is_meant:
+            return task_log.Task(log.path, log.facts, log.text)
+    return None

@@ -7,16 +7,16 @@ import re
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import asdict, dataclass, field, replace
 
-from wfm.checks.litter import is_in_litter_folder
+from wfm.checks.artifacts import is_in_litter_folder
 from wfm.checks.untracked import likely_work
+from wfm.files import load_cached, save_cached
 from wfm.git import history
 from wfm.git.history import Commit
-from wfm.layout import ATTRIBUTES, META_PATH, is_code
 from wfm.memory.bank import Bank
 from wfm.memory.documents import Document, line, now
-from wfm.scratch import PARTIAL
-from wfm.store.files import load_cached, save_cached
-from wfm.wording import some
+from wfm.paths import ATTRIBUTES, META_PATH, is_code
+from wfm.tempfiles import PARTIAL
+from wfm.text import some
 
 SESSION = "session"
 """The name of the work tree's own checkpoint. A session may cross branches."""

@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from wfm import config
+from wfm import config, inputs, symlinks, user_dirs, yamlfile
 from wfm.errors import InputError
-from wfm.layout import CONFIG_PATH, META_PATH, WORKFLOW_SUFFIX, is_workflow_file
-from wfm.store import inputs, links, places, yamlfile
-from wfm.store.yamlparse import MAX_BYTES
-from wfm.wording import nearest
-from wfm.workflows import adapters, loading, plugins, reading, skills
-from wfm.workflows.loading import Loaded
+from wfm.paths import CONFIG_PATH, META_PATH, WORKFLOW_SUFFIX, is_workflow_file
+from wfm.text import nearest
+from wfm.workflows import adapters, load, plugins, read
+from wfm.workflows.load import Loaded
 from wfm.workflows.model import canonical
-from wfm.workflows.reading import Draft
+from wfm.workflows.read import Draft
+from wfm.yaml_parser import MAX_BYTES
 
 MAX_NESTING = 5
 
@@ -48,7 +47,7 @@ class Catalog:
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
-        folders = [("built-in", places.packaged("workflows"))]
+        folders = [("built-in", user_dirs.packaged("workflows"))]
         folders += [(name, folder / "workflows") for name, folder in plugins.installed().items()]
         shipped = (
             Entry(canonical(file.name), origin, file, f"{origin}:{file.name}")
@@ -70,7 +69,7 @@ class Catalog:
     def project_file(self, path: str) -> bytes | None:
         if path in self._staged or self._alone:
             return self._staged.get(path)
-        links.readable(self.root, path)
+        symlinks.readable(self.root, path)
         file = self.root / path
         return inputs.take_file(file, MAX_BYTES) if file.is_file() else None
 
@@ -79,14 +78,16 @@ class Catalog:
 
     def read(self, entry: Entry) -> str:
         if entry.shown in self._staged:
-            return reading.decode(self._staged[entry.shown], entry.shown)
-        file = links.readable(self.root, entry.shown) if entry.origin == "project" else entry.file
-        return reading.read_text(file, entry.shown)
+            return read.decode(self._staged[entry.shown], entry.shown)
+        file = (
+            symlinks.readable(self.root, entry.shown) if entry.origin == "project" else entry.file
+        )
+        return read.read_text(file, entry.shown)
 
     def is_prose(self, entry: Entry) -> bool:
         """Teams keep processes as plain text under these names too, and those override nothing."""
         try:
-            return not reading.has_front_matter(self.read(entry))
+            return not read.has_front_matter(self.read(entry))
         except InputError:
             return False  # Loading it says what is wrong.
 
@@ -102,7 +103,7 @@ class Catalog:
         return self._settings.place(["workflows", key, *location])
 
     def draft(self, name: str) -> Draft:
-        return reading.parse(self.text(name), self._entry(name).shown)
+        return read.parse(self.text(name), self._entry(name).shown)
 
     def load(self, name: str) -> Loaded:
         name, draft = canonical(name), self.draft(name)
@@ -110,7 +111,7 @@ class Catalog:
             if key not in self.entries and difflib.get_close_matches(key, [name], cutoff=0.7):
                 place = self.settings_place(key)
                 raise InputError(f'{place}: no workflow is "{key}"', f'did you mean "{name}"?')
-        stated = loading.outline(draft)
+        stated = load.outline(draft)
         if canonical(stated.name) != name:
             raise InputError(
                 f'{draft.place(["name"])}: the name is "{stated.name}", and the file is {name}\'s',
@@ -127,7 +128,7 @@ class Catalog:
             adapters.apply(stated.adapter, draft, self.root)
         self._apply_skills(name, draft)
         commands = self.config.commands.model_dump(exclude_none=True)
-        return loading.complete(draft, self.root, commands)
+        return load.complete(draft, self.root, commands)
 
     def load_family(self, name: str, callers: tuple[str, ...] = ()) -> dict[str, Loaded]:
         """A workflow, and then every one that it can start."""
@@ -154,19 +155,19 @@ class Catalog:
     def _apply_skills(self, name: str, draft: Draft) -> None:
         if not (chosen := self.settings(name).skills):
             return
-        agents = [phase.id for phase in loading.outline(draft).phases if phase.doer == "agent"]
+        agents = [phase.id for phase in load.outline(draft).phases if phase.doer == "agent"]
         for phase, reference in chosen.items():
             place = self.settings_place(name, "skills", phase)
             if phase.lower() not in agents:
                 what = f'{place}: {name} has no phase "{phase}" that an agent does'
                 raise InputError(what, nearest(phase, agents))
-            draft.prompts[phase.lower()] = skills.find(self.root, reference, place)
+            draft.prompts[phase.lower()] = load.find(self.root, reference, place)
 
     def _entry(self, name: str) -> Entry:
         if entry := self.entries.get(canonical(name)) or self.own.get(canonical(name)):
             return entry
         # wfm starts these itself, so they are not listed.
-        for file in (places.packaged("workflows") / "internal").glob(f"*{WORKFLOW_SUFFIX}"):
+        for file in (user_dirs.packaged("workflows") / "internal").glob(f"*{WORKFLOW_SUFFIX}"):
             if canonical(file.name) == canonical(name):
                 return Entry(canonical(name), "built-in", file, f"built-in:{file.name}")
         hint = '`wfm workflows` lists them, and `wfm route "REQUEST"` picks one'

@@ -7,14 +7,95 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import jinja2
-from jinja2 import meta, nodes
+from jinja2 import filters, meta, nodes
 from jinja2.parser import Parser
 from jinja2.sandbox import SandboxedEnvironment
+from jinja2.visitor import NodeTransformer
 
 from wfm.globs import matching
-from wfm.wording import listed, nearest
-from wfm.workflows import bounds
-from wfm.workflows.language import LanguageError, Variables, as_text
+from wfm.text import listed, nearest
+from wfm.workflows.templates import LanguageError, Variables, as_text
+
+# MERGED workflows.bounds: Keeps a template's work within bounds: its loops, and the values that it
+# builds.
+
+
+MAX_TURNS = 1_000_000
+MAX_SIZE = 32 * 2**20
+_OVERHEAD = 64
+"""What a value counts for beside its characters."""
+_LARGEST_NUMBER = 10**300
+
+TURNS = "<turns>"
+"""The variable that counts them: a `turns()`, new for each rendering."""
+
+
+def turns() -> Iterator[int]:
+    return iter(range(MAX_TURNS, 0, -1))
+
+
+def bounded(tree: nodes.Template) -> nodes.Template:
+    """With whatever can repeat or multiply a value passed through one of `FILTERS`."""
+    _Bounding().visit(tree)
+    return tree
+
+
+class _Bounding(NodeTransformer):
+    def generic_visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
+        if isinstance(node, nodes.Tuple) and node.ctx == "store":
+            return node
+        super().generic_visit(node)
+        if isinstance(node, nodes.For):
+            node.iter = _through("<counted>", node.iter)
+        elif isinstance(node, nodes.Concat):
+            return _through("join", nodes.List(node.nodes))
+        elif isinstance(node, nodes.List | nodes.Tuple | nodes.Dict | nodes.Add | nodes.Mul):
+            return _through("<modest>", node)
+        return node
+
+
+def _through(name: str, node: nodes.Node) -> nodes.Expr:
+    return nodes.Filter(node, name, [], [], None, None, lineno=node.lineno)
+
+
+@jinja2.pass_context
+def _counted(context: jinja2.runtime.Context, items: Iterable[Any]) -> Iterator[Any]:
+    for item in items:
+        if not next(context[TURNS], 0):
+            raise ValueError(f"its loops take more than {MAX_TURNS:,} turns")
+        yield item
+
+
+def _modest(value: Any, size: int = 0) -> Any:
+    """A part counts each time that it is used, as it will when it is turned into text."""
+    pending = [value]
+    while pending and size <= MAX_SIZE:
+        part = pending.pop()
+        if isinstance(part, str):
+            size += len(part)
+        elif isinstance(part, dict | list | tuple):
+            size += _OVERHEAD * len(part)
+            pending += [*part, *part.values()] if isinstance(part, dict) else part
+        elif isinstance(part, int) and abs(part) > _LARGEST_NUMBER:
+            raise ValueError("a number grows past 300 digits")
+    if size > MAX_SIZE:
+        raise ValueError("a value grows past 32 MiB")
+    return value
+
+
+@jinja2.pass_eval_context
+def _join(context: Any, items: Iterable[Any], d: str = "", attribute: Any = None) -> str:
+    parts = list(items)
+    _modest(parts, len(parts) * len(str(d)))
+    return filters.sync_do_join(context, parts, d, attribute)
+
+
+def _round(value: float, precision: int = 0, method: Any = "common") -> float:
+    return filters.do_round(value, max(-300, min(precision, 300)), method)
+
+
+FILTERS = {"<counted>": _counted, "<modest>": _modest, "join": _join, "round": _round}
+
 
 MAX_EXPRESSION = 2000
 MAX_TAGS = 5000
@@ -47,7 +128,7 @@ def evaluate(expression: str, variables: Variables) -> Any:
 def render(template: str, variables: Variables, show: Callable[[Any], str] | None = None) -> str:
     with _Explained():
         text, size = [], 0
-        own = {"<show>": show or as_text, bounds.TURNS: bounds.turns()}
+        own = {"<show>": show or as_text, TURNS: turns()}
         for part in _template(template).generate({**variables, **own}):
             text.append(part)
             if (size := size + len(part) + 1) > MAX_RENDERED:
@@ -133,7 +214,7 @@ def _environment() -> _Environment:
     )
     environment.globals.clear()
     environment.filters = {name: _eager(environment.filters[name]) for name in _FILTERS.split()}
-    environment.filters.update(bounds.FILTERS, missing_sections=_missing_sections)
+    environment.filters.update(FILTERS, missing_sections=_missing_sections)
     environment.tests["matching"] = _matching
     environment.tests["within"] = lambda path, patterns: bool(matching([path], listed(patterns)))
     return environment
@@ -176,7 +257,7 @@ def _parse(source: str) -> nodes.Template:
 
 @functools.cache
 def _template(source: str) -> jinja2.Template:
-    return _environment().from_string(bounds.bounded(_parse(source)))
+    return _environment().from_string(bounded(_parse(source)))
 
 
 @functools.cache
@@ -189,7 +270,7 @@ def _expression(source: str) -> Callable[[Variables], Any]:
     if not parser.stream.eos:
         parser.fail("chunk after expression")
     assignment = nodes.Template([nodes.Assign(nodes.Name("value", "store"), value)], lineno=1)
-    template = environment.from_string(bounds.bounded(assignment))
+    template = environment.from_string(bounded(assignment))
     return lambda variables: vars(template.make_module(dict(variables)))["value"]
 
 

@@ -1,14 +1,70 @@
 """The front matter of a workflow file. The descriptions become the published JSON Schema."""
 
+import graphlib
+import json
 import re
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from wfm.config import Autonomy, Patterns
-from wfm.store.yamlfile import Format, MisspeltError, Section
-from wfm.wording import nearest
-from wfm.workflows.fields import AnyCase, Expression, Name, Names, Paths, Scalar, Template
+from wfm.text import nearest
+from wfm.yamlfile import Format, MisspeltError, Section
+
+# MERGED workflows.fields: The types of a workflow's fields, which take a value as people write it
+# in YAML.
+
+
+def _as_text(value: Any) -> Any:
+    """YAML reads `true` and `1.0` as a boolean and a number, where text is meant."""
+    return str(value).lower() if isinstance(value, bool | int | float) else value
+
+
+def _as_expression(value: Any) -> Any:
+    if isinstance(value, list):
+        return json.dumps(value)
+    if isinstance(value, str) and re.fullmatch(r"[\d.]+ ?%", value):
+        return value.rstrip("% ")
+    braced = re.fullmatch(r"\s*\{\{(.*)\}\}\s*", value, re.S) if isinstance(value, str) else None
+    return braced[1] if braced else _as_text(value)
+
+
+def _as_paths(value: Any) -> Any:
+    """A protection that matches nothing would say nothing, so the likely slips are dealt with."""
+    given = [value] if isinstance(value, str) else value
+    if not isinstance(given, list | tuple) or not all(isinstance(path, str) for path in given):
+        return given
+    paths = [path for text in given for path in ([text] if "{{" in text else text.split(", "))]
+    if braced := [path for path in paths if re.search(r"(?<!\{)\{[^{}%]*,[^{}]*\}", path)]:
+        raise ValueError(f"braces are not expanded, so list each path of {braced[0]}")
+    return paths
+
+
+def _lowered(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Scalar = str | bool | float
+Template = Annotated[
+    str, Field(min_length=1), BeforeValidator(_as_text, json_schema_input_type=Scalar)
+]
+Expression = Annotated[
+    str, Field(min_length=1), BeforeValidator(_as_expression, json_schema_input_type=Scalar)
+]
+Name = Annotated[str, Field(pattern=r"^\w[\w-]{0,63}$"), BeforeValidator(_lowered)]
+Names = Annotated[
+    tuple[Name, ...],
+    BeforeValidator(
+        lambda v: [v] if isinstance(v, str) else v, json_schema_input_type=str | list[str]
+    ),
+]
+Paths = Annotated[
+    tuple[str, ...], BeforeValidator(_as_paths, json_schema_input_type=str | list[str])
+]
+AnyCase = BeforeValidator(_lowered)
+
 
 MAX_PHASES = 200
 GATE_KINDS = (
@@ -276,3 +332,75 @@ class Workflow(Section):
 def canonical(name: str) -> str:
     """`feature`, `Feature` and `feature_workflow` are one workflow."""
     return re.sub(r"_workflow(\.md)?$", "", name.strip().lower().replace("-", "_"))
+
+
+# MERGED workflows.versions: The versions of workflows and of the contract, which are free text.
+
+
+def raised(version: str) -> str:
+    """The next minor version."""
+    if not (found := re.match(r"(\D*\d+)(?:\.(\d+)((?:\.\d+)*))?", version)):
+        return f"{version}.1"
+    return f"{found[1]}.{int(found[2] or 0) + 1}{'.0' * (found[3] or '').count('.')}"
+
+
+def version_order(version: str) -> tuple[int, ...]:
+    numbers = [int(number) for number in re.findall(r"\d{1,18}", version)]
+    return (*numbers, *[0] * (4 - len(numbers)))
+
+
+# MERGED workflows.graph: Which phases wait for which.
+
+
+class Graph:
+    def __init__(self, workflow: Workflow) -> None:
+        self._phases = workflow.phases
+        self.needs: dict[str, list[str]] = {}
+        """For each phase, those that it waits for directly."""
+        before: list[str] = []
+        step: list[Phase] = []
+        for phase in workflow.phases:
+            if step and not (
+                phase.parallel_group and phase.parallel_group == step[0].parallel_group
+            ):
+                before, step = [member.id for member in step], []
+            step.append(phase)
+            named = phase.depends_on
+            self.needs[phase.id] = before if named is None else self.members(*named)
+
+    def members(self, *names: str) -> list[str]:
+        """The phases that these names of phases or groups stand for."""
+        return [p.id for p in self._phases if p.id in names or p.parallel_group in names]
+
+    @cached_property
+    def order(self) -> list[str]:
+        """Raises `graphlib.CycleError`."""
+        return list(graphlib.TopologicalSorter(self.needs).static_order())
+
+    @cached_property
+    def ancestors(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for id in self.order:
+            found[id] = {*self.needs[id]}.union(*(found[need] for need in self.needs[id]))
+        return found
+
+    def onward(self, ids: Iterable[str]) -> list[str]:
+        """These phases, and all that wait for them."""
+        start = set(ids)
+        return [p.id for p in self._phases if p.id in start or self.ancestors[p.id] & start]
+
+    def after(self, id: str) -> list[str]:
+        return [other for other in self.onward([id]) if other != id]
+
+    def leads_back(self, source: str, target: str) -> bool:
+        return source in self.onward(self.members(target))
+
+    def between(self, source: str, target: str) -> list[str]:
+        """What a jump forward passes over."""
+        needed = set[str]().union(*(self.ancestors[id] for id in self.members(target)))
+        return [id for id in self.onward([source]) if id in needed and id != source]
+
+    def loop(self, source: str, target: str) -> list[str]:
+        """What a jump back repeats on the way to `source`."""
+        inside = self.ancestors[source] | {source}
+        return [id for id in self.onward(self.members(target)) if id in inside]

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from wfm import actions
-from wfm.workflows import shapes
+from wfm.engine import actions
+from wfm.workflows import output_schema
 from wfm.workflows.model import Phase, Workflow
 
 BUILT_IN: dict[str, Any] = {
@@ -46,7 +46,11 @@ def answer_shape(workflow: Workflow, phase: Phase) -> dict[str, Any]:
 def blanks(workflow: Workflow, phase: Phase) -> dict[str, Any]:
     """The variables that `phase` gives values to."""
     fields = answer_shape(workflow, phase).items()
-    given = {name: shapes.blank(kind) for name, kind in fields if name not in shapes.LEDGERS}
+    given = {
+        name: output_schema.blank(kind)
+        for name, kind in fields
+        if name not in output_schema.LEDGERS
+    }
     given |= {gate.into: False for gate in phase.gates if gate.into}
     given |= {f"{gate.into}_complaint": "" for gate in phase.gates if gate.into}
     return given | ({"measured_coverage": 0} if any(g.coverage for g in phase.gates) else {})

@@ -3,8 +3,8 @@
 import pytest
 
 import wfm
-from wfm.engine.checking import entries
-from wfm.engine.deciding.ledger import Ledger, Round, convergence
+from wfm.engine import answers
+from wfm.engine.findings import Ledger, Round, convergence
 
 from runs import QUICK, Player, define
 
@@ -125,7 +125,7 @@ def test_a_line_tells_equal_snippets_apart(audit):
 
 
 def test_too_many_findings_are_refused(audit, monkeypatch):
-    monkeypatch.setattr(entries, "MAX_ENTRIES", 1)
+    monkeypatch.setattr(answers, "MAX_ENTRIES", 1)
     audit.do("find", findings=[finding(), finding()])
     assert "keep those that matter most" in audit.refusal
 

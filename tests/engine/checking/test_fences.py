@@ -1,5 +1,5 @@
-from wfm.engine.acts.by_person import note_approval
-from wfm.store.guards import objection
+from wfm.engine.approvals import note_approval
+from wfm.runs.protected_paths import objection
 
 from runs import Player, define
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from wfm.checks import ignored_files
+from wfm.checks import fingerprint
 
 from runs import Player, configure, define
 from support import Project
@@ -168,7 +168,7 @@ def test_an_edit_that_is_undone_during_a_check_is_checked(project, tmp_path):
 
 
 def test_a_pass_is_not_reused_beside_too_many_files(project, monkeypatch):
-    monkeypatch.setattr(ignored_files, "MAX_FILES", 1)
+    monkeypatch.setattr(fingerprint, "MAX_FILES", 1)
     player = start(project)
     player.do("one", {"build/a": "", "build/b": ""})
     assert (player.do("two").status, runs_of(player)) == ("waiting", 2)

@@ -183,7 +183,7 @@ def test_what_wfm_started_for_a_run_is_no_person(red, monkeypatch):
 
 
 def test_events_that_wfm_did_not_write_are_not_taken_on_trust(red):
-    from wfm.store.runs import RunWriter, read_events
+    from wfm.runs.log import RunWriter, read_events
 
     (segment,) = red.folder.glob("events-*")
     forger = RunWriter(red.folder.parent.parent, "flow", red.id)

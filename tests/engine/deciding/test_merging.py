@@ -1,6 +1,6 @@
 import pytest
 
-from wfm.engine.deciding.merging import merged
+from wfm.engine.findings import merged
 
 
 def finding(id, title="Old is never used", line=3, **more):

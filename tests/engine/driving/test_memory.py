@@ -3,7 +3,7 @@
 import pytest
 
 import wfm
-from wfm.store.locks import lock_directory
+from wfm.locks import lock_directory
 
 from runs import Player, define
 

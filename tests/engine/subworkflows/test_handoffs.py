@@ -3,8 +3,8 @@
 import pytest
 
 import wfm
-from wfm.engine.deciding.state import Handoff
-from wfm.engine.subworkflows.handoffs import use_of
+from wfm.engine.handoff_checks import use_of
+from wfm.engine.state import Handoff
 
 from runs import Player, define
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import wfm
-from wfm.events.agents import hook
+from wfm.events import agent_hook
 
 
 class Host:
@@ -19,7 +19,7 @@ class Host:
     def raw(self, agent, payload):
         data = io.BytesIO(json.dumps(payload).encode())
         self._monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(data))
-        assert hook.main([agent]) == 0
+        assert agent_hook.main([agent]) == 0
         out, err = self._capsys.readouterr()
         assert not err
         return json.loads(out or "{}")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from wfm.events.agents import answers, hook
-from wfm.events.agents.subscriptions import SUBSCRIPTIONS
+from wfm.agents.hooks import SUBSCRIPTIONS
+from wfm.events import agent_handlers, agent_hook
 
 from runs import configure
 
@@ -64,10 +64,10 @@ def test_a_fault_or_a_delay_blocks_nothing(project, monkeypatch, capsys):
 
     (project.root.parent / "event").write_bytes(event(configure(project), "Stop"))
     for fault, said in ((lambda *_: 1 / 0, "ZeroDivisionError"), (late, "took too long")):
-        monkeypatch.setattr(answers, "answer", fault)
+        monkeypatch.setattr(agent_handlers, "answer", fault)
         with (project.root.parent / "event").open() as stdin:
             monkeypatch.setattr(sys, "stdin", stdin)
-            assert hook.main(["claude"]) == 0
+            assert agent_hook.main(["claude"]) == 0
         out, err = capsys.readouterr()
         assert not out
         assert said in err

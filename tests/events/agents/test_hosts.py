@@ -6,8 +6,8 @@ import pkgutil
 import pytest
 
 import wfm
-from wfm.events.agents import hook
-from wfm.events.agents.subscriptions import SUBSCRIPTIONS
+from wfm.agents.hooks import SUBSCRIPTIONS
+from wfm.events import agent_hook
 
 from runs import Player, configure, define
 
@@ -26,9 +26,9 @@ def cursor(host, name, agent="cursor", **fields):
     return host.raw(agent, {"hook_event_name": name, "cursor_version": "3", **usual, **fields})
 
 
-@pytest.mark.parametrize("agent", hook.AGENTS)
+@pytest.mark.parametrize("agent", agent_hook.AGENTS)
 def test_each_event_that_is_asked_for_is_understood(agent):
-    host = pkgutil.resolve_name(hook.HOSTS[agent])
+    host = pkgutil.resolve_name(agent_hook.HOSTS[agent])
     for wanted in SUBSCRIPTIONS[agent]:
         names = dict.fromkeys(("hook_event_name", "hookName"), wanted.event)
         assert host.read({**names, "trigger": "manual"})
@@ -166,5 +166,5 @@ def test_a_stated_exit_code_decides_whether_a_command_failed(host, code):
         "tool_input": {"command": "python app.py"},
         "tool_response": {"exit_code": code, "stderr": "KeyError: 'a'"},
     }
-    event = pkgutil.resolve_name(hook.HOSTS[host]).read(payload)
+    event = pkgutil.resolve_name(agent_hook.HOSTS[host]).read(payload)
     assert (event.failed, event.text) == (bool(code), "KeyError: 'a'")

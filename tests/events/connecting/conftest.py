@@ -3,9 +3,9 @@ import json
 import pytest
 
 import wfm
-from wfm.events.connecting.survey import survey
 from wfm.git.checkout import Checkout
-from wfm.store.jsonc import without_comments
+from wfm.jsonc import without_comments
+from wfm.maintenance.connect import survey
 
 from support import Project
 

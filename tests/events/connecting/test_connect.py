@@ -5,8 +5,9 @@ import tomllib
 import pytest
 
 import wfm
-from wfm.events.agents.subscriptions import SUBSCRIPTIONS
-from wfm.events.connecting import draft, launch, text_parts
+from wfm.agents import settings
+from wfm.agents.hooks import SUBSCRIPTIONS
+from wfm.maintenance import connect
 
 ALL = ("claude", "codex", "gemini", "cline", "cursor", "other")
 CLAUDE, CODEX, GEMINI = ".claude/settings.json", ".codex/config.toml", ".gemini/settings.json"
@@ -113,14 +114,14 @@ def test_a_file_that_cannot_be_merged_stops_everything(repo, name, content, mess
 
 def test_a_failed_write_takes_back_the_others(repo, monkeypatch):
     before = repo.write({CLAUDE: "{}"}).everything()
-    write = draft.write_atomically
+    write = connect.write_atomically
 
     def full(path, data, **options):
         if path.name == "config.toml":
             raise OSError("No space left")
         write(path, data, **options)
 
-    monkeypatch.setattr(draft, "write_atomically", full)
+    monkeypatch.setattr(connect, "write_atomically", full)
     with pytest.raises(OSError, match="No space"):
         repo.connect(*ALL)
     assert repo.everything() == before
@@ -141,17 +142,17 @@ def test_older_entries_are_updated_where_they_stand(repo):
 
     now = repo.json(CLAUDE)["hooks"]
     commands = [[hook["command"] for hook in group["hooks"]] for group in now["Stop"]]
-    assert commands == [[launch.hook_command("claude")], [MINE["command"]]]
+    assert commands == [[settings.hook_command("claude")], [MINE["command"]]]
     assert "Gone" not in now
-    assert repo.json(".mcp.json")["mcpServers"]["wfm"] == server | launch.SERVER
+    assert repo.json(".mcp.json")["mcpServers"]["wfm"] == server | settings.SERVER
     servers = tomllib.loads(repo.text(CODEX))["mcp_servers"]
-    assert servers["wfm"] == launch.SERVER | {"tool_timeout_sec": 5}
+    assert servers["wfm"] == settings.SERVER | {"tool_timeout_sec": 5}
     assert "# Old" in repo.text(CODEX)
 
 
 def test_older_texts_are_updated(repo):
-    skill = text_parts.OwnFile(SKILL, "skill", content="Older\n").put_in(None)
-    block = text_parts.Block("", "", agent="other", content="Older\n").put_in("Top\n")
+    skill = settings.OwnFile(SKILL, "skill", content="Older\n").put_in(None)
+    block = settings.Block("", "", agent="other", content="Older\n").put_in("Top\n")
     repo.write({SKILL: skill, "AGENTS.md": block + "End\n"}).connect("codex", "other")
     assert "Older" not in repo.text(SKILL) + repo.text("AGENTS.md")
     repo.undo("other")

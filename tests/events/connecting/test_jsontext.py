@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wfm.events.connecting.jsontext import JsonText
+from wfm.agents.json_edit import JsonText
 
 TEXT = st.text('ab"\\/*{}[],: é\n', max_size=5)
 VALUES = st.recursive(

@@ -4,8 +4,8 @@ import textwrap
 
 import pytest
 
-from wfm.findings.editing.positions import Quote
-from wfm.findings.editing.quotes import UnclearError, replacement
+from wfm.findings.edits.positions import Quote
+from wfm.findings.edits.quotes import UnclearError, replacement
 
 
 def replaced(data, old, new):

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wfm.findings.editing.lines import carry
+from wfm.findings.edits.positions import carry
 
 LINES = [b"line %d here\n" % n for n in range(12)]
 

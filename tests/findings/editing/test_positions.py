@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wfm.findings.editing.positions import BYTES, Counting, Lines, Offsets, OutOfRangeError, Text
+from wfm.findings.edits.positions import BYTES, Counting, Lines, Offsets, OutOfRangeError, Text
 
 pieces = st.lists(st.sampled_from(["a", "é", "😀", "\t", "\n", "\r\n", "\f", "\u2028"])).map(
     "".join

@@ -1,7 +1,7 @@
 import pytest
 
-from wfm.findings.editing.positions import Quote
-from wfm.findings.editing.quotes import StaleError, replacement
+from wfm.findings.edits.positions import Quote
+from wfm.findings.edits.quotes import StaleError, replacement
 
 
 def replaced(data, quote, new):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wfm.findings.editing.splices import (
+from wfm.findings.edits.splices import (
     Claims,
     Splice,
     apply,

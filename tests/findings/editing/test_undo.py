@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wfm.findings.editing import undo
-from wfm.findings.editing.splices import Splice, apply, landing_places
+from wfm.findings.edits import undo
+from wfm.findings.edits.splices import Splice, apply, landing_places
 
 ORIGINAL = b"".join(b"name%d = call(left%d, right%d)\n" % (n, n, n) for n in range(8))
 WORDS = [b"%s%d" % (side, n) for n in range(8) for side in (b"left", b"right")]

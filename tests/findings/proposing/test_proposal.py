@@ -8,9 +8,9 @@ from forges.fake_gitlab import FakeGitLab
 
 import wfm
 from wfm.errors import InputError
-from wfm.findings.proposing import reverts
+from wfm.findings import pull_request
 from wfm.git.history import Logged
-from wfm.memory.sealing import propose_seal
+from wfm.memory.seal import propose_seal
 
 from support import CHECKOUT, GATE, change, statuses
 
@@ -106,10 +106,10 @@ def test_reverting_a_revert_puts_the_fix_back_and_other_edits_are_peoples():
 
     fix = Logged("a" * 40, False, "fix: x\n\nWfm-Finding: F1\nWfm-Fix: key\n")
     out, back = revert("b", "a"), revert("c", "b")
-    assert reverts.find([fix, out], lambda _: {"f"}) == reverts.Reverts({"key"}, [out])
-    assert reverts.find([fix, out, back], lambda _: {"f"}).fixes == set()
-    assert reverts.find([fix, out], lambda id: {id}).commits == []
-    assert reverts.find([fix, revert("d", "e")], lambda _: {"f"}) == reverts.Reverts()
+    assert pull_request.find([fix, out], lambda _: {"f"}) == pull_request.Reverts({"key"}, [out])
+    assert pull_request.find([fix, out, back], lambda _: {"f"}).fixes == set()
+    assert pull_request.find([fix, out], lambda id: {id}).commits == []
+    assert pull_request.find([fix, revert("d", "e")], lambda _: {"f"}) == pull_request.Reverts()
 
 
 def test_doctor_asks_the_forge(hosted, monkeypatch):

@@ -1,9 +1,9 @@
 import pytest
 
-from wfm.findings.editing.splices import Splice
+from wfm.findings.edits.splices import Splice
+from wfm.findings.hints import pointed_at
 from wfm.findings.model import Finding
-from wfm.findings.planning.ordering import Fix
-from wfm.findings.verifying.clues import pointed_at
+from wfm.findings.plan import Fix
 
 from support import GATE, change, statuses
 

@@ -7,9 +7,7 @@ from bench.culprits import HINTS, one_at_a_time, placements, wfm_runs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wfm.findings.verifying.odds import Hint
-from wfm.findings.verifying.search import CONFIRMATIONS, search, search_ahead
-from wfm.findings.verifying.sieve import Advice
+from wfm.findings.bisect import CONFIRMATIONS, Advice, Hint, search, search_ahead
 
 
 class Oracle:

@@ -12,9 +12,9 @@ from unittest.mock import Mock
 import pytest
 
 import wfm
-from wfm.agents.protocol import Reply, Usage
-from wfm.layout import CONFIG_PATH
-from wfm.store import places
+from wfm import user_dirs
+from wfm.agents.base import Reply, Usage
+from wfm.paths import CONFIG_PATH
 
 from support import GATE, by_id, change, is_running, statuses, wait_until
 
@@ -338,7 +338,7 @@ def test_a_kill_while_the_agent_works_keeps_what_is_written(project, agent, tmp_
         wait_until(lambda: pid.exists() and pid.read_text().strip())
         child.kill()
     wait_until(lambda: not is_running(pid.read_text().strip()))
-    (kept,) = places.runs_directory(project.root / ".git").rglob(".drafts.json")
+    (kept,) = user_dirs.runs_directory(project.root / ".git").rglob(".drafts.json")
     assert project.show(project.apply(kept).branch, "src/m0.py").startswith(b"v0 = 9\n")
 
 

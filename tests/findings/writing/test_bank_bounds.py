@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 import wfm
-from wfm.layout import CONFIG_PATH
+from wfm.paths import CONFIG_PATH
 
 from support import by_id, change, statuses
 

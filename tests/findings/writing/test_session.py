@@ -5,7 +5,7 @@ import json
 import pytest
 
 import wfm
-from wfm.layout import CONFIG_PATH
+from wfm.paths import CONFIG_PATH
 
 from support import GATE, change
 

@@ -4,8 +4,8 @@ import pytest
 from integration.model import Fail, Shell, Write
 
 from wfm import agents
-from wfm.agents.protocol import AgentError, Request, Usage
-from wfm.layout import CONFIG_PATH
+from wfm.agents.base import AgentError, Request, Usage
+from wfm.paths import CONFIG_PATH
 
 
 @pytest.fixture

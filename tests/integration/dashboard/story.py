@@ -7,8 +7,8 @@ from unittest import mock
 
 import wfm
 from wfm import write_dashboard
-from wfm.learning.lessons import learn
-from wfm.manager.plans.drafting import plan_for
+from wfm.learning.learn import learn
+from wfm.routing.plan import plan_for
 
 from runs import PYTEST, Player
 from support import ORIGINAL_ENV, Project

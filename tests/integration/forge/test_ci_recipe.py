@@ -11,7 +11,7 @@ from integration.gitea import ACTIONLINT
 from learning.playing import FLOW, play
 
 import wfm
-from wfm.layout import CONFIG_PATH
+from wfm.paths import CONFIG_PATH
 
 from delivering import Delivery
 from runs import QUICK, configure, define

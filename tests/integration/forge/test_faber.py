@@ -10,8 +10,8 @@ import pytest
 from forges.hosting import BOT, MAINTAINER, OUTSIDER
 
 import wfm
-from wfm.forges.protocol import ForgeError
-from wfm.manager.comments.answering import answer_comments
+from wfm.extras.issue_comments.answer import answer_comments
+from wfm.forges.base import ForgeError
 
 from delivering import Delivery, Journey
 from support import wait_until

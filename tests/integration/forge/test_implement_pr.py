@@ -6,9 +6,9 @@ import pytest
 from forges.hosting import BOT, MAINTAINER, OUTSIDER
 
 from wfm.errors import InputError, WfmError
-from wfm.findings.proposing.proposal import Proposal
-from wfm.forges.standing import PeoplesWorkError
-from wfm.layout import CONFIG_PATH
+from wfm.findings.pull_request import Proposal
+from wfm.forges.pull_requests import PeoplesWorkError
+from wfm.paths import CONFIG_PATH
 
 from support import GATE, by_id, change, statuses
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 import wfm
-from wfm.forges.standing import PeoplesWorkError
-from wfm.memory.sealing import BRANCH, propose_seal
+from wfm.forges.pull_requests import PeoplesWorkError
+from wfm.memory.seal import BRANCH, propose_seal
 
 
 @pytest.fixture

@@ -30,15 +30,16 @@ PYTHONS = {
 }
 SYSTEM = ("git", "sh", "cat", "dirname", "find", "grep", "ln", "mkdir", "mv", "realpath", "rm")
 EXTRAS = {
-    "cluster": "wfm.checks.cluster.client",
-    "embeddings": "onnxruntime, wfm.memory.ranking.encoder",
+    "cluster": "wfm.extras.cluster.client",
+    "embeddings": "onnxruntime, wfm.extras.embeddings.ranking",
 }
 # What `use_everything` does not reach: every module, each grammar, and a turn of an ACP agent.
 LIBRARIES = """
 import importlib, json, pathlib, pkgutil, sys, typing
 import wfm
-from wfm import agents, syntax
-from wfm.agents.protocol import Request
+from wfm import agents
+from wfm.languages import syntax
+from wfm.agents.base import Request
 
 for module in pkgutil.walk_packages(wfm.__path__, "wfm."):
     importlib.import_module(module.name)

@@ -5,9 +5,10 @@ from learning import made_up
 from wfm.git.checkout import Checkout
 from wfm.learning.history import History
 from wfm.learning.observation import Evidence, Observation
-from wfm.learning.proposals import amending, listing
+from wfm.learning.proposals import listing
+from wfm.learning.proposals.amend import prepare
 from wfm.learning.proposals.changes import Advise
-from wfm.learning.proposals.gathering import gather
+from wfm.learning.proposals.create import gather
 from wfm.learning.proposals.records import PROPOSALS_PATH, Case
 from wfm.workflows.catalog import Catalog
 
@@ -29,7 +30,7 @@ def amend(root, change, **facts):
         evidence=[],
         **facts,
     )
-    return amending.prepare(Catalog(root), case, "WA-2026-001-0123abcd")
+    return prepare(Catalog(root), case, "WA-2026-001-0123abcd")
 
 
 def observe(project, change=None, key="refusals", runs=None, history=None):

@@ -3,13 +3,13 @@ import re
 import pytest
 from learning.proposals.cases import PATH, advice, amend
 
-from wfm.learning.proposals import applying, changes
-from wfm.store import places
-from wfm.workflows import language, versions
+from wfm import user_dirs
+from wfm.learning.proposals import changes
+from wfm.learning.proposals.amend import edited, outline
+from wfm.workflows import model, templates
 from wfm.workflows.catalog import Catalog
-from wfm.workflows.editing import UnfitError
-from wfm.workflows.editing.front_matter import FrontMatter
-from wfm.workflows.graph import Graph
+from wfm.workflows.edit import FrontMatter, UnfitError
+from wfm.workflows.model import Graph
 
 from runs import HOTFIX, Player
 
@@ -144,7 +144,7 @@ def test_the_whole_amendment_of_a_prompt(hotfix):
 
 
 def test_a_moved_phase_takes_its_comment_along():
-    moved = applying.edited(BLOCK, changes.MovePhase(phase="b", before="a", **_))
+    moved = edited(BLOCK, changes.MovePhase(phase="b", before="a", **_))
     assert "phases:\n# Then build.\n- gates:\n  - file: b.txt\n  id: b\n# Think first.\n" in moved
 
 
@@ -162,7 +162,7 @@ def test_a_bom_and_each_line_end_are_kept(project):
 def test_evidence_stays_text_in_a_prompt(hotfix, said):
     hotfix.write({PATH: amend(hotfix.root, advice(said, quotes=(said,))).new})
     prompt = Catalog(hotfix.root).load("hotfix").workflow.phase("repair").prompt
-    assert language.render(prompt, {}).endswith(f'runs: {said}\n- "{said}"')
+    assert templates.render(prompt, {}).endswith(f'runs: {said}\n- "{said}"')
 
 
 def test_after_a_new_question_a_phase_still_sees_the_answer_before_it(project):
@@ -177,10 +177,10 @@ def test_after_a_new_question_a_phase_still_sees_the_answer_before_it(project):
 
 
 @pytest.mark.parametrize(
-    "file", sorted(places.packaged("workflows").glob("*_workflow.md")), ids=lambda f: f.stem
+    "file", sorted(user_dirs.packaged("workflows").glob("*_workflow.md")), ids=lambda f: f.stem
 )
 def test_a_built_in_workflow_is_amended_as_an_override(project, file):
-    workflow = applying.outline(file.read_text())
+    workflow = outline(file.read_text())
     made = amend(
         project.root,
         advice(phase=workflow.phases[-1].id, workflow=workflow.name)
@@ -246,5 +246,5 @@ def test_an_alias_is_replaced_and_its_anchor_is_left_alone():
     [("1.9.3", "1.10.0"), ("2", "2.1"), ("v1.2", "v1.3"), ("1.0.0-rc1", "1.1.0"), ("a", "a.1")],
 )
 def test_a_version_is_raised(old, new):
-    assert versions.raised(old) == new
-    assert versions.version_order(new) > versions.version_order(old)
+    assert model.raised(old) == new
+    assert model.version_order(new) > model.version_order(old)

@@ -4,7 +4,7 @@ import pytest
 from learning import made_up
 from learning.proposals.cases import advice
 
-from wfm.learning.proposals.comparing import MOST, chance_of_so_high, compare
+from wfm.learning.proposals.compare import MOST, chance_of_so_high, compare
 
 
 def refused(*times, **facts):

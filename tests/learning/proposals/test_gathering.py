@@ -6,11 +6,12 @@ from learning import made_up
 from learning.proposals.cases import PATH, advice, listed, observe, records, standing
 
 from wfm.errors import InputError, WfmError
-from wfm.learning.proposals import changes, deciding
-from wfm.learning.proposals.deciding import decide_proposal
+from wfm.learning.proposals import changes
+from wfm.learning.proposals import decide as deciding
+from wfm.learning.proposals.decide import decide_proposal
 from wfm.learning.proposals.listing import proposal
 from wfm.learning.proposals.records import PROPOSALS_PATH
-from wfm.learning.proposals.rewording import reword_proposal
+from wfm.learning.proposals.reword import reword_proposal
 
 from runs import HOTFIX
 from support import CHECKOUT, Project

@@ -3,8 +3,8 @@ from forges.hosting import OUTSIDER
 from learning.proposals.cases import PATH, advice, listed, observe, records, standing
 
 from wfm.errors import WfmError
-from wfm.learning.proposals.deciding import decide_proposal
-from wfm.learning.proposals.reviewing import open_proposal, sync_proposals
+from wfm.learning.proposals.decide import decide_proposal
+from wfm.learning.proposals.review import open_proposal, sync_proposals
 
 from runs import HOTFIX
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wfm
-from wfm.memory.briefing import sections
-from wfm.memory.briefing.budget import Piece, fit
+from wfm.memory import briefing
+from wfm.memory.briefing import Piece, fit
 
 FILLER = "Filler about the shop, with no news in it at all. " * 12
 CORRECTION = "Correction: the port is 9090."
@@ -96,5 +96,5 @@ def test_no_briefing_exceeds_its_budget(some, unread, budget):
     )
 )
 def test_cutting_a_file_loses_no_word_of_its_text(text):
-    cut = " ".join(piece.text for piece in sections.pieces(text, "f.md", "Part", 0, 200))
+    cut = " ".join(piece.text for piece in briefing.pieces(text, "f.md", "Part", 0, 200))
     assert re.findall("alpha|beta", cut) == re.findall("alpha|beta", text)

@@ -1,4 +1,4 @@
-from wfm.memory.briefing.sections import pieces
+from wfm.memory.briefing import pieces
 
 
 def texts(markdown):

@@ -4,9 +4,9 @@ import pytest
 from learning.playing import play, prepare
 
 import wfm
-from wfm.layout import SESSIONS_PATH
-from wfm.memory import session_events
-from wfm.store import places
+from wfm import user_dirs
+from wfm.memory import sessions
+from wfm.paths import SESSIONS_PATH
 
 from runs import Player
 from support import tick
@@ -23,8 +23,8 @@ def settled():
 @pytest.fixture
 def composed(banked, monkeypatch):
     """Counts the briefings that were made afresh."""
-    made, compose = [], session_events.compose
-    monkeypatch.setattr(session_events, "compose", lambda *a: made.append(a) or compose(*a))
+    made, compose = [], sessions.compose
+    monkeypatch.setattr(sessions, "compose", lambda *a: made.append(a) or compose(*a))
     banked.write({".git/info/exclude": ".clinerules\n", ".clinerules": "Rule one.\n"})
     banked.commit({NOTE: "# Port\n\nIt is 8080, says `login()` in `src/auth.py`.\n"})
     return made
@@ -64,7 +64,7 @@ CHANGES = {
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_change_is_told(banked, composed, change):
     before = settled()
-    assert (places.cache_directory(banked.root / ".git") / "last-briefing.json").exists()
+    assert (user_dirs.cache_directory(banked.root / ".git") / "last-briefing.json").exists()
     CHANGES[change](banked)
     assert wfm.session_start().context != before.context
 
@@ -94,6 +94,8 @@ def test_the_briefing_is_the_same_once_the_banks_beginning_is_noted(banked, comp
     wfm.session_start()
     banked.commit({".cline/notes/a.md": "# Newer\n\nBy its commit alone.\n"})
     noted = wfm.session_start()
-    (cache := places.cache_directory(banked.root / ".git") / "memory/before-the-bank.json").unlink()
+    (
+        cache := user_dirs.cache_directory(banked.root / ".git") / "memory/before-the-bank.json"
+    ).unlink()
     assert wfm.session_start(budget=9001).context == noted.context
     assert cache.exists()

@@ -1,7 +1,7 @@
 import pytest
 
 from wfm.memory.bank import Bank
-from wfm.memory.ranking.search import search
+from wfm.memory.search import search
 
 
 class Notes:

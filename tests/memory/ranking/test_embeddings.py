@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from wfm.errors import InputError, WfmError
-from wfm.memory.ranking import embeddings
+from wfm.extras.embeddings import download
 
 SNAPSHOT = "models--Xenova--all-MiniLM-L6-v2/snapshots/abc"
 
@@ -15,16 +15,16 @@ def hub():
 
 def place_files(folder):
     (folder / "onnx").mkdir(parents=True)
-    for name in (embeddings.TOKENIZER_FILE, embeddings.WEIGHTS_FILE):
+    for name in (download.TOKENIZER_FILE, download.WEIGHTS_FILE):
         (folder / name).write_text("damaged")
 
 
 def test_without_the_extra(notes, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    assert embeddings.status() == "not installed"
+    assert download.status() == "not installed"
     assert notes.write(one="Kestrel.").find("kestrel") == ["one"]
     with pytest.raises(InputError) as raised:
-        embeddings.download_model()
+        download.download_model()
     assert ".[embeddings]" in raised.value.hint
 
 
@@ -41,11 +41,11 @@ def test_without_the_extra(notes, monkeypatch):
 )
 def test_where_the_model_is_found(tmp_path, monkeypatch, variable, inside):
     monkeypatch.setenv(variable, str(tmp_path / "place"))
-    assert embeddings.status() == "no model"
+    assert download.status() == "no model"
     place_files(tmp_path / "place" / inside)
-    assert embeddings.status() == "ready"
-    (tmp_path / "place" / inside / embeddings.WEIGHTS_FILE).unlink()
-    assert embeddings.status() == "no model"
+    assert download.status() == "ready"
+    (tmp_path / "place" / inside / download.WEIGHTS_FILE).unlink()
+    assert download.status() == "no model"
 
 
 def test_a_failed_download_says_what_else_to_do(hub, monkeypatch):
@@ -54,7 +54,7 @@ def test_a_failed_download_says_what_else_to_do(hub, monkeypatch):
 
     monkeypatch.setattr(hub, "hf_hub_download", unreachable)
     with pytest.raises(WfmError, match="could not download") as raised:
-        embeddings.download_model()
+        download.download_model()
     assert (raised.value.exit_code, raised.value.detail) == (1, "no route")
     assert "WFM_EMBEDDING_MODEL" in raised.value.hint
 

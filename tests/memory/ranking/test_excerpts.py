@@ -1,8 +1,6 @@
 import pytest
 
-from wfm.memory.ranking.excerpts import WIDTH, excerpt
-from wfm.memory.ranking.note import Note
-from wfm.memory.ranking.words import query_words
+from wfm.memory.search import WIDTH, Note, excerpt, query_words
 
 FILLER = "Nothing of interest happened on that day. " * 30
 

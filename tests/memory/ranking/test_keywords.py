@@ -5,20 +5,20 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from wfm.memory.ranking import database, keywords
+from wfm.memory import search
 
 
 @pytest.fixture
 def index(notes):
     assert notes.write(one="Kestrel.", two="Osprey.").find("kestrel") == ["one"]
-    return notes.bank.cache / keywords.INDEX_FILE
+    return notes.bank.cache / search.INDEX_FILE
 
 
 @pytest.fixture
 def indexed(monkeypatch):
     """The names of the notes that are indexed from now on."""
-    names, columns = [], keywords._columns
-    monkeypatch.setattr(keywords, "_columns", lambda note: names.append(note.name) or columns(note))
+    names, columns = [], search._columns
+    monkeypatch.setattr(search, "_columns", lambda note: names.append(note.name) or columns(note))
     return names
 
 
@@ -87,7 +87,7 @@ def test_a_read_only_index_that_is_out_of_date(notes, index, monkeypatch):
 
 
 def test_an_index_that_stays_locked_is_left_alone(notes, index, monkeypatch):
-    monkeypatch.setattr(database, "BUSY_SECONDS", 0)
+    monkeypatch.setattr(search, "BUSY_SECONDS", 0)
     before = index.read_bytes()
     with contextlib.closing(sqlite3.connect(index)) as holder:
         holder.execute("BEGIN EXCLUSIVE")

@@ -10,7 +10,7 @@ import pytest
 
 from support import ORIGINAL_ENV
 
-meaning = pytest.importorskip("wfm.memory.ranking.meaning", exc_type=ModuleNotFoundError)
+meaning = pytest.importorskip("wfm.extras.embeddings.ranking", exc_type=ModuleNotFoundError)
 
 PARAPHRASE = "users cannot sign in"
 NOTES = {
@@ -24,7 +24,7 @@ DIARY = "# Diary\n" + "We watered the plants and tidied the shelves. " * 30
 @pytest.fixture(scope="module")
 def hub_cache(tmp_path_factory):
     folder = tmp_path_factory.mktemp("hub")
-    script = "from wfm.memory.ranking.embeddings import download_model; print(download_model())"
+    script = "from wfm.extras.embeddings.download import download_model; print(download_model())"
     environment = ORIGINAL_ENV | {"HF_HUB_CACHE": str(folder)}
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
@@ -99,7 +99,7 @@ def test_a_search_loads_no_hub_client_and_starts_no_telemetry(project):
     script = f"""if True:
         import os, sys
         from wfm.memory.bank import Bank
-        from wfm.memory.ranking.search import search
+        from wfm.memory.search import search
 
         def watch(event, details):
             if event == "import" and details[0] == "onnxruntime":

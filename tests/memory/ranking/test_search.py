@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from wfm.memory import markup
-from wfm.memory.ranking.search import search
+from wfm.memory.search import search
 
 FILLER = "Nothing of interest happened on that day. " * 30
 
@@ -121,7 +121,7 @@ def test_a_search_without_the_model_imports_nothing_heavy(project, notes):
     script = """if True:
         import sys
         from wfm.memory.bank import Bank
-        from wfm.memory.ranking.search import search
+        from wfm.memory.search import search
         heavy = {"pydantic", "pygit2", "yaml", "numpy", "onnxruntime", "huggingface_hub"}
         print(len(search(Bank.open(), "kestrel", 5)), heavy & sys.modules.keys())
     """

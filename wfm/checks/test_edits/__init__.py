@@ -12,7 +12,7 @@ from wfm.checks.test_edits.by_syntax import in_source_file, in_test_file
 from wfm.checks.test_edits.kinds import WEAKENING, Edit, Kind
 from wfm.checks.test_edits.settings import settings_differ
 from wfm.globs import matcher
-from wfm.wording import with_lf
+from wfm.text import with_lf
 
 __all__ = ["WEAKENING", "Edit", "Kind", "find_edits", "summarize"]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from wfm.checks.test_edits.kinds import Found, Kind
 from wfm.git.diff import changed_lines
-from wfm.layout import is_code
+from wfm.paths import is_code
 
 _SNAPSHOT_START = re.compile(rb"(?m)^(?=exports\[`|# name: )")
 _COMMENT_LINE = re.compile(rb"\s*(?:$|#(?:\s|$)|//(?!go:| \+build)|/\*(?:(?!\*/).)*\*/\s*$)")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from wfm.wording import one_line
+from wfm.text import one_line
 
 
 class Kind(StrEnum):

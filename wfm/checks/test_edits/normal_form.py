@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import tree_sitter
 
-from wfm import syntax
+from wfm.languages import syntax
 
 _PUNCTUATION = {",", ";", "(", ")", "{", "}", '"', "'", "\n", "\0", "empty_statement"}
 _IGNORED = {*_PUNCTUATION, "line_continuation", "string_end"}

@@ -7,8 +7,8 @@ from typing import Literal
 
 import tree_sitter
 
-from wfm import syntax
 from wfm.checks.test_edits.normal_form import Node, normal_form, text_of
+from wfm.languages import syntax
 
 Role = Literal["test", "group", "setup", "function", "variable", "import", "statement"]
 

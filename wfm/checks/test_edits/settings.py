@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
+from wfm import jsonc
 from wfm.checks.test_edits.normal_form import Node, normal_form
-from wfm.store import jsonc
 
 # Dotted paths into a manifest. `*` is any key, or any element of a list.
 _SETTINGS = {

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from wfm.findings.editing.positions import Quote
+from wfm.findings.edits.positions import Quote
 from wfm.findings.formats import diff, prose
-from wfm.findings.formats.common import (
+from wfm.findings.formats.base import (
     each,
     first_line,
     plain,

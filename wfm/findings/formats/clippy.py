@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from wfm.findings.editing.positions import BYTES, Counting, Lines, Offsets, quote_within
-from wfm.findings.formats.common import any_has, as_lines, each, severity_of
+from wfm.findings.edits.positions import BYTES, Counting, Lines, Offsets, quote_within
+from wfm.findings.formats.base import any_has, as_lines, each, severity_of
 from wfm.findings.model import Confidence, Edit, Finding, Malformed, Unread
 
 _DEEPEST_FOLDER = 100

@@ -10,7 +10,7 @@ from unidiff.constants import DEV_NULL, LINE_TYPE_EMPTY, LINE_TYPE_NO_NEWLINE, R
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import Hunk, PatchedFile, PatchSet
 
-from wfm.findings.editing.positions import BYTES, Lines, Quote, to_bytes, to_text
+from wfm.findings.edits.positions import BYTES, Lines, Quote, to_bytes, to_text
 from wfm.findings.model import Edit, FileEdit, Finding, Malformed, Notice
 
 MAX_LINES = 500_000

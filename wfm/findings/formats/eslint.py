@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from wfm.findings.editing.positions import BOM, BYTES, Counting, Lines, Offsets, to_bytes
-from wfm.findings.formats.common import any_has, describe, each, unread_lists
+from wfm.findings.edits.positions import BOM, BYTES, Counting, Lines, Offsets, to_bytes
+from wfm.findings.formats.base import any_has, describe, each, unread_lists
 from wfm.findings.model import Confidence, Edit, Finding, Malformed, Notice, Severity
-from wfm.wording import count
+from wfm.text import count
 
 _COUNTING = Counting("utf16")
 

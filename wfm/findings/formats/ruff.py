@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from wfm.findings.editing.positions import Counting, Lines
-from wfm.findings.formats.common import any_has, as_lines, each, severity_of
+from wfm.findings.edits.positions import Counting, Lines
+from wfm.findings.formats.base import any_has, as_lines, each, severity_of
 from wfm.findings.model import Confidence, Edit, Finding, Malformed
 
 COUNTING = Counting("codepoint", newlines=("\r\n", "\n", "\r"))

@@ -5,24 +5,243 @@ import contextlib
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 from urllib.parse import unquote, urlsplit
 
-from wfm.findings.editing.positions import (
-    BYTES,
-    Counting,
-    Lines,
-    Offsets,
-    Quote,
-    Span,
-    quote_within,
-)
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+from wfm.findings.edits.positions import BYTES, Counting, Lines, Offsets, Quote, Span, quote_within
 from wfm.findings.formats import ruff
-from wfm.findings.formats import sarif_schema as schema
-from wfm.findings.formats.common import each, first_line, severity_of, unread_lists
-from wfm.findings.formats.sarif_rules import Rules
+from wfm.findings.formats.base import each, first_line, severity_of, unread_lists
 from wfm.findings.model import Edit, Finding, Malformed, Notice, Unread
+
+# MERGED findings.formats.sarif_schema: The parts of SARIF 2.1.0 that bear on findings and fixes,
+# with the standard's defaults.
+
+
+class _Object(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        """The standard has no null, but serialisers write it for what is absent."""
+        return (
+            {k: v for k, v in given.items() if v is not None} if isinstance(given, dict) else given
+        )
+
+
+class Message(_Object):
+    text: str | None = None
+    id: str | None = None
+    arguments: list[str] = []
+
+
+class Content(_Object):
+    text: str | None = None
+    binary: Base64Bytes | None = None
+
+
+class ArtifactLocation(_Object):
+    uri: str | None = None
+    uri_base_id: str | None = None
+    index: int = -1
+
+
+class Region(_Object):
+    start_line: int | None = None
+    start_column: int | None = Field(default=None, le=2**26)
+    end_line: int | None = None
+    end_column: int | None = None
+    char_offset: int = -1
+    char_length: int = 0
+    byte_offset: int = -1
+    byte_length: int = 0
+    snippet: Content = Content()
+
+
+class PhysicalLocation(_Object):
+    artifact_location: ArtifactLocation = ArtifactLocation()
+    region: Region = Region()
+    context_region: Region = Region()
+
+
+class Location(_Object):
+    physical_location: PhysicalLocation = PhysicalLocation()
+
+
+class Replacement(_Object):
+    deleted_region: Region
+    inserted_content: Content = Content()
+
+
+class ArtifactChange(_Object):
+    artifact_location: ArtifactLocation
+    replacements: list[Replacement] = []
+
+
+class Fix(_Object):
+    artifact_changes: list[ArtifactChange] = []
+
+
+class Reference(_Object):
+    index: int = -1
+    guid: str | None = None
+
+
+class RuleReference(Reference):
+    id: str | None = None
+    tool_component: Reference = Reference()
+
+
+class Provenance(_Object):
+    invocation_index: int | None = None
+
+
+class Result(_Object):
+    rule_id: str | None = None
+    rule_index: int = -1
+    rule: RuleReference = RuleReference()
+    kind: str = "fail"
+    level: str | None = None
+    message: Message = Message()
+    locations: list[Location] = []
+    fixes: list[Fix] | None = None
+    baseline_state: str | None = None
+    provenance: Provenance = Provenance()
+
+
+class Configuration(_Object):
+    level: str | None = None
+
+
+class Rule(_Object):
+    id: str = ""
+    guid: str | None = None
+    message_strings: dict[str, Message] = {}
+    default_configuration: Configuration = Configuration()
+
+
+class Component(_Object):
+    name: str = "sarif"
+    guid: str | None = None
+    rules: list[Rule] = []
+    global_message_strings: dict[str, Message] = {}
+
+
+class Tool(_Object):
+    driver: Component = Component()
+    extensions: list[Component] = []
+
+
+class Artifact(_Object):
+    location: ArtifactLocation = ArtifactLocation()
+    encoding: str | None = None
+    hashes: dict[str, str] = {}
+
+
+class VersionControl(_Object):
+    revision_id: str | None = None
+
+
+class Override(_Object):
+    descriptor: RuleReference = RuleReference()
+    configuration: Configuration = Configuration()
+
+
+class Notification(_Object):
+    level: str = "warning"
+    message: Message = Message()
+
+
+class Invocation(_Object):
+    execution_successful: bool = True
+    rule_configuration_overrides: list[Override] = []
+    tool_execution_notifications: list[Notification] = []
+    tool_configuration_notifications: list[Notification] = []
+
+    @property
+    def notifications(self) -> list[Notification]:
+        return [*self.tool_execution_notifications, *self.tool_configuration_notifications]
+
+
+class Run(_Object):
+    invocations: list[Invocation] = []
+    tool: Tool = Tool()
+    results: list[Any] | None = None
+    """Validated one by one. `None` means that the tool failed to produce any."""
+    external_property_file_references: dict[str, Any] = {}
+    artifacts: list[Artifact] = []
+    original_uri_base_ids: dict[str, ArtifactLocation] = {}
+    column_kind: Literal["utf16CodeUnits", "unicodeCodePoints"] | None = None
+    default_encoding: str = "utf-8"
+    newline_sequences: tuple[str, ...] = Field(default=("\r\n", "\n"), min_length=1)
+    version_control_provenance: list[VersionControl] = []
+
+
+# MERGED findings.formats.sarif_rules: What a SARIF result leaves to its rule: its name, its level
+# and its message.
+
+
+@dataclass(frozen=True)
+class Described:
+    rule: str
+    level: str
+    message: str
+
+
+class Rules:
+    def __init__(self, run: Run) -> None:
+        self._components = [run.tool.driver, *run.tool.extensions]
+        self._by_name = [
+            {name: rule for rule in component.rules for name in (rule.id, rule.guid) if name}
+            for component in self._components
+        ]
+        self._overridden = {
+            (number, self._find(override.descriptor)[1].id): override.configuration.level
+            for number, invocation in enumerate(run.invocations)
+            for override in invocation.rule_configuration_overrides
+        }
+        self._usual_invocation = 0 if len(run.invocations) == 1 else -1
+
+    def describe(self, result: Result) -> Described:
+        name, index = result.rule_id or result.rule.id, max(result.rule_index, result.rule.index)
+        component, rule = self._find(result.rule.model_copy(update={"id": name, "index": index}))
+        stated = result.provenance.invocation_index
+        invocation = self._usual_invocation if stated is None else stated
+        level = self._overridden.get((invocation, rule.id)) or rule.default_configuration.level
+        return Described(
+            name or rule.id,
+            result.level or ((level or "warning") if result.kind == "fail" else "none"),
+            _text(result.message, rule, component),
+        )
+
+    def _find(self, reference: RuleReference) -> tuple[Component, Rule]:
+        """CodeQL, for one, keeps its rules in extensions."""
+        wanted, components = reference.tool_component, self._components
+        at = wanted.index + 1 if 0 <= wanted.index < len(components) - 1 else 0
+        if wanted.guid and not at:
+            at = next((n for n, each in enumerate(components) if each.guid == wanted.guid), 0)
+        component, name = components[at], reference.id or ""
+        # An id may have one more part than its rule's, as in CA5350/md5.
+        names = (name, reference.guid or "", name.rpartition("/")[0])
+        rule = next(filter(None, map(self._by_name[at].get, names)), None)
+        if rule is None and 0 <= reference.index < len(component.rules):
+            rule = component.rules[reference.index]
+        return component, rule or Rule(id=name)
+
+
+def _text(message: Message, rule: Rule, component: Component) -> str:
+    if message.text and not message.arguments:
+        return message.text  # Few producers double the braces of the code that they quote.
+    id = message.id or ""
+    shared = rule.message_strings.get(id) or component.global_message_strings.get(id, message)
+    values = {f"{{{n}}}": value for n, value in enumerate(message.arguments)}
+    values |= {"{{": "{", "}}": "}"}
+    template = message.text or shared.text or ""
+    return re.sub(r"\{\{|\}\}|\{\d+\}", lambda match: values.get(match[0], match[0]), template)
 
 
 def recognises(document: Any) -> bool:
@@ -36,7 +255,7 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
         yield Notice("runs", "the report holds no run of any tool")
     yield from unread_lists(document, ("runs",))
     for number, entry in enumerate(document["runs"], start=1):
-        run = schema.Run.model_validate(entry)
+        run = Run.model_validate(entry)
         if run.external_property_file_references.get("results"):
             yield Unread(f"run {number}", "it keeps results in other files, which are not read")
         elif run.results is None or not all(call.execution_successful for call in run.invocations):
@@ -50,22 +269,22 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
 
 
 class _Reader:
-    def __init__(self, run: schema.Run) -> None:
+    def __init__(self, run: Run) -> None:
         self._run = run
         self._tool = run.tool.driver.name.lower().partition(" ")[0]
         self._rules = Rules(run)
         self._artifacts = {self._path(artifact.location): artifact for artifact in run.artifacts}
 
     def finding(self, entry: Any) -> Finding:
-        result = schema.Result.model_validate(entry)
+        result = Result.model_validate(entry)
         about = self._rules.describe(result)
-        place = (result.locations or [schema.Location()])[0].physical_location
+        place = (result.locations or [Location()])[0].physical_location
         # Several fixes are alternatives.
         edits = next(filter(None, (self._edits(fix, place) for fix in result.fixes or ())), ())
         path = self._path(place.artifact_location) or (edits[0].path if edits else None)
         if not (path or about.message):
             raise ValueError("it has neither a message nor a location")
-        artifact = self._artifacts.get(path, schema.Artifact())
+        artifact = self._artifacts.get(path, Artifact())
         hashes = {name.lower(): digest.lower() for name, digest in artifact.hashes.items()}
         provenance = self._run.version_control_provenance
         finding = Finding(
@@ -88,7 +307,7 @@ class _Reader:
             return finding.model_copy(update={"edits": (), "why_manual": ruff.NOTEBOOK})
         return finding
 
-    def _marked(self, path: str, region: schema.Region) -> Span | None:
+    def _marked(self, path: str, region: Region) -> Span | None:
         if not region.start_line:
             return None
         # Many producers give only the column where the code starts.
@@ -100,17 +319,17 @@ class _Reader:
         return None
 
     def _undecoded(
-        self, path: str | None, location: schema.ArtifactLocation
+        self, path: str | None, location: ArtifactLocation
     ) -> tuple[tuple[str, str], ...]:
         """Some producers do not percent-encode, so a `%20` may be part of the name."""
         uri = self._uri(location) or ""
         return ((path, posixpath.normpath(uri)),) if path and "%" in uri else ()
 
-    def _path(self, location: schema.ArtifactLocation) -> str | None:
+    def _path(self, location: ArtifactLocation) -> str | None:
         uri = self._uri(location)
         return None if uri is None else posixpath.normpath(unquote(uri, errors="surrogateescape"))
 
-    def _uri(self, location: schema.ArtifactLocation) -> str | None:
+    def _uri(self, location: ArtifactLocation) -> str | None:
         if location.uri is None and 0 <= location.index < len(self._run.artifacts):
             location = self._run.artifacts[location.index].location
         if (uri := location.uri) is None:
@@ -126,7 +345,7 @@ class _Reader:
             uri = urlsplit(uri.replace("#", "%23").replace("?", "%3F")).path
         return uri
 
-    def _edits(self, fix: schema.Fix, place: schema.PhysicalLocation) -> tuple[Edit, ...]:
+    def _edits(self, fix: Fix, place: PhysicalLocation) -> tuple[Edit, ...]:
         edits = []
         for change in fix.artifact_changes:
             location, found_in = change.artifact_location, place.artifact_location
@@ -139,11 +358,11 @@ class _Reader:
                 location = found_in
             if (path := self._path(location)) is None:
                 raise ValueError("its fix names no file")
-            context = place if path == self._path(found_in) else schema.PhysicalLocation()
+            context = place if path == self._path(found_in) else PhysicalLocation()
             edits += [self._edit(path, replacement, context) for replacement in change.replacements]
         return tuple(edits)
 
-    def _edit(self, path: str, change: schema.Replacement, place: schema.PhysicalLocation) -> Edit:
+    def _edit(self, path: str, change: Replacement, place: PhysicalLocation) -> Edit:
         region, inserted = change.deleted_region, change.inserted_content
         span = self._span(path, region, inserted.text or "")
         if inserted.text is None and inserted.binary is not None:
@@ -159,7 +378,7 @@ class _Reader:
                 new = new.removeprefix(quote.before).removesuffix(quote.after)
         return Edit(path, new, span, quote, loses_line_ends=_is_whole_lines(region, new))
 
-    def _span(self, path: str, region: schema.Region, inserted: str) -> Span:
+    def _span(self, path: str, region: Region, inserted: str) -> Span:
         counting = self._counting(path)
         if region.start_line is not None:
             first, last = region.start_line, region.end_line or region.start_line
@@ -188,7 +407,7 @@ class _Reader:
             encoding=codecs.lookup(encoding).name,
         )
 
-    def _quote(self, span: Span, region: schema.Region) -> Quote | None:
+    def _quote(self, span: Span, region: Region) -> Quote | None:
         """What the snippet of `region` shows of the text that `span` deletes."""
         text = region.snippet.text
         if not text or span.counting.encoding != "utf-8":
@@ -207,7 +426,7 @@ class _Reader:
         return replace(quote, before=quote.before[indent:], whole_lines=whole)
 
     @staticmethod
-    def _spans_equal(span: Span, region: schema.Region) -> bool:
+    def _spans_equal(span: Span, region: Region) -> bool:
         if isinstance(span, Lines):
             return False
         if span.counting == BYTES:
@@ -215,13 +434,13 @@ class _Reader:
         return (region.char_offset, region.char_length) == (span.start, span.end - span.start)
 
 
-def _is_whole_lines(region: schema.Region, inserted: str) -> bool:
+def _is_whole_lines(region: Region, inserted: str) -> bool:
     """ktlint means the lines with their ends, which the standard leaves out."""
     by_line = region.start_line is not None and not (region.start_column or region.end_column)
     return by_line and inserted.endswith("\n")
 
 
-def _runs_past(snippet: str, region: schema.Region) -> bool:
+def _runs_past(snippet: str, region: Region) -> bool:
     """Whether a snippet is longer than its region, in UTF-16 units and in code points alike."""
     if region.end_column is None:
         return False
@@ -231,7 +450,7 @@ def _runs_past(snippet: str, region: schema.Region) -> bool:
     return len(lines[-1]) > region.end_column - 1
 
 
-def _closed_as(result: schema.Result) -> str | None:
+def _closed_as(result: Result) -> str | None:
     if result.baseline_state == "absent":
         return "absent"
     return result.kind if result.kind in ("pass", "notApplicable", "informational") else None

@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from wfm.findings.editing.positions import BYTES, Lines, Offsets
-from wfm.findings.formats.common import any_has, each, first_line, severity_of, unread_lists
+from wfm.findings.edits.positions import BYTES, Lines, Offsets
+from wfm.findings.formats.base import any_has, each, first_line, severity_of, unread_lists
 from wfm.findings.model import Edit, Finding, Malformed, Notice, Unread
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from wfm.engine.outcome.retrospective import CONFIDENCES
-from wfm.learning.detectors import efficiency, fixes, friction, gaps, reviews, success
-from wfm.learning.detectors.records import Records
+from wfm.engine.retrospective import CONFIDENCES
+from wfm.learning.detectors import efficiency, fixes, friction, gaps, success
+from wfm.learning.detectors.base import Records
 from wfm.learning.observation import Observation
 
 DETECTORS: list[Callable[[Records], Iterator[Observation]]] = [
@@ -26,7 +26,7 @@ DETECTORS: list[Callable[[Records], Iterator[Observation]]] = [
     fixes.unfit_suggestions,
     fixes.frequent_conflicts,
     fixes.slow_verification,
-    reviews.of_single_runs,
+    success.of_single_runs,
 ]
 
 

@@ -4,15 +4,14 @@ import itertools
 from collections.abc import Iterator
 from statistics import median
 
-from wfm.engine.outcome.digest import Check, RunDigest
-from wfm.learning.detectors import dependence
-from wfm.learning.detectors.records import Records, by_run, confidence_of, key
+from wfm.engine.digest import Check, RunDigest
+from wfm.learning.detectors import base
+from wfm.learning.detectors.base import Records, by_run, confidence_of, key
 from wfm.learning.observation import OCCURRENCES, Evidence, Observation
 from wfm.learning.proposals.changes import DropCheck, MakeOptional, Parallelize
-from wfm.wording import duration
-from wfm.workflows.graph import Graph
-from wfm.workflows.model import Phase, Workflow
-from wfm.workflows.usage import command_of
+from wfm.text import duration
+from wfm.workflows.model import Graph, Phase, Workflow
+from wfm.workflows.validate import command_of
 
 WORTH_A_PHASE, WORTH_A_CHECK = 30, 5
 """Seconds. A smaller saving does not pay for reading a proposal."""
@@ -61,7 +60,7 @@ def _are_independent(workflow: Workflow, a: Phase, b: Phase, runs: list[RunDiges
     writes = _may_write(a) or _may_write(b)
     writes = writes or any((done := run.phase(b.id)) and done.edited for run in runs)
     is_free = in_turn and a.doer == b.doer == "agent" and not (steers or writes)
-    return is_free and not dependence.needs(workflow, b, a, runs)
+    return is_free and not base.needs(workflow, b, a, runs)
 
 
 def _may_write(phase: Phase) -> bool:

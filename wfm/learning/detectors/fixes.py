@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import median
 
-from wfm.learning.detectors.records import WINDOW, Records, commonest, key
-from wfm.learning.observation import OCCURRENCES, Confidence, Evidence, Observation
-from wfm.learning.outcomes import Tally
+from wfm.engine.retrospective import Confidence
+from wfm.learning.detectors.base import WINDOW, Records, commonest, key
+from wfm.learning.history import Tally
+from wfm.learning.observation import OCCURRENCES, Evidence, Observation
 from wfm.learning.proposals.changes import Advise
-from wfm.wording import duration
+from wfm.text import duration
 
 SUCCESS, USED, MODIFIED, STALE = 70, 50, 60, 30
 """Per cent."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from wfm.engine.outcome.digest import SWITCHED, Asked, Backtrack, Refused, RunDigest
-from wfm.engine.outcome.retrospective import MANY_REFUSALS
-from wfm.learning.detectors import dependence
-from wfm.learning.detectors.records import (
+from wfm.engine.digest import SWITCHED, Asked, Backtrack, Refused, RunDigest
+from wfm.engine.retrospective import MANY_REFUSALS
+from wfm.learning.detectors import base
+from wfm.learning.detectors.base import (
     Records,
     by_run,
     commonest,
@@ -24,9 +24,8 @@ from wfm.learning.proposals.changes import (
     Deprecate,
     MovePhase,
 )
-from wfm.wording import count
-from wfm.workflows.graph import Graph
-from wfm.workflows.model import Workflow
+from wfm.text import count
+from wfm.workflows.model import Graph, Workflow
 
 STUCK = 5
 """So many refusals by one gate in a single run need no second run."""
@@ -216,7 +215,7 @@ def forestall(workflow: Workflow, backs: list[Backtrack], runs: list[RunDigest])
     by_people = 2 * sum(back.kind != "sent back" for back in backs) > len(backs)
     if redone and by_people:
         return AddCheckpoint(workflow=name, before=redone[0].id, aim="minutes")
-    if redone and not any(dependence.needs(workflow, phase, other, runs) for other in redone):
+    if redone and not any(base.needs(workflow, phase, other, runs) for other in redone):
         return MovePhase(workflow=name, phase=phase.id, before=redone[0].id, aim="minutes")
     stated = {gate.passes for gate in target.gates}
     late = [gate.passes for gate in phase.gates if gate.passes and gate.passes not in stated]

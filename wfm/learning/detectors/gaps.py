@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from wfm.engine.outcome.digest import Gap, RunDigest
-from wfm.learning.detectors.records import (
+from wfm.engine.digest import Gap, RunDigest
+from wfm.learning.detectors.base import (
     Records,
     by_run,
     commonest,
@@ -15,8 +15,8 @@ from wfm.learning.detectors.records import (
 )
 from wfm.learning.observation import OCCURRENCES, Evidence, Observation
 from wfm.learning.proposals.changes import Advise, Change, ChangeHandoff, NewWorkflow
-from wfm.store.requests import Unrouted
-from wfm.wording import count, one_line, some
+from wfm.routing.requests import Unrouted
+from wfm.text import count, one_line, some
 
 USED = 0.5
 _QUESTION = re.compile(r"(?i)\s*(?:what|when|where|which|who|why|how)\b")

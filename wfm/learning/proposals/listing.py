@@ -3,21 +3,21 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from wfm.engine.lookup import Cwd
-from wfm.engine.outcome.digest import RunDigest
+from wfm.engine.digest import RunDigest
+from wfm.engine.transaction import Cwd
 from wfm.errors import InputError
 from wfm.git.checkout import Checkout
 from wfm.learning import history as histories
 from wfm.learning.history import History
 from wfm.learning.observation import Evidence
-from wfm.learning.proposals import amending, comparing, describing, shelf
-from wfm.learning.proposals.comparing import Comparison
-from wfm.learning.proposals.describing import Impact
-from wfm.learning.proposals.docket import Docket, Matter, Status
-from wfm.wording import some
+from wfm.learning.proposals import amend, compare, records, store
+from wfm.learning.proposals.compare import Comparison
+from wfm.learning.proposals.records import Impact
+from wfm.learning.proposals.store import Docket, Matter, Status
+from wfm.text import some
 from wfm.workflows.catalog import Catalog
-from wfm.workflows.editing import UnfitError
-from wfm.workflows.versions import version_order
+from wfm.workflows.edit import UnfitError
+from wfm.workflows.model import version_order
 
 Version = tuple[int, ...]
 Runs = list[RunDigest]
@@ -66,7 +66,7 @@ class Listing:
 
 def all_proposals(checkout: Checkout, history: History | None = None) -> Listing:
     """It writes nothing to the repository, and does not ask the forge."""
-    docket = shelf.read(checkout)
+    docket = store.read(checkout)
     found = presented(checkout, docket, docket.matters(), history)
     return Listing(found, docket.warnings + docket.clashes())
 
@@ -78,7 +78,7 @@ def proposals(*, cwd: Cwd = ".") -> Listing:
 
 def proposal(id: str, *, cwd: Cwd = ".") -> Proposal:
     checkout = Checkout.discover(cwd)
-    return one(checkout, shelf.read(checkout), id)
+    return one(checkout, store.read(checkout), id)
 
 
 def one(checkout: Checkout, docket: Docket, id: str) -> Proposal:
@@ -103,7 +103,7 @@ def presented(
         diff, stale = kept or "", None
         if with_diffs and kept is None:
             try:
-                amendment = amending.prepare(Catalog(checkout.root), case, matter.name)
+                amendment = amend.prepare(Catalog(checkout.root), case, matter.name)
                 diff, applied = amendment.diff, amendment.applied
             except (UnfitError, InputError) as error:
                 stale = None if matter.is_decided else error.message
@@ -116,13 +116,13 @@ def presented(
                 status=matter.status,
                 branch=matter.pull.branch if matter.pull else None,
                 url=matter.url,
-                title=describing.title(case.change),
+                title=records.title(case.change),
                 key=case.key,
                 confidence=case.confidence,
                 observation=case.observation,
                 occurrences=case.occurrences,
                 evidence=case.evidence,
-                impact=describing.impact(case),
+                impact=records.impact(case),
                 raised=matter.entries[0].at,
                 diff=diff,
                 change=applied.diff if applied else diff,
@@ -131,7 +131,7 @@ def presented(
                 decided_by=decision.by if decision else None,
                 why=decision.why if decision else None,
                 comparison=comparison_of(matter, docket, history),
-                is_revertible=describing.can_be_reverted(case.change),
+                is_revertible=records.can_be_reverted(case.change),
                 revert=labels[revert.problem] if revert else None,
             )
         )
@@ -157,13 +157,13 @@ def comparison_of(matter: Matter, docket: Docket, history: History) -> Compariso
         """Up to the nearest other amendment, or past those that left too few runs to go by."""
         for edge in neighbours:
             found = [run for version, run in versions if is_within(version, edge)]
-            if len(found) >= comparing.FEWEST or others[edge].case.change.kind == "revert":
+            if len(found) >= compare.FEWEST or others[edge].case.change.kind == "revert":
                 return found
             together.append(others[edge].id)
         return [run for version, run in versions if is_within(version, ())]
 
     before = side(earlier, lambda version, edge: edge <= version < own)
     after = side(later, lambda version, edge: own <= version and (not edge or version < edge))
-    compared = comparing.compare(matter.case.change, before, after)
+    compared = compare.compare(matter.case.change, before, after)
     shared = f", together with {some(together, 5)}" if together else ""
     return replace(compared, summary=compared.summary + shared)

@@ -1,18 +1,23 @@
 """What is stored of proposals. Each step is a new file, which makes sense without the others."""
 
 import os
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from wfm.layout import MANAGER_PATH
-from wfm.learning.observation import Confidence, Evidence
+from wfm.engine.retrospective import Confidence
+from wfm.files import write_atomically
+from wfm.git.diff import changed_lines
+from wfm.learning.observation import Evidence
+from wfm.learning.proposals import changes
 from wfm.learning.proposals.changes import Advise, AmendmentType, Change, Hunk
-from wfm.store.files import write_atomically
-from wfm.store.record import Record
-from wfm.wording import short_hash
+from wfm.paths import MANAGER_PATH
+from wfm.records import Record
+from wfm.text import one_line, short_hash
+from wfm.workflows.edit import UnfitError, lines_of
 
 PROPOSALS_PATH = f"{MANAGER_PATH}/proposals"
 ID = r"WA-\d{4}-\d{3,9}"
@@ -96,3 +101,132 @@ class Entry(Record):
 def problem_of(key: str, amendments: int) -> str:
     """A problem that comes back after an amendment is a new one."""
     return short_hash(f"{key}/{amendments}", 8)
+
+
+# MERGED learning.proposals.hunks: The lines that an amendment has changed, by which it can be
+# undone.
+
+
+_CONTEXT = 2
+
+
+def between(before: str, after: str) -> tuple[Hunk, ...]:
+    old, new = lines_of(before.encode()), lines_of(after.encode())
+
+    def joined(lines: list[bytes], start: int, stop: int) -> str:
+        return b"".join(lines[max(start, 0) : stop]).decode()
+
+    return tuple(
+        Hunk(
+            above=joined(new, added.start - _CONTEXT, added.start),
+            old=joined(old, gone.start, gone.stop),
+            new=joined(new, added.start, added.stop),
+            below=joined(new, added.stop, added.stop + _CONTEXT),
+        )
+        for gone, added in changed_lines(before.encode(), after.encode())
+    )
+
+
+def undone(text: str, made: tuple[Hunk, ...]) -> str:
+    """Each hunk must be in just one place. It is sought with less of its context if need be."""
+    for start, end, old in sorted((_located(text, hunk) for hunk in made), reverse=True):
+        text = text[:start] + old + text[end:]
+    return text
+
+
+def _located(text: str, hunk: Hunk) -> tuple[int, int, str]:
+    for above, below in ((hunk.above, hunk.below), (hunk.above, ""), ("", hunk.below), ("", "")):
+        sought = f"\n{above}{hunk.new}{below}"
+        if sought.strip() and f"\n{text}".count(sought) == 1:
+            start = f"\n{text}".index(sought) + len(above)
+            return start, start + len(hunk.new), hunk.old
+    raise UnfitError("the lines that it changed have been edited since")
+
+
+# MERGED learning.proposals.describing: What a change is called, and what it risks.
+
+
+_AIMS = {
+    "refusals": "Fewer refusals",
+    "minutes": "Shorter runs",
+    "rounds": "Fewer rounds",
+    "backtracks": "Less work done twice",
+    "questions": "Fewer interruptions",
+    "tokens": "Fewer tokens",
+    "success": "More runs that complete",
+}
+# Each kind of change's title and risk.
+_KINDS = {
+    "advise": ("Add advice for {phase}", "LOW: the prompt grows, and the gates stay as they are."),
+    "expect": (
+        "State what a usual run takes",
+        "LOW: only the review of a run and the monitor's notice read these figures.",
+    ),
+    "move_phase": (
+        "Do {phase} before {before}",
+        "MEDIUM: by default a phase is shown the answer of the one before, and that changes.",
+    ),
+    "check_earlier": (
+        "Check the {gate} gate of {phase} at {earlier} too",
+        "LOW: the check runs once more in each run.",
+    ),
+    "drop_check": (
+        "Drop a repeated {gate} gate from {phase}",
+        "MEDIUM: a fault that only this gate would find is found later, or not at all.",
+    ),
+    "make_optional": (
+        "Do {phase} only when asked",
+        "MEDIUM: a run that needs the phase has to ask for it.",
+    ),
+    "parallelize": (
+        "Do {phases} in parallel",
+        "MEDIUM: none of these phases sees the answer or the edits of another.",
+    ),
+    "add_checkpoint": ("Ask a person before {before}", "LOW: a run waits once more."),
+    "change_handoff": (
+        "Change what is handed to {target}",
+        "LOW: the next workflow is given other fields.",
+    ),
+    "new_workflow": (
+        "Add the workflow {workflow}",
+        "LOW: routing begins to offer it. It is a first draft, to be edited.",
+    ),
+    "deprecate": (
+        "Deprecate {workflow}",
+        "MEDIUM: routing passes it over. It can still be started by name.",
+    ),
+    "revert": (
+        "Revert {amendment}",
+        "LOW: the problem that the amendment was meant for may come back.",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Impact:
+    benefit: str
+    risk: str
+    rollback: str
+
+
+def title(change: Change) -> str:
+    facts = {name: " and ".join(v) if name == "phases" else v for name, v in change}
+    return one_line(_KINDS[change.kind][0].format_map(facts), 200)
+
+
+def impact(case: Case) -> Impact:
+    change = case.change
+    benefit = _AIMS[change.aim]
+    if isinstance(change, changes.Expect):
+        benefit = "Runs are judged against what is really usual"
+    elif isinstance(change, changes.Parallelize) and change.minutes_saved:
+        benefit += f", by about {change.minutes_saved:.1f} minutes"
+    rollback = "Revert the commit."
+    if can_be_reverted(change):
+        rollback += " wfm proposes that itself if later runs are worse."
+    return Impact(f"{benefit}. {case.baseline}".strip(), _KINDS[change.kind][1], rollback)
+
+
+def can_be_reverted(change: Change) -> bool:
+    """The others change nothing in how a run goes, or leave no runs on one side to compare."""
+    return change.kind not in ("expect", "new_workflow", "deprecate", "revert")

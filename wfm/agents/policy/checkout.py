@@ -1,0 +1,46 @@
+"""What can be learnt about a checkout from its files alone, without asking git."""
+
+# pathlib is slow to import.
+
+import json
+import os
+from typing import Any
+
+from wfm.paths import CONFIG_PATH, CORE_DIRECTORIES, SESSIONS_PATH
+
+
+def root_of(path: str) -> str | None:
+    """The checkout around the absolute `path`, which need not exist."""
+    while not os.path.lexists(f"{path}/.git"):
+        if path == (path := os.path.dirname(path)):
+            return None
+    return path
+
+
+def wfm_root(path: str) -> str | None:
+    """The real path of the checkout around `path`, if it has settings, a run or a bank of wfm's."""
+    root = root_of(os.path.realpath(path))
+    return root if root and _uses_wfm(root) else None
+
+
+def _uses_wfm(root: str) -> bool:
+    if any(os.path.exists(f"{root}/{path}") for path in (CONFIG_PATH, SESSIONS_PATH)):
+        return True
+    return any("<!-- wfm:" in text_of(f"{root}/{d}/memory-index.md") for d in CORE_DIRECTORIES)
+
+
+def text_of(path: str) -> str:
+    """Empty, unless it is a regular file that can be read."""
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return ""
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        return file.read()
+
+
+def logged(run: str, *kinds: str) -> list[dict[str, Any]]:
+    """The data of these events in a run's folder, oldest first."""
+    segments = (f"{run}/{name}" for name in os.listdir(run) if name.startswith("events-"))
+    lines = (line for segment in segments for line in text_of(segment).split("\n")[:-1])
+    marks = [f'"kind": "{kind}"' for kind in kinds]
+    events = (json.loads(line) for line in lines if any(mark in line for mark in marks))
+    return [event["data"] for event in sorted(events, key=lambda event: event["at"])]

@@ -1,0 +1,98 @@
+"""The commands with which a person decides about a run."""
+
+from typing import Any
+
+import click
+
+import wfm
+from wfm.cli.help import examples
+from wfm.cli.options import (
+    json_option,
+    phase_option,
+    repeated,
+    run_option,
+    set_option,
+    text_or_stdin,
+    why_option,
+)
+from wfm.cli.run_output import go_on, progress
+
+
+@click.command("approve", epilog=examples("wfm approve"))
+@run_option
+@phase_option
+@json_option
+def approve(as_json: bool, **options: Any) -> int:
+    """Approve the phase that waits, or go on after the monitor has stopped a run.
+
+    If the code has changed since the phase's checks, they run again first.
+    """
+    return go_on(wfm.approve(progress=progress, **options), as_json)
+
+
+@click.command("reject", epilog=examples('wfm reject --why "The test never reaches the expiry"'))
+@click.option("--why", metavar="TEXT", required=True, help="What is wrong with it.")
+@run_option
+@phase_option
+@json_option
+def reject(as_json: bool, **options: Any) -> int:
+    """Send the phase that waits back to the agent."""
+    return go_on(wfm.reject(progress=progress, **options), as_json)
+
+
+@click.command("modify", epilog=examples('wfm modify "Leave refresh tokens as they are"'))
+@click.argument("text")
+@repeated("--allow", metavar="PATH", help="Let this protected path change.")
+@repeated("--defer", metavar="GAP", help="Set this gap aside.")
+@run_option
+@json_option
+def modify(as_json: bool, **options: Any) -> int:
+    """Change a run's scope. Every later prompt has TEXT, and a phase that waits is done again."""
+    return go_on(wfm.modify(progress=progress, **options), as_json)
+
+
+@click.command("answer", epilog=examples('wfm answer "One hour"'))
+@click.argument("text")
+@run_option
+@json_option
+def answer(text: str, run: str | None, as_json: bool) -> int:
+    """Answer the question that a run waits on. TEXT may be - for stdin."""
+    return go_on(wfm.answer(text_or_stdin(text), run=run, progress=progress), as_json)
+
+
+@click.command("retry", epilog=examples("wfm retry"))
+@click.option("--phase", metavar="ID", help="Go back to this phase.")
+@run_option
+@json_option
+def retry(as_json: bool, **options: Any) -> int:
+    """Give a run fresh attempts, also after it has failed."""
+    return go_on(wfm.retry(progress=progress, **options), as_json)
+
+
+@click.command("skip", epilog=examples('wfm skip --why "Nothing here needs a migration"'))
+@why_option
+@run_option
+@phase_option
+@json_option
+def skip(as_json: bool, **options: Any) -> int:
+    """Pass over the open phase without its gates. It is on record under your name."""
+    return go_on(wfm.skip(progress=progress, **options), as_json)
+
+
+@click.command("switch", epilog=examples("wfm switch feature"))
+@click.argument("workflow")
+@set_option
+@run_option
+@json_option
+def switch(as_json: bool, **options: Any) -> int:
+    """Abort a run, and start another workflow on its request."""
+    return go_on(wfm.switch(progress=progress, **options), as_json)
+
+
+@click.command("abort", epilog=examples('wfm abort --why "Fixed upstream"'))
+@why_option
+@run_option
+@json_option
+def abort(as_json: bool, **options: Any) -> int:
+    """End a run. Its work stays in your checkout."""
+    return go_on(wfm.abort(**options), as_json)

@@ -1,0 +1,226 @@
+"""Plans and reports, for people."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from wfm.cli.output import (
+    how_to_merge,
+    print_patch,
+    print_problem,
+    quoted_output,
+    safe,
+    say,
+    styled,
+    warn,
+)
+from wfm.findings.agent_fixes.author import MAX_ATTEMPTS
+from wfm.findings.ledger import ErrorType, Status
+from wfm.findings.model import Finding, Severity
+from wfm.findings.plan import Plan
+from wfm.findings.report import CommitReport, FindingReport, Outcome, Report
+from wfm.findings.revert import RevertReport
+from wfm.text import count, one_line, place, some
+
+_CARGOS_FOOTER = re.compile(
+    r"error: (could not compile|test failed)|warning: build failed|.*rustc --explain|Some errors"
+)
+_ROWS = 20
+"""How much of a long list is shown. `--json` and the run's status.md have all of it."""
+
+
+def print_report(report: Report) -> None:
+    if report.patch is not None:
+        print_patch(report.patch)
+    for line in _report_lines(report):
+        say(line, err=report.outcome is Outcome.DRY_RUN)
+    warn(*_capped(report.warnings))
+    if report.error:
+        print_problem(report.error)
+
+
+def print_revert(report: RevertReport) -> None:
+    if report.outcome is Outcome.DRY_RUN:
+        print_patch(report.patch)
+    elif report.outcome is Outcome.DECLINED:
+        say("Nothing was changed.")
+    elif report.branch:
+        say(f"Reverted {safe(', '.join(report.findings))}.")
+        say("\n".join([*_branch_lines(report), *_next_step(report)]))
+    if report.error:
+        print_problem(report.error)
+
+
+def plan_lines(
+    plan: Plan, findings: Sequence[Finding | FindingReport], left_out: int
+) -> Iterator[str]:
+    severities = Counter(finding.severity for finding in findings)
+    tally = ", ".join(f"{severities[level]:,} {level}" for level in Severity if severities[level])
+    files = count(len({finding.file_path for finding in findings}), "file")
+    yield styled(f"Plan: try {count(len(findings), 'fix')} in {files} ({tally})", bold=True)
+    rows = [(f.id, f.severity, f.confidence, place(f), one_line(f.title, 60)) for f in findings]
+    yield from _table([("finding", "severity", "confidence", "place", ""), *rows], 2 * _ROWS + 1)
+    if len(rows) > 2 * _ROWS:
+        rules = Counter(finding.category for finding in findings).most_common()
+        listed = some([f"{rule} ({number:,})" for rule, number in rules], _ROWS)
+        yield safe(f"  By --category: {listed}")
+    if left_out:
+        yield f"  Not tried: {left_out:,} manual, stale or skipped."
+    if plan.agent:
+        yield safe(
+            f"  The agent {plan.agent} writes {len(plan.for_agent):,} of these, and retries any "
+            f"fix that fails, up to {MAX_ATTEMPTS} attempts in all."
+        )
+    yield styled(f"\nCommands, in a scratch work tree of {plan.base[:12]}:", bold=True)
+    # Every one, and whole: accepting the plan is accepting these.
+    for planned in plan.commands:
+        yield safe(f"  {planned.purpose}: {planned.command}".replace("\n", "\n      "))
+    if not plan.commands:
+        yield "  none"
+    yield f"\nWhat passes goes on the new branch {styled(plan.branch, bold=True)}."
+
+
+def _report_lines(report: Report) -> Iterator[str]:
+    if report.outcome is Outcome.NO_FINDINGS:
+        yield "No findings."
+    elif report.outcome is Outcome.DECLINED:
+        yield "Nothing was changed."
+    elif report.outcome is Outcome.WAITING and report.plan:
+        by_id = {finding.id: finding for finding in report.findings}
+        planned = [by_id.pop(id) for id in report.plan.findings]
+        yield from _findings_lines(list(by_id.values()))
+        yield from plan_lines(report.plan, planned, len(by_id))
+        yield "Nothing has changed. Pass --yes to accept this plan."
+    elif report.outcome is not Outcome.UNVERIFIABLE:
+        yield from _findings_lines(report.findings)
+        yield from _totals_lines(report)
+
+
+def _findings_lines(findings: Sequence[FindingReport]) -> Iterator[str]:
+    def having(status: Status) -> list[FindingReport]:
+        return [finding for finding in findings if finding.status is status]
+
+    failed = having(Status.FAILED)
+    yield from _failures("CRITICAL, and not fixed", [f for f in failed if f.is_critical_failure])
+    yield from _failures("Rolled back", [f for f in failed if not f.is_critical_failure])
+    yield from _section("Stale", having(Status.STALE), with_reason=True)
+    yield from _section("Manual, with no mechanical fix", having(Status.MANUAL))
+    overlapped = [f for f in having(Status.SKIPPED) if f.error_type is ErrorType.CONFLICT]
+    yield from _section(
+        "Overlapped; once this is merged, scan again for these", overlapped, with_reason=True
+    )
+    others = [f for f in having(Status.SKIPPED) if f.error_type is None]
+    if len(others) <= _ROWS:
+        yield from _section("Skipped", others, with_reason=True)
+    else:
+        yield styled(f"Skipped ({len(others):,})", bold=True)
+        reasons = Counter(finding.reason or "" for finding in others).most_common()
+        yield from _table([(f"{number:,}", reason) for reason, number in reasons], _ROWS)
+        yield ""
+    yield from _section(
+        "Review these: their confidence is not HIGH",
+        [f for f in findings if f.needs_review and not f.written_by],
+        marked=True,
+    )
+    written = [f for f in having(Status.RESOLVED) if f.written_by]
+    yield from _section("Review these: the agent wrote them", written)
+
+
+def _failures(title: str, findings: Sequence[FindingReport]) -> Iterator[str]:
+    if not findings:
+        return
+    yield styled(f"{title} ({len(findings):,})", "red", bold=True)
+    for finding in findings:
+        what = f"{place(finding)}  {one_line(finding.title, 100)}"
+        yield f"  {styled(finding.id, bold=True)}  {safe(what)}"
+        yield f"    {safe(finding.reason or '')}"
+        if finding.output and len(findings) <= _ROWS:
+            yield quoted_output(_telling(finding.output), lines=3, indent="    ")
+    yield ""
+
+
+def _telling(output: str) -> str:
+    """The lines about failures, since some runners end with a footer that says nothing."""
+    lines = re.findall(r"(?im)^.*(?:fail|error|panicked|assert|\u25cf).*$", output)
+    return "\n".join([line for line in lines if not _CARGOS_FOOTER.match(line)] or lines) or output
+
+
+def _section(
+    title: str,
+    findings: Sequence[FindingReport],
+    *,
+    with_reason: bool = False,
+    marked: bool = False,
+) -> Iterator[str]:
+    if not findings:
+        return
+    yield styled(f"{title} ({len(findings):,})", bold=True)
+    rows = [
+        (
+            f.id,
+            *([f.confidence] if marked else []),
+            place(f),
+            f.reason or "" if with_reason else one_line(f.title, 80),
+        )
+        for f in findings
+    ]
+    yield from _table(rows, _ROWS)
+    yield ""
+
+
+def _totals_lines(report: Report) -> Iterator[str]:
+    totals = Counter(finding.status for finding in report.findings)
+    line = ", ".join(f"{totals[status]:,} {status}" for status in Status if totals[status])
+    if report.branch:
+        yield from _branch_lines(report)
+    yield (
+        f"Dry run, so nothing is verified: {line}"
+        if report.patch is not None
+        else f"Findings: {line}"
+    )
+    if totals[Status.MANUAL] and not (report.error or (report.plan and report.plan.agent)):
+        yield "With --agent AGENT, an agent writes the fixes for the manual ones."
+    if report.usage:
+        yield f"Agent: {report.usage.describe()}"
+    if report.record:
+        yield f"Report: {safe(report.record)}/status.md"
+    if report.pull_request:
+        yield styled(safe(report.pull_request.describe()), bold=True)
+    else:
+        yield from _next_step(report)
+
+
+def _next_step(report: Report | RevertReport) -> list[str]:
+    return [how_to_merge(report.branch)] if report.branch and not report.error else []
+
+
+def _branch_lines(report: Report | RevertReport) -> Iterator[str]:
+    yield styled(f"Commits ({len(report.commits):,})", bold=True)
+    yield from _table([_commit_row(commit) for commit in report.commits], _ROWS)
+    proof = styled("NOT VERIFIED", "red" if report.error else "yellow", bold=True)
+    if report.verified:
+        runs = (
+            f"{count(report.verify_runs, 'run')} of the gate"
+            if report.verify_runs
+            else "cached results"
+        )
+        proof = f"{styled('verified', 'green', bold=True)} with {runs}"
+    yield f"\nBranch {styled(report.branch or '', bold=True)}: {proof}"
+
+
+def _commit_row(commit: CommitReport) -> tuple[str, ...]:
+    return commit.id[:8], str(len(commit.findings) or ""), commit.subject
+
+
+def _table(rows: Sequence[Sequence[str]], limit: int) -> Iterator[str]:
+    shown = [[safe(cell).replace("\n", " ") for cell in row] for row in rows[:limit]]
+    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
+    for row in shown:
+        yield ("  " + "  ".join(map(str.ljust, row, widths))).rstrip()
+    if len(rows) > limit:
+        yield styled(f"  and {len(rows) - limit:,} more; --json lists them all", dim=True)
+
+
+def _capped(lines: Sequence[str]) -> Iterable[str]:
+    more = [f"and {len(lines) - _ROWS:,} more; --json lists them"] if len(lines) > _ROWS else []
+    return [*lines[:_ROWS], *more]

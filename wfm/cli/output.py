@@ -1,0 +1,121 @@
+"""Plain output. Whatever a report or a command said stays text, and cannot steer the terminal."""
+
+import dataclasses
+import io
+import json
+import locale
+import os
+import shlex
+import sys
+import textwrap
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Protocol
+
+import click
+
+from wfm.text import UNSAFE
+
+if TYPE_CHECKING:
+    from wfm.memory.notes import Memory
+
+
+class Problem(Protocol):
+    message: str
+    hint: str | None
+    detail: str | None
+
+
+def safe(text: str) -> str:
+    return UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def prepare_streams() -> None:
+    """A pipe or a file gets UTF-8, and a terminal escapes for what its locale cannot show."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # Closed. The next file to be opened would take its number.
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: PTH123, SIM115
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            has_locale = stream.isatty() and sys.platform != "win32"
+            encoding = locale.getencoding() if has_locale else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
+def is_plain() -> bool:
+    return bool(os.environ.get("NO_COLOR")) or os.environ.get("TERM") == "dumb"
+
+
+def say(text: str | bytes = "", *, err: bool = False, nl: bool = True) -> None:
+    """`text` must be made of `safe` and `styled` parts."""
+    stream = sys.stderr if err else sys.stdout
+    try:
+        click.echo(text, stream, nl, color=False if is_plain() else None)
+    except BrokenPipeError:  # `| head` has seen enough. The work and its exit code stand.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
+    return click.style(safe(text), fg=colour, bold=bold or None, dim=dim or None)
+
+
+def quoted_output(output: str, lines: int, indent: str = "  ") -> str:
+    """The end of a command's output, which is where runners sum up."""
+    tail = "\n".join(output.strip("\n").splitlines()[-lines:])
+    return styled(textwrap.indent(tail, f"{indent}| ", lambda _: True), dim=True)
+
+
+def warn(*warnings: str) -> None:
+    for warning in warnings:
+        say(f"{styled('warning:', 'yellow')} {safe(warning)}", err=True)
+
+
+def print_problem(problem: Problem) -> None:
+    say(f"{styled('error:', 'red', bold=True)} {safe(problem.message)}", err=True)
+    if problem.detail:
+        say(quoted_output(problem.detail, lines=25), err=True)
+    if problem.hint:
+        say(f"{styled('hint:', 'cyan')} {safe(problem.hint)}", err=True)
+
+
+def print_json(document: dict[str, Any]) -> None:
+    say(json.dumps(document, indent=2))
+
+
+def print_patch(patch: str, *, err: bool = False) -> None:
+    """Exact bytes for a pipe, so that `git apply` takes them; safe and coloured for a terminal."""
+    if not (err or sys.stdout.isatty()):
+        say(patch.encode(errors="surrogateescape"), nl=False)
+        return
+    colours = {"+": "green", "-": "red", "@": "cyan"}
+    for line in patch.replace("\r\n", "\n").removesuffix("\n").split("\n"):
+        say(styled(line, colours.get(line[:1])), err=err)
+
+
+def is_interactive() -> bool:
+    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
+
+
+def how_to_merge(branch: str) -> str:
+    name = safe(shlex.quote(branch))
+    return f"Next: read `git diff ...{name}`, then `git merge {name}`."
+
+
+# MERGED cli.results: Prints what a memory function returned.
+
+
+def report(result: Any, as_json: bool, lines: Iterable[str]) -> None:
+    """`result` is a dataclass, and `lines` say the same to a person."""
+    if as_json:
+        print_json(dataclasses.asdict(result))
+    else:
+        for line in lines:
+            say(safe(line))
+
+
+def memory_lines(memories: Iterable["Memory"]) -> Iterator[str]:
+    for memory in memories:
+        yield memory.path
+        yield f"  {memory.excerpt}"
+        if memory.superseded_by:
+            yield f"  superseded by {memory.superseded_by}"
+        yield from (f"  stale: {stale.describe()}" for stale in memory.stale[:3])

@@ -1,0 +1,78 @@
+"""What `wfm status` says: where a run stands, and what is worth running next.
+
+To work that out takes pydantic, Jinja and every finished run, which is three times what all the
+rest of the command takes. So it is kept, and this module imports none of them until it must.
+"""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wfm import user_dirs
+from wfm.cache import Shelf, Stamped, each, within
+from wfm.git.checkout import Checkout
+from wfm.paths import META_PATH, SESSIONS_PATH
+from wfm.routing import requests
+from wfm.runs import index, locations
+
+if TYPE_CHECKING:
+    from wfm.engine.position import Position
+    from wfm.learning.suggestions import Suggestion
+
+
+def overview(
+    tell: Callable[["Position", list["Suggestion"]], str], *, run: str | None, with_prompt: bool
+) -> str:
+    """What `tell` makes of it, which must depend on nothing else."""
+    checkout = Checkout.discover()
+    shelf = Shelf(checkout, "status-in-full" if with_prompt else "status")
+    shelf.depend_on([run], _settings_and_lessons(checkout))
+    if (kept := shelf.take()) is not None:
+        return str(kept)
+    from wfm.engine import status
+
+    now = status.status(run=run, with_prompt=with_prompt)
+    # An agent at work is not to be led astray.
+    suggestions = [] if run or now.status == "running" else _suggestions(now)
+    told = tell(now, suggestions)
+    if not _rests_on_a_lock(now):
+        shelf.put(told, _also_watched(checkout, now, suggestions))
+    return told
+
+
+def _suggestions(now: "Position") -> list["Suggestion"]:
+    from wfm.learning.suggestions import suggest
+
+    under_way = now.workflow if now.status not in index.ENDINGS else None
+    return [each for each in suggest() if not under_way or each.workflow != under_way]
+
+
+def _rests_on_a_lock(now: "Position") -> bool:
+    """Only a lock tells whether wfm, or an agent that it leads, is still at work."""
+    return (
+        not now.choices if now.status == "running" else bool(now.branch) and now.status == "paused"
+    )
+
+
+def _settings_and_lessons(checkout: Checkout) -> Stamped:
+    cache = user_dirs.cache_directory(checkout.common_dir)
+    meta = [p for p in (checkout.root / META_PATH).glob("*") if p != checkout.root / SESSIONS_PATH]
+    caches = (cache / "proposal-pulls.json", requests.file(checkout.root))
+    runs = user_dirs.runs_directories(checkout.common_dir)
+    return [
+        *each([*caches, *map(Path.resolve, meta)]),
+        *(found for folder in meta for found in within(folder)),
+        *(found for folder in runs for found in within(folder, depth=2)),
+    ]
+
+
+def _also_watched(
+    checkout: Checkout, now: "Position", suggestions: list["Suggestion"]
+) -> Iterator[Path]:
+    if any(each.command == "wfm learn" for each in suggestions):  # It may count the unread runs.
+        yield user_dirs.cache_directory(checkout.common_dir) / "history.json"
+    yield from [checkout.root / now.folder] if now.folder else []
+    for home in locations.led(checkout):
+        yield home.root / ".git"
+        yield from map(Path, index.unfinished(home.root))
+        yield from index.folders_named(home.root, home.run)

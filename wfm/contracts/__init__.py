@@ -1,1 +1,0 @@
-"""What a workflow must deliver, and how far each one does."""

@@ -1,0 +1,140 @@
+"""What wfm itself can do as a phase, and the table of those actions by their names in workflows.
+
+Loading a workflow imports its actions, so each imports what is slow inside its function.
+"""
+
+import contextlib
+import pkgutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
+
+from wfm.config import Config
+from wfm.errors import WfmError
+from wfm.git.checkout import Checkout
+from wfm.paths import CONFIG_PATH
+
+# Workflows and run logs hold these names, so they never change.
+_ACTIONS = {
+    "accept_findings": "wfm.engine.actions.findings:accept_findings",
+    "add_up_score": "wfm.engine.actions.memory:add_up_score",
+    "check": "wfm.engine.actions.tasks:do_nothing",
+    "check_contract": "wfm.engine.actions.contract:check_contract",
+    "check_document": "wfm.extras.specs.actions:check_document",
+    "count_mentions": "wfm.engine.actions.changes:count_mentions",
+    "detect_role": "wfm.engine.actions.tasks:detect_role",
+    "diff_version": "wfm.engine.actions.changes:diff_version",
+    "find_edited_tests": "wfm.engine.actions.changes:find_edited_tests",
+    "find_placeholders": "wfm.engine.actions.changes:find_placeholders",
+    "find_planned": "wfm.extras.specs.actions:find_planned",
+    "find_scenarios": "wfm.extras.terminal.actions:find_scenarios",
+    "find_spec_ties": "wfm.extras.specs.actions:find_spec_ties",
+    "keep_version": "wfm.engine.actions.changes:keep_version",
+    "land_fixes": "wfm.engine.actions.findings:land_fixes",
+    "measure_completion": "wfm.engine.actions.tasks:measure_completion",
+    "merge_pull_request": "wfm.engine.actions.pull_requests:merge_pull_request",
+    "open_bank": "wfm.engine.actions.memory:open_bank",
+    "open_pull_request": "wfm.engine.actions.pull_requests:open_pull_request",
+    "parse_todos": "wfm.engine.actions.tasks:parse_todos",
+    "play_scenarios": "wfm.extras.terminal.actions:play_scenarios",
+    "recall": "wfm.engine.actions.memory:recall_action",
+    "record_error": "wfm.engine.actions.memory:record_error_action",
+    "release_branch": "wfm.engine.actions.release:release_branch",
+    "remember": "wfm.engine.actions.memory:remember_action",
+    "save_plan": "wfm.engine.actions.memory:save_plan",
+    "score_specs": "wfm.extras.specs.actions:score_specs",
+    "set_focus": "wfm.engine.actions.memory:set_focus_action",
+    "sort_for_commit": "wfm.engine.actions.changes:sort_for_commit",
+    "survey_specs": "wfm.extras.specs.actions:survey_specs",
+    "work_item": "wfm.engine.actions.work_item:read_work_item",
+}
+
+
+class BlockedError(WfmError):
+    """No agent could mend this, and no attempt is spent: the run pauses until it is resumed."""
+
+
+@contextlib.contextmanager
+def beyond_an_agent() -> Iterator[None]:
+    """Whatever goes wrong inside, as at a forge, blocks the run."""
+    try:
+        yield
+    except WfmError as error:
+        raise BlockedError(error.message, error.hint, detail=error.detail) from None
+
+
+@dataclass(frozen=True)
+class Job:
+    """What an action is told of its run."""
+
+    checkout: Checkout
+    run: str
+    workflow: str
+    request: str
+    inputs: Mapping[str, Any]
+    base: str | None
+    """The commit that the run began at."""
+    changed: Sequence[str]
+    """The files that the run has changed."""
+    unrelated: Sequence[str]
+    """The files that were uncommitted already when it began."""
+    proven: Sequence[str]
+    """The commands that have passed on the tree as it is."""
+    redact: Callable[[str], str]
+    """Makes a program's output fit for a record."""
+
+    def settings(self) -> Config:
+        """The run may not choose those under which it is checked and published."""
+        if self.base and CONFIG_PATH in self.changed:
+            return Config.parse(self.checkout.show(self.base, CONFIG_PATH) or b"")
+        return Config.load(self.checkout.root)
+
+
+Perform = Callable[[Job], dict[str, Any]]
+ForRecord = Callable[[dict[str, Any], Callable[[str], str]], dict[str, Any]]
+CheckRequest = Callable[[str, Path], None]
+
+
+@dataclass(frozen=True)
+class Action:
+    perform: Perform
+    """Raises `WfmError` to refuse, or `BlockedError` to pause. Its docstring is what
+    `wfm explain actions` shows. The files that it creates are no part of the run's work."""
+    inputs: Mapping[str, Any]
+    """Each input with its default."""
+    output: Mapping[str, Any]
+    """The result's shape, in the notation of a phase's `output`."""
+    check_request: CheckRequest | None
+    """Refuses a request before there is a run, if the action begins the workflow."""
+    for_record: ForRecord | None
+    """Gives the result without the program output that it holds."""
+    is_local: bool
+    """It applies edits by a plan that only this machine has, so the run's answers stay here too."""
+
+
+def action(
+    *,
+    inputs: Mapping[str, Any] | None = None,
+    output: Mapping[str, Any] | None = None,
+    check_request: CheckRequest | None = None,
+    for_record: ForRecord | None = None,
+    is_local: bool = False,
+) -> Callable[[Perform], Action]:
+    """Turn a function into an `Action`. A workflow can use it once `_ACTIONS` names it."""
+    return lambda perform: Action(
+        perform, inputs or {}, output or {}, check_request, for_record, is_local
+    )
+
+
+def kept_here(text: str) -> str:
+    """What a record has in place of a text that stays on this machine."""
+    return text and "[kept on the machine that made the run]"
+
+
+def names() -> list[str]:
+    return sorted(_ACTIONS)
+
+
+def named(name: str) -> Action:
+    return cast(Action, pkgutil.resolve_name(_ACTIONS[name]))

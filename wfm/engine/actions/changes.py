@@ -1,0 +1,191 @@
+"""The action `find_edited_tests`."""
+
+import difflib
+import json
+import re
+from typing import Any
+
+from wfm.checks.test_files import bears_on_tests, can_affect_tests
+from wfm.engine.actions import Job, action
+from wfm.engine.actions.files import (
+    as_text,
+    content,
+    inside,
+    keep_tests,
+    of_ignored_tests,
+    original,
+    text_of,
+)
+from wfm.files import write_atomically
+from wfm.git import history, objects
+from wfm.git.snapshot import added_lines
+from wfm.paths import META_PATH
+from wfm.text import listed, one_line
+
+
+@action(output={"edited_tests": ["text"]})
+def find_edited_tests(job: Job) -> dict[str, Any]:
+    """Names the tests that the run has deleted, skipped, changed or redefined, and the settings of
+    their runner that it has changed. New tests, assertions and cases are not named, nor is
+    formatting.
+
+    Run it as the first phase too: it then keeps the uncommitted tests, of which git has no copy.
+    """
+    keep_tests(job)
+    ignored = of_ignored_tests(job)
+    paths = sorted({*filter(can_affect_tests, job.changed), *ignored})
+    edits = ((path, _edits(job, path, ignored.get(path))) for path in paths)
+    return {"edited_tests": [f"{path} ({edit})" for path, edit in edits if edit]}
+
+
+def _edits(job: Job, path: str, ignored_copy: bytes | None) -> str:
+    from wfm.checks.test_edits import WEAKENING, find_edits, summarize
+
+    def as_found(path: str) -> bytes | None:
+        if path in job.unrelated:
+            return original(job, path)
+        return job.checkout.show(job.base, path) if job.base else None
+
+    old = as_found(path) if ignored_copy is None else ignored_copy
+    if old is None and path in job.unrelated and bears_on_tests(path):
+        return "changed, and its uncommitted original is not kept"
+    edits = find_edits(path, old, content(job.checkout.root / path), read_old=as_found)
+    return summarize([edit for edit in edits if edit.kind in WEAKENING])
+
+
+# MERGED actions.find_placeholders: The action `find_placeholders`.
+
+
+_MARK = re.compile(
+    rb"(?:#|//|/\*|<!--|--|^\s*[*;%])\s*(?:TO-?DO|FIX-?ME|XXX)\b"
+    rb"|(?:#|//)\s*(?:\.\.\. *)?(?i:(?:your )?(?:code|implementation) (?:goes )?here)"
+    rb"|\b(?:todo|unimplemented)!\("
+)
+_MAX_BYTES = 2**20
+_SHOWN = 30
+
+
+@action(output={"placeholders": ["text"]})
+def find_placeholders(job: Job) -> dict[str, Any]:
+    """Lists the marks of unfinished work, such as a to-do comment, in the lines that the run
+    added."""
+
+    found = []
+    for path in job.changed:
+        file = job.checkout.root / path
+        if file.is_symlink() or not file.is_file() or file.stat().st_size > _MAX_BYTES:
+            continue
+        if b"\0" in (data := file.read_bytes()):
+            continue
+        marked = {n: line for n, line in enumerate(data.split(b"\n"), 1) if _MARK.search(line)}
+        added = added_lines(job.checkout, job.base, path) if marked else None
+        found += [
+            f"{path}:{number}: {one_line(line.decode(errors='replace'), 100)}"
+            for number, line in marked.items()
+            if added is None or number in added
+        ]
+    return {"placeholders": found[:_SHOWN]}
+
+
+# MERGED actions.count_mentions: The action `count_mentions`.
+
+
+# Prose and wfm's own records name types without using them.
+_CODE = (".", ":!*.md", f":!{META_PATH}")
+
+
+@action(
+    inputs={"names": []},
+    output={"mentions": [{"name": "text", "files": "number", "lines": "number"}]},
+)
+def count_mentions(job: Job) -> dict[str, Any]:
+    """Counts the files and the lines of code that have each of `names` as a whole word."""
+    return {"mentions": [_counted(job, name) for name in listed(job.inputs["names"])]}
+
+
+def _counted(job: Job, name: str) -> dict[str, Any]:
+    search = ("grep", "--no-color", "--untracked", "-IcwFz", "-e", name, "--", *_CODE)
+    counts = re.findall(r"\0(\d+)", job.checkout.ask("--no-literal-pathspecs", *search) or "")
+    return {"name": name, "files": len(counts), "lines": sum(map(int, counts))}
+
+
+# MERGED actions.keep_version: The action `keep_version`.
+
+
+@action(inputs={"at": ""})
+def keep_version(job: Job) -> dict[str, Any]:
+    """Keeps the text of the work as it stands in the file `at`, for `diff_version`."""
+
+    # Every other file is as the base commit has it.
+    kept = {path: text_of(job.checkout.root / path) for path in (*job.changed, *job.unrelated)}
+    write_atomically(inside(job, job.inputs["at"]), json.dumps(kept).encode())
+    return {}
+
+
+# MERGED actions.diff_version: The action `diff_version`.
+
+
+@action(inputs={"since": "", "to": ""}, output={"edited": ["text"], "diff": "text"})
+def diff_version(job: Job) -> dict[str, Any]:
+    """Writes `to` a file how the work has changed `since` `keep_version`, and lists the `edited`
+    files.
+
+    If the kept version is gone, as it is in another clone, the run's base commit stands in for it.
+    """
+
+    store = inside(job, job.inputs["since"])
+    kept: dict[str, str] = json.loads(store.read_bytes()) if store.is_file() else {}
+    patches = {}
+    for path in sorted({*job.changed, *kept}):
+        old = kept[path] if path in kept else _at_base(job, path)
+        new = text_of(job.checkout.root / path)
+        names = (f"before/{path}", f"after/{path}")
+        if lines := list(
+            difflib.unified_diff(old.splitlines(), new.splitlines(), *names, lineterm="")
+        ):
+            patches[path] = "\n".join(lines) + "\n"
+    text = "".join(patches.values())
+    write_atomically(inside(job, job.inputs["to"]), text.encode(errors="replace"))
+    return {"edited": list(patches), "diff": job.inputs["to"]}
+
+
+def _at_base(job: Job, path: str) -> str:
+    return as_text((job.base and job.checkout.show(job.base, path)) or b"")
+
+
+# MERGED actions.sort_for_commit: The action `sort_for_commit`.
+
+
+@action(
+    inputs={"since": ""},
+    output={
+        "head": "optional text",
+        "own": ["text"],
+        "shared": ["text"],
+        "commits": ["text"],
+        "strays": ["text"],
+    },
+)
+def sort_for_commit(job: Job) -> dict[str, Any]:
+    """Tells the run's work from the user's, before and after an agent commits. It commits nothing.
+
+    `own` are the run's files that are still uncommitted, and `shared` those that also hold earlier
+    work of the user's. `commits` are those after the commit `since`, and `strays` the files in them
+    that were uncommitted already when the run began.
+    """
+    checkout, users = job.checkout, set(job.unrelated)
+    head, since = objects.commit_id(checkout.root, "HEAD"), job.inputs["since"]
+    commits, committed = [], set()
+    # Before the first commit there is no `since` to give.
+    if head and (since or not job.base):
+        span = f"{since}..HEAD" if since else "HEAD"
+        commits = history.one_line_each(checkout.root, span)
+        committed = history.touched_in(checkout.root, span)
+    pending = checkout.status().keys() & job.changed
+    return {
+        "head": head,
+        "own": sorted(pending - users),
+        "shared": sorted(pending & users),
+        "commits": commits,
+        "strays": sorted(committed & users),
+    }

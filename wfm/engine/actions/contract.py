@@ -1,0 +1,53 @@
+"""The action `check_contract`."""
+
+import shlex
+from typing import Any
+
+from wfm.engine.actions import Job, action
+from wfm.errors import WfmError
+from wfm.text import listed, nearest
+
+_STEPS = ("inventory", "alignment", "cross_spec", "recommendations")
+
+
+@action(
+    inputs={"scope": [], "step": "recommendations"},
+    output={
+        "corpus": ["text"],
+        "grades": "table",
+        "disputes": ["text"],
+        "findings": "findings",
+    },
+)
+def check_contract(job: Job) -> dict[str, Any]:
+    """Holds the workflows in `scope` to the contract, as `wfm check` does, one `step` at a time.
+
+    `inventory` lists them in `corpus`, `alignment` gives their `grades`, `cross_spec` gives the
+    `disputes` over categories between them, and `recommendations` gives each gap as a finding.
+    """
+    from wfm.globs import matching
+    from wfm.workflows.catalog import Catalog
+    from wfm.workflows.contract import fixes, grading, reports
+
+    if (step := job.inputs["step"]) not in _STEPS:
+        raise WfmError(f'check_contract has no step "{step}"', nearest(str(step), _STEPS))
+    catalog, scope = Catalog(job.checkout.root), listed(job.inputs["scope"])
+    # A project with no workflows of its own asks about wfm's.
+    entries = (catalog.own or catalog.entries).values()
+    corpus = [entry.shown for entry in entries]
+    corpus = matching(corpus, scope) if scope and catalog.own else corpus
+    if step == "inventory":
+        return {"corpus": corpus}
+    grades = [g for g in grading.grade_all(catalog, own_only=bool(catalog.own)) if g.file in corpus]
+    gaps = [gap for grade in grades if grade.origin == "project" for gap in grade.gaps]
+    if step == "alignment":
+        rows = [{"workflow": g.name, "status": g.status, "gaps": len(g.gaps)} for g in grades]
+        return {"grades": rows}
+    if step == "cross_spec":
+        return {"disputes": [gap.describe() for gap in gaps if gap.rule == "shared_categories"]}
+    findings = reports.as_findings(gaps, fixes.mends(catalog, grades))
+    for finding in findings:
+        finding["title"] = f"{finding['id']} {finding['title']}"  # The run gives ids of its own.
+        recheck = ["wfm", "check", "--base", job.base or "HEAD", finding["file_path"]]
+        finding["verify_command"] = shlex.join(recheck)
+    return {"findings": findings}

@@ -1,0 +1,91 @@
+"""The action `land_fixes`."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from wfm.engine.actions import Job, action, beyond_an_agent, kept_here
+from wfm.errors import WfmError
+from wfm.git.branch_tree import BranchTree
+from wfm.text import one_line, some
+
+_SHOWN = 50
+
+
+def _landing_for_record(answer: dict[str, Any], mask: Callable[[str], str]) -> dict[str, Any]:
+    """Tasks and reasons quote code and output. The record on the branch has the reasons."""
+    return answer | {
+        "todo": [row | {"task": kept_here(row["task"])} for row in answer["todo"]],
+        "not_fixed": [reason.partition(": ")[0] for reason in answer["not_fixed"]],
+    }
+
+
+@action(
+    inputs={"plan": "", "answers": []},
+    output={
+        "todo": "table",
+        "branch": "optional text",
+        "verified": "boolean",
+        "resolved": ["text"],
+        "not_fixed": ["text"],
+        "problem": "optional text",
+    },
+    is_local=True,
+    for_record=_landing_for_record,
+)
+def land_fixes(job: Job) -> dict[str, Any]:
+    """Lands the findings of the `plan` that `wfm implement --agent self` has accepted, with the
+    agent's `answers` so far, on that plan's branch. Gives `todo`: the findings that still need an
+    answer."""
+    from wfm.findings.agent_fixes.session import AcceptedPlan, Landing
+    from wfm.findings.implement import implement
+    from wfm.findings.report import Outcome
+    from wfm.git.repository import Repository
+
+    repo = Repository.discover(job.checkout.root)
+    accepted = AcceptedPlan.load(repo, str(job.inputs["plan"]))
+    landing = Landing(repo, accepted, job.inputs["answers"])
+    sources = (source.restored() for source in accepted.sources)
+    report = implement(*sources, agent=landing, yes=True, **accepted.options)
+    if report.outcome is Outcome.UNVERIFIABLE and (error := report.error):
+        raise WfmError(error.message, error.hint, detail=error.detail)
+    if report.branch and (tree := BranchTree.at(repo.root)):
+        with beyond_an_agent():
+            tree.publish(report.branch)
+    critical = [finding.id for finding in report.findings if finding.is_critical_failure]
+    problem = f"CRITICAL, and not fixed: {some(critical, 10)}" if critical else ""
+    planned = set(accepted.plan.findings)
+    left = [f for f in report.findings if f.id in planned and f.status != "resolved"]
+    return {
+        "todo": landing.questions,
+        "branch": report.branch,
+        "verified": report.verified,
+        "resolved": [finding.id for finding in report.having("resolved")],
+        "not_fixed": [job.redact(one_line(f"{f.id}: {f.reason}", 300)) for f in left[:_SHOWN]],
+        "problem": report.error.message if report.error else problem,
+    }
+
+
+# MERGED actions.accept_findings: The action `accept_findings`.
+
+
+@action(inputs={"findings": []}, output={"accepted": "optional text"})
+def accept_findings(job: Job) -> dict[str, Any]:
+    """Accepts a plan of `wfm implement` for these `findings`, for the workflow `fix_findings` to
+    land.
+
+    Only the project's own checks verify them: whoever started the run has not seen the commands
+    that the findings name. Gives `accepted`, the plan's id, unless there is nothing to try.
+    """
+    from wfm.findings.agent_fixes.session import SELF
+    from wfm.findings.implement import implement
+    from wfm.findings.report import Outcome
+    from wfm.findings.sources import Source
+
+    findings = [
+        {key: value for key, value in finding.items() if key not in ("verify_command", "state")}
+        for finding in job.inputs["findings"]
+    ]
+    source = Source(job.run, json.dumps(findings).encode())
+    report = implement(source, agent=SELF, yes=True, cwd=job.checkout.root)
+    return {"accepted": report.run if report.outcome is Outcome.ACCEPTED else None}

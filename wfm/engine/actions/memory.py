@@ -1,0 +1,210 @@
+"""The action `remember`."""
+
+import re
+from typing import Any
+
+from wfm.engine.actions import Job, action
+from wfm.memory.task_log import MAXIMUM, PASS_MARK, REWARDS, Score
+from wfm.text import one_line
+
+
+@action(
+    inputs=dict.fromkeys(
+        ("text", "title", "context", "alternatives", "consequences", "status"), ""
+    ),
+    output={"note": "optional text"},
+)
+def remember_action(job: Job) -> dict[str, Any]:
+    """Stores `text` as a note in the memory bank, or as a decision if any part of one is given.
+
+    A project that has no bank gets none, and nothing is stored.
+    """
+    from wfm.memory.bank import Bank
+    from wfm.memory.notes import remember
+    from wfm.memory.scaffold import is_set_up
+
+    if not is_set_up(Bank.open(job.checkout.root)):
+        return {}
+    parts: dict[str, Any] = {name: str(value) for name, value in job.inputs.items()}
+    return {"note": remember(**parts, cwd=job.checkout.root).path}
+
+
+# MERGED actions.recall: The action `recall`.
+
+
+_EXCERPT = 300
+
+
+@action(inputs={"query": "", "limit": 4}, output={"recalled": "table"})
+def recall_action(job: Job) -> dict[str, Any]:
+    """Finds what the memory bank knows about `query`, by default the request."""
+    from wfm.memory import notes, task_log
+    from wfm.memory.bank import Bank
+
+    bank, limit = Bank.open(job.checkout.root), job.inputs["limit"]
+    # The run's own log repeats the request, and so would always come first.
+    in_hand = {task.path for task in task_log.open_tasks(bank)}
+    query = job.inputs["query"] or job.request
+    found = notes.recall(query, limit=limit + len(in_hand), cwd=bank.root) if bank.files else []
+    rows = [
+        {
+            "path": memory.path,
+            "says": one_line(memory.excerpt, _EXCERPT),
+            "stale": "; ".join(stale.describe() for stale in memory.stale),
+        }
+        for memory in found
+        if memory.path not in in_hand and not memory.superseded_by
+    ]
+    return {"recalled": rows[:limit]}
+
+
+# MERGED actions.record_error: The action `record_error`.
+
+
+@action(
+    inputs={"error": "", "resolved": ""},
+    output={"error": "optional text", "record": "optional text", "cures": "table"},
+)
+def record_error_action(job: Job) -> dict[str, Any]:
+    """Records an `error` in the memory bank, or what `resolved` it, and finds known cures.
+
+    A project that has no bank gets none, and nothing is recorded.
+    """
+    from wfm.memory.bank import Bank
+    from wfm.memory.failures import record_error
+    from wfm.memory.scaffold import is_set_up
+
+    error = job.inputs["error"]
+    if not is_set_up(Bank.open(job.checkout.root)):
+        return {"error": error}
+    recorded = record_error(error, resolved=job.inputs["resolved"], cwd=job.checkout.root)
+    cures = [
+        {"path": like.path, "cure": like.resolution} for like in recorded.similar if like.resolution
+    ]
+    return {"error": error, "record": recorded.path, "cures": cures}
+
+
+# MERGED actions.open_bank: The action `open_bank`.
+
+
+@action(
+    output={
+        "existed": "boolean",
+        "core": "text",
+        "created": ["text"],
+        "repairs": ["text"],
+        "blank": [{"file": "text", "section": "text"}],
+        "damaged": ["text"],
+        "stale": ["text"],
+    }
+)
+def open_bank(job: Job) -> dict[str, Any]:
+    """Sets up or repairs the memory bank, and lists what is `blank`, `damaged` or `stale` in it."""
+    from wfm.inputs import decode
+    from wfm.memory import markup, repair, summaries
+    from wfm.memory.bank import Bank
+    from wfm.memory.init import init
+    from wfm.memory.staleness.stale import find_stale
+    from wfm.paths import CORE_FILES
+
+    root = job.checkout.root
+    existed = bool(Bank.open(root).files)
+    created = init(cwd=root).created
+    with summaries.editing(root) as bank:
+        repairs, damaged = repair.reconcile(bank)
+    written = {
+        path: decode(markup.without_block(bank.read(path)))
+        for path in map(bank.core_file, CORE_FILES)
+        if path in bank.files
+    }
+    return {
+        "existed": existed,
+        "core": bank.core,
+        "created": created,
+        "repairs": repairs,
+        "blank": [
+            {"file": path, "section": section}
+            for path, text in written.items()
+            for section in blank_sections(text)
+        ],
+        "damaged": [problem.describe() for problem in damaged],
+        "stale": [f"{stale.path}: {stale.describe()}" for stale in find_stale(bank)],
+    }
+
+
+def blank_sections(markdown: str) -> list[str]:
+    from wfm.extras.specs.document import has_words, sections
+
+    if not has_words(markdown):
+        return ["the whole file"]
+    return [section.title for section in sections(markdown) if section.is_blank]
+
+
+# MERGED actions.save_plan: The action `save_plan`.
+
+
+@action(inputs={"steps": [], "criteria": [], "done": ""}, output={"plan_file": "optional text"})
+def save_plan(job: Job) -> dict[str, Any]:
+    """Writes `steps` and `criteria` as a plan in the memory bank, or ticks off the plan in `done`.
+
+    A project that has no bank gets none, and nothing is written.
+    """
+    from wfm.memory import summaries
+    from wfm.memory.bank import Bank
+    from wfm.memory.documents import bullets, create, file_stem, line, sections
+    from wfm.memory.scaffold import is_set_up
+
+    if not is_set_up(Bank.open(job.checkout.root)):
+        return {}
+    with summaries.editing(job.checkout.root) as bank:
+        if path := job.inputs["done"]:
+            if path in bank.files:
+                bank.write(path, re.sub(rb"(?m)^- \[ \]", b"- [x]", bank.read(path)))
+            return {"plan_file": path}
+        title = line(job.request, 100)
+        body = sections(
+            steps=bullets(job.inputs["steps"], "- [ ] "),
+            success_criteria=bullets(job.inputs["criteria"], "- [ ] "),
+        )
+        name = f"plans/{file_stem(title)}-{{id}}-plan.md"
+        return {"plan_file": create(bank, "plan", name, f"Plan: {title}", body).path}
+
+
+# MERGED actions.set_focus: The action `set_focus`.
+
+
+@action(inputs={"focus": "", "next_steps": []})
+def set_focus_action(job: Job) -> dict[str, Any]:
+    """Records the `focus` and the `next_steps`, which open the next briefing."""
+    from wfm.memory.sessions import set_focus
+
+    set_focus(job.inputs["focus"], next_steps=job.inputs["next_steps"], cwd=job.checkout.root)
+    return {}
+
+
+# MERGED actions.add_up_score: The action `add_up_score`.
+
+
+@action(
+    inputs={"rewards": [], "penalties": [], "target": 18},
+    output={
+        "points": "number",
+        "score": "text",
+        "achieved": "boolean",
+        "unearned": ["text"],
+    },
+)
+def add_up_score(job: Job) -> dict[str, Any]:
+    """Adds up the 23-point score from the names of `rewards` and `penalties`.
+
+    The `target` is achieved at that many points, but never under 18 or with a penalty of 5 or more.
+    """
+
+    score = Score.of(job.inputs["rewards"], job.inputs["penalties"])
+    points = score.points or 0
+    return {
+        "points": points,
+        "score": str(score) if score.named else f"0/{MAXIMUM}",
+        "achieved": points >= max(job.inputs["target"], PASS_MARK) and not score.failed,
+        "unearned": [f"{name} +{n}" for name, n in REWARDS.items() if name not in score.named],
+    }

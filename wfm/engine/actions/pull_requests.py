@@ -1,0 +1,261 @@
+"""The action `open_pull_request`."""
+
+import itertools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from wfm.engine.actions import Job, action, beyond_an_agent
+from wfm.engine.actions.release import furnishing, prove
+from wfm.errors import WfmError
+from wfm.git import commits, history
+from wfm.git.branch_tree import source_of
+from wfm.inputs import decode
+from wfm.text import listed, some
+
+if TYPE_CHECKING:
+    from wfm.forges.base import Forge, PullRequest
+    from wfm.git.repository import Repository
+
+
+_MAX_LISTED = 50
+
+
+@action(
+    inputs={
+        "branch": "",
+        "commit": "",
+        "target": "",
+        "issue": 0,
+        "closes": True,
+        "criteria": [],
+        "spec_file": "",
+        "edited_tests": [],
+    },
+    output={"pull_request": "optional text", "pull_number": "optional number"},
+)
+def open_pull_request(job: Job) -> dict[str, Any]:
+    """Pushes the `branch` and `commit` of `release_branch`, and opens its pull request into
+    `target`, or else into the default branch. The body has the `criteria`, the checks that passed,
+    any `edited_tests` and the `spec_file`; with `closes`, merging it closes the `issue`. Done
+    again, it updates the one that it opened. With no forge it gives nothing, and the local branch
+    serves."""
+    from wfm.forges import find_forge, pull_requests
+    from wfm.git.repository import Repository
+
+    root = source_of(job.checkout.root)
+    with beyond_an_agent():
+        if not (forge := find_forge(root, job.settings())):
+            return {}
+        repo, commit = Repository.discover(root), str(job.inputs["commit"])
+        if not repo.resolve(commit):
+            raise WfmError(
+                f"the release, {commit[:12]}, was made in another clone",
+                "`wfm retry --phase release` makes it again",
+            )
+        forge.me()
+        target = str(job.inputs["target"]) or forge.default_branch()
+        _require_published_base(job, repo, forge, target)
+        branch, earlier = _place(job, repo, forge)
+        words = {"title": repo.subject(commit), "body": "\n\n".join(_body(job, commit))}
+        pull = pull_requests.propose(forge, commit, branch, base=target, replaces=earlier, **words)
+    return {"pull_request": pull.url, "pull_number": pull.number}
+
+
+def _require_published_base(job: Job, repo: "Repository", forge: "Forge", target: str) -> None:
+    """Or the pull request would carry commits of the user's that are no part of the run."""
+
+    if not (tip := forge.remote.fetch(target)):
+        raise WfmError(f'{forge.url} has no branch "{target}"', "push it")
+    if not history.is_ancestor(repo.root, base := job.base or "", tip):
+        forge.remote.deepen(target)
+    if not history.is_ancestor(repo.root, base, tip):
+        raise WfmError(
+            f"the run began at {base[:12]}, which is not on {target} at the forge",
+            "get that commit there first, or `wfm skip` to keep the local branch only",
+        )
+
+
+def _place(job: Job, repo: "Repository", forge: "Forge") -> tuple[str, str | None]:
+    """A name at the forge that is free, or holds an earlier release of this run; and that."""
+    from wfm.forges import pull_requests
+
+    wanted, issue = str(job.inputs["branch"]), job.inputs["issue"]
+    for pull in pull_requests.open_for_issue(forge, issue) if issue else ():
+        tip = forge.remote.fetch(pull.head)
+        if tip and history.is_release(repo.root, tip, job.base or "", job.run):
+            return pull.head, tip
+        if f"`{job.run}`" not in pull.body:
+            raise WfmError(
+                f"{pull.url} was opened for issue {issue} meanwhile",
+                "close it and `wfm resume`, or `wfm skip` to keep the local branch only",
+            )
+    for branch in itertools.chain([wanted], (f"{wanted}-{n}" for n in itertools.count(2))):
+        tip = forge.remote.fetch(branch)
+        if tip is None or history.is_release(repo.root, tip, job.base or "", job.run):
+            break
+    return branch, tip
+
+
+def _body(job: Job, commit: str) -> Iterator[str]:
+    from wfm.forges import pull_requests, text
+
+    given = job.inputs
+    if issue := given["issue"]:
+        yield pull_requests.for_issue(issue, closes=given["closes"])
+    for heading, items in (
+        ("Acceptance criteria", given["criteria"]),
+        ("Existing tests that were edited", given["edited_tests"]),
+    ):
+        if lines := [f"- {text.plain(str(item), 500)}" for item in listed(items)[:_MAX_LISTED]]:
+            yield f"## {heading}\n\n" + "\n".join(lines)
+    yield "## Checks"
+    if job.proven:
+        yield f"wfm ran these on the tree of {commit}, and they passed:"
+        yield text.block(job.redact("\n".join(job.proven)), "sh")
+    else:
+        yield "**No check has passed on this tree.**"
+    yield f"Made by {text.plain(job.workflow)} in run `{job.run}`."
+    if (path := str(given["spec_file"])) and (spec := job.checkout.show(commit, path)):
+        yield f"## Specification\n\nFrom {text.plain(path)}:\n\n---"
+        yield text.prose(decode(spec))
+
+
+# MERGED actions.merge_pull_request: The action `merge_pull_request`.
+
+
+_BY_HAND = "merge it yourself and `wfm resume`, or `wfm skip` to leave it open"
+_MAX_ROUNDS = 3
+
+
+@action(
+    inputs={
+        "number": 0,
+        "branch": "",
+        "commit": "",
+        "method": "squash",
+        "close_issue": 0,
+        "delete_branch": True,
+    },
+    output={"merged": "text", "checkout": "optional text"},
+)
+def merge_pull_request(job: Job) -> dict[str, Any]:
+    """Merges pull request `number`, which must hold the release `commit` and nothing else. If its
+    target has moved on, the two are joined and checked again first, so that what is merged is what
+    passed. It then closes the issue `close_issue` and, with `delete_branch`, deletes the branch
+    here and at the forge. Done again, it carries on from where the pull request stands."""
+    from wfm.forges import find_forge
+    from wfm.git.repository import Repository
+
+    root = source_of(job.checkout.root)
+    with beyond_an_agent():
+        if not (forge := find_forge(root, job.settings())):
+            raise WfmError("this clone has no forge", "give it its remote")
+        repo, pull = Repository.discover(root), forge.pull(job.inputs["number"])
+        verified = str(job.inputs["commit"])
+        if pull.state == "closed":
+            raise WfmError(f"{pull.url} was closed, and not merged", "reopen it, or `wfm abort`")
+        if pull.state == "open":
+            verified = _verified_head(job, repo, forge, pull)
+            pull = _merge(job, forge, pull, verified)
+        merged = _outcome(job, repo, forge, pull, verified)
+        _clear_up(job, repo, forge, pull)
+    return {"merged": merged, "checkout": _way_on(job, repo, pull.base)}
+
+
+def _verified_head(job: Job, repo: "Repository", forge: "Forge", pull: "PullRequest") -> str:
+    """Its branch, once that contains its target: every way of merging then gives the same tree."""
+    from wfm.checks.workspace import open_workspace
+
+    if not job.proven:
+        raise WfmError(f"no check has passed on {pull.url}, so wfm does not merge it", _BY_HAND)
+    head, target = forge.remote.fetch(pull.head), forge.remote.fetch(pull.base) or ""
+    if not (head and _holds_only_the_release(job, repo, head, target)):
+        raise WfmError(f"{pull.url} no longer holds just what this run has verified", _BY_HAND)
+    if head == job.inputs["commit"] and history.is_ancestor(repo.root, target, head):
+        return head
+    for _ in range(_MAX_ROUNDS):
+        joined = _joined(job, repo, pull, head, target)
+        with open_workspace(repo, joined, furnishing(job), job.proven) as workspace:
+            prove(job, workspace, f"{pull.url} together with what {pull.base} has gained", _BY_HAND)
+        if (latest := forge.remote.fetch(pull.base) or "") == target:
+            forge.remote.push(joined, pull.head)
+            return joined
+        target = latest
+    raise WfmError(f"{pull.base} keeps moving on while the checks run", _BY_HAND)
+
+
+def _holds_only_the_release(job: Job, repo: "Repository", head: str, target: str) -> bool:
+    """It may have been brought up to date, by wfm or with the forge's button."""
+
+    commit, shared = repo.resolve(job.inputs["commit"]), [head, target]
+    if not (commit and (base := history.common_ancestor(repo.root, shared))):
+        return False
+    return repo.merged_tree(commit, base)[0] == repo.tree_id(head)
+
+
+def _joined(job: Job, repo: "Repository", pull: "PullRequest", head: str, target: str) -> str:
+
+    if history.is_ancestor(repo.root, target, head):
+        return head
+    tree, conflicts = repo.merged_tree(head, target)
+    if tree is None:
+        problem = f"{pull.url} conflicts with {pull.base} in {some(conflicts, 5)}"
+        raise WfmError(problem, f"resolve that, {_BY_HAND}")
+    message = f"Merge {pull.base} into {pull.head}\n\nWfm-Run: {job.run}\n"
+    return commits.commit_tree(repo.root, tree, [head, target], message)
+
+
+def _merge(job: Job, forge: "Forge", pull: "PullRequest", head: str) -> "PullRequest":
+    from wfm.forges.base import ForgeError
+
+    try:
+        pull = forge.merge_pull(pull.number, job.inputs["method"], head)
+    except ForgeError as error:
+        if error.status is None or error.status >= 500:
+            raise
+        raise WfmError(
+            f"{forge.name} refuses to merge {pull.url} ({error.message})",
+            f"`wfm resume` once its checks and reviews allow that, or {_BY_HAND}",
+        ) from None
+    if pull.state != "merged":
+        raise WfmError(f"{forge.name} has not merged {pull.url} yet", "`wfm resume` when it has")
+    return pull
+
+
+def _outcome(
+    job: Job, repo: "Repository", forge: "Forge", pull: "PullRequest", verified: str
+) -> str:
+    """No forge holds the target still for a merge, and a person may have merged something else."""
+
+    tip, commit = forge.remote.fetch(pull.base), repo.resolve(verified)
+    if (
+        tip
+        and commit
+        and repo.tree_id(commit) in history.trees_since(repo.root, job.base or "", tip)
+    ):
+        return f"into {pull.base}, as the tree that was verified"
+    return f"into {pull.base}, but as a tree that this run has not verified: check {pull.base}"
+
+
+def _clear_up(job: Job, repo: "Repository", forge: "Forge", pull: "PullRequest") -> None:
+
+    if (issue := job.inputs["close_issue"]) and forge.issue(issue).state == "open":
+        forge.close_issue(issue)
+    if job.inputs["delete_branch"]:
+        # What somebody has pushed since the merge would be lost.
+        if (tip := forge.remote.tip(pull.head)) == pull.commit:
+            forge.delete_branch(pull.head)
+        if tip in (pull.commit, None):
+            forge.remote.forget(pull.head)
+        repo.drop_branch(job.inputs["branch"], job.inputs["commit"])
+
+
+def _way_on(job: Job, repo: "Repository", target: str) -> str:
+    checkout, commit = job.checkout, repo.resolve(job.inputs["commit"])
+    is_behind = checkout.branch == target and checkout.head == job.base
+    if not (commit and is_behind and checkout.status().keys() & job.changed):
+        return ""
+    return (
+        "The same changes are still uncommitted here, so `git pull` would abort. This catches up:\n"
+        f"  git read-tree -m -i HEAD {commit[:12]} && git pull --ff-only"
+    )

@@ -1,0 +1,264 @@
+"""Reads what an agent hands in, and refuses what does not fit the phase's output."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from wfm import inputs
+from wfm.engine.findings import GAP_STATES, WEIGHTS, Entry, Ledger
+from wfm.engine.gates.files import exists
+from wfm.engine.state import State
+from wfm.errors import InputError
+from wfm.text import nearest, some
+from wfm.workflows import output_schema
+from wfm.workflows.model import Phase
+from wfm.workflows.variables import answer_shape
+from wfm.yaml_parser import MAX_DEPTH, by_lower_key, parse
+
+# MERGED engine.checking.entries: Checks the findings, gaps and verdicts in an answer against the
+# code and the ledger.
+
+
+MAX_ENTRIES = 5000
+LEGENDS = {
+    "findings": 'finding: {"file_path", "line_start", "category", "severity": CRITICAL|HIGH|MEDIUM|'
+    'LOW, "confidence": HIGH|MEDIUM|LOW, "title", "description", "current_code": quoted exactly, '
+    '"suggested_fix": its exact replacement, if you have one}. Its "id" revises one, which '
+    'keeps the fields left out; "suggested_fix": null withdraws its fix. "blocked_by" lists ids '
+    "that must land first.",
+    "gaps": 'gap: {"title", "severity": CRITICAL|HIGH|MEDIUM|LOW, "category"} for a new one, or '
+    '{"id", "state": PROPOSED|IN_PROGRESS|BLOCKED|WONT_FIX, "note"} to move one.',
+    "verdicts": 'verdict: {"id", "verdict": accept|revise|reject, "reason"}, one for each '
+    "unjudged entry.",
+}
+_VERDICTS = {"accept": "accept", "approv": "accept", "revis": "revise", "reject": "reject"}
+
+
+class AnswerError(Exception):
+    def __init__(self, problems: list[str]) -> None:
+        super().__init__("; ".join(problems))
+        self.problems = problems
+
+
+def checked_entries(state: State, answer: Mapping[str, Any], root: Path) -> dict[str, list[Entry]]:
+    """Those lists of `answer`, in the form that the ledger takes. Raises `AnswerError`."""
+    if answer.get("findings"):
+        from wfm.engine import reported_findings  # Slow to import, with every format of report.
+
+    categories = state.workflow.findings.categories
+    readers: dict[str, Callable[[Entry], Entry]] = {
+        "findings": lambda given: reported_findings.read_finding(
+            given, categories, state.ledger, root
+        ),
+        "gaps": lambda given: _gap(_lowered(given), state.ledger),
+        "verdicts": lambda given: _verdict(_lowered(given), state.ledger),
+    }
+    lists: dict[str, list[Entry]] = {name: [] for name in readers if name in answer}
+    problems: list[str] = []
+    for name, entries in lists.items():
+        if len(answer[name]) > MAX_ENTRIES:
+            raise AnswerError([f"{name}: more than {MAX_ENTRIES:,}; keep those that matter most"])
+        for number, given in enumerate(answer[name]):
+            try:
+                entries.append(readers[name](given))
+            except ValueError as error:
+                problems.append(f"{name}[{number}]: {error}")
+    problems += _unjudged(state.ledger, lists) if not problems else ()
+    if problems:
+        raise AnswerError(problems[:_SHOWN])
+    if lists.get("findings"):
+        lists["findings"] = reported_findings.without_repeats(
+            lists["findings"], answer["findings"], state.ledger, root
+        )
+    return lists
+
+
+def _gap(given: Entry, ledger: Ledger) -> Entry:
+    note = {"note": str(said)} if (said := given.get("note") or given.get("description")) else {}
+    id = str(given.get("id", "")).upper()
+    if not (gap := ledger.gaps.get(id)):
+        if not given.get("title"):
+            raise ValueError(f'no gap is "{id}"; {nearest(id, ledger.gaps)}' if id else "no title")
+        new = {"title": str(given["title"]), "category": str(given.get("category", ""))}
+        return new | note | {"severity": _severity(given.get("severity"))}
+    state = re.sub(r"[ -]", "_", str(given.get("state", gap["state"])).upper()).replace("'", "")
+    if state not in GAP_STATES:
+        raise ValueError(f'unknown state "{state}"; {nearest(state, GAP_STATES)}')
+    if state != gap["state"]:
+        if state == "ACCEPTED" or (state == "RESOLVED" and gap["state"] != "ACCEPTED"):
+            raise ValueError(f"{id} is closed only by a verdict; mark it PROPOSED")
+        if state == "USER_DEFERRED" or (state == "WONT_FIX" and WEIGHTS[gap["severity"]] > 2):
+            raise ValueError(
+                f"only the user can set {id} aside, with `wfm modify --defer {id} WHY`"
+            )
+    return {"id": id, "state": state} | note
+
+
+def _verdict(given: Entry, ledger: Ledger) -> Entry:
+    id, word = str(given.get("id", "")).upper(), str(given.get("verdict", "")).lower()
+    if id not in (known := {**ledger.findings, **ledger.gaps}):
+        raise ValueError(f'no entry is "{id}"; {nearest(id, known)}')
+    if not (verdict := next((v for start, v in _VERDICTS.items() if word.startswith(start)), None)):
+        raise ValueError('its "verdict" must be accept, revise or reject')
+    if (
+        id in ledger.gaps
+        and verdict == "accept"
+        and known[id]["state"] not in ("PROPOSED", "ACCEPTED")
+    ):
+        raise ValueError(f"{id} is {known[id]['state']}, so there is no proposal to accept")
+    if verdict != "accept" and not given.get("reason"):
+        raise ValueError(f'a verdict of {verdict} needs a "reason"')
+    severity = {"severity": _severity(given["severity"])} if given.get("severity") else {}
+    return {"id": id, "verdict": verdict, "reason": str(given.get("reason") or "")} | severity
+
+
+def _unjudged(ledger: Ledger, lists: Mapping[str, list[Entry]]) -> Iterator[str]:
+    judged = {verdict["id"] for verdict in lists.get("verdicts", ())}
+    left = [entry["id"] for entry in ledger.unjudged if entry["id"] not in judged]
+    if left and "verdicts" in lists:
+        yield f"a verdict is missing for {some(left, 20)}"
+
+
+def _severity(given: Any) -> str:
+    if (word := str(given).strip().upper()) not in WEIGHTS:
+        raise ValueError(f"its severity must be one of {', '.join(WEIGHTS)}")
+    return word
+
+
+def _lowered(given: Entry) -> Entry:
+    return {key.lower(): value for key, value in given.items()}
+
+
+MAX_BYTES = 8 * 2**20
+RAW = "<answer>"
+"""Where an answer is kept whole for a `schema` gate."""
+_FENCED = re.compile(r"^```(?:json|ya?ml)?[ \t]*\n(.*?)^```", re.MULTILINE | re.DOTALL | re.I)
+_OPENING = re.compile(r'(?m)(?:^|: )(\{)\s*"')
+_FIELD = re.compile(r"(?m)^(\w+):")
+_TOO_DEEP = f"the answer is nested more than {MAX_DEPTH} deep"
+_SHOWN = 10
+
+
+def read(state: State, phase: Phase, text: str, root: Path) -> dict[str, Any]:
+    """Raises `AnswerError`."""
+    shape, text = answer_shape(state.workflow, phase), text.replace("\r\n", "\n").strip()
+    has_schema = any(gate.json_schema for gate in phase.gates)
+    if not (phase.output or has_schema):
+        return _free(state, shape, text, root)
+    if not text:
+        wanted = output_schema.describe(shape) if phase.output else "JSON"
+        raise AnswerError([f"this phase needs an answer: give {wanted} with --output"])
+    document = _parse(text, shape)
+    if not phase.output:
+        return {"summary": text, RAW: document}
+    answer = checked(state, shape, _as_object(document, shape), root)
+    return answer | ({RAW: document} if has_schema else {})
+
+
+def checked(state: State, shape: output_schema.Shape, given: Any, root: Path) -> dict[str, Any]:
+    try:
+        answer = output_schema.validated(shape, given)
+    except ValidationError as error:
+        problems = error.errors(include_input=False)[:_SHOWN]
+        raise AnswerError([_worded(problem, shape) for problem in problems]) from None
+    named = output_schema.paths_in(dict(shape), answer)
+    if missing := [p for p in named if not (exists(root, p) or exists(root, f"{p}/"))]:
+        raise AnswerError(list(map(_not_found, missing)))
+    return answer | checked_entries(state, answer, root)
+
+
+def _not_found(path: str) -> str:
+    advice = "; give the path without a line" if re.search(r":\d+", path) else ""
+    return f"{path} does not exist in the repository{advice}"
+
+
+def _free(state: State, shape: output_schema.Shape, text: str, root: Path) -> dict[str, Any]:
+    """With no declared output any text will do, but an analysis also takes its findings here."""
+    if "findings" in shape and (text.startswith(("{", "[")) or "```json" in text):
+        document = _parse(text, shape)
+        found = document.get("findings") if isinstance(document, dict) else document
+        if isinstance(found, list):
+            return checked(state, shape, {"findings": found}, root)
+    return {"summary": text}
+
+
+def _parse(text: str, shape: output_schema.Shape) -> Any:
+    blocks = [] if text.startswith(("{", "[")) else _FENCED.findall(text) or _trailing(text)
+    source = blocks[-1].strip() if blocks else text
+    try:
+        document = json.loads(source, strict=False, object_pairs_hook=inputs.unrepeated)
+        json.dumps(document, allow_nan=False)
+    except RecursionError:
+        raise AnswerError([_TOO_DEEP]) from None
+    except ValueError as error:
+        document = _yaml(source, shape)
+        if document is None and source.startswith(("{", "[")):
+            raise AnswerError([f"the answer is broken JSON: {error}"]) from None
+        keys = by_lower_key(document).keys()
+        is_meant = keys & shape.keys() or source.startswith(("{", "[", "- ")) or blocks
+        document = document if is_meant or (keys and "summary" in shape) else text
+    if _depth(document) > MAX_DEPTH:
+        raise AnswerError([_TOO_DEEP])
+    return document
+
+
+def _trailing(text: str) -> list[str]:
+    """An object after the last words."""
+    opening = _OPENING.search(text) if text.endswith("}") else None
+    return [text[opening.start(1) :]] if opening else []
+
+
+def _yaml(source: str, shape: output_schema.Shape) -> Any:
+    """None if it is no YAML. Where several lines begin with fields, it was meant to be."""
+    try:
+        document, _ = parse(source, "the answer")
+        json.dumps(document, allow_nan=False)
+    except InputError as error:
+        if len({key.lower() for key in _FIELD.findall(source)} & shape.keys()) > 1:
+            raise AnswerError([error.describe()]) from None
+        return None
+    except (ValueError, TypeError):
+        return None
+    return document
+
+
+def _depth(document: Any) -> int:
+    depth, level = 0, [document]
+    while level := [
+        inner
+        for value in level
+        if isinstance(value, dict | list)
+        for inner in (value.values() if isinstance(value, dict) else value)
+    ]:
+        depth += 1
+    return depth
+
+
+def _as_object(document: Any, shape: output_schema.Shape) -> Any:
+    """A bare list, or bare text, is taken for the only field that it could be."""
+    if isinstance(document, dict):
+        return document
+    lists = [name for name, kind in shape.items() if isinstance(output_schema.blank(kind), list)]
+    required = [name for name, kind in shape.items() if output_schema.is_required(kind)]
+    if isinstance(document, list) and len(lists) == 1:
+        return {lists[0]: document}
+    if not isinstance(document, list) and len(required) == 1 and not lists:
+        return {required[0]: document}
+    raise AnswerError([f"the answer must be a JSON object: {output_schema.describe(dict(shape))}"])
+
+
+def _worded(problem: Mapping[str, Any], shape: output_schema.Shape) -> str:
+    *outer, last = problem["loc"]
+    path = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in problem["loc"])[1:]
+    kind: Any = shape
+    for part in outer:
+        kind = kind[0] if isinstance(kind, list) else kind[part] if isinstance(kind, dict) else kind
+    if problem["type"] == "extra_forbidden":
+        return f'"{path}" is not asked for; {nearest(last, kind)}'
+    if problem["type"] == "missing":
+        return f'"{path}" is missing: {output_schema.describe(kind[last])}'
+    return f'"{path}": {problem["msg"]}'

@@ -1,0 +1,551 @@
+"""A finished run in a few hundred bytes: all that its review and the detectors of patterns read."""
+
+import contextlib
+import itertools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from wfm.engine import handoff_checks
+from wfm.engine.events import seconds_between
+from wfm.engine.findings import GAP_STATES
+from wfm.engine.state import State
+from wfm.engine.variables import Scope
+from wfm.errors import InputError
+from wfm.records import Record
+from wfm.runs.log import Event
+from wfm.text import one_line, short_hash
+from wfm.workflows.model import Expectations
+
+
+class Fact(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class PhaseDigest(Fact):
+    id: str
+    role: str | None = None
+    doer: str = "agent"
+    status: str = "passed"
+    visits: int = 1
+    seconds: float = 0.0
+    tokens: int = 0
+    prompt: str = ""
+    """A digest of its wording, which tells one formulation from another."""
+    edited: bool = False
+    """Whether a file changed while it was open."""
+    skipped_by_person: bool = False
+
+
+class Refused(Fact):
+    """One kind of gate of one phase."""
+
+    phase: str
+    gate: str
+    times: int = 1
+    message: str = ""
+    """The last, with the line of the output that names the cause."""
+    is_fault: bool = False
+    """A tool did not work, which says nothing about the work."""
+    is_final: bool = False
+    """The run ended while this stood."""
+
+
+class Check(Fact):
+    """A gate's command that really ran."""
+
+    phase: str
+    gate: int
+    command: str
+    tree: str
+    passed: bool = True
+    seconds: float = 0.0
+
+
+class Asked(Fact):
+    phase: str
+    question: str
+    answer: str | None = None
+    is_planned: bool = False
+    """The workflow itself asks it."""
+
+
+class Backtrack(Fact):
+    phase: str
+    to: str
+    kind: str = "sent back"
+    """By the workflow; or by a person: `rejected`, `modified` or `retried`."""
+    why: str = ""
+
+
+class Gap(Fact):
+    category: str
+    severity: str = "MEDIUM"
+    title: str = ""
+    phase: str = ""
+    """Which found it."""
+    is_late: bool = False
+    """An earlier phase or round had already listed gaps, and missed this one."""
+    is_open: bool = False
+
+
+class Handoff(Fact):
+    """What the run received from another."""
+
+    source: str
+    source_run: str
+    missing: tuple[str, ...] = ()
+    given: int = 0
+    used: int = 0
+    unused: tuple[str, ...] = ()
+
+
+SWITCHED = "switched to "
+"""Begins the stored `reason` of a run that `wfm switch` ended, so it cannot change."""
+
+
+class RunDigest(Fact):
+    run: str
+    workflow: str
+    version: str = "1.0.0"
+    kind: str = "implementation"
+    request: str = ""
+    outcome: str = "completed"
+    reason: str = ""
+    stopped_at: str | None = None
+    """The phase at which it failed or was aborted."""
+    stopped_by_person: bool = False
+    parent: str | None = None
+    children: tuple[str, ...] = ()
+    base: str | None = None
+    """The commit that it began at."""
+    branch: str | None = None
+    agent: str | None = None
+    """The one that wfm led. `None` if an agent led."""
+
+    began: str
+    ended: str
+    seconds: float = 0.0
+    working_seconds: float = 0.0
+    """Less waiting for a person, and less breaks."""
+    rounds: int = 1
+    expected_rounds: int | None = None
+    """`None` if the workflow states no expectations."""
+    expected_minutes: float | None = None
+    tokens: int = 0
+    cost: float | None = None
+
+    phases: tuple[PhaseDigest, ...] = ()
+    refusals: tuple[Refused, ...] = ()
+    checks: tuple[Check, ...] = ()
+    questions: tuple[Asked, ...] = ()
+    backtracks: tuple[Backtrack, ...] = ()
+    signals: tuple[str, ...] = ()
+    handoffs: tuple[Handoff, ...] = ()
+
+    gaps: tuple[Gap, ...] = ()
+    weights: tuple[float, ...] = ()
+    """Of the open gaps, after each round."""
+    ran_out_at: str | None = None
+    """The last phase of a loop that reached its limit before its goal was met."""
+    loop_start: str | None = None
+    """The first phase of that loop."""
+    verdicts: int = 0
+    objections: int = 0
+    """Those verdicts that did not accept."""
+    objected_to: str | None = None
+    """The phase whose work drew the first objection."""
+    reasons: tuple[str, ...] = ()
+    """Of the first few objections."""
+    findings: int = 0
+    fixable: int = 0
+    """Those findings that come with a fix."""
+    files_changed: int = 0
+    artifacts: int = 0
+    """How many gates ask for files, in phases that were reached."""
+    withheld: tuple[str, ...] = ()
+    """The fields that it was to hand to a following workflow, and had no value for."""
+    saw: dict[str, str] = Field(default_factory=dict)
+    """For an analysis, the blob of each file that differed from `base` when it ended."""
+
+    def phase(self, id: str | None) -> PhaseDigest | None:
+        return next((phase for phase in self.phases if phase.id == id), None)
+
+    @property
+    def is_clean(self) -> bool:
+        """It completed, and nothing was refused or done again."""
+        return self.outcome == "completed" and not (self.refusals or self.backtracks)
+
+
+# MERGED engine.outcome.metrics: What learning needs to know of a run, summed up from its events.
+
+
+_BEGINS_WORK = ("opened", "passed", "cleared", "refused", "approved", "asked", "answered")
+_ENDS_WORK = ("passed", "cleared", "refused", "asked", "skipped", "ended")
+
+
+class PhaseMetrics(BaseModel):
+    id: str
+    role: str | None
+    status: str
+    visits: int
+    seconds: float
+    refusals: dict[str, int]
+    """By kind of gate."""
+    tokens: int
+
+
+class ExecutionMetrics(Record):
+    run: str
+    workflow: str
+    version: str
+    outcome: str
+    reason: str | None
+    autonomy: str
+    tree: str
+    began: str
+    seconds: float
+    working_seconds: float
+    rounds: int
+    expected: dict[str, Any]
+    prompts_used: int
+    tokens: dict[str, int]
+    usage: dict[str, float]
+    phases: list[PhaseMetrics]
+    backtracks: list[dict[str, Any]]
+    questions: list[dict[str, Any]]
+    verdicts: list[dict[str, Any]]
+    decisions: list[dict[str, Any]]
+    signals: list[str]
+    convergence: dict[str, Any]
+    validation_findings: dict[str, int]
+    files_modified: list[str]
+    results: dict[str, Any]
+
+
+def measure(state: State, events: Sequence[Event]) -> ExecutionMetrics:
+    workflow, ending = state.workflow, state.ending or {}
+
+    def of(kind: str, *keys: str) -> list[dict[str, Any]]:
+        return [{key: e.data.get(key) for key in keys} for e in events if e.kind == kind]
+
+    return ExecutionMetrics(
+        run=state.id,
+        workflow=workflow.name,
+        version=workflow.version,
+        outcome=state.outcome,
+        reason=ending.get("reason"),
+        autonomy=state.autonomy,
+        tree=state.tree,
+        began=events[0].at,
+        seconds=round(seconds_between(events[0], events[-1]), 1),
+        working_seconds=round(state.worked, 1),
+        rounds=len(state.rounds) + 1,
+        expected=workflow.expects.model_dump(),
+        prompts_used=sum(spent["on"] == "prompts" for spent in of("spent", "on")),
+        tokens=dict(state.tokens),
+        usage=state.usage,
+        phases=_phase_metrics(state, events),
+        backtracks=[j for j in of("jumped", "phase", "to", "kind") if j["kind"] != "round"],
+        questions=of("asked", "phase", "question"),
+        verdicts=_verdicts(state, events),
+        decisions=[
+            {"act": event.data.get("kind", event.kind), "phase": event.data.get("phase")}
+            | {"by": event.data.get("person", "nobody: the run was autonomous")}
+            for event in events
+            if event.data.get("person") or event.data.get("waived")
+        ],
+        signals=[signal["signal"] for signal in of("signalled", "signal")],
+        convergence=Scope(state).variables["convergence"],
+        validation_findings=Counter(finding["severity"] for finding in state.ledger.standing),
+        files_modified=state.changed,
+        results=results(state),
+    )
+
+
+def results(state: State) -> dict[str, Any]:
+    """What the workflow has chosen to report. A run that ended early may not have it all."""
+    scope, values = Scope(state), {}
+    for name in state.workflow.report:
+        with contextlib.suppress(InputError):
+            values[name] = scope.value(name)
+    if not any("measured_coverage" in given for given in state.values.values()):
+        values.pop("measured_coverage", None)  # Conditions see 0 until then, which is no figure.
+    return {name: value for name, value in values.items() if value not in (None, "", [])}
+
+
+def _phase_metrics(state: State, events: Sequence[Event]) -> list[PhaseMetrics]:
+    phases = {
+        phase.id: PhaseMetrics(
+            id=phase.id,
+            role=phase.role,
+            status=state.phases[phase.id].step,
+            visits=state.phases[phase.id].visits,
+            seconds=0,
+            refusals={},
+            tokens=0,
+        )
+        for phase in state.workflow.phases
+    }
+    since: dict[str, Event] = {}
+    for event in events:
+        if event.kind == "resumed":
+            since = dict.fromkeys(since, event)
+        if not (phase := phases.get(event.data.get("phase") or "")):
+            continue
+        if phase.id in since and event.kind in _ENDS_WORK:
+            phase.seconds = round(phase.seconds + seconds_between(since[phase.id], event), 1)
+        if event.kind in _BEGINS_WORK:
+            since[phase.id] = event
+        if event.kind == "refused":
+            gates = Counter(refusal["gate"] for refusal in event.data["refusals"])
+            phase.refusals = dict(Counter(phase.refusals) + gates)
+        if event.kind == "spent" and event.data["on"] != "reported":
+            phase.tokens += event.data["tokens"]
+    return list(phases.values())
+
+
+def _verdicts(state: State, events: Sequence[Event]) -> list[dict[str, Any]]:
+    latest: dict[str, list[dict[str, Any]]] = {}
+    found, round = [], 1
+    for event in events:
+        id = event.data.get("phase", "")
+        round += event.kind == "jumped" and event.data["kind"] == "round"
+        if event.kind == "submitted":
+            latest[id] = (event.data["answer"] or {}).get("verdicts", [])
+        for verdict in latest.get(id, []) if event.kind == "passed" else ():
+            who = {"role": state.workflow.phase(id).role or id, "round": round}
+            found.append(who | {"id": verdict["id"], "verdict": verdict["verdict"]})
+    return found
+
+
+# MERGED engine.outcome.digesting: Makes the digest of a run from its state and its events.
+
+
+BREAK_SECONDS = 30 * 60
+"""Where an agent leads, wfm cannot tell work from a break. A longer silence counts as a break."""
+_WIDTH = 200
+_MAX_LISTED = 50
+_MAX_SEEN = 200
+_CAUSES = (r"^\W*(?:FAIL|ERROR|not ok)(?!URES|S\b)", r"(?i)error|panicked|assert|fail", r"\w")
+"""What marks the line of an output that says the most, the surest sign first."""
+
+
+def digest(state: State, events: Sequence[Event]) -> RunDigest:
+    measured, workflow, ending = measure(state, events), state.workflow, state.ending or {}
+    rounds = [*state.rounds, state.round_so_far(state.ledger)] if state.ledger.gaps else []
+    ran_out_at, loop_start = _spent_loop(events)
+    reached = [phase for phase in workflow.phases if state.phases[phase.id].visits]
+    offered = handoff_checks.offered(state) if measured.outcome == "completed" else []
+    objections = list(_objections(events))
+    return RunDigest(
+        run=state.id,
+        workflow=workflow.name,
+        version=workflow.version,
+        kind=workflow.kind,
+        request=one_line(state.pin.request, _WIDTH),
+        outcome=measured.outcome,
+        reason=one_line(measured.reason or "", _WIDTH),
+        stopped_at=ending.get("phase"),
+        stopped_by_person=bool(ending.get("person")),
+        parent=state.pin.parent,
+        children=tuple(e.data["child"] for e in events if e.kind == "delegated"),
+        base=state.pin.base,
+        branch=state.lead.branch if state.lead else state.pin.branch,
+        agent=state.lead.agent if state.lead else None,
+        began=measured.began,
+        ended=events[-1].at,
+        seconds=measured.seconds,
+        working_seconds=round(max(state.worked - _breaks(state, events), 0), 1),
+        rounds=measured.rounds,
+        expected_rounds=_expected_rounds(state),
+        expected_minutes=workflow.expects.minutes,
+        tokens=state.tokens["total"],
+        cost=state.usage.get("cost"),
+        phases=tuple(_phases(state, events, measured)),
+        refusals=tuple(_refusals(state, events)),
+        checks=tuple(itertools.islice(_checks(events), _MAX_LISTED)),
+        questions=tuple(_questions(state, events)[:_MAX_LISTED]),
+        backtracks=tuple(itertools.islice(_backtracks(events), _MAX_LISTED)),
+        signals=tuple(dict.fromkeys(measured.signals)),
+        handoffs=tuple(_handoffs(state)),
+        gaps=tuple(_gaps(state, events)),
+        weights=tuple(each.weight for each in rounds),
+        ran_out_at=ran_out_at,
+        loop_start=loop_start,
+        verdicts=len(measured.verdicts),
+        objections=sum(verdict["verdict"] != "accept" for verdict in measured.verdicts),
+        objected_to=objections[0][0] if objections else None,
+        reasons=tuple(reason for _, reason in objections[:3]),
+        findings=len(state.ledger.standing),
+        fixable=sum("suggested_fix" in finding for finding in state.ledger.standing),
+        files_changed=len(measured.files_modified),
+        artifacts=sum(bool(g.file and not g.into) for phase in reached for g in phase.gates),
+        withheld=tuple(name for each in offered for name in each.missing),
+        saw=_seen(state) if state.tree and workflow.kind == "analysis" else {},
+    )
+
+
+def _seen(state: State) -> dict[str, str]:
+    files = itertools.islice(state.trees[state.tree].files.items(), _MAX_SEEN)
+    return {path: entry.partition(":")[2] for path, entry in files if path.isprintable()}
+
+
+def _expected_rounds(state: State) -> int | None:
+    """A loop with no goal to meet repeats as often as it was told to, which is no surprise."""
+    workflow = state.workflow
+    fixed = (phase for phase in workflow.phases if phase.rounds and not phase.rounds.until)
+    planned = 1 + sum(state.jumps[f"{phase.id}/rounds"] for phase in fixed)
+    return None if workflow.expects == Expectations() else max(workflow.expects.rounds, planned)
+
+
+def _spent_loop(events: Sequence[Event]) -> tuple[str | None, str | None]:
+    """One that never came round was allowed a single pass, and was not meant to converge."""
+    starts: dict[str, str] = {}
+    is_spent: dict[str, bool] = {}
+    for event in events:
+        if event.kind == "jumped" and not event.data.get("person"):
+            starts[event.data["phase"]] = event.data["to"]
+        elif event.kind in ("went_on", "ended") and (phase := event.data.get("phase")):
+            at_limit = event.data.get("exhausted") or event.data.get("by_rule")
+            is_spent[phase] = bool(at_limit)
+    return next(((id, start) for id, start in starts.items() if is_spent.get(id)), (None, None))
+
+
+def _breaks(state: State, events: Sequence[Event]) -> float:
+    pairs = () if state.lead else itertools.pairwise(events)
+    # Only an agent's silence ends with these. A command's, or a wait for a person, ends otherwise.
+    silences = (
+        seconds_between(a, b) for a, b in pairs if b.kind in ("spent", "submitted", "asked")
+    )
+    return sum(seconds for seconds in silences if seconds > BREAK_SECONDS)
+
+
+def _phases(
+    state: State, events: Sequence[Event], measured: ExecutionMetrics
+) -> Iterator[PhaseDigest]:
+    at_work, edited, waved_on = set[str](), set[str](), set[str]()
+    for event in events:
+        id = event.data.get("phase", "")
+        if event.kind == "opened":
+            at_work.add(id)
+        elif event.kind in ("passed", "skipped"):
+            at_work.discard(id)
+            waved_on |= {id} if event.data.get("person") else set()
+        elif event.kind == "tree":
+            has_work = event.data["files"].keys() - state.litter or "left_out" in event.data
+            edited |= at_work if has_work else set()
+    for phase, took in zip(state.workflow.phases, measured.phases, strict=True):
+        yield PhaseDigest(
+            doer=phase.doer,
+            prompt=short_hash(phase.prompt, 8) if phase.prompt else "",
+            edited=phase.id in edited,
+            skipped_by_person=phase.id in waved_on,
+            **took.model_dump(exclude={"refusals"}),
+        )
+
+
+def _refusals(state: State, events: Sequence[Event]) -> Iterator[Refused]:
+    """A submission that one gate refuses for several reasons counts once."""
+    messages: defaultdict[tuple[str, str, bool], list[str]] = defaultdict(list)
+    for data in (event.data for event in events if event.kind == "refused"):
+        first = {(r["gate"], r["is_fault"]): r for r in reversed(data["refusals"])}
+        for (gate, is_fault), refusal in first.items():
+            messages[data["phase"], gate, is_fault].append(_with_cause(refusal))
+    last = (state.ending or {}).get("phase")
+    standing = {(last, r.gate, r.is_fault) for r in state.refusals_of(last)}
+    for (phase, gate, is_fault), said in messages.items():
+        yield Refused(
+            phase=phase,
+            gate=gate,
+            times=len(said),
+            message=one_line(said[-1], _WIDTH),
+            is_fault=is_fault,
+            is_final=(phase, gate, is_fault) in standing,
+        )
+
+
+def _with_cause(refusal: Mapping[str, str]) -> str:
+    """That a command failed teaches nothing. What it complained of may."""
+    lines = refusal.get("output", "").splitlines()
+    cause = next((line for sign in _CAUSES for line in lines if re.search(sign, line)), None)
+    return refusal["message"] + (f": {cause}" if cause else "")
+
+
+def _checks(events: Sequence[Event]) -> Iterator[Check]:
+    for data in (e.data for e in events if e.kind == "checked" and e.data["gate"] is not None):
+        yield Check(
+            phase=data["phase"],
+            gate=data["gate"],
+            command=one_line(data["command"], _WIDTH),
+            tree=data["tree"][:12],
+            passed=data["outcome"] == "passed",
+            seconds=data["seconds"],
+        )
+
+
+def _questions(state: State, events: Sequence[Event]) -> list[Asked]:
+    answers = {exchange["question"]: exchange["answer"] for exchange in state.answers}
+    return [
+        Asked(
+            phase=data["phase"],
+            question=one_line(data["question"], _WIDTH),
+            answer=one_line(answers.get(data["question"], ""), _WIDTH) or None,
+            is_planned=bool(state.workflow.phase(data["phase"]).ask),
+        )
+        for data in (event.data for event in events if event.kind == "asked")
+    ]
+
+
+def _backtracks(events: Sequence[Event]) -> Iterator[Backtrack]:
+    for data in (e.data for e in events if e.kind == "jumped" and e.data["kind"] != "round"):
+        why = one_line(data["why"], _WIDTH)
+        yield Backtrack(phase=data["phase"], to=data["to"], kind=data["kind"], why=why)
+
+
+def _handoffs(state: State) -> Iterator[Handoff]:
+    """Only a run that completes is measured, but one that fails has lacked fields too."""
+    uses = {use.source_run: use for use in state.handoff_use or ()}
+    for given in state.pin.relay.received:
+        unmeasured = given.model_dump(include={"source", "source_run", "missing"})
+        yield Handoff(**asdict(use) if (use := uses.get(given.source_run)) else unmeasured)
+
+
+def _objections(events: Sequence[Event]) -> Iterator[tuple[str | None, str]]:
+    """Each with the phase that had last put something forward."""
+    author = None
+    for data in (event.data for event in events if event.kind == "submitted"):
+        answer = data["answer"] or {}
+        for verdict in answer.get("verdicts", ()):
+            if verdict["verdict"] != "accept":
+                yield author, one_line(verdict["reason"], _WIDTH)
+        if "verdicts" not in answer and (answer.get("findings") or answer.get("gaps")):
+            author = data["phase"]
+
+
+def _gaps(state: State, events: Sequence[Event]) -> Iterator[Gap]:
+    """The ledger does not say who found a gap, but it keeps them in the order of their finding."""
+    answers: dict[str, list[dict[str, str]]] = {}
+    finders: list[tuple[str, bool]] = []
+    order = {id: at for at, id in enumerate(state.ledger.gaps)}
+    for event in events:
+        id = event.data.get("phase", "")
+        if event.kind == "submitted":
+            answers[id] = (event.data["answer"] or {}).get("gaps", [])
+        elif event.kind == "passed" and answers.get(id):
+            known = len(finders)
+            new = [g for g in answers.pop(id) if order.get(g.get("id", ""), known) >= known]
+            finders += [(id, known > 0)] * len(new)
+    for gap, (phase, is_late) in zip(state.ledger.gaps.values(), finders, strict=False):
+        yield Gap(
+            category=one_line(gap.get("category") or "", 40),
+            severity=gap["severity"],
+            title=one_line(gap["title"], 100),
+            phase=phase,
+            is_late=is_late,
+            is_open=GAP_STATES[gap["state"]] == 1,
+        )

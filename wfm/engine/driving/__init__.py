@@ -1,1 +1,0 @@
-"""Makes the moves that need neither an agent nor a person."""

@@ -1,0 +1,232 @@
+"""Carries a run on until it is an agent's or a person's turn."""
+
+from dataclasses import asdict
+from typing import Any
+
+from wfm.engine import (
+    actions,
+    answers,
+    commands,
+    freshness,
+    handoff_checks,
+    memory_events,
+    monitor,
+    next_step,
+    protected_paths,
+    run_tree,
+    subworkflows,
+    summary,
+    verify,
+)
+from wfm.engine.answers import AnswerError
+from wfm.engine.headless import completion
+from wfm.engine.next_step import Record, Work
+from wfm.engine.run import Run
+from wfm.engine.state import Claim, Freeze, Refusal
+from wfm.engine.variables import Scope
+from wfm.errors import WfmError
+from wfm.text import one_line
+from wfm.workflows.model import Phase
+
+# MERGED engine.driving.doers: The phases that no agent does: a command, wfm itself, or a question
+# to a person.
+
+
+_CODE = ("findings", "answers")
+
+
+def perform(run: Run, phase: Phase) -> None:
+    """Records an answer, a refusal, a question or a pause."""
+    scope = Scope(run.state, phase)
+    if phase.ask:
+        run.record("asked", phase=phase.id, question=scope.text(phase.ask) or phase.ask)
+        return
+    # A release may have been open since before its run was taken up in this clone.
+    if phase.release and not verify.still_holds(run, phase):
+        return
+    run.look()
+    try:
+        outcome = _command(run, phase, scope) if phase.run else _action(run, phase, scope)
+    except AnswerError as error:
+        outcome = Refusal("output", f"its output does not fit: {error}", is_fault=True)
+    except WfmError as error:
+        message = run.redact(error.describe())
+        if isinstance(error, actions.BlockedError):
+            reason = f"{message}\n{run.redact(error.detail or '')[-1500:]}".strip()
+            run.record("paused", kind="blocked", phase=phase.id, reason=reason)
+            return
+        outcome = Refusal("action", message, run.redact(error.detail or ""), is_fault=True)
+    if isinstance(outcome, Refusal):
+        verify.refuse(run, phase, [outcome])
+    else:
+        run.record("submitted", phase=phase.id, answer=outcome)
+
+
+def _command(run: Run, phase: Phase, scope: Scope) -> dict[str, Any] | Refusal:
+    with completion.noting_build(run):
+        execution = commands.execute(run, phase.id, scope.command(phase.run or ""))
+    facts = execution.facts()
+    run.record("checked", phase=phase.id, gate=None, tree=run.state.tree, holds=False, **facts)
+    if execution.result.outcome != "passed":
+        return execution.refusal("run")
+    if phase.output:
+        return answers.read(run.state, phase, execution.stdout[: answers.MAX_BYTES], run.root)
+    return {"output": run.redact(execution.stdout)}
+
+
+def _action(run: Run, phase: Phase, scope: Scope) -> dict[str, Any]:
+    state, action = run.state, actions.named(phase.action or "")
+    inputs = {**action.inputs, **scope.resolve(phase.arguments)}
+    # An action may commit or post its inputs. Those that hold code it applies, and needs whole.
+    inputs |= run.withholding.value({k: v for k, v in inputs.items() if k not in _CODE})
+    run.record("working", phase=phase.id, on=one_line(f"the action {phase.action}", 80))
+    job = actions.Job(
+        checkout=run.checkout,
+        run=run.id,
+        workflow=state.workflow.name,
+        request=run.withholding.text(scope.variables["request"]),
+        inputs=inputs,
+        base=state.pin.base,
+        changed=state.changed,
+        unrelated=sorted(state.trees[state.first_tree].files),
+        proven=[command for command, tree in state.proofs.items() if tree == state.tree],
+        redact=run.redact,
+    )
+    before = state.trees[state.tree]
+    try:
+        return answers.checked(state, action.output, action.perform(job), run.root)
+    finally:
+        commands.edits_since(run, before)
+
+
+def advance(run: Run) -> None:
+    state = run.state
+    if not state.ending:
+        _set_out(run)
+        protected_paths.follow(run)
+    if not state.is_halted and (state.at("routing") or next_step.ready(state)):
+        run.look()  # A condition may read `changed`.
+    _make_moves(run)
+    if state.is_working:
+        for phase in state.at("open"):  # After a kill, or for a phase's next item.
+            verify.prepare(run, phase)
+        _watch(run)
+    for child in run_tree.abandoned(run):
+        if not child.state.ending:
+            child.record("ended", status="aborted", reason=f"{run.id} no longer needs it")
+        advance(child)
+    if state.ending:
+        handoff_checks.measure(run)
+        summary.close(run)
+
+
+def _make_moves(run: Run) -> None:
+    idle: frozenset[str] = frozenset()
+    while move := next_step.next_move(run.state, idle):
+        if isinstance(move, Record):
+            run.record(move.kind, **move.data)
+            if move.kind == "jumped":
+                _watch(run)
+        elif not _work(run, move):
+            idle |= {move.phase.id}
+        elif move.phase.workflow:
+            idle = frozenset()  # One that has failed may have been waiting for this one.
+
+
+def _set_out(run: Run) -> None:
+    state = run.state
+    if not state.tree:
+        run.look()
+    if state.workflow.protected and ("", 0) not in state.freezes:
+        freeze = Freeze(state.first_tree, Scope(state).paths(state.workflow.protected))
+        run.record("froze", phase="", gate=0, freeze=asdict(freeze))
+    if not (state.task or any(progress.visits for progress in state.phases.values())):
+        memory_events.open_task(run)
+
+
+def _work(run: Run, move: Work) -> bool:
+    """False if the phase has to wait for another run."""
+    state, phase = run.state, move.phase
+    if move.kind == "open":
+        _begin(run, phase)
+    elif move.kind == "pass":
+        _pass_approved(run, phase)
+    elif move.kind == "confirm":
+        _confirm(run, phase)
+    elif move.kind == "finish":
+        if verify.still_holds(run, phase):
+            run.record("ended", status="completed", tree=state.tree)
+    elif state.phases[phase.id].submitted is not None:
+        verify.judge(run, phase)
+    elif phase.workflow:
+        return _delegate(run, phase)
+    elif phase.release and run.look().tree != state.phases[phase.id].start:
+        run.record("outdated", phase=phase.id)
+    else:
+        perform(run, phase)
+    return True
+
+
+def _begin(run: Run, phase: Phase) -> None:
+    progress = run.state.phases[phase.id]
+    if phase.release and not verify.still_holds(run, phase):
+        return
+    if phase.release and progress.approved_tree != run.state.tree:
+        run.record("outdated", phase=phase.id)
+    else:
+        _open(run, phase)
+
+
+def _open(run: Run, phase: Phase) -> None:
+    run.look()
+    scope, facts = Scope(run.state, phase), {}
+    if phase.each:
+        facts["items"] = scope.items(phase.each)
+        if not facts["items"]:
+            run.record("skipped", phase=phase.id, why=f"`{phase.each}` is empty")
+            return
+        scope.variables |= {"item": facts["items"][0], "index": 1}
+    said = {"announce": text} if (text := scope.text(phase.announce)) else {}
+    run.record("opened", phase=phase.id, **facts, **said)
+    verify.prepare(run, phase)
+
+
+def _pass_approved(run: Run, phase: Phase) -> None:
+    cleared = run.state.phases[phase.id].cleared
+    if run.look().tree != cleared["tree"]:
+        run.say("the code has changed since its checks")
+        verify.judge(run, phase)
+    elif freshness.outdated(run, Claim.all_in(cleared)):
+        run.say("an ignored file has changed since the checks")
+        verify.judge(run, phase)
+    if (progress := run.state.phases[phase.id]).step == "approving":
+        run.record("passed", **progress.cleared)
+
+
+def _confirm(run: Run, phase: Phase) -> None:
+    if phase.release and not verify.still_holds(run, phase):
+        return
+    if not next_step.asks_first(run.state, phase):
+        _open(run, phase)
+    elif run.state.autonomy == "autonomous":
+        run.record("approved", phase=phase.id, tree=run.state.tree, waived=True)
+    else:
+        run.record("confirming", phase=phase.id)
+
+
+def _delegate(run: Run, phase: Phase) -> bool:
+    child = run_tree.child_for(run, phase)
+    advance(child)
+    if not child.state.ending:
+        return False
+    is_fatal = child.state.outcome != "completed" and not phase.may_fail
+    if is_fatal and len(list(run_tree.members(run))) > 1:
+        return False  # Those beside it finish first, so that their work is not lost.
+    subworkflows.collect(run, phase, child)
+    return True
+
+
+def _watch(run: Run) -> None:
+    """Every event is a checkpoint, so the state is safe before any signal is acted on."""
+    for signal in monitor.new_signals(run.state):
+        run.record("signalled", **asdict(signal))

@@ -1,0 +1,85 @@
+"""Lists the workflows, and explains one of them, a run, or a part of the format."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from wfm.engine import actions, gates
+from wfm.engine.run import Run
+from wfm.engine.transaction import Cwd
+from wfm.errors import InputError
+from wfm.git.checkout import Checkout
+from wfm.runs import locations
+from wfm.workflows import diagram, load, output_schema
+from wfm.workflows.catalog import Catalog
+from wfm.workflows.model import GATE_KINDS, Workflow, canonical
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str
+    kind: str | None
+    version: str | None
+    summary: str
+    origin: str
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    text: str
+    mermaid: str | None = None
+    run: str | None = None
+    workflows: list[dict[str, Any]] = field(default_factory=list)
+
+
+def list_workflows(*, cwd: Cwd = ".") -> list[Listed]:
+    """One that is broken is listed with its error."""
+    catalog, found = Catalog(Checkout.discover(cwd).root), []
+    for name, entry in catalog.entries.items():
+        try:
+            is_shipped = entry.origin == "built-in"
+            known = load.outline(catalog.draft(name)) if is_shipped else catalog.load(name).workflow
+            found.append(Listed(name, known.kind, known.version, known.summary, entry.origin))
+        except InputError as error:
+            found.append(Listed(name, None, None, "", entry.origin, error.message))
+    return found
+
+
+def explain(subject: str, *, cwd: Cwd = ".") -> Explanation:
+    """`subject` is a workflow's name, a run's id, `gates` or `actions`."""
+    if subject == "gates":
+        texts = (inspect.getdoc(gates.of_kind(kind).check) or "" for kind in GATE_KINDS)
+        return Explanation("\n".join(" ".join(text.split()) for text in texts))
+    if subject == "actions":
+        return Explanation("\n\n".join(map(_action, actions.names())))
+    checkout = Checkout.discover(cwd)
+    catalog = Catalog(checkout.root)
+    if canonical(subject) not in catalog.entries and (found := locations.find(checkout, subject)):
+        state = Run.open(checkout, found.folder).state
+        steps = {id: progress.step for id, progress in state.phases.items()}
+        return _drawn(state.workflow, steps, state.id)
+    return _drawn(catalog.load_family(subject)[canonical(subject)].workflow)
+
+
+def source(name: str, *, cwd: Cwd = ".") -> str:
+    """A workflow's file, to copy and change."""
+    return Catalog(Checkout.discover(cwd).root).text(name)
+
+
+def _drawn(
+    workflow: Workflow, steps: Mapping[str, str] | None = None, run: str | None = None
+) -> Explanation:
+    facts = workflow.model_dump(include={"name", "kind", "version", "summary", "expects"})
+    facts["phases"] = [phase.id for phase in workflow.phases]
+    text = diagram.as_outline(workflow, steps)
+    return Explanation(text, diagram.as_mermaid(workflow), run, [facts])
+
+
+def _action(name: str) -> str:
+    action = actions.named(name)
+    lines = [f"{name}: {' '.join((action.perform.__doc__ or '').split())}"]
+    lines += [f"    with: {', '.join(action.inputs)}"] if action.inputs else []
+    lines += [f"    gives: {output_schema.describe(dict(action.output))}"] if action.output else []
+    return "\n".join(lines)

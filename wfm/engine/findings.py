@@ -1,0 +1,193 @@
+"""The findings and gaps of a run, which roles add to and pass verdicts on."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+WEIGHTS = {"CRITICAL": 16, "HIGH": 4, "MEDIUM": 2, "LOW": 1}
+# How much of its weight a gap counts for, in each of its states.
+GAP_STATES = {
+    **dict.fromkeys(("OPEN", "IN_PROGRESS", "BLOCKED", "PROPOSED", "NEEDS_REVISION"), 1.0),
+    "USER_DEFERRED": 0.5,
+    **dict.fromkeys(("ACCEPTED", "RESOLVED", "WONT_FIX"), 0.0),
+}
+LINKS = ("blocks", "blocked_by")
+_DIVERGING_BELOW = -8
+_AFTER_VERDICT = {"accept": "ACCEPTED", "revise": "NEEDS_REVISION", "reject": "REJECTED"}
+
+Entry = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Ledger:
+    prefix: str
+    """Of the findings' ids."""
+    findings: Mapping[str, Entry] = field(default_factory=dict)
+    gaps: Mapping[str, Entry] = field(default_factory=dict)
+
+    def with_answer(self, answer: Mapping[str, Any], source: str) -> "Ledger":
+        findings, gaps = dict(self.findings), dict(self.gaps)
+        ids: dict[str, str] = {}
+        added = []
+        for finding in answer.get("findings", ()):
+            known = finding.get("id") in self.findings
+            id = finding["id"] if known else f"{self.prefix}-{len(findings) + 1:03}"
+            first = findings[id]["source_round"] if known else source
+            findings[id] = {**finding, "id": id, "state": "PROPOSED", "source_round": first}
+            ids[finding.get("id", id)] = id
+            added.append(findings[id])
+        # Within one answer, findings refer to each other by whatever ids their author made up.
+        for finding, key in itertools.product(added, LINKS):
+            finding[key] = [ids.get(other, other) for other in finding.get(key, ())]
+        for gap in answer.get("gaps", ()):
+            id = gap["id"] if gap.get("id") in gaps else _gap_id(gap, len(gaps) + 1)
+            gaps[id] = {"state": "OPEN", **gaps.get(id, {}), **gap, "id": id}
+        for verdict in answer.get("verdicts", ()):
+            id, state = verdict["id"], _AFTER_VERDICT[verdict["verdict"]]
+            entries = findings if id in findings else gaps
+            state = "NEEDS_REVISION" if entries is gaps and state == "REJECTED" else state
+            severity = verdict.get("severity") or entries[id]["severity"]
+            entries[id] = entries[id] | {
+                "state": state,
+                "severity": severity,
+                "note": verdict.get("reason", ""),
+            }
+        return Ledger(self.prefix, findings, gaps)
+
+    @property
+    def standing(self) -> list[Entry]:
+        return [entry for entry in self.findings.values() if entry["state"] != "REJECTED"]
+
+    @property
+    def disputed(self) -> list[Entry]:
+        return [entry for entry in self.findings.values() if entry["state"] == "NEEDS_REVISION"]
+
+    @property
+    def unjudged(self) -> list[Entry]:
+        entries = (*self.findings.values(), *self.gaps.values())
+        return [entry for entry in entries if entry["state"] == "PROPOSED"]
+
+    @property
+    def open_gaps(self) -> list[Entry]:
+        still_open = (gap for gap in self.gaps.values() if GAP_STATES[gap["state"]])
+        return sorted(still_open, key=lambda gap: -WEIGHTS[gap["severity"]])
+
+    @property
+    def weight(self) -> float:
+        return sum(WEIGHTS[gap["severity"]] * GAP_STATES[gap["state"]] for gap in self.open_gaps)
+
+
+@dataclass(frozen=True)
+class Round:
+    """What one round did."""
+
+    opened: int
+    closed: int
+    net: float
+    """The weight of the gaps that were closed, less that of the new ones."""
+    weight: float
+    new_critical: bool
+    progressed: bool
+
+    @classmethod
+    def between(cls, before: Ledger, after: Ledger, *, edited: bool) -> "Round":
+        new = [gap for id, gap in after.gaps.items() if id not in before.gaps]
+        were_open = {gap["id"] for gap in (*before.open_gaps, *new)}
+        closed = were_open - {gap["id"] for gap in after.open_gaps}
+        # Where there are gaps, they are the measure: an edit that closes none is no progress.
+        settled = _settled(after) > _settled(before)
+        progressed = bool(closed) if after.gaps else edited or settled
+        critical = any(gap["severity"] == "CRITICAL" for gap in new)
+        net = before.weight - after.weight
+        return cls(len(new), len(closed), net, after.weight, critical, progressed)
+
+
+def convergence(ledger: Ledger, rounds: list[Round]) -> dict[str, Any]:
+    """`rounds` ends with the one in progress."""
+    last = rounds[-1]
+    undeferred = [gap for gap in ledger.open_gaps if gap["state"] != "USER_DEFERRED"]
+    if not undeferred:
+        state = "COMPLETE"
+    elif len(rounds) == 1:
+        state = "STARTING"
+    elif last.new_critical or last.net < _DIVERGING_BELOW:
+        state = "DIVERGING"
+    elif last.net > 0:
+        state = "CONVERGING"
+    else:
+        state = "STALLED" if len(rounds) > 2 and rounds[-2].net <= 0 else "FLAT"
+    return {
+        "state": state,
+        "weight": _plain(ledger.weight),
+        "net": _plain(last.net),
+        "open": len(undeferred),
+        "blocking": sum(gap["severity"] in ("CRITICAL", "HIGH") for gap in undeferred),
+    }
+
+
+def _settled(ledger: Ledger) -> int:
+    return sum(entry["state"] in ("ACCEPTED", "REJECTED") for entry in ledger.findings.values())
+
+
+def _gap_id(gap: Entry, number: int) -> str:
+    category = re.sub("[^A-Z]", "", gap.get("category", "").upper())[:10]
+    return f"GAP-{category if len(category) > 1 else 'GEN'}-{number:03}"
+
+
+def _plain(number: float) -> float:
+    return int(number) if number == int(number) else number
+
+
+# MERGED engine.deciding.merging: Merges the findings of several workflows, which may have seen one
+# problem in different words.
+
+
+_ALIKE = 0.6
+# A finding about more lines than this is compared by its first ones.
+_SPAN = 50
+
+
+def merged(findings: Iterable[Entry]) -> dict[str, Entry]:
+    """By id. Of duplicates, one with a fix is kept, with the graver severity."""
+    kept: dict[str, Entry] = {}
+    stands_for: dict[str, str] = {}
+    on_line: dict[tuple[str, int], list[str]] = defaultdict(list)
+    for finding in sorted(findings, key=lambda finding: "suggested_fix" not in finding):
+        first: int = finding["line_start"]
+        last = min(finding.get("line_end") or first, first + _SPAN)
+        lines = [(finding["file_path"], line) for line in range(first, last + 1)]
+        near = (kept[id] for line in lines for id in on_line[line])
+        if twin := next((other for other in near if _are_one(other, finding)), None):
+            twin["severity"] = max(twin["severity"], finding["severity"], key=WEIGHTS.__getitem__)
+            also = f"Also found as {finding['id']}: {finding['title']}"
+            twin["description"] = f"{twin.get('description', '')}\n\n{also}".strip()
+            stands_for[finding["id"]] = twin["id"]
+            twin["blocks"], twin["blocked_by"] = (twin[key] + finding[key] for key in LINKS)
+        else:
+            kept[finding["id"]] = dict(finding)
+            for line in lines:
+                on_line[line].append(finding["id"])
+    return _relinked(kept, stands_for)
+
+
+def _are_one(first: Entry, second: Entry) -> bool:
+    """They share a line. Two different fixes both stay, and `implement` settles which lands."""
+    if first["source_workflow"] == second["source_workflow"]:
+        return False
+    if "suggested_fix" in second:
+        keys = ("current_code", "suggested_fix")
+        return all(first.get(key, "").split() == second.get(key, "").split() for key in keys)
+    ours, theirs = (set(re.findall(r"\w{3,}", f["title"].lower())) for f in (first, second))
+    is_alike = len(ours & theirs) > _ALIKE * min(len(ours), len(theirs))
+    return is_alike or first["category"] == second["category"]
+
+
+def _relinked(kept: dict[str, Entry], stands_for: dict[str, str]) -> dict[str, Entry]:
+    for id, entry in kept.items():
+        for key in LINKS:
+            linked = dict.fromkeys(stands_for.get(other, other) for other in entry[key])
+            entry[key] = [other for other in linked if other != id]
+    return kept

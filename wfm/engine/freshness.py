@@ -1,0 +1,102 @@
+"""Whether a pass still holds for the files that its tree leaves out, such as the ignored ones.
+
+What is noted of them holds only on this machine, so it is no part of the run's record. It is
+noted after the check, so that the logs and build output which a check writes do not outdate it.
+"""
+
+import functools
+import os
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from wfm.checks import fingerprint
+from wfm.engine.run import Run
+from wfm.engine.state import Claim, State
+from wfm.files import load_cached, save_cached
+from wfm.git.command import split_paths
+from wfm.paths import LOCAL
+from wfm.text import short_hash
+from wfm.workflows.templates import Command
+
+
+def note_pass(run: Run, gate_kind: str, command: Command) -> None:
+    """For the check that has just passed.
+
+    Code that was written while it ran may be its own output, or an edit that it never saw. The
+    pass can be reused only once two runs of it have written the same files.
+    """
+    started = next(event.at for event in reversed(run.events) if event.kind == "working")
+    # The event's time is rounded down to a millisecond.
+    found = _survey(run, int(datetime.fromisoformat(started).timestamp() * 1e9) + 10**6)
+    notes, key = load_cached(_file(run)), _key(gate_kind, command)
+    written = short_hash(ascii(found.written), 16)
+    is_settled = not found.written or notes.get(key, {}).get("written") == written
+    notes[key] = {"files": found.digest if is_settled else None, "written": written}
+    notes[key]["packages"] = {folder: _packages(folder) for folder in _outside_environments(run)}
+    save_cached(_file(run), notes)
+
+
+def is_fresh(run: Run, gate_kind: str, command: Command) -> bool:
+    note = load_cached(_file(run)).get(_key(gate_kind, command))
+    return note is not None and _holds(note, _survey(run).digest, _packages)
+
+
+def outdated(run: Run, claims: Iterable[Claim]) -> list[Claim]:
+    """Those that must be checked again."""
+    state, claims = run.state, list(claims)
+    on_this_tree = [claim for claim in claims if claim.tree == state.tree]
+    notes, now = load_cached(_file(run)), _survey(run).digest if on_this_tree else None
+    packages = functools.cache(_packages)
+
+    def holds(claim: Claim) -> bool:
+        note = notes.get(_key(_gate_kind(state, claim), claim.command), {})
+        return claim.tree == state.tree and _holds(note, now, packages)
+
+    return [claim for claim in claims if not holds(claim)]
+
+
+def _holds(note: dict[str, Any], files: str | None, packages: Callable[[str], str | None]) -> bool:
+    """The environments are those of the pass: whoever approves need not have activated them."""
+    noted = note.get("packages", {}).items()
+    is_same = files is not None and note.get("files") == files
+    return is_same and all(digest and digest == packages(folder) for folder, digest in noted)
+
+
+def _outside_environments(run: Run) -> list[str]:
+    """The packages of an activated Python environment, unless the checkout holds them."""
+    env = {**os.environ, **run.environment}
+    prefix = env.get("VIRTUAL_ENV") or env.get("CONDA_PREFIX")
+    folders = Path(prefix).resolve().glob("lib/*/site-packages") if prefix else ()
+    return [str(folder) for folder in folders if not folder.is_relative_to(run.root)]
+
+
+def _packages(folder: str) -> str | None:
+    return fingerprint.survey(Path(folder), in_tree=frozenset(), without=()).digest
+
+
+def _gate_kind(state: State, claim: Claim) -> str:
+    gates = state.workflow.phase(claim.phase).gates
+    return "passes" if claim.gate is None else gates[claim.gate].kind
+
+
+def _survey(run: Run, written_since: int | None = None) -> fingerprint.Survey:
+    state = run.state
+    tracked = split_paths(run.checkout.git("ls-files", "-z", "--recurse-submodules"))
+    in_tree = {path for path in tracked if not run.is_litter(path)}
+    return fingerprint.survey(
+        run.root,
+        in_tree=in_tree | state.trees[state.tree].files.keys(),
+        without=state.pin.unwatched,
+        written_since=written_since,
+    )
+
+
+def _key(gate_kind: str, command: Command) -> str:
+    return f"{gate_kind} {command.shown}"
+
+
+def _file(run: Run) -> Path:
+    """One for a run and its sub-workflows, whose passes it takes over."""
+    return _file(run.parent) if run.parent else run.folder / LOCAL / "passes.json"

@@ -1,0 +1,50 @@
+"""What a gate is given, and where it leaves what it has found."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from wfm.engine.commands import Execution
+from wfm.engine.run import Run
+from wfm.engine.state import Refusal
+from wfm.engine.variables import Scope
+from wfm.workflows.model import Gate, Phase
+from wfm.workflows.templates import Command
+
+
+@dataclass
+class Trial:
+    run: Run
+    phase: Phase
+    scope: Scope
+    answer: Any = None
+    gate: int = 0
+    """The number of the gate that is being checked."""
+    found: dict[str, Any] = field(default_factory=dict)
+    """Joins the `passed` event if every gate agrees."""
+
+    def log(self, execution: Execution, **more: Any) -> None:
+        facts = execution.facts() | more
+        self.run.record(
+            "checked", phase=self.phase.id, gate=self.gate, tree=self.run.state.tree, **facts
+        )
+
+    def claim(self, command: Command) -> None:
+        self.found.setdefault("claims", []).append({"gate": self.gate, "command": asdict(command)})
+
+    def set(self, name: str, value: Any) -> None:
+        self.found.setdefault("values", {})[name] = value
+        self.scope.variables[name] = value
+        self.scope.variables["phases"][self.phase.id][name] = value
+
+
+@dataclass(frozen=True)
+class GateKind:
+    """The implementation of one kind of gate."""
+
+    check: Callable[[Trial, Gate], Iterator[Refusal]]
+    """Yields the refusals. Its docstring is what `wfm explain gates` shows."""
+    describe: Callable[[Scope, Gate], str]
+    """Says what the gate requires, for the prompt."""
+    prepare: Callable[[Trial, Gate], None] | None = None
+    """Is called when the phase begins."""

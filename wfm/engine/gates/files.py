@@ -1,0 +1,91 @@
+"""The gate `file`."""
+
+import glob
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+from wfm.engine.gates.base import GateKind, Trial
+from wfm.engine.state import Freeze, Refusal
+from wfm.engine.variables import Scope
+from wfm.globs import matching
+from wfm.text import some
+from wfm.workflows.model import Gate
+
+
+def describe_file(scope: Scope, gate: Gate) -> str:
+    paths = scope.paths(gate.file or ())
+    return f"{', '.join(paths)} exists" if paths else "the files that you name exist"
+
+
+def check_file(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+    """`file: PATHS` exist. A path may be a glob, which at least one file must match."""
+    if not (paths := trial.scope.paths(gate.file or ())):
+        yield Refusal("file", f"no file was named: `{' '.join(gate.file or ())}` is empty")
+    for path in paths:
+        if not exists(trial.run.root, path):
+            yield Refusal("file", f"{path} does not exist in the repository; create it")
+
+
+def exists(root: Path, path: str) -> bool:
+    if "\0" in path or len(path) > 1000 or path.startswith("/") or ".." in path.split("/"):
+        return False
+    names = glob.iglob(path, root_dir=root, recursive=True, include_hidden=True)  # noqa: PTH207
+    wanted = Path.is_dir if path.endswith("/") else Path.is_file
+    files = (root / name for group in ([path], names) for name in group)
+    return any(wanted(file) and file.resolve().is_relative_to(root) for file in files)
+
+
+FILE_GATE = GateKind(check_file, describe_file)
+
+
+# MERGED engine.checking.gates.protected: The gate `protected`.
+
+
+def describe_protected(scope: Scope, gate: Gate) -> str:
+    return ""  # The prompt lists all that is protected, whichever phase protected it.
+
+
+def prepare_protected(trial: Trial, gate: Gate) -> None:
+    state, scope = trial.run.state, trial.scope
+    if (trial.phase.id, trial.gate) not in state.freezes:
+        start = state.phases[trial.phase.id].start
+        freeze = Freeze(start, scope.paths(gate.protected or ()), scope.paths(gate.exceptions))
+        trial.run.record("froze", phase=trial.phase.id, gate=trial.gate, freeze=asdict(freeze))
+
+
+def check_protected(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+    """`protected: PATHS` stay as they are from this phase to the run's end. `except` spares
+    some."""
+    # `invariants.py` checks every freeze, for every phase.
+    return iter(())
+
+
+PROTECTED_GATE = GateKind(check_protected, describe_protected, prepare_protected)
+
+
+# MERGED engine.checking.gates.unchanged: The gate `unchanged`.
+
+
+def describe_unchanged(scope: Scope, gate: Gate) -> str:
+    but = f", except {', '.join(spared)}" if (spared := scope.paths(gate.exceptions)) else ""
+    if gate.unchanged is True:
+        return f"no file changes{but}"
+    return f"nothing changes in {', '.join(patterns_of(scope, gate))}{but}"
+
+
+def check_unchanged(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+    """`unchanged: PATHS` stay as the phase found them; `true` is all. `except` spares some."""
+    state = trial.run.state
+    changed = trial.run.state.changed_since(state.phases[trial.phase.id].start)
+    spared = [*trial.scope.paths(gate.exceptions), *state.allowed]
+    if paths := matching(changed, patterns_of(trial.scope, gate), spared):
+        message = f"this phase may not change {some(paths, 10)}; undo that"
+        yield Refusal("unchanged", message, remedy="undo", targets=paths[:10])
+
+
+def patterns_of(scope: Scope, gate: Gate) -> list[str]:
+    return ["*"] if gate.unchanged is True else scope.paths(gate.unchanged or ())
+
+
+UNCHANGED_GATE = GateKind(check_unchanged, describe_unchanged)

@@ -1,0 +1,214 @@
+"""The gate `passes`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import PurePosixPath
+from typing import Any
+
+from wfm.checks import scripts
+from wfm.checks.output import Case, with_hashed_parameters
+from wfm.checks.test_files import TEST_FILES
+from wfm.engine import commands, freshness, protected_paths
+from wfm.engine.commands import Execution
+from wfm.engine.gates.base import GateKind, Trial
+from wfm.engine.state import Freeze, Refusal
+from wfm.engine.variables import Scope
+from wfm.globs import matching
+from wfm.text import short_hash, some
+from wfm.workflows.model import Gate
+from wfm.workflows.templates import Command
+
+
+def describe_passes(scope: Scope, gate: Gate) -> str:
+    return f"`{scope.command(gate.passes or '').shown}` passes"
+
+
+def check_passes(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+    """`passes: COMMAND` succeeds, and runs the tests that an earlier phase saw fail."""
+    return prove(trial, trial.scope.command(gate.passes or ""))
+
+
+def prove(trial: Trial, command: Command) -> Iterator[Refusal]:
+    state = trial.run.state
+    if not command.script.strip():
+        yield Refusal("passes", "the command is empty, which proves nothing", is_fault=True)
+        return
+    has_passed = state.proofs.get(command.shown) == state.tree
+    if not (has_passed and freshness.is_fresh(trial.run, "passes", command)):
+        execution = commands.check(trial.run, trial.phase.id, command)
+        unseen = _unseen(trial, execution)
+        trial.log(execution, holds=not unseen)
+        if execution.result.outcome != "passed":
+            yield execution.refusal("passes")
+            return
+        if unseen:
+            message = (
+                f"`{command.shown}` succeeded without running {some(unseen, 5)}, which failed "
+                "before; undo whatever hides it, or have the user `wfm modify --allow` its file"
+            )
+            yield Refusal("passes", message, execution.result.output)
+            return
+        freshness.note_pass(trial.run, "passes", command)
+    trial.claim(command)
+
+
+def _unseen(trial: Trial, execution: Execution) -> list[str]:
+    """A module that could not be imported counts as seen once any test of it passes."""
+    state = trial.run.state
+    by_phase = state.awaited_tests.values()
+    awaited = [name for tests in by_phase for name in tests.get(execution.command.shown, ())]
+    # A test's parameters may come from the code, and change with it.
+    passed = {case.name.partition("[")[0] for case in execution.cases if case.passed}
+    released = {PurePosixPath(path).stem for path in state.allowed}
+    return [
+        name
+        for name in dict.fromkeys(name.partition("[")[0] for name in awaited)
+        if name not in passed and released.isdisjoint(re.split(r"\.|::", name))
+        if not any(other.startswith((f"{name}::", f"{name}.")) for other in passed)
+    ]
+
+
+PASSES_GATE = GateKind(check_passes, describe_passes)
+
+
+# MERGED engine.checking.gates.fails: The gate `fails`.
+
+
+_NONE = "no new test was seen to fail"
+_BROKEN = re.compile(
+    r"""(?mx)
+      ^(?:E|\#)?\ *(?:Syntax|Indentation|Tab)Error:\ (?!.*(?:export|JSON))
+    | ^error:\ (?:expected|unexpected|this\ file\ contains|mismatched\ closing)
+    | \.go:\d+:\d+:\ (?:syntax\ error|expected)
+    """
+)
+
+
+def describe_fails(scope: Scope, gate: Gate) -> str:
+    return f"a new test fails under `{scope.command(gate.fails or '').shown}`; tests then freeze"
+
+
+def prepare_fails(trial: Trial, gate: Gate) -> None:
+    """What fails before the phase is no news."""
+    if trial.gate not in trial.run.state.phases[trial.phase.id].baselines:
+        before = commands.check(trial.run, trial.phase.id, trial.scope.command(gate.fails or ""))
+        trial.run.record(
+            "baselined",
+            phase=trial.phase.id,
+            gate=trial.gate,
+            outcome=before.result.outcome,
+            gist=_gist(before),
+            failing=[case.name for case in before.cases if not case.passed],
+            # Digests, as a suite can have many thousands.
+            passing=" ".join(short_hash(case.name, 8) for case in before.cases if case.passed),
+        )
+
+
+def check_fails(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+    """`fails: COMMAND` fails in a test that this phase wrote. The tests are then frozen."""
+    run, progress = trial.run, trial.run.state.phases[trial.phase.id]
+    patterns = trial.scope.paths(gate.tests) or list(TEST_FILES)
+    changed = trial.run.state.changed_since(progress.first_start)
+    # A test that someone had written, and not committed, before the run is new too.
+    waiting = matching(run.state.trees[run.state.first_tree].files, patterns)
+    execution = commands.check(run, trial.phase.id, trial.scope.command(gate.fails or ""))
+    trial.log(execution, holds=False)
+    shown, output = f"`{execution.command.shown}`", execution.result.output
+    if execution.result.outcome == "passed":
+        remedy = "write a test of what is missing, and leave the implementation for later"
+        yield Refusal("fails", f"{_NONE}: {shown} passed; {remedy}", output[-300:])
+        return
+    if execution.result.outcome != "failed":
+        yield execution.refusal("fails")
+        return
+    baseline, tests = progress.baselines[trial.gate], matching(changed, patterns)
+    new = _new_failures(trial, execution.cases, baseline, changed, tests, waiting)
+    if why_not := _objection(execution, baseline, new, changed, waiting):
+        yield Refusal("fails", why_not, output)
+        return
+    if not tests:
+        patterns += [p for g in trial.phase.gates for p in trial.scope.paths(g.file or ())]
+    freeze = Freeze(run.state.tree, patterns, of_tests=True)
+    protected_paths.keep_copies(run, freeze)
+    trial.found.setdefault("freezes", {})[trial.gate] = asdict(freeze)
+    trial.found.setdefault("awaited", {})[execution.command.shown] = [
+        case.name for case in new if case.is_traceable
+    ]
+    trial.found["harness"] = scripts.digests(run.root, run.state.pin.commands.values())
+
+
+def _objection(
+    execution: Execution,
+    baseline: dict[str, Any],
+    new: list[Case],
+    changed: list[str],
+    waiting: list[str],
+) -> str | None:
+    shown = f"`{execution.command.shown}`"
+    if not (changed or waiting):
+        return f"{_NONE}: this phase has changed no file"
+    # A test that ran may rightly have met a syntax error in its input.
+    unloaded = [case.problem for case in new if "::" not in case.name]
+    is_named = any(case.is_traceable for case in new)
+    if any(map(_BROKEN.search, unloaded if is_named else [execution.result.output])):
+        return "a file has a syntax error, so nothing is tested; mend it"
+    # A compiler that misses a function names no test, and neither does a script.
+    if not execution.cases:
+        is_old = baseline["outcome"] == "failed" and baseline["gist"] == _gist(execution) != ""
+        return f"{_NONE}: {shown} fails as it did before" if is_old and not waiting else None
+    if new:
+        return None
+    failing = some([case.name for case in execution.cases if not case.passed], 3)
+    cause = f"what fails ({failing}) is not a test that you wrote" if failing else "no test failed"
+    return f"{_NONE}: {cause}"
+
+
+def _new_failures(
+    trial: Trial,
+    cases: list[Case],
+    baseline: dict[str, Any],
+    changed: list[str],
+    tests: list[str],
+    waiting: list[str],
+) -> list[Case]:
+    failed_before, passed_before = set(baseline["failing"]), set(baseline["passing"].split())
+    only_tests_changed = len(tests) == len(changed)
+
+    def is_new(case: Case) -> bool:
+        if failed_before & {case.name, with_hashed_parameters(case.name)}:
+            return _is_in(case, waiting)
+        if not case.is_traceable:
+            return _is_written_in(trial, case, tests or changed, or_edited=only_tests_changed)
+        # An old test may have been edited. If other files were too, they may have broken it.
+        if short_hash(case.name, 8) in passed_before:
+            return only_tests_changed and _is_in(case, tests)
+        return "::" in case.name or not case.problem or _is_in(case, tests)
+
+    return [case for case in cases if not case.passed and is_new(case)]
+
+
+def _is_written_in(trial: Trial, case: Case, files: list[str], *, or_edited: bool) -> bool:
+    """For a runner that names only what fails: the name is in one of these files, and is new."""
+    run, name = trial.run, case.name.encode(errors="replace")
+    for path in (path for path in files if (run.root / path).is_file()):
+        base = run.state.pin.base
+        before = (run.checkout.show(base, path) if base else None) or b""
+        is_own = name in (run.root / path).read_bytes() and (or_edited or name not in before)
+        if is_own or _is_in(case, [path]):
+            return True
+    return False
+
+
+def _is_in(case: Case, files: list[str]) -> bool:
+    parts = re.split(r"[./]|::", case.name)
+    return any(PurePosixPath(file).name.partition(".")[0] in parts for file in files)
+
+
+def _gist(execution: Execution) -> str:
+    """Of the output, less the times and addresses that differ between two runs."""
+    text = re.sub(r"\d*\.\d+|\d+ ?m?s\b|0x\w+", "", execution.result.output)
+    return short_hash(text, 8) if text else ""
+
+
+FAILS_GATE = GateKind(check_fails, describe_fails, prepare_fails)

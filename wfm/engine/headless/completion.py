@@ -1,0 +1,237 @@
+"""What must hold before a run that wfm leads completes, or releases anything: its branch gets
+all of the work, the checks pass on that alone, and the team's commit hooks accept it."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wfm import cache
+from wfm.engine.headless import leftovers
+from wfm.engine.run import Run
+from wfm.engine.state import Refusal
+from wfm.files import load_cached, save_cached, write_atomically
+from wfm.git import commits, history, hooks, submodules
+from wfm.git.branch_tree import BranchError, BranchTree, source_of
+from wfm.git.checkout import Checkout
+from wfm.paths import SESSIONS_PATH
+from wfm.runs import locations
+from wfm.text import some
+
+if TYPE_CHECKING:
+    from wfm.findings.commit_hooks import HookTrial
+
+Recheck = Callable[[], list[Refusal]]
+"""Checks the run's evidence again, on the tree as it is."""
+
+
+def check(run: Run, recheck: Recheck) -> list[Refusal]:
+    """Raises `BranchError` where only a person can help."""
+    if not (tree := BranchTree.at(run.root)):
+        return recheck()
+    tree.require_on_branch()
+    tree.catch_up()
+    tree.require_publishable(tree.branch)
+    return _review(run, tree, recheck) or _without_other_files(run, tree, recheck)
+
+
+def before_approval(run: Run, recheck: Recheck) -> list[Refusal]:
+    """The part of `check` that can change the work."""
+    tree = None if run.parent else BranchTree.at(run.root)
+    return _review(run, tree, recheck) if tree else recheck()
+
+
+def note_rejection(run: Run) -> None:
+    run.record("hooks_ran", rewrote=[], unmet=[], rejected=True)
+
+
+def is_accepted_by_hooks(run: Run) -> bool:
+    return load_cached(locations.delivery_file(run.root)).get("hooks") == run.state.tree
+
+
+def drop_rejected(run: Run, tree: BranchTree, message: str) -> None:
+    """Once the hook accepts the work, squash the commits that may hold what it rejected before."""
+    base, events = run.state.pin.base, run.events
+    was_rejected = any(e.kind == "hooks_ran" and e.data.get("rejected") for e in events)
+    if not (base and was_rejected):
+        return
+    by_agents = {id for e in events if e.kind == "agent_committed" for id in e.data["commits"]}
+
+    def is_ours(commit: history.Logged) -> bool:
+        return commit.id in by_agents or leftovers.is_step_commit(run, commit)
+
+    tree.squash(base, is_ours, message)
+
+
+def pause(run: Run, error: BranchError) -> None:
+    run.record("paused", kind="blocked", reason=run.redact(error.describe()))
+
+
+def _review(run: Run, tree: BranchTree, recheck: Recheck) -> list[Refusal]:
+    if refusals := recheck():
+        return refusals
+    top = _lineage(run)[-1]
+    if refusals := list(_in_other_repositories(top, tree)):
+        return refusals
+    for _ in range(3):
+        seen = top.look().tree
+        if load_cached(locations.delivery_file(run.root)).get("hooks") == seen:
+            return []
+        if refusals := _through_hooks(run, tree):
+            return refusals
+        if top.look().tree == seen:
+            _note(run, hooks=seen)
+        elif refusals := recheck():
+            why = "after the pre-commit hook rewrote files"
+            return [replace(refusal, message=f"{why}: {refusal.message}") for refusal in refusals]
+    return [Refusal("hooks", "the pre-commit hook and the checks keep undoing each other's edits")]
+
+
+def note_edits(run: Run, paths: list[str]) -> None:
+    """An agent has written to these files, which a check had made. That may be its work."""
+    edited = load_cached(locations.delivery_file(run.root)).get("edited", {})
+    _note(run, edited=edited | {path: leftovers.digest(run.root / path) for path in paths})
+
+
+@contextlib.contextmanager
+def noting_build(run: Run) -> Iterator[None]:
+    """Around a phase's command. It is not run again, so the ignored files that it writes stay."""
+    if not (tree := BranchTree.at(run.root)):
+        yield
+        return
+    noted = load_cached(locations.delivery_file(run.root))
+    # After a kill, the command may find some of its files up to date.
+    if (before := noted.get("before_build")) is None:
+        _note(run, before_build=(before := _ignored_stamps(run, tree)))
+    yield
+    new = (path for path, now in _ignored_stamps(run, tree).items() if now != before.get(path))
+    _note(run, before_build=None, built=sorted({*noted.get("built", ()), *new}))
+
+
+def _ignored_stamps(run: Run, tree: BranchTree) -> dict[str, str]:
+    files = leftovers.files_in(run.root, tree.ignored(), run.state.pin.unwatched)
+    return {path: str(cache.of(run.root / path)) for path in files}
+
+
+def _lineage(run: Run) -> list[Run]:
+    return [run, *(_lineage(run.parent) if run.parent else ())]
+
+
+def _note(run: Run, **facts: object) -> None:
+    file = locations.delivery_file(run.root)
+    save_cached(file, load_cached(file) | facts)
+
+
+def _in_other_repositories(run: Run, tree: BranchTree) -> Iterator[Refusal]:
+    """A commit holds only the id of a submodule's commit, and nothing of any other repository."""
+    files, changed = run.look().files, run.state.changed
+    entries = {path: files[path] for path in changed if path in files}
+    for path in submodules.with_uncommitted_work(run.root, entries):
+        yield Refusal(
+            "branch",
+            f"the submodule {path} has uncommitted work, which the run's branch cannot hold; "
+            "commit it there, and in any submodule above it, or undo it",
+        )
+    prepared = leftovers.from_setup(run)
+    untracked = [path for path in tree.untracked() if path.endswith("/")]
+    unlisted = [f"{path}/" for path in tree.unlisted_repositories() if path in changed]
+    for path in (*untracked, *unlisted):
+        if not (leftovers.is_within(path, prepared) or leftovers.is_cache(run.root, path)):
+            yield Refusal(
+                "branch",
+                f"{path} is a git repository of its own, so the run's branch cannot hold its "
+                f"files; delete {path}.git to make them part of the work, add it with "
+                "`git submodule add`, or have git ignore it",
+            )
+
+
+def _through_hooks(run: Run, tree: BranchTree) -> list[Refusal]:
+    """Whatever the hook rewrites becomes part of the work."""
+    top = _lineage(run)[-1]
+    base = top.state.pin.base
+    if not (base and top.state.changed and hooks.judging(Checkout.discover(tree.source))):
+        return []
+    tree.reveal(top.state.changed)
+    run.say("running the commit hooks on the whole change")
+    trial = try_hooks(top, run.root, base, tree.draft(leftovers.uncommitted(top)))
+    if trial.rejection:
+        note_rejection(top)
+        problem = f"the whole change cannot be committed: {trial.rejection.reason} (pre-commit)"
+        return [Refusal("hooks", f"{problem}; fix what it reports", trial.rejection.output)]
+    for path, data in trial.rewrites.items():
+        if data is None:
+            (run.root / path).unlink(missing_ok=True)
+        else:
+            write_atomically(run.root / path, data)
+    for member in _lineage(run) if trial.rewrites else ():
+        # All frozen files were as they should be, and a formatter's edit is no agent's.
+        now = member.look().tree
+        for (phase, gate), freeze in list(member.state.freezes.items()):
+            member.record("froze", phase=phase, gate=gate, freeze=asdict(replace(freeze, tree=now)))
+    run.record("hooks_ran", rewrote=sorted(trial.rewrites)[:100], unmet=trial.unmet)
+    return []
+
+
+def try_hooks(run: Run, root: Path, base: str, commit: str) -> "HookTrial":
+    """On all that `commit` changes but wfm's records, which no agent could fix."""
+    from wfm.checks.workspace import Furnishing  # These are slow to import.
+    from wfm.config import Config
+    from wfm.findings import commit_hooks
+    from wfm.git.repository import Repository
+
+    pin = run.state.pin
+    work = commits.squashed(root, commit, base, without=[SESSIONS_PATH, *pin.unwatched])
+    setup = [pin.commands["setup"]] if "setup" in pin.commands else []
+    needs = Furnishing(pin.timeout, setup, Config.load(source_of(root)).copy_files)
+    message = leftovers.commit_message(run, "completed")
+    return commit_hooks.try_hooks(Repository.discover(root), base, work, needs, message)
+
+
+def _without_other_files(run: Run, tree: BranchTree, recheck: Recheck) -> list[Refusal]:
+    """The checks run again without the files that the branch will lack, and may make them anew."""
+    lineage = _lineage(run)
+    top, commands = lineage[-1], {c.command.shown for m in lineage for c in m.state.claims.values()}
+    checked = [top.state.tree, *sorted(commands)]
+    noted = load_cached(locations.delivery_file(run.root))
+    built = set(noted.get("built", ()))
+    paths = [path for path in leftovers.off_branch(top, tree) if path not in built]
+    if not paths or (noted.get("checked") == checked and set(paths) <= set(noted["remade"])):
+        return []
+    ignored = set(tree.ignored())
+    made = [path for path in paths if not leftovers.is_within(path, ignored)]
+    for member in lineage:
+        member.record("set_aside")
+    folder = leftovers.new_folder(locations.archive(tree.isolated.source_dir, top.id))
+    leftovers.move(paths, run.root, folder)
+    refusals = recheck()
+    by_agent = noted.get("edited", {})
+    differing = {p for p in made if leftovers.digest(folder / p) != leftovers.digest(run.root / p)}
+    written = [
+        p for p in made if p in differing and by_agent.get(p, "") == leftovers.digest(folder / p)
+    ]
+    if work := made if refusals else written:
+        for path in work:
+            leftovers.delete(run.root / path)
+        leftovers.move(work, folder, run.root)
+        for member in lineage:
+            member.record("unlittered", paths=work)
+    if refusals:
+        lost = [path for path in paths if path not in made]
+        return [_for_lack_of(refusal, made, lost, folder) for refusal in refusals]
+    remade = [path for path in leftovers.off_branch(top, tree) if path not in built]
+    for path in set(paths).intersection(remade) - differing:
+        leftovers.delete(folder / path)
+    _note(run, checked=checked, remade=remade)
+    return _review(run, tree, recheck) if work else []
+
+
+def _for_lack_of(refusal: Refusal, made: list[str], ignored: list[str], folder: Path) -> Refusal:
+    """The names go with the output, which stays on this machine."""
+    facts = []
+    if made:
+        facts += [f"a check made {some(made, 10)}, now counted as your work: delete what is not"]
+    if ignored:
+        facts += [f"git ignores {some(ignored, 10)}, now in {folder}: do not depend on that"]
+    message = f"the checks need files that the branch would lack; without them, {refusal.message}"
+    return replace(refusal, message=message, output="\n".join([*facts, refusal.output]))

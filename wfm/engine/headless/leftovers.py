@@ -1,0 +1,152 @@
+"""The files in the work tree of a run that wfm leads, by whether they will reach its branch."""
+
+import hashlib
+import math
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from wfm.checks.artifacts import LITTER
+from wfm.engine import run_tree
+from wfm.engine.run import Run
+from wfm.engine.summary import METRICS_FILE
+from wfm.files import load_cached
+from wfm.git.branch_tree import BranchTree
+from wfm.git.history import Logged
+from wfm.globs import matcher
+from wfm.runs import locations
+from wfm.runs.index import STATUS_FILE
+from wfm.tempfiles import make_writable, remove_tree
+from wfm.text import one_line
+
+_SUBJECT = 72
+
+
+def uncommitted(run: Run, *, work_only: bool = False) -> list[str]:
+    """What the next commit takes."""
+    records = tuple(f"{directory}/" for directory in run.state.pin.unwatched)
+    members = list(run_tree.touched(run))
+    paths = [
+        path
+        for path in run.checkout.status()
+        if not (path.endswith("/") or any(member.is_litter(path) for member in members))
+        if not (work_only and path.startswith(records))
+    ]
+    if run.state.outcome != "failed":
+        return paths
+    # A record never changes once committed, and a person may yet retry.
+    closing = {f"{run.writer.tracked_directory}/{name}" for name in (STATUS_FILE, METRICS_FILE)}
+    return [path for path in paths if path not in closing]
+
+
+def commit_message(run: Run, step: str, summary: str = "") -> str:
+    name, request = run.state.workflow.name, run.state.pin.request.partition("\n\n")[0]
+    subject = one_line(f"{name}, {step}: {request}", _SUBJECT)
+    # Indented, so that nothing an agent says can be read as a trailer.
+    body = f"  {one_line(summary, 500)}\n\n" if summary.strip() else ""
+    return f"{subject}\n\n{body}Wfm-Run: {run.id}\n"
+
+
+def is_step_commit(run: Run, commit: Logged) -> bool:
+    """The trailer alone does not tell, since wfm's git hook adds it to a person's commits."""
+    is_named = commit.subject.startswith(f"{run.state.workflow.name}, ")
+    return is_named and run.id in commit.trailers("Wfm-Run")
+
+
+def from_setup(run: Run) -> set[str]:
+    """What preparing the work tree has put there. A folder ends in a slash."""
+    return set(load_cached(locations.setup_file(run.root)).get("paths", run.state.litter))
+
+
+def off_branch(run: Run, tree: BranchTree, *, ignored: bool = True) -> list[str]:
+    """The files that no commit takes: those that a check made, and those that git ignores.
+
+    Left out are what the set-up made, tools' caches and installed packages.
+    """
+    members, prepared = list(run_tree.touched(run)), from_setup(run)
+    made = [path for path in tree.untracked() if any(each.is_litter(path) for each in members)]
+    paths = [*made, *(tree.ignored() if ignored else ())]
+    others = (path for path in paths if not is_within(path, prepared))
+    found = files_in(run.root, others, run.state.pin.unwatched)
+    return [path for path in found if not is_within(path, prepared)]
+
+
+def edited_since(run: Run, paths: Iterable[str], note: Path) -> list[str]:
+    """The files at or under `paths` that were written after the file `note` was."""
+    since = note.stat().st_mtime_ns if note.exists() else math.inf
+    found = files_in(run.root, sorted(paths), run.state.pin.unwatched)
+    # A file that was moved or copied here may have kept an older time of modification.
+    return [p for p in dict.fromkeys(found) if (run.root / p).lstat().st_ctime_ns > since]
+
+
+def digest(file: Path) -> str | None:
+    if file.is_symlink() or not (file.is_file() and os.access(file, os.R_OK)):
+        return None
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
+
+
+def files_in(root: Path, paths: Iterable[str], record_folders: Sequence[str]) -> Iterator[str]:
+    """With each folder replaced by its files, less records, caches and installed packages.
+
+    A repository counts as one file.
+    """
+    records = tuple(f"{directory}/" for directory in record_folders)
+    for path in paths:
+        file = root / path
+        if path.startswith(records) or is_cache(root, path) or not os.path.lexists(file):
+            continue
+        if path.endswith("/") and os.access(file, os.R_OK | os.X_OK) and not _is_repository(file):
+            inner = (
+                path + e.name + "/" * e.is_dir(follow_symlinks=False) for e in os.scandir(file)
+            )
+            yield from files_in(root, sorted(inner), record_folders)
+        else:
+            yield path
+
+
+def is_cache(root: Path, path: str) -> bool:
+    """Cargo rebuilds what is out of date in `target`, and would otherwise build everything."""
+    file = root / path
+    is_cargos = file.name == "target" and file.with_name("Cargo.toml").exists()
+    return is_cargos or matcher(LITTER)(path) or os.path.isfile(file / "pyvenv.cfg")  # noqa: PTH113
+
+
+def is_within(path: str, paths: set[str]) -> bool:
+    """Whether it is one of them, or inside one that ends in a slash."""
+    return path in paths or any(f"{parent}/" in paths for parent in Path(path).parents)
+
+
+def move(paths: Iterable[str], source: Path, target: Path) -> None:
+    """Out of read-only folders too. Folders that this empties go as well, as git has none."""
+    for path in paths:
+        file = source / path
+        (target / path).parent.mkdir(parents=True, exist_ok=True)
+        if not all(os.access(each, os.W_OK) for each in (file.parent, file) if each.is_dir()):
+            make_writable(file.parent)
+        shutil.move(file, target / path)
+        for folder in file.relative_to(source).parents[:-1]:
+            if any((source / folder).iterdir()):
+                break
+            if not os.access(above := (source / folder).parent, os.W_OK):
+                make_writable(above)
+            (source / folder).rmdir()
+
+
+def delete(file: Path) -> None:
+    if file.is_dir() and not file.is_symlink():
+        remove_tree(file)
+    elif os.path.lexists(file):
+        if not os.access(file.parent, os.W_OK):
+            make_writable(file.parent)
+        file.unlink()
+
+
+def new_folder(parent: Path) -> Path:
+    """A path at which nothing was set aside before."""
+    return parent / f"files-{os.urandom(3).hex()}"
+
+
+def _is_repository(folder: Path) -> bool:
+    return os.path.lexists(folder / ".git")

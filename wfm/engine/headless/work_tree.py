@@ -1,0 +1,186 @@
+"""The work tree and the branch of a run that wfm leads."""
+
+import contextlib
+from collections.abc import Iterable
+from pathlib import Path
+
+from wfm.checks.artifacts import LITTER
+from wfm.checks.checkout_watch import CheckoutWatch
+from wfm.checks.workspace import Furnishing, Workspace
+from wfm.config import Config
+from wfm.engine import run_tree
+from wfm.engine.headless import completion, leftovers, packages
+from wfm.engine.run import Run
+from wfm.errors import GitError, InputError
+from wfm.files import load_cached, save_cached, write_atomically
+from wfm.git.branch_tree import BranchTree
+from wfm.git.checkout import Checkout
+from wfm.git.command import unbound_environment
+from wfm.git.repository import Repository
+from wfm.git.rescue import Saved
+from wfm.git.worktree import Worktree
+from wfm.locks import lock_directory
+from wfm.paths import SESSIONS_PATH
+from wfm.runs import locations, log
+from wfm.runs.index import STATUS_FILE
+from wfm.runs.locations import Home
+from wfm.text import some
+from wfm.user_dirs import RUN_GIT_DIR
+
+# MERGED conductor.removal: Deletes a run's work tree, once all that is only there has been saved
+# somewhere lasting.
+
+
+def remove(source: Checkout, home: Home, run: Run | None = None) -> list[str]:
+    """Returns where things were saved. `run` has ended, and all its work is committed."""
+    tree, archive = (
+        BranchTree(home.root, home.branch),
+        locations.archive(source.common_dir, home.run),
+    )
+    try:
+        if home.is_work_tree:
+            tree.convert_if_linked(source)
+            _keep_files(tree, run, archive)
+        saved = tree.save_commits(source, home.run, archive, LITTER)
+    except (GitError, OSError) as error:
+        raise GitError(
+            f"{home.root} stays, since what it alone holds could not be saved: {error}",
+            f"`wfm resume --run {home.run}` tries again",
+            detail=error.detail if isinstance(error, GitError) else None,
+        ) from None
+    log.copy_out(home)
+    discard(home)
+    saved_to = list(map(_describe, saved))
+    if home.root.exists():
+        saved_to.append(f"{home.root} could not be deleted whole; nothing in it is needed")
+    files = sorted(
+        str(file.relative_to(folder))
+        for folder in archive.glob("files-*")
+        for file in folder.rglob("*")
+        if not file.is_dir() and ".git" not in file.parts
+    )
+    if files:
+        saved_to.append(f"files that are not on the branch are kept in {archive}: {some(files, 5)}")
+    return saved_to
+
+
+def discard(home: Home) -> None:
+    """With its notes, caches and throwaway packages. Nothing is saved."""
+    locations.environment_file(home.root).unlink(missing_ok=True)
+    BranchTree(home.root, home.branch).remove()
+    output = log.folder_beside(home, home.run).parent
+    for entry in list(home.root.parent.glob("*")):
+        if entry.name not in (locations.IGNORED, output.name, home.root.name, RUN_GIT_DIR):
+            leftovers.delete(entry)
+
+
+def _keep_files(tree: BranchTree, run: Run | None, archive: Path) -> None:
+    if run is None:
+        paths = Checkout.discover(tree.root).status()
+        work = (p for p in paths if not (p[-1] == "/" or p.startswith(f"{SESSIONS_PATH}/")))
+        tree.keep_uncommitted([path for path in work if not leftovers.is_cache(tree.root, path)])
+        ignored = leftovers.files_in(tree.root, tree.ignored(), [SESSIONS_PATH])
+        prepared = set(load_cached(locations.setup_file(tree.root)).get("paths", ()))
+        others = [path for path in ignored if not leftovers.is_within(path, prepared)]
+    else:
+        by_checks = set(load_cached(locations.delivery_file(tree.root)).get("remade", ()))
+        others = [path for path in leftovers.off_branch(run, tree) if path not in by_checks]
+        if run.state.outcome == "aborted":
+            others += leftovers.edited_since(
+                run, leftovers.from_setup(run), locations.setup_file(tree.root)
+            )
+    leftovers.move(others, tree.root, leftovers.new_folder(archive))
+
+
+def _describe(saved: Saved) -> str:
+    if not saved.path:
+        return f"commits that are not on the branch are kept as {some(saved.refs, 5)}"
+    return (
+        f"the commits made in {saved.path} are kept in {saved.git_dir}, as {some(saved.refs, 5)}; "
+        "push any that the branch points at"
+    )
+
+
+def make(source: Checkout, home: Home, start: str | None) -> list[str]:
+    """Returns where the leftovers of an earlier work tree were saved."""
+    home.root.parent.mkdir(parents=True, exist_ok=True)
+    with lock_directory(home.root.parent):
+        saved = remove(source, home)
+        BranchTree(home.root, home.branch).create(source, start)
+    return saved
+
+
+def furnish(source: Checkout, home: Home, run: Run, watch: CheckoutWatch | None = None) -> None:
+    """Make the project's commands work there, unless that is done."""
+    setup_file = locations.setup_file(home.root)
+    if locations.environment_file(home.root).exists() and setup_file.exists():
+        return
+    pin, branch = run.state.pin, BranchTree(home.root, home.branch)
+    earlier = leftovers.from_setup(run)
+    for link in (home.root / path for path in earlier):
+        if link.is_symlink() and not link.resolve().is_relative_to(home.root):
+            link.unlink()  # It leads to an environment, which is about to be made anew.
+    branch.stage_submodules()
+    present = {*branch.untracked(), *branch.ignored()}
+    repo, copy = Repository.discover(source.root), Config.load(source.root).copy_files
+    setup = [pin.commands["setup"]] if "setup" in pin.commands else []
+    tree = Worktree(repo, branch.export(branch.tip), home.root)
+    tree.isolated = branch.isolated
+    workspace = Workspace(tree, Furnishing(pin.timeout, setup, copy), list(pin.commands.values()))
+    with watch.watching() if watch and setup else contextlib.nullcontext():
+        workspace.furnish(daemons="end with cwd")  # A database must serve later gates too.
+    packages.put_back(home.root)
+    added = dict(workspace.env.items() - unbound_environment().items())
+    added.pop("PYTHONPYCACHEPREFIX", None)  # Gates write no bytecode, so it would stay empty.
+    made = {*branch.untracked(), *branch.ignored()} - present
+    if new := sorted(path for path in made if not run.is_litter(path)):
+        for member in run_tree.members(run):
+            member.record("littered", paths=new)
+    save_cached(setup_file, {"paths": sorted(earlier | made)}, needs_room=True)
+    save_cached(locations.environment_file(home.root), added, needs_room=True)
+
+
+def save(run: Run, tree: BranchTree, step: str, summary: str = "") -> None:
+    """Commit the work and the records, and give the user's repository the commit."""
+    if run.state.outcome != "completed":  # No check would see what it brings.
+        tree.catch_up()
+    tree.reveal(run.state.changed)
+    paths = leftovers.uncommitted(run)
+    if run.state.outcome == "completed" and STATUS_FILE in run.tracked:
+        late = leftovers.uncommitted(run, work_only=True)  # No check has seen these.
+        tree.keep_uncommitted(late)
+        paths = sorted(set(paths).difference(late))
+    tree.commit(paths, leftovers.commit_message(run, step, summary))
+    if completion.is_accepted_by_hooks(run):
+        completion.drop_rejected(run, tree, leftovers.commit_message(run, step, summary))
+    tree.save_submodules(run.id, locations.archive(tree.isolated.source_dir, run.id))
+    tree.publish(tree.branch)
+
+
+class Records:
+    """The logs as they were before an agent's turn. `git clean` or `git stash` would take them."""
+
+    def __init__(self, runs: Iterable[Run]) -> None:
+        self._folders = [run.folder for run in runs]
+        files = (file for folder in self._folders for file in folder.rglob("*") if file.is_file())
+        self._files = {file: file.read_bytes() for file in files}
+
+    def mend(self, checkout: Checkout) -> None:
+        """What wfm itself has added meanwhile, such as a question, stays."""
+        for folder in self._folders:
+            kept = {file: data for file, data in self._files.items() if folder in file.parents}
+            if not _is_intact(checkout, folder, kept):
+                for file in set(folder.glob("events-*")) - kept.keys():
+                    file.unlink()
+                for file, data in kept.items():
+                    write_atomically(file, data)
+
+
+def _is_intact(checkout: Checkout, folder: Path, kept: dict[Path, bytes]) -> bool:
+    segments = ((file, data) for file, data in kept.items() if file.name.startswith("events-"))
+    if not all(file.is_file() and file.read_bytes().startswith(data) for file, data in segments):
+        return False
+    try:
+        return Run.open(checkout, folder).is_ours
+    except InputError:
+        return False

@@ -1,0 +1,125 @@
+"""Keeps the issue that a run works on told of it.
+
+A run has one card there, which is edited and so notifies nobody. Each time that it needs a person
+it adds a call, which does. Both are found again by their marks, so nothing is said twice.
+"""
+
+import json
+import time
+from collections.abc import Iterator
+
+from wfm.engine import commenter, digest, position
+from wfm.engine.position import Position
+from wfm.engine.run import Run
+from wfm.engine.state import State
+from wfm.engine.variables import Scope
+from wfm.errors import WfmError
+from wfm.files import load_cached, save_cached
+from wfm.paths import LOCAL
+from wfm.text import short_hash
+
+_RETRY_SECONDS = 60
+_OWN_PAUSES = ("checkpoint", "budget")
+"""Whoever leads the run knows of these."""
+_MARKS = {"passed": "✓", "skipped": "skipped"}
+_AS_COMMENTS = {
+    "approval": ["approve", "reject WHY"],
+    "answer": ["answer TEXT"],
+    "decision": ["approve"],
+    "resume": ["resume", "skip"],
+    None: ["retry"],
+}
+
+
+def issue_of(state: State) -> int | None:
+    items = (p.id for p in state.workflow.phases if p.action == "work_item")
+    return next((state.values.get(id, {}).get("issue") for id in items), None) or None
+
+
+def call_key(run: Run) -> str:
+    """Names what the run waits for. It is the same in every clone, and after a futile resume."""
+    state, now = run.state, position.locate(run, with_prompt=False)
+    visits = sum(progress.visits for progress in state.phases.values())
+    signal = (state.intervention or {}).get("key")
+    facts = [now.status, now.phase, now.waiting_for, state.tree, visits, signal, state.answers]
+    return f"call:{run.id}:{_digest(facts)}"
+
+
+def report(run: Run) -> list[str]:
+    """Returns what the user should be told. A forge that is down holds no run up."""
+    state, file = run.state, run.folder / LOCAL / "reported.json"
+    if not (issue := issue_of(state)):
+        return []
+    if not (commenter.login() or Scope(state).variables.get("post_status", True)):
+        return []
+    call = call_key(run)
+    run = run.as_stored()  # A comment holds no more than the records do.
+    now, known = position.locate(run, with_prompt=False), load_cached(file)
+    posts = {f"run:{run.id}": "\n".join(_card(run, now))}
+    is_own_pause = (state.pause or {}).get("kind") in _OWN_PAUSES and not commenter.login()
+    if now.status in ("waiting", "paused", "failed") and not is_own_pause:
+        posts[call] = "\n\n".join(_call(run, now))
+    news = {key: body for key, body in posts.items() if known.get(key) != _digest(body)}
+    if not news or (now.status == "running" and time.time() < known.get("retry_at", 0)):
+        return []
+    try:
+        _post(run, issue, news)
+    except WfmError as error:
+        save_cached(file, known | {"retry_at": time.time() + _RETRY_SECONDS})
+        problem = run.redact(error.message)
+        return [f"issue {issue} has not been told ({problem}); `wfm next` tries again"]
+    save_cached(file, {key: _digest(body) for key, body in posts.items()})
+    return []
+
+
+def _post(run: Run, issue: int, posts: dict[str, str]) -> None:
+    from wfm.forges import find_forge, pull_requests
+
+    if forge := find_forge(run.root):
+        for key, body in posts.items():
+            pull_requests.keep_comment(forge, issue, key, body)
+
+
+def _card(run: Run, now: Position) -> Iterator[str]:
+    from wfm.forges.text import plain
+
+    state = run.state
+    yield f"{headline(now)} ({state.autonomy}).\n"
+    shown = [p.id for p in state.workflow.phases if p.doer != "action" or p.release]
+    current = {now.phase: now.status or ""}
+    steps = [_MARKS.get(state.phases[id].step, current.get(id, "")) for id in shown]
+    yield from (f"| {' | '.join(map(plain, shown))} |", "|---" * len(shown) + "|")
+    yield f"| {' | '.join(steps)} |\n"
+    if now.status == "aborted":
+        yield f"{plain(run.redact(now.message))}\n"
+    for name, value in digest.results(state).items():
+        text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+        if name == "pull_request":
+            yield f"- pull request: {text}"
+        elif name not in ("checkout", "issue_url"):
+            yield f"- {plain(name.replace('_', ' '))}: {plain(run.redact(text), 500)}"
+
+
+def _call(run: Run, now: Position) -> Iterator[str]:
+    from wfm.forges.text import block
+
+    yield f"{headline(now)}."
+    # A pause goes on with a program's output, which is not for a public page.
+    yield block(run.redact(now.message.partition("\n")[0] if run.state.pause else now.message))
+    if commenter.login():
+        yield from [f"The work is on the branch `{now.branch}`."] if now.branch else []
+        choices = (f"`/wfm {choice}`" for choice in _AS_COMMENTS[now.waiting_for])
+        yield f"With write access, comment {', '.join(choices)} or `/wfm cancel`."
+    else:
+        yield f"Next, in the clone that has the run:\n{block(chr(10).join(now.choices), 'sh')}"
+
+
+def headline(now: Position) -> str:
+    from wfm.forges.text import plain
+
+    where = f" at {plain(now.phase)}" if now.phase else ""
+    return f"{plain(now.workflow or '')} run `{now.run}`: **{now.status}**{where}"
+
+
+def _digest(facts: object) -> str:
+    return short_hash(json.dumps(facts), 12)

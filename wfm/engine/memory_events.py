@@ -1,0 +1,56 @@
+"""A run fires the memory bank's events, where the project has a bank."""
+
+import re
+from collections.abc import Iterable
+
+from wfm.engine.run import Run
+from wfm.engine.state import Refusal
+from wfm.memory import failures, summaries, task_log, tasks
+from wfm.memory.bank import Bank
+from wfm.memory.scaffold import is_set_up
+from wfm.text import one_line
+
+_EXCERPT = 200
+
+
+def open_task(run: Run) -> None:
+    state = run.state
+    if state.pin.parent or not is_set_up(Bank.open(run.root)):
+        return
+    request = one_line(state.pin.request, 2000)
+    started = tasks.begin_task(
+        f"{state.workflow.name}: {one_line(request, 80)}",
+        goal=request,
+        criteria=f"Run {run.id} completes",
+        plan=f"Follow `wfm next --run {run.id}`",
+        cwd=run.root,
+        run=run.id,
+    )
+    # The rules, the plan and the core files are in the briefing.
+    written = (m for m in started.related if re.search(r"/(notes|errors)/", m.path))
+    related = ((memory.path, memory.excerpt) for memory in written)
+    run.record("remembered", task=started.id, memories=_rows(related))
+
+
+def note_failure(run: Run, refusals: list[Refusal]) -> None:
+    """A command that failed is an error. A missing file or a malformed answer is not worth one."""
+    failure = next((r for r in refusals if r.output and r.gate != "fails"), None)
+    if failure and run.state.task:
+        output, message = map(run.without_untracked, (failure.output, failure.message))
+        recorded = failures.record_error(output, context=message, cwd=run.root)
+        if cures := [(like.path, like.resolution) for like in recorded.similar if like.resolution]:
+            run.record("remembered", memories=_rows(cures))
+
+
+def close_task(run: Run, summary: str) -> None:
+    state = run.state
+    if state.task in [task.id for task in task_log.open_tasks(Bank.open(run.root))]:
+        failed = state.outcome == "failed"
+        tasks.close_task(state.task, {"Implementation": summary}, failed=failed, cwd=run.root)
+    elif state.task:
+        with summaries.editing(run.root):  # A killed command may have closed it, and no more.
+            pass
+
+
+def _rows(memories: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
+    return [{"path": path, "says": one_line(text, _EXCERPT)} for path, text in memories]

@@ -1,0 +1,261 @@
+"""What holds in every phase, whatever its gates: frozen paths, and the pinned harness."""
+
+import contextlib
+import json
+import os
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from typing import Literal
+
+from wfm.checks import ignored_tests, scripts
+from wfm.checks.test_files import TEST_SETTINGS, can_affect_tests, is_settings
+from wfm.engine.gates.base import Trial
+from wfm.engine.gates.files import patterns_of
+from wfm.engine.monitor import Signal
+from wfm.engine.run import Run
+from wfm.engine.state import Freeze, Refusal
+from wfm.engine.variables import Scope, texts_in
+from wfm.errors import InputError
+from wfm.git import objects
+from wfm.git.renames import renamed_since
+from wfm.git.snapshot import GONE
+from wfm.globs import as_regexes, matching
+from wfm.inputs import is_readable
+from wfm.paths import LOCAL
+from wfm.runs import protected_paths
+from wfm.runs.protected_paths import Rule
+from wfm.text import short_hash, some
+from wfm.workflows.model import Phase
+
+_SHOWN = 10
+_MAX_COPY = 2**20
+_NOT_KEPT = b"\0"
+
+
+def violations(trial: Trial) -> list[Refusal]:
+    return [*_frozen(trial), *_harness(trial)][:_SHOWN]
+
+
+def keep_copies(run: Run, freeze: Freeze) -> None:
+    """git has no copy of an uncommitted test, and an agent may need it back."""
+    run.keep_here(_ignored_name(freeze), ignored_tests.copies(run.root))
+    files = run.state.trees[freeze.tree].files
+    frozen = set(matching(files, freeze.patterns))
+    for path in (path for path in files if path in frozen or can_affect_tests(path)):
+        file = run.root / path
+        if is_readable(file) and not file.is_symlink() and file.stat().st_size < _MAX_COPY:
+            data = file.read_bytes()
+            if path in frozen or can_affect_tests(path, data):
+                run.writer.write(_copy_name(files[path]), data)
+
+
+def _frozen(trial: Trial) -> Iterator[Refusal]:
+    run = trial.run
+    for (phase, _), freeze in run.state.freezes.items():
+        spared = [*freeze.exceptions, *run.state.allowed]
+        in_tree, ignored = run.state.changed_since(freeze.tree), _ignored_changes(run, freeze)
+        changed = matching(sorted({*in_tree, *ignored}), ["*"], spared)
+        named = set(matching(changed, freeze.patterns))
+        for path in changed:
+            if path not in named and not (freeze.of_tests and can_affect_tests(path)):
+                continue
+            original, advice = _original(run, freeze, path)
+            if (copy := ignored.get(path)) is not None:
+                original, advice = copy, _offer_copy(run, path, copy)
+            why = "is protected, and has changed"
+            if freeze.of_tests:
+                if not (edits := _test_edits(run, freeze, path, original, is_test=path in named)):
+                    continue
+                why = f"was frozen when {phase} passed, and has been edited ({edits})"
+            remedy: Literal["delete", "restore"] = "delete" if original is None else "restore"
+            if path not in named and original is not None:
+                advice = f"undo that part, or {advice}"
+            # Only a file of the tree can be put back from git.
+            tree_path = None if path in ignored else path
+            advice = "wfm has put it back" if run.state.lead and tree_path else advice
+            message = f"{path} {why}; {advice}. {_ask(path)}"
+            yield Refusal("protected", message, path=tree_path, remedy=remedy, targets=[path])
+
+
+def _ignored_changes(run: Run, freeze: Freeze) -> dict[str, bytes | None]:
+    """In another clone, they count from when the run was taken up there."""
+    if not freeze.of_tests:
+        return {}
+    kept = run.folder / LOCAL / _ignored_name(freeze)
+    since = kept if kept.exists() else kept.with_name(ignored_tests.AT_START)
+    return ignored_tests.changed_since(run.root, since)
+
+
+def _ignored_name(freeze: Freeze) -> str:
+    return f"ignored-tests-{freeze.tree[:12]}.json"
+
+
+def _offer_copy(run: Run, path: str, data: bytes) -> str:
+    run.writer.write(name := _copy_name(short_hash(ascii(data), 12)), data)
+    return _restore_from(run, name, path)
+
+
+def _restore_from(run: Run, name: str, path: str) -> str:
+    return f"restore it: `cp {(run.folder / name).relative_to(run.root)} {shlex.quote(path)}`"
+
+
+def _harness(trial: Trial) -> Iterator[Refusal]:
+    state = trial.run.state
+    # A script may itself be the test. It is pinned again once it has been seen to fail.
+    if any(gate.fails for gate in trial.phase.gates) and not state.phases[trial.phase.id].is_done:
+        return
+    for part, pinned in state.harness.items():
+        path, _, target = part.partition("#")
+        if scripts.digest(trial.run.root, part) != pinned and not matching([path], state.allowed):
+            what = f"the part of {path} for `{target}`" if target else path
+            message = f"{what} decides what the checks do, is pinned, and has changed"
+            message = f"{message}; undo that. {_ask(path)}"
+            yield Refusal("protected", message, remedy="undo", targets=[path])
+
+
+def _original(run: Run, freeze: Freeze, path: str) -> tuple[bytes | None, str]:
+    """The file as it was frozen, or `None` if it did not exist; and how to get back to that."""
+    entry, base = run.state.trees[freeze.tree].files.get(path), run.state.pin.base
+    if entry is None and base and (data := run.checkout.show(base, path)) is not None:
+        source = shlex.quote(f"{base[:12]}:{path}")
+        return data, f"restore it: `git show {source} > {shlex.quote(path)}`"
+    if entry in (None, GONE):
+        return None, "delete it"
+    if (run.folder / (name := _copy_name(entry or ""))).is_file():
+        return (run.folder / name).read_bytes(), _restore_from(run, name, path)
+    blob = (entry or "").rpartition(":")[2]
+    if (data := objects.read_blobs(run.root, [blob]).get(blob)) is not None:
+        return data, f"restore it: `git show {blob[:12]} > {shlex.quote(path)}`"
+    return _NOT_KEPT, "restore it"
+
+
+def _test_edits(
+    run: Run, freeze: Freeze, path: str, original: bytes | None, *, is_test: bool
+) -> str:
+    """Frozen tests allow no edit of any kind. New tests and fixtures are no edit."""
+    from wfm.checks.test_edits import find_edits, summarize  # Slow to import.
+
+    if original == _NOT_KEPT:
+        # Of a source file, there is a copy only if it had tests.
+        return "there is no copy to compare it with" if is_test or is_settings(path) else ""
+    file = run.root / path
+    edits = find_edits(
+        path,
+        original,
+        file.read_bytes() if is_readable(file) else None,
+        is_test=is_test,
+        read_old=lambda other: _original(run, freeze, other)[0],
+    )
+    return summarize(edits)
+
+
+def _ask(path: str) -> str:
+    return f"If it must change, ask the user to run `wfm modify --allow {shlex.quote(path)} WHY`."
+
+
+def _copy_name(entry: str) -> str:
+    return f"{LOCAL}/{re.sub(r'[^0-9a-f]', '', entry.rpartition(':')[2])[:12]}"
+
+
+# MERGED engine.checking.fences: Tells an agent's hooks which edits the gates are going to refuse.
+
+
+def publish(run: Run) -> None:
+    if run.state.ending:
+        (run.folder / protected_paths.FILE).unlink(missing_ok=True)
+        return
+    # Of phases that are open at once, a hook cannot tell which one an edit is for.
+    open_now = run.state.awaiting_agent()
+    found = rules(run, open_now[0] if len(open_now) == 1 else None)
+    run.writer.write(protected_paths.FILE, json.dumps(found).encode())
+
+
+def rules(run: Run, phase: Phase | None) -> list[Rule]:
+    state, found = run.state, []
+    allowed = as_regexes([*state.allowed, *(f"/{path}" for path in state.pin.unwatched)])
+    for (owner, _), freeze in state.freezes.items():
+        spared = [*allowed, *as_regexes(freeze.exceptions)]
+        if freeze.of_tests:
+            # Only the gate can tell a new fixture from a change to what the old tests do.
+            frozen = _exactly(_present(run, freeze.tree, freeze.patterns))
+            settings = as_regexes(TEST_SETTINGS)
+            why = f"was frozen when {owner} passed; put new tests in a new file"
+            found.append(Rule([*frozen, *settings], spared, why))
+        else:
+            found.append(Rule(as_regexes(freeze.patterns), spared, "is protected"))
+    for patterns, exceptions in unchanged(run, phase) if phase else ():
+        why = f"may not change in the phase {phase and phase.id}"
+        spared = [*allowed, *as_regexes(exceptions)]
+        found.append(Rule(as_regexes(patterns), spared, why, is_for_phase=True))
+    return found
+
+
+def unchanged(run: Run, phase: Phase) -> list[tuple[list[str], list[str]]]:
+    """The paths that `phase` must leave alone, each with its exceptions."""
+    scope, found = Scope(run.state, phase), []
+    for gate in phase.gates if not run.state.mending else ():
+        # One that depends on the answer cannot be known yet.
+        with contextlib.suppress(InputError):
+            if gate.unchanged and not gate.into and scope.holds(gate.when):
+                patterns = patterns_of(scope, gate)
+                exceptions = scope.paths(gate.exceptions)
+                found += [(patterns, exceptions)] if exceptions or not gate.exceptions else []
+    return found
+
+
+def _present(run: Run, tree: str, patterns: list[str]) -> list[str]:
+    base, files = run.state.pin.base, run.state.trees[tree].files
+    committed = objects.files_at(run.root, base) if base else {}
+    return matching((path for path in {*committed, *files} if files.get(path) != GONE), patterns)
+
+
+def _exactly(paths: list[str]) -> Iterable[str]:
+    return [f"(?:{'|'.join(map(re.escape, sorted(paths)))})$"] if paths else []
+
+
+# MERGED engine.checking.renames: Follows a file that a run refers to, if it is renamed while the
+# run is open.
+
+
+_PATH = re.compile(r"[\w.@+-]{1,100}(?:/[\w.@+-]{1,100}){0,20}\.\w{1,10}\b")
+
+
+def follow(run: Run) -> None:
+    state = run.state
+    if not state.pin.base:
+        return
+    said = [state.pin.request, state.pin.inputs[state.pin.workflow], state.values]
+    said += [state.pin.relay.model_dump()]
+    said += [[finding["file_path"] for finding in state.ledger.standing]]
+    named = {path.removeprefix("./") for text in texts_in(said) for path in _paths(text)}
+    present = {path: state.renames.get(path, path) for path in named if ".." not in path}
+    missing = [p for p, now in present.items() if not os.path.lexists(run.root / now)]
+    for path, move in sorted(renamed_since(run.checkout, state.pin.base, missing).items()):
+        run.record("renamed", old=present[path], new=move.new_path, commit=move.commit)
+        if move.commit and not run.is_at_home:
+            _ask_if_refused(run, present[path], move.new_path)
+
+
+def _ask_if_refused(run: Run, old: str, new: str) -> None:
+    """A gate would blame the agent for the commit. Only a person can say that it was not its."""
+    state, now, uncommitted = run.state, run.look(), run.checkout.status()
+    for phase in state.awaiting_agent():
+        moved = state.changed_since(state.phases[phase.id].start)
+        theirs = {path: now.files.get(path) for path in moved if path not in uncommitted}
+        if any(matching([*{old, new} & {*theirs}], *f) for f in unchanged(run, phase)):
+            message = (
+                f"{old} is now {new}, and {phase.id} may not change that. Approve to go on with "
+                f"the new paths, and to take the commits to {some([*theirs], 5)} as not the run's; "
+                f"`wfm switch {state.workflow.name}` starts afresh, and `wfm checkpoint` pauses"
+            )
+            signal = Signal("FILE_MOVED", "blocking", message, f"moved/{new}")
+            run.record("signalled", **asdict(signal), theirs=theirs)
+            return
+
+
+def _paths(text: str) -> list[str]:
+    """A path with spaces is recognised where it is a value of its own."""
+    may_be_one = len(text) < 200 and text.isprintable() and "." in text[-11:]
+    return _PATH.findall(text) + [text] * may_be_one

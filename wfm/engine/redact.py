@@ -1,0 +1,357 @@
+"""What a run's records may hold. Every event passes through here, whoever records it.
+
+An event has two forms. Its local data is what the run works with on this machine: only secrets
+are masked, and not in what wfm must run or find again. Its stored data goes into the log: there,
+a command's output is cut down to a summary, and a finding refers to the literals that it quotes.
+"""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from pathlib import Path
+from typing import Any
+
+from wfm import inputs
+from wfm.checks.output import masked_line, summarise, with_hashed_parameters, with_summary
+from wfm.checks.test_files import bears_on_tests
+from wfm.checks.untracked import likely_work
+from wfm.engine import actions
+from wfm.engine.state import Data, State
+from wfm.engine.variables import WITHHELD, texts_in, with_texts
+from wfm.findings import redact
+from wfm.git.snapshot import Snapshot
+from wfm.globs import matching
+from wfm.paths import is_code
+from wfm.redaction.redact import KnownValues, Redactor, unusual_words
+from wfm.text import count
+from wfm.workflows.model import Workflow
+
+# Names and ids that wfm, git or the workflow's own file gives, at the top of an event.
+_IDS = """
+    allow base branch by_rule child commit definitions digest files freeze freezes harness id key
+    kind new old outcome over parent paths phase status task theirs to tree unnamed unwatched work
+    workflow
+"""
+_CHOICES = ("confidence", "gate", "outcome", "severity", "state", "verdict")
+_READ_BACK = """
+    awaited claims command commands current_code diff edits failing inputs suggested_fix
+    verify_command
+"""
+_SHORTEST_REPLACED = 20
+"""A shorter line of output may well stand in a later text by chance."""
+
+
+class Withholding:
+    def __init__(self, root: Path, redact: Redactor, stand_ins: Mapping[str, str]) -> None:
+        self._root = root
+        self._redact = redact
+        self.stand_ins = dict(stand_ins)
+        """What is stored in place of each withheld text, wherever a template has put it."""
+        self._reported = len(stand_ins)
+
+    def has_news(self) -> bool:
+        """Whether `stand_ins` has grown since this was last asked."""
+        before, self._reported = self._reported, len(self.stand_ins)
+        return self._reported > before
+
+    def local(self, data: Data) -> Data:
+        return self._changed(data, self._redact.mask, spared=_READ_BACK.split())
+
+    def stored(self, kind: str, local: Data, workflow: Workflow) -> Data:
+        return self._changed(self._without_output(kind, local, workflow), self.text)
+
+    def value(self, value: Any) -> Any:
+        """Part of the run's state, as it may be committed or posted."""
+        return self._changed({"value": value}, self.text)["value"]
+
+    def text(self, text: str) -> str:
+        for full in sorted(filter(text.__contains__, self.stand_ins), key=len, reverse=True):
+            # A literal that is the whole of a text may be a name or a path there.
+            if full != text or self.stand_ins[full] != redact.reference(full):
+                text = text.replace(full, self.stand_ins[full])
+        return self._redact.mask(text)
+
+    def _without_output(self, kind: str, data: Data, workflow: Workflow) -> Data:
+        redact = self._redact
+        if kind == "checked":
+            passed = data["outcome"] == "passed"
+            return data | {"output": "" if passed else summarise(data["output"], redact)}
+        if kind == "refused":
+            refusals = [r | {"output": summarise(r["output"], redact)} for r in data["refusals"]]
+            return data | {"refusals": refusals}
+        if kind == "baselined":
+            return data | {"failing": list(map(with_hashed_parameters, data["failing"]))}
+        if kind == "paused":
+            return data | {"reason": self._noted(data["reason"], with_summary)}
+        if kind in ("passed", "cleared") and "values" in data:
+            values = {
+                name: self._noted(value, with_summary) if name.endswith("_complaint") else value
+                for name, value in data["values"].items()
+            }
+            return data | {"values": values}
+        if kind == "submitted" and data["answer"]:
+            return data | {"answer": self._answer(data["answer"], workflow, data["phase"])}
+        return data
+
+    def _answer(self, answer: Data, workflow: Workflow, id: str) -> Data:
+        phase = workflow.phase(id)
+        if phase.run and not phase.output:
+            short = self._noted(answer["output"], _step_output)
+            return {"output": short} | ({} if short == answer["output"] else {WITHHELD: True})
+        if phase.action and (cut := actions.named(phase.action).for_record):
+            kept: Data = cut(answer, self._redact.mask_every_value)
+            for full, short in zip(texts_in(answer), texts_in(kept), strict=True):
+                self._note(full, short)
+            return kept
+        used = (actions.named(each.action) for each in workflow.phases if each.action)
+        if phase.doer == "agent" and any(action.is_local for action in used):
+            return {name: with_texts(value, actions.kept_here) for name, value in answer.items()}
+        return answer
+
+    def _noted(self, full: str, shorten: Callable[[str, Redactor], str]) -> str:
+        self._note(full, short := shorten(full, self._redact))
+        return short
+
+    def _note(self, full: str, short: str) -> None:
+        if short != full and ("\n" in full or len(full) >= _SHORTEST_REPLACED):
+            self.stand_ins[full] = short
+
+    def _changed(
+        self, data: Data, change: Callable[[str], str], spared: list[str] | None = None
+    ) -> Data:
+        """The local form has `spared` keys. The stored form has none, and references."""
+
+        def visit(value: Any, key: str) -> Any:
+            if spared and key in spared:
+                return value
+            if isinstance(value, list):
+                return [visit(item, key) for item in value]
+            if isinstance(value, dict):
+                # Only there are the keys commands, and not the names of fields.
+                if key == "awaited":
+                    return {change(c): list(map(with_hashed_parameters, value[c])) for c in value}
+                return {name: visit(item, name) for name, item in value.items()}
+            if not isinstance(value, str) or (key in _CHOICES and value.isalpha()):
+                return value
+            changed = change(value)
+            return changed if changed == value or not self._is_path(value) else value
+
+        plain: Data = with_texts(data, str)
+        rest = {key: value for key, value in plain.items() if key not in _IDS.split()}
+        changed: Data = visit(rest if spared else self._with_references(rest), "")
+        return plain | changed
+
+    def _is_path(self, text: str) -> bool:
+        return "\0" not in text and os.path.lexists(f"{self._root}/{text}")
+
+    def _with_references(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(self._with_references, value))
+        if not isinstance(value, dict):
+            return value
+        if isinstance(value.get("file_path"), str) and value.keys() >= {"title", "severity"}:
+            return self._finding(value)
+        return {key: self._with_references(item) for key, item in value.items()}
+
+    def _finding(self, finding: Data) -> Data:
+        path, mask = finding["file_path"], self._redact.mask
+        # First, since output that has references in it would not be recognised.
+        if described := self.stand_ins.get(finding.get("description") or ""):
+            finding = finding | {"description": described}
+        withheld = redact.to_withhold(finding, source_of(self._root, path))
+        said = f"{finding['title']}\n{finding.get('description')}"
+        for value in withheld:
+            if unusual_words(value) or value in said:
+                self.stand_ins[value] = redact.reference(value)
+        quoted = redact.in_text(finding.get("current_code") or "", path)
+        withheld |= {value for value in quoted if value in self.stand_ins or mask(value) != value}
+        kept = finding | {
+            key: redact.with_references(text, withheld)
+            for key, text in finding.items()
+            if isinstance(text, str) and key not in ("id", "file_path", "category", *_CHOICES)
+        }
+        # A title may have been cut in the middle of one.
+        kept["title"] = KnownValues(withheld).mask(kept["title"])
+        if (fix := kept.get("suggested_fix")) and self.text(fix) != fix:
+            del kept["suggested_fix"]  # Or it would write a mask into the code.
+        return kept
+
+
+def source_of(root: Path, path: str) -> str:
+    """The text of the file that a finding is about; nothing if it is gone."""
+    try:
+        file = (root / path).resolve()
+        is_there = file.is_relative_to(root) and file.is_file()
+        return inputs.decode(inputs.take_file(file, inputs.MAX_BYTES)) if is_there else ""
+    except (OSError, ValueError):
+        return ""
+
+
+def _step_output(output: str, redact: Redactor) -> str:
+    """Later phases may use it, and one of several lines would pass for the whole."""
+    if "\n" not in output:
+        return masked_line(output, redact)
+    return f"[{count(len(output.splitlines()), 'line')}, kept on the machine that ran the command]"
+
+
+# MERGED engine.untracked: Keeps the names of untracked files out of a run's records.
+#
+# The run works with every file, and so its gates do. Only the stored form of an event lacks the
+# files in `State.unnamed`: those that were there before the run, and those that came later and are
+# not shown to be its work. Another clone knows only how many were left out.
+
+
+PLACEHOLDER = "[an untracked file]"
+# The keys of an event under which wfm, or a template, may have put the name of a file.
+_MAY_NAME = frozenset(
+    {
+        *("account", "announce", "command", "items", "message", "on", "output", "paths"),
+        *("question", "reason", "relay", "since", "summary", "targets", "values", "why"),
+    }
+)
+_VERBATIM = ("claims", "findings")
+"""Another clone runs and applies these."""
+_START = re.compile(r"(?:(?<![\w./-])|(?<=\./))\S")
+_CONTINUES = re.compile(r"[\w/-]|\.\w")
+
+
+def unnamed_among(
+    changed: Iterable[str], now: Snapshot, state: State, relatives: Sequence[State]
+) -> list[str]:
+    """Those that a record must leave out. `relatives` are the run's parent and children."""
+    if state.lead and state.tree:  # Nobody else writes to its work tree.
+        return [path for path in changed if path in state.unnamed and path not in now.files]
+    named = {
+        path
+        for each in (state, *relatives)
+        if each.tree
+        for path in each.trees[each.tree].files.keys() - each.unnamed
+    }
+    changed = set(changed)
+    unnamed = (changed & now.untracked) - named
+    if state.tree and state.at("open") and not state.is_halted:
+        old = unnamed & state.trees[state.first_tree].files.keys()
+        new = unnamed.difference(old, *(each.unnamed for each in (state, *relatives)))
+        unnamed -= likely_work(new) | likely_work(filter(is_code, old))
+        unnamed -= _asked_for(unnamed - old, state)
+    return sorted(unnamed | (changed & state.unnamed) - now.files.keys())
+
+
+def _asked_for(paths: Set[str], state: State) -> set[str]:
+    """Those that the request, the workflow or an agent's answer has named already."""
+    said: list[Any] = [gate.file for phase in state.workflow.phases for gate in phase.gates]
+    for phase in state.workflow.phases:
+        if phase.doer == "agent":
+            said += [state.values.get(phase.id), state.phases[phase.id].submitted]
+    if not state.pin.parent:
+        said += [state.pin.inputs, [word.strip("`'\",.;:()") for word in state.pin.request.split()]]
+    return {text.removeprefix("./") for text in texts_in(said)} & paths
+
+
+def found_on_adoption(
+    now: Snapshot, state: State, new: Set[str], *, is_same_tree: bool, is_cloned: bool
+) -> Data:
+    """The files in this checkout that are to count as there before, for the `adopted` event.
+
+    They are this user's own, or files that the log left out and that have been committed since.
+    Without this, the open phase would be refused for them. `new` are those that the base lacks.
+    It `is_same_tree` if the files that were last seen are all here, and `is_cloned` if the whole
+    log is committed.
+    """
+    unknown = set(new) - state.trees[state.tree].files.keys()
+    untracked = unknown & now.untracked
+    # This may be work that wfm has not seen yet, which is for the gates to judge.
+    work = likely_work(unknown) | {p for p in unknown if is_code(p) or bears_on_tests(p)}
+    found = untracked if is_cloned else untracked - work
+    if state.left_out:
+        found = found | (unknown if is_same_tree else unknown - work)
+    has_later = any(tree != state.first_tree for tree in state.left_out)
+    for freeze in state.freezes.values() if has_later or not is_same_tree else ():
+        if not freeze.of_tests:
+            found = found - set(matching(found, freeze.patterns, freeze.exceptions))
+    return {
+        "files": {path: now.files[path] for path in sorted(found)},
+        "work": sorted(found - untracked) if has_later else [],
+        "unnamed": sorted(found | untracked),
+    }
+
+
+def without_names(kind: str, data: Data, state: State, relatives: Iterable[State]) -> Data:
+    """An event's data as it is stored."""
+    if kind == "littered":
+        return {"paths": []}
+    if kind == "adopted":
+        return {key: data[key] for key in data if key not in ("files", "work", "unnamed")}
+    if kind in ("tree", "rebased"):
+        unnamed = set(data.get("unnamed", ()))
+        files = {path: entry for path, entry in data["files"].items() if path not in unnamed}
+        rest = {key: value for key, value in data.items() if key != "unnamed"}
+        return rest | {"files": files} | ({"left_out": len(unnamed)} if unnamed else {})
+    if not (names := _names(state, relatives)):
+        return data
+    keys = set(_MAY_NAME)
+    if kind == "began":
+        keys = {"request", "inputs", "relay"}
+    elif kind == "submitted" and state.workflow.phase(data["phase"]).doer != "agent":
+        keys.add("answer")
+    elif kind == "refused":
+        refusals = [r | {"path": None} if r["path"] in names else r for r in data["refusals"]]
+        data = data | {"refusals": refusals}
+    masked: Data = _Mask(names, keys).value(data)
+    return masked
+
+
+def masked_text(text: str, state: State, relatives: Iterable[State]) -> str:
+    return _Mask(_names(state, relatives), set()).text(text)
+
+
+def _names(state: State, relatives: Iterable[State]) -> set[str]:
+    names = state.unnamed.union(*(each.unnamed for each in relatives))
+    return names - _asked_for(names, state) if names else names
+
+
+class _Mask:
+    """Takes a time that depends on the text, and not on the number of names."""
+
+    def __init__(self, names: Set[str], keys: Set[str]) -> None:
+        self._names, self._keys = names, keys
+        self._lengths: defaultdict[str, set[int]] = defaultdict(set)
+        for name in names:
+            self._lengths[name[0]].add(len(name))
+
+    def value(self, value: Any, *, applies: bool = False) -> Any:
+        if isinstance(value, dict):
+            return {
+                key: self.value(item, applies=applies or key in self._keys)
+                if key not in _VERBATIM
+                else item
+                for key, item in value.items()
+            }
+        if isinstance(value, list | tuple):
+            kept = (i for i in value if not (applies and isinstance(i, str) and i in self._names))
+            return [self.value(item, applies=applies) for item in kept]
+        # A single word is more likely a status or a choice than a file.
+        is_text = applies and isinstance(value, str) and not value.isalpha()
+        return self.text(value) if is_text else value
+
+    def text(self, text: str) -> str:
+        """Names that follow one another get one placeholder, so a long list makes no long text."""
+        pieces: list[str] = []
+        end = 0
+        for start in (match.start() for match in _START.finditer(text)):
+            if start < end or not (length := self._name_at(text, start)):
+                continue
+            if not pieces or text[end:start].strip(", '\"\n"):
+                pieces += [text[end:start], PLACEHOLDER]
+            end = start + length
+        return "".join([*pieces, text[end:]])
+
+    def _name_at(self, text: str, start: int) -> int:
+        lengths = (
+            length
+            for length in self._lengths.get(text[start], ())
+            if text[start : start + length] in self._names
+            if not _CONTINUES.match(text, start + length)
+        )
+        return max(lengths, default=0)

@@ -1,0 +1,112 @@
+"""Checks a finding that an agent reports against the code."""
+
+import contextlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from wfm.engine.findings import Entry, Ledger
+from wfm.findings.edits import quotes
+from wfm.findings.edits.positions import Quote
+from wfm.findings.formats import agent, prose
+from wfm.findings.formats.base import severity_of
+from wfm.findings.model import Malformed
+from wfm.text import nearest, one_line
+from wfm.workflows.contract.model import plain
+
+_ID_KEYS = ("id", "finding_id")
+
+
+def locate(finding: Entry, root: Path) -> Entry:
+    """With its lines set to where its quote is. Raises `ValueError` if the code is not there."""
+    path = finding["file_path"].replace("\\", "/")
+    file = (root / path).resolve()
+    if not file.is_relative_to(root) or not file.is_file():
+        raise ValueError(f"{path} is no file of the repository")
+    data, line = file.read_bytes(), finding.get("line_start")
+    finding = finding | {"file_path": file.relative_to(root).as_posix()}
+    if not (code := prose.unfenced(finding.get("current_code", ""))).strip():
+        if line and line > (length := data.count(b"\n") + 1):
+            raise ValueError(f"{path} has {length} lines, and line_start is {line}")
+        return finding | {"line_start": line or 1}
+    try:
+        start, end, _ = quotes.replacement(data, Quote(code, line=line), "\0")
+    except quotes.RepeatedError as error:
+        raise ValueError(f"{error}: quote more of it, or give its exact line_start") from None
+    except quotes.StaleError:
+        there = data.split(b"\n")[line - 1 : line] if line else []
+        actual = (
+            f"; line {line} is `{one_line(there[0].decode(errors='replace'), 100)}`"
+            if there
+            else ""
+        )
+        raise ValueError(f"its current_code is not in {path}{actual}") from None
+    first, last = (data.count(b"\n", 0, at) + 1 for at in (start, max(end - 1, start)))
+    return finding | {"line_start": first, "line_end": last}
+
+
+def read_finding(given: Entry, categories: Mapping[str, str], ledger: Ledger, root: Path) -> Entry:
+    """A new finding, or the revision of the one whose id it has."""
+    id = next((value for key, value in given.items() if key.lower() in _ID_KEYS and value), "")
+    earlier = ledger.findings.get(str(id).strip().upper())
+    return _checked(_completed(given, earlier) if earlier else given, categories, root)
+
+
+def _completed(revision: Entry, earlier: Entry) -> Entry:
+    """With the fields that it leaves out. A null counts as left out, but withdraws the fix."""
+    try:
+        replaced = agent.stated_fields(revision) - {"id"}
+    except ValidationError:
+        return revision  # Reading it says what is wrong.
+    if revision.get("suggested_fix", "") is None:
+        replaced.add("suggested_fix")
+    if "line_start" in replaced:
+        replaced.add("line_end")
+    given = {key: v for key, v in revision.items() if v is not None and key.lower() not in _ID_KEYS}
+    return given | {key: value for key, value in earlier.items() if key not in replaced}
+
+
+def _checked(given: Entry, categories: Mapping[str, str], root: Path) -> Entry:
+    finding = next(agent.read([given]))
+    if isinstance(finding, Malformed):
+        raise ValueError(finding.problem)
+    if not finding.file_path:
+        raise ValueError("it needs a file_path")
+    entry = finding.model_dump(mode="json", exclude_none=True, exclude={"source_workflow"})
+    if categories:
+        spelt = {plain(name): name for name in categories}
+        if not (category := spelt.get(plain(finding.category))):
+            hint = nearest(finding.category, categories)
+            raise ValueError(f'unknown category "{finding.category}"; {hint}')
+        entry["category"] = category
+        if not {key.lower() for key in given} & {"severity", "priority", "level"}:
+            entry["severity"] = severity_of(categories[category]).value
+    kept = {key: value for key, value in entry.items() if value or key == "suggested_fix"}
+    return locate(kept, root)
+
+
+def without_repeats(
+    findings: list[Entry], as_given: list[Entry], ledger: Ledger, root: Path
+) -> list[Entry]:
+    """A finding that is reported again, in a later round or by a second role, is the same one."""
+
+    def identity(entry: Entry) -> tuple[Any, ...]:
+        what = entry.get("current_code") or entry["title"]
+        return entry["file_path"], entry["line_start"], entry["category"], what
+
+    known = {}
+    for entry in ledger.findings.values() if findings else ():
+        with contextlib.suppress(ValueError):  # Its code may have moved, or gone.
+            known[identity(locate(entry, root))] = entry
+    fresh = {}
+    for finding, given in zip(findings, as_given, strict=True):
+        twin = known.get(identity(finding))
+        if finding.get("id") in ledger.findings or not twin:
+            fresh[identity(finding)] = finding
+        elif twin["state"] == "NEEDS_REVISION":
+            fresh[identity(finding)] = _checked(
+                _completed(given, twin) | {"category": twin["category"]}, {}, root
+            )
+    return list(fresh.values())

@@ -1,0 +1,186 @@
+"""Begins a run: checks all that can be checked, and pins it."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from wfm.checks import scripts
+from wfm.checks.detect import detect_coverage_command, detect_test_command
+from wfm.engine import actions, events, inputs, position, prompts, transaction
+from wfm.engine.gates.coverage import REPORT_VARIABLE
+from wfm.engine.position import Position
+from wfm.engine.run import Run
+from wfm.engine.state import Pin, State
+from wfm.engine.transaction import Cwd, Progress, Visit
+from wfm.engine.variables import Scope
+from wfm.errors import InputError, WfmError
+from wfm.git.checkout import Checkout
+from wfm.locks import lock_directory
+from wfm.memory.bank import Bank
+from wfm.paths import CONFIG_PATH, MANAGER_PATH, SESSIONS_PATH
+from wfm.runs import index
+from wfm.runs.log import Event
+from wfm.text import nearest
+from wfm.workflows import validate
+from wfm.workflows.catalog import Catalog
+from wfm.workflows.contract import grading
+from wfm.workflows.load import Loaded
+from wfm.workflows.model import Phase, canonical
+
+MAX_REQUEST = 100_000
+_ABOUT_COVERAGE = f"; it must write Cobertura XML or lcov to ${REPORT_VARIABLE}"
+LEVELS = ("dry-run", "assist", "guarded", "autonomous")
+
+
+def start(
+    workflow: str,
+    request: str,
+    *,
+    inputs: Mapping[str, Any] | None = None,
+    autonomy: str | None = None,
+    cwd: Cwd = ".",
+    progress: Progress | None = None,
+) -> Position:
+    """Begin a run, and carry it on to the first phase that an agent or a person must do."""
+    checkout = Checkout.discover(cwd)
+    pin, notices = prepare(checkout, workflow, request, inputs or {}, autonomy)
+    now = preview(pin) if pin.autonomy == "dry-run" else begin(checkout, pin, progress)
+    now.notices[:0] = notices
+    return now
+
+
+def begin(checkout: Checkout, pin: Pin, progress: Progress | None) -> Position:
+    shelf = Run.shelf(checkout, pin)
+
+    def take_over(id: str, is_same: bool) -> bool:
+        if not any(b"\n" in segment.read_bytes() for segment in (shelf / id).glob("events-*")):
+            shutil.rmtree(shelf / id, ignore_errors=True)
+            return False
+        return is_same and transaction.is_unused(Run.open(checkout, shelf / id))
+
+    with transaction.run_id(checkout, pin, "", take_over) as (id, is_repeat):
+        if not is_repeat:
+            Run.create(checkout, id, pin)
+        with lock_directory(shelf / id):
+            run = Run.open(checkout, shelf / id)  # Its first event may be committed by now.
+            run.say = progress or run.say
+            now = Visit(run, run, is_repeat=is_repeat).finish()
+    now.other_runs = [s.run for s in index.open_runs(checkout.root) if s.run != run.id]
+    return now
+
+
+def prepare(
+    checkout: Checkout, name: str, request: str, given: Mapping[str, Any], autonomy: str | None
+) -> tuple[Pin, list[str]]:
+    request = request.replace("\r\n", "\n").strip()
+    if not request or len(request) > MAX_REQUEST:
+        problem = f"is longer than {MAX_REQUEST:,} characters" if request else "is empty"
+        raise InputError(f"the request {problem}", "say what is wanted, or name a file that does")
+    bank, catalog = Bank.open(checkout.root), Catalog(checkout.root)
+    bank.require_in_sight()
+    family = catalog.load_family(name)
+    notices = grading.before_run(catalog, family)
+    name, top = next(iter(family.items()))
+    values = {each: _inputs(catalog, loaded) for each, loaded in family.items()}
+    values[name] |= inputs.checked(top.workflow, given, "--set")
+    settings = catalog.config
+    level = level_of(autonomy) or catalog.settings(name).autonomy or settings.autonomy
+    if autonomy and level == "autonomous":
+        _require_a_person(checkout)
+    commands = _commands(checkout, catalog, family)
+    pin = Pin(
+        workflow=name,
+        definitions={each: loaded.workflow.pinned() for each, loaded in family.items()},
+        request=request,
+        inputs=values,
+        commands=commands,
+        timeout=settings.limits.timeout,
+        autonomy=level or top.workflow.autonomy,
+        base=checkout.head,
+        branch=checkout.branch,
+        unwatched=[*bank.directories, SESSIONS_PATH, MANAGER_PATH],
+        harness=scripts.digests(checkout.root, commands.values()),
+    )
+    scope = Scope(blank_state(pin))
+    for needed in top.workflow.requires:
+        if not scope.holds(needed.condition):
+            raise InputError(f"{name} cannot start", scope.text(needed.why))
+    if pin.autonomy != "dry-run":
+        _check_request(top.workflow.phases[0], request, checkout)
+    notices += [f"{name} is deprecated: {why}"] if (why := top.workflow.deprecated) else []
+    return pin, [*notices, *(notice for loaded in family.values() for notice in loaded.notices)]
+
+
+def level_of(typed: str | None) -> str | None:
+    level = typed and typed.strip().lower().replace("_", "-")
+    if level and level not in LEVELS:
+        raise InputError(f'"{typed}" is no level of autonomy', nearest(level, LEVELS))
+    return level or None
+
+
+def _check_request(first: Phase, request: str, checkout: Checkout) -> None:
+    action = actions.named(first.action) if first.action and not first.when else None
+    if action and action.check_request:
+        action.check_request(request, checkout.root)
+
+
+def _require_a_person(checkout: Checkout) -> None:
+    if (run := os.environ.get("WFM_RUN")) and index.folders_named(checkout.root, run):
+        raise WfmError("only a person can make a run autonomous", "leave --autonomy out")
+
+
+def _inputs(catalog: Catalog, loaded: Loaded) -> dict[str, Any]:
+    workflow = loaded.workflow
+    values = {name: setting.default for name, setting in workflow.inputs.items()}
+    for name, value in catalog.settings(workflow.name).inputs.items():
+        place = catalog.settings_place(workflow.name, "inputs", name)
+        values |= inputs.checked(workflow, {name: value}, place)
+    return values
+
+
+def _commands(checkout: Checkout, catalog: Catalog, family: dict[str, Loaded]) -> dict[str, str]:
+    commands: dict[str, str] = catalog.config.commands.model_dump(exclude_none=True)
+    if "test" not in commands:
+        found = detect_test_command(checkout.root, set(checkout.files()))
+        commands |= {"test": found} if found else {}
+    if "coverage" not in commands and "test" in commands:
+        found = detect_coverage_command(checkout.root, commands["test"], f"${REPORT_VARIABLE}")
+        commands |= {"coverage": found} if found else {}
+    for loaded in family.values():
+        for location, name in validate.needed_commands(loaded.workflow):
+            if name not in commands:
+                raise InputError(
+                    f"{loaded.place(location)}: commands.{name} is not set",
+                    f'add `{name}: "COMMAND"` under `commands:` in {CONFIG_PATH}'
+                    + (_ABOUT_COVERAGE if name == "coverage" else ""),
+                )
+    return commands
+
+
+def blank_state(pin: Pin) -> State:
+    return events.fold("ID", [Event(previous=None, at="", kind="began", data=pin.model_dump())])
+
+
+def preview(pin: Pin) -> Position:
+    """A dry run executes nothing and writes nothing."""
+    state = blank_state(pin)
+    lines = [f"A dry run of {pin.workflow}: nothing was run or written.", *_outline(state)]
+    return Position(
+        run=None,
+        workflow=pin.workflow,
+        status="completed",
+        message="\n".join(lines),
+        commands=position.commands(state),
+        autonomy=pin.autonomy,
+    )
+
+
+def _outline(state: State) -> Iterator[str]:
+    for phase in state.workflow.phases:
+        yield f"- {phase.id}" + (f" (if {phase.when})" if phase.when else "")
+        inner = prompts.checks(state, phase, Scope(state, phase))
+        if phase.workflow and phase.follows is not None:
+            part = state.pin.model_copy(update={"workflow": canonical(phase.workflow)})
+            inner = _outline(blank_state(part))
+        yield from (f"    {line}" for line in inner)

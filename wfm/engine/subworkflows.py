@@ -1,0 +1,159 @@
+"""What a run takes from a sub-workflow that has ended."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from typing import Any
+
+from wfm.engine import answers, digest, handoff_checks, protected_paths, summary, verify
+from wfm.engine.answers import AnswerError
+from wfm.engine.events import seconds_between
+from wfm.engine.findings import LINKS, Entry
+from wfm.engine.run import Run
+from wfm.engine.state import Account, Freeze, Refusal, State
+from wfm.engine.variables import Scope
+from wfm.git import objects
+from wfm.text import count, one_line
+from wfm.workflows.model import Phase, canonical
+from wfm.workflows.output_schema import LEDGERS
+
+# MERGED engine.subworkflows.accounts: What a sub-workflow leaves for those that follow it.
+
+
+_TEXT = 300
+
+
+def account_of(child: Run, parent: Run) -> Account:
+    state, name = child.state, child.state.workflow.name
+    is_complete = state.outcome == "completed"
+    has_findings = is_complete and state.workflow.kind == "analysis"
+    created = _created(child)
+    return Account(
+        workflow=name,
+        run=child.id,
+        outcome=state.outcome,
+        rounds=len(state.rounds) + 1,
+        minutes=round(seconds_between(child.events[0], child.events[-1]) / 60, 1),
+        results={
+            key: one_line(value, _TEXT) if isinstance(value, str) else value
+            for key, value in digest.results(child.as_stored().state).items()
+            if not isinstance(value, list | dict)
+        },
+        findings=_findings(child, parent) if has_findings else [],
+        gaps=[
+            {key: gap[key] for key in ("id", "state", "severity", "title")}
+            for gap in state.ledger.gaps.values()
+        ],
+        decisions=[f"{name}: {one_line(text, _TEXT)}" for text in _decisions(child)],
+        files_created=created,
+        files_modified=[path for path in state.changed if path not in created],
+        handoffs=handoff_checks.offered(state) if is_complete else [],
+        drew_on=[
+            {"from": use.source, "to": name, "used": f"{use.used} of {use.given}"}
+            | {"missing": ", ".join(use.missing)}
+            for use in state.handoff_use or ()
+        ],
+        signals=[
+            f"{name}: {event.data['signal']}: {event.data['message']}"
+            for event in child.events
+            if event.kind == "signalled"
+        ],
+        friction=[f"{name}: {text}" for text in _friction(child)],
+    )
+
+
+def _findings(child: Run, parent: Run) -> list[Entry]:
+    """They keep their ids, unless another workflow numbers its own in the same way."""
+    findings, prefix = summary.final_findings(child), child.state.workflow.findings.prefix
+    pin, phases = parent.state.pin, parent.state.workflow.phases
+    sources = [pin.definitions[canonical(p.workflow)] for p in phases if p.workflow]
+    sources = [each for each in sources if each.get("kind") == "analysis"]
+    sources += [pin.definitions[pin.workflow]] * any("findings" in (p.output or ()) for p in phases)
+    if sum(each.get("findings", {}).get("prefix") == prefix for each in sources) == 1:
+        return findings
+    suffix = f"-{child.id[-4:]}"
+    return [
+        finding
+        | {"id": finding["id"] + suffix}
+        | {key: [other + suffix for other in finding[key]] for key in LINKS}
+        for finding in findings
+    ]
+
+
+def _created(child: Run) -> list[str]:
+    state = child.state
+    before = state.trees[state.first_tree].files if state.tree else {}
+    base = state.pin.base
+    committed = objects.files_at(child.root, base) if base and state.changed else {}
+    return [path for path in state.changed if not before.get(path, path in committed)]
+
+
+def _decisions(child: Run) -> Iterator[str]:
+    for event in child.events:
+        data = event.data
+        if event.kind == "answered":
+            yield f"{data['question']} {data['answer']}"
+        elif event.kind in ("approved", "skipped", "jumped") and data.get("person"):
+            act, why = data.get("kind", event.kind), data.get("why")
+            yield f"a person {act} {data['phase']}" + (f": {why}" if why else "")
+
+
+def _friction(child: Run) -> Iterator[str]:
+    refused = Counter(event.data["phase"] for event in child.events if event.kind == "refused")
+    yield from (f"{phase} was refused {count(n, 'time')}" for phase, n in refused.items())
+    for event in child.events:
+        if event.kind == "jumped" and event.data["kind"] == "sent back":
+            yield f"{event.data['phase']} sent the run back to {event.data['to']}"
+
+
+def collect(run: Run, phase: Phase, child: Run) -> None:
+    """Records the phase's answer, a refusal, or the run's failure."""
+    ending = child.state.ending or {}
+    is_complete = ending["status"] == "completed"
+    if litter := sorted(child.state.litter - run.state.litter):
+        run.record("littered", paths=litter)
+    evidence = _evidence(child.state, run.look().tree) if is_complete else {}
+    if phase.follows is not None:
+        evidence["account"] = account_of(child, run).model_dump()
+    run.record("collected", phase=phase.id, child=child.id, **evidence)
+    for freeze in evidence.get("freezes", {}).values():
+        if freeze["of_tests"]:
+            protected_paths.keep_copies(run, Freeze(**freeze))
+    if not (is_complete or phase.may_fail):
+        reason = f"{child.state.workflow.name} {child.id} {ending['status']}: {ending['reason']}"
+        run.record("ended", status="failed", phase=phase.id, reason=reason)
+        return
+    try:
+        answer = _answer(run, phase, child)
+    except AnswerError as error:
+        if is_complete:
+            verify.refuse(run, phase, [Refusal("output", str(error), is_fault=True)])
+            return
+        answer = {}
+    outcome = {"outcome": ending["status"], "child": child.id}
+    run.record("submitted", phase=phase.id, answer=answer | outcome)
+
+
+def _answer(run: Run, phase: Phase, child: Run) -> dict[str, Any]:
+    theirs, shape = Scope(child.state).variables, phase.output or {}
+    given = {name: theirs.get(name) for name in shape if name not in LEDGERS}
+    lists = {"findings": summary.final_findings(child), "gaps": child.state.ledger.open_gaps}
+    for name in shape.keys() & lists.keys():
+        given[name] = [{k: v for k, v in entry.items() if k != "id"} for entry in lists[name]]
+    return answers.checked(run.state, shape, given, run.root)
+
+
+def _evidence(child: State, tree: str) -> dict[str, Any]:
+    """Its freezes held when it ended, so they go on from `tree`. Its coverage was its own goal."""
+    claims = [
+        {"gate": None, "command": asdict(claim.command)}
+        for claim in child.claims.values()
+        if claim.gate is None or child.workflow.phase(claim.phase).gates[claim.gate].passes
+    ]
+    # Numbered below 0, where none of the phase's own gates is.
+    freezes = {
+        -number: asdict(replace(freeze, tree=tree))
+        for number, (owner, freeze) in enumerate(child.freezes.items(), start=1)
+        if owner[0]
+    }
+    return {"tree": child.tree, "claims": claims, "freezes": freezes, "harness": child.harness}

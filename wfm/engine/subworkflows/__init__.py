@@ -1,1 +1,0 @@
-"""The runs that a run's phases start, and what each hands to those that follow."""

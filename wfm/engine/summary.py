@@ -1,0 +1,156 @@
+"""The files that a run leaves when it ends."""
+
+import itertools
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from wfm.engine import memory_events, retrospective
+from wfm.engine.digest import ExecutionMetrics, RunDigest, digest, measure
+from wfm.engine.findings import LINKS, WEIGHTS, Entry
+from wfm.engine.redact import source_of
+from wfm.engine.run import Run
+from wfm.engine.variables import Scope
+from wfm.findings import redact
+from wfm.findings.model import Finding
+from wfm.records import Record
+from wfm.runs.index import FINDINGS_FILE, STATUS_FILE
+from wfm.text import count, escaped, one_line, some
+
+# MERGED engine.outcome.status_page: `status.md`: a run that has ended, for people.
+
+
+_FATES = {
+    "HIGH": "proposed at once",
+    "MEDIUM": "proposed once three runs show it",
+    "LOW": "only logged",
+}
+
+
+def lines(run: Run, measured: ExecutionMetrics) -> Iterator[str]:
+    state = run.state
+    yield f"# {measured.workflow} {run.id}: {measured.outcome}\n"
+    yield f"{_text(state.pin.request, 2000)}\n"
+    if measured.reason:
+        yield f"**{_text(measured.reason)}**\n"
+    yield (
+        f"Version {_text(measured.version)}, {measured.autonomy}, {count(measured.rounds, 'round')}"
+        f", {measured.working_seconds:.0f} s of work, about {state.tokens['total']:,} tokens.\n"
+    )
+    if state.changed:
+        yield f"Changed: {_text(some(state.changed, 30), 2000)}\n"
+    rows = [[p.id, p.role, p.status, p.visits, sum(p.refusals.values())] for p in measured.phases]
+    yield from _table("Phases", ["Phase", "Role", "Result", "Visits", "Refusals"], rows)
+    checks = [event.data for event in run.events if event.kind == "checked"]
+    rows = [
+        [c["phase"], c["command"], c["outcome"], c["exit_code"], c["tree"][:12]] for c in checks
+    ]
+    yield from _table("Evidence", ["Phase", "Command", "Result", "Exit code", "Tree"], rows)
+    rows = [list(decision.values()) for decision in measured.decisions]
+    yield from _table("Decisions", ["Act", "Phase", "By"], rows)
+    for title, found in (("Findings", state.ledger.findings), ("Gaps", state.ledger.gaps)):
+        rows = [
+            [e["id"], e["severity"], e["state"], e["title"], e.get("note")] for e in found.values()
+        ]
+        yield from _table(title, ["Id", "Severity", "State", "Title", "Note"], rows)
+    yield from _table("Results", ["Name", "Value"], list(map(list, measured.results.items())))
+    rows = [
+        [id, name, value]
+        for id, values in state.values.items()
+        for name, value in values.items()
+        if value not in ("", []) and name.isidentifier()
+    ]
+    yield from _table("Answers", ["Phase", "Field", "Value"], rows)
+    yield from _retrospective(digest(state, run.events))
+
+
+def _retrospective(run: RunDigest) -> Iterator[str]:
+    rows = list(map(list, retrospective.measures(run)))
+    columns = ["Dimension", "Measure", "Value", "Benchmark", "Status"]
+    yield from _table("Retrospective", columns, rows)
+    remarks = retrospective.review(run)
+    for remark in remarks:
+        yield f"### {remark.dimension}: {_text(remark.issue)}\n"
+        yield f"- Evidence: {_text(remark.evidence)}"
+        yield f"- Suggested action: {_text(remark.action)}"
+        yield f"- Confidence: {remark.confidence}, so it is {_FATES[remark.confidence]}\n"
+    if not remarks:
+        yield "The review found nothing to change.\n"
+
+
+def _table(title: str, columns: list[str], rows: list[list[Any]]) -> Iterator[str]:
+    if rows:
+        yield f"## {title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}"
+        yield from (f"| {' | '.join(map(_text, row))} |" for row in rows)
+        yield ""
+
+
+def _text(value: Any, width: int = 600) -> str:
+    """Whatever an agent wrote stays text on a forge's page."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return escaped(one_line("" if value is None else text, width))
+
+
+METRICS_FILE = "execution_metrics.json"
+
+
+class ActionableFindings(Record):
+    workflow: str
+    run: str
+    findings: list[Finding]
+
+
+def close(run: Run) -> None:
+    """Safe to repeat: `status.md` comes last, and until it exists the run counts as open."""
+    state = run.state
+    if (run.folder / STATUS_FILE).exists():
+        return
+    measured = measure(run.as_stored().state, run.events)
+    if state.workflow.kind == "analysis" and measured.outcome == "completed":
+        findings = list(map(Finding.model_validate, run.withholding.value(final_findings(run))))
+        document = ActionableFindings(workflow=state.workflow.name, run=run.id, findings=findings)
+        run.writer.write(FINDINGS_FILE, document.encode())
+    if state.workflow.kind == "implementation":
+        run.writer.write(METRICS_FILE, measured.encode())
+    memory_events.close_task(run, _summary(run.as_stored(), measured))
+    run.stand(measured.outcome, (state.ending or {}).get("phase"))
+    page = "\n".join(lines(run.as_stored(), measured))
+    run.writer.write(STATUS_FILE, page.encode(errors="replace"))
+
+
+def final_findings(run: Run) -> list[Entry]:
+    """Checked against the code once more, as it may have changed since they were made."""
+    from wfm.engine.reported_findings import locate  # Slow to import.
+
+    state, final = run.state, []
+    verify = state.workflow.findings.verify
+    command = Scope(state).command(verify).shown.strip() if verify else ""
+    for finding in state.ledger.standing:
+        if redact.has_references(finding):  # It was made in another clone.
+            finding = redact.resolved(finding, source_of(run.root, finding["file_path"]))
+        try:
+            finding = locate(finding, run.root)
+        except ValueError:
+            if not (run.root / finding["file_path"]).is_file():
+                continue
+            kept = {k: v for k, v in finding.items() if k not in ("current_code", "suggested_fix")}
+            remark = "The code that it quoted changed during the run."
+            described = f"{finding.get('description', '')}\n\n{remark}".strip()
+            finding = kept | {"description": described, "confidence": "LOW"}
+        own = {"source_workflow": finding.get("source_workflow", f"{state.workflow.name}_workflow")}
+        if finding["state"] == "NEEDS_REVISION":
+            own["confidence"] = "LOW"
+        if command and "suggested_fix" in finding and not finding.get("verify_command"):
+            own["verify_command"] = command
+        final.append(finding | own)
+    ids = {finding["id"] for finding in final}
+    for finding, key in itertools.product(final, LINKS):
+        finding[key] = [other for other in finding.get(key, ()) if other in ids]
+    return sorted(final, key=lambda finding: -WEIGHTS[finding["severity"]])
+
+
+def _summary(run: Run, measured: ExecutionMetrics) -> str:
+    said = [values.get("summary") for values in run.state.values.values()]
+    last = next((text for text in reversed(said) if text and isinstance(text, str)), "")
+    why = f": {measured.reason}" if measured.reason else ""
+    return f"Run {run.id} {measured.outcome}{why}. {one_line(last, 400)}".strip()

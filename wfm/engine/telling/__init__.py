@@ -1,1 +1,0 @@
-"""What an agent, a person and the run's issue are told."""

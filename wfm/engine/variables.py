@@ -1,0 +1,201 @@
+"""The variables that a phase's templates and expressions see."""
+
+import contextlib
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from wfm.engine.findings import Entry, convergence
+from wfm.engine.state import State
+from wfm.errors import InputError
+from wfm.paths import SESSIONS_PATH
+from wfm.workflows import templates
+from wfm.workflows.model import Phase
+from wfm.workflows.output_schema import LEDGERS
+from wfm.workflows.templates import LanguageError
+from wfm.workflows.variables import blanks
+
+# MERGED engine.nested: The texts inside a value that is made of lists and dictionaries.
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(inner)
+
+
+def with_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy as JSON would give it back: with lists for tuples, and plain text for keys."""
+    if isinstance(value, str):
+        return change(str(value))
+    if isinstance(value, list | tuple):
+        return [with_texts(item, change) for item in value]
+    if isinstance(value, dict):
+        return {str(key): with_texts(item, change) for key, item in value.items()}
+    return value
+
+
+WITHHELD = "output withheld"
+"""Marks the answer of a `run:` phase whose output the log has only in part."""
+_FINDING_COLUMNS = ("id", "state", "severity", "category", "file_path", "line_start", "title")
+_GAP_COLUMNS = ("id", "state", "severity", "title", "note")
+_IN_FULL = (*_FINDING_COLUMNS, "confidence", "description", "current_code", "suggested_fix", "note")
+
+
+class Scope:
+    def __init__(
+        self, state: State, phase: Phase | None = None, answer: Mapping[str, Any] | None = None
+    ) -> None:
+        """`answer` is one that is being judged, and counts here as if it had passed."""
+        self._where = state.workflow.name + (f", phase {phase.id}" if phase else "")
+        self.variables = _variables(state, state.values, phase, answer)
+        exact = _without_withheld(state.values)
+        self._exact = _variables(state, exact, phase, answer) if exact else self.variables
+        """For decisions and commands. Only a prompt can do with a note in place of the output."""
+
+    def value(self, expression: str) -> Any:
+        with self._explained(expression):
+            return templates.evaluate(expression, self._exact)
+
+    def holds(self, expression: str | None) -> bool:
+        return expression is None or bool(self.value(expression))
+
+    def number(self, expression: str) -> float:
+        with self._explained(expression):
+            if not isinstance(value := self.value(expression), int | float):
+                raise LanguageError(f"it is {value!r}, and a number is needed")
+            return value
+
+    def items(self, expression: str) -> list[Any]:
+        with self._explained(expression):
+            if not isinstance(value := self.value(expression), list):
+                raise LanguageError(f"it is {value!r}, and a list is needed")
+            return value
+
+    def text(self, template: str | None) -> str:
+        with self._explained(template or ""):
+            return templates.render(template or "", self.variables).strip()
+
+    def resolve(self, value: Any) -> Any:
+        with self._explained(str(value)):
+            return templates.resolve(value, self._exact)
+
+    def paths(self, templates: tuple[str, ...]) -> list[str]:
+        values = (self.resolve(template) for template in templates)
+        flat = (item for v in values for item in (v if isinstance(v, list) else [v]))
+        return [str(path).removeprefix("./") for path in flat if path]
+
+    def command(self, template: str) -> templates.Command:
+        with self._explained(template):
+            return templates.fill(template, self._exact)
+
+    @contextlib.contextmanager
+    def _explained(self, source: str) -> Iterator[None]:
+        try:
+            yield
+        except LanguageError as error:
+            raise InputError(
+                f"{self._where}: `{source.strip().splitlines()[0][:80]}` failed: {error}",
+                "a person can `wfm skip` the phase, `wfm retry --phase ID` an earlier one, or "
+                "`wfm abort` and mend the workflow",
+            ) from None
+
+
+class _Commands(dict[str, str]):
+    """A command that is not configured is empty, so that `when: commands.lint` can ask."""
+
+    def __missing__(self, name: str) -> str:
+        return ""
+
+
+def _without_withheld(values: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]] | None:
+    """`None` if nothing is withheld, as on the machine that ran the commands."""
+    unknown = {
+        id: own
+        | {"output": templates.broken(f"the output of {id} stayed on the machine that ran it")}
+        for id, own in values.items()
+        if WITHHELD in own
+    }
+    return {**values, **unknown} if unknown else None
+
+
+def _variables(
+    state: State,
+    answers: Mapping[str, dict[str, Any]],
+    phase: Phase | None,
+    answer: Mapping[str, Any] | None,
+) -> dict[str, Any]:
+    workflow, pin = state.workflow, state.pin
+    given, ledger = dict(answers), state.ledger
+    if phase and answer is not None:
+        given.pop(phase.id, None)
+        given[phase.id] = {name: value for name, value in answer.items() if name not in LEDGERS}
+        ledger = ledger.with_answer(answer, "")
+    empty = {each.id: blanks(workflow, each) for each in workflow.phases}
+    variables: dict[str, Any] = {}
+    for values in (*empty.values(), pin.inputs[pin.workflow], *given.values()):
+        variables |= values
+    variables["phases"] = {
+        id: empty[id]
+        | given.get(id, {})
+        | {"status": progress.step, "visits": progress.visits, "results": progress.results}
+        for id, progress in state.phases.items()
+    }
+    variables["run"] = {
+        "id": state.id,
+        "folder": f"{SESSIONS_PATH}/{workflow.name}/{state.id}",
+        "workflow": workflow.name,
+        "autonomy": state.autonomy,
+        "followed_by": pin.relay.followed_by,
+        "received": {name: v for each in pin.relay.received for name, v in each.fields.items()},
+        "context": state.context or pin.relay.context,
+    }
+    variables = dict(_renamed(variables | {"request": pin.request}, state.renames))
+    progress = state.phases[phase.id] if phase else None
+    variables |= {
+        "commands": _Commands(
+            {name: templates.Trusted(text) for name, text in pin.commands.items()}
+        ),
+        "round": round_of(state, phase),
+        "attempt": 1 + (progress.attempts if progress else 0),
+        "changed": state.changed,
+        "feedback": {key: getattr(state.feedback, key, "") for key in ("kind", "text")},
+        "answers": [exchange["answer"] for exchange in state.answers],
+        "findings": _table(ledger.standing, (*_FINDING_COLUMNS, "source_round", "note")),
+        "disputed": _table(ledger.disputed, _IN_FULL, sparse=True),
+        "unjudged": _table(ledger.unjudged, _IN_FULL, sparse=True),
+        "gaps": _table(ledger.open_gaps, _GAP_COLUMNS),
+        "convergence": convergence(ledger, [*state.rounds, state.round_so_far(ledger)]),
+    }
+    if progress and progress.items:
+        variables |= {"item": progress.items[progress.index], "index": progress.index + 1}
+    for name, expression in workflow.let.items():
+        try:
+            variables[name] = templates.evaluate(expression, variables)
+        except LanguageError as error:
+            variables[name] = templates.broken(f"{name}: {error}")
+    return variables
+
+
+def round_of(state: State, phase: Phase | None) -> int:
+    """Of the nearest loop around `phase`, or else of the whole run."""
+    for last in state.workflow.phases if phase else ():
+        body = state.graph.loop(last.id, last.rounds.start or last.id) if last.rounds else []
+        if phase and phase.id in body:
+            return 1 + state.jumps[f"{last.id}/rounds"]
+    return 1 + len(state.rounds)
+
+
+def _table(entries: list[Entry], columns: tuple[str, ...], *, sparse: bool = False) -> list[Entry]:
+    """Every row has the same keys, which is what TOON writes as a table."""
+    used = [c for c in columns if not sparse or any(entry.get(c) for entry in entries)]
+    return [{column: entry.get(column) or "" for column in used} for entry in entries]
+
+
+def _renamed(value: Any, renames: Mapping[str, str]) -> Any:
+    if not renames:
+        return value
+    old = re.compile(rf"(?<![\w./-])(?:{'|'.join(map(re.escape, renames))})(?![\w/-]|\.\w)")
+    return with_texts(value, lambda text: old.sub(lambda found: renames[found[0]], text))

@@ -1,1 +1,0 @@
-"""`wfm check`: what must not be committed."""

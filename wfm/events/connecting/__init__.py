@@ -1,1 +1,0 @@
-"""`wfm connect`: wfm's entries in the settings of coding agents."""

@@ -1,0 +1,1 @@
+"""Features that few projects need. The core imports none of them."""

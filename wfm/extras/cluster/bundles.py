@@ -1,0 +1,40 @@
+"""Carries trees to a machine that shares no files with this one. No history goes with them."""
+
+from pathlib import Path
+
+from wfm.git.command import git, split_paths
+from wfm.git.commits import throwaway
+from wfm.git.repository import Repository
+from wfm.git.worktree import Overlay, Worktree
+from wfm.tempfiles import temporary_directory
+
+
+def pack(worktree: Worktree, tree: str, file: Path, *, since: str = "") -> str:
+    """Write a bundle with a commit of `tree`, less what the commit `since` has. Returns its id."""
+    commit, known = throwaway(worktree.path, tree, since), [f"^{since}"] if since else []
+    # A bundle needs a ref, and the scratch tree's HEAD is one that the user never sees.
+    git(worktree.path, "update-ref", "--no-deref", "HEAD", commit)
+    git(worktree.path, "bundle", "create", "-q", str(file), "HEAD", *known)
+    return commit
+
+
+def found(root: Path, bundle: Path) -> Repository:
+    """A new repository whose HEAD is the bundle's, with nothing checked out."""
+    root.mkdir()
+    git(root, "init", "-q", "--template=")
+    git(root, "update-ref", "--no-deref", "HEAD", _unpack(root, bundle))
+    return Repository.discover(root)
+
+
+def receive(root: Path, increment: bytes) -> Overlay:
+    """The files in which a bundle's commit differs from its parent, as a checkout has them."""
+    with temporary_directory() as directory:
+        (file := directory / "increment").write_bytes(increment)
+        commit = _unpack(root, file)
+    paths = split_paths(git(root, "diff-tree", "-r", "-z", "--name-only", f"{commit}^", commit))
+    # A `Repository` of its own, since one remembers the listing of every commit that it reads.
+    return {**dict.fromkeys(paths), **Repository.discover(root).read(commit, paths)}
+
+
+def _unpack(root: Path, bundle: Path) -> str:
+    return git(root, "bundle", "unbundle", str(bundle)).split()[0]

@@ -1,0 +1,218 @@
+"""Makes a site of each worker. Tasks are pinned to it, since its tree is set up only once."""
+
+import contextlib
+import logging
+import operator
+import pickle
+import pkgutil
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from distributed import Client, Future, KilledWorker
+from distributed.utils import silence_logging_cmgr
+
+from wfm.checks.pool import SiteLostError
+from wfm.checks.result import Result
+from wfm.checks.run import Check
+from wfm.checks.workspace import Workspace
+from wfm.errors import UnverifiableError, WfmError
+from wfm.extras.cluster import bundles, worker
+from wfm.extras.cluster.worker import Guest
+from wfm.git.worktree import Overlay
+from wfm.tempfiles import temporary_directory
+from wfm.version import VERSION
+
+PATIENCE_SECONDS: float = 15
+"""For the scheduler to answer, and for a first worker."""
+_POLL_SECONDS = 0.3
+_PIECE_BYTES = 8 * 2**20  # Dask warns of a task above 10 MB.
+
+
+@contextlib.contextmanager
+def open_cluster(
+    address: str, workspace: Workspace, most_workers: int | None, progress: Callable[[str], None]
+) -> Iterator["Cluster"]:
+    """`workspace` is where trees are built, and says how the workers set theirs up."""
+    progress(f"connecting to {address}")
+    with (
+        # Dask logs a traceback for each thing that wfm reports in a line.
+        silence_logging_cmgr(logging.CRITICAL, "distributed"),
+        silence_logging_cmgr(logging.CRITICAL, "distributed.client"),
+        temporary_directory() as directory,
+    ):
+        try:
+            client = _Client(address, timeout=PATIENCE_SECONDS, set_as_default=False, name="wfm")
+        except Exception as error:  # A server that is no scheduler can cause any kind.
+            raise _unreachable(address, error) from None
+        with contextlib.closing(client):
+            trees = Trees(workspace, directory)
+            yield Cluster(address, client, trees, most_workers, progress)
+
+
+class _Client(Client):
+    def start(self, **options: Any) -> None:
+        """One that is left half started holds up the interpreter's exit for twice its time-out."""
+        try:
+            super().start(**options)  # type: ignore[no-untyped-call]
+        except BaseException:
+            self.close()
+            raise
+
+
+class Trees:
+    """Packs trees for the workers' threads, one at a time."""
+
+    def __init__(self, workspace: Workspace, directory: Path) -> None:
+        self.workspace = workspace
+        self.base_bundle = directory / "base"
+        self._increment = directory / "increment"
+        self._base_tree = workspace.repo.tree_id(workspace.worktree.base)
+        self._base = bundles.pack(workspace.worktree, self._base_tree, self.base_bundle)
+        self._lock = threading.Lock()
+
+    def pack(self, overlay: Overlay) -> tuple[str, bytes]:
+        """The tree's id, and a bundle of what it adds to the base."""
+        if not overlay:
+            return self._base_tree, b""
+        with self._lock:
+            tree = self.workspace.show(overlay)
+            bundles.pack(self.workspace.worktree, tree, self._increment, since=self._base)
+            return tree, self._increment.read_bytes()
+
+
+class Cluster:
+    def __init__(
+        self,
+        address: str,
+        client: Client,
+        trees: Trees,
+        most_workers: int | None,
+        progress: Callable[[str], None],
+    ) -> None:
+        self.address, self.client, self.trees = address, client, trees
+        self._most_workers = most_workers
+        self._progress = progress
+        self._has_had_workers = False
+        self.met: set[str] = set()
+
+    def workers(self) -> set[str]:
+        try:
+            # While it tries to reconnect, a client's calls would wait or fail in many ways.
+            if self.client.status != "running":
+                raise ConnectionError("the connection was lost")
+            return set(self.client.nthreads())
+        except (OSError, CancelledError, RuntimeError) as error:
+            raise _unreachable(self.address, error) from None
+
+    def newcomers(self, *, at_work: int) -> Sequence["Worker"]:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not (new := sorted(self.workers() - self.met)) and not at_work:
+            if time.monotonic() > deadline:
+                left = " left" if self._has_had_workers else ""
+                raise UnverifiableError(
+                    f"the cluster at {self.address} has no workers{left}",
+                    f"start one with `dask worker {self.address}`",
+                )
+            time.sleep(_POLL_SECONDS)
+        new = new[: self._most_workers and self._most_workers - at_work]
+        self.met.update(new)
+        self._has_had_workers |= bool(new)
+        for address in new:
+            self._progress(f"preparing worker {address}")
+        return [Worker(self, address) for address in new]
+
+
+class Worker:
+    def __init__(self, cluster: Cluster, address: str) -> None:
+        self.name = f"worker {address}"
+        self._cluster, self._address = cluster, address
+        self._stop = threading.Event()
+        self._lease: Future[str] | None = None
+
+    def show(self, overlay: Overlay) -> str:
+        self._tree, self._increment = self._cluster.trees.pack(overlay)
+        return self._tree
+
+    def execute(self, check: Check) -> Result:
+        if self._lease is None:
+            self._prepare()
+        try:
+            result: Result = self._ask(
+                Guest.check, type(check), check.command, self._tree, self._increment
+            )
+        except SiteLostError:
+            raise
+        except WfmError as error:
+            self._cluster.workers()  # If it is the scheduler that has gone, this says so.
+            raise SiteLostError(f"{self.name} failed: {error.message}", error.hint) from None
+        # The worker has masked its own secrets, and does not know this machine's.
+        redact = self._cluster.trees.workspace.redact
+        return result.model_copy(update={"output": redact(result.output)})
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    def _prepare(self) -> None:
+        trees, self._lease = self._cluster.trees, self._submit(str)
+        self._await(self._lease)
+        # By name, so that the scheduler, which unpickles every task, does not need wfm.
+        self._serve = self._submit(pkgutil.resolve_name, f"{worker.__name__}:serve")
+        with trees.base_bundle.open("rb") as bundle:
+            while piece := bundle.read(_PIECE_BYTES):
+                self._ask(Guest.take, piece)
+        ours = trees.workspace
+        furnishing = replace(ours.furnishing, copy=())  # Ignored files are often secrets.
+        self._ask(Guest.prepare, ours.repo.root.name, furnishing, ours.commands)
+
+    def _ask(self, method: Callable[..., object], *arguments: object) -> Any:
+        assert self._lease is not None
+        request = VERSION, pickle.dumps((self._lease.key, method, arguments))
+        answer = pickle.loads(self._await(self._submit(operator.call, self._serve, *request)))
+        if isinstance(answer, SiteLostError):
+            raise self._lost()
+        if isinstance(answer, WfmError):
+            raise UnverifiableError(answer.message, answer.hint, detail=answer.detail)
+        return answer
+
+    def _submit(self, function: Callable[..., object], *arguments: object) -> "Future[Any]":
+        self._cluster.workers()
+        key = f"wfm-{secrets.token_hex(8)}"
+        return self._cluster.client.submit(function, *arguments, key=key, workers=[self._address])
+
+    def _await(self, future: "Future[Any]") -> Any:
+        """A task that is pinned to a worker which has gone would wait for ever."""
+        while not self._stop.is_set() and self._address in self._cluster.workers():
+            try:
+                return future.result(_POLL_SECONDS)
+            except TimeoutError:
+                continue
+            except ImportError as error:
+                raise UnverifiableError(
+                    f"wfm {VERSION} cannot be loaded ({error})",
+                    "install the same version of git-wfm[cluster] on every worker",
+                ) from None
+            except (KilledWorker, CancelledError):
+                break
+            except Exception as error:  # Whatever it is, it happened there and not to the tree.
+                raise UnverifiableError(f"{type(error).__name__}: {error}") from None
+        self._cluster.workers()
+        raise self._lost()
+
+    def _lost(self) -> SiteLostError:
+        """A worker with a fixed port comes back at the same address, and is then a newcomer."""
+        self._cluster.met.discard(self._address)
+        return SiteLostError(f"{self.name} was lost")
+
+
+def _unreachable(address: str, error: BaseException) -> UnverifiableError:
+    return UnverifiableError(
+        f"the Dask scheduler at {address} cannot be reached",
+        "check the address and that `dask scheduler` runs there, or drop --cluster",
+        detail=str(error),
+    )

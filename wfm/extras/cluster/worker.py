@@ -1,0 +1,91 @@
+"""What runs on a worker: a repository made from bundles, and a scratch tree of it."""
+
+import contextlib
+import pickle
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from distributed import Status, Worker, get_worker
+
+from wfm import user_dirs
+from wfm.checks.pool import SiteLostError, Tree
+from wfm.checks.result import Result
+from wfm.checks.run import Check
+from wfm.checks.workspace import Furnishing, open_workspace
+from wfm.errors import UnverifiableError, WfmError
+from wfm.extras.cluster import bundles
+from wfm.locks import abandoned_slots, claim_slot
+from wfm.tempfiles import remove_tree
+from wfm.version import VERSION
+
+_POLL_SECONDS = 0.1
+_guests: dict[str, "Guest"] = {}
+
+
+def serve(version: str, request: bytes) -> bytes:
+    """Call a method of the lease's guest. Only bytes pass through the scheduler."""
+    if version != VERSION:
+        raise ImportError(f"it has wfm {VERSION}")
+    lease, method, arguments = pickle.loads(request)
+    if method is Guest.check and lease not in _guests:  # It was started again at its old address.
+        return pickle.dumps(SiteLostError("it has forgotten its tree"))
+    guest = _guests.get(lease) or _guests.setdefault(lease, Guest(lease))
+    try:
+        with guest.busy:
+            return pickle.dumps(method(guest, *arguments))
+    except WfmError as error:
+        return pickle.dumps(error)
+
+
+class Guest:
+    """All that one run keeps here. It lasts for as long as the worker holds the `lease`.
+
+    That is the key of a future, which Dask drops however its client ends.
+    """
+
+    def __init__(self, lease: str) -> None:
+        self.busy = threading.Lock()
+        self._stop = threading.Event()
+        self._stack = contextlib.ExitStack()
+        self._slot = self._stack.enter_context(claim_slot(user_dirs.guest_directory()))
+        self._stack.callback(_clear, self._slot)
+        for slot in abandoned_slots(self._slot.parent):
+            _clear(slot)
+        _clear(self._slot)
+        self._bundle = self._slot / ".bundle"
+        threading.Thread(target=self._watch, args=(get_worker(), lease), daemon=True).start()
+
+    def take(self, piece_of_bundle: bytes) -> None:
+        with self._bundle.open("ab") as bundle:
+            bundle.write(piece_of_bundle)
+
+    def prepare(self, name: str, furnishing: Furnishing, commands: Sequence[str]) -> None:
+        repo = bundles.found(self._slot / name, self._bundle)
+        self._bundle.unlink()
+        opened = open_workspace(repo, repo.commit_id("HEAD"), furnishing, commands, self._stop)
+        self._root, self._tree = repo.root, Tree(self._stack.enter_context(opened))
+
+    def check(self, kind: type[Check], command: str, tree: str, increment: bytes) -> Result:
+        if self._tree.show(bundles.receive(self._root, increment) if increment else {}) != tree:
+            raise UnverifiableError(
+                "git makes another tree of the same files there",
+                "give it the same filters and core.autocrlf as here",
+            )
+        return self._tree.execute(kind(command))
+
+    def _watch(self, worker: Worker, lease: str) -> None:
+        while lease in worker.data and worker.status not in (Status.closing, Status.closed):
+            time.sleep(_POLL_SECONDS)
+        self._stop.set()
+        with self.busy:
+            self._stack.close()
+        _guests.pop(lease, None)
+
+
+def _clear(slot: Path) -> None:
+    (slot / ".bundle").unlink(missing_ok=True)
+    for root in slot.iterdir():
+        remove_tree(user_dirs.cache_directory(root / ".git"))
+        remove_tree(root)

@@ -1,0 +1,1 @@
+"""Optional search by meaning, with the MiniLM model."""

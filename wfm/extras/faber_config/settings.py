@@ -1,0 +1,404 @@
+"""The settings that wfm acts on, in both of FABER's spellings. No other value is looked at."""
+
+import difflib
+import re
+import tomllib
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    StrictInt,
+    ValidationError,
+    model_validator,
+)
+
+from wfm import symlinks, yamlfile
+from wfm.config import Autonomy, Patterns
+from wfm.engine.actions.release import check_naming
+from wfm.errors import InputError
+from wfm.text import nearest
+from wfm.workflows import load, plugins
+from wfm.workflows.model import Name, Names, Paths
+from wfm.workflows.read import Prompt, read_text
+from wfm.workflows.templates import literal
+from wfm.yamlfile import Location, MisspeltError
+
+# MERGED workflows.adapters.faber_toml.document: Reads the TOML, and finds the line of each value,
+# which `tomllib` does not tell.
+
+
+NAME = ".faber.config.toml"
+
+# `tomllib` takes quadratic time and memory over the parts of a key.
+_DEEP_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+){40}""")
+_TOKEN = re.compile(
+    r"""
+      \#.* | \n | [][{}=,]
+    | \"\"\"(?:\\[\s\S]|[^\\])*?"{3,5} | '''[\s\S]*?'{3,5} | "(?:\\.|[^"\\])*" | '[^']*'
+    | [^][{}=,\#"'\n]+
+    """,
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Document:
+    text: str
+    value: dict[str, Any]
+
+    def place(self, location: Location) -> str:
+        """Of the value, or else of the nearest one around it."""
+        paths = (tuple(location[:depth]) for depth in range(len(location), 0, -1))
+        return f"{NAME}:{next((self._lines[path] for path in paths if path in self._lines), 1)}"
+
+    @cached_property
+    def _lines(self) -> dict[tuple[str | int, ...], int]:
+        return _Scanner(self.text).scan()
+
+
+def read(root: Path) -> Document:
+    text = read_text(symlinks.readable(root, NAME), NAME)
+    if deep := _DEEP_KEY.search(text):
+        line = text.count("\n", 0, deep.start()) + 1
+        raise InputError(f"{NAME}:{line}: nested more than 40 deep", "is this the right file?")
+    try:
+        return Document(text, tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        problem, _, where = str(error).rpartition(" (at ")
+        line = (
+            int(found[1]) if (found := re.match(r"line (\d+)", where)) else len(text.splitlines())
+        )
+        hint = "put text in quotes, close each bracket, and give each key and table once"
+        raise InputError(f"{NAME}:{line}: this is not TOML: {problem}", hint) from None
+    except (RecursionError, ValueError):
+        raise InputError(
+            f"{NAME}:1: nested too deeply, or a number is too long", "is this the right file?"
+        ) from None
+
+
+class _Scanner:
+    """For text that is known to be valid."""
+
+    def __init__(self, text: str) -> None:
+        self._tokens: list[tuple[str, int]] = []
+        self._lines: dict[tuple[str | int, ...], int] = {}
+        line = 1
+        for token in _TOKEN.findall(text):
+            if (token.strip() or token == "\n") and not token.startswith("#"):
+                self._tokens.append((token, line))
+            line += token.count("\n")
+        self._tokens = [*self._tokens, ("\n", line)][::-1]
+
+    def scan(self) -> dict[tuple[str | int, ...], int]:
+        table: tuple[str | int, ...] = ()
+        lengths: Counter[tuple[str | int, ...]] = Counter()
+        while self._skip("\n"):
+            if self._next != "[":
+                self._pair(table)
+                continue
+            line = self._tokens.pop()[1]
+            is_array, table = self._next == "[", ()
+            self._skip("[")
+            for key in (keys := self._keys("]"))[:-1]:
+                table = (*table, key)
+                table = (*table, lengths[table] - 1) if lengths[table] else table
+            table = (*table, keys[-1])
+            if is_array:
+                lengths[table] += 1
+                table = (*table, lengths[table] - 1)
+            self._note(table, line)
+            self._skip("]")
+        return self._lines
+
+    @property
+    def _next(self) -> str:
+        return self._tokens[-1][0]
+
+    def _skip(self, *tokens: str) -> bool:
+        """Whether anything is left."""
+        while self._tokens and self._next in tokens:
+            self._tokens.pop()
+        return bool(self._tokens)
+
+    def _keys(self, end: str) -> list[str]:
+        source, keys = "", []
+        while (token := self._tokens.pop()[0]) != end:
+            source += token
+        nested = tomllib.loads(f"{source} = 0")
+        while nested:
+            key, nested = nested.popitem()
+            keys.append(key)
+        return keys
+
+    def _pair(self, table: tuple[str | int, ...]) -> None:
+        self._value((*table, *self._keys("=")))
+
+    def _value(self, path: tuple[str | int, ...]) -> None:
+        token, line = self._tokens.pop()
+        self._note(path, line)
+        if closing := {"[": "]", "{": "}"}.get(token):
+            at = 0
+            while self._skip("\n", ",") and self._next != closing:
+                self._value((*path, at)) if token == "[" else self._pair(path)
+                at += 1
+            self._tokens.pop()
+
+    def _note(self, path: tuple[str | int, ...], line: int) -> None:
+        for depth in range(len(path)):
+            self._lines.setdefault(path[: depth + 1], line)
+
+
+Retries = Annotated[StrictInt, Field(ge=0, le=100)]
+T = TypeVar("T")
+_CONFIRMING = ("require_confirmation", "require_confirm_for")
+
+
+class _Table(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_near_miss(cls, given: Any) -> Any:
+        """An unknown key is one of FABER's many, unless it is nearly one that matters."""
+        for key in given if isinstance(given, dict) else ():
+            close = difflib.get_close_matches(key.lower(), cls.model_fields, 1, cutoff=0.75)
+            if close and key not in cls.model_fields:
+                raise MisspeltError("key", key, f'did you mean "{close[0]}"?')
+        return given
+
+
+class Safety(_Table):
+    protected_paths: Paths = ()
+    require_confirmation: Patterns | None = None
+    require_confirm_for: Patterns | None = None
+
+
+class Preset(Safety):
+    autonomy: Autonomy | None = None
+    max_evaluate_retries: Retries | None = None
+    auto_merge: StrictBool | None = None
+    auto_close_work_item: StrictBool | None = None
+
+
+class Defaults(_Table):
+    autonomy: Autonomy | None = None
+    preset: str | None = None
+    branch_naming: str | None = None
+
+
+class CustomPhase(_Table):
+    name: Name
+    skill: str | None = None
+    gate: Literal["approval"] | None = None
+    condition: str | None = None
+    parallel_group: Name | None = None
+    depends_on: Names | None = None
+
+
+class Custom(_Table):
+    phases: tuple[CustomPhase, ...] = ()
+
+
+class Retry(_Table):
+    max_build_retries: Retries | None = None
+
+
+class Level(_Table):
+    level: Autonomy | None = None
+    stop_at_phase: Name | None = None
+
+
+class Release(_Table):
+    auto_merge: StrictBool | None = None
+    auto_close: StrictBool | None = None
+    delete_branch: StrictBool | None = None
+
+
+class Flow(_Table):
+    type: Literal["standard", "custom"] | None = None
+    phases: Names | None = None
+    phase_sequence: Names | None = None
+    skip_phases: Names = ()
+    skills: dict[Name, str] = Field(default_factory=dict)
+    custom: Custom = Custom()
+    retry: Retry = Retry()
+    autonomy: Annotated[
+        Level, BeforeValidator(lambda v: {"level": v} if isinstance(v, str) else v)
+    ] = Level()
+    release: Release = Release()
+    max_evaluate_retries: Retries | None = None
+    auto_merge: StrictBool | None = None
+    auto_close_work_item: StrictBool | None = None
+
+
+class Merging(_Table):
+    strategy: Literal["squash", "merge", "rebase"] | None = None
+    delete_branch_after_merge: StrictBool | None = None
+
+
+class RepoConfig(_Table):
+    default_branch: str | None = None
+    merge_strategy: Merging = Merging()
+
+
+class WorkConfig(BaseModel):
+    labels_patch: Patterns = ()
+    labels_bug: Patterns = ()
+    labels_feature: Patterns = ()
+    labels_chore: Patterns = ()
+
+
+class Systems(BaseModel):
+    """Its other tables have names much like these."""
+
+    repo_config: RepoConfig = RepoConfig()
+    work_config: WorkConfig = WorkConfig()
+
+
+class Notifications(BaseModel):
+    post_status_cards: StrictBool | None = None
+
+
+_STOCK_PRESETS = {
+    "software-basic": Preset(autonomy="assist", max_evaluate_retries=2),
+    "software-guarded": Preset(autonomy="guarded", max_evaluate_retries=3),
+    "software-autonomous": Preset(autonomy="autonomous", max_evaluate_retries=3, auto_merge=True),
+}
+
+
+class Settings(_Table):
+    """A setting that is stated wins over the preset's."""
+
+    defaults: Defaults = Defaults()
+    safety: Safety = Safety()
+    workflow: Flow = Flow()
+    systems: Systems = Systems()
+    notifications: Notifications = Notifications()
+    presets: dict[str, Preset] = Field(default_factory=dict)
+
+    @classmethod
+    def of(cls, file: Document) -> Self:
+        _require_tables(file)
+        try:
+            settings = cls.model_validate(file.value)
+        except ValidationError as error:
+            location, problem, hint = yamlfile.complaint(error, cls)
+            hint = hint or "docs/reference/faber.md describes the settings"
+            raise InputError(f"{file.place(location)}: {problem}", hint) from None
+        preset, naming = settings.defaults.preset, settings.defaults.branch_naming
+        if preset and preset not in (known := _STOCK_PRESETS | settings.presets):
+            place = file.place(["defaults", "preset"])
+            raise InputError(f'{place}: no preset is "{preset}"', nearest(preset, known))
+        try:
+            check_naming("x" if naming is None else naming)
+        except InputError as error:
+            place = file.place(["defaults", "branch_naming"])
+            raise InputError(f"{place}: {error.message}", error.hint) from None
+        return settings
+
+    @property
+    def preset(self) -> Preset:
+        return (_STOCK_PRESETS | self.presets).get(self.defaults.preset or "", Preset())
+
+    @property
+    def level(self) -> str | None:
+        return self.workflow.autonomy.level or self.defaults.autonomy or self.preset.autonomy
+
+    @property
+    def inputs(self) -> dict[str, Any]:
+        """Those of the workflow's that are set."""
+        flow, preset, repo = self.workflow, self.preset, self.systems.repo_config
+        release, merging = flow.release, repo.merge_strategy
+        labels = [
+            f"{label}={key.removeprefix('labels_')}"
+            for key, names in self.systems.work_config
+            for label in names
+        ]
+        given = {
+            "max_retries": _first(
+                flow.retry.max_build_retries, flow.max_evaluate_retries, preset.max_evaluate_retries
+            ),
+            "branch_naming": self.defaults.branch_naming,
+            "auto_merge": _first(release.auto_merge, flow.auto_merge, preset.auto_merge),
+            "auto_close": _first(
+                release.auto_close, flow.auto_close_work_item, preset.auto_close_work_item
+            ),
+            "delete_branch": _first(release.delete_branch, merging.delete_branch_after_merge),
+            "merge_method": merging.strategy,
+            "target_branch": repo.default_branch,
+            "post_status": self.notifications.post_status_cards,
+            "labels": labels or None,
+        }
+        return {name: value for name, value in given.items() if value is not None}
+
+    @property
+    def protected(self) -> list[str]:
+        return list(dict.fromkeys([*self.safety.protected_paths, *self.preset.protected_paths]))
+
+    @property
+    def confirmed(self) -> dict[str, Location]:
+        """Phases, among operations such as `tag` that wfm never performs, and where each stands."""
+        places = (("safety",), ("presets", self.defaults.preset or ""))
+        for table, place in zip((self.safety, self.preset), places, strict=True):
+            lists = {key: getattr(table, key) for key in _CONFIRMING}
+            if any(names is not None for names in lists.values()):
+                return {
+                    name.lower(): (*place, key, at)
+                    for key, names in lists.items()
+                    for at, name in enumerate(names or ())
+                }
+        return {}
+
+
+def _require_tables(file: Document) -> None:
+    """A setting whose table's header was forgotten would otherwise be one of the ignored ones."""
+    for table, model in (("defaults", Defaults), ("safety", Safety), ("workflow", Flow)):
+        for key in model.model_fields.keys() & file.value.keys():
+            problem = f'{file.place([key])}: "{key}" is outside its table'
+            raise InputError(problem, f"put it under [{table}]")
+
+
+def _first(*values: T | None) -> T | None:
+    return next((value for value in values if value is not None), None)
+
+
+# MERGED workflows.adapters.faber_toml.skills: What FABER's names for skills stand for.
+
+
+_OWN = re.compile(r"(?:fractary-)?faber:([\w-]+)")
+_LOCAL = ".faber/skills"
+
+
+def built_in(reference: str, phase: str) -> str | None:
+    """The built-in phase that `reference` names, if it names one."""
+    named = _OWN.fullmatch(reference)
+    return named[1] if named else phase if reference == "basic" else None
+
+
+def foreign(root: Path, reference: str, phase: str, place: str) -> Prompt:
+    """It was not written for wfm, so it is no template, and has no place for the work item."""
+    skill = load.find(root, _resolved(root, reference, phase, place), place)
+    if not skill.text.strip():
+        raise InputError(f'{place}: the skill "{reference}" is empty', f"write it in {skill.path}")
+    text = literal(f"Follow this skill, from {skill.path}:\n\n{skill.text.strip()}")
+    return replace(skill, text=f"Work item:\n{{{{ work_item }}}}\n\n{text}")
+
+
+def _resolved(root: Path, reference: str, phase: str, place: str) -> str:
+    plugin, colon, name = reference.partition(":")
+    if colon and plugin not in plugins.installed():
+        # `myproject:research` is how a project names a skill of its own.
+        local = f"{_LOCAL}/{name}"
+        return local if (root / local / "SKILL.md").is_file() else reference
+    if not re.fullmatch(r"[\w-]{1,64}", reference):
+        return reference
+    if (root / (variant := f"{_LOCAL}/{phase}/workflow/{reference}.md")).is_file():
+        return variant
+    if (domain := f"fractary-faber-{reference}") in plugins.installed():
+        return f"{domain}:{phase}"
+    raise InputError(f'{place}: no skill "{reference}"', f'write {variant}, or say "basic"')

@@ -1,0 +1,260 @@
+"""Finds the commands that nobody has answered, and sees each through once.
+
+A reply is posted before its command is obeyed, and edited when that is done. It is the claim that
+keeps other jobs off, in whatever clone they run.
+"""
+
+import functools
+import os
+import secrets
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from wfm import user_dirs
+from wfm.engine import commenter, issue_updates
+from wfm.engine.headless import completion, loop
+from wfm.engine.headless.launch import Hire
+from wfm.engine.position import Position
+from wfm.engine.run import Run
+from wfm.engine.transaction import Cwd, Progress, checkout_of
+from wfm.errors import GitError, InputError, WfmError
+from wfm.extras.issue_comments import thread
+from wfm.extras.issue_comments.dispatch import WORKFLOW, Order
+from wfm.extras.issue_comments.thread import Command, Receipt, Thread, is_marked
+from wfm.files import load_cached, save_cached
+from wfm.forges import NO_FORGE, find_forge, find_issue, text
+from wfm.forges.base import Comment, Forge, ForgeError
+from wfm.git import hooks, objects
+from wfm.git.checkout import Checkout
+from wfm.locks import lock_directory
+from wfm.redaction.redact import Redactor
+from wfm.runs import locations
+
+LEASE = timedelta(hours=6)
+"""After which a command that another clone took on, and never finished, is taken on again."""
+_INTERRUPTED = 130
+
+Outcome = Literal["obeyed", "refused", "ignored", "pending", "failed"]
+
+
+@dataclass(frozen=True)
+class Handled:
+    issue: int
+    comment: int
+    author: str
+    command: str
+    outcome: Outcome
+    reason: str = ""
+    run: str | None = None
+    status: str | None = None
+    phase: str | None = None
+
+
+@dataclass(frozen=True)
+class CommentsReport:
+    comments: list[Handled] = field(default_factory=list)
+
+    @property
+    def exit_code(self) -> int:
+        return int(any(each.outcome == "failed" for each in self.comments))
+
+
+def answer_comments(
+    issues: Sequence[int] = (),
+    *,
+    agent: str | None = None,
+    model: str | None = None,
+    days: float = 7,
+    own_account: bool = False,
+    dry_run: bool = False,
+    cwd: Cwd = ".",
+    progress: Progress | None = None,
+) -> CommentsReport:
+    """Obey the commands that people with write access have written on issues, and answer them.
+
+    Those older than `days` are left alone. So are those of the token's own account, unless
+    `own_account`: whatever can reach the token, an agent too, could have written them.
+    """
+    if os.environ.get("WFM_RUN"):
+        raise WfmError("a run's agent or command cannot act on comments", "leave that to a person")
+    if not 0 < days <= 3650:
+        raise InputError(f"--days cannot be {days:g}", "give more than 0, and at most 3650")
+    source = Checkout.discover(cwd)
+    if not (forge := find_forge(source.root)):
+        raise InputError(NO_FORGE, "add one, or set `forge` in the settings")
+    since = datetime.now(UTC) - timedelta(days=days)
+    hire, say = Hire(agent, model, {}), progress or (lambda message: None)
+    desk = _Desk(source, forge, hire, say, own_account, dry_run)
+    with lock_directory(desk.folder):
+        numbers = [find_issue(forge, number).number for number in issues]
+        numbers = numbers or [c.number for c in forge.comments(since=since) if _command_in(c)]
+        return CommentsReport([h for n in dict.fromkeys(numbers) for h in desk.clear(n, since)])
+
+
+def _command_in(comment: Comment) -> Command | None:
+    return None if is_marked(comment) else thread.read(comment.body)
+
+
+class _Desk:
+    def __init__(
+        self,
+        source: Checkout,
+        forge: Forge,
+        hire: Hire,
+        progress: Progress,
+        own_account: bool,
+        is_dry: bool,
+    ) -> None:
+        self.folder = user_dirs.cache_directory(source.common_dir) / "comments"
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._source, self._forge, self._hire, self._progress = source, forge, hire, progress
+        self._own_account, self._is_dry = own_account, is_dry
+        self._me, self._can_write = forge.me(), functools.cache(forge.can_write)
+        self._redact = Redactor.for_checkout(source.root)
+        self._clone = load_cached(self.folder / "clone.json").get("id") or secrets.token_hex(8)
+        save_cached(self.folder / "clone.json", {"id": self._clone})
+
+    def clear(self, issue: int, since: datetime) -> Iterator[Handled]:
+        """In order, so a command that cannot be seen through holds up those after it."""
+        thread = self._thread(issue)
+        for comment in thread.comments:
+            if comment.created < since or not (command := _command_in(comment)):
+                continue
+            if (reply := thread.reply_to(comment)) and reply[1].is_done:
+                continue
+            handled = functools.partial(Handled, issue, comment.id, comment.author, command.verb)
+            if why := self._why_unheard(comment.author):
+                yield handled("ignored", why)
+            elif self._is_dry:
+                yield handled("pending")
+            else:
+                yield (last := self._see_through(comment, command, handled))
+                if last.outcome in ("pending", "failed"):
+                    return
+
+    def _why_unheard(self, author: str) -> str | None:
+        if author == self._me and not self._own_account:
+            return "it is from the token's own account, which only --own-account obeys"
+        if author.endswith("[bot]") or not self._can_write(author):
+            return "its author is no person with write access"
+        return None
+
+    def _thread(self, issue: int) -> Thread:
+        def is_trusted(author: str) -> bool:
+            # Only an administrator installs an app, and none counts as a collaborator.
+            return author == self._me or author.endswith("[bot]") or self._can_write(author)
+
+        return Thread(self._forge.comments(issue), is_trusted)
+
+    def _see_through(
+        self, comment: Comment, command: Command, handled: "functools.partial[Handled]"
+    ) -> Handled:
+        try:
+            if not (claim := self._claim(comment, command)):
+                return handled("pending", "another job has taken it on")
+            order, reply, receipt = claim
+            self._progress(f"issue {comment.number}: {comment.author} says {command.verb}")
+            now, refusal = self._obey(order)
+            said = self._wording(now) if now else f"Not done: {text.plain(refusal, 1000)}."
+            receipt, held = self._push(order, now, reply, receipt) if now else (receipt, "")
+            done = receipt.model_copy(update={"is_done": True})
+            self._forge.edit_comment(reply, done.marking(comment, _heading(order) + said + held))
+        except WfmError as error:
+            return handled("failed", self._said(error))
+        if now and now.exit_code == _INTERRUPTED:
+            raise KeyboardInterrupt
+        if not now:
+            return handled("refused", refusal)
+        return handled("obeyed", "", now.run, now.status, now.phase)
+
+    def _claim(self, comment: Comment, command: Command) -> tuple[Order, Comment, Receipt] | None:
+        now, begun = datetime.now(UTC), None
+        receipt = Receipt(clone=self._clone, at=now.isoformat(timespec="seconds"))
+        working = f"Working on {text.plain(comment.author)}'s {text.plain(command.verb, 40)}."
+        if earlier := self._thread(comment.number).reply_to(comment):
+            reply, old = earlier
+            if old.is_done or (old.clone != self._clone and now - old.time < LEASE):
+                return None
+            begun = old.time
+            is_own = old.clone == self._clone
+            receipt = old if is_own else receipt.model_copy(update={"run": old.run, "tip": old.tip})
+            self._forge.edit_comment(reply, receipt.marking(comment, working))
+        else:
+            reply = self._forge.comment(comment.number, receipt.marking(comment, working))
+        thread = self._thread(comment.number)
+        first, holder = thread.reply_to(comment) or (reply, receipt)
+        if first.id != reply.id:
+            lost = receipt.model_copy(update={"is_done": True})
+            self._forge.edit_comment(reply, lost.marking(comment, "Another job has this in hand."))
+        if first.id != reply.id or holder.clone != self._clone:
+            return None
+        parts = (thread, comment, command, self._hire, self._progress, begun)
+        return Order(self._source, self._forge, *parts), reply, receipt
+
+    def _obey(self, order: Order) -> tuple[Position | None, str]:
+        # It may also have been edited or deleted while an earlier command was at work.
+        if order.comment.is_edited or order.comment not in order.thread.comments:
+            return None, "the comment was edited, perhaps by somebody else; write a new one"
+        try:
+            with commenter.speaking_for(order.comment.author):
+                return order.obey(), ""
+        except (ForgeError, GitError):
+            raise  # These may pass, so the command stays open.
+        except WfmError as error:
+            return None, self._said(error)
+
+    def _push(
+        self, order: Order, now: Position, reply: Comment, receipt: Receipt
+    ) -> tuple[Receipt, str]:
+        """The tip is named first, so that no kill leaves a pushed commit that none vouches for.
+
+        A run that somebody started at a terminal is theirs, and stays in their clone. The text is
+        for the reply, if the pre-commit hook holds the branch back.
+        """
+        receipt = receipt.model_copy(update={"run": now.run})
+        if not (now.run and (order.command.verb == "run" or order.thread.tips(now.run))):
+            return receipt, ""
+        branch, remote = locations.branch_for(WORKFLOW, now.run), self._forge.remote
+        tip = objects.commit_id(self._source.root, f"refs/heads/{branch}")
+        if order.command.verb == "status" or not tip or tip == (pushed := remote.tip(branch)):
+            return receipt, ""
+        tip, reason = self._through_hook(now.run, tip)
+        receipt = receipt.model_copy(update={"tip": tip})
+        if reason:
+            return receipt, f"\n\nThe run's branch is not pushed: {reason}."
+        saving = f"{_heading(order)}Pushing the run's branch."
+        self._forge.edit_comment(reply, receipt.marking(order.comment, saving))
+        # A squash may have replaced what wfm pushed before. Another job's newer push is not here.
+        is_ours = pushed in order.thread.tips(now.run) and objects.commit_id(
+            self._source.root, pushed
+        )
+        remote.push(tip, branch, replaces=pushed if is_ours else None)
+        return receipt, ""
+
+    def _through_hook(self, id: str, tip: str) -> tuple[str, str | None]:
+        """The commit to push, and why the hook rejects it."""
+        source = self._source
+        if not (hooks.judging(source) and (found := locations.find(source, id))):
+            return tip, None
+        run = Run.open(checkout_of(source, found), found.folder)
+        base = run.state.pin.base
+        rejection = completion.try_hooks(run, source.root, base, tip).rejection if base else None
+        if found.home and found.home.is_work_tree:
+            tip = loop.take_hook_verdict(found.home, tip, is_accepted=not rejection)
+        return tip, rejection.reason if rejection else None
+
+    def _wording(self, now: Position) -> str:
+        if not now.run:
+            return f"\n\n{text.block(now.message)}"
+        more = [f"Pull request: {url}"] if (url := now.results.get("pull_request")) else []
+        more += [f"Merged {text.plain(how)}."] if (how := now.results.get("merged")) else []
+        return "\n\n".join([f"{issue_updates.headline(now)}.", *more])
+
+    def _said(self, error: WfmError) -> str:
+        return self._redact(error.describe())
+
+
+def _heading(order: Order) -> str:
+    return f"To {text.plain(order.comment.author)}'s **{text.plain(order.command.verb, 40)}**: "

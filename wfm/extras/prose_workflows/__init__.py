@@ -1,0 +1,1 @@
+"""Grades and imports workflows that are written as plain prose."""

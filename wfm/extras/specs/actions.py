@@ -1,0 +1,179 @@
+"""The action `survey_specs`."""
+
+import re
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from wfm.engine.actions import Job, action
+from wfm.engine.actions.files import inside, text_of
+from wfm.inputs import is_readable
+from wfm.paths import META_PATH
+from wfm.text import listed, one_line
+
+_BATCH = 8
+_SHOWN = 20
+_MAX_FINDINGS = 2000
+
+
+@action(
+    inputs={"scope": [], "most": 40},
+    output={
+        "specs": "number",
+        "score": "number",
+        "survey": "text",
+        "batches": "table",
+        "overlaps": "table",
+        "orphans": ["text"],
+        "computed": "number",
+        "findings": "findings",
+    },
+)
+def survey_specs(job: Job) -> dict[str, Any]:
+    """Surveys the Markdown in `scope`: links, orphans, age, overlap and a health score.
+
+    Links to renamed files become findings with exact fixes. `batches` holds the `most`
+    specifications that are likeliest to have drifted from the code, for an agent to judge a few at
+    a time.
+    """
+    from wfm.extras.specs import survey as digest
+    from wfm.extras.specs.survey import candidates, survey
+
+    result = survey(job.checkout, listed(job.inputs["scope"]))
+    # The run keeps one of each, and `computed` has to agree with it.
+    distinct = {
+        (f["file_path"], f["line_start"], f["current_code"] or f["title"]): f
+        for f in result.findings()
+    }
+    findings = list(distinct.values())[:_MAX_FINDINGS]
+    lines = list(digest.lines(result))
+    if len(distinct) > len(findings):
+        lines.append(f"Only the first {len(findings):,} of {len(distinct):,} findings are kept.")
+    rows = [
+        {"path": spec.path, "age_days": spec.age_days, "changed_since": digest.changed_code(spec)}
+        for spec in candidates(result)[: max(0, int(job.inputs["most"]))]
+    ]
+    return {
+        "specs": len(result.specs),
+        "score": result.health(),
+        "survey": "\n".join(lines),
+        "batches": [{"specs": rows[at : at + _BATCH]} for at in range(0, len(rows), _BATCH)],
+        "overlaps": [overlap._asdict() for overlap in result.overlaps[:_SHOWN]],
+        "orphans": [spec.path for spec in result.specs if spec.is_orphan][:_SHOWN],
+        "computed": len(findings),
+        "findings": findings,
+    }
+
+
+# MERGED actions.score_specs: The action `score_specs`.
+
+
+@action(inputs={"scope": [], "judged": []}, output={"score": "number", "alignment": "text"})
+def score_specs(job: Job) -> dict[str, Any]:
+    """Computes the full health score of `scope`, from `judged`: a `path` and a `state` for each
+    spec.
+
+    A spec matches the code if its state is `aligned`. One that is `unknown` counts neither way.
+    """
+    from wfm.extras.specs import survey as alignment
+    from wfm.extras.specs.survey import survey
+
+    result = survey(job.checkout, listed(job.inputs["scope"]))
+    tally = alignment.tally(result, {row["path"]: row["state"] for row in job.inputs["judged"]})
+    return {"score": result.health(aligned=tally.share), "alignment": tally.describe()}
+
+
+# MERGED actions.find_spec_ties: The action `find_spec_ties`.
+
+
+@action(inputs={"specs": []}, output={"new_specs": ["text"], "neighbours": ["text"]})
+def find_spec_ties(job: Job) -> dict[str, Any]:
+    """Says how `specs`, a list of paths, bear on the other documents.
+
+    `new_specs` were in no commit when the run began. `neighbours` are the Markdown files that name
+    one of the specs, or that another of them names.
+    """
+    from wfm.memory.bank import Bank
+
+    checkout, specs = job.checkout, listed(job.inputs["specs"])
+    records = tuple(f"{folder}/" for folder in (META_PATH, *Bank.open(checkout.root).directories))
+    documents = {p for p in checkout.files() if p.endswith(".md") and not p.startswith(records)}
+    texts = {
+        path: file.read_text("utf-8", errors="replace")
+        for path in documents.union(specs)
+        if is_readable(file := checkout.root / path)
+    }
+
+    def names(one: str, other: str) -> bool:
+        name = re.escape(PurePosixPath(other).name)
+        return bool(re.search(rf"(?<![\w.-]){name}\b", texts.get(one, "")))
+
+    return {
+        "new_specs": [s for s in specs if not job.base or checkout.show(job.base, s) is None],
+        "neighbours": [
+            path
+            for path in sorted(texts)
+            if any(names(path, spec) or names(spec, path) for spec in specs if spec != path)
+        ],
+    }
+
+
+# MERGED actions.find_planned: The action `find_planned`.
+
+
+_MARK = re.compile(r"\bPLANNED\b|(?i:\bstatus\W+planned\b|[(\[]planned[)\]])")
+
+
+@action(inputs={"specs": [], "meant": []}, output={"planned": ["text"]})
+def find_planned(job: Job) -> dict[str, Any]:
+    """Lists the lines of `specs` that mark something as planned, less the `meant` ones
+    (FILE:LINE)."""
+    meant = listed(job.inputs["meant"])
+    return {
+        "planned": [
+            f"{path}:{number}: {one_line(line, 100)}"
+            for path in dict.fromkeys(listed(job.inputs["specs"]))
+            for number, line in enumerate(text_of(inside(job, path)).split("\n"), 1)
+            if _MARK.search(line) and f"{path}:{number}" not in meant
+        ]
+    }
+
+
+# MERGED actions.check_document: The action `check_document`.
+
+
+@action(
+    inputs={"path": "", "sections": []},
+    output={"is_new": "boolean", "unfilled": ["text"], "problem": "optional text"},
+)
+def check_document(job: Job) -> dict[str, Any]:
+    """Says whether the document at `path` `is_new`, and which of `sections` it lacks or leaves
+    blank.
+
+    `problem` says why `path` cannot be a document.
+    """
+    from wfm.extras.specs.document import sections
+    from wfm.inputs import decode
+
+    path, wanted = job.inputs["path"], job.inputs["sections"]
+    if problem := _problem(job.checkout.root, path):
+        return {"is_new": False, "problem": f"{path} {problem}."}
+    file = job.checkout.root / path
+    is_new = not file.exists()
+    text = "" if is_new else decode(file.read_bytes())
+    filled = {section.title.lower() for section in sections(text) if not section.is_blank}
+    return {"is_new": is_new, "unfilled": [s for s in wanted if s.lower() not in filled]}
+
+
+def _problem(root: Path, path: str) -> str | None:
+    from wfm.memory.bank import Bank
+
+    if not path.isprintable() or not (file := (root / path).resolve()).is_relative_to(root):
+        return "is not in the repository"
+    reserved = [*Bank.open(root).directories, META_PATH, ".git"]
+    if any(file.is_relative_to(root / directory) for directory in reserved):
+        return "is among wfm's or git's own files"
+    if file.is_dir() or any(parent.is_file() for parent in file.parents):
+        return "cannot be a file"
+    if not file.exists() and file.suffix.lower() not in (".md", ".mdx", ".markdown"):
+        return "does not exist, and a new document must be Markdown"
+    return None

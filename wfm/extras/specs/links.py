@@ -1,0 +1,238 @@
+"""Where each link leads, and where its file has gone if that is nowhere."""
+
+import itertools
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Literal, NamedTuple
+from urllib.parse import quote, unquote
+
+from wfm.extras.specs.document import Link, Tree, is_markdown, joined
+from wfm.git.renames import Move, Renames
+
+_EXTERNAL = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"[{}<>$*…]|\.\.\.|^@")
+_BUILT_IN_ANCHOR = re.compile(r"|top|readme|l\d+(?:c\d+)?(?:-l\d+(?:c\d+)?)?|fn(?:ref)?[:-].*|/.*")
+_INCLUDES = re.compile(r"^(?:::: \w[.\w]*[ \t\r]*$|-+8<-+|\{\{ ?#include|\{[%!]\s*include)", re.M)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A link into the repository."""
+
+    source: str
+    link: Link
+    path: str
+    """What it leads to, or once did."""
+    missing: Literal["file", "anchor"] | None = None
+    """What is not there, if the link is broken."""
+    move: Move | None = None
+    """Where the link should lead. That is still `path` if only the source has moved."""
+
+
+def check(tree: Tree, renames: Renames, source: str, link: Link) -> Reference | None:
+    """`None` for a link that cannot be judged from the repository."""
+    address, _, anchor = link.target.partition("#")
+    written = unquote(address.partition("?")[0])
+    if _EXTERNAL.match(address) or _PLACEHOLDER.search(address) or "\0" in written:
+        return None
+    path = joined(posixpath.dirname(source), written) if written else source
+    readings = [path, *_other_readings(tree, source, link, written)]
+    if found := next((p for p in readings if _is_inside(p) and tree.has(p)), None):
+        is_whole = _has_anchor(tree, found, unquote(anchor).lower())
+        return Reference(source, link, found, None if is_whole else "anchor")
+    for old in _past_readings(renames, source, link, written):
+        if move := Move(old, None) if tree.has(old) else _moved(tree, renames, old):
+            return Reference(source, link, old, "file", move)
+    # `../../issues` is a page of the forge, and `/blog` may be any route of a site.
+    is_route = written.startswith("/") and tree.site_settings and not is_markdown(written)
+    return Reference(source, link, path, "file") if _is_inside(path) and not is_route else None
+
+
+def _is_inside(path: str) -> bool:
+    return not f"{path}/".startswith("../")
+
+
+def _other_readings(tree: Tree, source: str, link: Link, written: str) -> Iterator[str]:
+    if link.kind == "relation":
+        yield from sorted(tree.ending_in(written), key=len)
+    if not tree.site_settings or not written:
+        return
+    bases = [posixpath.dirname(source)]
+    if written.startswith("/"):
+        roots = map(str, PurePosixPath(source).parents)
+        bases = [f"{root}/{assets}" for root in roots for assets in ("", "static", "public")]
+    elif not is_markdown(written):
+        bases.append(posixpath.splitext(source)[0])  # A page is served as a directory.
+    for base in bases:
+        path = joined(base, written.lstrip("/"))
+        page = path.removesuffix(".html")
+        yield from (path, f"{page}.md", f"{page}.mdx", f"{page}.rst")
+        if posixpath.basename(page) == "index":
+            yield joined(posixpath.dirname(page), "README.md")
+
+
+def _past_readings(renames: Renames, source: str, link: Link, written: str) -> Iterator[str]:
+    directories = [posixpath.dirname(name) for name in (source, *renames.former_names(source))]
+    if link.kind == "relation":
+        directories.insert(1, "")
+    return filter(_is_inside, (joined(directory, written) for directory in directories))
+
+
+def _moved(tree: Tree, renames: Renames, path: str) -> Move | None:
+    move = renames.destination(path) or renames.directory_destination(path)
+    return move if move and tree.has(move.new_path) else None
+
+
+def _has_anchor(tree: Tree, path: str, anchor: str) -> bool:
+    anchor = anchor.partition(":~:")[0].removeprefix("user-content-")
+    if _BUILT_IN_ANCHOR.fullmatch(anchor) or _PLACEHOLDER.search(anchor):
+        return True
+    document = tree.document(path)
+    if document is None or anchor in document.anchors:
+        return True
+    # Each generator treats punctuation in its own way, and some add headings from elsewhere.
+    return bool(tree.site_settings) and (
+        _letters(anchor) in map(_letters, document.anchors) or bool(_INCLUDES.search(document.text))
+    )
+
+
+def _letters(anchor: str) -> str:
+    return re.sub(r"[\W_]", "", anchor)
+
+
+# MERGED specs.mending: The exact text that points links at their files' new places.
+#
+# A finding names its place by a line and a quote. So each quote must be the only one of its kind on
+# its line, and overlap no other. Quotes are widened until they are, and joined where they then
+# meet.
+# They stay short, since a long text that is mostly replaced reads as advice rather than as a fix.
+
+
+_LABEL = re.compile(r"\[`?([^\[\]`\s]+)`?\]\(<?$")
+_OPENING = re.compile(r"(?:\]\(|\]:[ \t]*)<?$|\b\w+=[\"']$")
+
+
+class Mend(NamedTuple):
+    references: Sequence[Reference]
+    old: str
+    new: str
+    check: str | None = None
+    """A command that passes once the links are mended."""
+
+
+class _Edit(NamedTuple):
+    start: int
+    end: int
+    new: str
+
+
+def mends(text: str, references: Sequence[Reference]) -> Iterator[Mend]:
+    """For the links of one file whose targets have been traced, given in their order."""
+    for _, group in itertools.groupby(references, key=lambda reference: reference.link.line):
+        on_line = list(group)
+        start = text.rfind("\n", 0, on_line[0].link.start) + 1
+        line = text[start:].partition("\n")[0].rstrip()
+        edits = {reference: _edit(line, start, reference) for reference in on_line}
+        for first, last in _joined(sorted(_unique(line, e.start, e.end) for e in edits.values())):
+            inside = {r: edit for r, edit in edits.items() if first <= edit.start < last}
+            new = line[:last]
+            for edit in reversed(inside.values()):
+                new = new[: edit.start] + edit.new + new[edit.end :]
+            yield Mend(list(inside), line[first:last], new[first:])
+
+
+def _unique(line: str, start: int, end: int) -> tuple[int, int]:
+    """The range, with as many words before it as set it apart, and failing that after it."""
+    words = [word.span() for word in re.finditer(r"\S+", line)]
+    leftwards = [(first, end) for first, _ in reversed(words) if first < start]
+    rightwards = [(0, last) for _, last in words if last > end]
+    for first, last in [(start, end), *leftwards, *rightwards]:
+        if line.find(line[first:last]) == line.rfind(line[first:last]):
+            return first, last
+    return 0, len(line)
+
+
+def _joined(ranges: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    joined: list[tuple[int, int]] = []
+    for start, end in ranges:
+        if joined and start < joined[-1][1]:
+            start, earlier_end = joined.pop()
+            end = max(end, earlier_end)
+        joined.append((start, end))
+    return joined
+
+
+def _edit(line: str, line_start: int, reference: Reference) -> _Edit:
+    assert reference.move is not None
+    start, end = reference.link.start - line_start, reference.link.end - line_start
+    old = re.split(r"[#?]", line[start:end])[0]
+    new = _path(reference, reference.move.new_path, old)
+    before, after = line[:start], line[start + len(old) : end]
+    if line[end : end + 1] in (")", ">", '"', "'"):
+        after, end = after + line[end], end + 1
+    spelled = _escaped(new, like=old, may_hold_spaces=before.endswith("<")) + after
+    # A link whose text is its path would otherwise go on naming the old one.
+    names = {
+        posixpath.basename(reference.path): posixpath.basename(reference.move.new_path),
+        reference.path: reference.move.new_path,
+        old: new,
+    }
+    if (label := _LABEL.search(before)) and "." in label[1] and label[1] in names:
+        opening = label[0].replace(label[1], names[label[1]], 1)
+        return _Edit(label.start(), end, opening + spelled)
+    opening = match[0] if (match := _OPENING.search(before)) else ""
+    return _Edit(start - len(opening), end, opening + spelled)
+
+
+def _path(reference: Reference, target: str, old: str) -> str:
+    """In the manner of the old one: from the root or not, with `./`, with a final slash."""
+    if old.startswith("/"):
+        path = f"/{target}"
+    elif reference.link.kind == "relation" and old == reference.path:
+        path = target
+    else:
+        path = posixpath.relpath(f"/{target}", f"/{posixpath.dirname(reference.source)}")
+        if old.startswith("./") and not path.startswith("../"):
+            path = f"./{path}"
+    return f"{path}/" if old.endswith("/") else path
+
+
+def _escaped(path: str, *, like: str, may_hold_spaces: bool) -> str:
+    if like.isascii() and not unquote(like).isascii():
+        return quote(path, errors="surrogateescape")
+    special = r"[%#?&:<>\"'`|\\\x00-\x1f]" + ("" if may_hold_spaces else r"|[\s()]")
+    return re.sub(special, lambda match: quote(match[0]), path)
+
+
+# MERGED specs.link_checks: A shell command that checks a mended link, since a project's tests
+# seldom read its Markdown.
+
+
+def untouched_text(text: str, mends: Sequence[Mend]) -> str:
+    """What stays of a file, whichever of its mends land."""
+    lines = text.split("\n")
+    for mend in mends:
+        at = mend.references[0].link.line - 1
+        lines[at] = lines[at].replace(mend.old, "\0")
+    return "\n".join(lines)
+
+
+def command(tree: Tree, mend: Mend, untouched: str) -> str:
+    """It passes if the file has gained the new link, and what that leads to exists.
+
+    It names no line, as other fixes may move it.
+    """
+    search = f"-e {shlex.quote(mend.new)} -- {_word(mend.references[0].source)}"
+    already = untouched.count(mend.new)
+    gained = f"test $(grep -oF {search} | wc -l) -gt {already}" if already else f"grep -qF {search}"
+    targets = dict.fromkeys(link.move.new_path for link in mend.references if link.move)
+    exist = (f"test -e {_word(path)}" for path in targets if tree.is_checked_out(path))
+    return " && ".join([gained, *exist])
+
+
+def _word(path: str) -> str:
+    return shlex.quote(f"./{path}" if path.startswith("-") else path)

@@ -1,0 +1,341 @@
+"""The survey as a whole: its steps in order, and its result."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from wfm.extras.specs import links
+from wfm.extras.specs.document import Tree
+from wfm.extras.specs.inventory import (
+    OVERSIZED_LINES,
+    STALE_DAYS,
+    Overlap,
+    Spec,
+    inventory,
+    mentions,
+    overlaps,
+)
+from wfm.extras.specs.links import Mend, Reference, mends
+from wfm.git.checkout import Checkout
+from wfm.git.history import is_shallow
+from wfm.git.renames import Renames
+from wfm.paths import META_PATH
+from wfm.text import count, one_line, some
+
+# MERGED specs.findings: What a survey has found, worded as actionable findings.
+
+
+Finding = dict[str, object]
+
+
+def for_mend(mend: Mend) -> Finding:
+    first = mend.references[0]
+    targets = dict.fromkeys(one_line(reference.link.target, 80) for reference in mend.references)
+    return _finding(
+        first.source,
+        f"Repoint the link to {some(list(targets), 2)}",
+        " ".join(dict.fromkeys(map(_story, mend.references))),
+        "The link leads to the file that it was written for.",
+        line=first.link.line,
+        severity="MEDIUM",
+        confidence="HIGH",
+        related=[reference.move.new_path for reference in mend.references if reference.move],
+    ) | {"current_code": mend.old, "suggested_fix": mend.new, "verify_command": mend.check}
+
+
+def for_broken_link(reference: Reference) -> Finding:
+    lacks_anchor = reference.missing == "anchor"
+    return _finding(
+        reference.source,
+        f"Broken link to {one_line(reference.link.target, 80)}",
+        f"{reference.path} has no such heading or anchor."
+        if lacks_anchor
+        else f"{reference.path} does not exist, and git knows of no new name for it.",
+        "The link leads somewhere, or is gone.",
+        line=reference.link.line,
+        severity="MEDIUM",
+        confidence="HIGH",
+        related=[reference.path] if lacks_anchor else [],
+    )
+
+
+def for_overlap(overlap: Overlap) -> Finding:
+    return _finding(
+        overlap.second,
+        f"{overlap.second} overlaps {overlap.first}",
+        f"{overlap.share:.0%} of the shorter one's wording is in the other too. "
+        + ("Merge them." if overlap.share >= 0.7 else "Keep that part in one, and link to it."),
+        "Each thing is said in one place.",
+        category="Refactor",
+        severity="MEDIUM",
+        related=[overlap.first],
+    )
+
+
+def for_spec(spec: Spec) -> Iterator[Finding]:
+    if spec.is_orphan:
+        yield _finding(
+            spec.path,
+            f"Nothing refers to {spec.path}",
+            "No document or table of contents names it. Link to it, or archive it.",
+            "A reader can find it, or it is archived.",
+        )
+    # Age alone is no fault, and in a settled project it would flag every file.
+    if spec.is_stale and spec.changed_code:
+        yield _finding(
+            spec.path,
+            f"{spec.path} may have fallen behind the code",
+            f"It was last edited {count(spec.age_days, 'day')} ago. Files that it names have "
+            f"changed since: {some(spec.changed_code, 5)}.",
+            "It says what the code does now.",
+            confidence="LOW",
+            related=spec.changed_code,
+        )
+    if spec.is_oversized:
+        yield _finding(
+            spec.path,
+            f"Split {spec.path}",
+            f"It has {count(spec.lines, 'line')}, which is much for an agent to read at once.",
+            f"No part has more than {count(OVERSIZED_LINES, 'line')}.",
+            category="Refactor",
+            severity="MEDIUM" if spec.lines > 2 * OVERSIZED_LINES else "LOW",
+        )
+
+
+def _story(reference: Reference) -> str:
+    assert reference.move is not None
+    new_path, commit = reference.move
+    if new_path == reference.path:
+        return f"{reference.source} has moved, and its link to {new_path} was not adjusted."
+    when = f"since {commit[:12]}" if commit else "by a move that is not committed yet"
+    return f"{reference.path} is {new_path} {when}."
+
+
+def _finding(
+    path: str,
+    title: str,
+    description: str,
+    outcome: str,
+    *,
+    line: int = 1,
+    category: str = "Documentation",
+    severity: str = "LOW",
+    confidence: str = "MEDIUM",
+    related: Sequence[str] = (),
+) -> Finding:
+    return {
+        "file_path": path,
+        "line_start": line,
+        "line_end": line,
+        "category": category,
+        "severity": severity,
+        "confidence": confidence,
+        "title": title,
+        "description": description,
+        "current_code": None,
+        "suggested_fix": None,
+        "related_files": sorted(set(related) - {path}),
+        "expected_outcome": outcome,
+    }
+
+
+_SHARE_TO_ACT_ON = 0.5
+
+
+@dataclass(frozen=True)
+class Survey:
+    specs: list[Spec]
+    references: list[Reference]
+    mends: list[Mend]
+    overlaps: list[Overlap]
+    skipped: dict[str, str]
+    left_out: list[str]
+    """Documents that are not Markdown."""
+    shallow: bool
+
+    @property
+    def broken(self) -> list[Reference]:
+        return [reference for reference in self.references if reference.missing]
+
+    def health(self, aligned: float | None = None) -> int:
+        """From 0 to 100. `aligned` is the share of specifications that match the code, which
+        takes a reader to judge. Without it, the other parts make up the whole."""
+        live = [spec for spec in self.specs if not spec.is_archived]
+        parts = [
+            (30, 1 - sum(spec.is_stale for spec in live) / max(len(live), 1)),
+            (20, 1 - sum(spec.is_orphan for spec in live) / max(len(live), 1)),
+            (10, 1 - len(self.broken) / max(len(self.references), 1)),
+            *([] if aligned is None else [(40, aligned)]),
+        ]
+        score = sum(weight * share for weight, share in parts) / sum(weight for weight, _ in parts)
+        return 100 if score == 1 else min(99, round(100 * score))
+
+    def summary(self) -> dict[str, object]:
+        columns = ("path", "title", "status", "lines", "age_days", "inbound")
+        return {
+            "health": self.health(),
+            "specs": [{name: getattr(spec, name) for name in columns} for spec in self.specs],
+            "links": len(self.references),
+            "broken_links": [
+                {
+                    "path": reference.source,
+                    "line": reference.link.line,
+                    "target": reference.link.target,
+                    "moved_to": reference.move.new_path if reference.move else None,
+                }
+                for reference in self.broken
+            ],
+            "orphans": [spec.path for spec in self.specs if spec.is_orphan],
+            "stale": [spec.path for spec in self.specs if spec.is_stale],
+            "overlaps": [overlap._asdict() for overlap in self.overlaps],
+            "oversized": [spec.path for spec in self.specs if spec.is_oversized],
+            "skipped": [{"path": path, "reason": why} for path, why in self.skipped.items()],
+            "left_out": self.left_out,
+            "shallow": self.shallow,
+        }
+
+    def findings(self) -> list[dict[str, object]]:
+        """Those with a fix come first."""
+        return [
+            *map(for_mend, self.mends),
+            *(for_broken_link(link) for link in self.broken if not link.move),
+            *(for_overlap(o) for o in self.overlaps if o.share >= _SHARE_TO_ACT_ON),
+            *(finding for spec in self.specs for finding in for_spec(spec)),
+        ]
+
+
+def survey(checkout: Checkout, patterns: Sequence[str] = ()) -> Survey:
+    """`patterns` choose the specifications, as lines of `.gitignore` would."""
+    tree = Tree(checkout)
+    corpus = tree.corpus(patterns)
+    documents = {path: document for path in corpus if (document := tree.document(path))}
+    everywhere = list(_references(tree, Renames(checkout)))
+    specs = inventory(checkout, documents, mentions(tree, everywhere))
+    live = {spec.path for spec in specs if not spec.is_archived}
+    # Moving a specification also breaks the links that lead to it from outside.
+    references = [
+        reference
+        for reference in everywhere
+        if reference.source in live
+        or (
+            reference.source not in documents
+            and (reference.move.new_path if reference.move else reference.path) in documents
+        )
+    ]
+    return Survey(
+        specs=specs,
+        references=references,
+        mends=list(_mends(tree, references)),
+        overlaps=overlaps({path: documents[path].prose for path in live}),
+        skipped={path: tree.skipped[path] for path in corpus if path not in documents},
+        left_out=tree.left_out(patterns),
+        shallow=is_shallow(checkout.root),
+    )
+
+
+def _references(tree: Tree, renames: Renames) -> Iterator[Reference]:
+    for source in tree.markdown:
+        if document := tree.document(source):
+            yield from filter(None, (links.check(tree, renames, source, x) for x in document.links))
+
+
+def _mends(tree: Tree, references: list[Reference]) -> Iterator[Mend]:
+    traced = (reference for reference in references if reference.move)
+    for source, group in itertools.groupby(traced, key=lambda reference: reference.source):
+        if document := tree.document(source):
+            found = list(mends(document.text, list(group)))
+            untouched = links.untouched_text(document.text, found)
+            yield from (m._replace(check=links.command(tree, m, untouched)) for m in found)
+
+
+# MERGED specs.digest: A survey in a few lines for a person, however large the corpus.
+
+
+_SHOWN = 5
+
+
+def lines(survey: Survey) -> Iterator[str]:
+    if not (survey.specs or survey.skipped):
+        yield "There is no Markdown to survey."
+        yield from _left_out(survey)
+        return
+    yield (
+        f"{count(len(survey.specs), 'spec')} and {count(len(survey.references), 'link')}: "
+        f"health {survey.health()} of 100, before any comparison with the code."
+    )
+    yield from _left_out(survey)
+    specs, broken = survey.specs, survey.broken
+    groups = {
+        "Links to moved files, with fixes": [_link(link) for link in broken if link.move],
+        "Broken links": [_link(link) for link in broken if not link.move],
+        "Orphans": [spec.path for spec in specs if spec.is_orphan],
+        f"Not edited for {STALE_DAYS} days": [spec.path for spec in specs if spec.is_stale],
+        "Overlaps": [f"{o.first} and {o.second}: {o.share:.0%}" for o in survey.overlaps],
+        f"Over {OVERSIZED_LINES:,} lines": [spec.path for spec in specs if spec.is_oversized],
+        "Skipped": [f"{path}: {why}" for path, why in survey.skipped.items()],
+    }
+    for title, items in groups.items():
+        if items:
+            yield f"  {title} ({len(items):,}):"
+            yield from (f"    {one_line(item, 200)}" for item in items[:_SHOWN])
+        if len(items) > _SHOWN:
+            yield f"    and {len(items) - _SHOWN:,} more"
+    if survey.shallow:
+        yield "The clone is shallow, so ages may be too low, and older renames unknown."
+
+
+def changed_code(spec: Spec) -> str:
+    return some(spec.changed_code, 3)
+
+
+def _left_out(survey: Survey) -> Iterator[str]:
+    if paths := survey.left_out:
+        kinds = sorted({PurePosixPath(path).suffix.lower() for path in paths})
+        yield (
+            f"That leaves out {count(len(paths), 'document')} ({', '.join(kinds)}), "
+            "as only Markdown is surveyed."
+        )
+
+
+def _link(reference: Reference) -> str:
+    moved = f" -> {reference.move.new_path}" if reference.move else ""
+    return f"{reference.source}:{reference.link.line}: {reference.link.target}{moved}"
+
+
+# MERGED specs.alignment: Which specifications to compare with the code, and what a reader's
+# judgements add up to.
+
+
+@dataclass(frozen=True)
+class Tally:
+    aligned: int
+    judged: int
+    unjudged: int
+
+    @property
+    def share(self) -> float | None:
+        return self.aligned / self.judged if self.judged else None
+
+    def describe(self) -> str:
+        if not self.judged:
+            return "not judged, and so no part of the score"
+        rest = f"; {self.unjudged:,} more not judged" if self.unjudged else ""
+        return f"{self.aligned:,} of {count(self.judged, 'spec')} found to match the code{rest}"
+
+
+def candidates(survey: Survey) -> list[Spec]:
+    """Those that speak of the code as it is, the likeliest to have drifted first."""
+    current = (
+        spec
+        for spec in survey.specs
+        if spec.stated not in ("PLANNED", "ARCHIVED")
+        and not (spec.is_log or spec.path.startswith(f"{META_PATH}/"))
+    )
+    return sorted(current, key=lambda spec: (-len(spec.changed_code), -spec.age_days, spec.path))
+
+
+def tally(survey: Survey, states: Mapping[str, str]) -> Tally:
+    found = [states.get(spec.path, "unknown") for spec in candidates(survey)]
+    unjudged = found.count("unknown")
+    return Tally(found.count("aligned"), len(found) - unjudged, unjudged)

@@ -1,0 +1,1 @@
+"""`wfm implement --agent`: an agent writes missing fixes, and corrects failed ones."""

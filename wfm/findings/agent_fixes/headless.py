@@ -1,0 +1,170 @@
+"""Starts an agent for each finding, in scratch work trees that no check ever runs in."""
+
+import functools
+import queue
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+
+from wfm.agents.base import Agent, AgentError, Request, Usage
+from wfm.checks.artifacts import LITTER
+from wfm.checks.workspace import Workspace
+from wfm.config import Limits
+from wfm.errors import GitError
+from wfm.findings.agent_fixes import patches
+from wfm.findings.agent_fixes.patches import Draft
+from wfm.findings.agent_fixes.prompts import Ask, NoFixError, Task
+from wfm.findings.contents import Contents
+from wfm.findings.report import AgentUsage, Problem
+from wfm.findings.report_paths import RefusedError
+from wfm.git.worktree import Overlay
+from wfm.globs import matcher
+from wfm.text import one_line
+
+PHASE = "fix"
+_HOW = (
+    "Fix one finding by editing the files in this directory, a scratch copy of the project. Do not "
+    "commit, stash or make a branch, as the repository is shared, and run no wfm command. If the "
+    "finding is wrong or already fixed, change nothing and say why."
+)
+# An agent and its hooks leave files of their own too.
+_AGENTS_OWN = ("/.claude/", "/.codex", "/.gemini/", ".aider*")
+_LITTER = (*LITTER, *_AGENTS_OWN, "*.egg-info/", "*.orig", "*.rej", "*.bak")
+_ONLY_THIS_FINDING = ("crash", "hang", "turns")
+_POLL_SECONDS = 0.2
+
+
+@dataclass
+class Headless:
+    agent: Agent
+    model: str | None
+    limits: Limits
+    jobs: int
+    run: str
+    open_workspace: Callable[[], Workspace]
+    progress: Callable[[str], None]
+
+    usage: AgentUsage | None = field(default_factory=AgentUsage)
+    trouble: Problem | None = None
+    name: str = field(init=False)
+    _idle: queue.SimpleQueue[Workspace] = field(default_factory=queue.SimpleQueue)
+    _stop: threading.Event = field(default_factory=threading.Event)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def __post_init__(self) -> None:
+        self.name = self.agent.name
+
+    def work(self, lanes: Sequence[Callable[[Ask], None]]) -> None:
+        width = min(self.jobs, len(lanes))
+        # One after another: git cannot add two work trees at once.
+        while self._idle.qsize() < width:
+            self._idle.put(self.open_workspace())
+        with ThreadPoolExecutor(width) as pool:
+            futures = []
+            try:
+                futures += [
+                    pool.submit(lane, functools.partial(self._ask, width)) for lane in lanes
+                ]
+                while wait(futures, _POLL_SECONDS).not_done:
+                    pass
+            except KeyboardInterrupt:
+                self._give_up(AgentError("stopped", "interrupted"))
+                self._stop.set()
+                self.progress("landing the fixes that are written; Ctrl-C again stops that too")
+        for future in futures:
+            future.result()
+
+    def _ask(self, width: int, task: Task, contents: Contents) -> Draft | None:
+        left = self._cost_left()
+        if left is not None and left <= 0:
+            self._give_up(AgentError("cost", "limits.cost is spent", "raise it in wfm.yaml"))
+        if self.trouble:
+            return None
+        workspace = self._idle.get()
+        try:
+            workspace = self._showing(contents, workspace)
+            return self._ask_in(workspace, task, contents, left and left / width)
+        except AgentError as error:
+            self._count(error.usage)
+            detail = workspace.redact(error.detail or "")
+            if error.trouble in _ONLY_THIS_FINDING:
+                raise NoFixError(f"the agent gave no fix: {error.message}", detail) from None
+            self._give_up(error, detail)
+        except GitError as error:
+            # Ctrl-C reaches git too, and an agent can break its tree.
+            raise NoFixError(f"the agent's work tree failed: {error.message}") from None
+        finally:
+            self._idle.put(workspace)
+        return None
+
+    def _showing(self, contents: Contents, workspace: Workspace) -> Workspace:
+        """Another tree, if the last agent has broken this one, say by leaving git's lock behind."""
+        try:
+            workspace.tidy()
+            workspace.show(contents.overlay)
+        except GitError:
+            with self._lock:
+                workspace = self.open_workspace()
+            workspace.show(contents.overlay)
+        return workspace
+
+    def _ask_in(
+        self, workspace: Workspace, task: Task, contents: Contents, max_cost: float | None
+    ) -> Draft:
+        id = task.finding.id
+        self.progress(f"{id}: asking the agent" + (" again" if task.setback else ""))
+        request = Request(
+            prompt=f"{_HOW}\n\n{task.describe()}\n",
+            cwd=workspace.path,
+            access="write",
+            timeout=self.limits.agent_timeout,
+            env=workspace.env | {"WFM_RUN": self.run, "WFM_PHASE": PHASE, "WFM_FINDING": id},
+            model=self.model,
+            max_turns=self.limits.turns,
+            max_cost=max_cost,
+            commands=task.commands,
+            objection=lambda path: patches.objection(path, task.finding, contents),
+            progress=lambda message: self.progress(f"{id}: {message}"),
+            stop=self._stop,
+        )
+        reply = self.agent.ask(request)
+        self._count(reply.usage)
+        draft = Draft.of(contents, _edited(workspace))
+        if not draft.splices and (edits := patches.edits_in(reply.text)):
+            draft = patches.located(edits, contents)
+        if not draft.splices:
+            said = one_line(workspace.redact(reply.text), 300)
+            raise NoFixError("the agent changed nothing" + (f": {said}" if said else ""))
+        return draft
+
+    def _cost_left(self) -> float | None:
+        return self.limits.cost and self.limits.cost - ((self.usage and self.usage.cost) or 0)
+
+    def _count(self, usage: Usage) -> None:
+        with self._lock:
+            self.usage = (self.usage or AgentUsage()).plus(usage)
+
+    def _give_up(self, error: AgentError, detail: str = "") -> None:
+        again = "run wfm again for the findings that are left"
+        self.trouble = self.trouble or Problem(
+            message=f"the agent was asked no more: {error.message}",
+            hint=f"{error.hint}; then {again}" if error.hint else again,
+            detail=detail or None,
+        )
+
+
+def _edited(workspace: Workspace) -> Overlay:
+    edits = workspace.worktree.collect_edits()
+    files, known = workspace.worktree.new_files(), workspace.repo.files(workspace.worktree.base)
+    # Some agents add to the memory bank whatever they are asked.
+    bank = patches.bank_prefixes(workspace.repo, workspace.worktree.base)
+    paths = [
+        path
+        for path in (*edits, *files)
+        if path in known or not (matcher(_LITTER)(path) or path.lower().startswith(bank))
+    ]
+    for path in paths:
+        if (workspace.path / path).is_symlink() or path.endswith("/"):
+            raise RefusedError(f"{path} is a symlink or a repository")
+    return {p: edits[p] if p in edits else (workspace.path / p).read_bytes() for p in paths}

@@ -1,0 +1,144 @@
+"""Fixes from an agent that is already in a session, and so answers between wfm's commands.
+
+No process stays alive to wait for it. Each landing starts from the base and replays all answers so
+far, mostly from cached results. It ends with the questions that have no answer yet, and its branch
+replaces that of the landing before.
+"""
+
+import base64
+import re
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, Field
+
+from wfm import user_dirs
+from wfm.errors import InputError
+from wfm.files import write_atomically
+from wfm.findings.agent_fixes import patches
+from wfm.findings.agent_fixes.patches import Draft
+from wfm.findings.agent_fixes.prompts import Ask, NoFixError, Task, quoted
+from wfm.findings.contents import Contents
+from wfm.findings.edits.positions import to_text
+from wfm.findings.plan import Plan
+from wfm.findings.report import AgentUsage, Problem
+from wfm.findings.report_paths import RefusedError
+from wfm.findings.sources import Source
+from wfm.git import diff
+from wfm.git.repository import Repository
+from wfm.records import Record
+from wfm.runs.log import new_run_id
+from wfm.text import one_line, well_formed
+
+SELF = "self"
+_START_AGAIN = "`wfm abort`, and run `wfm implement --agent self` again"
+
+
+class KeptSource(BaseModel):
+    name: str
+    data: str
+    written_ns: int | None
+
+    @classmethod
+    def of(cls, source: Source) -> Self:
+        data = base64.b64encode(source.data).decode()
+        return cls(name=source.name, data=data, written_ns=source.written_ns or time.time_ns())
+
+    def restored(self) -> Source:
+        return Source(self.name, base64.b64decode(self.data), self.written_ns)
+
+
+class AcceptedPlan(Record):
+    """It names commands, so it stays on the machine where someone accepted them."""
+
+    id: str
+    plan: Plan
+    sources: list[KeptSource]
+    options: dict[str, Any]
+    """For `implement`."""
+    landings: list[str] = Field(default_factory=list)
+
+    @classmethod
+    def load(cls, repo: Repository, id: str) -> Self:
+        folders = user_dirs.runs_directories(repo.common_dir) if re.fullmatch(r"[\w-]+", id) else []
+        files = [file for folder in folders if (file := _file(folder, id)).is_file()]
+        if not files:
+            raise InputError(f'no plan "{id}" was accepted on this machine', _START_AGAIN)
+        file = max(files, key=lambda each: each.stat().st_mtime_ns)
+        return cls.decode(file.read_bytes(), str(file))
+
+    def save(self, repo: Repository) -> None:
+        write_atomically(_file(user_dirs.runs_directory(repo.common_dir), self.id), self.encode())
+
+
+class Landing:
+    """One replay. `answers` are in order, each with `id` and `edits`, `diff` or `declined`."""
+
+    name = SELF
+    usage: AgentUsage | None = None
+    trouble: Problem | None = None
+
+    def __init__(
+        self, repo: Repository, accepted: AcceptedPlan, answers: Sequence[Mapping[str, Any]]
+    ) -> None:
+        self.id, self.plan = new_run_id(), accepted.plan
+        self.replaces = _earlier_tip(repo, accepted)
+        self.questions: list[dict[str, str]] = []
+        self._base = Contents(repo, accepted.plan.base)
+        self._answers = defaultdict(list)
+        for answer in answers:
+            self._answers[answer.get("id")].append(answer)
+        accepted.landings.append(self.id)
+        accepted.save(repo)
+
+    def require_accepted(self, plan: Plan) -> None:
+        accepted = {planned.command for planned in self.plan.commands}
+        if others := [p.command for p in plan.commands if p.command not in accepted]:
+            raise InputError(f"`{others[0]}` was not in the plan that was accepted", _START_AGAIN)
+
+    def work(self, lanes: Sequence[Callable[[Ask], None]]) -> None:
+        for lane in lanes:
+            lane(self._ask)
+
+    def _ask(self, task: Task, contents: Contents) -> Draft | None:
+        finding = task.finding
+        if not self._answers[finding.id]:
+            self.questions.append({"id": finding.id, "task": self._question(task, contents)})
+            return None
+        answer = self._answers[finding.id].pop(0)
+        edits = [
+            *patches.edits_from(answer.get("edits") or (), finding),
+            *patches.edits_in(answer.get("diff") or ""),
+        ]
+        if not edits and answer.get("declined"):
+            raise NoFixError(f"the agent changed nothing: {one_line(answer['declined'], 300)}")
+        if not (draft := patches.located(edits, contents, self._base)).splices:
+            raise RefusedError("the answer holds no unified diff, and no edit that changes a file")
+        return draft
+
+    def _question(self, task: Task, contents: Contents) -> str:
+        """The agent reads the checkout, which lacks the other fixes."""
+        path = task.finding.file_path or ""
+        if path not in contents.overlay:
+            return task.describe()
+        patch = to_text(diff.patch(path, contents.original(path), contents[path]))
+        others = quoted(well_formed(patch), "diff")
+        return f"{task.describe()}\n\nYour fix comes on top of these other fixes:\n{others}"
+
+
+def _earlier_tip(repo: Repository, accepted: AcceptedPlan) -> str:
+    branch = accepted.plan.branch
+    if not (tip := repo.tip(branch)):
+        return ""
+    if repo.is_checked_out(branch):
+        raise InputError(f'"{branch}" is checked out', "switch away from it until the run ends")
+    if not any(f"Wfm-Run: {id}" in repo.message(tip) for id in accepted.landings):
+        raise InputError(f'"{branch}" has a commit that wfm did not make', "rename that branch")
+    return tip
+
+
+def _file(runs: Path, id: str) -> Path:
+    return runs.with_name("plans") / f"{id}.json"

@@ -1,0 +1,115 @@
+"""Joins a run of `implement` to the agent that writes its missing fixes."""
+
+import functools
+import shlex
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from wfm import agents
+from wfm.checks.workspace import Workspace, open_workspace
+from wfm.config import Config, Limits
+from wfm.errors import InputError, WfmError
+from wfm.findings import records
+from wfm.findings.agent_fixes.author import Author
+from wfm.findings.agent_fixes.headless import Headless
+from wfm.findings.agent_fixes.prompts import Writer
+from wfm.findings.agent_fixes.session import SELF, AcceptedPlan, KeptSource, Landing
+from wfm.findings.report import Outcome, Report
+from wfm.findings.run import Run
+from wfm.findings.sources import Source
+
+_USUAL_AGENTS = 4
+_OF_VERIFICATION = (
+    *("verify", "no_worse", "allow_failing", "setup", "copy", "timeout"),
+    *("jobs", "cluster"),
+)
+
+
+class StoppedError(WfmError):
+    exit_code = 130
+
+
+@dataclass(frozen=True)
+class Hire:
+    name: str
+    model: str | None
+    jobs: int
+    limits: Limits
+    landing: Landing | None
+
+
+def choose(
+    agent: str | Landing | None, model: str | None, jobs: int | None, config: Config
+) -> Hire | None:
+    """The settings' agent is no default here: one that was not asked for would cost money."""
+    jobs = _USUAL_AGENTS if jobs is None else jobs
+    if jobs < 1:
+        raise InputError(
+            "--jobs must be at least 1", "give how many work trees may be busy at once"
+        )
+    if model and agent in (None, SELF):
+        raise InputError("--model is for an agent that wfm starts", "name one with --agent")
+    if agent is None:
+        return None
+    if isinstance(agent, Landing):
+        return Hire(SELF, None, jobs, config.limits, agent)
+    if agent != SELF:
+        agents.named(agent)
+    return Hire(agent, model or config.model_for(agent), jobs, config.limits, None)
+
+
+def author(run: Run, hire: Hire, stack: ExitStack) -> Author:
+    how = run.verification
+    commands = [*how.verify, *how.no_worse]
+
+    def another_tree() -> Workspace:
+        run.progress("preparing a scratch work tree for the agent")
+        opened = open_workspace(run.base.repo, run.base.base, how.furnishing, commands)
+        return stack.enter_context(opened)
+
+    writer: Writer
+    if hire.landing:
+        assert run.plan
+        hire.landing.require_accepted(run.plan)
+        writer = hire.landing
+    else:
+        agent = agents.named(hire.name)
+        writer = Headless(
+            agent, hire.model, hire.limits, hire.jobs, run.id, another_tree, run.progress
+        )
+    keep = functools.partial(run.writer.write, records.DRAFTS)
+    return Author(writer, run.ledger, {f.id for f in run.for_agent}, commands, not how.skip, keep)
+
+
+def hand_over(run: Run, sources: Sequence[Source], found_at: str | None) -> Report:
+    """Keep the accepted plan for the `fix_findings` workflow, which lands it."""
+    assert run.plan
+    how, wanted = run.verification, run.selection
+    options = {
+        "cwd": str(run.cwd),
+        "scan": run.scanners,
+        "found_at": found_at,
+        "group": run.grouping.value,
+        "verify_commits": run.verify_commits,
+        "no_verify": how.skip,
+        "no_cache": not how.cache,
+        "severity": wanted.severity.value,
+        **{name: getattr(how, name) for name in _OF_VERIFICATION},
+        **{name: getattr(wanted, name) for name in ("categories", "ids", "include_low")},
+        "paths": [_from_anywhere(pattern, run) for pattern in wanted.paths],
+    }
+    kept = list(map(KeptSource.of, sources))
+    AcceptedPlan(id=run.id, plan=run.plan, sources=kept, options=options).save(run.base.repo)
+    return run.report(Outcome.ACCEPTED)
+
+
+def kept_drafts(run: Run) -> list[str]:
+    """What to tell someone whose run has ended before the agent's work could land."""
+    file = run.writer.directory / records.DRAFTS
+    told = f"the agent's fixes are kept: `wfm implement {shlex.quote(str(file))}` lands them"
+    return [told] if file.is_file() else []
+
+
+def _from_anywhere(pattern: str, run: Run) -> str:
+    return f"{run.base.repo.root}{pattern}" if pattern.startswith("/") else pattern

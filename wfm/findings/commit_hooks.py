@@ -1,0 +1,218 @@
+"""Shows a whole change to the team's commit hooks, in a scratch tree, and publishes nothing."""
+
+import functools
+import os
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from wfm.checks.output import mentions
+from wfm.checks.workspace import Furnishing, Workspace, open_workspace
+from wfm.errors import UnverifiableError
+from wfm.findings import commit, hints
+from wfm.findings.bisect import Advice, search
+from wfm.findings.commit import Commit, by_file, make_commit
+from wfm.findings.contents import Contents
+from wfm.findings.edits.positions import carry
+from wfm.findings.edits.splices import Splice
+from wfm.findings.passes import Pass
+from wfm.findings.plan import Fix, findings_of, splices_of
+from wfm.findings.verify import Failure, Gate
+from wfm.git import hooks
+from wfm.git.repository import Repository
+from wfm.git.worktree import Overlay
+from wfm.tempfiles import temporary_directory
+
+
+@dataclass
+class HookTrial:
+    rejection: Failure | None = None
+    """Of the change, by the pre-commit hook."""
+    rewrites: Overlay = field(default_factory=dict)
+    unmet: list[str] = field(default_factory=list)
+    """The hooks that objected to what no change of the work could fix: the base, or the message."""
+
+
+def try_hooks(
+    repo: Repository, base: str, work: str, furnishing: Furnishing, message: str
+) -> HookTrial:
+    """`work` is a commit. `message` is shown to the commit-msg hook."""
+    try:
+        return _try(repo, base, work, furnishing, message)
+    except UnverifiableError:
+        # The set-up may need an unpushed commit of a submodule, or a port that the run holds.
+        return _try(repo, base, work, replace(furnishing, setup=()), message)
+
+
+def _try(repo: Repository, base: str, work: str, furnishing: Furnishing, message: str) -> HookTrial:
+    """Each hook runs alone, so that one's answer is not taken for another's."""
+    trial = HookTrial()
+    pre_commit, commit_msg = (repo.hooks_directory / name for name in hooks.JUDGING)
+    with open_workspace(repo, work, furnishing, []) as workspace:
+        made = _commit(workspace, pre_commit, base, message)
+        if isinstance(made, Commit):
+            trial.rewrites = made.contents.overlay
+        elif made and _accepts_base(repo, pre_commit, base, work, furnishing):
+            return HookTrial(rejection=made)
+        elif made:
+            trial.unmet.append(pre_commit.name)
+        if isinstance(_commit(workspace, commit_msg, base, message), Failure):
+            trial.unmet.append(commit_msg.name)
+    return trial
+
+
+def _accepts_base(
+    repo: Repository, hook: Path, base: str, work: str, furnishing: Furnishing
+) -> bool:
+    """With nothing staged, or else with the base's version of the changed files."""
+    with open_workspace(repo, base, furnishing, []) as workspace:
+        tries = (_commit(workspace, hook, parent, "Base") for parent in (base, work))
+        return any(isinstance(made, Commit) for made in tries)
+
+
+def _commit(workspace: Workspace, hook: Path, parent: str, message: str) -> Commit | Failure | None:
+    """`None` if there is no such hook."""
+    if not os.access(hook, os.X_OK):
+        return None
+    with temporary_directory() as alone:
+        # Not a symlink: a hook finds its neighbours by its own path.
+        script = f'#!/bin/sh\nexec {shlex.quote(str(hook))} "$@"\n'
+        (alone / hook.name).write_bytes(os.fsencode(script))
+        (alone / hook.name).chmod(0o755)
+        repo = workspace.repo
+        repo.hooks_directory = alone
+        try:
+            return make_commit(workspace, parent, Contents(repo, workspace.worktree.base), message)
+        finally:
+            repo.hooks_directory = hook.parent
+
+
+# MERGED findings.committing.hook_culprits: Finds the fixes to blame when commit hooks reject the
+# whole, break it or undo part of it.
+
+
+_UNDONE = Failure("a commit hook undid it", "")
+
+
+@dataclass
+class HookTrials:
+    workspace: Workspace
+    gate: Gate | None
+    passes: Sequence[Pass]
+    run: str
+
+    def culprits(self) -> dict[Fix, Failure]:
+        """By file first: a lint hook can reject a half-fixed file through no fix's fault."""
+        landed = [fix for done in self.passes for fix in done.landed]
+        self._require_working_hooks(landed)
+        whole = self._commit(self.passes[-1].after, landed)
+        if isinstance(whole, Commit) and (undone := undone_fixes(self.passes, whole.contents)):
+            return undone
+        files = [tuple(group) for group in by_file(landed)]
+        advice = Advice(clues=_named_files)
+        verdict = search(
+            files, lambda some, _: self._try_files(some), confirmations=1, advice=advice
+        )
+        culprits: dict[Fix, Failure] = {}
+        for group, failure in verdict.blamed.items():
+            blamed = self._within(group, verdict.kept) or dict.fromkeys(group, failure)
+            first_pass = set(group).intersection(self.passes[0].landed)
+            if first_pass <= blamed.keys() and (anyway := self._rejected_unfixed(group)):
+                blamed = dict.fromkeys(group, anyway)
+            culprits |= blamed
+        if not culprits:
+            raise UnverifiableError(
+                "the commit hooks rejected the fixes, and then accepted them", "run wfm again"
+            )
+        return culprits
+
+    def _require_working_hooks(self, landed: Sequence[Fix]) -> None:
+        if isinstance(made := self._commit(self.passes[0].before, landed[:1]), Failure):
+            raise UnverifiableError(
+                "git rejects even a commit without any fix, so no fix is blamed",
+                "see to the commit hooks or the signing; hooks run in a fresh checkout",
+                detail=made.output,
+            )
+
+    def _rejected_unfixed(self, group: Sequence[Fix]) -> Failure | None:
+        """Hooks look only at what a commit changes, so commit the files as if they were new."""
+        base, paths = self.passes[0].before, sorted({path for fix in group for path in fix.paths})
+        self.workspace.show(base.with_files(dict.fromkeys(paths)).overlay)
+        made = self._commit(base, group, parent=self.workspace.worktree.head)
+        if isinstance(made, Commit):
+            return None
+        return Failure(f"a commit hook rejects {paths[0]} even without this fix", made.output, True)
+
+    def _commit(
+        self, contents: Contents, fixes: Sequence[Fix], parent: str = ""
+    ) -> Commit | Failure:
+        message = commit.for_fixes(fixes, self.run)
+        return make_commit(self.workspace, parent or contents.base, contents, message)
+
+    def _try_files(self, groups: Sequence[Sequence[Fix]]) -> Failure | None:
+        return self._try(self._with_files(groups), [fix for group in groups for fix in group])
+
+    def _with_files(self, groups: Sequence[Sequence[Fix]]) -> Contents:
+        final = self.passes[-1].after
+        paths = {path for group in groups for fix in group for path in fix.paths}
+        return self.passes[0].before.with_files({path: final[path] for path in paths})
+
+    def _within(self, group: Sequence[Fix], good: Sequence[Sequence[Fix]]) -> dict[Fix, Failure]:
+        """The culprits of the first pass that has any among `group`."""
+        contents, company = self._with_files(good), [fix for other in good for fix in other]
+        members = set(group)
+        for done in self.passes:
+            fixes = [fix for fix in done.landed if fix in members]
+            check = functools.partial(self._try_fixes, contents, company)
+            advice = Advice(hints.hint, functools.partial(_named_fixes, contents))
+            if blamed := search(fixes, check, confirmations=1, advice=advice).blamed:
+                return blamed
+            contents = contents.with_splices(splices_of(fixes))
+            company += fixes
+        return {}
+
+    def _try_fixes(
+        self, start: Contents, company: Sequence[Fix], fixes: Sequence[Fix], _attempt: int
+    ) -> Failure | None:
+        return self._try(start.with_splices(splices_of(fixes)), [*company, *fixes])
+
+    def _try(self, contents: Contents, fixes: Sequence[Fix]) -> Failure | None:
+        findings = findings_of(fixes)
+        made = self._commit(contents, fixes)
+        if isinstance(made, Failure):
+            return made
+        if self.gate is None or made.contents.overlay == contents.overlay:
+            return None
+        failure = self.gate.check(made.contents.overlay, findings, "as a commit hook rewrote it")
+        return failure and Failure(
+            f"once a commit hook had rewritten it, {failure.reason}", failure.output
+        )
+
+
+def _named_files(groups: Sequence[tuple[Fix, ...]], why: Failure) -> dict[tuple[Fix, ...], float]:
+    named = mentions(why.output, {path for group in groups for fix in group for path in fix.paths})
+    return {g: hints.IN_THE_FILE for g in groups if any(fix.paths & named.keys() for fix in g)}
+
+
+def _named_fixes(start: Contents, fixes: Sequence[Fix], why: Failure) -> dict[Fix, float]:
+    named = mentions(why.output, {path for fix in fixes for path in fix.paths})
+    return hints.pointed_at(fixes, start.__getitem__, why.output, named)
+
+
+def undone_fixes(passes: Sequence[Pass], committed: Contents) -> dict[Fix, Failure]:
+    """The fixes that a formatter has turned back into the code that they replaced."""
+    intended = passes[-1].after
+    rewritten = {path for path in intended.overlay if intended[path] != committed[path]}
+    return {
+        fix: _UNDONE
+        for done in passes
+        for fix in done.landed
+        if fix.paths <= rewritten and all(_is_undone(s, done, committed) for s in fix.splices)
+    }
+
+
+def _is_undone(splice: Splice, done: Pass, committed: Contents) -> bool:
+    old, new, final = (c[splice.path] or b"" for c in (done.before, done.after, committed))
+    restored = splice.start < splice.end and carry(old, final, splice.start, splice.end)
+    return old == final or (bool(restored) and carry(new, final, *done.places[splice]) is None)

@@ -1,1 +1,0 @@
-"""Turns the fixes that passed into commits and a branch."""

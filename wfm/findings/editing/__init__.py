@@ -1,1 +1,0 @@
-"""Pure functions on bytes: positions, splices, quoted code, and the reversal of an edit."""

@@ -1,0 +1,1 @@
+"""Pure functions on bytes: positions, splices, quoted code, and undoing a fix."""

@@ -1,0 +1,106 @@
+"""Which findings the user wants tried."""
+
+import difflib
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from wfm.checks import scripts
+from wfm.checks.test_edits.settings import settings_differ
+from wfm.checks.test_files import is_manifest
+from wfm.errors import InputError
+from wfm.findings.contents import Contents
+from wfm.findings.ledger import Entry, Ledger, Status
+from wfm.findings.model import Confidence, Finding, Severity, rank
+from wfm.globs import typed
+from wfm.paths import CONFIG_PATH, MANAGER_PATH
+from wfm.runs.protected_paths import record_objection
+
+
+@dataclass(frozen=True)
+class Selection:
+    severity: Severity = Severity.LOW
+    """The least severity to try."""
+    categories: Sequence[str] = ()
+    paths: Sequence[str] = ()
+    """In the syntax of `.gitignore`."""
+    ids: Sequence[str] = ()
+    include_low: bool = False
+    tries_manual: bool = False
+
+    def require_known_ids(self, ledger: Ledger) -> None:
+        known = {name for entry in ledger for name in _names(entry.finding)}
+        for id in self.ids:
+            if id.lower() not in known:
+                close = difflib.get_close_matches(id.lower(), known, n=1)
+                hint = f'did you mean "{close[0]}"?' if close else "--dry-run --json lists the ids"
+                raise InputError(f'no finding has the id "{id}"', hint)
+
+    def apply(self, ledger: Ledger) -> None:
+        """Skip what is not wanted."""
+        tried = (None, Status.MANUAL) if self.tries_manual else (None,)
+        for entry in ledger:
+            if entry.attempts or entry.status is Status.SKIPPED:
+                continue
+            if option := self._excluded_by(entry.finding):
+                ledger.settle(entry.id, Status.SKIPPED, f"left out by {option}")
+            elif entry.status in tried and self._too_doubtful(entry.finding):
+                ledger.settle(entry.id, Status.SKIPPED, "LOW confidence; --include-low tries it")
+
+    def _too_doubtful(self, finding: Finding) -> bool:
+        """Naming a finding is asking for it."""
+        return finding.confidence is Confidence.LOW and not (self.include_low or self.ids)
+
+    def _excluded_by(self, finding: Finding) -> str | None:
+        category = finding.category.lower()
+        if rank(finding.severity) > rank(self.severity):
+            return "--severity"
+        if self.categories and not any(fnmatchcase(category, c.lower()) for c in self.categories):
+            return "--category"
+        if self.paths and not self._is_on_a_path(finding.file_path or ""):
+            return "--path"
+        if self.ids and not _names(finding) & {id.lower() for id in self.ids}:
+            return "--id"
+        return None
+
+    @cached_property
+    def _is_on_a_path(self) -> Callable[[str], bool]:
+        return typed(self.paths, "write --path as in .gitignore")
+
+
+def _names(finding: Finding) -> set[str]:
+    return {name.lower() for name in (finding.id, *finding.duplicates)}
+
+
+# MERGED findings.planning.sensitive: Leaves out the fixes that would change how fixes are judged,
+# or what runs later unasked.
+
+
+_HOOK_SETTINGS = re.compile(r"\.pre-commit-config\.ya?ml$|\.?lefthook(?:-local)?[./]|\.husky/")
+
+
+def leave_out(ledger: Ledger, contents: Contents, commands: Sequence[str]) -> None:
+    """A scanner that the user has named is trusted like the checks. A report's file is not."""
+    repo = contents.repo
+    hooks, pinned = f"{repo.hooks_directory}/", scripts.files(commands)
+
+    def objection(entry: Entry, path: str) -> str | None:
+        name = path.lower()
+        if name == CONFIG_PATH or name.startswith(f"{MANAGER_PATH}/") or record_objection(name):
+            return "is among wfm's settings, rules and records"
+        if _HOOK_SETTINGS.match(name) or f"{repo.root}/{path}".startswith(hooks):
+            return "decides what git's hooks run"
+        if path not in pinned and not is_manifest(path):
+            return None
+        versions = contents[path], contents.spliced(entry.splices)[path]
+        old, new = (scripts.of_version(path, data, commands) for data in versions)
+        is_changed = old != new or (is_manifest(path) and settings_differ(path, *versions))
+        return "decides what the checks run" if is_changed else None
+
+    for entry in ledger.having(None):
+        paths = () if entry.from_scan or entry.attempts else {s.path for s in entry.splices}
+        for path in sorted(paths):
+            if why := objection(entry, path):
+                ledger.settle(entry.id, Status.SKIPPED, f"{path} {why}; --id tries it")

@@ -1,0 +1,180 @@
+"""What the readers of all formats share."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Callable, Container, Iterable, Iterator
+from typing import Any
+
+from pydantic import ValidationError
+
+from wfm.findings.model import Finding, Malformed, Notice, Severity, Unread
+from wfm.text import count, one_line
+
+_SEVERITIES = {
+    word: severity
+    for severity, words in {
+        Severity.CRITICAL: "critical blocker blocking fatal p0",
+        Severity.HIGH: "high error major important p1",
+        Severity.MEDIUM: "medium moderate warning warn p2",
+        Severity.LOW: "low minor nit nitpick trivial info note help none suggestion style p3 p4",
+    }.items()
+    for word in words.split()
+}
+_CLOSED = re.compile(
+    r"\W*+(?:is.|already.)?(?:false.?positive|fixed|resolved|done|closed|won.?t.?fix|dismissed"
+    r"|rejected|invalid|refuted|duplicate|acknowledged|deferred|ignored?|suppress(?:ed)?|muted|waived"
+    r"|silenced|skip(?:ped)?|excluded|baselined|accepted.?risk|risk.?accepted|by.?design"
+    r"|not.?(?:an?.?(?:bug|issue)|applicable))(?:[\s.!*]*$| ?[(:]| (?:-|of|in|by) )"
+)
+_ANNOTATIONS = ("extra", "properties", "metadata", "triage")
+_STATUS_KEYS = {"status", "state", "lifecycle", "verdict", "resolution", "disposition"}
+_STATUS_KEYS |= {"triage", "triage_state", "triage_status"}
+_SUPPRESSION_KEYS = {"suppressed", "is_suppressed", "suppression", "suppressions", "ignored"}
+_SUPPRESSION_KEYS |= {"is_ignored", "suppression_states", "suppressed_by", "nolint", "noqa"}
+_ERROR_KEYS = ("error", "errors", "truncated", "incomplete")
+_YES = ("true", "yes", "y", "1")
+_NO = ("", "false", "no", "n", "0", "none", "null", "n/a")
+_OTHER_FIX_KEYS = {"suggestions", "suggested_fixes", "fixes", "edits", "replacements", "fix_regex"}
+_OTHER_FIX_KEYS |= {"autofix", "fixed_code", "proposed_fix", "remediation"}
+_LIST_NAMES = {"findings", "actionable_findings", "issues", "bugs", "problems", "violations"}
+_LIST_NAMES |= {"vulnerabilities", "diagnostics", "defects"}
+_TEXT_KEYS = {"title", "summary", "description", "detail", "message", "issue", "problem", "text"}
+_TEXT_KEYS |= {"body", "comment", "suggested_fix", "patch", "check_id", "messages"}
+_DETAIL_KEYS = {"file", "file_path", "path", "filename", "location", "locations", "line", "pos"}
+_DETAIL_KEYS |= {"severity", "priority", "suggested_fix", "patch", "suggestion", "fix"}
+
+
+def plain(word: str | None) -> str:
+    """In lower case, and not in the full-width letters of an East Asian keyboard."""
+    return unicodedata.normalize("NFKC", word or "").strip().lower()
+
+
+@functools.lru_cache
+def severity_of(word: str | None) -> Severity:
+    """A word that says nothing of severity counts as MEDIUM."""
+    words = re.findall(r"\w+", plain(word))
+    return next((_SEVERITIES[w] for w in words if w in _SEVERITIES), Severity.MEDIUM)
+
+
+def as_lines(document: Any) -> Any:
+    """JSON lines with a single line are parsed as that line's object."""
+    return [document] if isinstance(document, dict) else document
+
+
+def any_has(entries: Any, *keys: str) -> bool:
+    """Any, because the first entry may be the malformed one."""
+    return isinstance(entries, list) and any(
+        isinstance(entry, dict) and all(key in entry for key in keys) for entry in entries
+    )
+
+
+def each(
+    entries: Iterable[Any], label: str, convert: Callable[[Any], Finding | None]
+) -> Iterator[Finding | Malformed]:
+    """Convert the entries one by one, so that a malformed one does not stop the rest."""
+    for number, entry in enumerate(entries, start=1):
+        try:
+            if finding := convert(entry):
+                yield _with_marks(finding, entry)
+        except ValueError as error:
+            yield Malformed(f"{label} {number}", describe(error))
+
+
+def _with_marks(finding: Finding, entry: dict[str, Any]) -> Finding:
+    """Triage tools and converters add the same few keys to the entries of any format."""
+    for part in (entry, *(entry.get(name) for name in _ANNOTATIONS)):
+        for key, value in part.items() if isinstance(part, dict) else ():
+            if not value or finding.closed_as:
+                continue
+            if word := _closed_as(snake_case(key), value):
+                finding = finding.model_copy(update={"closed_as": word})
+            elif snake_case(key) in _OTHER_FIX_KEYS and not finding.edits:
+                why = f'wfm cannot read a fix from its "{key}"'
+                finding = finding.model_copy(update={"why_manual": why})
+    return finding
+
+
+def _closed_as(key: str, value: Any) -> str | None:
+    if key in _STATUS_KEYS:
+        return value.strip() if isinstance(value, str) and _is_closed(value) else None
+    if key not in _SUPPRESSION_KEYS and not _is_closed(key):
+        return None
+    if isinstance(value, list | dict):
+        given = value if isinstance(value, list) else [value]
+        is_set = key in _SUPPRESSION_KEYS and any(map(_is_in_force, given))
+    else:  # "fixed" may also hold the fixed code, and "suppressed" the reason.
+        word = plain(str(value))
+        is_set = word in _YES or (key in _SUPPRESSION_KEYS and word not in _NO)
+    word = "suppressed" if key in _SUPPRESSION_KEYS else key.removeprefix("is_").replace("_", " ")
+    return word if is_set else None
+
+
+def _is_in_force(suppression: Any) -> bool:
+    """As in SARIF, where one may be rejected or under review."""
+    if not isinstance(suppression, dict):
+        return bool(suppression)
+    state = suppression.get("status") or suppression.get("state")
+    is_off = any(suppression.get(key) is False for key in ("suppressed", "active", "value"))
+    return not is_off and snake_case(str(state)) not in ("rejected", "under_review")
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_closed(word: str) -> bool:
+    return bool(_CLOSED.match(plain(word)))
+
+
+@functools.lru_cache(maxsize=1024)
+def snake_case(key: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[- ]", "_", key.strip()).lower()
+
+
+def unread_lists(document: Any, read: Container[str], place: str = "") -> Iterator[Malformed]:
+    """Says where an object holds findings under other keys than those that were `read`."""
+    for key, value in document.items() if isinstance(document, dict) else ():
+        name = snake_case(key)
+        if name in read or not (found := _findings_in(value, name)):
+            continue
+        if _is_closed(name.removesuffix("_findings").removesuffix("_issues").removesuffix("s")):
+            yield Notice(f'{place}"{key}"', f"skipped {count(found, 'finding')}")
+        else:
+            yield Unread(f'{place}"{key}"', f"wfm does not read the {count(found, 'finding')} here")
+
+
+def _findings_in(value: Any, name: str) -> int:
+    total, pending = 0, [(value, name)]
+    while pending:
+        value, name = pending.pop()
+        if isinstance(value, list):
+            pending += [(item, name) for item in value]
+        elif isinstance(value, dict):
+            keys = set(map(snake_case, value))
+            if keys & _TEXT_KEYS and (keys & _DETAIL_KEYS or name in _LIST_NAMES):
+                total += 1
+            else:
+                pending += [
+                    (v, snake_case(k)) for k, v in value.items() if isinstance(v, list | dict)
+                ]
+        else:
+            total += bool(value) and isinstance(value, str) and name in _LIST_NAMES
+    return total
+
+
+def reported_errors(document: dict[str, Any]) -> Iterator[Malformed]:
+    """What a tool says of its own failure, beside its list of findings."""
+    for key, value in document.items():
+        is_a_count = isinstance(value, int) and not isinstance(value, bool)
+        if snake_case(key) in _ERROR_KEYS and value and not is_a_count:
+            yield Unread(f'"{key}"', f"the report may be incomplete: {one_line(str(value), 200)}")
+
+
+def describe(error: ValueError) -> str:
+    if not isinstance(error, ValidationError):
+        return str(error)
+    problem = error.errors(include_input=False)[0]
+    what = "expected an object" if problem["type"] == "model_type" else problem["msg"]
+    return ": ".join(filter(None, [".".join(map(str, problem["loc"])), what]))
+
+
+def first_line(text: str) -> str:
+    return text.strip().partition("\n")[0].strip()

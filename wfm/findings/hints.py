@@ -1,0 +1,107 @@
+"""Reads a failure for the fixes that it points at. It does no I/O.
+
+Each thing that the output names is one clue, shared among the fixes that it fits. So a line that
+one fix wrote says much, and a file with a hundred fixes says little of each.
+"""
+
+import bisect
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
+
+from wfm.findings.bisect import Hint
+from wfm.findings.edits import splices
+from wfm.findings.model import Confidence
+from wfm.findings.plan import Fix, splices_of
+
+Read = Callable[[str], bytes | None]
+Clue = tuple[float, list[Fix]]
+"""The chance that one of some fixes is a culprit."""
+
+_RISK = {Confidence.HIGH: 1, Confidence.MEDIUM: 8, Confidence.LOW: 16}
+_ON_THE_LINE, _NEAR_THE_LINE, IN_THE_FILE, _IN_THE_TESTED_FILE = 0.8, 0.15, 0.5, 0.3
+_IN_THE_ERROR = 0.5
+_LINES_ABOVE, _LINES_BELOW = 10, 2
+"""A cause comes before its effect, but a statement is often reported by its first line."""
+
+_NAME = re.compile(r"[^\W\d]\w{2,}")
+_QUOTED_NAME = re.compile(r"""['"`]([^\W\d]\w{2,})['"`]|\b(\w{3,}) is not (?:defined|a \w+)""")
+_TEST_FILE = re.compile(r"\btest_([\w-]{1,200})\.\w|(?<![\w-])([\w-]+)[._](?:test|spec)\.\w")
+
+
+def hint(fix: Fix) -> Hint:
+    return Hint(_risk(fix), kind=fix.findings[0].category)
+
+
+def pointed_at(
+    fixes: Sequence[Fix], before: Read, output: str, mentions: Mapping[str, Sequence[int]]
+) -> dict[Fix, float]:
+    """`mentions` are lines of the files as they are with all of `fixes`, which failed together."""
+    in_file = defaultdict(list)
+    for fix in fixes:
+        for path in fix.paths:
+            in_file[path].append(fix)
+    clues = [*_by_test(in_file, output), *_by_name(fixes, before, output)]
+    for path in sorted(mentions.keys() & in_file.keys()):
+        clues.append((IN_THE_FILE, in_file[path]))
+        clues += _by_line(in_file[path], path, before(path), mentions[path])
+    chances: dict[Fix, float] = {}
+    for strength, fitting in clues:
+        total = sum(map(_risk, fitting))
+        for fix in fitting:
+            chances[fix] = 1 - (1 - chances.get(fix, 0)) * (1 - strength * _risk(fix) / total)
+    return chances
+
+
+def _risk(fix: Fix) -> float:
+    return min(_RISK[finding.confidence] for finding in fix.findings)
+
+
+def _by_line(
+    fixes: Sequence[Fix], path: str, before: bytes | None, lines: Sequence[int]
+) -> Iterator[Clue]:
+    ordered = dict(splices.by_path(splices_of(fixes)))[path]
+    after = splices.apply(before, ordered) or b""
+    ends = [end.start() for end in re.finditer(b"\n", after)]
+    # A fix that indents or sorts a block spans many lines that it did not write.
+    old = {text.strip() for text in (before or b"").split(b"\n")}
+    new = {n for n, text in enumerate(after.split(b"\n"), start=1) if text.strip() not in old}
+    spans = {
+        splice: (bisect.bisect_left(ends, start) + 1, bisect.bisect_left(ends, end - 1) + 1)
+        for splice, (start, end) in splices.landing_places(ordered).items()
+    }
+
+    def touching(first: int, last: int) -> list[Fix]:
+        hit = {s for s, (top, bottom) in spans.items() if top <= last and first <= max(top, bottom)}
+        return [fix for fix in fixes if not hit.isdisjoint(fix.splices)]
+
+    for line in lines:
+        if line in new:
+            yield _ON_THE_LINE, touching(line, line)
+        yield _NEAR_THE_LINE, touching(line - _LINES_ABOVE, line + _LINES_BELOW)
+
+
+def _by_test(in_file: Mapping[str, list[Fix]], output: str) -> Iterator[Clue]:
+    """A failed assertion names only its test, but test files are named after what they test."""
+    failures = "\n".join(line for line in output.splitlines() if "fail" in line.lower())
+    tests = {"".join(groups).lower() for groups in _TEST_FILE.findall(failures)}
+    subjects = tests.union(*(re.split(r"[_-]", test) for test in tests))
+    for path, fixes in in_file.items():
+        if PurePosixPath(path).stem.strip("_").lower() in subjects:
+            yield _IN_THE_TESTED_FILE, fixes
+
+
+def _by_name(fixes: Sequence[Fix], before: Read, output: str) -> Iterator[Clue]:
+    """An error is often far from the fix that removed or introduced the name that it quotes."""
+    quoted = {"".join(groups) for groups in _QUOTED_NAME.findall(output)}
+    changing = defaultdict(list)
+    for fix in fixes if quoted else ():
+        old = _names([(before(s.path) or b"")[s.start : s.end] for s in fix.splices])
+        for name in quoted & (old ^ _names([splice.new or b"" for splice in fix.splices])):
+            changing[name].append(fix)
+    return ((_IN_THE_ERROR, changing[name]) for name in sorted(changing))
+
+
+def _names(pieces: Sequence[bytes]) -> set[str]:
+    return set(_NAME.findall(b" ".join(pieces).decode(errors="replace")))

@@ -1,0 +1,77 @@
+"""What became of like fixes in this repository's earlier runs."""
+
+import contextlib
+import functools
+from collections import Counter
+from collections.abc import Iterator
+
+from wfm import user_dirs
+from wfm.errors import InputError
+from wfm.findings import hints
+from wfm.findings.bisect import Hint
+from wfm.findings.ledger import Status
+from wfm.findings.plan import Fix
+from wfm.findings.records import OUTCOMES, WORKFLOW, FindingOutcome, Outcomes
+from wfm.git.repository import Repository
+from wfm.paths import SESSIONS_PATH
+
+MOST_RUNS = 20
+_MOST_BYTES = 32 * 2**20
+_MOST_TRIES = 8
+"""The code has changed since, so a rule's past never outweighs a few outcomes of today."""
+_FAILS_AGAIN = 0.9
+
+
+class Precedents:
+    def __init__(self, repo: Repository, base: str, before: float) -> None:
+        """Only runs that ended `before` count.
+
+        A run that is repeated then makes the same guesses, and finds their answers in the cache.
+        """
+        self._repo, self._base, self._before = repo, base, before
+
+    def hint(self, fix: Fix) -> Hint:
+        tried, failed, culprits = self._counts
+        finding = fix.findings[0]
+        weight = _MOST_TRIES / max(_MOST_TRIES, tried[finding.category])
+        return hints.hint(fix)._replace(
+            kind_tried=weight * tried[finding.category],
+            kind_failed=weight * failed[finding.category],
+            suspicion=_FAILS_AGAIN * ((finding.id, finding.file_path, finding.title) in culprits),
+        )
+
+    @functools.cached_property
+    def _counts(self) -> tuple[Counter[str], Counter[str], set[tuple[str, str | None, str]]]:
+        # A fix that fails in every run is one piece of evidence, and its last outcome counts.
+        latest: dict[tuple[str, str | None, str], FindingOutcome] = {}
+        for outcome in self._outcomes():
+            if outcome.caused_regression or outcome.status is Status.RESOLVED:
+                latest.setdefault((outcome.finding_id, outcome.file_path, outcome.title), outcome)
+        culprits = {key for key, outcome in latest.items() if outcome.caused_regression}
+        tried = Counter(outcome.category for outcome in latest.values())
+        return tried, Counter(latest[key].category for key in culprits), culprits
+
+    def _outcomes(self) -> Iterator[FindingOutcome]:
+        left = _MOST_BYTES
+        for record in self._records():
+            if (left := left - len(record)) < 0:
+                return
+            with contextlib.suppress(InputError):  # A damaged record only makes for a worse guess.
+                yield from Outcomes.decode(record, OUTCOMES).outcomes
+
+    def _records(self) -> Iterator[bytes]:
+        """Newest first: those made here, and then those that others have committed."""
+        folders = user_dirs.runs_directories(self._repo.common_dir)
+        made = {}
+        for file in (f for folder in folders for f in folder.glob(f"{WORKFLOW}/*/{OUTCOMES}")):
+            with contextlib.suppress(OSError):  # It may be pruned meanwhile.
+                made[file] = file.stat().st_mtime
+        local = sorted((f for f in made if made[f] < self._before), key=made.__getitem__)
+        for file in reversed(local[-MOST_RUNS:]):
+            with contextlib.suppress(OSError):
+                yield file.read_bytes()
+        prefix, suffix = f"{SESSIONS_PATH}/{WORKFLOW}/", f"/{OUTCOMES}"
+        tracked = (path for path in self._repo.files(self._base) if path.startswith(prefix))
+        newest = sorted((path for path in tracked if path.endswith(suffix)), reverse=True)
+        records = self._repo.read(self._base, newest[:MOST_RUNS])
+        yield from (records[path] for path in newest if path in records)

@@ -1,0 +1,257 @@
+"""Turns a finding's edits into splices of the files as they are now, or says why it cannot."""
+
+import contextlib
+import functools
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from wfm.findings.contents import Contents
+from wfm.findings.edits import quotes
+from wfm.findings.edits.positions import OutOfRangeError, Quote, Text, carry, index_lines, to_bytes
+from wfm.findings.edits.quotes import StaleError
+from wfm.findings.edits.splices import Splice, consolidate
+from wfm.findings.model import Edit, FileEdit, Finding
+from wfm.findings.report_paths import Paths, RefusedError, Target
+from wfm.findings.scanned_version import (
+    SAY_WHEN,
+    Provenance,
+    any_within,
+    has_lone_cr,
+    is_on_its_line,
+    lines_read,
+)
+from wfm.findings.sources import Batch
+from wfm.git.diff import changed_lines
+from wfm.text import with_lf
+
+MAX_FILE_BYTES = 64 * 2**20
+
+_ALREADY_THERE = "the fix is already in the file"
+_text = functools.lru_cache(maxsize=16)(Text)
+
+
+class _ChangedError(StaleError):
+    def __init__(self, reason: str, scanned: bytes) -> None:
+        super().__init__(reason)
+        self.scanned = scanned
+
+
+class Locator:
+    """Locates the findings of one report, whose scanner ran in `cwd`, in a checkout at `root`."""
+
+    def __init__(
+        self,
+        contents: Contents,
+        batch: Batch,
+        *,
+        root: Path,
+        cwd: Path,
+        found_at: str | None = None,
+    ) -> None:
+        self.contents = contents
+        self._provenance = Provenance(contents, batch, found_at)
+        self.paths = Paths(contents, root, cwd, batch.findings, self._provenance.favours)
+        self._edits: defaultdict[str, list[Edit]] = defaultdict(list)
+        for finding in batch.findings:
+            for edit in finding.edits:
+                if isinstance(edit, Edit):
+                    self._edits[edit.path].append(edit)
+        targets = {}
+        for path in {path for finding in batch.findings for path in finding.paths}:
+            with contextlib.suppress(RefusedError, StaleError):
+                targets[path] = self.paths.existing(path)
+        self._provenance.prefetch(targets)
+        self._inferred = functools.lru_cache(maxsize=16)(self._infer)
+
+    def splices(self, finding: Finding) -> tuple[Splice, ...]:
+        """All of the fix, or else `StaleError` or `RefusedError`."""
+        try:
+            located = consolidate(self._splice(finding, edit) for edit in finding.edits)
+        except ValueError as error:
+            raise RefusedError(str(error)) from None
+        return tuple(splice for splice in located if not self._changes_nothing(splice))
+
+    def _splice(self, finding: Finding, edit: Edit | FileEdit) -> Splice:
+        if isinstance(edit, FileEdit) and edit.old is None:
+            return Splice(self.paths.fresh(edit.path), 0, 0, to_bytes(edit.new or ""))
+        target = self.paths.existing(edit.path)
+        current = self.contents[target.path] or b""
+        if len(current) > MAX_FILE_BYTES:
+            raise RefusedError(f"{target.path} is larger than 64 MiB")
+        if isinstance(edit, FileEdit):
+            if with_lf(current) != to_bytes(edit.old or ""):
+                raise StaleError(f"{target.path} is not as the patch that deletes it has it")
+            return Splice(target.path, 0, len(current), None)
+        if edit.quote is None or isinstance(edit.new, bytes):
+            return self._as_scanned(finding, edit, target)
+        return self._as_quoted(finding, edit, target, edit.quote, edit.new)
+
+    def _as_quoted(
+        self, finding: Finding, edit: Edit, target: Target, quote: Quote, new: str
+    ) -> Splice:
+        current = self.contents[target.path] or b""
+        if edit.span:
+            with contextlib.suppress(OutOfRangeError):
+                if _is_in_place(edit, current):
+                    return Splice(target.path, *_place(edit, current))
+        # Knowing what was scanned tells apart two places that read the same.
+        try:
+            return self._as_scanned(finding, edit, target)
+        except _ChangedError as changed:
+            if quotes.count(changed.scanned, quote) > 1:
+                raise  # What is left of the quote is its lookalike.
+        except StaleError:
+            pass
+        try:
+            return Splice(target.path, *_find(current, quote, new))
+        except StaleError:
+            if reason := self._why_missing(target.path, quote, new):
+                raise StaleError(reason) from None
+            raise
+
+    def _why_missing(self, path: str, quote: Quote, new: str) -> str | None:
+        current = self.contents[path] or b""
+        if quotes.count(current, quote := replace(quote, ends_file=False)):
+            return None
+        if quotes.count(self._provenance.uncommitted(path) or b"", quote):
+            return f"the quoted code is only in uncommitted edits of {path}"
+        if not (quote.before or quote.after):
+            return None
+        if quotes.count(current, replace(quote, old=new)):
+            return _ALREADY_THERE
+        if not quote.old or quotes.count(current, Quote(quote.old)):
+            return "the file does not have the lines that the report shows around the change"
+        return None
+
+    def _as_scanned(self, finding: Finding, edit: Edit, target: Target) -> Splice:
+        if (scanned := self._provenance.stated(finding, edit, target)) is not None:
+            return self._carried(edit, target.path, scanned)
+        if not _rests_on_position(edit):
+            raise StaleError("the report does not say what was scanned")
+        self._provenance.require_fit(finding, edit.path)
+        if isinstance(outcome := self._inferred(edit.path)[id(edit)], StaleError):
+            raise outcome.with_traceback(None)
+        return outcome
+
+    def _infer(self, reported: str) -> dict[int, Splice | StaleError]:
+        """The outcome of each edit of a file, if all versions that may have been scanned agree."""
+        path = self.paths.existing(reported).path
+        outcomes: dict[int, Splice | StaleError] = {}
+        edits = list(filter(_rests_on_position, self._edits[reported]))
+        # Version by version, so that each is indexed and compared once.
+        first, *others = self._provenance.candidates(reported)
+        read = {id(edit): lines_read(edit.span) for edit in edits}
+        for scanned in (first, *others):
+            agreed, moved = [], _moved_lines(first, scanned)
+            for edit in edits:
+                lines = read[id(edit)] if id(edit) in outcomes else None
+                if lines and not any_within(moved, range(lines.start - 1, lines.stop + 1)):
+                    agreed.append(edit)
+                    continue
+                try:
+                    outcome: Splice | StaleError = self._carried(edit, path, scanned)
+                except StaleError as error:
+                    outcome = error
+                known = outcomes.setdefault(id(edit), outcome)
+                if known == outcome or not any(isinstance(o, Splice) for o in (known, outcome)):
+                    agreed.append(edit)
+                else:
+                    outcomes[id(edit)] = StaleError(self._why_undecided(path, scanned))
+            edits = agreed
+        return outcomes
+
+    def _why_undecided(self, path: str, scanned: bytes) -> str:
+        if scanned == self._provenance.uncommitted(path):
+            return (
+                f"{path} has uncommitted edits; commit them and scan again, "
+                "or pass --found-at HEAD if the scan came before them"
+            )
+        return f"the report fits several versions of {path}, which differ at this fix; {SAY_WHEN}"
+
+    def _carried(self, edit: Edit, path: str, scanned: bytes) -> Splice:
+        current = self.contents[path] or b""
+        try:
+            if edit.span and edit.quote and not _is_in_place(edit, scanned):
+                raise StaleError("the quoted code is not where the report says")
+            start, end, new = _place(edit, scanned)
+        except OutOfRangeError as error:
+            raise StaleError(f"{error}, so it is not the {path} that was scanned") from None
+        if scanned == current:
+            return Splice(path, start, end, new)
+        carried = carry(scanned, current, start, end)
+        if carried is None:
+            if scanned == self._provenance.uncommitted(path):
+                raise _ChangedError("the lines that it fixes have uncommitted edits", scanned)
+            raise _ChangedError("the lines that it fixes have changed since the scan", scanned)
+        if not _has_same_neighbours(scanned, current, start, end, new):
+            raise _ChangedError("the lines beside those that it adds have changed", scanned)
+        if (b"\r\n" in scanned) != (b"\r\n" in current):
+            new = index_lines(current).in_local_style(new, carried[0])
+        return Splice(path, *carried, new)
+
+    def _changes_nothing(self, splice: Splice) -> bool:
+        data = self.contents[splice.path]
+        return data is not None and data[splice.start : splice.end] == splice.new
+
+
+def _rests_on_position(edit: Edit) -> bool:
+    """A hunk with no context quotes too little to be told from a lookalike."""
+    quote = edit.quote
+    return bool(edit.span or (quote and quote.whole_lines and not (quote.before or quote.after)))
+
+
+def _moved_lines(old: bytes, new: bytes) -> Sequence[int]:
+    """The lines of `old` that have changed in `new`, or have another number there."""
+    count = len(old.splitlines()) + 1
+    if has_lone_cr(old):
+        return range(count)
+    moved, start, shift = list[int](), 0, 0
+    for removed, added in changed_lines(old, new):
+        moved += range(start if shift else removed.start, removed.stop)
+        start, shift = removed.stop, added.stop - removed.stop
+    return [*moved, *(range(start, count) if shift else ())]
+
+
+def _has_same_neighbours(scanned: bytes, current: bytes, start: int, end: int, new: bytes) -> bool:
+    """Lines that a fix adds may have been added since, beside a line that is unchanged."""
+    old = scanned[start:end]
+    if old not in new or new.count(b"\n") == old.count(b"\n"):
+        return True
+    after = min(end + 2, len(scanned))
+    carried = carry(scanned, current, max(start - 1, 0), after)
+    if carried is None:
+        return False
+    return (start > 0 or carried[0] == 0) and (end < after or carried[1] == len(current))
+
+
+def _find(data: bytes, quote: Quote, new: str) -> tuple[int, int, bytes]:
+    """A hunk with no trailing context may be anywhere. Among lookalikes it is the file's end."""
+    lacks_newline = any(text and not text.endswith("\n") for text in (quote.old, new))
+    if not quote.ends_file or lacks_newline:
+        return quotes.replacement(data, quote, new)
+    anywhere = replace(quote, ends_file=False)
+    is_at_end = quotes.count(data, quote) and not is_on_its_line(quote, index_lines(data))
+    start, end, written = quotes.replacement(data, quote if is_at_end else anywhere, new)
+    if start == end and data.startswith(written, start):
+        raise StaleError(_ALREADY_THERE)
+    return start, end, written
+
+
+def _is_in_place(edit: Edit, data: bytes) -> bool:
+    start, end, _ = _place(edit, data)
+    return edit.quote is None or quotes.confirms(data, edit.quote, start, end)
+
+
+def _place(edit: Edit, data: bytes) -> tuple[int, int, bytes]:
+    if edit.span is None:
+        assert edit.quote is not None
+        assert isinstance(edit.new, str)
+        return _find(data, edit.quote, edit.new)
+    text = _text(data, edit.span.counting)
+    start, end = text.byte_range(edit.span)
+    new = edit.new if isinstance(edit.new, bytes) else text.encode(edit.new)
+    if edit.quote or edit.loses_line_ends:  # Tools that quote code have turned them into LF.
+        new = index_lines(data).in_local_style(new, start)
+    return start, end, new

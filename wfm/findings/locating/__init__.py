@@ -1,1 +1,0 @@
-"""Ties what a report says to the files as they are now."""

@@ -1,0 +1,82 @@
+"""A lint command that may complain, as long as it has no complaint that it did not have before."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from wfm.checks.result import Result
+from wfm.checks.run import Check
+from wfm.checks.workspace import Workspace
+from wfm.errors import InputError
+from wfm.findings import sources
+from wfm.process import Completed
+from wfm.text import without_colour
+
+_PLACED = re.compile(r"(?P<path>[^\s:(]+)[:(]\d+(?:[:,]\d+)?\)?[: ] ?(?P<text>.+)")
+_ARROW = re.compile(r"\s*--> (?P<path>.+?):\d+:\d+")
+_UNDER_HEADING = re.compile(r"\s+\d+:\d+\s+(?P<text>(?:error|warning)\s.+)")
+_RULE = re.compile(r"^(?:error |warning )?([A-Z]{1,4}\d{3,5})\b|  \[([\w-]+)\]$")
+_CRASH = re.compile(
+    r"No module named|Missing script|No such file|not found|Traceback|(?i:^usage:)", re.M
+)
+_COMPLAINT = re.compile(r"(?i:warn)|\w\.[a-z]{1,4}\b")
+_SUMMARY = re.compile(r"(found )?\d+ (error|warning|problem|issue|file)s?\b", re.IGNORECASE)
+
+
+class NoNewWarnings(Check):
+    kind = "no new warnings"
+
+    def execute(self, workspace: Workspace) -> tuple[Completed, Counter[str]]:
+        done = workspace.run(self.command)
+        relative = workspace.redact.relative
+        found = _in_report(done.stdout) or list(_in_text(without_colour(done.output)))
+        if not found and done.exit_code in (0, 1) and not _CRASH.search(done.output):
+            # In a format that is not known, lines count: all of a failure, or those with a file.
+            lines = [line for line in done.output.splitlines() if not _SUMMARY.match(line)]
+            found = [_without_numbers(t) for t in lines if done.exit_code or _COMPLAINT.search(t)]
+        return done, Counter(relative(warning) for warning in found if warning)
+
+    def objection(self, result: Result) -> str | None:
+        base = self.base
+        if base is None or result.outcome not in ("passed", "failed"):
+            return super().objection(result)
+        if new := Counter(result.tally) - Counter(base.tally):
+            return f"has a new warning: {next(iter(new))[:200]}"
+        explained = result.exit_code == base.exit_code and result.tally
+        return (
+            f"{result.describe()} and names no warning"
+            if result.exit_code and not explained
+            else None
+        )
+
+
+def _in_report(output: bytes) -> list[str]:
+    try:
+        batch = sources.read(sources.Source("lint", output))
+    except InputError:
+        return []
+    return [f"{finding.file_path}: {finding.category}" for finding in batch.findings]
+
+
+def _in_text(output: str) -> Iterator[str]:
+    """Warnings by file and rule, with no line numbers, since fixes move lines."""
+    heading = previous = ""
+    for line in output.splitlines():
+        if match := _ARROW.match(line):
+            yield f"{match['path']}: {_rule(previous)}"
+        elif match := _PLACED.match(line):
+            yield f"{match['path']}: {_rule(match['text'])}"
+        elif match := _UNDER_HEADING.match(line):
+            yield f"{heading}: {match['text'].split()[-1]}"
+        elif line[:1].strip():
+            heading = line
+        previous = line
+
+
+def _rule(message: str) -> str:
+    match = _RULE.search(message)
+    return match[1] or match[2] if match else _without_numbers(message)
+
+
+def _without_numbers(text: str) -> str:
+    return " ".join(re.sub(r"\b\d+", "N", text).split())

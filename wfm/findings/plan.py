@@ -1,0 +1,207 @@
+"""Puts fixes in order, and knows which of them can land together."""
+
+import contextlib
+import enum
+import graphlib
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from pydantic import BaseModel
+
+from wfm.findings.edits.splices import Claims, Splice
+from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
+from wfm.findings.model import Finding, rank
+
+CYCLE = "dependency cycle"
+BLOCKED = "its blocker"
+_DONE = ("fixed", "resolved", "done")
+
+
+@dataclass(eq=False)
+class Fix:
+    """One change. It may settle several findings, such as two unused names in one import."""
+
+    findings: list[Finding]
+    splices: tuple[Splice, ...]
+    blockers: frozenset[str] = frozenset()
+
+    @property
+    def ids(self) -> list[str]:
+        return [finding.id for finding in self.findings]
+
+    @property
+    def paths(self) -> set[str]:
+        return {splice.path for splice in self.splices}
+
+
+def splices_of(fixes: Iterable[Fix]) -> list[Splice]:
+    return [splice for fix in fixes for splice in fix.splices]
+
+
+def findings_of(fixes: Iterable[Fix]) -> list[Finding]:
+    return [finding for fix in fixes for finding in fix.findings]
+
+
+def line_up(ledger: Ledger) -> list[Fix]:
+    """The waiting findings as fixes, blockers first. Skips those that can never have a turn."""
+    blockers = blockers_of(ledger)
+    fixes: dict[object, Fix] = {}
+    for id in _topological(ledger, blockers):
+        entry = ledger[id]
+        unmet = frozenset(other for other in blockers[id] if not is_done(ledger, other))
+        if dead := sorted(b for b in unmet if b not in ledger.entries or ledger[b].status):
+            how = "did not land" if dead[0] in ledger.entries else "is not among the findings"
+            ledger.settle(id, Status.SKIPPED, f"{BLOCKED} {dead[0]} {how}")
+            continue
+        same_change = (entry.splices, unmet)
+        fixes.setdefault(same_change, Fix([], entry.splices, unmet)).findings.append(entry.finding)
+    return list(fixes.values())
+
+
+def by_priority(entries: Iterable[Entry]) -> list[Entry]:
+    return sorted(entries, key=lambda entry: _priority(entry, 0))
+
+
+def is_blocked(entry: Entry) -> bool:
+    return entry.status is Status.SKIPPED and (entry.reason or "").startswith(BLOCKED)
+
+
+def select(kept: Sequence[Fix], candidates: Sequence[Fix]) -> list[Fix]:
+    """The candidates that overlap nothing before them, and whose blockers come before them."""
+    claims, present = _claims(kept), {id for fix in kept for id in fix.ids}
+    chosen = []
+    for fix in candidates:
+        if fix.blockers <= present and claims.rival(fix.splices) is None:
+            claims.take(fix.splices, fix)
+            present.update(fix.ids)
+            chosen.append(fix)
+    return chosen
+
+
+def explain_leftovers(ledger: Ledger, kept: Sequence[Fix], leftovers: Iterable[Fix]) -> None:
+    """Say why these fixes never had their turn."""
+    claims, present = _claims(kept), {id for fix in kept for id in fix.ids}
+    for fix in leftovers:
+        rival = claims.rival(fix.splices)
+        for id in fix.ids:
+            if missing := fix.blockers - present:
+                ledger.settle(id, Status.SKIPPED, f"{BLOCKED} {min(missing)} did not land")
+            elif rival:
+                reason = f"overlaps {rival.ids[0]}, which landed"
+                ledger.settle(id, Status.SKIPPED, reason, ErrorType.CONFLICT)
+
+
+def _claims(fixes: Iterable[Fix]) -> Claims[Fix]:
+    claims: Claims[Fix] = Claims()
+    for fix in fixes:
+        claims.take(fix.splices, fix)
+    return claims
+
+
+def is_done(ledger: Ledger, id: str) -> bool:
+    entry = ledger.entries.get(id)
+    closed_as = (entry.finding.closed_as or "").lower() if entry else None
+    return entry is not None and (entry.status is Status.RESOLVED or closed_as in _DONE)
+
+
+def blockers_of(ledger: Ledger) -> defaultdict[str, set[str]]:
+    merged = {alias: entry.id for entry in ledger for alias in entry.finding.duplicates}
+    merged |= {id: id for id in ledger.entries}
+    blockers: defaultdict[str, set[str]] = defaultdict(set)
+    for entry in ledger:
+        blockers[entry.id].update(merged.get(other, other) for other in entry.finding.blocked_by)
+        for other in entry.finding.blocks:
+            blockers[merged.get(other, other)].add(entry.id)
+    return blockers
+
+
+def _topological(ledger: Ledger, blockers: dict[str, set[str]]) -> list[str]:
+    waiting = {entry.id: _priority(entry, n) for n, entry in enumerate(ledger.having(None))}
+    graph = graphlib.TopologicalSorter({id: blockers[id] & waiting.keys() for id in waiting})
+    with contextlib.suppress(graphlib.CycleError):  # It still yields all that no cycle holds up.
+        graph.prepare()
+    order: list[str] = []
+    ready: list[tuple[tuple[object, ...], str]] = []
+    while graph.is_active():
+        for id in graph.get_ready():
+            heapq.heappush(ready, (waiting[id], id))
+        order.append(heapq.heappop(ready)[1])
+        graph.done(order[-1])
+    _skip_cycles(ledger, blockers, waiting.keys() - set(order))
+    return order
+
+
+def _skip_cycles(ledger: Ledger, blockers: dict[str, set[str]], stuck: set[str]) -> None:
+    """Each stuck finding has a stuck blocker, so following them leads into a cycle."""
+    for id in sorted(stuck):
+        trail: dict[str, str] = {}
+        while id not in trail and ledger[id].status is None:
+            trail[id] = id = min(blockers[id] & stuck)
+        cycle = [*trail][[*trail].index(id) :] if id in trail else []
+        for member, blocker in trail.items():
+            ledger.settle(member, Status.SKIPPED, f"{BLOCKED} {blocker} did not land")
+        shown = " -> ".join([*cycle[:10], id if len(cycle) <= 10 else "..."])
+        for member in cycle:
+            ledger.settle(member, Status.SKIPPED, f"{CYCLE}: {shown}")
+
+
+def _priority(entry: Entry, arrival: int) -> tuple[object, ...]:
+    finding = entry.finding
+    return rank(finding.severity), finding.file_path or "", rank(finding.confidence), arrival
+
+
+# MERGED findings.planning.review: The points at which a person decides.
+
+
+class PlannedCommand(BaseModel):
+    purpose: str
+    command: str
+
+
+class Plan(BaseModel):
+    """What `implement` would try, and every command that it would run."""
+
+    base: str
+    branch: str
+    findings: list[str]
+    """The ids of those to be tried, in order."""
+    commands: list[PlannedCommand]
+    agent: str | None = None
+    for_agent: list[str] = []
+    """Those of `findings` whose fix the agent is to write."""
+
+
+class Choice(enum.Enum):
+    """What to do with a plan."""
+
+    PROCEED = enum.auto()
+    REVIEW_EACH = enum.auto()
+    REVIEW_MEDIUM = enum.auto()
+    SKIP = enum.auto()
+
+
+class Remedy(enum.Enum):
+    """What to do about a CRITICAL fix that failed."""
+
+    SKIP = enum.auto()
+    RETRY = enum.auto()
+    EDIT = enum.auto()
+
+
+class Reviewer(Protocol):
+    """Answers what a terminal would ask a person."""
+
+    def choose(self, plan: Plan, findings: Sequence[Finding], left_out: int) -> Choice:
+        """`findings` are the plan's; `left_out` counts the others."""
+
+    def approves(self, finding: Finding, patch: str) -> bool: ...
+
+    def remedy(self, finding: Finding, reason: str, output: str) -> Remedy:
+        """Asked when the fix for a CRITICAL finding has failed."""
+
+    def edit(self, files: Sequence[Path]) -> None:
+        """Return once the person has corrected the failed fix in these scratch files."""

@@ -1,1 +1,0 @@
-"""Decides which fixes are tried, in what order, and with whose consent."""

@@ -1,1 +1,0 @@
-"""`wfm implement --pr`: one pull request, kept up to date."""

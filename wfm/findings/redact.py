@@ -1,0 +1,293 @@
+"""What a run of `implement` may commit or post about its findings.
+
+A check's output is cut down to a summary. A title, a reason or a command may quote the code, so
+the literals that a fix removes, or would remove, are masked in them.
+"""
+
+import functools
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from wfm.checks.output import summarise
+from wfm.findings.contents import Contents
+from wfm.findings.edits.positions import to_text
+from wfm.findings.edits.undo import RecordedEdit
+from wfm.findings.ledger import Entry, Ledger
+from wfm.findings.model import Edit
+from wfm.findings.report import FindingReport, Report
+from wfm.findings.sources import Source
+from wfm.redaction.redact import MASK, KnownValues, Redactor, random_words, unusual_words
+from wfm.text import short_hash
+
+# MERGED findings.literals: The literal values in a piece of a file, any of which may be a password.
+#
+# A name says too little about that, so records copy no literal that a fix removes. Where a finding
+# must quote one, it has a reference, which the file itself resolves.
+
+
+SHORTEST = 4
+_SHORTEST_REFERENCED = 6
+# In these, unlike a shell script or a settings file, a value stands in quotes.
+_QUOTING_LANGUAGE = re.compile(
+    r"(?i)\.(?:pyi?|[cm]?[jt]sx?|go|rs|java|kt|cs|rb|php|swift|[ch](?:pp)?)$"
+)
+_PROSE = re.compile(r"(?i)\.(?:md|rst|txt|adoc)$")
+_STRING = re.compile(r"""(?<!\w)[A-Za-z@]{,2}(["'`])((?:\\.|(?!\1)[^\\])*+)\1""")
+_COMMENT = re.compile(r"(?:#|//|/\*|^\s*\*)(.*)")
+_WORD_VALUE = re.compile(r"""(?:[=:] *|(?<!\S)--?\w[\w-]* +)([^\s"'`;,&=]+)(?=[;,&\s]|$)""")
+_FLAG_VALUE = re.compile(r"""(?<!\S)-[A-Za-z]([^\s"'`;,&=]+)""")
+_BARE_WORD = re.compile(r"""[^\s"'`;,&=:|()<>]+""")
+_LINE_VALUE = re.compile(r"""^[\s-]*(?:export )?[\w.-]+ *[=:] *([^\s"'].*?)(?: +#.*)?\s*$""")
+_ENCLOSED = re.compile(r"://[^\s/:@]*:([^\s@]+)@|>([^<>]+)</")
+_NUMBER = re.compile(r"(?<![\w.])\d{6,}\b")
+_REFERENCE = re.compile(r"\[masked:[0-9a-f]{6}\]")
+_LINE_WIDTH = 4000
+
+
+def in_text(text: str, path: str) -> set[str]:
+    found = (value for line in text.splitlines() for value in _in_line(line[:_LINE_WIDTH], path))
+    return {value for value in map(str.strip, found) if len(value) >= SHORTEST}
+
+
+def with_words(text: str, path: str) -> set[str]:
+    """For text that a fix replaces. Where values need no quotes, any word may be one, except the
+    command or key that begins a line, and a long option."""
+    if _QUOTING_LANGUAGE.search(path) or _PROSE.search(path):
+        return in_text(text, path)
+    lines = (_BARE_WORD.findall(line[:_LINE_WIDTH]) for line in text.splitlines())
+    words = (word for line in lines for word in line[1:] or line if not word.startswith("--"))
+    return in_text(text, path) | {word for word in words if len(word) >= SHORTEST}
+
+
+def removed(old: str, new: str, path: str, *, has_fix: bool = True) -> set[str]:
+    return {value for value in (with_words if has_fix else in_text)(old, path) if value not in new}
+
+
+def to_withhold(finding: Mapping[str, Any], file: str) -> set[str]:
+    """Of the literals that a finding quotes from `file`, those that its fix removes. Without a
+    fix, those that look random or that its own words repeat."""
+    code, fix = finding.get("current_code") or "", finding.get("suggested_fix")
+    path, first = finding["file_path"], finding.get("line_start") or 1
+    lines = "\n".join(file.splitlines()[first - 1 : finding.get("line_end") or first])
+    said = f"{finding.get('title')}\n{finding.get('description')}"
+    quoted = lines if code.strip().partition("\n")[0].strip() in lines else code
+
+    def is_withheld(value: str) -> bool:
+        if value not in code:
+            return value in said and bool(unusual_words(value))
+        return fix is not None or value in said or bool(random_words(value))
+
+    return {
+        value
+        for value in removed(quoted, fix or "", path, has_fix=fix is not None)
+        if len(value) >= _SHORTEST_REFERENCED and is_withheld(value)
+    }
+
+
+def with_references(text: str, values: Iterable[str]) -> str:
+    if not (present := sorted(filter(text.__contains__, values), key=len, reverse=True)):
+        return text
+    return re.sub("|".join(map(re.escape, present)), lambda found: reference(found[0]), text)
+
+
+def reference(value: str) -> str:
+    return f"[masked:{short_hash(value, 6)}]"
+
+
+def has_references(finding: Mapping[str, Any]) -> bool:
+    return any(isinstance(text, str) and _REFERENCE.search(text) for text in finding.values())
+
+
+def resolved(finding: Mapping[str, Any], file: str) -> dict[str, Any]:
+    """With each reference to a literal that `file` still has replaced by that literal."""
+    values = {reference(value): value for value in with_words(file, finding["file_path"])}
+    return {
+        key: _REFERENCE.sub(lambda found: values.get(found[0], found[0]), text)
+        if isinstance(text, str)
+        else text
+        for key, text in finding.items()
+    }
+
+
+def _in_line(line: str, path: str) -> Iterator[str]:
+    strings = [found[2] for found in _STRING.finditer(line)]
+    yield from strings
+    yield from map("".join, _ENCLOSED.findall(line))
+    is_code = _QUOTING_LANGUAGE.search(path)
+    if is_code:
+        # Outside strings and comments, a word is a name, unless a string spans several lines.
+        yield from _NUMBER.findall(line)
+        yield from (word for word in random_words(line) if re.search(r"\d\D+\d", word))
+    elif not _PROSE.search(path):
+        yield from _LINE_VALUE.findall(line)
+    for text in [*strings, *_COMMENT.findall(_STRING.sub("", line))] if is_code else [line]:
+        yield from unusual_words(text)
+        yield from _WORD_VALUE.findall(text)
+        yield from _FLAG_VALUE.findall(text)
+
+
+_MAX_LINES = 200
+_SHORTEST_IN_A_COMMAND = 6
+_TELLING_END = 10
+"""How much of a longer literal's start or end a text must have, to be searched for it."""
+
+
+class Withholding:
+    def __init__(self, base: Contents, ledger: Ledger) -> None:
+        self.base = base
+        self._ledger = ledger
+        self._literals: dict[str, set[str]] = {}
+        self._commands: dict[str, str] = {}
+        self._lines = functools.cache(lambda path: to_text(base[path] or b"").splitlines())
+
+    def note(self, edits: Mapping[str, Sequence[RecordedEdit]]) -> None:
+        """Of the fixes that have landed, it is known exactly what they removed."""
+        self._literals = {
+            id: {
+                value
+                for edit in own
+                for value in removed(
+                    edit.before + (edit.old or "") + edit.after,
+                    edit.before + (edit.new or "") + edit.after,
+                    edit.path,
+                )
+            }
+            for id, own in edits.items()
+        }
+
+    def command(self, command: str) -> str:
+        if command not in self._commands:
+            owners = self._owners.get(command)
+            values = self._of_all(map(self._ledger.entries.get, owners) if owners else self._ledger)
+            long = (value for value in values if len(value) >= _SHORTEST_IN_A_COMMAND)
+            self._commands[command] = masker(values if owners else long)(command)
+        return self._commands[command]
+
+    def report(self, report: Report, redact: Redactor) -> Report:
+        everything = self._of_all(self._ledger)
+        mask_all = masker(everything)
+        unusual = KnownValues(words=(v for v in everything if unusual_words(v) == [v]))
+
+        def kept(finding: FindingReport) -> FindingReport:
+            mask_own = masker(self._of(self._ledger[finding.id]))
+            title, reason = (
+                text and redact(unusual.mask(mask_own(text)))
+                for text in (finding.title, finding.reason)
+            )
+            output = finding.output and summarise(mask_all(finding.output), redact)
+            return finding.model_copy(update={"title": title, "reason": reason, "output": output})
+
+        public = report.model_copy(update={"findings": list(map(kept, report.findings))})
+        if error := report.error:
+            message = redact(mask_all(error.message))
+            public.error = error.model_copy(update={"message": message, "detail": None})
+        if plan := report.plan:
+            shown = [
+                c.model_copy(update={"command": self.command(c.command)}) for c in plan.commands
+            ]
+            public.plan = plan.model_copy(update={"commands": shown})
+        return public
+
+    def patch(self, entry: Entry, redact: Redactor) -> str:
+        """A fix that did not land: its place and what it adds, without the file's own lines."""
+        mask = masker(in_text(_side(entry.patch, "- "), entry.finding.file_path or ""))
+        rows, is_header = [], True
+        for row in entry.patch.splitlines():
+            is_header = row.startswith("diff ") or (is_header and not row.startswith("@@"))
+            if is_header or row.startswith("\\"):
+                rows.append(row)
+            elif row.startswith("+"):
+                rows.append(redact.mask(mask(row)))
+            else:  # After its ranges, a hunk's header quotes a line.
+                hunk = re.match(r"@@ .*? @@", row)
+                rows.append(hunk[0] if hunk else f"-{MASK}" if row.startswith("-") else " ")
+        return "".join(f"{row}\n" for row in rows)
+
+    @functools.cached_property
+    def _owners(self) -> dict[str | None, list[str]]:
+        owners: dict[str | None, list[str]] = {}
+        for entry in self._ledger:
+            owners.setdefault(entry.finding.verify_command, []).append(entry.id)
+        return owners
+
+    def _of_all(self, entries: Iterable[Entry | None]) -> set[str]:
+        known = [entry for entry in entries if entry]
+        paths = (entry.finding.file_path for entry in known if entry.id not in self._literals)
+        self.base.prefetch(path for path in paths if path and path in self.base)
+        return {value for entry in known for value in self._of(entry)}
+
+    def _of(self, entry: Entry) -> set[str]:
+        if entry.id not in self._literals:
+            finding, path = entry.finding, entry.finding.file_path or ""
+            old = [finding.current_code or "", _side(entry.patch, "-")]
+            new = [_side(entry.patch, "+")]
+            for edit in finding.edits:
+                quote = edit.quote and edit.quote.old if isinstance(edit, Edit) else edit.old
+                old.append(quote or "")
+                new.append(to_text(edit.new) if isinstance(edit.new, bytes) else edit.new or "")
+            if path in self.base:
+                spans = (s for s in entry.splices if s.path == path)
+                old += (_lines_around(self.base[path] or b"", s.start, s.end) for s in spans)
+                if first := finding.line_start:
+                    last = min(finding.line_end or first, first + _MAX_LINES)
+                    old += self._lines(path)[first - 1 : last]
+                elif not finding.edits:  # It may be about any line.
+                    old += self._lines(path)
+            self._literals[entry.id] = removed(
+                "\n".join(old), "\n".join(new), path, has_fix=bool(finding.edits or entry.patch)
+            )
+        return self._literals[entry.id]
+
+
+def masker(values: Iterable[str]) -> Callable[[str], str]:
+    """For many texts and many values. It also masks one that a text has cut short."""
+    by_end = defaultdict(list)
+    for value in values:
+        by_end[value[:_TELLING_END]].append(value)
+        by_end[value[-_TELLING_END:]].append(value)
+    sizes = set(map(len, by_end))
+
+    def mask(text: str) -> str:
+        parts = (text[at : at + size] for size in sizes for at in range(len(text)))
+        shown = {value for end in by_end.keys() & parts for value in by_end[end]}
+        return KnownValues(shown).mask(text) if shown else text
+
+    return mask
+
+
+def removed_by(before: Contents, after: Contents, paths: Iterable[str]) -> set[str]:
+    """The literals on the lines that are gone, and on none of those that have come."""
+    found: set[str] = set()
+    for path in paths:
+        old, new = (set(to_text(side[path] or b"").splitlines()) for side in (before, after))
+        gone, come = (with_words("\n".join(s), path) for s in (old - new, new - old))
+        found |= gone - come
+    return found
+
+
+def with_literals(source: Source, base: Contents) -> Source:
+    """An analysis's findings refer to the literals that their fixes remove."""
+    if b"[masked:" not in source.data:
+        return source
+    try:
+        document = json.loads(source.data)
+        findings = document["findings"] if isinstance(document, dict) else document
+        for finding in findings:
+            if has_references(finding) and (path := finding["file_path"]) in base:
+                finding.update(resolved(finding, to_text(base[path] or b"")))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return source  # wfm did not write it.
+    return replace(source, data=json.dumps(document).encode())
+
+
+def _side(patch: str, marks: str) -> str:
+    rows = (row for row in patch.splitlines() if not row.startswith(("--- ", "+++ ")))
+    return "\n".join(row[1:] for row in rows if row.startswith(tuple(marks)))
+
+
+def _lines_around(data: bytes, start: int, end: int) -> str:
+    return to_text(data[data.rfind(b"\n", 0, start) + 1 : data.find(b"\n", end) + 1 or None])

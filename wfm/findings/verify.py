@@ -1,0 +1,380 @@
+"""The project's checks, and the safeguards that make a pass or a failure mean something."""
+
+import functools
+import importlib.util
+import re
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from wfm import user_dirs
+from wfm.checks.detect import detect_test_command
+from wfm.checks.output import mentions
+from wfm.checks.pool import Agency, Crew, Job, Observer, Runner, Site, Tree, Turn
+from wfm.checks.result import Result, ResultCache
+from wfm.checks.run import Check, NoNewFailures
+from wfm.checks.test_files import is_test
+from wfm.checks.workspace import Furnishing, Workspace, open_workspace
+from wfm.config import Config
+from wfm.errors import InputError, UnverifiableError
+from wfm.findings.model import Finding
+from wfm.findings.no_worse import NoNewWarnings
+from wfm.git.repository import Repository
+from wfm.git.worktree import Overlay
+from wfm.paths import CONFIG_PATH
+from wfm.text import listed, some
+
+# MERGED findings.verifying.verification: How the caller and the project want changes checked.
+
+
+_ADDRESS = re.compile(r"(?:(?:tcp|tls|wss?)://)?[^\s/@]+:(?P<port>\d{1,5})")
+
+
+@dataclass(frozen=True)
+class Verification:
+    verify: Sequence[str] = ()
+    no_worse: Sequence[str] = ()
+    allow_failing: bool = False
+    skip: bool = False
+    setup: Sequence[str] = ()
+    copy: Sequence[str] = ()
+    timeout: float | None = None
+    cache: bool = True
+    jobs: int | None = None
+    """How many trees may be checked at once. By default that is one here, or one on each worker."""
+    cluster: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.skip and (self.verify or self.no_worse):
+            raise InputError("--no-verify contradicts --verify and --no-worse", "drop one of them")
+        if not all(command.strip() for command in (*self.verify, *self.no_worse, *self.setup)):
+            raise InputError("a command is empty", "is a shell variable unset?")
+        if self.timeout is not None and not self.timeout > 0:
+            raise InputError("--timeout must be above 0", "give it in seconds")
+        if self.cluster is not None:
+            self._require_cluster(self.cluster)
+
+    def _require_cluster(self, address: str) -> None:
+        if self.skip:
+            raise InputError("--no-verify contradicts --cluster", "drop one of them")
+        if not (match := _ADDRESS.fullmatch(address)) or int(match["port"]) >= 2**16:
+            raise InputError(f'--cluster "{address}" is no address', "give tcp://HOST:PORT")
+        if importlib.util.find_spec("distributed") is None:
+            raise InputError("--cluster needs Dask", "in wfm's clone: pip install '.[cluster]'")
+
+    def completed_from(self, config: Config, repo: Repository, base: str) -> "Verification":
+        """With the project's settings wherever the caller gave none."""
+        commands = config.commands
+        completed = replace(
+            self,
+            setup=self.setup or listed(commands.setup),
+            copy=(*self.copy, *config.copy_files),
+            timeout=self.timeout or config.limits.timeout,
+        )
+        if self.skip:
+            return completed
+        test = commands.test or detect_test_command(repo.root, repo.files(base))
+        return replace(
+            completed,
+            verify=self.verify or listed(test),
+            no_worse=self.no_worse or listed(commands.lint),
+        )
+
+    def require_gate(self, findings: Sequence[Finding] = ()) -> None:
+        """Findings that all bring a command of their own need no other."""
+        self_checking = findings and all(finding.verify_command for finding in findings)
+        if not (self.skip or self.verify or self.no_worse or self_checking):
+            raise InputError(
+                "no test command is configured, and none could be detected",
+                f"pass --verify CMD, set commands.test in {CONFIG_PATH}, or pass --no-verify",
+            )
+
+    @property
+    def furnishing(self) -> Furnishing:
+        return Furnishing(self.timeout or Config().limits.timeout, self.setup, self.copy)
+
+
+# A syntax error in every language that has one.
+_WRECKAGE = b")]} wfm wrecked this file to see whether the checks notice {[( \"'`\n"
+_CONTROL_TRIES = 3
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+    output: str
+    is_blameless: bool = False
+    """It would have failed without the fix too."""
+    mentions: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """The changed files that it names, each with its lines."""
+
+
+class Trial(NamedTuple):
+    """The base with `overlay`, which holds the fixes of `findings`."""
+
+    overlay: Overlay
+    findings: Iterable[Finding]
+    label: str
+    attempt: int | None = 0
+
+
+class Gate:
+    def __init__(
+        self,
+        workspace: Workspace,
+        verification: Verification,
+        observe: Observer,
+        progress: Callable[[str], None],
+        *,
+        more_trees: Sequence[Workspace] = (),
+        cluster: Agency | None = None,
+        warn: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        """The checks run in `workspace` and any `more_trees`, or else on the `cluster`."""
+        test_check = NoNewFailures if verification.allow_failing else Check
+        self.runs = 0
+        """How many trees had a command really run on them, counting repeats."""
+        self.cached_since = time.time()
+        """When the base was checked, which is earlier if the cache answered for it."""
+        self._tests: list[Check] = [test_check(command) for command in verification.verify]
+        self._lints: list[Check] = [NoNewWarnings(command) for command in verification.no_worse]
+        self._uncalibrated = [*self._tests, *self._lints]
+        self._witnesses: set[Site] = set()
+        self._progress = progress
+        self._lock = threading.Lock()
+        trees = [] if cluster else [workspace, *more_trees]
+        sites: list[Site] = [Tree(tree, f"work tree {n}") for n, tree in enumerate(trees, start=1)]
+        self._crew: Crew[Failure | None] = Crew(sites, warn, cluster, self._check_base)
+        if cluster:  # Nothing is stored, since no fingerprint covers the workers.
+            self._runner = Runner("", None, observe, is_shared=True)
+        else:
+            results = user_dirs.cache_directory(workspace.repo.common_dir) / "results"
+            cache = ResultCache(results, readable=verification.cache)
+            environment = f"{workspace.furnishing.timeout} {workspace.fingerprint}"
+            self._runner = Runner(environment, cache, observe, is_shared=bool(more_trees))
+
+    @property
+    def accepted_failures(self) -> list[str]:
+        tolerant = (check for check in self._tests if isinstance(check, NoNewFailures))
+        return [test for check in tolerant for test in check.accepted_failures]
+
+    def check_base(self, likely_next: Iterable[Trial] = ()) -> None:
+        """Raises `UnverifiableError` unless the checks are fit to judge changes."""
+        if self._crew.agency:
+            self._crew.muster()  # Each worker checks the base as it joins.
+            return
+        base, trees = Job[Failure | None]("the base", self._check_base), self._crew.sites
+        needs_base = any(type(check) is not Check for check in self._uncalibrated)
+        guesses = [] if needs_base or len(trees) == 1 else list(map(self._job, likely_next))
+        try:
+            self._crew.run(base, guesses)
+        except UnverifiableError as error:
+            if not guesses:
+                raise
+            self.rest()
+            self._runner.forget_failures()
+            self._crew.run(base)
+            self._keep_to(trees[:1], f"{error.message}, but only beside another run")
+        self.rest()
+
+    def check(
+        self, overlay: Overlay, findings: Iterable[Finding], label: str, attempt: int | None = 0
+    ) -> Failure | None:
+        failure = self.check_ahead(Trial(overlay, findings, label, attempt), ())
+        self.rest()
+        return failure
+
+    def check_ahead(self, trial: Trial, likely_next: Iterable[Trial]) -> Failure | None:
+        """Idle trees start on `likely_next`, so none may be used for anything else until `rest`."""
+        guesses = (self._job(guess) for guess in likely_next if guess.attempt is not None)
+        return self._crew.run(self._job(trial), guesses)
+
+    def rest(self) -> None:
+        self._crew.rest()
+
+    def close(self) -> None:
+        self._crew.halt()
+
+    def upholds_blame(self, overlay: Overlay, findings: Sequence[Finding]) -> bool:
+        """Blame is fair only if the checks still pass, everywhere, without the blamed fixes.
+
+        If they pass only in some places, it keeps to those, and the search must be made again.
+        """
+        doubted = [check for check in self._checks(findings) if self._runner.failed_last(check)]
+        if not doubted:
+            return True
+        control = Trial(overlay, findings, "again without the failing fixes", None)
+        failures: dict[Site, Failure] = {}
+        for _ in range(_CONTROL_TRIES):
+            answers = self._crew.everywhere(functools.partial(self._run, doubted, control))
+            if not any(answers.values()):
+                return self._trust_witnesses(doubted)
+            failures |= {site: failure for site, failure in answers.items() if failure}
+        first = next(iter(failures.values()))
+        if len(answers) == 1:
+            raise UnverifiableError(
+                f"{first.reason} on a tree that passed earlier, so no fix is blamed",
+                "something outside the tree broke during the run; mend it and run again",
+                detail=first.output,
+            )
+        sound = [site for site in answers if site not in failures] or [*answers][:1]
+        self._keep_to(
+            sound, f"on {next(iter(failures)).name}, {first.reason} on a tree that passed"
+        )
+        return False
+
+    def sees(self, overlay: Overlay, findings: Iterable[Finding]) -> bool:
+        """Whether the checks fail with the changed files wrecked. If not, they prove nothing."""
+        checks = [*self._tests, *self._own_checks(findings)] or self._lints
+        wrecked = dict.fromkeys(_code_under_test(overlay), _WRECKAGE)
+        for attempt in (0, 1):
+            trial = Trial(
+                {**overlay, **wrecked}, (), "the changed files wrecked (must fail)", attempt
+            )
+            answers = self._crew.everywhere(functools.partial(self._run, checks, trial))
+            failures = [failure for failure in answers.values() if failure]
+            if len(failures) < len(answers):
+                return False
+            # A failure that names a wrecked file is no flake. Any other is confirmed.
+            if len(failures) > 1 or failures[0].mentions.keys() & wrecked.keys():
+                break
+        self._trust(checks)
+        return True
+
+    def _check_base(self, turn: Turn) -> None:
+        unproven = [*self._tests, *self._lints]
+        for attempt in (0, 1):  # One failure may be a flake.
+            turn.has_begun = False
+            try:
+                unproven = [c for c in unproven if not self._calibrate(turn, c, attempt)]
+            finally:
+                self._count(turn, "the base")
+
+    def _calibrate(self, turn: Turn, check: Check, attempt: int) -> bool:
+        """The first site to pass sets the standard, and any other must meet it."""
+        result = self._runner.run(turn, check, {}, attempt)
+        with self._lock:
+            if is_first := check in self._uncalibrated:
+                check.base = result
+            objection = check.objection(result)
+            if is_first and not objection:
+                self._uncalibrated.remove(check)
+            if not self._crew.agency:  # A worker's clock is its own.
+                self.cached_since = min(self.cached_since, result.ended_at)
+        if objection and (attempt or result.outcome != "failed"):
+            raise _unfit(check, result, objection)
+        return objection is None
+
+    def _checks(self, findings: Iterable[Finding]) -> list[Check]:
+        return [*self._tests, *self._own_checks(findings), *self._lints]
+
+    def _own_checks(self, findings: Iterable[Finding]) -> list[Check]:
+        commands = dict.fromkeys(finding.verify_command for finding in findings)
+        shared = {check.command for check in self._tests if type(check) is Check}
+        return [Check(command) for command in commands if command and command not in shared]
+
+    def _job(self, trial: Trial) -> Job[Failure | None]:
+        checks = self._checks(trial.findings)
+        key = frozenset(trial.overlay.items()), tuple(c.command for c in checks), trial.attempt
+        return Job(key, functools.partial(self._run, checks, trial))
+
+    def _run(self, checks: Sequence[Check], trial: Trial, turn: Turn) -> Failure | None:
+        failure = None
+        for check in checks:
+            result = self._runner.run(turn, check, trial.overlay, trial.attempt)
+            if objection := check.objection(result):
+                # A new warning is named in the objection, and lost among old ones in the output.
+                named = mentions(objection, trial.overlay) or result.mentions
+                failure = Failure(f"`{check.command}` {objection}", result.output, mentions=named)
+                break
+        if failure and trial.attempt:
+            self._witnesses.add(turn.site)
+        self._count(turn, f"{trial.label}: {'failed' if failure else 'passed'}")
+        return failure
+
+    def _trust_witnesses(self, doubted: Iterable[Check]) -> bool:
+        """A worker that confirmed a failure and was then lost may have been broken already."""
+        witnesses, self._witnesses = self._witnesses, set()
+        if not witnesses.issubset(self._crew.sites):
+            self._runner.forget_failures()
+            return False
+        self._trust(doubted)
+        return True
+
+    def _keep_to(self, sound: list[Site], why: str) -> None:
+        names = some([site.name for site in sound], 3)
+        self._crew.warn(f"{why}, so only {names} went on; do the tests share a port or a database?")
+        self._crew.sites, self._witnesses = sound, set()
+        self._runner.forget_failures()
+
+    def _trust(self, checks: Iterable[Check]) -> None:
+        for check in checks:
+            self._runner.trust(check)
+
+    def _count(self, turn: Turn, what: str) -> None:
+        if turn.has_begun:
+            with self._lock:
+                self.runs += 1
+                self._progress(f"run {self.runs}, {what}")
+
+
+def _code_under_test(changed: Overlay) -> list[str]:
+    """A wrecked test fails whether or not the tests load the code beside it."""
+    tests = set(filter(is_test, changed))
+    languages = {PurePosixPath(path).suffix for path in tests}
+    code = [path for path in changed if path not in tests]
+    return code if any(PurePosixPath(path).suffix in languages for path in code) else list(changed)
+
+
+def _unfit(check: Check, result: Result, objection: str) -> UnverifiableError:
+    red = "mend the tests, or accept those that fail now with --allow-failing"
+    if isinstance(check, NoNewFailures):
+        red = "--allow-failing needs a whole run of the tests, with JUnit XML and some passes"
+    if isinstance(check, NoNewWarnings):
+        red = "the linter itself seems to be broken"
+    hint = {
+        "not_started": "check the spelling and PATH, or install it with --setup CMD",
+        "no_tests": "it runs at the root of a fresh checkout: are the tests there, and committed?",
+        "timed_out": "allow more time with --timeout SECONDS, or turn its watch mode off",
+        "failed": f"{red}; or it may need an uncommitted file, --setup or --copy",
+    }.get(result.outcome, "make the command quieter")
+    when = " before any fix" if result.outcome == "failed" else ""
+    return UnverifiableError(f"`{check.command}` {objection}{when}", hint, detail=result.output)
+
+
+# MERGED findings.verifying.opening: Opens a gate with the work trees or the cluster that were asked
+# for.
+
+
+MOST_TREES = 64
+
+
+def open_gate(
+    stack: ExitStack,
+    workspace: Workspace,
+    how: Verification,
+    observe: Observer,
+    progress: Callable[[str], None],
+    warn: Callable[[str], None],
+) -> Gate:
+    trees, cluster = [], None
+    if how.cluster:
+        from wfm.extras.cluster.client import open_cluster
+
+        cluster = stack.enter_context(open_cluster(how.cluster, workspace, how.jobs, progress))
+        if how.copy:
+            warn("copied files stay on this machine: the workers have only what --setup makes")
+    else:
+        # One after another: git cannot add two work trees at once, and set-ups may share a cache.
+        for number in range(2, min(how.jobs or 1, MOST_TREES) + 1):
+            progress(f"preparing work tree {number}")
+            base, commands = workspace.worktree.base, workspace.commands
+            trees += [
+                stack.enter_context(open_workspace(workspace.repo, base, how.furnishing, commands))
+            ]
+    gate = Gate(workspace, how, observe, progress, more_trees=trees, cluster=cluster, warn=warn)
+    return stack.enter_context(closing(gate))

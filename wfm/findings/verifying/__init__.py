@@ -1,1 +1,0 @@
-"""The gate, and the search for the fixes that fail it."""

@@ -1,1 +1,0 @@
-"""Has an agent write the fixes that no report gives, and mend those that fail."""

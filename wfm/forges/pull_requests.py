@@ -1,0 +1,216 @@
+"""Pull requests and comments that wfm keeps up to date, on any forge."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from wfm.errors import InputError, WfmError
+from wfm.forges.base import Comment, Forge, PullRequest
+from wfm.git import history
+from wfm.git.history import Logged
+from wfm.text import one_line, some
+from wfm.versions import FORMAT, require_readable
+
+_MARK = "<!-- wfm -->"
+
+
+def propose(
+    forge: Forge,
+    commit: str,
+    branch: str,
+    *,
+    title: str,
+    body: str,
+    base: str,
+    replaces: str | None = None,
+) -> PullRequest:
+    """Push `commit` to `branch`, and open its pull request or update the open one.
+
+    The push only goes forwards, unless `replaces` names the remote commit to overwrite. Pass other
+    people's words in `body` through `forges.text`.
+    """
+    forge.me()
+    forge.remote.push(commit, branch, replaces=replaces)
+    body = marked(body)
+    if pulls := forge.pulls(branch, only_open=True):
+        return forge.update_pull(pulls[0].number, title, body)
+    return forge.open_pull(branch, base, title, body)
+
+
+def marked(body: str) -> str:
+    return f"{_MARK}\n\n{body}"
+
+
+def is_own(pull: PullRequest) -> bool:
+    """Whoever's token opened it: a person's today may be CI's tomorrow."""
+    return _MARK in pull.body
+
+
+def for_issue(issue: int, *, closes: bool) -> str:
+    """How the body of an issue's pull request begins."""
+    return f"{'Closes' if closes else 'For'} #{issue}."
+
+
+def open_for_issue(forge: Forge, issue: int) -> list[PullRequest]:
+    openings = [marked(for_issue(issue, closes=closes)).split() for closes in (True, False)]
+    pulls = forge.pulls(only_open=True)
+    return [pull for pull in pulls if pull.body.split()[: len(openings[0])] in openings]
+
+
+def closing_reason(forge: Forge, pull: PullRequest) -> Comment | None:
+    """The last word on a pull request from somebody with write access, as anybody may comment."""
+    passers_by = set()
+    for remark in reversed(forge.remarks(pull.number)):
+        if remark.author in passers_by or remark.author.endswith("[bot]"):
+            continue
+        if forge.can_write(remark.author):
+            return remark
+        passers_by.add(remark.author)
+    return None
+
+
+def keep_comment(forge: Forge, issue: int, key: str, body: str) -> Comment:
+    """Have one comment of ours under `key` on the issue, and have it say `body`."""
+    me, mark = forge.me(), f"<!-- wfm:{key} -->"
+    body = f"{mark}\n\n{body}"
+    for comment in forge.comments(issue):
+        if comment.author == me and comment.body.startswith(mark):
+            is_current = comment.body.strip() == body.strip()
+            return comment if is_current else forge.edit_comment(comment, body)
+    return forge.comment(issue, body)
+
+
+# MERGED forges.standing: A standing pull request: one whose branch wfm builds anew each time.
+#
+# What the next run must know is noted in hidden lines at the top of the body, since a fresh clone
+# has
+# nothing else, and a squash keeps no commit.
+
+
+_NOTE = re.compile(r"\s*<!-- wfm(?::(\w+) ([\w ]*))? -->")
+_PUSHED = "pushed"
+
+
+class PeoplesWorkError(WfmError):
+    """Rebuilding the branch would lose what somebody has put there."""
+
+    exit_code = 3
+
+    def __init__(self, where: str, commits: Iterable[Logged]) -> None:
+        super().__init__(
+            f"{where} has commits that wfm did not make, so it is left alone: {named(commits)}",
+            "merge it, or move those commits to a branch of their own and delete this one",
+        )
+
+
+@dataclass(frozen=True)
+class Proposed:
+    number: int
+    url: str
+    action: Literal["opened", "updated", "unchanged", "closed"]
+
+    def describe(self) -> str:
+        return f"Pull request {self.url} ({self.action})"
+
+
+@dataclass
+class Standing:
+    forge: Forge
+    branch: str
+    base: str
+    tip: str | None
+    """Of the branch on the forge."""
+    pulls: list[PullRequest]
+    """wfm's own from this branch, newest first."""
+
+    @classmethod
+    def find(cls, forge: Forge, branch: str, base: str, base_commit: str) -> Self:
+        """Also finds out now, before any long work, whether the token may push."""
+        forge.require_push(base_commit, branch)
+        pulls = forge.pulls(branch)
+        for pull in pulls:
+            if pull.state == "open" and not (is_own(pull) and pull.base == base):
+                problem = f"{pull.url} is open for {branch}, and is not wfm's own into {base}"
+                raise InputError(problem, "merge or close it first")
+        if tip := forge.remote.fetch(branch):
+            forge.remote.deepen(base)
+        own = [pull for pull in pulls if is_own(pull) and pull.base == base]
+        return cls(forge, branch, base, tip, own)
+
+    @property
+    def pull(self) -> PullRequest | None:
+        return next((pull for pull in self.pulls if pull.state == "open"), None)
+
+    def peoples(
+        self, commits: Iterable[Logged], looks_own: Callable[[Logged], bool]
+    ) -> list[Logged]:
+        """Of the branch's commits. An amended one still looks like wfm's, but was never pushed."""
+        root, unpushed = self.forge.remote.root, set()
+        last = self.pull or next((pull for pull in self.pulls if pull.commit == self.tip), None)
+        if last and self.tip and (pushed := notes(last).get(_PUSHED, "").split()):
+            unpushed = {commit.id for commit in history.log(root, self.tip, without=pushed)}
+        others = (c for c in commits if c.id in unpushed or not looks_own(c))
+        return [commit for commit in others if not history.is_plain_merge(root, commit)]
+
+    def give_up(self, commits: list[Logged], where: str) -> list[str]:
+        """People's commits may go once their pull request has ended. Returns what to tell."""
+        if not commits:
+            return []
+        root, ended = self.forge.remote.root, [p for p in self.pulls if p.state != "open"][:1]
+        later = history.log(root, commits[-1].id, without=[p.commit for p in ended if p.commit])
+        if self.pull or {commit.id for commit in later} & {commit.id for commit in commits}:
+            raise PeoplesWorkError(where, commits)
+        return [f"{where} starts afresh, as {ended[0].url} has ended with {named(commits)}"]
+
+    def note(self, noted: Mapping[str, str]) -> None:
+        """In the open pull request. One that has ended since keeps the notes of what it held."""
+        if not self.pull:
+            return
+        if (pull := self.forge.pull(self.pull.number)).state != "open":
+            raise WfmError(f"{pull.url} was {pull.state} meanwhile", "pull, and run this again")
+        if (merged := notes(pull) | dict(noted)) != notes(pull):
+            body = _with_notes(merged, _without_notes(pull.body))
+            self.forge.update_pull(pull.number, pull.title, marked(body))
+
+    def propose(
+        self, commit: str, title: str, body: str, noted: Mapping[str, str] | None = None
+    ) -> Proposed:
+        noted, pull = {"format": str(FORMAT), **(noted or {})}, self.pull
+        # First, so that nothing is forgotten if the push is the last thing that works.
+        self.note(noted | {_PUSHED: f"{commit} {self.tip or ''}"} if commit != self.tip else {})
+        body = _with_notes(noted | {_PUSHED: commit}, body)
+        made = propose(
+            self.forge,
+            commit,
+            self.branch,
+            title=title,
+            body=body,
+            base=self.base,
+            replaces=self.tip,
+        )
+        if pull and pull.number == made.number:
+            return Proposed(made.number, made.url, "unchanged" if commit == self.tip else "updated")
+        return Proposed(made.number, made.url, "opened")
+
+
+def notes(pull: PullRequest) -> dict[str, str]:
+    """Only those at the top: further down, a check's output could imitate one."""
+    found, at = {}, 0
+    while note := _NOTE.match(pull.body, at):
+        found[note[1] or ""], at = note[2] or "", note.end()
+    require_readable(found.get("format"), pull.url)
+    return found
+
+
+def named(commits: Iterable[Logged]) -> str:
+    return some([f'{commit.id[:8]} "{one_line(commit.subject, 50)}"' for commit in commits], 5)
+
+
+def _with_notes(noted: Mapping[str, str], body: str) -> str:
+    lines = [f"<!-- wfm:{name} {value} -->" for name, value in noted.items() if name and value]
+    return "\n".join([*lines, "", body])
+
+
+def _without_notes(body: str) -> str:
+    return re.sub(rf"\A(?:{_NOTE.pattern})*\s*", "", body)

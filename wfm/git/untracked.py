@@ -1,0 +1,61 @@
+"""Lists the files that git does not track, within bounds, and tells which of them it ignores."""
+
+import itertools
+import os
+from collections import deque
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from wfm.git.command import ask_git, join_paths, split_paths, try_git
+from wfm.paths import SESSIONS_PATH
+
+_INSTALLED = {".git", "node_modules", "__pycache__", "site-packages", "bower_components"}
+_MARKS_OF_A_TOOL = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
+_GENERATED = {
+    *("build", "_build", "dist", "out", "target", "obj", "vendor", "coverage", "htmlcov"),
+    *(".cache", ".gradle", ".next", ".nuxt", ".svelte-kit", ".tox", ".nox", ".venv", ".yarn"),
+}
+_ENTRIES_PER_FOLDER = 20_000
+"""How far an untracked folder is searched, breadth first."""
+
+
+def listed(root: Path) -> Iterator[str]:
+    """Ignored or not, less installed packages. A folder inside an untracked one is listed too."""
+    # With --directory, git names an untracked folder without entering it.
+    listing = ask_git(root, "ls-files", "-z", "--others", "--directory") if root.is_dir() else None
+    for path in split_paths(listing or ""):
+        if path.endswith("/"):
+            yield from itertools.islice(_walk(root, path), _ENTRIES_PER_FOLDER)
+        else:
+            yield path
+
+
+def is_generated(path: str) -> bool:
+    """Whether it lies in a folder of build output, a cache or wfm's records."""
+    return path.startswith(f"{SESSIONS_PATH}/") or not _GENERATED.isdisjoint(path.split("/")[:-1])
+
+
+def ignored_among(root: Path, paths: Sequence[str]) -> list[str]:
+    if not paths:
+        return []
+    # Without the index, git does not refuse a path that lies in a submodule.
+    asking = ("--no-literal-pathspecs", "check-ignore", "--no-index", "-z", "--stdin")
+    done = try_git(root, *asking, stdin=join_paths(f"./{path}" for path in paths))
+    return [path.removeprefix("./") for path in split_paths(os.fsdecode(done.stdout))]
+
+
+def _walk(root: Path, top: str) -> Iterator[str]:
+    """Breadth first, and not into what a package manager or a build has filled."""
+    folders = deque([top])
+    while folders:
+        place = root / (folder := folders.popleft())
+        if place.name in _INSTALLED or any(os.path.lexists(place / m) for m in _MARKS_OF_A_TOOL):
+            continue
+        try:
+            with os.scandir(place) as entries:
+                for entry in entries:
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(f"{folder}{entry.name}/")
+                    yield f"{folder}{entry.name}"
+        except OSError:
+            continue

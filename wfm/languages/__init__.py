@@ -1,0 +1,1 @@
+"""What wfm knows of each programming language and its tools."""

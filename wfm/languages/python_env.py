@@ -1,0 +1,346 @@
+"""Makes Python run the scratch tree's code, and install into throwaway environments.
+
+Left alone it runs the user's checkout through an editable install, or the bytecode of the
+previous candidate, and a broken change passes.
+"""
+
+import json
+import os
+import re
+import shlex
+import shutil
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+from wfm import process
+from wfm.checks import fingerprint
+from wfm.git.checkout import Checkout
+from wfm.tempfiles import remove_tree
+
+# MERGED checks.virtualenv: A throwaway virtual environment on top of one of the user's Python
+# environments.
+#
+# It imports their packages and runs their scripts. What is installed goes into it, and pip and uv
+# uninstall nothing outside the environment that they run in.
+
+
+# Editable installs that use an import hook are not on sys.path; PEP 610 records their directories.
+_PROBE = """
+import sys
+sys.path = [entry for entry in sys.path if entry]
+import glob, json, os, site, sysconfig, urllib.parse
+standard = os.path.join(sys.base_prefix, "lib")
+roots = [e for e in sys.path if e.endswith("-packages") or not e.startswith(standard)]
+for entry in list(roots):
+    for file in glob.glob(os.path.join(glob.escape(entry), "*.dist-info", "direct_url.json")):
+        origin = json.load(open(file))
+        if origin.get("dir_info", {}).get("editable"):
+            roots.append(urllib.parse.unquote(urllib.parse.urlsplit(origin["url"]).path))
+sites = [*site.getsitepackages(), site.USER_SITE]
+print("\\n" + json.dumps({
+    "executable": sys.executable,
+    "prefix": sys.prefix,
+    "is_virtual": sys.prefix != sys.base_prefix,
+    "version": list(sys.version_info[:3]),
+    "packages": sysconfig.get_path("purelib", "posix_prefix", {"base": "."}),
+    "sites": [entry for entry in sys.path if entry in sites],
+    "script_folders": [sysconfig.get_path("scripts"), os.path.join(site.getuserbase(), "bin")],
+    "import_roots": roots,
+}))
+"""
+# Installers write the second form if the path is long, has a space, or is relative to the script.
+_SHEBANG = re.compile(rb"""#!(?:/bin/sh\n'''exec' ["']?)? ?(.*/'?(?:python|pypy)[\w.]*)""")
+INTERPRETER_NAME = re.compile(r"(python|pypy)[\d.]*t?")
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    executable: str
+    prefix: str
+    is_virtual: bool
+    version: list[int]
+    packages: str
+    """Where a virtual environment made from it keeps them, relative to its root."""
+    sites: list[str]
+    script_folders: list[str]
+    import_roots: list[str]
+    """Where imports come from, less the standard library."""
+
+    @classmethod
+    def probe(cls, program: Path, cwd: Path, env: Mapping[str, str]) -> Self | None:
+        """`None` unless it is a working Python 3. A version manager's shim goes by `cwd`."""
+        env = {**env, "PYTHONPYCACHEPREFIX": ""}  # Or it would compile all that it imports.
+        try:
+            done = process.call([str(program), "-B", "-c", _PROBE], cwd=cwd, env=env)
+            return cls(**json.loads(done.stdout.rstrip().rpartition(b"\n")[2]))
+        except (OSError, ValueError):
+            return None
+
+    def runs(self, script: Path) -> bool:
+        try:
+            with script.open("rb") as file:
+                named = _SHEBANG.match(file.read(1024))
+        except OSError:
+            return False
+        if not named or b"$(" in named[1]:
+            return bool(named) and self.is_virtual
+        theirs, ours = Path(os.fsdecode(named[1])), Path(self.executable)
+        return (
+            theirs.parent.resolve() == ours.parent.resolve() and theirs.resolve() == ours.resolve()
+        )
+
+
+@dataclass(frozen=True)
+class VirtualEnv:
+    base: Interpreter
+    root: Path
+
+    @property
+    def bin(self) -> Path:
+        return self.root / "bin"
+
+    @property
+    def packages(self) -> Path:
+        return self.root / self.base.packages
+
+    def create(self) -> None:
+        base, real = self.base, Path(self.base.executable).resolve()
+        self.bin.mkdir(parents=True)
+        self.packages.mkdir(parents=True)
+        (self.root / "lib64").symlink_to("lib")
+        for name in ("python", "python3", "python{}.{}".format(*base.version)):
+            (self.bin / name).symlink_to(real)
+        # pip's isolated builds take a folder off the path only if it has a line of its own.
+        lines = [site for site in base.sites if site.isascii()]
+        lines += [f"import site; site.addsitedir({site!a})" for site in base.sites]
+        (self.packages / "_wfm_base.pth").write_text("\n".join(lines) + "\n")
+        if base.is_virtual:
+            self._copy_environment_files()
+        else:
+            settings = f"home = {real.parent}\ninclude-system-site-packages = false\n"
+            settings += "version = {}.{}.{}\n".format(*base.version)
+            (self.root / "pyvenv.cfg").write_bytes(os.fsencode(settings))
+        # `python -m ruff` looks for its binary beside the interpreter. /usr/bin has too many.
+        self.wrap(Path(base.executable).parent, self.bin, binaries=base.prefix != "/usr")
+
+    def wrap(self, folder: Path, into: Path, *, binaries: bool = False) -> None:
+        """Give the base's scripts in `folder` wrappers that run them in this environment.
+
+        Not symlinks, through which an installer could write to the originals.
+        """
+        python = shlex.quote(str(self.bin / "python"))
+        for program in _programs(folder):
+            if os.path.lexists(wrapper := into / program.name):
+                continue
+            quoted = shlex.quote(str(program))
+            if self.base.runs(program):  # Valid as Python too, for `coverage run $(which pytest)`.
+                script = f'"""true"\nexec {python} {quoted} "$@"\n"""\n'
+                script += f"import runpy; runpy.run_path({str(program)!a}, run_name='__main__')\n"
+            elif binaries:
+                script = f'exec {quoted} "$@"\n'
+            else:
+                continue
+            write_script(wrapper, script)
+
+    def _copy_environment_files(self) -> None:
+        prefix = Path(self.base.prefix)
+        shutil.copyfile(prefix / "pyvenv.cfg", self.root / "pyvenv.cfg")
+        for name in ("etc", "include", "share"):  # Packages look for their data under sys.prefix.
+            if (prefix / name).is_dir():
+                shutil.copytree(prefix / name, self.root / name, symlinks=True)
+        root = shlex.quote(str(self.root))
+        activate = f'export VIRTUAL_ENV={root} PATH={root}/bin:"$PATH"\ndeactivate() {{ :; }}\n'
+        (self.bin / "activate").write_bytes(os.fsencode(activate))
+
+
+def write_script(path: Path, script: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(os.fsencode(f"#!/bin/sh\n{script}"))
+    path.chmod(0o755)
+
+
+def _programs(folder: Path) -> Iterator[Path]:
+    return (file for file in folder.glob("*") if os.access(file, os.X_OK) and file.is_file())
+
+
+_ENVIRONMENTS = (".venv", "venv")
+_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
+_USUAL_PROGRAMS = "python3 python pip3 pip"
+
+
+class PythonProject:
+    def __init__(self, checkout: Path, scratch: Path, layer: Path, files: Collection[str]) -> None:
+        """`layer` is the folder for the throwaway environments."""
+        self.libraries: list[Path] = []
+        """The user's directories of installed packages."""
+        self._checkout = checkout
+        self._scratch = scratch
+        self._layer = layer
+        self._applies = any(path.endswith(".py") for path in files)
+        manifests = (PurePosixPath(path) for path in files if path.endswith(_MANIFESTS))
+        homes = dict.fromkeys([".", *(str(manifest.parent) for manifest in manifests)])
+        names = (Path(home, name) for home in homes for name in _ENVIRONMENTS)
+        # One that the scratch tree has is tracked, and a repository must not choose what runs.
+        self._environments = [name for name in names if not os.path.lexists(scratch / name)]
+        self._bytecode = scratch
+        self._virtualenvs: dict[Path, VirtualEnv] = {}
+        """By the folder in which the user's interpreter is found."""
+        self._redirects: dict[str, VirtualEnv] = {}
+        """By each spelling of the path of a virtual environment of the user's."""
+
+    @property
+    def installed(self) -> list[Path]:
+        """The files that commands have installed so far."""
+        return [file for own in self._virtualenvs.values() for file in own.packages.rglob("*")]
+
+    def isolate(self, env: dict[str, str], commands: Sequence[str], bytecode: Path) -> None:
+        """Before the set-up: cover each environment that commands may reach with a throwaway."""
+        if self._applies:
+            self._separate_bytecode(env, bytecode)
+        for spelling, prefix in self._virtual_environments(env, commands):
+            if own := self._cover(prefix / "bin/python", env):
+                self._redirects[spelling] = own
+                self.libraries.append(prefix / "bin")
+        for name, value in env.items():
+            env[name] = self._redirected(value)
+        for python in self._interpreters([*commands, _USUAL_PROGRAMS], env):
+            if not python.is_relative_to(self._layer) and (own := self._cover(python, env)):
+                self._put_on_path(own, python.parent, env)
+        # The set-up may make an environment of its own in the scratch tree.
+        own_names = [name for name in self._environments if str(name) in _ENVIRONMENTS]
+        borrowed = (self._redirects.get(str(self._checkout / name)) for name in own_names)
+        first = [
+            *(self._scratch / name / "bin" for name in own_names),
+            *(b.bin for b in borrowed if b),
+        ]
+        prepend(env, "PATH", first if self._applies else [])
+
+    def redirect(self, command: str) -> str:
+        """With the throwaway in place of each virtual environment that it names by its path."""
+        is_plain_word = shlex.quote(str(self._layer)) == str(self._layer)
+        return self._redirected(command) if is_plain_word else command
+
+    def use_scratch_sources(self, env: dict[str, str]) -> None:
+        """After the set-up: use the checkout's packages with the scratch tree's sources."""
+        for name in self._environments:
+            own = self._redirects.get(str(self._checkout / name))
+            if own and not os.path.lexists(link := self._scratch / name):
+                link.symlink_to(own.root)
+                env["UV_NO_SYNC"] = "1"  # Or `uv run` would install every package again.
+        sources = []
+        listed = (root for own in self._virtualenvs.values() for root in own.base.import_roots)
+        for root in dict.fromkeys(Path(self._scratch, root).resolve() for root in listed):
+            twin = self._twin(root)
+            if root.is_relative_to(self._scratch):
+                continue
+            if twin and twin.exists() and twin.resolve().is_relative_to(self._scratch):
+                sources.append(twin)
+            elif self._applies:
+                self.libraries.append(root)
+        if any((self._scratch / name).exists() for name in _MANIFESTS):
+            sources += [path for path in (self._scratch / "src", self._scratch) if _is_root(path)]
+        prepend(env, "PYTHONPATH", sources if self._applies else [])
+
+    def forget_bytecode(self, paths: Iterable[str]) -> None:
+        """Python trusts bytecode if the source has the same size and the same whole second."""
+        stems: defaultdict[Path, set[str]] = defaultdict(set)
+        for source in (Path(path) for path in paths if path.endswith(".py")):
+            stems[source.parent].add(source.name.partition(".")[0])
+        for folder, changed in stems.items():
+            for directory in (self._scratch / folder / "__pycache__", self._bytecode / folder):
+                for compiled in directory.glob("*.pyc"):
+                    if compiled.name.partition(".")[0] in changed:
+                        compiled.unlink()
+
+    def _separate_bytecode(self, env: dict[str, str], bytecode: Path) -> None:
+        if not env.get("PYTHONDONTWRITEBYTECODE"):  # Or the prefix would stay empty, and slow.
+            env["PYTHONPYCACHEPREFIX"] = str(bytecode)
+        self._bytecode = bytecode / self._scratch.relative_to(self._scratch.anchor)
+        remove_tree(self._bytecode)
+        remove_tree(bytecode / self._layer.relative_to(self._layer.anchor))
+
+    def _virtual_environments(
+        self, env: dict[str, str], commands: Sequence[str]
+    ) -> Iterator[tuple[str, Path]]:
+        """The checkout's, and those that a variable or a command names, each as it is spelt."""
+        words = [word.rpartition("=")[2] for text in commands for word in fingerprint.words(text)]
+        words += [part for value in env.values() for part in value.split(os.pathsep)]
+        spellings = [str(self._checkout / name) for name in self._environments]
+        spellings += [re.sub(r"(/bin(/[^/]*)?|/)$", "", word) for word in words if "/" in word]
+        for spelling in dict.fromkeys(spellings):
+            prefix = os.path.expandvars(os.path.expanduser(spelling))  # noqa: PTH111 - never raises
+            if prefix.startswith("/") and os.path.isfile(f"{prefix}/pyvenv.cfg"):  # noqa: PTH113
+                yield spelling, Path(prefix)
+
+    def _interpreters(self, commands: Sequence[str], env: dict[str, str]) -> Iterator[Path]:
+        """Those that the commands name, and the one beside each script that they name."""
+        for program in fingerprint.programs(commands, env):
+            if INTERPRETER_NAME.fullmatch(program.name):
+                yield program
+            elif (beside := program.with_name("python3")).exists() and _is_script(program):
+                yield beside
+
+    def _cover(self, python: Path, env: dict[str, str]) -> VirtualEnv | None:
+        # `python` and `python3` are the same, where `python3.12` may be another.
+        name = "python" if python.name == "python3" else python.name
+        if (key := python.parent.resolve() / name) not in self._virtualenvs:
+            if not (base := Interpreter.probe(python, self._scratch, env)):
+                return None
+            own = VirtualEnv(base, self._layer / f"python-{len(self._virtualenvs)}")
+            own.create()
+            self._virtualenvs[key] = own
+        return self._virtualenvs[key]
+
+    def _put_on_path(self, own: VirtualEnv, found_in: Path, env: dict[str, str]) -> None:
+        """Each folder of wrappers goes just before the folder that it stands in for."""
+        entries = env.get("PATH", "").split(os.pathsep)
+        if str(own.bin) in entries:
+            return
+        for index, entry in reversed(list(enumerate(entries))):
+            if Path(entry) == found_in:
+                entries.insert(index, str(own.bin))
+            elif str(Path(entry)) in own.base.script_folders:
+                own.wrap(Path(entry), wrappers := own.root / f"scripts-{index}")
+                entries.insert(index, str(wrappers))
+        env["PATH"] = os.pathsep.join(entries)
+        if env.get("CONDA_PREFIX") == own.base.prefix:  # uv and Poetry would install there.
+            env.setdefault("VIRTUAL_ENV", str(own.root))
+
+    def _redirected(self, text: str) -> str:
+        for spelling, own in self._redirects.items():
+            pattern = rf"(?<![\w./-]){re.escape(spelling)}(?=/bin\b|/?(?:$|[\s:;'\"]))"
+            text = re.sub(pattern, str(own.root).replace("\\", r"\\"), text)
+        return text
+
+    def _twin(self, path: Path) -> Path | None:
+        inside = path.is_relative_to(self._checkout)
+        return self._scratch / path.relative_to(self._checkout) if inside else None
+
+
+def use_own_environment(checkout: Checkout, env: dict[str, str]) -> None:
+    """Put the checkout's environment first on PATH, as it is in a scratch tree."""
+    present = [name for name in _ENVIRONMENTS if (checkout.root / name / "pyvenv.cfg").exists()]
+    # As in a scratch tree, a repository must not choose what `ruff` means.
+    listing = ("--no-literal-pathspecs", "ls-files", "--")
+    own = [name for name in present if not checkout.git(*listing, f":(icase){name}")]
+    prepend(env, "PATH", [checkout.root / name / "bin" for name in own])
+
+
+def prepend(env: dict[str, str], name: str, directories: Sequence[Path]) -> None:
+    if directories:
+        env[name] = os.pathsep.join(filter(None, [*map(str, directories), env.get(name)]))
+
+
+def _is_script(program: Path) -> bool:
+    if not os.access(program, os.R_OK):
+        return False
+    with program.open("rb") as file:
+        return file.read(2) == b"#!"
+
+
+def _is_root(directory: Path) -> bool:
+    """A package's own directory must stay off the path, where its modules would shadow others."""
+    return directory.is_dir() and not (directory / "__init__.py").exists()

@@ -1,0 +1,149 @@
+"""What the detectors are given, and the tests of evidence that they share."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, TypeVar
+
+from wfm.engine.digest import RunDigest
+from wfm.engine.retrospective import Confidence
+from wfm.learning.history import History
+from wfm.learning.observation import OCCURRENCES, Evidence
+from wfm.learning.proposals.compare import CHANCE, chance_of_so_high
+from wfm.routing.requests import Unrouted
+from wfm.workflows.model import Phase, Workflow
+from wfm.workflows.output_schema import LEDGERS
+from wfm.workflows.variables import answer_shape, blanks
+
+WINDOW = 50
+"""Only a workflow's latest runs count, so a problem that has gone is forgotten."""
+CERTAIN = 8
+"""So many occurrences leave no doubt."""
+_OFTEN, _LATELY = 0.3, 0.5
+_FILLERS = frozenset(
+    re.findall(
+        r"\w+",
+        """about after all also and any are been before but can could does for from have help
+        here how into its just make more need new not now our out please run should some that the
+        their them then there these they this those today use want was what when where which while
+        who why will with would you your""",
+    )
+)
+
+Item = TypeVar("Item")
+Group = TypeVar("Group")
+
+
+@dataclass(frozen=True)
+class Records:
+    history: History
+    workflow: Callable[[str], Workflow | None]
+    """As its file is now. `None` if there is no such file, or it is broken."""
+    unrouted: Sequence[Unrouted] = ()
+
+    def recent(self) -> Iterator[tuple[str, list[RunDigest]]]:
+        return ((name, runs[-WINDOW:]) for name, runs in self.history.by_workflow.items())
+
+    def without(self, is_spent: Callable[[str], bool]) -> Self:
+        """Less the runs of whose ids that is true."""
+        history = History(
+            [run for run in self.history.runs if not is_spent(run.run)],
+            [run for run in self.history.implementations if not is_spent(run.run)],
+        )
+        return replace(self, history=history, unrouted=())
+
+    def agent_phases(self, name: str) -> list[Phase]:
+        workflow = self.workflow(name)
+        return [phase for phase in workflow.phases if phase.doer == "agent"] if workflow else []
+
+
+def key(*parts: str | None) -> str:
+    return "/".join(filter(None, parts))
+
+
+def by_run(
+    runs: Iterable[RunDigest], items: Callable[[RunDigest], Iterable[tuple[Group, Item]]]
+) -> dict[Group, dict[str, list[Item]]]:
+    """The items of each group, under the id of the run that they are from."""
+    groups: dict[Group, dict[str, list[Item]]] = {}
+    for run in runs:
+        for group, item in items(run):
+            groups.setdefault(group, {}).setdefault(run.run, []).append(item)
+    return groups
+
+
+def reaching(runs: Iterable[RunDigest], phase: str) -> list[RunDigest]:
+    return [r for r in runs if r.stopped_at == phase or ((p := r.phase(phase)) and p.visits)]
+
+
+def recurs(hits: Collection[str], among: Sequence[RunDigest]) -> bool:
+    """Whether the runs in `hits` are a habit, or have lately become one, and no stray cases."""
+    if len(hits) >= max(OCCURRENCES, min(_OFTEN * len(among), CERTAIN + 2)):
+        return True
+    seen = 0
+    for looked, run in enumerate(reversed(among), start=1):
+        seen += run.run in hits
+        if seen >= OCCURRENCES and seen >= _LATELY * looked:
+            return True
+    return False
+
+
+def confidence_of(evidence: Sequence[Evidence]) -> Confidence:
+    return "HIGH" if len(evidence) >= CERTAIN else "MEDIUM"
+
+
+def does_better(these: Sequence[bool], others: Sequence[bool]) -> bool:
+    """Whether `these` succeed so much more often that chance would rarely do it: Fisher's test."""
+    if min(len(these), len(others)) < OCCURRENCES or all(others):
+        return False
+    return chance_of_so_high(others, these) <= CHANCE
+
+
+def commonest(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(text for text, _ in Counter(filter(None, texts)).most_common(3))
+
+
+def words(text: str) -> list[str]:
+    """Those that say what a text is about, in the singular."""
+    found = (word for word in re.findall(r"[^\W\d_]{3,}", text.lower()) if word not in _FILLERS)
+    return list(dict.fromkeys(re.sub(r"(?<=\w{3})(?<![siu])s$", "", word) for word in found))
+
+
+# MERGED learning.detectors.dependence: Whether one phase needs another, from what the workflow says
+# and what its runs did.
+
+
+_LEDGER_VIEWS = {"findings", "unjudged", "disputed", "gaps", "convergence"}
+_NAME = re.compile(r"\w[\w-]*")
+_LOOKS_BACK = r"summary|previous|earlier|above|last (?:phase|step)"
+
+
+def needs(workflow: Workflow, phase: Phase, earlier: Phase, runs: Iterable[RunDigest]) -> bool:
+    """In doubt it does: records cannot show which files an agent read."""
+    is_plain = earlier.doer in ("agent", "run") and not (earlier.release or earlier.confirm)
+    steers = earlier.then or earlier.rounds or any(gate.approval for gate in earlier.gates)
+    has_edited = any((done := run.phase(earlier.id)) and done.edited for run in runs)
+    if not is_plain or steers or has_edited or earlier.id in (phase.depends_on or ()):
+        return True
+    gives = {earlier.id, *blanks(workflow, earlier)}
+    if answer_shape(workflow, earlier).keys() & LEDGERS:
+        gives |= {*_LEDGER_VIEWS, "verdicts"}
+    if gives & _read_by(workflow, phase) or gives & {"verdicts"} & {*(phase.output or ())}:
+        return True
+    if phase.doer != "agent" or phase.sees is not None:
+        return False
+    # By default an agent is shown the answer before its own. A mere summary may go unread.
+    mentions = re.search(rf"(?i)\b(?:{earlier.id}|{_LOOKS_BACK})\b", phase.prompt or "")
+    return bool(mentions or (earlier.output and blanks(workflow, earlier)))
+
+
+def _read_by(workflow: Workflow, phase: Phase) -> set[str]:
+    """Every name in its templates and expressions, and in the `let`s that those name."""
+    prose = {"prompt", "ask", "announce"}
+    code = re.findall(r"(?s)\{[{%].*?[%}]\}", " ".join(getattr(phase, k) or "" for k in prose))
+    settings = phase.model_dump(exclude={*prose, "id", "role", "output"}, exclude_defaults=True)
+    names = set(_NAME.findall(f"{code} {list(settings.values())}"))
+    for name, expression in reversed(workflow.let.items()):
+        names |= set(_NAME.findall(expression)) if name in names else set()
+    return names

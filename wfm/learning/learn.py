@@ -1,0 +1,113 @@
+"""Turns patterns into proposals."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from wfm import user_dirs
+from wfm.engine.position import Position
+from wfm.engine.retrospective import review
+from wfm.engine.transaction import Cwd
+from wfm.errors import WfmError
+from wfm.git.checkout import Checkout
+from wfm.learning import summaries
+from wfm.learning.history import IN_PASSING, load
+from wfm.learning.patterns import Pattern, Survey, judge, survey
+from wfm.learning.proposals import listing, store
+from wfm.learning.proposals.create import gather
+from wfm.learning.proposals.listing import Proposal
+from wfm.paths import STATE_PATH
+
+
+@dataclass(frozen=True)
+class Learned:
+    survey: Survey
+    proposals: list[Proposal]
+    """All that there are, with `is_new` on those that this has raised."""
+    written: list[str] = field(default_factory=list)
+    """The records of patterns and the summaries that have changed."""
+
+
+def learn(*, cwd: Cwd = ".") -> Learned:
+    """Find the patterns in finished runs, and propose an amendment for each that is ripe."""
+    checkout = Checkout.discover(cwd)
+    found = survey(checkout)
+    return conclude(found, [each for each in found.patterns if each.is_ripe])
+
+
+def decide_pattern(
+    id: str, status: Literal["confirmed", "dismissed"], *, why: str = "", cwd: Cwd = "."
+) -> Learned:
+    """A pattern that is confirmed is proposed now, and one that is dismissed never."""
+    checkout = Checkout.discover(cwd)
+    before = survey(checkout)
+    pattern = before.find(id)
+    record = judge(checkout, pattern, status, why)
+    found, key = survey(checkout, before.history), pattern.seen.key
+    done = conclude(found, [p for p in found.patterns if p.seen.key == key and p.is_ripe])
+    return replace(done, written=[*filter(None, [record]), *done.written])
+
+
+def proposals_of(found: Survey, *, with_diffs: bool = True) -> list[Proposal]:
+    docket = found.docket
+    return listing.presented(
+        found.checkout, docket, docket.matters(), found.history, with_diffs=with_diffs
+    )
+
+
+def conclude(
+    found: Survey, ripe: list[Pattern], *, summarise: bool = True, with_diffs: bool = True
+) -> Learned:
+    checkout = found.checkout
+    raised = gather(checkout, [pattern.seen for pattern in ripe], found.history)
+    new = {proposal.id for proposal in raised if proposal.is_new}
+    found = replace(found, docket=(docket := store.read(checkout)))
+    shown = proposals_of(found, with_diffs=with_diffs)
+    return Learned(
+        replace(found, warnings=found.warnings + docket.clashes()),
+        [replace(proposal, is_new=proposal.id in new) for proposal in shown],
+        summaries.refresh(checkout, found) if summarise else [],
+    )
+
+
+# MERGED learning.aftermath: What follows the end of a run. It can only add notices: the run's own
+# result is settled.
+
+
+def follow_up(now: Position, cwd: Cwd = ".") -> None:
+    """Propose what the review of a run that has ended is sure of, and say so in `now`."""
+    try:
+        now.notices += _notices(Checkout.discover(cwd), now.run or "")
+    except Exception as error:  # Even a bug here must not hide how the run ended.
+        why = error.message if isinstance(error, WfmError) else f"{type(error).__name__}: {error}"
+        now.notices.append(f"nothing was learned from this run ({why}); `wfm learn` tries again")
+
+
+def _notices(checkout: Checkout, id: str) -> list[str]:
+    if user_dirs.is_in_cache(checkout.root, checkout.common_dir):
+        return []  # What is written in a run's own work tree would be taken for its work.
+    history = load(checkout, at_most=IN_PASSING)
+    runs = history.family(history.by_id[id]) if id in history.by_id else []
+    is_notable = any(remark.confidence != "LOW" for run in runs for remark in review(run))
+    # Summaries are kept up once they exist, except for a run that is to leave the checkout alone.
+    is_own = bool(runs) and not runs[0].agent and not history.unread
+    summarise = is_own and (checkout.root / STATE_PATH).is_file()
+    if not (is_notable or summarise):
+        return []
+
+    from wfm.learning.detectors.success import remarks_by_key  # These are slow to import.
+    from wfm.learning.observation import OCCURRENCES
+    from wfm.learning.patterns import survey
+
+    found = survey(checkout, history)
+    own = {key: r.confidence for run in runs for key, r in remarks_by_key(run)}
+    ripe = [
+        pattern
+        for pattern in found.patterns
+        if pattern.is_ripe and (confidence := own.get(pattern.seen.key, "LOW")) != "LOW"
+        if confidence == "HIGH" or len(pattern.seen.evidence) >= OCCURRENCES
+    ]
+    return [
+        f"wfm proposes to amend {each.workflow}: {each.observation} (`wfm explain {each.id}`)"
+        for each in conclude(found, ripe, summarise=summarise, with_diffs=False).proposals
+        if each.is_new
+    ]

@@ -1,0 +1,369 @@
+"""Turns a change into the whole amendment of a file, and proves that the result can be used."""
+
+import functools
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import yaml
+
+from wfm import symlinks
+from wfm.errors import InputError
+from wfm.git.diff import blob_hash, patch
+from wfm.learning.proposals import changes, records
+from wfm.learning.proposals.changes import Change
+from wfm.learning.proposals.records import Applied, Case
+from wfm.paths import META_PATH, WORKFLOW_SUFFIX, is_workflow_file
+from wfm.text import one_line
+from wfm.workflows import edit, load, model, read, templates
+from wfm.workflows.catalog import Catalog
+from wfm.workflows.contract.grading import contract_of, grade
+from wfm.workflows.contract.violations import unseen
+from wfm.workflows.edit import FrontMatter, UnfitError
+from wfm.workflows.model import Graph, Phase, Workflow, canonical
+from wfm.workflows.variables import BUILT_IN, answer_shape, blanks
+
+# MERGED learning.proposals.applying: Makes each kind of change to a workflow's text. Nothing here
+# reads or writes a file.
+
+
+HEADER = ("name", "version", "kind", "summary")
+_ANSWER_IN_USE = r'(?:\{[{%][^}]*|"(?:when|condition|until)": "[^"]*)(?<![.\w])answer\b'
+_OWN_PROMPTS = """\
+## plan
+Read the code that the request is about, and say how you will go about it. Change nothing yet.
+
+## work
+Carry out the plan, and test what you change.
+"""
+
+
+def edited(text: str, change: Change) -> str:
+    """Raises `UnfitError`. Whether the result is a sound workflow is for the caller to judge."""
+    if isinstance(change, changes.Revert):
+        return records.undone(text, change.hunks)
+    if isinstance(change, changes.Expect):
+        return expecting(text, change.model_dump(include={"rounds", "minutes"}))
+    if isinstance(change, changes.NewWorkflow):
+        raise UnfitError(f"there is a workflow {change.workflow} already")
+    front, workflow = FrontMatter(text), outline(text)
+    if isinstance(change, changes.Advise):
+        return _advised(front, workflow, change)
+    edits: dict[str, Callable[[FrontMatter, Workflow, Any], None]] = {
+        "move_phase": _move,
+        "check_earlier": _check_earlier,
+        "drop_check": _drop_check,
+        "make_optional": _make_optional,
+        "parallelize": _parallelize,
+        "add_checkpoint": _add_checkpoint,
+        "change_handoff": _change_handoff,
+        "deprecate": _deprecate,
+    }
+    edits[change.kind](front, workflow, change)
+    return str(front)
+
+
+def expecting(text: str, figures: Mapping[Any, float | None]) -> str:
+    front, usual = FrontMatter(text), outline(text).expects
+    for name, value in figures.items():
+        if value and value != getattr(usual, name):
+            front.set(["expects", name], int(value) if value % 1 == 0 else value, after=HEADER)
+    return str(front)
+
+
+def created(change: changes.NewWorkflow) -> str:
+    tests = {"passes": "{{ commands.test }}", "when": "commands.test"}
+    own: list[dict[str, Any]] = [
+        {"id": "plan", "output": {"plan": "text"}, "gates": [{"unchanged": True}]},
+        {"id": "work", "attempts": 3, "gates": [tests, {"approval": True}]},
+    ]
+    steps = [
+        {"id": name if name not in change.sequence[:at] else f"{name}_{at + 1}", "workflow": name}
+        | {"with": {"request": "{{ request }}"}}
+        for at, name in enumerate(change.sequence)
+    ]
+    purpose = f"Run {', then '.join(change.sequence)}." if steps else ""
+    front = {
+        "name": change.workflow,
+        "version": "1.0.0",
+        "kind": "implementation",
+        "summary": change.summary or purpose or f'Serve requests such as "{change.requests[0]}".',
+        "examples": list(dict.fromkeys(change.requests)),
+        "phases": steps or own,
+    }
+    written = yaml.safe_dump(front, sort_keys=False, allow_unicode=True, width=1000)
+    return f"---\n{written}---\n{'' if steps else _OWN_PROMPTS}"
+
+
+@functools.lru_cache(maxsize=4)
+def outline(text: str) -> Workflow:
+    return load.outline(read.parse(text, ""))
+
+
+def _advised(front: FrontMatter, workflow: Workflow, change: changes.Advise) -> str:
+    phase = _agent_at_or_before(workflow, _at(workflow, change.phase))
+    section = read.parse(str(front), "").prompts.get(phase.id)
+    prompt = section.text if section else phase.prompt or ""
+    # Each line opens with wfm's own words, so that none can be a heading or a fence.
+    lead = "Learned from earlier runs: " + templates.literal(change.advice)
+    quotes = [f'- "{templates.literal(quote)}"' for quote in change.quotes]
+    if not (new := [line for line in quotes if line not in prompt]) and lead in prompt:
+        return str(front)
+    addition = "\n".join(["Seen since:" if lead in prompt else lead, *new])
+    if section:
+        return edit.add_to_section(str(front), phase.id, addition)
+    front.extend(["phases", _at(workflow, phase.id), "prompt"], addition)
+    return str(front)
+
+
+def _move(front: FrontMatter, workflow: Workflow, change: changes.MovePhase) -> None:
+    source, target = _at(workflow, change.phase), _step(workflow, change.before)[0]
+    if change.phase in Graph(workflow).ancestors[change.before] and source + 1 == target:
+        return
+    if source > target and workflow.phases[source].release:
+        raise UnfitError(f"{change.phase} publishes the work, so it stays after the checks")
+    front.move(["phases"], source, target)
+    if change.phase not in _needed_by(front, change.before):
+        raise UnfitError(f"`depends_on` decides when {change.phase} and {change.before} are done")
+
+
+def _check_earlier(front: FrontMatter, workflow: Workflow, change: changes.CheckEarlier) -> None:
+    found = front.get(*_gate(workflow, change, never=("approval", "fails")))
+    gate = {key.lower(): value for key, value in found.items() if key.lower() != "into"}
+    at = _at(workflow, change.earlier)
+    if change.earlier not in Graph(workflow).ancestors[change.phase]:
+        raise UnfitError(f"{change.earlier} does not come before {change.phase}")
+    gates = workflow.phases[at].gates
+    if any(each.fails or each.unchanged is True for each in gates):
+        raise UnfitError(f"{change.earlier} is not free to mend what the check would find")
+    stated = (each.stated(change.gate) for each in gates if not each.into)
+    if gate[change.gate] not in stated:
+        front.insert(["phases", at, "gates"], len(gates), gate)
+
+
+def _drop_check(front: FrontMatter, workflow: Workflow, change: changes.DropCheck) -> None:
+    front.remove(_gate(workflow, change, never=("approval", "fails", "protected")))
+
+
+def _deprecate(front: FrontMatter, workflow: Workflow, change: changes.Deprecate) -> None:
+    if not workflow.deprecated:
+        front.set(["deprecated"], change.why, after=HEADER)
+
+
+def _make_optional(front: FrontMatter, workflow: Workflow, change: changes.MakeOptional) -> None:
+    at = _at(workflow, change.phase)
+    phase, switch = workflow.phases[at], f"with_{change.phase.replace('-', '_')}"
+    if phase.release or phase.confirm or any(gate.approval for gate in phase.gates):
+        raise UnfitError(f"a person decides at {phase.id}")
+    if switch in workflow.inputs:
+        return
+    setting = {"default": False, "about": f"Whether {phase.id} is done."}
+    front.set(["inputs", switch], setting, after=() if workflow.inputs else HEADER)
+    key = "condition" if front.get("phases", at, "condition") else "when"
+    condition = f"{switch} and ({phase.when.strip()})" if phase.when else switch
+    front.set(["phases", at, key], condition, after=["id", "role"])
+
+
+def _parallelize(front: FrontMatter, workflow: Workflow, change: changes.Parallelize) -> None:
+    places = sorted({at for id in change.phases for at in _step(workflow, id)})
+    phases = [workflow.phases[at] for at in places]
+    if places[-1] - places[0] >= len(places):
+        raise UnfitError(f"other phases come between {' and '.join(change.phases)}")
+    groups = [phase.parallel_group for phase in phases if phase.parallel_group]
+    name = next(iter(groups), "_and_".join(phase.id for phase in phases)[:64])
+    for at, phase in zip(places, phases, strict=True):
+        if phase.parallel_group != name:
+            front.set(["phases", at, "parallel_group"], name, after=["id", "role"])
+        # What the first waits for, they all wait for.
+        if (needs := phases[0].depends_on) is not None and phase.depends_on is None:
+            front.set(["phases", at, "depends_on"], list(needs), after=["parallel_group"])
+    for id in change.phases:
+        if waits := _needed_by(front, id).intersection(change.phases):
+            raise UnfitError(f"{id} depends on {min(waits)}")
+
+
+def _add_checkpoint(front: FrontMatter, workflow: Workflow, change: changes.AddCheckpoint) -> None:
+    at = _at(workflow, change.before)
+    phase, question = workflow.phases[at], templates.literal(change.question)
+    if not question:
+        if not (phase.release or phase.confirm == "true"):
+            front.set(["phases", at, "confirm"], True, after=["id", "role"])
+        return
+    if any(each.ask == question for each in workflow.phases):
+        return
+    if re.search(_ANSWER_IN_USE, json.dumps(workflow.pinned()) + str(front)):
+        raise UnfitError("a further question would replace the `answer` that the workflow reads")
+    ids = (f"before_{phase.id[:50]}{n if n > 1 else ''}" for n in range(1, 300))
+    id = next(id for id in ids if all(id != each.id for each in workflow.phases))
+    step, graph = _step(workflow, phase.id), Graph(workflow)
+    # By default a phase sees the answers of those that it waits for, so it still waits for them.
+    for member in step:
+        if needs := graph.needs[workflow.phases[member].id]:
+            front.set(["phases", member, "depends_on"], [*needs, id], after=["id", "role"])
+    waits = phase.depends_on and graph.needs[phase.id]
+    asking = {"id": id, "when": phase.when, "depends_on": waits, "ask": question}
+    front.insert(["phases"], step[0], {key: value for key, value in asking.items() if value})
+
+
+def _change_handoff(front: FrontMatter, workflow: Workflow, change: changes.ChangeHandoff) -> None:
+    named = (name for name in workflow.handoffs if canonical(name) == change.target)
+    target = next(named, change.target)
+    given = workflow.handoffs.get(target, {})
+    known = {*BUILT_IN, *workflow.inputs, *workflow.let}
+    known.update(name for phase in workflow.phases for name in blanks(workflow, phase))
+    for field in change.add:
+        if field not in known:
+            _ask_for(front, field)
+        # One that is declared, and yet was missing, is made up for by what the agent now answers.
+        if field not in given or (field not in known and given[field] != field):
+            value = f"({given[field]}) or {field}" if field in given else field
+            front.set(["handoffs", target, field], value, after=() if given else HEADER)
+        elif (at := _giver_of_optional(workflow, field)) is not None:
+            kind = front.get("phases", at, "output", field).removeprefix("optional ")
+            front.set(["phases", at, "output", field], kind)
+    for field in given.keys() & set(change.drop):
+        front.remove(["handoffs", target, field])
+
+
+def _ask_for(front: FrontMatter, field: str) -> None:
+    workflow = outline(str(front))
+    sure = [at for at, p in enumerate(workflow.phases) if p.doer == "agent" and not p.when]
+    phase = _agent_at_or_before(workflow, sure[-1] if sure else len(workflow.phases) - 1)
+    here: list[str | int] = ["phases", _at(workflow, phase.id), "output"]
+    if phase.output:
+        front.set([*here, field], "text")
+    else:
+        front.set(here, answer_shape(workflow, phase) | {field: "text"}, after=["id", "role"])
+
+
+def _giver_of_optional(workflow: Workflow, field: str) -> int | None:
+    kinds = ((at, (phase.output or {}).get(field)) for at, phase in enumerate(workflow.phases))
+    return next((at for at, kind in kinds if str(kind).startswith("optional ")), None)
+
+
+def _gate(
+    workflow: Workflow, change: changes.CheckEarlier | changes.DropCheck, *, never: tuple[str, ...]
+) -> list[str | int]:
+    if change.gate in never:
+        raise UnfitError(f"a gate of kind `{change.gate}` stays where its author put it")
+    at = _at(workflow, change.phase)
+    for number, gate in enumerate(workflow.phases[at].gates):
+        if gate.kind == change.gate and change.subject in ("", gate.stated(gate.kind)):
+            return ["phases", at, "gates", number]
+    raise UnfitError(f"{change.phase} has no gate `{change.gate}: {change.subject or '...'}`")
+
+
+def _at(workflow: Workflow, id: str) -> int:
+    for at, phase in enumerate(workflow.phases):
+        if phase.id == id:
+            return at
+    raise UnfitError(f'{workflow.name} has no phase "{one_line(id, 64)}"')
+
+
+def _step(workflow: Workflow, id: str) -> list[int]:
+    """The places of a phase and of those in its parallel group."""
+    group = workflow.phases[at := _at(workflow, id)].parallel_group
+    return (
+        [n for n, p in enumerate(workflow.phases) if p.parallel_group == group] if group else [at]
+    )
+
+
+def _agent_at_or_before(workflow: Workflow, at: int) -> Phase:
+    for phase in workflow.phases[at::-1]:
+        if phase.doer == "agent":
+            return phase
+    raise UnfitError(f"no agent does {workflow.phases[at].id}, or any phase before it")
+
+
+def _needed_by(front: FrontMatter, id: str) -> set[str]:
+    try:
+        return Graph(outline(str(front))).ancestors[id]
+    except ValueError:
+        raise UnfitError("its phases would wait for each other") from None
+
+
+@dataclass(frozen=True)
+class Amendment:
+    path: str
+    old: bytes | None
+    """The project's file."""
+    original: bytes | None
+    """That file, or the built-in one or plugin's that the new file will override."""
+    new: bytes
+    applied: Applied
+
+    @property
+    def diff(self) -> str:
+        """For `git apply`. A new override is a whole new file."""
+        return patch(self.path, self.old, self.new).decode()
+
+
+def path_of(workflow: str) -> str:
+    return f"{META_PATH}/{workflow}{WORKFLOW_SUFFIX}"
+
+
+def prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
+    """`name` is the proposal's, for the note. Raises `UnfitError`."""
+    try:
+        return _prepare(catalog, case, name)
+    except InputError as error:
+        raise UnfitError(error.message) from None
+
+
+def _prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
+    change = case.worded
+    entry, own = catalog.entries.get(change.workflow), catalog.own.get(change.workflow)
+    path = own.shown if own else path_of(change.workflow)
+    if not is_workflow_file(path):
+        raise UnfitError(f"{path} is no place for a workflow")
+    if not symlinks.is_direct(catalog.root, path):
+        raise UnfitError(f"{path} is a link")
+    if own and own != entry:
+        raise UnfitError(f"{path} is prose, and would be overwritten")
+    old = catalog.project_file(path)
+
+    if isinstance(change, changes.NewWorkflow) and not entry:
+        original, before, was, text = None, "", None, created(change)
+        version = outline(text).version
+    else:
+        was = catalog.load(change.workflow).workflow
+        original = old if old is not None else catalog.entries[change.workflow].file.read_bytes()
+        before = read.decode(original, path)
+        before += "" if before.endswith("\n") else "\n"
+        if (text := edited(before, change)) == before:
+            raise UnfitError("the workflow has this change already")
+        if catalog.with_file(path, text.encode()).load(change.workflow).workflow == was:
+            raise UnfitError("the project's settings replace what it would change")
+        text, version = expecting(text, case.expects), model.raised(was.version)
+    after = _stamped(text, version, f"{name}. {records.title(change)}.")
+    new = edit.as_saved(original or b"", after)
+    _require_no_new_gap(catalog, change.workflow, catalog.with_file(path, new))
+    applied = Applied(
+        path=path,
+        previous=was.version if was else None,
+        version=version,
+        diff=patch(path, original, new).decode(),
+        replaces=blob_hash(old) if old else None,
+        writes=blob_hash(new),
+        hunks=records.between(before, text) if was else (),
+    )
+    return Amendment(path, old, original, new, applied)
+
+
+def _stamped(text: str, version: str, note: str) -> str:
+    front = FrontMatter(text)
+    front.set(["version"], version, after=["name"])
+    is_a_phase = any(phase.id == "changelog" for phase in outline(text).phases)
+    line = f"- {version}, {datetime.now(UTC):%Y-%m-%d}: {note}"
+    return edit.add_to_section(str(front), "Change log" if is_a_phase else "Changelog", line)
+
+
+def _require_no_new_gap(before: Catalog, name: str, after: Catalog) -> None:
+    contract = contract_of(before)
+    if gaps := grade(after, after.entries[name], contract).gaps:
+        known = grade(before, before.entries[name], contract).gaps if name in before.entries else []
+        if added := unseen(gaps, known):
+            raise UnfitError(f"it would break the workflow contract: {added[0].message}")

@@ -1,0 +1,119 @@
+"""Whether runs got better or worse after an amendment."""
+
+import math
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from wfm.engine.digest import RunDigest
+from wfm.learning.proposals.changes import Advise, Change, Figure
+from wfm.text import count
+
+FEWEST, MOST = 3, 20
+"""Runs on each side. The upper bound also ends the looking, so that chance cannot wait its turn."""
+CHANCE = 0.05
+SMALLEST_MOVE = 0.2
+"""As a share of the larger mean."""
+_SHORTEST_MINUTES = 0.5
+
+Verdict = Literal["better", "worse", "mixed", "unchanged", "too few"]
+
+
+@dataclass(frozen=True)
+class Shift:
+    figure: Figure
+    before: float | None
+    after: float | None
+    """The mean of a run; of `success`, the share of runs that completed."""
+    verdict: Verdict
+    chance: float | None = None
+    """Of so great a difference, had the amendment made none."""
+
+    def describe(self) -> str:
+        return (
+            f"{self.figure} {shown(self.figure, self.before)} -> {shown(self.figure, self.after)}"
+        )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    verdict: Verdict
+    summary: str
+    runs_before: list[str]
+    runs_after: list[str]
+    figures: list[Shift]
+
+
+def compare(change: Change, before: Sequence[RunDigest], after: Sequence[RunDigest]) -> Comparison:
+    """Both are oldest first."""
+    before, after = before[-MOST:], after[:MOST]
+    aims: list[Figure] = [change.aim] if change.aim == "success" else [change.aim, "success"]
+    figures = [_shift(aim, values(aim, change, before), values(aim, change, after)) for aim in aims]
+    verdicts, success = {shift.verdict for shift in figures}, figures[-1].verdict
+    verdict: Verdict = figures[0].verdict if success == "unchanged" else success
+    if success == "better" and "worse" in verdicts:
+        verdict = "mixed"
+    sizes = f"{count(len(before), 'run')} before and {len(after)} after"
+    if verdict == "too few":
+        needed = "runs" if success == "too few" else "completed runs"
+        summary = f"too few runs to tell: {sizes}, and it takes {FEWEST} {needed} of each"
+    else:
+        said = "no clear change" if verdict == "unchanged" else verdict
+        summary = f"{said}: {', '.join(shift.describe() for shift in figures)} ({sizes})"
+    return Comparison(verdict, summary, [r.run for r in before], [r.run for r in after], figures)
+
+
+def values(figure: Figure, change: Change, runs: Sequence[RunDigest]) -> list[float]:
+    """A run that stops early takes little time and few rounds, so those are of completed runs."""
+    done = [run for run in runs if run.outcome == "completed"]
+    phase = change.phase if isinstance(change, Advise) else None
+    match figure:
+        case "success":
+            return [float(run.outcome == "completed") for run in runs]
+        case "refusals":
+            own = ([r for r in run.refusals if phase in (None, r.phase)] for run in runs)
+            return [sum(r.times for r in refusals if not r.is_fault) for refusals in own]
+        case "backtracks":
+            return [len(run.backtracks) for run in runs]
+        case "questions":
+            return [sum(not asked.is_planned for asked in run.questions) for run in runs]
+        case "minutes":
+            return [run.working_seconds / 60 for run in done]
+        case "rounds":
+            return [run.rounds for run in done]
+        case "tokens":
+            return [run.tokens for run in done]
+
+
+def shown(figure: Figure, value: float | None) -> str:
+    return "-" if value is None else f"{value:.0%}" if figure == "success" else f"{value:,.1f}"
+
+
+def chance_of_so_high(lower: Sequence[float], higher: Sequence[float]) -> float:
+    """The exact one-sided rank-sum test, ties included. On yes-or-no values it is Fisher's."""
+    pooled = sorted([*lower, *higher])
+    # Twice the mean rank of equal values, which is whole.
+    rank = {value: 2 * pooled.index(value) + pooled.count(value) for value in pooled}
+    ways = [Counter({0: 1}), *(Counter[int]() for _ in higher)]
+    for value in pooled:
+        for size in range(len(higher), 0, -1):
+            for total, number in ways[size - 1].items():
+                ways[size][total + rank[value]] += number
+    seen = sum(rank[value] for value in higher)
+    as_high = sum(number for total, number in ways[-1].items() if total >= seen)
+    return as_high / math.comb(len(pooled), len(higher))
+
+
+def _shift(figure: Figure, before: list[float], after: list[float]) -> Shift:
+    old, new = (statistics.fmean(side) if side else None for side in (before, after))
+    if old is None or new is None or min(len(before), len(after)) < FEWEST:
+        return Shift(figure, old, new, "too few")
+    chance = chance_of_so_high(before, after) if new > old else chance_of_so_high(after, before)
+    least = max(SMALLEST_MOVE * max(old, new), _SHORTEST_MINUTES if figure == "minutes" else 0)
+    if chance > CHANCE or abs(new - old) < least:
+        return Shift(figure, old, new, "unchanged", chance)
+    return Shift(
+        figure, old, new, "better" if (new > old) == (figure == "success") else "worse", chance
+    )

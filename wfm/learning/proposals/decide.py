@@ -1,0 +1,83 @@
+"""A person's decision on a proposal, made in the checkout."""
+
+import os
+from typing import Literal
+
+from wfm import symlinks
+from wfm.engine.transaction import Cwd
+from wfm.errors import InputError, WfmError
+from wfm.files import write_atomically
+from wfm.git.checkout import Checkout
+from wfm.learning import patterns, summaries
+from wfm.learning.proposals import amend, listing, store
+from wfm.learning.proposals.listing import Proposal
+from wfm.learning.proposals.store import Docket, Matter
+from wfm.paths import STATE_PATH
+from wfm.redaction.redact import Redactor
+from wfm.text import one_line
+from wfm.workflows.catalog import Catalog
+from wfm.workflows.edit import UnfitError
+
+Decision = Literal["approved", "deferred", "rejected"]
+
+
+def decide_proposal(id: str, decision: Decision, *, why: str = "", cwd: Cwd = ".") -> Proposal:
+    """An approval amends the workflow's file. Nothing is committed."""
+    if os.environ.get("WFM_RUN"):
+        raise WfmError("only a person can decide on a proposal", "tell the user what you think")
+    checkout = Checkout.discover(cwd)
+    store.read(checkout).find(id)  # A wrong id makes no folder.
+    with store.editing(checkout) as docket:
+        matter = docket.find(id)
+        if matter.status != decision:
+            require_undecided(matter)
+            facts = {"by": checkout.user_name, "why": reason(checkout, why)}
+            if decision == "approved":
+                _approve(checkout, docket, matter, facts)
+            else:
+                diff = diff_of(checkout, matter) if decision == "rejected" else None
+                store.add(checkout, docket, matter.entry(step=decision, diff=diff, **facts))
+    update_summaries(checkout)
+    return listing.one(checkout, docket, matter.name)
+
+
+def require_undecided(matter: Matter) -> None:
+    if matter.status == "approved":
+        raise InputError(f"{matter.id} is approved already", "to undo it, revert its commit")
+    if matter.status == "rejected":
+        hint = f"`wfm proposals show {matter.id}` has its diff, should you want to apply it by hand"
+        raise InputError(f"{matter.id} was rejected, and stays so", hint)
+
+
+def reason(checkout: Checkout, why: str) -> str | None:
+    return one_line(Redactor.for_checkout(checkout.root)(why), 2000) or None
+
+
+def diff_of(checkout: Checkout, matter: Matter) -> str:
+    try:
+        return amend.prepare(Catalog(checkout.root), matter.case, matter.name).applied.diff
+    except (UnfitError, InputError):
+        return ""
+
+
+def update_summaries(checkout: Checkout) -> None:
+    if (checkout.root / STATE_PATH).is_file():
+        summaries.refresh(checkout, patterns.survey(checkout))
+
+
+def _approve(
+    checkout: Checkout, docket: Docket, matter: Matter, facts: dict[str, str | None]
+) -> None:
+    if matter.url:
+        raise WfmError(
+            f"{matter.id} has a pull request, which the same edit here would conflict with",
+            f"merging {matter.url} is the approval; `wfm proposals sync` reads the outcome",
+        )
+    try:
+        amendment = amend.prepare(Catalog(checkout.root), matter.case, matter.name)
+    except UnfitError as error:
+        hint = f"make the change by hand, or `wfm proposals reject {matter.id}`"
+        raise UnfitError(f"{matter.id} is stale: {error.message}", hint) from None
+    # The record counts only once the file has its note, so a kill between the two changes nothing.
+    store.add(checkout, docket, matter.entry(step="approved", applied=amendment.applied, **facts))
+    write_atomically(symlinks.direct(checkout.root, amendment.path), amendment.new)

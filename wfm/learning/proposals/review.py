@@ -1,0 +1,402 @@
+"""Puts proposals up for review, as pull requests or local branches, and reads what came of it.
+
+The forge is asked first every time, since a fresh clone knows nothing of what it opened before.
+"""
+
+import contextlib
+import dataclasses
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from wfm import forges, user_dirs
+from wfm.config import Config
+from wfm.engine.transaction import Cwd
+from wfm.errors import InputError, WfmError
+from wfm.forges import pull_requests, text
+from wfm.forges.base import PullRequest
+from wfm.git import objects
+from wfm.git.checkout import Checkout
+from wfm.git.commits import commit_files
+from wfm.git.diff import blob_hash
+from wfm.git.repository import Repository
+from wfm.learning.proposals import amend, decide, listing, records, store
+from wfm.learning.proposals.create import MAX_EVIDENCE
+from wfm.learning.proposals.listing import Proposal
+from wfm.learning.proposals.records import PROPOSALS_PATH, Applied, Case, Entry
+from wfm.learning.proposals.store import BRANCH, Matter, Pull
+from wfm.locks import lock_directory
+from wfm.text import count
+from wfm.workflows.catalog import Catalog
+from wfm.workflows.contract import grading
+from wfm.workflows.edit import UnfitError
+
+# MERGED learning.proposals.branches: A proposal's branch: the amended workflow and the record of
+# its approval, on top of a base.
+
+
+_TRAILER = "Wfm-Proposal"
+
+
+@dataclass(frozen=True)
+class Built:
+    tip: str
+    case: Case
+    applied: Applied
+
+
+def build(checkout: Checkout, base: str, pull: Pull, case: Case) -> Built:
+    """Raises `UnfitError`. The record has a new name, so it collides with none in a checkout."""
+    catalog = Catalog(checkout.root, grading.files_at(checkout, base), alone=True)
+    amendment = amend.prepare(catalog, case, pull.name)
+    workflow, trailer = case.change.workflow, f"\n\n{_TRAILER}: {pull.name}\n"
+    if amendment.original and amendment.old is None:
+        copy = f"chore(wfm): copy the workflow {workflow}, to amend it{trailer}"
+        base = commit_files(checkout.root, base, {amendment.path: amendment.original}, copy)
+    case = case.model_copy(update={"evidence": case.evidence[-MAX_EVIDENCE:]})
+    record = Entry(
+        step="approved", id=pull.id, problem=pull.problem, case=case, applied=amendment.applied
+    )
+    files = {amendment.path: amendment.new, record.new_path(): record.encode()}
+    # Nothing that a run printed goes here, where a forge would act on its words.
+    message = f"chore(wfm): amend {workflow} ({pull.id})\n\n{records.title(case.change)}.{trailer}"
+    return Built(commit_files(checkout.root, base, files, message), case, amendment.applied)
+
+
+def read(checkout: Checkout, tip: str, pull: Pull) -> Built | None:
+    """`None` if its record has been taken out."""
+    listing = checkout.git("ls-tree", "--name-only", tip, "--", f"{PROPOSALS_PATH}/").splitlines()
+    for path in (path for path in listing if f"/{pull.id}_approved_" in path):
+        try:
+            entry = Entry.decode(checkout.show(tip, path) or b"", path)
+        except InputError:
+            continue
+        if entry.problem == pull.problem and entry.applied:
+            return Built(tip, entry.case, entry.applied)
+    return None
+
+
+def file_at(checkout: Checkout, commit: str, path: str) -> bytes | None:
+    found = objects.look_up(checkout.root, [(commit, path)]).get((commit, path))
+    return objects.read_blobs(checkout.root, [found.id])[found.id] if found else None
+
+
+def is_branch_behind(checkout: Checkout, built: Built, base: str) -> bool:
+    """Whether the workflow has changed on the base, so that merging might conflict."""
+    now = file_at(checkout, base, built.applied.path)
+    return (blob_hash(now) if now else None) != built.applied.replaces
+
+
+def is_untouched(checkout: Checkout, built: Built, pull: Pull) -> bool:
+    """Whether it is as wfm made it, so that making it again loses nobody's work."""
+    message = checkout.git("show", "-s", "--format=%B", built.tip, "--")
+    changed = checkout.git("diff-tree", "-r", "--name-only", "--no-commit-id", built.tip)
+    is_own = f"{_TRAILER}: {pull.name}" in message and len(changed.splitlines()) == 2
+    written = file_at(checkout, built.tip, built.applied.path) or b""
+    return is_own and blob_hash(written) == built.applied.writes
+
+
+# MERGED learning.proposals.pull_text: The title and the body of a proposal's pull request.
+
+
+_LISTED = 10
+_WORKFLOW = re.compile(r"<!-- wfm:amends (\w+) -->")
+
+
+def pull_title(id: str, case: Case) -> str:
+    return f"{id} ({case.change.workflow}): {records.title(case.change)}"
+
+
+def pull_body(id: str, case: Case, applied: Applied) -> str:
+    impact, workflow = records.impact(case), case.change.workflow
+    versions = " to ".join(text.plain(v) for v in (applied.previous, applied.version) if v)
+    evidence = [f"- {text.plain(e.run)}: {text.plain(e.shows, 240)}" for e in case.evidence]
+    if (more := case.occurrences - len(evidence[-_LISTED:])) > 0:
+        evidence = [*evidence[-_LISTED:], f"- and {more:,} earlier"]
+    override = (
+        f"`{workflow}` is not the project's own yet. The first commit copies it as it is, "
+        "and the second makes this change."
+    )
+    parts = [
+        f"<!-- wfm:amends {workflow} -->",
+        f"**{id}** is a {case.type} of the workflow `{workflow}`, version {versions}. "
+        f"Confidence is {case.confidence}, from {count(case.occurrences, 'occurrence')}.",
+        "**Merging this is the approval.** To reject it, say why in a comment and close it: "
+        "it is then not proposed again.",
+        "### Observation",
+        text.plain(case.observation, 600),
+        "### Change",
+        override if applied.previous and not applied.replaces else "",
+        text.block(applied.diff, "diff"),
+        "### Impact",
+        f"- **Benefit:** {text.plain(impact.benefit, 400)}\n"
+        f"- **Risk:** {impact.risk}\n- **Rollback:** {impact.rollback}",
+        "### Evidence",
+        "\n".join(evidence),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def pull_comment(why: str | None, old_body: str) -> str:
+    """What the person who opened it had to say, which outlasts updates."""
+    kept = re.search(r"(?m)^> [^\r\n]*", old_body.partition("<!-- wfm:amends")[0])
+    return f"> {text.plain(why, 2000)}\n\n" if why else f"{kept[0]}\n\n" if kept else ""
+
+
+def workflow_in(body: str) -> str | None:
+    found = _WORKFLOW.search(body)
+    return found[1] if found else None
+
+
+_WEIGHT = {"closed": 0, "open": 1, "merged": 2}
+
+
+@dataclass(frozen=True)
+class Review:
+    proposals: list[Proposal]
+    forge: str | None
+    """Its name. Without one, local branches serve."""
+    notes: list[str] = field(default_factory=list)
+    """What was done, and what was left."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def open_proposal(id: str | None = None, *, why: str = "", cwd: Cwd = ".") -> Review:
+    """With no id, every pending one whose turn it is. The checkout is not touched."""
+    checkout = Checkout.discover(cwd)
+    problem = store.read(checkout).find(id).problem if id is not None else None
+    with _desk(checkout) as desk:
+        if problem:
+            desk.open(desk.matter(problem), why)
+            return desk.review([desk.matter(problem)])
+        pending = [each for each in desk.docket.matters() if each.status == "pending"]
+        for matter in sorted(pending, key=_urgency):
+            try:
+                desk.open(desk.matter(matter.problem), why)
+            except UnfitError as error:
+                desk.notes.append(f"{error.message}.")
+        return desk.review(desk.docket.matters())
+
+
+def sync_proposals(*, cwd: Cwd = ".") -> Review:
+    """Merged is approved, and closed is rejected. A branch that is behind is made again."""
+    checkout = Checkout.discover(cwd)
+    with _desk(checkout) as desk:
+        for pull in list(desk.docket.pulls.values()):
+            desk.follow(pull)
+    decide.update_summaries(checkout)
+    return desk.review(desk.docket.matters())
+
+
+def _urgency(matter: Matter) -> tuple[bool, bool, int]:
+    case = matter.case
+    return case.change.kind != "revert", case.confidence != "HIGH", -case.occurrences
+
+
+@contextlib.contextmanager
+def _desk(checkout: Checkout) -> Iterator["_Desk"]:
+    folder = user_dirs.cache_directory(checkout.common_dir) / "review"
+    folder.mkdir(parents=True, exist_ok=True)
+    with lock_directory(folder):
+        desk = _Desk(checkout)
+        try:
+            yield desk
+        finally:
+            store.remember(checkout, desk.docket)
+
+
+class _Desk:
+    def __init__(self, checkout: Checkout) -> None:
+        self.checkout, self.repository = checkout, Repository.discover(checkout.root)
+        config = Config.load(checkout.root)
+        self.forge = forges.find_forge(checkout.root, config)
+        self.notes: list[str] = []
+        self.requests: dict[str, PullRequest] = {}
+        """The one that counts, for each problem."""
+        if self.forge:
+            self.forge.me()
+            self.trunk = config.default_branch or self.forge.default_branch()
+            # Listed before the fetch, so that whatever is listed as merged is in the base.
+            listed = self.forge.pulls()
+            base = self.forge.remote.fetch(self.trunk)
+        else:
+            self.trunk, listed = store.default_branch(checkout) or "HEAD", []
+            found = map(self.repository.resolve, (f"refs/heads/{self.trunk}", "HEAD"))
+            base = next(filter(None, found))
+        if base is None:
+            raise InputError(f"the remote has no branch {self.trunk}", "push it first")
+        self.base, self.docket = base, store.read(checkout)
+        for request in sorted(listed, key=lambda each: (_WEIGHT[each.state], each.number)):
+            self._hear(request)
+
+    def matter(self, problem: str) -> Matter:
+        return next(each for each in self.docket.matters() if each.problem == problem)
+
+    def review(self, matters: list[Matter]) -> Review:
+        shown = listing.presented(self.checkout, self.docket, matters)
+        warnings = self.docket.warnings + self.docket.clashes()
+        return Review(shown, self.forge.name if self.forge else None, self.notes, warnings)
+
+    def open(self, matter: Matter, why: str) -> None:
+        decide.require_undecided(matter)
+        self._require_its_turn(matter)
+        pull = Pull(self.docket.public_id(matter), matter.problem)
+        try:
+            built = self._branch(pull, matter.case)
+        except UnfitError as error:
+            raise self._unfit(matter, error) from None
+        if pull.id != matter.id:
+            self.notes.append(f"Another proposal has the id {matter.id}, so this is {pull.id}.")
+        if not self.forge:
+            self.docket.pulls[pull.problem] = pull
+            self.notes.append(f"{pull.id} is on the branch {pull.branch}.")
+            return
+        request = self._publish(pull, matter.case, built, decide.reason(self.checkout, why))
+        self.notes.append(f"{pull.id} is open for review: {request.url}")
+
+    def follow(self, pull: Pull) -> None:
+        known = any(entry.problem == pull.problem for entry in self.docket.entries)
+        matter = self.matter(pull.problem) if known else None
+        request = self.requests.get(pull.problem)
+        step = matter.decision.step if matter and matter.decision else None
+        if matter and step not in ("approved", "merged") and self._is_merged(matter, pull):
+            tip = self._local_tip(pull)
+            built = read(self.checkout, tip, pull) if tip else None
+            self._record(matter, step="merged", url=pull.url, applied=built and built.applied)
+        elif matter and request and pull.state == "closed" and step in (None, "deferred"):
+            self._reject(matter, request)
+        elif matter and matter.is_decided:
+            self._withdraw(matter, request)
+        elif pull.state == "open" and (request or not self.forge):
+            self._refresh(pull, matter)
+
+    def _hear(self, request: PullRequest) -> None:
+        if named := BRANCH.fullmatch(request.head):
+            workflow = workflow_in(request.body)
+            self.docket.pulls[named[2]] = Pull(
+                named[1], named[2], request.state, request.url, workflow
+            )
+            self.requests[named[2]] = request
+
+    def _require_its_turn(self, matter: Matter) -> None:
+        """Two amendments of one file would conflict, at its version if nowhere else."""
+        if self._is_up(matter.pull):
+            return
+        matters = {each.problem: each for each in self.docket.matters()}
+        for pull in filter(self._is_up, self.docket.pulls.values()):
+            other = matters.get(pull.problem)
+            workflow = pull.workflow if not other else None if other.is_decided else other.workflow
+            if workflow == matter.workflow:
+                raise UnfitError(
+                    f"{matter.id} waits for {pull.id}, which also amends {workflow}",
+                    f"the two would conflict, so decide on {pull.url or pull.branch} first",
+                )
+
+    def _is_up(self, pull: Pull | None) -> bool:
+        if not pull or pull.state != "open":
+            return False
+        return pull.problem in self.requests if self.forge else self._tip(pull) is not None
+
+    def _tip(self, pull: Pull) -> str | None:
+        return self.forge.remote.fetch(pull.branch) if self.forge else self._local_tip(pull)
+
+    def _local_tip(self, pull: Pull) -> str | None:
+        return self.repository.tip(pull.branch)
+
+    def _branch(self, pull: Pull, case: Case | None) -> Built:
+        """The branch as it is, unless it is missing, behind, or has since been reworded."""
+        tip = self._tip(pull)
+        old = read(self.checkout, tip, pull) if tip else None
+        if old:
+            wording = (case.wording if case else None) or old.case.wording
+            case = (case or old.case).model_copy(update={"wording": wording})
+            is_behind = is_branch_behind(self.checkout, old, self.base)
+            if not is_behind and wording == old.case.wording:
+                return old
+        if not case or (tip and not (old and is_untouched(self.checkout, old, pull))):
+            raise _EditedError(
+                f"{pull.branch} has been edited, so wfm does not make it again",
+                "bring it up to date by hand",
+            )
+        self.repository.require_identity()
+        built = build(self.checkout, self.base, pull, case)
+        local = self._local_tip(pull)
+        is_free = local in (None, tip) and not self.repository.is_checked_out(pull.branch)
+        if self.forge:
+            self.forge.remote.push(built.tip, pull.branch, replaces=tip)
+        elif not is_free:
+            raise _EditedError(f"{pull.branch} is checked out", "switch to another branch first")
+        if is_free:
+            self.repository.publish(pull.branch, built.tip, replaces=local or "")
+        self.notes += [f"{pull.branch} was made again, on {self.trunk} as it is now."] * bool(tip)
+        return built
+
+    def _publish(self, pull: Pull, case: Case, built: Built, why: str | None = None) -> PullRequest:
+        assert self.forge
+        # The evidence may have grown, but what is described is the change that the branch has.
+        case = case.model_copy(update={"change": built.case.change, "type": built.case.type})
+        title = pull_title(pull.id, case)
+        request = self.requests.get(pull.problem)
+        word = pull_comment(why, request.body if request else "")
+        body = pull_requests.marked(word + pull_body(pull.id, case, built.applied))
+        if not request:
+            request = self.forge.open_pull(pull.branch, self.trunk, title, body)
+        elif request.body.strip() != text.fitted(body).strip():
+            request = self.forge.update_pull(request.number, request.title, body)
+        self._hear(request)
+        return request
+
+    def _refresh(self, pull: Pull, matter: Matter | None) -> None:
+        if not self._is_up(pull):
+            return
+        try:
+            built = self._branch(pull, matter.case if matter else None)
+        except UnfitError as error:
+            self.notes.append(f"{pull.id} is left as it is: {error.message}.")
+            return
+        if self.forge:
+            self._publish(pull, matter.case if matter else built.case, built)
+
+    def _is_merged(self, matter: Matter, pull: Pull) -> bool:
+        """Even if its record was dropped on the way, the workflow has its note."""
+        file = file_at(self.checkout, self.base, amend.path_of(matter.workflow))
+        return pull.state == "merged" or pull.name.encode() in (file or b"")
+
+    def _reject(self, matter: Matter, request: PullRequest) -> None:
+        assert self.forge
+        said = pull_requests.closing_reason(self.forge, request)
+        why = decide.reason(self.checkout, said.body) if said else None
+        facts = {"by": said and said.author, "why": why, "url": request.url}
+        self._record(matter, step="rejected", diff=decide.diff_of(self.checkout, matter), **facts)
+
+    def _withdraw(self, matter: Matter, request: PullRequest | None) -> None:
+        """A rejection made here closes the pull request, so that every clone learns of it."""
+        decision = matter.decision
+        is_rejected_here = decision and decision.step == "rejected" and not decision.url
+        if self.forge and request and request.state == "open" and decision and is_rejected_here:
+            said = f"**Rejected:** {text.plain(decision.why or 'no reason was given', 2000)}"
+            self.forge.update_pull(request.number, request.title, f"{said}\n\n{request.body}")
+            self.forge.close_pull(request.number)
+            self._hear(dataclasses.replace(request, state="closed"))
+            self.notes.append(f"{matter.id} was rejected, so {request.url} is closed.")
+
+    def _record(self, matter: Matter, **facts: object) -> None:
+        entry = matter.entry(**facts)
+        with store.editing(self.checkout) as docket:
+            store.add(self.checkout, docket, entry)
+        self.docket.entries.append(entry)
+        self.notes.append(
+            f"{matter.id} was {entry.step}" + (f": {entry.why}" if entry.why else ".")
+        )
+
+    def _unfit(self, matter: Matter, error: UnfitError) -> WfmError:
+        if isinstance(error, _EditedError):
+            return error
+        return UnfitError(
+            f"{matter.id} does not fit {matter.workflow} as {self.trunk} has it: {error.message}",
+            f"commit its file to {self.trunk} and push, or `wfm proposals reject {matter.id}`",
+        )
+
+
+class _EditedError(UnfitError):
+    """A person is at work on the branch."""

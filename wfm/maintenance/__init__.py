@@ -1,0 +1,1 @@
+"""Setting a repository up and keeping it healthy: connect, hooks, check, doctor, prune."""

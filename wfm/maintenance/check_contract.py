@@ -1,0 +1,86 @@
+"""The workflows' grades, and which of their gaps count against a change."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from wfm.errors import InputError
+from wfm.git import history, objects
+from wfm.git.checkout import Checkout
+from wfm.paths import CONFIG_PATH
+from wfm.redaction.detect import masked
+from wfm.text import nearest
+from wfm.workflows.catalog import Catalog
+from wfm.workflows.contract import grading
+from wfm.workflows.contract.model import Contract
+from wfm.workflows.contract.violations import Gap, Grade, added, unseen
+from wfm.workflows.model import canonical
+
+
+@dataclass(frozen=True)
+class Grading:
+    catalog: Catalog
+    contract: Contract
+    grades: list[Grade]
+    counted: list[Gap]
+    """The gaps that fail the check: those that were added, if there is a base to compare with."""
+
+
+def graded(catalog: Catalog, checkout: Checkout, bases: Sequence[str] | None) -> Grading:
+    """Raises `InputError` if the contract is broken."""
+    contract = grading.contract_of(catalog)
+    grades = grading.grade_all(catalog, contract, own_only=bases is not None)
+    grades = [replace(grade, gaps=list(map(_masked, grade.gaps))) for grade in grades]
+    own = [grade for grade in grades if grade.origin == "project"]
+    # The base is held to today's contract, so a stricter contract adds no gap by itself.
+    befores = [
+        grading.grade_all(_catalog_at(checkout, base), contract, own_only=True)
+        for base in (bases or () if any(grade.gaps for grade in own) else ())
+    ]
+    return Grading(catalog, contract, grades, added(own, *befores))
+
+
+def only(found: Grading, names: Sequence[str]) -> Grading:
+    known = [grade.name for grade in found.grades]
+    wanted = {canonical(name.rpartition("/")[2]) for name in names}
+    if unknown := sorted(wanted - {*known, *found.catalog.entries}):
+        raise InputError(f'no workflow is called "{unknown[0]}"', nearest(unknown[0], known))
+    grades = [grade for grade in found.grades if grade.name in wanted]
+    files = {grade.file for grade in grades}
+    return replace(found, grades=grades, counted=[g for g in found.counted if g.file in files])
+
+
+def updated(found: Grading, after: Sequence[Grade]) -> Grading:
+    fresh = {grade.file: replace(grade, gaps=list(map(_masked, grade.gaps))) for grade in after}
+    counted = [gap for gap in found.counted if gap.file not in fresh]
+    for grade in (grade for grade in found.grades if grade.file in fresh):
+        excused = [gap for gap in grade.gaps if gap not in found.counted]
+        counted += unseen(fresh[grade.file].gaps, excused)
+    return replace(found, grades=[fresh.get(g.file, g) for g in found.grades], counted=counted)
+
+
+def bases(checkout: Checkout, *, staged: bool, base: str | None) -> list[str] | None:
+    if base is None:
+        merging = staged and checkout.merging
+        return [commit for commit in (checkout.head, merging) if commit] if staged else None
+    if not (commit := objects.commit_id(checkout.root, base)):
+        hint = "give a branch or a commit; in a shallow clone, fetch it first"
+        raise InputError(f'--base: "{base}" is no commit here', hint)
+    # What the base has mended since the branch left it was not added by the branch.
+    return [history.common_ancestor(checkout.root, [commit, "HEAD"]) or commit]
+
+
+def _catalog_at(checkout: Checkout, commit: str) -> Catalog:
+    files = grading.files_at(checkout, commit)
+    with contextlib.suppress(InputError):
+        return Catalog(checkout.root, files, alone=True)
+    without_broken_settings = files | {CONFIG_PATH: b""}
+    return Catalog(checkout.root, without_broken_settings, alone=True)
+
+
+def _masked(gap: Gap) -> Gap:
+    """An error may quote what it could not read."""
+    message, hint = (
+        masked(text.encode(errors="replace")).decode() for text in (gap.message, gap.hint)
+    )
+    return replace(gap, message=message, hint=hint)

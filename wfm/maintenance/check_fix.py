@@ -1,0 +1,214 @@
+"""`wfm check --fix`: closes the contract's gaps on one branch, and grades the result.
+
+Mechanical fixes go through `implement`, and the rest through the refining workflow. Both build on
+a branch of their own, from a work tree of this one, which then takes their commits.
+"""
+
+import json
+import shlex
+import sys
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+
+from wfm import symlinks, user_dirs
+from wfm.engine.headless.launch import require_installed
+from wfm.engine.position import Position
+from wfm.errors import InputError
+from wfm.files import write_atomically
+from wfm.findings.implement import implement
+from wfm.findings.sources import Source
+from wfm.git import objects
+from wfm.git.checkout import Checkout
+from wfm.git.worktree import LinkedTree
+from wfm.locks import lock_directory
+from wfm.paths import CONTRACT_PATH
+from wfm.routing import run
+from wfm.workflows.catalog import Catalog
+from wfm.workflows.contract import fixes, grading, reports
+from wfm.workflows.contract.model import Contract
+from wfm.workflows.contract.violations import Grade, unseen
+from wfm.workflows.edit import as_saved
+
+
+@dataclass
+class Healing:
+    before: list[Grade]
+    after: list[Grade]
+    """As they are once `branch` is merged."""
+    branch: str | None = None
+    edited: list[str] = field(default_factory=list)
+    """Files with uncommitted changes, which are mended where they are."""
+    agent: str | None = None
+    waiting: Position | None = None
+    """A run that needs a person. `branch` is then its branch, which has all the fixes so far."""
+    notes: list[str] = field(default_factory=list)
+
+
+def heal(
+    names: Collection[str] = (),
+    *,
+    agent: str | None = None,
+    cwd: str = ".",
+    progress: Callable[[str], None] = lambda message: None,
+) -> Healing:
+    """Close the gaps of the project's workflows, or of those in `names`, as far as possible."""
+    source = Checkout.discover(cwd)
+    catalog = Catalog(source.root)
+    before = _own_grades(catalog, names)
+    result = Healing(before, before, agent=agent or catalog.config.agent)
+    unsaved = source.status()
+    saved = grading.files_at(source, source.head).keys() - unsaved.keys() if source.head else ()
+    committed = [grade.name for grade in before if grade.gaps and grade.file in saved]
+    if committed and CONTRACT_PATH in unsaved:
+        raise InputError(
+            f"{CONTRACT_PATH} is not committed, and the fixes are made on a branch",
+            "commit it first; a change to the contract is never refused for the gaps that it shows",
+        )
+    if committed and result.agent == "self":
+        raise InputError("--fix starts its agent itself", "edit the files, then run `wfm check`")
+    if committed and result.agent:
+        require_installed(result.agent)
+    result.edited = _mend_in_place(catalog, [g for g in before if g.name not in committed])
+    after = {grade.name: grade for grade in _own_grades(Catalog(source.root), names)}
+    if committed:
+        after |= {grade.name: grade for grade in _on_branch(source, committed, result, progress)}
+    result.after = list(after.values())
+    result.notes += (
+        f"{grade.file} has uncommitted changes, so no agent was given it; "
+        "commit it with `git commit --no-verify` first"
+        for grade in result.after
+        if grade.gaps and grade.name not in committed and result.agent
+    )
+    return result
+
+
+def _on_branch(
+    source: Checkout, names: Sequence[str], result: Healing, progress: Callable[[str], None]
+) -> list[Grade]:
+    branch = grading.fixes_branch(source)
+    folder = user_dirs.cache_directory(source.common_dir) / "healing"
+    folder.mkdir(parents=True, exist_ok=True)
+    tree = LinkedTree(folder / (source.root.name or "work"), branch)
+    with lock_directory(folder):
+        # A second go, perhaps with an agent, carries on from the first.
+        tree.create(source, None if objects.commit_id(source.root, branch) else source.head)
+        try:
+            healer = _Healer(tree, names, result, progress)
+            healer.mend()
+            if result.agent:
+                healer.refine()
+            after = healer.grades()
+        finally:
+            is_empty = tree.tip == source.head
+            tree.remove(source)
+            if is_empty:
+                source.git("branch", "-D", branch)
+    result.branch = result.waiting.branch if result.waiting else None if is_empty else branch
+    return after
+
+
+@dataclass
+class _Healer:
+    tree: LinkedTree
+    names: Sequence[str]
+    result: Healing
+    progress: Callable[[str], None]
+
+    def grades(self) -> list[Grade]:
+        return _own_grades(Catalog(self.tree.root), self.names)
+
+    def mend(self) -> None:
+        if not (mends := fixes.mends(Catalog(self.tree.root), self.grades())):
+            return
+        findings = reports.as_findings((gap for mend in mends for gap in mend.closes), mends)
+        files = [mend.file for mend in mends]
+        # -E, since a check has the project's own modules on PYTHONPATH.
+        recheck = [sys.executable, "-EP", "-m", "wfm", "check", "--base", self.tree.tip, *files]
+        report = implement(
+            Source("the contract's gaps", json.dumps(findings).encode()),
+            verify=shlex.join(recheck),
+            # The project's own setup and linter have no bearing on these files.
+            setup="true",
+            no_worse="true",
+            group="file",
+            yes=True,
+            cwd=self.tree.root,
+            progress=self.progress,
+        )
+        refused = (f for f in report.findings if f.status != "resolved")
+        self.result.notes += dict.fromkeys(f"{f.file_path}: {f.reason}" for f in refused)
+        self.result.notes += [report.error.message] if report.error else []
+        if report.branch:
+            self._take(report.branch)
+
+    def refine(self) -> None:
+        contract = grading.contract_of(Catalog(self.tree.root))
+        for name in self.names:
+            # Afresh, as one file's fix can settle its dispute with another.
+            grade = next(grade for grade in self.grades() if grade.name == name)
+            if all(gap.part == "VERSION" for gap in grade.gaps):
+                continue
+            now = run.run(
+                _request(grade, contract),
+                workflow=contract.refined_by,
+                agent=self.result.agent,
+                inputs={"spec": grade.file},
+                cwd=self.tree.root,
+                progress=self.progress,
+            )
+            if now.status in ("waiting", "paused"):
+                self.result.waiting = now
+                return
+            if problem := self._objection(grade, now):
+                self.result.notes.append(f"{grade.file}: run {now.run} {problem}")
+            elif now.branch:
+                self._take(now.branch)
+        self.mend()  # What the agent has written may let more be derived, or the version be raised.
+
+    def _objection(self, old: Grade, now: Position) -> str | None:
+        """The run's word that it is done is no evidence, so its file is graded."""
+        if now.status != "completed" or not now.branch:
+            return f"did not complete: {now.message}"
+        text = Checkout.discover(self.tree.root).show(now.branch, old.file) or b""
+        (new,) = _own_grades(Catalog(self.tree.root, {old.file: text}), [old.name])
+        left_out = f"; it is left out, on {now.branch}"
+        if new.exemption:
+            return f"made it exempt, which is a person's decision{left_out}"
+        if opened := unseen(new.gaps, old.gaps):
+            return f"opened a gap ({opened[0].message}){left_out}"
+        return None if unseen(old.gaps, new.gaps) or not new.gaps else f"closed no gap{left_out}"
+
+    def _take(self, branch: str) -> None:
+        checkout = Checkout.discover(self.tree.root)
+        checkout.git("reset", "-q", "--hard", f"refs/heads/{branch}")
+        checkout.git("branch", "-D", branch)
+
+
+def _own_grades(catalog: Catalog, names: Collection[str]) -> list[Grade]:
+    grades = grading.grade_all(catalog, own_only=True)
+    return [grade for grade in grades if grade.name in names or not names]
+
+
+def _mend_in_place(catalog: Catalog, grades: Sequence[Grade]) -> list[str]:
+    mends = [m for m in fixes.mends(catalog, grades) if symlinks.is_direct(catalog.root, m.file)]
+    for mend in mends:
+        file = catalog.root / mend.file
+        write_atomically(file, as_saved(file.read_bytes(), mend.after))
+    return [mend.file for mend in mends]
+
+
+def _request(grade: Grade, contract: Contract) -> str:
+    gaps = [gap for gap in grade.gaps if gap.part != "VERSION"]
+    lines = [
+        f"Close the contract gaps of {grade.file}",
+        "",
+        "These are the only gaps to survey. Write each answer from what the workflow really does, "
+        "in the file's own style, and change nothing else. wfm grades the file again afterwards.",
+        "",
+        *(f"- {gap.id}, line {gap.line}: {gap.message}; {gap.hint}." for gap in gaps),
+    ]
+    if any(gap.part == "CATEGORY_ENUM" for gap in gaps):
+        known = ", ".join(f"{name} ({level})" for name, level in contract.categories.items())
+        lines += ["", f"The contract cannot change here. Its categories are {known}."]
+        lines += ["Write any other as Other(Name)."]
+    return "\n".join(lines)

@@ -1,0 +1,96 @@
+"""`wfm doctor`: the state of git, the bank, the hooks, the agents and the forge."""
+
+from dataclasses import dataclass, replace
+
+from wfm.errors import WfmError
+from wfm.forges import find_forge
+from wfm.git.checkout import Checkout
+from wfm.git.command import GitVersion, git_version
+from wfm.git.hooks import hooks_directory
+from wfm.maintenance import install_hooks
+from wfm.maintenance.connect import AgentStatus, survey
+from wfm.memory import ignored, integrity, summaries
+from wfm.memory.bank import Bank
+from wfm.memory.staleness.stale import Stale, can_fix, find_stale, fix_moved
+
+
+@dataclass(frozen=True)
+class Layout:
+    home: str
+    core: str
+    files: int
+
+
+@dataclass(frozen=True)
+class ForgeStatus:
+    url: str | None = None
+    name: str | None = None
+    user: str | None = None
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    git: GitVersion
+    bank: Layout | None
+    problems: list[integrity.Problem]
+    warnings: list[str]
+    stale: list[Stale]
+    fixed: list[Stale]
+    hooks: list[install_hooks.Status]
+    merge_driver: install_hooks.Status
+    agents: list[AgentStatus]
+    forge: ForgeStatus | None = None
+    """Only if it was asked about, since that takes the network."""
+    can_fix: bool = False
+
+    @property
+    def healthy(self) -> bool:
+        """Hooks are optional, and edited or stale notes are a part of ordinary work."""
+        wanted = any(status.installed for status in (*self.hooks, self.merge_driver))
+        broken = wanted and not all(status.fires for status in self.hooks)
+        broken = broken or any(agent.problems for agent in self.agents)
+        broken = broken or bool(self.git.problem or (self.forge and self.forge.problem))
+        return not (broken or any(p.kind != "changed" for p in self.problems))
+
+
+def diagnose(*, fix: bool = False, forge: bool = False) -> Diagnosis:
+    fixed = _fix(Bank.open()) if fix else []
+    bank = Bank.open()
+    directory, stale = hooks_directory(bank.checkout), find_stale(bank)
+    return Diagnosis(
+        git=git_version(bank.checkout.root),
+        bank=Layout(bank.home, bank.core, len(bank.files)) if bank.files else None,
+        problems=integrity.problems(bank) if bank.files else [],
+        warnings=ignored.warnings(bank),
+        stale=stale,
+        can_fix=can_fix(bank, stale),
+        fixed=fixed,
+        hooks=[
+            install_hooks.hook_status(bank.checkout, directory, event)
+            for event in install_hooks.EVENTS
+        ],
+        merge_driver=install_hooks.driver_status(bank),
+        agents=survey(bank.checkout),
+        forge=_ask_forge(bank.checkout) if forge else None,
+    )
+
+
+def _ask_forge(checkout: Checkout) -> ForgeStatus:
+    status = ForgeStatus()
+    try:
+        if forge := find_forge(checkout.root):
+            status = ForgeStatus(forge.url, forge.name)
+            status = replace(status, user=forge.me())
+            if checkout.head:
+                forge.require_push(checkout.head, "wfm/doctor")
+    except WfmError as error:
+        return replace(status, problem=error.describe())
+    return status
+
+
+def _fix(bank: Bank) -> list[Stale]:
+    with summaries.locked(bank):
+        if fixed := fix_moved(bank):
+            summaries.refresh(bank, written={stale.path for stale in fixed})
+    return fixed

@@ -1,1 +1,0 @@
-"""Decides which workflows a request needs, and in what order."""

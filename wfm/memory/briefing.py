@@ -1,0 +1,470 @@
+"""Gathers all that a briefing could say, each piece with its priority.
+
+From 200 up: what must be acted on. From 100: the rules, and where the work stands. Below: the
+bank's files, by layer and recency.
+"""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from wfm import cache, symlinks
+from wfm.cache import Shelf
+from wfm.files import load_cached, save_cached
+from wfm.git import checkout as glance
+from wfm.git import history
+from wfm.inputs import decode
+from wfm.memory import failures, ignored, markup
+from wfm.memory.bank import MAX_FILE_BYTES, Bank
+from wfm.memory.documents import bullets, documents, line
+from wfm.memory.handover import RECENT_TASKS, Handover
+from wfm.memory.integrity import Problem
+from wfm.memory.notes import superseded
+from wfm.memory.scaffold import rules_file
+from wfm.memory.staleness import history as stamps
+from wfm.memory.staleness.stale import Stale, consulted_paths
+from wfm.memory.task_log import Task, open_tasks
+from wfm.memory.work import recorded_heads, uncommitted_work, unsaved_files, work_since
+from wfm.paths import CORE_FILES, SESSIONS_PATH
+from wfm.runs import index
+from wfm.text import UNSAFE, count, some
+
+# MERGED memory.briefing.budget: Chooses the pieces of a briefing that fit its budget, and lays them
+# out. It does no I/O.
+
+
+_LEFT_OUT = "## Left out\n\nRead these, or ask `wfm recall QUERY`: "
+
+
+@dataclass(frozen=True)
+class Piece:
+    """It is shown whole or not at all."""
+
+    part: str
+    text: str
+    priority: float
+    source: str = ""
+    """The file that it comes from, if any."""
+
+
+def size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def fit(
+    title: str, pieces: Sequence[Piece], unread: Sequence[str], budget: int
+) -> tuple[str, list[str]]:
+    """The briefing, and the files that it lacks all or part of. `pieces` are in reading order."""
+    title = title if size(title) < budget // 4 else "# Briefing"
+    chosen = _choose(pieces, budget - size(title) - 1)
+    if unread or len(chosen) < len(pieces):
+        chosen = _choose(pieces, budget - size(title) - 1 - max(size(_LEFT_OUT) + 40, budget // 12))
+    blocks = [title]
+    for part, in_part in itertools.groupby((pieces[n] for n in sorted(chosen)), lambda p: p.part):
+        blocks.append(f"## {part}")
+        for source, own in itertools.groupby(in_part, lambda p: p.source):
+            blocks += [*([_credit(source)] if source else []), *(piece.text for piece in own)]
+    dropped = sorted(
+        (p for n, p in enumerate(pieces) if n not in chosen), key=lambda p: -p.priority
+    )
+    omitted = list(dict.fromkeys([*(piece.source for piece in dropped if piece.source), *unread]))
+    text = "\n\n".join(blocks)
+    if omitted:
+        text += f"\n\n{_LEFT_OUT}"
+        text += _names(omitted, budget - size(text) - 1)
+    return UNSAFE.sub("?", text) + "\n", omitted
+
+
+def _choose(pieces: Sequence[Piece], room: int) -> set[int]:
+    chosen: set[int] = set()
+    labels: set[tuple[str, str]] = set()
+    for n, piece in sorted(enumerate(pieces), key=lambda item: -item[1].priority):
+        needed = {(piece.part, f"## {piece.part}")}
+        needed |= {(piece.part, _credit(piece.source))} if piece.source else set()
+        cost = sum(
+            size(text) + 2 for text in (piece.text, *(label for _, label in needed - labels))
+        )
+        if cost <= room:
+            room -= cost
+            chosen.add(n)
+            labels |= needed
+    return chosen
+
+
+def _credit(source: str) -> str:
+    return f"From {source}:"
+
+
+def _names(paths: Sequence[str], room: int) -> str:
+    shown, room = [], room - len(f", and {len(paths):,} more files")
+    for path in paths:
+        if (room := room - size(path) - 2) < 0:
+            break
+        shown.append(path)
+    rest = len(paths) - len(shown)
+    return ", ".join(
+        [*shown, *([f"and {rest:,} more files" if shown else f"{rest:,} files"] if rest else [])]
+    )
+
+
+# MERGED memory.briefing.sections: Cuts a Markdown file into sections, and ranks them. It does no
+# I/O.
+
+
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->\n?", re.DOTALL)
+_HEADING = re.compile(r"(#{1,6}) ")
+_PRESSING = re.compile(
+    r"\A[^\n]*\b(?:focus|current|next|purpose|overview|goal|command|constraint|issue|block|known|gotcha)",
+    re.IGNORECASE,
+)
+_CORRECTION = re.compile(
+    r"\b(?:correction|corrected|actually|no longer|now uses?|instead of|superse"
+    r"|was wrong|update:|not any ?more)",
+    re.IGNORECASE,
+)
+# Finer and finer places to cut a section that could never fit: paragraphs, lines, sentences.
+_SEAMS = (r"(?<=\n\n)(?=\S)", r"(?<=\n)(?=\S)", r"(?<=[.!?] )")
+
+
+def pieces(text: str, source: str, part: str, priority: float, budget: int) -> list[Piece]:
+    """People add to the end of a file, so the end ranks highest: it corrects what came before."""
+    chunks = [chunk for section in _sections(text) for chunk in _cut(section, budget)]
+    merits = []
+    for number, chunk in enumerate(chunks):
+        is_last, corrects = number == len(chunks) - 1, bool(_CORRECTION.search(chunk))
+        merit = 12 * bool(_PRESSING.match(chunk)) + 8 * (number == 0) + 8 * corrects
+        merits.append(merit + is_last * (50 if corrects else 22) + number / len(chunks))
+    # Each further section of a file is worth less, so that every file gets a word in.
+    ranks = {n: rank for rank, n in enumerate(sorted(range(len(chunks)), key=lambda n: -merits[n]))}
+    return [
+        Piece(part, chunk, priority + merits[n] - 3 * ranks[n], source)
+        for n, chunk in enumerate(chunks)
+    ]
+
+
+def _sections(text: str) -> Iterator[str]:
+    """A heading with nothing under it stays only if it leads into a deeper one."""
+    headings: list[tuple[int, str]] = []
+    for level, title, body in _under_headings(text):
+        headings = [*(above for above in headings if 1 < above[0] < level), (level, title)]
+        if re.search(r"\w", content := re.sub(r"\n{3,}", "\n\n", "\n".join(body)).strip("\n")):
+            titles = (name for _, name in headings[-2:] if not content.startswith(name.rstrip(".")))
+            yield "\n".join([*(f"### {name}" for name in titles), content])
+            headings = []
+
+
+def _under_headings(text: str) -> list[tuple[int, str, list[str]]]:
+    """Each heading's level and title, with its lines. What comes before the first has level 0."""
+    lines = _COMMENT.sub("", markup.FRONT_MATTER.sub("", text)).split("\n")
+    found: list[tuple[int, str, list[str]]] = [(0, "", [])]
+    for row, is_code in zip(lines, markup.in_code(lines), strict=True):
+        if not is_code and (heading := _HEADING.match(row)):
+            found.append((len(heading[1]), row.lstrip("# "), []))
+        else:
+            found[-1][2].append(row.rstrip())
+    return found
+
+
+def _cut(section: str, budget: int) -> Iterator[str]:
+    """Whole, unless it would take half the budget, or it ends in a correction that must show."""
+    head, _, last = section.rpartition("\n")
+    if size(section) > budget // 2:
+        yield from _split(section, max(budget // 10, 100), 0)
+    elif size(section) > budget // 8 and head and _CORRECTION.search(last):
+        yield from (head.rstrip(), last)
+    else:
+        yield section
+
+
+def _split(text: str, limit: int, depth: int) -> Iterator[str]:
+    if size(text) <= limit or depth == len(_SEAMS):
+        yield text.strip("\n ")
+        return
+    *parts, last = re.split(_SEAMS[depth], text)
+    gathered = ""
+    for part in parts:
+        if gathered and size(gathered + part) > limit:
+            yield from _split(gathered, limit, depth + 1)
+            gathered = ""
+        gathered += part
+    for rest in filter(None, (gathered, last)):
+        yield from _split(rest, limit, depth + 1)
+
+
+_CORE_PRIORITIES = dict(zip(CORE_FILES, (56, 36, 44, 46, 66, 46), strict=True))
+_RECENT_FILES = 12
+_LISTED = 8
+_COMMITS = 20
+_RUN_FOLDER = re.compile(f"{SESSIONS_PATH}/[^/]+/[^/]+/")
+_LINKED_OUT = (
+    "Rules are left out: the symlink {} leads to what git does not track here. "
+    "Put them there as files, or keep the link out of git."
+)
+TASKS_BEFORE_BEHIND = 2
+
+
+def compose(
+    bank: Bank,
+    budget: int,
+    task: Task | None,
+    repairs: Sequence[str],
+    problems: Sequence[Problem],
+    stale: Sequence[Stale],
+) -> tuple[str, list[str]]:
+    """The briefing, and the files that it lacks all or part of."""
+    briefer = _Briefer(bank, budget, Handover.of(bank), {problem.path for problem in problems})
+    dangers = [f"Warning: {danger}." for danger in ignored.dangers(bank)]
+    damage = [f"Mend this: {problem.describe()}." for problem in problems]
+    pieces = [
+        *briefer.failed_task(),
+        *_list("Attention", [*dangers, *damage, *repairs], 230),
+        *briefer.open_runs(),
+        *briefer.open_task(task),
+        *briefer.rules(),
+        *briefer.working_memory(),
+        *briefer.short_term_memory(),
+        *briefer.long_term_memory(),
+        *_list("Stale: check these before you trust them", _stale_lines(briefer, stale), 150),
+        *briefer.news(),
+    ]
+    told = {*briefer.read, bank.index, *briefer.outdated, *briefer.history}
+    title = (
+        f"# Briefing: {line(bank.root.name)}, on {line(bank.checkout.branch or 'a detached HEAD')}"
+    )
+    return fit(title, pieces, [path for path in briefer.by_recency if path not in told], budget)
+
+
+def background(bank: Bank, budget: int) -> str:
+    """The user's rules and the lasting facts alone, for an agent that does one step of a run."""
+    briefer = _Briefer(bank, budget, Handover.of(bank), set())
+    briefer.read.update(bank.core_file(name) for name in ("activeContext.md", "progress.md"))
+    own_rules = (piece for piece in briefer.rules() if piece.source != rules_file(bank))
+    pieces = [*own_rules, *briefer.long_term_memory()]
+    return fit("# About this project", pieces, [], budget)[0] if pieces else ""
+
+
+@dataclass
+class _Briefer:
+    bank: Bank
+    budget: int
+    handover: Handover
+    damaged: set[str]
+
+    def __post_init__(self) -> None:
+        self.read: set[str] = set()
+        self.outdated = superseded(self.bank).keys()
+        self.history = {d.path for d in documents(self.bank, "task", "session", "error", "repair")}
+
+    @cached_property
+    def commits_to_bank(self) -> list[history.Commit]:
+        """A young bank has too few to end git's walk, so where they begin is noted."""
+        bank, file = self.bank, self.bank.cache / "before-the-bank.json"
+        floor = load_cached(file).get(edition := stamps.edition(bank), [])
+        found = history.recent(bank.checkout, limit=_COMMITS, after=floor, paths=bank.directories)
+        if len(found) == _COMMITS and floor:
+            save_cached(file, {})
+        elif 0 < len(found) < _COMMITS and not floor:
+            save_cached(file, {edition: [f"{found[-1].id}^"]})
+        return found
+
+    @cached_property
+    def by_recency(self) -> list[str]:
+        """Uncommitted files first, then by commit, then by the time of writing or the name."""
+        age = {path: n for n, c in reversed([*enumerate(self.commits_to_bank)]) for path in c.files}
+        age |= dict.fromkeys(self.bank.status, -1)
+        written = {note.path: note.fact("at") for note in documents(self.bank, "note", "decision")}
+        newest_first = sorted(self.bank.files, key=lambda p: (written.get(p, ""), p), reverse=True)
+        return sorted(newest_first, key=lambda path: age.get(path, len(self.commits_to_bank)))
+
+    def failed_task(self) -> Iterator[Piece]:
+        if task := self.handover.failed_task:
+            part = "The last task failed: put it right first"
+            yield Piece(
+                part, f"{line(task.title, 60)}, scored {task.field('Score')[:6].strip()}", 300
+            )
+            yield Piece(part, f"Its log: {task.path}", 235)
+            if advice := task.field("Areas for Improvement"):
+                yield Piece(part, f"To improve: {line(advice, 400)}", 205)
+
+    def open_runs(self) -> Iterator[Piece]:
+        rows = [
+            f"{run.describe()} ({line(run.request, 80)}): `wfm {run.next_command}`"
+            for run in index.open_runs(self.bank.root)
+        ]
+        yield from _list("Open runs", rows, 255)
+
+    def open_task(self, task: Task | None) -> Iterator[Piece]:
+        part = "Open task"
+        if task:
+            step = task.next_step or "none is written down"
+            yield Piece(part, f"{line(task.title, 160)}\nNext step: {line(step, 240)}", 250)
+            closing = "its run closes it" if task.fact("run") else "close it with `wfm task done`"
+            yield Piece(part, f"Resume it from {task.path}; {closing}.", 220)
+            if (goal := task.field("Goal")) != task.title:
+                yield Piece(part, f"Goal: {line(goal, 600)}", 140)
+            if criteria := task.to_do("Success Criteria")[:_LISTED]:
+                yield Piece(part, f"Done when:\n{bullets(criteria)}", 135)
+            for error in failures.unresolved(self.bank, task.id, limit=3):
+                attempt = error.facts.get("attempt")
+                yield Piece(
+                    part, f"Unresolved, attempt {attempt}: {error.title} ({error.path})", 145
+                )
+        others = [other for other in open_tasks(self.bank) if other != task]
+        rows = [
+            f"{t.title}, on {t.fact('branch') or 'no branch'}: `wfm task resume {t.id}`"
+            for t in others
+        ]
+        yield from _list("Other open tasks", rows, 95)
+
+    def rules(self) -> Iterator[Piece]:
+        """`.clinerules` comes first and outranks wfm's own, but may not crowd out all else."""
+        part, spent = "Rules; on a conflict, .clinerules wins", 0
+        for source, text in _clinerules(self.bank):
+            for piece in pieces(text, source, part, 0, self.budget):
+                spent += len(piece.text)
+                yield Piece(part, piece.text, 170 if spent < self.budget // 3 else 45, source)
+        yield from self._file(rules_file(self.bank), part if spent else "Rules", 100)
+
+    def working_memory(self) -> Iterator[Piece]:
+        part, checkout = "Working memory", self.bank.checkout
+        context = self.bank.core_file("activeContext.md")
+        for paragraph in filter(None, self.handover.working_memory().split("\n\n")):
+            yield Piece(part, paragraph, 125 if paragraph.startswith("Last session") else 180)
+        if (behind := self.handover.unreflected_tasks()) >= TASKS_BEFORE_BEHIND:
+            yield Piece(
+                part, f"{context} is behind: {behind} tasks have ended since it was written.", 160
+            )
+        where = f"Keep your focus in {context}."
+        if not checkout.on_default_branch:
+            where = (
+                f'On this branch, set your focus with `wfm focus "TEXT"`, which writes a file in '
+                f"{self.bank.home}/sessions/. Editing {context} here invites merge conflicts."
+            )
+        yield Piece(part, where, 120)
+        yield from self._file(context, part, _CORE_PRIORITIES["activeContext.md"])
+
+    def short_term_memory(self) -> Iterator[Piece]:
+        part = "Short-term memory"
+        if recent := self.handover.task_list(RECENT_TASKS):
+            yield Piece(part, f"Recent tasks:\n{recent}", 90)
+        standing = {self.bank.index, rules_file(self.bank), *self.outdated, *self.history}
+        notes = [p for p in self.by_recency if p not in standing and not self._is_core(p)]
+        for age, path in enumerate(notes[:_RECENT_FILES]):
+            yield from self._file(path, part, (30 if "/plans/" in path else 50) - 3 * age)
+
+    def long_term_memory(self) -> Iterator[Piece]:
+        priorities = {self.bank.core_file(name): value for name, value in _CORE_PRIORITIES.items()}
+        others = [
+            path for path in self.bank.files if self._is_core(path) and path not in priorities
+        ]
+        for path, priority in (priorities | dict.fromkeys(others[:_RECENT_FILES], 30)).items():
+            if path not in (*self.read, self.bank.index):
+                yield from self._file(path, "Long-term memory", priority)
+
+    def news(self) -> Iterator[Piece]:
+        part = "Since memory was last updated"
+        known = [*recorded_heads(self.handover.records), *(c.id for c in self.commits_to_bank[:1])]
+        if any(known) and (work := work_since(self.bank, known)).commits:
+            heading = f"{count(len(work.commits), 'commit')}:"
+            yield Piece(part, f"{heading}\n{work.commit_list(_LISTED)}", 130)
+            files = sorted({path for commit in work.commits for path in commit.files})
+            yield Piece(part, f"They changed: {line(some(files, _LISTED))}", 85)
+        if edited := uncommitted_work(self.bank):
+            yield Piece(part, f"Uncommitted: {line(some(edited, _LISTED))}", 115)
+        if unsaved := [path for path in unsaved_files(self.bank) if not self._is_sealed(path)]:
+            yield Piece(part, f"Unsaved, for `wfm save`: {line(some(unsaved, 2 * _LISTED))}", 110)
+
+    def _is_sealed(self, path: str) -> bool:
+        """A run that is over and committed may not change. That is for `wfm check` to report."""
+        if not path.startswith(f"{SESSIONS_PATH}/"):
+            return False
+        if not (folder := _RUN_FOLDER.match(path)):
+            return True
+        end = folder[0] + index.STATUS_FILE
+        return not {"?", "A", "D"} & set(self.bank.status.get(end, "")) and (
+            (self.bank.root / end).exists()
+        )
+
+    def _is_core(self, path: str) -> bool:
+        return path.rpartition("/")[0] == self.bank.core
+
+    def _file(self, path: str, part: str, priority: float) -> list[Piece]:
+        self.read.add(path)
+        if path not in self.bank.files or path in self.damaged:
+            return []
+        text = decode(markup.without_block(self.bank.read(path)))
+        recency = 10 / (1 + self.by_recency.index(path))
+        return pieces(text, path, part, priority + recency, self.budget)
+
+
+def _list(part: str, rows: Sequence[str], priority: float) -> Iterator[Piece]:
+    """The first row is a piece of its own, so that a small budget still gives the warning."""
+    more = [f"and {len(rows) - _LISTED:,} more"] if len(rows) > _LISTED else []
+    for penalty, group in ((0, rows[:1]), (40, [*rows[1:_LISTED], *more])):
+        if group:
+            yield Piece(part, bullets(line(row, 400) for row in group), priority - penalty)
+
+
+def _stale_lines(briefer: _Briefer, stale: Sequence[Stale]) -> list[str]:
+    by_note: dict[str, list[str]] = {}
+    for found in sorted(
+        stale, key=lambda s: (s.path in briefer.history, s.path not in briefer.read)
+    ):
+        if found.path not in briefer.outdated:
+            by_note.setdefault(found.path, []).append(found.describe())
+    return [f"{path}: {some(fates, 3)}" for path, fates in by_note.items()]
+
+
+def _clinerules(bank: Bank) -> Iterator[tuple[str, str]]:
+    """A file, or a folder of them. Its `workflows` and `hooks` are commands, not rules."""
+    for top in (entry for entry in bank.root.iterdir() if entry.name.lower() == ".clinerules"):
+        refused = set()
+        for file in [top, *sorted(top.rglob("*"))]:
+            name = file.relative_to(bank.root)
+            is_rule = (
+                name.parts[1:2] not in (("workflows",), ("hooks",)) and file.name != ".DS_Store"
+            )
+            if not (is_rule and file.is_file()):
+                continue
+            if symlinks.may_read(bank.root, name):
+                with file.open(encoding="utf-8-sig", errors="replace") as opened:
+                    yield name.as_posix(), opened.read(MAX_FILE_BYTES)
+            else:  # The names behind a link are as private as the files.
+                refused.add(top.name if top.is_symlink() else name.as_posix())
+        yield from ((link, _LINKED_OUT.format(line(link))) for link in sorted(refused))
+
+
+# MERGED memory.briefing.shelf: What a briefing rests on. To check it takes no reading of a note,
+# and no look into a finished
+# run, so a warm briefing takes little longer in a bank of ten times the size.
+
+
+def shelf_for(bank: Bank, budget: int) -> Shelf:
+    checkout, root = bank.checkout, bank.root
+    with ThreadPoolExecutor(2) as beside:
+        edited = beside.submit(glance.edited, checkout, outside=[*bank.directories, SESSIONS_PATH])
+        untracked = beside.submit(glance.untracked, checkout, outside=SESSIONS_PATH)
+        shelf = Shelf(checkout, "briefing")
+        # git may be ignoring the rules.
+        rules = [top.resolve() for top in root.iterdir() if top.name.lower() == ".clinerules"]
+        stamped = cache.each([*rules, bank.cache / "accepted.json"])
+        for folder in (*rules, *(root / directory for directory in bank.directories)):
+            stamped += cache.within(folder)
+    uncommitted = [*(row[3:] for row in edited.result()), *untracked.result()]
+    seen = bank.location.prefixes
+    stamped += cache.each(f"{root}/{path}" for path in uncommitted if not path.startswith(seen))
+    facts = [budget, checkout.default_branch, edited.result(), uncommitted, ignored.dangers(bank)]
+    shelf.depend_on(facts, stamped)
+    return shelf
+
+
+def also_watched(bank: Bank) -> Iterator[Path]:
+    """Of a record that git does not track only the name is told, which its folder vouches for."""
+    records = (
+        p for p, state in bank.status.items() if p.startswith(SESSIONS_PATH) and state != "??"
+    )
+    return (bank.root / path for path in (*consulted_paths(bank), *records))

@@ -1,1 +1,0 @@
-"""The one short text from which an agent takes the work up again."""

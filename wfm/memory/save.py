@@ -1,0 +1,139 @@
+"""Verifying, sealing, restoring and saving the bank."""
+
+import contextlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from wfm import user_dirs
+from wfm.errors import InputError, WfmError
+from wfm.files import clear_partial_files, write_atomically
+from wfm.git import checkout
+from wfm.git.save import INSIDE_A_SAVE, clear_up, commit_only
+from wfm.locks import lock_directory
+from wfm.memory import ignored, integrity, summaries
+from wfm.memory.bank import Bank
+from wfm.memory.checksums import checksum
+from wfm.memory.documents import today
+from wfm.memory.init import ATTRIBUTES_BLOCK
+from wfm.memory.integrity import Problem
+from wfm.memory.work import unsaved_files
+from wfm.paths import ATTRIBUTES, META_PATH
+from wfm.runs import index
+from wfm.text import some
+
+
+@dataclass(frozen=True)
+class Health:
+    problems: list[Problem]
+    """Those that remain."""
+    path: str | None = None
+    """The file that was sealed or restored."""
+    backup: str | None = None
+    """Where the content that a restore replaced is kept."""
+
+
+@dataclass(frozen=True)
+class Saved:
+    path: str
+    """The bank's own directory."""
+    commit: str | None
+    files: list[str]
+    warnings: list[str]
+    """Among them, the files that ignore rules keep out."""
+
+
+def verify_memory(*, cwd: str | os.PathLike[str] = ".") -> Health:
+    """Name each file that is changed without a commit or a seal, missing, emptied or conflicted."""
+    bank = Bank.open(cwd)
+    with lock_directory(bank.root):
+        if not (found := integrity.problems(bank)):
+            _require(bank)
+        return Health(found)
+
+
+def seal_memory(*, cwd: str | os.PathLike[str] = ".") -> Health:
+    """Accept every edit and removal, and rewrite the summaries. Damaged files stay unsealed."""
+    with summaries.editing(cwd) as bank:
+        _require(bank)
+        meant = {p.path for p in integrity.problems(bank) if p.kind in ("changed", "missing")}
+        summaries.refresh(bank, written=meant, anywhere=True)
+        return Health(integrity.problems(bank), bank.index)
+
+
+def restore_memory(path: str | os.PathLike[str], *, cwd: str | os.PathLike[str] = ".") -> Health:
+    """Put back git's newest sound version of a file, and keep what it replaces."""
+    with summaries.editing(cwd) as bank:
+        name = bank.locate(path, cwd)
+        if not (version := integrity.last_good_version(bank, name)):
+            raise InputError(f"git has no sound version of {name}", "mend it by hand, or delete it")
+        backup = None
+        if name in bank.files and bank.read(name).strip() and bank.read(name) != version[1]:
+            backup = _back_up(bank, name)
+        bank.write(name, version[1])
+        summaries.refresh(bank, written=[name])
+        return Health(integrity.problems(bank), name, str(backup) if backup else None)
+
+
+def save(*, message: str = "chore(wfm): save memory", cwd: str | os.PathLike[str] = ".") -> Saved:
+    """Commit wfm's unsaved files and nothing else. The team's hooks and signing apply."""
+    bank = Bank.open(cwd)
+    git_dir = bank.checkout.git_dir
+    if os.environ.get(INSIDE_A_SAVE) == str(git_dir):  # From a hook of its own commit.
+        return Saved(bank.home, None, [], [])
+    # The bank's own lock is not held, as a hook may call wfm.
+    with lock_directory(git_dir):
+        clear_up(bank.checkout)
+        _require_no_operation(bank)
+        with index.at_rest(bank.root, _to_save(bank)) as files:
+            commit = commit_only(bank.checkout, files, message) if files else None
+    return Saved(bank.home, commit, files, ignored.warnings(bank))
+
+
+def _require_no_operation(bank: Bank) -> None:
+    """A commit would become part of it, and be lost if it is aborted."""
+    status = bank.checkout.status()
+    if not (operation := checkout.in_progress(bank.checkout, status)):
+        return
+    hint = f"{operation.next_step}; then run `wfm save` again"
+    # An abort spares new files, but may reset those that git tracks.
+    edited = [path for path in bank.files if status.get(path, "").endswith("M")]
+    with contextlib.suppress(OSError):
+        if copies := [str(_back_up(bank, path)) for path in edited]:
+            hint += f". An abort may undo your edits of the memory; copies: {some(copies, 5)}"
+    raise WfmError(f"nothing was saved: git is in the middle of {operation.name}", hint)
+
+
+def _back_up(bank: Bank, path: str) -> Path:
+    data = bank.read(path)
+    folder = user_dirs.runs_directory(bank.checkout.common_dir).with_name("replaced")
+    backup = folder / f"{today()}_{checksum(data)[:8]}_{path.rpartition('/')[2]}"
+    write_atomically(backup, data)
+    return backup
+
+
+def _to_save(bank: Bank) -> list[str]:
+    with summaries.locked(bank):
+        summaries.take_back(bank)
+        ignored.keep_copies(bank)
+        clear_partial_files(bank.root, within=[*bank.directories, META_PATH])
+        files = unsaved_files(bank) + ([ATTRIBUTES] if _only_wfm_changed_attributes(bank) else [])
+        for problem in integrity.problems(bank):
+            is_meant = problem.kind == "changed" or bank.status.get(problem.path, "").startswith(
+                "D"
+            )
+            if problem.path in files and not is_meant:
+                raise WfmError(problem.describe(), "`wfm session start` repairs what it can")
+    return files
+
+
+def _only_wfm_changed_attributes(bank: Bank) -> bool:
+    if ATTRIBUTES not in bank.status or not (file := bank.root / ATTRIBUTES).is_file():
+        return False
+    versions = (file.read_bytes(), bank.checkout.show("HEAD", ATTRIBUTES) or b"")
+    return len({tuple(ATTRIBUTES_BLOCK.sub(b"", data).splitlines()) for data in versions}) == 1
+
+
+def _require(bank: Bank) -> None:
+    if not bank.files:
+        raise InputError("this repository has no memory bank", "`wfm init` makes one")

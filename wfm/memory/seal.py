@@ -1,0 +1,119 @@
+"""`wfm memory seal --pr`: the summaries of a default branch that nobody may push to."""
+
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from wfm import user_dirs
+from wfm.errors import InputError
+from wfm.forges import find_forge, text
+from wfm.forges.base import Forge
+from wfm.forges.pull_requests import PeoplesWorkError, Proposed, Standing
+from wfm.git import history
+from wfm.git.checkout import Checkout
+from wfm.git.history import Logged
+from wfm.git.repository import Repository
+from wfm.git.worktree import replica
+from wfm.memory.bank import Bank
+from wfm.memory.integrity import Problem
+from wfm.memory.save import seal_memory
+
+BRANCH = "wfm/seal"
+_SUBJECT = "chore(wfm): refresh the summaries"
+
+
+@dataclass
+class Sealed:
+    problems: list[Problem]
+    path: str | None
+    """The index."""
+    base: str
+    """The default branch."""
+    files: list[str] = field(default_factory=list)
+    """The summaries that were out of date."""
+    branch: str | None = None
+    pull_request: Proposed | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+def propose_seal(
+    *, cwd: str | os.PathLike[str] = ".", also: Callable[[Checkout], object] = lambda _: None
+) -> Sealed:
+    """Seal the default branch aside, and keep one pull request for the result.
+
+    With no forge, a local branch holds it. `also` rewrites more summaries in that checkout.
+    """
+    repo = Repository.discover(cwd)
+    repo.require_identity()
+    forge = find_forge(repo.root)
+    base, start = _default_branch(repo, forge, Bank.open(cwd))
+    standing = forge and Standing.find(forge, BRANCH, base, start)
+    warnings = []
+    if standing and standing.tip:
+        there = history.log(repo.root, standing.tip, without=[start])
+        where = standing.pull.url if standing.pull else f"{BRANCH} on the forge"
+        warnings = standing.give_up(standing.peoples(there, _is_own), where)
+    with replica(repo, base, start) as clone:
+        if not (bank := Bank.open(clone.root)).files:
+            raise InputError(f"{base} has no memory bank", "`wfm init` makes one; then merge it")
+        health = seal_memory(cwd=clone.root)
+        also(bank.checkout)
+        commit = clone.commit(_SUBJECT)
+        shutil.rmtree(user_dirs.cache_directory(bank.checkout.git_dir), ignore_errors=True)
+    sealed = Sealed(health.problems, health.path, base, warnings=warnings)
+    if commit:
+        sealed.files, sealed.branch = sorted(history.touched(repo.root, commit)), BRANCH
+    if standing:
+        sealed.pull_request = _propose(repo, standing, start, commit, sealed.files)
+    elif commit:
+        _keep_here(repo, start, commit)
+    return sealed
+
+
+def _default_branch(repo: Repository, forge: Forge | None, bank: Bank) -> tuple[str, str]:
+    if forge:
+        forge.me()
+        name = forge.default_branch()
+        start = forge.remote.fetch(name)
+    else:
+        name = bank.checkout.default_branch or ""
+        start = repo.tip(name) or repo.resolve(f"refs/remotes/origin/{name}")
+    if start is None:
+        raise InputError("there is no default branch to seal", "set default_branch in the settings")
+    return name, start
+
+
+def _propose(
+    repo: Repository, standing: Standing, start: str, commit: str | None, files: list[str]
+) -> Proposed | None:
+    pull, tip = standing.pull, standing.tip
+    if commit is None and pull:  # Merging it would bring older summaries back.
+        standing.forge.close_pull(pull.number)
+        return Proposed(pull.number, pull.url, "closed")
+    if commit is None:
+        return None
+    is_current = tip and history.is_ancestor(repo.root, start, tip)
+    if tip and is_current and not history.touched(repo.root, tip, commit):
+        commit = tip
+    listed = "\n".join(f"- {text.plain(path)}" for path in files)
+    body = (
+        f"These summaries lag behind the records on {text.plain(standing.base)}:\n\n{listed}\n\n"
+        "They are derived from the other files, and `wfm memory seal --pr` rebuilds this branch."
+    )
+    return standing.propose(commit, _SUBJECT, body)
+
+
+def _keep_here(repo: Repository, start: str, commit: str) -> None:
+    tip = repo.tip(BRANCH)
+    if tip and repo.is_checked_out(BRANCH):
+        raise InputError(f"{BRANCH} is checked out", "switch to another branch")
+    there = history.log(repo.root, tip, without=[start]) if tip else []
+    amended = history.amended_here(repo.root, f"refs/heads/{BRANCH}")
+    if others := [each for each in there if not _is_own(each) or each.id in amended]:
+        raise PeoplesWorkError(f"the branch {BRANCH}", others)
+    repo.publish(BRANCH, commit, replaces=tip or "")
+
+
+def _is_own(commit: Logged) -> bool:
+    return commit.subject == _SUBJECT

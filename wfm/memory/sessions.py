@@ -1,0 +1,203 @@
+"""A session starts and ends."""
+
+import os
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+
+from wfm.errors import InputError
+from wfm.git import history
+from wfm.memory import ignored, integrity, repair, summaries, task_log
+from wfm.memory.bank import Bank
+from wfm.memory.briefing import also_watched, compose, shelf_for
+from wfm.memory.documents import (
+    Document,
+    bullets,
+    create,
+    documents,
+    line,
+    now,
+    required,
+    sections,
+    today,
+)
+from wfm.memory.handover import Handover, context_stamp
+from wfm.memory.integrity import Problem
+from wfm.memory.scaffold import ensure_bank
+from wfm.memory.staleness.stale import Stale, find_stale
+from wfm.memory.work import SESSION, Checkpoint, Work, recorded_heads, trunk, work_since
+from wfm.text import Strings, count, listed
+
+DEFAULT_BUDGET = 9000
+MIN_BUDGET = 200
+
+
+@dataclass(frozen=True)
+class Briefing:
+    context: str
+    stale: list[Stale]
+    repairs: list[str]
+    problems: list[Problem]
+    """Those that wfm could not repair."""
+    omitted: list[str]
+    """The files of which the briefing lacks all or part."""
+    task: str | None
+    """The open task's log."""
+
+
+@dataclass(frozen=True)
+class Recorded:
+    path: str | None
+    """The session's record, or `None` if there was nothing to record."""
+    task_log: str | None = None
+    """A log that wfm wrote itself, for work done with no task open."""
+
+
+def session_start(*, budget: int = DEFAULT_BUDGET, cwd: str | os.PathLike[str] = ".") -> Briefing:
+    """Repair the bank if need be, and sum it up in at most `budget` bytes."""
+    if budget < MIN_BUDGET:
+        raise InputError(
+            f"a budget of {budget} bytes holds no briefing", f"give at least {MIN_BUDGET}"
+        )
+    with summaries.editing(cwd) as bank:
+        shelf, last = shelf_for(bank, budget), Checkpoint.load(bank, SESSION)
+        if last and last.head == bank.checkout.head and (kept := shelf.take()):
+            replace(last, at=now(), is_open=True).save(bank, SESSION)
+            stale = [Stale(**each) for each in kept.pop("stale")]
+            problems = [Problem(**each) for each in kept.pop("problems")]
+            return Briefing(stale=stale, problems=problems, **kept)
+        briefing = _brief(bank, last, budget)
+        if not briefing.repairs:
+            shelf.put(asdict(briefing), also_watched(bank))
+    return briefing
+
+
+def _brief(bank: Bank, last: Checkpoint | None, budget: int) -> Briefing:
+    repairs, remaining = repair.reconcile(bank)
+    if last and last.is_open and bank.files and (made_up := _wrap_up(bank, last).path):
+        repairs.append(f"The last session was not ended; its work is now in {made_up}.")
+    if bank.written:
+        summaries.refresh(bank, written=bank.written)
+    else:
+        ignored.keep_copies(bank)
+    Checkpoint.advance(bank, last, is_open=True)
+    stale, task = find_stale(bank), task_log.open_task(bank)
+    context, omitted = compose(bank, budget, task, repairs, remaining, stale)
+    return Briefing(context, stale, repairs, remaining, omitted, task.path if task else None)
+
+
+def session_end(
+    summary: str = "",
+    *,
+    next_steps: Strings = (),
+    focus: str = "",
+    cwd: str | os.PathLike[str] = ".",
+) -> Recorded:
+    """Record what was done and what comes next, if anything was done or is said."""
+    with summaries.editing(cwd) as bank:
+        start = Checkpoint.load(bank, SESSION)
+        # From the origin: commits left on another branch, or made between sessions, count too.
+        since, steps = start and replace(start, head=start.origin), bullets(listed(next_steps))
+        recorded = _recorded_by_a_killed_command(bank, line(summary), steps, line(focus))
+        recorded = recorded or _wrap_up(bank, since, summary, steps, focus)
+        edited = [problem.path for problem in integrity.problems(bank) if problem.kind == "changed"]
+        bank.written.update(edited)
+        Checkpoint.advance(bank, start, is_open=False)
+    return recorded
+
+
+def _recorded_by_a_killed_command(bank: Bank, *said: str) -> Recorded | None:
+    for record in documents(bank, "session") if bank.cut_short else ():
+        is_an_end = record.path in bank.cut_short and record.section("Summary")
+        if is_an_end and all(text in record.text for text in said):
+            return Recorded(record.path)
+    return None
+
+
+def set_focus(
+    focus: str, *, next_steps: Strings = (), cwd: str | os.PathLike[str] = "."
+) -> Recorded:
+    """Say what this branch is about, in a file of its own, which no merge can conflict with."""
+    required(focus, "the focus")
+    with summaries.editing(cwd) as bank:
+        ensure_bank(bank)
+        body = sections(focus=line(focus), next_steps=bullets(listed(next_steps)))
+        # No head: it accounts for no commit.
+        return Recorded(_record(bank, "focus", body, head=None).path)
+
+
+def _wrap_up(
+    bank: Bank, start: Checkpoint | None, summary: str = "", next_steps: str = "", focus: str = ""
+) -> Recorded:
+    handover = Handover.of(bank)
+    here = bank.checkout.branch or ""
+    ended = (record.fact("at") for record in handover.records if record.section("Summary"))
+    since = max(start.at if start else "", *ended, "")
+    finished = [
+        t
+        for t in handover.finished
+        if t.fact("at") > since and t.fact("branch") == here and not t.fact("by")
+    ]
+    work = _unlogged_work(bank, handover, start)
+    if not (work or finished or line(summary) or next_steps or line(focus)):
+        return Recorded(None)
+    ensure_bank(bank)
+    task = task_log.open_task(bank)
+    log = _log(bank, work, summary) if work and not task else None
+    facts = [f"{t.fact('status').title()}: {t.title}." for t in reversed(finished)]
+    if work:
+        done = f"{count(len(work.commits), 'commit')}, {count(len(work.files), 'file')}"
+        facts.append(
+            f"{'Still open' if task else 'Done'}: {task.title if task else _title(work)} ({done})."
+        )
+    body = sections(
+        summary=line(" ".join([summary, *facts])) or "No code was changed.",
+        focus=line(focus),
+        next_steps=next_steps,
+        commits=work.commit_list() if task else "",
+    )
+    return Recorded(_record(bank, "session", body, commits=work.keys if task else "").path, log)
+
+
+def _unlogged_work(bank: Bank, handover: Handover, start: Checkpoint | None) -> Work:
+    known: list[str | None] = [*trunk(bank), *((start.head, start.origin) if start else ())]
+    if start is None:
+        saved = history.recent(bank.checkout, limit=1, paths=[f"{bank.home}/task-logs"])
+        known += [*recorded_heads(handover.records), *(commit.id for commit in saved)]
+        known += [] if handover.records else [bank.checkout.head]
+    keys = {key for record in handover.records for key in record.fact("commits").split()}
+    # A squash brings another branch's work along with the logs of it.
+    foreign = {
+        t.path for t in handover.finished if t.fact("branch") != (bank.checkout.branch or "")
+    }
+    work = work_since(bank, known, start, only_own=True, logged_keys=keys, unless_with=foreign)
+    is_squashing = any(bank.status.get(path) == "A " for path in foreign)
+    return Work([], []) if is_squashing and not work.commits else work
+
+
+def _log(bank: Bank, work: Work, summary: str) -> str:
+    times = [datetime.fromtimestamp(commit.time) for commit in work.commits]
+    task = task_log.begin(bank, _title(work), started=min(times, default=None), by="wfm")
+    fields = {"Implementation": summary or "wfm wrote this log from git, as no task was open."}
+    task_log.close(bank, task, work, fields=fields, completed=max(times, default=None))
+    return task.path
+
+
+def _title(work: Work) -> str:
+    if not work.commits:
+        return line(f"Edit {', '.join(work.files[:3])}", 100)
+    more = f", and {len(work.commits) - 1} more" if work.commits[1:] else ""
+    return line(work.commits[-1].subject, 80) + more
+
+
+def _record(bank: Bank, what: str, body: str, **facts: str | None) -> Document:
+    title = f"{what.title()}, {today()}, on {line(bank.checkout.branch or 'a detached HEAD')}"
+    context = context_stamp(bank) if "## Focus" in body else ""
+    return create(
+        bank,
+        "session",
+        f"sessions/{what}_{today()}_{{id}}.md",
+        title,
+        body,
+        context=context,
+        **facts,
+    )

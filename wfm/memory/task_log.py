@@ -1,0 +1,288 @@
+"""Task logs: finding the open one, opening one, and closing it."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from wfm import inputs
+from wfm.errors import InputError
+from wfm.git import history, objects
+from wfm.git.history import is_ancestor
+from wfm.memory import markup
+from wfm.memory.bank import Bank
+from wfm.memory.documents import (
+    Document,
+    bullets,
+    create,
+    documents,
+    field_line,
+    file_stem,
+    line,
+    now,
+)
+from wfm.memory.handover import context_stamp
+from wfm.memory.work import Checkpoint, Work
+from wfm.redaction.redact import Redactor
+from wfm.text import nearest
+
+# MERGED memory.score: The 23-point score of a task. Whoever did the work names what applies, and
+# wfm adds it up.
+
+
+REWARDS = {
+    "elegant": 10,
+    "parallel": 5,
+    "idiomatic": 3,
+    "minimal": 2,
+    "edge-cases": 2,
+    "portable": 1,
+}
+PENALTIES = {
+    "broken": -10,
+    "placeholders": -5,
+    "inefficient": -5,
+    "style": -3,
+    "missed-edge-cases": -2,
+    "overcomplicated": -1,
+    "deprecated": -1,
+}
+MAXIMUM = sum(REWARDS.values())
+PASS_MARK = 18
+UNSCORED = "not scored"
+_FATAL = -5
+
+
+@dataclass(frozen=True)
+class Score:
+    named: Mapping[str, int]
+
+    @classmethod
+    def of(cls, rewards: Iterable[str], penalties: Iterable[str]) -> "Score":
+        return cls(_look_up(rewards, REWARDS, "reward") | _look_up(penalties, PENALTIES, "penalty"))
+
+    @property
+    def points(self) -> int | None:
+        """`None` if nothing was named."""
+        return sum(self.named.values()) if self.named else None
+
+    @property
+    def failed(self) -> bool:
+        return self.points is not None and (
+            self.points < PASS_MARK or min(self.named.values()) <= _FATAL
+        )
+
+    def __str__(self) -> str:
+        parts = ", ".join(f"{name} {points:+}" for name, points in self.named.items())
+        return f"{self.points}/{MAXIMUM} ({parts})" if self.named else UNSCORED
+
+
+def _look_up(given: Iterable[str], table: Mapping[str, int], what: str) -> dict[str, int]:
+    names = {
+        re.sub(r"[ _]+", "-", name.strip().lower()) for item in given for name in item.split(",")
+    }
+    for name in sorted(names - table.keys() - {""}):
+        raise InputError(f'"{name}" is no {what}', nearest(name, table))
+    return {name: points for name, points in table.items() if name in names}
+
+
+_FORM = """\
+## Task Information
+- **Date**: {started:%Y-%m-%d}
+- **Time Started**: {started:%H:%M}
+- **Time Completed**:
+- **Files Modified**:
+
+## Task Details
+- **Goal**: {goal}
+- **Implementation**:
+- **Challenges**:
+- **Decisions**:
+
+## Success Criteria
+{criteria}
+
+## Plan
+{plan}
+
+## Performance Evaluation
+- **Score**:
+- **Strengths**:
+- **Areas for Improvement**:
+
+## Next Steps
+"""
+
+
+class Task(Document):
+    @property
+    def next_step(self) -> str | None:
+        return next(iter(self.to_do("Plan") or self.to_do("Next Steps")), None)
+
+
+def has_own_logs(bank: Bank) -> bool:
+    return bool(documents(bank, "task"))
+
+
+def open_tasks(bank: Bank) -> list[Task]:
+    """Of any branch, newest first."""
+    logs = documents(bank, "task")
+    tasks = [Task(log.path, log.facts, log.text) for log in logs if log.fact("status") == "open"]
+    headless = sorted(set(bank.folder("task-logs")) - {log.path for log in logs})
+    return [*reversed(tasks), *filter(None, (_without_header(bank, path) for path in headless))]
+
+
+def _without_header(bank: Bank, path: str) -> Task | None:
+    """An agent that rewrites a whole log can drop the header. Its start is still known here."""
+    id, text = path.removesuffix(".md")[-8:], bank.text(path)
+    start = None if "<!-- wfm {" in text else Checkpoint.load(bank, id)
+    if start is None or not start.is_open:
+        return None
+    facts = {"status": "open", "branch": bank.checkout.branch, "id": id, "at": start.at}
+    return Task(path, facts | {"head": start.head}, text)
+
+
+def open_task(bank: Bank) -> Task | None:
+    """The current branch's."""
+    tasks, branch = open_tasks(bank), bank.checkout.branch or ""
+    own = (task for task in tasks if task.fact("branch") == branch)
+    return next(own, None) or next((task for task in tasks if _came_along(bank, task)), None)
+
+
+def find_open(bank: Bank, name: str | None) -> Task:
+    """By its id or path; without either, this branch's, or else the only one."""
+    tasks = open_tasks(bank)
+    if name:
+        tasks = [task for task in tasks if name == task.id or task.path.endswith(name)]
+    elif own := open_task(bank):
+        return own
+    if len(tasks) == 1:
+        return tasks[0]
+    if tasks:
+        raise InputError("several tasks are open", f"name one: {', '.join(t.id for t in tasks)}")
+    raise InputError(
+        f'no open task is called "{name}"' if name else "no task is open",
+        '`wfm task start "TITLE"` opens one; `wfm session end` logs work done without one',
+    )
+
+
+def begin(
+    bank: Bank,
+    title: str,
+    *,
+    goal: str = "",
+    criteria: Sequence[str] = (),
+    plan: Sequence[str] = (),
+    started: datetime | None = None,
+    **facts: Any,
+) -> Task:
+    started = started or datetime.now()
+    body = _FORM.format(
+        started=started,
+        goal=line(goal or title),
+        criteria=bullets(criteria, "- [ ] "),
+        plan=bullets(plan, "- [ ] "),
+    )
+    name = f"task-logs/task-log_{started:%Y-%m-%d-%H-%M}_{file_stem(line(title))}-{{id}}.md"
+    log = create(bank, "task", name, f"Task Log: {line(title, 200)}", body, status="open", **facts)
+    return Task(log.path, log.facts, log.text)
+
+
+def close(
+    bank: Bank,
+    task: Task,
+    work: Work,
+    *,
+    failed: bool = False,
+    fields: Mapping[str, str],
+    next_steps: Sequence[str] = (),
+    completed: datetime | None = None,
+) -> None:
+    """Fill the log in. What its author wrote there stays, except for what git or wfm knows."""
+    text = _editable(bank, task)
+    completed = completed or datetime.now()
+    day = "" if task.field("Date") == f"{completed:%Y-%m-%d}" else f" on {completed:%Y-%m-%d}"
+    measured = {"Time Completed": f"{completed:%H:%M}{day}", "Files Modified": work.file_list()}
+    authored = Document(task.path, {}, text)
+    for name, value in (measured | dict(fields)).items():
+        written = authored.field(name)
+        if written and name in (*measured, "Score"):
+            text, written = _with_items(text, "Author's Notes", f"- {name}: {written}"), ""
+        if value:
+            text = _with_field(text, name, f"{written} {line(value, 8000)}".strip())
+    text = _with_items(text, "Commits", work.commit_list())
+    text = _with_items(text, "Next Steps", bullets(next_steps))
+    context = "" if task.fact("by") == "init" else context_stamp(bank)
+    status = "failed" if failed else "done"
+    _save(
+        bank,
+        task,
+        text,
+        status=status,
+        at=now(),
+        head=bank.checkout.head,
+        context=context,
+        commits=work.keys,
+    )
+
+
+def amend(
+    bank: Bank, task: Task, *, failed: bool, fields: Mapping[str, str], next_steps: Sequence[str]
+) -> None:
+    """Add to a closed log what it does not say yet. A score takes the place of the earlier one."""
+    text = before = _editable(bank, task)
+    for name, value in fields.items():
+        written, said = "" if name == "Score" else task.field(name), line(value, 8000)
+        if said not in written and value != UNSCORED:
+            text = _with_field(text, name, f"{written} {said}".strip())
+    listed = task.to_do("Next Steps")
+    text = _with_items(text, "Next Steps", bullets(s for s in next_steps if line(s) not in listed))
+    status = "failed" if failed else "done"
+    if (text, status) != (before, task.fact("status")):
+        _save(bank, task, text, status=status)
+
+
+def move_here(bank: Bank, task: Task) -> None:
+    _save(bank, task, _editable(bank, task), at=now())
+
+
+def _came_along(bank: Bank, task: Task) -> bool:
+    """People start a task on the default branch, and then make a branch for it, or rename one."""
+    checkout = bank.checkout
+    is_renamed = not history.fork_point(checkout, task.fact("branch"))
+    if not task.head or not (is_renamed or task.fact("branch") == checkout.default_branch):
+        return False
+    left_there = objects.paths_at(
+        checkout.root, f"refs/heads/{checkout.default_branch}", [task.path]
+    )
+    return not left_there and is_ancestor(checkout.root, task.head, "HEAD")
+
+
+def _editable(bank: Bank, task: Task) -> str:
+    text = inputs.decode(bank.read(task.path), "surrogateescape")
+    return markup.HEADER.sub("", text, count=1).rstrip() + "\n"
+
+
+def _save(bank: Bank, task: Task, text: str, **changes: Any) -> None:
+    facts = {name: value for name, value in task.facts.items() if name not in ("format", "kind")}
+    header = markup.header_line("task", **facts | changes | {"branch": bank.checkout.branch})
+    text = Redactor.for_checkout(bank.root).mask(text)
+    data = f"{text}\n{header}\n".encode(errors="surrogateescape")
+    bank.write(task.path, data.replace(b"\n", b"\r\n") if b"\r\n" in bank.read(task.path) else data)
+
+
+def _with_field(text: str, name: str, value: str) -> str:
+    field = f"- **{name}**: {value}"
+    replaced, count = field_line(name).subn(lambda _: field, text, count=1)
+    return replaced if count else _with_items(text, "Task Details", field)
+
+
+def _with_items(text: str, heading: str, items: str) -> str:
+    if not items:
+        return text
+    if not (start := re.search(rf"(?mi)^## {heading}\b", text)):
+        return f"{text}\n## {heading}\n{items}\n"
+    following = text.find("\n## ", start.start())
+    end = len(text[: following if following >= 0 else None].rstrip("\n"))
+    return f"{text[:end]}\n{items}{text[end:]}"

@@ -1,0 +1,71 @@
+"""Asks an agent to choose among the workflows, and trusts nothing in its answer."""
+
+import contextlib
+import json
+import re
+from pathlib import Path
+
+from wfm import agents
+from wfm.agents.base import Request
+from wfm.config import Config
+from wfm.errors import InputError
+from wfm.paths import CONFIG_PATH
+from wfm.routing.model import Knowledge
+from wfm.text import one_line
+from wfm.workflows.model import canonical
+
+_SECONDS, _TURNS, _MOST_QUOTED, _EXAMPLES = 120, 5, 4000, 2
+_PROMPT = """\
+Choose the workflows that serve a request. Do not carry it out, and change no file.
+
+The workflows:
+{catalog}
+
+The request, as a JSON string:
+{request}
+
+Answer with one JSON object: {{"workflows": ["name"], "why": "one sentence"}}.
+List as few as will do, in the order in which to run them, and none if none fits.
+"""
+
+
+def ask(request: str, agent: str | None, knowledge: Knowledge, root: Path) -> tuple[list[str], str]:
+    """The workflows and the agent's reason. Raises `WfmError` on any trouble."""
+    config = Config.load(root)
+    if not (chosen := agent or config.agent):
+        raise InputError(f"none is chosen, by --agent or by `agent:` in {CONFIG_PATH}")
+    question = Request(
+        prompt=prompt(request, knowledge),
+        cwd=root,
+        access="read",
+        timeout=min(_SECONDS, config.limits.agent_timeout),
+        env={"WFM_PHASE": "route"},
+        model=config.model_for(chosen),
+        max_turns=_TURNS,
+        max_cost=config.limits.cost,
+    )
+    return understood(agents.require(chosen).ask(question).text, knowledge)
+
+
+def prompt(request: str, knowledge: Knowledge) -> str:
+    catalog = (
+        f"- {name} ({known.kind}): {one_line(known.summary, 200)} Such as: "
+        + "; ".join(one_line(example, 100) for example in list(known.examples)[:_EXAMPLES])
+        for name, known in knowledge.offered.items()
+    )
+    quoted = json.dumps(one_line(request, _MOST_QUOTED), ensure_ascii=False)
+    return _PROMPT.format(catalog="\n".join(catalog), request=quoted)
+
+
+def understood(answer: str, knowledge: Knowledge) -> tuple[list[str], str]:
+    """The last object counts, since agents think aloud first."""
+    tail = answer[-_MOST_QUOTED:]
+    for opening in reversed(list(re.finditer(r'\{\s*"', tail))):
+        with contextlib.suppress(ValueError, RecursionError):
+            match json.JSONDecoder().raw_decode(tail, opening.start())[0]:
+                case {"workflows": list(listed), **rest}:
+                    names = list(dict.fromkeys(canonical(str(name)) for name in listed))
+                    if unknown := [name for name in names if name not in knowledge.offered]:
+                        raise InputError(f'it chose "{unknown[0]}", which was not offered')
+                    return names, str(rest.get("why") or "it gave no reason")
+    raise InputError("its answer has no list of workflows")

@@ -1,0 +1,394 @@
+"""The workflows that a request asks for: one, several, or the full audit."""
+
+import math
+import re
+from dataclasses import dataclass, field, replace
+
+from wfm.routing import model
+from wfm.routing.model import NOTHING, Knowledge, Known, features
+from wfm.routing.result import Command
+from wfm.routing.rules import SHORTEST_RESPELT, Rules, letters, likeness, stem, stems, words
+
+# MERGED manager.routing.clauses: Cuts a request into the things that it asks for.
+
+
+_THEN = r"then|after that|afterwards?|followed by|finally|(?:once|when) (?:that|it)(?:'s| is) done"
+_OTHERS = "and|also|plus|separately|as well as|but first|before|after|once"
+_JOINT = re.compile(
+    rf"((?:[,;:]\s|[.?!]\s|\s(?:[-+&\u2013\u2014]|->|\u2192)\s|\s|"
+    rf"(?<![\w-])(?:{_THEN}|{_OTHERS})(?![\w-]))+)",
+    re.IGNORECASE,
+)
+_SEQUENCE = re.compile(rf"\b(?:{_THEN}|also|separately)\b", re.IGNORECASE)
+_LONGEST_ITEM, _MOST = 5, 12
+
+
+@dataclass(frozen=True)
+class Clause:
+    text: str
+    joint: str = ""
+    """The words between it and the clause before."""
+
+    @property
+    def waits(self) -> bool:
+        return bool(re.search(rf"\b(?:{_THEN}|before|after|once|first)", self.joint, re.I))
+
+    @property
+    def is_apart(self) -> bool:
+        """Its joint says that it is a task of its own."""
+        return bool(_SEQUENCE.search(self.joint))
+
+    @property
+    def comes_first(self) -> bool:
+        joint = self.joint.lower()
+        return bool(re.search(r"\b(?:after|once|first)\s*$", joint) and "." not in joint)
+
+
+def split(request: str, rules: Rules) -> list[Clause]:
+    """In the order in which they are to be done. Background stays with its request."""
+    clauses: list[Clause] = []
+    background = ""
+    pieces = _pieces(request)
+    for piece, following in zip(pieces, [*pieces[1:], Clause("")], strict=False):
+        # What stands before a colon is a heading for the rest.
+        is_label = following.joint.strip() == ":" and not clauses
+        # "Then" parts two requests even where their verbs are unknown.
+        is_step = (piece if clauses else following).is_apart
+        is_item = bool(clauses) and _is_item(piece, clauses[-1], rules)
+        if not is_label and (_asks(piece, rules) or (is_step and not is_item)):
+            text = f"{background}{piece.joint}{piece.text}" if background else piece.text
+            clauses.append(replace(piece, text=text))
+            background = ""
+        elif not clauses:
+            background += piece.joint + piece.text
+        elif is_item:
+            verb = rules.phrase("inspecting", clauses[-1].text)
+            clauses.append(replace(piece, text=f"{verb[0] if verb else ''} {piece.text}"))
+        else:
+            clauses[-1] = replace(clauses[-1], text=clauses[-1].text + piece.joint + piece.text)
+    return _ordered(clauses) if 1 < len(clauses) <= _MOST else [Clause(request)]
+
+
+def statements(request: str) -> list[str]:
+    """The parts that stand side by side, whether or not they ask for anything."""
+    parts = re.split(r"\b(?:and|also|plus)\b", request, flags=re.IGNORECASE)
+    return [part.strip(" ,.;") for part in parts] if 1 < len(parts) <= _MOST else []
+
+
+def _pieces(request: str) -> list[Clause]:
+    pieces = [Clause("")]
+    for at, part in enumerate(_JOINT.split(request)):
+        if at % 2 and part.strip():
+            pieces.append(Clause("", part))
+        else:
+            pieces[-1] = replace(pieces[-1], text=pieces[-1].text + part)
+    return [piece for piece in pieces if piece.text.strip()]
+
+
+def _asks(piece: Clause, rules: Rules) -> bool:
+    text = rules.without_filler(piece.text.strip())
+    if re.search(r"\b(?:before|after|once)\s*$", piece.joint, re.IGNORECASE):
+        # "After the upgrade" and "after adding a row" say when something happened.
+        is_own = rules.phrase("own_act", piece.text) and rules.phrase("asking", text)
+        return bool(is_own or rules.phrase("achieved", text))
+    return bool(rules.phrase("asking", text) or rules.phrase("bare_audit", text))
+
+
+def _is_item(piece: Clause, previous: Clause, rules: Rules) -> bool:
+    """The last words of "audit the memory and the specs" borrow the verb."""
+    item = re.split(r" (?:in|under|across) ", piece.text)[0]
+    return (
+        len(item.split()) <= _LONGEST_ITEM
+        and not piece.comes_first
+        and bool(rules.phrase("inspecting", previous.text))
+        and any(rules.search(topic, item) for topic in rules.topics.values())
+    )
+
+
+def _ordered(clauses: list[Clause]) -> list[Clause]:
+    for at, clause in enumerate(clauses):
+        is_fronted = at == 1 and clauses[0].joint.strip().lower() == "before"
+        if at and (clause.comes_first or is_fronted):
+            earlier = clauses[at - 1]
+            clauses[at - 1 : at + 1] = [Clause(clause.text), Clause(earlier.text, " then ")]
+        elif at == 1 and clauses[0].waits:
+            clauses[at] = Clause(clause.text, " then ")
+    return clauses
+
+
+# MERGED manager.routing.naming: Requests that name a workflow or a command, and so need no guess.
+
+
+def asked_for(text: str, knowledge: Knowledge) -> str | None:
+    """A name may be an ordinary word, so more than its presence is needed."""
+    plain = text.lower()
+    for name in _present(plain, knowledge):
+        spelt = _spellings(name)
+        forms = [
+            rf"^{spelt}$",
+            rf"^(?:please )?(?:run|start|use|launch) (?:an? |the )?{spelt}(?:$| (?:on|for|to) )",
+            rf"(?:^|\b(?:run|start|use|using|with|via|through|launch|do|off) )(?:the |an? )?"
+            rf"{spelt}[ _-]workflow\b(?!\.\w)",
+        ]
+        if "_" in name:
+            forms.append(rf"(?<![\w/]){re.escape(name)}(?:_workflow)?(?![\w/]|\.\w)")
+        if re.search("|".join(forms), plain):
+            return name
+    return None
+
+
+def prefixed(text: str, knowledge: Knowledge) -> str | None:
+    """The workflow of a request that begins `NAME:`, or with a prefix of that workflow's."""
+    head, colon, _ = text.partition(":")
+    name = re.sub(r"[ -]", "_", head.strip().lower()).removesuffix("_workflow")
+    for workflow, pattern in knowledge.rules.prefixes.items():
+        name = workflow if knowledge.rules.compiled(pattern).fullmatch(head.strip()) else name
+    return name if colon and name in knowledge.workflows else None
+
+
+def command(text: str, knowledge: Knowledge) -> Command | None:
+    rules = knowledge.rules
+    plain = rules.without_filler(text).strip(" ,.?!")
+    for name, pattern in rules.commands.items():
+        if found := rules.compiled(pattern).fullmatch(plain):
+            about = found.groupdict().get("about") or ""
+            return Command(name, _argument(about, knowledge))
+    return None
+
+
+def _argument(about: str, knowledge: Knowledge) -> str | None:
+    if run := knowledge.rules.phrase("run_id", about):
+        return run["id"] or run["bare"]
+    topics = (
+        n for n, topic in knowledge.rules.topics.items() if knowledge.rules.search(topic, about)
+    )
+    return next(iter(_present(about.lower(), knowledge)), None) or next(topics, None)
+
+
+def _present(plain: str, knowledge: Knowledge) -> list[str]:
+    """Longest first, since one name may hold another."""
+    flat = re.sub(r"[ -]", "_", plain)
+    return sorted((name for name in knowledge.workflows if name in flat), key=len, reverse=True)
+
+
+def _spellings(name: str) -> str:
+    return "[ _-]".join(map(re.escape, name.split("_")))
+
+
+# MERGED manager.routing.judging: Picks the one workflow for a text, from the classifier, the
+# signals and the nearest example.
+
+
+_LIKENESS_WEIGHT, _ALIKE = 3.0, 0.3
+# Signals exist only for the built-in workflows, so the others lean more on their examples.
+_OWN_LIKENESS_WEIGHT, _KEYWORD_WEIGHT = 10.0, 5.0
+# Three sources that often agree would otherwise be too sure of themselves.
+_TEMPERATURE = 1.4
+
+
+@dataclass(frozen=True)
+class Verdict:
+    workflow: str
+    text: str
+    confidence: float
+    reasons: list[str]
+    signal: float = 0
+    """The weight of the signals for `workflow`."""
+    rivals: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def is_named(self) -> bool:
+        return self.signal == math.inf
+
+
+def judge(text: str, knowledge: Knowledge) -> Verdict:
+    if name := asked_for(text, knowledge):
+        return Verdict(name, text, 1, [f"{name}: it is named"], math.inf)
+    rules = knowledge.rules
+    plain = rules.essence(_respelt(text, knowledge))
+    own = stems(plain)
+    learned = model.score(knowledge.weights, features(plain, rules))
+    scores, signals, reasons = {}, {}, {}
+    for label in (NOTHING, *knowledge.offered):
+        fired = _signals(plain, label, knowledge)
+        signals[label] = sum(weight for weight, _ in fired)
+        reasons[label] = [f'it says "{said}"' for weight, said in sorted(fired)[-1:] if weight > 0]
+        scores[label] = learned.get(label, 0) + signals[label] + rules.bias.get(label, 0)
+        if known := knowledge.workflows.get(label):
+            alike, example = _nearest(own, known, knowledge.rarity)
+            weight = _LIKENESS_WEIGHT if known.is_built_in else _OWN_LIKENESS_WEIGHT
+            scores[label] += weight * alike**2
+            reasons[label] += [f'it is like "{example}"'] if alike > _ALIKE else []
+    shares = model.softmax([value / _TEMPERATURE for value in scores.values()])
+    ranked = sorted(zip(scores, shares, strict=True), key=lambda pair: -pair[1])
+    best, confidence = ranked[0]
+    if not (knowledge.rarity.keys() & own or signals[best] > 0 or rules.families_in(plain)):
+        return Verdict(NOTHING, text, 0, ["no example has any of its words"])
+    why = ", and ".join(reasons[best]) or "its words are nearest to that workflow's examples"
+    said = f"{best}: {why}" if best else "it is most like the requests that no workflow serves"
+    return Verdict(best, text, confidence, [said], signals[best], dict(ranked[1:]))
+
+
+def _signals(text: str, label: str, knowledge: Knowledge) -> list[tuple[float, str]]:
+    """The weight of each that fires, and the words that it fires on."""
+    rules, known = knowledge.rules, knowledge.workflows.get(label)
+    if known and not known.is_built_in:
+        return [(_KEYWORD_WEIGHT, word) for word in words(text) if stem(word) in known.keywords][:1]
+    patterns = rules.signals.get(label, ())
+    return [(w, found[0]) for w, pattern in patterns if (found := rules.search(pattern, text))]
+
+
+def _respelt(text: str, knowledge: Knowledge) -> str:
+    def meant(typed: re.Match[str]) -> str:
+        word = typed[0].lower()
+        if len(word) < SHORTEST_RESPELT or stem(word) in knowledge.rarity:
+            return typed[0]
+        near = knowledge.spellings.get(letters(word), "")
+        return near if abs(len(near) - len(word)) <= 1 else typed[0]
+
+    return re.sub(r"[A-Za-z]+", meant, text)
+
+
+def _nearest(own: list[str], known: Known, rarity: dict[str, float]) -> tuple[float, str]:
+    alike = ((likeness(own, theirs, rarity), text) for text, theirs in known.examples.items())
+    return max(alike, default=(0, ""))
+
+
+_SUBJECT_SIGNAL = 1
+_CONVINCING, _LIKELY, _UNMISTAKABLE, _BY_RULE = 0.35, 0.5, 0.7, 0.9
+_LOOKING = ("analysis", "advisory")
+
+
+@dataclass(frozen=True)
+class Intent:
+    verdict: Verdict
+    waits: bool = False
+    """The request puts it after what precedes it."""
+    follow_up: str | None = None
+
+
+def find(request: str, knowledge: Knowledge) -> list[Intent]:
+    """Never empty: where nothing fits, the one verdict says so."""
+    if name := prefixed(request, knowledge):
+        why = f"{name}: the request's prefix asks for it"
+        return [Intent(Verdict(name, request, 1, [why], math.inf))]
+    whole, parts = judge(request, knowledge), split(request, knowledge.rules)
+    audits = _full_audit(request, knowledge)
+    intents: list[Intent] = []
+    for at, part in enumerate(parts):
+        is_step = any(near.is_apart for near in parts[at : at + 2])
+        if intents and (sequel := _sequel(part.text, intents[-1].verdict, knowledge)):
+            intents[-1:] = _with_sequel(intents[-1], sequel, knowledge)
+        elif intents and _fixes_findings(part.text, intents[-1], knowledge):
+            intents = [_followed_up(intent, knowledge) for intent in intents]
+        elif audits and knowledge.rules.phrase("full_audit", part.text):
+            intents += [Intent(audit, part.waits and audit is audits[0]) for audit in audits]
+        elif len(worries := _complaints(part.text, knowledge)) > 1:
+            intents += [replace(worries[0], waits=part.waits), *worries[1:]]
+        elif len(parts) > 1 and (verdict := _of_part(part, is_step, intents, knowledge)):
+            intents += _unless_absorbed(Intent(verdict, part.waits), intents, knowledge)
+    intents = _merged(intents)
+    found = {intent.verdict.workflow for intent in intents}
+    absorbed = {whole.workflow, *knowledge.rules.absorbs.get(whole.workflow, ())}
+    if found <= absorbed and (whole.signal > 0 or len(found) < 2):
+        return [Intent(whole, follow_up=intents[0].follow_up if intents else None)]
+    if len(intents) == 1 and not intents[0].follow_up and whole.workflow != NOTHING:
+        return [Intent(whole)]
+    return intents
+
+
+def _full_audit(request: str, knowledge: Knowledge) -> list[Verdict]:
+    rules = knowledge.rules
+    if not (said := rules.phrase("full_audit", request)):
+        return []
+    topics = {name: rules.search(topic, request) for name, topic in rules.topics.items()}
+    listed = [name for _, name in sorted((at.start(), n) for n, at in topics.items() if at)]
+    if len(listed) == 1 and len(split(request, rules)) == 1:
+        return []  # A full audit of one thing.
+    names = listed if len(listed) > 1 else rules.full_audit
+    return [
+        Verdict(name, request, _BY_RULE, [f'{name}: it is part of "{said[0]}"'])
+        for name in names
+        if name in knowledge.offered
+    ]
+
+
+def _of_part(
+    part: Clause, is_step: bool, earlier: list[Intent], knowledge: Knowledge
+) -> Verdict | None:
+    """`None` for a clause that only adds detail to another."""
+    verdict = judge(part.text, knowledge)
+    if verdict.workflow == NOTHING or (earlier and knowledge.rules.phrase("detail", part.text)):
+        return None
+    known = knowledge.workflows[verdict.workflow]
+    if verdict.signal >= _SUBJECT_SIGNAL or not known.is_built_in:
+        return verdict if verdict.confidence >= _CONVINCING else None
+    if knowledge.rules.phrase("reporting", part.text):
+        return None
+    # Any stray words pass for a change to make, so that needs its verb, a "then" or first place.
+    may_stand = known.kind in _LOOKING or not part.joint
+    needed = _LIKELY if is_step else _UNMISTAKABLE if may_stand else math.inf
+    return verdict if verdict.confidence >= needed else None
+
+
+def _unless_absorbed(intent: Intent, earlier: list[Intent], knowledge: Knowledge) -> list[Intent]:
+    """In "amend the spec and build it", the first clause's workflow does both."""
+    done = knowledge.rules.absorbs.get(earlier[-1].verdict.workflow, ()) if earlier else ()
+    return [] if intent.verdict.workflow in done and not intent.waits else [intent]
+
+
+def _sequel(text: str, previous: Verdict, knowledge: Knowledge) -> Verdict | None:
+    rules = knowledge.rules
+    for sequel in rules.sequels:
+        if (
+            previous.workflow == sequel["after"]
+            and (name := sequel["workflow"]) in knowledge.offered
+            and rules.search(sequel["says"], text)
+            and ("given" not in sequel or rules.search(sequel["given"], previous.text))
+        ):
+            why = f'{name}: "{text}" follows {previous.workflow}'
+            return Verdict(name, f"{previous.text}, then {text}", _BY_RULE, [why])
+    return None
+
+
+def _with_sequel(first: Intent, sequel: Verdict, knowledge: Knowledge) -> list[Intent]:
+    """One workflow may do the work of both, as in "update the spec and implement it"."""
+    both = judge(sequel.text, knowledge)
+    absorbed = knowledge.rules.absorbs.get(both.workflow, ())
+    if both.signal >= _SUBJECT_SIGNAL and {first.verdict.workflow, sequel.workflow} <= {*absorbed}:
+        return [replace(first, verdict=both)]
+    return [first, Intent(sequel, waits=True)]
+
+
+def _complaints(request: str, knowledge: Knowledge) -> list[Intent]:
+    """Symptoms side by side have no verbs to tell them apart, so each must be unmistakable."""
+    verdicts = [judge(text, knowledge) for text in statements(request)]
+    clear = [
+        verdict
+        for verdict in verdicts
+        if verdict.confidence >= (_UNMISTAKABLE if verdict.signal >= _SUBJECT_SIGNAL else _BY_RULE)
+    ]
+    kinds = {name: known.kind for name, known in knowledge.workflows.items()}
+    return _merged([Intent(v) for v in clear if kinds.get(v.workflow) in _LOOKING])
+
+
+def _fixes_findings(text: str, previous: Intent, knowledge: Knowledge) -> bool:
+    if not knowledge.rules.phrase("fixing", text):
+        return False
+    return knowledge.workflows[previous.verdict.workflow].kind == "analysis"
+
+
+def _followed_up(intent: Intent, knowledge: Knowledge) -> Intent:
+    is_analysis = knowledge.workflows[intent.verdict.workflow].kind == "analysis"
+    return replace(intent, follow_up="implement") if is_analysis else intent
+
+
+def _merged(intents: list[Intent]) -> list[Intent]:
+    """A workflow runs once, on all the clauses that ask for it."""
+    merged: dict[str, Intent] = {}
+    for intent in intents:
+        first = merged.setdefault(intent.verdict.workflow, intent)
+        if intent.verdict.text not in first.verdict.text:
+            verdict = replace(first.verdict, text=f"{first.verdict.text}; {intent.verdict.text}")
+            merged[verdict.workflow] = replace(first, verdict=verdict)
+    return list(merged.values())

@@ -1,0 +1,339 @@
+"""Turns a route, and a person's changes to it, into a plan that is known to be able to start."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from wfm.engine import position, start
+from wfm.engine.start import LEVELS
+from wfm.engine.state import Pin
+from wfm.engine.transaction import Cwd
+from wfm.errors import InputError
+from wfm.git.checkout import Checkout
+from wfm.routing import router
+from wfm.routing.result import Route, Step
+from wfm.text import Strings, listed, nearest, some
+from wfm.workflows.catalog import Catalog
+from wfm.workflows.model import Expectations, Workflow, canonical
+
+# MERGED manager.plans.result: A plan, as it is shown before it starts.
+
+
+@dataclass(frozen=True)
+class Part:
+    workflow: str
+    request: str
+    scope: list[str]
+    inputs: dict[str, Any]
+    path: str | None
+    """Such as `light`."""
+    rounds: int
+    minutes: float | None
+    """As `rounds`, what a usual run takes."""
+    produces: str
+    handoffs: dict[str, list[str]]
+    """The fields that it is handed, by the workflow that gives them."""
+
+
+@dataclass(frozen=True)
+class WorkflowPlan:
+    route: Route
+    stages: list[list[Part]] = field(default_factory=list)
+    """Empty if no workflow fits, or the request is a command."""
+    fixes_findings: bool = False
+    commands: list[str] = field(default_factory=list)
+    """Those that it may execute."""
+    notices: list[str] = field(default_factory=list)
+    pin: Pin | None = field(default=None, repr=False)
+
+    @property
+    def workflows(self) -> list[str]:
+        return [part.workflow for stage in self.stages for part in stage]
+
+    @property
+    def only_grades(self) -> bool:
+        """Grading needs no agent, and so no branch for one to work on."""
+        modes = {part.inputs.get("mode") for stage in self.stages for part in stage}
+        return modes == {"contract_compliance"} and not self.fixes_findings
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self.route) | {
+            "workflows": self.workflows,
+            "stages": [[part.workflow for part in stage] for stage in self.stages],
+            "steps": [asdict(part) for stage in self.stages for part in stage],
+            "fixes_findings": self.fixes_findings,
+        }
+
+    def lines(self) -> Iterator[str]:
+        for number, stage in enumerate(self.stages, 1):
+            if len(stage) > 1:
+                yield f"{number}. In parallel, with their findings merged:"
+            for part in stage:
+                lead = "   " if len(stage) > 1 else f"{number}. "
+                yield lead + _headline(part)
+                for source, fields in part.handoffs.items():
+                    yield f"     takes from {source}: {', '.join(fields)}"
+        if self.fixes_findings:
+            yield f"{len(self.stages) + 1}. The findings are fixed and verified, on a new branch."
+        yield self.route.describe_confidence()
+        yield from (f"  {reason}" for reason in self.route.reasons)
+
+
+def _headline(part: Part) -> str:
+    how = part.inputs.get("mode") or (part.path and f"{part.path} path")
+    usual = Expectations(rounds=part.rounds, minutes=part.minutes).describe()
+    return "".join(
+        [
+            part.workflow,
+            f" ({how})" if how else "",
+            f" on {some(part.scope, 5)}" if part.scope else "",
+            f": {part.produces}",
+            f"; {usual}" if usual else "",
+        ]
+    )
+
+
+# MERGED manager.plans.composing: Writes a plan as a workflow, with no I/O. All that holds for a run
+# then holds for a plan.
+
+
+FIXING = "fix_findings"
+
+_Phase = dict[str, Any]
+
+_SUMMARY = {
+    "workflows": "run.context.workflow_chain",
+    "outcomes": "run.context.results or none",
+    "minutes": "run.context.total_duration_mins",
+    "duplicates_merged": "run.context.duplicates or none",
+    "handoffs": "run.context.handoffs",
+    "files_created": "run.context.files_created",
+    "files_modified": "run.context.files_modified",
+    "decisions": "run.context.decisions_made",
+    "signals": "run.context.patterns_observed",
+    "friction": "run.context.friction_points",
+}
+_SO_FAR = (
+    "{% for done in run.context.workflow_chain | default([]) %}"
+    "{{ done.workflow }} {{ done.outcome }}"
+    "{% if done.findings %} with {{ done.findings }} finding{{ 's' if done.findings > 1 else '' }}"
+    "{% endif %}; {% endfor %}"
+    "{% if run.context.duplicates | default(0) %}"
+    "{{ run.context.duplicates }} found twice and merged; {% endif %}"
+    "health: {{ run.context.patterns_observed | default([]) | join('; ') or 'normal' }}."
+)
+_FIXES: list[_Phase] = [
+    {
+        "id": "accept_findings",
+        "when": "findings",
+        "action": "accept_findings",
+        "with": {"findings": "{{ run.context.findings }}"},
+    },
+    {
+        "id": FIXING,
+        "when": "accepted",
+        "workflow": FIXING,
+        "with": {"plan": "{{ accepted }}"},
+        "output": {"branch": "optional text", "resolved": ["text"], "not_fixed": ["text"]},
+    },
+]
+
+
+def compose(request: str, stages: list[list[Part]], pins: list[Pin], *, check_in: bool) -> Pin:
+    """`pins` are those of the parts, and of `FIXING` if the findings are to be fixed."""
+    if len(pins) == 1:
+        return pins[0]
+    definitions = {name: each for pin in pins for name, each in pin.definitions.items()}
+    # A part gets its inputs from its phase. They must not reach a run of it that another starts.
+    inputs = {pin.workflow: pin.inputs[pin.workflow] for pin in pins}
+    inputs |= {n: values for pin in pins for n, values in pin.inputs.items() if n != pin.workflow}
+    parts = [{"request": p.request, "inputs": p.inputs} for stage in stages for p in stage]
+    plan = _workflow(stages, definitions, check_in=check_in)
+    return pins[0].model_copy(
+        update={
+            "workflow": plan.name,
+            "definitions": {plan.name: plan.pinned(), **definitions},
+            "request": request,
+            "inputs": {plan.name: {"parts": parts}, **inputs},
+            "autonomy": min((pin.autonomy for pin in pins), key=LEVELS.index),
+        }
+    )
+
+
+def _workflow(stages: list[list[Part]], definitions: dict[str, Any], *, check_in: bool) -> Workflow:
+    fixes = FIXING in definitions
+    kinds = {definitions[part.workflow].get("kind") for stage in stages for part in stage}
+    summary = _SUMMARY | ({"fixes_on_branch": "branch"} if fixes else {})
+    return Workflow.model_validate(
+        {
+            "name": "whole_plan" if "plan" in definitions else "plan",
+            "kind": "analysis" if "analysis" in kinds and not fixes else "implementation",
+            "summary": ", then ".join(" and ".join(p.workflow for p in stage) for stage in stages),
+            "inputs": {"parts": []},
+            "let": summary,
+            "report": [*summary, *(["resolved", "not_fixed"] if fixes else [])],
+            "phases": [*_phases(stages, fixes=fixes, check_in=check_in), *(_FIXES * fixes)],
+        }
+    )
+
+
+def _phases(stages: list[list[Part]], *, fixes: bool, check_in: bool) -> Iterator[_Phase]:
+    names = [[part.workflow for part in stage] for stage in stages] + [["the fixes"]] * fixes
+    for number, stage in enumerate(stages, 1):
+        earlier = [name for before in names[: number - 1] for name in before]
+        for at, part in enumerate(stage, len(earlier)):
+            # Taken from an input, since a request must not be read as a template.
+            given = {key: f"{{{{ parts[{at}].inputs['{key}'] }}}}" for key in part.inputs}
+            yield {
+                "id": part.workflow,
+                "workflow": part.workflow,
+                "with": {"request": f"{{{{ parts[{at}].request }}}}", **given},
+                "follows": earlier,
+                "parallel_group": f"stage_{number}" if len(stage) > 1 else None,
+            }
+        if number < len(names):
+            done, ahead = f"Stage {number} of {len(names)} is done", " and ".join(names[number])
+            waits = {
+                "approval": "always",
+                "when": "true" if check_in else "run.autonomy == 'assist'",
+            }
+            yield {
+                "id": f"check_in_{number}",
+                "action": "check",
+                "announce": f"{done}: {_SO_FAR} Next: {ahead}.",
+                "gates": [waits],
+            }
+
+
+_PRODUCES = {"analysis": "findings", "implementation": "changed code", "advisory": "advice"}
+
+
+def plan_for(
+    request: str | Route,
+    *,
+    workflows: Strings = (),
+    only: Strings = (),
+    scope: Strings = (),
+    inputs: Mapping[str, Any] | None = None,
+    sequential: bool = False,
+    check_in: bool = False,
+    autonomy: str | None = None,
+    cwd: Cwd = ".",
+) -> WorkflowPlan:
+    """Draw up the plan for a request. It starts nothing; `run` carries it out.
+
+    `workflows` replaces the route's choice, and `only` keeps some of it. An input goes to each
+    workflow that has it, or as `WORKFLOW.NAME` to one. With `check_in` it waits between stages.
+    """
+    checkout = Checkout.discover(cwd)
+    route = _route(request, listed(workflows), cwd)
+    if not (steps := _kept(route, listed(only))):
+        return WorkflowPlan(route)
+    catalog = Catalog(checkout.root)
+    defined = {name: catalog.load(name).workflow for name in steps}
+    given = _distributed(inputs or {}, defined)
+    paths = [_from_root(path, checkout.root, cwd) for path in listed(scope)]
+    stages: list[list[Part]] = []
+    for names in _stages(route, steps, sequential=sequential):
+        earlier = [defined[part.workflow] for stage in stages for part in stage]
+        stages.append([_part(steps[n], defined[n], paths, given[n], earlier) for n in names])
+    pins, notices = _prepared(checkout, stages, autonomy)
+    fixes = any(step.follow_up for step in steps.values())
+    if fixes and "test" not in pins[0].commands:
+        notices.append("no test command is set, so the findings are left to `wfm implement`")
+        fixes = False
+    if fixes:
+        pins.append(start.prepare(checkout, FIXING, route.request, {}, autonomy)[0])
+    pin = compose(route.request, stages, pins, check_in=check_in)
+    commands = position.commands(start.blank_state(pin))
+    commands += [pin.commands["test"]] if fixes else []
+    commands += position.hooks(checkout)
+    return WorkflowPlan(route, stages, fixes, list(dict.fromkeys(commands)), notices, pin)
+
+
+def _route(request: str | Route, workflows: Sequence[str], cwd: Cwd) -> Route:
+    if workflows:
+        text = request if isinstance(request, str) else request.request
+        return router.route_to(text, workflows, cwd=cwd)
+    return router.route(request, cwd=cwd) if isinstance(request, str) else request
+
+
+def _kept(route: Route, only: Sequence[str]) -> dict[str, Step]:
+    wanted = list(map(canonical, only))
+    for name in wanted:
+        if name not in route.workflows:
+            raise InputError(f'"{name}" is no part of the plan', nearest(name, route.workflows))
+    return {step.workflow: step for step in route.steps if not wanted or step.workflow in wanted}
+
+
+def _stages(route: Route, kept: Collection[str], *, sequential: bool) -> list[list[str]]:
+    if sequential:
+        return [[name] for name in route.workflows if name in kept]
+    stages = ([name for name in stage if name in kept] for stage in route.stages)
+    return [stage for stage in stages if stage]
+
+
+def _distributed(
+    inputs: Mapping[str, Any], defined: Mapping[str, Workflow]
+) -> dict[str, dict[str, Any]]:
+    given: dict[str, dict[str, Any]] = {name: {} for name in defined}
+    for typed, value in inputs.items():
+        owner, _, key = typed.strip().lower().replace("-", "_").rpartition(".")
+        among = [name for name in defined if canonical(owner) in (name, "")]
+        if not (takers := [name for name in among if key in defined[name].inputs]):
+            known = [f"{name}.{each}" for name in defined for each in defined[name].inputs]
+            hint = nearest(f"{owner or next(iter(defined))}.{key}", known)
+            raise InputError(f'--set: the plan has no input "{typed}"', hint)
+        for name in takers:
+            given[name][key] = value
+    return given
+
+
+def _from_root(path: str, root: Path, cwd: Cwd) -> str:
+    full = Path(os.path.normpath(Path(cwd).resolve() / path))
+    if not full.is_relative_to(root) or not (full.exists() or "*" in path):
+        raise InputError(f"the scope {path} is not in the repository", "give a path, or a glob")
+    return full.relative_to(root).as_posix() + "/" * full.is_dir() if full != root else "*"
+
+
+def _part(
+    step: Step, workflow: Workflow, paths: list[str], given: dict[str, Any], earlier: list[Workflow]
+) -> Part:
+    inputs: dict[str, Any] = {} if paths else dict(step.inputs)
+    if paths and "scope" in workflow.inputs:
+        inputs["scope"] = paths
+    if step.mode and "mode" in workflow.inputs:
+        inputs["mode"] = step.mode
+    scope = paths or step.scope
+    unsaid = [] if inputs else [path for path in scope if path.rstrip("/") not in step.request]
+    return Part(
+        workflow=workflow.name,
+        request=step.request + (f"\n\nSee {', '.join(unsaid)}" if unsaid else ""),
+        scope=scope,
+        inputs=inputs | given,
+        path=given.get("path", step.path),
+        rounds=workflow.expects.rounds,
+        minutes=workflow.expects.minutes,
+        produces=_PRODUCES[workflow.kind],
+        handoffs={
+            source.name: list(fields)
+            for source in earlier
+            for target, fields in source.handoffs.items()
+            if canonical(target) == workflow.name
+        },
+    )
+
+
+def _prepared(
+    checkout: Checkout, stages: list[list[Part]], autonomy: str | None
+) -> tuple[list[Pin], list[str]]:
+    """So that a later stage that cannot start is known before the first one's work is spent."""
+    prepared = [
+        start.prepare(checkout, part.workflow, part.request, part.inputs, autonomy)
+        for stage in stages
+        for part in stage
+    ]
+    notices = dict.fromkeys(notice for _, own in prepared for notice in own)
+    return [pin for pin, _ in prepared], list(notices)

@@ -1,0 +1,138 @@
+"""Records of routing: requests that no workflow fitted, and people's corrections."""
+
+import contextlib
+import secrets
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+from wfm import files, symlinks, user_dirs
+from wfm.errors import InputError
+from wfm.files import write_atomically
+from wfm.paths import REQUESTS_PATH
+from wfm.records import Record
+from wfm.redaction.redact import Redactor
+
+# MERGED store.request_journal: The requests that `wfm route` found nothing for. It may write no
+# tracked file, so they are kept
+# in the cache. This is apart from `requests`, whose records are slow to import.
+
+
+_MOST = 200
+
+
+def masked(root: Path, request: str) -> str:
+    return Redactor.for_checkout(root)(request)
+
+
+def entry(root: Path, request: str) -> dict[str, str]:
+    now = datetime.now(UTC)
+    return {
+        "id": f"{now:%Y-%m-%d}_{secrets.token_hex(4)}",
+        "at": now.isoformat(timespec="microseconds"),
+        "request": masked(root, request),
+    }
+
+
+def note(root: Path, request: str) -> None:
+    _save(root, [*read(root), entry(root, request)][-_MOST:])
+
+
+def forget(root: Path, masked_request: str) -> None:
+    _save(root, [noted for noted in read(root) if noted.get("request") != masked_request])
+
+
+def read(root: Path) -> list[dict[str, Any]]:
+    entries = files.load_cached(file(root)).get("unrouted")
+    return [e for e in entries if isinstance(e, dict)] if isinstance(entries, list) else []
+
+
+def _save(root: Path, entries: list[dict[str, Any]]) -> None:
+    files.save_cached(file(root), {"unrouted": entries})
+
+
+def file(root: Path) -> Path:
+    return user_dirs.cache_directory(root.resolve()) / "unrouted.json"
+
+
+class Unrouted(Record):
+    id: str
+    at: str
+    request: str
+
+
+class Correction(Record):
+    id: str
+    at: str
+    request: str
+    routed: list[str]
+    workflows: list[str]
+    """The right ones, in order. Empty if none fits."""
+
+
+_PREFIXES = {Unrouted: "unrouted", Correction: "correction"}
+"""How the name of each kind's files begins."""
+
+Kept = TypeVar("Kept", Unrouted, Correction)
+Warn = Callable[[str], None]
+
+
+def record_unrouted(root: Path, request: str) -> Path:
+    return _write(root, Unrouted.model_validate(entry(root, request)))
+
+
+def record_correction(
+    root: Path, request: str, routed: Sequence[str], workflows: Sequence[str]
+) -> Path | None:
+    answers = {"routed": list(routed), "workflows": list(workflows)}
+    record = Correction.model_validate(entry(root, request) | answers)
+    earlier = [said for said in corrections(root) if said.request == record.request]
+    # Said again, as after a kill, it adds nothing.
+    is_repeat = earlier and earlier[-1].workflows == record.workflows
+    return None if is_repeat else _write(root, record)
+
+
+def unrouted(root: Path, warn: Warn = lambda message: None) -> list[Unrouted]:
+    """Oldest first, with this checkout's journal, and without those that a person has placed."""
+    found = _read(root, Unrouted, warn)
+    for noted in read(root):
+        with contextlib.suppress(ValueError):
+            found.append(Unrouted.model_validate(noted))
+    newest = {correction.request: correction for correction in corrections(root, warn)}
+    found += [
+        Unrouted(id=said.id, at=said.at, request=said.request)
+        for said in newest.values()
+        if not said.workflows
+    ]
+    placed = {request for request, said in newest.items() if said.workflows}
+    return sorted((u for u in found if u.request not in placed), key=lambda u: (u.at, u.id))
+
+
+def corrections(root: Path, warn: Warn = lambda message: None) -> list[Correction]:
+    """Oldest first. A record that cannot be read is passed to `warn`, and left out."""
+    return sorted(_read(root, Correction, warn), key=lambda said: (said.at, said.id))
+
+
+def _write(root: Path, record: Unrouted | Correction) -> Path:
+    file = symlinks.direct(root, f"{REQUESTS_PATH}/{_PREFIXES[type(record)]}-{record.id}.json")
+    try:
+        write_atomically(file, record.encode())
+    except OSError as error:
+        what = f"{REQUESTS_PATH}: cannot be written ({error.strerror})"
+        raise InputError(what, "make it a folder that you may write to") from None
+    forget(root, record.request)
+    return file
+
+
+def _read(root: Path, kind: type[Kept], warn: Warn) -> list[Kept]:
+    records = []
+    for file in symlinks.records(root, REQUESTS_PATH, f"{_PREFIXES[kind]}-*.json"):
+        place = f"{REQUESTS_PATH}/{file.name}"
+        try:
+            records.append(kind.decode(file.read_bytes(), place))
+        except InputError as error:
+            warn(f"{error.message} ({error.hint})")
+        except OSError as error:
+            warn(f"{place}: {error.strerror}")
+    return records

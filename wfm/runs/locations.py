@@ -1,0 +1,192 @@
+"""Finds runs from any checkout: its own, and those that wfm leads on branches of their own.
+
+The branch is the truth. Its folder in the cache is a work tree while the run is open here, and
+otherwise only a copy of its records, which is made again whenever it is missing.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from wfm import user_dirs
+from wfm.files import load_cached, save_cached, write_disposable
+from wfm.git import objects
+from wfm.git.checkout import Checkout
+from wfm.locks import is_locked
+from wfm.paths import SESSIONS_PATH
+from wfm.runs import index
+from wfm.runs.index import Standing
+from wfm.tempfiles import remove_tree
+from wfm.user_dirs import RUN_GIT_DIR, is_run_git_dir
+
+IGNORED = "ignored"
+"""The folder beside a run's work tree to which an agent's ignored files are moved."""
+
+_BRANCH = re.compile(r"(?m)^(\w+) (wfm/\w+-(\d{4}-\d\d-\d\d_[0-9a-f]{8}))$")
+_CHILD = re.compile(rb'"kind": "delegated".*"child": "([\w-]+)"')
+
+
+@dataclass(frozen=True)
+class Home:
+    run: str
+    branch: str
+    root: Path
+
+    @classmethod
+    def of(cls, checkout: Checkout, run: str, branch: str) -> "Home":
+        return _homes(checkout)(run, branch)
+
+    @property
+    def is_work_tree(self) -> bool:
+        return (self.root / ".git").exists()
+
+
+@dataclass(frozen=True)
+class Found:
+    folder: Path
+    home: Home | None
+    """`None` for a run of the checkout itself."""
+
+
+def _homes(checkout: Checkout) -> Callable[[str, str], Home]:
+    """A work tree stays where it was made, even if this process cannot write to that cache."""
+    git_dir = checkout.common_dir
+    name, writable = git_dir.parent.name or "work", user_dirs.cache_directory(git_dir) / "runs"
+    roots = _work_trees(checkout)
+    if user_dirs.is_in_cache(checkout.root, git_dir):
+        roots[checkout.root.parent.name] = checkout.root
+    return lambda run, branch: Home(run, branch, roots.get(run) or writable / run / name)
+
+
+def _work_trees(checkout: Checkout) -> dict[str, Path]:
+    caches = user_dirs.cache_directories(checkout.common_dir)
+    links = (link for cache in caches for link in cache.glob("runs/*/*/.git"))
+    return {link.parent.parent.name: link.parent for link in links}
+
+
+def branch_for(workflow: str, run: str) -> str:
+    return f"wfm/{workflow}-{run}"
+
+
+def environment_file(root: Path) -> Path:
+    """What a run's work tree adds to the environment of its commands."""
+    return root.parent / "environment.json"
+
+
+def setup_file(root: Path) -> Path:
+    """Names the files that preparing a run's work tree has put there."""
+    return root.parent / "setup.json"
+
+
+def delivery_file(root: Path) -> Path:
+    """What was last shown to hold of the tree that the run's branch gets."""
+    return root.parent / "delivery.json"
+
+
+def archive(common_dir: Path, run: str) -> Path:
+    """A lasting place, for what a run's work tree held and its branch does not."""
+    return user_dirs.runs_directory(common_dir).with_name("kept") / run
+
+
+def branches(checkout: Checkout) -> list[tuple[str, str, str]]:
+    """The tip, the name and the run of each run's own branch."""
+    listing = ("for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads/wfm")
+    return _BRANCH.findall(checkout.git(*listing))
+
+
+def led(checkout: Checkout) -> list[Home]:
+    if is_run_git_dir(checkout.git_dir):
+        return []  # There, no other run is meant.
+    listed, home_of = branches(checkout), _homes(checkout)
+    homes = list(_without_a_branch(checkout, {run for _, _, run in listed}))
+    for tip, branch, run in listed:
+        home = home_of(run, branch)
+        if home.root == checkout.root:
+            return []  # It is a linked work tree, which the next act on its run converts.
+        is_here = branch == checkout.branch or _is_merged(checkout, home)
+        if home.is_work_tree or (not is_here and _copy_records(checkout, home, tip)):
+            homes.append(home)
+    return homes
+
+
+def find(checkout: Checkout, name: str) -> Found | None:
+    own = [Found(folder, None) for folder in index.folders_named(checkout.root, name)]
+    others = [Found(f, h) for h in led(checkout) for f in index.folders_named(h.root, name)]
+    # A branch also has the runs that were committed before it began.
+    leading = [found for found in others if found.home and found.home.run == found.folder.name]
+    is_over = own and (own[0].folder / index.STATUS_FILE).exists()
+    return next(iter(own if is_over else [*leading, *own, *others]), None)
+
+
+def open_runs(checkout: Checkout) -> list[Standing]:
+    return _gathered(checkout, index.open_runs)
+
+
+def all_runs(checkout: Checkout, limit: int | None = None) -> list[Standing]:
+    return _gathered(checkout, lambda root: index.all_runs(root, limit))[:limit]
+
+
+def latest(checkout: Checkout) -> list[Standing]:
+    """The first is the newest run that no other started."""
+    return _gathered(checkout, index.latest)
+
+
+def _gathered(checkout: Checkout, read: Callable[[Path], list[Standing]]) -> list[Standing]:
+    runs = {standing.run: standing for standing in read(checkout.root)}
+    for home in led(checkout):
+        if (own := runs.get(home.run)) and own.is_over:
+            continue
+        runs.pop(home.run, None)
+        family = {home.run}
+        for standing in reversed(read(home.root)):
+            if standing.run in family or standing.parent in family:
+                family.add(standing.run)
+                runs[standing.run] = standing
+    return sorted(runs.values(), key=lambda standing: standing.began, reverse=True)
+
+
+def _without_a_branch(checkout: Checkout, with_one: set[str]) -> Iterator[Home]:
+    """git lets the user delete the branch of an open run. Its next commit makes it again."""
+    for run, root in _work_trees(checkout).items():
+        if run not in with_one:
+            from wfm.git.branch_tree import BranchTree  # Hooks need not import it.
+
+            if tree := BranchTree.at(root):
+                yield Home(run, tree.branch, root)
+
+
+def _is_merged(checkout: Checkout, home: Home) -> bool:
+    """People keep thousands of such branches, and the checkout has all that they hold."""
+    workflow = home.branch.removeprefix("wfm/").removesuffix(f"-{home.run}")
+    return (checkout.root / SESSIONS_PATH / workflow / home.run / index.STATUS_FILE).exists()
+
+
+def _copy_records(checkout: Checkout, home: Home, tip: str) -> bool:
+    stamp = home.root.parent / "copied.json"
+    if load_cached(stamp).get("tip") == tip and home.root.is_dir():
+        return True
+    if home.root.is_dir() and not stamp.exists():
+        if is_locked(home.root.parent):
+            return False  # A work tree is being made or removed.
+        if environment_file(home.root).exists() and (home.root.parent / RUN_GIT_DIR).exists():
+            from wfm.git.branch_tree import BranchTree
+
+            BranchTree(home.root, home.branch).link()  # A command has deleted its `.git`.
+            return True
+    listing = objects.listing(checkout.root, tip, [SESSIONS_PATH])
+    blobs = {path: blob for path, _, blob in listing if ".." not in path.split("/")}
+    pending, copied = [home.run], set()
+    try:
+        remove_tree(home.root)
+        while pending:
+            copied.add(run := pending.pop())
+            files = {path: blob for path, blob in blobs.items() if path.split("/")[-2] == run}
+            contents = objects.read_blobs(checkout.root, files.values())
+            for path, blob in files.items():
+                write_disposable(home.root / path, data := contents.get(blob, b""))
+                pending += {child.decode() for child in _CHILD.findall(data)} - copied
+    except OSError:  # An agent's sandbox may forbid the cache.
+        return False
+    save_cached(stamp, {"tip": tip})
+    return True

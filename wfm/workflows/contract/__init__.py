@@ -1,0 +1,1 @@
+"""The contract that workflows must meet, and their grades against it."""

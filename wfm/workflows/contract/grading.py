@@ -1,0 +1,144 @@
+"""Grades workflows against the contract."""
+
+import itertools
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from wfm.errors import InputError
+from wfm.extras.prose_workflows.read import Prose
+from wfm.extras.prose_workflows.rules import gaps
+from wfm.git.checkout import Checkout
+from wfm.git.command import split_paths
+from wfm.git.staged import read_blobs, staged_files
+from wfm.paths import CONTRACT_PATH, META_PATH, bears_on_grades
+from wfm.text import count
+from wfm.workflows.catalog import Catalog, Entry
+from wfm.workflows.contract import rules
+from wfm.workflows.contract.model import Contract, extended, shipped
+from wfm.workflows.contract.violations import Gap, Grade, Profile
+from wfm.workflows.load import Loaded
+
+
+def contract_of(catalog: Catalog) -> Contract:
+    return extended(catalog.project_file(CONTRACT_PATH))
+
+
+def grade_all(
+    catalog: Catalog, contract: Contract | None = None, *, own_only: bool = False
+) -> list[Grade]:
+    """The project's workflows in both formats, and then those that none of them has the name of."""
+    contract = contract or contract_of(catalog)
+    own = [grade(catalog, entry, contract) for entry in catalog.own.values()]
+    disputed = list(rules.across([g for g in own if not g.exemption], contract))
+    own = [_with(g, (gap for of, gap in disputed if of is g), contract) for g in own]
+    others = [] if own_only else [e for e in catalog.entries.values() if e.name not in catalog.own]
+    numbers = itertools.count(1)
+    return [
+        replace(g, gaps=[replace(gap, id=f"GAP-CONTRACT-{next(numbers):03}") for gap in g.gaps])
+        for g in (*own, *(grade(catalog, entry, contract) for entry in others))
+    ]
+
+
+def grade(catalog: Catalog, entry: Entry, contract: Contract) -> Grade:
+    """One workflow by itself. Its gaps have no ids yet."""
+    text = ""
+    try:
+        text = catalog.read(entry)
+        if not catalog.is_prose(entry):
+            loaded = next(iter(catalog.load_family(entry.name).values()))
+            return _of_definition(entry, loaded, text, contract)
+    except InputError as error:
+        blank = Grade(entry.name, entry.shown, entry.origin, "wfm", Profile("unknown"), text)
+        return replace(blank, gaps=[_placed(_unsound(entry, error), blank, contract)])
+    prose = Prose(entry.name, text, contract)
+    graded = Grade(entry.name, entry.shown, entry.origin, "prose", prose.profile, text)
+    return _judged(graded, gaps(prose), contract)
+
+
+def before_run(catalog: Catalog, family: Mapping[str, Loaded]) -> list[str]:
+    """A notice for each PARTIAL workflow. Raises `InputError` for a NON_COMPLIANT one."""
+    entries = [entry for name in family if (entry := catalog.entries.get(name))]
+    # The built-in ones are graded by wfm's own tests.
+    if not (entries := [entry for entry in entries if entry.origin != "built-in"]):
+        return []
+    contract, notices = contract_of(catalog), []
+    for entry in entries:
+        gaps = _of_definition(entry, family[entry.name], catalog.read(entry), contract).gaps
+        if fatal := next((gap for gap in gaps if gap.fatal), None):
+            what = f"{entry.name} does not meet the workflow contract: {fatal.message}"
+            raise InputError(f"{fatal.file}:{fatal.line}: {what}", fatal.hint)
+        if gaps:
+            notices.append(
+                f"{entry.name} meets the workflow contract in part; "
+                f"`wfm check {entry.name}` shows its {count(len(gaps), 'gap')}"
+            )
+    return notices
+
+
+def drifted(grades: Sequence[Grade]) -> dict[str, list[str]]:
+    """The names of the workflows that were written for each version that is no longer accepted."""
+    names: dict[str, list[str]] = {}
+    for each in grades:
+        if any(gap.part == "VERSION" for gap in each.gaps):
+            names.setdefault(each.profile.written_for or "", []).append(each.name)
+    return names
+
+
+def fixes_branch(checkout: Checkout) -> str:
+    """Where `wfm check --fix` puts its work on the commit that is checked out."""
+    return f"wfm/contract-fixes-{(checkout.head or '')[:7]}"
+
+
+def _of_definition(entry: Entry, loaded: Loaded, text: str, contract: Contract) -> Grade:
+    if entry.origin != "project":
+        contract = shipped() if entry.origin == "built-in" else contract.for_plugins()
+    profile = rules.profile(loaded, text)
+    graded = Grade(entry.name, entry.shown, entry.origin, "wfm", profile, text)
+    return _judged(graded, rules.definition_gaps(loaded, contract), contract)
+
+
+def _judged(graded: Grade, gaps: Iterable[Gap], contract: Contract) -> Grade:
+    if reason := contract.exemption(graded.name, graded.profile.kind):
+        return replace(graded, exemption=reason)
+    return _with(graded, [*gaps, *rules.shared_gaps(graded.profile, contract)], contract)
+
+
+def _with(graded: Grade, gaps: Iterable[Gap], contract: Contract) -> Grade:
+    """With those of `gaps` whose rules apply to its kind, in the checklist's order."""
+    rules, kind = contract.rules, graded.profile.kind
+    new = (_placed(gap, graded, contract) for gap in gaps if kind in rules[gap.rule].kinds)
+    ordered = sorted([*graded.gaps, *new], key=lambda gap: list(rules).index(gap.rule))
+    return replace(graded, gaps=ordered)
+
+
+def _placed(gap: Gap, graded: Grade, contract: Contract) -> Gap:
+    rule = contract.rules[gap.rule]
+    return replace(gap, file=graded.file, part=rule.part, fatal=rule.fatal)
+
+
+def _unsound(entry: Entry, error: InputError) -> Gap:
+    own = re.match(rf"{re.escape(entry.shown)}(?::(\d+))?: ", error.message)
+    message = error.message[own.end() if own else 0 :]
+    line = int(own[1] or 1) if own else 1
+    return Gap("runnable", line, message, error.hint or "mend it", (re.sub(r":\d+", "", message),))
+
+
+# MERGED contracts.revisions: A project's workflows as they are staged, or as a commit has them.
+
+
+def staged(checkout: Checkout) -> Catalog:
+    return Catalog(checkout.root, _read(checkout, staged_files(checkout)), alone=True)
+
+
+def files_at(checkout: Checkout, commit: str) -> dict[str, bytes]:
+    listing = checkout.git("ls-tree", "-z", commit, "--", f"{META_PATH}/")
+    rows = (row.split("\t", 1) for row in split_paths(listing))
+    blobs = {path: facts.split()[2] for facts, path in rows if facts.startswith("100")}
+    return _read(checkout, blobs)
+
+
+def _read(checkout: Checkout, blobs: Mapping[str, str]) -> dict[str, bytes]:
+    ids = {path: id for path, id in blobs.items() if bears_on_grades(path)}
+    data = read_blobs(checkout, ids.values())
+    return {path: data[id] for path, id in ids.items()}

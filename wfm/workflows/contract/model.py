@@ -1,0 +1,156 @@
+"""The contract that ships with wfm, and a project's extension of it."""
+
+import functools
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from wfm import user_dirs, yamlfile
+from wfm.config import Patterns
+from wfm.errors import InputError
+from wfm.paths import CONTRACT_PATH
+from wfm.text import nearest
+from wfm.workflows.model import AnyCase, Template, canonical
+from wfm.yamlfile import Section
+
+SEVERITIES = ("CRITICAL", "HIGH", "MEDIUM", "LOW")
+
+
+def _several(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _regular_expression(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"this is no regular expression: {error}") from None
+    return pattern
+
+
+def _with_severities(value: Any) -> Any:
+    return dict.fromkeys(map(str, value), "MEDIUM") if isinstance(value, list) else value
+
+
+def _with_reasons(value: Any) -> Any:
+    if not isinstance(value, dict) or not all(value.values()):
+        raise ValueError("write each as `NAME: the reason`")
+    return {canonical(str(name)): reason for name, reason in value.items()}
+
+
+Kind = Annotated[Literal["analysis", "implementation", "advisory"], AnyCase]
+Kinds = Annotated[tuple[Kind, ...], BeforeValidator(_several)]
+Versions = Annotated[tuple[Template, ...], BeforeValidator(_several)]
+Severity = Annotated[
+    Literal["CRITICAL", "HIGH", "MEDIUM", "LOW"], BeforeValidator(lambda word: str(word).upper())
+]
+Titles = Annotated[
+    tuple[Annotated[str, AfterValidator(_regular_expression)], ...], BeforeValidator(_several)
+]
+
+
+class Rule(Section):
+    part: str = ""
+    about: str = ""
+    kinds: Kinds = ()
+    fatal: bool = False
+
+
+class Fields(Section):
+    required: Patterns = ()
+    optional: Patterns = ()
+
+
+class Headings(Section):
+    output: Titles = ()
+    categories: Titles = ()
+    history: Titles = ()
+
+
+class RequiredSection(Section):
+    name: Template
+    must_contain: Patterns = ()
+    kinds: Kinds = ("analysis", "implementation")
+
+
+class Contract(Section):
+    format: yamlfile.Format = 1
+    version: Template = "1.0"
+    compatible: Versions = ()
+    deprecated: Versions = ()
+    outputs: dict[str, Template] = Field(default_factory=dict)
+    sessions: str = ""
+    refined_by: str = ""
+    fields: Fields = Fields()
+    categories: Annotated[dict[str, Severity], BeforeValidator(_with_severities)] = Field(
+        default_factory=dict
+    )
+    exempt: Annotated[dict[str, Template], BeforeValidator(_with_reasons)] = Field(
+        default_factory=dict
+    )
+    required_sections: tuple[
+        Annotated[
+            RequiredSection, BeforeValidator(lambda v: v if isinstance(v, dict) else {"name": v})
+        ],
+        ...,
+    ] = ()
+    rules: dict[str, Rule] = Field(default_factory=dict)
+    headings: Headings = Headings()
+
+    def category(self, name: str) -> str | None:
+        """The contract's spelling of a category, if it has it."""
+        key = "other" if re.fullmatch(r"(?i)other\(.+\)", name) else plain(name)
+        return next((known for known in self.categories if plain(known) == key), None)
+
+    def exemption(self, name: str, kind: str) -> str | None:
+        has_output = kind in self.outputs
+        return self.exempt.get(name) or (
+            None if has_output else f"it is {kind}, and leaves no file"
+        )
+
+    def for_plugins(self) -> "Contract":
+        """A project cannot edit a plugin's workflows, so it may only ask less of them."""
+        return shipped().model_copy(update={"categories": self.categories, "exempt": self.exempt})
+
+
+@functools.cache
+def shipped() -> Contract:
+    file = user_dirs.packaged("workflows") / "workflow_contract.yaml"
+    return yamlfile.load(file.read_bytes(), f"built-in:{file.name}").validated(Contract)
+
+
+def extended(text: bytes | None) -> Contract:
+    """The shipped contract with a project's file: lists grow, and other values are replaced."""
+    if text is None:
+        return shipped()
+    document = yamlfile.load(text, CONTRACT_PATH)
+    own = document.validated(Contract, "docs/reference/contracts.md describes every key")
+    if unknown := sorted(own.rules.keys() - shipped().rules.keys()):
+        place = document.place(["rules", unknown[0]])
+        hint = nearest(unknown[0], shipped().rules)
+        raise InputError(f'{place}: unknown rule "{unknown[0]}"', hint)
+    merged = _merged(shipped().model_dump(), own.model_dump(exclude_unset=True))
+    contract = Contract.model_validate(merged)
+    if release(contract.version) in map(release, contract.deprecated):
+        raise InputError(
+            f"{document.place(['deprecated'])}: {contract.version} is the current version",
+            "raise `version` first",
+        )
+    return contract
+
+
+def plain(name: str) -> str:
+    """`DEAD_TYPE`, `Dead type` and `DeadType` are one category."""
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def release(version: str) -> str:
+    """`v1`, `1.0` and `1.0.0` are one version."""
+    return re.sub(r"(?:\.0){1,9}$", "", version.strip().lower().removeprefix("v"))
+
+
+def _merged(base: Any, own: Any, key: str = "") -> Any:
+    if isinstance(base, dict):
+        return base | {name: _merged(base.get(name), value, name) for name, value in own.items()}
+    return (*base, *own) if isinstance(base, tuple) and key != "kinds" else own

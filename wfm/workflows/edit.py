@@ -1,0 +1,303 @@
+"""Edits to a workflow's file that keep every other byte. Nothing here does I/O."""
+
+import codecs
+import functools
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import yaml
+
+from wfm import yamlfile
+from wfm.errors import InputError, WfmError
+from wfm.git.diff import changed_lines
+from wfm.text import with_lf
+from wfm.workflows import read
+from wfm.workflows.read import FRONT_MATTER
+from wfm.yamlfile import Location
+
+
+class UnfitError(WfmError):
+    """The change cannot be made to the workflow as it is now."""
+
+
+# MERGED workflows.editing.front_matter: Edits a workflow's YAML in place, in block or flow style,
+# keeping every other byte.
+#
+# Each edit is also made to the parsed value, and is refused unless the new text reads as that.
+
+
+Splice = tuple[int, int, str]
+
+
+class FrontMatter:
+    def __init__(self, file: str) -> None:
+        """`file` is a sound workflow, with LF line ends."""
+        matter = FRONT_MATTER.match(file)
+        assert matter
+        self._head, self._text, self._tail = (
+            file[: matter.start(1)],
+            matter[1],
+            file[matter.end(1) :],
+        )
+
+    def __str__(self) -> str:
+        return self._head + self._text + self._tail
+
+    def get(self, *location: str | int) -> Any:
+        """Keys are in any case. `None` if it is not there."""
+        return _inside(_parsed(self._text), location)
+
+    def set(self, location: Location, value: Any, *, after: Sequence[str] = ()) -> None:
+        """A new key goes after the last of the keys `after` that is there, or else at the end."""
+        *above, key = location
+        if (old := self.get(*above)) is None:
+            self.set(above, {key: value}, after=after)
+            return
+        mapping, key = self._node(above), _spelt(old, key)
+        if not isinstance(mapping, yaml.MappingNode):  # An alias: its anchor stays as it is.
+            self.set(above, old | {key: value})
+            return
+        if key in old:
+            splice = self._replacing(_pair(mapping, key), value)
+        elif mapping.flow_style and self._text[mapping.start_mark.index] not in "{&":
+            # A lone pair in brackets, as in `[id: a]`, needs braces to gain another.
+            splice = (
+                mapping.start_mark.index,
+                self._end(mapping.value[0][1]),
+                _flow(old | {key: value}),
+            )
+        else:
+            splice = self._adding(mapping, f"{_flow(key)}: {_flow(value)}", after)
+        self._edit([splice], above, lambda found: found.update({key: value}))
+
+    def insert(self, location: Location, at: int, value: Any) -> None:
+        if not (old := self.get(*location)):
+            self.set(location, [value])
+            return
+        if not isinstance(items := self._node(location), yaml.SequenceNode):
+            self.set(location, [*old[:at], value, *old[at:]])
+            return
+        if items.flow_style:
+            text = _flow(value)
+        else:
+            dash = re.search(r"(?m)^( *)-", self._text[slice(*self._span(items, 0))])
+            indent = dash[1] if dash else ""
+            pairs = (f"{key}: {_flow(inner)}" for key, inner in value.items())
+            text = f"{indent}- " + f"\n{indent}  ".join(pairs) + "\n"
+        self._edit([self._placing(items, at, text)], location, lambda x: x.insert(at, value))
+
+    def move(self, location: Location, source: int, before: int) -> None:
+        """The comments above an item go with it."""
+        items = self._node(location)
+        text = self._text[slice(*self._span(items, source))]
+        splices = [self._cutting(items, source), self._placing(items, before, text)]
+        to = before - (source < before)
+        self._edit(splices, location, lambda found: found.insert(to, found.pop(source)))
+
+    def remove(self, location: Location) -> None:
+        """What it would leave empty goes too."""
+        *above, key = location
+        old, node = self.get(*above), self._node(above)
+        key = _spelt(old, key)
+        if len(old) == 1:
+            self.remove(above)
+        elif isinstance(node, yaml.ScalarNode):
+            del old[key]
+            self.set(above, old)
+        else:
+            at = key if isinstance(key, int) else list(old).index(key)
+            self._edit([self._cutting(node, at)], above, lambda found: found.pop(key))
+
+    def extend(self, location: Location, paragraph: str) -> None:
+        """Add to a text."""
+        node = self._node(location)
+        if getattr(node, "style", None) not in ("|", ">"):
+            self.set(location, f"{self.get(*location)}\n\n{paragraph}")
+            return
+        first = re.compile(r"\n( *)\S").search(self._text, node.start_mark.index)
+        lines = "".join(f"{first[1] if first else ''}{line}\n" for line in paragraph.split("\n"))
+        end = self._line_end(self._end(node))
+        self._text = f"{self._text[:end]}\n{lines}{self._text[end:]}"
+
+    def _edit(self, splices: list[Splice], at: Location, mutate: Callable[[Any], Any]) -> None:
+        wanted, text = _parsed(self._text), self._text
+        mutate(_inside(wanted, at))
+        for start, end, new in sorted(splices, reverse=True):
+            text = text[:start] + new + text[end:]
+        try:
+            is_right = _parsed(text) == wanted
+        except InputError:
+            is_right = False
+        if not is_right:
+            raise UnfitError(f"`{'.'.join(map(str, at))}` is shared through a YAML anchor")
+        self._text = text
+
+    def _replacing(self, pair: tuple[yaml.Node, yaml.Node], value: Any) -> Splice:
+        key, node = pair
+        start, end = node.start_mark.index, self._end(node)
+        if start == end or node.start_mark.line > key.start_mark.line:
+            return self._text.index(":", key.end_mark.index) + 1, end, f" {_flow(value)}"
+        return start, end, _flow(value)
+
+    def _adding(self, mapping: yaml.MappingNode, pair: str, after: Sequence[str]) -> Splice:
+        if not mapping.value:
+            return mapping.end_mark.index - 1, mapping.end_mark.index - 1, pair
+        wanted = [each for each in mapping.value if each[0].value.lower() in after]
+        key, value = (wanted or mapping.value)[-1]
+        if mapping.flow_style:
+            return self._end(value), self._end(value), f", {pair}"
+        end = self._line_end(self._end(value))
+        return end, end, f"{' ' * key.start_mark.column}{pair}\n"
+
+    def _placing(self, items: yaml.Node, at: int, text: str) -> Splice:
+        is_flow = _is_flow(items)
+        if at < len(items.value):
+            start = self._span(items, at)[0]
+            return start, start, f"{text}, " if is_flow else text
+        end = self._span(items, at - 1)[1]
+        return end, end, f", {text}" if is_flow else text
+
+    def _cutting(self, node: yaml.Node, at: int) -> Splice:
+        start, end = self._span(node, at)
+        if _is_flow(node):
+            if comma := re.compile(r"\s*,[ \t]*").match(self._text, end):
+                return start, comma.end(), ""
+            before = self._text[:start].rstrip(" ")
+            return len(before) - 1 if before.endswith(",") else start, end, ""
+        if isinstance(node, yaml.MappingNode):
+            if self._text[self._line_start(start) : start].strip():  # It follows the item's dash.
+                return start, node.value[at + 1][0].start_mark.index, ""
+            return self._line_start(start), self._line_end(end), ""
+        return start, end, ""
+
+    def _span(self, node: yaml.Node, at: int) -> tuple[int, int]:
+        """Of a pair or an item. An item in block style has whole lines, and its comments."""
+        entry = node.value[at]
+        first, last = entry if isinstance(entry, tuple) else (entry, entry)
+        start, end = first.start_mark.index, self._end(last)
+        if _is_flow(node) or isinstance(entry, tuple):
+            return start, end
+        floor = self._line_end(self._end(node.value[at - 1])) if at else 0
+        lead = re.compile(r"(?m)^(?: *#.*\n)*+ *(-(?=\s))?")
+        if not (dashes := [m.start() for m in lead.finditer(self._text, floor, start) if m[1]]):
+            raise UnfitError("an item's dash does not begin a line")
+        return dashes[-1], self._line_end(end)
+
+    def _end(self, node: yaml.Node) -> int:
+        """PyYAML ends a block where the next thing begins, after any comments and blank lines."""
+        while isinstance(node, yaml.CollectionNode) and not node.flow_style:
+            last = node.value[-1]
+            node = last[1] if isinstance(last, tuple) else last
+        return len(self._text[: node.end_mark.index].rstrip())
+
+    def _line_start(self, index: int) -> int:
+        return self._text.rfind("\n", 0, index) + 1
+
+    def _line_end(self, index: int) -> int:
+        return self._text.index("\n", index) + 1
+
+    def _node(self, location: Location) -> yaml.Node:
+        node = yaml.compose(self._text, _Composer)
+        assert node
+        for part in location:
+            if isinstance(node, yaml.ScalarNode):
+                raise UnfitError(f"`{'.'.join(map(str, location))}` is inside a YAML alias")
+            node = node.value[part] if isinstance(part, int) else _pair(node, part)[1]
+        return node
+
+
+class _Composer(yaml.SafeLoader):
+    """An alias is a node with a place of its own, and not its anchor's node over again."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):
+            alias = self.get_event()  # type: ignore[no-untyped-call]
+            return yaml.ScalarNode("alias", "", alias.start_mark, alias.end_mark)
+        return super().compose_node(parent, index)
+
+
+@functools.lru_cache(maxsize=4)
+def _loaded(text: str) -> Any:
+    return yamlfile.load(text, "").value
+
+
+def _parsed(text: str) -> Any:
+    return _unshared(_loaded(text))
+
+
+def _unshared(value: Any) -> Any:
+    """`copy.deepcopy` would keep an alias and its anchor as one object."""
+    if isinstance(value, dict):
+        return {key: _unshared(inner) for key, inner in value.items()}
+    return [_unshared(item) for item in value] if isinstance(value, list) else value
+
+
+def _inside(value: Any, location: Location) -> Any:
+    for part in location:
+        value = value[part] if isinstance(part, int) else (value or {}).get(_spelt(value, part))
+    return value
+
+
+def _spelt(holder: Any, key: str | int) -> Any:
+    keys = holder if isinstance(holder, dict) else ()
+    return next((known for known in keys if str(known).lower() == str(key).lower()), key)
+
+
+def _pair(mapping: yaml.Node, key: str) -> tuple[yaml.Node, yaml.Node]:
+    return next((k, v) for k, v in mapping.value if k.value.lower() == str(key).lower())
+
+
+def _is_flow(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.CollectionNode) and bool(node.flow_style)
+
+
+def _flow(value: Any) -> str:
+    """On one line, and fit to stand inside brackets."""
+    style = '"' if isinstance(value, str) and "\n" in value else None
+    return yaml.safe_dump(
+        [value],
+        default_flow_style=True,
+        default_style=style,
+        width=sys.maxsize,
+        allow_unicode=True,
+        sort_keys=False,
+    )[1:-2]
+
+
+# MERGED workflows.editing.line_ends: Saves edited text as the file was saved before.
+
+
+def as_saved(original: bytes, text: str) -> bytes:
+    """`text` with the BOM of `original`, and its line ends: each kept line has its own."""
+    body = original.removeprefix(codecs.BOM_UTF8)
+    old, new = lines_of(body), lines_of(text.encode())
+    ends = Counter(line.endswith(b"\r\n") for line in old)
+    usual = b"\r\n" if ends[True] > ends[False] else b"\n"
+    for gone, added in reversed(list(changed_lines(with_lf(body), text.encode()))):
+        old[gone.start : gone.stop] = [new[n].replace(b"\n", usual) for n in added]
+    return original[: len(original) - len(body)] + b"".join(old)
+
+
+def lines_of(data: bytes) -> list[bytes]:
+    """As git counts them: a lone CR ends none."""
+    return re.findall(rb"[^\n]*\n|[^\n]+", data)
+
+
+# MERGED workflows.editing.sections: Adds to the Markdown below the front matter.
+
+
+def add_to_section(text: str, heading: str, addition: str) -> str:
+    """After the section's last words. A section that is missing is added to the end of the file."""
+    text += "" if text.endswith("\n") else "\n"
+    if not (section := read.parse(text, "").prompts.get(heading.lower())):
+        text += f"\n## {heading}\n{addition}\n"
+        if heading.lower() not in read.parse(text, "").prompts:
+            raise UnfitError("the file ends in a code block or a comment that is never closed")
+        return text
+    lines, own = text.split("\n"), section.text.rstrip().split("\n")
+    joins_a_list = own[-1].startswith("- ") and addition.startswith("- ")
+    lines.insert(section.line - 1 + len(own), addition if joins_a_list else f"\n{addition}")
+    return "\n".join(lines).removesuffix("\n") + "\n"

@@ -1,0 +1,122 @@
+"""Turns a draft into a workflow that is known to be sound."""
+
+import difflib
+import itertools
+import os
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from wfm import yamlfile
+from wfm.errors import InputError
+from wfm.text import nearest
+from wfm.workflows import plugins, validate
+from wfm.workflows.model import Gate, Phase, Workflow
+from wfm.workflows.read import FRONT_MATTER, Draft, Prompt, read_text
+from wfm.yamlfile import Location
+
+
+@dataclass(frozen=True)
+class Loaded:
+    workflow: Workflow
+    place: Callable[[Location], str]
+    notices: list[str]
+
+
+def outline(draft: Draft) -> Workflow:
+    """The front matter alone."""
+    try:
+        return Workflow.model_validate(draft.front)
+    except ValidationError as error:
+        location, problem, hint = yamlfile.complaint(error, Workflow)
+        hint = hint or "docs/reference/workflow-format.md describes every key"
+        raise InputError(f"{draft.place(location)}: {problem}", hint) from None
+
+
+def complete(draft: Draft, root: Path, configured: Collection[str]) -> Loaded:
+    """`configured` are the names of the project's commands."""
+    bare = outline(draft)
+    phases = [_filled(phase, ("phases", at), draft, root) for at, phase in enumerate(bare.phases)]
+    workflow = bare.model_copy(update={"phases": tuple(phases)})
+    for fault in itertools.chain(
+        validate.structure_faults(workflow), validate.usage_faults(workflow, configured)
+    ):
+        place = draft.place(fault.location)
+        if fault.location[-1] == "prompt":
+            prompt = draft.prompts.get(workflow.phases[int(fault.location[1])].id)
+            place = f"{prompt.path}:{prompt.line + fault.line - 1}" if prompt else place
+        raise InputError(f"{place}: {fault.message}", fault.hint)
+    # Blank lines were kept until now, for the line numbers.
+    phases = [p.model_copy(update={"prompt": p.prompt and p.prompt.strip()}) for p in phases]
+    return Loaded(bare.model_copy(update={"phases": tuple(phases)}), draft.place, draft.notices)
+
+
+def _filled(phase: Phase, here: Location, draft: Draft, root: Path) -> Phase:
+    gates = tuple(
+        _with_schema(gate, draft.place((*here, "gates", at)), root) if gate.json_schema else gate
+        for at, gate in enumerate(phase.gates)
+    )
+    if phase.doer != "agent":
+        return phase.model_copy(update={"gates": gates})
+    section = draft.prompts.get(phase.id)
+    prompt = section.text if section else phase.prompt or ""
+    if not prompt.strip():
+        close = difflib.get_close_matches(phase.id, draft.prompts.keys() - {phase.id}, n=1)
+        raise InputError(
+            f'{draft.place(here)}: phase "{phase.id}" has no prompt',
+            f"write it under a heading `## {phase.id}`"
+            + (f'; there is "{close[0]}"' if close else ""),
+        )
+    return phase.model_copy(update={"gates": gates, "prompt": prompt})
+
+
+def _with_schema(gate: Gate, place: str, root: Path) -> Gate:
+    """A schema in a file of its own is read now, so that it is pinned with the workflow."""
+    import jsonschema  # Slow to import.
+
+    schema: Any = gate.json_schema
+    if isinstance(schema, str):
+        if not (root / schema).is_file() or not (root / schema).resolve().is_relative_to(root):
+            raise InputError(
+                f"{place}: no file {schema}", "give its path from the repository's root"
+            )
+        schema = yamlfile.load(read_text(root / schema, schema).expandtabs(2), schema).value
+    try:
+        if not isinstance(schema, dict) or not schema:
+            raise jsonschema.SchemaError("it has no keywords")
+        jsonschema.validators.validator_for(schema).check_schema(schema)
+    except jsonschema.SchemaError as error:
+        raise InputError(
+            f"{place}: this is no JSON Schema: {error.message}", "`output:` is a shorter way"
+        ) from None
+    return gate.model_copy(update={"json_schema": schema})
+
+
+# MERGED workflows.skills: A skill is a file that takes the place of one phase's prompt.
+
+
+def find(root: Path, reference: str, place: str) -> Prompt:
+    """`reference` is `PLUGIN:NAME`, or a path in the repository: a file, or a folder that holds
+    `SKILL.md`. `place` is where it was named."""
+    if named := re.fullmatch(r"([\w.-]+):([\w-]+)", reference):
+        if named[1] not in (installed := plugins.installed()):
+            hint = f"install it beside wfm; {nearest(named[1], installed)}"
+            raise InputError(f'{place}: no plugin "{named[1]}" is installed', hint)
+        root, base = installed[named[1]], installed[named[1]] / "skills" / named[2]
+    else:
+        base = root / reference
+    options = (base, base / "SKILL.md", Path(f"{base}.md"))
+    file = next(filter(os.path.isfile, options), None)  # False, not an error, for any name.
+    if file is None or not file.resolve().is_relative_to(root.resolve()):
+        raise InputError(
+            f'{place}: no skill "{reference}"',
+            "name a Markdown file in the repository, a folder with SKILL.md, or PLUGIN:NAME",
+        )
+    shown = str(file) if named else file.relative_to(root).as_posix()
+    text = read_text(file, shown)
+    start = matter.end() if (matter := FRONT_MATTER.match(text)) else 0
+    return Prompt(text[start:], shown, text.count("\n", 0, start) + 1)

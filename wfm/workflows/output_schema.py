@@ -1,0 +1,117 @@
+"""The short notation for a phase's output, such as `{files: [text], size: small | large}`."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
+
+from wfm.text import nearest
+from wfm.yamlfile import Location
+
+Shape = Mapping[str, Any]
+LEDGERS = ("findings", "gaps", "verdicts")
+"""Lists that the run itself keeps. Each is a field's name and its type at once."""
+
+_TEXT = Annotated[str, Field(min_length=1)]
+_TYPES: dict[str, tuple[Any, Any]] = {
+    "text": (_TEXT, ""),
+    "path": (_TEXT, ""),
+    "number": (int | Annotated[float, Field(allow_inf_nan=False)], 0),
+    "boolean": (bool, False),
+    "table": (list[dict[str, Any]], []),
+    **dict.fromkeys(LEDGERS, (list[dict[str, Any]], [])),
+}
+_RANGE = re.compile(r"(\d+) ?\.\. ?(\d+)")
+
+
+class ShapeError(Exception):
+    def __init__(self, location: Location, message: str, hint: str) -> None:
+        super().__init__(message)
+        self.location = location
+        self.hint = hint
+
+
+def model_of(shape: Shape, location: Location = ()) -> type[BaseModel]:
+    fields: dict[str, Any] = {}
+    for number, (name, kind) in enumerate(shape.items()):
+        if not re.fullmatch(r"[a-z]\w*", str(name)):
+            hint = "use lower-case letters, digits and _"
+            raise ShapeError((*location, name), f'"{name}" cannot name a field', hint)
+        if not location and (name in LEDGERS or kind in LEDGERS) and name != kind:
+            ledger = name if name in LEDGERS else kind
+            raise ShapeError((name,), f'"{ledger}" is kept by wfm', f"write `{ledger}: {ledger}`")
+        default = ... if is_required(kind) else blank(kind)
+        # Under an alias, as a field may be called `schema` or `copy`.
+        fields[f"f{number}"] = (_annotation(kind, (*location, name)), Field(default, alias=name))
+    rules = ConfigDict(extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True)
+    tidy: Any = BeforeValidator(_without_blanks)
+    model: type[BaseModel] = create_model("Answer", __config__=rules, **fields)
+    return Annotated[model, tidy] if location else model  # type: ignore[return-value]
+
+
+def validated(shape: Shape, answer: Any) -> dict[str, Any]:
+    return model_of(shape).model_validate(_without_blanks(answer)).model_dump(by_alias=True)
+
+
+def is_required(kind: Any) -> bool:
+    """A list may always be left out, which means that it is empty."""
+    return not (isinstance(blank(kind), list) or str(kind).startswith("optional "))
+
+
+def blank(kind: Any) -> Any:
+    """The value of a field that nobody has given."""
+    if isinstance(kind, dict):
+        return {name: blank(inner) for name, inner in kind.items()}
+    if isinstance(kind, list):
+        return []
+    return 0 if _RANGE.fullmatch(_bare(kind)) else _TYPES.get(_bare(kind), ("", ""))[1]
+
+
+def paths_in(kind: Any, value: Any) -> list[str]:
+    """The values of type `path`."""
+    if isinstance(kind, dict):
+        return [path for name in kind for path in paths_in(kind[name], value.get(name))]
+    if isinstance(kind, list):
+        return [path for item in value or () for path in paths_in(kind[0], item)]
+    return [value] if _bare(kind) == "path" and value else []
+
+
+def describe(kind: Any) -> str:
+    if isinstance(kind, dict):
+        fields = (f"{json.dumps(name)}: {describe(inner)}" for name, inner in kind.items())
+        return f"{{{', '.join(fields)}}}"
+    if isinstance(kind, list):
+        return f"[{describe(kind[0])}]"
+    if kind in LEDGERS:
+        return f"[{kind.removesuffix('s')}]"
+    return "|".join(choice.strip() for choice in kind.split("|"))
+
+
+def _annotation(kind: Any, location: Location) -> Any:
+    if isinstance(kind, dict) and kind:
+        return model_of(kind, location)
+    if isinstance(kind, list) and len(kind) == 1:
+        one: Any = _annotation(kind[0], (*location, 0))
+        return Annotated[list[one], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
+    if isinstance(kind, str) and "|" in kind:
+        choices = {choice.strip().lower(): choice.strip() for choice in _bare(kind).split("|")}
+        spelt = BeforeValidator(lambda given: choices.get(str(given).strip().lower(), given))
+        return Annotated[Literal[tuple(choices.values())], spelt]
+    if bounds := _RANGE.fullmatch(_bare(kind)):
+        return Annotated[int, Field(ge=int(bounds[1]), le=int(bounds[2]))]
+    if _bare(kind) in _TYPES and (len(location) == 1 or _bare(kind) not in LEDGERS):
+        return _TYPES[_bare(kind)][0]
+    others = [*_TYPES, "[text]", "a | b", "1..5"]
+    raise ShapeError(location, f'unknown type "{kind}"', nearest(_bare(kind), others))
+
+
+def _bare(kind: Any) -> str:
+    return str(kind).removeprefix("optional ").strip()
+
+
+def _without_blanks(answer: Any) -> Any:
+    if not isinstance(answer, dict):
+        return answer
+    return {str(key).lower(): value for key, value in answer.items() if value not in (None, "")}

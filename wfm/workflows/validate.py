@@ -1,0 +1,333 @@
+"""Refuses a workflow that uses a variable, a type or an action that will not be there."""
+
+import graphlib
+import itertools
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from wfm.config import Commands
+from wfm.engine import actions
+from wfm.text import nearest
+from wfm.workflows import output_schema, templates
+from wfm.workflows.model import Gate, Graph, Phase, Workflow
+from wfm.workflows.templates import LanguageError
+from wfm.workflows.variables import ABOUT_A_PHASE, BUILT_IN, blanks
+from wfm.yamlfile import Location
+
+# MERGED workflows.structure: Refuses a workflow whose phases could not all be reached, or might
+# never end.
+
+
+@dataclass(frozen=True)
+class Fault:
+    location: Location
+    message: str
+    hint: str | None
+    line: int = 1
+    """Within a prompt."""
+
+
+def structure_faults(workflow: Workflow) -> Iterator[Fault]:
+    """Each kind of check relies on those before it, so only the first fault is sure."""
+    yield from _names(workflow)
+    graph = Graph(workflow)
+    number = {phase.id: at for at, phase in enumerate(workflow.phases)}
+    try:
+        _ = graph.order
+    except graphlib.CycleError as error:
+        cycle = error.args[1]
+        stated = next(id for id in cycle if workflow.phase(id).depends_on)
+        yield Fault(
+            ("phases", number[stated], "depends_on"),
+            f"these phases wait for each other: {' -> '.join(cycle)}",
+            "a phase without `depends_on` waits for the one above it; loop with `goto` and `max`",
+        )
+    for at, phase in enumerate(workflow.phases):
+        yield from _loops(phase, ("phases", at), graph)
+        yield from _followed(workflow, phase, ("phases", at, "follows"), graph)
+    for id in _unreachable(workflow, graph):
+        yield Fault(
+            ("phases", number[id]),
+            f'phase "{id}" is unreachable',
+            "its `when` is never true, or a jump with no `when` always passes it by",
+        )
+
+
+def _names(workflow: Workflow) -> Iterator[Fault]:
+    ids = [phase.id for phase in workflow.phases]
+    groups = [group for group, _ in itertools.groupby(p.parallel_group for p in workflow.phases)]
+    known = [*ids, *filter(None, groups)]
+    for at, phase in enumerate(workflow.phases):
+        here = ("phases", at)
+        if phase.id in ids[:at]:
+            yield Fault((*here, "id"), f'two phases are called "{phase.id}"', "rename one")
+        if (group := phase.parallel_group) and known.count(group) > 1:
+            yield Fault(
+                (*here, "parallel_group"),
+                f'the group "{group}" is split, or has the name of a phase',
+                "list a group's phases next to each other, under a name of its own",
+            )
+        for location, name in _targets(phase):
+            if name not in known:
+                yield Fault((*here, *location), f'no phase is "{name}"', nearest(name, known))
+        if phase.role and workflow.roles and phase.role not in workflow.roles:
+            hint = nearest(phase.role, workflow.roles)
+            yield Fault((*here, "role"), f'unknown role "{phase.role}"', hint)
+
+
+def _targets(phase: Phase) -> Iterator[tuple[Location, str]]:
+    yield from ((("depends_on", at), name) for at, name in enumerate(phase.depends_on or ()))
+    yield from ((("then", at, "goto"), j.goto) for at, j in enumerate(phase.then) if j.goto)
+    if phase.on_reject:
+        yield ("on_reject",), phase.on_reject
+    if phase.rounds and phase.rounds.start:
+        yield ("rounds", "from"), phase.rounds.start
+
+
+def _loops(phase: Phase, here: Location, graph: Graph) -> Iterator[Fault]:
+    unbounded = "this loop has no bound", "add `max: 3`, or another number"
+    if phase.rounds and not phase.rounds.max:
+        yield Fault((*here, "rounds"), *unbounded)
+    for location, name in _targets(phase):
+        is_back = graph.leads_back(phase.id, name)
+        if location[0] in ("rounds", "on_reject") and not is_back:
+            yield Fault(
+                (*here, *location),
+                f'"{name}" does not come before "{phase.id}"',
+                "name one that does",
+            )
+    for at, jump in enumerate(phase.then):
+        if jump.goto and graph.leads_back(phase.id, jump.goto):
+            if not jump.max:
+                yield Fault((*here, "then", at), *unbounded)
+        elif jump.goto and not set(graph.members(jump.goto)) <= set(graph.onward([phase.id])):
+            yield Fault(
+                (*here, "then", at, "goto"),
+                f'"{jump.goto}" comes neither before nor after "{phase.id}"',
+                "a jump cannot cross to a parallel branch",
+            )
+
+
+def _followed(workflow: Workflow, phase: Phase, here: Location, graph: Graph) -> Iterator[Fault]:
+    earlier = [id for id in graph.ancestors[phase.id] if workflow.phase(id).follows is not None]
+    for at, name in enumerate(phase.follows or ()):
+        if name not in earlier:
+            hint = f"give the first of them `follows: []`; {nearest(name, earlier)}"
+            yield Fault((*here, at), f'"{name}" is no earlier phase that has `follows`', hint)
+
+
+def _unreachable(workflow: Workflow, graph: Graph) -> Iterator[str]:
+    for phase in workflow.phases:
+        if (phase.when or "").strip().lower() in ("false", "0"):
+            yield phase.id
+        if phase.when:
+            continue
+        later = set(graph.after(phase.id))
+        passed_by: list[set[str]] = []
+        for jump in phase.then:
+            is_back = jump.goto and graph.leads_back(phase.id, jump.goto)
+            if is_back and jump.exhausted == "continue":
+                continue
+            forward = jump.goto and not is_back
+            passed_by.append(set(graph.between(phase.id, jump.goto or "")) if forward else later)
+            if not jump.when:
+                missed = set.intersection(*passed_by) - _entered_otherwise(workflow, graph, phase)
+                yield from (id for id in graph.order if id in missed)
+                break
+
+
+def _entered_otherwise(workflow: Workflow, graph: Graph, blocker: Phase) -> set[str]:
+    """What a jump from elsewhere can reach without going through `blocker`."""
+    later = set(graph.after(blocker.id))
+    entries = [
+        id
+        for phase in workflow.phases
+        for location, name in _targets(phase)
+        for id in graph.members(name)
+        if phase is not blocker and location[0] != "depends_on" and id in later
+    ]
+    return set(graph.onward(entries))
+
+
+_EXPRESSIONS = {"when", "condition", "coverage", "each", "confirm", "until", "max", "sees"}
+_NUMBERS = {"attempts": (1, 1000), "max": (0, 1000), "coverage": (1, 100)}
+_EXPRESSIONS |= _NUMBERS.keys()
+_TEMPLATES = {"prompt", "ask", "announce", "why", "with", "file", "unchanged", "protected"}
+_TEMPLATES |= {"except", "tests", "report", "of"}
+_COMMANDS = {"run", "passes", "fails", "command"}
+
+
+@dataclass(frozen=True)
+class Text:
+    """A piece of a workflow that is written in its language."""
+
+    location: Location
+    source: str
+    is_template: bool
+
+    def references(self) -> Sequence[tuple[tuple[str, ...], int]]:
+        return templates.references(self.source, is_template=self.is_template)
+
+
+def usage_faults(workflow: Workflow, configured: Collection[str]) -> Iterator[Fault]:
+    """`configured` are the names of the project's commands."""
+    for at, phase in enumerate(workflow.phases):
+        yield from _declarations(workflow, phase, ("phases", at))
+    for name in workflow.inputs.keys() & BUILT_IN.keys():
+        yield Fault(("inputs", name), f'"{name}" is one of wfm\'s variables', "rename it")
+    graph, everything = Graph(workflow), [phase.id for phase in workflow.phases]
+    scope = _scope(workflow, everything)
+    for name, source in workflow.let.items():
+        if name in scope:
+            yield Fault(("let", name), f'"{name}" is a variable already', "rename it")
+        yield from _undefined(Text(("let", name), source, False), scope, workflow)
+        scope[name] = None
+    computed = dict.fromkeys(workflow.let)
+    for text in _outside_phases(workflow):
+        yield from _undefined(text, scope, workflow)
+    for at, phase in enumerate(workflow.phases):
+        earlier = _earlier(workflow, graph, phase)
+        extra = computed | ({"item": None, "index": 0} if phase.each else {})
+        before = _scope(workflow, earlier) | extra
+        after = _scope(workflow, {*earlier, phase.id}) | extra
+        for text in _texts(phase.model_dump(by_alias=True), ("phases", at)):
+            is_later = text.location[2] in ("gates", "then", "rounds")
+            yield from _undefined(text, after if is_later else before, workflow)
+    for location, name in needed_commands(workflow):
+        if name not in (known := [*Commands.model_fields, *configured]):
+            hint = f"{nearest(name, known)} A project names its own under `commands:`"
+            yield Fault(location, f'undefined variable "commands.{name}"', hint)
+
+
+def commands(workflow: Workflow) -> Iterator[tuple[Location, str, list[str]]]:
+    """Each command's template, with the conditions that it runs under."""
+    for at, phase in enumerate(workflow.phases):
+        if phase.run:
+            yield ("phases", at, "run"), phase.run, [phase.when or "true"]
+        for number, gate in enumerate(phase.gates):
+            if template := command_of(gate):
+                guards = [phase.when or "true", gate.when or "true"]
+                yield ("phases", at, "gates", number), template, guards
+
+
+def command_of(gate: Gate) -> str | None:
+    measure = gate.coverage and (gate.command or "{{ commands.coverage }}")
+    return gate.passes or gate.fails or measure
+
+
+def needed_commands(workflow: Workflow) -> Iterator[tuple[Location, str]]:
+    """The project's commands that the workflow runs without asking whether they are set."""
+    for location, template, guards in commands(workflow):
+        asked = {
+            path for guard in guards for path, _ in templates.references(guard, is_template=False)
+        }
+        for path, _ in templates.references(template, is_template=True):
+            if path[0] == "commands" and path[1:] and path not in asked:
+                yield location, path[1]
+
+
+def _outside_phases(workflow: Workflow) -> Iterator[Text]:
+    yield from (Text(("report", at), name, False) for at, name in enumerate(workflow.report))
+    for target, fields in workflow.handoffs.items():
+        yield from (Text(("handoffs", target, name), fields[name], False) for name in fields)
+    yield from _texts(workflow.protected, ("protected",), "protected")
+    yield from _texts(workflow.findings.verify, ("findings", "verify"), "run")
+    yield from _texts([needed.model_dump() for needed in workflow.requires], ("requires",))
+
+
+def _declarations(workflow: Workflow, phase: Phase, here: Location) -> Iterator[Fault]:
+    if phase.action and phase.action not in actions.names():
+        hint = nearest(phase.action, actions.names())
+        yield Fault((*here, "action"), f'unknown action "{phase.action}"', hint)
+    for name in phase.arguments if phase.action else ():
+        if name not in (known := actions.named(phase.action or "").inputs):
+            yield Fault((*here, "with", name), f'unknown key "{name}"', nearest(name, known))
+    try:
+        output_schema.model_of(phase.output or {})
+    except output_schema.ShapeError as error:
+        yield Fault((*here, "output", *error.location), str(error), error.hint)
+    for name in blanks(workflow, phase).keys() & BUILT_IN.keys():
+        yield Fault((*here, "output", name), f'"{name}" is one of wfm\'s variables', "rename it")
+
+
+def _earlier(workflow: Workflow, graph: Graph, phase: Phase) -> set[str]:
+    """The phases that can have been done when `phase` begins."""
+    earlier = set(graph.ancestors[phase.id]) | ({phase.id} if phase.each else set())
+    for other in workflow.phases:
+        starts = [jump.goto for jump in other.then] + [other.on_reject]
+        starts += [other.rounds.start or other.id] if other.rounds else []
+        for start in filter(None, starts):
+            if phase.id in (loop := graph.loop(other.id, start)):
+                earlier.update(loop)
+    return earlier
+
+
+def _scope(workflow: Workflow, done: Collection[str]) -> dict[str, Any]:
+    given = {p.id: blanks(workflow, p) if p.id in done else {} for p in workflow.phases}
+    inputs = {name: setting.default for name, setting in workflow.inputs.items()}
+    fields = dict(itertools.chain.from_iterable(values.items() for values in given.values()))
+    about = {id: ABOUT_A_PHASE | values for id, values in given.items()}
+    return inputs | fields | BUILT_IN | {"phases": about}
+
+
+def _texts(value: Any, location: Location, key: str = "") -> Iterator[Text]:
+    if isinstance(value, str) and key in _EXPRESSIONS | _TEMPLATES | _COMMANDS:
+        yield Text(location, value, key not in _EXPRESSIONS)
+    elif isinstance(value, list | tuple):
+        for at, item in enumerate(value):
+            yield from _texts(item, (*location, at), key)
+    elif isinstance(value, dict) and key not in ("output", "schema"):
+        for name, item in value.items():
+            yield from _texts(item, (*location, name), key if key == "with" else name)
+
+
+def _undefined(text: Text, scope: dict[str, Any], workflow: Workflow) -> Iterator[Fault]:
+    try:
+        found = text.references()
+    except LanguageError as error:
+        yield Fault(text.location, str(error), error.hint, error.line)
+        return
+    for path, line in found:
+        known: Any = scope
+        for depth, key in enumerate(path):
+            if not (isinstance(known, dict) and known):
+                break
+            if key not in known:
+                name = ".".join(path[: depth + 1])
+                hint = _where_it_is(path, workflow) or nearest(key, known)
+                yield Fault(text.location, f'undefined variable "{name}"', hint, line)
+            known = known.get(key)
+    if not text.is_template and all(scope.get(path[0]) not in (None, {}) for path, _ in found):
+        yield from _mistyped(text, scope, is_constant=not found)
+
+
+def _mistyped(text: Text, scope: dict[str, Any], *, is_constant: bool) -> Iterator[Fault]:
+    """An expression is tried on blank values, which have the types of the real ones."""
+    try:
+        value = templates.evaluate(text.source, scope)
+    except LanguageError as error:
+        if isinstance(error.__cause__, TypeError | re.error):
+            yield Fault(text.location, str(error), "check its types, and any regular expression")
+        return
+    key = text.location[-1] if text.location[0] == "phases" else None
+    if key == "each" and not isinstance(value, list):
+        yield Fault(text.location, f'"{text.source}" is no list', "declare it as `[text]`")
+    if key in _NUMBERS:
+        least, most = _NUMBERS[str(key)]
+        if type(value) not in (int, float) or (is_constant and not least <= value <= most):
+            yield Fault(
+                text.location, f'{key} cannot be "{text.source}"', f"give {least} to {most}"
+            )
+
+
+def _where_it_is(path: tuple[str, ...], workflow: Workflow) -> str | None:
+    for phase in workflow.phases:
+        if path[0] == "phases" and phase.id.startswith(f"{path[-1]}-"):
+            return f'write phases["{phase.id}"]'
+        if path[0] == phase.id and path[1:]:
+            return f'write "phases.{".".join(path)}"'
+        if path[0] in blanks(workflow, phase) and not path[1:]:
+            return f'"{phase.id}" gives it, and that phase does not come before this'
+    return None
