@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.paths import BANK_HOME, CORE_DIRECTORIES, CORE_FILES
 
 _CORE_NAMES = {
@@ -37,7 +37,7 @@ class BankLocation:
         return tuple(f"{directory}/" for directory in self.directories)
 
 
-def locate_bank(checkout: Checkout) -> BankLocation:
+def locate_bank(checkout: Repo) -> BankLocation:
     """The bank need not exist yet.
 
     One that git ignores comes first: a clone cannot see it, and so may commit a blank one.

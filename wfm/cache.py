@@ -12,7 +12,7 @@ from typing import Any
 
 from wfm import user_dirs
 from wfm.files import load_cached, save_cached
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.paths import SESSIONS_PATH
 from wfm.runs import index
 
@@ -68,7 +68,7 @@ class Shelf:
     and on the content of the open runs. `depend_on` adds to that.
     """
 
-    def __init__(self, checkout: Checkout, name: str) -> None:
+    def __init__(self, checkout: Repo, name: str) -> None:
         self._root, self._began = checkout.root, time.time_ns()
         self._file = user_dirs.cache_directory(checkout.git_dir) / f"last-{name}.json"
         self._key, self._stamped = hashlib.sha256(), Stamped()

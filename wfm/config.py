@@ -12,7 +12,7 @@ from wfm.paths import CONFIG_PATH, META_PATH
 from wfm.yamlfile import MisspeltError, Section
 
 if TYPE_CHECKING:
-    from wfm.git.repository import Repository
+    from wfm.git.repo import Repo
 
 Command = Annotated[str, Field(min_length=1)]
 Patterns = Annotated[
@@ -107,7 +107,7 @@ class Config(Section):
         return cls.of(read_settings(root))
 
     @classmethod
-    def of_repository(cls, repo: "Repository") -> Self:
+    def of_repository(cls, repo: "Repo") -> Self:
         """Also where a sparse checkout leaves the file out."""
         hidden = repo.read_hidden(CONFIG_PATH)
         return cls.load(repo.root) if hidden is None else cls.parse(hidden)

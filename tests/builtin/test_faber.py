@@ -3,7 +3,7 @@
 import pytest
 
 import wfm
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 
 from runs import QUICK, Player, configure
 
@@ -190,9 +190,9 @@ def test_a_kill_after_publishing_makes_no_second_branch(shop, monkeypatch, since
         publish(*args, **options)
         raise KeyboardInterrupt
 
-    player, publish = designed(shop), Repository.publish
+    player, publish = designed(shop), Repo.publish
     with monkeypatch.context() as patch:
-        patch.setattr(Repository, "publish", publish_and_die)
+        patch.setattr(Repo, "publish", publish_and_die)
         with pytest.raises(KeyboardInterrupt):
             finish(player)
     shop.write({"src/hello.txt": since})

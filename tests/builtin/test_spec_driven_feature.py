@@ -8,7 +8,7 @@ import pytest
 from wfm.engine.actions import Job
 from wfm.engine.actions.changes import sort_for_commit
 from wfm.extras.specs.actions import find_spec_ties
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 
 from runs import QUICK, Player, configure
 from support import Project
@@ -181,7 +181,7 @@ def test_a_changed_test_takes_a_person(repo):
 
 
 def job(project, **facts):
-    checkout = Checkout.discover(project.root)
+    checkout = Repo.discover(project.root)
     blank = dict.fromkeys(field.name for field in dataclasses.fields(Job))
     return Job(**blank | {"checkout": checkout, "base": checkout.head} | facts)
 

@@ -42,7 +42,7 @@ class Banked(Project):
 
     def install_with_python(self, script, monkeypatch):
         """Install hooks whose interpreter is a shell script, in which `$python` is the real one."""
-        from wfm.git.checkout import Checkout
+        from wfm.git.repo import Repo
         from wfm.maintenance.install_hooks import install
 
         python = self.root.parent / "it's 100% a venv/python"
@@ -51,7 +51,7 @@ class Banked(Project):
         python.chmod(0o755)
         with monkeypatch.context() as patch:
             patch.setattr(sys, "executable", str(python))
-            install(Checkout.discover(self.root))
+            install(Repo.discover(self.root))
         return python
 
 

@@ -33,7 +33,7 @@ from wfm.cli.output import say
 from wfm.engine import transaction
 from wfm.errors import WfmError
 from wfm.git import save
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.learning.patterns import patterns
 from wfm.memory import integrity
 from wfm.memory.bank import Bank
@@ -150,7 +150,7 @@ class Rig:
         yield from (f"left: {file}" for file in self.project.root.glob(".git/**/*.lock"))
         if (listed := self.project.git("worktree", "list")).count("\n"):
             yield f"a work tree is left: {listed}"
-        led = locations.led(Checkout.discover(self.project.root))
+        led = locations.led(Repo.discover(self.project.root))
         yield from (f"a work tree is left: {home.root}" for home in led if home.is_work_tree)
 
     def outcome(self):

@@ -8,7 +8,7 @@ from learning.playing import answer, play, prepare
 
 import wfm
 from wfm import user_dirs
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.learning import history
 from wfm.learning.history import PRUNED_PATH
 from wfm.learning.learn import learn
@@ -27,7 +27,7 @@ def flow(project):
 
 
 def past(project):
-    return history.load(Checkout.discover(project.root))
+    return history.load(Repo.discover(project.root))
 
 
 def present(project):
@@ -52,7 +52,7 @@ def test_a_clone_learns_the_same_after_it(flow, tmp_path):
     assert flow.wfm("dashboard", "--json").returncode == 0
     flow.commit()
     flow.git("clone", "-q", ".", str(tmp_path / "clone"))
-    assert history.load(Checkout.discover(tmp_path / "clone")) == known
+    assert history.load(Repo.discover(tmp_path / "clone")) == known
 
 
 def test_what_it_has_cleared_is_neither_shown_nor_suggested(project):

@@ -1,11 +1,11 @@
 from wfm.extras.cluster import bundles
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 from wfm.git.worktree import Worktree
 
 
 def test_a_tree_and_a_change_to_it_travel_without_their_history(project, tmp_path):
     earlier = project.commit({"a.txt": "secret\n", "b.txt": "b\n"})
-    base, repo = project.commit({"a.txt": "a\n"}), Repository.discover(project.root)
+    base, repo = project.commit({"a.txt": "a\n"}), Repo.discover(project.root).require_commit()
     whole, more, overlay = tmp_path / "whole", tmp_path / "more", {"a.txt": b"A\n", "b.txt": None}
     worktree = Worktree(repo, base, tmp_path / "tree")
     worktree.isolated.create(base)

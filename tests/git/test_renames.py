@@ -1,7 +1,7 @@
 import pytest
 
-from wfm.git.checkout import Checkout
 from wfm.git.renames import Move, Renames, last_edits, renamed_since
+from wfm.git.repo import Repo
 
 
 def text(name):
@@ -14,7 +14,7 @@ def start(project):
 
 
 def moved(project, commit, *paths):
-    return renamed_since(Checkout.discover(project.root), commit, paths)
+    return renamed_since(Repo.discover(project.root), commit, paths)
 
 
 def rename(project, old, new):
@@ -70,7 +70,7 @@ def test_a_name_that_two_files_have_had(project, start):
     project.commit({"a.md": text("second")})
     second = rename(project, "a.md", "second.md")
     assert moved(project, start, "a.md") == {"a.md": Move("first.md", first)}
-    assert Renames(Checkout.discover(project.root)).destination("a.md") == Move("second.md", second)
+    assert Renames(Repo.discover(project.root)).destination("a.md") == Move("second.md", second)
 
 
 def test_a_file_that_was_restored_before_it_moved(project, start):
@@ -91,7 +91,7 @@ def test_former_names(project, start):
     rename(project, "c.md", "d.md")
     rename(project, "b.md", "c.md")
     (project.root / "d.md").rename(project.root / "e.md")
-    assert Renames(Checkout.discover(project.root)).former_names("e.md") == ["d.md", "c.md", "a.md"]
+    assert Renames(Repo.discover(project.root)).former_names("e.md") == ["d.md", "c.md", "a.md"]
 
 
 def test_nothing_in_the_git_directory_is_touched(project, start):
@@ -110,7 +110,7 @@ def test_a_directory_goes_where_most_of_its_files_went(project):
     project.commit({f"old/{name}": text(name) for name in "abc"})
     rename(project, "old/c", "elsewhere")
     last = rename(project, "old", "new")
-    renames = Renames(Checkout.discover(project.root))
+    renames = Renames(Repo.discover(project.root))
     assert renames.directory_destination("old") == Move("new", last)
     assert renames.directory_destination("never") is None
 
@@ -126,5 +126,5 @@ def test_a_move_is_not_an_edit(project, monkeypatch):
         monkeypatch.setenv("GIT_AUTHOR_DATE", f"@{seconds} +0000")
         step()
     monkeypatch.setattr("wfm.git.renames._COMMITS_AT_ONCE", 2)
-    checkout = Checkout.discover(project.root)
+    checkout = Repo.discover(project.root)
     assert last_edits(checkout, ["c.md", "b.md", "untracked.md"]) == {"c.md": 0, "b.md": 1}

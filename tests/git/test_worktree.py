@@ -1,6 +1,6 @@
 import pytest
 
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 from wfm.git.worktree import Worktree
 
 from support import Project
@@ -9,7 +9,7 @@ from support import Project
 @pytest.mark.parametrize("meddling", [("rm", "--cached", "b"), ("checkout", "--orphan", "other")])
 def test_staging_the_same_again_undoes_what_a_command_did_to_git(project, tmp_path, meddling):
     base = project.commit({"a": "old", "b": "old"})
-    repo = Repository.discover(project.root)
+    repo = Repo.discover(project.root).require_commit()
     worktree = Worktree(repo, base, tmp_path / "scratch")
     worktree.isolated.create(base)
     assert worktree.stage({"a": b"new"}) == {"a"}

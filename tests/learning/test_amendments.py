@@ -5,7 +5,7 @@ import typing
 from learning.made_up import run, runs
 from learning.playing import play, prepare
 
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.learning.history import History
 from wfm.learning.learn import conclude, learn
 from wfm.learning.patterns import survey
@@ -46,7 +46,7 @@ def test_the_detectors_lead_to_all_seven_types(project):
             ),
         ]
     )
-    checkout = Checkout.discover(project.root)
+    checkout = Repo.discover(project.root)
     found = survey(checkout, history)
     conclude(found, [pattern for pattern in found.patterns if pattern.is_ripe])
     raised = all_proposals(checkout).proposals

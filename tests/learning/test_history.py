@@ -13,7 +13,7 @@ from wfm.engine.digest import digest
 from wfm.engine.events import fold
 from wfm.engine.retrospective import review
 from wfm.engine.run import Run
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.learning import history
 
 from runs import Player, define
@@ -40,7 +40,7 @@ phases:
 
 
 def load(project, **options):
-    return history.load(Checkout.discover(project.root), **options)
+    return history.load(Repo.discover(project.root), **options)
 
 
 def test_a_digest_has_what_went_wrong(project):
@@ -106,7 +106,7 @@ def test_rounds_that_were_asked_for_are_no_surprise(project):
 def test_a_night_between_two_steps_is_no_work(project, minutes, remarks):
     run = Player(define(project, "expects: {minutes: 5}\nphases: [id: a]"))
     run.do("a", answer="Done")
-    events = Run.open(Checkout.discover(project.root), run.folder).events
+    events = Run.open(Repo.discover(project.root), run.folder).events
     answered = next(n for n, event in enumerate(events) if event.data.get("on") == "answers")
     for event in events[answered:]:
         event.at = (datetime.fromisoformat(event.at) + timedelta(minutes=minutes)).isoformat()
@@ -144,7 +144,7 @@ def test_runs_on_branches_count_once_also_in_a_clone(project):
     assert [(run.run, run.branch) for run in before.runs] == [(led.run, led.branch)]
     assert [(t.resolved, t.failed) for t in before.implementations[0].tallies] == [(1, 1)]
 
-    common = Checkout.discover(project.root).common_dir
+    common = Repo.discover(project.root).common_dir
     for place in (user_dirs.cache_directory(common), user_dirs.runs_directory(common)):
         shutil.rmtree(place)
     assert load(project) == before
@@ -210,6 +210,6 @@ def test_a_bad_record_is_named_and_left_out(project, spoil, warning):
 def test_a_damaged_cache_is_made_again(project):
     id = play(prepare(project))
     load(project)
-    cache = user_dirs.cache_directory(Checkout.discover(project.root).common_dir) / "history.json"
+    cache = user_dirs.cache_directory(Repo.discover(project.root).common_dir) / "history.json"
     cache.write_text(json.dumps({"entries": 3}))
     assert [run.run for run in load(project).runs] == [id]

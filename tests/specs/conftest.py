@@ -1,12 +1,12 @@
 import pytest
 
 from wfm.extras.specs.survey import survey
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 
 
 @pytest.fixture
 def surveyed(project):
-    return lambda *patterns: survey(Checkout.discover(project.root), patterns)
+    return lambda *patterns: survey(Repo.discover(project.root), patterns)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from wfm.errors import InputError
 from wfm.extras.specs.document import MAX_FILE_BYTES
 from wfm.extras.specs.survey import survey
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 
 
 @pytest.fixture
@@ -118,7 +118,7 @@ def test_a_shallow_clone(project, commit, tmp_path):
     project.git("mv", "docs/b.md", "docs/c.md")
     commit(10)
     project.git("clone", "--depth=1", project.root.as_uri(), tmp_path / "clone")
-    result = survey(Checkout.discover(tmp_path / "clone"))
+    result = survey(Repo.discover(tmp_path / "clone"))
     assert column(result, "age_days") == {"docs/a.md": 10, "docs/c.md": 10}
     assert result.summary()["shallow"]
     assert result.summary()["broken_links"][0]["moved_to"] is None

@@ -16,7 +16,7 @@ from wfm import process, user_dirs
 from wfm.checks import fingerprint
 from wfm.errors import UnverifiableError
 from wfm.git.command import unbound_environment
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay, Worktree, forget_linked_worktree
 from wfm.languages.python_env import PythonProject, prepend, write_script
 from wfm.locks import abandoned_slots, claim_slot
@@ -79,7 +79,7 @@ class Furnishing:
 
 @contextlib.contextmanager
 def open_workspace(
-    repo: Repository,
+    repo: Repo,
     base: str,
     furnishing: Furnishing,
     commands: Sequence[str],
@@ -134,7 +134,7 @@ class Workspace:
         self._borrowed: list[Path] = []
         self._made: list[Path] = []
         self._layer = layer_of(self.path)
-        files = self.repo.files(worktree.base)
+        files = self.repo.files_at(worktree.base)
         self._python = PythonProject(self.repo.root, self.path, self._layer, files)
 
     def furnish(self, daemons: process.Daemons = "end") -> None:
@@ -201,7 +201,7 @@ class Workspace:
     def _dependencies(self) -> Iterator[str]:
         """What package managers put beside a manifest, and git does not carry along."""
         beside = {"package.json": "node_modules", "Cargo.toml": "Cargo.lock"}
-        for path in map(PurePosixPath, self.repo.files(self.worktree.base)):
+        for path in map(PurePosixPath, self.repo.files_at(self.worktree.base)):
             if path.name in beside:
                 yield str(path.with_name(beside[path.name]))
 

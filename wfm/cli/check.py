@@ -164,7 +164,7 @@ def _drift(found: "Grading") -> Iterator[str]:
 
 
 def _before_fixing(found: "Grading") -> Iterator[str]:
-    from wfm.git.checkout import Checkout
+    from wfm.git.repo import Repo
     from wfm.workflows.contract import fixes, grading
 
     own = [gap for grade in found.grades if grade.origin == "project" for gap in grade.gaps]
@@ -172,7 +172,7 @@ def _before_fixing(found: "Grading") -> Iterator[str]:
         yield f"Not counted: {count(old, 'older gap')}, which `wfm check` lists."
     if not found.counted:
         return
-    checkout = Checkout.discover(found.catalog.root)
+    checkout = Repo.discover(found.catalog.root)
     if commit_id(checkout.root, branch := grading.fixes_branch(checkout)):
         yield f"Fixes are waiting to be merged: `git merge {branch}`."
         return

@@ -18,7 +18,7 @@ from wfm.cli.options import json_option
 from wfm.cli.output import print_json, say
 from wfm.errors import InputError
 from wfm.files import load_cached
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.memory import task_log
 from wfm.paths import MANAGER_PATH, META_PATH, SESSIONS_PATH, WORKFLOW_SUFFIX
 from wfm.runs import index, locations
@@ -104,7 +104,7 @@ def _files() -> Iterable[str]:
 
 
 def _root() -> Path:
-    return Checkout.discover().root
+    return Repo.discover().root
 
 
 def _workflows() -> Iterable[str]:
@@ -117,7 +117,7 @@ def _workflows() -> Iterable[str]:
 
 
 def _runs() -> dict[str, str]:
-    checkout = Checkout.discover()
+    checkout = Repo.discover()
     own = [*index.open_runs(checkout.root), *index.latest(checkout.root)]
     led = {run: branch for _, branch, run in locations.branches(checkout)}
     return led | {run.run: f"{run.workflow}, {run.status}: {run.request}" for run in own}
@@ -148,7 +148,7 @@ def _proposals() -> dict[str, str]:
 
 def _implementations() -> list[Path]:
     """The outcomes of the latest runs of `wfm implement`."""
-    checkout = Checkout.discover()
+    checkout = Repo.discover()
     folders = *user_dirs.runs_directories(checkout.common_dir), checkout.root / SESSIONS_PATH
     files = (f for folder in folders for f in folder.glob("implement/*/*_outcomes.json"))
     return sorted(files, key=lambda file: file.stat().st_mtime)[-_RECENT_RUNS:]
@@ -167,7 +167,7 @@ def _subjects() -> dict[str, str]:
 
 
 def _revisions() -> Iterable[str]:
-    return Checkout.discover().git("for-each-ref", "--format=%(refname:short)").split()
+    return Repo.discover().git("for-each-ref", "--format=%(refname:short)").split()
 
 
 def _hosts() -> Iterable[str]:

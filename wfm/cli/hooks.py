@@ -8,7 +8,7 @@ from wfm.cli.help import Group, examples
 from wfm.cli.options import json_option
 from wfm.cli.output import print_json, safe, say, styled
 from wfm.events import agent_hook
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 
 
 @click.group("hooks", cls=Group, epilog=examples("wfm hooks install"))
@@ -22,7 +22,7 @@ def install(as_json: bool) -> int:
     """Add wfm's hooks after any that you have. Run it again to repair them."""
     from wfm.maintenance.install_hooks import install
 
-    report = install(Checkout.discover())
+    report = install(Repo.discover())
     if as_json:
         print_json(asdict(report))
         return 0
@@ -44,7 +44,7 @@ def uninstall(as_json: bool) -> int:
     """Remove wfm's hooks, and put yours back as they were."""
     from wfm.maintenance.install_hooks import uninstall
 
-    report = uninstall(Checkout.discover())
+    report = uninstall(Repo.discover())
     if as_json:
         print_json(asdict(report))
         return 0

@@ -73,7 +73,7 @@ def seal(pr: bool, as_json: bool) -> int:
 
     It belongs on the default branch: anywhere else the result may conflict.
     """
-    from wfm.git.checkout import Checkout
+    from wfm.git.repo import Repo
     from wfm.learning.summaries import rewrite
 
     if pr:
@@ -83,7 +83,7 @@ def seal(pr: bool, as_json: bool) -> int:
         report(sealed, as_json, _seal_lines(sealed))
         return int(bool(sealed.problems))
     health = wfm.seal_memory()
-    rewrite(Checkout.discover())
+    rewrite(Repo.discover())
     return _report_health(
         health, as_json, f"Sealed {health.path}" + (", less those." if health.problems else "")
     )

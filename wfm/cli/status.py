@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from wfm import user_dirs
 from wfm.cache import Shelf, Stamped, each, within
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.paths import META_PATH, SESSIONS_PATH
 from wfm.routing import requests
 from wfm.runs import index, locations
@@ -24,7 +24,7 @@ def overview(
     tell: Callable[["Position", list["Suggestion"]], str], *, run: str | None, with_prompt: bool
 ) -> str:
     """What `tell` makes of it, which must depend on nothing else."""
-    checkout = Checkout.discover()
+    checkout = Repo.discover()
     shelf = Shelf(checkout, "status-in-full" if with_prompt else "status")
     shelf.depend_on([run], _settings_and_lessons(checkout))
     if (kept := shelf.take()) is not None:
@@ -54,7 +54,7 @@ def _rests_on_a_lock(now: "Position") -> bool:
     )
 
 
-def _settings_and_lessons(checkout: Checkout) -> Stamped:
+def _settings_and_lessons(checkout: Repo) -> Stamped:
     cache = user_dirs.cache_directory(checkout.common_dir)
     meta = [p for p in (checkout.root / META_PATH).glob("*") if p != checkout.root / SESSIONS_PATH]
     caches = (cache / "proposal-pulls.json", requests.file(checkout.root))
@@ -67,7 +67,7 @@ def _settings_and_lessons(checkout: Checkout) -> Stamped:
 
 
 def _also_watched(
-    checkout: Checkout, now: "Position", suggestions: list["Suggestion"]
+    checkout: Repo, now: "Position", suggestions: list["Suggestion"]
 ) -> Iterator[Path]:
     if any(each.command == "wfm learn" for each in suggestions):  # It may count the unread runs.
         yield user_dirs.cache_directory(checkout.common_dir) / "history.json"

@@ -11,7 +11,7 @@ from wfm.dashboard.findings import Findings
 from wfm.dashboard.runs import Reader, Runs, Shown
 from wfm.dashboard.text import Damage
 from wfm.dashboard.trends import Trends
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.learning import history, patterns
 from wfm.learning.history import History
 from wfm.learning.patterns import Survey
@@ -165,7 +165,7 @@ class Board:
     """The pending ones, and then the rest; each newest first."""
 
 
-def gather(checkout: Checkout) -> Board:
+def gather(checkout: Repo) -> Board:
     now = datetime.now(UTC).isoformat(timespec="seconds")
     board = Board(checkout.root.name, checkout.branch, checkout.head, now)
     damage, past, finished = board.damage, History(), {}
@@ -199,10 +199,10 @@ def gather(checkout: Checkout) -> Board:
     return board
 
 
-def _is_here(checkout: Checkout, workflow: str, run: str) -> bool:
+def _is_here(checkout: Repo, workflow: str, run: str) -> bool:
     return (checkout.root / SESSIONS_PATH / workflow / run).is_dir()
 
 
-def _unmerged(checkout: Checkout) -> set[str]:
+def _unmerged(checkout: Repo) -> set[str]:
     listing = ("for-each-ref", "--no-merged=HEAD", "--format=%(refname:lstrip=2)", "refs/heads")
     return set(checkout.git(*listing).split()) if checkout.head else set()

@@ -15,8 +15,8 @@ from wfm.findings.edits.positions import to_bytes, to_text
 from wfm.findings.edits.undo import EditReference, RecordedEdit
 from wfm.findings.records import FAILURES, FULL_FAILURES, OUTCOMES, WORKFLOW, Failures, Outcomes
 from wfm.git import diff, history, objects
-from wfm.git.checkout import Checkout
 from wfm.git.history import log
+from wfm.git.repo import Repo
 from wfm.learning.history import Folder, History, ImplementDigest
 from wfm.text import place
 
@@ -68,7 +68,7 @@ class Findings:
 
 
 def read(
-    checkout: Checkout,
+    checkout: Repo,
     history: History,
     finished: Mapping[str, Folder],
     runs: Sequence[Shown],
@@ -125,7 +125,7 @@ def _latest(findings: Sequence[Finding]) -> Iterator[Finding]:
             yield finding
 
 
-def _reverted(checkout: Checkout, done: ImplementDigest) -> set[str]:
+def _reverted(checkout: Repo, done: ImplementDigest) -> set[str]:
     """The ids of the fixes that `wfm revert` or `git revert` took out, here or on the branch."""
     tips = (checkout.head, f"refs/heads/{done.branch}") if done.branch else ()
     touched, ids = functools.partial(history.touched, checkout.root), set[str]()
@@ -138,7 +138,7 @@ def _reverted(checkout: Checkout, done: ImplementDigest) -> set[str]:
 
 
 def _implemented(
-    checkout: Checkout, folder: Folder, began: str, reverted: set[str], damage: Damage
+    checkout: Repo, folder: Folder, began: str, reverted: set[str], damage: Damage
 ) -> list[Finding]:
     def file(name: str) -> tuple[bytes, str]:
         blob = folder.blobs.get(name)

@@ -19,8 +19,8 @@ from wfm.dashboard.board import Board, gather
 from wfm.dashboard.trends import Curve
 from wfm.errors import InputError
 from wfm.files import write_atomically
-from wfm.git.checkout import Checkout
 from wfm.git.command import ask_git
+from wfm.git.repo import Repo
 from wfm.learning.proposals import compare
 from wfm.redaction.redact import Redactor
 from wfm.text import count, duration, one_line
@@ -47,7 +47,7 @@ def write_dashboard(
 
     `out` replaces an earlier dashboard, and no other file.
     """
-    checkout = Checkout.discover(cwd)
+    checkout = Repo.discover(cwd)
     default = user_dirs.cache_directory(checkout.git_dir) / "dashboard.html"
     target = Path(os.path.realpath(Path(cwd, os.path.expanduser(out or default))))  # noqa: PTH111
     if target.exists() and not target.is_file():

@@ -16,7 +16,7 @@ from wfm.engine.events import apply, fold, seconds_between
 from wfm.engine.position import Position
 from wfm.engine.state import State
 from wfm.findings.records import WORKFLOW as IMPLEMENT
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.learning import history
 from wfm.learning.history import Folder, History, ImplementDigest
 from wfm.paths import LOCAL, SESSIONS_PATH
@@ -211,7 +211,7 @@ class Runs:
 
 @dataclass
 class Reader:
-    checkout: Checkout
+    checkout: Repo
     history: History
     finished: Mapping[str, Folder]
     damage: Damage

@@ -9,7 +9,7 @@ from wfm.engine import actions, gates
 from wfm.engine.run import Run
 from wfm.engine.transaction import Cwd
 from wfm.errors import InputError
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.runs import locations
 from wfm.workflows import diagram, load, output_schema
 from wfm.workflows.catalog import Catalog
@@ -36,7 +36,7 @@ class Explanation:
 
 def list_workflows(*, cwd: Cwd = ".") -> list[Listed]:
     """One that is broken is listed with its error."""
-    catalog, found = Catalog(Checkout.discover(cwd).root), []
+    catalog, found = Catalog(Repo.discover(cwd).root), []
     for name, entry in catalog.entries.items():
         try:
             is_shipped = entry.origin == "built-in"
@@ -54,7 +54,7 @@ def explain(subject: str, *, cwd: Cwd = ".") -> Explanation:
         return Explanation("\n".join(" ".join(text.split()) for text in texts))
     if subject == "actions":
         return Explanation("\n\n".join(map(_action, actions.names())))
-    checkout = Checkout.discover(cwd)
+    checkout = Repo.discover(cwd)
     catalog = Catalog(checkout.root)
     if canonical(subject) not in catalog.entries and (found := locations.find(checkout, subject)):
         state = Run.open(checkout, found.folder).state
@@ -65,7 +65,7 @@ def explain(subject: str, *, cwd: Cwd = ".") -> Explanation:
 
 def source(name: str, *, cwd: Cwd = ".") -> str:
     """A workflow's file, to copy and change."""
-    return Catalog(Checkout.discover(cwd).root).text(name)
+    return Catalog(Repo.discover(cwd).root).text(name)
 
 
 def _drawn(

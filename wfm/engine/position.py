@@ -10,8 +10,8 @@ from wfm.engine.run import Run
 from wfm.engine.state import Data, Refusal, State, Status
 from wfm.engine.turns import Need, Turn, turns
 from wfm.engine.variables import Scope
-from wfm.git.checkout import Checkout
 from wfm.git.hooks import judging
+from wfm.git.repo import Repo
 from wfm.runs.index import FINDINGS_FILE
 from wfm.text import count, one_line, some
 from wfm.workflows import validate
@@ -270,7 +270,7 @@ def _describe_end(run: Run, position: Position) -> None:
 _COMMAND = re.compile(r"\{\{\s*commands\.(\w+)\s*\}\}")
 
 
-def hooks(checkout: Checkout) -> list[str]:
+def hooks(checkout: Repo) -> list[str]:
     """Those that see the work of a run that wfm leads."""
     return [f"your {hook.name} hook, {hook}" for hook in judging(checkout)]
 

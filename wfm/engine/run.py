@@ -16,8 +16,8 @@ from wfm.engine.state import Pin, State
 from wfm.errors import InputError
 from wfm.files import load_cached, write_atomically
 from wfm.git import objects, snapshot
-from wfm.git.checkout import Checkout
 from wfm.git.command import split_paths
+from wfm.git.repo import Repo
 from wfm.git.snapshot import Snapshot
 from wfm.globs import matcher
 from wfm.paths import LOCAL, SESSIONS_PATH
@@ -33,7 +33,7 @@ _STAND_INS = "stand-ins.json"
 
 class Run:
     def __init__(
-        self, checkout: Checkout, writer: RunWriter, events: list[Event], *, in_full: bool = True
+        self, checkout: Repo, writer: RunWriter, events: list[Event], *, in_full: bool = True
     ) -> None:
         self.checkout = checkout
         self.root = checkout.root
@@ -55,14 +55,14 @@ class Run:
         self.say: Callable[[str], None] = lambda message: None
 
     @staticmethod
-    def shelf(checkout: Checkout, pin: Pin) -> Path:
+    def shelf(checkout: Repo, pin: Pin) -> Path:
         """Where the runs of its workflow have their folders."""
         return symlinks.direct(checkout.root, f"{SESSIONS_PATH}/{pin.workflow}")
 
     @classmethod
     def create(
         cls,
-        checkout: Checkout,
+        checkout: Repo,
         id: str,
         pin: Pin,
         parent: "Run | None" = None,
@@ -85,7 +85,7 @@ class Run:
         return run
 
     @classmethod
-    def open(cls, checkout: Checkout, folder: Path) -> Self:
+    def open(cls, checkout: Repo, folder: Path) -> Self:
         writer = RunWriter(folder.parent.parent, folder.parent.name, folder.name)
         place = writer.tracked_directory
         segments = {

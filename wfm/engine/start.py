@@ -15,7 +15,7 @@ from wfm.engine.state import Pin, State
 from wfm.engine.transaction import Cwd, Progress, Visit
 from wfm.engine.variables import Scope
 from wfm.errors import InputError, WfmError
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.locks import lock_directory
 from wfm.memory.bank import Bank
 from wfm.paths import CONFIG_PATH, MANAGER_PATH, SESSIONS_PATH
@@ -43,14 +43,14 @@ def start(
     progress: Progress | None = None,
 ) -> Position:
     """Begin a run, and carry it on to the first phase that an agent or a person must do."""
-    checkout = Checkout.discover(cwd)
+    checkout = Repo.discover(cwd)
     pin, notices = prepare(checkout, workflow, request, inputs or {}, autonomy)
     now = preview(pin) if pin.autonomy == "dry-run" else begin(checkout, pin, progress)
     now.notices[:0] = notices
     return now
 
 
-def begin(checkout: Checkout, pin: Pin, progress: Progress | None) -> Position:
+def begin(checkout: Repo, pin: Pin, progress: Progress | None) -> Position:
     shelf = Run.shelf(checkout, pin)
 
     def take_over(id: str, is_same: bool) -> bool:
@@ -71,7 +71,7 @@ def begin(checkout: Checkout, pin: Pin, progress: Progress | None) -> Position:
 
 
 def prepare(
-    checkout: Checkout, name: str, request: str, given: Mapping[str, Any], autonomy: str | None
+    checkout: Repo, name: str, request: str, given: Mapping[str, Any], autonomy: str | None
 ) -> tuple[Pin, list[str]]:
     request = request.replace("\r\n", "\n").strip()
     if not request or len(request) > MAX_REQUEST:
@@ -119,13 +119,13 @@ def level_of(typed: str | None) -> str | None:
     return level or None
 
 
-def _check_request(first: Phase, request: str, checkout: Checkout) -> None:
+def _check_request(first: Phase, request: str, checkout: Repo) -> None:
     action = actions.named(first.action) if first.action and not first.when else None
     if action and action.check_request:
         action.check_request(request, checkout.root)
 
 
-def _require_a_person(checkout: Checkout) -> None:
+def _require_a_person(checkout: Repo) -> None:
     if (run := os.environ.get("WFM_RUN")) and index.folders_named(checkout.root, run):
         raise WfmError("only a person can make a run autonomous", "leave --autonomy out")
 
@@ -139,7 +139,7 @@ def _inputs(catalog: Catalog, loaded: Loaded) -> dict[str, Any]:
     return values
 
 
-def _commands(checkout: Checkout, catalog: Catalog, family: dict[str, Loaded]) -> dict[str, str]:
+def _commands(checkout: Repo, catalog: Catalog, family: dict[str, Loaded]) -> dict[str, str]:
     commands: dict[str, str] = catalog.config.commands.model_dump(exclude_none=True)
     if "test" not in commands:
         found = detect_test_command(checkout.root, set(checkout.files()))

@@ -5,7 +5,7 @@ from wfm.engine import position, run_tree
 from wfm.engine.position import Position
 from wfm.engine.run import Run
 from wfm.engine.transaction import Cwd, checkout_of, find
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.locks import is_locked
 from wfm.runs import locations
 from wfm.runs.index import Standing
@@ -13,7 +13,7 @@ from wfm.runs.index import Standing
 
 def status(*, run: str | None = None, with_prompt: bool = True, cwd: Cwd = ".") -> Position:
     """Where a run stands: by default the newest open one, or else the last."""
-    checkout = Checkout.discover(cwd)
+    checkout = Repo.discover(cwd)
     open_runs = locations.open_runs(checkout)
     latest = open_runs or ([] if run else locations.latest(checkout))
     if not (run or latest):
@@ -24,9 +24,7 @@ def status(*, run: str | None = None, with_prompt: bool = True, cwd: Cwd = ".") 
     return now
 
 
-def position_of(
-    checkout: Checkout, found: locations.Found, *, with_prompt: bool = True
-) -> Position:
+def position_of(checkout: Repo, found: locations.Found, *, with_prompt: bool = True) -> Position:
     """As an onlooker sees it, who can tell a run at work from one that was interrupted."""
     root = Run.open(checkout_of(checkout, found), found.folder)
     now = position.locate(root, with_prompt=with_prompt)
@@ -48,4 +46,4 @@ def position_of(
 
 def history(*, limit: int | None = None, cwd: Cwd = ".") -> list[Standing]:
     """The runs of workflows in this checkout and on wfm's branches, newest first."""
-    return locations.all_runs(Checkout.discover(cwd), limit)
+    return locations.all_runs(Repo.discover(cwd), limit)

@@ -26,7 +26,7 @@ from wfm.engine.turns import Need, Turn, turns
 from wfm.errors import InputError, WfmError
 from wfm.files import load_cached, save_cached
 from wfm.git.branch_tree import BranchTree
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.locks import lock_directory, lock_if_free
 from wfm.paths import LOCAL
 from wfm.runs import index, locations
@@ -91,7 +91,7 @@ def is_unused(run: Run) -> bool:
 
 @contextlib.contextmanager
 def run_id(
-    checkout: Checkout, pin: Pin, agent: str, take_over: Callable[[str, bool], bool]
+    checkout: Repo, pin: Pin, agent: str, take_over: Callable[[str, bool], bool]
 ) -> Iterator[tuple[str, bool]]:
     """The id for a new run; or, with `True`, that of the one which a killed command began.
 
@@ -123,7 +123,7 @@ def run_id(
 Cwd = str | os.PathLike[str]
 
 
-def find(checkout: Checkout, run: str | None, prefer: tuple[str, ...] = ()) -> Found:
+def find(checkout: Repo, run: str | None, prefer: tuple[str, ...] = ()) -> Found:
     if not (found := locations.find(checkout, run or _only(checkout, prefer).run)):
         known = [standing.run for standing in locations.all_runs(checkout, 30)]
         raise InputError(
@@ -132,19 +132,19 @@ def find(checkout: Checkout, run: str | None, prefer: tuple[str, ...] = ()) -> F
     return found
 
 
-def checkout_of(here: Checkout, found: Found) -> Checkout:
+def checkout_of(here: Repo, found: Found) -> Repo:
     """A copy of a run's records has no git of its own."""
     if found.home and found.home.is_work_tree:
-        return Checkout.discover(found.home.root)
+        return Repo.discover(found.home.root)
     return here
 
 
-def top_of_id(checkout: Checkout, id: str) -> Path | None:
+def top_of_id(checkout: Repo, id: str) -> Path | None:
     found = index.folders_named(checkout.root, id)
     return index.top_of(found[0]) if found else None
 
 
-def _only(checkout: Checkout, prefer: tuple[str, ...]) -> Standing:
+def _only(checkout: Repo, prefer: tuple[str, ...]) -> Standing:
     runs = locations.open_runs(checkout)
     preferred = [standing for standing in runs if standing.status in prefer]
     if len(runs) == 1 or len(preferred) == 1:
@@ -269,7 +269,7 @@ def visiting(
 
     With `act`, the command and its arguments, nothing is stored until `Visit.finish`.
     """
-    here = Checkout.discover(cwd)
+    here = Repo.discover(cwd)
     found = find(here, run, prefer)
     checkout, folder = checkout_of(here, found), found.folder
     top = index.top_of(folder)
@@ -284,7 +284,7 @@ def visiting(
         root = Run.open(checkout, top)
         if root.is_at_home and (lead := root.state.lead) and not is_run_git_dir(checkout.git_dir):
             BranchTree(root.root, lead.branch).convert_if_linked(here)
-            root = Run.open(Checkout.discover(root.root), top)
+            root = Run.open(Repo.discover(root.root), top)
         root.say = progress or root.say
         members = list(run_tree.members(root))
         if not (foreign or root.state.ending or run_tree.is_ours(root)):

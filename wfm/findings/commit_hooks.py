@@ -20,7 +20,7 @@ from wfm.findings.passes import Pass
 from wfm.findings.plan import Fix, findings_of, splices_of
 from wfm.findings.verify import Failure, Gate
 from wfm.git import hooks
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay
 from wfm.tempfiles import temporary_directory
 
@@ -34,9 +34,7 @@ class HookTrial:
     """The hooks that objected to what no change of the work could fix: the base, or the message."""
 
 
-def try_hooks(
-    repo: Repository, base: str, work: str, furnishing: Furnishing, message: str
-) -> HookTrial:
+def try_hooks(repo: Repo, base: str, work: str, furnishing: Furnishing, message: str) -> HookTrial:
     """`work` is a commit. `message` is shown to the commit-msg hook."""
     try:
         return _try(repo, base, work, furnishing, message)
@@ -45,7 +43,7 @@ def try_hooks(
         return _try(repo, base, work, replace(furnishing, setup=()), message)
 
 
-def _try(repo: Repository, base: str, work: str, furnishing: Furnishing, message: str) -> HookTrial:
+def _try(repo: Repo, base: str, work: str, furnishing: Furnishing, message: str) -> HookTrial:
     """Each hook runs alone, so that one's answer is not taken for another's."""
     trial = HookTrial()
     pre_commit, commit_msg = (repo.hooks_directory / name for name in hooks.JUDGING)
@@ -62,9 +60,7 @@ def _try(repo: Repository, base: str, work: str, furnishing: Furnishing, message
     return trial
 
 
-def _accepts_base(
-    repo: Repository, hook: Path, base: str, work: str, furnishing: Furnishing
-) -> bool:
+def _accepts_base(repo: Repo, hook: Path, base: str, work: str, furnishing: Furnishing) -> bool:
     """With nothing staged, or else with the base's version of the changed files."""
     with open_workspace(repo, base, furnishing, []) as workspace:
         tries = (_commit(workspace, hook, parent, "Base") for parent in (base, work))

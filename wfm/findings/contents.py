@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from wfm.findings.edits import splices
 from wfm.findings.edits.splices import Splice
 from wfm.git import diff
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay
 
 
 @dataclass(frozen=True)
 class Contents:
-    repo: Repository
+    repo: Repo
     base: str
     overlay: Overlay = field(default_factory=dict)
     _originals: dict[str, bytes | None] = field(default_factory=dict, repr=False)
@@ -20,7 +20,7 @@ class Contents:
     def __contains__(self, path: str) -> bool:
         if path in self.overlay:
             return self.overlay[path] is not None
-        return path in self.repo.files(self.base)
+        return path in self.repo.files_at(self.base)
 
     def __getitem__(self, path: str) -> bytes | None:
         return self.overlay[path] if path in self.overlay else self.original(path)

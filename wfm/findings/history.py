@@ -12,7 +12,7 @@ from wfm.findings.bisect import Hint
 from wfm.findings.ledger import Status
 from wfm.findings.plan import Fix
 from wfm.findings.records import OUTCOMES, WORKFLOW, FindingOutcome, Outcomes
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 from wfm.paths import SESSIONS_PATH
 
 MOST_RUNS = 20
@@ -23,7 +23,7 @@ _FAILS_AGAIN = 0.9
 
 
 class Precedents:
-    def __init__(self, repo: Repository, base: str, before: float) -> None:
+    def __init__(self, repo: Repo, base: str, before: float) -> None:
         """Only runs that ended `before` count.
 
         A run that is repeated then makes the same guesses, and finds their answers in the cache.
@@ -71,7 +71,7 @@ class Precedents:
             with contextlib.suppress(OSError):
                 yield file.read_bytes()
         prefix, suffix = f"{SESSIONS_PATH}/{WORKFLOW}/", f"/{OUTCOMES}"
-        tracked = (path for path in self._repo.files(self._base) if path.startswith(prefix))
+        tracked = (path for path in self._repo.files_at(self._base) if path.startswith(prefix))
         newest = sorted((path for path in tracked if path.endswith(suffix)), reverse=True)
         records = self._repo.read(self._base, newest[:MOST_RUNS])
         yield from (records[path] for path in newest if path in records)

@@ -32,7 +32,7 @@ from wfm.findings.run import Run
 from wfm.findings.sources import Source, read
 from wfm.findings.verify import Verification, open_gate
 from wfm.forges import NO_FORGE, find_forge
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 from wfm.runs.log import new_run_id
 from wfm.text import Strings, count, listed
 
@@ -78,7 +78,7 @@ def implement(
     Raises `InputError` for bad input, having changed nothing, and `WfmError` if git fails.
     """
     here = Path(cwd).resolve()
-    repo = Repository.discover(here)
+    repo = Repo.discover(here).require_commit()
     config, landing = Config.of_repository(repo), agent if isinstance(agent, Landing) else None
     base = landing.plan.base if landing else repo.commit_id("HEAD")
     id = landing.id if landing else new_run_id()
@@ -166,7 +166,7 @@ def _carry_out(
 
 
 def _prepare_proposal(
-    repo: Repository,
+    repo: Repo,
     config: Config,
     base: str,
     branch: str | None,
@@ -182,7 +182,7 @@ def _prepare_proposal(
 
 
 def _branch(
-    repo: Repository, name: str | None, id: str, landing: Landing | None, proposal: Proposal | None
+    repo: Repo, name: str | None, id: str, landing: Landing | None, proposal: Proposal | None
 ) -> tuple[str, str]:
     """Its name, and the commit that it is at if it is rebuilt."""
     if landing:

@@ -97,7 +97,7 @@ class _Project:
 
     def _read(self, family: str) -> dict[bytes, set[str]]:
         contents = self._contents
-        every = [*contents.repo.files(contents.base), *contents.overlay]
+        every = [*contents.repo.files_at(contents.base), *contents.overlay]
         paths = [path for path in every if _family(syntax.language_of(path)) == family]
         contents.prefetch(paths)
         edits = (splice for entry in self._waiting for splice in entry.splices)

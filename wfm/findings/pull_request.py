@@ -21,9 +21,8 @@ from wfm.forges.base import Forge, PullRequest
 from wfm.forges.pull_requests import Standing, named, notes
 from wfm.forges.text import block, plain
 from wfm.git import history
-from wfm.git.checkout import Checkout
 from wfm.git.history import Logged
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 from wfm.paths import SESSIONS_PATH
 from wfm.redaction.redact import Redactor
 from wfm.text import count, place
@@ -227,7 +226,7 @@ MAX_NOTED = 3500
 
 @dataclass
 class Proposal:
-    repo: Repository
+    repo: Repo
     standing: Standing
     replaces: str
     """Where the local branch is, if there is one."""
@@ -244,7 +243,7 @@ class Proposal:
     """The ids of this run's findings that are any of these."""
 
     @classmethod
-    def prepare(cls, forge: Forge, repo: Repository, head: str, branch: str | None) -> Self:
+    def prepare(cls, forge: Forge, repo: Repo, head: str, branch: str | None) -> Self:
         forge.me()
         default = forge.default_branch()
         base, base_tip = _base(forge, repo, head, default)
@@ -371,9 +370,9 @@ class Proposal:
                 )
 
 
-def _base(forge: Forge, repo: Repository, head: str, default: str) -> tuple[str, str]:
+def _base(forge: Forge, repo: Repo, head: str, default: str) -> tuple[str, str]:
     """The branch to merge into, and its tip. Promising only fixes, it must have HEAD already."""
-    current = Checkout.discover(repo.root).branch
+    current = Repo.discover(repo.root).branch
     for name in dict.fromkeys(filter(None, [current, default])):
         if (tip := forge.remote.fetch(name)) and history.is_ancestor(repo.root, head, tip):
             return name, tip

@@ -20,7 +20,7 @@ from wfm.findings.passes import Pass
 from wfm.findings.redact import Withholding
 from wfm.findings.report import FindingReport, Report
 from wfm.git.objects import files_at
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 from wfm.paths import SESSIONS_PATH
 from wfm.records import Record, in_rows
 from wfm.redaction.redact import Redactor
@@ -200,11 +200,11 @@ class PastRun:
         return self.outcomes.get(finding_id) or next(in_any_case)
 
 
-def past_runs(repo: Repository, commit: str, finding_id: str) -> list[PastRun]:
+def past_runs(repo: Repo, commit: str, finding_id: str) -> list[PastRun]:
     """The runs that know a finding, newest first: those made here and those in `commit`."""
     folders: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
     prefix = f"{SESSIONS_PATH}/{WORKFLOW}/"
-    tracked = [path for path in repo.files(commit) if path.startswith(prefix)]
+    tracked = [path for path in repo.files_at(commit) if path.startswith(prefix)]
     for path, data in repo.read(commit, tracked).items():
         run, _, name = path.removeprefix(prefix).partition("/")
         if name != ACCEPTED:  # A repository cannot accept commands on anyone's behalf.

@@ -21,7 +21,7 @@ from wfm.findings.edits.quotes import StaleError
 from wfm.findings.model import FileEdit, Finding
 from wfm.git.history import ever_removed
 from wfm.git.renames import follow_renames
-from wfm.git.repository import Mode
+from wfm.git.repo import Mode
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
 _NO_FILE_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
@@ -62,7 +62,7 @@ class Paths:
     ) -> None:
         """`favours` says whether the findings under a reported path fit one file, not another."""
         self._contents = contents
-        self._modes = contents.repo.files(contents.base)
+        self._modes = contents.repo.files_at(contents.base)
         self._root = root
         self._favours = favours
         self._here = self._inside_root(posixpath.normpath(cwd)) or ""

@@ -27,7 +27,7 @@ from wfm.findings.verify import Failure, Gate, Verification
 from wfm.git import history
 from wfm.git.command import git
 from wfm.git.diff import changed_lines
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 from wfm.text import Strings, listed
 
 # MERGED findings.reversal: Finds a landed fix again, and works out the files without it.
@@ -59,7 +59,7 @@ class Reversal:
         return list(dict.fromkeys(own[id] for id in in_place))
 
 
-def find_reversal(repo: Repository, finding: str, only_run: str | None) -> Reversal:
+def find_reversal(repo: Repo, finding: str, only_run: str | None) -> Reversal:
     head = repo.commit_id("HEAD")
     runs = [run for run in past_runs(repo, head, finding) if only_run in (None, run.id)]
     if not runs:
@@ -91,7 +91,7 @@ def find_reversal(repo: Repository, finding: str, only_run: str | None) -> Rever
     )
 
 
-def _is_merged(repo: Repository, head: str, run: PastRun, finding: str) -> bool:
+def _is_merged(repo: Repo, head: str, run: PastRun, finding: str) -> bool:
     """A squash can drop the run's name. Then HEAD's files are nearer its result than its base."""
     if history.is_mentioned(repo.root, head, run.id) or not (base := repo.resolve(run.base)):
         return True
@@ -218,7 +218,7 @@ def revert(
     The options are those of `wfm revert`, run in `cwd`. `confirm` sees the patch and the commands
     first. Raises `InputError` for bad input, and `WfmError` if the fix is no longer as it was made.
     """
-    repo = Repository.discover(cwd)
+    repo = Repo.discover(cwd).require_commit()
     fresh = repo.free_branch(branch, default=f"wfm/revert-{secrets.token_hex(4)}")
     reversal = find_reversal(repo, finding, run)
     base, ids = reversal.contents.base, [outcome.finding_id for outcome in reversal.findings]
@@ -256,7 +256,7 @@ def revert(
 
 
 def _land(
-    repo: Repository,
+    repo: Repo,
     reversal: Reversal,
     how: Verification,
     report: RevertReport,

@@ -18,7 +18,7 @@ from wfm.findings.formats import FORMATS, agent, diff
 from wfm.findings.formats.base import describe
 from wfm.findings.formats.prose import unfenced
 from wfm.findings.model import Finding, Malformed, Notice, Unread
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.runs import locations
 from wfm.runs.index import FINDINGS_FILE
 from wfm.text import one_line, without_colour
@@ -61,9 +61,7 @@ class Source:
     def named(cls, name: str | os.PathLike[str], cwd: Path, root: Path) -> "Source":
         """A file, or else the findings of the run with this id."""
         found = (
-            None
-            if Path(cwd, name).is_file()
-            else locations.find(Checkout.discover(root), str(name))
+            None if Path(cwd, name).is_file() else locations.find(Repo.discover(root), str(name))
         )
         if not found:
             return cls.from_file(name, cwd)

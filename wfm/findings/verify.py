@@ -23,7 +23,7 @@ from wfm.config import Config
 from wfm.errors import InputError, UnverifiableError
 from wfm.findings.model import Finding
 from wfm.findings.no_worse import NoNewWarnings
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay
 from wfm.paths import CONFIG_PATH
 from wfm.text import listed, some
@@ -66,7 +66,7 @@ class Verification:
         if importlib.util.find_spec("distributed") is None:
             raise InputError("--cluster needs Dask", "in wfm's clone: pip install '.[cluster]'")
 
-    def completed_from(self, config: Config, repo: Repository, base: str) -> "Verification":
+    def completed_from(self, config: Config, repo: Repo, base: str) -> "Verification":
         """With the project's settings wherever the caller gave none."""
         commands = config.commands
         completed = replace(
@@ -77,7 +77,7 @@ class Verification:
         )
         if self.skip:
             return completed
-        test = commands.test or detect_test_command(repo.root, repo.files(base))
+        test = commands.test or detect_test_command(repo.root, repo.files_at(base))
         return replace(
             completed,
             verify=self.verify or listed(test),

@@ -7,7 +7,7 @@ from wfm.config import Config, ForgeSettings
 from wfm.errors import InputError
 from wfm.forges.base import Forge, ForgeError, Issue
 from wfm.forges.site import Address, Site
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.paths import CONFIG_PATH
 from wfm.text import nearest
 
@@ -52,7 +52,7 @@ def find_issue(forge: Forge, number: int) -> Issue:
 
 
 def find_site(root: Path, config: Config | None = None, *, probe: bool = True) -> Site | None:
-    config, checkout = config or Config.load(root), Checkout.discover(root)
+    config, checkout = config or Config.load(root), Repo.discover(root)
     settings = config.forge
     if settings.kind == "none" or (name := _remote_name(checkout, settings)) is None:
         return None
@@ -68,7 +68,7 @@ def find_site(root: Path, config: Config | None = None, *, probe: bool = True) -
     return Site(checkout.root, name, address, kind, server, path, config.default_branch)
 
 
-def _remote_name(checkout: Checkout, settings: ForgeSettings) -> str | None:
+def _remote_name(checkout: Repo, settings: ForgeSettings) -> str | None:
     names = checkout.git("remote").splitlines()
     if settings.remote and settings.remote not in names:
         problem = f'{CONFIG_PATH}: this clone has no remote "{settings.remote}"'
@@ -79,7 +79,7 @@ def _remote_name(checkout: Checkout, settings: ForgeSettings) -> str | None:
     return settings.remote or next(iter(usual), None)
 
 
-def _require_usual_server(checkout: Checkout, chosen: str, usual: list[str]) -> None:
+def _require_usual_server(checkout: Repo, chosen: str, usual: list[str]) -> None:
     """A stranger's branch could otherwise name the remote that it was fetched from."""
     address, own = _address(checkout, chosen), Address.parse(checkout.ask("config", _URL_KEY) or "")
     known = [own] if own else [_address(checkout, name) for name in usual]
@@ -90,7 +90,7 @@ def _require_usual_server(checkout: Checkout, chosen: str, usual: list[str]) -> 
         )
 
 
-def _address(checkout: Checkout, remote: str) -> Address | None:
+def _address(checkout: Repo, remote: str) -> Address | None:
     return Address.parse(checkout.git("remote", "get-url", "--", remote))
 
 
@@ -102,7 +102,7 @@ def _kind(address: Address, settings: ForgeSettings) -> str | None:
     return known or _KINDS.get(settings.kind or "")
 
 
-def _stated_server(checkout: Checkout, address: Address, settings: ForgeSettings) -> Address | None:
+def _stated_server(checkout: Repo, address: Address, settings: ForgeSettings) -> Address | None:
     """The settings come with the repository, so they cannot send a token to another host."""
     own = checkout.ask("config", _URL_KEY)
     if not (url := own or settings.url):

@@ -17,10 +17,10 @@ from typing import Any, Self
 
 from wfm.errors import WfmError
 from wfm.git import commits, history, objects, rescue, submodules
-from wfm.git.checkout import Checkout
 from wfm.git.command import ask_git, git, join_paths, split_paths, try_git
 from wfm.git.commits import squash
 from wfm.git.isolated import IsolatedRepository
+from wfm.git.repo import Repo
 from wfm.tempfiles import remove_tree, temporary_directory
 from wfm.user_dirs import RUN_GIT_DIR
 
@@ -66,7 +66,7 @@ class BranchTree:
     def tip(self) -> str:
         return git(self.root, "rev-parse", f"refs/heads/{self.branch}")
 
-    def create(self, source: Checkout, start: str | None) -> None:
+    def create(self, source: Repo, start: str | None) -> None:
         """With `start` the branch is made too, and otherwise it is there already.
 
         `root` must be absent or empty.
@@ -89,12 +89,12 @@ class BranchTree:
         remove_tree(self.root)
         remove_tree(self.git_dir)
 
-    def convert_if_linked(self, source: Checkout) -> bool:
+    def convert_if_linked(self, source: Repo) -> bool:
         """Isolate a linked work tree, as wfm first made them. No file of the work is touched."""
         registration = next(self._registrations(source.common_dir), None)
         if not registration or not (self.root / ".git").exists():
             return False
-        if Checkout.discover(self.root).git_dir == registration:
+        if Repo.discover(self.root).git_dir == registration:
             self._initialise(source)
             shutil.copy2(registration / "index", self.git_dir)
             shutil.copy2(registration / "HEAD", self.git_dir)
@@ -109,7 +109,7 @@ class BranchTree:
             git(self.root, "update-ref", "refs/uncommitted", self.draft(paths))
 
     def save_commits(
-        self, source: Checkout, run: str, archive: Path, caches: Collection[str]
+        self, source: Repo, run: str, archive: Path, caches: Collection[str]
     ) -> list[rescue.Saved]:
         """All those that deleting the tree and its git directory would lose."""
         if not (origin := _read_origin(self.git_dir)):
@@ -219,7 +219,7 @@ class BranchTree:
         """The tree lies in a cache, so it must not be alone in having what the branch points at."""
         if (self.root / ".gitmodules").exists():
             rescue.save_submodules(
-                self.root, self.git_dir, Checkout.discover(self.source), run, archive
+                self.root, self.git_dir, Repo.discover(self.source), run, archive
             )
 
     def catch_up(self) -> None:
@@ -309,7 +309,7 @@ class BranchTree:
     def _is_on_branch(self) -> bool:
         return ask_git(self.root, "symbolic-ref", "-q", "HEAD") == self._ref
 
-    def _initialise(self, source: Checkout) -> IsolatedRepository:
+    def _initialise(self, source: Repo) -> IsolatedRepository:
         remove_tree(self.git_dir)
         tip = source.git("rev-parse", self._ref)
         isolated = IsolatedRepository(source.root, source.common_dir, self.root, self.git_dir)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from wfm.git.checkout import Checkout
 from wfm.git.command import ask_git, git, split_paths, try_git
+from wfm.git.repo import Repo
 
 _MADE = re.compile(
     r"^(\w+) (?:[^:\n]*\((amend|pick|reword|edit|squash|fixup|continue)\)"
@@ -55,7 +55,7 @@ def is_ancestor(root: Path, older: str, newer: str) -> bool:
     return older == newer or try_git(root, "merge-base", "--is-ancestor", older, newer).succeeded
 
 
-def fork_point(checkout: Checkout, branch: str) -> str | None:
+def fork_point(checkout: Repo, branch: str) -> str | None:
     return checkout.ask("merge-base", "HEAD", f"refs/heads/{branch}")
 
 
@@ -112,7 +112,7 @@ def is_release(root: Path, commit: str, base: str, run: str) -> bool:
 
 
 def recent(
-    checkout: Checkout, *, limit: int, after: Iterable[str] = (), paths: Sequence[str] = ()
+    checkout: Repo, *, limit: int, after: Iterable[str] = (), paths: Sequence[str] = ()
 ) -> list[Commit]:
     """The newest commits of HEAD that none of `after` has. Those need not exist any more."""
     if checkout.head is None:
@@ -134,14 +134,14 @@ def recent(
     return found
 
 
-def versions(checkout: Checkout, path: str) -> Iterator[tuple[str, bytes]]:
+def versions(checkout: Repo, path: str) -> Iterator[tuple[str, bytes]]:
     """What git has of a file, newest first: as staged, then in the last commits that wrote it."""
     for revision in ("", *(commit.id for commit in recent(checkout, limit=20, paths=[path]))):
         if (data := checkout.show(revision, path)) is not None:
             yield revision, data
 
 
-def made_here(checkout: Checkout) -> dict[str, bool] | None:
+def made_here(checkout: Repo) -> dict[str, bool] | None:
     """The commits that this work tree made rather than pulled, and whether each is a rewrite.
 
     `None` if there is no reflog to tell.
@@ -156,7 +156,7 @@ def amended_here(root: Path, branch: str) -> set[str]:
     return {id for id, _, how in entries if how.startswith("commit (amend)")}
 
 
-def unpushed(checkout: Checkout, limit: int) -> list[str]:
+def unpushed(checkout: Repo, limit: int) -> list[str]:
     return (checkout.ask("rev-list", f"-{limit}", "HEAD", "--not", "--remotes", "--") or "").split()
 
 

@@ -10,9 +10,8 @@ from typing import NamedTuple
 import pygit2
 
 from wfm.git import history, objects
-from wfm.git.checkout import Checkout
 from wfm.git.command import git, join_paths, scratch_index, split_paths
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 
 _COMMITS_AT_ONCE = 2000
 
@@ -34,7 +33,7 @@ class _Step(NamedTuple):
     change: history.Change
 
 
-def renamed_since(checkout: Checkout, commit: str, paths: Sequence[str]) -> dict[str, Move]:
+def renamed_since(checkout: Repo, commit: str, paths: Sequence[str]) -> dict[str, Move]:
     """Where those files went that `commit` had and the working tree lacks. Deleted files are left
     out, and so is everything if this clone does not have `commit`."""
     missing = [path for path in paths if not os.path.lexists(checkout.root / path)]
@@ -43,11 +42,11 @@ def renamed_since(checkout: Checkout, commit: str, paths: Sequence[str]) -> dict
     return {path: move for _, path in existed if (move := renames.destination(path))}
 
 
-def follow_renames(repo: "Repository", commit: str, path: str) -> Rename | None:
+def follow_renames(repo: "Repo", commit: str, path: str) -> Rename | None:
     """Where a file that `commit` lacks has gone."""
     original = None
     visited = set()
-    while path not in repo.files(commit):
+    while path not in repo.files_at(commit):
         last_removal = ("log", "-1", "--format=%H", "--no-renames", "--diff-filter=D")
         removal = git(repo.root, *last_removal, commit, "--", path)
         if not removal or path in visited:
@@ -59,7 +58,7 @@ def follow_renames(repo: "Repository", commit: str, path: str) -> Rename | None:
     return Rename(path, unchanged=repo.blob_id(commit, path) == original)
 
 
-def last_edits(checkout: Checkout, paths: Iterable[str]) -> dict[str, int]:
+def last_edits(checkout: Repo, paths: Iterable[str]) -> dict[str, int]:
     """When the content of each committed file last changed, in seconds. A mere move is no change.
 
     History is walked once, and no further back than needed.
@@ -92,7 +91,7 @@ def last_edits(checkout: Checkout, paths: Iterable[str]) -> dict[str, int]:
 class Renames:
     """The renames after `since`, or in all of history. git is asked once, at the first need."""
 
-    def __init__(self, checkout: Checkout, since: str | None = None) -> None:
+    def __init__(self, checkout: Repo, since: str | None = None) -> None:
         self._checkout, self._since = checkout, since
 
     def destination(self, path: str) -> Move | None:
@@ -210,7 +209,7 @@ _DAY = 24 * 60 * 60
 class FileHistory:
     """A set of commits is an integer, with one bit for each of the newest `MAX_COMMITS`."""
 
-    def __init__(self, repo: Repository, base: str, paths: Collection[str] | None = None) -> None:
+    def __init__(self, repo: Repo, base: str, paths: Collection[str] | None = None) -> None:
         """Of `paths`, or else of all files."""
         self._repo = repo
         walk = ("rev-list", "--timestamp", "--parents", "--date-order", f"-{MAX_COMMITS}")

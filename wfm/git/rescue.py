@@ -11,8 +11,8 @@ from pathlib import Path
 
 from wfm.errors import GitError
 from wfm.git import commits, submodules
-from wfm.git.checkout import Checkout
 from wfm.git.command import git, split_paths, try_git
+from wfm.git.repo import Repo
 from wfm.tempfiles import make_writable, temporary_directory
 
 _FETCH = (
@@ -49,7 +49,7 @@ def save_all(
     root: Path,
     git_dir: Path,
     known: Collection[str],
-    source: Checkout,
+    source: Repo,
     run: str,
     archive: Path,
     caches: Collection[str],
@@ -68,10 +68,10 @@ def save_all(
     return [saved for saved in found if saved.refs]
 
 
-def save_submodules(root: Path, git_dir: Path, source: Checkout, run: str, archive: Path) -> None:
+def save_submodules(root: Path, git_dir: Path, source: Repo, run: str, archive: Path) -> None:
     """Only the commits that are checked out, which the branch may point at."""
     for path in submodules.checked_out(root):
-        inner = _Repository(path, Checkout.discover(root / path).git_dir, root / path)
+        inner = _Repository(path, Repo.discover(root / path).git_dir, root / path)
         tips = {inner.git("rev-parse", "HEAD"): "HEAD"}
         _save(inner, tips, _upstream(inner), _users_copy(source, inner, git_dir), run, archive)
 
@@ -90,7 +90,7 @@ def _inner_repositories(root: Path, git_dir: Path) -> list[_Repository]:
     return list(found.values())
 
 
-def _users_copy(source: Checkout, inner: _Repository, git_dir: Path) -> Path | None:
+def _users_copy(source: Repo, inner: _Repository, git_dir: Path) -> Path | None:
     if inner.git_dir.is_relative_to(git_dir / "worktrees"):  # A further work tree of the run's.
         return source.common_dir
     if inner.git_dir.is_relative_to(git_dir / "modules"):

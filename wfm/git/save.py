@@ -15,9 +15,9 @@ from pathlib import Path
 
 from wfm import process
 from wfm.errors import GitError
-from wfm.git.checkout import Checkout
 from wfm.git.command import git, join_paths, split_paths, unbound_environment
 from wfm.git.objects import commit_id
+from wfm.git.repo import Repo
 from wfm.tempfiles import held_open
 
 INSIDE_A_SAVE = "WFM_SAVING"
@@ -27,7 +27,7 @@ _PATIENCE = 2
 """Seconds to wait for another git to release the index."""
 
 
-def commit_only(checkout: Checkout, paths: Sequence[str], message: str) -> str:
+def commit_only(checkout: Repo, paths: Sequence[str], message: str) -> str:
     """Commit these files as they are on disk, with the team's hooks. What else is staged stays."""
     (desk := checkout.git_dir / _DESK).mkdir()
     git_has_tidied = False
@@ -50,7 +50,7 @@ def commit_only(checkout: Checkout, paths: Sequence[str], message: str) -> str:
     return checkout.git("rev-parse", "HEAD")
 
 
-def clear_up(checkout: Checkout) -> None:
+def clear_up(checkout: Repo) -> None:
     """Remove what a killed save has left in `.git`."""
     if not (desk := checkout.git_dir / _DESK).exists():
         return
@@ -67,7 +67,7 @@ def clear_up(checkout: Checkout) -> None:
     shutil.rmtree(desk)
 
 
-def _commit(checkout: Checkout, paths: Sequence[str], message: str) -> process.Completed:
+def _commit(checkout: Repo, paths: Sequence[str], message: str) -> process.Completed:
     desk = checkout.git_dir / _DESK
     (desk / "message").write_bytes(os.fsencode(message))
     (desk / "branch").write_bytes(os.fsencode(checkout.branch or ""))
@@ -82,7 +82,7 @@ def _commit(checkout: Checkout, paths: Sequence[str], message: str) -> process.C
         return process.call(argv, cwd=checkout.root, env=unbound_environment() | env, stdin=given)
 
 
-def _update_index(checkout: Checkout, *options: str, rows: Sequence[str]) -> None:
+def _update_index(checkout: Repo, *options: str, rows: Sequence[str]) -> None:
     """On a copy, which takes the index's place unless someone has changed that meanwhile."""
     index = checkout.git_dir / "index"
     while True:
@@ -98,7 +98,7 @@ def _update_index(checkout: Checkout, *options: str, rows: Sequence[str]) -> Non
 
 
 @contextlib.contextmanager
-def _index_lock(checkout: Checkout) -> Iterator[None]:
+def _index_lock(checkout: Repo) -> Iterator[None]:
     """A symlink keeps git out as a file does, and says whose it is from its first instant."""
     lock, deadline = checkout.git_dir / "index.lock", time.monotonic() + _PATIENCE
     while True:
@@ -125,7 +125,7 @@ def _make(lock: Path) -> None:
         lock.touch(exist_ok=False)
 
 
-def _is_git_committing(checkout: Checkout) -> bool:
+def _is_git_committing(checkout: Repo) -> bool:
     """Other than one whose hook is this save. git works from the root, wherever it was started."""
     import psutil
 
@@ -135,14 +135,14 @@ def _is_git_committing(checkout: Checkout) -> bool:
     return any(each["name"] == "git" and "commit" in (each["cmdline"] or ()) for each in here)
 
 
-def _remove_temporary_indexes(checkout: Checkout) -> None:
+def _remove_temporary_indexes(checkout: Repo) -> None:
     """Whoever commits some files only holds the index for as long as they have one of these."""
     with _index_lock(checkout):
         for left in checkout.git_dir.glob("next-index-*.lock"):
             left.unlink(missing_ok=True)
 
 
-def _remove_ref_locks(checkout: Checkout, branch: str) -> None:
+def _remove_ref_locks(checkout: Repo, branch: str) -> None:
     """Only those that are shown to be the dead git's. Any other is left for git to name.
 
     git locks HEAD, then the branch, and writes the new commit's id into the last lock.
@@ -158,7 +158,7 @@ def _remove_ref_locks(checkout: Checkout, branch: str) -> None:
             last.unlink()
 
 
-def _is_commit_of_the_save(checkout: Checkout, commit: str) -> bool:
+def _is_commit_of_the_save(checkout: Repo, commit: str) -> bool:
     if not re.fullmatch(r"[0-9a-f]{40,64}", commit):
         return False
     if checkout.ask("rev-parse", "--verify", "-q", f"{commit}^") != checkout.head:
@@ -169,7 +169,7 @@ def _is_commit_of_the_save(checkout: Checkout, commit: str) -> bool:
     return bool(given.split()) and " ".join(given.split()) in " ".join(made.split())
 
 
-def _copy_index(checkout: Checkout) -> Path:
+def _copy_index(checkout: Repo) -> Path:
     copy = checkout.git_dir / _DESK / "index"
     with contextlib.suppress(FileNotFoundError):  # Nothing was ever staged.
         shutil.copy2(checkout.git_dir / "index", copy)
@@ -180,6 +180,6 @@ def _content(index: Path) -> bytes:
     return index.read_bytes() if index.exists() else b""
 
 
-def _entries(checkout: Checkout, paths: Sequence[str]) -> list[str]:
+def _entries(checkout: Repo, paths: Sequence[str]) -> list[str]:
     wanted, rows = set(paths), split_paths(checkout.git("ls-files", "-z", "--stage"))
     return [row for row in rows if row.partition("\t")[2] in wanted]

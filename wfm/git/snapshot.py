@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wfm.errors import GitError, InputError
-from wfm.git.checkout import Checkout
 from wfm.git.command import git, join_paths, split_paths, try_git
+from wfm.git.repo import Repo
 from wfm.tempfiles import temporary_directory
 from wfm.text import short_hash
 
@@ -37,7 +37,7 @@ class Snapshot:
 
 
 def take(
-    checkout: Checkout,
+    checkout: Repo,
     base: str | None,
     *,
     without: Collection[str],
@@ -56,7 +56,7 @@ def is_dirty_submodule(entry: str) -> bool:
 
 
 def _take(
-    checkout: Checkout,
+    checkout: Repo,
     base: str | None,
     without: Collection[str],
     is_skipped: Callable[[str], bool],
@@ -91,11 +91,11 @@ def _take(
 
 
 def _of_submodule(
-    checkout: Checkout, path: str, without: Collection[str], is_skipped: Callable[[str], bool]
+    checkout: Repo, path: str, without: Collection[str], is_skipped: Callable[[str], bool]
 ) -> tuple[str | None, Snapshot] | None:
     """Its commit, and what differs from that. `None` if it is not checked out."""
     try:
-        submodule = Checkout.discover(checkout.root / path)
+        submodule = Repo.discover(checkout.root / path)
     except InputError:  # Its repository is gone, or belongs to another user.
         return None
     if submodule.root != checkout.root / path:
@@ -113,7 +113,7 @@ def _of_submodule(
 class _Index:
     """A copy of the checkout's index, whose objects go to a folder of their own."""
 
-    def __init__(self, checkout: Checkout, scratch: Path, without: Collection[str]) -> None:
+    def __init__(self, checkout: Repo, scratch: Path, without: Collection[str]) -> None:
         self._root, self._without = checkout.root, without
         self._env = {
             "GIT_INDEX_FILE": f"{scratch}/index",
@@ -217,7 +217,7 @@ def _is_unreadable(file: Path) -> bool:
     return not (stat.S_ISLNK(mode) or stat.S_ISDIR(mode))
 
 
-def from_upstream(checkout: Checkout, base: str) -> dict[str, str]:
+def from_upstream(checkout: Repo, base: str) -> dict[str, str]:
     """The files that other people's pushed commits have changed since `base`, as they left them."""
     span, email = f"{base}..HEAD", checkout.ask("config", "user.email")
     unpushed = set((checkout.ask("rev-list", span, "--not", "--remotes", "--") or "").split())
@@ -243,7 +243,7 @@ def _entries(raw: str) -> dict[str, tuple[str, str]]:
     }
 
 
-def added_lines(checkout: Checkout, base: str | None, path: str) -> set[int] | None:
+def added_lines(checkout: Repo, base: str | None, path: str) -> set[int] | None:
     """The lines of a file that `base` does not have, or `None` if the whole file is new."""
     if not base or checkout.ask("cat-file", "-e", f"{base}:{path}") is None:
         return None

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 
 from wfm.errors import GitError
 from wfm.git import objects
-from wfm.git.checkout import Checkout
 from wfm.git.command import git, split_paths
+from wfm.git.repo import Repo
 
 _REGULAR_FILE = "100"
 
 
-def staged_files(checkout: Checkout) -> dict[str, str]:
+def staged_files(checkout: Repo) -> dict[str, str]:
     """Each regular file's blob. An unmerged file has none yet."""
     listing = git(checkout.root, "ls-files", "--stage", "-z", env=_pending_index())
     rows = (row.split("\t", 1) for row in split_paths(listing))
@@ -22,13 +22,13 @@ def staged_files(checkout: Checkout) -> dict[str, str]:
     }
 
 
-def committed_files(checkout: Checkout) -> dict[str, str]:
+def committed_files(checkout: Repo) -> dict[str, str]:
     """Each regular file's blob in HEAD."""
     files = objects.listing(checkout.root, checkout.head) if checkout.head else ()
     return {path: id for path, mode, id in files if mode.startswith(_REGULAR_FILE)}
 
 
-def changed_paths(checkout: Checkout, *, staged: bool) -> set[str]:
+def changed_paths(checkout: Repo, *, staged: bool) -> set[str]:
     """During a merge, less what is just as the other side committed it."""
     base = checkout.head or checkout.git("hash-object", "-t", "tree", os.devnull)
     merging = checkout.merging
@@ -36,7 +36,7 @@ def changed_paths(checkout: Checkout, *, staged: bool) -> set[str]:
     return changed & _differing(checkout, merging, staged) if merging else changed
 
 
-def read_blobs(checkout: Checkout, ids: Iterable[str]) -> dict[str, bytes]:
+def read_blobs(checkout: Repo, ids: Iterable[str]) -> dict[str, bytes]:
     """All of them: a file that cannot be read must not pass unchecked."""
     wanted = sorted(set(ids))
     blobs = objects.read_blobs(checkout.root, wanted)
@@ -45,7 +45,7 @@ def read_blobs(checkout: Checkout, ids: Iterable[str]) -> dict[str, bytes]:
     return blobs
 
 
-def _differing(checkout: Checkout, base: str, staged: bool) -> set[str]:
+def _differing(checkout: Repo, base: str, staged: bool) -> set[str]:
     which = ("--cached", "--ita-invisible-in-index") if staged else ()
     listing = ("diff-index", *which, "--name-only", "-z", "--no-renames", base, "--")
     return set(split_paths(git(checkout.root, *listing, env=_pending_index() if staged else {})))

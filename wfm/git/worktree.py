@@ -11,11 +11,10 @@ from pathlib import Path, PurePosixPath
 
 from wfm import process
 from wfm.errors import GitError
-from wfm.git.checkout import Checkout
 from wfm.git.command import git, join_paths, split_paths, try_git
 from wfm.git.commits import commit_tree, throwaway
 from wfm.git.isolated import IsolatedRepository
-from wfm.git.repository import Mode, Repository
+from wfm.git.repo import Mode, Repo
 from wfm.tempfiles import remove_tree, temporary_directory
 
 Overlay = Mapping[str, bytes | None]
@@ -23,7 +22,7 @@ Overlay = Mapping[str, bytes | None]
 
 
 class Worktree:
-    def __init__(self, repo: Repository, base: str, path: Path) -> None:
+    def __init__(self, repo: Repo, base: str, path: Path) -> None:
         self.repo = repo
         self.base = base
         self.path = path
@@ -38,7 +37,7 @@ class Worktree:
 
     def stage(self, overlay: Overlay) -> set[str]:
         """Make the files and the index show `overlay`. Returns the paths that it rewrote."""
-        modes = self.repo.files(self.base)
+        modes = self.repo.files_at(self.base)
         outdated = self._tampered | (self._written.keys() ^ overlay.keys())
         outdated |= {path for path in overlay if overlay[path] != self._written.get(path)}
         # A check or a hook may have staged or committed something.
@@ -140,7 +139,7 @@ class Worktree:
 
     def _is_kept(self, path: str) -> bool:
         inside = any(f"{parent}/" in self._kept for parent in PurePosixPath(path).parents)
-        is_ours = path in self._written or path in self.repo.files(self.base)
+        is_ours = path in self._written or path in self.repo.files_at(self.base)
         return (inside or path in self._kept) and not is_ours
 
     def _litter(self) -> set[str]:
@@ -159,7 +158,7 @@ def forget_linked_worktree(checkout: Path, path: Path) -> None:
 
 @dataclass(frozen=True)
 class Replica:
-    source: Repository
+    source: Repo
     start: str
     root: Path
 
@@ -181,7 +180,7 @@ class Replica:
 
 
 @contextlib.contextmanager
-def replica(source: Repository, branch: str, commit: str) -> Iterator[Replica]:
+def replica(source: Repo, branch: str, commit: str) -> Iterator[Replica]:
     with temporary_directory() as folder:
         made = Replica(source, commit, folder)
         git(made.root, "init", "-q", "--template=", f"--initial-branch={branch}")
@@ -209,7 +208,7 @@ class LinkedTree:
     def tip(self) -> str:
         return git(self.root, "rev-parse", f"refs/heads/{self.branch}")
 
-    def create(self, source: Checkout, start: str | None) -> None:
+    def create(self, source: Repo, start: str | None) -> None:
         """With `start` the branch is made too, and otherwise it is there already."""
         self.remove(source)
         where = (
@@ -218,7 +217,7 @@ class LinkedTree:
         git(source.root, "worktree", "add", "--no-checkout", *where)
         git(self.root, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
 
-    def remove(self, source: Checkout) -> None:
+    def remove(self, source: Repo) -> None:
         # git first, as it finishes even if wfm is killed. It refuses a damaged tree.
         removal = ("worktree", "remove", "-ff", str(self.root))
         if not try_git(source.common_dir, *removal).succeeded:

@@ -17,7 +17,7 @@ from typing import Self
 
 from wfm import process
 from wfm.checks import fingerprint
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.tempfiles import remove_tree
 
 # MERGED checks.virtualenv: A throwaway virtual environment on top of one of the user's Python
@@ -320,7 +320,7 @@ class PythonProject:
         return self._scratch / path.relative_to(self._checkout) if inside else None
 
 
-def use_own_environment(checkout: Checkout, env: dict[str, str]) -> None:
+def use_own_environment(checkout: Repo, env: dict[str, str]) -> None:
     """Put the checkout's environment first on PATH, as it is in a scratch tree."""
     present = [name for name in _ENVIRONMENTS if (checkout.root / name / "pyvenv.cfg").exists()]
     # As in a scratch tree, a repository must not choose what `ruff` means.

@@ -19,7 +19,7 @@ from wfm.engine.events import DAMAGE, fold
 from wfm.errors import InputError
 from wfm.files import write_atomically, write_disposable
 from wfm.git import history, objects
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.paths import MANAGER_PATH, SESSIONS_PATH
 from wfm.records import Record
 from wfm.runs.index import STATUS_FILE
@@ -65,7 +65,7 @@ class Folder:
         return " ".join(str(value) for name, value in parts if name.startswith(_READ))
 
 
-def finished(checkout: Checkout) -> list[Folder]:
+def finished(checkout: Repo) -> list[Folder]:
     """Each run that may have ended, once.
 
     One that fails on its branch has no `status.md` there, so that only its log can tell.
@@ -82,7 +82,7 @@ def finished(checkout: Checkout) -> list[Folder]:
     return [folder for folder in found.values() if folder.is_closed or folder.blobs]
 
 
-def read_folder(checkout: Checkout, folders: Sequence[Folder]) -> Iterator[dict[str, bytes]]:
+def read_folder(checkout: Repo, folders: Sequence[Folder]) -> Iterator[dict[str, bytes]]:
     """The files of each, with one git process for all."""
     ids = [id for f in folders for name, id in f.blobs.items() if id and name.startswith(_READ)]
     blobs = objects.read_blobs(checkout.root, ids)
@@ -104,7 +104,7 @@ def _directories(path: str | Path) -> list[os.DirEntry[str]]:
     return [entry for entry in os.scandir(path) if entry.is_dir(follow_symlinks=False)]
 
 
-def _on_branches(checkout: Checkout) -> dict[tuple[str, str], dict[str, str | None]]:
+def _on_branches(checkout: Repo) -> dict[tuple[str, str], dict[str, str | None]]:
     """Only what HEAD lacks is walked: listing each branch's tree would take quadratic time."""
     unseen = ("--not", checkout.head) if checkout.head else ()
     commits = checkout.git("rev-list", "--topo-order", "--branches=wfm/", *unseen).split()
@@ -280,7 +280,7 @@ class _Cache(BaseModel):
     entries: dict[str, _Entry] = {}
 
 
-def load(checkout: Checkout, *, at_most: int | None = None) -> History:
+def load(checkout: Repo, *, at_most: int | None = None) -> History:
     """`at_most` limits how many runs are read that the cache lacks. The newest come first."""
     file = user_dirs.cache_directory(checkout.common_dir) / "history.json"
     cache = _Cache(version=f"{VERSION}/{_REVISION}")
@@ -317,7 +317,7 @@ def _age(run: RunDigest | ImplementDigest) -> tuple[str, str]:
     return run.began, run.run
 
 
-def _read(checkout: Checkout, wanted: list[Folder]) -> Iterator[tuple[str, _Entry]]:
+def _read(checkout: Repo, wanted: list[Folder]) -> Iterator[tuple[str, _Entry]]:
     for start in range(0, len(wanted), _BATCH):
         batch = wanted[start : start + _BATCH]
         for folder, files in zip(batch, read_folder(checkout, batch), strict=True):

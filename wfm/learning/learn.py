@@ -8,7 +8,7 @@ from wfm.engine.position import Position
 from wfm.engine.retrospective import review
 from wfm.engine.transaction import Cwd
 from wfm.errors import WfmError
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.learning import summaries
 from wfm.learning.history import IN_PASSING, load
 from wfm.learning.patterns import Pattern, Survey, judge, survey
@@ -29,7 +29,7 @@ class Learned:
 
 def learn(*, cwd: Cwd = ".") -> Learned:
     """Find the patterns in finished runs, and propose an amendment for each that is ripe."""
-    checkout = Checkout.discover(cwd)
+    checkout = Repo.discover(cwd)
     found = survey(checkout)
     return conclude(found, [each for each in found.patterns if each.is_ripe])
 
@@ -38,7 +38,7 @@ def decide_pattern(
     id: str, status: Literal["confirmed", "dismissed"], *, why: str = "", cwd: Cwd = "."
 ) -> Learned:
     """A pattern that is confirmed is proposed now, and one that is dismissed never."""
-    checkout = Checkout.discover(cwd)
+    checkout = Repo.discover(cwd)
     before = survey(checkout)
     pattern = before.find(id)
     record = judge(checkout, pattern, status, why)
@@ -76,13 +76,13 @@ def conclude(
 def follow_up(now: Position, cwd: Cwd = ".") -> None:
     """Propose what the review of a run that has ended is sure of, and say so in `now`."""
     try:
-        now.notices += _notices(Checkout.discover(cwd), now.run or "")
+        now.notices += _notices(Repo.discover(cwd), now.run or "")
     except Exception as error:  # Even a bug here must not hide how the run ended.
         why = error.message if isinstance(error, WfmError) else f"{type(error).__name__}: {error}"
         now.notices.append(f"nothing was learned from this run ({why}); `wfm learn` tries again")
 
 
-def _notices(checkout: Checkout, id: str) -> list[str]:
+def _notices(checkout: Repo, id: str) -> list[str]:
     if user_dirs.is_in_cache(checkout.root, checkout.common_dir):
         return []  # What is written in a run's own work tree would be taken for its work.
     history = load(checkout, at_most=IN_PASSING)

@@ -11,7 +11,7 @@ from wfm import symlinks
 from wfm.engine.transaction import Cwd
 from wfm.errors import InputError, WfmError
 from wfm.files import write_atomically
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.learning.detectors import detect, rank
 from wfm.learning.detectors.base import Records
 from wfm.learning.history import History, load
@@ -108,7 +108,7 @@ class Pattern:
 
 @dataclass(frozen=True)
 class Survey:
-    checkout: Checkout
+    checkout: Repo
     history: History
     docket: Docket
     patterns: list[Pattern]
@@ -150,7 +150,7 @@ class Survey:
         return {matter.case.key: matter for matter in self.docket.matters()}
 
 
-def survey(checkout: Checkout, history: History | None = None) -> Survey:
+def survey(checkout: Repo, history: History | None = None) -> Survey:
     """It writes nothing to the repository."""
     history, docket = history or load(checkout), store.read(checkout)
     warnings = [*history.warnings, *docket.warnings]
@@ -195,11 +195,11 @@ def _unanswered(records: Records, amendments: Sequence[Reset]) -> Iterator[Obser
 
 def patterns(*, cwd: Cwd = ".") -> Survey:
     """What the finished runs show: observed, confirmed and dismissed. It changes nothing."""
-    return survey(Checkout.discover(cwd))
+    return survey(Repo.discover(cwd))
 
 
 def judge(
-    checkout: Checkout, pattern: Pattern, status: Literal["confirmed", "dismissed"], why: str
+    checkout: Repo, pattern: Pattern, status: Literal["confirmed", "dismissed"], why: str
 ) -> str | None:
     """Returns the path of the new record, unless a person has said just that already."""
     if os.environ.get("WFM_RUN"):

@@ -11,9 +11,9 @@ from wfm.engine.digest import RunDigest
 from wfm.engine.transaction import Cwd
 from wfm.errors import WfmError
 from wfm.files import load_cached, save_cached
-from wfm.git.checkout import Checkout
 from wfm.git.command import split_paths
 from wfm.git.history import commits_between
+from wfm.git.repo import Repo
 from wfm.globs import matching
 from wfm.learning import history as histories
 from wfm.learning.detectors import detect
@@ -47,14 +47,14 @@ class _Rule:
 
 def suggest(*, cwd: Cwd = ".") -> list[Suggestion]:
     """What is worth running next, and why. It changes nothing, and is often empty."""
-    checkout = Checkout.discover(cwd)
+    checkout = Repo.discover(cwd)
     try:
         return _suggestions(checkout)
     except (WfmError, OSError):  # Broken settings or files are for other commands to report.
         return []
 
 
-def _suggestions(checkout: Checkout) -> list[Suggestion]:
+def _suggestions(checkout: Repo) -> list[Suggestion]:
     history = histories.load(checkout, at_most=histories.IN_PASSING)
     if history.unread:
         return [Suggestion("wfm learn", f"it has yet to read {count(history.unread, 'run')} here")]
@@ -68,7 +68,7 @@ def _suggestions(checkout: Checkout) -> list[Suggestion]:
     return [each for each in found if each in first_of_each][:MAX_SUGGESTIONS]
 
 
-def _of_learning(checkout: Checkout, history: History) -> Iterator[Suggestion]:
+def _of_learning(checkout: Repo, history: History) -> Iterator[Suggestion]:
     # A first look without the workflows' files spares a healthy project the time to load them.
     glance = detect(Records(history, lambda name: None, requests.unrouted(checkout.root)))
     unanswered = {seen.key for seen in glance if seen.is_established}
@@ -92,7 +92,7 @@ def _of_learning(checkout: Checkout, history: History) -> Iterator[Suggestion]:
         yield Suggestion("wfm learn", where + pattern.seen.description)
 
 
-def _has_proposals(checkout: Checkout) -> bool:
+def _has_proposals(checkout: Repo) -> bool:
     return (checkout.root / MANAGER_PATH / "proposals").is_dir()
 
 
@@ -114,7 +114,7 @@ def _unimplemented(history: History) -> Iterator[Suggestion]:
             yield Suggestion(command, why)
 
 
-def _outdated(checkout: Checkout, history: History) -> Iterator[Suggestion]:
+def _outdated(checkout: Repo, history: History) -> Iterator[Suggestion]:
     text = (user_dirs.packaged("workflows") / "suggestions.yaml").read_bytes()
     rules = {rule["workflow"]: _Rule(**rule) for rule in yamlfile.load(text, "").value}
     done, general = _last_completed(history), rules.pop("*")
@@ -139,7 +139,7 @@ def _outdated(checkout: Checkout, history: History) -> Iterator[Suggestion]:
             yield Suggestion(shlex.join(["wfm", "start", name, request]), why, name)
 
 
-def _arrival(checkout: Checkout, history: History) -> str | None:
+def _arrival(checkout: Repo, history: History) -> str | None:
     """The commit at which wfm came to the project. The walk to it can be long, so it is cached."""
     if history.runs:
         return history.runs[0].base
@@ -155,7 +155,7 @@ def _arrival(checkout: Checkout, history: History) -> str | None:
     return commit
 
 
-def _changed_since(checkout: Checkout, commit: str | None) -> dict[str, str]:
+def _changed_since(checkout: Repo, commit: str | None) -> dict[str, str]:
     """The blob of each file of the project's own, which is empty if it is gone."""
     if not (commit and checkout.head) or commit == checkout.head:
         return {}

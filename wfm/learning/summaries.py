@@ -14,7 +14,7 @@ from typing import Any
 from wfm import paths, symlinks, user_dirs, versions
 from wfm.engine.digest import Handoff, RunDigest
 from wfm.files import load_cached, save_cached, write_atomically
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.learning.history import History, predecessors
 from wfm.learning.patterns import STATUSES, Survey, survey
 from wfm.paths import MANAGER_PATH
@@ -31,7 +31,7 @@ _COLUMNS = {"run", "workflow", "version", "outcome", "began", "working_seconds",
 Document = dict[str, Any]
 
 
-def files(checkout: Checkout, found: Survey | None = None) -> dict[str, bytes]:
+def files(checkout: Repo, found: Survey | None = None) -> dict[str, bytes]:
     """Each summary as it should be, by its path. There are none before anything has happened."""
     found = found or survey(checkout)
     if not (found.history.began or found.patterns):
@@ -42,7 +42,7 @@ def files(checkout: Checkout, found: Survey | None = None) -> dict[str, bytes]:
     }
 
 
-def rewrite(checkout: Checkout, found: Survey | None = None) -> list[str]:
+def rewrite(checkout: Repo, found: Survey | None = None) -> list[str]:
     """On whatever branch this is. Returns the paths that have changed."""
     wanted = files(checkout, found)
     present = {path: with_lf((checkout.root / path).read_bytes()) for path in _on_disk(checkout)}
@@ -56,14 +56,14 @@ def rewrite(checkout: Checkout, found: Survey | None = None) -> list[str]:
     return changed
 
 
-def refresh(checkout: Checkout, found: Survey) -> list[str]:
+def refresh(checkout: Repo, found: Survey) -> list[str]:
     if checkout.on_default_branch:
         return rewrite(checkout, found)
     take_back(checkout)
     return []
 
 
-def take_back(checkout: Checkout) -> None:
+def take_back(checkout: Repo) -> None:
     """Undo summaries that came along, uncommitted, from another branch: they would conflict."""
     written_on = load_cached(_note(checkout)).get("branch", checkout.branch)
     if checkout.branch and written_on != checkout.branch and not checkout.on_default_branch:
@@ -71,7 +71,7 @@ def take_back(checkout: Checkout) -> None:
             _put(checkout, path, checkout.show("HEAD", path))
 
 
-def _on_disk(checkout: Checkout) -> list[str]:
+def _on_disk(checkout: Repo) -> list[str]:
     """Less any file of someone's own."""
     patterns = (f"{MANAGER_PATH}/{place}".rpartition("/")[::2] for place in _PLACES)
     found = (file for pattern in patterns for file in symlinks.records(checkout.root, *pattern))
@@ -80,14 +80,14 @@ def _on_disk(checkout: Checkout) -> list[str]:
     return [file.relative_to(checkout.root).as_posix() for file in ours]
 
 
-def _put(checkout: Checkout, path: str, data: bytes | None) -> None:
+def _put(checkout: Repo, path: str, data: bytes | None) -> None:
     if data is None:
         (checkout.root / path).unlink(missing_ok=True)
     else:
         write_atomically(symlinks.direct(checkout.root, path), data)
 
 
-def _note(checkout: Checkout) -> Path:
+def _note(checkout: Repo) -> Path:
     return user_dirs.cache_directory(checkout.git_dir) / "manager-summaries.json"
 
 

@@ -10,7 +10,7 @@ from wfm.bank_location import core_name
 from wfm.config import Config
 from wfm.errors import InputError
 from wfm.files import write_atomically
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.inputs import decode
 from wfm.maintenance.check_files import Content, is_findings, may_hold_secrets, run_folder
 from wfm.memory import markup, summaries
@@ -211,7 +211,7 @@ def inspect(
 
 
 def _with_grades(
-    checkout: Checkout,
+    checkout: Repo,
     others: list[Violation],
     staged: bool,
     base: str | None,

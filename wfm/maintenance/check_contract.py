@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from wfm.errors import InputError
 from wfm.git import history, objects
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.paths import CONFIG_PATH
 from wfm.redaction.detect import masked
 from wfm.text import nearest
@@ -26,7 +26,7 @@ class Grading:
     """The gaps that fail the check: those that were added, if there is a base to compare with."""
 
 
-def graded(catalog: Catalog, checkout: Checkout, bases: Sequence[str] | None) -> Grading:
+def graded(catalog: Catalog, checkout: Repo, bases: Sequence[str] | None) -> Grading:
     """Raises `InputError` if the contract is broken."""
     contract = grading.contract_of(catalog)
     grades = grading.grade_all(catalog, contract, own_only=bases is not None)
@@ -59,7 +59,7 @@ def updated(found: Grading, after: Sequence[Grade]) -> Grading:
     return replace(found, grades=[fresh.get(g.file, g) for g in found.grades], counted=counted)
 
 
-def bases(checkout: Checkout, *, staged: bool, base: str | None) -> list[str] | None:
+def bases(checkout: Repo, *, staged: bool, base: str | None) -> list[str] | None:
     if base is None:
         merging = staged and checkout.merging
         return [commit for commit in (checkout.head, merging) if commit] if staged else None
@@ -70,7 +70,7 @@ def bases(checkout: Checkout, *, staged: bool, base: str | None) -> list[str] | 
     return [history.common_ancestor(checkout.root, [commit, "HEAD"]) or commit]
 
 
-def _catalog_at(checkout: Checkout, commit: str) -> Catalog:
+def _catalog_at(checkout: Repo, commit: str) -> Catalog:
     files = grading.files_at(checkout, commit)
     with contextlib.suppress(InputError):
         return Catalog(checkout.root, files, alone=True)

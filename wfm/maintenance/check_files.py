@@ -8,7 +8,7 @@ from typing import Self
 from wfm import inputs
 from wfm.bank_location import BankLocation, core_name, home_of
 from wfm.git import staged
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.memory.bank import Bank
 from wfm.paths import CONFIG_PATH, CORE_DIRECTORIES, META_PATH, SESSIONS_PATH
 
@@ -103,7 +103,7 @@ def _is_wfms(bank: Bank, path: str) -> bool:
     return path == CONFIG_PATH or is_findings(path) or may_hold_secrets(bank, path)
 
 
-def _read(checkout: Checkout, blobs: Mapping[str, str], paths: Collection[str]) -> dict[str, bytes]:
+def _read(checkout: Repo, blobs: Mapping[str, str], paths: Collection[str]) -> dict[str, bytes]:
     ids = {path: blobs[path] for path in paths if path in blobs}
     data = staged.read_blobs(checkout, ids.values())
     return {path: data[id] for path, id in ids.items()}

@@ -18,7 +18,7 @@ from wfm.files import write_atomically
 from wfm.findings.implement import implement
 from wfm.findings.sources import Source
 from wfm.git import objects
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.git.worktree import LinkedTree
 from wfm.locks import lock_directory
 from wfm.paths import CONTRACT_PATH
@@ -52,7 +52,7 @@ def heal(
     progress: Callable[[str], None] = lambda message: None,
 ) -> Healing:
     """Close the gaps of the project's workflows, or of those in `names`, as far as possible."""
-    source = Checkout.discover(cwd)
+    source = Repo.discover(cwd)
     catalog = Catalog(source.root)
     before = _own_grades(catalog, names)
     result = Healing(before, before, agent=agent or catalog.config.agent)
@@ -83,7 +83,7 @@ def heal(
 
 
 def _on_branch(
-    source: Checkout, names: Sequence[str], result: Healing, progress: Callable[[str], None]
+    source: Repo, names: Sequence[str], result: Healing, progress: Callable[[str], None]
 ) -> list[Grade]:
     branch = grading.fixes_branch(source)
     folder = user_dirs.cache_directory(source.common_dir) / "healing"
@@ -169,7 +169,7 @@ class _Healer:
         """The run's word that it is done is no evidence, so its file is graded."""
         if now.status != "completed" or not now.branch:
             return f"did not complete: {now.message}"
-        text = Checkout.discover(self.tree.root).show(now.branch, old.file) or b""
+        text = Repo.discover(self.tree.root).show(now.branch, old.file) or b""
         (new,) = _own_grades(Catalog(self.tree.root, {old.file: text}), [old.name])
         left_out = f"; it is left out, on {now.branch}"
         if new.exemption:
@@ -179,7 +179,7 @@ class _Healer:
         return None if unseen(old.gaps, new.gaps) or not new.gaps else f"closed no gap{left_out}"
 
     def _take(self, branch: str) -> None:
-        checkout = Checkout.discover(self.tree.root)
+        checkout = Repo.discover(self.tree.root)
         checkout.git("reset", "-q", "--hard", f"refs/heads/{branch}")
         checkout.git("branch", "-D", branch)
 

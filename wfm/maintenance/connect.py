@@ -14,7 +14,7 @@ from wfm.agents.settings import Block, OwnFile, served_by_block
 from wfm.agents.settings_part import Part, TakenError
 from wfm.errors import InputError
 from wfm.files import load_cached, write_atomically
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.locks import lock_directory
 from wfm.memory.bank import Bank
 
@@ -31,7 +31,7 @@ _RECEIPT = "wfm-connect.json"
 
 
 class Draft:
-    def __init__(self, checkout: Checkout) -> None:
+    def __init__(self, checkout: Repo) -> None:
         self.root = checkout.root.resolve()
         self._receipt_path = checkout.git_dir / _RECEIPT
         self._receipt = load_cached(self._receipt_path)
@@ -167,7 +167,7 @@ class AgentStatus:
     """Where the user has chosen their own over wfm's."""
 
 
-def survey(checkout: Checkout) -> list[AgentStatus]:
+def survey(checkout: Repo) -> list[AgentStatus]:
     draft = Draft(checkout)
     return [_status(draft, one) for one in connected(draft)]
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from wfm.errors import WfmError
 from wfm.forges import find_forge
-from wfm.git.checkout import Checkout
 from wfm.git.command import GitVersion, git_version
 from wfm.git.hooks import hooks_directory
+from wfm.git.repo import Repo
 from wfm.maintenance import install_hooks
 from wfm.maintenance.connect import AgentStatus, survey
 from wfm.memory import ignored, integrity, summaries
@@ -76,7 +76,7 @@ def diagnose(*, fix: bool = False, forge: bool = False) -> Diagnosis:
     )
 
 
-def _ask_forge(checkout: Checkout) -> ForgeStatus:
+def _ask_forge(checkout: Repo) -> ForgeStatus:
     status = ForgeStatus()
     try:
         if forge := find_forge(checkout.root):

@@ -15,8 +15,8 @@ from wfm.events import PROBE, REFUSED
 from wfm.events.git_hooks import BY_EVENT
 from wfm.files import write_atomically
 from wfm.git import hooks
-from wfm.git.checkout import Checkout
 from wfm.git.command import unbound_environment
+from wfm.git.repo import Repo
 from wfm.locks import lock_directory
 from wfm.maintenance.check_files import PATHSPECS
 from wfm.memory.bank import Bank
@@ -240,7 +240,7 @@ class Uninstalled:
     notes: list[str]
 
 
-def install(checkout: Checkout) -> Installed:
+def install(checkout: Repo) -> Installed:
     directory = hooks.hooks_directory(checkout)
     with lock_directory(checkout.common_dir):
         write_script(checkout.common_dir / HOOK, hook())
@@ -257,7 +257,7 @@ def install(checkout: Checkout) -> Installed:
     return report
 
 
-def uninstall(checkout: Checkout) -> Uninstalled:
+def uninstall(checkout: Repo) -> Uninstalled:
     directory, common = checkout.common_dir / "hooks", checkout.common_dir
     with lock_directory(common):
         removed = [event for event in EVENTS if unchain(directory, event)]
@@ -270,7 +270,7 @@ def uninstall(checkout: Checkout) -> Uninstalled:
     return Uninstalled(removed, notes)
 
 
-def is_private(checkout: Checkout, directory: Path) -> bool:
+def is_private(checkout: Repo, directory: Path) -> bool:
     """Any other hooks folder may be tracked, regenerated, or shared between repositories."""
     return directory.resolve() == checkout.common_dir / "hooks"
 
@@ -289,7 +289,7 @@ def calls_wfm(script: Path, event: str) -> bool:
     return False
 
 
-def shown(checkout: Checkout, file: Path) -> str:
+def shown(checkout: Repo, file: Path) -> str:
     return str(file.relative_to(checkout.root) if file.is_relative_to(checkout.root) else file)
 
 
@@ -326,7 +326,7 @@ class Status:
     problem: str | None = None
 
 
-def hook_status(checkout: Checkout, directory: Path, event: str) -> Status:
+def hook_status(checkout: Repo, directory: Path, event: str) -> Status:
     """`directory` is where git looks for hooks."""
     own, part = checkout.common_dir / "hooks", checkout.common_dir / HOOK
     if not part.exists() and not is_shim(slot(own, event)):
@@ -364,7 +364,7 @@ def driver_status(bank: Bank) -> Status:
     return Status(name, True, True)
 
 
-def _answers(checkout: Checkout, argv: list[str]) -> bool:
+def _answers(checkout: Repo, argv: list[str]) -> bool:
     word = os.urandom(8).hex()
     environment = unbound_environment() | {PROBE: word}
     done = process.supervise(argv, cwd=checkout.root, env=environment, timeout=_TIMEOUT_SECONDS)

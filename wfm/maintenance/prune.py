@@ -14,7 +14,7 @@ from wfm.checks.workspace import TOOL_CACHES, UNDELETABLE, clear_slot
 from wfm.engine.digest import RunDigest
 from wfm.engine.transaction import Cwd
 from wfm.files import clear_partial_files
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.learning import history
 from wfm.locks import abandoned_slots, lock_directory
 from wfm.memory.bank import Bank
@@ -57,7 +57,7 @@ def prune(older_than: int, *, dry_run: bool = False, cwd: Cwd = ".") -> Pruning:
 
 
 def _clear_cache(
-    checkout: Checkout, cache: Path, before: float, done: Pruning, *, dry_run: bool
+    checkout: Repo, cache: Path, before: float, done: Pruning, *, dry_run: bool
 ) -> None:
     for folder in _homes_without_a_branch(checkout, cache / "runs"):
         done.cache_files += sum(file.is_file() for file in folder.rglob("*"))
@@ -71,7 +71,7 @@ def _clear_cache(
                     file.unlink()
 
 
-def _clear_dead_trees(checkout: Checkout, cache: Path, done: Pruning, *, dry_run: bool) -> None:
+def _clear_dead_trees(checkout: Repo, cache: Path, done: Pruning, *, dry_run: bool) -> None:
     for slot in abandoned_slots(cache / "trees"):
         done.scratch_trees += 1
         if not dry_run:
@@ -83,7 +83,7 @@ def _clear_dead_trees(checkout: Checkout, cache: Path, done: Pruning, *, dry_run
         )
 
 
-def _choose(checkout: Checkout, before: float, done: Pruning) -> dict[Path, RunDigest]:
+def _choose(checkout: Repo, before: float, done: Pruning) -> dict[Path, RunDigest]:
     past = history.load(checkout)
     done.warnings = past.warnings
     here = {folder.name: folder for folder in (checkout.root / SESSIONS_PATH).glob("*/*")}
@@ -114,7 +114,7 @@ def _tied(
     return [run.run for run in going if not staying.isdisjoint((run.parent, *run.children))]
 
 
-def _clear(checkout: Checkout, folders: Mapping[Path, RunDigest]) -> None:
+def _clear(checkout: Repo, folders: Mapping[Path, RunDigest]) -> None:
     """The digests are stored first, and a folder goes in one rename, so a kill loses nothing."""
     stored, _ = history.read_pruned(checkout.root)
     if new := [run for run in folders.values() if run.run not in stored]:
@@ -130,7 +130,7 @@ def _clear(checkout: Checkout, folders: Mapping[Path, RunDigest]) -> None:
             shutil.rmtree(left, ignore_errors=True)
 
 
-def _homes_without_a_branch(checkout: Checkout, runs: Path) -> list[Path]:
+def _homes_without_a_branch(checkout: Repo, runs: Path) -> list[Path]:
     """What the cache holds of the runs that wfm led. A work tree may have someone's edits."""
     folders = [folder for folder in runs.glob("*") if not any(folder.glob("*/.git"))]
     living = {run for _, _, run in locations.branches(checkout)}

@@ -12,7 +12,7 @@ from wfm import user_dirs
 from wfm.bank_location import BankLocation, core_files, locate_bank
 from wfm.errors import InputError
 from wfm.files import write_atomically
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.inputs import decode, take
 from wfm.memory import markup
 from wfm.paths import CONFIG_PATH, META_PATH, is_workflow_file
@@ -33,7 +33,7 @@ class _Sorted(list[str]):
 class Bank:
     """Paths are relative to the repository's root, with forward slashes."""
 
-    checkout: Checkout
+    checkout: Repo
     location: BankLocation
     written: set[str] = field(default_factory=set)
     """Since the summaries were last brought up to date."""
@@ -45,7 +45,7 @@ class Bank:
     @classmethod
     def open(cls, cwd: str | os.PathLike[str] = ".") -> Self:
         """The bank of the repository around `cwd`. It need not exist yet."""
-        checkout = Checkout.discover(cwd)
+        checkout = Repo.discover(cwd)
         checkout = replace(checkout, stated_default=_stated_default_branch(checkout.root))
         return cls(checkout, locate_bank(checkout))
 

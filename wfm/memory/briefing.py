@@ -15,8 +15,8 @@ from pathlib import Path
 from wfm import cache, symlinks
 from wfm.cache import Shelf
 from wfm.files import load_cached, save_cached
-from wfm.git import checkout as glance
 from wfm.git import history
+from wfm.git import repo as glance
 from wfm.inputs import decode
 from wfm.memory import failures, ignored, markup
 from wfm.memory.bank import MAX_FILE_BYTES, Bank

@@ -8,7 +8,7 @@ from pathlib import Path
 from wfm import user_dirs
 from wfm.errors import InputError, WfmError
 from wfm.files import clear_partial_files, write_atomically
-from wfm.git import checkout
+from wfm.git.repo import in_progress
 from wfm.git.save import INSIDE_A_SAVE, clear_up, commit_only
 from wfm.locks import lock_directory
 from wfm.memory import ignored, integrity, summaries
@@ -93,7 +93,7 @@ def save(*, message: str = "chore(wfm): save memory", cwd: str | os.PathLike[str
 def _require_no_operation(bank: Bank) -> None:
     """A commit would become part of it, and be lost if it is aborted."""
     status = bank.checkout.status()
-    if not (operation := checkout.in_progress(bank.checkout, status)):
+    if not (operation := in_progress(bank.checkout, status)):
         return
     hint = f"{operation.next_step}; then run `wfm save` again"
     # An abort spares new files, but may reset those that git tracks.

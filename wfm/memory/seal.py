@@ -11,9 +11,8 @@ from wfm.forges import find_forge, text
 from wfm.forges.base import Forge
 from wfm.forges.pull_requests import PeoplesWorkError, Proposed, Standing
 from wfm.git import history
-from wfm.git.checkout import Checkout
 from wfm.git.history import Logged
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 from wfm.git.worktree import replica
 from wfm.memory.bank import Bank
 from wfm.memory.integrity import Problem
@@ -38,13 +37,13 @@ class Sealed:
 
 
 def propose_seal(
-    *, cwd: str | os.PathLike[str] = ".", also: Callable[[Checkout], object] = lambda _: None
+    *, cwd: str | os.PathLike[str] = ".", also: Callable[[Repo], object] = lambda _: None
 ) -> Sealed:
     """Seal the default branch aside, and keep one pull request for the result.
 
     With no forge, a local branch holds it. `also` rewrites more summaries in that checkout.
     """
-    repo = Repository.discover(cwd)
+    repo = Repo.discover(cwd).require_commit()
     repo.require_identity()
     forge = find_forge(repo.root)
     base, start = _default_branch(repo, forge, Bank.open(cwd))
@@ -71,7 +70,7 @@ def propose_seal(
     return sealed
 
 
-def _default_branch(repo: Repository, forge: Forge | None, bank: Bank) -> tuple[str, str]:
+def _default_branch(repo: Repo, forge: Forge | None, bank: Bank) -> tuple[str, str]:
     if forge:
         forge.me()
         name = forge.default_branch()
@@ -85,7 +84,7 @@ def _default_branch(repo: Repository, forge: Forge | None, bank: Bank) -> tuple[
 
 
 def _propose(
-    repo: Repository, standing: Standing, start: str, commit: str | None, files: list[str]
+    repo: Repo, standing: Standing, start: str, commit: str | None, files: list[str]
 ) -> Proposed | None:
     pull, tip = standing.pull, standing.tip
     if commit is None and pull:  # Merging it would bring older summaries back.
@@ -104,7 +103,7 @@ def _propose(
     return standing.propose(commit, _SUBJECT, body)
 
 
-def _keep_here(repo: Repository, start: str, commit: str) -> None:
+def _keep_here(repo: Repo, start: str, commit: str) -> None:
     tip = repo.tip(BRANCH)
     if tip and repo.is_checked_out(BRANCH):
         raise InputError(f"{BRANCH} is checked out", "switch to another branch")

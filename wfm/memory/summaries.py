@@ -9,8 +9,9 @@ import os
 from collections.abc import Collection, Iterator
 
 from wfm.files import clear_partial_files, load_cached, save_cached
-from wfm.git import checkout, history
+from wfm.git import history
 from wfm.git.merge import merge_text
+from wfm.git.repo import in_progress
 from wfm.locks import lock_directory
 from wfm.memory import checksums, ignored, integrity, markup
 from wfm.memory.bank import Bank
@@ -168,7 +169,7 @@ def merge(ancestor: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
 def _must_wait(bank: Bank) -> bool:
     """git cannot abort a merge once a file that it merged is edited, as a repair's is anyway."""
     is_repair = not bank.written.isdisjoint(summary_files(bank))
-    return not is_repair and checkout.in_progress(bank.checkout, bank.status) is not None
+    return not is_repair and in_progress(bank.checkout, bank.status) is not None
 
 
 def _blocks(bank: Bank) -> dict[str, str]:

@@ -11,7 +11,7 @@ from wfm.engine.start import LEVELS
 from wfm.engine.state import Pin
 from wfm.engine.transaction import Cwd
 from wfm.errors import InputError
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.routing import router
 from wfm.routing.result import Route, Step
 from wfm.text import Strings, listed, nearest, some
@@ -227,7 +227,7 @@ def plan_for(
     `workflows` replaces the route's choice, and `only` keeps some of it. An input goes to each
     workflow that has it, or as `WORKFLOW.NAME` to one. With `check_in` it waits between stages.
     """
-    checkout = Checkout.discover(cwd)
+    checkout = Repo.discover(cwd)
     route = _route(request, listed(workflows), cwd)
     if not (steps := _kept(route, listed(only))):
         return WorkflowPlan(route)
@@ -327,7 +327,7 @@ def _part(
 
 
 def _prepared(
-    checkout: Checkout, stages: list[list[Part]], autonomy: str | None
+    checkout: Repo, stages: list[list[Part]], autonomy: str | None
 ) -> tuple[list[Pin], list[str]]:
     """So that a later stage that cannot start is known before the first one's work is spent."""
     prepared = [

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from wfm import user_dirs
 from wfm.errors import InputError, WfmError
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.routing import corrections, intents, model, requests, scope
 from wfm.routing.corrections import Precedent
 from wfm.routing.intents import Intent, Verdict
@@ -291,7 +291,7 @@ def consult(route: Route, agent: str | None = None, *, cwd: Folder = ".") -> Rou
 
 class _Project:
     def __init__(self, cwd: Folder) -> None:
-        checkout = Checkout.discover(cwd)
+        checkout = Repo.discover(cwd)
         self.root = checkout.root
         cache = user_dirs.cache_directory(checkout.git_dir) / "routing.json"
         self.knowledge = model.load(self.root, cache, user_dirs.training_directory())

@@ -10,7 +10,7 @@ from wfm.engine.headless.launch import Hire
 from wfm.engine.position import Position
 from wfm.engine.transaction import Cwd, Progress, find
 from wfm.errors import InputError, WfmError
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.routing.plan import FIXING, WorkflowPlan
 from wfm.routing.result import Command
 from wfm.runs import locations
@@ -41,7 +41,7 @@ def run(
 
     `confirm` is shown the commands that the run may execute, and may return `False` to stop.
     """
-    source, plan = Checkout.discover(cwd), None
+    source, plan = Repo.discover(cwd), None
     if isinstance(request, str) and workflow:
         pin, notices = start.prepare(source, workflow, request, inputs or {}, autonomy)
     else:
@@ -119,13 +119,13 @@ _OF_A_RUN = ("status", "abort", "checkpoint", "resume")
 def arguments_of(command: Command, cwd: Cwd = ".") -> list[str]:
     name, about = command.name, command.argument
     if name == "implement":
-        return [name, _with_findings(Checkout.discover(cwd), about)]
+        return [name, _with_findings(Repo.discover(cwd), about)]
     if not about:
         return [name]
     return [name, "--run", about] if name in _OF_A_RUN else [name, about]
 
 
-def _with_findings(checkout: Checkout, about: str | None) -> str:
+def _with_findings(checkout: Repo, about: str | None) -> str:
     """The newest run that left findings: of this workflow, with this id, or of any."""
     runs = locations.all_runs(checkout)
     for standing in runs:

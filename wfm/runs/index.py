@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wfm import symlinks, versions
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.inputs import read_file
 from wfm.locks import lock_if_free
 from wfm.paths import SESSIONS_PATH
@@ -79,7 +79,7 @@ def unfinished(root: Path) -> Iterator[str]:
         yield from filter(_is_folder, (f"{workflow}/{name}" for name in lacking))
 
 
-def on_branch(checkout: Checkout) -> list[Standing]:
+def on_branch(checkout: Repo) -> list[Standing]:
     """Its open runs. People also start one on the default branch, and then make a branch for it."""
     runs = open_runs(checkout.root)
     own = [standing for standing in runs if standing.branch == checkout.branch]

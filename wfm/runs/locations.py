@@ -12,7 +12,7 @@ from pathlib import Path
 from wfm import user_dirs
 from wfm.files import load_cached, save_cached, write_disposable
 from wfm.git import objects
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.locks import is_locked
 from wfm.paths import SESSIONS_PATH
 from wfm.runs import index
@@ -34,7 +34,7 @@ class Home:
     root: Path
 
     @classmethod
-    def of(cls, checkout: Checkout, run: str, branch: str) -> "Home":
+    def of(cls, checkout: Repo, run: str, branch: str) -> "Home":
         return _homes(checkout)(run, branch)
 
     @property
@@ -49,7 +49,7 @@ class Found:
     """`None` for a run of the checkout itself."""
 
 
-def _homes(checkout: Checkout) -> Callable[[str, str], Home]:
+def _homes(checkout: Repo) -> Callable[[str, str], Home]:
     """A work tree stays where it was made, even if this process cannot write to that cache."""
     git_dir = checkout.common_dir
     name, writable = git_dir.parent.name or "work", user_dirs.cache_directory(git_dir) / "runs"
@@ -59,7 +59,7 @@ def _homes(checkout: Checkout) -> Callable[[str, str], Home]:
     return lambda run, branch: Home(run, branch, roots.get(run) or writable / run / name)
 
 
-def _work_trees(checkout: Checkout) -> dict[str, Path]:
+def _work_trees(checkout: Repo) -> dict[str, Path]:
     caches = user_dirs.cache_directories(checkout.common_dir)
     links = (link for cache in caches for link in cache.glob("runs/*/*/.git"))
     return {link.parent.parent.name: link.parent for link in links}
@@ -89,13 +89,13 @@ def archive(common_dir: Path, run: str) -> Path:
     return user_dirs.runs_directory(common_dir).with_name("kept") / run
 
 
-def branches(checkout: Checkout) -> list[tuple[str, str, str]]:
+def branches(checkout: Repo) -> list[tuple[str, str, str]]:
     """The tip, the name and the run of each run's own branch."""
     listing = ("for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads/wfm")
     return _BRANCH.findall(checkout.git(*listing))
 
 
-def led(checkout: Checkout) -> list[Home]:
+def led(checkout: Repo) -> list[Home]:
     if is_run_git_dir(checkout.git_dir):
         return []  # There, no other run is meant.
     listed, home_of = branches(checkout), _homes(checkout)
@@ -110,7 +110,7 @@ def led(checkout: Checkout) -> list[Home]:
     return homes
 
 
-def find(checkout: Checkout, name: str) -> Found | None:
+def find(checkout: Repo, name: str) -> Found | None:
     own = [Found(folder, None) for folder in index.folders_named(checkout.root, name)]
     others = [Found(f, h) for h in led(checkout) for f in index.folders_named(h.root, name)]
     # A branch also has the runs that were committed before it began.
@@ -119,20 +119,20 @@ def find(checkout: Checkout, name: str) -> Found | None:
     return next(iter(own if is_over else [*leading, *own, *others]), None)
 
 
-def open_runs(checkout: Checkout) -> list[Standing]:
+def open_runs(checkout: Repo) -> list[Standing]:
     return _gathered(checkout, index.open_runs)
 
 
-def all_runs(checkout: Checkout, limit: int | None = None) -> list[Standing]:
+def all_runs(checkout: Repo, limit: int | None = None) -> list[Standing]:
     return _gathered(checkout, lambda root: index.all_runs(root, limit))[:limit]
 
 
-def latest(checkout: Checkout) -> list[Standing]:
+def latest(checkout: Repo) -> list[Standing]:
     """The first is the newest run that no other started."""
     return _gathered(checkout, index.latest)
 
 
-def _gathered(checkout: Checkout, read: Callable[[Path], list[Standing]]) -> list[Standing]:
+def _gathered(checkout: Repo, read: Callable[[Path], list[Standing]]) -> list[Standing]:
     runs = {standing.run: standing for standing in read(checkout.root)}
     for home in led(checkout):
         if (own := runs.get(home.run)) and own.is_over:
@@ -146,7 +146,7 @@ def _gathered(checkout: Checkout, read: Callable[[Path], list[Standing]]) -> lis
     return sorted(runs.values(), key=lambda standing: standing.began, reverse=True)
 
 
-def _without_a_branch(checkout: Checkout, with_one: set[str]) -> Iterator[Home]:
+def _without_a_branch(checkout: Repo, with_one: set[str]) -> Iterator[Home]:
     """git lets the user delete the branch of an open run. Its next commit makes it again."""
     for run, root in _work_trees(checkout).items():
         if run not in with_one:
@@ -156,13 +156,13 @@ def _without_a_branch(checkout: Checkout, with_one: set[str]) -> Iterator[Home]:
                 yield Home(run, tree.branch, root)
 
 
-def _is_merged(checkout: Checkout, home: Home) -> bool:
+def _is_merged(checkout: Repo, home: Home) -> bool:
     """People keep thousands of such branches, and the checkout has all that they hold."""
     workflow = home.branch.removeprefix("wfm/").removesuffix(f"-{home.run}")
     return (checkout.root / SESSIONS_PATH / workflow / home.run / index.STATUS_FILE).exists()
 
 
-def _copy_records(checkout: Checkout, home: Home, tip: str) -> bool:
+def _copy_records(checkout: Repo, home: Home, tip: str) -> bool:
     stamp = home.root.parent / "copied.json"
     if load_cached(stamp).get("tip") == tip and home.root.is_dir():
         return True

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import wfm
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.jsonc import without_comments
 from wfm.maintenance.connect import survey
 
@@ -18,7 +18,7 @@ class Connectable(Project):
         return wfm.connect(*agents, undo=True, cwd=self.root)
 
     def agents(self):
-        return {status.agent: status for status in survey(Checkout.discover(self.root))}
+        return {status.agent: status for status in survey(Repo.discover(self.root))}
 
     def text(self, name):
         return (self.root / name).read_bytes().decode()

@@ -2,7 +2,7 @@
 
 from learning import made_up
 
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.learning.history import History
 from wfm.learning.observation import Evidence, Observation
 from wfm.learning.proposals import listing
@@ -38,11 +38,11 @@ def observe(project, change=None, key="refusals", runs=None, history=None):
     change, runs = change or advice(), runs or made_up.runs(3, "hotfix")
     evidence = tuple(Evidence(run.run, "it was refused") for run in runs)
     seen = Observation(key, "KIND", change.workflow, None, "MEDIUM", "It fails.", evidence, change)
-    return gather(Checkout.discover(project.root), [seen], History(history or runs))
+    return gather(Repo.discover(project.root), [seen], History(history or runs))
 
 
 def listed(project, history=None):
-    return listing.all_proposals(Checkout.discover(project.root), History(history or []))
+    return listing.all_proposals(Repo.discover(project.root), History(history or []))
 
 
 def standing(project):

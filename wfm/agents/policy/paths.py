@@ -75,9 +75,9 @@ def _is_no_work(root: str, path: str, change: Change) -> bool:
 
 
 def _ask_git(root: str, *arguments: str) -> str:
-    from wfm.git.checkout import Checkout
+    from wfm.git.repo import Repo
 
-    return Checkout.discover(root).ask(*arguments) or ""
+    return Repo.discover(root).ask(*arguments) or ""
 
 
 def _standing_objection(root: str, path: str, change: Change) -> str | None:

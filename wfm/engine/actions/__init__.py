@@ -12,7 +12,7 @@ from typing import Any, cast
 
 from wfm.config import Config
 from wfm.errors import WfmError
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.paths import CONFIG_PATH
 
 # Workflows and run logs hold these names, so they never change.
@@ -68,7 +68,7 @@ def beyond_an_agent() -> Iterator[None]:
 class Job:
     """What an action is told of its run."""
 
-    checkout: Checkout
+    checkout: Repo
     run: str
     workflow: str
     request: str

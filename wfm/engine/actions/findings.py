@@ -40,9 +40,9 @@ def land_fixes(job: Job) -> dict[str, Any]:
     from wfm.findings.agent_fixes.session import AcceptedPlan, Landing
     from wfm.findings.implement import implement
     from wfm.findings.report import Outcome
-    from wfm.git.repository import Repository
+    from wfm.git.repo import Repo
 
-    repo = Repository.discover(job.checkout.root)
+    repo = Repo.discover(job.checkout.root).require_commit()
     accepted = AcceptedPlan.load(repo, str(job.inputs["plan"]))
     landing = Landing(repo, accepted, job.inputs["answers"])
     sources = (source.restored() for source in accepted.sources)

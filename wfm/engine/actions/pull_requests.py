@@ -14,7 +14,7 @@ from wfm.text import listed, some
 
 if TYPE_CHECKING:
     from wfm.forges.base import Forge, PullRequest
-    from wfm.git.repository import Repository
+    from wfm.git.repo import Repo
 
 
 _MAX_LISTED = 50
@@ -40,13 +40,13 @@ def open_pull_request(job: Job) -> dict[str, Any]:
     again, it updates the one that it opened. With no forge it gives nothing, and the local branch
     serves."""
     from wfm.forges import find_forge, pull_requests
-    from wfm.git.repository import Repository
+    from wfm.git.repo import Repo
 
     root = source_of(job.checkout.root)
     with beyond_an_agent():
         if not (forge := find_forge(root, job.settings())):
             return {}
-        repo, commit = Repository.discover(root), str(job.inputs["commit"])
+        repo, commit = Repo.discover(root).require_commit(), str(job.inputs["commit"])
         if not repo.resolve(commit):
             raise WfmError(
                 f"the release, {commit[:12]}, was made in another clone",
@@ -61,7 +61,7 @@ def open_pull_request(job: Job) -> dict[str, Any]:
     return {"pull_request": pull.url, "pull_number": pull.number}
 
 
-def _require_published_base(job: Job, repo: "Repository", forge: "Forge", target: str) -> None:
+def _require_published_base(job: Job, repo: "Repo", forge: "Forge", target: str) -> None:
     """Or the pull request would carry commits of the user's that are no part of the run."""
 
     if not (tip := forge.remote.fetch(target)):
@@ -75,7 +75,7 @@ def _require_published_base(job: Job, repo: "Repository", forge: "Forge", target
         )
 
 
-def _place(job: Job, repo: "Repository", forge: "Forge") -> tuple[str, str | None]:
+def _place(job: Job, repo: "Repo", forge: "Forge") -> tuple[str, str | None]:
     """A name at the forge that is free, or holds an earlier release of this run; and that."""
     from wfm.forges import pull_requests
 
@@ -144,13 +144,13 @@ def merge_pull_request(job: Job) -> dict[str, Any]:
     passed. It then closes the issue `close_issue` and, with `delete_branch`, deletes the branch
     here and at the forge. Done again, it carries on from where the pull request stands."""
     from wfm.forges import find_forge
-    from wfm.git.repository import Repository
+    from wfm.git.repo import Repo
 
     root = source_of(job.checkout.root)
     with beyond_an_agent():
         if not (forge := find_forge(root, job.settings())):
             raise WfmError("this clone has no forge", "give it its remote")
-        repo, pull = Repository.discover(root), forge.pull(job.inputs["number"])
+        repo, pull = Repo.discover(root).require_commit(), forge.pull(job.inputs["number"])
         verified = str(job.inputs["commit"])
         if pull.state == "closed":
             raise WfmError(f"{pull.url} was closed, and not merged", "reopen it, or `wfm abort`")
@@ -162,7 +162,7 @@ def merge_pull_request(job: Job) -> dict[str, Any]:
     return {"merged": merged, "checkout": _way_on(job, repo, pull.base)}
 
 
-def _verified_head(job: Job, repo: "Repository", forge: "Forge", pull: "PullRequest") -> str:
+def _verified_head(job: Job, repo: "Repo", forge: "Forge", pull: "PullRequest") -> str:
     """Its branch, once that contains its target: every way of merging then gives the same tree."""
     from wfm.checks.workspace import open_workspace
 
@@ -184,7 +184,7 @@ def _verified_head(job: Job, repo: "Repository", forge: "Forge", pull: "PullRequ
     raise WfmError(f"{pull.base} keeps moving on while the checks run", _BY_HAND)
 
 
-def _holds_only_the_release(job: Job, repo: "Repository", head: str, target: str) -> bool:
+def _holds_only_the_release(job: Job, repo: "Repo", head: str, target: str) -> bool:
     """It may have been brought up to date, by wfm or with the forge's button."""
 
     commit, shared = repo.resolve(job.inputs["commit"]), [head, target]
@@ -193,7 +193,7 @@ def _holds_only_the_release(job: Job, repo: "Repository", head: str, target: str
     return repo.merged_tree(commit, base)[0] == repo.tree_id(head)
 
 
-def _joined(job: Job, repo: "Repository", pull: "PullRequest", head: str, target: str) -> str:
+def _joined(job: Job, repo: "Repo", pull: "PullRequest", head: str, target: str) -> str:
 
     if history.is_ancestor(repo.root, target, head):
         return head
@@ -222,9 +222,7 @@ def _merge(job: Job, forge: "Forge", pull: "PullRequest", head: str) -> "PullReq
     return pull
 
 
-def _outcome(
-    job: Job, repo: "Repository", forge: "Forge", pull: "PullRequest", verified: str
-) -> str:
+def _outcome(job: Job, repo: "Repo", forge: "Forge", pull: "PullRequest", verified: str) -> str:
     """No forge holds the target still for a merge, and a person may have merged something else."""
 
     tip, commit = forge.remote.fetch(pull.base), repo.resolve(verified)
@@ -237,7 +235,7 @@ def _outcome(
     return f"into {pull.base}, but as a tree that this run has not verified: check {pull.base}"
 
 
-def _clear_up(job: Job, repo: "Repository", forge: "Forge", pull: "PullRequest") -> None:
+def _clear_up(job: Job, repo: "Repo", forge: "Forge", pull: "PullRequest") -> None:
 
     if (issue := job.inputs["close_issue"]) and forge.issue(issue).state == "open":
         forge.close_issue(issue)
@@ -250,7 +248,7 @@ def _clear_up(job: Job, repo: "Repository", forge: "Forge", pull: "PullRequest")
         repo.drop_branch(job.inputs["branch"], job.inputs["commit"])
 
 
-def _way_on(job: Job, repo: "Repository", target: str) -> str:
+def _way_on(job: Job, repo: "Repo", target: str) -> str:
     checkout, commit = job.checkout, repo.resolve(job.inputs["commit"])
     is_behind = checkout.branch == target and checkout.head == job.base
     if not (commit and is_behind and checkout.status().keys() & job.changed):

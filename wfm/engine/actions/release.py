@@ -16,7 +16,7 @@ from wfm.text import listed, nearest, slug
 
 if TYPE_CHECKING:
     from wfm.checks.workspace import Furnishing, Workspace
-    from wfm.git.repository import Repository
+    from wfm.git.repo import Repo
 
 
 # MERGED actions._proving: Repeats a run's checks on a commit that is about to be published.
@@ -73,11 +73,11 @@ def release_branch(job: Job) -> dict[str, Any]:
     from wfm.checks.workspace import open_workspace
     from wfm.findings.commit import Commit, make_commit
     from wfm.findings.contents import Contents
-    from wfm.git.repository import Repository
+    from wfm.git.repo import Repo
 
     if not (base := job.base):
         raise InputError("the run began before the first commit", "commit by hand, and `wfm skip`")
-    repo, wanted = Repository.discover(job.checkout.root), _name(job)
+    repo, wanted = Repo.discover(job.checkout.root).require_commit(), _name(job)
     repo.require_identity()
     candidate = _own_changes(job, repo, base)
     tree = BranchTree.at(repo.root)
@@ -95,7 +95,7 @@ def release_branch(job: Job) -> dict[str, Any]:
         prove(job, workspace, f"the tree to be released, which {cause}", hint)
     if tree:
         tree.export(made.id)
-        repo = Repository.discover(tree.source)
+        repo = Repo.discover(tree.source).require_commit()
     published = _publish(job, repo, base, wanted, made.id)
     return published | {"checkout": _way_on(job, published["branch"])}
 
@@ -136,7 +136,7 @@ def _message(job: Job) -> str:
     return "\n\n".join(filter(None, [subject, "\n".join(notes), f"{refs}Wfm-Run: {job.run}\n"]))
 
 
-def _own_changes(job: Job, repo: "Repository", base: str) -> str:
+def _own_changes(job: Job, repo: "Repo", base: str) -> str:
     """A commit of them. Where the agent has committed makes no difference to the working tree."""
 
     changed = set(job.changed)
@@ -176,7 +176,7 @@ def _way_on(job: Job, branch: str) -> str:
     )
 
 
-def _publish(job: Job, repo: "Repository", base: str, wanted: str, commit: str) -> dict[str, Any]:
+def _publish(job: Job, repo: "Repo", base: str, wanted: str, commit: str) -> dict[str, Any]:
     """A branch that this run made before a kill is used again. Anyone else's is left alone."""
 
     for number in itertools.count(1):

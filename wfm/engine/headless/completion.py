@@ -14,7 +14,7 @@ from wfm.engine.state import Refusal
 from wfm.files import load_cached, save_cached, write_atomically
 from wfm.git import commits, history, hooks, submodules
 from wfm.git.branch_tree import BranchError, BranchTree, source_of
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.paths import SESSIONS_PATH
 from wfm.runs import locations
 from wfm.text import some
@@ -150,7 +150,7 @@ def _through_hooks(run: Run, tree: BranchTree) -> list[Refusal]:
     """Whatever the hook rewrites becomes part of the work."""
     top = _lineage(run)[-1]
     base = top.state.pin.base
-    if not (base and top.state.changed and hooks.judging(Checkout.discover(tree.source))):
+    if not (base and top.state.changed and hooks.judging(Repo.discover(tree.source))):
         return []
     tree.reveal(top.state.changed)
     run.say("running the commit hooks on the whole change")
@@ -178,14 +178,14 @@ def try_hooks(run: Run, root: Path, base: str, commit: str) -> "HookTrial":
     from wfm.checks.workspace import Furnishing  # These are slow to import.
     from wfm.config import Config
     from wfm.findings import commit_hooks
-    from wfm.git.repository import Repository
+    from wfm.git.repo import Repo
 
     pin = run.state.pin
     work = commits.squashed(root, commit, base, without=[SESSIONS_PATH, *pin.unwatched])
     setup = [pin.commands["setup"]] if "setup" in pin.commands else []
     needs = Furnishing(pin.timeout, setup, Config.load(source_of(root)).copy_files)
     message = leftovers.commit_message(run, "completed")
-    return commit_hooks.try_hooks(Repository.discover(root), base, work, needs, message)
+    return commit_hooks.try_hooks(Repo.discover(root).require_commit(), base, work, needs, message)
 
 
 def _without_other_files(run: Run, tree: BranchTree, recheck: Recheck) -> list[Refusal]:

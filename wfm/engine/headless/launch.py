@@ -17,8 +17,7 @@ from wfm.engine.state import Lead, Pin
 from wfm.engine.transaction import Cwd, Progress, find, visiting
 from wfm.errors import InputError, WfmError
 from wfm.git.branch_tree import BranchTree
-from wfm.git.checkout import Checkout
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 from wfm.locks import is_locked
 from wfm.paths import CONFIG_PATH
 from wfm.runs import index, locations
@@ -67,7 +66,7 @@ def require_installed(agent: str) -> None:
 
 
 def launch(
-    source: Checkout,
+    source: Repo,
     pin: Pin,
     notices: list[str],
     hire: Hire,
@@ -80,7 +79,7 @@ def launch(
     with transaction.run_id(source, pin, repr(hire), take_over) as (id, is_repeat):
         home = Home.of(source, id, locations.branch_for(pin.workflow, id))
         lead = hire.lead(config, home.branch)
-        repo = Repository.discover(source.root)
+        repo = Repo.discover(source.root).require_commit()
         repo.require_identity()
         if not is_repeat:
             repo.free_branch(home.branch, default=home.branch)
@@ -103,11 +102,11 @@ def launch(
     return now
 
 
-def _create(source: Checkout, home: Home, pin: Pin, lead: Lead, watch: CheckoutWatch) -> None:
+def _create(source: Repo, home: Home, pin: Pin, lead: Lead, watch: CheckoutWatch) -> None:
     try:
         work_tree.make(source, home, source.head)
         own = {"branch": home.branch, "harness": scripts.digests(home.root, pin.commands.values())}
-        there = Checkout.discover(home.root)
+        there = Repo.discover(home.root)
         begun = Run.create(there, home.run, pin.model_copy(update=own), led=lead.model_dump())
         work_tree.furnish(source, home, begun, watch)
     except BaseException:
@@ -116,7 +115,7 @@ def _create(source: Checkout, home: Home, pin: Pin, lead: Lead, watch: CheckoutW
         raise
 
 
-def _take_over(source: Checkout, workflow: str, id: str, is_same: bool) -> bool:
+def _take_over(source: Repo, workflow: str, id: str, is_same: bool) -> bool:
     home = Home.of(source, id, locations.branch_for(workflow, id))
     if home.is_work_tree and (standing := index.of_run(home.root, id)):
         return is_same and standing.status in ("running", "completed")
@@ -144,7 +143,7 @@ def resume(
 
     wfm leads the run if it did so before, or if `agent` is given. With `self`, the caller does.
     """
-    source = Checkout.discover(cwd)
+    source = Repo.discover(cwd)
     found = find(source, run, ("paused",))
     stored = Run.open(source, index.top_of(found.folder))
     state, home = stored.state, found.home
@@ -165,7 +164,7 @@ def resume(
 
 
 def _lead_again(
-    source: Checkout,
+    source: Repo,
     stored: Run,
     earlier: Home | None,
     hire: Hire,
@@ -197,7 +196,7 @@ def _lead_again(
 
 def carry_on(now: Position, *, cwd: Cwd = ".", progress: Progress | None = None) -> Position:
     """After a person's act on a run that wfm leads: go on leading it, or put its end away."""
-    source = Checkout.discover(cwd)
+    source = Repo.discover(cwd)
     if now.work_tree and (tree := BranchTree.at(source.root)):
         if not is_locked(tree.root.parent):
             loop.save_in_place(tree, now)
@@ -212,7 +211,7 @@ def carry_on(now: Position, *, cwd: Cwd = ".", progress: Progress | None = None)
     return later
 
 
-def _new_home(source: Checkout, stored: Run) -> Home:
+def _new_home(source: Repo, stored: Run) -> Home:
     """The branch begins at HEAD, so what is not committed would be left behind."""
     if not stored.tracked or leftovers.uncommitted(stored):
         raise InputError(

@@ -15,7 +15,7 @@ from wfm.engine.state import Lead
 from wfm.engine.transaction import Progress, Visit, visiting
 from wfm.errors import InputError
 from wfm.git.branch_tree import BranchError, BranchTree
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.locks import is_locked, lock_directory
 from wfm.memory.bank import Bank
 from wfm.memory.briefing import background
@@ -33,7 +33,7 @@ _MORE = {
 
 
 def lead(
-    source: Checkout, home: Home, progress: Progress, watch: CheckoutWatch | None = None
+    source: Repo, home: Home, progress: Progress, watch: CheckoutWatch | None = None
 ) -> Position:
     """Until the run ends, or needs a person."""
     require_idle(home)
@@ -82,9 +82,7 @@ def require_idle(home: Home) -> None:
 
 
 class _Leader:
-    def __init__(
-        self, source: Checkout, home: Home, progress: Progress, watch: CheckoutWatch
-    ) -> None:
+    def __init__(self, source: Repo, home: Home, progress: Progress, watch: CheckoutWatch) -> None:
         self.source = source
         self.home = home
         self.tree = BranchTree(home.root, home.branch)

@@ -14,9 +14,8 @@ from wfm.engine.run import Run
 from wfm.errors import GitError, InputError
 from wfm.files import load_cached, save_cached, write_atomically
 from wfm.git.branch_tree import BranchTree
-from wfm.git.checkout import Checkout
 from wfm.git.command import unbound_environment
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 from wfm.git.rescue import Saved
 from wfm.git.worktree import Worktree
 from wfm.locks import lock_directory
@@ -31,7 +30,7 @@ from wfm.user_dirs import RUN_GIT_DIR
 # somewhere lasting.
 
 
-def remove(source: Checkout, home: Home, run: Run | None = None) -> list[str]:
+def remove(source: Repo, home: Home, run: Run | None = None) -> list[str]:
     """Returns where things were saved. `run` has ended, and all its work is committed."""
     tree, archive = (
         BranchTree(home.root, home.branch),
@@ -76,7 +75,7 @@ def discard(home: Home) -> None:
 
 def _keep_files(tree: BranchTree, run: Run | None, archive: Path) -> None:
     if run is None:
-        paths = Checkout.discover(tree.root).status()
+        paths = Repo.discover(tree.root).status()
         work = (p for p in paths if not (p[-1] == "/" or p.startswith(f"{SESSIONS_PATH}/")))
         tree.keep_uncommitted([path for path in work if not leftovers.is_cache(tree.root, path)])
         ignored = leftovers.files_in(tree.root, tree.ignored(), [SESSIONS_PATH])
@@ -101,7 +100,7 @@ def _describe(saved: Saved) -> str:
     )
 
 
-def make(source: Checkout, home: Home, start: str | None) -> list[str]:
+def make(source: Repo, home: Home, start: str | None) -> list[str]:
     """Returns where the leftovers of an earlier work tree were saved."""
     home.root.parent.mkdir(parents=True, exist_ok=True)
     with lock_directory(home.root.parent):
@@ -110,7 +109,7 @@ def make(source: Checkout, home: Home, start: str | None) -> list[str]:
     return saved
 
 
-def furnish(source: Checkout, home: Home, run: Run, watch: CheckoutWatch | None = None) -> None:
+def furnish(source: Repo, home: Home, run: Run, watch: CheckoutWatch | None = None) -> None:
     """Make the project's commands work there, unless that is done."""
     setup_file = locations.setup_file(home.root)
     if locations.environment_file(home.root).exists() and setup_file.exists():
@@ -122,7 +121,7 @@ def furnish(source: Checkout, home: Home, run: Run, watch: CheckoutWatch | None 
             link.unlink()  # It leads to an environment, which is about to be made anew.
     branch.stage_submodules()
     present = {*branch.untracked(), *branch.ignored()}
-    repo, copy = Repository.discover(source.root), Config.load(source.root).copy_files
+    repo, copy = Repo.discover(source.root).require_commit(), Config.load(source.root).copy_files
     setup = [pin.commands["setup"]] if "setup" in pin.commands else []
     tree = Worktree(repo, branch.export(branch.tip), home.root)
     tree.isolated = branch.isolated
@@ -165,7 +164,7 @@ class Records:
         files = (file for folder in self._folders for file in folder.rglob("*") if file.is_file())
         self._files = {file: file.read_bytes() for file in files}
 
-    def mend(self, checkout: Checkout) -> None:
+    def mend(self, checkout: Repo) -> None:
         """What wfm itself has added meanwhile, such as a question, stays."""
         for folder in self._folders:
             kept = {file: data for file, data in self._files.items() if folder in file.parents}
@@ -176,7 +175,7 @@ class Records:
                     write_atomically(file, data)
 
 
-def _is_intact(checkout: Checkout, folder: Path, kept: dict[Path, bytes]) -> bool:
+def _is_intact(checkout: Repo, folder: Path, kept: dict[Path, bytes]) -> bool:
     segments = ((file, data) for file, data in kept.items() if file.name.startswith("events-"))
     if not all(file.is_file() and file.read_bytes().startswith(data) for file, data in segments):
         return False

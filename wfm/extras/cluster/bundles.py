@@ -4,7 +4,7 @@ from pathlib import Path
 
 from wfm.git.command import git, split_paths
 from wfm.git.commits import throwaway
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay, Worktree
 from wfm.tempfiles import temporary_directory
 
@@ -18,12 +18,12 @@ def pack(worktree: Worktree, tree: str, file: Path, *, since: str = "") -> str:
     return commit
 
 
-def found(root: Path, bundle: Path) -> Repository:
+def found(root: Path, bundle: Path) -> Repo:
     """A new repository whose HEAD is the bundle's, with nothing checked out."""
     root.mkdir()
     git(root, "init", "-q", "--template=")
     git(root, "update-ref", "--no-deref", "HEAD", _unpack(root, bundle))
-    return Repository.discover(root)
+    return Repo.discover(root).require_commit()
 
 
 def receive(root: Path, increment: bytes) -> Overlay:
@@ -32,8 +32,8 @@ def receive(root: Path, increment: bytes) -> Overlay:
         (file := directory / "increment").write_bytes(increment)
         commit = _unpack(root, file)
     paths = split_paths(git(root, "diff-tree", "-r", "-z", "--name-only", f"{commit}^", commit))
-    # A `Repository` of its own, since one remembers the listing of every commit that it reads.
-    return {**dict.fromkeys(paths), **Repository.discover(root).read(commit, paths)}
+    # A `Repo` of its own, since one remembers the listing of every commit that it reads.
+    return {**dict.fromkeys(paths), **Repo.discover(root).require_commit().read(commit, paths)}
 
 
 def _unpack(root: Path, bundle: Path) -> str:

@@ -27,7 +27,7 @@ from wfm.files import load_cached, save_cached
 from wfm.forges import NO_FORGE, find_forge, find_issue, text
 from wfm.forges.base import Comment, Forge, ForgeError
 from wfm.git import hooks, objects
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.locks import lock_directory
 from wfm.redaction.redact import Redactor
 from wfm.runs import locations
@@ -81,7 +81,7 @@ def answer_comments(
         raise WfmError("a run's agent or command cannot act on comments", "leave that to a person")
     if not 0 < days <= 3650:
         raise InputError(f"--days cannot be {days:g}", "give more than 0, and at most 3650")
-    source = Checkout.discover(cwd)
+    source = Repo.discover(cwd)
     if not (forge := find_forge(source.root)):
         raise InputError(NO_FORGE, "add one, or set `forge` in the settings")
     since = datetime.now(UTC) - timedelta(days=days)
@@ -100,7 +100,7 @@ def _command_in(comment: Comment) -> Command | None:
 class _Desk:
     def __init__(
         self,
-        source: Checkout,
+        source: Repo,
         forge: Forge,
         hire: Hire,
         progress: Progress,

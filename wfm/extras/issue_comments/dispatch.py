@@ -15,9 +15,8 @@ from wfm.errors import InputError
 from wfm.extras.issue_comments.thread import Command, Thread
 from wfm.forges.base import Comment, Forge
 from wfm.git import history, objects
-from wfm.git.checkout import Checkout
 from wfm.git.remote import Remote
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 from wfm.paths import SESSIONS_PATH
 from wfm.runs import locations
 from wfm.runs.locations import Found, Home
@@ -28,14 +27,14 @@ from wfm.runs.locations import Found, Home
 # own is taken up: nothing that was pushed on top of it ever runs.
 
 
-def fetch(source: Checkout, remote: Remote, home: Home, vouched: Collection[str]) -> None:
+def fetch(source: Repo, remote: Remote, home: Home, vouched: Collection[str]) -> None:
     """Make the local branch as new as the pushed one. This runs nothing."""
     pushed, local = remote.fetch(home.branch), _tip(source, home)
     if not pushed or (local and history.is_ancestor(source.root, pushed, local)):
         return
     _require_vouched(home, pushed, vouched)
     remote.deepen(home.branch)
-    repo = Repository.discover(source.root)
+    repo = Repo.discover(source.root).require_commit()
     if local and not (history.is_ancestor(source.root, local, pushed) and _is_clean(home)):
         raise InputError(
             f"run {home.run} has gone on both in this clone and on the pushed {home.branch}",
@@ -49,7 +48,7 @@ def fetch(source: Checkout, remote: Remote, home: Home, vouched: Collection[str]
     repo.publish(home.branch, pushed, replaces=local or "")
 
 
-def take_up(source: Checkout, home: Home, vouched: Collection[str]) -> None:
+def take_up(source: Repo, home: Home, vouched: Collection[str]) -> None:
     """Give the run a work tree here. Unlike `wfm resume`, this leaves it waiting as it was."""
     if home.is_work_tree:
         loop.require_idle(home)
@@ -70,12 +69,12 @@ def _require_vouched(home: Home, tip: str | None, vouched: Collection[str]) -> N
         )
 
 
-def _tip(source: Checkout, home: Home) -> str | None:
+def _tip(source: Repo, home: Home) -> str | None:
     return objects.commit_id(source.root, f"refs/heads/{home.branch}")
 
 
 def _is_clean(home: Home) -> bool:
-    paths = Checkout.discover(home.root).status() if home.is_work_tree else ()
+    paths = Repo.discover(home.root).status() if home.is_work_tree else ()
     return all(path.startswith(f"{SESSIONS_PATH}/") for path in paths)
 
 
@@ -92,7 +91,7 @@ _OVER = ("completed", "aborted")
 class Order:
     """A command, with all that is needed to obey it. `InputError` says why it is not obeyed."""
 
-    source: Checkout
+    source: Repo
     forge: Forge
     thread: Thread
     comment: Comment

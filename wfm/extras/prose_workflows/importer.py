@@ -14,7 +14,7 @@ from wfm.errors import InputError
 from wfm.extras.prose_workflows import read
 from wfm.extras.prose_workflows.read import Part, Prose
 from wfm.files import write_atomically
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.paths import META_PATH, WORKFLOW_SUFFIX
 from wfm.text import one_line, some
 from wfm.workflows import load, templates
@@ -49,7 +49,7 @@ def import_workflow(
     file: str | os.PathLike[str], *, name: str | None = None, cwd: str | os.PathLike[str] = "."
 ) -> Imported:
     """Write a draft to `specs/meta/`. A file that is in its way is kept as `*.prose.md`."""
-    root, source = Checkout.discover(cwd).root, Path(cwd, file).absolute()
+    root, source = Repo.discover(cwd).root, Path(cwd, file).absolute()
     text = read_text(source, str(file))
     if has_front_matter(text) or not text.strip():
         what = "is in wfm's format already" if text.strip() else "is empty"

@@ -22,7 +22,7 @@ from markdown_it.token import Token
 
 from wfm.bank_location import locate_bank
 from wfm.errors import InputError
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.globs import typed
 from wfm.paths import MANAGER_PATH, META_PATH, SESSIONS_PATH
 
@@ -212,7 +212,7 @@ _SITE_SETTINGS = re.compile(
 
 
 class Tree:
-    def __init__(self, checkout: Checkout) -> None:
+    def __init__(self, checkout: Repo) -> None:
         self.root = checkout.root
         listed = (path.removesuffix("/") for path in checkout.files())
         self.files = {path for path in listed if os.path.lexists(self.root / path)}

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from wfm.extras.specs.document import Document, Tree, is_markdown, joined
 from wfm.extras.specs.links import Reference
-from wfm.git.checkout import Checkout
 from wfm.git.renames import last_edits
+from wfm.git.repo import Repo
 from wfm.paths import META_PATH
 
 STALE_DAYS = 90
@@ -79,7 +79,7 @@ class Spec:
 
 
 def inventory(
-    checkout: Checkout, documents: Mapping[str, Document], mentions: Mapping[str, set[str]]
+    checkout: Repo, documents: Mapping[str, Document], mentions: Mapping[str, set[str]]
 ) -> list[Spec]:
     inbound = Counter(path for paths in mentions.values() for path in paths)
     code = {

@@ -17,9 +17,9 @@ from wfm.extras.specs.inventory import (
     overlaps,
 )
 from wfm.extras.specs.links import Mend, Reference, mends
-from wfm.git.checkout import Checkout
 from wfm.git.history import is_shallow
 from wfm.git.renames import Renames
+from wfm.git.repo import Repo
 from wfm.paths import META_PATH
 from wfm.text import count, one_line, some
 
@@ -205,7 +205,7 @@ class Survey:
         ]
 
 
-def survey(checkout: Checkout, patterns: Sequence[str] = ()) -> Survey:
+def survey(checkout: Repo, patterns: Sequence[str] = ()) -> Survey:
     """`patterns` choose the specifications, as lines of `.gitignore` would."""
     tree = Tree(checkout)
     corpus = tree.corpus(patterns)

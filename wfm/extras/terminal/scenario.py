@@ -19,7 +19,7 @@ from pydantic import (
 from wfm import inputs, yamlfile
 from wfm.errors import InputError
 from wfm.extras.terminal import keys
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.globs import typed
 from wfm.yaml_parser import MAX_BYTES
 from wfm.yamlfile import Section
@@ -290,7 +290,7 @@ def _check_steps(scenario: Scenario) -> None:
 _HINT = "give paths from the root of the repository, or patterns as in .gitignore"
 
 
-def scenario_files(checkout: Checkout, patterns: Sequence[str]) -> list[str]:
+def scenario_files(checkout: Repo, patterns: Sequence[str]) -> list[str]:
     """An ignored file counts only if it is named exactly."""
     if not patterns:
         raise InputError("`scenarios` is empty", _HINT)

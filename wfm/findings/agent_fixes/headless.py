@@ -156,7 +156,7 @@ class Headless:
 
 def _edited(workspace: Workspace) -> Overlay:
     edits = workspace.worktree.collect_edits()
-    files, known = workspace.worktree.new_files(), workspace.repo.files(workspace.worktree.base)
+    files, known = workspace.worktree.new_files(), workspace.repo.files_at(workspace.worktree.base)
     # Some agents add to the memory bank whatever they are asked.
     bank = patches.bank_prefixes(workspace.repo, workspace.worktree.base)
     paths = [

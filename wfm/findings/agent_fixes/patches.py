@@ -21,7 +21,7 @@ from wfm.findings.model import Edit, FileEdit, Finding
 from wfm.findings.report_paths import Paths, RefusedError
 from wfm.findings.sources import Batch
 from wfm.git.diff import changed_lines
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay
 from wfm.paths import CONFIG_PATH, MANAGER_PATH
 from wfm.runs.protected_paths import record_objection
@@ -128,9 +128,9 @@ _ON_THE_CODE = re.compile(r"missing|fail|break|broke|cover|lack|\b(?:no|without)
 
 
 @functools.lru_cache(maxsize=1)
-def bank_prefixes(repo: Repository, base: str) -> tuple[str, ...]:
+def bank_prefixes(repo: Repo, base: str) -> tuple[str, ...]:
     """In lower case. An ignored bank counts too, since merging a fix would overwrite it."""
-    return possible_banks(repo.root, repo.files(base))
+    return possible_banks(repo.root, repo.files_at(base))
 
 
 def objection(path: str, finding: Finding, seen: Contents) -> str | None:

@@ -28,7 +28,7 @@ from wfm.findings.report import AgentUsage, Problem
 from wfm.findings.report_paths import RefusedError
 from wfm.findings.sources import Source
 from wfm.git import diff
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 from wfm.records import Record
 from wfm.runs.log import new_run_id
 from wfm.text import one_line, well_formed
@@ -62,7 +62,7 @@ class AcceptedPlan(Record):
     landings: list[str] = Field(default_factory=list)
 
     @classmethod
-    def load(cls, repo: Repository, id: str) -> Self:
+    def load(cls, repo: Repo, id: str) -> Self:
         folders = user_dirs.runs_directories(repo.common_dir) if re.fullmatch(r"[\w-]+", id) else []
         files = [file for folder in folders if (file := _file(folder, id)).is_file()]
         if not files:
@@ -70,7 +70,7 @@ class AcceptedPlan(Record):
         file = max(files, key=lambda each: each.stat().st_mtime_ns)
         return cls.decode(file.read_bytes(), str(file))
 
-    def save(self, repo: Repository) -> None:
+    def save(self, repo: Repo) -> None:
         write_atomically(_file(user_dirs.runs_directory(repo.common_dir), self.id), self.encode())
 
 
@@ -82,7 +82,7 @@ class Landing:
     trouble: Problem | None = None
 
     def __init__(
-        self, repo: Repository, accepted: AcceptedPlan, answers: Sequence[Mapping[str, Any]]
+        self, repo: Repo, accepted: AcceptedPlan, answers: Sequence[Mapping[str, Any]]
     ) -> None:
         self.id, self.plan = new_run_id(), accepted.plan
         self.replaces = _earlier_tip(repo, accepted)
@@ -129,7 +129,7 @@ class Landing:
         return f"{task.describe()}\n\nYour fix comes on top of these other fixes:\n{others}"
 
 
-def _earlier_tip(repo: Repository, accepted: AcceptedPlan) -> str:
+def _earlier_tip(repo: Repo, accepted: AcceptedPlan) -> str:
     branch = accepted.plan.branch
     if not (tip := repo.tip(branch)):
         return ""

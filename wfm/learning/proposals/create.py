@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from wfm.engine.digest import RunDigest
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.learning.history import History
 from wfm.learning.observation import Evidence, Observation
 from wfm.learning.proposals import amend, changes, compare, listing, records, store
@@ -81,9 +81,7 @@ _WIDTHS = {
 _DETAILS = {"aim", "quotes", "minutes_saved", "minutes", "rounds", "requests", "summary", "why"}
 
 
-def gather(
-    checkout: Checkout, observations: Iterable[Observation], history: History
-) -> list[Proposal]:
+def gather(checkout: Repo, observations: Iterable[Observation], history: History) -> list[Proposal]:
     """The proposals for these ripe observations, and any reverts. Their diffs are left out.
 
     Call it even with no observations, since an amendment may have made things worse. One whose
@@ -113,7 +111,7 @@ def gather(
     ]
 
 
-def obstacle(checkout: Checkout, docket: Docket, seen: Observation, history: History) -> str | None:
+def obstacle(checkout: Repo, docket: Docket, seen: Observation, history: History) -> str | None:
     """Why `gather` would raise no new proposal for a ripe observation. It writes nothing."""
     case = _case(seen, history, Redactor.for_checkout(checkout.root))
     if holder := _holder(docket, case):
@@ -132,7 +130,7 @@ def _holder(docket: Docket, case: Case) -> Matter | None:
     return next(iter(closed or [each for each in same if not each.is_decided]), None)
 
 
-def _file(checkout: Checkout, docket: Docket, case: Case) -> str | None:
+def _file(checkout: Repo, docket: Docket, case: Case) -> str | None:
     """Returns the problem that has the case now, if any."""
     if holder := _holder(docket, case):
         if not holder.is_decided:
@@ -147,7 +145,7 @@ def _file(checkout: Checkout, docket: Docket, case: Case) -> str | None:
     return None
 
 
-def add_to(checkout: Checkout, docket: Docket, matter: Matter, case: Case) -> None:
+def add_to(checkout: Repo, docket: Docket, matter: Matter, case: Case) -> None:
     """Record what is new in `case`. Evidence that is committed is not written again."""
     old = matter.case
     wording = case.wording or old.wording

@@ -7,7 +7,7 @@ from wfm import symlinks
 from wfm.engine.transaction import Cwd
 from wfm.errors import InputError, WfmError
 from wfm.files import write_atomically
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.learning import patterns, summaries
 from wfm.learning.proposals import amend, listing, store
 from wfm.learning.proposals.listing import Proposal
@@ -25,7 +25,7 @@ def decide_proposal(id: str, decision: Decision, *, why: str = "", cwd: Cwd = ".
     """An approval amends the workflow's file. Nothing is committed."""
     if os.environ.get("WFM_RUN"):
         raise WfmError("only a person can decide on a proposal", "tell the user what you think")
-    checkout = Checkout.discover(cwd)
+    checkout = Repo.discover(cwd)
     store.read(checkout).find(id)  # A wrong id makes no folder.
     with store.editing(checkout) as docket:
         matter = docket.find(id)
@@ -49,25 +49,23 @@ def require_undecided(matter: Matter) -> None:
         raise InputError(f"{matter.id} was rejected, and stays so", hint)
 
 
-def reason(checkout: Checkout, why: str) -> str | None:
+def reason(checkout: Repo, why: str) -> str | None:
     return one_line(Redactor.for_checkout(checkout.root)(why), 2000) or None
 
 
-def diff_of(checkout: Checkout, matter: Matter) -> str:
+def diff_of(checkout: Repo, matter: Matter) -> str:
     try:
         return amend.prepare(Catalog(checkout.root), matter.case, matter.name).applied.diff
     except (UnfitError, InputError):
         return ""
 
 
-def update_summaries(checkout: Checkout) -> None:
+def update_summaries(checkout: Repo) -> None:
     if (checkout.root / STATE_PATH).is_file():
         summaries.refresh(checkout, patterns.survey(checkout))
 
 
-def _approve(
-    checkout: Checkout, docket: Docket, matter: Matter, facts: dict[str, str | None]
-) -> None:
+def _approve(checkout: Repo, docket: Docket, matter: Matter, facts: dict[str, str | None]) -> None:
     if matter.url:
         raise WfmError(
             f"{matter.id} has a pull request, which the same edit here would conflict with",

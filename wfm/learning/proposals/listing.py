@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from wfm.engine.digest import RunDigest
 from wfm.engine.transaction import Cwd
 from wfm.errors import InputError
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.learning import history as histories
 from wfm.learning.history import History
 from wfm.learning.observation import Evidence
@@ -64,7 +64,7 @@ class Listing:
     warnings: list[str] = field(default_factory=list)
 
 
-def all_proposals(checkout: Checkout, history: History | None = None) -> Listing:
+def all_proposals(checkout: Repo, history: History | None = None) -> Listing:
     """It writes nothing to the repository, and does not ask the forge."""
     docket = store.read(checkout)
     found = presented(checkout, docket, docket.matters(), history)
@@ -73,20 +73,20 @@ def all_proposals(checkout: Checkout, history: History | None = None) -> Listing
 
 def proposals(*, cwd: Cwd = ".") -> Listing:
     """Every proposal, with its evidence, impact and diff, and how an approved one has done."""
-    return all_proposals(Checkout.discover(cwd))
+    return all_proposals(Repo.discover(cwd))
 
 
 def proposal(id: str, *, cwd: Cwd = ".") -> Proposal:
-    checkout = Checkout.discover(cwd)
+    checkout = Repo.discover(cwd)
     return one(checkout, store.read(checkout), id)
 
 
-def one(checkout: Checkout, docket: Docket, id: str) -> Proposal:
+def one(checkout: Repo, docket: Docket, id: str) -> Proposal:
     return presented(checkout, docket, [docket.find(id)])[0]
 
 
 def presented(
-    checkout: Checkout,
+    checkout: Repo,
     docket: Docket,
     matters: Sequence[Matter],
     history: History | None = None,

@@ -16,10 +16,9 @@ from wfm.errors import InputError, WfmError
 from wfm.forges import pull_requests, text
 from wfm.forges.base import PullRequest
 from wfm.git import objects
-from wfm.git.checkout import Checkout
 from wfm.git.commits import commit_files
 from wfm.git.diff import blob_hash
-from wfm.git.repository import Repository
+from wfm.git.repo import Repo
 from wfm.learning.proposals import amend, decide, listing, records, store
 from wfm.learning.proposals.create import MAX_EVIDENCE
 from wfm.learning.proposals.listing import Proposal
@@ -45,7 +44,7 @@ class Built:
     applied: Applied
 
 
-def build(checkout: Checkout, base: str, pull: Pull, case: Case) -> Built:
+def build(checkout: Repo, base: str, pull: Pull, case: Case) -> Built:
     """Raises `UnfitError`. The record has a new name, so it collides with none in a checkout."""
     catalog = Catalog(checkout.root, grading.files_at(checkout, base), alone=True)
     amendment = amend.prepare(catalog, case, pull.name)
@@ -63,7 +62,7 @@ def build(checkout: Checkout, base: str, pull: Pull, case: Case) -> Built:
     return Built(commit_files(checkout.root, base, files, message), case, amendment.applied)
 
 
-def read(checkout: Checkout, tip: str, pull: Pull) -> Built | None:
+def read(checkout: Repo, tip: str, pull: Pull) -> Built | None:
     """`None` if its record has been taken out."""
     listing = checkout.git("ls-tree", "--name-only", tip, "--", f"{PROPOSALS_PATH}/").splitlines()
     for path in (path for path in listing if f"/{pull.id}_approved_" in path):
@@ -76,18 +75,18 @@ def read(checkout: Checkout, tip: str, pull: Pull) -> Built | None:
     return None
 
 
-def file_at(checkout: Checkout, commit: str, path: str) -> bytes | None:
+def file_at(checkout: Repo, commit: str, path: str) -> bytes | None:
     found = objects.look_up(checkout.root, [(commit, path)]).get((commit, path))
     return objects.read_blobs(checkout.root, [found.id])[found.id] if found else None
 
 
-def is_branch_behind(checkout: Checkout, built: Built, base: str) -> bool:
+def is_branch_behind(checkout: Repo, built: Built, base: str) -> bool:
     """Whether the workflow has changed on the base, so that merging might conflict."""
     now = file_at(checkout, base, built.applied.path)
     return (blob_hash(now) if now else None) != built.applied.replaces
 
 
-def is_untouched(checkout: Checkout, built: Built, pull: Pull) -> bool:
+def is_untouched(checkout: Repo, built: Built, pull: Pull) -> bool:
     """Whether it is as wfm made it, so that making it again loses nobody's work."""
     message = checkout.git("show", "-s", "--format=%B", built.tip, "--")
     changed = checkout.git("diff-tree", "-r", "--name-only", "--no-commit-id", built.tip)
@@ -163,7 +162,7 @@ class Review:
 
 def open_proposal(id: str | None = None, *, why: str = "", cwd: Cwd = ".") -> Review:
     """With no id, every pending one whose turn it is. The checkout is not touched."""
-    checkout = Checkout.discover(cwd)
+    checkout = Repo.discover(cwd)
     problem = store.read(checkout).find(id).problem if id is not None else None
     with _desk(checkout) as desk:
         if problem:
@@ -180,7 +179,7 @@ def open_proposal(id: str | None = None, *, why: str = "", cwd: Cwd = ".") -> Re
 
 def sync_proposals(*, cwd: Cwd = ".") -> Review:
     """Merged is approved, and closed is rejected. A branch that is behind is made again."""
-    checkout = Checkout.discover(cwd)
+    checkout = Repo.discover(cwd)
     with _desk(checkout) as desk:
         for pull in list(desk.docket.pulls.values()):
             desk.follow(pull)
@@ -194,7 +193,7 @@ def _urgency(matter: Matter) -> tuple[bool, bool, int]:
 
 
 @contextlib.contextmanager
-def _desk(checkout: Checkout) -> Iterator["_Desk"]:
+def _desk(checkout: Repo) -> Iterator["_Desk"]:
     folder = user_dirs.cache_directory(checkout.common_dir) / "review"
     folder.mkdir(parents=True, exist_ok=True)
     with lock_directory(folder):
@@ -206,8 +205,8 @@ def _desk(checkout: Checkout) -> Iterator["_Desk"]:
 
 
 class _Desk:
-    def __init__(self, checkout: Checkout) -> None:
-        self.checkout, self.repository = checkout, Repository.discover(checkout.root)
+    def __init__(self, checkout: Repo) -> None:
+        self.checkout, self.repository = checkout, Repo.discover(checkout.root).require_commit()
         config = Config.load(checkout.root)
         self.forge = forges.find_forge(checkout.root, config)
         self.notes: list[str] = []

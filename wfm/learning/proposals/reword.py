@@ -8,7 +8,7 @@ from wfm import agents
 from wfm.agents.base import AgentError, Request
 from wfm.engine.transaction import Cwd
 from wfm.errors import InputError
-from wfm.git.checkout import Checkout
+from wfm.git.repo import Repo
 from wfm.learning.proposals import amend, create, decide, listing, store
 from wfm.learning.proposals.changes import Advise
 from wfm.learning.proposals.listing import Proposal
@@ -51,7 +51,7 @@ def reword_proposal(
     progress: Callable[[str], None] = lambda message: None,
     cwd: Cwd = ".",
 ) -> Reworded:
-    checkout = Checkout.discover(cwd)
+    checkout = Repo.discover(cwd)
     catalog, matter = Catalog(checkout.root), store.read(checkout).find(id)
     decide.require_undecided(matter)
     if not isinstance(change := matter.case.change, Advise):

@@ -15,8 +15,8 @@ from wfm.config import Config
 from wfm.errors import InputError
 from wfm.files import load_cached, save_cached
 from wfm.git import objects
-from wfm.git.checkout import Checkout
 from wfm.git.command import split_paths
+from wfm.git.repo import Repo
 from wfm.learning.proposals.records import ID, PROBLEM, PROPOSALS_PATH, Applied, Case, Entry
 from wfm.locks import lock_directory
 from wfm.text import nearest
@@ -209,7 +209,7 @@ def _next(ids: Iterable[str], year: int) -> str:
 # from the forge's last answer.
 
 
-def read(checkout: Checkout) -> Docket:
+def read(checkout: Repo) -> Docket:
     docket = Docket()
     own = symlinks.records(checkout.root, PROPOSALS_PATH, "WA-*.json")
     listing = ("ls-files", "-z", "--others", "--", PROPOSALS_PATH)
@@ -227,13 +227,13 @@ def read(checkout: Checkout) -> Docket:
 
 
 @contextlib.contextmanager
-def editing(checkout: Checkout) -> Iterator[Docket]:
+def editing(checkout: Repo) -> Iterator[Docket]:
     (folder := symlinks.direct(checkout.root, PROPOSALS_PATH)).mkdir(parents=True, exist_ok=True)
     with lock_directory(folder):
         yield read(checkout)
 
 
-def add(checkout: Checkout, docket: Docket, entry: Entry) -> None:
+def add(checkout: Repo, docket: Docket, entry: Entry) -> None:
     """It takes the place of any record of the same step that git has not been given yet."""
     path = entry.save(checkout.root)
     for other, old in list(docket.uncommitted.items()):
@@ -245,20 +245,20 @@ def add(checkout: Checkout, docket: Docket, entry: Entry) -> None:
     docket.entries.append(entry)
 
 
-def remember(checkout: Checkout, docket: Docket) -> None:
+def remember(checkout: Repo, docket: Docket) -> None:
     """So that a listing needs no network. The forge is asked again before anything is opened."""
     heard = {key: dataclasses.asdict(pull) for key, pull in docket.pulls.items() if pull.url}
     save_cached(_cache(checkout), heard)
 
 
-def default_branch(checkout: Checkout) -> str | None:
+def default_branch(checkout: Repo) -> str | None:
     with contextlib.suppress(InputError):  # Broken settings do not hide what was decided.
         if stated := Config.load(checkout.root).default_branch:
             return dataclasses.replace(checkout, stated_default=stated).default_branch
     return checkout.default_branch
 
 
-def _cache(checkout: Checkout) -> Path:
+def _cache(checkout: Repo) -> Path:
     return user_dirs.cache_directory(checkout.common_dir) / "proposal-pulls.json"
 
 
@@ -270,7 +270,7 @@ def _took_effect(root: Path, entry: Entry) -> bool:
     return file.is_file() and f"{entry.id}-{entry.problem}".encode() in file.read_bytes()
 
 
-def _read_branches(checkout: Checkout, docket: Docket, seen: set[str]) -> None:
+def _read_branches(checkout: Repo, docket: Docket, seen: set[str]) -> None:
     """The default branch's records all count. Of another's, only a rejection does."""
     listing = ("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes")
     tips = [

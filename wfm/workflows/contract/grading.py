@@ -8,8 +8,8 @@ from dataclasses import replace
 from wfm.errors import InputError
 from wfm.extras.prose_workflows.read import Prose
 from wfm.extras.prose_workflows.rules import gaps
-from wfm.git.checkout import Checkout
 from wfm.git.command import split_paths
+from wfm.git.repo import Repo
 from wfm.git.staged import read_blobs, staged_files
 from wfm.paths import CONTRACT_PATH, META_PATH, bears_on_grades
 from wfm.text import count
@@ -85,7 +85,7 @@ def drifted(grades: Sequence[Grade]) -> dict[str, list[str]]:
     return names
 
 
-def fixes_branch(checkout: Checkout) -> str:
+def fixes_branch(checkout: Repo) -> str:
     """Where `wfm check --fix` puts its work on the commit that is checked out."""
     return f"wfm/contract-fixes-{(checkout.head or '')[:7]}"
 
@@ -127,18 +127,18 @@ def _unsound(entry: Entry, error: InputError) -> Gap:
 # MERGED contracts.revisions: A project's workflows as they are staged, or as a commit has them.
 
 
-def staged(checkout: Checkout) -> Catalog:
+def staged(checkout: Repo) -> Catalog:
     return Catalog(checkout.root, _read(checkout, staged_files(checkout)), alone=True)
 
 
-def files_at(checkout: Checkout, commit: str) -> dict[str, bytes]:
+def files_at(checkout: Repo, commit: str) -> dict[str, bytes]:
     listing = checkout.git("ls-tree", "-z", commit, "--", f"{META_PATH}/")
     rows = (row.split("\t", 1) for row in split_paths(listing))
     blobs = {path: facts.split()[2] for facts, path in rows if facts.startswith("100")}
     return _read(checkout, blobs)
 
 
-def _read(checkout: Checkout, blobs: Mapping[str, str]) -> dict[str, bytes]:
+def _read(checkout: Repo, blobs: Mapping[str, str]) -> dict[str, bytes]:
     ids = {path: id for path, id in blobs.items() if bears_on_grades(path)}
     data = read_blobs(checkout, ids.values())
     return {path: data[id] for path, id in ids.items()}

@@ -2,21 +2,35 @@
 briefing or a hook. Nothing here writes to `.git`, which an agent's sandbox may forbid.
 """
 
+import enum
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from wfm.errors import InputError
-from wfm.git.command import ask_git, git, join_paths, split_paths, try_git
+from wfm.errors import GitError, InputError
+from wfm.git.command import ask_git, git, join_paths, scratch_index, split_paths, try_git
+from wfm.git.objects import commit_id, listing
+from wfm.tempfiles import temporary_directory
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 
 
+_MAX_FILE_BYTES = 128 * 2**20
+
+
+class Mode(enum.StrEnum):
+    FILE = "100644"
+    EXECUTABLE = "100755"
+    SYMLINK = "120000"
+    SUBMODULE = "160000"
+
+
 @dataclass(frozen=True)
-class Checkout:
+class Repo:
     root: Path
     git_dir: Path
     """This work tree's own."""
@@ -135,6 +149,175 @@ class Checkout:
         """The file need not exist. One that is tracked is never ignored."""
         return bool(self.ask("--no-literal-pathspecs", "check-ignore", "--", f"./{path}"))
 
+    def require_commit(self) -> Self:
+        if self.head is None:
+            raise InputError(f"{self.root} has no commit yet", "commit the project first")
+        return self
+
+    @cached_property
+    def objects(self) -> Any:
+        import pygit2
+
+        if not os.access(os.path.expanduser("~"), os.X_OK):  # noqa: PTH111
+            for level in (pygit2.enums.ConfigLevel.GLOBAL, pygit2.enums.ConfigLevel.XDG):
+                pygit2.settings.search_path[level] = ""
+        return pygit2.Repository(str(self.root))
+
+    @cached_property
+    def _listings(self) -> dict[str, dict[str, Mode]]:
+        return {}
+
+    def resolve(self, revision: str) -> str | None:
+        return commit_id(self.root, revision)
+
+    def tip(self, branch: str) -> str | None:
+        return self.resolve(f"refs/heads/{branch}")
+
+    def commit_id(self, revision: str) -> str:
+        if (commit := self.resolve(revision)) is None:
+            raise InputError(f'"{revision}" names no commit here', "check the name, or fetch it")
+        return commit
+
+    def tree_id(self, commit: str) -> str:
+        return str(self.objects[commit].peel(2).id)
+
+    def subject(self, commit: str) -> str:
+        return self.message(commit).partition("\n")[0]
+
+    def message(self, commit: str) -> str:
+        return str(self.objects[commit].peel(1).message)
+
+    def files_at(self, commit: str) -> dict[str, Mode]:
+        if commit not in self._listings:
+            self._listings[commit] = {
+                path: Mode(mode) for path, mode, _ in listing(self.root, commit)
+            }
+        return self._listings[commit]
+
+    def read(self, commit: str, paths: Iterable[str]) -> dict[str, bytes]:
+        """Those of `paths` that are files, as a checkout has them: filtered, with its line ends."""
+        modes = self.files_at(commit)
+        wanted = {path for path in paths if modes.get(path) in (Mode.FILE, Mode.EXECUTABLE)}
+        if not wanted:
+            return {}
+        with temporary_directory() as scratch, scratch_index(self.root, commit) as index:
+            export = ("checkout-index", f"--prefix={scratch}/", "-z", "--stdin")
+            git(self.root, *export, stdin=join_paths(wanted), env=index)
+            for path in wanted:
+                if (scratch / path).stat().st_size > _MAX_FILE_BYTES:
+                    raise InputError(f"{path}: larger than 128 MiB", "leave its findings out")
+            return {path: (scratch / path).read_bytes() for path in wanted}
+
+    def read_hidden(self, path: str) -> bytes | None:
+        """A tracked file, if a sparse checkout leaves it out."""
+        return self.show("", path) if self.hidden(path) else None
+
+    def blob_id(self, revision: str, path: str) -> str | None:
+        try:
+            return str(self.objects.revparse_single(revision).peel(2)[path].id)
+        except KeyError:
+            return None
+
+    def read_blob(self, id: str, path: str) -> bytes | None:
+        """As it would be checked out at `path`, if this clone has it."""
+        if not re.fullmatch(r"[0-9a-f]{40}", id):
+            return None
+        done = try_git(self.root, "cat-file", "--filters", f"--path={path}", id)
+        return done.stdout if done.succeeded else None
+
+    def merged_tree(self, ours: str, theirs: str) -> tuple[str | None, list[str]]:
+        """The tree that merging the two gives, or else the files that conflict."""
+        index = self.objects.merge_commits(ours, theirs)
+        if index.conflicts:
+            return None, sorted({side.path for sides in index.conflicts for side in sides if side})
+        return str(index.write_tree(self.objects)), []
+
+    def has_uncommitted_edits(self) -> bool:
+        return bool(git(self.root, "status", "--porcelain", "--untracked-files=no"))
+
+    def untracked(self, patterns: Collection[str]) -> list[str]:
+        """Files, ignored or not, that git does not track and that `.gitignore` patterns match."""
+        excludes = [f"--exclude={pattern.removeprefix('./')}" for pattern in patterns]
+        return split_paths(git(self.root, "ls-files", "-z", "--others", "--ignored", *excludes))
+
+    @cached_property
+    def hooks_directory(self) -> Path:
+        """Absolute, since Husky's relative path leads nowhere from another work tree."""
+        from wfm.git import hooks
+        from wfm.git.branch_tree import BranchTree
+
+        tree = BranchTree.at(self.root)
+        return hooks.hooks_directory(Repo.discover(tree.source) if tree else self)
+
+    @cached_property
+    def personal_ignores(self) -> bytes:
+        settings = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))  # noqa: PTH111
+        named = self.ask("config", "--type=path", "core.excludesFile")
+        file = settings / "git/ignore" if named is None else self.root / named
+        try:
+            return file.read_bytes()
+        except OSError:  # git too goes on without one that it cannot read.
+            return b""
+
+    def commit_hooks(self) -> list[Path]:
+        names = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
+        return [hook for name in names if os.access(hook := self.hooks_directory / name, os.X_OK)]
+
+    def made_at_ns(self) -> int:
+        """When this checkout came to be, as `os.stat` counts."""
+        log = self.git_dir / "logs/HEAD"
+        if log.is_file() and log.read_bytes().count(b"\n") == 1:  # HEAD has never moved.
+            return log.stat().st_mtime_ns
+        return min(entry.lstat().st_mtime_ns for entry in self.common_dir.iterdir())
+
+    def require_identity(self) -> None:
+        for role in ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"):
+            if not try_git(self.root, "var", role).succeeded:
+                raise InputError(
+                    "git does not know who is committing",
+                    "set user.name and user.email with `git config`",
+                )
+
+    def free_branch(self, name: str | None, *, default: str) -> str:
+        """A name under which a branch can be created: the one given, or else the default."""
+        if name is None:
+            return default.replace("/", "-") if self._branch_in_the_way(default) else default
+        checked = try_git(self.root, "check-ref-format", "--branch", name)
+        if not checked.succeeded or os.fsdecode(checked.stdout).strip() != name:
+            raise InputError(f'"{name}" is not a valid branch name', "try one like wfm/lint")
+        if other := self._branch_in_the_way(name):
+            clash = "" if other == name else f', and git cannot also hold "{name}"'
+            raise InputError(f'branch "{other}" already exists{clash}', "choose another --branch")
+        return name
+
+    def is_checked_out(self, branch: str) -> bool:
+        ref = f"refs/heads/{branch}"
+        return bool(git(self.root, "for-each-ref", "--format=%(worktreepath)", ref))
+
+    def publish(self, branch: str, commit: str, *, replaces: str = "") -> None:
+        """Point `branch` at `commit`, provided that it is still at `replaces`, or absent."""
+        ref = f"refs/heads/{branch}"
+        done = try_git(self.root, "update-ref", "-m", "wfm", ref, commit, replaces)
+        if not done.succeeded:
+            raise GitError(
+                f'could not publish branch "{branch}"',
+                f"the work is safe: `git branch NAME {commit}`",
+                detail=done.output.strip(),
+            )
+
+    def drop_branch(self, branch: str, commit: str) -> None:
+        """Unless it has moved on from `commit`, or is checked out."""
+        if not self.is_checked_out(branch):
+            try_git(self.root, "update-ref", "-d", f"refs/heads/{branch}", commit)
+
+    def _branch_in_the_way(self, name: str) -> str | None:
+        """git cannot hold both `a` and `a/b`."""
+        branches = git(self.root, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
+        for other in branches.splitlines():
+            if f"{name}/".startswith(f"{other}/") or other.startswith(f"{name}/"):
+                return other
+        return None
+
 
 # MERGED git.glance: The uncommitted files, without a look into folders that the caller watches more
 # cheaply.
@@ -142,14 +325,14 @@ class Checkout:
 # `git status` cannot do that: it searches a folder for new files even if a pathspec excludes it.
 
 
-def edited(checkout: Checkout, *, outside: Sequence[str]) -> list[str]:
+def edited(checkout: Repo, *, outside: Sequence[str]) -> list[str]:
     """Tracked files, each after the two letters and the space of `git status --short`."""
     listing = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no")
     spared = (f":(exclude,literal){folder}" for folder in outside)
     return split_paths(checkout.git("--no-literal-pathspecs", *listing, "--", *spared))
 
 
-def untracked(checkout: Checkout, *, outside: str) -> list[str]:
+def untracked(checkout: Repo, *, outside: str) -> list[str]:
     listing = ("ls-files", "-z", "--others", "--exclude-standard", f"--exclude=/{outside}/")
     return split_paths(checkout.git(*listing))
 
@@ -175,7 +358,7 @@ class Operation:
     next_step: str
 
 
-def in_progress(checkout: Checkout, status: Mapping[str, str]) -> Operation | None:
+def in_progress(checkout: Repo, status: Mapping[str, str]) -> Operation | None:
     """`status` is the checkout's."""
     if command := _resumable_command(checkout):
         return Operation(f"`git {command}`", f"run `git {command} --continue` or `--abort`")
@@ -190,7 +373,7 @@ def in_progress(checkout: Checkout, status: Mapping[str, str]) -> Operation | No
     return None
 
 
-def _resumable_command(checkout: Checkout) -> str | None:
+def _resumable_command(checkout: Repo) -> str | None:
     """By the signs that git's own wt-status.c reads."""
     for file, command in _STATE_FILES.items():
         if (checkout.git_dir / file).exists():
