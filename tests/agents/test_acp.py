@@ -23,7 +23,7 @@ LIST = {"title": "ls", "kind": "execute"}
 def ask(project):
     def ask(*moves, command=PROGRAM, **options):
         request = Request(json.dumps(moves), project.root, "write", **{"timeout": 60} | options)
-        return agents.named(f"acp:{command}").ask(request)
+        return agents.get_driver(f"acp:{command}").ask(request)
 
     return ask
 
@@ -88,7 +88,7 @@ def test_stop_ends_a_deaf_agent_and_its_children_but_not_its_neighbour(ask, proj
         neighbour = pool.submit(ask, ["say", "Hel"], ["say", "lo"])
         wait_until((project.root / "pids").exists)
         stop.set()
-    assert (stopped.result().trouble, neighbour.result().text) == ("stopped", "Hello")
+    assert (stopped.result().kind, neighbour.result().text) == ("stopped", "Hello")
     assert survivors(project) == []
 
 
@@ -122,23 +122,23 @@ def test_unstable_fields_and_unknown_metadata_are_ignored(ask, extra):
 
 
 def test_the_limit_of_turns_holds_even_if_the_agent_then_ends_well(ask):
-    assert failing(ask, *[["use", LIST]] * 3, max_turns=2).trouble == "turns"
+    assert failing(ask, *[["use", LIST]] * 3, max_turns=2).kind == "turns"
 
 
 def test_an_agent_that_costs_too_much_is_cancelled_and_its_use_is_kept(ask):
     error = failing(ask, ["spend", 2], ["wait"], ["end", TOKENS], max_cost=1)
-    assert (error.trouble, error.usage) == ("cost", Usage(140, 5, 2))
+    assert (error.kind, error.usage) == ("cost", Usage(140, 5, 2))
 
 
 def test_a_crash_keeps_the_last_words_and_leaves_nothing(ask, project):
     error = failing(ask, ["spawn"], ["write", 2, "Authenticated.\nOut of memory"], ["die"])
-    assert (error.trouble, survivors(project)) == ("crash", [])
+    assert (error.kind, survivors(project)) == ("crash", [])
     assert "code 3" in error.message
     assert error.detail.endswith("Out of memory")
 
 
 def test_a_missing_login_and_an_unknown_model(ask):
-    assert failing(ask, command=f"{PROGRAM} logged-out").trouble == "login"
+    assert failing(ask, command=f"{PROGRAM} logged-out").kind == "login"
     assert 'the model "huge"' in failing(ask, model="huge").message
 
 
@@ -164,7 +164,7 @@ def test_an_agent_with_no_choice_of_model_says_so(ask):
 )
 def test_each_bad_ending_is_told_apart(ask, ending, trouble, said):
     error = failing(ask, command=replies(*OPENING, ending))
-    assert (error.trouble, said in error.message) == (trouble, True)
+    assert (error.kind, said in error.message) == (trouble, True)
 
 
 @pytest.mark.parametrize(
@@ -183,4 +183,4 @@ def test_each_bad_ending_is_told_apart(ask, ending, trouble, said):
 )
 def test_each_bad_program_is_told_apart(ask, command, timeout, trouble, said):
     error = failing(ask, command=command, timeout=timeout)
-    assert (error.trouble, said in error.message) == (trouble, True), error.message
+    assert (error.kind, said in error.message) == (trouble, True), error.message

@@ -53,7 +53,7 @@ def test_what_is_refused(project, access, call, refusal):
         access,
         60,
         commands=("make test",),
-        objection=lambda path: "is frozen" if path.startswith("tests/") else None,
+        edit_deny_reason=lambda path: "is frozen" if path.startswith("tests/") else None,
     )
     why = objection(ToolCallUpdate.model_validate({"toolCallId": "1", **call}), request)
     assert (refusal in (why or "")) if refusal else why is None, why

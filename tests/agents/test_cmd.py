@@ -21,7 +21,7 @@ adopts_orphans = pytest.mark.skipif(sys.platform != "linux", reason="only Linux 
 @pytest.fixture
 def ask(tmp_path):
     def ask(command, prompt="", timeout=30, **more):
-        return agents.named(f"cmd:{command}").ask(
+        return agents.get_driver(f"cmd:{command}").ask(
             Request(prompt, tmp_path, "read", timeout, **more)
         )
 
@@ -68,20 +68,20 @@ def test_stderr_is_progress_while_it_runs(ask, tmp_path):
 def test_troubles_are_told_apart(ask, monkeypatch, command, trouble, said):
     monkeypatch.setattr(process, "MAX_LINE_BYTES", 2**20)
     error = failure(ask, command)
-    assert error.trouble == trouble
+    assert error.kind == trouble
     assert said in f"{error.message} {error.detail}"
 
 
 def test_a_stop_that_is_already_set_starts_nothing(ask, tmp_path):
     stop = threading.Event()
     stop.set()
-    assert failure(ask, "touch ran", stop=stop).trouble == "stopped"
+    assert failure(ask, "touch ran", stop=stop).kind == "stopped"
     assert not (tmp_path / "ran").exists()
 
 
 def test_a_time_out_ends_even_a_program_that_ignores_sigterm(ask):
     error = failure(ask, "trap '' TERM; echo $$ >&2; sleep 300", timeout=1)
-    assert error.trouble == "hang"
+    assert error.kind == "hang"
     assert not is_running(int(error.detail.split()[0]))
 
 
@@ -94,15 +94,15 @@ def test_an_orphan_does_not_outlive_the_answer(ask):
 def test_an_orphan_does_not_outlive_a_stop(ask, tmp_path):
     stop = threading.Event()
     command = f"{ORPHAN}; echo up >&2; sleep 300"
-    assert failure(ask, command, stop=stop, progress=lambda _: stop.set()).trouble == "stopped"
+    assert failure(ask, command, stop=stop, progress=lambda _: stop.set()).kind == "stopped"
     assert not is_running(int((tmp_path / "pid").read_text()))
 
 
 @adopts_orphans
 def test_an_orphan_does_not_outlive_a_killed_wfm(tmp_path):
     program = (
-        "import pathlib, sys; from wfm.agents import named, protocol\n"
-        "named(sys.argv[1]).ask(protocol.Request('', pathlib.Path(), 'read', 300))"
+        "import pathlib, sys; from wfm.agents import base, get_driver\n"
+        "get_driver(sys.argv[1]).ask(base.Request('', pathlib.Path(), 'read', 300))"
     )
     with subprocess.Popen([sys.executable, "-c", program, f"cmd:{ORPHAN}; sleep 300"]) as wfm:
         wait_until((tmp_path / "pid").exists)

@@ -1,70 +1,56 @@
-import shlex
+import io
+import itertools
+import json
 import sys
 
 import pytest
 
-from wfm.memory import summaries, task_log
-from wfm.paths import CORE_FILES
+import wfm
+from wfm.events import agent_hook
 
-from support import Project
+from hooked_project import banked, hooked  # noqa: F401 - fixtures
 
 
-class Banked(Project):
-    """A project with a committed bank, one of whose notes cites `src/auth.py`."""
+class Host:
+    """Sends events as an agent would, to the hook in this process."""
 
-    note = ".cline/notes/auth.md"
-    # In two parts, so that no scanner takes this file for a leak.
-    token = "ghp_" + "Zx81kQ0pLm2Vb7Nw4Rt6Yh3Jd9Fs5Ga1Ce0U"
+    def __init__(self, project, monkeypatch, capsys):
+        self.project, self._monkeypatch, self._capsys = project, monkeypatch, capsys
+        self._ids = itertools.count()
 
-    def install(self):
-        done = self.wfm("hooks", "install")
-        assert done.returncode == 0, done.stderr
-        return done
+    def raw(self, agent, payload):
+        data = io.BytesIO(json.dumps(payload).encode())
+        self._monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(data))
+        assert agent_hook.main([agent]) == 0
+        out, err = self._capsys.readouterr()
+        assert not err
+        return json.loads(out or "{}")
 
-    def attempt(self, *args, **options):
-        """A git command that may fail. Hooks speak on its stderr."""
-        return self.run("git", *args, text=True, **options)
+    def __call__(self, name, agent="claude", **fields):
+        usual = {"session_id": "one", "cwd": str(self.project.root), "hook_event_name": name}
+        return self.raw(agent, {**usual, "tool_use_id": str(next(self._ids)), **fields})
 
-    def try_commit(self, files, *args, **options):
-        self.write(files).git("add", "--", *files)
-        return self.attempt("commit", "-q", "-m", "Work", *args, **options)
+    def context(self, name, agent="claude", **fields):
+        reply = self(name, agent, **fields)
+        return reply.get("hookSpecificOutput", {}).get("additionalContext", "")
 
-    def open_task(self, title="Add login", **details):
-        with summaries.editing(self.root) as bank:
-            return task_log.begin(bank, title, **details)
+    def say(self, prompt, **fields):
+        return self.context("UserPromptSubmit", prompt=prompt, **fields)
 
-    def message(self):
-        return self.git("log", "-1", "--format=%B")
-
-    def lines(self, name):
-        file = self.root.parent / name
-        return file.read_text().splitlines() if file.exists() else []
-
-    def install_with_python(self, script, monkeypatch):
-        """Install hooks whose interpreter is a shell script, in which `$python` is the real one."""
-        from wfm.git.repo import Repo
-        from wfm.maintenance.install_hooks import install
-
-        python = self.root.parent / "it's 100% a venv/python"
-        python.parent.mkdir(exist_ok=True)
-        python.write_text(f"#!/bin/sh\npython={shlex.quote(sys.executable)}\n{script}\n")
-        python.chmod(0o755)
-        with monkeypatch.context() as patch:
-            patch.setattr(sys, "executable", str(python))
-            install(Repo.discover(self.root))
-        return python
+    def ran(self, command, error=None, **fields):
+        name = "PostToolUseFailure" if error is not None else "PostToolUse"
+        call = {"tool_name": "Bash", "tool_input": {"command": command}, "error": error}
+        return self.context(name, **call, **fields)
 
 
 @pytest.fixture
-def banked(tmp_path):
-    project = Banked.create(tmp_path / "a project")
-    project.commit({"src/auth.py": "def login():\n    return 1\n", "app.txt": "app\n"})
-    core = {f".cline/core/{name}": f"# {name}\n\nText.\n" for name in CORE_FILES}
-    project.commit({**core, project.note: "# Auth\n\nLogin is in `src/auth.py`.\n"})
+def host(project, monkeypatch, capsys):
+    return Host(project, monkeypatch, capsys)
+
+
+@pytest.fixture
+def bank(project):
+    project.commit({"app.py": "", ".clinerules": "Always say zebra.\n"})
+    wfm.init(cwd=project.root)
+    project.commit()
     return project
-
-
-@pytest.fixture
-def hooked(banked):
-    banked.install()
-    return banked

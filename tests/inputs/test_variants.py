@@ -101,8 +101,8 @@ def test_settings_under_a_near_name_are_not_ignored(project, name):
 
 
 def test_an_agent_is_named_in_any_case():
-    assert agents.named("Claude") is agents.named("claude")
-    assert agents.named("CMD:Echo").name == "cmd:Echo"
+    assert agents.get_driver("Claude") is agents.get_driver("claude")
+    assert agents.get_driver("CMD:Echo").name == "cmd:Echo"
 
 
 def test_a_note_in_utf16_is_reported_and_left_as_it_is(project):

@@ -4,7 +4,7 @@ import pkgutil
 import re
 import shutil
 
-from wfm.agents.base import HINTS, Agent, AgentError
+from wfm.agents.base import HINTS, AgentError, Driver
 from wfm.errors import InputError
 from wfm.text import nearest
 
@@ -23,22 +23,22 @@ _SHELL_WORDS = {"cd", "exec", "export", "set", "read", "exit", "trap", "eval", "
 _SHELL_WORDS |= {"if", "for", "while", "until", "case", "command", "unset", "ulimit", "umask"}
 
 
-def named(spec: str) -> Agent:
+def get_driver(spec: str) -> Driver:
     """The agent for `claude`, `codex`, `gemini`, `acp:COMMAND` or `cmd:COMMAND`."""
     kind, command = _parse(spec)
     # Only the one that is asked for is imported, since the ACP library is slow to load.
     found = pkgutil.resolve_name((_COMMAND_CLASSES if command else _BUILT_IN)[kind])
-    agent: Agent = found(command) if command else found
+    agent: Driver = found(command) if command else found
     return agent
 
 
-def require(spec: str) -> Agent:
+def require_driver(spec: str) -> Driver:
     """Like `named`, but raises `AgentError` now if the agent's program is not installed."""
     kind, command = _parse(spec)
     program = _program(command) if command else kind
     if program and shutil.which(program) is None:
         raise not_installed(program)
-    return named(spec)
+    return get_driver(spec)
 
 
 def not_installed(program: str) -> AgentError:

@@ -22,8 +22,8 @@ from pydantic import BaseModel, ValidationError
 
 from wfm import process
 from wfm.agents import headless
-from wfm.agents.base import HINTS, AgentError, Reply, Request, Trouble, Usage
-from wfm.agents.policy import script_objection
+from wfm.agents.base import HINTS, AgentError, ErrorKind, Reply, Request, Usage
+from wfm.agents.policy import script_deny_reason
 from wfm.process import COULD_NOT_START
 from wfm.text import count, one_line, well_formed
 
@@ -154,7 +154,7 @@ def objection(call: ToolCallUpdate, request: Request) -> str | None:
 def _to_command(script: str, request: Request) -> str | None:
     if not script:
         return "it names no command"
-    if why := script_objection(script, str(request.cwd)):
+    if why := script_deny_reason(script, str(request.cwd)):
         return why
     if request.access == "write" or script in map(str.strip, request.commands):
         return None
@@ -177,7 +177,7 @@ def _to_edit(path: str, request: Request) -> str | None:
         return f"{path} is outside the work tree"
     if ".git" in inside.lower().split("/"):
         return f"{inside} is git's own"
-    return request.objection(inside)
+    return request.edit_deny_reason(inside)
 
 
 def _inside(path: str, cwd: Path) -> str | None:
@@ -288,15 +288,15 @@ _GREETING_SECONDS = 120
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 1
 # The protocol has a code only for the login. Agents pass on the model's status, or only its words.
-_CODES: dict[int, Trouble] = {-32000: "login", 401: "login", 429: "rate_limit", 529: "rate_limit"}
-_HINTS: dict[Trouble, str] = {
+_CODES: dict[int, ErrorKind] = {-32000: "login", 401: "login", 429: "rate_limit", 529: "rate_limit"}
+_HINTS: dict[ErrorKind, str] = {
     **HINTS,
     "login": "start the agent yourself and log in, or set its API key",
     "rate_limit": "wait a while, or choose another agent or model",
     "crash": "run it by hand, and check that the command has the agent's flag for ACP",
     "cost": "allow it to cost more, or give it a smaller piece of work",
 }
-_UNFINISHED: dict[str, tuple[Trouble, str]] = {
+_UNFINISHED: dict[str, tuple[ErrorKind, str]] = {
     "max_turn_requests": ("turns", "reached its own limit of turns"),
     "max_tokens": ("turns", "reached its own limit of tokens"),
     "refusal": ("crash", "refused the work"),
@@ -467,6 +467,6 @@ class _Session:
         # Only its last words: earlier lines may tell of a login that went well.
         return self._error(headless.kind((wire.detail or "").rpartition("\n")[2]), what)
 
-    def _error(self, trouble: Trouble, what: str, hint: str | None = None) -> AgentError:
+    def _error(self, trouble: ErrorKind, what: str, hint: str | None = None) -> AgentError:
         message, hint = f"{self.name} {what}", hint or _HINTS[trouble]
         return AgentError(trouble, message, hint, detail=self.wire.detail, usage=self.client.usage)

@@ -9,8 +9,8 @@ from typing import Literal, Protocol
 from wfm.errors import WfmError
 
 Access = Literal["read", "write"]
-Trouble = Literal["missing", "login", "rate_limit", "crash", "hang", "turns", "cost", "stopped"]
-HINTS: dict[Trouble, str] = {
+ErrorKind = Literal["missing", "login", "rate_limit", "crash", "hang", "turns", "cost", "stopped"]
+HINTS: dict[ErrorKind, str] = {
     "missing": "check its name, its permission to execute, and your PATH",
     "hang": "allow it more time, or give it a smaller piece of work",
     "turns": "allow it more turns, or give it a smaller piece of work",
@@ -33,7 +33,7 @@ class Request:
     """In US dollars."""
     commands: tuple[str, ...] = ()
     """The project's own, which the agent may run without asking, even with `read` access."""
-    objection: Callable[[str], str | None] = lambda path: None
+    edit_deny_reason: Callable[[str], str | None] = lambda path: None
     """Why a file, by its path from `cwd`, may not be edited. For agents that ask before they do."""
     progress: Callable[[str], None] = lambda message: None
     stop: threading.Event = field(default_factory=threading.Event)
@@ -62,7 +62,7 @@ class AgentError(WfmError):
 
     def __init__(
         self,
-        trouble: Trouble,
+        kind: ErrorKind,
         message: str,
         hint: str | None = None,
         *,
@@ -70,11 +70,11 @@ class AgentError(WfmError):
         usage: Usage | None = None,
     ) -> None:
         super().__init__(message, hint, detail=detail)
-        self.trouble = trouble
+        self.kind = kind
         self.usage = usage or Usage()
 
 
-class Agent(Protocol):
+class Driver(Protocol):
     name: str
     """As the user gave it: `claude`, or `cmd:./agent.sh`."""
 

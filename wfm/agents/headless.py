@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 
 from wfm import process
 from wfm.agents import not_installed
-from wfm.agents.base import HINTS, AgentError, Reply, Request, Trouble, Usage
+from wfm.agents.base import HINTS, AgentError, ErrorKind, Reply, Request, Usage
 from wfm.process import Completed
 from wfm.tempfiles import temporary_directory
 from wfm.text import count, one_line, well_formed, without_colour
@@ -99,7 +99,7 @@ _HOW_TO_LOG_IN = {
 }
 
 
-def kind(words: str) -> Trouble:
+def kind(words: str) -> ErrorKind:
     # A message about a quota often advises another key, so that is looked for first.
     if _RATE_LIMIT.search(words):
         return "rate_limit"
@@ -107,7 +107,7 @@ def kind(words: str) -> Trouble:
 
 
 def failure(
-    name: str, words: str, detail: str | None = None, trouble: Trouble | None = None
+    name: str, words: str, detail: str | None = None, trouble: ErrorKind | None = None
 ) -> AgentError:
     trouble = trouble or kind(words)
     what, hint = {
@@ -131,7 +131,7 @@ class Retries:
         if earlier is None:
             self._since = time.monotonic()
         # One refusal may be an expired token, which the agent renews.
-        refused_twice = earlier and earlier.trouble == self.pending.trouble == "login"
+        refused_twice = earlier and earlier.kind == self.pending.kind == "login"
         if refused_twice or time.monotonic() + wait - self._since >= PATIENCE_SECONDS:
             raise self.pending
 
@@ -194,7 +194,7 @@ class Session(ABC):
             self._run(program)
         except AgentError as error:
             # Time that ran out between retries is not a hang.
-            cause = (error.trouble == "hang" and self.retries.pending) or error
+            cause = (error.kind == "hang" and self.retries.pending) or error
             cause.usage = self.usage
             raise cause from None
         # JSON can spell half a character, which no file can hold.
@@ -210,7 +210,7 @@ class Session(ABC):
             self.environment(),
         )
         if self.failure:
-            if self.failure.trouble == "crash":
+            if self.failure.kind == "crash":
                 self.failure.detail = error_detail(done.stderr)
             raise self.failure
         if not (self.finished and done.succeeded):

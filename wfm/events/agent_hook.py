@@ -80,8 +80,8 @@ def _reply(agent: str, data: bytes) -> Json:
 def _denial(event: Event) -> str:
     tool = event.tool
     objections = [
-        *(policy.script_objection(script, tool.cwd) for script in tool.scripts),
-        *(policy.change_objection(change) for change in tool.changes),
+        *(policy.script_deny_reason(script, tool.cwd) for script in tool.scripts),
+        *(policy.change_deny_reason(change) for change in tool.changes),
     ]
     if commands.is_decision(tool.prompt) and wfm_root(event.cwd):
         objections.append(commands.ONLY_A_PERSON.format("approve"))

@@ -167,7 +167,7 @@ class AgentStatus:
     """Where the user has chosen their own over wfm's."""
 
 
-def survey(checkout: Repo) -> list[AgentStatus]:
+def agent_statuses(checkout: Repo) -> list[AgentStatus]:
     draft = Draft(checkout)
     return [_status(draft, one) for one in connected(draft)]
 
@@ -225,7 +225,7 @@ def _problem(draft: Draft, part: Part, agent: str) -> str | None:
 
 
 @dataclass(frozen=True)
-class Agent:
+class ConnectedAgent:
     agent: str
     command: str | None
     by_hand: list[str]
@@ -241,7 +241,7 @@ class FileChange:
 
 @dataclass(frozen=True)
 class Connection:
-    agents: list[Agent]
+    agents: list[ConnectedAgent]
     files: list[FileChange]
     warnings: list[str]
 
@@ -260,7 +260,7 @@ def connect(*agents: str, undo: bool = False, cwd: str | os.PathLike[str] = ".")
         warnings = _take_out(draft, hosts) if undo else _put_in(draft, hosts) + _lacking(bank)
         changes = draft.save()
     return Connection(
-        [Agent(one.name, one.command, [] if undo else one.by_hand) for one in hosts],
+        [ConnectedAgent(one.name, one.command, [] if undo else one.by_hand) for one in hosts],
         [FileChange(*change) for change in changes.items()],
         list(dict.fromkeys(warnings)),
     )

@@ -8,7 +8,7 @@ from wfm.git.command import GitVersion, git_version
 from wfm.git.hooks import hooks_directory
 from wfm.git.repo import Repo
 from wfm.maintenance import install_hooks
-from wfm.maintenance.connect import AgentStatus, survey
+from wfm.maintenance.connect import AgentStatus, agent_statuses
 from wfm.memory import ignored, integrity, summaries
 from wfm.memory.bank import Bank
 from wfm.memory.staleness.stale import Stale, can_fix, find_stale, fix_moved
@@ -37,8 +37,8 @@ class Diagnosis:
     warnings: list[str]
     stale: list[Stale]
     fixed: list[Stale]
-    hooks: list[install_hooks.Status]
-    merge_driver: install_hooks.Status
+    hooks: list[install_hooks.HookStatus]
+    merge_driver: install_hooks.HookStatus
     agents: list[AgentStatus]
     forge: ForgeStatus | None = None
     """Only if it was asked about, since that takes the network."""
@@ -70,8 +70,8 @@ def diagnose(*, fix: bool = False, forge: bool = False) -> Diagnosis:
             install_hooks.hook_status(bank.checkout, directory, event)
             for event in install_hooks.EVENTS
         ],
-        merge_driver=install_hooks.driver_status(bank),
-        agents=survey(bank.checkout),
+        merge_driver=install_hooks.merge_driver_status(bank),
+        agents=agent_statuses(bank.checkout),
         forge=_ask_forge(bank.checkout) if forge else None,
     )
 

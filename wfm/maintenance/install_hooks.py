@@ -225,7 +225,7 @@ def _is_neighbour_link(entry: Path) -> bool:
 
 
 @dataclass
-class Installed:
+class InstallReport:
     installed: list[str] = field(default_factory=list)
     chained: list[str] = field(default_factory=list)
     """The events at which an earlier hook runs too."""
@@ -235,19 +235,19 @@ class Installed:
 
 
 @dataclass(frozen=True)
-class Uninstalled:
+class UninstallReport:
     removed: list[str]
     notes: list[str]
 
 
-def install(checkout: Repo) -> Installed:
+def install(checkout: Repo) -> InstallReport:
     directory = hooks.hooks_directory(checkout)
     with lock_directory(checkout.common_dir):
         write_script(checkout.common_dir / HOOK, hook())
         hooks.set_merge_driver(checkout, merge_driver())
         if is_private(checkout, directory):
             return _chain_all(checkout.common_dir / "hooks")
-    report = Installed()
+    report = InstallReport()
     for event in EVENTS:
         script = shared_script(directory, event)
         if calls_wfm(script, event):
@@ -257,7 +257,7 @@ def install(checkout: Repo) -> Installed:
     return report
 
 
-def uninstall(checkout: Repo) -> Uninstalled:
+def uninstall(checkout: Repo) -> UninstallReport:
     directory, common = checkout.common_dir / "hooks", checkout.common_dir
     with lock_directory(common):
         removed = [event for event in EVENTS if unchain(directory, event)]
@@ -267,7 +267,7 @@ def uninstall(checkout: Repo) -> Uninstalled:
         for own in (common / "wfm", *common.glob("worktrees/*/wfm")):
             shutil.rmtree(own, ignore_errors=True)
     notes = [f"kept {shown(checkout, file)}, as another hook has its place" for file in left]
-    return Uninstalled(removed, notes)
+    return UninstallReport(removed, notes)
 
 
 def is_private(checkout: Repo, directory: Path) -> bool:
@@ -293,8 +293,8 @@ def shown(checkout: Repo, file: Path) -> str:
     return str(file.relative_to(checkout.root) if file.is_relative_to(checkout.root) else file)
 
 
-def _chain_all(directory: Path) -> Installed:
-    report, beside_lefthook = Installed(installed=list(EVENTS)), False
+def _chain_all(directory: Path) -> InstallReport:
+    report, beside_lefthook = InstallReport(installed=list(EVENTS)), False
     for event in EVENTS:
         if displaced := chain(directory, event):
             report.notes.append(f"another {event} hook replaced the one now kept as {displaced}")
@@ -319,18 +319,18 @@ _UNANSWERED = f"it does not reach wfm: {_REINSTALL}"
 
 
 @dataclass(frozen=True)
-class Status:
+class HookStatus:
     name: str
     installed: bool
     fires: bool
     problem: str | None = None
 
 
-def hook_status(checkout: Repo, directory: Path, event: str) -> Status:
+def hook_status(checkout: Repo, directory: Path, event: str) -> HookStatus:
     """`directory` is where git looks for hooks."""
     own, part = checkout.common_dir / "hooks", checkout.common_dir / HOOK
     if not part.exists() and not is_shim(slot(own, event)):
-        return Status(event, False, False, f"not installed: {_REINSTALL}")
+        return HookStatus(event, False, False, f"not installed: {_REINSTALL}")
     if is_private(checkout, directory):
         script = slot(directory, event)
         argv, is_wired = [str(script)], is_shim(script)
@@ -341,27 +341,27 @@ def hook_status(checkout: Repo, directory: Path, event: str) -> Status:
         place = shown(checkout, script)
         unwired = f"git uses {place}, which does not call wfm: `wfm hooks install` prints the line"
     if not is_wired:
-        return Status(event, False, False, unwired)
+        return HookStatus(event, False, False, unwired)
     for file in (directory / event, Path(argv[0])):
         if not os.access(file, os.X_OK):
             problem = f"{shown(checkout, file)} is missing or not executable"
-            return Status(event, True, False, problem)
+            return HookStatus(event, True, False, problem)
     if directory.name == "_" and os.environ.get("HUSKY") == "0":
-        return Status(event, True, False, "HUSKY=0 turns Husky's hooks off")
+        return HookStatus(event, True, False, "HUSKY=0 turns Husky's hooks off")
     fires = _answers(checkout, argv)
-    return Status(event, True, fires, None if fires else _UNANSWERED)
+    return HookStatus(event, True, fires, None if fires else _UNANSWERED)
 
 
-def driver_status(bank: Bank) -> Status:
+def merge_driver_status(bank: Bank) -> HookStatus:
     name, command = "merge driver", hooks.merge_driver(bank.checkout)
     if command is None or DRIVER_CALL not in command:
-        return Status(name, False, False, f"not installed: {_REINSTALL}")
+        return HookStatus(name, False, False, f"not installed: {_REINSTALL}")
     filled = re.sub("%([%OAB])", lambda match: "%" if match[1] == "%" else os.devnull, command)
     if not _answers(bank.checkout, ["/bin/sh", "-c", filled]):
-        return Status(name, True, False, _UNANSWERED)
+        return HookStatus(name, True, False, _UNANSWERED)
     if not hooks.is_merged_by_wfm(bank.checkout, bank.index):
-        return Status(name, True, False, ".gitattributes does not ask for it: run `wfm init`")
-    return Status(name, True, True)
+        return HookStatus(name, True, False, ".gitattributes does not ask for it: run `wfm init`")
+    return HookStatus(name, True, True)
 
 
 def _answers(checkout: Repo, argv: list[str]) -> bool:

@@ -44,7 +44,7 @@ def ask(request: str, agent: str | None, knowledge: Knowledge, root: Path) -> tu
         max_turns=_TURNS,
         max_cost=config.limits.cost,
     )
-    return understood(agents.require(chosen).ask(question).text, knowledge)
+    return understood(agents.require_driver(chosen).ask(question).text, knowledge)
 
 
 def prompt(request: str, knowledge: Knowledge) -> str:

@@ -301,7 +301,7 @@ def test_the_cost_is_added_up_and_limited(project, monkeypatch):
         (request.cwd / f"{request.max_cost}-{request.model}").write_text("x")
         return Reply("", Usage(input_tokens=10, cost=0.75))
 
-    monkeypatch.setattr("wfm.agents.named", lambda name: SimpleNamespace(name=name, ask=ask))
+    monkeypatch.setattr("wfm.agents.get_driver", lambda name: SimpleNamespace(name=name, ask=ask))
     project.with_values().commit({CONFIG_PATH: "limits: {cost: 1.0}"})
     report = project.apply([prose(0), prose(1), prose(2)], agent="claude", model="m")
     assert list(statuses(report).values()) == ["resolved", "resolved", "manual"]

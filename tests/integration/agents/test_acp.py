@@ -15,7 +15,7 @@ def ask(rig, project):
 
     def ask(access, flags="", **options):
         request = Request("Mend it", project.root, access, 120, model="gemini-2.5-pro", **options)
-        return agents.named(f"acp:gemini --acp {flags}").ask(request)
+        return agents.get_driver(f"acp:gemini --acp {flags}").ask(request)
 
     return ask
 
@@ -33,7 +33,7 @@ def test_the_guards_hold_although_the_command_says_yolo(ask, model, project):
         "write",
         "--approval-mode yolo",
         env={"WFM_PHASE": "green"},
-        objection=lambda path: "is frozen" if path.startswith("tests/") else None,
+        edit_deny_reason=lambda path: "is frozen" if path.startswith("tests/") else None,
         progress=heard.append,
     )
     assert (reply.text, reply.usage) == ("Mended.", Usage(5000, 250))
@@ -46,7 +46,7 @@ def test_a_reader_runs_only_the_projects_commands_until_its_turns_end(ask, model
     model.script = [Write("a.py", "a = 1\n"), Shell("touch tested"), Shell("touch other")]
     with pytest.raises(AgentError) as caught:
         ask("read", commands=("touch tested",), max_turns=3)
-    assert caught.value.trouble == "turns"
+    assert caught.value.kind == "turns"
     assert project.git("status", "--short") == "?? tested"
 
 
@@ -54,4 +54,4 @@ def test_a_refused_key_is_a_missing_login(ask, model):
     model.script = [Fail(401)]
     with pytest.raises(AgentError) as caught:
         ask("read")
-    assert caught.value.trouble == "login"
+    assert caught.value.kind == "login"

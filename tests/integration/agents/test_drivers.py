@@ -39,7 +39,7 @@ def ask(rig, agent, tree, monkeypatch):
     def ask(prompt="Go.", access="write", timeout=120, **more):
         usual = {"model": MODELS[agent], "commands": (CHECK,), "env": {"WFM_PHASE": "green"}}
         request = Request(prompt, tree, access, timeout, **usual | more)
-        return agents.require(agent).ask(request)
+        return agents.require_driver(agent).ask(request)
 
     return ask
 
@@ -94,13 +94,13 @@ def test_read_access_changes_nothing_whatever_mode_the_user_prefers(ask, agent, 
 def test_a_model_that_never_finishes_runs_out_of_turns(ask, model):
     model.script = [Shell(CHECK)] * 3 + [Hang()]
     error = trouble(ask, max_turns=2)
-    assert (error.trouble, error.message.endswith("within 2 turns")) == ("turns", True)
+    assert (error.kind, error.message.endswith("within 2 turns")) == ("turns", True)
 
 
 def test_a_refused_key_is_a_missing_login(ask, agent, model):
     model.script = [Fail(401)]
     error = trouble(ask, access="read", commands=())
-    assert error.trouble == "login"
+    assert error.kind == "login"
     assert f"`{agent}" in error.hint
     assert len(model.requests) <= 3
 
@@ -108,14 +108,14 @@ def test_a_refused_key_is_a_missing_login(ask, agent, model):
 def test_a_rate_limit_is_not_retried_for_ever(ask, model, monkeypatch):
     monkeypatch.setattr(headless, "PATIENCE_SECONDS", 0)
     model.script = [Fail(429)]
-    assert trouble(ask).trouble == "rate_limit"
+    assert trouble(ask).kind == "rate_limit"
 
 
 def test_any_other_failure_of_the_api_is_a_crash_in_its_own_words(ask, model):
     model.script = [Fail(400, "No such thing")]
     error = trouble(ask, model="no-such-model")
     assert model.requests[0].model == "no-such-model"
-    assert error.trouble == "crash"
+    assert error.kind == "crash"
     assert "No such thing" in error.message
 
 
@@ -123,7 +123,7 @@ def test_any_other_failure_of_the_api_is_a_crash_in_its_own_words(ask, model):
 def test_the_limit_of_cost_holds_and_what_was_spent_is_known(ask, model):
     model.script = [Shell(CHECK)]
     error = trouble(ask, max_cost=0.004)
-    assert error.trouble == "cost"
+    assert error.kind == "cost"
     assert error.usage.cost >= 0.004
     assert error.usage.output_tokens == 50 * len(model.requests)
 
@@ -139,7 +139,7 @@ def test_a_stop_keeps_the_tokens_so_far(ask, model):
 
     threading.Thread(target=soon).start()
     error = trouble(ask, stop=stop)
-    assert error.trouble == "stopped"
+    assert error.kind == "stopped"
     assert error.usage.input_tokens == 1000
 
 
@@ -147,8 +147,8 @@ def test_no_process_outlives_a_killed_wfm(rig, agent, model, tree):
     rig.enter(agent)
     model.script = [Shell("sh daemon.sh"), Hang()]
     program = (
-        "import pathlib, sys; from wfm.agents import named, protocol\n"
-        "named(sys.argv[1]).ask(protocol.Request('Go.', pathlib.Path(), 'write', 120,"
+        "import pathlib, sys; from wfm.agents import base, get_driver\n"
+        "get_driver(sys.argv[1]).ask(base.Request('Go.', pathlib.Path(), 'write', 120,"
         " commands=('sh daemon.sh',)))"
     )
     with subprocess.Popen([sys.executable, "-c", program, agent], cwd=tree) as wfm:

@@ -17,7 +17,7 @@ from wfm.agents.policy.shell import Call, calls
 # pathlib is slow to import.
 
 
-def script_objection(script: str, cwd: str) -> str | None:
+def script_deny_reason(script: str, cwd: str) -> str | None:
     made = list(calls(script, cwd))
     answers = {_answer_file(call) for call in made if call.program == "wfm"}
     for n, call in enumerate(made):
@@ -28,12 +28,12 @@ def script_objection(script: str, cwd: str) -> str | None:
         own_text = " ".join([*call.arguments, call.stdin])
         for found in edits.of_call(call):
             change = found._replace(is_answer=os.path.normpath(found.path) in answers)
-            if not _drops_a_clone(change, cwd) and (why := change_objection(change, own_text)):
+            if not _drops_a_clone(change, cwd) and (why := change_deny_reason(change, own_text)):
                 return why
     return None
 
 
-def change_objection(change: Change, script: str = "") -> str | None:
+def change_deny_reason(change: Change, script: str = "") -> str | None:
     for real in sorted(paths.real_paths(change)):
         if not (root := wfm_root(_home_of(real))):
             continue

@@ -49,7 +49,7 @@ class Hire:
                 f"give --agent, such as claude or cmd:COMMAND, or set `agent:` in {CONFIG_PATH}",
             )
         for role in config.roles.values():
-            agents.named(role.agent or chosen)
+            agents.get_driver(role.agent or chosen)
         require_installed(chosen)
         model = self.model or config.model_for(chosen)
         roles = {name.lower(): role for name, role in config.roles.items()}
@@ -60,7 +60,7 @@ class Hire:
 def require_installed(agent: str) -> None:
     """Before any work, a missing program is bad input."""
     try:
-        agents.require(agent)
+        agents.require_driver(agent)
     except AgentError as error:
         raise InputError(error.message, error.hint) from None
 

@@ -208,11 +208,11 @@ class _Leader:
                 self._hand_in(run, step, reply.text)
         errors = [outcome for _, outcome in outcomes if isinstance(outcome, AgentError)]
         if (
-            error := next((e for e in errors if e.trouble != "stopped"), None)
+            error := next((e for e in errors if e.kind != "stopped"), None)
         ) and not root.state.ending:
-            said = "; ".join(filter(None, [error.message, _MORE.get(error.trouble, error.hint)]))
+            said = "; ".join(filter(None, [error.message, _MORE.get(error.kind, error.hint)]))
             reason = root.redact("\n".join(filter(None, [said, (error.detail or "")[-1000:]])))
-            root.record("paused", kind=error.trouble, reason=reason)
+            root.record("paused", kind=error.kind, reason=reason)
         now = self._finish(visit)
         for refusal in now.refusals if now.status == "running" else ():
             self.progress(f"{now.phase}: refused: {refusal.message}")

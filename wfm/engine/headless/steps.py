@@ -140,11 +140,11 @@ def _ask(step: Step, setting: Setting, max_cost: float | None, stop: threading.E
         max_turns=setting.limits.turns,
         max_cost=max_cost,
         commands=setting.commands,
-        objection=lambda path: record_objection(path) or broken_rule(step.rules, path),
+        edit_deny_reason=lambda path: record_objection(path) or broken_rule(step.rules, path),
         progress=lambda message: setting.progress(f"{name}: {message}"),
         stop=stop,
     )
     try:
-        return agents.named(step.agent).ask(request)
+        return agents.get_driver(step.agent).ask(request)
     except AgentError as error:
         return error

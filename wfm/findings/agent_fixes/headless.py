@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
-from wfm.agents.base import Agent, AgentError, Request, Usage
+from wfm.agents.base import AgentError, Driver, Request, Usage
 from wfm.checks.artifacts import LITTER
 from wfm.checks.workspace import Workspace
 from wfm.config import Limits
@@ -37,7 +37,7 @@ _POLL_SECONDS = 0.2
 
 @dataclass
 class Headless:
-    agent: Agent
+    agent: Driver
     model: str | None
     limits: Limits
     jobs: int
@@ -88,7 +88,7 @@ class Headless:
         except AgentError as error:
             self._count(error.usage)
             detail = workspace.redact(error.detail or "")
-            if error.trouble in _ONLY_THIS_FINDING:
+            if error.kind in _ONLY_THIS_FINDING:
                 raise NoFixError(f"the agent gave no fix: {error.message}", detail) from None
             self._give_up(error, detail)
         except GitError as error:
@@ -124,7 +124,7 @@ class Headless:
             max_turns=self.limits.turns,
             max_cost=max_cost,
             commands=task.commands,
-            objection=lambda path: patches.objection(path, task.finding, contents),
+            edit_deny_reason=lambda path: patches.objection(path, task.finding, contents),
             progress=lambda message: self.progress(f"{id}: {message}"),
             stop=self._stop,
         )

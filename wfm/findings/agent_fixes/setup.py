@@ -55,7 +55,7 @@ def choose(
     if isinstance(agent, Landing):
         return Hire(SELF, None, jobs, config.limits, agent)
     if agent != SELF:
-        agents.named(agent)
+        agents.get_driver(agent)
     return Hire(agent, model or config.model_for(agent), jobs, config.limits, None)
 
 
@@ -74,7 +74,7 @@ def author(run: Run, hire: Hire, stack: ExitStack) -> Author:
         hire.landing.require_accepted(run.plan)
         writer = hire.landing
     else:
-        agent = agents.named(hire.name)
+        agent = agents.get_driver(hire.name)
         writer = Headless(
             agent, hire.model, hire.limits, hire.jobs, run.id, another_tree, run.progress
         )

@@ -70,7 +70,7 @@ def reword_proposal(
         progress=progress,
     )
     try:
-        said = agents.require(spec).ask(request).text
+        said = agents.require_driver(spec).ask(request).text
         wording = Redactor.for_checkout(checkout.root)(advice_in(said))
         amend.prepare(catalog, matter.case.model_copy(update={"wording": wording}), matter.name)
     except (AgentError, UnfitError) as error:

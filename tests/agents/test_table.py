@@ -7,7 +7,7 @@ from wfm.errors import InputError
 
 @pytest.mark.parametrize("spec", ["claude", "codex", "gemini", "cmd:echo a:b", "acp:gemini --acp"])
 def test_an_agent_keeps_the_name_that_it_was_given(spec):
-    assert agents.named(spec).name == spec
+    assert agents.get_driver(spec).name == spec
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ def test_an_agent_keeps_the_name_that_it_was_given(spec):
 )
 def test_an_unknown_agent_gets_the_nearest_name(spec, hint):
     with pytest.raises(InputError) as raised:
-        agents.named(spec)
+        agents.get_driver(spec)
     assert hint in raised.value.hint
 
 
@@ -35,8 +35,8 @@ def test_an_unknown_agent_gets_the_nearest_name(spec, hint):
 def test_a_missing_program_is_found_out_early(spec, hint, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(AgentError) as raised:
-        agents.require(spec)
-    assert raised.value.trouble == "missing"
+        agents.require_driver(spec)
+    assert raised.value.kind == "missing"
     assert hint in raised.value.hint
 
 
@@ -44,4 +44,4 @@ def test_a_missing_program_is_found_out_early(spec, hint, monkeypatch, tmp_path)
     "command", ["cat", "./later.sh", "A=1 x", "cd a && b", "$X", "(a)", "'a b'"]
 )
 def test_what_only_a_shell_can_tell_is_not_refused(command):
-    assert agents.require(f"cmd:{command}").name == f"cmd:{command}"
+    assert agents.require_driver(f"cmd:{command}").name == f"cmd:{command}"

@@ -21,7 +21,7 @@ def ask(tmp_path, monkeypatch):
         (tmp_path / name).write_text(f"#!/bin/sh\ncat events\n{then}\n")
         (tmp_path / name).chmod(0o755)
         try:
-            return agents.named(name).ask(Request(prompt, tmp_path, "read", timeout, **more))
+            return agents.get_driver(name).ask(Request(prompt, tmp_path, "read", timeout, **more))
         except AgentError as error:
             return error
 
@@ -41,7 +41,7 @@ def test_exit_0_without_a_verdict_is_a_crash(ask, name):
     error = ask(
         name, "a banner", "[1]", "null", {"type": "new"}, '{"type": "res', then="echo hm >&2"
     )
-    assert (error.trouble, error.detail) == ("crash", "hm")
+    assert (error.kind, error.detail) == ("crash", "hm")
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_exit_0_without_a_verdict_is_a_crash(ask, name):
 )
 def test_a_failure_of_the_api_behind_exit_0_is_no_answer(ask, text, status, trouble):
     error = ask("claude", result(text, is_error=True, api_error_status=status, total_cost_usd=0.5))
-    assert (error.trouble, error.usage.cost) == (trouble, 0.5)
+    assert (error.kind, error.usage.cost) == (trouble, 0.5)
 
 
 def test_an_answer_may_speak_of_rate_limits_and_follow_a_retry(ask):
@@ -64,11 +64,11 @@ def test_an_answer_may_speak_of_rate_limits_and_follow_a_retry(ask):
 
 
 def test_a_long_wait_is_not_sat_out(ask):
-    assert ask("claude", retry(429, 3_600_000), then="sleep 300").trouble == "rate_limit"
+    assert ask("claude", retry(429, 3_600_000), then="sleep 300").kind == "rate_limit"
 
 
 def test_time_that_ends_between_retries_is_blamed_on_their_cause(ask):
-    assert ask("claude", retry(429), then="sleep 300", timeout=1).trouble == "rate_limit"
+    assert ask("claude", retry(429), then="sleep 300", timeout=1).kind == "rate_limit"
 
 
 def test_a_network_that_stays_down_is_given_up_on(ask, monkeypatch):
@@ -84,11 +84,11 @@ def test_a_limit_of_cost_that_cannot_hold_is_announced(ask):
 
 
 def test_gemini_without_a_way_to_sign_in(ask):
-    assert ask("gemini", then="exit 41").trouble == "login"
+    assert ask("gemini", then="exit 41").kind == "login"
 
 
 def test_gemini_reports_success_for_a_prompt_that_it_never_sent(ask):
-    assert ask("gemini", {"type": "result", "status": "success"}).trouble == "crash"
+    assert ask("gemini", {"type": "result", "status": "success"}).kind == "crash"
 
 
 def test_a_prompt_that_gemini_would_cut_is_refused(ask):

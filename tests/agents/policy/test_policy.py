@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wfm.agents.policy import change_objection, script_objection, shell
+from wfm.agents.policy import change_deny_reason, script_deny_reason, shell
 from wfm.agents.policy.edits import Change, of_patch
 from wfm.paths import CONFIG_PATH
 
@@ -33,7 +33,7 @@ def checkout(tmp_path):
 
 
 def why(project, script, cwd="."):
-    return script_objection(script.replace("ROOT", str(project.root)), str(project.root / cwd))
+    return script_deny_reason(script.replace("ROOT", str(project.root)), str(project.root / cwd))
 
 
 def lines(text):
@@ -285,13 +285,13 @@ def test_a_plan_has_the_level_of_its_most_cautious_workflow(checkout, chosen):
 def test_an_edit_of_the_settings_may_not_raise_it(checkout, how, old, new, is_denied):
     checkout.write({CONFIG_PATH: "autonomy: assist\nagent: codex\n"})
     change = Change(str(checkout.root / CONFIG_PATH), how, new, old)
-    assert bool(change_objection(change)) == is_denied
+    assert bool(change_deny_reason(change)) == is_denied
 
 
 def test_nor_may_an_edit_of_a_workflow(checkout):
     def objection(added):
         patch = f"*** Update File: specs/meta/own_workflow.md\n@@\n name: own\n+{added}\n"
-        return change_objection(*of_patch(patch, str(checkout.root)))
+        return change_deny_reason(*of_patch(patch, str(checkout.root)))
 
     assert objection("autonomy: autonomous")
     assert not objection("summary: For autonomous robots")
@@ -368,7 +368,7 @@ def test_a_phase_that_may_change_nothing_can_write_its_answer_and_ignored_files(
     assert why(project, "echo > package.json; wfm submit --output package.json")
     for script in ("echo > a.txt; wfm submit --output ./a.txt", "ls > build/a; rm -rf build dist"):
         assert not why(project, script)
-    assert not change_objection(Change(str(project.root / "plan.json"), "replace", "{}"))
+    assert not change_deny_reason(Change(str(project.root / "plan.json"), "replace", "{}"))
     project.write({"plan.json": '{"approach": "Sideways"}'})
     assert not why(project, "sed -i s/a/b/ plan.json; rm plan.json")
     assert run.submit(output="plan.json").status == "completed"

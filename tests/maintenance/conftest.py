@@ -5,8 +5,9 @@ import pytest
 import wfm
 from wfm.git.repo import Repo
 from wfm.jsonc import without_comments
-from wfm.maintenance.connect import survey
+from wfm.maintenance.connect import agent_statuses
 
+from hooked_project import banked, hooked  # noqa: F401 - fixtures
 from support import Project
 
 
@@ -18,7 +19,7 @@ class Connectable(Project):
         return wfm.connect(*agents, undo=True, cwd=self.root)
 
     def agents(self):
-        return {status.agent: status for status in survey(Repo.discover(self.root))}
+        return {status.agent: status for status in agent_statuses(Repo.discover(self.root))}
 
     def text(self, name):
         return (self.root / name).read_bytes().decode()
