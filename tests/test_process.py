@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from wfm import process
-from wfm.extras.terminal.session import started
+from wfm.extras.terminal.session import start_session
 from wfm.tempfiles import temporary_directory
 
 from support import GATE, change, is_running, require, wait_until
@@ -177,7 +177,7 @@ def test_the_daemons_of_a_scanner_a_check_and_a_commit_hook_end(project, daemons
 
 def test_the_daemon_of_a_program_in_a_terminal_ends(tmp_path, daemons):
     size = {"columns": 80, "rows": 24}
-    with started(f"{daemons.start}; read _", cwd=tmp_path, env={}, **size):
+    with start_session(f"{daemons.start}; read _", cwd=tmp_path, env={}, **size):
         wait_until(daemons.running)
     assert daemons.running() == [False]
 

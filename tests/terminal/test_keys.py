@@ -4,7 +4,7 @@ from wfm.extras.terminal import keys
 
 
 def sent(word, application=False):
-    return b"".join(key.sent(application) for key in keys.parse(word))
+    return b"".join(key.encode(application) for key in keys.parse(word))
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,6 @@ def test_a_missing_file_is_refused(tmp_path):
 
 
 def test_the_terminal_libraries_are_not_imported_until_a_scenario_plays():
-    script = (
-        "import sys, wfm.extras.terminal.report; assert not {'pyte', 'ptyprocess'} & {*sys.modules}"
-    )
+    script = "import sys, wfm.extras.terminal.actions\n"
+    script += "assert not {'pyte', 'ptyprocess'} & {*sys.modules}"
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,1 +1,1 @@
-"""Plays scenarios against a real terminal program: keys in, expected screen out."""
+"""Tests terminal programs: a scenario sends keys, and checks the screen."""

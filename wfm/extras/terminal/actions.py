@@ -1,31 +1,37 @@
-"""The action `play_scenarios`."""
+"""The actions `find_scenarios` and `play_scenarios`."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from wfm.engine.actions import Job, action
 from wfm.errors import InputError, UnverifiableError, WfmError
+from wfm.extras.terminal import report
+from wfm.extras.terminal.report import DivergenceKind, ScenarioResult
+from wfm.extras.terminal.scenario import load_scenarios, scenario_files
 from wfm.text import listed, some
-
-if TYPE_CHECKING:
-    from wfm.extras.terminal.player import Outcome
 
 
 def _scenarios_for_record(answer: dict[str, Any], mask: Callable[[str], str]) -> dict[str, Any]:
-    """A screen stays on this machine. What was found on it instead is one masked line."""
-    from wfm.extras.terminal.report import without_output
+    """Leave screens out of the record, and keep each actual value as one masked line."""
 
-    kept = dict(answer)
+    record = dict(answer)
     if answer.get("problem"):
-        kept["problem"] = mask(answer["problem"].partition("\n")[0])
+        record["problem"] = mask(answer["problem"].partition("\n")[0])
     if answer.get("result"):
-        kept["result"] = without_output(answer["result"], mask)
+        record["result"] = report.without_output(answer["result"], mask)
     if answer.get("findings"):
-        kept["findings"] = [
-            finding | {"description": without_output(finding["description"], mask)}
+        record["findings"] = [
+            finding | {"description": report.without_output(finding["description"], mask)}
             for finding in answer["findings"]
         ]
-    return kept
+    return record
+
+
+@action(inputs={"scenarios": []}, output={"files": ["text"]})
+def find_scenarios(job: Job) -> dict[str, Any]:
+    """Lists the YAML files that `scenarios`, a list of paths or patterns, stands for."""
+
+    return {"files": scenario_files(job.checkout, listed(job.inputs["scenarios"]))}
 
 
 @action(
@@ -47,9 +53,6 @@ def play_scenarios(job: Job) -> dict[str, Any]:
     It refuses if a file is malformed, if the program cannot start, or if no scenario has one of the
     names in `required`. With `refuse: false` it gives that as `problem`, and no findings.
     """
-    from wfm.extras.terminal import report
-    from wfm.extras.terminal.player import Kind
-    from wfm.extras.terminal.scenario import scenario_files
 
     files = scenario_files(job.checkout, listed(job.inputs["scenarios"]))
     try:
@@ -65,15 +68,15 @@ def play_scenarios(job: Job) -> dict[str, Any]:
         "files": files,
         "played": len(outcomes),
         "diverged": len(kinds),
-        "crashed": kinds.count(Kind.CRASH),
+        "crashed": kinds.count(DivergenceKind.CRASH),
         "result": report.as_text(outcomes),
         "findings": report.as_findings(outcomes),
     }
 
 
-def _play(job: Job, files: list[str]) -> list["Outcome"]:
-    from wfm.extras.terminal.player import Kind, masked, play
-    from wfm.extras.terminal.scenario import load_scenarios
+def _play(job: Job, files: list[str]) -> list[ScenarioResult]:
+    # Loading a workflow imports its actions, and should not pay for pyte and ptyprocess.
+    from wfm.extras.terminal.player import play
 
     root, outcomes = job.checkout.root, []
     scenarios = load_scenarios(root, files)
@@ -81,8 +84,8 @@ def _play(job: Job, files: list[str]) -> list["Outcome"]:
     if missing := [f'"{name}"' for name in listed(job.inputs["required"]) if name not in names]:
         raise InputError(f"no scenario is named {some(missing, 20)}", "write one for each name")
     for scenario in scenarios:
-        outcome = masked(play(scenario, root), root)
-        if (failure := outcome.divergence) and failure.kind is Kind.NOT_STARTED:
+        outcome = report.redact_result(play(scenario, root), root)
+        if (failure := outcome.divergence) and failure.kind is DivergenceKind.NOT_STARTED:
             raise UnverifiableError(
                 f"{scenario.path}:{failure.line}: `{outcome.scenario.command}` did not start: "
                 f"{failure.actual}",
@@ -91,14 +94,3 @@ def _play(job: Job, files: list[str]) -> list["Outcome"]:
             )
         outcomes.append(outcome)
     return outcomes
-
-
-# MERGED actions.find_scenarios: The action `find_scenarios`.
-
-
-@action(inputs={"scenarios": []}, output={"files": ["text"]})
-def find_scenarios(job: Job) -> dict[str, Any]:
-    """Lists the YAML files that `scenarios`, a list of paths or patterns, stands for."""
-    from wfm.extras.terminal.scenario import scenario_files
-
-    return {"files": scenario_files(job.checkout, listed(job.inputs["scenarios"]))}

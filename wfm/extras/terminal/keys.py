@@ -24,9 +24,9 @@ _NAMES |= {"ins": "Insert", "pgup": "PageUp", "pgdn": "PageDown"}
 class Key:
     normal: str
     application: str | None = None
-    """What it sends instead once the program has asked for application cursor keys."""
+    """The sequence to send once the program has asked for application cursor keys."""
 
-    def sent(self, application_mode: bool) -> bytes:
+    def encode(self, application_mode: bool) -> bytes:
         return ((application_mode and self.application) or self.normal).encode()
 
 
@@ -38,40 +38,42 @@ class UnknownKeyError(ValueError):
 
 def parse(word: str) -> list[Key]:
     """One key, or one for each character of a word such as `gg` or `no`."""
-    held, rest = 0, word
+    modifiers, rest = 0, word
     while match := _MODIFIER.match(rest):
-        held, rest = held | _MODIFIERS[match[1].lower()], rest[match.end() :]
+        modifiers, rest = modifiers | _MODIFIERS[match[1].lower()], rest[match.end() :]
     if name := _NAMES.get(re.sub("[-_]", "", rest.lower())):
-        return [_named(name, held, word)]
+        return [_named_key(name, modifiers, word)]
     if len(rest) == 1:
-        return [_character(rest, held, word)]
+        return [_character_key(rest, modifiers, word)]
     if close := difflib.get_close_matches(rest.lower(), _NAMES, n=1, cutoff=0.75):
-        meant = word.removesuffix(rest) + _NAMES[close[0]]
-        raise UnknownKeyError(word, f'did you mean "{meant}"? For text, use `type`')
-    if held or re.match(r"[A-Z][a-z]{2}|[A-Za-z]{3,}[-+].|<.+>$|\^.$", word):
+        suggestion = word.removesuffix(rest) + _NAMES[close[0]]
+        raise UnknownKeyError(word, f'did you mean "{suggestion}"? For text, use `type`')
+    if modifiers or re.match(r"[A-Z][a-z]{2}|[A-Za-z]{3,}[-+].|<.+>$|\^.$", word):
         raise UnknownKeyError(word, "write keys like Enter, F1 or Ctrl-C. For text, use `type`")
     return [Key(character) for character in word]
 
 
-def _named(name: str, held: int, word: str) -> Key:
+def _named_key(name: str, modifiers: int, word: str) -> Key:
     if name in _NUMBERED:
-        return Key(f"\x1b[{_NUMBERED[name]};{held + 1}~" if held else f"\x1b[{_NUMBERED[name]}~")
+        return Key(
+            f"\x1b[{_NUMBERED[name]};{modifiers + 1}~" if modifiers else f"\x1b[{_NUMBERED[name]}~"
+        )
     if letter := _CURSOR.get(name) or _FUNCTION.get(name):
-        if held:
-            return Key(f"\x1b[1;{held + 1}{letter}")
+        if modifiers:
+            return Key(f"\x1b[1;{modifiers + 1}{letter}")
         return Key(f"\x1b[{letter}", f"\x1bO{letter}") if name in _CURSOR else Key(f"\x1bO{letter}")
-    if (name, held) == ("Tab", _SHIFT):
+    if (name, modifiers) == ("Tab", _SHIFT):
         return Key("\x1b[Z")
-    return _character(_CHARACTERS[name], held, word)
+    return _character_key(_CHARACTERS[name], modifiers, word)
 
 
-def _character(character: str, held: int, word: str) -> Key:
-    if held & _SHIFT:
-        if held & _CTRL or not character.isalpha():
+def _character_key(character: str, modifiers: int, word: str) -> Key:
+    if modifiers & _SHIFT:
+        if modifiers & _CTRL or not character.isalpha():
             raise UnknownKeyError(word, "a terminal cannot send that; write the character itself")
         character = character.upper()
-    if held & _CTRL:
+    if modifiers & _CTRL:
         if not re.fullmatch(r"[ @-_a-z]", character):
             raise UnknownKeyError(word, r"Ctrl goes with a letter, Space, or one of @ [ \ ] ^ _")
         character = chr(ord(character) & 0x1F)
-    return Key("\x1b" + character if held & _ALT else character)
+    return Key("\x1b" + character if modifiers & _ALT else character)

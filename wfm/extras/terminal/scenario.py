@@ -1,4 +1,7 @@
-"""Reads scenario files. All that can be known to be wrong without a run is refused here."""
+"""Finds and reads scenario files, and rejects every error that can be seen without a run.
+
+Every scalar is read as the text that was typed, even `no` and `1`.
+"""
 
 import dataclasses
 import re
@@ -24,14 +27,19 @@ from wfm.globs import typed
 from wfm.yaml_parser import MAX_BYTES
 from wfm.yamlfile import Section
 
-# MERGED terminal.steps: The steps of a scenario. Every scalar arrives as the text that was typed,
-# even `no` and `1`.
-
-
 MAX_COLUMNS, MAX_ROWS = 500, 200
 MAX_SECONDS = 600
 MAX_TYPED = 4000
 """A terminal that reads by the line silently drops what is past 4,095 bytes."""
+
+
+MAX_STEPS = 1000
+
+_FORMAT_HINT = (
+    "a file has `command` and `scenarios`, and each of those has `name` and `steps`, such as "
+    "`- keys: Down Enter` and `- expect: Saved`; quote text that begins with punctuation"
+)
+_PATHS_HINT = "give paths from the root of the repository, or patterns as in .gitignore"
 
 
 def _one_or_many(given: Any) -> Any:
@@ -49,13 +57,13 @@ def _size(given: Any) -> Any:
     return int(match[1]), int(match[2])
 
 
-def _visible(text: str) -> str:
+def _nonblank(text: str) -> str:
     if not text.strip():
         raise ValueError("give the text to look for, in quotes if it starts with #")
     return text.strip("\n")
 
 
-def _telling(pattern: str) -> str:
+def _failable_pattern(pattern: str) -> str:
     try:
         compiled = re.compile(pattern)
     except (re.error, OverflowError) as error:
@@ -69,40 +77,40 @@ Size = Annotated[tuple[int, int], BeforeValidator(_size)]
 Seconds = Annotated[float, Field(gt=0, le=MAX_SECONDS)]
 Word = Annotated[str, Field(min_length=1, max_length=MAX_TYPED)]
 Texts = Annotated[
-    tuple[Annotated[str, AfterValidator(_visible)], ...], BeforeValidator(_one_or_many)
+    tuple[Annotated[str, AfterValidator(_nonblank)], ...], BeforeValidator(_one_or_many)
 ]
 
 
-class Model(Section):
+class _Model(Section):
     model_config = ConfigDict(str_strip_whitespace=False)  # A space is something to type.
 
 
-class Cursor(Model):
+class Cursor(_Model):
     row: int | None = Field(default=None, ge=1, le=MAX_ROWS)
     column: int | None = Field(default=None, ge=1, le=MAX_COLUMNS)
     visible: bool | None = None
 
     @model_validator(mode="after")
-    def _says_something(self) -> Self:
+    def _is_not_empty(self) -> Self:
         if not self.model_fields_set:
             raise ValueError("give a row, a column, or visible")
         return self
 
 
-class Expect(Model):
+class Expect(_Model):
     text: Texts = ()
     absent: Texts = ()
-    regex: Annotated[str, AfterValidator(_telling)] | None = None
+    regex: Annotated[str, AfterValidator(_failable_pattern)] | None = None
     highlighted: Texts = ()
     row: int | None = None
-    """Confines the four above. 1 is the top row, and -1 the bottom one."""
+    """Restricts the four fields above to one row. 1 is the top row, and -1 the bottom one."""
     cursor: Cursor | None = None
     exit: int | None = Field(default=None, ge=0, le=255)
     timeout: Seconds | None = None
 
     @model_validator(mode="before")
     @classmethod
-    def _text_alone(cls, given: Any) -> Any:
+    def _expand_bare_text(cls, given: Any) -> Any:
         return {"text": given} if isinstance(given, str | list) else given
 
     @model_validator(mode="after")
@@ -118,7 +126,7 @@ class Expect(Model):
         return bool(self.text or self.absent or self.regex or self.highlighted)
 
 
-class Step(Model):
+class ScenarioStep(_Model):
     keys: Annotated[tuple[Word, ...], BeforeValidator(_words), Field(min_length=1)] | None = None
     type: Word | None = None
     resize: Size | None = None
@@ -131,38 +139,30 @@ class Step(Model):
         return self
 
 
-MAX_STEPS = 1000
-
-_SHAPE = (
-    "a file has `command` and `scenarios`, and each of those has `name` and `steps`, such as "
-    "`- keys: Down Enter` and `- expect: Saved`; quote text that begins with punctuation"
-)
-
-
-def _inside(path: str) -> str:
+def _relative_path(path: str) -> str:
     if PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts:
         raise ValueError("give a path from the root of the repository, without ..")
     return PurePosixPath(path).as_posix()
 
 
-def _passable(text: str) -> str:
+def _without_nul(text: str) -> str:
     if b"\0" in text.encode():
         raise ValueError("a program cannot be given a NUL")
     return text
 
 
 Text = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(_passable)
+    str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(_without_nul)
 ]
-RelativePath = Annotated[Text, AfterValidator(_inside)]
+RelativePath = Annotated[Text, AfterValidator(_relative_path)]
 Variable = Annotated[str, StringConstraints(pattern=r"^[^=\x00]+$")]
 
 
-class _Settings(Model):
-    """A file gives these for all its scenarios, and each may have its own."""
+class _Settings(_Model):
+    """The settings that a file gives for all its scenarios, and that each may override."""
 
     size: Size = (80, 24)
-    env: dict[Variable, Annotated[str, AfterValidator(_passable)]] = Field(default_factory=dict)
+    env: dict[Variable, Annotated[str, AfterValidator(_without_nul)]] = Field(default_factory=dict)
     cwd: RelativePath = "."
     timeout: Seconds = 5
     spec: RelativePath | None = None
@@ -177,7 +177,7 @@ class _Settings(Model):
 class _Entry(_Settings):
     name: Text
     command: Text | None = None
-    steps: tuple[Step, ...] = Field(max_length=MAX_STEPS)
+    steps: tuple[ScenarioStep, ...] = Field(max_length=MAX_STEPS)
 
 
 class _File(_Settings):
@@ -189,11 +189,28 @@ class _File(_Settings):
 class Scenario(_Settings):
     name: str
     command: str
-    steps: tuple[Step, ...]
+    steps: tuple[ScenarioStep, ...]
     path: str
     line: int
     command_line: int
     step_lines: tuple[int, ...]
+
+
+def scenario_files(checkout: Repo, patterns: Sequence[str]) -> list[str]:
+    """An ignored file counts only if it is named exactly."""
+    if not patterns:
+        raise InputError("`scenarios` is empty", _PATHS_HINT)
+    patterns = [p.removeprefix(f"{checkout.root}/").removeprefix("./") for p in patterns]
+    for pattern in patterns:
+        if ".." in pattern.split("/"):
+            raise InputError(f"{pattern} leads out of the repository", _PATHS_HINT)
+    named = {pattern for pattern in patterns if not pattern.startswith("/")}
+    matched = filter(typed(patterns, _PATHS_HINT), checkout.files())
+    return sorted(
+        path
+        for path in named.union(matched)
+        if path.endswith((".yaml", ".yml")) and (checkout.root / path).is_file()
+    )
 
 
 def load_scenarios(root: Path, paths: Sequence[str]) -> list[Scenario]:
@@ -203,7 +220,9 @@ def load_scenarios(root: Path, paths: Sequence[str]) -> list[Scenario]:
 
 def _load(root: Path, path: str) -> list[Scenario]:
     document = yamlfile.load(_read(root, path), path)
-    file = dataclasses.replace(document, value=_as_text(document.node)).validated(_File, _SHAPE)
+    file = dataclasses.replace(document, value=_as_text(document.node)).validated(
+        _File, _FORMAT_HINT
+    )
     scenarios: dict[str, Scenario] = {}
     for index in range(len(file.scenarios)):
         scenario = _scenario(file, index, document)
@@ -282,26 +301,3 @@ def _check_steps(scenario: Scenario) -> None:
                 )
         elif ended:
             raise InputError(f"{place}: the program has ended by now", "start another scenario")
-
-
-# MERGED terminal.discovery: Finds the scenario files that paths and patterns stand for.
-
-
-_HINT = "give paths from the root of the repository, or patterns as in .gitignore"
-
-
-def scenario_files(checkout: Repo, patterns: Sequence[str]) -> list[str]:
-    """An ignored file counts only if it is named exactly."""
-    if not patterns:
-        raise InputError("`scenarios` is empty", _HINT)
-    patterns = [p.removeprefix(f"{checkout.root}/").removeprefix("./") for p in patterns]
-    for pattern in patterns:
-        if ".." in pattern.split("/"):
-            raise InputError(f"{pattern} leads out of the repository", _HINT)
-    named = {pattern for pattern in patterns if not pattern.startswith("/")}
-    matched = filter(typed(patterns, _HINT), checkout.files())
-    return sorted(
-        path
-        for path in named.union(matched)
-        if path.endswith((".yaml", ".yml")) and (checkout.root / path).is_file()
-    )

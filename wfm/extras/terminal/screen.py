@@ -1,4 +1,4 @@
-"""pyte's grid of cells, mended where it differs from xterm, and a still picture of it."""
+"""A terminal emulator: pyte's screen, fixed where it differs from xterm, with its own parser."""
 
 import codecs
 import contextlib
@@ -16,10 +16,28 @@ from pyte.screens import Char, Margins, wcwidth
 from wfm.text import UNSAFE
 
 _MAX_CELL_LENGTH = 8
+_MAX_SEQUENCE = 4096
+
+_TOKEN = re.compile(
+    r"""(?P<text>[^\x00-\x1f]+)
+      | \x1b\[ (?P<prefix>[<-?]?) (?P<numbers>[0-?]*) (?P<final>[ -/]*[@-~])
+      | \x1b (?P<string>[]PX^_] [^\x07\x1b]*) (?:\x07|\x1b\\|(?=\x1b[^\\]))
+      | (?P<unfinished>\x1b (?:\[[0-?]*[ -/]* | []PX^_][^\x07\x1b]*\x1b? | [ -/]*) \Z)
+      | \x1b (?P<escape>[ -/]*[0-~])
+      | (?P<control>[\x00-\x1f])""",
+    re.VERBOSE,
+)
+_ESCAPES = {**pyte.Stream.escape, "E": "next_line"}
+_COMMANDS = {**pyte.Stream.csi, "S": "scroll_up", "T": "scroll_down", "b": "repeat"}
+_COMMANDS |= {"Z": "back_tab", "`": "cursor_to_column"}
+_CURSOR_SLOT = {"s": "save_cursor", "u": "restore_cursor"}
+_ALTERNATE_MODES = {47, 1047, 1049}
+_APPLICATION_CURSOR_KEYS = 1 << 5  # pyte shifts private modes, to keep them apart from the others.
+_COLOURS = {"]10;?": "]10;rgb:ffff/ffff/ffff", "]11;?": "]11;rgb:0000/0000/0000"}
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class ScreenSnapshot:
     rows: tuple[str, ...]
     """Each is padded with spaces to the full width."""
     highlights: tuple[tuple[str, ...], ...]
@@ -40,18 +58,18 @@ class Screen(pyte.Screen):
         self._main: tuple[dict[int, Any], Any] | None = None
         super().__init__(columns, lines)
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> ScreenSnapshot:
         # pyte's own `display` raises once half of a wide character has been overwritten.
         grid = [[self.buffer[y][x] for x in range(self.columns)] for y in range(self.lines)]
-        ground = Counter(cell.bg for row in grid for cell in row).most_common(1)[0][0]
+        background = Counter(cell.bg for row in grid for cell in row).most_common(1)[0][0]
         rows, highlights = [], []
         for cells in grid:
-            shown = list(_shown(cells))
-            marked = "".join(t if c.reverse or c.bg != ground else "\n" for t, c in shown)
+            shown = list(_visible_cells(cells))
+            marked = "".join(t if c.reverse or c.bg != background else "\n" for t, c in shown)
             rows.append("".join(text for text, _ in shown))
             highlights.append(tuple(run for run in marked.split("\n") if run.strip()))
         row, column = self.position
-        return Snapshot(tuple(rows), tuple(highlights), row, column, not self.cursor.hidden)
+        return ScreenSnapshot(tuple(rows), tuple(highlights), row, column, not self.cursor.hidden)
 
     @property
     def position(self) -> tuple[int, int]:
@@ -176,43 +194,13 @@ class Screen(pyte.Screen):
             self.cursor.attrs = pen
 
 
-def _shown(cells: list[Char]) -> Iterator[tuple[str, Char]]:
-    """A wide character fills its cell and an empty one. An empty one by itself is a blank."""
-    wide = False
-    for cell in cells:
-        if cell.data or not wide:
-            yield cell.data or " ", cell
-        wide = bool(cell.data) and wcwidth(cell.data[0]) == 2
-
-
-# MERGED terminal.emulator: Turns a program's output into a screen, and answers the questions that
-# it asks of a terminal.
-#
-# pyte's own parser is not used. It prints the insides of sequences that it does not know, takes
-# `CSI > 4;2 m` for a colour, raises on `CSI ? 4 m`, and drops line drawing in UTF-8.
-
-
-_MAX_SEQUENCE = 4096
-
-_TOKEN = re.compile(
-    r"""(?P<text>[^\x00-\x1f]+)
-      | \x1b\[ (?P<prefix>[<-?]?) (?P<numbers>[0-?]*) (?P<final>[ -/]*[@-~])
-      | \x1b (?P<string>[]PX^_] [^\x07\x1b]*) (?:\x07|\x1b\\|(?=\x1b[^\\]))
-      | (?P<unfinished>\x1b (?:\[[0-?]*[ -/]* | []PX^_][^\x07\x1b]*\x1b? | [ -/]*) \Z)
-      | \x1b (?P<escape>[ -/]*[0-~])
-      | (?P<control>[\x00-\x1f])""",
-    re.VERBOSE,
-)
-_ESCAPES = {**pyte.Stream.escape, "E": "next_line"}
-_COMMANDS = {**pyte.Stream.csi, "S": "scroll_up", "T": "scroll_down", "b": "repeat"}
-_COMMANDS |= {"Z": "back_tab", "`": "cursor_to_column"}
-_CURSOR_SLOT = {"s": "save_cursor", "u": "restore_cursor"}
-_ALTERNATE_MODES = {47, 1047, 1049}
-_APPLICATION_CURSOR_KEYS = 1 << 5  # pyte shifts private modes, to tell them from the others.
-_COLOURS = {"]10;?": "]10;rgb:ffff/ffff/ffff", "]11;?": "]11;rgb:0000/0000/0000"}
-
-
 class Emulator:
+    """Turns a program's output into a screen, and answers its queries to the terminal.
+
+    pyte's own parser is not used. It prints the contents of sequences that it does not know, takes
+    `CSI > 4;2 m` for a colour, raises on `CSI ? 4 m`, and drops line drawing in UTF-8.
+    """
+
     def __init__(self, columns: int, rows: int) -> None:
         self.screen = Screen(columns, rows)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
@@ -223,16 +211,16 @@ class Emulator:
         return _APPLICATION_CURSOR_KEYS in self.screen.mode
 
     def feed(self, data: bytes) -> bytes:
-        """Show `data`, and return what the terminal says in reply."""
+        """Draw `data`, and return the terminal's replies."""
         text, self._unfinished = self._unfinished + self._decoder.decode(data), ""
-        return "".join(self._act(token) or "" for token in _TOKEN.finditer(text)).encode()
+        return "".join(self._handle(token) or "" for token in _TOKEN.finditer(text)).encode()
 
-    def _act(self, token: re.Match[str]) -> str | None:
+    def _handle(self, token: re.Match[str]) -> str | None:
         if token["text"]:
             self.screen.draw(token["text"])
         elif token["final"]:
             numbers = _numbers(token["numbers"][:_MAX_SEQUENCE])
-            if answer := self._answer(token["prefix"] + token["final"], numbers[0]):
+            if answer := self._reply(token["prefix"] + token["final"], numbers[0]):
                 return f"\x1b[{answer}"
             self._command(token["prefix"], token["final"], numbers)
         elif token["string"] in _COLOURS:
@@ -249,7 +237,7 @@ class Emulator:
             self._call(pyte.Stream.basic.get(token["control"]))
         return None
 
-    def _answer(self, question: str, number: int) -> str | None:
+    def _reply(self, query: str, number: int) -> str | None:
         row, column = self.screen.position
         return {
             ("c", 0): "?62;22c",
@@ -258,7 +246,7 @@ class Emulator:
             ("n", 6): f"{row};{column}R",
             ("?n", 6): f"?{row};{column}R",
             ("t", 18): f"8;{self.screen.lines};{self.screen.columns}t",
-        }.get((question, number))
+        }.get((query, number))
 
     def _command(self, prefix: str, final: str, numbers: list[int]) -> None:
         if prefix == "?" and final in ("h", "l"):
@@ -273,10 +261,19 @@ class Emulator:
             self._call(_COMMANDS.get(final), *numbers)
 
     def _call(self, method: str | None, *numbers: int) -> None:
-        # A terminal ignores a command with senseless numbers. pyte raises one of these.
+        # A terminal ignores a command with invalid parameters. pyte raises one of these.
         with contextlib.suppress(TypeError, UnboundLocalError, AssertionError):
             if method:
                 getattr(self.screen, method)(*numbers)
+
+
+def _visible_cells(cells: list[Char]) -> Iterator[tuple[str, Char]]:
+    """A wide character fills its cell and an empty one. An empty one by itself is a blank."""
+    wide = False
+    for cell in cells:
+        if cell.data or not wide:
+            yield cell.data or " ", cell
+        wide = bool(cell.data) and wcwidth(cell.data[0]) == 2
 
 
 def _numbers(text: str) -> list[int]:

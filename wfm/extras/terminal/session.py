@@ -1,4 +1,4 @@
-"""A program in a pseudo-terminal. No call blocks for longer than it is told to."""
+"""Runs a program in a pseudo-terminal, without ever blocking on it."""
 
 import contextlib
 import os
@@ -18,10 +18,10 @@ _POLL_SECONDS = 0.02
 _GRACE_SECONDS = 0.5
 _CHUNK_BYTES = 4096
 _MAX_UNREAD_BYTES = 2**16
-_OF_OUR_TERMINAL = ("LINES", "COLUMNS", "COLORTERM", "NO_COLOR", "TERM_PROGRAM", "TMUX", "STY")
+_TERMINAL_VARIABLES = ("LINES", "COLUMNS", "COLORTERM", "NO_COLOR", "TERM_PROGRAM", "TMUX", "STY")
 
 
-class Session:
+class TerminalSession:
     def __init__(self, child: PtyProcess, columns: int, rows: int) -> None:
         self.emulator = Emulator(columns, rows)
         self.exit_code: int | None = None
@@ -41,7 +41,7 @@ class Session:
         self._child.setwinsize(rows, columns)
 
     def poll(self) -> None:
-        """Pass on what is ready in each direction, waiting a moment if nothing is."""
+        """Write pending input and read pending output, waiting briefly if there is none."""
         self._write()
         self._read()
         if self.exit_code is None and not self._child.isalive():
@@ -95,7 +95,7 @@ class Session:
             while self._child.isalive() and time.monotonic() < deadline:
                 self._read()
         finally:
-            self._child.kill(signal.SIGTERM)  # The keeper, which ends whatever is left.
+            self._child.kill(signal.SIGTERM)  # The subreaper, which ends whatever is left.
             self._child.fileobj.close()
             self._child.wait()
             self._child.delayafterclose = 0
@@ -103,9 +103,9 @@ class Session:
 
 
 @contextlib.contextmanager
-def started(
+def start_session(
     command: str, *, cwd: Path, env: Mapping[str, str], columns: int, rows: int
-) -> Iterator[Session]:
+) -> Iterator[TerminalSession]:
     """`cwd` must be usable: ptyprocess would raise in the forked copy of this process."""
     # Without the trap, Ctrl-C would end the shell around a program that handles it.
     child = PtyProcess.spawn(
@@ -114,7 +114,7 @@ def started(
         env=_environment() | dict(env),
         dimensions=(rows, columns),
     )
-    session = Session(child, columns, rows)
+    session = TerminalSession(child, columns, rows)
     try:
         yield session
     finally:
@@ -122,7 +122,7 @@ def started(
 
 
 def _environment() -> dict[str, str]:
-    env = {k: v for k, v in unbound_environment().items() if k not in _OF_OUR_TERMINAL}
+    env = {k: v for k, v in unbound_environment().items() if k not in _TERMINAL_VARIABLES}
     locale = env.get("LC_ALL") or env.get("LC_CTYPE") or env.get("LANG", "")
     if "utf8" not in locale.lower().replace("-", ""):
         env["LC_ALL"] = "C.UTF-8"
