@@ -1,6 +1,6 @@
 """What tools leave behind in a project that does not ignore it, as `.gitignore` patterns."""
 
-LITTER = (
+ARTIFACTS = (
     "__pycache__/",
     "*.pyc",
     ".pytest_cache/",
@@ -19,8 +19,8 @@ LITTER = (
     ".DS_Store",
     ".*.sw[op]",
 )
-_FOLDERS = frozenset(pattern.removesuffix("/") for pattern in LITTER if pattern.endswith("/"))
+_FOLDERS = frozenset(pattern.removesuffix("/") for pattern in ARTIFACTS if pattern.endswith("/"))
 
 
-def is_in_litter_folder(path: str) -> bool:
+def is_in_artifact_folder(path: str) -> bool:
     return not _FOLDERS.isdisjoint(path.split("/")[:-1])

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wfm import cache
-from wfm.checks.artifacts import LITTER
+from wfm.checks.artifacts import ARTIFACTS
 from wfm.errors import WfmError
 from wfm.git import submodules
 from wfm.git.command import git, split_paths
@@ -50,7 +50,7 @@ class CheckoutWatch:
 
     def _compare(self, before: dict[str, cache.Stamp]) -> None:
         paths = {path for path, _ in before.items() ^ self._stamps().items()}
-        is_cache = matcher(LITTER)
+        is_cache = matcher(ARTIFACTS)
         paths = {path for path in paths if "/site-packages/" in path or not is_cache(path)}
         in_use = _open_files() if paths else set()
         self.changed = sorted(

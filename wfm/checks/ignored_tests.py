@@ -20,7 +20,7 @@ AT_START = "ignored-tests.json"
 _HIDDEN = re.compile(r"(?:^|/)\.(?!cargo/|config/)[^/]*/")
 
 
-def copies(root: Path) -> str:
+def serialize(root: Path) -> str:
     """As JSON, for `changed_since`."""
     found = ((path, _content(root / path)) for path in _paths(root))
     return json.dumps({"files": {p: d.decode("latin-1") for p, d in found if d is not None}})

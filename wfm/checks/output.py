@@ -88,7 +88,7 @@ def summarise(output: str, redact: Redactor, *, is_typed: bool = False) -> str:
     text = redact(output)
     lines = [line[: 8 * _LINE_WIDTH] for line in text.splitlines() if line.strip()]
     if not (tests := _failing_tests(text)):
-        return masked_line(
+        return mask_line(
             _main_line(lines) or "".join(lines[:1] if is_typed else lines[-1:]), redact
         )
     rows = []
@@ -96,22 +96,22 @@ def summarise(output: str, redact: Redactor, *, is_typed: bool = False) -> str:
         # pytest cuts its own line to the terminal's width.
         if not said or said.endswith("..."):
             said = _cause(_section(lines, name, tests)) or said
-        rows.append(f"FAILED {_masked_name(name, redact)} - {masked_line(said, redact)}")
+        rows.append(f"FAILED {_masked_name(name, redact)} - {mask_line(said, redact)}")
     more = len(tests) - len(rows) + sum(map(int, _MORE.findall(text)))
     return "\n".join([*(row.removesuffix(" - ") for row in rows), *[f"[and {more} more]"][:more]])
 
 
-def with_summary(text: str, redact: Redactor) -> str:
+def summarise_after_message(text: str, redact: Redactor) -> str:
     """For a message of wfm's own, on one line, that a command's output follows."""
     message, _, output = text.partition("\n")
     return f"{message}\n{summarise(output, redact)}".strip()
 
 
-def masked_line(line: str, redact: Redactor) -> str:
+def mask_line(line: str, redact: Redactor) -> str:
     return one_line(redact.mask_every_value(line), _LINE_WIDTH)
 
 
-def with_hashed_parameters(name: str) -> str:
+def hash_parameters(name: str) -> str:
     """A test's name, by which another clone can know it again."""
     test, bracket, parameters = name.partition("[")
     return f"{test}[{short_hash(parameters, 8)}]" if bracket else name

@@ -1,15 +1,17 @@
-"""Keeps several sites busy: one with the job that is wanted now, the others with likely next ones.
+"""A pool of workers: one runs the job that is wanted now, and the others the likely next ones.
 
 Each job has a thread. All else happens in the caller's, so Ctrl-C arrives in one place.
 """
 
 import hashlib
 import itertools
+import pkgutil
 import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
@@ -20,19 +22,17 @@ from wfm.checks.workspace import Workspace
 from wfm.errors import UnverifiableError
 from wfm.git.worktree import Overlay
 
-# MERGED checks.sites: The places where checks run: a scratch tree here, or one on another machine.
+
+class WorkerLostError(UnverifiableError):
+    """A worker can run nothing more. That says nothing of the tree that it was given."""
 
 
-class SiteLostError(UnverifiableError):
-    """A site can run nothing more. That says nothing of the tree that it was given."""
-
-
-class Site(Hashable, Protocol):
+class Worker(Hashable, Protocol):
     """It does one thing at a time, but for `stop`."""
 
     name: str
 
-    def show(self, overlay: Overlay) -> str:
+    def check_out(self, overlay: Overlay) -> str:
         """Take the base with `overlay` as the tree to check, and return its id."""
 
     def execute(self, check: Check) -> Result: ...
@@ -41,23 +41,23 @@ class Site(Hashable, Protocol):
         """End what it is running, from any thread. It runs nothing after that."""
 
 
-class Tree:
+class LocalWorker:
     def __init__(self, workspace: Workspace, name: str = "the work tree") -> None:
         self.name = name
         self._workspace = workspace
         self._overlay: Overlay = {}
 
-    def show(self, overlay: Overlay) -> str:
+    def check_out(self, overlay: Overlay) -> str:
         self._overlay = overlay
-        return self._workspace.show(overlay)
+        return self._workspace.check_out(overlay)
 
     def execute(self, check: Check) -> Result:
         workspace, started = self._workspace, time.monotonic()
         done, tally = check.execute(workspace)
         seconds = time.monotonic() - started
         if done.exceeded == "stop":
-            raise SiteLostError(f"{self.name} was stopped")
-        rewrote = workspace.tidy().keys() & self._overlay.keys()
+            raise WorkerLostError(f"{self.name} was stopped")
+        rewrote = workspace.clean_up().keys() & self._overlay.keys()
         outcome = classify(done)
         return Result(
             outcome="rewrote" if rewrote and outcome in ("passed", "failed") else outcome,
@@ -75,173 +75,173 @@ class Tree:
 
 Answer = TypeVar("Answer")
 
-MOST_LOSSES = 3
+MAX_LOSSES = 3
 _GUESSES_FOR_EACH_SITE = 4
 
 
 @dataclass
-class Turn:
-    """One job's use of a site."""
+class Task:
+    """One job's use of a worker."""
 
-    site: Site
+    worker: Worker
     wake: Callable[[], None]
     about: str = ""
-    """The site's name, if it is the site that is on trial, so that no other may answer for it."""
-    has_begun: bool = False
+    """The name of the worker under test, so that no other worker answers for it."""
+    has_started: bool = False
 
     def begin(self) -> None:
         """Say that a command is really about to run."""
-        self.has_begun = True
+        self.has_started = True
         self.wake()
 
 
 class Job(NamedTuple, Generic[Answer]):
     key: Hashable
-    work: Callable[[Turn], Answer]
+    work: Callable[[Task], Answer]
 
 
-class Agency(Protocol):
-    """Where sites come from, if they come and go."""
+class WorkerProvider(Protocol):
+    """Where workers come from, if they come and go."""
 
-    def newcomers(self, *, at_work: int) -> Sequence[Site]:
-        """With none `at_work`, it waits for one, or raises `UnverifiableError`."""
+    def new_workers(self, *, active: int) -> Sequence[Worker]:
+        """With none `active`, it waits for one, or raises `UnverifiableError`."""
 
 
 @dataclass
-class Crew(Generic[Answer]):
-    sites: list[Site]
+class Pool(Generic[Answer]):
+    workers: list[Worker]
     warn: Callable[[str], None]
-    agency: Agency | None
-    admit: Callable[[Turn], Answer]
-    """A newcomer's first job. It raises `UnverifiableError` if the site is not fit for others."""
+    provider: WorkerProvider | None
+    admit: Callable[[Task], Answer]
+    """A newcomer's first job. It raises `UnverifiableError` if the worker is not fit for others."""
 
-    _running: dict[Hashable, tuple[Turn, Future[Answer]]] = field(default_factory=dict)
+    _running: dict[Hashable, tuple[Task, Future[Answer]]] = field(default_factory=dict)
     _answered: dict[Hashable, Future[Answer]] = field(default_factory=dict)
     _losses: Counter[Hashable] = field(default_factory=Counter)
     _fresh_starts: int = 0
     _news: threading.Event = field(default_factory=threading.Event)
 
     def run(self, job: Job[Answer], guesses: Iterable[Job[Answer]] = ()) -> Answer:
-        """Those of `guesses` that it starts run on after it returns, until `rest`."""
+        """Those of `guesses` that it starts run on after it returns, until `drain`."""
         self._recruit()
-        upcoming = itertools.islice(guesses, _GUESSES_FOR_EACH_SITE * len(self.sites))
+        upcoming = itertools.islice(guesses, _GUESSES_FOR_EACH_SITE * len(self.workers))
         # The answer to a guess is about to come, and the guesses after it will be better.
         may_guess = job.key not in self._running
         while job.key not in self._answered:
-            if self._losses[job.key] >= MOST_LOSSES:
+            if self._losses[job.key] >= MAX_LOSSES:
                 raise UnverifiableError(
-                    f"{MOST_LOSSES} workers were lost on the same check, so no fix is blamed",
+                    f"{MAX_LOSSES} workers were lost on the same check, so no fix is blamed",
                     "see their logs: the check may use up their memory",
                 )
-            if not self.sites:
+            if not self.workers:
                 self._recruit()
             if job.key not in self._running:
                 self._start(job)
-            elif may_guess and self._running[job.key][0].has_begun:  # Not if the cache answers.
+            elif may_guess and self._running[job.key][0].has_started:  # Not if the cache answers.
                 while self._idle and (guess := next(upcoming, None)):
                     self._start(guess)
             self._wait()
         return self._answered.pop(job.key).result()
 
-    def everywhere(self, work: Callable[[Turn], Answer]) -> dict[Site, Answer]:
-        """Do `work` on all sites at once, each answering for itself."""
+    def run_on_all(self, work: Callable[[Task], Answer]) -> dict[Worker, Answer]:
+        """Do `work` on all workers at once, each answering for itself."""
         while True:
-            self.muster()
-            for site in self.sites:
-                self._launch(Job(site, work), site, about=site.name)
+            self.wait_for_workers()
+            for worker in self.workers:
+                self._launch(Job(worker, work), worker, about=worker.name)
             while self._running:
                 self._wait()
-            if self.sites:
-                return {site: self._answered.pop(site).result() for site in self.sites}
+            if self.workers:
+                return {worker: self._answered.pop(worker).result() for worker in self.workers}
 
-    def muster(self) -> None:
-        """Wait until there are sites, and all are admitted and idle."""
-        self.rest()
-        while not self.sites:
+    def wait_for_workers(self) -> None:
+        """Wait until there are workers, and all are admitted and idle."""
+        self.drain()
+        while not self.workers:
             self._recruit()
-            self.rest()
+            self.drain()
 
-    def rest(self) -> None:
+    def drain(self) -> None:
         """Let the guesses end. A test suite that is cut short leaves its fixtures behind."""
         while self._running:
             self._wait()
         self._answered.clear()
 
-    def halt(self) -> None:
+    def stop(self) -> None:
         """End whatever is running, for good, and return once it has ended."""
-        for site in self.sites:
-            site.stop()
+        for worker in self.workers:
+            worker.stop()
         for _, future in self._running.values():
             future.exception()
         self._running.clear()
 
     @property
-    def _idle(self) -> list[Site]:
-        busy = [turn.site for turn, _ in self._running.values()]
-        return [site for site in self.sites if site not in busy]
+    def _idle(self) -> list[Worker]:
+        busy = [task.worker for task, _ in self._running.values()]
+        return [worker for worker in self.workers if worker not in busy]
 
     def _recruit(self) -> None:
         """Workers that die as they are set up are often started again, without end."""
-        self._fresh_starts += not self.sites
-        if self._fresh_starts > 1 + MOST_LOSSES:
+        self._fresh_starts += not self.workers
+        if self._fresh_starts > 1 + MAX_LOSSES:
             raise UnverifiableError("the workers keep getting lost", "see their logs")
-        for site in self.agency.newcomers(at_work=len(self.sites)) if self.agency else ():
-            self.sites.append(site)
-            self._launch(Job(site, self._admission), site, about=site.name)
+        for worker in self.provider.new_workers(active=len(self.workers)) if self.provider else ():
+            self.workers.append(worker)
+            self._launch(Job(worker, self._admission), worker, about=worker.name)
 
-    def _admission(self, turn: Turn) -> Answer:
+    def _admission(self, task: Task) -> Answer:
         try:
-            return self.admit(turn)
-        except SiteLostError:
+            return self.admit(task)
+        except WorkerLostError:
             raise
         except UnverifiableError as error:
-            message = f"on {turn.site.name}, {error.message}"
+            message = f"on {task.worker.name}, {error.message}"
             raise _UnfitError(message, error.hint, detail=error.detail) from None
 
     def _start(self, job: Job[Answer]) -> None:
         if (idle := self._idle) and job.key not in self._running and job.key not in self._answered:
             self._launch(job, idle[0])
 
-    def _launch(self, job: Job[Answer], site: Site, about: str = "") -> None:
-        turn, future = Turn(site, self._news.set, about), Future[Answer]()
+    def _launch(self, job: Job[Answer], worker: Worker, about: str = "") -> None:
+        task, future = Task(worker, self._news.set, about), Future[Answer]()
 
         def work() -> None:
             try:
-                future.set_result(job.work(turn))
+                future.set_result(job.work(task))
             except BaseException as error:
                 future.set_exception(error)
             self._news.set()
 
         threading.Thread(target=work).start()
-        self._running[job.key] = turn, future
+        self._running[job.key] = task, future
 
     def _wait(self) -> None:
         try:
             self._news.wait()
         except BaseException:
-            self.halt()
+            self.stop()
             raise
         self._news.clear()
-        for key, (turn, future) in list(self._running.items()):
+        for key, (task, future) in list(self._running.items()):
             if future.done():
                 del self._running[key]
-                if isinstance(error := future.exception(), SiteLostError | _UnfitError):
-                    self._dismiss(turn.site, key, error)
-                elif error and turn.about:
+                if isinstance(error := future.exception(), WorkerLostError | _UnfitError):
+                    self._dismiss(task.worker, key, error)
+                elif error and task.about:
                     raise error  # Nobody asks for the answer to an admission.
                 else:
                     self._answered[key] = future
 
-    def _dismiss(self, site: Site, key: Hashable, why: UnverifiableError) -> None:
-        self.sites.remove(site)
+    def _dismiss(self, worker: Worker, key: Hashable, why: UnverifiableError) -> None:
+        self.workers.remove(worker)
         self._losses[key] += 1
-        if not self.sites and (isinstance(why, _UnfitError) or not self.agency):
+        if not self.workers and (isinstance(why, _UnfitError) or not self.provider):
             raise why
         self.warn(f"{why.message}; its checks go to another")
 
 
 class _UnfitError(UnverifiableError):
-    """Unlike a lost site, it would do no better if it came back."""
+    """Unlike a lost worker, it would do no better if it came back."""
 
 
 # MERGED checks.runner: Runs checks on trees, at most once for each tree, check and environment.
@@ -251,11 +251,11 @@ Observer = Callable[[Check, str, Result], None]
 """Told of each real run, with its tree."""
 
 
-class Runner:
+class CachedRunner:
     def __init__(
         self, environment: str, cache: ResultCache | None, observe: Observer, *, is_shared: bool
     ) -> None:
-        """It `is_shared` if several sites use it at once."""
+        """It `is_shared` if several workers use it at once."""
         self._environment = environment
         self._cache = cache
         self._observe = observe
@@ -264,19 +264,19 @@ class Runner:
         self._doubtful: defaultdict[str, list[str]] = defaultdict(list)
         self._lock = threading.Lock()
 
-    def run(self, turn: Turn, check: Check, overlay: Overlay, attempt: int | None = 0) -> Result:
+    def run(self, task: Task, check: Check, overlay: Overlay, attempt: int | None = 0) -> Result:
         """Each `attempt` is a run of its own. `None` asks for a new one in any case."""
-        tree = turn.site.show(overlay)
-        key = self._key(turn, check, tree, attempt)
+        tree = task.worker.check_out(overlay)
+        key = self._key(task, check, tree, attempt)
         if attempt is not None and (known := self._known.get(key) or self._stored(key)):
             return known
-        turn.begin()
-        result = turn.site.execute(check)
+        task.begin()
+        result = task.worker.execute(check)
         with self._lock:
             self._observe(check, tree, result)
             self._known[key] = result
-            if check.objection(result) is None:
-                first = self._key(turn, check, tree, 0)
+            if check.failure_reason(result) is None:
+                first = self._key(task, check, tree, 0)
                 self._known[first] = result
                 self._store([key, first])
                 if not self._is_shared:
@@ -309,6 +309,17 @@ class Runner:
             for key in dict.fromkeys(keys):
                 self._cache.put(key, self._known[key])
 
-    def _key(self, turn: Turn, check: Check, tree: str, attempt: int | None) -> str:
-        parts = (tree, check.kind, check.command, attempt, turn.about, self._environment)
+    def _key(self, task: Task, check: Check, tree: str, attempt: int | None) -> str:
+        parts = (tree, check.kind, check.command, attempt, task.about, self._environment)
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+_PROVIDERS = {"dask": "wfm.extras.cluster.client:open_cluster"}
+
+
+def open_cluster(
+    address: str, workspace: Workspace, max_workers: int | None, progress: Callable[[str], None]
+) -> AbstractContextManager[WorkerProvider]:
+    connect: Callable[..., AbstractContextManager[WorkerProvider]]
+    connect = pkgutil.resolve_name(_PROVIDERS["dask"])
+    return connect(address, workspace, max_workers, progress)

@@ -28,7 +28,7 @@ class Check:
     def execute(self, workspace: Workspace) -> tuple[Completed, Counter[str]]:
         return workspace.run(self.command), Counter()
 
-    def objection(self, result: Result) -> str | None:
+    def failure_reason(self, result: Result) -> str | None:
         """Why `result` is no pass, as words that follow the command."""
         return None if result.outcome == "passed" else result.describe()
 
@@ -59,10 +59,10 @@ class NoNewFailures(Check):
             cut = [_CUT_SHORT] if command != self.command and not reached.exists() else []
             return done, Counter([*map(workspace.redact.relative, tests), *cut])
 
-    def objection(self, result: Result) -> str | None:
+    def failure_reason(self, result: Result) -> str | None:
         base = self.base
         if base is None or base.outcome != "failed" or result.outcome not in ("passed", "failed"):
-            return super().objection(result)
+            return super().failure_reason(result)
         if not _named(base.tally, _FAILED):
             return f"{result.describe()}, and no JUnit XML report names a failing test"
         if _CUT_SHORT in base.tally:
@@ -76,7 +76,7 @@ class NoNewFailures(Check):
         if missing := _named(base.tally, _PASSED) - _named(result.tally, _PASSED):
             return f"no longer runs {_some(missing)}"
         explained = result.exit_code == base.exit_code and _named(result.tally, _FAILED)
-        return None if explained else super().objection(result)
+        return None if explained else super().failure_reason(result)
 
     @property
     def accepted_failures(self) -> list[str]:

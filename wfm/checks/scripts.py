@@ -33,13 +33,13 @@ def digests(root: Path, commands: Iterable[str]) -> dict[str, str]:
     return {part: found for part in sorted(parts) if (found := digest(root, part))}
 
 
-def files(commands: Iterable[str]) -> set[str]:
+def pinned_files(commands: Iterable[str]) -> set[str]:
     """Those that `digests` looks into."""
     parts = (part for command in commands for part in _parts(command))
     return {part.partition("#")[0] for part in parts}
 
 
-def of_version(path: str, data: bytes | None, commands: Iterable[str]) -> dict[str, str]:
+def digests_of_content(path: str, data: bytes | None, commands: Iterable[str]) -> dict[str, str]:
     """`digests`, for a project that has this one file."""
     with temporary_directory() as root:
         (root / path).parent.mkdir(parents=True, exist_ok=True)

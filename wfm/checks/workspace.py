@@ -69,11 +69,11 @@ TOOL_CACHES = "tools"
 
 
 @dataclass(frozen=True)
-class Furnishing:
+class WorkspaceSetup:
     """What a fresh checkout needs before its commands can run, and how long they may take."""
 
     timeout: float
-    setup: Sequence[str] = ()
+    commands: Sequence[str] = ()
     copy: Sequence[str] = ()
 
 
@@ -81,7 +81,7 @@ class Furnishing:
 def open_workspace(
     repo: Repo,
     base: str,
-    furnishing: Furnishing,
+    setup: WorkspaceSetup,
     commands: Sequence[str],
     stop: threading.Event | None = None,
 ) -> Iterator["Workspace"]:
@@ -93,8 +93,8 @@ def open_workspace(
             closing.callback(clear_slot, repo.root, slot)
             worktree = Worktree(repo, base, slot / (repo.root.name or "work"))
             worktree.isolated.create(base)
-            workspace = Workspace(worktree, furnishing, commands, stop)
-            workspace.furnish(daemons=closing)
+            workspace = Workspace(worktree, setup, commands, stop)
+            workspace.set_up(daemons=closing)
             yield workspace
 
 
@@ -109,7 +109,7 @@ def clear_slot(checkout: Path, slot: Path) -> None:
             forget_linked_worktree(checkout, folder)
 
 
-def layer_of(tree: Path) -> Path:
+def install_directory(tree: Path) -> Path:
     """Where commands install things. It goes with the tree."""
     return tree.with_name(f"{tree.name}.layer")
 
@@ -118,12 +118,12 @@ class Workspace:
     def __init__(
         self,
         worktree: Worktree,
-        furnishing: Furnishing,
+        setup: WorkspaceSetup,
         commands: Sequence[str],
         stop: threading.Event | None = None,
     ) -> None:
         self.worktree = worktree
-        self.furnishing = furnishing
+        self.setup = setup
         self.repo = worktree.repo
         self.path = worktree.path
         self.env = process.without_tokens(unbound_environment())
@@ -133,30 +133,30 @@ class Workspace:
         """Set it to end the command that is running, from another thread."""
         self._borrowed: list[Path] = []
         self._made: list[Path] = []
-        self._layer = layer_of(self.path)
+        self._layer = install_directory(self.path)
         files = self.repo.files_at(worktree.base)
         self._python = PythonProject(self.repo.root, self.path, self._layer, files)
 
-    def furnish(self, daemons: process.Daemons = "end") -> None:
+    def set_up(self, daemons: process.Daemons = "end") -> None:
         """`daemons` are those that the set-up starts, such as a database for the tests."""
         self._isolate()
         if (self.path / "package.json").exists():
             self.env.setdefault("CI", "true")  # Or some runners go into watch mode.
         for path in self._dependencies():
             self._borrow(path)
-        for path in self.repo.untracked(self.furnishing.copy) if self.furnishing.copy else ():
+        for path in self.repo.untracked(self.setup.copy) if self.setup.copy else ():
             self._borrow(path)
             self.redact.learn_file(self.path / path)
-        for command in self.furnishing.setup:
+        for command in self.setup.commands:
             self._set_up(command, daemons)
-        if self.furnishing.setup:
+        if self.setup.commands:
             installed = [*self._python.installed, *(self._layer / "tools").rglob("*")]
             self._made = [*self.worktree.untracked(""), *installed]
         self._python.use_scratch_sources(self.env)
         self.worktree.collect_edits()
         self.worktree.keep_litter("target/")
 
-    def show(self, overlay: Overlay) -> str:
+    def check_out(self, overlay: Overlay) -> str:
         """Put the base commit with `overlay` on disk, and return the id of that tree."""
         self._python.forget_bytecode(self.worktree.stage(overlay))
         return self.worktree.tree
@@ -167,13 +167,13 @@ class Workspace:
         extra_env: dict[str, str] | None = None,
         daemons: process.Daemons = "end",
     ) -> process.Completed:
-        env, timeout = self.env | (extra_env or {}), self.furnishing.timeout
+        env, timeout = self.env | (extra_env or {}), self.setup.timeout
         command = self._python.redirect(command)
         return process.shell(
             command, cwd=self.path, env=env, timeout=timeout, stop=self.stop, daemons=daemons
         )
 
-    def tidy(self) -> dict[str, bytes | None]:
+    def clean_up(self) -> dict[str, bytes | None]:
         """Clear up after a command. Returns the tracked files that it changed."""
         edits = self.worktree.collect_edits()
         self.worktree.sweep()
@@ -182,18 +182,18 @@ class Workspace:
     @functools.cached_property
     def fingerprint(self) -> str:
         """Changes with anything outside the tree that could change a command's answer."""
-        named = fingerprint.programs([*self.commands, *self.furnishing.setup], self.env)
+        named = fingerprint.programs([*self.commands, *self.setup.commands], self.env)
         used = [*named, *fingerprint.on_path(self.env), *self._python.libraries, *self._borrowed]
         inside = (f"{self.path}/", f"{self._layer}/")
         borrowed = [path for path in map(str, used) if not f"{path}/".startswith(inside)]
-        settings = self.env | {"set-up commands": repr(self.furnishing.setup)}
+        settings = self.env | {"set-up commands": repr(self.setup.commands)}
         return fingerprint.digest(settings, borrowed, self._made)
 
     def _isolate(self) -> None:
         """Keep commands away from the user's packages, caches and git configuration."""
         cache = user_dirs.cache_directory(self.repo.common_dir)
         remove_tree(self._layer)
-        self._python.isolate(self.env, [*self.commands, *self.furnishing.setup], cache / "bytecode")
+        self._python.isolate(self.env, [*self.commands, *self.setup.commands], cache / "bytecode")
         install_into(self.env, self._layer / "tools")
         use_private_caches(self.env, self.path, cache / TOOL_CACHES / self.path.parent.name)
         prepend(self.env, "PATH", [self.worktree.isolated.programs])

@@ -40,7 +40,7 @@ def violations(trial: Trial) -> list[Refusal]:
 
 def keep_copies(run: Run, freeze: Freeze) -> None:
     """git has no copy of an uncommitted test, and an agent may need it back."""
-    run.keep_here(_ignored_name(freeze), ignored_tests.copies(run.root))
+    run.keep_here(_ignored_name(freeze), ignored_tests.serialize(run.root))
     files = run.state.trees[freeze.tree].files
     frozen = set(matching(files, freeze.patterns))
     for path in (path for path in files if path in frozen or can_affect_tests(path)):

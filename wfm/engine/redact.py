@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from wfm import inputs
-from wfm.checks.output import masked_line, summarise, with_hashed_parameters, with_summary
+from wfm.checks.output import hash_parameters, mask_line, summarise, summarise_after_message
 from wfm.checks.test_files import bears_on_tests
 from wfm.checks.untracked import likely_work
 from wfm.engine import actions
@@ -81,12 +81,14 @@ class Withholding:
             refusals = [r | {"output": summarise(r["output"], redact)} for r in data["refusals"]]
             return data | {"refusals": refusals}
         if kind == "baselined":
-            return data | {"failing": list(map(with_hashed_parameters, data["failing"]))}
+            return data | {"failing": list(map(hash_parameters, data["failing"]))}
         if kind == "paused":
-            return data | {"reason": self._noted(data["reason"], with_summary)}
+            return data | {"reason": self._noted(data["reason"], summarise_after_message)}
         if kind in ("passed", "cleared") and "values" in data:
             values = {
-                name: self._noted(value, with_summary) if name.endswith("_complaint") else value
+                name: self._noted(value, summarise_after_message)
+                if name.endswith("_complaint")
+                else value
                 for name, value in data["values"].items()
             }
             return data | {"values": values}
@@ -130,7 +132,7 @@ class Withholding:
             if isinstance(value, dict):
                 # Only there are the keys commands, and not the names of fields.
                 if key == "awaited":
-                    return {change(c): list(map(with_hashed_parameters, value[c])) for c in value}
+                    return {change(c): list(map(hash_parameters, value[c])) for c in value}
                 return {name: visit(item, name) for name, item in value.items()}
             if not isinstance(value, str) or (key in _CHOICES and value.isalpha()):
                 return value
@@ -191,7 +193,7 @@ def source_of(root: Path, path: str) -> str:
 def _step_output(output: str, redact: Redactor) -> str:
     """Later phases may use it, and one of several lines would pass for the whole."""
     if "\n" not in output:
-        return masked_line(output, redact)
+        return mask_line(output, redact)
     return f"[{count(len(output.splitlines()), 'line')}, kept on the machine that ran the command]"
 
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from wfm import inputs, symlinks
 from wfm.checks import ignored_tests
-from wfm.checks.artifacts import LITTER
+from wfm.checks.artifacts import ARTIFACTS
 from wfm.engine import redact
 from wfm.engine.events import DAMAGE, apply, fold
 from wfm.engine.redact import Withholding
@@ -216,13 +216,13 @@ class Run:
         )
 
     def is_litter(self, path: str) -> bool:
-        return path in self.state.litter or matcher(LITTER)(path)
+        return path in self.state.litter or matcher(ARTIFACTS)(path)
 
     def look(self, now: Snapshot | None = None) -> Snapshot:
         """The same, put on record."""
         now, state = now or self.peek(), self.state
         if not (self.folder / LOCAL / ignored_tests.AT_START).exists():
-            self.keep_here(ignored_tests.AT_START, ignored_tests.copies(self.root))
+            self.keep_here(ignored_tests.AT_START, ignored_tests.serialize(self.root))
         before = state.trees.get(state.tree, Snapshot("", {}))
         # The same tree has other files if the log has left some out.
         if now.tree != before.tree or now.files != before.files:

@@ -216,14 +216,14 @@ def make_commit(
     workspace: Workspace, parent: str, contents: Contents, message: str
 ) -> Commit | Failure:
     """A hook that rewrites files is given its way once."""
-    repo, timeout = workspace.repo, workspace.furnishing.timeout
+    repo, timeout = workspace.repo, workspace.setup.timeout
     for may_rewrite in (True, False):
-        workspace.show(contents.overlay)
+        workspace.check_out(contents.overlay)
         id, done = workspace.worktree.commit(parent, message, env=workspace.env, timeout=timeout)
-        rewrites = workspace.tidy()
+        rewrites = workspace.clean_up()
         if may_rewrite:
             contents = contents.with_files(rewrites)
-        if id and repo.tree_id(id) == workspace.show(contents.overlay):
+        if id and repo.tree_id(id) == workspace.check_out(contents.overlay):
             return Commit(id, contents, repo.subject(id))
         if not rewrites:
             break

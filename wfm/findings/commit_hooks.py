@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from wfm.checks.output import mentions
-from wfm.checks.workspace import Furnishing, Workspace, open_workspace
+from wfm.checks.workspace import Workspace, WorkspaceSetup, open_workspace
 from wfm.errors import UnverifiableError
 from wfm.findings import commit, hints
 from wfm.findings.bisect import Advice, search
@@ -34,24 +34,24 @@ class HookTrial:
     """The hooks that objected to what no change of the work could fix: the base, or the message."""
 
 
-def try_hooks(repo: Repo, base: str, work: str, furnishing: Furnishing, message: str) -> HookTrial:
+def try_hooks(repo: Repo, base: str, work: str, setup: WorkspaceSetup, message: str) -> HookTrial:
     """`work` is a commit. `message` is shown to the commit-msg hook."""
     try:
-        return _try(repo, base, work, furnishing, message)
+        return _try(repo, base, work, setup, message)
     except UnverifiableError:
         # The set-up may need an unpushed commit of a submodule, or a port that the run holds.
-        return _try(repo, base, work, replace(furnishing, setup=()), message)
+        return _try(repo, base, work, replace(setup, commands=()), message)
 
 
-def _try(repo: Repo, base: str, work: str, furnishing: Furnishing, message: str) -> HookTrial:
+def _try(repo: Repo, base: str, work: str, setup: WorkspaceSetup, message: str) -> HookTrial:
     """Each hook runs alone, so that one's answer is not taken for another's."""
     trial = HookTrial()
     pre_commit, commit_msg = (repo.hooks_directory / name for name in hooks.JUDGING)
-    with open_workspace(repo, work, furnishing, []) as workspace:
+    with open_workspace(repo, work, setup, []) as workspace:
         made = _commit(workspace, pre_commit, base, message)
         if isinstance(made, Commit):
             trial.rewrites = made.contents.overlay
-        elif made and _accepts_base(repo, pre_commit, base, work, furnishing):
+        elif made and _accepts_base(repo, pre_commit, base, work, setup):
             return HookTrial(rejection=made)
         elif made:
             trial.unmet.append(pre_commit.name)
@@ -60,9 +60,9 @@ def _try(repo: Repo, base: str, work: str, furnishing: Furnishing, message: str)
     return trial
 
 
-def _accepts_base(repo: Repo, hook: Path, base: str, work: str, furnishing: Furnishing) -> bool:
+def _accepts_base(repo: Repo, hook: Path, base: str, work: str, setup: WorkspaceSetup) -> bool:
     """With nothing staged, or else with the base's version of the changed files."""
-    with open_workspace(repo, base, furnishing, []) as workspace:
+    with open_workspace(repo, base, setup, []) as workspace:
         tries = (_commit(workspace, hook, parent, "Base") for parent in (base, work))
         return any(isinstance(made, Commit) for made in tries)
 
@@ -134,7 +134,7 @@ class HookTrials:
     def _rejected_unfixed(self, group: Sequence[Fix]) -> Failure | None:
         """Hooks look only at what a commit changes, so commit the files as if they were new."""
         base, paths = self.passes[0].before, sorted({path for fix in group for path in fix.paths})
-        self.workspace.show(base.with_files(dict.fromkeys(paths)).overlay)
+        self.workspace.check_out(base.with_files(dict.fromkeys(paths)).overlay)
         made = self._commit(base, group, parent=self.workspace.worktree.head)
         if isinstance(made, Commit):
             return None

@@ -84,7 +84,7 @@ _HOOK_SETTINGS = re.compile(r"\.pre-commit-config\.ya?ml$|\.?lefthook(?:-local)?
 def leave_out(ledger: Ledger, contents: Contents, commands: Sequence[str]) -> None:
     """A scanner that the user has named is trusted like the checks. A report's file is not."""
     repo = contents.repo
-    hooks, pinned = f"{repo.hooks_directory}/", scripts.files(commands)
+    hooks, pinned = f"{repo.hooks_directory}/", scripts.pinned_files(commands)
 
     def objection(entry: Entry, path: str) -> str | None:
         name = path.lower()
@@ -95,7 +95,7 @@ def leave_out(ledger: Ledger, contents: Contents, commands: Sequence[str]) -> No
         if path not in pinned and not is_manifest(path):
             return None
         versions = contents[path], contents.spliced(entry.splices)[path]
-        old, new = (scripts.of_version(path, data, commands) for data in versions)
+        old, new = (scripts.digests_of_content(path, data, commands) for data in versions)
         is_changed = old != new or (is_manifest(path) and settings_differ(path, *versions))
         return "decides what the checks run" if is_changed else None
 

@@ -281,7 +281,7 @@ def _workspace(run: Run, stack: ExitStack) -> Workspace:
         own = dict.fromkeys(run.own_commands.values())
         commands = [*run.scanners, *how.verify, *how.no_worse, *own]
         run.progress("preparing a scratch work tree")
-        opened = open_workspace(run.base.repo, run.base.base, how.furnishing, commands)
+        opened = open_workspace(run.base.repo, run.base.base, how.workspace_setup, commands)
         stack.enter_context(run.checkout.watching())
         run.workspace = stack.enter_context(opened)
     return run.workspace
@@ -290,8 +290,8 @@ def _workspace(run: Run, stack: ExitStack) -> Workspace:
 @contextmanager
 def _preview_workspace(run: Run, asked: Verification) -> Iterator[Workspace]:
     """Until a plan is accepted, only commands that the caller gave may run: none from a file."""
-    furnishing = replace(run.verification.furnishing, setup=asked.setup)
-    opened = open_workspace(run.base.repo, run.base.base, furnishing, run.scanners)
+    setup = replace(run.verification.workspace_setup, commands=asked.setup)
+    opened = open_workspace(run.base.repo, run.base.base, setup, run.scanners)
     with run.checkout.watching(), opened as workspace:
         yield workspace
 

@@ -36,10 +36,10 @@ class NoNewWarnings(Check):
             found = [_without_numbers(t) for t in lines if done.exit_code or _COMPLAINT.search(t)]
         return done, Counter(relative(warning) for warning in found if warning)
 
-    def objection(self, result: Result) -> str | None:
+    def failure_reason(self, result: Result) -> str | None:
         base = self.base
         if base is None or result.outcome not in ("passed", "failed"):
-            return super().objection(result)
+            return super().failure_reason(result)
         if new := Counter(result.tally) - Counter(base.tally):
             return f"has a new warning: {next(iter(new))[:200]}"
         explained = result.exit_code == base.exit_code and result.tally

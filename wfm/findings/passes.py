@@ -264,9 +264,9 @@ class Fixer:
         remedy = self.reviewer.remedy(critical, failure.reason, failure.output)
         if remedy is Remedy.EDIT:
             workspace, attempted = self.workspace, current.before.with_splices(fix.splices)
-            workspace.show(attempted.overlay)
+            workspace.check_out(attempted.overlay)
             self.reviewer.edit([workspace.path / path for path in sorted(fix.paths)])
-            corrected = attempted.with_files(workspace.tidy())
+            corrected = attempted.with_files(workspace.clean_up())
             if not (splices := tuple(difference(current.before, corrected))):
                 return False
             fix.splices = splices

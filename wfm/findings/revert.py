@@ -267,7 +267,7 @@ def _land(
 ) -> RevertReport:
     """`fresh` is a name for a new branch, which the caller may have `named`."""
     base, ids = report.base, report.findings
-    with open_workspace(repo, base, how.furnishing, how.verify) as workspace:
+    with open_workspace(repo, base, how.workspace_setup, how.verify) as workspace:
         gate = None if how.skip else Gate(workspace, how, lambda *_: None, progress)
         try:
             made, outcome = _commit(workspace, gate, reversal, compare_with_base=how.allow_failing)

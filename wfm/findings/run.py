@@ -138,7 +138,7 @@ class Run:
             "checked",
             tree=tree,
             command=self._logged(check.command),
-            passed=check.objection(result) is None,
+            passed=check.failure_reason(result) is None,
             outcome=result.outcome,
             ms=round(1000 * result.seconds),
         )

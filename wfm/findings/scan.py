@@ -21,10 +21,10 @@ from wfm.text import one_line
 
 def scan(workspace: Workspace, command: str, contents: Contents) -> tuple[list[Entry], list[str]]:
     """The findings, and any warnings."""
-    workspace.show(contents.overlay)
+    workspace.check_out(contents.overlay)
     done = workspace.run(command)
     complaints = workspace.redact(done.stderr.decode(errors="replace"))
-    if edited := workspace.tidy():
+    if edited := workspace.clean_up():
         raise InputError(
             f"the scanner `{command}` changed {min(edited)}",
             "have it report fixes without applying them (ruff: --no-fix; semgrep: --dryrun)",

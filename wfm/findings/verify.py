@@ -14,11 +14,21 @@ from typing import NamedTuple
 from wfm import user_dirs
 from wfm.checks.detect import detect_test_command
 from wfm.checks.output import mentions
-from wfm.checks.pool import Agency, Crew, Job, Observer, Runner, Site, Tree, Turn
+from wfm.checks.pool import (
+    CachedRunner,
+    Job,
+    LocalWorker,
+    Observer,
+    Pool,
+    Task,
+    Worker,
+    WorkerProvider,
+    open_cluster,
+)
 from wfm.checks.result import Result, ResultCache
 from wfm.checks.run import Check, NoNewFailures
 from wfm.checks.test_files import is_test
-from wfm.checks.workspace import Furnishing, Workspace, open_workspace
+from wfm.checks.workspace import Workspace, WorkspaceSetup, open_workspace
 from wfm.config import Config
 from wfm.errors import InputError, UnverifiableError
 from wfm.findings.model import Finding
@@ -94,8 +104,8 @@ class Verification:
             )
 
     @property
-    def furnishing(self) -> Furnishing:
-        return Furnishing(self.timeout or Config().limits.timeout, self.setup, self.copy)
+    def workspace_setup(self) -> WorkspaceSetup:
+        return WorkspaceSetup(self.timeout or Config().limits.timeout, self.setup, self.copy)
 
 
 # A syntax error in every language that has one.
@@ -131,7 +141,7 @@ class Gate:
         progress: Callable[[str], None],
         *,
         more_trees: Sequence[Workspace] = (),
-        cluster: Agency | None = None,
+        cluster: WorkerProvider | None = None,
         warn: Callable[[str], None] = lambda _: None,
     ) -> None:
         """The checks run in `workspace` and any `more_trees`, or else on the `cluster`."""
@@ -143,19 +153,21 @@ class Gate:
         self._tests: list[Check] = [test_check(command) for command in verification.verify]
         self._lints: list[Check] = [NoNewWarnings(command) for command in verification.no_worse]
         self._uncalibrated = [*self._tests, *self._lints]
-        self._witnesses: set[Site] = set()
+        self._witnesses: set[Worker] = set()
         self._progress = progress
         self._lock = threading.Lock()
         trees = [] if cluster else [workspace, *more_trees]
-        sites: list[Site] = [Tree(tree, f"work tree {n}") for n, tree in enumerate(trees, start=1)]
-        self._crew: Crew[Failure | None] = Crew(sites, warn, cluster, self._check_base)
+        sites: list[Worker] = [
+            LocalWorker(tree, f"work tree {n}") for n, tree in enumerate(trees, start=1)
+        ]
+        self._pool: Pool[Failure | None] = Pool(sites, warn, cluster, self._check_base)
         if cluster:  # Nothing is stored, since no fingerprint covers the workers.
-            self._runner = Runner("", None, observe, is_shared=True)
+            self._runner = CachedRunner("", None, observe, is_shared=True)
         else:
             results = user_dirs.cache_directory(workspace.repo.common_dir) / "results"
             cache = ResultCache(results, readable=verification.cache)
-            environment = f"{workspace.furnishing.timeout} {workspace.fingerprint}"
-            self._runner = Runner(environment, cache, observe, is_shared=bool(more_trees))
+            environment = f"{workspace.setup.timeout} {workspace.fingerprint}"
+            self._runner = CachedRunner(environment, cache, observe, is_shared=bool(more_trees))
 
     @property
     def accepted_failures(self) -> list[str]:
@@ -164,20 +176,20 @@ class Gate:
 
     def check_base(self, likely_next: Iterable[Trial] = ()) -> None:
         """Raises `UnverifiableError` unless the checks are fit to judge changes."""
-        if self._crew.agency:
-            self._crew.muster()  # Each worker checks the base as it joins.
+        if self._pool.provider:
+            self._pool.wait_for_workers()  # Each worker checks the base as it joins.
             return
-        base, trees = Job[Failure | None]("the base", self._check_base), self._crew.sites
+        base, trees = Job[Failure | None]("the base", self._check_base), self._pool.workers
         needs_base = any(type(check) is not Check for check in self._uncalibrated)
         guesses = [] if needs_base or len(trees) == 1 else list(map(self._job, likely_next))
         try:
-            self._crew.run(base, guesses)
+            self._pool.run(base, guesses)
         except UnverifiableError as error:
             if not guesses:
                 raise
             self.rest()
             self._runner.forget_failures()
-            self._crew.run(base)
+            self._pool.run(base)
             self._keep_to(trees[:1], f"{error.message}, but only beside another run")
         self.rest()
 
@@ -191,13 +203,13 @@ class Gate:
     def check_ahead(self, trial: Trial, likely_next: Iterable[Trial]) -> Failure | None:
         """Idle trees start on `likely_next`, so none may be used for anything else until `rest`."""
         guesses = (self._job(guess) for guess in likely_next if guess.attempt is not None)
-        return self._crew.run(self._job(trial), guesses)
+        return self._pool.run(self._job(trial), guesses)
 
     def rest(self) -> None:
-        self._crew.rest()
+        self._pool.drain()
 
     def close(self) -> None:
-        self._crew.halt()
+        self._pool.stop()
 
     def upholds_blame(self, overlay: Overlay, findings: Sequence[Finding]) -> bool:
         """Blame is fair only if the checks still pass, everywhere, without the blamed fixes.
@@ -208,9 +220,9 @@ class Gate:
         if not doubted:
             return True
         control = Trial(overlay, findings, "again without the failing fixes", None)
-        failures: dict[Site, Failure] = {}
+        failures: dict[Worker, Failure] = {}
         for _ in range(_CONTROL_TRIES):
-            answers = self._crew.everywhere(functools.partial(self._run, doubted, control))
+            answers = self._pool.run_on_all(functools.partial(self._run, doubted, control))
             if not any(answers.values()):
                 return self._trust_witnesses(doubted)
             failures |= {site: failure for site, failure in answers.items() if failure}
@@ -235,7 +247,7 @@ class Gate:
             trial = Trial(
                 {**overlay, **wrecked}, (), "the changed files wrecked (must fail)", attempt
             )
-            answers = self._crew.everywhere(functools.partial(self._run, checks, trial))
+            answers = self._pool.run_on_all(functools.partial(self._run, checks, trial))
             failures = [failure for failure in answers.values() if failure]
             if len(failures) < len(answers):
                 return False
@@ -245,25 +257,25 @@ class Gate:
         self._trust(checks)
         return True
 
-    def _check_base(self, turn: Turn) -> None:
+    def _check_base(self, task: Task) -> None:
         unproven = [*self._tests, *self._lints]
         for attempt in (0, 1):  # One failure may be a flake.
-            turn.has_begun = False
+            task.has_started = False
             try:
-                unproven = [c for c in unproven if not self._calibrate(turn, c, attempt)]
+                unproven = [c for c in unproven if not self._calibrate(task, c, attempt)]
             finally:
-                self._count(turn, "the base")
+                self._count(task, "the base")
 
-    def _calibrate(self, turn: Turn, check: Check, attempt: int) -> bool:
+    def _calibrate(self, task: Task, check: Check, attempt: int) -> bool:
         """The first site to pass sets the standard, and any other must meet it."""
-        result = self._runner.run(turn, check, {}, attempt)
+        result = self._runner.run(task, check, {}, attempt)
         with self._lock:
             if is_first := check in self._uncalibrated:
                 check.base = result
-            objection = check.objection(result)
+            objection = check.failure_reason(result)
             if is_first and not objection:
                 self._uncalibrated.remove(check)
-            if not self._crew.agency:  # A worker's clock is its own.
+            if not self._pool.provider:  # A worker's clock is its own.
                 self.cached_since = min(self.cached_since, result.ended_at)
         if objection and (attempt or result.outcome != "failed"):
             raise _unfit(check, result, objection)
@@ -282,41 +294,41 @@ class Gate:
         key = frozenset(trial.overlay.items()), tuple(c.command for c in checks), trial.attempt
         return Job(key, functools.partial(self._run, checks, trial))
 
-    def _run(self, checks: Sequence[Check], trial: Trial, turn: Turn) -> Failure | None:
+    def _run(self, checks: Sequence[Check], trial: Trial, task: Task) -> Failure | None:
         failure = None
         for check in checks:
-            result = self._runner.run(turn, check, trial.overlay, trial.attempt)
-            if objection := check.objection(result):
+            result = self._runner.run(task, check, trial.overlay, trial.attempt)
+            if objection := check.failure_reason(result):
                 # A new warning is named in the objection, and lost among old ones in the output.
                 named = mentions(objection, trial.overlay) or result.mentions
                 failure = Failure(f"`{check.command}` {objection}", result.output, mentions=named)
                 break
         if failure and trial.attempt:
-            self._witnesses.add(turn.site)
-        self._count(turn, f"{trial.label}: {'failed' if failure else 'passed'}")
+            self._witnesses.add(task.worker)
+        self._count(task, f"{trial.label}: {'failed' if failure else 'passed'}")
         return failure
 
     def _trust_witnesses(self, doubted: Iterable[Check]) -> bool:
         """A worker that confirmed a failure and was then lost may have been broken already."""
         witnesses, self._witnesses = self._witnesses, set()
-        if not witnesses.issubset(self._crew.sites):
+        if not witnesses.issubset(self._pool.workers):
             self._runner.forget_failures()
             return False
         self._trust(doubted)
         return True
 
-    def _keep_to(self, sound: list[Site], why: str) -> None:
+    def _keep_to(self, sound: list[Worker], why: str) -> None:
         names = some([site.name for site in sound], 3)
-        self._crew.warn(f"{why}, so only {names} went on; do the tests share a port or a database?")
-        self._crew.sites, self._witnesses = sound, set()
+        self._pool.warn(f"{why}, so only {names} went on; do the tests share a port or a database?")
+        self._pool.workers, self._witnesses = sound, set()
         self._runner.forget_failures()
 
     def _trust(self, checks: Iterable[Check]) -> None:
         for check in checks:
             self._runner.trust(check)
 
-    def _count(self, turn: Turn, what: str) -> None:
-        if turn.has_begun:
+    def _count(self, task: Task, what: str) -> None:
+        if task.has_started:
             with self._lock:
                 self.runs += 1
                 self._progress(f"run {self.runs}, {what}")
@@ -363,8 +375,6 @@ def open_gate(
 ) -> Gate:
     trees, cluster = [], None
     if how.cluster:
-        from wfm.extras.cluster.client import open_cluster
-
         cluster = stack.enter_context(open_cluster(how.cluster, workspace, how.jobs, progress))
         if how.copy:
             warn("copied files stay on this machine: the workers have only what --setup makes")
@@ -374,7 +384,9 @@ def open_gate(
             progress(f"preparing work tree {number}")
             base, commands = workspace.worktree.base, workspace.commands
             trees += [
-                stack.enter_context(open_workspace(workspace.repo, base, how.furnishing, commands))
+                stack.enter_context(
+                    open_workspace(workspace.repo, base, how.workspace_setup, commands)
+                )
             ]
     gate = Gate(workspace, how, observe, progress, more_trees=trees, cluster=cluster, warn=warn)
     return stack.enter_context(closing(gate))

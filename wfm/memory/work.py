@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import asdict, dataclass, field, replace
 
-from wfm.checks.artifacts import is_in_litter_folder
+from wfm.checks.artifacts import is_in_artifact_folder
 from wfm.checks.untracked import likely_work
 from wfm.files import load_cached, save_cached
 from wfm.git import history
@@ -97,7 +97,7 @@ class Checkpoint:
 
 def is_work(bank: Bank, path: str) -> bool:
     own = (*_OWN, *bank.location.prefixes)
-    return not (path.startswith(own) or is_in_litter_folder(path))
+    return not (path.startswith(own) or is_in_artifact_folder(path))
 
 
 def uncommitted_work(bank: Bank) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from wfm.engine.actions import Job, action, beyond_an_agent
-from wfm.engine.actions.release import furnishing, prove
+from wfm.engine.actions.release import repeat_checks, workspace_setup
 from wfm.errors import WfmError
 from wfm.git import commits, history
 from wfm.git.branch_tree import source_of
@@ -175,8 +175,10 @@ def _verified_head(job: Job, repo: "Repo", forge: "Forge", pull: "PullRequest") 
         return head
     for _ in range(_MAX_ROUNDS):
         joined = _joined(job, repo, pull, head, target)
-        with open_workspace(repo, joined, furnishing(job), job.proven) as workspace:
-            prove(job, workspace, f"{pull.url} together with what {pull.base} has gained", _BY_HAND)
+        with open_workspace(repo, joined, workspace_setup(job), job.proven) as workspace:
+            repeat_checks(
+                job, workspace, f"{pull.url} together with what {pull.base} has gained", _BY_HAND
+            )
         if (latest := forge.remote.fetch(pull.base) or "") == target:
             forge.remote.push(joined, pull.head)
             return joined

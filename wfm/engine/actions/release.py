@@ -15,21 +15,21 @@ from wfm.git.branch_tree import BranchTree
 from wfm.text import listed, nearest, slug
 
 if TYPE_CHECKING:
-    from wfm.checks.workspace import Furnishing, Workspace
+    from wfm.checks.workspace import Workspace, WorkspaceSetup
     from wfm.git.repo import Repo
 
 
 # MERGED actions._proving: Repeats a run's checks on a commit that is about to be published.
 
 
-def furnishing(job: Job) -> "Furnishing":
-    from wfm.checks.workspace import Furnishing
+def workspace_setup(job: Job) -> "WorkspaceSetup":
+    from wfm.checks.workspace import WorkspaceSetup
 
     config = job.settings()
-    return Furnishing(config.limits.timeout, listed(config.commands.setup), config.copy_files)
+    return WorkspaceSetup(config.limits.timeout, listed(config.commands.setup), config.copy_files)
 
 
-def prove(job: Job, workspace: "Workspace", tree: str, hint: str) -> None:
+def repeat_checks(job: Job, workspace: "Workspace", tree: str, hint: str) -> None:
     """The checkout has files that the commit lacks, so what passed there proves nothing of it."""
     from wfm.checks.checkout_watch import CheckoutWatch
     from wfm.checks.result import Result, classify
@@ -38,7 +38,7 @@ def prove(job: Job, workspace: "Workspace", tree: str, hint: str) -> None:
     for command in job.proven:
         with watch.watching():
             done = workspace.run(command, {"WFM_RUN": job.run})
-        outcome = "rewrote" if workspace.tidy() and done.succeeded else classify(done)
+        outcome = "rewrote" if workspace.clean_up() and done.succeeded else classify(done)
         result = Result(outcome=outcome, exit_code=done.exit_code, output=done.output)
         if written := watch.error():
             raise written
@@ -83,7 +83,7 @@ def release_branch(job: Job) -> dict[str, Any]:
     tree = BranchTree.at(repo.root)
     with (
         tree.isolated.original_configuration() if tree else contextlib.nullcontext(),
-        open_workspace(repo, candidate, furnishing(job), job.proven) as workspace,
+        open_workspace(repo, candidate, workspace_setup(job), job.proven) as workspace,
     ):
         made = make_commit(workspace, base, Contents(repo, candidate), _message(job))
         if not isinstance(made, Commit):
@@ -92,7 +92,7 @@ def release_branch(job: Job) -> dict[str, Any]:
         cause = f"lacks {lacking}all ignored files"
         cause = "a commit hook has rewritten" if made.contents.overlay else cause
         hint = f"make the change stand by itself, {_BY_HAND}"
-        prove(job, workspace, f"the tree to be released, which {cause}", hint)
+        repeat_checks(job, workspace, f"the tree to be released, which {cause}", hint)
     if tree:
         tree.export(made.id)
         repo = Repo.discover(tree.source).require_commit()

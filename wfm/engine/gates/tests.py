@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from wfm.checks import scripts
-from wfm.checks.output import Case, with_hashed_parameters
+from wfm.checks.output import Case, hash_parameters
 from wfm.checks.test_files import TEST_FILES
 from wfm.engine import commands, freshness, protected_paths
 from wfm.engine.commands import Execution
@@ -176,7 +176,7 @@ def _new_failures(
     only_tests_changed = len(tests) == len(changed)
 
     def is_new(case: Case) -> bool:
-        if failed_before & {case.name, with_hashed_parameters(case.name)}:
+        if failed_before & {case.name, hash_parameters(case.name)}:
             return _is_in(case, waiting)
         if not case.is_traceable:
             return _is_written_in(trial, case, tests or changed, or_edited=only_tests_changed)

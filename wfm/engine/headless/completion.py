@@ -175,7 +175,7 @@ def _through_hooks(run: Run, tree: BranchTree) -> list[Refusal]:
 
 def try_hooks(run: Run, root: Path, base: str, commit: str) -> "HookTrial":
     """On all that `commit` changes but wfm's records, which no agent could fix."""
-    from wfm.checks.workspace import Furnishing  # These are slow to import.
+    from wfm.checks.workspace import WorkspaceSetup  # These are slow to import.
     from wfm.config import Config
     from wfm.findings import commit_hooks
     from wfm.git.repo import Repo
@@ -183,7 +183,7 @@ def try_hooks(run: Run, root: Path, base: str, commit: str) -> "HookTrial":
     pin = run.state.pin
     work = commits.squashed(root, commit, base, without=[SESSIONS_PATH, *pin.unwatched])
     setup = [pin.commands["setup"]] if "setup" in pin.commands else []
-    needs = Furnishing(pin.timeout, setup, Config.load(source_of(root)).copy_files)
+    needs = WorkspaceSetup(pin.timeout, setup, Config.load(source_of(root)).copy_files)
     message = leftovers.commit_message(run, "completed")
     return commit_hooks.try_hooks(Repo.discover(root).require_commit(), base, work, needs, message)
 

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from wfm.checks.artifacts import LITTER
+from wfm.checks.artifacts import ARTIFACTS
 from wfm.engine import run_tree
 from wfm.engine.run import Run
 from wfm.engine.summary import METRICS_FILE
@@ -110,7 +110,7 @@ def is_cache(root: Path, path: str) -> bool:
     """Cargo rebuilds what is out of date in `target`, and would otherwise build everything."""
     file = root / path
     is_cargos = file.name == "target" and file.with_name("Cargo.toml").exists()
-    return is_cargos or matcher(LITTER)(path) or os.path.isfile(file / "pyvenv.cfg")  # noqa: PTH113
+    return is_cargos or matcher(ARTIFACTS)(path) or os.path.isfile(file / "pyvenv.cfg")  # noqa: PTH113
 
 
 def is_within(path: str, paths: set[str]) -> bool:

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from wfm import cache
 from wfm.checks.fingerprint import NEVER_LOADED
-from wfm.checks.workspace import layer_of
+from wfm.checks.workspace import install_directory
 from wfm.engine.headless import leftovers
 from wfm.engine.run import Run
 from wfm.git.branch_tree import BranchTree
@@ -76,7 +76,7 @@ def undo_edits(run: Run, tree: BranchTree, before: Survey) -> Iterator[str]:
     )
 
 
-def put_back(root: Path) -> None:
+def restore_declared(root: Path) -> None:
     """Those that `undo_edits` has spared, into the environments that were made anew."""
     kept = root.parent / _KEPT
     _move([str(file.relative_to(kept)) for file in _entries(kept)], kept, root.parent)
@@ -119,7 +119,7 @@ def _normal(name: str) -> str:
 
 def _environments(tree: BranchTree) -> list[Path]:
     """The layer, and each `node_modules` and virtual environment that git tracks nothing of."""
-    found = [layer_of(tree.root)]
+    found = [install_directory(tree.root)]
     for path in tree.untracked_folders():
         for folder, inner, files in os.walk(tree.root / path):
             name = Path(folder).name

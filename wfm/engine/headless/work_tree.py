@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from wfm.checks.artifacts import LITTER
+from wfm.checks.artifacts import ARTIFACTS
 from wfm.checks.checkout_watch import CheckoutWatch
-from wfm.checks.workspace import Furnishing, Workspace
+from wfm.checks.workspace import Workspace, WorkspaceSetup
 from wfm.config import Config
 from wfm.engine import run_tree
 from wfm.engine.headless import completion, leftovers, packages
@@ -40,7 +40,7 @@ def remove(source: Repo, home: Home, run: Run | None = None) -> list[str]:
         if home.is_work_tree:
             tree.convert_if_linked(source)
             _keep_files(tree, run, archive)
-        saved = tree.save_commits(source, home.run, archive, LITTER)
+        saved = tree.save_commits(source, home.run, archive, ARTIFACTS)
     except (GitError, OSError) as error:
         raise GitError(
             f"{home.root} stays, since what it alone holds could not be saved: {error}",
@@ -125,10 +125,12 @@ def furnish(source: Repo, home: Home, run: Run, watch: CheckoutWatch | None = No
     setup = [pin.commands["setup"]] if "setup" in pin.commands else []
     tree = Worktree(repo, branch.export(branch.tip), home.root)
     tree.isolated = branch.isolated
-    workspace = Workspace(tree, Furnishing(pin.timeout, setup, copy), list(pin.commands.values()))
+    workspace = Workspace(
+        tree, WorkspaceSetup(pin.timeout, setup, copy), list(pin.commands.values())
+    )
     with watch.watching() if watch and setup else contextlib.nullcontext():
-        workspace.furnish(daemons="end with cwd")  # A database must serve later gates too.
-    packages.put_back(home.root)
+        workspace.set_up(daemons="end with cwd")  # A database must serve later gates too.
+    packages.restore_declared(home.root)
     added = dict(workspace.env.items() - unbound_environment().items())
     added.pop("PYTHONPYCACHEPREFIX", None)  # Gates write no bytecode, so it would stay empty.
     made = {*branch.untracked(), *branch.ignored()} - present

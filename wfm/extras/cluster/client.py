@@ -1,4 +1,4 @@
-"""Makes a site of each worker. Tasks are pinned to it, since its tree is set up only once."""
+"""Makes a worker of each worker. Tasks are pinned to it, since its tree is set up only once."""
 
 import contextlib
 import logging
@@ -17,13 +17,13 @@ from typing import Any
 from distributed import Client, Future, KilledWorker
 from distributed.utils import silence_logging_cmgr
 
-from wfm.checks.pool import SiteLostError
+from wfm.checks.pool import WorkerLostError
 from wfm.checks.result import Result
 from wfm.checks.run import Check
 from wfm.checks.workspace import Workspace
 from wfm.errors import UnverifiableError, WfmError
 from wfm.extras.cluster import bundles, worker
-from wfm.extras.cluster.worker import Guest
+from wfm.extras.cluster.worker import RemoteWorkspace
 from wfm.git.worktree import Overlay
 from wfm.tempfiles import temporary_directory
 from wfm.version import VERSION
@@ -81,7 +81,7 @@ class Trees:
         if not overlay:
             return self._base_tree, b""
         with self._lock:
-            tree = self.workspace.show(overlay)
+            tree = self.workspace.check_out(overlay)
             bundles.pack(self.workspace.worktree, tree, self._increment, since=self._base)
             return tree, self._increment.read_bytes()
 
@@ -110,9 +110,9 @@ class Cluster:
         except (OSError, CancelledError, RuntimeError) as error:
             raise _unreachable(self.address, error) from None
 
-    def newcomers(self, *, at_work: int) -> Sequence["Worker"]:
+    def new_workers(self, *, active: int) -> Sequence["DaskWorker"]:
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while not (new := sorted(self.workers() - self.met)) and not at_work:
+        while not (new := sorted(self.workers() - self.met)) and not active:
             if time.monotonic() > deadline:
                 left = " left" if self._has_had_workers else ""
                 raise UnverifiableError(
@@ -120,22 +120,22 @@ class Cluster:
                     f"start one with `dask worker {self.address}`",
                 )
             time.sleep(_POLL_SECONDS)
-        new = new[: self._most_workers and self._most_workers - at_work]
+        new = new[: self._most_workers and self._most_workers - active]
         self.met.update(new)
         self._has_had_workers |= bool(new)
         for address in new:
             self._progress(f"preparing worker {address}")
-        return [Worker(self, address) for address in new]
+        return [DaskWorker(self, address) for address in new]
 
 
-class Worker:
+class DaskWorker:
     def __init__(self, cluster: Cluster, address: str) -> None:
         self.name = f"worker {address}"
         self._cluster, self._address = cluster, address
         self._stop = threading.Event()
         self._lease: Future[str] | None = None
 
-    def show(self, overlay: Overlay) -> str:
+    def check_out(self, overlay: Overlay) -> str:
         self._tree, self._increment = self._cluster.trees.pack(overlay)
         return self._tree
 
@@ -144,13 +144,13 @@ class Worker:
             self._prepare()
         try:
             result: Result = self._ask(
-                Guest.check, type(check), check.command, self._tree, self._increment
+                RemoteWorkspace.check, type(check), check.command, self._tree, self._increment
             )
-        except SiteLostError:
+        except WorkerLostError:
             raise
         except WfmError as error:
             self._cluster.workers()  # If it is the scheduler that has gone, this says so.
-            raise SiteLostError(f"{self.name} failed: {error.message}", error.hint) from None
+            raise WorkerLostError(f"{self.name} failed: {error.message}", error.hint) from None
         # The worker has masked its own secrets, and does not know this machine's.
         redact = self._cluster.trees.workspace.redact
         return result.model_copy(update={"output": redact(result.output)})
@@ -165,16 +165,16 @@ class Worker:
         self._serve = self._submit(pkgutil.resolve_name, f"{worker.__name__}:serve")
         with trees.base_bundle.open("rb") as bundle:
             while piece := bundle.read(_PIECE_BYTES):
-                self._ask(Guest.take, piece)
+                self._ask(RemoteWorkspace.take, piece)
         ours = trees.workspace
-        furnishing = replace(ours.furnishing, copy=())  # Ignored files are often secrets.
-        self._ask(Guest.prepare, ours.repo.root.name, furnishing, ours.commands)
+        setup = replace(ours.setup, copy=())  # Ignored files are often secrets.
+        self._ask(RemoteWorkspace.prepare, ours.repo.root.name, setup, ours.commands)
 
     def _ask(self, method: Callable[..., object], *arguments: object) -> Any:
         assert self._lease is not None
         request = VERSION, pickle.dumps((self._lease.key, method, arguments))
         answer = pickle.loads(self._await(self._submit(operator.call, self._serve, *request)))
-        if isinstance(answer, SiteLostError):
+        if isinstance(answer, WorkerLostError):
             raise self._lost()
         if isinstance(answer, WfmError):
             raise UnverifiableError(answer.message, answer.hint, detail=answer.detail)
@@ -204,10 +204,10 @@ class Worker:
         self._cluster.workers()
         raise self._lost()
 
-    def _lost(self) -> SiteLostError:
+    def _lost(self) -> WorkerLostError:
         """A worker with a fixed port comes back at the same address, and is then a newcomer."""
         self._cluster.met.discard(self._address)
-        return SiteLostError(f"{self.name} was lost")
+        return WorkerLostError(f"{self.name} was lost")
 
 
 def _unreachable(address: str, error: BaseException) -> UnverifiableError:

@@ -10,10 +10,10 @@ from pathlib import Path
 from distributed import Status, Worker, get_worker
 
 from wfm import user_dirs
-from wfm.checks.pool import SiteLostError, Tree
+from wfm.checks.pool import LocalWorker, WorkerLostError
 from wfm.checks.result import Result
 from wfm.checks.run import Check
-from wfm.checks.workspace import Furnishing, open_workspace
+from wfm.checks.workspace import WorkspaceSetup, open_workspace
 from wfm.errors import UnverifiableError, WfmError
 from wfm.extras.cluster import bundles
 from wfm.locks import abandoned_slots, claim_slot
@@ -21,7 +21,7 @@ from wfm.tempfiles import remove_tree
 from wfm.version import VERSION
 
 _POLL_SECONDS = 0.1
-_guests: dict[str, "Guest"] = {}
+_guests: dict[str, "RemoteWorkspace"] = {}
 
 
 def serve(version: str, request: bytes) -> bytes:
@@ -29,9 +29,11 @@ def serve(version: str, request: bytes) -> bytes:
     if version != VERSION:
         raise ImportError(f"it has wfm {VERSION}")
     lease, method, arguments = pickle.loads(request)
-    if method is Guest.check and lease not in _guests:  # It was started again at its old address.
-        return pickle.dumps(SiteLostError("it has forgotten its tree"))
-    guest = _guests.get(lease) or _guests.setdefault(lease, Guest(lease))
+    if (
+        method is RemoteWorkspace.check and lease not in _guests
+    ):  # It was started again at its old address.
+        return pickle.dumps(WorkerLostError("it has forgotten its tree"))
+    guest = _guests.get(lease) or _guests.setdefault(lease, RemoteWorkspace(lease))
     try:
         with guest.busy:
             return pickle.dumps(method(guest, *arguments))
@@ -39,7 +41,7 @@ def serve(version: str, request: bytes) -> bytes:
         return pickle.dumps(error)
 
 
-class Guest:
+class RemoteWorkspace:
     """All that one run keeps here. It lasts for as long as the worker holds the `lease`.
 
     That is the key of a future, which Dask drops however its client ends.
@@ -61,14 +63,17 @@ class Guest:
         with self._bundle.open("ab") as bundle:
             bundle.write(piece_of_bundle)
 
-    def prepare(self, name: str, furnishing: Furnishing, commands: Sequence[str]) -> None:
+    def prepare(self, name: str, setup: WorkspaceSetup, commands: Sequence[str]) -> None:
         repo = bundles.found(self._slot / name, self._bundle)
         self._bundle.unlink()
-        opened = open_workspace(repo, repo.commit_id("HEAD"), furnishing, commands, self._stop)
-        self._root, self._tree = repo.root, Tree(self._stack.enter_context(opened))
+        opened = open_workspace(repo, repo.commit_id("HEAD"), setup, commands, self._stop)
+        self._root, self._tree = repo.root, LocalWorker(self._stack.enter_context(opened))
 
     def check(self, kind: type[Check], command: str, tree: str, increment: bytes) -> Result:
-        if self._tree.show(bundles.receive(self._root, increment) if increment else {}) != tree:
+        if (
+            self._tree.check_out(bundles.receive(self._root, increment) if increment else {})
+            != tree
+        ):
             raise UnverifiableError(
                 "git makes another tree of the same files there",
                 "give it the same filters and core.autocrlf as here",

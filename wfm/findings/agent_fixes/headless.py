@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
 from wfm.agents.base import AgentError, Driver, Request, Usage
-from wfm.checks.artifacts import LITTER
+from wfm.checks.artifacts import ARTIFACTS
 from wfm.checks.workspace import Workspace
 from wfm.config import Limits
 from wfm.errors import GitError
@@ -30,7 +30,7 @@ _HOW = (
 )
 # An agent and its hooks leave files of their own too.
 _AGENTS_OWN = ("/.claude/", "/.codex", "/.gemini/", ".aider*")
-_LITTER = (*LITTER, *_AGENTS_OWN, "*.egg-info/", "*.orig", "*.rej", "*.bak")
+_LITTER = (*ARTIFACTS, *_AGENTS_OWN, "*.egg-info/", "*.orig", "*.rej", "*.bak")
 _ONLY_THIS_FINDING = ("crash", "hang", "turns")
 _POLL_SECONDS = 0.2
 
@@ -101,12 +101,12 @@ class Headless:
     def _showing(self, contents: Contents, workspace: Workspace) -> Workspace:
         """Another tree, if the last agent has broken this one, say by leaving git's lock behind."""
         try:
-            workspace.tidy()
-            workspace.show(contents.overlay)
+            workspace.clean_up()
+            workspace.check_out(contents.overlay)
         except GitError:
             with self._lock:
                 workspace = self.open_workspace()
-            workspace.show(contents.overlay)
+            workspace.check_out(contents.overlay)
         return workspace
 
     def _ask_in(

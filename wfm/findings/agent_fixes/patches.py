@@ -159,7 +159,7 @@ def require_within(draft: Draft, finding: Finding, commands: Sequence[str]) -> N
         old = draft.seen[path]
         if harm := weakening(path, new, draft.seen.__getitem__):
             raise RefusedError(f"it {harm}, and the finding is not about that")
-        before, after = (scripts.of_version(path, data, commands) for data in (old, new))
+        before, after = (scripts.digests_of_content(path, data, commands) for data in (old, new))
         if old is not None and before != after:
             raise RefusedError(f"it changes {path}, which runs the checks")
 

@@ -65,7 +65,7 @@ def author(run: Run, hire: Hire, stack: ExitStack) -> Author:
 
     def another_tree() -> Workspace:
         run.progress("preparing a scratch work tree for the agent")
-        opened = open_workspace(run.base.repo, run.base.base, how.furnishing, commands)
+        opened = open_workspace(run.base.repo, run.base.base, how.workspace_setup, commands)
         return stack.enter_context(opened)
 
     writer: Writer
