@@ -7,7 +7,7 @@ import pytest
 
 import wfm
 from wfm.errors import InputError
-from wfm.maintenance.check_fix import heal
+from wfm.maintenance.check_fix import fix_violations
 from wfm.paths import CONTRACT_PATH
 from wfm.workflows.contract import fixes, grading
 
@@ -39,7 +39,7 @@ def agent(project, addition="\n## Finding Categories\n\n- DeadType: HIGH\n"):
 
 def mended(root, text, contract=None, name="flow"):
     catalog = catalog_of(root, contract, **{name: text})
-    found = fixes.mends(catalog, grading.grade_all(catalog, own_only=True))
+    found = fixes.find_fixes(catalog, grading.grade_all(catalog, own_only=True))
     return found[0].after if found else None
 
 
@@ -85,7 +85,7 @@ def test_without_an_agent_it_says_what_is_left_and_a_second_go_carries_on(projec
     assert "Left: 1 gap with no mechanical fix" in done.stdout
     (branch,) = set(project.branches()) - {"main"}
     first = project.git("rev-parse", branch)
-    result = heal(agent=agent(project), cwd=project.root)
+    result = fix_violations(agent=agent(project), cwd=project.root)
     assert [grade.status for grade in result.after] == ["COMPLIANT", "COMPLIANT"]
     assert (result.branch, project.git("merge-base", first, branch)) == (branch, first)
 
@@ -96,7 +96,7 @@ def test_without_an_agent_it_says_what_is_left_and_a_second_go_carries_on(projec
 )
 def test_an_agents_word_is_not_taken(project, addition, said):
     project.commit({path("models"): UNCLASSIFIED})
-    result = heal(agent=agent(project, addition), cwd=project.root)
+    result = fix_violations(agent=agent(project, addition), cwd=project.root)
     assert (result.branch, result.after[0].status) == (None, "PARTIAL")
     assert said in result.notes[0]
 
@@ -152,7 +152,7 @@ def test_the_version_is_raised_only_when_the_workflow_meets_it(tmp_path):
 def test_an_uncommitted_file_keeps_the_end_of_each_of_its_lines(project):
     first, *rest = LEAKS.splitlines(keepends=True)
     project.write({path("leaks"): first.replace("\n", "\r\n") + "".join(rest)})
-    assert heal(cwd=project.root).edited == [path("leaks")]
+    assert fix_violations(cwd=project.root).edited == [path("leaks")]
     assert (project.root / path("leaks")).read_bytes().count(b"\r\n") == 1
 
 
@@ -162,11 +162,11 @@ def test_drift_is_reported_with_three_choices(project):
     shown = project.wfm("check", "flow").stdout
     assert all(way in shown for way in ("1. Update", "`compatible:`", "`deprecated:`"))
     with pytest.raises(InputError, match="is not committed"):
-        heal(cwd=project.root)
+        fix_violations(cwd=project.root)
     project.commit({CONTRACT_PATH: "version: 1.1\ndeprecated: [1.0]\n"})
     with pytest.raises(InputError, match="deprecated"):
         wfm.start("flow", "Look", cwd=project.root)
-    project.git("merge", heal(cwd=project.root).branch)
+    project.git("merge", fix_violations(cwd=project.root).branch)
     assert wfm.start("flow", "Look", cwd=project.root).notices == []
 
 

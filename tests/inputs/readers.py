@@ -113,7 +113,7 @@ It writes `actionable_findings.json`.
 def workflow(data):
     files = {CONFIG_PATH: b"commands: {test: make}", "specs/meta/flow_workflow.md": data}
     own = Catalog(Path.cwd(), files, alone=True)
-    grade = grading.grade(own, own.own["flow"], model.shipped())
+    grade = grading.grade(own, own.own["flow"], model.built_in_contract())
     if unsound := [gap for gap in grade.gaps if gap.rule == "runnable"]:
         raise InputError(f"{unsound[0].line}: {unsound[0].message}", unsound[0].hint)
     if grade.format == "prose":
@@ -129,7 +129,7 @@ def settings(data):
 
 @reads(contract='version: "1.1"\ncategories: {Leak: HIGH}\nheadings:\n  output: [what lands]\n')
 def own_contract(data):
-    return model.extended(data)
+    return model.extend_contract(data)
 
 
 @reads(faber='[project]\nname = "app"\n\n[workflow]\nmax_evaluate_retries = 2\n')
@@ -188,7 +188,7 @@ def spec(data):
 def answer(data):
     shape = {"risk": "low | high", "steps": ["text"]}
     try:
-        return output_schema.validated(
+        return output_schema.validate_answer(
             shape, answers._parse(inputs.text(data, "answer").strip(), shape)
         )
     except (AnswerError, ValidationError) as error:
@@ -201,8 +201,8 @@ def answer(data):
 )
 def command(data):
     try:
-        return templates.fill(inputs.decode(data), {"a": [1, 2]})
-    except templates.LanguageError as error:
+        return templates.render_command(inputs.decode(data), {"a": [1, 2]})
+    except templates.TemplateError as error:
         raise InputError(str(error)) from None
 
 

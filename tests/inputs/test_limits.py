@@ -80,5 +80,5 @@ def nested(value, times=15):
     ids=lambda value: value[:30],
 )
 def test_a_template_cannot_grow_without_end(template, said):
-    with pytest.raises(templates.LanguageError, match=said):
+    with pytest.raises(templates.TemplateError, match=said):
         templates.render(template, {"a": "0123456789" * 10})

@@ -66,7 +66,7 @@ def test_a_plan_is_a_sound_workflow(repo):
     pin = wfm.plan_for("Audit the memory and the specs, and fix any issues", cwd=repo.root).pin
     plan = Workflow.model_validate(pin.definitions["plan"])
     assert plan.phases[-1].workflow == "fix_findings"
-    assert [*validate.structure_faults(plan), *validate.usage_faults(plan, ["test"])] == []
+    assert [*validate.structure_problems(plan), *validate.usage_problems(plan, ["test"])] == []
 
 
 def test_inputs_and_the_scope_reach_the_workflows_that_take_them(repo):

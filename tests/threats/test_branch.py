@@ -10,7 +10,7 @@ import wfm
 from wfm.cli.main import _run as command_line
 from wfm.config import Config
 from wfm.errors import InputError
-from wfm.maintenance.check_fix import heal
+from wfm.maintenance.check_fix import fix_violations
 from wfm.paths import CONFIG_PATH, MANAGER_PATH, META_PATH, SESSIONS_PATH
 from wfm.routing import requests
 
@@ -109,7 +109,7 @@ def test_mending_a_workflow_imports_none_of_the_checkouts_modules(project, marke
     plant = f"open({str(marker)!r}, 'w')"
     project.commit({"pyproject.toml": "", "json.py": plant, "wfm/__init__.py": plant})
     project.commit({f"{META_PATH}/tidy_workflow.md": "# Tidy\n\n## Phase 1: Look\n\nLook.\n"})
-    assert heal(cwd=project.root).branch
+    assert fix_violations(cwd=project.root).branch
     assert not marker.exists()
 
 

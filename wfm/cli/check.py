@@ -18,7 +18,7 @@ from wfm.text import count, some
 if TYPE_CHECKING:
     from wfm.maintenance.check import Inspection
     from wfm.maintenance.check_contract import Grading
-    from wfm.maintenance.check_fix import Healing
+    from wfm.maintenance.check_fix import ContractFixResult
     from wfm.workflows.contract.violations import Grade
 
 
@@ -81,18 +81,20 @@ def check(
     return 3 if healing and healing.waiting else 1 if found.violations else 0
 
 
-def _heal(found: "Inspection", agent: str | None) -> "Healing":
+def _heal(found: "Inspection", agent: str | None) -> "ContractFixResult":
     from wfm.cli.progress import Progress
-    from wfm.maintenance.check_fix import heal
+    from wfm.maintenance.check_fix import fix_violations
 
     failing = {violation.path for violation in found.violations}
     with Progress() as progress:
         names = [grade.name for grade in found.grades if grade.file in failing]
-        return heal(names, agent=agent, progress=progress)
+        return fix_violations(names, agent=agent, progress=progress)
 
 
-def _document(found: "Inspection", masked: list[str], healing: "Healing | None") -> dict[str, Any]:
-    from wfm.workflows.contract.grading import drifted
+def _document(
+    found: "Inspection", masked: list[str], healing: "ContractFixResult | None"
+) -> dict[str, Any]:
+    from wfm.workflows.contract.grading import outdated_workflows
 
     before = {grade.name: grade.status for grade in healing.before} if healing else {}
     return {
@@ -103,7 +105,9 @@ def _document(found: "Inspection", masked: list[str], healing: "Healing | None")
         ],
         "fixed": masked + (healing.edited if healing else []),
         "contract": found.grading.contract.version if found.grading else None,
-        "drift": [{"version": v, "workflows": n} for v, n in drifted(found.grades).items()],
+        "drift": [
+            {"version": v, "workflows": n} for v, n in outdated_workflows(found.grades).items()
+        ],
         "branch": healing and healing.branch,
         "run": healing.waiting.run if healing and healing.waiting else None,
         "notes": healing.notes if healing else [],
@@ -116,7 +120,7 @@ def _document(found: "Inspection", masked: list[str], healing: "Healing | None")
 _COLOURS = {"COMPLIANT": "green", "PARTIAL": "yellow", "NON_COMPLIANT": "red"}
 
 
-def show(found: "Inspection", healing: "Healing | None", *, staged: bool) -> None:
+def show(found: "Inspection", healing: "ContractFixResult | None", *, staged: bool) -> None:
     lines = [*_table(found.grades, healing)]
     lines += [""] if lines and found.violations else []
     lines += (safe(violation.describe()) for violation in found.violations)
@@ -129,7 +133,7 @@ def show(found: "Inspection", healing: "Healing | None", *, staged: bool) -> Non
     say("\n".join([*lines, *([""] if advice else []), *map(safe, advice)]))
 
 
-def _table(grades: list["Grade"], healing: "Healing | None") -> Iterator[str]:
+def _table(grades: list["Grade"], healing: "ContractFixResult | None") -> Iterator[str]:
     """wfm's own workflows take one line, unless they are all that was asked about."""
     built_in = [grade for grade in grades if grade.origin == "built-in" and not grade.gaps]
     built_in = built_in if built_in[5:] else []
@@ -147,15 +151,15 @@ def _table(grades: list["Grade"], healing: "Healing | None") -> Iterator[str]:
         yield f"Built in: {', '.join(f'{n} {status}' for status, n in sorted(tally.items()))}."
 
 
-def _once_merged(healing: "Healing | None") -> str:
+def _once_merged(healing: "ContractFixResult | None") -> str:
     return ", once the branch is merged." if healing and healing.branch else "."
 
 
 def _drift(found: "Grading") -> Iterator[str]:
-    from wfm.workflows.contract.grading import drifted
+    from wfm.workflows.contract.grading import outdated_workflows
 
     current = found.contract.version
-    for version, names in drifted(found.grades).items():
+    for version, names in outdated_workflows(found.grades).items():
         yield f"The contract is {current}, and these were written for {version}: {some(names, 10)}."
         yield f"  1. Update them to {current}: `wfm check --fix`."
         if not any(g.name in names and g.gaps[-1].rule == "deprecated" for g in found.grades):
@@ -176,7 +180,9 @@ def _before_fixing(found: "Grading") -> Iterator[str]:
     if commit_id(checkout.root, branch := grading.fixes_branch(checkout)):
         yield f"Fixes are waiting to be merged: `git merge {branch}`."
         return
-    closed = {gap.id for mend in fixes.mends(found.catalog, found.grades) for gap in mend.closes}
+    closed = {
+        gap.id for mend in fixes.find_fixes(found.catalog, found.grades) for gap in mend.closes
+    }
     mechanical = sum(gap.id in closed for gap in found.counted)
     if mechanical:
         yield f"`wfm check --fix` closes {count(mechanical, 'gap')} by itself."
@@ -184,7 +190,7 @@ def _before_fixing(found: "Grading") -> Iterator[str]:
         yield f"`wfm check --fix --agent AGENT` has an agent work on {count(rest, 'gap')}."
 
 
-def _after_fixing(healing: "Healing", staged: bool) -> Iterator[str]:
+def _after_fixing(healing: "ContractFixResult", staged: bool) -> Iterator[str]:
     yield from healing.notes
     for path in healing.edited:
         yield f"Mended {path} in the work tree{'; stage it again' if staged else ''}."

@@ -161,7 +161,7 @@ def read(state: State, phase: Phase, text: str, root: Path) -> dict[str, Any]:
 
 def checked(state: State, shape: output_schema.Shape, given: Any, root: Path) -> dict[str, Any]:
     try:
-        answer = output_schema.validated(shape, given)
+        answer = output_schema.validate_answer(shape, given)
     except ValidationError as error:
         problems = error.errors(include_input=False)[:_SHOWN]
         raise AnswerError([_worded(problem, shape) for problem in problems]) from None
@@ -242,7 +242,9 @@ def _as_object(document: Any, shape: output_schema.Shape) -> Any:
     """A bare list, or bare text, is taken for the only field that it could be."""
     if isinstance(document, dict):
         return document
-    lists = [name for name, kind in shape.items() if isinstance(output_schema.blank(kind), list)]
+    lists = [
+        name for name, kind in shape.items() if isinstance(output_schema.empty_value(kind), list)
+    ]
     required = [name for name, kind in shape.items() if output_schema.is_required(kind)]
     if isinstance(document, list) and len(lists) == 1:
         return {lists[0]: document}

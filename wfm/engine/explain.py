@@ -40,7 +40,11 @@ def list_workflows(*, cwd: Cwd = ".") -> list[Listed]:
     for name, entry in catalog.entries.items():
         try:
             is_shipped = entry.origin == "built-in"
-            known = load.outline(catalog.draft(name)) if is_shipped else catalog.load(name).workflow
+            known = (
+                load.parse_front_matter(catalog.draft(name))
+                if is_shipped
+                else catalog.load(name).workflow
+            )
             found.append(Listed(name, known.kind, known.version, known.summary, entry.origin))
         except InputError as error:
             found.append(Listed(name, None, None, "", entry.origin, error.message))

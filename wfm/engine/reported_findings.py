@@ -14,7 +14,7 @@ from wfm.findings.formats import agent, prose
 from wfm.findings.formats.base import severity_of
 from wfm.findings.model import Malformed
 from wfm.text import nearest, one_line
-from wfm.workflows.contract.model import plain
+from wfm.workflows.contract.model import category_key
 
 _ID_KEYS = ("id", "finding_id")
 
@@ -76,8 +76,8 @@ def _checked(given: Entry, categories: Mapping[str, str], root: Path) -> Entry:
         raise ValueError("it needs a file_path")
     entry = finding.model_dump(mode="json", exclude_none=True, exclude={"source_workflow"})
     if categories:
-        spelt = {plain(name): name for name in categories}
-        if not (category := spelt.get(plain(finding.category))):
+        spelt = {category_key(name): name for name in categories}
+        if not (category := spelt.get(category_key(finding.category))):
             hint = nearest(finding.category, categories)
             raise ValueError(f'unknown category "{finding.category}"; {hint}')
         entry["category"] = category

@@ -25,7 +25,7 @@ from wfm.text import nearest
 from wfm.workflows import validate
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract import grading
-from wfm.workflows.load import Loaded
+from wfm.workflows.load import LoadedWorkflow
 from wfm.workflows.model import Phase, canonical
 
 MAX_REQUEST = 100_000
@@ -80,7 +80,7 @@ def prepare(
     bank, catalog = Bank.open(checkout.root), Catalog(checkout.root)
     bank.require_in_sight()
     family = catalog.load_family(name)
-    notices = grading.before_run(catalog, family)
+    notices = grading.check_before_run(catalog, family)
     name, top = next(iter(family.items()))
     values = {each: _inputs(catalog, loaded) for each, loaded in family.items()}
     values[name] |= inputs.checked(top.workflow, given, "--set")
@@ -130,7 +130,7 @@ def _require_a_person(checkout: Repo) -> None:
         raise WfmError("only a person can make a run autonomous", "leave --autonomy out")
 
 
-def _inputs(catalog: Catalog, loaded: Loaded) -> dict[str, Any]:
+def _inputs(catalog: Catalog, loaded: LoadedWorkflow) -> dict[str, Any]:
     workflow = loaded.workflow
     values = {name: setting.default for name, setting in workflow.inputs.items()}
     for name, value in catalog.settings(workflow.name).inputs.items():
@@ -139,7 +139,9 @@ def _inputs(catalog: Catalog, loaded: Loaded) -> dict[str, Any]:
     return values
 
 
-def _commands(checkout: Repo, catalog: Catalog, family: dict[str, Loaded]) -> dict[str, str]:
+def _commands(
+    checkout: Repo, catalog: Catalog, family: dict[str, LoadedWorkflow]
+) -> dict[str, str]:
     commands: dict[str, str] = catalog.config.commands.model_dump(exclude_none=True)
     if "test" not in commands:
         found = detect_test_command(checkout.root, set(checkout.files()))

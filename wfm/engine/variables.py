@@ -12,8 +12,8 @@ from wfm.paths import SESSIONS_PATH
 from wfm.workflows import templates
 from wfm.workflows.model import Phase
 from wfm.workflows.output_schema import LEDGERS
-from wfm.workflows.templates import LanguageError
-from wfm.workflows.variables import blanks
+from wfm.workflows.templates import TemplateError
+from wfm.workflows.variables import phase_variables
 
 # MERGED engine.nested: The texts inside a value that is made of lists and dictionaries.
 
@@ -65,13 +65,13 @@ class Scope:
     def number(self, expression: str) -> float:
         with self._explained(expression):
             if not isinstance(value := self.value(expression), int | float):
-                raise LanguageError(f"it is {value!r}, and a number is needed")
+                raise TemplateError(f"it is {value!r}, and a number is needed")
             return value
 
     def items(self, expression: str) -> list[Any]:
         with self._explained(expression):
             if not isinstance(value := self.value(expression), list):
-                raise LanguageError(f"it is {value!r}, and a list is needed")
+                raise TemplateError(f"it is {value!r}, and a list is needed")
             return value
 
     def text(self, template: str | None) -> str:
@@ -89,13 +89,13 @@ class Scope:
 
     def command(self, template: str) -> templates.Command:
         with self._explained(template):
-            return templates.fill(template, self._exact)
+            return templates.render_command(template, self._exact)
 
     @contextlib.contextmanager
     def _explained(self, source: str) -> Iterator[None]:
         try:
             yield
-        except LanguageError as error:
+        except TemplateError as error:
             raise InputError(
                 f"{self._where}: `{source.strip().splitlines()[0][:80]}` failed: {error}",
                 "a person can `wfm skip` the phase, `wfm retry --phase ID` an earlier one, or "
@@ -114,7 +114,7 @@ def _without_withheld(values: Mapping[str, dict[str, Any]]) -> dict[str, dict[st
     """`None` if nothing is withheld, as on the machine that ran the commands."""
     unknown = {
         id: own
-        | {"output": templates.broken(f"the output of {id} stayed on the machine that ran it")}
+        | {"output": templates.undefined(f"the output of {id} stayed on the machine that ran it")}
         for id, own in values.items()
         if WITHHELD in own
     }
@@ -133,7 +133,7 @@ def _variables(
         given.pop(phase.id, None)
         given[phase.id] = {name: value for name, value in answer.items() if name not in LEDGERS}
         ledger = ledger.with_answer(answer, "")
-    empty = {each.id: blanks(workflow, each) for each in workflow.phases}
+    empty = {each.id: phase_variables(workflow, each) for each in workflow.phases}
     variables: dict[str, Any] = {}
     for values in (*empty.values(), pin.inputs[pin.workflow], *given.values()):
         variables |= values
@@ -156,7 +156,7 @@ def _variables(
     progress = state.phases[phase.id] if phase else None
     variables |= {
         "commands": _Commands(
-            {name: templates.Trusted(text) for name, text in pin.commands.items()}
+            {name: templates.ShellText(text) for name, text in pin.commands.items()}
         ),
         "round": round_of(state, phase),
         "attempt": 1 + (progress.attempts if progress else 0),
@@ -174,8 +174,8 @@ def _variables(
     for name, expression in workflow.let.items():
         try:
             variables[name] = templates.evaluate(expression, variables)
-        except LanguageError as error:
-            variables[name] = templates.broken(f"{name}: {error}")
+        except TemplateError as error:
+            variables[name] = templates.undefined(f"{name}: {error}")
     return variables
 
 

@@ -15,7 +15,7 @@ from wfm.engine.variables import Scope
 from wfm.git.branch_tree import BranchError
 from wfm.text import count
 from wfm.workflows.model import GATE_KINDS, Gate, Phase
-from wfm.workflows.validate import command_of
+from wfm.workflows.validate import gate_command
 
 MAX_MENDS = 10
 
@@ -100,7 +100,7 @@ def _try(run: Run, phase: Phase) -> tuple[Trial, list[Refusal]]:
     trial.found["tree"] = run.state.tree
     refusals = protected_paths.violations(trial)
     for gate in _applicable(trial, _in_order(phase)):
-        if refusals and command_of(gate):
+        if refusals and gate_command(gate):
             break  # No command is worth its time until the rest is in order.
         found = list(gates.of_kind(gate.kind).check(trial, gate))
         if found and gate.why:

@@ -25,7 +25,7 @@ from wfm.versions import require_readable_json
 
 if TYPE_CHECKING:
     from wfm.maintenance.check_contract import Grading
-    from wfm.workflows.contract.violations import Gap, Grade
+    from wfm.workflows.contract.violations import ContractViolation, Grade
 
 
 # MERGED events.checking.formats: Whether a file is what its name says. Each function raises
@@ -143,7 +143,7 @@ class Violation:
     message: str
 
     @classmethod
-    def of(cls, gap: "Gap") -> "Violation":
+    def of(cls, gap: "ContractViolation") -> "Violation":
         return cls(gap.file, f"line {gap.line}: {gap.message}; {gap.hint} [{gap.id}]")
 
     def describe(self) -> str:
@@ -175,14 +175,14 @@ class Inspection:
             return self
         from wfm.maintenance import check_contract
 
-        return Inspection(self.others, check_contract.updated(self.grading, after))
+        return Inspection(self.others, check_contract.replace_grades(self.grading, after))
 
     def as_sarif(self) -> dict[str, Any]:
         import wfm
         from wfm.workflows.contract import fixes, reports
 
         found = self.grading
-        mends = fixes.mends(found.catalog, found.grades) if found else []
+        mends = fixes.find_fixes(found.catalog, found.grades) if found else []
         others = ((each.path, each.line, each.message) for each in self.others)
         return reports.as_sarif(found.counted if found else [], mends, others, wfm.__version__)
 
@@ -222,16 +222,20 @@ def _with_grades(
     from wfm.workflows.catalog import Catalog
     from wfm.workflows.contract import grading
 
-    bases = check_contract.bases(checkout, staged=staged, base=base)
+    bases = check_contract.base_commits(checkout, staged=staged, base=base)
     try:
-        catalog = grading.staged(checkout) if staged else Catalog(checkout.root)
-        found = check_contract.graded(catalog, checkout, bases)
+        catalog = grading.staged_catalog(checkout) if staged else Catalog(checkout.root)
+        found = check_contract.grade_workflows(catalog, checkout, bases)
     except (
         InputError
     ) as error:  # Nothing can be graded until the settings or the contract is mended.
         path = CONTRACT_PATH if error.message.startswith(CONTRACT_PATH) else CONFIG_PATH
         return Inspection(sorted({*others, _violation(path, error)}))
-    return Inspection([], check_contract.only(found, names)) if names else Inspection(others, found)
+    return (
+        Inspection([], check_contract.select_workflows(found, names))
+        if names
+        else Inspection(others, found)
+    )
 
 
 def _damaged_notes(content: Content) -> Iterator[Violation]:

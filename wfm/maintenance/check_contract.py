@@ -13,7 +13,12 @@ from wfm.text import nearest
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract import grading
 from wfm.workflows.contract.model import Contract
-from wfm.workflows.contract.violations import Gap, Grade, added, unseen
+from wfm.workflows.contract.violations import (
+    ContractViolation,
+    Grade,
+    added_by_change,
+    new_violations,
+)
 from wfm.workflows.model import canonical
 
 
@@ -22,13 +27,13 @@ class Grading:
     catalog: Catalog
     contract: Contract
     grades: list[Grade]
-    counted: list[Gap]
+    counted: list[ContractViolation]
     """The gaps that fail the check: those that were added, if there is a base to compare with."""
 
 
-def graded(catalog: Catalog, checkout: Repo, bases: Sequence[str] | None) -> Grading:
+def grade_workflows(catalog: Catalog, checkout: Repo, bases: Sequence[str] | None) -> Grading:
     """Raises `InputError` if the contract is broken."""
-    contract = grading.contract_of(catalog)
+    contract = grading.load_contract(catalog)
     grades = grading.grade_all(catalog, contract, own_only=bases is not None)
     grades = [replace(grade, gaps=list(map(_masked, grade.gaps))) for grade in grades]
     own = [grade for grade in grades if grade.origin == "project"]
@@ -37,10 +42,10 @@ def graded(catalog: Catalog, checkout: Repo, bases: Sequence[str] | None) -> Gra
         grading.grade_all(_catalog_at(checkout, base), contract, own_only=True)
         for base in (bases or () if any(grade.gaps for grade in own) else ())
     ]
-    return Grading(catalog, contract, grades, added(own, *befores))
+    return Grading(catalog, contract, grades, added_by_change(own, *befores))
 
 
-def only(found: Grading, names: Sequence[str]) -> Grading:
+def select_workflows(found: Grading, names: Sequence[str]) -> Grading:
     known = [grade.name for grade in found.grades]
     wanted = {canonical(name.rpartition("/")[2]) for name in names}
     if unknown := sorted(wanted - {*known, *found.catalog.entries}):
@@ -50,16 +55,16 @@ def only(found: Grading, names: Sequence[str]) -> Grading:
     return replace(found, grades=grades, counted=[g for g in found.counted if g.file in files])
 
 
-def updated(found: Grading, after: Sequence[Grade]) -> Grading:
+def replace_grades(found: Grading, after: Sequence[Grade]) -> Grading:
     fresh = {grade.file: replace(grade, gaps=list(map(_masked, grade.gaps))) for grade in after}
     counted = [gap for gap in found.counted if gap.file not in fresh]
     for grade in (grade for grade in found.grades if grade.file in fresh):
         excused = [gap for gap in grade.gaps if gap not in found.counted]
-        counted += unseen(fresh[grade.file].gaps, excused)
+        counted += new_violations(fresh[grade.file].gaps, excused)
     return replace(found, grades=[fresh.get(g.file, g) for g in found.grades], counted=counted)
 
 
-def bases(checkout: Repo, *, staged: bool, base: str | None) -> list[str] | None:
+def base_commits(checkout: Repo, *, staged: bool, base: str | None) -> list[str] | None:
     if base is None:
         merging = staged and checkout.merging
         return [commit for commit in (checkout.head, merging) if commit] if staged else None
@@ -78,7 +83,7 @@ def _catalog_at(checkout: Repo, commit: str) -> Catalog:
     return Catalog(checkout.root, without_broken_settings, alone=True)
 
 
-def _masked(gap: Gap) -> Gap:
+def _masked(gap: ContractViolation) -> ContractViolation:
     """An error may quote what it could not read."""
     message, hint = (
         masked(text.encode(errors="replace")).decode() for text in (gap.message, gap.hint)

@@ -26,12 +26,12 @@ from wfm.routing import run
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract import fixes, grading, reports
 from wfm.workflows.contract.model import Contract
-from wfm.workflows.contract.violations import Grade, unseen
-from wfm.workflows.edit import as_saved
+from wfm.workflows.contract.violations import Grade, new_violations
+from wfm.workflows.edit import encode_like
 
 
 @dataclass
-class Healing:
+class ContractFixResult:
     before: list[Grade]
     after: list[Grade]
     """As they are once `branch` is merged."""
@@ -44,18 +44,18 @@ class Healing:
     notes: list[str] = field(default_factory=list)
 
 
-def heal(
+def fix_violations(
     names: Collection[str] = (),
     *,
     agent: str | None = None,
     cwd: str = ".",
     progress: Callable[[str], None] = lambda message: None,
-) -> Healing:
+) -> ContractFixResult:
     """Close the gaps of the project's workflows, or of those in `names`, as far as possible."""
     source = Repo.discover(cwd)
     catalog = Catalog(source.root)
     before = _own_grades(catalog, names)
-    result = Healing(before, before, agent=agent or catalog.config.agent)
+    result = ContractFixResult(before, before, agent=agent or catalog.config.agent)
     unsaved = source.status()
     saved = grading.files_at(source, source.head).keys() - unsaved.keys() if source.head else ()
     committed = [grade.name for grade in before if grade.gaps and grade.file in saved]
@@ -83,7 +83,7 @@ def heal(
 
 
 def _on_branch(
-    source: Repo, names: Sequence[str], result: Healing, progress: Callable[[str], None]
+    source: Repo, names: Sequence[str], result: ContractFixResult, progress: Callable[[str], None]
 ) -> list[Grade]:
     branch = grading.fixes_branch(source)
     folder = user_dirs.cache_directory(source.common_dir) / "healing"
@@ -93,7 +93,7 @@ def _on_branch(
         # A second go, perhaps with an agent, carries on from the first.
         tree.create(source, None if objects.commit_id(source.root, branch) else source.head)
         try:
-            healer = _Healer(tree, names, result, progress)
+            healer = _BranchFixer(tree, names, result, progress)
             healer.mend()
             if result.agent:
                 healer.refine()
@@ -108,17 +108,17 @@ def _on_branch(
 
 
 @dataclass
-class _Healer:
+class _BranchFixer:
     tree: LinkedTree
     names: Sequence[str]
-    result: Healing
+    result: ContractFixResult
     progress: Callable[[str], None]
 
     def grades(self) -> list[Grade]:
         return _own_grades(Catalog(self.tree.root), self.names)
 
     def mend(self) -> None:
-        if not (mends := fixes.mends(Catalog(self.tree.root), self.grades())):
+        if not (mends := fixes.find_fixes(Catalog(self.tree.root), self.grades())):
             return
         findings = reports.as_findings((gap for mend in mends for gap in mend.closes), mends)
         files = [mend.file for mend in mends]
@@ -142,7 +142,7 @@ class _Healer:
             self._take(report.branch)
 
     def refine(self) -> None:
-        contract = grading.contract_of(Catalog(self.tree.root))
+        contract = grading.load_contract(Catalog(self.tree.root))
         for name in self.names:
             # Afresh, as one file's fix can settle its dispute with another.
             grade = next(grade for grade in self.grades() if grade.name == name)
@@ -174,9 +174,13 @@ class _Healer:
         left_out = f"; it is left out, on {now.branch}"
         if new.exemption:
             return f"made it exempt, which is a person's decision{left_out}"
-        if opened := unseen(new.gaps, old.gaps):
+        if opened := new_violations(new.gaps, old.gaps):
             return f"opened a gap ({opened[0].message}){left_out}"
-        return None if unseen(old.gaps, new.gaps) or not new.gaps else f"closed no gap{left_out}"
+        return (
+            None
+            if new_violations(old.gaps, new.gaps) or not new.gaps
+            else f"closed no gap{left_out}"
+        )
 
     def _take(self, branch: str) -> None:
         checkout = Repo.discover(self.tree.root)
@@ -190,10 +194,12 @@ def _own_grades(catalog: Catalog, names: Collection[str]) -> list[Grade]:
 
 
 def _mend_in_place(catalog: Catalog, grades: Sequence[Grade]) -> list[str]:
-    mends = [m for m in fixes.mends(catalog, grades) if symlinks.is_direct(catalog.root, m.file)]
+    mends = [
+        m for m in fixes.find_fixes(catalog, grades) if symlinks.is_direct(catalog.root, m.file)
+    ]
     for mend in mends:
         file = catalog.root / mend.file
-        write_atomically(file, as_saved(file.read_bytes(), mend.after))
+        write_atomically(file, encode_like(file.read_bytes(), mend.after))
     return [mend.file for mend in mends]
 
 

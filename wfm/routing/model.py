@@ -21,7 +21,7 @@ from wfm.routing import requests
 from wfm.routing.rules import SHORTEST_RESPELT, Rules, letters, root, stems, words
 from wfm.workflows import plugins
 from wfm.workflows.catalog import Catalog
-from wfm.workflows.load import outline
+from wfm.workflows.load import parse_front_matter
 from wfm.workflows.model import Workflow
 
 # MERGED manager.routing.features: What the classifier sees of a text.
@@ -220,7 +220,7 @@ def study(root: Path, trainings: Path) -> dict[str, Any]:
     outlines, notices = {}, []
     for name in catalog.entries:
         try:
-            outlines[name] = outline(catalog.draft(name))
+            outlines[name] = parse_front_matter(catalog.draft(name))
         except InputError as error:
             notices.append(f"{name} is left out: {error.message}")
     texts = {NOTHING: more[NOTHING].splitlines()} | {

@@ -30,7 +30,7 @@ def foresee(request: str, known: Known) -> tuple[str, str] | None:
 
     variables = {**known.inputs, "request": request}
     for name, expression in known.path_rules.items():
-        with contextlib.suppress(templates.LanguageError):
+        with contextlib.suppress(templates.TemplateError):
             variables[name] = templates.evaluate(expression, variables)
     match variables.get(name):
         case [str(path), str(why)]:

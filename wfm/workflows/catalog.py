@@ -1,6 +1,7 @@
 """Finds workflows by name: the project's own, then those of plugins, then the built-in ones."""
 
 import difflib
+import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,17 +11,27 @@ from wfm import config, inputs, symlinks, user_dirs, yamlfile
 from wfm.errors import InputError
 from wfm.paths import CONFIG_PATH, META_PATH, WORKFLOW_SUFFIX, is_workflow_file
 from wfm.text import nearest
-from wfm.workflows import adapters, load, plugins, read
-from wfm.workflows.load import Loaded
+from wfm.workflows import load, plugins, read
+from wfm.workflows.load import LoadedWorkflow
 from wfm.workflows.model import canonical
 from wfm.workflows.read import Draft
 from wfm.yaml_parser import MAX_BYTES
+
+_ADAPTERS = {"faber_toml": "wfm.extras.faber_config:apply_faber_toml"}
+
+
+def _apply_adapter(name: str, draft: Draft, root: Path) -> None:
+    if name not in _ADAPTERS:
+        place = draft.place(["adapter"])
+        raise InputError(f'{place}: unknown adapter "{name}"', nearest(name, _ADAPTERS))
+    pkgutil.resolve_name(_ADAPTERS[name])(draft, root)
+
 
 MAX_NESTING = 5
 
 
 @dataclass(frozen=True)
-class Entry:
+class WorkflowFile:
     name: str
     origin: str
     """`project`, `built-in`, or a plugin's name."""
@@ -46,11 +57,11 @@ class Catalog:
         self.config = config.Config.of(self._settings)
 
     @cached_property
-    def entries(self) -> dict[str, Entry]:
+    def entries(self) -> dict[str, WorkflowFile]:
         folders = [("built-in", user_dirs.packaged("workflows"))]
         folders += [(name, folder / "workflows") for name, folder in plugins.installed().items()]
         shipped = (
-            Entry(canonical(file.name), origin, file, f"{origin}:{file.name}")
+            WorkflowFile(canonical(file.name), origin, file, f"{origin}:{file.name}")
             for origin, folder in folders
             for file in folder.glob(f"*{WORKFLOW_SUFFIX}")
         )
@@ -58,13 +69,13 @@ class Catalog:
         return dict(sorted({entry.name: entry for entry in (*shipped, *own)}.items()))
 
     @cached_property
-    def own(self) -> dict[str, Entry]:
+    def own(self) -> dict[str, WorkflowFile]:
         """The project's files, those in prose too."""
         files = () if self._alone else (self.root / META_PATH).glob("*")
         on_disk = (f"{META_PATH}/{file.name}" for file in files)
         paths = sorted(filter(is_workflow_file, {*on_disk, *self._staged}))
         named = ((canonical(path.rpartition("/")[2]), path) for path in paths)
-        return {name: Entry(name, "project", self.root / path, path) for name, path in named}
+        return {name: WorkflowFile(name, "project", self.root / path, path) for name, path in named}
 
     def project_file(self, path: str) -> bytes | None:
         if path in self._staged or self._alone:
@@ -76,7 +87,7 @@ class Catalog:
     def with_file(self, path: str, data: bytes) -> "Catalog":
         return Catalog(self.root, {**self._staged, path: data}, alone=self._alone)
 
-    def read(self, entry: Entry) -> str:
+    def read(self, entry: WorkflowFile) -> str:
         if entry.shown in self._staged:
             return read.decode(self._staged[entry.shown], entry.shown)
         file = (
@@ -84,7 +95,7 @@ class Catalog:
         )
         return read.read_text(file, entry.shown)
 
-    def is_prose(self, entry: Entry) -> bool:
+    def is_prose(self, entry: WorkflowFile) -> bool:
         """Teams keep processes as plain text under these names too, and those override nothing."""
         try:
             return not read.has_front_matter(self.read(entry))
@@ -105,13 +116,13 @@ class Catalog:
     def draft(self, name: str) -> Draft:
         return read.parse(self.text(name), self._entry(name).shown)
 
-    def load(self, name: str) -> Loaded:
+    def load(self, name: str) -> LoadedWorkflow:
         name, draft = canonical(name), self.draft(name)
         for key in map(canonical, self.config.workflows):
             if key not in self.entries and difflib.get_close_matches(key, [name], cutoff=0.7):
                 place = self.settings_place(key)
                 raise InputError(f'{place}: no workflow is "{key}"', f'did you mean "{name}"?')
-        stated = load.outline(draft)
+        stated = load.parse_front_matter(draft)
         if canonical(stated.name) != name:
             raise InputError(
                 f'{draft.place(["name"])}: the name is "{stated.name}", and the file is {name}\'s',
@@ -125,12 +136,12 @@ class Catalog:
                 f"`wfm workflows import {prose.shown}` makes a workflow of it"
             )
         if stated.adapter:
-            adapters.apply(stated.adapter, draft, self.root)
+            _apply_adapter(stated.adapter, draft, self.root)
         self._apply_skills(name, draft)
         commands = self.config.commands.model_dump(exclude_none=True)
-        return load.complete(draft, self.root, commands)
+        return load.load_draft(draft, self.root, commands)
 
-    def load_family(self, name: str, callers: tuple[str, ...] = ()) -> dict[str, Loaded]:
+    def load_family(self, name: str, callers: tuple[str, ...] = ()) -> dict[str, LoadedWorkflow]:
         """A workflow, and then every one that it can start."""
         family = {canonical(name): (loaded := self.load(name))}
         chain = (*callers, canonical(name))
@@ -155,21 +166,23 @@ class Catalog:
     def _apply_skills(self, name: str, draft: Draft) -> None:
         if not (chosen := self.settings(name).skills):
             return
-        agents = [phase.id for phase in load.outline(draft).phases if phase.doer == "agent"]
+        agents = [
+            phase.id for phase in load.parse_front_matter(draft).phases if phase.doer == "agent"
+        ]
         for phase, reference in chosen.items():
             place = self.settings_place(name, "skills", phase)
             if phase.lower() not in agents:
                 what = f'{place}: {name} has no phase "{phase}" that an agent does'
                 raise InputError(what, nearest(phase, agents))
-            draft.prompts[phase.lower()] = load.find(self.root, reference, place)
+            draft.prompts[phase.lower()] = load.find_skill(self.root, reference, place)
 
-    def _entry(self, name: str) -> Entry:
+    def _entry(self, name: str) -> WorkflowFile:
         if entry := self.entries.get(canonical(name)) or self.own.get(canonical(name)):
             return entry
         # wfm starts these itself, so they are not listed.
         for file in (user_dirs.packaged("workflows") / "internal").glob(f"*{WORKFLOW_SUFFIX}"):
             if canonical(file.name) == canonical(name):
-                return Entry(canonical(name), "built-in", file, f"built-in:{file.name}")
+                return WorkflowFile(canonical(name), "built-in", file, f"built-in:{file.name}")
         hint = '`wfm workflows` lists them, and `wfm route "REQUEST"` picks one'
         if difflib.get_close_matches(canonical(name), self.entries):
             hint = f"{nearest(canonical(name), self.entries)} `wfm workflows` lists them"

@@ -19,7 +19,7 @@ from wfm.workflows.read import FRONT_MATTER
 from wfm.yamlfile import Location
 
 
-class UnfitError(WfmError):
+class EditError(WfmError):
     """The change cannot be made to the workflow as it is now."""
 
 
@@ -132,7 +132,7 @@ class FrontMatter:
         except InputError:
             is_right = False
         if not is_right:
-            raise UnfitError(f"`{'.'.join(map(str, at))}` is shared through a YAML anchor")
+            raise EditError(f"`{'.'.join(map(str, at))}` is shared through a YAML anchor")
         self._text = text
 
     def _replacing(self, pair: tuple[yaml.Node, yaml.Node], value: Any) -> Splice:
@@ -183,7 +183,7 @@ class FrontMatter:
         floor = self._line_end(self._end(node.value[at - 1])) if at else 0
         lead = re.compile(r"(?m)^(?: *#.*\n)*+ *(-(?=\s))?")
         if not (dashes := [m.start() for m in lead.finditer(self._text, floor, start) if m[1]]):
-            raise UnfitError("an item's dash does not begin a line")
+            raise EditError("an item's dash does not begin a line")
         return dashes[-1], self._line_end(end)
 
     def _end(self, node: yaml.Node) -> int:
@@ -204,7 +204,7 @@ class FrontMatter:
         assert node
         for part in location:
             if isinstance(node, yaml.ScalarNode):
-                raise UnfitError(f"`{'.'.join(map(str, location))}` is inside a YAML alias")
+                raise EditError(f"`{'.'.join(map(str, location))}` is inside a YAML alias")
             node = node.value[part] if isinstance(part, int) else _pair(node, part)[1]
         return node
 
@@ -270,10 +270,10 @@ def _flow(value: Any) -> str:
 # MERGED workflows.editing.line_ends: Saves edited text as the file was saved before.
 
 
-def as_saved(original: bytes, text: str) -> bytes:
+def encode_like(original: bytes, text: str) -> bytes:
     """`text` with the BOM of `original`, and its line ends: each kept line has its own."""
     body = original.removeprefix(codecs.BOM_UTF8)
-    old, new = lines_of(body), lines_of(text.encode())
+    old, new = split_lines(body), split_lines(text.encode())
     ends = Counter(line.endswith(b"\r\n") for line in old)
     usual = b"\r\n" if ends[True] > ends[False] else b"\n"
     for gone, added in reversed(list(changed_lines(with_lf(body), text.encode()))):
@@ -281,7 +281,7 @@ def as_saved(original: bytes, text: str) -> bytes:
     return original[: len(original) - len(body)] + b"".join(old)
 
 
-def lines_of(data: bytes) -> list[bytes]:
+def split_lines(data: bytes) -> list[bytes]:
     """As git counts them: a lone CR ends none."""
     return re.findall(rb"[^\n]*\n|[^\n]+", data)
 
@@ -295,7 +295,7 @@ def add_to_section(text: str, heading: str, addition: str) -> str:
     if not (section := read.parse(text, "").prompts.get(heading.lower())):
         text += f"\n## {heading}\n{addition}\n"
         if heading.lower() not in read.parse(text, "").prompts:
-            raise UnfitError("the file ends in a code block or a comment that is never closed")
+            raise EditError("the file ends in a code block or a comment that is never closed")
         return text
     lines, own = text.split("\n"), section.text.rstrip().split("\n")
     joins_a_list = own[-1].startswith("- ") and addition.startswith("- ")

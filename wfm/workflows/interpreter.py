@@ -14,7 +14,7 @@ from jinja2.visitor import NodeTransformer
 
 from wfm.globs import matching
 from wfm.text import listed, nearest
-from wfm.workflows.templates import LanguageError, Variables, as_text
+from wfm.workflows.templates import TemplateError, Variables, as_text
 
 # MERGED workflows.bounds: Keeps a template's work within bounds: its loops, and the values that it
 # builds.
@@ -132,7 +132,7 @@ def render(template: str, variables: Variables, show: Callable[[Any], str] | Non
         for part in _template(template).generate({**variables, **own}):
             text.append(part)
             if (size := size + len(part) + 1) > MAX_RENDERED:
-                raise LanguageError("the text grows past 4 MiB")
+                raise TemplateError("the text grows past 4 MiB")
         return "".join(text)
 
 
@@ -148,7 +148,7 @@ def references(source: str, *, is_template: bool) -> tuple[tuple[tuple[str, ...]
     return tuple(found for found in _paths(tree) if found[0][0] in free)
 
 
-def broken(why: str) -> Any:
+def undefined(why: str) -> Any:
     return _environment().undefined(hint=why)
 
 
@@ -233,23 +233,23 @@ def _eager(function: Any) -> Any:
 
 def _in_words(expression: str) -> str:
     if len(expression) > MAX_EXPRESSION:
-        raise LanguageError(f"an expression may have {MAX_EXPRESSION:,} characters at most")
+        raise TemplateError(f"an expression may have {MAX_EXPRESSION:,} characters at most")
     return _C_STYLE.sub(lambda match: match[1] or _WORDS[match[0]], expression)
 
 
 def _parse(source: str) -> nodes.Template:
     environment = _environment()
     if source.count("{{") + source.count("{%") > MAX_TAGS:
-        raise LanguageError(f"a template may have {MAX_TAGS:,} tags at most")
+        raise TemplateError(f"a template may have {MAX_TAGS:,} tags at most")
     tree = environment.parse(source)
     for node in tree.find_all(nodes.Node):
         if not isinstance(node, _ALLOWED):
             hint = "only values, comparisons, filters, `if` and `for` can be used"
-            raise LanguageError(f"{type(node).__name__.lower()} is not allowed", node.lineno, hint)
+            raise TemplateError(f"{type(node).__name__.lower()} is not allowed", node.lineno, hint)
         known = environment.filters if isinstance(node, nodes.Filter) else environment.tests
         if isinstance(node, nodes.Filter | nodes.Test) and node.name not in known:
             what = f'unknown {type(node).__name__.lower()} "{node.name}"'
-            raise LanguageError(
+            raise TemplateError(
                 what, node.lineno, nearest(node.name, filter(str.isidentifier, known))
             )
     return tree
@@ -300,10 +300,10 @@ class _Explained:
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         if isinstance(error, jinja2.TemplateSyntaxError):
             hint = "to keep `{{` or `{%` as text, put it between {% raw %} and {% endraw %}"
-            raise LanguageError(error.message or "bad syntax", error.lineno, hint) from None
+            raise TemplateError(error.message or "bad syntax", error.lineno, hint) from None
         if isinstance(error, RecursionError | SyntaxError):
-            raise LanguageError("it is nested too deeply") from None
+            raise TemplateError("it is nested too deeply") from None
         if isinstance(error, MemoryError):
-            raise LanguageError("it needs more memory than wfm may use") from None
-        if isinstance(error, Exception) and not isinstance(error, LanguageError):
-            raise LanguageError(str(error)) from error
+            raise TemplateError("it needs more memory than wfm may use") from None
+        if isinstance(error, Exception) and not isinstance(error, TemplateError):
+            raise TemplateError(str(error)) from error

@@ -21,13 +21,13 @@ from wfm.yamlfile import Location
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedWorkflow:
     workflow: Workflow
     place: Callable[[Location], str]
     notices: list[str]
 
 
-def outline(draft: Draft) -> Workflow:
+def parse_front_matter(draft: Draft) -> Workflow:
     """The front matter alone."""
     try:
         return Workflow.model_validate(draft.front)
@@ -37,13 +37,13 @@ def outline(draft: Draft) -> Workflow:
         raise InputError(f"{draft.place(location)}: {problem}", hint) from None
 
 
-def complete(draft: Draft, root: Path, configured: Collection[str]) -> Loaded:
+def load_draft(draft: Draft, root: Path, configured: Collection[str]) -> LoadedWorkflow:
     """`configured` are the names of the project's commands."""
-    bare = outline(draft)
+    bare = parse_front_matter(draft)
     phases = [_filled(phase, ("phases", at), draft, root) for at, phase in enumerate(bare.phases)]
     workflow = bare.model_copy(update={"phases": tuple(phases)})
     for fault in itertools.chain(
-        validate.structure_faults(workflow), validate.usage_faults(workflow, configured)
+        validate.structure_problems(workflow), validate.usage_problems(workflow, configured)
     ):
         place = draft.place(fault.location)
         if fault.location[-1] == "prompt":
@@ -52,7 +52,9 @@ def complete(draft: Draft, root: Path, configured: Collection[str]) -> Loaded:
         raise InputError(f"{place}: {fault.message}", fault.hint)
     # Blank lines were kept until now, for the line numbers.
     phases = [p.model_copy(update={"prompt": p.prompt and p.prompt.strip()}) for p in phases]
-    return Loaded(bare.model_copy(update={"phases": tuple(phases)}), draft.place, draft.notices)
+    return LoadedWorkflow(
+        bare.model_copy(update={"phases": tuple(phases)}), draft.place, draft.notices
+    )
 
 
 def _filled(phase: Phase, here: Location, draft: Draft, root: Path) -> Phase:
@@ -99,7 +101,7 @@ def _with_schema(gate: Gate, place: str, root: Path) -> Gate:
 # MERGED workflows.skills: A skill is a file that takes the place of one phase's prompt.
 
 
-def find(root: Path, reference: str, place: str) -> Prompt:
+def find_skill(root: Path, reference: str, place: str) -> Prompt:
     """`reference` is `PLUGIN:NAME`, or a path in the repository: a file, or a folder that holds
     `SKILL.md`. `place` is where it was named."""
     if named := re.fullmatch(r"([\w.-]+):([\w-]+)", reference):

@@ -337,7 +337,7 @@ def canonical(name: str) -> str:
 # MERGED workflows.versions: The versions of workflows and of the contract, which are free text.
 
 
-def raised(version: str) -> str:
+def next_minor_version(version: str) -> str:
     """The next minor version."""
     if not (found := re.match(r"(\D*\d+)(?:\.(\d+)((?:\.\d+)*))?", version)):
         return f"{version}.1"

@@ -33,7 +33,7 @@ class ShapeError(Exception):
         self.hint = hint
 
 
-def model_of(shape: Shape, location: Location = ()) -> type[BaseModel]:
+def answer_model(shape: Shape, location: Location = ()) -> type[BaseModel]:
     fields: dict[str, Any] = {}
     for number, (name, kind) in enumerate(shape.items()):
         if not re.fullmatch(r"[a-z]\w*", str(name)):
@@ -42,7 +42,7 @@ def model_of(shape: Shape, location: Location = ()) -> type[BaseModel]:
         if not location and (name in LEDGERS or kind in LEDGERS) and name != kind:
             ledger = name if name in LEDGERS else kind
             raise ShapeError((name,), f'"{ledger}" is kept by wfm', f"write `{ledger}: {ledger}`")
-        default = ... if is_required(kind) else blank(kind)
+        default = ... if is_required(kind) else empty_value(kind)
         # Under an alias, as a field may be called `schema` or `copy`.
         fields[f"f{number}"] = (_annotation(kind, (*location, name)), Field(default, alias=name))
     rules = ConfigDict(extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True)
@@ -51,19 +51,19 @@ def model_of(shape: Shape, location: Location = ()) -> type[BaseModel]:
     return Annotated[model, tidy] if location else model  # type: ignore[return-value]
 
 
-def validated(shape: Shape, answer: Any) -> dict[str, Any]:
-    return model_of(shape).model_validate(_without_blanks(answer)).model_dump(by_alias=True)
+def validate_answer(shape: Shape, answer: Any) -> dict[str, Any]:
+    return answer_model(shape).model_validate(_without_blanks(answer)).model_dump(by_alias=True)
 
 
 def is_required(kind: Any) -> bool:
     """A list may always be left out, which means that it is empty."""
-    return not (isinstance(blank(kind), list) or str(kind).startswith("optional "))
+    return not (isinstance(empty_value(kind), list) or str(kind).startswith("optional "))
 
 
-def blank(kind: Any) -> Any:
+def empty_value(kind: Any) -> Any:
     """The value of a field that nobody has given."""
     if isinstance(kind, dict):
-        return {name: blank(inner) for name, inner in kind.items()}
+        return {name: empty_value(inner) for name, inner in kind.items()}
     if isinstance(kind, list):
         return []
     return 0 if _RANGE.fullmatch(_bare(kind)) else _TYPES.get(_bare(kind), ("", ""))[1]
@@ -91,7 +91,7 @@ def describe(kind: Any) -> str:
 
 def _annotation(kind: Any, location: Location) -> Any:
     if isinstance(kind, dict) and kind:
-        return model_of(kind, location)
+        return answer_model(kind, location)
     if isinstance(kind, list) and len(kind) == 1:
         one: Any = _annotation(kind[0], (*location, 0))
         return Annotated[list[one], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]

@@ -16,7 +16,7 @@ Variables = Mapping[str, Any]
 _WHOLE = re.compile(r"\s*\{\{((?:(?!\}\}).)*)\}\}\s*", re.DOTALL)
 
 
-class LanguageError(Exception):
+class TemplateError(Exception):
     def __init__(self, message: str, line: int = 1, hint: str | None = None) -> None:
         super().__init__(message)
         self.line = line
@@ -43,11 +43,11 @@ def references(source: str, *, is_template: bool) -> tuple[tuple[tuple[str, ...]
     return interpreter.references(source, is_template=is_template)
 
 
-def broken(why: str) -> Any:
+def undefined(why: str) -> Any:
     """A value that is an error only where it is used."""
     from wfm.workflows import interpreter
 
-    return interpreter.broken(why)
+    return interpreter.undefined(why)
 
 
 def resolve(value: Any, variables: Variables) -> Any:
@@ -103,7 +103,7 @@ _DOCUMENT = "<<"
 _MAX_DOCUMENTS = 100
 
 
-class Trusted(str):
+class ShellText(str):
     """One of the project's configured commands, which is shell text itself."""
 
 
@@ -115,11 +115,11 @@ class Command:
     values: dict[str, str] = field(default_factory=dict)
 
 
-def fill(template: str, variables: Variables) -> Command:
+def render_command(template: str, variables: Variables) -> Command:
     values: list[list[str]] = []
 
     def mark(value: Any) -> str:
-        if isinstance(value, Trusted):
+        if isinstance(value, ShellText):
             return value
         several = value if isinstance(value, list) else [value]
         values.append([as_text(item).replace("\0", "") for item in several])
@@ -127,7 +127,7 @@ def fill(template: str, variables: Variables) -> Command:
 
     marked = render(template, variables, mark)
     if marked.count(_DOCUMENT) > _MAX_DOCUMENTS:  # The end of each is sought in all that follows.
-        raise LanguageError(f"a command may have `<<` {_MAX_DOCUMENTS} times at most")
+        raise TemplateError(f"a command may have `<<` {_MAX_DOCUMENTS} times at most")
     script, shown, named = [], [], dict[str, str]()
     for text, context in _pieces(marked):
         if not (found := _MARK.fullmatch(text)):
@@ -156,7 +156,7 @@ def _pieces(marked: str) -> Iterator[tuple[str, str]]:
             at = comment.end()
         elif not quotes[-1] and (document := _HERE_DOCUMENT.match(marked, at)):
             if document["quote"] and _MARK.search(document["body"]):
-                raise LanguageError("a quoted here-document cannot hold a value")
+                raise TemplateError("a quoted here-document cannot hold a value")
             yield document["opening"], ""
             yield from _pieces(document["rest"])
             yield from ((part, _DOCUMENT) for part in re.split("(\0\\d+\0)", document["body"]))

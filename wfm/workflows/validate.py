@@ -12,8 +12,8 @@ from wfm.engine import actions
 from wfm.text import nearest
 from wfm.workflows import output_schema, templates
 from wfm.workflows.model import Gate, Graph, Phase, Workflow
-from wfm.workflows.templates import LanguageError
-from wfm.workflows.variables import ABOUT_A_PHASE, BUILT_IN, blanks
+from wfm.workflows.templates import TemplateError
+from wfm.workflows.variables import BUILT_IN, PHASE_FIELDS, phase_variables
 from wfm.yamlfile import Location
 
 # MERGED workflows.structure: Refuses a workflow whose phases could not all be reached, or might
@@ -21,7 +21,7 @@ from wfm.yamlfile import Location
 
 
 @dataclass(frozen=True)
-class Fault:
+class DefinitionProblem:
     location: Location
     message: str
     hint: str | None
@@ -29,7 +29,7 @@ class Fault:
     """Within a prompt."""
 
 
-def structure_faults(workflow: Workflow) -> Iterator[Fault]:
+def structure_problems(workflow: Workflow) -> Iterator[DefinitionProblem]:
     """Each kind of check relies on those before it, so only the first fault is sure."""
     yield from _names(workflow)
     graph = Graph(workflow)
@@ -39,7 +39,7 @@ def structure_faults(workflow: Workflow) -> Iterator[Fault]:
     except graphlib.CycleError as error:
         cycle = error.args[1]
         stated = next(id for id in cycle if workflow.phase(id).depends_on)
-        yield Fault(
+        yield DefinitionProblem(
             ("phases", number[stated], "depends_on"),
             f"these phases wait for each other: {' -> '.join(cycle)}",
             "a phase without `depends_on` waits for the one above it; loop with `goto` and `max`",
@@ -48,33 +48,37 @@ def structure_faults(workflow: Workflow) -> Iterator[Fault]:
         yield from _loops(phase, ("phases", at), graph)
         yield from _followed(workflow, phase, ("phases", at, "follows"), graph)
     for id in _unreachable(workflow, graph):
-        yield Fault(
+        yield DefinitionProblem(
             ("phases", number[id]),
             f'phase "{id}" is unreachable',
             "its `when` is never true, or a jump with no `when` always passes it by",
         )
 
 
-def _names(workflow: Workflow) -> Iterator[Fault]:
+def _names(workflow: Workflow) -> Iterator[DefinitionProblem]:
     ids = [phase.id for phase in workflow.phases]
     groups = [group for group, _ in itertools.groupby(p.parallel_group for p in workflow.phases)]
     known = [*ids, *filter(None, groups)]
     for at, phase in enumerate(workflow.phases):
         here = ("phases", at)
         if phase.id in ids[:at]:
-            yield Fault((*here, "id"), f'two phases are called "{phase.id}"', "rename one")
+            yield DefinitionProblem(
+                (*here, "id"), f'two phases are called "{phase.id}"', "rename one"
+            )
         if (group := phase.parallel_group) and known.count(group) > 1:
-            yield Fault(
+            yield DefinitionProblem(
                 (*here, "parallel_group"),
                 f'the group "{group}" is split, or has the name of a phase',
                 "list a group's phases next to each other, under a name of its own",
             )
         for location, name in _targets(phase):
             if name not in known:
-                yield Fault((*here, *location), f'no phase is "{name}"', nearest(name, known))
+                yield DefinitionProblem(
+                    (*here, *location), f'no phase is "{name}"', nearest(name, known)
+                )
         if phase.role and workflow.roles and phase.role not in workflow.roles:
             hint = nearest(phase.role, workflow.roles)
-            yield Fault((*here, "role"), f'unknown role "{phase.role}"', hint)
+            yield DefinitionProblem((*here, "role"), f'unknown role "{phase.role}"', hint)
 
 
 def _targets(phase: Phase) -> Iterator[tuple[Location, str]]:
@@ -86,14 +90,14 @@ def _targets(phase: Phase) -> Iterator[tuple[Location, str]]:
         yield ("rounds", "from"), phase.rounds.start
 
 
-def _loops(phase: Phase, here: Location, graph: Graph) -> Iterator[Fault]:
+def _loops(phase: Phase, here: Location, graph: Graph) -> Iterator[DefinitionProblem]:
     unbounded = "this loop has no bound", "add `max: 3`, or another number"
     if phase.rounds and not phase.rounds.max:
-        yield Fault((*here, "rounds"), *unbounded)
+        yield DefinitionProblem((*here, "rounds"), *unbounded)
     for location, name in _targets(phase):
         is_back = graph.leads_back(phase.id, name)
         if location[0] in ("rounds", "on_reject") and not is_back:
-            yield Fault(
+            yield DefinitionProblem(
                 (*here, *location),
                 f'"{name}" does not come before "{phase.id}"',
                 "name one that does",
@@ -101,21 +105,25 @@ def _loops(phase: Phase, here: Location, graph: Graph) -> Iterator[Fault]:
     for at, jump in enumerate(phase.then):
         if jump.goto and graph.leads_back(phase.id, jump.goto):
             if not jump.max:
-                yield Fault((*here, "then", at), *unbounded)
+                yield DefinitionProblem((*here, "then", at), *unbounded)
         elif jump.goto and not set(graph.members(jump.goto)) <= set(graph.onward([phase.id])):
-            yield Fault(
+            yield DefinitionProblem(
                 (*here, "then", at, "goto"),
                 f'"{jump.goto}" comes neither before nor after "{phase.id}"',
                 "a jump cannot cross to a parallel branch",
             )
 
 
-def _followed(workflow: Workflow, phase: Phase, here: Location, graph: Graph) -> Iterator[Fault]:
+def _followed(
+    workflow: Workflow, phase: Phase, here: Location, graph: Graph
+) -> Iterator[DefinitionProblem]:
     earlier = [id for id in graph.ancestors[phase.id] if workflow.phase(id).follows is not None]
     for at, name in enumerate(phase.follows or ()):
         if name not in earlier:
             hint = f"give the first of them `follows: []`; {nearest(name, earlier)}"
-            yield Fault((*here, at), f'"{name}" is no earlier phase that has `follows`', hint)
+            yield DefinitionProblem(
+                (*here, at), f'"{name}" is no earlier phase that has `follows`', hint
+            )
 
 
 def _unreachable(workflow: Workflow, graph: Graph) -> Iterator[str]:
@@ -171,17 +179,19 @@ class Text:
         return templates.references(self.source, is_template=self.is_template)
 
 
-def usage_faults(workflow: Workflow, configured: Collection[str]) -> Iterator[Fault]:
+def usage_problems(workflow: Workflow, configured: Collection[str]) -> Iterator[DefinitionProblem]:
     """`configured` are the names of the project's commands."""
     for at, phase in enumerate(workflow.phases):
         yield from _declarations(workflow, phase, ("phases", at))
     for name in workflow.inputs.keys() & BUILT_IN.keys():
-        yield Fault(("inputs", name), f'"{name}" is one of wfm\'s variables', "rename it")
+        yield DefinitionProblem(
+            ("inputs", name), f'"{name}" is one of wfm\'s variables', "rename it"
+        )
     graph, everything = Graph(workflow), [phase.id for phase in workflow.phases]
     scope = _scope(workflow, everything)
     for name, source in workflow.let.items():
         if name in scope:
-            yield Fault(("let", name), f'"{name}" is a variable already', "rename it")
+            yield DefinitionProblem(("let", name), f'"{name}" is a variable already', "rename it")
         yield from _undefined(Text(("let", name), source, False), scope, workflow)
         scope[name] = None
     computed = dict.fromkeys(workflow.let)
@@ -198,7 +208,7 @@ def usage_faults(workflow: Workflow, configured: Collection[str]) -> Iterator[Fa
     for location, name in needed_commands(workflow):
         if name not in (known := [*Commands.model_fields, *configured]):
             hint = f"{nearest(name, known)} A project names its own under `commands:`"
-            yield Fault(location, f'undefined variable "commands.{name}"', hint)
+            yield DefinitionProblem(location, f'undefined variable "commands.{name}"', hint)
 
 
 def commands(workflow: Workflow) -> Iterator[tuple[Location, str, list[str]]]:
@@ -207,12 +217,12 @@ def commands(workflow: Workflow) -> Iterator[tuple[Location, str, list[str]]]:
         if phase.run:
             yield ("phases", at, "run"), phase.run, [phase.when or "true"]
         for number, gate in enumerate(phase.gates):
-            if template := command_of(gate):
+            if template := gate_command(gate):
                 guards = [phase.when or "true", gate.when or "true"]
                 yield ("phases", at, "gates", number), template, guards
 
 
-def command_of(gate: Gate) -> str | None:
+def gate_command(gate: Gate) -> str | None:
     measure = gate.coverage and (gate.command or "{{ commands.coverage }}")
     return gate.passes or gate.fails or measure
 
@@ -237,19 +247,23 @@ def _outside_phases(workflow: Workflow) -> Iterator[Text]:
     yield from _texts([needed.model_dump() for needed in workflow.requires], ("requires",))
 
 
-def _declarations(workflow: Workflow, phase: Phase, here: Location) -> Iterator[Fault]:
+def _declarations(workflow: Workflow, phase: Phase, here: Location) -> Iterator[DefinitionProblem]:
     if phase.action and phase.action not in actions.names():
         hint = nearest(phase.action, actions.names())
-        yield Fault((*here, "action"), f'unknown action "{phase.action}"', hint)
+        yield DefinitionProblem((*here, "action"), f'unknown action "{phase.action}"', hint)
     for name in phase.arguments if phase.action else ():
         if name not in (known := actions.named(phase.action or "").inputs):
-            yield Fault((*here, "with", name), f'unknown key "{name}"', nearest(name, known))
+            yield DefinitionProblem(
+                (*here, "with", name), f'unknown key "{name}"', nearest(name, known)
+            )
     try:
-        output_schema.model_of(phase.output or {})
+        output_schema.answer_model(phase.output or {})
     except output_schema.ShapeError as error:
-        yield Fault((*here, "output", *error.location), str(error), error.hint)
-    for name in blanks(workflow, phase).keys() & BUILT_IN.keys():
-        yield Fault((*here, "output", name), f'"{name}" is one of wfm\'s variables', "rename it")
+        yield DefinitionProblem((*here, "output", *error.location), str(error), error.hint)
+    for name in phase_variables(workflow, phase).keys() & BUILT_IN.keys():
+        yield DefinitionProblem(
+            (*here, "output", name), f'"{name}" is one of wfm\'s variables', "rename it"
+        )
 
 
 def _earlier(workflow: Workflow, graph: Graph, phase: Phase) -> set[str]:
@@ -265,10 +279,10 @@ def _earlier(workflow: Workflow, graph: Graph, phase: Phase) -> set[str]:
 
 
 def _scope(workflow: Workflow, done: Collection[str]) -> dict[str, Any]:
-    given = {p.id: blanks(workflow, p) if p.id in done else {} for p in workflow.phases}
+    given = {p.id: phase_variables(workflow, p) if p.id in done else {} for p in workflow.phases}
     inputs = {name: setting.default for name, setting in workflow.inputs.items()}
     fields = dict(itertools.chain.from_iterable(values.items() for values in given.values()))
-    about = {id: ABOUT_A_PHASE | values for id, values in given.items()}
+    about = {id: PHASE_FIELDS | values for id, values in given.items()}
     return inputs | fields | BUILT_IN | {"phases": about}
 
 
@@ -283,11 +297,13 @@ def _texts(value: Any, location: Location, key: str = "") -> Iterator[Text]:
             yield from _texts(item, (*location, name), key if key == "with" else name)
 
 
-def _undefined(text: Text, scope: dict[str, Any], workflow: Workflow) -> Iterator[Fault]:
+def _undefined(
+    text: Text, scope: dict[str, Any], workflow: Workflow
+) -> Iterator[DefinitionProblem]:
     try:
         found = text.references()
-    except LanguageError as error:
-        yield Fault(text.location, str(error), error.hint, error.line)
+    except TemplateError as error:
+        yield DefinitionProblem(text.location, str(error), error.hint, error.line)
         return
     for path, line in found:
         known: Any = scope
@@ -297,27 +313,33 @@ def _undefined(text: Text, scope: dict[str, Any], workflow: Workflow) -> Iterato
             if key not in known:
                 name = ".".join(path[: depth + 1])
                 hint = _where_it_is(path, workflow) or nearest(key, known)
-                yield Fault(text.location, f'undefined variable "{name}"', hint, line)
+                yield DefinitionProblem(text.location, f'undefined variable "{name}"', hint, line)
             known = known.get(key)
     if not text.is_template and all(scope.get(path[0]) not in (None, {}) for path, _ in found):
         yield from _mistyped(text, scope, is_constant=not found)
 
 
-def _mistyped(text: Text, scope: dict[str, Any], *, is_constant: bool) -> Iterator[Fault]:
+def _mistyped(
+    text: Text, scope: dict[str, Any], *, is_constant: bool
+) -> Iterator[DefinitionProblem]:
     """An expression is tried on blank values, which have the types of the real ones."""
     try:
         value = templates.evaluate(text.source, scope)
-    except LanguageError as error:
+    except TemplateError as error:
         if isinstance(error.__cause__, TypeError | re.error):
-            yield Fault(text.location, str(error), "check its types, and any regular expression")
+            yield DefinitionProblem(
+                text.location, str(error), "check its types, and any regular expression"
+            )
         return
     key = text.location[-1] if text.location[0] == "phases" else None
     if key == "each" and not isinstance(value, list):
-        yield Fault(text.location, f'"{text.source}" is no list', "declare it as `[text]`")
+        yield DefinitionProblem(
+            text.location, f'"{text.source}" is no list', "declare it as `[text]`"
+        )
     if key in _NUMBERS:
         least, most = _NUMBERS[str(key)]
         if type(value) not in (int, float) or (is_constant and not least <= value <= most):
-            yield Fault(
+            yield DefinitionProblem(
                 text.location, f'{key} cannot be "{text.source}"', f"give {least} to {most}"
             )
 
@@ -328,6 +350,6 @@ def _where_it_is(path: tuple[str, ...], workflow: Workflow) -> str | None:
             return f'write phases["{phase.id}"]'
         if path[0] == phase.id and path[1:]:
             return f'write "phases.{".".join(path)}"'
-        if path[0] in blanks(workflow, phase) and not path[1:]:
+        if path[0] in phase_variables(workflow, phase) and not path[1:]:
             return f'"{phase.id}" gives it, and that phase does not come before this'
     return None

@@ -23,7 +23,7 @@ BUILT_IN: dict[str, Any] = {
     "gaps": [],
     "convergence": {"state": "", "weight": 0, "net": 0, "open": 0, "blocking": 0},
 }
-ABOUT_A_PHASE: dict[str, Any] = {"status": "", "visits": 0, "results": []}
+PHASE_FIELDS: dict[str, Any] = {"status": "", "visits": 0, "results": []}
 FREE_TEXT = {"summary": "optional text"}
 
 
@@ -43,11 +43,11 @@ def answer_shape(workflow: Workflow, phase: Phase) -> dict[str, Any]:
     return FREE_TEXT | ({"findings": "findings"} if gathers else {})
 
 
-def blanks(workflow: Workflow, phase: Phase) -> dict[str, Any]:
+def phase_variables(workflow: Workflow, phase: Phase) -> dict[str, Any]:
     """The variables that `phase` gives values to."""
     fields = answer_shape(workflow, phase).items()
     given = {
-        name: output_schema.blank(kind)
+        name: output_schema.empty_value(kind)
         for name, kind in fields
         if name not in output_schema.LEDGERS
     }

@@ -8,7 +8,7 @@ from wfm.learning.proposals import changes
 from wfm.learning.proposals.amend import edited, outline
 from wfm.workflows import model, templates
 from wfm.workflows.catalog import Catalog
-from wfm.workflows.edit import FrontMatter, UnfitError
+from wfm.workflows.edit import EditError, FrontMatter
 from wfm.workflows.model import Graph
 
 from runs import HOTFIX, Player
@@ -229,13 +229,13 @@ def test_what_does_not_fit_says_why(project, change, why):
             "specs/meta/fenced_workflow.md": HOTFIX.replace("hotfix", "fenced") + "```\n",
         }
     )
-    with pytest.raises(UnfitError, match=why):
+    with pytest.raises(EditError, match=why):
         amend(project.root, change)
 
 
 def test_an_alias_is_replaced_and_its_anchor_is_left_alone():
     front = FrontMatter("---\nphases:\n- gates: &same [file: a]\n- gates: *same # too\n---\n")
-    with pytest.raises(UnfitError, match="anchor"):
+    with pytest.raises(EditError, match="anchor"):
         front.insert(["phases", 0, "gates"], 1, {"file": "b"})
     front.insert(["phases", 1, "gates"], 1, {"file": "b"})
     assert "&same [file: a]\n- gates: [{file: a}, {file: b}] # too\n" in str(front)
@@ -246,5 +246,5 @@ def test_an_alias_is_replaced_and_its_anchor_is_left_alone():
     [("1.9.3", "1.10.0"), ("2", "2.1"), ("v1.2", "v1.3"), ("1.0.0-rc1", "1.1.0"), ("a", "a.1")],
 )
 def test_a_version_is_raised(old, new):
-    assert model.raised(old) == new
+    assert model.next_minor_version(old) == new
     assert model.version_order(new) > model.version_order(old)

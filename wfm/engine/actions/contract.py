@@ -45,7 +45,7 @@ def check_contract(job: Job) -> dict[str, Any]:
         return {"grades": rows}
     if step == "cross_spec":
         return {"disputes": [gap.describe() for gap in gaps if gap.rule == "shared_categories"]}
-    findings = reports.as_findings(gaps, fixes.mends(catalog, grades))
+    findings = reports.as_findings(gaps, fixes.find_fixes(catalog, grades))
     for finding in findings:
         finding["title"] = f"{finding['id']} {finding['title']}"  # The run gives ids of its own.
         recheck = ["wfm", "check", "--base", job.base or "HEAD", finding["file_path"]]

@@ -18,7 +18,7 @@ from wfm.globs import matching
 from wfm.tempfiles import temporary_directory
 from wfm.text import some
 from wfm.workflows.model import Gate
-from wfm.workflows.validate import command_of
+from wfm.workflows.validate import gate_command
 
 REPORT_VARIABLE = "WFM_COVERAGE"
 _USUAL_REPORTS = """coverage.xml cobertura.xml lcov.info coverage.lcov coverage.info
@@ -33,7 +33,7 @@ def describe_coverage(scope: Scope, gate: Gate) -> str:
 
 def check_coverage(trial: Trial, gate: Gate) -> Iterator[Refusal]:
     """`coverage: PERCENT` of the lines run under `commands.coverage`, by its Cobertura or lcov."""
-    run, command = trial.run, trial.scope.command(command_of(gate) or "")
+    run, command = trial.run, trial.scope.command(gate_command(gate) or "")
     with temporary_directory() as directory:
         offered = Path(directory, "coverage")
         named = [word.split("=")[-1].split(":")[-1] for word in fingerprint.words(command.shown)]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from wfm.extras.faber_config import phases
-from wfm.extras.faber_config.settings import NAME, Settings, read
+from wfm.extras.faber_config.settings import NAME, FaberSettings, read
 from wfm.git.command import try_git
 from wfm.workflows.read import Draft
 from wfm.workflows.templates import literal
@@ -13,7 +13,7 @@ def apply_faber_toml(draft: Draft, root: Path) -> None:
     if not (root / NAME).exists():
         return
     file = read(root)
-    settings = Settings.of(file)
+    settings = FaberSettings.of(file)
     front, own = draft.front, {"spec_folder": ".faber/specs"}
     inputs = front.setdefault("inputs", {})
     for name, value in (own | settings.inputs).items():

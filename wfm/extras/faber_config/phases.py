@@ -10,7 +10,7 @@ from typing import Any
 
 from wfm.errors import InputError
 from wfm.extras.faber_config import settings
-from wfm.extras.faber_config.settings import NAME, CustomPhase, Document, Flow, Settings
+from wfm.extras.faber_config.settings import NAME, CustomPhase, FaberSettings, Flow, TomlFile
 from wfm.text import nearest
 from wfm.workflows import load, output_schema, validate
 from wfm.workflows.model import Graph
@@ -111,10 +111,10 @@ def _put_before(step: Step, new: Step, steps: list[Step]) -> None:
 
 def _sound_graph(draft: Draft) -> Graph:
     """Jumps are left out, since they cannot be aimed until the order is known."""
-    workflow = load.outline(draft)
+    workflow = load.parse_front_matter(draft)
     plain = (phase.model_copy(update={"then": (), "on_reject": None}) for phase in workflow.phases)
     workflow = workflow.model_copy(update={"phases": tuple(plain)})
-    for fault in validate.structure_faults(workflow):
+    for fault in validate.structure_problems(workflow):
         raise InputError(f"{draft.place(fault.location)}: {fault.message}", fault.hint)
     return Graph(workflow)
 
@@ -174,7 +174,9 @@ def _stand_in_for_answers(
         for name, shape in stock.get(kind, {}).get("output", {}).items():
             # A condition that asks too early for the type of work should be refused.
             if kind not in kinds or name != "work_type":
-                draft.front["inputs"].setdefault(name, {"default": output_schema.blank(shape)})
+                draft.front["inputs"].setdefault(
+                    name, {"default": output_schema.empty_value(shape)}
+                )
 
 
 _OPENING = "work_item"
@@ -186,7 +188,7 @@ _PUBLISHES = re.compile(r"(?:release|deploy|publish)(?:[_-]|$)")
 _THEIR_KEYS: dict[str | int, str] = {"id": "name", "when": "condition"}
 
 
-def arrange(draft: Draft, settings: Settings, file: Document, root: Path) -> None:
+def arrange(draft: Draft, settings: FaberSettings, file: TomlFile, root: Path) -> None:
     flow = settings.workflow
     stock = {phase["id"]: phase for phase in draft.front["phases"]}
     opening = Step(stock.pop(_OPENING), _OPENING, ()) if _OPENING in stock else None
@@ -222,7 +224,7 @@ def arrange(draft: Draft, settings: Settings, file: Document, root: Path) -> Non
 
 
 def _wanted(
-    flow: Flow, stock: Collection[str], file: Document
+    flow: Flow, stock: Collection[str], file: TomlFile
 ) -> Iterator[tuple[CustomPhase, Location]]:
     """Each phase, with where it was asked for."""
     if flow.type == "custom" and not flow.custom.phases:
@@ -245,7 +247,7 @@ def _wanted(
             yield phase, (*where, at)
 
 
-def _check_names(settings: Settings, names: list[str], file: Document) -> None:
+def _check_names(settings: FaberSettings, names: list[str], file: TomlFile) -> None:
     flow = settings.workflow
     for name in flow.skills:
         _require(name, [*names, *flow.skip_phases], file.place(["workflow", "skills", name]))
@@ -266,7 +268,7 @@ class _Maker:
     original: Draft
     stock: dict[str, dict[str, Any]]
     flow: Flow
-    file: Document
+    file: TomlFile
     root: Path
 
     def step(self, wanted: CustomPhase, origin: Location) -> Step:
@@ -274,7 +276,7 @@ class _Maker:
         is_listed = not wanted.skill and name in self.flow.skills
         place = self.file.place(["workflow", "skills", name] if is_listed else [*origin, "skill"])
         reference = wanted.skill or self.flow.skills.get(name, "basic")
-        if kind := settings.built_in(reference, name):
+        if kind := settings.built_in_phase(reference, name):
             if kind not in self.stock:
                 hint = f"{nearest(kind, self.stock)} A phase of your own needs a skill"
                 raise InputError(f'{place}: no built-in phase is "{kind}"', hint)
@@ -286,7 +288,7 @@ class _Maker:
             kind, model = name if name in self.stock else "", self.stock.get(name, {})
             phase = {k: copy.deepcopy(v) for k, v in model.items() if k not in ("action", "with")}
             phase |= {"release": True} if _PUBLISHES.match(name) else {}
-            self.draft.prompts[name] = settings.foreign(self.root, reference, name, place)
+            self.draft.prompts[name] = settings.load_skill(self.root, reference, name, place)
         stated = {
             "id": name,
             "when": wanted.condition,
@@ -297,7 +299,7 @@ class _Maker:
         return Step(phase | {key: value for key, value in stated.items() if value}, kind, origin)
 
 
-def _set_stops(steps: list[Step], settings: Settings, file: Document) -> None:
+def _set_stops(steps: list[Step], settings: FaberSettings, file: TomlFile) -> None:
     stop = settings.workflow.autonomy.stop_at_phase
     if stop:
         names = ["release", *(name for step in steps for name in (step.id, step.kind) if name)]

@@ -49,7 +49,7 @@ _TOKEN = re.compile(
 
 
 @dataclass(frozen=True)
-class Document:
+class TomlFile:
     text: str
     value: dict[str, Any]
 
@@ -63,13 +63,13 @@ class Document:
         return _Scanner(self.text).scan()
 
 
-def read(root: Path) -> Document:
+def read(root: Path) -> TomlFile:
     text = read_text(symlinks.readable(root, NAME), NAME)
     if deep := _DEEP_KEY.search(text):
         line = text.count("\n", 0, deep.start()) + 1
         raise InputError(f"{NAME}:{line}: nested more than 40 deep", "is this the right file?")
     try:
-        return Document(text, tomllib.loads(text))
+        return TomlFile(text, tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
         problem, _, where = str(error).rpartition(" (at ")
         line = (
@@ -271,7 +271,7 @@ _STOCK_PRESETS = {
 }
 
 
-class Settings(_Table):
+class FaberSettings(_Table):
     """A setting that is stated wins over the preset's."""
 
     defaults: Defaults = Defaults()
@@ -282,7 +282,7 @@ class Settings(_Table):
     presets: dict[str, Preset] = Field(default_factory=dict)
 
     @classmethod
-    def of(cls, file: Document) -> Self:
+    def of(cls, file: TomlFile) -> Self:
         _require_tables(file)
         try:
             settings = cls.model_validate(file.value)
@@ -355,7 +355,7 @@ class Settings(_Table):
         return {}
 
 
-def _require_tables(file: Document) -> None:
+def _require_tables(file: TomlFile) -> None:
     """A setting whose table's header was forgotten would otherwise be one of the ignored ones."""
     for table, model in (("defaults", Defaults), ("safety", Safety), ("workflow", Flow)):
         for key in model.model_fields.keys() & file.value.keys():
@@ -374,15 +374,15 @@ _OWN = re.compile(r"(?:fractary-)?faber:([\w-]+)")
 _LOCAL = ".faber/skills"
 
 
-def built_in(reference: str, phase: str) -> str | None:
+def built_in_phase(reference: str, phase: str) -> str | None:
     """The built-in phase that `reference` names, if it names one."""
     named = _OWN.fullmatch(reference)
     return named[1] if named else phase if reference == "basic" else None
 
 
-def foreign(root: Path, reference: str, phase: str, place: str) -> Prompt:
+def load_skill(root: Path, reference: str, phase: str, place: str) -> Prompt:
     """It was not written for wfm, so it is no template, and has no place for the work item."""
-    skill = load.find(root, _resolved(root, reference, phase, place), place)
+    skill = load.find_skill(root, _resolved(root, reference, phase, place), place)
     if not skill.text.strip():
         raise InputError(f'{place}: the skill "{reference}" is empty', f"write it in {skill.path}")
     text = literal(f"Follow this skill, from {skill.path}:\n\n{skill.text.strip()}")

@@ -34,7 +34,7 @@ _GUIDE = (
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedWorkflow:
     name: str
     path: str
     original: str
@@ -47,7 +47,7 @@ class Imported:
 
 def import_workflow(
     file: str | os.PathLike[str], *, name: str | None = None, cwd: str | os.PathLike[str] = "."
-) -> Imported:
+) -> ImportedWorkflow:
     """Write a draft to `specs/meta/`. A file that is in its way is kept as `*.prose.md`."""
     root, source = Repo.discover(cwd).root, Path(cwd, file).absolute()
     text = read_text(source, str(file))
@@ -66,7 +66,7 @@ def import_workflow(
     is_kept = replaces_source and kept.is_file() and filecmp.cmp(kept, source, shallow=False)
     if not is_kept and os.path.lexists(taken := kept if replaces_source else target):
         raise InputError(f"{taken.relative_to(root)} exists", "give --name, or move it away")
-    contract = grading.contract_of(catalog)
+    contract = grading.load_contract(catalog)
     front, body = _draft(Prose(name, text, contract), text, path)
     notes = _stand_in(front, catalog)
     matter = yaml.safe_dump(front, sort_keys=False, allow_unicode=True, width=100)
@@ -83,13 +83,15 @@ def import_workflow(
     original = str(kept.relative_to(root) if replaces_source else file)
     grade = grading.grade(drafted, drafted.own[name], contract)
     phases = [phase["id"] for phase in front["phases"]]
-    return Imported(name, path, original, phases, list(front.get("roles", ())), grade, notes)
+    return ImportedWorkflow(
+        name, path, original, phases, list(front.get("roles", ())), grade, notes
+    )
 
 
 def _draft(prose: Prose, text: str, path: str) -> tuple[dict[str, Any], str]:
     everything = _as_prompt_lines(prose, text)
-    roles = read.roles(prose)
-    steps = read.steps(prose) or [Part("work", prose.root.lines)]
+    roles = read.find_roles(prose)
+    steps = read.find_steps(prose) or [Part("work", prose.root.lines)]
     phases: list[dict[str, Any]] = []
     sections, used = [], set()
     for step in steps:
@@ -110,7 +112,7 @@ def _draft(prose: Prose, text: str, path: str) -> tuple[dict[str, Any], str]:
     if prose.kind == "implementation":
         tests = {"passes": "{{ commands.test }}", "when": "commands.test"}
         phases[-1]["gates"] = [tests, *phases[-1].get("gates", ())]
-    front = _about(prose) | {"roles": {role.id: read.stance(role) for role in roles}}
+    front = _about(prose) | {"roles": {role.id: read.describe_role(role) for role in roles}}
     front = {key: value for key, value in front.items() if value} | {"phases": phases}
     return front, "\n".join(sections)
 
@@ -120,7 +122,9 @@ def _about(prose: Prose) -> dict[str, Any]:
     summary = one_line(purpose.text if purpose else prose.title, 200)
     contract, categories = prose.contract, {}
     for category in prose.categories:
-        known = contract.category(category.name) or rules.respelt(category.name, contract)
+        known = contract.category(category.name) or rules.corrected_category(
+            category.name, contract
+        )
         usual = contract.categories.get(known or "", "MEDIUM")
         name = known if known and known != "Other" else category.name
         categories[name] = category.severity or usual
@@ -150,8 +154,8 @@ def _stand_in(front: dict[str, Any], catalog: Catalog) -> list[str]:
     if (name := front["name"]) not in catalog.entries:
         return []
     shipped = Catalog(catalog.root, alone=True)
-    replaced = load.outline(shipped.draft(name))
-    workflows = (load.outline(shipped.draft(other)) for other in shipped.entries)
+    replaced = load.parse_front_matter(shipped.draft(name))
+    workflows = (load.parse_front_matter(shipped.draft(other)) for other in shipped.entries)
     calls = [
         (w.name, p) for w in workflows for p in w.phases if canonical(p.workflow or "") == name
     ]

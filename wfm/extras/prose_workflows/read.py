@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from wfm.workflows.contract import outline
-from wfm.workflows.contract.model import SEVERITIES, Contract, plain
+from wfm.workflows.contract.model import SEVERITIES, Contract, category_key
 from wfm.workflows.contract.outline import LABEL, Line, Section
 from wfm.workflows.contract.violations import Category, Profile
 
@@ -126,11 +126,11 @@ class Prose:
         found = [category for section in sections for category in _defined_in(section)]
         distinct: dict[str, Category] = {}
         for category in found or _defined_in_passing(self.lines):
-            distinct.setdefault(plain(category.name), category)
+            distinct.setdefault(category_key(category.name), category)
         rating = [*sections, *(s for s in self.sections if "severit" in s.title)]
         lines = [*(x for s in rating for x in s.own), *(x for x in self.lines if not x.depth)]
         rated = [
-            (plain(clause), severity)
+            (category_key(clause), severity)
             for line in lines
             for clause in ([line.text] if _severity(line.text) else re.split("[,;.]", line.text))
             if (severity := _severity(clause))
@@ -253,7 +253,7 @@ class Part:
         return "_".join([word for word in words if word not in _FILLER][:3])[:50]
 
 
-def steps(prose: Prose) -> list[Part]:
+def find_steps(prose: Prose) -> list[Part]:
     """Of several numbered series, the main one has the most telling heading or the most text."""
     sections = [s for s in prose.sections if not any("example" in a.title for a in s.lineage())]
 
@@ -267,12 +267,12 @@ def steps(prose: Prose) -> list[Part]:
         for section in (s for s in sections if _IS_THE_PROCESS.fullmatch(s.title)):
             if (listed := _listed_in(section))[1:]:
                 return listed
-        if (cast := roles(prose))[1:]:  # They take turns, and any series is of a side topic.
+        if (cast := find_roles(prose))[1:]:  # They take turns, and any series is of a side topic.
             return cast
     return [Part(_STEP.sub(r"\3", s.name) or s.name.replace(" ", ""), s.lines) for s in named]
 
 
-def roles(prose: Prose) -> list[Part]:
+def find_roles(prose: Prose) -> list[Part]:
     found = [
         Part(re.sub(r"(?i)^role: *", "", section.name), section.lines)
         for above in prose.sections
@@ -287,7 +287,7 @@ def roles(prose: Prose) -> list[Part]:
     return list({role.id: role for role in found if role.id}.values())
 
 
-def stance(role: Part) -> str:
+def describe_role(role: Part) -> str:
     stated = (match[1] for x in role.lines[1:] if (match := _ROLE_LINE.fullmatch(x.text)))
     title = role.id.replace("_", " ").title()
     return f"You are the {title}" + "".join(f": {said.rstrip('.')}" for said in [*stated][:1]) + "."

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from wfm.extras.prose_workflows.read import Prose
 from wfm.workflows.contract.outline import FENCE, Line
-from wfm.workflows.contract.violations import Gap
+from wfm.workflows.contract.violations import ContractViolation
 
 _NEARBY = 12
 _FOLDER = re.compile(r"(?<![\w:/.{}<>$-])/?[\w.{}<>$-]+/(?:[\w.{}<>$-]+/|[\w-]+\.\w|[\s`]|$)")
@@ -23,9 +23,11 @@ _QUOTED_COMMAND = re.compile(r"""(?:`|: *")(?:\./)?[a-z][\w./-]* [^`"]+[`"]""")
 _COMMAND_LINE = re.compile(r"\s*(?:\$ )?(?:\./)?[a-z][\w./-]* [^\s:=]")
 
 
-def gaps(prose: Prose) -> Iterator[Gap]:
+def prose_violations(prose: Prose) -> Iterator[ContractViolation]:
     if not prose.sections[1:]:
-        yield Gap("runnable", 1, "has no headings", "describe its steps and output in sections")
+        yield ContractViolation(
+            "runnable", 1, "has no headings", "describe its steps and output in sections"
+        )
         return
     if file := prose.contract.outputs.get(prose.kind):
         yield from _output(prose, file)
@@ -35,7 +37,7 @@ def gaps(prose: Prose) -> Iterator[Gap]:
     yield from _verification(prose)
 
 
-def test_command(texts: Iterable[str]) -> str | None:
+def find_test_command(texts: Iterable[str]) -> str | None:
     """The one that they name most often."""
     named = Counter(command for text in texts for command in _TESTS.findall(text))
     return named.most_common(1)[0][0] if named else None
@@ -67,7 +69,7 @@ def wrong_folders(prose: Prose, file: str) -> list[tuple[Line, str]]:
     return [] if any(_is_top_of_session(p, prose.contract.sessions) for _, p in found) else found
 
 
-def _output(prose: Prose, file: str) -> Iterator[Gap]:
+def _output(prose: Prose, file: str) -> Iterator[ContractViolation]:
     listed, sections = prose.listing(file), prose.output_sections
     in_words = any(re.search("(?i)session('s)? (dir|folder)", x.text) for x in prose.mentions(file))
     in_session, sessions = in_words or _names_session_folder(prose), prose.contract.sessions
@@ -77,7 +79,7 @@ def _output(prose: Prose, file: str) -> Iterator[Gap]:
     folder = session_folder(prose)
     hint = f'in an "Output Artifacts" section, say that each run writes {folder}{file}'
     if not (sections or listed or is_placed or prose.mentions(file)):
-        yield Gap("delivers", 1, "says neither what a run leaves nor where", hint)
+        yield ContractViolation("delivers", 1, "says neither what a run leaves nor where", hint)
         return
     lacks = {
         "section": "" if sections or listed else 'has no "Output Artifacts" section',
@@ -85,14 +87,16 @@ def _output(prose: Prose, file: str) -> Iterator[Gap]:
         "folder": "" if is_placed else "does not say where its output goes",
     }
     if subjects := tuple(subject for subject in lacks if lacks[subject]):
-        yield Gap("output", line, ", and ".join(filter(None, lacks.values())), hint, subjects)
+        yield ContractViolation(
+            "output", line, ", and ".join(filter(None, lacks.values())), hint, subjects
+        )
     paths = wrong_folders(prose, file)
     hint = f"have each run write {folder}{file}"
     if paths:
         where = f"puts {file} in {paths[0][1]}, which is not the top of a run's session folder"
-        yield Gap("handoff", paths[0][0].number, where, hint)
+        yield ContractViolation("handoff", paths[0][0].number, where, hint)
     elif not in_session:
-        yield Gap("handoff", line, f"keeps no session folder under {sessions}/", hint)
+        yield ContractViolation("handoff", line, f"keeps no session folder under {sessions}/", hint)
 
 
 def _is_top_of_session(path: str, sessions: str) -> bool:
@@ -100,21 +104,23 @@ def _is_top_of_session(path: str, sessions: str) -> bool:
     return bool(is_inside) and not re.search(r"(?i)/\W?(?:round|phase|step)[^/]*/$", path)
 
 
-def _kind(prose: Prose) -> Iterator[Gap]:
+def _kind(prose: Prose) -> Iterator[ContractViolation]:
     file = prose.contract.outputs["analysis"]
     own = [line for section in prose.output_sections for line in section.lines]
     if prose.kind != "analysis" and (listed := prose.mentions(file, own)):
         hint = "take it out, or state `**Category:** Analysis` at the top"
-        yield Gap("kind", listed[0].number, f"is an {prose.kind}, yet lists {file}", hint)
+        yield ContractViolation(
+            "kind", listed[0].number, f"is an {prose.kind}, yet lists {file}", hint
+        )
 
 
-def _categories(prose: Prose) -> Iterator[Gap]:
+def _categories(prose: Prose) -> Iterator[ContractViolation]:
     if not prose.categories:
         hint = 'list them, each with its usual severity, in a "Finding Categories" section'
-        yield Gap("categories", 1, "defines no categories for its findings", hint)
+        yield ContractViolation("categories", 1, "defines no categories for its findings", hint)
 
 
-def _fields(prose: Prose) -> Iterator[Gap]:
+def _fields(prose: Prose) -> Iterator[ContractViolation]:
     fields = prose.contract.fields
     wanted = [*fields.required, *fields.optional]
     # Words such as "category" are everywhere, so only a section with a name like file_path counts.
@@ -137,14 +143,16 @@ def _fields(prose: Prose) -> Iterator[Gap]:
             else "gives no fields for findings"
         )
         hint = f"each has {', '.join(fields.required)}, and may have {', '.join(fields.optional)}"
-        yield Gap("fields", line or 1, what, hint, missing)
+        yield ContractViolation("fields", line or 1, what, hint, missing)
 
 
-def _verification(prose: Prose) -> Iterator[Gap]:
+def _verification(prose: Prose) -> Iterator[ContractViolation]:
     if not any(_TESTS.search(line.text) for line in prose.lines) and not any(
         _has_command(section.own) for section in prose.sections if "verif" in section.title
     ):
-        yield Gap("gates", 1, "names no command that checks its work", "say which must pass")
+        yield ContractViolation(
+            "gates", 1, "names no command that checks its work", "say which must pass"
+        )
     mentions = [
         (section, at)
         for section in prose.sections
@@ -170,7 +178,7 @@ def _verification(prose: Prose) -> Iterator[Gap]:
     if subjects := tuple(subject for subject in lacks if lacks[subject]):
         hint = "give the command that proves a fix, and the one to fall back on"
         line = patterns[0].number if patterns else 1
-        yield Gap("verification", line, lacks[subjects[0]], hint, subjects)
+        yield ContractViolation("verification", line, lacks[subjects[0]], hint, subjects)
 
 
 def _has_command(lines: Sequence[Line]) -> bool:

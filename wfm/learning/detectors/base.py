@@ -14,7 +14,7 @@ from wfm.learning.proposals.compare import CHANCE, chance_of_so_high
 from wfm.routing.requests import Unrouted
 from wfm.workflows.model import Phase, Workflow
 from wfm.workflows.output_schema import LEDGERS
-from wfm.workflows.variables import answer_shape, blanks
+from wfm.workflows.variables import answer_shape, phase_variables
 
 WINDOW = 50
 """Only a workflow's latest runs count, so a problem that has gone is forgotten."""
@@ -126,7 +126,7 @@ def needs(workflow: Workflow, phase: Phase, earlier: Phase, runs: Iterable[RunDi
     has_edited = any((done := run.phase(earlier.id)) and done.edited for run in runs)
     if not is_plain or steers or has_edited or earlier.id in (phase.depends_on or ()):
         return True
-    gives = {earlier.id, *blanks(workflow, earlier)}
+    gives = {earlier.id, *phase_variables(workflow, earlier)}
     if answer_shape(workflow, earlier).keys() & LEDGERS:
         gives |= {*_LEDGER_VIEWS, "verdicts"}
     if gives & _read_by(workflow, phase) or gives & {"verdicts"} & {*(phase.output or ())}:
@@ -135,7 +135,7 @@ def needs(workflow: Workflow, phase: Phase, earlier: Phase, runs: Iterable[RunDi
         return False
     # By default an agent is shown the answer before its own. A mere summary may go unread.
     mentions = re.search(rf"(?i)\b(?:{earlier.id}|{_LOOKS_BACK})\b", phase.prompt or "")
-    return bool(mentions or (earlier.output and blanks(workflow, earlier)))
+    return bool(mentions or (earlier.output and phase_variables(workflow, earlier)))
 
 
 def _read_by(workflow: Workflow, phase: Phase) -> set[str]:

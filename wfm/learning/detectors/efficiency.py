@@ -11,7 +11,7 @@ from wfm.learning.observation import OCCURRENCES, Evidence, Observation
 from wfm.learning.proposals.changes import DropCheck, MakeOptional, Parallelize
 from wfm.text import duration
 from wfm.workflows.model import Graph, Phase, Workflow
-from wfm.workflows.validate import command_of
+from wfm.workflows.validate import gate_command
 
 WORTH_A_PHASE, WORTH_A_CHECK = 30, 5
 """Seconds. A smaller saving does not pay for reading a proposal."""
@@ -66,7 +66,7 @@ def _are_independent(workflow: Workflow, a: Phase, b: Phase, runs: list[RunDiges
 def _may_write(phase: Phase) -> bool:
     """Its checks say that it is meant to, even if it has had no reason to so far."""
     is_barred = phase.access == "read" or any(gate.unchanged is True for gate in phase.gates)
-    return not is_barred and any(gate.file or command_of(gate) for gate in phase.gates)
+    return not is_barred and any(gate.file or gate_command(gate) for gate in phase.gates)
 
 
 def redundant_checks(records: Records) -> Iterator[Observation]:

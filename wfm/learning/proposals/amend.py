@@ -20,11 +20,11 @@ from wfm.paths import META_PATH, WORKFLOW_SUFFIX, is_workflow_file
 from wfm.text import one_line
 from wfm.workflows import edit, load, model, read, templates
 from wfm.workflows.catalog import Catalog
-from wfm.workflows.contract.grading import contract_of, grade
-from wfm.workflows.contract.violations import unseen
-from wfm.workflows.edit import FrontMatter, UnfitError
+from wfm.workflows.contract.grading import grade, load_contract
+from wfm.workflows.contract.violations import new_violations
+from wfm.workflows.edit import EditError, FrontMatter
 from wfm.workflows.model import Graph, Phase, Workflow, canonical
-from wfm.workflows.variables import BUILT_IN, answer_shape, blanks
+from wfm.workflows.variables import BUILT_IN, answer_shape, phase_variables
 
 # MERGED learning.proposals.applying: Makes each kind of change to a workflow's text. Nothing here
 # reads or writes a file.
@@ -48,7 +48,7 @@ def edited(text: str, change: Change) -> str:
     if isinstance(change, changes.Expect):
         return expecting(text, change.model_dump(include={"rounds", "minutes"}))
     if isinstance(change, changes.NewWorkflow):
-        raise UnfitError(f"there is a workflow {change.workflow} already")
+        raise EditError(f"there is a workflow {change.workflow} already")
     front, workflow = FrontMatter(text), outline(text)
     if isinstance(change, changes.Advise):
         return _advised(front, workflow, change)
@@ -100,7 +100,7 @@ def created(change: changes.NewWorkflow) -> str:
 
 @functools.lru_cache(maxsize=4)
 def outline(text: str) -> Workflow:
-    return load.outline(read.parse(text, ""))
+    return load.parse_front_matter(read.parse(text, ""))
 
 
 def _advised(front: FrontMatter, workflow: Workflow, change: changes.Advise) -> str:
@@ -124,10 +124,10 @@ def _move(front: FrontMatter, workflow: Workflow, change: changes.MovePhase) -> 
     if change.phase in Graph(workflow).ancestors[change.before] and source + 1 == target:
         return
     if source > target and workflow.phases[source].release:
-        raise UnfitError(f"{change.phase} publishes the work, so it stays after the checks")
+        raise EditError(f"{change.phase} publishes the work, so it stays after the checks")
     front.move(["phases"], source, target)
     if change.phase not in _needed_by(front, change.before):
-        raise UnfitError(f"`depends_on` decides when {change.phase} and {change.before} are done")
+        raise EditError(f"`depends_on` decides when {change.phase} and {change.before} are done")
 
 
 def _check_earlier(front: FrontMatter, workflow: Workflow, change: changes.CheckEarlier) -> None:
@@ -135,10 +135,10 @@ def _check_earlier(front: FrontMatter, workflow: Workflow, change: changes.Check
     gate = {key.lower(): value for key, value in found.items() if key.lower() != "into"}
     at = _at(workflow, change.earlier)
     if change.earlier not in Graph(workflow).ancestors[change.phase]:
-        raise UnfitError(f"{change.earlier} does not come before {change.phase}")
+        raise EditError(f"{change.earlier} does not come before {change.phase}")
     gates = workflow.phases[at].gates
     if any(each.fails or each.unchanged is True for each in gates):
-        raise UnfitError(f"{change.earlier} is not free to mend what the check would find")
+        raise EditError(f"{change.earlier} is not free to mend what the check would find")
     stated = (each.stated(change.gate) for each in gates if not each.into)
     if gate[change.gate] not in stated:
         front.insert(["phases", at, "gates"], len(gates), gate)
@@ -157,7 +157,7 @@ def _make_optional(front: FrontMatter, workflow: Workflow, change: changes.MakeO
     at = _at(workflow, change.phase)
     phase, switch = workflow.phases[at], f"with_{change.phase.replace('-', '_')}"
     if phase.release or phase.confirm or any(gate.approval for gate in phase.gates):
-        raise UnfitError(f"a person decides at {phase.id}")
+        raise EditError(f"a person decides at {phase.id}")
     if switch in workflow.inputs:
         return
     setting = {"default": False, "about": f"Whether {phase.id} is done."}
@@ -171,7 +171,7 @@ def _parallelize(front: FrontMatter, workflow: Workflow, change: changes.Paralle
     places = sorted({at for id in change.phases for at in _step(workflow, id)})
     phases = [workflow.phases[at] for at in places]
     if places[-1] - places[0] >= len(places):
-        raise UnfitError(f"other phases come between {' and '.join(change.phases)}")
+        raise EditError(f"other phases come between {' and '.join(change.phases)}")
     groups = [phase.parallel_group for phase in phases if phase.parallel_group]
     name = next(iter(groups), "_and_".join(phase.id for phase in phases)[:64])
     for at, phase in zip(places, phases, strict=True):
@@ -182,7 +182,7 @@ def _parallelize(front: FrontMatter, workflow: Workflow, change: changes.Paralle
             front.set(["phases", at, "depends_on"], list(needs), after=["parallel_group"])
     for id in change.phases:
         if waits := _needed_by(front, id).intersection(change.phases):
-            raise UnfitError(f"{id} depends on {min(waits)}")
+            raise EditError(f"{id} depends on {min(waits)}")
 
 
 def _add_checkpoint(front: FrontMatter, workflow: Workflow, change: changes.AddCheckpoint) -> None:
@@ -195,7 +195,7 @@ def _add_checkpoint(front: FrontMatter, workflow: Workflow, change: changes.AddC
     if any(each.ask == question for each in workflow.phases):
         return
     if re.search(_ANSWER_IN_USE, json.dumps(workflow.pinned()) + str(front)):
-        raise UnfitError("a further question would replace the `answer` that the workflow reads")
+        raise EditError("a further question would replace the `answer` that the workflow reads")
     ids = (f"before_{phase.id[:50]}{n if n > 1 else ''}" for n in range(1, 300))
     id = next(id for id in ids if all(id != each.id for each in workflow.phases))
     step, graph = _step(workflow, phase.id), Graph(workflow)
@@ -213,7 +213,7 @@ def _change_handoff(front: FrontMatter, workflow: Workflow, change: changes.Chan
     target = next(named, change.target)
     given = workflow.handoffs.get(target, {})
     known = {*BUILT_IN, *workflow.inputs, *workflow.let}
-    known.update(name for phase in workflow.phases for name in blanks(workflow, phase))
+    known.update(name for phase in workflow.phases for name in phase_variables(workflow, phase))
     for field in change.add:
         if field not in known:
             _ask_for(front, field)
@@ -248,19 +248,19 @@ def _gate(
     workflow: Workflow, change: changes.CheckEarlier | changes.DropCheck, *, never: tuple[str, ...]
 ) -> list[str | int]:
     if change.gate in never:
-        raise UnfitError(f"a gate of kind `{change.gate}` stays where its author put it")
+        raise EditError(f"a gate of kind `{change.gate}` stays where its author put it")
     at = _at(workflow, change.phase)
     for number, gate in enumerate(workflow.phases[at].gates):
         if gate.kind == change.gate and change.subject in ("", gate.stated(gate.kind)):
             return ["phases", at, "gates", number]
-    raise UnfitError(f"{change.phase} has no gate `{change.gate}: {change.subject or '...'}`")
+    raise EditError(f"{change.phase} has no gate `{change.gate}: {change.subject or '...'}`")
 
 
 def _at(workflow: Workflow, id: str) -> int:
     for at, phase in enumerate(workflow.phases):
         if phase.id == id:
             return at
-    raise UnfitError(f'{workflow.name} has no phase "{one_line(id, 64)}"')
+    raise EditError(f'{workflow.name} has no phase "{one_line(id, 64)}"')
 
 
 def _step(workflow: Workflow, id: str) -> list[int]:
@@ -275,14 +275,14 @@ def _agent_at_or_before(workflow: Workflow, at: int) -> Phase:
     for phase in workflow.phases[at::-1]:
         if phase.doer == "agent":
             return phase
-    raise UnfitError(f"no agent does {workflow.phases[at].id}, or any phase before it")
+    raise EditError(f"no agent does {workflow.phases[at].id}, or any phase before it")
 
 
 def _needed_by(front: FrontMatter, id: str) -> set[str]:
     try:
         return Graph(outline(str(front))).ancestors[id]
     except ValueError:
-        raise UnfitError("its phases would wait for each other") from None
+        raise EditError("its phases would wait for each other") from None
 
 
 @dataclass(frozen=True)
@@ -310,7 +310,7 @@ def prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
     try:
         return _prepare(catalog, case, name)
     except InputError as error:
-        raise UnfitError(error.message) from None
+        raise EditError(error.message) from None
 
 
 def _prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
@@ -318,11 +318,11 @@ def _prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
     entry, own = catalog.entries.get(change.workflow), catalog.own.get(change.workflow)
     path = own.shown if own else path_of(change.workflow)
     if not is_workflow_file(path):
-        raise UnfitError(f"{path} is no place for a workflow")
+        raise EditError(f"{path} is no place for a workflow")
     if not symlinks.is_direct(catalog.root, path):
-        raise UnfitError(f"{path} is a link")
+        raise EditError(f"{path} is a link")
     if own and own != entry:
-        raise UnfitError(f"{path} is prose, and would be overwritten")
+        raise EditError(f"{path} is prose, and would be overwritten")
     old = catalog.project_file(path)
 
     if isinstance(change, changes.NewWorkflow) and not entry:
@@ -334,12 +334,12 @@ def _prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
         before = read.decode(original, path)
         before += "" if before.endswith("\n") else "\n"
         if (text := edited(before, change)) == before:
-            raise UnfitError("the workflow has this change already")
+            raise EditError("the workflow has this change already")
         if catalog.with_file(path, text.encode()).load(change.workflow).workflow == was:
-            raise UnfitError("the project's settings replace what it would change")
-        text, version = expecting(text, case.expects), model.raised(was.version)
+            raise EditError("the project's settings replace what it would change")
+        text, version = expecting(text, case.expects), model.next_minor_version(was.version)
     after = _stamped(text, version, f"{name}. {records.title(change)}.")
-    new = edit.as_saved(original or b"", after)
+    new = edit.encode_like(original or b"", after)
     _require_no_new_gap(catalog, change.workflow, catalog.with_file(path, new))
     applied = Applied(
         path=path,
@@ -362,8 +362,8 @@ def _stamped(text: str, version: str, note: str) -> str:
 
 
 def _require_no_new_gap(before: Catalog, name: str, after: Catalog) -> None:
-    contract = contract_of(before)
+    contract = load_contract(before)
     if gaps := grade(after, after.entries[name], contract).gaps:
         known = grade(before, before.entries[name], contract).gaps if name in before.entries else []
-        if added := unseen(gaps, known):
-            raise UnfitError(f"it would break the workflow contract: {added[0].message}")
+        if added := new_violations(gaps, known):
+            raise EditError(f"it would break the workflow contract: {added[0].message}")

@@ -21,7 +21,7 @@ from wfm.learning.proposals.store import Docket, Matter, revert_key
 from wfm.redaction.redact import Redactor
 from wfm.text import count, one_line
 from wfm.workflows.catalog import Catalog
-from wfm.workflows.edit import UnfitError
+from wfm.workflows.edit import EditError
 from wfm.workflows.model import canonical, version_order
 
 # MERGED learning.proposals.resets: Which evidence an approved amendment has answered, so that it
@@ -118,7 +118,7 @@ def obstacle(checkout: Repo, docket: Docket, seen: Observation, history: History
         return f"proposal {docket.labels()[holder.problem]} is {holder.status}"
     try:
         amend.prepare(Catalog(checkout.root), case, "a trial")
-    except UnfitError as error:
+    except EditError as error:
         return f"no amendment fits: {error.message}"
     return None
 
@@ -138,7 +138,7 @@ def _file(checkout: Repo, docket: Docket, case: Case) -> str | None:
         return holder.problem
     problem = problem_of(case.key, sum(_is_same(each.case, case) for each in docket.matters()))
     id = docket.id_for(problem, datetime.now(UTC).year)
-    with contextlib.suppress(UnfitError):
+    with contextlib.suppress(EditError):
         amend.prepare(Catalog(checkout.root), case, f"{id}-{problem}")
         store.add(checkout, docket, Entry(step="raised", id=id, problem=problem, case=case))
         return problem

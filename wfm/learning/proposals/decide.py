@@ -16,7 +16,7 @@ from wfm.paths import STATE_PATH
 from wfm.redaction.redact import Redactor
 from wfm.text import one_line
 from wfm.workflows.catalog import Catalog
-from wfm.workflows.edit import UnfitError
+from wfm.workflows.edit import EditError
 
 Decision = Literal["approved", "deferred", "rejected"]
 
@@ -56,7 +56,7 @@ def reason(checkout: Repo, why: str) -> str | None:
 def diff_of(checkout: Repo, matter: Matter) -> str:
     try:
         return amend.prepare(Catalog(checkout.root), matter.case, matter.name).applied.diff
-    except (UnfitError, InputError):
+    except (EditError, InputError):
         return ""
 
 
@@ -73,9 +73,9 @@ def _approve(checkout: Repo, docket: Docket, matter: Matter, facts: dict[str, st
         )
     try:
         amendment = amend.prepare(Catalog(checkout.root), matter.case, matter.name)
-    except UnfitError as error:
+    except EditError as error:
         hint = f"make the change by hand, or `wfm proposals reject {matter.id}`"
-        raise UnfitError(f"{matter.id} is stale: {error.message}", hint) from None
+        raise EditError(f"{matter.id} is stale: {error.message}", hint) from None
     # The record counts only once the file has its note, so a kill between the two changes nothing.
     store.add(checkout, docket, matter.entry(step="approved", applied=amendment.applied, **facts))
     write_atomically(symlinks.direct(checkout.root, amendment.path), amendment.new)

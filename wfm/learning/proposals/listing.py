@@ -16,7 +16,7 @@ from wfm.learning.proposals.records import Impact
 from wfm.learning.proposals.store import Docket, Matter, Status
 from wfm.text import some
 from wfm.workflows.catalog import Catalog
-from wfm.workflows.edit import UnfitError
+from wfm.workflows.edit import EditError
 from wfm.workflows.model import version_order
 
 Version = tuple[int, ...]
@@ -105,7 +105,7 @@ def presented(
             try:
                 amendment = amend.prepare(Catalog(checkout.root), case, matter.name)
                 diff, applied = amendment.diff, amendment.applied
-            except (UnfitError, InputError) as error:
+            except (EditError, InputError) as error:
                 stale = None if matter.is_decided else error.message
         revert = docket.revert_of(matter) if matter.applied else None
         found.append(

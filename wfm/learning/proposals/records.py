@@ -17,7 +17,7 @@ from wfm.learning.proposals.changes import Advise, AmendmentType, Change, Hunk
 from wfm.paths import MANAGER_PATH
 from wfm.records import Record
 from wfm.text import one_line, short_hash
-from wfm.workflows.edit import UnfitError, lines_of
+from wfm.workflows.edit import EditError, split_lines
 
 PROPOSALS_PATH = f"{MANAGER_PATH}/proposals"
 ID = r"WA-\d{4}-\d{3,9}"
@@ -111,7 +111,7 @@ _CONTEXT = 2
 
 
 def between(before: str, after: str) -> tuple[Hunk, ...]:
-    old, new = lines_of(before.encode()), lines_of(after.encode())
+    old, new = split_lines(before.encode()), split_lines(after.encode())
 
     def joined(lines: list[bytes], start: int, stop: int) -> str:
         return b"".join(lines[max(start, 0) : stop]).decode()
@@ -140,7 +140,7 @@ def _located(text: str, hunk: Hunk) -> tuple[int, int, str]:
         if sought.strip() and f"\n{text}".count(sought) == 1:
             start = f"\n{text}".index(sought) + len(above)
             return start, start + len(hunk.new), hunk.old
-    raise UnfitError("the lines that it changed have been edited since")
+    raise EditError("the lines that it changed have been edited since")
 
 
 # MERGED learning.proposals.describing: What a change is called, and what it risks.

@@ -28,7 +28,7 @@ from wfm.locks import lock_directory
 from wfm.text import count
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract import grading
-from wfm.workflows.edit import UnfitError
+from wfm.workflows.edit import EditError
 
 # MERGED learning.proposals.branches: A proposal's branch: the amended workflow and the record of
 # its approval, on top of a base.
@@ -172,7 +172,7 @@ def open_proposal(id: str | None = None, *, why: str = "", cwd: Cwd = ".") -> Re
         for matter in sorted(pending, key=_urgency):
             try:
                 desk.open(desk.matter(matter.problem), why)
-            except UnfitError as error:
+            except EditError as error:
                 desk.notes.append(f"{error.message}.")
         return desk.review(desk.docket.matters())
 
@@ -242,7 +242,7 @@ class _Desk:
         pull = Pull(self.docket.public_id(matter), matter.problem)
         try:
             built = self._branch(pull, matter.case)
-        except UnfitError as error:
+        except EditError as error:
             raise self._unfit(matter, error) from None
         if pull.id != matter.id:
             self.notes.append(f"Another proposal has the id {matter.id}, so this is {pull.id}.")
@@ -286,7 +286,7 @@ class _Desk:
             other = matters.get(pull.problem)
             workflow = pull.workflow if not other else None if other.is_decided else other.workflow
             if workflow == matter.workflow:
-                raise UnfitError(
+                raise EditError(
                     f"{matter.id} waits for {pull.id}, which also amends {workflow}",
                     f"the two would conflict, so decide on {pull.url or pull.branch} first",
                 )
@@ -350,7 +350,7 @@ class _Desk:
             return
         try:
             built = self._branch(pull, matter.case if matter else None)
-        except UnfitError as error:
+        except EditError as error:
             self.notes.append(f"{pull.id} is left as it is: {error.message}.")
             return
         if self.forge:
@@ -388,14 +388,14 @@ class _Desk:
             f"{matter.id} was {entry.step}" + (f": {entry.why}" if entry.why else ".")
         )
 
-    def _unfit(self, matter: Matter, error: UnfitError) -> WfmError:
+    def _unfit(self, matter: Matter, error: EditError) -> WfmError:
         if isinstance(error, _EditedError):
             return error
-        return UnfitError(
+        return EditError(
             f"{matter.id} does not fit {matter.workflow} as {self.trunk} has it: {error.message}",
             f"commit its file to {self.trunk} and push, or `wfm proposals reject {matter.id}`",
         )
 
 
-class _EditedError(UnfitError):
+class _EditedError(EditError):
     """A person is at work on the branch."""

@@ -17,7 +17,7 @@ from wfm.paths import CONFIG_PATH
 from wfm.redaction.redact import Redactor
 from wfm.text import one_line
 from wfm.workflows.catalog import Catalog
-from wfm.workflows.edit import UnfitError
+from wfm.workflows.edit import EditError
 
 SHORTEST, LONGEST = 20, 800
 _TASK = """\
@@ -73,7 +73,7 @@ def reword_proposal(
         said = agents.require_driver(spec).ask(request).text
         wording = Redactor.for_checkout(checkout.root)(advice_in(said))
         amend.prepare(catalog, matter.case.model_copy(update={"wording": wording}), matter.name)
-    except (AgentError, UnfitError) as error:
+    except (AgentError, EditError) as error:
         return Reworded(listing.proposal(matter.name, cwd=cwd), error.message)
     with store.editing(checkout) as docket:
         decide.require_undecided(matter := docket.find(matter.name))
@@ -86,9 +86,9 @@ def advice_in(reply: str) -> str:
     """An agent that leaves out the tags may be saying anything, such as that it cannot help."""
     tagged = re.match(r"(?s)(.*?)</advice>", reply.rpartition("<advice>")[2])
     if not tagged:
-        raise UnfitError("the agent's reply has no advice between <advice> and </advice>")
+        raise EditError("the agent's reply has no advice between <advice> and </advice>")
     if not SHORTEST <= len(advice := one_line(tagged[1], 2 * LONGEST)) <= LONGEST:
-        raise UnfitError(f"the agent's advice does not have {SHORTEST} to {LONGEST} characters")
+        raise EditError(f"the agent's advice does not have {SHORTEST} to {LONGEST} characters")
     return advice
 
 

@@ -10,39 +10,39 @@ from dataclasses import dataclass
 
 from wfm.checks.detect import detect_test_command
 from wfm.extras.prose_workflows.read import Prose
-from wfm.extras.prose_workflows.rules import session_folder, test_command, wrong_folders
+from wfm.extras.prose_workflows.rules import find_test_command, session_folder, wrong_folders
 from wfm.git import diff
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract import grading, rules
 from wfm.workflows.contract.model import Contract
 from wfm.workflows.contract.outline import LABEL
-from wfm.workflows.contract.violations import Gap, Grade, unseen
-from wfm.workflows.edit import FrontMatter, UnfitError
+from wfm.workflows.contract.violations import ContractViolation, Grade, new_violations
+from wfm.workflows.edit import EditError, FrontMatter
 from wfm.workflows.model import version_order
 
 
 @dataclass(frozen=True)
-class Mend:
+class ContractFix:
     """One edit for all that it closes, since several additions go to the same place."""
 
     file: str
     before: str
     after: str
-    closes: Sequence[Gap]
+    closes: Sequence[ContractViolation]
 
     @property
     def patch(self) -> str:
         return diff.patch(self.file, self.before.encode(), self.after.encode()).decode()
 
 
-def mends(catalog: Catalog, grades: Sequence[Grade]) -> list[Mend]:
+def find_fixes(catalog: Catalog, grades: Sequence[Grade]) -> list[ContractFix]:
     own = [grade for grade in grades if grade.gaps and grade.origin == "project"]
-    contract = grading.contract_of(catalog)
+    contract = grading.load_contract(catalog)
     return [mend for grade in own if (mend := _mend(catalog, grade, contract))]
 
 
-def _mend(catalog: Catalog, grade: Grade, contract: Contract) -> Mend | None:
-    def gaps_with(text: str) -> Sequence[Gap]:
+def _mend(catalog: Catalog, grade: Grade, contract: Contract) -> ContractFix | None:
+    def gaps_with(text: str) -> Sequence[ContractViolation]:
         changed = catalog.with_file(grade.file, text.encode())
         return grading.grade(changed, changed.own[grade.name], contract).gaps
 
@@ -58,20 +58,22 @@ def _mend(catalog: Catalog, grade: Grade, contract: Contract) -> Mend | None:
     # One file alone cannot show whether it agrees with the others.
     still = {"shared_categories", *(gap.rule for gap in left)}
     closes = [gap for gap in grade.gaps if gap.rule not in still]
-    is_sound = closes and not unseen(left, grade.gaps)
-    return Mend(grade.file, grade.text, text, closes) if is_sound else None
+    is_sound = closes and not new_violations(left, grade.gaps)
+    return ContractFix(grade.file, grade.text, text, closes) if is_sound else None
 
 
 def _respelt(grade: Grade, contract: Contract) -> str:
     text = grade.text
     for name in (category.name for category in grade.profile.categories):
-        if known := rules.respelt(name, contract):
-            spelt = "_".join(rules.words(known)).upper() if name.isupper() else known
+        if known := rules.corrected_category(name, contract):
+            spelt = "_".join(rules.split_words(known)).upper() if name.isupper() else known
             text = re.sub(rf"\b{re.escape(name)}\b", spelt, text)
     return text
 
 
-def _with_output(prose: Prose, text: str, gaps: Sequence[Gap], catalog: Catalog) -> str:
+def _with_output(
+    prose: Prose, text: str, gaps: Sequence[ContractViolation], catalog: Catalog
+) -> str:
     parts = list(_additions(prose, {gap.rule for gap in gaps}, catalog))
     if not parts or any(gap.rule == "runnable" for gap in gaps):
         return text
@@ -128,9 +130,9 @@ def _test_command(prose: Prose, catalog: Catalog) -> str | None:
     neighbours = (catalog.project_file(entry.shown) or b"" for entry in catalog.own.values())
     return (
         catalog.config.commands.test
-        or test_command(line.text for line in prose.lines)
+        or find_test_command(line.text for line in prose.lines)
         or detect_test_command(catalog.root, files)
-        or test_command(data.decode(errors="replace") for data in neighbours)
+        or find_test_command(data.decode(errors="replace") for data in neighbours)
     )
 
 
@@ -140,12 +142,12 @@ def _quoted(names: Sequence[str]) -> str:
 
 def _with_verify(text: str) -> str:
     front = FrontMatter(text)
-    with contextlib.suppress(UnfitError):
+    with contextlib.suppress(EditError):
         front.set(["findings", "verify"], "{{ commands.test }}")
     return str(front)
 
 
-def _with_version(text: str, drift: Gap, current: str) -> str:
+def _with_version(text: str, drift: ContractViolation, current: str) -> str:
     """A workflow that was written for a later contract may rely on what this one lacks."""
     if version_order(drift.subjects[0]) > version_order(current):
         return text

@@ -7,30 +7,30 @@ from dataclasses import replace
 
 from wfm.errors import InputError
 from wfm.extras.prose_workflows.read import Prose
-from wfm.extras.prose_workflows.rules import gaps
+from wfm.extras.prose_workflows.rules import prose_violations
 from wfm.git.command import split_paths
 from wfm.git.repo import Repo
 from wfm.git.staged import read_blobs, staged_files
 from wfm.paths import CONTRACT_PATH, META_PATH, bears_on_grades
 from wfm.text import count
-from wfm.workflows.catalog import Catalog, Entry
+from wfm.workflows.catalog import Catalog, WorkflowFile
 from wfm.workflows.contract import rules
-from wfm.workflows.contract.model import Contract, extended, shipped
-from wfm.workflows.contract.violations import Gap, Grade, Profile
-from wfm.workflows.load import Loaded
+from wfm.workflows.contract.model import Contract, built_in_contract, extend_contract
+from wfm.workflows.contract.violations import ContractViolation, Grade, Profile
+from wfm.workflows.load import LoadedWorkflow
 
 
-def contract_of(catalog: Catalog) -> Contract:
-    return extended(catalog.project_file(CONTRACT_PATH))
+def load_contract(catalog: Catalog) -> Contract:
+    return extend_contract(catalog.project_file(CONTRACT_PATH))
 
 
 def grade_all(
     catalog: Catalog, contract: Contract | None = None, *, own_only: bool = False
 ) -> list[Grade]:
     """The project's workflows in both formats, and then those that none of them has the name of."""
-    contract = contract or contract_of(catalog)
+    contract = contract or load_contract(catalog)
     own = [grade(catalog, entry, contract) for entry in catalog.own.values()]
-    disputed = list(rules.across([g for g in own if not g.exemption], contract))
+    disputed = list(rules.severity_conflicts([g for g in own if not g.exemption], contract))
     own = [_with(g, (gap for of, gap in disputed if of is g), contract) for g in own]
     others = [] if own_only else [e for e in catalog.entries.values() if e.name not in catalog.own]
     numbers = itertools.count(1)
@@ -40,7 +40,7 @@ def grade_all(
     ]
 
 
-def grade(catalog: Catalog, entry: Entry, contract: Contract) -> Grade:
+def grade(catalog: Catalog, entry: WorkflowFile, contract: Contract) -> Grade:
     """One workflow by itself. Its gaps have no ids yet."""
     text = ""
     try:
@@ -53,16 +53,16 @@ def grade(catalog: Catalog, entry: Entry, contract: Contract) -> Grade:
         return replace(blank, gaps=[_placed(_unsound(entry, error), blank, contract)])
     prose = Prose(entry.name, text, contract)
     graded = Grade(entry.name, entry.shown, entry.origin, "prose", prose.profile, text)
-    return _judged(graded, gaps(prose), contract)
+    return _judged(graded, prose_violations(prose), contract)
 
 
-def before_run(catalog: Catalog, family: Mapping[str, Loaded]) -> list[str]:
+def check_before_run(catalog: Catalog, family: Mapping[str, LoadedWorkflow]) -> list[str]:
     """A notice for each PARTIAL workflow. Raises `InputError` for a NON_COMPLIANT one."""
     entries = [entry for name in family if (entry := catalog.entries.get(name))]
     # The built-in ones are graded by wfm's own tests.
     if not (entries := [entry for entry in entries if entry.origin != "built-in"]):
         return []
-    contract, notices = contract_of(catalog), []
+    contract, notices = load_contract(catalog), []
     for entry in entries:
         gaps = _of_definition(entry, family[entry.name], catalog.read(entry), contract).gaps
         if fatal := next((gap for gap in gaps if gap.fatal), None):
@@ -76,7 +76,7 @@ def before_run(catalog: Catalog, family: Mapping[str, Loaded]) -> list[str]:
     return notices
 
 
-def drifted(grades: Sequence[Grade]) -> dict[str, list[str]]:
+def outdated_workflows(grades: Sequence[Grade]) -> dict[str, list[str]]:
     """The names of the workflows that were written for each version that is no longer accepted."""
     names: dict[str, list[str]] = {}
     for each in grades:
@@ -90,21 +90,23 @@ def fixes_branch(checkout: Repo) -> str:
     return f"wfm/contract-fixes-{(checkout.head or '')[:7]}"
 
 
-def _of_definition(entry: Entry, loaded: Loaded, text: str, contract: Contract) -> Grade:
+def _of_definition(
+    entry: WorkflowFile, loaded: LoadedWorkflow, text: str, contract: Contract
+) -> Grade:
     if entry.origin != "project":
-        contract = shipped() if entry.origin == "built-in" else contract.for_plugins()
-    profile = rules.profile(loaded, text)
+        contract = built_in_contract() if entry.origin == "built-in" else contract.for_plugins()
+    profile = rules.definition_profile(loaded, text)
     graded = Grade(entry.name, entry.shown, entry.origin, "wfm", profile, text)
-    return _judged(graded, rules.definition_gaps(loaded, contract), contract)
+    return _judged(graded, rules.definition_violations(loaded, contract), contract)
 
 
-def _judged(graded: Grade, gaps: Iterable[Gap], contract: Contract) -> Grade:
+def _judged(graded: Grade, gaps: Iterable[ContractViolation], contract: Contract) -> Grade:
     if reason := contract.exemption(graded.name, graded.profile.kind):
         return replace(graded, exemption=reason)
-    return _with(graded, [*gaps, *rules.shared_gaps(graded.profile, contract)], contract)
+    return _with(graded, [*gaps, *rules.shared_violations(graded.profile, contract)], contract)
 
 
-def _with(graded: Grade, gaps: Iterable[Gap], contract: Contract) -> Grade:
+def _with(graded: Grade, gaps: Iterable[ContractViolation], contract: Contract) -> Grade:
     """With those of `gaps` whose rules apply to its kind, in the checklist's order."""
     rules, kind = contract.rules, graded.profile.kind
     new = (_placed(gap, graded, contract) for gap in gaps if kind in rules[gap.rule].kinds)
@@ -112,22 +114,24 @@ def _with(graded: Grade, gaps: Iterable[Gap], contract: Contract) -> Grade:
     return replace(graded, gaps=ordered)
 
 
-def _placed(gap: Gap, graded: Grade, contract: Contract) -> Gap:
+def _placed(gap: ContractViolation, graded: Grade, contract: Contract) -> ContractViolation:
     rule = contract.rules[gap.rule]
     return replace(gap, file=graded.file, part=rule.part, fatal=rule.fatal)
 
 
-def _unsound(entry: Entry, error: InputError) -> Gap:
+def _unsound(entry: WorkflowFile, error: InputError) -> ContractViolation:
     own = re.match(rf"{re.escape(entry.shown)}(?::(\d+))?: ", error.message)
     message = error.message[own.end() if own else 0 :]
     line = int(own[1] or 1) if own else 1
-    return Gap("runnable", line, message, error.hint or "mend it", (re.sub(r":\d+", "", message),))
+    return ContractViolation(
+        "runnable", line, message, error.hint or "mend it", (re.sub(r":\d+", "", message),)
+    )
 
 
 # MERGED contracts.revisions: A project's workflows as they are staged, or as a commit has them.
 
 
-def staged(checkout: Repo) -> Catalog:
+def staged_catalog(checkout: Repo) -> Catalog:
     return Catalog(checkout.root, _read(checkout, staged_files(checkout)), alone=True)
 
 

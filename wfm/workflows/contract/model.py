@@ -100,8 +100,8 @@ class Contract(Section):
 
     def category(self, name: str) -> str | None:
         """The contract's spelling of a category, if it has it."""
-        key = "other" if re.fullmatch(r"(?i)other\(.+\)", name) else plain(name)
-        return next((known for known in self.categories if plain(known) == key), None)
+        key = "other" if re.fullmatch(r"(?i)other\(.+\)", name) else category_key(name)
+        return next((known for known in self.categories if category_key(known) == key), None)
 
     def exemption(self, name: str, kind: str) -> str | None:
         has_output = kind in self.outputs
@@ -111,28 +111,30 @@ class Contract(Section):
 
     def for_plugins(self) -> "Contract":
         """A project cannot edit a plugin's workflows, so it may only ask less of them."""
-        return shipped().model_copy(update={"categories": self.categories, "exempt": self.exempt})
+        return built_in_contract().model_copy(
+            update={"categories": self.categories, "exempt": self.exempt}
+        )
 
 
 @functools.cache
-def shipped() -> Contract:
+def built_in_contract() -> Contract:
     file = user_dirs.packaged("workflows") / "workflow_contract.yaml"
     return yamlfile.load(file.read_bytes(), f"built-in:{file.name}").validated(Contract)
 
 
-def extended(text: bytes | None) -> Contract:
+def extend_contract(text: bytes | None) -> Contract:
     """The shipped contract with a project's file: lists grow, and other values are replaced."""
     if text is None:
-        return shipped()
+        return built_in_contract()
     document = yamlfile.load(text, CONTRACT_PATH)
     own = document.validated(Contract, "docs/reference/contracts.md describes every key")
-    if unknown := sorted(own.rules.keys() - shipped().rules.keys()):
+    if unknown := sorted(own.rules.keys() - built_in_contract().rules.keys()):
         place = document.place(["rules", unknown[0]])
-        hint = nearest(unknown[0], shipped().rules)
+        hint = nearest(unknown[0], built_in_contract().rules)
         raise InputError(f'{place}: unknown rule "{unknown[0]}"', hint)
-    merged = _merged(shipped().model_dump(), own.model_dump(exclude_unset=True))
+    merged = _merged(built_in_contract().model_dump(), own.model_dump(exclude_unset=True))
     contract = Contract.model_validate(merged)
-    if release(contract.version) in map(release, contract.deprecated):
+    if normalize_version(contract.version) in map(normalize_version, contract.deprecated):
         raise InputError(
             f"{document.place(['deprecated'])}: {contract.version} is the current version",
             "raise `version` first",
@@ -140,12 +142,12 @@ def extended(text: bytes | None) -> Contract:
     return contract
 
 
-def plain(name: str) -> str:
+def category_key(name: str) -> str:
     """`DEAD_TYPE`, `Dead type` and `DeadType` are one category."""
     return re.sub(r"[\W_]", "", name.lower())
 
 
-def release(version: str) -> str:
+def normalize_version(version: str) -> str:
     """`v1`, `1.0` and `1.0.0` are one version."""
     return re.sub(r"(?:\.0){1,9}$", "", version.strip().lower().removeprefix("v"))
 

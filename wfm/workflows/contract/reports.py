@@ -7,16 +7,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
-from wfm.workflows.contract.fixes import Mend
-from wfm.workflows.contract.model import shipped
-from wfm.workflows.contract.violations import Gap
+from wfm.workflows.contract.fixes import ContractFix
+from wfm.workflows.contract.model import built_in_contract
+from wfm.workflows.contract.violations import ContractViolation
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
 
 
-def as_findings(gaps: Iterable[Gap], mends: Sequence[Mend]) -> list[dict[str, Any]]:
+def as_findings(
+    gaps: Iterable[ContractViolation], mends: Sequence[ContractFix]
+) -> list[dict[str, Any]]:
     patches = {gap.id: mend.patch for mend in mends for gap in mend.closes}
     return [
         {
@@ -35,7 +37,10 @@ def as_findings(gaps: Iterable[Gap], mends: Sequence[Mend]) -> list[dict[str, An
 
 
 def as_sarif(
-    gaps: Sequence[Gap], mends: Sequence[Mend], others: Iterable[tuple[str, int, str]], version: str
+    gaps: Sequence[ContractViolation],
+    mends: Sequence[ContractFix],
+    others: Iterable[tuple[str, int, str]],
+    version: str,
 ) -> dict[str, Any]:
     """`others` are the file, line and message of each violation that is no gap."""
     fixes = {gap.id: _fix(mend) for mend in mends for gap in mend.closes}
@@ -47,7 +52,7 @@ def as_sarif(
         for gap in gaps
     ]
     results += [_result("violation", *other) | {"level": "error"} for other in others]
-    about = {name: rule.about for name, rule in shipped().rules.items()}
+    about = {name: rule.about for name, rule in built_in_contract().rules.items()}
     about["violation"] = "wfm's files are whole, and hold no secret."
     rules = [{"id": name, "shortDescription": {"text": text}} for name, text in about.items()]
     driver = {"name": "wfm", "version": version, "rules": rules}
@@ -68,11 +73,11 @@ def _artifact(file: str) -> Mapping[str, str]:
     return {"uri": quote(os.fsencode(file))}
 
 
-def _fingerprint(gap: Gap) -> str:
+def _fingerprint(gap: ContractViolation) -> str:
     return hashlib.sha256(os.fsencode(f"{gap.file}\0{gap.rule}")).hexdigest()[:16]
 
 
-def _fix(mend: Mend) -> dict[str, Any]:
+def _fix(mend: ContractFix) -> dict[str, Any]:
     """Each replacement quotes a line at least, so that it is refused if the file has changed."""
     old, new = mend.before.split("\n"), mend.after.split("\n")
     replacements = []

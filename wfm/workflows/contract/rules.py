@@ -14,16 +14,16 @@ from wfm.paths import CONTRACT_PATH
 from wfm.text import some
 from wfm.workflows import validate
 from wfm.workflows.contract import outline
-from wfm.workflows.contract.model import SEVERITIES, Contract, plain, release
+from wfm.workflows.contract.model import SEVERITIES, Contract, category_key, normalize_version
 from wfm.workflows.contract.outline import title_of
-from wfm.workflows.contract.violations import Category, Gap, Grade, Profile
-from wfm.workflows.load import Loaded
+from wfm.workflows.contract.violations import Category, ContractViolation, Grade, Profile
+from wfm.workflows.load import LoadedWorkflow
 from wfm.workflows.model import Graph, Phase, Workflow
 from wfm.workflows.variables import answer_shape
 from wfm.yamlfile import Location
 
 
-def profile(loaded: Loaded, text: str) -> Profile:
+def definition_profile(loaded: LoadedWorkflow, text: str) -> Profile:
     workflow = loaded.workflow
     categories = [
         Category(
@@ -38,13 +38,15 @@ def profile(loaded: Loaded, text: str) -> Profile:
     return Profile(workflow.kind, categories, workflow.contract, line, sections)
 
 
-def definition_gaps(loaded: Loaded, contract: Contract) -> Iterator[Gap]:
+def definition_violations(
+    loaded: LoadedWorkflow, contract: Contract
+) -> Iterator[ContractViolation]:
     workflow = loaded.workflow
     finders = [phase for phase in workflow.phases if "findings" in answer_shape(workflow, phase)]
     if workflow.kind == "analysis":
         yield from _analysis(loaded, finders, contract)
     elif finders and not _uses_findings(workflow, finders):
-        yield Gap(
+        yield ContractViolation(
             "kind",
             _line(loaded, ["kind"]),
             f'"{finders[-1].id}" reports findings, which no later phase mends and no file keeps',
@@ -52,22 +54,26 @@ def definition_gaps(loaded: Loaded, contract: Contract) -> Iterator[Gap]:
         )
     if not any(validate.commands(workflow)) and not any(p.workflow for p in workflow.phases):
         hint = 'give a phase the gate `passes: "{{ commands.test }}"`'
-        yield Gap("gates", _line(loaded, ["phases"]), "no command checks its work", hint)
+        yield ContractViolation(
+            "gates", _line(loaded, ["phases"]), "no command checks its work", hint
+        )
 
 
-def _analysis(loaded: Loaded, finders: list[Phase], contract: Contract) -> Iterator[Gap]:
+def _analysis(
+    loaded: LoadedWorkflow, finders: list[Phase], contract: Contract
+) -> Iterator[ContractViolation]:
     workflow, rules = loaded.workflow, _line(loaded, ["findings"])
     callers = [(at, phase) for at, phase in enumerate(workflow.phases) if phase.workflow]
     if not finders and callers:
         at, phase = callers[-1]
-        yield Gap(
+        yield ContractViolation(
             "handoff",
             _line(loaded, ["phases", at]),
             f"any findings stay in the folder of {phase.workflow}, and its own file is empty",
             f'give "{phase.id}" `output: {{findings: findings}}`',
         )
     elif not finders:
-        yield Gap(
+        yield ContractViolation(
             "delivers",
             _line(loaded, ["kind"]),
             f"no phase can report findings, so {contract.outputs['analysis']} is always empty",
@@ -78,9 +84,9 @@ def _analysis(loaded: Loaded, finders: list[Phase], contract: Contract) -> Itera
         return
     if not workflow.findings.categories:
         hint = "list them under `findings:`, as in `categories: {Refactor: MEDIUM}`"
-        yield Gap("categories", rules, "defines no categories for its findings", hint)
+        yield ContractViolation("categories", rules, "defines no categories for its findings", hint)
     if not workflow.findings.verify:
-        yield Gap(
+        yield ContractViolation(
             "verification",
             rules,
             "gives no fallback for verify_command",
@@ -89,7 +95,9 @@ def _analysis(loaded: Loaded, finders: list[Phase], contract: Contract) -> Itera
         )
     if lost := tuple(f for f in contract.fields.required if f not in Finding.model_fields):
         hint = "wfm keeps only a finding's own fields, so ask for it in `description`"
-        yield Gap("fields", rules, f"its findings cannot have {', '.join(lost)}", hint, lost)
+        yield ContractViolation(
+            "fields", rules, f"its findings cannot have {', '.join(lost)}", hint, lost
+        )
 
 
 def _uses_findings(workflow: Workflow, finders: list[Phase]) -> bool:
@@ -98,7 +106,7 @@ def _uses_findings(workflow: Workflow, finders: list[Phase]) -> bool:
     return is_shown or any(graph.after(p.id) or p.then or p.rounds for p in finders)
 
 
-def _line(loaded: Loaded, location: Location) -> int:
+def _line(loaded: LoadedWorkflow, location: Location) -> int:
     number = loaded.place(location).rpartition(":")[2]
     return int(number) if number.isdigit() else 1
 
@@ -111,36 +119,42 @@ _NAMED = 8
 _SMALL_WORDS = {"in", "of", "the", "a", "for", "on"}
 
 
-def shared_gaps(profile: Profile, contract: Contract) -> Iterator[Gap]:
+def shared_violations(profile: Profile, contract: Contract) -> Iterator[ContractViolation]:
     yield from _categories(profile.categories, contract)
     yield from _sections(profile, contract)
     yield from _version(profile, contract)
 
 
-def meant(name: str, contract: Contract) -> str | None:
+def _closest_category(name: str, contract: Contract) -> str | None:
     """The contract's category that `name` is nearly."""
-    known = {plain(category): category for category in contract.categories}
-    close = difflib.get_close_matches(plain(name), known, n=1, cutoff=0.85)
+    known = {category_key(category): category for category in contract.categories}
+    close = difflib.get_close_matches(category_key(name), known, n=1, cutoff=0.85)
     return known[close[0]] if close else None
 
 
-def respelt(name: str, contract: Contract) -> str | None:
+def corrected_category(name: str, contract: Contract) -> str | None:
     """Only where a small word is all the difference, as in ALLOCATION_LOOP for AllocationInLoop."""
-    known = None if contract.category(name) else meant(name, contract)
-    return known if known and set(words(known)) ^ set(words(name)) <= _SMALL_WORDS else None
+    known = None if contract.category(name) else _closest_category(name, contract)
+    return (
+        known
+        if known and set(split_words(known)) ^ set(split_words(name)) <= _SMALL_WORDS
+        else None
+    )
 
 
-def words(name: str) -> list[str]:
+def split_words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 
-def across(grades: Sequence[Grade], contract: Contract) -> Iterator[tuple[Grade, Gap]]:
+def severity_conflicts(
+    grades: Sequence[Grade], contract: Contract
+) -> Iterator[tuple[Grade, ContractViolation]]:
     """Findings of several workflows are merged and ranked together, so they must agree."""
     users: defaultdict[str, list[tuple[Grade, Category]]] = defaultdict(list)
     for grade in grades:
         for category in grade.profile.categories:
-            if category.severity and plain(category.name) != "other":
-                users[plain(category.name)].append((grade, category))
+            if category.severity and category_key(category.name) != "other":
+                users[category_key(category.name)].append((grade, category))
     for key, using in users.items():
         usual = contract.categories.get(contract.category(key) or "")
         model, theirs = next((pair for pair in using if pair[1].severity == usual), using[0])
@@ -148,32 +162,32 @@ def across(grades: Sequence[Grade], contract: Contract) -> Iterator[tuple[Grade,
             if own.severity != theirs.severity:
                 what = f"{own.name} is {own.severity} here, and {theirs.severity} in {model.name}"
                 hint = f"give it one severity in both; see {model.file}:{theirs.line}"
-                yield grade, Gap("shared_categories", own.line, what, hint, (key,))
+                yield grade, ContractViolation("shared_categories", own.line, what, hint, (key,))
 
 
-def _categories(categories: Sequence[Category], contract: Contract) -> Iterator[Gap]:
+def _categories(categories: Sequence[Category], contract: Contract) -> Iterator[ContractViolation]:
     if unknown := [c for c in categories if not contract.category(c.name)]:
-        close = meant(unknown[0].name, contract)
-        yield Gap(
+        close = _closest_category(unknown[0].name, contract)
+        yield ContractViolation(
             "known_categories",
             unknown[0].line,
             f"the contract has no category {some([c.name for c in unknown], _NAMED)}",
             (f'did you mean "{close}"? Else ' if close else "")
             + f"add each under `categories:` in {CONTRACT_PATH}, or write Other(NAME)",
-            tuple(plain(c.name) for c in unknown),
+            tuple(category_key(c.name) for c in unknown),
         )
     if unrated := [c for c in categories if not c.severity]:
-        yield Gap(
+        yield ContractViolation(
             "severities",
             unrated[0].line,
             f"gives no usual severity for {some([c.name for c in unrated], _NAMED)}",
             f"give each one of {', '.join(SEVERITIES)}",
             # By the contract's name, so that mending a category's spelling adds no gap.
-            tuple(plain(meant(c.name, contract) or c.name) for c in unrated),
+            tuple(category_key(_closest_category(c.name, contract) or c.name) for c in unrated),
         )
 
 
-def _sections(profile: Profile, contract: Contract) -> Iterator[Gap]:
+def _sections(profile: Profile, contract: Contract) -> Iterator[ContractViolation]:
     for required in contract.required_sections:
         if profile.kind not in required.kinds:
             continue
@@ -185,19 +199,31 @@ def _sections(profile: Profile, contract: Contract) -> Iterator[Gap]:
         subjects = tuple(f"{title}: {needed}" for needed in missing)
         if not found:
             hint = f"{CONTRACT_PATH} requires one" + f", with {', '.join(missing)}" * bool(missing)
-            yield Gap("sections", 1, f'has no "{name}" section', hint, (title, *subjects))
+            yield ContractViolation(
+                "sections", 1, f'has no "{name}" section', hint, (title, *subjects)
+            )
         elif missing:
             what = f'its "{name}" section lacks {", ".join(missing)}'
-            yield Gap("sections", found[0].line, what, f"{CONTRACT_PATH} requires that", subjects)
+            yield ContractViolation(
+                "sections", found[0].line, what, f"{CONTRACT_PATH} requires that", subjects
+            )
 
 
-def _version(profile: Profile, contract: Contract) -> Iterator[Gap]:
+def _version(profile: Profile, contract: Contract) -> Iterator[ContractViolation]:
     stated, line, current = profile.written_for, profile.written_for_line, contract.version
     if not stated:
         return
     what = f"was written for contract {stated}"
     hint = f"close its other gaps, then state {current}; `wfm check --fix` does both"
-    if release(stated) in map(release, contract.deprecated):
-        yield Gap("deprecated", line, f"{what}, which is deprecated", hint, (release(stated),))
-    elif release(stated) not in map(release, (current, *contract.compatible)):
-        yield Gap("drift", line, f"{what}, and the contract is {current}", hint, (release(stated),))
+    if normalize_version(stated) in map(normalize_version, contract.deprecated):
+        yield ContractViolation(
+            "deprecated", line, f"{what}, which is deprecated", hint, (normalize_version(stated),)
+        )
+    elif normalize_version(stated) not in map(normalize_version, (current, *contract.compatible)):
+        yield ContractViolation(
+            "drift",
+            line,
+            f"{what}, and the contract is {current}",
+            hint,
+            (normalize_version(stated),),
+        )

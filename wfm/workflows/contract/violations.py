@@ -14,7 +14,7 @@ _RENAMED_IF_SHARING = 0.5
 
 
 @dataclass(frozen=True)
-class Gap:
+class ContractViolation:
     rule: str
     line: int
     message: str
@@ -64,7 +64,7 @@ class Grade:
     format: Literal["wfm", "prose"]
     profile: Profile = field(repr=False)
     text: str = field(default="", repr=False)
-    gaps: Sequence[Gap] = ()
+    gaps: Sequence[ContractViolation] = ()
     exemption: str | None = None
 
     @property
@@ -83,18 +83,22 @@ class Grade:
         }
 
 
-def added(now: Sequence[Grade], *befores: Sequence[Grade]) -> list[Gap]:
+def added_by_change(now: Sequence[Grade], *befores: Sequence[Grade]) -> list[ContractViolation]:
     """The gaps that none of `befores` has. A merge has two."""
     present = {grade.file for grade in now}
     earlier = [{grade.file: grade for grade in before} for before in befores]
-    gaps: list[Gap] = []
+    gaps: list[ContractViolation] = []
     for grade in now:
         selves = (_former_self(grade, before, present) for before in earlier)
-        gaps += unseen(grade.gaps, [gap for former in selves if former for gap in former.gaps])
+        gaps += new_violations(
+            grade.gaps, [gap for former in selves if former for gap in former.gaps]
+        )
     return gaps
 
 
-def unseen(gaps: Iterable[Gap], old: Sequence[Gap]) -> list[Gap]:
+def new_violations(
+    gaps: Iterable[ContractViolation], old: Sequence[ContractViolation]
+) -> list[ContractViolation]:
     known = {key for gap in old for key in gap.keys}
     hidden = {rule for gap in old for rule in _HIDES.get(gap.rule, ())}
     was_unreadable = any(gap.rule == "runnable" for gap in old)
