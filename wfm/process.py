@@ -127,7 +127,7 @@ def supervise(
         tempfile.TemporaryFile() as stderr,
     ):
         keeper = subprocess.Popen(
-            kept(argv, report=writer),
+            with_subreaper(argv, report=writer),
             cwd=cwd,
             env=without_tokens(env),
             stdin=subprocess.DEVNULL,
@@ -156,7 +156,7 @@ def supervise(
         return Completed(exit_code, _read(stdout, exceeded), _read(stderr, exceeded), exceeded)
 
 
-def kept(argv: Sequence[str], *, report: int = -1) -> list[str]:
+def with_subreaper(argv: Sequence[str], *, report: int = -1) -> list[str]:
     """A command that runs `argv`, and ends all of its descendants in whatever process group.
 
     That happens when `argv` ends, when this process dies, or on SIGTERM. Start it directly from
@@ -191,7 +191,7 @@ def stream(
         given.seek(0)
         outputs = _Lines(stdout, on_line), _Lines(stderr, on_error_line)
         child = subprocess.Popen(
-            kept(argv),
+            with_subreaper(argv),
             cwd=cwd,
             env=without_tokens(env),
             stdin=given,

@@ -1,4 +1,4 @@
-from wfm.extras.cluster import bundles
+from wfm.git import bundles
 from wfm.git.repo import Repo
 from wfm.git.worktree import Worktree
 
@@ -12,7 +12,7 @@ def test_a_tree_and_a_change_to_it_travel_without_their_history(project, tmp_pat
     since = bundles.pack(worktree, worktree.tree, whole)
     worktree.stage(overlay)
     bundles.pack(worktree, worktree.tree, more, since=since)
-    guest = bundles.found(tmp_path / "guest", whole)
+    guest = bundles.create_repo(tmp_path / "guest", whole)
     assert guest.tree_id(guest.commit_id("HEAD")) == repo.tree_id(base)
     assert guest.resolve(earlier) is None
     assert bundles.receive(guest.root, more.read_bytes()) == overlay

@@ -105,7 +105,7 @@ async def started(command: str, request: Request) -> AsyncIterator[Wire]:
     """On leaving, the agent and all that it has started are ended."""
     with tempfile.TemporaryFile() as stderr:
         child = await asyncio.create_subprocess_exec(
-            *process.kept(["/bin/sh", "-c", command]),
+            *process.with_subreaper(["/bin/sh", "-c", command]),
             cwd=request.cwd,
             env=process.without_tokens(headless.environment(request)),
             stdin=asyncio.subprocess.PIPE,

@@ -37,7 +37,7 @@ def changed_since(root: Path, kept: Path) -> dict[str, bytes | None]:
 def _paths(root: Path) -> list[str]:
     paths = [
         path
-        for path in untracked.listed(root)
+        for path in untracked.list_files(root)
         if not (untracked.is_generated(path) or _HIDDEN.search(path))
         # Other ignored files among the tests are their logs and output.
         if (is_code(path) and is_test(path)) or is_settings(path) or is_manifest(path)

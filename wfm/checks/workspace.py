@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from wfm import process, user_dirs
 from wfm.checks import fingerprint
 from wfm.errors import UnverifiableError
-from wfm.git.command import unbound_environment
+from wfm.git.environment import clean_environment
 from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay, Worktree, forget_linked_worktree
 from wfm.languages.python_env import PythonProject, prepend, write_script
@@ -126,7 +126,7 @@ class Workspace:
         self.setup = setup
         self.repo = worktree.repo
         self.path = worktree.path
-        self.env = process.without_tokens(unbound_environment())
+        self.env = process.without_tokens(clean_environment())
         self.redact = Redactor([self.path, self.repo.root], os.environ)
         self.commands = commands
         self.stop = stop or threading.Event()
@@ -154,7 +154,7 @@ class Workspace:
             self._made = [*self.worktree.untracked(""), *installed]
         self._python.use_scratch_sources(self.env)
         self.worktree.collect_edits()
-        self.worktree.keep_litter("target/")
+        self.worktree.keep_untracked("target/")
 
     def check_out(self, overlay: Overlay) -> str:
         """Put the base commit with `overlay` on disk, and return the id of that tree."""

@@ -128,7 +128,7 @@ def _latest(findings: Sequence[Finding]) -> Iterator[Finding]:
 def _reverted(checkout: Repo, done: ImplementDigest) -> set[str]:
     """The ids of the fixes that `wfm revert` or `git revert` took out, here or on the branch."""
     tips = (checkout.head, f"refs/heads/{done.branch}") if done.branch else ()
-    touched, ids = functools.partial(history.touched, checkout.root), set[str]()
+    touched, ids = functools.partial(history.changed_files, checkout.root), set[str]()
     for tip in filter(None, tips):
         since = log(checkout.root, tip, without=filter(None, [done.base]))
         # Another run's findings may have the same ids.

@@ -12,7 +12,7 @@ from wfm.checks.result import Result, classify
 from wfm.engine.run import Run
 from wfm.engine.state import Refusal
 from wfm.git import objects
-from wfm.git.command import unbound_environment
+from wfm.git.environment import clean_environment
 from wfm.git.snapshot import Snapshot
 from wfm.languages.python_env import use_own_environment
 from wfm.tempfiles import temporary_directory
@@ -79,7 +79,7 @@ def execute(
     run.record("working", phase=phase, on=command.shown)
     run.say(f"running {command.shown}")
     with temporary_directory() as directory:
-        report, inherited = directory / "junit.xml", unbound_environment() | run.environment
+        report, inherited = directory / "junit.xml", clean_environment() | run.environment
         use_own_environment(run.checkout, inherited)
         options = f"--junitxml={shlex.quote(str(report))} --continue-on-collection-errors"
         ours = {

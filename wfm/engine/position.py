@@ -10,7 +10,7 @@ from wfm.engine.run import Run
 from wfm.engine.state import Data, Refusal, State, Status
 from wfm.engine.turns import Need, Turn, turns
 from wfm.engine.variables import Scope
-from wfm.git.hooks import judging
+from wfm.git.hooks import blocking_hooks
 from wfm.git.repo import Repo
 from wfm.runs.index import FINDINGS_FILE
 from wfm.text import count, one_line, some
@@ -272,7 +272,7 @@ _COMMAND = re.compile(r"\{\{\s*commands\.(\w+)\s*\}\}")
 
 def hooks(checkout: Repo) -> list[str]:
     """Those that see the work of a run that wfm leads."""
-    return [f"your {hook.name} hook, {hook}" for hook in judging(checkout)]
+    return [f"your {hook.name} hook, {hook}" for hook in blocking_hooks(checkout)]
 
 
 def commands(state: State) -> list[str]:

@@ -229,7 +229,7 @@ class Run:
             files = {path: now.files.get(path) for path in now.changed_since(before)}
             base = state.pin.base
             merged = (
-                snapshot.from_upstream(self.checkout, base)
+                snapshot.upstream_changes(self.checkout, base)
                 if base and base != self.checkout.head
                 else {}
             )

@@ -46,7 +46,7 @@ def try_hooks(repo: Repo, base: str, work: str, setup: WorkspaceSetup, message: 
 def _try(repo: Repo, base: str, work: str, setup: WorkspaceSetup, message: str) -> HookTrial:
     """Each hook runs alone, so that one's answer is not taken for another's."""
     trial = HookTrial()
-    pre_commit, commit_msg = (repo.hooks_directory / name for name in hooks.JUDGING)
+    pre_commit, commit_msg = (repo.hooks_directory / name for name in hooks.BLOCKING_HOOKS)
     with open_workspace(repo, work, setup, []) as workspace:
         made = _commit(workspace, pre_commit, base, message)
         if isinstance(made, Commit):

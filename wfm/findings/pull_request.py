@@ -21,7 +21,7 @@ from wfm.forges.base import Forge, PullRequest
 from wfm.forges.pull_requests import Standing, named, notes
 from wfm.forges.text import block, plain
 from wfm.git import history
-from wfm.git.history import Logged
+from wfm.git.history import LogEntry
 from wfm.git.repo import Repo
 from wfm.paths import SESSIONS_PATH
 from wfm.redaction.redact import Redactor
@@ -182,17 +182,17 @@ _GIT_REVERT = re.compile(r"^This reverts commit ([0-9a-f]{7,40})\b", re.MULTILIN
 class Reverts:
     fixes: set[str] = field(default_factory=set)
     """Their fingerprints, or what another trailer calls them."""
-    commits: list[Logged] = field(default_factory=list)
+    commits: list[LogEntry] = field(default_factory=list)
     """Those that do nothing else, so that leaving the fixes out says the same."""
 
 
-def is_own(commit: Logged) -> bool:
+def is_own(commit: LogEntry) -> bool:
     is_record = commit.subject.startswith("chore(wfm): record run") and commit.trailers("Wfm-Run")
     return bool(commit.trailers(TRAILER) or is_record)
 
 
 def find(
-    commits: Sequence[Logged], touched: Callable[[str], set[str]], named_by: str = TRAILER
+    commits: Sequence[LogEntry], touched: Callable[[str], set[str]], named_by: str = TRAILER
 ) -> Reverts:
     """`commits` are oldest first. Reverting a revert puts its fixes back."""
     found, by_finding = Reverts(), dict[str, str]()
@@ -330,7 +330,7 @@ class Proposal:
             CommitReport(id=c.id, subject=c.subject, findings=c.trailers("Wfm-Finding"))
             for c in history.log(root, tip, without=[report.base])
         ]
-        differences = history.touched(root, tip, new)
+        differences = history.changed_files(root, tip, new)
         if [c.findings for c in there] != [c.findings for c in report.commits] or any(
             not path.startswith(f"{SESSIONS_PATH}/") for path in differences
         ):
@@ -357,10 +357,10 @@ class Proposal:
         root, standing = self.repo.root, self.standing
         on_forge = standing.pull.url if standing.pull else f"{standing.branch} on the forge"
         places = {self.replaces: f"the local branch {standing.branch}", standing.tip: on_forge}
-        amended = history.amended_here(root, f"refs/heads/{standing.branch}")
+        amended = history.amended_commits(root, f"refs/heads/{standing.branch}")
         for tip, where in places.items():
             commits = history.log(root, tip, without=[base_tip]) if tip else []
-            found = find(commits, functools.partial(history.touched, root))
+            found = find(commits, functools.partial(history.changed_files, root))
             others = standing.peoples(commits, lambda c: is_own(c) and c.id not in amended)
             self.warnings += standing.give_up([c for c in others if c not in found.commits], where)
             self.reverted |= found.fixes

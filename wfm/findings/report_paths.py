@@ -19,7 +19,7 @@ from typing import NamedTuple
 from wfm.findings.contents import Contents
 from wfm.findings.edits.quotes import StaleError
 from wfm.findings.model import FileEdit, Finding
-from wfm.git.history import ever_removed
+from wfm.git.history import recently_removed
 from wfm.git.renames import follow_renames
 from wfm.git.repo import Mode
 
@@ -261,7 +261,7 @@ class Paths:
 
     @functools.cached_property
     def _former(self) -> set[str]:
-        return ever_removed(self._contents.repo.root, self._contents.base)
+        return recently_removed(self._contents.repo.root, self._contents.base)
 
     @functools.cached_property
     def _by_folded_name(self) -> dict[str, list[str]]:

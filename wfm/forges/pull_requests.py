@@ -8,7 +8,7 @@ from typing import Literal, Self
 from wfm.errors import InputError, WfmError
 from wfm.forges.base import Comment, Forge, PullRequest
 from wfm.git import history
-from wfm.git.history import Logged
+from wfm.git.history import LogEntry
 from wfm.text import one_line, some
 from wfm.versions import FORMAT, require_readable
 
@@ -97,7 +97,7 @@ class PeoplesWorkError(WfmError):
 
     exit_code = 3
 
-    def __init__(self, where: str, commits: Iterable[Logged]) -> None:
+    def __init__(self, where: str, commits: Iterable[LogEntry]) -> None:
         super().__init__(
             f"{where} has commits that wfm did not make, so it is left alone: {named(commits)}",
             "merge it, or move those commits to a branch of their own and delete this one",
@@ -143,8 +143,8 @@ class Standing:
         return next((pull for pull in self.pulls if pull.state == "open"), None)
 
     def peoples(
-        self, commits: Iterable[Logged], looks_own: Callable[[Logged], bool]
-    ) -> list[Logged]:
+        self, commits: Iterable[LogEntry], looks_own: Callable[[LogEntry], bool]
+    ) -> list[LogEntry]:
         """Of the branch's commits. An amended one still looks like wfm's, but was never pushed."""
         root, unpushed = self.forge.remote.root, set()
         last = self.pull or next((pull for pull in self.pulls if pull.commit == self.tip), None)
@@ -153,7 +153,7 @@ class Standing:
         others = (c for c in commits if c.id in unpushed or not looks_own(c))
         return [commit for commit in others if not history.is_plain_merge(root, commit)]
 
-    def give_up(self, commits: list[Logged], where: str) -> list[str]:
+    def give_up(self, commits: list[LogEntry], where: str) -> list[str]:
         """People's commits may go once their pull request has ended. Returns what to tell."""
         if not commits:
             return []
@@ -203,7 +203,7 @@ def notes(pull: PullRequest) -> dict[str, str]:
     return found
 
 
-def named(commits: Iterable[Logged]) -> str:
+def named(commits: Iterable[LogEntry]) -> str:
     return some([f'{commit.id[:8]} "{one_line(commit.subject, 50)}"' for commit in commits], 5)
 
 

@@ -110,7 +110,7 @@ class BranchTree:
 
     def save_commits(
         self, source: Repo, run: str, archive: Path, caches: Collection[str]
-    ) -> list[rescue.Saved]:
+    ) -> list[rescue.SavedRefs]:
         """All those that deleting the tree and its git directory would lose."""
         if not (origin := _read_origin(self.git_dir)):
             return []  # It was never whole, or is half deleted.
@@ -186,7 +186,9 @@ class BranchTree:
         with temporary_directory() as scratch:
             env = {"GIT_INDEX_FILE": str(shutil.copy2(self.git_dir / "index", scratch))}
             self._add(paths, env)
-            return commits.throwaway(self.root, git(self.root, "write-tree", env=env), "HEAD")
+            return commits.temporary_commit(
+                self.root, git(self.root, "write-tree", env=env), "HEAD"
+            )
 
     def commit(self, paths: Collection[str], message: str) -> None:
         """As the user, signed if they sign. No hook runs: a failing test could pass none."""
@@ -195,11 +197,11 @@ class BranchTree:
         tip, tree = self.tip, git(self.root, "write-tree")
         if tree == git(self.root, "rev-parse", f"{tip}^{{tree}}"):
             return
-        self.export(commits.throwaway(self.root, tree, tip))
+        self.export(commits.temporary_commit(self.root, tree, tip))
         commit = commits.commit_tree(self.source, tree, [tip], message)
         git(self.root, "update-ref", "-m", "wfm", self._ref, commit, tip)
 
-    def squash(self, base: str, which: Callable[[history.Logged], bool], message: str) -> None:
+    def squash(self, base: str, which: Callable[[history.LogEntry], bool], message: str) -> None:
         """Make one of these commits since `base`, for `publish` to put in their place."""
         theirs, tip = self.require_publishable(self.branch), self.export(self.tip)
         if (commit := squash(self.source, base, tip, which, message)) != tip:

@@ -1,20 +1,18 @@
 """Runs the git command."""
 
 import contextlib
-import functools
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from wfm import process
-from wfm.errors import GitError, InputError
+from wfm.errors import GitError
+from wfm.git.environment import clean_environment
 from wfm.tempfiles import temporary_directory
 
 # wfm's own index and work tree are whole, whatever the user's are, and fire no hooks. What
 # `git log` prints is only what was asked for.
-PLAIN = (
+BASE_OPTIONS = (
     *("-c", f"core.hooksPath={os.devnull}"),
     *("-c", "core.sparseCheckout=false"),
     *("-c", "core.splitIndex=false"),
@@ -46,9 +44,11 @@ def ask_git(cwd: Path, *args: str) -> str | None:
 def try_git(
     cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
 ) -> process.Completed:
-    environment = unbound_environment() | dict(env or {})
+    environment = clean_environment() | dict(env or {})
     apart = not _LOCKING.isdisjoint(args[:3])
-    return process.call(["git", *PLAIN, *args], cwd=cwd, env=environment, stdin=stdin, apart=apart)
+    return process.call(
+        ["git", *BASE_OPTIONS, *args], cwd=cwd, env=environment, stdin=stdin, apart=apart
+    )
 
 
 @contextlib.contextmanager
@@ -60,45 +60,9 @@ def scratch_index(root: Path, commit: str) -> Iterator[dict[str, str]]:
         yield env
 
 
-def unbound_environment() -> dict[str, str]:
-    """This process's environment, less what ties git to one repository, as it does in a hook."""
-    bound = _repository_variables()
-    return {name: value for name, value in os.environ.items() if name not in bound}
-
-
 def join_paths(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
 def split_paths(output: str) -> list[str]:
     return output.split("\0")[:-1]
-
-
-@functools.cache
-def _repository_variables() -> frozenset[str]:
-    try:
-        done = process.call(["git", "rev-parse", "--local-env-vars"], cwd=Path("/"), env=os.environ)
-    except FileNotFoundError:
-        raise InputError("git is not on PATH", "install git") from None
-    # git also passes these two on when it enters a submodule: they are settings, not places.
-    return frozenset(done.output.split()) - {"GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT"}
-
-
-# MERGED git.version: Whether the git command is new enough.
-
-
-# For `rev-list --no-commit-header`.
-_LEAST = (2, 33)
-
-
-@dataclass(frozen=True)
-class GitVersion:
-    version: str
-    problem: str | None
-
-
-def git_version(cwd: Path) -> GitVersion:
-    version = git(cwd, "version").removeprefix("git version ")
-    is_old = tuple(map(int, re.findall(r"\d+", version)[:2])) < _LEAST
-    problem = "wfm needs {}.{} or newer; upgrade git".format(*_LEAST)
-    return GitVersion(version, problem if is_old else None)

@@ -38,17 +38,17 @@ def commit_tree(
     return git(root, "commit-tree", *options, tree, stdin=message.encode(errors="replace"), env=env)
 
 
-def throwaway(root: Path, tree: str, parent: str = "") -> str:
+def temporary_commit(root: Path, tree: str, parent: str = "") -> str:
     """A commit that is never published, and so needs neither the user's name nor a signature."""
     parents = ("-p", parent) if parent else ()
     return git(root, "commit-tree", "--no-gpg-sign", "-m", "Candidate", *parents, tree, env=_NOBODY)
 
 
-def squashed(root: Path, commit: str, base: str, *, without: Sequence[str]) -> str:
+def temporary_squash(root: Path, commit: str, base: str, *, without: Sequence[str]) -> str:
     """A throwaway on `base` of the tree of `commit`, with these folders as `base` has them."""
     with scratch_index(root, commit) as env:
         git(root, "reset", "-q", base, "--", *without, env=env)
-        return throwaway(root, git(root, "write-tree", env=env), base)
+        return temporary_commit(root, git(root, "write-tree", env=env), base)
 
 
 def commit_snapshot(
@@ -69,7 +69,7 @@ def commit_snapshot(
             mode = entries[path].partition(":")[0]
             git(root, "update-index", "--add", "--cacheinfo", mode, blob, path, env=env)
         tree = git(root, "write-tree", env=env)
-    return throwaway(root, tree, base)
+    return temporary_commit(root, tree, base)
 
 
 # MERGED git.squash: Rewrites a branch so that some of its commits become one, and what they held
@@ -80,7 +80,7 @@ _AUTHOR = {"GIT_AUTHOR_NAME": "%an", "GIT_AUTHOR_EMAIL": "%ae", "GIT_AUTHOR_DATE
 
 
 def squash(
-    root: Path, base: str, tip: str, is_squashed: Callable[[history.Logged], bool], message: str
+    root: Path, base: str, tip: str, is_squashed: Callable[[history.LogEntry], bool], message: str
 ) -> str:
     """A commit with the tree of `tip`, on top of the other commits since `base`. No ref moves."""
     moved: dict[str, str] = {}
@@ -96,7 +96,7 @@ def squash(
     return commit_tree(root, f"{tip}^{{tree}}", [moved[tip]], message)
 
 
-def _replay(root: Path, commit: history.Logged, parents: list[str], tip: str) -> str:
+def _replay(root: Path, commit: history.LogEntry, parents: list[str], tip: str) -> str:
     """A file that a squashed commit had changed too is taken from `tip`, lest that change stay."""
     own = _changed(root, f"{commit.id}^", commit.id)
     shared = own & _changed(root, f"{commit.id}^", parents[0])

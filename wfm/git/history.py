@@ -20,7 +20,7 @@ _MADE = re.compile(
 
 
 @dataclass(frozen=True)
-class Logged:
+class LogEntry:
     id: str
     is_merge: bool
     message: str
@@ -36,7 +36,7 @@ class Logged:
 
 
 @dataclass(frozen=True)
-class Commit:
+class CommitSummary:
     id: str
     time: int
     subject: str
@@ -78,16 +78,16 @@ def is_shallow(root: Path) -> bool:
     return git(root, "rev-parse", "--is-shallow-repository") == "true"
 
 
-def log(root: Path, tip: str, *, without: Iterable[str] = (), holding: str = "") -> list[Logged]:
+def log(root: Path, tip: str, *, without: Iterable[str] = (), holding: str = "") -> list[LogEntry]:
     """Oldest first. Those of `without` that this clone lacks are passed over."""
     options = ("-z", "--reverse", "--topo-order", "--ignore-missing")
     wanted = ("--fixed-strings", f"--grep={holding}", tip, *(f"^{id}" for id in without))
     rows = split_paths(git(root, "log", *options, "--format=%H %P%n%B", *wanted, "--"))
     parts = (row.partition("\n") for row in rows)
-    return [Logged(ids.split()[0], len(ids.split()) > 2, message) for ids, _, message in parts]
+    return [LogEntry(ids.split()[0], len(ids.split()) > 2, message) for ids, _, message in parts]
 
 
-def one_line_each(root: Path, span: str) -> list[str]:
+def oneline_log(root: Path, span: str) -> list[str]:
     """Newest first, each as its short id and its subject."""
     return split_paths(git(root, "log", "-z", "--format=%h %s", "--end-of-options", span, "--"))
 
@@ -98,7 +98,7 @@ def is_mentioned(root: Path, commit: str, text: str) -> bool:
     return bool(git(root, *search))
 
 
-def is_plain_merge(root: Path, commit: Logged) -> bool:
+def is_plain_merge(root: Path, commit: LogEntry) -> bool:
     """Whether it is a merge in which nobody wrote anything."""
     return commit.is_merge and not git(root, "diff-tree", "--cc", "--no-commit-id", commit.id)
 
@@ -111,9 +111,9 @@ def is_release(root: Path, commit: str, base: str, run: str) -> bool:
     return bool(rows) and rows[-1][0] == base and all(run in row[1:] for row in rows)
 
 
-def recent(
+def recent_commits(
     checkout: Repo, *, limit: int, after: Iterable[str] = (), paths: Sequence[str] = ()
-) -> list[Commit]:
+) -> list[CommitSummary]:
     """The newest commits of HEAD that none of `after` has. Those need not exist any more."""
     if checkout.head is None:
         return []
@@ -130,18 +130,21 @@ def recent(
             hashlib.sha256(ascii(parts).encode()).hexdigest()[:8]
             for parts in ((time, subject, files, blobs), (time, files))
         )
-        found.append(Commit(id, int(time), subject, files, key, loose))
+        found.append(CommitSummary(id, int(time), subject, files, key, loose))
     return found
 
 
-def versions(checkout: Repo, path: str) -> Iterator[tuple[str, bytes]]:
+def file_versions(checkout: Repo, path: str) -> Iterator[tuple[str, bytes]]:
     """What git has of a file, newest first: as staged, then in the last commits that wrote it."""
-    for revision in ("", *(commit.id for commit in recent(checkout, limit=20, paths=[path]))):
+    for revision in (
+        "",
+        *(commit.id for commit in recent_commits(checkout, limit=20, paths=[path])),
+    ):
         if (data := checkout.show(revision, path)) is not None:
             yield revision, data
 
 
-def made_here(checkout: Repo) -> dict[str, bool] | None:
+def local_commits(checkout: Repo) -> dict[str, bool] | None:
     """The commits that this work tree made rather than pulled, and whether each is a rewrite.
 
     `None` if there is no reflog to tell.
@@ -150,13 +153,13 @@ def made_here(checkout: Repo) -> dict[str, bool] | None:
     return {id: bool(rewrite) for id, rewrite in _MADE.findall(log)} if log else None
 
 
-def amended_here(root: Path, branch: str) -> set[str]:
+def amended_commits(root: Path, branch: str) -> set[str]:
     done = try_git(root, "log", "-g", "--format=%H %gs", branch, "--")
     entries = (line.partition(" ") for line in done.output.splitlines())
     return {id for id, _, how in entries if how.startswith("commit (amend)")}
 
 
-def unpushed(checkout: Repo, limit: int) -> list[str]:
+def unpushed_commits(checkout: Repo, limit: int) -> list[str]:
     return (checkout.ask("rev-list", f"-{limit}", "HEAD", "--not", "--remotes", "--") or "").split()
 
 
@@ -170,7 +173,7 @@ _REMOVED_LINE = re.compile(r"^-(.*)", re.MULTILINE)
 _WORDS_PER_PATTERN = 1000
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     commit: str
     path: str
     """The name before the commit."""
@@ -181,18 +184,20 @@ class Change(NamedTuple):
     new_blob: str
 
 
-def edits(root: Path, since: str | None, until: str, paths: Sequence[str]) -> list[Change]:
+def changes_between(
+    root: Path, since: str | None, until: str, paths: Sequence[str]
+) -> list[FileChange]:
     """Every change under `paths`, newest first. A merge counts where it matches no parent."""
     commits = commits_between(root, since, until, paths)
     return list(_changes(_diff(root, commits, "-z", "-M", "-c", "--root", "--", *paths)))
 
 
-def made_by(root: Path, commits: Sequence[str], paths: Sequence[str]) -> list[Change]:
+def changes_in(root: Path, commits: Sequence[str], paths: Sequence[str]) -> list[FileChange]:
     """What these commits did under `paths`, in their order. A rename is a deletion and a file."""
     return list(_changes(_diff(root, commits, "-z", "--no-renames", "--root", "--", *paths)))
 
 
-def removals(root: Path, since: str | None, until: str) -> list[Change]:
+def renames_and_deletions(root: Path, since: str | None, until: str) -> list[FileChange]:
     """Every rename and deletion, newest first."""
     commits = commits_between(root, since, until)
     return list(_changes(_diff(root, commits, "-z", "-M", "--diff-filter=RD")))
@@ -238,18 +243,18 @@ def lines_with(
     return found
 
 
-def touched(root: Path, *commits: str) -> set[str]:
+def changed_files(root: Path, *commits: str) -> set[str]:
     """The files that one commit changes, or in which two differ."""
     listing = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--no-commit-id")
     return set(split_paths(git(root, *listing, *commits, "--")))
 
 
-def ever_removed(root: Path, commit: str) -> set[str]:
+def recently_removed(root: Path, commit: str) -> set[str]:
     """The paths that recent history has deleted or renamed."""
     return _paths_in_log(root, commit, "--diff-filter=D", "--no-renames", "-1000")
 
 
-def touched_in(root: Path, span: str) -> set[str]:
+def files_changed_in(root: Path, span: str) -> set[str]:
     """The files that any of these commits changes."""
     return _paths_in_log(root, span, "--no-renames", "--root")
 
@@ -267,7 +272,7 @@ def _diff(root: Path, commits: Sequence[str], *options: str, globs: bool = False
     return git(root, *settings, "diff-tree", "--stdin", "-r", *options, stdin=names)
 
 
-def _changes(raw: str) -> Iterator[Change]:
+def _changes(raw: str) -> Iterator[FileChange]:
     fields, commit = iter(split_paths(raw)), ""
     for field in fields:
         if not field.startswith(":"):
@@ -278,4 +283,4 @@ def _changes(raw: str) -> Iterator[Change]:
         path = next(fields)
         new_path = next(fields) if parents == 1 and status.startswith("R") else path
         old_blobs = [blob for blob in old if blob.strip("0")]
-        yield Change(commit, path, new_path if new.strip("0") else None, old_blobs, new)
+        yield FileChange(commit, path, new_path if new.strip("0") else None, old_blobs, new)

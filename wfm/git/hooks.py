@@ -4,10 +4,11 @@ import os
 from pathlib import Path
 
 from wfm import process
-from wfm.git.command import git, unbound_environment
+from wfm.git.command import git
+from wfm.git.environment import clean_environment
 from wfm.git.repo import Repo
 
-JUDGING = ("pre-commit", "commit-msg")
+BLOCKING_HOOKS = ("pre-commit", "commit-msg")
 """The hooks that decide whether a commit is made."""
 
 _DRIVER = "merge.wfm"
@@ -18,14 +19,14 @@ def hooks_directory(checkout: Repo) -> Path:
     """Where git looks for this work tree's hooks."""
     # Not through `git`, which sets core.hooksPath itself.
     argv = ["git", "rev-parse", "--git-path", "hooks"]
-    done = process.call(argv, cwd=checkout.root, env=unbound_environment())
+    done = process.call(argv, cwd=checkout.root, env=clean_environment())
     return checkout.root / os.fsdecode(done.stdout).removesuffix("\n")
 
 
-def judging(checkout: Repo) -> list[Path]:
+def blocking_hooks(checkout: Repo) -> list[Path]:
     """Those of them that are installed."""
     directory = hooks_directory(checkout)
-    return [directory / name for name in JUDGING if os.access(directory / name, os.X_OK)]
+    return [directory / name for name in BLOCKING_HOOKS if os.access(directory / name, os.X_OK)]
 
 
 def merge_driver(checkout: Repo) -> str | None:

@@ -17,7 +17,8 @@ from pathlib import Path
 
 from wfm import process
 from wfm.errors import GitError
-from wfm.git.command import git, split_paths, try_git, unbound_environment
+from wfm.git.command import git, split_paths, try_git
+from wfm.git.environment import clean_environment
 
 Setting = tuple[str, str | None]
 """A key and its value, which is `None` for a key that stands alone."""
@@ -192,7 +193,7 @@ class IsolatedRepository:
 def _settings(root: Path, env: dict[str, str]) -> defaultdict[str, list[Setting]]:
     """For each scope, in the order in which git reads them."""
     argv = ["git", "config", "--list", "-z", "--show-scope"]
-    done = process.call(argv, cwd=root, env=unbound_environment() | env)
+    done = process.call(argv, cwd=root, env=clean_environment() | env)
     if not done.succeeded:
         raise GitError(f"git config failed in {root}", detail=done.output.strip())
     fields, scopes = split_paths(os.fsdecode(done.stdout)), defaultdict(list)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wfm.git.command import ask_git, git, split_paths, try_git
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     id: str
     is_directory: bool
 
@@ -20,7 +20,7 @@ def commit_id(root: Path, revision: str) -> str | None:
     )
 
 
-def listing(root: Path, commit: str, under: Sequence[str] = ()) -> Iterator[tuple[str, str, str]]:
+def list_tree(root: Path, commit: str, under: Sequence[str] = ()) -> Iterator[tuple[str, str, str]]:
     """The path, mode and object id of each file."""
     for row in split_paths(git(root, "ls-tree", "-r", "-z", commit, "--", *under)):
         facts, _, path = row.partition("\t")
@@ -29,7 +29,7 @@ def listing(root: Path, commit: str, under: Sequence[str] = ()) -> Iterator[tupl
 
 def files_at(root: Path, commit: str) -> dict[str, str]:
     """The object id of each file."""
-    return {path: id for path, _, id in listing(root, commit)}
+    return {path: id for path, _, id in list_tree(root, commit)}
 
 
 def paths_at(root: Path, revision: str, under: Sequence[str]) -> list[str]:
@@ -39,7 +39,7 @@ def paths_at(root: Path, revision: str, under: Sequence[str]) -> list[str]:
     )
 
 
-def look_up(root: Path, places: Iterable[tuple[str, str]]) -> dict[tuple[str, str], Entry]:
+def look_up(root: Path, places: Iterable[tuple[str, str]]) -> dict[tuple[str, str], TreeEntry]:
     """Those pairs of a commit and a path that exist. The empty path is the commit's root."""
     asked = sorted({place for place in places if not re.search(r"[\n\r\0]", "".join(place))})
     if not asked:
@@ -47,7 +47,9 @@ def look_up(root: Path, places: Iterable[tuple[str, str]]) -> dict[tuple[str, st
     names = os.fsencode("".join(f"{commit}:{path}\n" for commit, path in asked))
     answers = git(root, "cat-file", "--batch-check=%(objectname) %(objecttype)", stdin=names)
     rows = zip(asked, (answer.rpartition(" ") for answer in answers.split("\n")), strict=True)
-    return {at: Entry(id, kind == "tree") for at, (id, _, kind) in rows if kind in ("blob", "tree")}
+    return {
+        at: TreeEntry(id, kind == "tree") for at, (id, _, kind) in rows if kind in ("blob", "tree")
+    }
 
 
 def read_blobs(root: Path, ids: Collection[str]) -> dict[str, bytes]:

@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 
 from wfm import process
 from wfm.errors import GitError
-from wfm.git.command import PLAIN, git, try_git, unbound_environment
+from wfm.git.command import BASE_OPTIONS, git, try_git
+from wfm.git.environment import clean_environment
 from wfm.git.history import is_shallow
 
 _SECONDS = 600
@@ -101,8 +102,8 @@ class Remote:
 
     def _git(self, args: list[str], more: Mapping[str, str]) -> process.Completed:
         # Supervised, it has no terminal for ssh to prompt on.
-        env = unbound_environment() | _UNPROMPTED | dict(more)
-        argv = ["git", *PLAIN, *args]
+        env = clean_environment() | _UNPROMPTED | dict(more)
+        argv = ["git", *BASE_OPTIONS, *args]
         # A shared ssh connection and git's credential cache are the user's to keep.
         return process.supervise(argv, cwd=self.root, env=env, timeout=_SECONDS, daemons="leave")
 

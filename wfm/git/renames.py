@@ -30,7 +30,7 @@ class Rename(NamedTuple):
 
 class _Step(NamedTuple):
     time: int
-    change: history.Change
+    change: history.FileChange
 
 
 def renamed_since(checkout: Repo, commit: str, paths: Sequence[str]) -> dict[str, Move]:
@@ -139,7 +139,7 @@ class Renames:
     def _departures(self) -> dict[str, list[_Step]]:
         """By old name, the oldest first."""
         root, head = self._checkout.root, self._checkout.head
-        removals = history.removals(root, self._since, head) if head else []
+        removals = history.renames_and_deletions(root, self._since, head) if head else []
         steps: dict[str, list[_Step]] = {}
         times: dict[str, int] = {}
         for change in reversed(removals):
@@ -228,7 +228,7 @@ class FileHistory:
                 steps.append(f"{rows[number][1]} {rows[parent][1]}")
         self._changes: defaultdict[str, list[tuple[int, str | None]]] = defaultdict(list)
         limit = sorted(paths) if paths and len(paths) <= _MAX_PATHSPECS else []
-        for change in history.made_by(repo.root, steps, limit):
+        for change in history.changes_in(repo.root, steps, limit):
             if paths is None or change.path in paths:
                 blob = change.new_blob if change.new_path else None
                 self._changes[change.path].append((index[change.commit], blob))

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 from wfm.errors import GitError, InputError
 from wfm.git.command import ask_git, git, join_paths, scratch_index, split_paths, try_git
-from wfm.git.objects import commit_id, listing
+from wfm.git.objects import commit_id, list_tree
 from wfm.tempfiles import temporary_directory
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
@@ -190,7 +190,7 @@ class Repo:
     def files_at(self, commit: str) -> dict[str, Mode]:
         if commit not in self._listings:
             self._listings[commit] = {
-                path: Mode(mode) for path, mode, _ in listing(self.root, commit)
+                path: Mode(mode) for path, mode, _ in list_tree(self.root, commit)
             }
         return self._listings[commit]
 

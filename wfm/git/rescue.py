@@ -24,7 +24,7 @@ _FETCH = (
 
 
 @dataclass(frozen=True)
-class Saved:
+class SavedRefs:
     path: str
     """Of the submodule or the nested repository. It is empty for the tree's own."""
     git_dir: Path
@@ -53,7 +53,7 @@ def save_all(
     run: str,
     archive: Path,
     caches: Collection[str],
-) -> list[Saved]:
+) -> list[SavedRefs]:
     """`known` are commits that the user has, or has had. `archive` takes the bare repositories.
 
     `caches` are patterns for the untracked files that are not worth saving.
@@ -130,7 +130,11 @@ def _uncommitted(repository: _Repository, caches: Collection[str]) -> dict[str, 
         adding = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
         repository.git(*adding, stdin="".join(f"{path}\0" for path in paths), **index)
         tree = repository.git("write-tree", **index)
-    return {} if tree == before else {commits.throwaway(repository.root, tree, head): "uncommitted"}
+    return (
+        {}
+        if tree == before
+        else {commits.temporary_commit(repository.root, tree, head): "uncommitted"}
+    )
 
 
 def _save(
@@ -140,7 +144,7 @@ def _save(
     theirs: Path | None,
     run: str,
     archive: Path,
-) -> Saved:
+) -> SavedRefs:
     """A commit that a ref there reaches already gets no other."""
     asked = "".join([*(f"{id}\n" for id in tips), *(f"^{id}\n" for id in known)])
     listing = repository.git("rev-list", "--ignore-missing", "--parents", "--stdin", stdin=asked)
@@ -150,7 +154,7 @@ def _save(
     wanted = [id for id in parents if tips.get(id) or id not in ancestors]
     bare, prefix = archive / f"{repository.path or 'work-tree'}.git", f"refs/wfm/{run}/"
     if not wanted:
-        return Saved(repository.path, bare, [])
+        return SavedRefs(repository.path, bare, [])
     refs = {id: f"{prefix}{tips.get(id) or 'commit'}-{id[:12]}" for id in wanted}
     if not (theirs and _fetch(repository, refs, theirs)):
         kind = "sha256" if len(wanted[0]) == 64 else "sha1"
@@ -159,7 +163,7 @@ def _save(
         if not _fetch(repository, refs, theirs := bare, "--update-shallow"):
             raise GitError(f"git could not copy the commits of {repository.git_dir} to {bare}")
     saved = _Repository("", theirs, None).git("for-each-ref", "--format=%(refname)", prefix)
-    return Saved(repository.path, theirs, saved.splitlines())
+    return SavedRefs(repository.path, theirs, saved.splitlines())
 
 
 def _fetch(repository: _Repository, refs: dict[str, str], git_dir: Path, *options: str) -> bool:

@@ -15,12 +15,13 @@ from pathlib import Path
 
 from wfm import process
 from wfm.errors import GitError
-from wfm.git.command import git, join_paths, split_paths, unbound_environment
+from wfm.git.command import git, join_paths, split_paths
+from wfm.git.environment import clean_environment
 from wfm.git.objects import commit_id
 from wfm.git.repo import Repo
 from wfm.tempfiles import held_open
 
-INSIDE_A_SAVE = "WFM_SAVING"
+SAVING_VARIABLE = "WFM_SAVING"
 """Set for the hooks."""
 _DESK = "wfm-save"
 _PATIENCE = 2
@@ -42,7 +43,7 @@ def commit_only(checkout: Repo, paths: Sequence[str], message: str) -> str:
             _update_index(checkout, "--index-info", rows=[*dropped, *before])
     finally:
         if not git_has_tidied:
-            clear_up(checkout)
+            clean_up_killed_save(checkout)
         shutil.rmtree(desk, ignore_errors=True)
     if not done.succeeded:
         hint = "the files are as they were"
@@ -50,7 +51,7 @@ def commit_only(checkout: Repo, paths: Sequence[str], message: str) -> str:
     return checkout.git("rev-parse", "HEAD")
 
 
-def clear_up(checkout: Repo) -> None:
+def clean_up_killed_save(checkout: Repo) -> None:
     """Remove what a killed save has left in `.git`."""
     if not (desk := checkout.git_dir / _DESK).exists():
         return
@@ -71,7 +72,7 @@ def _commit(checkout: Repo, paths: Sequence[str], message: str) -> process.Compl
     desk = checkout.git_dir / _DESK
     (desk / "message").write_bytes(os.fsencode(message))
     (desk / "branch").write_bytes(os.fsencode(checkout.branch or ""))
-    env = {"GIT_INDEX_FILE": str(_copy_index(checkout)), INSIDE_A_SAVE: str(checkout.git_dir)}
+    env = {"GIT_INDEX_FILE": str(_copy_index(checkout)), SAVING_VARIABLE: str(checkout.git_dir)}
     # With a sparse index, git 2.39 fails without a word on a new file outside the cone.
     argv = ["git", "-c", "index.sparse=false", "commit", "-q", "--only", "-m", message]
     argv += ["--pathspec-from-file=-", "--pathspec-file-nul"]
@@ -79,7 +80,7 @@ def _commit(checkout: Repo, paths: Sequence[str], message: str) -> process.Compl
     (desk / "paths").write_bytes(join_paths(f":(literal){path}" for path in paths))
     # As its input, the file is held by git alone, and not by what a hook leaves running.
     with held_open(desk / "paths") as given:
-        return process.call(argv, cwd=checkout.root, env=unbound_environment() | env, stdin=given)
+        return process.call(argv, cwd=checkout.root, env=clean_environment() | env, stdin=given)
 
 
 def _update_index(checkout: Repo, *options: str, rows: Sequence[str]) -> None:

@@ -217,7 +217,7 @@ def _is_unreadable(file: Path) -> bool:
     return not (stat.S_ISLNK(mode) or stat.S_ISDIR(mode))
 
 
-def from_upstream(checkout: Repo, base: str) -> dict[str, str]:
+def upstream_changes(checkout: Repo, base: str) -> dict[str, str]:
     """The files that other people's pushed commits have changed since `base`, as they left them."""
     span, email = f"{base}..HEAD", checkout.ask("config", "user.email")
     unpushed = set((checkout.ask("rev-list", span, "--not", "--remotes", "--") or "").split())

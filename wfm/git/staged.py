@@ -24,7 +24,7 @@ def staged_files(checkout: Repo) -> dict[str, str]:
 
 def committed_files(checkout: Repo) -> dict[str, str]:
     """Each regular file's blob in HEAD."""
-    files = objects.listing(checkout.root, checkout.head) if checkout.head else ()
+    files = objects.list_tree(checkout.root, checkout.head) if checkout.head else ()
     return {path: id for path, mode, id in files if mode.startswith(_REGULAR_FILE)}
 
 

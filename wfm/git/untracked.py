@@ -19,7 +19,7 @@ _ENTRIES_PER_FOLDER = 20_000
 """How far an untracked folder is searched, breadth first."""
 
 
-def listed(root: Path) -> Iterator[str]:
+def list_files(root: Path) -> Iterator[str]:
     """Ignored or not, less installed packages. A folder inside an untracked one is listed too."""
     # With --directory, git names an untracked folder without entering it.
     listing = ask_git(root, "ls-files", "-z", "--others", "--directory") if root.is_dir() else None

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from wfm import process
 from wfm.errors import GitError
 from wfm.git.command import git, join_paths, split_paths, try_git
-from wfm.git.commits import commit_tree, throwaway
+from wfm.git.commits import commit_tree, temporary_commit
 from wfm.git.isolated import IsolatedRepository
 from wfm.git.repo import Mode, Repo
 from wfm.tempfiles import remove_tree, temporary_directory
@@ -60,7 +60,7 @@ class Worktree:
         source_git(*update, stdin=join_paths(overlay))
         self._written, self._tampered = dict(overlay), set()
         self.tree = source_git("write-tree")
-        self.head = throwaway(self.path, self.tree, self.base) if overlay else self.base
+        self.head = temporary_commit(self.path, self.tree, self.base) if overlay else self.base
         self.isolated.detach(self.head)
         return outdated
 
@@ -86,7 +86,7 @@ class Worktree:
         paths = split_paths(git(self.path, "ls-files", "-z", "--others", "--exclude-standard"))
         return [path for path in paths if not self._is_kept(path)]
 
-    def keep_litter(self, *also: str) -> None:
+    def keep_untracked(self, *also: str) -> None:
         """Spare the present untracked files from `sweep`."""
         self._kept.update(self._litter(), also)
 
@@ -157,7 +157,7 @@ def forget_linked_worktree(checkout: Path, path: Path) -> None:
 
 
 @dataclass(frozen=True)
-class Replica:
+class TemporaryClone:
     source: Repo
     start: str
     root: Path
@@ -180,9 +180,9 @@ class Replica:
 
 
 @contextlib.contextmanager
-def replica(source: Repo, branch: str, commit: str) -> Iterator[Replica]:
+def temporary_clone(source: Repo, branch: str, commit: str) -> Iterator[TemporaryClone]:
     with temporary_directory() as folder:
-        made = Replica(source, commit, folder)
+        made = TemporaryClone(source, commit, folder)
         git(made.root, "init", "-q", "--template=", f"--initial-branch={branch}")
         objects = bytes(source.common_dir / "objects")
         (made.root / ".git/objects/info/alternates").write_bytes(objects + b"\n")

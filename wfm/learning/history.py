@@ -109,7 +109,7 @@ def _on_branches(checkout: Repo) -> dict[tuple[str, str], dict[str, str | None]]
     unseen = ("--not", checkout.head) if checkout.head else ()
     commits = checkout.git("rev-list", "--topo-order", "--branches=wfm/", *unseen).split()
     folders: defaultdict[tuple[str, str], dict[str, str | None]] = defaultdict(dict)
-    for change in history.made_by(checkout.root, commits, [SESSIONS_PATH]):
+    for change in history.changes_in(checkout.root, commits, [SESSIONS_PATH]):
         parts = change.path.removeprefix(f"{SESSIONS_PATH}/").split("/")
         if len(parts) == 3:
             blob = change.new_blob if change.new_path else None

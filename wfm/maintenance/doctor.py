@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from wfm.errors import WfmError
 from wfm.forges import find_forge
-from wfm.git.command import GitVersion, git_version
+from wfm.git.environment import GitVersion, git_version
 from wfm.git.hooks import hooks_directory
 from wfm.git.repo import Repo
 from wfm.maintenance import install_hooks
@@ -59,7 +59,7 @@ def diagnose(*, fix: bool = False, forge: bool = False) -> Diagnosis:
     bank = Bank.open()
     directory, stale = hooks_directory(bank.checkout), find_stale(bank)
     return Diagnosis(
-        git=git_version(bank.checkout.root),
+        git=git_version(),
         bank=Layout(bank.home, bank.core, len(bank.files)) if bank.files else None,
         problems=integrity.problems(bank) if bank.files else [],
         warnings=ignored.warnings(bank),

@@ -15,7 +15,7 @@ from wfm.events import PROBE, REFUSED
 from wfm.events.git_hooks import BY_EVENT
 from wfm.files import write_atomically
 from wfm.git import hooks
-from wfm.git.command import unbound_environment
+from wfm.git.environment import clean_environment
 from wfm.git.repo import Repo
 from wfm.locks import lock_directory
 from wfm.maintenance.check_files import PATHSPECS
@@ -366,6 +366,6 @@ def merge_driver_status(bank: Bank) -> HookStatus:
 
 def _answers(checkout: Repo, argv: list[str]) -> bool:
     word = os.urandom(8).hex()
-    environment = unbound_environment() | {PROBE: word}
+    environment = clean_environment() | {PROBE: word}
     done = process.supervise(argv, cwd=checkout.root, env=environment, timeout=_TIMEOUT_SECONDS)
     return done.succeeded and word in done.output

@@ -260,11 +260,13 @@ class _Briefer:
         self.history = {d.path for d in documents(self.bank, "task", "session", "error", "repair")}
 
     @cached_property
-    def commits_to_bank(self) -> list[history.Commit]:
+    def commits_to_bank(self) -> list[history.CommitSummary]:
         """A young bank has too few to end git's walk, so where they begin is noted."""
         bank, file = self.bank, self.bank.cache / "before-the-bank.json"
         floor = load_cached(file).get(edition := stamps.edition(bank), [])
-        found = history.recent(bank.checkout, limit=_COMMITS, after=floor, paths=bank.directories)
+        found = history.recent_commits(
+            bank.checkout, limit=_COMMITS, after=floor, paths=bank.directories
+        )
         if len(found) == _COMMITS and floor:
             save_cached(file, {})
         elif 0 < len(found) < _COMMITS and not floor:

@@ -60,7 +60,7 @@ def problems(bank: Bank) -> list[Problem]:
 
 def last_good_version(bank: Bank, path: str) -> tuple[str, bytes] | None:
     """Where it comes from, and the newest kept version that is neither empty nor conflicted."""
-    for revision, data in history.versions(bank.checkout, path):
+    for revision, data in history.file_versions(bank.checkout, path):
         if not markup.damage(data):
             return f"commit {revision[:8]}" if revision else "git's index", data
     data = ignored.copy_of(bank, path) or b""
@@ -94,4 +94,4 @@ def _committed(bank: Bank) -> set[str]:
 
 
 def _deleted_by_a_commit(bank: Bank, path: str) -> bool:
-    return bool(history.recent(bank.checkout, limit=1, paths=[path]))
+    return bool(history.recent_commits(bank.checkout, limit=1, paths=[path]))

@@ -9,7 +9,7 @@ from wfm import user_dirs
 from wfm.errors import InputError, WfmError
 from wfm.files import clear_partial_files, write_atomically
 from wfm.git.repo import in_progress
-from wfm.git.save import INSIDE_A_SAVE, clear_up, commit_only
+from wfm.git.save import SAVING_VARIABLE, clean_up_killed_save, commit_only
 from wfm.locks import lock_directory
 from wfm.memory import ignored, integrity, summaries
 from wfm.memory.bank import Bank
@@ -79,11 +79,11 @@ def save(*, message: str = "chore(wfm): save memory", cwd: str | os.PathLike[str
     """Commit wfm's unsaved files and nothing else. The team's hooks and signing apply."""
     bank = Bank.open(cwd)
     git_dir = bank.checkout.git_dir
-    if os.environ.get(INSIDE_A_SAVE) == str(git_dir):  # From a hook of its own commit.
+    if os.environ.get(SAVING_VARIABLE) == str(git_dir):  # From a hook of its own commit.
         return Saved(bank.home, None, [], [])
     # The bank's own lock is not held, as a hook may call wfm.
     with lock_directory(git_dir):
-        clear_up(bank.checkout)
+        clean_up_killed_save(bank.checkout)
         _require_no_operation(bank)
         with index.at_rest(bank.root, _to_save(bank)) as files:
             commit = commit_only(bank.checkout, files, message) if files else None

@@ -11,9 +11,9 @@ from wfm.forges import find_forge, text
 from wfm.forges.base import Forge
 from wfm.forges.pull_requests import PeoplesWorkError, Proposed, Standing
 from wfm.git import history
-from wfm.git.history import Logged
+from wfm.git.history import LogEntry
 from wfm.git.repo import Repo
-from wfm.git.worktree import replica
+from wfm.git.worktree import temporary_clone
 from wfm.memory.bank import Bank
 from wfm.memory.integrity import Problem
 from wfm.memory.save import seal_memory
@@ -53,7 +53,7 @@ def propose_seal(
         there = history.log(repo.root, standing.tip, without=[start])
         where = standing.pull.url if standing.pull else f"{BRANCH} on the forge"
         warnings = standing.give_up(standing.peoples(there, _is_own), where)
-    with replica(repo, base, start) as clone:
+    with temporary_clone(repo, base, start) as clone:
         if not (bank := Bank.open(clone.root)).files:
             raise InputError(f"{base} has no memory bank", "`wfm init` makes one; then merge it")
         health = seal_memory(cwd=clone.root)
@@ -62,7 +62,7 @@ def propose_seal(
         shutil.rmtree(user_dirs.cache_directory(bank.checkout.git_dir), ignore_errors=True)
     sealed = Sealed(health.problems, health.path, base, warnings=warnings)
     if commit:
-        sealed.files, sealed.branch = sorted(history.touched(repo.root, commit)), BRANCH
+        sealed.files, sealed.branch = sorted(history.changed_files(repo.root, commit)), BRANCH
     if standing:
         sealed.pull_request = _propose(repo, standing, start, commit, sealed.files)
     elif commit:
@@ -93,7 +93,7 @@ def _propose(
     if commit is None:
         return None
     is_current = tip and history.is_ancestor(repo.root, start, tip)
-    if tip and is_current and not history.touched(repo.root, tip, commit):
+    if tip and is_current and not history.changed_files(repo.root, tip, commit):
         commit = tip
     listed = "\n".join(f"- {text.plain(path)}" for path in files)
     body = (
@@ -108,11 +108,11 @@ def _keep_here(repo: Repo, start: str, commit: str) -> None:
     if tip and repo.is_checked_out(BRANCH):
         raise InputError(f"{BRANCH} is checked out", "switch to another branch")
     there = history.log(repo.root, tip, without=[start]) if tip else []
-    amended = history.amended_here(repo.root, f"refs/heads/{BRANCH}")
+    amended = history.amended_commits(repo.root, f"refs/heads/{BRANCH}")
     if others := [each for each in there if not _is_own(each) or each.id in amended]:
         raise PeoplesWorkError(f"the branch {BRANCH}", others)
     repo.publish(BRANCH, commit, replaces=tip or "")
 
 
-def _is_own(commit: Logged) -> bool:
+def _is_own(commit: LogEntry) -> bool:
     return commit.subject == _SUBJECT

@@ -161,7 +161,7 @@ def _wrap_up(
 def _unlogged_work(bank: Bank, handover: Handover, start: Checkpoint | None) -> Work:
     known: list[str | None] = [*trunk(bank), *((start.head, start.origin) if start else ())]
     if start is None:
-        saved = history.recent(bank.checkout, limit=1, paths=[f"{bank.home}/task-logs"])
+        saved = history.recent_commits(bank.checkout, limit=1, paths=[f"{bank.home}/task-logs"])
         known += [*recorded_heads(handover.records), *(commit.id for commit in saved)]
         known += [] if handover.records else [bank.checkout.head]
     keys = {key for record in handover.records for key in record.fact("commits").split()}

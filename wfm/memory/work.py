@@ -11,7 +11,7 @@ from wfm.checks.artifacts import is_in_artifact_folder
 from wfm.checks.untracked import likely_work
 from wfm.files import load_cached, save_cached
 from wfm.git import history
-from wfm.git.history import Commit
+from wfm.git.history import CommitSummary
 from wfm.memory.bank import Bank
 from wfm.memory.documents import Document, line, now
 from wfm.paths import ATTRIBUTES, META_PATH, is_code
@@ -33,7 +33,7 @@ _OWN = (f"{META_PATH}/", ATTRIBUTES)
 
 @dataclass(frozen=True)
 class Work:
-    commits: list[Commit]
+    commits: list[CommitSummary]
     """Newest first."""
     files: list[str]
 
@@ -130,12 +130,12 @@ def work_since(
     those of local branches, such as one that `wfm implement` made.
     """
     after = set(filter(None, known))
-    found: list[Commit] = []
+    found: list[CommitSummary] = []
     if bank.checkout.head not in after:
-        found = history.recent(bank.checkout, limit=MAX_COMMITS, after=sorted(after))
-    own = history.made_here(bank.checkout) if found and only_own else None
+        found = history.recent_commits(bank.checkout, limit=MAX_COMMITS, after=sorted(after))
+    own = history.local_commits(bank.checkout) if found and only_own else None
     if own is not None and or_merged:
-        own = dict.fromkeys(history.unpushed(bank.checkout, MAX_COMMITS), False) | own
+        own = dict.fromkeys(history.unpushed_commits(bank.checkout, MAX_COMMITS), False) | own
     found = [
         commit
         for commit in found

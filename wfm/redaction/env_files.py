@@ -35,7 +35,9 @@ def of_checkout(root: Path) -> Iterator[Variable]:
     """Those of `root`, and of the checkout that it is a work tree of."""
     for tree in dict.fromkeys([root, *_other_checkouts(root)]):
         folders = ("", *(f"{path}/" for path in submodules.checked_out(tree)))
-        paths = [folder + path for folder in folders for path in untracked.listed(tree / folder)]
+        paths = [
+            folder + path for folder in folders for path in untracked.list_files(tree / folder)
+        ]
         data = [path for path in paths if not path.endswith(_NEVER_ENV_FILES)]
         named = [path for path in data if _NAME.search(path.rpartition("/")[2])]
         copied = globs.matching(paths, patterns) if (patterns := _copy_patterns(tree)) else []

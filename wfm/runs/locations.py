@@ -174,7 +174,7 @@ def _copy_records(checkout: Repo, home: Home, tip: str) -> bool:
 
             BranchTree(home.root, home.branch).link()  # A command has deleted its `.git`.
             return True
-    listing = objects.listing(checkout.root, tip, [SESSIONS_PATH])
+    listing = objects.list_tree(checkout.root, tip, [SESSIONS_PATH])
     blobs = {path: blob for path, _, blob in listing if ".." not in path.split("/")}
     pending, copied = [home.run], set()
     try:

@@ -9,7 +9,7 @@ from forges.fake_gitlab import FakeGitLab
 import wfm
 from wfm.errors import InputError
 from wfm.findings import pull_request
-from wfm.git.history import Logged
+from wfm.git.history import LogEntry
 from wfm.memory.seal import propose_seal
 
 from support import CHECKOUT, GATE, change, statuses
@@ -102,9 +102,9 @@ def test_the_notes_of_format_1_are_read_and_newer_ones_refused(hosted):
 
 def test_reverting_a_revert_puts_the_fix_back_and_other_edits_are_peoples():
     def revert(id, of):
-        return Logged(id * 40, False, f"Revert\n\nThis reverts commit {of * 40}.\n")
+        return LogEntry(id * 40, False, f"Revert\n\nThis reverts commit {of * 40}.\n")
 
-    fix = Logged("a" * 40, False, "fix: x\n\nWfm-Finding: F1\nWfm-Fix: key\n")
+    fix = LogEntry("a" * 40, False, "fix: x\n\nWfm-Finding: F1\nWfm-Fix: key\n")
     out, back = revert("b", "a"), revert("c", "b")
     assert pull_request.find([fix, out], lambda _: {"f"}) == pull_request.Reverts({"key"}, [out])
     assert pull_request.find([fix, out, back], lambda _: {"f"}).fixes == set()

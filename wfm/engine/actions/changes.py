@@ -179,8 +179,8 @@ def sort_for_commit(job: Job) -> dict[str, Any]:
     # Before the first commit there is no `since` to give.
     if head and (since or not job.base):
         span = f"{since}..HEAD" if since else "HEAD"
-        commits = history.one_line_each(checkout.root, span)
-        committed = history.touched_in(checkout.root, span)
+        commits = history.oneline_log(checkout.root, span)
+        committed = history.files_changed_in(checkout.root, span)
     pending = checkout.status().keys() & job.changed
     return {
         "head": head,

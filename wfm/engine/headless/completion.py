@@ -58,7 +58,7 @@ def drop_rejected(run: Run, tree: BranchTree, message: str) -> None:
         return
     by_agents = {id for e in events if e.kind == "agent_committed" for id in e.data["commits"]}
 
-    def is_ours(commit: history.Logged) -> bool:
+    def is_ours(commit: history.LogEntry) -> bool:
         return commit.id in by_agents or leftovers.is_step_commit(run, commit)
 
     tree.squash(base, is_ours, message)
@@ -150,7 +150,7 @@ def _through_hooks(run: Run, tree: BranchTree) -> list[Refusal]:
     """Whatever the hook rewrites becomes part of the work."""
     top = _lineage(run)[-1]
     base = top.state.pin.base
-    if not (base and top.state.changed and hooks.judging(Repo.discover(tree.source))):
+    if not (base and top.state.changed and hooks.blocking_hooks(Repo.discover(tree.source))):
         return []
     tree.reveal(top.state.changed)
     run.say("running the commit hooks on the whole change")
@@ -181,7 +181,7 @@ def try_hooks(run: Run, root: Path, base: str, commit: str) -> "HookTrial":
     from wfm.git.repo import Repo
 
     pin = run.state.pin
-    work = commits.squashed(root, commit, base, without=[SESSIONS_PATH, *pin.unwatched])
+    work = commits.temporary_squash(root, commit, base, without=[SESSIONS_PATH, *pin.unwatched])
     setup = [pin.commands["setup"]] if "setup" in pin.commands else []
     needs = WorkspaceSetup(pin.timeout, setup, Config.load(source_of(root)).copy_files)
     message = leftovers.commit_message(run, "completed")

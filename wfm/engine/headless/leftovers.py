@@ -13,7 +13,7 @@ from wfm.engine.run import Run
 from wfm.engine.summary import METRICS_FILE
 from wfm.files import load_cached
 from wfm.git.branch_tree import BranchTree
-from wfm.git.history import Logged
+from wfm.git.history import LogEntry
 from wfm.globs import matcher
 from wfm.runs import locations
 from wfm.runs.index import STATUS_FILE
@@ -48,7 +48,7 @@ def commit_message(run: Run, step: str, summary: str = "") -> str:
     return f"{subject}\n\n{body}Wfm-Run: {run.id}\n"
 
 
-def is_step_commit(run: Run, commit: Logged) -> bool:
+def is_step_commit(run: Run, commit: LogEntry) -> bool:
     """The trailer alone does not tell, since wfm's git hook adds it to a person's commits."""
     is_named = commit.subject.startswith(f"{run.state.workflow.name}, ")
     return is_named and run.id in commit.trailers("Wfm-Run")

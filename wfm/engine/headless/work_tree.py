@@ -14,9 +14,9 @@ from wfm.engine.run import Run
 from wfm.errors import GitError, InputError
 from wfm.files import load_cached, save_cached, write_atomically
 from wfm.git.branch_tree import BranchTree
-from wfm.git.command import unbound_environment
+from wfm.git.environment import clean_environment
 from wfm.git.repo import Repo
-from wfm.git.rescue import Saved
+from wfm.git.rescue import SavedRefs
 from wfm.git.worktree import Worktree
 from wfm.locks import lock_directory
 from wfm.paths import SESSIONS_PATH
@@ -91,7 +91,7 @@ def _keep_files(tree: BranchTree, run: Run | None, archive: Path) -> None:
     leftovers.move(others, tree.root, leftovers.new_folder(archive))
 
 
-def _describe(saved: Saved) -> str:
+def _describe(saved: SavedRefs) -> str:
     if not saved.path:
         return f"commits that are not on the branch are kept as {some(saved.refs, 5)}"
     return (
@@ -131,7 +131,7 @@ def furnish(source: Repo, home: Home, run: Run, watch: CheckoutWatch | None = No
     with watch.watching() if watch and setup else contextlib.nullcontext():
         workspace.set_up(daemons="end with cwd")  # A database must serve later gates too.
     packages.restore_declared(home.root)
-    added = dict(workspace.env.items() - unbound_environment().items())
+    added = dict(workspace.env.items() - clean_environment().items())
     added.pop("PYTHONPYCACHEPREFIX", None)  # Gates write no bytecode, so it would stay empty.
     made = {*branch.untracked(), *branch.ignored()} - present
     if new := sorted(path for path in made if not run.is_litter(path)):

@@ -22,8 +22,9 @@ from wfm.checks.result import Result
 from wfm.checks.run import Check
 from wfm.checks.workspace import Workspace
 from wfm.errors import UnverifiableError, WfmError
-from wfm.extras.cluster import bundles, worker
+from wfm.extras.cluster import worker
 from wfm.extras.cluster.worker import RemoteWorkspace
+from wfm.git import bundles
 from wfm.git.worktree import Overlay
 from wfm.tempfiles import temporary_directory
 from wfm.version import VERSION

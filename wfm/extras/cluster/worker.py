@@ -15,7 +15,7 @@ from wfm.checks.result import Result
 from wfm.checks.run import Check
 from wfm.checks.workspace import WorkspaceSetup, open_workspace
 from wfm.errors import UnverifiableError, WfmError
-from wfm.extras.cluster import bundles
+from wfm.git import bundles
 from wfm.locks import abandoned_slots, claim_slot
 from wfm.tempfiles import remove_tree
 from wfm.version import VERSION
@@ -64,7 +64,7 @@ class RemoteWorkspace:
             bundle.write(piece_of_bundle)
 
     def prepare(self, name: str, setup: WorkspaceSetup, commands: Sequence[str]) -> None:
-        repo = bundles.found(self._slot / name, self._bundle)
+        repo = bundles.create_repo(self._slot / name, self._bundle)
         self._bundle.unlink()
         opened = open_workspace(repo, repo.commit_id("HEAD"), setup, commands, self._stop)
         self._root, self._tree = repo.root, LocalWorker(self._stack.enter_context(opened))

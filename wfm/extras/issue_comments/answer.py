@@ -236,7 +236,7 @@ class _Desk:
     def _through_hook(self, id: str, tip: str) -> tuple[str, str | None]:
         """The commit to push, and why the hook rejects it."""
         source = self._source
-        if not (hooks.judging(source) and (found := locations.find(source, id))):
+        if not (hooks.blocking_hooks(source) and (found := locations.find(source, id))):
             return tip, None
         run = Run.open(checkout_of(source, found), found.folder)
         base = run.state.pin.base

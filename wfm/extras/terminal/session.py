@@ -12,7 +12,7 @@ from ptyprocess import PtyProcess  # type: ignore[import-untyped]
 
 from wfm import process
 from wfm.extras.terminal.screen import Emulator
-from wfm.git.command import unbound_environment
+from wfm.git.environment import clean_environment
 
 _POLL_SECONDS = 0.02
 _GRACE_SECONDS = 0.5
@@ -109,7 +109,7 @@ def start_session(
     """`cwd` must be usable: ptyprocess would raise in the forked copy of this process."""
     # Without the trap, Ctrl-C would end the shell around a program that handles it.
     child = PtyProcess.spawn(
-        process.kept(["/bin/sh", "-c", f"trap : INT QUIT; {command}"]),
+        process.with_subreaper(["/bin/sh", "-c", f"trap : INT QUIT; {command}"]),
         cwd=cwd,
         env=_environment() | dict(env),
         dimensions=(rows, columns),
@@ -122,7 +122,7 @@ def start_session(
 
 
 def _environment() -> dict[str, str]:
-    env = {k: v for k, v in unbound_environment().items() if k not in _TERMINAL_VARIABLES}
+    env = {k: v for k, v in clean_environment().items() if k not in _TERMINAL_VARIABLES}
     locale = env.get("LC_ALL") or env.get("LC_CTYPE") or env.get("LANG", "")
     if "utf8" not in locale.lower().replace("-", ""):
         env["LC_ALL"] = "C.UTF-8"

@@ -140,7 +140,7 @@ class _Known:
         )
         self.entries = objects.look_up(now.root, places)
 
-    def entry(self, commit: str, path: str) -> objects.Entry | None:
+    def entry(self, commit: str, path: str) -> objects.TreeEntry | None:
         return self.entries.get((commit, path))
 
     def anchor(self, dated: Dated, commit: str, path: str, kind: str) -> Anchor:

@@ -20,7 +20,7 @@ from wfm import cache, inputs
 from wfm.errors import InputError
 from wfm.files import load_cached, save_cached
 from wfm.git import history, objects
-from wfm.git.history import Change
+from wfm.git.history import FileChange
 from wfm.memory import markup
 from wfm.memory.bank import MAX_FILE_BYTES, Bank
 from wfm.memory.staleness import citations
@@ -43,17 +43,17 @@ class Journal:
         self._bank, self._root, self._head, self._edition = bank, bank.root, head, edition
         self._sections: dict[str, dict[str, Any]] = {}
 
-    def note_edits(self) -> list[Change]:
-        def read(since: str | None) -> list[Change]:
-            return history.edits(self._root, since, self._head, self._bank.directories)
+    def note_edits(self) -> list[FileChange]:
+        def read(since: str | None) -> list[FileChange]:
+            return history.changes_between(self._root, since, self._head, self._bank.directories)
 
-        return [Change(*row) for row in self._rows("edits", None, read)]
+        return [FileChange(*row) for row in self._rows("edits", None, read)]
 
-    def removals(self, bases: Iterable[str]) -> list[Change]:
-        def read(since: str | None) -> list[Change]:
-            return history.removals(self._root, since, self._head)
+    def removals(self, bases: Iterable[str]) -> list[FileChange]:
+        def read(since: str | None) -> list[FileChange]:
+            return history.renames_and_deletions(self._root, since, self._head)
 
-        return [Change(*row) for row in self._rows("removals", bases, read)]
+        return [FileChange(*row) for row in self._rows("removals", bases, read)]
 
     def former_definitions(self, bases: Iterable[str]) -> list[tuple[str, list[str]]]:
         """Files, each with names that it may once have defined."""
@@ -230,9 +230,9 @@ def date(bank: Bank, notes: Collection[str], now: Snapshot, journal: Journal) ->
     return dated
 
 
-def _edits_by_note(edits: list[Change], notes: set[str]) -> dict[str, list[Change]]:
+def _edits_by_note(edits: list[FileChange], notes: set[str]) -> dict[str, list[FileChange]]:
     present_name = {note: note for note in notes}
-    found: dict[str, list[Change]] = {}
+    found: dict[str, list[FileChange]] = {}
     for edit in edits:
         if edit.new_path and (note := present_name.get(edit.new_path)):
             found.setdefault(note, []).append(edit)
@@ -281,10 +281,10 @@ def _lines(text: str) -> set[str]:
 
 
 class Moves:
-    def __init__(self, removals: list[Change], now: Snapshot, lost: Collection[str]) -> None:
+    def __init__(self, removals: list[FileChange], now: Snapshot, lost: Collection[str]) -> None:
         """`removals` begin with the newest. `lost` holds every path that will be asked about."""
         self._now = now
-        self._steps: dict[str, list[tuple[int, Change]]] = {}
+        self._steps: dict[str, list[tuple[int, FileChange]]] = {}
         for time, change in enumerate(reversed(removals)):
             if change.commit not in now.later:
                 self._steps.setdefault(change.path, []).append((time, change))

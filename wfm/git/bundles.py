@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from wfm.git.command import git, split_paths
-from wfm.git.commits import throwaway
+from wfm.git.commits import temporary_commit
 from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay, Worktree
 from wfm.tempfiles import temporary_directory
@@ -11,14 +11,14 @@ from wfm.tempfiles import temporary_directory
 
 def pack(worktree: Worktree, tree: str, file: Path, *, since: str = "") -> str:
     """Write a bundle with a commit of `tree`, less what the commit `since` has. Returns its id."""
-    commit, known = throwaway(worktree.path, tree, since), [f"^{since}"] if since else []
+    commit, known = temporary_commit(worktree.path, tree, since), [f"^{since}"] if since else []
     # A bundle needs a ref, and the scratch tree's HEAD is one that the user never sees.
     git(worktree.path, "update-ref", "--no-deref", "HEAD", commit)
     git(worktree.path, "bundle", "create", "-q", str(file), "HEAD", *known)
     return commit
 
 
-def found(root: Path, bundle: Path) -> Repo:
+def create_repo(root: Path, bundle: Path) -> Repo:
     """A new repository whose HEAD is the bundle's, with nothing checked out."""
     root.mkdir()
     git(root, "init", "-q", "--template=")
