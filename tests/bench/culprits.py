@@ -5,7 +5,7 @@ import statistics
 
 from bench.measuring import against
 
-from wfm.findings.bisect import CONFIRMATIONS, Advice, Hint, search
+from wfm.findings.bisect import CONFIRMATIONS, Heuristics, Prior, search
 
 SAFEGUARDS = 2
 """The base and the wreck, which every way of searching needs."""
@@ -29,12 +29,12 @@ def placements(size, count, seeds):
 def advice(hints, size, culprits):
     """Good hints fit four culprits in five. Misleading ones fit as many innocent changes."""
     if hints == "none":
-        return Advice()
+        return Heuristics()
     chance, innocent = random.Random(size), sorted(set(range(size)) - culprits)
     named = culprits if hints == "good" else chance.sample(innocent, len(culprits))
     named = {change for change in sorted(named) if chance.random() < 0.8}
-    return Advice(
-        lambda n: Hint(risk=8, kind="risky") if n in named else Hint(kind=n % 7),
+    return Heuristics(
+        lambda n: Prior(risk=8, kind="risky") if n in named else Prior(kind=n % 7),
         lambda changes, _: dict.fromkeys(named.intersection(changes), 0.8),
     )
 

@@ -5,7 +5,7 @@ from edited_tests import EXAMPLES, WATCH
 
 from wfm.checks import scripts
 from wfm.engine import protected_paths
-from wfm.findings.agent_fixes.patches import weakening
+from wfm.findings.agent_fixes.patches import describe_weakening
 
 from runs import PYTEST, QUICK, Player, configure, define
 from support import change, statuses
@@ -33,7 +33,7 @@ def edit_all(project):
 def test_an_agents_fix_may_extend_tests_and_nothing_more():
     def is_refused(e):
         old, new = (None if text is None else text.encode() for text in (e.old, e.new))
-        return weakening(e.path, new, {e.path: old}.get)
+        return describe_weakening(e.path, new, {e.path: old}.get)
 
     assert {e.name for e in IN_FOLDERS.values() if is_refused(e)} == WEAKENED
 

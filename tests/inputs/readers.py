@@ -74,7 +74,7 @@ def report(data):
     for edit in (edit for finding in found for edit in finding.edits):
         with contextlib.suppress(ValueError, quotes.StaleError):
             if span := getattr(edit, "span", None):
-                positions.Text(source, span.counting).byte_range(span)
+                positions.ScannedText(source, span.counting).byte_range(span)
             if quote := getattr(edit, "quote", None):
                 quotes.replacement(source, quote, edit.new)
     return found

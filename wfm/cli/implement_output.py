@@ -14,12 +14,12 @@ from wfm.cli.output import (
     styled,
     warn,
 )
-from wfm.findings.agent_fixes.author import MAX_ATTEMPTS
-from wfm.findings.ledger import ErrorType, Status
+from wfm.findings.agent_fixes.fixer import MAX_ATTEMPTS
 from wfm.findings.model import Finding, Severity
 from wfm.findings.plan import Plan
 from wfm.findings.report import CommitReport, FindingReport, Outcome, Report
 from wfm.findings.revert import RevertReport
+from wfm.findings.tracker import ErrorType, Status
 from wfm.text import count, one_line, place, some
 
 _CARGOS_FOOTER = re.compile(

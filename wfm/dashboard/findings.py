@@ -133,7 +133,7 @@ def _reverted(checkout: Repo, done: ImplementDigest) -> set[str]:
         since = log(checkout.root, tip, without=filter(None, [done.base]))
         # Another run's findings may have the same ids.
         own = [each for each in since if done.run in (each.trailers("Wfm-Run") or [done.run])]
-        ids |= pull_request.find(own, touched, named_by="Wfm-Finding").fixes
+        ids |= pull_request.find_reverts(own, touched, named_by="Wfm-Finding").fixes
     return ids
 
 
@@ -180,7 +180,7 @@ def _reported(run: Shown) -> Iterator[Finding]:
     """Those that an analysis has left for `wfm implement`."""
     if not (run.state and run.state.workflow.kind == "analysis" and run.status == "completed"):
         return
-    for entry in run.state.ledger.standing:
+    for entry in run.state.ledger.active:
         path, line = entry["file_path"], entry.get("line_start")
         old, new = entry.get("current_code"), entry.get("suggested_fix")
         quoted = {"path": path, "line": line or 1, "before": "", "after": "\n", "distinct": False}

@@ -58,7 +58,7 @@ class Ledger:
         return Ledger(self.prefix, findings, gaps)
 
     @property
-    def standing(self) -> list[Entry]:
+    def active(self) -> list[Entry]:
         return [entry for entry in self.findings.values() if entry["state"] != "REJECTED"]
 
     @property
@@ -150,7 +150,7 @@ _ALIKE = 0.6
 _SPAN = 50
 
 
-def merged(findings: Iterable[Entry]) -> dict[str, Entry]:
+def merge_duplicates(findings: Iterable[Entry]) -> dict[str, Entry]:
     """By id. Of duplicates, one with a fix is kept, with the graver severity."""
     kept: dict[str, Entry] = {}
     stands_for: dict[str, str] = {}

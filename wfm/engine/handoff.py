@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wfm.engine.findings import Entry, merged
+from wfm.engine.findings import Entry, merge_duplicates
 from wfm.engine.state import Account, Relay, State
 from wfm.workflows.model import Phase, canonical
 
@@ -23,7 +23,7 @@ def of_phase(state: State, phase: Phase) -> Relay:
 
 
 def findings_of(chain: list[Account]) -> dict[str, Entry]:
-    return merged(finding for account in chain for finding in account.findings)
+    return merge_duplicates(finding for account in chain for finding in account.findings)
 
 
 def summed(state: State, chain: list[Account], findings: dict[str, Entry]) -> dict[str, Any]:

@@ -116,7 +116,7 @@ def _route(state: State, phase: Phase) -> Record:
 def _standing(state: State, scope: Scope) -> str:
     """The check-in at the end of a round."""
     ledger, round = state.ledger, state.round_so_far(state.ledger)
-    said = [count(len(ledger.standing), "finding")] if ledger.findings else []
+    said = [count(len(ledger.active), "finding")] if ledger.findings else []
     if ledger.gaps:
         closed = f"{len(ledger.gaps) - len(ledger.open_gaps)} of {count(len(ledger.gaps), 'gap')}"
         trend = scope.variables["convergence"]["state"].lower()

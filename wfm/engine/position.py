@@ -256,11 +256,11 @@ def _describe_end(run: Run, position: Position) -> None:
     elif fixes := position.results.get("fixes_on_branch"):
         position.choices = [f"git merge {fixes}"]
     elif (run.folder / FINDINGS_FILE).exists():
-        found = count(len(state.ledger.standing), "finding")
+        found = count(len(state.ledger.active), "finding")
         position.message = f"{found} in {position.folder}/{FINDINGS_FILE}"
-        has_fix = any("suggested_fix" in finding for finding in state.ledger.standing)
+        has_fix = any("suggested_fix" in finding for finding in state.ledger.active)
         implement = f"wfm implement {run.id}" + ("" if has_fix else " --agent AGENT")
-        position.choices = [implement] if state.ledger.standing else []
+        position.choices = [implement] if state.ledger.active else []
 
 
 # MERGED engine.telling.disclosure: Lists what a run may execute, for someone who has not started

@@ -228,7 +228,7 @@ def follow(run: Run) -> None:
         return
     said = [state.pin.request, state.pin.inputs[state.pin.workflow], state.values]
     said += [state.pin.relay.model_dump()]
-    said += [[finding["file_path"] for finding in state.ledger.standing]]
+    said += [[finding["file_path"] for finding in state.ledger.active]]
     named = {path.removeprefix("./") for text in texts_in(said) for path in _paths(text)}
     present = {path: state.renames.get(path, path) for path in named if ".." not in path}
     missing = [p for p, now in present.items() if not os.path.lexists(run.root / now)]

@@ -161,12 +161,12 @@ class Withholding:
         # First, since output that has references in it would not be recognised.
         if described := self.stand_ins.get(finding.get("description") or ""):
             finding = finding | {"description": described}
-        withheld = redact.to_withhold(finding, source_of(self._root, path))
+        withheld = redact.literals_to_mask(finding, source_of(self._root, path))
         said = f"{finding['title']}\n{finding.get('description')}"
         for value in withheld:
             if unusual_words(value) or value in said:
                 self.stand_ins[value] = redact.reference(value)
-        quoted = redact.in_text(finding.get("current_code") or "", path)
+        quoted = redact.literals_in(finding.get("current_code") or "", path)
         withheld |= {value for value in quoted if value in self.stand_ins or mask(value) != value}
         kept = finding | {
             key: redact.with_references(text, withheld)

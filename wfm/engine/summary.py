@@ -125,9 +125,9 @@ def final_findings(run: Run) -> list[Entry]:
     state, final = run.state, []
     verify = state.workflow.findings.verify
     command = Scope(state).command(verify).shown.strip() if verify else ""
-    for finding in state.ledger.standing:
+    for finding in state.ledger.active:
         if redact.has_references(finding):  # It was made in another clone.
-            finding = redact.resolved(finding, source_of(run.root, finding["file_path"]))
+            finding = redact.resolve_references(finding, source_of(run.root, finding["file_path"]))
         try:
             finding = locate(finding, run.root)
         except ValueError:

@@ -163,7 +163,7 @@ def _variables(
         "changed": state.changed,
         "feedback": {key: getattr(state.feedback, key, "") for key in ("kind", "text")},
         "answers": [exchange["answer"] for exchange in state.answers],
-        "findings": _table(ledger.standing, (*_FINDING_COLUMNS, "source_round", "note")),
+        "findings": _table(ledger.active, (*_FINDING_COLUMNS, "source_round", "note")),
         "disputed": _table(ledger.disputed, _IN_FULL, sparse=True),
         "unjudged": _table(ledger.unjudged, _IN_FULL, sparse=True),
         "gaps": _table(ledger.open_gaps, _GAP_COLUMNS),

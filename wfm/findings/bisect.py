@@ -34,7 +34,7 @@ _SHARE_OF_KIND = 0.6
 _GAPS_TO_DOUBT_DENSITY = 3
 
 
-class Hint(NamedTuple):
+class Prior(NamedTuple):
     """What is known of a change before any run."""
 
     risk: float = 1
@@ -48,10 +48,10 @@ class Hint(NamedTuple):
     """The chance that it is a culprit, for a reason of its own."""
 
 
-def hazards(
+def _failure_chances(
     decided: Sequence[tuple[Change, bool]],
     queue: Sequence[Change],
-    hints: Mapping[Change, Hint],
+    hints: Mapping[Change, Prior],
     clues: Mapping[Change, float],
 ) -> Iterator[float]:
     """For each of `queue`, the chance that it fails if all before it pass.
@@ -68,7 +68,7 @@ def hazards(
 
 
 class _Tally(Generic[Change]):
-    def __init__(self, hints: Mapping[Change, Hint], clues: Mapping[Change, float]) -> None:
+    def __init__(self, hints: Mapping[Change, Prior], clues: Mapping[Change, float]) -> None:
         self._hints, self._clues = hints, clues
         self._all_risk = sum(hint.risk for hint in hints.values())
         self._failed = self._failed_in_a_row = 0
@@ -138,16 +138,16 @@ _TRY_ALL_UP_TO = 0.7
 
 
 @dataclass(frozen=True)
-class Advice(Generic[Change, Failure]):
+class Heuristics(Generic[Change, Failure]):
     """What the caller knows of its changes. By default, nothing."""
 
-    hint: Callable[[Change], Hint] = lambda _: Hint()
+    hint: Callable[[Change], Prior] = lambda _: Prior()
     clues: Callable[[Sequence[Change], Failure], Mapping[Change, float]] = lambda *_: {}
     """Given changes that failed together, the chance for each that the failure points at it."""
 
 
 @dataclass(frozen=True)
-class Suspect(Generic[Failure]):
+class _Suspect(Generic[Failure]):
     failure: Failure | None
     """`None` only in a sieve that looks ahead."""
     company: int
@@ -155,19 +155,19 @@ class Suspect(Generic[Failure]):
 
 
 @dataclass(frozen=True)
-class Sieve(Generic[Change, Failure]):
+class Bisection(Generic[Change, Failure]):
     kept: list[Change]
     pending: list[Change]
     queue: list[Change]
     """Those of `pending` that fit together."""
     select: Callable[[Sequence[Change], Sequence[Change]], list[Change]]
-    advice: Advice[Change, Failure]
-    hints: Callable[[], Mapping[Change, Hint]]
+    advice: Heuristics[Change, Failure]
+    hints: Callable[[], Mapping[Change, Prior]]
     credit: float
     """How many runs may still be spent without deciding a change."""
     refund: float
     """What a suspect adds to that, as its confirmations are part of the measure."""
-    suspects: Mapping[Change, Suspect[Failure]] = field(default_factory=dict)
+    suspects: Mapping[Change, _Suspect[Failure]] = field(default_factory=dict)
     decided: Sequence[tuple[Change, bool]] = ()
     clues: Mapping[Change, float] = field(default_factory=dict)
     failing: int | None = None
@@ -180,7 +180,7 @@ class Sieve(Generic[Change, Failure]):
         kept: list[Change],
         pending: list[Change],
         select: Callable[[Sequence[Change], Sequence[Change]], list[Change]],
-        advice: Advice[Change, Failure],
+        advice: Heuristics[Change, Failure],
         confirmations: int,
     ) -> Self:
         queue = select(kept, pending)
@@ -219,19 +219,19 @@ class Sieve(Generic[Change, Failure]):
         """The sieves that may follow this one, likeliest first."""
         order = itertools.count()
         frontier: list[tuple[float, int, Callable[[], Self]]] = []
-        chance, sieve = 1.0, self
+        chance, bisection = 1.0, self
         while True:
-            if sieve.queue:
-                fails = sieve._cut[1]
+            if bisection.queue:
+                fails = bisection._cut[1]
                 # What follows a failure is less sure, as its output may move the next cut.
-                after_failure: Callable[[], Self] = functools.partial(sieve.failed, None)
-                heapq.heappush(frontier, (-chance * (1 - fails), next(order), sieve.passed))
+                after_failure: Callable[[], Self] = functools.partial(bisection.failed, None)
+                heapq.heappush(frontier, (-chance * (1 - fails), next(order), bisection.passed))
                 heapq.heappush(frontier, (-chance * fails * 0.9, next(order), after_failure))
             if not frontier:
                 return
             unlikelihood, _, step = heapq.heappop(frontier)
-            chance, sieve = -unlikelihood, step()
-            yield sieve
+            chance, bisection = -unlikelihood, step()
+            yield bisection
 
     def _settled(self) -> Self:
         """With the first of the queue set aside, if it is known to fail."""
@@ -243,7 +243,7 @@ class Sieve(Generic[Change, Failure]):
             self,
             pending=pending,
             queue=self.select(self.kept, pending),
-            suspects={**self.suspects, suspect: Suspect(self.failure, len(self.kept))},
+            suspects={**self.suspects, suspect: _Suspect(self.failure, len(self.kept))},
             decided=[*self.decided, (suspect, True)],
             credit=self.credit + 1 + self.refund,
             failing=None,
@@ -254,7 +254,7 @@ class Sieve(Generic[Change, Failure]):
         """How many of the queue to check, and the chance that they fail."""
         if not (self.decided or self.failing):
             return len(self.queue), 0.5
-        odds = hazards(self.decided, self.queue[: self.failing], self.hints(), self.clues)
+        odds = _failure_chances(self.decided, self.queue[: self.failing], self.hints(), self.clues)
         fails = list(itertools.accumulate(odds, lambda so_far, next: so_far + next - so_far * next))
         if self.failing:
             fails = [chance / fails[-1] for chance in fails[:-1]]
@@ -281,12 +281,12 @@ def _without(changes: Sequence[Change], unwanted: Sequence[Change]) -> list[Chan
 CONFIRMATIONS = 2
 CONFIRMATIONS_AFTER_AN_ACQUITTAL = 5
 
-Question = tuple[Sequence[Change], int]
+Probe = tuple[Sequence[Change], int]
 """Changes to check, and which attempt at them it is."""
 
 
 @dataclass
-class Verdict(Generic[Change, Failure]):
+class SearchResult(Generic[Change, Failure]):
     """A change in neither never had its turn."""
 
     kept: list[Change] = field(default_factory=list)
@@ -299,8 +299,8 @@ def search(
     select: Callable[[Sequence[Change], Sequence[Change]], list[Change]] = lambda _, c: list(c),
     *,
     confirmations: int = CONFIRMATIONS,
-    advice: Advice[Change, Failure] | None = None,
-) -> Verdict[Change, Failure]:
+    advice: Heuristics[Change, Failure] | None = None,
+) -> SearchResult[Change, Failure]:
     """Keep as many of `changes` as `check` allows. The empty set is taken to pass.
 
     `check(changes, attempt)` gives a failure or `None`; each attempt must be a run of its own.
@@ -313,31 +313,31 @@ def search(
 
 def search_ahead(
     changes: Sequence[Change],
-    ask: Callable[[Question[Change], Iterator[Question[Change]]], Failure | None],
+    ask: Callable[[Probe[Change], Iterator[Probe[Change]]], Failure | None],
     select: Callable[[Sequence[Change], Sequence[Change]], list[Change]],
     *,
     confirmations: int = CONFIRMATIONS,
-    advice: Advice[Change, Failure] | None = None,
-) -> Verdict[Change, Failure]:
+    advice: Heuristics[Change, Failure] | None = None,
+) -> SearchResult[Change, Failure]:
     """`search`, where each question comes with those that may follow it, likeliest first.
 
     `ask` may start on as many of them as it likes. The search asks the same whatever it does.
     """
-    return _Search(list(changes), ask, select, confirmations, advice or Advice()).run()
+    return _Search(list(changes), ask, select, confirmations, advice or Heuristics()).run()
 
 
 @dataclass
 class _Search(Generic[Change, Failure]):
     pending: list[Change]
-    ask: Callable[[Question[Change], Iterator[Question[Change]]], Failure | None]
+    ask: Callable[[Probe[Change], Iterator[Probe[Change]]], Failure | None]
     select: Callable[[Sequence[Change], Sequence[Change]], list[Change]]
     confirmations: int
-    advice: Advice[Change, Failure]
-    verdict: Verdict[Change, Failure] = field(default_factory=Verdict)
+    advice: Heuristics[Change, Failure]
+    verdict: SearchResult[Change, Failure] = field(default_factory=SearchResult)
     failing_sets: dict[Change, int] = field(default_factory=dict)
     """For each suspect, how many of the kept changes were with it when it failed."""
 
-    def run(self) -> Verdict[Change, Failure]:
+    def run(self) -> SearchResult[Change, Failure]:
         while True:
             self._sift()
             if not self._acquit_someone():
@@ -345,18 +345,18 @@ class _Search(Generic[Change, Failure]):
 
     def _sift(self) -> None:
         kept = self.verdict.kept
-        sieve = Sieve.of(kept, self.pending, self.select, self.advice, self.confirmations)
-        while sieve.queue:
-            failure = self.ask((sieve.question, 0), self._after(sieve))
-            sieve = sieve.passed() if failure is None else sieve.failed(failure)
-        self.verdict.kept, self.pending = sieve.kept, sieve.pending
-        for change, suspect in sieve.suspects.items():
+        bisection = Bisection.of(kept, self.pending, self.select, self.advice, self.confirmations)
+        while bisection.queue:
+            failure = self.ask((bisection.question, 0), self._after(bisection))
+            bisection = bisection.passed() if failure is None else bisection.failed(failure)
+        self.verdict.kept, self.pending = bisection.kept, bisection.pending
+        for change, suspect in bisection.suspects.items():
             assert suspect.failure is not None
             self.verdict.blamed[change] = suspect.failure
             self.failing_sets[change] = suspect.company
 
-    def _after(self, sieve: Sieve[Change, Failure]) -> Iterator[Question[Change]]:
-        for future in sieve.futures():
+    def _after(self, bisection: Bisection[Change, Failure]) -> Iterator[Probe[Change]]:
+        for future in bisection.futures():
             if future.queue:
                 yield future.question, 0
             else:
@@ -364,12 +364,12 @@ class _Search(Generic[Change, Failure]):
 
     def _confirming(
         self, kept: Sequence[Change], suspects: Iterable[Change]
-    ) -> Iterator[Question[Change]]:
+    ) -> Iterator[Probe[Change]]:
         for suspect in suspects:
             if self.select(kept, [suspect]):
                 yield from self._attempts(kept, suspect)
 
-    def _attempts(self, company: Sequence[Change], suspect: Change) -> list[Question[Change]]:
+    def _attempts(self, company: Sequence[Change], suspect: Change) -> list[Probe[Change]]:
         changes = [*company, suspect]
         return [(changes, attempt) for attempt in range(1, self.confirmations + 1)]
 

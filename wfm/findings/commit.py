@@ -19,7 +19,7 @@ from wfm.findings.model import Confidence, Finding
 from wfm.findings.passes import Pass
 from wfm.findings.plan import Fix, findings_of, splices_of
 from wfm.findings.pull_request import TRAILER
-from wfm.findings.redact import masker, removed_by
+from wfm.findings.redact import literals_removed_between, masker
 from wfm.findings.verify import Failure
 from wfm.forges.text import in_commit
 from wfm.git.worktree import Overlay
@@ -33,7 +33,7 @@ _SUBJECT_WIDTH, _BODY_WIDTH, _ID_WIDTH = 72, 100, 250
 _TYPES = {"documentation": "docs", "docs": "docs", "refactor": "refactor", "missingtest": "test"}
 
 
-def for_fixes(fixes: Sequence[Fix], run: str, mask: Callable[[str], str] = str) -> str:
+def fixes_message(fixes: Sequence[Fix], run: str, mask: Callable[[str], str] = str) -> str:
     """`mask` is for the findings' titles, which may quote what the fixes remove."""
     given = findings_of(fixes)
     titles = {title: mask(title) for title in {finding.title for finding in given}}
@@ -65,11 +65,11 @@ def for_fixes(fixes: Sequence[Fix], run: str, mask: Callable[[str], str] = str) 
     )
 
 
-def for_records(run: str) -> str:
+def record_message(run: str) -> str:
     return _message(f"chore(wfm): record run {run}", [], [f"Wfm-Run: {run}"])
 
 
-def for_revert(ids: Sequence[str], title: str, run: str) -> str:
+def revert_message(ids: Sequence[str], title: str, run: str) -> str:
     return _message(
         f"revert: take out the fix for {ids[0]}",
         [in_commit(f"The finding was: {title}", _BODY_WIDTH)],
@@ -109,16 +109,16 @@ class Grouping(enum.StrEnum):
 
 
 @dataclass(frozen=True)
-class Step:
+class CommitGroup:
     fixes: Sequence[Fix]
     files: Overlay
     """The files that it changes, as they are after it and all steps before it."""
 
-    def then(self, later: "Step") -> "Step":
-        return Step([*self.fixes, *later.fixes], {**self.files, **later.files})
+    def then(self, later: "CommitGroup") -> "CommitGroup":
+        return CommitGroup([*self.fixes, *later.fixes], {**self.files, **later.files})
 
 
-def steps(passes: Sequence[Pass], grouping: Grouping) -> Iterator[Step]:
+def commit_groups(passes: Sequence[Pass], grouping: Grouping) -> Iterator[CommitGroup]:
     """A step whose files parse only with a later one is joined to that."""
     base, held = passes[0].before, None
     for step in _steps(passes, grouping):
@@ -132,20 +132,20 @@ def steps(passes: Sequence[Pass], grouping: Grouping) -> Iterator[Step]:
         yield held
 
 
-def _steps(passes: Sequence[Pass], grouping: Grouping) -> Iterator[Step]:
+def _steps(passes: Sequence[Pass], grouping: Grouping) -> Iterator[CommitGroup]:
     if grouping in (Grouping.CATEGORY, Grouping.FINDING):
         name = _category if grouping is Grouping.CATEGORY else _id
         in_turn = _pass_by_pass(passes, name)
         for _, alike in itertools.groupby(in_turn, lambda step: name(step.fixes[0])):
-            yield functools.reduce(Step.then, alike)
+            yield functools.reduce(CommitGroup.then, alike)
         return
     final, landed = passes[-1].after, [fix for done in passes for fix in done.landed]
-    groups = [landed] if grouping is Grouping.SINGLE else _blockers_first(by_file(landed))
+    groups = [landed] if grouping is Grouping.SINGLE else _blockers_first(group_by_file(landed))
     for fixes in groups:
-        yield Step(fixes, {path: final[path] for fix in fixes for path in fix.paths})
+        yield CommitGroup(fixes, {path: final[path] for fix in fixes for path in fix.paths})
 
 
-def by_file(fixes: Sequence[Fix]) -> list[list[Fix]]:
+def group_by_file(fixes: Sequence[Fix]) -> list[list[Fix]]:
     """A fix lands whole, so files that share one are in one group."""
     together: dict[str, set[str]] = {}
     for fix in fixes:
@@ -165,7 +165,7 @@ def _id(fix: Fix) -> str:
     return fix.findings[0].id
 
 
-def _pass_by_pass(passes: Sequence[Pass], name: Callable[[Fix], str]) -> Iterator[Step]:
+def _pass_by_pass(passes: Sequence[Pass], name: Callable[[Fix], str]) -> Iterator[CommitGroup]:
     """A later fix may rest on any earlier one: it removes the import that they left unused."""
     last = None
     for n, done in enumerate(passes):
@@ -182,13 +182,13 @@ def _pass_by_pass(passes: Sequence[Pass], name: Callable[[Fix], str]) -> Iterato
             yield step
 
 
-def _steps_within(done: Pass, groups: list[list[Fix]]) -> Iterator[Step]:
+def _steps_within(done: Pass, groups: list[list[Fix]]) -> Iterator[CommitGroup]:
     applied: defaultdict[str, list[Splice]] = defaultdict(list)
     for fixes in _blockers_first(groups):
         for splice in splices_of(fixes):
             applied[splice.path].append(splice)
         paths = {path for fix in fixes for path in fix.paths}
-        yield Step(fixes, done.before.spliced(s for path in paths for s in applied[path]))
+        yield CommitGroup(fixes, done.before.spliced(s for path in paths for s in applied[path]))
 
 
 def _blockers_first(groups: list[list[Fix]]) -> list[list[Fix]]:
@@ -204,7 +204,7 @@ def _blockers_first(groups: list[list[Fix]]) -> list[list[Fix]]:
 
 
 @dataclass(frozen=True)
-class Commit:
+class ScratchCommit:
     id: str
     contents: Contents
     """With whatever the hooks rewrote."""
@@ -214,7 +214,7 @@ class Commit:
 
 def make_commit(
     workspace: Workspace, parent: str, contents: Contents, message: str
-) -> Commit | Failure:
+) -> ScratchCommit | Failure:
     """A hook that rewrites files is given its way once."""
     repo, timeout = workspace.repo, workspace.setup.timeout
     for may_rewrite in (True, False):
@@ -224,14 +224,14 @@ def make_commit(
         if may_rewrite:
             contents = contents.with_files(rewrites)
         if id and repo.tree_id(id) == workspace.check_out(contents.overlay):
-            return Commit(id, contents, repo.subject(id))
+            return ScratchCommit(id, contents, repo.subject(id))
         if not rewrites:
             break
     what = "a commit hook rejected it" if not rewrites else "a commit hook keeps rewriting it"
     return Failure("the commit timed out" if done.exceeded else what, workspace.redact(done.output))
 
 
-class Series:
+class CommitSeries:
     """A line of commits. A step that cannot stand alone is merged into its neighbours."""
 
     def __init__(
@@ -239,25 +239,25 @@ class Series:
         workspace: Workspace,
         base: Contents,
         run: str,
-        stands_alone: Callable[[Contents, list[Step]], bool],
+        stands_alone: Callable[[Contents, list[CommitGroup]], bool],
         progress: Callable[[str], None],
     ) -> None:
-        self.commits: list[Commit] = []
+        self.commits: list[ScratchCommit] = []
         self.merged_steps = 0
-        self._steps: list[Step] = []
+        self._steps: list[CommitGroup] = []
         self._workspace = workspace
-        self._base = Commit(base.base, base)
+        self._base = ScratchCommit(base.base, base)
         self._run = run
         self._stands_alone = stands_alone
         self._progress = progress
 
     @property
-    def tip(self) -> Commit:
+    def tip(self) -> ScratchCommit:
         return self.commits[-1] if self.commits else self._base
 
-    def build(self, steps: Iterable[Step]) -> bool:
+    def build(self, steps: Iterable[CommitGroup]) -> bool:
         """Whether all steps are committed. If not, the hooks reject even the whole."""
-        held: Step | None = None
+        held: CommitGroup | None = None
         for step in steps:
             held = held.then(step) if held else step
             if self._add(held):
@@ -268,7 +268,7 @@ class Series:
         held = self._add_to_last(held, 1)
         return self._add_to_last(held, len(self._steps)) is None
 
-    def _add_to_last(self, held: Step | None, commits: int) -> Step | None:
+    def _add_to_last(self, held: CommitGroup | None, commits: int) -> CommitGroup | None:
         """Remake that many commits as one with `held`. Returns what is still not committed."""
         if held is None or not self._steps:
             return held
@@ -277,15 +277,15 @@ class Series:
             held = self._steps.pop().then(held)
         return None if self._add(held) else held
 
-    def _add(self, step: Step) -> bool:
+    def _add(self, step: CommitGroup) -> bool:
         findings, parent = findings_of(step.fixes), self.tip
         contents = parent.contents.with_files(step.files)
         if contents.overlay == parent.contents.overlay:
             return False
-        gone = removed_by(self._base.contents, contents, step.files)
-        gone |= removed_by(parent.contents, contents, step.files)
+        gone = literals_removed_between(self._base.contents, contents, step.files)
+        gone |= literals_removed_between(parent.contents, contents, step.files)
         mask, redact = masker(gone), self._workspace.redact
-        message = for_fixes(step.fixes, self._run, lambda title: redact.mask(mask(title)))
+        message = fixes_message(step.fixes, self._run, lambda title: redact.mask(mask(title)))
         made = make_commit(self._workspace, parent.id, contents, message)
         if isinstance(made, Failure) or made.contents.overlay == parent.contents.overlay:
             return False
@@ -293,7 +293,7 @@ class Series:
             return False
         self._steps.append(step)
         self.commits.append(
-            Commit(made.id, made.contents, made.subject, tuple(f.id for f in findings))
+            ScratchCommit(made.id, made.contents, made.subject, tuple(f.id for f in findings))
         )
         self._progress(f"commit {len(self.commits)}, {made.subject}")
         return True

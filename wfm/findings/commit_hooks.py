@@ -11,14 +11,14 @@ from wfm.checks.output import mentions
 from wfm.checks.workspace import Workspace, WorkspaceSetup, open_workspace
 from wfm.errors import UnverifiableError
 from wfm.findings import commit, hints
-from wfm.findings.bisect import Advice, search
-from wfm.findings.commit import Commit, by_file, make_commit
+from wfm.findings.bisect import Heuristics, search
+from wfm.findings.commit import ScratchCommit, group_by_file, make_commit
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import carry
 from wfm.findings.edits.splices import Splice
 from wfm.findings.passes import Pass
 from wfm.findings.plan import Fix, findings_of, splices_of
-from wfm.findings.verify import Failure, Gate
+from wfm.findings.verify import Failure, Verifier
 from wfm.git import hooks
 from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay
@@ -26,15 +26,15 @@ from wfm.tempfiles import temporary_directory
 
 
 @dataclass
-class HookTrial:
+class HookResult:
     rejection: Failure | None = None
     """Of the change, by the pre-commit hook."""
     rewrites: Overlay = field(default_factory=dict)
-    unmet: list[str] = field(default_factory=list)
+    unfixable: list[str] = field(default_factory=list)
     """The hooks that objected to what no change of the work could fix: the base, or the message."""
 
 
-def try_hooks(repo: Repo, base: str, work: str, setup: WorkspaceSetup, message: str) -> HookTrial:
+def try_hooks(repo: Repo, base: str, work: str, setup: WorkspaceSetup, message: str) -> HookResult:
     """`work` is a commit. `message` is shown to the commit-msg hook."""
     try:
         return _try(repo, base, work, setup, message)
@@ -43,20 +43,20 @@ def try_hooks(repo: Repo, base: str, work: str, setup: WorkspaceSetup, message: 
         return _try(repo, base, work, replace(setup, commands=()), message)
 
 
-def _try(repo: Repo, base: str, work: str, setup: WorkspaceSetup, message: str) -> HookTrial:
+def _try(repo: Repo, base: str, work: str, setup: WorkspaceSetup, message: str) -> HookResult:
     """Each hook runs alone, so that one's answer is not taken for another's."""
-    trial = HookTrial()
+    trial = HookResult()
     pre_commit, commit_msg = (repo.hooks_directory / name for name in hooks.BLOCKING_HOOKS)
     with open_workspace(repo, work, setup, []) as workspace:
         made = _commit(workspace, pre_commit, base, message)
-        if isinstance(made, Commit):
+        if isinstance(made, ScratchCommit):
             trial.rewrites = made.contents.overlay
         elif made and _accepts_base(repo, pre_commit, base, work, setup):
-            return HookTrial(rejection=made)
+            return HookResult(rejection=made)
         elif made:
-            trial.unmet.append(pre_commit.name)
+            trial.unfixable.append(pre_commit.name)
         if isinstance(_commit(workspace, commit_msg, base, message), Failure):
-            trial.unmet.append(commit_msg.name)
+            trial.unfixable.append(commit_msg.name)
     return trial
 
 
@@ -64,10 +64,12 @@ def _accepts_base(repo: Repo, hook: Path, base: str, work: str, setup: Workspace
     """With nothing staged, or else with the base's version of the changed files."""
     with open_workspace(repo, base, setup, []) as workspace:
         tries = (_commit(workspace, hook, parent, "Base") for parent in (base, work))
-        return any(isinstance(made, Commit) for made in tries)
+        return any(isinstance(made, ScratchCommit) for made in tries)
 
 
-def _commit(workspace: Workspace, hook: Path, parent: str, message: str) -> Commit | Failure | None:
+def _commit(
+    workspace: Workspace, hook: Path, parent: str, message: str
+) -> ScratchCommit | Failure | None:
     """`None` if there is no such hook."""
     if not os.access(hook, os.X_OK):
         return None
@@ -92,9 +94,9 @@ _UNDONE = Failure("a commit hook undid it", "")
 
 
 @dataclass
-class HookTrials:
+class HookBisector:
     workspace: Workspace
-    gate: Gate | None
+    verifier: Verifier | None
     passes: Sequence[Pass]
     run: str
 
@@ -103,10 +105,12 @@ class HookTrials:
         landed = [fix for done in self.passes for fix in done.landed]
         self._require_working_hooks(landed)
         whole = self._commit(self.passes[-1].after, landed)
-        if isinstance(whole, Commit) and (undone := undone_fixes(self.passes, whole.contents)):
+        if isinstance(whole, ScratchCommit) and (
+            undone := undone_fixes(self.passes, whole.contents)
+        ):
             return undone
-        files = [tuple(group) for group in by_file(landed)]
-        advice = Advice(clues=_named_files)
+        files = [tuple(group) for group in group_by_file(landed)]
+        advice = Heuristics(clues=_named_files)
         verdict = search(
             files, lambda some, _: self._try_files(some), confirmations=1, advice=advice
         )
@@ -136,14 +140,14 @@ class HookTrials:
         base, paths = self.passes[0].before, sorted({path for fix in group for path in fix.paths})
         self.workspace.check_out(base.with_files(dict.fromkeys(paths)).overlay)
         made = self._commit(base, group, parent=self.workspace.worktree.head)
-        if isinstance(made, Commit):
+        if isinstance(made, ScratchCommit):
             return None
         return Failure(f"a commit hook rejects {paths[0]} even without this fix", made.output, True)
 
     def _commit(
         self, contents: Contents, fixes: Sequence[Fix], parent: str = ""
-    ) -> Commit | Failure:
-        message = commit.for_fixes(fixes, self.run)
+    ) -> ScratchCommit | Failure:
+        message = commit.fixes_message(fixes, self.run)
         return make_commit(self.workspace, parent or contents.base, contents, message)
 
     def _try_files(self, groups: Sequence[Sequence[Fix]]) -> Failure | None:
@@ -161,7 +165,7 @@ class HookTrials:
         for done in self.passes:
             fixes = [fix for fix in done.landed if fix in members]
             check = functools.partial(self._try_fixes, contents, company)
-            advice = Advice(hints.hint, functools.partial(_named_fixes, contents))
+            advice = Heuristics(hints.prior, functools.partial(_named_fixes, contents))
             if blamed := search(fixes, check, confirmations=1, advice=advice).blamed:
                 return blamed
             contents = contents.with_splices(splices_of(fixes))
@@ -178,9 +182,11 @@ class HookTrials:
         made = self._commit(contents, fixes)
         if isinstance(made, Failure):
             return made
-        if self.gate is None or made.contents.overlay == contents.overlay:
+        if self.verifier is None or made.contents.overlay == contents.overlay:
             return None
-        failure = self.gate.check(made.contents.overlay, findings, "as a commit hook rewrote it")
+        failure = self.verifier.check(
+            made.contents.overlay, findings, "as a commit hook rewrote it"
+        )
         return failure and Failure(
             f"once a commit hook had rewritten it, {failure.reason}", failure.output
         )
@@ -193,7 +199,7 @@ def _named_files(groups: Sequence[tuple[Fix, ...]], why: Failure) -> dict[tuple[
 
 def _named_fixes(start: Contents, fixes: Sequence[Fix], why: Failure) -> dict[Fix, float]:
     named = mentions(why.output, {path for fix in fixes for path in fix.paths})
-    return hints.pointed_at(fixes, start.__getitem__, why.output, named)
+    return hints.from_failure(fixes, start.__getitem__, why.output, named)
 
 
 def undone_fixes(passes: Sequence[Pass], committed: Contents) -> dict[Fix, Failure]:

@@ -12,15 +12,15 @@ from wfm.checks.test_edits.settings import settings_differ
 from wfm.checks.test_files import is_manifest
 from wfm.errors import InputError
 from wfm.findings.contents import Contents
-from wfm.findings.ledger import Entry, Ledger, Status
 from wfm.findings.model import Confidence, Finding, Severity, rank
+from wfm.findings.tracker import FindingTracker, Status, TrackedFinding
 from wfm.globs import typed
 from wfm.paths import CONFIG_PATH, MANAGER_PATH
 from wfm.runs.protected_paths import record_objection
 
 
 @dataclass(frozen=True)
-class Selection:
+class FindingFilter:
     severity: Severity = Severity.LOW
     """The least severity to try."""
     categories: Sequence[str] = ()
@@ -30,24 +30,26 @@ class Selection:
     include_low: bool = False
     tries_manual: bool = False
 
-    def require_known_ids(self, ledger: Ledger) -> None:
-        known = {name for entry in ledger for name in _names(entry.finding)}
+    def require_known_ids(self, tracker: FindingTracker) -> None:
+        known = {name for entry in tracker for name in _names(entry.finding)}
         for id in self.ids:
             if id.lower() not in known:
                 close = difflib.get_close_matches(id.lower(), known, n=1)
                 hint = f'did you mean "{close[0]}"?' if close else "--dry-run --json lists the ids"
                 raise InputError(f'no finding has the id "{id}"', hint)
 
-    def apply(self, ledger: Ledger) -> None:
+    def apply(self, tracker: FindingTracker) -> None:
         """Skip what is not wanted."""
         tried = (None, Status.MANUAL) if self.tries_manual else (None,)
-        for entry in ledger:
+        for entry in tracker:
             if entry.attempts or entry.status is Status.SKIPPED:
                 continue
             if option := self._excluded_by(entry.finding):
-                ledger.settle(entry.id, Status.SKIPPED, f"left out by {option}")
+                tracker.set_status(entry.id, Status.SKIPPED, f"left out by {option}")
             elif entry.status in tried and self._too_doubtful(entry.finding):
-                ledger.settle(entry.id, Status.SKIPPED, "LOW confidence; --include-low tries it")
+                tracker.set_status(
+                    entry.id, Status.SKIPPED, "LOW confidence; --include-low tries it"
+                )
 
     def _too_doubtful(self, finding: Finding) -> bool:
         """Naming a finding is asking for it."""
@@ -81,12 +83,12 @@ def _names(finding: Finding) -> set[str]:
 _HOOK_SETTINGS = re.compile(r"\.pre-commit-config\.ya?ml$|\.?lefthook(?:-local)?[./]|\.husky/")
 
 
-def leave_out(ledger: Ledger, contents: Contents, commands: Sequence[str]) -> None:
+def skip_sensitive(tracker: FindingTracker, contents: Contents, commands: Sequence[str]) -> None:
     """A scanner that the user has named is trusted like the checks. A report's file is not."""
     repo = contents.repo
     hooks, pinned = f"{repo.hooks_directory}/", scripts.pinned_files(commands)
 
-    def objection(entry: Entry, path: str) -> str | None:
+    def objection(entry: TrackedFinding, path: str) -> str | None:
         name = path.lower()
         if name == CONFIG_PATH or name.startswith(f"{MANAGER_PATH}/") or record_objection(name):
             return "is among wfm's settings, rules and records"
@@ -99,8 +101,8 @@ def leave_out(ledger: Ledger, contents: Contents, commands: Sequence[str]) -> No
         is_changed = old != new or (is_manifest(path) and settings_differ(path, *versions))
         return "decides what the checks run" if is_changed else None
 
-    for entry in ledger.having(None):
+    for entry in tracker.having(None):
         paths = () if entry.from_scan or entry.attempts else {s.path for s in entry.splices}
         for path in sorted(paths):
             if why := objection(entry, path):
-                ledger.settle(entry.id, Status.SKIPPED, f"{path} {why}; --id tries it")
+                tracker.set_status(entry.id, Status.SKIPPED, f"{path} {why}; --id tries it")

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
-from wfm.findings.bisect import Hint
+from wfm.findings.bisect import Prior
 from wfm.findings.edits import splices
 from wfm.findings.model import Confidence
 from wfm.findings.plan import Fix, splices_of
@@ -30,11 +30,11 @@ _QUOTED_NAME = re.compile(r"""['"`]([^\W\d]\w{2,})['"`]|\b(\w{3,}) is not (?:def
 _TEST_FILE = re.compile(r"\btest_([\w-]{1,200})\.\w|(?<![\w-])([\w-]+)[._](?:test|spec)\.\w")
 
 
-def hint(fix: Fix) -> Hint:
-    return Hint(_risk(fix), kind=fix.findings[0].category)
+def prior(fix: Fix) -> Prior:
+    return Prior(_risk(fix), kind=fix.findings[0].category)
 
 
-def pointed_at(
+def from_failure(
     fixes: Sequence[Fix], before: Read, output: str, mentions: Mapping[str, Sequence[int]]
 ) -> dict[Fix, float]:
     """`mentions` are lines of the files as they are with all of `fixes`, which failed together."""
@@ -69,7 +69,7 @@ def _by_line(
     new = {n for n, text in enumerate(after.split(b"\n"), start=1) if text.strip() not in old}
     spans = {
         splice: (bisect.bisect_left(ends, start) + 1, bisect.bisect_left(ends, end - 1) + 1)
-        for splice, (start, end) in splices.landing_places(ordered).items()
+        for splice, (start, end) in splices.applied_ranges(ordered).items()
     }
 
     def touching(first: int, last: int) -> list[Fix]:

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from wfm import user_dirs
 from wfm.errors import InputError
 from wfm.findings import hints
-from wfm.findings.bisect import Hint
-from wfm.findings.ledger import Status
+from wfm.findings.bisect import Prior
 from wfm.findings.plan import Fix
 from wfm.findings.records import OUTCOMES, WORKFLOW, FindingOutcome, Outcomes
+from wfm.findings.tracker import Status
 from wfm.git.repo import Repo
 from wfm.paths import SESSIONS_PATH
 
@@ -22,7 +22,7 @@ _MOST_TRIES = 8
 _FAILS_AGAIN = 0.9
 
 
-class Precedents:
+class PastOutcomes:
     def __init__(self, repo: Repo, base: str, before: float) -> None:
         """Only runs that ended `before` count.
 
@@ -30,11 +30,11 @@ class Precedents:
         """
         self._repo, self._base, self._before = repo, base, before
 
-    def hint(self, fix: Fix) -> Hint:
+    def hint(self, fix: Fix) -> Prior:
         tried, failed, culprits = self._counts
         finding = fix.findings[0]
         weight = _MOST_TRIES / max(_MOST_TRIES, tried[finding.category])
-        return hints.hint(fix)._replace(
+        return hints.prior(fix)._replace(
             kind_tried=weight * tried[finding.category],
             kind_failed=weight * failed[finding.category],
             suspicion=_FAILS_AGAIN * ((finding.id, finding.file_path, finding.title) in culprits),

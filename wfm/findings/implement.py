@@ -14,23 +14,23 @@ from wfm.checks.workspace import Workspace, open_workspace
 from wfm.config import Config
 from wfm.errors import InputError, UnverifiableError
 from wfm.findings import gather, publish
-from wfm.findings.agent_fixes import setup as hiring
-from wfm.findings.agent_fixes.session import SELF, Landing
+from wfm.findings.agent_fixes import setup as agent_setup
+from wfm.findings.agent_fixes.session import SELF, SessionReplay
 from wfm.findings.commit import Grouping
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import to_text
-from wfm.findings.filters import Selection
-from wfm.findings.history import Precedents
-from wfm.findings.ledger import Status
+from wfm.findings.filters import FindingFilter
+from wfm.findings.history import PastOutcomes
 from wfm.findings.model import Severity
-from wfm.findings.passes import Fixer, first_trial
+from wfm.findings.passes import PassRunner, first_candidate
 from wfm.findings.plan import Choice, Fix, Reviewer, findings_of
-from wfm.findings.pull_request import Proposal
+from wfm.findings.pull_request import FixPullRequest
 from wfm.findings.redact import with_literals
-from wfm.findings.report import Outcome, Problem, Report, checkout_verdict
-from wfm.findings.run import Run
+from wfm.findings.report import Outcome, Problem, Report, checkout_change_fields
+from wfm.findings.run import ImplementRun
 from wfm.findings.sources import Source, read
-from wfm.findings.verify import Verification, open_gate
+from wfm.findings.tracker import Status
+from wfm.findings.verify import VerifyOptions, open_verifier
 from wfm.forges import NO_FORGE, find_forge
 from wfm.git.repo import Repo
 from wfm.runs.log import new_run_id
@@ -59,7 +59,7 @@ def implement(
     found_at: str | None = None,
     group: str = "category",
     branch: str | None = None,
-    agent: str | Landing | None = None,
+    agent: str | SessionReplay | None = None,
     model: str | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
@@ -79,15 +79,18 @@ def implement(
     """
     here = Path(cwd).resolve()
     repo = Repo.discover(here).require_commit()
-    config, landing = Config.of_repository(repo), agent if isinstance(agent, Landing) else None
+    config, landing = (
+        Config.of_repository(repo),
+        agent if isinstance(agent, SessionReplay) else None,
+    )
     base = landing.plan.base if landing else repo.commit_id("HEAD")
     id = landing.id if landing else new_run_id()
-    hire = hiring.choose(agent, model, jobs, config)
+    agent_options = agent_setup.choose_agent(agent, model, jobs, config)
     if not (sources or scan):
         raise InputError("no findings were given", "name a report file, - for stdin, or --scan CMD")
     proposal = _prepare_proposal(repo, config, base, branch, agent, progress) if pr else None
     branch, replaces = _branch(repo, branch, id, landing, proposal)
-    asked = Verification(
+    asked = VerifyOptions(
         verify=listed(verify),
         no_worse=listed(no_worse),
         allow_failing=allow_failing,
@@ -99,18 +102,18 @@ def implement(
         jobs=jobs,
         cluster=cluster,
     )
-    run = Run(
+    run = ImplementRun(
         id=id,
         base=Contents(repo, base),
         cwd=here,
         scanners=listed(scan),
-        selection=Selection(
+        selection=FindingFilter(
             severity=_member(Severity, severity),
             categories=listed(categories),
             paths=[_from_root(pattern, repo.root, here) for pattern in listed(paths)],
             ids=listed(ids),
             include_low=include_low,
-            tries_manual=hire is not None,
+            tries_manual=agent_options is not None,
         ),
         verification=asked.completed_from(config, repo, base),
         grouping=_member(Grouping, group),
@@ -118,7 +121,7 @@ def implement(
         verify_commits=verify_commits,
         reviewer=None if yes else reviewer,
         progress=progress,
-        agent=hire.name if hire else None,
+        agent=agent_options.name if agent_options else None,
         replaces=replaces,
         proposal=proposal,
     )
@@ -131,16 +134,18 @@ def implement(
     if repo.has_uncommitted_edits():
         run.warn("uncommitted changes are left as they are, and are not on the branch")
     hand_over = (
-        functools.partial(hiring.hand_over, run, reports, found_at) if agent == SELF else None
+        functools.partial(agent_setup.save_for_session, run, reports, found_at)
+        if agent == SELF
+        else None
     )
-    report = _carry_out(run, asked, hire, hand_over, yes=yes, dry_run=dry_run)
-    return report.model_copy(update=checkout_verdict(run.checkout, report.error))
+    report = _carry_out(run, asked, agent_options, hand_over, yes=yes, dry_run=dry_run)
+    return report.model_copy(update=checkout_change_fields(run.checkout, report.error))
 
 
 def _carry_out(
-    run: Run,
-    asked: Verification,
-    hire: hiring.Hire | None,
+    run: ImplementRun,
+    asked: VerifyOptions,
+    agent_options: agent_setup.AgentOptions | None,
     hand_over: Callable[[], Report] | None,
     *,
     yes: bool,
@@ -154,14 +159,14 @@ def _carry_out(
                 return _proposed(run, decided)
             if hand_over:
                 return hand_over()
-            return _proposed(run, _land(run, stack, hire, *decided))
+            return _proposed(run, _land(run, stack, agent_options, *decided))
         except UnverifiableError as error:
-            run.withdraw_verdicts()
-            run.warnings += hiring.kept_drafts(run)
+            run.reset_statuses()
+            run.warnings += agent_setup.saved_drafts_hint(run)
             return run.record(run.report(Outcome.UNVERIFIABLE, Problem.of(error)))
         except KeyboardInterrupt:
-            if kept := hiring.kept_drafts(run):
-                raise hiring.StoppedError("interrupted", kept[0]) from None
+            if kept := agent_setup.saved_drafts_hint(run):
+                raise agent_setup.StoppedError("interrupted", kept[0]) from None
             raise
 
 
@@ -170,19 +175,23 @@ def _prepare_proposal(
     config: Config,
     base: str,
     branch: str | None,
-    agent: str | Landing | None,
+    agent: str | SessionReplay | None,
     progress: Callable[[str], None],
-) -> Proposal | None:
+) -> FixPullRequest | None:
     if agent == SELF:
         raise InputError("--pr cannot wait for --agent self", "name an agent that wfm starts")
     if (forge := find_forge(repo.root, config)) is None:
         return None
     progress(f"looking at {forge.url}")
-    return Proposal.prepare(forge, repo, base, branch)
+    return FixPullRequest.prepare(forge, repo, base, branch)
 
 
 def _branch(
-    repo: Repo, name: str | None, id: str, landing: Landing | None, proposal: Proposal | None
+    repo: Repo,
+    name: str | None,
+    id: str,
+    landing: SessionReplay | None,
+    proposal: FixPullRequest | None,
 ) -> tuple[str, str]:
     """Its name, and the commit that it is at if it is rebuilt."""
     if landing:
@@ -192,19 +201,19 @@ def _branch(
     return repo.free_branch(name, default=f"wfm/{id}"), ""
 
 
-def _proposed(run: Run, report: Report) -> Report:
+def _proposed(run: ImplementRun, report: Report) -> Report:
     if run.proposal is None:
         return report
-    return run.proposal.finish(report, run.ledger, run.withholding, run.redact)
+    return run.proposal.finish(report, run.tracker, run.record_redactor, run.redact)
 
 
-def _dry_run(run: Run, stack: ExitStack, asked: Verification) -> Report:
+def _dry_run(run: ImplementRun, stack: ExitStack, asked: VerifyOptions) -> Report:
     if run.scanners:
         run.workspace = stack.enter_context(_preview_workspace(run, asked))
         gather.first_scan(run, run.workspace)
-    if not ((fixes := gather.first_fixes(run)) or run.for_agent):
+    if not ((fixes := gather.queue_first_pass(run)) or run.for_agent):
         return _nothing_landed(run)
-    run.draw_plan(fixes)
+    run.build_plan(fixes)
     if run.for_agent:
         left = count(len(run.for_agent), "finding")
         run.warn(f"a dry run starts no agent, so the patch lacks the {left} that it would get")
@@ -215,7 +224,7 @@ def _dry_run(run: Run, stack: ExitStack, asked: Verification) -> Report:
 
 
 def _plan(
-    run: Run, stack: ExitStack, asked: Verification, *, accepted: bool
+    run: ImplementRun, stack: ExitStack, asked: VerifyOptions, *, accepted: bool
 ) -> Report | tuple[list[Fix], Choice]:
     """A report, if there is nothing to go on with."""
     if run.scanners and accepted:
@@ -223,46 +232,52 @@ def _plan(
     elif run.scanners:
         with _preview_workspace(run, asked) as preview:
             gather.first_scan(run, preview)
-    if not ((fixes := gather.first_fixes(run)) or run.for_agent):
+    if not ((fixes := gather.queue_first_pass(run)) or run.for_agent):
         report = _nothing_landed(run)
         return run.record(report) if report.findings else report
-    waiting, plan = [*findings_of(fixes), *run.for_agent], run.draw_plan(fixes)
-    run.verification.require_gate(waiting)
+    waiting, plan = [*findings_of(fixes), *run.for_agent], run.build_plan(fixes)
+    run.verification.require_checks(waiting)
     run.base.repo.require_identity()
     if not (accepted or run.reviewer):
         return run.report(Outcome.WAITING)
     choice = Choice.PROCEED
     if run.reviewer:
-        choice = run.reviewer.choose(plan, waiting, len(run.ledger.entries) - len(waiting))
+        choice = run.reviewer.choose(plan, waiting, len(run.tracker.entries) - len(waiting))
     if choice is Choice.SKIP:
         return run.report(Outcome.DECLINED)
     return fixes, choice
 
 
 def _land(
-    run: Run, stack: ExitStack, hire: hiring.Hire | None, fixes: list[Fix], choice: Choice
+    run: ImplementRun,
+    stack: ExitStack,
+    agent_options: agent_setup.AgentOptions | None,
+    fixes: list[Fix],
+    choice: Choice,
 ) -> Report:
-    run.author = hiring.author(run, hire, stack) if hire else None
+    run.author = agent_setup.open_fixer(run, agent_options, stack) if agent_options else None
     workspace = _workspace(run, stack)
     run.log_start()
     if not run.verification.skip:
-        run.gate = open_gate(
+        run.verifier = open_verifier(
             stack, workspace, run.verification, run.log_check, run.progress, run.warn
         )
         # No fix runs before a person who asked to review it has done so.
-        run.gate.check_base(first_trial(run.base, fixes) if choice is Choice.PROCEED else ())
-        if failing := run.gate.accepted_failures:
+        run.verifier.check_base(
+            first_candidate(run.base, fixes) if choice is Choice.PROCEED else ()
+        )
+        if failing := run.verifier.accepted_failures:
             run.warn(f"{count(len(failing), 'test')} failed before any fix, such as {failing[0]}")
     fixer = replace(
         _fixer(run),
-        gate=run.gate,
+        verifier=run.verifier,
         workspace=workspace,
         reviewer=run.reviewer,
         choice=choice,
         author=run.author,
     )
-    if run.gate:
-        fixer.hint = Precedents(run.base.repo, run.base.base, run.gate.cached_since).hint
+    if run.verifier:
+        fixer.hint = PastOutcomes(run.base.repo, run.base.base, run.verifier.cached_since).hint
     fixer.run(run.base, fixes)
     if commits := publish.commit_fixes(run, workspace, fixer):
         gather.warn_of_new_findings(run, fixer.passes)
@@ -270,12 +285,12 @@ def _land(
     return run.record(_nothing_landed(run))
 
 
-def _fixer(run: Run) -> Fixer:
-    rescan = functools.partial(gather.next_fixes, run)
-    return Fixer(run.ledger, rescan, functools.partial(gather.find_faults, run))
+def _fixer(run: ImplementRun) -> PassRunner:
+    rescan = functools.partial(gather.queue_next_pass, run)
+    return PassRunner(run.tracker, rescan, functools.partial(gather.find_faults, run))
 
 
-def _workspace(run: Run, stack: ExitStack) -> Workspace:
+def _workspace(run: ImplementRun, stack: ExitStack) -> Workspace:
     if run.workspace is None:
         how = run.verification
         own = dict.fromkeys(run.own_commands.values())
@@ -288,7 +303,7 @@ def _workspace(run: Run, stack: ExitStack) -> Workspace:
 
 
 @contextmanager
-def _preview_workspace(run: Run, asked: Verification) -> Iterator[Workspace]:
+def _preview_workspace(run: ImplementRun, asked: VerifyOptions) -> Iterator[Workspace]:
     """Until a plan is accepted, only commands that the caller gave may run: none from a file."""
     setup = replace(run.verification.workspace_setup, commands=asked.setup)
     opened = open_workspace(run.base.repo, run.base.base, setup, run.scanners)
@@ -296,12 +311,12 @@ def _preview_workspace(run: Run, asked: Verification) -> Iterator[Workspace]:
         yield workspace
 
 
-def _nothing_landed(run: Run) -> Report:
-    total, manual = len(run.ledger.entries), len(run.ledger.having(Status.MANUAL))
+def _nothing_landed(run: ImplementRun) -> Report:
+    total, manual = len(run.tracker.entries), len(run.tracker.having(Status.MANUAL))
     if not total:
         return run.report(Outcome.NO_FINDINGS)
     problem = Problem(message="no fix landed", hint="each finding gives its reason")
-    if manual and manual + len(run.ledger.having(Status.SKIPPED)) == total:
+    if manual and manual + len(run.tracker.having(Status.SKIPPED)) == total:
         problem = Problem(
             message=f"nothing to apply: {count(manual, 'finding')} with no mechanical fix",
             hint="pass --agent claude, codex, gemini or self to have an agent write the fixes; or "

@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 
 from wfm.checks.workspace import Workspace
 from wfm.findings import hints, plan
-from wfm.findings.agent_fixes.author import Author
+from wfm.findings.agent_fixes.fixer import AgentFixer
 from wfm.findings.agent_fixes.patches import difference
-from wfm.findings.bisect import Advice, Hint, Question, Verdict, search_ahead
+from wfm.findings.bisect import Heuristics, Prior, Probe, SearchResult, search_ahead
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import to_text
-from wfm.findings.edits.splices import Splice, by_path, landing_places
-from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
+from wfm.findings.edits.splices import Splice, applied_ranges, by_path
 from wfm.findings.model import Confidence, Severity
 from wfm.findings.plan import Choice, Fix, Remedy, Reviewer, findings_of, splices_of
-from wfm.findings.syntax_check import Fault, Integrity
-from wfm.findings.verify import Failure, Gate, Trial
+from wfm.findings.syntax_check import Fault, SyntaxCheck
+from wfm.findings.tracker import ErrorType, FindingTracker, Status, TrackedFinding
+from wfm.findings.verify import Candidate, Failure, Verifier
 from wfm.text import count
 
 MAX_PASSES = 4
@@ -27,37 +27,37 @@ MAX_PASSES = 4
 class Pass:
     before: Contents
     fixes: list[Fix]
-    ledger_before: dict[str, Entry]
+    entries_before: dict[str, TrackedFinding]
     landed: list[Fix] = field(init=False)
     after: Contents = field(init=False)
     places: dict[Splice, tuple[int, int]] = field(init=False)
     """Where in `after` each splice that landed is."""
-    integrity: Integrity = field(init=False)
+    syntax: SyntaxCheck = field(init=False)
 
     def __post_init__(self) -> None:
-        self.integrity = Integrity(self.before)
+        self.syntax = SyntaxCheck(self.before)
         self.land([])
 
     def land(self, fixes: list[Fix]) -> None:
         self.landed, self.after = fixes, self.before.with_splices(splices_of(fixes))
         self.places = {}
         for _, ordered in by_path(splices_of(fixes)):
-            self.places |= landing_places(ordered)
+            self.places |= applied_ranges(ordered)
 
 
 @dataclass
-class Fixer:
-    ledger: Ledger
+class PassRunner:
+    tracker: FindingTracker
     rescan: Callable[[Sequence[Pass]], list[Fix]]
     """Gives the fixes for the next pass."""
     find_faults: Callable[[Sequence[Pass], bool], dict[Fix, Fault]]
     """The fixes after which a scanner reports a new error, given whether no pass will follow."""
-    gate: Gate | None = None
+    verifier: Verifier | None = None
     workspace: Workspace | None = None
     reviewer: Reviewer | None = None
     choice: Choice = Choice.PROCEED
-    author: Author | None = None
-    hint: Callable[[Fix], Hint] = hints.hint
+    author: AgentFixer | None = None
+    hint: Callable[[Fix], Prior] = hints.prior
     passes: list[Pass] = field(default_factory=list)
 
     @property
@@ -77,26 +77,26 @@ class Fixer:
                 self._rule_out(fix, failure.reason, failure.output)
             elif not self._blame(current, fix, failure):
                 for id in fix.ids:
-                    self.ledger.update(id, ruled_out=True)
+                    self.tracker.update(id, ruled_out=True)
         self._finish()
 
     def _rewind(self, culprits: Iterable[Fix]) -> Pass:
         """Go back to the start of the first pass that landed one of `culprits`."""
         unwanted = set(culprits)
         first = next(n for n, done in enumerate(self.passes) if unwanted & set(done.landed))
-        standing = {entry.id: entry for entry in self.ledger if entry.ruled_out}
-        corrected = [entry.id for entry in self.ledger if entry.fix_modified]
+        standing = {entry.id: entry for entry in self.tracker if entry.ruled_out}
+        corrected = [entry.id for entry in self.tracker if entry.fix_modified]
         del self.passes[first + 1 :]
         current = self.passes[first]
         # The gate's culprits get another chance: one may have failed only beside these.
-        self.ledger.entries = current.ledger_before | standing
-        for id in self.ledger.entries.keys() & corrected:
-            self.ledger.update(id, fix_modified=True)
+        self.tracker.entries = current.entries_before | standing
+        for id in self.tracker.entries.keys() & corrected:
+            self.tracker.update(id, fix_modified=True)
         return current
 
     def _begin(self, contents: Contents, fixes: list[Fix]) -> None:
         self._review(contents, fixes)
-        self.passes.append(Pass(contents, fixes, dict(self.ledger.entries)))
+        self.passes.append(Pass(contents, fixes, dict(self.tracker.entries)))
 
     def _extend(self, current: Pass, fixes: list[Fix]) -> None:
         """In the same pass, so that they share its commits. They replace those that failed."""
@@ -104,7 +104,7 @@ class Fixer:
         ids = {id for fix in fixes for id in fix.ids}
         ids.update([id for fix in current.fixes if ids & set(fix.ids) for id in fix.ids])
         current.fixes = [*(fix for fix in current.fixes if fix.ids[0] not in ids), *fixes]
-        current.ledger_before |= {id: self.ledger[id] for id in ids}
+        current.entries_before |= {id: self.tracker[id] for id in ids}
 
     def _review(self, contents: Contents, fixes: list[Fix]) -> None:
         for fix in fixes:
@@ -136,14 +136,14 @@ class Fixer:
         current = self._rewind(faults)
         for fix, fault in faults.items():
             self._hold_back(current, fix, fault)
-            current.ledger_before |= {id: self.ledger[id] for id in fix.ids}
+            current.entries_before |= {id: self.tracker[id] for id in fix.ids}
         return True
 
     def _hold_back(self, current: Pass, fix: Fix, fault: Fault) -> None:
         """The next scan may offer a fix that fits. An agent is asked again only after a failure."""
-        if fault.needs_others and not self.ledger[fix.ids[0]].written_by:
+        if fault.needs_others and not self.tracker[fix.ids[0]].written_by:
             for id in fix.ids:
-                self.ledger.settle(id, Status.SKIPPED, fault.reason, ErrorType.CONFLICT)
+                self.tracker.set_status(id, Status.SKIPPED, fault.reason, ErrorType.CONFLICT)
         else:
             self._blame(current, fix, Failure(fault.reason, ""))
 
@@ -158,12 +158,12 @@ class Fixer:
 
     def _rule_out(self, fix: Fix, reason: str, output: str = "") -> None:
         for id in fix.ids:
-            self.ledger.settle(id, Status.SKIPPED, reason)
-            self.ledger.update(id, output=output, ruled_out=True)
+            self.tracker.set_status(id, Status.SKIPPED, reason)
+            self.tracker.update(id, output=output, ruled_out=True)
 
     def _approved(self, contents: Contents, fix: Fix) -> bool:
         sure = all(finding.confidence is Confidence.HIGH for finding in fix.findings)
-        sure = sure and not self.ledger[fix.ids[0]].written_by
+        sure = sure and not self.tracker[fix.ids[0]].written_by
         unasked = self.choice is Choice.PROCEED or (self.choice is Choice.REVIEW_MEDIUM and sure)
         if unasked or self.reviewer is None:
             return True
@@ -172,13 +172,13 @@ class Fixer:
     def _search(self, current: Pass) -> bool:
         """Whether any of the waiting fixes has landed."""
         started = time.monotonic()
-        standing = [f for f in current.landed if self.ledger[f.ids[0]].status is Status.RESOLVED]
+        standing = [f for f in current.landed if self.tracker[f.ids[0]].status is Status.RESOLVED]
         while True:
-            waiting = [fix for fix in current.fixes if self.ledger[fix.ids[0]].status is None]
+            waiting = [fix for fix in current.fixes if self.tracker[fix.ids[0]].status is None]
             verdict = self._verdict(standing, waiting)
             current.land([*standing, *verdict.kept])
             rest = current.after.overlay, findings_of(self.landed)
-            if self.gate and verdict.blamed and not self.gate.upholds_blame(*rest):
+            if self.verifier and verdict.blamed and not self.verifier.confirm_blame(*rest):
                 continue
             # A list, so that every culprit is dealt with before any is tried again.
             retries = [self._blame(current, fix, why) for fix, why in verdict.blamed.items()]
@@ -188,66 +188,74 @@ class Fixer:
             ):
                 break
         for finding in findings_of(verdict.kept):
-            attempts = self.ledger[finding.id].attempts + 1
-            self.ledger.update(finding.id, status=Status.RESOLVED, attempts=attempts, output="")
-        tried = findings_of(decided) if self.gate else []
+            attempts = self.tracker[finding.id].attempts + 1
+            self.tracker.update(finding.id, status=Status.RESOLVED, attempts=attempts, output="")
+        tried = findings_of(decided) if self.verifier else []
         for finding in tried:
-            self.ledger.update(finding.id, verify_seconds=(time.monotonic() - started) / len(tried))
+            self.tracker.update(
+                finding.id, verify_seconds=(time.monotonic() - started) / len(tried)
+            )
         return bool(verdict.kept)
 
     def _explain(self, current: Pass, leftovers: list[Fix]) -> bool:
         """Say why these never had their turn. Returns whether a person wants one tried again."""
-        plan.explain_leftovers(self.ledger, current.landed, leftovers)
-        unsound = [fix for fix in leftovers if self.ledger[fix.ids[0]].status is None]
+        plan.explain_leftovers(self.tracker, current.landed, leftovers)
+        unsound = [fix for fix in leftovers if self.tracker[fix.ids[0]].status is None]
         for fix in unsound:
-            self._hold_back(current, fix, current.integrity.faults[fix])
-        if all(self.ledger[fix.ids[0]].status for fix in unsound):
+            self._hold_back(current, fix, current.syntax.faults[fix])
+        if all(self.tracker[fix.ids[0]].status for fix in unsound):
             return False
         for finding in findings_of(set(leftovers) - set(unsound)):
-            self.ledger.update(finding.id, status=None, reason=None, error_type=None)
+            self.tracker.update(finding.id, status=None, reason=None, error_type=None)
         return True
 
-    def _verdict(self, standing: list[Fix], waiting: list[Fix]) -> Verdict[Fix, Failure]:
-        integrity = self.passes[-1].integrity
+    def _verdict(self, standing: list[Fix], waiting: list[Fix]) -> SearchResult[Fix, Failure]:
+        syntax = self.passes[-1].syntax
 
-        def trial(question: Question[Fix]) -> Trial:
+        def trial(question: Probe[Fix]) -> Candidate:
             return self._trial([*standing, *question[0]], question[1])
 
-        def check(question: Question[Fix], likely: Iterator[Question[Fix]]) -> Failure | None:
-            if problem := integrity.problem([*standing, *question[0]]):
+        def check(question: Probe[Fix], likely: Iterator[Probe[Fix]]) -> Failure | None:
+            if problem := syntax.problem([*standing, *question[0]]):
                 return Failure(problem, "")
-            return self.gate.check_ahead(trial(question), map(trial, likely)) if self.gate else None
+            return (
+                self.verifier.check_ahead(trial(question), map(trial, likely))
+                if self.verifier
+                else None
+            )
 
         verdict = search_ahead(
             waiting,
             check,
-            lambda kept, candidates: integrity.select([*standing, *kept], candidates),
-            advice=Advice(self.hint, lambda fixes, why: self._clues([*standing, *fixes], why)),
+            lambda kept, candidates: syntax.select([*standing, *kept], candidates),
+            advice=Heuristics(self.hint, lambda fixes, why: self._clues([*standing, *fixes], why)),
         )
-        if self.gate:
-            self.gate.rest()
+        if self.verifier:
+            self.verifier.rest()
         return verdict
 
-    def _trial(self, fixes: Sequence[Fix], attempt: int) -> Trial:
+    def _trial(self, fixes: Sequence[Fix], attempt: int) -> Candidate:
         overlay = self.passes[-1].before.with_splices(splices_of(fixes)).overlay
         findings = findings_of([*(f for done in self.passes[:-1] for f in done.landed), *fixes])
         label = f"confirming {fixes[-1].ids[0]}" if attempt else count(len(fixes), "fix")
         # After a person's retry, earlier failures of this fix must not answer for it.
-        retried = attempt and self.ledger[fixes[-1].ids[0]].attempts
-        return Trial(overlay, findings, label, None if retried else attempt)
+        retried = attempt and self.tracker[fixes[-1].ids[0]].attempts
+        return Candidate(overlay, findings, label, None if retried else attempt)
 
     def _clues(self, fixes: Sequence[Fix], failure: Failure) -> dict[Fix, float]:
         before = self.passes[-1].before
-        return hints.pointed_at(fixes, before.__getitem__, failure.output, failure.mentions)
+        return hints.from_failure(fixes, before.__getitem__, failure.output, failure.mentions)
 
     def _blame(self, current: Pass, fix: Fix, failure: Failure) -> bool:
         """Fail `fix`, unless a person wants it tried again. Returns whether they do."""
         retry = self._wants_retry(current, fix, failure)
         for id in fix.ids:
-            self.ledger.update(id, attempts=self.ledger[id].attempts + 1, regressed=True)
+            self.tracker.update(id, attempts=self.tracker[id].attempts + 1, regressed=True)
             if not retry:
-                self.ledger.settle(id, Status.FAILED, failure.reason, ErrorType.VERIFICATION_FAILED)
-                self.ledger.update(
+                self.tracker.set_status(
+                    id, Status.FAILED, failure.reason, ErrorType.VERIFICATION_FAILED
+                )
+                self.tracker.update(
                     id,
                     output=failure.output,
                     patch=to_text(current.before.patch_for(fix.splices)),
@@ -271,12 +279,12 @@ class Fixer:
                 return False
             fix.splices = splices
             for id in fix.ids:
-                self.ledger.update(id, splices=splices, fix_modified=True)
+                self.tracker.update(id, splices=splices, fix_modified=True)
         return remedy is not Remedy.SKIP
 
 
-def first_trial(base: Contents, fixes: Sequence[Fix]) -> Iterator[Trial]:
+def first_candidate(base: Contents, fixes: Sequence[Fix]) -> Iterator[Candidate]:
     """What a search of `fixes` begins with, if anything."""
-    if fitting := Integrity(base).select([], fixes):
+    if fitting := SyntaxCheck(base).select([], fixes):
         overlay = base.with_splices(splices_of(fitting)).overlay
-        yield Trial(overlay, findings_of(fitting), count(len(fitting), "fix"))
+        yield Candidate(overlay, findings_of(fitting), count(len(fitting), "fix"))

@@ -15,10 +15,10 @@ from tree_sitter import Node
 from wfm.findings import syntax_check
 from wfm.findings.contents import Contents
 from wfm.findings.edits import splices
-from wfm.findings.edits.splices import Claims, Splice
-from wfm.findings.ledger import Entry, Ledger, Status
+from wfm.findings.edits.splices import Splice, TakenRanges
 from wfm.findings.model import Edit
 from wfm.findings.syntax_check import Names, words
+from wfm.findings.tracker import FindingTracker, Status, TrackedFinding
 from wfm.languages import syntax
 from wfm.languages.syntax import Language
 
@@ -60,25 +60,25 @@ _INERT = re.compile(
 )
 
 
-def leave_out(ledger: Ledger, contents: Contents) -> None:
+def leave_out(tracker: FindingTracker, contents: Contents) -> None:
     """A suggestion whose name only one other fix defines is made to wait for that."""
-    waiting = ledger.having(None)
+    waiting = tracker.having(None)
     project = _Project(contents, waiting)
     for path, entries in _by_path(waiting).items():
         data = contents[path] or b""
         language = syntax_check.language_of(path, data)
         if language and data and any(map(_is_suggestion, entries)):
-            _File(path, language, data, project).judge(entries, ledger)
+            _File(path, language, data, project).judge(entries, tracker)
 
 
-def _is_suggestion(entry: Entry) -> bool:
+def _is_suggestion(entry: TrackedFinding) -> bool:
     """As opposed to a tool's edit or a patch."""
     edit = entry.finding.edits[0] if entry.finding.edits else None
     is_quoted = isinstance(edit, Edit) and edit.quote and not (edit.span or edit.quote.whole_lines)
     return bool(is_quoted) and len(entry.splices) == 1
 
 
-def _by_path(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
+def _by_path(entries: Sequence[TrackedFinding]) -> dict[str, list[TrackedFinding]]:
     grouped = defaultdict(list)
     for entry in entries:
         for path in {splice.path for splice in entry.splices}:
@@ -87,7 +87,7 @@ def _by_path(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
 
 
 class _Project:
-    def __init__(self, contents: Contents, waiting: Sequence[Entry]) -> None:
+    def __init__(self, contents: Contents, waiting: Sequence[TrackedFinding]) -> None:
         self._contents, self._waiting = contents, waiting
         self._words = functools.cache(self._read)
 
@@ -120,7 +120,7 @@ class _File:
         self._data, self._before = data, Names(language, data)
         self._has_wildcard = bool(_WILDCARD.search(data))
 
-    def judge(self, entries: list[Entry], ledger: Ledger) -> None:
+    def judge(self, entries: list[TrackedFinding], tracker: FindingTracker) -> None:
         needs: dict[str, set[bytes]] = {}
         definers: defaultdict[bytes, set[str]] = defaultdict(set)
         for entry, splice, after, (start, end) in self._applied(entries):
@@ -131,18 +131,18 @@ class _File:
                 continue
             was_inert = _is_inert(self._before.root, splice.start, splice.end, self._data)
             if _is_inert(after.root, start, end, after.data) and not was_inert:
-                _make_manual(ledger, entry.id, "is a statement that does nothing")
+                _make_manual(tracker, entry.id, "is a statement that does nothing")
             elif new := set(filter(self._is_unknown, after.within(start, end, "uses"))) - defined:
                 needs[entry.id] = new
-        _settle(needs, definers, ledger)
+        _settle(needs, definers, tracker)
 
     def _applied(
-        self, entries: list[Entry]
-    ) -> Iterator[tuple[Entry, Splice, Names, tuple[int, int]]]:
+        self, entries: list[TrackedFinding]
+    ) -> Iterator[tuple[TrackedFinding, Splice, Names, tuple[int, int]]]:
         """Each splice in its place. The file is parsed with as many at once as fit together."""
         pending = [(e, s) for e in entries for s in e.splices if s.path == self._path and s.new]
         while pending:
-            claims, fitting, rest = Claims[Entry](), [], []
+            claims, fitting, rest = TakenRanges[TrackedFinding](), [], []
             for entry, splice in pending:
                 if claims.rival([splice]):
                     rest.append((entry, splice))
@@ -151,7 +151,7 @@ class _File:
                     fitting.append((entry, splice))
             ordered = dict(splices.by_path(splice for _, splice in fitting))[self._path]
             after = Names(self._language, splices.apply(self._data, ordered) or b"")
-            places, pending = splices.landing_places(ordered), rest
+            places, pending = splices.applied_ranges(ordered), rest
             yield from ((entry, splice, after, places[splice]) for entry, splice in fitting)
 
     def _is_unknown(self, name: bytes) -> bool:
@@ -169,28 +169,28 @@ class _File:
 
 
 def _settle(
-    needs: dict[str, set[bytes]], definers: defaultdict[bytes, set[str]], ledger: Ledger
+    needs: dict[str, set[bytes]], definers: defaultdict[bytes, set[str]], tracker: FindingTracker
 ) -> None:
     def is_missing(name: bytes) -> bool:
-        return all(ledger[id].status for id in definers[name])
+        return all(tracker[id].status for id in definers[name])
 
     # A suggestion that is left out takes its own definitions with it.
     while unmet := [id for id, names in needs.items() if any(map(is_missing, names))]:
         for id in unmet:
             name = min(filter(is_missing, needs.pop(id))).decode(errors="replace")
-            _make_manual(ledger, id, f"uses `{name}`, which nothing defines or imports")
+            _make_manual(tracker, id, f"uses `{name}`, which nothing defines or imports")
     for id, names in needs.items():
         # Fixes that need each other's names would make a cycle.
         only = (min(definers[name]) for name in names if len(definers[name]) == 1)
-        if (sole := {other for other in only if other not in needs}) and not ledger[
+        if (sole := {other for other in only if other not in needs}) and not tracker[
             id
         ].finding.blocks:
-            blocked_by = (*ledger[id].finding.blocked_by, *sorted(sole))
-            ledger.entries[id] = ledger[id].with_finding(blocked_by=blocked_by)
+            blocked_by = (*tracker[id].finding.blocked_by, *sorted(sole))
+            tracker.entries[id] = tracker[id].with_finding(blocked_by=blocked_by)
 
 
-def _make_manual(ledger: Ledger, id: str, why: str) -> None:
-    ledger.update(id, status=Status.MANUAL, reason=f"the suggestion {why}", splices=())
+def _make_manual(tracker: FindingTracker, id: str, why: str) -> None:
+    tracker.update(id, status=Status.MANUAL, reason=f"the suggestion {why}", splices=())
 
 
 def _is_inert(root: Node, start: int, end: int, data: bytes) -> bool:

@@ -12,9 +12,9 @@ from typing import Protocol
 
 from pydantic import BaseModel
 
-from wfm.findings.edits.splices import Claims, Splice
-from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
+from wfm.findings.edits.splices import Splice, TakenRanges
 from wfm.findings.model import Finding, rank
+from wfm.findings.tracker import ErrorType, FindingTracker, Status, TrackedFinding
 
 CYCLE = "dependency cycle"
 BLOCKED = "its blocker"
@@ -46,27 +46,27 @@ def findings_of(fixes: Iterable[Fix]) -> list[Finding]:
     return [finding for fix in fixes for finding in fix.findings]
 
 
-def line_up(ledger: Ledger) -> list[Fix]:
+def order_fixes(tracker: FindingTracker) -> list[Fix]:
     """The waiting findings as fixes, blockers first. Skips those that can never have a turn."""
-    blockers = blockers_of(ledger)
+    blockers = blockers_of(tracker)
     fixes: dict[object, Fix] = {}
-    for id in _topological(ledger, blockers):
-        entry = ledger[id]
-        unmet = frozenset(other for other in blockers[id] if not is_done(ledger, other))
-        if dead := sorted(b for b in unmet if b not in ledger.entries or ledger[b].status):
-            how = "did not land" if dead[0] in ledger.entries else "is not among the findings"
-            ledger.settle(id, Status.SKIPPED, f"{BLOCKED} {dead[0]} {how}")
+    for id in _topological(tracker, blockers):
+        entry = tracker[id]
+        unmet = frozenset(other for other in blockers[id] if not is_done(tracker, other))
+        if dead := sorted(b for b in unmet if b not in tracker.entries or tracker[b].status):
+            how = "did not land" if dead[0] in tracker.entries else "is not among the findings"
+            tracker.set_status(id, Status.SKIPPED, f"{BLOCKED} {dead[0]} {how}")
             continue
         same_change = (entry.splices, unmet)
         fixes.setdefault(same_change, Fix([], entry.splices, unmet)).findings.append(entry.finding)
     return list(fixes.values())
 
 
-def by_priority(entries: Iterable[Entry]) -> list[Entry]:
+def by_priority(entries: Iterable[TrackedFinding]) -> list[TrackedFinding]:
     return sorted(entries, key=lambda entry: _priority(entry, 0))
 
 
-def is_blocked(entry: Entry) -> bool:
+def is_blocked(entry: TrackedFinding) -> bool:
     return entry.status is Status.SKIPPED and (entry.reason or "").startswith(BLOCKED)
 
 
@@ -82,45 +82,47 @@ def select(kept: Sequence[Fix], candidates: Sequence[Fix]) -> list[Fix]:
     return chosen
 
 
-def explain_leftovers(ledger: Ledger, kept: Sequence[Fix], leftovers: Iterable[Fix]) -> None:
+def explain_leftovers(
+    tracker: FindingTracker, kept: Sequence[Fix], leftovers: Iterable[Fix]
+) -> None:
     """Say why these fixes never had their turn."""
     claims, present = _claims(kept), {id for fix in kept for id in fix.ids}
     for fix in leftovers:
         rival = claims.rival(fix.splices)
         for id in fix.ids:
             if missing := fix.blockers - present:
-                ledger.settle(id, Status.SKIPPED, f"{BLOCKED} {min(missing)} did not land")
+                tracker.set_status(id, Status.SKIPPED, f"{BLOCKED} {min(missing)} did not land")
             elif rival:
                 reason = f"overlaps {rival.ids[0]}, which landed"
-                ledger.settle(id, Status.SKIPPED, reason, ErrorType.CONFLICT)
+                tracker.set_status(id, Status.SKIPPED, reason, ErrorType.CONFLICT)
 
 
-def _claims(fixes: Iterable[Fix]) -> Claims[Fix]:
-    claims: Claims[Fix] = Claims()
+def _claims(fixes: Iterable[Fix]) -> TakenRanges[Fix]:
+    claims: TakenRanges[Fix] = TakenRanges()
     for fix in fixes:
         claims.take(fix.splices, fix)
     return claims
 
 
-def is_done(ledger: Ledger, id: str) -> bool:
-    entry = ledger.entries.get(id)
+def is_done(tracker: FindingTracker, id: str) -> bool:
+    entry = tracker.entries.get(id)
     closed_as = (entry.finding.closed_as or "").lower() if entry else None
     return entry is not None and (entry.status is Status.RESOLVED or closed_as in _DONE)
 
 
-def blockers_of(ledger: Ledger) -> defaultdict[str, set[str]]:
-    merged = {alias: entry.id for entry in ledger for alias in entry.finding.duplicates}
-    merged |= {id: id for id in ledger.entries}
+def blockers_of(tracker: FindingTracker) -> defaultdict[str, set[str]]:
+    merged = {alias: entry.id for entry in tracker for alias in entry.finding.duplicates}
+    merged |= {id: id for id in tracker.entries}
     blockers: defaultdict[str, set[str]] = defaultdict(set)
-    for entry in ledger:
+    for entry in tracker:
         blockers[entry.id].update(merged.get(other, other) for other in entry.finding.blocked_by)
         for other in entry.finding.blocks:
             blockers[merged.get(other, other)].add(entry.id)
     return blockers
 
 
-def _topological(ledger: Ledger, blockers: dict[str, set[str]]) -> list[str]:
-    waiting = {entry.id: _priority(entry, n) for n, entry in enumerate(ledger.having(None))}
+def _topological(tracker: FindingTracker, blockers: dict[str, set[str]]) -> list[str]:
+    waiting = {entry.id: _priority(entry, n) for n, entry in enumerate(tracker.having(None))}
     graph = graphlib.TopologicalSorter({id: blockers[id] & waiting.keys() for id in waiting})
     with contextlib.suppress(graphlib.CycleError):  # It still yields all that no cycle holds up.
         graph.prepare()
@@ -131,25 +133,25 @@ def _topological(ledger: Ledger, blockers: dict[str, set[str]]) -> list[str]:
             heapq.heappush(ready, (waiting[id], id))
         order.append(heapq.heappop(ready)[1])
         graph.done(order[-1])
-    _skip_cycles(ledger, blockers, waiting.keys() - set(order))
+    _skip_cycles(tracker, blockers, waiting.keys() - set(order))
     return order
 
 
-def _skip_cycles(ledger: Ledger, blockers: dict[str, set[str]], stuck: set[str]) -> None:
+def _skip_cycles(tracker: FindingTracker, blockers: dict[str, set[str]], stuck: set[str]) -> None:
     """Each stuck finding has a stuck blocker, so following them leads into a cycle."""
     for id in sorted(stuck):
         trail: dict[str, str] = {}
-        while id not in trail and ledger[id].status is None:
+        while id not in trail and tracker[id].status is None:
             trail[id] = id = min(blockers[id] & stuck)
         cycle = [*trail][[*trail].index(id) :] if id in trail else []
         for member, blocker in trail.items():
-            ledger.settle(member, Status.SKIPPED, f"{BLOCKED} {blocker} did not land")
+            tracker.set_status(member, Status.SKIPPED, f"{BLOCKED} {blocker} did not land")
         shown = " -> ".join([*cycle[:10], id if len(cycle) <= 10 else "..."])
         for member in cycle:
-            ledger.settle(member, Status.SKIPPED, f"{CYCLE}: {shown}")
+            tracker.set_status(member, Status.SKIPPED, f"{CYCLE}: {shown}")
 
 
-def _priority(entry: Entry, arrival: int) -> tuple[object, ...]:
+def _priority(entry: TrackedFinding, arrival: int) -> tuple[object, ...]:
     finding = entry.finding
     return rank(finding.severity), finding.file_path or "", rank(finding.confidence), arrival
 

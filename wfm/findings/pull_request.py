@@ -14,9 +14,9 @@ from typing import Self
 from wfm.errors import InputError, WfmError
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import index_lines
-from wfm.findings.ledger import Entry, Ledger, Status
-from wfm.findings.redact import Withholding
+from wfm.findings.redact import RecordRedactor
 from wfm.findings.report import CommitReport, FindingReport, Outcome, Problem, Report
+from wfm.findings.tracker import FindingTracker, Status, TrackedFinding
 from wfm.forges.base import Forge, PullRequest
 from wfm.forges.pull_requests import Standing, named, notes
 from wfm.forges.text import block, plain
@@ -140,7 +140,7 @@ _DEFINITION = re.compile(rb"\b(?:def|class|fn|func|function|impl|struct|interfac
 _LINE_BYTES = 400
 
 
-def fingerprint(entry: Entry, contents: Contents) -> str:
+def fingerprint(entry: TrackedFinding, contents: Contents) -> str:
     """`contents` are what its splices, or else its line number, refer to."""
     finding = entry.finding
     paths = [splice.path for splice in entry.splices]
@@ -191,7 +191,7 @@ def is_own(commit: LogEntry) -> bool:
     return bool(commit.trailers(TRAILER) or is_record)
 
 
-def find(
+def find_reverts(
     commits: Sequence[LogEntry], touched: Callable[[str], set[str]], named_by: str = TRAILER
 ) -> Reverts:
     """`commits` are oldest first. Reverting a revert puts its fixes back."""
@@ -225,7 +225,7 @@ MAX_NOTED = 3500
 
 
 @dataclass
-class Proposal:
+class FixPullRequest:
     repo: Repo
     standing: Standing
     replaces: str
@@ -265,28 +265,32 @@ class Proposal:
         return proposal
 
     def leave_out(
-        self, ledger: Ledger, base: Contents, now: Contents, asked: Collection[str]
+        self, tracker: FindingTracker, base: Contents, now: Contents, asked: Collection[str]
     ) -> None:
         """Fingerprint each waiting finding, and skip the unwanted, unless `asked` for by id."""
-        waiting = [e for e in ledger if e.status in (None, Status.MANUAL) and not e.written_by]
+        waiting = [e for e in tracker if e.status in (None, Status.MANUAL) and not e.written_by]
         ids = {id.lower() for id in asked}
         unwanted = {*self.reverted, *self.undone, *self.declined}
         base.prefetch(path for e in waiting if (path := e.finding.file_path) and path in base)
         for entry in sorted(waiting, key=lambda entry: entry.finding.file_path or ""):
             key = fingerprint(entry, now if entry.splices else base)
-            ledger.entries[entry.id] = entry.with_finding(fingerprint=key)
+            tracker.entries[entry.id] = entry.with_finding(fingerprint=key)
             if entry.id.lower() not in ids and key in unwanted:
-                ledger.settle(entry.id, Status.SKIPPED, self._why_left_out(key))
-                ledger.update(entry.id, ruled_out=True)
+                tracker.set_status(entry.id, Status.SKIPPED, self._why_left_out(key))
+                tracker.update(entry.id, ruled_out=True)
                 self.left_out.add(entry.id)
 
     def finish(
-        self, report: Report, ledger: Ledger, withholding: Withholding, redact: Redactor
+        self,
+        report: Report,
+        tracker: FindingTracker,
+        record_redactor: RecordRedactor,
+        redact: Redactor,
     ) -> Report:
         is_empty = report.outcome in (Outcome.NO_FINDINGS, Outcome.NOTHING_LANDED)
         try:
             if report.branch:
-                self._propose(report, withholding.report(report, redact), ledger, redact)
+                self._propose(report, record_redactor.report(report, redact), tracker, redact)
             elif is_empty:
                 self._propose_nothing(report)
         except WfmError as error:
@@ -312,9 +316,11 @@ class Proposal:
             if self.reverted:  # They would be forgotten with the branch.
                 self.standing.note({"reverted": "".join(sorted(self.reverted)[:MAX_NOTED])})
 
-    def _propose(self, report: Report, public: Report, ledger: Ledger, redact: Redactor) -> None:
+    def _propose(
+        self, report: Report, public: Report, tracker: FindingTracker, redact: Redactor
+    ) -> None:
         commit = self._keep_or_replace(report)
-        landed = {entry.finding.fingerprint or "" for entry in ledger.having(Status.RESOLVED)}
+        landed = {entry.finding.fingerprint or "" for entry in tracker.having(Status.RESOLVED)}
         reverted = sorted(self.reverted - landed)[:MAX_NOTED]
         kept = {"reverted": reverted, "landed": sorted(landed)[: MAX_NOTED - len(reverted)]}
         text = body(public, [f for f in public.findings if f.id in self.left_out], redact)
@@ -360,7 +366,7 @@ class Proposal:
         amended = history.amended_commits(root, f"refs/heads/{standing.branch}")
         for tip, where in places.items():
             commits = history.log(root, tip, without=[base_tip]) if tip else []
-            found = find(commits, functools.partial(history.changed_files, root))
+            found = find_reverts(commits, functools.partial(history.changed_files, root))
             others = standing.peoples(commits, lambda c: is_own(c) and c.id not in amended)
             self.warnings += standing.give_up([c for c in others if c not in found.commits], where)
             self.reverted |= found.fixes

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from wfm import user_dirs
-from wfm.findings.commit import Commit
+from wfm.findings.commit import ScratchCommit
 from wfm.findings.contents import Contents
 from wfm.findings.edits import undo
 from wfm.findings.edits.positions import to_bytes
 from wfm.findings.edits.splices import Splice
 from wfm.findings.edits.undo import EditReference, RecordedEdit
-from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
 from wfm.findings.model import Confidence, Severity
 from wfm.findings.passes import Pass
-from wfm.findings.redact import Withholding
+from wfm.findings.redact import RecordRedactor
 from wfm.findings.report import FindingReport, Report
+from wfm.findings.tracker import ErrorType, FindingTracker, Status, TrackedFinding
 from wfm.git.objects import files_at
 from wfm.git.repo import Repo
 from wfm.paths import SESSIONS_PATH
@@ -112,7 +112,7 @@ class Outcomes(Record):
         return in_rows({"format": self.format}, "outcomes", self.model_dump()["outcomes"])
 
 
-class AcceptedGate(Record):
+class AcceptedChecks(Record):
     """The commands that someone accepted on this machine. It is never committed."""
 
     verify: list[str]
@@ -126,20 +126,20 @@ class AcceptedGate(Record):
 def write(
     writer: RunWriter,
     report: Report,
-    ledger: Ledger,
+    tracker: FindingTracker,
     edits: dict[str, list[RecordedEdit]],
-    withholding: Withholding,
+    record_redactor: RecordRedactor,
     redact: Redactor,
 ) -> None:
-    withholding.note(edits)
-    public, base = withholding.report(report, redact), withholding.base
+    record_redactor.note(edits)
+    public, base = record_redactor.report(report, redact), record_redactor.base
     shown, failed = (
         {finding.id: finding for finding in public.findings},
-        ledger.having(Status.FAILED),
+        tracker.having(Status.FAILED),
     )
     full = [_failure(e, redact(e.reason or ""), e.output, e.patch) for e in failed]
     failures = [
-        _failure(e, shown[e.id].reason, shown[e.id].output, withholding.patch(e, redact))
+        _failure(e, shown[e.id].reason, shown[e.id].output, record_redactor.patch(e, redact))
         for e in failed
     ]
     blobs = files_at(base.repo.root, base.base) if edits else {}
@@ -152,7 +152,7 @@ def write(
         _outcome(
             entry, shown[entry.id], {e: references[e] for e in edits.get(entry.id, ())}, redact
         )
-        for entry in ledger
+        for entry in tracker
     ]
     writer.write(FULL_FAILURES, Failures(failures=full).encode())
     writer.write(FAILURES, Failures(failures=failures).encode())
@@ -160,7 +160,7 @@ def write(
     writer.write(STATUS_FILE, status_page(public, redact))
 
 
-def recorded_edits(passes: Sequence[Pass], tip: Commit) -> dict[str, list[RecordedEdit]]:
+def recorded_edits(passes: Sequence[Pass], tip: ScratchCommit) -> dict[str, list[RecordedEdit]]:
     """For each finding that landed, the edits that `revert` must take out."""
     blobs = files_at(tip.contents.repo.root, tip.id)
     edits: defaultdict[str, list[RecordedEdit]] = defaultdict(list)
@@ -193,7 +193,7 @@ class PastRun:
     finished_at: str
     branch: str | None
     outcomes: dict[str, FindingOutcome]
-    gate: AcceptedGate | None
+    checks: AcceptedChecks | None
 
     def outcome(self, finding_id: str) -> FindingOutcome:
         in_any_case = (o for id, o in self.outcomes.items() if id.lower() == finding_id.lower())
@@ -232,11 +232,13 @@ def _past_run(id: str, files: dict[str, bytes]) -> PastRun:
         finished_at=last.at if last else "",
         branch=last.data.get("branch") if last else None,
         outcomes={outcome.finding_id: outcome for outcome in outcomes},
-        gate=AcceptedGate.decode(files[ACCEPTED], ACCEPTED) if ACCEPTED in files else None,
+        checks=AcceptedChecks.decode(files[ACCEPTED], ACCEPTED) if ACCEPTED in files else None,
     )
 
 
-def _failure(entry: Entry, reason: str | None, output: str | None, patch: str) -> FailedAttempt:
+def _failure(
+    entry: TrackedFinding, reason: str | None, output: str | None, patch: str
+) -> FailedAttempt:
     return FailedAttempt(
         finding_id=entry.id,
         attempted_change=patch,
@@ -247,7 +249,10 @@ def _failure(entry: Entry, reason: str | None, output: str | None, patch: str) -
 
 
 def _outcome(
-    entry: Entry, shown: FindingReport, edits: dict[RecordedEdit, EditReference], redact: Redactor
+    entry: TrackedFinding,
+    shown: FindingReport,
+    edits: dict[RecordedEdit, EditReference],
+    redact: Redactor,
 ) -> FindingOutcome:
     finding, succeeded = entry.finding, entry.status is Status.RESOLVED
     sizes = (max(len(to_bytes(text or "").splitlines()) for text in (e.old, e.new)) for e in edits)

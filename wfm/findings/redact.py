@@ -16,10 +16,10 @@ from wfm.checks.output import summarise
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import to_text
 from wfm.findings.edits.undo import RecordedEdit
-from wfm.findings.ledger import Entry, Ledger
 from wfm.findings.model import Edit
 from wfm.findings.report import FindingReport, Report
 from wfm.findings.sources import Source
+from wfm.findings.tracker import FindingTracker, TrackedFinding
 from wfm.redaction.redact import MASK, KnownValues, Redactor, random_words, unusual_words
 from wfm.text import short_hash
 
@@ -48,26 +48,30 @@ _REFERENCE = re.compile(r"\[masked:[0-9a-f]{6}\]")
 _LINE_WIDTH = 4000
 
 
-def in_text(text: str, path: str) -> set[str]:
+def literals_in(text: str, path: str) -> set[str]:
     found = (value for line in text.splitlines() for value in _in_line(line[:_LINE_WIDTH], path))
     return {value for value in map(str.strip, found) if len(value) >= SHORTEST}
 
 
-def with_words(text: str, path: str) -> set[str]:
+def literals_and_words_in(text: str, path: str) -> set[str]:
     """For text that a fix replaces. Where values need no quotes, any word may be one, except the
     command or key that begins a line, and a long option."""
     if _QUOTING_LANGUAGE.search(path) or _PROSE.search(path):
-        return in_text(text, path)
+        return literals_in(text, path)
     lines = (_BARE_WORD.findall(line[:_LINE_WIDTH]) for line in text.splitlines())
     words = (word for line in lines for word in line[1:] or line if not word.startswith("--"))
-    return in_text(text, path) | {word for word in words if len(word) >= SHORTEST}
+    return literals_in(text, path) | {word for word in words if len(word) >= SHORTEST}
 
 
-def removed(old: str, new: str, path: str, *, has_fix: bool = True) -> set[str]:
-    return {value for value in (with_words if has_fix else in_text)(old, path) if value not in new}
+def removed_literals(old: str, new: str, path: str, *, has_fix: bool = True) -> set[str]:
+    return {
+        value
+        for value in (literals_and_words_in if has_fix else literals_in)(old, path)
+        if value not in new
+    }
 
 
-def to_withhold(finding: Mapping[str, Any], file: str) -> set[str]:
+def literals_to_mask(finding: Mapping[str, Any], file: str) -> set[str]:
     """Of the literals that a finding quotes from `file`, those that its fix removes. Without a
     fix, those that look random or that its own words repeat."""
     code, fix = finding.get("current_code") or "", finding.get("suggested_fix")
@@ -83,7 +87,7 @@ def to_withhold(finding: Mapping[str, Any], file: str) -> set[str]:
 
     return {
         value
-        for value in removed(quoted, fix or "", path, has_fix=fix is not None)
+        for value in removed_literals(quoted, fix or "", path, has_fix=fix is not None)
         if len(value) >= _SHORTEST_REFERENCED and is_withheld(value)
     }
 
@@ -102,9 +106,11 @@ def has_references(finding: Mapping[str, Any]) -> bool:
     return any(isinstance(text, str) and _REFERENCE.search(text) for text in finding.values())
 
 
-def resolved(finding: Mapping[str, Any], file: str) -> dict[str, Any]:
+def resolve_references(finding: Mapping[str, Any], file: str) -> dict[str, Any]:
     """With each reference to a literal that `file` still has replaced by that literal."""
-    values = {reference(value): value for value in with_words(file, finding["file_path"])}
+    values = {
+        reference(value): value for value in literals_and_words_in(file, finding["file_path"])
+    }
     return {
         key: _REFERENCE.sub(lambda found: values.get(found[0], found[0]), text)
         if isinstance(text, str)
@@ -136,10 +142,10 @@ _TELLING_END = 10
 """How much of a longer literal's start or end a text must have, to be searched for it."""
 
 
-class Withholding:
-    def __init__(self, base: Contents, ledger: Ledger) -> None:
+class RecordRedactor:
+    def __init__(self, base: Contents, tracker: FindingTracker) -> None:
         self.base = base
-        self._ledger = ledger
+        self._ledger = tracker
         self._literals: dict[str, set[str]] = {}
         self._commands: dict[str, str] = {}
         self._lines = functools.cache(lambda path: to_text(base[path] or b"").splitlines())
@@ -150,7 +156,7 @@ class Withholding:
             id: {
                 value
                 for edit in own
-                for value in removed(
+                for value in removed_literals(
                     edit.before + (edit.old or "") + edit.after,
                     edit.before + (edit.new or "") + edit.after,
                     edit.path,
@@ -192,9 +198,9 @@ class Withholding:
             public.plan = plan.model_copy(update={"commands": shown})
         return public
 
-    def patch(self, entry: Entry, redact: Redactor) -> str:
+    def patch(self, entry: TrackedFinding, redact: Redactor) -> str:
         """A fix that did not land: its place and what it adds, without the file's own lines."""
-        mask = masker(in_text(_side(entry.patch, "- "), entry.finding.file_path or ""))
+        mask = masker(literals_in(_side(entry.patch, "- "), entry.finding.file_path or ""))
         rows, is_header = [], True
         for row in entry.patch.splitlines():
             is_header = row.startswith("diff ") or (is_header and not row.startswith("@@"))
@@ -214,13 +220,13 @@ class Withholding:
             owners.setdefault(entry.finding.verify_command, []).append(entry.id)
         return owners
 
-    def _of_all(self, entries: Iterable[Entry | None]) -> set[str]:
+    def _of_all(self, entries: Iterable[TrackedFinding | None]) -> set[str]:
         known = [entry for entry in entries if entry]
         paths = (entry.finding.file_path for entry in known if entry.id not in self._literals)
         self.base.prefetch(path for path in paths if path and path in self.base)
         return {value for entry in known for value in self._of(entry)}
 
-    def _of(self, entry: Entry) -> set[str]:
+    def _of(self, entry: TrackedFinding) -> set[str]:
         if entry.id not in self._literals:
             finding, path = entry.finding, entry.finding.file_path or ""
             old = [finding.current_code or "", _side(entry.patch, "-")]
@@ -237,7 +243,7 @@ class Withholding:
                     old += self._lines(path)[first - 1 : last]
                 elif not finding.edits:  # It may be about any line.
                     old += self._lines(path)
-            self._literals[entry.id] = removed(
+            self._literals[entry.id] = removed_literals(
                 "\n".join(old), "\n".join(new), path, has_fix=bool(finding.edits or entry.patch)
             )
         return self._literals[entry.id]
@@ -259,12 +265,12 @@ def masker(values: Iterable[str]) -> Callable[[str], str]:
     return mask
 
 
-def removed_by(before: Contents, after: Contents, paths: Iterable[str]) -> set[str]:
+def literals_removed_between(before: Contents, after: Contents, paths: Iterable[str]) -> set[str]:
     """The literals on the lines that are gone, and on none of those that have come."""
     found: set[str] = set()
     for path in paths:
         old, new = (set(to_text(side[path] or b"").splitlines()) for side in (before, after))
-        gone, come = (with_words("\n".join(s), path) for s in (old - new, new - old))
+        gone, come = (literals_and_words_in("\n".join(s), path) for s in (old - new, new - old))
         found |= gone - come
     return found
 
@@ -278,7 +284,7 @@ def with_literals(source: Source, base: Contents) -> Source:
         findings = document["findings"] if isinstance(document, dict) else document
         for finding in findings:
             if has_references(finding) and (path := finding["file_path"]) in base:
-                finding.update(resolved(finding, to_text(base[path] or b"")))
+                finding.update(resolve_references(finding, to_text(base[path] or b"")))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return source  # wfm did not write it.
     return replace(source, data=json.dumps(document).encode())

@@ -12,15 +12,15 @@ from dataclasses import dataclass
 
 from wfm.checks.workspace import Workspace
 from wfm.errors import InputError
-from wfm.findings.bisect import Advice, Sieve
-from wfm.findings.commit import by_file
+from wfm.findings.bisect import Bisection, Heuristics
+from wfm.findings.commit import group_by_file
 from wfm.findings.contents import Contents
-from wfm.findings.ledger import Entry, Ledger
 from wfm.findings.model import Finding, Severity
 from wfm.findings.passes import Pass
 from wfm.findings.plan import Fix, splices_of
-from wfm.findings.scan import Lineage, Scans, gist_of
+from wfm.findings.scan import LineOrigins, Scans, match_key
 from wfm.findings.syntax_check import Fault
+from wfm.findings.tracker import FindingTracker, TrackedFinding
 
 # ruff calls every finding an error. These are the ones that stop a program or make it raise.
 _RUFF_ERRORS = re.compile(
@@ -47,7 +47,11 @@ def new_findings(scans: Scans, passes: Sequence[Pass]) -> list[Finding]:
 
 
 def find_faults(
-    scans: Scans, workspace: Workspace, ledger: Ledger, passes: Sequence[Pass], is_last: bool
+    scans: Scans,
+    workspace: Workspace,
+    tracker: FindingTracker,
+    passes: Sequence[Pass],
+    is_last: bool,
 ) -> dict[Fix, Fault]:
     """Fixes of one pass. An error that has a fix of its own is let stand until the last."""
 
@@ -66,33 +70,38 @@ def find_faults(
     counts = _counts(now)
     for done in reversed(passes):
         allowed = _counts(errors_before(done))
-        if brought := [e for e in new if counts[gist_of(e)] > allowed[gist_of(e)]]:
+        if brought := [e for e in new if counts[match_key(e)] > allowed[match_key(e)]]:
             tracer = _Tracer(functools.partial(scans.trial, workspace), done, brought, allowed)
-            return tracer.faults(_in_order_of_keeping(done.landed, ledger))
+            return tracer.faults(_in_order_of_keeping(done.landed, tracker))
     return {}
 
 
-def _open(reports: Iterable[Iterable[Entry]]) -> list[Finding]:
+def _open(reports: Iterable[Iterable[TrackedFinding]]) -> list[Finding]:
     return [entry.finding for report in reports for entry in report if not entry.finding.closed_as]
 
 
 def _counts(findings: Iterable[Finding]) -> Counter[object]:
-    return Counter(map(gist_of, findings))
+    return Counter(map(match_key, findings))
 
 
 def _new(before: list[Finding], after: list[Finding], passes: Sequence[Pass]) -> list[Finding]:
     """A finding that has only been reworded, or moved with its file, is not new."""
     if not (appeared := _surplus(after, before)):
         return []
-    lineage = Lineage([(done.before, splices_of(done.landed)) for done in passes])
+    lineage = LineOrigins([(done.before, splices_of(done.landed)) for done in passes])
     gone: Counter[object] = Counter()
     for old in _surplus(before, after):
         is_deleted = old.file_path and old.file_path not in passes[-1].after
-        gone[gist_of(old)[1:] if is_deleted else (old.file_path, old.category, old.line_start)] += 1
+        gone[
+            match_key(old)[1:] if is_deleted else (old.file_path, old.category, old.line_start)
+        ] += 1
     new = []
     for finding in appeared:
         lines = lineage.base_lines(finding.file_path or "", finding.line_start or 1)
-        places = [gist_of(finding)[1:], *((finding.file_path, finding.category, n) for n in lines)]
+        places = [
+            match_key(finding)[1:],
+            *((finding.file_path, finding.category, n) for n in lines),
+        ]
         if same := next((place for place in places if gone[place]), None):
             gone[same] -= 1
         else:
@@ -103,7 +112,7 @@ def _new(before: list[Finding], after: list[Finding], passes: Sequence[Pass]) ->
 def _surplus(these: list[Finding], those: list[Finding]) -> list[Finding]:
     known, surplus = _counts(those), []
     for finding in these:
-        known[gist := gist_of(finding)] -= 1
+        known[gist := match_key(finding)] -= 1
         if known[gist] < 0:
             surplus.append(finding)
     return surplus
@@ -120,17 +129,17 @@ def _was_hidden(error: Finding, base: list[Finding], now: list[Finding]) -> bool
     return bool(_surplus(stoppers(base), stoppers(now)))
 
 
-def _in_order_of_keeping(fixes: list[Fix], ledger: Ledger) -> list[Fix]:
+def _in_order_of_keeping(fixes: list[Fix], tracker: FindingTracker) -> list[Fix]:
     """Of two fixes the later gives way. A scan can offer its own again, and an agent another."""
     if any(fix.blockers for fix in fixes):
         return fixes
-    entries = {fix: ledger[fix.ids[0]] for fix in fixes}
+    entries = {fix: tracker[fix.ids[0]] for fix in fixes}
     return sorted(fixes, key=lambda fix: (bool(entries[fix].written_by), entries[fix].from_scan))
 
 
 @dataclass
 class _Tracer:
-    scan: Callable[[Contents], list[list[Entry]]]
+    scan: Callable[[Contents], list[list[TrackedFinding]]]
     done: Pass
     errors: list[Finding]
     allowed: Counter[object]
@@ -139,15 +148,17 @@ class _Tracer:
     def faults(self, fixes: list[Fix]) -> dict[Fix, Fault]:
         """Groups of fixes that cannot affect each other are searched in the same scans."""
         groups = self._groups(fixes)
-        select, advice = self.done.integrity.select, Advice[Fix, Finding]()
-        sieves = [Sieve.of([], group, select, advice, 0) for group, _ in groups]
-        while any(sieve.queue for sieve in sieves):
-            found = self._found(f for sieve in sieves if sieve.queue for f in sieve.question)
-            for n, (sieve, (_, errors)) in enumerate(zip(sieves, groups, strict=True)):
-                if sieve.queue:
-                    error = next((e for e in errors if gist_of(e) in found), None)
-                    sieves[n] = sieve.failed(error) if error else sieve.passed()
-        return self._alone([[(f, s.failure) for f, s in v.suspects.items()] for v in sieves])
+        select, advice = self.done.syntax.select, Heuristics[Fix, Finding]()
+        bisections = [Bisection.of([], group, select, advice, 0) for group, _ in groups]
+        while any(bisection.queue for bisection in bisections):
+            found = self._found(
+                f for bisection in bisections if bisection.queue for f in bisection.question
+            )
+            for n, (bisection, (_, errors)) in enumerate(zip(bisections, groups, strict=True)):
+                if bisection.queue:
+                    error = next((e for e in errors if match_key(e) in found), None)
+                    bisections[n] = bisection.failed(error) if error else bisection.passed()
+        return self._alone([[(f, s.failure) for f, s in v.suspects.items()] for v in bisections])
 
     def _groups(self, fixes: list[Fix]) -> list[tuple[list[Fix], list[Finding]]]:
         if any(e.source_workflow not in _FILE_BY_FILE for e in self.errors) or any(
@@ -159,12 +170,12 @@ class _Tracer:
             in_file[error.file_path].append(error)
         groups = [
             (group, errors)
-            for group in by_file(fixes)
+            for group in group_by_file(fixes)
             if (errors := [e for p in {p for f in group for p in f.paths} for e in in_file[p]])
         ]
         # A fix to one file, such as the scanner's settings, can cause an error in another.
         found = self._found(fix for group, _ in groups for fix in group)
-        is_local = all(gist_of(error) in found for error in self.errors)
+        is_local = all(match_key(error) in found for error in self.errors)
         is_covered = sum(len(errors) for _, errors in groups) == len(self.errors)
         return groups if is_local and is_covered else [(fixes, self.errors)]
 
@@ -175,7 +186,7 @@ class _Tracer:
             found = self._found(fix for fix, _ in turn)
             for fix, error in turn:
                 assert error
-                needs_others = gist_of(error) not in found
+                needs_others = match_key(error) not in found
                 what = f"{error.category} in {error.file_path}: {error.title}"
                 company = "together with other fixes, " if needs_others else ""
                 faults[fix] = Fault(f"{company}it makes the scanner report {what}", needs_others)
@@ -185,5 +196,5 @@ class _Tracer:
         try:
             reports = self.scan(self.done.before.with_splices(splices_of(fixes)))
         except InputError:
-            return set(map(gist_of, self.errors))  # What cannot be scanned is not shown sound.
+            return set(map(match_key, self.errors))  # What cannot be scanned is not shown sound.
         return set(_counts(filter(is_error, _open(reports))) - self.allowed)

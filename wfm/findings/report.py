@@ -8,9 +8,9 @@ from pydantic import BaseModel
 from wfm.agents.base import Usage
 from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.errors import WfmError
-from wfm.findings.ledger import Entry, ErrorType, Status
 from wfm.findings.model import Confidence, Severity
 from wfm.findings.plan import Plan
+from wfm.findings.tracker import ErrorType, Status, TrackedFinding
 from wfm.forges.pull_requests import Proposed
 from wfm.text import count
 
@@ -95,7 +95,7 @@ class FindingReport(BaseModel):
     """The agent, if the fix is not the report's."""
 
     @classmethod
-    def of(cls, entry: Entry, unsettled: str) -> "FindingReport":
+    def of(cls, entry: TrackedFinding, unsettled: str) -> "FindingReport":
         """`unsettled` is the reason given for a finding that never had its turn."""
         return cls.model_validate(
             vars(entry.finding)
@@ -146,7 +146,7 @@ class Report(BaseModel):
         return [finding for finding in self.findings if finding.status == status]
 
 
-def checkout_verdict(watch: CheckoutWatch, other: Problem | None) -> dict[str, Any]:
+def checkout_change_fields(watch: CheckoutWatch, other: Problem | None) -> dict[str, Any]:
     """The fields of a report that change if the checkout was written to."""
     if not (written := watch.error()):
         return {}

@@ -13,17 +13,17 @@ from wfm.checks.workspace import Workspace, open_workspace
 from wfm.config import Config
 from wfm.errors import InputError, UnverifiableError, WfmError
 from wfm.findings import commit, syntax_check
-from wfm.findings.commit import Commit, make_commit
+from wfm.findings.commit import ScratchCommit, make_commit
 from wfm.findings.contents import Contents
 from wfm.findings.edits import undo
 from wfm.findings.edits.positions import to_text
 from wfm.findings.edits.quotes import StaleError
 from wfm.findings.edits.splices import Splice, consolidate
 from wfm.findings.edits.undo import EditReference, RecordedEdit, Removed
+from wfm.findings.locate.paths import RefusedError, ReportPaths
 from wfm.findings.records import FindingOutcome, PastRun, past_runs
-from wfm.findings.report import BLIND, CommitReport, Outcome, Problem, checkout_verdict
-from wfm.findings.report_paths import Paths, RefusedError
-from wfm.findings.verify import Failure, Gate, Verification
+from wfm.findings.report import BLIND, CommitReport, Outcome, Problem, checkout_change_fields
+from wfm.findings.verify import Failure, Verifier, VerifyOptions
 from wfm.git import history
 from wfm.git.command import git
 from wfm.git.diff import changed_lines
@@ -53,7 +53,7 @@ class Reversal:
 
     def remaining_checks(self) -> list[str]:
         """The `verify_command`s of the run's other fixes that are still in place."""
-        own, undoer = self.run.gate.own if self.run.gate else {}, _Undoer(self.contents)
+        own, undoer = self.run.checks.own if self.run.checks else {}, _Undoer(self.contents)
         outcomes = self.run.outcomes
         in_place = (id for id in own if id in outcomes and undoer.holds(outcomes[id].edits))
         return list(dict.fromkeys(own[id] for id in in_place))
@@ -114,7 +114,7 @@ def _is_merged(repo: Repo, head: str, run: PastRun, finding: str) -> bool:
 class _Undoer:
     def __init__(self, contents: Contents) -> None:
         self._contents = contents
-        self._paths = Paths(contents, contents.repo.root, contents.repo.root, ())
+        self._paths = ReportPaths(contents, contents.repo.root, contents.repo.root, ())
         self._published = functools.cache(contents.repo.read_blob)
 
     def reverse(self, run: PastRun, finding: str, branch: str | None) -> Reversal | None:
@@ -222,7 +222,7 @@ def revert(
     fresh = repo.free_branch(branch, default=f"wfm/revert-{secrets.token_hex(4)}")
     reversal = find_reversal(repo, finding, run)
     base, ids = reversal.contents.base, [outcome.finding_id for outcome in reversal.findings]
-    asked = Verification(
+    asked = VerifyOptions(
         verify=listed(verify),
         allow_failing=allow_failing,
         skip=no_verify,
@@ -245,20 +245,20 @@ def revert(
             return report.ending(Outcome.UNVERIFIABLE, Problem(message=message, hint=hint))
     if dry_run:
         return report.ending(Outcome.DRY_RUN)
-    how.require_gate()
+    how.require_checks()
     repo.require_identity()
     if not confirm(report.patch, [*how.setup, *how.verify]):
         return report.ending(Outcome.DECLINED)
     watch = CheckoutWatch(repo.root)
     with watch.watching():
         report = _land(repo, reversal, how, report, fresh, named=bool(branch), progress=progress)
-    return report.model_copy(update=checkout_verdict(watch, report.error))
+    return report.model_copy(update=checkout_change_fields(watch, report.error))
 
 
 def _land(
     repo: Repo,
     reversal: Reversal,
-    how: Verification,
+    how: VerifyOptions,
     report: RevertReport,
     fresh: str,
     *,
@@ -268,57 +268,61 @@ def _land(
     """`fresh` is a name for a new branch, which the caller may have `named`."""
     base, ids = report.base, report.findings
     with open_workspace(repo, base, how.workspace_setup, how.verify) as workspace:
-        gate = None if how.skip else Gate(workspace, how, lambda *_: None, progress)
+        verifier = None if how.skip else Verifier(workspace, how, lambda *_: None, progress)
         try:
-            made, outcome = _commit(workspace, gate, reversal, compare_with_base=how.allow_failing)
+            made, outcome = _commit(
+                workspace, verifier, reversal, compare_with_base=how.allow_failing
+            )
         except UnverifiableError as error:
-            report.verify_runs = gate.runs if gate else 0
+            report.verify_runs = verifier.runs if verifier else 0
             return report.ending(Outcome.UNVERIFIABLE, Problem.of(error))
     # Moving a branch that is checked out would leave its files and index behind.
     if reversal.branch and not named and not repo.is_checked_out(reversal.branch):
         report.branch = reversal.branch
     repo.publish(report.branch or fresh, made.id, replaces=base if report.branch else "")
-    report.branch, report.verify_runs = report.branch or fresh, gate.runs if gate else 0
+    report.branch, report.verify_runs = report.branch or fresh, verifier.runs if verifier else 0
     report.commits = [CommitReport(id=made.id, subject=made.subject, findings=ids)]
     return report.ending(outcome, BLIND if outcome is Outcome.BLIND else None)
 
 
 def _commit(
-    workspace: Workspace, gate: Gate | None, reversal: Reversal, *, compare_with_base: bool
-) -> tuple[Commit, Outcome]:
+    workspace: Workspace, verifier: Verifier | None, reversal: Reversal, *, compare_with_base: bool
+) -> tuple[ScratchCommit, Outcome]:
     # Otherwise the base may be red: a fix is often reverted because it broke something.
-    if gate and compare_with_base:
-        gate.check_base()
+    if verifier and compare_with_base:
+        verifier.check_base()
     ids = [outcome.finding_id for outcome in reversal.findings]
-    message = commit.for_revert(ids, reversal.findings[0].title, reversal.run.id)
+    message = commit.revert_message(ids, reversal.findings[0].title, reversal.run.id)
     made = make_commit(workspace, reversal.contents.base, reversal.contents, message)
-    if isinstance(made, Commit) and not made.contents.overlay:
+    if isinstance(made, ScratchCommit) and not made.contents.overlay:
         made = Failure("a commit hook put the fix back", "")
     if isinstance(made, Failure):
         hint = "a lint hook may need an exception for the old code; --dry-run gives the patch"
         raise UnverifiableError(
             f"{ids[0]} is not reverted: {made.reason}", hint, detail=made.output
         )
-    if gate is None:
+    if verifier is None:
         return made, Outcome.NOT_VERIFIED
     overlay, label = made.contents.overlay, f"without {ids[0]}"
-    if failure := gate.check(overlay, (), label) and gate.check(overlay, (), label, attempt=1):
+    if failure := verifier.check(overlay, (), label) and verifier.check(
+        overlay, (), label, attempt=1
+    ):
         raise UnverifiableError(
             f"{ids[0]} is not reverted: without it, {failure.reason}",
             "revert what depends on it first; --allow-failing accepts tests that fail anyway",
             detail=failure.output,
         )
-    return made, Outcome.VERIFIED if gate.sees(overlay, ()) else Outcome.BLIND
+    return made, Outcome.VERIFIED if verifier.fails_when_corrupted(overlay, ()) else Outcome.BLIND
 
 
-def _as_before(asked: Verification, run: PastRun) -> Verification:
+def _as_before(asked: VerifyOptions, run: PastRun) -> VerifyOptions:
     """The checks that the fix passed, where the caller names no others."""
-    if run.gate is None:
+    if run.checks is None:
         return asked
     return replace(
         asked,
-        verify=asked.verify or (() if asked.skip else run.gate.verify),
-        allow_failing=asked.allow_failing or run.gate.allow_failing,
-        setup=asked.setup or run.gate.setup,
-        copy=asked.copy or run.gate.copy_files,
+        verify=asked.verify or (() if asked.skip else run.checks.verify),
+        allow_failing=asked.allow_failing or run.checks.allow_failing,
+        setup=asked.setup or run.checks.setup,
+        copy=asked.copy or run.checks.copy_files,
     )

@@ -12,20 +12,20 @@ from wfm.checks.result import Result
 from wfm.checks.run import Check
 from wfm.checks.workspace import Workspace
 from wfm.findings import records
-from wfm.findings.agent_fixes.author import Author
+from wfm.findings.agent_fixes.fixer import AgentFixer
 from wfm.findings.agent_fixes.session import SELF
 from wfm.findings.commit import Grouping
 from wfm.findings.contents import Contents
 from wfm.findings.edits.undo import RecordedEdit
-from wfm.findings.filters import Selection
-from wfm.findings.ledger import ErrorType, Ledger, Status
+from wfm.findings.filters import FindingFilter
 from wfm.findings.model import Finding
 from wfm.findings.plan import Fix, Plan, PlannedCommand, Reviewer, findings_of, is_blocked
-from wfm.findings.pull_request import Proposal
-from wfm.findings.redact import Withholding
+from wfm.findings.pull_request import FixPullRequest
+from wfm.findings.redact import RecordRedactor
 from wfm.findings.report import FindingReport, Outcome, Problem, Report
 from wfm.findings.scan import Scans
-from wfm.findings.verify import Gate, Verification
+from wfm.findings.tracker import ErrorType, FindingTracker, Status
+from wfm.findings.verify import Verifier, VerifyOptions
 from wfm.redaction.redact import Redactor
 from wfm.runs.log import RunWriter
 
@@ -37,13 +37,13 @@ _UNSETTLED = {
 
 
 @dataclass
-class Run:
+class ImplementRun:
     id: str
     base: Contents
     cwd: Path
     scanners: Sequence[str]
-    selection: Selection
-    verification: Verification
+    selection: FindingFilter
+    verification: VerifyOptions
     grouping: Grouping
     branch: str
     verify_commits: bool
@@ -52,14 +52,14 @@ class Run:
     agent: str | None = None
     replaces: str = ""
     """The commit that `branch` is at, if it is this work's own from an earlier landing."""
-    proposal: Proposal | None = None
+    proposal: FixPullRequest | None = None
 
     for_agent: list[Finding] = field(default_factory=list)
-    author: Author | None = None
-    ledger: Ledger = field(default_factory=Ledger)
+    author: AgentFixer | None = None
+    tracker: FindingTracker = field(default_factory=FindingTracker)
     warnings: list[str] = field(default_factory=list)
     plan: Plan | None = None
-    gate: Gate | None = None
+    verifier: Verifier | None = None
     workspace: Workspace | None = None
 
     @cached_property
@@ -77,8 +77,8 @@ class Run:
         return Scans(self.scanners, self.progress)
 
     @cached_property
-    def withholding(self) -> Withholding:
-        return Withholding(self.base, self.ledger)
+    def record_redactor(self) -> RecordRedactor:
+        return RecordRedactor(self.base, self.tracker)
 
     @property
     def redact(self) -> Redactor:
@@ -89,13 +89,13 @@ class Run:
     @property
     def later(self) -> list[Finding]:
         """The findings that can be tried only once the agent has written something."""
-        blocked = [e.finding for e in self.ledger if is_blocked(e)] if self.for_agent else []
+        blocked = [e.finding for e in self.tracker if is_blocked(e)] if self.for_agent else []
         return [*self.for_agent, *blocked]
 
     @property
     def own_commands(self) -> dict[str, str]:
         """The `verify_command` of each finding that is still to be tried."""
-        findings = [*(entry.finding for entry in self.ledger.having(None)), *self.later]
+        findings = [*(entry.finding for entry in self.tracker.having(None)), *self.later]
         own = {f.id: f.verify_command for f in findings if f.verify_command}
         return {} if self.verification.skip else own
 
@@ -103,7 +103,7 @@ class Run:
         if warning not in self.warnings:
             self.warnings.append(warning)
 
-    def draw_plan(self, fixes: Sequence[Fix]) -> Plan:
+    def build_plan(self, fixes: Sequence[Fix]) -> Plan:
         waiting = [*findings_of(fixes), *self.for_agent]
         self.plan = Plan(
             base=self.base.base,
@@ -120,11 +120,11 @@ class Run:
         self.writer.append(
             "started",
             base=self.base.base,
-            findings=len(self.ledger.entries),
+            findings=len(self.tracker.entries),
             commands=[[planned.purpose, self._logged(planned.command)] for planned in commands],
         )
         how = self.verification
-        accepted = records.AcceptedGate(
+        accepted = records.AcceptedChecks(
             verify=list(how.verify),
             allow_failing=how.allow_failing,
             setup=list(how.setup),
@@ -143,20 +143,21 @@ class Run:
             ms=round(1000 * result.seconds),
         )
 
-    def withdraw_verdicts(self) -> None:
+    def reset_statuses(self) -> None:
         """Neither blame nor credit stands once the checks have proved unusable."""
-        for entry in self.ledger:
+        for entry in self.tracker:
             judged = entry.error_type in (ErrorType.VERIFICATION_FAILED, ErrorType.CONFLICT)
             if judged or entry.status is Status.RESOLVED:
-                self.ledger.update(entry.id, status=None, reason=None, error_type=None, output="")
+                self.tracker.update(entry.id, status=None, reason=None, error_type=None, output="")
 
     def report(self, outcome: Outcome, error: Problem | None = None, **more: Any) -> Report:
         unsettled = _UNSETTLED.get(outcome, "it never had its turn")
-        findings = [FindingReport.of(entry, unsettled) for entry in self.ledger]
+        findings = [FindingReport.of(entry, unsettled) for entry in self.tracker]
         findings.sort(key=lambda finding: not finding.is_critical_failure)
         # Where nobody was asked about a CRITICAL failure, the exit code must do the telling.
         unasked = any(
-            finding.is_critical_failure and not (self.reviewer and self.ledger[finding.id].attempts)
+            finding.is_critical_failure
+            and not (self.reviewer and self.tracker[finding.id].attempts)
             for finding in findings
         )
         writer = self.author and self.author.writer
@@ -171,7 +172,7 @@ class Run:
             exit_code=outcome.exit_code or int(unasked or bool(trouble)),
             base=self.base.base,
             verified=outcome is Outcome.VERIFIED,
-            verify_runs=self.gate.runs if self.gate else 0,
+            verify_runs=self.verifier.runs if self.verifier else 0,
             findings=findings,
             error=error,
             warnings=self.warnings,
@@ -183,11 +184,13 @@ class Run:
     def record(self, report: Report, edits: dict[str, list[RecordedEdit]] | None = None) -> Report:
         used = {"usage": report.usage.model_dump()} if report.usage else {}
         self.writer.append("finished", outcome=report.outcome.value, branch=report.branch, **used)
-        records.write(self.writer, report, self.ledger, edits or {}, self.withholding, self.redact)
+        records.write(
+            self.writer, report, self.tracker, edits or {}, self.record_redactor, self.redact
+        )
         return report.model_copy(update={"record": str(self.writer.directory)})
 
     def _logged(self, command: str) -> str:
-        return self.redact(self.withholding.command(command))
+        return self.redact(self.record_redactor.command(command))
 
     def _commands(self, fixes: Sequence[Fix]) -> Iterator[tuple[str, str]]:
         how, repo = self.verification, self.base.repo

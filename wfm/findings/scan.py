@@ -13,13 +13,15 @@ from wfm.findings.contents import Contents
 from wfm.findings.edits import splices
 from wfm.findings.edits.positions import LineIndex
 from wfm.findings.edits.splices import Splice
-from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
-from wfm.findings.locate import Locator
+from wfm.findings.locate.locator import Locator
 from wfm.findings.model import Finding
+from wfm.findings.tracker import ErrorType, FindingTracker, Status, TrackedFinding
 from wfm.text import one_line
 
 
-def scan(workspace: Workspace, command: str, contents: Contents) -> tuple[list[Entry], list[str]]:
+def scan(
+    workspace: Workspace, command: str, contents: Contents
+) -> tuple[list[TrackedFinding], list[str]]:
     """The findings, and any warnings."""
     workspace.check_out(contents.overlay)
     done = workspace.run(command)
@@ -71,15 +73,17 @@ class Scans:
 
     def __init__(self, commands: Sequence[str], progress: Callable[[str], None]) -> None:
         self._commands, self._progress = commands, progress
-        self._kept: dict[object, list[list[Entry]] | InputError] = {}
+        self._kept: dict[object, list[list[TrackedFinding]] | InputError] = {}
 
-    def first(self, workspace: Workspace, base: Contents) -> list[tuple[list[Entry], list[str]]]:
+    def first(
+        self, workspace: Workspace, base: Contents
+    ) -> list[tuple[list[TrackedFinding], list[str]]]:
         self._progress("scanning")
         results = [scan(workspace, command, base) for command in self._commands]
         self._kept[_version(base)] = [entries for entries, _ in results]
         return results
 
-    def again(self, workspace: Workspace, contents: Contents) -> list[list[Entry]]:
+    def again(self, workspace: Workspace, contents: Contents) -> list[list[TrackedFinding]]:
         """Each scanner's findings. A version is scanned once, even if that fails."""
         if (version := _version(contents)) not in self._kept:
             try:
@@ -90,12 +94,12 @@ class Scans:
             raise kept
         return kept
 
-    def trial(self, workspace: Workspace, contents: Contents) -> list[list[Entry]]:
+    def trial(self, workspace: Workspace, contents: Contents) -> list[list[TrackedFinding]]:
         """Of a version that is not worth remembering."""
         self._progress("scanning again")
         return [scan(workspace, command, contents)[0] for command in self._commands]
 
-    def known(self, contents: Contents) -> list[list[Entry]] | None:
+    def known(self, contents: Contents) -> list[list[TrackedFinding]] | None:
         kept = self._kept.get(_version(contents))
         return kept if isinstance(kept, list) else None
 
@@ -104,7 +108,7 @@ def _version(contents: Contents) -> object:
     return frozenset(contents.overlay.items())
 
 
-class Lineage:
+class LineOrigins:
     """Traces lines back through applied fixes, so that findings keep the base's line numbers."""
 
     def __init__(self, history: Sequence[tuple[Contents, Sequence[Splice]]]) -> None:
@@ -125,7 +129,7 @@ class _Step:
     def __init__(self, before: bytes, ordered: list[Splice]) -> None:
         self._before = LineIndex(before)
         self._after = LineIndex(splices.apply(before, ordered) or b"")
-        self._places = list(splices.landing_places(ordered).items())
+        self._places = list(splices.applied_ranges(ordered).items())
 
     def back(self, lines: range) -> range:
         first, last = self._after.start(lines.start), self._after.start(lines.stop) - 1
@@ -141,14 +145,16 @@ class _Step:
         return splice.end + offset - end, splice.end + offset - end + 1
 
 
-def readmit(ledger: Ledger, rescanned: Sequence[Entry], lineage: Lineage) -> None:
+def update_from_rescan(
+    tracker: FindingTracker, rescanned: Sequence[TrackedFinding], lineage: LineOrigins
+) -> None:
     """Bring the ledger up to date with a later scan. What failed or was declined stays so."""
     open_ids: defaultdict[object, list[str]] = defaultdict(list)
-    for entry in ledger:
+    for entry in tracker:
         if entry.status is not Status.RESOLVED:
-            open_ids[gist_of(entry.finding), entry.finding.line_start].append(entry.id)
+            open_ids[match_key(entry.finding), entry.finding.line_start].append(entry.id)
     for entry in rescanned:
-        finding, gist = entry.finding, gist_of(entry.finding)
+        finding, gist = entry.finding, match_key(entry.finding)
         lines: Sequence[int | None] = [None]
         if finding.file_path and finding.line_start:
             lines = lineage.base_lines(finding.file_path, finding.line_start)
@@ -156,25 +162,25 @@ def readmit(ledger: Ledger, rescanned: Sequence[Entry], lineage: Lineage) -> Non
         if not same and entry.status is Status.STALE:
             continue  # From a scanner that repeats itself whatever the files hold.
         if not same:
-            ledger.add(entry.with_finding(line_start=lines[0], line_end=None))
-        elif not (known := ledger[same.pop(0)]).is_final:
+            tracker.add(entry.with_finding(line_start=lines[0], line_end=None))
+        elif not (known := tracker[same.pop(0)]).is_final:
             # All that other reports said of it still holds. Only its fix is new.
             fix = {"edits": finding.edits}
             if not known.finding.edits:
                 fix |= finding.model_dump(include={"confidence"})
-            ledger.entries[known.id] = replace(entry, finding=known.finding.model_copy(update=fix))
-    _close_vanished(ledger, [id for ids in open_ids.values() for id in ids])
+            tracker.entries[known.id] = replace(entry, finding=known.finding.model_copy(update=fix))
+    _close_vanished(tracker, [id for ids in open_ids.values() for id in ids])
 
 
-def _close_vanished(ledger: Ledger, ids: Sequence[str]) -> None:
+def _close_vanished(tracker: FindingTracker, ids: Sequence[str]) -> None:
     for id in ids:
-        gone = ledger[id]
+        gone = tracker[id]
         if gone.from_scan and (
             gone.status is Status.MANUAL or gone.error_type is ErrorType.CONFLICT
         ):
-            ledger.settle(id, Status.SKIPPED, "no longer reported once other fixes had landed")
+            tracker.set_status(id, Status.SKIPPED, "no longer reported once other fixes had landed")
 
 
-def gist_of(finding: Finding) -> tuple[str | None, str, str]:
+def match_key(finding: Finding) -> tuple[str | None, str, str]:
     """Without numbers, which change with the lines around, as in "too long (93 > 88)"."""
     return finding.file_path, finding.category, re.sub(r"\b\d+\b", "", finding.title)

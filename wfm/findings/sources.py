@@ -79,7 +79,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Batch:
+class ParsedReport:
     """What one report holds."""
 
     findings: list[Finding]
@@ -88,14 +88,14 @@ class Batch:
     """`None` for a scan that wfm ran itself, whose bytes are beyond doubt."""
 
 
-def read(source: Source) -> Batch:
+def read(source: Source) -> ParsedReport:
     inputs.check_size(len(source.data), MAX_BYTES, source.name, _FEWER)
     with contextlib.suppress(MemoryError):  # Leaving it frees what was built.
         return _read(source)
     raise InputError(f"{source.name}: too large for the memory that wfm may use", _FEWER)
 
 
-def _read(source: Source) -> Batch:
+def _read(source: Source) -> ParsedReport:
     text, rest = _unwrapped(_decoded(source))
     document = _parse(source, text)
     if isinstance(document, dict) and document.keys() >= {"workflow", "run"}:  # As a run leaves it.
@@ -120,7 +120,7 @@ def _read(source: Source) -> Batch:
     problem = next((entry for entry in malformed if not isinstance(entry, Notice)), None)
     if problem and not findings:
         raise InputError(f"{problem.place}: {problem.problem}", "no finding could be read")
-    return Batch(findings, malformed, source.written_ns or time.time_ns())
+    return ParsedReport(findings, malformed, source.written_ns or time.time_ns())
 
 
 def _decoded(source: Source) -> str:

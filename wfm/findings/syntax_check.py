@@ -338,7 +338,7 @@ class Fault:
     """Whether it arises only together with other fixes."""
 
 
-class Integrity:
+class SyntaxCheck:
     """Judges sets of fixes to one version of the files."""
 
     def __init__(self, before: Contents) -> None:

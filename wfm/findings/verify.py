@@ -45,7 +45,7 @@ _ADDRESS = re.compile(r"(?:(?:tcp|tls|wss?)://)?[^\s/@]+:(?P<port>\d{1,5})")
 
 
 @dataclass(frozen=True)
-class Verification:
+class VerifyOptions:
     verify: Sequence[str] = ()
     no_worse: Sequence[str] = ()
     allow_failing: bool = False
@@ -76,7 +76,7 @@ class Verification:
         if importlib.util.find_spec("distributed") is None:
             raise InputError("--cluster needs Dask", "in wfm's clone: pip install '.[cluster]'")
 
-    def completed_from(self, config: Config, repo: Repo, base: str) -> "Verification":
+    def completed_from(self, config: Config, repo: Repo, base: str) -> "VerifyOptions":
         """With the project's settings wherever the caller gave none."""
         commands = config.commands
         completed = replace(
@@ -94,7 +94,7 @@ class Verification:
             no_worse=self.no_worse or listed(commands.lint),
         )
 
-    def require_gate(self, findings: Sequence[Finding] = ()) -> None:
+    def require_checks(self, findings: Sequence[Finding] = ()) -> None:
         """Findings that all bring a command of their own need no other."""
         self_checking = findings and all(finding.verify_command for finding in findings)
         if not (self.skip or self.verify or self.no_worse or self_checking):
@@ -123,7 +123,7 @@ class Failure:
     """The changed files that it names, each with its lines."""
 
 
-class Trial(NamedTuple):
+class Candidate(NamedTuple):
     """The base with `overlay`, which holds the fixes of `findings`."""
 
     overlay: Overlay
@@ -132,11 +132,11 @@ class Trial(NamedTuple):
     attempt: int | None = 0
 
 
-class Gate:
+class Verifier:
     def __init__(
         self,
         workspace: Workspace,
-        verification: Verification,
+        verification: VerifyOptions,
         observe: Observer,
         progress: Callable[[str], None],
         *,
@@ -174,7 +174,7 @@ class Gate:
         tolerant = (check for check in self._tests if isinstance(check, NoNewFailures))
         return [test for check in tolerant for test in check.accepted_failures]
 
-    def check_base(self, likely_next: Iterable[Trial] = ()) -> None:
+    def check_base(self, likely_next: Iterable[Candidate] = ()) -> None:
         """Raises `UnverifiableError` unless the checks are fit to judge changes."""
         if self._pool.provider:
             self._pool.wait_for_workers()  # Each worker checks the base as it joins.
@@ -196,11 +196,11 @@ class Gate:
     def check(
         self, overlay: Overlay, findings: Iterable[Finding], label: str, attempt: int | None = 0
     ) -> Failure | None:
-        failure = self.check_ahead(Trial(overlay, findings, label, attempt), ())
+        failure = self.check_ahead(Candidate(overlay, findings, label, attempt), ())
         self.rest()
         return failure
 
-    def check_ahead(self, trial: Trial, likely_next: Iterable[Trial]) -> Failure | None:
+    def check_ahead(self, trial: Candidate, likely_next: Iterable[Candidate]) -> Failure | None:
         """Idle trees start on `likely_next`, so none may be used for anything else until `rest`."""
         guesses = (self._job(guess) for guess in likely_next if guess.attempt is not None)
         return self._pool.run(self._job(trial), guesses)
@@ -211,7 +211,7 @@ class Gate:
     def close(self) -> None:
         self._pool.stop()
 
-    def upholds_blame(self, overlay: Overlay, findings: Sequence[Finding]) -> bool:
+    def confirm_blame(self, overlay: Overlay, findings: Sequence[Finding]) -> bool:
         """Blame is fair only if the checks still pass, everywhere, without the blamed fixes.
 
         If they pass only in some places, it keeps to those, and the search must be made again.
@@ -219,7 +219,7 @@ class Gate:
         doubted = [check for check in self._checks(findings) if self._runner.failed_last(check)]
         if not doubted:
             return True
-        control = Trial(overlay, findings, "again without the failing fixes", None)
+        control = Candidate(overlay, findings, "again without the failing fixes", None)
         failures: dict[Worker, Failure] = {}
         for _ in range(_CONTROL_TRIES):
             answers = self._pool.run_on_all(functools.partial(self._run, doubted, control))
@@ -239,12 +239,12 @@ class Gate:
         )
         return False
 
-    def sees(self, overlay: Overlay, findings: Iterable[Finding]) -> bool:
+    def fails_when_corrupted(self, overlay: Overlay, findings: Iterable[Finding]) -> bool:
         """Whether the checks fail with the changed files wrecked. If not, they prove nothing."""
         checks = [*self._tests, *self._own_checks(findings)] or self._lints
         wrecked = dict.fromkeys(_code_under_test(overlay), _WRECKAGE)
         for attempt in (0, 1):
-            trial = Trial(
+            trial = Candidate(
                 {**overlay, **wrecked}, (), "the changed files wrecked (must fail)", attempt
             )
             answers = self._pool.run_on_all(functools.partial(self._run, checks, trial))
@@ -289,12 +289,12 @@ class Gate:
         shared = {check.command for check in self._tests if type(check) is Check}
         return [Check(command) for command in commands if command and command not in shared]
 
-    def _job(self, trial: Trial) -> Job[Failure | None]:
+    def _job(self, trial: Candidate) -> Job[Failure | None]:
         checks = self._checks(trial.findings)
         key = frozenset(trial.overlay.items()), tuple(c.command for c in checks), trial.attempt
         return Job(key, functools.partial(self._run, checks, trial))
 
-    def _run(self, checks: Sequence[Check], trial: Trial, task: Task) -> Failure | None:
+    def _run(self, checks: Sequence[Check], trial: Candidate, task: Task) -> Failure | None:
         failure = None
         for check in checks:
             result = self._runner.run(task, check, trial.overlay, trial.attempt)
@@ -365,14 +365,14 @@ def _unfit(check: Check, result: Result, objection: str) -> UnverifiableError:
 MOST_TREES = 64
 
 
-def open_gate(
+def open_verifier(
     stack: ExitStack,
     workspace: Workspace,
-    how: Verification,
+    how: VerifyOptions,
     observe: Observer,
     progress: Callable[[str], None],
     warn: Callable[[str], None],
-) -> Gate:
+) -> Verifier:
     trees, cluster = [], None
     if how.cluster:
         cluster = stack.enter_context(open_cluster(how.cluster, workspace, how.jobs, progress))
@@ -388,5 +388,7 @@ def open_gate(
                     open_workspace(workspace.repo, base, how.workspace_setup, commands)
                 )
             ]
-    gate = Gate(workspace, how, observe, progress, more_trees=trees, cluster=cluster, warn=warn)
-    return stack.enter_context(closing(gate))
+    verifier = Verifier(
+        workspace, how, observe, progress, more_trees=trees, cluster=cluster, warn=warn
+    )
+    return stack.enter_context(closing(verifier))

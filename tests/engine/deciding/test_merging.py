@@ -1,6 +1,6 @@
 import pytest
 
-from wfm.engine.findings import merged
+from wfm.engine.findings import merge_duplicates
 
 
 def finding(id, title="Old is never used", line=3, **more):
@@ -21,7 +21,7 @@ FIX = {"current_code": "class Old: pass", "suggested_fix": ""}
     ],
 )
 def test_one_problem_is_kept_once(first, second):
-    assert list(merged([first, second])) == ["A1"]
+    assert list(merge_duplicates([first, second])) == ["A1"]
 
 
 @pytest.mark.parametrize(
@@ -35,14 +35,14 @@ def test_one_problem_is_kept_once(first, second):
     ],
 )
 def test_another_place_problem_or_fix_stays(second):
-    assert len(merged([finding("A1", **FIX), second])) == 2
+    assert len(merge_duplicates([finding("A1", **FIX), second])) == 2
 
 
 def test_the_one_with_a_fix_takes_over_the_severity_and_the_links():
     prose = finding("A1", severity="HIGH", blocked_by=["A3"])
     others = [finding("A2", line=9, blocked_by=["A1"]), finding("A3", line=12)]
     given = [prose, *others, finding("B1", **FIX)]
-    kept = merged(given)
+    kept = merge_duplicates(given)
     assert (kept["B1"]["severity"], kept["B1"]["blocked_by"]) == ("HIGH", ["A3"])
     assert (kept["A2"]["blocked_by"], "A1" in kept) == (["B1"], False)
     assert given[-1] == finding("B1", **FIX)

@@ -6,7 +6,7 @@ import pytest
 from forges.hosting import BOT, MAINTAINER, OUTSIDER
 
 from wfm.errors import InputError, WfmError
-from wfm.findings.pull_request import Proposal
+from wfm.findings.pull_request import FixPullRequest
 from wfm.forges.pull_requests import PeoplesWorkError
 from wfm.paths import CONFIG_PATH
 
@@ -144,9 +144,9 @@ def test_a_merge_during_the_run_is_not_credited_with_its_new_fixes(hosted, in_ci
         hosted.merge(number, "squash")
         return finish(*args)
 
-    number, finish = in_ci(THREE[:1]).pull_request.number, Proposal.finish
+    number, finish = in_ci(THREE[:1]).pull_request.number, FixPullRequest.finish
     with monkeypatch.context() as patch:
-        patch.setattr(Proposal, "finish", late)
+        patch.setattr(FixPullRequest, "finish", late)
         assert "was merged meanwhile" in in_ci().error.message
     assert statuses(in_ci(THREE[1:])) == {"F1": "resolved", "F2": "resolved"}
 

@@ -37,14 +37,14 @@ def land_fixes(job: Job) -> dict[str, Any]:
     """Lands the findings of the `plan` that `wfm implement --agent self` has accepted, with the
     agent's `answers` so far, on that plan's branch. Gives `todo`: the findings that still need an
     answer."""
-    from wfm.findings.agent_fixes.session import AcceptedPlan, Landing
+    from wfm.findings.agent_fixes.session import AcceptedPlan, SessionReplay
     from wfm.findings.implement import implement
     from wfm.findings.report import Outcome
     from wfm.git.repo import Repo
 
     repo = Repo.discover(job.checkout.root).require_commit()
     accepted = AcceptedPlan.load(repo, str(job.inputs["plan"]))
-    landing = Landing(repo, accepted, job.inputs["answers"])
+    landing = SessionReplay(repo, accepted, job.inputs["answers"])
     sources = (source.restored() for source in accepted.sources)
     report = implement(*sources, agent=landing, yes=True, **accepted.options)
     if report.outcome is Outcome.UNVERIFIABLE and (error := report.error):

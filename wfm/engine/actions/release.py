@@ -71,7 +71,7 @@ def release_branch(job: Job) -> dict[str, Any]:
     {work_type}; `title`, `notes` and `issue` make the commit's message. `checkout` tells the user
     how to get onto the branch."""
     from wfm.checks.workspace import open_workspace
-    from wfm.findings.commit import Commit, make_commit
+    from wfm.findings.commit import ScratchCommit, make_commit
     from wfm.findings.contents import Contents
     from wfm.git.repo import Repo
 
@@ -86,7 +86,7 @@ def release_branch(job: Job) -> dict[str, Any]:
         open_workspace(repo, candidate, workspace_setup(job), job.proven) as workspace,
     ):
         made = make_commit(workspace, base, Contents(repo, candidate), _message(job))
-        if not isinstance(made, Commit):
+        if not isinstance(made, ScratchCommit):
             raise WfmError(f"the release was not committed: {made.reason}", detail=made.output)
         lacking = "the user's uncommitted work and " if job.unrelated else ""
         cause = f"lacks {lacking}all ignored files"

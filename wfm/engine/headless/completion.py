@@ -20,7 +20,7 @@ from wfm.runs import locations
 from wfm.text import some
 
 if TYPE_CHECKING:
-    from wfm.findings.commit_hooks import HookTrial
+    from wfm.findings.commit_hooks import HookResult
 
 Recheck = Callable[[], list[Refusal]]
 """Checks the run's evidence again, on the tree as it is."""
@@ -169,11 +169,11 @@ def _through_hooks(run: Run, tree: BranchTree) -> list[Refusal]:
         now = member.look().tree
         for (phase, gate), freeze in list(member.state.freezes.items()):
             member.record("froze", phase=phase, gate=gate, freeze=asdict(replace(freeze, tree=now)))
-    run.record("hooks_ran", rewrote=sorted(trial.rewrites)[:100], unmet=trial.unmet)
+    run.record("hooks_ran", rewrote=sorted(trial.rewrites)[:100], unmet=trial.unfixable)
     return []
 
 
-def try_hooks(run: Run, root: Path, base: str, commit: str) -> "HookTrial":
+def try_hooks(run: Run, root: Path, base: str, commit: str) -> "HookResult":
     """On all that `commit` changes but wfm's records, which no agent could fix."""
     from wfm.checks.workspace import WorkspaceSetup  # These are slow to import.
     from wfm.config import Config

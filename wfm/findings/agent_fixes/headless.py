@@ -14,10 +14,10 @@ from wfm.config import Limits
 from wfm.errors import GitError
 from wfm.findings.agent_fixes import patches
 from wfm.findings.agent_fixes.patches import Draft
-from wfm.findings.agent_fixes.prompts import Ask, NoFixError, Task
+from wfm.findings.agent_fixes.prompts import Ask, FixTask, NoFixError
 from wfm.findings.contents import Contents
+from wfm.findings.locate.paths import RefusedError
 from wfm.findings.report import AgentUsage, Problem
-from wfm.findings.report_paths import RefusedError
 from wfm.git.worktree import Overlay
 from wfm.globs import matcher
 from wfm.text import one_line
@@ -36,7 +36,7 @@ _POLL_SECONDS = 0.2
 
 
 @dataclass
-class Headless:
+class HeadlessWriter:
     agent: Driver
     model: str | None
     limits: Limits
@@ -75,7 +75,7 @@ class Headless:
         for future in futures:
             future.result()
 
-    def _ask(self, width: int, task: Task, contents: Contents) -> Draft | None:
+    def _ask(self, width: int, task: FixTask, contents: Contents) -> Draft | None:
         left = self._cost_left()
         if left is not None and left <= 0:
             self._give_up(AgentError("cost", "limits.cost is spent", "raise it in wfm.yaml"))
@@ -110,7 +110,7 @@ class Headless:
         return workspace
 
     def _ask_in(
-        self, workspace: Workspace, task: Task, contents: Contents, max_cost: float | None
+        self, workspace: Workspace, task: FixTask, contents: Contents, max_cost: float | None
     ) -> Draft:
         id = task.finding.id
         self.progress(f"{id}: asking the agent" + (" again" if task.setback else ""))
@@ -124,7 +124,7 @@ class Headless:
             max_turns=self.limits.turns,
             max_cost=max_cost,
             commands=task.commands,
-            edit_deny_reason=lambda path: patches.objection(path, task.finding, contents),
+            edit_deny_reason=lambda path: patches.deny_reason(path, task.finding, contents),
             progress=lambda message: self.progress(f"{id}: {message}"),
             stop=self._stop,
         )
@@ -132,7 +132,7 @@ class Headless:
         self._count(reply.usage)
         draft = Draft.of(contents, _edited(workspace))
         if not draft.splices and (edits := patches.edits_in(reply.text)):
-            draft = patches.located(edits, contents)
+            draft = patches.locate_edits(edits, contents)
         if not draft.splices:
             said = one_line(workspace.redact(reply.text), 300)
             raise NoFixError("the agent changed nothing" + (f": {said}" if said else ""))

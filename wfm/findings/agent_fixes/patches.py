@@ -16,10 +16,10 @@ from wfm.findings.edits.positions import LineIndex, Quote, carry
 from wfm.findings.edits.quotes import StaleError
 from wfm.findings.edits.splices import Splice, by_path, consolidate
 from wfm.findings.formats import diff
-from wfm.findings.locate import Locator
+from wfm.findings.locate.locator import Locator
+from wfm.findings.locate.paths import RefusedError, ReportPaths
 from wfm.findings.model import Edit, FileEdit, Finding
-from wfm.findings.report_paths import Paths, RefusedError
-from wfm.findings.sources import Batch
+from wfm.findings.sources import ParsedReport
 from wfm.git.diff import changed_lines
 from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay
@@ -133,7 +133,7 @@ def bank_prefixes(repo: Repo, base: str) -> tuple[str, ...]:
     return possible_banks(repo.root, repo.files_at(base))
 
 
-def objection(path: str, finding: Finding, seen: Contents) -> str | None:
+def deny_reason(path: str, finding: Finding, seen: Contents) -> str | None:
     """Why `path` may not change at all, as words that follow it."""
     # New core files in another folder could take the bank's place.
     if path.lower().startswith(bank_prefixes(seen.repo, seen.base)) or core_name(path):
@@ -143,28 +143,30 @@ def objection(path: str, finding: Finding, seen: Contents) -> str | None:
     return record_objection(path)
 
 
-def require_within(draft: Draft, finding: Finding, commands: Sequence[str]) -> None:
+def require_allowed(draft: Draft, finding: Finding, commands: Sequence[str]) -> None:
     """Raises `RefusedError`. `commands` are those that will judge the draft."""
     root = draft.seen.repo.root
-    paths = Paths(draft.seen, root, root, ())
+    paths = ReportPaths(draft.seen, root, root, ())
     for path, new in draft.files.items():
         try:
             (paths.existing if path in draft.seen else paths.fresh)(path)
         except StaleError as error:
             raise RefusedError(str(error)) from None
-        if why := objection(path, finding, draft.seen):
+        if why := deny_reason(path, finding, draft.seen):
             raise RefusedError(f"{path} {why}")
         if _is_about(finding, path):
             continue
         old = draft.seen[path]
-        if harm := weakening(path, new, draft.seen.__getitem__):
+        if harm := describe_weakening(path, new, draft.seen.__getitem__):
             raise RefusedError(f"it {harm}, and the finding is not about that")
         before, after = (scripts.digests_of_content(path, data, commands) for data in (old, new))
         if old is not None and before != after:
             raise RefusedError(f"it changes {path}, which runs the checks")
 
 
-def weakening(path: str, new: bytes | None, read_old: Callable[[str], bytes | None]) -> str | None:
+def describe_weakening(
+    path: str, new: bytes | None, read_old: Callable[[str], bytes | None]
+) -> str | None:
     """How the change could make a failing test pass without a fix, as words that follow "it"."""
     if path == CONFIG_PATH:
         return f"changes the settings of the tests in {path}"
@@ -224,13 +226,13 @@ def edits_from(rows: Sequence[Mapping[str, Any]], finding: Finding) -> Edits:
     return edits
 
 
-def located(edits: Edits, *versions: Contents) -> Draft:
+def locate_edits(edits: Edits, *versions: Contents) -> Draft:
     """In the first of `versions` that has the quoted code. Raises `RefusedError`."""
     problems = []
     for contents in versions:
         for attempt in (edits, [_anywhere(edit) for edit in edits]):
             patch, root = Finding(title="", edits=tuple(attempt)), contents.repo.root
-            locator = Locator(contents, Batch([patch], [], None), root=root, cwd=root)
+            locator = Locator(contents, ParsedReport([patch], [], None), root=root, cwd=root)
             try:
                 return Draft(contents, locator.splices(patch))
             except StaleError as error:

@@ -20,12 +20,12 @@ from wfm.errors import InputError
 from wfm.files import write_atomically
 from wfm.findings.agent_fixes import patches
 from wfm.findings.agent_fixes.patches import Draft
-from wfm.findings.agent_fixes.prompts import Ask, NoFixError, Task, quoted
+from wfm.findings.agent_fixes.prompts import Ask, FixTask, NoFixError, code_block
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import to_text
+from wfm.findings.locate.paths import RefusedError
 from wfm.findings.plan import Plan
 from wfm.findings.report import AgentUsage, Problem
-from wfm.findings.report_paths import RefusedError
 from wfm.findings.sources import Source
 from wfm.git import diff
 from wfm.git.repo import Repo
@@ -37,7 +37,7 @@ SELF = "self"
 _START_AGAIN = "`wfm abort`, and run `wfm implement --agent self` again"
 
 
-class KeptSource(BaseModel):
+class StoredSource(BaseModel):
     name: str
     data: str
     written_ns: int | None
@@ -56,7 +56,7 @@ class AcceptedPlan(Record):
 
     id: str
     plan: Plan
-    sources: list[KeptSource]
+    sources: list[StoredSource]
     options: dict[str, Any]
     """For `implement`."""
     landings: list[str] = Field(default_factory=list)
@@ -74,7 +74,7 @@ class AcceptedPlan(Record):
         write_atomically(_file(user_dirs.runs_directory(repo.common_dir), self.id), self.encode())
 
 
-class Landing:
+class SessionReplay:
     """One replay. `answers` are in order, each with `id` and `edits`, `diff` or `declined`."""
 
     name = SELF
@@ -103,7 +103,7 @@ class Landing:
         for lane in lanes:
             lane(self._ask)
 
-    def _ask(self, task: Task, contents: Contents) -> Draft | None:
+    def _ask(self, task: FixTask, contents: Contents) -> Draft | None:
         finding = task.finding
         if not self._answers[finding.id]:
             self.questions.append({"id": finding.id, "task": self._question(task, contents)})
@@ -115,17 +115,17 @@ class Landing:
         ]
         if not edits and answer.get("declined"):
             raise NoFixError(f"the agent changed nothing: {one_line(answer['declined'], 300)}")
-        if not (draft := patches.located(edits, contents, self._base)).splices:
+        if not (draft := patches.locate_edits(edits, contents, self._base)).splices:
             raise RefusedError("the answer holds no unified diff, and no edit that changes a file")
         return draft
 
-    def _question(self, task: Task, contents: Contents) -> str:
+    def _question(self, task: FixTask, contents: Contents) -> str:
         """The agent reads the checkout, which lacks the other fixes."""
         path = task.finding.file_path or ""
         if path not in contents.overlay:
             return task.describe()
         patch = to_text(diff.patch(path, contents.original(path), contents[path]))
-        others = quoted(well_formed(patch), "diff")
+        others = code_block(well_formed(patch), "diff")
         return f"{task.describe()}\n\nYour fix comes on top of these other fixes:\n{others}"
 
 

@@ -19,7 +19,7 @@ class OutOfRangeError(ValueError):
 
 
 @dataclass(frozen=True, slots=True)
-class Counting:
+class PositionUnits:
     """How one tool counts."""
 
     unit: Literal["byte", "codepoint", "utf16"]
@@ -28,14 +28,14 @@ class Counting:
     encoding: str = "utf-8"
 
 
-BYTES = Counting("byte", counts_bom=True)
+BYTES = PositionUnits("byte", counts_bom=True)
 
 
 @dataclass(frozen=True, slots=True)
 class Lines:
     """Lines and columns from 1. The end is exclusive; without a column it is the line's end."""
 
-    counting: Counting
+    counting: PositionUnits
     start_line: int
     start_column: int
     end_line: int
@@ -46,7 +46,7 @@ class Lines:
 class Offsets:
     """From 0, with the end exclusive."""
 
-    counting: Counting
+    counting: PositionUnits
     start: int
     end: int
     same_as: Lines | None = None
@@ -71,10 +71,10 @@ class Quote:
     ends_file: bool = False
 
 
-class Text:
+class ScannedText:
     """A file's bytes as one tool saw them."""
 
-    def __init__(self, data: bytes, counting: Counting) -> None:
+    def __init__(self, data: bytes, counting: PositionUnits) -> None:
         self._data = data
         self._counting = counting
         self._encoding = _without_bom(counting.encoding, data)
@@ -161,7 +161,7 @@ def quote_within(lines: str, first_line: int, span: Lines) -> Quote | None:
         return None
     data = to_bytes(lines)
     try:
-        start, end = Text(data, counting).byte_range(inside)
+        start, end = ScannedText(data, counting).byte_range(inside)
     except OutOfRangeError:
         return None
     before, old, after = map(to_text, (data[:start], data[start:end], data[end:]))

@@ -33,13 +33,13 @@ _NEW_SECTION = re.compile(r"\S\r?\n(?:\r?\n){2}\S")
 _LONG_LITERAL = re.compile(r"""(?m)^([ \t]*[rR]?(?="{3}|'{3}))?.*?("{3}|'{3}|`)([\s\S]*?)\2""")
 
 
-def fitted(new: str, quoted: str, actual: str, file: bytes) -> str | None:
+def _indent_like(new: str, quoted: str, actual: str, file: bytes) -> str | None:
     """`new` as whole lines of the file, or `None` if its indentation is ambiguous.
 
     `actual` is the text of `file` that `quoted` stands for, from the start of its first line.
     """
     lines, quote, real = (_code_lines(text) for text in (new, quoted, actual))
-    indent, quoted_indent, own = (margin(block[0]) for block in (real, quote, lines))
+    indent, quoted_indent, own = (_margin(block[0]) for block in (real, quote, lines))
     only_indents = new.split() == quoted.split()
     if own == indent or (quoted_indent == indent and only_indents):
         return new
@@ -61,14 +61,14 @@ def fitted(new: str, quoted: str, actual: str, file: bytes) -> str | None:
     return _shifted(new, "", indent) if is_flush else first_indented
 
 
-def margin(line: str) -> str:
+def _margin(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
 def _is_flush(lines: list[str], quote: list[str], real: list[str], file: bytes) -> bool | None:
     """Whether the lines after an unindented first one lack the file's indentation too."""
-    indent, least = len(margin(real[0])), min(len(margin(line)) for line in real)
-    widths = [len(margin(line)) for line in lines[1:]]
+    indent, least = len(_margin(real[0])), min(len(_margin(line)) for line in real)
+    widths = [len(_margin(line)) for line in lines[1:]]
     quote_is_flush = quote[1:] != real[1:]
     if quote[1:] and (lines[1:] == quote[1:] or least < indent):
         return quote_is_flush
@@ -118,7 +118,7 @@ def _is_yaml(text: str) -> bool:
 
 def _is_flush_block(lines: list[str], indent: int, step: int, *, default: bool) -> bool:
     """Which reading indents the block that the first line opens as the file indents others."""
-    widths = [len(margin(line)) for line in lines[1:]]
+    widths = [len(_margin(line)) for line in lines[1:]]
     is_closed = _CLOSES.match(lines[-1].strip()) and _depth(lines) == 0
     if is_closed and not _bare(lines[0]).endswith(":") and widths[-1] in (0, indent):
         return widths[-1] == 0
@@ -281,7 +281,7 @@ def _placed(data: bytes, start: int, end: int, quote: Quote, new: str) -> tuple[
         return (top, rest.end(), new) if rest else (start, end, new)
     if start < top and not new.startswith(("\n", "\r\n")):
         start = top  # Only the quote begins with the end of the line before.
-    text = fitted(new, quote.old, to_text(data[top:end]), data)
+    text = _indent_like(new, quote.old, to_text(data[top:end]), data)
     if text is None:
         raise UnclearError("it is unclear how the suggestion is meant to be indented")
     unquoted = to_text(data[top:start])

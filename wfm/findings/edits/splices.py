@@ -23,7 +23,7 @@ class Splice(NamedTuple):
     """`None` deletes the file."""
 
 
-def clash(a: Splice, b: Splice) -> bool:
+def overlaps(a: Splice, b: Splice) -> bool:
     if a.path != b.path or a == b:
         return False
     if a.new is None or b.new is None:
@@ -38,7 +38,7 @@ def consolidate(splices: Iterable[Splice]) -> tuple[Splice, ...]:
         last = joined[-1] if joined else None
         if last and _position(last) == _position(splice) and splice.start == splice.end:
             joined[-1] = last._replace(new=(last.new or b"") + (splice.new or b""))
-        elif last and clash(last, splice):
+        elif last and overlaps(last, splice):
             raise ValueError("the fix's own edits overlap")
         elif splice != last:
             joined.append(splice)
@@ -63,7 +63,7 @@ def apply(data: bytes | None, ordered: Iterable[Splice]) -> bytes | None:
     return b"".join([*pieces, original[position:]])
 
 
-def landing_places(ordered: Iterable[Splice]) -> dict[Splice, tuple[int, int]]:
+def applied_ranges(ordered: Iterable[Splice]) -> dict[Splice, tuple[int, int]]:
     """The range that each of one file's splices occupies once they are all applied."""
     places, growth = {}, 0
     for splice in ordered:
@@ -73,7 +73,7 @@ def landing_places(ordered: Iterable[Splice]) -> dict[Splice, tuple[int, int]]:
     return places
 
 
-class Claims(Generic[Owner]):
+class TakenRanges(Generic[Owner]):
     """The ranges that a compatible set of fixes has taken."""
 
     def __init__(self) -> None:
@@ -87,7 +87,7 @@ class Claims(Generic[Owner]):
             # Taken ranges are disjoint and sorted, so only the neighbours can clash first.
             index = bisect.bisect_left(taken, _position(splice), key=_position)
             for neighbour in taken[max(index - 1, 0) : index + 2]:
-                if clash(splice, neighbour):
+                if overlaps(splice, neighbour):
                     return self._owners[neighbour]
         return None
 

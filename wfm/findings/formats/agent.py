@@ -10,9 +10,9 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 from wfm.findings.edits.positions import Quote
 from wfm.findings.formats import diff, prose
 from wfm.findings.formats.base import (
-    each,
+    convert_each,
     first_line,
-    plain,
+    normalize_word,
     reported_errors,
     severity_of,
     snake_case,
@@ -110,7 +110,7 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
         _snake_case(document) if isinstance(document, dict) else {},
         _entries(document),
     )
-    yield from each(entries or [], "finding", functools.partial(_finding, header))
+    yield from convert_each(entries or [], "finding", functools.partial(_finding, header))
     if name := _list_name(header):
         yield from reported_errors(document)
         yield from unread_lists(document, {name, "errors"})
@@ -204,7 +204,7 @@ def _line_range(given: list[str]) -> tuple[int | None, int | None]:
 
 
 def _confidence(given: str | None) -> dict[str, Any]:
-    if not (word := plain(given)):
+    if not (word := normalize_word(given)):
         return {}
     if number := re.fullmatch(r"(\d+(?:\.\d+)?) ?(%?)", word):
         value = float(number[1])

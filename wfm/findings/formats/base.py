@@ -45,7 +45,7 @@ _DETAIL_KEYS = {"file", "file_path", "path", "filename", "location", "locations"
 _DETAIL_KEYS |= {"severity", "priority", "suggested_fix", "patch", "suggestion", "fix"}
 
 
-def plain(word: str | None) -> str:
+def normalize_word(word: str | None) -> str:
     """In lower case, and not in the full-width letters of an East Asian keyboard."""
     return unicodedata.normalize("NFKC", word or "").strip().lower()
 
@@ -53,7 +53,7 @@ def plain(word: str | None) -> str:
 @functools.lru_cache
 def severity_of(word: str | None) -> Severity:
     """A word that says nothing of severity counts as MEDIUM."""
-    words = re.findall(r"\w+", plain(word))
+    words = re.findall(r"\w+", normalize_word(word))
     return next((_SEVERITIES[w] for w in words if w in _SEVERITIES), Severity.MEDIUM)
 
 
@@ -69,7 +69,7 @@ def any_has(entries: Any, *keys: str) -> bool:
     )
 
 
-def each(
+def convert_each(
     entries: Iterable[Any], label: str, convert: Callable[[Any], Finding | None]
 ) -> Iterator[Finding | Malformed]:
     """Convert the entries one by one, so that a malformed one does not stop the rest."""
@@ -104,7 +104,7 @@ def _closed_as(key: str, value: Any) -> str | None:
         given = value if isinstance(value, list) else [value]
         is_set = key in _SUPPRESSION_KEYS and any(map(_is_in_force, given))
     else:  # "fixed" may also hold the fixed code, and "suppressed" the reason.
-        word = plain(str(value))
+        word = normalize_word(str(value))
         is_set = word in _YES or (key in _SUPPRESSION_KEYS and word not in _NO)
     word = "suppressed" if key in _SUPPRESSION_KEYS else key.removeprefix("is_").replace("_", " ")
     return word if is_set else None
@@ -121,7 +121,7 @@ def _is_in_force(suppression: Any) -> bool:
 
 @functools.lru_cache(maxsize=1024)
 def _is_closed(word: str) -> bool:
-    return bool(_CLOSED.match(plain(word)))
+    return bool(_CLOSED.match(normalize_word(word)))
 
 
 @functools.lru_cache(maxsize=1024)

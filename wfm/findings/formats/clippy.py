@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from wfm.findings.edits.positions import BYTES, Counting, Lines, Offsets, quote_within
-from wfm.findings.formats.base import any_has, as_lines, each, severity_of
+from wfm.findings.edits.positions import BYTES, Lines, Offsets, PositionUnits, quote_within
+from wfm.findings.formats.base import any_has, as_lines, convert_each, severity_of
 from wfm.findings.model import Confidence, Edit, Finding, Malformed, Unread
 
 _DEEPEST_FOLDER = 100
-_COLUMNS = Counting("codepoint")
+_COLUMNS = PositionUnits("codepoint")
 _CONFIDENCE = {"MachineApplicable": Confidence.HIGH, "HasPlaceholders": Confidence.LOW}
 _FINISHED = "build-finished"
 _CARGO_REASONS = ("compiler-message", "compiler-artifact", _FINISHED)
@@ -75,7 +75,7 @@ def recognises(document: Any) -> bool:
 
 def read(document: Any) -> Iterator[Finding | Malformed]:
     seen: set[Finding] = set()
-    for entry in each(as_lines(document), "message", _finding):
+    for entry in convert_each(as_lines(document), "message", _finding):
         # Under --all-targets, each target that compiles a file reports on it.
         if isinstance(entry, Malformed) or entry not in seen:
             yield entry

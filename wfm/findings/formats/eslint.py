@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from wfm.findings.edits.positions import BOM, BYTES, Counting, Lines, Offsets, to_bytes
-from wfm.findings.formats.base import any_has, describe, each, unread_lists
+from wfm.findings.edits.positions import BOM, BYTES, Lines, Offsets, PositionUnits, to_bytes
+from wfm.findings.formats.base import any_has, convert_each, describe, unread_lists
 from wfm.findings.model import Confidence, Edit, Finding, Malformed, Notice, Severity
 from wfm.text import count
 
-_COUNTING = Counting("utf16")
+_COUNTING = PositionUnits("utf16")
 
 
 class _Fix(BaseModel):
@@ -70,7 +70,7 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
         except ValueError as error:
             yield Malformed(f"file {number}", describe(error))
         else:
-            yield from each(file.messages, f"file {number}, message", convert)
+            yield from convert_each(file.messages, f"file {number}, message", convert)
             suppressed += len(file.suppressed)
     if suppressed:  # Not listed, so that a clean project's report stays empty.
         yield Notice("suppressedMessages", f"skipped {count(suppressed, 'finding')}")

@@ -5,11 +5,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from wfm.findings.edits.positions import Counting, Lines
-from wfm.findings.formats.base import any_has, as_lines, each, severity_of
+from wfm.findings.edits.positions import Lines, PositionUnits
+from wfm.findings.formats.base import any_has, as_lines, convert_each, severity_of
 from wfm.findings.model import Confidence, Edit, Finding, Malformed
 
-COUNTING = Counting("codepoint", newlines=("\r\n", "\n", "\r"))
+COUNTING = PositionUnits("codepoint", newlines=("\r\n", "\n", "\r"))
 NOTEBOOK = "ruff's positions in a notebook are within a cell, not the file"
 _CONFIDENCE = {"safe": Confidence.HIGH, "unsafe": Confidence.MEDIUM, "displayonly": Confidence.LOW}
 
@@ -52,7 +52,7 @@ def recognises(document: Any) -> bool:
 
 
 def read(document: Any) -> Iterator[Finding | Malformed]:
-    return each(as_lines(document), "diagnostic", _finding)
+    return convert_each(as_lines(document), "diagnostic", _finding)
 
 
 def _span(start: _Location, end: _Location) -> Lines:

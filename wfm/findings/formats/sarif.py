@@ -12,9 +12,17 @@ from urllib.parse import unquote, urlsplit
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from wfm.findings.edits.positions import BYTES, Counting, Lines, Offsets, Quote, Span, quote_within
+from wfm.findings.edits.positions import (
+    BYTES,
+    Lines,
+    Offsets,
+    PositionUnits,
+    Quote,
+    Span,
+    quote_within,
+)
 from wfm.findings.formats import ruff
-from wfm.findings.formats.base import each, first_line, severity_of, unread_lists
+from wfm.findings.formats.base import convert_each, first_line, severity_of, unread_lists
 from wfm.findings.model import Edit, Finding, Malformed, Notice, Unread
 
 # MERGED findings.formats.sarif_schema: The parts of SARIF 2.1.0 that bear on findings and fixes,
@@ -265,7 +273,7 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
                 kind = Unread if note.level == "error" else Notice
                 said = first_line(note.message.text or "")
                 yield kind(f"run {number}", f"the tool gave this {note.level}: {said}")
-        yield from each(run.results or [], f"run {number}, result", _Reader(run).finding)
+        yield from convert_each(run.results or [], f"run {number}, result", _Reader(run).finding)
 
 
 class _Reader:
@@ -391,7 +399,7 @@ class _Reader:
             return Offsets(BYTES, region.byte_offset, region.byte_offset + region.byte_length)
         raise ValueError("its fix has a region with no position")
 
-    def _counting(self, path: str) -> Counting:
+    def _counting(self, path: str) -> PositionUnits:
         run = self._run
         if run.column_kind is None and self._tool in ("ruff", "semgrep"):
             return ruff.COUNTING if self._tool == "ruff" else BYTES
@@ -401,7 +409,7 @@ class _Reader:
             "".encode(encoding)
         except LookupError:
             raise ValueError(f'its file has the unknown encoding "{encoding}"') from None
-        return Counting(
+        return PositionUnits(
             "codepoint" if run.column_kind == "unicodeCodePoints" else "utf16",
             newlines=run.newline_sequences,
             encoding=codecs.lookup(encoding).name,

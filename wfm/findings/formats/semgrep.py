@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from wfm.findings.edits.positions import BYTES, Lines, Offsets
-from wfm.findings.formats.base import any_has, each, first_line, severity_of, unread_lists
+from wfm.findings.formats.base import any_has, convert_each, first_line, severity_of, unread_lists
 from wfm.findings.model import Edit, Finding, Malformed, Notice, Unread
 
 
@@ -36,7 +36,7 @@ def recognises(document: Any) -> bool:
 
 
 def read(document: Any) -> Iterator[Finding | Malformed]:
-    yield from each(document["results"], "result", _finding)
+    yield from convert_each(document["results"], "result", _finding)
     errors = document.get("errors")
     for error in errors if isinstance(errors, list) else ():
         details = error if isinstance(error, dict) else {"message": error}

@@ -32,7 +32,7 @@ class RefusedError(Exception):
 
 
 @dataclass(frozen=True)
-class Target:
+class ReportedFile:
     path: str
     reported_as: str
     """Its name in the repository when it was scanned."""
@@ -51,7 +51,7 @@ class _Origin(NamedTuple):
         return posixpath.normpath(f"{self.folder}/{rest}") if self.folder else rest
 
 
-class Paths:
+class ReportPaths:
     def __init__(
         self,
         contents: Contents,
@@ -68,7 +68,7 @@ class Paths:
         self._here = self._inside_root(posixpath.normpath(cwd)) or ""
         self._cwd_is_known = root != contents.repo.root  # wfm ran the scanner, in a scratch tree.
         self._created: set[str] = set()
-        self._targets: dict[str, Target | Exception] = {}
+        self._targets: dict[str, ReportedFile | Exception] = {}
         self._spellings: defaultdict[str, set[str]] = defaultdict(set)
         for finding in findings:
             for path, other in finding.other_paths:
@@ -86,7 +86,7 @@ class Paths:
         roots = self._foreign_roots(absolute.values()) if is_foreign else []
         self._foreign_origins = self._elect(absolute, roots) if roots else []
 
-    def existing(self, reported: str) -> Target:
+    def existing(self, reported: str) -> ReportedFile:
         if reported not in self._targets:
             try:
                 self._targets[reported] = self._find(reported)
@@ -123,7 +123,7 @@ class Paths:
         except (RefusedError, StaleError):
             return self._inside_root(self._clean(reported)) or reported
 
-    def _find(self, reported: str) -> Target:
+    def _find(self, reported: str) -> ReportedFile:
         options = self._options(reported)
         for spelling in sorted(self._spellings.get(reported, ())):
             with contextlib.suppress(RefusedError):
@@ -134,10 +134,10 @@ class Paths:
             options = self._settled(reported, known) or options[:1]
         self._guard(path := options[0])
         if path in self._contents:
-            return Target(path, path)
+            return ReportedFile(path, path)
         if rename := follow_renames(self._contents.repo, self._contents.base, path):
             self._guard(rename.path)
-            return Target(rename.path, path)
+            return ReportedFile(rename.path, path)
         alike = self._by_folded_name.get(_folded(path), [])
         if os.path.isfile(file := self._root / path):  # noqa: PTH113 - no error for any name.
             alike = [name for name in alike if _is_same_file(file, self._root / name)]
@@ -145,7 +145,7 @@ class Paths:
                 raise StaleError(f"{path} is not committed")
         if alike and path not in self._former:
             self._guard(path := self._settled(reported, alike)[0])
-            return Target(path, path)
+            return ReportedFile(path, path)
         raise StaleError(f"{path} is not in the repository")
 
     def _settled(self, reported: str, files: list[str]) -> list[str]:

@@ -2,7 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wfm.findings.edits.positions import BYTES, Counting, Lines, Offsets, OutOfRangeError, Text
+from wfm.findings.edits.positions import (
+    BYTES,
+    Lines,
+    Offsets,
+    OutOfRangeError,
+    PositionUnits,
+    ScannedText,
+)
 
 pieces = st.lists(st.sampled_from(["a", "é", "😀", "\t", "\n", "\r\n", "\f", "\u2028"])).map(
     "".join
@@ -16,25 +23,28 @@ WIDTHS = {
 
 @given(pieces, pieces, pieces, st.sampled_from(sorted(WIDTHS)), st.sampled_from(["", "\ufeff"]))
 def test_lines_and_offsets_name_the_same_bytes_in_every_unit(before, inside, after, unit, bom):
-    width, counting = WIDTHS[unit], Counting(unit)
+    width, counting = WIDTHS[unit], PositionUnits(unit)
     data = (bom + before + inside + after).encode()
     expected = len((bom + before).encode()), len((bom + before + inside).encode())
 
     def point(prefix):
         return prefix.count("\n") + 1, width(prefix.rpartition("\n")[2]) + 1
 
-    text = Text(data, counting)
+    text = ScannedText(data, counting)
     assert text.byte_range(Lines(counting, *point(before), *point(before + inside))) == expected
     assert text.byte_range(Offsets(counting, width(before), width(before + inside))) == expected
 
 
 def test_a_file_that_is_not_valid_utf8_keeps_its_offsets():
-    counting = Counting("codepoint")
-    assert Text(b"# caf\xe9\nx = 1\n", counting).byte_range(Lines(counting, 2, 1, 2, 2)) == (7, 8)
+    counting = PositionUnits("codepoint")
+    assert ScannedText(b"# caf\xe9\nx = 1\n", counting).byte_range(Lines(counting, 2, 1, 2, 2)) == (
+        7,
+        8,
+    )
 
 
 def test_the_line_after_the_last_names_the_end_of_the_file():
-    assert Text(b"ab", BYTES).byte_range(Lines(BYTES, 1, 1, 2, 1)) == (0, 2)
+    assert ScannedText(b"ab", BYTES).byte_range(Lines(BYTES, 1, 1, 2, 1)) == (0, 2)
 
 
 @pytest.mark.parametrize(
@@ -45,9 +55,9 @@ def test_the_line_after_the_last_names_the_end_of_the_file():
         Lines(BYTES, 1, 1, 1, 99),
         Offsets(BYTES, -1, 2),
         Offsets(BYTES, 3, 2),
-        Offsets(Counting("utf16"), 0, 1),
+        Offsets(PositionUnits("utf16"), 0, 1),
     ],
 )
 def test_a_position_that_the_file_lacks_is_never_clamped(span):
     with pytest.raises(OutOfRangeError):
-        Text("😀a\n".encode(), span.counting).byte_range(span)
+        ScannedText("😀a\n".encode(), span.counting).byte_range(span)

@@ -28,7 +28,7 @@ class ErrorType(enum.StrEnum):
 
 
 @dataclass(frozen=True)
-class Entry:
+class TrackedFinding:
     finding: Finding
     splices: tuple[Splice, ...] = ()
     status: Status | None = None
@@ -62,28 +62,28 @@ class Entry:
         """No later scan reopens it."""
         return self.status is Status.FAILED or self.ruled_out or bool(self.finding.closed_as)
 
-    def but(self, **changes: Any) -> "Entry":
+    def but(self, **changes: Any) -> "TrackedFinding":
         """As `dataclasses.replace`, which takes eight times as long, five times for a finding."""
-        changed = object.__new__(Entry)
+        changed = object.__new__(TrackedFinding)
         vars(changed).update(vars(self), **changes)
         return changed
 
-    def with_finding(self, **changes: Any) -> "Entry":
+    def with_finding(self, **changes: Any) -> "TrackedFinding":
         return self.but(finding=self.finding.model_copy(update=changes))
 
 
-class Ledger:
+class FindingTracker:
     def __init__(self) -> None:
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[str, TrackedFinding] = {}
         self._suffixes: dict[str, Iterator[int]] = {}
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[TrackedFinding]:
         return iter(list(self.entries.values()))
 
-    def __getitem__(self, id: str) -> Entry:
+    def __getitem__(self, id: str) -> TrackedFinding:
         return self.entries[id]
 
-    def add(self, entry: Entry) -> Entry:
+    def add(self, entry: TrackedFinding) -> TrackedFinding:
         """Enter a finding under its own id, or one that stays the same from run to run."""
         stem = id = one_line(entry.id, 200) or _derived_id(entry.finding)
         while id in self.entries:
@@ -94,7 +94,7 @@ class Ledger:
     def update(self, id: str, **changes: Any) -> None:
         self.entries[id] = self.entries[id].but(**changes)
 
-    def settle(
+    def set_status(
         self,
         id: str,
         status: Status,
@@ -103,7 +103,7 @@ class Ledger:
     ) -> None:
         self.update(id, status=status, reason=reason, error_type=error_type)
 
-    def having(self, status: Status | None) -> list[Entry]:
+    def having(self, status: Status | None) -> list[TrackedFinding]:
         return [entry for entry in self.entries.values() if entry.status is status]
 
 

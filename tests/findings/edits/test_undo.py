@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wfm.findings.edits import undo
-from wfm.findings.edits.splices import Splice, apply, landing_places
+from wfm.findings.edits.splices import Splice, applied_ranges, apply
 
 ORIGINAL = b"".join(b"name%d = call(left%d, right%d)\n" % (n, n, n) for n in range(8))
 WORDS = [b"%s%d" % (side, n) for n in range(8) for side in (b"left", b"right")]
@@ -17,7 +17,7 @@ def splice(word, new, original=ORIGINAL):
 def recorded(ordered, original=ORIGINAL):
     fixed = apply(original, ordered)
     return fixed, {
-        s: undo.record(s, original, fixed, at) for s, at in landing_places(ordered).items()
+        s: undo.record(s, original, fixed, at) for s, at in applied_ranges(ordered).items()
     }
 
 

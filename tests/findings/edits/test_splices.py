@@ -5,13 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wfm.findings.edits.splices import (
-    Claims,
     Splice,
+    TakenRanges,
+    applied_ranges,
     apply,
     by_path,
-    clash,
     consolidate,
-    landing_places,
+    overlaps,
 )
 
 DATA = bytes(range(65, 85))
@@ -25,7 +25,7 @@ splices = st.builds(
 
 
 def compatible(candidates):
-    claims, chosen = Claims(), []
+    claims, chosen = TakenRanges(), []
     for splice in candidates:
         if claims.rival([splice]) is None:
             claims.take([splice], splice)
@@ -41,7 +41,7 @@ def applied(chosen):
 def test_claims_agree_with_comparing_every_pair(candidates):
     expected = []
     for splice in candidates:
-        if not any(clash(splice, other) for other in expected):
+        if not any(overlaps(splice, other) for other in expected):
             expected.append(splice)
     assert compatible(candidates) == expected
 
@@ -72,7 +72,7 @@ def test_every_byte_that_no_splice_covers_survives_in_order(candidates):
 def test_landing_places_hold_what_was_written(candidates):
     [(_, ordered)] = by_path(compatible(candidates))
     result = apply(DATA, ordered)
-    assert [result[slice(*at)] for at in landing_places(ordered).values()] == [
+    assert [result[slice(*at)] for at in applied_ranges(ordered).values()] == [
         s.new for s in ordered
     ]
 

@@ -9,27 +9,34 @@ from pathlib import Path
 
 from wfm.findings.contents import Contents
 from wfm.findings.edits import quotes
-from wfm.findings.edits.positions import OutOfRangeError, Quote, Text, carry, index_lines, to_bytes
+from wfm.findings.edits.positions import (
+    OutOfRangeError,
+    Quote,
+    ScannedText,
+    carry,
+    index_lines,
+    to_bytes,
+)
 from wfm.findings.edits.quotes import StaleError
 from wfm.findings.edits.splices import Splice, consolidate
-from wfm.findings.model import Edit, FileEdit, Finding
-from wfm.findings.report_paths import Paths, RefusedError, Target
-from wfm.findings.scanned_version import (
+from wfm.findings.locate.paths import RefusedError, ReportedFile, ReportPaths
+from wfm.findings.locate.scanned_version import (
     SAY_WHEN,
-    Provenance,
+    ScannedVersions,
     any_within,
     has_lone_cr,
     is_on_its_line,
     lines_read,
 )
-from wfm.findings.sources import Batch
+from wfm.findings.model import Edit, FileEdit, Finding
+from wfm.findings.sources import ParsedReport
 from wfm.git.diff import changed_lines
 from wfm.text import with_lf
 
 MAX_FILE_BYTES = 64 * 2**20
 
 _ALREADY_THERE = "the fix is already in the file"
-_text = functools.lru_cache(maxsize=16)(Text)
+_text = functools.lru_cache(maxsize=16)(ScannedText)
 
 
 class _ChangedError(StaleError):
@@ -44,15 +51,15 @@ class Locator:
     def __init__(
         self,
         contents: Contents,
-        batch: Batch,
+        batch: ParsedReport,
         *,
         root: Path,
         cwd: Path,
         found_at: str | None = None,
     ) -> None:
         self.contents = contents
-        self._provenance = Provenance(contents, batch, found_at)
-        self.paths = Paths(contents, root, cwd, batch.findings, self._provenance.favours)
+        self._provenance = ScannedVersions(contents, batch, found_at)
+        self.paths = ReportPaths(contents, root, cwd, batch.findings, self._provenance.favours)
         self._edits: defaultdict[str, list[Edit]] = defaultdict(list)
         for finding in batch.findings:
             for edit in finding.edits:
@@ -89,7 +96,7 @@ class Locator:
         return self._as_quoted(finding, edit, target, edit.quote, edit.new)
 
     def _as_quoted(
-        self, finding: Finding, edit: Edit, target: Target, quote: Quote, new: str
+        self, finding: Finding, edit: Edit, target: ReportedFile, quote: Quote, new: str
     ) -> Splice:
         current = self.contents[target.path] or b""
         if edit.span:
@@ -125,7 +132,7 @@ class Locator:
             return "the file does not have the lines that the report shows around the change"
         return None
 
-    def _as_scanned(self, finding: Finding, edit: Edit, target: Target) -> Splice:
+    def _as_scanned(self, finding: Finding, edit: Edit, target: ReportedFile) -> Splice:
         if (scanned := self._provenance.stated(finding, edit, target)) is not None:
             return self._carried(edit, target.path, scanned)
         if not _rests_on_position(edit):

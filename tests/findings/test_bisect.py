@@ -7,7 +7,7 @@ from bench.culprits import HINTS, one_at_a_time, placements, wfm_runs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wfm.findings.bisect import CONFIRMATIONS, Advice, Hint, search, search_ahead
+from wfm.findings.bisect import CONFIRMATIONS, Heuristics, Prior, search, search_ahead
 
 
 class Oracle:
@@ -83,8 +83,8 @@ def test_whatever_the_advice_the_verdict_is_that_of_trying_one_at_a_time(bad, ch
     chance, oracle, kept = random.Random(chance.random()), Oracle(bad), []
     for change in range(40):
         kept += [] if oracle.fails([*kept, change]) else [change]
-    nonsense = Advice(
-        lambda _: Hint(chance.choice([1, 1000]), chance.randrange(3), 4, 8, chance.random()),
+    nonsense = Heuristics(
+        lambda _: Prior(chance.choice([1, 1000]), chance.randrange(3), 4, 8, chance.random()),
         lambda changes, _: {chance.choice(changes): 1},
     )
     assert search(range(40), oracle, advice=nonsense).kept == kept
@@ -93,10 +93,10 @@ def test_whatever_the_advice_the_verdict_is_that_of_trying_one_at_a_time(bad, ch
 
 CULPRITS = {17, 60, 61, 140, 171}
 ADVICE = {
-    "risk": Advice(lambda n: Hint(risk=8 if n in CULPRITS or n % 20 == 0 else 1)),
-    "kind": Advice(lambda n: Hint(kind="breaks" if n in CULPRITS else n % 9)),
-    "past": Advice(lambda n: Hint(1, n in CULPRITS, 8 * (n in CULPRITS), 8)),
-    "clues": Advice(clues=lambda changes, _: dict.fromkeys(CULPRITS & set(changes), 0.8)),
+    "risk": Heuristics(lambda n: Prior(risk=8 if n in CULPRITS or n % 20 == 0 else 1)),
+    "kind": Heuristics(lambda n: Prior(kind="breaks" if n in CULPRITS else n % 9)),
+    "past": Heuristics(lambda n: Prior(1, n in CULPRITS, 8 * (n in CULPRITS), 8)),
+    "clues": Heuristics(clues=lambda changes, _: dict.fromkeys(CULPRITS & set(changes), 0.8)),
 }
 
 

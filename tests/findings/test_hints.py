@@ -1,7 +1,7 @@
 import pytest
 
 from wfm.findings.edits.splices import Splice
-from wfm.findings.hints import pointed_at
+from wfm.findings.hints import from_failure
 from wfm.findings.model import Finding
 from wfm.findings.plan import Fix
 
@@ -16,7 +16,7 @@ def fix(path, line, new=b"changed\n", confidence="HIGH"):
 
 
 def likeliest(fixes, output="", mentions=None):
-    chances = pointed_at(fixes, lambda _: SOURCE, output, mentions or {})
+    chances = from_failure(fixes, lambda _: SOURCE, output, mentions or {})
     first, *rest = sorted(fixes, key=lambda fix: -chances.get(fix, 0))
     assert chances[first] > max(chances.get(other, 0) for other in rest)
     return fixes.index(first)

@@ -23,21 +23,21 @@ from wfm import inputs
 from wfm.findings.contents import Contents
 from wfm.findings.edits import quotes
 from wfm.findings.edits.positions import (
-    Counting,
     LineIndex,
     Lines,
     Offsets,
     OutOfRangeError,
+    PositionUnits,
     Quote,
+    ScannedText,
     Span,
-    Text,
     index_lines,
     to_bytes,
 )
 from wfm.findings.edits.quotes import StaleError
+from wfm.findings.locate.paths import ReportedFile
 from wfm.findings.model import Edit, Finding
-from wfm.findings.report_paths import Target
-from wfm.findings.sources import Batch
+from wfm.findings.sources import ParsedReport
 from wfm.git.diff import blob_hash
 from wfm.git.renames import FileHistory, follow_renames
 from wfm.languages import syntax
@@ -71,18 +71,18 @@ _PROSE = (".txt", ".md", ".rst")
 _USUAL_NEWLINES = {"\r\n", "\n", "\r"}
 
 
-class Verdict(enum.Enum):
+class Match(enum.Enum):
     CONFIRMED = enum.auto()
     POSSIBLE = enum.auto()
     DOUBTFUL = enum.auto()
 
 
 class _Checked(NamedTuple):
-    verdict: Verdict
+    verdict: Match
     held: frozenset[Hashable] = frozenset()
 
 
-class Claims:
+class Expectations:
     """What one finding says about one file."""
 
     def __init__(self, finding: Finding, path: str) -> None:
@@ -110,7 +110,7 @@ class Claims:
             for edit in self.edits
         )
 
-    def shifted(self, lines: int) -> "Claims":
+    def shifted(self, lines: int) -> "Expectations":
         """The same claims about code that is so many lines further down."""
 
         def move(span: Span | None) -> Span | None:
@@ -146,35 +146,35 @@ class Fit:
     """One for each finding, in the order of their lines."""
 
     @functools.cached_property
-    def verdicts(self) -> list[Verdict]:
+    def verdicts(self) -> list[Match]:
         return [check.verdict for check in self.checks]
 
     @property
     def doubts(self) -> int:
-        return self.verdicts.count(Verdict.DOUBTFUL)
+        return self.verdicts.count(Match.DOUBTFUL)
 
     @property
     def is_confirmed(self) -> bool:
-        return self.verdicts.count(Verdict.CONFIRMED) > _CLEAR_LEAD * self.doubts
+        return self.verdicts.count(Match.CONFIRMED) > _CLEAR_LEAD * self.doubts
 
     def beats(self, other: "Fit") -> bool:
         return _beats(self.checks, other.checks)
 
-    def verdict_around(self, number: int) -> Verdict:
+    def verdict_around(self, number: int) -> Match:
         """A finding that shows little by itself is judged by the nearest that show more."""
-        if self.verdicts[number] is Verdict.DOUBTFUL:
-            return Verdict.DOUBTFUL
+        if self.verdicts[number] is Match.DOUBTFUL:
+            return Match.DOUBTFUL
         at = bisect.bisect_left(self._telling, number)
-        stop = at + _NEIGHBOURS + (self.verdicts[number] is Verdict.CONFIRMED)
+        stop = at + _NEIGHBOURS + (self.verdicts[number] is Match.CONFIRMED)
         near = [self.verdicts[n] for n in self._telling[max(at - _NEIGHBOURS, 0) : stop]]
         if not near:
-            return Verdict.POSSIBLE
-        is_outweighed = near.count(Verdict.CONFIRMED) >= 2 * near.count(Verdict.DOUBTFUL)
-        return Verdict.CONFIRMED if is_outweighed else Verdict.DOUBTFUL
+            return Match.POSSIBLE
+        is_outweighed = near.count(Match.CONFIRMED) >= 2 * near.count(Match.DOUBTFUL)
+        return Match.CONFIRMED if is_outweighed else Match.DOUBTFUL
 
     @functools.cached_property
     def _telling(self) -> list[int]:
-        return [n for n, verdict in enumerate(self.verdicts) if verdict is not Verdict.POSSIBLE]
+        return [n for n, verdict in enumerate(self.verdicts) if verdict is not Match.POSSIBLE]
 
 
 def _beats(checks: Sequence[_Checked], others: Sequence[_Checked]) -> bool:
@@ -185,7 +185,7 @@ def _beats(checks: Sequence[_Checked], others: Sequence[_Checked]) -> bool:
 class Alignment:
     """Tells a version from one that git may lack, in which the code is a few lines off."""
 
-    def __init__(self, findings: Sequence[Claims], fit: Fit) -> None:
+    def __init__(self, findings: Sequence[Expectations], fit: Fit) -> None:
         self._findings = findings
         self._fit = fit
         self._version = _ParsedVersion(fit.data)
@@ -196,7 +196,7 @@ class Alignment:
         claims = self._findings[number]
         if not claims.has_columns:
             return True
-        if self._checked(number, 0).verdict is Verdict.DOUBTFUL:
+        if self._checked(number, 0).verdict is Match.DOUBTFUL:
             return False
         if any(self._has_moved(number, shift) for shift in _SHIFTS):
             return False
@@ -209,13 +209,13 @@ class Alignment:
             here, there = self._all(near, 0), self._all(near, shift)
             if _beats(here, there):
                 return True
-            if any(c.verdict is Verdict.DOUBTFUL for c in here):
+            if any(c.verdict is Match.DOUBTFUL for c in here):
                 break
         return False
 
     def _has_moved(self, number: int, shift: int) -> bool:
         """A line that is added moves the findings below it, while those above still fit."""
-        if self._checked(number, shift).verdict is not Verdict.CONFIRMED:
+        if self._checked(number, shift).verdict is not Match.CONFIRMED:
             return False
         below = range(len(self._findings))[number : number + _WITNESSES[0] + 1]
         return _beats(self._all(below, shift), self._all(below, 0))
@@ -229,10 +229,10 @@ class Alignment:
             checked = self._version.check(claims) if shift else self._fit.checks[number]
             return self._version.check_syntax(claims, checked)
         except OutOfRangeError:
-            return _Checked(Verdict.DOUBTFUL)
+            return _Checked(Match.DOUBTFUL)
 
 
-def measure(findings: Sequence[Claims], data: bytes, rival: Fit | None = None) -> Fit | None:
+def measure(findings: Sequence[Expectations], data: bytes, rival: Fit | None = None) -> Fit | None:
     """`None` if the scanner cannot have seen `data`, or if `rival` fits far better."""
     if not _has_room(findings, data):
         return None
@@ -247,7 +247,7 @@ def measure(findings: Sequence[Claims], data: bytes, rival: Fit | None = None) -
                 checks.append(version.check(claims))
         except OutOfRangeError:
             return None
-        if checks[-1].verdict is Verdict.DOUBTFUL and (tolerated := tolerated - 1) < 0:
+        if checks[-1].verdict is Match.DOUBTFUL and (tolerated := tolerated - 1) < 0:
             return None
     return Fit(data, checks)
 
@@ -278,7 +278,7 @@ def any_within(numbers: Sequence[int], lines: range) -> bool:
     return at < len(numbers) and numbers[at] < lines.stop
 
 
-def _has_room(findings: Sequence[Claims], data: bytes) -> bool:
+def _has_room(findings: Sequence[Expectations], data: bytes) -> bool:
     """Rules out most versions without decoding them: a line has no more columns than bytes."""
     if has_lone_cr(data):
         return True
@@ -301,19 +301,21 @@ def is_on_its_line(quote: Quote, lines: LineIndex) -> bool:
 class _ParsedVersion:
     def __init__(self, data: bytes) -> None:
         self._data = data
-        self._text: Callable[[Counting], Text] = functools.cache(functools.partial(Text, data))
+        self._text: Callable[[PositionUnits], ScannedText] = functools.cache(
+            functools.partial(ScannedText, data)
+        )
         self._tree = functools.cache(functools.partial(syntax.parse, source=data))
 
-    def check(self, claims: Claims) -> _Checked:
+    def check(self, claims: Expectations) -> _Checked:
         if claims.edits and all(edit.quote for edit in claims.edits):
             return self._check_quotes(claims.edits)
         ranges = [self._range(edit.span) for edit in claims.edits if edit.span]
         try:
             region = self._range(claims.region) if claims.region else None
         except OutOfRangeError:  # Some tools are careless with a position that no fix uses.
-            return _Checked(Verdict.DOUBTFUL)
+            return _Checked(Match.DOUBTFUL)
         if not (ranges or region):
-            return _Checked(Verdict.POSSIBLE)
+            return _Checked(Match.POSSIBLE)
         old = [self._data[start:end] for start, end in ranges]
         marked = self._data[slice(*region)] if region else b""
         places = [*ranges, *([region] if region else [])]
@@ -348,17 +350,17 @@ class _ParsedVersion:
         held: list[Hashable] = [claim for claim, holds in (expected | telling).items() if holds]
         held += ["exists", *named, *kept, *((name,) for name in claims.names & _words(marked))]
         if not all(expected.values()):
-            return _Checked(Verdict.DOUBTFUL, frozenset(held))
+            return _Checked(Match.DOUBTFUL, frozenset(held))
         if kept or inside or claims.names & _words(b" ".join([marked, *old])):
-            return _Checked(Verdict.CONFIRMED, frozenset(held))
+            return _Checked(Match.CONFIRMED, frozenset(held))
         if ranges and region and not self._is_whole_syntax(claims.language, *region):
-            return _Checked(Verdict.DOUBTFUL, frozenset(held))
-        return _Checked(Verdict.POSSIBLE, frozenset(held))
+            return _Checked(Match.DOUBTFUL, frozenset(held))
+        return _Checked(Match.POSSIBLE, frozenset(held))
 
-    def check_syntax(self, claims: Claims, checked: _Checked) -> _Checked:
+    def check_syntax(self, claims: Expectations, checked: _Checked) -> _Checked:
         """Adds the claims that need a parse, which is too slow for every version of a file."""
-        if checked.verdict is Verdict.DOUBTFUL:
-            return _Checked(Verdict.DOUBTFUL)
+        if checked.verdict is Match.DOUBTFUL:
+            return _Checked(Match.DOUBTFUL)
         if not claims.region:
             return checked
         start, end = self._range(claims.region)
@@ -376,8 +378,8 @@ class _ParsedVersion:
             # Only a finding that marks a string, or repeats its words, edits inside it.
             strings = filter(None, (_string_around(tree, at) for r in ranges for at in r))
             is_elsewhere = any(stop <= start or end <= begin for begin, stop in strings)
-            if is_elsewhere and checked.verdict is not Verdict.CONFIRMED:
-                return _Checked(Verdict.DOUBTFUL)
+            if is_elsewhere and checked.verdict is not Match.CONFIRMED:
+                return _Checked(Match.DOUBTFUL)
         held = {claim for claim, holds in telling.items() if holds}
         return _Checked(checked.verdict, checked.held | held)
 
@@ -392,8 +394,8 @@ class _ParsedVersion:
                 in_place = quotes.count(self._data, edit.quote) > 0
             if not in_place:
                 found = quotes.count(self._data, edit.quote)
-                return _Checked(Verdict.DOUBTFUL, frozenset(["quoted"] if found else []))
-        return _Checked(Verdict.CONFIRMED, frozenset(["quoted", "in place"]))
+                return _Checked(Match.DOUBTFUL, frozenset(["quoted"] if found else []))
+        return _Checked(Match.CONFIRMED, frozenset(["quoted", "in place"]))
 
     def _range(self, span: Span) -> tuple[int, int]:
         return self._text(span.counting).byte_range(span)
@@ -434,7 +436,7 @@ class _ParsedVersion:
         return ends_there and any(child.start_byte == start for child in node.children)
 
     def _loses_a_name(
-        self, claims: Claims, ranges: Sequence[tuple[int, int]], kept: set[bytes]
+        self, claims: Expectations, ranges: Sequence[tuple[int, int]], kept: set[bytes]
     ) -> bool:
         """A rewrite of several lines keeps their names, but for those that its message gives."""
         for start, end in ranges:
@@ -451,7 +453,7 @@ class _ParsedVersion:
                         return True
         return False
 
-    def _should_name(self, claims: Claims, marked: bytes, old: list[bytes]) -> bool:
+    def _should_name(self, claims: Expectations, marked: bytes, old: list[bytes]) -> bool:
         """A message may also name what the code lacks, such as a better function."""
         if any(len(name) == len(marked) for name in claims.names):
             return True
@@ -511,13 +513,13 @@ class _Findings:
 
     def __init__(self, findings: Sequence[Finding], path: str) -> None:
         self.findings = sorted(findings, key=lambda finding: finding.line_start or 0)
-        self.claims = [Claims(finding, path) for finding in self.findings]
+        self.claims = [Expectations(finding, path) for finding in self.findings]
         self.numbers = {id(finding): number for number, finding in enumerate(self.findings)}
         self.edits = [edit for claims in self.claims for edit in claims.edits]
 
 
-class Provenance:
-    def __init__(self, contents: Contents, batch: Batch, found_at: str | None) -> None:
+class ScannedVersions:
+    def __init__(self, contents: Contents, batch: ParsedReport, found_at: str | None) -> None:
         self._contents = contents
         self._repo = contents.repo
         self._written_ns = batch.written_ns
@@ -526,7 +528,7 @@ class Provenance:
         for finding in batch.findings:
             for path in {*finding.paths, finding.file_path or ""}:
                 self._by_path[path].append(finding)
-        self._targets: Mapping[str, Target] = {}
+        self._targets: Mapping[str, ReportedFile] = {}
         self._revisions: dict[str, Contents | None] = {}
         self._about: Callable[[str], _Findings] = functools.cache(
             lambda reported: _Findings(self._by_path[reported], reported)
@@ -538,12 +540,12 @@ class Provenance:
         self._alignments = functools.lru_cache(maxsize=16)(self._align)
         self.uncommitted = functools.cache(self._uncommitted)
 
-    def prefetch(self, targets: Mapping[str, Target]) -> None:
+    def prefetch(self, targets: Mapping[str, ReportedFile]) -> None:
         """`targets` are the files that the report edits, by its names for them."""
         self._targets = targets
         self._contents.prefetch(target.path for target in targets.values())
 
-    def stated(self, finding: Finding, edit: Edit, target: Target) -> bytes | None:
+    def stated(self, finding: Finding, edit: Edit, target: ReportedFile) -> bytes | None:
         """The scanned bytes, if wfm, the report or the user says which they are."""
         if self._written_ns is None:
             return self._contents[target.path] or b""
@@ -575,9 +577,9 @@ class Provenance:
             return
         path, number = self._targets[reported].path, self._about(reported).numbers[id(finding)]
         fits = [found.fit for found in self._candidates[reported]]
-        if all(fit.verdict_around(number) is Verdict.DOUBTFUL for fit in fits):
+        if all(fit.verdict_around(number) is Match.DOUBTFUL for fit in fits):
             raise StaleError(f"the report fits no version of {path} that git has; {SAY_WHEN}")
-        is_confirmed = (fit.verdict_around(number) is Verdict.CONFIRMED for fit in fits)
+        is_confirmed = (fit.verdict_around(number) is Match.CONFIRMED for fit in fits)
         if self._is_newer(path) and not any(is_confirmed):
             raise StaleError(f"{path} was written after the report; {SAY_WHEN}")
         if not any(alignment.is_shown(number) for alignment in self._alignments(reported)):
@@ -602,7 +604,7 @@ class Provenance:
 
         if not is_worse(self._contents[other]):
             return False
-        versions = self._versions(Target(other, other), self._whole_history)
+        versions = self._versions(ReportedFile(other, other), self._whole_history)
         return all(is_worse(version.data) for version in versions)
 
     def _align(self, reported: str) -> list[Alignment]:
@@ -648,7 +650,7 @@ class Provenance:
                 best.append(_Candidate(version, fit))
         return best
 
-    def _versions(self, target: Target, history: FileHistory) -> Iterator[_Version]:
+    def _versions(self, target: ReportedFile, history: FileHistory) -> Iterator[_Version]:
         blobs, committed = history.versions(target.reported_as), self._contents[target.path] or b""
         own = self._repo.blob_id(self._contents.base, target.reported_as)
         working = self._working(target.path)
@@ -673,7 +675,7 @@ class Provenance:
         working, committed = self._working(path), self._contents.original(path) or b""
         return None if working is None or with_lf(working) == with_lf(committed) else working
 
-    def _from_hash(self, target: Target, recorded: str) -> bytes | None:
+    def _from_hash(self, target: ReportedFile, recorded: str) -> bytes | None:
         wanted = recorded.rpartition(":")[2].strip().lower()
 
         def has_it(data: bytes) -> bool:
@@ -683,14 +685,14 @@ class Provenance:
             return current
         return next(filter(has_it, (v.data for v in self._versions(target, self._history))), None)
 
-    def _from_blob(self, abbreviated: str, target: Target) -> bytes | None:
+    def _from_blob(self, abbreviated: str, target: ReportedFile) -> bytes | None:
         if (self._repo.blob_id(self._contents.base, target.path) or "").startswith(abbreviated):
             return self._contents.original(target.path)
         blobs = self._history.versions(target.reported_as)
         blob = next((blob for blob in blobs if blob.startswith(abbreviated)), None)
         return self._with_id(blob, target.path) if blob else None
 
-    def _from_revision(self, revision: str, target: Target) -> bytes:
+    def _from_revision(self, revision: str, target: ReportedFile) -> bytes:
         if revision not in self._revisions:
             commit = self._repo.resolve(revision)
             self._revisions[revision] = fresh = Contents(self._repo, commit) if commit else None

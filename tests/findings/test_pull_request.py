@@ -106,10 +106,15 @@ def test_reverting_a_revert_puts_the_fix_back_and_other_edits_are_peoples():
 
     fix = LogEntry("a" * 40, False, "fix: x\n\nWfm-Finding: F1\nWfm-Fix: key\n")
     out, back = revert("b", "a"), revert("c", "b")
-    assert pull_request.find([fix, out], lambda _: {"f"}) == pull_request.Reverts({"key"}, [out])
-    assert pull_request.find([fix, out, back], lambda _: {"f"}).fixes == set()
-    assert pull_request.find([fix, out], lambda id: {id}).commits == []
-    assert pull_request.find([fix, revert("d", "e")], lambda _: {"f"}) == pull_request.Reverts()
+    assert pull_request.find_reverts([fix, out], lambda _: {"f"}) == pull_request.Reverts(
+        {"key"}, [out]
+    )
+    assert pull_request.find_reverts([fix, out, back], lambda _: {"f"}).fixes == set()
+    assert pull_request.find_reverts([fix, out], lambda id: {id}).commits == []
+    assert (
+        pull_request.find_reverts([fix, revert("d", "e")], lambda _: {"f"})
+        == pull_request.Reverts()
+    )
 
 
 def test_doctor_asks_the_forge(hosted, monkeypatch):

@@ -17,12 +17,12 @@ from dataclasses import dataclass, field, replace
 from wfm.findings import plan
 from wfm.findings.agent_fixes import patches
 from wfm.findings.agent_fixes.patches import Draft
-from wfm.findings.agent_fixes.prompts import Ask, NoFixError, Setback, Task, Writer
+from wfm.findings.agent_fixes.prompts import Ask, FailedFix, FixTask, FixWriter, NoFixError
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import to_text
-from wfm.findings.ledger import Entry, ErrorType, Ledger, Status
+from wfm.findings.locate.paths import RefusedError
 from wfm.findings.plan import Fix
-from wfm.findings.report_paths import RefusedError
+from wfm.findings.tracker import ErrorType, FindingTracker, Status, TrackedFinding
 
 MAX_ATTEMPTS = 3
 _MAX_ANSWERS = 5
@@ -40,16 +40,16 @@ class _Case:
     draft: Draft | None = None
     kept: tuple[str, bool] = ("", False)
     """The draft as a patch, and whether that builds on other fixes."""
-    setback: Setback | None = None
+    setback: FailedFix | None = None
     """Of the last answer, if that never got as far as the checks."""
     is_displaced: bool = False
     is_closed: bool = False
 
 
 @dataclass
-class Author:
-    writer: Writer
-    ledger: Ledger
+class AgentFixer:
+    writer: FixWriter
+    tracker: FindingTracker
     assigned: set[str]
     """The manual findings of the plan."""
     commands: Sequence[str]
@@ -61,7 +61,7 @@ class Author:
 
     def will_retry(self, id: str) -> bool:
         """Whether the attempt that has just failed is not the last."""
-        return self._may_ask(id) and self.ledger[id].attempts + 1 < MAX_ATTEMPTS
+        return self._may_ask(id) and self.tracker[id].attempts + 1 < MAX_ATTEMPTS
 
     def propose(
         self, before: Contents, landed: Sequence[Fix], after: Contents
@@ -75,26 +75,26 @@ class Author:
                     return contents, fixes
             for entry in held:
                 case = self._cases[entry.id]
-                case.setback = Setback(_DISPLACED, _patch(case.draft))
+                case.setback = FailedFix(_DISPLACED, _patch(case.draft))
                 case.draft, case.is_displaced = None, True
             if not self._ask(after):
                 self._explain_the_rest()
                 return None
 
-    def _open(self) -> list[Entry]:
-        blockers = plan.blockers_of(self.ledger)
+    def _open(self) -> list[TrackedFinding]:
+        blockers = plan.blockers_of(self.tracker)
         return [
             entry
-            for entry in plan.by_priority(filter(self._needs_a_fix, self.ledger))
-            if all(plan.is_done(self.ledger, id) for id in blockers[entry.id])
+            for entry in plan.by_priority(filter(self._needs_a_fix, self.tracker))
+            if all(plan.is_done(self.tracker, id) for id in blockers[entry.id])
         ]
 
-    def _needs_a_fix(self, entry: Entry) -> bool:
+    def _needs_a_fix(self, entry: TrackedFinding) -> bool:
         if entry.status is Status.FAILED:
             return entry.attempts > 0  # Otherwise its report's paths were refused.
         return entry.status is Status.MANUAL and entry.id in self.assigned
 
-    def _is_unheard(self, entry: Entry) -> bool:
+    def _is_unheard(self, entry: TrackedFinding) -> bool:
         return entry.answer < self._cases[entry.id].answers
 
     def _may_ask(self, id: str) -> bool:
@@ -112,13 +112,15 @@ class Author:
             self.writer.work(work)
         return bool(lanes)
 
-    def _task(self, entry: Entry) -> Task:
+    def _task(self, entry: TrackedFinding) -> FixTask:
         own = entry.finding.verify_command if self.uses_own_commands else None
         commands = tuple(dict.fromkeys(filter(None, [*self.commands, own])))
-        failure = Setback(entry.reason or "", entry.patch, entry.output) if entry.attempts else None
-        return Task(entry.finding, commands, self._cases[entry.id].setback or failure)
+        failure = (
+            FailedFix(entry.reason or "", entry.patch, entry.output) if entry.attempts else None
+        )
+        return FixTask(entry.finding, commands, self._cases[entry.id].setback or failure)
 
-    def _draft(self, tasks: Sequence[Task], contents: Contents, ask: Ask) -> None:
+    def _draft(self, tasks: Sequence[FixTask], contents: Contents, ask: Ask) -> None:
         """In a thread of its own, so it changes nothing but its findings' cases."""
         for task in tasks:
             case, draft, setback = self._cases[task.finding.id], None, None
@@ -127,13 +129,13 @@ class Author:
                 if (draft := ask(task, contents)) is None:
                     case.is_closed = True
                     continue
-                patches.require_within(draft, task.finding, task.commands)
+                patches.require_allowed(draft, task.finding, task.commands)
                 if splices := draft.carried_to(contents):
                     contents = contents.with_splices(splices)
             except RefusedError as error:
-                draft, setback = None, Setback(f"refused: {error}", _patch(draft))
+                draft, setback = None, FailedFix(f"refused: {error}", _patch(draft))
             except NoFixError as error:
-                case.is_closed, setback = True, Setback(str(error), output=error.output)
+                case.is_closed, setback = True, FailedFix(str(error), output=error.output)
             case.answers += 1
             case.seconds += time.monotonic() - started
             with self._keeping:
@@ -147,18 +149,18 @@ class Author:
             case = self._cases[entry.id]
             if not (setback := case.setback) or case.is_displaced or not self._is_unheard(entry):
                 continue
-            self.ledger.update(entry.id, answer=case.answers, attempts=entry.attempts + 1)
+            self.tracker.update(entry.id, answer=case.answers, attempts=entry.attempts + 1)
             if case.is_closed and entry.status is Status.FAILED:
                 # Why the fix failed is worth more than why no other came.
-                self.ledger.update(entry.id, reason=f"{entry.reason}; then {setback.reason}")
+                self.tracker.update(entry.id, reason=f"{entry.reason}; then {setback.reason}")
                 continue
-            self.ledger.settle(entry.id, Status.FAILED, setback.reason, ErrorType.EDIT_FAILED)
-            self.ledger.update(entry.id, patch=setback.patch, output=setback.output)
+            self.tracker.set_status(entry.id, Status.FAILED, setback.reason, ErrorType.EDIT_FAILED)
+            self.tracker.update(entry.id, patch=setback.patch, output=setback.output)
 
     def _place(
-        self, held: Sequence[Entry], contents: Contents, company: Sequence[Fix]
+        self, held: Sequence[TrackedFinding], contents: Contents, company: Sequence[Fix]
     ) -> list[Fix]:
-        blockers, present = plan.blockers_of(self.ledger), {i for f in company for i in f.ids}
+        blockers, present = plan.blockers_of(self.tracker), {i for f in company for i in f.ids}
         candidates = [
             Fix([entry.finding], splices, frozenset(blockers[entry.id] & present))
             for entry in held
@@ -166,8 +168,8 @@ class Author:
         ]
         fixes = plan.select(company, candidates)
         for fix in fixes:
-            entry = self.ledger[fix.ids[0]]
-            self.ledger.entries[entry.id] = Entry(
+            entry = self.tracker[fix.ids[0]]
+            self.tracker.entries[entry.id] = TrackedFinding(
                 entry.finding,
                 fix.splices,
                 from_scan=entry.from_scan,
@@ -181,22 +183,22 @@ class Author:
         return fixes
 
     def _explain_the_rest(self) -> None:
-        blockers = plan.blockers_of(self.ledger)
-        for entry in self.ledger.having(Status.MANUAL):
+        blockers = plan.blockers_of(self.tracker)
+        for entry in self.tracker.having(Status.MANUAL):
             if entry.id not in self.assigned or self.writer.trouble:
                 continue
-            if unmet := [id for id in blockers[entry.id] if not plan.is_done(self.ledger, id)]:
+            if unmet := [id for id in blockers[entry.id] if not plan.is_done(self.tracker, id)]:
                 reason = f"{plan.BLOCKED} {min(unmet)} did not land"
-                self.ledger.settle(entry.id, Status.SKIPPED, reason)
+                self.tracker.set_status(entry.id, Status.SKIPPED, reason)
             elif self._cases[entry.id].answers >= _MAX_ANSWERS:
-                self.ledger.settle(entry.id, Status.SKIPPED, _DISPLACED, ErrorType.CONFLICT)
+                self.tracker.set_status(entry.id, Status.SKIPPED, _DISPLACED, ErrorType.CONFLICT)
 
     def _keep_drafts(self) -> None:
         kept: list[dict[str, object]] = []
         for id, case in self._cases.items():
-            if not case.draft or id not in self.ledger.entries:
+            if not case.draft or id not in self.tracker.entries:
                 continue
-            entry = self.ledger[id].finding.model_dump(include=_KEPT_FIELDS)
+            entry = self.tracker[id].finding.model_dump(include=_KEPT_FIELDS)
             patch, builds_on_others = case.kept
             if builds_on_others:
                 entry["blocked_by"] = [

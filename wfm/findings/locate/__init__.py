@@ -1,0 +1,1 @@
+"""Finds the file and the bytes that a reported fix refers to."""
