@@ -10,7 +10,7 @@ import pytest
 
 from wfm import process
 from wfm.extras.terminal.session import start_session
-from wfm.tempfiles import temporary_directory
+from wfm.files import temporary_directory
 
 from support import GATE, change, is_running, require, wait_until
 

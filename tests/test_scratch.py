@@ -1,7 +1,7 @@
 from pathlib import Path
 
+from wfm.files import temporary_directory
 from wfm.locks import is_locked
-from wfm.tempfiles import temporary_directory
 
 
 def test_a_temporary_directory_is_free_for_its_user_to_lock_and_then_gone():

@@ -10,9 +10,9 @@ import pytest
 import wfm
 from wfm.cli.main import _run
 from wfm.extras.terminal.scenario import load_scenarios
-from wfm.files import load_cached, save_cached
-from wfm.records import Record
-from wfm.versions import NewerFormatError
+from wfm.files import load_state, save_state
+from wfm.models import Record
+from wfm.version import NewerFormatError
 from wfm.yamlfile import Section
 
 from support import CHECKOUT
@@ -169,7 +169,7 @@ def test_a_newer_file_is_named_and_left_alone(stored, capsys, sample, files, com
 
 
 def test_a_newer_cache_is_ignored(tmp_path):
-    save_cached(file := tmp_path / "cache.json", {"tea": "hot"})
-    assert load_cached(file) == {"tea": "hot"}
+    save_state(file := tmp_path / "cache.json", {"tea": "hot"})
+    assert load_state(file) == {"tea": "hot"}
     file.write_text(file.read_text().replace("1", "2"))
-    assert load_cached(file) == {}
+    assert load_state(file) == {}

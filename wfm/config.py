@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from wfm import inputs, symlinks, yamlfile
+from wfm import readers, symlinks, yamlfile
 from wfm.errors import InputError
 from wfm.paths import CONFIG_PATH, META_PATH
-from wfm.yamlfile import MisspeltError, Section
+from wfm.yamlfile import Section, UnknownKeyError
 
 if TYPE_CHECKING:
     from wfm.git.repo import Repo
@@ -43,7 +43,7 @@ class Commands(Section):
     def _is_no_misspelling(self) -> Self:
         for name in self.model_extra or ():
             if close := difflib.get_close_matches(name, type(self).model_fields, 1, cutoff=0.75):
-                raise MisspeltError("key", name, f'did you mean "{close[0]}"?')
+                raise UnknownKeyError("key", name, f'did you mean "{close[0]}"?')
         return self
 
 
@@ -135,4 +135,4 @@ def read_settings(root: Path) -> yamlfile.Document:
     from wfm.yaml_parser import MAX_BYTES  # Slow to import, and `status` reads no settings.
 
     file = symlinks.readable(root, CONFIG_PATH)
-    return yamlfile.load(inputs.take_file(file, MAX_BYTES), CONFIG_PATH)
+    return yamlfile.load(readers.read_file_prefix(file, MAX_BYTES), CONFIG_PATH)

@@ -33,7 +33,7 @@ def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     return _spec(list(patterns)).match_file
 
 
-def typed(patterns: Iterable[str], hint: str) -> Callable[[str], bool]:
+def strict_matcher(patterns: Iterable[str], hint: str) -> Callable[[str], bool]:
     """For those that someone has just given, so that a malformed one is refused."""
     from pathspec import GitIgnoreSpec
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from wfm.tempfiles import HAS_FLOCK
+from wfm.files import HAS_FLOCK
 
 
 @contextlib.contextmanager

@@ -10,12 +10,12 @@ from wfm.errors import InputError
 from wfm.git.command import ask_git
 
 
-def is_direct(root: Path, path: str | Path) -> bool:
+def is_link_free(root: Path, path: str | Path) -> bool:
     """Whether no symlink lies between `root` and `path`, which need not exist."""
     return _first_link(root, path) is None
 
 
-def direct(root: Path, path: str) -> Path:
+def writable(root: Path, path: str) -> Path:
     """For writing."""
     if link := _first_link(root, path):
         raise InputError(
@@ -24,9 +24,9 @@ def direct(root: Path, path: str) -> Path:
     return root / path
 
 
-def records(root: Path, folder: str, pattern: str) -> list[Path]:
+def regular_files(root: Path, folder: str, pattern: str) -> list[Path]:
     """The regular files in `folder`, in the order of their names."""
-    found = (root / folder).glob(pattern) if is_direct(root, folder) else ()
+    found = (root / folder).glob(pattern) if is_link_free(root, folder) else ()
     return sorted(file for file in found if file.is_file() and not file.is_symlink())
 
 

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+UNSAFE_CHARACTERS = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
 """Characters that could steer a terminal, reorder its text, or not be printed at all."""
 _MARKUP = re.compile(
     r"(?P<code>(?<![^\s(])`[^`|]+`(?!`))|[\\`*\[\]<>|~$]|^[#+-]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])"
@@ -14,7 +16,7 @@ Strings = str | Sequence[str]
 """One, or several."""
 
 
-class Placed(Protocol):
+class Located(Protocol):
     @property
     def file_path(self) -> str | None: ...
     @property
@@ -35,7 +37,7 @@ def duration(seconds: float) -> str:
     return f"{minutes} min" if minutes < 100 else f"{seconds / 3600:.1f} h"
 
 
-def place(finding: Placed) -> str:
+def format_location(finding: Located) -> str:
     return ":".join(str(part) for part in (finding.file_path, finding.line_start) if part) or "-"
 
 
@@ -47,17 +49,17 @@ def one_line(text: str, width: int) -> str:
     return flat if len(flat) <= width else flat[: width - 3].rstrip() + "..."
 
 
-def escaped(line: str) -> str:
+def escape_markdown(line: str) -> str:
     """For a sentence or a table's cell in Markdown. Only its simple code spans stay markup."""
     return _MARKUP.sub(lambda found: found["code"] or f"\\{found[0]}", line)
 
 
-def some(items: Sequence[str], limit: int) -> str:
+def join_first(items: Sequence[str], limit: int) -> str:
     more = f", and {len(items) - limit:,} more" if len(items) > limit else ""
     return ", ".join(items[:limit]) + more
 
 
-def listed(given: Strings | None) -> tuple[str, ...]:
+def as_tuple(given: Strings | None) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(given or ())
 
 
@@ -65,12 +67,12 @@ def without_colour(text: str) -> str:
     return re.sub(r"\x1b\[[0-9;]*m", "", text)
 
 
-def well_formed(text: str) -> str:
+def replace_surrogates(text: str) -> str:
     """With `?` for each half of a character, as JSON or a byte that is not UTF-8 can leave."""
     return text.encode(errors="replace").decode()
 
 
-def fenced(text: str, language: str = "") -> str:
+def fenced_block(text: str, language: str = "") -> str:
     """A Markdown code block, whose fence is longer than any in `text`."""
     fence = "`" + max(["``", *re.findall("`+", text)], key=len)
     return f"{fence}{language}\n{text}\n{fence}"
@@ -95,11 +97,11 @@ def short_hash(text: str, length: int) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]
 
 
-def nearest(typed: str, known: Iterable[str]) -> str:
+def did_you_mean(typed: str, known: Iterable[str]) -> str:
     """A hint for a name that is not among `known`."""
     import difflib
 
     names = list(known)
     if close := difflib.get_close_matches(typed, names, n=1):
         return f'did you mean "{close[0]}"?'
-    return f"choose from {some(names, 30)}" if names else "there is none to choose from"
+    return f"choose from {join_first(names, 30)}" if names else "there is none to choose from"

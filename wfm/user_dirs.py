@@ -55,12 +55,12 @@ def memory_directory(git_dir: Path) -> Path:
     return own
 
 
-def guest_directory() -> Path:
+def cluster_directory() -> Path:
     """Where a cluster's worker keeps the repositories that it is sent."""
     return _writable("cache", "cluster")
 
 
-def training_directory() -> Path:
+def routing_directory() -> Path:
     """What routing has learnt, which holds for every repository with the same examples."""
     return _writable("cache", "routing")
 
@@ -74,7 +74,7 @@ def runs_directories(git_dir: Path) -> list[Path]:
     return [folder / "sessions" for folder in _readable("state", _owner(git_dir))]
 
 
-def packaged(folder: str) -> Path:
+def data_directory(folder: str) -> Path:
     """One of wfm's data folders: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).parent
     return package / "data" / folder if (package / "data").is_dir() else package.parent / folder

@@ -5,10 +5,10 @@ from typing import Any, ClassVar
 
 import yaml
 
-from wfm import inputs
+from wfm import readers
 from wfm.errors import InputError
 
-MAX_BYTES = inputs.MIB
+MAX_BYTES = readers.MIB
 MAX_VALUES = 100_000
 MAX_DEPTH = 40
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,99})(?:\.0|\.\d*[1-9])?")
@@ -26,7 +26,7 @@ _UNSEEN = {
 
 def parse(content: bytes | str, path: str) -> tuple[Any, yaml.Node | None]:
     """The value, and the tree that knows where each part of it stands."""
-    inputs.check_size(len(content), MAX_BYTES, path)
+    readers.check_size(len(content), MAX_BYTES, path)
     try:
         loader = _Loader(content)
         loader.path = path
@@ -44,21 +44,21 @@ def parse(content: bytes | str, path: str) -> tuple[Any, yaml.Node | None]:
         raise InputError(f"{path}: {problem}", "put the value in single quotes") from None
 
 
-def glance(file: str) -> dict[str, Any]:
+def read_top_level(file: str) -> dict[str, Any]:
     """A file's top keys in lower case. None if it is broken, which its real reader reports."""
     try:
         with open(file, "rb") as stream:  # noqa: PTH123 - pathlib is slow to import.
-            return by_lower_key(parse(inputs.take(stream, MAX_BYTES), file)[0])
+            return lowercase_keys(parse(readers.read_prefix(stream, MAX_BYTES), file)[0])
     except (OSError, InputError):
         return {}
 
 
-def by_lower_key(value: Any) -> dict[str, Any]:
+def lowercase_keys(value: Any) -> dict[str, Any]:
     return {str(k).lower(): v for k, v in value.items()} if isinstance(value, dict) else {}
 
 
 def _text(content: bytes | str) -> str:
-    return content if isinstance(content, str) else inputs.decode(content)
+    return content if isinstance(content, str) else readers.decode(content)
 
 
 def _remedy(content: bytes | str, line: int) -> str:

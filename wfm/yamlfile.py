@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
-from wfm import versions
+from wfm import version
 from wfm.errors import InputError
-from wfm.text import nearest
+from wfm.text import did_you_mean
 
 if TYPE_CHECKING:
     import yaml
@@ -61,7 +61,7 @@ class Document:
     def require_readable(self) -> None:
         for key, value in self.value.items() if isinstance(self.value, dict) else ():
             if str(key).lower() == "format":
-                versions.require_readable(value, self.place(["format"]))
+                version.require_readable(value, self.place(["format"]))
 
     def validated(self, model: type[Model], hint: str | None = None) -> Model:
         if "format" in model.model_fields:
@@ -69,7 +69,7 @@ class Document:
         try:
             return model.model_validate({} if self.value is None else self.value)
         except ValidationError as error:
-            location, problem, remedy = complaint(error, model)
+            location, problem, remedy = first_problem(error, model)
             raise InputError(f"{self.place(location)}: {problem}", remedy or hint) from None
 
 
@@ -79,7 +79,9 @@ def load(content: bytes | str, path: str) -> Document:
     return Document(path, *parse(content, path))
 
 
-def complaint(error: ValidationError, model: type[BaseModel]) -> tuple[Location, str, str | None]:
+def first_problem(
+    error: ValidationError, model: type[BaseModel]
+) -> tuple[Location, str, str | None]:
     """The first problem: where it is, what it is and, for a misspelt key, what was meant."""
     problems = error.errors(include_input=False)
     # A misspelt key is also a missing one, and the spelling is the cause.
@@ -87,8 +89,8 @@ def complaint(error: ValidationError, model: type[BaseModel]) -> tuple[Location,
     location = problem["loc"]
     if problem["type"] == "extra_forbidden":
         key = str(location[-1])
-        return location, f'unknown key "{key}"', nearest(key, _keys_at(model, location[:-1]))
-    if isinstance(cause := problem.get("ctx", {}).get("error"), MisspeltError):
+        return location, f'unknown key "{key}"', did_you_mean(key, _keys_at(model, location[:-1]))
+    if isinstance(cause := problem.get("ctx", {}).get("error"), UnknownKeyError):
         return (*location, cause.key), str(cause), cause.hint
     what = {"model_type": "expected keys and values", "missing": "it is missing"}.get(
         problem["type"], problem["msg"].removeprefix("Value error, ")
@@ -101,7 +103,7 @@ Format = Annotated[Literal[1], BeforeValidator(lambda stated: 1 if stated == "1"
 """Of a file that people write, in which it may be left out."""
 
 
-class MisspeltError(ValueError):
+class UnknownKeyError(ValueError):
     """For a model that judges its own keys."""
 
     def __init__(self, what: str, key: str, hint: str) -> None:

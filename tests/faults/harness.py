@@ -28,7 +28,7 @@ from faults.jobs import JOBS, furnish, succeed
 from learning.playing import play
 
 import wfm
-from wfm import files, tempfiles
+from wfm import files
 from wfm.cli.output import say
 from wfm.engine import transaction
 from wfm.errors import WfmError
@@ -150,7 +150,7 @@ class Rig:
         yield from (f"left: {file}" for file in self.project.root.glob(".git/**/*.lock"))
         if (listed := self.project.git("worktree", "list")).count("\n"):
             yield f"a work tree is left: {listed}"
-        led = locations.led(Repo.discover(self.project.root))
+        led = locations.headless_runs(Repo.discover(self.project.root))
         yield from (f"a work tree is left: {home.root}" for home in led if home.is_work_tree)
 
     def outcome(self):
@@ -264,7 +264,7 @@ def plant_no_memory_of_the_act():
 
 
 def plant_no_sweep():
-    tempfiles._sweep = functools.cache(lambda parent: None)
+    files._sweep = functools.cache(lambda parent: None)
 
 
 def plant_a_reset():

@@ -12,7 +12,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 
-from wfm import tempfiles
+from wfm import files
 from wfm.cli import main
 
 _STEPS = {"os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.chmod", "subprocess.Popen"}
@@ -40,7 +40,7 @@ def run(arguments, root, *, at=None, befall=None):
                 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
                 os.dup2(output.fileno(), 1)
                 os.dup2(output.fileno(), 2)
-                tempfiles._sweep.cache_clear()  # As in a new process.
+                files._sweep.cache_clear()  # As in a new process.
                 sys.addaudithook(_counter(tell, wait, at))
                 code = main._run(arguments)
                 sys.stdout.flush()

@@ -5,7 +5,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from wfm.forges import text
-from wfm.text import escaped
+from wfm.text import escape_markdown
 
 HOSTILE = [
     "@all and @team/core",
@@ -62,8 +62,8 @@ def test_a_code_span_shows_as_code_and_nothing_else_does():
 @pytest.mark.parametrize("words", [r"_a_ b_c __d__ *e* [f](g) <i> &lt; | ~~h~~ \* ![](j)", "# K"])
 def test_an_escaped_line_shows_as_it_was_written(words):
     shown = html.escape(words, quote=False)
-    assert page(escaped(words)) == f"<p>{shown}</p>\n"
-    assert f"<td>{shown}</td>" in page(f"| h |\n|---|\n| {escaped(words)} |")
+    assert page(escape_markdown(words)) == f"<p>{shown}</p>\n"
+    assert f"<td>{shown}</td>" in page(f"| h |\n|---|\n| {escape_markdown(words)} |")
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from wfm import inputs
+from wfm import readers
 from wfm.agents.json_edit import JsonText
 from wfm.agents.policy import shell
 from wfm.checks import coverage, output
@@ -170,7 +170,7 @@ see `src/old.py`
 def note(data):
     if damage := markup.damage(data):
         raise InputError(damage)
-    text, own = inputs.decode(data), inputs.decode(markup.without_block(data))
+    text, own = readers.decode(data), readers.decode(markup.without_block(data))
     task = Task("a.md", markup.header(text, "a.md"), text)
     lines = (line for _, line in citations.prose_lines(text))
     cited = [citation.text for line in lines for citation in citations.citations_in(line)]
@@ -189,7 +189,7 @@ def answer(data):
     shape = {"risk": "low | high", "steps": ["text"]}
     try:
         return output_schema.validate_answer(
-            shape, answers._parse(inputs.text(data, "answer").strip(), shape)
+            shape, answers._parse(readers.decode_strict(data, "answer").strip(), shape)
         )
     except (AnswerError, ValidationError) as error:
         raise InputError(str(error)) from None
@@ -201,20 +201,20 @@ def answer(data):
 )
 def command(data):
     try:
-        return templates.render_command(inputs.decode(data), {"a": [1, 2]})
+        return templates.render_command(readers.decode(data), {"a": [1, 2]})
     except templates.TemplateError as error:
         raise InputError(str(error)) from None
 
 
 @reads(script="cd a && git commit -m \"$(cat <<'E'\nhi\nE\n)\" 2>&1 | tee `b` > c; (d $((1<<2)))")
 def script(data):
-    return [simple.words for simple in shell.split(inputs.decode(data))]
+    return [simple.words for simple in shell.split(readers.decode(data))]
 
 
 @reads(commented_json='{ // why\n  "a": [1, {"b": "/*c*/"}], /* d */\n  "e": {}\n}\n')
 def commented_json(data):
     try:
-        text = JsonText(inputs.decode(data))
+        text = JsonText(readers.decode(data))
     except ValueError as error:
         raise InputError(str(error)) from None
     if isinstance(text.get(), dict):

@@ -4,8 +4,8 @@ import pytest
 
 import wfm
 from wfm.git.repo import Repo
-from wfm.jsonc import without_comments
 from wfm.maintenance.connect import agent_statuses
+from wfm.readers import blank_json_comments
 
 from hooked_project import banked, hooked  # noqa: F401 - fixtures
 from support import Project
@@ -25,7 +25,7 @@ class Connectable(Project):
         return (self.root / name).read_bytes().decode()
 
     def json(self, name):
-        return json.loads(without_comments(self.text(name).removeprefix("\ufeff")))
+        return json.loads(blank_json_comments(self.text(name).removeprefix("\ufeff")))
 
     def edit(self, name, old, new):
         assert old in self.text(name)

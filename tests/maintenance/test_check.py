@@ -6,7 +6,7 @@ from wfm.maintenance.check import check
 from wfm.memory import markup
 from wfm.memory.bank import Bank
 from wfm.paths import SESSIONS_PATH
-from wfm.redaction.detect import masked, secret_lines
+from wfm.redaction.detect import mask_secrets, secret_lines
 from wfm.runs.log import RunWriter
 
 from support import change
@@ -144,7 +144,7 @@ def test_fix_masks_secrets_that_are_named_by_line_and_never_shown(banked, commit
     ],
 )
 def test_a_secret_is_masked_and_nothing_else(before, secret, after):
-    assert masked(f"{before}{secret}{after}".encode()) == f"{before}[masked]{after}".encode()
+    assert mask_secrets(f"{before}{secret}{after}".encode()) == f"{before}[masked]{after}".encode()
 
 
 @pytest.mark.parametrize(

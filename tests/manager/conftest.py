@@ -11,6 +11,6 @@ def trainings(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def shared_training(sealed_environment, trainings):
     """Routing trains once for all these tests, as it does for all of a user's repositories."""
-    folder = user_dirs.training_directory()
+    folder = user_dirs.routing_directory()
     folder.parent.mkdir(parents=True, exist_ok=True)
     folder.symlink_to(trainings)

@@ -46,5 +46,5 @@ def test_a_log_is_flushed_with_each_event_and_its_new_folders_once(tmp_path, ste
 
 
 def test_a_cache_is_not_flushed(tmp_path, steps):
-    files.save_cached(tmp_path / "cache/file", {"a": 1})
-    assert (steps, files.load_cached(tmp_path / "cache/file")) == (["rename"], {"a": 1})
+    files.save_state(tmp_path / "cache/file", {"a": 1})
+    assert (steps, files.load_state(tmp_path / "cache/file")) == (["rename"], {"a": 1})

@@ -17,6 +17,6 @@ def test_a_merged_branch_is_not_looked_into(project):
     before = prepare(project).git("rev-parse", "HEAD")
     run = play(project)
     project.git("branch", locations.branch_for("flow", run), project.commit())
-    assert locations.led(Repo.discover(project.root)) == []
+    assert locations.headless_runs(Repo.discover(project.root)) == []
     project.git("reset", "-q", "--hard", before)
-    assert [home.run for home in locations.led(Repo.discover(project.root))] == [run]
+    assert [home.run for home in locations.headless_runs(Repo.discover(project.root))] == [run]

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wfm.extras.terminal.screen import Emulator
-from wfm.text import UNSAFE
+from wfm.text import UNSAFE_CHARACTERS
 
 
 def shown(*chunks):
@@ -77,5 +77,5 @@ def test_any_output_leaves_a_screen_of_plain_text(events):
     for event in events:
         emulator.feed(event) if isinstance(event, bytes) else emulator.screen.resize(*event)
     screen = emulator.screen.snapshot()
-    assert not UNSAFE.search(screen.text)
+    assert not UNSAFE_CHARACTERS.search(screen.text)
     assert 1 <= screen.cursor_row <= len(screen.rows)

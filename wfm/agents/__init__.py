@@ -6,7 +6,7 @@ import shutil
 
 from wfm.agents.base import HINTS, AgentError, Driver
 from wfm.errors import InputError
-from wfm.text import nearest
+from wfm.text import did_you_mean
 
 _PACKAGES = {
     "claude": "@anthropic-ai/claude-code",
@@ -57,7 +57,7 @@ def _parse(spec: str) -> tuple[str, str]:
         raise InputError(f'the agent "{spec}" names no command', f'write "{kind}:COMMAND"')
     known = [*_PACKAGES, *(f"{name}:COMMAND" for name in _COMMAND_CLASSES)]
     typed = f"{kind}:COMMAND" if colon and kind not in _PACKAGES else re.split("[-_: ]", spec)[0]
-    raise InputError(f'unknown agent "{spec}"', nearest(typed, known))
+    raise InputError(f'unknown agent "{spec}"', did_you_mean(typed, known))
 
 
 def _program(command: str) -> str | None:

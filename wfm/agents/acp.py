@@ -25,7 +25,7 @@ from wfm.agents import headless
 from wfm.agents.base import HINTS, AgentError, ErrorKind, Reply, Request, Usage
 from wfm.agents.policy import script_deny_reason
 from wfm.process import COULD_NOT_START
-from wfm.text import count, one_line, well_formed
+from wfm.text import count, one_line, replace_surrogates
 
 # MERGED agents.acp_wire: An ACP agent's process, as a transport for the library.
 #
@@ -443,7 +443,7 @@ class _Session:
 
     async def _prompt(self, id: str) -> schema.PromptResponse:
         self.client.forget_text()
-        text = well_formed(self.request.prompt)
+        text = replace_surrogates(self.request.prompt)
         block = schema.TextContentBlock(type="text", text=text)
         asked = schema.PromptRequest(session_id=id, prompt=[block])
         return schema.PromptResponse.model_validate(await self._send("session_prompt", asked))

@@ -14,9 +14,9 @@ from typing import Any, ClassVar
 from wfm import process
 from wfm.agents import not_installed
 from wfm.agents.base import HINTS, AgentError, ErrorKind, Reply, Request, Usage
+from wfm.files import temporary_directory
 from wfm.process import Completed
-from wfm.tempfiles import temporary_directory
-from wfm.text import count, one_line, well_formed, without_colour
+from wfm.text import count, one_line, replace_surrogates, without_colour
 
 # MERGED agents.running: Runs an agent's program within a request's limits of time and output.
 
@@ -198,7 +198,7 @@ class Session(ABC):
             cause.usage = self.usage
             raise cause from None
         # JSON can spell half a character, which no file can hold.
-        return Reply(well_formed(self.answer), self.usage)
+        return Reply(replace_surrogates(self.answer), self.usage)
 
     def _run(self, program: str) -> None:
         done = run(

@@ -12,7 +12,7 @@ from wfm.agents.hooks import SUBSCRIPTIONS
 from wfm.agents.settings import Block, JsonHooks, JsonServer, OwnFile, TomlServer
 from wfm.agents.settings_part import Part
 from wfm.errors import InputError
-from wfm.user_dirs import packaged
+from wfm.user_dirs import data_directory
 
 OTHER = "other"
 INSTRUCTIONS = "AGENTS.md"
@@ -186,5 +186,5 @@ def _file(path: str, role: str, template: str) -> Part:
 
 
 def _template(name: str) -> str:
-    text = (packaged("hooks") / "agents" / name).read_text(encoding="utf-8")
+    text = (data_directory("hooks") / "agents" / name).read_text(encoding="utf-8")
     return re.sub(r"@(GUIDE|COMMAND)@\n", lambda found: _template(f"{found[1].lower()}.md"), text)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from wfm.agents.settings_part import newline_of
-from wfm.jsonc import without_comments
+from wfm.readers import blank_json_comments
 
 Keys = tuple[str | int, ...]
 
@@ -77,7 +77,7 @@ class JsonText:
         start = len(before.rstrip(_SPACE))
         if self._opens_line(span.start) and not re.match(r",?[ \t]*\r?\n", after):
             # What follows on its line must not end up in a comment, or on the line above.
-            in_comment = without_comments(before[:start] + "x").endswith(" ")
+            in_comment = blank_json_comments(before[:start] + "x").endswith(" ")
             start = span.start if in_comment or after.startswith(",") else start
         self._splice((start, span.end, ""), *((at, at + 1, "") for at in commas))
 
@@ -152,5 +152,5 @@ class JsonText:
 
     def _load(self, text: str) -> None:
         self.text = text
-        self._plain = without_comments(text)
+        self._plain = blank_json_comments(text)
         self._value = json.loads(self._plain)

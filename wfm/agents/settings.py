@@ -13,7 +13,7 @@ import tomlkit
 
 from wfm.agents.json_edit import JsonText, Keys
 from wfm.agents.settings_part import Part, TakenError, newline_of, with_paragraph, without_paragraph
-from wfm.jsonc import without_comments
+from wfm.readers import blank_json_comments
 
 # MERGED events.connecting.launch: The shell commands that start wfm, and do nothing for a teammate
 # who lacks it.
@@ -53,7 +53,7 @@ class _JsonPart(Part):
 
     def _parse(self, text: str | None) -> JsonText:
         text = text or ""
-        plain = without_comments(text)
+        plain = blank_json_comments(text)
         if plain != text and not self.allows_comments:
             at = next(
                 n for n, (one, other) in enumerate(zip(plain, text, strict=True)) if one != other
@@ -77,7 +77,9 @@ class _JsonPart(Part):
             raise self.refusal(document.line(*keys), f'"{keys[-1]}" must be {name}')
 
     def _rest(self, document: JsonText, *bare: dict[str, Any]) -> str | None:
-        is_bare = document.get() in ({}, *bare) and without_comments(document.text) == document.text
+        is_bare = (
+            document.get() in ({}, *bare) and blank_json_comments(document.text) == document.text
+        )
         return None if is_bare else document.text
 
 

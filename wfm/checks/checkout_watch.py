@@ -15,7 +15,7 @@ from wfm.git import submodules
 from wfm.git.command import git, split_paths
 from wfm.globs import matcher
 from wfm.paths import SESSIONS_PATH
-from wfm.text import count, some
+from wfm.text import count, join_first
 
 
 class CheckoutWatch:
@@ -43,12 +43,12 @@ class CheckoutWatch:
             return None
         return WfmError(
             f"{count(len(self.changed), 'file')} changed in your checkout while commands ran in "
-            f"the scratch tree: {some(self.changed, 20)}",
+            f"the scratch tree: {join_first(self.changed, 20)}",
             "unless you changed them yourself, a check, hook or scanner did, through an absolute "
             "path or its cache; look at them before you go on",
         )
 
-    def _compare(self, before: dict[str, cache.Stamp]) -> None:
+    def _compare(self, before: dict[str, cache.Signature]) -> None:
         paths = {path for path, _ in before.items() ^ self._stamps().items()}
         is_cache = matcher(ARTIFACTS)
         paths = {path for path in paths if "/site-packages/" in path or not is_cache(path)}
@@ -57,11 +57,11 @@ class CheckoutWatch:
             {*self.changed, *(p for p in paths if f"{self._root}/{p}" not in in_use)}
         )
 
-    def _stamps(self) -> dict[str, cache.Stamp]:
+    def _stamps(self) -> dict[str, cache.Signature]:
         folders = ("", *(f"{path}/" for path in submodules.checked_out(self._root)))
         paths = {folder + path for folder in folders for path in _files(self._root / folder)}
         paths -= {folder.removesuffix("/") for folder in folders}
-        found = ((path, cache.of(f"{self._root}/{path}")) for path in paths)
+        found = ((path, cache.signature(f"{self._root}/{path}")) for path in paths)
         # Without the time of change, which a backup or a hard link moves too.
         return {path: (stamp[0], 0, *stamp[2:]) for path, stamp in found if stamp}
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from wfm import inputs, xmlfile
+from wfm import readers
 from wfm.errors import WfmError
 
 Lines = dict[str, dict[int, bool]]
@@ -15,9 +15,9 @@ Lines = dict[str, dict[int, bool]]
 
 def read(report: Path, root: Path) -> Lines:
     hint = "have the command write Cobertura XML or lcov"
-    if report.stat().st_size > inputs.MAX_BYTES:
+    if report.stat().st_size > readers.MAX_BYTES:
         raise WfmError(f"the coverage report {report.name} is larger than 128 MiB", hint)
-    text = inputs.decode(report.read_bytes(), "surrogateescape").strip()
+    text = readers.decode(report.read_bytes(), "surrogateescape").strip()
     lines: Lines = defaultdict(dict)
     try:
         for file, number, hits in _cobertura(report, root) if text[:1] == "<" else _lcov(text):
@@ -31,7 +31,7 @@ def read(report: Path, root: Path) -> Lines:
 
 def _cobertura(report: Path, root: Path) -> Iterator[tuple[str, int, float]]:
     sources = []
-    for unit in xmlfile.elements(report, "source", "class"):
+    for unit in readers.xml_elements(report, "source", "class"):
         if unit.tag == "source":
             sources.append((unit.text or "").strip())
             continue

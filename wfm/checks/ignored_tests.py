@@ -8,9 +8,9 @@ import json
 import re
 from pathlib import Path
 
-from wfm import inputs
+from wfm import readers
 from wfm.checks.test_files import is_manifest, is_settings, is_test
-from wfm.files import load_cached
+from wfm.files import load_state
 from wfm.git import untracked
 from wfm.paths import is_code
 
@@ -28,7 +28,7 @@ def serialize(root: Path) -> str:
 
 def changed_since(root: Path, kept: Path) -> dict[str, bytes | None]:
     """Each file that differs from the copies in `kept`, with its copy. A new file has `None`."""
-    if (texts := load_cached(kept).get("files")) is None:
+    if (texts := load_state(kept).get("files")) is None:
         return {}
     old = dict.fromkeys(_paths(root)) | {p: text.encode("latin-1") for p, text in texts.items()}
     return {path: data for path, data in old.items() if data != _content(root / path)}
@@ -46,4 +46,4 @@ def _paths(root: Path) -> list[str]:
 
 
 def _content(file: Path) -> bytes | None:
-    return file.read_bytes() if inputs.is_readable(file) else None
+    return file.read_bytes() if readers.is_readable(file) else None

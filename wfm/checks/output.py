@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wfm import inputs, xmlfile
+from wfm import readers
 from wfm.redaction.redact import Redactor
 from wfm.text import one_line, short_hash, without_colour
 
@@ -35,13 +35,13 @@ class Case:
 def read_cases(report: Path) -> list[Case]:
     """The tests that ran. Those that were skipped did not."""
     try:
-        return list(_cases(report)) if report.stat().st_size <= inputs.MAX_BYTES else []
+        return list(_cases(report)) if report.stat().st_size <= readers.MAX_BYTES else []
     except ValueError:  # Left by a crash. Its tests then count as not run.
         return []
 
 
 def _cases(report: Path) -> Iterator[Case]:
-    for case in xmlfile.elements(report, "testcase"):
+    for case in readers.xml_elements(report, "testcase"):
         name = "::".join(filter(None, [case.get("classname"), case.get("name")]))
         if problems := [*case.iterfind("failure"), *case.iterfind("error")]:
             yield Case(name, False, problems[0].text or "")

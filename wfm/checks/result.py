@@ -8,8 +8,8 @@ from typing import Literal
 
 from wfm.errors import InputError
 from wfm.files import write_disposable
+from wfm.models import Record
 from wfm.process import COULD_NOT_START, Completed
-from wfm.records import Record
 from wfm.text import without_colour
 
 Outcome = Literal["passed", "failed", "not_started", "no_tests", "timed_out", "flooded", "rewrote"]

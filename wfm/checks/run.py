@@ -12,8 +12,8 @@ from wfm.checks import fingerprint
 from wfm.checks.output import read_cases
 from wfm.checks.result import Result
 from wfm.checks.workspace import Workspace
+from wfm.files import temporary_directory
 from wfm.process import Completed
-from wfm.tempfiles import temporary_directory
 
 
 @dataclass

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from wfm.checks.fingerprint import words
 from wfm.checks.test_files import is_manifest
-from wfm.inputs import is_readable
-from wfm.tempfiles import temporary_directory
+from wfm.files import temporary_directory
+from wfm.readers import is_readable
 from wfm.text import with_lf
 
 # Stored runs hold digests of these. New runs compare settings in `test_edits` instead.

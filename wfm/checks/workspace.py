@@ -15,13 +15,13 @@ from pathlib import Path, PurePosixPath
 from wfm import process, user_dirs
 from wfm.checks import fingerprint
 from wfm.errors import UnverifiableError
+from wfm.files import remove_tree
 from wfm.git.environment import clean_environment
 from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay, Worktree, forget_linked_worktree
 from wfm.languages.python_env import PythonProject, prepend, write_script
 from wfm.locks import abandoned_slots, claim_slot
 from wfm.redaction.redact import Redactor
-from wfm.tempfiles import remove_tree
 
 # MERGED checks.tools: Keeps other tools that run in a scratch tree away from the user's installs
 # and caches.

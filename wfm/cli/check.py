@@ -13,7 +13,7 @@ from wfm.cli.output import print_json, safe, say, styled, warn
 from wfm.errors import InputError
 from wfm.git.objects import commit_id
 from wfm.paths import CONTRACT_PATH
-from wfm.text import count, some
+from wfm.text import count, join_first
 
 if TYPE_CHECKING:
     from wfm.maintenance.check import Inspection
@@ -160,7 +160,7 @@ def _drift(found: "Grading") -> Iterator[str]:
 
     current = found.contract.version
     for version, names in outdated_workflows(found.grades).items():
-        yield f"The contract is {current}, and these were written for {version}: {some(names, 10)}."
+        yield f"The contract is {current}, and these were written for {version}: {join_first(names, 10)}."  # noqa: E501
         yield f"  1. Update them to {current}: `wfm check --fix`."
         if not any(g.name in names and g.gaps[-1].rule == "deprecated" for g in found.grades):
             yield f'  2. Accept {version}: add "{version}" to `compatible:` in {CONTRACT_PATH}.'

@@ -17,12 +17,12 @@ from wfm.cli.help import descendants, examples
 from wfm.cli.options import json_option
 from wfm.cli.output import print_json, say
 from wfm.errors import InputError
-from wfm.files import load_cached
+from wfm.files import load_state
 from wfm.git.repo import Repo
 from wfm.memory import task_log
 from wfm.paths import MANAGER_PATH, META_PATH, SESSIONS_PATH, WORKFLOW_SUFFIX
 from wfm.runs import index, locations
-from wfm.text import UNSAFE, one_line
+from wfm.text import UNSAFE_CHARACTERS, one_line
 from wfm.workflows import plugins
 
 VARIABLE = "_WFM_COMPLETE"
@@ -108,7 +108,7 @@ def _root() -> Path:
 
 
 def _workflows() -> Iterable[str]:
-    folders = [user_dirs.packaged("workflows")]
+    folders = [user_dirs.data_directory("workflows")]
     folders += [folder / "workflows" for folder in plugins.installed().values()]
     with contextlib.suppress(InputError):
         folders.append(_root() / META_PATH)
@@ -118,13 +118,13 @@ def _workflows() -> Iterable[str]:
 
 def _runs() -> dict[str, str]:
     checkout = Repo.discover()
-    own = [*index.open_runs(checkout.root), *index.latest(checkout.root)]
-    led = {run: branch for _, branch, run in locations.branches(checkout)}
+    own = [*index.open_runs_in(checkout.root), *index.latest_in(checkout.root)]
+    led = {run: branch for _, branch, run in locations.run_branches(checkout)}
     return led | {run.run: f"{run.workflow}, {run.status}: {run.request}" for run in own}
 
 
 def _phases() -> Iterable[str]:
-    return {run.phase for run in index.open_runs(_root()) if run.phase}
+    return {run.phase for run in index.open_runs_in(_root()) if run.phase}
 
 
 def _tasks() -> dict[str, str]:
@@ -137,13 +137,13 @@ def _tasks() -> dict[str, str]:
 def _patterns() -> dict[str, str]:
     """As `wfm learn` last listed them."""
     files = (_root() / MANAGER_PATH).glob("patterns/*.json")
-    rows = (row for file in files for row in load_cached(file).get("patterns", ()))
+    rows = (row for file in files for row in load_state(file).get("patterns", ()))
     return {row["id"]: row["description"] for row in rows}
 
 
 def _proposals() -> dict[str, str]:
     files = sorted((_root() / MANAGER_PATH).glob("proposals/WA-*.json"))
-    return {row["id"]: row["case"]["observation"] for row in map(load_cached, files) if row}
+    return {row["id"]: row["case"]["observation"] for row in map(load_state, files) if row}
 
 
 def _implementations() -> list[Path]:
@@ -214,7 +214,7 @@ def offer(source: Source, ctx: click.Context, incomplete: str) -> list[Completio
     found = source()
     described = found if isinstance(found, Mapping) else dict.fromkeys(found, "")
     return [
-        CompletionItem(value, help=UNSAFE.sub("", one_line(about, 70)))
+        CompletionItem(value, help=UNSAFE_CHARACTERS.sub("", one_line(about, 70)))
         for value, about in described.items()
         if value.startswith(incomplete) and _PLAIN.fullmatch(value)
     ]

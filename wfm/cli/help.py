@@ -8,7 +8,7 @@ from typing import cast
 import click
 
 from wfm.errors import InputError
-from wfm.text import nearest
+from wfm.text import did_you_mean
 
 # Each command's function, imported only when it is needed, and its line in `wfm --help`.
 _JOBS = {
@@ -115,7 +115,7 @@ class Group(click.Group):
         return super().resolve_command(ctx, args)
 
     def hint(self, ctx: click.Context, typed: str) -> str:
-        return nearest(typed.lower(), self.list_commands(ctx))
+        return did_you_mean(typed.lower(), self.list_commands(ctx))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         # click would cut each sentence off at the end of the line.

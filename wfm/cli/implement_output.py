@@ -20,7 +20,7 @@ from wfm.findings.plan import Plan
 from wfm.findings.report import CommitReport, FindingReport, Outcome, Report
 from wfm.findings.revert import RevertReport
 from wfm.findings.tracker import ErrorType, Status
-from wfm.text import count, one_line, place, some
+from wfm.text import count, format_location, join_first, one_line
 
 _CARGOS_FOOTER = re.compile(
     r"error: (could not compile|test failed)|warning: build failed|.*rustc --explain|Some errors"
@@ -58,11 +58,14 @@ def plan_lines(
     tally = ", ".join(f"{severities[level]:,} {level}" for level in Severity if severities[level])
     files = count(len({finding.file_path for finding in findings}), "file")
     yield styled(f"Plan: try {count(len(findings), 'fix')} in {files} ({tally})", bold=True)
-    rows = [(f.id, f.severity, f.confidence, place(f), one_line(f.title, 60)) for f in findings]
+    rows = [
+        (f.id, f.severity, f.confidence, format_location(f), one_line(f.title, 60))
+        for f in findings
+    ]
     yield from _table([("finding", "severity", "confidence", "place", ""), *rows], 2 * _ROWS + 1)
     if len(rows) > 2 * _ROWS:
         rules = Counter(finding.category for finding in findings).most_common()
-        listed = some([f"{rule} ({number:,})" for rule, number in rules], _ROWS)
+        listed = join_first([f"{rule} ({number:,})" for rule, number in rules], _ROWS)
         yield safe(f"  By --category: {listed}")
     if left_out:
         yield f"  Not tried: {left_out:,} manual, stale or skipped."
@@ -131,7 +134,7 @@ def _failures(title: str, findings: Sequence[FindingReport]) -> Iterator[str]:
         return
     yield styled(f"{title} ({len(findings):,})", "red", bold=True)
     for finding in findings:
-        what = f"{place(finding)}  {one_line(finding.title, 100)}"
+        what = f"{format_location(finding)}  {one_line(finding.title, 100)}"
         yield f"  {styled(finding.id, bold=True)}  {safe(what)}"
         yield f"    {safe(finding.reason or '')}"
         if finding.output and len(findings) <= _ROWS:
@@ -159,7 +162,7 @@ def _section(
         (
             f.id,
             *([f.confidence] if marked else []),
-            place(f),
+            format_location(f),
             f.reason or "" if with_reason else one_line(f.title, 80),
         )
         for f in findings

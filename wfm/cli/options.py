@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import click
 
-from wfm import inputs
+from wfm import readers
 
-_MAX_STDIN_BYTES = 8 * inputs.MIB
+_MAX_STDIN_BYTES = 8 * readers.MIB
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -70,9 +70,9 @@ def limit_options(command: Command) -> Command:
 def text_or_stdin(text: str) -> str:
     if text != "-":
         return text
-    data = inputs.take(sys.stdin.buffer, _MAX_STDIN_BYTES) if sys.stdin else b""
-    inputs.check_size(len(data), _MAX_STDIN_BYTES, "stdin", "give the gist of it")
-    return inputs.text(data, "stdin", "replace")
+    data = readers.read_prefix(sys.stdin.buffer, _MAX_STDIN_BYTES) if sys.stdin else b""
+    readers.check_size(len(data), _MAX_STDIN_BYTES, "stdin", "give the gist of it")
+    return readers.decode_strict(data, "stdin", "replace")
 
 
 def verification_options(command: Command) -> Command:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import click
 
-from wfm.text import UNSAFE
+from wfm.text import UNSAFE_CHARACTERS
 
 if TYPE_CHECKING:
     from wfm.memory.notes import Memory
@@ -26,7 +26,7 @@ class Problem(Protocol):
 
 
 def safe(text: str) -> str:
-    return UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+    return UNSAFE_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def prepare_streams() -> None:

@@ -12,7 +12,7 @@ from wfm.cli.output import print_patch, quoted_output, safe, say, styled
 from wfm.cli.progress import Progress
 from wfm.findings.model import Finding
 from wfm.findings.plan import Choice, Plan, Remedy
-from wfm.text import place
+from wfm.text import format_location
 
 Answer = TypeVar("Answer")
 
@@ -65,9 +65,7 @@ def confirm_revert(patch: str, commands: Sequence[str]) -> bool:
 
 def _heading(finding: Finding) -> str:
     levels = f"{finding.severity} severity, {finding.confidence} confidence"
-    return (
-        f"{styled(finding.id, bold=True)} {safe(f'{place(finding)} ({levels}): {finding.title}')}"
-    )
+    return f"{styled(finding.id, bold=True)} {safe(f'{format_location(finding)} ({levels}): {finding.title}')}"  # noqa: E501
 
 
 def _ask(question: str, answers: Mapping[str, Answer]) -> Answer:

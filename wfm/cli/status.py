@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wfm import user_dirs
-from wfm.cache import Shelf, Stamped, each, within
+from wfm.cache import OutputCache, Signatures, signatures, tree_signatures
 from wfm.git.repo import Repo
 from wfm.paths import META_PATH, SESSIONS_PATH
 from wfm.routing import requests
@@ -25,7 +25,7 @@ def overview(
 ) -> str:
     """What `tell` makes of it, which must depend on nothing else."""
     checkout = Repo.discover()
-    shelf = Shelf(checkout, "status-in-full" if with_prompt else "status")
+    shelf = OutputCache(checkout, "status-in-full" if with_prompt else "status")
     shelf.depend_on([run], _settings_and_lessons(checkout))
     if (kept := shelf.take()) is not None:
         return str(kept)
@@ -43,7 +43,7 @@ def overview(
 def _suggestions(now: "Position") -> list["Suggestion"]:
     from wfm.learning.suggestions import suggest
 
-    under_way = now.workflow if now.status not in index.ENDINGS else None
+    under_way = now.workflow if now.status not in index.FINAL_STATUSES else None
     return [each for each in suggest() if not under_way or each.workflow != under_way]
 
 
@@ -54,15 +54,15 @@ def _rests_on_a_lock(now: "Position") -> bool:
     )
 
 
-def _settings_and_lessons(checkout: Repo) -> Stamped:
+def _settings_and_lessons(checkout: Repo) -> Signatures:
     cache = user_dirs.cache_directory(checkout.common_dir)
     meta = [p for p in (checkout.root / META_PATH).glob("*") if p != checkout.root / SESSIONS_PATH]
     caches = (cache / "proposal-pulls.json", requests.file(checkout.root))
     runs = user_dirs.runs_directories(checkout.common_dir)
     return [
-        *each([*caches, *map(Path.resolve, meta)]),
-        *(found for folder in meta for found in within(folder)),
-        *(found for folder in runs for found in within(folder, depth=2)),
+        *signatures([*caches, *map(Path.resolve, meta)]),
+        *(found for folder in meta for found in tree_signatures(folder)),
+        *(found for folder in runs for found in tree_signatures(folder, depth=2)),
     ]
 
 
@@ -72,7 +72,7 @@ def _also_watched(
     if any(each.command == "wfm learn" for each in suggestions):  # It may count the unread runs.
         yield user_dirs.cache_directory(checkout.common_dir) / "history.json"
     yield from [checkout.root / now.folder] if now.folder else []
-    for home in locations.led(checkout):
+    for home in locations.headless_runs(checkout):
         yield home.root / ".git"
-        yield from map(Path, index.unfinished(home.root))
+        yield from map(Path, index.unfinished_folders(home.root))
         yield from index.folders_named(home.root, home.run)

@@ -7,7 +7,7 @@ from pydantic import FiniteFloat
 from pydantic.dataclasses import dataclass
 
 from wfm.runs.log import Event
-from wfm.text import some
+from wfm.text import join_first
 from wfm.workflows.model import Workflow
 
 Tone = Literal["good", "bad", "wait", "plain", "person"]
@@ -120,4 +120,4 @@ def _others(workflow: Workflow, kind: str, data: dict[str, Any]) -> Iterator[Ent
     elif kind == "signalled":
         yield Entry("wait", "Signal", phase, f"{data['signal']}: {data['message']}")
     elif kind == "rolled_back":
-        yield Entry("bad", "Rolled back", phase, some(data["paths"], 10))
+        yield Entry("bad", "Rolled back", phase, join_first(data["paths"], 10))

@@ -18,7 +18,7 @@ from wfm.git import diff, history, objects
 from wfm.git.history import log
 from wfm.git.repo import Repo
 from wfm.learning.history import Folder, History, ImplementDigest
-from wfm.text import place
+from wfm.text import format_location
 
 MAX_RUNS = 20
 ENOUGH = 50_000
@@ -164,7 +164,7 @@ def _implemented(
                 status=REVERTED if outcome.finding_id in reverted else outcome.status.value,
                 severity=outcome.severity.value,
                 category=outcome.category,
-                place=place(outcome),
+                place=format_location(outcome),
                 title=outcome.title,
                 reason=reason,
                 output=failure.error_detail.partition("\n\n")[2] if failure else "",

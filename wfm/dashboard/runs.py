@@ -21,7 +21,7 @@ from wfm.learning import history
 from wfm.learning.history import Folder, History, ImplementDigest
 from wfm.paths import LOCAL, SESSIONS_PATH
 from wfm.runs import index, locations, log
-from wfm.runs.locations import Found
+from wfm.runs.locations import FoundRun
 from wfm.runs.log import Event, read_events
 from wfm.text import count
 
@@ -216,7 +216,7 @@ class Reader:
     finished: Mapping[str, Folder]
     damage: Damage
     _met: set[str] = field(default_factory=set)
-    _home: locations.Home | None = None
+    _home: locations.RunLocation | None = None
     """Where the finished run that is being read had its work tree, if wfm led it."""
 
     def read(self) -> Runs:
@@ -233,22 +233,25 @@ class Reader:
         tops |= {id: done.began for id, done in implementations.items()}
         for id in sorted(tops, key=tops.__getitem__, reverse=True):
             with self.damage.noted(self.finished[id].place):
-                done, self._home = implementations.get(id), locations.Home.of(self.checkout, id, "")
+                done, self._home = (
+                    implementations.get(id),
+                    locations.RunLocation.of(self.checkout, id, ""),
+                )
                 shown.append(self._implement(done) if done else self._workflow(id, MAX_CHILDREN))
                 room -= len(list(shown[-1].family))
             if room <= 0:
                 break
         return Runs(shown, len(tops) + len(open_runs), len(open_runs))
 
-    def _open(self, runs: Sequence[index.Standing]) -> Iterator[Shown]:
-        led = {home.run: home for home in locations.led(self.checkout)} if runs else {}
+    def _open(self, runs: Sequence[index.RunSummary]) -> Iterator[Shown]:
+        led = {home.run: home for home in locations.headless_runs(self.checkout)} if runs else {}
         for standing in runs:
             home = led.get(standing.run)
             place = f"{SESSIONS_PATH}/{standing.workflow}/{standing.run}"
             folder = (home.root if home else self.checkout.root) / place
             with self.damage.noted(place):
                 run = self._workflow(standing.run, MAX_CHILDREN, folder)
-                run.position = status.position_of(self.checkout, Found(folder, home))
+                run.position = status.position_of(self.checkout, FoundRun(folder, home))
                 run.status = run.position.status or run.status
                 yield run
 
@@ -257,7 +260,7 @@ class Reader:
         accounted = known | self._met | self.finished.keys()
         everything = self.checkout.root.glob(f"{SESSIONS_PATH}/*/*")
         others = (f for f in everything if f.name not in accounted and any(f.glob("events-*")))
-        own = (folder for folder in others if symlinks.is_direct(self.checkout.root, folder))
+        own = (folder for folder in others if symlinks.is_link_free(self.checkout.root, folder))
         for folder in sorted(own)[-MAX_OPEN:]:
             with self.damage.noted(_place(folder)):
                 fold(folder.name, self._events(folder.name, folder))
@@ -265,16 +268,16 @@ class Reader:
     def _events(self, id: str, folder: Path | None = None) -> list[Event]:
         self._met.add(id)
         if folder:
-            segments = symlinks.records(folder, ".", "events-*")
+            segments = symlinks.regular_files(folder, ".", "events-*")
             files = {file.name: file.read_bytes() for file in segments}
-            return log.completed(folder, read_events(files, _place(folder)))
+            return log.with_full_data(folder, read_events(files, _place(folder)))
         files = next(history.read_folder(self.checkout, [done := self.finished[id]]))
         events = read_events(files, done.place)
         places = [self.checkout.root / done.place]
         if home := self._home:
-            places += [home.root / done.place, log.folder_beside(home, id)]
+            places += [home.root / done.place, log.kept_folder(home, id)]
         here = next((place for place in places if (place / LOCAL).is_dir()), places[0])
-        return log.completed(here, events)
+        return log.with_full_data(here, events)
 
     def _workflow(self, id: str, room: int, folder: Path | None = None) -> Shown:
         """`folder` is that of an open run, which the history does not know."""
@@ -297,7 +300,7 @@ class Reader:
         )
         children = [e.data["child"] for e in events if e.kind == "delegated"]
         for child in reversed([child for child in children if child not in self._met]):
-            beside = index.beside(folder, child) if folder and room > 0 else None
+            beside = index.sibling_folder(folder, child) if folder and room > 0 else None
             if room > 0 and (beside or child in self.history.by_id):
                 with self.damage.noted(f"run {child}"):
                     run.children.insert(0, self._workflow(child, room - 1, beside))

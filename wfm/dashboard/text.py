@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from wfm.engine import events
 from wfm.errors import WfmError
 from wfm.redaction.redact import Redactor
-from wfm.text import UNSAFE
+from wfm.text import UNSAFE_CHARACTERS
 
 _LINE_WIDTH = 300
 # Every machine has these, so they say nothing about this one.
@@ -32,7 +32,9 @@ def cleaner(redact: Redactor) -> Callable[[str], str]:
             return text
         before, _, after = text.partition(core)  # The redactor strips, and code needs its indent.
         whole = before + folders.sub("…/", redact(core)) + after
-        return UNSAFE.sub(lambda match: ascii(match[0])[1:-1], whole.replace("\r\n", "\n"))
+        return UNSAFE_CHARACTERS.sub(
+            lambda match: ascii(match[0])[1:-1], whole.replace("\r\n", "\n")
+        )
 
     return clean
 

@@ -8,16 +8,16 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from wfm import inputs
+from wfm import readers
 from wfm.engine.findings import GAP_STATES, WEIGHTS, Entry, Ledger
 from wfm.engine.gates.files import exists
 from wfm.engine.state import State
 from wfm.errors import InputError
-from wfm.text import nearest, some
+from wfm.text import did_you_mean, join_first
 from wfm.workflows import output_schema
 from wfm.workflows.model import Phase
 from wfm.workflows.variables import answer_shape
-from wfm.yaml_parser import MAX_DEPTH, by_lower_key, parse
+from wfm.yaml_parser import MAX_DEPTH, lowercase_keys, parse
 
 # MERGED engine.checking.entries: Checks the findings, gaps and verdicts in an answer against the
 # code and the ledger.
@@ -82,12 +82,14 @@ def _gap(given: Entry, ledger: Ledger) -> Entry:
     id = str(given.get("id", "")).upper()
     if not (gap := ledger.gaps.get(id)):
         if not given.get("title"):
-            raise ValueError(f'no gap is "{id}"; {nearest(id, ledger.gaps)}' if id else "no title")
+            raise ValueError(
+                f'no gap is "{id}"; {did_you_mean(id, ledger.gaps)}' if id else "no title"
+            )
         new = {"title": str(given["title"]), "category": str(given.get("category", ""))}
         return new | note | {"severity": _severity(given.get("severity"))}
     state = re.sub(r"[ -]", "_", str(given.get("state", gap["state"])).upper()).replace("'", "")
     if state not in GAP_STATES:
-        raise ValueError(f'unknown state "{state}"; {nearest(state, GAP_STATES)}')
+        raise ValueError(f'unknown state "{state}"; {did_you_mean(state, GAP_STATES)}')
     if state != gap["state"]:
         if state == "ACCEPTED" or (state == "RESOLVED" and gap["state"] != "ACCEPTED"):
             raise ValueError(f"{id} is closed only by a verdict; mark it PROPOSED")
@@ -101,7 +103,7 @@ def _gap(given: Entry, ledger: Ledger) -> Entry:
 def _verdict(given: Entry, ledger: Ledger) -> Entry:
     id, word = str(given.get("id", "")).upper(), str(given.get("verdict", "")).lower()
     if id not in (known := {**ledger.findings, **ledger.gaps}):
-        raise ValueError(f'no entry is "{id}"; {nearest(id, known)}')
+        raise ValueError(f'no entry is "{id}"; {did_you_mean(id, known)}')
     if not (verdict := next((v for start, v in _VERDICTS.items() if word.startswith(start)), None)):
         raise ValueError('its "verdict" must be accept, revise or reject')
     if (
@@ -120,7 +122,7 @@ def _unjudged(ledger: Ledger, lists: Mapping[str, list[Entry]]) -> Iterator[str]
     judged = {verdict["id"] for verdict in lists.get("verdicts", ())}
     left = [entry["id"] for entry in ledger.unjudged if entry["id"] not in judged]
     if left and "verdicts" in lists:
-        yield f"a verdict is missing for {some(left, 20)}"
+        yield f"a verdict is missing for {join_first(left, 20)}"
 
 
 def _severity(given: Any) -> str:
@@ -190,7 +192,7 @@ def _parse(text: str, shape: output_schema.Shape) -> Any:
     blocks = [] if text.startswith(("{", "[")) else _FENCED.findall(text) or _trailing(text)
     source = blocks[-1].strip() if blocks else text
     try:
-        document = json.loads(source, strict=False, object_pairs_hook=inputs.unrepeated)
+        document = json.loads(source, strict=False, object_pairs_hook=readers.reject_duplicate_keys)
         json.dumps(document, allow_nan=False)
     except RecursionError:
         raise AnswerError([_TOO_DEEP]) from None
@@ -198,7 +200,7 @@ def _parse(text: str, shape: output_schema.Shape) -> Any:
         document = _yaml(source, shape)
         if document is None and source.startswith(("{", "[")):
             raise AnswerError([f"the answer is broken JSON: {error}"]) from None
-        keys = by_lower_key(document).keys()
+        keys = lowercase_keys(document).keys()
         is_meant = keys & shape.keys() or source.startswith(("{", "[", "- ")) or blocks
         document = document if is_meant or (keys and "summary" in shape) else text
     if _depth(document) > MAX_DEPTH:
@@ -260,7 +262,7 @@ def _worded(problem: Mapping[str, Any], shape: output_schema.Shape) -> str:
     for part in outer:
         kind = kind[0] if isinstance(kind, list) else kind[part] if isinstance(kind, dict) else kind
     if problem["type"] == "extra_forbidden":
-        return f'"{path}" is not asked for; {nearest(last, kind)}'
+        return f'"{path}" is not asked for; {did_you_mean(last, kind)}'
     if problem["type"] == "missing":
         return f'"{path}" is missing: {output_schema.describe(kind[last])}'
     return f'"{path}": {problem["msg"]}'

@@ -11,7 +11,7 @@ from wfm.engine.transaction import Cwd, Progress, Visit, visiting
 from wfm.engine.turns import Need, Turn
 from wfm.errors import InputError
 from wfm.runs.index import STATUS_FILE
-from wfm.text import Strings, listed, nearest
+from wfm.text import Strings, as_tuple, did_you_mean
 from wfm.workflows.model import Phase
 
 # However it is typed, an approval that follows a killed one repeats it, and signs nothing new.
@@ -93,14 +93,14 @@ def modify(
         if visit.root.state.ending:
             raise visit.cannot("there is nothing to change")
         members = list(run_tree.members(visit.root))
-        deferred = [id.upper() for id in listed(defer)]
+        deferred = [id.upper() for id in as_tuple(defer)]
         known = [id for member in members for id in member.state.ledger.gaps]
         if unknown := [id for id in deferred if id not in known]:
-            raise InputError(f'no gap is "{unknown[0]}"', nearest(unknown[0], known))
+            raise InputError(f'no gap is "{unknown[0]}"', did_you_mean(unknown[0], known))
         for member in members:
             own = [id for id in deferred if id in member.state.ledger.gaps]
             gaps = [{"id": id, "state": "USER_DEFERRED"} for id in own]
-            paths = [path.removeprefix("./") for path in listed(allow)]
+            paths = [path.removeprefix("./") for path in as_tuple(allow)]
             member.record("modified", notes=[text], allow=paths, gaps=gaps, person=person)
         if turn := visit.turn("decision"):
             turn.run.record("decided", kind="adjust scope", person=person)
@@ -247,7 +247,7 @@ def _holder_of(turn: Turn, phase: str) -> Turn:
         if phase in begun:
             return turn
         if not (parent := turn.run.parent):
-            raise InputError(f'no phase "{phase}" has begun', nearest(phase, begun))
+            raise InputError(f'no phase "{phase}" has begun', did_you_mean(phase, begun))
         waiting = (
             p for p in parent.state.at("open") if parent.state.phases[p.id].child == turn.run.id
         )

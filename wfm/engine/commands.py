@@ -11,12 +11,12 @@ from wfm.checks.output import Case, printed_cases, read_cases
 from wfm.checks.result import Result, classify
 from wfm.engine.run import Run
 from wfm.engine.state import Refusal
+from wfm.files import temporary_directory
 from wfm.git import objects
 from wfm.git.environment import clean_environment
 from wfm.git.snapshot import Snapshot
 from wfm.languages.python_env import use_own_environment
-from wfm.tempfiles import temporary_directory
-from wfm.text import some
+from wfm.text import join_first
 from wfm.workflows.templates import Command
 
 INSIDE_A_STEP = "WFM_STEP"
@@ -43,7 +43,7 @@ class Execution:
     def refusal(self, gate: str) -> Refusal:
         result, said = self.result, f"`{self.command.shown}`"
         if self.rewrote:
-            message = f"{said} keeps changing {some(self.rewrote, 5)}, so it proves no tree"
+            message = f"{said} keeps changing {join_first(self.rewrote, 5)}, so it proves no tree"
             return Refusal(gate, message, result.output)
         message = f"{said} {result.describe()}{_FAULTS.get(result.outcome, '')}"
         return Refusal(gate, message, result.output, result.outcome in _FAULTS)

@@ -16,7 +16,7 @@ from wfm.engine.findings import GAP_STATES
 from wfm.engine.state import State
 from wfm.engine.variables import Scope
 from wfm.errors import InputError
-from wfm.records import Record
+from wfm.models import Record
 from wfm.runs.log import Event
 from wfm.text import one_line, short_hash
 from wfm.workflows.model import Expectations

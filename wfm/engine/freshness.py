@@ -14,7 +14,7 @@ from typing import Any
 from wfm.checks import fingerprint
 from wfm.engine.run import Run
 from wfm.engine.state import Claim, State
-from wfm.files import load_cached, save_cached
+from wfm.files import load_state, save_state
 from wfm.git.command import split_paths
 from wfm.paths import LOCAL
 from wfm.text import short_hash
@@ -30,16 +30,16 @@ def note_pass(run: Run, gate_kind: str, command: Command) -> None:
     started = next(event.at for event in reversed(run.events) if event.kind == "working")
     # The event's time is rounded down to a millisecond.
     found = _survey(run, int(datetime.fromisoformat(started).timestamp() * 1e9) + 10**6)
-    notes, key = load_cached(_file(run)), _key(gate_kind, command)
+    notes, key = load_state(_file(run)), _key(gate_kind, command)
     written = short_hash(ascii(found.written), 16)
     is_settled = not found.written or notes.get(key, {}).get("written") == written
     notes[key] = {"files": found.digest if is_settled else None, "written": written}
     notes[key]["packages"] = {folder: _packages(folder) for folder in _outside_environments(run)}
-    save_cached(_file(run), notes)
+    save_state(_file(run), notes)
 
 
 def is_fresh(run: Run, gate_kind: str, command: Command) -> bool:
-    note = load_cached(_file(run)).get(_key(gate_kind, command))
+    note = load_state(_file(run)).get(_key(gate_kind, command))
     return note is not None and _holds(note, _survey(run).digest, _packages)
 
 
@@ -47,7 +47,7 @@ def outdated(run: Run, claims: Iterable[Claim]) -> list[Claim]:
     """Those that must be checked again."""
     state, claims = run.state, list(claims)
     on_this_tree = [claim for claim in claims if claim.tree == state.tree]
-    notes, now = load_cached(_file(run)), _survey(run).digest if on_this_tree else None
+    notes, now = load_state(_file(run)), _survey(run).digest if on_this_tree else None
     packages = functools.cache(_packages)
 
     def holds(claim: Claim) -> bool:

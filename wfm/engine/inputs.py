@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter, ValidationError
 
 from wfm.errors import InputError
-from wfm.text import nearest
+from wfm.text import did_you_mean
 from wfm.workflows.model import Input, Workflow
 from wfm.workflows.templates import as_text
 
@@ -17,7 +17,7 @@ def checked(workflow: Workflow, given: Mapping[str, Any], source: str) -> dict[s
     for typed, value in given.items():
         name = typed.strip().lower().replace("-", "_")
         if name not in workflow.inputs:
-            hint = nearest(name, workflow.inputs)
+            hint = did_you_mean(name, workflow.inputs)
             raise InputError(f'{source}: {workflow.name} has no input "{typed}"', hint)
         values[name] = _converted(value, workflow.inputs[name], f"{source}: {name}")
     return values
@@ -32,7 +32,7 @@ def _converted(value: Any, setting: Input, place: str) -> Any:
         choices = {choice.lower(): choice for choice in setting.choices}
         text = as_text(value)
         if choices and text.lower() not in choices:
-            raise InputError(f'{place} cannot be "{text}"', nearest(text, setting.choices))
+            raise InputError(f'{place} cannot be "{text}"', did_you_mean(text, setting.choices))
         return choices.get(text.lower(), text)
     number: Any = int | Annotated[float, Field(allow_inf_nan=False)]
     try:

@@ -14,7 +14,7 @@ from wfm.engine.run import Run
 from wfm.engine.state import State
 from wfm.engine.variables import Scope
 from wfm.errors import WfmError
-from wfm.files import load_cached, save_cached
+from wfm.files import load_state, save_state
 from wfm.paths import LOCAL
 from wfm.text import short_hash
 
@@ -54,7 +54,7 @@ def report(run: Run) -> list[str]:
         return []
     call = call_key(run)
     run = run.as_stored()  # A comment holds no more than the records do.
-    now, known = position.locate(run, with_prompt=False), load_cached(file)
+    now, known = position.locate(run, with_prompt=False), load_state(file)
     posts = {f"run:{run.id}": "\n".join(_card(run, now))}
     is_own_pause = (state.pause or {}).get("kind") in _OWN_PAUSES and not commenter.login()
     if now.status in ("waiting", "paused", "failed") and not is_own_pause:
@@ -65,10 +65,10 @@ def report(run: Run) -> list[str]:
     try:
         _post(run, issue, news)
     except WfmError as error:
-        save_cached(file, known | {"retry_at": time.time() + _RETRY_SECONDS})
+        save_state(file, known | {"retry_at": time.time() + _RETRY_SECONDS})
         problem = run.redact(error.message)
         return [f"issue {issue} has not been told ({problem}); `wfm next` tries again"]
-    save_cached(file, {key: _digest(body) for key, body in posts.items()})
+    save_state(file, {key: _digest(body) for key, body in posts.items()})
     return []
 
 

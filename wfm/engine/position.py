@@ -13,7 +13,7 @@ from wfm.engine.variables import Scope
 from wfm.git.hooks import blocking_hooks
 from wfm.git.repo import Repo
 from wfm.runs.index import FINDINGS_FILE
-from wfm.text import count, one_line, some
+from wfm.text import count, join_first, one_line
 from wfm.workflows import validate
 from wfm.workflows.model import Phase, Workflow
 
@@ -34,11 +34,11 @@ def _approval(data: Data) -> str | None:
     if data.get("waived"):
         return f"the approval of {data['phase']} is waived, as the run is autonomous"
     since = data.get("since")
-    return f"this approval also covers later changes to {some(since, 10)}" if since else None
+    return f"this approval also covers later changes to {join_first(since, 10)}" if since else None
 
 
 def _baseline(data: Data) -> str | None:
-    failing = some(data["failing"], 5)
+    failing = join_first(data["failing"], 5)
     return f"these fail already, and must pass in the end too: {failing}" if failing else None
 
 
@@ -52,7 +52,9 @@ def _handoffs(data: Data) -> str:
 
 
 def _hooks(data: Data) -> str:
-    said = [f"the pre-commit hook rewrote {some(data['rewrote'], 5)}"] if data["rewrote"] else []
+    said = (
+        [f"the pre-commit hook rewrote {join_first(data['rewrote'], 5)}"] if data["rewrote"] else []
+    )
     if "pre-commit" in data["unmet"]:
         said.append(
             "the pre-commit hook rejects even the run's base, so it has not judged the work"
@@ -99,7 +101,9 @@ _BY_KIND: dict[str, Callable[[Data], str | None]] = {
     "rebased": lambda data: "the commit that the run began at is gone, so it goes on from HEAD",
     "remembered": _memory,
     "renamed": _rename,
-    "rolled_back": lambda data: f"{data['phase']} may not change {some(data['paths'], 5)}: undone",
+    "rolled_back": lambda data: (
+        f"{data['phase']} may not change {join_first(data['paths'], 5)}: undone"
+    ),
     "signalled": _signal,
     "went_on": _onward,
 }
@@ -239,10 +243,10 @@ def _for_approval(run: Run, phase: Phase) -> Iterator[str]:
         yield progress.announced
         answer = (progress.submitted or {}) | progress.cleared.get("values", {})
         yield prompts.as_table({name: answer[name] for name in answer if name.isidentifier()})
-    yield f"Changed: {some(state.changed, 20)}" if state.changed else ""
+    yield f"Changed: {join_first(state.changed, 20)}" if state.changed else ""
     later = [state.workflow.phase(id) for id in state.graph.after(phase.id)]
     ahead = [p.id + "?" * bool(p.when) for p in later if p.doer != "action" or p.release]
-    yield f"{done / len(state.phases):.0%} done. Then: {some(ahead, 8) or 'the run ends'}."
+    yield f"{done / len(state.phases):.0%} done. Then: {join_first(ahead, 8) or 'the run ends'}."
 
 
 def _describe_end(run: Run, position: Position) -> None:

@@ -9,7 +9,7 @@ from wfm.engine.answers import LEGENDS
 from wfm.engine.state import Refusal, State
 from wfm.engine.variables import Scope
 from wfm.errors import InputError
-from wfm.text import one_line, some
+from wfm.text import join_first, one_line
 from wfm.workflows import output_schema, templates
 from wfm.workflows.model import Phase
 from wfm.workflows.variables import answer_shape
@@ -75,9 +75,9 @@ def checks(state: State, phase: Phase, scope: Scope) -> Iterator[str]:
     if any(freeze.of_tests for freeze in state.freezes.values()):
         yield "the existing tests stay as they are; you may add more"
     for freeze in state.freezes.values():
-        but = f", except {some(freeze.exceptions, 12)}" if freeze.exceptions else ""
+        but = f", except {join_first(freeze.exceptions, 12)}" if freeze.exceptions else ""
         if freeze.patterns and not freeze.of_tests:
-            yield f"nothing changes in {some(freeze.patterns, 12)}{but}"
+            yield f"nothing changes in {join_first(freeze.patterns, 12)}{but}"
 
 
 def as_table(values: dict[str, Any]) -> str:

@@ -22,11 +22,11 @@ from wfm.git import objects
 from wfm.git.renames import renamed_since
 from wfm.git.snapshot import GONE
 from wfm.globs import as_regexes, matching
-from wfm.inputs import is_readable
 from wfm.paths import LOCAL
+from wfm.readers import is_readable
 from wfm.runs import protected_paths
-from wfm.runs.protected_paths import Rule
-from wfm.text import short_hash, some
+from wfm.runs.protected_paths import PathRule
+from wfm.text import join_first, short_hash
 from wfm.workflows.model import Phase
 
 _SHOWN = 10
@@ -164,15 +164,15 @@ def _copy_name(entry: str) -> str:
 
 def publish(run: Run) -> None:
     if run.state.ending:
-        (run.folder / protected_paths.FILE).unlink(missing_ok=True)
+        (run.folder / protected_paths.RULES_FILE).unlink(missing_ok=True)
         return
     # Of phases that are open at once, a hook cannot tell which one an edit is for.
     open_now = run.state.awaiting_agent()
     found = rules(run, open_now[0] if len(open_now) == 1 else None)
-    run.writer.write(protected_paths.FILE, json.dumps(found).encode())
+    run.writer.write(protected_paths.RULES_FILE, json.dumps(found).encode())
 
 
-def rules(run: Run, phase: Phase | None) -> list[Rule]:
+def rules(run: Run, phase: Phase | None) -> list[PathRule]:
     state, found = run.state, []
     allowed = as_regexes([*state.allowed, *(f"/{path}" for path in state.pin.unwatched)])
     for (owner, _), freeze in state.freezes.items():
@@ -182,13 +182,13 @@ def rules(run: Run, phase: Phase | None) -> list[Rule]:
             frozen = _exactly(_present(run, freeze.tree, freeze.patterns))
             settings = as_regexes(TEST_SETTINGS)
             why = f"was frozen when {owner} passed; put new tests in a new file"
-            found.append(Rule([*frozen, *settings], spared, why))
+            found.append(PathRule([*frozen, *settings], spared, why))
         else:
-            found.append(Rule(as_regexes(freeze.patterns), spared, "is protected"))
+            found.append(PathRule(as_regexes(freeze.patterns), spared, "is protected"))
     for patterns, exceptions in unchanged(run, phase) if phase else ():
         why = f"may not change in the phase {phase and phase.id}"
         spared = [*allowed, *as_regexes(exceptions)]
-        found.append(Rule(as_regexes(patterns), spared, why, is_for_phase=True))
+        found.append(PathRule(as_regexes(patterns), spared, why, is_for_phase=True))
     return found
 
 
@@ -247,7 +247,7 @@ def _ask_if_refused(run: Run, old: str, new: str) -> None:
         if any(matching([*{old, new} & {*theirs}], *f) for f in unchanged(run, phase)):
             message = (
                 f"{old} is now {new}, and {phase.id} may not change that. Approve to go on with "
-                f"the new paths, and to take the commits to {some([*theirs], 5)} as not the run's; "
+                f"the new paths, and to take the commits to {join_first([*theirs], 5)} as not the run's; "  # noqa: E501
                 f"`wfm switch {state.workflow.name}` starts afresh, and `wfm checkpoint` pauses"
             )
             signal = Signal("FILE_MOVED", "blocking", message, f"moved/{new}")

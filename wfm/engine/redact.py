@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any
 
-from wfm import inputs
+from wfm import readers
 from wfm.checks.output import hash_parameters, mask_line, summarise, summarise_after_message
 from wfm.checks.test_files import bears_on_tests
 from wfm.checks.untracked import likely_work
@@ -185,7 +185,7 @@ def source_of(root: Path, path: str) -> str:
     try:
         file = (root / path).resolve()
         is_there = file.is_relative_to(root) and file.is_file()
-        return inputs.decode(inputs.take_file(file, inputs.MAX_BYTES)) if is_there else ""
+        return readers.decode(readers.read_file_prefix(file, readers.MAX_BYTES)) if is_there else ""
     except (OSError, ValueError):
         return ""
 

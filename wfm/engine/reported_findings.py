@@ -13,7 +13,7 @@ from wfm.findings.edits.positions import Quote
 from wfm.findings.formats import agent, prose
 from wfm.findings.formats.base import severity_of
 from wfm.findings.model import Malformed
-from wfm.text import nearest, one_line
+from wfm.text import did_you_mean, one_line
 from wfm.workflows.contract.model import category_key
 
 _ID_KEYS = ("id", "finding_id")
@@ -78,7 +78,7 @@ def _checked(given: Entry, categories: Mapping[str, str], root: Path) -> Entry:
     if categories:
         spelt = {category_key(name): name for name in categories}
         if not (category := spelt.get(category_key(finding.category))):
-            hint = nearest(finding.category, categories)
+            hint = did_you_mean(finding.category, categories)
             raise ValueError(f'unknown category "{finding.category}"; {hint}')
         entry["category"] = category
         if not {key.lower() for key in given} & {"severity", "priority", "level"}:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from wfm.engine.digest import RunDigest
-from wfm.text import count, duration, some
+from wfm.text import count, duration, join_first
 
 Confidence = Literal["HIGH", "MEDIUM", "LOW"]
 CONFIDENCES: tuple[Confidence, ...] = ("HIGH", "MEDIUM", "LOW")
@@ -99,7 +99,7 @@ def _figures(run: RunDigest) -> Iterator[tuple[Dimension, str, object, str, str]
     absent = [name for handoff in run.handoffs for name in handoff.missing]
     misfits = sum(r.times for r in run.refusals if r.gate in ("output", "schema"))
     fixes = _share(run.fixable, run.findings)
-    gaps = some([*absent, *run.withheld], 5) or "none"
+    gaps = join_first([*absent, *run.withheld], 5) or "none"
     yield "HANDOFF_READINESS", "Fields missing from handoffs", gaps, "none", "HANDOFF_FAILURES"
     yield "HANDOFF_READINESS", "Answers that did not fit", misfits, "", ""
     yield "HANDOFF_READINESS", "Findings with a fix", fixes, "", ""
@@ -183,7 +183,7 @@ def _of_discovery(run: RunDigest) -> Iterator[Remark]:
             "LATE_GAPS",
             "MEDIUM",
             f"{first} misses most of the gaps",
-            f"{len(late)} of {len(run.gaps)} were found later: {some(late, 3)}",
+            f"{len(late)} of {len(run.gaps)} were found later: {join_first(late, 3)}",
             f"have {first} look more widely",
             first,
         )
@@ -197,7 +197,7 @@ def _of_agreement(run: RunDigest) -> Iterator[Remark]:
             "LOW_AGREEMENT",
             "MEDIUM" if rate < AGREEMENT else "LOW",
             "the roles often disagree",
-            f"{run.objections} of {run.verdicts} verdicts objected: {some(run.reasons, 2)}",
+            f"{run.objections} of {run.verdicts} verdicts objected: {join_first(run.reasons, 2)}",
             "give the author the criteria that the reviewer applies",
             run.objected_to,
         )
@@ -221,12 +221,12 @@ def _of_scope(run: RunDigest) -> Iterator[Remark]:
     left = [gap.title for gap in run.gaps if gap.is_open and gap.severity in _BLOCKING]
     if run.outcome == "completed" and left and not any(_of_convergence(run)):
         issue = "it completes with gaps that block"
-        evidence = f"{len(left)} left open: {some(left, 3)}"
+        evidence = f"{len(left)} left open: {join_first(left, 3)}"
         yield Remark("COVERAGE", "OPEN_GAPS", "LOW", issue, evidence, "run it again on those")
     skipped = [phase.id for phase in run.phases if phase.skipped_by_person]
     if run.outcome != "completed" or skipped:
         how = f"{run.outcome}: {run.reason}" if run.outcome != "completed" else ""
-        evidence = how or f"a person skipped {some(skipped, 5)}"
+        evidence = how or f"a person skipped {join_first(skipped, 5)}"
         issue, action = "it does not do all its phases", "none, unless it recurs"
         yield Remark("COVERAGE", "STOPPED_SHORT", "LOW", issue, evidence, action, run.stopped_at)
 
@@ -234,7 +234,7 @@ def _of_scope(run: RunDigest) -> Iterator[Remark]:
 def _of_handoffs(run: RunDigest) -> Iterator[Remark]:
     is_blocked = run.outcome == "failed"
     for handoff in (handoff for handoff in run.handoffs if handoff.missing):
-        fields = some(handoff.missing, 5)
+        fields = join_first(handoff.missing, 5)
         yield Remark(
             "HANDOFF_READINESS",
             "HANDOFF_FAILURES",

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from wfm import inputs, symlinks
+from wfm import readers, symlinks
 from wfm.checks import ignored_tests
 from wfm.checks.artifacts import ARTIFACTS
 from wfm.engine import redact
@@ -14,7 +14,7 @@ from wfm.engine.events import DAMAGE, apply, fold
 from wfm.engine.redact import Withholding
 from wfm.engine.state import Pin, State
 from wfm.errors import InputError
-from wfm.files import load_cached, write_atomically
+from wfm.files import load_state, write_atomically
 from wfm.git import objects, snapshot
 from wfm.git.command import split_paths
 from wfm.git.repo import Repo
@@ -43,7 +43,7 @@ class Run:
         self.events = events
         """As the log has them."""
         is_here = in_full and (self.folder / LOCAL).is_dir() and not self._is_brought
-        self.full_events = log.completed(self.folder, events) if is_here else [*events]
+        self.full_events = log.with_full_data(self.folder, events) if is_here else [*events]
         """With what stays on this machine. Their digests are not the log's."""
         self.state = fold(self.id, self.full_events)
         self.known = len(events)
@@ -57,7 +57,7 @@ class Run:
     @staticmethod
     def shelf(checkout: Repo, pin: Pin) -> Path:
         """Where the runs of its workflow have their folders."""
-        return symlinks.direct(checkout.root, f"{SESSIONS_PATH}/{pin.workflow}")
+        return symlinks.writable(checkout.root, f"{SESSIONS_PATH}/{pin.workflow}")
 
     @classmethod
     def create(
@@ -89,8 +89,8 @@ class Run:
         writer = RunWriter(folder.parent.parent, folder.parent.name, folder.name)
         place = writer.tracked_directory
         segments = {
-            file.name: inputs.read_file(file, str(file))
-            for file in symlinks.records(folder, ".", "events-*")
+            file.name: readers.read_file(file, str(file))
+            for file in symlinks.regular_files(folder, ".", "events-*")
         }
         events = read_events(segments, place)
         if not events or events[0].kind != "began":
@@ -161,7 +161,7 @@ class Run:
         if withholding.has_news():
             self.keep_here(_STAND_INS, json.dumps(withholding.stand_ins))
         if event.data != local:
-            self.keep_here(log.file_name(event), json.dumps(local))
+            self.keep_here(log.full_data_name(event), json.dumps(local))
         return event, event.model_copy(update={"data": local})
 
     def without_untracked(self, text: str) -> str:
@@ -281,7 +281,7 @@ class Run:
     @property
     def environment(self) -> dict[str, str]:
         """What its commands get besides this process's own."""
-        return load_cached(locations.environment_file(self.root)) if self.is_at_home else {}
+        return load_state(locations.environment_file(self.root)) if self.is_at_home else {}
 
     @cached_property
     def redact(self) -> Redactor:
@@ -289,5 +289,5 @@ class Run:
 
     @cached_property
     def withholding(self) -> Withholding:
-        known = {} if self._is_brought else load_cached(self.folder / LOCAL / _STAND_INS)
+        known = {} if self._is_brought else load_state(self.folder / LOCAL / _STAND_INS)
         return Withholding(self.root, self.redact, known)

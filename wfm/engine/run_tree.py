@@ -92,7 +92,7 @@ def abandoned(run: Run) -> list[Run]:
 
 
 def _open(run: Run, id: str | None) -> Run | None:
-    if id and id not in run.children and (found := index.beside(run.folder, id)):
+    if id and id not in run.children and (found := index.sibling_folder(run.folder, id)):
         child = Run.open(run.checkout, found)
         if child.state.pin.parent == run.id and id != run.state.pin.parent:
             run.children[id], child.say, child.parent = child, run.say, run

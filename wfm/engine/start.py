@@ -21,7 +21,7 @@ from wfm.memory.bank import Bank
 from wfm.paths import CONFIG_PATH, MANAGER_PATH, SESSIONS_PATH
 from wfm.runs import index
 from wfm.runs.log import Event
-from wfm.text import nearest
+from wfm.text import did_you_mean
 from wfm.workflows import validate
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract import grading
@@ -66,7 +66,7 @@ def begin(checkout: Repo, pin: Pin, progress: Progress | None) -> Position:
             run = Run.open(checkout, shelf / id)  # Its first event may be committed by now.
             run.say = progress or run.say
             now = Visit(run, run, is_repeat=is_repeat).finish()
-    now.other_runs = [s.run for s in index.open_runs(checkout.root) if s.run != run.id]
+    now.other_runs = [s.run for s in index.open_runs_in(checkout.root) if s.run != run.id]
     return now
 
 
@@ -115,7 +115,7 @@ def prepare(
 def level_of(typed: str | None) -> str | None:
     level = typed and typed.strip().lower().replace("_", "-")
     if level and level not in LEVELS:
-        raise InputError(f'"{typed}" is no level of autonomy', nearest(level, LEVELS))
+        raise InputError(f'"{typed}" is no level of autonomy', did_you_mean(level, LEVELS))
     return level or None
 
 

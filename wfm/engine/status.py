@@ -8,7 +8,7 @@ from wfm.engine.transaction import Cwd, checkout_of, find
 from wfm.git.repo import Repo
 from wfm.locks import is_locked
 from wfm.runs import locations
-from wfm.runs.index import Standing
+from wfm.runs.index import RunSummary
 
 
 def status(*, run: str | None = None, with_prompt: bool = True, cwd: Cwd = ".") -> Position:
@@ -24,7 +24,7 @@ def status(*, run: str | None = None, with_prompt: bool = True, cwd: Cwd = ".") 
     return now
 
 
-def position_of(checkout: Repo, found: locations.Found, *, with_prompt: bool = True) -> Position:
+def position_of(checkout: Repo, found: locations.FoundRun, *, with_prompt: bool = True) -> Position:
     """As an onlooker sees it, who can tell a run at work from one that was interrupted."""
     root = Run.open(checkout_of(checkout, found), found.folder)
     now = position.locate(root, with_prompt=with_prompt)
@@ -44,6 +44,6 @@ def position_of(checkout: Repo, found: locations.Found, *, with_prompt: bool = T
     return now
 
 
-def history(*, limit: int | None = None, cwd: Cwd = ".") -> list[Standing]:
+def history(*, limit: int | None = None, cwd: Cwd = ".") -> list[RunSummary]:
     """The runs of workflows in this checkout and on wfm's branches, newest first."""
     return locations.all_runs(Repo.discover(cwd), limit)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from wfm import inputs
+from wfm import readers
 from wfm.engine import answers, monitor, position, protected_paths, run_tree, verify
 from wfm.engine.answers import AnswerError
 from wfm.engine.position import Position
@@ -14,7 +14,7 @@ from wfm.engine.turns import Turn
 from wfm.errors import InputError
 from wfm.globs import matching
 from wfm.locks import is_locked
-from wfm.text import nearest
+from wfm.text import did_you_mean
 from wfm.workflows.model import Phase
 
 _ACTIVE = ("running",)
@@ -155,7 +155,7 @@ def _halted(visit: Visit) -> Position:
 def _open_phase(visit: Visit, phase: str | None) -> Turn | None:
     turn = visit.turn("agent", phase=phase)
     if phase and not turn and (open := position.locate(visit.root, with_prompt=False).open_phases):
-        raise InputError(f'phase "{phase}" is not open', nearest(phase, open))
+        raise InputError(f'phase "{phase}" is not open', did_you_mean(phase, open))
     return turn
 
 
@@ -205,11 +205,11 @@ def _set_aside(run: Run, phase: Phase, file: Path) -> None:
 
 def _read(file: Path, shown: str) -> str:
     try:
-        data = inputs.take_file(file, answers.MAX_BYTES)
+        data = readers.read_file_prefix(file, answers.MAX_BYTES)
     except OSError as error:
         raise InputError(f"{shown}: {error.strerror}", "give a file, or - for stdin") from None
-    inputs.check_size(len(data), answers.MAX_BYTES, shown, "keep to what the phase asks for")
-    return inputs.text(data, shown)
+    readers.check_size(len(data), answers.MAX_BYTES, shown, "keep to what the phase asks for")
+    return readers.decode_strict(data, shown)
 
 
 def for_review(root: Run, members: list[Run]) -> Position:

@@ -13,9 +13,9 @@ from wfm.engine.run import Run
 from wfm.engine.variables import Scope
 from wfm.findings import redact
 from wfm.findings.model import Finding
-from wfm.records import Record
+from wfm.models import Record
 from wfm.runs.index import FINDINGS_FILE, STATUS_FILE
-from wfm.text import count, escaped, one_line, some
+from wfm.text import count, escape_markdown, join_first, one_line
 
 # MERGED engine.outcome.status_page: `status.md`: a run that has ended, for people.
 
@@ -38,7 +38,7 @@ def lines(run: Run, measured: ExecutionMetrics) -> Iterator[str]:
         f", {measured.working_seconds:.0f} s of work, about {state.tokens['total']:,} tokens.\n"
     )
     if state.changed:
-        yield f"Changed: {_text(some(state.changed, 30), 2000)}\n"
+        yield f"Changed: {_text(join_first(state.changed, 30), 2000)}\n"
     rows = [[p.id, p.role, p.status, p.visits, sum(p.refusals.values())] for p in measured.phases]
     yield from _table("Phases", ["Phase", "Role", "Result", "Visits", "Refusals"], rows)
     checks = [event.data for event in run.events if event.kind == "checked"]
@@ -88,7 +88,7 @@ def _table(title: str, columns: list[str], rows: list[list[Any]]) -> Iterator[st
 def _text(value: Any, width: int = 600) -> str:
     """Whatever an agent wrote stays text on a forge's page."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return escaped(one_line("" if value is None else text, width))
+    return escape_markdown(one_line("" if value is None else text, width))
 
 
 METRICS_FILE = "execution_metrics.json"

@@ -24,16 +24,16 @@ from wfm.engine.run import Run
 from wfm.engine.state import Pin
 from wfm.engine.turns import Need, Turn, turns
 from wfm.errors import InputError, WfmError
-from wfm.files import load_cached, save_cached
+from wfm.files import load_state, save_state
 from wfm.git.branch_tree import BranchTree
 from wfm.git.repo import Repo
 from wfm.locks import lock_directory, lock_if_free
 from wfm.paths import LOCAL
 from wfm.runs import index, locations
-from wfm.runs.index import Standing
-from wfm.runs.locations import Found
+from wfm.runs.index import RunSummary
+from wfm.runs.locations import FoundRun
 from wfm.runs.log import new_run_id
-from wfm.text import nearest, short_hash
+from wfm.text import did_you_mean, short_hash
 from wfm.user_dirs import is_run_git_dir
 
 # MERGED engine.acts.repeating: A command that is killed and typed again acts once: a second `skip`
@@ -108,10 +108,10 @@ def run_id(
         if not is_held:
             yield new_run_id(), False
             return
-        noted = load_cached(note)
+        noted = load_state(note)
         is_repeat = bool(noted) and take_over(noted["run"], noted["command"] == command)
         id = noted["run"] if is_repeat else new_run_id()
-        save_cached(note, {"run": id, "command": command})
+        save_state(note, {"run": id, "command": command})
         yield id, is_repeat
         with contextlib.suppress(OSError):
             note.unlink()
@@ -123,16 +123,16 @@ def run_id(
 Cwd = str | os.PathLike[str]
 
 
-def find(checkout: Repo, run: str | None, prefer: tuple[str, ...] = ()) -> Found:
+def find(checkout: Repo, run: str | None, prefer: tuple[str, ...] = ()) -> FoundRun:
     if not (found := locations.find(checkout, run or _only(checkout, prefer).run)):
         known = [standing.run for standing in locations.all_runs(checkout, 30)]
         raise InputError(
-            f'no run is "{run}"', nearest(run or "", known) if known else "there is no run yet"
+            f'no run is "{run}"', did_you_mean(run or "", known) if known else "there is no run yet"
         )
     return found
 
 
-def checkout_of(here: Repo, found: Found) -> Repo:
+def checkout_of(here: Repo, found: FoundRun) -> Repo:
     """A copy of a run's records has no git of its own."""
     if found.home and found.home.is_work_tree:
         return Repo.discover(found.home.root)
@@ -141,10 +141,10 @@ def checkout_of(here: Repo, found: Found) -> Repo:
 
 def top_of_id(checkout: Repo, id: str) -> Path | None:
     found = index.folders_named(checkout.root, id)
-    return index.top_of(found[0]) if found else None
+    return index.top_level_folder(found[0]) if found else None
 
 
-def _only(checkout: Repo, prefer: tuple[str, ...]) -> Standing:
+def _only(checkout: Repo, prefer: tuple[str, ...]) -> RunSummary:
     runs = locations.open_runs(checkout)
     preferred = [standing for standing in runs if standing.status in prefer]
     if len(runs) == 1 or len(preferred) == 1:
@@ -272,7 +272,7 @@ def visiting(
     here = Repo.discover(cwd)
     found = find(here, run, prefer)
     checkout, folder = checkout_of(here, found), found.folder
-    top = index.top_of(folder)
+    top = index.top_level_folder(folder)
     if (inside := os.environ.get(INSIDE_A_STEP)) and top_of_id(checkout, inside) == top:
         raise InputError("a run's own command cannot work on that run", "take wfm out of it")
     if found.home and not found.home.is_work_tree and not (top / index.STATUS_FILE).exists():

@@ -20,7 +20,7 @@ from wfm.runs import protected_paths
 from wfm.text import one_line, without_colour
 
 if TYPE_CHECKING:
-    from wfm.runs.index import Standing
+    from wfm.runs.index import RunSummary
 
 
 # MERGED events.agents.briefings: When an agent is briefed: at the start, after a compaction, and
@@ -110,7 +110,7 @@ def advice(event: Event, session: Session, root: Path) -> str:
     from wfm.memory import failures
     from wfm.memory.bank import Bank
     from wfm.memory.scaffold import is_set_up
-    from wfm.runs.index import open_runs
+    from wfm.runs.index import open_runs_in
 
     if not is_set_up(bank := Bank.open(root)):
         return ""
@@ -119,7 +119,7 @@ def advice(event: Event, session: Session, root: Path) -> str:
     session.errors = [*session.errors[-100:], key]
     tries, limit = session.errors.count(key), failures.ATTEMPTS_BEFORE_ESCALATION
     # In a run, a test is often meant to fail, and a refusal is recorded anyway.
-    is_in_run = any(run.run in session.runs for run in open_runs(root))
+    is_in_run = any(run.run in session.runs for run in open_runs_in(root))
     if is_in_run or tries > limit or len(session.errors) > _MAX_RECORDS:
         similar, lines = failures.like_errors(bank, details), []
     else:
@@ -175,7 +175,7 @@ def refusal(event: Event, session: Session, root: Path) -> str:
 
     if event.is_forced or event.is_subagent:
         return ""
-    running = (run for run in index.open_runs(root) if run.status == "running")
+    running = (run for run in index.open_runs_in(root) if run.status == "running")
     if not (run := next((run for run in running if _is_due(run, session, root)), None)):
         return ""
     session.was_refused = True
@@ -201,37 +201,37 @@ def _meant(command: str, name: str, session: Session, root: Path) -> list[str]:
     from wfm.runs import index
 
     if name:
-        named = index.of_run(root, name)
+        named = index.run_summary(root, name)
         return [named.parent or named.run] if named else []
-    runs = index.open_runs(root)
+    runs = index.open_runs_in(root)
     if command in _BEGINNING:
         return [run.run for run in runs if _is_new(run, session)][:1]
     runs = runs if len(runs) == 1 else [run for run in runs if run.status == "running"]
     return [run.run for run in runs if len(runs) == 1]
 
 
-def _is_due(run: "Standing", session: Session, root: Path) -> bool:
+def _is_due(run: "RunSummary", session: Session, root: Path) -> bool:
     if _place(run) in session.refused:
         return session.runs.get(run.run, False) and not session.was_refused
     if run.run in session.runs:
         return True
     # One that came with a pull has published no guards here.
     is_here = any(
-        Path(folder).name == run.run for folder, _ in protected_paths.published(str(root))
+        Path(folder).name == run.run for folder, _ in protected_paths.active_rules(str(root))
     )
     return is_here and not _is_anothers(run, session)
 
 
-def _place(run: "Standing") -> str:
+def _place(run: "RunSummary") -> str:
     return f"{run.run} {run.phase}"
 
 
-def _is_new(run: "Standing", session: Session) -> bool:
+def _is_new(run: "RunSummary", session: Session) -> bool:
     is_recent = datetime.fromisoformat(run.began).timestamp() >= session.began - _STARTING_SECONDS
     return is_recent and not _is_anothers(run, session)
 
 
-def _is_anothers(run: "Standing", session: Session) -> bool:
+def _is_anothers(run: "RunSummary", session: Session) -> bool:
     return any(run.run in other.runs for other in session.others())
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wfm import user_dirs
 from wfm.agents.hooks import Event
-from wfm.files import load_cached, save_cached
+from wfm.files import load_state, save_state
 from wfm.locks import lock_directory
 from wfm.text import short_hash
 
@@ -43,8 +43,8 @@ class Session:
     def save(self) -> bool:
         """Whether it could be kept."""
         state = {key: value for key, value in asdict(self).items() if key != "folder"}
-        save_cached(self.folder / _STATE, state)
-        return load_cached(self.folder / _STATE) == state
+        save_state(self.folder / _STATE, state)
+        return load_state(self.folder / _STATE) == state
 
     def others(self) -> list["Session"]:
         return [_load(folder) for folder in _folders(self.folder.parent) if folder != self.folder]
@@ -77,7 +77,7 @@ def opened(root: Path, id: str) -> Iterator[Session]:
 
 def _load(folder: Path) -> Session:
     try:
-        return Session(folder, **load_cached(folder / _STATE))
+        return Session(folder, **load_state(folder / _STATE))
     except TypeError:  # Another version of wfm wrote it.
         return Session(folder)
 

@@ -7,9 +7,9 @@ while nothing in the bank is newer.
 import os
 import shlex
 
+from wfm.files import partial_file
 from wfm.memory.bank import Bank
 from wfm.memory.staleness.stale import cited_paths
-from wfm.tempfiles import partial_file
 
 
 def cache_cited_paths(bank: Bank) -> None:

@@ -26,7 +26,7 @@ def add(bank: Bank, file: Path, *, edited: bool) -> None:
     words = _words(message, prefix, comment)
     if not words or words == _words(template, prefix, comment):
         return
-    task, runs = open_task(bank), index.on_branch(bank.checkout)
+    task, runs = open_task(bank), index.open_runs_on_branch(bank.checkout)
     # Of several, a commit belongs to the one that is being worked on.
     run = next((run for run in runs if run.status == "running"), next(iter(runs), None))
     has_comments = edited or any(map(comment.match, message.splitlines()))

@@ -67,7 +67,7 @@ def name_open_task(*_: str) -> Answer:
     bank = Bank.open()
     if not bank.checkout.branch:
         return Answer()
-    runs = index.on_branch(bank.checkout)[:_NAMED_NOTES]
+    runs = index.open_runs_on_branch(bank.checkout)[:_NAMED_NOTES]
     lines = [f"open run: {run.describe()}; `wfm {run.next_command}`" for run in runs]
     if (task := open_task(bank)) and not (lines and task.fact("run")):
         step = f"; next: {task.next_step}" if task.next_step else ""

@@ -23,7 +23,7 @@ from wfm.findings.redact import literals_removed_between, masker
 from wfm.findings.verify import Failure
 from wfm.forges.text import in_commit
 from wfm.git.worktree import Overlay
-from wfm.text import count, place
+from wfm.text import count, format_location
 
 # MERGED findings.committing.messages: Commit messages: conventional in form, and within
 # commitlint's default limits.
@@ -94,7 +94,7 @@ def _head(kind: str, scope: str) -> str:
 
 def _bullet(finding: Finding) -> str:
     mark = "" if finding.confidence is Confidence.HIGH else f" (review: {finding.confidence})"
-    line = f"- {place(finding)} {finding.category}: {finding.title}"
+    line = f"- {format_location(finding)} {finding.category}: {finding.title}"
     return in_commit(line, _BODY_WIDTH - len(mark)) + mark
 
 

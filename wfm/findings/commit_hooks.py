@@ -10,6 +10,7 @@ from pathlib import Path
 from wfm.checks.output import mentions
 from wfm.checks.workspace import Workspace, WorkspaceSetup, open_workspace
 from wfm.errors import UnverifiableError
+from wfm.files import temporary_directory
 from wfm.findings import commit, hints
 from wfm.findings.bisect import Heuristics, search
 from wfm.findings.commit import ScratchCommit, group_by_file, make_commit
@@ -22,7 +23,6 @@ from wfm.findings.verify import Failure, Verifier
 from wfm.git import hooks
 from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay
-from wfm.tempfiles import temporary_directory
 
 
 @dataclass

@@ -14,9 +14,9 @@ from wfm.errors import InputError
 from wfm.findings.contents import Contents
 from wfm.findings.model import Confidence, Finding, Severity, rank
 from wfm.findings.tracker import FindingTracker, Status, TrackedFinding
-from wfm.globs import typed
+from wfm.globs import strict_matcher
 from wfm.paths import CONFIG_PATH, MANAGER_PATH
-from wfm.runs.protected_paths import record_objection
+from wfm.runs.protected_paths import record_deny_reason
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class FindingFilter:
 
     @cached_property
     def _is_on_a_path(self) -> Callable[[str], bool]:
-        return typed(self.paths, "write --path as in .gitignore")
+        return strict_matcher(self.paths, "write --path as in .gitignore")
 
 
 def _names(finding: Finding) -> set[str]:
@@ -90,7 +90,7 @@ def skip_sensitive(tracker: FindingTracker, contents: Contents, commands: Sequen
 
     def objection(entry: TrackedFinding, path: str) -> str | None:
         name = path.lower()
-        if name == CONFIG_PATH or name.startswith(f"{MANAGER_PATH}/") or record_objection(name):
+        if name == CONFIG_PATH or name.startswith(f"{MANAGER_PATH}/") or record_deny_reason(name):
             return "is among wfm's settings, rules and records"
         if _HOOK_SETTINGS.match(name) or f"{repo.root}/{path}".startswith(hooks):
             return "decides what git's hooks run"

@@ -16,7 +16,7 @@ from wfm.findings.run import ImplementRun
 from wfm.findings.sources import ParsedReport
 from wfm.findings.syntax_check import Fault
 from wfm.findings.tracker import ErrorType, FindingTracker, Status, TrackedFinding
-from wfm.text import count, some
+from wfm.text import count, join_first
 
 
 def read_reports(run: ImplementRun, batches: Sequence[ParsedReport], found_at: str | None) -> None:
@@ -68,7 +68,7 @@ def find_faults(run: ImplementRun, passes: Sequence[Pass], is_last: bool) -> dic
 def warn_of_new_findings(run: ImplementRun, passes: Sequence[Pass]) -> None:
     if new := regressions.new_findings(run.scans, passes):
         rules = Counter(finding.category for finding in new).most_common()
-        listed = some([f"{rule} ({number})" for rule, number in rules], 8)
+        listed = join_first([f"{rule} ({number})" for rule, number in rules], 8)
         run.warn(f"the fixes leave {count(len(new), 'new finding')}: {listed}")
 
 

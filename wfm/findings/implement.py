@@ -34,7 +34,7 @@ from wfm.findings.verify import VerifyOptions, open_verifier
 from wfm.forges import NO_FORGE, find_forge
 from wfm.git.repo import Repo
 from wfm.runs.log import new_run_id
-from wfm.text import Strings, count, listed
+from wfm.text import Strings, as_tuple, count
 
 Named = TypeVar("Named", bound=enum.StrEnum)
 
@@ -91,12 +91,12 @@ def implement(
     proposal = _prepare_proposal(repo, config, base, branch, agent, progress) if pr else None
     branch, replaces = _branch(repo, branch, id, landing, proposal)
     asked = VerifyOptions(
-        verify=listed(verify),
-        no_worse=listed(no_worse),
+        verify=as_tuple(verify),
+        no_worse=as_tuple(no_worse),
         allow_failing=allow_failing,
         skip=no_verify,
-        setup=listed(setup),
-        copy=listed(copy),
+        setup=as_tuple(setup),
+        copy=as_tuple(copy),
         timeout=timeout,
         cache=not no_cache,
         jobs=jobs,
@@ -106,12 +106,12 @@ def implement(
         id=id,
         base=Contents(repo, base),
         cwd=here,
-        scanners=listed(scan),
+        scanners=as_tuple(scan),
         selection=FindingFilter(
             severity=_member(Severity, severity),
-            categories=listed(categories),
-            paths=[_from_root(pattern, repo.root, here) for pattern in listed(paths)],
-            ids=listed(ids),
+            categories=as_tuple(categories),
+            paths=[_from_root(pattern, repo.root, here) for pattern in as_tuple(paths)],
+            ids=as_tuple(ids),
             include_low=include_low,
             tries_manual=agent_options is not None,
         ),

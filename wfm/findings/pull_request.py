@@ -25,7 +25,7 @@ from wfm.git.history import LogEntry
 from wfm.git.repo import Repo
 from wfm.paths import SESSIONS_PATH
 from wfm.redaction.redact import Redactor
-from wfm.text import count, place
+from wfm.text import count, format_location
 
 # MERGED findings.proposing.body: The words of the pull request. What needs a reviewer's eye comes
 # first.
@@ -101,7 +101,7 @@ def _table(
     if not findings:
         return
     yield f"### {heading} ({len(findings):,})"
-    rows = [(f.id, place(f), f.title, remark(f)) for f in findings[:_ROWS]]
+    rows = [(f.id, format_location(f), f.title, remark(f)) for f in findings[:_ROWS]]
     width = 4 if any(row[-1] for row in rows) else 3
     head = [("Finding", "Place", "What", column), ("---",) * 4]
     cells = [[plain(redact(cell), 160) for cell in row] for row in rows]

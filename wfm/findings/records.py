@@ -21,12 +21,12 @@ from wfm.findings.report import FindingReport, Report
 from wfm.findings.tracker import ErrorType, FindingTracker, Status, TrackedFinding
 from wfm.git.objects import files_at
 from wfm.git.repo import Repo
+from wfm.models import Record, encode_rows
 from wfm.paths import SESSIONS_PATH
-from wfm.records import Record, in_rows
 from wfm.redaction.redact import Redactor
 from wfm.runs.index import STATUS_FILE
 from wfm.runs.log import RunWriter, read_events
-from wfm.text import count, escaped, one_line, place
+from wfm.text import count, escape_markdown, format_location, one_line
 
 # MERGED findings.status_page: `status.md`: a run of `implement`, for people.
 
@@ -52,12 +52,12 @@ def _lines(report: Report, redact: Redactor) -> Iterator[str]:
             doubt = "by the agent" if finding.written_by else f"{finding.confidence} confidence"
             note = f"review: {doubt}" if finding.needs_review else finding.reason
             aside = f" ({note})" if note else ""
-            line = f"{finding.id} {place(finding)}: {finding.title}{aside}"
+            line = f"{finding.id} {format_location(finding)}: {finding.title}{aside}"
             yield f"- {_escaped(redact(line))}"
 
 
 def _escaped(text: str) -> str:
-    return escaped(one_line(text, 400))
+    return escape_markdown(one_line(text, 400))
 
 
 WORKFLOW = "implement"
@@ -109,7 +109,7 @@ class Outcomes(Record):
     outcomes: list[FindingOutcome]
 
     def encode(self, indent: int | None = None) -> bytes:
-        return in_rows({"format": self.format}, "outcomes", self.model_dump()["outcomes"])
+        return encode_rows({"format": self.format}, "outcomes", self.model_dump()["outcomes"])
 
 
 class AcceptedChecks(Record):

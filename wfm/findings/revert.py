@@ -28,7 +28,7 @@ from wfm.git import history
 from wfm.git.command import git
 from wfm.git.diff import changed_lines
 from wfm.git.repo import Repo
-from wfm.text import Strings, listed
+from wfm.text import Strings, as_tuple
 
 # MERGED findings.reversal: Finds a landed fix again, and works out the files without it.
 
@@ -223,11 +223,11 @@ def revert(
     reversal = find_reversal(repo, finding, run)
     base, ids = reversal.contents.base, [outcome.finding_id for outcome in reversal.findings]
     asked = VerifyOptions(
-        verify=listed(verify),
+        verify=as_tuple(verify),
         allow_failing=allow_failing,
         skip=no_verify,
-        setup=listed(setup),
-        copy=listed(copy),
+        setup=as_tuple(setup),
+        copy=as_tuple(copy),
         timeout=timeout,
         cache=not no_cache,
     )

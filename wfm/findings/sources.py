@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from wfm import inputs
+from wfm import readers
 from wfm.errors import InputError
 from wfm.findings.formats import FORMATS, agent, diff
 from wfm.findings.formats.base import describe
@@ -22,9 +22,9 @@ from wfm.git.repo import Repo
 from wfm.runs import locations
 from wfm.runs.index import FINDINGS_FILE
 from wfm.text import one_line, without_colour
-from wfm.versions import require_readable
+from wfm.version import require_readable
 
-MAX_BYTES = inputs.MAX_BYTES
+MAX_BYTES = readers.MAX_BYTES
 MAX_FINDINGS = 100_000
 
 _FEWER = "scan fewer files or rules at a time"
@@ -74,7 +74,7 @@ class Source:
 
     @classmethod
     def from_stream(cls, name: str, stream: BinaryIO) -> "Source":
-        data, status = inputs.take(stream, MAX_BYTES), os.fstat(stream.fileno())
+        data, status = readers.read_prefix(stream, MAX_BYTES), os.fstat(stream.fileno())
         return cls(name, data, status.st_mtime_ns if stat.S_ISREG(status.st_mode) else None)
 
 
@@ -89,7 +89,7 @@ class ParsedReport:
 
 
 def read(source: Source) -> ParsedReport:
-    inputs.check_size(len(source.data), MAX_BYTES, source.name, _FEWER)
+    readers.check_size(len(source.data), MAX_BYTES, source.name, _FEWER)
     with contextlib.suppress(MemoryError):  # Leaving it frees what was built.
         return _read(source)
     raise InputError(f"{source.name}: too large for the memory that wfm may use", _FEWER)
@@ -105,7 +105,7 @@ def _read(source: Source) -> ParsedReport:
         start = f': it begins "{one_line(document, 50)}"' if isinstance(document, str) else ""
         raise InputError(f"{source.name}: unknown format{start}", _KNOWN)
     if reader is agent:  # Tools do not repeat a key, and the check takes time.
-        document = _parse(source, text, inputs.unrepeated)
+        document = _parse(source, text, readers.reject_duplicate_keys)
     findings, malformed = [], []
     try:
         for entry in itertools.chain(reader.read(document), _other_reports(rest)):
@@ -140,7 +140,7 @@ def _parse(source: Source, text: str, make_object: Callable[..., Any] | None = N
         return text
     try:
         values = _json_values(text, json.JSONDecoder(object_pairs_hook=make_object))
-    except inputs.RepeatedKeyError as error:
+    except readers.DuplicateKeyError as error:
         raise InputError(f"{source.name}: {error}", "keep one, or begin a new object") from None
     except json.JSONDecodeError as error:
         has_comma = _ends_in_a_comma(text, error.pos)

@@ -20,7 +20,7 @@ from typing import Literal
 import yaml
 from tree_sitter import Node
 
-from wfm import jsonc
+from wfm import readers
 from wfm.findings import plan
 from wfm.findings.contents import Contents
 from wfm.findings.edits import splices
@@ -208,7 +208,7 @@ def _json(data: bytes) -> list[str]:
 
 
 def _json_with_comments(data: bytes) -> list[str]:
-    jsonc.loads(data.decode())
+    readers.parse_jsonc(data.decode())
     return []
 
 

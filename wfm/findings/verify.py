@@ -36,7 +36,7 @@ from wfm.findings.no_worse import NoNewWarnings
 from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay
 from wfm.paths import CONFIG_PATH
-from wfm.text import listed, some
+from wfm.text import as_tuple, join_first
 
 # MERGED findings.verifying.verification: How the caller and the project want changes checked.
 
@@ -81,7 +81,7 @@ class VerifyOptions:
         commands = config.commands
         completed = replace(
             self,
-            setup=self.setup or listed(commands.setup),
+            setup=self.setup or as_tuple(commands.setup),
             copy=(*self.copy, *config.copy_files),
             timeout=self.timeout or config.limits.timeout,
         )
@@ -90,8 +90,8 @@ class VerifyOptions:
         test = commands.test or detect_test_command(repo.root, repo.files_at(base))
         return replace(
             completed,
-            verify=self.verify or listed(test),
-            no_worse=self.no_worse or listed(commands.lint),
+            verify=self.verify or as_tuple(test),
+            no_worse=self.no_worse or as_tuple(commands.lint),
         )
 
     def require_checks(self, findings: Sequence[Finding] = ()) -> None:
@@ -318,7 +318,7 @@ class Verifier:
         return True
 
     def _keep_to(self, sound: list[Worker], why: str) -> None:
-        names = some([site.name for site in sound], 3)
+        names = join_first([site.name for site in sound], 3)
         self._pool.warn(f"{why}, so only {names} went on; do the tests share a port or a database?")
         self._pool.workers, self._witnesses = sound, set()
         self._runner.forget_failures()

@@ -9,7 +9,7 @@ from wfm.forges.base import Forge, ForgeError, Issue
 from wfm.forges.site import Address, Site
 from wfm.git.repo import Repo
 from wfm.paths import CONFIG_PATH
-from wfm.text import nearest
+from wfm.text import did_you_mean
 
 NO_FORGE = "no remote of this clone is a forge that wfm knows"
 _KINDS = {"github": "github", "gitlab": "gitlab", "gitea": "gitea", "forgejo": "gitea"}
@@ -72,7 +72,7 @@ def _remote_name(checkout: Repo, settings: ForgeSettings) -> str | None:
     names = checkout.git("remote").splitlines()
     if settings.remote and settings.remote not in names:
         problem = f'{CONFIG_PATH}: this clone has no remote "{settings.remote}"'
-        raise InputError(problem, nearest(settings.remote, names))
+        raise InputError(problem, did_you_mean(settings.remote, names))
     usual = names if len(names) == 1 else [name for name in names if name == "origin"]
     if settings.remote and usual != [settings.remote]:
         _require_usual_server(checkout, settings.remote, usual or names)
@@ -97,7 +97,7 @@ def _address(checkout: Repo, remote: str) -> Address | None:
 def _kind(address: Address, settings: ForgeSettings) -> str | None:
     if settings.kind not in (None, "auto", *_KINDS):
         problem = f'{CONFIG_PATH}: "{settings.kind}" is no forge that wfm knows'
-        raise InputError(problem, nearest(settings.kind or "", [*_KINDS, "none"]))
+        raise InputError(problem, did_you_mean(settings.kind or "", [*_KINDS, "none"]))
     known = "github" if address.host.endswith(".ghe.com") else _HOSTS.get(address.host)
     return known or _KINDS.get(settings.kind or "")
 

@@ -9,8 +9,8 @@ from wfm.errors import InputError, WfmError
 from wfm.forges.base import Comment, Forge, PullRequest
 from wfm.git import history
 from wfm.git.history import LogEntry
-from wfm.text import one_line, some
-from wfm.versions import FORMAT, require_readable
+from wfm.text import join_first, one_line
+from wfm.version import FORMAT, require_readable
 
 _MARK = "<!-- wfm -->"
 
@@ -204,7 +204,9 @@ def notes(pull: PullRequest) -> dict[str, str]:
 
 
 def named(commits: Iterable[LogEntry]) -> str:
-    return some([f'{commit.id[:8]} "{one_line(commit.subject, 50)}"' for commit in commits], 5)
+    return join_first(
+        [f'{commit.id[:8]} "{one_line(commit.subject, 50)}"' for commit in commits], 5
+    )
 
 
 def _with_notes(noted: Mapping[str, str], body: str) -> str:

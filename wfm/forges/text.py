@@ -7,7 +7,7 @@ the pattern on all of them.
 
 import re
 
-from wfm.text import UNSAFE, escaped, fenced, one_line
+from wfm.text import UNSAFE_CHARACTERS, escape_markdown, fenced_block, one_line
 
 MAX_BODY_BYTES = 60_000
 """GitHub takes 65,536 characters, and the others more."""
@@ -30,7 +30,7 @@ _MAY_ACT = re.compile(r"[-#!/]\d|\[")
 
 def plain(text: str, width: int = 200) -> str:
     """One line for a sentence or a table's cell. Only its simple code spans are markup."""
-    return escaped(_inert(one_line(text, width))).replace("://", f":{_JOINER}//")
+    return escape_markdown(_inert(one_line(text, width))).replace("://", f":{_JOINER}//")
 
 
 def in_commit(text: str, width: int) -> str:
@@ -46,7 +46,7 @@ def in_commit(text: str, width: int) -> str:
 
 def block(text: str, language: str = "text") -> str:
     """A code block, which nothing in `text` can end."""
-    return fenced(_inert_code(_lines(text).strip("\n")), language)
+    return fenced_block(_inert_code(_lines(text).strip("\n")), language)
 
 
 def prose(markdown: str) -> str:
@@ -81,7 +81,7 @@ def _inert_code(text: str) -> str:
 
 
 def _lines(text: str) -> str:
-    return UNSAFE.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+    return UNSAFE_CHARACTERS.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def _fences(markdown: str) -> list[tuple[int, int, str]]:

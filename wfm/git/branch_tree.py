@@ -16,12 +16,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from wfm.errors import WfmError
+from wfm.files import remove_tree, temporary_directory
 from wfm.git import commits, history, objects, rescue, submodules
 from wfm.git.command import ask_git, git, join_paths, split_paths, try_git
 from wfm.git.commits import squash
 from wfm.git.isolated import IsolatedRepository
 from wfm.git.repo import Repo
-from wfm.tempfiles import remove_tree, temporary_directory
 from wfm.user_dirs import RUN_GIT_DIR
 
 _ORIGIN = "wfm-origin.json"

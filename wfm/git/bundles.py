@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from wfm.files import temporary_directory
 from wfm.git.command import git, split_paths
 from wfm.git.commits import temporary_commit
 from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay, Worktree
-from wfm.tempfiles import temporary_directory
 
 
 def pack(worktree: Worktree, tree: str, file: Path, *, since: str = "") -> str:

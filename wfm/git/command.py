@@ -7,8 +7,8 @@ from pathlib import Path
 
 from wfm import process
 from wfm.errors import GitError
+from wfm.files import temporary_directory
 from wfm.git.environment import clean_environment
-from wfm.tempfiles import temporary_directory
 
 # wfm's own index and work tree are whole, whatever the user's are, and fire no hooks. What
 # `git log` prints is only what was asked for.

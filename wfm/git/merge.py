@@ -1,7 +1,7 @@
 """Merges versions of a file. git's merge driver waits for this, so it does without libgit2."""
 
+from wfm.files import temporary_directory
 from wfm.git.command import try_git
-from wfm.tempfiles import temporary_directory
 
 
 def merge_text(ancestor: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from wfm.errors import GitError, InputError
+from wfm.files import temporary_directory
 from wfm.git.command import ask_git, git, join_paths, scratch_index, split_paths, try_git
 from wfm.git.objects import commit_id, list_tree
-from wfm.tempfiles import temporary_directory
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wfm.errors import GitError
+from wfm.files import make_writable, temporary_directory
 from wfm.git import commits, submodules
 from wfm.git.command import git, split_paths, try_git
 from wfm.git.repo import Repo
-from wfm.tempfiles import make_writable, temporary_directory
 
 _FETCH = (
     *("-c", "protocol.file.allow=always"),

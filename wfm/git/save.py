@@ -15,11 +15,11 @@ from pathlib import Path
 
 from wfm import process
 from wfm.errors import GitError
+from wfm.files import open_locked
 from wfm.git.command import git, join_paths, split_paths
 from wfm.git.environment import clean_environment
 from wfm.git.objects import commit_id
 from wfm.git.repo import Repo
-from wfm.tempfiles import held_open
 
 SAVING_VARIABLE = "WFM_SAVING"
 """Set for the hooks."""
@@ -56,7 +56,7 @@ def clean_up_killed_save(checkout: Repo) -> None:
     if not (desk := checkout.git_dir / _DESK).exists():
         return
     # Its git may live on. One that finds its index gone commits the removal of every file.
-    with contextlib.suppress(FileNotFoundError), held_open(desk / "paths"):
+    with contextlib.suppress(FileNotFoundError), open_locked(desk / "paths"):
         pass
     if (lock := checkout.git_dir / "index.lock").is_symlink() and lock.readlink().name == _DESK:
         lock.unlink()
@@ -79,7 +79,7 @@ def _commit(checkout: Repo, paths: Sequence[str], message: str) -> process.Compl
     # Not --literal-pathspecs, which hooks would inherit.
     (desk / "paths").write_bytes(join_paths(f":(literal){path}" for path in paths))
     # As its input, the file is held by git alone, and not by what a hook leaves running.
-    with held_open(desk / "paths") as given:
+    with open_locked(desk / "paths") as given:
         return process.call(argv, cwd=checkout.root, env=clean_environment() | env, stdin=given)
 
 

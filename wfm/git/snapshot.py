@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wfm.errors import GitError, InputError
+from wfm.files import temporary_directory
 from wfm.git.command import git, join_paths, split_paths, try_git
 from wfm.git.repo import Repo
-from wfm.tempfiles import temporary_directory
 from wfm.text import short_hash
 
 GONE = ""

@@ -11,11 +11,11 @@ from pathlib import Path, PurePosixPath
 
 from wfm import process
 from wfm.errors import GitError
+from wfm.files import remove_tree, temporary_directory
 from wfm.git.command import git, join_paths, split_paths, try_git
 from wfm.git.commits import commit_tree, temporary_commit
 from wfm.git.isolated import IsolatedRepository
 from wfm.git.repo import Mode, Repo
-from wfm.tempfiles import remove_tree, temporary_directory
 
 Overlay = Mapping[str, bytes | None]
 """The files that differ from a commit. `None` marks a deleted one."""

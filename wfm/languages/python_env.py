@@ -17,8 +17,8 @@ from typing import Self
 
 from wfm import process
 from wfm.checks import fingerprint
+from wfm.files import remove_tree
 from wfm.git.repo import Repo
-from wfm.tempfiles import remove_tree
 
 # MERGED checks.virtualenv: A throwaway virtual environment on top of one of the user's Python
 # environments.

@@ -20,8 +20,8 @@ from wfm.errors import InputError
 from wfm.files import write_atomically, write_disposable
 from wfm.git import history, objects
 from wfm.git.repo import Repo
+from wfm.models import Record
 from wfm.paths import MANAGER_PATH, SESSIONS_PATH
-from wfm.records import Record
 from wfm.runs.index import STATUS_FILE
 from wfm.runs.log import Event, new_run_id, read_events
 from wfm.text import one_line
@@ -70,7 +70,7 @@ def finished(checkout: Repo) -> list[Folder]:
 
     One that fails on its branch has no `status.md` there, so that only its log can tell.
     """
-    is_here = symlinks.is_direct(checkout.root, SESSIONS_PATH)
+    is_here = symlinks.is_link_free(checkout.root, SESSIONS_PATH)
     found = {f.run: f for f in _on_disk(checkout.root / SESSIONS_PATH)} if is_here else {}
     for (workflow, run), blobs in _on_branches(checkout).items():
         if not (folder := found.setdefault(run, Folder(workflow, run))).is_closed:
@@ -211,7 +211,7 @@ def read_pruned(root: Path) -> tuple[dict[str, RunDigest], list[str]]:
     """The digests by run, and a warning for each file that cannot be read."""
     runs: dict[str, RunDigest] = {}
     warnings = []
-    for file in symlinks.records(root, PRUNED_PATH, "*.json"):
+    for file in symlinks.regular_files(root, PRUNED_PATH, "*.json"):
         try:
             record = Pruned.decode(file.read_bytes(), f"{PRUNED_PATH}/{file.name}")
             runs |= {run.run: run for run in record.runs}

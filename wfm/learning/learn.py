@@ -15,7 +15,7 @@ from wfm.learning.patterns import Pattern, Survey, judge, survey
 from wfm.learning.proposals import listing, store
 from wfm.learning.proposals.create import gather
 from wfm.learning.proposals.listing import Proposal
-from wfm.paths import STATE_PATH
+from wfm.paths import MANAGER_STATE_PATH
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def _notices(checkout: Repo, id: str) -> list[str]:
     is_notable = any(remark.confidence != "LOW" for run in runs for remark in review(run))
     # Summaries are kept up once they exist, except for a run that is to leave the checkout alone.
     is_own = bool(runs) and not runs[0].agent and not history.unread
-    summarise = is_own and (checkout.root / STATE_PATH).is_file()
+    summarise = is_own and (checkout.root / MANAGER_STATE_PATH).is_file()
     if not (is_notable or summarise):
         return []
 

@@ -20,12 +20,12 @@ from wfm.learning.proposals import create, store
 from wfm.learning.proposals.create import Reset
 from wfm.learning.proposals.records import now
 from wfm.learning.proposals.store import Docket, Matter
+from wfm.models import Record
 from wfm.paths import MANAGER_PATH
-from wfm.records import Record
 from wfm.redaction.redact import Redactor
 from wfm.routing import requests
 from wfm.runs.log import new_run_id
-from wfm.text import count, nearest, one_line
+from wfm.text import count, did_you_mean, one_line
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.model import Workflow
 
@@ -49,14 +49,14 @@ class Verdict(Record):
 
     def save(self, root: Path) -> str:
         path = f"{VERDICTS_PATH}/{new_run_id()}_{self.status}.json"
-        write_atomically(symlinks.direct(root, path), self.encode())
+        write_atomically(symlinks.writable(root, path), self.encode())
         return path
 
 
 def standing(root: Path, warnings: list[str]) -> dict[str, Verdict]:
     """By the key of the pattern."""
     found = []
-    for file in symlinks.records(root, VERDICTS_PATH, "*.json"):
+    for file in symlinks.regular_files(root, VERDICTS_PATH, "*.json"):
         try:
             found.append(Verdict.decode(file.read_bytes(), f"{VERDICTS_PATH}/{file.name}"))
         except InputError as error:
@@ -119,7 +119,7 @@ class Survey:
         known = {pattern.seen.id: pattern for pattern in self.patterns}
         if found := known.get("P-" + typed.strip().lower().removeprefix("p-")):
             return found
-        hint = nearest(typed, known) if known else "the runs so far show none"
+        hint = did_you_mean(typed, known) if known else "the runs so far show none"
         raise InputError(f'no pattern is "{typed}"', hint)
 
     def proposal_of(self, pattern: Pattern) -> str | None:

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from wfm import user_dirs, yamlfile
-from wfm.bank_location import locate_bank
 from wfm.engine.digest import RunDigest
 from wfm.engine.transaction import Cwd
 from wfm.errors import WfmError
-from wfm.files import load_cached, save_cached
+from wfm.files import load_state, save_state
 from wfm.git.command import split_paths
 from wfm.git.history import commits_between
 from wfm.git.repo import Repo
@@ -20,9 +19,9 @@ from wfm.learning.detectors import detect
 from wfm.learning.detectors.base import Records
 from wfm.learning.history import History, predecessors
 from wfm.learning.observation import OCCURRENCES
-from wfm.paths import CONFIG_PATH, MANAGER_PATH, META_PATH
+from wfm.paths import CONFIG_PATH, MANAGER_PATH, META_PATH, locate_bank
 from wfm.routing import requests
-from wfm.text import count, some
+from wfm.text import count, join_first
 
 MAX_SUGGESTIONS = 5
 _USUALLY = 0.6
@@ -79,7 +78,7 @@ def _of_learning(checkout: Repo, history: History) -> Iterator[Suggestion]:
     docket = store.read(checkout)
     labels, matters = docket.labels(), docket.matters()
     if pending := [labels[matter.problem] for matter in matters if matter.status == "pending"]:
-        why = f"{count(len(pending), 'proposal')} to decide: {some(pending, 3)}"
+        why = f"{count(len(pending), 'proposal')} to decide: {join_first(pending, 3)}"
         yield Suggestion("wfm proposals", why)
         if unanswered <= {matter.case.key for matter in matters if matter.status != "approved"}:
             return
@@ -115,7 +114,7 @@ def _unimplemented(history: History) -> Iterator[Suggestion]:
 
 
 def _outdated(checkout: Repo, history: History) -> Iterator[Suggestion]:
-    text = (user_dirs.packaged("workflows") / "suggestions.yaml").read_bytes()
+    text = (user_dirs.data_directory("workflows") / "suggestions.yaml").read_bytes()
     rules = {rule["workflow"]: _Rule(**rule) for rule in yamlfile.load(text, "").value}
     done, general = _last_completed(history), rules.pop("*")
     analyses = (run for run in done.values() if run.kind == "analysis" and not run.children)
@@ -135,7 +134,7 @@ def _outdated(checkout: Repo, history: History) -> Iterator[Suggestion]:
         paths = matching(paths, rule.paths) if paths else []
         if len(paths) >= enough:
             request = rule.request or (last.request if last else "")
-            why = f"{count(len(paths), rule.what)} changed {when}: {some(paths, 3)}"
+            why = f"{count(len(paths), rule.what)} changed {when}: {join_first(paths, 3)}"
             yield Suggestion(shlex.join(["wfm", "start", name, request]), why, name)
 
 
@@ -146,12 +145,12 @@ def _arrival(checkout: Repo, history: History) -> str | None:
     if not (checkout.head and (checkout.root / CONFIG_PATH).is_file()):
         return None
     file = user_dirs.cache_directory(checkout.common_dir) / "arrival.json"
-    if not (commit := load_cached(file).get("commit")):
+    if not (commit := load_state(file).get("commit")):
         commit = next(
             reversed(commits_between(checkout.root, None, checkout.head, [CONFIG_PATH])),
             None,
         )
-        save_cached(file, {"commit": commit})
+        save_state(file, {"commit": commit})
     return commit
 
 

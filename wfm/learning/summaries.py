@@ -11,18 +11,17 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-from wfm import paths, symlinks, user_dirs, versions
+from wfm import paths, symlinks, user_dirs, version
 from wfm.engine.digest import Handoff, RunDigest
-from wfm.files import load_cached, save_cached, write_atomically
+from wfm.files import load_state, save_state, write_atomically
 from wfm.git.repo import Repo
 from wfm.learning.history import History, predecessors
 from wfm.learning.patterns import STATUSES, Survey, survey
+from wfm.models import encode_rows
 from wfm.paths import MANAGER_PATH
-from wfm.records import in_rows
 from wfm.runs import locations
 from wfm.text import with_lf
-from wfm.version import VERSION
-from wfm.versions import FORMAT
+from wfm.version import FORMAT, VERSION
 
 _PLACES = ("state.json", "execution_history/*.json", "patterns/*.json", "metrics/*.json")
 _ATTRIBUTES = ".gitattributes"
@@ -47,12 +46,12 @@ def rewrite(checkout: Repo, found: Survey | None = None) -> list[str]:
     wanted = files(checkout, found)
     present = {path: with_lf((checkout.root / path).read_bytes()) for path in _on_disk(checkout)}
     for path, data in present.items():
-        versions.require_readable_json(data, path)
+        version.require_readable_json(data, path)
     changed = [path for path in wanted | present if wanted.get(path) != present.get(path)]
     for path in changed:
         _put(checkout, path, wanted.get(path))
     if changed:
-        save_cached(_note(checkout), {"branch": checkout.branch})
+        save_state(_note(checkout), {"branch": checkout.branch})
     return changed
 
 
@@ -65,7 +64,7 @@ def refresh(checkout: Repo, found: Survey) -> list[str]:
 
 def take_back(checkout: Repo) -> None:
     """Undo summaries that came along, uncommitted, from another branch: they would conflict."""
-    written_on = load_cached(_note(checkout)).get("branch", checkout.branch)
+    written_on = load_state(_note(checkout)).get("branch", checkout.branch)
     if checkout.branch and written_on != checkout.branch and not checkout.on_default_branch:
         for path in checkout.status().keys() & _on_disk(checkout):
             _put(checkout, path, checkout.show("HEAD", path))
@@ -74,9 +73,11 @@ def take_back(checkout: Repo) -> None:
 def _on_disk(checkout: Repo) -> list[str]:
     """Less any file of someone's own."""
     patterns = (f"{MANAGER_PATH}/{place}".rpartition("/")[::2] for place in _PLACES)
-    found = (file for pattern in patterns for file in symlinks.records(checkout.root, *pattern))
+    found = (
+        file for pattern in patterns for file in symlinks.regular_files(checkout.root, *pattern)
+    )
     ours = [file for file in found if paths.is_summary(file.read_bytes())]
-    ours += symlinks.records(checkout.root, MANAGER_PATH, _ATTRIBUTES)
+    ours += symlinks.regular_files(checkout.root, MANAGER_PATH, _ATTRIBUTES)
     return [file.relative_to(checkout.root).as_posix() for file in ours]
 
 
@@ -84,7 +85,7 @@ def _put(checkout: Repo, path: str, data: bytes | None) -> None:
     if data is None:
         (checkout.root / path).unlink(missing_ok=True)
     else:
-        write_atomically(symlinks.direct(checkout.root, path), data)
+        write_atomically(symlinks.writable(checkout.root, path), data)
 
 
 def _note(checkout: Repo) -> Path:
@@ -93,10 +94,10 @@ def _note(checkout: Repo) -> Path:
 
 def _encoded(document: Document) -> bytes:
     """A run takes one line, so that a new one is a diff of one line."""
-    head = {"format": FORMAT, "note": paths.MARK}
+    head = {"format": FORMAT, "note": paths.SUMMARY_MARK}
     if document.keys() != {"runs"}:
         return json.dumps(head | document, indent=2).encode() + b"\n"
-    return in_rows(head, "runs", document["runs"])
+    return encode_rows(head, "runs", document["runs"])
 
 
 def _documents(found: Survey) -> Iterator[tuple[str, Document]]:

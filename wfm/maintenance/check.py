@@ -6,22 +6,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from wfm.bank_location import core_name
 from wfm.config import Config
 from wfm.errors import InputError
 from wfm.files import write_atomically
 from wfm.git.repo import Repo
-from wfm.inputs import decode
 from wfm.maintenance.check_files import Content, is_findings, may_hold_secrets, run_folder
 from wfm.memory import markup, summaries
 from wfm.memory.bank import Bank, excess
-from wfm.paths import CONFIG_PATH, CONTRACT_PATH, bears_on_grades
+from wfm.paths import CONFIG_PATH, CONTRACT_PATH, affects_grading, core_name
+from wfm.readers import decode
 from wfm.redaction import detect
-from wfm.redaction.detect import env_secrets, masked
+from wfm.redaction.detect import env_secrets, mask_secrets
 from wfm.redaction.redact import KnownValues
 from wfm.runs.log import Event, read_events
 from wfm.text import with_lf
-from wfm.versions import require_readable_json
+from wfm.version import require_readable_json
 
 if TYPE_CHECKING:
     from wfm.maintenance.check_contract import Grading
@@ -95,7 +94,7 @@ def mask_work_tree(bank: Bank) -> list[str]:
 
 def masked_files(files: Mapping[str, bytes], known: KnownValues) -> dict[str, bytes]:
     """Masking an event changes its hash, so the events after it are linked up again."""
-    result = {path: masked(data, known) for path, data in files.items()}
+    result = {path: mask_secrets(data, known) for path, data in files.items()}
     runs = by_run(files)
     for folder in filter(None, {run_folder(p) for p in files if result[p] != files[p]}):
         segments = [f"{folder}/{name}" for name in runs[folder] if name.startswith("events-")]
@@ -123,7 +122,7 @@ def _new_digests(
         return []
     pairs: list[tuple[str, str]] = []
     for event in events:
-        clean = Event.decode(masked(event.encode(indent=None), known), folder)
+        clean = Event.decode(mask_secrets(event.encode(indent=None), known), folder)
         clean.previous = pairs[-1][1] if pairs else None
         pairs.append((event.digest(), clean.digest()))
     return pairs
@@ -205,7 +204,7 @@ def inspect(
         _malformed_files,
     )
     others = sorted({violation for rule in rules for violation in rule(content)})
-    if staged and base is None and not names and not any(map(bears_on_grades, content.changed)):
+    if staged and base is None and not names and not any(map(affects_grading, content.changed)):
         return Inspection(others)
     return _with_grades(bank.checkout, others, staged, base, names)
 
@@ -325,4 +324,4 @@ def _violation(path: str, error: InputError) -> Violation:
     """An error starts with its place, and may quote what it could not read."""
     message = re.sub(rf"^{re.escape(path)}:(?=\d)", "line ", error.message)
     text = "; ".join(filter(None, [message.removeprefix(f"{path}: "), error.hint]))
-    return Violation(path, detect.masked(text.encode(errors="replace")).decode())
+    return Violation(path, detect.mask_secrets(text.encode(errors="replace")).decode())

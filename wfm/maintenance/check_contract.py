@@ -8,8 +8,8 @@ from wfm.errors import InputError
 from wfm.git import history, objects
 from wfm.git.repo import Repo
 from wfm.paths import CONFIG_PATH
-from wfm.redaction.detect import masked
-from wfm.text import nearest
+from wfm.redaction.detect import mask_secrets
+from wfm.text import did_you_mean
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract import grading
 from wfm.workflows.contract.model import Contract
@@ -49,7 +49,7 @@ def select_workflows(found: Grading, names: Sequence[str]) -> Grading:
     known = [grade.name for grade in found.grades]
     wanted = {canonical(name.rpartition("/")[2]) for name in names}
     if unknown := sorted(wanted - {*known, *found.catalog.entries}):
-        raise InputError(f'no workflow is called "{unknown[0]}"', nearest(unknown[0], known))
+        raise InputError(f'no workflow is called "{unknown[0]}"', did_you_mean(unknown[0], known))
     grades = [grade for grade in found.grades if grade.name in wanted]
     files = {grade.file for grade in grades}
     return replace(found, grades=grades, counted=[g for g in found.counted if g.file in files])
@@ -86,6 +86,6 @@ def _catalog_at(checkout: Repo, commit: str) -> Catalog:
 def _masked(gap: ContractViolation) -> ContractViolation:
     """An error may quote what it could not read."""
     message, hint = (
-        masked(text.encode(errors="replace")).decode() for text in (gap.message, gap.hint)
+        mask_secrets(text.encode(errors="replace")).decode() for text in (gap.message, gap.hint)
     )
     return replace(gap, message=message, hint=hint)

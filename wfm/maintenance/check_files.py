@@ -5,12 +5,19 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
-from wfm import inputs
-from wfm.bank_location import BankLocation, core_name, home_of
+from wfm import readers
 from wfm.git import staged
 from wfm.git.repo import Repo
 from wfm.memory.bank import Bank
-from wfm.paths import CONFIG_PATH, CORE_DIRECTORIES, META_PATH, SESSIONS_PATH
+from wfm.paths import (
+    CONFIG_PATH,
+    CORE_DIRECTORIES,
+    META_PATH,
+    SESSIONS_PATH,
+    BankLocation,
+    bank_home,
+    core_name,
+)
 
 # MERGED events.checking.scope: Which paths are wfm's to check.
 
@@ -31,7 +38,7 @@ def bank_among(paths: Collection[str], on_disk: Bank) -> Bank:
     if not counts:
         return on_disk
     core = max(counts, key=lambda directory: (counts[directory], directory == on_disk.core))
-    return replace(on_disk, location=BankLocation(home_of(core, otherwise=on_disk.home), core))
+    return replace(on_disk, location=BankLocation(bank_home(core, otherwise=on_disk.home), core))
 
 
 _TEXT_SUFFIXES = (".md", ".txt", ".log", ".json", ".yaml", ".yml", ".toml", ".env")
@@ -77,7 +84,7 @@ class Content:
         own = {path: root / path for path in sorted(listed) if _is_wfms(bank, path)}
         # A symlink could lead anywhere.
         files = {
-            p: inputs.read_file(f, p) for p, f in own.items() if f.is_file() and f.resolve() == f
+            p: readers.read_file(f, p) for p, f in own.items() if f.is_file() and f.resolve() == f
         }
         committed = _read(checkout, staged.committed_files(checkout), {*files, bank.index})
         return cls(bank, files.keys(), list(files), files, committed, changed)

@@ -195,7 +195,7 @@ def _own_grades(catalog: Catalog, names: Collection[str]) -> list[Grade]:
 
 def _mend_in_place(catalog: Catalog, grades: Sequence[Grade]) -> list[str]:
     mends = [
-        m for m in fixes.find_fixes(catalog, grades) if symlinks.is_direct(catalog.root, m.file)
+        m for m in fixes.find_fixes(catalog, grades) if symlinks.is_link_free(catalog.root, m.file)
     ]
     for mend in mends:
         file = catalog.root / mend.file

@@ -8,12 +8,12 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from wfm import inputs
+from wfm import readers
 from wfm.agents.hosts import INSTRUCTIONS, KNOWN, OTHER, Host, checked_name, host
 from wfm.agents.settings import Block, OwnFile, served_by_block
 from wfm.agents.settings_part import Part, TakenError
 from wfm.errors import InputError
-from wfm.files import load_cached, write_atomically
+from wfm.files import load_state, write_atomically
 from wfm.git.repo import Repo
 from wfm.locks import lock_directory
 from wfm.memory.bank import Bank
@@ -34,7 +34,7 @@ class Draft:
     def __init__(self, checkout: Repo) -> None:
         self.root = checkout.root.resolve()
         self._receipt_path = checkout.git_dir / _RECEIPT
-        self._receipt = load_cached(self._receipt_path)
+        self._receipt = load_state(self._receipt_path)
         self._found: dict[Path, str | None] = {}
         self._texts: dict[Path, str | None] = {}
         """Only what has been written."""
@@ -64,7 +64,7 @@ class Draft:
     def read(self, path: str) -> str | None:
         target = self.target(path)
         if target not in self._found:
-            data = inputs.read_file(target, path, 8 * inputs.MIB) if target.exists() else None
+            data = readers.read_file(target, path, 8 * readers.MIB) if target.exists() else None
             self._found[target] = None if data is None else data.decode(errors="surrogateescape")
         text = self._texts.get(target, self._found[target])
         return text and text.removeprefix(_BOM)
@@ -99,7 +99,7 @@ class Draft:
         if not changed:
             return {}
         # A kill must not come between a file and its receipt, whichever way it is changed.
-        self._keep(load_cached(self._receipt_path) | self._receipt)
+        self._keep(load_state(self._receipt_path) | self._receipt)
         try:
             for target in changed:
                 self._store(target, self._texts[target])

@@ -75,7 +75,7 @@ def merge_driver() -> str:
 
 
 def _filled(template: str, **values: str) -> bytes:
-    text = (user_dirs.packaged("hooks") / template).read_text("utf-8")
+    text = (user_dirs.data_directory("hooks") / template).read_text("utf-8")
     return os.fsencode(re.sub(r"@([A-Z]+)@", lambda match: values[match[1]], text))
 
 

@@ -13,14 +13,13 @@ from wfm import symlinks, user_dirs
 from wfm.checks.workspace import TOOL_CACHES, UNDELETABLE, clear_slot
 from wfm.engine.digest import RunDigest
 from wfm.engine.transaction import Cwd
-from wfm.files import clear_partial_files
+from wfm.files import PARTIAL, clear_partial_files, remove_tree
 from wfm.git.repo import Repo
 from wfm.learning import history
 from wfm.locks import abandoned_slots, lock_directory
 from wfm.memory.bank import Bank
 from wfm.paths import LOCAL, META_PATH, SESSIONS_PATH
 from wfm.runs import index, locations
-from wfm.tempfiles import PARTIAL, remove_tree
 
 _DAY = 24 * 3600
 _CACHES = ("results", "bytecode", TOOL_CACHES)
@@ -42,7 +41,7 @@ def prune(older_than: int, *, dry_run: bool = False, cwd: Cwd = ".") -> Pruning:
     bank = Bank.open(cwd)
     checkout = bank.checkout  # It knows the default branch that the settings name.
     for path in (SESSIONS_PATH, history.PRUNED_PATH):
-        symlinks.direct(checkout.root, path)
+        symlinks.writable(checkout.root, path)
     before, done = time.time() - older_than * _DAY, Pruning()
     with lock_directory(checkout.git_dir):
         folders = _choose(checkout, before, done)
@@ -133,7 +132,7 @@ def _clear(checkout: Repo, folders: Mapping[Path, RunDigest]) -> None:
 def _homes_without_a_branch(checkout: Repo, runs: Path) -> list[Path]:
     """What the cache holds of the runs that wfm led. A work tree may have someone's edits."""
     folders = [folder for folder in runs.glob("*") if not any(folder.glob("*/.git"))]
-    living = {run for _, _, run in locations.branches(checkout)}
+    living = {run for _, _, run in locations.run_branches(checkout)}
     return [folder for folder in folders if folder.name not in living]
 
 

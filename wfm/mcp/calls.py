@@ -22,8 +22,8 @@ from wfm.errors import WfmError
 from wfm.findings.report import Report
 from wfm.learning.learn import follow_up
 from wfm.learning.suggestions import suggest
-from wfm.runs.index import ENDINGS
-from wfm.text import well_formed
+from wfm.runs.index import FINAL_STATUSES
+from wfm.text import replace_surrogates
 
 if TYPE_CHECKING:
     from wfm.mcp.server import Server
@@ -103,7 +103,7 @@ def _cut(value: Any, place: str, left_out: collections.Counter[str]) -> Any:
 def _result(document: Document, *, is_error: bool) -> CallToolResult:
     text = json.dumps(document, ensure_ascii=False, separators=(",", ":"))
     # A path that is not UTF-8 would otherwise stop the SDK's writer, and the server with it.
-    text = well_formed(text)
+    text = replace_surrogates(text)
     return CallToolResult(
         content=[TextContent(type="text", text=text)],
         structured_content=json.loads(text),
@@ -140,7 +140,7 @@ async def carry_out(context: Context, work: Work) -> CallToolResult:
         if not news and time.monotonic() - told > _REPEAT_SECONDS:
             news.append(latest)
         while news:
-            latest, told = well_formed(news.popleft()), time.monotonic()
+            latest, told = replace_surrogates(news.popleft()), time.monotonic()
             await context.report_progress(next(steps), message=latest)
     return waiting.result()
 
@@ -164,9 +164,9 @@ def _with_lessons(document: Document, cwd: Path) -> Document:
         return document
     now = document.position
     if document.only_looked:
-        is_idle = now.status in ENDINGS or not now.run
+        is_idle = now.status in FINAL_STATUSES or not now.run
         document["suggestions"] = list(map(asdict, suggest(cwd=cwd))) if is_idle else []
-    elif now.status in ENDINGS:
+    elif now.status in FINAL_STATUSES:
         follow_up(now, cwd)
         document["notices"] = now.notices
     return document

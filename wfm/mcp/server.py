@@ -23,7 +23,7 @@ from wfm.errors import InputError, WfmError
 from wfm.mcp import calls
 from wfm.mcp.tools import HINTS, Tools
 from wfm.memory.bank import Bank
-from wfm.text import UNSAFE, nearest, some
+from wfm.text import UNSAFE_CHARACTERS, did_you_mean, join_first
 
 # MERGED mcp.resources: The memory bank's files as resources. A URI is only ever looked up among
 # them.
@@ -43,7 +43,7 @@ TEMPLATE = ResourceTemplate(
 def listed(cwd: Path) -> list[Resource]:
     """Hosts ask for these as they start, wherever that is, so having no bank is no error."""
     try:
-        paths = [path for path in Bank.open(cwd).files if not UNSAFE.search(path)]
+        paths = [path for path in Bank.open(cwd).files if not UNSAFE_CHARACTERS.search(path)]
     except (WfmError, OSError):
         return []
     return [Resource(uri=_PREFIX + quote(path), name=path, mime_type=MARKDOWN) for path in paths]
@@ -87,7 +87,7 @@ class Server(MCPServer[Any]):
             raise MCPError(INVALID_PARAMS, f'no tool is called "{name}": {hint}')
         for stray in arguments.keys() - known[name].keys():
             problem = f'{name} takes no argument "{stray}"'
-            return calls.failure(InputError(problem, nearest(stray, known[name])))
+            return calls.failure(InputError(problem, did_you_mean(stray, known[name])))
         # Models often give null for what they mean to leave out.
         given = {key: value for key, value in arguments.items() if value is not None}
         try:
@@ -97,7 +97,7 @@ class Server(MCPServer[Any]):
                 raise
             problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in invalid.errors())
             hint = f"{name} takes {', '.join(known[name])}"
-            return calls.failure(InputError(some(list(problems), 5), hint))
+            return calls.failure(InputError(join_first(list(problems), 5), hint))
 
     async def list_resources(self) -> list[Resource]:
         return await asyncio.to_thread(listed, self.cwd)

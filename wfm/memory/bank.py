@@ -9,13 +9,19 @@ from pathlib import Path
 from typing import Self
 
 from wfm import user_dirs
-from wfm.bank_location import BankLocation, core_files, locate_bank
 from wfm.errors import InputError
 from wfm.files import write_atomically
 from wfm.git.repo import Repo
-from wfm.inputs import decode, take
 from wfm.memory import markup
-from wfm.paths import CONFIG_PATH, META_PATH, is_workflow_file
+from wfm.paths import (
+    CONFIG_PATH,
+    META_PATH,
+    BankLocation,
+    core_files,
+    is_workflow_file,
+    locate_bank,
+)
+from wfm.readers import decode, read_prefix
 
 MAX_FILE_BYTES = 8 * 2**20
 MAX_LINES = 200_000
@@ -126,7 +132,7 @@ class Bank:
     def read(self, path: str) -> bytes:
         if path not in self._contents:
             with open(f"{self.root}/{path}", "rb") as file:  # noqa: PTH123 - Path doubles the time.
-                data = take(file, MAX_FILE_BYTES)
+                data = read_prefix(file, MAX_FILE_BYTES)
             if too := excess(data):
                 raise InputError(f"{path}: {too}", "split it, or move it out of the bank")
             markup.require_readable(data, path)
@@ -172,7 +178,7 @@ def _stated_default_branch(root: Path) -> str | None:
     """Read without `Config`, which is slow to import. `wfm check` reports a broken file."""
     if not (root / CONFIG_PATH).is_file():
         return None
-    from wfm.yaml_parser import glance
+    from wfm.yaml_parser import read_top_level
 
-    stated = glance(f"{root}/{CONFIG_PATH}").get("default_branch")
+    stated = read_top_level(f"{root}/{CONFIG_PATH}").get("default_branch")
     return str(stated).strip() if isinstance(stated, str | int) else None

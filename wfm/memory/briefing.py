@@ -13,11 +13,10 @@ from functools import cached_property
 from pathlib import Path
 
 from wfm import cache, symlinks
-from wfm.cache import Shelf
-from wfm.files import load_cached, save_cached
+from wfm.cache import OutputCache
+from wfm.files import load_state, save_state
 from wfm.git import history
 from wfm.git import repo as glance
-from wfm.inputs import decode
 from wfm.memory import failures, ignored, markup
 from wfm.memory.bank import MAX_FILE_BYTES, Bank
 from wfm.memory.documents import bullets, documents, line
@@ -30,8 +29,9 @@ from wfm.memory.staleness.stale import Stale, consulted_paths
 from wfm.memory.task_log import Task, open_tasks
 from wfm.memory.work import recorded_heads, uncommitted_work, unsaved_files, work_since
 from wfm.paths import CORE_FILES, SESSIONS_PATH
+from wfm.readers import decode
 from wfm.runs import index
-from wfm.text import UNSAFE, count, some
+from wfm.text import UNSAFE_CHARACTERS, count, join_first
 
 # MERGED memory.briefing.budget: Chooses the pieces of a briefing that fit its budget, and lays them
 # out. It does no I/O.
@@ -76,7 +76,7 @@ def fit(
     if omitted:
         text += f"\n\n{_LEFT_OUT}"
         text += _names(omitted, budget - size(text) - 1)
-    return UNSAFE.sub("?", text) + "\n", omitted
+    return UNSAFE_CHARACTERS.sub("?", text) + "\n", omitted
 
 
 def _choose(pieces: Sequence[Piece], room: int) -> set[int]:
@@ -263,14 +263,14 @@ class _Briefer:
     def commits_to_bank(self) -> list[history.CommitSummary]:
         """A young bank has too few to end git's walk, so where they begin is noted."""
         bank, file = self.bank, self.bank.cache / "before-the-bank.json"
-        floor = load_cached(file).get(edition := stamps.edition(bank), [])
+        floor = load_state(file).get(edition := stamps.edition(bank), [])
         found = history.recent_commits(
             bank.checkout, limit=_COMMITS, after=floor, paths=bank.directories
         )
         if len(found) == _COMMITS and floor:
-            save_cached(file, {})
+            save_state(file, {})
         elif 0 < len(found) < _COMMITS and not floor:
-            save_cached(file, {edition: [f"{found[-1].id}^"]})
+            save_state(file, {edition: [f"{found[-1].id}^"]})
         return found
 
     @cached_property
@@ -295,7 +295,7 @@ class _Briefer:
     def open_runs(self) -> Iterator[Piece]:
         rows = [
             f"{run.describe()} ({line(run.request, 80)}): `wfm {run.next_command}`"
-            for run in index.open_runs(self.bank.root)
+            for run in index.open_runs_in(self.bank.root)
         ]
         yield from _list("Open runs", rows, 255)
 
@@ -374,11 +374,13 @@ class _Briefer:
             heading = f"{count(len(work.commits), 'commit')}:"
             yield Piece(part, f"{heading}\n{work.commit_list(_LISTED)}", 130)
             files = sorted({path for commit in work.commits for path in commit.files})
-            yield Piece(part, f"They changed: {line(some(files, _LISTED))}", 85)
+            yield Piece(part, f"They changed: {line(join_first(files, _LISTED))}", 85)
         if edited := uncommitted_work(self.bank):
-            yield Piece(part, f"Uncommitted: {line(some(edited, _LISTED))}", 115)
+            yield Piece(part, f"Uncommitted: {line(join_first(edited, _LISTED))}", 115)
         if unsaved := [path for path in unsaved_files(self.bank) if not self._is_sealed(path)]:
-            yield Piece(part, f"Unsaved, for `wfm save`: {line(some(unsaved, 2 * _LISTED))}", 110)
+            yield Piece(
+                part, f"Unsaved, for `wfm save`: {line(join_first(unsaved, 2 * _LISTED))}", 110
+            )
 
     def _is_sealed(self, path: str) -> bool:
         """A run that is over and committed may not change. That is for `wfm check` to report."""
@@ -418,7 +420,7 @@ def _stale_lines(briefer: _Briefer, stale: Sequence[Stale]) -> list[str]:
     ):
         if found.path not in briefer.outdated:
             by_note.setdefault(found.path, []).append(found.describe())
-    return [f"{path}: {some(fates, 3)}" for path, fates in by_note.items()]
+    return [f"{path}: {join_first(fates, 3)}" for path, fates in by_note.items()]
 
 
 def _clinerules(bank: Bank) -> Iterator[tuple[str, str]]:
@@ -445,20 +447,22 @@ def _clinerules(bank: Bank) -> Iterator[tuple[str, str]]:
 # run, so a warm briefing takes little longer in a bank of ten times the size.
 
 
-def shelf_for(bank: Bank, budget: int) -> Shelf:
+def shelf_for(bank: Bank, budget: int) -> OutputCache:
     checkout, root = bank.checkout, bank.root
     with ThreadPoolExecutor(2) as beside:
         edited = beside.submit(glance.edited, checkout, outside=[*bank.directories, SESSIONS_PATH])
         untracked = beside.submit(glance.untracked, checkout, outside=SESSIONS_PATH)
-        shelf = Shelf(checkout, "briefing")
+        shelf = OutputCache(checkout, "briefing")
         # git may be ignoring the rules.
         rules = [top.resolve() for top in root.iterdir() if top.name.lower() == ".clinerules"]
-        stamped = cache.each([*rules, bank.cache / "accepted.json"])
+        stamped = cache.signatures([*rules, bank.cache / "accepted.json"])
         for folder in (*rules, *(root / directory for directory in bank.directories)):
-            stamped += cache.within(folder)
+            stamped += cache.tree_signatures(folder)
     uncommitted = [*(row[3:] for row in edited.result()), *untracked.result()]
     seen = bank.location.prefixes
-    stamped += cache.each(f"{root}/{path}" for path in uncommitted if not path.startswith(seen))
+    stamped += cache.signatures(
+        f"{root}/{path}" for path in uncommitted if not path.startswith(seen)
+    )
     facts = [budget, checkout.default_branch, edited.result(), uncommitted, ignored.dangers(bank)]
     shelf.depend_on(facts, stamped)
     return shelf

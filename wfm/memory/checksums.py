@@ -9,7 +9,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Mapping
 
-from wfm.files import load_cached, save_cached
+from wfm.files import load_state, save_state
 from wfm.memory import markup
 from wfm.memory.bank import Bank
 from wfm.text import with_lf
@@ -53,9 +53,9 @@ def table(sums: Mapping[str, str]) -> str:
 
 
 def accepted(bank: Bank) -> dict[str, str]:
-    return load_cached(bank.cache / "accepted.json")
+    return load_state(bank.cache / "accepted.json")
 
 
 def accept(bank: Bank, paths: Iterable[str]) -> None:
     if sums := {path: current(bank, path) for path in paths}:
-        save_cached(bank.cache / "accepted.json", accepted(bank) | sums, needs_room=True)
+        save_state(bank.cache / "accepted.json", accepted(bank) | sums, needs_room=True)

@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from wfm.errors import InputError
-from wfm.inputs import decode
 from wfm.memory import markup
 from wfm.memory.bank import Bank
+from wfm.readers import decode
 from wfm.redaction.redact import MASK, TOKEN_SHAPES, KnownValues, Redactor
 from wfm.text import one_line, slug
 

@@ -9,13 +9,12 @@ import os
 from pathlib import Path
 
 from wfm import user_dirs
-from wfm.bank_location import core_name
 from wfm.files import write_disposable
 from wfm.memory.bank import Bank
 from wfm.memory.documents import today
 from wfm.memory.work import is_saved_by_wfm
-from wfm.paths import ATTRIBUTES, META_PATH
-from wfm.text import count, some
+from wfm.paths import ATTRIBUTES, META_PATH, core_name
+from wfm.text import count, join_first
 
 _LISTED = 8
 
@@ -34,7 +33,7 @@ def warnings(bank: Bank) -> list[str]:
         by_rule.setdefault(rule, []).append(path)
     kept_out = (
         f"the rule {rule} makes git ignore {count(len(paths), 'file')}, which `wfm save` leaves "
-        f"out and no clone gets: {some(paths, _LISTED)}; to share them, change that rule"
+        f"out and no clone gets: {join_first(paths, _LISTED)}; to share them, change that rule"
         for rule, paths in by_rule.items()
     )
     return [*kept_out, *dangers(bank)]

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
-from wfm import inputs, symlinks
+from wfm import readers, symlinks
 from wfm.checks.detect import detect_lint_command, detect_test_command
 from wfm.checks.untracked import likely_work
 from wfm.errors import InputError
@@ -128,7 +128,7 @@ class Project:
 
     def _read(self, path: str) -> str:
         file = self.bank.root / path
-        if not (inputs.is_readable(file) and symlinks.may_read(self.bank.root, path)):
+        if not (readers.is_readable(file) and symlinks.may_read(self.bank.root, path)):
             return ""
         with file.open(encoding="utf-8-sig", errors="replace") as opened:
             return opened.read(2**18)

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
-from wfm import versions
+from wfm import version
 from wfm.errors import InputError
 
 Damage = Literal["emptied", "conflict", "binary"]
@@ -40,7 +40,7 @@ def in_code(lines: Iterable[str]) -> Iterator[bool]:
 
 def header_line(kind: str, **facts: Any) -> str:
     # Escaped, so that no value can close the comment.
-    text = json.dumps({"format": versions.FORMAT, "kind": kind, **facts}).replace(">", "\\u003e")
+    text = json.dumps({"format": version.FORMAT, "kind": kind, **facts}).replace(">", "\\u003e")
     return f"<!-- wfm {text} -->"
 
 
@@ -56,14 +56,14 @@ def header(text: str, path: str) -> dict[str, Any]:
         raise InputError(
             f"{place}: wfm's header is damaged", f"`wfm memory restore {path}`"
         ) from None
-    versions.require_readable(stated, place)
+    version.require_readable(stated, place)
     return dict(facts)
 
 
 def require_readable(data: bytes, path: str) -> None:
     """Of the header and of the block, without parsing either."""
     for stated in _FORMAT.finditer(data):
-        versions.require_readable(stated[1].decode(), path)
+        version.require_readable(stated[1].decode(), path)
 
 
 def block(data: bytes) -> bytes | None:
@@ -81,7 +81,7 @@ def with_block(data: bytes, content: str, *, rescue: bool = True) -> bytes:
     """`data` with wfm's block set to `content`. Lines that someone wrote in it move below it."""
     newline = b"\r\n" if b"\r\n" in data else b"\n"
     body = content.strip().encode(errors="surrogateescape")
-    lines = [_BEGIN, *body.split(b"\n"), b"%s format %d -->" % (_seal(body), versions.FORMAT), _END]
+    lines = [_BEGIN, *body.split(b"\n"), b"%s format %d -->" % (_seal(body), version.FORMAT), _END]
     if not (match := _BLOCK.search(data)):
         gap = b"" if not data else newline if data.endswith(b"\n") else 2 * newline
         return data + gap + newline.join(lines) + newline

@@ -4,7 +4,7 @@ from wfm.memory import checksums, integrity, markup, scaffold
 from wfm.memory.bank import Bank
 from wfm.memory.documents import bullets, create, today
 from wfm.memory.integrity import Problem
-from wfm.text import some
+from wfm.text import join_first
 
 
 def reconcile(bank: Bank) -> tuple[list[str], list[Problem]]:
@@ -20,7 +20,7 @@ def reconcile(bank: Bank) -> tuple[list[str], list[Problem]]:
     edited = [problem.path for problem in found if problem.kind == "changed"]
     bank.written.update(edited)
     edited = [path for path in edited if path not in bank.ignored]  # The log is committed.
-    repairs = [f"Accepted changes made outside wfm: {some(edited, 20)}."] if edited else []
+    repairs = [f"Accepted changes made outside wfm: {join_first(edited, 20)}."] if edited else []
     remaining = []
     for problem in found:
         if problem.kind == "changed":
@@ -30,7 +30,7 @@ def reconcile(bank: Bank) -> tuple[list[str], list[Problem]]:
         else:
             remaining.append(problem)
     if created := scaffold.scaffold(bank):
-        repairs.append(f"Created what was missing: {some(created, 8)}.")
+        repairs.append(f"Created what was missing: {join_first(created, 8)}.")
     if repairs:
         name = f"sessions/repair_{today()}_{{id}}.md"
         create(bank, "repair", name, f"Repairs, {today()}", bullets(repairs))

@@ -20,7 +20,7 @@ from wfm.memory.integrity import Problem
 from wfm.memory.work import unsaved_files
 from wfm.paths import ATTRIBUTES, META_PATH
 from wfm.runs import index
-from wfm.text import some
+from wfm.text import join_first
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def save(*, message: str = "chore(wfm): save memory", cwd: str | os.PathLike[str
     with lock_directory(git_dir):
         clean_up_killed_save(bank.checkout)
         _require_no_operation(bank)
-        with index.at_rest(bank.root, _to_save(bank)) as files:
+        with index.lock_idle_paths(bank.root, _to_save(bank)) as files:
             commit = commit_only(bank.checkout, files, message) if files else None
     return Saved(bank.home, commit, files, ignored.warnings(bank))
 
@@ -100,7 +100,7 @@ def _require_no_operation(bank: Bank) -> None:
     edited = [path for path in bank.files if status.get(path, "").endswith("M")]
     with contextlib.suppress(OSError):
         if copies := [str(_back_up(bank, path)) for path in edited]:
-            hint += f". An abort may undo your edits of the memory; copies: {some(copies, 5)}"
+            hint += f". An abort may undo your edits of the memory; copies: {join_first(copies, 5)}"
     raise WfmError(f"nothing was saved: git is in the middle of {operation.name}", hint)
 
 

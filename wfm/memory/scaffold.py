@@ -11,7 +11,7 @@ from wfm.memory.bank import Bank
 from wfm.memory.documents import bullets, create
 from wfm.memory.work import Work, trunk
 from wfm.paths import CORE_FILES
-from wfm.user_dirs import packaged
+from wfm.user_dirs import data_directory
 
 if TYPE_CHECKING:
     from wfm.memory.init import Project
@@ -92,4 +92,4 @@ def _begin_history(bank: Bank, project: "Project", adopted: int) -> None:
 
 
 def _template(name: str, facts: Mapping[str, str]) -> str:
-    return Template((packaged(".cline-template") / name).read_text("utf-8")).substitute(facts)
+    return Template((data_directory(".cline-template") / name).read_text("utf-8")).substitute(facts)

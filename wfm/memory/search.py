@@ -18,8 +18,8 @@ from wfm.errors import WfmError
 from wfm.extras.embeddings.download import usable_model
 from wfm.memory import markup
 from wfm.memory.bank import Bank
-from wfm.text import well_formed
-from wfm.user_dirs import packaged
+from wfm.text import replace_surrogates
+from wfm.user_dirs import data_directory
 
 # MERGED memory.ranking.database: Disposable SQLite files. Whatever is wrong with one only costs
 # time.
@@ -116,7 +116,7 @@ class Note:
         if not title and lines and (heading := _HEADING.match(lines[0])):
             title, lines = heading[1], lines[1:]
         prose = (_plain(line) for line in lines if not _FENCE.fullmatch(line))
-        name = well_formed(path.rpartition("/")[2].rpartition(".")[0])
+        name = replace_surrogates(path.rpartition("/")[2].rpartition(".")[0])
         values = " ".join(filter(None, fields.values()))
         return cls(name, title, values, [line for line in prose if not _RULE.fullmatch(line)])
 
@@ -134,7 +134,9 @@ class Note:
 @functools.cache
 def _template_questions() -> re.Pattern[str]:
     """What a new bank asks of its reader is nothing that it knows."""
-    templates = (file.read_text("utf-8") for file in packaged(".cline-template").rglob("*.md"))
+    templates = (
+        file.read_text("utf-8") for file in data_directory(".cline-template").rglob("*.md")
+    )
     asked = (comment for text in templates for comment in re.findall(r"<!--.*?-->", text))
     return re.compile("|".join(map(re.escape, asked)))
 

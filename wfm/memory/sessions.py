@@ -25,7 +25,7 @@ from wfm.memory.integrity import Problem
 from wfm.memory.scaffold import ensure_bank
 from wfm.memory.staleness.stale import Stale, find_stale
 from wfm.memory.work import SESSION, Checkpoint, Work, recorded_heads, trunk, work_since
-from wfm.text import Strings, count, listed
+from wfm.text import Strings, as_tuple, count
 
 DEFAULT_BUDGET = 9000
 MIN_BUDGET = 200
@@ -96,7 +96,7 @@ def session_end(
     with summaries.editing(cwd) as bank:
         start = Checkpoint.load(bank, SESSION)
         # From the origin: commits left on another branch, or made between sessions, count too.
-        since, steps = start and replace(start, head=start.origin), bullets(listed(next_steps))
+        since, steps = start and replace(start, head=start.origin), bullets(as_tuple(next_steps))
         recorded = _recorded_by_a_killed_command(bank, line(summary), steps, line(focus))
         recorded = recorded or _wrap_up(bank, since, summary, steps, focus)
         edited = [problem.path for problem in integrity.problems(bank) if problem.kind == "changed"]
@@ -120,7 +120,7 @@ def set_focus(
     required(focus, "the focus")
     with summaries.editing(cwd) as bank:
         ensure_bank(bank)
-        body = sections(focus=line(focus), next_steps=bullets(listed(next_steps)))
+        body = sections(focus=line(focus), next_steps=bullets(as_tuple(next_steps)))
         # No head: it accounts for no commit.
         return Recorded(_record(bank, "focus", body, head=None).path)
 

@@ -8,7 +8,7 @@ import contextlib
 import os
 from collections.abc import Collection, Iterator
 
-from wfm.files import clear_partial_files, load_cached, save_cached
+from wfm.files import clear_partial_files, load_state, save_state
 from wfm.git import history
 from wfm.git.merge import merge_text
 from wfm.git.repo import in_progress
@@ -26,14 +26,14 @@ from wfm.memory.handover import RECENT_TASKS, Handover
 def noting(bank: Bank) -> Iterator[None]:
     """Note each write before it is made, and forget them all when the edit is complete."""
     file = bank.cache / "unfinished.json"
-    noted = load_cached(file)
+    noted = load_state(file)
     if noted:
         _take_over(bank, noted)
 
     def note(path: str, data: bytes) -> None:
         # The last but one too, as the write that is noted may never be made.
         noted[path] = [*noted.get(path, ())[-1:], checksums.checksum(data)]
-        save_cached(file, noted, needs_room=True)
+        save_state(file, noted, needs_room=True)
 
     bank.before_writing = note
     yield
@@ -91,7 +91,7 @@ def take_back(bank: Bank) -> None:
     branch = bank.checkout.branch
     if branch is None or bank.checkout.on_default_branch:
         return
-    last = load_cached(bank.cache / _REWRITTEN_ON)
+    last = load_state(bank.cache / _REWRITTEN_ON)
     if last.get("branch", branch) == branch:
         return
     fork = history.fork_point(bank.checkout, str(last["branch"])) or "HEAD"
@@ -106,7 +106,7 @@ def take_back(bank: Bank) -> None:
             bank.write(path, before)
     checksums.accept(bank, bank.written)
     bank.written.clear()
-    save_cached(bank.cache / _REWRITTEN_ON, {})
+    save_state(bank.cache / _REWRITTEN_ON, {})
 
 
 def refresh(bank: Bank, *, written: Collection[str] = (), anywhere: bool = False) -> None:
@@ -138,7 +138,7 @@ def refresh(bank: Bank, *, written: Collection[str] = (), anywhere: bool = False
         )
         blocks = (markup.block(bank.read(p)) for p in summary_files(bank) if p in bank.files)
         sealed = [checksums.checksum(block) for block in blocks if block]
-        save_cached(bank.cache / _REWRITTEN_ON, {"branch": bank.checkout.branch, "blocks": sealed})
+        save_state(bank.cache / _REWRITTEN_ON, {"branch": bank.checkout.branch, "blocks": sealed})
     ignored.keep_copies(bank)
     bank.written.clear()
 

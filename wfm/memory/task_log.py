@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from wfm import inputs
+from wfm import readers
 from wfm.errors import InputError
 from wfm.git import history, objects
 from wfm.git.history import is_ancestor
@@ -25,7 +25,7 @@ from wfm.memory.documents import (
 from wfm.memory.handover import context_stamp
 from wfm.memory.work import Checkpoint, Work
 from wfm.redaction.redact import Redactor
-from wfm.text import nearest
+from wfm.text import did_you_mean
 
 # MERGED memory.score: The 23-point score of a task. Whoever did the work names what applies, and
 # wfm adds it up.
@@ -83,7 +83,7 @@ def _look_up(given: Iterable[str], table: Mapping[str, int], what: str) -> dict[
         re.sub(r"[ _]+", "-", name.strip().lower()) for item in given for name in item.split(",")
     }
     for name in sorted(names - table.keys() - {""}):
-        raise InputError(f'"{name}" is no {what}', nearest(name, table))
+        raise InputError(f'"{name}" is no {what}', did_you_mean(name, table))
     return {name: points for name, points in table.items() if name in names}
 
 
@@ -260,7 +260,7 @@ def _came_along(bank: Bank, task: Task) -> bool:
 
 
 def _editable(bank: Bank, task: Task) -> str:
-    text = inputs.decode(bank.read(task.path), "surrogateescape")
+    text = readers.decode(bank.read(task.path), "surrogateescape")
     return markup.HEADER.sub("", text, count=1).rstrip() + "\n"
 
 

@@ -12,7 +12,7 @@ from wfm.memory.notes import Memory, related
 from wfm.memory.scaffold import ensure_bank
 from wfm.memory.task_log import UNSCORED, Score
 from wfm.memory.work import SESSION, Checkpoint, trunk, work_since
-from wfm.text import Strings, listed
+from wfm.text import Strings, as_tuple
 
 _RELATED = 3
 
@@ -64,7 +64,7 @@ def begin_task(
         ensure_bank(bank)
         here = bank.checkout.branch or ""
         others = [task for task in task_log.open_tasks(bank) if task.fact("branch") == here]
-        facts |= {"goal": goal, "criteria": listed(criteria), "plan": listed(plan)}
+        facts |= {"goal": goal, "criteria": as_tuple(criteria), "plan": as_tuple(plan)}
         begun = (log for log in others if _is_same(bank, log, title, facts.get("run", "")))
         task = next(begun, None) or task_log.begin(bank, title, **facts)
         Checkpoint.take(bank, is_open=True).save(bank, task.id)
@@ -109,7 +109,7 @@ def task_done(
     cwd: str | os.PathLike[str] = ".",
 ) -> FinishedTask:
     """Close the open task's log. Its files and commits come from git."""
-    score = Score.of(listed(rewards), listed(penalties))
+    score = Score.of(as_tuple(rewards), as_tuple(penalties))
     fields = {
         "Implementation": summary,
         "Challenges": challenges,
@@ -139,7 +139,7 @@ def close_task(
         work = work_since(
             bank, [head, *trunk(bank)], start, only_own=start is not None, or_merged=True
         )
-        steps = listed(next_steps)
+        steps = as_tuple(next_steps)
         if closed:
             failed = failed or (
                 closed.fact("status") == "failed" and fields.get("Score") == UNSCORED

@@ -9,14 +9,13 @@ from dataclasses import asdict, dataclass, field, replace
 
 from wfm.checks.artifacts import is_in_artifact_folder
 from wfm.checks.untracked import likely_work
-from wfm.files import load_cached, save_cached
+from wfm.files import PARTIAL, load_state, save_state
 from wfm.git import history
 from wfm.git.history import CommitSummary
 from wfm.memory.bank import Bank
 from wfm.memory.documents import Document, line, now
 from wfm.paths import ATTRIBUTES, META_PATH, is_code
-from wfm.tempfiles import PARTIAL
-from wfm.text import some
+from wfm.text import join_first
 
 SESSION = "session"
 """The name of the work tree's own checkpoint. A session may cross branches."""
@@ -46,7 +45,7 @@ class Work:
         return " ".join(f"{commit.key} {commit.loose_key}" for commit in self.commits)
 
     def file_list(self) -> str:
-        return some([f"`{line(path)}`" for path in self.files], _LISTED) or "none"
+        return join_first([f"`{line(path)}`" for path in self.files], _LISTED) or "none"
 
     def commit_list(self, limit: int = _LISTED) -> str:
         rows = [f"- {commit.id[:8]} {line(commit.subject, 100)}" for commit in self.commits[:limit]]
@@ -81,7 +80,7 @@ class Checkpoint:
 
     @classmethod
     def load(cls, bank: Bank, name: str) -> "Checkpoint | None":
-        saved = load_cached(bank.cache / _file_name(name))
+        saved = load_state(bank.cache / _file_name(name))
         return cls(**saved) if saved.keys() == cls.__dataclass_fields__.keys() else None
 
     @classmethod
@@ -92,7 +91,7 @@ class Checkpoint:
         replace(old, uncommitted=old.uncommitted | logged).save(bank, SESSION)
 
     def save(self, bank: Bank, name: str) -> None:
-        save_cached(bank.cache / _file_name(name), asdict(self))
+        save_state(bank.cache / _file_name(name), asdict(self))
 
 
 def is_work(bank: Bank, path: str) -> bool:

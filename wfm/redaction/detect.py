@@ -8,8 +8,8 @@ from wfm.redaction.redact import (
     TOKEN_SHAPES,
     KnownValues,
     Redactor,
+    mask_spans,
     random_words,
-    replaced,
     unusual_words,
 )
 
@@ -57,10 +57,10 @@ def secret_lines(data: bytes, known: KnownValues | None = None) -> list[int]:
     return sorted({text.count("\n", 0, start) + 1 for start, _ in _spans(text, known)})
 
 
-def masked(data: bytes, known: KnownValues | None = None) -> bytes:
+def mask_secrets(data: bytes, known: KnownValues | None = None) -> bytes:
     """Every other byte stays, and JSON stays JSON."""
     text = data.decode(errors="surrogateescape")
-    return replaced(text, _spans(text, known)).encode(errors="surrogateescape")
+    return mask_spans(text, _spans(text, known)).encode(errors="surrogateescape")
 
 
 def _blanked(text: str) -> str:

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from wfm import globs, inputs
+from wfm import globs, readers
 from wfm.git import submodules, untracked
 from wfm.git.command import ask_git
 from wfm.paths import CONFIG_PATH
@@ -31,7 +31,7 @@ _MAX_OTHER_BYTES = 2**16
 """A larger file is an env file only if its name says so."""
 
 
-def of_checkout(root: Path) -> Iterator[Variable]:
+def checkout_variables(root: Path) -> Iterator[Variable]:
     """Those of `root`, and of the checkout that it is a work tree of."""
     for tree in dict.fromkeys([root, *_other_checkouts(root)]):
         folders = ("", *(f"{path}/" for path in submodules.checked_out(tree)))
@@ -54,7 +54,7 @@ def read(file: Path) -> list[Variable]:
         is_named = bool(_SURE_NAME.search(file.name))
         if not is_named and file.stat().st_size > _MAX_OTHER_BYTES:
             return []
-        data = inputs.read_file(file, file.name)
+        data = readers.read_file(file, file.name)
     except OSError:
         return []
     return parse(data, lenient=is_named or bool(_NAME.search(file.name)))
@@ -66,7 +66,7 @@ def parse(data: bytes, *, lenient: bool = False) -> list[Variable]:
     Unless `lenient`, text that is not mostly assignments has none.
     """
     is_utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-    text = inputs.decode(data.decode("utf-16", "replace").encode() if is_utf16 else data)
+    text = readers.decode(data.decode("utf-16", "replace").encode() if is_utf16 else data)
     if "\0" in text:
         return []
     # Node's and Ruby's loaders also read `KEY: value`. In other files that is YAML or prose.
@@ -125,11 +125,11 @@ def _other_checkouts(root: Path) -> list[Path]:
 def _copy_patterns(root: Path) -> list[str]:
     """Read without `Config`, which is slow to import. `wfm check` reports a broken file."""
     try:
-        if b"copy" not in inputs.take_file(root / CONFIG_PATH, inputs.MIB).lower():
+        if b"copy" not in readers.read_file_prefix(root / CONFIG_PATH, readers.MIB).lower():
             return []
     except OSError:
         return []
-    from wfm.yaml_parser import glance
+    from wfm.yaml_parser import read_top_level
 
-    stated = glance(str(root / CONFIG_PATH)).get("copy")
+    stated = read_top_level(str(root / CONFIG_PATH)).get("copy")
     return [str(each) for each in (stated if isinstance(stated, list) else [stated]) if each]

@@ -73,7 +73,7 @@ class KnownValues:
             self._windows.update(part for part in _windows(word) if not _NAME_LIKE.fullmatch(part))
 
     def mask(self, text: str) -> str:
-        return replaced(text, self.spans(text)) if self else text
+        return mask_spans(text, self.spans(text)) if self else text
 
     def spans(self, text: str) -> Iterator[Span]:
         for form, at in _anchored(text, self._starts):
@@ -90,7 +90,7 @@ class KnownValues:
                 yield word.span()
 
 
-def replaced(text: str, spans: Iterable[Span]) -> str:
+def mask_spans(text: str, spans: Iterable[Span]) -> str:
     """With one mask for each group of spans that overlap."""
     parts, done = [], 0
     for start, end in sorted(spans):
@@ -184,7 +184,7 @@ _LABELLED_SECRET = re.compile(
 )
 
 
-def without_tokens(text: str) -> str:
+def mask_tokens(text: str) -> str:
     """For text that is kept whole, such as an agent's answer."""
     for name in FORGE_TOKENS:  # Gitea's have no shape to be known by.
         if len(token := os.environ.get(name, "").strip()) >= _SHORTEST_SECRET:
@@ -237,7 +237,7 @@ class Redactor:
 
     def mask(self, text: str) -> str:
         """For text that is kept whole, such as an agent's answer or a note."""
-        return without_tokens(self._secrets.mask(text))
+        return mask_tokens(self._secrets.mask(text))
 
     def mask_every_value(self, text: str) -> str:
         """For the few lines of output that go into a record."""
@@ -271,7 +271,9 @@ class Redactor:
 
     @cached_property
     def _variables(self) -> list[Variable]:
-        found = [variable for root in self._checkouts for variable in env_files.of_checkout(root)]
+        found = [
+            variable for root in self._checkouts for variable in env_files.checkout_variables(root)
+        ]
         # What a tracked `.env` holds is public, but should not spread if it is a secret.
         tracked = (each for root in self._checkouts for each in env_files.read(root / ".env"))
         return [*self._learnt, *found, *(v for v in tracked if _NAME_OF_A_SECRET.search(v[0]))]

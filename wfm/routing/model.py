@@ -125,7 +125,7 @@ def _unit(text: Features) -> Features:
 NOTHING = ""
 """The label of requests that no workflow fits."""
 
-BUILT_IN = user_dirs.packaged("workflows")
+BUILT_IN = user_dirs.data_directory("workflows")
 
 
 @dataclass(frozen=True)
@@ -179,11 +179,11 @@ def load(root: Path, cache: Path, trainings: Path | None = None) -> Knowledge:
     settings = [root / CONFIG_PATH, *(root / REQUESTS_PATH).glob("correction-*")]
     key = _fingerprint([*_taught_by(root), *settings])
     with contextlib.suppress(KeyError, TypeError, AttributeError):
-        return Knowledge.of(files.load_cached(cache)[key])
+        return Knowledge.of(files.load_state(cache)[key])
     # Slow to import.
 
     document = study(root, trainings or cache.parent)
-    files.save_cached(cache, {key: document})
+    files.save_state(cache, {key: document})
     return Knowledge.of(document)
 
 
@@ -260,7 +260,7 @@ def _trained(texts: dict[str, list[str]], rules: Rules, trainings: Path) -> Weig
     key = hashlib.sha256(ascii(taught).encode()).hexdigest()
     # Sixteen files at most, so nothing needs to clear them.
     shared = trainings / f"{key[0]}.json"
-    if isinstance(weights := files.load_cached(shared).get(key), dict):
+    if isinstance(weights := files.load_state(shared).get(key), dict):
         return weights
     weights = train(
         {
@@ -268,7 +268,7 @@ def _trained(texts: dict[str, list[str]], rules: Rules, trainings: Path) -> Weig
             for label, some in texts.items()
         }
     )
-    files.save_cached(shared, {key: weights})
+    files.save_state(shared, {key: weights})
     return weights
 
 

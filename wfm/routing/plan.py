@@ -14,7 +14,7 @@ from wfm.errors import InputError
 from wfm.git.repo import Repo
 from wfm.routing import router
 from wfm.routing.result import Route, Step
-from wfm.text import Strings, listed, nearest, some
+from wfm.text import Strings, as_tuple, did_you_mean, join_first
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.model import Expectations, Workflow, canonical
 
@@ -88,7 +88,7 @@ def _headline(part: Part) -> str:
         [
             part.workflow,
             f" ({how})" if how else "",
-            f" on {some(part.scope, 5)}" if part.scope else "",
+            f" on {join_first(part.scope, 5)}" if part.scope else "",
             f": {part.produces}",
             f"; {usual}" if usual else "",
         ]
@@ -228,13 +228,13 @@ def plan_for(
     workflow that has it, or as `WORKFLOW.NAME` to one. With `check_in` it waits between stages.
     """
     checkout = Repo.discover(cwd)
-    route = _route(request, listed(workflows), cwd)
-    if not (steps := _kept(route, listed(only))):
+    route = _route(request, as_tuple(workflows), cwd)
+    if not (steps := _kept(route, as_tuple(only))):
         return WorkflowPlan(route)
     catalog = Catalog(checkout.root)
     defined = {name: catalog.load(name).workflow for name in steps}
     given = _distributed(inputs or {}, defined)
-    paths = [_from_root(path, checkout.root, cwd) for path in listed(scope)]
+    paths = [_from_root(path, checkout.root, cwd) for path in as_tuple(scope)]
     stages: list[list[Part]] = []
     for names in _stages(route, steps, sequential=sequential):
         earlier = [defined[part.workflow] for stage in stages for part in stage]
@@ -264,7 +264,9 @@ def _kept(route: Route, only: Sequence[str]) -> dict[str, Step]:
     wanted = list(map(canonical, only))
     for name in wanted:
         if name not in route.workflows:
-            raise InputError(f'"{name}" is no part of the plan', nearest(name, route.workflows))
+            raise InputError(
+                f'"{name}" is no part of the plan', did_you_mean(name, route.workflows)
+            )
     return {step.workflow: step for step in route.steps if not wanted or step.workflow in wanted}
 
 
@@ -284,7 +286,7 @@ def _distributed(
         among = [name for name in defined if canonical(owner) in (name, "")]
         if not (takers := [name for name in among if key in defined[name].inputs]):
             known = [f"{name}.{each}" for name in defined for each in defined[name].inputs]
-            hint = nearest(f"{owner or next(iter(defined))}.{key}", known)
+            hint = did_you_mean(f"{owner or next(iter(defined))}.{key}", known)
             raise InputError(f'--set: the plan has no input "{typed}"', hint)
         for name in takers:
             given[name][key] = value

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 from wfm import files, symlinks, user_dirs
 from wfm.errors import InputError
 from wfm.files import write_atomically
+from wfm.models import Record
 from wfm.paths import REQUESTS_PATH
-from wfm.records import Record
 from wfm.redaction.redact import Redactor
 
 # MERGED store.request_journal: The requests that `wfm route` found nothing for. It may write no
@@ -44,12 +44,12 @@ def forget(root: Path, masked_request: str) -> None:
 
 
 def read(root: Path) -> list[dict[str, Any]]:
-    entries = files.load_cached(file(root)).get("unrouted")
+    entries = files.load_state(file(root)).get("unrouted")
     return [e for e in entries if isinstance(e, dict)] if isinstance(entries, list) else []
 
 
 def _save(root: Path, entries: list[dict[str, Any]]) -> None:
-    files.save_cached(file(root), {"unrouted": entries})
+    files.save_state(file(root), {"unrouted": entries})
 
 
 def file(root: Path) -> Path:
@@ -115,7 +115,7 @@ def corrections(root: Path, warn: Warn = lambda message: None) -> list[Correctio
 
 
 def _write(root: Path, record: Unrouted | Correction) -> Path:
-    file = symlinks.direct(root, f"{REQUESTS_PATH}/{_PREFIXES[type(record)]}-{record.id}.json")
+    file = symlinks.writable(root, f"{REQUESTS_PATH}/{_PREFIXES[type(record)]}-{record.id}.json")
     try:
         write_atomically(file, record.encode())
     except OSError as error:
@@ -127,7 +127,7 @@ def _write(root: Path, record: Unrouted | Correction) -> Path:
 
 def _read(root: Path, kind: type[Kept], warn: Warn) -> list[Kept]:
     records = []
-    for file in symlinks.records(root, REQUESTS_PATH, f"{_PREFIXES[kind]}-*.json"):
+    for file in symlinks.regular_files(root, REQUESTS_PATH, f"{_PREFIXES[kind]}-*.json"):
         place = f"{REQUESTS_PATH}/{file.name}"
         try:
             records.append(kind.decode(file.read_bytes(), place))

@@ -16,7 +16,7 @@ from wfm.routing.corrections import Precedent
 from wfm.routing.intents import Intent, Verdict
 from wfm.routing.model import NOTHING, Knowledge, Known
 from wfm.routing.result import Alternative, Route, Step
-from wfm.text import Strings, listed, nearest, one_line
+from wfm.text import Strings, as_tuple, did_you_mean, one_line
 
 # MERGED manager.routing.paths: Which path a workflow will take for a request, by the workflow's own
 # expressions.
@@ -294,7 +294,7 @@ class _Project:
         checkout = Repo.discover(cwd)
         self.root = checkout.root
         cache = user_dirs.cache_directory(checkout.git_dir) / "routing.json"
-        self.knowledge = model.load(self.root, cache, user_dirs.training_directory())
+        self.knowledge = model.load(self.root, cache, user_dirs.routing_directory())
         self._files = checkout.files()
         self._here = Path(os.path.relpath(Path(cwd).resolve(), self.root)).as_posix()
 
@@ -310,10 +310,10 @@ class _Project:
     def named(self, workflows: Strings) -> list[str]:
         from wfm.workflows.model import canonical
 
-        names = list(dict.fromkeys(map(canonical, listed(workflows))))
+        names = list(dict.fromkeys(map(canonical, as_tuple(workflows))))
         for name in names:
             if name not in self.knowledge.workflows:
                 broken = (n for n in self.knowledge.notices if n.startswith(f"{name} "))
                 what = next(broken, f'no workflow is called "{name}"')
-                raise InputError(what, nearest(name, self.knowledge.workflows))
+                raise InputError(what, did_you_mean(name, self.knowledge.workflows))
         return names

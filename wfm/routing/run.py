@@ -15,7 +15,7 @@ from wfm.routing.plan import FIXING, WorkflowPlan
 from wfm.routing.result import Command
 from wfm.runs import locations
 from wfm.runs.index import FINDINGS_FILE
-from wfm.text import count, some
+from wfm.text import count, join_first
 
 if TYPE_CHECKING:
     from wfm.findings.report import Report
@@ -100,7 +100,9 @@ def _sure(
     plan = plan_for(request, inputs=inputs, autonomy=autonomy, cwd=cwd)
     if plan.pin and plan.route.unsure:
         likely = [*plan.workflows, *(other.workflow for other in plan.route.alternatives)]
-        raise InputError("no workflow clearly fits the request", f"name one: {some(likely, 5)}")
+        raise InputError(
+            "no workflow clearly fits the request", f"name one: {join_first(likely, 5)}"
+        )
     return plan
 
 

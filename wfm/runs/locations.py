@@ -10,17 +10,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wfm import user_dirs
-from wfm.files import load_cached, save_cached, write_disposable
+from wfm.files import load_state, remove_tree, save_state, write_disposable
 from wfm.git import objects
 from wfm.git.repo import Repo
 from wfm.locks import is_locked
 from wfm.paths import SESSIONS_PATH
 from wfm.runs import index
-from wfm.runs.index import Standing
-from wfm.tempfiles import remove_tree
+from wfm.runs.index import RunSummary
 from wfm.user_dirs import RUN_GIT_DIR, is_run_git_dir
 
-IGNORED = "ignored"
+IGNORED_FOLDER = "ignored"
 """The folder beside a run's work tree to which an agent's ignored files are moved."""
 
 _BRANCH = re.compile(r"(?m)^(\w+) (wfm/\w+-(\d{4}-\d\d-\d\d_[0-9a-f]{8}))$")
@@ -28,13 +27,13 @@ _CHILD = re.compile(rb'"kind": "delegated".*"child": "([\w-]+)"')
 
 
 @dataclass(frozen=True)
-class Home:
+class RunLocation:
     run: str
     branch: str
     root: Path
 
     @classmethod
-    def of(cls, checkout: Repo, run: str, branch: str) -> "Home":
+    def of(cls, checkout: Repo, run: str, branch: str) -> "RunLocation":
         return _homes(checkout)(run, branch)
 
     @property
@@ -43,20 +42,20 @@ class Home:
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundRun:
     folder: Path
-    home: Home | None
+    home: RunLocation | None
     """`None` for a run of the checkout itself."""
 
 
-def _homes(checkout: Repo) -> Callable[[str, str], Home]:
+def _homes(checkout: Repo) -> Callable[[str, str], RunLocation]:
     """A work tree stays where it was made, even if this process cannot write to that cache."""
     git_dir = checkout.common_dir
     name, writable = git_dir.parent.name or "work", user_dirs.cache_directory(git_dir) / "runs"
     roots = _work_trees(checkout)
     if user_dirs.is_in_cache(checkout.root, git_dir):
         roots[checkout.root.parent.name] = checkout.root
-    return lambda run, branch: Home(run, branch, roots.get(run) or writable / run / name)
+    return lambda run, branch: RunLocation(run, branch, roots.get(run) or writable / run / name)
 
 
 def _work_trees(checkout: Repo) -> dict[str, Path]:
@@ -84,21 +83,21 @@ def delivery_file(root: Path) -> Path:
     return root.parent / "delivery.json"
 
 
-def archive(common_dir: Path, run: str) -> Path:
+def archive_folder(common_dir: Path, run: str) -> Path:
     """A lasting place, for what a run's work tree held and its branch does not."""
     return user_dirs.runs_directory(common_dir).with_name("kept") / run
 
 
-def branches(checkout: Repo) -> list[tuple[str, str, str]]:
+def run_branches(checkout: Repo) -> list[tuple[str, str, str]]:
     """The tip, the name and the run of each run's own branch."""
     listing = ("for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads/wfm")
     return _BRANCH.findall(checkout.git(*listing))
 
 
-def led(checkout: Repo) -> list[Home]:
+def headless_runs(checkout: Repo) -> list[RunLocation]:
     if is_run_git_dir(checkout.git_dir):
         return []  # There, no other run is meant.
-    listed, home_of = branches(checkout), _homes(checkout)
+    listed, home_of = run_branches(checkout), _homes(checkout)
     homes = list(_without_a_branch(checkout, {run for _, _, run in listed}))
     for tip, branch, run in listed:
         home = home_of(run, branch)
@@ -110,31 +109,33 @@ def led(checkout: Repo) -> list[Home]:
     return homes
 
 
-def find(checkout: Repo, name: str) -> Found | None:
-    own = [Found(folder, None) for folder in index.folders_named(checkout.root, name)]
-    others = [Found(f, h) for h in led(checkout) for f in index.folders_named(h.root, name)]
+def find(checkout: Repo, name: str) -> FoundRun | None:
+    own = [FoundRun(folder, None) for folder in index.folders_named(checkout.root, name)]
+    others = [
+        FoundRun(f, h) for h in headless_runs(checkout) for f in index.folders_named(h.root, name)
+    ]
     # A branch also has the runs that were committed before it began.
     leading = [found for found in others if found.home and found.home.run == found.folder.name]
     is_over = own and (own[0].folder / index.STATUS_FILE).exists()
     return next(iter(own if is_over else [*leading, *own, *others]), None)
 
 
-def open_runs(checkout: Repo) -> list[Standing]:
-    return _gathered(checkout, index.open_runs)
+def open_runs(checkout: Repo) -> list[RunSummary]:
+    return _gathered(checkout, index.open_runs_in)
 
 
-def all_runs(checkout: Repo, limit: int | None = None) -> list[Standing]:
-    return _gathered(checkout, lambda root: index.all_runs(root, limit))[:limit]
+def all_runs(checkout: Repo, limit: int | None = None) -> list[RunSummary]:
+    return _gathered(checkout, lambda root: index.runs_in(root, limit))[:limit]
 
 
-def latest(checkout: Repo) -> list[Standing]:
+def latest(checkout: Repo) -> list[RunSummary]:
     """The first is the newest run that no other started."""
-    return _gathered(checkout, index.latest)
+    return _gathered(checkout, index.latest_in)
 
 
-def _gathered(checkout: Repo, read: Callable[[Path], list[Standing]]) -> list[Standing]:
+def _gathered(checkout: Repo, read: Callable[[Path], list[RunSummary]]) -> list[RunSummary]:
     runs = {standing.run: standing for standing in read(checkout.root)}
-    for home in led(checkout):
+    for home in headless_runs(checkout):
         if (own := runs.get(home.run)) and own.is_over:
             continue
         runs.pop(home.run, None)
@@ -146,25 +147,25 @@ def _gathered(checkout: Repo, read: Callable[[Path], list[Standing]]) -> list[St
     return sorted(runs.values(), key=lambda standing: standing.began, reverse=True)
 
 
-def _without_a_branch(checkout: Repo, with_one: set[str]) -> Iterator[Home]:
+def _without_a_branch(checkout: Repo, with_one: set[str]) -> Iterator[RunLocation]:
     """git lets the user delete the branch of an open run. Its next commit makes it again."""
     for run, root in _work_trees(checkout).items():
         if run not in with_one:
             from wfm.git.branch_tree import BranchTree  # Hooks need not import it.
 
             if tree := BranchTree.at(root):
-                yield Home(run, tree.branch, root)
+                yield RunLocation(run, tree.branch, root)
 
 
-def _is_merged(checkout: Repo, home: Home) -> bool:
+def _is_merged(checkout: Repo, home: RunLocation) -> bool:
     """People keep thousands of such branches, and the checkout has all that they hold."""
     workflow = home.branch.removeprefix("wfm/").removesuffix(f"-{home.run}")
     return (checkout.root / SESSIONS_PATH / workflow / home.run / index.STATUS_FILE).exists()
 
 
-def _copy_records(checkout: Repo, home: Home, tip: str) -> bool:
+def _copy_records(checkout: Repo, home: RunLocation, tip: str) -> bool:
     stamp = home.root.parent / "copied.json"
-    if load_cached(stamp).get("tip") == tip and home.root.is_dir():
+    if load_state(stamp).get("tip") == tip and home.root.is_dir():
         return True
     if home.root.is_dir() and not stamp.exists():
         if is_locked(home.root.parent):
@@ -188,5 +189,5 @@ def _copy_records(checkout: Repo, home: Home, tip: str) -> bool:
                 pending += {child.decode() for child in _CHILD.findall(data)} - copied
     except OSError:  # An agent's sandbox may forbid the cache.
         return False
-    save_cached(stamp, {"tip": tip})
+    save_state(stamp, {"tip": tip})
     return True

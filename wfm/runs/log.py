@@ -16,10 +16,10 @@ from typing import Any
 
 from wfm import symlinks
 from wfm.errors import InputError
-from wfm.files import append, load_cached, write_atomically
+from wfm.files import append, load_state, write_atomically
+from wfm.models import Record
 from wfm.paths import LOCAL, SESSIONS_PATH
-from wfm.records import Record
-from wfm.runs.locations import Home
+from wfm.runs.locations import RunLocation
 
 
 class Event(Record):
@@ -105,31 +105,32 @@ def read_events(folder: Mapping[str, bytes], place: str) -> list[Event]:
 _FOLDER = "full"
 
 
-def file_name(event: Event) -> str:
+def full_data_name(event: Event) -> str:
     """Within the run's local folder."""
     return f"{_FOLDER}/{event.digest()[:16]}.json"
 
 
-def completed(folder: Path, events: Sequence[Event]) -> list[Event]:
+def with_full_data(folder: Path, events: Sequence[Event]) -> list[Event]:
     """`events`, each with its full data if that is here. Their digests are not the log's."""
     kept = {
-        f"{_FOLDER}/{f.name}": f for f in symlinks.records(folder, f"{LOCAL}/{_FOLDER}", "*.json")
+        f"{_FOLDER}/{f.name}": f
+        for f in symlinks.regular_files(folder, f"{LOCAL}/{_FOLDER}", "*.json")
     }
-    files = (kept.get(file_name(event)) if kept else None for event in events)
+    files = (kept.get(full_data_name(event)) if kept else None for event in events)
     return [
-        event.model_copy(update={"data": data}) if file and (data := load_cached(file)) else event
+        event.model_copy(update={"data": data}) if file and (data := load_state(file)) else event
         for event, file in zip(events, files, strict=True)
     ]
 
 
-def copy_out(home: Home) -> None:
+def keep_full_data(home: RunLocation) -> None:
     """Keep the data of a work tree's runs for the dashboard, as that tree is to be removed."""
     for folder in home.root.glob(f"{SESSIONS_PATH}/*/*/{LOCAL}/{_FOLDER}"):
         with contextlib.suppress(OSError):  # It is disposable.
-            target = folder_beside(home, folder.parent.parent.name) / LOCAL / _FOLDER
+            target = kept_folder(home, folder.parent.parent.name) / LOCAL / _FOLDER
             shutil.copytree(folder, target, dirs_exist_ok=True)
 
 
-def folder_beside(home: Home, run: str) -> Path:
+def kept_folder(home: RunLocation, run: str) -> Path:
     """It stands for the run's folder once the work tree is gone."""
     return home.root.parent / "kept" / run

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from wfm import config, inputs, symlinks, user_dirs, yamlfile
+from wfm import config, readers, symlinks, user_dirs, yamlfile
 from wfm.errors import InputError
 from wfm.paths import CONFIG_PATH, META_PATH, WORKFLOW_SUFFIX, is_workflow_file
-from wfm.text import nearest
+from wfm.text import did_you_mean
 from wfm.workflows import load, plugins, read
 from wfm.workflows.load import LoadedWorkflow
 from wfm.workflows.model import canonical
@@ -23,7 +23,7 @@ _ADAPTERS = {"faber_toml": "wfm.extras.faber_config:apply_faber_toml"}
 def _apply_adapter(name: str, draft: Draft, root: Path) -> None:
     if name not in _ADAPTERS:
         place = draft.place(["adapter"])
-        raise InputError(f'{place}: unknown adapter "{name}"', nearest(name, _ADAPTERS))
+        raise InputError(f'{place}: unknown adapter "{name}"', did_you_mean(name, _ADAPTERS))
     pkgutil.resolve_name(_ADAPTERS[name])(draft, root)
 
 
@@ -58,7 +58,7 @@ class Catalog:
 
     @cached_property
     def entries(self) -> dict[str, WorkflowFile]:
-        folders = [("built-in", user_dirs.packaged("workflows"))]
+        folders = [("built-in", user_dirs.data_directory("workflows"))]
         folders += [(name, folder / "workflows") for name, folder in plugins.installed().items()]
         shipped = (
             WorkflowFile(canonical(file.name), origin, file, f"{origin}:{file.name}")
@@ -82,7 +82,7 @@ class Catalog:
             return self._staged.get(path)
         symlinks.readable(self.root, path)
         file = self.root / path
-        return inputs.take_file(file, MAX_BYTES) if file.is_file() else None
+        return readers.read_file_prefix(file, MAX_BYTES) if file.is_file() else None
 
     def with_file(self, path: str, data: bytes) -> "Catalog":
         return Catalog(self.root, {**self._staged, path: data}, alone=self._alone)
@@ -155,12 +155,16 @@ class Catalog:
                     f"they may nest {MAX_NESTING} deep, and none may call itself",
                 )
             if child not in self.entries:
-                raise InputError(f'{place}: no workflow is "{child}"', nearest(child, self.entries))
+                raise InputError(
+                    f'{place}: no workflow is "{child}"', did_you_mean(child, self.entries)
+                )
             family |= {} if child in family else self.load_family(child, chain)
             for key in phase.arguments:
                 if key not in (known := ["request", *family[child].workflow.inputs]):
                     place = loaded.place(["phases", at, "with", key])
-                    raise InputError(f'{place}: {child} has no input "{key}"', nearest(key, known))
+                    raise InputError(
+                        f'{place}: {child} has no input "{key}"', did_you_mean(key, known)
+                    )
         return family
 
     def _apply_skills(self, name: str, draft: Draft) -> None:
@@ -173,17 +177,19 @@ class Catalog:
             place = self.settings_place(name, "skills", phase)
             if phase.lower() not in agents:
                 what = f'{place}: {name} has no phase "{phase}" that an agent does'
-                raise InputError(what, nearest(phase, agents))
+                raise InputError(what, did_you_mean(phase, agents))
             draft.prompts[phase.lower()] = load.find_skill(self.root, reference, place)
 
     def _entry(self, name: str) -> WorkflowFile:
         if entry := self.entries.get(canonical(name)) or self.own.get(canonical(name)):
             return entry
         # wfm starts these itself, so they are not listed.
-        for file in (user_dirs.packaged("workflows") / "internal").glob(f"*{WORKFLOW_SUFFIX}"):
+        for file in (user_dirs.data_directory("workflows") / "internal").glob(
+            f"*{WORKFLOW_SUFFIX}"
+        ):
             if canonical(file.name) == canonical(name):
                 return WorkflowFile(canonical(name), "built-in", file, f"built-in:{file.name}")
         hint = '`wfm workflows` lists them, and `wfm route "REQUEST"` picks one'
         if difflib.get_close_matches(canonical(name), self.entries):
-            hint = f"{nearest(canonical(name), self.entries)} `wfm workflows` lists them"
+            hint = f"{did_you_mean(canonical(name), self.entries)} `wfm workflows` lists them"
         raise InputError(f'no workflow is called "{name}"', hint)

@@ -13,7 +13,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
 from wfm.globs import matching
-from wfm.text import listed, nearest
+from wfm.text import as_tuple, did_you_mean
 from wfm.workflows.templates import TemplateError, Variables, as_text
 
 # MERGED workflows.bounds: Keeps a template's work within bounds: its loops, and the values that it
@@ -216,7 +216,7 @@ def _environment() -> _Environment:
     environment.filters = {name: _eager(environment.filters[name]) for name in _FILTERS.split()}
     environment.filters.update(FILTERS, missing_sections=_missing_sections)
     environment.tests["matching"] = _matching
-    environment.tests["within"] = lambda path, patterns: bool(matching([path], listed(patterns)))
+    environment.tests["within"] = lambda path, patterns: bool(matching([path], as_tuple(patterns)))
     return environment
 
 
@@ -250,7 +250,7 @@ def _parse(source: str) -> nodes.Template:
         if isinstance(node, nodes.Filter | nodes.Test) and node.name not in known:
             what = f'unknown {type(node).__name__.lower()} "{node.name}"'
             raise TemplateError(
-                what, node.lineno, nearest(node.name, filter(str.isidentifier, known))
+                what, node.lineno, did_you_mean(node.name, filter(str.isidentifier, known))
             )
     return tree
 

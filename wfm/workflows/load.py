@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from wfm import yamlfile
 from wfm.errors import InputError
-from wfm.text import nearest
+from wfm.text import did_you_mean
 from wfm.workflows import plugins, validate
 from wfm.workflows.model import Gate, Phase, Workflow
 from wfm.workflows.read import FRONT_MATTER, Draft, Prompt, read_text
@@ -32,7 +32,7 @@ def parse_front_matter(draft: Draft) -> Workflow:
     try:
         return Workflow.model_validate(draft.front)
     except ValidationError as error:
-        location, problem, hint = yamlfile.complaint(error, Workflow)
+        location, problem, hint = yamlfile.first_problem(error, Workflow)
         hint = hint or "docs/reference/workflow-format.md describes every key"
         raise InputError(f"{draft.place(location)}: {problem}", hint) from None
 
@@ -106,7 +106,7 @@ def find_skill(root: Path, reference: str, place: str) -> Prompt:
     `SKILL.md`. `place` is where it was named."""
     if named := re.fullmatch(r"([\w.-]+):([\w-]+)", reference):
         if named[1] not in (installed := plugins.installed()):
-            hint = f"install it beside wfm; {nearest(named[1], installed)}"
+            hint = f"install it beside wfm; {did_you_mean(named[1], installed)}"
             raise InputError(f'{place}: no plugin "{named[1]}" is installed', hint)
         root, base = installed[named[1]], installed[named[1]] / "skills" / named[2]
     else:

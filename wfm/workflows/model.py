@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from wfm.config import Autonomy, Patterns
-from wfm.text import nearest
-from wfm.yamlfile import Format, MisspeltError, Section
+from wfm.text import did_you_mean
+from wfm.yamlfile import Format, Section, UnknownKeyError
 
 # MERGED workflows.fields: The types of a workflow's fields, which take a value as people write it
 # in YAML.
@@ -130,8 +130,8 @@ class Gate(Section):
         keys = [str(key).lower() for key in given]
         for key in keys:
             if key not in (known := [*GATE_KINDS, *_OPTIONS, "when", "why"]):
-                hint = f"{nearest(key, known)} `wfm explain gates` lists them all"
-                raise MisspeltError("gate", key, hint)
+                hint = f"{did_you_mean(key, known)} `wfm explain gates` lists them all"
+                raise UnknownKeyError("gate", key, hint)
         kinds = [key for key in keys if key in GATE_KINDS]
         if len(kinds) != 1:
             found = " and ".join(kinds) or "none"

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
-from wfm.text import nearest
+from wfm.text import did_you_mean
 from wfm.yamlfile import Location
 
 Shape = Mapping[str, Any]
@@ -104,7 +104,7 @@ def _annotation(kind: Any, location: Location) -> Any:
     if _bare(kind) in _TYPES and (len(location) == 1 or _bare(kind) not in LEDGERS):
         return _TYPES[_bare(kind)][0]
     others = [*_TYPES, "[text]", "a | b", "1..5"]
-    raise ShapeError(location, f'unknown type "{kind}"', nearest(_bare(kind), others))
+    raise ShapeError(location, f'unknown type "{kind}"', did_you_mean(_bare(kind), others))
 
 
 def _bare(kind: Any) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-from wfm import inputs, yamlfile
+from wfm import readers, yamlfile
 from wfm.errors import InputError
 from wfm.yaml_parser import MAX_BYTES
 from wfm.yamlfile import Location
@@ -40,12 +40,12 @@ class Draft:
 def read_text(file: Path, shown: str) -> str:
     if not file.is_file():
         raise InputError(f"{shown}: no such file", "check the path")
-    return decode(inputs.take_file(file, MAX_BYTES), shown)
+    return decode(readers.read_file_prefix(file, MAX_BYTES), shown)
 
 
 def decode(data: bytes, shown: str) -> str:
-    inputs.check_size(len(data), MAX_BYTES, shown)
-    text = inputs.text(data, shown)
+    readers.check_size(len(data), MAX_BYTES, shown)
+    text = readers.decode_strict(data, shown)
     if text.count("\n") > MAX_LINES:
         raise InputError(f"{shown}: more than {MAX_LINES:,} lines", "is this the right file?")
     return text

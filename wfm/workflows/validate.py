@@ -9,7 +9,7 @@ from typing import Any
 
 from wfm.config import Commands
 from wfm.engine import actions
-from wfm.text import nearest
+from wfm.text import did_you_mean
 from wfm.workflows import output_schema, templates
 from wfm.workflows.model import Gate, Graph, Phase, Workflow
 from wfm.workflows.templates import TemplateError
@@ -74,10 +74,10 @@ def _names(workflow: Workflow) -> Iterator[DefinitionProblem]:
         for location, name in _targets(phase):
             if name not in known:
                 yield DefinitionProblem(
-                    (*here, *location), f'no phase is "{name}"', nearest(name, known)
+                    (*here, *location), f'no phase is "{name}"', did_you_mean(name, known)
                 )
         if phase.role and workflow.roles and phase.role not in workflow.roles:
-            hint = nearest(phase.role, workflow.roles)
+            hint = did_you_mean(phase.role, workflow.roles)
             yield DefinitionProblem((*here, "role"), f'unknown role "{phase.role}"', hint)
 
 
@@ -120,7 +120,7 @@ def _followed(
     earlier = [id for id in graph.ancestors[phase.id] if workflow.phase(id).follows is not None]
     for at, name in enumerate(phase.follows or ()):
         if name not in earlier:
-            hint = f"give the first of them `follows: []`; {nearest(name, earlier)}"
+            hint = f"give the first of them `follows: []`; {did_you_mean(name, earlier)}"
             yield DefinitionProblem(
                 (*here, at), f'"{name}" is no earlier phase that has `follows`', hint
             )
@@ -207,7 +207,7 @@ def usage_problems(workflow: Workflow, configured: Collection[str]) -> Iterator[
             yield from _undefined(text, after if is_later else before, workflow)
     for location, name in needed_commands(workflow):
         if name not in (known := [*Commands.model_fields, *configured]):
-            hint = f"{nearest(name, known)} A project names its own under `commands:`"
+            hint = f"{did_you_mean(name, known)} A project names its own under `commands:`"
             yield DefinitionProblem(location, f'undefined variable "commands.{name}"', hint)
 
 
@@ -249,12 +249,12 @@ def _outside_phases(workflow: Workflow) -> Iterator[Text]:
 
 def _declarations(workflow: Workflow, phase: Phase, here: Location) -> Iterator[DefinitionProblem]:
     if phase.action and phase.action not in actions.names():
-        hint = nearest(phase.action, actions.names())
+        hint = did_you_mean(phase.action, actions.names())
         yield DefinitionProblem((*here, "action"), f'unknown action "{phase.action}"', hint)
     for name in phase.arguments if phase.action else ():
         if name not in (known := actions.named(phase.action or "").inputs):
             yield DefinitionProblem(
-                (*here, "with", name), f'unknown key "{name}"', nearest(name, known)
+                (*here, "with", name), f'unknown key "{name}"', did_you_mean(name, known)
             )
     try:
         output_schema.answer_model(phase.output or {})
@@ -312,7 +312,7 @@ def _undefined(
                 break
             if key not in known:
                 name = ".".join(path[: depth + 1])
-                hint = _where_it_is(path, workflow) or nearest(key, known)
+                hint = _where_it_is(path, workflow) or did_you_mean(key, known)
                 yield DefinitionProblem(text.location, f'undefined variable "{name}"', hint, line)
             known = known.get(key)
     if not text.is_template and all(scope.get(path[0]) not in (None, {}) for path, _ in found):

@@ -15,7 +15,7 @@ def open_run(project, rule, *refusals):
     project.write(
         {
             "a.txt": "",
-            f"{folder}/{protected_paths.FILE}": json.dumps([rule]),
+            f"{folder}/{protected_paths.RULES_FILE}": json.dumps([rule]),
             f"{folder}/events-0.jsonl": json.dumps(event) + "\n",
         }
     )
@@ -32,7 +32,7 @@ def denial(project, path, how):
 def test_a_refusal_allows_its_remedy(project, remedy, allowed):
     targets = ["a.txt"] if remedy else []
     refusal = {"gate": "protected", "message": "a.txt; undo that", "remedy": remedy}
-    open_run(project, protected_paths.Rule([".*"], [], "stays"), refusal | {"targets": targets})
+    open_run(project, protected_paths.PathRule([".*"], [], "stays"), refusal | {"targets": targets})
     assert [how for how in ("remove", "revert") if not denial(project, "a.txt", how)] == allowed
 
 
@@ -45,5 +45,5 @@ def test_a_stored_refusal_and_rule_without_codes_are_read(project):
 
 @pytest.mark.parametrize("is_for_phase", [True, False])
 def test_only_a_phases_rule_spares_the_answer(project, is_for_phase):
-    open_run(project, protected_paths.Rule([".*"], [], "stays", is_for_phase))
+    open_run(project, protected_paths.PathRule([".*"], [], "stays", is_for_phase))
     assert (denial(project, "answer.json", "replace") is None) == is_for_phase

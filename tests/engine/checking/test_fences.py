@@ -1,5 +1,5 @@
 from wfm.engine.approvals import note_approval
-from wfm.runs.protected_paths import objection
+from wfm.runs.protected_paths import deny_reason
 
 from runs import Player, define
 
@@ -15,7 +15,7 @@ phases:
 def test_a_hook_is_told_which_edits_the_gates_would_refuse(quick):
     def denied():
         paths = ("src/a.txt", "docs/x.md", "k/a.pem", "tests/old", "tests/new", ".cline/n.md")
-        return [path for path in paths if objection(str(quick.root), path)]
+        return [path for path in paths if deny_reason(str(quick.root), path)]
 
     player = Player(define(quick.write({"tests/old": ""}), FLOW))
     assert denied() == ["src/a.txt", "k/a.pem", "tests/old", "tests/new"]

@@ -177,7 +177,9 @@ def test_after_a_new_question_a_phase_still_sees_the_answer_before_it(project):
 
 
 @pytest.mark.parametrize(
-    "file", sorted(user_dirs.packaged("workflows").glob("*_workflow.md")), ids=lambda f: f.stem
+    "file",
+    sorted(user_dirs.data_directory("workflows").glob("*_workflow.md")),
+    ids=lambda f: f.stem,
 )
 def test_a_built_in_workflow_is_amended_as_an_override(project, file):
     workflow = outline(file.read_text())

@@ -68,14 +68,11 @@ def _of_project(root: str, workflow: str) -> int:
 
 def _in_settings(root: str) -> dict[str, object]:
     """By workflow. The project's own has no name."""
-    from wfm.yaml_parser import (
-        by_lower_key,
-        glance,  # Slow to import, and `Config` more so.
-    )
+    from wfm.yaml_parser import lowercase_keys, read_top_level
 
-    settings = glance(f"{root}/{CONFIG_PATH}")
-    named = by_lower_key(settings.get("workflows")) | {"": settings}
-    return {_canonical(key): by_lower_key(each).get("autonomy") for key, each in named.items()}
+    settings = read_top_level(f"{root}/{CONFIG_PATH}")
+    named = lowercase_keys(settings.get("workflows")) | {"": settings}
+    return {_canonical(key): lowercase_keys(each).get("autonomy") for key, each in named.items()}
 
 
 def _canonical(name: str) -> str:
@@ -85,7 +82,7 @@ def _canonical(name: str) -> str:
 def _of_open_runs(root: str) -> list[int]:
     """Each one's level as it began, or as it was last resumed."""
     found = []
-    for folder, _ in protected_paths.published(root):
+    for folder, _ in protected_paths.active_rules(root):
         levels = (data.get("autonomy") for data in logged(folder, "began", "resumed"))
         found += _ranks(" ".join(filter(None, levels)))[-1:]
     return found

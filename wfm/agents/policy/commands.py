@@ -19,7 +19,7 @@ def command_in(request: str) -> str | None:
 
     from wfm import user_dirs
 
-    rules = yaml.safe_load((user_dirs.packaged("workflows") / "routing.yaml").read_bytes())
+    rules = yaml.safe_load((user_dirs.data_directory("workflows") / "routing.yaml").read_bytes())
     text = " ".join(request.replace("\u2019", "'").split())
     for opening in ("call", "filler"):
         text = _compiled(rules["phrases"][opening]).sub("", text).lstrip(":, ")

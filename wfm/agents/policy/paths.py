@@ -11,7 +11,7 @@ from wfm.agents.policy.checkout import logged
 from wfm.agents.policy.edits import Change
 from wfm.paths import MANAGER_PATH, SESSIONS_PATH
 from wfm.runs import protected_paths
-from wfm.runs.protected_paths import Rule
+from wfm.runs.protected_paths import PathRule
 
 _MAX_FILES = 2000
 _CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".git")
@@ -33,7 +33,7 @@ def objection(root: str, path: str, change: Change) -> str | None:
         return why
     if change.how == "restore":
         return None
-    for folder, rules in protected_paths.published(root):
+    for folder, rules in protected_paths.active_rules(root):
         run = os.path.basename(folder)
         if change.how == "clean" and _holds(path, os.path.relpath(folder, root)):
             return f"This would take away the records of run {run}. Name the paths that you mean."
@@ -47,11 +47,13 @@ def objection(root: str, path: str, change: Change) -> str | None:
     return None
 
 
-def _broken(root: str, path: str, change: Change, rules: list[Rule]) -> list[tuple[str, Rule]]:
+def _broken(
+    root: str, path: str, change: Change, rules: list[PathRule]
+) -> list[tuple[str, PathRule]]:
     """Each file that the change would really reach and may not, with the rule against it."""
     files = list(itertools.islice(_files(root, path, change), _MAX_FILES))
 
-    def under(rules: list[Rule]) -> list[tuple[str, Rule]]:
+    def under(rules: list[PathRule]) -> list[tuple[str, PathRule]]:
         first = ((file, next((r for r in rules if r.covers(file)), None)) for file in files)
         return [(file, rule) for file, rule in first if rule]
 
@@ -85,7 +87,7 @@ def _standing_objection(root: str, path: str, change: Change) -> str | None:
     held = (each for each in inside if _holds(path, each) and os.path.lexists(f"{root}/{each}"))
     linked = os.path.relpath(os.path.realpath(f"{root}/{_RULES}"), root)
     for each in (path, *held, *([_RULES] if linked != "." and _holds(linked, path) else [])):
-        if why := protected_paths.record_objection(each):
+        if why := protected_paths.record_deny_reason(each):
             return f"{each} {why}. If it must change, tell the user."
     if change.how not in ("restore", "revert") and _holds(f"{MANAGER_PATH}/proposals", path):
         return f"{path} is on record for a person's decision. If it must change, tell the user."

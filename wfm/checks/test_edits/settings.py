@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
-from wfm import jsonc
+from wfm import readers
 from wfm.checks.test_edits.normal_form import Node, normal_form
 
 # Dotted paths into a manifest. `*` is any key, or any element of a list.
@@ -90,7 +90,7 @@ def _load(name: str, text: str) -> Any:
     if name.endswith(".toml"):
         return _without_harmless(tomllib.loads(text))
     if name.endswith((".json", ".jsonc")):
-        return jsonc.loads(text or "{}")
+        return readers.parse_jsonc(text or "{}")
     if name.endswith((".ini", ".cfg", ".coveragerc")):
         parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
         parser.read_string(text)

@@ -20,7 +20,7 @@ from wfm.files import write_atomically
 from wfm.git import history, objects
 from wfm.git.snapshot import added_lines
 from wfm.paths import META_PATH
-from wfm.text import listed, one_line
+from wfm.text import as_tuple, one_line
 
 
 @action(output={"edited_tests": ["text"]})
@@ -100,7 +100,7 @@ _CODE = (".", ":!*.md", f":!{META_PATH}")
 )
 def count_mentions(job: Job) -> dict[str, Any]:
     """Counts the files and the lines of code that have each of `names` as a whole word."""
-    return {"mentions": [_counted(job, name) for name in listed(job.inputs["names"])]}
+    return {"mentions": [_counted(job, name) for name in as_tuple(job.inputs["names"])]}
 
 
 def _counted(job: Job, name: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from wfm.engine.actions import Job, action
 from wfm.errors import WfmError
-from wfm.text import listed, nearest
+from wfm.text import as_tuple, did_you_mean
 
 _STEPS = ("inventory", "alignment", "cross_spec", "recommendations")
 
@@ -30,8 +30,8 @@ def check_contract(job: Job) -> dict[str, Any]:
     from wfm.workflows.contract import fixes, grading, reports
 
     if (step := job.inputs["step"]) not in _STEPS:
-        raise WfmError(f'check_contract has no step "{step}"', nearest(str(step), _STEPS))
-    catalog, scope = Catalog(job.checkout.root), listed(job.inputs["scope"])
+        raise WfmError(f'check_contract has no step "{step}"', did_you_mean(str(step), _STEPS))
+    catalog, scope = Catalog(job.checkout.root), as_tuple(job.inputs["scope"])
     # A project with no workflows of its own asks about wfm's.
     entries = (catalog.own or catalog.entries).values()
     corpus = [entry.shown for entry in entries]

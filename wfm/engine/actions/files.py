@@ -10,8 +10,8 @@ from wfm.checks.test_files import bears_on_tests, can_affect_tests
 from wfm.engine.actions import Job
 from wfm.errors import InputError
 from wfm.files import write_atomically
-from wfm.inputs import is_readable
 from wfm.paths import LOCAL, SESSIONS_PATH
+from wfm.readers import is_readable
 
 _MAX_BYTES = 2**20
 

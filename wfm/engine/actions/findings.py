@@ -7,7 +7,7 @@ from typing import Any
 from wfm.engine.actions import Job, action, beyond_an_agent, kept_here
 from wfm.errors import WfmError
 from wfm.git.branch_tree import BranchTree
-from wfm.text import one_line, some
+from wfm.text import join_first, one_line
 
 _SHOWN = 50
 
@@ -53,7 +53,7 @@ def land_fixes(job: Job) -> dict[str, Any]:
         with beyond_an_agent():
             tree.publish(report.branch)
     critical = [finding.id for finding in report.findings if finding.is_critical_failure]
-    problem = f"CRITICAL, and not fixed: {some(critical, 10)}" if critical else ""
+    problem = f"CRITICAL, and not fixed: {join_first(critical, 10)}" if critical else ""
     planned = set(accepted.plan.findings)
     left = [f for f in report.findings if f.id in planned and f.status != "resolved"]
     return {

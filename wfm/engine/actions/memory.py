@@ -100,12 +100,12 @@ def record_error_action(job: Job) -> dict[str, Any]:
 )
 def open_bank(job: Job) -> dict[str, Any]:
     """Sets up or repairs the memory bank, and lists what is `blank`, `damaged` or `stale` in it."""
-    from wfm.inputs import decode
     from wfm.memory import markup, repair, summaries
     from wfm.memory.bank import Bank
     from wfm.memory.init import init
     from wfm.memory.staleness.stale import find_stale
     from wfm.paths import CORE_FILES
+    from wfm.readers import decode
 
     root = job.checkout.root
     existed = bool(Bank.open(root).files)

@@ -9,8 +9,8 @@ from wfm.engine.actions.release import repeat_checks, workspace_setup
 from wfm.errors import WfmError
 from wfm.git import commits, history
 from wfm.git.branch_tree import source_of
-from wfm.inputs import decode
-from wfm.text import listed, some
+from wfm.readers import decode
+from wfm.text import as_tuple, join_first
 
 if TYPE_CHECKING:
     from wfm.forges.base import Forge, PullRequest
@@ -106,7 +106,7 @@ def _body(job: Job, commit: str) -> Iterator[str]:
         ("Acceptance criteria", given["criteria"]),
         ("Existing tests that were edited", given["edited_tests"]),
     ):
-        if lines := [f"- {text.plain(str(item), 500)}" for item in listed(items)[:_MAX_LISTED]]:
+        if lines := [f"- {text.plain(str(item), 500)}" for item in as_tuple(items)[:_MAX_LISTED]]:
             yield f"## {heading}\n\n" + "\n".join(lines)
     yield "## Checks"
     if job.proven:
@@ -201,7 +201,7 @@ def _joined(job: Job, repo: "Repo", pull: "PullRequest", head: str, target: str)
         return head
     tree, conflicts = repo.merged_tree(head, target)
     if tree is None:
-        problem = f"{pull.url} conflicts with {pull.base} in {some(conflicts, 5)}"
+        problem = f"{pull.url} conflicts with {pull.base} in {join_first(conflicts, 5)}"
         raise WfmError(problem, f"resolve that, {_BY_HAND}")
     message = f"Merge {pull.base} into {pull.head}\n\nWfm-Run: {job.run}\n"
     return commits.commit_tree(repo.root, tree, [head, target], message)

@@ -12,7 +12,7 @@ from wfm.engine.actions.files import original
 from wfm.errors import InputError, WfmError
 from wfm.git import commits, history, merge, snapshot, submodules
 from wfm.git.branch_tree import BranchTree
-from wfm.text import listed, nearest, slug
+from wfm.text import as_tuple, did_you_mean, slug
 
 if TYPE_CHECKING:
     from wfm.checks.workspace import Workspace, WorkspaceSetup
@@ -26,7 +26,7 @@ def workspace_setup(job: Job) -> "WorkspaceSetup":
     from wfm.checks.workspace import WorkspaceSetup
 
     config = job.settings()
-    return WorkspaceSetup(config.limits.timeout, listed(config.commands.setup), config.copy_files)
+    return WorkspaceSetup(config.limits.timeout, as_tuple(config.commands.setup), config.copy_files)
 
 
 def repeat_checks(job: Job, workspace: "Workspace", tree: str, hint: str) -> None:
@@ -103,7 +103,7 @@ def release_branch(job: Job) -> dict[str, Any]:
 def check_naming(naming: str) -> None:
     for name in re.findall(r"\{(\w*)\}", naming):
         if name not in _PLACEHOLDERS:
-            raise InputError(f'undefined variable "{name}"', nearest(name, _PLACEHOLDERS))
+            raise InputError(f'undefined variable "{name}"', did_you_mean(name, _PLACEHOLDERS))
     if _BAD_IN_A_REF.search(re.sub(r"\{\w+\}", "x", naming)):
         raise InputError(f'"{naming}" gives no valid branch name', 'try "feat/{issue_id}-{slug}"')
 
@@ -130,7 +130,7 @@ def _message(job: Job) -> str:
     title = re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), _title(job))
     kind = _KINDS.get(job.inputs["work_type"], "chore")
     subject = in_commit(f"{kind}: {title}", 72).rstrip(".")
-    said = (in_commit(str(note), 500) for note in listed(job.inputs["notes"]))
+    said = (in_commit(str(note), 500) for note in as_tuple(job.inputs["notes"]))
     notes = (textwrap.fill(note, 72, initial_indent="- ", subsequent_indent="  ") for note in said)
     refs = f"Refs: #{issue}\n" if (issue := job.inputs["issue"]) else ""
     return "\n\n".join(filter(None, [subject, "\n".join(notes), f"{refs}Wfm-Run: {job.run}\n"]))

@@ -12,7 +12,7 @@ from wfm.engine.actions import Job, action, beyond_an_agent
 from wfm.engine.actions.files import keep, keep_tests
 from wfm.errors import InputError, WfmError
 from wfm.git import objects
-from wfm.text import UNSAFE, listed, one_line
+from wfm.text import UNSAFE_CHARACTERS, as_tuple, one_line
 
 if TYPE_CHECKING:
     from wfm.forges.base import Issue
@@ -97,7 +97,7 @@ def _from_the_forge(job: Job) -> dict[str, Any]:
                 "issue": issue.number,
                 "issue_url": issue.url,
                 "issue_title": one_line(issue.title, 200),
-                "labelled_type": labelled_type(issue.labels, listed(job.inputs["labels"])),
+                "labelled_type": labelled_type(issue.labels, as_tuple(job.inputs["labels"])),
             }
     if mentioned := _MENTION.search(job.request):
         with contextlib.suppress(WfmError):
@@ -155,7 +155,7 @@ def _without_comments(markdown: str) -> str:
     """Those of HTML, unless code shows them, and link definitions that no link uses."""
     from markdown_it import MarkdownIt
 
-    lines = UNSAFE.sub("", markdown.replace("\r\n", "\n")).split("\n")
+    lines = UNSAFE_CHARACTERS.sub("", markdown.replace("\r\n", "\n")).split("\n")
     hidden, found = {}, dict[str, Any]()
     tokens = MarkdownIt("commonmark", {"store_labels": True}).parse("\n".join(lines), found)
     used = {child.meta.get("label") for token in tokens for child in token.children or ()}

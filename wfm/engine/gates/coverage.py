@@ -13,10 +13,10 @@ from wfm.engine.gates.base import GateKind, Trial
 from wfm.engine.state import Refusal
 from wfm.engine.variables import Scope
 from wfm.errors import WfmError
+from wfm.files import temporary_directory
 from wfm.git import snapshot
 from wfm.globs import matching
-from wfm.tempfiles import temporary_directory
-from wfm.text import some
+from wfm.text import join_first
 from wfm.workflows.model import Gate
 from wfm.workflows.validate import gate_command
 
@@ -113,7 +113,7 @@ def _counted(trial: Trial, gate: Gate, report: Lines) -> Lines:
 def _gaps(lines: Lines) -> str:
     missed = {path: sorted(n for n, ran in of.items() if not ran) for path, of in lines.items()}
     worst = sorted((path for path in missed if missed[path]), key=lambda p: -len(missed[p]))
-    return "; ".join(f"{path}:{some(_ranges(missed[path]), 8)}" for path in worst[:_WORST])
+    return "; ".join(f"{path}:{join_first(_ranges(missed[path]), 8)}" for path in worst[:_WORST])
 
 
 def _ranges(numbers: list[int]) -> list[str]:

@@ -9,7 +9,7 @@ from wfm.engine.gates.base import GateKind, Trial
 from wfm.engine.state import Freeze, Refusal
 from wfm.engine.variables import Scope
 from wfm.globs import matching
-from wfm.text import some
+from wfm.text import join_first
 from wfm.workflows.model import Gate
 
 
@@ -80,7 +80,7 @@ def check_unchanged(trial: Trial, gate: Gate) -> Iterator[Refusal]:
     changed = trial.run.state.changed_since(state.phases[trial.phase.id].start)
     spared = [*trial.scope.paths(gate.exceptions), *state.allowed]
     if paths := matching(changed, patterns_of(trial.scope, gate), spared):
-        message = f"this phase may not change {some(paths, 10)}; undo that"
+        message = f"this phase may not change {join_first(paths, 10)}; undo that"
         yield Refusal("unchanged", message, remedy="undo", targets=paths[:10])
 
 

@@ -15,7 +15,7 @@ from wfm.engine.gates.base import GateKind, Trial
 from wfm.engine.state import Freeze, Refusal
 from wfm.engine.variables import Scope
 from wfm.globs import matching
-from wfm.text import short_hash, some
+from wfm.text import join_first, short_hash
 from wfm.workflows.model import Gate
 from wfm.workflows.templates import Command
 
@@ -44,7 +44,7 @@ def prove(trial: Trial, command: Command) -> Iterator[Refusal]:
             return
         if unseen:
             message = (
-                f"`{command.shown}` succeeded without running {some(unseen, 5)}, which failed "
+                f"`{command.shown}` succeeded without running {join_first(unseen, 5)}, which failed "  # noqa: E501
                 "before; undo whatever hides it, or have the user `wfm modify --allow` its file"
             )
             yield Refusal("passes", message, execution.result.output)
@@ -159,7 +159,7 @@ def _objection(
         return f"{_NONE}: {shown} fails as it did before" if is_old and not waiting else None
     if new:
         return None
-    failing = some([case.name for case in execution.cases if not case.passed], 3)
+    failing = join_first([case.name for case in execution.cases if not case.passed], 3)
     cause = f"what fails ({failing}) is not a test that you wrote" if failing else "no test failed"
     return f"{_NONE}: {cause}"
 

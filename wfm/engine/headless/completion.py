@@ -11,13 +11,13 @@ from wfm import cache
 from wfm.engine.headless import leftovers
 from wfm.engine.run import Run
 from wfm.engine.state import Refusal
-from wfm.files import load_cached, save_cached, write_atomically
+from wfm.files import load_state, save_state, write_atomically
 from wfm.git import commits, history, hooks, submodules
 from wfm.git.branch_tree import BranchError, BranchTree, source_of
 from wfm.git.repo import Repo
 from wfm.paths import SESSIONS_PATH
 from wfm.runs import locations
-from wfm.text import some
+from wfm.text import join_first
 
 if TYPE_CHECKING:
     from wfm.findings.commit_hooks import HookResult
@@ -47,7 +47,7 @@ def note_rejection(run: Run) -> None:
 
 
 def is_accepted_by_hooks(run: Run) -> bool:
-    return load_cached(locations.delivery_file(run.root)).get("hooks") == run.state.tree
+    return load_state(locations.delivery_file(run.root)).get("hooks") == run.state.tree
 
 
 def drop_rejected(run: Run, tree: BranchTree, message: str) -> None:
@@ -76,7 +76,7 @@ def _review(run: Run, tree: BranchTree, recheck: Recheck) -> list[Refusal]:
         return refusals
     for _ in range(3):
         seen = top.look().tree
-        if load_cached(locations.delivery_file(run.root)).get("hooks") == seen:
+        if load_state(locations.delivery_file(run.root)).get("hooks") == seen:
             return []
         if refusals := _through_hooks(run, tree):
             return refusals
@@ -90,7 +90,7 @@ def _review(run: Run, tree: BranchTree, recheck: Recheck) -> list[Refusal]:
 
 def note_edits(run: Run, paths: list[str]) -> None:
     """An agent has written to these files, which a check had made. That may be its work."""
-    edited = load_cached(locations.delivery_file(run.root)).get("edited", {})
+    edited = load_state(locations.delivery_file(run.root)).get("edited", {})
     _note(run, edited=edited | {path: leftovers.digest(run.root / path) for path in paths})
 
 
@@ -100,7 +100,7 @@ def noting_build(run: Run) -> Iterator[None]:
     if not (tree := BranchTree.at(run.root)):
         yield
         return
-    noted = load_cached(locations.delivery_file(run.root))
+    noted = load_state(locations.delivery_file(run.root))
     # After a kill, the command may find some of its files up to date.
     if (before := noted.get("before_build")) is None:
         _note(run, before_build=(before := _ignored_stamps(run, tree)))
@@ -111,7 +111,7 @@ def noting_build(run: Run) -> Iterator[None]:
 
 def _ignored_stamps(run: Run, tree: BranchTree) -> dict[str, str]:
     files = leftovers.files_in(run.root, tree.ignored(), run.state.pin.unwatched)
-    return {path: str(cache.of(run.root / path)) for path in files}
+    return {path: str(cache.signature(run.root / path)) for path in files}
 
 
 def _lineage(run: Run) -> list[Run]:
@@ -120,7 +120,7 @@ def _lineage(run: Run) -> list[Run]:
 
 def _note(run: Run, **facts: object) -> None:
     file = locations.delivery_file(run.root)
-    save_cached(file, load_cached(file) | facts)
+    save_state(file, load_state(file) | facts)
 
 
 def _in_other_repositories(run: Run, tree: BranchTree) -> Iterator[Refusal]:
@@ -193,7 +193,7 @@ def _without_other_files(run: Run, tree: BranchTree, recheck: Recheck) -> list[R
     lineage = _lineage(run)
     top, commands = lineage[-1], {c.command.shown for m in lineage for c in m.state.claims.values()}
     checked = [top.state.tree, *sorted(commands)]
-    noted = load_cached(locations.delivery_file(run.root))
+    noted = load_state(locations.delivery_file(run.root))
     built = set(noted.get("built", ()))
     paths = [path for path in leftovers.off_branch(top, tree) if path not in built]
     if not paths or (noted.get("checked") == checked and set(paths) <= set(noted["remade"])):
@@ -202,7 +202,7 @@ def _without_other_files(run: Run, tree: BranchTree, recheck: Recheck) -> list[R
     made = [path for path in paths if not leftovers.is_within(path, ignored)]
     for member in lineage:
         member.record("set_aside")
-    folder = leftovers.new_folder(locations.archive(tree.isolated.source_dir, top.id))
+    folder = leftovers.new_folder(locations.archive_folder(tree.isolated.source_dir, top.id))
     leftovers.move(paths, run.root, folder)
     refusals = recheck()
     by_agent = noted.get("edited", {})
@@ -230,8 +230,10 @@ def _for_lack_of(refusal: Refusal, made: list[str], ignored: list[str], folder: 
     """The names go with the output, which stays on this machine."""
     facts = []
     if made:
-        facts += [f"a check made {some(made, 10)}, now counted as your work: delete what is not"]
+        facts += [
+            f"a check made {join_first(made, 10)}, now counted as your work: delete what is not"
+        ]
     if ignored:
-        facts += [f"git ignores {some(ignored, 10)}, now in {folder}: do not depend on that"]
+        facts += [f"git ignores {join_first(ignored, 10)}, now in {folder}: do not depend on that"]
     message = f"the checks need files that the branch would lack; without them, {refusal.message}"
     return replace(refusal, message=message, output="\n".join([*facts, refusal.output]))

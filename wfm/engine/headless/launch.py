@@ -21,7 +21,7 @@ from wfm.git.repo import Repo
 from wfm.locks import is_locked
 from wfm.paths import CONFIG_PATH
 from wfm.runs import index, locations
-from wfm.runs.locations import Home
+from wfm.runs.locations import RunLocation
 
 # MERGED conductor.hiring: Which agents a run that wfm leads gets, and within what limits.
 
@@ -77,7 +77,7 @@ def launch(
     config, say = Config.load(source.root), progress or (lambda message: None)
     take_over = functools.partial(_take_over, source, pin.workflow)
     with transaction.run_id(source, pin, repr(hire), take_over) as (id, is_repeat):
-        home = Home.of(source, id, locations.branch_for(pin.workflow, id))
+        home = RunLocation.of(source, id, locations.branch_for(pin.workflow, id))
         lead = hire.lead(config, home.branch)
         repo = Repo.discover(source.root).require_commit()
         repo.require_identity()
@@ -102,7 +102,7 @@ def launch(
     return now
 
 
-def _create(source: Repo, home: Home, pin: Pin, lead: Lead, watch: CheckoutWatch) -> None:
+def _create(source: Repo, home: RunLocation, pin: Pin, lead: Lead, watch: CheckoutWatch) -> None:
     try:
         work_tree.make(source, home, source.head)
         own = {"branch": home.branch, "harness": scripts.digests(home.root, pin.commands.values())}
@@ -116,8 +116,8 @@ def _create(source: Repo, home: Home, pin: Pin, lead: Lead, watch: CheckoutWatch
 
 
 def _take_over(source: Repo, workflow: str, id: str, is_same: bool) -> bool:
-    home = Home.of(source, id, locations.branch_for(workflow, id))
-    if home.is_work_tree and (standing := index.of_run(home.root, id)):
+    home = RunLocation.of(source, id, locations.branch_for(workflow, id))
+    if home.is_work_tree and (standing := index.run_summary(home.root, id)):
         return is_same and standing.status in ("running", "completed")
     # It was killed as it made its work tree, or removed it. Only an empty branch is deleted.
     work_tree.remove(source, home)
@@ -145,7 +145,7 @@ def resume(
     """
     source = Repo.discover(cwd)
     found = find(source, run, ("paused",))
-    stored = Run.open(source, index.top_of(found.folder))
+    stored = Run.open(source, index.top_level_folder(found.folder))
     state, home = stored.state, found.home
     is_over = state.ending and not (home and state.ending["status"] == "failed")
     is_checked_out = state.lead and state.lead.branch == source.branch and not (is_over or home)
@@ -166,7 +166,7 @@ def resume(
 def _lead_again(
     source: Repo,
     stored: Run,
-    earlier: Home | None,
+    earlier: RunLocation | None,
     hire: Hire,
     *,
     yes: bool,
@@ -211,11 +211,13 @@ def carry_on(now: Position, *, cwd: Cwd = ".", progress: Progress | None = None)
     return later
 
 
-def _new_home(source: Repo, stored: Run) -> Home:
+def _new_home(source: Repo, stored: Run) -> RunLocation:
     """The branch begins at HEAD, so what is not committed would be left behind."""
     if not stored.tracked or leftovers.uncommitted(stored):
         raise InputError(
             f"run {stored.id} can only be handed to wfm from a clean checkout",
             "commit its work and its folder first",
         )
-    return Home.of(source, stored.id, locations.branch_for(stored.state.workflow.name, stored.id))
+    return RunLocation.of(
+        source, stored.id, locations.branch_for(stored.state.workflow.name, stored.id)
+    )

@@ -11,13 +11,12 @@ from wfm.checks.artifacts import ARTIFACTS
 from wfm.engine import run_tree
 from wfm.engine.run import Run
 from wfm.engine.summary import METRICS_FILE
-from wfm.files import load_cached
+from wfm.files import load_state, make_writable, remove_tree
 from wfm.git.branch_tree import BranchTree
 from wfm.git.history import LogEntry
 from wfm.globs import matcher
 from wfm.runs import locations
 from wfm.runs.index import STATUS_FILE
-from wfm.tempfiles import make_writable, remove_tree
 from wfm.text import one_line
 
 _SUBJECT = 72
@@ -56,7 +55,7 @@ def is_step_commit(run: Run, commit: LogEntry) -> bool:
 
 def from_setup(run: Run) -> set[str]:
     """What preparing the work tree has put there. A folder ends in a slash."""
-    return set(load_cached(locations.setup_file(run.root)).get("paths", run.state.litter))
+    return set(load_state(locations.setup_file(run.root)).get("paths", run.state.litter))
 
 
 def off_branch(run: Run, tree: BranchTree, *, ignored: bool = True) -> list[str]:

@@ -20,7 +20,7 @@ from wfm.locks import is_locked, lock_directory
 from wfm.memory.bank import Bank
 from wfm.memory.briefing import background
 from wfm.runs import index
-from wfm.runs.locations import Home
+from wfm.runs.locations import RunLocation
 from wfm.text import one_line
 
 _BACKGROUND_BYTES = 2500
@@ -33,7 +33,7 @@ _MORE = {
 
 
 def lead(
-    source: Repo, home: Home, progress: Progress, watch: CheckoutWatch | None = None
+    source: Repo, home: RunLocation, progress: Progress, watch: CheckoutWatch | None = None
 ) -> Position:
     """Until the run ends, or needs a person."""
     require_idle(home)
@@ -59,7 +59,7 @@ def save_in_place(tree: BranchTree, now: Position) -> None:
         work_tree.save(visit.root, tree, _step_name(now))
 
 
-def take_hook_verdict(home: Home, tip: str, *, is_accepted: bool) -> str:
+def take_hook_verdict(home: RunLocation, tip: str, *, is_accepted: bool) -> str:
     """On the `tip` that is about to be pushed. Returns the commit to push in its place."""
     tree = BranchTree(home.root, home.branch)
     with visiting(home.run, home.root) as visit:
@@ -74,7 +74,7 @@ def take_hook_verdict(home: Home, tip: str, *, is_accepted: bool) -> str:
     return tip
 
 
-def require_idle(home: Home) -> None:
+def require_idle(home: RunLocation) -> None:
     if is_locked(home.root.parent):
         raise InputError(
             f"wfm is leading run {home.run} already", "`wfm status` shows how far it is"
@@ -82,7 +82,9 @@ def require_idle(home: Home) -> None:
 
 
 class _Leader:
-    def __init__(self, source: Repo, home: Home, progress: Progress, watch: CheckoutWatch) -> None:
+    def __init__(
+        self, source: Repo, home: RunLocation, progress: Progress, watch: CheckoutWatch
+    ) -> None:
         self.source = source
         self.home = home
         self.tree = BranchTree(home.root, home.branch)
@@ -181,7 +183,7 @@ class _Leader:
 
     def _is_called_off(self) -> bool:
         """By `wfm abort` or `wfm checkpoint` in another terminal."""
-        standing = index.of_run(self.home.root, self.home.run)
+        standing = index.run_summary(self.home.root, self.home.run)
         return standing is not None and standing.status in ("aborted", "paused")
 
     def _put_right(self) -> None:

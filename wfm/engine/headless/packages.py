@@ -23,7 +23,7 @@ from wfm.git.branch_tree import BranchTree
 from wfm.git.command import split_paths
 from wfm.globs import matcher
 from wfm.runs import locations
-from wfm.text import short_hash, some
+from wfm.text import join_first, short_hash
 
 Survey = dict[str, list[str]]
 """The version of each installed package, or other file of an environment, and a digest of it."""
@@ -71,7 +71,7 @@ def undo_edits(run: Run, tree: BranchTree, before: Survey) -> Iterator[str]:
         leftovers.delete(folder)
     names = sorted(path.removeprefix(f"{tree.root.name}/") for path in written)
     yield (
-        f"installed packages cannot reach the branch, so the changes to {some(names, 5)} are "
+        f"installed packages cannot reach the branch, so the changes to {join_first(names, 5)} are "
         "undone; declare a dependency in the project's manifest, and edit no installed file"
     )
 
@@ -178,7 +178,7 @@ def _digest(entry: Path) -> str:
     for folder, inner, files in os.walk(entry):
         inner[:] = set(inner) - _CACHES
         paths += (f"{folder}/{name}" for name in files)
-    return short_hash(ascii(cache.each(sorted(paths))), 16)
+    return short_hash(ascii(cache.signatures(sorted(paths))), 16)
 
 
 def _move(paths: list[str], source: Path, target: Path) -> None:

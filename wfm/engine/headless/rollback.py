@@ -8,13 +8,13 @@ from pathlib import Path
 from wfm.engine.headless import completion, leftovers, packages
 from wfm.engine.headless.steps import Fence, Step
 from wfm.engine.run import Run
-from wfm.files import load_cached, save_cached
+from wfm.files import load_state, save_state
 from wfm.git import history, submodules
 from wfm.git.branch_tree import BranchTree
 from wfm.globs import matcher, matching
 from wfm.paths import is_code
 from wfm.runs import locations, protected_paths
-from wfm.text import some
+from wfm.text import join_first
 
 _SETTINGS = (".env*", "*.json", "*.toml", "*.yaml", "*.yml", "*.ini", "*.cfg", "*.txt", "*.csv")
 
@@ -42,12 +42,12 @@ def note_turn(run: Run, tree: BranchTree, batch: list[Step]) -> None:
         ignored=tree.ignored(),
         installed=packages.survey(tree),
     )
-    save_cached(_turn_file(tree.root), asdict(before))
+    save_state(_turn_file(tree.root), asdict(before))
 
 
 def reclaim(tree: BranchTree) -> Before | None:
     """Puts the work tree back on its branch, if a turn is open."""
-    if not (stored := load_cached(_turn_file(tree.root))):
+    if not (stored := load_state(_turn_file(tree.root))):
         return None
     before = Before(**{f.name: stored[f.name] for f in fields(Before) if f.name in stored})
     tree.reclaim(before.tip, keep_commits=not before.fences)
@@ -78,7 +78,7 @@ def _trespasses(run: Run, before: Before) -> list[str]:
     for path, state in run.checkout.status().items():
         # wfm's own records are new files, or were uncommitted already.
         was_committed = state != "??" and path not in before.uncommitted
-        is_guarded = protected_paths.record_objection(path) and (was_committed or path in work)
+        is_guarded = protected_paths.record_deny_reason(path) and (was_committed or path in work)
         if is_guarded or (was_committed and before.is_read_only):
             found.add(path)
     return sorted(found)
@@ -94,15 +94,17 @@ def _set_ignored_aside(run: Run, tree: BranchTree, before: Before) -> Iterator[s
     written = leftovers.edited_since(run, (ignored | prepared) - new, turn)
     edited = [path for path in written if _is_source(path) and not leftovers.is_within(path, new)]
     if paths := sorted([*new, *edited]):
-        folder = tree.root.parent / locations.IGNORED
+        folder = tree.root.parent / locations.IGNORED_FOLDER
         if any(next(submodules.nested_roots(tree.root / path), None) for path in paths):
-            folder = leftovers.new_folder(locations.archive(tree.isolated.source_dir, run.id))
+            folder = leftovers.new_folder(
+                locations.archive_folder(tree.isolated.source_dir, run.id)
+            )
         for path in paths:
             leftovers.delete(folder / path)
         leftovers.move(paths, tree.root, folder)
         is_ignored = all(leftovers.is_within(path, ignored) for path in paths)
         what = "git ignores" if is_ignored else "git ignores or the set-up makes"
-        yield f"{what} {some(paths, 5)}, which cannot reach the branch and is now in {folder}"
+        yield f"{what} {join_first(paths, 5)}, which cannot reach the branch and is now in {folder}"
     from_setup = (path for path in before.ignored if leftovers.is_within(path, prepared))
     if any(not os.path.lexists(tree.root / path) for path in from_setup) or any(
         leftovers.is_within(path, prepared) for path in edited

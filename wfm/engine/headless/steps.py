@@ -14,7 +14,7 @@ from wfm.engine.run import Run
 from wfm.engine.state import Lead
 from wfm.engine.turns import turns
 from wfm.engine.variables import Scope
-from wfm.runs.protected_paths import Rule, broken_rule, record_objection
+from wfm.runs.protected_paths import PathRule, broken_rule, record_deny_reason
 from wfm.workflows.model import Phase
 
 Fence = tuple[list[str], list[str]]
@@ -34,7 +34,7 @@ class Step:
     access: Access
     off_limits: list[Fence]
     """Changes to these are rolled back."""
-    rules: list[Rule]
+    rules: list[PathRule]
 
 
 def next_steps(root: Run, lead: Lead) -> list[Step]:
@@ -140,7 +140,7 @@ def _ask(step: Step, setting: Setting, max_cost: float | None, stop: threading.E
         max_turns=setting.limits.turns,
         max_cost=max_cost,
         commands=setting.commands,
-        edit_deny_reason=lambda path: record_objection(path) or broken_rule(step.rules, path),
+        edit_deny_reason=lambda path: record_deny_reason(path) or broken_rule(step.rules, path),
         progress=lambda message: setting.progress(f"{name}: {message}"),
         stop=stop,
     )

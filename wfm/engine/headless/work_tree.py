@@ -12,7 +12,7 @@ from wfm.engine import run_tree
 from wfm.engine.headless import completion, leftovers, packages
 from wfm.engine.run import Run
 from wfm.errors import GitError, InputError
-from wfm.files import load_cached, save_cached, write_atomically
+from wfm.files import load_state, save_state, write_atomically
 from wfm.git.branch_tree import BranchTree
 from wfm.git.environment import clean_environment
 from wfm.git.repo import Repo
@@ -22,19 +22,19 @@ from wfm.locks import lock_directory
 from wfm.paths import SESSIONS_PATH
 from wfm.runs import locations, log
 from wfm.runs.index import STATUS_FILE
-from wfm.runs.locations import Home
-from wfm.text import some
+from wfm.runs.locations import RunLocation
+from wfm.text import join_first
 from wfm.user_dirs import RUN_GIT_DIR
 
 # MERGED conductor.removal: Deletes a run's work tree, once all that is only there has been saved
 # somewhere lasting.
 
 
-def remove(source: Repo, home: Home, run: Run | None = None) -> list[str]:
+def remove(source: Repo, home: RunLocation, run: Run | None = None) -> list[str]:
     """Returns where things were saved. `run` has ended, and all its work is committed."""
     tree, archive = (
         BranchTree(home.root, home.branch),
-        locations.archive(source.common_dir, home.run),
+        locations.archive_folder(source.common_dir, home.run),
     )
     try:
         if home.is_work_tree:
@@ -47,7 +47,7 @@ def remove(source: Repo, home: Home, run: Run | None = None) -> list[str]:
             f"`wfm resume --run {home.run}` tries again",
             detail=error.detail if isinstance(error, GitError) else None,
         ) from None
-    log.copy_out(home)
+    log.keep_full_data(home)
     discard(home)
     saved_to = list(map(_describe, saved))
     if home.root.exists():
@@ -59,17 +59,19 @@ def remove(source: Repo, home: Home, run: Run | None = None) -> list[str]:
         if not file.is_dir() and ".git" not in file.parts
     )
     if files:
-        saved_to.append(f"files that are not on the branch are kept in {archive}: {some(files, 5)}")
+        saved_to.append(
+            f"files that are not on the branch are kept in {archive}: {join_first(files, 5)}"
+        )
     return saved_to
 
 
-def discard(home: Home) -> None:
+def discard(home: RunLocation) -> None:
     """With its notes, caches and throwaway packages. Nothing is saved."""
     locations.environment_file(home.root).unlink(missing_ok=True)
     BranchTree(home.root, home.branch).remove()
-    output = log.folder_beside(home, home.run).parent
+    output = log.kept_folder(home, home.run).parent
     for entry in list(home.root.parent.glob("*")):
-        if entry.name not in (locations.IGNORED, output.name, home.root.name, RUN_GIT_DIR):
+        if entry.name not in (locations.IGNORED_FOLDER, output.name, home.root.name, RUN_GIT_DIR):
             leftovers.delete(entry)
 
 
@@ -79,10 +81,10 @@ def _keep_files(tree: BranchTree, run: Run | None, archive: Path) -> None:
         work = (p for p in paths if not (p[-1] == "/" or p.startswith(f"{SESSIONS_PATH}/")))
         tree.keep_uncommitted([path for path in work if not leftovers.is_cache(tree.root, path)])
         ignored = leftovers.files_in(tree.root, tree.ignored(), [SESSIONS_PATH])
-        prepared = set(load_cached(locations.setup_file(tree.root)).get("paths", ()))
+        prepared = set(load_state(locations.setup_file(tree.root)).get("paths", ()))
         others = [path for path in ignored if not leftovers.is_within(path, prepared)]
     else:
-        by_checks = set(load_cached(locations.delivery_file(tree.root)).get("remade", ()))
+        by_checks = set(load_state(locations.delivery_file(tree.root)).get("remade", ()))
         others = [path for path in leftovers.off_branch(run, tree) if path not in by_checks]
         if run.state.outcome == "aborted":
             others += leftovers.edited_since(
@@ -93,14 +95,14 @@ def _keep_files(tree: BranchTree, run: Run | None, archive: Path) -> None:
 
 def _describe(saved: SavedRefs) -> str:
     if not saved.path:
-        return f"commits that are not on the branch are kept as {some(saved.refs, 5)}"
+        return f"commits that are not on the branch are kept as {join_first(saved.refs, 5)}"
     return (
-        f"the commits made in {saved.path} are kept in {saved.git_dir}, as {some(saved.refs, 5)}; "
+        f"the commits made in {saved.path} are kept in {saved.git_dir}, as {join_first(saved.refs, 5)}; "  # noqa: E501
         "push any that the branch points at"
     )
 
 
-def make(source: Repo, home: Home, start: str | None) -> list[str]:
+def make(source: Repo, home: RunLocation, start: str | None) -> list[str]:
     """Returns where the leftovers of an earlier work tree were saved."""
     home.root.parent.mkdir(parents=True, exist_ok=True)
     with lock_directory(home.root.parent):
@@ -109,7 +111,7 @@ def make(source: Repo, home: Home, start: str | None) -> list[str]:
     return saved
 
 
-def furnish(source: Repo, home: Home, run: Run, watch: CheckoutWatch | None = None) -> None:
+def furnish(source: Repo, home: RunLocation, run: Run, watch: CheckoutWatch | None = None) -> None:
     """Make the project's commands work there, unless that is done."""
     setup_file = locations.setup_file(home.root)
     if locations.environment_file(home.root).exists() and setup_file.exists():
@@ -137,8 +139,8 @@ def furnish(source: Repo, home: Home, run: Run, watch: CheckoutWatch | None = No
     if new := sorted(path for path in made if not run.is_litter(path)):
         for member in run_tree.members(run):
             member.record("littered", paths=new)
-    save_cached(setup_file, {"paths": sorted(earlier | made)}, needs_room=True)
-    save_cached(locations.environment_file(home.root), added, needs_room=True)
+    save_state(setup_file, {"paths": sorted(earlier | made)}, needs_room=True)
+    save_state(locations.environment_file(home.root), added, needs_room=True)
 
 
 def save(run: Run, tree: BranchTree, step: str, summary: str = "") -> None:
@@ -154,7 +156,7 @@ def save(run: Run, tree: BranchTree, step: str, summary: str = "") -> None:
     tree.commit(paths, leftovers.commit_message(run, step, summary))
     if completion.is_accepted_by_hooks(run):
         completion.drop_rejected(run, tree, leftovers.commit_message(run, step, summary))
-    tree.save_submodules(run.id, locations.archive(tree.isolated.source_dir, run.id))
+    tree.save_submodules(run.id, locations.archive_folder(tree.isolated.source_dir, run.id))
     tree.publish(tree.branch)
 
 

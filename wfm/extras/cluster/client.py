@@ -24,9 +24,9 @@ from wfm.checks.workspace import Workspace
 from wfm.errors import UnverifiableError, WfmError
 from wfm.extras.cluster import worker
 from wfm.extras.cluster.worker import RemoteWorkspace
+from wfm.files import temporary_directory
 from wfm.git import bundles
 from wfm.git.worktree import Overlay
-from wfm.tempfiles import temporary_directory
 from wfm.version import VERSION
 
 PATIENCE_SECONDS: float = 15

@@ -15,9 +15,9 @@ from wfm.checks.result import Result
 from wfm.checks.run import Check
 from wfm.checks.workspace import WorkspaceSetup, open_workspace
 from wfm.errors import UnverifiableError, WfmError
+from wfm.files import remove_tree
 from wfm.git import bundles
 from wfm.locks import abandoned_slots, claim_slot
-from wfm.tempfiles import remove_tree
 from wfm.version import VERSION
 
 _POLL_SECONDS = 0.1
@@ -51,7 +51,7 @@ class RemoteWorkspace:
         self.busy = threading.Lock()
         self._stop = threading.Event()
         self._stack = contextlib.ExitStack()
-        self._slot = self._stack.enter_context(claim_slot(user_dirs.guest_directory()))
+        self._slot = self._stack.enter_context(claim_slot(user_dirs.cluster_directory()))
         self._stack.callback(_clear, self._slot)
         for slot in abandoned_slots(self._slot.parent):
             _clear(slot)

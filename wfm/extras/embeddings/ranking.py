@@ -19,7 +19,7 @@ from wfm.errors import WfmError
 from wfm.extras.embeddings.download import FOLDER_VARIABLE, Model
 from wfm.memory.bank import Bank
 from wfm.memory.search import Note, with_cached
-from wfm.text import well_formed
+from wfm.text import replace_surrogates
 
 # MERGED memory.ranking.encoder: Running MiniLM. Only this module and `meaning` import the extra's
 # packages.
@@ -67,7 +67,7 @@ class Encoder:
         return np.asarray(mean / np.linalg.norm(mean), dtype=np.float32)
 
     def _tokens(self, text: str) -> list[int]:
-        *tokens, closing = self._tokenizer.encode(well_formed(text)).ids
+        *tokens, closing = self._tokenizer.encode(replace_surrogates(text)).ids
         return [*tokens[: MAX_TOKENS - 1], closing]
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from wfm.errors import InputError
 from wfm.extras.faber_config import settings
 from wfm.extras.faber_config.settings import NAME, CustomPhase, FaberSettings, Flow, TomlFile
-from wfm.text import nearest
+from wfm.text import did_you_mean
 from wfm.workflows import load, output_schema, validate
 from wfm.workflows.model import Graph
 from wfm.workflows.read import Draft
@@ -259,7 +259,7 @@ def _check_names(settings: FaberSettings, names: list[str], file: TomlFile) -> N
 
 def _require(name: str, known: list[str], place: str) -> None:
     if name not in known:
-        raise InputError(f'{place}: no phase is "{name}"', nearest(name, dict.fromkeys(known)))
+        raise InputError(f'{place}: no phase is "{name}"', did_you_mean(name, dict.fromkeys(known)))
 
 
 @dataclass(frozen=True)
@@ -278,7 +278,7 @@ class _Maker:
         reference = wanted.skill or self.flow.skills.get(name, "basic")
         if kind := settings.built_in_phase(reference, name):
             if kind not in self.stock:
-                hint = f"{nearest(kind, self.stock)} A phase of your own needs a skill"
+                hint = f"{did_you_mean(kind, self.stock)} A phase of your own needs a skill"
                 raise InputError(f'{place}: no built-in phase is "{kind}"', hint)
             phase = copy.deepcopy(self.stock[kind])
             if prompt := self.original.prompts.get(kind):

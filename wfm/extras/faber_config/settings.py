@@ -23,12 +23,12 @@ from wfm import symlinks, yamlfile
 from wfm.config import Autonomy, Patterns
 from wfm.engine.actions.release import check_naming
 from wfm.errors import InputError
-from wfm.text import nearest
+from wfm.text import did_you_mean
 from wfm.workflows import load, plugins
 from wfm.workflows.model import Name, Names, Paths
 from wfm.workflows.read import Prompt, read_text
 from wfm.workflows.templates import literal
-from wfm.yamlfile import Location, MisspeltError
+from wfm.yamlfile import Location, UnknownKeyError
 
 # MERGED workflows.adapters.faber_toml.document: Reads the TOML, and finds the line of each value,
 # which `tomllib` does not tell.
@@ -168,7 +168,7 @@ class _Table(BaseModel):
         for key in given if isinstance(given, dict) else ():
             close = difflib.get_close_matches(key.lower(), cls.model_fields, 1, cutoff=0.75)
             if close and key not in cls.model_fields:
-                raise MisspeltError("key", key, f'did you mean "{close[0]}"?')
+                raise UnknownKeyError("key", key, f'did you mean "{close[0]}"?')
         return given
 
 
@@ -287,13 +287,13 @@ class FaberSettings(_Table):
         try:
             settings = cls.model_validate(file.value)
         except ValidationError as error:
-            location, problem, hint = yamlfile.complaint(error, cls)
+            location, problem, hint = yamlfile.first_problem(error, cls)
             hint = hint or "docs/reference/faber.md describes the settings"
             raise InputError(f"{file.place(location)}: {problem}", hint) from None
         preset, naming = settings.defaults.preset, settings.defaults.branch_naming
         if preset and preset not in (known := _STOCK_PRESETS | settings.presets):
             place = file.place(["defaults", "preset"])
-            raise InputError(f'{place}: no preset is "{preset}"', nearest(preset, known))
+            raise InputError(f'{place}: no preset is "{preset}"', did_you_mean(preset, known))
         try:
             check_naming("x" if naming is None else naming)
         except InputError as error:

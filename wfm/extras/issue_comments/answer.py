@@ -23,7 +23,7 @@ from wfm.errors import GitError, InputError, WfmError
 from wfm.extras.issue_comments import thread
 from wfm.extras.issue_comments.dispatch import WORKFLOW, Order
 from wfm.extras.issue_comments.thread import Command, Receipt, Thread, is_marked
-from wfm.files import load_cached, save_cached
+from wfm.files import load_state, save_state
 from wfm.forges import NO_FORGE, find_forge, find_issue, text
 from wfm.forges.base import Comment, Forge, ForgeError
 from wfm.git import hooks, objects
@@ -113,8 +113,8 @@ class _Desk:
         self._own_account, self._is_dry = own_account, is_dry
         self._me, self._can_write = forge.me(), functools.cache(forge.can_write)
         self._redact = Redactor.for_checkout(source.root)
-        self._clone = load_cached(self.folder / "clone.json").get("id") or secrets.token_hex(8)
-        save_cached(self.folder / "clone.json", {"id": self._clone})
+        self._clone = load_state(self.folder / "clone.json").get("id") or secrets.token_hex(8)
+        save_state(self.folder / "clone.json", {"id": self._clone})
 
     def clear(self, issue: int, since: datetime) -> Iterator[Handled]:
         """In order, so a command that cannot be seen through holds up those after it."""

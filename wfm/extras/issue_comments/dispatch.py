@@ -19,7 +19,7 @@ from wfm.git.remote import Remote
 from wfm.git.repo import Repo
 from wfm.paths import SESSIONS_PATH
 from wfm.runs import locations
-from wfm.runs.locations import Found, Home
+from wfm.runs.locations import FoundRun, RunLocation
 
 # MERGED manager.comments.recovering: Brings a run that another clone has pushed into this one.
 #
@@ -27,7 +27,7 @@ from wfm.runs.locations import Found, Home
 # own is taken up: nothing that was pushed on top of it ever runs.
 
 
-def fetch(source: Repo, remote: Remote, home: Home, vouched: Collection[str]) -> None:
+def fetch(source: Repo, remote: Remote, home: RunLocation, vouched: Collection[str]) -> None:
     """Make the local branch as new as the pushed one. This runs nothing."""
     pushed, local = remote.fetch(home.branch), _tip(source, home)
     if not pushed or (local and history.is_ancestor(source.root, pushed, local)):
@@ -48,7 +48,7 @@ def fetch(source: Repo, remote: Remote, home: Home, vouched: Collection[str]) ->
     repo.publish(home.branch, pushed, replaces=local or "")
 
 
-def take_up(source: Repo, home: Home, vouched: Collection[str]) -> None:
+def take_up(source: Repo, home: RunLocation, vouched: Collection[str]) -> None:
     """Give the run a work tree here. Unlike `wfm resume`, this leaves it waiting as it was."""
     if home.is_work_tree:
         loop.require_idle(home)
@@ -61,7 +61,7 @@ def take_up(source: Repo, home: Home, vouched: Collection[str]) -> None:
         work_tree.furnish(source, home, visit.root)
 
 
-def _require_vouched(home: Home, tip: str | None, vouched: Collection[str]) -> None:
+def _require_vouched(home: RunLocation, tip: str | None, vouched: Collection[str]) -> None:
     if tip not in vouched:
         raise InputError(
             f"{home.branch} is not as wfm left it, so nothing on it is run for a comment",
@@ -69,16 +69,16 @@ def _require_vouched(home: Home, tip: str | None, vouched: Collection[str]) -> N
         )
 
 
-def _tip(source: Repo, home: Home) -> str | None:
+def _tip(source: Repo, home: RunLocation) -> str | None:
     return objects.commit_id(source.root, f"refs/heads/{home.branch}")
 
 
-def _is_clean(home: Home) -> bool:
+def _is_clean(home: RunLocation) -> bool:
     paths = Repo.discover(home.root).status() if home.is_work_tree else ()
     return all(path.startswith(f"{SESSIONS_PATH}/") for path in paths)
 
 
-def _is_ours(home: Home) -> bool:
+def _is_ours(home: RunLocation) -> bool:
     with visiting(home.run, home.root, foreign=True) as visit:
         return run_tree.is_ours(visit.root)
 
@@ -151,7 +151,7 @@ class Order:
             return start.preview(pin)
         return launch.launch(self.source, pin, notices, self.hire, None, self.progress)
 
-    def _started_before(self) -> Found | None:
+    def _started_before(self) -> FoundRun | None:
         """The run that the ended job had started for this very comment."""
         for run in locations.all_runs(self.source) if self.begun else ():
             is_ours = (run.workflow, run.request) == (WORKFLOW, str(self.comment.number))
@@ -160,12 +160,12 @@ class Order:
         earlier = self.thread.reply_to(self.comment)
         return self._find() if earlier and earlier[1].tip else None
 
-    def _find(self) -> Found | None:
+    def _find(self) -> FoundRun | None:
         """The issue's latest run, if this clone has it or can fetch it."""
         if not (runs := self.thread.runs()):
             return None
         if vouched := self.thread.tips(id := runs[-1]):
-            home = Home.of(self.source, id, locations.branch_for(WORKFLOW, id))
+            home = RunLocation.of(self.source, id, locations.branch_for(WORKFLOW, id))
             fetch(self.source, self.forge.remote, home, vouched)
         return locations.find(self.source, id)
 
@@ -182,11 +182,11 @@ class Order:
             return verb == "resume"
         return self.thread.follows(self.comment, issue_updates.call_key(stored))
 
-    def _take_up(self, found: Found) -> None:
+    def _take_up(self, found: FoundRun) -> None:
         if found.home:
             take_up(self.source, found.home, self.thread.tips(found.home.run))
 
-    def _carry_on(self, found: Found) -> Position:
+    def _carry_on(self, found: FoundRun) -> Position:
         now = status.position_of(self.source, found)
         state = Run.open(checkout_of(self.source, found), found.folder).state
         if now.status != "paused" or (state.pause and state.pause["kind"] != "checkpoint"):
@@ -194,7 +194,7 @@ class Order:
         self._take_up(found)
         return launch.resume(run=now.run, cwd=self.source.root, progress=self.progress)
 
-    def _act(self, found: Found) -> Position:
+    def _act(self, found: FoundRun) -> Position:
         run, cwd, say = found.folder.name, self.source.root, self.progress
         words, here = self.command.words, Run.open(checkout_of(self.source, found), found.folder)
         match self.command.verb:

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 
 from wfm.errors import InputError
 from wfm.forges.base import Comment
-from wfm.records import Record
-from wfm.text import nearest, one_line
+from wfm.models import Record
+from wfm.text import did_you_mean, one_line
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
@@ -117,7 +117,7 @@ class Command:
     def check(self) -> None:
         """A condition, as in "approve if it is safe", must not pass for the bare command."""
         if self.verb not in VERBS:
-            raise InputError(f'"{self.verb}" is no command', nearest(self.verb, VERBS))
+            raise InputError(f'"{self.verb}" is no command', did_you_mean(self.verb, VERBS))
         takes = VERBS[self.verb]
         if takes.isalpha() and not self.words:
             raise InputError(f"{self.verb} needs more", f"write /wfm {self.verb} {takes}")

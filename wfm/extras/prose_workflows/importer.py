@@ -16,7 +16,7 @@ from wfm.extras.prose_workflows.read import Part, Prose
 from wfm.files import write_atomically
 from wfm.git.repo import Repo
 from wfm.paths import META_PATH, WORKFLOW_SUFFIX
-from wfm.text import one_line, some
+from wfm.text import join_first, one_line
 from wfm.workflows import load, templates
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract import grading, rules
@@ -167,7 +167,7 @@ def _stand_in(front: dict[str, Any], catalog: Catalog) -> list[str]:
     front["phases"] = front.pop("phases")  # The long lists go last.
     front["examples"] = [*front.pop("examples", ()), *replaced.examples]
     note = f"It replaces the {catalog.entries[name].origin} {name}; --name would keep both."
-    if callers := some(list(dict.fromkeys(caller for caller, _ in calls)), 5):
+    if callers := join_first(list(dict.fromkeys(caller for caller, _ in calls)), 5):
         note += f" It is also called by {callers}, and may not give all that is needed there."
     return [note]
 

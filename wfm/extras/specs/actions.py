@@ -6,9 +6,9 @@ from typing import Any
 
 from wfm.engine.actions import Job, action
 from wfm.engine.actions.files import inside, text_of
-from wfm.inputs import is_readable
 from wfm.paths import META_PATH
-from wfm.text import listed, one_line
+from wfm.readers import is_readable
+from wfm.text import as_tuple, one_line
 
 _BATCH = 8
 _SHOWN = 20
@@ -38,7 +38,7 @@ def survey_specs(job: Job) -> dict[str, Any]:
     from wfm.extras.specs import survey as digest
     from wfm.extras.specs.survey import candidates, survey
 
-    result = survey(job.checkout, listed(job.inputs["scope"]))
+    result = survey(job.checkout, as_tuple(job.inputs["scope"]))
     # The run keeps one of each, and `computed` has to agree with it.
     distinct = {
         (f["file_path"], f["line_start"], f["current_code"] or f["title"]): f
@@ -77,7 +77,7 @@ def score_specs(job: Job) -> dict[str, Any]:
     from wfm.extras.specs import survey as alignment
     from wfm.extras.specs.survey import survey
 
-    result = survey(job.checkout, listed(job.inputs["scope"]))
+    result = survey(job.checkout, as_tuple(job.inputs["scope"]))
     tally = alignment.tally(result, {row["path"]: row["state"] for row in job.inputs["judged"]})
     return {"score": result.health(aligned=tally.share), "alignment": tally.describe()}
 
@@ -94,7 +94,7 @@ def find_spec_ties(job: Job) -> dict[str, Any]:
     """
     from wfm.memory.bank import Bank
 
-    checkout, specs = job.checkout, listed(job.inputs["specs"])
+    checkout, specs = job.checkout, as_tuple(job.inputs["specs"])
     records = tuple(f"{folder}/" for folder in (META_PATH, *Bank.open(checkout.root).directories))
     documents = {p for p in checkout.files() if p.endswith(".md") and not p.startswith(records)}
     texts = {
@@ -127,11 +127,11 @@ _MARK = re.compile(r"\bPLANNED\b|(?i:\bstatus\W+planned\b|[(\[]planned[)\]])")
 def find_planned(job: Job) -> dict[str, Any]:
     """Lists the lines of `specs` that mark something as planned, less the `meant` ones
     (FILE:LINE)."""
-    meant = listed(job.inputs["meant"])
+    meant = as_tuple(job.inputs["meant"])
     return {
         "planned": [
             f"{path}:{number}: {one_line(line, 100)}"
-            for path in dict.fromkeys(listed(job.inputs["specs"]))
+            for path in dict.fromkeys(as_tuple(job.inputs["specs"]))
             for number, line in enumerate(text_of(inside(job, path)).split("\n"), 1)
             if _MARK.search(line) and f"{path}:{number}" not in meant
         ]
@@ -152,7 +152,7 @@ def check_document(job: Job) -> dict[str, Any]:
     `problem` says why `path` cannot be a document.
     """
     from wfm.extras.specs.document import sections
-    from wfm.inputs import decode
+    from wfm.readers import decode
 
     path, wanted = job.inputs["path"], job.inputs["sections"]
     if problem := _problem(job.checkout.root, path):

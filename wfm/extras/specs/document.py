@@ -20,11 +20,10 @@ from markdown_it import MarkdownIt
 from markdown_it.helpers import parseLinkDestination
 from markdown_it.token import Token
 
-from wfm.bank_location import locate_bank
 from wfm.errors import InputError
 from wfm.git.repo import Repo
-from wfm.globs import typed
-from wfm.paths import MANAGER_PATH, META_PATH, SESSIONS_PATH
+from wfm.globs import strict_matcher
+from wfm.paths import MANAGER_PATH, META_PATH, SESSIONS_PATH, locate_bank
 
 _TAG = re.compile("\ufdd0(\\d+)\ufdd1")  # Noncharacters, which Unicode keeps for such uses.
 _BEFORE_DESTINATION = re.compile(
@@ -321,7 +320,7 @@ class Tree:
 
 def _chooser(patterns: Sequence[str]) -> Callable[[str], bool]:
     from_root = (re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in patterns)
-    return typed(from_root, "write the pattern as in .gitignore")
+    return strict_matcher(from_root, "write the pattern as in .gitignore")
 
 
 def is_markdown(path: str) -> bool:

@@ -21,7 +21,7 @@ from wfm.git.history import is_shallow
 from wfm.git.renames import Renames
 from wfm.git.repo import Repo
 from wfm.paths import META_PATH
-from wfm.text import count, one_line, some
+from wfm.text import count, join_first, one_line
 
 # MERGED specs.findings: What a survey has found, worded as actionable findings.
 
@@ -34,7 +34,7 @@ def for_mend(mend: Mend) -> Finding:
     targets = dict.fromkeys(one_line(reference.link.target, 80) for reference in mend.references)
     return _finding(
         first.source,
-        f"Repoint the link to {some(list(targets), 2)}",
+        f"Repoint the link to {join_first(list(targets), 2)}",
         " ".join(dict.fromkeys(map(_story, mend.references))),
         "The link leads to the file that it was written for.",
         line=first.link.line,
@@ -87,7 +87,7 @@ def for_spec(spec: Spec) -> Iterator[Finding]:
             spec.path,
             f"{spec.path} may have fallen behind the code",
             f"It was last edited {count(spec.age_days, 'day')} ago. Files that it names have "
-            f"changed since: {some(spec.changed_code, 5)}.",
+            f"changed since: {join_first(spec.changed_code, 5)}.",
             "It says what the code does now.",
             confidence="LOW",
             related=spec.changed_code,
@@ -286,7 +286,7 @@ def lines(survey: Survey) -> Iterator[str]:
 
 
 def changed_code(spec: Spec) -> str:
-    return some(spec.changed_code, 3)
+    return join_first(spec.changed_code, 3)
 
 
 def _left_out(survey: Survey) -> Iterator[str]:

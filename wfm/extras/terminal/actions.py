@@ -8,7 +8,7 @@ from wfm.errors import InputError, UnverifiableError, WfmError
 from wfm.extras.terminal import report
 from wfm.extras.terminal.report import DivergenceKind, ScenarioResult
 from wfm.extras.terminal.scenario import load_scenarios, scenario_files
-from wfm.text import listed, some
+from wfm.text import as_tuple, join_first
 
 
 def _scenarios_for_record(answer: dict[str, Any], mask: Callable[[str], str]) -> dict[str, Any]:
@@ -31,7 +31,7 @@ def _scenarios_for_record(answer: dict[str, Any], mask: Callable[[str], str]) ->
 def find_scenarios(job: Job) -> dict[str, Any]:
     """Lists the YAML files that `scenarios`, a list of paths or patterns, stands for."""
 
-    return {"files": scenario_files(job.checkout, listed(job.inputs["scenarios"]))}
+    return {"files": scenario_files(job.checkout, as_tuple(job.inputs["scenarios"]))}
 
 
 @action(
@@ -54,7 +54,7 @@ def play_scenarios(job: Job) -> dict[str, Any]:
     names in `required`. With `refuse: false` it gives that as `problem`, and no findings.
     """
 
-    files = scenario_files(job.checkout, listed(job.inputs["scenarios"]))
+    files = scenario_files(job.checkout, as_tuple(job.inputs["scenarios"]))
     try:
         outcomes = _play(job, files)
     except WfmError as error:
@@ -81,8 +81,10 @@ def _play(job: Job, files: list[str]) -> list[ScenarioResult]:
     root, outcomes = job.checkout.root, []
     scenarios = load_scenarios(root, files)
     names = {scenario.name for scenario in scenarios}
-    if missing := [f'"{name}"' for name in listed(job.inputs["required"]) if name not in names]:
-        raise InputError(f"no scenario is named {some(missing, 20)}", "write one for each name")
+    if missing := [f'"{name}"' for name in as_tuple(job.inputs["required"]) if name not in names]:
+        raise InputError(
+            f"no scenario is named {join_first(missing, 20)}", "write one for each name"
+        )
     for scenario in scenarios:
         outcome = report.redact_result(play(scenario, root), root)
         if (failure := outcome.divergence) and failure.kind is DivergenceKind.NOT_STARTED:

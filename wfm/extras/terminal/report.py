@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wfm.extras.terminal.scenario import Scenario
 from wfm.redaction.redact import MASK, TOKEN_SHAPES, Redactor
-from wfm.text import count, fenced, one_line, some
+from wfm.text import count, fenced_block, join_first, one_line
 
 
 class DivergenceKind(StrEnum):
@@ -69,7 +69,7 @@ def as_text(outcomes: Sequence[ScenarioResult]) -> str:
     commands = dict.fromkeys(f"`{one_line(each.scenario.command, 80)}`" for each in outcomes)
     lines = [
         f"{len(outcomes) - len(failed):,} of {count(len(outcomes), 'scenario')} passed, "
-        f"running {some(list(commands), 3)}."
+        f"running {join_first(list(commands), 3)}."
     ]
     for number, (scenario, divergence) in enumerate(failed[:_MAX_LISTED]):
         place, name = f"{scenario.path}:{divergence.line}", one_line(scenario.name, 80)
@@ -117,7 +117,7 @@ def _description(scenario: Scenario, divergence: Divergence) -> str:
         f"- Expected: {divergence.expected}\n"
         f"- Actual: {divergence.actual}"
     )
-    return f"{facts}\n\n{fenced(divergence.screen, 'text')}" if divergence.screen else facts
+    return f"{facts}\n\n{fenced_block(divergence.screen, 'text')}" if divergence.screen else facts
 
 
 def _redact_screen(screen: str, redact: Redactor) -> str:

@@ -19,11 +19,11 @@ from pydantic import (
     model_validator,
 )
 
-from wfm import inputs, yamlfile
+from wfm import readers, yamlfile
 from wfm.errors import InputError
 from wfm.extras.terminal import keys
 from wfm.git.repo import Repo
-from wfm.globs import typed
+from wfm.globs import strict_matcher
 from wfm.yaml_parser import MAX_BYTES
 from wfm.yamlfile import Section
 
@@ -205,7 +205,7 @@ def scenario_files(checkout: Repo, patterns: Sequence[str]) -> list[str]:
         if ".." in pattern.split("/"):
             raise InputError(f"{pattern} leads out of the repository", _PATHS_HINT)
     named = {pattern for pattern in patterns if not pattern.startswith("/")}
-    matched = filter(typed(patterns, _PATHS_HINT), checkout.files())
+    matched = filter(strict_matcher(patterns, _PATHS_HINT), checkout.files())
     return sorted(
         path
         for path in named.union(matched)
@@ -249,7 +249,7 @@ def _read(root: Path, path: str) -> bytes:
     if not (root / path).is_file():
         raise InputError(f"{path}: no such scenario file", hint)
     try:
-        return inputs.take_file(root / path, MAX_BYTES)
+        return readers.read_file_prefix(root / path, MAX_BYTES)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}", hint) from None
 

@@ -13,7 +13,7 @@ from typing import Any
 import pyte
 from pyte.screens import Char, Margins, wcwidth
 
-from wfm.text import UNSAFE
+from wfm.text import UNSAFE_CHARACTERS
 
 _MAX_CELL_LENGTH = 8
 _MAX_SEQUENCE = 4096
@@ -77,7 +77,7 @@ class Screen(pyte.Screen):
 
     def draw(self, data: str) -> None:
         """One character at a time, as pyte drops all that follows a joiner or an emoji's mark."""
-        for character in UNSAFE.sub("", data):
+        for character in UNSAFE_CHARACTERS.sub("", data):
             width = wcwidth(character)
             if width == 0:
                 self._combine(character)

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from wfm.bank_location import core_name, possible_banks
 from wfm.checks import scripts
 from wfm.checks.test_edits import WEAKENING, find_edits, summarize
 from wfm.checks.test_files import is_test
@@ -23,8 +22,8 @@ from wfm.findings.sources import ParsedReport
 from wfm.git.diff import changed_lines
 from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay
-from wfm.paths import CONFIG_PATH, MANAGER_PATH
-from wfm.runs.protected_paths import record_objection
+from wfm.paths import CONFIG_PATH, MANAGER_PATH, core_name, possible_bank_prefixes
+from wfm.runs.protected_paths import record_deny_reason
 from wfm.text import with_lf
 
 _DECLARATION = re.compile(
@@ -130,7 +129,7 @@ _ON_THE_CODE = re.compile(r"missing|fail|break|broke|cover|lack|\b(?:no|without)
 @functools.lru_cache(maxsize=1)
 def bank_prefixes(repo: Repo, base: str) -> tuple[str, ...]:
     """In lower case. An ignored bank counts too, since merging a fix would overwrite it."""
-    return possible_banks(repo.root, repo.files_at(base))
+    return possible_bank_prefixes(repo.root, repo.files_at(base))
 
 
 def deny_reason(path: str, finding: Finding, seen: Contents) -> str | None:
@@ -140,7 +139,7 @@ def deny_reason(path: str, finding: Finding, seen: Contents) -> str | None:
         return "is in the memory bank"
     if path.lower().startswith(f"{MANAGER_PATH}/") and path != finding.file_path:
         return "is among wfm's records"
-    return record_objection(path)
+    return record_deny_reason(path)
 
 
 def require_allowed(draft: Draft, finding: Finding, commands: Sequence[str]) -> None:

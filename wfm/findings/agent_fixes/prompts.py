@@ -9,7 +9,7 @@ from wfm.findings.agent_fixes.patches import Draft
 from wfm.findings.contents import Contents
 from wfm.findings.model import Finding
 from wfm.findings.report import AgentUsage, Problem
-from wfm.text import fenced, well_formed
+from wfm.text import fenced_block, replace_surrogates
 
 _FIELDS = (
     *("id", "file_path", "line_start", "line_end", "category", "severity", "title"),
@@ -56,7 +56,7 @@ class FixTask:
             parts.append(f"An earlier fix was rolled back, so start afresh. Why: {setback.reason}")
             parts += [code_block(setback.patch, "diff"), code_block(setback.output)]
         # A report may hold bytes that were not UTF-8, which no agent takes.
-        return well_formed("\n\n".join(filter(None, parts)))
+        return replace_surrogates("\n\n".join(filter(None, parts)))
 
 
 class NoFixError(Exception):
@@ -82,7 +82,7 @@ class FixWriter(Protocol):
 
 
 def code_block(text: str, language: str = "") -> str:
-    return fenced(_cut(text, 3).rstrip(), language) if text.strip() else ""
+    return fenced_block(_cut(text, 3).rstrip(), language) if text.strip() else ""
 
 
 def _cut(text: str, fields: int = 1) -> str:

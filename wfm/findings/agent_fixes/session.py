@@ -29,9 +29,9 @@ from wfm.findings.report import AgentUsage, Problem
 from wfm.findings.sources import Source
 from wfm.git import diff
 from wfm.git.repo import Repo
-from wfm.records import Record
+from wfm.models import Record
 from wfm.runs.log import new_run_id
-from wfm.text import one_line, well_formed
+from wfm.text import one_line, replace_surrogates
 
 SELF = "self"
 _START_AGAIN = "`wfm abort`, and run `wfm implement --agent self` again"
@@ -125,7 +125,7 @@ class SessionReplay:
         if path not in contents.overlay:
             return task.describe()
         patch = to_text(diff.patch(path, contents.original(path), contents[path]))
-        others = code_block(well_formed(patch), "diff")
+        others = code_block(replace_surrogates(patch), "diff")
         return f"{task.describe()}\n\nYour fix comes on top of these other fixes:\n{others}"
 
 

@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 import tree_sitter
 
-from wfm import inputs
+from wfm import readers
 from wfm.findings.contents import Contents
 from wfm.findings.edits import quotes
 from wfm.findings.edits.positions import (
@@ -668,7 +668,7 @@ class ScannedVersions:
 
     def _working(self, path: str) -> bytes | None:
         file = self._repo.root / path
-        return inputs.take_file(file, inputs.MAX_BYTES) if file.is_file() else None
+        return readers.read_file_prefix(file, readers.MAX_BYTES) if file.is_file() else None
 
     def _uncommitted(self, path: str) -> bytes | None:
         """The checkout's file, if it has uncommitted edits."""

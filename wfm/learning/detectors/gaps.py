@@ -16,7 +16,7 @@ from wfm.learning.detectors.base import (
 from wfm.learning.observation import OCCURRENCES, Evidence, Observation
 from wfm.learning.proposals.changes import Advise, Change, ChangeHandoff, NewWorkflow
 from wfm.routing.requests import Unrouted
-from wfm.text import count, one_line, some
+from wfm.text import count, join_first, one_line
 
 USED = 0.5
 _QUESTION = re.compile(r"(?i)\s*(?:what|when|where|which|who|why|how)\b")
@@ -29,7 +29,8 @@ def recurring_gaps(records: Records) -> Iterator[Observation]:
                 continue
             gaps = [gap for each in hits.values() for gap in each]
             evidence = tuple(
-                Evidence(run, some([gap.title for gap in each], 3)) for run, each in hits.items()
+                Evidence(run, join_first([gap.title for gap in each], 3))
+                for run, each in hits.items()
             )
             # Whoever writes can prevent them. If nobody does, they can be looked for sooner.
             writers = (p.id for run in runs for p in run.phases if p.edited and p.doer == "agent")

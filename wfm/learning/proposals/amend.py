@@ -319,7 +319,7 @@ def _prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
     path = own.shown if own else path_of(change.workflow)
     if not is_workflow_file(path):
         raise EditError(f"{path} is no place for a workflow")
-    if not symlinks.is_direct(catalog.root, path):
+    if not symlinks.is_link_free(catalog.root, path):
         raise EditError(f"{path} is a link")
     if own and own != entry:
         raise EditError(f"{path} is prose, and would be overwritten")

@@ -12,7 +12,7 @@ from wfm.learning import patterns, summaries
 from wfm.learning.proposals import amend, listing, store
 from wfm.learning.proposals.listing import Proposal
 from wfm.learning.proposals.store import Docket, Matter
-from wfm.paths import STATE_PATH
+from wfm.paths import MANAGER_STATE_PATH
 from wfm.redaction.redact import Redactor
 from wfm.text import one_line
 from wfm.workflows.catalog import Catalog
@@ -61,7 +61,7 @@ def diff_of(checkout: Repo, matter: Matter) -> str:
 
 
 def update_summaries(checkout: Repo) -> None:
-    if (checkout.root / STATE_PATH).is_file():
+    if (checkout.root / MANAGER_STATE_PATH).is_file():
         summaries.refresh(checkout, patterns.survey(checkout))
 
 
@@ -78,4 +78,4 @@ def _approve(checkout: Repo, docket: Docket, matter: Matter, facts: dict[str, st
         raise EditError(f"{matter.id} is stale: {error.message}", hint) from None
     # The record counts only once the file has its note, so a kill between the two changes nothing.
     store.add(checkout, docket, matter.entry(step="approved", applied=amendment.applied, **facts))
-    write_atomically(symlinks.direct(checkout.root, amendment.path), amendment.new)
+    write_atomically(symlinks.writable(checkout.root, amendment.path), amendment.new)

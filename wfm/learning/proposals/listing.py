@@ -14,7 +14,7 @@ from wfm.learning.proposals import amend, compare, records, store
 from wfm.learning.proposals.compare import Comparison
 from wfm.learning.proposals.records import Impact
 from wfm.learning.proposals.store import Docket, Matter, Status
-from wfm.text import some
+from wfm.text import join_first
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.edit import EditError
 from wfm.workflows.model import version_order
@@ -165,5 +165,5 @@ def comparison_of(matter: Matter, docket: Docket, history: History) -> Compariso
     before = side(earlier, lambda version, edge: edge <= version < own)
     after = side(later, lambda version, edge: own <= version and (not edge or version < edge))
     compared = compare.compare(matter.case.change, before, after)
-    shared = f", together with {some(together, 5)}" if together else ""
+    shared = f", together with {join_first(together, 5)}" if together else ""
     return replace(compared, summary=compared.summary + shared)

@@ -14,8 +14,8 @@ from wfm.git.diff import changed_lines
 from wfm.learning.observation import Evidence
 from wfm.learning.proposals import changes
 from wfm.learning.proposals.changes import Advise, AmendmentType, Change, Hunk
+from wfm.models import Record
 from wfm.paths import MANAGER_PATH
-from wfm.records import Record
 from wfm.text import one_line, short_hash
 from wfm.workflows.edit import EditError, split_lines
 

@@ -13,14 +13,14 @@ from typing import Literal
 from wfm import symlinks, user_dirs
 from wfm.config import Config
 from wfm.errors import InputError
-from wfm.files import load_cached, save_cached
+from wfm.files import load_state, save_state
 from wfm.git import objects
 from wfm.git.command import split_paths
 from wfm.git.repo import Repo
 from wfm.learning.proposals.records import ID, PROBLEM, PROPOSALS_PATH, Applied, Case, Entry
 from wfm.locks import lock_directory
-from wfm.text import nearest
-from wfm.versions import NewerFormatError
+from wfm.text import did_you_mean
+from wfm.version import NewerFormatError
 
 Status = Literal["pending", "deferred", "approved", "rejected"]
 BRANCH = re.compile(rf"wfm/({ID})-({PROBLEM})")
@@ -169,7 +169,11 @@ class Docket:
                 f"name one: {' or '.join(matter.name for matter in found)}",
             )
         if not found:
-            hint = nearest(wanted, self.labels().values()) if matters else "`wfm learn` raises them"
+            hint = (
+                did_you_mean(wanted, self.labels().values())
+                if matters
+                else "`wfm learn` raises them"
+            )
             raise InputError(
                 f'no proposal is "{typed}"', hint, detail="\n".join(self.warnings) or None
             )
@@ -211,7 +215,7 @@ def _next(ids: Iterable[str], year: int) -> str:
 
 def read(checkout: Repo) -> Docket:
     docket = Docket()
-    own = symlinks.records(checkout.root, PROPOSALS_PATH, "WA-*.json")
+    own = symlinks.regular_files(checkout.root, PROPOSALS_PATH, "WA-*.json")
     listing = ("ls-files", "-z", "--others", "--", PROPOSALS_PATH)
     untracked = set(split_paths(checkout.git(*listing))) if own else set()
     for file in own:
@@ -222,13 +226,13 @@ def read(checkout: Repo) -> Docket:
                 docket.entries.append(entry)
     _read_branches(checkout, docket, {file.name for file in own})
     with contextlib.suppress(TypeError):
-        docket.pulls |= {key: Pull(**pull) for key, pull in load_cached(_cache(checkout)).items()}
+        docket.pulls |= {key: Pull(**pull) for key, pull in load_state(_cache(checkout)).items()}
     return docket
 
 
 @contextlib.contextmanager
 def editing(checkout: Repo) -> Iterator[Docket]:
-    (folder := symlinks.direct(checkout.root, PROPOSALS_PATH)).mkdir(parents=True, exist_ok=True)
+    (folder := symlinks.writable(checkout.root, PROPOSALS_PATH)).mkdir(parents=True, exist_ok=True)
     with lock_directory(folder):
         yield read(checkout)
 
@@ -248,7 +252,7 @@ def add(checkout: Repo, docket: Docket, entry: Entry) -> None:
 def remember(checkout: Repo, docket: Docket) -> None:
     """So that a listing needs no network. The forge is asked again before anything is opened."""
     heard = {key: dataclasses.asdict(pull) for key, pull in docket.pulls.items() if pull.url}
-    save_cached(_cache(checkout), heard)
+    save_state(_cache(checkout), heard)
 
 
 def default_branch(checkout: Repo) -> str | None:

@@ -16,9 +16,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wfm import cache, inputs
+from wfm import cache, readers
 from wfm.errors import InputError
-from wfm.files import load_cached, save_cached
+from wfm.files import load_state, save_state
 from wfm.git import history, objects
 from wfm.git.history import FileChange
 from wfm.memory import markup
@@ -69,7 +69,7 @@ class Journal:
     ) -> list[Any]:
         """The rows of the commits after the bases' common ancestor, newest first."""
         file = self._bank.cache / f"stale-{name}.json"
-        known = self._sections.get(name) or load_cached(file)
+        known = self._sections.get(name) or load_state(file)
         if known.get("edition") != self._edition or not history.is_ancestor(
             self._root, known["head"], self._head
         ):
@@ -81,7 +81,7 @@ class Journal:
             known = {"edition": self._edition, "floor": floor, "head": floor, "rows": []}
         if known["head"] != self._head:
             known |= {"rows": [*read(known["head"]), *known["rows"]], "head": self._head}
-            save_cached(file, known)
+            save_state(file, known)
         self._sections[name] = known
         return list(known["rows"])
 
@@ -129,13 +129,13 @@ class Snapshot:
             else:  # A submodule, or a file too large to compare.
                 return self.committed.get(path, _ON_DISK)
         version = f"{_ON_DISK}{len(data)}:{zlib.crc32(data)}"
-        self._texts[version] = inputs.decode(data)
+        self._texts[version] = readers.decode(data)
         return version
 
     def load(self, versions: Iterable[str]) -> None:
         """Fetch at once all that `text` will be asked for."""
         for id, data in objects.read_blobs(self.root, set(versions) - self._texts.keys()).items():
-            self._texts[id] = inputs.decode(data)
+            self._texts[id] = readers.decode(data)
 
     def text(self, version: str) -> str:
         return self._texts.get(version, "")
@@ -330,7 +330,7 @@ _RULES = 2
 
 def edition(bank: Bank) -> str:
     """What every cache depends on. Deepening a shallow clone changes the past, and not HEAD."""
-    return f"{_RULES} {bank.directories} {cache.of(bank.checkout.common_dir / 'shallow')}"
+    return f"{_RULES} {bank.directories} {cache.signature(bank.checkout.common_dir / 'shallow')}"
 
 
 def notes(bank: Bank) -> dict[str, bytes]:
@@ -350,11 +350,11 @@ def of_bank(bank: Bank) -> str:
 
 def of_files(bank: Bank, paths: Iterable[str]) -> int:
     root = str(bank.root)
-    return _digest(cache.each(f"{root}/{path}" for path in paths))
+    return _digest(cache.signatures(f"{root}/{path}" for path in paths))
 
 
 def modified(bank: Bank, path: str) -> int:
-    stamp = cache.of(f"{bank.root}/{path}")
+    stamp = cache.signature(f"{bank.root}/{path}")
     return stamp[0] if stamp else 0
 
 

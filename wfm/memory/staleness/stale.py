@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from wfm.errors import InputError
-from wfm.files import load_cached, save_cached
+from wfm.files import load_state, save_state
 from wfm.git import history
 from wfm.memory.bank import Bank
 from wfm.memory.staleness import history as stamps
@@ -100,7 +100,7 @@ def _answer(bank: Bank) -> dict[str, Any]:
     if not bank.checkout.head or not bank.files:
         return {"stale": [], "cited": [], "consulted": []}
     file, key = bank.cache / "stale.json", of_bank(bank)
-    answer = load_cached(file)
+    answer = load_state(file)
     if (
         answer.get("key") == key
         and answer["stamp"] == of_files(bank, answer["watched"])
@@ -130,7 +130,7 @@ def _answer(bank: Bank) -> dict[str, Any]:
         "watched": watched,
         "stamp": of_files(bank, watched),
     }
-    save_cached(file, answer)
+    save_state(file, answer)
     return answer
 
 
@@ -158,7 +158,7 @@ class Survey:
         self._bank, self._head, self._edition = bank, head, stamps.edition(bank)
         self._journal = Journal(bank, head, self._edition)
         self._file = bank.cache / "stale-anchors.json"
-        cached = load_cached(self._file)
+        cached = load_state(self._file)
         # Once history is rewritten, the notes were written in other commits.
         usable = cached.get("edition") == self._edition and history.is_ancestor(
             bank.root, cached["head"], head
@@ -206,7 +206,7 @@ class Survey:
     def _judge(self, now: Snapshot) -> list[Verdict]:
         verdicts = judge(self._anchors, now, self._journal, self._comparisons)
         state = {"notes": self._notes, "comparisons": self._comparisons.used}
-        save_cached(self._file, {"edition": self._edition, "head": self._head, **state})
+        save_state(self._file, {"edition": self._edition, "head": self._head, **state})
         return [v._replace(kind=None) if self._is_excused(v) else v for v in verdicts]
 
     def _is_excused(self, verdict: Verdict) -> bool:

@@ -11,7 +11,7 @@ from wfm.extras.prose_workflows.rules import prose_violations
 from wfm.git.command import split_paths
 from wfm.git.repo import Repo
 from wfm.git.staged import read_blobs, staged_files
-from wfm.paths import CONTRACT_PATH, META_PATH, bears_on_grades
+from wfm.paths import CONTRACT_PATH, META_PATH, affects_grading
 from wfm.text import count
 from wfm.workflows.catalog import Catalog, WorkflowFile
 from wfm.workflows.contract import rules
@@ -143,6 +143,6 @@ def files_at(checkout: Repo, commit: str) -> dict[str, bytes]:
 
 
 def _read(checkout: Repo, blobs: Mapping[str, str]) -> dict[str, bytes]:
-    ids = {path: id for path, id in blobs.items() if bears_on_grades(path)}
+    ids = {path: id for path, id in blobs.items() if affects_grading(path)}
     data = read_blobs(checkout, ids.values())
     return {path: data[id] for path, id in ids.items()}

@@ -10,7 +10,7 @@ from wfm import user_dirs, yamlfile
 from wfm.config import Patterns
 from wfm.errors import InputError
 from wfm.paths import CONTRACT_PATH
-from wfm.text import nearest
+from wfm.text import did_you_mean
 from wfm.workflows.model import AnyCase, Template, canonical
 from wfm.yamlfile import Section
 
@@ -118,7 +118,7 @@ class Contract(Section):
 
 @functools.cache
 def built_in_contract() -> Contract:
-    file = user_dirs.packaged("workflows") / "workflow_contract.yaml"
+    file = user_dirs.data_directory("workflows") / "workflow_contract.yaml"
     return yamlfile.load(file.read_bytes(), f"built-in:{file.name}").validated(Contract)
 
 
@@ -130,7 +130,7 @@ def extend_contract(text: bytes | None) -> Contract:
     own = document.validated(Contract, "docs/reference/contracts.md describes every key")
     if unknown := sorted(own.rules.keys() - built_in_contract().rules.keys()):
         place = document.place(["rules", unknown[0]])
-        hint = nearest(unknown[0], built_in_contract().rules)
+        hint = did_you_mean(unknown[0], built_in_contract().rules)
         raise InputError(f'{place}: unknown rule "{unknown[0]}"', hint)
     merged = _merged(built_in_contract().model_dump(), own.model_dump(exclude_unset=True))
     contract = Contract.model_validate(merged)

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 
 from wfm.findings.model import Finding
 from wfm.paths import CONTRACT_PATH
-from wfm.text import some
+from wfm.text import join_first
 from wfm.workflows import validate
 from wfm.workflows.contract import outline
 from wfm.workflows.contract.model import SEVERITIES, Contract, category_key, normalize_version
@@ -171,7 +171,7 @@ def _categories(categories: Sequence[Category], contract: Contract) -> Iterator[
         yield ContractViolation(
             "known_categories",
             unknown[0].line,
-            f"the contract has no category {some([c.name for c in unknown], _NAMED)}",
+            f"the contract has no category {join_first([c.name for c in unknown], _NAMED)}",
             (f'did you mean "{close}"? Else ' if close else "")
             + f"add each under `categories:` in {CONTRACT_PATH}, or write Other(NAME)",
             tuple(category_key(c.name) for c in unknown),
@@ -180,7 +180,7 @@ def _categories(categories: Sequence[Category], contract: Contract) -> Iterator[
         yield ContractViolation(
             "severities",
             unrated[0].line,
-            f"gives no usual severity for {some([c.name for c in unrated], _NAMED)}",
+            f"gives no usual severity for {join_first([c.name for c in unrated], _NAMED)}",
             f"give each one of {', '.join(SEVERITIES)}",
             # By the contract's name, so that mending a category's spelling adds no gap.
             tuple(category_key(_closest_category(c.name, contract) or c.name) for c in unrated),

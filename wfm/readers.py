@@ -1,14 +1,17 @@
 """Takes in what people, agents and tools have written: no more than a limit, and as text."""
 
 import io
+import json
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from typing import IO, TYPE_CHECKING, Any
 
 from wfm.errors import InputError
 
 if TYPE_CHECKING:
     from pathlib import Path
+    from xml.etree import ElementTree
 
 MIB = 2**20
 MAX_BYTES = 128 * MIB
@@ -16,7 +19,7 @@ MAX_BYTES = 128 * MIB
 _SAVE_IT = "save it as UTF-8"
 
 
-def take(stream: IO[bytes], limit: int) -> bytes:
+def read_prefix(stream: IO[bytes], limit: int) -> bytes:
     """All of it, or else enough to show that it is past `limit`."""
     # In pieces, since `read(limit)` would reserve that much for the smallest input.
     taken = io.BytesIO()
@@ -30,9 +33,9 @@ def is_readable(file: "Path") -> bool:
     return os.access(file, os.R_OK) and file.is_file()
 
 
-def take_file(file: "Path", limit: int) -> bytes:
+def read_file_prefix(file: "Path", limit: int) -> bytes:
     with file.open("rb") as stream:
-        return take(stream, limit)
+        return read_prefix(stream, limit)
 
 
 def read_file(file: "Path", shown: str, limit: int = MAX_BYTES) -> bytes:
@@ -51,7 +54,7 @@ def decode(data: bytes, errors: str = "replace") -> str:
     return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors).read()
 
 
-def text(data: bytes, shown: str, errors: str = "strict") -> str:
+def decode_strict(data: bytes, shown: str, errors: str = "strict") -> str:
     """As `decode`, but what is no text is refused, with its line."""
     if b"\0" in data:
         line = data.count(b"\n", 0, data.index(b"\0")) + 1
@@ -63,14 +66,58 @@ def text(data: bytes, shown: str, errors: str = "strict") -> str:
         raise InputError(f"{shown}:{line}: not UTF-8", _SAVE_IT) from None
 
 
-class RepeatedKeyError(ValueError):
+class DuplicateKeyError(ValueError):
     pass
 
 
-def unrepeated(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
+def reject_duplicate_keys(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
     """An `object_pairs_hook` for `json`, which would silently keep the last of two values."""
     members: dict[str, Any] = {}
     for key, value in pairs:
         if (first := members.setdefault(key, value)) is not value and first != value:
-            raise RepeatedKeyError(f'"{key[:60]}" is given twice in one object')
+            raise DuplicateKeyError(f'"{key[:60]}" is given twice in one object')
     return members
+
+
+# One that is never closed stays, for `json` to refuse.
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//[^\r\n]*|/\*.*?\*/|(/\*.*)', re.DOTALL)
+_STRING_OR_TRAILING_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*[\]}])')
+
+
+def parse_jsonc(text: str) -> Any:
+    return json.loads(_STRING_OR_TRAILING_COMMA.sub(r"\1", blank_json_comments(text)))
+
+
+def blank_json_comments(text: str) -> str:
+    """With blanks in their place, so that offsets hold."""
+    return _STRING_OR_COMMENT.sub(
+        lambda found: found[1] or found[2] or re.sub(r"[^\r\n]", " ", found[0]), text
+    )
+
+
+MAX_XML_DEPTH = 100
+
+
+def xml_elements(file: "Path", *tags: str) -> Iterator["ElementTree.Element"]:
+    """Each that has one of `tags`, whole. Raises `ValueError` where the file is damaged."""
+    from xml.etree import ElementTree  # Hooks import this module, and read no XML.
+
+    above: list[ElementTree.Element] = []
+    wanted = 0
+    try:
+        with file.open("rb") as stream:
+            for event, element in ElementTree.iterparse(stream, ("start", "end")):
+                if event == "start":
+                    above.append(element)
+                    wanted += element.tag in tags
+                    if len(above) > MAX_XML_DEPTH:
+                        raise ValueError(f"nested more than {MAX_XML_DEPTH} deep")
+                    continue
+                above.pop()
+                if element.tag in tags:
+                    wanted -= 1
+                    yield element
+                if above and not wanted:
+                    del above[-1][0]
+    except (ElementTree.ParseError, LookupError) as error:  # The latter, for an unknown encoding.
+        raise ValueError(str(error)) from None

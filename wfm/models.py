@@ -7,10 +7,10 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from wfm.errors import InputError
-from wfm.versions import FORMAT, require_readable
+from wfm.version import FORMAT, require_readable
 
 
-def in_rows(head: dict[str, Any], key: str, rows: Iterable[Any]) -> bytes:
+def encode_rows(head: dict[str, Any], key: str, rows: Iterable[Any]) -> bytes:
     """JSON with a line for each row, which is short to review, and much quicker than indenting."""
     lines = ",\n".join(map(json.dumps, rows))
     return f'{json.dumps(head)[:-1]}, "{key}": [\n{lines}\n]}}\n'.encode()
