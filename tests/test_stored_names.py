@@ -6,9 +6,18 @@ import pytest
 
 from wfm.config import Limits, Role
 from wfm.engine import actions, gates
-from wfm.engine.events import HANDLERS
-from wfm.engine.monitor import Signal
-from wfm.engine.state import Account, Freeze, Handoff, Lead, Measured, Pin, Refusal, Relay
+from wfm.engine.state.events import HANDLERS
+from wfm.engine.state.model import (
+    ChildResult,
+    Freeze,
+    Handoff,
+    HandoffContext,
+    HandoffUse,
+    HeadlessConfig,
+    Refusal,
+    RunConfig,
+)
+from wfm.engine.state.monitor import Signal
 from wfm.workflows.model import GATE_KINDS
 from wfm.workflows.templates import Command
 
@@ -28,22 +37,22 @@ set_focus sort_for_commit survey_specs work_item
 """
 GATES = "approval condition coverage fails file passes protected schema unchanged"
 FIELDS = {
-    Account: (
+    ChildResult: (
         "workflow run outcome rounds minutes results findings gaps decisions files_created "
         "files_modified handoffs drew_on signals friction"
     ),
     Command: "script shown values",
     Freeze: "tree patterns exceptions of_tests",
     Handoff: "source source_run target fields missing",
-    Lead: "branch agent model roles limits chosen_limits",
+    HeadlessConfig: "branch agent model roles limits chosen_limits",
     Limits: "timeout agent_timeout turns cost",
-    Measured: "source source_run missing given used unused",
-    Pin: (
+    HandoffUse: "source source_run missing given used unused",
+    RunConfig: (
         "workflow definitions request inputs commands timeout autonomy base branch unwatched "
         "harness parent relay"
     ),
     Refusal: "gate message output is_fault path remedy targets",
-    Relay: "followed_by context received",
+    HandoffContext: "followed_by context received",
     Role: "agent model",
     Signal: "signal level message key",
 }

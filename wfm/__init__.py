@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from wfm.dashboard.page import write_dashboard
     from wfm.engine.approvals import abort, answer, approve, modify, reject, retry, skip, switch
     from wfm.engine.headless.launch import resume
-    from wfm.engine.position import Position
+    from wfm.engine.resume import checkpoint
     from wfm.engine.start import start
-    from wfm.engine.status import history, status
-    from wfm.engine.submit import ask, checkpoint, next_step, submit
+    from wfm.engine.status import Position, history, status
+    from wfm.engine.submit import ask, next_step, submit
     from wfm.extras.prose_workflows.importer import import_workflow
     from wfm.findings.implement import implement
     from wfm.findings.model import Finding
@@ -106,7 +106,7 @@ _LAZY = {
     "Connection": "wfm.maintenance.connect:Connection",
     "Finding": "wfm.findings.model:Finding",
     "Plan": "wfm.findings.plan:Plan",
-    "Position": "wfm.engine.position:Position",
+    "Position": "wfm.engine.status:Position",
     "Remedy": "wfm.findings.plan:Remedy",
     "Report": "wfm.findings.report:Report",
     "RevertReport": "wfm.findings.revert:RevertReport",
@@ -117,7 +117,7 @@ _LAZY = {
     "answer": "wfm.engine.approvals:answer",
     "approve": "wfm.engine.approvals:approve",
     "ask": "wfm.engine.submit:ask",
-    "checkpoint": "wfm.engine.submit:checkpoint",
+    "checkpoint": "wfm.engine.resume:checkpoint",
     "connect": "wfm.maintenance.connect:connect",
     "decide_pattern": "wfm.learning.learn:decide_pattern",
     "decide_proposal": "wfm.learning.proposals.decide:decide_proposal",

@@ -3,7 +3,7 @@
 import functools
 import random
 
-from wfm.engine.digest import RunDigest
+from wfm.engine.reports.digest import RunDigest
 from wfm.learning.proposals.changes import AddCheckpoint
 from wfm.learning.proposals.compare import FEWEST, MOST, compare
 

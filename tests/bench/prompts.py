@@ -2,7 +2,7 @@
 
 import json
 
-from wfm.engine.monitor import estimate_tokens
+from wfm.engine.state.monitor import estimate_tokens
 
 from runs import PYTEST, Player, configure
 from support import Project

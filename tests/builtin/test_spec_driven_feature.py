@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from wfm.engine.actions import Job
+from wfm.engine.actions import ActionContext
 from wfm.engine.actions.changes import sort_for_commit
 from wfm.extras.specs.actions import find_spec_ties
 from wfm.git.repo import Repo
@@ -182,8 +182,8 @@ def test_a_changed_test_takes_a_person(repo):
 
 def job(project, **facts):
     checkout = Repo.discover(project.root)
-    blank = dict.fromkeys(field.name for field in dataclasses.fields(Job))
-    return Job(**blank | {"checkout": checkout, "base": checkout.head} | facts)
+    blank = dict.fromkeys(field.name for field in dataclasses.fields(ActionContext))
+    return ActionContext(**blank | {"checkout": checkout, "base": checkout.head} | facts)
 
 
 def test_ties_run_both_ways_and_leave_out_wfms_records(project):

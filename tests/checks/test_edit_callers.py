@@ -4,7 +4,7 @@ import pytest
 from edited_tests import EXAMPLES, WATCH
 
 from wfm.checks import scripts
-from wfm.engine import protected_paths
+from wfm.engine.gates import protected_paths
 from wfm.findings.agent_fixes.patches import describe_weakening
 
 from runs import PYTEST, QUICK, Player, configure, define

@@ -117,7 +117,7 @@ def test_a_hook_sees_the_whole_change_and_the_agent_hears_its_rejection(project,
 
 
 def test_an_agent_that_ignores_the_hook_fails_and_its_output_is_in_no_commit(project, monkeypatch):
-    monkeypatch.setattr("wfm.engine.verify.MAX_MENDS", 2)
+    monkeypatch.setattr("wfm.engine.gates.verify.MAX_RECHECK_FAILURES", 2)
     define(project, "phases: [id: a]").hook("pre-commit", f"echo hook-$((6*7)); echo; {NO_BAD}")
     project.hook("commit-msg", "exit 1")
     now = lead(project, {"a": "echo BAD > f"})

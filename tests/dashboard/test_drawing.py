@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from wfm.dashboard import runs, text
 from wfm.dashboard.trends import Axis
-from wfm.engine.state import Pin
+from wfm.engine.state.model import RunConfig
 from wfm.redaction.redact import Redactor
 from wfm.runs.log import Event
 
@@ -21,7 +21,7 @@ def log(*steps):
     flow = {"name": "flow", "phases": [{"id": id, "prompt": "Do"} for id in "ab"]}
     empty = {"inputs": {}, "commands": {}, "harness": {}, "unwatched": [], "base": None}
     fixed = {"workflow": "flow", "request": "", "timeout": 1, "autonomy": "guarded", "branch": None}
-    pin = Pin(definitions={"flow": flow}, **empty, **fixed)
+    pin = RunConfig(definitions={"flow": flow}, **empty, **fixed)
     return [
         Event(
             previous=None,

@@ -260,7 +260,7 @@ def plant_a_careless_write():
 
 
 def plant_no_memory_of_the_act():
-    transaction.is_on_record = lambda root, command: False
+    transaction._is_recorded = lambda root, command: False
 
 
 def plant_no_sweep():

@@ -7,7 +7,7 @@ from learning.playing import play
 from learning.proposals.cases import PATH, observe, standing
 
 import wfm
-from wfm.engine.approvals import note_approval
+from wfm.engine.approvals import record_approval
 from wfm.learning.patterns import VERDICTS_PATH, patterns
 from wfm.learning.proposals.records import PROPOSALS_PATH
 from wfm.paths import REQUESTS_PATH, SESSIONS_PATH
@@ -140,7 +140,7 @@ def _wait(project):
 
 def _approve_in_a_hook(project):
     Player(project, "signed").approve()
-    note_approval(cwd=project.root)
+    record_approval(cwd=project.root)
 
 
 def _step(project):

@@ -9,7 +9,7 @@ from faults.jobs import CORE, LEAD, SIGNED, STEPS, furnish
 import wfm
 from wfm.engine import approvals, executor, start
 from wfm.engine.headless import launch, loop
-from wfm.engine.transaction import NOTICE
+from wfm.engine.transaction import REPEAT_NOTICE
 from wfm.memory import sessions, summaries, task_log
 from wfm.paths import SESSIONS_PATH
 from wfm.runs.log import RunWriter
@@ -58,10 +58,10 @@ def test_an_act_is_done_once(project, point, workflow, act, kind, then):
         getattr(player, name)(*arguments)
     now = getattr(player, name)(*arguments)
     assert (player.at, len(player.events(kind))) == (then, 1)
-    assert (NOTICE in now.notices) == (point[0] is executor)
+    assert (REPEAT_NOTICE in now.notices) == (point[0] is executor)
 
 
-@pytest.mark.parametrize("again", [wfm.approve, approvals.note_approval])
+@pytest.mark.parametrize("again", [wfm.approve, approvals.record_approval])
 def test_an_approval_is_not_spent_on_a_phase_that_nobody_has_seen(project, again):
     player = playing(project, SIGNED)
     with killed_before(start.Run, "stand"):
@@ -116,7 +116,7 @@ def test_a_start_leaves_one_run(project, point):
 def test_a_run_that_wfm_leads_leaves_one_branch(project, monkeypatch, point):
     options = {"workflow": "flow", "agent": LEAD[-1], "cwd": furnish(project).root}
     with killed_before(*point), monkeypatch.context() as patch:
-        patch.setattr(launch.removal, "discard", lambda *_: None)  # A kill undoes nothing.
+        patch.setattr(launch.work_tree, "discard", lambda *_: None)  # A kill undoes nothing.
         wfm.run("Mend", **options)
     now = wfm.run("Mend", **options)
     assert (now.status, project.branches()) == ("completed", ["main", now.branch])

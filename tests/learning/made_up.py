@@ -3,7 +3,7 @@
 import itertools
 from datetime import UTC, datetime, timedelta
 
-from wfm.engine.digest import RunDigest
+from wfm.engine.reports.digest import RunDigest
 from wfm.learning.detectors import detect
 from wfm.learning.detectors.base import Records
 from wfm.learning.history import History, ImplementDigest

@@ -9,10 +9,10 @@ from learning.playing import NEEDS_A_FILE, play, prepare
 
 import wfm
 from wfm import user_dirs
-from wfm.engine.digest import digest
-from wfm.engine.events import fold
-from wfm.engine.retrospective import review
-from wfm.engine.run import Run
+from wfm.engine.reports.digest import make_digest
+from wfm.engine.reports.retrospective import review
+from wfm.engine.state.events import fold
+from wfm.engine.workflow_run import WorkflowRun
 from wfm.git.repo import Repo
 from wfm.learning import history
 
@@ -106,11 +106,11 @@ def test_rounds_that_were_asked_for_are_no_surprise(project):
 def test_a_night_between_two_steps_is_no_work(project, minutes, remarks):
     run = Player(define(project, "expects: {minutes: 5}\nphases: [id: a]"))
     run.do("a", answer="Done")
-    events = Run.open(Repo.discover(project.root), run.folder).events
+    events = WorkflowRun.open(Repo.discover(project.root), run.folder).events
     answered = next(n for n, event in enumerate(events) if event.data.get("on") == "answers")
     for event in events[answered:]:
         event.at = (datetime.fromisoformat(event.at) + timedelta(minutes=minutes)).isoformat()
-    assert [r.kind for r in review(digest(fold(run.id, events), events))] == remarks
+    assert [r.kind for r in review(make_digest(fold(run.id, events), events))] == remarks
 
 
 def test_handoffs_and_the_order_of_a_chain(project):

@@ -1,7 +1,7 @@
 import pytest
 from learning.made_up import established, only, run, runs, seen
 
-from wfm.engine.retrospective import measures, review
+from wfm.engine.reports.retrospective import measures, review
 
 
 def gaps(times, **facts):

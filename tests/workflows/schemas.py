@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from wfm.config import Config
-from wfm.engine.digest import ExecutionMetrics
-from wfm.engine.summary import ActionableFindings
+from wfm.engine.reports.metrics import ExecutionMetrics
+from wfm.engine.reports.summary import ActionableFindings
 from wfm.workflows.model import Workflow
 
 FOLDER = Path(__file__).parents[2] / "schemas"

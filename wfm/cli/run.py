@@ -65,7 +65,7 @@ def run(request: str, workflows: tuple[str, ...], yes: bool, as_json: bool, **op
         options |= {"workflow": names[0], "confirm": _confirm if asks else None}
         return show(wfm.run(request, progress=progress, **options), as_json)
 
-    from wfm.engine.start import level_of
+    from wfm.engine.start import parse_autonomy
     from wfm.routing import router
     from wfm.routing.run import unstarted
 
@@ -74,7 +74,7 @@ def run(request: str, workflows: tuple[str, ...], yes: bool, as_json: bool, **op
         _refuse_wishes(route.command)
         return _obey(route.command, options | {"yes": yes, "as_json": as_json})
     # The settings' agent is a command from a file, and so waits for `--yes` like any other.
-    may_consult = options["agent"] or (yes and level_of(wishes["autonomy"]) != "dry-run")
+    may_consult = options["agent"] or (yes and parse_autonomy(wishes["autonomy"]) != "dry-run")
     if route.unsure and not asks and may_consult and options["agent"] != "self":
         route = router.consult(route, options["agent"])
     plan = agree(route, wishes) if asks else wfm.plan_for(route, **wishes)

@@ -9,7 +9,7 @@ from wfm.cli.output import how_to_merge, print_json, quoted_output, safe, say, s
 from wfm.runs.index import FINAL_STATUSES
 
 if TYPE_CHECKING:
-    from wfm.engine.position import Position
+    from wfm.engine.status import Position
     from wfm.learning.suggestions import Suggestion
 
 _COLOURS = {"completed": "green", "failed": "red", "waiting": "yellow", "paused": "yellow"}
@@ -50,9 +50,9 @@ def status_text(position: "Position", suggestions: Sequence["Suggestion"], as_js
 def go_on(now: "Position", as_json: bool) -> int:
     """If wfm leads the run, it does so again now."""
     if now.work_tree:
-        from wfm.engine.headless.launch import carry_on
+        from wfm.engine.headless.launch import continue_headless
 
-        now = carry_on(now, progress=progress)
+        now = continue_headless(now, progress=progress)
     return show(now, as_json)
 
 

@@ -16,7 +16,7 @@ from wfm.routing import requests
 from wfm.runs import index, locations
 
 if TYPE_CHECKING:
-    from wfm.engine.position import Position
+    from wfm.engine.status import Position
     from wfm.learning.suggestions import Suggestion
 
 

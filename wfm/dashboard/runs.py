@@ -11,10 +11,11 @@ from wfm import symlinks
 from wfm.dashboard import evidence
 from wfm.dashboard.evidence import Entry
 from wfm.dashboard.text import Damage
-from wfm.engine import digest, status
-from wfm.engine.events import apply, fold, seconds_between
-from wfm.engine.position import Position
-from wfm.engine.state import State
+from wfm.engine import status
+from wfm.engine.reports import metrics
+from wfm.engine.state.events import apply, fold, seconds_between
+from wfm.engine.state.model import RunState
+from wfm.engine.status import Position
 from wfm.findings.records import WORKFLOW as IMPLEMENT
 from wfm.git.repo import Repo
 from wfm.learning import history
@@ -121,7 +122,7 @@ def of_implement(events: Sequence[Event]) -> Timeline:
     return Timeline({"checks": spans} if spans else {}, at(events[-1]))
 
 
-def convergence(state: State, events: Sequence[Event]) -> Convergence | None:
+def convergence(state: RunState, events: Sequence[Event]) -> Convergence | None:
     """`None` for a run that had nothing to converge on."""
     if not (state.ledger.gaps or (state.rounds and state.ledger.findings)):
         return None
@@ -135,7 +136,7 @@ def convergence(state: State, events: Sequence[Event]) -> Convergence | None:
     return Convergence("gaps" if has_gaps else "findings", [first, *points])
 
 
-def _replay(events: Sequence[Event]) -> Iterator[tuple[State, Event, float]]:
+def _replay(events: Sequence[Event]) -> Iterator[tuple[RunState, Event, float]]:
     """The state after each event, with the seconds that led up to it."""
     state = fold("", events[:1])
     for previous, event in itertools.pairwise(events):
@@ -143,7 +144,7 @@ def _replay(events: Sequence[Event]) -> Iterator[tuple[State, Event, float]]:
         yield state, event, seconds_between(previous, event)
 
 
-def _doing(state: State, event: Event) -> dict[str, Kind]:
+def _doing(state: RunState, event: Event) -> dict[str, Kind]:
     if state.ending:
         return {}
     # This is all that a run's own log says when it is a sub-workflow that waits.
@@ -170,7 +171,7 @@ class Shown:
     evidence: list[Entry]
     branch: str | None = None
     """The one that wfm made for it."""
-    state: State | None = None
+    state: RunState | None = None
     """`None` for a run of `implement`."""
     summary: str = ""
     phase_tokens: dict[str, int] = field(default_factory=dict)
@@ -251,7 +252,7 @@ class Reader:
             folder = (home.root if home else self.checkout.root) / place
             with self.damage.noted(place):
                 run = self._workflow(standing.run, MAX_CHILDREN, folder)
-                run.position = status.position_of(self.checkout, FoundRun(folder, home))
+                run.position = status.observed_position(self.checkout, FoundRun(folder, home))
                 run.status = run.position.status or run.status
                 yield run
 
@@ -283,16 +284,18 @@ class Reader:
         """`folder` is that of an open run, which the history does not know."""
         events = self._events(id, folder)
         state = fold(id, events)
-        measured = digest.measure(state, events)
+        measured = metrics.measure(state, events)
         run = Shown(
             id=id,
             workflow=state.workflow.name,
-            request=state.pin.request,
-            status=str((state.ending or {}).get("status") or (state.stands or ["running"])[0]),
+            request=state.config.request,
+            status=str(
+                (state.ending or {}).get("status") or (state.reported_status or ["running"])[0]
+            ),
             began=events[0].at,
             timeline=of_workflow(events),
             evidence=evidence.of_workflow(state.workflow, events),
-            branch=state.lead.branch if state.lead else None,
+            branch=state.headless.branch if state.headless else None,
             state=state,
             summary=str(measured.results.get("summary", "")),
             phase_tokens={phase.id: phase.tokens for phase in measured.phases},

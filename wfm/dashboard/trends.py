@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from wfm.engine.digest import RunDigest
+from wfm.engine.reports.digest import RunDigest
 from wfm.learning.history import History
 
 # MERGED dashboard.charts: The geometry of charts, in percent of the plot, so that they stretch and

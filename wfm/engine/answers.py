@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from wfm import readers
 from wfm.engine.findings import GAP_STATES, WEIGHTS, Entry, Ledger
 from wfm.engine.gates.files import exists
-from wfm.engine.state import State
+from wfm.engine.state.model import RunState
 from wfm.errors import InputError
 from wfm.text import did_you_mean, join_first
 from wfm.workflows import output_schema
@@ -44,7 +44,9 @@ class AnswerError(Exception):
         self.problems = problems
 
 
-def checked_entries(state: State, answer: Mapping[str, Any], root: Path) -> dict[str, list[Entry]]:
+def validate_entries(
+    state: RunState, answer: Mapping[str, Any], root: Path
+) -> dict[str, list[Entry]]:
     """Those lists of `answer`, in the form that the ledger takes. Raises `AnswerError`."""
     if answer.get("findings"):
         from wfm.engine import reported_findings  # Slow to import, with every format of report.
@@ -145,7 +147,7 @@ _TOO_DEEP = f"the answer is nested more than {MAX_DEPTH} deep"
 _SHOWN = 10
 
 
-def read(state: State, phase: Phase, text: str, root: Path) -> dict[str, Any]:
+def read_answer(state: RunState, phase: Phase, text: str, root: Path) -> dict[str, Any]:
     """Raises `AnswerError`."""
     shape, text = answer_shape(state.workflow, phase), text.replace("\r\n", "\n").strip()
     has_schema = any(gate.json_schema for gate in phase.gates)
@@ -157,11 +159,13 @@ def read(state: State, phase: Phase, text: str, root: Path) -> dict[str, Any]:
     document = _parse(text, shape)
     if not phase.output:
         return {"summary": text, RAW: document}
-    answer = checked(state, shape, _as_object(document, shape), root)
+    answer = validate_answer(state, shape, _as_object(document, shape), root)
     return answer | ({RAW: document} if has_schema else {})
 
 
-def checked(state: State, shape: output_schema.Shape, given: Any, root: Path) -> dict[str, Any]:
+def validate_answer(
+    state: RunState, shape: output_schema.Shape, given: Any, root: Path
+) -> dict[str, Any]:
     try:
         answer = output_schema.validate_answer(shape, given)
     except ValidationError as error:
@@ -170,7 +174,7 @@ def checked(state: State, shape: output_schema.Shape, given: Any, root: Path) ->
     named = output_schema.paths_in(dict(shape), answer)
     if missing := [p for p in named if not (exists(root, p) or exists(root, f"{p}/"))]:
         raise AnswerError(list(map(_not_found, missing)))
-    return answer | checked_entries(state, answer, root)
+    return answer | validate_entries(state, answer, root)
 
 
 def _not_found(path: str) -> str:
@@ -178,13 +182,13 @@ def _not_found(path: str) -> str:
     return f"{path} does not exist in the repository{advice}"
 
 
-def _free(state: State, shape: output_schema.Shape, text: str, root: Path) -> dict[str, Any]:
+def _free(state: RunState, shape: output_schema.Shape, text: str, root: Path) -> dict[str, Any]:
     """With no declared output any text will do, but an analysis also takes its findings here."""
     if "findings" in shape and (text.startswith(("{", "[")) or "```json" in text):
         document = _parse(text, shape)
         found = document.get("findings") if isinstance(document, dict) else document
         if isinstance(found, list):
-            return checked(state, shape, {"findings": found}, root)
+            return validate_answer(state, shape, {"findings": found}, root)
     return {"summary": text}
 
 

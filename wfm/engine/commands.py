@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from wfm import process
 from wfm.checks.output import Case, printed_cases, read_cases
 from wfm.checks.result import Result, classify
-from wfm.engine.run import Run
-from wfm.engine.state import Refusal
+from wfm.engine.state.model import Refusal
+from wfm.engine.workflow_run import WorkflowRun
 from wfm.files import temporary_directory
 from wfm.git import objects
 from wfm.git.environment import clean_environment
@@ -61,7 +61,7 @@ class Execution:
 
 
 def check(
-    run: Run, phase: str, command: Command, env: Mapping[str, str] | None = None
+    run: WorkflowRun, phase: str, command: Command, env: Mapping[str, str] | None = None
 ) -> Execution:
     """For a gate. If it edits files, as a formatter does, it runs again on what it left."""
     for _ in range(2):
@@ -74,10 +74,10 @@ def check(
 
 
 def execute(
-    run: Run, phase: str, command: Command, env: Mapping[str, str] | None = None
+    run: WorkflowRun, phase: str, command: Command, env: Mapping[str, str] | None = None
 ) -> Execution:
     run.record("working", phase=phase, on=command.shown)
-    run.say(f"running {command.shown}")
+    run.progress(f"running {command.shown}")
     with temporary_directory() as directory:
         report, inherited = directory / "junit.xml", clean_environment() | run.environment
         use_own_environment(run.checkout, inherited)
@@ -96,7 +96,7 @@ def execute(
                 command.script,
                 cwd=run.root,
                 env=inherited | ours | command.values | dict(env or {}),
-                timeout=run.state.pin.timeout,
+                timeout=run.state.config.timeout,
             )
         except OSError as error:  # A value is too long to be an argument.
             done = process.Completed(126, b"", str(error).encode())
@@ -126,13 +126,13 @@ def _without_padding(output: str) -> str:
     return _ROLL_CALL.sub(lambda m: f"{m[1]}[and {len(m[2].splitlines())} more]\n", output)
 
 
-def edits_since(run: Run, before: Snapshot) -> list[str]:
+def edits_since(run: WorkflowRun, before: Snapshot) -> list[str]:
     """A file that a check creates is its litter, and from now on no part of the tree."""
-    now = run.peek()
+    now = run.take_snapshot()
     changed = now.changed_since(before)
-    base, unseen = run.state.pin.base, [path for path in changed if path not in before.files]
+    base, unseen = run.state.config.base, [path for path in changed if path not in before.files]
     committed = objects.look_up(run.root, ((base, path) for path in unseen)) if base else {}
     if litter := [path for path in unseen if (base, path) not in committed]:
         run.record("littered", paths=litter)
-        now = run.peek()
-    return run.look(now).changed_since(before)
+        now = run.take_snapshot()
+    return run.record_tree(now).changed_since(before)

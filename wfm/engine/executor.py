@@ -3,27 +3,17 @@
 from dataclasses import asdict
 from typing import Any
 
-from wfm.engine import (
-    actions,
-    answers,
-    commands,
-    freshness,
-    handoff_checks,
-    memory_events,
-    monitor,
-    next_step,
-    protected_paths,
-    run_tree,
-    subworkflows,
-    summary,
-    verify,
-)
+from wfm.engine import actions, answers, commands, memory_bank
 from wfm.engine.answers import AnswerError
+from wfm.engine.gates import freshness, protected_paths, verify
 from wfm.engine.headless import completion
-from wfm.engine.next_step import Record, Work
-from wfm.engine.run import Run
-from wfm.engine.state import Claim, Freeze, Refusal
-from wfm.engine.variables import Scope
+from wfm.engine.reports import summary
+from wfm.engine.state import monitor, next_step
+from wfm.engine.state.model import Freeze, PassedGate, Refusal
+from wfm.engine.state.next_step import DoWork, RecordEvent
+from wfm.engine.state.variables import Scope
+from wfm.engine.subworkflows import child_results, run_tree
+from wfm.engine.workflow_run import WorkflowRun
 from wfm.errors import WfmError
 from wfm.text import one_line
 from wfm.workflows.model import Phase
@@ -35,16 +25,16 @@ from wfm.workflows.model import Phase
 _CODE = ("findings", "answers")
 
 
-def perform(run: Run, phase: Phase) -> None:
+def _perform(run: WorkflowRun, phase: Phase) -> None:
     """Records an answer, a refusal, a question or a pause."""
     scope = Scope(run.state, phase)
     if phase.ask:
         run.record("asked", phase=phase.id, question=scope.text(phase.ask) or phase.ask)
         return
     # A release may have been open since before its run was taken up in this clone.
-    if phase.release and not verify.still_holds(run, phase):
+    if phase.release and not verify.recheck(run, phase):
         return
-    run.look()
+    run.record_tree()
     try:
         outcome = _command(run, phase, scope) if phase.run else _action(run, phase, scope)
     except AnswerError as error:
@@ -62,68 +52,70 @@ def perform(run: Run, phase: Phase) -> None:
         run.record("submitted", phase=phase.id, answer=outcome)
 
 
-def _command(run: Run, phase: Phase, scope: Scope) -> dict[str, Any] | Refusal:
-    with completion.noting_build(run):
+def _command(run: WorkflowRun, phase: Phase, scope: Scope) -> dict[str, Any] | Refusal:
+    with completion.tracking_build_output(run):
         execution = commands.execute(run, phase.id, scope.command(phase.run or ""))
     facts = execution.facts()
     run.record("checked", phase=phase.id, gate=None, tree=run.state.tree, holds=False, **facts)
     if execution.result.outcome != "passed":
         return execution.refusal("run")
     if phase.output:
-        return answers.read(run.state, phase, execution.stdout[: answers.MAX_BYTES], run.root)
+        return answers.read_answer(
+            run.state, phase, execution.stdout[: answers.MAX_BYTES], run.root
+        )
     return {"output": run.redact(execution.stdout)}
 
 
-def _action(run: Run, phase: Phase, scope: Scope) -> dict[str, Any]:
+def _action(run: WorkflowRun, phase: Phase, scope: Scope) -> dict[str, Any]:
     state, action = run.state, actions.named(phase.action or "")
     inputs = {**action.inputs, **scope.resolve(phase.arguments)}
     # An action may commit or post its inputs. Those that hold code it applies, and needs whole.
-    inputs |= run.withholding.value({k: v for k, v in inputs.items() if k not in _CODE})
+    inputs |= run.event_redactor.value({k: v for k, v in inputs.items() if k not in _CODE})
     run.record("working", phase=phase.id, on=one_line(f"the action {phase.action}", 80))
-    job = actions.Job(
+    job = actions.ActionContext(
         checkout=run.checkout,
         run=run.id,
         workflow=state.workflow.name,
-        request=run.withholding.text(scope.variables["request"]),
+        request=run.event_redactor.text(scope.variables["request"]),
         inputs=inputs,
-        base=state.pin.base,
+        base=state.config.base,
         changed=state.changed,
         unrelated=sorted(state.trees[state.first_tree].files),
-        proven=[command for command, tree in state.proofs.items() if tree == state.tree],
+        proven=[command for command, tree in state.last_passes.items() if tree == state.tree],
         redact=run.redact,
     )
     before = state.trees[state.tree]
     try:
-        return answers.checked(state, action.output, action.perform(job), run.root)
+        return answers.validate_answer(state, action.output, action.perform(job), run.root)
     finally:
         commands.edits_since(run, before)
 
 
-def advance(run: Run) -> None:
+def advance(run: WorkflowRun) -> None:
     state = run.state
     if not state.ending:
         _set_out(run)
-        protected_paths.follow(run)
-    if not state.is_halted and (state.at("routing") or next_step.ready(state)):
-        run.look()  # A condition may read `changed`.
+        protected_paths.follow_renames(run)
+    if not state.is_halted and (state.at("routing") or next_step.ready_phases(state)):
+        run.record_tree()  # A condition may read `changed`.
     _make_moves(run)
     if state.is_working:
         for phase in state.at("open"):  # After a kill, or for a phase's next item.
-            verify.prepare(run, phase)
+            verify.prepare_gates(run, phase)
         _watch(run)
-    for child in run_tree.abandoned(run):
+    for child in run_tree.abandoned_children(run):
         if not child.state.ending:
             child.record("ended", status="aborted", reason=f"{run.id} no longer needs it")
         advance(child)
     if state.ending:
-        handoff_checks.measure(run)
-        summary.close(run)
+        child_results.record_handoff_use(run)
+        summary.write_reports(run)
 
 
-def _make_moves(run: Run) -> None:
+def _make_moves(run: WorkflowRun) -> None:
     idle: frozenset[str] = frozenset()
     while move := next_step.next_move(run.state, idle):
-        if isinstance(move, Record):
+        if isinstance(move, RecordEvent):
             run.record(move.kind, **move.data)
             if move.kind == "jumped":
                 _watch(run)
@@ -133,18 +125,18 @@ def _make_moves(run: Run) -> None:
             idle = frozenset()  # One that has failed may have been waiting for this one.
 
 
-def _set_out(run: Run) -> None:
+def _set_out(run: WorkflowRun) -> None:
     state = run.state
     if not state.tree:
-        run.look()
+        run.record_tree()
     if state.workflow.protected and ("", 0) not in state.freezes:
         freeze = Freeze(state.first_tree, Scope(state).paths(state.workflow.protected))
         run.record("froze", phase="", gate=0, freeze=asdict(freeze))
     if not (state.task or any(progress.visits for progress in state.phases.values())):
-        memory_events.open_task(run)
+        memory_bank.open_task(run)
 
 
-def _work(run: Run, move: Work) -> bool:
+def _work(run: WorkflowRun, move: DoWork) -> bool:
     """False if the phase has to wait for another run."""
     state, phase = run.state, move.phase
     if move.kind == "open":
@@ -154,22 +146,22 @@ def _work(run: Run, move: Work) -> bool:
     elif move.kind == "confirm":
         _confirm(run, phase)
     elif move.kind == "finish":
-        if verify.still_holds(run, phase):
+        if verify.recheck(run, phase):
             run.record("ended", status="completed", tree=state.tree)
     elif state.phases[phase.id].submitted is not None:
-        verify.judge(run, phase)
+        verify.check_phase(run, phase)
     elif phase.workflow:
         return _delegate(run, phase)
-    elif phase.release and run.look().tree != state.phases[phase.id].start:
+    elif phase.release and run.record_tree().tree != state.phases[phase.id].start:
         run.record("outdated", phase=phase.id)
     else:
-        perform(run, phase)
+        _perform(run, phase)
     return True
 
 
-def _begin(run: Run, phase: Phase) -> None:
+def _begin(run: WorkflowRun, phase: Phase) -> None:
     progress = run.state.phases[phase.id]
-    if phase.release and not verify.still_holds(run, phase):
+    if phase.release and not verify.recheck(run, phase):
         return
     if phase.release and progress.approved_tree != run.state.tree:
         run.record("outdated", phase=phase.id)
@@ -177,8 +169,8 @@ def _begin(run: Run, phase: Phase) -> None:
         _open(run, phase)
 
 
-def _open(run: Run, phase: Phase) -> None:
-    run.look()
+def _open(run: WorkflowRun, phase: Phase) -> None:
+    run.record_tree()
     scope, facts = Scope(run.state, phase), {}
     if phase.each:
         facts["items"] = scope.items(phase.each)
@@ -188,25 +180,25 @@ def _open(run: Run, phase: Phase) -> None:
         scope.variables |= {"item": facts["items"][0], "index": 1}
     said = {"announce": text} if (text := scope.text(phase.announce)) else {}
     run.record("opened", phase=phase.id, **facts, **said)
-    verify.prepare(run, phase)
+    verify.prepare_gates(run, phase)
 
 
-def _pass_approved(run: Run, phase: Phase) -> None:
+def _pass_approved(run: WorkflowRun, phase: Phase) -> None:
     cleared = run.state.phases[phase.id].cleared
-    if run.look().tree != cleared["tree"]:
-        run.say("the code has changed since its checks")
-        verify.judge(run, phase)
-    elif freshness.outdated(run, Claim.all_in(cleared)):
-        run.say("an ignored file has changed since the checks")
-        verify.judge(run, phase)
+    if run.record_tree().tree != cleared["tree"]:
+        run.progress("the code has changed since its checks")
+        verify.check_phase(run, phase)
+    elif freshness.outdated(run, PassedGate.all_in(cleared)):
+        run.progress("an ignored file has changed since the checks")
+        verify.check_phase(run, phase)
     if (progress := run.state.phases[phase.id]).step == "approving":
         run.record("passed", **progress.cleared)
 
 
-def _confirm(run: Run, phase: Phase) -> None:
-    if phase.release and not verify.still_holds(run, phase):
+def _confirm(run: WorkflowRun, phase: Phase) -> None:
+    if phase.release and not verify.recheck(run, phase):
         return
-    if not next_step.asks_first(run.state, phase):
+    if not next_step.needs_confirmation(run.state, phase):
         _open(run, phase)
     elif run.state.autonomy == "autonomous":
         run.record("approved", phase=phase.id, tree=run.state.tree, waived=True)
@@ -214,19 +206,19 @@ def _confirm(run: Run, phase: Phase) -> None:
         run.record("confirming", phase=phase.id)
 
 
-def _delegate(run: Run, phase: Phase) -> bool:
+def _delegate(run: WorkflowRun, phase: Phase) -> bool:
     child = run_tree.child_for(run, phase)
     advance(child)
     if not child.state.ending:
         return False
     is_fatal = child.state.outcome != "completed" and not phase.may_fail
-    if is_fatal and len(list(run_tree.members(run))) > 1:
+    if is_fatal and len(list(run_tree.active_runs(run))) > 1:
         return False  # Those beside it finish first, so that their work is not lost.
-    subworkflows.collect(run, phase, child)
+    child_results.collect(run, phase, child)
     return True
 
 
-def _watch(run: Run) -> None:
+def _watch(run: WorkflowRun) -> None:
     """Every event is a checkpoint, so the state is safe before any signal is acted on."""
     for signal in monitor.new_signals(run.state):
         run.record("signalled", **asdict(signal))

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from wfm.engine import actions, gates
-from wfm.engine.run import Run
-from wfm.engine.transaction import Cwd
+from wfm.engine.workflow_run import Cwd, WorkflowRun
 from wfm.errors import InputError
 from wfm.git.repo import Repo
 from wfm.runs import locations
@@ -17,7 +16,7 @@ from wfm.workflows.model import GATE_KINDS, Workflow, canonical
 
 
 @dataclass(frozen=True)
-class Listed:
+class WorkflowListing:
     name: str
     kind: str | None
     version: str | None
@@ -34,7 +33,7 @@ class Explanation:
     workflows: list[dict[str, Any]] = field(default_factory=list)
 
 
-def list_workflows(*, cwd: Cwd = ".") -> list[Listed]:
+def list_workflows(*, cwd: Cwd = ".") -> list[WorkflowListing]:
     """One that is broken is listed with its error."""
     catalog, found = Catalog(Repo.discover(cwd).root), []
     for name, entry in catalog.entries.items():
@@ -45,9 +44,11 @@ def list_workflows(*, cwd: Cwd = ".") -> list[Listed]:
                 if is_shipped
                 else catalog.load(name).workflow
             )
-            found.append(Listed(name, known.kind, known.version, known.summary, entry.origin))
+            found.append(
+                WorkflowListing(name, known.kind, known.version, known.summary, entry.origin)
+            )
         except InputError as error:
-            found.append(Listed(name, None, None, "", entry.origin, error.message))
+            found.append(WorkflowListing(name, None, None, "", entry.origin, error.message))
     return found
 
 
@@ -61,7 +62,7 @@ def explain(subject: str, *, cwd: Cwd = ".") -> Explanation:
     checkout = Repo.discover(cwd)
     catalog = Catalog(checkout.root)
     if canonical(subject) not in catalog.entries and (found := locations.find(checkout, subject)):
-        state = Run.open(checkout, found.folder).state
+        state = WorkflowRun.open(checkout, found.folder).state
         steps = {id: progress.step for id, progress in state.phases.items()}
         return _drawn(state.workflow, steps, state.id)
     return _drawn(catalog.load_family(subject)[canonical(subject)].workflow)

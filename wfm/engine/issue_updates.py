@@ -4,19 +4,38 @@ A run has one card there, which is edited and so notifies nobody. Each time that
 it adds a call, which does. Both are found again by their marks, so nothing is said twice.
 """
 
+import contextlib
 import json
 import time
 from collections.abc import Iterator
+from contextvars import ContextVar
 
-from wfm.engine import commenter, digest, position
-from wfm.engine.position import Position
-from wfm.engine.run import Run
-from wfm.engine.state import State
-from wfm.engine.variables import Scope
+from wfm.engine import status
+from wfm.engine.reports import metrics
+from wfm.engine.state.model import RunState
+from wfm.engine.state.variables import Scope
+from wfm.engine.status import Position
+from wfm.engine.workflow_run import WorkflowRun
 from wfm.errors import WfmError
 from wfm.files import load_state, save_state
 from wfm.paths import LOCAL
 from wfm.text import short_hash
+
+_COMMENTER: ContextVar[str | None] = ContextVar("commenter", default=None)
+
+
+def current_commenter() -> str | None:
+    return _COMMENTER.get()
+
+
+@contextlib.contextmanager
+def acting_for(login: str) -> Iterator[None]:
+    token = _COMMENTER.set(login)
+    try:
+        yield
+    finally:
+        _COMMENTER.reset(token)
+
 
 _RETRY_SECONDS = 60
 _OWN_PAUSES = ("checkpoint", "budget")
@@ -31,32 +50,32 @@ _AS_COMMENTS = {
 }
 
 
-def issue_of(state: State) -> int | None:
+def _issue_of(state: RunState) -> int | None:
     items = (p.id for p in state.workflow.phases if p.action == "work_item")
     return next((state.values.get(id, {}).get("issue") for id in items), None) or None
 
 
-def call_key(run: Run) -> str:
+def prompt_key(run: WorkflowRun) -> str:
     """Names what the run waits for. It is the same in every clone, and after a futile resume."""
-    state, now = run.state, position.locate(run, with_prompt=False)
+    state, now = run.state, status.current_position(run, with_prompt=False)
     visits = sum(progress.visits for progress in state.phases.values())
     signal = (state.intervention or {}).get("key")
     facts = [now.status, now.phase, now.waiting_for, state.tree, visits, signal, state.answers]
     return f"call:{run.id}:{_digest(facts)}"
 
 
-def report(run: Run) -> list[str]:
+def post_updates(run: WorkflowRun) -> list[str]:
     """Returns what the user should be told. A forge that is down holds no run up."""
     state, file = run.state, run.folder / LOCAL / "reported.json"
-    if not (issue := issue_of(state)):
+    if not (issue := _issue_of(state)):
         return []
-    if not (commenter.login() or Scope(state).variables.get("post_status", True)):
+    if not (current_commenter() or Scope(state).variables.get("post_status", True)):
         return []
-    call = call_key(run)
+    call = prompt_key(run)
     run = run.as_stored()  # A comment holds no more than the records do.
-    now, known = position.locate(run, with_prompt=False), load_state(file)
+    now, known = status.current_position(run, with_prompt=False), load_state(file)
     posts = {f"run:{run.id}": "\n".join(_card(run, now))}
-    is_own_pause = (state.pause or {}).get("kind") in _OWN_PAUSES and not commenter.login()
+    is_own_pause = (state.pause or {}).get("kind") in _OWN_PAUSES and not current_commenter()
     if now.status in ("waiting", "paused", "failed") and not is_own_pause:
         posts[call] = "\n\n".join(_call(run, now))
     news = {key: body for key, body in posts.items() if known.get(key) != _digest(body)}
@@ -72,7 +91,7 @@ def report(run: Run) -> list[str]:
     return []
 
 
-def _post(run: Run, issue: int, posts: dict[str, str]) -> None:
+def _post(run: WorkflowRun, issue: int, posts: dict[str, str]) -> None:
     from wfm.forges import find_forge, pull_requests
 
     if forge := find_forge(run.root):
@@ -80,7 +99,7 @@ def _post(run: Run, issue: int, posts: dict[str, str]) -> None:
             pull_requests.keep_comment(forge, issue, key, body)
 
 
-def _card(run: Run, now: Position) -> Iterator[str]:
+def _card(run: WorkflowRun, now: Position) -> Iterator[str]:
     from wfm.forges.text import plain
 
     state = run.state
@@ -92,7 +111,7 @@ def _card(run: Run, now: Position) -> Iterator[str]:
     yield f"| {' | '.join(steps)} |\n"
     if now.status == "aborted":
         yield f"{plain(run.redact(now.message))}\n"
-    for name, value in digest.results(state).items():
+    for name, value in metrics.reported_results(state).items():
         text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
         if name == "pull_request":
             yield f"- pull request: {text}"
@@ -100,13 +119,13 @@ def _card(run: Run, now: Position) -> Iterator[str]:
             yield f"- {plain(name.replace('_', ' '))}: {plain(run.redact(text), 500)}"
 
 
-def _call(run: Run, now: Position) -> Iterator[str]:
+def _call(run: WorkflowRun, now: Position) -> Iterator[str]:
     from wfm.forges.text import block
 
     yield f"{headline(now)}."
     # A pause goes on with a program's output, which is not for a public page.
     yield block(run.redact(now.message.partition("\n")[0] if run.state.pause else now.message))
-    if commenter.login():
+    if current_commenter():
         yield from [f"The work is on the branch `{now.branch}`."] if now.branch else []
         choices = (f"`/wfm {choice}`" for choice in _AS_COMMENTS[now.waiting_for])
         yield f"With write access, comment {', '.join(choices)} or `/wfm cancel`."

@@ -6,8 +6,8 @@ from typing import Any
 
 from wfm.engine import gates
 from wfm.engine.answers import LEGENDS
-from wfm.engine.state import Refusal, State
-from wfm.engine.variables import Scope
+from wfm.engine.state.model import Refusal, RunState
+from wfm.engine.state.variables import Scope
 from wfm.errors import InputError
 from wfm.text import join_first, one_line
 from wfm.workflows import output_schema, templates
@@ -28,11 +28,11 @@ _LED = (
 )
 
 
-def for_phase(state: State, phase: Phase, submit: str | None) -> str:
+def phase_prompt(state: RunState, phase: Phase, submit: str | None) -> str:
     """`submit` is the command that hands the answer in. Without one, the agent's reply is it."""
     progress, scope = state.phases[phase.id], Scope(state, phase)
     if phase.doer != "agent":
-        return for_mending(state, phase, progress.refusals, submit)
+        return fix_prompt(state, phase, progress.refusals, submit)
     guide = scope.text(phase.prompt)
     request = scope.variables["request"]
     parts = [
@@ -43,21 +43,25 @@ def for_phase(state: State, phase: Phase, submit: str | None) -> str:
         else f"Request: {one_line(request, _REQUEST) if submit else request}",
         guide,
         *_context(state, phase, scope),
-        _section("wfm will check", "\n".join(f"- {line}" for line in checks(state, phase, scope))),
-        _section("Refused", describe(progress.refusals)),
+        _section(
+            "wfm will check", "\n".join(f"- {line}" for line in describe_gates(state, phase, scope))
+        ),
+        _section("Refused", describe_refusals(progress.refusals)),
         _handing_in(state, phase, submit),
     ]
     return "\n\n".join(filter(None, parts))
 
 
-def for_mending(state: State, phase: Phase, refusals: list[Refusal], submit: str | None) -> str:
+def fix_prompt(state: RunState, phase: Phase, refusals: list[Refusal], submit: str | None) -> str:
     heading = f"# {state.workflow.name}: {phase.id}"
-    request = f"Request: {one_line(state.pin.request, _REQUEST)}"
+    request = f"Request: {one_line(state.config.request, _REQUEST)}"
     closing = f"Mend the cause, then run `{submit}`." if submit else "Mend the cause."
-    return "\n\n".join([heading, request, _section("Refused", describe(refusals)), closing])
+    return "\n\n".join(
+        [heading, request, _section("Refused", describe_refusals(refusals)), closing]
+    )
 
 
-def describe(refusals: list[Refusal]) -> str:
+def describe_refusals(refusals: list[Refusal]) -> str:
     lines = []
     for refusal in refusals:
         lines.append(f"- {refusal.message}")
@@ -65,7 +69,7 @@ def describe(refusals: list[Refusal]) -> str:
     return "\n".join(lines)
 
 
-def checks(state: State, phase: Phase, scope: Scope) -> Iterator[str]:
+def describe_gates(state: RunState, phase: Phase, scope: Scope) -> Iterator[str]:
     for gate in phase.gates:
         # A gate may be about the answer, and so be beyond describing before there is one.
         with contextlib.suppress(InputError):
@@ -93,7 +97,7 @@ def _rule(why: str | None, expression: str) -> str:
     return expression if why is None else f"required: {rule}" if rule and "{" not in rule else ""
 
 
-def _heading(state: State, phase: Phase, scope: Scope) -> str:
+def _heading(state: RunState, phase: Phase, scope: Scope) -> str:
     progress, attempts = state.phases[phase.id], scope.number(phase.attempts)
     facts = [
         f"as {phase.role}" if phase.role else "",
@@ -104,31 +108,31 @@ def _heading(state: State, phase: Phase, scope: Scope) -> str:
     return ", ".join([f"# {state.workflow.name}: {phase.id}", *filter(None, facts)])
 
 
-def _context(state: State, phase: Phase, scope: Scope) -> Iterator[str]:
+def _context(state: RunState, phase: Phase, scope: Scope) -> Iterator[str]:
     if phase.sees is None:
         seen = {name: scope.variables[name] for name in _inherited(state, phase.id)}
     else:
         seen = {name.removeprefix("phases."): scope.value(name) for name in phase.sees}
-    if state.lead or not state.is_briefed:
+    if state.headless or not state.has_seen_handoff:
         yield from _passed_on(state, scope)
     yield _section("Earlier results", as_table(seen))
     yield _section("From memory", as_table({"memories": state.memories}))
     told = [f"- {exchange['question']} {exchange['answer']}" for exchange in state.answers]
     yield _section("From the user", "\n".join([*told, *(f"- {note}" for note in state.notes)]))
-    if (feedback := state.feedback) and not (feedback.is_heard or feedback.text in state.notes):
+    if (feedback := state.feedback) and not (feedback.is_delivered or feedback.text in state.notes):
         yield _section(feedback.kind.capitalize(), feedback.text)
 
 
-def _passed_on(state: State, scope: Scope) -> Iterator[str]:
+def _passed_on(state: RunState, scope: Scope) -> Iterator[str]:
     run = scope.variables["run"]
     told = {name: run["context"].get(name) for name in _CARRIED}
     for name, value in list(told.items()):
         if isinstance(value, list) and len(value) > _MAX_CARRIED:
             told |= {name: value[:_MAX_CARRIED], f"{name}_left_out": len(value) - _MAX_CARRIED}
-    if state.pin.relay.context:
+    if state.config.relay.context:
         lead = "Start from this. What it lists is known, and needs no second report."
         yield _section("From the earlier workflows", f"{lead}\n{as_table(told)}")
-    for handoff in state.pin.relay.received:
+    for handoff in state.config.relay.received:
         fields = {name: _as_handed(run["received"][name]) for name in handoff.fields}
         yield _section(f"Handed over by {handoff.source}", as_table(fields))
 
@@ -142,7 +146,7 @@ def _as_handed(value: Any) -> Any:
     return value
 
 
-def _inherited(state: State, id: str) -> list[str]:
+def _inherited(state: RunState, id: str) -> list[str]:
     """The fields of the step before, or of the one before that if it was skipped or silent."""
     names: dict[str, None] = {}
     pending, visited = list(state.graph.needs[id]), set()
@@ -160,7 +164,7 @@ def _inherited(state: State, id: str) -> list[str]:
     return list(names)
 
 
-def _handing_in(state: State, phase: Phase, submit: str | None) -> str:
+def _handing_in(state: RunState, phase: Phase, submit: str | None) -> str:
     shape = answer_shape(state.workflow, phase)
     is_free = not phase.output and "findings" not in shape
     if is_free and not any(gate.json_schema for gate in phase.gates):

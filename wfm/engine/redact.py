@@ -17,8 +17,8 @@ from wfm.checks.output import hash_parameters, mask_line, summarise, summarise_a
 from wfm.checks.test_files import bears_on_tests
 from wfm.checks.untracked import likely_work
 from wfm.engine import actions
-from wfm.engine.state import Data, State
-from wfm.engine.variables import WITHHELD, texts_in, with_texts
+from wfm.engine.state.model import EventData, RunState
+from wfm.engine.state.variables import OUTPUT_OMITTED, map_strings, strings_in
 from wfm.findings import redact
 from wfm.git.snapshot import Snapshot
 from wfm.globs import matching
@@ -42,23 +42,23 @@ _SHORTEST_REPLACED = 20
 """A shorter line of output may well stand in a later text by chance."""
 
 
-class Withholding:
-    def __init__(self, root: Path, redact: Redactor, stand_ins: Mapping[str, str]) -> None:
+class EventRedactor:
+    def __init__(self, root: Path, redact: Redactor, replacements: Mapping[str, str]) -> None:
         self._root = root
         self._redact = redact
-        self.stand_ins = dict(stand_ins)
+        self.replacements = dict(replacements)
         """What is stored in place of each withheld text, wherever a template has put it."""
-        self._reported = len(stand_ins)
+        self._reported = len(replacements)
 
     def has_news(self) -> bool:
         """Whether `stand_ins` has grown since this was last asked."""
-        before, self._reported = self._reported, len(self.stand_ins)
+        before, self._reported = self._reported, len(self.replacements)
         return self._reported > before
 
-    def local(self, data: Data) -> Data:
+    def local(self, data: EventData) -> EventData:
         return self._changed(data, self._redact.mask, spared=_READ_BACK.split())
 
-    def stored(self, kind: str, local: Data, workflow: Workflow) -> Data:
+    def stored(self, kind: str, local: EventData, workflow: Workflow) -> EventData:
         return self._changed(self._without_output(kind, local, workflow), self.text)
 
     def value(self, value: Any) -> Any:
@@ -66,13 +66,13 @@ class Withholding:
         return self._changed({"value": value}, self.text)["value"]
 
     def text(self, text: str) -> str:
-        for full in sorted(filter(text.__contains__, self.stand_ins), key=len, reverse=True):
+        for full in sorted(filter(text.__contains__, self.replacements), key=len, reverse=True):
             # A literal that is the whole of a text may be a name or a path there.
-            if full != text or self.stand_ins[full] != redact.reference(full):
-                text = text.replace(full, self.stand_ins[full])
+            if full != text or self.replacements[full] != redact.reference(full):
+                text = text.replace(full, self.replacements[full])
         return self._redact.mask(text)
 
-    def _without_output(self, kind: str, data: Data, workflow: Workflow) -> Data:
+    def _without_output(self, kind: str, data: EventData, workflow: Workflow) -> EventData:
         redact = self._redact
         if kind == "checked":
             passed = data["outcome"] == "passed"
@@ -96,19 +96,19 @@ class Withholding:
             return data | {"answer": self._answer(data["answer"], workflow, data["phase"])}
         return data
 
-    def _answer(self, answer: Data, workflow: Workflow, id: str) -> Data:
+    def _answer(self, answer: EventData, workflow: Workflow, id: str) -> EventData:
         phase = workflow.phase(id)
         if phase.run and not phase.output:
             short = self._noted(answer["output"], _step_output)
-            return {"output": short} | ({} if short == answer["output"] else {WITHHELD: True})
+            return {"output": short} | ({} if short == answer["output"] else {OUTPUT_OMITTED: True})
         if phase.action and (cut := actions.named(phase.action).for_record):
-            kept: Data = cut(answer, self._redact.mask_every_value)
-            for full, short in zip(texts_in(answer), texts_in(kept), strict=True):
+            kept: EventData = cut(answer, self._redact.mask_every_value)
+            for full, short in zip(strings_in(answer), strings_in(kept), strict=True):
                 self._note(full, short)
             return kept
         used = (actions.named(each.action) for each in workflow.phases if each.action)
         if phase.doer == "agent" and any(action.is_local for action in used):
-            return {name: with_texts(value, actions.kept_here) for name, value in answer.items()}
+            return {name: map_strings(value, actions.omitted) for name, value in answer.items()}
         return answer
 
     def _noted(self, full: str, shorten: Callable[[str, Redactor], str]) -> str:
@@ -117,11 +117,11 @@ class Withholding:
 
     def _note(self, full: str, short: str) -> None:
         if short != full and ("\n" in full or len(full) >= _SHORTEST_REPLACED):
-            self.stand_ins[full] = short
+            self.replacements[full] = short
 
     def _changed(
-        self, data: Data, change: Callable[[str], str], spared: list[str] | None = None
-    ) -> Data:
+        self, data: EventData, change: Callable[[str], str], spared: list[str] | None = None
+    ) -> EventData:
         """The local form has `spared` keys. The stored form has none, and references."""
 
         def visit(value: Any, key: str) -> Any:
@@ -139,9 +139,9 @@ class Withholding:
             changed = change(value)
             return changed if changed == value or not self._is_path(value) else value
 
-        plain: Data = with_texts(data, str)
+        plain: EventData = map_strings(data, str)
         rest = {key: value for key, value in plain.items() if key not in _IDS.split()}
-        changed: Data = visit(rest if spared else self._with_references(rest), "")
+        changed: EventData = visit(rest if spared else self._with_references(rest), "")
         return plain | changed
 
     def _is_path(self, text: str) -> bool:
@@ -156,18 +156,20 @@ class Withholding:
             return self._finding(value)
         return {key: self._with_references(item) for key, item in value.items()}
 
-    def _finding(self, finding: Data) -> Data:
+    def _finding(self, finding: EventData) -> EventData:
         path, mask = finding["file_path"], self._redact.mask
         # First, since output that has references in it would not be recognised.
-        if described := self.stand_ins.get(finding.get("description") or ""):
+        if described := self.replacements.get(finding.get("description") or ""):
             finding = finding | {"description": described}
-        withheld = redact.literals_to_mask(finding, source_of(self._root, path))
+        withheld = redact.literals_to_mask(finding, read_source(self._root, path))
         said = f"{finding['title']}\n{finding.get('description')}"
         for value in withheld:
             if unusual_words(value) or value in said:
-                self.stand_ins[value] = redact.reference(value)
+                self.replacements[value] = redact.reference(value)
         quoted = redact.literals_in(finding.get("current_code") or "", path)
-        withheld |= {value for value in quoted if value in self.stand_ins or mask(value) != value}
+        withheld |= {
+            value for value in quoted if value in self.replacements or mask(value) != value
+        }
         kept = finding | {
             key: redact.with_references(text, withheld)
             for key, text in finding.items()
@@ -180,7 +182,7 @@ class Withholding:
         return kept
 
 
-def source_of(root: Path, path: str) -> str:
+def read_source(root: Path, path: str) -> str:
     """The text of the file that a finding is about; nothing if it is gone."""
     try:
         file = (root / path).resolve()
@@ -218,42 +220,45 @@ _START = re.compile(r"(?:(?<![\w./-])|(?<=\./))\S")
 _CONTINUES = re.compile(r"[\w/-]|\.\w")
 
 
-def unnamed_among(
-    changed: Iterable[str], now: Snapshot, state: State, relatives: Sequence[State]
+def private_files_among(
+    changed: Iterable[str], now: Snapshot, state: RunState, relatives: Sequence[RunState]
 ) -> list[str]:
     """Those that a record must leave out. `relatives` are the run's parent and children."""
-    if state.lead and state.tree:  # Nobody else writes to its work tree.
-        return [path for path in changed if path in state.unnamed and path not in now.files]
+    if state.headless and state.tree:  # Nobody else writes to its work tree.
+        return [path for path in changed if path in state.private_files and path not in now.files]
     named = {
         path
         for each in (state, *relatives)
         if each.tree
-        for path in each.trees[each.tree].files.keys() - each.unnamed
+        for path in each.trees[each.tree].files.keys() - each.private_files
     }
     changed = set(changed)
     unnamed = (changed & now.untracked) - named
     if state.tree and state.at("open") and not state.is_halted:
         old = unnamed & state.trees[state.first_tree].files.keys()
-        new = unnamed.difference(old, *(each.unnamed for each in (state, *relatives)))
+        new = unnamed.difference(old, *(each.private_files for each in (state, *relatives)))
         unnamed -= likely_work(new) | likely_work(filter(is_code, old))
         unnamed -= _asked_for(unnamed - old, state)
-    return sorted(unnamed | (changed & state.unnamed) - now.files.keys())
+    return sorted(unnamed | (changed & state.private_files) - now.files.keys())
 
 
-def _asked_for(paths: Set[str], state: State) -> set[str]:
+def _asked_for(paths: Set[str], state: RunState) -> set[str]:
     """Those that the request, the workflow or an agent's answer has named already."""
     said: list[Any] = [gate.file for phase in state.workflow.phases for gate in phase.gates]
     for phase in state.workflow.phases:
         if phase.doer == "agent":
             said += [state.values.get(phase.id), state.phases[phase.id].submitted]
-    if not state.pin.parent:
-        said += [state.pin.inputs, [word.strip("`'\",.;:()") for word in state.pin.request.split()]]
-    return {text.removeprefix("./") for text in texts_in(said)} & paths
+    if not state.config.parent:
+        said += [
+            state.config.inputs,
+            [word.strip("`'\",.;:()") for word in state.config.request.split()],
+        ]
+    return {text.removeprefix("./") for text in strings_in(said)} & paths
 
 
-def found_on_adoption(
-    now: Snapshot, state: State, new: Set[str], *, is_same_tree: bool, is_cloned: bool
-) -> Data:
+def files_on_adoption(
+    now: Snapshot, state: RunState, new: Set[str], *, is_same_tree: bool, is_cloned: bool
+) -> EventData:
     """The files in this checkout that are to count as there before, for the `adopted` event.
 
     They are this user's own, or files that the log left out and that have been committed since.
@@ -266,9 +271,9 @@ def found_on_adoption(
     # This may be work that wfm has not seen yet, which is for the gates to judge.
     work = likely_work(unknown) | {p for p in unknown if is_code(p) or bears_on_tests(p)}
     found = untracked if is_cloned else untracked - work
-    if state.left_out:
+    if state.partial_trees:
         found = found | (unknown if is_same_tree else unknown - work)
-    has_later = any(tree != state.first_tree for tree in state.left_out)
+    has_later = any(tree != state.first_tree for tree in state.partial_trees)
     for freeze in state.freezes.values() if has_later or not is_same_tree else ():
         if not freeze.of_tests:
             found = found - set(matching(found, freeze.patterns, freeze.exceptions))
@@ -279,7 +284,9 @@ def found_on_adoption(
     }
 
 
-def without_names(kind: str, data: Data, state: State, relatives: Iterable[State]) -> Data:
+def omit_file_names(
+    kind: str, data: EventData, state: RunState, relatives: Iterable[RunState]
+) -> EventData:
     """An event's data as it is stored."""
     if kind == "littered":
         return {"paths": []}
@@ -300,16 +307,16 @@ def without_names(kind: str, data: Data, state: State, relatives: Iterable[State
     elif kind == "refused":
         refusals = [r | {"path": None} if r["path"] in names else r for r in data["refusals"]]
         data = data | {"refusals": refusals}
-    masked: Data = _Mask(names, keys).value(data)
+    masked: EventData = _Mask(names, keys).value(data)
     return masked
 
 
-def masked_text(text: str, state: State, relatives: Iterable[State]) -> str:
+def mask_file_names(text: str, state: RunState, relatives: Iterable[RunState]) -> str:
     return _Mask(_names(state, relatives), set()).text(text)
 
 
-def _names(state: State, relatives: Iterable[State]) -> set[str]:
-    names = state.unnamed.union(*(each.unnamed for each in relatives))
+def _names(state: RunState, relatives: Iterable[RunState]) -> set[str]:
+    names = state.private_files.union(*(each.private_files for each in relatives))
     return names - _asked_for(names, state) if names else names
 
 

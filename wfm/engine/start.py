@@ -7,13 +7,14 @@ from typing import Any
 
 from wfm.checks import scripts
 from wfm.checks.detect import detect_coverage_command, detect_test_command
-from wfm.engine import actions, events, inputs, position, prompts, transaction
+from wfm.engine import actions, prompts, status, transaction
 from wfm.engine.gates.coverage import REPORT_VARIABLE
-from wfm.engine.position import Position
-from wfm.engine.run import Run
-from wfm.engine.state import Pin, State
-from wfm.engine.transaction import Cwd, Progress, Visit
-from wfm.engine.variables import Scope
+from wfm.engine.state import events, variables
+from wfm.engine.state.model import RunConfig, RunState
+from wfm.engine.state.variables import Scope
+from wfm.engine.status import Position
+from wfm.engine.transaction import Transaction
+from wfm.engine.workflow_run import Cwd, Progress, WorkflowRun
 from wfm.errors import InputError, WfmError
 from wfm.git.repo import Repo
 from wfm.locks import lock_directory
@@ -30,7 +31,7 @@ from wfm.workflows.model import Phase, canonical
 
 MAX_REQUEST = 100_000
 _ABOUT_COVERAGE = f"; it must write Cobertura XML or lcov to ${REPORT_VARIABLE}"
-LEVELS = ("dry-run", "assist", "guarded", "autonomous")
+AUTONOMY_LEVELS = ("dry-run", "assist", "guarded", "autonomous")
 
 
 def start(
@@ -44,35 +45,35 @@ def start(
 ) -> Position:
     """Begin a run, and carry it on to the first phase that an agent or a person must do."""
     checkout = Repo.discover(cwd)
-    pin, notices = prepare(checkout, workflow, request, inputs or {}, autonomy)
-    now = preview(pin) if pin.autonomy == "dry-run" else begin(checkout, pin, progress)
+    config, notices = prepare(checkout, workflow, request, inputs or {}, autonomy)
+    now = dry_run(config) if config.autonomy == "dry-run" else begin(checkout, config, progress)
     now.notices[:0] = notices
     return now
 
 
-def begin(checkout: Repo, pin: Pin, progress: Progress | None) -> Position:
-    shelf = Run.shelf(checkout, pin)
+def begin(checkout: Repo, config: RunConfig, progress: Progress | None) -> Position:
+    shelf = WorkflowRun.workflow_folder(checkout, config)
 
     def take_over(id: str, is_same: bool) -> bool:
         if not any(b"\n" in segment.read_bytes() for segment in (shelf / id).glob("events-*")):
             shutil.rmtree(shelf / id, ignore_errors=True)
             return False
-        return is_same and transaction.is_unused(Run.open(checkout, shelf / id))
+        return is_same and transaction.is_unused(WorkflowRun.open(checkout, shelf / id))
 
-    with transaction.run_id(checkout, pin, "", take_over) as (id, is_repeat):
+    with transaction.reserve_run_id(checkout, config, "", take_over) as (id, is_repeat):
         if not is_repeat:
-            Run.create(checkout, id, pin)
+            WorkflowRun.create(checkout, id, config)
         with lock_directory(shelf / id):
-            run = Run.open(checkout, shelf / id)  # Its first event may be committed by now.
-            run.say = progress or run.say
-            now = Visit(run, run, is_repeat=is_repeat).finish()
+            run = WorkflowRun.open(checkout, shelf / id)  # Its first event may be committed by now.
+            run.progress = progress or run.progress
+            now = Transaction(run, run, is_repeat=is_repeat).finish()
     now.other_runs = [s.run for s in index.open_runs_in(checkout.root) if s.run != run.id]
     return now
 
 
 def prepare(
     checkout: Repo, name: str, request: str, given: Mapping[str, Any], autonomy: str | None
-) -> tuple[Pin, list[str]]:
+) -> tuple[RunConfig, list[str]]:
     request = request.replace("\r\n", "\n").strip()
     if not request or len(request) > MAX_REQUEST:
         problem = f"is longer than {MAX_REQUEST:,} characters" if request else "is empty"
@@ -83,13 +84,13 @@ def prepare(
     notices = grading.check_before_run(catalog, family)
     name, top = next(iter(family.items()))
     values = {each: _inputs(catalog, loaded) for each, loaded in family.items()}
-    values[name] |= inputs.checked(top.workflow, given, "--set")
+    values[name] |= variables.parse_inputs(top.workflow, given, "--set")
     settings = catalog.config
-    level = level_of(autonomy) or catalog.settings(name).autonomy or settings.autonomy
+    level = parse_autonomy(autonomy) or catalog.settings(name).autonomy or settings.autonomy
     if autonomy and level == "autonomous":
         _require_a_person(checkout)
     commands = _commands(checkout, catalog, family)
-    pin = Pin(
+    config = RunConfig(
         workflow=name,
         definitions={each: loaded.workflow.pinned() for each, loaded in family.items()},
         request=request,
@@ -102,20 +103,20 @@ def prepare(
         unwatched=[*bank.directories, SESSIONS_PATH, MANAGER_PATH],
         harness=scripts.digests(checkout.root, commands.values()),
     )
-    scope = Scope(blank_state(pin))
+    scope = Scope(initial_state(config))
     for needed in top.workflow.requires:
         if not scope.holds(needed.condition):
             raise InputError(f"{name} cannot start", scope.text(needed.why))
-    if pin.autonomy != "dry-run":
+    if config.autonomy != "dry-run":
         _check_request(top.workflow.phases[0], request, checkout)
     notices += [f"{name} is deprecated: {why}"] if (why := top.workflow.deprecated) else []
-    return pin, [*notices, *(notice for loaded in family.values() for notice in loaded.notices)]
+    return config, [*notices, *(notice for loaded in family.values() for notice in loaded.notices)]
 
 
-def level_of(typed: str | None) -> str | None:
+def parse_autonomy(typed: str | None) -> str | None:
     level = typed and typed.strip().lower().replace("_", "-")
-    if level and level not in LEVELS:
-        raise InputError(f'"{typed}" is no level of autonomy', did_you_mean(level, LEVELS))
+    if level and level not in AUTONOMY_LEVELS:
+        raise InputError(f'"{typed}" is no level of autonomy', did_you_mean(level, AUTONOMY_LEVELS))
     return level or None
 
 
@@ -135,7 +136,7 @@ def _inputs(catalog: Catalog, loaded: LoadedWorkflow) -> dict[str, Any]:
     values = {name: setting.default for name, setting in workflow.inputs.items()}
     for name, value in catalog.settings(workflow.name).inputs.items():
         place = catalog.settings_place(workflow.name, "inputs", name)
-        values |= inputs.checked(workflow, {name: value}, place)
+        values |= variables.parse_inputs(workflow, {name: value}, place)
     return values
 
 
@@ -160,29 +161,29 @@ def _commands(
     return commands
 
 
-def blank_state(pin: Pin) -> State:
-    return events.fold("ID", [Event(previous=None, at="", kind="began", data=pin.model_dump())])
+def initial_state(config: RunConfig) -> RunState:
+    return events.fold("ID", [Event(previous=None, at="", kind="began", data=config.model_dump())])
 
 
-def preview(pin: Pin) -> Position:
+def dry_run(config: RunConfig) -> Position:
     """A dry run executes nothing and writes nothing."""
-    state = blank_state(pin)
-    lines = [f"A dry run of {pin.workflow}: nothing was run or written.", *_outline(state)]
+    state = initial_state(config)
+    lines = [f"A dry run of {config.workflow}: nothing was run or written.", *_outline(state)]
     return Position(
         run=None,
-        workflow=pin.workflow,
+        workflow=config.workflow,
         status="completed",
         message="\n".join(lines),
-        commands=position.commands(state),
-        autonomy=pin.autonomy,
+        commands=status.describe_commands(state),
+        autonomy=config.autonomy,
     )
 
 
-def _outline(state: State) -> Iterator[str]:
+def _outline(state: RunState) -> Iterator[str]:
     for phase in state.workflow.phases:
         yield f"- {phase.id}" + (f" (if {phase.when})" if phase.when else "")
-        inner = prompts.checks(state, phase, Scope(state, phase))
+        inner = prompts.describe_gates(state, phase, Scope(state, phase))
         if phase.workflow and phase.follows is not None:
-            part = state.pin.model_copy(update={"workflow": canonical(phase.workflow)})
-            inner = _outline(blank_state(part))
+            part = state.config.model_copy(update={"workflow": canonical(phase.workflow)})
+            inner = _outline(initial_state(part))
         yield from (f"    {line}" for line in inner)

@@ -1,14 +1,329 @@
 """Reads runs without changing them."""
 
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
 from wfm.config import uses_wfm
-from wfm.engine import position, run_tree
-from wfm.engine.position import Position
-from wfm.engine.run import Run
-from wfm.engine.transaction import Cwd, checkout_of, find
+from wfm.engine import prompts
+from wfm.engine.reports import metrics
+from wfm.engine.state.model import EventData, Refusal, RunState, Status
+from wfm.engine.state.variables import Scope
+from wfm.engine.subworkflows import run_tree
+from wfm.engine.subworkflows.run_tree import Need, Turn, pending_turns
+from wfm.engine.workflow_run import Cwd, WorkflowRun, checkout_of, find_run
+from wfm.git.hooks import blocking_hooks
 from wfm.git.repo import Repo
 from wfm.locks import is_locked
 from wfm.runs import locations
-from wfm.runs.index import RunSummary
+from wfm.runs.index import FINDINGS_FILE, RunSummary
+from wfm.text import count, join_first, one_line
+from wfm.workflows import validate
+from wfm.workflows.model import Phase, Workflow
+
+if TYPE_CHECKING:
+    from wfm.checks.checkout_watch import CheckoutWatch
+
+
+# MERGED engine.position: Where a run stands, as every command reports it.
+
+
+# MERGED engine.telling.notices: What has happened during a command that is worth saying.
+
+
+def new_notices(root: WorkflowRun) -> list[str]:
+    events = (
+        event
+        for run in run_tree.loaded_runs(root)
+        for event in run.full_events[run.events_before :]
+    )
+    said = (_BY_KIND[event.kind](event.data) for event in events if event.kind in _BY_KIND)
+    return [notice for notice in said if notice]
+
+
+def _approval(data: EventData) -> str | None:
+    if data.get("waived"):
+        return f"the approval of {data['phase']} is waived, as the run is autonomous"
+    since = data.get("since")
+    return f"this approval also covers later changes to {join_first(since, 10)}" if since else None
+
+
+def _baseline(data: EventData) -> str | None:
+    failing = join_first(data["failing"], 5)
+    return f"these fail already, and must pass in the end too: {failing}" if failing else None
+
+
+def _handoff_notice(data: EventData) -> str:
+    said = []
+    for handoff in data.get("handoffs", ()):
+        given, missing = ", ".join(handoff["fields"]) or "nothing", ", ".join(handoff["missing"])
+        lack = f"; it is incomplete without {missing}" if missing else ""
+        said.append(f"{handoff['source']} hands {handoff['target']}: {given}{lack}")
+    return ". ".join(said)
+
+
+def _hooks(data: EventData) -> str:
+    said = (
+        [f"the pre-commit hook rewrote {join_first(data['rewrote'], 5)}"] if data["rewrote"] else []
+    )
+    if "pre-commit" in data["unmet"]:
+        said.append(
+            "the pre-commit hook rejects even the run's base, so it has not judged the work"
+        )
+    if "commit-msg" in data["unmet"]:
+        said.append("the commit-msg hook rejects wfm's messages; squash or reword the commits")
+    return "; ".join(said)
+
+
+def _jump(data: EventData) -> str | None:
+    if data["kind"] != "sent back":
+        return data.get("standing")
+    return f"{data['phase']} sends the run back to {data['to']}: {one_line(data['why'], 160)}"
+
+
+def _memory(data: EventData) -> str | None:
+    cures = (f"seen before, in {memory['path']}: {memory['says']}" for memory in data["memories"])
+    return None if "task" in data else "; ".join(cures)
+
+
+def _onward(data: EventData) -> str | None:
+    used_up = f"the rounds that end with {data['phase']} are used up before their goal is met"
+    return used_up if data.get("exhausted") else data.get("why")
+
+
+def _rename(data: EventData) -> str:
+    commit = f"in {data['commit'][:10]}" if data["commit"] else "and that is not committed"
+    return f"{data['old']} was renamed to {data['new']} {commit}; the run follows it"
+
+
+def _signal(data: EventData) -> str | None:
+    is_aside = data["level"] in ("informational", "advisory")
+    return f"{data['signal']}: {data['message']}" if is_aside else None
+
+
+_BY_KIND: dict[str, Callable[[EventData], str | None]] = {
+    "approved": _approval,
+    "baselined": _baseline,
+    "delegated": _handoff_notice,
+    "hooks_ran": _hooks,
+    "jumped": _jump,
+    "opened": lambda data: data.get("announce"),
+    "passed": _approval,
+    "rebased": lambda data: "the commit that the run began at is gone, so it goes on from HEAD",
+    "remembered": _memory,
+    "renamed": _rename,
+    "rolled_back": lambda data: (
+        f"{data['phase']} may not change {join_first(data['paths'], 5)}: undone"
+    ),
+    "signalled": _signal,
+    "went_on": _onward,
+}
+
+
+_STATUS: dict[Need, Status] = {"agent": "running", "wfm": "running", "resume": "paused"}
+
+
+@dataclass
+class Position:
+    run: str | None
+    workflow: str | None
+    status: Status | None
+    phase: str | None = None
+    prompt: str | None = None
+    """For the agent, when it is the agent's turn."""
+    message: str = ""
+    """Why the run waits or has ended."""
+    waiting_for: str | None = None
+    choices: list[str] = field(default_factory=list)
+    """The commands that can come next."""
+    refusals: list[Refusal] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    role: str | None = None
+    open_phases: list[str] = field(default_factory=list)
+    subworkflow: dict[str, str] | None = None
+    phases: list[dict[str, str]] = field(default_factory=list)
+    results: dict[str, Any] = field(default_factory=dict)
+    tokens: dict[str, int] = field(default_factory=dict)
+    commands: list[str] = field(default_factory=list)
+    """Those that the run may execute, when they are to be reviewed."""
+    autonomy: str | None = None
+    folder: str | None = None
+    branch: str | None = None
+    """Of a run that wfm leads."""
+    work_tree: str | None = None
+    usage: dict[str, float] = field(default_factory=dict)
+    plan: dict[str, Any] | None = None
+    """What `run` has drawn up for a request."""
+    other_runs: list[str] = field(default_factory=list)
+    exit_code: int = 0
+    checkout_changes: list[str] = field(default_factory=list)
+    """The user's files that changed while commands ran in the run's work tree."""
+
+    def add_writes(self, watch: "CheckoutWatch") -> None:
+        if written := watch.error():
+            self.checkout_changes = watch.changed
+            self.notices.append(written.describe())
+            self.exit_code = self.exit_code or written.exit_code
+
+
+def current_position(
+    root: WorkflowRun, chosen: Turn | None = None, *, with_prompt: bool = True
+) -> Position:
+    """`chosen` is one of several phases that are open at once. A prompt is slow to write."""
+    state = root.state
+    position = Position(
+        run=root.id,
+        workflow=state.workflow.name,
+        status=None,
+        notices=new_notices(root),
+        phases=[{"id": id, "status": progress.step} for id, progress in state.phases.items()],
+        tokens=dict(state.tokens),
+        autonomy=state.autonomy,
+        folder=root.writer.tracked_directory,
+        branch=state.headless.branch if state.headless else None,
+        work_tree=str(root.root) if root.has_own_work_tree else None,
+        usage=state.usage,
+    )
+    if state.ending:
+        _describe_end(root, position)
+        return position
+    waiting = pending_turns(root)
+    turn = chosen if chosen and waiting[0].need == "agent" else waiting[0]
+    position.status = _STATUS.get(turn.need, "waiting")
+    position.open_phases = [turn.phase.id for turn in waiting if turn.need == "agent"]
+    position.phase, position.role = turn.phase.id, turn.phase.role
+    if turn.run is not root:
+        position.subworkflow = {"workflow": turn.run.state.workflow.name, "run": turn.run.id}
+    if turn.need == "agent":
+        _describe_work(turn.run, turn.phase, position, with_prompt)
+    else:
+        position.waiting_for = None if turn.need == "wfm" else turn.need
+        position.message, choices = _describe_wait(turn)
+        position.refusals = turn.run.state.refusals_of(position.phase)
+        position.choices = [f"wfm {choice} --run {root.id}" for choice in choices]
+    return position
+
+
+def _describe_work(run: WorkflowRun, phase: Phase, position: Position, with_prompt: bool) -> None:
+    # Two children may be at phases of one name.
+    is_ambiguous = position.open_phases.count(phase.id) > 1
+    state, submit = run.state, f"wfm submit --run {run.id if is_ambiguous else position.run}"
+    submit += f" --phase {phase.id}"  # So that an answer sent twice cannot pass for the next.
+    needs_answer = phase.output and phase.doer == "agent" and not state.failed_recheck
+    position.choices = [f"{submit} --output -" if needs_answer else submit]
+    position.refusals = state.refusals_of(phase.id)
+    if not with_prompt:
+        position.choices = [f"wfm next --run {position.run}"]
+        return
+    if state.failed_recheck:
+        position.prompt = prompts.fix_prompt(state, phase, position.refusals, submit)
+    else:
+        position.prompt = prompts.phase_prompt(state, phase, submit)
+    if position.work_tree:
+        position.prompt += f"\n\nThis run has a work tree of its own. Work in {position.work_tree}"
+
+
+def _describe_wait(turn: Turn) -> tuple[str, list[str]]:
+    state = turn.run.state
+    if state.running_command:
+        return f"wfm was interrupted while it ran {state.running_command['on']}", [
+            "resume",
+            "abort",
+        ]
+    if state.pause:
+        is_assisted = state.pause["kind"] == "assist"
+        choices = ["resume --autonomy guarded", "skip"] if is_assisted else ["resume"]
+        return state.pause["reason"], [*choices, "abort"]
+    if signal := state.intervention:
+        others = ["abort"] if state.headless else ["switch WORKFLOW", "abort"]
+        choices = ["approve", 'modify "NEW SCOPE"', *others]
+        return f"{signal['signal']}: {signal['message']}", choices
+    if state.question:
+        return state.question.text, ['answer "TEXT"', "abort"]
+    if turn.need == "approval":
+        choices = ["approve", 'reject --why "TEXT"', 'modify "TEXT"', "abort"]
+        return "\n".join(filter(None, _for_approval(turn.run, turn.phase))), choices
+    return "wfm has a step of its own to take", ["next"]
+
+
+def _for_approval(run: WorkflowRun, phase: Phase) -> Iterator[str]:
+    state, progress = run.state, run.state.phases[phase.id]
+    done = sum(other.is_done for other in state.phases.values())
+    if progress.step == "confirming":
+        yield f"{phase.id} waits for a person's approval before it begins."
+        yield f"It runs: {Scope(state, phase).command(phase.run).shown}" if phase.run else ""
+        yield prompts.as_table(metrics.reported_results(state))
+    else:
+        checked = "has passed its checks, and " if progress.cleared.get("claims") else ""
+        yield f"{phase.id} {checked}waits for a person's approval."
+        yield progress.announced
+        answer = (progress.submitted or {}) | progress.cleared.get("values", {})
+        yield prompts.as_table({name: answer[name] for name in answer if name.isidentifier()})
+    yield f"Changed: {join_first(state.changed, 20)}" if state.changed else ""
+    later = [state.workflow.phase(id) for id in state.graph.after(phase.id)]
+    ahead = [p.id + "?" * bool(p.when) for p in later if p.doer != "action" or p.release]
+    yield f"{done / len(state.phases):.0%} done. Then: {join_first(ahead, 8) or 'the run ends'}."
+
+
+def _describe_end(run: WorkflowRun, position: Position) -> None:
+    state, ending = run.state, run.state.ending or {}
+    position.status, position.phase = ending["status"], ending.get("phase")
+    position.message, position.results = ending.get("reason", ""), metrics.reported_results(state)
+    if position.status == "failed":
+        position.refusals = state.refusals_of(position.phase)
+        acts = ["retry", "abort"] if state.headless else ["retry"]
+        position.choices = [f"wfm {act} --run {run.id}" for act in acts]
+    elif fixes := position.results.get("fixes_on_branch"):
+        position.choices = [f"git merge {fixes}"]
+    elif (run.folder / FINDINGS_FILE).exists():
+        found = count(len(state.ledger.active), "finding")
+        position.message = f"{found} in {position.folder}/{FINDINGS_FILE}"
+        has_fix = any("suggested_fix" in finding for finding in state.ledger.active)
+        implement = f"wfm implement {run.id}" + ("" if has_fix else " --agent AGENT")
+        position.choices = [implement] if state.ledger.active else []
+
+
+# MERGED engine.telling.disclosure: Lists what a run may execute, for someone who has not started
+# it.
+
+
+_COMMAND = re.compile(r"\{\{\s*commands\.(\w+)\s*\}\}")
+
+
+def describe_hooks(checkout: Repo) -> list[str]:
+    """Those that see the work of a run that wfm leads."""
+    return [f"your {hook.name} hook, {hook}" for hook in blocking_hooks(checkout)]
+
+
+def describe_commands(state: RunState) -> list[str]:
+    """Templates are shown as they are, followed by each value that they could be given."""
+    config, found = state.config, []
+    for definition in config.definitions.values():
+        workflow = Workflow.model_validate(definition)
+        for _, template, _ in validate.commands(workflow):
+            found.append(_COMMAND.sub(lambda match: config.commands.get(match[1], ""), template))
+        found += [f"wfm's action {phase.action}" for phase in workflow.phases if phase.action]
+    found = [line for line in dict.fromkeys(found) if line.strip() and line != "wfm's action check"]
+    if lead := state.headless:
+        found += [lead.agent, *(role.agent for role in lead.roles.values() if role.agent)]
+        found += [config.commands["setup"]] if "setup" in config.commands else []
+    open_ended = " ".join(line for line in found if "{" in line)
+    values = {f"commands.{name}": text for name, text in config.commands.items()}
+    for given in ({"request": config.request}, *config.inputs.values(), *state.values.values()):
+        values |= given
+    # Any `let` may stand for any of them.
+    has_let = any(definition.get("let") for definition in config.definitions.values())
+    used = [
+        name
+        for name in (values if open_ended else ())
+        if re.search(rf"\b{re.escape(name.split('.')[0])}\b", open_ended)
+        or (has_let and name.startswith("commands."))
+    ]
+    filled = [claim.command for claim in state.passed_gates.values()]
+    # A claim is run again from its record, so what the record holds is shown too.
+    found += [c.script + "".join(f" ({k}={v})" for k, v in c.values.items()) for c in filled]
+    return [*dict.fromkeys(found), *(f"where {name} is {values[name]!r}" for name in used)]
 
 
 def status(*, run: str | None = None, with_prompt: bool = True, cwd: Cwd = ".") -> Position:
@@ -19,26 +334,32 @@ def status(*, run: str | None = None, with_prompt: bool = True, cwd: Cwd = ".") 
     if not (run or latest):
         choices = ["wfm workflows"] if uses_wfm(checkout.root) else ["wfm init", "wfm workflows"]
         return Position(None, None, None, message="No run yet.", choices=choices)
-    now = position_of(checkout, find(checkout, run or latest[0].run), with_prompt=with_prompt)
+    now = observed_position(
+        checkout, find_run(checkout, run or latest[0].run), with_prompt=with_prompt
+    )
     now.other_runs = [standing.run for standing in open_runs if standing.run != now.run]
     return now
 
 
-def position_of(checkout: Repo, found: locations.FoundRun, *, with_prompt: bool = True) -> Position:
+def observed_position(
+    checkout: Repo, found: locations.FoundRun, *, with_prompt: bool = True
+) -> Position:
     """As an onlooker sees it, who can tell a run at work from one that was interrupted."""
-    root = Run.open(checkout_of(checkout, found), found.folder)
-    now = position.locate(root, with_prompt=with_prompt)
-    busy = next(filter(None, (member.state.busy for member in run_tree.members(root))), None)
+    root = WorkflowRun.open(checkout_of(checkout, found), found.folder)
+    now = current_position(root, with_prompt=with_prompt)
+    busy = next(
+        filter(None, (member.state.running_command for member in run_tree.active_runs(root))), None
+    )
     if busy and is_locked(root.folder):
         now.status, now.waiting_for, now.choices = "running", None, []
         now.message = f"wfm is running {busy['on']}"
-    elif root.state.lead and now.status == "running":
-        now.choices, now.prompt, now.message = [], None, f"{root.state.lead.agent} is at work"
-        if not (root.is_at_home and is_locked(root.root.parent)):
+    elif root.state.headless and now.status == "running":
+        now.choices, now.prompt, now.message = [], None, f"{root.state.headless.agent} is at work"
+        if not (root.has_own_work_tree and is_locked(root.root.parent)):
             now.status, now.waiting_for = "paused", "resume"
             now.message = "no agent is at work: wfm was interrupted, or has handed it over"
             now.choices = [f"wfm resume --run {root.id}"]
-    elif not (root.state.ending or root.is_ours):
+    elif not (root.state.ending or root.is_trusted):
         now.notices.append("this run was last written elsewhere")
         now.choices = [f"wfm resume --run {root.id}"]
     return now

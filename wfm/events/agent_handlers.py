@@ -323,10 +323,10 @@ def answer_prompt(prompt: str, session: Session, root: Path) -> Answer:
 
 
 def _approve(run: str | None, session: Session, root: Path) -> Answer:
-    from wfm.engine.approvals import note_approval
+    from wfm.engine.approvals import record_approval
 
     try:
-        now = note_approval(run=run, cwd=root)
+        now = record_approval(run=run, cwd=root)
     except WfmError as error:
         notice = one_line(f"{NOT_APPROVED}. {error.describe()}.", 1200)
         return Answer(f"{notice} Tell the user so.", notice)

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel, Field
 
 from wfm import symlinks, user_dirs
-from wfm.engine.digest import Fact, RunDigest, digest
-from wfm.engine.events import DAMAGE, fold
+from wfm.engine.reports.digest import FrozenModel, RunDigest, make_digest
+from wfm.engine.state.events import CORRUPT_LOG_ERRORS, fold
 from wfm.errors import InputError
 from wfm.files import write_atomically, write_disposable
 from wfm.git import history, objects
@@ -123,7 +123,7 @@ def _on_branches(checkout: Repo) -> dict[tuple[str, str], dict[str, str | None]]
 _MAX_REASONS = 3
 
 
-class Tally(Fact):
+class Tally(FrozenModel):
     """The findings of one category from one workflow or tool."""
 
     source: str
@@ -143,7 +143,7 @@ class Tally(Fact):
     """Why some failed."""
 
 
-class ImplementDigest(Fact):
+class ImplementDigest(FrozenModel):
     run: str
     outcome: str = "verified"
     base: str | None = None
@@ -327,7 +327,7 @@ def _read(checkout: Repo, wanted: list[Folder]) -> Iterator[tuple[str, _Entry]]:
                     entry = _entry(folder, files)
             except InputError as error:
                 entry.damage = f"{error.message} ({error.hint})"
-            except DAMAGE:
+            except CORRUPT_LOG_ERRORS:
                 entry.damage = f"{folder.place}: its log cannot be followed"
             yield folder.run, entry
 
@@ -340,7 +340,7 @@ def _entry(folder: Folder, files: Mapping[str, bytes]) -> _Entry:
     state = fold(folder.run, events)
     if folder.is_closed and not state.ending:
         raise InputError(f"{folder.place}: its log has no end", "restore it from git")
-    return _Entry(stamp=folder.stamp, run=digest(state, events) if state.ending else None)
+    return _Entry(stamp=folder.stamp, run=make_digest(state, events) if state.ending else None)
 
 
 # MERGED learning.sequences: Which run followed which.

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from wfm import user_dirs
-from wfm.engine.position import Position
-from wfm.engine.retrospective import review
-from wfm.engine.transaction import Cwd
+from wfm.engine.reports.retrospective import review
+from wfm.engine.status import Position
+from wfm.engine.workflow_run import Cwd
 from wfm.errors import WfmError
 from wfm.git.repo import Repo
 from wfm.learning import summaries

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from wfm.engine.retrospective import Confidence as Confidence
+from wfm.engine.reports.retrospective import Confidence as Confidence
 from wfm.learning.proposals.changes import Change
 from wfm.text import short_hash
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from wfm import symlinks
-from wfm.engine.transaction import Cwd
+from wfm.engine.workflow_run import Cwd
 from wfm.errors import InputError, WfmError
 from wfm.files import write_atomically
 from wfm.git.repo import Repo

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from wfm import user_dirs, yamlfile
-from wfm.engine.digest import RunDigest
-from wfm.engine.transaction import Cwd
+from wfm.engine.reports.digest import RunDigest
+from wfm.engine.workflow_run import Cwd
 from wfm.errors import WfmError
 from wfm.files import load_state, save_state
 from wfm.git.command import split_paths

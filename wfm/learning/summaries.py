@@ -12,7 +12,7 @@ from statistics import fmean, median
 from typing import Any
 
 from wfm import paths, symlinks, user_dirs, version
-from wfm.engine.digest import Handoff, RunDigest
+from wfm.engine.reports.digest import HandoffDigest, RunDigest
 from wfm.files import load_state, save_state, write_atomically
 from wfm.git.repo import Repo
 from wfm.learning.history import History, predecessors
@@ -177,7 +177,7 @@ def _finding_stats(history: History) -> Document:
 def _handoff_stats(history: History) -> Iterator[Document]:
     before = predecessors(history)
     following: defaultdict[tuple[str, str], dict[str, RunDigest]] = defaultdict(dict)
-    given: defaultdict[tuple[str, str], list[Handoff]] = defaultdict(list)
+    given: defaultdict[tuple[str, str], list[HandoffDigest]] = defaultdict(list)
     for run in history.runs:
         if run.run in before and before[run.run].workflow != run.workflow:
             following[before[run.run].workflow, run.workflow][run.run] = run

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from wfm import symlinks, user_dirs
 from wfm.engine.headless.launch import require_installed
-from wfm.engine.position import Position
+from wfm.engine.status import Position
 from wfm.errors import InputError
 from wfm.files import write_atomically
 from wfm.findings.implement import implement

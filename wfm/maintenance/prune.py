@@ -11,8 +11,8 @@ from pathlib import Path
 
 from wfm import symlinks, user_dirs
 from wfm.checks.workspace import TOOL_CACHES, UNDELETABLE, clear_slot
-from wfm.engine.digest import RunDigest
-from wfm.engine.transaction import Cwd
+from wfm.engine.reports.digest import RunDigest
+from wfm.engine.workflow_run import Cwd
 from wfm.files import PARTIAL, clear_partial_files, remove_tree
 from wfm.git.repo import Repo
 from wfm.learning import history

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, cast
 from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult, TextContent
 
-from wfm.engine.position import Position
+from wfm.engine.status import Position
 from wfm.errors import WfmError
 from wfm.findings.report import Report
 from wfm.learning.learn import follow_up

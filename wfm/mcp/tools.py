@@ -16,7 +16,7 @@ from pydantic import BeforeValidator, Field, WithJsonSchema
 
 import wfm
 from wfm.engine.explain import list_workflows
-from wfm.engine.position import Position
+from wfm.engine.status import Position
 from wfm.mcp import calls
 from wfm.mcp.calls import Document, carry_out
 from wfm.memory.sessions import DEFAULT_BUDGET

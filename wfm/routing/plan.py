@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from wfm.engine import position, start
-from wfm.engine.start import LEVELS
-from wfm.engine.state import Pin
-from wfm.engine.transaction import Cwd
+from wfm.engine import start, status
+from wfm.engine.start import AUTONOMY_LEVELS
+from wfm.engine.state.model import RunConfig
+from wfm.engine.workflow_run import Cwd
 from wfm.errors import InputError
 from wfm.git.repo import Repo
 from wfm.routing import router
@@ -46,7 +46,7 @@ class WorkflowPlan:
     commands: list[str] = field(default_factory=list)
     """Those that it may execute."""
     notices: list[str] = field(default_factory=list)
-    pin: Pin | None = field(default=None, repr=False)
+    pin: RunConfig | None = field(default=None, repr=False)
 
     @property
     def workflows(self) -> list[str]:
@@ -141,7 +141,9 @@ _FIXES: list[_Phase] = [
 ]
 
 
-def compose(request: str, stages: list[list[Part]], pins: list[Pin], *, check_in: bool) -> Pin:
+def compose(
+    request: str, stages: list[list[Part]], pins: list[RunConfig], *, check_in: bool
+) -> RunConfig:
     """`pins` are those of the parts, and of `FIXING` if the findings are to be fixed."""
     if len(pins) == 1:
         return pins[0]
@@ -157,7 +159,7 @@ def compose(request: str, stages: list[list[Part]], pins: list[Pin], *, check_in
             "definitions": {plan.name: plan.pinned(), **definitions},
             "request": request,
             "inputs": {plan.name: {"parts": parts}, **inputs},
-            "autonomy": min((pin.autonomy for pin in pins), key=LEVELS.index),
+            "autonomy": min((pin.autonomy for pin in pins), key=AUTONOMY_LEVELS.index),
         }
     )
 
@@ -247,9 +249,9 @@ def plan_for(
     if fixes:
         pins.append(start.prepare(checkout, FIXING, route.request, {}, autonomy)[0])
     pin = compose(route.request, stages, pins, check_in=check_in)
-    commands = position.commands(start.blank_state(pin))
+    commands = status.describe_commands(start.initial_state(pin))
     commands += [pin.commands["test"]] if fixes else []
-    commands += position.hooks(checkout)
+    commands += status.describe_hooks(checkout)
     return WorkflowPlan(route, stages, fixes, list(dict.fromkeys(commands)), notices, pin)
 
 
@@ -330,7 +332,7 @@ def _part(
 
 def _prepared(
     checkout: Repo, stages: list[list[Part]], autonomy: str | None
-) -> tuple[list[Pin], list[str]]:
+) -> tuple[list[RunConfig], list[str]]:
     """So that a later stage that cannot start is known before the first one's work is spent."""
     prepared = [
         start.prepare(checkout, part.workflow, part.request, part.inputs, autonomy)

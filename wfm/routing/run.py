@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from wfm.checks.scripts import digests
 from wfm.engine import start
 from wfm.engine.headless import launch
-from wfm.engine.headless.launch import Hire
-from wfm.engine.position import Position
-from wfm.engine.transaction import Cwd, Progress, find
+from wfm.engine.headless.launch import AgentOptions
+from wfm.engine.status import Position
+from wfm.engine.workflow_run import Cwd, Progress, find_run
 from wfm.errors import InputError, WfmError
 from wfm.git.repo import Repo
 from wfm.routing.plan import FIXING, WorkflowPlan
@@ -53,13 +53,13 @@ def run(
         present = {"base": source.head, "branch": source.branch, "harness": scripts}
         pin, notices = plan.pin.model_copy(update=present), list(plan.notices)
     if pin.autonomy == "dry-run":
-        now = start.preview(pin)
+        now = start.dry_run(pin)
     elif agent == "self" or (not agent and plan and plan.only_grades):
         now = start.begin(source, pin, progress)
         now.notices[:0] = notices
     else:
         limits = {"agent_timeout": timeout, "turns": max_turns, "cost": max_cost}
-        hire = Hire(agent, model, limits)
+        hire = AgentOptions(agent, model, limits)
         now = launch.launch(source, pin, notices, hire, confirm, progress)
     now.plan = plan.as_json() if plan else None
     return now
@@ -133,7 +133,7 @@ def _with_findings(checkout: Repo, about: str | None) -> str:
     for standing in runs:
         is_meant = about in (standing.workflow, standing.run) if about else not standing.parent
         is_meant = is_meant or bool(about and standing.run.endswith(f"_{about}"))
-        if is_meant and (find(checkout, standing.run).folder / FINDINGS_FILE).is_file():
+        if is_meant and (find_run(checkout, standing.run).folder / FINDINGS_FILE).is_file():
             return standing.run
     which = f"run of {about}" if about else "analysis"
     raise InputError(f"no {which} has completed with findings", "`wfm history` lists the runs")

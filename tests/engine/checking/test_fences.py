@@ -1,4 +1,4 @@
-from wfm.engine.approvals import note_approval
+from wfm.engine.approvals import record_approval
 from wfm.runs.protected_paths import deny_reason
 
 from runs import Player, define
@@ -33,6 +33,6 @@ def test_a_hooks_approval_runs_no_gate_and_counts_only_once_they_have(quick):
     )
     player.do("a")
     quick.write({"src/a.txt": "BAD"})
-    assert note_approval(cwd=quick.root).choices == [f"wfm next --run {player.id}"]
+    assert record_approval(cwd=quick.root).choices == [f"wfm next --run {player.id}"]
     assert len(player.events("checked")) == 1
     assert player.next_step().exit_code == 1

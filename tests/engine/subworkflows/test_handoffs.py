@@ -3,8 +3,8 @@
 import pytest
 
 import wfm
-from wfm.engine.handoff_checks import use_of
-from wfm.engine.state import Handoff
+from wfm.engine.state.model import Handoff
+from wfm.engine.subworkflows.handoff import measure_use
 
 from runs import Player, define
 
@@ -68,7 +68,7 @@ def test_a_handed_file_is_followed_when_it_is_renamed(chain):
 )
 def test_an_item_is_used_if_it_is_named_or_mostly_repeated(item, output, used):
     handoff = Handoff(source="a", source_run="1", target="b", fields={"f": [item]}, missing=[])
-    use = use_of(handoff, output)
+    use = measure_use(handoff, output)
     assert (use.given, use.used, use.unused) == (1, used, [] if used else ["f"])
 
 

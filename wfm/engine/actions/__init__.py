@@ -56,7 +56,7 @@ class BlockedError(WfmError):
 
 
 @contextlib.contextmanager
-def beyond_an_agent() -> Iterator[None]:
+def blocking_on_error() -> Iterator[None]:
     """Whatever goes wrong inside, as at a forge, blocks the run."""
     try:
         yield
@@ -65,7 +65,7 @@ def beyond_an_agent() -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Job:
+class ActionContext:
     """What an action is told of its run."""
 
     checkout: Repo
@@ -91,7 +91,7 @@ class Job:
         return Config.load(self.checkout.root)
 
 
-Perform = Callable[[Job], dict[str, Any]]
+Perform = Callable[[ActionContext], dict[str, Any]]
 ForRecord = Callable[[dict[str, Any], Callable[[str], str]], dict[str, Any]]
 CheckRequest = Callable[[str, Path], None]
 
@@ -127,7 +127,7 @@ def action(
     )
 
 
-def kept_here(text: str) -> str:
+def omitted(text: str) -> str:
     """What a record has in place of a text that stays on this machine."""
     return text and "[kept on the machine that made the run]"
 

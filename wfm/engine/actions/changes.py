@@ -6,15 +6,15 @@ import re
 from typing import Any
 
 from wfm.checks.test_files import bears_on_tests, can_affect_tests
-from wfm.engine.actions import Job, action
+from wfm.engine.actions import ActionContext, action
 from wfm.engine.actions.files import (
     as_text,
-    content,
-    inside,
-    keep_tests,
-    of_ignored_tests,
-    original,
-    text_of,
+    changed_ignored_tests,
+    read_content,
+    read_original,
+    read_text,
+    repository_file,
+    save_original_tests,
 )
 from wfm.files import write_atomically
 from wfm.git import history, objects
@@ -24,32 +24,32 @@ from wfm.text import as_tuple, one_line
 
 
 @action(output={"edited_tests": ["text"]})
-def find_edited_tests(job: Job) -> dict[str, Any]:
+def find_edited_tests(job: ActionContext) -> dict[str, Any]:
     """Names the tests that the run has deleted, skipped, changed or redefined, and the settings of
     their runner that it has changed. New tests, assertions and cases are not named, nor is
     formatting.
 
     Run it as the first phase too: it then keeps the uncommitted tests, of which git has no copy.
     """
-    keep_tests(job)
-    ignored = of_ignored_tests(job)
+    save_original_tests(job)
+    ignored = changed_ignored_tests(job)
     paths = sorted({*filter(can_affect_tests, job.changed), *ignored})
     edits = ((path, _edits(job, path, ignored.get(path))) for path in paths)
     return {"edited_tests": [f"{path} ({edit})" for path, edit in edits if edit]}
 
 
-def _edits(job: Job, path: str, ignored_copy: bytes | None) -> str:
+def _edits(job: ActionContext, path: str, ignored_copy: bytes | None) -> str:
     from wfm.checks.test_edits import WEAKENING, find_edits, summarize
 
     def as_found(path: str) -> bytes | None:
         if path in job.unrelated:
-            return original(job, path)
+            return read_original(job, path)
         return job.checkout.show(job.base, path) if job.base else None
 
     old = as_found(path) if ignored_copy is None else ignored_copy
     if old is None and path in job.unrelated and bears_on_tests(path):
         return "changed, and its uncommitted original is not kept"
-    edits = find_edits(path, old, content(job.checkout.root / path), read_old=as_found)
+    edits = find_edits(path, old, read_content(job.checkout.root / path), read_old=as_found)
     return summarize([edit for edit in edits if edit.kind in WEAKENING])
 
 
@@ -66,7 +66,7 @@ _SHOWN = 30
 
 
 @action(output={"placeholders": ["text"]})
-def find_placeholders(job: Job) -> dict[str, Any]:
+def find_placeholders(job: ActionContext) -> dict[str, Any]:
     """Lists the marks of unfinished work, such as a to-do comment, in the lines that the run
     added."""
 
@@ -98,12 +98,12 @@ _CODE = (".", ":!*.md", f":!{META_PATH}")
     inputs={"names": []},
     output={"mentions": [{"name": "text", "files": "number", "lines": "number"}]},
 )
-def count_mentions(job: Job) -> dict[str, Any]:
+def count_mentions(job: ActionContext) -> dict[str, Any]:
     """Counts the files and the lines of code that have each of `names` as a whole word."""
     return {"mentions": [_counted(job, name) for name in as_tuple(job.inputs["names"])]}
 
 
-def _counted(job: Job, name: str) -> dict[str, Any]:
+def _counted(job: ActionContext, name: str) -> dict[str, Any]:
     search = ("grep", "--no-color", "--untracked", "-IcwFz", "-e", name, "--", *_CODE)
     counts = re.findall(r"\0(\d+)", job.checkout.ask("--no-literal-pathspecs", *search) or "")
     return {"name": name, "files": len(counts), "lines": sum(map(int, counts))}
@@ -113,12 +113,12 @@ def _counted(job: Job, name: str) -> dict[str, Any]:
 
 
 @action(inputs={"at": ""})
-def keep_version(job: Job) -> dict[str, Any]:
+def keep_version(job: ActionContext) -> dict[str, Any]:
     """Keeps the text of the work as it stands in the file `at`, for `diff_version`."""
 
     # Every other file is as the base commit has it.
-    kept = {path: text_of(job.checkout.root / path) for path in (*job.changed, *job.unrelated)}
-    write_atomically(inside(job, job.inputs["at"]), json.dumps(kept).encode())
+    kept = {path: read_text(job.checkout.root / path) for path in (*job.changed, *job.unrelated)}
+    write_atomically(repository_file(job, job.inputs["at"]), json.dumps(kept).encode())
     return {}
 
 
@@ -126,30 +126,30 @@ def keep_version(job: Job) -> dict[str, Any]:
 
 
 @action(inputs={"since": "", "to": ""}, output={"edited": ["text"], "diff": "text"})
-def diff_version(job: Job) -> dict[str, Any]:
+def diff_version(job: ActionContext) -> dict[str, Any]:
     """Writes `to` a file how the work has changed `since` `keep_version`, and lists the `edited`
     files.
 
     If the kept version is gone, as it is in another clone, the run's base commit stands in for it.
     """
 
-    store = inside(job, job.inputs["since"])
+    store = repository_file(job, job.inputs["since"])
     kept: dict[str, str] = json.loads(store.read_bytes()) if store.is_file() else {}
     patches = {}
     for path in sorted({*job.changed, *kept}):
         old = kept[path] if path in kept else _at_base(job, path)
-        new = text_of(job.checkout.root / path)
+        new = read_text(job.checkout.root / path)
         names = (f"before/{path}", f"after/{path}")
         if lines := list(
             difflib.unified_diff(old.splitlines(), new.splitlines(), *names, lineterm="")
         ):
             patches[path] = "\n".join(lines) + "\n"
     text = "".join(patches.values())
-    write_atomically(inside(job, job.inputs["to"]), text.encode(errors="replace"))
+    write_atomically(repository_file(job, job.inputs["to"]), text.encode(errors="replace"))
     return {"edited": list(patches), "diff": job.inputs["to"]}
 
 
-def _at_base(job: Job, path: str) -> str:
+def _at_base(job: ActionContext, path: str) -> str:
     return as_text((job.base and job.checkout.show(job.base, path)) or b"")
 
 
@@ -166,7 +166,7 @@ def _at_base(job: Job, path: str) -> str:
         "strays": ["text"],
     },
 )
-def sort_for_commit(job: Job) -> dict[str, Any]:
+def sort_for_commit(job: ActionContext) -> dict[str, Any]:
     """Tells the run's work from the user's, before and after an agent commits. It commits nothing.
 
     `own` are the run's files that are still uncommitted, and `shared` those that also hold earlier

@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from wfm.engine.actions import Job, action
+from wfm.engine.actions import ActionContext, action
 from wfm.errors import WfmError
 from wfm.text import as_tuple, did_you_mean
 
@@ -19,7 +19,7 @@ _STEPS = ("inventory", "alignment", "cross_spec", "recommendations")
         "findings": "findings",
     },
 )
-def check_contract(job: Job) -> dict[str, Any]:
+def check_contract(job: ActionContext) -> dict[str, Any]:
     """Holds the workflows in `scope` to the contract, as `wfm check` does, one `step` at a time.
 
     `inventory` lists them in `corpus`, `alignment` gives their `grades`, `cross_spec` gives the

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from wfm.checks import ignored_tests
 from wfm.checks.test_files import bears_on_tests, can_affect_tests
-from wfm.engine.actions import Job
+from wfm.engine.actions import ActionContext
 from wfm.errors import InputError
 from wfm.files import write_atomically
 from wfm.paths import LOCAL, SESSIONS_PATH
@@ -16,14 +16,14 @@ from wfm.readers import is_readable
 _MAX_BYTES = 2**20
 
 
-def inside(job: Job, path: str) -> Path:
+def repository_file(job: ActionContext, path: str) -> Path:
     file = (job.checkout.root / path).resolve()
     if not file.is_relative_to(job.checkout.root) or file.is_dir():
         raise InputError(f'"{path}" is no file of the repository', "name one in run.folder")
     return file
 
 
-def text_of(file: Path) -> str:
+def read_text(file: Path) -> str:
     if os.path.islink(file):  # noqa: PTH114 - never raises.
         return f"(a link to {file.readlink()})\n"
     if not is_readable(file):
@@ -42,43 +42,45 @@ def as_text(data: bytes) -> str:
 # copy.
 
 
-def keep(job: Job, paths: Iterable[str]) -> None:
+def save_originals(job: ActionContext, paths: Iterable[str]) -> None:
     """Those that the run has not changed yet."""
 
     for path in set(paths).difference(job.changed):
         file = job.checkout.root / path
         if not is_readable(file) or file.lstat().st_size < _MAX_BYTES:
-            write_atomically(_copy(job, path), content(file) or b"")
+            write_atomically(_copy(job, path), read_content(file) or b"")
 
 
-def keep_tests(job: Job) -> None:
+def save_original_tests(job: ActionContext) -> None:
     """The tests, their runner's settings, and the source files that have tests inside."""
     paths = filter(can_affect_tests, job.unrelated)
     root = job.checkout.root
-    keep(job, (p for p in paths if bears_on_tests(p) or can_affect_tests(p, content(root / p))))
+    save_originals(
+        job, (p for p in paths if bears_on_tests(p) or can_affect_tests(p, read_content(root / p)))
+    )
 
 
-def original(job: Job, path: str) -> bytes | None:
-    return content(_copy(job, path))
+def read_original(job: ActionContext, path: str) -> bytes | None:
+    return read_content(_copy(job, path))
 
 
-def of_ignored_tests(job: Job) -> dict[str, bytes | None]:
+def changed_ignored_tests(job: ActionContext) -> dict[str, bytes | None]:
     """Those that the run has changed. One that it has added has `None`."""
     return ignored_tests.changed_since(job.checkout.root, _local(job) / ignored_tests.AT_START)
 
 
-def content(file: Path) -> bytes | None:
+def read_content(file: Path) -> bytes | None:
     """As git sees it."""
     if os.path.islink(file):  # noqa: PTH114 - never raises.
         return bytes(file.readlink())
     return file.read_bytes() if is_readable(file) else None
 
 
-def _copy(job: Job, path: str) -> Path:
+def _copy(job: ActionContext, path: str) -> Path:
     """Where git ignores it, and under a name that no test runner collects."""
     name = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
     return _local(job) / "found" / name
 
 
-def _local(job: Job) -> Path:
+def _local(job: ActionContext) -> Path:
     return job.checkout.root / SESSIONS_PATH / job.workflow / job.run / LOCAL

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from wfm.engine.actions import Job, action, beyond_an_agent, kept_here
+from wfm.engine.actions import ActionContext, action, blocking_on_error, omitted
 from wfm.errors import WfmError
 from wfm.git.branch_tree import BranchTree
 from wfm.text import join_first, one_line
@@ -15,7 +15,7 @@ _SHOWN = 50
 def _landing_for_record(answer: dict[str, Any], mask: Callable[[str], str]) -> dict[str, Any]:
     """Tasks and reasons quote code and output. The record on the branch has the reasons."""
     return answer | {
-        "todo": [row | {"task": kept_here(row["task"])} for row in answer["todo"]],
+        "todo": [row | {"task": omitted(row["task"])} for row in answer["todo"]],
         "not_fixed": [reason.partition(": ")[0] for reason in answer["not_fixed"]],
     }
 
@@ -33,7 +33,7 @@ def _landing_for_record(answer: dict[str, Any], mask: Callable[[str], str]) -> d
     is_local=True,
     for_record=_landing_for_record,
 )
-def land_fixes(job: Job) -> dict[str, Any]:
+def land_fixes(job: ActionContext) -> dict[str, Any]:
     """Lands the findings of the `plan` that `wfm implement --agent self` has accepted, with the
     agent's `answers` so far, on that plan's branch. Gives `todo`: the findings that still need an
     answer."""
@@ -50,7 +50,7 @@ def land_fixes(job: Job) -> dict[str, Any]:
     if report.outcome is Outcome.UNVERIFIABLE and (error := report.error):
         raise WfmError(error.message, error.hint, detail=error.detail)
     if report.branch and (tree := BranchTree.at(repo.root)):
-        with beyond_an_agent():
+        with blocking_on_error():
             tree.publish(report.branch)
     critical = [finding.id for finding in report.findings if finding.is_critical_failure]
     problem = f"CRITICAL, and not fixed: {join_first(critical, 10)}" if critical else ""
@@ -70,7 +70,7 @@ def land_fixes(job: Job) -> dict[str, Any]:
 
 
 @action(inputs={"findings": []}, output={"accepted": "optional text"})
-def accept_findings(job: Job) -> dict[str, Any]:
+def accept_findings(job: ActionContext) -> dict[str, Any]:
     """Accepts a plan of `wfm implement` for these `findings`, for the workflow `fix_findings` to
     land.
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from wfm.engine.actions import Job, action
+from wfm.engine.actions import ActionContext, action
 from wfm.memory.task_log import MAXIMUM, PASS_MARK, REWARDS, Score
 from wfm.text import one_line
 
@@ -14,7 +14,7 @@ from wfm.text import one_line
     ),
     output={"note": "optional text"},
 )
-def remember_action(job: Job) -> dict[str, Any]:
+def remember_action(job: ActionContext) -> dict[str, Any]:
     """Stores `text` as a note in the memory bank, or as a decision if any part of one is given.
 
     A project that has no bank gets none, and nothing is stored.
@@ -36,7 +36,7 @@ _EXCERPT = 300
 
 
 @action(inputs={"query": "", "limit": 4}, output={"recalled": "table"})
-def recall_action(job: Job) -> dict[str, Any]:
+def recall_action(job: ActionContext) -> dict[str, Any]:
     """Finds what the memory bank knows about `query`, by default the request."""
     from wfm.memory import notes, task_log
     from wfm.memory.bank import Bank
@@ -65,7 +65,7 @@ def recall_action(job: Job) -> dict[str, Any]:
     inputs={"error": "", "resolved": ""},
     output={"error": "optional text", "record": "optional text", "cures": "table"},
 )
-def record_error_action(job: Job) -> dict[str, Any]:
+def record_error_action(job: ActionContext) -> dict[str, Any]:
     """Records an `error` in the memory bank, or what `resolved` it, and finds known cures.
 
     A project that has no bank gets none, and nothing is recorded.
@@ -98,7 +98,7 @@ def record_error_action(job: Job) -> dict[str, Any]:
         "stale": ["text"],
     }
 )
-def open_bank(job: Job) -> dict[str, Any]:
+def open_bank(job: ActionContext) -> dict[str, Any]:
     """Sets up or repairs the memory bank, and lists what is `blank`, `damaged` or `stale` in it."""
     from wfm.memory import markup, repair, summaries
     from wfm.memory.bank import Bank
@@ -144,7 +144,7 @@ def blank_sections(markdown: str) -> list[str]:
 
 
 @action(inputs={"steps": [], "criteria": [], "done": ""}, output={"plan_file": "optional text"})
-def save_plan(job: Job) -> dict[str, Any]:
+def save_plan(job: ActionContext) -> dict[str, Any]:
     """Writes `steps` and `criteria` as a plan in the memory bank, or ticks off the plan in `done`.
 
     A project that has no bank gets none, and nothing is written.
@@ -174,7 +174,7 @@ def save_plan(job: Job) -> dict[str, Any]:
 
 
 @action(inputs={"focus": "", "next_steps": []})
-def set_focus_action(job: Job) -> dict[str, Any]:
+def set_focus_action(job: ActionContext) -> dict[str, Any]:
     """Records the `focus` and the `next_steps`, which open the next briefing."""
     from wfm.memory.sessions import set_focus
 
@@ -194,7 +194,7 @@ def set_focus_action(job: Job) -> dict[str, Any]:
         "unearned": ["text"],
     },
 )
-def add_up_score(job: Job) -> dict[str, Any]:
+def add_up_score(job: ActionContext) -> dict[str, Any]:
     """Adds up the 23-point score from the names of `rewards` and `penalties`.
 
     The `target` is achieved at that many points, but never under 18 or with a penalty of 5 or more.

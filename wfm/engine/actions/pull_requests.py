@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from wfm.engine.actions import Job, action, beyond_an_agent
+from wfm.engine.actions import ActionContext, action, blocking_on_error
 from wfm.engine.actions.release import repeat_checks, workspace_setup
 from wfm.errors import WfmError
 from wfm.git import commits, history
@@ -33,7 +33,7 @@ _MAX_LISTED = 50
     },
     output={"pull_request": "optional text", "pull_number": "optional number"},
 )
-def open_pull_request(job: Job) -> dict[str, Any]:
+def open_pull_request(job: ActionContext) -> dict[str, Any]:
     """Pushes the `branch` and `commit` of `release_branch`, and opens its pull request into
     `target`, or else into the default branch. The body has the `criteria`, the checks that passed,
     any `edited_tests` and the `spec_file`; with `closes`, merging it closes the `issue`. Done
@@ -43,7 +43,7 @@ def open_pull_request(job: Job) -> dict[str, Any]:
     from wfm.git.repo import Repo
 
     root = source_of(job.checkout.root)
-    with beyond_an_agent():
+    with blocking_on_error():
         if not (forge := find_forge(root, job.settings())):
             return {}
         repo, commit = Repo.discover(root).require_commit(), str(job.inputs["commit"])
@@ -61,7 +61,7 @@ def open_pull_request(job: Job) -> dict[str, Any]:
     return {"pull_request": pull.url, "pull_number": pull.number}
 
 
-def _require_published_base(job: Job, repo: "Repo", forge: "Forge", target: str) -> None:
+def _require_published_base(job: ActionContext, repo: "Repo", forge: "Forge", target: str) -> None:
     """Or the pull request would carry commits of the user's that are no part of the run."""
 
     if not (tip := forge.remote.fetch(target)):
@@ -75,7 +75,7 @@ def _require_published_base(job: Job, repo: "Repo", forge: "Forge", target: str)
         )
 
 
-def _place(job: Job, repo: "Repo", forge: "Forge") -> tuple[str, str | None]:
+def _place(job: ActionContext, repo: "Repo", forge: "Forge") -> tuple[str, str | None]:
     """A name at the forge that is free, or holds an earlier release of this run; and that."""
     from wfm.forges import pull_requests
 
@@ -96,7 +96,7 @@ def _place(job: Job, repo: "Repo", forge: "Forge") -> tuple[str, str | None]:
     return branch, tip
 
 
-def _body(job: Job, commit: str) -> Iterator[str]:
+def _body(job: ActionContext, commit: str) -> Iterator[str]:
     from wfm.forges import pull_requests, text
 
     given = job.inputs
@@ -138,7 +138,7 @@ _MAX_ROUNDS = 3
     },
     output={"merged": "text", "checkout": "optional text"},
 )
-def merge_pull_request(job: Job) -> dict[str, Any]:
+def merge_pull_request(job: ActionContext) -> dict[str, Any]:
     """Merges pull request `number`, which must hold the release `commit` and nothing else. If its
     target has moved on, the two are joined and checked again first, so that what is merged is what
     passed. It then closes the issue `close_issue` and, with `delete_branch`, deletes the branch
@@ -147,7 +147,7 @@ def merge_pull_request(job: Job) -> dict[str, Any]:
     from wfm.git.repo import Repo
 
     root = source_of(job.checkout.root)
-    with beyond_an_agent():
+    with blocking_on_error():
         if not (forge := find_forge(root, job.settings())):
             raise WfmError("this clone has no forge", "give it its remote")
         repo, pull = Repo.discover(root).require_commit(), forge.pull(job.inputs["number"])
@@ -162,7 +162,7 @@ def merge_pull_request(job: Job) -> dict[str, Any]:
     return {"merged": merged, "checkout": _way_on(job, repo, pull.base)}
 
 
-def _verified_head(job: Job, repo: "Repo", forge: "Forge", pull: "PullRequest") -> str:
+def _verified_head(job: ActionContext, repo: "Repo", forge: "Forge", pull: "PullRequest") -> str:
     """Its branch, once that contains its target: every way of merging then gives the same tree."""
     from wfm.checks.workspace import open_workspace
 
@@ -186,7 +186,7 @@ def _verified_head(job: Job, repo: "Repo", forge: "Forge", pull: "PullRequest") 
     raise WfmError(f"{pull.base} keeps moving on while the checks run", _BY_HAND)
 
 
-def _holds_only_the_release(job: Job, repo: "Repo", head: str, target: str) -> bool:
+def _holds_only_the_release(job: ActionContext, repo: "Repo", head: str, target: str) -> bool:
     """It may have been brought up to date, by wfm or with the forge's button."""
 
     commit, shared = repo.resolve(job.inputs["commit"]), [head, target]
@@ -195,7 +195,7 @@ def _holds_only_the_release(job: Job, repo: "Repo", head: str, target: str) -> b
     return repo.merged_tree(commit, base)[0] == repo.tree_id(head)
 
 
-def _joined(job: Job, repo: "Repo", pull: "PullRequest", head: str, target: str) -> str:
+def _joined(job: ActionContext, repo: "Repo", pull: "PullRequest", head: str, target: str) -> str:
 
     if history.is_ancestor(repo.root, target, head):
         return head
@@ -207,7 +207,7 @@ def _joined(job: Job, repo: "Repo", pull: "PullRequest", head: str, target: str)
     return commits.commit_tree(repo.root, tree, [head, target], message)
 
 
-def _merge(job: Job, forge: "Forge", pull: "PullRequest", head: str) -> "PullRequest":
+def _merge(job: ActionContext, forge: "Forge", pull: "PullRequest", head: str) -> "PullRequest":
     from wfm.forges.base import ForgeError
 
     try:
@@ -224,7 +224,9 @@ def _merge(job: Job, forge: "Forge", pull: "PullRequest", head: str) -> "PullReq
     return pull
 
 
-def _outcome(job: Job, repo: "Repo", forge: "Forge", pull: "PullRequest", verified: str) -> str:
+def _outcome(
+    job: ActionContext, repo: "Repo", forge: "Forge", pull: "PullRequest", verified: str
+) -> str:
     """No forge holds the target still for a merge, and a person may have merged something else."""
 
     tip, commit = forge.remote.fetch(pull.base), repo.resolve(verified)
@@ -237,7 +239,7 @@ def _outcome(job: Job, repo: "Repo", forge: "Forge", pull: "PullRequest", verifi
     return f"into {pull.base}, but as a tree that this run has not verified: check {pull.base}"
 
 
-def _clear_up(job: Job, repo: "Repo", forge: "Forge", pull: "PullRequest") -> None:
+def _clear_up(job: ActionContext, repo: "Repo", forge: "Forge", pull: "PullRequest") -> None:
 
     if (issue := job.inputs["close_issue"]) and forge.issue(issue).state == "open":
         forge.close_issue(issue)
@@ -250,7 +252,7 @@ def _clear_up(job: Job, repo: "Repo", forge: "Forge", pull: "PullRequest") -> No
         repo.drop_branch(job.inputs["branch"], job.inputs["commit"])
 
 
-def _way_on(job: Job, repo: "Repo", target: str) -> str:
+def _way_on(job: ActionContext, repo: "Repo", target: str) -> str:
     checkout, commit = job.checkout, repo.resolve(job.inputs["commit"])
     is_behind = checkout.branch == target and checkout.head == job.base
     if not (commit and is_behind and checkout.status().keys() & job.changed):

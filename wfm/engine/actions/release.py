@@ -7,8 +7,8 @@ import shlex
 import textwrap
 from typing import TYPE_CHECKING, Any
 
-from wfm.engine.actions import Job, action
-from wfm.engine.actions.files import original
+from wfm.engine.actions import ActionContext, action
+from wfm.engine.actions.files import read_original
 from wfm.errors import InputError, WfmError
 from wfm.git import commits, history, merge, snapshot, submodules
 from wfm.git.branch_tree import BranchTree
@@ -22,14 +22,14 @@ if TYPE_CHECKING:
 # MERGED actions._proving: Repeats a run's checks on a commit that is about to be published.
 
 
-def workspace_setup(job: Job) -> "WorkspaceSetup":
+def workspace_setup(job: ActionContext) -> "WorkspaceSetup":
     from wfm.checks.workspace import WorkspaceSetup
 
     config = job.settings()
     return WorkspaceSetup(config.limits.timeout, as_tuple(config.commands.setup), config.copy_files)
 
 
-def repeat_checks(job: Job, workspace: "Workspace", tree: str, hint: str) -> None:
+def repeat_checks(job: ActionContext, workspace: "Workspace", tree: str, hint: str) -> None:
     """The checkout has files that the commit lacks, so what passed there proves nothing of it."""
     from wfm.checks.checkout_watch import CheckoutWatch
     from wfm.checks.result import Result, classify
@@ -65,7 +65,7 @@ _BY_HAND = "or ask the user to `wfm skip` the release and commit by hand"
     },
     output={"branch": "text", "commit": "text", "checkout": "optional text"},
 )
-def release_branch(job: Job) -> dict[str, Any]:
+def release_branch(job: ActionContext) -> dict[str, Any]:
     """Publishes the run's own changes as one commit on a new local branch, through the team's hooks
     and signing. The checkout stays as it is. `naming` may hold {work_id}, {issue_id}, {slug} and
     {work_type}; `title`, `notes` and `issue` make the commit's message. `checkout` tells the user
@@ -108,7 +108,7 @@ def check_naming(naming: str) -> None:
         raise InputError(f'"{naming}" gives no valid branch name', 'try "feat/{issue_id}-{slug}"')
 
 
-def _name(job: Job) -> str:
+def _name(job: ActionContext) -> str:
     check_naming(naming := str(job.inputs["naming"]))
     work_id, issue = job.run.rpartition("_")[2], _ISSUE.search(job.request)
     return naming.format(
@@ -119,11 +119,11 @@ def _name(job: Job) -> str:
     )
 
 
-def _title(job: Job) -> str:
+def _title(job: ActionContext) -> str:
     return str(job.inputs["title"] or job.request.partition("\n")[0])
 
 
-def _message(job: Job) -> str:
+def _message(job: ActionContext) -> str:
     """No line of the body begins with the user's text, which could pass for a trailer."""
     from wfm.forges.text import in_commit
 
@@ -136,7 +136,7 @@ def _message(job: Job) -> str:
     return "\n\n".join(filter(None, [subject, "\n".join(notes), f"{refs}Wfm-Run: {job.run}\n"]))
 
 
-def _own_changes(job: Job, repo: "Repo", base: str) -> str:
+def _own_changes(job: ActionContext, repo: "Repo", base: str) -> str:
     """A commit of them. Where the agent has committed makes no difference to the working tree."""
 
     changed = set(job.changed)
@@ -150,7 +150,7 @@ def _own_changes(job: Job, repo: "Repo", base: str) -> str:
     shared = [path for path in job.unrelated if entries.get(path, snapshot.GONE) != snapshot.GONE]
     committed, contents = repo.read(base, shared), {}
     for path in shared:
-        copy, file, is_apart = original(job, path), repo.root / path, False
+        copy, file, is_apart = read_original(job, path), repo.root / path, False
         if path in committed and copy is not None and not file.is_symlink():
             contents[path], is_apart = merge.merge_text(copy, committed[path], file.read_bytes())
         if not is_apart:
@@ -164,7 +164,7 @@ def _own_changes(job: Job, repo: "Repo", base: str) -> str:
     return candidate
 
 
-def _way_on(job: Job, branch: str) -> str:
+def _way_on(job: ActionContext, branch: str) -> str:
     """Once the index agrees with the branch, `git switch` has no file to write or to object to."""
     if not job.checkout.status().keys() & job.changed:
         return ""
@@ -176,7 +176,9 @@ def _way_on(job: Job, branch: str) -> str:
     )
 
 
-def _publish(job: Job, repo: "Repo", base: str, wanted: str, commit: str) -> dict[str, Any]:
+def _publish(
+    job: ActionContext, repo: "Repo", base: str, wanted: str, commit: str
+) -> dict[str, Any]:
     """A branch that this run made before a kill is used again. Anyone else's is left alone."""
 
     for number in itertools.count(1):

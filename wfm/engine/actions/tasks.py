@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from wfm.engine.actions import Job, action
+from wfm.engine.actions import ActionContext, action
 from wfm.paths import MANAGER_PATH, SESSIONS_PATH
 from wfm.text import one_line
 
@@ -14,7 +14,7 @@ _LABEL = re.compile(r"\(\s*(role|context|prompt|output)\s*:", re.IGNORECASE)
 
 
 @action(inputs={"todos": []}, output={"tasks": "table", "queue": "table", "problems": ["text"]})
-def parse_todos(job: Job) -> dict[str, Any]:
+def parse_todos(job: ActionContext) -> dict[str, Any]:
     """Turns `todos` into numbered tasks, each with a prompt and the file that will show it done.
 
     A todo has `content`, `priority` and `file`. Content of the form `(ROLE: …) (CONTEXT: …)
@@ -52,7 +52,7 @@ def meta_prompt(content: str) -> dict[str, str]:
 
 
 def _problems(
-    job: Job, parts: dict[str, str], file: str, unwatched: Sequence[str]
+    job: ActionContext, parts: dict[str, str], file: str, unwatched: Sequence[str]
 ) -> Iterator[str]:
     if parts and not (parts.get("role") and parts.get("prompt")):
         yield "a meta-prompt needs both (ROLE: …) and (PROMPT: …)"
@@ -88,7 +88,7 @@ Row = Mapping[str, Any]
         "dropped": ["text"],
     },
 )
-def measure_completion(job: Job) -> dict[str, Any]:
+def measure_completion(job: ActionContext) -> dict[str, Any]:
     """Computes how much of a plan is done, from evidence, and queues what is to be done again.
 
     `tasks` come from `parse_todos`. One is complete if its file has content that this run has
@@ -125,7 +125,7 @@ def measure_completion(job: Job) -> dict[str, Any]:
     }
 
 
-def _lack(job: Job, task: Row, *, is_shared: bool) -> str | None:
+def _lack(job: ActionContext, task: Row, *, is_shared: bool) -> str | None:
     path = task["file"]
     file = job.checkout.root / path
     steps: Sequence[Row] = [s for s in job.inputs["steps"] if s["number"] == task["number"]]
@@ -161,7 +161,7 @@ _FOR_AN_INTERFACE = {"planner": "ui_architect", "coder": "ui_implementer"}
 
 
 @action(output={"detected_role": "text"})
-def detect_role(job: Job) -> dict[str, Any]:
+def detect_role(job: ActionContext) -> dict[str, Any]:
     """Picks the role that suits the request, by its words. With no sign of any, it is `planner`."""
     return {"detected_role": role_for(job.request)}
 
@@ -184,6 +184,6 @@ def role_for(objective: str) -> str:
 
 
 @action()
-def do_nothing(job: Job) -> dict[str, Any]:
+def do_nothing(job: ActionContext) -> dict[str, Any]:
     """Does nothing, for a phase that is only its gates and jumps."""
     return {}

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wfm.config import Config
-from wfm.engine.actions import Job, action, beyond_an_agent
-from wfm.engine.actions.files import keep, keep_tests
+from wfm.engine.actions import ActionContext, action, blocking_on_error
+from wfm.engine.actions.files import save_original_tests, save_originals
 from wfm.errors import InputError, WfmError
 from wfm.git import objects
 from wfm.text import UNSAFE_CHARACTERS, as_tuple, one_line
@@ -64,7 +64,7 @@ def _check_work_item_request(request: str, root: Path) -> None:
     },
     check_request=_check_work_item_request,
 )
-def read_work_item(job: Job) -> dict[str, Any]:
+def read_work_item(job: ActionContext) -> dict[str, Any]:
     """Gives as `work_item` the issue or the file that the request names, or else the request. Of an
     issue it also gives the number, the address and the type that its labels say; `labels` adds to
     the usual ones, each as LABEL=TYPE. It notes the user's uncommitted edits, for `release_branch`
@@ -87,10 +87,10 @@ def _spellings(label: str) -> tuple[str, str]:
     return label, re.sub(r"^(?:kind|type)\s*[/:]+", "", label)
 
 
-def _from_the_forge(job: Job) -> dict[str, Any]:
+def _from_the_forge(job: ActionContext) -> dict[str, Any]:
     """An issue that a sentence only mentions is shown to the agent, and otherwise left alone."""
     root, settings = job.checkout.root, job.settings()
-    with beyond_an_agent():
+    with blocking_on_error():
         if issue := _named_issue(job.request, root, settings):
             return {
                 "work_item": _quoted(issue),
@@ -198,10 +198,10 @@ def _read(file: Path, shown: str) -> str:
     return text
 
 
-def _keep_earlier_edits(job: Job) -> None:
+def _keep_earlier_edits(job: ActionContext) -> None:
     """Of untracked files, only the tests: any other is the user's as a whole, and may be secret."""
 
     places = ((job.base, path) for path in job.unrelated if job.base)
     committed = [path for _, path in objects.look_up(job.checkout.root, places)]
-    keep(job, committed)
-    keep_tests(job)
+    save_originals(job, committed)
+    save_original_tests(job)

@@ -5,16 +5,16 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from wfm.engine.commands import Execution
-from wfm.engine.run import Run
-from wfm.engine.state import Refusal
-from wfm.engine.variables import Scope
+from wfm.engine.state.model import Refusal
+from wfm.engine.state.variables import Scope
+from wfm.engine.workflow_run import WorkflowRun
 from wfm.workflows.model import Gate, Phase
 from wfm.workflows.templates import Command
 
 
 @dataclass
-class Trial:
-    run: Run
+class GateContext:
+    run: WorkflowRun
     phase: Phase
     scope: Scope
     answer: Any = None
@@ -42,9 +42,9 @@ class Trial:
 class GateKind:
     """The implementation of one kind of gate."""
 
-    check: Callable[[Trial, Gate], Iterator[Refusal]]
+    check: Callable[[GateContext, Gate], Iterator[Refusal]]
     """Yields the refusals. Its docstring is what `wfm explain gates` shows."""
     describe: Callable[[Scope, Gate], str]
     """Says what the gate requires, for the prompt."""
-    prepare: Callable[[Trial, Gate], None] | None = None
+    prepare: Callable[[GateContext, Gate], None] | None = None
     """Is called when the phase begins."""

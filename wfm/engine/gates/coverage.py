@@ -8,10 +8,11 @@ from pathlib import Path, PurePosixPath
 from wfm.checks import coverage, fingerprint
 from wfm.checks.coverage import Lines
 from wfm.checks.test_files import TEST_FILES
-from wfm.engine import commands, freshness
-from wfm.engine.gates.base import GateKind, Trial
-from wfm.engine.state import Refusal
-from wfm.engine.variables import Scope
+from wfm.engine import commands
+from wfm.engine.gates import freshness
+from wfm.engine.gates.base import GateContext, GateKind
+from wfm.engine.state.model import Refusal
+from wfm.engine.state.variables import Scope
 from wfm.errors import WfmError
 from wfm.files import temporary_directory
 from wfm.git import snapshot
@@ -31,18 +32,18 @@ def describe_coverage(scope: Scope, gate: Gate) -> str:
     return f"the tests run {scope.number(gate.coverage or ''):g}% of {what}"
 
 
-def check_coverage(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+def check_coverage(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     """`coverage: PERCENT` of the lines run under `commands.coverage`, by its Cobertura or lcov."""
-    run, command = trial.run, trial.scope.command(gate_command(gate) or "")
+    run, command = context.run, context.scope.command(gate_command(gate) or "")
     with temporary_directory() as directory:
         offered = Path(directory, "coverage")
         named = [word.split("=")[-1].split(":")[-1] for word in fingerprint.words(command.shown)]
-        names = [trial.scope.text(gate.report)] if gate.report else _reports(named)
+        names = [context.scope.text(gate.report)] if gate.report else _reports(named)
         places = [offered, *(run.root / name for name in names)]
         before = _dates(places)
         env = {REPORT_VARIABLE: str(offered), "COVERAGE_FILE": f"{directory}/data"}
-        execution = commands.check(run, trial.phase.id, command, env)
-        trial.log(execution, holds=False)
+        execution = commands.check(run, context.phase.id, command, env)
+        context.log(execution, holds=False)
         if execution.result.outcome != "passed":
             yield _not_measured(execution.refusal("coverage"))
             return
@@ -52,22 +53,22 @@ def check_coverage(trial: Trial, gate: Gate) -> Iterator[Refusal]:
             if not written:
                 where = f"${REPORT_VARIABLE}" + (f" or {names[0]}" if gate.report else "")
                 raise WfmError(f"`{command.shown}` wrote no Cobertura or lcov report to {where}")
-            lines = _counted(trial, gate, coverage.read(written[0], run.root))
+            lines = _counted(context, gate, coverage.read(written[0], run.root))
         except WfmError as error:
             yield Refusal("coverage", error.message, is_fault=True)
             return
     ran = [did_run for of_file in lines.values() for did_run in of_file.values()]
     figure = math.floor(1000 * sum(ran) / len(ran)) / 10 if ran else 100.0
-    wanted = trial.scope.number(gate.coverage or "")
-    trial.set("measured_coverage", int(figure) if figure.is_integer() else figure)
+    wanted = context.scope.number(gate.coverage or "")
+    context.set("measured_coverage", int(figure) if figure.is_integer() else figure)
     if figure < wanted:
         message = (
             f"coverage is {figure:g}%, and {wanted:g}% is needed; add tests for {_gaps(lines)}"
         )
         yield Refusal("coverage", message)
     else:
-        freshness.note_pass(run, "coverage", command)
-        trial.claim(command)
+        freshness.record_pass(run, "coverage", command)
+        context.claim(command)
 
 
 def _reports(named: list[str]) -> list[str]:
@@ -87,15 +88,15 @@ def _not_measured(refusal: Refusal) -> Refusal:
     return refusal
 
 
-def _counted(trial: Trial, gate: Gate, report: Lines) -> Lines:
+def _counted(context: GateContext, gate: Gate, report: Lines) -> Lines:
     """Tests always run, and would flatter the figure."""
-    run = trial.run
+    run = context.run
     lines = {path: report[path] for path in matching(report, ["*"], TEST_FILES)}
     if not any(lines.values()):
         raise WfmError(
             "the coverage report has no line outside the tests; does it measure the code?"
         )
-    if trial.scope.text(gate.of) != "changes":
+    if context.scope.text(gate.of) != "changes":
         return lines
     suffixes = {PurePosixPath(path).suffix for path in lines}
     own: Lines = {}
@@ -105,7 +106,7 @@ def _counted(trial: Trial, gate: Gate, report: Lines) -> Lines:
             # No test even loaded a file that the report leaves out.
             text = enumerate(file.read_bytes().splitlines(), start=1)
             known = lines.get(path, {number: False for number, line in text if line.strip()})
-            added = snapshot.added_lines(run.checkout, run.state.pin.base, path)
+            added = snapshot.added_lines(run.checkout, run.state.config.base, path)
             own[path] = {n: ran for n, ran in known.items() if added is None or n in added}
     return own
 

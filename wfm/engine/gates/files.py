@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from wfm.engine.gates.base import GateKind, Trial
-from wfm.engine.state import Freeze, Refusal
-from wfm.engine.variables import Scope
+from wfm.engine.gates.base import GateContext, GateKind
+from wfm.engine.state.model import Freeze, Refusal
+from wfm.engine.state.variables import Scope
 from wfm.globs import matching
 from wfm.text import join_first
 from wfm.workflows.model import Gate
@@ -18,12 +18,12 @@ def describe_file(scope: Scope, gate: Gate) -> str:
     return f"{', '.join(paths)} exists" if paths else "the files that you name exist"
 
 
-def check_file(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+def check_file(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     """`file: PATHS` exist. A path may be a glob, which at least one file must match."""
-    if not (paths := trial.scope.paths(gate.file or ())):
+    if not (paths := context.scope.paths(gate.file or ())):
         yield Refusal("file", f"no file was named: `{' '.join(gate.file or ())}` is empty")
     for path in paths:
-        if not exists(trial.run.root, path):
+        if not exists(context.run.root, path):
             yield Refusal("file", f"{path} does not exist in the repository; create it")
 
 
@@ -46,15 +46,17 @@ def describe_protected(scope: Scope, gate: Gate) -> str:
     return ""  # The prompt lists all that is protected, whichever phase protected it.
 
 
-def prepare_protected(trial: Trial, gate: Gate) -> None:
-    state, scope = trial.run.state, trial.scope
-    if (trial.phase.id, trial.gate) not in state.freezes:
-        start = state.phases[trial.phase.id].start
+def prepare_protected(context: GateContext, gate: Gate) -> None:
+    state, scope = context.run.state, context.scope
+    if (context.phase.id, context.gate) not in state.freezes:
+        start = state.phases[context.phase.id].start
         freeze = Freeze(start, scope.paths(gate.protected or ()), scope.paths(gate.exceptions))
-        trial.run.record("froze", phase=trial.phase.id, gate=trial.gate, freeze=asdict(freeze))
+        context.run.record(
+            "froze", phase=context.phase.id, gate=context.gate, freeze=asdict(freeze)
+        )
 
 
-def check_protected(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+def check_protected(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     """`protected: PATHS` stay as they are from this phase to the run's end. `except` spares
     some."""
     # `invariants.py` checks every freeze, for every phase.
@@ -74,12 +76,12 @@ def describe_unchanged(scope: Scope, gate: Gate) -> str:
     return f"nothing changes in {', '.join(patterns_of(scope, gate))}{but}"
 
 
-def check_unchanged(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+def check_unchanged(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     """`unchanged: PATHS` stay as the phase found them; `true` is all. `except` spares some."""
-    state = trial.run.state
-    changed = trial.run.state.changed_since(state.phases[trial.phase.id].start)
-    spared = [*trial.scope.paths(gate.exceptions), *state.allowed]
-    if paths := matching(changed, patterns_of(trial.scope, gate), spared):
+    state = context.run.state
+    changed = context.run.state.changed_since(state.phases[context.phase.id].start)
+    spared = [*context.scope.paths(gate.exceptions), *state.allowed]
+    if paths := matching(changed, patterns_of(context.scope, gate), spared):
         message = f"this phase may not change {join_first(paths, 10)}; undo that"
         yield Refusal("unchanged", message, remedy="undo", targets=paths[:10])
 

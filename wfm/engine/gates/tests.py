@@ -9,11 +9,12 @@ from typing import Any
 from wfm.checks import scripts
 from wfm.checks.output import Case, hash_parameters
 from wfm.checks.test_files import TEST_FILES
-from wfm.engine import commands, freshness, protected_paths
+from wfm.engine import commands
 from wfm.engine.commands import Execution
-from wfm.engine.gates.base import GateKind, Trial
-from wfm.engine.state import Freeze, Refusal
-from wfm.engine.variables import Scope
+from wfm.engine.gates import freshness, protected_paths
+from wfm.engine.gates.base import GateContext, GateKind
+from wfm.engine.state.model import Freeze, Refusal
+from wfm.engine.state.variables import Scope
 from wfm.globs import matching
 from wfm.text import join_first, short_hash
 from wfm.workflows.model import Gate
@@ -24,21 +25,21 @@ def describe_passes(scope: Scope, gate: Gate) -> str:
     return f"`{scope.command(gate.passes or '').shown}` passes"
 
 
-def check_passes(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+def check_passes(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     """`passes: COMMAND` succeeds, and runs the tests that an earlier phase saw fail."""
-    return prove(trial, trial.scope.command(gate.passes or ""))
+    return prove(context, context.scope.command(gate.passes or ""))
 
 
-def prove(trial: Trial, command: Command) -> Iterator[Refusal]:
-    state = trial.run.state
+def prove(context: GateContext, command: Command) -> Iterator[Refusal]:
+    state = context.run.state
     if not command.script.strip():
         yield Refusal("passes", "the command is empty, which proves nothing", is_fault=True)
         return
-    has_passed = state.proofs.get(command.shown) == state.tree
-    if not (has_passed and freshness.is_fresh(trial.run, "passes", command)):
-        execution = commands.check(trial.run, trial.phase.id, command)
-        unseen = _unseen(trial, execution)
-        trial.log(execution, holds=not unseen)
+    has_passed = state.last_passes.get(command.shown) == state.tree
+    if not (has_passed and freshness.is_fresh(context.run, "passes", command)):
+        execution = commands.check(context.run, context.phase.id, command)
+        unseen = _unseen(context, execution)
+        context.log(execution, holds=not unseen)
         if execution.result.outcome != "passed":
             yield execution.refusal("passes")
             return
@@ -49,13 +50,13 @@ def prove(trial: Trial, command: Command) -> Iterator[Refusal]:
             )
             yield Refusal("passes", message, execution.result.output)
             return
-        freshness.note_pass(trial.run, "passes", command)
-    trial.claim(command)
+        freshness.record_pass(context.run, "passes", command)
+    context.claim(command)
 
 
-def _unseen(trial: Trial, execution: Execution) -> list[str]:
+def _unseen(context: GateContext, execution: Execution) -> list[str]:
     """A module that could not be imported counts as seen once any test of it passes."""
-    state = trial.run.state
+    state = context.run.state
     by_phase = state.awaited_tests.values()
     awaited = [name for tests in by_phase for name in tests.get(execution.command.shown, ())]
     # A test's parameters may come from the code, and change with it.
@@ -89,14 +90,16 @@ def describe_fails(scope: Scope, gate: Gate) -> str:
     return f"a new test fails under `{scope.command(gate.fails or '').shown}`; tests then freeze"
 
 
-def prepare_fails(trial: Trial, gate: Gate) -> None:
+def prepare_fails(context: GateContext, gate: Gate) -> None:
     """What fails before the phase is no news."""
-    if trial.gate not in trial.run.state.phases[trial.phase.id].baselines:
-        before = commands.check(trial.run, trial.phase.id, trial.scope.command(gate.fails or ""))
-        trial.run.record(
+    if context.gate not in context.run.state.phases[context.phase.id].baselines:
+        before = commands.check(
+            context.run, context.phase.id, context.scope.command(gate.fails or "")
+        )
+        context.run.record(
             "baselined",
-            phase=trial.phase.id,
-            gate=trial.gate,
+            phase=context.phase.id,
+            gate=context.gate,
             outcome=before.result.outcome,
             gist=_gist(before),
             failing=[case.name for case in before.cases if not case.passed],
@@ -105,15 +108,15 @@ def prepare_fails(trial: Trial, gate: Gate) -> None:
         )
 
 
-def check_fails(trial: Trial, gate: Gate) -> Iterator[Refusal]:
+def check_fails(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     """`fails: COMMAND` fails in a test that this phase wrote. The tests are then frozen."""
-    run, progress = trial.run, trial.run.state.phases[trial.phase.id]
-    patterns = trial.scope.paths(gate.tests) or list(TEST_FILES)
-    changed = trial.run.state.changed_since(progress.first_start)
+    run, progress = context.run, context.run.state.phases[context.phase.id]
+    patterns = context.scope.paths(gate.tests) or list(TEST_FILES)
+    changed = context.run.state.changed_since(progress.first_start)
     # A test that someone had written, and not committed, before the run is new too.
     waiting = matching(run.state.trees[run.state.first_tree].files, patterns)
-    execution = commands.check(run, trial.phase.id, trial.scope.command(gate.fails or ""))
-    trial.log(execution, holds=False)
+    execution = commands.check(run, context.phase.id, context.scope.command(gate.fails or ""))
+    context.log(execution, holds=False)
     shown, output = f"`{execution.command.shown}`", execution.result.output
     if execution.result.outcome == "passed":
         remedy = "write a test of what is missing, and leave the implementation for later"
@@ -122,20 +125,20 @@ def check_fails(trial: Trial, gate: Gate) -> Iterator[Refusal]:
     if execution.result.outcome != "failed":
         yield execution.refusal("fails")
         return
-    baseline, tests = progress.baselines[trial.gate], matching(changed, patterns)
-    new = _new_failures(trial, execution.cases, baseline, changed, tests, waiting)
+    baseline, tests = progress.baselines[context.gate], matching(changed, patterns)
+    new = _new_failures(context, execution.cases, baseline, changed, tests, waiting)
     if why_not := _objection(execution, baseline, new, changed, waiting):
         yield Refusal("fails", why_not, output)
         return
     if not tests:
-        patterns += [p for g in trial.phase.gates for p in trial.scope.paths(g.file or ())]
+        patterns += [p for g in context.phase.gates for p in context.scope.paths(g.file or ())]
     freeze = Freeze(run.state.tree, patterns, of_tests=True)
-    protected_paths.keep_copies(run, freeze)
-    trial.found.setdefault("freezes", {})[trial.gate] = asdict(freeze)
-    trial.found.setdefault("awaited", {})[execution.command.shown] = [
+    protected_paths.save_copies(run, freeze)
+    context.found.setdefault("freezes", {})[context.gate] = asdict(freeze)
+    context.found.setdefault("awaited", {})[execution.command.shown] = [
         case.name for case in new if case.is_traceable
     ]
-    trial.found["harness"] = scripts.digests(run.root, run.state.pin.commands.values())
+    context.found["harness"] = scripts.digests(run.root, run.state.config.commands.values())
 
 
 def _objection(
@@ -165,7 +168,7 @@ def _objection(
 
 
 def _new_failures(
-    trial: Trial,
+    context: GateContext,
     cases: list[Case],
     baseline: dict[str, Any],
     changed: list[str],
@@ -179,7 +182,7 @@ def _new_failures(
         if failed_before & {case.name, hash_parameters(case.name)}:
             return _is_in(case, waiting)
         if not case.is_traceable:
-            return _is_written_in(trial, case, tests or changed, or_edited=only_tests_changed)
+            return _is_written_in(context, case, tests or changed, or_edited=only_tests_changed)
         # An old test may have been edited. If other files were too, they may have broken it.
         if short_hash(case.name, 8) in passed_before:
             return only_tests_changed and _is_in(case, tests)
@@ -188,11 +191,11 @@ def _new_failures(
     return [case for case in cases if not case.passed and is_new(case)]
 
 
-def _is_written_in(trial: Trial, case: Case, files: list[str], *, or_edited: bool) -> bool:
+def _is_written_in(context: GateContext, case: Case, files: list[str], *, or_edited: bool) -> bool:
     """For a runner that names only what fails: the name is in one of these files, and is new."""
-    run, name = trial.run, case.name.encode(errors="replace")
+    run, name = context.run, case.name.encode(errors="replace")
     for path in (path for path in files if (run.root / path).is_file()):
-        base = run.state.pin.base
+        base = run.state.config.base
         before = (run.checkout.show(base, path) if base else None) or b""
         is_own = name in (run.root / path).read_bytes() and (or_edited or name not in before)
         if is_own or _is_in(case, [path]):

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wfm import cache
-from wfm.engine.headless import leftovers
-from wfm.engine.run import Run
-from wfm.engine.state import Refusal
+from wfm.engine.headless import tree_files
+from wfm.engine.state.model import Refusal
+from wfm.engine.workflow_run import WorkflowRun
 from wfm.files import load_state, save_state, write_atomically
 from wfm.git import commits, history, hooks, submodules
 from wfm.git.branch_tree import BranchError, BranchTree, source_of
@@ -26,7 +26,7 @@ Recheck = Callable[[], list[Refusal]]
 """Checks the run's evidence again, on the tree as it is."""
 
 
-def check(run: Run, recheck: Recheck) -> list[Refusal]:
+def check(run: WorkflowRun, recheck: Recheck) -> list[Refusal]:
     """Raises `BranchError` where only a person can help."""
     if not (tree := BranchTree.at(run.root)):
         return recheck()
@@ -36,51 +36,51 @@ def check(run: Run, recheck: Recheck) -> list[Refusal]:
     return _review(run, tree, recheck) or _without_other_files(run, tree, recheck)
 
 
-def before_approval(run: Run, recheck: Recheck) -> list[Refusal]:
+def before_approval(run: WorkflowRun, recheck: Recheck) -> list[Refusal]:
     """The part of `check` that can change the work."""
     tree = None if run.parent else BranchTree.at(run.root)
     return _review(run, tree, recheck) if tree else recheck()
 
 
-def note_rejection(run: Run) -> None:
+def record_rejection(run: WorkflowRun) -> None:
     run.record("hooks_ran", rewrote=[], unmet=[], rejected=True)
 
 
-def is_accepted_by_hooks(run: Run) -> bool:
+def is_accepted_by_hooks(run: WorkflowRun) -> bool:
     return load_state(locations.delivery_file(run.root)).get("hooks") == run.state.tree
 
 
-def drop_rejected(run: Run, tree: BranchTree, message: str) -> None:
+def squash_rejected(run: WorkflowRun, tree: BranchTree, message: str) -> None:
     """Once the hook accepts the work, squash the commits that may hold what it rejected before."""
-    base, events = run.state.pin.base, run.events
+    base, events = run.state.config.base, run.events
     was_rejected = any(e.kind == "hooks_ran" and e.data.get("rejected") for e in events)
     if not (base and was_rejected):
         return
     by_agents = {id for e in events if e.kind == "agent_committed" for id in e.data["commits"]}
 
     def is_ours(commit: history.LogEntry) -> bool:
-        return commit.id in by_agents or leftovers.is_step_commit(run, commit)
+        return commit.id in by_agents or tree_files.is_step_commit(run, commit)
 
     tree.squash(base, is_ours, message)
 
 
-def pause(run: Run, error: BranchError) -> None:
+def pause(run: WorkflowRun, error: BranchError) -> None:
     run.record("paused", kind="blocked", reason=run.redact(error.describe()))
 
 
-def _review(run: Run, tree: BranchTree, recheck: Recheck) -> list[Refusal]:
+def _review(run: WorkflowRun, tree: BranchTree, recheck: Recheck) -> list[Refusal]:
     if refusals := recheck():
         return refusals
     top = _lineage(run)[-1]
     if refusals := list(_in_other_repositories(top, tree)):
         return refusals
     for _ in range(3):
-        seen = top.look().tree
+        seen = top.record_tree().tree
         if load_state(locations.delivery_file(run.root)).get("hooks") == seen:
             return []
         if refusals := _through_hooks(run, tree):
             return refusals
-        if top.look().tree == seen:
+        if top.record_tree().tree == seen:
             _note(run, hooks=seen)
         elif refusals := recheck():
             why = "after the pre-commit hook rewrote files"
@@ -88,14 +88,14 @@ def _review(run: Run, tree: BranchTree, recheck: Recheck) -> list[Refusal]:
     return [Refusal("hooks", "the pre-commit hook and the checks keep undoing each other's edits")]
 
 
-def note_edits(run: Run, paths: list[str]) -> None:
+def record_agent_edits(run: WorkflowRun, paths: list[str]) -> None:
     """An agent has written to these files, which a check had made. That may be its work."""
     edited = load_state(locations.delivery_file(run.root)).get("edited", {})
-    _note(run, edited=edited | {path: leftovers.digest(run.root / path) for path in paths})
+    _note(run, edited=edited | {path: tree_files.digest(run.root / path) for path in paths})
 
 
 @contextlib.contextmanager
-def noting_build(run: Run) -> Iterator[None]:
+def tracking_build_output(run: WorkflowRun) -> Iterator[None]:
     """Around a phase's command. It is not run again, so the ignored files that it writes stay."""
     if not (tree := BranchTree.at(run.root)):
         yield
@@ -109,23 +109,23 @@ def noting_build(run: Run) -> Iterator[None]:
     _note(run, before_build=None, built=sorted({*noted.get("built", ()), *new}))
 
 
-def _ignored_stamps(run: Run, tree: BranchTree) -> dict[str, str]:
-    files = leftovers.files_in(run.root, tree.ignored(), run.state.pin.unwatched)
+def _ignored_stamps(run: WorkflowRun, tree: BranchTree) -> dict[str, str]:
+    files = tree_files.files_in(run.root, tree.ignored(), run.state.config.unwatched)
     return {path: str(cache.signature(run.root / path)) for path in files}
 
 
-def _lineage(run: Run) -> list[Run]:
+def _lineage(run: WorkflowRun) -> list[WorkflowRun]:
     return [run, *(_lineage(run.parent) if run.parent else ())]
 
 
-def _note(run: Run, **facts: object) -> None:
+def _note(run: WorkflowRun, **facts: object) -> None:
     file = locations.delivery_file(run.root)
     save_state(file, load_state(file) | facts)
 
 
-def _in_other_repositories(run: Run, tree: BranchTree) -> Iterator[Refusal]:
+def _in_other_repositories(run: WorkflowRun, tree: BranchTree) -> Iterator[Refusal]:
     """A commit holds only the id of a submodule's commit, and nothing of any other repository."""
-    files, changed = run.look().files, run.state.changed
+    files, changed = run.record_tree().files, run.state.changed
     entries = {path: files[path] for path in changed if path in files}
     for path in submodules.with_uncommitted_work(run.root, entries):
         yield Refusal(
@@ -133,11 +133,11 @@ def _in_other_repositories(run: Run, tree: BranchTree) -> Iterator[Refusal]:
             f"the submodule {path} has uncommitted work, which the run's branch cannot hold; "
             "commit it there, and in any submodule above it, or undo it",
         )
-    prepared = leftovers.from_setup(run)
+    prepared = tree_files.setup_files(run)
     untracked = [path for path in tree.untracked() if path.endswith("/")]
     unlisted = [f"{path}/" for path in tree.unlisted_repositories() if path in changed]
     for path in (*untracked, *unlisted):
-        if not (leftovers.is_within(path, prepared) or leftovers.is_cache(run.root, path)):
+        if not (tree_files.is_within(path, prepared) or tree_files.is_cache(run.root, path)):
             yield Refusal(
                 "branch",
                 f"{path} is a git repository of its own, so the run's branch cannot hold its "
@@ -146,82 +146,87 @@ def _in_other_repositories(run: Run, tree: BranchTree) -> Iterator[Refusal]:
             )
 
 
-def _through_hooks(run: Run, tree: BranchTree) -> list[Refusal]:
+def _through_hooks(run: WorkflowRun, tree: BranchTree) -> list[Refusal]:
     """Whatever the hook rewrites becomes part of the work."""
     top = _lineage(run)[-1]
-    base = top.state.pin.base
+    base = top.state.config.base
     if not (base and top.state.changed and hooks.blocking_hooks(Repo.discover(tree.source))):
         return []
     tree.reveal(top.state.changed)
-    run.say("running the commit hooks on the whole change")
-    trial = try_hooks(top, run.root, base, tree.draft(leftovers.uncommitted(top)))
-    if trial.rejection:
-        note_rejection(top)
-        problem = f"the whole change cannot be committed: {trial.rejection.reason} (pre-commit)"
-        return [Refusal("hooks", f"{problem}; fix what it reports", trial.rejection.output)]
-    for path, data in trial.rewrites.items():
+    run.progress("running the commit hooks on the whole change")
+    result = try_hooks(top, run.root, base, tree.draft(tree_files.uncommitted_files(top)))
+    if result.rejection:
+        record_rejection(top)
+        problem = f"the whole change cannot be committed: {result.rejection.reason} (pre-commit)"
+        return [Refusal("hooks", f"{problem}; fix what it reports", result.rejection.output)]
+    for path, data in result.rewrites.items():
         if data is None:
             (run.root / path).unlink(missing_ok=True)
         else:
             write_atomically(run.root / path, data)
-    for member in _lineage(run) if trial.rewrites else ():
+    for member in _lineage(run) if result.rewrites else ():
         # All frozen files were as they should be, and a formatter's edit is no agent's.
-        now = member.look().tree
+        now = member.record_tree().tree
         for (phase, gate), freeze in list(member.state.freezes.items()):
             member.record("froze", phase=phase, gate=gate, freeze=asdict(replace(freeze, tree=now)))
-    run.record("hooks_ran", rewrote=sorted(trial.rewrites)[:100], unmet=trial.unfixable)
+    run.record("hooks_ran", rewrote=sorted(result.rewrites)[:100], unmet=result.unfixable)
     return []
 
 
-def try_hooks(run: Run, root: Path, base: str, commit: str) -> "HookResult":
+def try_hooks(run: WorkflowRun, root: Path, base: str, commit: str) -> "HookResult":
     """On all that `commit` changes but wfm's records, which no agent could fix."""
     from wfm.checks.workspace import WorkspaceSetup  # These are slow to import.
     from wfm.config import Config
     from wfm.findings import commit_hooks
     from wfm.git.repo import Repo
 
-    pin = run.state.pin
-    work = commits.temporary_squash(root, commit, base, without=[SESSIONS_PATH, *pin.unwatched])
-    setup = [pin.commands["setup"]] if "setup" in pin.commands else []
-    needs = WorkspaceSetup(pin.timeout, setup, Config.load(source_of(root)).copy_files)
-    message = leftovers.commit_message(run, "completed")
+    config = run.state.config
+    work = commits.temporary_squash(root, commit, base, without=[SESSIONS_PATH, *config.unwatched])
+    setup = [config.commands["setup"]] if "setup" in config.commands else []
+    needs = WorkspaceSetup(config.timeout, setup, Config.load(source_of(root)).copy_files)
+    message = tree_files.commit_message(run, "completed")
     return commit_hooks.try_hooks(Repo.discover(root).require_commit(), base, work, needs, message)
 
 
-def _without_other_files(run: Run, tree: BranchTree, recheck: Recheck) -> list[Refusal]:
+def _without_other_files(run: WorkflowRun, tree: BranchTree, recheck: Recheck) -> list[Refusal]:
     """The checks run again without the files that the branch will lack, and may make them anew."""
     lineage = _lineage(run)
-    top, commands = lineage[-1], {c.command.shown for m in lineage for c in m.state.claims.values()}
+    top, commands = (
+        lineage[-1],
+        {c.command.shown for m in lineage for c in m.state.passed_gates.values()},
+    )
     checked = [top.state.tree, *sorted(commands)]
     noted = load_state(locations.delivery_file(run.root))
     built = set(noted.get("built", ()))
-    paths = [path for path in leftovers.off_branch(top, tree) if path not in built]
+    paths = [path for path in tree_files.off_branch_files(top, tree) if path not in built]
     if not paths or (noted.get("checked") == checked and set(paths) <= set(noted["remade"])):
         return []
     ignored = set(tree.ignored())
-    made = [path for path in paths if not leftovers.is_within(path, ignored)]
+    made = [path for path in paths if not tree_files.is_within(path, ignored)]
     for member in lineage:
         member.record("set_aside")
-    folder = leftovers.new_folder(locations.archive_folder(tree.isolated.source_dir, top.id))
-    leftovers.move(paths, run.root, folder)
+    folder = tree_files.new_folder(locations.archive_folder(tree.isolated.source_dir, top.id))
+    tree_files.move(paths, run.root, folder)
     refusals = recheck()
     by_agent = noted.get("edited", {})
-    differing = {p for p in made if leftovers.digest(folder / p) != leftovers.digest(run.root / p)}
+    differing = {
+        p for p in made if tree_files.digest(folder / p) != tree_files.digest(run.root / p)
+    }
     written = [
-        p for p in made if p in differing and by_agent.get(p, "") == leftovers.digest(folder / p)
+        p for p in made if p in differing and by_agent.get(p, "") == tree_files.digest(folder / p)
     ]
     if work := made if refusals else written:
         for path in work:
-            leftovers.delete(run.root / path)
-        leftovers.move(work, folder, run.root)
+            tree_files.delete(run.root / path)
+        tree_files.move(work, folder, run.root)
         for member in lineage:
             member.record("unlittered", paths=work)
     if refusals:
         lost = [path for path in paths if path not in made]
         return [_for_lack_of(refusal, made, lost, folder) for refusal in refusals]
-    remade = [path for path in leftovers.off_branch(top, tree) if path not in built]
+    remade = [path for path in tree_files.off_branch_files(top, tree) if path not in built]
     for path in set(paths).intersection(remade) - differing:
-        leftovers.delete(folder / path)
+        tree_files.delete(folder / path)
     _note(run, checked=checked, remade=remade)
     return _review(run, tree, recheck) if work else []
 

@@ -6,13 +6,15 @@ from dataclasses import asdict
 
 from wfm.agents.base import AgentError, Reply
 from wfm.checks.checkout_watch import CheckoutWatch
-from wfm.engine import executor, monitor, position, run_tree, submit
-from wfm.engine.headless import completion, leftovers, rollback, steps, work_tree
-from wfm.engine.headless.steps import Outcome, Setting, Step
-from wfm.engine.position import Position
-from wfm.engine.run import Run
-from wfm.engine.state import Lead
-from wfm.engine.transaction import Progress, Visit, visiting
+from wfm.engine import executor, status, submit
+from wfm.engine.headless import completion, rollback, steps, tree_files, work_tree
+from wfm.engine.headless.steps import AgentStep, BatchSettings, StepOutcome
+from wfm.engine.state import monitor
+from wfm.engine.state.model import HeadlessConfig
+from wfm.engine.status import Position
+from wfm.engine.subworkflows import run_tree
+from wfm.engine.transaction import Transaction, open_transaction
+from wfm.engine.workflow_run import Progress, WorkflowRun
 from wfm.errors import InputError
 from wfm.git.branch_tree import BranchError, BranchTree
 from wfm.git.repo import Repo
@@ -32,14 +34,14 @@ _MORE = {
 }
 
 
-def lead(
+def run_headless(
     source: Repo, home: RunLocation, progress: Progress, watch: CheckoutWatch | None = None
 ) -> Position:
     """Until the run ends, or needs a person."""
     require_idle(home)
     with lock_directory(home.root.parent):
         BranchTree(home.root, home.branch).convert_if_linked(source)
-        leader = _Leader(source, home, progress, watch or CheckoutWatch(source.root))
+        leader = _Runner(source, home, progress, watch or CheckoutWatch(source.root))
         try:
             now = leader.go()
         except KeyboardInterrupt:
@@ -55,19 +57,19 @@ def lead(
 
 def save_in_place(tree: BranchTree, now: Position) -> None:
     """After a command that was typed inside the work tree, which starts no agent and must stay."""
-    with visiting(now.run, tree.root) as visit:
-        work_tree.save(visit.root, tree, _step_name(now))
+    with open_transaction(now.run, tree.root) as txn:
+        work_tree.save(txn.root, tree, _step_name(now))
 
 
-def take_hook_verdict(home: RunLocation, tip: str, *, is_accepted: bool) -> str:
+def apply_hook_verdict(home: RunLocation, tip: str, *, is_accepted: bool) -> str:
     """On the `tip` that is about to be pushed. Returns the commit to push in its place."""
     tree = BranchTree(home.root, home.branch)
-    with visiting(home.run, home.root) as visit:
+    with open_transaction(home.run, home.root) as txn:
         if not is_accepted:
-            completion.note_rejection(visit.root)
+            completion.record_rejection(txn.root)
         elif tree.tip == tip:
-            completion.drop_rejected(
-                visit.root, tree, leftovers.commit_message(visit.root, "so far")
+            completion.squash_rejected(
+                txn.root, tree, tree_files.commit_message(txn.root, "so far")
             )
             tree.publish(tree.branch)
             return tree.tip
@@ -81,7 +83,7 @@ def require_idle(home: RunLocation) -> None:
         )
 
 
-class _Leader:
+class _Runner:
     def __init__(
         self, source: Repo, home: RunLocation, progress: Progress, watch: CheckoutWatch
     ) -> None:
@@ -98,9 +100,9 @@ class _Leader:
     def go(self) -> Position:
         self._put_right()
         while True:
-            with self._visit() as visit:
-                now, root = self._finish(visit), visit.root
-                if now.status != "running" or not (lead := root.state.lead):
+            with self._visit() as txn:
+                now, root = self._finish(txn), txn.root
+                if now.status != "running" or not (lead := root.state.headless):
                     self._save(root, _step_name(now))
                     return now
                 left = lead.limits.cost and lead.limits.cost - _spent(root)
@@ -111,39 +113,41 @@ class _Leader:
                     )
                     continue
                 batch = steps.next_steps(root, lead)
-                if any(s.off_limits for s in batch) and leftovers.uncommitted(root, work_only=True):
+                if any(s.off_limits for s in batch) and tree_files.uncommitted_files(
+                    root, work_only=True
+                ):
                     self._save(root, f"before {batch[0].phase.id}")
                 if root.state.pause:
                     continue
                 setting = self._setting(root, lead, left)
-                records = work_tree.Records(run_tree.members(root))
-                rollback.note_turn(root, self.tree, batch)
+                records = work_tree.LogBackup(run_tree.active_runs(root))
+                rollback.record_turn_start(root, self.tree, batch)
             outcomes, interrupted = steps.ask_all(batch, setting, self._is_called_off)
             records.mend(root.checkout)
             self._put_right()
-            with self._visit() as visit:
-                self._take(visit, list(zip(batch, outcomes, strict=False)))
+            with self._visit() as txn:
+                self._take(txn, list(zip(batch, outcomes, strict=False)))
             if interrupted:
                 raise KeyboardInterrupt
 
     def interrupt(self) -> Position:
-        with self._visit() as visit:
-            if not visit.root.state.ending:
+        with self._visit() as txn:
+            if not txn.root.state.ending:
                 reason = "interrupted; the work so far is on the branch"
-                visit.root.record("paused", kind="checkpoint", reason=reason)
-            now = self._finish(visit)
-            self._save(visit.root, _step_name(now))
+                txn.root.record("paused", kind="checkpoint", reason=reason)
+            now = self._finish(txn)
+            self._save(txn.root, _step_name(now))
             return now
 
     def remove_tree(self) -> None:
-        with self._visit() as visit:
-            run = visit.root
+        with self._visit() as txn:
+            run = txn.root
         saved = work_tree.remove(self.source, self.home, run)
         self.notices[:0] = saved
         for notice in saved:
             self.progress(notice)
 
-    def _save(self, root: Run, step: str, summary: str = "") -> None:
+    def _save(self, root: WorkflowRun, step: str, summary: str = "") -> None:
         try:
             work_tree.save(root, self.tree, step, summary)
         except BranchError as error:
@@ -154,12 +158,12 @@ class _Leader:
             elif error.describe() not in (*self.notices, (root.state.pause or {}).get("reason")):
                 self._say([error.describe()])
 
-    def _visit(self) -> contextlib.AbstractContextManager[Visit]:
-        return visiting(self.home.run, self.home.root, self.progress)
+    def _visit(self) -> contextlib.AbstractContextManager[Transaction]:
+        return open_transaction(self.home.run, self.home.root, self.progress)
 
-    def _finish(self, visit: Visit) -> Position:
+    def _finish(self, txn: Transaction) -> Position:
         with self.watch.watching():
-            now = visit.finish_unwatched()
+            now = txn.finish_without_watch()
         self._say(now.notices)
         return now
 
@@ -168,9 +172,13 @@ class _Leader:
         for notice in news:
             self.progress(notice)
 
-    def _setting(self, root: Run, lead: Lead, cost_left: float | None) -> Setting:
-        commands = tuple(text for name, text in root.state.pin.commands.items() if name != "setup")
-        return Setting(
+    def _setting(
+        self, root: WorkflowRun, lead: HeadlessConfig, cost_left: float | None
+    ) -> BatchSettings:
+        commands = tuple(
+            text for name, text in root.state.config.commands.items() if name != "setup"
+        )
+        return BatchSettings(
             run=root.id,
             root=root.root,
             env=root.environment,
@@ -187,18 +195,18 @@ class _Leader:
         return standing is not None and standing.status in ("aborted", "paused")
 
     def _put_right(self) -> None:
-        before = rollback.reclaim(self.tree)
-        with self._visit() as visit:
-            root = visit.root
-            self._warnings = rollback.put_right(root, self.tree, before) if before else []
-            self._say([*position.since_opened(root), *self._warnings])
+        before = rollback.restore_branch(self.tree)
+        with self._visit() as txn:
+            root = txn.root
+            self._warnings = rollback.roll_back(root, self.tree, before) if before else []
+            self._say([*status.new_notices(root), *self._warnings])
             if not root.state.ending:
                 self.tree.catch_up()
-                work_tree.furnish(self.source, self.home, root, self.watch)
+                work_tree.set_up(self.source, self.home, root, self.watch)
 
-    def _take(self, visit: Visit, outcomes: list[tuple[Step, Outcome]]) -> None:
-        root = visit.root
-        members = {member.id: member for member in run_tree.members(root)}
+    def _take(self, txn: Transaction, outcomes: list[tuple[AgentStep, StepOutcome]]) -> None:
+        root = txn.root
+        members = {member.id: member for member in run_tree.active_runs(root)}
         if root.state.ending:
             return
         for step, outcome in outcomes:
@@ -215,7 +223,7 @@ class _Leader:
             said = "; ".join(filter(None, [error.message, _MORE.get(error.kind, error.hint)]))
             reason = root.redact("\n".join(filter(None, [said, (error.detail or "")[-1000:]])))
             root.record("paused", kind=error.kind, reason=reason)
-        now = self._finish(visit)
+        now = self._finish(txn)
         for refusal in now.refusals if now.status == "running" else ():
             self.progress(f"{now.phase}: refused: {refusal.message}")
         if now.status != "running" or (replies and not now.refusals):
@@ -224,19 +232,21 @@ class _Leader:
             said = " ".join(r.text for step, r in replies if not step.phase.output)
             self._save(root, name, root.redact(said))
 
-    def _hand_in(self, run: Run, step: Step, text: str) -> None:
+    def _hand_in(self, run: WorkflowRun, step: AgentStep, text: str) -> None:
         phase = step.phase
         if question := _question(text):
             run.record("asked", phase=phase.id, question=question)
             return
         is_free = not (phase.output or any(g.json_schema for g in phase.gates) or "{" in text)
-        submit.hand_in(run, phase, one_line(text, _SUMMARY) if is_free else text)
+        submit.submit_answer(run, phase, one_line(text, _SUMMARY) if is_free else text)
         with self.watch.watching():
             executor.advance(run)
         self.tree.restore([r.path for r in run.state.refusals_of(phase.id) if r.path])
 
 
-def _count(root: Run, run: Run | None, step: Step, outcome: Outcome) -> None:
+def _count(
+    root: WorkflowRun, run: WorkflowRun | None, step: AgentStep, outcome: StepOutcome
+) -> None:
     """The whole family's usage is the root's, which has the limit."""
     usage = {name: figure for name, figure in asdict(outcome.usage).items() if figure is not None}
     root.record("used", step=step.phase.id, agent=step.agent, model=step.model, usage=usage)
@@ -245,12 +255,12 @@ def _count(root: Run, run: Run | None, step: Step, outcome: Outcome) -> None:
         run.record("spent", phase=step.phase.id, on="prompts", tokens=tokens)
         real = usage.get("input_tokens", 0) + usage.get("output_tokens", 0)
         answer = outcome.text if isinstance(outcome, Reply) else ""
-        submit.count_answer(run, step.phase, answer, real or None)
+        submit.count_answer_tokens(run, step.phase, answer, real or None)
 
 
-def _is_open(run: Run, step: Step) -> bool:
+def _is_open(run: WorkflowRun, step: AgentStep) -> bool:
     state = run.state
-    is_waited_for = bool(state.mending) or step.phase in state.awaiting_agent()
+    is_waited_for = bool(state.failed_recheck) or step.phase in state.awaiting_agent()
     return is_waited_for and not (state.ending or state.question)
 
 
@@ -262,7 +272,7 @@ def _question(text: str) -> str | None:
     return None
 
 
-def _spent(root: Run) -> float:
+def _spent(root: WorkflowRun) -> float:
     return root.state.usage.get("cost", 0) - root.state.cost_allowed_from
 
 

@@ -17,8 +17,8 @@ from pathlib import Path
 from wfm import cache
 from wfm.checks.fingerprint import NEVER_LOADED
 from wfm.checks.workspace import install_directory
-from wfm.engine.headless import leftovers
-from wfm.engine.run import Run
+from wfm.engine.headless import tree_files
+from wfm.engine.workflow_run import WorkflowRun
 from wfm.git.branch_tree import BranchTree
 from wfm.git.command import split_paths
 from wfm.globs import matcher
@@ -51,13 +51,13 @@ def survey(tree: BranchTree) -> Survey:
     return _survey(tree, _installed(_environments(tree)))
 
 
-def undo_edits(run: Run, tree: BranchTree, before: Survey) -> Iterator[str]:
+def undo_edits(run: WorkflowRun, tree: BranchTree, before: Survey) -> Iterator[str]:
     """Yields what to tell the agent. The tree must be furnished afterwards."""
     home, environments = tree.root.parent, _environments(tree)
     installed = _installed(environments)
     now = _survey(tree, installed)
     written = {path for path in {*now, *before} if now.get(path) != before.get(path)}
-    has_setup = "setup" in run.state.pin.commands
+    has_setup = "setup" in run.state.config.commands
     if written and not has_setup:
         written -= _declared(
             run, {str(f.relative_to(home)): p for f, p in installed.items()}, before
@@ -68,7 +68,7 @@ def undo_edits(run: Run, tree: BranchTree, before: Survey) -> Iterator[str]:
     if not has_setup:
         _move(sorted(now.keys() - written), home, home / _KEPT)
     for folder in environments:
-        leftovers.delete(folder)
+        tree_files.delete(folder)
     names = sorted(path.removeprefix(f"{tree.root.name}/") for path in written)
     yield (
         f"installed packages cannot reach the branch, so the changes to {join_first(names, 5)} are "
@@ -80,14 +80,14 @@ def restore_declared(root: Path) -> None:
     """Those that `undo_edits` has spared, into the environments that were made anew."""
     kept = root.parent / _KEPT
     _move([str(file.relative_to(kept)) for file in _entries(kept)], kept, root.parent)
-    leftovers.delete(kept)
+    tree_files.delete(kept)
 
 
-def _declared(run: Run, installed: dict[str, _Package], before: Survey) -> set[str]:
+def _declared(run: WorkflowRun, installed: dict[str, _Package], before: Survey) -> set[str]:
     """What installing or upgrading the project's dependencies has written."""
     listing = run.checkout.git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
     manifests = (
-        p for p in filter(matcher(_MANIFESTS), split_paths(listing)) if not run.is_litter(p)
+        p for p in filter(matcher(_MANIFESTS), split_paths(listing)) if not run.is_artifact(p)
     )
     files = (file for path in manifests if (file := run.root / path).is_file())
     text = "\n".join(file.read_bytes().decode(errors="replace") for file in files)
@@ -183,5 +183,5 @@ def _digest(entry: Path) -> str:
 
 def _move(paths: list[str], source: Path, target: Path) -> None:
     for path in paths:
-        leftovers.delete(target / path)
-    leftovers.move(paths, source, target)
+        tree_files.delete(target / path)
+    tree_files.move(paths, source, target)

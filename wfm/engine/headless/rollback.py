@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
-from wfm.engine.headless import completion, leftovers, packages
-from wfm.engine.headless.steps import Fence, Step
-from wfm.engine.run import Run
+from wfm.engine.headless import completion, packages, tree_files
+from wfm.engine.headless.steps import AgentStep, PathPatterns
+from wfm.engine.workflow_run import WorkflowRun
 from wfm.files import load_state, save_state
 from wfm.git import history, submodules
 from wfm.git.branch_tree import BranchTree
@@ -20,20 +20,20 @@ _SETTINGS = (".env*", "*.json", "*.toml", "*.yaml", "*.yml", "*.ini", "*.cfg", "
 
 
 @dataclass(frozen=True)
-class Before:
+class TurnStart:
     """The work tree as the agents found it. It is on disk for as long as their turn lasts."""
 
     phase: str
     tip: str
-    fences: list[Fence]
+    fences: list[PathPatterns]
     is_read_only: bool
     uncommitted: list[str]
     ignored: list[str]
     installed: packages.Survey | None = None
 
 
-def note_turn(run: Run, tree: BranchTree, batch: list[Step]) -> None:
-    before = Before(
+def record_turn_start(run: WorkflowRun, tree: BranchTree, batch: list[AgentStep]) -> None:
+    before = TurnStart(
         phase=batch[0].phase.id,
         tip=tree.tip,
         fences=[fence for step in batch for fence in step.off_limits],
@@ -45,21 +45,21 @@ def note_turn(run: Run, tree: BranchTree, batch: list[Step]) -> None:
     save_state(_turn_file(tree.root), asdict(before))
 
 
-def reclaim(tree: BranchTree) -> Before | None:
+def restore_branch(tree: BranchTree) -> TurnStart | None:
     """Puts the work tree back on its branch, if a turn is open."""
     if not (stored := load_state(_turn_file(tree.root))):
         return None
-    before = Before(**{f.name: stored[f.name] for f in fields(Before) if f.name in stored})
+    before = TurnStart(**{f.name: stored[f.name] for f in fields(TurnStart) if f.name in stored})
     tree.reclaim(before.tip, keep_commits=not before.fences)
     return before
 
 
-def put_right(run: Run, tree: BranchTree, before: Before) -> list[str]:
+def roll_back(run: WorkflowRun, tree: BranchTree, before: TurnStart) -> list[str]:
     """Returns what a person, and the next agent, should be told."""
     told = list(_set_ignored_aside(run, tree, before))
     if before.fences and (state := run.state).tree:
-        tree.reveal(run.peek().changed_since(state.trees[state.tree]))
-    if paths := _trespasses(run, before):
+        tree.reveal(run.take_snapshot().changed_since(state.trees[state.tree]))
+    if paths := _forbidden_changes(run, before):
         tree.restore(paths)
         if not run.state.ending:
             run.record("rolled_back", phase=before.phase, paths=paths[:100])
@@ -72,8 +72,8 @@ def put_right(run: Run, tree: BranchTree, before: Before) -> list[str]:
     return told
 
 
-def _trespasses(run: Run, before: Before) -> list[str]:
-    work = leftovers.uncommitted(run, work_only=True)
+def _forbidden_changes(run: WorkflowRun, before: TurnStart) -> list[str]:
+    work = tree_files.uncommitted_files(run, work_only=True)
     found = {path for fence, gaps in before.fences for path in matching(work, fence, gaps)}
     for path, state in run.checkout.status().items():
         # wfm's own records are new files, or were uncommitted already.
@@ -84,34 +84,36 @@ def _trespasses(run: Run, before: Before) -> list[str]:
     return sorted(found)
 
 
-def _set_ignored_aside(run: Run, tree: BranchTree, before: Before) -> Iterator[str]:
+def _set_ignored_aside(run: WorkflowRun, tree: BranchTree, before: TurnStart) -> Iterator[str]:
     """They will not be on the branch, so no gate may pass because of them."""
-    turn, prepared = _turn_file(tree.root), leftovers.from_setup(run)
-    old = {*(f"{path}/" for path in run.state.pin.unwatched), *before.ignored}
+    turn, prepared = _turn_file(tree.root), tree_files.setup_files(run)
+    old = {*(f"{path}/" for path in run.state.config.unwatched), *before.ignored}
     ignored = set(tree.ignored())
-    unknown = (path for path in ignored if not leftovers.is_within(path, old))
-    new = {path for path in unknown if not leftovers.is_cache(run.root, path)}
-    written = leftovers.edited_since(run, (ignored | prepared) - new, turn)
-    edited = [path for path in written if _is_source(path) and not leftovers.is_within(path, new)]
+    unknown = (path for path in ignored if not tree_files.is_within(path, old))
+    new = {path for path in unknown if not tree_files.is_cache(run.root, path)}
+    written = tree_files.edited_since(run, (ignored | prepared) - new, turn)
+    edited = [path for path in written if _is_source(path) and not tree_files.is_within(path, new)]
     if paths := sorted([*new, *edited]):
         folder = tree.root.parent / locations.IGNORED_FOLDER
         if any(next(submodules.nested_roots(tree.root / path), None) for path in paths):
-            folder = leftovers.new_folder(
+            folder = tree_files.new_folder(
                 locations.archive_folder(tree.isolated.source_dir, run.id)
             )
         for path in paths:
-            leftovers.delete(folder / path)
-        leftovers.move(paths, tree.root, folder)
-        is_ignored = all(leftovers.is_within(path, ignored) for path in paths)
+            tree_files.delete(folder / path)
+        tree_files.move(paths, tree.root, folder)
+        is_ignored = all(tree_files.is_within(path, ignored) for path in paths)
         what = "git ignores" if is_ignored else "git ignores or the set-up makes"
         yield f"{what} {join_first(paths, 5)}, which cannot reach the branch and is now in {folder}"
-    from_setup = (path for path in before.ignored if leftovers.is_within(path, prepared))
+    from_setup = (path for path in before.ignored if tree_files.is_within(path, prepared))
     if any(not os.path.lexists(tree.root / path) for path in from_setup) or any(
-        leftovers.is_within(path, prepared) for path in edited
+        tree_files.is_within(path, prepared) for path in edited
     ):
         locations.environment_file(tree.root).unlink(missing_ok=True)  # So it is furnished again.
-    if made := leftovers.edited_since(run, leftovers.off_branch(run, tree, ignored=False), turn):
-        completion.note_edits(run, made)
+    if made := tree_files.edited_since(
+        run, tree_files.off_branch_files(run, tree, ignored=False), turn
+    ):
+        completion.record_agent_edits(run, made)
 
 
 def _is_source(path: str) -> bool:

@@ -9,20 +9,21 @@ from pathlib import Path
 from wfm import agents
 from wfm.agents.base import Access, AgentError, Reply, Request
 from wfm.config import Limits
-from wfm.engine import prompts, protected_paths
-from wfm.engine.run import Run
-from wfm.engine.state import Lead
-from wfm.engine.turns import turns
-from wfm.engine.variables import Scope
+from wfm.engine import prompts
+from wfm.engine.gates import protected_paths
+from wfm.engine.state.model import HeadlessConfig
+from wfm.engine.state.variables import Scope
+from wfm.engine.subworkflows.run_tree import pending_turns
+from wfm.engine.workflow_run import WorkflowRun
 from wfm.runs.protected_paths import PathRule, broken_rule, record_deny_reason
 from wfm.workflows.model import Phase
 
-Fence = tuple[list[str], list[str]]
+PathPatterns = tuple[list[str], list[str]]
 """Patterns, with their exceptions."""
 
 
 @dataclass(frozen=True)
-class Step:
+class AgentStep:
     run: str
     workflow: str
     phase: Phase
@@ -32,30 +33,32 @@ class Step:
     model: str | None
     prompt: str
     access: Access
-    off_limits: list[Fence]
+    off_limits: list[PathPatterns]
     """Changes to these are rolled back."""
     rules: list[PathRule]
 
 
-def next_steps(root: Run, lead: Lead) -> list[Step]:
+def next_steps(root: WorkflowRun, lead: HeadlessConfig) -> list[AgentStep]:
     """Those that can share the work tree. A phase that must find it unchanged goes first."""
-    steps = [_step(turn.run, turn.phase, lead) for turn in turns(root) if turn.need == "agent"]
+    steps = [
+        _step(turn.run, turn.phase, lead) for turn in pending_turns(root) if turn.need == "agent"
+    ]
     reading = [step for step in steps if step.access == "read"]
     return reading or [step for step in steps if step.off_limits][:1] or steps
 
 
-def _step(run: Run, phase: Phase, lead: Lead) -> Step:
+def _step(run: WorkflowRun, phase: Phase, lead: HeadlessConfig) -> AgentStep:
     state = run.state
-    is_mending = bool(state.mending) or phase.doer != "agent"
+    is_mending = bool(state.failed_recheck) or phase.doer != "agent"
     off_limits = [] if is_mending else _off_limits(run, phase)
     is_read_only = (["*"], []) in off_limits
     role = lead.roles.get(phase.role or "")
     agent = (role and role.agent) or lead.agent
     if is_mending:
-        prompt = prompts.for_mending(state, phase, state.refusals_of(phase.id), None)
+        prompt = prompts.fix_prompt(state, phase, state.refusals_of(phase.id), None)
     else:
-        prompt = prompts.for_phase(state, phase, None)
-    return Step(
+        prompt = prompts.phase_prompt(state, phase, None)
+    return AgentStep(
         run=run.id,
         workflow=state.workflow.name,
         phase=phase,
@@ -70,9 +73,9 @@ def _step(run: Run, phase: Phase, lead: Lead) -> Step:
     )
 
 
-def _off_limits(run: Run, phase: Phase) -> list[Fence]:
+def _off_limits(run: WorkflowRun, phase: Phase) -> list[PathPatterns]:
     """An analysis changes nothing but what its gates ask for, unless they say otherwise."""
-    found, state = protected_paths.unchanged(run, phase), run.state
+    found, state = protected_paths.unchanged_patterns(run, phase), run.state
     is_stated = phase.access == "write" or any(gate.unchanged for gate in phase.gates)
     if phase.access == "read" or not (is_stated or state.workflow.kind == "implementation"):
         scope = Scope(state, phase)
@@ -88,11 +91,11 @@ def _off_limits(run: Run, phase: Phase) -> list[Fence]:
 MAX_AT_ONCE = 8
 _POLL_SECONDS = 0.5
 
-Outcome = Reply | AgentError
+StepOutcome = Reply | AgentError
 
 
 @dataclass(frozen=True)
-class Setting:
+class BatchSettings:
     """What the steps of one batch share."""
 
     run: str
@@ -106,13 +109,13 @@ class Setting:
 
 
 def ask_all(
-    steps: Sequence[Step], setting: Setting, is_called_off: Callable[[], bool]
-) -> tuple[list[Outcome], bool]:
+    steps: Sequence[AgentStep], setting: BatchSettings, is_called_off: Callable[[], bool]
+) -> tuple[list[StepOutcome], bool]:
     """Each step's outcome, and whether Ctrl-C ended the wait. No agent outlives this."""
     stop, interrupted = threading.Event(), False
     share = setting.cost_left and setting.cost_left / len(steps)
     with ThreadPoolExecutor(MAX_AT_ONCE) as pool:
-        futures: list[Future[Outcome]] = []
+        futures: list[Future[StepOutcome]] = []
         try:
             futures += [pool.submit(_ask, step, setting, share, stop) for step in steps]
             while wait(futures, _POLL_SECONDS).not_done and not is_called_off():
@@ -124,7 +127,9 @@ def ask_all(
     return [future.result() for future in futures], interrupted
 
 
-def _ask(step: Step, setting: Setting, max_cost: float | None, stop: threading.Event) -> Outcome:
+def _ask(
+    step: AgentStep, setting: BatchSettings, max_cost: float | None, stop: threading.Event
+) -> StepOutcome:
     if stop.is_set():
         return AgentError("stopped", f"{step.agent} was stopped")
     name = step.name

@@ -8,9 +8,9 @@ from wfm.checks.artifacts import ARTIFACTS
 from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.checks.workspace import Workspace, WorkspaceSetup
 from wfm.config import Config
-from wfm.engine import run_tree
-from wfm.engine.headless import completion, leftovers, packages
-from wfm.engine.run import Run
+from wfm.engine.headless import completion, packages, tree_files
+from wfm.engine.subworkflows import run_tree
+from wfm.engine.workflow_run import WorkflowRun
 from wfm.errors import GitError, InputError
 from wfm.files import load_state, save_state, write_atomically
 from wfm.git.branch_tree import BranchTree
@@ -30,7 +30,7 @@ from wfm.user_dirs import RUN_GIT_DIR
 # somewhere lasting.
 
 
-def remove(source: Repo, home: RunLocation, run: Run | None = None) -> list[str]:
+def remove(source: Repo, home: RunLocation, run: WorkflowRun | None = None) -> list[str]:
     """Returns where things were saved. `run` has ended, and all its work is committed."""
     tree, archive = (
         BranchTree(home.root, home.branch),
@@ -72,25 +72,25 @@ def discard(home: RunLocation) -> None:
     output = log.kept_folder(home, home.run).parent
     for entry in list(home.root.parent.glob("*")):
         if entry.name not in (locations.IGNORED_FOLDER, output.name, home.root.name, RUN_GIT_DIR):
-            leftovers.delete(entry)
+            tree_files.delete(entry)
 
 
-def _keep_files(tree: BranchTree, run: Run | None, archive: Path) -> None:
+def _keep_files(tree: BranchTree, run: WorkflowRun | None, archive: Path) -> None:
     if run is None:
         paths = Repo.discover(tree.root).status()
         work = (p for p in paths if not (p[-1] == "/" or p.startswith(f"{SESSIONS_PATH}/")))
-        tree.keep_uncommitted([path for path in work if not leftovers.is_cache(tree.root, path)])
-        ignored = leftovers.files_in(tree.root, tree.ignored(), [SESSIONS_PATH])
+        tree.keep_uncommitted([path for path in work if not tree_files.is_cache(tree.root, path)])
+        ignored = tree_files.files_in(tree.root, tree.ignored(), [SESSIONS_PATH])
         prepared = set(load_state(locations.setup_file(tree.root)).get("paths", ()))
-        others = [path for path in ignored if not leftovers.is_within(path, prepared)]
+        others = [path for path in ignored if not tree_files.is_within(path, prepared)]
     else:
         by_checks = set(load_state(locations.delivery_file(tree.root)).get("remade", ()))
-        others = [path for path in leftovers.off_branch(run, tree) if path not in by_checks]
+        others = [path for path in tree_files.off_branch_files(run, tree) if path not in by_checks]
         if run.state.outcome == "aborted":
-            others += leftovers.edited_since(
-                run, leftovers.from_setup(run), locations.setup_file(tree.root)
+            others += tree_files.edited_since(
+                run, tree_files.setup_files(run), locations.setup_file(tree.root)
             )
-    leftovers.move(others, tree.root, leftovers.new_folder(archive))
+    tree_files.move(others, tree.root, tree_files.new_folder(archive))
 
 
 def _describe(saved: SavedRefs) -> str:
@@ -102,7 +102,7 @@ def _describe(saved: SavedRefs) -> str:
     )
 
 
-def make(source: Repo, home: RunLocation, start: str | None) -> list[str]:
+def create(source: Repo, home: RunLocation, start: str | None) -> list[str]:
     """Returns where the leftovers of an earlier work tree were saved."""
     home.root.parent.mkdir(parents=True, exist_ok=True)
     with lock_directory(home.root.parent):
@@ -111,24 +111,26 @@ def make(source: Repo, home: RunLocation, start: str | None) -> list[str]:
     return saved
 
 
-def furnish(source: Repo, home: RunLocation, run: Run, watch: CheckoutWatch | None = None) -> None:
+def set_up(
+    source: Repo, home: RunLocation, run: WorkflowRun, watch: CheckoutWatch | None = None
+) -> None:
     """Make the project's commands work there, unless that is done."""
     setup_file = locations.setup_file(home.root)
     if locations.environment_file(home.root).exists() and setup_file.exists():
         return
-    pin, branch = run.state.pin, BranchTree(home.root, home.branch)
-    earlier = leftovers.from_setup(run)
+    config, branch = run.state.config, BranchTree(home.root, home.branch)
+    earlier = tree_files.setup_files(run)
     for link in (home.root / path for path in earlier):
         if link.is_symlink() and not link.resolve().is_relative_to(home.root):
             link.unlink()  # It leads to an environment, which is about to be made anew.
     branch.stage_submodules()
     present = {*branch.untracked(), *branch.ignored()}
     repo, copy = Repo.discover(source.root).require_commit(), Config.load(source.root).copy_files
-    setup = [pin.commands["setup"]] if "setup" in pin.commands else []
+    setup = [config.commands["setup"]] if "setup" in config.commands else []
     tree = Worktree(repo, branch.export(branch.tip), home.root)
     tree.isolated = branch.isolated
     workspace = Workspace(
-        tree, WorkspaceSetup(pin.timeout, setup, copy), list(pin.commands.values())
+        tree, WorkspaceSetup(config.timeout, setup, copy), list(config.commands.values())
     )
     with watch.watching() if watch and setup else contextlib.nullcontext():
         workspace.set_up(daemons="end with cwd")  # A database must serve later gates too.
@@ -136,34 +138,34 @@ def furnish(source: Repo, home: RunLocation, run: Run, watch: CheckoutWatch | No
     added = dict(workspace.env.items() - clean_environment().items())
     added.pop("PYTHONPYCACHEPREFIX", None)  # Gates write no bytecode, so it would stay empty.
     made = {*branch.untracked(), *branch.ignored()} - present
-    if new := sorted(path for path in made if not run.is_litter(path)):
-        for member in run_tree.members(run):
+    if new := sorted(path for path in made if not run.is_artifact(path)):
+        for member in run_tree.active_runs(run):
             member.record("littered", paths=new)
     save_state(setup_file, {"paths": sorted(earlier | made)}, needs_room=True)
     save_state(locations.environment_file(home.root), added, needs_room=True)
 
 
-def save(run: Run, tree: BranchTree, step: str, summary: str = "") -> None:
+def save(run: WorkflowRun, tree: BranchTree, step: str, summary: str = "") -> None:
     """Commit the work and the records, and give the user's repository the commit."""
     if run.state.outcome != "completed":  # No check would see what it brings.
         tree.catch_up()
     tree.reveal(run.state.changed)
-    paths = leftovers.uncommitted(run)
+    paths = tree_files.uncommitted_files(run)
     if run.state.outcome == "completed" and STATUS_FILE in run.tracked:
-        late = leftovers.uncommitted(run, work_only=True)  # No check has seen these.
+        late = tree_files.uncommitted_files(run, work_only=True)  # No check has seen these.
         tree.keep_uncommitted(late)
         paths = sorted(set(paths).difference(late))
-    tree.commit(paths, leftovers.commit_message(run, step, summary))
+    tree.commit(paths, tree_files.commit_message(run, step, summary))
     if completion.is_accepted_by_hooks(run):
-        completion.drop_rejected(run, tree, leftovers.commit_message(run, step, summary))
+        completion.squash_rejected(run, tree, tree_files.commit_message(run, step, summary))
     tree.save_submodules(run.id, locations.archive_folder(tree.isolated.source_dir, run.id))
     tree.publish(tree.branch)
 
 
-class Records:
+class LogBackup:
     """The logs as they were before an agent's turn. `git clean` or `git stash` would take them."""
 
-    def __init__(self, runs: Iterable[Run]) -> None:
+    def __init__(self, runs: Iterable[WorkflowRun]) -> None:
         self._folders = [run.folder for run in runs]
         files = (file for folder in self._folders for file in folder.rglob("*") if file.is_file())
         self._files = {file: file.read_bytes() for file in files}
@@ -184,6 +186,6 @@ def _is_intact(checkout: Repo, folder: Path, kept: dict[Path, bytes]) -> bool:
     if not all(file.is_file() and file.read_bytes().startswith(data) for file, data in segments):
         return False
     try:
-        return Run.open(checkout, folder).is_ours
+        return WorkflowRun.open(checkout, folder).is_trusted
     except InputError:
         return False

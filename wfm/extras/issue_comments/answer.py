@@ -13,12 +13,11 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from wfm import user_dirs
-from wfm.engine import commenter, issue_updates
+from wfm.engine import issue_updates
 from wfm.engine.headless import completion, loop
-from wfm.engine.headless.launch import Hire
-from wfm.engine.position import Position
-from wfm.engine.run import Run
-from wfm.engine.transaction import Cwd, Progress, checkout_of
+from wfm.engine.headless.launch import AgentOptions
+from wfm.engine.status import Position
+from wfm.engine.workflow_run import Cwd, Progress, WorkflowRun, checkout_of
 from wfm.errors import GitError, InputError, WfmError
 from wfm.extras.issue_comments import thread
 from wfm.extras.issue_comments.dispatch import WORKFLOW, Order
@@ -85,7 +84,7 @@ def answer_comments(
     if not (forge := find_forge(source.root)):
         raise InputError(NO_FORGE, "add one, or set `forge` in the settings")
     since = datetime.now(UTC) - timedelta(days=days)
-    hire, say = Hire(agent, model, {}), progress or (lambda message: None)
+    hire, say = AgentOptions(agent, model, {}), progress or (lambda message: None)
     desk = _Desk(source, forge, hire, say, own_account, dry_run)
     with lock_directory(desk.folder):
         numbers = [find_issue(forge, number).number for number in issues]
@@ -102,7 +101,7 @@ class _Desk:
         self,
         source: Repo,
         forge: Forge,
-        hire: Hire,
+        hire: AgentOptions,
         progress: Progress,
         own_account: bool,
         is_dry: bool,
@@ -198,7 +197,7 @@ class _Desk:
         if order.comment.is_edited or order.comment not in order.thread.comments:
             return None, "the comment was edited, perhaps by somebody else; write a new one"
         try:
-            with commenter.speaking_for(order.comment.author):
+            with issue_updates.acting_for(order.comment.author):
                 return order.obey(), ""
         except (ForgeError, GitError):
             raise  # These may pass, so the command stays open.
@@ -238,11 +237,11 @@ class _Desk:
         source = self._source
         if not (hooks.blocking_hooks(source) and (found := locations.find(source, id))):
             return tip, None
-        run = Run.open(checkout_of(source, found), found.folder)
-        base = run.state.pin.base
+        run = WorkflowRun.open(checkout_of(source, found), found.folder)
+        base = run.state.config.base
         rejection = completion.try_hooks(run, source.root, base, tip).rejection if base else None
         if found.home and found.home.is_work_tree:
-            tip = loop.take_hook_verdict(found.home, tip, is_accepted=not rejection)
+            tip = loop.apply_hook_verdict(found.home, tip, is_accepted=not rejection)
         return tip, rejection.reason if rejection else None
 
     def _wording(self, now: Position) -> str:

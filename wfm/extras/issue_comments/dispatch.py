@@ -4,13 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from wfm.engine import approvals, issue_updates, run_tree, start, status, submit
+from wfm.engine import approvals, issue_updates, resume, start, status
 from wfm.engine.headless import launch, loop, work_tree
-from wfm.engine.headless.launch import Hire
-from wfm.engine.position import Position
-from wfm.engine.run import Run
-from wfm.engine.start import LEVELS
-from wfm.engine.transaction import Progress, checkout_of, visiting
+from wfm.engine.headless.launch import AgentOptions
+from wfm.engine.start import AUTONOMY_LEVELS
+from wfm.engine.status import Position
+from wfm.engine.subworkflows import run_tree
+from wfm.engine.transaction import open_transaction
+from wfm.engine.workflow_run import Progress, WorkflowRun, checkout_of
 from wfm.errors import InputError
 from wfm.extras.issue_comments.thread import Command, Thread
 from wfm.forges.base import Comment, Forge
@@ -54,11 +55,11 @@ def take_up(source: Repo, home: RunLocation, vouched: Collection[str]) -> None:
         loop.require_idle(home)
     if not (home.is_work_tree and _is_ours(home)):
         _require_vouched(home, _tip(source, home), vouched)
-        work_tree.make(source, home, None)
-        with visiting(home.run, home.root, foreign=True) as visit:
-            submit.adopt(visit)
-    with visiting(home.run, home.root) as visit:
-        work_tree.furnish(source, home, visit.root)
+        work_tree.create(source, home, None)
+        with open_transaction(home.run, home.root, foreign=True) as txn:
+            resume._adopt(txn)
+    with open_transaction(home.run, home.root) as txn:
+        work_tree.set_up(source, home, txn.root)
 
 
 def _require_vouched(home: RunLocation, tip: str | None, vouched: Collection[str]) -> None:
@@ -79,8 +80,8 @@ def _is_clean(home: RunLocation) -> bool:
 
 
 def _is_ours(home: RunLocation) -> bool:
-    with visiting(home.run, home.root, foreign=True) as visit:
-        return run_tree.is_ours(visit.root)
+    with open_transaction(home.run, home.root, foreign=True) as txn:
+        return run_tree.all_trusted(txn.root)
 
 
 WORKFLOW = "faber"
@@ -96,7 +97,7 @@ class Order:
     thread: Thread
     comment: Comment
     command: Command
-    hire: Hire
+    hire: AgentOptions
     progress: Progress
     begun: datetime | None
     """When a job took it on that was then ended, if one did."""
@@ -111,17 +112,17 @@ class Order:
                 f"run {runs[-1]} is in another clone" if runs else "this issue has no run",
                 "go on with it there" if runs else "/wfm run starts one",
             )
-        now = status.position_of(self.source, found)
+        now = status.observed_position(self.source, found)
         if self.command.verb == "status" or (self.begun and now.status in _OVER):
             return now
         if now.status in _OVER:
             raise InputError(f"run {now.run} is {now.status}", "/wfm run starts another")
-        stored = Run.open(checkout_of(self.source, found), found.folder)
+        stored = WorkflowRun.open(checkout_of(self.source, found), found.folder)
         if not self._applies(stored, now):
             if self.begun:
                 return self._carry_on(found)
-            if stored.is_ours:
-                issue_updates.report(stored)  # In case its call never arrived.
+            if stored.is_trusted:
+                issue_updates.post_updates(stored)  # In case its call never arrived.
             raise InputError(
                 f"this was written before run {now.run} came to stand at {now.phase}",
                 "see what it waits for now, and write the command again",
@@ -138,17 +139,17 @@ class Order:
             problem = f"the job that started run {runs[-1]} ended before it had pushed the work"
             raise InputError(problem, "/wfm run starts another")
         if found := self._find():
-            now = status.position_of(self.source, found)
+            now = status.observed_position(self.source, found)
             if now.status not in (*_OVER, "failed"):
                 raise InputError(f"run {now.run} is still {now.status}", "/wfm cancel ends it")
         pin, notices = start.prepare(self.source, WORKFLOW, str(number), {}, None)
-        level = start.level_of(self.command.words.removeprefix("--autonomy").lstrip("= "))
-        if level and LEVELS.index(level) > LEVELS.index(pin.autonomy):
+        level = start.parse_autonomy(self.command.words.removeprefix("--autonomy").lstrip("= "))
+        if level and AUTONOMY_LEVELS.index(level) > AUTONOMY_LEVELS.index(pin.autonomy):
             problem = f"a comment cannot raise the autonomy above {pin.autonomy}"
             raise InputError(problem, "the project's settings can")
         pin = pin.model_copy(update={"autonomy": level or pin.autonomy})
         if pin.autonomy == "dry-run":
-            return start.preview(pin)
+            return start.dry_run(pin)
         return launch.launch(self.source, pin, notices, self.hire, None, self.progress)
 
     def _started_before(self) -> FoundRun | None:
@@ -169,26 +170,26 @@ class Order:
             fetch(self.source, self.forge.remote, home, vouched)
         return locations.find(self.source, id)
 
-    def _applies(self, stored: Run, now: Position) -> bool:
+    def _applies(self, stored: WorkflowRun, now: Position) -> bool:
         """An answer to a call is for that call alone. An interrupted run has made none."""
         verb, state = self.command.verb, stored.state
         if verb == "cancel":
             return True
         if now.status == "running":
             raise InputError(f"run {now.run} is at work, and waits for nothing")
-        if now.waiting_for == "resume" and (state.busy or not state.pause):
+        if now.waiting_for == "resume" and (state.running_command or not state.pause):
             if verb != "resume" and not self.begun:
                 raise InputError(f"run {now.run} was interrupted", "/wfm resume goes on")
             return verb == "resume"
-        return self.thread.follows(self.comment, issue_updates.call_key(stored))
+        return self.thread.follows(self.comment, issue_updates.prompt_key(stored))
 
     def _take_up(self, found: FoundRun) -> None:
         if found.home:
             take_up(self.source, found.home, self.thread.tips(found.home.run))
 
     def _carry_on(self, found: FoundRun) -> Position:
-        now = status.position_of(self.source, found)
-        state = Run.open(checkout_of(self.source, found), found.folder).state
+        now = status.observed_position(self.source, found)
+        state = WorkflowRun.open(checkout_of(self.source, found), found.folder).state
         if now.status != "paused" or (state.pause and state.pause["kind"] != "checkpoint"):
             return now
         self._take_up(found)
@@ -196,10 +197,13 @@ class Order:
 
     def _act(self, found: FoundRun) -> Position:
         run, cwd, say = found.folder.name, self.source.root, self.progress
-        words, here = self.command.words, Run.open(checkout_of(self.source, found), found.folder)
+        words, here = (
+            self.command.words,
+            WorkflowRun.open(checkout_of(self.source, found), found.folder),
+        )
         match self.command.verb:
             case "approve":
-                if here.peek().tree != here.state.tree:
+                if here.take_snapshot().tree != here.state.tree:
                     problem = f"the code has changed since run {run} asked"
                     raise InputError(problem, f"look at it, and `wfm approve --run {run}` there")
                 now = approvals.approve(run=run, cwd=cwd, progress=say)
@@ -216,4 +220,4 @@ class Order:
             case _:
                 level = "guarded" if (here.state.pause or {}).get("kind") == "assist" else None
                 return launch.resume(run=run, autonomy=level, cwd=cwd, progress=say)
-        return launch.carry_on(now, cwd=cwd, progress=say)
+        return launch.continue_headless(now, cwd=cwd, progress=say)

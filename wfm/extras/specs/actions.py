@@ -4,8 +4,8 @@ import re
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from wfm.engine.actions import Job, action
-from wfm.engine.actions.files import inside, text_of
+from wfm.engine.actions import ActionContext, action
+from wfm.engine.actions.files import read_text, repository_file
 from wfm.paths import META_PATH
 from wfm.readers import is_readable
 from wfm.text import as_tuple, one_line
@@ -28,7 +28,7 @@ _MAX_FINDINGS = 2000
         "findings": "findings",
     },
 )
-def survey_specs(job: Job) -> dict[str, Any]:
+def survey_specs(job: ActionContext) -> dict[str, Any]:
     """Surveys the Markdown in `scope`: links, orphans, age, overlap and a health score.
 
     Links to renamed files become findings with exact fixes. `batches` holds the `most`
@@ -68,7 +68,7 @@ def survey_specs(job: Job) -> dict[str, Any]:
 
 
 @action(inputs={"scope": [], "judged": []}, output={"score": "number", "alignment": "text"})
-def score_specs(job: Job) -> dict[str, Any]:
+def score_specs(job: ActionContext) -> dict[str, Any]:
     """Computes the full health score of `scope`, from `judged`: a `path` and a `state` for each
     spec.
 
@@ -86,7 +86,7 @@ def score_specs(job: Job) -> dict[str, Any]:
 
 
 @action(inputs={"specs": []}, output={"new_specs": ["text"], "neighbours": ["text"]})
-def find_spec_ties(job: Job) -> dict[str, Any]:
+def find_spec_ties(job: ActionContext) -> dict[str, Any]:
     """Says how `specs`, a list of paths, bear on the other documents.
 
     `new_specs` were in no commit when the run began. `neighbours` are the Markdown files that name
@@ -124,7 +124,7 @@ _MARK = re.compile(r"\bPLANNED\b|(?i:\bstatus\W+planned\b|[(\[]planned[)\]])")
 
 
 @action(inputs={"specs": [], "meant": []}, output={"planned": ["text"]})
-def find_planned(job: Job) -> dict[str, Any]:
+def find_planned(job: ActionContext) -> dict[str, Any]:
     """Lists the lines of `specs` that mark something as planned, less the `meant` ones
     (FILE:LINE)."""
     meant = as_tuple(job.inputs["meant"])
@@ -132,7 +132,7 @@ def find_planned(job: Job) -> dict[str, Any]:
         "planned": [
             f"{path}:{number}: {one_line(line, 100)}"
             for path in dict.fromkeys(as_tuple(job.inputs["specs"]))
-            for number, line in enumerate(text_of(inside(job, path)).split("\n"), 1)
+            for number, line in enumerate(read_text(repository_file(job, path)).split("\n"), 1)
             if _MARK.search(line) and f"{path}:{number}" not in meant
         ]
     }
@@ -145,7 +145,7 @@ def find_planned(job: Job) -> dict[str, Any]:
     inputs={"path": "", "sections": []},
     output={"is_new": "boolean", "unfilled": ["text"], "problem": "optional text"},
 )
-def check_document(job: Job) -> dict[str, Any]:
+def check_document(job: ActionContext) -> dict[str, Any]:
     """Says whether the document at `path` `is_new`, and which of `sections` it lacks or leaves
     blank.
 

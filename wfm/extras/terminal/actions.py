@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from wfm.engine.actions import Job, action
+from wfm.engine.actions import ActionContext, action
 from wfm.errors import InputError, UnverifiableError, WfmError
 from wfm.extras.terminal import report
 from wfm.extras.terminal.report import DivergenceKind, ScenarioResult
@@ -28,7 +28,7 @@ def _scenarios_for_record(answer: dict[str, Any], mask: Callable[[str], str]) ->
 
 
 @action(inputs={"scenarios": []}, output={"files": ["text"]})
-def find_scenarios(job: Job) -> dict[str, Any]:
+def find_scenarios(job: ActionContext) -> dict[str, Any]:
     """Lists the YAML files that `scenarios`, a list of paths or patterns, stands for."""
 
     return {"files": scenario_files(job.checkout, as_tuple(job.inputs["scenarios"]))}
@@ -47,7 +47,7 @@ def find_scenarios(job: Job) -> dict[str, Any]:
     },
     for_record=_scenarios_for_record,
 )
-def play_scenarios(job: Job) -> dict[str, Any]:
+def play_scenarios(job: ActionContext) -> dict[str, Any]:
     """Plays the files in `scenarios` against the real program. Each divergence becomes a finding.
 
     It refuses if a file is malformed, if the program cannot start, or if no scenario has one of the
@@ -74,7 +74,7 @@ def play_scenarios(job: Job) -> dict[str, Any]:
     }
 
 
-def _play(job: Job, files: list[str]) -> list[ScenarioResult]:
+def _play(job: ActionContext, files: list[str]) -> list[ScenarioResult]:
     # Loading a workflow imports its actions, and should not pay for pyte and ptyprocess.
     from wfm.extras.terminal.player import play
 

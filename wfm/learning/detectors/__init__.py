@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from wfm.engine.retrospective import CONFIDENCES
+from wfm.engine.reports.retrospective import CONFIDENCES
 from wfm.learning.detectors import efficiency, fixes, friction, gaps, success
 from wfm.learning.detectors.base import Records
 from wfm.learning.observation import Observation

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
-from wfm.engine.digest import RunDigest
-from wfm.engine.retrospective import Confidence
+from wfm.engine.reports.digest import RunDigest
+from wfm.engine.reports.retrospective import Confidence
 from wfm.learning.history import History
 from wfm.learning.observation import OCCURRENCES, Evidence
 from wfm.learning.proposals.compare import CHANCE, chance_of_so_high

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from statistics import median
 
-from wfm.engine.digest import Check, RunDigest
+from wfm.engine.reports.digest import CheckDigest, RunDigest
 from wfm.learning.detectors import base
 from wfm.learning.detectors.base import Records, by_run, confidence_of, key
 from wfm.learning.observation import OCCURRENCES, Evidence, Observation
@@ -76,7 +76,7 @@ def redundant_checks(records: Records) -> Iterator[Observation]:
         for check in (check for check in run.checks if check.passed):
             proofs.setdefault((check.command, check.tree), run)
 
-    def prover(name: str, check: Check) -> RunDigest | None:
+    def prover(name: str, check: CheckDigest) -> RunDigest | None:
         earlier = proofs.get((check.command, check.tree))
         return earlier if earlier and check.passed and earlier.workflow != name else None
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import median
 
-from wfm.engine.retrospective import Confidence
+from wfm.engine.reports.retrospective import Confidence
 from wfm.learning.detectors.base import WINDOW, Records, commonest, key
 from wfm.learning.history import Tally
 from wfm.learning.observation import OCCURRENCES, Evidence, Observation

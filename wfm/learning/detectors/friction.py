@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from wfm.engine.digest import SWITCHED, Asked, Backtrack, Refused, RunDigest
-from wfm.engine.retrospective import MANY_REFUSALS
+from wfm.engine.reports.digest import SWITCHED, Backtrack, QuestionDigest, RefusalDigest, RunDigest
+from wfm.engine.reports.retrospective import MANY_REFUSALS
 from wfm.learning.detectors import base
 from wfm.learning.detectors.base import (
     Records,
@@ -42,7 +42,7 @@ _BEFORE_SUBMITTING = {
 }
 
 
-def advice_on_gate(workflow: str, refusals: list[Refused]) -> Advise | None:
+def advice_on_gate(workflow: str, refusals: list[RefusalDigest]) -> Advise | None:
     """No prompt mends a check that cannot run."""
     phase, gate = refusals[0].phase, refusals[0].gate
     # A malformed answer is on record as a fault too, but that one is the agent's doing.
@@ -100,7 +100,7 @@ def frequent_questions(records: Records) -> Iterator[Observation]:
                 )
 
 
-def _settle(name: str, phase: str, asked: list[Asked]) -> Change:
+def _settle(name: str, phase: str, asked: list[QuestionDigest]) -> Change:
     """One answer belongs in the prompt. A question whose answer varies is asked beforehand."""
     topics = [set(words(each.question)) for each in asked]
     likes = (

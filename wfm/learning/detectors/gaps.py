@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from wfm.engine.digest import Gap, RunDigest
+from wfm.engine.reports.digest import GapDigest, RunDigest
 from wfm.learning.detectors.base import (
     Records,
     by_run,
@@ -49,7 +49,7 @@ def recurring_gaps(records: Records) -> Iterator[Observation]:
             )
 
 
-def _by_category(run: RunDigest) -> Iterator[tuple[str, Gap]]:
+def _by_category(run: RunDigest) -> Iterator[tuple[str, GapDigest]]:
     """Polish is always to be had, so LOW gaps do not count."""
     for gap in (gap for gap in run.gaps if gap.severity != "LOW"):
         category = " ".join(words(gap.category)) or gap.category.lower()

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from statistics import median
 
-from wfm.engine.digest import RunDigest
-from wfm.engine.retrospective import CONFIDENCES, Remark, review
+from wfm.engine.reports.digest import RunDigest
+from wfm.engine.reports.retrospective import CONFIDENCES, Remark, review
 from wfm.learning.detectors import friction
 from wfm.learning.detectors.base import Records, by_run, commonest, does_better, key
 from wfm.learning.history import predecessors

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from wfm.engine.digest import RunDigest
+from wfm.engine.reports.digest import RunDigest
 from wfm.learning.proposals.changes import Advise, Change, Figure
 from wfm.text import count
 

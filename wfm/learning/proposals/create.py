@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from wfm.engine.digest import RunDigest
+from wfm.engine.reports.digest import RunDigest
 from wfm.git.repo import Repo
 from wfm.learning.history import History
 from wfm.learning.observation import Evidence, Observation

@@ -4,7 +4,7 @@ import os
 from typing import Literal
 
 from wfm import symlinks
-from wfm.engine.transaction import Cwd
+from wfm.engine.workflow_run import Cwd
 from wfm.errors import InputError, WfmError
 from wfm.files import write_atomically
 from wfm.git.repo import Repo

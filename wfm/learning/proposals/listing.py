@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from wfm.engine.digest import RunDigest
-from wfm.engine.transaction import Cwd
+from wfm.engine.reports.digest import RunDigest
+from wfm.engine.workflow_run import Cwd
 from wfm.errors import InputError
 from wfm.git.repo import Repo
 from wfm.learning import history as histories

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
-from wfm.engine.retrospective import Confidence
+from wfm.engine.reports.retrospective import Confidence
 from wfm.files import write_atomically
 from wfm.git.diff import changed_lines
 from wfm.learning.observation import Evidence

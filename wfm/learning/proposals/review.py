@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from wfm import forges, user_dirs
 from wfm.config import Config
-from wfm.engine.transaction import Cwd
+from wfm.engine.workflow_run import Cwd
 from wfm.errors import InputError, WfmError
 from wfm.forges import pull_requests, text
 from wfm.forges.base import PullRequest

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from wfm import agents
 from wfm.agents.base import AgentError, Request
-from wfm.engine.transaction import Cwd
+from wfm.engine.workflow_run import Cwd
 from wfm.errors import InputError
 from wfm.git.repo import Repo
 from wfm.learning.proposals import amend, create, decide, listing, store

@@ -1,32 +1,28 @@
 """A finished run in a few hundred bytes: all that its review and the detectors of patterns read."""
 
-import contextlib
 import itertools
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from wfm.engine import handoff_checks
-from wfm.engine.events import seconds_between
 from wfm.engine.findings import GAP_STATES
-from wfm.engine.state import State
-from wfm.engine.variables import Scope
-from wfm.errors import InputError
-from wfm.models import Record
+from wfm.engine.reports.metrics import ExecutionMetrics, measure
+from wfm.engine.state.events import seconds_between
+from wfm.engine.state.model import RunState
+from wfm.engine.subworkflows import handoff
 from wfm.runs.log import Event
 from wfm.text import one_line, short_hash
 from wfm.workflows.model import Expectations
 
 
-class Fact(BaseModel):
+class FrozenModel(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
-class PhaseDigest(Fact):
+class PhaseDigest(FrozenModel):
     id: str
     role: str | None = None
     doer: str = "agent"
@@ -41,7 +37,7 @@ class PhaseDigest(Fact):
     skipped_by_person: bool = False
 
 
-class Refused(Fact):
+class RefusalDigest(FrozenModel):
     """One kind of gate of one phase."""
 
     phase: str
@@ -55,7 +51,7 @@ class Refused(Fact):
     """The run ended while this stood."""
 
 
-class Check(Fact):
+class CheckDigest(FrozenModel):
     """A gate's command that really ran."""
 
     phase: str
@@ -66,7 +62,7 @@ class Check(Fact):
     seconds: float = 0.0
 
 
-class Asked(Fact):
+class QuestionDigest(FrozenModel):
     phase: str
     question: str
     answer: str | None = None
@@ -74,7 +70,7 @@ class Asked(Fact):
     """The workflow itself asks it."""
 
 
-class Backtrack(Fact):
+class Backtrack(FrozenModel):
     phase: str
     to: str
     kind: str = "sent back"
@@ -82,7 +78,7 @@ class Backtrack(Fact):
     why: str = ""
 
 
-class Gap(Fact):
+class GapDigest(FrozenModel):
     category: str
     severity: str = "MEDIUM"
     title: str = ""
@@ -93,7 +89,7 @@ class Gap(Fact):
     is_open: bool = False
 
 
-class Handoff(Fact):
+class HandoffDigest(FrozenModel):
     """What the run received from another."""
 
     source: str
@@ -108,7 +104,7 @@ SWITCHED = "switched to "
 """Begins the stored `reason` of a run that `wfm switch` ended, so it cannot change."""
 
 
-class RunDigest(Fact):
+class RunDigest(FrozenModel):
     run: str
     workflow: str
     version: str = "1.0.0"
@@ -140,14 +136,14 @@ class RunDigest(Fact):
     cost: float | None = None
 
     phases: tuple[PhaseDigest, ...] = ()
-    refusals: tuple[Refused, ...] = ()
-    checks: tuple[Check, ...] = ()
-    questions: tuple[Asked, ...] = ()
+    refusals: tuple[RefusalDigest, ...] = ()
+    checks: tuple[CheckDigest, ...] = ()
+    questions: tuple[QuestionDigest, ...] = ()
     backtracks: tuple[Backtrack, ...] = ()
     signals: tuple[str, ...] = ()
-    handoffs: tuple[Handoff, ...] = ()
+    handoffs: tuple[HandoffDigest, ...] = ()
 
-    gaps: tuple[Gap, ...] = ()
+    gaps: tuple[GapDigest, ...] = ()
     weights: tuple[float, ...] = ()
     """Of the open gaps, after each round."""
     ran_out_at: str | None = None
@@ -181,148 +177,6 @@ class RunDigest(Fact):
         return self.outcome == "completed" and not (self.refusals or self.backtracks)
 
 
-# MERGED engine.outcome.metrics: What learning needs to know of a run, summed up from its events.
-
-
-_BEGINS_WORK = ("opened", "passed", "cleared", "refused", "approved", "asked", "answered")
-_ENDS_WORK = ("passed", "cleared", "refused", "asked", "skipped", "ended")
-
-
-class PhaseMetrics(BaseModel):
-    id: str
-    role: str | None
-    status: str
-    visits: int
-    seconds: float
-    refusals: dict[str, int]
-    """By kind of gate."""
-    tokens: int
-
-
-class ExecutionMetrics(Record):
-    run: str
-    workflow: str
-    version: str
-    outcome: str
-    reason: str | None
-    autonomy: str
-    tree: str
-    began: str
-    seconds: float
-    working_seconds: float
-    rounds: int
-    expected: dict[str, Any]
-    prompts_used: int
-    tokens: dict[str, int]
-    usage: dict[str, float]
-    phases: list[PhaseMetrics]
-    backtracks: list[dict[str, Any]]
-    questions: list[dict[str, Any]]
-    verdicts: list[dict[str, Any]]
-    decisions: list[dict[str, Any]]
-    signals: list[str]
-    convergence: dict[str, Any]
-    validation_findings: dict[str, int]
-    files_modified: list[str]
-    results: dict[str, Any]
-
-
-def measure(state: State, events: Sequence[Event]) -> ExecutionMetrics:
-    workflow, ending = state.workflow, state.ending or {}
-
-    def of(kind: str, *keys: str) -> list[dict[str, Any]]:
-        return [{key: e.data.get(key) for key in keys} for e in events if e.kind == kind]
-
-    return ExecutionMetrics(
-        run=state.id,
-        workflow=workflow.name,
-        version=workflow.version,
-        outcome=state.outcome,
-        reason=ending.get("reason"),
-        autonomy=state.autonomy,
-        tree=state.tree,
-        began=events[0].at,
-        seconds=round(seconds_between(events[0], events[-1]), 1),
-        working_seconds=round(state.worked, 1),
-        rounds=len(state.rounds) + 1,
-        expected=workflow.expects.model_dump(),
-        prompts_used=sum(spent["on"] == "prompts" for spent in of("spent", "on")),
-        tokens=dict(state.tokens),
-        usage=state.usage,
-        phases=_phase_metrics(state, events),
-        backtracks=[j for j in of("jumped", "phase", "to", "kind") if j["kind"] != "round"],
-        questions=of("asked", "phase", "question"),
-        verdicts=_verdicts(state, events),
-        decisions=[
-            {"act": event.data.get("kind", event.kind), "phase": event.data.get("phase")}
-            | {"by": event.data.get("person", "nobody: the run was autonomous")}
-            for event in events
-            if event.data.get("person") or event.data.get("waived")
-        ],
-        signals=[signal["signal"] for signal in of("signalled", "signal")],
-        convergence=Scope(state).variables["convergence"],
-        validation_findings=Counter(finding["severity"] for finding in state.ledger.active),
-        files_modified=state.changed,
-        results=results(state),
-    )
-
-
-def results(state: State) -> dict[str, Any]:
-    """What the workflow has chosen to report. A run that ended early may not have it all."""
-    scope, values = Scope(state), {}
-    for name in state.workflow.report:
-        with contextlib.suppress(InputError):
-            values[name] = scope.value(name)
-    if not any("measured_coverage" in given for given in state.values.values()):
-        values.pop("measured_coverage", None)  # Conditions see 0 until then, which is no figure.
-    return {name: value for name, value in values.items() if value not in (None, "", [])}
-
-
-def _phase_metrics(state: State, events: Sequence[Event]) -> list[PhaseMetrics]:
-    phases = {
-        phase.id: PhaseMetrics(
-            id=phase.id,
-            role=phase.role,
-            status=state.phases[phase.id].step,
-            visits=state.phases[phase.id].visits,
-            seconds=0,
-            refusals={},
-            tokens=0,
-        )
-        for phase in state.workflow.phases
-    }
-    since: dict[str, Event] = {}
-    for event in events:
-        if event.kind == "resumed":
-            since = dict.fromkeys(since, event)
-        if not (phase := phases.get(event.data.get("phase") or "")):
-            continue
-        if phase.id in since and event.kind in _ENDS_WORK:
-            phase.seconds = round(phase.seconds + seconds_between(since[phase.id], event), 1)
-        if event.kind in _BEGINS_WORK:
-            since[phase.id] = event
-        if event.kind == "refused":
-            gates = Counter(refusal["gate"] for refusal in event.data["refusals"])
-            phase.refusals = dict(Counter(phase.refusals) + gates)
-        if event.kind == "spent" and event.data["on"] != "reported":
-            phase.tokens += event.data["tokens"]
-    return list(phases.values())
-
-
-def _verdicts(state: State, events: Sequence[Event]) -> list[dict[str, Any]]:
-    latest: dict[str, list[dict[str, Any]]] = {}
-    found, round = [], 1
-    for event in events:
-        id = event.data.get("phase", "")
-        round += event.kind == "jumped" and event.data["kind"] == "round"
-        if event.kind == "submitted":
-            latest[id] = (event.data["answer"] or {}).get("verdicts", [])
-        for verdict in latest.get(id, []) if event.kind == "passed" else ():
-            who = {"role": state.workflow.phase(id).role or id, "round": round}
-            found.append(who | {"id": verdict["id"], "verdict": verdict["verdict"]})
-    return found
-
-
 # MERGED engine.outcome.digesting: Makes the digest of a run from its state and its events.
 
 
@@ -335,32 +189,32 @@ _CAUSES = (r"^\W*(?:FAIL|ERROR|not ok)(?!URES|S\b)", r"(?i)error|panicked|assert
 """What marks the line of an output that says the most, the surest sign first."""
 
 
-def digest(state: State, events: Sequence[Event]) -> RunDigest:
+def make_digest(state: RunState, events: Sequence[Event]) -> RunDigest:
     measured, workflow, ending = measure(state, events), state.workflow, state.ending or {}
     rounds = [*state.rounds, state.round_so_far(state.ledger)] if state.ledger.gaps else []
     ran_out_at, loop_start = _spent_loop(events)
     reached = [phase for phase in workflow.phases if state.phases[phase.id].visits]
-    offered = handoff_checks.offered(state) if measured.outcome == "completed" else []
+    offered = handoff.outgoing_handoffs(state) if measured.outcome == "completed" else []
     objections = list(_objections(events))
     return RunDigest(
         run=state.id,
         workflow=workflow.name,
         version=workflow.version,
         kind=workflow.kind,
-        request=one_line(state.pin.request, _WIDTH),
+        request=one_line(state.config.request, _WIDTH),
         outcome=measured.outcome,
         reason=one_line(measured.reason or "", _WIDTH),
         stopped_at=ending.get("phase"),
         stopped_by_person=bool(ending.get("person")),
-        parent=state.pin.parent,
+        parent=state.config.parent,
         children=tuple(e.data["child"] for e in events if e.kind == "delegated"),
-        base=state.pin.base,
-        branch=state.lead.branch if state.lead else state.pin.branch,
-        agent=state.lead.agent if state.lead else None,
+        base=state.config.base,
+        branch=state.headless.branch if state.headless else state.config.branch,
+        agent=state.headless.agent if state.headless else None,
         began=measured.began,
         ended=events[-1].at,
         seconds=measured.seconds,
-        working_seconds=round(max(state.worked - _breaks(state, events), 0), 1),
+        working_seconds=round(max(state.working_seconds - _breaks(state, events), 0), 1),
         rounds=measured.rounds,
         expected_rounds=_expected_rounds(state),
         expected_minutes=workflow.expects.minutes,
@@ -390,12 +244,12 @@ def digest(state: State, events: Sequence[Event]) -> RunDigest:
     )
 
 
-def _seen(state: State) -> dict[str, str]:
+def _seen(state: RunState) -> dict[str, str]:
     files = itertools.islice(state.trees[state.tree].files.items(), _MAX_SEEN)
     return {path: entry.partition(":")[2] for path, entry in files if path.isprintable()}
 
 
-def _expected_rounds(state: State) -> int | None:
+def _expected_rounds(state: RunState) -> int | None:
     """A loop with no goal to meet repeats as often as it was told to, which is no surprise."""
     workflow = state.workflow
     fixed = (phase for phase in workflow.phases if phase.rounds and not phase.rounds.until)
@@ -416,8 +270,8 @@ def _spent_loop(events: Sequence[Event]) -> tuple[str | None, str | None]:
     return next(((id, start) for id, start in starts.items() if is_spent.get(id)), (None, None))
 
 
-def _breaks(state: State, events: Sequence[Event]) -> float:
-    pairs = () if state.lead else itertools.pairwise(events)
+def _breaks(state: RunState, events: Sequence[Event]) -> float:
+    pairs = () if state.headless else itertools.pairwise(events)
     # Only an agent's silence ends with these. A command's, or a wait for a person, ends otherwise.
     silences = (
         seconds_between(a, b) for a, b in pairs if b.kind in ("spent", "submitted", "asked")
@@ -426,7 +280,7 @@ def _breaks(state: State, events: Sequence[Event]) -> float:
 
 
 def _phases(
-    state: State, events: Sequence[Event], measured: ExecutionMetrics
+    state: RunState, events: Sequence[Event], measured: ExecutionMetrics
 ) -> Iterator[PhaseDigest]:
     at_work, edited, waved_on = set[str](), set[str](), set[str]()
     for event in events:
@@ -437,7 +291,7 @@ def _phases(
             at_work.discard(id)
             waved_on |= {id} if event.data.get("person") else set()
         elif event.kind == "tree":
-            has_work = event.data["files"].keys() - state.litter or "left_out" in event.data
+            has_work = event.data["files"].keys() - state.artifacts or "left_out" in event.data
             edited |= at_work if has_work else set()
     for phase, took in zip(state.workflow.phases, measured.phases, strict=True):
         yield PhaseDigest(
@@ -449,7 +303,7 @@ def _phases(
         )
 
 
-def _refusals(state: State, events: Sequence[Event]) -> Iterator[Refused]:
+def _refusals(state: RunState, events: Sequence[Event]) -> Iterator[RefusalDigest]:
     """A submission that one gate refuses for several reasons counts once."""
     messages: defaultdict[tuple[str, str, bool], list[str]] = defaultdict(list)
     for data in (event.data for event in events if event.kind == "refused"):
@@ -459,7 +313,7 @@ def _refusals(state: State, events: Sequence[Event]) -> Iterator[Refused]:
     last = (state.ending or {}).get("phase")
     standing = {(last, r.gate, r.is_fault) for r in state.refusals_of(last)}
     for (phase, gate, is_fault), said in messages.items():
-        yield Refused(
+        yield RefusalDigest(
             phase=phase,
             gate=gate,
             times=len(said),
@@ -476,9 +330,9 @@ def _with_cause(refusal: Mapping[str, str]) -> str:
     return refusal["message"] + (f": {cause}" if cause else "")
 
 
-def _checks(events: Sequence[Event]) -> Iterator[Check]:
+def _checks(events: Sequence[Event]) -> Iterator[CheckDigest]:
     for data in (e.data for e in events if e.kind == "checked" and e.data["gate"] is not None):
-        yield Check(
+        yield CheckDigest(
             phase=data["phase"],
             gate=data["gate"],
             command=one_line(data["command"], _WIDTH),
@@ -488,10 +342,10 @@ def _checks(events: Sequence[Event]) -> Iterator[Check]:
         )
 
 
-def _questions(state: State, events: Sequence[Event]) -> list[Asked]:
+def _questions(state: RunState, events: Sequence[Event]) -> list[QuestionDigest]:
     answers = {exchange["question"]: exchange["answer"] for exchange in state.answers}
     return [
-        Asked(
+        QuestionDigest(
             phase=data["phase"],
             question=one_line(data["question"], _WIDTH),
             answer=one_line(answers.get(data["question"], ""), _WIDTH) or None,
@@ -507,12 +361,12 @@ def _backtracks(events: Sequence[Event]) -> Iterator[Backtrack]:
         yield Backtrack(phase=data["phase"], to=data["to"], kind=data["kind"], why=why)
 
 
-def _handoffs(state: State) -> Iterator[Handoff]:
+def _handoffs(state: RunState) -> Iterator[HandoffDigest]:
     """Only a run that completes is measured, but one that fails has lacked fields too."""
     uses = {use.source_run: use for use in state.handoff_use or ()}
-    for given in state.pin.relay.received:
+    for given in state.config.relay.received:
         unmeasured = given.model_dump(include={"source", "source_run", "missing"})
-        yield Handoff(**asdict(use) if (use := uses.get(given.source_run)) else unmeasured)
+        yield HandoffDigest(**asdict(use) if (use := uses.get(given.source_run)) else unmeasured)
 
 
 def _objections(events: Sequence[Event]) -> Iterator[tuple[str | None, str]]:
@@ -527,7 +381,7 @@ def _objections(events: Sequence[Event]) -> Iterator[tuple[str | None, str]]:
             author = data["phase"]
 
 
-def _gaps(state: State, events: Sequence[Event]) -> Iterator[Gap]:
+def _gaps(state: RunState, events: Sequence[Event]) -> Iterator[GapDigest]:
     """The ledger does not say who found a gap, but it keeps them in the order of their finding."""
     answers: dict[str, list[dict[str, str]]] = {}
     finders: list[tuple[str, bool]] = []
@@ -541,7 +395,7 @@ def _gaps(state: State, events: Sequence[Event]) -> Iterator[Gap]:
             new = [g for g in answers.pop(id) if order.get(g.get("id", ""), known) >= known]
             finders += [(id, known > 0)] * len(new)
     for gap, (phase, is_late) in zip(state.ledger.gaps.values(), finders, strict=False):
-        yield Gap(
+        yield GapDigest(
             category=one_line(gap.get("category") or "", 40),
             severity=gap["severity"],
             title=one_line(gap["title"], 100),

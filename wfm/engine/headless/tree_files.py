@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from wfm.checks.artifacts import ARTIFACTS
-from wfm.engine import run_tree
-from wfm.engine.run import Run
-from wfm.engine.summary import METRICS_FILE
+from wfm.engine.reports.summary import METRICS_FILE
+from wfm.engine.subworkflows import run_tree
+from wfm.engine.workflow_run import WorkflowRun
 from wfm.files import load_state, make_writable, remove_tree
 from wfm.git.branch_tree import BranchTree
 from wfm.git.history import LogEntry
@@ -22,14 +22,14 @@ from wfm.text import one_line
 _SUBJECT = 72
 
 
-def uncommitted(run: Run, *, work_only: bool = False) -> list[str]:
+def uncommitted_files(run: WorkflowRun, *, work_only: bool = False) -> list[str]:
     """What the next commit takes."""
-    records = tuple(f"{directory}/" for directory in run.state.pin.unwatched)
-    members = list(run_tree.touched(run))
+    records = tuple(f"{directory}/" for directory in run.state.config.unwatched)
+    members = list(run_tree.loaded_runs(run))
     paths = [
         path
         for path in run.checkout.status()
-        if not (path.endswith("/") or any(member.is_litter(path) for member in members))
+        if not (path.endswith("/") or any(member.is_artifact(path) for member in members))
         if not (work_only and path.startswith(records))
     ]
     if run.state.outcome != "failed":
@@ -39,42 +39,42 @@ def uncommitted(run: Run, *, work_only: bool = False) -> list[str]:
     return [path for path in paths if path not in closing]
 
 
-def commit_message(run: Run, step: str, summary: str = "") -> str:
-    name, request = run.state.workflow.name, run.state.pin.request.partition("\n\n")[0]
+def commit_message(run: WorkflowRun, step: str, summary: str = "") -> str:
+    name, request = run.state.workflow.name, run.state.config.request.partition("\n\n")[0]
     subject = one_line(f"{name}, {step}: {request}", _SUBJECT)
     # Indented, so that nothing an agent says can be read as a trailer.
     body = f"  {one_line(summary, 500)}\n\n" if summary.strip() else ""
     return f"{subject}\n\n{body}Wfm-Run: {run.id}\n"
 
 
-def is_step_commit(run: Run, commit: LogEntry) -> bool:
+def is_step_commit(run: WorkflowRun, commit: LogEntry) -> bool:
     """The trailer alone does not tell, since wfm's git hook adds it to a person's commits."""
     is_named = commit.subject.startswith(f"{run.state.workflow.name}, ")
     return is_named and run.id in commit.trailers("Wfm-Run")
 
 
-def from_setup(run: Run) -> set[str]:
+def setup_files(run: WorkflowRun) -> set[str]:
     """What preparing the work tree has put there. A folder ends in a slash."""
-    return set(load_state(locations.setup_file(run.root)).get("paths", run.state.litter))
+    return set(load_state(locations.setup_file(run.root)).get("paths", run.state.artifacts))
 
 
-def off_branch(run: Run, tree: BranchTree, *, ignored: bool = True) -> list[str]:
+def off_branch_files(run: WorkflowRun, tree: BranchTree, *, ignored: bool = True) -> list[str]:
     """The files that no commit takes: those that a check made, and those that git ignores.
 
     Left out are what the set-up made, tools' caches and installed packages.
     """
-    members, prepared = list(run_tree.touched(run)), from_setup(run)
-    made = [path for path in tree.untracked() if any(each.is_litter(path) for each in members)]
+    members, prepared = list(run_tree.loaded_runs(run)), setup_files(run)
+    made = [path for path in tree.untracked() if any(each.is_artifact(path) for each in members)]
     paths = [*made, *(tree.ignored() if ignored else ())]
     others = (path for path in paths if not is_within(path, prepared))
-    found = files_in(run.root, others, run.state.pin.unwatched)
+    found = files_in(run.root, others, run.state.config.unwatched)
     return [path for path in found if not is_within(path, prepared)]
 
 
-def edited_since(run: Run, paths: Iterable[str], note: Path) -> list[str]:
+def edited_since(run: WorkflowRun, paths: Iterable[str], note: Path) -> list[str]:
     """The files at or under `paths` that were written after the file `note` was."""
     since = note.stat().st_mtime_ns if note.exists() else math.inf
-    found = files_in(run.root, sorted(paths), run.state.pin.unwatched)
+    found = files_in(run.root, sorted(paths), run.state.config.unwatched)
     # A file that was moved or copied here may have kept an older time of modification.
     return [p for p in dict.fromkeys(found) if (run.root / p).lstat().st_ctime_ns > since]
 

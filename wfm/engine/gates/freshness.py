@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from wfm.checks import fingerprint
-from wfm.engine.run import Run
-from wfm.engine.state import Claim, State
+from wfm.engine.state.model import PassedGate, RunState
+from wfm.engine.workflow_run import WorkflowRun
 from wfm.files import load_state, save_state
 from wfm.git.command import split_paths
 from wfm.paths import LOCAL
@@ -21,7 +21,7 @@ from wfm.text import short_hash
 from wfm.workflows.templates import Command
 
 
-def note_pass(run: Run, gate_kind: str, command: Command) -> None:
+def record_pass(run: WorkflowRun, gate_kind: str, command: Command) -> None:
     """For the check that has just passed.
 
     Code that was written while it ran may be its own output, or an edit that it never saw. The
@@ -38,19 +38,19 @@ def note_pass(run: Run, gate_kind: str, command: Command) -> None:
     save_state(_file(run), notes)
 
 
-def is_fresh(run: Run, gate_kind: str, command: Command) -> bool:
+def is_fresh(run: WorkflowRun, gate_kind: str, command: Command) -> bool:
     note = load_state(_file(run)).get(_key(gate_kind, command))
     return note is not None and _holds(note, _survey(run).digest, _packages)
 
 
-def outdated(run: Run, claims: Iterable[Claim]) -> list[Claim]:
+def outdated(run: WorkflowRun, claims: Iterable[PassedGate]) -> list[PassedGate]:
     """Those that must be checked again."""
     state, claims = run.state, list(claims)
     on_this_tree = [claim for claim in claims if claim.tree == state.tree]
     notes, now = load_state(_file(run)), _survey(run).digest if on_this_tree else None
     packages = functools.cache(_packages)
 
-    def holds(claim: Claim) -> bool:
+    def holds(claim: PassedGate) -> bool:
         note = notes.get(_key(_gate_kind(state, claim), claim.command), {})
         return claim.tree == state.tree and _holds(note, now, packages)
 
@@ -64,7 +64,7 @@ def _holds(note: dict[str, Any], files: str | None, packages: Callable[[str], st
     return is_same and all(digest and digest == packages(folder) for folder, digest in noted)
 
 
-def _outside_environments(run: Run) -> list[str]:
+def _outside_environments(run: WorkflowRun) -> list[str]:
     """The packages of an activated Python environment, unless the checkout holds them."""
     env = {**os.environ, **run.environment}
     prefix = env.get("VIRTUAL_ENV") or env.get("CONDA_PREFIX")
@@ -76,19 +76,19 @@ def _packages(folder: str) -> str | None:
     return fingerprint.survey(Path(folder), in_tree=frozenset(), without=()).digest
 
 
-def _gate_kind(state: State, claim: Claim) -> str:
+def _gate_kind(state: RunState, claim: PassedGate) -> str:
     gates = state.workflow.phase(claim.phase).gates
     return "passes" if claim.gate is None else gates[claim.gate].kind
 
 
-def _survey(run: Run, written_since: int | None = None) -> fingerprint.Survey:
+def _survey(run: WorkflowRun, written_since: int | None = None) -> fingerprint.Survey:
     state = run.state
     tracked = split_paths(run.checkout.git("ls-files", "-z", "--recurse-submodules"))
-    in_tree = {path for path in tracked if not run.is_litter(path)}
+    in_tree = {path for path in tracked if not run.is_artifact(path)}
     return fingerprint.survey(
         run.root,
         in_tree=in_tree | state.trees[state.tree].files.keys(),
-        without=state.pin.unwatched,
+        without=state.config.unwatched,
         written_since=written_since,
     )
 
@@ -97,6 +97,6 @@ def _key(gate_kind: str, command: Command) -> str:
     return f"{gate_kind} {command.shown}"
 
 
-def _file(run: Run) -> Path:
+def _file(run: WorkflowRun) -> Path:
     """One for a run and its sub-workflows, whose passes it takes over."""
     return _file(run.parent) if run.parent else run.folder / LOCAL / "passes.json"

@@ -5,13 +5,17 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
-from wfm.engine import answers, digest, handoff_checks, protected_paths, summary, verify
+from wfm.engine import answers
 from wfm.engine.answers import AnswerError
-from wfm.engine.events import seconds_between
 from wfm.engine.findings import LINKS, Entry
-from wfm.engine.run import Run
-from wfm.engine.state import Account, Freeze, Refusal, State
-from wfm.engine.variables import Scope
+from wfm.engine.gates import protected_paths, verify
+from wfm.engine.reports import metrics, summary
+from wfm.engine.state.events import seconds_between
+from wfm.engine.state.model import ChildResult, Freeze, Refusal, RunState
+from wfm.engine.state.variables import Scope, strings_in
+from wfm.engine.subworkflows import handoff
+from wfm.engine.subworkflows.handoff import measure_use
+from wfm.engine.workflow_run import WorkflowRun
 from wfm.git import objects
 from wfm.text import count, one_line
 from wfm.workflows.model import Phase, canonical
@@ -23,12 +27,12 @@ from wfm.workflows.output_schema import LEDGERS
 _TEXT = 300
 
 
-def account_of(child: Run, parent: Run) -> Account:
+def _child_result(child: WorkflowRun, parent: WorkflowRun) -> ChildResult:
     state, name = child.state, child.state.workflow.name
     is_complete = state.outcome == "completed"
     has_findings = is_complete and state.workflow.kind == "analysis"
     created = _created(child)
-    return Account(
+    return ChildResult(
         workflow=name,
         run=child.id,
         outcome=state.outcome,
@@ -36,7 +40,7 @@ def account_of(child: Run, parent: Run) -> Account:
         minutes=round(seconds_between(child.events[0], child.events[-1]) / 60, 1),
         results={
             key: one_line(value, _TEXT) if isinstance(value, str) else value
-            for key, value in digest.results(child.as_stored().state).items()
+            for key, value in metrics.reported_results(child.as_stored().state).items()
             if not isinstance(value, list | dict)
         },
         findings=_findings(child, parent) if has_findings else [],
@@ -47,7 +51,7 @@ def account_of(child: Run, parent: Run) -> Account:
         decisions=[f"{name}: {one_line(text, _TEXT)}" for text in _decisions(child)],
         files_created=created,
         files_modified=[path for path in state.changed if path not in created],
-        handoffs=handoff_checks.offered(state) if is_complete else [],
+        handoffs=handoff.outgoing_handoffs(state) if is_complete else [],
         drew_on=[
             {"from": use.source, "to": name, "used": f"{use.used} of {use.given}"}
             | {"missing": ", ".join(use.missing)}
@@ -62,13 +66,15 @@ def account_of(child: Run, parent: Run) -> Account:
     )
 
 
-def _findings(child: Run, parent: Run) -> list[Entry]:
+def _findings(child: WorkflowRun, parent: WorkflowRun) -> list[Entry]:
     """They keep their ids, unless another workflow numbers its own in the same way."""
     findings, prefix = summary.final_findings(child), child.state.workflow.findings.prefix
-    pin, phases = parent.state.pin, parent.state.workflow.phases
-    sources = [pin.definitions[canonical(p.workflow)] for p in phases if p.workflow]
+    config, phases = parent.state.config, parent.state.workflow.phases
+    sources = [config.definitions[canonical(p.workflow)] for p in phases if p.workflow]
     sources = [each for each in sources if each.get("kind") == "analysis"]
-    sources += [pin.definitions[pin.workflow]] * any("findings" in (p.output or ()) for p in phases)
+    sources += [config.definitions[config.workflow]] * any(
+        "findings" in (p.output or ()) for p in phases
+    )
     if sum(each.get("findings", {}).get("prefix") == prefix for each in sources) == 1:
         return findings
     suffix = f"-{child.id[-4:]}"
@@ -80,15 +86,15 @@ def _findings(child: Run, parent: Run) -> list[Entry]:
     ]
 
 
-def _created(child: Run) -> list[str]:
+def _created(child: WorkflowRun) -> list[str]:
     state = child.state
     before = state.trees[state.first_tree].files if state.tree else {}
-    base = state.pin.base
+    base = state.config.base
     committed = objects.files_at(child.root, base) if base and state.changed else {}
     return [path for path in state.changed if not before.get(path, path in committed)]
 
 
-def _decisions(child: Run) -> Iterator[str]:
+def _decisions(child: WorkflowRun) -> Iterator[str]:
     for event in child.events:
         data = event.data
         if event.kind == "answered":
@@ -98,7 +104,7 @@ def _decisions(child: Run) -> Iterator[str]:
             yield f"a person {act} {data['phase']}" + (f": {why}" if why else "")
 
 
-def _friction(child: Run) -> Iterator[str]:
+def _friction(child: WorkflowRun) -> Iterator[str]:
     refused = Counter(event.data["phase"] for event in child.events if event.kind == "refused")
     yield from (f"{phase} was refused {count(n, 'time')}" for phase, n in refused.items())
     for event in child.events:
@@ -106,19 +112,19 @@ def _friction(child: Run) -> Iterator[str]:
             yield f"{event.data['phase']} sent the run back to {event.data['to']}"
 
 
-def collect(run: Run, phase: Phase, child: Run) -> None:
+def collect(run: WorkflowRun, phase: Phase, child: WorkflowRun) -> None:
     """Records the phase's answer, a refusal, or the run's failure."""
     ending = child.state.ending or {}
     is_complete = ending["status"] == "completed"
-    if litter := sorted(child.state.litter - run.state.litter):
+    if litter := sorted(child.state.artifacts - run.state.artifacts):
         run.record("littered", paths=litter)
-    evidence = _evidence(child.state, run.look().tree) if is_complete else {}
+    evidence = _evidence(child.state, run.record_tree().tree) if is_complete else {}
     if phase.follows is not None:
-        evidence["account"] = account_of(child, run).model_dump()
+        evidence["account"] = _child_result(child, run).model_dump()
     run.record("collected", phase=phase.id, child=child.id, **evidence)
     for freeze in evidence.get("freezes", {}).values():
         if freeze["of_tests"]:
-            protected_paths.keep_copies(run, Freeze(**freeze))
+            protected_paths.save_copies(run, Freeze(**freeze))
     if not (is_complete or phase.may_fail):
         reason = f"{child.state.workflow.name} {child.id} {ending['status']}: {ending['reason']}"
         run.record("ended", status="failed", phase=phase.id, reason=reason)
@@ -134,20 +140,20 @@ def collect(run: Run, phase: Phase, child: Run) -> None:
     run.record("submitted", phase=phase.id, answer=answer | outcome)
 
 
-def _answer(run: Run, phase: Phase, child: Run) -> dict[str, Any]:
+def _answer(run: WorkflowRun, phase: Phase, child: WorkflowRun) -> dict[str, Any]:
     theirs, shape = Scope(child.state).variables, phase.output or {}
     given = {name: theirs.get(name) for name in shape if name not in LEDGERS}
     lists = {"findings": summary.final_findings(child), "gaps": child.state.ledger.open_gaps}
     for name in shape.keys() & lists.keys():
         given[name] = [{k: v for k, v in entry.items() if k != "id"} for entry in lists[name]]
-    return answers.checked(run.state, shape, given, run.root)
+    return answers.validate_answer(run.state, shape, given, run.root)
 
 
-def _evidence(child: State, tree: str) -> dict[str, Any]:
+def _evidence(child: RunState, tree: str) -> dict[str, Any]:
     """Its freezes held when it ended, so they go on from `tree`. Its coverage was its own goal."""
     claims = [
         {"gate": None, "command": asdict(claim.command)}
-        for claim in child.claims.values()
+        for claim in child.passed_gates.values()
         if claim.gate is None or child.workflow.phase(claim.phase).gates[claim.gate].passes
     ]
     # Numbered below 0, where none of the phase's own gates is.
@@ -157,3 +163,32 @@ def _evidence(child: State, tree: str) -> dict[str, Any]:
         if owner[0]
     }
     return {"tree": child.tree, "claims": claims, "freezes": freezes, "harness": child.harness}
+
+
+# MERGED engine.measuring: x
+
+
+_MAX_READ = 2**20
+
+
+def record_handoff_use(run: WorkflowRun) -> None:
+    state = run.state
+    if state.outcome == "completed" and state.config.relay.received and state.handoff_use is None:
+        output = "\n".join(_output(run))
+        uses = [asdict(measure_use(handoff, output)) for handoff in state.config.relay.received]
+        run.record("drew_on", handoffs=uses)
+
+
+def _output(run: WorkflowRun) -> Iterator[str]:
+    """What its agents answered and wrote. wfm's own phases would name every file anyway."""
+    for event in run.events:
+        if (
+            event.kind == "submitted"
+            and run.state.workflow.phase(event.data["phase"]).doer == "agent"
+        ):
+            yield from strings_in(event.data["answer"])
+    for path in run.state.changed:
+        yield path
+        if (file := run.root / path).is_file() and not file.is_symlink():
+            with file.open(encoding="utf-8", errors="replace") as stream:
+                yield stream.read(_MAX_READ)

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from wfm.engine.state import State
-from wfm.engine.variables import Scope
+from wfm.engine.state.model import RunState
+from wfm.engine.state.variables import Scope
 from wfm.text import count
 from wfm.workflows.model import Jump, Phase
 
@@ -13,7 +13,7 @@ MAX_REPEATS = 1000
 
 
 @dataclass(frozen=True)
-class Record:
+class RecordEvent:
     """A step that is no more than its event."""
 
     kind: str
@@ -21,52 +21,52 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Work:
+class DoWork:
     """A step that needs the world outside."""
 
     kind: Literal["confirm", "open", "perform", "pass", "finish"]
     phase: Phase
 
 
-def next_move(state: State, idle: frozenset[str]) -> Record | Work | None:
+def next_move(state: RunState, idle: frozenset[str]) -> RecordEvent | DoWork | None:
     """`None` when it is an agent's or a person's turn. `idle` phases wait for another run."""
-    if state.is_halted or state.mending:
+    if state.is_halted or state.failed_recheck:
         return None
     if routing := state.at("routing"):
         return _route(state, routing[0])
     if approved := [p for p in state.at("approving") if state.phases[p.id].approved_tree]:
-        return Work("pass", approved[0])
-    if waiting := ready(state):
+        return DoWork("pass", approved[0])
+    if waiting := ready_phases(state):
         return _begin(state, waiting[0])
     for phase in state.at("open"):
         progress = state.phases[phase.id]
         is_automatic = phase.doer != "agent" and not progress.refusals
         if (is_automatic or progress.submitted is not None) and phase.id not in idle:
-            return Work("perform", phase)
+            return DoWork("perform", phase)
     if all(progress.is_done for progress in state.phases.values()):
         last = next(reversed(state.values), state.workflow.phases[-1].id)
-        return Work("finish", state.workflow.phase(last))
+        return DoWork("finish", state.workflow.phase(last))
     return None
 
 
-def ready(state: State) -> list[Phase]:
+def ready_phases(state: RunState) -> list[Phase]:
     """The phases that wait for no other."""
     done = {id for id, progress in state.phases.items() if progress.is_done}
     return [p for p in state.at("pending", "confirmed") if done.issuperset(state.graph.needs[p.id])]
 
 
-def needs_approval(state: State, phase: Phase, scope: Scope) -> Literal["yes", "waived", "no"]:
+def needs_approval(state: RunState, phase: Phase, scope: Scope) -> Literal["yes", "waived", "no"]:
     wanted = {gate.approval for gate in phase.gates if gate.approval and scope.holds(gate.when)}
     if not wanted:
         return "no"
     return "waived" if state.autonomy == "autonomous" and "always" not in wanted else "yes"
 
 
-def asks_first(state: State, phase: Phase) -> bool:
+def needs_confirmation(state: RunState, phase: Phase) -> bool:
     return Scope(state, phase).holds(phase.confirm) if phase.confirm else phase.release
 
 
-def rejection_target(state: State, phase: Phase) -> str:
+def rejection_target(state: RunState, phase: Phase) -> str:
     """Only an agent can act on a person's reasons, so they go to the nearest phase of one."""
     if phase.on_reject:
         return phase.on_reject
@@ -76,30 +76,30 @@ def rejection_target(state: State, phase: Phase) -> str:
     return next((id for id in options[::-1] if state.workflow.phase(id).doer == "agent"), phase.id)
 
 
-def retry_target(state: State, phase: Phase, ending: Mapping[str, Any]) -> str | None:
+def retry_target(state: RunState, phase: Phase, ending: Mapping[str, Any]) -> str | None:
     """Where a retry must go back to, if staying would only give the same end again."""
     step = state.phases[phase.id].step
     is_stuck = step in ("approving", "pending") or (step == "routing" and not ending.get("by_rule"))
-    return rejection_target(state, phase) if is_stuck and not state.mending else None
+    return rejection_target(state, phase) if is_stuck and not state.failed_recheck else None
 
 
-def _begin(state: State, phase: Phase) -> Record | Work:
+def _begin(state: RunState, phase: Phase) -> RecordEvent | DoWork:
     if state.phases[phase.id].step == "confirmed":
-        return Work("open", phase)
+        return DoWork("open", phase)
     scope = Scope(state, phase)
     if not (state.phases[phase.id].is_forced or scope.holds(phase.when)):
-        return Record("skipped", {"phase": phase.id, "why": f"not `{phase.when}`"})
+        return RecordEvent("skipped", {"phase": phase.id, "why": f"not `{phase.when}`"})
     if phase.each and not scope.items(phase.each):
-        return Record("skipped", {"phase": phase.id, "why": f"`{phase.each}` is empty"})
+        return RecordEvent("skipped", {"phase": phase.id, "why": f"`{phase.each}` is empty"})
     if phase.ask and not (phase.each or scope.text(phase.ask)):
-        return Record("skipped", {"phase": phase.id, "why": "there is no question"})
+        return RecordEvent("skipped", {"phase": phase.id, "why": "there is no question"})
     if phase.release and state.autonomy == "assist":
         reason = f"an assisted run stops before {phase.id}"
-        return Record("paused", {"kind": "assist", "phase": phase.id, "reason": reason})
-    return Work("confirm" if phase.release or phase.confirm else "open", phase)
+        return RecordEvent("paused", {"kind": "assist", "phase": phase.id, "reason": reason})
+    return DoWork("confirm" if phase.release or phase.confirm else "open", phase)
 
 
-def _route(state: State, phase: Phase) -> Record:
+def _route(state: RunState, phase: Phase) -> RecordEvent:
     scope = Scope(state, phase)
     for number, jump in enumerate(phase.then):
         if scope.holds(jump.when) and (move := _take(state, phase, jump, number, scope)):
@@ -108,12 +108,14 @@ def _route(state: State, phase: Phase) -> Record:
         rule = f"{phase.id}/rounds"
         if state.jumps[rule] + 1 < min(scope.number(rounds.max or "1"), MAX_REPEATS):
             back = {"phase": phase.id, "to": rounds.start or phase.id, "by_rule": rule}
-            return Record("jumped", back | {"kind": "round", "standing": _standing(state, scope)})
-        return Record("went_on", {"phase": phase.id, "exhausted": bool(rounds.until)})
-    return Record("went_on", {"phase": phase.id})
+            return RecordEvent(
+                "jumped", back | {"kind": "round", "standing": _standing(state, scope)}
+            )
+        return RecordEvent("went_on", {"phase": phase.id, "exhausted": bool(rounds.until)})
+    return RecordEvent("went_on", {"phase": phase.id})
 
 
-def _standing(state: State, scope: Scope) -> str:
+def _standing(state: RunState, scope: Scope) -> str:
     """The check-in at the end of a round."""
     ledger, round = state.ledger, state.round_so_far(state.ledger)
     said = [count(len(ledger.active), "finding")] if ledger.findings else []
@@ -125,25 +127,27 @@ def _standing(state: State, scope: Scope) -> str:
     return f"{done}: {'; '.join(said)}" if said else ""
 
 
-def _take(state: State, phase: Phase, jump: Jump, number: int, scope: Scope) -> Record | None:
+def _take(
+    state: RunState, phase: Phase, jump: Jump, number: int, scope: Scope
+) -> RecordEvent | None:
     why, here = scope.text(jump.why), {"phase": phase.id}
     if jump.end == "failed":
         reason = why or f"{phase.id}: {jump.when or 'it ends the run'}"
-        return Record("ended", here | {"status": "failed", "reason": reason})
+        return RecordEvent("ended", here | {"status": "failed", "reason": reason})
     if jump.goto is None:
-        return Record("went_on", {**here, "over": list(state.phases), "why": why})
+        return RecordEvent("went_on", {**here, "over": list(state.phases), "why": why})
     if not state.graph.leads_back(phase.id, jump.goto):
         over = state.graph.between(phase.id, jump.goto)
-        return Record("went_on", {**here, "over": over, "why": why})
+        return RecordEvent("went_on", {**here, "over": over, "why": why})
     rule = f"{phase.id}/{number}"
     if state.jumps[rule] < min(scope.number(jump.max or "0"), MAX_REPEATS):
         given = state.values.get(phase.id, {})
         told = [why, *(given.get(f"{gate.into}_complaint") for gate in phase.gates)]
         text = "\n".join(filter(None, told)) or f"{phase.id} wants this done again"
         back = {"to": jump.goto, "by_rule": rule, "kind": "sent back", "why": text}
-        return Record("jumped", here | back)
+        return RecordEvent("jumped", here | back)
     if jump.exhausted == "continue":
         return None
     reason = f"{phase.id} has sent the run back to {jump.goto} {count(state.jumps[rule], 'time')}"
     reason += f", which is the limit: {why}" if why else ", which is the limit"
-    return Record("ended", here | {"status": "failed", "reason": reason, "by_rule": rule})
+    return RecordEvent("ended", here | {"status": "failed", "reason": reason, "by_rule": rule})

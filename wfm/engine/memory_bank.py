@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from wfm.engine.run import Run
-from wfm.engine.state import Refusal
+from wfm.engine.state.model import Refusal
+from wfm.engine.workflow_run import WorkflowRun
 from wfm.memory import failures, summaries, task_log, tasks
 from wfm.memory.bank import Bank
 from wfm.memory.scaffold import is_set_up
@@ -13,11 +13,11 @@ from wfm.text import one_line
 _EXCERPT = 200
 
 
-def open_task(run: Run) -> None:
+def open_task(run: WorkflowRun) -> None:
     state = run.state
-    if state.pin.parent or not is_set_up(Bank.open(run.root)):
+    if state.config.parent or not is_set_up(Bank.open(run.root)):
         return
-    request = one_line(state.pin.request, 2000)
+    request = one_line(state.config.request, 2000)
     started = tasks.begin_task(
         f"{state.workflow.name}: {one_line(request, 80)}",
         goal=request,
@@ -32,7 +32,7 @@ def open_task(run: Run) -> None:
     run.record("remembered", task=started.id, memories=_rows(related))
 
 
-def note_failure(run: Run, refusals: list[Refusal]) -> None:
+def record_failure(run: WorkflowRun, refusals: list[Refusal]) -> None:
     """A command that failed is an error. A missing file or a malformed answer is not worth one."""
     failure = next((r for r in refusals if r.output and r.gate != "fails"), None)
     if failure and run.state.task:
@@ -42,7 +42,7 @@ def note_failure(run: Run, refusals: list[Refusal]) -> None:
             run.record("remembered", memories=_rows(cures))
 
 
-def close_task(run: Run, summary: str) -> None:
+def close_task(run: WorkflowRun, summary: str) -> None:
     state = run.state
     if state.task in [task.id for task in task_log.open_tasks(Bank.open(run.root))]:
         failed = state.outcome == "failed"

@@ -13,10 +13,10 @@ from wfm.git.snapshot import Snapshot
 from wfm.workflows.model import Graph, Phase, Workflow
 from wfm.workflows.templates import Command
 
-Data = dict[str, Any]
+EventData = dict[str, Any]
 """Of an event."""
 Status = Literal["running", "waiting", "paused", "completed", "failed", "aborted"]
-Step = Literal[
+PhaseStep = Literal[
     "pending", "confirming", "confirmed", "open", "approving", "routing", "passed", "skipped"
 ]
 
@@ -30,7 +30,7 @@ class Handoff(BaseModel, defer_build=True):
 
 
 @dataclass(frozen=True)
-class Measured:
+class HandoffUse:
     """A handoff, once the run that received it has completed."""
 
     source: str
@@ -43,7 +43,7 @@ class Measured:
     """The fields of which no item was used."""
 
 
-class Account(BaseModel, defer_build=True):
+class ChildResult(BaseModel, defer_build=True):
     """What a sub-workflow that has ended leaves for those that follow it."""
 
     workflow: str
@@ -63,7 +63,7 @@ class Account(BaseModel, defer_build=True):
     friction: list[str]
 
 
-class Relay(BaseModel, defer_build=True):
+class HandoffContext(BaseModel, defer_build=True):
     """A run's place among workflows that follow one another."""
 
     followed_by: list[str] = []
@@ -71,7 +71,7 @@ class Relay(BaseModel, defer_build=True):
     received: list[Handoff] = []
 
 
-class Pin(BaseModel, defer_build=True):
+class RunConfig(BaseModel, defer_build=True):
     """All that is fixed when a run begins, whatever happens to the files that it came from."""
 
     workflow: str
@@ -90,10 +90,10 @@ class Pin(BaseModel, defer_build=True):
     harness: dict[str, str]
     """A digest of each script or recipe that the commands run."""
     parent: str | None = None
-    relay: Relay = Relay()
+    relay: HandoffContext = HandoffContext()
 
 
-class Lead(BaseModel, defer_build=True):
+class HeadlessConfig(BaseModel, defer_build=True):
     """How wfm drives agents through a run."""
 
     branch: str
@@ -131,7 +131,7 @@ class Freeze:
 
 
 @dataclass(frozen=True)
-class Claim:
+class PassedGate:
     """A gate that has passed, and must hold on the tree that the run ends with."""
 
     phase: str
@@ -141,9 +141,9 @@ class Claim:
     command: Command
 
     @staticmethod
-    def all_in(event: Data) -> "list[Claim]":
+    def all_in(event: EventData) -> "list[PassedGate]":
         return [
-            Claim(event["phase"], given["gate"], event["tree"], Command(**given["command"]))
+            PassedGate(event["phase"], given["gate"], event["tree"], Command(**given["command"]))
             for given in event.get("claims", ())
         ]
 
@@ -155,7 +155,7 @@ class Feedback:
     kind: str
     text: str
     origin: str
-    is_heard: bool = False
+    is_delivered: bool = False
     """A complaint is for the first agent after it. A reviewer further on is not to act on it."""
 
 
@@ -166,8 +166,8 @@ class Question:
 
 
 @dataclass
-class Progress:
-    step: Step = "pending"
+class PhaseState:
+    step: PhaseStep = "pending"
     visits: int = 0
     attempts: int = 0
     """Those that were refused, in this visit."""
@@ -188,7 +188,7 @@ class Progress:
     results: list[dict[str, Any]] = field(default_factory=list)
     baselines: dict[int, dict[str, Any]] = field(default_factory=dict)
     child: str | None = None
-    window: int = 0
+    context_tokens: int = 0
     """Its tokens in the present context."""
     unreported: int = 0
     """How many of those are estimates that an agent's own figure would replace."""
@@ -199,11 +199,11 @@ class Progress:
 
 
 @dataclass
-class State:
+class RunState:
     id: str
-    pin: Pin
+    config: RunConfig
     workflow: Workflow
-    phases: dict[str, Progress]
+    phases: dict[str, PhaseState]
     ledger: Ledger
     round_start: tuple[Ledger, str]
     autonomy: str
@@ -214,17 +214,17 @@ class State:
     trees: dict[str, Snapshot] = field(default_factory=dict)
     tree: str = ""
     first_tree: str = ""
-    litter: set[str] = field(default_factory=set)
-    unnamed: set[str] = field(default_factory=set)
+    artifacts: set[str] = field(default_factory=set)
+    private_files: set[str] = field(default_factory=set)
     """The untracked files of `trees` that no record may name."""
-    left_out: set[str] = field(default_factory=set)
+    partial_trees: set[str] = field(default_factory=set)
     """The trees that were seen elsewhere with such files, whose names this checkout lacks."""
-    theirs: dict[str, str] = field(default_factory=dict)
+    upstream_files: dict[str, str] = field(default_factory=dict)
     """What has come in with other people's commits, and so is no work of the run's."""
     renames: dict[str, str] = field(default_factory=dict)
 
-    claims: dict[tuple[str, int | None, str], Claim] = field(default_factory=dict)
-    proofs: dict[str, str] = field(default_factory=dict)
+    passed_gates: dict[tuple[str, int | None, str], PassedGate] = field(default_factory=dict)
+    last_passes: dict[str, str] = field(default_factory=dict)
     """The tree on which each command last passed."""
     freezes: dict[tuple[str, int], Freeze] = field(default_factory=dict)
     awaited_tests: dict[str, dict[str, list[str]]] = field(default_factory=dict)
@@ -240,39 +240,39 @@ class State:
     task: str | None = None
     children: set[str] = field(default_factory=set)
     """Those whose end this run has not yet taken note of."""
-    accounts: dict[str, Account] = field(default_factory=dict)
+    child_results: dict[str, ChildResult] = field(default_factory=dict)
     """By phase."""
     context: dict[str, Any] = field(default_factory=dict)
     """The sum of those."""
-    is_briefed: bool = False
+    has_seen_handoff: bool = False
     """The agent's present context holds what earlier workflows have passed on."""
-    handoff_use: list[Measured] | None = None
+    handoff_use: list[HandoffUse] | None = None
     """One for each handoff that it received, once it has completed."""
 
-    busy: dict[str, str] | None = None
+    running_command: dict[str, str] | None = None
     """The command that was started, and of which no result is on record."""
     question: Question | None = None
     intervention: dict[str, Any] | None = None
     pause: dict[str, str] | None = None
-    mending: tuple[str, list[Refusal]] | None = None
+    failed_recheck: tuple[str, list[Refusal]] | None = None
     """Earlier evidence that did not hold when it was checked again, and before which phase."""
-    mends: int = 0
+    recheck_failures: int = 0
     ending: dict[str, Any] | None = None
 
-    raised: set[str] = field(default_factory=set)
+    raised_signals: set[str] = field(default_factory=set)
     faults: int = 0
-    worked: float = 0
+    working_seconds: float = 0
     """Seconds, less those spent waiting."""
-    reviewed: tuple[int, float] = (0, 0)
+    last_review: tuple[int, float] = (0, 0)
     """The rounds and the seconds at which a person last chose to go on."""
     tokens: Counter[str] = field(default_factory=Counter)
-    window: int = 0
+    context_tokens: int = 0
     contexts: int = 1
     shown: set[str] = field(default_factory=set)
     """Digests of the prompts in the present context."""
-    stands: tuple[str, str | None] | None = None
+    reported_status: tuple[str, str | None] | None = None
 
-    lead: Lead | None = None
+    headless: HeadlessConfig | None = None
     usage: dict[str, float] = field(default_factory=dict)
     """As the agents have reported it."""
     cost_allowed_from: float = 0
@@ -282,7 +282,7 @@ class State:
     def graph(self) -> Graph:
         return Graph(self.workflow)
 
-    def at(self, *steps: Step) -> list[Phase]:
+    def at(self, *steps: PhaseStep) -> list[Phase]:
         return [phase for phase in self.workflow.phases if self.phases[phase.id].step in steps]
 
     def awaiting_agent(self) -> list[Phase]:
@@ -290,8 +290,8 @@ class State:
         return [p for p in self.at("open") if p.doer == "agent" or self.phases[p.id].refusals]
 
     def refusals_of(self, phase: str | None) -> list[Refusal]:
-        if self.mending:
-            return self.mending[1]
+        if self.failed_recheck:
+            return self.failed_recheck[1]
         return self.phases[phase].refusals if phase else []
 
     @property
@@ -305,7 +305,9 @@ class State:
 
     @property
     def is_working(self) -> bool:
-        return not self.is_halted and bool(self.busy or self.mending or self.awaiting_agent())
+        return not self.is_halted and bool(
+            self.running_command or self.failed_recheck or self.awaiting_agent()
+        )
 
     @property
     def changed(self) -> list[str]:
@@ -314,8 +316,12 @@ class State:
 
     def changed_since(self, tree: str) -> list[str]:
         now = self.trees[self.tree]
-        changed = (path for path in now.changed_since(self.trees[tree]) if path not in self.litter)
-        return [path for path in changed if now.files.get(path) != self.theirs.get(path, "-")]
+        changed = (
+            path for path in now.changed_since(self.trees[tree]) if path not in self.artifacts
+        )
+        return [
+            path for path in changed if now.files.get(path) != self.upstream_files.get(path, "-")
+        ]
 
     def round_so_far(self, ledger: Ledger) -> Round:
         before, tree = self.round_start

@@ -11,12 +11,12 @@ from typing import Literal
 
 from wfm.checks import ignored_tests, scripts
 from wfm.checks.test_files import TEST_SETTINGS, can_affect_tests, is_settings
-from wfm.engine.gates.base import Trial
+from wfm.engine.gates.base import GateContext
 from wfm.engine.gates.files import patterns_of
-from wfm.engine.monitor import Signal
-from wfm.engine.run import Run
-from wfm.engine.state import Freeze, Refusal
-from wfm.engine.variables import Scope, texts_in
+from wfm.engine.state.model import Freeze, Refusal
+from wfm.engine.state.monitor import Signal
+from wfm.engine.state.variables import Scope, strings_in
+from wfm.engine.workflow_run import WorkflowRun
 from wfm.errors import InputError
 from wfm.git import objects
 from wfm.git.renames import renamed_since
@@ -34,13 +34,13 @@ _MAX_COPY = 2**20
 _NOT_KEPT = b"\0"
 
 
-def violations(trial: Trial) -> list[Refusal]:
-    return [*_frozen(trial), *_harness(trial)][:_SHOWN]
+def violations(context: GateContext) -> list[Refusal]:
+    return [*_frozen(context), *_harness(context)][:_SHOWN]
 
 
-def keep_copies(run: Run, freeze: Freeze) -> None:
+def save_copies(run: WorkflowRun, freeze: Freeze) -> None:
     """git has no copy of an uncommitted test, and an agent may need it back."""
-    run.keep_here(_ignored_name(freeze), ignored_tests.serialize(run.root))
+    run.write_local(_ignored_name(freeze), ignored_tests.serialize(run.root))
     files = run.state.trees[freeze.tree].files
     frozen = set(matching(files, freeze.patterns))
     for path in (path for path in files if path in frozen or can_affect_tests(path)):
@@ -51,8 +51,8 @@ def keep_copies(run: Run, freeze: Freeze) -> None:
                 run.writer.write(_copy_name(files[path]), data)
 
 
-def _frozen(trial: Trial) -> Iterator[Refusal]:
-    run = trial.run
+def _frozen(context: GateContext) -> Iterator[Refusal]:
+    run = context.run
     for (phase, _), freeze in run.state.freezes.items():
         spared = [*freeze.exceptions, *run.state.allowed]
         in_tree, ignored = run.state.changed_since(freeze.tree), _ignored_changes(run, freeze)
@@ -74,12 +74,12 @@ def _frozen(trial: Trial) -> Iterator[Refusal]:
                 advice = f"undo that part, or {advice}"
             # Only a file of the tree can be put back from git.
             tree_path = None if path in ignored else path
-            advice = "wfm has put it back" if run.state.lead and tree_path else advice
+            advice = "wfm has put it back" if run.state.headless and tree_path else advice
             message = f"{path} {why}; {advice}. {_ask(path)}"
             yield Refusal("protected", message, path=tree_path, remedy=remedy, targets=[path])
 
 
-def _ignored_changes(run: Run, freeze: Freeze) -> dict[str, bytes | None]:
+def _ignored_changes(run: WorkflowRun, freeze: Freeze) -> dict[str, bytes | None]:
     """In another clone, they count from when the run was taken up there."""
     if not freeze.of_tests:
         return {}
@@ -92,32 +92,35 @@ def _ignored_name(freeze: Freeze) -> str:
     return f"ignored-tests-{freeze.tree[:12]}.json"
 
 
-def _offer_copy(run: Run, path: str, data: bytes) -> str:
+def _offer_copy(run: WorkflowRun, path: str, data: bytes) -> str:
     run.writer.write(name := _copy_name(short_hash(ascii(data), 12)), data)
     return _restore_from(run, name, path)
 
 
-def _restore_from(run: Run, name: str, path: str) -> str:
+def _restore_from(run: WorkflowRun, name: str, path: str) -> str:
     return f"restore it: `cp {(run.folder / name).relative_to(run.root)} {shlex.quote(path)}`"
 
 
-def _harness(trial: Trial) -> Iterator[Refusal]:
-    state = trial.run.state
+def _harness(context: GateContext) -> Iterator[Refusal]:
+    state = context.run.state
     # A script may itself be the test. It is pinned again once it has been seen to fail.
-    if any(gate.fails for gate in trial.phase.gates) and not state.phases[trial.phase.id].is_done:
+    if (
+        any(gate.fails for gate in context.phase.gates)
+        and not state.phases[context.phase.id].is_done
+    ):
         return
     for part, pinned in state.harness.items():
         path, _, target = part.partition("#")
-        if scripts.digest(trial.run.root, part) != pinned and not matching([path], state.allowed):
+        if scripts.digest(context.run.root, part) != pinned and not matching([path], state.allowed):
             what = f"the part of {path} for `{target}`" if target else path
             message = f"{what} decides what the checks do, is pinned, and has changed"
             message = f"{message}; undo that. {_ask(path)}"
             yield Refusal("protected", message, remedy="undo", targets=[path])
 
 
-def _original(run: Run, freeze: Freeze, path: str) -> tuple[bytes | None, str]:
+def _original(run: WorkflowRun, freeze: Freeze, path: str) -> tuple[bytes | None, str]:
     """The file as it was frozen, or `None` if it did not exist; and how to get back to that."""
-    entry, base = run.state.trees[freeze.tree].files.get(path), run.state.pin.base
+    entry, base = run.state.trees[freeze.tree].files.get(path), run.state.config.base
     if entry is None and base and (data := run.checkout.show(base, path)) is not None:
         source = shlex.quote(f"{base[:12]}:{path}")
         return data, f"restore it: `git show {source} > {shlex.quote(path)}`"
@@ -132,7 +135,7 @@ def _original(run: Run, freeze: Freeze, path: str) -> tuple[bytes | None, str]:
 
 
 def _test_edits(
-    run: Run, freeze: Freeze, path: str, original: bytes | None, *, is_test: bool
+    run: WorkflowRun, freeze: Freeze, path: str, original: bytes | None, *, is_test: bool
 ) -> str:
     """Frozen tests allow no edit of any kind. New tests and fixtures are no edit."""
     from wfm.checks.test_edits import find_edits, summarize  # Slow to import.
@@ -162,7 +165,7 @@ def _copy_name(entry: str) -> str:
 # MERGED engine.checking.fences: Tells an agent's hooks which edits the gates are going to refuse.
 
 
-def publish(run: Run) -> None:
+def publish_rules(run: WorkflowRun) -> None:
     if run.state.ending:
         (run.folder / protected_paths.RULES_FILE).unlink(missing_ok=True)
         return
@@ -172,9 +175,9 @@ def publish(run: Run) -> None:
     run.writer.write(protected_paths.RULES_FILE, json.dumps(found).encode())
 
 
-def rules(run: Run, phase: Phase | None) -> list[PathRule]:
+def rules(run: WorkflowRun, phase: Phase | None) -> list[PathRule]:
     state, found = run.state, []
-    allowed = as_regexes([*state.allowed, *(f"/{path}" for path in state.pin.unwatched)])
+    allowed = as_regexes([*state.allowed, *(f"/{path}" for path in state.config.unwatched)])
     for (owner, _), freeze in state.freezes.items():
         spared = [*allowed, *as_regexes(freeze.exceptions)]
         if freeze.of_tests:
@@ -185,17 +188,17 @@ def rules(run: Run, phase: Phase | None) -> list[PathRule]:
             found.append(PathRule([*frozen, *settings], spared, why))
         else:
             found.append(PathRule(as_regexes(freeze.patterns), spared, "is protected"))
-    for patterns, exceptions in unchanged(run, phase) if phase else ():
+    for patterns, exceptions in unchanged_patterns(run, phase) if phase else ():
         why = f"may not change in the phase {phase and phase.id}"
         spared = [*allowed, *as_regexes(exceptions)]
         found.append(PathRule(as_regexes(patterns), spared, why, is_for_phase=True))
     return found
 
 
-def unchanged(run: Run, phase: Phase) -> list[tuple[list[str], list[str]]]:
+def unchanged_patterns(run: WorkflowRun, phase: Phase) -> list[tuple[list[str], list[str]]]:
     """The paths that `phase` must leave alone, each with its exceptions."""
     scope, found = Scope(run.state, phase), []
-    for gate in phase.gates if not run.state.mending else ():
+    for gate in phase.gates if not run.state.failed_recheck else ():
         # One that depends on the answer cannot be known yet.
         with contextlib.suppress(InputError):
             if gate.unchanged and not gate.into and scope.holds(gate.when):
@@ -205,8 +208,8 @@ def unchanged(run: Run, phase: Phase) -> list[tuple[list[str], list[str]]]:
     return found
 
 
-def _present(run: Run, tree: str, patterns: list[str]) -> list[str]:
-    base, files = run.state.pin.base, run.state.trees[tree].files
+def _present(run: WorkflowRun, tree: str, patterns: list[str]) -> list[str]:
+    base, files = run.state.config.base, run.state.trees[tree].files
     committed = objects.files_at(run.root, base) if base else {}
     return matching((path for path in {*committed, *files} if files.get(path) != GONE), patterns)
 
@@ -222,29 +225,29 @@ def _exactly(paths: list[str]) -> Iterable[str]:
 _PATH = re.compile(r"[\w.@+-]{1,100}(?:/[\w.@+-]{1,100}){0,20}\.\w{1,10}\b")
 
 
-def follow(run: Run) -> None:
+def follow_renames(run: WorkflowRun) -> None:
     state = run.state
-    if not state.pin.base:
+    if not state.config.base:
         return
-    said = [state.pin.request, state.pin.inputs[state.pin.workflow], state.values]
-    said += [state.pin.relay.model_dump()]
+    said = [state.config.request, state.config.inputs[state.config.workflow], state.values]
+    said += [state.config.relay.model_dump()]
     said += [[finding["file_path"] for finding in state.ledger.active]]
-    named = {path.removeprefix("./") for text in texts_in(said) for path in _paths(text)}
+    named = {path.removeprefix("./") for text in strings_in(said) for path in _paths(text)}
     present = {path: state.renames.get(path, path) for path in named if ".." not in path}
     missing = [p for p, now in present.items() if not os.path.lexists(run.root / now)]
-    for path, move in sorted(renamed_since(run.checkout, state.pin.base, missing).items()):
+    for path, move in sorted(renamed_since(run.checkout, state.config.base, missing).items()):
         run.record("renamed", old=present[path], new=move.new_path, commit=move.commit)
-        if move.commit and not run.is_at_home:
+        if move.commit and not run.has_own_work_tree:
             _ask_if_refused(run, present[path], move.new_path)
 
 
-def _ask_if_refused(run: Run, old: str, new: str) -> None:
+def _ask_if_refused(run: WorkflowRun, old: str, new: str) -> None:
     """A gate would blame the agent for the commit. Only a person can say that it was not its."""
-    state, now, uncommitted = run.state, run.look(), run.checkout.status()
+    state, now, uncommitted = run.state, run.record_tree(), run.checkout.status()
     for phase in state.awaiting_agent():
         moved = state.changed_since(state.phases[phase.id].start)
         theirs = {path: now.files.get(path) for path in moved if path not in uncommitted}
-        if any(matching([*{old, new} & {*theirs}], *f) for f in unchanged(run, phase)):
+        if any(matching([*{old, new} & {*theirs}], *f) for f in unchanged_patterns(run, phase)):
             message = (
                 f"{old} is now {new}, and {phase.id} may not change that. Approve to go on with "
                 f"the new paths, and to take the commits to {join_first([*theirs], 5)} as not the run's; "  # noqa: E501

@@ -5,12 +5,14 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from wfm.engine import memory_events, retrospective
-from wfm.engine.digest import ExecutionMetrics, RunDigest, digest, measure
+from wfm.engine import memory_bank
 from wfm.engine.findings import LINKS, WEIGHTS, Entry
-from wfm.engine.redact import source_of
-from wfm.engine.run import Run
-from wfm.engine.variables import Scope
+from wfm.engine.redact import read_source
+from wfm.engine.reports import retrospective
+from wfm.engine.reports.digest import RunDigest, make_digest
+from wfm.engine.reports.metrics import ExecutionMetrics, measure
+from wfm.engine.state.variables import Scope
+from wfm.engine.workflow_run import WorkflowRun
 from wfm.findings import redact
 from wfm.findings.model import Finding
 from wfm.models import Record
@@ -27,10 +29,10 @@ _FATES = {
 }
 
 
-def lines(run: Run, measured: ExecutionMetrics) -> Iterator[str]:
+def _status_page(run: WorkflowRun, measured: ExecutionMetrics) -> Iterator[str]:
     state = run.state
     yield f"# {measured.workflow} {run.id}: {measured.outcome}\n"
-    yield f"{_text(state.pin.request, 2000)}\n"
+    yield f"{_text(state.config.request, 2000)}\n"
     if measured.reason:
         yield f"**{_text(measured.reason)}**\n"
     yield (
@@ -61,7 +63,7 @@ def lines(run: Run, measured: ExecutionMetrics) -> Iterator[str]:
         if value not in ("", []) and name.isidentifier()
     ]
     yield from _table("Answers", ["Phase", "Field", "Value"], rows)
-    yield from _retrospective(digest(state, run.events))
+    yield from _retrospective(make_digest(state, run.events))
 
 
 def _retrospective(run: RunDigest) -> Iterator[str]:
@@ -100,25 +102,25 @@ class ActionableFindings(Record):
     findings: list[Finding]
 
 
-def close(run: Run) -> None:
+def write_reports(run: WorkflowRun) -> None:
     """Safe to repeat: `status.md` comes last, and until it exists the run counts as open."""
     state = run.state
     if (run.folder / STATUS_FILE).exists():
         return
     measured = measure(run.as_stored().state, run.events)
     if state.workflow.kind == "analysis" and measured.outcome == "completed":
-        findings = list(map(Finding.model_validate, run.withholding.value(final_findings(run))))
+        findings = list(map(Finding.model_validate, run.event_redactor.value(final_findings(run))))
         document = ActionableFindings(workflow=state.workflow.name, run=run.id, findings=findings)
         run.writer.write(FINDINGS_FILE, document.encode())
     if state.workflow.kind == "implementation":
         run.writer.write(METRICS_FILE, measured.encode())
-    memory_events.close_task(run, _summary(run.as_stored(), measured))
-    run.stand(measured.outcome, (state.ending or {}).get("phase"))
-    page = "\n".join(lines(run.as_stored(), measured))
+    memory_bank.close_task(run, _summary(run.as_stored(), measured))
+    run.record_status(measured.outcome, (state.ending or {}).get("phase"))
+    page = "\n".join(_status_page(run.as_stored(), measured))
     run.writer.write(STATUS_FILE, page.encode(errors="replace"))
 
 
-def final_findings(run: Run) -> list[Entry]:
+def final_findings(run: WorkflowRun) -> list[Entry]:
     """Checked against the code once more, as it may have changed since they were made."""
     from wfm.engine.reported_findings import locate  # Slow to import.
 
@@ -127,7 +129,9 @@ def final_findings(run: Run) -> list[Entry]:
     command = Scope(state).command(verify).shown.strip() if verify else ""
     for finding in state.ledger.active:
         if redact.has_references(finding):  # It was made in another clone.
-            finding = redact.resolve_references(finding, source_of(run.root, finding["file_path"]))
+            finding = redact.resolve_references(
+                finding, read_source(run.root, finding["file_path"])
+            )
         try:
             finding = locate(finding, run.root)
         except ValueError:
@@ -149,7 +153,7 @@ def final_findings(run: Run) -> list[Entry]:
     return sorted(final, key=lambda finding: -WEIGHTS[finding["severity"]])
 
 
-def _summary(run: Run, measured: ExecutionMetrics) -> str:
+def _summary(run: WorkflowRun, measured: ExecutionMetrics) -> str:
     said = [values.get("summary") for values in run.state.values.values()]
     last = next((text for text in reversed(said) if text and isinstance(text, str)), "")
     why = f": {measured.reason}" if measured.reason else ""

@@ -9,22 +9,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from wfm.engine import handoff
 from wfm.engine.findings import Ledger
-from wfm.engine.state import (
-    Account,
-    Claim,
-    Data,
+from wfm.engine.state.model import (
+    ChildResult,
+    EventData,
     Feedback,
     Freeze,
-    Lead,
-    Measured,
-    Pin,
-    Progress,
+    HandoffUse,
+    HeadlessConfig,
+    PassedGate,
+    PhaseState,
     Question,
     Refusal,
-    State,
+    RunConfig,
+    RunState,
 )
+from wfm.engine.subworkflows import handoff
 from wfm.git.snapshot import Snapshot
 from wfm.runs.log import Event
 from wfm.workflows.model import Workflow
@@ -33,25 +33,25 @@ from wfm.workflows.output_schema import LEDGERS
 # MERGED engine.deciding.fold.people: Events of a person's acts, and of pausing and resuming.
 
 
-def approved(state: State, data: Data) -> None:
+def approved(state: RunState, data: EventData) -> None:
     progress = state.phases[data["phase"]]
     if progress.step in ("pending", "confirming"):
         progress.step = "confirmed"
     progress.approved_tree = data["tree"]
 
 
-def asked(state: State, data: Data) -> None:
+def asked(state: RunState, data: EventData) -> None:
     state.question = Question(data["question"], data["phase"])
 
 
-def answered(state: State, data: Data) -> None:
+def answered(state: RunState, data: EventData) -> None:
     state.answers.append({"question": data["question"], "answer": data["answer"]})
     state.question = None
     if state.workflow.phase(data["phase"]).ask:
         state.phases[data["phase"]].submitted = {"answer": data["answer"]}
 
 
-def modified(state: State, data: Data) -> None:
+def modified(state: RunState, data: EventData) -> None:
     state.notes += data["notes"]
     state.allowed += data.get("allow", ())
     for phase in state.at("open") if data.get("allow") else ():
@@ -60,35 +60,37 @@ def modified(state: State, data: Data) -> None:
     state.ledger = state.ledger.with_answer({"gaps": data.get("gaps", ())}, "")
 
 
-def retried(state: State, data: Data) -> None:
+def retried(state: RunState, data: EventData) -> None:
     for progress in state.phases.values():
         progress.attempts = 0
         # An end has taken its children with it.
         progress.child = None if state.ending else progress.child
-    state.ending, state.mends, state.faults = None, 0, 0
+    state.ending, state.recheck_failures, state.faults = None, 0, 0
     if data["kind"] == "retry":
         state.jumps = Counter({r: n for r, n in state.jumps.items() if r.endswith("/rounds")})
 
 
-def paused(state: State, data: Data) -> None:
+def paused(state: RunState, data: EventData) -> None:
     state.pause = data
 
 
-def resumed(state: State, data: Data) -> None:
+def resumed(state: RunState, data: EventData) -> None:
     """Whoever resumes has a fresh context."""
     if (state.pause or {}).get("kind") == "cost":
         state.cost_allowed_from = state.usage.get("cost", 0)
     state.pause, state.autonomy = None, data.get("autonomy") or state.autonomy
-    state.window, state.shown, state.contexts = 0, set(), state.contexts + 1
-    state.is_briefed = False
+    state.context_tokens, state.shown, state.contexts = 0, set(), state.contexts + 1
+    state.has_seen_handoff = False
     for progress in state.phases.values():
-        progress.window = progress.unreported = 0
+        progress.context_tokens = progress.unreported = 0
 
 
-def adopted(state: State, data: Data) -> None:
+def adopted(state: RunState, data: EventData) -> None:
     """What passed elsewhere is checked here again before the run can end."""
-    state.proofs = {}
-    state.claims = {key: replace(claim, tree=None) for key, claim in state.claims.items()}
+    state.last_passes = {}
+    state.passed_gates = {
+        key: replace(claim, tree=None) for key, claim in state.passed_gates.items()
+    }
     for progress in state.phases.values():
         progress.step = "pending" if progress.step == "confirmed" else progress.step
         progress.cleared = progress.cleared | {"tree": None}
@@ -98,27 +100,27 @@ def adopted(state: State, data: Data) -> None:
     for id, tree in state.trees.items():
         added = earlier if id == state.first_tree else found
         state.trees[id] = replace(tree, files={**added, **tree.files})
-    state.unnamed.update(data.get("unnamed", ()))
+    state.private_files.update(data.get("unnamed", ()))
 
 
 # MERGED engine.deciding.fold.phases: Events that move a phase through its steps, and the run
 # through its phases.
 
 
-def confirming(state: State, data: Data) -> None:
+def confirming(state: RunState, data: EventData) -> None:
     progress = state.phases[data["phase"]]
     progress.step, progress.approved_tree = "confirming", None
 
 
-def outdated(state: State, data: Data) -> None:
+def outdated(state: RunState, data: EventData) -> None:
     """What a release would publish is no longer what was checked and approved."""
     state.phases[data["phase"]].step = "pending"
 
 
-def opened(state: State, data: Data) -> None:
+def opened(state: RunState, data: EventData) -> None:
     id = data["phase"]
     old = state.phases[id]
-    state.phases[id] = Progress(
+    state.phases[id] = PhaseState(
         step="open",
         visits=old.visits + 1,
         attempts=old.attempts,
@@ -129,45 +131,49 @@ def opened(state: State, data: Data) -> None:
         results=old.results,
         baselines=old.baselines,
     )
-    state.claims = {key: claim for key, claim in state.claims.items() if claim.phase != id}
+    state.passed_gates = {
+        key: claim for key, claim in state.passed_gates.items() if claim.phase != id
+    }
     state.freezes = {k: f for k, f in state.freezes.items() if not (k[0] == id and f.of_tests)}
     state.awaited_tests.pop(id, None)
 
 
-def froze(state: State, data: Data) -> None:
+def froze(state: RunState, data: EventData) -> None:
     state.freezes[data["phase"], data["gate"]] = Freeze(**data["freeze"])
 
 
-def baselined(state: State, data: Data) -> None:
+def baselined(state: RunState, data: EventData) -> None:
     state.phases[data["phase"]].baselines[data["gate"]] = data
 
 
-def delegated(state: State, data: Data) -> None:
+def delegated(state: RunState, data: EventData) -> None:
     state.phases[data["phase"]].child = data["child"]
     state.children.add(data["child"])
 
 
-def collected(state: State, data: Data) -> None:
+def collected(state: RunState, data: EventData) -> None:
     """A child has ended. What it has proved and protected now binds this run."""
     state.children.discard(data["child"])
     _keep_evidence(state, data)
     if "account" in data:
-        state.accounts[data["phase"]] = Account.model_validate(data["account"])
-        accounts = [state.accounts[id] for id in state.phases if id in state.accounts]
+        state.child_results[data["phase"]] = ChildResult.model_validate(data["account"])
+        accounts = [state.child_results[id] for id in state.phases if id in state.child_results]
         own = {id: f for id, f in state.ledger.findings.items() if "source_workflow" not in f}
-        theirs = handoff.findings_of(accounts)
+        theirs = handoff.merged_findings(accounts)
         state.ledger = replace(state.ledger, findings=own | theirs)
-        state.context = handoff.summed(state, accounts, theirs) | {
+        state.context = handoff.combined_context(state, accounts, theirs) | {
             "findings": list(theirs.values())
         }
 
 
-def skipped(state: State, data: Data) -> None:
+def skipped(state: RunState, data: EventData) -> None:
     id = data["phase"]
     state.phases[id].step, state.phases[id].refusals = "skipped", []
     state.values.pop(id, None)
     if data.get("person"):
-        state.claims = {key: claim for key, claim in state.claims.items() if claim.phase != id}
+        state.passed_gates = {
+            key: claim for key, claim in state.passed_gates.items() if claim.phase != id
+        }
         state.intervention, state.faults = None, 0
         state.pause = None if (state.pause or {}).get("phase") == id else state.pause
         state.question = None if state.question and state.question.phase == id else state.question
@@ -175,32 +181,35 @@ def skipped(state: State, data: Data) -> None:
         state.feedback = None
 
 
-def submitted(state: State, data: Data) -> None:
+def submitted(state: RunState, data: EventData) -> None:
     progress = state.phases[data["phase"]]
     progress.submitted, progress.refusals = data["answer"], []
 
 
-def working(state: State, data: Data) -> None:
-    state.busy = data
+def working(state: RunState, data: EventData) -> None:
+    state.running_command = data
 
 
-def checked(state: State, data: Data) -> None:
+def checked(state: RunState, data: EventData) -> None:
     shown = data["command"]
     if data["outcome"] == "passed" and data.get("holds", True):
-        state.proofs[shown] = data["tree"]
+        state.last_passes[shown] = data["tree"]
     else:
-        state.proofs.pop(shown, None)
+        state.last_passes.pop(shown, None)
     if data["outcome"] in ("passed", "failed"):
         state.faults = 0
 
 
-def refused(state: State, data: Data) -> None:
+def refused(state: RunState, data: EventData) -> None:
     refusals = [Refusal(**refusal) for refusal in data["refusals"]]
     progress = state.phases[data["phase"]]
     is_fault = all(refusal.is_fault for refusal in refusals)
     state.faults = state.faults + 1 if is_fault else 0
     if data.get("again"):
-        state.mending, state.mends = (data["phase"], refusals), state.mends + 1
+        state.failed_recheck, state.recheck_failures = (
+            (data["phase"], refusals),
+            state.recheck_failures + 1,
+        )
         progress.step = "pending" if progress.step in ("confirming", "confirmed") else progress.step
     else:
         progress.step, progress.refusals, progress.submitted = "open", refusals, None
@@ -208,22 +217,24 @@ def refused(state: State, data: Data) -> None:
         progress.approved_tree = None
 
 
-def mended(state: State, data: Data) -> None:
-    state.mending = None
+def mended(state: RunState, data: EventData) -> None:
+    state.failed_recheck = None
 
 
-def rechecked(state: State, data: Data) -> None:
-    state.claims = {key: replace(claim, tree=data["tree"]) for key, claim in state.claims.items()}
+def rechecked(state: RunState, data: EventData) -> None:
+    state.passed_gates = {
+        key: replace(claim, tree=data["tree"]) for key, claim in state.passed_gates.items()
+    }
 
 
-def cleared(state: State, data: Data) -> None:
+def cleared(state: RunState, data: EventData) -> None:
     """Every gate but the approval has passed."""
     progress = state.phases[data["phase"]]
     progress.step, progress.cleared, progress.refusals = "approving", data, []
     state.faults = 0
 
 
-def passed(state: State, data: Data) -> None:
+def passed(state: RunState, data: EventData) -> None:
     id = data["phase"]
     phase, progress = state.workflow.phase(id), state.phases[id]
     answer = progress.submitted or {}
@@ -235,11 +246,11 @@ def passed(state: State, data: Data) -> None:
     state.faults = 0
     progress.submitted, progress.refusals, progress.approved_tree = None, [], None
     if phase.doer == "agent":
-        state.memories, state.is_briefed = [], True
+        state.memories, state.has_seen_handoff = [], True
     if state.feedback and state.feedback.origin == id:
         state.feedback = None
     elif state.feedback and state.feedback.kind == "sent back" and phase.doer == "agent":
-        state.feedback.is_heard = True
+        state.feedback.is_delivered = True
     if phase.each:
         item = progress.items[progress.index]
         named = item if isinstance(item, dict) else {"item": item}
@@ -250,10 +261,10 @@ def passed(state: State, data: Data) -> None:
         progress.step = "routing" if phase.then or phase.rounds else "passed"
 
 
-def _keep_evidence(state: State, data: Data) -> None:
+def _keep_evidence(state: RunState, data: EventData) -> None:
     id = data["phase"]
-    for claim in Claim.all_in(data):
-        state.claims[id, claim.gate, claim.command.shown] = claim
+    for claim in PassedGate.all_in(data):
+        state.passed_gates[id, claim.gate, claim.command.shown] = claim
     for gate, freeze in data.get("freezes", {}).items():
         state.freezes[id, int(gate)] = Freeze(**freeze)
     for command, tests in data.get("awaited", {}).items():
@@ -261,20 +272,20 @@ def _keep_evidence(state: State, data: Data) -> None:
     state.harness = data.get("harness", state.harness)
 
 
-def _next_item(progress: Progress, tree: str) -> None:
+def _next_item(progress: PhaseState, tree: str) -> None:
     progress.index += 1
     progress.step, progress.attempts, progress.child = "open", 0, None
     progress.start, progress.first_start, progress.baselines = tree, tree, {}
 
 
-def went_on(state: State, data: Data) -> None:
+def went_on(state: RunState, data: EventData) -> None:
     state.phases[data["phase"]].step = "passed"
     for id in data.get("over", ()):
         if not state.phases[id].is_done:
             skipped(state, {"phase": id})
 
 
-def jumped(state: State, data: Data) -> None:
+def jumped(state: RunState, data: EventData) -> None:
     """Back, that is."""
     source, kind, targets = data["phase"], data["kind"], state.graph.members(data["to"])
     progress = state.phases[source]
@@ -291,10 +302,10 @@ def jumped(state: State, data: Data) -> None:
     else:
         state.feedback = Feedback(kind, data["why"], source)
     state.jumps[data["by_rule"]] += 1
-    state.mending = None
+    state.failed_recheck = None
 
 
-def _rewind(state: State, targets: list[str], *, is_forced: bool) -> None:
+def _rewind(state: RunState, targets: list[str], *, is_forced: bool) -> None:
     repeated = state.graph.onward(targets)
     for id in repeated:
         progress = state.phases[id]
@@ -305,7 +316,7 @@ def _rewind(state: State, targets: list[str], *, is_forced: bool) -> None:
         state.question = None
 
 
-def ended(state: State, data: Data) -> None:
+def ended(state: RunState, data: EventData) -> None:
     state.ending = data
     state.pause = state.question = state.intervention = None
 
@@ -313,40 +324,40 @@ def ended(state: State, data: Data) -> None:
 # MERGED engine.deciding.fold.trees: Events about the working tree.
 
 
-def tree(state: State, data: Data) -> None:
+def tree(state: RunState, data: EventData) -> None:
     """Holds only what differs from the tree that was seen before."""
     files = {**(state.trees[state.tree].files if state.tree else {}), **data["files"]}
     kept = {path: entry for path, entry in files.items() if entry is not None}
     state.tree, state.trees[data["id"]] = data["id"], Snapshot(data["id"], kept)
     state.first_tree = state.first_tree or state.tree
-    state.theirs |= data.get("theirs", {})
+    state.upstream_files |= data.get("theirs", {})
     _note_unnamed(state, data)
 
 
-def rebased(state: State, data: Data) -> None:
+def rebased(state: RunState, data: EventData) -> None:
     """The trees that were seen cannot be compared with the new base, so all begins here."""
     now = state.tree = state.first_tree = data["id"]
-    state.pin = state.pin.model_copy(update={"base": data["base"]})
-    state.trees, state.theirs = {now: Snapshot(now, data["files"])}, {}
+    state.config = state.config.model_copy(update={"base": data["base"]})
+    state.trees, state.upstream_files = {now: Snapshot(now, data["files"])}, {}
     state.freezes = {key: replace(freeze, tree=now) for key, freeze in state.freezes.items()}
     for progress in state.phases.values():
         progress.start = progress.first_start = now if progress.visits else ""
-    state.left_out = set()
+    state.partial_trees = set()
     _note_unnamed(state, data)
 
 
-def _note_unnamed(state: State, data: Data) -> None:
-    state.unnamed.difference_update(data["files"])
-    state.unnamed.update(data.get("unnamed", ()))
+def _note_unnamed(state: RunState, data: EventData) -> None:
+    state.private_files.difference_update(data["files"])
+    state.private_files.update(data.get("unnamed", ()))
     if "left_out" in data:
-        state.left_out.add(data["id"])
+        state.partial_trees.add(data["id"])
 
 
-def littered(state: State, data: Data) -> None:
-    state.litter.update(data["paths"])
+def littered(state: RunState, data: EventData) -> None:
+    state.artifacts.update(data["paths"])
 
 
-def renamed(state: State, data: Data) -> None:
+def renamed(state: RunState, data: EventData) -> None:
     old, new = data["old"], data["new"]
     state.renames = {first: new if last == old else last for first, last in state.renames.items()}
     state.renames[old] = new
@@ -360,39 +371,41 @@ def renamed(state: State, data: Data) -> None:
 # MERGED engine.deciding.fold.watching: Events about what a run uses, and about its health.
 
 
-def led(state: State, data: Data) -> None:
-    state.lead = Lead.model_validate(data)
+def led(state: RunState, data: EventData) -> None:
+    state.headless = HeadlessConfig.model_validate(data)
 
 
-def used(state: State, data: Data) -> None:
+def used(state: RunState, data: EventData) -> None:
     for name, figure in data["usage"].items():
         state.usage[name] = round(state.usage.get(name, 0) + figure, 6)
 
 
-def rolled_back(state: State, data: Data) -> None:
+def rolled_back(state: RunState, data: EventData) -> None:
     """Only for the record: the tree is as it was."""
 
 
-def agent_committed(state: State, data: Data) -> None:
+def agent_committed(state: RunState, data: EventData) -> None:
     """Only for the record: these commits are no person's."""
 
 
-def hooks_ran(state: State, data: Data) -> None:
+def hooks_ran(state: RunState, data: EventData) -> None:
     """Only for the record: the commit hooks have seen the whole change."""
 
 
-def set_aside(state: State, data: Data) -> None:
+def set_aside(state: RunState, data: EventData) -> None:
     """Files that are not on the branch have left the work tree, so every check runs again."""
-    state.proofs = {}
-    state.claims = {key: replace(claim, tree=None) for key, claim in state.claims.items()}
+    state.last_passes = {}
+    state.passed_gates = {
+        key: replace(claim, tree=None) for key, claim in state.passed_gates.items()
+    }
 
 
-def unlittered(state: State, data: Data) -> None:
+def unlittered(state: RunState, data: EventData) -> None:
     """Files that a check made have turned out to be part of the work."""
-    state.litter.difference_update(data["paths"])
+    state.artifacts.difference_update(data["paths"])
 
 
-def spent(state: State, data: Data) -> None:
+def spent(state: RunState, data: EventData) -> None:
     """Tokens. A figure that the agent reports replaces the phase's estimates since its last."""
     progress, tokens = state.phases[data["phase"]], data["tokens"]
     state.tokens[data["on"]] += tokens
@@ -401,43 +414,43 @@ def spent(state: State, data: Data) -> None:
     else:
         progress.unreported += tokens
     state.tokens["total"] += tokens
-    state.window += tokens
-    progress.window += tokens
+    state.context_tokens += tokens
+    progress.context_tokens += tokens
     if digest := data.get("digest"):
         state.shown.add(digest)
 
 
-def signalled(state: State, data: Data) -> None:
-    state.raised.add(data["key"])
+def signalled(state: RunState, data: EventData) -> None:
+    state.raised_signals.add(data["key"])
     if data["level"] == "blocking":
         state.intervention = data
     elif data["level"] == "checkpoint":
         state.pause = {"kind": "budget", "reason": data["message"]}
 
 
-def decided(state: State, data: Data) -> None:
-    state.theirs |= (state.intervention or {}).get("theirs", {})
+def decided(state: RunState, data: EventData) -> None:
+    state.upstream_files |= (state.intervention or {}).get("theirs", {})
     state.intervention, state.faults = None, 0
-    state.reviewed = (len(state.rounds), state.worked)
+    state.last_review = (len(state.rounds), state.working_seconds)
 
 
-def remembered(state: State, data: Data) -> None:
+def remembered(state: RunState, data: EventData) -> None:
     state.task, state.memories = data.get("task", state.task), data["memories"]
 
 
-def drew_on(state: State, data: Data) -> None:
-    state.handoff_use = [Measured(**use) for use in data["handoffs"]]
+def drew_on(state: RunState, data: EventData) -> None:
+    state.handoff_use = [HandoffUse(**use) for use in data["handoffs"]]
 
 
-def stands(state: State, data: Data) -> None:
+def stands(state: RunState, data: EventData) -> None:
     """For readers that do not fold."""
-    state.stands = (data["status"], data["phase"])
+    state.reported_status = (data["status"], data["phase"])
 
 
-DAMAGE = (LookupError, ValueError, TypeError, AttributeError, StopIteration)
+CORRUPT_LOG_ERRORS = (LookupError, ValueError, TypeError, AttributeError, StopIteration)
 """What following a log raises if its events are not as wfm wrote them."""
 
-HANDLERS: dict[str, Callable[[State, Data], None]] = {
+HANDLERS: dict[str, Callable[[RunState, EventData], None]] = {
     "tree": tree,
     "rebased": rebased,
     "littered": littered,
@@ -486,22 +499,24 @@ HANDLERS: dict[str, Callable[[State, Data], None]] = {
 """The handler of each kind of event after the first. Logs hold the keys, so they never change."""
 
 
-def fold(id: str, events: Sequence[Event]) -> State:
-    pin = Pin.model_validate(events[0].data)
-    workflow = Workflow.model_validate(pin.definitions[pin.workflow])
+def fold(id: str, events: Sequence[Event]) -> RunState:
+    config = RunConfig.model_validate(events[0].data)
+    workflow = Workflow.model_validate(config.definitions[config.workflow])
     ledger = Ledger(f"{workflow.findings.prefix or 'F'}-{events[0].at[:4]}")
-    progress = {phase.id: Progress() for phase in workflow.phases}
-    state = State(id, pin, workflow, progress, ledger, (ledger, ""), pin.autonomy, pin.harness)
+    progress = {phase.id: PhaseState() for phase in workflow.phases}
+    state = RunState(
+        id, config, workflow, progress, ledger, (ledger, ""), config.autonomy, config.harness
+    )
     for previous, event in itertools.pairwise(events):
         apply(state, event, previous)
     return state
 
 
-def apply(state: State, event: Event, previous: Event) -> None:
+def apply(state: RunState, event: Event, previous: Event) -> None:
     if state.is_working and event.kind not in ("resumed", "adopted"):
-        state.worked += seconds_between(previous, event)
+        state.working_seconds += seconds_between(previous, event)
     if event.kind not in ("tree", "littered", "stands"):
-        state.busy = None
+        state.running_command = None
     HANDLERS[event.kind](state, event.data)
 
 

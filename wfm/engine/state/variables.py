@@ -3,41 +3,44 @@
 import contextlib
 import re
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field, TypeAdapter, ValidationError
 
 from wfm.engine.findings import Entry, convergence
-from wfm.engine.state import State
+from wfm.engine.state.model import RunState
 from wfm.errors import InputError
 from wfm.paths import SESSIONS_PATH
+from wfm.text import did_you_mean
 from wfm.workflows import templates
-from wfm.workflows.model import Phase
+from wfm.workflows.model import Input, Phase, Workflow
 from wfm.workflows.output_schema import LEDGERS
-from wfm.workflows.templates import TemplateError
+from wfm.workflows.templates import TemplateError, as_text
 from wfm.workflows.variables import phase_variables
 
 # MERGED engine.nested: The texts inside a value that is made of lists and dictionaries.
 
 
-def texts_in(value: Any) -> Iterator[str]:
+def strings_in(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, list | dict):
         for inner in value.values() if isinstance(value, dict) else value:
-            yield from texts_in(inner)
+            yield from strings_in(inner)
 
 
-def with_texts(value: Any, change: Callable[[str], str]) -> Any:
+def map_strings(value: Any, change: Callable[[str], str]) -> Any:
     """A copy as JSON would give it back: with lists for tuples, and plain text for keys."""
     if isinstance(value, str):
         return change(str(value))
     if isinstance(value, list | tuple):
-        return [with_texts(item, change) for item in value]
+        return [map_strings(item, change) for item in value]
     if isinstance(value, dict):
-        return {str(key): with_texts(item, change) for key, item in value.items()}
+        return {str(key): map_strings(item, change) for key, item in value.items()}
     return value
 
 
-WITHHELD = "output withheld"
+OUTPUT_OMITTED = "output withheld"
 """Marks the answer of a `run:` phase whose output the log has only in part."""
 _FINDING_COLUMNS = ("id", "state", "severity", "category", "file_path", "line_start", "title")
 _GAP_COLUMNS = ("id", "state", "severity", "title", "note")
@@ -46,7 +49,7 @@ _IN_FULL = (*_FINDING_COLUMNS, "confidence", "description", "current_code", "sug
 
 class Scope:
     def __init__(
-        self, state: State, phase: Phase | None = None, answer: Mapping[str, Any] | None = None
+        self, state: RunState, phase: Phase | None = None, answer: Mapping[str, Any] | None = None
     ) -> None:
         """`answer` is one that is being judged, and counts here as if it had passed."""
         self._where = state.workflow.name + (f", phase {phase.id}" if phase else "")
@@ -116,18 +119,18 @@ def _without_withheld(values: Mapping[str, dict[str, Any]]) -> dict[str, dict[st
         id: own
         | {"output": templates.undefined(f"the output of {id} stayed on the machine that ran it")}
         for id, own in values.items()
-        if WITHHELD in own
+        if OUTPUT_OMITTED in own
     }
     return {**values, **unknown} if unknown else None
 
 
 def _variables(
-    state: State,
+    state: RunState,
     answers: Mapping[str, dict[str, Any]],
     phase: Phase | None,
     answer: Mapping[str, Any] | None,
 ) -> dict[str, Any]:
-    workflow, pin = state.workflow, state.pin
+    workflow, config = state.workflow, state.config
     given, ledger = dict(answers), state.ledger
     if phase and answer is not None:
         given.pop(phase.id, None)
@@ -135,7 +138,7 @@ def _variables(
         ledger = ledger.with_answer(answer, "")
     empty = {each.id: phase_variables(workflow, each) for each in workflow.phases}
     variables: dict[str, Any] = {}
-    for values in (*empty.values(), pin.inputs[pin.workflow], *given.values()):
+    for values in (*empty.values(), config.inputs[config.workflow], *given.values()):
         variables |= values
     variables["phases"] = {
         id: empty[id]
@@ -148,15 +151,15 @@ def _variables(
         "folder": f"{SESSIONS_PATH}/{workflow.name}/{state.id}",
         "workflow": workflow.name,
         "autonomy": state.autonomy,
-        "followed_by": pin.relay.followed_by,
-        "received": {name: v for each in pin.relay.received for name, v in each.fields.items()},
-        "context": state.context or pin.relay.context,
+        "followed_by": config.relay.followed_by,
+        "received": {name: v for each in config.relay.received for name, v in each.fields.items()},
+        "context": state.context or config.relay.context,
     }
-    variables = dict(_renamed(variables | {"request": pin.request}, state.renames))
+    variables = dict(_renamed(variables | {"request": config.request}, state.renames))
     progress = state.phases[phase.id] if phase else None
     variables |= {
         "commands": _Commands(
-            {name: templates.ShellText(text) for name, text in pin.commands.items()}
+            {name: templates.ShellText(text) for name, text in config.commands.items()}
         ),
         "round": round_of(state, phase),
         "attempt": 1 + (progress.attempts if progress else 0),
@@ -179,7 +182,7 @@ def _variables(
     return variables
 
 
-def round_of(state: State, phase: Phase | None) -> int:
+def round_of(state: RunState, phase: Phase | None) -> int:
     """Of the nearest loop around `phase`, or else of the whole run."""
     for last in state.workflow.phases if phase else ():
         body = state.graph.loop(last.id, last.rounds.start or last.id) if last.rounds else []
@@ -198,4 +201,38 @@ def _renamed(value: Any, renames: Mapping[str, str]) -> Any:
     if not renames:
         return value
     old = re.compile(rf"(?<![\w./-])(?:{'|'.join(map(re.escape, renames))})(?![\w/-]|\.\w)")
-    return with_texts(value, lambda text: old.sub(lambda found: renames[found[0]], text))
+    return map_strings(value, lambda text: old.sub(lambda found: renames[found[0]], text))
+
+
+# MERGED engine.inputs: Gives a workflow's inputs the types of their defaults.
+
+
+def parse_inputs(workflow: Workflow, given: Mapping[str, Any], source: str) -> dict[str, Any]:
+    """`source` is where they were given."""
+    values = {}
+    for typed, value in given.items():
+        name = typed.strip().lower().replace("-", "_")
+        if name not in workflow.inputs:
+            hint = did_you_mean(name, workflow.inputs)
+            raise InputError(f'{source}: {workflow.name} has no input "{typed}"', hint)
+        values[name] = _convert_input(value, workflow.inputs[name], f"{source}: {name}")
+    return values
+
+
+def _convert_input(value: Any, setting: Input, place: str) -> Any:
+    default = setting.default
+    if isinstance(default, list):
+        words = value if isinstance(value, list) else as_text(value).split(",")
+        return [word.strip() if isinstance(word, str) else word for word in words if word != ""]
+    if isinstance(default, str):
+        choices = {choice.lower(): choice for choice in setting.choices}
+        text = as_text(value)
+        if choices and text.lower() not in choices:
+            raise InputError(f'{place} cannot be "{text}"', did_you_mean(text, setting.choices))
+        return choices.get(text.lower(), text)
+    number: Any = int | Annotated[float, Field(allow_inf_nan=False)]
+    try:
+        return TypeAdapter(bool if isinstance(default, bool) else number).validate_python(value)
+    except ValidationError:
+        wanted = "true or false" if isinstance(default, bool) else "a number"
+        raise InputError(f'{place} cannot be "{value}"', f"give {wanted}") from None

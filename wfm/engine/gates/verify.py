@@ -4,70 +4,71 @@ import functools
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 
-from wfm.engine import freshness, gates, memory_events, next_step, protected_paths
+from wfm.engine import gates, memory_bank
 from wfm.engine.answers import RAW
-from wfm.engine.gates import coverage, tests
-from wfm.engine.gates.base import Trial
+from wfm.engine.gates import coverage, freshness, protected_paths, tests
+from wfm.engine.gates.base import GateContext
 from wfm.engine.headless import completion
-from wfm.engine.run import Run
-from wfm.engine.state import Refusal
-from wfm.engine.variables import Scope
+from wfm.engine.state import next_step
+from wfm.engine.state.model import Refusal
+from wfm.engine.state.variables import Scope
+from wfm.engine.workflow_run import WorkflowRun
 from wfm.git.branch_tree import BranchError
 from wfm.text import count
 from wfm.workflows.model import GATE_KINDS, Gate, Phase
 from wfm.workflows.validate import gate_command
 
-MAX_MENDS = 10
+MAX_RECHECK_FAILURES = 10
 
 
-def prepare(run: Run, phase: Phase) -> None:
+def prepare_gates(run: WorkflowRun, phase: Phase) -> None:
     """Let the gates see the phase begin. Each does so once."""
-    trial = Trial(run, phase, Scope(run.state, phase))
-    for gate in _applicable(trial, _in_order(phase)):
+    context = GateContext(run, phase, Scope(run.state, phase))
+    for gate in _applicable(context, _in_order(phase)):
         if begin := gates.of_kind(gate.kind).prepare:
-            begin(trial, gate)
+            begin(context, gate)
 
 
-def judge(run: Run, phase: Phase) -> None:
+def check_phase(run: WorkflowRun, phase: Phase) -> None:
     """Records that the submitted answer is refused, awaits approval, or has passed."""
     state = run.state
-    run.look()
-    prepare(run, phase)
-    trial, refusals = _try(run, phase)
-    if not refusals and trial.found["tree"] != state.tree:
+    run.record_tree()
+    prepare_gates(run, phase)
+    context, refusals = _try(run, phase)
+    if not refusals and context.found["tree"] != state.tree:
         # One of its commands has edited files, so the others saw another tree.
-        trial, refusals = _try(run, phase)
-    approval = "no" if refusals else next_step.needs_approval(state, phase, trial.scope)
+        context, refusals = _try(run, phase)
+    approval = "no" if refusals else next_step.needs_approval(state, phase, context.scope)
     later = map(state.workflow.phase, state.graph.after(phase.id))
     if approval == "yes" and not any(other.doer == "agent" for other in later):
         # A person should approve the work as it will end.
         refusals = completion.before_approval(run, functools.partial(_stale, run))
-        if not refusals and trial.found["tree"] != state.tree:
-            trial, refusals = _try(run, phase)
+        if not refusals and context.found["tree"] != state.tree:
+            context, refusals = _try(run, phase)
     if refusals:
         refuse(run, phase, refusals)
     elif approval == "yes":
-        run.record("cleared", phase=phase.id, **trial.found)
+        run.record("cleared", phase=phase.id, **context.found)
     else:
         waived = {"waived": True} if approval == "waived" else {}
-        run.record("passed", phase=phase.id, **trial.found, **waived)
+        run.record("passed", phase=phase.id, **context.found, **waived)
 
 
-def refuse(run: Run, phase: Phase, refusals: list[Refusal], *, again: bool = False) -> None:
+def refuse(run: WorkflowRun, phase: Phase, refusals: list[Refusal], *, again: bool = False) -> None:
     """`again` is for earlier evidence that no longer holds."""
     state, more = run.state, {"again": True} if again else {}
-    is_first = not (state.phases[phase.id].attempts or state.faults or state.mends)
+    is_first = not (state.phases[phase.id].attempts or state.faults or state.recheck_failures)
     run.record("refused", phase=phase.id, refusals=list(map(asdict, refusals)), **more)
-    used = state.mends if again else state.phases[phase.id].attempts
-    limit = MAX_MENDS if again else max(Scope(state, phase).number(phase.attempts), 1)
+    used = state.recheck_failures if again else state.phases[phase.id].attempts
+    limit = MAX_RECHECK_FAILURES if again else max(Scope(state, phase).number(phase.attempts), 1)
     if is_first:
-        memory_events.note_failure(run, refusals)
+        memory_bank.record_failure(run, refusals)
     if used >= limit:
         reason = f"{phase.id} was refused {count(used, 'time')}: {refusals[0].message}"
         run.record("ended", status="failed", phase=phase.id, reason=reason)
 
 
-def still_holds(run: Run, phase: Phase) -> bool:
+def recheck(run: WorkflowRun, phase: Phase) -> bool:
     """Whether all that has passed does so on the tree as it is now. If not, it is refused."""
     recheck = functools.partial(_undone_so_far, run, phase)
     try:
@@ -81,7 +82,7 @@ def still_holds(run: Run, phase: Phase) -> bool:
     return not refusals
 
 
-def _undone_so_far(run: Run, phase: Phase) -> list[Refusal]:
+def _undone_so_far(run: WorkflowRun, phase: Phase) -> list[Refusal]:
     refusals = _undone(run, phase)
     above = run.parent if phase.release else None
     while above and not refusals:
@@ -89,29 +90,31 @@ def _undone_so_far(run: Run, phase: Phase) -> list[Refusal]:
     return refusals
 
 
-def _undone(run: Run, phase: Phase) -> list[Refusal]:
-    run.look()
-    return protected_paths.violations(Trial(run, phase, Scope(run.state, phase))) or _stale(run)
+def _undone(run: WorkflowRun, phase: Phase) -> list[Refusal]:
+    run.record_tree()
+    return protected_paths.violations(GateContext(run, phase, Scope(run.state, phase))) or _stale(
+        run
+    )
 
 
-def _try(run: Run, phase: Phase) -> tuple[Trial, list[Refusal]]:
+def _try(run: WorkflowRun, phase: Phase) -> tuple[GateContext, list[Refusal]]:
     answer = run.state.phases[phase.id].submitted or {}
-    trial = Trial(run, phase, Scope(run.state, phase, answer), answer.get(RAW, answer))
-    trial.found["tree"] = run.state.tree
-    refusals = protected_paths.violations(trial)
-    for gate in _applicable(trial, _in_order(phase)):
+    context = GateContext(run, phase, Scope(run.state, phase, answer), answer.get(RAW, answer))
+    context.found["tree"] = run.state.tree
+    refusals = protected_paths.violations(context)
+    for gate in _applicable(context, _in_order(phase)):
         if refusals and gate_command(gate):
             break  # No command is worth its time until the rest is in order.
-        found = list(gates.of_kind(gate.kind).check(trial, gate))
+        found = list(gates.of_kind(gate.kind).check(context, gate))
         if found and gate.why:
-            found[0] = _with_reason(found[0], trial.scope.text(gate.why))
+            found[0] = _with_reason(found[0], context.scope.text(gate.why))
         if gate.into and not any(refusal.is_fault for refusal in found):
-            trial.set(gate.into, not found)
+            context.set(gate.into, not found)
             complaint = "\n".join(f"{r.message}\n{r.output[-1500:]}".strip() for r in found)
-            trial.set(f"{gate.into}_complaint", complaint)
+            context.set(f"{gate.into}_complaint", complaint)
         else:
             refusals += found
-    return trial, refusals
+    return context, refusals
 
 
 def _with_reason(refusal: Refusal, why: str) -> Refusal:
@@ -132,32 +135,32 @@ def _in_order(phase: Phase) -> list[tuple[int, Gate]]:
     )
 
 
-def _applicable(trial: Trial, numbered: list[tuple[int, Gate]]) -> Iterator[Gate]:
+def _applicable(context: GateContext, numbered: list[tuple[int, Gate]]) -> Iterator[Gate]:
     """Each in its turn, since a `when` may read what the gate before it found."""
     for number, gate in numbered:
-        if trial.scope.holds(gate.when):
-            trial.gate = number
+        if context.scope.holds(gate.when):
+            context.gate = number
             yield gate
 
 
-def _stale(run: Run) -> list[Refusal]:
+def _stale(run: WorkflowRun) -> list[Refusal]:
     state = run.state
     for _ in range(2):  # The second time is for a check that edits files.
         tree = state.tree
-        if not (claims := freshness.outdated(run, state.claims.values())):
+        if not (claims := freshness.outdated(run, state.passed_gates.values())):
             return []
         proved: set[str] = set()
         for claim in claims:
             phase = state.workflow.phase(claim.phase)
-            trial = Trial(run, phase, Scope(state, phase), gate=claim.gate or 0)
+            context = GateContext(run, phase, Scope(state, phase), gate=claim.gate or 0)
             gate = None if claim.gate is None else phase.gates[claim.gate]
             if gate and gate.coverage:
-                refusals = coverage.check_coverage(trial, gate)
+                refusals = coverage.check_coverage(context, gate)
             elif claim.command.shown in proved:  # A server may write ignored files all the time.
                 continue
             else:
                 proved.add(claim.command.shown)
-                refusals = tests.prove(trial, claim.command)
+                refusals = tests.prove(context, claim.command)
             for refusal in refusals:
                 when = (
                     "before an ignored file changed" if claim.tree == tree else "on an older tree"

@@ -1,0 +1,1 @@
+"""What a finished run leaves: its status page, metrics, digest and retrospective."""

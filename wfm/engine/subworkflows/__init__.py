@@ -1,0 +1,1 @@
+"""Workflows that start other workflows, and what one hands to the next."""
