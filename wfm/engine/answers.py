@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from wfm import readers
+from wfm import markdown, readers
 from wfm.engine.findings import GAP_STATES, WEIGHTS, Entry, Ledger
 from wfm.engine.gates.files import exists
 from wfm.engine.state.model import RunState
@@ -140,7 +140,7 @@ def _lowered(given: Entry) -> Entry:
 MAX_BYTES = 8 * 2**20
 RAW = "<answer>"
 """Where an answer is kept whole for a `schema` gate."""
-_FENCED = re.compile(r"^```(?:json|ya?ml)?[ \t]*\n(.*?)^```", re.MULTILINE | re.DOTALL | re.I)
+_LANGUAGES = ("", "json", "yaml", "yml")
 _OPENING = re.compile(r'(?m)(?:^|: )(\{)\s*"')
 _FIELD = re.compile(r"(?m)^(\w+):")
 _TOO_DEEP = f"the answer is nested more than {MAX_DEPTH} deep"
@@ -193,7 +193,7 @@ def _free(state: RunState, shape: output_schema.Shape, text: str, root: Path) ->
 
 
 def _parse(text: str, shape: output_schema.Shape) -> Any:
-    blocks = [] if text.startswith(("{", "[")) else _FENCED.findall(text) or _trailing(text)
+    blocks = [] if text.startswith(("{", "[")) else _fenced(text) or _trailing(text)
     source = blocks[-1].strip() if blocks else text
     try:
         document = json.loads(source, strict=False, object_pairs_hook=readers.reject_duplicate_keys)
@@ -210,6 +210,10 @@ def _parse(text: str, shape: output_schema.Shape) -> Any:
     if _depth(document) > MAX_DEPTH:
         raise AnswerError([_TOO_DEEP])
     return document
+
+
+def _fenced(text: str) -> list[str]:
+    return [b.code for b in markdown.code_blocks(text) if b.is_closed and b.language in _LANGUAGES]
 
 
 def _trailing(text: str) -> list[str]:

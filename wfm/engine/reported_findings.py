@@ -7,10 +7,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from wfm import markdown
 from wfm.engine.findings import Entry, Ledger
 from wfm.findings.edits import quotes
 from wfm.findings.edits.positions import Quote
-from wfm.findings.formats import agent, prose
+from wfm.findings.formats import agent
 from wfm.findings.formats.base import severity_of
 from wfm.findings.model import Malformed
 from wfm.text import did_you_mean, one_line
@@ -27,7 +28,7 @@ def locate(finding: Entry, root: Path) -> Entry:
         raise ValueError(f"{path} is no file of the repository")
     data, line = file.read_bytes(), finding.get("line_start")
     finding = finding | {"file_path": file.relative_to(root).as_posix()}
-    if not (code := prose.unfenced(finding.get("current_code", ""))).strip():
+    if not (code := markdown.unfenced(finding.get("current_code", ""))).strip():
         if line and line > (length := data.count(b"\n") + 1):
             raise ValueError(f"{path} has {length} lines, and line_start is {line}")
         return finding | {"line_start": line or 1}

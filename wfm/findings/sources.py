@@ -16,9 +16,9 @@ from wfm import readers
 from wfm.errors import InputError
 from wfm.findings.formats import FORMATS, agent, diff
 from wfm.findings.formats.base import describe
-from wfm.findings.formats.prose import unfenced
 from wfm.findings.model import Finding, Malformed, Notice, Unread
 from wfm.git.repo import Repo
+from wfm.markdown import code_blocks, unfenced
 from wfm.runs import locations
 from wfm.runs.index import FINDINGS_FILE
 from wfm.text import one_line, without_colour
@@ -33,7 +33,7 @@ _KNOWN = (
     "`eslint -f json`, `semgrep --json` or `cargo clippy --message-format json`"
 )
 _NPM_BANNER = re.compile(r"\A\s*(?:> .*\n)+")
-_JSON_BLOCK = re.compile(r"^```(?i:json[cl5]?|sarif)[ \t\r]*\n(.*?)^```", re.MULTILINE | re.DOTALL)
+_JSON_LANGUAGES = ("json", "jsonc", "jsonl", "json5", "sarif")
 _OTHER_JSON = re.compile(r'\{\s*"[^"\n]+"\s*:')
 _PLACE_IN_PROSE = re.compile(r"\w\.[a-z]+(?::|#L|`?,? \(?line )\d")
 
@@ -168,10 +168,14 @@ def _unwrapped(text: str) -> tuple[str, str]:
         return text, ""
     if text.startswith("\x1b["):
         text = without_colour(text)
-    blocks, rest = _JSON_BLOCK.findall(text), _JSON_BLOCK.sub("", text)
+    fenced = [b for b in code_blocks(text) if b.is_closed and b.language in _JSON_LANGUAGES]
+    blocks, taken = [b.code for b in fenced], {at for b in fenced for at in b.lines}
     if diff.recognises(text):
         return unfenced(_NPM_BANNER.sub("", text)), "".join(blocks)
-    return ("\n".join(blocks), rest) if blocks else (unfenced(_NPM_BANNER.sub("", text)), "")
+    if not blocks:
+        return unfenced(_NPM_BANNER.sub("", text)), ""
+    rest = (line for at, line in enumerate(text.split("\n")) if at not in taken)
+    return "\n".join(blocks), "\n".join(rest)
 
 
 def _other_reports(rest: str) -> Iterator[Malformed]:

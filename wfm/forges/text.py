@@ -7,6 +7,7 @@ the pattern on all of them.
 
 import re
 
+from wfm.markdown import parse
 from wfm.text import UNSAFE_CHARACTERS, escape_markdown, fenced_block, one_line
 
 MAX_BODY_BYTES = 60_000
@@ -86,9 +87,7 @@ def _lines(text: str) -> str:
 
 def _fences(markdown: str) -> list[tuple[int, int, str]]:
     """The first line of each code block, the line after it, and its fence."""
-    from markdown_it import MarkdownIt
-
-    tokens = MarkdownIt("commonmark", {"html": False}).parse(markdown)
+    tokens = parse(markdown, inline=False, html=False)
     return [(t.map[0], t.map[1], t.markup) for t in tokens if t.type == "fence" and t.map]
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from wfm import cache, symlinks
+from wfm import cache, markdown, symlinks
 from wfm.cache import OutputCache
 from wfm.files import load_state, save_state
 from wfm.git import history
@@ -115,8 +115,6 @@ def _names(paths: Sequence[str], room: int) -> str:
 # I/O.
 
 
-_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->\n?", re.DOTALL)
-_HEADING = re.compile(r"(#{1,6}) ")
 _PRESSING = re.compile(
     r"\A[^\n]*\b(?:focus|current|next|purpose|overview|goal|command|constraint|issue|block|known|gotcha)",
     re.IGNORECASE,
@@ -149,24 +147,16 @@ def pieces(text: str, source: str, part: str, priority: float, budget: int) -> l
 def _sections(text: str) -> Iterator[str]:
     """A heading with nothing under it stays only if it leads into a deeper one."""
     headings: list[tuple[int, str]] = []
-    for level, title, body in _under_headings(text):
+    for (title, level, start, end), body in markdown.split_at_headings(text):
+        content = re.sub(r"\n{3,}", "\n\n", "\n".join(map(str.rstrip, body))).strip("\n")
         headings = [*(above for above in headings if 1 < above[0] < level), (level, title)]
-        if re.search(r"\w", content := re.sub(r"\n{3,}", "\n\n", "\n".join(body)).strip("\n")):
+        if not re.search(r"\w", content):
+            # A line above `---` with nothing below it is more likely a last remark than a heading.
+            content = title if level == 2 and end - start == 2 else ""
+        if content:
             titles = (name for _, name in headings[-2:] if not content.startswith(name.rstrip(".")))
             yield "\n".join([*(f"### {name}" for name in titles), content])
             headings = []
-
-
-def _under_headings(text: str) -> list[tuple[int, str, list[str]]]:
-    """Each heading's level and title, with its lines. What comes before the first has level 0."""
-    lines = _COMMENT.sub("", markup.FRONT_MATTER.sub("", text)).split("\n")
-    found: list[tuple[int, str, list[str]]] = [(0, "", [])]
-    for row, is_code in zip(lines, markup.in_code(lines), strict=True):
-        if not is_code and (heading := _HEADING.match(row)):
-            found.append((len(heading[1]), row.lstrip("# "), []))
-        else:
-            found[-1][2].append(row.rstrip())
-    return found
 
 
 def _cut(section: str, budget: int) -> Iterator[str]:

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
-from wfm import readers, symlinks
+from wfm import markdown, readers, symlinks
 from wfm.checks.detect import detect_lint_command, detect_test_command
 from wfm.checks.untracked import likely_work
 from wfm.errors import InputError
@@ -43,7 +43,7 @@ _MANIFESTS = {
     "Cargo.toml": (("package",), ("dependencies",)),
 }
 _DECORATION = re.compile(
-    r"<!--.*?-->|```.*?```|\[?!\[[^\]\n]*\][(\[][^)\]\n]*[)\]](?:\][(\[][^)\]\n]*[)\]])?|<[^>\n]*>"
+    r"<!--.*?-->|\[?!\[[^\]\n]*\][(\[][^)\]\n]*[)\]](?:\][(\[][^)\]\n]*[)\]])?|<[^>\n]*>"
     r"|^[^\n]*\n[=~*-]{3,}[ \t]*$|^(?:#|\.\. |\[[^\]\n]*\]: |[ \t]+:|\|)[^\n]*",
     re.DOTALL | re.MULTILINE,
 )
@@ -69,11 +69,9 @@ class Project:
         readmes = [
             path for path in self.files if re.fullmatch(r"readme(\.\w+)?", path, re.IGNORECASE)
         ]
-        text = (
-            _DECORATION.sub("", self._read(min(readmes, key=len))[:_README_START])
-            if readmes
-            else ""
-        )
+        lines = self._read(min(readmes, key=len))[:_README_START].split("\n") if readmes else []
+        depths = zip(lines, markdown.fence_depths(lines), strict=True)
+        text = _DECORATION.sub("", "\n".join("" if depth else row for row, depth in depths))
         prose = (part.strip("> \n") for part in re.split(r"\n\s*\n", text) if len(part.split()) > 2)
         return line(next(prose, described), 800)
 

@@ -6,15 +6,13 @@ These are patterns because a briefing has no time to import a parser.
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
-from wfm import version
+from wfm import markdown, version
 from wfm.errors import InputError
 
 Damage = Literal["emptied", "conflict", "binary"]
 
-FRONT_MATTER = re.compile(r"\A\s*+---[ \t]*\n([\w-]+:.*?)\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 HEADER = re.compile(r"^<!-- wfm (\{(?:.*\})?).*\n?", re.MULTILINE)
 _BEGIN = b"<!-- wfm:begin (rewritten by wfm; write outside these marks) -->"
 _END = b"<!-- wfm:end -->"
@@ -25,17 +23,6 @@ _BLOCK = re.compile(
 _SEAL = re.compile(rb"<!-- wfm:seal \w+(?: format \d+)? -->")
 _FORMAT = re.compile(rb'<(?<![^\r\n]<)!-- wfm(?: \{"format": |:seal \w+ format )(\d+)')
 _CONFLICT = re.compile(rb"^<{7}(?: |\r?$)(?:(?!^<{7})[\s\S])*?^>{7}(?: |\r?$)", re.MULTILINE)
-_FENCE = re.compile(r"[\s>]*(`{3,}(?=[^`]*$)|~{3,})")
-_FENCED = re.compile(rb"^(```|~~~).*?^\1", re.MULTILINE | re.DOTALL)
-
-
-def in_code(lines: Iterable[str]) -> Iterator[bool]:
-    """For each line, whether it belongs to a fenced code block."""
-    fence = ""
-    for line in lines:
-        marks = match[1] if (match := _FENCE.match(line)) else ""
-        yield bool(fence or marks)
-        fence = "" if fence and marks.startswith(fence) else fence or marks
 
 
 def header_line(kind: str, **facts: Any) -> str:
@@ -115,5 +102,12 @@ def damage(data: bytes) -> Damage | None:
         return "binary"
     if not data.removeprefix(b"\xef\xbb\xbf").strip():
         return "emptied"
-    conflicted = b"<<<<<<<" in data and _CONFLICT.search(_FENCED.sub(b"", data))
-    return "conflict" if conflicted else None
+    return "conflict" if b"<<<<<<<" in data and _has_conflict_outside_code(data) else None
+
+
+def _has_conflict_outside_code(data: bytes) -> bool:
+    lines = data.decode(errors="surrogateescape").split("\n")
+    closed = (block for block in markdown.fenced_blocks(lines) if block.is_closed)
+    in_code = {at for block in closed for at in range(block.start, block.end)}
+    kept = (x for at, x in enumerate(lines) if not (at in in_code and x.startswith("<<<<<<<")))
+    return bool(_CONFLICT.search("\n".join(kept).encode(errors="surrogateescape")))

@@ -14,6 +14,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Self, TypeVar
 
+from wfm import markdown
 from wfm.errors import WfmError
 from wfm.extras.embeddings.download import usable_model
 from wfm.memory import markup
@@ -85,11 +86,6 @@ _FIELD = re.compile(r"^([\w-]+):(?:[ \t]*[>|][-+]?$)?(.*(?:\n[ \t-].*)*)", re.MU
 _WFM_MARK = re.compile(r"<!-- wfm:(?:begin|seal|end)[^\n>]*>?")
 # Tools' markers, such as `<!-- toc:end -->`. A comment of several words is somebody's text.
 _MARKER = re.compile(r"<!-- ?[^\s<>]* ?-->")
-_HEADING = re.compile(r"#{1,6}[ \t]+(.*)")
-_LINE_MARKUP = re.compile(r"^(?:(?:#{1,6}|>|[-*+]|\d{1,3}[.)]|\[[ xX]\])(?:\s+|$))+|<!--|-->")
-_BOLD = re.compile(r"(?<![\w/*])\*\*([^\s/*][^*]*)\*\*(?![\w/])")
-_FENCE = re.compile(r"(?:```+|~~~+) ?[\w+-]*")
-_RULE = re.compile(r"[-=*_|: ]*")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[\u3002\uff01\uff1f])")
 
@@ -108,17 +104,17 @@ class Note:
         text = _MARKER.sub("", _WFM_MARK.sub("", markup.HEADER.sub("", text)))
         text = _CONTROL.sub(" ", _template_questions().sub("", text))
         fields = {}
-        if front := markup.FRONT_MATTER.match(text):
-            fields = {key: _one_line(value).strip("'\"") for key, value in _FIELD.findall(front[1])}
-            text = text[front.end() :]
-        lines = [line for line in map(_one_line, text.splitlines()) if line]
-        title = fields.pop("title", "")
-        if not title and lines and (heading := _HEADING.match(lines[0])):
-            title, lines = heading[1], lines[1:]
-        prose = (_plain(line) for line in lines if not _FENCE.fullmatch(line))
+        if front := markdown.front_matter(text):
+            found = _FIELD.findall(front.source)
+            fields = {key: _one_line(value).strip("'\"") for key, value in found}
+            text = text[front.body_start :]
+        title, lines = fields.pop("title", ""), text.lstrip().splitlines()
+        for heading in [] if title else markdown.headings(lines[:2]):
+            if heading.start == 0:
+                title, lines = _one_line(heading.title), lines[heading.end :]
         name = replace_surrogates(path.rpartition("/")[2].rpartition(".")[0])
         values = " ".join(filter(None, fields.values()))
-        return cls(name, title, values, [line for line in prose if not _RULE.fullmatch(line)])
+        return cls(name, title, values, markdown.plain_lines("\n".join(lines)))
 
     def sentences(self, width: int) -> Iterator[str]:
         """Any that is longer than `width` comes in pieces."""
@@ -139,10 +135,6 @@ def _template_questions() -> re.Pattern[str]:
     )
     asked = (comment for text in templates for comment in re.findall(r"<!--.*?-->", text))
     return re.compile("|".join(map(re.escape, asked)))
-
-
-def _plain(line: str) -> str:
-    return _one_line(_BOLD.sub(r"\1", _LINE_MARKUP.sub("", line)))
 
 
 def _one_line(text: str) -> str:
@@ -238,7 +230,7 @@ def _with_parts(word: str) -> str:
 
 
 # The number goes up with any change to the schema, or to the words that a note gives.
-INDEX_FILE = "words-2.sqlite"
+INDEX_FILE = "words-3.sqlite"
 TOKENIZER = "porter ascii"
 # A note says what it is about in its title, and then in its first lines.
 TITLE_WEIGHT, OPENING_WEIGHT = 5, 3

@@ -10,12 +10,11 @@ from typing import Any
 
 import yaml
 
-from wfm import yamlfile
+from wfm import markdown, yamlfile
 from wfm.errors import InputError, WfmError
 from wfm.git.diff import changed_lines
 from wfm.text import with_lf
 from wfm.workflows import read
-from wfm.workflows.read import FRONT_MATTER
 from wfm.yamlfile import Location
 
 
@@ -35,12 +34,12 @@ Splice = tuple[int, int, str]
 class FrontMatter:
     def __init__(self, file: str) -> None:
         """`file` is a sound workflow, with LF line ends."""
-        matter = FRONT_MATTER.match(file)
+        matter = markdown.front_matter(file, expected=True)
         assert matter
         self._head, self._text, self._tail = (
-            file[: matter.start(1)],
-            matter[1],
-            file[matter.end(1) :],
+            file[: matter.start],
+            matter.source,
+            file[matter.end :],
         )
 
     def __str__(self) -> str:

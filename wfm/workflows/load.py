@@ -11,12 +11,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from wfm import yamlfile
+from wfm import markdown, yamlfile
 from wfm.errors import InputError
 from wfm.text import did_you_mean
 from wfm.workflows import plugins, validate
 from wfm.workflows.model import Gate, Phase, Workflow
-from wfm.workflows.read import FRONT_MATTER, Draft, Prompt, read_text
+from wfm.workflows.read import Draft, Prompt, read_text
 from wfm.yamlfile import Location
 
 
@@ -120,5 +120,5 @@ def find_skill(root: Path, reference: str, place: str) -> Prompt:
         )
     shown = str(file) if named else file.relative_to(root).as_posix()
     text = read_text(file, shown)
-    start = matter.end() if (matter := FRONT_MATTER.match(text)) else 0
+    start = matter.body_start if (matter := markdown.front_matter(text, expected=True)) else 0
     return Prompt(text[start:], shown, text.count("\n", 0, start) + 1)

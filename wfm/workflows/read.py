@@ -6,15 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from markdown_it import MarkdownIt
-
-from wfm import readers, yamlfile
+from wfm import markdown, readers, yamlfile
 from wfm.errors import InputError
 from wfm.yaml_parser import MAX_BYTES
 from wfm.yamlfile import Location
 
 MAX_LINES = 20_000
-FRONT_MATTER = re.compile(r"\A\s*^---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -53,8 +50,9 @@ def decode(data: bytes, shown: str) -> str:
 
 def has_front_matter(text: str) -> bool:
     """Whether the file is meant to run, unlike a process that is written as prose."""
-    if matter := FRONT_MATTER.match(text):  # It may be a site generator's, and the rest prose.
-        return bool(re.search(r"(?mi)^(?:phases|steps) *:(?! *\d)|[-\[{] *id *:", matter[1]))
+    if matter := markdown.front_matter(text, expected=True):
+        # It may be a site generator's, and the rest prose.
+        return bool(re.search(r"(?mi)^(?:phases|steps) *:(?! *\d)|[-\[{] *id *:", matter.source))
     if not (opened := re.match(r"\s*+---\s*+", text)):
         return bool(re.search(r"(?mi)^phases *:[ \t]*\n\s*- id *:", text))
     first_lines = text[opened.end() :].partition("\n\n")[0]
@@ -63,20 +61,20 @@ def has_front_matter(text: str) -> bool:
 
 
 def parse(text: str, path: str) -> Draft:
-    if not (matter := FRONT_MATTER.match(text)):
+    if not (matter := markdown.front_matter(text, expected=True)):
         raise InputError(
             f"{path}:1: there is no front matter",
             "begin the file with a `---` line, then its name and phases, then another `---`",
         )
     # Blank lines in place of the opening, so that YAML counts lines as the file does.
-    document = yamlfile.load("\n" * text.count("\n", 0, matter.start(1)) + matter[1], path)
+    document = yamlfile.load("\n" * text.count("\n", 0, matter.start) + matter.source, path)
     document.require_readable()
-    body = "\n" * text.count("\n", 0, matter.end()) + text[matter.end() :]
+    body = "\n" * text.count("\n", 0, matter.body_start) + text[matter.body_start :]
     return Draft(document.value, document.place, _sections(body, path))
 
 
 def _sections(body: str, path: str) -> dict[str, Prompt]:
-    lines, tokens = body.split("\n"), MarkdownIt().disable("inline").parse(body)
+    lines, tokens = body.split("\n"), markdown.parse(body, inline=False)
     headings = [
         (token.map[0], tokens[at + 1].content.strip("` ").lower())
         for at, token in enumerate(tokens)

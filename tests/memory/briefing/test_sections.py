@@ -13,3 +13,12 @@ def test_a_fence_within_a_code_block_does_not_end_it():
 def test_prose_between_two_rules_is_no_front_matter():
     assert "Never deploy" in texts("---\nNever deploy on Fridays.\n---\nMore\n")[0]
     assert texts("---\ntitle: A\n---\nMore\n") == ["More"]
+
+
+def test_underlined_and_indented_headings_begin_sections():
+    note = "Title\n=====\nIntro\n\n  ## Setup\nRun make\n\nLimits\n------\nNone yet\n"
+    assert texts(note) == ["### Title\nIntro", "### Setup\nRun make", "### Limits\nNone yet"]
+
+
+def test_a_last_line_above_a_rule_is_kept():
+    assert texts("# A\nWords\n\nNever deploy.\n---\n") == ["### A\nWords", "Never deploy."]

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from wfm import markdown
 from wfm.engine.actions import ActionContext, action
 from wfm.memory.task_log import MAXIMUM, PASS_MARK, REWARDS, Score
 from wfm.text import one_line
@@ -132,12 +133,10 @@ def open_bank(job: ActionContext) -> dict[str, Any]:
     }
 
 
-def blank_sections(markdown: str) -> list[str]:
-    from wfm.extras.specs.document import has_words, sections
-
-    if not has_words(markdown):
+def blank_sections(text: str) -> list[str]:
+    if not markdown.has_words(text):
         return ["the whole file"]
-    return [section.title for section in sections(markdown) if section.is_blank]
+    return [title for title, is_filled in markdown.sections_filled(text) if not is_filled]
 
 
 # MERGED actions.save_plan: The action `save_plan`.

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from wfm import markdown
 from wfm.config import Config
 from wfm.engine.actions import ActionContext, action, blocking_on_error
 from wfm.engine.actions.files import save_original_tests, save_originals
@@ -151,13 +152,11 @@ def _quoted(issue: "Issue") -> str:
     return f"Issue {issue.number}. {_UNTRUSTED}\n{block(text)}"
 
 
-def _without_comments(markdown: str) -> str:
+def _without_comments(body: str) -> str:
     """Those of HTML, unless code shows them, and link definitions that no link uses."""
-    from markdown_it import MarkdownIt
-
-    lines = UNSAFE_CHARACTERS.sub("", markdown.replace("\r\n", "\n")).split("\n")
+    lines = UNSAFE_CHARACTERS.sub("", body.replace("\r\n", "\n")).split("\n")
     hidden, found = {}, dict[str, Any]()
-    tokens = MarkdownIt("commonmark", {"store_labels": True}).parse("\n".join(lines), found)
+    tokens = markdown.parse("\n".join(lines), env=found)
     used = {child.meta.get("label") for token in tokens for child in token.children or ()}
     unused = [each for label, each in found.get("references", {}).items() if label not in used]
     for start, end in (each["map"] for each in (*unused, *found.get("duplicate_refs", ()))):

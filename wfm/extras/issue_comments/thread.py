@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from wfm import markdown
 from wfm.errors import InputError
 from wfm.forges.base import Comment
 from wfm.models import Record
@@ -128,10 +129,8 @@ class Command:
 
 def read(body: str) -> Command | None:
     """The first line that is one, outside quotations, lists, code and HTML."""
-    from markdown_it import MarkdownIt
-
     text = body.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    lines, tokens = text.split("\n"), MarkdownIt("commonmark").parse(text)
+    lines, tokens = text.split("\n"), markdown.parse(text)
     for before, token in itertools.pairwise(tokens):
         if before.type == "html_block":  # It may have opened an element that what follows is in.
             return None

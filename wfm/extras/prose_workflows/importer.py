@@ -15,12 +15,12 @@ from wfm.extras.prose_workflows import read
 from wfm.extras.prose_workflows.read import Part, Prose
 from wfm.files import write_atomically
 from wfm.git.repo import Repo
+from wfm.markdown import FENCE, LABEL, Line
 from wfm.paths import META_PATH, WORKFLOW_SUFFIX
 from wfm.text import join_first, one_line
 from wfm.workflows import load, templates
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract import grading, rules
-from wfm.workflows.contract.outline import FENCE, LABEL, Line
 from wfm.workflows.contract.violations import Grade
 from wfm.workflows.model import canonical
 from wfm.workflows.read import has_front_matter, read_text

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from wfm.workflows.contract import outline
+from wfm import markdown
+from wfm.markdown import LABEL, Line, Section
 from wfm.workflows.contract.model import SEVERITIES, Contract, category_key
-from wfm.workflows.contract.outline import LABEL, Line, Section
 from wfm.workflows.contract.violations import Category, Profile
 
 MAX_CATEGORIES = 200
@@ -146,7 +146,7 @@ class Prose:
         return [s for s, title in titles if any(re.fullmatch(p, title, re.I) for p in patterns)]
 
 
-_outline = functools.lru_cache(maxsize=64)(outline.read)
+_outline = functools.lru_cache(maxsize=64)(markdown.outline)
 
 
 def _defined_in(section: Section) -> list[Category]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from wfm.extras.prose_workflows.read import Prose
-from wfm.workflows.contract.outline import FENCE, Line
+from wfm.markdown import FENCE, Line
 from wfm.workflows.contract.violations import ContractViolation
 
 _NEARBY = 12

@@ -4,6 +4,7 @@ import re
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from wfm import markdown
 from wfm.engine.actions import ActionContext, action
 from wfm.engine.actions.files import read_text, repository_file
 from wfm.paths import META_PATH
@@ -151,7 +152,6 @@ def check_document(job: ActionContext) -> dict[str, Any]:
 
     `problem` says why `path` cannot be a document.
     """
-    from wfm.extras.specs.document import sections
     from wfm.readers import decode
 
     path, wanted = job.inputs["path"], job.inputs["sections"]
@@ -160,7 +160,7 @@ def check_document(job: ActionContext) -> dict[str, Any]:
     file = job.checkout.root / path
     is_new = not file.exists()
     text = "" if is_new else decode(file.read_bytes())
-    filled = {section.title.lower() for section in sections(text) if not section.is_blank}
+    filled = {title.lower() for title, is_filled in markdown.sections_filled(text) if is_filled}
     return {"is_new": is_new, "unfilled": [s for s in wanted if s.lower() not in filled]}
 
 

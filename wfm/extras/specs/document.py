@@ -14,12 +14,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from markdown_it import MarkdownIt
-from markdown_it.helpers import parseLinkDestination
 from markdown_it.token import Token
 
+from wfm import markdown
 from wfm.errors import InputError
 from wfm.git.repo import Repo
 from wfm.globs import strict_matcher
@@ -31,7 +30,6 @@ _BEFORE_DESTINATION = re.compile(
 )
 _RELATION_LINE = re.compile(r"^[*_> -]*(?:Related|Parent)(?: [Ss]pecs?)?[*_]*:.*", re.MULTILINE)
 _RELATED_PATH = re.compile(r"(?<=[\s,`])[\w./-]+\.md\b(?!`?\])")
-_FRONT_MATTER = re.compile(r"\s*+(---|\+\+\+)[ \t]*\r?\n(?=[\w#]).*?\n\1[ \t]*\r?$", re.S | re.M)
 _HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _HTML_LINK = re.compile(rf"\b(?:href|src)=[\"']{_TAG.pattern}([^\"'\n]*)")
 _HTML_ANCHOR = re.compile(r"\s(?:id|name)=[\"']?([^\"'\s>]+)")
@@ -41,14 +39,6 @@ _STATUS = re.compile(
     r"^[*_>|# -]*status[*_]*(?: ?[:=|]|[ \t]*\r?\n)\W{0,20}([a-z]+)", re.MULTILINE | re.IGNORECASE
 )
 _HEADER_LINES = 30
-
-
-class _Parser(MarkdownIt):
-    def normalizeLink(self, url: str) -> str:  # noqa: N802
-        return url  # Percent-encoding would garble the tags.
-
-
-_PARSER = _Parser("commonmark").enable(["table", "strikethrough"])
 
 
 @dataclass(frozen=True)
@@ -80,8 +70,8 @@ class Document:
 
 def parse(saved: str) -> Document:
     text = re.sub(r"\r(?!\n)", "\n", saved)  # It keeps every offset.
-    front_matter = match[0] if (match := _FRONT_MATTER.match(text)) else ""
-    tokens = _PARSER.parse(_tagged(text, skip=len(front_matter)))
+    front_matter = text[: matter.body_start] if (matter := markdown.front_matter(text)) else ""
+    tokens = markdown.parse(_tagged(text, skip=len(front_matter)), gfm=True)
     parts = [part for token in tokens for part in token.children or [token]]
     markup = _HTML_COMMENT.sub("", "".join(p.content for p in parts if p.type.startswith("html")))
     headings = [_visible(tokens[n + 1]) for n, t in enumerate(tokens) if t.type == "heading_open"]
@@ -127,13 +117,9 @@ def _destinations(
     text: str, parts: list[Token], markup: str
 ) -> Iterator[tuple[int, int, Literal["markdown", "html", "relation"], str]]:
     for part in parts:
-        if part.type in ("link_open", "image"):
-            url = str(part.attrGet("href") or part.attrGet("src") or "")
-            if tag := _TAG.match(url):
-                start = int(tag[1])
-                bracketed = text[start - 1] == "<"
-                end = parseLinkDestination(text, start - bracketed, len(text)).pos - bracketed
-                yield start, max(start, end), "markdown", _TAG.sub("", url)
+        if (url := markdown.link_destination(part)) and (tag := _TAG.match(url)):
+            start = int(tag[1])
+            yield start, markdown.link_destination_end(text, start), "markdown", _TAG.sub("", url)
         elif part.type in ("text", "code_inline"):
             for tag in _TAG.finditer(part.content):
                 start = int(tag[1])
@@ -146,12 +132,7 @@ def _destinations(
 
 
 def _visible(inline: Token) -> str:
-    shown = (
-        " " if part.type.endswith("break") else part.content
-        for part in inline.children or ()
-        if part.type in ("text", "code_inline", "softbreak", "hardbreak")
-    )
-    return _TAG.sub("", "".join(shown))
+    return _TAG.sub("", markdown.visible_text(inline))
 
 
 def _slugs(headings: list[str]) -> set[str]:
@@ -166,33 +147,6 @@ def _slugs(headings: list[str]) -> set[str]:
             slug = f"{plain}-{repeats[plain]}"
         slugs.add(slug)
     return slugs
-
-
-# MERGED specs.sections: Which sections a Markdown document has, and which of them are still blank.
-
-
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-
-
-class Section(NamedTuple):
-    title: str
-    is_blank: bool
-    """It has neither words nor a subheading. A comment is no words."""
-
-
-def sections(markdown: str) -> Iterator[Section]:
-    tokens = MarkdownIt().disable("inline").parse(markdown)
-    starts = [n for n, token in enumerate(tokens) if token.type == "heading_open"]
-    for start, end in zip(starts, [*starts[1:], len(tokens)], strict=False):
-        opening, title, _, *body = tokens[start:end]
-        leads_on = end < len(tokens) and tokens[end].tag > opening.tag
-        yield Section(
-            title.content, not (leads_on or has_words("\n".join(t.content for t in body)))
-        )
-
-
-def has_words(markdown: str) -> bool:
-    return bool(re.search(r"\w", _COMMENT.sub("", markdown)))
 
 
 # MERGED specs.tree: The files of the working tree, and which of them are the specifications.

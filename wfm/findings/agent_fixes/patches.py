@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from wfm import markdown
 from wfm.checks import scripts
 from wfm.checks.test_edits import WEAKENING, find_edits, summarize
 from wfm.checks.test_files import is_test
@@ -190,7 +191,6 @@ def _is_about(finding: Finding, path: str) -> bool:
 
 Edits = Sequence[Edit | FileEdit]
 
-_FENCED = re.compile(r"^(`{3,})[\w-]*[ \t]*\n(.*?)(?:^\1[ \t]*$|\Z)", re.MULTILINE | re.DOTALL)
 _HUNK = re.compile(
     r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@.*\n((?:(?!--- .*\n\+\+\+ )\n*[-+ \\].*\n)*)",
     re.MULTILINE,
@@ -201,7 +201,7 @@ _BULLETS = re.compile(r"(?<!\n)\n\n+- \S")
 def edits_in(reply: str) -> Edits:
     """Of the diff in `reply`, if it has one. Raises `RefusedError`."""
     text = reply.replace("\r\n", "\n") + "\n"
-    blocks = [block for _, block in _FENCED.findall(text) if diff.recognises(block)]
+    blocks = [b.code for b in markdown.code_blocks(text) if diff.recognises(b.code)]
     if not diff.recognises(text := "".join(blocks) or text):
         return ()
     try:

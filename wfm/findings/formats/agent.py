@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from wfm import markdown
 from wfm.findings.edits.positions import Quote
 from wfm.findings.formats import diff, prose
 from wfm.findings.formats.base import (
@@ -219,10 +220,10 @@ def _confidence(given: str | None) -> dict[str, Any]:
 def _fix(entry: _Entry, path: str | None, first: int | None, last: int | None) -> dict[str, Any]:
     if entry.suggested_fix is None:
         return {}
-    new = prose.unfenced(entry.suggested_fix)
+    new = markdown.unfenced(entry.suggested_fix)
     if diff.recognises(new):
         return {"edits": diff.edits_of(new), "other_paths": diff.other_paths_of(new)}
-    old = prose.unfenced(entry.current_code or "")
+    old = markdown.unfenced(entry.current_code or "")
     if not path:
         return {"why_manual": "the finding names no file"}
     if not old.strip():

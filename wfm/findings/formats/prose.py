@@ -27,7 +27,6 @@ _CONNECTIVES = """
     readonly ref satisfies set short signed throws typeof unsigned volatile"""
 _KEYWORDS = frozenset((_STATEMENTS + _CONNECTIVES).split())
 
-_FENCED = re.compile(r"\s*```[\w+#-]*[ \t]*\r?\n(.*?)\r?\n[ \t]*```\s*", re.DOTALL)
 _STRING = (
     r'[bfru]{0,2}(?:"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"(?:\\.|[^"\\\n])*")'
     r"|(?<![\w&<])[bfru]{0,2}'(?:\\.|[^'\\\n])*'"
@@ -100,12 +99,6 @@ _OMISSION = re.compile(
 )
 _SAMPLES = re.compile(r"(?:^|[/._-])(?:example|sample|template|dist)s?(?:$|[/.])", re.IGNORECASE)
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0e7f\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]{2}")
-
-
-def unfenced(text: str) -> str:
-    """The code in `text`, if that is one Markdown code block and nothing else."""
-    match = _FENCED.fullmatch(text) if text.rstrip().endswith("```") else None
-    return match[1] if match and "```" not in match[1] else text
 
 
 def is_advice(suggestion: str, current: str, path: str) -> bool:

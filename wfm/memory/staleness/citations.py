@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
+from wfm import markdown
 from wfm.memory import markup
 
 _PIECE = re.compile(
@@ -58,8 +59,9 @@ class Citation(NamedTuple):
 def prose_lines(text: str) -> Iterator[tuple[int, str]]:
     """The numbered lines that are neither in a code block nor in a list of modified files."""
     lines, file_list = dict(authored_lines(text)), ""
-    for (number, line), is_code in zip(lines.items(), markup.in_code(lines.values()), strict=True):
-        if is_code:
+    depths = markdown.fence_depths([*lines.values()])
+    for (number, line), depth in zip(lines.items(), depths, strict=True):
+        if depth:
             continue
         if _FILE_LIST.match(line):
             file_list = line

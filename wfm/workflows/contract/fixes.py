@@ -12,10 +12,10 @@ from wfm.checks.detect import detect_test_command
 from wfm.extras.prose_workflows.read import Prose
 from wfm.extras.prose_workflows.rules import find_test_command, session_folder, wrong_folders
 from wfm.git import diff
+from wfm.markdown import LABEL
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract import grading, rules
 from wfm.workflows.contract.model import Contract
-from wfm.workflows.contract.outline import LABEL
 from wfm.workflows.contract.violations import ContractViolation, Grade, new_violations
 from wfm.workflows.edit import EditError, FrontMatter
 from wfm.workflows.model import version_order

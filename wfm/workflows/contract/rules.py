@@ -9,13 +9,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from wfm import markdown
 from wfm.findings.model import Finding
+from wfm.markdown import title_of
 from wfm.paths import CONTRACT_PATH
 from wfm.text import join_first
 from wfm.workflows import validate
-from wfm.workflows.contract import outline
 from wfm.workflows.contract.model import SEVERITIES, Contract, category_key, normalize_version
-from wfm.workflows.contract.outline import title_of
 from wfm.workflows.contract.violations import Category, ContractViolation, Grade, Profile
 from wfm.workflows.load import LoadedWorkflow
 from wfm.workflows.model import Graph, Phase, Workflow
@@ -33,7 +33,7 @@ def definition_profile(loaded: LoadedWorkflow, text: str) -> Profile:
         )
         for name, severity in workflow.findings.categories.items()
     ]
-    sections = list(outline.read(text).walk())
+    sections = list(markdown.outline(text).walk())
     line = _line(loaded, ["contract"])
     return Profile(workflow.kind, categories, workflow.contract, line, sections)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from wfm.workflows.contract.outline import Section
+from wfm.markdown import Section
 
 Status = Literal["COMPLIANT", "PARTIAL", "NON_COMPLIANT", "EXEMPT"]
 
