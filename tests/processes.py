@@ -119,4 +119,4 @@ def grades(root, contract=None, **texts):
 
 
 def rules(grade):
-    return [gap.rule for gap in grade.gaps]
+    return [violation.rule for violation in grade.gaps]

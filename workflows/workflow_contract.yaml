@@ -10,7 +10,7 @@ outputs:
   analysis: actionable_findings.json
   implementation: execution_metrics.json
 sessions: specs/meta/sessions
-# The workflow that closes the gaps which have no mechanical fix. It gets the file as `spec`.
+# The workflow that handles violations with no mechanical fix. It gets the file as `spec`.
 refined_by: spec_refinement
 
 fields:
@@ -53,16 +53,16 @@ exempt:
 
 required_sections: []
 
-# One gap of a fatal rule makes a workflow NON_COMPLIANT, and it does not start.
+# Violating a fatal rule makes a workflow NON_COMPLIANT, and it does not start.
 rules:
   runnable:
     part: FORMAT
-    about: The file can be read, and one in wfm's format is sound.
+    about: The file can be read, and one in wfm's format is valid.
     kinds: [analysis, implementation, advisory]
     fatal: true
   delivers:
     part: OUTPUT_SECTION
-    about: A run leaves something that can be picked up.
+    about: A run leaves output that others can use.
     kinds: [analysis, implementation]
     fatal: true
   output:
@@ -71,11 +71,11 @@ rules:
     kinds: [analysis, implementation]
   kind:
     part: OUTPUT_SECTION
-    about: An implementation mends what it finds, and leaves no findings for later.
+    about: An implementation fixes what it finds, and leaves no findings for later.
     kinds: [implementation]
   sections:
     part: OUTPUT_SECTION
-    about: The sections that the project requires are there.
+    about: The sections that the project requires exist.
     kinds: [analysis, implementation]
   categories:
     part: CATEGORY_ENUM
@@ -103,7 +103,7 @@ rules:
     kinds: [analysis]
   gates:
     part: VERIFICATION_PATTERN
-    about: A command checks the work. For a project to switch on.
+    about: A command checks the work. Off by default.
     kinds: []
   handoff:
     part: HANDOFF_READINESS

@@ -40,7 +40,7 @@ def test_the_worst_concern_is_the_verdict_and_no_findings_are_left(code, severit
     assert not list(player.folder.glob("*.json"))
 
 
-def test_it_refuses_an_invented_file_a_trifle_and_an_edit(code):
+def test_it_refuses_an_invented_file_a_minor_concern_and_an_edit(code):
     player = Player(code, "code_philosophy_review", scope="src", min_severity="simplify")
     assert "Review src." in player.now.prompt
     player.do("review", summary="No", concerns=[concern("RETHINK", file="src/lex.go")])

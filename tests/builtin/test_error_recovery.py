@@ -15,7 +15,7 @@ def failing(project):
     return configure(project.write({"src/a": "BAD\n"}), test=QUICK)
 
 
-def test_a_cure_is_offered_when_the_error_comes_again(failing):
+def test_a_stored_fix_is_offered_when_the_error_comes_again(failing):
     player = Player(failing, "error_recovery")
     assert "src/a:1:BAD" in player.now.prompt
     assert "did not work" in mend(player).prompt
@@ -72,7 +72,7 @@ def test_with_no_bank_the_question_holds_the_output(project):
 
 
 @pytest.mark.parametrize(("way", "stored"), [("approve", True), ("skip", False), (None, False)])
-def test_a_cure_that_edits_a_test_is_stored_only_if_it_is_approved(failing, way, stored):
+def test_a_stored_fix_that_edits_a_test_is_stored_only_if_it_is_approved(failing, way, stored):
     failing.commit({"src/a": "good\n", "src/a_test.sh": "BAD\n"})
     player = Player(failing, "error_recovery", autonomy=None if way else "autonomous")
     (failing.root / "src/a_test.sh").unlink()

@@ -100,7 +100,7 @@ def test_a_no_go_goes_back_with_the_complaint_until_the_retries_are_spent(shop):
     assert shop.branches() == ["main"]
 
 
-def test_lint_counts_and_the_evaluator_may_not_mend(shop):
+def test_lint_counts_and_the_evaluator_may_not_fix(shop):
     player = designed(configure(shop, test=QUICK, lint="! grep -r untidy src"))
     assert finish(player, {"src/hello.txt": "untidy\n"}).phase == "build"
     player.do("build")
@@ -175,7 +175,7 @@ def test_what_a_hook_rewrites_is_proven_again(shop):
     assert shop.show(player.submit().results["branch"], "src/hello.txt") == b"tidy\n"
 
 
-def test_a_mend_after_a_refused_release_is_proven_first(shop):
+def test_a_fix_after_a_refused_release_is_proven_first(shop):
     shop.hook("pre-commit", "! grep hello src/hello.txt")
     player = designed(shop)
     finish(player)

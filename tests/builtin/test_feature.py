@@ -209,7 +209,7 @@ def test_an_abandoned_refinement_falls_back_on_the_design(repo):
 
 
 @pytest.mark.parametrize("path", ["light", "full"])
-def test_a_changed_expectation_takes_a_person_on_either_path(repo, path):
+def test_a_changed_expectation_needs_approval_on_either_path(repo, path):
     repo.commit({"tests/a.txt": "1 == 1\n"})
     player, files = Player(repo, "feature", path=path), {"tests/a.txt": "1 == 2\n", "src/b": "b"}
     if path == "light":
@@ -241,7 +241,7 @@ def test_a_light_fix_of_over_five_files_is_designed_and_refined(repo):
     assert (results["path_taken"], results["refined_spec"]) == ("light, then full", SPEC["spec"])
 
 
-def test_so_is_one_that_grows_while_it_is_mended(repo):
+def test_a_light_fix_that_grows_is_designed_too(repo):
     player = Player(repo, "feature", TYPO)
     player.do("quick_fix", {f"src/m{n}.py": "UGLY\n" for n in range(4)}, summary="Done")
     player.do("review", findings=[])

@@ -57,7 +57,7 @@ def test_a_mark_that_is_meant_stays_and_a_failed_critique_fails_the_task(project
     assert "- [x]" not in plan.read_text()
 
 
-def test_a_changed_test_takes_a_person_and_no_bank_is_made(project):
+def test_a_changed_test_needs_approval_and_no_bank_is_made(project):
     project.commit({"tests/a": "1\n"})
     player = Player(project, "implementation")
     player.do("plan", **PLAN)

@@ -59,7 +59,7 @@ def test_only_the_bank_may_change_and_a_bank_left_blank_fails(project):
     assert [player.do("fill").status for _ in range(4)] == ["running"] * 3 + ["failed"]
 
 
-def test_another_tools_bank_is_adopted_where_it_lies(project):
+def test_another_tools_bank_is_adopted_in_place(project):
     project.commit({"memory-bank/projectbrief.md": "# Brief\nA parser.\n"})
     player = Player(project, "initialization")
     prompt = player.do("verify", corrections=[]).prompt

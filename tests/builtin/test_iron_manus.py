@@ -148,7 +148,7 @@ def test_a_task_that_a_new_plan_drops_reaches_the_verifier_and_the_result(projec
     assert results["completion"].startswith("100% of the last plan")
 
 
-def test_a_deleted_test_takes_a_person(project):
+def test_a_deleted_test_needs_approval(project):
     player = planned(project.write({"tests/a": "1\n"}), todo("a"))
     (project.root / "tests/a").unlink()
     execute(player, "a")
@@ -156,6 +156,6 @@ def test_a_deleted_test_takes_a_person(project):
     assert player.approve().phase == "done"
 
 
-def test_a_sentence_is_no_file(project):
+def test_a_sentence_is_not_a_file(project):
     task = {"content": "Add", "priority": "high", "file": "add returns the sum"}
     assert "reads as a sentence" in planned(project, task).now.prompt

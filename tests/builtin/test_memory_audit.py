@@ -151,7 +151,7 @@ def test_the_last_round_is_reported_with_its_dispute_open(loader):
     player.do("analyse", findings=[COPY])
     judge(player, "revise")
     player.do("coordinate", summary="Unsure", quick_wins=[id_of(player, 1)])
-    assert f"ACCEPTED finding; not so for {id_of(player, 1)}" in player.refusal
+    assert f"ACCEPTED finding; fails for {id_of(player, 1)}" in player.refusal
     assert player.do("coordinate", summary="Unsure").status == "completed"
     assert findings(player)[0]["confidence"] == "LOW"
 

@@ -42,7 +42,7 @@ def test_a_serious_criticism_that_stands_fails_the_run_at_its_bound(project):
         assert judge(player, gap, "reject", "same").status == status
 
 
-def test_sound_work_needs_no_defence(project):
+def test_valid_work_needs_no_defence(project):
     player = Player(project, "self_critique")
     player.do("create", solution="Use a heap")
     now = player.do("criticise", gaps=[])

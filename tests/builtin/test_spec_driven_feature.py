@@ -97,7 +97,7 @@ def test_questions_come_first_and_then_only_the_specs_change(repo):
     assert player.do("proposal", **PROPOSAL).status == "waiting"
     player.approve()
     player.do("spec_update", {"src/export.txt": "x"}, sections=SECTIONS, renames_terms=False)
-    assert f"each of the specs is edited; not so for {SPEC}" in player.refusal
+    assert f"each of the specs is edited; fails for {SPEC}" in player.refusal
     assert "may not change src/export.txt" in player.refusal
 
 
@@ -127,7 +127,7 @@ def test_a_spec_that_others_name_is_aligned_with_them(repo):
     assert player.do("realign", mended, verdicts=verdicts(player, "accept")).phase == "plan"
 
 
-def test_the_last_task_must_pass_the_tests_and_none_may_bend_the_spec(repo):
+def test_the_last_task_must_pass_the_tests_and_none_may_edit_the_spec(repo):
     player = planned(repo, tasks=[TASK, TASK | {"task": "Finish"}])
     assert "Finish" in player.do("implement", {"src/export.txt": "BAD\n"}).prompt
     player.do("implement")
@@ -173,7 +173,7 @@ def test_a_built_feature_is_not_committed_as_planned(repo):
     assert "XML comes later" in player.now.message
 
 
-def test_a_changed_test_takes_a_person(repo):
+def test_a_changed_test_needs_approval(repo):
     repo.commit({"tests/a": "csv\n"})
     player = planned(repo)
     assert "tests/a (changed)" in player.do("implement", {"tests/a": "json\n"}).message

@@ -86,7 +86,7 @@ def test_it_says_how_many_documents_it_leaves_out(project):
     assert "leaves" not in Player(project, FLOW, agent=False, scope="*.md").now.results["survey"]
 
 
-def test_a_sound_corpus_needs_no_recommendations(documented):
+def test_a_valid_corpus_needs_no_recommendations(documented):
     player = Player(documented, FLOW)
     prompt = player.do("alignment", judged=judged(a="aligned", b="aligned")).prompt
     assert not re.search("overlaps|orphans", prompt)
@@ -116,7 +116,7 @@ def test_a_judgement_is_complete_and_has_its_evidence(documented):
         ([first], "judged once, and no other; check docs/b.md"),
         ([first, second | {"code": ""}], "has `code`"),
         ([first, second | {"code": "src/none.txt"}], "does not exist"),
-        ([first | {"note": ""}, second], "has a `note`; not so for docs/a.md"),
+        ([first | {"note": ""}, second], "has a `note`; fails for docs/a.md"),
     ]:
         player.do("alignment", judged=rows)
         assert refusal in player.refusal
@@ -139,7 +139,7 @@ def test_drift_lowers_the_score_and_needs_a_finding_of_the_agent_s(documented):
     assert [each["title"] for each in findings(player)] == ["Broken link to x.md", "Port"]
 
 
-def test_archiving_takes_a_person(documented):
+def test_archiving_needs_approval(documented):
     player = Player(documented, FLOW)
     player.do("alignment", judged=judged(a="aligned", b="abandoned"))
     player.do("cross_spec", issues=[])

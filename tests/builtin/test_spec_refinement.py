@@ -51,7 +51,7 @@ def test_rounds_close_the_gaps_and_only_the_spec_changes(repo):
     assert repo.git("diff", "--name-only") == SPEC
 
 
-def test_a_sound_spec_takes_one_prompt(repo):
+def test_a_valid_spec_takes_one_prompt(repo):
     player = surveyed(repo)
     assert player.now.status == "completed"
     assert player.file("actionable_findings.json")["findings"] == []

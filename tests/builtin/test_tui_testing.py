@@ -6,8 +6,8 @@ from runs import Player
 from support import CHECKOUT
 
 FLOW = "tui_testing"
-APP = (CHECKOUT / "tests/terminal/todo_app.py").read_text()
-TODO = (CHECKOUT / "tests/terminal/todo.yaml").read_text()
+APP = (CHECKOUT / "tests/extras/terminal/todo_app.py").read_text()
+TODO = (CHECKOUT / "tests/extras/terminal/todo.yaml").read_text()
 FILE = "tests/tui/todo.yaml"
 WRITTEN = {"has_terminal_program": True, "summary": "Written."}
 
@@ -26,7 +26,7 @@ def todo(project):
     return project
 
 
-def test_the_sound_program_gives_no_findings_and_needs_no_agent(todo):
+def test_the_valid_program_gives_no_findings_and_needs_no_agent(todo):
     todo.commit({FILE: TODO})
     player = Player(todo, FLOW)
     assert player.now.results == {
@@ -35,7 +35,7 @@ def test_the_sound_program_gives_no_findings_and_needs_no_agent(todo):
     assert findings(player) == []
 
 
-def test_a_planted_fault_is_shown_with_its_screen(todo):
+def test_a_planted_bug_is_shown_with_its_screen(todo):
     todo.commit({FILE: TODO, "todo_app.py": APP.replace('"none"', '"delete"')})
     player = Player(todo, FLOW)
     (finding,) = findings(player)
@@ -61,7 +61,7 @@ def test_a_path_outside_the_repository_is_refused(todo):
     assert "leads out of the repository" in Player(todo, FLOW, scenarios="../a.yaml").refusal
 
 
-def test_a_malformed_file_is_refused_with_its_line_and_can_be_mended(todo):
+def test_a_malformed_file_is_refused_with_its_line_and_can_be_fixed(todo):
     todo.commit({FILE: scenario(step="expct: Buy milk")})
     player = Player(todo, FLOW)
     assert f"{FILE}:5" in player.refusal
@@ -69,7 +69,7 @@ def test_a_malformed_file_is_refused_with_its_line_and_can_be_mended(todo):
 
 
 @pytest.mark.parametrize("command", ["./unbuilt", "python missing.py", "python -c 'import nil'"])
-def test_a_program_that_cannot_start_is_no_divergence_and_no_pass(todo, command):
+def test_a_program_that_cannot_start_is_not_a_divergence_or_a_pass(todo, command):
     todo.commit({FILE: scenario(command)})
     player = Player(todo, FLOW)
     assert (player.at, player.now.exit_code) == (("running", "play"), 1)

@@ -6,7 +6,7 @@ from runs import Player
 from support import CHECKOUT
 
 FLOW = "tui_validation"
-APP = (CHECKOUT / "tests/terminal/todo_app.py").read_text()
+APP = (CHECKOUT / "tests/extras/terminal/todo_app.py").read_text()
 OLD, NEW = "tests/tui/smoke.yaml", "tests/tui/move.yaml"
 CHECKS = [{"name": "Down, once", "expected": "Down highlights Walk the dog"}]
 WRITTEN = {"has_terminal_program": True, "summary": "Written."}

@@ -69,7 +69,7 @@ def nested(value, times=15):
     ("template", "said"),
     [
         ("{{ a * 10000000000 }}", "only numbers"),
-        ("{% for n in a %}" * 12 + "{% endfor %}" * 12, "1,000,000 turns"),
+        ("{% for n in a %}" * 12 + "{% endfor %}" * 12, "1,000,000 iterations"),
         ("{{ a" + " | join(a)" * 12 + " }}", "past 32 MiB"),
         (nested("a ~ a ~ a ~ a"), "past 32 MiB"),
         (nested("a + a + a + a"), "past 32 MiB"),

@@ -99,7 +99,7 @@ def test_an_audit_of_one_crate_and_then_its_findings_in_plain_words(repo):
 
 
 def test_a_refined_spec_hands_its_behaviours_to_the_test_of_the_terminal(repo):
-    app, old = (CHECKOUT / "tests/terminal" / name for name in ("todo_app.py", "todo.yaml"))
+    app, old = (CHECKOUT / "tests/extras/terminal" / name for name in ("todo_app.py", "todo.yaml"))
     repo.commit({"todo_app.py": app.read_text(), "tests/tui/todo.yaml": old.read_text()})
     behaviours = ["The first screen lists Buy milk", "Pressing p publishes every draft"]
     scenarios = (

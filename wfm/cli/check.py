@@ -22,14 +22,17 @@ if TYPE_CHECKING:
     from wfm.workflows.contract.violations import Grade
 
 
+_COLOURS = {"COMPLIANT": "green", "PARTIAL": "yellow", "NON_COMPLIANT": "red"}
+
+
 @click.command(
     "check", epilog=examples("wfm check --base origin/main", "wfm check --fix --agent claude")
 )
 @click.argument("names", metavar="[WORKFLOW]...", nargs=-1)
 @flag("--staged", help="Judge what is staged, as the pre-commit hook does.")
-@click.option("--base", metavar="REV", help="Fail only for the gaps added since this revision.")
-@flag("--fix", help="Mask the secrets in the work tree, and close the gaps on a branch.")
-@click.option("--agent", metavar="AGENT", help="For the gaps that have no mechanical fix.")
+@click.option("--base", metavar="REV", help="Fail only for contract violations added since REV.")
+@flag("--fix", help="Mask the secrets in the work tree, and fix workflows on a branch.")
+@click.option("--agent", metavar="AGENT", help="For violations that have no mechanical fix.")
 @click.option(
     "--format",
     "form",
@@ -60,28 +63,28 @@ def check(
         raise InputError("--agent is for --fix", "add --fix")
     if fix and form == "sarif":
         raise InputError("SARIF cannot report on --fix", "use --format json, or leave --fix out")
-    found, healing = inspect(Bank.open(), staged=staged, base=base, names=names), None
+    found, fixed = inspect(Bank.open(), staged=staged, base=base, names=names), None
     masked = mask_work_tree(Bank.open()) if fix and not names else []
     if fix and found.grading and found.grading.counted:
-        healing = _heal(found, agent)
-    if masked or (healing and healing.edited):
+        fixed = _fix_workflows(found, agent)
+    if masked or (fixed and fixed.edited):
         found = inspect(Bank.open(), staged=staged, base=base, names=names)
-    found = found.healed(healing.after) if healing and not staged else found
+    found = found.with_grades(fixed.after) if fixed and not staged else found
     # Not at each commit, which no ignored file is part of.
     warnings = [] if staged or names else ignored.warnings(Bank.open())
     if form == "sarif":
         say(json.dumps(found.as_sarif(), indent=2))
     elif form == "json" or as_json:
-        print_json(_document(found, masked, healing) | {"warnings": warnings})
+        print_json(_document(found, masked, fixed) | {"warnings": warnings})
     else:
         for path in masked:
             say(f"Masked the secrets in {safe(path)}{'; stage it again' if staged else ''}.")
-        show(found, healing, staged=staged)
+        show(found, fixed, staged=staged)
         warn(*warnings)
-    return 3 if healing and healing.waiting else 1 if found.violations else 0
+    return 3 if fixed and fixed.waiting else 1 if found.violations else 0
 
 
-def _heal(found: "Inspection", agent: str | None) -> "ContractFixResult":
+def _fix_workflows(found: "Inspection", agent: str | None) -> "ContractFixResult":
     from wfm.cli.progress import Progress
     from wfm.maintenance.check_fix import fix_violations
 
@@ -92,58 +95,52 @@ def _heal(found: "Inspection", agent: str | None) -> "ContractFixResult":
 
 
 def _document(
-    found: "Inspection", masked: list[str], healing: "ContractFixResult | None"
+    found: "Inspection", masked: list[str], fixed: "ContractFixResult | None"
 ) -> dict[str, Any]:
     from wfm.workflows.contract.grading import outdated_workflows
 
-    before = {grade.name: grade.status for grade in healing.before} if healing else {}
+    before = {grade.name: grade.status for grade in fixed.before} if fixed else {}
     return {
         "violations": [{"path": v.path, "message": v.message} for v in found.violations],
         "workflows": [
-            grade.as_json() | ({"before": before.get(grade.name, grade.status)} if healing else {})
+            grade.as_json() | ({"before": before.get(grade.name, grade.status)} if fixed else {})
             for grade in found.grades
         ],
-        "fixed": masked + (healing.edited if healing else []),
+        "fixed": masked + (fixed.edited if fixed else []),
         "contract": found.grading.contract.version if found.grading else None,
         "drift": [
             {"version": v, "workflows": n} for v, n in outdated_workflows(found.grades).items()
         ],
-        "branch": healing and healing.branch,
-        "run": healing.waiting.run if healing and healing.waiting else None,
-        "notes": healing.notes if healing else [],
+        "branch": fixed and fixed.branch,
+        "run": fixed.waiting.run if fixed and fixed.waiting else None,
+        "notes": fixed.notes if fixed else [],
     }
 
 
-# MERGED cli.grades: What `wfm check` shows a person.
-
-
-_COLOURS = {"COMPLIANT": "green", "PARTIAL": "yellow", "NON_COMPLIANT": "red"}
-
-
-def show(found: "Inspection", healing: "ContractFixResult | None", *, staged: bool) -> None:
-    lines = [*_table(found.grades, healing)]
+def show(found: "Inspection", fixed: "ContractFixResult | None", *, staged: bool) -> None:
+    lines = [*_table(found.grades, fixed)]
     lines += [""] if lines and found.violations else []
     lines += (safe(violation.describe()) for violation in found.violations)
-    lines += [] if found.violations else ["No violations" + _once_merged(healing)]
+    lines += [] if found.violations else ["No violations" + _once_merged(fixed)]
     advice = [*_drift(found.grading)] if found.grading else []
-    if healing:
-        advice += _after_fixing(healing, staged)
+    if fixed:
+        advice += _after_fixing(fixed, staged)
     elif found.grading:
         advice += _before_fixing(found.grading)
     say("\n".join([*lines, *([""] if advice else []), *map(safe, advice)]))
 
 
-def _table(grades: list["Grade"], healing: "ContractFixResult | None") -> Iterator[str]:
+def _table(grades: list["Grade"], fixed: "ContractFixResult | None") -> Iterator[str]:
     """wfm's own workflows take one line, unless they are all that was asked about."""
     built_in = [grade for grade in grades if grade.origin == "built-in" and not grade.gaps]
     built_in = built_in if built_in[5:] else []
     rows = [grade for grade in grades if grade not in built_in]
-    before = {grade.name: grade for grade in healing.before} if healing else {}
+    before = {grade.name: grade for grade in fixed.before} if fixed else {}
     width = max((len(grade.name) for grade in rows), default=0)
     for grade in rows:
-        remark = grade.exemption or (count(len(grade.gaps), "gap") if grade.gaps else "")
+        remark = grade.exemption or (count(len(grade.gaps), "violation") if grade.gaps else "")
         if old := before.get(grade.name):
-            remark = f"{remark} (was {old.status}, {count(len(old.gaps), 'gap')})".lstrip()
+            remark = f"{remark} (was {old.status}, {count(len(old.gaps), 'violation')})".lstrip()
         status = styled(f"{grade.status:{13 if remark else 0}}", _COLOURS.get(grade.status))
         yield f"{safe(grade.name):{width}}  {status}  {safe(remark)}".rstrip()
     if built_in:
@@ -151,8 +148,8 @@ def _table(grades: list["Grade"], healing: "ContractFixResult | None") -> Iterat
         yield f"Built in: {', '.join(f'{n} {status}' for status, n in sorted(tally.items()))}."
 
 
-def _once_merged(healing: "ContractFixResult | None") -> str:
-    return ", once the branch is merged." if healing and healing.branch else "."
+def _once_merged(fixed: "ContractFixResult | None") -> str:
+    return ", once the branch is merged." if fixed and fixed.branch else "."
 
 
 def _drift(found: "Grading") -> Iterator[str]:
@@ -171,39 +168,41 @@ def _before_fixing(found: "Grading") -> Iterator[str]:
     from wfm.git.repo import Repo
     from wfm.workflows.contract import fixes, grading
 
-    own = [gap for grade in found.grades if grade.origin == "project" for gap in grade.gaps]
+    own = [
+        violation for grade in found.grades if grade.origin == "project" for violation in grade.gaps
+    ]
     if old := len(own) - len(found.counted):
-        yield f"Not counted: {count(old, 'older gap')}, which `wfm check` lists."
+        yield f"Not counted: {count(old, 'older violation')}, which `wfm check` lists."
     if not found.counted:
         return
     checkout = Repo.discover(found.catalog.root)
     if commit_id(checkout.root, branch := grading.fixes_branch(checkout)):
         yield f"Fixes are waiting to be merged: `git merge {branch}`."
         return
-    closed = {
-        gap.id for mend in fixes.find_fixes(found.catalog, found.grades) for gap in mend.closes
+    resolved = {
+        violation.id
+        for fix in fixes.find_fixes(found.catalog, found.grades)
+        for violation in fix.resolves
     }
-    mechanical = sum(gap.id in closed for gap in found.counted)
+    mechanical = sum(violation.id in resolved for violation in found.counted)
     if mechanical:
-        yield f"`wfm check --fix` closes {count(mechanical, 'gap')} by itself."
+        yield f"`wfm check --fix` fixes {count(mechanical, 'violation')} by itself."
     if rest := len(found.counted) - mechanical:
-        yield f"`wfm check --fix --agent AGENT` has an agent work on {count(rest, 'gap')}."
+        yield f"`wfm check --fix --agent AGENT` gives an agent {count(rest, 'violation')}."
 
 
-def _after_fixing(healing: "ContractFixResult", staged: bool) -> Iterator[str]:
-    yield from healing.notes
-    for path in healing.edited:
-        yield f"Mended {path} in the work tree{'; stage it again' if staged else ''}."
-    if now := healing.waiting:
+def _after_fixing(fixed: "ContractFixResult", staged: bool) -> Iterator[str]:
+    yield from fixed.notes
+    for path in fixed.edited:
+        yield f"Fixed {path} in the work tree{'; stage it again' if staged else ''}."
+    if now := fixed.waiting:
         yield f"Run {now.run} is {now.status}: {now.message}"
         yield f"Next: {', or '.join(f'`{choice}`' for choice in now.choices)}."
         yield f"When it has ended, `git merge {now.branch}`, and `wfm check --fix` again."
         return
-    if healing.branch:
-        yield f"These grades are of {healing.branch}; your own branch is as it was."
-        yield f"Next: review `git diff ...{healing.branch}`, then `git merge {healing.branch}`."
-    if left := sum(len(grade.gaps) for grade in healing.after):
-        how = (
-            "`wfm check --fix` tries again" if healing.agent else "`wfm check --fix --agent AGENT`"
-        )
-        yield f"Left: {count(left, 'gap')} with no mechanical fix. Edit the files, or {how}."
+    if fixed.branch:
+        yield f"These grades are of {fixed.branch}; your own branch is as it was."
+        yield f"Next: review `git diff ...{fixed.branch}`, then `git merge {fixed.branch}`."
+    if left := sum(len(grade.gaps) for grade in fixed.after):
+        how = "`wfm check --fix` tries again" if fixed.agent else "`wfm check --fix --agent AGENT`"
+        yield f"Left: {count(left, 'violation')} with no mechanical fix. Edit the files, or {how}."

@@ -50,7 +50,7 @@ def import_(file: str, name: str | None, as_json: bool) -> None:
         f"Phases: {', '.join(made.phases)}",
         *([f"Roles: {', '.join(made.roles)}"] if made.roles else []),
         f"Grade: {made.grade.status}",
-        *(f"  {gap.describe()}" for gap in made.grade.gaps),
+        *(f"  {violation.describe()}" for violation in made.grade.gaps),
         *made.notes,
         "It is a draft: its phases run once, in order. Add the gates and loops that it needs.",
         f'Next: `wfm explain {made.name}`, or `wfm start {made.name} "REQUEST"`.',

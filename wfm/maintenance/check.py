@@ -142,8 +142,8 @@ class Violation:
     message: str
 
     @classmethod
-    def of(cls, gap: "ContractViolation") -> "Violation":
-        return cls(gap.file, f"line {gap.line}: {gap.message}; {gap.hint} [{gap.id}]")
+    def of(cls, found: "ContractViolation") -> "Violation":
+        return cls(found.file, f"line {found.line}: {found.message}; {found.hint} [{found.id}]")
 
     def describe(self) -> str:
         line, rest = re.findall(r"(?s)^(?:line (\d+): )?(.*)", self.message)[0]
@@ -157,7 +157,7 @@ class Violation:
 @dataclass(frozen=True)
 class Inspection:
     others: list[Violation]
-    """Those that are no gaps."""
+    """The violations that are not of the workflow contract."""
     grading: "Grading | None" = None
 
     @property
@@ -168,8 +168,8 @@ class Inspection:
     def violations(self) -> list[Violation]:
         return [*self.others, *map(Violation.of, self.grading.counted if self.grading else ())]
 
-    def healed(self, after: Sequence["Grade"]) -> "Inspection":
-        """With these grades in place of the same workflows' own."""
+    def with_grades(self, after: Sequence["Grade"]) -> "Inspection":
+        """A copy in which these grades replace those of the same workflows."""
         if not self.grading:
             return self
         from wfm.maintenance import check_contract
@@ -181,9 +181,9 @@ class Inspection:
         from wfm.workflows.contract import fixes, reports
 
         found = self.grading
-        mends = fixes.find_fixes(found.catalog, found.grades) if found else []
+        file_fixes = fixes.find_fixes(found.catalog, found.grades) if found else []
         others = ((each.path, each.line, each.message) for each in self.others)
-        return reports.as_sarif(found.counted if found else [], mends, others, wfm.__version__)
+        return reports.as_sarif(found.counted if found else [], file_fixes, others, wfm.__version__)
 
 
 def check(bank: Bank, *, staged: bool = False, base: str | None = None) -> list[Violation]:
@@ -193,7 +193,7 @@ def check(bank: Bank, *, staged: bool = False, base: str | None = None) -> list[
 def inspect(
     bank: Bank, *, staged: bool = False, base: str | None = None, names: Sequence[str] = ()
 ) -> Inspection:
-    """With `staged` or `base`, only added gaps are violations. `names` limits it to workflows."""
+    """With `staged` or `base`, only added contract violations count. `names` selects workflows."""
     content = Content.staged(bank) if staged else Content.of_work_tree(bank)
     rules = (
         _damaged_notes,

@@ -1,4 +1,4 @@
-"""The workflows' grades, and which of their gaps count against a change."""
+"""The workflows' grades, and which of their violations count against a change."""
 
 import contextlib
 from collections.abc import Sequence
@@ -28,16 +28,16 @@ class Grading:
     contract: Contract
     grades: list[Grade]
     counted: list[ContractViolation]
-    """The gaps that fail the check: those that were added, if there is a base to compare with."""
+    """The violations that fail the check: only the added ones, if there is a base."""
 
 
 def grade_workflows(catalog: Catalog, checkout: Repo, bases: Sequence[str] | None) -> Grading:
-    """Raises `InputError` if the contract is broken."""
+    """Raises `InputError` if the contract file is invalid."""
     contract = grading.load_contract(catalog)
     grades = grading.grade_all(catalog, contract, own_only=bases is not None)
-    grades = [replace(grade, gaps=list(map(_masked, grade.gaps))) for grade in grades]
+    grades = [replace(grade, gaps=list(map(_mask_violation, grade.gaps))) for grade in grades]
     own = [grade for grade in grades if grade.origin == "project"]
-    # The base is held to today's contract, so a stricter contract adds no gap by itself.
+    # The base is held to today's contract, so a stricter contract adds no violation by itself.
     befores = [
         grading.grade_all(_catalog_at(checkout, base), contract, own_only=True)
         for base in (bases or () if any(grade.gaps for grade in own) else ())
@@ -56,10 +56,12 @@ def select_workflows(found: Grading, names: Sequence[str]) -> Grading:
 
 
 def replace_grades(found: Grading, after: Sequence[Grade]) -> Grading:
-    fresh = {grade.file: replace(grade, gaps=list(map(_masked, grade.gaps))) for grade in after}
-    counted = [gap for gap in found.counted if gap.file not in fresh]
+    fresh = {
+        grade.file: replace(grade, gaps=list(map(_mask_violation, grade.gaps))) for grade in after
+    }
+    counted = [violation for violation in found.counted if violation.file not in fresh]
     for grade in (grade for grade in found.grades if grade.file in fresh):
-        excused = [gap for gap in grade.gaps if gap not in found.counted]
+        excused = [violation for violation in grade.gaps if violation not in found.counted]
         counted += new_violations(fresh[grade.file].gaps, excused)
     return replace(found, grades=[fresh.get(g.file, g) for g in found.grades], counted=counted)
 
@@ -70,8 +72,8 @@ def base_commits(checkout: Repo, *, staged: bool, base: str | None) -> list[str]
         return [commit for commit in (checkout.head, merging) if commit] if staged else None
     if not (commit := objects.commit_id(checkout.root, base)):
         hint = "give a branch or a commit; in a shallow clone, fetch it first"
-        raise InputError(f'--base: "{base}" is no commit here', hint)
-    # What the base has mended since the branch left it was not added by the branch.
+        raise InputError(f'--base: "{base}" is not a commit in this repository', hint)
+    # A violation that the base has fixed since the merge base was not added by the branch.
     return [history.common_ancestor(checkout.root, [commit, "HEAD"]) or commit]
 
 
@@ -83,9 +85,10 @@ def _catalog_at(checkout: Repo, commit: str) -> Catalog:
     return Catalog(checkout.root, without_broken_settings, alone=True)
 
 
-def _masked(gap: ContractViolation) -> ContractViolation:
-    """An error may quote what it could not read."""
+def _mask_violation(violation: ContractViolation) -> ContractViolation:
+    """Mask secrets, since an error may quote the text that it could not read."""
     message, hint = (
-        mask_secrets(text.encode(errors="replace")).decode() for text in (gap.message, gap.hint)
+        mask_secrets(text.encode(errors="replace")).decode()
+        for text in (violation.message, violation.hint)
     )
-    return replace(gap, message=message, hint=hint)
+    return replace(violation, message=message, hint=hint)

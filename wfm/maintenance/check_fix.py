@@ -1,4 +1,4 @@
-"""`wfm check --fix`: closes the contract's gaps on one branch, and grades the result.
+"""`wfm check --fix`: fixes contract violations on one branch, and grades the result.
 
 Mechanical fixes go through `implement`, and the rest through the refining workflow. Both build on
 a branch of their own, from a work tree of this one, which then takes their commits.
@@ -34,10 +34,10 @@ from wfm.workflows.edit import encode_like
 class ContractFixResult:
     before: list[Grade]
     after: list[Grade]
-    """As they are once `branch` is merged."""
+    """The grades once `branch` is merged."""
     branch: str | None = None
     edited: list[str] = field(default_factory=list)
-    """Files with uncommitted changes, which are mended where they are."""
+    """Files with uncommitted changes, which are fixed in place."""
     agent: str | None = None
     waiting: Position | None = None
     """A run that needs a person. `branch` is then its branch, which has all the fixes so far."""
@@ -51,27 +51,29 @@ def fix_violations(
     cwd: str = ".",
     progress: Callable[[str], None] = lambda message: None,
 ) -> ContractFixResult:
-    """Close the gaps of the project's workflows, or of those in `names`, as far as possible."""
+    """Fix what can be fixed in the project's workflows, or in those in `names`."""
     source = Repo.discover(cwd)
     catalog = Catalog(source.root)
     before = _own_grades(catalog, names)
     result = ContractFixResult(before, before, agent=agent or catalog.config.agent)
-    unsaved = source.status()
-    saved = grading.files_at(source, source.head).keys() - unsaved.keys() if source.head else ()
-    committed = [grade.name for grade in before if grade.gaps and grade.file in saved]
-    if committed and CONTRACT_PATH in unsaved:
+    uncommitted = source.status()
+    clean = grading.files_at(source, source.head).keys() - uncommitted.keys() if source.head else ()
+    committed = [grade.name for grade in before if grade.gaps and grade.file in clean]
+    if committed and CONTRACT_PATH in uncommitted:
         raise InputError(
             f"{CONTRACT_PATH} is not committed, and the fixes are made on a branch",
-            "commit it first; a change to the contract is never refused for the gaps that it shows",
+            "commit it first; a stricter contract can always be committed",
         )
     if committed and result.agent == "self":
         raise InputError("--fix starts its agent itself", "edit the files, then run `wfm check`")
     if committed and result.agent:
         require_installed(result.agent)
-    result.edited = _mend_in_place(catalog, [g for g in before if g.name not in committed])
+    result.edited = _fix_in_place(catalog, [g for g in before if g.name not in committed])
     after = {grade.name: grade for grade in _own_grades(Catalog(source.root), names)}
     if committed:
-        after |= {grade.name: grade for grade in _on_branch(source, committed, result, progress)}
+        after |= {
+            grade.name: grade for grade in _fix_on_branch(source, committed, result, progress)
+        }
     result.after = list(after.values())
     result.notes += (
         f"{grade.file} has uncommitted changes, so no agent was given it; "
@@ -82,7 +84,7 @@ def fix_violations(
     return result
 
 
-def _on_branch(
+def _fix_on_branch(
     source: Repo, names: Sequence[str], result: ContractFixResult, progress: Callable[[str], None]
 ) -> list[Grade]:
     branch = grading.fixes_branch(source)
@@ -90,14 +92,14 @@ def _on_branch(
     folder.mkdir(parents=True, exist_ok=True)
     tree = LinkedTree(folder / (source.root.name or "work"), branch)
     with lock_directory(folder):
-        # A second go, perhaps with an agent, carries on from the first.
+        # A second run, perhaps with an agent, carries on from the first.
         tree.create(source, None if objects.commit_id(source.root, branch) else source.head)
         try:
-            healer = _BranchFixer(tree, names, result, progress)
-            healer.mend()
+            fixer = _BranchFixer(tree, names, result, progress)
+            fixer.fix_mechanically()
             if result.agent:
-                healer.refine()
-            after = healer.grades()
+                fixer.fix_with_agent()
+            after = fixer.grades()
         finally:
             is_empty = tree.tip == source.head
             tree.remove(source)
@@ -117,15 +119,17 @@ class _BranchFixer:
     def grades(self) -> list[Grade]:
         return _own_grades(Catalog(self.tree.root), self.names)
 
-    def mend(self) -> None:
-        if not (mends := fixes.find_fixes(Catalog(self.tree.root), self.grades())):
+    def fix_mechanically(self) -> None:
+        if not (file_fixes := fixes.find_fixes(Catalog(self.tree.root), self.grades())):
             return
-        findings = reports.as_findings((gap for mend in mends for gap in mend.closes), mends)
-        files = [mend.file for mend in mends]
+        findings = reports.as_findings(
+            (violation for fix in file_fixes for violation in fix.resolves), file_fixes
+        )
+        files = [fix.file for fix in file_fixes]
         # -E, since a check has the project's own modules on PYTHONPATH.
         recheck = [sys.executable, "-EP", "-m", "wfm", "check", "--base", self.tree.tip, *files]
         report = implement(
-            Source("the contract's gaps", json.dumps(findings).encode()),
+            Source("the contract's violations", json.dumps(findings).encode()),
             verify=shlex.join(recheck),
             # The project's own setup and linter have no bearing on these files.
             setup="true",
@@ -139,17 +143,17 @@ class _BranchFixer:
         self.result.notes += dict.fromkeys(f"{f.file_path}: {f.reason}" for f in refused)
         self.result.notes += [report.error.message] if report.error else []
         if report.branch:
-            self._take(report.branch)
+            self._adopt_branch(report.branch)
 
-    def refine(self) -> None:
+    def fix_with_agent(self) -> None:
         contract = grading.load_contract(Catalog(self.tree.root))
         for name in self.names:
-            # Afresh, as one file's fix can settle its dispute with another.
+            # Grade again, as one file's fix can settle its conflict with another.
             grade = next(grade for grade in self.grades() if grade.name == name)
-            if all(gap.part == "VERSION" for gap in grade.gaps):
+            if all(violation.part == "VERSION" for violation in grade.gaps):
                 continue
             now = run.run(
-                _request(grade, contract),
+                _agent_request(grade, contract),
                 workflow=contract.refined_by,
                 agent=self.result.agent,
                 inputs={"spec": grade.file},
@@ -159,14 +163,15 @@ class _BranchFixer:
             if now.status in ("waiting", "paused"):
                 self.result.waiting = now
                 return
-            if problem := self._objection(grade, now):
+            if problem := self._rejection_reason(grade, now):
                 self.result.notes.append(f"{grade.file}: run {now.run} {problem}")
             elif now.branch:
-                self._take(now.branch)
-        self.mend()  # What the agent has written may let more be derived, or the version be raised.
+                self._adopt_branch(now.branch)
+        # The agent's edits may allow more mechanical fixes, or a newer contract version.
+        self.fix_mechanically()
 
-    def _objection(self, old: Grade, now: Position) -> str | None:
-        """The run's word that it is done is no evidence, so its file is graded."""
+    def _rejection_reason(self, old: Grade, now: Position) -> str | None:
+        """Grade the file that the run produced, and say why it is rejected, if it is."""
         if now.status != "completed" or not now.branch:
             return f"did not complete: {now.message}"
         text = Repo.discover(self.tree.root).show(now.branch, old.file) or b""
@@ -174,15 +179,15 @@ class _BranchFixer:
         left_out = f"; it is left out, on {now.branch}"
         if new.exemption:
             return f"made it exempt, which is a person's decision{left_out}"
-        if opened := new_violations(new.gaps, old.gaps):
-            return f"opened a gap ({opened[0].message}){left_out}"
+        if added := new_violations(new.gaps, old.gaps):
+            return f"added a violation ({added[0].message}){left_out}"
         return (
             None
             if new_violations(old.gaps, new.gaps) or not new.gaps
-            else f"closed no gap{left_out}"
+            else f"fixed no violation{left_out}"
         )
 
-    def _take(self, branch: str) -> None:
+    def _adopt_branch(self, branch: str) -> None:
         checkout = Repo.discover(self.tree.root)
         checkout.git("reset", "-q", "--hard", f"refs/heads/{branch}")
         checkout.git("branch", "-D", branch)
@@ -193,27 +198,30 @@ def _own_grades(catalog: Catalog, names: Collection[str]) -> list[Grade]:
     return [grade for grade in grades if grade.name in names or not names]
 
 
-def _mend_in_place(catalog: Catalog, grades: Sequence[Grade]) -> list[str]:
-    mends = [
+def _fix_in_place(catalog: Catalog, grades: Sequence[Grade]) -> list[str]:
+    file_fixes = [
         m for m in fixes.find_fixes(catalog, grades) if symlinks.is_link_free(catalog.root, m.file)
     ]
-    for mend in mends:
-        file = catalog.root / mend.file
-        write_atomically(file, encode_like(file.read_bytes(), mend.after))
-    return [mend.file for mend in mends]
+    for fix in file_fixes:
+        file = catalog.root / fix.file
+        write_atomically(file, encode_like(file.read_bytes(), fix.after))
+    return [fix.file for fix in file_fixes]
 
 
-def _request(grade: Grade, contract: Contract) -> str:
-    gaps = [gap for gap in grade.gaps if gap.part != "VERSION"]
+def _agent_request(grade: Grade, contract: Contract) -> str:
+    violations = [violation for violation in grade.gaps if violation.part != "VERSION"]
     lines = [
-        f"Close the contract gaps of {grade.file}",
+        f"Fix the contract violations of {grade.file}",
         "",
         "These are the only gaps to survey. Write each answer from what the workflow really does, "
         "in the file's own style, and change nothing else. wfm grades the file again afterwards.",
         "",
-        *(f"- {gap.id}, line {gap.line}: {gap.message}; {gap.hint}." for gap in gaps),
+        *(
+            f"- {violation.id}, line {violation.line}: {violation.message}; {violation.hint}."
+            for violation in violations
+        ),
     ]
-    if any(gap.part == "CATEGORY_ENUM" for gap in gaps):
+    if any(violation.part == "CATEGORY_ENUM" for violation in violations):
         known = ", ".join(f"{name} ({level})" for name, level in contract.categories.items())
         lines += ["", f"The contract cannot change here. Its categories are {known}."]
         lines += ["Write any other as Other(Name)."]

@@ -1,1 +1,1 @@
-"""Workflow definitions: reading them, finding them, and refusing those that could not run."""
+"""Workflow definitions: their format, and how they are found, loaded, validated and edited."""

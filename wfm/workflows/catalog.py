@@ -17,16 +17,8 @@ from wfm.workflows.model import canonical
 from wfm.workflows.read import Draft
 from wfm.yaml_parser import MAX_BYTES
 
+# Each applies another tool's settings to a workflow.
 _ADAPTERS = {"faber_toml": "wfm.extras.faber_config:apply_faber_toml"}
-
-
-def _apply_adapter(name: str, draft: Draft, root: Path) -> None:
-    if name not in _ADAPTERS:
-        place = draft.place(["adapter"])
-        raise InputError(f'{place}: unknown adapter "{name}"', did_you_mean(name, _ADAPTERS))
-    pkgutil.resolve_name(_ADAPTERS[name])(draft, root)
-
-
 MAX_NESTING = 5
 
 
@@ -37,6 +29,7 @@ class WorkflowFile:
     """`project`, `built-in`, or a plugin's name."""
     file: Path
     shown: str
+    """The path in messages: from the repository's root, or `ORIGIN:FILE`."""
 
 
 class Catalog:
@@ -45,7 +38,7 @@ class Catalog:
     ) -> None:
         """`staged` are files to read in place of those on disk, by their paths from the root.
 
-        With `alone` they are all the workflows, settings and contract that the project has.
+        With `alone`, no workflow, settings or contract is read from the project's disk.
         """
         self.root = root
         self._staged = staged or {}
@@ -70,7 +63,7 @@ class Catalog:
 
     @cached_property
     def own(self) -> dict[str, WorkflowFile]:
-        """The project's files, those in prose too."""
+        """The project's workflow files, including those in prose."""
         files = () if self._alone else (self.root / META_PATH).glob("*")
         on_disk = (f"{META_PATH}/{file.name}" for file in files)
         paths = sorted(filter(is_workflow_file, {*on_disk, *self._staged}))
@@ -96,11 +89,11 @@ class Catalog:
         return read.read_text(file, entry.shown)
 
     def is_prose(self, entry: WorkflowFile) -> bool:
-        """Teams keep processes as plain text under these names too, and those override nothing."""
+        """Whether the file is plain prose. Such a file does not override a workflow."""
         try:
             return not read.has_front_matter(self.read(entry))
         except InputError:
-            return False  # Loading it says what is wrong.
+            return False  # Loading it reports the error.
 
     def text(self, name: str) -> str:
         return self.read(self._entry(name))
@@ -121,19 +114,19 @@ class Catalog:
         for key in map(canonical, self.config.workflows):
             if key not in self.entries and difflib.get_close_matches(key, [name], cutoff=0.7):
                 place = self.settings_place(key)
-                raise InputError(f'{place}: no workflow is "{key}"', f'did you mean "{name}"?')
+                raise InputError(f'{place}: unknown workflow "{key}"', f'did you mean "{name}"?')
         stated = load.parse_front_matter(draft)
         if canonical(stated.name) != name:
             raise InputError(
-                f'{draft.place(["name"])}: the name is "{stated.name}", and the file is {name}\'s',
+                f'{draft.place(["name"])}: the name is "{stated.name}", but the file is {name}\'s',
                 f"write `name: {name}`, or rename the file",
             )
         draft.front = {key: value for key, value in draft.front.items() if key.lower() != "name"}
         draft.front["name"] = name
         if (prose := self.own.get(name)) and prose != self._entry(name):
             draft.notices.append(
-                f"{prose.shown} is prose, and is not followed; "
-                f"`wfm workflows import {prose.shown}` makes a workflow of it"
+                f"{prose.shown} is prose, so wfm does not run it; "
+                f"`wfm workflows import {prose.shown}` converts it to a workflow"
             )
         if stated.adapter:
             _apply_adapter(stated.adapter, draft, self.root)
@@ -142,7 +135,7 @@ class Catalog:
         return load.load_draft(draft, self.root, commands)
 
     def load_family(self, name: str, callers: tuple[str, ...] = ()) -> dict[str, LoadedWorkflow]:
-        """A workflow, and then every one that it can start."""
+        """Load a workflow, and then every workflow that it can start."""
         family = {canonical(name): (loaded := self.load(name))}
         chain = (*callers, canonical(name))
         for at, phase in enumerate(loaded.workflow.phases):
@@ -156,7 +149,7 @@ class Catalog:
                 )
             if child not in self.entries:
                 raise InputError(
-                    f'{place}: no workflow is "{child}"', did_you_mean(child, self.entries)
+                    f'{place}: unknown workflow "{child}"', did_you_mean(child, self.entries)
                 )
             family |= {} if child in family else self.load_family(child, chain)
             for key in phase.arguments:
@@ -193,3 +186,10 @@ class Catalog:
         if difflib.get_close_matches(canonical(name), self.entries):
             hint = f"{did_you_mean(canonical(name), self.entries)} `wfm workflows` lists them"
         raise InputError(f'no workflow is called "{name}"', hint)
+
+
+def _apply_adapter(name: str, draft: Draft, root: Path) -> None:
+    if name not in _ADAPTERS:
+        place = draft.place(["adapter"])
+        raise InputError(f'{place}: unknown adapter "{name}"', did_you_mean(name, _ADAPTERS))
+    pkgutil.resolve_name(_ADAPTERS[name])(draft, root)

@@ -8,12 +8,12 @@ from wfm.workflows.templates import as_text
 
 
 def as_outline(workflow: Workflow, steps: Mapping[str, str] | None) -> str:
-    """`steps` are those of a run."""
+    """Describe the workflow as text. `steps` gives each phase's status in a run."""
     facts = ", ".join(filter(None, [workflow.kind, workflow.expects.describe()]))
     lines = [f"{workflow.name} {workflow.version} ({facts})", workflow.summary, ""]
     for phase in workflow.phases:
         step = f" [{steps[phase.id]}]" if steps else ""
-        lines.append(f"{phase.id}: {_doer(phase)}{step}")
+        lines.append(f"{phase.id}: {_describe_handler(phase)}{step}")
         lines += (f"    {one_line(detail, 160)}" for detail in _details(phase))
     if workflow.inputs:
         lines += ["", "Inputs, for --set:"]
@@ -30,19 +30,19 @@ def as_mermaid(workflow: Workflow) -> str:
     lines = ["flowchart TD"]
     for phase in workflow.phases:
         gates = ", ".join(dict.fromkeys(gate.kind for gate in phase.gates))
-        parts = [phase.id, _doer(phase), phase.when and f"if {phase.when}", gates]
-        label = "<br>".join(_escaped(part) for part in parts if part)
+        parts = [phase.id, _describe_handler(phase), phase.when and f"if {phase.when}", gates]
+        label = "<br>".join(_escape(part) for part in parts if part)
         left, right = ("[", "]") if phase.doer == "agent" else ("[[", "]]")
         lines.append(f'    {node[phase.id]}{left}"{label}"{right}')
         lines += (f"    {node[need]} --> {node[phase.id]}" for need in graph.needs[phase.id])
     for phase in workflow.phases:
         for target, label in _arrows(phase):
             ends = [node[id] for id in graph.members(target)] or [f'{target}(["{target}"])']
-            lines += (f'    {node[phase.id]} -.->|"{_escaped(label)}"| {end}' for end in ends)
+            lines += (f'    {node[phase.id]} -.->|"{_escape(label)}"| {end}' for end in ends)
     return "\n".join(lines)
 
 
-def _doer(phase: Phase) -> str:
+def _describe_handler(phase: Phase) -> str:
     return {
         "agent": f"the agent, as {phase.role}" if phase.role else "the agent",
         "run": f"runs {one_line(phase.run or '', 80)}",
@@ -63,13 +63,13 @@ def _details(phase: Phase) -> Iterator[str]:
     yield from (f"{label} {value}" for label, value in facts.items() if value)
     if phase.release or phase.confirm:
         yield "a person approves first" + (f", if {phase.confirm}" if phase.confirm else "")
-    yield from map(_gate, phase.gates)
+    yield from map(_describe_gate, phase.gates)
     if "attempts" in phase.model_fields_set:
         yield f"attempts: {phase.attempts}"
     yield from (f"-> {target}: {label}" for target, label in _arrows(phase))
 
 
-def _gate(gate: Gate) -> str:
+def _describe_gate(gate: Gate) -> str:
     condition = f", if {gate.when}" if gate.when else ""
     return f"gate {gate.kind}: {as_text(gate.stated(gate.kind))}{condition}"
 
@@ -85,6 +85,6 @@ def _arrows(phase: Phase) -> Iterator[tuple[str, str]]:
         yield phase.on_reject, "if rejected"
 
 
-def _escaped(text: str) -> str:
+def _escape(text: str) -> str:
     plain = one_line(text, 80)
     return "".join(c if c.isalnum() or c in " _,.:=-()" else f"#{ord(c)};" for c in plain)

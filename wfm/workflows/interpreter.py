@@ -1,4 +1,4 @@
-"""Runs `language` on Jinja, with everything taken out that a workflow may not use."""
+"""Runs expressions and templates in a restricted Jinja sandbox, with limits on their work."""
 
 import functools
 import operator
@@ -16,94 +16,23 @@ from wfm.globs import matching
 from wfm.text import as_tuple, did_you_mean
 from wfm.workflows.templates import TemplateError, Variables, as_text
 
-# MERGED workflows.bounds: Keeps a template's work within bounds: its loops, and the values that it
-# builds.
-
-
-MAX_TURNS = 1_000_000
-MAX_SIZE = 32 * 2**20
+_MAX_ITERATIONS = 1_000_000
+_MAX_SIZE = 32 * 2**20
 _OVERHEAD = 64
-"""What a value counts for beside its characters."""
+"""The size that each value counts for, in addition to its characters."""
 _LARGEST_NUMBER = 10**300
 
-TURNS = "<turns>"
-"""The variable that counts them: a `turns()`, new for each rendering."""
+_ITERATIONS = "<iterations>"
+"""The variable that holds the countdown of loop iterations for one rendering."""
 
 
-def turns() -> Iterator[int]:
-    return iter(range(MAX_TURNS, 0, -1))
-
-
-def bounded(tree: nodes.Template) -> nodes.Template:
-    """With whatever can repeat or multiply a value passed through one of `FILTERS`."""
-    _Bounding().visit(tree)
-    return tree
-
-
-class _Bounding(NodeTransformer):
-    def generic_visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
-        if isinstance(node, nodes.Tuple) and node.ctx == "store":
-            return node
-        super().generic_visit(node)
-        if isinstance(node, nodes.For):
-            node.iter = _through("<counted>", node.iter)
-        elif isinstance(node, nodes.Concat):
-            return _through("join", nodes.List(node.nodes))
-        elif isinstance(node, nodes.List | nodes.Tuple | nodes.Dict | nodes.Add | nodes.Mul):
-            return _through("<modest>", node)
-        return node
-
-
-def _through(name: str, node: nodes.Node) -> nodes.Expr:
-    return nodes.Filter(node, name, [], [], None, None, lineno=node.lineno)
-
-
-@jinja2.pass_context
-def _counted(context: jinja2.runtime.Context, items: Iterable[Any]) -> Iterator[Any]:
-    for item in items:
-        if not next(context[TURNS], 0):
-            raise ValueError(f"its loops take more than {MAX_TURNS:,} turns")
-        yield item
-
-
-def _modest(value: Any, size: int = 0) -> Any:
-    """A part counts each time that it is used, as it will when it is turned into text."""
-    pending = [value]
-    while pending and size <= MAX_SIZE:
-        part = pending.pop()
-        if isinstance(part, str):
-            size += len(part)
-        elif isinstance(part, dict | list | tuple):
-            size += _OVERHEAD * len(part)
-            pending += [*part, *part.values()] if isinstance(part, dict) else part
-        elif isinstance(part, int) and abs(part) > _LARGEST_NUMBER:
-            raise ValueError("a number grows past 300 digits")
-    if size > MAX_SIZE:
-        raise ValueError("a value grows past 32 MiB")
-    return value
-
-
-@jinja2.pass_eval_context
-def _join(context: Any, items: Iterable[Any], d: str = "", attribute: Any = None) -> str:
-    parts = list(items)
-    _modest(parts, len(parts) * len(str(d)))
-    return filters.sync_do_join(context, parts, d, attribute)
-
-
-def _round(value: float, precision: int = 0, method: Any = "common") -> float:
-    return filters.do_round(value, max(-300, min(precision, 300)), method)
-
-
-FILTERS = {"<counted>": _counted, "<modest>": _modest, "join": _join, "round": _round}
-
-
-MAX_EXPRESSION = 2000
-MAX_TAGS = 5000
-MAX_RENDERED = 2**22
+_MAX_EXPRESSION = 2000
+_MAX_TAGS = 5000
+_MAX_RENDERED = 2**22
 
 
 _C_STYLE = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|&&|\|\||!(?!=)""")
-_WORDS = {"&&": " and ", "||": " or ", "!": " not "}
+_C_OPERATORS = {"&&": " and ", "||": " or ", "!": " not "}
 _ALLOWED = (
     *(nodes.Template, nodes.Output, nodes.TemplateData, nodes.If, nodes.For, nodes.Name),
     *(nodes.Const, nodes.List, nodes.Tuple, nodes.Dict, nodes.Pair, nodes.Keyword, nodes.Slice),
@@ -118,7 +47,7 @@ _FILTERS = (
 
 
 def evaluate(expression: str, variables: Variables) -> Any:
-    with _Explained():
+    with _TemplateErrors():
         value = _expression(expression)(variables)
         if isinstance(value, jinja2.Undefined):
             value._fail_with_undefined_error()
@@ -126,20 +55,20 @@ def evaluate(expression: str, variables: Variables) -> Any:
 
 
 def render(template: str, variables: Variables, show: Callable[[Any], str] | None = None) -> str:
-    with _Explained():
+    with _TemplateErrors():
         text, size = [], 0
-        own = {"<show>": show or as_text, TURNS: turns()}
+        own = {"<show>": show or as_text, _ITERATIONS: iter(range(_MAX_ITERATIONS, 0, -1))}
         for part in _template(template).generate({**variables, **own}):
             text.append(part)
-            if (size := size + len(part) + 1) > MAX_RENDERED:
+            if (size := size + len(part) + 1) > _MAX_RENDERED:
                 raise TemplateError("the text grows past 4 MiB")
         return "".join(text)
 
 
 @functools.cache
 def references(source: str, *, is_template: bool) -> tuple[tuple[tuple[str, ...], int], ...]:
-    with _Explained():
-        tree = _parse(source if is_template else f"{{{{ {_in_words(source)} }}}}")
+    with _TemplateErrors():
+        tree = _parse(source if is_template else f"{{{{ {_replace_c_operators(source)} }}}}")
         if not is_template:
             _expression(source)
         if not tree.find(nodes.For):  # Nothing else binds a name, and Jinja's search is slow.
@@ -180,12 +109,12 @@ def _finalize(context: jinja2.runtime.Context, value: Any) -> Any:
 
 
 def _matching(text: Any, pattern: str) -> bool:
-    """In a string, Jinja has taken a word boundary for a backspace."""
+    """The test `matching`. Jinja reads the escape for a word boundary as a backspace."""
     return bool(re.search(pattern.replace("\b", r"\b"), as_text(text), re.IGNORECASE))
 
 
 def _missing_sections(text: str, names: Iterable[str]) -> list[str]:
-    """A section is a heading or a label with a colon, followed by some text of its own."""
+    """The filter `missing_sections`. A section is a heading or `Label:` with text after it."""
     stems = {name: re.findall(r"(\w+?)s?\b", name) for name in names}
     spellings = {name: r"s?\W{0,3}(?:and )?".join(words) + "s?" for name, words in stems.items()}
     labels = "|".join(f"(?P<s{n}>{pattern})" for n, pattern in enumerate(spellings.values()))
@@ -214,14 +143,14 @@ def _environment() -> _Environment:
     )
     environment.globals.clear()
     environment.filters = {name: _eager(environment.filters[name]) for name in _FILTERS.split()}
-    environment.filters.update(FILTERS, missing_sections=_missing_sections)
+    environment.filters.update(_LIMIT_FILTERS, missing_sections=_missing_sections)
     environment.tests["matching"] = _matching
     environment.tests["within"] = lambda path, patterns: bool(matching([path], as_tuple(patterns)))
     return environment
 
 
 def _eager(function: Any) -> Any:
-    """Jinja's filters return generators, which have no length and are always true."""
+    """Make a filter return a list. A generator has no length, and is always true."""
 
     @functools.wraps(function)
     def collected(*args: Any, **options: Any) -> Any:
@@ -231,16 +160,16 @@ def _eager(function: Any) -> Any:
     return collected
 
 
-def _in_words(expression: str) -> str:
-    if len(expression) > MAX_EXPRESSION:
-        raise TemplateError(f"an expression may have {MAX_EXPRESSION:,} characters at most")
-    return _C_STYLE.sub(lambda match: match[1] or _WORDS[match[0]], expression)
+def _replace_c_operators(expression: str) -> str:
+    if len(expression) > _MAX_EXPRESSION:
+        raise TemplateError(f"an expression may have {_MAX_EXPRESSION:,} characters at most")
+    return _C_STYLE.sub(lambda match: match[1] or _C_OPERATORS[match[0]], expression)
 
 
 def _parse(source: str) -> nodes.Template:
     environment = _environment()
-    if source.count("{{") + source.count("{%") > MAX_TAGS:
-        raise TemplateError(f"a template may have {MAX_TAGS:,} tags at most")
+    if source.count("{{") + source.count("{%") > _MAX_TAGS:
+        raise TemplateError(f"a template may have {_MAX_TAGS:,} tags at most")
     tree = environment.parse(source)
     for node in tree.find_all(nodes.Node):
         if not isinstance(node, _ALLOWED):
@@ -257,20 +186,20 @@ def _parse(source: str) -> nodes.Template:
 
 @functools.cache
 def _template(source: str) -> jinja2.Template:
-    return _environment().from_string(bounded(_parse(source)))
+    return _environment().from_string(_add_limits(_parse(source)))
 
 
 @functools.cache
 def _expression(source: str) -> Callable[[Variables], Any]:
-    worded, environment = _in_words(source), _environment()
-    _parse(f"{{{{ {worded} }}}}")
+    normalized, environment = _replace_c_operators(source), _environment()
+    _parse(f"{{{{ {normalized} }}}}")
     # As `compile_expression` does it, which has no step at which to add the bounds.
-    parser = Parser(environment, worded, state="variable")
+    parser = Parser(environment, normalized, state="variable")
     value = parser.parse_expression()
     if not parser.stream.eos:
         parser.fail("chunk after expression")
     assignment = nodes.Template([nodes.Assign(nodes.Name("value", "store"), value)], lineno=1)
-    template = environment.from_string(bounded(assignment))
+    template = environment.from_string(_add_limits(assignment))
     return lambda variables: vars(template.make_module(dict(variables)))["value"]
 
 
@@ -291,8 +220,76 @@ def _paths(node: nodes.Node) -> Iterator[tuple[tuple[str, ...], int]]:
             yield from _paths(child)
 
 
-class _Explained:
-    """Whatever goes wrong in a workflow's own text is the workflow's fault, and no crash."""
+def _add_limits(tree: nodes.Template) -> nodes.Template:
+    """Pass every node that can repeat or grow a value through one of `_LIMIT_FILTERS`."""
+    _LimitTransformer().visit(tree)
+    return tree
+
+
+class _LimitTransformer(NodeTransformer):
+    def generic_visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
+        if isinstance(node, nodes.Tuple) and node.ctx == "store":
+            return node
+        super().generic_visit(node)
+        if isinstance(node, nodes.For):
+            node.iter = _apply_filter("<counted>", node.iter)
+        elif isinstance(node, nodes.Concat):
+            return _apply_filter("join", nodes.List(node.nodes))
+        elif isinstance(node, nodes.List | nodes.Tuple | nodes.Dict | nodes.Add | nodes.Mul):
+            return _apply_filter("<size_checked>", node)
+        return node
+
+
+def _apply_filter(name: str, node: nodes.Node) -> nodes.Expr:
+    return nodes.Filter(node, name, [], [], None, None, lineno=node.lineno)
+
+
+@jinja2.pass_context
+def _counted(context: jinja2.runtime.Context, items: Iterable[Any]) -> Iterator[Any]:
+    for item in items:
+        if not next(context[_ITERATIONS], 0):
+            raise ValueError(f"its loops take more than {_MAX_ITERATIONS:,} iterations")
+        yield item
+
+
+def _check_size(value: Any, size: int = 0) -> Any:
+    """Refuse a value that is too large. A shared part counts once per use, as it will in text."""
+    pending = [value]
+    while pending and size <= _MAX_SIZE:
+        part = pending.pop()
+        if isinstance(part, str):
+            size += len(part)
+        elif isinstance(part, dict | list | tuple):
+            size += _OVERHEAD * len(part)
+            pending += [*part, *part.values()] if isinstance(part, dict) else part
+        elif isinstance(part, int) and abs(part) > _LARGEST_NUMBER:
+            raise ValueError("a number grows past 300 digits")
+    if size > _MAX_SIZE:
+        raise ValueError("a value grows past 32 MiB")
+    return value
+
+
+@jinja2.pass_eval_context
+def _join(context: Any, items: Iterable[Any], d: str = "", attribute: Any = None) -> str:
+    parts = list(items)
+    _check_size(parts, len(parts) * len(str(d)))
+    return filters.sync_do_join(context, parts, d, attribute)
+
+
+def _round(value: float, precision: int = 0, method: Any = "common") -> float:
+    return filters.do_round(value, max(-300, min(precision, 300)), method)
+
+
+_LIMIT_FILTERS = {
+    "<counted>": _counted,
+    "<size_checked>": _check_size,
+    "join": _join,
+    "round": _round,
+}
+
+
+class _TemplateErrors:
+    """Turns any exception from a workflow's own text into a `TemplateError`."""
 
     def __enter__(self) -> None:
         pass

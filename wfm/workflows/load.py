@@ -1,4 +1,4 @@
-"""Turns a draft into a workflow that is known to be sound."""
+"""Turns a draft into a validated workflow, with its prompts, schemas and skills."""
 
 import difflib
 import itertools
@@ -28,7 +28,7 @@ class LoadedWorkflow:
 
 
 def parse_front_matter(draft: Draft) -> Workflow:
-    """The front matter alone."""
+    """Validate the front matter alone, without prompts or cross-references."""
     try:
         return Workflow.model_validate(draft.front)
     except ValidationError as error:
@@ -38,18 +38,20 @@ def parse_front_matter(draft: Draft) -> Workflow:
 
 
 def load_draft(draft: Draft, root: Path, configured: Collection[str]) -> LoadedWorkflow:
-    """`configured` are the names of the project's commands."""
+    """Validate a draft fully. `configured` are the names of the project's commands."""
     bare = parse_front_matter(draft)
-    phases = [_filled(phase, ("phases", at), draft, root) for at, phase in enumerate(bare.phases)]
+    phases = [
+        _complete_phase(phase, ("phases", at), draft, root) for at, phase in enumerate(bare.phases)
+    ]
     workflow = bare.model_copy(update={"phases": tuple(phases)})
-    for fault in itertools.chain(
+    for problem in itertools.chain(
         validate.structure_problems(workflow), validate.usage_problems(workflow, configured)
     ):
-        place = draft.place(fault.location)
-        if fault.location[-1] == "prompt":
-            prompt = draft.prompts.get(workflow.phases[int(fault.location[1])].id)
-            place = f"{prompt.path}:{prompt.line + fault.line - 1}" if prompt else place
-        raise InputError(f"{place}: {fault.message}", fault.hint)
+        place = draft.place(problem.location)
+        if problem.location[-1] == "prompt":
+            prompt = draft.prompts.get(workflow.phases[int(problem.location[1])].id)
+            place = f"{prompt.path}:{prompt.line + problem.line - 1}" if prompt else place
+        raise InputError(f"{place}: {problem.message}", problem.hint)
     # Blank lines were kept until now, for the line numbers.
     phases = [p.model_copy(update={"prompt": p.prompt and p.prompt.strip()}) for p in phases]
     return LoadedWorkflow(
@@ -57,7 +59,33 @@ def load_draft(draft: Draft, root: Path, configured: Collection[str]) -> LoadedW
     )
 
 
-def _filled(phase: Phase, here: Location, draft: Draft, root: Path) -> Phase:
+def find_skill(root: Path, reference: str, place: str) -> Prompt:
+    """Read a skill, which is a file that replaces one phase's prompt.
+
+    `reference` is `PLUGIN:NAME`, or a path in the repository: a file, or a folder that holds
+    `SKILL.md`. `place` is where it was named.
+    """
+    if named := re.fullmatch(r"([\w.-]+):([\w-]+)", reference):
+        if named[1] not in (installed := plugins.installed()):
+            hint = f"install it beside wfm; {did_you_mean(named[1], installed)}"
+            raise InputError(f'{place}: no plugin "{named[1]}" is installed', hint)
+        root, base = installed[named[1]], installed[named[1]] / "skills" / named[2]
+    else:
+        base = root / reference
+    options = (base, base / "SKILL.md", Path(f"{base}.md"))
+    file = next(filter(os.path.isfile, options), None)  # False, not an error, for any name.
+    if file is None or not file.resolve().is_relative_to(root.resolve()):
+        raise InputError(
+            f'{place}: no skill "{reference}"',
+            "name a Markdown file in the repository, a folder with SKILL.md, or PLUGIN:NAME",
+        )
+    shown = str(file) if named else file.relative_to(root).as_posix()
+    text = read_text(file, shown)
+    start = matter.body_start if (matter := markdown.front_matter(text, expected=True)) else 0
+    return Prompt(text[start:], shown, text.count("\n", 0, start) + 1)
+
+
+def _complete_phase(phase: Phase, here: Location, draft: Draft, root: Path) -> Phase:
     gates = tuple(
         _with_schema(gate, draft.place((*here, "gates", at)), root) if gate.json_schema else gate
         for at, gate in enumerate(phase.gates)
@@ -93,32 +121,6 @@ def _with_schema(gate: Gate, place: str, root: Path) -> Gate:
         jsonschema.validators.validator_for(schema).check_schema(schema)
     except jsonschema.SchemaError as error:
         raise InputError(
-            f"{place}: this is no JSON Schema: {error.message}", "`output:` is a shorter way"
+            f"{place}: not a valid JSON Schema: {error.message}", "`output:` is a shorter way"
         ) from None
     return gate.model_copy(update={"json_schema": schema})
-
-
-# MERGED workflows.skills: A skill is a file that takes the place of one phase's prompt.
-
-
-def find_skill(root: Path, reference: str, place: str) -> Prompt:
-    """`reference` is `PLUGIN:NAME`, or a path in the repository: a file, or a folder that holds
-    `SKILL.md`. `place` is where it was named."""
-    if named := re.fullmatch(r"([\w.-]+):([\w-]+)", reference):
-        if named[1] not in (installed := plugins.installed()):
-            hint = f"install it beside wfm; {did_you_mean(named[1], installed)}"
-            raise InputError(f'{place}: no plugin "{named[1]}" is installed', hint)
-        root, base = installed[named[1]], installed[named[1]] / "skills" / named[2]
-    else:
-        base = root / reference
-    options = (base, base / "SKILL.md", Path(f"{base}.md"))
-    file = next(filter(os.path.isfile, options), None)  # False, not an error, for any name.
-    if file is None or not file.resolve().is_relative_to(root.resolve()):
-        raise InputError(
-            f'{place}: no skill "{reference}"',
-            "name a Markdown file in the repository, a folder with SKILL.md, or PLUGIN:NAME",
-        )
-    shown = str(file) if named else file.relative_to(root).as_posix()
-    text = read_text(file, shown)
-    start = matter.body_start if (matter := markdown.front_matter(text, expected=True)) else 0
-    return Prompt(text[start:], shown, text.count("\n", 0, start) + 1)

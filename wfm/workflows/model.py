@@ -13,8 +13,20 @@ from wfm.config import Autonomy, Patterns
 from wfm.text import did_you_mean
 from wfm.yamlfile import Format, Section, UnknownKeyError
 
-# MERGED workflows.fields: The types of a workflow's fields, which take a value as people write it
-# in YAML.
+_MAX_PHASES = 200
+GATE_KINDS = (
+    *("schema", "condition", "file", "unchanged", "protected"),
+    *("fails", "passes", "coverage", "approval"),
+)
+"""In the order in which they are checked: cheapest first."""
+
+# The kinds of gate that each option is for.
+_OPTIONS = {
+    "except": {"unchanged", "protected"},
+    "tests": {"fails"},
+    "into": set(GATE_KINDS) - {"approval", "protected", "fails"},
+    **{option: {"coverage"} for option in ("command", "report", "of")},
+}
 
 
 def _as_text(value: Any) -> Any:
@@ -32,7 +44,7 @@ def _as_expression(value: Any) -> Any:
 
 
 def _as_paths(value: Any) -> Any:
-    """A protection that matches nothing would say nothing, so the likely slips are dealt with."""
+    """Split `a, b` and reject braces, since a pattern that matches nothing protects nothing."""
     given = [value] if isinstance(value, str) else value
     if not isinstance(given, list | tuple) or not all(isinstance(path, str) for path in given):
         return given
@@ -42,7 +54,7 @@ def _as_paths(value: Any) -> Any:
     return paths
 
 
-def _lowered(value: Any) -> Any:
+def _lowercase(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
@@ -53,7 +65,7 @@ Template = Annotated[
 Expression = Annotated[
     str, Field(min_length=1), BeforeValidator(_as_expression, json_schema_input_type=Scalar)
 ]
-Name = Annotated[str, Field(pattern=r"^\w[\w-]{0,63}$"), BeforeValidator(_lowered)]
+Name = Annotated[str, Field(pattern=r"^\w[\w-]{0,63}$"), BeforeValidator(_lowercase)]
 Names = Annotated[
     tuple[Name, ...],
     BeforeValidator(
@@ -63,23 +75,7 @@ Names = Annotated[
 Paths = Annotated[
     tuple[str, ...], BeforeValidator(_as_paths, json_schema_input_type=str | list[str])
 ]
-AnyCase = BeforeValidator(_lowered)
-
-
-MAX_PHASES = 200
-GATE_KINDS = (
-    *("schema", "condition", "file", "unchanged", "protected"),
-    *("fails", "passes", "coverage", "approval"),
-)
-"""In the order of checking, which is from cheap to dear."""
-
-# The kinds of gate that each option is for.
-_OPTIONS = {
-    "except": {"unchanged", "protected"},
-    "tests": {"fails"},
-    "into": set(GATE_KINDS) - {"approval", "protected", "fails"},
-    **{option: {"coverage"} for option in ("command", "report", "of")},
-}
+AnyCase = BeforeValidator(_lowercase)
 
 
 def _optional(description: str, **options: Any) -> Any:
@@ -87,7 +83,7 @@ def _optional(description: str, **options: Any) -> Any:
 
 
 class Gate(Section):
-    """One thing that wfm checks before a phase may pass."""
+    """A condition that wfm checks before a phase may pass."""
 
     passes: Template | None = _optional("This command succeeds.")
     fails: Template | None = _optional("A new test fails under this command.")
@@ -97,7 +93,7 @@ class Gate(Section):
     )
     protected: Paths | None = _optional("From this phase on, these paths do not change.")
     json_schema: dict[str, Any] | str | None = _optional(
-        "The answer fits this JSON Schema, given in place or as a file.", alias="schema"
+        "The answer fits this JSON Schema, given inline or as a file.", alias="schema"
     )
     coverage: Expression | None = _optional("Line coverage reaches this percentage.")
     condition: Expression | None = _optional("This expression is true.")
@@ -107,11 +103,11 @@ class Gate(Section):
 
     when: Expression | None = _optional("The gate applies only if this is true.")
     why: Template | None = _optional("What to tell the agent if the gate refuses.")
-    into: Name | None = _optional("Never refuse: put the verdict in this variable.")
+    into: Name | None = _optional("Store the result in this variable instead of refusing.")
     exceptions: Paths = Field(default=(), alias="except", description="Paths that may change.")
-    tests: Paths = Field(default=(), description="The test files, if named unusually.")
-    command: Template | None = _optional("What measures coverage. Default: commands.coverage.")
-    report: Template | None = _optional("The Cobertura or lcov file that it writes.")
+    tests: Paths = Field(default=(), description="The test files, if their names are unusual.")
+    command: Template | None = _optional("The coverage command. Default: commands.coverage.")
+    report: Template | None = _optional("The Cobertura or lcov file that the command writes.")
     of: Template | None = _optional("`project` (the default), or `changes` for the run's lines.")
 
     @property
@@ -140,7 +136,7 @@ class Gate(Section):
             raise ValueError(f"`{kinds[0]}` has no value")
         for key in keys:
             if kinds[0] not in _OPTIONS.get(key, kinds):
-                raise ValueError(f"`{key}` is no option of `{kinds[0]}`")
+                raise ValueError(f"`{key}` is not an option of `{kinds[0]}`")
         return given
 
 
@@ -152,12 +148,12 @@ class Jump(Section):
     end: Annotated[Literal["completed", "failed"], AnyCase] | None = _optional("End the run.")
     max: Expression | None = _optional("How often a jump back may be taken in one run.")
     exhausted: Annotated[Literal["fail", "continue"], AnyCase] = Field(
-        default="fail", description="What happens after that."
+        default="fail", description="What happens once `max` is reached."
     )
-    why: Template | None = _optional("For the agent, and for the record.")
+    why: Template | None = _optional("The reason, shown to the agent and recorded.")
 
     @model_validator(mode="after")
-    def _leads_somewhere(self) -> Self:
+    def _has_one_target(self) -> Self:
         if bool(self.goto) == bool(self.end):
             raise ValueError("a jump needs either `goto` or `end`")
         return self
@@ -168,43 +164,45 @@ class Rounds(Section):
 
     start: Name | None = _optional("The first phase of a round. Default: this one.", alias="from")
     until: Expression | None = _optional("Stop early if this is true.")
-    max: Expression | None = _optional("The most rounds.")
+    max: Expression | None = _optional("The maximum number of rounds.")
 
 
 class Phase(Section):
     id: Name
-    role: Name | None = _optional("Who does it.")
+    role: Name | None = _optional("The role of the agent that does the phase.")
     when: Expression | None = _optional(
         "Skip the phase unless this is true.", validation_alias=AliasChoices("when", "condition")
     )
-    depends_on: Names | None = _optional("Phases or groups. Default: the step before.")
-    parallel_group: Name | None = _optional("Neighbours in one group are open at once.")
-    attempts: Expression = Field(default="10", description="Refusals until the run fails.")
-    tokens: int | None = _optional("The phase's budget.", gt=0)
+    depends_on: Names | None = _optional("Phases or groups to wait for. Default: the step before.")
+    parallel_group: Name | None = _optional("Adjacent phases in a group are open at once.")
+    attempts: Expression = Field(default="10", description="How many refusals fail the run.")
+    tokens: int | None = _optional("The phase's token budget.", gt=0)
     access: Annotated[Literal["read", "write"], AnyCase] | None = _optional(
         "What an agent that wfm starts may do. By default its gates and the kind decide."
     )
 
-    prompt: str | None = _optional("In place of a `## id` section.")
-    run: Template | None = _optional("A command does the phase.")
-    action: Name | None = _optional("wfm itself does the phase.")
-    workflow: Name | None = _optional("Another workflow does the phase.")
-    ask: Template | None = _optional("A person answers this question.")
+    prompt: str | None = _optional("The prompt, instead of a `## id` section.")
+    run: Template | None = _optional("A shell command that does the phase.")
+    action: Name | None = _optional("A built-in action that does the phase.")
+    workflow: Name | None = _optional("Another workflow that does the phase.")
+    ask: Template | None = _optional("A question for a person to answer.")
     arguments: dict[str, Any] = Field(
         default_factory=dict, alias="with", description="Inputs of the action or the workflow."
     )
-    may_fail: bool = Field(default=False, description="Go on if the other workflow fails.")
-    follows: Names | None = _optional("Earlier phases of workflows, whose results it starts from.")
+    may_fail: bool = Field(default=False, description="Continue if the other workflow fails.")
+    follows: Names | None = _optional("Earlier `workflow` phases whose results it receives.")
     each: Expression | None = _optional("Do the phase once for each `item` of this list.")
 
-    announce: Template | None = _optional("Said, and recorded, when the phase begins.")
+    announce: Template | None = _optional("A message to show and record when the phase begins.")
     sees: Patterns | None = _optional("Variables to show. Default: the answers of the step before.")
     output: dict[str, Any] | None = _optional("The fields of the answer, with their types.")
     gates: tuple[Gate, ...] = ()
     release: bool = Field(default=False, description="The phase publishes the work.")
     confirm: Expression | None = _optional("A person approves first. Default: if it is a release.")
     on_reject: Name | None = _optional("Where a rejection leads. Default: this phase.")
-    then: tuple[Jump, ...] = Field(default=(), description="The first that applies is taken.")
+    then: tuple[Jump, ...] = Field(
+        default=(), description="Jumps. The first that applies is taken."
+    )
     rounds: Rounds | None = None
 
     @property
@@ -213,10 +211,10 @@ class Phase(Section):
         return doers[0] if doers else "agent"
 
     @model_validator(mode="after")
-    def _has_one_doer(self) -> Self:
+    def _has_one_handler(self) -> Self:
         doers = [d for d in ("prompt", "run", "action", "workflow", "ask") if getattr(self, d)]
         if len(doers) > 1:
-            raise ValueError(f"a phase has one doer, and this has `{doers[0]}` and `{doers[1]}`")
+            raise ValueError(f"a phase cannot have both `{doers[0]}` and `{doers[1]}`")
         if self.arguments and self.doer not in ("action", "workflow"):
             raise ValueError("`with` belongs to an `action` or a `workflow`")
         if self.may_fail and self.doer != "workflow":
@@ -251,7 +249,7 @@ _InputOrDefault = Annotated[
 
 
 class Expectations(Section):
-    """What a usual run takes."""
+    """The length of a typical run."""
 
     rounds: int = Field(default=1, gt=0)
     minutes: float | None = Field(default=None, gt=0)
@@ -263,17 +261,17 @@ class Expectations(Section):
 
 
 class Budget(Section):
-    tokens: int | None = _optional("Of prompts and answers, in one context.", gt=0)
-    minutes: float | None = _optional("Of work, less waiting for a person.", gt=0)
+    tokens: int | None = _optional("Tokens of prompts and answers in one context.", gt=0)
+    minutes: float | None = _optional("Minutes of work, not counting waits for a person.", gt=0)
 
 
 class Requirement(Section):
     condition: Expression
-    why: Template = Field(description="What to do if it does not hold.")
+    why: Template = Field(description="What to do if the condition is false.")
 
 
 class FindingRules(Section):
-    prefix: str | None = _optional("Of the findings' ids.", pattern=r"^[A-Z]{1,10}$")
+    prefix: str | None = _optional("The prefix of the findings' ids.", pattern=r"^[A-Z]{1,10}$")
     categories: dict[str, str] = Field(
         default_factory=dict, description="Each category that is allowed, with its usual severity."
     )
@@ -286,32 +284,32 @@ class Workflow(Section):
     version: Template = "1.0.0"
     kind: Annotated[Literal["implementation", "analysis", "advisory"], AnyCase] = "implementation"
     summary: str = ""
-    examples: Patterns = Field(default=(), description="Requests that it suits.")
+    examples: Patterns = Field(default=(), description="Example requests, for routing.")
     expects: Expectations = Expectations()
     limits: Budget = Budget()
     autonomy: Autonomy = "guarded"
     adapter: Name | None = _optional("Reads another tool's settings into this workflow.")
-    contract: Template | None = _optional("The version of the contract that it was written for.")
-    deprecated: str | None = _optional("Why it should no longer be used. Routing passes it over.")
+    contract: Template | None = _optional("The contract version that it was written for.")
+    deprecated: str | None = _optional("Why it should no longer be used. Routing skips it.")
 
     inputs: dict[Name, _InputOrDefault] = Field(default_factory=dict)
     let: dict[Name, Expression] = Field(default_factory=dict, description="Computed variables.")
-    requires: tuple[Requirement, ...] = Field(default=(), description="Checked before the start.")
-    roles: dict[Name, str] = Field(default_factory=dict, description="Each role's stance.")
+    requires: tuple[Requirement, ...] = Field(default=(), description="Conditions to start a run.")
+    roles: dict[Name, str] = Field(default_factory=dict, description="Each role's instructions.")
     protected: Paths = Field(default=(), description="Paths that no phase may change.")
     findings: FindingRules = FindingRules()
     handoffs: dict[Name, dict[Name, Expression]] = Field(
-        default_factory=dict, description="For each workflow that may follow, what it is given."
+        default_factory=dict, description="For each workflow that may follow, what it receives."
     )
     report: Patterns = Field(default=(), description="Variables to show when the run ends.")
-    phases: tuple[Phase, ...] = Field(min_length=1, max_length=MAX_PHASES)
+    phases: tuple[Phase, ...] = Field(min_length=1, max_length=_MAX_PHASES)
 
     def phase(self, id: str) -> Phase:
         return next(phase for phase in self.phases if phase.id == id)
 
     @property
     def changes_files(self) -> bool:
-        """Whether it is meant to. An analysis says so by its gates, or hands work to another."""
+        """Whether it is meant to change files. For an analysis, its gates and calls decide."""
         return self.kind == "implementation" or any(
             phase.workflow
             or phase.access == "write"
@@ -323,36 +321,15 @@ class Workflow(Section):
         )
 
     def pinned(self) -> dict[str, Any]:
-        """All that a run needs of it, in a form that `model_validate` reads back."""
+        """All that a run needs of the workflow, in a form that `model_validate` reads back."""
         return self.model_dump(
             mode="json", by_alias=True, exclude_defaults=True, exclude={"examples", "adapter"}
         )
 
 
-def canonical(name: str) -> str:
-    """`feature`, `Feature` and `feature_workflow` are one workflow."""
-    return re.sub(r"_workflow(\.md)?$", "", name.strip().lower().replace("-", "_"))
-
-
-# MERGED workflows.versions: The versions of workflows and of the contract, which are free text.
-
-
-def next_minor_version(version: str) -> str:
-    """The next minor version."""
-    if not (found := re.match(r"(\D*\d+)(?:\.(\d+)((?:\.\d+)*))?", version)):
-        return f"{version}.1"
-    return f"{found[1]}.{int(found[2] or 0) + 1}{'.0' * (found[3] or '').count('.')}"
-
-
-def version_order(version: str) -> tuple[int, ...]:
-    numbers = [int(number) for number in re.findall(r"\d{1,18}", version)]
-    return (*numbers, *[0] * (4 - len(numbers)))
-
-
-# MERGED workflows.graph: Which phases wait for which.
-
-
 class Graph:
+    """The dependencies between a workflow's phases."""
+
     def __init__(self, workflow: Workflow) -> None:
         self._phases = workflow.phases
         self.needs: dict[str, list[str]] = {}
@@ -374,7 +351,7 @@ class Graph:
 
     @cached_property
     def order(self) -> list[str]:
-        """Raises `graphlib.CycleError`."""
+        """The phases in topological order. Raises `graphlib.CycleError`."""
         return list(graphlib.TopologicalSorter(self.needs).static_order())
 
     @cached_property
@@ -396,11 +373,28 @@ class Graph:
         return source in self.onward(self.members(target))
 
     def between(self, source: str, target: str) -> list[str]:
-        """What a jump forward passes over."""
+        """The phases that a jump forward skips."""
         needed = set[str]().union(*(self.ancestors[id] for id in self.members(target)))
         return [id for id in self.onward([source]) if id in needed and id != source]
 
     def loop(self, source: str, target: str) -> list[str]:
-        """What a jump back repeats on the way to `source`."""
+        """The phases that a jump back repeats on the way to `source`."""
         inside = self.ancestors[source] | {source}
         return [id for id in self.onward(self.members(target)) if id in inside]
+
+
+def canonical(name: str) -> str:
+    """Normalize a name: `feature`, `Feature` and `feature_workflow` are one workflow."""
+    return re.sub(r"_workflow(\.md)?$", "", name.strip().lower().replace("-", "_"))
+
+
+def next_minor_version(version: str) -> str:
+    """Increment the minor part of a version, which is free text."""
+    if not (found := re.match(r"(\D*\d+)(?:\.(\d+)((?:\.\d+)*))?", version)):
+        return f"{version}.1"
+    return f"{found[1]}.{int(found[2] or 0) + 1}{'.0' * (found[3] or '').count('.')}"
+
+
+def version_order(version: str) -> tuple[int, ...]:
+    numbers = [int(number) for number in re.findall(r"\d{1,18}", version)]
+    return (*numbers, *[0] * (4 - len(numbers)))

@@ -12,7 +12,7 @@ from wfm.yamlfile import Location
 
 Shape = Mapping[str, Any]
 LEDGERS = ("findings", "gaps", "verdicts")
-"""Lists that the run itself keeps. Each is a field's name and its type at once."""
+"""The lists that wfm keeps for a whole run. Each is both a field's name and its type."""
 
 _TEXT = Annotated[str, Field(min_length=1)]
 _TYPES: dict[str, tuple[Any, Any]] = {
@@ -41,14 +41,16 @@ def answer_model(shape: Shape, location: Location = ()) -> type[BaseModel]:
             raise ShapeError((*location, name), f'"{name}" cannot name a field', hint)
         if not location and (name in LEDGERS or kind in LEDGERS) and name != kind:
             ledger = name if name in LEDGERS else kind
-            raise ShapeError((name,), f'"{ledger}" is kept by wfm', f"write `{ledger}: {ledger}`")
+            raise ShapeError(
+                (name,), f'"{ledger}" is a list that wfm keeps', f"write `{ledger}: {ledger}`"
+            )
         default = ... if is_required(kind) else empty_value(kind)
         # Under an alias, as a field may be called `schema` or `copy`.
         fields[f"f{number}"] = (_annotation(kind, (*location, name)), Field(default, alias=name))
     rules = ConfigDict(extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True)
-    tidy: Any = BeforeValidator(_without_blanks)
+    drop_blanks: Any = BeforeValidator(_without_blanks)
     model: type[BaseModel] = create_model("Answer", __config__=rules, **fields)
-    return Annotated[model, tidy] if location else model  # type: ignore[return-value]
+    return Annotated[model, drop_blanks] if location else model  # type: ignore[return-value]
 
 
 def validate_answer(shape: Shape, answer: Any) -> dict[str, Any]:
@@ -56,12 +58,12 @@ def validate_answer(shape: Shape, answer: Any) -> dict[str, Any]:
 
 
 def is_required(kind: Any) -> bool:
-    """A list may always be left out, which means that it is empty."""
+    """Whether the field must be given. A list that is left out is empty."""
     return not (isinstance(empty_value(kind), list) or str(kind).startswith("optional "))
 
 
 def empty_value(kind: Any) -> Any:
-    """The value of a field that nobody has given."""
+    """The value of a field that was not given."""
     if isinstance(kind, dict):
         return {name: empty_value(inner) for name, inner in kind.items()}
     if isinstance(kind, list):
@@ -97,8 +99,8 @@ def _annotation(kind: Any, location: Location) -> Any:
         return Annotated[list[one], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
     if isinstance(kind, str) and "|" in kind:
         choices = {choice.strip().lower(): choice.strip() for choice in _bare(kind).split("|")}
-        spelt = BeforeValidator(lambda given: choices.get(str(given).strip().lower(), given))
-        return Annotated[Literal[tuple(choices.values())], spelt]
+        any_case = BeforeValidator(lambda given: choices.get(str(given).strip().lower(), given))
+        return Annotated[Literal[tuple(choices.values())], any_case]
     if bounds := _RANGE.fullmatch(_bare(kind)):
         return Annotated[int, Field(ge=int(bounds[1]), le=int(bounds[2]))]
     if _bare(kind) in _TYPES and (len(location) == 1 or _bare(kind) not in LEDGERS):

@@ -19,19 +19,19 @@ class Prompt:
     text: str
     path: str
     line: int
-    """Of the text's first line."""
+    """The number of the text's first line."""
 
 
 @dataclass
 class Draft:
-    """A workflow before it is judged. Adapters and skills change it in place."""
+    """A workflow before validation. Adapters and skills change it in place."""
 
     front: Any
     place: Callable[[Location], str]
     """`FILE:LINE` of a location in `front`."""
     prompts: dict[str, Prompt] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
-    """Said when a run starts."""
+    """Messages to show when a run starts."""
 
 
 def read_text(file: Path, shown: str) -> str:

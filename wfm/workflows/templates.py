@@ -1,7 +1,10 @@
-"""Expressions and templates: Jinja, cut down to what reads data and must end.
+"""Expressions, templates and shell commands: a subset of Jinja that reads data and must terminate.
 
 There are no calls, no assignments, no imports and no attributes, only keys. An expression may
-also use `&&`, `||` and `!`. Jinja is slow to import, so `interpreter` waits until it is needed.
+also use `&&`, `||` and `!`.
+
+`interpreter` is imported on first use. `wfm status` usually evaluates nothing, and importing Jinja
+takes it from 131 to 147 ms of CPU time.
 """
 
 import json
@@ -14,6 +17,16 @@ from typing import Any
 Variables = Mapping[str, Any]
 
 _WHOLE = re.compile(r"\s*\{\{((?:(?!\}\}).)*)\}\}\s*", re.DOTALL)
+_MARK = re.compile("\0(\\d+)\0")
+_TOKEN = re.compile(r"""\0\d+\0|\\[^\0]|\$\(|.""", re.DOTALL)
+_COMMENT = re.compile(r"(?<![^\s;&|(])#.*")
+_HERE_DOCUMENT = re.compile(
+    r"""(?P<opening><<-? *(?P<quote>['"\\]?)(?P<end>\w++)['"]?)(?P<rest>.*)"""
+    r"(?P<body>\n(?:.*\n)*?\t*(?P=end)$)",
+    re.MULTILINE,
+)
+_DOCUMENT = "<<"
+_MAX_DOCUMENTS = 100
 
 
 class TemplateError(Exception):
@@ -21,6 +34,18 @@ class TemplateError(Exception):
         super().__init__(message)
         self.line = line
         self.hint = hint
+
+
+class ShellText(str):
+    """One of the project's configured commands, which is shell text itself."""
+
+
+@dataclass(frozen=True)
+class Command:
+    script: str
+    shown: str
+    """The command as a person would type it."""
+    values: dict[str, str] = field(default_factory=dict)
 
 
 def evaluate(expression: str, variables: Variables) -> Any:
@@ -51,7 +76,7 @@ def undefined(why: str) -> Any:
 
 
 def resolve(value: Any, variables: Variables) -> Any:
-    """A template that is one `{{ }}` keeps its value's type."""
+    """Render each string in `value`. One that is a single `{{ }}` keeps its value's type."""
     if isinstance(value, list | tuple):
         return [resolve(item, variables) for item in value]
     if isinstance(value, dict):
@@ -84,38 +109,12 @@ def as_toon(value: Any) -> str:
     )
 
 
-# MERGED workflows.shell: Fills a command in, so that each value stays one argument however the
-# command quotes it.
-#
-# A value never becomes part of the script. The script gets a reference to an environment variable,
-# and a shell does not parse what a variable holds.
-
-
-_MARK = re.compile("\0(\\d+)\0")
-_TOKEN = re.compile(r"""\0\d+\0|\\[^\0]|\$\(|.""", re.DOTALL)
-_COMMENT = re.compile(r"(?<![^\s;&|(])#.*")
-_HERE_DOCUMENT = re.compile(
-    r"""(?P<opening><<-? *(?P<quote>['"\\]?)(?P<end>\w++)['"]?)(?P<rest>.*)"""
-    r"(?P<body>\n(?:.*\n)*?\t*(?P=end)$)",
-    re.MULTILINE,
-)
-_DOCUMENT = "<<"
-_MAX_DOCUMENTS = 100
-
-
-class ShellText(str):
-    """One of the project's configured commands, which is shell text itself."""
-
-
-@dataclass(frozen=True)
-class Command:
-    script: str
-    shown: str
-    """As a person would type it."""
-    values: dict[str, str] = field(default_factory=dict)
-
-
 def render_command(template: str, variables: Variables) -> Command:
+    """Render a shell command so that each value stays one argument, however it is quoted.
+
+    A value never becomes part of the script. The script refers to an environment variable, and a
+    shell does not parse what a variable holds.
+    """
     values: list[list[str]] = []
 
     def mark(value: Any) -> str:
@@ -126,10 +125,10 @@ def render_command(template: str, variables: Variables) -> Command:
         return f"\0{len(values) - 1}\0"
 
     marked = render(template, variables, mark)
-    if marked.count(_DOCUMENT) > _MAX_DOCUMENTS:  # The end of each is sought in all that follows.
+    if marked.count(_DOCUMENT) > _MAX_DOCUMENTS:  # Each scans all that follows for its end.
         raise TemplateError(f"a command may have `<<` {_MAX_DOCUMENTS} times at most")
     script, shown, named = [], [], dict[str, str]()
-    for text, context in _pieces(marked):
+    for text, context in _tokens(marked):
         if not (found := _MARK.fullmatch(text)):
             script.append(text)
             shown.append(text)
@@ -148,8 +147,8 @@ def render_command(template: str, variables: Variables) -> Command:
     return Command(strict + "".join(script), "".join(shown), named)
 
 
-def _pieces(marked: str) -> Iterator[tuple[str, str]]:
-    """Each with what it is inside of: a quote, a here-document, or nothing."""
+def _tokens(marked: str) -> Iterator[tuple[str, str]]:
+    """Split a script into tokens, each with its context: a quote, a here-document, or none."""
     quotes, at = [""], 0  # One quote for each level of parentheses.
     while at < len(marked):
         if not quotes[-1] and (comment := _COMMENT.match(marked, at)):
@@ -158,16 +157,16 @@ def _pieces(marked: str) -> Iterator[tuple[str, str]]:
             if document["quote"] and _MARK.search(document["body"]):
                 raise TemplateError("a quoted here-document cannot hold a value")
             yield document["opening"], ""
-            yield from _pieces(document["rest"])
+            yield from _tokens(document["rest"])
             yield from ((part, _DOCUMENT) for part in re.split("(\0\\d+\0)", document["body"]))
             at = document.end()
         elif token := _TOKEN.match(marked, at):
             yield token[0], quotes[-1]
-            _follow(token[0], quotes)
+            _update_quotes(token[0], quotes)
             at = token.end()
 
 
-def _follow(token: str, quotes: list[str]) -> None:
+def _update_quotes(token: str, quotes: list[str]) -> None:
     quote = quotes[-1]
     if quote == "'":
         quotes[-1] = "" if token.endswith("'") else quote

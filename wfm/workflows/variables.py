@@ -1,4 +1,4 @@
-"""The variables of a workflow, as they are before anything has happened."""
+"""The variables of a workflow, with the values that they have before a run starts."""
 
 from typing import Any
 
@@ -24,11 +24,11 @@ BUILT_IN: dict[str, Any] = {
     "convergence": {"state": "", "weight": 0, "net": 0, "open": 0, "blocking": 0},
 }
 PHASE_FIELDS: dict[str, Any] = {"status": "", "visits": 0, "results": []}
-FREE_TEXT = {"summary": "optional text"}
+_FREE_TEXT = {"summary": "optional text"}
 
 
 def answer_shape(workflow: Workflow, phase: Phase) -> dict[str, Any]:
-    """What the doer of `phase` hands in."""
+    """The fields of the answer to `phase`."""
     if phase.action:
         return dict(actions.named(phase.action).output)
     if phase.ask:
@@ -40,11 +40,11 @@ def answer_shape(workflow: Workflow, phase: Phase) -> dict[str, Any]:
     if phase.run:
         return {"output": "optional text"}
     gathers = workflow.kind == "analysis" and not any(map(_gives_findings, workflow.phases))
-    return FREE_TEXT | ({"findings": "findings"} if gathers else {})
+    return _FREE_TEXT | ({"findings": "findings"} if gathers else {})
 
 
 def phase_variables(workflow: Workflow, phase: Phase) -> dict[str, Any]:
-    """The variables that `phase` gives values to."""
+    """The variables that `phase` sets, with their empty values."""
     fields = answer_shape(workflow, phase).items()
     given = {
         name: output_schema.empty_value(kind)

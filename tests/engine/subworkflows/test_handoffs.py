@@ -77,7 +77,7 @@ def test_an_item_is_used_if_it_is_named_or_mostly_repeated(item, output, used):
     [
         ("handoffs: {b: {x: plces}}\nphases: [id: a]", r'md:3: undefined variable "plces"'),
         ("phases: [{id: a, follows: []}]", "`follows` belongs to a `workflow`"),
-        ("phases: [id: a, {id: b, workflow: tdd, follows: a}]", '"a" is no earlier phase that'),
+        ("phases: [id: a, {id: b, workflow: tdd, follows: a}]", '"a" is not an earlier phase'),
     ],
 )
 def test_a_slip_is_refused_before_the_start(project, front, error):

@@ -13,12 +13,12 @@ def apply_faber_toml(draft: Draft, root: Path) -> None:
     if not (root / NAME).exists():
         return
     file = read(root)
-    settings = FaberSettings.of(file)
+    settings = FaberSettings.from_file(file)
     front, own = draft.front, {"spec_folder": ".faber/specs"}
     inputs = front.setdefault("inputs", {})
     for name, value in (own | settings.inputs).items():
-        stock = inputs.get(name)
-        inputs[name] = (stock if isinstance(stock, dict) else {}) | {"default": value}
+        declared = inputs.get(name)
+        inputs[name] = (declared if isinstance(declared, dict) else {}) | {"default": value}
     if settings.level:
         front["autonomy"] = settings.level
     front["protected"] = [*front.get("protected", ()), *map(literal, settings.protected)]

@@ -1,11 +1,13 @@
-"""The settings that wfm acts on, in both of FABER's spellings. No other value is looked at."""
+"""Reads `.faber.config.toml`: the settings that wfm acts on, in both of FABER's spellings.
+
+No other value is looked at.
+"""
 
 import difflib
 import re
 import tomllib
-from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -30,22 +32,15 @@ from wfm.workflows.read import Prompt, read_text
 from wfm.workflows.templates import literal
 from wfm.yamlfile import Location, UnknownKeyError
 
-# MERGED workflows.adapters.faber_toml.document: Reads the TOML, and finds the line of each value,
-# which `tomllib` does not tell.
-
-
 NAME = ".faber.config.toml"
 
 # `tomllib` takes quadratic time and memory over the parts of a key.
 _DEEP_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+){40}""")
-_TOKEN = re.compile(
-    r"""
-      \#.* | \n | [][{}=,]
-    | \"\"\"(?:\\[\s\S]|[^\\])*?"{3,5} | '''[\s\S]*?'{3,5} | "(?:\\.|[^"\\])*" | '[^']*'
-    | [^][{}=,\#"'\n]+
-    """,
-    re.VERBOSE,
-)
+Retries = Annotated[StrictInt, Field(ge=0, le=100)]
+T = TypeVar("T")
+_CONFIRMATION_KEYS = ("require_confirmation", "require_confirm_for")
+_BUILT_IN_SKILL = re.compile(r"(?:fractary-)?faber:([\w-]+)")
+_SKILLS_FOLDER = ".faber/skills"
 
 
 @dataclass(frozen=True)
@@ -54,117 +49,22 @@ class TomlFile:
     value: dict[str, Any]
 
     def place(self, location: Location) -> str:
-        """Of the value, or else of the nearest one around it."""
-        paths = (tuple(location[:depth]) for depth in range(len(location), 0, -1))
-        return f"{NAME}:{next((self._lines[path] for path in paths if path in self._lines), 1)}"
-
-    @cached_property
-    def _lines(self) -> dict[tuple[str | int, ...], int]:
-        return _Scanner(self.text).scan()
-
-
-def read(root: Path) -> TomlFile:
-    text = read_text(symlinks.readable(root, NAME), NAME)
-    if deep := _DEEP_KEY.search(text):
-        line = text.count("\n", 0, deep.start()) + 1
-        raise InputError(f"{NAME}:{line}: nested more than 40 deep", "is this the right file?")
-    try:
-        return TomlFile(text, tomllib.loads(text))
-    except tomllib.TOMLDecodeError as error:
-        problem, _, where = str(error).rpartition(" (at ")
-        line = (
-            int(found[1]) if (found := re.match(r"line (\d+)", where)) else len(text.splitlines())
-        )
-        hint = "put text in quotes, close each bracket, and give each key and table once"
-        raise InputError(f"{NAME}:{line}: this is not TOML: {problem}", hint) from None
-    except (RecursionError, ValueError):
-        raise InputError(
-            f"{NAME}:1: nested too deeply, or a number is too long", "is this the right file?"
-        ) from None
-
-
-class _Scanner:
-    """For text that is known to be valid."""
-
-    def __init__(self, text: str) -> None:
-        self._tokens: list[tuple[str, int]] = []
-        self._lines: dict[tuple[str | int, ...], int] = {}
-        line = 1
-        for token in _TOKEN.findall(text):
-            if (token.strip() or token == "\n") and not token.startswith("#"):
-                self._tokens.append((token, line))
-            line += token.count("\n")
-        self._tokens = [*self._tokens, ("\n", line)][::-1]
-
-    def scan(self) -> dict[tuple[str | int, ...], int]:
-        table: tuple[str | int, ...] = ()
-        lengths: Counter[tuple[str | int, ...]] = Counter()
-        while self._skip("\n"):
-            if self._next != "[":
-                self._pair(table)
-                continue
-            line = self._tokens.pop()[1]
-            is_array, table = self._next == "[", ()
-            self._skip("[")
-            for key in (keys := self._keys("]"))[:-1]:
-                table = (*table, key)
-                table = (*table, lengths[table] - 1) if lengths[table] else table
-            table = (*table, keys[-1])
-            if is_array:
-                lengths[table] += 1
-                table = (*table, lengths[table] - 1)
-            self._note(table, line)
-            self._skip("]")
-        return self._lines
-
-    @property
-    def _next(self) -> str:
-        return self._tokens[-1][0]
-
-    def _skip(self, *tokens: str) -> bool:
-        """Whether anything is left."""
-        while self._tokens and self._next in tokens:
-            self._tokens.pop()
-        return bool(self._tokens)
-
-    def _keys(self, end: str) -> list[str]:
-        source, keys = "", []
-        while (token := self._tokens.pop()[0]) != end:
-            source += token
-        nested = tomllib.loads(f"{source} = 0")
-        while nested:
-            key, nested = nested.popitem()
-            keys.append(key)
-        return keys
-
-    def _pair(self, table: tuple[str | int, ...]) -> None:
-        self._value((*table, *self._keys("=")))
-
-    def _value(self, path: tuple[str | int, ...]) -> None:
-        token, line = self._tokens.pop()
-        self._note(path, line)
-        if closing := {"[": "]", "{": "}"}.get(token):
-            at = 0
-            while self._skip("\n", ",") and self._next != closing:
-                self._value((*path, at)) if token == "[" else self._pair(path)
-                at += 1
-            self._tokens.pop()
-
-    def _note(self, path: tuple[str | int, ...], line: int) -> None:
-        for depth in range(len(path)):
-            self._lines.setdefault(path[: depth + 1], line)
-
-
-Retries = Annotated[StrictInt, Field(ge=0, le=100)]
-T = TypeVar("T")
-_CONFIRMING = ("require_confirmation", "require_confirm_for")
+        """Name the file and the key, or the nearest key around it that the file has."""
+        key = ""
+        value: Any = self.value
+        for part in location:
+            if part not in _keys(value):
+                break
+            value = value[part]
+            key += f"[{part}]" if isinstance(part, int) else f".{part}"
+        return f"{NAME}: {key.removeprefix('.')}" if key else NAME
 
 
 class _Table(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _has_no_near_miss(cls, given: Any) -> Any:
-        """An unknown key is one of FABER's many, unless it is nearly one that matters."""
+        """Ignore unknown keys, of which FABER has many, unless they look like a misspelling."""
         for key in given if isinstance(given, dict) else ():
             close = difflib.get_close_matches(key.lower(), cls.model_fields, 1, cutoff=0.75)
             if close and key not in cls.model_fields:
@@ -254,7 +154,7 @@ class WorkConfig(BaseModel):
 
 
 class Systems(BaseModel):
-    """Its other tables have names much like these."""
+    """Not a `_Table`, as FABER's other tables here would be taken for misspellings."""
 
     repo_config: RepoConfig = RepoConfig()
     work_config: WorkConfig = WorkConfig()
@@ -264,7 +164,7 @@ class Notifications(BaseModel):
     post_status_cards: StrictBool | None = None
 
 
-_STOCK_PRESETS = {
+_BUILT_IN_PRESETS = {
     "software-basic": Preset(autonomy="assist", max_evaluate_retries=2),
     "software-guarded": Preset(autonomy="guarded", max_evaluate_retries=3),
     "software-autonomous": Preset(autonomy="autonomous", max_evaluate_retries=3, auto_merge=True),
@@ -282,7 +182,7 @@ class FaberSettings(_Table):
     presets: dict[str, Preset] = Field(default_factory=dict)
 
     @classmethod
-    def of(cls, file: TomlFile) -> Self:
+    def from_file(cls, file: TomlFile) -> Self:
         _require_tables(file)
         try:
             settings = cls.model_validate(file.value)
@@ -291,9 +191,9 @@ class FaberSettings(_Table):
             hint = hint or "docs/reference/faber.md describes the settings"
             raise InputError(f"{file.place(location)}: {problem}", hint) from None
         preset, naming = settings.defaults.preset, settings.defaults.branch_naming
-        if preset and preset not in (known := _STOCK_PRESETS | settings.presets):
+        if preset and preset not in (known := _BUILT_IN_PRESETS | settings.presets):
             place = file.place(["defaults", "preset"])
-            raise InputError(f'{place}: no preset is "{preset}"', did_you_mean(preset, known))
+            raise InputError(f'{place}: unknown preset "{preset}"', did_you_mean(preset, known))
         try:
             check_naming("x" if naming is None else naming)
         except InputError as error:
@@ -303,7 +203,7 @@ class FaberSettings(_Table):
 
     @property
     def preset(self) -> Preset:
-        return (_STOCK_PRESETS | self.presets).get(self.defaults.preset or "", Preset())
+        return (_BUILT_IN_PRESETS | self.presets).get(self.defaults.preset or "", Preset())
 
     @property
     def level(self) -> str | None:
@@ -311,7 +211,7 @@ class FaberSettings(_Table):
 
     @property
     def inputs(self) -> dict[str, Any]:
-        """Those of the workflow's that are set."""
+        """The workflow's inputs that the file sets."""
         flow, preset, repo = self.workflow, self.preset, self.systems.repo_config
         release, merging = flow.release, repo.merge_strategy
         labels = [
@@ -342,10 +242,10 @@ class FaberSettings(_Table):
 
     @property
     def confirmed(self) -> dict[str, Location]:
-        """Phases, among operations such as `tag` that wfm never performs, and where each stands."""
+        """What needs confirmation, by location: phases, and operations that wfm never does."""
         places = (("safety",), ("presets", self.defaults.preset or ""))
         for table, place in zip((self.safety, self.preset), places, strict=True):
-            lists = {key: getattr(table, key) for key in _CONFIRMING}
+            lists = {key: getattr(table, key) for key in _CONFIRMATION_KEYS}
             if any(names is not None for names in lists.values()):
                 return {
                     name.lower(): (*place, key, at)
@@ -355,49 +255,66 @@ class FaberSettings(_Table):
         return {}
 
 
-def _require_tables(file: TomlFile) -> None:
-    """A setting whose table's header was forgotten would otherwise be one of the ignored ones."""
-    for table, model in (("defaults", Defaults), ("safety", Safety), ("workflow", Flow)):
-        for key in model.model_fields.keys() & file.value.keys():
-            problem = f'{file.place([key])}: "{key}" is outside its table'
-            raise InputError(problem, f"put it under [{table}]")
-
-
-def _first(*values: T | None) -> T | None:
-    return next((value for value in values if value is not None), None)
-
-
-# MERGED workflows.adapters.faber_toml.skills: What FABER's names for skills stand for.
-
-
-_OWN = re.compile(r"(?:fractary-)?faber:([\w-]+)")
-_LOCAL = ".faber/skills"
+def read(root: Path) -> TomlFile:
+    text = read_text(symlinks.readable(root, NAME), NAME)
+    if deep := _DEEP_KEY.search(text):
+        line = text.count("\n", 0, deep.start()) + 1
+        raise InputError(f"{NAME}:{line}: nested more than 40 deep", "is this the right file?")
+    try:
+        return TomlFile(text, tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        problem, _, where = str(error).rpartition(" (at ")
+        line = (
+            int(found[1]) if (found := re.match(r"line (\d+)", where)) else len(text.splitlines())
+        )
+        hint = "put text in quotes, close each bracket, and give each key and table once"
+        raise InputError(f"{NAME}:{line}: this is not TOML: {problem}", hint) from None
+    except (RecursionError, ValueError):
+        raise InputError(
+            f"{NAME}:1: nested too deeply, or a number is too long", "is this the right file?"
+        ) from None
 
 
 def built_in_phase(reference: str, phase: str) -> str | None:
     """The built-in phase that `reference` names, if it names one."""
-    named = _OWN.fullmatch(reference)
+    named = _BUILT_IN_SKILL.fullmatch(reference)
     return named[1] if named else phase if reference == "basic" else None
 
 
 def load_skill(root: Path, reference: str, phase: str, place: str) -> Prompt:
-    """It was not written for wfm, so it is no template, and has no place for the work item."""
-    skill = load.find_skill(root, _resolved(root, reference, phase, place), place)
+    """Load a FABER skill as literal text, since it is not a template, after the work item."""
+    skill = load.find_skill(root, _resolve_skill(root, reference, phase, place), place)
     if not skill.text.strip():
         raise InputError(f'{place}: the skill "{reference}" is empty', f"write it in {skill.path}")
     text = literal(f"Follow this skill, from {skill.path}:\n\n{skill.text.strip()}")
     return replace(skill, text=f"Work item:\n{{{{ work_item }}}}\n\n{text}")
 
 
-def _resolved(root: Path, reference: str, phase: str, place: str) -> str:
+def _require_tables(file: TomlFile) -> None:
+    """Reject a setting whose table header is missing, which would otherwise be ignored."""
+    for table, model in (("defaults", Defaults), ("safety", Safety), ("workflow", Flow)):
+        for key in model.model_fields.keys() & file.value.keys():
+            problem = f'{file.place([key])}: "{key}" is outside its table'
+            raise InputError(problem, f"put it under [{table}]")
+
+
+def _keys(value: Any) -> Collection[str | int]:
+    return range(len(value)) if isinstance(value, list) else value if type(value) is dict else ()
+
+
+def _first(*values: T | None) -> T | None:
+    return next((value for value in values if value is not None), None)
+
+
+def _resolve_skill(root: Path, reference: str, phase: str, place: str) -> str:
     plugin, colon, name = reference.partition(":")
     if colon and plugin not in plugins.installed():
         # `myproject:research` is how a project names a skill of its own.
-        local = f"{_LOCAL}/{name}"
+        local = f"{_SKILLS_FOLDER}/{name}"
         return local if (root / local / "SKILL.md").is_file() else reference
     if not re.fullmatch(r"[\w-]{1,64}", reference):
         return reference
-    if (root / (variant := f"{_LOCAL}/{phase}/workflow/{reference}.md")).is_file():
+    if (root / (variant := f"{_SKILLS_FOLDER}/{phase}/workflow/{reference}.md")).is_file():
         return variant
     if (domain := f"fractary-faber-{reference}") in plugins.installed():
         return f"{domain}:{phase}"

@@ -38,7 +38,7 @@ class ImportedWorkflow:
     name: str
     path: str
     original: str
-    """Where the prose is now, byte for byte."""
+    """The path of the unchanged prose."""
     phases: list[str]
     roles: list[str]
     grade: Grade
@@ -48,7 +48,7 @@ class ImportedWorkflow:
 def import_workflow(
     file: str | os.PathLike[str], *, name: str | None = None, cwd: str | os.PathLike[str] = "."
 ) -> ImportedWorkflow:
-    """Write a draft to `specs/meta/`. A file that is in its way is kept as `*.prose.md`."""
+    """Write a draft to `specs/meta/`. Prose at that path is kept as `*.prose.md`."""
     root, source = Repo.discover(cwd).root, Path(cwd, file).absolute()
     text = read_text(source, str(file))
     if has_front_matter(text) or not text.strip():
@@ -61,14 +61,14 @@ def import_workflow(
     path = (
         catalog.own[name].shown if name in catalog.own else f"{META_PATH}/{name}{WORKFLOW_SUFFIX}"
     )
-    target, kept = root / path, root / f"{path[:-3]}.prose.md"
+    target, backup = root / path, root / f"{path[:-3]}.prose.md"
     replaces_source = target.exists() and target.samefile(source)
-    is_kept = replaces_source and kept.is_file() and filecmp.cmp(kept, source, shallow=False)
-    if not is_kept and os.path.lexists(taken := kept if replaces_source else target):
+    has_backup = replaces_source and backup.is_file() and filecmp.cmp(backup, source, shallow=False)
+    if not has_backup and os.path.lexists(taken := backup if replaces_source else target):
         raise InputError(f"{taken.relative_to(root)} exists", "give --name, or move it away")
     contract = grading.load_contract(catalog)
     front, body = _draft(Prose(name, text, contract), text, path)
-    notes = _stand_in(front, catalog)
+    notes = _prepare_override(front, catalog)
     matter = yaml.safe_dump(front, sort_keys=False, allow_unicode=True, width=100)
     data = f"---\n{matter}---\n{body}".encode()
     drafted = catalog.with_file(path, data)
@@ -76,11 +76,11 @@ def import_workflow(
         drafted.load(name)
     except InputError as error:
         hint = f"nothing was written; {error.hint}"
-        raise InputError(f"{file} makes no sound draft: {error.message}", hint) from None
+        raise InputError(f"{file} gives an invalid draft: {error.message}", hint) from None
     if replaces_source:
-        write_atomically(kept, source.read_bytes())
+        write_atomically(backup, source.read_bytes())
     write_atomically(target, data)
-    original = str(kept.relative_to(root) if replaces_source else file)
+    original = str(backup.relative_to(root) if replaces_source else file)
     grade = grading.grade(drafted, drafted.own[name], contract)
     phases = [phase["id"] for phase in front["phases"]]
     return ImportedWorkflow(
@@ -104,21 +104,26 @@ def _draft(prose: Prose, text: str, path: str) -> tuple[dict[str, Any], str]:
         # A role is described to its agent each time, since each phase has a context of its own.
         parts = [step, role] if role and role != step else [step]
         used |= {line.number for part in parts for line in part.lines}
-        texts = (_joined([everything[line.number - 1] for line in part.lines]) for part in parts)
+        texts = (
+            _join_lines([everything[line.number - 1] for line in part.lines]) for part in parts
+        )
         prompt = templates.literal("\n\n".join(texts))
         sections.append(f"## {id}\n{prompt}\n\n{_GUIDE.format(path=path)}\n")
-    if rest := _joined([line for n, line in enumerate(everything, start=1) if n not in used]):
+    if rest := _join_lines([line for n, line in enumerate(everything, start=1) if n not in used]):
         sections.append(f"## {_REFERENCE}\n{rest}\n")
     if prose.kind == "implementation":
         tests = {"passes": "{{ commands.test }}", "when": "commands.test"}
         phases[-1]["gates"] = [tests, *phases[-1].get("gates", ())]
-    front = _about(prose) | {"roles": {role.id: read.describe_role(role) for role in roles}}
+    front = _front_matter(prose) | {"roles": {role.id: read.describe_role(role) for role in roles}}
     front = {key: value for key, value in front.items() if value} | {"phases": phases}
     return front, "\n".join(sections)
 
 
-def _about(prose: Prose) -> dict[str, Any]:
-    purpose, version = prose.stated("purpose|summary|description|goal"), prose.stated("version")
+def _front_matter(prose: Prose) -> dict[str, Any]:
+    purpose, version = (
+        prose.header_value("purpose|summary|description|goal"),
+        prose.header_value("version"),
+    )
     summary = one_line(purpose.text if purpose else prose.title, 200)
     contract, categories = prose.contract, {}
     for category in prose.categories:
@@ -141,7 +146,7 @@ def _about(prose: Prose) -> dict[str, Any]:
 
 
 def _role_of(step: Part, roles: Sequence[Part]) -> Part | None:
-    """The only one, or the one that the step's name or its first lines name."""
+    """The role that the step's name or first lines mention, or else the only role."""
     for words in (step.name, " ".join(line.text for line in step.lines[:3])):
         named = [r for r in roles if re.search(rf"(?i)\b{r.id.replace('_', '.')}\b", words)]
         if len(named) == 1:
@@ -149,8 +154,8 @@ def _role_of(step: Part, roles: Sequence[Part]) -> Part | None:
     return roles[0] if len(roles) == 1 else None
 
 
-def _stand_in(front: dict[str, Any], catalog: Catalog) -> list[str]:
-    """In place of a shipped workflow, the draft takes what others pass it, and its requests."""
+def _prepare_override(front: dict[str, Any], catalog: Catalog) -> list[str]:
+    """Give a draft that overrides a workflow its examples and the inputs that callers pass."""
     if (name := front["name"]) not in catalog.entries:
         return []
     shipped = Catalog(catalog.root, alone=True)
@@ -190,8 +195,8 @@ def _as_prompt_lines(prose: Prose, text: str) -> list[str]:
     return lines
 
 
-def _joined(lines: Sequence[str]) -> str:
-    """With any fence that is left open closed, or it would swallow the phases that follow."""
+def _join_lines(lines: Sequence[str]) -> str:
+    """Join the lines, and close any open fence, which would swallow the phases that follow."""
     text = re.sub(r"\n\n---\s*\Z", "", "\n".join(lines)).strip("\n")
     opened = ""
     for fence in filter(None, map(FENCE.fullmatch, lines)):

@@ -1,4 +1,4 @@
-"""Reads what a workflow in plain prose says of itself."""
+"""Reads a workflow in plain prose: its kind, outputs, categories, steps and roles."""
 
 import functools
 import re
@@ -10,7 +10,7 @@ from wfm.markdown import LABEL, Line, Section
 from wfm.workflows.contract.model import SEVERITIES, Contract, category_key
 from wfm.workflows.contract.violations import Category, Profile
 
-MAX_CATEGORIES = 200
+_MAX_CATEGORIES = 200
 _HEADER_LINES = 40
 
 _KINDS = {
@@ -18,12 +18,16 @@ _KINDS = {
     "analysis": r"analy[sz]\w+|audit",
     "implementation": r"implementation",
 }
-_SAYS_ITS_KIND = re.compile(
+_KIND_SENTENCE = re.compile(
     r"(?i)\b(?:this(?: \w+)?|it|\w+_workflow`?) is an? \W{0,2}(analysis|implementation|advisory)\b"
 )
-_LOOKS = re.compile(r"(?i)\b(?:audit|analy[sz]|review|scan|inspect|assess|detect|find|validat)")
-_CHANGES = re.compile(r"(?i)\b(?:implement|build|fix|develop|releas|deploy|migrat|refactor|ship)")
-_DENIAL = re.compile(
+_ANALYSIS_VERBS = re.compile(
+    r"(?i)\b(?:audit|analy[sz]|review|scan|inspect|assess|detect|find|validat)"
+)
+_IMPLEMENTATION_VERBS = re.compile(
+    r"(?i)\b(?:implement|build|fix|develop|releas|deploy|migrat|refactor|ship)"
+)
+_NEGATION = re.compile(
     r"(?i)(?:\b(?:not|never|no|without|unlike|instead of|rather than)\b|n['\u2019]t\b)"
     r"[^.,;|]{0,60}$"
 )
@@ -37,19 +41,47 @@ _ITEM = re.compile(r"(?:[-*+]|\d+[.)]) +(.+)")
 _INLINE_LIST = re.compile(r"(?i)\W*(?:(?:finding|issue) )?categories\W*?:\W*(\w.*)")
 
 
+_STEP = re.compile(r"(?i)(phase|stage|step|part) +(\d+|[A-Z]\b|[IVX]+\b)\W*(.*)")
+_PROCESS_WORDS = re.compile(
+    r"\b(?:process|procedure|phases|stages|steps|flow|execution|how it \w+)\b"
+)
+_PROCESS_TITLE = re.compile(
+    r"(?:\w+ )?(?:process|procedure|phases|stages|steps|flow|checklist|instructions)(?: \w+)?"
+    r"|(?:the )?workflow|step by step.*|how (?:it|to|we) .*"
+)
+_ROLES_TITLE = re.compile(r"\b(?:roles|personas|participants|actors|who does what)\b")
+_ROLE_LINE = re.compile(r"(?i)\W*role\W*?:\W*(\w.*)")
+_STEP_ITEM = re.compile(r"\d+[.)] +(.+)")
+_ROW = re.compile(r"\| *(?:(?i:phase|step|stage) )?\d+\W*\| *+([^|]+)\|.*")
+_FILLER = {"the", "a", "an", "and", "of", "instance", "phase", "step", "stage"}
+
+
+@dataclass(frozen=True)
+class Part:
+    """A step or a role, with the lines that describe it."""
+
+    name: str
+    lines: Sequence[Line]
+
+    @property
+    def id(self) -> str:
+        words = re.findall(r"[^\W_]+", re.sub(r"\([^()]*\)", "", self.name).lower())
+        return "_".join([word for word in words if word not in _FILLER][:3])[:50]
+
+
 class Prose:
     def __init__(self, name: str, text: str, contract: Contract) -> None:
         self.name = name
         self.contract = contract
         self.root = _outline(text)
-        self.history = self.titled(contract.headings.history, self.root.walk())
+        self.history = self._with_title(contract.headings.history, self.root.walk())
         past = {section for top in self.history for section in top.walk()}
         self.sections = [section for section in self.root.walk() if section not in past]
         self.lines = [line for section in self.sections for line in section.own]
 
     @functools.cached_property
     def profile(self) -> Profile:
-        stated = self.stated(r"(?:workflow[ _])?contract(?:[ _]version)?")
+        stated = self.header_value(r"(?:workflow[ _])?contract(?:[ _]version)?")
         version = stated and re.fullmatch(
             r"(?i)(?:v|version )?(\d+(?:\.\d+)*)(?: .*)?", stated.text
         )
@@ -59,18 +91,18 @@ class Prose:
     @functools.cached_property
     def kind(self) -> str:
         for key in ("category", "kind", r"(?:workflow[ _])?type"):
-            said = stated.text.lower() if (stated := self.stated(key)) else ""
+            said = stated.text.lower() if (stated := self.header_value(key)) else ""
             places = {k: m.start() for k, words in _KINDS.items() if (m := re.search(words, said))}
             if places:
                 return min(places, key=places.__getitem__)
-        if own := next(filter(None, (_SAYS_ITS_KIND.search(x.text) for x in self.lines)), None):
+        if own := next(filter(None, (_KIND_SENTENCE.search(x.text) for x in self.lines)), None):
             return own[1].lower()
         for kind, file in self.contract.outputs.items():
             if self.listing(file):
                 return kind
-        purpose = self.stated("purpose|summary|description|goal")
+        purpose = self.header_value("purpose|summary|description|goal")
         for words in (self.name.replace("_", " "), self.title, purpose.text if purpose else ""):
-            looks, changes = _LOOKS.search(words), _CHANGES.search(words)
+            looks, changes = _ANALYSIS_VERBS.search(words), _IMPLEMENTATION_VERBS.search(words)
             if looks or changes:
                 is_first = looks and (not changes or looks.start() < changes.start())
                 return "analysis" if is_first else "implementation"
@@ -80,8 +112,8 @@ class Prose:
     def title(self) -> str:
         return self.sections[1].name if self.sections[1:] else ""
 
-    def stated(self, key: str) -> Line | None:
-        """A value at the top, as in `**Version:** 1.2`, a table's row or front matter."""
+    def header_value(self, key: str) -> Line | None:
+        """Find a value in the header, as in `**Version:** 1.2`, a table's row or front matter."""
         pattern = re.compile(rf"(?i)[\s>*_|-]*(?:{key})[*_ ]*[:|][\s*_\"'`]*(\S.*)")
         for line in self.lines[:_HEADER_LINES]:
             if not line.depth and (match := pattern.fullmatch(line.text)):
@@ -90,24 +122,24 @@ class Prose:
 
     @functools.cached_property
     def output_sections(self) -> list[Section]:
-        """The main one first. What a single phase puts out is not the workflow's output."""
-        found = self.titled(self.contract.headings.output, self.sections)
+        """The workflow's output sections, main one first, without those of single phases."""
+        found = self._with_title(self.contract.headings.output, self.sections)
         own = (
             s for s in found if not any(re.match(r"(phase|step) ", a.title) for a in s.lineage())
         )
         return sorted((s for s in own if s.level < LABEL), key=lambda section: section.level)
 
     def mentions(self, file: str, lines: Iterable[Line] | None = None) -> list[Line]:
-        """Less those that say that it is not written."""
+        """The lines that mention `file`, except those that say it is not written."""
         return [
             line
             for line in (self.lines if lines is None else lines)
             if file in line.text.lower().replace("\\_", "_")
-            if not _DENIAL.search(line.text.lower().partition(file[:8])[0][-80:])
+            if not _NEGATION.search(line.text.lower().partition(file[:8])[0][-80:])
         ]
 
     def listing(self, file: str) -> list[Line]:
-        """Its mentions in the sections that are about output."""
+        """The lines that mention `file` in the sections about output."""
         main = set(self.output_sections)
         return [
             line
@@ -122,10 +154,10 @@ class Prose:
 
     @functools.cached_property
     def categories(self) -> list[Category]:
-        sections = self.titled(self.contract.headings.categories, self.sections)
-        found = [category for section in sections for category in _defined_in(section)]
+        sections = self._with_title(self.contract.headings.categories, self.sections)
+        found = [category for section in sections for category in _categories_in_section(section)]
         distinct: dict[str, Category] = {}
-        for category in found or _defined_in_passing(self.lines):
+        for category in found or _categories_in_text(self.lines):
             distinct.setdefault(category_key(category.name), category)
         rating = [*sections, *(s for s in self.sections if "severit" in s.title)]
         lines = [*(x for s in rating for x in s.own), *(x for x in self.lines if not x.depth)]
@@ -137,11 +169,11 @@ class Prose:
         ]
         return [
             Category(c.name, c.line, c.severity or next((s for t, s in rated if key in t), None))
-            for key, c in list(distinct.items())[:MAX_CATEGORIES]
+            for key, c in list(distinct.items())[:_MAX_CATEGORIES]
         ]
 
     @staticmethod
-    def titled(patterns: Sequence[str], sections: Iterable[Section]) -> list[Section]:
+    def _with_title(patterns: Sequence[str], sections: Iterable[Section]) -> list[Section]:
         titles = ((section, section.title) for section in sections)
         return [s for s, title in titles if any(re.fullmatch(p, title, re.I) for p in patterns)]
 
@@ -149,8 +181,48 @@ class Prose:
 _outline = functools.lru_cache(maxsize=64)(markdown.outline)
 
 
-def _defined_in(section: Section) -> list[Category]:
-    """By the first of the usual layouts that gives any."""
+def find_steps(prose: Prose) -> list[Part]:
+    """Find the steps. Among numbered series, prefer a process heading, then the most text."""
+    sections = [s for s in prose.sections if not any("example" in a.title for a in s.lineage())]
+
+    def rank(series: list[Section]) -> tuple[bool, bool, int]:
+        above = [section for section in series[0].lineage() if section.level > 1][1:]
+        is_main = not above or any(_PROCESS_WORDS.search(section.title) for section in above)
+        return is_main, series[0].level < LABEL, sum(len(section.lines) for section in series)
+
+    named = max((s for s in _series(sections) if s[1:]), key=rank, default=[])
+    if not (named and rank(named)[0]):
+        for section in (s for s in sections if _PROCESS_TITLE.fullmatch(s.title)):
+            if (listed := _steps_in_section(section))[1:]:
+                return listed
+        if (parts := find_roles(prose))[1:]:  # They take turns, and any series is of a side topic.
+            return parts
+    return [Part(_STEP.sub(r"\3", s.name) or s.name.replace(" ", ""), s.lines) for s in named]
+
+
+def find_roles(prose: Prose) -> list[Part]:
+    found = [
+        Part(re.sub(r"(?i)^role: *", "", section.name), section.lines)
+        for above in prose.sections
+        for section in _described_roles(above)
+        if section.level < LABEL
+    ]
+    for section in (s for s in prose.sections if _ROLES_TITLE.search(s.title) and not found):
+        rows = [line for line in section.own if line.text.startswith("|")][2:]
+        for line in rows or section.own[1:]:
+            if named := re.match(r"[-*+|] \W*(\w[\w ]{0,30})\W*[-:|\u2013\u2014]", line.text):
+                found.append(Part(named[1].strip(), [line]))
+    return list({role.id: role for role in found if role.id}.values())
+
+
+def describe_role(role: Part) -> str:
+    stated = (match[1] for x in role.lines[1:] if (match := _ROLE_LINE.fullmatch(x.text)))
+    title = role.id.replace("_", " ").title()
+    return f"You are the {title}" + "".join(f": {said.rstrip('.')}" for said in [*stated][:1]) + "."
+
+
+def _categories_in_section(section: Section) -> list[Category]:
+    """The section's categories, from the first common layout that gives any."""
     lines = section.own[1:]
     for layout in (_rows(lines), _variants(lines), _subsections(section), _items(lines)):
         if found := list(layout):
@@ -159,10 +231,10 @@ def _defined_in(section: Section) -> list[Category]:
     return [Category(name, line.number) for line, names in named for name in names]
 
 
-def _defined_in_passing(lines: Sequence[Line]) -> list[Category]:
+def _categories_in_text(lines: Sequence[Line]) -> list[Category]:
     for at, line in enumerate(lines):
         if line.depth and _ENUM.search(line.text):
-            block = lines[at + 1 : at + MAX_CATEGORIES]
+            block = lines[at + 1 : at + _MAX_CATEGORIES]
             end = next((n for n, x in enumerate(block) if re.match(r"\s*[}`~]", x.text)), None)
             return list(_variants(block[:end]))
         if not line.depth and (listed := _INLINE_LIST.fullmatch(line.text)):
@@ -216,87 +288,16 @@ def _name(text: str) -> str | None:
 
 
 def _severity(text: str) -> str | None:
-    """Only if the text names just one. Capitals win over "high" as a plain word."""
+    """The severity, if the text names just one. Capitals win over "high" as a plain word."""
     words = _SEVERITY.findall(text)
     named = {word for word in words if word.isupper()} or {word.upper() for word in words}
     return named.pop() if len(named) == 1 else None
 
 
-# MERGED contracts.prose_steps: Finds the steps and the roles of a process that is written as prose.
-
-
-_STEP = re.compile(r"(?i)(phase|stage|step|part) +(\d+|[A-Z]\b|[IVX]+\b)\W*(.*)")
-_OF_THE_PROCESS = re.compile(
-    r"\b(?:process|procedure|phases|stages|steps|flow|execution|how it \w+)\b"
-)
-_IS_THE_PROCESS = re.compile(
-    r"(?:\w+ )?(?:process|procedure|phases|stages|steps|flow|checklist|instructions)(?: \w+)?"
-    r"|(?:the )?workflow|step by step.*|how (?:it|to|we) .*"
-)
-_OF_ROLES = re.compile(r"\b(?:roles|personas|participants|actors|who does what)\b")
-_ROLE_LINE = re.compile(r"(?i)\W*role\W*?:\W*(\w.*)")
-_STEP_ITEM = re.compile(r"\d+[.)] +(.+)")
-_ROW = re.compile(r"\| *(?:(?i:phase|step|stage) )?\d+\W*\| *+([^|]+)\|.*")
-_FILLER = {"the", "a", "an", "and", "of", "instance", "phase", "step", "stage"}
-
-
-@dataclass(frozen=True)
-class Part:
-    """A step or a role, with the lines that describe it."""
-
-    name: str
-    lines: Sequence[Line]
-
-    @property
-    def id(self) -> str:
-        words = re.findall(r"[^\W_]+", re.sub(r"\([^()]*\)", "", self.name).lower())
-        return "_".join([word for word in words if word not in _FILLER][:3])[:50]
-
-
-def find_steps(prose: Prose) -> list[Part]:
-    """Of several numbered series, the main one has the most telling heading or the most text."""
-    sections = [s for s in prose.sections if not any("example" in a.title for a in s.lineage())]
-
-    def rank(series: list[Section]) -> tuple[bool, bool, int]:
-        above = [section for section in series[0].lineage() if section.level > 1][1:]
-        is_main = not above or any(_OF_THE_PROCESS.search(section.title) for section in above)
-        return is_main, series[0].level < LABEL, sum(len(section.lines) for section in series)
-
-    named = max((s for s in _series(sections) if s[1:]), key=rank, default=[])
-    if not (named and rank(named)[0]):
-        for section in (s for s in sections if _IS_THE_PROCESS.fullmatch(s.title)):
-            if (listed := _listed_in(section))[1:]:
-                return listed
-        if (cast := find_roles(prose))[1:]:  # They take turns, and any series is of a side topic.
-            return cast
-    return [Part(_STEP.sub(r"\3", s.name) or s.name.replace(" ", ""), s.lines) for s in named]
-
-
-def find_roles(prose: Prose) -> list[Part]:
-    found = [
-        Part(re.sub(r"(?i)^role: *", "", section.name), section.lines)
-        for above in prose.sections
-        for section in _described_roles(above)
-        if section.level < LABEL
-    ]
-    for section in (s for s in prose.sections if _OF_ROLES.search(s.title) and not found):
-        rows = [line for line in section.own if line.text.startswith("|")][2:]
-        for line in rows or section.own[1:]:
-            if named := re.match(r"[-*+|] \W*(\w[\w ]{0,30})\W*[-:|\u2013\u2014]", line.text):
-                found.append(Part(named[1].strip(), [line]))
-    return list({role.id: role for role in found if role.id}.values())
-
-
-def describe_role(role: Part) -> str:
-    stated = (match[1] for x in role.lines[1:] if (match := _ROLE_LINE.fullmatch(x.text)))
-    title = role.id.replace("_", " ").title()
-    return f"You are the {title}" + "".join(f": {said.rstrip('.')}" for said in [*stated][:1]) + "."
-
-
 def _described_roles(section: Section) -> list[Section]:
     if section.title.startswith("role "):
         return [section]
-    children = section.children if _OF_ROLES.search(section.title) else []
+    children = section.children if _ROLES_TITLE.search(section.title) else []
     # Beside the roles there may be other topics, which do not say whose role they are.
     return [s for s in children if any(_ROLE_LINE.match(x.text) for x in s.lines)] or children
 
@@ -314,8 +315,8 @@ def _series(sections: Sequence[Section]) -> Iterator[list[Section]]:
     yield from open_series.values()
 
 
-def _listed_in(section: Section) -> list[Part]:
-    """Its subsections, or the items of its numbered list or table."""
+def _steps_in_section(section: Section) -> list[Part]:
+    """The section's subsections, or the items of its numbered list or table."""
     if section.level > 1 and section.children[1:] and not re.search(r"\bflow", section.title):
         return [Part(child.name, child.lines) for child in section.children]
     items: list[tuple[str, list[Line]]] = []

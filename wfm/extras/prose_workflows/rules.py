@@ -1,4 +1,4 @@
-"""The checklist, for a workflow in plain prose."""
+"""The contract's rules, checked on a workflow in plain prose."""
 
 import re
 from collections import Counter
@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from wfm.extras.prose_workflows.read import Prose
 from wfm.markdown import FENCE, Line
-from wfm.workflows.contract.violations import ContractViolation
+from wfm.workflows.contract.model import Contract
+from wfm.workflows.contract.violations import ContractViolation, Profile
 
 _NEARBY = 12
 _FOLDER = re.compile(r"(?<![\w:/.{}<>$-])/?[\w.{}<>$-]+/(?:[\w.{}<>$-]+/|[\w-]+\.\w|[\s`]|$)")
@@ -23,7 +24,37 @@ _QUOTED_COMMAND = re.compile(r"""(?:`|: *")(?:\./)?[a-z][\w./-]* [^`"]+[`"]""")
 _COMMAND_LINE = re.compile(r"\s*(?:\$ )?(?:\./)?[a-z][\w./-]* [^\s:=]")
 
 
-def prose_violations(prose: Prose) -> Iterator[ContractViolation]:
+def check_prose(
+    name: str, text: str, contract: Contract
+) -> tuple[Profile, list[ContractViolation]]:
+    prose = Prose(name, text, contract)
+    return prose.profile, list(_violations(prose))
+
+
+def find_test_command(texts: Iterable[str]) -> str | None:
+    """The test command that `texts` name most often."""
+    named = Counter(command for text in texts for command in _TESTS.findall(text))
+    return named.most_common(1)[0][0] if named else None
+
+
+def session_folder(prose: Prose) -> str:
+    """A run's folder, spellings as in the file if the file gives it in full."""
+    sessions = prose.contract.sessions.rstrip("/")
+    pattern = re.compile(rf"{re.escape(sessions)}/(?:[\w-]+/)?[\w-]*\{{[\w{{}}-]+/")
+    spellings = Counter(folder for line in prose.lines for folder in pattern.findall(line.text))
+    return (
+        spellings.most_common(1)[0][0] if spellings else f"{sessions}/{prose.name}/{{session_id}}/"
+    )
+
+
+def wrong_folders(prose: Prose, file: str) -> list[tuple[Line, str]]:
+    """The folders where the prose puts `file`, unless one is the top of a session folder."""
+    pattern = re.compile(rf"(?<![^\s`\"'(])([^\s`\"'(]*/){re.escape(file)}")
+    found = [(line, path) for line in prose.mentions(file) for path in pattern.findall(line.text)]
+    return [] if any(_is_top_of_session(p, prose.contract.sessions) for _, p in found) else found
+
+
+def _violations(prose: Prose) -> Iterator[ContractViolation]:
     if not prose.sections[1:]:
         yield ContractViolation(
             "runnable", 1, "has no headings", "describe its steps and output in sections"
@@ -37,12 +68,6 @@ def prose_violations(prose: Prose) -> Iterator[ContractViolation]:
     yield from _verification(prose)
 
 
-def find_test_command(texts: Iterable[str]) -> str | None:
-    """The one that they name most often."""
-    named = Counter(command for text in texts for command in _TESTS.findall(text))
-    return named.most_common(1)[0][0] if named else None
-
-
 def _names_session_folder(prose: Prose) -> bool:
     sessions = prose.contract.sessions.rstrip("/")
     last = re.escape(sessions.rpartition("/")[2])
@@ -52,21 +77,6 @@ def _names_session_folder(prose: Prose) -> bool:
     )
     citing = re.compile(r"(?i)\W*(?:related|see)\b")
     return any(folder.search(x.text) and not citing.match(x.text) for x in prose.lines)
-
-
-def session_folder(prose: Prose) -> str:
-    """As the file itself spells it, if it does so in full."""
-    sessions = prose.contract.sessions.rstrip("/")
-    pattern = re.compile(rf"{re.escape(sessions)}/(?:[\w-]+/)?[\w-]*\{{[\w{{}}-]+/")
-    spelt = Counter(folder for line in prose.lines for folder in pattern.findall(line.text))
-    return spelt.most_common(1)[0][0] if spelt else f"{sessions}/{prose.name}/{{session_id}}/"
-
-
-def wrong_folders(prose: Prose, file: str) -> list[tuple[Line, str]]:
-    """The folders that it says `file` is in, if none of them will do."""
-    pattern = re.compile(rf"(?<![^\s`\"'(])([^\s`\"'(]*/){re.escape(file)}")
-    found = [(line, path) for line in prose.mentions(file) for path in pattern.findall(line.text)]
-    return [] if any(_is_top_of_session(p, prose.contract.sessions) for _, p in found) else found
 
 
 def _output(prose: Prose, file: str) -> Iterator[ContractViolation]:
@@ -124,7 +134,7 @@ def _fields(prose: Prose) -> Iterator[ContractViolation]:
     fields = prose.contract.fields
     wanted = [*fields.required, *fields.optional]
     # Words such as "category" are everywhere, so only a section with a name like file_path counts.
-    telling = {name for name in wanted if "_" in name}
+    distinctive = {name for name in wanted if "_" in name}
     named: set[str] = set()
     noted: set[str] = set()
     line = None
@@ -132,9 +142,11 @@ def _fields(prose: Prose) -> Iterator[ContractViolation]:
         words = set(re.findall(r"\w+", " ".join(x.text for x in section.own).lower()))
         if "actionablefinding" in words and re.search("output|finding|schema", section.title):
             return  # It defers to the schema by name.
-        if len(words & telling) > 1 or (words & telling and len(words.intersection(wanted)) > 2):
+        if len(words & distinctive) > 1 or (
+            words & distinctive and len(words.intersection(wanted)) > 2
+        ):
             named, line = named | words, line or section.line
-        noted |= words & telling
+        noted |= words & distinctive
     named |= noted if named else set()
     if missing := tuple(name for name in wanted if name.lower() not in named):
         what = (

@@ -340,7 +340,7 @@ def _prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
         text, version = expecting(text, case.expects), model.next_minor_version(was.version)
     after = _stamped(text, version, f"{name}. {records.title(change)}.")
     new = edit.encode_like(original or b"", after)
-    _require_no_new_gap(catalog, change.workflow, catalog.with_file(path, new))
+    _require_no_new_violation(catalog, change.workflow, catalog.with_file(path, new))
     applied = Applied(
         path=path,
         previous=was.version if was else None,
@@ -361,9 +361,9 @@ def _stamped(text: str, version: str, note: str) -> str:
     return edit.add_to_section(str(front), "Change log" if is_a_phase else "Changelog", line)
 
 
-def _require_no_new_gap(before: Catalog, name: str, after: Catalog) -> None:
+def _require_no_new_violation(before: Catalog, name: str, after: Catalog) -> None:
     contract = load_contract(before)
-    if gaps := grade(after, after.entries[name], contract).gaps:
+    if violations := grade(after, after.entries[name], contract).gaps:
         known = grade(before, before.entries[name], contract).gaps if name in before.entries else []
-        if added := new_violations(gaps, known):
+        if added := new_violations(violations, known):
             raise EditError(f"it would break the workflow contract: {added[0].message}")

@@ -1,13 +1,13 @@
 """Grades workflows against the contract."""
 
 import itertools
+import pkgutil
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any, cast
 
 from wfm.errors import InputError
-from wfm.extras.prose_workflows.read import Prose
-from wfm.extras.prose_workflows.rules import prose_violations
 from wfm.git.command import split_paths
 from wfm.git.repo import Repo
 from wfm.git.staged import read_blobs, staged_files
@@ -19,6 +19,11 @@ from wfm.workflows.contract.model import Contract, built_in_contract, extend_con
 from wfm.workflows.contract.violations import ContractViolation, Grade, Profile
 from wfm.workflows.load import LoadedWorkflow
 
+_PROSE_HANDLERS = {
+    "check": "wfm.extras.prose_workflows.rules:check_prose",
+    "fix": "wfm.extras.prose_workflows.fixes:fix_prose",
+}
+
 
 def load_contract(catalog: Catalog) -> Contract:
     return extend_contract(catalog.project_file(CONTRACT_PATH))
@@ -27,33 +32,45 @@ def load_contract(catalog: Catalog) -> Contract:
 def grade_all(
     catalog: Catalog, contract: Contract | None = None, *, own_only: bool = False
 ) -> list[Grade]:
-    """The project's workflows in both formats, and then those that none of them has the name of."""
+    """Grade the project's workflows in both formats, then those that they do not override."""
     contract = contract or load_contract(catalog)
     own = [grade(catalog, entry, contract) for entry in catalog.own.values()]
-    disputed = list(rules.severity_conflicts([g for g in own if not g.exemption], contract))
-    own = [_with(g, (gap for of, gap in disputed if of is g), contract) for g in own]
+    conflicts = list(rules.severity_conflicts([g for g in own if not g.exemption], contract))
+    own = [_add_violations(g, (v for owner, v in conflicts if owner is g), contract) for g in own]
     others = [] if own_only else [e for e in catalog.entries.values() if e.name not in catalog.own]
     numbers = itertools.count(1)
     return [
-        replace(g, gaps=[replace(gap, id=f"GAP-CONTRACT-{next(numbers):03}") for gap in g.gaps])
+        replace(
+            g,
+            gaps=[
+                replace(violation, id=f"GAP-CONTRACT-{next(numbers):03}") for violation in g.gaps
+            ],
+        )
         for g in (*own, *(grade(catalog, entry, contract) for entry in others))
     ]
 
 
 def grade(catalog: Catalog, entry: WorkflowFile, contract: Contract) -> Grade:
-    """One workflow by itself. Its gaps have no ids yet."""
+    """Grade one workflow without comparing it to others. Its violations have no ids yet."""
     text = ""
     try:
         text = catalog.read(entry)
         if not catalog.is_prose(entry):
             loaded = next(iter(catalog.load_family(entry.name).values()))
-            return _of_definition(entry, loaded, text, contract)
+            return _grade_definition(entry, loaded, text, contract)
     except InputError as error:
         blank = Grade(entry.name, entry.shown, entry.origin, "wfm", Profile("unknown"), text)
-        return replace(blank, gaps=[_placed(_unsound(entry, error), blank, contract)])
-    prose = Prose(entry.name, text, contract)
-    graded = Grade(entry.name, entry.shown, entry.origin, "prose", prose.profile, text)
-    return _judged(graded, prose_violations(prose), contract)
+        return replace(
+            blank, gaps=[_with_rule_details(_load_violation(entry, error), blank, contract)]
+        )
+    profile, violations = prose_handler("check")(entry.name, text, contract)
+    graded = Grade(entry.name, entry.shown, entry.origin, "prose", profile, text)
+    return _finish_grade(graded, violations, contract)
+
+
+def prose_handler(name: str) -> Callable[..., Any]:
+    """Load a function of the extra that handles workflows in plain prose."""
+    return cast(Callable[..., Any], pkgutil.resolve_name(_PROSE_HANDLERS[name]))
 
 
 def check_before_run(catalog: Catalog, family: Mapping[str, LoadedWorkflow]) -> list[str]:
@@ -64,14 +81,16 @@ def check_before_run(catalog: Catalog, family: Mapping[str, LoadedWorkflow]) -> 
         return []
     contract, notices = load_contract(catalog), []
     for entry in entries:
-        gaps = _of_definition(entry, family[entry.name], catalog.read(entry), contract).gaps
-        if fatal := next((gap for gap in gaps if gap.fatal), None):
+        violations = _grade_definition(
+            entry, family[entry.name], catalog.read(entry), contract
+        ).gaps
+        if fatal := next((violation for violation in violations if violation.fatal), None):
             what = f"{entry.name} does not meet the workflow contract: {fatal.message}"
             raise InputError(f"{fatal.file}:{fatal.line}: {what}", fatal.hint)
-        if gaps:
+        if violations:
             notices.append(
                 f"{entry.name} meets the workflow contract in part; "
-                f"`wfm check {entry.name}` shows its {count(len(gaps), 'gap')}"
+                f"`wfm check {entry.name}` lists its {count(len(violations), 'violation')}"
             )
     return notices
 
@@ -80,7 +99,7 @@ def outdated_workflows(grades: Sequence[Grade]) -> dict[str, list[str]]:
     """The names of the workflows that were written for each version that is no longer accepted."""
     names: dict[str, list[str]] = {}
     for each in grades:
-        if any(gap.part == "VERSION" for gap in each.gaps):
+        if any(violation.part == "VERSION" for violation in each.gaps):
             names.setdefault(each.profile.written_for or "", []).append(each.name)
     return names
 
@@ -90,59 +109,70 @@ def fixes_branch(checkout: Repo) -> str:
     return f"wfm/contract-fixes-{(checkout.head or '')[:7]}"
 
 
-def _of_definition(
+def staged_catalog(checkout: Repo) -> Catalog:
+    """The project's workflows as they are staged."""
+    return Catalog(checkout.root, _read_graded_files(checkout, staged_files(checkout)), alone=True)
+
+
+def files_at(checkout: Repo, commit: str) -> dict[str, bytes]:
+    """The files that affect grades, as `commit` has them."""
+    listing = checkout.git("ls-tree", "-z", commit, "--", f"{META_PATH}/")
+    rows = (row.split("\t", 1) for row in split_paths(listing))
+    blobs = {path: facts.split()[2] for facts, path in rows if facts.startswith("100")}
+    return _read_graded_files(checkout, blobs)
+
+
+def _grade_definition(
     entry: WorkflowFile, loaded: LoadedWorkflow, text: str, contract: Contract
 ) -> Grade:
     if entry.origin != "project":
         contract = built_in_contract() if entry.origin == "built-in" else contract.for_plugins()
     profile = rules.definition_profile(loaded, text)
     graded = Grade(entry.name, entry.shown, entry.origin, "wfm", profile, text)
-    return _judged(graded, rules.definition_violations(loaded, contract), contract)
+    return _finish_grade(graded, rules.definition_violations(loaded, contract), contract)
 
 
-def _judged(graded: Grade, gaps: Iterable[ContractViolation], contract: Contract) -> Grade:
+def _finish_grade(
+    graded: Grade, violations: Iterable[ContractViolation], contract: Contract
+) -> Grade:
     if reason := contract.exemption(graded.name, graded.profile.kind):
         return replace(graded, exemption=reason)
-    return _with(graded, [*gaps, *rules.shared_violations(graded.profile, contract)], contract)
+    return _add_violations(
+        graded, [*violations, *rules.shared_violations(graded.profile, contract)], contract
+    )
 
 
-def _with(graded: Grade, gaps: Iterable[ContractViolation], contract: Contract) -> Grade:
-    """With those of `gaps` whose rules apply to its kind, in the checklist's order."""
+def _add_violations(
+    graded: Grade, violations: Iterable[ContractViolation], contract: Contract
+) -> Grade:
+    """Add the violations whose rules apply to the workflow's kind, in the contract's order."""
     rules, kind = contract.rules, graded.profile.kind
-    new = (_placed(gap, graded, contract) for gap in gaps if kind in rules[gap.rule].kinds)
-    ordered = sorted([*graded.gaps, *new], key=lambda gap: list(rules).index(gap.rule))
+    new = (
+        _with_rule_details(violation, graded, contract)
+        for violation in violations
+        if kind in rules[violation.rule].kinds
+    )
+    ordered = sorted([*graded.gaps, *new], key=lambda violation: list(rules).index(violation.rule))
     return replace(graded, gaps=ordered)
 
 
-def _placed(gap: ContractViolation, graded: Grade, contract: Contract) -> ContractViolation:
-    rule = contract.rules[gap.rule]
-    return replace(gap, file=graded.file, part=rule.part, fatal=rule.fatal)
+def _with_rule_details(
+    violation: ContractViolation, graded: Grade, contract: Contract
+) -> ContractViolation:
+    rule = contract.rules[violation.rule]
+    return replace(violation, file=graded.file, part=rule.part, fatal=rule.fatal)
 
 
-def _unsound(entry: WorkflowFile, error: InputError) -> ContractViolation:
+def _load_violation(entry: WorkflowFile, error: InputError) -> ContractViolation:
     own = re.match(rf"{re.escape(entry.shown)}(?::(\d+))?: ", error.message)
     message = error.message[own.end() if own else 0 :]
     line = int(own[1] or 1) if own else 1
     return ContractViolation(
-        "runnable", line, message, error.hint or "mend it", (re.sub(r":\d+", "", message),)
+        "runnable", line, message, error.hint or "fix it", (re.sub(r":\d+", "", message),)
     )
 
 
-# MERGED contracts.revisions: A project's workflows as they are staged, or as a commit has them.
-
-
-def staged_catalog(checkout: Repo) -> Catalog:
-    return Catalog(checkout.root, _read(checkout, staged_files(checkout)), alone=True)
-
-
-def files_at(checkout: Repo, commit: str) -> dict[str, bytes]:
-    listing = checkout.git("ls-tree", "-z", commit, "--", f"{META_PATH}/")
-    rows = (row.split("\t", 1) for row in split_paths(listing))
-    blobs = {path: facts.split()[2] for facts, path in rows if facts.startswith("100")}
-    return _read(checkout, blobs)
-
-
-def _read(checkout: Repo, blobs: Mapping[str, str]) -> dict[str, bytes]:
+def _read_graded_files(checkout: Repo, blobs: Mapping[str, str]) -> dict[str, bytes]:
     ids = {path: id for path, id in blobs.items() if affects_grading(path)}
     data = read_blobs(checkout, ids.values())
     return {path: data[id] for path, id in ids.items()}

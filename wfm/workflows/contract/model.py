@@ -17,7 +17,7 @@ from wfm.yamlfile import Section
 SEVERITIES = ("CRITICAL", "HIGH", "MEDIUM", "LOW")
 
 
-def _several(value: Any) -> Any:
+def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -25,7 +25,7 @@ def _regular_expression(pattern: str) -> str:
     try:
         re.compile(pattern)
     except re.error as error:
-        raise ValueError(f"this is no regular expression: {error}") from None
+        raise ValueError(f"not a valid regular expression: {error}") from None
     return pattern
 
 
@@ -40,13 +40,13 @@ def _with_reasons(value: Any) -> Any:
 
 
 Kind = Annotated[Literal["analysis", "implementation", "advisory"], AnyCase]
-Kinds = Annotated[tuple[Kind, ...], BeforeValidator(_several)]
-Versions = Annotated[tuple[Template, ...], BeforeValidator(_several)]
+Kinds = Annotated[tuple[Kind, ...], BeforeValidator(_as_list)]
+Versions = Annotated[tuple[Template, ...], BeforeValidator(_as_list)]
 Severity = Annotated[
     Literal["CRITICAL", "HIGH", "MEDIUM", "LOW"], BeforeValidator(lambda word: str(word).upper())
 ]
 Titles = Annotated[
-    tuple[Annotated[str, AfterValidator(_regular_expression)], ...], BeforeValidator(_several)
+    tuple[Annotated[str, AfterValidator(_regular_expression)], ...], BeforeValidator(_as_list)
 ]
 
 
@@ -110,7 +110,7 @@ class Contract(Section):
         )
 
     def for_plugins(self) -> "Contract":
-        """A project cannot edit a plugin's workflows, so it may only ask less of them."""
+        """The contract for plugins: a project cannot edit their workflows, so may only relax it."""
         return built_in_contract().model_copy(
             update={"categories": self.categories, "exempt": self.exempt}
         )
@@ -123,7 +123,7 @@ def built_in_contract() -> Contract:
 
 
 def extend_contract(text: bytes | None) -> Contract:
-    """The shipped contract with a project's file: lists grow, and other values are replaced."""
+    """Merge a project's file into the built-in contract: lists grow, other values are replaced."""
     if text is None:
         return built_in_contract()
     document = yamlfile.load(text, CONTRACT_PATH)
@@ -132,7 +132,7 @@ def extend_contract(text: bytes | None) -> Contract:
         place = document.place(["rules", unknown[0]])
         hint = did_you_mean(unknown[0], built_in_contract().rules)
         raise InputError(f'{place}: unknown rule "{unknown[0]}"', hint)
-    merged = _merged(built_in_contract().model_dump(), own.model_dump(exclude_unset=True))
+    merged = _merge(built_in_contract().model_dump(), own.model_dump(exclude_unset=True))
     contract = Contract.model_validate(merged)
     if normalize_version(contract.version) in map(normalize_version, contract.deprecated):
         raise InputError(
@@ -143,16 +143,16 @@ def extend_contract(text: bytes | None) -> Contract:
 
 
 def category_key(name: str) -> str:
-    """`DEAD_TYPE`, `Dead type` and `DeadType` are one category."""
+    """Normalize a name: `DEAD_TYPE`, `Dead type` and `DeadType` are one category."""
     return re.sub(r"[\W_]", "", name.lower())
 
 
 def normalize_version(version: str) -> str:
-    """`v1`, `1.0` and `1.0.0` are one version."""
+    """Normalize a version: `v1`, `1.0` and `1.0.0` are one version."""
     return re.sub(r"(?:\.0){1,9}$", "", version.strip().lower().removeprefix("v"))
 
 
-def _merged(base: Any, own: Any, key: str = "") -> Any:
+def _merge(base: Any, own: Any, key: str = "") -> Any:
     if isinstance(base, dict):
-        return base | {name: _merged(base.get(name), value, name) for name, value in own.items()}
+        return base | {name: _merge(base.get(name), value, name) for name, value in own.items()}
     return (*base, *own) if isinstance(base, tuple) and key != "kinds" else own

@@ -1,4 +1,4 @@
-"""Gaps as findings and as SARIF, each of which `wfm implement` reads."""
+"""Violations as findings and as SARIF, each of which `wfm implement` reads."""
 
 import difflib
 import hashlib
@@ -17,43 +17,48 @@ _SCHEMA = (
 
 
 def as_findings(
-    gaps: Iterable[ContractViolation], mends: Sequence[ContractFix]
+    violations: Iterable[ContractViolation], fixes: Sequence[ContractFix]
 ) -> list[dict[str, Any]]:
-    patches = {gap.id: mend.patch for mend in mends for gap in mend.closes}
+    patches = {violation.id: fix.patch for fix in fixes for violation in fix.resolves}
     return [
         {
-            "id": gap.id,
-            "file_path": gap.file,
-            "line_start": gap.line,
+            "id": violation.id,
+            "file_path": violation.file,
+            "line_start": violation.line,
             "category": "Documentation",
-            "severity": "HIGH" if gap.fatal else "MEDIUM",
+            "severity": "HIGH" if violation.fatal else "MEDIUM",
             "confidence": "HIGH",
-            "title": gap.message,
-            "description": f"{gap.message}; {gap.hint}",
-            **({"suggested_fix": patches[gap.id]} if gap.id in patches else {}),
+            "title": violation.message,
+            "description": f"{violation.message}; {violation.hint}",
+            **({"suggested_fix": patches[violation.id]} if violation.id in patches else {}),
         }
-        for gap in gaps
+        for violation in violations
     ]
 
 
 def as_sarif(
-    gaps: Sequence[ContractViolation],
-    mends: Sequence[ContractFix],
+    violations: Sequence[ContractViolation],
+    fixes: Sequence[ContractFix],
     others: Iterable[tuple[str, int, str]],
     version: str,
 ) -> dict[str, Any]:
-    """`others` are the file, line and message of each violation that is no gap."""
-    fixes = {gap.id: _fix(mend) for mend in mends for gap in mend.closes}
+    """`others` are the file, line and message of each problem outside the contract."""
+    sarif_fixes = {violation.id: _sarif_fix(fix) for fix in fixes for violation in fix.resolves}
     results = [
-        _result(gap.rule, gap.file, gap.line, f"{gap.id}: {gap.message}; {gap.hint}")
-        | {"level": "error" if gap.fatal else "warning", "properties": {"id": gap.id}}
-        | {"partialFingerprints": {"wfmGap/v1": _fingerprint(gap)}}
-        | ({"fixes": [fixes[gap.id]]} if gap.id in fixes else {})
-        for gap in gaps
+        _result(
+            violation.rule,
+            violation.file,
+            violation.line,
+            f"{violation.id}: {violation.message}; {violation.hint}",
+        )
+        | {"level": "error" if violation.fatal else "warning", "properties": {"id": violation.id}}
+        | {"partialFingerprints": {"wfmGap/v1": _fingerprint(violation)}}
+        | ({"fixes": [sarif_fixes[violation.id]]} if violation.id in sarif_fixes else {})
+        for violation in violations
     ]
     results += [_result("violation", *other) | {"level": "error"} for other in others]
     about = {name: rule.about for name, rule in built_in_contract().rules.items()}
-    about["violation"] = "wfm's files are whole, and hold no secret."
+    about["violation"] = "wfm's files are intact, and hold no secret."
     rules = [{"id": name, "shortDescription": {"text": text}} for name, text in about.items()]
     driver = {"name": "wfm", "version": version, "rules": rules}
     run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
@@ -73,13 +78,13 @@ def _artifact(file: str) -> Mapping[str, str]:
     return {"uri": quote(os.fsencode(file))}
 
 
-def _fingerprint(gap: ContractViolation) -> str:
-    return hashlib.sha256(os.fsencode(f"{gap.file}\0{gap.rule}")).hexdigest()[:16]
+def _fingerprint(violation: ContractViolation) -> str:
+    return hashlib.sha256(os.fsencode(f"{violation.file}\0{violation.rule}")).hexdigest()[:16]
 
 
-def _fix(mend: ContractFix) -> dict[str, Any]:
-    """Each replacement quotes a line at least, so that it is refused if the file has changed."""
-    old, new = mend.before.split("\n"), mend.after.split("\n")
+def _sarif_fix(fix: ContractFix) -> dict[str, Any]:
+    """A SARIF fix. Each replacement quotes a line or more, so a changed file is detected."""
+    old, new = fix.before.split("\n"), fix.after.split("\n")
     replacements = []
     for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(2):
         (_, start, _, first, _), (_, _, end, _, last) = group[0], group[-1]
@@ -90,6 +95,6 @@ def _fix(mend: ContractFix) -> dict[str, Any]:
         }
         inserted = {"text": "\n".join(new[first:last])}
         replacements.append({"deletedRegion": region | quoted, "insertedContent": inserted})
-    change = {"artifactLocation": _artifact(mend.file), "replacements": replacements}
-    closed = ", ".join(gap.id for gap in mend.closes)
-    return {"description": {"text": f"Close {closed}"}, "artifactChanges": [change]}
+    change = {"artifactLocation": _artifact(fix.file), "replacements": replacements}
+    ids = ", ".join(violation.id for violation in fix.resolves)
+    return {"description": {"text": f"Fix {ids}"}, "artifactChanges": [change]}

@@ -1,7 +1,7 @@
-"""The checklist, for a workflow in wfm's format.
+"""The contract's rules: for a workflow in wfm's format, for either format, and between workflows.
 
-The engine writes the output file, with the right fields and in the session folder. What is left to
-check is whether anything can get into it.
+In wfm's format the engine writes the output file, with the right fields and in the session folder.
+What is left to check is whether anything can get into it.
 """
 
 import difflib
@@ -21,6 +21,9 @@ from wfm.workflows.load import LoadedWorkflow
 from wfm.workflows.model import Graph, Phase, Workflow
 from wfm.workflows.variables import answer_shape
 from wfm.yamlfile import Location
+
+_MAX_NAMED = 8
+_STOP_WORDS = {"in", "of", "the", "a", "for", "on"}
 
 
 def definition_profile(loaded: LoadedWorkflow, text: str) -> Profile:
@@ -49,14 +52,51 @@ def definition_violations(
         yield ContractViolation(
             "kind",
             _line(loaded, ["kind"]),
-            f'"{finders[-1].id}" reports findings, which no later phase mends and no file keeps',
-            "write `kind: analysis`, or add a phase that mends them",
+            f'"{finders[-1].id}" reports findings, which no later phase fixes and no file keeps',
+            "write `kind: analysis`, or add a phase that fixes them",
         )
     if not any(validate.commands(workflow)) and not any(p.workflow for p in workflow.phases):
         hint = 'give a phase the gate `passes: "{{ commands.test }}"`'
         yield ContractViolation(
             "gates", _line(loaded, ["phases"]), "no command checks its work", hint
         )
+
+
+def shared_violations(profile: Profile, contract: Contract) -> Iterator[ContractViolation]:
+    yield from _categories(profile.categories, contract)
+    yield from _sections(profile, contract)
+    yield from _version(profile, contract)
+
+
+def corrected_category(name: str, contract: Contract) -> str | None:
+    """The contract's name for a category that differs by a stop word, as ALLOCATION_LOOP does."""
+    known = None if contract.category(name) else _closest_category(name, contract)
+    return (
+        known if known and set(split_words(known)) ^ set(split_words(name)) <= _STOP_WORDS else None
+    )
+
+
+def split_words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def severity_conflicts(
+    grades: Sequence[Grade], contract: Contract
+) -> Iterator[tuple[Grade, ContractViolation]]:
+    """Find categories with two severities. Findings of all workflows are ranked together."""
+    users: defaultdict[str, list[tuple[Grade, Category]]] = defaultdict(list)
+    for grade in grades:
+        for category in grade.profile.categories:
+            if category.severity and category_key(category.name) != "other":
+                users[category_key(category.name)].append((grade, category))
+    for key, using in users.items():
+        usual = contract.categories.get(contract.category(key) or "")
+        model, theirs = next((pair for pair in using if pair[1].severity == usual), using[0])
+        for grade, own in using:
+            if own.severity != theirs.severity:
+                what = f"{own.name} is {own.severity} here, and {theirs.severity} in {model.name}"
+                hint = f"give it one severity in both; see {model.file}:{theirs.line}"
+                yield grade, ContractViolation("shared_categories", own.line, what, hint, (key,))
 
 
 def _analysis(
@@ -93,10 +133,10 @@ def _analysis(
             'add `verify: "{{ commands.test }}"` under `findings:`',
             ("fallback",),
         )
-    if lost := tuple(f for f in contract.fields.required if f not in Finding.model_fields):
+    if unsupported := tuple(f for f in contract.fields.required if f not in Finding.model_fields):
         hint = "wfm keeps only a finding's own fields, so ask for it in `description`"
         yield ContractViolation(
-            "fields", rules, f"its findings cannot have {', '.join(lost)}", hint, lost
+            "fields", rules, f"its findings cannot have {', '.join(unsupported)}", hint, unsupported
         )
 
 
@@ -111,58 +151,11 @@ def _line(loaded: LoadedWorkflow, location: Location) -> int:
     return int(number) if number.isdigit() else 1
 
 
-# MERGED contracts.shared_rules: The rules that are the same in both formats, and those between
-# workflows.
-
-
-_NAMED = 8
-_SMALL_WORDS = {"in", "of", "the", "a", "for", "on"}
-
-
-def shared_violations(profile: Profile, contract: Contract) -> Iterator[ContractViolation]:
-    yield from _categories(profile.categories, contract)
-    yield from _sections(profile, contract)
-    yield from _version(profile, contract)
-
-
 def _closest_category(name: str, contract: Contract) -> str | None:
-    """The contract's category that `name` is nearly."""
+    """The contract's category whose name is closest to `name`, if any is close."""
     known = {category_key(category): category for category in contract.categories}
     close = difflib.get_close_matches(category_key(name), known, n=1, cutoff=0.85)
     return known[close[0]] if close else None
-
-
-def corrected_category(name: str, contract: Contract) -> str | None:
-    """Only where a small word is all the difference, as in ALLOCATION_LOOP for AllocationInLoop."""
-    known = None if contract.category(name) else _closest_category(name, contract)
-    return (
-        known
-        if known and set(split_words(known)) ^ set(split_words(name)) <= _SMALL_WORDS
-        else None
-    )
-
-
-def split_words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
-
-
-def severity_conflicts(
-    grades: Sequence[Grade], contract: Contract
-) -> Iterator[tuple[Grade, ContractViolation]]:
-    """Findings of several workflows are merged and ranked together, so they must agree."""
-    users: defaultdict[str, list[tuple[Grade, Category]]] = defaultdict(list)
-    for grade in grades:
-        for category in grade.profile.categories:
-            if category.severity and category_key(category.name) != "other":
-                users[category_key(category.name)].append((grade, category))
-    for key, using in users.items():
-        usual = contract.categories.get(contract.category(key) or "")
-        model, theirs = next((pair for pair in using if pair[1].severity == usual), using[0])
-        for grade, own in using:
-            if own.severity != theirs.severity:
-                what = f"{own.name} is {own.severity} here, and {theirs.severity} in {model.name}"
-                hint = f"give it one severity in both; see {model.file}:{theirs.line}"
-                yield grade, ContractViolation("shared_categories", own.line, what, hint, (key,))
 
 
 def _categories(categories: Sequence[Category], contract: Contract) -> Iterator[ContractViolation]:
@@ -171,8 +164,8 @@ def _categories(categories: Sequence[Category], contract: Contract) -> Iterator[
         yield ContractViolation(
             "known_categories",
             unknown[0].line,
-            f"the contract has no category {join_first([c.name for c in unknown], _NAMED)}",
-            (f'did you mean "{close}"? Else ' if close else "")
+            f"the contract has no category {join_first([c.name for c in unknown], _MAX_NAMED)}",
+            (f'did you mean "{close}"? Otherwise ' if close else "")
             + f"add each under `categories:` in {CONTRACT_PATH}, or write Other(NAME)",
             tuple(category_key(c.name) for c in unknown),
         )
@@ -180,9 +173,9 @@ def _categories(categories: Sequence[Category], contract: Contract) -> Iterator[
         yield ContractViolation(
             "severities",
             unrated[0].line,
-            f"gives no usual severity for {join_first([c.name for c in unrated], _NAMED)}",
+            f"gives no usual severity for {join_first([c.name for c in unrated], _MAX_NAMED)}",
             f"give each one of {', '.join(SEVERITIES)}",
-            # By the contract's name, so that mending a category's spelling adds no gap.
+            # By the contract's name, so that correcting a category's spelling adds no violation.
             tuple(category_key(_closest_category(c.name, contract) or c.name) for c in unrated),
         )
 

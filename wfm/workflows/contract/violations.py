@@ -1,4 +1,4 @@
-"""Gaps and grades, and which gaps a change has added."""
+"""Violations of the contract, grades, and which violations a change has added."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,9 +8,9 @@ from wfm.markdown import Section
 
 Status = Literal["COMPLIANT", "PARTIAL", "NON_COMPLIANT", "EXEMPT"]
 
-# A gap of the first rule keeps those of the others from being seen, so they are as old as it is.
+# A violation of a key's rule hides violations of its values' rules, so those do not count as new.
 _HIDES = {"delivers": {"output", "handoff"}, "categories": {"severities"}, "deprecated": {"drift"}}
-_RENAMED_IF_SHARING = 0.5
+_RENAME_SIMILARITY = 0.5
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class ContractViolation:
     message: str
     hint: str
     subjects: tuple[str, ...] = ("",)
-    """What exactly is lacking. With the rule, it identifies the gap wherever its line moves."""
+    """What is missing. With the rule, it identifies the violation wherever its line moves."""
     file: str = ""
     part: str = ""
     fatal: bool = False
@@ -47,7 +47,7 @@ class Category:
 
 @dataclass(frozen=True)
 class Profile:
-    """What the rules ask of a workflow in either format."""
+    """The facts that the rules need about a workflow in either format."""
 
     kind: str
     categories: Sequence[Category] = ()
@@ -65,11 +65,12 @@ class Grade:
     profile: Profile = field(repr=False)
     text: str = field(default="", repr=False)
     gaps: Sequence[ContractViolation] = ()
+    """The violations, under their name in the Python API and in JSON."""
     exemption: str | None = None
 
     @property
     def status(self) -> Status:
-        if any(gap.fatal for gap in self.gaps):
+        if any(violation.fatal for violation in self.gaps):
             return "NON_COMPLIANT"
         return "PARTIAL" if self.gaps else "EXEMPT" if self.exemption else "COMPLIANT"
 
@@ -77,47 +78,50 @@ class Grade:
         return {
             "name": self.name,
             "status": self.status,
-            "gaps": [gap.as_json() for gap in self.gaps],
+            "gaps": [violation.as_json() for violation in self.gaps],
             "kind": self.profile.kind,
             **{name: getattr(self, name) for name in ("file", "origin", "format", "exemption")},
         }
 
 
 def added_by_change(now: Sequence[Grade], *befores: Sequence[Grade]) -> list[ContractViolation]:
-    """The gaps that none of `befores` has. A merge has two."""
+    """The violations that none of `befores` has. A merge has two parents to compare with."""
     present = {grade.file for grade in now}
     earlier = [{grade.file: grade for grade in before} for before in befores]
-    gaps: list[ContractViolation] = []
+    violations: list[ContractViolation] = []
     for grade in now:
-        selves = (_former_self(grade, before, present) for before in earlier)
-        gaps += new_violations(
-            grade.gaps, [gap for former in selves if former for gap in former.gaps]
+        previous = (_previous_grade(grade, before, present) for before in earlier)
+        violations += new_violations(
+            grade.gaps, [violation for former in previous if former for violation in former.gaps]
         )
-    return gaps
+    return violations
 
 
 def new_violations(
-    gaps: Iterable[ContractViolation], old: Sequence[ContractViolation]
+    violations: Iterable[ContractViolation], old: Sequence[ContractViolation]
 ) -> list[ContractViolation]:
-    known = {key for gap in old for key in gap.keys}
-    hidden = {rule for gap in old for rule in _HIDES.get(gap.rule, ())}
-    was_unreadable = any(gap.rule == "runnable" for gap in old)
+    known = {key for violation in old for key in violation.keys}
+    hidden = {rule for violation in old for rule in _HIDES.get(violation.rule, ())}
+    was_unreadable = any(violation.rule == "runnable" for violation in old)
     return [
-        gap
-        for gap in gaps
-        if not (gap.keys <= known or gap.rule in hidden)
-        if gap.rule == "runnable" or not was_unreadable
+        violation
+        for violation in violations
+        if not (violation.keys <= known or violation.rule in hidden)
+        if violation.rule == "runnable" or not was_unreadable
     ]
 
 
-def _former_self(grade: Grade, before: Mapping[str, Grade], present: set[str]) -> Grade | None:
+def _previous_grade(grade: Grade, before: Mapping[str, Grade], present: set[str]) -> Grade | None:
+    """The grade of the same file, or of the removed file that it was renamed from."""
     if grade.file in before or not grade.gaps:
         return before.get(grade.file)
     lines = set(grade.text.split("\n"))
 
-    def shared(other: Grade) -> float:
+    def similarity(other: Grade) -> float:
         theirs = set(other.text.split("\n"))
         return len(lines & theirs) / max(len(lines), len(theirs))
 
-    likeliest = max((before[file] for file in before.keys() - present), key=shared, default=None)
-    return likeliest if likeliest and shared(likeliest) >= _RENAMED_IF_SHARING else None
+    likeliest = max(
+        (before[file] for file in before.keys() - present), key=similarity, default=None
+    )
+    return likeliest if likeliest and similarity(likeliest) >= _RENAME_SIMILARITY else None

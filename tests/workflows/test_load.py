@@ -40,13 +40,13 @@ def load(project, content):
         (text("- id: a\n  gates:\n  - passes: {{ request }}"), 6, "", "quote"),
         (text("- id: a\n  gates:\n  - passes: ! grep x y"), 6, "begins with '!'", "quote"),
         (text("- id: a\n  gates:\n  - protected: '*.{md,txt}'"), 6, "braces", ""),
-        (text("- id: a\n  each: request"), 5, "is no list", ""),
+        (text("- id: a\n  each: request"), 5, "is not a list", ""),
         (text("- id: a\n  when: request is matching('(')"), 5, "missing )", "regular"),
         (text("- id: a\n  attempts: 0"), 5, 'attempts cannot be "0"', "1 to"),
         (text("- id: a\n  gates:\n  - coverage: 180"), 6, "coverage cannot", "1 to 100"),
         (text("- id: a\n- id: a"), 5, 'two phases are called "a"', "rename"),
         (text("- id: a\n  depends_on: b\n- id: b"), 5, "wait for each other", "goto"),
-        (text("- id: a\n- id: b\n  depends_on: [aa]"), 6, 'no phase is "aa"', '"a"'),
+        (text("- id: a\n- id: b\n  depends_on: [aa]"), 6, 'unknown phase "aa"', '"a"'),
         (text("- id: a\n  then: [end: completed]\n- id: b"), 6, '"b" is unreachable', ""),
         (text("- id: a\n  then: [goto: c]\n- id: b\n- {id: c, run: x}"), 6, "unreachable", ""),
         (text("- id: a\n- id: b\n  when: false"), 5, '"b" is unreachable', ""),
@@ -76,7 +76,7 @@ def load(project, content):
         ("# Only prose\n", 1, "no front matter", "---"),
     ],
 )
-def test_a_fault_is_refused_with_its_place(project, content, line, problem, hint):
+def test_a_mistake_is_refused_with_its_place(project, content, line, problem, hint):
     with pytest.raises(wfm.InputError) as refusal:
         load(project, content)
     assert refusal.value.message.startswith(f"{PATH}:{line}: ")
@@ -147,7 +147,7 @@ def test_a_command_that_is_not_set_is_named_unless_the_workflow_asks_first(proje
     assert Player(project).do("a").status == "completed"
 
 
-def test_the_nineteen_are_sound_and_survive_being_pinned(project):
+def test_the_built_in_workflows_are_valid_and_survive_being_pinned(project):
     catalog = Catalog(project.root)
     assert len(catalog.entries) == 19
     for name in catalog.entries:

@@ -1,4 +1,4 @@
-"""`wfm check --fix`, and the two forms in which gaps are findings."""
+"""`wfm check --fix`, and the two forms in which violations are findings."""
 
 import json
 import sys
@@ -37,7 +37,7 @@ def agent(project, addition="\n## Finding Categories\n\n- DeadType: HIGH\n"):
     return f"cmd:{sys.executable} {script}"
 
 
-def mended(root, text, contract=None, name="flow"):
+def fixed_text(root, text, contract=None, name="flow"):
     catalog = catalog_of(root, contract, **{name: text})
     found = fixes.find_fixes(catalog, grading.grade_all(catalog, own_only=True))
     return found[0].after if found else None
@@ -47,7 +47,7 @@ def statuses(document):
     return {each["name"]: each["status"] for each in document["workflows"]}
 
 
-def test_check_if_all_workflows_conform_and_fix_all_gaps(project):
+def test_check_if_all_workflows_conform_and_fix_all_violations(project):
     files = {"leaks": LEAKS, "deps": WHOLE, "models": UNCLASSIFIED, "tui_testing": "# Keys\n"}
     project.commit({path(name): text for name, text in files.items()})
     request, scripted = "Check if all workflows conform to the manager contract", agent(project)
@@ -77,12 +77,12 @@ def test_check_if_all_workflows_conform_and_fix_all_gaps(project):
     assert set(statuses(json.loads(again.stdout)).values()) == {"COMPLIANT", "EXEMPT"}
 
 
-def test_without_an_agent_it_says_what_is_left_and_a_second_go_carries_on(project):
+def test_without_an_agent_it_says_what_is_left_and_a_second_run_continues(project):
     project.commit({path("leaks"): LEAKS, path("models"): UNCLASSIFIED})
     done = project.wfm("check", "--fix")
     assert done.returncode == 1
-    assert "leaks   COMPLIANT      (was PARTIAL, 5 gaps)" in done.stdout
-    assert "Left: 1 gap with no mechanical fix" in done.stdout
+    assert "leaks   COMPLIANT      (was PARTIAL, 5 violations)" in done.stdout
+    assert "Left: 1 violation with no mechanical fix" in done.stdout
     (branch,) = set(project.branches()) - {"main"}
     first = project.git("rev-parse", branch)
     result = fix_violations(agent=agent(project), cwd=project.root)
@@ -92,9 +92,12 @@ def test_without_an_agent_it_says_what_is_left_and_a_second_go_carries_on(projec
 
 @pytest.mark.parametrize(
     ("addition", "said"),
-    [("\nAll is well.\n", "closed no gap"), ("\n## Categories\n- Odd: LOW\n", "opened a gap")],
+    [
+        ("\nAll is well.\n", "fixed no violation"),
+        ("\n## Categories\n- Odd: LOW\n", "added a violation"),
+    ],
 )
-def test_an_agents_word_is_not_taken(project, addition, said):
+def test_an_agents_fix_is_graded_again(project, addition, said):
     project.commit({path("models"): UNCLASSIFIED})
     result = fix_violations(agent=agent(project, addition), cwd=project.root)
     assert (result.branch, result.after[0].status) == (None, "PARTIAL")
@@ -111,7 +114,7 @@ def test_a_run_that_needs_a_person_holds_the_fixes_so_far(project):
 
 
 def test_additions_come_from_the_file_and_nothing_else_changes(tmp_path):
-    text = mended(tmp_path, LEAKS)
+    text = fixed_text(tmp_path, LEAKS)
     head, _, added = text.partition("\n## Output Artifacts\n\n###")
     added, rule, tail = added.partition("\n---\n")
     assert head + rule + tail == LEAKS.replace("ALLOCATION_LOOP", "ALLOCATION_IN_LOOP")
@@ -130,23 +133,23 @@ def test_additions_come_from_the_file_and_nothing_else_changes(tmp_path):
     ],
 )
 def test_nothing_is_made_up(tmp_path, text):
-    assert mended(tmp_path, text) is None
+    assert fixed_text(tmp_path, text) is None
 
 
 @pytest.mark.parametrize(
     "front", ["findings:\n    categories: {Refactor: LOW}", "findings: {prefix: A}", "summary: A"]
 )
 def test_a_fallback_is_added_to_front_matter_in_any_style(tmp_path, front):
-    text = mended(tmp_path, audit(f"# Kept.\n{front}"))
+    text = fixed_text(tmp_path, audit(f"# Kept.\n{front}"))
     assert "# Kept." in text
     assert "verification" not in [gap.rule for gap in grades(tmp_path, flow=text)["flow"].gaps]
 
 
 def test_the_version_is_raised_only_when_the_workflow_meets_it(tmp_path):
     old = audit(f"contract: 1.0\n{FINDINGS}")
-    assert mended(tmp_path, old, "version: 1.1") == old.replace("1.0", "1.1")
-    assert mended(tmp_path, old, "version: 1.1\nrequired_sections: [Owner]") is None
-    assert mended(tmp_path, old, "version: 0.9") is None
+    assert fixed_text(tmp_path, old, "version: 1.1") == old.replace("1.0", "1.1")
+    assert fixed_text(tmp_path, old, "version: 1.1\nrequired_sections: [Owner]") is None
+    assert fixed_text(tmp_path, old, "version: 0.9") is None
 
 
 def test_an_uncommitted_file_keeps_the_end_of_each_of_its_lines(project):

@@ -20,7 +20,7 @@ def test_a_project_replaces_a_workflow_but_prose_does_not(project):
     with_settings(project).write({"specs/meta/tdd_workflow.md": "# Our process\n\nPhases: two."})
     now = Player(project, "TDD_workflow").now
     assert now.phase == "size"
-    assert "specs/meta/tdd_workflow.md is prose, and is not followed" in now.notices[0]
+    assert "specs/meta/tdd_workflow.md is prose, so wfm does not run it" in now.notices[0]
     project.write({"specs/meta/tdd_workflow.md": OWN % "tdd"})
     assert "Our way: Do it" in Player(project, "tdd").now.prompt
 
@@ -81,5 +81,5 @@ def test_an_installed_plugin_supplies_a_workflow_and_a_skill(project, tmp_path, 
 
 
 def test_settings_under_a_misspelt_name_are_not_ignored(project):
-    with pytest.raises(wfm.InputError, match='no workflow is "tdd2"'):
+    with pytest.raises(wfm.InputError, match='unknown workflow "tdd2"'):
         Player(with_settings(project, tdd2={"autonomy": "assist"}), "tdd")

@@ -12,7 +12,7 @@ from runs import HOTFIX
 
 def test_every_built_in_workflow_is_compliant_or_exempt(tmp_path):
     found = grading.grade_all(Catalog(tmp_path))
-    assert [gap.describe() for grade in found for gap in grade.gaps] == []
+    assert [violation.describe() for grade in found for violation in grade.gaps] == []
     exempt = {grade.name for grade in found if grade.status == "EXEMPT"}
     assert {"tui_testing", "code_philosophy_review"} <= exempt
     assert all(g.profile.kind == "advisory" for g in found if g.name in exempt - {"tui_testing"})
@@ -42,13 +42,18 @@ def test_a_small_implementation_needs_nothing_more(tmp_path):
 )
 def test_wfms_own_format(tmp_path, text, status, found):
     grade = grades(tmp_path, flow=text)["flow"]
-    assert (grade.status, [(gap.rule, gap.line) for gap in grade.gaps]) == (status, found)
+    assert (grade.status, [(violation.rule, violation.line) for violation in grade.gaps]) == (
+        status,
+        found,
+    )
 
 
-def test_examples_and_history_are_not_the_workflows_own_word(tmp_path):
+def test_examples_and_history_are_not_the_workflows_own_statements(tmp_path):
     grade = grades(tmp_path, leaks=LEAKS)["leaks"]
     assert rules(grade) == ["output", "known_categories", "severities", "fields", "verification"]
-    assert [gap.id for gap in grade.gaps] == [f"GAP-CONTRACT-00{n}" for n in range(1, 6)]
+    assert [violation.id for violation in grade.gaps] == [
+        f"GAP-CONTRACT-00{n}" for n in range(1, 6)
+    ]
     assert grade.gaps[0].subjects == ("section", "file")
     assert "ALLOCATION_LOOP" in LEAKS.split("\n")[grade.gaps[1].line - 1]
     assert '"AllocationInLoop"' in grade.gaps[1].hint
@@ -189,7 +194,10 @@ def test_drift(tmp_path, contract, status):
 def test_a_workflow_is_checked_before_it_runs(project):
     project.commit({path("flow"): audit("")})
     now = wfm.start("flow", "Look", cwd=project.root)
-    assert (now.status, "`wfm check flow` shows its 2 gaps" in now.notices[0]) == ("running", True)
+    assert (now.status, "`wfm check flow` lists its 2 violations" in now.notices[0]) == (
+        "running",
+        True,
+    )
     project.commit({path("flow"): audit(phases="[{id: a, prompt: A, output: {n: number}}]")})
     with pytest.raises(InputError, match=r"flow_workflow.md:3: .* no phase can report findings"):
         wfm.start("flow", "Look", cwd=project.root)
@@ -202,5 +210,5 @@ def test_proposed_content_is_graded_in_place_of_the_file(project):
         for data in (audit().encode(), b"\xff")
     )
     assert sound.gaps == []
-    (gap,) = broken.gaps
-    assert (gap.file, gap.fatal) == (path("flow"), True)
+    (violation,) = broken.gaps
+    assert (violation.file, violation.fatal) == (path("flow"), True)

@@ -34,7 +34,7 @@ def run(root):
     return run
 
 
-def test_a_sound_program_passes_its_scenarios_and_the_manual_s(root):
+def test_a_valid_program_passes_its_scenarios_and_the_manual_s(root):
     manual = (CHECKOUT / "docs/reference/built-in-workflows.md").read_text()
     (root / "manual.yaml").write_text(re.search("```yaml\n(.*?)```", manual, re.S)[1])
     outcomes = [play(each, root) for each in load_scenarios(root, ["todo.yaml", "manual.yaml"])]
@@ -50,7 +50,7 @@ def test_a_sound_program_passes_its_scenarios_and_the_manual_s(root):
         ("delete", 2, 27, "SpecDivergence", "│ [ ] Tea"),
     ],
 )
-def test_a_planted_fault_becomes_a_finding(root, fault, index, line, category, described):
+def test_a_planted_bug_becomes_a_finding(root, fault, index, line, category, described):
     scenario = load_scenarios(root, ["todo.yaml"])[index]
     last = scenario.steps[-1]
     hurried = last.model_copy(update={"expect": last.expect.model_copy(update={"timeout": 1.5})})
@@ -95,7 +95,7 @@ def test_a_key_may_be_ignored(run):
     ("command", "settings"),
     [("no-such-app", ""), ("./todo.yaml", ""), ("echo 'open", ""), ("true", "cwd: gone")],
 )
-def test_a_command_that_cannot_start_is_no_divergence_of_the_program(run, command, settings):
+def test_a_command_that_cannot_start_is_not_a_divergence_of_the_program(run, command, settings):
     outcome = run(command, "expect: {absent: Error}", "keys: q", settings=settings)
     assert (outcome.divergence.kind, outcome.divergence.line) == ("NotStarted", 1)
     assert outcome.divergence.step == 1

@@ -9,6 +9,7 @@ from wfm.workflows.catalog import Catalog
 from runs import QUICK, Player, configure
 
 FILE = ".faber.config.toml"
+PHASE = " workflow.custom.phases"
 STANDARD = ["frame", "architect", "build", "evaluate", "release"]
 FRAMED = {"title": "Greet", "work_type": "feature", "concerns_auth": False, "criteria": ["Hi"]}
 SKILLS = {f".faber/skills/{name}/SKILL.md": f"Do {name}." for name in ("scan", "check", "any")}
@@ -230,39 +231,87 @@ def test_sequences(shop, text, expected):
 
 
 @pytest.mark.parametrize(
-    ("text", "line", "problem"),
+    ("text", "place", "problem"),
     [
-        ("[auth]\nTOKEN = hunter2\n", 2, "not TOML"),
-        ("a = [\n1,\n", 2, "not TOML"),
-        (PRESET_STYLE.replace('"guarded"', '"bold"'), 25, "'guarded'"),
-        (PRESET_STYLE.replace("skip_phases", "skip-phase"), 16, 'unknown key "skip-phase"'),
-        (PRESET_STYLE.replace('"architect"', '"architct"'), 16, 'no phase is "architct"'),
-        (PRESET_STYLE.replace("= 0", "= -1"), 26, "max_evaluate_retries"),
-        (PRESET_STYLE.replace("{slug}", "{slugg}"), 11, 'undefined variable "slugg"'),
-        (PRESET_STYLE.replace("feat/", "a b/"), 11, "no valid branch name"),
-        (PRESET_STYLE.replace('= "careful"', '= "carful"'), 10, "no preset"),
-        (PRESET_STYLE.replace('"basic"', '"custom"'), 20, 'no skill "custom"'),
-        (PRESET_STYLE.replace("frame =", "fram ="), 20, 'no phase is "fram"'),
-        (PRESET_STYLE.replace("[safety]", "[saftey]"), 12, 'unknown key "saftey"'),
-        (PRESET_STYLE.replace("*.pem", "*.{pem,key}"), 13, "braces are not expanded"),
-        (PRESET_STYLE.replace('"build"', '"biuld"'), 14, 'no phase is "biuld"'),
-        ('# Mine\nautonomy = "assist"\n', 2, '"autonomy" is outside its table'),
-        ('protected_paths = ["*.pem"]\n[safety]\n', 1, "outside its table"),
-        (CUSTOM.replace("touches_auth_code", "risky"), 10, 'undefined variable "risky"'),
-        (CUSTOM.replace("myproject:check", "acme:gone"), 13, 'no plugin "acme"'),
-        (CUSTOM.replace('"security_scan"]', '\n"scan"]'), 23, 'no phase is "scan"'),
-        (own('name = "a"', 'name = "b", depends_on = ["c"]', 'name = "c"'), 4, "each other"),
-        (own('name = "a"', 'name = "a"'), 4, "two phases"),
-        (own('name = "a"', 'name = "b", gate = "aproval"'), 4, "'approval'"),
-        ('\n[workflow]\ntype = "custom"', 3, "no custom phases"),
-        ('[workflow]\nphases = [\n  "frame", # ]\n  "biuld"]', 4, '"biuld"'),
-        ('[workflow.autonomy]\n"stop_at_phase" = "never"', 2, 'no phase is "never"'),
+        ("[auth]\nTOKEN = hunter2\n", "2", "not TOML"),
+        ("a = [\n1,\n", "2", "not TOML"),
+        (PRESET_STYLE.replace('"guarded"', '"bold"'), " presets.careful.autonomy", "'guarded'"),
+        (
+            PRESET_STYLE.replace("skip_phases", "skip-phase"),
+            " workflow.skip-phase",
+            'unknown key "skip-phase"',
+        ),
+        (
+            PRESET_STYLE.replace('"architect"', '"architct"'),
+            " workflow.skip_phases[0]",
+            'unknown phase "architct"',
+        ),
+        (
+            PRESET_STYLE.replace("= 0", "= -1"),
+            " presets.careful.max_evaluate_retries",
+            "max_evaluate_retries",
+        ),
+        (
+            PRESET_STYLE.replace("{slug}", "{slugg}"),
+            " defaults.branch_naming",
+            'undefined variable "slugg"',
+        ),
+        (PRESET_STYLE.replace("feat/", "a b/"), " defaults.branch_naming", "no valid branch name"),
+        (PRESET_STYLE.replace('= "careful"', '= "carful"'), " defaults.preset", "unknown preset"),
+        (
+            PRESET_STYLE.replace('"basic"', '"custom"'),
+            " workflow.skills.frame",
+            'no skill "custom"',
+        ),
+        (
+            PRESET_STYLE.replace("frame =", "fram ="),
+            " workflow.skills.fram",
+            'unknown phase "fram"',
+        ),
+        (PRESET_STYLE.replace("[safety]", "[saftey]"), " saftey", 'unknown key "saftey"'),
+        (
+            PRESET_STYLE.replace("*.pem", "*.{pem,key}"),
+            " safety.protected_paths",
+            "braces are not expanded",
+        ),
+        (
+            PRESET_STYLE.replace('"build"', '"biuld"'),
+            " safety.require_confirm_for[0]",
+            'unknown phase "biuld"',
+        ),
+        ('# Mine\nautonomy = "assist"\n', " autonomy", '"autonomy" is outside its table'),
+        ('protected_paths = ["*.pem"]\n[safety]\n', " protected_paths", "outside its table"),
+        (
+            CUSTOM.replace("touches_auth_code", "risky"),
+            PHASE + "[2].condition",
+            'undefined variable "risky"',
+        ),
+        (CUSTOM.replace("myproject:check", "acme:gone"), PHASE + "[3].skill", 'no plugin "acme"'),
+        (
+            CUSTOM.replace('"security_scan"]', '\n"scan"]'),
+            PHASE + "[5].depends_on[1]",
+            'unknown phase "scan"',
+        ),
+        (
+            own('name = "a"', 'name = "b", depends_on = ["c"]', 'name = "c"'),
+            PHASE + "[1].depends_on",
+            "each other",
+        ),
+        (own('name = "a"', 'name = "a"'), PHASE + "[1].name", "two phases"),
+        (own('name = "a"', 'name = "b", gate = "aproval"'), PHASE + "[1].gate", "'approval'"),
+        ('\n[workflow]\ntype = "custom"', " workflow.type", "no custom phases"),
+        ('[workflow]\nphases = [\n  "frame", # ]\n  "biuld"]', " workflow.phases[1]", '"biuld"'),
+        (
+            '[workflow.autonomy]\n"stop_at_phase" = "never"',
+            " workflow.autonomy.stop_at_phase",
+            'unknown phase "never"',
+        ),
     ],
     ids=lambda value: str(value)[-20:],
 )
-def test_an_error_names_its_line(project, text, line, problem):
+def test_an_error_names_its_line_or_key(project, text, place, problem):
     with pytest.raises(wfm.InputError) as raised:
         load(project.write(SKILLS), text)
-    assert raised.value.message.startswith(f"{FILE}:{line}: ")
+    assert raised.value.message.startswith(f"{FILE}:{place}: ")
     assert problem in raised.value.message
     assert "hunter2" not in raised.value.message

@@ -1,4 +1,4 @@
-"""A commit or a branch is refused for the gaps that it adds, and for no others."""
+"""A commit or a branch is refused for the violations that it adds, and for no others."""
 
 import json
 
@@ -36,17 +36,17 @@ def refused(project, files=None, **options):
         {CONTRACT_PATH: "version: 2\nrequired_sections: [Owner]\n"},
     ],
 )
-def test_old_gaps_refuse_nothing(flawed, files):
+def test_old_violations_refuse_nothing(flawed, files):
     assert refused(flawed, files) == []
 
 
-def test_a_renamed_file_keeps_its_old_gaps_and_a_copy_does_not(flawed):
+def test_a_renamed_file_keeps_its_old_violations_and_a_copy_does_not(flawed):
     assert len(refused(flawed, {path("copy"): LEAKS})) == 5
     flawed.git("rm", "-q", path("leaks"))
     assert refused(flawed, {path("copy"): f"\n\n{LEAKS}More.\n"}) == []
 
 
-def test_one_more_of_an_old_kind_of_gap_is_new(flawed):
+def test_one_more_of_an_old_kind_of_violation_is_new(flawed):
     text = LEAKS.replace("- `ALLOC", "- `WOBBLE`: LOW\n- `ALLOC")
     (said,) = refused(flawed, {path("leaks"): text})
     assert "no category WOBBLE" in said
@@ -58,14 +58,14 @@ def test_what_is_staged_is_what_is_judged(flawed):
     assert check(Bank.open(flawed.root), staged=True)
 
 
-def test_deleting_a_workflow_that_another_calls_adds_a_gap(project):
+def test_deleting_a_workflow_that_another_calls_adds_a_violation(project):
     caller = audit("", "[{id: a, workflow: hotfix}]", kind="implementation")
     project.commit({path("flow"): caller, path("hotfix"): HOTFIX})
     project.git("rm", "-q", path("hotfix"))
-    assert 'flow_workflow.md:5: no workflow is "hotfix"' in refused(project)[0]
+    assert 'flow_workflow.md:5: unknown workflow "hotfix"' in refused(project)[0]
 
 
-def test_mending_an_unsound_file_is_not_blamed_for_what_it_uncovers(project):
+def test_fixing_an_invalid_file_is_not_blamed_for_what_it_uncovers(project):
     project.commit({path("flow"): audit("smmary: x")})
     assert refused(project, {path("flow"): audit("summary: x")}) == []
 
@@ -101,7 +101,7 @@ def test_a_broken_contract_is_refused(flawed):
     ]
 
 
-def test_the_hook_refuses_a_new_gap_which_fix_then_closes_in_place(flawed):
+def test_the_hook_refuses_a_new_violation_which_fix_then_closes_in_place(flawed):
     assert flawed.wfm("hooks", "install").returncode == 0
     text = "\ufeff" + WHOLE.replace(" Otherwise use `npm test`.", "").replace("\n", "\r\n")
     flawed.write({path("deps"): text, "go.mod": ""})
