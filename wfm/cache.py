@@ -72,11 +72,10 @@ class OutputCache:
         self._root, self._began = checkout.root, time.time_ns()
         self._file = user_dirs.cache_directory(checkout.git_dir) / f"last-{name}.json"
         self._key, self._stamped = hashlib.sha256(), Signatures()
-        listing = ("--format=%(objectname) %(refname) %(symref)", "refs/heads", "refs/remotes")
-        own = (checkout.git_dir / name for name in ("index", "HEAD", "info/exclude"))
+        own = (checkout.git_dir / name for name in ("index", "info/exclude"))
         installed = (path for path in sys.path if path.endswith("-packages"))
         self.depend_on(
-            [str(checkout.root), checkout.head, checkout.git("for-each-ref", *listing)],
+            [str(checkout.root), checkout.ref_state()],
             signatures([*own, checkout.common_dir / "shallow", *installed, __file__])
             + tree_signatures(checkout.root / SESSIONS_PATH, depth=2),
         )

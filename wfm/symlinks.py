@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 
 from wfm.errors import InputError
-from wfm.git.command import ask_git
+from wfm.git.untracked import is_tracked, untracked_under
 
 
 def is_link_free(root: Path, path: str | Path) -> bool:
@@ -34,9 +34,9 @@ def may_read(root: Path, path: str | Path) -> bool:
     """A link that git tracks must lead to a file that it tracks: any other may be a secret."""
     if not (link := _first_link(root, path)):
         return True
-    if ask_git(root, "ls-files", "--others", "--", link):
+    if untracked_under(root, link):
         return True  # The user has made it.
-    return _is_tracked(root, os.path.relpath(os.path.realpath(root / path), root.resolve()))
+    return is_tracked(root, os.path.relpath(os.path.realpath(root / path), root.resolve()))
 
 
 def readable(root: Path, path: str) -> Path:
@@ -52,7 +52,3 @@ def _first_link(root: Path, path: str | Path) -> str | None:
     inside = (root / path).relative_to(root)
     places = (*reversed(inside.parents[:-1]), inside)
     return next((place.as_posix() for place in places if (root / place).is_symlink()), None)
-
-
-def _is_tracked(root: Path, path: str) -> bool:
-    return bool(ask_git(root, "ls-files", "--recurse-submodules", "--", path))

@@ -271,7 +271,7 @@ def plant_a_reset():
     commit = save.commit_only
 
     def with_a_reset(checkout, *arguments):
-        checkout.git("reset", "-q")
+        subprocess.run(["git", "reset", "-q"], cwd=checkout.root, check=True)
         return commit(checkout, *arguments)
 
     save.commit_only = with_a_reset

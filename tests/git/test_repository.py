@@ -18,12 +18,11 @@ def test_a_repository_without_a_commit_is_refused(project):
         project.implement([])
 
 
-def test_a_repository_that_libgit2_cannot_open_is_refused(project):
+def test_a_repository_that_libgit2_cannot_open_works(project):
     project.with_values()
     project.git("config", "core.repositoryformatversion", "1")
     project.git("config", "extensions.noop-v1", "true")
-    with pytest.raises(InputError, match="libgit2 cannot open"):
-        project.implement([change(0)])
+    assert project.implement([change(0)]).verified
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,7 @@ from pathlib import Path
 from wfm import cache
 from wfm.checks.artifacts import ARTIFACTS
 from wfm.errors import WfmError
-from wfm.git import submodules
-from wfm.git.command import git, split_paths
+from wfm.git import submodules, untracked
 from wfm.globs import matcher
 from wfm.paths import SESSIONS_PATH
 from wfm.text import count, join_first
@@ -68,14 +67,12 @@ class CheckoutWatch:
 
 def _files(root: Path) -> Iterator[str]:
     """Of the folders that git ignores whole, only the packages of a virtual environment."""
-    listing = ("ls-files", "-z", "--others", "--exclude-standard")
-    for options in (("--cached",), ("--ignored", "--directory")):
-        for path in split_paths(git(root, *listing, *options)):
-            if not path.endswith("/"):
-                yield from () if path.startswith(f"{SESSIONS_PATH}/") else [path]
-            elif os.path.isfile(root / path / "pyvenv.cfg"):  # noqa: PTH113 - never raises
-                packages = (root / path).glob("lib/*/site-packages/*.*")
-                yield from (str(entry.relative_to(root)) for entry in packages)
+    for path in untracked.files_and_ignored_folders(root):
+        if not path.endswith("/"):
+            yield from () if path.startswith(f"{SESSIONS_PATH}/") else [path]
+        elif os.path.isfile(root / path / "pyvenv.cfg"):  # noqa: PTH113 - never raises
+            packages = (root / path).glob("lib/*/site-packages/*.*")
+            yield from (str(entry.relative_to(root)) for entry in packages)
 
 
 def _open_files() -> set[str]:

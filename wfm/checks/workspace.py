@@ -144,7 +144,7 @@ class Workspace:
             self.env.setdefault("CI", "true")  # Or some runners go into watch mode.
         for path in self._dependencies():
             self._borrow(path)
-        for path in self.repo.untracked(self.setup.copy) if self.setup.copy else ():
+        for path in self.repo.untracked_matching(self.setup.copy) if self.setup.copy else ():
             self._borrow(path)
             self.redact.learn_file(self.path / path)
         for command in self.setup.commands:

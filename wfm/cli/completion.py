@@ -167,7 +167,9 @@ def _subjects() -> dict[str, str]:
 
 
 def _revisions() -> Iterable[str]:
-    return Repo.discover().git("for-each-ref", "--format=%(refname:short)").split()
+    from wfm.git.refs import short_names
+
+    return short_names(Repo.discover().root)
 
 
 def _hosts() -> Iterable[str]:

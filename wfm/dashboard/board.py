@@ -11,6 +11,7 @@ from wfm.dashboard.findings import Findings
 from wfm.dashboard.runs import Reader, Runs, Shown
 from wfm.dashboard.text import Damage
 from wfm.dashboard.trends import Trends
+from wfm.git.refs import unmerged_branches
 from wfm.git.repo import Repo
 from wfm.learning import history, patterns
 from wfm.learning.history import History
@@ -204,5 +205,4 @@ def _is_here(checkout: Repo, workflow: str, run: str) -> bool:
 
 
 def _unmerged(checkout: Repo) -> set[str]:
-    listing = ("for-each-ref", "--no-merged=HEAD", "--format=%(refname:lstrip=2)", "refs/heads")
-    return set(checkout.git(*listing).split()) if checkout.head else set()
+    return unmerged_branches(checkout.root) if checkout.head else set()

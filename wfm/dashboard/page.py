@@ -19,7 +19,7 @@ from wfm.dashboard.board import Board, gather
 from wfm.dashboard.trends import Curve
 from wfm.errors import InputError
 from wfm.files import write_atomically
-from wfm.git.command import ask_git
+from wfm.git.objects import staged_text
 from wfm.git.repo import Repo
 from wfm.learning.proposals import compare
 from wfm.redaction.redact import Redactor
@@ -81,8 +81,7 @@ def _is_anothers(target: Path) -> bool:
     except OSError:
         return True
     if content is None:
-        folder = next(parent for parent in target.parents if parent.is_dir())
-        content = ask_git(folder, "cat-file", "blob", f":./{target.relative_to(folder).as_posix()}")
+        content = staged_text(target)
     return content is not None and not _OWN_PAGE.match(content[:_HEAD_BYTES])
 
 

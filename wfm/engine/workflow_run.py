@@ -17,7 +17,6 @@ from wfm.engine.state.model import RunConfig, RunState
 from wfm.errors import InputError
 from wfm.files import load_state, write_atomically
 from wfm.git import objects, snapshot
-from wfm.git.command import split_paths
 from wfm.git.repo import Repo
 from wfm.git.snapshot import Snapshot
 from wfm.globs import matcher
@@ -119,8 +118,7 @@ class WorkflowRun:
     def tracked(self) -> set[str]:
         """Also by a submodule, or in other letters, which some file systems take for these."""
         inside = self.writer.tracked_directory
-        listing = ("ls-files", "-z", "--recurse-submodules", "--", f":(icase,literal){inside}")
-        paths = split_paths(self.checkout.git("--no-literal-pathspecs", *listing))
+        paths = self.checkout.tracked(inside, submodules=True, any_case=True)
         return {path[len(inside) + 1 :] for path in paths}
 
     @property

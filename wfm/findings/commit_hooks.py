@@ -79,11 +79,11 @@ def _commit(
         (alone / hook.name).write_bytes(os.fsencode(script))
         (alone / hook.name).chmod(0o755)
         repo = workspace.repo
-        repo.hooks_directory = alone
+        workspace.worktree.hooks_override = alone
         try:
             return make_commit(workspace, parent, Contents(repo, workspace.worktree.base), message)
         finally:
-            repo.hooks_directory = hook.parent
+            workspace.worktree.hooks_override = None
 
 
 # MERGED findings.committing.hook_culprits: Finds the fixes to blame when commit hooks reject the

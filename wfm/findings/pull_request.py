@@ -175,7 +175,7 @@ def _definitions(data: bytes) -> tuple[list[int], list[bytes]]:
 # of it.
 
 
-_GIT_REVERT = re.compile(r"^This reverts commit ([0-9a-f]{7,40})\b", re.MULTILINE)
+_GIT_REVERT = re.compile(r"^This reverts commit ([0-9a-f]{7,64})\b", re.MULTILINE)
 
 
 @dataclass

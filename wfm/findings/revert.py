@@ -25,8 +25,8 @@ from wfm.findings.records import FindingOutcome, PastRun, past_runs
 from wfm.findings.report import BLIND, CommitReport, Outcome, Problem, checkout_change_fields
 from wfm.findings.verify import Failure, Verifier, VerifyOptions
 from wfm.git import history
-from wfm.git.command import git
 from wfm.git.diff import changed_lines
+from wfm.git.history import last_commits
 from wfm.git.repo import Repo
 from wfm.text import Strings, as_tuple
 
@@ -168,8 +168,7 @@ class _Undoer:
         repo = self._contents.repo
         if (original := self._published(blob, path)) is not None:
             yield original
-        listing = ("rev-list", f"--max-count={_MAX_VERSIONS}", self._contents.base, "--", path)
-        for version in git(repo.root, *listing).split():
+        for version in last_commits(repo.root, self._contents.base, path, _MAX_VERSIONS):
             yield repo.read(version, [path]).get(path, b"")
 
 

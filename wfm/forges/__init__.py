@@ -7,6 +7,7 @@ from wfm.config import Config, ForgeSettings
 from wfm.errors import InputError
 from wfm.forges.base import Forge, ForgeError, Issue
 from wfm.forges.site import Address, Site
+from wfm.git.remote import remote_names, remote_url
 from wfm.git.repo import Repo
 from wfm.paths import CONFIG_PATH
 from wfm.text import did_you_mean
@@ -69,7 +70,7 @@ def find_site(root: Path, config: Config | None = None, *, probe: bool = True) -
 
 
 def _remote_name(checkout: Repo, settings: ForgeSettings) -> str | None:
-    names = checkout.git("remote").splitlines()
+    names = remote_names(checkout.root)
     if settings.remote and settings.remote not in names:
         problem = f'{CONFIG_PATH}: this clone has no remote "{settings.remote}"'
         raise InputError(problem, did_you_mean(settings.remote, names))
@@ -81,7 +82,7 @@ def _remote_name(checkout: Repo, settings: ForgeSettings) -> str | None:
 
 def _require_usual_server(checkout: Repo, chosen: str, usual: list[str]) -> None:
     """A stranger's branch could otherwise name the remote that it was fetched from."""
-    address, own = _address(checkout, chosen), Address.parse(checkout.ask("config", _URL_KEY) or "")
+    address, own = _address(checkout, chosen), Address.parse(checkout.config(_URL_KEY) or "")
     known = [own] if own else [_address(checkout, name) for name in usual]
     if address and not all(other and other.host == address.host for other in known):
         raise InputError(
@@ -91,7 +92,7 @@ def _require_usual_server(checkout: Repo, chosen: str, usual: list[str]) -> None
 
 
 def _address(checkout: Repo, remote: str) -> Address | None:
-    return Address.parse(checkout.git("remote", "get-url", "--", remote))
+    return Address.parse(remote_url(checkout.root, remote))
 
 
 def _kind(address: Address, settings: ForgeSettings) -> str | None:
@@ -104,7 +105,7 @@ def _kind(address: Address, settings: ForgeSettings) -> str | None:
 
 def _stated_server(checkout: Repo, address: Address, settings: ForgeSettings) -> Address | None:
     """The settings come with the repository, so they cannot send a token to another host."""
-    own = checkout.ask("config", _URL_KEY)
+    own = checkout.config(_URL_KEY)
     if not (url := own or settings.url):
         return None
     source, server = _URL_KEY if own else f"{CONFIG_PATH}: forge.url", Address.parse(url)

@@ -17,14 +17,13 @@ from typing import Any, Self
 
 from wfm.errors import WfmError
 from wfm.files import remove_tree, temporary_directory
-from wfm.git import commits, history, objects, rescue, submodules
+from wfm.git import commits, history, objects, refs, rescue, submodules
 from wfm.git.command import ask_git, git, join_paths, split_paths, try_git
 from wfm.git.commits import squash
 from wfm.git.isolated import IsolatedRepository
+from wfm.git.origin import ORIGIN_FILE, read_origin, source_of
 from wfm.git.repo import Repo
 from wfm.user_dirs import RUN_GIT_DIR
-
-_ORIGIN = "wfm-origin.json"
 
 
 class BranchError(WfmError):
@@ -39,8 +38,8 @@ class BranchTree:
     @classmethod
     def at(cls, root: Path) -> Self | None:
         """The one whose work tree is `root`, if there is one."""
-        origin = _read_origin(root.parent / RUN_GIT_DIR)
-        return cls(root, origin["branch"]) if origin.get("name") == root.name else None
+        origin = read_origin(root)
+        return cls(root, origin["branch"]) if origin else None
 
     @property
     def git_dir(self) -> Path:
@@ -48,18 +47,11 @@ class BranchTree:
 
     @property
     def source(self) -> Path:
-        """A checkout of the user's: the one that the tree was made from, or else the first."""
-        origin = _read_origin(self.git_dir)
-        made_from, cache = Path(origin["source"]), self.root.parents[2]
-        if (made_from / ".git").exists() and not made_from.is_relative_to(cache):
-            return made_from
-        rows = git(Path(origin["source_dir"]), "worktree", "list", "--porcelain").split("\n")
-        roots = (Path(row.partition(" ")[2]) for row in rows if row.startswith("worktree "))
-        return next((root for root in roots if (root / ".git").exists()), made_from)
+        return source_of(self.root)
 
     @property
     def isolated(self) -> IsolatedRepository:
-        source_dir = Path(_read_origin(self.git_dir)["source_dir"])
+        source_dir = Path(read_origin(self.root)["source_dir"])
         return IsolatedRepository(self.source, source_dir, self.root, self.git_dir)
 
     @property
@@ -72,7 +64,7 @@ class BranchTree:
         `root` must be absent or empty.
         """
         if start:
-            source.git("update-ref", "-m", "wfm", f"refs/heads/{self.branch}", start, "")
+            git(source.root, "update-ref", "-m", "wfm", f"refs/heads/{self.branch}", start, "")
         self.root.mkdir(parents=True, exist_ok=True)
         isolated = self._initialise(source)
         isolated.through_source("read-tree", "--reset", "-u", "--no-recurse-submodules", self._ref)
@@ -85,7 +77,7 @@ class BranchTree:
     def remove(self) -> None:
         """Nothing is saved."""
         (self.root / ".git").unlink(missing_ok=True)
-        (self.git_dir / _ORIGIN).unlink(missing_ok=True)
+        (self.git_dir / ORIGIN_FILE).unlink(missing_ok=True)
         remove_tree(self.root)
         remove_tree(self.git_dir)
 
@@ -112,9 +104,9 @@ class BranchTree:
         self, source: Repo, run: str, archive: Path, caches: Collection[str]
     ) -> list[rescue.SavedRefs]:
         """All those that deleting the tree and its git directory would lose."""
-        if not (origin := _read_origin(self.git_dir)):
+        if not (origin := read_origin(self.root)):
             return []  # It was never whole, or is half deleted.
-        published = (id for name, id in origin["published"].items() if _tip(source.root, name))
+        published = (id for name, id in origin["published"].items() if refs.tip(source.root, name))
         known = [*origin["copied"], *published]
         return rescue.save_all(self.root, self.git_dir, known, source, run, archive, caches)
 
@@ -205,7 +197,7 @@ class BranchTree:
         """Make one of these commits since `base`, for `publish` to put in their place."""
         theirs, tip = self.require_publishable(self.branch), self.export(self.tip)
         if (commit := squash(self.source, base, tip, which, message)) != tip:
-            origin = _read_origin(self.git_dir)
+            origin = read_origin(self.root)
             origin["published"][self.branch] = theirs or tip
             origin["copied"].append(tip)  # Or `save_commits` would give the old commits a ref.
             self._write_origin(origin | {"squashed": commit})
@@ -226,7 +218,7 @@ class BranchTree:
 
     def catch_up(self) -> None:
         """Take in what the user has committed on the branch, if the files here allow that."""
-        theirs = _tip(self.source, self.branch)
+        theirs = refs.tip(self.source, self.branch)
         if theirs in (None, self._published(self.branch)) or not self._is_on_branch():
             return
         if history.is_ancestor(self.root, self.tip, theirs or ""):
@@ -241,14 +233,14 @@ class BranchTree:
 
     def require_publishable(self, branch: str) -> str | None:
         """Returns the user's tip, which `publish` may replace."""
-        source, ours, last = self.source, _tip(self.root, branch) or "", self._published(branch)
-        if where := git(source, "for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}"):
+        source, ours, last = self.source, refs.tip(self.root, branch) or "", self._published(branch)
+        if where := refs.checked_out_at(source, branch):
             raise BranchError(
                 f"{branch} is checked out in {where}, so wfm does not move it",
                 f"switch to another branch there, and `wfm resume`; the work is in {self.root}",
             )
-        theirs = _tip(source, branch)
-        if theirs is None or theirs in (last, _read_origin(self.git_dir).get("squashed")):
+        theirs = refs.tip(source, branch)
+        if theirs is None or theirs in (last, read_origin(self.root).get("squashed")):
             return theirs
         # A kill has come between the update and its note, or the tree has caught up.
         if history.is_ancestor(self.root, theirs, ours) and (
@@ -263,13 +255,13 @@ class BranchTree:
 
     def publish(self, branch: str) -> None:
         """Give the user's repository this tree's `branch`. One that was deleted is made again."""
-        if not (ours := _tip(self.root, branch)):
+        if not (ours := refs.tip(self.root, branch)):
             return
-        if ours != _tip(self.source, branch):
+        if ours != refs.tip(self.source, branch):
             theirs = self.require_publishable(branch)
             self.export(ours)
             git(self.source, "update-ref", "-m", "wfm", f"refs/heads/{branch}", ours, theirs or "")
-        if (origin := _read_origin(self.git_dir))["published"].get(branch) != ours:
+        if (origin := read_origin(self.root))["published"].get(branch) != ours:
             origin["published"][branch] = ours
             origin.pop("squashed", None)
             self._write_origin(origin)
@@ -279,7 +271,7 @@ class BranchTree:
         return f"refs/heads/{self.branch}"
 
     def _published(self, branch: str) -> str | None:
-        published: dict[str, str] = _read_origin(self.git_dir)["published"]
+        published: dict[str, str] = read_origin(self.root)["published"]
         return published.get(branch)
 
     def _others(self, *options: str) -> list[str]:
@@ -309,15 +301,15 @@ class BranchTree:
         return is_inside and (folder / ".git").exists() and bool(objects.commit_id(folder, "HEAD"))
 
     def _is_on_branch(self) -> bool:
-        return ask_git(self.root, "symbolic-ref", "-q", "HEAD") == self._ref
+        return refs.head_ref(self.root) == self._ref
 
     def _initialise(self, source: Repo) -> IsolatedRepository:
         remove_tree(self.git_dir)
-        tip = source.git("rev-parse", self._ref)
+        tip = git(source.root, "rev-parse", self._ref)
         isolated = IsolatedRepository(source.root, source.common_dir, self.root, self.git_dir)
         isolated.initialise(tip)
         (self.git_dir / "HEAD").write_bytes(os.fsencode(f"ref: {self._ref}\n"))
-        copied = {*source.git("for-each-ref", "--format=%(objectname)").split()} - {tip}
+        copied = {ref.id for ref in refs.list_refs(source.root)} - {tip}
         self._write_origin(
             {
                 "name": self.root.name,
@@ -331,7 +323,7 @@ class BranchTree:
         return isolated
 
     def _write_origin(self, origin: dict[str, Any]) -> None:
-        self._replace(self.git_dir / _ORIGIN, json.dumps(origin))
+        self._replace(self.git_dir / ORIGIN_FILE, json.dumps(origin))
 
     def _replace(self, file: Path, text: str) -> None:
         (partial := self.git_dir / "wfm-partial").write_bytes(os.fsencode(text))
@@ -369,18 +361,3 @@ class BranchTree:
             if (modules := registration / "modules").is_dir():
                 shutil.copytree(modules, self.git_dir / "modules/deleted-tree", symlinks=True)
             remove_tree(registration)
-
-
-def source_of(root: Path) -> Path:
-    """The user's checkout, for `root` which may be the work tree of a run."""
-    tree = BranchTree.at(root)
-    return tree.source if tree else root
-
-
-def _read_origin(git_dir: Path) -> dict[str, Any]:
-    file = git_dir / _ORIGIN
-    return json.loads(file.read_bytes()) if file.is_file() else {}
-
-
-def _tip(root: Path, branch: str) -> str | None:
-    return objects.commit_id(root, f"refs/heads/{branch}")

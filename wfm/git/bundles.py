@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from wfm.files import temporary_directory
-from wfm.git.command import git, split_paths
+from wfm.git.command import git, init
 from wfm.git.commits import temporary_commit
+from wfm.git.history import changed_files
 from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay, Worktree
 
@@ -21,7 +22,8 @@ def pack(worktree: Worktree, tree: str, file: Path, *, since: str = "") -> str:
 def create_repo(root: Path, bundle: Path) -> Repo:
     """A new repository whose HEAD is the bundle's, with nothing checked out."""
     root.mkdir()
-    git(root, "init", "-q", "--template=")
+    with bundle.open("rb") as file:  # A bundle in SHA-256 says so in its header's second line.
+        init(root, "sha256" if b"\n@object-format=sha256\n" in file.read(64) else "sha1")
     git(root, "update-ref", "--no-deref", "HEAD", _unpack(root, bundle))
     return Repo.discover(root).require_commit()
 
@@ -31,7 +33,7 @@ def receive(root: Path, increment: bytes) -> Overlay:
     with temporary_directory() as directory:
         (file := directory / "increment").write_bytes(increment)
         commit = _unpack(root, file)
-    paths = split_paths(git(root, "diff-tree", "-r", "-z", "--name-only", f"{commit}^", commit))
+    paths = sorted(changed_files(root, f"{commit}^", commit))
     # A `Repo` of its own, since one remembers the listing of every commit that it reads.
     return {**dict.fromkeys(paths), **Repo.discover(root).require_commit().read(commit, paths)}
 

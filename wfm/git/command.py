@@ -60,6 +60,19 @@ def scratch_index(root: Path, commit: str) -> Iterator[dict[str, str]]:
         yield env
 
 
+def git_path(root: Path, name: str) -> Path:
+    """Where git has this file or folder of the git directory, by the user's own settings."""
+    argv = ["git", "rev-parse", "--git-path", name]
+    done = process.call(argv, cwd=root, env=clean_environment())
+    return root / os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def init(root: Path, algorithm: str, *options: str, env: Mapping[str, str] | None = None) -> None:
+    """Make a repository without hooks. Its refs are files, whatever git's default is."""
+    formats = {"GIT_DEFAULT_HASH": algorithm, "GIT_DEFAULT_REF_FORMAT": "files"}
+    git(root, "init", "-q", "--template=", *options, env=formats | dict(env or {}))
+
+
 def join_paths(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
 

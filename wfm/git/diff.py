@@ -23,10 +23,6 @@ def changed_lines(old: bytes, new: bytes) -> Iterator[tuple[range, range]]:
         yield _lines(hunk.old_start, hunk.old_lines), _lines(hunk.new_start, hunk.new_lines)
 
 
-def blob_hash(data: bytes) -> str:
-    return str(pygit2.hash(data))
-
-
 def _lines(start: int, count: int) -> range:
     # An empty side of a hunk names the line before it.
     first = start - 1 if count else start

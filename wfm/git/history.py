@@ -56,7 +56,7 @@ def is_ancestor(root: Path, older: str, newer: str) -> bool:
 
 
 def fork_point(checkout: Repo, branch: str) -> str | None:
-    return checkout.ask("merge-base", "HEAD", f"refs/heads/{branch}")
+    return ask_git(checkout.root, "merge-base", "HEAD", f"refs/heads/{branch}")
 
 
 def commits_between(
@@ -65,6 +65,17 @@ def commits_between(
     """Children come before their parents."""
     span = f"{since}..{until}" if since else until
     return git(root, "rev-list", "--topo-order", span, "--", *paths).split()
+
+
+def last_commits(root: Path, tip: str, path: str, limit: int) -> list[str]:
+    """The newest commits that changed `path`."""
+    return git(root, "rev-list", f"--max-count={limit}", tip, "--", path).split()
+
+
+def unmerged_commits(checkout: Repo, prefix: str) -> list[str]:
+    """The commits that HEAD lacks of the branches under `prefix`, children first."""
+    merged = ("--not", checkout.head) if checkout.head else ()
+    return git(checkout.root, "rev-list", "--topo-order", f"--branches={prefix}", *merged).split()
 
 
 def trees_since(root: Path, base: str, tip: str) -> list[str]:
@@ -119,7 +130,7 @@ def recent_commits(
         return []
     which = (f"-{limit}", "--no-merges", "--ignore-missing", *(f"^{known}" for known in after))
     shown = ("-z", "--raw", "--root", "--no-renames", "--no-abbrev", "--format=%x00%x01%H %at %s")
-    output = checkout.git("log", *which, *shown, checkout.head, "--", *paths)
+    output = git(checkout.root, "log", *which, *shown, checkout.head, "--", *paths)
     found = []
     for entry in output.split("\0\x01")[1:]:
         head, *rows = entry.split("\0")
@@ -149,7 +160,7 @@ def local_commits(checkout: Repo) -> dict[str, bool] | None:
 
     `None` if there is no reflog to tell.
     """
-    log = checkout.ask("log", "-g", "-2000", "--format=%H %gs", "HEAD", "--")
+    log = ask_git(checkout.root, "log", "-g", "-2000", "--format=%H %gs", "HEAD", "--")
     return {id: bool(rewrite) for id, rewrite in _MADE.findall(log)} if log else None
 
 
@@ -160,7 +171,9 @@ def amended_commits(root: Path, branch: str) -> set[str]:
 
 
 def unpushed_commits(checkout: Repo, limit: int) -> list[str]:
-    return (checkout.ask("rev-list", f"-{limit}", "HEAD", "--not", "--remotes", "--") or "").split()
+    return (
+        ask_git(checkout.root, "rev-list", f"-{limit}", "HEAD", "--not", "--remotes", "--") or ""
+    ).split()
 
 
 # MERGED git.changes: What became of files, asked in bulk: no question costs more than two
@@ -247,6 +260,15 @@ def changed_files(root: Path, *commits: str) -> set[str]:
     """The files that one commit changes, or in which two differ."""
     listing = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--no-commit-id")
     return set(split_paths(git(root, *listing, *commits, "--")))
+
+
+def changed_blobs(root: Path, old: str, new: str) -> dict[str, str]:
+    """The blob in `new` of each file that differs from `old`, which is empty for a deleted one.
+
+    Nothing differs if this clone lacks either commit.
+    """
+    raw = ask_git(root, "diff-tree", "-r", "-z", "--end-of-options", old, new) or ""
+    return {change.path: change.new_blob if change.new_path else "" for change in _changes(raw)}
 
 
 def recently_removed(root: Path, commit: str) -> set[str]:

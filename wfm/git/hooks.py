@@ -3,9 +3,7 @@
 import os
 from pathlib import Path
 
-from wfm import process
-from wfm.git.command import git
-from wfm.git.environment import clean_environment
+from wfm.git.command import ask_git, git, git_path
 from wfm.git.repo import Repo
 
 BLOCKING_HOOKS = ("pre-commit", "commit-msg")
@@ -17,10 +15,7 @@ _NO_COMMENTS = ("-c", "core.commentChar=\x01")
 
 def hooks_directory(checkout: Repo) -> Path:
     """Where git looks for this work tree's hooks."""
-    # Not through `git`, which sets core.hooksPath itself.
-    argv = ["git", "rev-parse", "--git-path", "hooks"]
-    done = process.call(argv, cwd=checkout.root, env=clean_environment())
-    return checkout.root / os.fsdecode(done.stdout).removesuffix("\n")
+    return git_path(checkout.root, "hooks")
 
 
 def blocking_hooks(checkout: Repo) -> list[Path]:
@@ -30,25 +25,25 @@ def blocking_hooks(checkout: Repo) -> list[Path]:
 
 
 def merge_driver(checkout: Repo) -> str | None:
-    return checkout.ask("config", f"{_DRIVER}.driver")
+    return ask_git(checkout.root, "config", f"{_DRIVER}.driver")
 
 
 def set_merge_driver(checkout: Repo, command: str) -> None:
     # No name is set: git dies on a driver that has a name but has lost its command.
-    checkout.git("config", "--local", "--replace-all", f"{_DRIVER}.driver", command)
+    git(checkout.root, "config", "--local", "--replace-all", f"{_DRIVER}.driver", command)
 
 
 def remove_merge_driver(checkout: Repo) -> bool:
-    return checkout.ask("config", "--local", "--remove-section", _DRIVER) is not None
+    return ask_git(checkout.root, "config", "--local", "--remove-section", _DRIVER) is not None
 
 
 def is_merged_by_wfm(checkout: Repo, path: str) -> bool:
-    return checkout.git("check-attr", "merge", "--", path).endswith(": merge: wfm")
+    return git(checkout.root, "check-attr", "merge", "--", path).endswith(": merge: wfm")
 
 
 def comment_prefix(checkout: Repo) -> str:
-    setting = checkout.ask("config", "core.commentString") or checkout.ask(
-        "config", "core.commentChar"
+    setting = ask_git(checkout.root, "config", "core.commentString") or ask_git(
+        checkout.root, "config", "core.commentChar"
     )
     return setting if setting and setting != "auto" else "#"
 

@@ -17,7 +17,8 @@ from pathlib import Path
 
 from wfm import process
 from wfm.errors import GitError
-from wfm.git.command import git, split_paths, try_git
+from wfm.git import objects, refs
+from wfm.git.command import git, init, split_paths, try_git
 from wfm.git.environment import clean_environment
 
 Setting = tuple[str, str | None]
@@ -60,11 +61,7 @@ class IsolatedRepository:
     def initialise(self, commit: str) -> None:
         """Make the git directory alone, with HEAD at `commit`."""
         self.root.mkdir(parents=True, exist_ok=True)
-        formats = {
-            "GIT_DEFAULT_HASH": "sha256" if len(commit) == 64 else "sha1",
-            "GIT_DEFAULT_REF_FORMAT": "files",
-        }
-        git(self.root, "init", "-q", "--template=", env=formats | self._environment)
+        init(self.root, objects.hash_name(commit), env=self._environment)
         self.git_dir.chmod(0o700)  # The configuration may hold a credential.
         alternates = self.git_dir / "objects/info/alternates"
         alternates.write_bytes(bytes(self.source_dir / "objects") + b"\n")
@@ -134,9 +131,8 @@ class IsolatedRepository:
 
     def _copy_refs(self) -> None:
         """Commands ask for them, as in `git describe` or `git diff origin/main`."""
-        listing = git(self.source, "for-each-ref", "--format=%(objectname) %(refname) %(symref)")
         packed = []
-        for id, name, target in (line.split(" ") for line in listing.split("\n") if line):
+        for id, name, target in refs.list_refs(self.source):
             if target:
                 (self.git_dir / name).parent.mkdir(parents=True, exist_ok=True)
                 (self.git_dir / name).write_bytes(os.fsencode(f"ref: {target}\n"))

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from wfm import process
 from wfm.errors import GitError
-from wfm.git.command import BASE_OPTIONS, git, try_git
+from wfm.git.command import BASE_OPTIONS, ask_git, git, try_git
 from wfm.git.environment import clean_environment
 from wfm.git.history import is_shallow
 
@@ -106,6 +106,14 @@ class Remote:
         argv = ["git", *BASE_OPTIONS, *args]
         # A shared ssh connection and git's credential cache are the user's to keep.
         return process.supervise(argv, cwd=self.root, env=env, timeout=_SECONDS, daemons="leave")
+
+
+def remote_names(root: Path) -> list[str]:
+    return (ask_git(root, "remote") or "").splitlines()
+
+
+def remote_url(root: Path, name: str) -> str:
+    return git(root, "remote", "get-url", "--", name)
 
 
 def stored_login(root: Path, url: str) -> Login | None:

@@ -7,13 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-import pygit2
-
 from wfm.git import history, objects
 from wfm.git.command import git, join_paths, scratch_index, split_paths
 from wfm.git.repo import Repo
 
 _COMMITS_AT_ONCE = 2000
+_BLOBS_AT_ONCE = 32
 
 
 class Move(NamedTuple):
@@ -52,10 +51,11 @@ def follow_renames(repo: "Repo", commit: str, path: str) -> Rename | None:
         if not removal or path in visited:
             return None
         visited.add(path)
-        original = original or repo.blob_id(f"{removal}^", path)
+        before = f"{removal}^", path
+        original = original or objects.look_up(repo.root, [before]).get(before)
         # The git command, as a partial clone must fetch the blobs that it compares.
         path = _pairs(repo.root, "diff-tree", "-r", f"{removal}^", removal).get(path, path)
-    return Rename(path, unchanged=repo.blob_id(commit, path) == original)
+    return Rename(path, unchanged=bool(original and original.id == repo.blob_id(commit, path)))
 
 
 def last_edits(checkout: Repo, paths: Iterable[str]) -> dict[str, int]:
@@ -65,7 +65,9 @@ def last_edits(checkout: Repo, paths: Iterable[str]) -> dict[str, int]:
     """
     if checkout.head is None:
         return {}
-    listing = checkout.git("rev-list", "--date-order", "--format=%at", checkout.head, "--").split()
+    listing = git(
+        checkout.root, "rev-list", "--date-order", "--format=%at", checkout.head, "--"
+    ).split()
     times = dict(zip(listing[1::3], map(int, listing[2::3]), strict=True))
     commits = list(times)
     sought = {path: path for path in objects.files_at(checkout.root, checkout.head).keys() & paths}
@@ -212,6 +214,9 @@ class FileHistory:
     def __init__(self, repo: Repo, base: str, paths: Collection[str] | None = None) -> None:
         """Of `paths`, or else of all files."""
         self._repo = repo
+        self._is_partial = any(repo.common_dir.glob("objects/pack/*.promisor"))
+        self._listed: list[str] = []
+        self._blobs: dict[str, bytes | None] = {}
         walk = ("rev-list", "--timestamp", "--parents", "--date-order", f"-{MAX_COMMITS}")
         listing = git(repo.root, *walk, "--ignore-missing", "--all", "--reflog", base, "--")
         rows = [row.split() for row in listing.splitlines()]  # Children come before parents.
@@ -242,12 +247,20 @@ class FileHistory:
             if blob:
                 found[blob] |= self._descendants[number] & ~later
             later |= self._descendants[number]
+        self._listed = list(found)
         return found
 
     def read(self, blob: str) -> bytes | None:
-        """Unfiltered. What a partial clone lacks is not fetched."""
-        found = self._repo.objects.get(blob)
-        return found.data if isinstance(found, pygit2.Blob) else None
+        """A blob's content, unfiltered. What a partial clone lacks is not fetched."""
+        if blob not in self._blobs:
+            # Callers go through a file's versions in order, so the next few are read along.
+            start = self._listed.index(blob) if blob in self._listed else len(self._listed)
+            root, batch = self._repo.root, [blob, *self._listed[start + 1 : start + _BLOBS_AT_ONCE]]
+            found = objects.read_blobs(
+                root, objects.local_blobs(root, batch) if self._is_partial else batch
+            )
+            self._blobs = {id: found.get(id) for id in batch}
+        return self._blobs[blob]
 
     def leading_up_to(self, commits: int) -> int:
         """These commits, and those that were checked out while their changes were uncommitted."""

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from wfm.errors import GitError
 from wfm.files import make_writable, temporary_directory
-from wfm.git import commits, submodules
-from wfm.git.command import git, split_paths, try_git
+from wfm.git import commits, objects, submodules
+from wfm.git.command import git, init, split_paths, try_git
 from wfm.git.repo import Repo
 
 _FETCH = (
@@ -157,9 +157,8 @@ def _save(
         return SavedRefs(repository.path, bare, [])
     refs = {id: f"{prefix}{tips.get(id) or 'commit'}-{id[:12]}" for id in wanted}
     if not (theirs and _fetch(repository, refs, theirs)):
-        kind = "sha256" if len(wanted[0]) == 64 else "sha1"
         bare.mkdir(parents=True, exist_ok=True)
-        git(bare, "init", "-q", "--bare", "--template=", f"--object-format={kind}", str(bare))
+        init(bare, objects.hash_name(wanted[0]), "--bare", str(bare))
         if not _fetch(repository, refs, theirs := bare, "--update-shallow"):
             raise GitError(f"git could not copy the commits of {repository.git_dir} to {bare}")
     saved = _Repository("", theirs, None).git("for-each-ref", "--format=%(refname)", prefix)

@@ -16,7 +16,7 @@ from pathlib import Path
 from wfm import process
 from wfm.errors import GitError
 from wfm.files import open_locked
-from wfm.git.command import git, join_paths, split_paths
+from wfm.git.command import ask_git, git, join_paths, split_paths
 from wfm.git.environment import clean_environment
 from wfm.git.objects import commit_id
 from wfm.git.repo import Repo
@@ -48,7 +48,7 @@ def commit_only(checkout: Repo, paths: Sequence[str], message: str) -> str:
     if not done.succeeded:
         hint = "the files are as they were"
         raise GitError("git did not make the commit", hint, detail=done.output.strip())
-    return checkout.git("rev-parse", "HEAD")
+    return git(checkout.root, "rev-parse", "HEAD")
 
 
 def clean_up_killed_save(checkout: Repo) -> None:
@@ -162,11 +162,11 @@ def _remove_ref_locks(checkout: Repo, branch: str) -> None:
 def _is_commit_of_the_save(checkout: Repo, commit: str) -> bool:
     if not re.fullmatch(r"[0-9a-f]{40,64}", commit):
         return False
-    if checkout.ask("rev-parse", "--verify", "-q", f"{commit}^") != checkout.head:
+    if ask_git(checkout.root, "rev-parse", "--verify", "-q", f"{commit}^") != checkout.head:
         return False
     # git trims the message, and hooks add to it.
     given = os.fsdecode((checkout.git_dir / _DESK / "message").read_bytes())
-    made = checkout.ask("log", "-1", "--format=%B", commit) or ""
+    made = ask_git(checkout.root, "log", "-1", "--format=%B", commit) or ""
     return bool(given.split()) and " ".join(given.split()) in " ".join(made.split())
 
 
@@ -182,5 +182,5 @@ def _content(index: Path) -> bytes:
 
 
 def _entries(checkout: Repo, paths: Sequence[str]) -> list[str]:
-    wanted, rows = set(paths), split_paths(checkout.git("ls-files", "-z", "--stage"))
+    wanted, rows = set(paths), split_paths(git(checkout.root, "ls-files", "-z", "--stage"))
     return [row for row in rows if row.partition("\t")[2] in wanted]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from wfm.errors import GitError, InputError
 from wfm.files import temporary_directory
-from wfm.git.command import git, join_paths, split_paths, try_git
+from wfm.git.command import ask_git, git, join_paths, split_paths, try_git
 from wfm.git.repo import Repo
 from wfm.text import short_hash
 
@@ -219,9 +219,13 @@ def _is_unreadable(file: Path) -> bool:
 
 def upstream_changes(checkout: Repo, base: str) -> dict[str, str]:
     """The files that other people's pushed commits have changed since `base`, as they left them."""
-    span, email = f"{base}..HEAD", checkout.ask("config", "user.email")
-    unpushed = set((checkout.ask("rev-list", span, "--not", "--remotes", "--") or "").split())
-    listing = checkout.ask("log", "--reverse", "--no-merges", "--format=%H %ae", span, "--")
+    span, email = f"{base}..HEAD", ask_git(checkout.root, "config", "user.email")
+    unpushed = set(
+        (ask_git(checkout.root, "rev-list", span, "--not", "--remotes", "--") or "").split()
+    )
+    listing = ask_git(
+        checkout.root, "log", "--reverse", "--no-merges", "--format=%H %ae", span, "--"
+    )
     commits = (line.partition(" ") for line in (listing or "").splitlines())
     theirs = "".join(
         f"{id}\n" for id, _, author in commits if id not in unpushed and author != email
@@ -245,9 +249,9 @@ def _entries(raw: str) -> dict[str, tuple[str, str]]:
 
 def added_lines(checkout: Repo, base: str | None, path: str) -> set[int] | None:
     """The lines of a file that `base` does not have, or `None` if the whole file is new."""
-    if not base or checkout.ask("cat-file", "-e", f"{base}:{path}") is None:
+    if not base or ask_git(checkout.root, "cat-file", "-e", f"{base}:{path}") is None:
         return None
-    patch = checkout.git("diff-index", "-p", "-U0", "--text", base, "--", path)
+    patch = git(checkout.root, "diff-index", "-p", "-U0", "--text", base, "--", path)
     spans = ((int(start), int(length or 1)) for start, length in _HUNK.findall(patch))
     return {line for start, length in spans for line in range(start, start + length)}
 

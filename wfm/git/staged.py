@@ -30,7 +30,7 @@ def committed_files(checkout: Repo) -> dict[str, str]:
 
 def changed_paths(checkout: Repo, *, staged: bool) -> set[str]:
     """During a merge, less what is just as the other side committed it."""
-    base = checkout.head or checkout.git("hash-object", "-t", "tree", os.devnull)
+    base = checkout.head or git(checkout.root, "hash-object", "-t", "tree", os.devnull)
     merging = checkout.merging
     changed = _differing(checkout, base, staged)
     return changed & _differing(checkout, merging, staged) if merging else changed

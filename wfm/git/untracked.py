@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from wfm.git.command import ask_git, join_paths, split_paths, try_git
+from wfm.git.command import ask_git, git, join_paths, split_paths, try_git
 from wfm.paths import SESSIONS_PATH
 
 _INSTALLED = {".git", "node_modules", "__pycache__", "site-packages", "bower_components"}
@@ -28,6 +28,23 @@ def list_files(root: Path) -> Iterator[str]:
             yield from itertools.islice(_walk(root, path), _ENTRIES_PER_FOLDER)
         else:
             yield path
+
+
+def files_and_ignored_folders(root: Path) -> list[str]:
+    """Every file, tracked or not, but a wholly ignored folder is named once, with a slash."""
+    listing = ("ls-files", "-z", "--others", "--exclude-standard")
+    visible, ignored = ("--cached",), ("--ignored", "--directory")
+    return split_paths(git(root, *listing, *visible) + git(root, *listing, *ignored))
+
+
+def untracked_under(root: Path, path: str) -> list[str]:
+    """The untracked files at or under `path`, ignored or not."""
+    return split_paths(ask_git(root, "ls-files", "-z", "--others", "--", path) or "")
+
+
+def is_tracked(root: Path, path: str) -> bool:
+    """Whether the repository or a submodule tracks `path`, which may lead outside it."""
+    return bool(ask_git(root, "ls-files", "--recurse-submodules", "--", path))
 
 
 def is_generated(path: str) -> bool:

@@ -12,9 +12,10 @@ from pathlib import Path, PurePosixPath
 from wfm import process
 from wfm.errors import GitError
 from wfm.files import remove_tree, temporary_directory
-from wfm.git.command import git, join_paths, split_paths, try_git
+from wfm.git.command import git, init, join_paths, split_paths, try_git
 from wfm.git.commits import commit_tree, temporary_commit
 from wfm.git.isolated import IsolatedRepository
+from wfm.git.objects import hash_name
 from wfm.git.repo import Mode, Repo
 
 Overlay = Mapping[str, bytes | None]
@@ -31,6 +32,8 @@ class Worktree:
         """The id of the tree last staged."""
         self.head = base
         """A commit of that tree, so that a check sees a clean checkout."""
+        self.hooks_override: Path | None = None
+        """A folder of hooks that `commit` runs in place of the repository's."""
         self._written: dict[str, bytes | None] = {}
         self._tampered: set[str] = set()
         self._kept: set[str] = set()
@@ -107,7 +110,11 @@ class Worktree:
             kept = (re.sub(r"[][*?\\ ]", r"\\\g<0>", f"\n/{path}") for path in sorted(self._kept))
             ignore.write_bytes(self.repo.personal_ignores + os.fsencode("".join(kept)))
             argv = [
-                *("git", "-c", f"core.hooksPath={self.repo.hooks_directory}"),
+                *(
+                    "git",
+                    "-c",
+                    f"core.hooksPath={self.hooks_override or self.repo.hooks_directory}",
+                ),
                 *("-c", f"core.excludesFile={ignore}"),
                 *("-c", "core.sparseCheckout=false"),
                 *("commit", "-q", "--allow-empty", "--cleanup=whitespace", "-F", str(file)),
@@ -183,7 +190,7 @@ class TemporaryClone:
 def temporary_clone(source: Repo, branch: str, commit: str) -> Iterator[TemporaryClone]:
     with temporary_directory() as folder:
         made = TemporaryClone(source, commit, folder)
-        git(made.root, "init", "-q", "--template=", f"--initial-branch={branch}")
+        init(made.root, hash_name(commit), f"--initial-branch={branch}")
         objects = bytes(source.common_dir / "objects")
         (made.root / ".git/objects/info/alternates").write_bytes(objects + b"\n")
         with contextlib.suppress(FileNotFoundError):
@@ -216,6 +223,11 @@ class LinkedTree:
         )
         git(source.root, "worktree", "add", "--no-checkout", *where)
         git(self.root, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
+
+    def take_over(self, branch: str) -> None:
+        """Move this tree's branch and files to `branch`, and delete that."""
+        git(self.root, "reset", "-q", "--hard", f"refs/heads/{branch}")
+        git(self.root, "branch", "-D", branch)
 
     def remove(self, source: Repo) -> None:
         # git first, as it finishes even if wfm is killed. It refuses a damaged tree.

@@ -324,8 +324,7 @@ def use_own_environment(checkout: Repo, env: dict[str, str]) -> None:
     """Put the checkout's environment first on PATH, as it is in a scratch tree."""
     present = [name for name in _ENVIRONMENTS if (checkout.root / name / "pyvenv.cfg").exists()]
     # As in a scratch tree, a repository must not choose what `ruff` means.
-    listing = ("--no-literal-pathspecs", "ls-files", "--")
-    own = [name for name in present if not checkout.git(*listing, f":(icase){name}")]
+    own = [name for name in present if not checkout.tracked(name, any_case=True)]
     prepend(env, "PATH", [checkout.root / name / "bin" for name in own])
 
 

@@ -106,8 +106,7 @@ def _directories(path: str | Path) -> list[os.DirEntry[str]]:
 
 def _on_branches(checkout: Repo) -> dict[tuple[str, str], dict[str, str | None]]:
     """Only what HEAD lacks is walked: listing each branch's tree would take quadratic time."""
-    unseen = ("--not", checkout.head) if checkout.head else ()
-    commits = checkout.git("rev-list", "--topo-order", "--branches=wfm/", *unseen).split()
+    commits = history.unmerged_commits(checkout, "wfm/")
     folders: defaultdict[tuple[str, str], dict[str, str | None]] = defaultdict(dict)
     for change in history.changes_in(checkout.root, commits, [SESSIONS_PATH]):
         parts = change.path.removeprefix(f"{SESSIONS_PATH}/").split("/")

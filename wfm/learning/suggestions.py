@@ -10,8 +10,7 @@ from wfm.engine.reports.digest import RunDigest
 from wfm.engine.workflow_run import Cwd
 from wfm.errors import WfmError
 from wfm.files import load_state, save_state
-from wfm.git.command import split_paths
-from wfm.git.history import commits_between
+from wfm.git.history import changed_blobs, commits_between
 from wfm.git.repo import Repo
 from wfm.globs import matching
 from wfm.learning import history as histories
@@ -159,13 +158,9 @@ def _changed_since(checkout: Repo, commit: str | None) -> dict[str, str]:
     if not (commit and checkout.head) or commit == checkout.head:
         return {}
     # A squash or a shallow clone may have lost the commit.
-    rows = split_paths(
-        checkout.ask("diff-tree", "-r", "-z", "--end-of-options", commit, checkout.head) or ""
-    )
-    blobs = (facts.split()[3] for facts in rows[::2])
+    changed = changed_blobs(checkout.root, commit, checkout.head)
     own = (f"{META_PATH}/", *locate_bank(checkout).prefixes)
-    changed = zip(rows[1::2], blobs, strict=True)
-    return {path: blob.strip("0") and blob for path, blob in changed if not path.startswith(own)}
+    return {path: blob for path, blob in changed.items() if not path.startswith(own)}
 
 
 def _usual_sequel(history: History) -> Iterator[Suggestion]:

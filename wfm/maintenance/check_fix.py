@@ -104,7 +104,7 @@ def _fix_on_branch(
             is_empty = tree.tip == source.head
             tree.remove(source)
             if is_empty:
-                source.git("branch", "-D", branch)
+                source.delete_branch(branch)
     result.branch = result.waiting.branch if result.waiting else None if is_empty else branch
     return after
 
@@ -188,9 +188,7 @@ class _BranchFixer:
         )
 
     def _adopt_branch(self, branch: str) -> None:
-        checkout = Repo.discover(self.tree.root)
-        checkout.git("reset", "-q", "--hard", f"refs/heads/{branch}")
-        checkout.git("branch", "-D", branch)
+        self.tree.take_over(branch)
 
 
 def _own_grades(catalog: Catalog, names: Collection[str]) -> list[Grade]:

@@ -16,7 +16,6 @@ from wfm import cache, markdown, symlinks
 from wfm.cache import OutputCache
 from wfm.files import load_state, save_state
 from wfm.git import history
-from wfm.git import repo as glance
 from wfm.memory import failures, ignored, markup
 from wfm.memory.bank import MAX_FILE_BYTES, Bank
 from wfm.memory.documents import bullets, documents, line
@@ -440,8 +439,8 @@ def _clinerules(bank: Bank) -> Iterator[tuple[str, str]]:
 def shelf_for(bank: Bank, budget: int) -> OutputCache:
     checkout, root = bank.checkout, bank.root
     with ThreadPoolExecutor(2) as beside:
-        edited = beside.submit(glance.edited, checkout, outside=[*bank.directories, SESSIONS_PATH])
-        untracked = beside.submit(glance.untracked, checkout, outside=SESSIONS_PATH)
+        edited = beside.submit(checkout.edited, outside=[*bank.directories, SESSIONS_PATH])
+        untracked = beside.submit(checkout.new_files, outside=SESSIONS_PATH)
         shelf = OutputCache(checkout, "briefing")
         # git may be ignoring the rules.
         rules = [top.resolve() for top in root.iterdir() if top.name.lower() == ".clinerules"]

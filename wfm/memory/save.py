@@ -8,7 +8,7 @@ from pathlib import Path
 from wfm import user_dirs
 from wfm.errors import InputError, WfmError
 from wfm.files import clear_partial_files, write_atomically
-from wfm.git.repo import in_progress
+from wfm.git.operations import in_progress
 from wfm.git.save import SAVING_VARIABLE, clean_up_killed_save, commit_only
 from wfm.locks import lock_directory
 from wfm.memory import ignored, integrity, summaries

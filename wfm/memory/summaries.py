@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator
 from wfm.files import clear_partial_files, load_state, save_state
 from wfm.git import history
 from wfm.git.merge import merge_text
-from wfm.git.repo import in_progress
+from wfm.git.operations import in_progress
 from wfm.locks import lock_directory
 from wfm.memory import checksums, ignored, integrity, markup
 from wfm.memory.bank import Bank

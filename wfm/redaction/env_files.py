@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wfm import globs, readers
-from wfm.git import submodules, untracked
-from wfm.git.command import ask_git
+from wfm.git import refs, submodules, untracked
+from wfm.git.origin import source_of
 from wfm.paths import CONFIG_PATH
 
 Variable = tuple[str, str]
@@ -115,11 +115,8 @@ def _other_checkouts(root: Path) -> list[Path]:
     """The one that a run's work tree was made from, and the main one."""
     if not (root / ".git").is_file():
         return []
-    from wfm.git.branch_tree import BranchTree  # Slow to import.
-
-    source = tree.source if (tree := BranchTree.at(root)) else root
-    listing = ask_git(source, "worktree", "list", "--porcelain") if source.is_dir() else None
-    return [source, *map(Path, re.findall(r"\Aworktree (.*)", listing or ""))]
+    source = source_of(root)
+    return [source, *refs.work_trees(source)[:1]] if source.is_dir() else [source]
 
 
 def _copy_patterns(root: Path) -> list[str]:

@@ -257,8 +257,8 @@ class Redactor:
 
     def _is_commit(self, value: str) -> bool:
         """Env files name releases by their commits, and so do records."""
-        is_id = re.fullmatch(r"[0-9a-f]{7,12}|[0-9a-f]{40}", value)
-        return bool(is_id and objects.commit_id(self._checkouts[-1], value))
+        is_id = re.fullmatch(r"[0-9a-f]{7,12}|[0-9a-f]{40}|[0-9a-f]{64}", value)
+        return bool(is_id and objects.look_up(self._checkouts[-1], [(f"{value}^{{commit}}", "")]))
 
     @cached_property
     def _secrets(self) -> KnownValues:

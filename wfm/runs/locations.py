@@ -11,7 +11,7 @@ from pathlib import Path
 
 from wfm import user_dirs
 from wfm.files import load_state, remove_tree, save_state, write_disposable
-from wfm.git import objects
+from wfm.git import objects, refs
 from wfm.git.repo import Repo
 from wfm.locks import is_locked
 from wfm.paths import SESSIONS_PATH
@@ -22,7 +22,7 @@ from wfm.user_dirs import RUN_GIT_DIR, is_run_git_dir
 IGNORED_FOLDER = "ignored"
 """The folder beside a run's work tree to which an agent's ignored files are moved."""
 
-_BRANCH = re.compile(r"(?m)^(\w+) (wfm/\w+-(\d{4}-\d\d-\d\d_[0-9a-f]{8}))$")
+_BRANCH = re.compile(r"wfm/\w+-(\d{4}-\d\d-\d\d_[0-9a-f]{8})")
 _CHILD = re.compile(rb'"kind": "delegated".*"child": "([\w-]+)"')
 
 
@@ -90,8 +90,11 @@ def archive_folder(common_dir: Path, run: str) -> Path:
 
 def run_branches(checkout: Repo) -> list[tuple[str, str, str]]:
     """The tip, the name and the run of each run's own branch."""
-    listing = ("for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads/wfm")
-    return _BRANCH.findall(checkout.git(*listing))
+    found = (
+        (ref, _BRANCH.fullmatch(ref.branch))
+        for ref in refs.list_refs(checkout.root, "refs/heads/wfm")
+    )
+    return [(ref.id, ref.branch, match[1]) for ref, match in found if match]
 
 
 def headless_runs(checkout: Repo) -> list[RunLocation]:

@@ -6,12 +6,16 @@ import itertools
 import os
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from wfm.agents.policy.checkout import logged
 from wfm.agents.policy.edits import Change
 from wfm.paths import MANAGER_PATH, SESSIONS_PATH
 from wfm.runs import protected_paths
 from wfm.runs.protected_paths import PathRule
+
+if TYPE_CHECKING:
+    from wfm.git.repo import Repo
 
 _MAX_FILES = 2000
 _CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".git")
@@ -61,8 +65,8 @@ def _broken(
     if any(rule.is_for_phase for _, rule in found) and _is_no_work(root, path, change):
         found = under([rule for rule in rules if not rule.is_for_phase])
     if found and change.how in ("revert", "clean") and files != [path]:
-        which = ["--cached"] if change.how == "revert" else ["--others", "--exclude-standard"]
-        reached = set(_ask_git(root, "ls-files", "-z", *which, "--", path).split("\0"))
+        repo = _open_repo(root)
+        reached = set(repo.tracked(path) if change.how == "revert" else repo.new_files(path))
         return [(file, rule) for file, rule in found if file in reached]
     return found
 
@@ -72,14 +76,14 @@ def _is_no_work(root: str, path: str, change: Change) -> bool:
     if change.how == "clean" or (change.how == "remove" and not os.path.lexists(f"{root}/{path}")):
         return True
     if change.is_answer or re.search(_ANSWER_FILE, path):
-        return not _ask_git(root, "ls-files", "--", path)
-    return bool(_ask_git(root, "--no-literal-pathspecs", "check-ignore", "--", f"./{path}"))
+        return not _open_repo(root).tracked(path)
+    return _open_repo(root).ignores(path)
 
 
-def _ask_git(root: str, *arguments: str) -> str:
+def _open_repo(root: str) -> "Repo":
     from wfm.git.repo import Repo
 
-    return Repo.discover(root).ask(*arguments) or ""
+    return Repo.discover(root)
 
 
 def _standing_objection(root: str, path: str, change: Change) -> str | None:

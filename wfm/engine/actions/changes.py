@@ -104,9 +104,8 @@ def count_mentions(job: ActionContext) -> dict[str, Any]:
 
 
 def _counted(job: ActionContext, name: str) -> dict[str, Any]:
-    search = ("grep", "--no-color", "--untracked", "-IcwFz", "-e", name, "--", *_CODE)
-    counts = re.findall(r"\0(\d+)", job.checkout.ask("--no-literal-pathspecs", *search) or "")
-    return {"name": name, "files": len(counts), "lines": sum(map(int, counts))}
+    counts = job.checkout.count_word(name, _CODE)
+    return {"name": name, "files": len(counts), "lines": sum(counts)}
 
 
 # MERGED actions.keep_version: The action `keep_version`.

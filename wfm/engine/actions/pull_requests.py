@@ -8,7 +8,8 @@ from wfm.engine.actions import ActionContext, action, blocking_on_error
 from wfm.engine.actions.release import repeat_checks, workspace_setup
 from wfm.errors import WfmError
 from wfm.git import commits, history
-from wfm.git.branch_tree import source_of
+from wfm.git.merge import merge_commits
+from wfm.git.origin import source_of
 from wfm.readers import decode
 from wfm.text import as_tuple, join_first
 
@@ -192,14 +193,14 @@ def _holds_only_the_release(job: ActionContext, repo: "Repo", head: str, target:
     commit, shared = repo.resolve(job.inputs["commit"]), [head, target]
     if not (commit and (base := history.common_ancestor(repo.root, shared))):
         return False
-    return repo.merged_tree(commit, base)[0] == repo.tree_id(head)
+    return merge_commits(repo.root, commit, base)[0] == repo.tree_id(head)
 
 
 def _joined(job: ActionContext, repo: "Repo", pull: "PullRequest", head: str, target: str) -> str:
 
     if history.is_ancestor(repo.root, target, head):
         return head
-    tree, conflicts = repo.merged_tree(head, target)
+    tree, conflicts = merge_commits(repo.root, head, target)
     if tree is None:
         problem = f"{pull.url} conflicts with {pull.base} in {join_first(conflicts, 5)}"
         raise WfmError(problem, f"resolve that, {_BY_HAND}")

@@ -15,7 +15,6 @@ from wfm.checks import fingerprint
 from wfm.engine.state.model import PassedGate, RunState
 from wfm.engine.workflow_run import WorkflowRun
 from wfm.files import load_state, save_state
-from wfm.git.command import split_paths
 from wfm.paths import LOCAL
 from wfm.text import short_hash
 from wfm.workflows.templates import Command
@@ -83,7 +82,7 @@ def _gate_kind(state: RunState, claim: PassedGate) -> str:
 
 def _survey(run: WorkflowRun, written_since: int | None = None) -> fingerprint.Survey:
     state = run.state
-    tracked = split_paths(run.checkout.git("ls-files", "-z", "--recurse-submodules"))
+    tracked = run.checkout.tracked(submodules=True)
     in_tree = {path for path in tracked if not run.is_artifact(path)}
     return fingerprint.survey(
         run.root,

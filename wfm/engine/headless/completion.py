@@ -13,7 +13,8 @@ from wfm.engine.state.model import Refusal
 from wfm.engine.workflow_run import WorkflowRun
 from wfm.files import load_state, save_state, write_atomically
 from wfm.git import commits, history, hooks, submodules
-from wfm.git.branch_tree import BranchError, BranchTree, source_of
+from wfm.git.branch_tree import BranchError, BranchTree
+from wfm.git.origin import source_of
 from wfm.git.repo import Repo
 from wfm.paths import SESSIONS_PATH
 from wfm.runs import locations

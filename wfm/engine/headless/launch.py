@@ -129,7 +129,7 @@ def _create(
         work_tree.set_up(source, home, begun, watch)
     except BaseException:
         work_tree.discard(home)
-        source.ask("branch", "-D", home.branch)
+        source.delete_branch(home.branch)
         raise
 
 
@@ -140,7 +140,7 @@ def _take_over(source: Repo, workflow: str, id: str, is_same: bool) -> bool:
     # It was killed as it made its work tree, or removed it. Only an empty branch is deleted.
     work_tree.remove(source, home)
     if not locations.find(source, id):
-        source.ask("branch", "-d", home.branch)
+        source.delete_branch(home.branch, only_if_merged=True)
     return False
 
 

@@ -20,7 +20,6 @@ from wfm.checks.workspace import install_directory
 from wfm.engine.headless import tree_files
 from wfm.engine.workflow_run import WorkflowRun
 from wfm.git.branch_tree import BranchTree
-from wfm.git.command import split_paths
 from wfm.globs import matcher
 from wfm.runs import locations
 from wfm.text import join_first, short_hash
@@ -85,10 +84,8 @@ def restore_declared(root: Path) -> None:
 
 def _declared(run: WorkflowRun, installed: dict[str, _Package], before: Survey) -> set[str]:
     """What installing or upgrading the project's dependencies has written."""
-    listing = run.checkout.git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    manifests = (
-        p for p in filter(matcher(_MANIFESTS), split_paths(listing)) if not run.is_artifact(p)
-    )
+    listing = run.checkout.files()
+    manifests = (p for p in filter(matcher(_MANIFESTS), listing) if not run.is_artifact(p))
     files = (file for path in manifests if (file := run.root / path).is_file())
     text = "\n".join(file.read_bytes().decode(errors="replace") for file in files)
     names = _words(text) | {"pip"}  # A new virtual environment comes with it.

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from wfm.extras.faber_config import phases
 from wfm.extras.faber_config.settings import NAME, FaberSettings, read
-from wfm.git.command import try_git
+from wfm.git.remote import remote_names
 from wfm.workflows.read import Draft
 from wfm.workflows.templates import literal
 
@@ -32,4 +32,4 @@ def apply_faber_toml(draft: Draft, root: Path) -> None:
 def _why_no_merge(draft: Draft, root: Path) -> str | None:
     if not any(phase.get("action") == "merge_pull_request" for phase in draft.front["phases"]):
         return "wfm does not make the release"
-    return None if try_git(root, "remote").stdout else "there is no remote"
+    return None if remote_names(root) else "there is no remote"

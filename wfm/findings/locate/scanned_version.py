@@ -38,7 +38,7 @@ from wfm.findings.edits.quotes import StaleError
 from wfm.findings.locate.paths import ReportedFile
 from wfm.findings.model import Edit, Finding
 from wfm.findings.sources import ParsedReport
-from wfm.git.diff import blob_hash
+from wfm.git.objects import blob_hash, hash_name
 from wfm.git.renames import FileHistory, follow_renames
 from wfm.languages import syntax
 from wfm.text import with_lf
@@ -679,7 +679,7 @@ class ScannedVersions:
         wanted = recorded.rpartition(":")[2].strip().lower()
 
         def has_it(data: bytes) -> bool:
-            return wanted in (hashlib.sha256(data).hexdigest(), blob_hash(data))
+            return wanted in (hashlib.sha256(data).hexdigest(), blob_hash(data, hash_name(wanted)))
 
         if has_it(current := self._contents[target.path] or b""):
             return current
@@ -707,7 +707,7 @@ class ScannedVersions:
     def _was_written_after_the_report(self, path: str) -> bool:
         """All files of a fresh clone are newer than a report from CI, which shows nothing."""
         file, written = self._repo.root / path, self._written_ns or 0
-        return file.is_file() and self._repo.made_at_ns() <= written < file.stat().st_mtime_ns
+        return file.is_file() and self._repo.created_at_ns <= written < file.stat().st_mtime_ns
 
 
 def _held_by(commits: int, found: Collection[_Candidate]) -> list[_Candidate]:

@@ -12,7 +12,8 @@ import yaml
 
 from wfm import symlinks
 from wfm.errors import InputError
-from wfm.git.diff import blob_hash, patch
+from wfm.git.diff import patch
+from wfm.git.objects import blob_hash
 from wfm.learning.proposals import changes, records
 from wfm.learning.proposals.changes import Change
 from wfm.learning.proposals.records import Applied, Case

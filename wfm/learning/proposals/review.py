@@ -17,7 +17,8 @@ from wfm.forges import pull_requests, text
 from wfm.forges.base import PullRequest
 from wfm.git import objects
 from wfm.git.commits import commit_files
-from wfm.git.diff import blob_hash
+from wfm.git.history import changed_files
+from wfm.git.objects import blob_hash, files_in
 from wfm.git.repo import Repo
 from wfm.learning.proposals import amend, decide, listing, records, store
 from wfm.learning.proposals.create import MAX_EVIDENCE
@@ -64,7 +65,7 @@ def build(checkout: Repo, base: str, pull: Pull, case: Case) -> Built:
 
 def read(checkout: Repo, tip: str, pull: Pull) -> Built | None:
     """`None` if its record has been taken out."""
-    listing = checkout.git("ls-tree", "--name-only", tip, "--", f"{PROPOSALS_PATH}/").splitlines()
+    listing = files_in(checkout.root, tip, PROPOSALS_PATH)
     for path in (path for path in listing if f"/{pull.id}_approved_" in path):
         try:
             entry = Entry.decode(checkout.show(tip, path) or b"", path)
@@ -88,9 +89,9 @@ def is_branch_behind(checkout: Repo, built: Built, base: str) -> bool:
 
 def is_untouched(checkout: Repo, built: Built, pull: Pull) -> bool:
     """Whether it is as wfm made it, so that making it again loses nobody's work."""
-    message = checkout.git("show", "-s", "--format=%B", built.tip, "--")
-    changed = checkout.git("diff-tree", "-r", "--name-only", "--no-commit-id", built.tip)
-    is_own = f"{_TRAILER}: {pull.name}" in message and len(changed.splitlines()) == 2
+    message = checkout.message(built.tip)
+    changed = changed_files(checkout.root, built.tip)
+    is_own = f"{_TRAILER}: {pull.name}" in message and len(changed) == 2
     written = file_at(checkout, built.tip, built.applied.path) or b""
     return is_own and blob_hash(written) == built.applied.writes
 

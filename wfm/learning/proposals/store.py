@@ -14,9 +14,9 @@ from wfm import symlinks, user_dirs
 from wfm.config import Config
 from wfm.errors import InputError
 from wfm.files import load_state, save_state
-from wfm.git import objects
-from wfm.git.command import split_paths
+from wfm.git import objects, refs
 from wfm.git.repo import Repo
+from wfm.git.untracked import untracked_under
 from wfm.learning.proposals.records import ID, PROBLEM, PROPOSALS_PATH, Applied, Case, Entry
 from wfm.locks import lock_directory
 from wfm.text import did_you_mean
@@ -216,8 +216,7 @@ def _next(ids: Iterable[str], year: int) -> str:
 def read(checkout: Repo) -> Docket:
     docket = Docket()
     own = symlinks.regular_files(checkout.root, PROPOSALS_PATH, "WA-*.json")
-    listing = ("ls-files", "-z", "--others", "--", PROPOSALS_PATH)
-    untracked = set(split_paths(checkout.git(*listing))) if own else set()
+    untracked = set(untracked_under(checkout.root, PROPOSALS_PATH)) if own else set()
     for file in own:
         path = f"{PROPOSALS_PATH}/{file.name}"
         if entry := _decoded(file.read_bytes(), path, docket):
@@ -276,11 +275,7 @@ def _took_effect(root: Path, entry: Entry) -> bool:
 
 def _read_branches(checkout: Repo, docket: Docket, seen: set[str]) -> None:
     """The default branch's records all count. Of another's, only a rejection does."""
-    listing = ("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes")
-    tips = [
-        (commit, ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1])
-        for commit, ref in (line.split(" ") for line in checkout.git(*listing).splitlines())
-    ]
+    tips = [(ref.id, ref.branch) for ref in refs.branches(checkout.root)]
     for named in filter(None, (BRANCH.fullmatch(branch) for _, branch in tips)):
         docket.pulls[named[2]] = Pull(named[1], named[2])
     folders = objects.look_up(checkout.root, ((commit, PROPOSALS_PATH) for commit, _ in tips))

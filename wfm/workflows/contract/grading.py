@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, cast
 
 from wfm.errors import InputError
-from wfm.git.command import split_paths
+from wfm.git import objects
 from wfm.git.repo import Repo
 from wfm.git.staged import read_blobs, staged_files
 from wfm.paths import CONTRACT_PATH, META_PATH, affects_grading
@@ -116,10 +116,7 @@ def staged_catalog(checkout: Repo) -> Catalog:
 
 def files_at(checkout: Repo, commit: str) -> dict[str, bytes]:
     """The files that affect grades, as `commit` has them."""
-    listing = checkout.git("ls-tree", "-z", commit, "--", f"{META_PATH}/")
-    rows = (row.split("\t", 1) for row in split_paths(listing))
-    blobs = {path: facts.split()[2] for facts, path in rows if facts.startswith("100")}
-    return _read_graded_files(checkout, blobs)
+    return _read_graded_files(checkout, objects.files_in(checkout.root, commit, META_PATH))
 
 
 def _grade_definition(
