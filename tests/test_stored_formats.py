@@ -11,9 +11,8 @@ import wfm
 from wfm.cli.main import _run
 from wfm.extras.terminal.scenario import load_scenarios
 from wfm.files import load_state, save_state
-from wfm.models import Record
+from wfm.models import Record, Section
 from wfm.version import NewerFormatError
-from wfm.yamlfile import Section
 
 from support import CHECKOUT
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from wfm import readers, symlinks, yamlfile
+from wfm import models, readers, symlinks, yamlfile
 from wfm.errors import InputError
+from wfm.models import Section, UnknownKeyError, validate_yaml
 from wfm.paths import CONFIG_PATH, META_PATH
-from wfm.yamlfile import Section, UnknownKeyError
 
 if TYPE_CHECKING:
     from wfm.git.repo import Repo
@@ -79,7 +79,7 @@ class ForgeSettings(Section):
 
 
 class Config(Section):
-    format: yamlfile.Format = 1
+    format: models.Format = 1
     commands: Commands = Commands()
     copy_files: Patterns = Field(default=(), alias="copy")
     limits: Limits = Limits()
@@ -119,7 +119,7 @@ class Config(Section):
     @classmethod
     def of(cls, document: yamlfile.Document) -> Self:
         example = 'write it like `commands: {test: "pytest -q"}`, with commands in quotes'
-        return document.validated(cls, example)
+        return validate_yaml(document, cls, example)
 
 
 def uses_wfm(root: Path) -> bool:
@@ -132,7 +132,5 @@ def read_settings(root: Path) -> yamlfile.Document:
             if misnamed.is_file():
                 raise InputError(f"{META_PATH}/{misnamed.name} is not read", "rename it wfm.yaml")
         return yamlfile.load(b"", CONFIG_PATH)
-    from wfm.yaml_parser import MAX_BYTES  # Slow to import, and `status` reads no settings.
-
     file = symlinks.readable(root, CONFIG_PATH)
-    return yamlfile.load(readers.read_file_prefix(file, MAX_BYTES), CONFIG_PATH)
+    return yamlfile.load(readers.read_file_prefix(file, yamlfile.MAX_BYTES), CONFIG_PATH)

@@ -1,48 +1,42 @@
-"""YAML as people write it, read strictly, with the line of whatever is wrong."""
+"""Parses YAML strictly and within limits, and reports errors with their line."""
 
-import types
-import typing
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+import yaml
 
-from wfm import version
+from wfm import readers, version
 from wfm.errors import InputError
-from wfm.text import did_you_mean
 
-if TYPE_CHECKING:
-    import yaml
+MAX_BYTES = readers.MIB
+MAX_VALUES = 100_000
+MAX_DEPTH = 40
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,99})(?:\.0|\.\d*[1-9])?")
+_GENERAL_HINT = (
+    "indent with spaces, give each key once, and quote a value that holds ': ' "
+    "or begins with '{{', '*' or '!'"
+)
+# Causes of a syntax error that are easy to overlook in an editor.
+_SPECIFIC_HINTS = {
+    "\xa0": "replace the no-break space on line {} with a plain one",
+    "\t": "replace the tab on line {} with spaces",
+    "```": "remove the code fence on line {}",
+}
 
 Location = Sequence[str | int]
-Model = TypeVar("Model", bound=BaseModel)
+"""The keys and list indexes that lead to a value."""
 
 
-class Section(BaseModel, defer_build=True):
-    """A mapping in a file that people edit."""
+class Document(NamedTuple):
+    """A parsed YAML file, with the node tree that gives each value's line."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _as_typed(cls, given: Any) -> Any:
-        """Keys may be in any case, and a key with nothing after it is not set."""
-        if not isinstance(given, dict):
-            return given
-        return {str(key).lower(): value for key, value in given.items() if value is not None}
-
-
-@dataclass(frozen=True)
-class Document:
     path: str
     value: Any
-    node: "yaml.Node | None"
+    node: yaml.Node | None
 
     def line_of(self, location: Location) -> int:
-        """Of the deepest part of `location` that the file has."""
-        import yaml
-
+        """The line of the deepest part of `location` that the file has."""
         node = self.node
         line = node.start_mark.line if node else 0
         for part in location:
@@ -56,72 +50,127 @@ class Document:
         return int(line) + 1
 
     def place(self, location: Location) -> str:
+        """`path:line`, for an error message."""
         return f"{self.path}:{self.line_of(location)}"
 
     def require_readable(self) -> None:
-        for key, value in self.value.items() if isinstance(self.value, dict) else ():
-            if str(key).lower() == "format":
-                version.require_readable(value, self.place(["format"]))
-
-    def validated(self, model: type[Model], hint: str | None = None) -> Model:
-        if "format" in model.model_fields:
-            self.require_readable()
-        try:
-            return model.model_validate({} if self.value is None else self.value)
-        except ValidationError as error:
-            location, problem, remedy = first_problem(error, model)
-            raise InputError(f"{self.place(location)}: {problem}", remedy or hint) from None
+        """Refuse a file whose `format` is newer than this wfm reads."""
+        version.require_readable(lowercase_keys(self.value).get("format"), self.place(["format"]))
 
 
 def load(content: bytes | str, path: str) -> Document:
-    from wfm.yaml_parser import parse  # A run has its workflow as JSON, and needs no YAML.
-
-    return Document(path, *parse(content, path))
-
-
-def first_problem(
-    error: ValidationError, model: type[BaseModel]
-) -> tuple[Location, str, str | None]:
-    """The first problem: where it is, what it is and, for a misspelt key, what was meant."""
-    problems = error.errors(include_input=False)
-    # A misspelt key is also a missing one, and the spelling is the cause.
-    problem = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
-    location = problem["loc"]
-    if problem["type"] == "extra_forbidden":
-        key = str(location[-1])
-        return location, f'unknown key "{key}"', did_you_mean(key, _keys_at(model, location[:-1]))
-    if isinstance(cause := problem.get("ctx", {}).get("error"), UnknownKeyError):
-        return (*location, cause.key), str(cause), cause.hint
-    what = {"model_type": "expected keys and values", "missing": "it is missing"}.get(
-        problem["type"], problem["msg"].removeprefix("Value error, ")
-    )
-    path = ".".join(part for part in location if isinstance(part, str) and "[" not in part)
-    return location, f"{path}: {what}" if path else what, None
+    """Parse `content`. `path` names it in error messages."""
+    readers.check_size(len(content), MAX_BYTES, path)
+    try:
+        loader = _Loader(content)
+        loader.path = path
+        node = loader.get_single_node()
+        return Document(path, loader.construct_document(node) if node else None, node)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}:{line}: {error.problem}", _syntax_hint(content, line)) from None
+    except yaml.reader.ReaderError as error:
+        line = _text(content[: error.position]).count("\n") + 1
+        problem = f"the character {error.character:#04x} cannot be read"
+        raise InputError(f"{path}:{line}: {problem}", "save it as plain text in UTF-8") from None
+    except (ValueError, LookupError, AttributeError, OverflowError):  # PyYAML checks neither.
+        problem = "a value does not fit its `!!` tag, or a `\\U` escape is no character"
+        raise InputError(f"{path}: {problem}", "put the value in single quotes") from None
 
 
-Format = Annotated[Literal[1], BeforeValidator(lambda stated: 1 if stated == "1" else stated)]
-"""Of a file that people write, in which it may be left out."""
+def read_top_level(file: str) -> dict[str, Any]:
+    """A file's top-level mapping, with lower-case keys. Empty if the file is missing or broken."""
+    try:
+        with open(file, "rb") as stream:  # noqa: PTH123 - pathlib is slow to import.
+            return lowercase_keys(load(readers.read_prefix(stream, MAX_BYTES), file).value)
+    except (OSError, InputError):
+        return {}
 
 
-class UnknownKeyError(ValueError):
-    """For a model that judges its own keys."""
-
-    def __init__(self, what: str, key: str, hint: str) -> None:
-        super().__init__(f'unknown {what} "{key}"')
-        self.key = key
-        self.hint = hint
+def lowercase_keys(value: Any) -> dict[str, Any]:
+    return {str(k).lower(): v for k, v in value.items()} if isinstance(value, dict) else {}
 
 
-def _keys_at(model: type[BaseModel], location: Location) -> list[str]:
-    for part in location:
-        fields = {field.alias or name: field for name, field in model.model_fields.items()}
-        if isinstance(part, str) and part in fields:
-            model = _model_in(fields[part].annotation) or model
-    return [field.alias or name for name, field in model.model_fields.items() if not field.exclude]
+def _text(content: bytes | str) -> str:
+    return content if isinstance(content, str) else readers.decode(content)
 
 
-def _model_in(annotation: Any) -> type[BaseModel] | None:
-    is_class = isinstance(annotation, type) and not isinstance(annotation, types.GenericAlias)
-    if is_class and issubclass(annotation, BaseModel):
-        return typing.cast(type[BaseModel], annotation)
-    return next(filter(None, map(_model_in, typing.get_args(annotation))), None)
+def _syntax_hint(content: bytes | str, line: int) -> str:
+    """The previous line is searched too, because PyYAML often reports an error one line late."""
+    near = list(enumerate(_text(content).split("\n")[:line], start=1))[-2:]
+    hints = _SPECIFIC_HINTS.items()
+    found = (hint.format(n) for n, text in near for cause, hint in hints if cause in text)
+    return next(found, _GENERAL_HINT)
+
+
+class _Loader(yaml.SafeLoader):
+    """A safe loader with limits. It refuses a repeated key, where PyYAML would keep the last.
+
+    `no`, `on`, dates, and numbers such as 1.10, 12:30 and 0755 stay as they were typed.
+    """
+
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
+        first: [
+            (tag, pattern)
+            for tag, pattern in resolvers
+            if not tag.endswith((":timestamp", ":value"))
+            and (first in ("t", "T", "f", "F") or not tag.endswith(":bool"))
+        ]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+    path = ""
+    _values = _depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event: Any = self.peek_event()  # type: ignore[no-untyped-call]
+        line, self._depth = event.start_mark.line + 1, self._depth + 1
+        self._count(self._depth, 1 + len(getattr(event, "value", "")) // 100, line)
+        node = super().compose_node(parent, index)
+        if isinstance(event, yaml.AliasEvent):
+            self._count_alias(node, self._depth, line)
+        self._depth -= 1
+        return node
+
+    def _count_alias(self, node: Any, depth: int, line: int) -> None:
+        """Count the values behind an alias at each use, as the code that reads them will."""
+        if isinstance(node, yaml.ScalarNode):
+            self._count(depth, len(node.value) // 100, line)
+            return
+        # An alias inside its own anchor, which has no end mark yet, is nested infinitely.
+        self._count(depth if node.end_mark else MAX_DEPTH + 2, 0, line)
+        for entry in node.value:
+            for child in entry if isinstance(entry, tuple) else [entry]:
+                self._count(depth + 1, 1, line)
+                self._count_alias(child, depth + 1, line)
+
+    def _count(self, depth: int, values: int, line: int) -> None:
+        self._values += values
+        if depth > MAX_DEPTH + 1:
+            problem = f"nested too deeply: more than {MAX_DEPTH} levels"
+        elif self._values > MAX_VALUES:
+            problem = f"more than {MAX_VALUES:,} values, with its aliases expanded"
+        else:
+            return
+        raise InputError(f"{self.path}:{line}: {problem}", "is this the right file?")
+
+    def compose_scalar_node(self, anchor: Any) -> yaml.ScalarNode:
+        event: Any = self.peek_event()  # type: ignore[no-untyped-call]
+        if event.tag == "!":  # YAML would drop it, and turn a negation into its opposite.
+            raise yaml.MarkedYAMLError(
+                problem="a value begins with '!'", problem_mark=event.start_mark
+            )
+        node = super().compose_scalar_node(anchor)
+        is_number = event.tag is None and node.tag.endswith((":int", ":float"))
+        if is_number and not _PLAIN_NUMBER.fullmatch(node.value):
+            node.tag = self.DEFAULT_SCALAR_TAG
+        return node
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
+            name = key.value.lower() if isinstance(key, yaml.ScalarNode) else None
+            if name in seen or name == "<<":
+                problem = "merge keys are not read" if name == "<<" else f'"{name}" is given twice'
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(name)
+        return super().construct_mapping(node, deep)

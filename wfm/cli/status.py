@@ -12,7 +12,7 @@ from wfm import user_dirs
 from wfm.cache import OutputCache, Signatures, signatures, tree_signatures
 from wfm.git.repo import Repo
 from wfm.paths import META_PATH, SESSIONS_PATH
-from wfm.routing import requests
+from wfm.routing import journal
 from wfm.runs import index, locations
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def overview(
     checkout = Repo.discover()
     shelf = OutputCache(checkout, "status-in-full" if with_prompt else "status")
     shelf.depend_on([run], _settings_and_lessons(checkout))
-    if (kept := shelf.take()) is not None:
+    if (kept := shelf.load()) is not None:
         return str(kept)
     from wfm.engine import status
 
@@ -36,7 +36,7 @@ def overview(
     suggestions = [] if run or now.status == "running" else _suggestions(now)
     told = tell(now, suggestions)
     if not _rests_on_a_lock(now):
-        shelf.put(told, _also_watched(checkout, now, suggestions))
+        shelf.save(told, _also_watched(checkout, now, suggestions))
     return told
 
 
@@ -57,7 +57,7 @@ def _rests_on_a_lock(now: "Position") -> bool:
 def _settings_and_lessons(checkout: Repo) -> Signatures:
     cache = user_dirs.cache_directory(checkout.common_dir)
     meta = [p for p in (checkout.root / META_PATH).glob("*") if p != checkout.root / SESSIONS_PATH]
-    caches = (cache / "proposal-pulls.json", requests.file(checkout.root))
+    caches = (cache / "proposal-pulls.json", journal.file(checkout.root))
     runs = user_dirs.runs_directories(checkout.common_dir)
     return [
         *signatures([*caches, *map(Path.resolve, meta)]),

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from wfm import markdown, readers
+from wfm import markdown, readers, yamlfile
 from wfm.engine.findings import GAP_STATES, WEIGHTS, Entry, Ledger
 from wfm.engine.gates.files import exists
 from wfm.engine.state.model import RunState
@@ -17,7 +17,7 @@ from wfm.text import did_you_mean, join_first
 from wfm.workflows import output_schema
 from wfm.workflows.model import Phase
 from wfm.workflows.variables import answer_shape
-from wfm.yaml_parser import MAX_DEPTH, lowercase_keys, parse
+from wfm.yamlfile import MAX_DEPTH, lowercase_keys
 
 # MERGED engine.checking.entries: Checks the findings, gaps and verdicts in an answer against the
 # code and the ledger.
@@ -225,7 +225,7 @@ def _trailing(text: str) -> list[str]:
 def _yaml(source: str, shape: output_schema.Shape) -> Any:
     """None if it is no YAML. Where several lines begin with fields, it was meant to be."""
     try:
-        document, _ = parse(source, "the answer")
+        document = yamlfile.load(source, "the answer").value
         json.dumps(document, allow_nan=False)
     except InputError as error:
         if len({key.lower() for key in _FIELD.findall(source)} & shape.keys()) > 1:

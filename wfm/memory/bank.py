@@ -178,7 +178,7 @@ def _stated_default_branch(root: Path) -> str | None:
     """Read without `Config`, which is slow to import. `wfm check` reports a broken file."""
     if not (root / CONFIG_PATH).is_file():
         return None
-    from wfm.yaml_parser import read_top_level
+    from wfm.yamlfile import read_top_level
 
     stated = read_top_level(f"{root}/{CONFIG_PATH}").get("default_branch")
     return str(stated).strip() if isinstance(stated, str | int) else None

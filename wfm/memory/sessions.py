@@ -60,14 +60,14 @@ def session_start(*, budget: int = DEFAULT_BUDGET, cwd: str | os.PathLike[str] =
         )
     with summaries.editing(cwd) as bank:
         shelf, last = shelf_for(bank, budget), Checkpoint.load(bank, SESSION)
-        if last and last.head == bank.checkout.head and (kept := shelf.take()):
+        if last and last.head == bank.checkout.head and (kept := shelf.load()):
             replace(last, at=now(), is_open=True).save(bank, SESSION)
             stale = [Stale(**each) for each in kept.pop("stale")]
             problems = [Problem(**each) for each in kept.pop("problems")]
             return Briefing(stale=stale, problems=problems, **kept)
         briefing = _brief(bank, last, budget)
         if not briefing.repairs:
-            shelf.put(asdict(briefing), also_watched(bank))
+            shelf.save(asdict(briefing), also_watched(bank))
     return briefing
 
 

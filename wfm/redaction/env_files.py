@@ -126,7 +126,7 @@ def _copy_patterns(root: Path) -> list[str]:
             return []
     except OSError:
         return []
-    from wfm.yaml_parser import read_top_level
+    from wfm.yamlfile import read_top_level
 
     stated = read_top_level(str(root / CONFIG_PATH)).get("copy")
     return [str(each) for each in (stated if isinstance(stated, list) else [stated]) if each]

@@ -1,28 +1,21 @@
 """What routing knows of a project's workflows, which is cached until one of them changes."""
 
-import contextlib
-import hashlib
 import math
+import os
 import random
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 from typing import Any, Self
 
-from wfm import files, user_dirs, yamlfile
-from wfm.errors import InputError
+from wfm import cache, user_dirs
 from wfm.memory.search import STOP_WORDS
 from wfm.paths import CONFIG_PATH, META_PATH, REQUESTS_PATH, WORKFLOW_SUFFIX
-from wfm.routing import requests
-from wfm.routing.rules import SHORTEST_RESPELT, Rules, letters, root, stems, words
+from wfm.routing.rules import Rules, root, words
 from wfm.workflows import plugins
-from wfm.workflows.catalog import Catalog
-from wfm.workflows.load import parse_front_matter
-from wfm.workflows.model import Workflow
 
 # MERGED manager.routing.features: What the classifier sees of a text.
 
@@ -174,17 +167,17 @@ class Knowledge:
         return cls(**document | typed)
 
 
-def load(root: Path, cache: Path, trainings: Path | None = None) -> Knowledge:
-    """`trainings` is a folder that repositories share; without it, the cache's own is used."""
-    settings = [root / CONFIG_PATH, *(root / REQUESTS_PATH).glob("correction-*")]
-    key = _fingerprint([*_taught_by(root), *settings])
-    with contextlib.suppress(KeyError, TypeError, AttributeError):
-        return Knowledge.of(files.load_state(cache)[key])
-    # Slow to import.
+def load(root: Path, file: Path, trainings: Path | None = None) -> Knowledge:
+    """Load the model that is cached in `file`. `trainings` is a folder that repositories share."""
 
-    document = study(root, trainings or cache.parent)
-    files.save_state(cache, {key: document})
-    return Knowledge.of(document)
+    def compute() -> dict[str, Any]:
+        from wfm.routing.training import study  # A cached model needs no pydantic.
+
+        return study(root, trainings or file.parent)
+
+    sources = [*_taught_by(root), root / CONFIG_PATH, *(root / REQUESTS_PATH).glob("correction-*")]
+    key = cache.signatures(sorted(map(os.path.realpath, sources)))
+    return Knowledge.of(cache.cached(file, key, compute))
 
 
 def _taught_by(root: Path) -> list[Path]:
@@ -194,114 +187,3 @@ def _taught_by(root: Path) -> list[Path]:
     for folder in (*folders, root / META_PATH):
         sources += (f for f in folder.glob("*") if f.name.lower().endswith(WORKFLOW_SUFFIX))
     return sources
-
-
-def _fingerprint(sources: list[Path]) -> str:
-    facts = []
-    for source in sorted(sources):
-        with contextlib.suppress(OSError):
-            stat = source.stat()
-            facts.append((str(source), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
-    return hashlib.sha256(ascii(facts).encode()).hexdigest()
-
-
-# MERGED manager.routing.studying: Reads the workflows, the examples and the corrections, and makes
-# `Knowledge` of them.
-
-
-_RARE, _RECURRING = 4.0, 0.25
-_MOST_EXAMPLES, _LONGEST_EXAMPLE = 500, 600
-
-
-def study(root: Path, trainings: Path) -> dict[str, Any]:
-    """The fields of `Knowledge`, as JSON."""
-    stated = _packaged("routing.yaml") | {"families": _packaged("routing_words.yaml")}
-    rules, catalog, more = Rules(**stated), Catalog(root), _packaged("routing_examples.yaml")
-    outlines, notices = {}, []
-    for name in catalog.entries:
-        try:
-            outlines[name] = parse_front_matter(catalog.draft(name))
-        except InputError as error:
-            notices.append(f"{name} is left out: {error.message}")
-    texts = {NOTHING: more[NOTHING].splitlines()} | {
-        name: _examples(workflow) + more.get(name, "").splitlines()
-        for name, workflow in outlines.items()
-        if not workflow.deprecated
-    }
-    every = [text for some in texts.values() for text in some]
-    counts = Counter(stem for text in every for stem in stems(text))
-    rarity = {stem: round(math.log(len(every) / n), 2) for stem, n in counts.items()}
-    return {
-        "rules": stated,
-        "workflows": {
-            name: asdict(_known(name, workflow, catalog, rules, rarity))
-            for name, workflow in outlines.items()
-        },
-        "weights": _trained(texts, rules, trainings),
-        "rarity": rarity,
-        "spellings": {
-            letters(word): word
-            for word in sorted({word for text in every for word in words(text)})
-            if len(word) >= SHORTEST_RESPELT and rules.families_in(word)
-        },
-        "corrections": [
-            (said.request, said.workflows)
-            for said in requests.corrections(root, notices.append)
-            if set(said.workflows) <= outlines.keys()
-        ],
-        "notices": notices,
-    }
-
-
-def _trained(texts: dict[str, list[str]], rules: Rules, trainings: Path) -> Weights:
-    """Repositories with the same examples share one training."""
-    code = [file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))]
-    taught = [texts, rules.families, rules.shapes, rules.phrases, code]
-    key = hashlib.sha256(ascii(taught).encode()).hexdigest()
-    # Sixteen files at most, so nothing needs to clear them.
-    shared = trainings / f"{key[0]}.json"
-    if isinstance(weights := files.load_state(shared).get(key), dict):
-        return weights
-    weights = train(
-        {
-            label: [features(rules.essence(text), rules) for text in some]
-            for label, some in texts.items()
-        }
-    )
-    files.save_state(shared, {key: weights})
-    return weights
-
-
-def _known(
-    name: str, workflow: Workflow, catalog: Catalog, rules: Rules, rarity: dict[str, float]
-) -> Known:
-    configured, let = catalog.settings(name).inputs, list(workflow.let)
-    last = let.index(rules.paths[name]) if rules.paths.get(name) in let else -1
-    examples = {text: stems(text) for text in _examples(workflow)}
-    is_built_in = name in rules.signals
-    recurring = Counter(stem for some in (stems(name), *examples.values()) for stem in some)
-    return Known(
-        kind=workflow.kind,
-        summary=workflow.summary,
-        inputs={key: configured.get(key, given.default) for key, given in workflow.inputs.items()},
-        path_rules={key: workflow.let[key] for key in let[: last + 1]},
-        deprecated=workflow.deprecated,
-        is_built_in=is_built_in,
-        changes_files=workflow.changes_files,
-        examples=examples,
-        keywords=[
-            stem
-            for stem, n in recurring.items()
-            if n >= max(2, _RECURRING * len(examples)) and rarity.get(stem, 0) > _RARE
-            if not is_built_in
-        ],
-    )
-
-
-def _examples(workflow: Workflow) -> list[str]:
-    given = (*workflow.examples[:_MOST_EXAMPLES], workflow.summary)
-    return [text[:_LONGEST_EXAMPLE] for text in given if text]
-
-
-def _packaged(name: str) -> Any:
-    return yamlfile.load((BUILT_IN / name).read_bytes(), name).value

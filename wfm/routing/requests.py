@@ -1,59 +1,16 @@
 """Records of routing: requests that no workflow fitted, and people's corrections."""
 
 import contextlib
-import secrets
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from wfm import files, symlinks, user_dirs
+from wfm import symlinks
 from wfm.errors import InputError
 from wfm.files import write_atomically
 from wfm.models import Record
 from wfm.paths import REQUESTS_PATH
-from wfm.redaction.redact import Redactor
-
-# MERGED store.request_journal: The requests that `wfm route` found nothing for. It may write no
-# tracked file, so they are kept
-# in the cache. This is apart from `requests`, whose records are slow to import.
-
-
-_MOST = 200
-
-
-def masked(root: Path, request: str) -> str:
-    return Redactor.for_checkout(root)(request)
-
-
-def entry(root: Path, request: str) -> dict[str, str]:
-    now = datetime.now(UTC)
-    return {
-        "id": f"{now:%Y-%m-%d}_{secrets.token_hex(4)}",
-        "at": now.isoformat(timespec="microseconds"),
-        "request": masked(root, request),
-    }
-
-
-def note(root: Path, request: str) -> None:
-    _save(root, [*read(root), entry(root, request)][-_MOST:])
-
-
-def forget(root: Path, masked_request: str) -> None:
-    _save(root, [noted for noted in read(root) if noted.get("request") != masked_request])
-
-
-def read(root: Path) -> list[dict[str, Any]]:
-    entries = files.load_state(file(root)).get("unrouted")
-    return [e for e in entries if isinstance(e, dict)] if isinstance(entries, list) else []
-
-
-def _save(root: Path, entries: list[dict[str, Any]]) -> None:
-    files.save_state(file(root), {"unrouted": entries})
-
-
-def file(root: Path) -> Path:
-    return user_dirs.cache_directory(root.resolve()) / "unrouted.json"
+from wfm.routing import journal
 
 
 class Unrouted(Record):
@@ -79,14 +36,14 @@ Warn = Callable[[str], None]
 
 
 def record_unrouted(root: Path, request: str) -> Path:
-    return _write(root, Unrouted.model_validate(entry(root, request)))
+    return _write(root, Unrouted.model_validate(journal.entry(root, request)))
 
 
 def record_correction(
     root: Path, request: str, routed: Sequence[str], workflows: Sequence[str]
 ) -> Path | None:
     answers = {"routed": list(routed), "workflows": list(workflows)}
-    record = Correction.model_validate(entry(root, request) | answers)
+    record = Correction.model_validate(journal.entry(root, request) | answers)
     earlier = [said for said in corrections(root) if said.request == record.request]
     # Said again, as after a kill, it adds nothing.
     is_repeat = earlier and earlier[-1].workflows == record.workflows
@@ -96,7 +53,7 @@ def record_correction(
 def unrouted(root: Path, warn: Warn = lambda message: None) -> list[Unrouted]:
     """Oldest first, with this checkout's journal, and without those that a person has placed."""
     found = _read(root, Unrouted, warn)
-    for noted in read(root):
+    for noted in journal.read(root):
         with contextlib.suppress(ValueError):
             found.append(Unrouted.model_validate(noted))
     newest = {correction.request: correction for correction in corrections(root, warn)}
@@ -121,7 +78,7 @@ def _write(root: Path, record: Unrouted | Correction) -> Path:
     except OSError as error:
         what = f"{REQUESTS_PATH}: cannot be written ({error.strerror})"
         raise InputError(what, "make it a folder that you may write to") from None
-    forget(root, record.request)
+    journal.forget(root, record.request)
     return file
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from wfm import user_dirs
 from wfm.errors import InputError, WfmError
 from wfm.git.repo import Repo
-from wfm.routing import corrections, intents, model, requests, scope
+from wfm.routing import corrections, intents, journal, model, scope
 from wfm.routing.corrections import Precedent
 from wfm.routing.intents import Intent, Verdict
 from wfm.routing.model import NOTHING, Knowledge, Known
@@ -245,7 +245,7 @@ def route(request: str, *, cwd: Folder = ".") -> Route:
     project = _Project(cwd)
     found = project.plan(request)
     if not found.workflows and not found.command:
-        requests.note(project.root, found.request)
+        journal.note(project.root, found.request)
     return found
 
 
@@ -305,7 +305,7 @@ class _Project:
         return follow(request, choice, self.knowledge, self._files, self._here)
 
     def masked(self, text: str) -> str:
-        return requests.masked(self.root, text)
+        return journal.masked(self.root, text)
 
     def named(self, workflows: Strings) -> list[str]:
         from wfm.workflows.model import canonical

@@ -15,7 +15,7 @@ from wfm.workflows import load, plugins, read
 from wfm.workflows.load import LoadedWorkflow
 from wfm.workflows.model import canonical
 from wfm.workflows.read import Draft
-from wfm.yaml_parser import MAX_BYTES
+from wfm.yamlfile import MAX_BYTES
 
 # Each applies another tool's settings to a workflow.
 _ADAPTERS = {"faber_toml": "wfm.extras.faber_config:apply_faber_toml"}

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from wfm import markdown, yamlfile
+from wfm import markdown, models, yamlfile
 from wfm.errors import InputError
 from wfm.text import did_you_mean
 from wfm.workflows import plugins, validate
@@ -32,7 +32,7 @@ def parse_front_matter(draft: Draft) -> Workflow:
     try:
         return Workflow.model_validate(draft.front)
     except ValidationError as error:
-        location, problem, hint = yamlfile.first_problem(error, Workflow)
+        location, problem, hint = models.first_problem(error, Workflow)
         hint = hint or "docs/reference/workflow-format.md describes every key"
         raise InputError(f"{draft.place(location)}: {problem}", hint) from None
 

@@ -8,8 +8,7 @@ from typing import Any
 
 from wfm import markdown, readers, yamlfile
 from wfm.errors import InputError
-from wfm.yaml_parser import MAX_BYTES
-from wfm.yamlfile import Location
+from wfm.yamlfile import MAX_BYTES, Location
 
 MAX_LINES = 20_000
 

@@ -68,7 +68,7 @@ def _of_project(root: str, workflow: str) -> int:
 
 def _in_settings(root: str) -> dict[str, object]:
     """By workflow. The project's own has no name."""
-    from wfm.yaml_parser import lowercase_keys, read_top_level
+    from wfm.yamlfile import lowercase_keys, read_top_level
 
     settings = read_top_level(f"{root}/{CONFIG_PATH}")
     named = lowercase_keys(settings.get("workflows")) | {"": settings}

@@ -21,16 +21,17 @@ from pydantic import (
     model_validator,
 )
 
-from wfm import symlinks, yamlfile
+from wfm import models, symlinks
 from wfm.config import Autonomy, Patterns
 from wfm.engine.actions.release import check_naming
 from wfm.errors import InputError
+from wfm.models import UnknownKeyError
 from wfm.text import did_you_mean
 from wfm.workflows import load, plugins
 from wfm.workflows.model import Name, Names, Paths
 from wfm.workflows.read import Prompt, read_text
 from wfm.workflows.templates import literal
-from wfm.yamlfile import Location, UnknownKeyError
+from wfm.yamlfile import Location
 
 NAME = ".faber.config.toml"
 
@@ -187,7 +188,7 @@ class FaberSettings(_Table):
         try:
             settings = cls.model_validate(file.value)
         except ValidationError as error:
-            location, problem, hint = yamlfile.first_problem(error, cls)
+            location, problem, hint = models.first_problem(error, cls)
             hint = hint or "docs/reference/faber.md describes the settings"
             raise InputError(f"{file.place(location)}: {problem}", hint) from None
         preset, naming = settings.defaults.preset, settings.defaults.branch_naming

@@ -3,7 +3,6 @@
 Every scalar is read as the text that was typed, even `no` and `1`.
 """
 
-import dataclasses
 import re
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
@@ -19,13 +18,13 @@ from pydantic import (
     model_validator,
 )
 
-from wfm import readers, yamlfile
+from wfm import models, readers, yamlfile
 from wfm.errors import InputError
 from wfm.extras.terminal import keys
 from wfm.git.repo import Repo
 from wfm.globs import strict_matcher
-from wfm.yaml_parser import MAX_BYTES
-from wfm.yamlfile import Section
+from wfm.models import Section, validate_yaml
+from wfm.yamlfile import MAX_BYTES
 
 MAX_COLUMNS, MAX_ROWS = 500, 200
 MAX_SECONDS = 600
@@ -181,7 +180,7 @@ class _Entry(_Settings):
 
 
 class _File(_Settings):
-    format: yamlfile.Format = 1
+    format: models.Format = 1
     command: Text | None = None
     scenarios: tuple[_Entry, ...] = Field(min_length=1)
 
@@ -220,9 +219,7 @@ def load_scenarios(root: Path, paths: Sequence[str]) -> list[Scenario]:
 
 def _load(root: Path, path: str) -> list[Scenario]:
     document = yamlfile.load(_read(root, path), path)
-    file = dataclasses.replace(document, value=_as_text(document.node)).validated(
-        _File, _FORMAT_HINT
-    )
+    file = validate_yaml(document._replace(value=_as_text(document.node)), _File, _FORMAT_HINT)
     scenarios: dict[str, Scenario] = {}
     for index in range(len(file.scenarios)):
         scenario = _scenario(file, index, document)

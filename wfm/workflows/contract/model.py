@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from wfm import user_dirs, yamlfile
+from wfm import models, user_dirs, yamlfile
 from wfm.config import Patterns
 from wfm.errors import InputError
+from wfm.models import Section, validate_yaml
 from wfm.paths import CONTRACT_PATH
 from wfm.text import did_you_mean
 from wfm.workflows.model import AnyCase, Template, canonical
-from wfm.yamlfile import Section
 
 SEVERITIES = ("CRITICAL", "HIGH", "MEDIUM", "LOW")
 
@@ -75,7 +75,7 @@ class RequiredSection(Section):
 
 
 class Contract(Section):
-    format: yamlfile.Format = 1
+    format: models.Format = 1
     version: Template = "1.0"
     compatible: Versions = ()
     deprecated: Versions = ()
@@ -119,7 +119,7 @@ class Contract(Section):
 @functools.cache
 def built_in_contract() -> Contract:
     file = user_dirs.data_directory("workflows") / "workflow_contract.yaml"
-    return yamlfile.load(file.read_bytes(), f"built-in:{file.name}").validated(Contract)
+    return validate_yaml(yamlfile.load(file.read_bytes(), f"built-in:{file.name}"), Contract)
 
 
 def extend_contract(text: bytes | None) -> Contract:
@@ -127,7 +127,7 @@ def extend_contract(text: bytes | None) -> Contract:
     if text is None:
         return built_in_contract()
     document = yamlfile.load(text, CONTRACT_PATH)
-    own = document.validated(Contract, "docs/reference/contracts.md describes every key")
+    own = validate_yaml(document, Contract, "docs/reference/contracts.md describes every key")
     if unknown := sorted(own.rules.keys() - built_in_contract().rules.keys()):
         place = document.place(["rules", unknown[0]])
         hint = did_you_mean(unknown[0], built_in_contract().rules)

@@ -1,0 +1,111 @@
+"""Trains the routing model on the workflows, their examples and the corrections."""
+
+import math
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from wfm import cache, yamlfile
+from wfm.errors import InputError
+from wfm.routing import requests
+from wfm.routing.model import BUILT_IN, NOTHING, Known, Weights, features, train
+from wfm.routing.rules import SHORTEST_RESPELT, Rules, letters, stems, words
+from wfm.workflows.catalog import Catalog
+from wfm.workflows.load import parse_front_matter
+from wfm.workflows.model import Workflow
+
+_RARE, _RECURRING = 4.0, 0.25
+_MOST_EXAMPLES, _LONGEST_EXAMPLE = 500, 600
+
+
+def study(root: Path, trainings: Path) -> dict[str, Any]:
+    """The fields of `Knowledge`, as JSON."""
+    stated = _packaged("routing.yaml") | {"families": _packaged("routing_words.yaml")}
+    rules, catalog, more = Rules(**stated), Catalog(root), _packaged("routing_examples.yaml")
+    outlines, notices = {}, []
+    for name in catalog.entries:
+        try:
+            outlines[name] = parse_front_matter(catalog.draft(name))
+        except InputError as error:
+            notices.append(f"{name} is left out: {error.message}")
+    texts = {NOTHING: more[NOTHING].splitlines()} | {
+        name: _examples(workflow) + more.get(name, "").splitlines()
+        for name, workflow in outlines.items()
+        if not workflow.deprecated
+    }
+    every = [text for some in texts.values() for text in some]
+    counts = Counter(stem for text in every for stem in stems(text))
+    rarity = {stem: round(math.log(len(every) / n), 2) for stem, n in counts.items()}
+    return {
+        "rules": stated,
+        "workflows": {
+            name: asdict(_known(name, workflow, catalog, rules, rarity))
+            for name, workflow in outlines.items()
+        },
+        "weights": _trained(texts, rules, trainings),
+        "rarity": rarity,
+        "spellings": {
+            letters(word): word
+            for word in sorted({word for text in every for word in words(text)})
+            if len(word) >= SHORTEST_RESPELT and rules.families_in(word)
+        },
+        "corrections": [
+            (said.request, said.workflows)
+            for said in requests.corrections(root, notices.append)
+            if set(said.workflows) <= outlines.keys()
+        ],
+        "notices": notices,
+    }
+
+
+def _trained(texts: dict[str, list[str]], rules: Rules, trainings: Path) -> Weights:
+    """Repositories with the same examples share one training."""
+    code = [file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))]
+    taught = [texts, rules.families, rules.shapes, rules.phrases, code]
+    # At most sixteen files, so they never need clearing.
+    shared = trainings / f"{cache.digest(taught)[0]}.json"
+
+    def compute() -> Weights:
+        samples = {
+            label: [features(rules.essence(text), rules) for text in some]
+            for label, some in texts.items()
+        }
+        return train(samples)
+
+    return cache.cached(shared, taught, compute)
+
+
+def _known(
+    name: str, workflow: Workflow, catalog: Catalog, rules: Rules, rarity: dict[str, float]
+) -> Known:
+    configured, let = catalog.settings(name).inputs, list(workflow.let)
+    last = let.index(rules.paths[name]) if rules.paths.get(name) in let else -1
+    examples = {text: stems(text) for text in _examples(workflow)}
+    is_built_in = name in rules.signals
+    recurring = Counter(stem for some in (stems(name), *examples.values()) for stem in some)
+    return Known(
+        kind=workflow.kind,
+        summary=workflow.summary,
+        inputs={key: configured.get(key, given.default) for key, given in workflow.inputs.items()},
+        path_rules={key: workflow.let[key] for key in let[: last + 1]},
+        deprecated=workflow.deprecated,
+        is_built_in=is_built_in,
+        changes_files=workflow.changes_files,
+        examples=examples,
+        keywords=[
+            stem
+            for stem, n in recurring.items()
+            if n >= max(2, _RECURRING * len(examples)) and rarity.get(stem, 0) > _RARE
+            if not is_built_in
+        ],
+    )
+
+
+def _examples(workflow: Workflow) -> list[str]:
+    given = (*workflow.examples[:_MOST_EXAMPLES], workflow.summary)
+    return [text[:_LONGEST_EXAMPLE] for text in given if text]
+
+
+def _packaged(name: str) -> Any:
+    return yamlfile.load((BUILT_IN / name).read_bytes(), name).value
