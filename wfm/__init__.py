@@ -29,9 +29,9 @@ if TYPE_CHECKING:
     from wfm.learning.proposals.listing import proposals
     from wfm.learning.proposals.review import open_proposal, sync_proposals
     from wfm.maintenance.connect import Connection, connect
-    from wfm.memory.failures import record_error
+    from wfm.memory.errors import record_error
     from wfm.memory.init import init
-    from wfm.memory.notes import recall, remember
+    from wfm.memory.remember import recall, remember
     from wfm.memory.save import restore_memory, save, seal_memory, verify_memory
     from wfm.memory.sessions import session_end, session_start, set_focus
     from wfm.memory.tasks import task_done, task_resume, task_start
@@ -132,10 +132,10 @@ _LAZY = {
     "patterns": "wfm.learning.patterns:patterns",
     "plan_for": "wfm.routing.plan:plan_for",
     "proposals": "wfm.learning.proposals.listing:proposals",
-    "recall": "wfm.memory.notes:recall",
-    "record_error": "wfm.memory.failures:record_error",
+    "recall": "wfm.memory.remember:recall",
+    "record_error": "wfm.memory.errors:record_error",
     "reject": "wfm.engine.approvals:reject",
-    "remember": "wfm.memory.notes:remember",
+    "remember": "wfm.memory.remember:remember",
     "restore_memory": "wfm.memory.save:restore_memory",
     "resume": "wfm.engine.headless.launch:resume",
     "retry": "wfm.engine.approvals:retry",

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from learning.playing import play, prepare
 
-from wfm.memory import markup
+from wfm.memory import markers
 from wfm.paths import SESSIONS_PATH
 from wfm.runs.log import read_events
 
@@ -104,12 +104,12 @@ def _note(n, cited, when, chance):
     text = f"`save_part{cited}()` in `{module(cited)}` {' '.join(words)}."
     facts = {"branch": "master", "id": f"{n:08x}", "at": when.isoformat(), "head": None}
     if n % 10 == 0:
-        header = markup.header_line("task", status="done", **facts)
+        header = markers.header_line("task", status="done", **facts)
         log = (
             f"# Task Log: {words[0]}\n\n## Task Details\n- **Implementation**: {text}\n\n{header}\n"
         )
         return {f".cline/task-logs/task-log_{when:%Y-%m-%d-%H-%M}_{words[0]}-{n:08x}.md": log}
-    header = f"\n{markup.header_line('note', **facts)}\n" if n % 2 == 0 else ""
+    header = f"\n{markers.header_line('note', **facts)}\n" if n % 2 == 0 else ""
     path = f".cline/notes/{when:%Y-%m-%d}_{words[0]}-{n:08x}.md"
     return {path: f"# {words[0]} {words[1]}\n\n{text}\n{header}"}
 

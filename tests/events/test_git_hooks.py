@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from wfm.memory import markup
+from wfm.memory import markers
 
 from support import change, statuses, tick
 
@@ -76,7 +76,7 @@ def test_a_graphical_client_runs_the_hook_and_hears_once_that_wfm_is_gone(banked
     [
         'exec "$python" -m no_such_module',
         "kill -s SEGV $$",
-        'exec "$python" -c "import runpy, wfm.memory.markup as m; m.damage = None; '
+        'exec "$python" -c "import runpy, wfm.memory.markers as m; m.find_damage = None; '
         "runpy.run_module('wfm.events', run_name='__main__')\" \"$5\"",
     ],
 )
@@ -206,7 +206,7 @@ def test_the_merge_driver_settles_blocks_and_outlives_wfm(
     banked, monkeypatch, present, blocks, words, clean
 ):
     def summary(word, block, ending):
-        text = markup.with_block(f"{word}\n\n1\n2\n3\n".encode(), block)
+        text = markers.with_block(f"{word}\n\n1\n2\n3\n".encode(), block)
         return {"summary.md": text + f"\n4\n5\n6\n{ending}\n".encode()}
 
     python = banked.install_with_python('exec "$python" "$@"', monkeypatch)

@@ -35,7 +35,7 @@ from wfm.errors import WfmError
 from wfm.git import save
 from wfm.git.repo import Repo
 from wfm.learning.patterns import patterns
-from wfm.memory import integrity
+from wfm.memory import verify
 from wfm.memory.bank import Bank
 from wfm.runs import locations
 
@@ -161,7 +161,7 @@ class Rig:
         seen = [row.strip() for row in rows if "/events-" not in row]
         seen += [f"branch {name}" for name in self.project.branches()]
         seen += [f"{run.workflow} {run.status} {run.phase}" for run in wfm.history(cwd=root)]
-        seen += [f"{p.kind}: {p.path}" for p in integrity.problems(Bank.open(root))]
+        seen += [f"{p.kind}: {p.path}" for p in verify.find_problems(Bank.open(root))]
         for file in [*root.glob("specs/meta/sessions/*/*/events-*"), *root.glob(".cline/*/*.md")]:
             seen += map(bytes.decode, _DEEDS.findall(file.read_bytes()))
         return collections.Counter(_RANDOM.sub("*", each) for each in seen)

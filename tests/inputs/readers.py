@@ -20,8 +20,8 @@ from wfm.extras.specs import document
 from wfm.extras.terminal.scenario import load_scenarios
 from wfm.findings import sources
 from wfm.findings.edits import positions, quotes
-from wfm.memory import briefing, markup
-from wfm.memory.search import Note
+from wfm.memory import briefing, markers
+from wfm.memory.search import NoteText
 from wfm.memory.staleness import citations
 from wfm.memory.task_log import Task
 from wfm.paths import CONFIG_PATH
@@ -168,14 +168,21 @@ see `src/old.py`
 """
 )
 def note(data):
-    if damage := markup.damage(data):
+    if damage := markers.find_damage(data):
         raise InputError(damage)
-    text, own = readers.decode(data), readers.decode(markup.without_block(data))
-    task = Task("a.md", markup.header(text, "a.md"), text)
+    text, own = readers.decode(data), readers.decode(markers.without_block(data))
+    task = Task("a.md", markers.read_header(text, "a.md"), text)
     lines = (line for _, line in citations.prose_lines(text))
     cited = [citation.text for line in lines for citation in citations.citations_in(line)]
-    briefed = [piece.text.split() for piece in briefing.pieces(own, "a.md", "", 1, 4000)]
-    return task.facts, task.field("Goal"), task.next_step, cited, briefed, Note.parse("a.md", text)
+    briefed = [piece.text.split() for piece in briefing.split_file(own, "a.md", "", 1, 4000)]
+    return (
+        task.facts,
+        task.field("Goal"),
+        task.next_step,
+        cited,
+        briefed,
+        NoteText.parse("a.md", text),
+    )
 
 
 @reads(spec="---\ntitle: Login\n---\n# In\nStatus: draft\n\nSee [it](b.md#c).\nRelated: d.md\n")

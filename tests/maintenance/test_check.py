@@ -3,7 +3,7 @@ import json
 import pytest
 
 from wfm.maintenance.check import check
-from wfm.memory import markup
+from wfm.memory import markers
 from wfm.memory.bank import Bank
 from wfm.paths import SESSIONS_PATH
 from wfm.redaction.detect import mask_secrets, secret_lines
@@ -12,7 +12,7 @@ from wfm.runs.log import RunWriter
 from support import change
 
 RUN = f"{SESSIONS_PATH}/implement/2026-01-01_abcd1234"
-ERROR = {".cline/errors/e.md": f"# Error\n\n{markup.header_line('error')}\n"}
+ERROR = {".cline/errors/e.md": f"# Error\n\n{markers.header_line('error')}\n"}
 KEY_BODY = "MIIEowIBAAKCAQEA7bq9Zx81kQ0pLm2Vb7Nw4Rt6Yh3Jd9Fs5Ga1Ce0U"
 KEY_START = "-----BEGIN RSA " + "PRIVATE KEY-----"
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import wfm
-from wfm.memory import markup
+from wfm.memory import markers
 from wfm.memory.summaries import merge
 
 from support import Project
@@ -13,22 +13,22 @@ TEXT = b"one\n\ntwo\n\nthree\n"
 
 def test_a_block_changes_no_other_byte():
     authored = b"\xef\xbb\xbfCaf\xe9\r\n"
-    first = markup.with_block(authored, "a\nb") + b"after\r\n"
+    first = markers.with_block(authored, "a\nb") + b"after\r\n"
     assert first.startswith(authored)
-    assert markup.with_block(first, "c") == markup.with_block(authored, "c") + b"after\r\n"
+    assert markers.with_block(first, "c") == markers.with_block(authored, "c") + b"after\r\n"
 
 
 def test_the_driver_merges_peoples_text_and_keeps_one_block():
-    ours = markup.with_block(TEXT.replace(b"one", b"ONE"), "ours")
-    theirs = markup.with_block(TEXT.replace(b"three", b"THREE"), "theirs")
+    ours = markers.with_block(TEXT.replace(b"one", b"ONE"), "ours")
+    theirs = markers.with_block(TEXT.replace(b"three", b"THREE"), "theirs")
     assert merge(TEXT, ours, theirs) == (ours.replace(b"three", b"THREE"), True)
 
 
 def test_the_driver_does_not_hide_a_conflict_between_people():
     merged, clean = merge(
-        TEXT, *(markup.with_block(TEXT.replace(b"two", w), "x") for w in (b"a", b"b"))
+        TEXT, *(markers.with_block(TEXT.replace(b"two", w), "x") for w in (b"a", b"b"))
     )
-    assert (markup.damage(merged), clean) == ("conflict", False)
+    assert (markers.find_damage(merged), clean) == ("conflict", False)
 
 
 def test_without_the_driver_a_start_settles_a_conflict_between_blocks(banked, tmp_path):
@@ -51,7 +51,7 @@ def test_a_newer_format_is_refused_and_not_rewritten(banked):
         wfm.session_start()
     assert Path(".cline/task-logs/new.md").read_text() == newer
     with pytest.raises(wfm.InputError, match="format 2"):
-        markup.header(newer, "new.md")
+        markers.read_header(newer, "new.md")
 
 
 def test_talk_of_the_marks_is_no_block_and_words_inside_one_are_moved_out(banked):

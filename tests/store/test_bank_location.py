@@ -4,7 +4,7 @@ import pytest
 
 import wfm
 from wfm.agents.policy.checkout import wfm_root
-from wfm.extras.specs.document import Tree
+from wfm.extras.specs.document import DocumentTree
 from wfm.git.repo import Repo
 from wfm.learning import suggestions
 from wfm.paths import CORE_FILES
@@ -15,7 +15,7 @@ def test_its_files_are_neither_specs_nor_changed_code(project, core):
     before = project.commit({"README.md": "# Tea\n"})
     project.commit({f"{core}/{name}": "# Text\n" for name in CORE_FILES} | {"tea.py": ""})
     checkout = Repo.discover(project.root)
-    assert Tree(checkout).markdown == ["README.md"]
+    assert DocumentTree(checkout).markdown == ["README.md"]
     assert list(suggestions._changed_since(checkout, before)) == ["tea.py"]
 
 

@@ -14,7 +14,7 @@ from wfm.memory.task_log import MAXIMUM, PASS_MARK, PENALTIES, REWARDS
 from wfm.text import count
 
 if TYPE_CHECKING:
-    from wfm.memory.failures import RecordedError
+    from wfm.memory.errors import RecordedError
     from wfm.memory.tasks import StartedTask
 
 

@@ -18,13 +18,13 @@ from wfm.learning.history import History
 from wfm.learning.patterns import Survey
 from wfm.learning.proposals import listing
 from wfm.learning.proposals.listing import Proposal
-from wfm.memory import integrity, task_log
+from wfm.memory import task_log, verify
 from wfm.memory.bank import Bank
 from wfm.memory.briefing import TASKS_BEFORE_BEHIND
-from wfm.memory.documents import Document, documents
-from wfm.memory.handover import Handover
-from wfm.memory.integrity import Problem
+from wfm.memory.documents import MemoryDocument, read_documents
 from wfm.memory.staleness.stale import Stale, find_stale
+from wfm.memory.verify import MemoryProblem
+from wfm.memory.working_memory import WorkingMemory
 from wfm.paths import SESSIONS_PATH
 from wfm.text import count
 
@@ -37,12 +37,12 @@ class Memory:
     size: int
     kinds: Counter[str]
     """How many notes, decisions, tasks and errors wfm has written."""
-    problems: list[Problem]
+    problems: list[MemoryProblem]
     stale: list[Stale]
     focus: str
     next_steps: list[str]
     open_tasks: list[task_log.Task]
-    failed_task: Document | None
+    failed_task: MemoryDocument | None
     tasks_since_focus: int
 
     @property
@@ -57,11 +57,11 @@ class Memory:
 
 def read(bank: Bank) -> Memory | None:
     """`None` if there is no bank, and none has been lost."""
-    problems = integrity.problems(bank)
+    problems = verify.find_problems(bank)
     if not (bank.files or problems):
         return None
-    handover = Handover.of(bank)
-    written = documents(bank, "note", "decision", "task", "error")
+    handover = WorkingMemory.of(bank)
+    written = read_documents(bank, "note", "decision", "task", "error")
     return Memory(
         files=len(bank.files),
         size=sum(len(bank.read(path)) for path in bank.files),

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from wfm.engine.state.model import Refusal
 from wfm.engine.workflow_run import WorkflowRun
-from wfm.memory import failures, summaries, task_log, tasks
+from wfm.memory import errors, summaries, task_log, tasks
 from wfm.memory.bank import Bank
 from wfm.memory.scaffold import is_set_up
 from wfm.text import one_line
@@ -37,7 +37,7 @@ def record_failure(run: WorkflowRun, refusals: list[Refusal]) -> None:
     failure = next((r for r in refusals if r.output and r.gate != "fails"), None)
     if failure and run.state.task:
         output, message = map(run.without_untracked, (failure.output, failure.message))
-        recorded = failures.record_error(output, context=message, cwd=run.root)
+        recorded = errors.record_error(output, context=message, cwd=run.root)
         if cures := [(like.path, like.resolution) for like in recorded.similar if like.resolution]:
             run.record("remembered", memories=_rows(cures))
 

@@ -14,7 +14,7 @@ from wfm.agents.policy.shell import calls
 from wfm.errors import WfmError
 from wfm.events.agent_session import Session, opened
 from wfm.memory.bank import Bank
-from wfm.memory.notes import Memory, related
+from wfm.memory.remember import Memory, find_related
 from wfm.memory.search import STOP_WORDS, query_words, searchable
 from wfm.runs import protected_paths
 from wfm.text import one_line, without_colour
@@ -107,7 +107,7 @@ _LINES, _MAX_RECORDS = 12, 10
 def advice(event: Event, session: Session, root: Path) -> str:
     if event.failed is False or not (details := _details(event)):
         return ""
-    from wfm.memory import failures
+    from wfm.memory import errors
     from wfm.memory.bank import Bank
     from wfm.memory.scaffold import is_set_up
     from wfm.runs.index import open_runs_in
@@ -117,13 +117,13 @@ def advice(event: Event, session: Session, root: Path) -> str:
     # Digits are lines, ports and times, which change between tries.
     key = re.sub(r"\d+", "", details)[-300:]
     session.errors = [*session.errors[-100:], key]
-    tries, limit = session.errors.count(key), failures.ATTEMPTS_BEFORE_ESCALATION
+    tries, limit = session.errors.count(key), errors.ATTEMPTS_BEFORE_ESCALATION
     # In a run, a test is often meant to fail, and a refusal is recorded anyway.
     is_in_run = any(run.run in session.runs for run in open_runs_in(root))
     if is_in_run or tries > limit or len(session.errors) > _MAX_RECORDS:
-        similar, lines = failures.like_errors(bank, details), []
+        similar, lines = errors.similar_errors(bank, details), []
     else:
-        recorded = failures.record_error(details, cwd=root)
+        recorded = errors.record_error(details, cwd=root)
         similar, tries = recorded.similar, recorded.attempts
         lines = [f'Recorded in {recorded.path}. Once it is cured: `wfm error --resolved "HOW"`.']
     lines += (f"Resolved before ({e.path}): {e.resolution}" for e in similar if e.resolution)
@@ -340,7 +340,7 @@ def _approve(run: str | None, session: Session, root: Path) -> Answer:
 def _recall(prompt: str, session: Session, root: Path) -> Answer:
     if not (words := [word for word in query_words(prompt[:_MAX_PROMPT]) if word not in _IDLE]):
         return Answer()
-    hits = related(Bank.open(root), " ".join(words), _CONSIDERED)
+    hits = find_related(Bank.open(root), " ".join(words), _CONSIDERED)
     found = (m for m in hits if not (m.superseded_by or _IN_EVERY_BRIEFING.search(m.path)))
     are_rare = len(hits) < _CONSIDERED
     best = [memory for memory in found if _bears_on(memory, words, are_rare=are_rare)][:_SHOWN]

@@ -11,8 +11,8 @@ from wfm.errors import InputError
 from wfm.files import write_atomically
 from wfm.git.repo import Repo
 from wfm.maintenance.check_files import Content, is_findings, may_hold_secrets, run_folder
-from wfm.memory import markup, summaries
-from wfm.memory.bank import Bank, excess
+from wfm.memory import markers, summaries
+from wfm.memory.bank import Bank, exceeded_limit
 from wfm.paths import CONFIG_PATH, CONTRACT_PATH, affects_grading, core_name
 from wfm.readers import decode
 from wfm.redaction import detect
@@ -240,14 +240,14 @@ def _with_grades(
 def _damaged_notes(content: Content) -> Iterator[Violation]:
     for path in filter(content.bank.owns, content.judged):
         data = content.files[path]
-        if too := excess(data):
+        if too := exceeded_limit(data):
             yield Violation(path, f"is {too}; split it, or move it out of the bank")
-        elif damage := markup.damage(data):
+        elif damage := markers.find_damage(data):
             yield Violation(path, _DAMAGE[damage].format(path=path))
         else:
             try:
-                markup.require_readable(data, path)
-                markup.header(decode(data), path)
+                markers.require_readable(data, path)
+                markers.read_header(decode(data), path)
             except InputError as error:
                 yield _violation(path, error)
 
@@ -265,9 +265,9 @@ def _lost_core_files(content: Content) -> Iterator[Violation]:
 
 def _lost_index(content: Content) -> Iterator[Violation]:
     path = content.bank.index
-    had_checksums = path in content.changed and markup.block(content.committed.get(path, b""))
+    had_checksums = path in content.changed and markers.find_block(content.committed.get(path, b""))
     stays = any(map(content.bank.owns, content.present))
-    if had_checksums and stays and not markup.block(content.files.get(path, b"")):
+    if had_checksums and stays and not markers.find_block(content.files.get(path, b"")):
         yield Violation(path, f"has lost its checksums; `git checkout HEAD -- {path}` has them")
 
 
@@ -314,7 +314,7 @@ def _was_record(content: Content, path: str) -> bool:
     if not content.bank.owns(path):
         return bool(run_folder(path))
     try:
-        facts = markup.header(decode(content.committed[path]), path)
+        facts = markers.read_header(decode(content.committed[path]), path)
     except InputError:  # Mending a damaged header must be possible.
         return False
     return facts.get("kind") in _RECORD_KINDS

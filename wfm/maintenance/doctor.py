@@ -9,7 +9,7 @@ from wfm.git.hooks import hooks_directory
 from wfm.git.repo import Repo
 from wfm.maintenance import install_hooks
 from wfm.maintenance.connect import AgentStatus, agent_statuses
-from wfm.memory import ignored, integrity, summaries
+from wfm.memory import ignored, summaries, verify
 from wfm.memory.bank import Bank
 from wfm.memory.staleness.stale import Stale, can_fix, find_stale, fix_moved
 
@@ -33,7 +33,7 @@ class ForgeStatus:
 class Diagnosis:
     git: GitVersion
     bank: Layout | None
-    problems: list[integrity.Problem]
+    problems: list[verify.MemoryProblem]
     warnings: list[str]
     stale: list[Stale]
     fixed: list[Stale]
@@ -61,7 +61,7 @@ def diagnose(*, fix: bool = False, forge: bool = False) -> Diagnosis:
     return Diagnosis(
         git=git_version(),
         bank=Layout(bank.home, bank.core, len(bank.files)) if bank.files else None,
-        problems=integrity.problems(bank) if bank.files else [],
+        problems=verify.find_problems(bank) if bank.files else [],
         warnings=ignored.warnings(bank),
         stale=stale,
         can_fix=can_fix(bank, stale),

@@ -12,7 +12,7 @@ from wfm import user_dirs
 from wfm.errors import InputError
 from wfm.files import write_atomically
 from wfm.git.repo import Repo
-from wfm.memory import markup
+from wfm.memory import markers
 from wfm.paths import (
     CONFIG_PATH,
     META_PATH,
@@ -133,9 +133,9 @@ class Bank:
         if path not in self._contents:
             with open(f"{self.root}/{path}", "rb") as file:  # noqa: PTH123 - Path doubles the time.
                 data = read_prefix(file, MAX_FILE_BYTES)
-            if too := excess(data):
+            if too := exceeded_limit(data):
                 raise InputError(f"{path}: {too}", "split it, or move it out of the bank")
-            markup.require_readable(data, path)
+            markers.require_readable(data, path)
             self._contents[path] = data
         return self._contents[path]
 
@@ -168,7 +168,7 @@ class Bank:
                 yield f"{directory}/{entry.name}"
 
 
-def excess(data: bytes) -> str | None:
+def exceeded_limit(data: bytes) -> str | None:
     if len(data) > MAX_FILE_BYTES:
         return "larger than 8 MiB"
     return f"longer than {MAX_LINES:,} lines" if data.count(b"\n") > MAX_LINES else None

@@ -16,17 +16,17 @@ from wfm import cache, markdown, symlinks
 from wfm.cache import OutputCache
 from wfm.files import load_state, save_state
 from wfm.git import history
-from wfm.memory import failures, ignored, markup
+from wfm.memory import errors, ignored, markers
 from wfm.memory.bank import MAX_FILE_BYTES, Bank
-from wfm.memory.documents import bullets, documents, line
-from wfm.memory.handover import RECENT_TASKS, Handover
-from wfm.memory.integrity import Problem
-from wfm.memory.notes import superseded
+from wfm.memory.documents import bullets, clean_line, read_documents
+from wfm.memory.remember import superseded
 from wfm.memory.scaffold import rules_file
-from wfm.memory.staleness import history as stamps
+from wfm.memory.staleness import dating
 from wfm.memory.staleness.stale import Stale, consulted_paths
 from wfm.memory.task_log import Task, open_tasks
+from wfm.memory.verify import MemoryProblem
 from wfm.memory.work import recorded_heads, uncommitted_work, unsaved_files, work_since
+from wfm.memory.working_memory import RECENT_TASKS, WorkingMemory
 from wfm.paths import CORE_FILES, SESSIONS_PATH
 from wfm.readers import decode
 from wfm.runs import index
@@ -127,7 +127,7 @@ _CORRECTION = re.compile(
 _SEAMS = (r"(?<=\n\n)(?=\S)", r"(?<=\n)(?=\S)", r"(?<=[.!?] )")
 
 
-def pieces(text: str, source: str, part: str, priority: float, budget: int) -> list[Piece]:
+def split_file(text: str, source: str, part: str, priority: float, budget: int) -> list[Piece]:
     """People add to the end of a file, so the end ranks highest: it corrects what came before."""
     chunks = [chunk for section in _sections(text) for chunk in _cut(section, budget)]
     merits = []
@@ -201,12 +201,12 @@ def compose(
     budget: int,
     task: Task | None,
     repairs: Sequence[str],
-    problems: Sequence[Problem],
+    problems: Sequence[MemoryProblem],
     stale: Sequence[Stale],
 ) -> tuple[str, list[str]]:
     """The briefing, and the files that it lacks all or part of."""
-    briefer = _Briefer(bank, budget, Handover.of(bank), {problem.path for problem in problems})
-    dangers = [f"Warning: {danger}." for danger in ignored.dangers(bank)]
+    briefer = _Briefer(bank, budget, WorkingMemory.of(bank), {problem.path for problem in problems})
+    dangers = [f"Warning: {danger}." for danger in ignored.unused_memory_warnings(bank)]
     damage = [f"Mend this: {problem.describe()}." for problem in problems]
     pieces = [
         *briefer.failed_task(),
@@ -221,15 +221,14 @@ def compose(
         *briefer.news(),
     ]
     told = {*briefer.read, bank.index, *briefer.outdated, *briefer.history}
-    title = (
-        f"# Briefing: {line(bank.root.name)}, on {line(bank.checkout.branch or 'a detached HEAD')}"
-    )
+    branch = clean_line(bank.checkout.branch or "a detached HEAD")
+    title = f"# Briefing: {clean_line(bank.root.name)}, on {branch}"
     return fit(title, pieces, [path for path in briefer.by_recency if path not in told], budget)
 
 
 def background(bank: Bank, budget: int) -> str:
     """The user's rules and the lasting facts alone, for an agent that does one step of a run."""
-    briefer = _Briefer(bank, budget, Handover.of(bank), set())
+    briefer = _Briefer(bank, budget, WorkingMemory.of(bank), set())
     briefer.read.update(bank.core_file(name) for name in ("activeContext.md", "progress.md"))
     own_rules = (piece for piece in briefer.rules() if piece.source != rules_file(bank))
     pieces = [*own_rules, *briefer.long_term_memory()]
@@ -240,19 +239,21 @@ def background(bank: Bank, budget: int) -> str:
 class _Briefer:
     bank: Bank
     budget: int
-    handover: Handover
+    handover: WorkingMemory
     damaged: set[str]
 
     def __post_init__(self) -> None:
         self.read: set[str] = set()
         self.outdated = superseded(self.bank).keys()
-        self.history = {d.path for d in documents(self.bank, "task", "session", "error", "repair")}
+        self.history = {
+            d.path for d in read_documents(self.bank, "task", "session", "error", "repair")
+        }
 
     @cached_property
     def commits_to_bank(self) -> list[history.CommitSummary]:
         """A young bank has too few to end git's walk, so where they begin is noted."""
         bank, file = self.bank, self.bank.cache / "before-the-bank.json"
-        floor = load_state(file).get(edition := stamps.edition(bank), [])
+        floor = load_state(file).get(edition := dating.cache_version(bank), [])
         found = history.recent_commits(
             bank.checkout, limit=_COMMITS, after=floor, paths=bank.directories
         )
@@ -267,7 +268,9 @@ class _Briefer:
         """Uncommitted files first, then by commit, then by the time of writing or the name."""
         age = {path: n for n, c in reversed([*enumerate(self.commits_to_bank)]) for path in c.files}
         age |= dict.fromkeys(self.bank.status, -1)
-        written = {note.path: note.fact("at") for note in documents(self.bank, "note", "decision")}
+        written = {
+            note.path: note.fact("at") for note in read_documents(self.bank, "note", "decision")
+        }
         newest_first = sorted(self.bank.files, key=lambda p: (written.get(p, ""), p), reverse=True)
         return sorted(newest_first, key=lambda path: age.get(path, len(self.commits_to_bank)))
 
@@ -275,15 +278,15 @@ class _Briefer:
         if task := self.handover.failed_task:
             part = "The last task failed: put it right first"
             yield Piece(
-                part, f"{line(task.title, 60)}, scored {task.field('Score')[:6].strip()}", 300
+                part, f"{clean_line(task.title, 60)}, scored {task.field('Score')[:6].strip()}", 300
             )
             yield Piece(part, f"Its log: {task.path}", 235)
             if advice := task.field("Areas for Improvement"):
-                yield Piece(part, f"To improve: {line(advice, 400)}", 205)
+                yield Piece(part, f"To improve: {clean_line(advice, 400)}", 205)
 
     def open_runs(self) -> Iterator[Piece]:
         rows = [
-            f"{run.describe()} ({line(run.request, 80)}): `wfm {run.next_command}`"
+            f"{run.describe()} ({clean_line(run.request, 80)}): `wfm {run.next_command}`"
             for run in index.open_runs_in(self.bank.root)
         ]
         yield from _list("Open runs", rows, 255)
@@ -292,14 +295,16 @@ class _Briefer:
         part = "Open task"
         if task:
             step = task.next_step or "none is written down"
-            yield Piece(part, f"{line(task.title, 160)}\nNext step: {line(step, 240)}", 250)
+            yield Piece(
+                part, f"{clean_line(task.title, 160)}\nNext step: {clean_line(step, 240)}", 250
+            )
             closing = "its run closes it" if task.fact("run") else "close it with `wfm task done`"
             yield Piece(part, f"Resume it from {task.path}; {closing}.", 220)
             if (goal := task.field("Goal")) != task.title:
-                yield Piece(part, f"Goal: {line(goal, 600)}", 140)
+                yield Piece(part, f"Goal: {clean_line(goal, 600)}", 140)
             if criteria := task.to_do("Success Criteria")[:_LISTED]:
                 yield Piece(part, f"Done when:\n{bullets(criteria)}", 135)
-            for error in failures.unresolved(self.bank, task.id, limit=3):
+            for error in errors.unresolved(self.bank, task.id, limit=3):
                 attempt = error.facts.get("attempt")
                 yield Piece(
                     part, f"Unresolved, attempt {attempt}: {error.title} ({error.path})", 145
@@ -315,7 +320,7 @@ class _Briefer:
         """`.clinerules` comes first and outranks wfm's own, but may not crowd out all else."""
         part, spent = "Rules; on a conflict, .clinerules wins", 0
         for source, text in _clinerules(self.bank):
-            for piece in pieces(text, source, part, 0, self.budget):
+            for piece in split_file(text, source, part, 0, self.budget):
                 spent += len(piece.text)
                 yield Piece(part, piece.text, 170 if spent < self.budget // 3 else 45, source)
         yield from self._file(rules_file(self.bank), part if spent else "Rules", 100)
@@ -363,12 +368,14 @@ class _Briefer:
             heading = f"{count(len(work.commits), 'commit')}:"
             yield Piece(part, f"{heading}\n{work.commit_list(_LISTED)}", 130)
             files = sorted({path for commit in work.commits for path in commit.files})
-            yield Piece(part, f"They changed: {line(join_first(files, _LISTED))}", 85)
+            yield Piece(part, f"They changed: {clean_line(join_first(files, _LISTED))}", 85)
         if edited := uncommitted_work(self.bank):
-            yield Piece(part, f"Uncommitted: {line(join_first(edited, _LISTED))}", 115)
+            yield Piece(part, f"Uncommitted: {clean_line(join_first(edited, _LISTED))}", 115)
         if unsaved := [path for path in unsaved_files(self.bank) if not self._is_sealed(path)]:
             yield Piece(
-                part, f"Unsaved, for `wfm save`: {line(join_first(unsaved, 2 * _LISTED))}", 110
+                part,
+                f"Unsaved, for `wfm save`: {clean_line(join_first(unsaved, 2 * _LISTED))}",
+                110,
             )
 
     def _is_sealed(self, path: str) -> bool:
@@ -389,9 +396,9 @@ class _Briefer:
         self.read.add(path)
         if path not in self.bank.files or path in self.damaged:
             return []
-        text = decode(markup.without_block(self.bank.read(path)))
+        text = decode(markers.without_block(self.bank.read(path)))
         recency = 10 / (1 + self.by_recency.index(path))
-        return pieces(text, path, part, priority + recency, self.budget)
+        return split_file(text, path, part, priority + recency, self.budget)
 
 
 def _list(part: str, rows: Sequence[str], priority: float) -> Iterator[Piece]:
@@ -399,7 +406,7 @@ def _list(part: str, rows: Sequence[str], priority: float) -> Iterator[Piece]:
     more = [f"and {len(rows) - _LISTED:,} more"] if len(rows) > _LISTED else []
     for penalty, group in ((0, rows[:1]), (40, [*rows[1:_LISTED], *more])):
         if group:
-            yield Piece(part, bullets(line(row, 400) for row in group), priority - penalty)
+            yield Piece(part, bullets(clean_line(row, 400) for row in group), priority - penalty)
 
 
 def _stale_lines(briefer: _Briefer, stale: Sequence[Stale]) -> list[str]:
@@ -428,7 +435,7 @@ def _clinerules(bank: Bank) -> Iterator[tuple[str, str]]:
                     yield name.as_posix(), opened.read(MAX_FILE_BYTES)
             else:  # The names behind a link are as private as the files.
                 refused.add(top.name if top.is_symlink() else name.as_posix())
-        yield from ((link, _LINKED_OUT.format(line(link))) for link in sorted(refused))
+        yield from ((link, _LINKED_OUT.format(clean_line(link))) for link in sorted(refused))
 
 
 # MERGED memory.briefing.shelf: What a briefing rests on. To check it takes no reading of a note,
@@ -452,7 +459,13 @@ def shelf_for(bank: Bank, budget: int) -> OutputCache:
     stamped += cache.signatures(
         f"{root}/{path}" for path in uncommitted if not path.startswith(seen)
     )
-    facts = [budget, checkout.default_branch, edited.result(), uncommitted, ignored.dangers(bank)]
+    facts = [
+        budget,
+        checkout.default_branch,
+        edited.result(),
+        uncommitted,
+        ignored.unused_memory_warnings(bank),
+    ]
     shelf.depend_on(facts, stamped)
     return shelf
 

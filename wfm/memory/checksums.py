@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from wfm.files import load_state, save_state
-from wfm.memory import markup
+from wfm.memory import markers
 from wfm.memory.bank import Bank
 from wfm.text import with_lf
 
@@ -39,7 +39,7 @@ def indexed_at_head(bank: Bank) -> dict[str, str]:
 @functools.lru_cache(maxsize=1)
 def _rows(index: bytes, folders: tuple[str, ...]) -> dict[str, str]:
     """Those that name a memory file. One command asks for them up to ten times."""
-    rows = _ROW.findall((markup.block(index) or b"").decode(errors="surrogateescape"))
+    rows = _ROW.findall((markers.find_block(index) or b"").decode(errors="surrogateescape"))
     return {
         path: sum
         for path, sum in rows

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from wfm.errors import InputError
-from wfm.memory import markup
+from wfm.memory import markers
 from wfm.memory.bank import Bank
 from wfm.readers import decode
 from wfm.redaction.redact import MASK, TOKEN_SHAPES, KnownValues, Redactor
@@ -22,7 +22,7 @@ _BULLET = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)])[ \t]+(?:\[([ xX])\] +)?(\S.*)$",
 
 
 @dataclass(frozen=True)
-class Document:
+class MemoryDocument:
     path: str
     facts: dict[str, Any]
     text: str
@@ -51,7 +51,7 @@ class Document:
         return match[1].strip() if match else ""
 
     def field(self, name: str) -> str:
-        match = field_line(name).search(self.text)
+        match = field_pattern(name).search(self.text)
         return match[1].strip() if match else ""
 
     def to_do(self, heading: str) -> list[str]:
@@ -60,12 +60,12 @@ class Document:
         return [text.rstrip() for tick, text in items if not tick.strip()]
 
 
-def field_line(name: str) -> re.Pattern[str]:
+def field_pattern(name: str) -> re.Pattern[str]:
     """`- **Name**: value`, also as formatters and agents respell it."""
     return re.compile(rf"(?mi)^[-*+] +\*\*{name}(?:\*\*:|:\*\*)(.*)")
 
 
-def documents(bank: Bank, *kinds: str) -> list[Document]:
+def read_documents(bank: Bank, *kinds: str) -> list[MemoryDocument]:
     """Oldest first. One with a damaged header is left to `integrity` to report."""
     found = (_parsed(path, bank.read(path)) for path in bank.files)
     wanted = (document for document in found if document and document.facts.get("kind") in kinds)
@@ -73,15 +73,17 @@ def documents(bank: Bank, *kinds: str) -> list[Document]:
 
 
 @functools.lru_cache(maxsize=2**14)
-def _parsed(path: str, data: bytes) -> Document | None:
+def _parsed(path: str, data: bytes) -> MemoryDocument | None:
     if b"<!-- wfm {" in data:
         with contextlib.suppress(InputError):
             text = decode(data)
-            return Document(path, markup.header(text, path), text)
+            return MemoryDocument(path, markers.read_header(text, path), text)
     return None
 
 
-def create(bank: Bank, kind: str, name: str, title: str, body: str, **facts: Any) -> Document:
+def create_document(
+    bank: Bank, kind: str, name: str, title: str, body: str, **facts: Any
+) -> MemoryDocument:
     """Write a new file. `name` is a path in the bank's home, with `{id}` for its random part."""
     text = f"# {title}\n\n{body.strip()}\n\n" if title else f"{body.strip()}\n\n"
     redact = Redactor.for_checkout(bank.root)
@@ -90,17 +92,17 @@ def create(bank: Bank, kind: str, name: str, title: str, body: str, **facts: Any
     text, name = redact.mask(text), folder + slash + in_name.mask(name).replace(MASK, "masked")
     # The summaries will need every file, so one that is refused must be so before this is written.
     reads_all = bank.cut_short or bank.checkout.on_default_branch
-    for written in documents(bank, kind) if reads_all else ():
-        if written.path in bank.cut_short and markup.HEADER.sub("", written.text) == text:
+    for written in read_documents(bank, kind) if reads_all else ():
+        if written.path in bank.cut_short and markers.HEADER.sub("", written.text) == text:
             return written
     id = os.urandom(4).hex()
     path = f"{bank.home}/{name.replace('{id}', id)}"
     # Hooks look for an open task with a pattern, so its status comes straight after its kind.
     status = {"status": facts.pop("status")} if "status" in facts else {}
     place = {"branch": bank.checkout.branch, "id": id, "at": now(), "head": bank.checkout.head}
-    header = markup.header_line(kind, **status, **place | facts)
+    header = markers.header_line(kind, **status, **place | facts)
     bank.write(path, f"{text}{header}\n".encode(errors="replace"))
-    return Document(path, markup.header(header, path), bank.text(path))
+    return MemoryDocument(path, markers.read_header(header, path), bank.text(path))
 
 
 def now() -> str:
@@ -117,12 +119,12 @@ def file_stem(title: str) -> str:
     return slug(harmless, 48) or "untitled"
 
 
-def line(text: str, width: int = 2000) -> str:
+def clean_line(text: str, width: int = 2000) -> str:
     """Someone's words, made fit to stand on one line of a file."""
-    return one_line(paragraphs(text), width)
+    return one_line(clean_text(text), width)
 
 
-def paragraphs(text: str) -> str:
+def clean_text(text: str) -> str:
     """Someone's words, with no token, and nothing that could pass for wfm's marks or a conflict."""
     if len(text) > MAX_TEXT_CHARACTERS:
         raise InputError("the text is longer than a million characters", "store the gist of it")
@@ -132,17 +134,17 @@ def paragraphs(text: str) -> str:
     return re.sub(r"(?m)^(?=<{7}|>{7})", " ", text.strip())
 
 
-def required(text: str, what: str) -> str:
-    if not line(text):
+def require_text(text: str, what: str) -> str:
+    if not clean_line(text):
         raise InputError(f"{what} is empty", "say it in a few words, in quotes")
     return text
 
 
 def bullets(items: Iterable[str], prefix: str = "- ") -> str:
-    return "\n".join(prefix + text for item in items if (text := line(item)))
+    return "\n".join(prefix + text for item in items if (text := clean_line(item)))
 
 
-def sections(**parts: str) -> str:
+def render_sections(**parts: str) -> str:
     """The parts that have content, under headings made from their names."""
     headings = {name.replace("_", " ").title(): text for name, text in parts.items() if text}
     return "\n\n".join(f"## {heading}\n\n{text}" for heading, text in headings.items())

@@ -36,10 +36,10 @@ def warnings(bank: Bank) -> list[str]:
         f"out and no clone gets: {join_first(paths, _LISTED)}; to share them, change that rule"
         for rule, paths in by_rule.items()
     )
-    return [*kept_out, *dangers(bank)]
+    return [*kept_out, *unused_memory_warnings(bank)]
 
 
-def dangers(bank: Bank) -> list[str]:
+def unused_memory_warnings(bank: Bank) -> list[str]:
     """Memory that wfm does not use, though someone may take it to."""
     found = [
         f"{folder}/ is behind a symlink, so wfm does not read it; make it a real folder"

@@ -14,9 +14,9 @@ from wfm import markdown, readers, symlinks
 from wfm.checks.detect import detect_lint_command, detect_test_command
 from wfm.checks.untracked import likely_work
 from wfm.errors import InputError
-from wfm.memory import checksums, ignored, integrity, summaries
+from wfm.memory import checksums, ignored, summaries, verify
 from wfm.memory.bank import Bank
-from wfm.memory.documents import bullets, line
+from wfm.memory.documents import bullets, clean_line
 from wfm.memory.scaffold import is_set_up, scaffold
 from wfm.memory.work import is_work
 from wfm.paths import ATTRIBUTES, CONFIG_PATH, SESSIONS_PATH
@@ -59,13 +59,13 @@ class Project:
 
     @property
     def name(self) -> str:
-        return line(self._own_fact("name") or self.bank.root.name, 100)
+        return clean_line(self._own_fact("name") or self.bank.root.name, 100)
 
     @property
     def purpose(self) -> str:
         """A manifest's description, or else the README's first paragraph of prose."""
         if len((described := self._own_fact("description")).split()) > 2:
-            return line(described, 800)
+            return clean_line(described, 800)
         readmes = [
             path for path in self.files if re.fullmatch(r"readme(\.\w+)?", path, re.IGNORECASE)
         ]
@@ -73,7 +73,7 @@ class Project:
         depths = zip(lines, markdown.fence_depths(lines), strict=True)
         text = _DECORATION.sub("", "\n".join("" if depth else row for row, depth in depths))
         prose = (part.strip("> \n") for part in re.split(r"\n\s*\n", text) if len(part.split()) > 2)
-        return line(next(prose, described), 800)
+        return clean_line(next(prose, described), 800)
 
     @property
     def stack(self) -> str:
@@ -169,7 +169,7 @@ def init(
             if commands.get(name) != given[name]
         ]
         found, is_first = list(bank.files), not is_set_up(bank)
-        if any(problem.kind == "missing" for problem in integrity.problems(bank)):
+        if any(problem.kind == "missing" for problem in verify.find_problems(bank)):
             # A lost file is to be restored, not replaced by a blank one.
             warnings.append("files are missing from the bank; `wfm session start` restores them")
         else:

@@ -11,12 +11,12 @@ from wfm.files import clear_partial_files, write_atomically
 from wfm.git.operations import in_progress
 from wfm.git.save import SAVING_VARIABLE, clean_up_killed_save, commit_only
 from wfm.locks import lock_directory
-from wfm.memory import ignored, integrity, summaries
+from wfm.memory import ignored, summaries, verify
 from wfm.memory.bank import Bank
 from wfm.memory.checksums import checksum
 from wfm.memory.documents import today
 from wfm.memory.init import ATTRIBUTES_BLOCK
-from wfm.memory.integrity import Problem
+from wfm.memory.verify import MemoryProblem
 from wfm.memory.work import unsaved_files
 from wfm.paths import ATTRIBUTES, META_PATH
 from wfm.runs import index
@@ -25,7 +25,7 @@ from wfm.text import join_first
 
 @dataclass(frozen=True)
 class Health:
-    problems: list[Problem]
+    problems: list[MemoryProblem]
     """Those that remain."""
     path: str | None = None
     """The file that was sealed or restored."""
@@ -47,7 +47,7 @@ def verify_memory(*, cwd: str | os.PathLike[str] = ".") -> Health:
     """Name each file that is changed without a commit or a seal, missing, emptied or conflicted."""
     bank = Bank.open(cwd)
     with lock_directory(bank.root):
-        if not (found := integrity.problems(bank)):
+        if not (found := verify.find_problems(bank)):
             _require(bank)
         return Health(found)
 
@@ -56,23 +56,23 @@ def seal_memory(*, cwd: str | os.PathLike[str] = ".") -> Health:
     """Accept every edit and removal, and rewrite the summaries. Damaged files stay unsealed."""
     with summaries.editing(cwd) as bank:
         _require(bank)
-        meant = {p.path for p in integrity.problems(bank) if p.kind in ("changed", "missing")}
+        meant = {p.path for p in verify.find_problems(bank) if p.kind in ("changed", "missing")}
         summaries.refresh(bank, written=meant, anywhere=True)
-        return Health(integrity.problems(bank), bank.index)
+        return Health(verify.find_problems(bank), bank.index)
 
 
 def restore_memory(path: str | os.PathLike[str], *, cwd: str | os.PathLike[str] = ".") -> Health:
     """Put back git's newest sound version of a file, and keep what it replaces."""
     with summaries.editing(cwd) as bank:
         name = bank.locate(path, cwd)
-        if not (version := integrity.last_good_version(bank, name)):
+        if not (version := verify.last_good_version(bank, name)):
             raise InputError(f"git has no sound version of {name}", "mend it by hand, or delete it")
         backup = None
         if name in bank.files and bank.read(name).strip() and bank.read(name) != version[1]:
             backup = _back_up(bank, name)
         bank.write(name, version[1])
         summaries.refresh(bank, written=[name])
-        return Health(integrity.problems(bank), name, str(backup) if backup else None)
+        return Health(verify.find_problems(bank), name, str(backup) if backup else None)
 
 
 def save(*, message: str = "chore(wfm): save memory", cwd: str | os.PathLike[str] = ".") -> Saved:
@@ -114,11 +114,11 @@ def _back_up(bank: Bank, path: str) -> Path:
 
 def _to_save(bank: Bank) -> list[str]:
     with summaries.locked(bank):
-        summaries.take_back(bank)
+        summaries.revert_carried_over(bank)
         ignored.keep_copies(bank)
         clear_partial_files(bank.root, within=[*bank.directories, META_PATH])
         files = unsaved_files(bank) + ([ATTRIBUTES] if _only_wfm_changed_attributes(bank) else [])
-        for problem in integrity.problems(bank):
+        for problem in verify.find_problems(bank):
             is_meant = problem.kind == "changed" or bank.status.get(problem.path, "").startswith(
                 "D"
             )

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from wfm.git import objects
 from wfm.memory import checksums, summaries, task_log
 from wfm.memory.bank import Bank
-from wfm.memory.documents import bullets, create
-from wfm.memory.work import Work, trunk
+from wfm.memory.documents import bullets, create_document
+from wfm.memory.work import Work, default_branch_refs
 from wfm.paths import CORE_FILES
 from wfm.user_dirs import data_directory
 
@@ -33,7 +33,7 @@ def belongs_to_default_branch(bank: Bank) -> bool:
     """A second bank, made on a branch older than the first, would conflict with it."""
     return not is_set_up(bank) and any(
         objects.paths_at(bank.checkout.root, ref, [bank.index, rules_file(bank)])
-        for ref in trunk(bank)
+        for ref in default_branch_refs(bank)
     )
 
 
@@ -79,7 +79,7 @@ def _begin_history(bank: Bank, project: "Project", adopted: int) -> None:
         "brief": bank.core_file("projectbrief.md"),
         "patterns": bank.core_file("systemPatterns.md"),
     }
-    create(
+    create_document(
         bank,
         "plan",
         "plans/project-{id}-plan.md",

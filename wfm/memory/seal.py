@@ -15,8 +15,8 @@ from wfm.git.history import LogEntry
 from wfm.git.repo import Repo
 from wfm.git.worktree import temporary_clone
 from wfm.memory.bank import Bank
-from wfm.memory.integrity import Problem
 from wfm.memory.save import seal_memory
+from wfm.memory.verify import MemoryProblem
 
 BRANCH = "wfm/seal"
 _SUBJECT = "chore(wfm): refresh the summaries"
@@ -24,7 +24,7 @@ _SUBJECT = "chore(wfm): refresh the summaries"
 
 @dataclass
 class Sealed:
-    problems: list[Problem]
+    problems: list[MemoryProblem]
     path: str | None
     """The index."""
     base: str

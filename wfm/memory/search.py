@@ -17,7 +17,7 @@ from typing import Self, TypeVar
 from wfm import markdown
 from wfm.errors import WfmError
 from wfm.extras.embeddings.download import usable_model
-from wfm.memory import markup
+from wfm.memory import markers
 from wfm.memory.bank import Bank
 from wfm.text import replace_surrogates
 from wfm.user_dirs import data_directory
@@ -42,7 +42,7 @@ _OUT_OF_REACH = {
 }
 
 
-def with_cached(path: Path, schema: str, work: _Work[_Result]) -> _Result:
+def with_database(path: Path, schema: str, work: _Work[_Result]) -> _Result:
     """Run `work` on the file, on a new one if that is damaged, or else in memory."""
     for _ in range(2):
         try:
@@ -91,7 +91,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[\u3002\uff01\uff1f])")
 
 
 @dataclass(frozen=True)
-class Note:
+class NoteText:
     name: str
     """The file's own, without folder or suffix."""
     title: str
@@ -101,7 +101,7 @@ class Note:
 
     @classmethod
     def parse(cls, path: str, text: str) -> Self:
-        text = _MARKER.sub("", _WFM_MARK.sub("", markup.HEADER.sub("", text)))
+        text = _MARKER.sub("", _WFM_MARK.sub("", markers.HEADER.sub("", text)))
         text = _CONTROL.sub(" ", _template_questions().sub("", text))
         fields = {}
         if front := markdown.front_matter(text):
@@ -120,7 +120,7 @@ class Note:
         """Any that is longer than `width` comes in pieces."""
         for line in self.lines:
             for sentence in filter(None, _SENTENCE_END.split(line)):
-                yield from pieces(sentence.strip(), width)
+                yield from _wrap(sentence.strip(), width)
 
     def passages(self, width: int) -> list[str]:
         """The text in runs of whole sentences, none longer than `width`."""
@@ -141,7 +141,7 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def pieces(text: str, width: int) -> Iterator[str]:
+def _wrap(text: str, width: int) -> Iterator[str]:
     """`text` cut to `width`, at spaces where it has any. There is at least one piece."""
     start = 0
     while len(text) - start > width:
@@ -277,7 +277,7 @@ def keyword_scores(bank: Bank, notes: dict[bytes, str], words: list[str]) -> dic
         index.execute("COMMIT")
         return found
 
-    return with_cached(bank.cache / INDEX_FILE, _KEYWORD_SCHEMA, rank)
+    return with_database(bank.cache / INDEX_FILE, _KEYWORD_SCHEMA, rank)
 
 
 def _indexed(index: sqlite3.Connection) -> dict[bytes, int]:
@@ -292,10 +292,10 @@ def _update(index: sqlite3.Connection, bank: Bank, notes: dict[bytes, str]) -> N
     for digest, path in notes.items():
         if digest not in indexed:
             row = index.execute("INSERT INTO versions (digest) VALUES (?)", [digest]).lastrowid
-            index.execute(_INSERTION, [row, *_columns(Note.parse(path, bank.text(path)))])
+            index.execute(_INSERTION, [row, *_columns(NoteText.parse(path, bank.text(path)))])
 
 
-def _columns(note: Note) -> tuple[str, str, str]:
+def _columns(note: NoteText) -> tuple[str, str, str]:
     opening, *rest = note.passages(OPENING_WIDTH) or [""]
     return (
         searchable(f"{note.title} {note.name}"),
@@ -314,7 +314,7 @@ _EXCERPT_SCHEMA = (
 )
 
 
-def excerpt(note: Note, words: list[str], nearest: str = "") -> str:
+def excerpt(note: NoteText, words: list[str], nearest: str = "") -> str:
     """The run of sentences with the most of `words`, rare ones first.
 
     If there is none, it is the start of `nearest`, or else of the note.
@@ -322,12 +322,12 @@ def excerpt(note: Note, words: list[str], nearest: str = "") -> str:
     sentences = list(note.sentences(WIDTH))
     if note.title:
         title = f"{note.title}:" if sentences and note.title[-1].isalnum() else note.title
-        sentences[:0] = pieces(title, WIDTH)
+        sentences[:0] = _wrap(title, WIDTH)
     if not sentences:
-        return next(pieces(note.fields, WIDTH))
+        return next(_wrap(note.fields, WIDTH))
     found = in_memory(_EXCERPT_SCHEMA, lambda table: _words_by_sentence(table, sentences, words))
     if nearest and not found:
-        return next(pieces(nearest, WIDTH))
+        return next(_wrap(nearest, WIDTH))
 
     def worth(start: int) -> float:
         weights = dict(pair for row in _run_from(start, sentences) for pair in found.get(row, []))
@@ -337,7 +337,7 @@ def excerpt(note: Note, words: list[str], nearest: str = "") -> str:
     text = " ".join(sentences[run.start : run.stop + 1])
     whole = " ".join(sentences[run.start : run.stop])
     # A title or heading alone says little, so it gets as much of a long sentence as fits.
-    return whole if 2 * len(whole) > WIDTH or text == whole else f"{next(pieces(text, WIDTH - 1))}…"
+    return whole if 2 * len(whole) > WIDTH or text == whole else f"{next(_wrap(text, WIDTH - 1))}…"
 
 
 def _words_by_sentence(
@@ -376,13 +376,13 @@ def search(bank: Bank, query: str, limit: int, *, embeddings: bool = True) -> li
     scores = keyword_scores(bank, notes, words)
     nearest: dict[str, str] = {}
     if embeddings and (model := usable_model()):
-        from wfm.extras.embeddings.ranking import fused
+        from wfm.extras.embeddings.ranking import rank_by_meaning
 
-        matches = fused(bank, list(notes.values()), query, scores, model)
+        matches = rank_by_meaning(bank, list(notes.values()), query, scores, model)
         scores = {path: match.score for path, match in matches.items()}
         nearest = {path: match.passage for path, match in matches.items()}
     best = sorted(scores, key=lambda path: (-scores[path], path))[:limit]
     return [
-        Hit(path, excerpt(Note.parse(path, bank.text(path)), words, nearest.get(path, "")))
+        Hit(path, excerpt(NoteText.parse(path, bank.text(path)), words, nearest.get(path, "")))
         for path in best
     ]

@@ -6,25 +6,32 @@ from datetime import datetime
 
 from wfm.errors import InputError
 from wfm.git import history
-from wfm.memory import ignored, integrity, repair, summaries, task_log
+from wfm.memory import ignored, restore, summaries, task_log, verify
 from wfm.memory.bank import Bank
 from wfm.memory.briefing import also_watched, compose, shelf_for
 from wfm.memory.documents import (
-    Document,
+    MemoryDocument,
     bullets,
-    create,
-    documents,
-    line,
+    clean_line,
+    create_document,
     now,
-    required,
-    sections,
+    read_documents,
+    render_sections,
+    require_text,
     today,
 )
-from wfm.memory.handover import Handover, context_stamp
-from wfm.memory.integrity import Problem
 from wfm.memory.scaffold import ensure_bank
 from wfm.memory.staleness.stale import Stale, find_stale
-from wfm.memory.work import SESSION, Checkpoint, Work, recorded_heads, trunk, work_since
+from wfm.memory.verify import MemoryProblem
+from wfm.memory.work import (
+    SESSION,
+    Checkpoint,
+    Work,
+    default_branch_refs,
+    recorded_heads,
+    work_since,
+)
+from wfm.memory.working_memory import WorkingMemory, context_checksum
 from wfm.text import Strings, as_tuple, count
 
 DEFAULT_BUDGET = 9000
@@ -36,7 +43,7 @@ class Briefing:
     context: str
     stale: list[Stale]
     repairs: list[str]
-    problems: list[Problem]
+    problems: list[MemoryProblem]
     """Those that wfm could not repair."""
     omitted: list[str]
     """The files of which the briefing lacks all or part."""
@@ -63,7 +70,7 @@ def session_start(*, budget: int = DEFAULT_BUDGET, cwd: str | os.PathLike[str] =
         if last and last.head == bank.checkout.head and (kept := shelf.load()):
             replace(last, at=now(), is_open=True).save(bank, SESSION)
             stale = [Stale(**each) for each in kept.pop("stale")]
-            problems = [Problem(**each) for each in kept.pop("problems")]
+            problems = [MemoryProblem(**each) for each in kept.pop("problems")]
             return Briefing(stale=stale, problems=problems, **kept)
         briefing = _brief(bank, last, budget)
         if not briefing.repairs:
@@ -72,7 +79,7 @@ def session_start(*, budget: int = DEFAULT_BUDGET, cwd: str | os.PathLike[str] =
 
 
 def _brief(bank: Bank, last: Checkpoint | None, budget: int) -> Briefing:
-    repairs, remaining = repair.reconcile(bank)
+    repairs, remaining = restore.reconcile(bank)
     if last and last.is_open and bank.files and (made_up := _wrap_up(bank, last).path):
         repairs.append(f"The last session was not ended; its work is now in {made_up}.")
     if bank.written:
@@ -97,16 +104,20 @@ def session_end(
         start = Checkpoint.load(bank, SESSION)
         # From the origin: commits left on another branch, or made between sessions, count too.
         since, steps = start and replace(start, head=start.origin), bullets(as_tuple(next_steps))
-        recorded = _recorded_by_a_killed_command(bank, line(summary), steps, line(focus))
+        recorded = _recorded_by_a_killed_command(
+            bank, clean_line(summary), steps, clean_line(focus)
+        )
         recorded = recorded or _wrap_up(bank, since, summary, steps, focus)
-        edited = [problem.path for problem in integrity.problems(bank) if problem.kind == "changed"]
+        edited = [
+            problem.path for problem in verify.find_problems(bank) if problem.kind == "changed"
+        ]
         bank.written.update(edited)
         Checkpoint.advance(bank, start, is_open=False)
     return recorded
 
 
 def _recorded_by_a_killed_command(bank: Bank, *said: str) -> Recorded | None:
-    for record in documents(bank, "session") if bank.cut_short else ():
+    for record in read_documents(bank, "session") if bank.cut_short else ():
         is_an_end = record.path in bank.cut_short and record.section("Summary")
         if is_an_end and all(text in record.text for text in said):
             return Recorded(record.path)
@@ -117,10 +128,10 @@ def set_focus(
     focus: str, *, next_steps: Strings = (), cwd: str | os.PathLike[str] = "."
 ) -> Recorded:
     """Say what this branch is about, in a file of its own, which no merge can conflict with."""
-    required(focus, "the focus")
+    require_text(focus, "the focus")
     with summaries.editing(cwd) as bank:
         ensure_bank(bank)
-        body = sections(focus=line(focus), next_steps=bullets(as_tuple(next_steps)))
+        body = render_sections(focus=clean_line(focus), next_steps=bullets(as_tuple(next_steps)))
         # No head: it accounts for no commit.
         return Recorded(_record(bank, "focus", body, head=None).path)
 
@@ -128,7 +139,7 @@ def set_focus(
 def _wrap_up(
     bank: Bank, start: Checkpoint | None, summary: str = "", next_steps: str = "", focus: str = ""
 ) -> Recorded:
-    handover = Handover.of(bank)
+    handover = WorkingMemory.of(bank)
     here = bank.checkout.branch or ""
     ended = (record.fact("at") for record in handover.records if record.section("Summary"))
     since = max(start.at if start else "", *ended, "")
@@ -138,7 +149,7 @@ def _wrap_up(
         if t.fact("at") > since and t.fact("branch") == here and not t.fact("by")
     ]
     work = _unlogged_work(bank, handover, start)
-    if not (work or finished or line(summary) or next_steps or line(focus)):
+    if not (work or finished or clean_line(summary) or next_steps or clean_line(focus)):
         return Recorded(None)
     ensure_bank(bank)
     task = task_log.open_task(bank)
@@ -149,17 +160,20 @@ def _wrap_up(
         facts.append(
             f"{'Still open' if task else 'Done'}: {task.title if task else _title(work)} ({done})."
         )
-    body = sections(
-        summary=line(" ".join([summary, *facts])) or "No code was changed.",
-        focus=line(focus),
+    body = render_sections(
+        summary=clean_line(" ".join([summary, *facts])) or "No code was changed.",
+        focus=clean_line(focus),
         next_steps=next_steps,
         commits=work.commit_list() if task else "",
     )
     return Recorded(_record(bank, "session", body, commits=work.keys if task else "").path, log)
 
 
-def _unlogged_work(bank: Bank, handover: Handover, start: Checkpoint | None) -> Work:
-    known: list[str | None] = [*trunk(bank), *((start.head, start.origin) if start else ())]
+def _unlogged_work(bank: Bank, handover: WorkingMemory, start: Checkpoint | None) -> Work:
+    known: list[str | None] = [
+        *default_branch_refs(bank),
+        *((start.head, start.origin) if start else ()),
+    ]
     if start is None:
         saved = history.recent_commits(bank.checkout, limit=1, paths=[f"{bank.home}/task-logs"])
         known += [*recorded_heads(handover.records), *(commit.id for commit in saved)]
@@ -184,15 +198,15 @@ def _log(bank: Bank, work: Work, summary: str) -> str:
 
 def _title(work: Work) -> str:
     if not work.commits:
-        return line(f"Edit {', '.join(work.files[:3])}", 100)
+        return clean_line(f"Edit {', '.join(work.files[:3])}", 100)
     more = f", and {len(work.commits) - 1} more" if work.commits[1:] else ""
-    return line(work.commits[-1].subject, 80) + more
+    return clean_line(work.commits[-1].subject, 80) + more
 
 
-def _record(bank: Bank, what: str, body: str, **facts: str | None) -> Document:
-    title = f"{what.title()}, {today()}, on {line(bank.checkout.branch or 'a detached HEAD')}"
-    context = context_stamp(bank) if "## Focus" in body else ""
-    return create(
+def _record(bank: Bank, what: str, body: str, **facts: str | None) -> MemoryDocument:
+    title = f"{what.title()}, {today()}, on {clean_line(bank.checkout.branch or 'a detached HEAD')}"
+    context = context_checksum(bank) if "## Focus" in body else ""
+    return create_document(
         bank,
         "session",
         f"sessions/{what}_{today()}_{{id}}.md",

@@ -13,10 +13,10 @@ from wfm.git import history
 from wfm.git.merge import merge_text
 from wfm.git.operations import in_progress
 from wfm.locks import lock_directory
-from wfm.memory import checksums, ignored, integrity, markup
+from wfm.memory import checksums, ignored, markers, verify
 from wfm.memory.bank import Bank
-from wfm.memory.documents import bullets, documents
-from wfm.memory.handover import RECENT_TASKS, Handover
+from wfm.memory.documents import bullets, read_documents
+from wfm.memory.working_memory import RECENT_TASKS, WorkingMemory
 
 # MERGED memory.unfinished: Lets the next command finish an edit of the bank that was killed between
 # two of its files.
@@ -45,8 +45,8 @@ def noting(bank: Bank) -> Iterator[None]:
 def _take_over(bank: Bank, noted: dict[str, list[str]]) -> None:
     clear_partial_files(bank.root, within=bank.directories)
     made = {path for path, sums in noted.items() if checksums.current(bank, path) in sums}
-    has_record = any(record.path in made for record in documents(bank, "session"))
-    for log in documents(bank, "task"):
+    has_record = any(record.path in made for record in read_documents(bank, "session"))
+    for log in read_documents(bank, "task"):
         # wfm closes a log of its own at once, and one of a session's work precedes its record.
         is_half_made = log.fact("status") == "open" or (log.fact("by") == "wfm" and not has_record)
         if log.path in made and log.fact("by") and is_half_made:
@@ -67,7 +67,7 @@ def editing(cwd: str | os.PathLike[str]) -> Iterator[Bank]:
     bank = Bank.open(cwd)
     bank.require_in_sight()
     with locked(bank):
-        take_back(bank)
+        revert_carried_over(bank)
         yield bank
         if bank.written:
             refresh(bank, written=bank.written)
@@ -86,7 +86,7 @@ def locked(bank: Bank) -> Iterator[None]:
             refresh(bank, written=bank.written)
 
 
-def take_back(bank: Bank) -> None:
+def revert_carried_over(bank: Bank) -> None:
     """Undo summaries that came along, uncommitted, from another branch: they would conflict."""
     branch = bank.checkout.branch
     if branch is None or bank.checkout.on_default_branch:
@@ -97,11 +97,11 @@ def take_back(bank: Bank) -> None:
     fork = history.fork_point(bank.checkout, str(last["branch"])) or "HEAD"
     for path in set(summary_files(bank)).intersection(bank.files):
         data, before = bank.read(path), bank.checkout.show(fork, path)
-        ours = markup.block(data)
+        ours = markers.find_block(data)
         if before is None or ours is None or checksums.checksum(ours) not in last.get("blocks", ()):
             continue
-        if markup.without_block(data).rstrip() != markup.without_block(before).rstrip():
-            before = data.replace(ours, markup.block(before) or b"")
+        if markers.without_block(data).rstrip() != markers.without_block(before).rstrip():
+            before = data.replace(ours, markers.find_block(before) or b"")
         if before != data:
             bank.write(path, before)
     checksums.accept(bank, bank.written)
@@ -113,7 +113,7 @@ def refresh(bank: Bank, *, written: Collection[str] = (), anywhere: bool = False
     """Vouch for the files in `written`. Any other uncommitted change is still reported."""
     checksums.accept(bank, [path for path in written if bank.owns(path)])
     if anywhere or (bank.checkout.on_default_branch and not _must_wait(bank)):
-        kinds = {problem.path: problem.kind for problem in integrity.problems(bank)}
+        kinds = {problem.path: problem.kind for problem in verify.find_problems(bank)}
         # Vouching for a file that is gone takes it out of the index.
         doubtful = kinds.keys() - {path for path in written if kinds.get(path) == "missing"}
         for path, content in _blocks(bank).items():
@@ -136,7 +136,7 @@ def refresh(bank: Bank, *, written: Collection[str] = (), anywhere: bool = False
             checksums.table(sums),
             existing if existing.strip() else _INDEX_HEADING,
         )
-        blocks = (markup.block(bank.read(p)) for p in summary_files(bank) if p in bank.files)
+        blocks = (markers.find_block(bank.read(p)) for p in summary_files(bank) if p in bank.files)
         sealed = [checksums.checksum(block) for block in blocks if block]
         save_state(bank.cache / _REWRITTEN_ON, {"branch": bank.checkout.branch, "blocks": sealed})
     ignored.keep_copies(bank)
@@ -144,7 +144,7 @@ def refresh(bank: Bank, *, written: Collection[str] = (), anywhere: bool = False
 
 
 def summary_files(bank: Bank) -> list[str]:
-    plans = [plan.path for plan in documents(bank, "plan")]
+    plans = [plan.path for plan in read_documents(bank, "plan")]
     return [
         bank.index,
         bank.core_file("activeContext.md"),
@@ -155,15 +155,15 @@ def summary_files(bank: Bank) -> list[str]:
 
 def merge(ancestor: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
     """Merge what people wrote, and keep one side's block, which the next refresh rewrites."""
-    kept = markup.block(ours) or markup.block(theirs)
+    kept = markers.find_block(ours) or markers.find_block(theirs)
     if kept is None:
         return merge_text(ancestor, ours, theirs)
     # Their block goes, so what someone wrote in it is moved out first.
     sides = [
-        markup.with_block(side, "", rescue=side is theirs) for side in (ancestor, ours, theirs)
+        markers.with_block(side, "", rescue=side is theirs) for side in (ancestor, ours, theirs)
     ]
     merged, clean = merge_text(*sides)
-    return merged.replace(markup.block(merged) or kept, kept, 1), clean
+    return merged.replace(markers.find_block(merged) or kept, kept, 1), clean
 
 
 def _must_wait(bank: Bank) -> bool:
@@ -173,7 +173,7 @@ def _must_wait(bank: Bank) -> bool:
 
 
 def _blocks(bank: Bank) -> dict[str, str]:
-    handover = Handover.of(bank)
+    handover = WorkingMemory.of(bank)
     if all(record.fact("by") == "init" for record in handover.records):
         return {}
     _, context, progress, *plan = summary_files(bank)
@@ -191,6 +191,6 @@ def _blocks(bank: Bank) -> dict[str, str]:
 
 
 def _set_block(bank: Bank, path: str, content: str, data: bytes) -> None:
-    updated = markup.with_block(data, content)
+    updated = markers.with_block(data, content)
     if path not in bank.files or updated != bank.read(path):
         bank.write(path, updated)

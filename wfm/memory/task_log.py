@@ -10,20 +10,20 @@ from wfm import readers
 from wfm.errors import InputError
 from wfm.git import history, objects
 from wfm.git.history import is_ancestor
-from wfm.memory import markup
+from wfm.memory import markers
 from wfm.memory.bank import Bank
 from wfm.memory.documents import (
-    Document,
+    MemoryDocument,
     bullets,
-    create,
-    documents,
-    field_line,
+    clean_line,
+    create_document,
+    field_pattern,
     file_stem,
-    line,
     now,
+    read_documents,
 )
-from wfm.memory.handover import context_stamp
 from wfm.memory.work import Checkpoint, Work
+from wfm.memory.working_memory import context_checksum
 from wfm.redaction.redact import Redactor
 from wfm.text import did_you_mean
 
@@ -115,19 +115,19 @@ _FORM = """\
 """
 
 
-class Task(Document):
+class Task(MemoryDocument):
     @property
     def next_step(self) -> str | None:
         return next(iter(self.to_do("Plan") or self.to_do("Next Steps")), None)
 
 
 def has_own_logs(bank: Bank) -> bool:
-    return bool(documents(bank, "task"))
+    return bool(read_documents(bank, "task"))
 
 
 def open_tasks(bank: Bank) -> list[Task]:
     """Of any branch, newest first."""
-    logs = documents(bank, "task")
+    logs = read_documents(bank, "task")
     tasks = [Task(log.path, log.facts, log.text) for log in logs if log.fact("status") == "open"]
     headless = sorted(set(bank.folder("task-logs")) - {log.path for log in logs})
     return [*reversed(tasks), *filter(None, (_without_header(bank, path) for path in headless))]
@@ -180,12 +180,14 @@ def begin(
     started = started or datetime.now()
     body = _FORM.format(
         started=started,
-        goal=line(goal or title),
+        goal=clean_line(goal or title),
         criteria=bullets(criteria, "- [ ] "),
         plan=bullets(plan, "- [ ] "),
     )
-    name = f"task-logs/task-log_{started:%Y-%m-%d-%H-%M}_{file_stem(line(title))}-{{id}}.md"
-    log = create(bank, "task", name, f"Task Log: {line(title, 200)}", body, status="open", **facts)
+    name = f"task-logs/task-log_{started:%Y-%m-%d-%H-%M}_{file_stem(clean_line(title))}-{{id}}.md"
+    log = create_document(
+        bank, "task", name, f"Task Log: {clean_line(title, 200)}", body, status="open", **facts
+    )
     return Task(log.path, log.facts, log.text)
 
 
@@ -204,16 +206,16 @@ def close(
     completed = completed or datetime.now()
     day = "" if task.field("Date") == f"{completed:%Y-%m-%d}" else f" on {completed:%Y-%m-%d}"
     measured = {"Time Completed": f"{completed:%H:%M}{day}", "Files Modified": work.file_list()}
-    authored = Document(task.path, {}, text)
+    authored = MemoryDocument(task.path, {}, text)
     for name, value in (measured | dict(fields)).items():
         written = authored.field(name)
         if written and name in (*measured, "Score"):
             text, written = _with_items(text, "Author's Notes", f"- {name}: {written}"), ""
         if value:
-            text = _with_field(text, name, f"{written} {line(value, 8000)}".strip())
+            text = _with_field(text, name, f"{written} {clean_line(value, 8000)}".strip())
     text = _with_items(text, "Commits", work.commit_list())
     text = _with_items(text, "Next Steps", bullets(next_steps))
-    context = "" if task.fact("by") == "init" else context_stamp(bank)
+    context = "" if task.fact("by") == "init" else context_checksum(bank)
     status = "failed" if failed else "done"
     _save(
         bank,
@@ -233,17 +235,19 @@ def amend(
     """Add to a closed log what it does not say yet. A score takes the place of the earlier one."""
     text = before = _editable(bank, task)
     for name, value in fields.items():
-        written, said = "" if name == "Score" else task.field(name), line(value, 8000)
+        written, said = "" if name == "Score" else task.field(name), clean_line(value, 8000)
         if said not in written and value != UNSCORED:
             text = _with_field(text, name, f"{written} {said}".strip())
     listed = task.to_do("Next Steps")
-    text = _with_items(text, "Next Steps", bullets(s for s in next_steps if line(s) not in listed))
+    text = _with_items(
+        text, "Next Steps", bullets(s for s in next_steps if clean_line(s) not in listed)
+    )
     status = "failed" if failed else "done"
     if (text, status) != (before, task.fact("status")):
         _save(bank, task, text, status=status)
 
 
-def move_here(bank: Bank, task: Task) -> None:
+def move_to_current_branch(bank: Bank, task: Task) -> None:
     _save(bank, task, _editable(bank, task), at=now())
 
 
@@ -261,12 +265,12 @@ def _came_along(bank: Bank, task: Task) -> bool:
 
 def _editable(bank: Bank, task: Task) -> str:
     text = readers.decode(bank.read(task.path), "surrogateescape")
-    return markup.HEADER.sub("", text, count=1).rstrip() + "\n"
+    return markers.HEADER.sub("", text, count=1).rstrip() + "\n"
 
 
 def _save(bank: Bank, task: Task, text: str, **changes: Any) -> None:
     facts = {name: value for name, value in task.facts.items() if name not in ("format", "kind")}
-    header = markup.header_line("task", **facts | changes | {"branch": bank.checkout.branch})
+    header = markers.header_line("task", **facts | changes | {"branch": bank.checkout.branch})
     text = Redactor.for_checkout(bank.root).mask(text)
     data = f"{text}\n{header}\n".encode(errors="surrogateescape")
     bank.write(task.path, data.replace(b"\n", b"\r\n") if b"\r\n" in bank.read(task.path) else data)
@@ -274,7 +278,7 @@ def _save(bank: Bank, task: Task, text: str, **changes: Any) -> None:
 
 def _with_field(text: str, name: str, value: str) -> str:
     field = f"- **{name}**: {value}"
-    replaced, count = field_line(name).subn(lambda _: field, text, count=1)
+    replaced, count = field_pattern(name).subn(lambda _: field, text, count=1)
     return replaced if count else _with_items(text, "Task Details", field)
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from wfm.memory import checksums, summaries, task_log
 from wfm.memory.bank import Bank
-from wfm.memory.documents import Document, documents, line, required
-from wfm.memory.notes import Memory, related
+from wfm.memory.documents import MemoryDocument, clean_line, read_documents, require_text
+from wfm.memory.remember import Memory, find_related
 from wfm.memory.scaffold import ensure_bank
 from wfm.memory.task_log import UNSCORED, Score
-from wfm.memory.work import SESSION, Checkpoint, trunk, work_since
+from wfm.memory.work import SESSION, Checkpoint, default_branch_refs, work_since
 from wfm.text import Strings, as_tuple
 
 _RELATED = 3
@@ -48,7 +48,7 @@ def task_start(
     cwd: str | os.PathLike[str] = ".",
 ) -> StartedTask:
     """Open a task log, and look up what the bank knows about the subject."""
-    return begin_task(required(title, "the title"), goal, criteria, plan, cwd)
+    return begin_task(require_text(title, "the title"), goal, criteria, plan, cwd)
 
 
 def begin_task(
@@ -60,7 +60,7 @@ def begin_task(
     **facts: Any,
 ) -> StartedTask:
     with summaries.editing(cwd) as bank:
-        memories = related(bank, f"{title} {goal}", _RELATED)
+        memories = find_related(bank, f"{title} {goal}", _RELATED)
         ensure_bank(bank)
         here = bank.checkout.branch or ""
         others = [task for task in task_log.open_tasks(bank) if task.fact("branch") == here]
@@ -78,11 +78,11 @@ def begin_task(
     return StartedTask(task.path, task.id, task.title, task.next_step, memories, also_open)
 
 
-def _is_same(bank: Bank, log: Document, title: str, run: str) -> bool:
+def _is_same(bank: Bank, log: MemoryDocument, title: str, run: str) -> bool:
     """Whether a killed command has opened this task already."""
     if run or log.fact("run"):
         return log.fact("run") == run
-    return log.path in bank.cut_short and log.title == line(title, 200)
+    return log.path in bank.cut_short and log.title == clean_line(title, 200)
 
 
 def task_resume(task: str | None = None, *, cwd: str | os.PathLike[str] = ".") -> StartedTask:
@@ -90,8 +90,8 @@ def task_resume(task: str | None = None, *, cwd: str | os.PathLike[str] = ".") -
     with summaries.editing(cwd) as bank:
         log = task_log.find_open(bank, task)
         if log != task_log.open_task(bank):
-            task_log.move_here(bank, log)
-        memories = [m for m in related(bank, log.title, _RELATED + 1) if m.path != log.path]
+            task_log.move_to_current_branch(bank, log)
+        memories = [m for m in find_related(bank, log.title, _RELATED + 1) if m.path != log.path]
     return StartedTask(log.path, log.id, log.title, log.next_step, memories[:_RELATED], [])
 
 
@@ -137,7 +137,11 @@ def close_task(
         start = Checkpoint.load(bank, log.id)
         head = start.head if closed and start and start.head else log.head
         work = work_since(
-            bank, [head, *trunk(bank)], start, only_own=start is not None, or_merged=True
+            bank,
+            [head, *default_branch_refs(bank)],
+            start,
+            only_own=start is not None,
+            or_merged=True,
         )
         steps = as_tuple(next_steps)
         if closed:
@@ -156,7 +160,7 @@ def close_task(
 
 def _closed_by_a_killed_command(bank: Bank, name: str | None) -> task_log.Task | None:
     """Its repetition must not go on to close another."""
-    for log in documents(bank, "task") if bank.cut_short else ():
+    for log in read_documents(bank, "task") if bank.cut_short else ():
         is_meant = name == log.id or log.path.endswith(name) if name else not log.fact("run")
         is_closed = log.fact("status") != "open" and not log.fact("by")
         if log.path in bank.cut_short and is_closed and is_meant:

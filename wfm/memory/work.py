@@ -13,7 +13,7 @@ from wfm.files import PARTIAL, load_state, save_state
 from wfm.git import history
 from wfm.git.history import CommitSummary
 from wfm.memory.bank import Bank
-from wfm.memory.documents import Document, line, now
+from wfm.memory.documents import MemoryDocument, clean_line, now
 from wfm.paths import ATTRIBUTES, META_PATH, is_code
 from wfm.text import join_first
 
@@ -45,10 +45,13 @@ class Work:
         return " ".join(f"{commit.key} {commit.loose_key}" for commit in self.commits)
 
     def file_list(self) -> str:
-        return join_first([f"`{line(path)}`" for path in self.files], _LISTED) or "none"
+        return join_first([f"`{clean_line(path)}`" for path in self.files], _LISTED) or "none"
 
     def commit_list(self, limit: int = _LISTED) -> str:
-        rows = [f"- {commit.id[:8]} {line(commit.subject, 100)}" for commit in self.commits[:limit]]
+        rows = [
+            f"- {commit.id[:8]} {clean_line(commit.subject, 100)}"
+            for commit in self.commits[:limit]
+        ]
         more = [f"- and {len(self.commits) - limit} earlier"] if len(self.commits) > limit else []
         return "\n".join(rows + more)
 
@@ -156,12 +159,12 @@ def work_since(
     return Work([commit for commit in found if files.intersection(commit.files)], sorted(files))
 
 
-def recorded_heads(records: Sequence[Document]) -> list[str | None]:
+def recorded_heads(records: Sequence[MemoryDocument]) -> list[str | None]:
     """The commits up to which these records account for the work."""
     return [record.head for record in records[:_RECENT_RECORDS]]
 
 
-def trunk(bank: Bank) -> list[str]:
+def default_branch_refs(bank: Bank) -> list[str]:
     """On another branch, the default branch's commits are not this branch's work."""
     name = None if bank.checkout.on_default_branch else bank.checkout.default_branch
     return [f"refs/heads/{name}", f"refs/remotes/origin/{name}"] if name else []

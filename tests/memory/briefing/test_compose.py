@@ -96,5 +96,5 @@ def test_no_briefing_exceeds_its_budget(some, unread, budget):
     )
 )
 def test_cutting_a_file_loses_no_word_of_its_text(text):
-    cut = " ".join(piece.text for piece in briefing.pieces(text, "f.md", "Part", 0, 200))
+    cut = " ".join(piece.text for piece in briefing.split_file(text, "f.md", "Part", 0, 200))
     assert re.findall("alpha|beta", cut) == re.findall("alpha|beta", text)

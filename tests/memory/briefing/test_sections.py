@@ -1,8 +1,8 @@
-from wfm.memory.briefing import pieces
+from wfm.memory.briefing import split_file
 
 
 def texts(markdown):
-    return [piece.text for piece in pieces(markdown, "a.md", "Part", 0, 9000)]
+    return [piece.text for piece in split_file(markdown, "a.md", "Part", 0, 9000)]
 
 
 def test_a_fence_within_a_code_block_does_not_end_it():

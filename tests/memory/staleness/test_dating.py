@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from wfm.memory import markup
+from wfm.memory import markers
 from wfm.memory.bank import Bank
 from wfm.memory.staleness.stale import find_stale
 
@@ -42,7 +42,7 @@ def test_only_a_line_that_names_a_lost_file_answers_its_loss(noted):
 def test_a_new_block_new_line_ends_or_a_new_name_refresh_nothing(noted):
     noted.says("See src/auth.py.\n")
     noted.rewrite()
-    noted.project.write({noted.note: markup.with_block(b"See src/auth.py.\r\n", "Focus")})
+    noted.project.write({noted.note: markers.with_block(b"See src/auth.py.\r\n", "Focus")})
     assert noted.stale() == [CHANGED]
     noted.project.commit()
     noted.move(noted.note, ".cline/notes/renamed.md")
@@ -51,7 +51,7 @@ def test_a_new_block_new_line_ends_or_a_new_name_refresh_nothing(noted):
 
 def test_an_unsaved_note_is_dated_by_its_header(noted):
     noted.move()
-    header = markup.header_line("note", head=noted.first)
+    header = markers.header_line("note", head=noted.first)
     noted.project.write({noted.note: f"{header}\nSee src/auth.py.\n"})
     assert noted.stale() == [MOVED]
 
@@ -67,7 +67,7 @@ def test_an_unsaved_note_knows_the_work_that_came_before_it(noted):
 
 @pytest.mark.parametrize(
     "header",
-    [markup.header_line("note", head=head) for head in ("f" * 40, None, "--all", [1])]
+    [markers.header_line("note", head=head) for head in ("f" * 40, None, "--all", [1])]
     + ["<!-- wfm {damaged -->"],
 )
 def test_a_useless_header_leaves_head_as_the_date(noted, header):

@@ -1,6 +1,6 @@
 import pytest
 
-from wfm.memory import markup
+from wfm.memory import markers
 from wfm.memory.staleness.stale import Stale, find_stale
 
 MOVED = "src/auth.py moved to src/login.py"
@@ -76,8 +76,8 @@ def test_each_way_to_cite_a_file_is_reported_once(noted, citation):
         "```sh\ncat src/auth.py\n```",
         "`lib/never.py`, `/etc/auth.py`, `print()` and `json.loads`",
         "See .cline/notes/old.md and [old](old.md).",
-        markup.header_line("note", title="src/auth.py"),
-        markup.with_block(b"", "src/auth.py").decode(),
+        markers.header_line("note", title="src/auth.py"),
+        markers.with_block(b"", "src/auth.py").decode(),
         "- **Files Modified**:\n  - src/auth.py",
         "### Files Modified:\n- **src/auth.py**: all of it",
     ],

@@ -5,7 +5,7 @@ import pytest
 
 from wfm import process
 from wfm.errors import InputError
-from wfm.memory import markup
+from wfm.memory import markers
 from wfm.memory.staleness.stale import cited_paths, find_stale, fix_moved, made_stale_by
 
 MOVED = "src/auth.py moved to src/login.py"
@@ -51,10 +51,10 @@ def test_a_fix_keeps_every_other_byte(noted):
         b"[it](../../%(path)s#L6) [it](/%(path)s), %(path)s.\r\n"
         b"old/src/auth.py src/auth.pyc https://example.invalid/src/auth.py\r\n"
     )
-    noted.says(markup.with_block(text % {b"path": b"src/auth.py"}, "src/auth.py"))
+    noted.says(markers.with_block(text % {b"path": b"src/auth.py"}, "src/auth.py"))
     noted.move()
     assert [stale.now for stale in fix_moved(noted.bank)] == ["src/login.py"]
-    assert noted.read() == markup.with_block(text % {b"path": b"src/login.py"}, "src/auth.py")
+    assert noted.read() == markers.with_block(text % {b"path": b"src/login.py"}, "src/auth.py")
     assert noted.stale() == fix_moved(noted.bank) == []
 
 
@@ -84,7 +84,7 @@ def test_a_fix_hides_nothing_else_on_its_line(noted):
 
 @pytest.mark.parametrize("kind", ["error", "session", "repair", "task"])
 def test_history_is_reported_but_not_fixed(noted, kind):
-    noted.says(f"{markup.header_line(kind)}\nSee src/auth.py.\n")
+    noted.says(f"{markers.header_line(kind)}\nSee src/auth.py.\n")
     noted.move()
     assert fix_moved(noted.bank) == []
     assert noted.stale() == [MOVED]

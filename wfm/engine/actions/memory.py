@@ -21,7 +21,7 @@ def remember_action(job: ActionContext) -> dict[str, Any]:
     A project that has no bank gets none, and nothing is stored.
     """
     from wfm.memory.bank import Bank
-    from wfm.memory.notes import remember
+    from wfm.memory.remember import remember
     from wfm.memory.scaffold import is_set_up
 
     if not is_set_up(Bank.open(job.checkout.root)):
@@ -39,14 +39,15 @@ _EXCERPT = 300
 @action(inputs={"query": "", "limit": 4}, output={"recalled": "table"})
 def recall_action(job: ActionContext) -> dict[str, Any]:
     """Finds what the memory bank knows about `query`, by default the request."""
-    from wfm.memory import notes, task_log
+    from wfm.memory import task_log
     from wfm.memory.bank import Bank
+    from wfm.memory.remember import recall
 
     bank, limit = Bank.open(job.checkout.root), job.inputs["limit"]
     # The run's own log repeats the request, and so would always come first.
     in_hand = {task.path for task in task_log.open_tasks(bank)}
     query = job.inputs["query"] or job.request
-    found = notes.recall(query, limit=limit + len(in_hand), cwd=bank.root) if bank.files else []
+    found = recall(query, limit=limit + len(in_hand), cwd=bank.root) if bank.files else []
     rows = [
         {
             "path": memory.path,
@@ -72,7 +73,7 @@ def record_error_action(job: ActionContext) -> dict[str, Any]:
     A project that has no bank gets none, and nothing is recorded.
     """
     from wfm.memory.bank import Bank
-    from wfm.memory.failures import record_error
+    from wfm.memory.errors import record_error
     from wfm.memory.scaffold import is_set_up
 
     error = job.inputs["error"]
@@ -101,7 +102,7 @@ def record_error_action(job: ActionContext) -> dict[str, Any]:
 )
 def open_bank(job: ActionContext) -> dict[str, Any]:
     """Sets up or repairs the memory bank, and lists what is `blank`, `damaged` or `stale` in it."""
-    from wfm.memory import markup, repair, summaries
+    from wfm.memory import markers, restore, summaries
     from wfm.memory.bank import Bank
     from wfm.memory.init import init
     from wfm.memory.staleness.stale import find_stale
@@ -112,9 +113,9 @@ def open_bank(job: ActionContext) -> dict[str, Any]:
     existed = bool(Bank.open(root).files)
     created = init(cwd=root).created
     with summaries.editing(root) as bank:
-        repairs, damaged = repair.reconcile(bank)
+        repairs, damaged = restore.reconcile(bank)
     written = {
-        path: decode(markup.without_block(bank.read(path)))
+        path: decode(markers.without_block(bank.read(path)))
         for path in map(bank.core_file, CORE_FILES)
         if path in bank.files
     }
@@ -150,7 +151,13 @@ def save_plan(job: ActionContext) -> dict[str, Any]:
     """
     from wfm.memory import summaries
     from wfm.memory.bank import Bank
-    from wfm.memory.documents import bullets, create, file_stem, line, sections
+    from wfm.memory.documents import (
+        bullets,
+        clean_line,
+        create_document,
+        file_stem,
+        render_sections,
+    )
     from wfm.memory.scaffold import is_set_up
 
     if not is_set_up(Bank.open(job.checkout.root)):
@@ -160,13 +167,13 @@ def save_plan(job: ActionContext) -> dict[str, Any]:
             if path in bank.files:
                 bank.write(path, re.sub(rb"(?m)^- \[ \]", b"- [x]", bank.read(path)))
             return {"plan_file": path}
-        title = line(job.request, 100)
-        body = sections(
+        title = clean_line(job.request, 100)
+        body = render_sections(
             steps=bullets(job.inputs["steps"], "- [ ] "),
             success_criteria=bullets(job.inputs["criteria"], "- [ ] "),
         )
         name = f"plans/{file_stem(title)}-{{id}}-plan.md"
-        return {"plan_file": create(bank, "plan", name, f"Plan: {title}", body).path}
+        return {"plan_file": create_document(bank, "plan", name, f"Plan: {title}", body).path}
 
 
 # MERGED actions.set_focus: The action `set_focus`.

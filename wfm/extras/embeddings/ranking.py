@@ -18,7 +18,7 @@ from tokenizers import Tokenizer
 from wfm.errors import WfmError
 from wfm.extras.embeddings.download import FOLDER_VARIABLE, Model
 from wfm.memory.bank import Bank
-from wfm.memory.search import Note, with_cached
+from wfm.memory.search import NoteText, with_database
 from wfm.text import replace_surrogates
 
 # MERGED memory.ranking.encoder: Running MiniLM. Only this module and `meaning` import the extra's
@@ -31,7 +31,7 @@ MAX_TOKENS = 256
 Vectors = NDArray[np.float32]
 
 
-class Encoder:
+class _Encoder:
     def __init__(self, model: Model) -> None:
         try:
             layout = json.loads(model.tokenizer.read_bytes())
@@ -106,15 +106,15 @@ class Match:
     """The nearest to the query in meaning."""
 
 
-def fused(
+def rank_by_meaning(
     bank: Bank, paths: list[str], query: str, by_words: dict[str, float], model: Model
 ) -> dict[str, Match]:
     """The notes that share a word with the query, or are near enough to it without."""
-    encoder, query = Encoder(model), query.strip()[:MAX_QUERY_LENGTH]
+    encoder, query = _Encoder(model), query.strip()[:MAX_QUERY_LENGTH]
     if not encoder.understands(query):
         return {path: Match(score) for path, score in by_words.items()}
     wanted = encoder.encode(query)
-    notes = {path: Note.parse(path, bank.text(path)) for path in paths}
+    notes = {path: NoteText.parse(path, bank.text(path)) for path in paths}
     passages = {path: note.passages(PASSAGE_WIDTH) or [""] for path, note in notes.items()}
     top = max(by_words.values(), default=1.0)
 
@@ -143,10 +143,10 @@ def fused(
             if path in by_words or near.max() >= SIMILARITY_FLOOR
         }
 
-    return with_cached(bank.cache / VECTORS_FILE, _SCHEMA, rank)
+    return with_database(bank.cache / VECTORS_FILE, _SCHEMA, rank)
 
 
-def _vectors(cache: sqlite3.Connection, encoder: Encoder, texts: list[str]) -> dict[str, Vectors]:
+def _vectors(cache: sqlite3.Connection, encoder: _Encoder, texts: list[str]) -> dict[str, Vectors]:
     """Cached by content, so a rename, a branch switch or an edit elsewhere in a note is free."""
     digests = {text: hashlib.sha256(f"{encoder.name}\0{text}".encode()).digest() for text in texts}
     known = {}

@@ -37,7 +37,7 @@ def survey_specs(job: ActionContext) -> dict[str, Any]:
     a time.
     """
     from wfm.extras.specs import survey as digest
-    from wfm.extras.specs.survey import candidates, survey
+    from wfm.extras.specs.survey import drift_candidates, survey
 
     result = survey(job.checkout, as_tuple(job.inputs["scope"]))
     # The run keeps one of each, and `computed` has to agree with it.
@@ -46,12 +46,12 @@ def survey_specs(job: ActionContext) -> dict[str, Any]:
         for f in result.findings()
     }
     findings = list(distinct.values())[:_MAX_FINDINGS]
-    lines = list(digest.lines(result))
+    lines = list(digest.describe_survey(result))
     if len(distinct) > len(findings):
         lines.append(f"Only the first {len(findings):,} of {len(distinct):,} findings are kept.")
     rows = [
         {"path": spec.path, "age_days": spec.age_days, "changed_since": digest.changed_code(spec)}
-        for spec in candidates(result)[: max(0, int(job.inputs["most"]))]
+        for spec in drift_candidates(result)[: max(0, int(job.inputs["most"]))]
     ]
     return {
         "specs": len(result.specs),
@@ -79,7 +79,9 @@ def score_specs(job: ActionContext) -> dict[str, Any]:
     from wfm.extras.specs.survey import survey
 
     result = survey(job.checkout, as_tuple(job.inputs["scope"]))
-    tally = alignment.tally(result, {row["path"]: row["state"] for row in job.inputs["judged"]})
+    tally = alignment.tally_alignment(
+        result, {row["path"]: row["state"] for row in job.inputs["judged"]}
+    )
     return {"score": result.health(aligned=tally.share), "alignment": tally.describe()}
 
 

@@ -53,7 +53,7 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Document:
+class SpecDocument:
     text: str
     front_matter: str
     title: str
@@ -68,7 +68,7 @@ class Document:
         return self.text.count("\n") + (self.text[-1:] not in ("", "\n"))
 
 
-def parse(saved: str) -> Document:
+def parse(saved: str) -> SpecDocument:
     text = re.sub(r"\r(?!\n)", "\n", saved)  # It keeps every offset.
     front_matter = text[: matter.body_start] if (matter := markdown.front_matter(text)) else ""
     tokens = markdown.parse(_tagged(text, skip=len(front_matter)), gfm=True)
@@ -88,7 +88,7 @@ def parse(saved: str) -> Document:
         Link(kind, target, bisect.bisect_left(breaks, start) + 1, start, end)
         for start, end, kind, target in sorted(set(_destinations(text, parts, markup)))
     ]
-    return Document(
+    return SpecDocument(
         text=saved,
         front_matter=front_matter,
         title=title[1] if title else next(iter(headings), "").strip(),
@@ -164,7 +164,7 @@ _SITE_SETTINGS = re.compile(
 )
 
 
-class Tree:
+class DocumentTree:
     def __init__(self, checkout: Repo) -> None:
         self.root = checkout.root
         listed = (path.removesuffix("/") for path in checkout.files())
@@ -172,7 +172,7 @@ class Tree:
         self.skipped: dict[str, str] = {}
         """Why a file could not be read."""
         self._records = (*locate_bank(checkout).prefixes, f"{SESSIONS_PATH}/", f"{MANAGER_PATH}/")
-        self._documents: dict[str, Document | None] = {}
+        self._documents: dict[str, SpecDocument | None] = {}
 
     @cached_property
     def markdown(self) -> list[str]:
@@ -229,7 +229,7 @@ class Tree:
         namesakes = self._by_name.get(posixpath.basename(tail), [])
         return [path for path in namesakes if f"/{path}".endswith(f"/{tail}")]
 
-    def document(self, path: str) -> Document | None:
+    def document(self, path: str) -> SpecDocument | None:
         if path not in self._documents:
             text = self.text(path) if is_markdown(path) and path in self.files else None
             self._documents[path] = None if text is None else parse(text)
@@ -281,6 +281,6 @@ def is_markdown(path: str) -> bool:
     return path.lower().endswith(MARKDOWN)
 
 
-def joined(directory: str, path: str) -> str:
+def join_path(directory: str, path: str) -> str:
     """From the repository's root, as is a `path` that begins with a slash."""
     return posixpath.normpath(posixpath.join(directory, path).lstrip("/"))

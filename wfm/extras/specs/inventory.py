@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from wfm.extras.specs.document import Document, Tree, is_markdown, joined
+from wfm.extras.specs.document import DocumentTree, SpecDocument, is_markdown, join_path
 from wfm.extras.specs.links import Reference
 from wfm.git.renames import last_edits
 from wfm.git.repo import Repo
@@ -79,7 +79,7 @@ class Spec:
 
 
 def inventory(
-    checkout: Repo, documents: Mapping[str, Document], mentions: Mapping[str, set[str]]
+    checkout: Repo, documents: Mapping[str, SpecDocument], mentions: Mapping[str, set[str]]
 ) -> list[Spec]:
     inbound = Counter(path for paths in mentions.values() for path in paths)
     code = {
@@ -115,7 +115,7 @@ def _is_code(path: str) -> bool:
     return not (is_markdown(path) or _NOT_CODE.search(path))
 
 
-def _stated(path: str, document: Document) -> str | None:
+def _stated(path: str, document: SpecDocument) -> str | None:
     if _ARCHIVE.search(path):
         return "ARCHIVED"
     return next((name for name, words in _STATED.items() if document.stated_status in words), None)
@@ -133,7 +133,7 @@ _WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]+)")
 _TOCTREE = re.compile(r"(?:\.\. toctree::|\{toctree\})(?s:(.*?))(?:\n```|\n\n\n|\Z)")
 
 
-def mentions(tree: Tree, references: Iterable[Reference]) -> dict[str, set[str]]:
+def mentions(tree: DocumentTree, references: Iterable[Reference]) -> dict[str, set[str]]:
     """For each Markdown file and each table of contents, the other files that it names."""
     named: dict[str, set[str]] = defaultdict(set)
     contents = _directory_contents(tree)
@@ -154,7 +154,7 @@ def mentions(tree: Tree, references: Iterable[Reference]) -> dict[str, set[str]]
     return {source: (paths & tree.files) - {source} for source, paths in named.items()}
 
 
-def _directory_contents(tree: Tree) -> dict[str, list[str]]:
+def _directory_contents(tree: DocumentTree) -> dict[str, list[str]]:
     """A link to a directory shows a list of its files."""
     contents: dict[str, list[str]] = defaultdict(list)
     for path in tree.markdown:
@@ -168,9 +168,9 @@ def _pages(tables: Iterable[str]) -> list[str]:
     return [f"{name.rstrip('/').removesuffix('.md')}.md" for name in names]
 
 
-def _files(tree: Tree, source: str, names: Iterable[str]) -> Iterator[str]:
+def _files(tree: DocumentTree, source: str, names: Iterable[str]) -> Iterator[str]:
     for name in {_URL_PATH.sub("", name) for name in names}:
-        near = (joined(directory, name) for directory in (posixpath.dirname(source), ""))
+        near = (join_path(directory, name) for directory in (posixpath.dirname(source), ""))
         if path := next((path for path in near if path in tree.files), None):
             yield path
         elif len(namesakes := tree.ending_in(name.lstrip("/"))) == 1 or (

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
-from wfm.extras.specs.document import Link, Tree, is_markdown, joined
+from wfm.extras.specs.document import DocumentTree, Link, is_markdown, join_path
 from wfm.git.renames import Move, Renames
 
 _EXTERNAL = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
@@ -33,13 +33,13 @@ class Reference:
     """Where the link should lead. That is still `path` if only the source has moved."""
 
 
-def check(tree: Tree, renames: Renames, source: str, link: Link) -> Reference | None:
+def resolve_link(tree: DocumentTree, renames: Renames, source: str, link: Link) -> Reference | None:
     """`None` for a link that cannot be judged from the repository."""
     address, _, anchor = link.target.partition("#")
     written = unquote(address.partition("?")[0])
     if _EXTERNAL.match(address) or _PLACEHOLDER.search(address) or "\0" in written:
         return None
-    path = joined(posixpath.dirname(source), written) if written else source
+    path = join_path(posixpath.dirname(source), written) if written else source
     readings = [path, *_other_readings(tree, source, link, written)]
     if found := next((p for p in readings if _is_inside(p) and tree.has(p)), None):
         is_whole = _has_anchor(tree, found, unquote(anchor).lower())
@@ -56,7 +56,7 @@ def _is_inside(path: str) -> bool:
     return not f"{path}/".startswith("../")
 
 
-def _other_readings(tree: Tree, source: str, link: Link, written: str) -> Iterator[str]:
+def _other_readings(tree: DocumentTree, source: str, link: Link, written: str) -> Iterator[str]:
     if link.kind == "relation":
         yield from sorted(tree.ending_in(written), key=len)
     if not tree.site_settings or not written:
@@ -68,26 +68,26 @@ def _other_readings(tree: Tree, source: str, link: Link, written: str) -> Iterat
     elif not is_markdown(written):
         bases.append(posixpath.splitext(source)[0])  # A page is served as a directory.
     for base in bases:
-        path = joined(base, written.lstrip("/"))
+        path = join_path(base, written.lstrip("/"))
         page = path.removesuffix(".html")
         yield from (path, f"{page}.md", f"{page}.mdx", f"{page}.rst")
         if posixpath.basename(page) == "index":
-            yield joined(posixpath.dirname(page), "README.md")
+            yield join_path(posixpath.dirname(page), "README.md")
 
 
 def _past_readings(renames: Renames, source: str, link: Link, written: str) -> Iterator[str]:
     directories = [posixpath.dirname(name) for name in (source, *renames.former_names(source))]
     if link.kind == "relation":
         directories.insert(1, "")
-    return filter(_is_inside, (joined(directory, written) for directory in directories))
+    return filter(_is_inside, (join_path(directory, written) for directory in directories))
 
 
-def _moved(tree: Tree, renames: Renames, path: str) -> Move | None:
+def _moved(tree: DocumentTree, renames: Renames, path: str) -> Move | None:
     move = renames.destination(path) or renames.directory_destination(path)
     return move if move and tree.has(move.new_path) else None
 
 
-def _has_anchor(tree: Tree, path: str, anchor: str) -> bool:
+def _has_anchor(tree: DocumentTree, path: str, anchor: str) -> bool:
     anchor = anchor.partition(":~:")[0].removeprefix("user-content-")
     if _BUILT_IN_ANCHOR.fullmatch(anchor) or _PLACEHOLDER.search(anchor):
         return True
@@ -116,7 +116,7 @@ _LABEL = re.compile(r"\[`?([^\[\]`\s]+)`?\]\(<?$")
 _OPENING = re.compile(r"(?:\]\(|\]:[ \t]*)<?$|\b\w+=[\"']$")
 
 
-class Mend(NamedTuple):
+class LinkFix(NamedTuple):
     references: Sequence[Reference]
     old: str
     new: str
@@ -130,7 +130,7 @@ class _Edit(NamedTuple):
     new: str
 
 
-def mends(text: str, references: Sequence[Reference]) -> Iterator[Mend]:
+def link_fixes(text: str, references: Sequence[Reference]) -> Iterator[LinkFix]:
     """For the links of one file whose targets have been traced, given in their order."""
     for _, group in itertools.groupby(references, key=lambda reference: reference.link.line):
         on_line = list(group)
@@ -142,7 +142,7 @@ def mends(text: str, references: Sequence[Reference]) -> Iterator[Mend]:
             new = line[:last]
             for edit in reversed(inside.values()):
                 new = new[: edit.start] + edit.new + new[edit.end :]
-            yield Mend(list(inside), line[first:last], new[first:])
+            yield LinkFix(list(inside), line[first:last], new[first:])
 
 
 def _unique(line: str, start: int, end: int) -> tuple[int, int]:
@@ -212,7 +212,7 @@ def _escaped(path: str, *, like: str, may_hold_spaces: bool) -> str:
 # seldom read its Markdown.
 
 
-def untouched_text(text: str, mends: Sequence[Mend]) -> str:
+def untouched_text(text: str, mends: Sequence[LinkFix]) -> str:
     """What stays of a file, whichever of its mends land."""
     lines = text.split("\n")
     for mend in mends:
@@ -221,7 +221,7 @@ def untouched_text(text: str, mends: Sequence[Mend]) -> str:
     return "\n".join(lines)
 
 
-def command(tree: Tree, mend: Mend, untouched: str) -> str:
+def check_command(tree: DocumentTree, mend: LinkFix, untouched: str) -> str:
     """It passes if the file has gained the new link, and what that leads to exists.
 
     It names no line, as other fixes may move it.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from wfm.extras.specs import links
-from wfm.extras.specs.document import Tree
+from wfm.extras.specs.document import DocumentTree
 from wfm.extras.specs.inventory import (
     OVERSIZED_LINES,
     STALE_DAYS,
@@ -16,7 +16,7 @@ from wfm.extras.specs.inventory import (
     mentions,
     overlaps,
 )
-from wfm.extras.specs.links import Mend, Reference, mends
+from wfm.extras.specs.links import LinkFix, Reference, link_fixes
 from wfm.git.history import is_shallow
 from wfm.git.renames import Renames
 from wfm.git.repo import Repo
@@ -26,16 +26,16 @@ from wfm.text import count, join_first, one_line
 # MERGED specs.findings: What a survey has found, worded as actionable findings.
 
 
-Finding = dict[str, object]
+_Finding = dict[str, object]
 
 
-def for_mend(mend: Mend) -> Finding:
+def _link_fix_finding(mend: LinkFix) -> _Finding:
     first = mend.references[0]
     targets = dict.fromkeys(one_line(reference.link.target, 80) for reference in mend.references)
     return _finding(
         first.source,
         f"Repoint the link to {join_first(list(targets), 2)}",
-        " ".join(dict.fromkeys(map(_story, mend.references))),
+        " ".join(dict.fromkeys(map(_describe_move, mend.references))),
         "The link leads to the file that it was written for.",
         line=first.link.line,
         severity="MEDIUM",
@@ -44,7 +44,7 @@ def for_mend(mend: Mend) -> Finding:
     ) | {"current_code": mend.old, "suggested_fix": mend.new, "verify_command": mend.check}
 
 
-def for_broken_link(reference: Reference) -> Finding:
+def _broken_link_finding(reference: Reference) -> _Finding:
     lacks_anchor = reference.missing == "anchor"
     return _finding(
         reference.source,
@@ -60,7 +60,7 @@ def for_broken_link(reference: Reference) -> Finding:
     )
 
 
-def for_overlap(overlap: Overlap) -> Finding:
+def _overlap_finding(overlap: Overlap) -> _Finding:
     return _finding(
         overlap.second,
         f"{overlap.second} overlaps {overlap.first}",
@@ -73,7 +73,7 @@ def for_overlap(overlap: Overlap) -> Finding:
     )
 
 
-def for_spec(spec: Spec) -> Iterator[Finding]:
+def _spec_findings(spec: Spec) -> Iterator[_Finding]:
     if spec.is_orphan:
         yield _finding(
             spec.path,
@@ -103,7 +103,7 @@ def for_spec(spec: Spec) -> Iterator[Finding]:
         )
 
 
-def _story(reference: Reference) -> str:
+def _describe_move(reference: Reference) -> str:
     assert reference.move is not None
     new_path, commit = reference.move
     if new_path == reference.path:
@@ -123,7 +123,7 @@ def _finding(
     severity: str = "LOW",
     confidence: str = "MEDIUM",
     related: Sequence[str] = (),
-) -> Finding:
+) -> _Finding:
     return {
         "file_path": path,
         "line_start": line,
@@ -147,7 +147,7 @@ _SHARE_TO_ACT_ON = 0.5
 class Survey:
     specs: list[Spec]
     references: list[Reference]
-    mends: list[Mend]
+    mends: list[LinkFix]
     overlaps: list[Overlap]
     skipped: dict[str, str]
     left_out: list[str]
@@ -198,16 +198,16 @@ class Survey:
     def findings(self) -> list[dict[str, object]]:
         """Those with a fix come first."""
         return [
-            *map(for_mend, self.mends),
-            *(for_broken_link(link) for link in self.broken if not link.move),
-            *(for_overlap(o) for o in self.overlaps if o.share >= _SHARE_TO_ACT_ON),
-            *(finding for spec in self.specs for finding in for_spec(spec)),
+            *map(_link_fix_finding, self.mends),
+            *(_broken_link_finding(link) for link in self.broken if not link.move),
+            *(_overlap_finding(o) for o in self.overlaps if o.share >= _SHARE_TO_ACT_ON),
+            *(finding for spec in self.specs for finding in _spec_findings(spec)),
         ]
 
 
 def survey(checkout: Repo, patterns: Sequence[str] = ()) -> Survey:
     """`patterns` choose the specifications, as lines of `.gitignore` would."""
-    tree = Tree(checkout)
+    tree = DocumentTree(checkout)
     corpus = tree.corpus(patterns)
     documents = {path: document for path in corpus if (document := tree.document(path))}
     everywhere = list(_references(tree, Renames(checkout)))
@@ -226,7 +226,7 @@ def survey(checkout: Repo, patterns: Sequence[str] = ()) -> Survey:
     return Survey(
         specs=specs,
         references=references,
-        mends=list(_mends(tree, references)),
+        mends=list(_link_fixes(tree, references)),
         overlaps=overlaps({path: documents[path].prose for path in live}),
         skipped={path: tree.skipped[path] for path in corpus if path not in documents},
         left_out=tree.left_out(patterns),
@@ -234,19 +234,21 @@ def survey(checkout: Repo, patterns: Sequence[str] = ()) -> Survey:
     )
 
 
-def _references(tree: Tree, renames: Renames) -> Iterator[Reference]:
+def _references(tree: DocumentTree, renames: Renames) -> Iterator[Reference]:
     for source in tree.markdown:
         if document := tree.document(source):
-            yield from filter(None, (links.check(tree, renames, source, x) for x in document.links))
+            yield from filter(
+                None, (links.resolve_link(tree, renames, source, x) for x in document.links)
+            )
 
 
-def _mends(tree: Tree, references: list[Reference]) -> Iterator[Mend]:
+def _link_fixes(tree: DocumentTree, references: list[Reference]) -> Iterator[LinkFix]:
     traced = (reference for reference in references if reference.move)
     for source, group in itertools.groupby(traced, key=lambda reference: reference.source):
         if document := tree.document(source):
-            found = list(mends(document.text, list(group)))
+            found = list(link_fixes(document.text, list(group)))
             untouched = links.untouched_text(document.text, found)
-            yield from (m._replace(check=links.command(tree, m, untouched)) for m in found)
+            yield from (m._replace(check=links.check_command(tree, m, untouched)) for m in found)
 
 
 # MERGED specs.digest: A survey in a few lines for a person, however large the corpus.
@@ -255,7 +257,7 @@ def _mends(tree: Tree, references: list[Reference]) -> Iterator[Mend]:
 _SHOWN = 5
 
 
-def lines(survey: Survey) -> Iterator[str]:
+def describe_survey(survey: Survey) -> Iterator[str]:
     if not (survey.specs or survey.skipped):
         yield "There is no Markdown to survey."
         yield from _left_out(survey)
@@ -324,7 +326,7 @@ class Tally:
         return f"{self.aligned:,} of {count(self.judged, 'spec')} found to match the code{rest}"
 
 
-def candidates(survey: Survey) -> list[Spec]:
+def drift_candidates(survey: Survey) -> list[Spec]:
     """Those that speak of the code as it is, the likeliest to have drifted first."""
     current = (
         spec
@@ -335,7 +337,7 @@ def candidates(survey: Survey) -> list[Spec]:
     return sorted(current, key=lambda spec: (-len(spec.changed_code), -spec.age_days, spec.path))
 
 
-def tally(survey: Survey, states: Mapping[str, str]) -> Tally:
-    found = [states.get(spec.path, "unknown") for spec in candidates(survey)]
+def tally_alignment(survey: Survey, states: Mapping[str, str]) -> Tally:
+    found = [states.get(spec.path, "unknown") for spec in drift_candidates(survey)]
     unjudged = found.count("unknown")
     return Tally(found.count("aligned"), len(found) - unjudged, unjudged)

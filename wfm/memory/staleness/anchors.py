@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 from wfm.git import objects
 from wfm.memory.bank import Bank
 from wfm.memory.staleness import citations
-from wfm.memory.staleness.citations import Citation, Outcome
-from wfm.memory.staleness.history import Dated, Journal, Moves, Snapshot
+from wfm.memory.staleness.citations import Citation, Comparison
+from wfm.memory.staleness.dating import DatedCitation, HistoryCache, Moves, RepoState
 
 # A name that more files than this have had is no one file's.
 _MOST_NAMESAKES = 20
@@ -29,7 +29,9 @@ class Anchor(NamedTuple):
     lines: list[tuple[int, int]]
 
 
-def anchor(bank: Bank, dated: list[Dated], now: Snapshot, journal: Journal) -> list[Anchor]:
+def resolve_citations(
+    bank: Bank, dated: list[DatedCitation], now: RepoState, journal: HistoryCache
+) -> list[Anchor]:
     paths = _of_paths(bank, [d for d in dated if d.citation.form != "symbol"], now, journal)
     symbols = _of_symbols([d for d in dated if d.citation.form == "symbol"], paths, now, journal)
     merged: dict[tuple[str, str, str], Anchor] = {}
@@ -39,7 +41,9 @@ def anchor(bank: Bank, dated: list[Dated], now: Snapshot, journal: Journal) -> l
     return list(merged.values())
 
 
-def _of_paths(bank: Bank, dated: list[Dated], now: Snapshot, journal: Journal) -> list[Anchor]:
+def _of_paths(
+    bank: Bank, dated: list[DatedCitation], now: RepoState, journal: HistoryCache
+) -> list[Anchor]:
     if not dated:
         return []
     removed = {change.path for change in journal.removals(_bases(dated))}
@@ -70,7 +74,7 @@ def _reads_as_directory(citation: Citation) -> bool:
     return bool(slash) and not (citation.form == "word" and first.isalpha() and rest.isalpha())
 
 
-def _ending_in(dated: Dated, by_name: dict[str, list[str]]) -> list[str]:
+def _ending_in(dated: DatedCitation, by_name: dict[str, list[str]]) -> list[str]:
     text = dated.citation.text
     name = posixpath.basename(text)
     if dated.citation.form == "link" or ("." not in name and name.islower()):
@@ -80,7 +84,7 @@ def _ending_in(dated: Dated, by_name: dict[str, list[str]]) -> list[str]:
 
 
 def _of_symbols(
-    dated: list[Dated], paths: list[Anchor], now: Snapshot, journal: Journal
+    dated: list[DatedCitation], paths: list[Anchor], now: RepoState, journal: HistoryCache
 ) -> Iterator[Anchor]:
     spelled = {(a.note, a.cites) for a in paths}
     dated = [d for d in dated if (d.note, d.citation.text) not in spelled]
@@ -111,7 +115,9 @@ def _of_symbols(
             yield _symbol_anchor(d, commit, homes[0], known, now)
 
 
-def _symbol_anchor(dated: Dated, commit: str, path: str, known: "_Known", now: Snapshot) -> Anchor:
+def _symbol_anchor(
+    dated: DatedCitation, commit: str, path: str, known: "_Known", now: RepoState
+) -> Anchor:
     found = known.anchor(dated, commit, path, "symbol")
     if citations.definition(now.text(found.blob), path, found.cites):
         return found
@@ -119,11 +125,11 @@ def _symbol_anchor(dated: Dated, commit: str, path: str, known: "_Known", now: S
     return found._replace(blob=known.entries[commit, path].id)
 
 
-def _bases(dated: list[Dated]) -> set[str]:
+def _bases(dated: list[DatedCitation]) -> set[str]:
     return {d.written for d in dated if d.written}
 
 
-def _commits(dated: Dated, now: Snapshot) -> list[str]:
+def _commits(dated: DatedCitation, now: RepoState) -> list[str]:
     written = dated.written or now.commit
     return [written] if dated.note in now.committed else [written, now.commit]
 
@@ -131,7 +137,7 @@ def _commits(dated: Dated, now: Snapshot) -> list[str]:
 class _Known:
     """What each citation's candidate paths were, in the commits that date it."""
 
-    def __init__(self, now: Snapshot, options: list[tuple[Dated, list[str]]]) -> None:
+    def __init__(self, now: RepoState, options: list[tuple[DatedCitation, list[str]]]) -> None:
         places = (
             (commit, path)
             for dated, paths in options
@@ -143,7 +149,7 @@ class _Known:
     def entry(self, commit: str, path: str) -> objects.TreeEntry | None:
         return self.entries.get((commit, path))
 
-    def anchor(self, dated: Dated, commit: str, path: str, kind: str) -> Anchor:
+    def anchor(self, dated: DatedCitation, commit: str, path: str, kind: str) -> Anchor:
         entry = self.entries[commit, path]
         seen = self.entry(dated.reviewed or commit, path) or entry
         # Line numbers are those of the version that the citing line was written against.
@@ -158,7 +164,7 @@ class _Known:
 # MERGED memory.staleness.verdicts: What has become of each anchor in a snapshot.
 
 
-class Verdict(NamedTuple):
+class AnchorStatus(NamedTuple):
     anchor: Anchor
     kind: Literal["moved", "gone", "changed"] | None
     """`None` if the citation still holds."""
@@ -169,11 +175,11 @@ class Verdict(NamedTuple):
 class Comparisons:
     """Remembers outcomes by content, so that a run reads only the files that changed."""
 
-    def __init__(self, earlier: dict[str, Outcome]) -> None:
+    def __init__(self, earlier: dict[str, Comparison]) -> None:
         self._earlier = earlier
-        self.used: dict[str, Outcome] = {}
+        self.used: dict[str, Comparison] = {}
 
-    def compare(self, located: list[tuple[Anchor, str]], now: Snapshot) -> list[Outcome]:
+    def compare(self, located: list[tuple[Anchor, str]], now: RepoState) -> list[Comparison]:
         versions = {place: now.version(place) for place in {place for _, place in located}}
         questions = [(anchor, versions[place]) for anchor, place in located]
         keys = [f"{a.blob} {version} {a.cites} {a.lines}" for a, version in questions]
@@ -194,21 +200,21 @@ class Comparisons:
         return [self.used.get(key, "same") for key in keys]
 
 
-def judge(
-    anchors: list[Anchor], now: Snapshot, journal: Journal, comparisons: Comparisons
-) -> list[Verdict]:
-    verdicts = [Verdict(a, None, a.path) for a in anchors if a.written is None]
+def check_anchors(
+    anchors: list[Anchor], now: RepoState, journal: HistoryCache, comparisons: Comparisons
+) -> list[AnchorStatus]:
+    verdicts = [AnchorStatus(a, None, a.path) for a in anchors if a.written is None]
     anchors = [a for a in anchors if a.written and a.written not in now.later]
     located, homeless = [], []
     for anchor, place in zip(anchors, _places(anchors, now, journal), strict=True):
         if place is None and anchor.kind == "symbol":
             homeless.append(anchor)
         elif place is None:
-            verdicts.append(Verdict(anchor, "gone", None))
+            verdicts.append(AnchorStatus(anchor, "gone", None))
         elif not _still_names(anchor, place):
-            verdicts.append(Verdict(anchor, "moved", place))
+            verdicts.append(AnchorStatus(anchor, "moved", place))
         elif anchor.kind == "directory":
-            verdicts.append(Verdict(anchor, None, place))
+            verdicts.append(AnchorStatus(anchor, None, place))
         else:
             located.append((anchor, place))
     for (anchor, place), outcome in zip(located, comparisons.compare(located, now), strict=True):
@@ -216,11 +222,11 @@ def judge(
             homeless.append(anchor)
         else:
             counts = outcome == "changed" and anchor.reviewed and anchor.reviewed not in now.later
-            verdicts.append(Verdict(anchor, "changed" if counts else None, place))
+            verdicts.append(AnchorStatus(anchor, "changed" if counts else None, place))
     return verdicts + _of_homeless_symbols(homeless, now)
 
 
-def _places(anchors: list[Anchor], now: Snapshot, journal: Journal) -> list[str | None]:
+def _places(anchors: list[Anchor], now: RepoState, journal: HistoryCache) -> list[str | None]:
     def is_there(anchor: Anchor) -> bool:
         return anchor.path in now.files or anchor.path in now.directories
 
@@ -242,7 +248,7 @@ def _still_names(anchor: Anchor, place: str) -> bool:
     return anchor.kind == "symbol" or place == anchor.path
 
 
-def _of_homeless_symbols(anchors: list[Anchor], now: Snapshot) -> list[Verdict]:
+def _of_homeless_symbols(anchors: list[Anchor], now: RepoState) -> list[AnchorStatus]:
     definers = now.definers({citations.name_of(anchor.cites) for anchor in anchors})
     versions = {p: now.version(p) for paths in definers.values() for p in paths & now.files}
     now.load(versions.values())
@@ -269,6 +275,6 @@ def _of_homeless_symbols(anchors: list[Anchor], now: Snapshot) -> list[Verdict]:
             )
         ]
         verdicts.append(
-            Verdict(anchor, "moved", homes[0]) if homes else Verdict(anchor, "gone", None)
+            AnchorStatus(anchor, "moved", homes[0]) if homes else AnchorStatus(anchor, "gone", None)
         )
     return verdicts

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
 from wfm import markdown
-from wfm.memory import markup
+from wfm.memory import markers
 
 _PIECE = re.compile(
     r"(?P<ticks>`{1,2})(?P<code>[^`]+)(?P=ticks)"
@@ -72,10 +72,12 @@ def prose_lines(text: str) -> Iterator[tuple[int, str]]:
 
 def authored_lines(text: str) -> Iterator[tuple[int, str]]:
     """The numbered lines outside wfm's header and blocks."""
-    while "wfm:begin" in text and (block := markup.block(text.encode(errors="surrogateescape"))):
+    while "wfm:begin" in text and (
+        block := markers.find_block(text.encode(errors="surrogateescape"))
+    ):
         written = block.decode(errors="surrogateescape")
         text = text.replace(written, "\n" * written.count("\n"))
-    return ((n, line) for n, line in enumerate(text.split("\n")) if not markup.HEADER.match(line))
+    return ((n, line) for n, line in enumerate(text.split("\n")) if not markers.HEADER.match(line))
 
 
 @functools.lru_cache(maxsize=2**14)
@@ -91,7 +93,7 @@ def citations_in(line: str) -> tuple[Citation, ...]:
     return tuple(found)
 
 
-def wording(line: str) -> str:
+def without_paths(line: str) -> str:
     """A line less its paths and spacing, which is the same after a path in it is corrected."""
     for citation in reversed(citations_in(line)):
         if citation.form != "symbol":
@@ -239,17 +241,21 @@ def _is_inside(line: str, depth: int) -> bool:
 
 REWRITTEN_SHARE = 0.5
 
-Outcome = Literal["same", "changed", "missing"]
+Comparison = Literal["same", "changed", "missing"]
 
 
-def compare_file(old: str, new: str, cited_lines: Iterable[tuple[int, int]]) -> Outcome:
+def compare_file(old: str, new: str, cited_lines: Iterable[tuple[int, int]]) -> Comparison:
     """Changed if half of its lines are gone, or half of a range that the note points at."""
-    before, after = old.split("\n"), substance(new)
+    before, after = old.split("\n"), significant_lines(new)
     parts = [old, *("\n".join(before[max(first - 1, 0) : last]) for first, last in cited_lines)]
-    return "changed" if any(_is_rewritten(substance(part), after) for part in parts) else "same"
+    return (
+        "changed"
+        if any(_is_rewritten(significant_lines(part), after) for part in parts)
+        else "same"
+    )
 
 
-def compare_symbol(old: str, new: str, path: str, symbol: str) -> Outcome:
+def compare_symbol(old: str, new: str, path: str, symbol: str) -> Comparison:
     """Any edit of a function counts. A class is judged as a file is, since it is as broad."""
     before, after = (definition(text, path, symbol) for text in (old, new))
     if not before:
@@ -257,13 +263,15 @@ def compare_symbol(old: str, new: str, path: str, symbol: str) -> Outcome:
     if not after:
         return "missing"
     if is_type(before):
-        changed = _is_rewritten(substance("\n".join(before)), substance("\n".join(after)))
+        changed = _is_rewritten(
+            significant_lines("\n".join(before)), significant_lines("\n".join(after))
+        )
     else:
         changed = _code(before) != _code(after)
     return "changed" if changed else "same"
 
 
-def substance(text: str) -> Counter[str]:
+def significant_lines(text: str) -> Counter[str]:
     """The lines that say something. A lone bracket survives any rewrite."""
     lines = text.replace(" ", "").replace("\t", "").replace("\r", "").split("\n")
     return Counter(line for line in lines if line.strip("()[]{},;"))
@@ -290,7 +298,7 @@ def _code(lines: list[str]) -> str:
 _BOM = "\ufeff"
 
 
-def respell(data: bytes, note: str, moves: Mapping[str, tuple[str, str]]) -> bytes:
+def rewrite_paths(data: bytes, note: str, moves: Mapping[str, tuple[str, str]]) -> bytes:
     """`moves` gives the old and the new path for each citation's text."""
     text = data.decode(errors="surrogateescape")
     mark, text = _BOM if text.startswith(_BOM) else "", text.removeprefix(_BOM)

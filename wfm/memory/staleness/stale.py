@@ -10,9 +10,22 @@ from wfm.errors import InputError
 from wfm.files import load_state, save_state
 from wfm.git import history
 from wfm.memory.bank import Bank
-from wfm.memory.staleness import history as stamps
-from wfm.memory.staleness.anchors import Anchor, Comparisons, Verdict, anchor, judge
-from wfm.memory.staleness.history import Journal, Snapshot, date, facts_of, of_bank, of_files
+from wfm.memory.staleness import dating
+from wfm.memory.staleness.anchors import (
+    Anchor,
+    AnchorStatus,
+    Comparisons,
+    check_anchors,
+    resolve_citations,
+)
+from wfm.memory.staleness.dating import (
+    HistoryCache,
+    RepoState,
+    bank_signature,
+    date_citations,
+    files_signature,
+    header_of,
+)
 
 
 @dataclass(frozen=True)
@@ -70,40 +83,40 @@ def can_fix(bank: Bank, stale: Iterable[Stale]) -> bool:
 
 def fix_moved(bank: Bank) -> list[Stale]:
     """Rewrite and return the moved paths, except in history. The caller holds the lock."""
-    from wfm.memory.staleness.citations import respell
+    from wfm.memory.staleness.citations import rewrite_paths
 
     if not bank.checkout.head:
         return []
     survey = _survey(bank, bank.checkout.head)
-    by_note: dict[str, list[Verdict]] = {}
+    by_note: dict[str, list[AnchorStatus]] = {}
     for verdict in survey.of_checkout():
         if verdict.kind == "moved" and verdict.anchor.kind != "symbol":
             by_note.setdefault(verdict.anchor.note, []).append(verdict)
     fixed = []
     for note, verdicts in by_note.items():
         moves = {v.anchor.cites: (v.anchor.path, v.place) for v in verdicts if v.place}
-        data = respell(bank.read(note), note, moves)
+        data = rewrite_paths(bank.read(note), note, moves)
         if data != bank.read(note) and not survey.is_history(note):
             bank.write(note, data)
             fixed += verdicts
     return _stale(fixed)
 
 
-def _survey(bank: Bank, head: str) -> "Survey":
+def _survey(bank: Bank, head: str) -> "_Scan":
     # Imported late: compiling its patterns takes longer than a warm answer.
 
-    return Survey(bank, head)
+    return _Scan(bank, head)
 
 
 def _answer(bank: Bank) -> dict[str, Any]:
     """The last one, if neither HEAD nor a note nor a cited file has changed. That takes no git."""
     if not bank.checkout.head or not bank.files:
         return {"stale": [], "cited": [], "consulted": []}
-    file, key = bank.cache / "stale.json", of_bank(bank)
+    file, key = bank.cache / "stale.json", bank_signature(bank)
     answer = load_state(file)
     if (
         answer.get("key") == key
-        and answer["stamp"] == of_files(bank, answer["watched"])
+        and answer["stamp"] == files_signature(bank, answer["watched"])
         and (not answer["status"] or answer["status"] == bank.checkout.status())
     ):
         return answer
@@ -128,13 +141,13 @@ def _answer(bank: Bank) -> dict[str, Any]:
         "consulted": sorted(survey.consulted),
         "status": status,
         "watched": watched,
-        "stamp": of_files(bank, watched),
+        "stamp": files_signature(bank, watched),
     }
     save_state(file, answer)
     return answer
 
 
-def _stale(verdicts: Iterable["Verdict"]) -> list[Stale]:
+def _stale(verdicts: Iterable["AnchorStatus"]) -> list[Stale]:
     """One for each note and thing, however many ways the note spells it."""
     found: dict[tuple[str, str, str], Stale] = {}
     for cited, kind, place in verdicts:
@@ -153,10 +166,10 @@ _HISTORY_KINDS = ("task", "session", "error", "repair")
 _HISTORY_FOLDERS = ("task-logs", "sessions", "errors")
 
 
-class Survey:
+class _Scan:
     def __init__(self, bank: Bank, head: str) -> None:
-        self._bank, self._head, self._edition = bank, head, stamps.edition(bank)
-        self._journal = Journal(bank, head, self._edition)
+        self._bank, self._head, self._edition = bank, head, dating.cache_version(bank)
+        self._journal = HistoryCache(bank, head, self._edition)
         self._file = bank.cache / "stale-anchors.json"
         cached = load_state(self._file)
         # Once history is rewritten, the notes were written in other commits.
@@ -166,33 +179,33 @@ class Survey:
         self._notes: dict[str, Any] = cached["notes"] if usable else {}
         self._comparisons = Comparisons(cached["comparisons"] if usable else {})
         self.status = bank.checkout.status()
-        self._checkout = Snapshot(bank.root, head, self.status)
+        self._checkout = RepoState(bank.root, head, self.status)
         self.consulted: set[str] = set()
         """The files whose time or presence has been asked for, of which git would say nothing."""
 
-    def of_checkout(self) -> list[Verdict]:
+    def of_checkout(self) -> list[AnchorStatus]:
         return [
             verdict._replace(kind=None) if self._is_untracked_but_there(verdict) else verdict
             for verdict in self._judge(self._checkout)
         ]
 
-    def of_commit(self, commit: str) -> list[Verdict]:
+    def of_commit(self, commit: str) -> list[AnchorStatus]:
         later = history.commits_between(self._bank.root, commit, self._head)
-        return self._judge(Snapshot(self._bank.root, commit, later=later))
+        return self._judge(RepoState(self._bank.root, commit, later=later))
 
     def is_history(self, note: str) -> bool:
         folders = tuple(f"{self._bank.home}/{name}/".lower() for name in _HISTORY_FOLDERS)
-        kind = facts_of(self._bank, note).get("kind")
+        kind = header_of(self._bank, note).get("kind")
         return kind in _HISTORY_KINDS or note.lower().startswith(folders)
 
     @cached_property
     def _anchors(self) -> list[Anchor]:
         bank, now = self._bank, self._checkout
-        keys = {note: self._key(note, data) for note, data in stamps.notes(bank).items()}
+        keys = {note: self._key(note, data) for note, data in dating.readable_notes(bank).items()}
         notes = {n: known for n, known in self._notes.items() if known["key"] == keys.get(n)}
         new: dict[str, Any] = {n: {"key": keys[n], "anchors": []} for n in keys if n not in notes}
-        dated = date(bank, new, now, self._journal)
-        for found in anchor(bank, dated, now, self._journal):
+        dated = date_citations(bank, new, now, self._journal)
+        for found in resolve_citations(bank, dated, now, self._journal):
             new[found.note]["anchors"].append(found)
         self._notes = notes | new
         return [Anchor(*row) for note in keys for row in self._notes[note]["anchors"]]
@@ -203,25 +216,27 @@ class Survey:
         settled = saved and note not in self.status
         return f"{zlib.crc32(data)} {saved} {'' if settled else self._head}"
 
-    def _judge(self, now: Snapshot) -> list[Verdict]:
-        verdicts = judge(self._anchors, now, self._journal, self._comparisons)
+    def _judge(self, now: RepoState) -> list[AnchorStatus]:
+        verdicts = check_anchors(self._anchors, now, self._journal, self._comparisons)
         state = {"notes": self._notes, "comparisons": self._comparisons.used}
         save_state(self._file, {"edition": self._edition, "head": self._head, **state})
         return [v._replace(kind=None) if self._is_excused(v) else v for v in verdicts]
 
-    def _is_excused(self, verdict: Verdict) -> bool:
+    def _is_excused(self, verdict: AnchorStatus) -> bool:
         note = verdict.anchor.note
         if verdict.kind != "changed":
             return False
         if note not in self._checkout.committed:
             # It may describe work that was uncommitted too, and only the clock knows.
             self.consulted.add(verdict.place or "")
-            written, edited = (stamps.modified(self._bank, p) for p in (note, verdict.place or ""))
+            written, edited = (
+                dating.modified_time(self._bank, p) for p in (note, verdict.place or "")
+            )
             if written >= edited:
                 return True
         return self.is_history(note)
 
-    def _is_untracked_but_there(self, verdict: Verdict) -> bool:
+    def _is_untracked_but_there(self, verdict: AnchorStatus) -> bool:
         """As a file is once it has been ignored. An emptied directory does not count."""
         if verdict.kind != "gone" or verdict.anchor.kind not in ("file", "name"):
             return False

@@ -2,26 +2,26 @@
 
 from dataclasses import dataclass
 
-from wfm.memory import checksums, markup
+from wfm.memory import checksums, markers
 from wfm.memory.bank import Bank
-from wfm.memory.documents import Document, bullets, documents
+from wfm.memory.documents import MemoryDocument, bullets, read_documents
 
 RECENT_TASKS = 5
 
 
 @dataclass(frozen=True)
-class Handover:
-    finished: list[Document]
+class WorkingMemory:
+    finished: list[MemoryDocument]
     """Closed tasks, newest first."""
-    records: list[Document]
+    records: list[MemoryDocument]
     """Those and the session records, newest first, with the current branch's before all others."""
     branch: str
     default_branch: str
     context: str
 
     @classmethod
-    def of(cls, bank: Bank) -> "Handover":
-        everything = documents(bank, "task", "session")
+    def of(cls, bank: Bank) -> "WorkingMemory":
+        everything = read_documents(bank, "task", "session")
         closed = [d for d in reversed(everything) if d.fact("status") != "open"]
         own = None if bank.checkout.on_default_branch else bank.checkout.branch
         return cls(
@@ -29,7 +29,7 @@ class Handover:
             records=sorted(closed, key=lambda d: own is not None and d.fact("branch") != own),
             branch=bank.checkout.branch or "",
             default_branch=bank.checkout.default_branch or "",
-            context=context_stamp(bank),
+            context=context_checksum(bank),
         )
 
     @property
@@ -51,7 +51,7 @@ class Handover:
         return []
 
     @property
-    def failed_task(self) -> Document | None:
+    def failed_task(self) -> MemoryDocument | None:
         """A failure stands until a later task is done on its branch, this one or the default."""
         moved_on: set[str] = set()
         for task in (task for task in self.finished if not task.fact("by")):
@@ -87,8 +87,8 @@ class Handover:
         return count
 
 
-def context_stamp(bank: Bank) -> str:
+def context_checksum(bank: Bank) -> str:
     """Changes when someone other than wfm edits `activeContext.md`."""
     path = bank.core_file("activeContext.md")
-    authored = markup.without_block(bank.read(path)) if path in bank.files else b""
+    authored = markers.without_block(bank.read(path)) if path in bank.files else b""
     return checksums.checksum(authored.strip())[:8]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from wfm.memory import markup
+from wfm.memory import markers
 from wfm.memory.search import search
 
 FILLER = "Nothing of interest happened on that day. " * 30
@@ -92,8 +92,8 @@ def test_a_file_is_found_by_its_name_even_if_that_is_not_utf8(notes):
 
 
 def test_wfms_marks_are_not_text_but_its_block_is(notes):
-    header = markup.header_line("decision", status="superseded")
-    notes.write(one=markup.with_block(f"{header}\n# Queue\n".encode(), "Use Kafka."))
+    header = markers.header_line("decision", status="superseded")
+    notes.write(one=markers.with_block(f"{header}\n# Queue\n".encode(), "Use Kafka."))
     assert notes.find("wfm superseded format kind begin rewritten marks end") == []
     assert [hit.excerpt for hit in notes.hits("kafka queue")] == ["Queue: Use Kafka."]
 

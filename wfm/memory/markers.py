@@ -31,7 +31,7 @@ def header_line(kind: str, **facts: Any) -> str:
     return f"<!-- wfm {text} -->"
 
 
-def header(text: str, path: str) -> dict[str, Any]:
+def read_header(text: str, path: str) -> dict[str, Any]:
     """The facts in a file that wfm wrote, or none. Raises `InputError` if they are damaged."""
     if "<!-- wfm {" not in text or not (match := HEADER.search(text)):
         return {}
@@ -53,7 +53,7 @@ def require_readable(data: bytes, path: str) -> None:
         version.require_readable(stated[1].decode(), path)
 
 
-def block(data: bytes) -> bytes | None:
+def find_block(data: bytes) -> bytes | None:
     """wfm's block in a file, with its marks."""
     match = _BLOCK.search(data)
     return match[0] if match else None
@@ -91,12 +91,12 @@ def _seal(content: bytes) -> bytes:
     return b"<!-- wfm:seal %s" % hashlib.sha256(words).hexdigest()[:8].encode()
 
 
-def conflicts(data: bytes) -> int:
+def count_conflicts(data: bytes) -> int:
     """Counting those in code blocks, which may be only examples."""
     return len(_CONFLICT.findall(data)) if b"<<<<<<<" in data else 0
 
 
-def damage(data: bytes) -> Damage | None:
+def find_damage(data: bytes) -> Damage | None:
     """A code block may show a conflict. What has a NUL is binary to git too, and is not merged."""
     if b"\0" in data:
         return "binary"

@@ -7,13 +7,13 @@ from wfm.errors import InputError
 from wfm.memory import summaries
 from wfm.memory.bank import Bank
 from wfm.memory.documents import (
-    create,
-    documents,
+    clean_line,
+    clean_text,
+    create_document,
     file_stem,
-    line,
-    paragraphs,
-    required,
-    sections,
+    read_documents,
+    render_sections,
+    require_text,
     today,
 )
 from wfm.memory.scaffold import ensure_bank
@@ -48,9 +48,9 @@ def remember(
     cwd: str | os.PathLike[str] = ".",
 ) -> Remembered:
     """Store a note. With `decision`, or any of a decision's parts, `text` is what was decided."""
-    body = paragraphs(required(text, "the text"))
-    own_title = line(title, 200)
-    title = own_title or line(body.splitlines()[0].lstrip("# "), 80)
+    body = clean_text(require_text(text, "the text"))
+    own_title = clean_line(title, 200)
+    title = own_title or clean_line(body.splitlines()[0].lstrip("# "), 80)
     kind = "decision" if decision or context or alternatives or consequences or status else "note"
     with summaries.editing(cwd) as bank:
         old = _identify(bank, supersedes, cwd) if supersedes else None
@@ -63,12 +63,12 @@ def remember(
                 "consequences": consequences,
             }
             stated = {
-                name: paragraphs(part) or "<!-- Not stated. -->" for name, part in parts.items()
+                name: clean_text(part) or "<!-- Not stated. -->" for name, part in parts.items()
             }
-            body = sections(**stated, status=line(status) or "accepted")
+            body = render_sections(**stated, status=clean_line(status) or "accepted")
         body += f"\n\nSupersedes `{old}`." if old else ""
         heading = f"Decision: {title}" if kind == "decision" else own_title
-        note = create(
+        note = create_document(
             bank,
             kind,
             f"notes/{today()}_{file_stem(title)}-{{id}}.md",
@@ -81,13 +81,13 @@ def remember(
 
 def recall(query: str, *, limit: int = 5, cwd: str | os.PathLike[str] = ".") -> list[Memory]:
     """The bank's files that best answer `query`, best first. It never uses the network."""
-    required(query, "the query")
+    require_text(query, "the query")
     if limit < 1:
         raise InputError("the limit must be at least 1", "the default is 5")
-    return related(Bank.open(cwd), query, limit, embeddings=True)
+    return find_related(Bank.open(cwd), query, limit, embeddings=True)
 
 
-def related(bank: Bank, query: str, limit: int, *, embeddings: bool = False) -> list[Memory]:
+def find_related(bank: Bank, query: str, limit: int, *, embeddings: bool = False) -> list[Memory]:
     from wfm.memory.search import (
         Hit,
         search,  # A briefing has no time for SQLite.
@@ -97,8 +97,10 @@ def related(bank: Bank, query: str, limit: int, *, embeddings: bool = False) -> 
     for hit in search(bank, query, limit, embeddings=embeddings):
         # What replaced a decision is the better answer, even in other words.
         if (latest := _latest(hit.path, successors)) != hit.path:
-            gist = next(d for d in documents(bank, "note", "decision") if d.path == latest)
-            hits.setdefault(latest, Hit(latest, line(gist.section("Decision") or gist.title, 240)))
+            gist = next(d for d in read_documents(bank, "note", "decision") if d.path == latest)
+            hits.setdefault(
+                latest, Hit(latest, clean_line(gist.section("Decision") or gist.title, 240))
+            )
         hits.setdefault(hit.path, hit)
     stale = find_stale(bank, list(hits))
     return [
@@ -110,7 +112,9 @@ def related(bank: Bank, query: str, limit: int, *, embeddings: bool = False) -> 
 def superseded(bank: Bank) -> dict[str, str]:
     """Each outdated note, with its successor. It is not itself edited, so no branch conflicts."""
     return {
-        old: d.path for d in documents(bank, "note", "decision") if (old := d.fact("supersedes"))
+        old: d.path
+        for d in read_documents(bank, "note", "decision")
+        if (old := d.fact("supersedes"))
     }
 
 

@@ -1,19 +1,19 @@
 """Reconciles the bank at the start of a session. Nothing that someone wrote is discarded."""
 
-from wfm.memory import checksums, integrity, markup, scaffold
+from wfm.memory import checksums, markers, scaffold, verify
 from wfm.memory.bank import Bank
-from wfm.memory.documents import bullets, create, today
-from wfm.memory.integrity import Problem
+from wfm.memory.documents import bullets, create_document, today
+from wfm.memory.verify import MemoryProblem
 from wfm.text import join_first
 
 
-def reconcile(bank: Bank) -> tuple[list[str], list[Problem]]:
+def reconcile(bank: Bank) -> tuple[list[str], list[MemoryProblem]]:
     """What was repaired, in words, and what is left for a person or an agent."""
     if scaffold.belongs_to_default_branch(bank):
         return [
             f"This branch is older than the bank: merge {bank.checkout.default_branch} for it."
         ], []
-    found = integrity.problems(bank)
+    found = verify.find_problems(bank)
     if not scaffold.is_set_up(bank) and all(problem.kind == "changed" for problem in found):
         scaffold.ensure_bank(bank)
         return [f"Set up the memory bank in {bank.home}/."], []
@@ -33,11 +33,11 @@ def reconcile(bank: Bank) -> tuple[list[str], list[Problem]]:
         repairs.append(f"Created what was missing: {join_first(created, 8)}.")
     if repairs:
         name = f"sessions/repair_{today()}_{{id}}.md"
-        create(bank, "repair", name, f"Repairs, {today()}", bullets(repairs))
+        create_document(bank, "repair", name, f"Repairs, {today()}", bullets(repairs))
     return repairs, remaining
 
 
-def _repair(bank: Bank, problem: Problem) -> str | None:
+def _repair(bank: Bank, problem: MemoryProblem) -> str | None:
     path = problem.path
     if problem.kind == "conflict":
         return _settle_block(bank, path)
@@ -52,7 +52,7 @@ def _repair(bank: Bank, problem: Problem) -> str | None:
     ):
         bank.written.add(path)
         return f"Accepted that {path} was renamed."
-    if version := integrity.last_good_version(bank, path):
+    if version := verify.last_good_version(bank, path):
         bank.write(path, version[1])
         return f"Restored {path}, which was {problem.kind}, from {version[0]}."
     if problem.kind == "missing":
@@ -64,7 +64,7 @@ def _repair(bank: Bank, problem: Problem) -> str | None:
 def _settle_block(bank: Bank, path: str) -> str | None:
     """A conflict within wfm's own block costs nobody's words."""
     data = bank.read(path)
-    if markup.conflicts(markup.without_block(data)) or not bank.checkout.on_default_branch:
+    if markers.count_conflicts(markers.without_block(data)) or not bank.checkout.on_default_branch:
         return None
-    bank.write(path, markup.with_block(data, "", rescue=False))
+    bank.write(path, markers.with_block(data, "", rescue=False))
     return f"Rewrote wfm's conflicted block in {path}; `git add` it if a merge is under way."

@@ -5,10 +5,10 @@ from typing import Literal
 
 from wfm.errors import InputError
 from wfm.git import history, objects
-from wfm.memory import checksums, ignored, markup
+from wfm.memory import checksums, ignored, markers
 from wfm.memory.bank import Bank
 
-Kind = Literal["changed", "missing", "emptied", "conflict", "malformed", "binary"]
+ProblemKind = Literal["changed", "missing", "emptied", "conflict", "malformed", "binary"]
 
 _MEANINGS = {
     "changed": "changed without a commit or a seal",
@@ -21,15 +21,15 @@ _MEANINGS = {
 
 
 @dataclass(frozen=True)
-class Problem:
+class MemoryProblem:
     path: str
-    kind: Kind
+    kind: ProblemKind
 
     def describe(self) -> str:
         return f"{self.path} {_MEANINGS[self.kind]}"
 
 
-def problems(bank: Bank) -> list[Problem]:
+def find_problems(bank: Bank) -> list[MemoryProblem]:
     indexed, accepted = checksums.indexed(bank), checksums.accepted(bank)
     found = {path: kind for path in bank.files if (kind := _damage(bank, path))}
     unvouched = [
@@ -45,7 +45,7 @@ def problems(bank: Bank) -> list[Problem]:
         is_known = path in indexed or path in accepted or bank.status.get(path, "?")[0] not in "?A"
         if _is_conflicted_in_a_code_block(bank, path):
             found[path] = "conflict"
-        elif is_known or not markup.header(bank.text(path), path):
+        elif is_known or not markers.read_header(bank.text(path), path):
             found[path] = "changed"
     deleted = {path for path, state in bank.status.items() if "D" in state and bank.owns(path)}
     if absent := indexed.keys() - set(bank.files) - deleted:
@@ -55,27 +55,27 @@ def problems(bank: Bank) -> list[Problem]:
         sealed_away = path not in indexed and accepted.get(path) == checksums.ABSENT
         if not sealed_away and (path in deleted or not _deleted_by_a_commit(bank, path)):
             found[path] = "missing"
-    return [Problem(path, found[path]) for path in sorted(found)]
+    return [MemoryProblem(path, found[path]) for path in sorted(found)]
 
 
 def last_good_version(bank: Bank, path: str) -> tuple[str, bytes] | None:
     """Where it comes from, and the newest kept version that is neither empty nor conflicted."""
     for revision, data in history.file_versions(bank.checkout, path):
-        if not markup.damage(data):
+        if not markers.find_damage(data):
             return f"commit {revision[:8]}" if revision else "git's index", data
     data = ignored.copy_of(bank, path) or b""
-    return None if markup.damage(data) else ("wfm's own copy", data)
+    return None if markers.find_damage(data) else ("wfm's own copy", data)
 
 
-def _damage(bank: Bank, path: str) -> Kind | None:
+def _damage(bank: Bank, path: str) -> ProblemKind | None:
     data = bank.read(path)
-    if kind := markup.damage(data):
+    if kind := markers.find_damage(data):
         if kind == "emptied" and path not in bank.status and not last_good_version(bank, path):
             return None  # It has never had content.
         return kind
     try:
         if b"<!-- wfm {" in data:
-            markup.header(bank.text(path), path)
+            markers.read_header(bank.text(path), path)
     except InputError:
         return "malformed"
     return None
@@ -83,10 +83,10 @@ def _damage(bank: Bank, path: str) -> Kind | None:
 
 def _is_conflicted_in_a_code_block(bank: Bank, path: str) -> bool:
     """An example of a conflict is one that was committed, or is in a new file."""
-    if not (now := markup.conflicts(bank.read(path))):
+    if not (now := markers.count_conflicts(bank.read(path))):
         return False
     committed = bank.checkout.show("HEAD", path)
-    return committed is not None and now > markup.conflicts(committed)
+    return committed is not None and now > markers.count_conflicts(committed)
 
 
 def _committed(bank: Bank) -> set[str]:

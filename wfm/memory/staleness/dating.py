@@ -21,7 +21,7 @@ from wfm.errors import InputError
 from wfm.files import load_state, save_state
 from wfm.git import history, objects
 from wfm.git.history import FileChange
-from wfm.memory import markup
+from wfm.memory import markers
 from wfm.memory.bank import MAX_FILE_BYTES, Bank
 from wfm.memory.staleness import citations
 from wfm.memory.staleness.citations import (
@@ -29,14 +29,14 @@ from wfm.memory.staleness.citations import (
     authored_lines,
     citations_in,
     prose_lines,
-    wording,
+    without_paths,
 )
 
 # MERGED memory.staleness.journal: What history says, kept between runs so that only new commits are
 # read.
 
 
-class Journal:
+class HistoryCache:
     """`bases` are the commits in which notes were written: nothing before them is of interest."""
 
     def __init__(self, bank: Bank, head: str, edition: str) -> None:
@@ -95,7 +95,7 @@ _RENAME_SIMILARITY = 0.5  # As git's.
 _MOST_RENAME_CANDIDATES = 500
 
 
-class Snapshot:
+class RepoState:
     def __init__(
         self, root: Path, commit: str, uncommitted: Collection[str] = (), later: Iterable[str] = ()
     ) -> None:
@@ -159,7 +159,7 @@ class Snapshot:
         return {path: new for path in deleted if (new := self._successor(path, added))}
 
     def _successor(self, path: str, added: list[str]) -> str | None:
-        old = citations.substance(self.text(self.committed[path]))
+        old = citations.significant_lines(self.text(self.committed[path]))
         name, extension = posixpath.basename(path), posixpath.splitext(path)[1]
         namesakes = [new for new in added if posixpath.basename(new) == name]
         others = sorted(added, key=lambda new: not new.endswith(extension))
@@ -174,12 +174,12 @@ class Snapshot:
 
     def _substance_of(self, path: str) -> Counter[str]:
         if path not in self._substance:
-            self._substance[path] = citations.substance(self.text(self.version(path)))
+            self._substance[path] = citations.significant_lines(self.text(self.version(path)))
         return self._substance[path]
 
 
 @dataclass(frozen=True)
-class Dated:
+class DatedCitation:
     note: str
     citation: Citation
     written: str | None
@@ -194,14 +194,16 @@ class _Version(NamedTuple):
     parents: list[str]
 
 
-def facts_of(bank: Bank, note: str) -> dict[str, Any]:
+def header_of(bank: Bank, note: str) -> dict[str, Any]:
     try:
-        return markup.header(bank.text(note), note)
+        return markers.read_header(bank.text(note), note)
     except InputError:
         return {}
 
 
-def date(bank: Bank, notes: Collection[str], now: Snapshot, journal: Journal) -> list[Dated]:
+def date_citations(
+    bank: Bank, notes: Collection[str], now: RepoState, journal: HistoryCache
+) -> list[DatedCitation]:
     cited = {
         note: [c for _, line in prose_lines(bank.text(note)) for c in citations_in(line)]
         for note in notes
@@ -217,7 +219,7 @@ def date(bank: Bank, notes: Collection[str], now: Snapshot, journal: Journal) ->
     dated = []
     for note in unsaved:
         commit = heads.get(note, now.commit)
-        dated += [Dated(note, citation, commit, commit) for citation in cited[note]]
+        dated += [DatedCitation(note, citation, commit, commit) for citation in cited[note]]
     for note in saved:
         versions = [_Version(None, bank.text(note), [now.text(now.committed[note])])]
         versions += [
@@ -226,7 +228,7 @@ def date(bank: Bank, notes: Collection[str], now: Snapshot, journal: Journal) ->
         ]
         dates = dict(_dates(versions, {citation.text for citation in cited[note]}))
         unknown = (now.commit, now.commit)
-        dated += [Dated(note, c, *dates.get(c.text, unknown)) for c in cited[note]]
+        dated += [DatedCitation(note, c, *dates.get(c.text, unknown)) for c in cited[note]]
     return dated
 
 
@@ -242,7 +244,7 @@ def _edits_by_note(edits: list[FileChange], notes: set[str]) -> dict[str, list[F
 
 def _recorded_heads(bank: Bank, notes: set[str]) -> dict[str, str]:
     """Those that a squash or a shallow clone has not lost."""
-    heads = {note: str(facts_of(bank, note).get("head")) for note in notes}
+    heads = {note: str(header_of(bank, note).get("head")) for note in notes}
     ids = {(head, "") for head in heads.values() if re.fullmatch(r"[0-9a-f]{7,64}", head)}
     present = objects.look_up(bank.root, ids)
     return {note: head for note, head in heads.items() if (head, "") in present}
@@ -252,7 +254,7 @@ def _dates(
     versions: list[_Version], undated: set[str]
 ) -> Iterator[tuple[str, tuple[str | None, str | None]]]:
     """`versions` begin with the newest."""
-    surviving = {wording(line) for line in _lines(versions[0].text)}
+    surviving = {without_paths(line) for line in _lines(versions[0].text)}
     last_edit = None
     for version in versions:
         if not undated:
@@ -261,8 +263,10 @@ def _dates(
         before = {line for text in version.parents for line in _lines(text)}
         replaced: dict[str, set[str]] = {}
         for line in before - after:
-            replaced.setdefault(wording(line), set()).update(c.text for c in citations_in(line))
-        added = {line: wording(line) for line in after - before}
+            replaced.setdefault(without_paths(line), set()).update(
+                c.text for c in citations_in(line)
+            )
+        added = {line: without_paths(line) for line in after - before}
         if last_edit is None and set(added.values()) != replaced.keys():
             last_edit = version
         for line, words in added.items():
@@ -281,7 +285,7 @@ def _lines(text: str) -> set[str]:
 
 
 class Moves:
-    def __init__(self, removals: list[FileChange], now: Snapshot, lost: Collection[str]) -> None:
+    def __init__(self, removals: list[FileChange], now: RepoState, lost: Collection[str]) -> None:
         """`removals` begin with the newest. `lost` holds every path that will be asked about."""
         self._now = now
         self._steps: dict[str, list[tuple[int, FileChange]]] = {}
@@ -328,12 +332,12 @@ class Moves:
 _RULES = 2
 
 
-def edition(bank: Bank) -> str:
+def cache_version(bank: Bank) -> str:
     """What every cache depends on. Deepening a shallow clone changes the past, and not HEAD."""
     return f"{_RULES} {bank.directories} {cache.signature(bank.checkout.common_dir / 'shallow')}"
 
 
-def notes(bank: Bank) -> dict[str, bytes]:
+def readable_notes(bank: Bank) -> dict[str, bytes]:
     """One that cannot be read is for `wfm memory verify` to report."""
     found = {}
     for note in bank.files:
@@ -343,17 +347,17 @@ def notes(bank: Bank) -> dict[str, bytes]:
     return found
 
 
-def of_bank(bank: Bank) -> str:
-    contents = [(note, zlib.crc32(data)) for note, data in notes(bank).items()]
-    return f"{edition(bank)} {bank.checkout.head} {_digest(contents)}"
+def bank_signature(bank: Bank) -> str:
+    contents = [(note, zlib.crc32(data)) for note, data in readable_notes(bank).items()]
+    return f"{cache_version(bank)} {bank.checkout.head} {_digest(contents)}"
 
 
-def of_files(bank: Bank, paths: Iterable[str]) -> int:
+def files_signature(bank: Bank, paths: Iterable[str]) -> int:
     root = str(bank.root)
     return _digest(cache.signatures(f"{root}/{path}" for path in paths))
 
 
-def modified(bank: Bank, path: str) -> int:
+def modified_time(bank: Bank, path: str) -> int:
     stamp = cache.signature(f"{bank.root}/{path}")
     return stamp[0] if stamp else 0
 

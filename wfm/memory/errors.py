@@ -13,14 +13,14 @@ from wfm.errors import InputError
 from wfm.memory import summaries, task_log
 from wfm.memory.bank import Bank
 from wfm.memory.documents import (
-    Document,
-    create,
-    documents,
+    MemoryDocument,
+    clean_line,
+    clean_text,
+    create_document,
     file_stem,
-    line,
-    paragraphs,
-    required,
-    sections,
+    read_documents,
+    render_sections,
+    require_text,
     today,
 )
 from wfm.memory.scaffold import ensure_bank
@@ -33,7 +33,7 @@ _KIND = re.compile(r"\b\w{1,40}(?:Error|Exception)\b|\bE[A-Z]{4,}\b|\b[A-Z]{1,2}
 
 
 @dataclass(frozen=True)
-class LikeError:
+class SimilarError:
     path: str
     title: str
     resolution: str | None
@@ -45,7 +45,7 @@ class RecordedError:
     attempts: int
     """How often it has happened on this branch since it was last resolved."""
     escalate: bool
-    similar: list[LikeError]
+    similar: list[SimilarError]
 
 
 def record_error(
@@ -56,13 +56,15 @@ def record_error(
     `text` may be a command's whole output, so only the failing tests' names are kept, with one
     masked line each, or else one line. `context` is a line to put before them.
     """
-    required((text or resolved).strip()[:1000], "the error")
+    require_text((text or resolved).strip()[:1000], "the error")
     with summaries.editing(cwd) as bank:
         redact, here = Redactor.for_checkout(bank.root), bank.checkout.branch or ""
-        earlier = [error for error in documents(bank, "error") if error.path not in bank.cut_short]
+        earlier = [
+            error for error in read_documents(bank, "error") if error.path not in bank.cut_short
+        ]
         own = [error for error in earlier if error.fact("branch") == here]
         kept = summarise(text, redact, is_typed=not context)
-        if not (details := paragraphs(f"{line(redact(context))}\n{kept}")):
+        if not (details := clean_text(f"{clean_line(redact(context))}\n{kept}")):
             if not (latest := next(_uncured(own), None)):
                 raise InputError(
                     "no error is on record and unresolved on this branch",
@@ -76,24 +78,28 @@ def record_error(
         kind = _KIND.search(_headline(details))
         label = file_stem(kind[0] if kind else " ".join(details.split()[:4]))
         name = f"errors/error_{today()}_{label}-{{id}}.md"
-        body = sections(details=textwrap.indent(details, "    "), resolution=line(redact(resolved)))
-        title = f"Error: {line(_headline(details), 120)}"
-        record = create(bank, "error", name, title, body, task=task and task.id, attempt=attempts)
+        body = render_sections(
+            details=textwrap.indent(details, "    "), resolution=clean_line(redact(resolved))
+        )
+        title = f"Error: {clean_line(_headline(details), 120)}"
+        record = create_document(
+            bank, "error", name, title, body, task=task and task.id, attempt=attempts
+        )
     return RecordedError(record.path, attempts, attempts >= ATTEMPTS_BEFORE_ESCALATION, similar)
 
 
-def like_errors(bank: Bank, text: str) -> list[LikeError]:
+def similar_errors(bank: Bank, text: str) -> list[SimilarError]:
     """What `record_error` would find, without a record."""
-    details = paragraphs(summarise(text, Redactor.for_checkout(bank.root)))
-    return _similar(bank, details, documents(bank, "error")) if details else []
+    details = clean_text(summarise(text, Redactor.for_checkout(bank.root)))
+    return _similar(bank, details, read_documents(bank, "error")) if details else []
 
 
-def unresolved(bank: Bank, task: str, limit: int) -> list[Document]:
-    errors = [error for error in documents(bank, "error") if error.fact("task") == task]
+def unresolved(bank: Bank, task: str, limit: int) -> list[MemoryDocument]:
+    errors = [error for error in read_documents(bank, "error") if error.fact("task") == task]
     return list(itertools.islice(_uncured(errors), limit))
 
 
-def _uncured(errors: list[Document]) -> Iterator[Document]:
+def _uncured(errors: list[MemoryDocument]) -> Iterator[MemoryDocument]:
     """The latest record of each error that nothing has cured, newest first."""
     seen: list[str] = []
     for error in reversed(errors):
@@ -103,9 +109,9 @@ def _uncured(errors: list[Document]) -> Iterator[Document]:
                 yield error
 
 
-def _repeats(bank: Bank, details: str, own: list[Document]) -> int:
+def _repeats(bank: Bank, details: str, own: list[MemoryDocument]) -> int:
     """A cure starts the count afresh, and so does finishing the task that it happened in."""
-    closed = {t.id for t in documents(bank, "task") if t.fact("status") == "done"}
+    closed = {t.id for t in read_documents(bank, "task") if t.fact("status") == "done"}
     count = 0
     for error in reversed(own):
         if _likeness(details, _details(error)) >= _SAME:
@@ -115,15 +121,17 @@ def _repeats(bank: Bank, details: str, own: list[Document]) -> int:
     return count
 
 
-def _similar(bank: Bank, details: str, earlier: list[Document]) -> list[LikeError]:
+def _similar(bank: Bank, details: str, earlier: list[MemoryDocument]) -> list[SimilarError]:
     outcomes = {
         t.id: t.field("Implementation")
-        for t in documents(bank, "task")
+        for t in read_documents(bank, "task")
         if t.fact("status") == "done"
     }
     ours = {error.path for error in earlier}
     adopted = [
-        Document(path, {}, bank.text(path)) for path in bank.folder("errors") if path not in ours
+        MemoryDocument(path, {}, bank.text(path))
+        for path in bank.folder("errors")
+        if path not in ours
     ]
     found = []
     for error in [*reversed(earlier), *adopted]:
@@ -133,13 +141,13 @@ def _similar(bank: Bank, details: str, earlier: list[Document]) -> list[LikeErro
             found.append(
                 (
                     (not stated, not cure, -likeness),
-                    LikeError(error.path, error.title, line(cure, 400) if cure else None),
+                    SimilarError(error.path, error.title, clean_line(cure, 400) if cure else None),
                 )
             )
     return [like for _, like in sorted(found, key=lambda pair: pair[0])[:_SHOWN]]
 
 
-def _details(error: Document) -> str:
+def _details(error: MemoryDocument) -> str:
     return re.sub(r"(?m)^    ", "", error.section("Details")) if error.facts else error.text
 
 

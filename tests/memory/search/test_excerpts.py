@@ -1,12 +1,12 @@
 import pytest
 
-from wfm.memory.search import WIDTH, Note, excerpt, query_words
+from wfm.memory.search import WIDTH, NoteText, excerpt, query_words
 
 FILLER = "Nothing of interest happened on that day. " * 30
 
 
 def shown(text, query, nearest=""):
-    return excerpt(Note.parse("note.md", text), query_words(query), nearest)
+    return excerpt(NoteText.parse("note.md", text), query_words(query), nearest)
 
 
 def test_the_passage_with_the_most_words_wins():
