@@ -87,7 +87,7 @@ def test_a_branch_is_compared_with_where_it_left_its_base(flawed, monkeypatch):
     assert refused(flawed, base="main") == []
     flawed.commit({path("flow"): audit("")})
     assert len(refused(flawed, base="main")) == 2
-    with pytest.raises(InputError, match='"origin/main" is no commit'):
+    with pytest.raises(InputError, match='"origin/main" is not a commit'):
         refused(flawed, base="origin/main")
     monkeypatch.chdir(flawed.root)
     assert not git_hooks.check_staged().refused

@@ -70,7 +70,7 @@ def load(project, content):
         (text("- id: a\n  action: chekc"), 5, 'unknown action "chekc"', '"check"'),
         (text("- id: a\n  workflow: flow"), 5, "flow -> flow", ""),
         (text("- id: a\n  workflow: tdd\n  with: {covrage: 1}"), 6, "no input", '"coverage"'),
-        (text("- id: a\n  gates: [schema: {type: lsit}]"), 5, "no JSON Schema", ""),
+        (text("- id: a\n  gates: [schema: {type: lsit}]"), 5, "not a valid JSON Schema", ""),
         (text("- id: a").replace("flow", "other"), 2, 'the name is "other"', "rename"),
         (text("- id: a").replace("phases", "phasez"), 3, 'unknown key "phasez"', '"phases"'),
         ("# Only prose\n", 1, "no front matter", "---"),

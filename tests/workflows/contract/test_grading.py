@@ -164,7 +164,7 @@ def test_a_project_extends_the_contract(tmp_path):
         ("exempt: [leaks]", ":1: exempt: write each as `NAME: the reason`"),
         ("rules: {gate: {}}", ':1: unknown rule "gate"'),
         ("format: 2\nnovel: 1", ":1: written in format 2"),
-        ("headings: {output: '('}", "no regular expression"),
+        ("headings: {output: '('}", "not a valid regular expression"),
         ("deprecated: 1.0", "1.0 is the current version"),
     ],
 )
