@@ -1,1 +1,1 @@
-"""Runs workflows: one state machine, its gates and its monitor. It knows no workflow by name."""
+"""Runs workflows: one state machine, its gates and its actions. It knows no workflow by name."""

@@ -1,4 +1,4 @@
-"""Reads what an agent hands in, and refuses what does not fit the phase's output."""
+"""Parses an agent's answer, and validates it against the phase's output and the ledger."""
 
 import json
 import re
@@ -19,10 +19,6 @@ from wfm.workflows.model import Phase
 from wfm.workflows.variables import answer_shape
 from wfm.yamlfile import MAX_DEPTH, lowercase_keys
 
-# MERGED engine.checking.entries: Checks the findings, gaps and verdicts in an answer against the
-# code and the ledger.
-
-
 MAX_ENTRIES = 5000
 LEGENDS = {
     "findings": 'finding: {"file_path", "line_start", "category", "severity": CRITICAL|HIGH|MEDIUM|'
@@ -36,6 +32,14 @@ LEGENDS = {
     "unjudged entry.",
 }
 _VERDICTS = {"accept": "accept", "approv": "accept", "revis": "revise", "reject": "reject"}
+MAX_BYTES = 8 * 2**20
+RAW = "<answer>"
+"""The key under which the whole answer is kept for a `schema` gate."""
+_LANGUAGES = ("", "json", "yaml", "yml")
+_OPENING = re.compile(r'(?m)(?:^|: )(\{)\s*"')
+_FIELD = re.compile(r"(?m)^(\w+):")
+_TOO_DEEP = f"the answer is nested more than {MAX_DEPTH} deep"
+_MAX_PROBLEMS = 10
 
 
 class AnswerError(Exception):
@@ -47,7 +51,7 @@ class AnswerError(Exception):
 def validate_entries(
     state: RunState, answer: Mapping[str, Any], root: Path
 ) -> dict[str, list[Entry]]:
-    """Those lists of `answer`, in the form that the ledger takes. Raises `AnswerError`."""
+    """The answer's findings, gaps and verdicts, in the ledger's form. Raises `AnswerError`."""
     if answer.get("findings"):
         from wfm.engine import reported_findings  # Slow to import, with every format of report.
 
@@ -56,8 +60,8 @@ def validate_entries(
         "findings": lambda given: reported_findings.read_finding(
             given, categories, state.ledger, root
         ),
-        "gaps": lambda given: _gap(_lowered(given), state.ledger),
-        "verdicts": lambda given: _verdict(_lowered(given), state.ledger),
+        "gaps": lambda given: _read_gap(_lowered(given), state.ledger),
+        "verdicts": lambda given: _read_verdict(_lowered(given), state.ledger),
     }
     lists: dict[str, list[Entry]] = {name: [] for name in readers if name in answer}
     problems: list[str] = []
@@ -71,7 +75,7 @@ def validate_entries(
                 problems.append(f"{name}[{number}]: {error}")
     problems += _unjudged(state.ledger, lists) if not problems else ()
     if problems:
-        raise AnswerError(problems[:_SHOWN])
+        raise AnswerError(problems[:_MAX_PROBLEMS])
     if lists.get("findings"):
         lists["findings"] = reported_findings.without_repeats(
             lists["findings"], answer["findings"], state.ledger, root
@@ -79,13 +83,43 @@ def validate_entries(
     return lists
 
 
-def _gap(given: Entry, ledger: Ledger) -> Entry:
+def read_answer(state: RunState, phase: Phase, text: str, root: Path) -> dict[str, Any]:
+    """Parse and validate the text that was submitted for `phase`. Raises `AnswerError`."""
+    shape, text = answer_shape(state.workflow, phase), text.replace("\r\n", "\n").strip()
+    has_schema = any(gate.json_schema for gate in phase.gates)
+    if not (phase.output or has_schema):
+        return _free_answer(state, shape, text, root)
+    if not text:
+        wanted = output_schema.describe(shape) if phase.output else "JSON"
+        raise AnswerError([f"this phase needs an answer: give {wanted} with --output"])
+    document = _parse(text, shape)
+    if not phase.output:
+        return {"summary": text, RAW: document}
+    answer = validate_answer(state, shape, _as_object(document, shape), root)
+    return answer | ({RAW: document} if has_schema else {})
+
+
+def validate_answer(
+    state: RunState, shape: output_schema.Shape, given: Any, root: Path
+) -> dict[str, Any]:
+    try:
+        answer = output_schema.validate_answer(shape, given)
+    except ValidationError as error:
+        problems = error.errors(include_input=False)[:_MAX_PROBLEMS]
+        raise AnswerError([_describe_problem(problem, shape) for problem in problems]) from None
+    named = output_schema.paths_in(dict(shape), answer)
+    if missing := [p for p in named if not (exists(root, p) or exists(root, f"{p}/"))]:
+        raise AnswerError(list(map(_not_found, missing)))
+    return answer | validate_entries(state, answer, root)
+
+
+def _read_gap(given: Entry, ledger: Ledger) -> Entry:
     note = {"note": str(said)} if (said := given.get("note") or given.get("description")) else {}
     id = str(given.get("id", "")).upper()
     if not (gap := ledger.gaps.get(id)):
         if not given.get("title"):
             raise ValueError(
-                f'no gap is "{id}"; {did_you_mean(id, ledger.gaps)}' if id else "no title"
+                f'unknown gap "{id}"; {did_you_mean(id, ledger.gaps)}' if id else "no title"
             )
         new = {"title": str(given["title"]), "category": str(given.get("category", ""))}
         return new | note | {"severity": _severity(given.get("severity"))}
@@ -102,10 +136,10 @@ def _gap(given: Entry, ledger: Ledger) -> Entry:
     return {"id": id, "state": state} | note
 
 
-def _verdict(given: Entry, ledger: Ledger) -> Entry:
+def _read_verdict(given: Entry, ledger: Ledger) -> Entry:
     id, word = str(given.get("id", "")).upper(), str(given.get("verdict", "")).lower()
     if id not in (known := {**ledger.findings, **ledger.gaps}):
-        raise ValueError(f'no entry is "{id}"; {did_you_mean(id, known)}')
+        raise ValueError(f'unknown entry "{id}"; {did_you_mean(id, known)}')
     if not (verdict := next((v for start, v in _VERDICTS.items() if word.startswith(start)), None)):
         raise ValueError('its "verdict" must be accept, revise or reject')
     if (
@@ -137,53 +171,15 @@ def _lowered(given: Entry) -> Entry:
     return {key.lower(): value for key, value in given.items()}
 
 
-MAX_BYTES = 8 * 2**20
-RAW = "<answer>"
-"""Where an answer is kept whole for a `schema` gate."""
-_LANGUAGES = ("", "json", "yaml", "yml")
-_OPENING = re.compile(r'(?m)(?:^|: )(\{)\s*"')
-_FIELD = re.compile(r"(?m)^(\w+):")
-_TOO_DEEP = f"the answer is nested more than {MAX_DEPTH} deep"
-_SHOWN = 10
-
-
-def read_answer(state: RunState, phase: Phase, text: str, root: Path) -> dict[str, Any]:
-    """Raises `AnswerError`."""
-    shape, text = answer_shape(state.workflow, phase), text.replace("\r\n", "\n").strip()
-    has_schema = any(gate.json_schema for gate in phase.gates)
-    if not (phase.output or has_schema):
-        return _free(state, shape, text, root)
-    if not text:
-        wanted = output_schema.describe(shape) if phase.output else "JSON"
-        raise AnswerError([f"this phase needs an answer: give {wanted} with --output"])
-    document = _parse(text, shape)
-    if not phase.output:
-        return {"summary": text, RAW: document}
-    answer = validate_answer(state, shape, _as_object(document, shape), root)
-    return answer | ({RAW: document} if has_schema else {})
-
-
-def validate_answer(
-    state: RunState, shape: output_schema.Shape, given: Any, root: Path
-) -> dict[str, Any]:
-    try:
-        answer = output_schema.validate_answer(shape, given)
-    except ValidationError as error:
-        problems = error.errors(include_input=False)[:_SHOWN]
-        raise AnswerError([_worded(problem, shape) for problem in problems]) from None
-    named = output_schema.paths_in(dict(shape), answer)
-    if missing := [p for p in named if not (exists(root, p) or exists(root, f"{p}/"))]:
-        raise AnswerError(list(map(_not_found, missing)))
-    return answer | validate_entries(state, answer, root)
-
-
 def _not_found(path: str) -> str:
     advice = "; give the path without a line" if re.search(r":\d+", path) else ""
     return f"{path} does not exist in the repository{advice}"
 
 
-def _free(state: RunState, shape: output_schema.Shape, text: str, root: Path) -> dict[str, Any]:
-    """With no declared output any text will do, but an analysis also takes its findings here."""
+def _free_answer(
+    state: RunState, shape: output_schema.Shape, text: str, root: Path
+) -> dict[str, Any]:
+    """Read an answer with no declared output: any text, or an analysis's findings."""
     if "findings" in shape and (text.startswith(("{", "[")) or "```json" in text):
         document = _parse(text, shape)
         found = document.get("findings") if isinstance(document, dict) else document
@@ -193,7 +189,7 @@ def _free(state: RunState, shape: output_schema.Shape, text: str, root: Path) ->
 
 
 def _parse(text: str, shape: output_schema.Shape) -> Any:
-    blocks = [] if text.startswith(("{", "[")) else _fenced(text) or _trailing(text)
+    blocks = [] if text.startswith(("{", "[")) else _fenced(text) or _trailing_object(text)
     source = blocks[-1].strip() if blocks else text
     try:
         document = json.loads(source, strict=False, object_pairs_hook=readers.reject_duplicate_keys)
@@ -201,7 +197,7 @@ def _parse(text: str, shape: output_schema.Shape) -> Any:
     except RecursionError:
         raise AnswerError([_TOO_DEEP]) from None
     except ValueError as error:
-        document = _yaml(source, shape)
+        document = _parse_yaml(source, shape)
         if document is None and source.startswith(("{", "[")):
             raise AnswerError([f"the answer is broken JSON: {error}"]) from None
         keys = lowercase_keys(document).keys()
@@ -216,14 +212,14 @@ def _fenced(text: str) -> list[str]:
     return [b.code for b in markdown.code_blocks(text) if b.is_closed and b.language in _LANGUAGES]
 
 
-def _trailing(text: str) -> list[str]:
-    """An object after the last words."""
+def _trailing_object(text: str) -> list[str]:
+    """The JSON object that ends a text, if there is one."""
     opening = _OPENING.search(text) if text.endswith("}") else None
     return [text[opening.start(1) :]] if opening else []
 
 
-def _yaml(source: str, shape: output_schema.Shape) -> Any:
-    """None if it is no YAML. Where several lines begin with fields, it was meant to be."""
+def _parse_yaml(source: str, shape: output_schema.Shape) -> Any:
+    """Parse YAML, or return `None`. Raises if several lines begin with the answer's fields."""
     try:
         document = yamlfile.load(source, "the answer").value
         json.dumps(document, allow_nan=False)
@@ -249,7 +245,7 @@ def _depth(document: Any) -> int:
 
 
 def _as_object(document: Any, shape: output_schema.Shape) -> Any:
-    """A bare list, or bare text, is taken for the only field that it could be."""
+    """Wrap a bare list or text in the only field that it could be."""
     if isinstance(document, dict):
         return document
     lists = [
@@ -263,7 +259,7 @@ def _as_object(document: Any, shape: output_schema.Shape) -> Any:
     raise AnswerError([f"the answer must be a JSON object: {output_schema.describe(dict(shape))}"])
 
 
-def _worded(problem: Mapping[str, Any], shape: output_schema.Shape) -> str:
+def _describe_problem(problem: Mapping[str, Any], shape: output_schema.Shape) -> str:
     *outer, last = problem["loc"]
     path = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in problem["loc"])[1:]
     kind: Any = shape

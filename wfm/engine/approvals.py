@@ -1,4 +1,7 @@
-"""What only a person may do with a run. Each act is on record under their name."""
+"""`wfm approve`, `reject`, `modify`, `answer`, `retry`, `skip`, `abort` and `switch`.
+
+Only a person may run these, and each decision is recorded under their name.
+"""
 
 from collections.abc import Mapping
 from typing import Any, get_args
@@ -17,7 +20,7 @@ from wfm.runs.index import STATUS_FILE
 from wfm.text import Strings, as_tuple, did_you_mean
 from wfm.workflows.model import Phase
 
-# However it is typed, an approval that follows a killed one repeats it, and signs nothing new.
+# The key has no arguments, so any approval after a killed one repeats it and accepts nothing new.
 _APPROVAL = ("approve",)
 
 
@@ -28,33 +31,20 @@ def approve(
     cwd: Cwd = ".",
     progress: Progress | None = None,
 ) -> Position:
-    """Approve the phase that waits, or go on after the monitor has stopped the run."""
-    with open_transaction(run, cwd, progress, act=_APPROVAL) as txn:
+    """Approve the phase that waits, or continue after the monitor has stopped the run."""
+    with open_transaction(run, cwd, progress, command_line=_APPROVAL) as txn:
         _approve(txn, phase)
         return txn.finish()
 
 
 def record_approval(*, run: str | None = None, cwd: Cwd = ".") -> Position:
-    """`approve` for a hook, which may run no gate. It takes effect at the next `wfm next`."""
+    """`approve` for a hook, which must run no gate. It takes effect at the next `wfm next`."""
     with open_transaction(run, cwd) as txn:
         txn.detect_repeat(_APPROVAL)
         _approve(txn, None)
-        now = status.current_position(txn.root)
-        txn.root.record_status(now.status or "", now.phase)
-        return now
-
-
-def _approve(txn: Transaction, phase: str | None) -> None:
-    person = txn.require_person("approve")
-    if txn.is_repeat:
-        return
-    if turn := txn.find_turn("decision", phase=phase):
-        turn.run.record("decided", kind="continue", person=person)
-    else:
-        run, waiting = _awaiting_approval(txn, phase)
-        shown, now = run.state.trees[run.state.tree], run.record_tree()
-        since = now.changed_since(shown)[:100]
-        run.record("approved", phase=waiting.id, tree=now.tree, since=since, person=person)
+        position = status.current_position(txn.root)
+        txn.root.record_status(position.status or "", position.phase)
+        return position
 
 
 def reject(
@@ -67,7 +57,7 @@ def reject(
 ) -> Position:
     """Send the phase that waits back to the agent, with the reason."""
     why = _required(why, "the reason")
-    with open_transaction(run, cwd, progress, act=("reject", why, phase)) as txn:
+    with open_transaction(run, cwd, progress, command_line=("reject", why, phase)) as txn:
         person = txn.require_person("reject")
         if txn.is_repeat:
             return txn.finish()
@@ -89,7 +79,7 @@ def modify(
     `allow` lifts the protection of paths, and `defer` sets gaps aside.
     """
     text = _required(text, "the change")
-    with open_transaction(run, cwd, progress, act=("modify", text, allow, defer)) as txn:
+    with open_transaction(run, cwd, progress, command_line=("modify", text, allow, defer)) as txn:
         person = txn.require_person("change the scope")
         if txn.is_repeat:
             return txn.finish()
@@ -99,7 +89,7 @@ def modify(
         deferred = [id.upper() for id in as_tuple(defer)]
         known = [id for member in members for id in member.state.ledger.gaps]
         if unknown := [id for id in deferred if id not in known]:
-            raise InputError(f'no gap is "{unknown[0]}"', did_you_mean(unknown[0], known))
+            raise InputError(f'unknown gap "{unknown[0]}"', did_you_mean(unknown[0], known))
         for member in members:
             own = [id for id in deferred if id in member.state.ledger.gaps]
             gaps = [{"id": id, "state": "USER_DEFERRED"} for id in own]
@@ -117,7 +107,7 @@ def answer(
 ) -> Position:
     """Answer the question that the run waits on."""
     text = _required(text, "the answer")
-    with open_transaction(run, cwd, progress, act=("answer", text)) as txn:
+    with open_transaction(run, cwd, progress, command_line=("answer", text)) as txn:
         person = txn.require_person("answer")
         if txn.is_repeat:
             return txn.finish()
@@ -136,14 +126,14 @@ def retry(
     progress: Progress | None = None,
 ) -> Position:
     """Give a run fresh attempts, also after it has failed. With `phase`, go back to that one."""
-    with open_transaction(run, cwd, progress, act=("retry", phase)) as txn:
+    with open_transaction(run, cwd, progress, command_line=("retry", phase)) as txn:
         person = txn.require_person("retry")
         if txn.is_repeat:
             return txn.finish()
-        if not (turn := _here(txn)):
+        if not (turn := _current_turn(txn)):
             raise txn.state_error("there is nothing to retry")
         if phase:
-            turn = _holder_of(turn, phase.lower())
+            turn = _turn_with_phase(turn, phase.lower())
         state, here = turn.run.state, turn.phase
         back = phase or next_step.retry_target(state, here, state.ending or {})
         _reopen(turn.run, "retry", person)
@@ -165,17 +155,17 @@ def skip(
     cwd: Cwd = ".",
     progress: Progress | None = None,
 ) -> Position:
-    """Pass over the open phase without its gates, also the one at which a run has failed."""
-    with open_transaction(run, cwd, progress, act=("skip", why, phase)) as txn:
+    """Skip the open phase, or the one at which the run failed, without checking its gates."""
+    with open_transaction(run, cwd, progress, command_line=("skip", why, phase)) as txn:
         person = txn.require_person("skip a phase")
         if txn.is_repeat:
             return txn.finish()
-        if not (turn := _here(txn, phase)):
+        if not (turn := _current_turn(txn, phase)):
             raise txn.state_error(f'phase "{phase}" is not open' if phase else "no phase is open")
         if turn.run.state.failed_recheck:
             raise InputError(
-                "the last check of earlier evidence cannot be skipped",
-                "mend the cause and `wfm submit`, or `wfm abort`",
+                "the recheck of earlier gates cannot be skipped",
+                "fix the cause and `wfm submit`, or `wfm abort`",
             )
         if turn.run.state.ending:
             _reopen(turn.run, "skip", person)
@@ -185,14 +175,14 @@ def skip(
 
 def abort(why: str = "", *, run: str | None = None, cwd: Cwd = ".") -> Position:
     """End the run. The work stays in the checkout as it is."""
-    with open_transaction(run, cwd, foreign=True, act=("abort", why)) as txn:
-        # Ending only a child would carry its parent on, whose commands nobody has accepted.
+    with open_transaction(run, cwd, allow_untrusted=True, command_line=("abort", why)) as txn:
+        # Aborting only a child would advance its parent, whose commands nobody has accepted.
         if not run_tree.all_trusted(txn.root):
             txn.target = txn.root
         _abort(txn, why.strip() or "it was aborted")
-        now = txn.finish()
-    now.exit_code = 0 if now.status == "aborted" else now.exit_code
-    return now
+        position = txn.finish()
+    position.exit_code = 0 if position.status == "aborted" else position.exit_code
+    return position
 
 
 def switch(
@@ -204,21 +194,32 @@ def switch(
     progress: Progress | None = None,
 ) -> Position:
     """Abort the run, and start another workflow on its request."""
-    with open_transaction(run, cwd, act=("switch", workflow, inputs)) as txn:
+    with open_transaction(run, cwd, command_line=("switch", workflow, inputs)) as txn:
         root, state = txn.root, txn.root.state
         if state.headless:
             hint = 'use `wfm abort`, then `wfm run "REQUEST" --workflow NAME`'
-            raise InputError("a run that wfm leads cannot switch its workflow", hint)
+            raise InputError("a headless run cannot switch its workflow", hint)
         request = "\n\n".join([state.config.request, *state.notes])
         config, _ = start.prepare(root.checkout, workflow, request, inputs or {}, state.autonomy)
-        if config == state.config and transaction.is_unused(
-            root
-        ):  # A killed switch has come this far.
+        if config == state.config and transaction.is_unused(root):  # A killed switch started it.
             return txn.finish()
         txn.target = root
         _abort(txn, f"{SWITCHED}{config.workflow}")
         txn.finish()
         return start.begin(root.checkout, config, progress)
+
+
+def _approve(txn: Transaction, phase: str | None) -> None:
+    person = txn.require_person("approve")
+    if txn.is_repeat:
+        return
+    if turn := txn.find_turn("decision", phase=phase):
+        turn.run.record("decided", kind="continue", person=person)
+    else:
+        run, waiting = _awaiting_approval(txn, phase)
+        shown, now = run.state.trees[run.state.tree], run.record_tree()
+        since = now.changed_since(shown)[:100]
+        run.record("approved", phase=waiting.id, tree=now.tree, since=since, person=person)
 
 
 def _awaiting_approval(txn: Transaction, phase: str | None) -> tuple[WorkflowRun, Phase]:
@@ -233,8 +234,8 @@ def _send_back(run: WorkflowRun, phase: Phase, kind: str, why: str, person: str)
     run.record("jumped", phase=phase.id, to=to, by_rule="person", kind=kind, why=why, person=person)
 
 
-def _here(txn: Transaction, phase: str | None = None) -> Turn | None:
-    """The phase that the run stands at, or has failed at."""
+def _current_turn(txn: Transaction, phase: str | None = None) -> Turn | None:
+    """The phase that the run is at, or has failed at."""
     state = txn.root.state
     if not state.ending:
         return txn.find_turn(*get_args(Need), phase=phase)
@@ -244,7 +245,7 @@ def _here(txn: Transaction, phase: str | None = None) -> Turn | None:
     return None
 
 
-def _holder_of(turn: Turn, phase: str) -> Turn:
+def _turn_with_phase(turn: Turn, phase: str) -> Turn:
     """The nearest run, from that of `turn` upwards, in which `phase` has begun."""
     begun: list[str] = []
     while True:
@@ -281,7 +282,7 @@ def _abort(txn: Transaction, reason: str) -> None:
         _reopen(run, "abort", person)  # Its work tree is kept for a retry until then.
     if run.state.ending:
         raise txn.state_error("there is nothing to abort")
-    here = turn.phase.id if (turn := _here(txn)) and turn.run is run else None
+    here = turn.phase.id if (turn := _current_turn(txn)) and turn.run is run else None
     run.record("ended", status="aborted", phase=here, reason=reason, person=person)
 
 

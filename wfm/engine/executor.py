@@ -1,4 +1,4 @@
-"""Carries a run on until it is an agent's or a person's turn."""
+"""Advances a run until it is an agent's or a person's turn, and performs wfm's own phases."""
 
 from dataclasses import asdict
 from typing import Any
@@ -18,20 +18,38 @@ from wfm.errors import WfmError
 from wfm.text import one_line
 from wfm.workflows.model import Phase
 
-# MERGED engine.driving.doers: The phases that no agent does: a command, wfm itself, or a question
-# to a person.
+_CODE_INPUTS = ("findings", "answers")
 
 
-_CODE = ("findings", "answers")
+def advance(run: WorkflowRun) -> None:
+    """Take every step that needs no agent or person, and close the run if it ends."""
+    state = run.state
+    if not state.ending:
+        _initialize(run)
+        protected_paths.follow_renames(run)
+    if not state.is_halted and (state.at("routing") or next_step.ready_phases(state)):
+        run.record_tree()  # A condition may read `changed`.
+    _make_moves(run)
+    if state.is_working:
+        for phase in state.at("open"):  # After a kill, or for a phase's next item.
+            verify.prepare_gates(run, phase)
+        _watch(run)
+    for child in run_tree.abandoned_children(run):
+        if not child.state.ending:
+            child.record("ended", status="aborted", reason=f"{run.id} no longer needs it")
+        advance(child)
+    if state.ending:
+        child_results.record_handoff_use(run)
+        summary.write_reports(run)
 
 
 def _perform(run: WorkflowRun, phase: Phase) -> None:
-    """Records an answer, a refusal, a question or a pause."""
+    """Do a `run`, `action` or `ask` phase. Records an answer, a refusal, a question or a pause."""
     scope = Scope(run.state, phase)
     if phase.ask:
         run.record("asked", phase=phase.id, question=scope.text(phase.ask) or phase.ask)
         return
-    # A release may have been open since before its run was taken up in this clone.
+    # A release may have opened before the run was adopted in this clone.
     if phase.release and not verify.recheck(run, phase):
         return
     run.record_tree()
@@ -69,10 +87,10 @@ def _command(run: WorkflowRun, phase: Phase, scope: Scope) -> dict[str, Any] | R
 def _action(run: WorkflowRun, phase: Phase, scope: Scope) -> dict[str, Any]:
     state, action = run.state, actions.named(phase.action or "")
     inputs = {**action.inputs, **scope.resolve(phase.arguments)}
-    # An action may commit or post its inputs. Those that hold code it applies, and needs whole.
-    inputs |= run.event_redactor.value({k: v for k, v in inputs.items() if k not in _CODE})
+    # An action may commit or post its inputs, so redact them, except code that it must apply.
+    inputs |= run.event_redactor.value({k: v for k, v in inputs.items() if k not in _CODE_INPUTS})
     run.record("working", phase=phase.id, on=one_line(f"the action {phase.action}", 80))
-    job = actions.ActionContext(
+    context = actions.ActionContext(
         checkout=run.checkout,
         run=run.id,
         workflow=state.workflow.name,
@@ -86,30 +104,9 @@ def _action(run: WorkflowRun, phase: Phase, scope: Scope) -> dict[str, Any]:
     )
     before = state.trees[state.tree]
     try:
-        return answers.validate_answer(state, action.output, action.perform(job), run.root)
+        return answers.validate_answer(state, action.output, action.perform(context), run.root)
     finally:
         commands.edits_since(run, before)
-
-
-def advance(run: WorkflowRun) -> None:
-    state = run.state
-    if not state.ending:
-        _set_out(run)
-        protected_paths.follow_renames(run)
-    if not state.is_halted and (state.at("routing") or next_step.ready_phases(state)):
-        run.record_tree()  # A condition may read `changed`.
-    _make_moves(run)
-    if state.is_working:
-        for phase in state.at("open"):  # After a kill, or for a phase's next item.
-            verify.prepare_gates(run, phase)
-        _watch(run)
-    for child in run_tree.abandoned_children(run):
-        if not child.state.ending:
-            child.record("ended", status="aborted", reason=f"{run.id} no longer needs it")
-        advance(child)
-    if state.ending:
-        child_results.record_handoff_use(run)
-        summary.write_reports(run)
 
 
 def _make_moves(run: WorkflowRun) -> None:
@@ -119,13 +116,13 @@ def _make_moves(run: WorkflowRun) -> None:
             run.record(move.kind, **move.data)
             if move.kind == "jumped":
                 _watch(run)
-        elif not _work(run, move):
+        elif not _do_work(run, move):
             idle |= {move.phase.id}
         elif move.phase.workflow:
-            idle = frozenset()  # One that has failed may have been waiting for this one.
+            idle = frozenset()  # A failed child may have been waiting for this one.
 
 
-def _set_out(run: WorkflowRun) -> None:
+def _initialize(run: WorkflowRun) -> None:
     state = run.state
     if not state.tree:
         run.record_tree()
@@ -136,8 +133,8 @@ def _set_out(run: WorkflowRun) -> None:
         memory_bank.open_task(run)
 
 
-def _work(run: WorkflowRun, move: DoWork) -> bool:
-    """False if the phase has to wait for another run."""
+def _do_work(run: WorkflowRun, move: DoWork) -> bool:
+    """Do one step. Returns `False` if the phase has to wait for another run."""
     state, phase = run.state, move.phase
     if move.kind == "open":
         _begin(run, phase)
@@ -178,8 +175,8 @@ def _open(run: WorkflowRun, phase: Phase) -> None:
             run.record("skipped", phase=phase.id, why=f"`{phase.each}` is empty")
             return
         scope.variables |= {"item": facts["items"][0], "index": 1}
-    said = {"announce": text} if (text := scope.text(phase.announce)) else {}
-    run.record("opened", phase=phase.id, **facts, **said)
+    announcement = {"announce": text} if (text := scope.text(phase.announce)) else {}
+    run.record("opened", phase=phase.id, **facts, **announcement)
     verify.prepare_gates(run, phase)
 
 
@@ -213,12 +210,12 @@ def _delegate(run: WorkflowRun, phase: Phase) -> bool:
         return False
     is_fatal = child.state.outcome != "completed" and not phase.may_fail
     if is_fatal and len(list(run_tree.active_runs(run))) > 1:
-        return False  # Those beside it finish first, so that their work is not lost.
+        return False  # Parallel children finish first, so that their work is not lost.
     child_results.collect(run, phase, child)
     return True
 
 
 def _watch(run: WorkflowRun) -> None:
-    """Every event is a checkpoint, so the state is safe before any signal is acted on."""
+    """Record the monitor's new signals."""
     for signal in monitor.new_signals(run.state):
         run.record("signalled", **asdict(signal))

@@ -1,4 +1,4 @@
-"""Lists the workflows, and explains one of them, a run, or a part of the format."""
+"""`wfm workflows` and `explain`: lists workflows, and explains one, a run, or the format."""
 
 import inspect
 from collections.abc import Mapping
@@ -34,7 +34,7 @@ class Explanation:
 
 
 def list_workflows(*, cwd: Cwd = ".") -> list[WorkflowListing]:
-    """One that is broken is listed with its error."""
+    """All workflows. A broken one is listed with its error."""
     catalog, found = Catalog(Repo.discover(cwd).root), []
     for name, entry in catalog.entries.items():
         try:
@@ -53,19 +53,19 @@ def list_workflows(*, cwd: Cwd = ".") -> list[WorkflowListing]:
 
 
 def explain(subject: str, *, cwd: Cwd = ".") -> Explanation:
-    """`subject` is a workflow's name, a run's id, `gates` or `actions`."""
+    """Explain `subject`: a workflow's name, a run's id, `gates` or `actions`."""
     if subject == "gates":
         texts = (inspect.getdoc(gates.of_kind(kind).check) or "" for kind in GATE_KINDS)
         return Explanation("\n".join(" ".join(text.split()) for text in texts))
     if subject == "actions":
-        return Explanation("\n\n".join(map(_action, actions.names())))
+        return Explanation("\n\n".join(map(_explain_action, actions.names())))
     checkout = Repo.discover(cwd)
     catalog = Catalog(checkout.root)
     if canonical(subject) not in catalog.entries and (found := locations.find(checkout, subject)):
         state = WorkflowRun.open(checkout, found.folder).state
         steps = {id: progress.step for id, progress in state.phases.items()}
-        return _drawn(state.workflow, steps, state.id)
-    return _drawn(catalog.load_family(subject)[canonical(subject)].workflow)
+        return _explain_workflow(state.workflow, steps, state.id)
+    return _explain_workflow(catalog.load_family(subject)[canonical(subject)].workflow)
 
 
 def source(name: str, *, cwd: Cwd = ".") -> str:
@@ -73,7 +73,7 @@ def source(name: str, *, cwd: Cwd = ".") -> str:
     return Catalog(Repo.discover(cwd).root).text(name)
 
 
-def _drawn(
+def _explain_workflow(
     workflow: Workflow, steps: Mapping[str, str] | None = None, run: str | None = None
 ) -> Explanation:
     facts = workflow.model_dump(include={"name", "kind", "version", "summary", "expects"})
@@ -82,7 +82,7 @@ def _drawn(
     return Explanation(text, diagram.as_mermaid(workflow), run, [facts])
 
 
-def _action(name: str) -> str:
+def _explain_action(name: str) -> str:
     action = actions.named(name)
     lines = [f"{name}: {' '.join((action.perform.__doc__ or '').split())}"]
     lines += [f"    with: {', '.join(action.inputs)}"] if action.inputs else []

@@ -1,7 +1,7 @@
-"""Keeps the issue that a run works on told of it.
+"""Posts a run's progress to the issue that it works on.
 
-A run has one card there, which is edited and so notifies nobody. Each time that it needs a person
-it adds a call, which does. Both are found again by their marks, so nothing is said twice.
+A run has one status comment, which is edited and so notifies nobody. Each time it needs a person it
+adds a prompt comment, which does notify. Both carry hidden keys, so nothing is posted twice.
 """
 
 import contextlib
@@ -22,24 +22,9 @@ from wfm.paths import LOCAL
 from wfm.text import short_hash
 
 _COMMENTER: ContextVar[str | None] = ContextVar("commenter", default=None)
-
-
-def current_commenter() -> str | None:
-    return _COMMENTER.get()
-
-
-@contextlib.contextmanager
-def acting_for(login: str) -> Iterator[None]:
-    token = _COMMENTER.set(login)
-    try:
-        yield
-    finally:
-        _COMMENTER.reset(token)
-
-
 _RETRY_SECONDS = 60
 _OWN_PAUSES = ("checkpoint", "budget")
-"""Whoever leads the run knows of these."""
+"""Pauses that whoever drives the run already knows about."""
 _MARKS = {"passed": "✓", "skipped": "skipped"}
 _AS_COMMENTS = {
     "approval": ["approve", "reject WHY"],
@@ -50,45 +35,75 @@ _AS_COMMENTS = {
 }
 
 
-def _issue_of(state: RunState) -> int | None:
-    items = (p.id for p in state.workflow.phases if p.action == "work_item")
-    return next((state.values.get(id, {}).get("issue") for id in items), None) or None
+def current_commenter() -> str | None:
+    """The forge user whose comment wfm is acting on, if any."""
+    return _COMMENTER.get()
+
+
+@contextlib.contextmanager
+def acting_for(login: str) -> Iterator[None]:
+    """Record decisions under a commenter's login instead of git's user name."""
+    token = _COMMENTER.set(login)
+    try:
+        yield
+    finally:
+        _COMMENTER.reset(token)
 
 
 def prompt_key(run: WorkflowRun) -> str:
-    """Names what the run waits for. It is the same in every clone, and after a futile resume."""
-    state, now = run.state, status.current_position(run, with_prompt=False)
+    """Identify what the run waits for. It is the same in every clone, and after a no-op resume."""
+    state, position = run.state, status.current_position(run, with_prompt=False)
     visits = sum(progress.visits for progress in state.phases.values())
     signal = (state.intervention or {}).get("key")
-    facts = [now.status, now.phase, now.waiting_for, state.tree, visits, signal, state.answers]
+    facts = [
+        position.status,
+        position.phase,
+        position.waiting_for,
+        state.tree,
+        visits,
+        signal,
+        state.answers,
+    ]
     return f"call:{run.id}:{_digest(facts)}"
 
 
 def post_updates(run: WorkflowRun) -> list[str]:
-    """Returns what the user should be told. A forge that is down holds no run up."""
+    """Post what has changed, and return notices. A forge that is down does not block the run."""
     state, file = run.state, run.folder / LOCAL / "reported.json"
     if not (issue := _issue_of(state)):
         return []
     if not (current_commenter() or Scope(state).variables.get("post_status", True)):
         return []
-    call = prompt_key(run)
+    waiting_key = prompt_key(run)
     run = run.as_stored()  # A comment holds no more than the records do.
-    now, known = status.current_position(run, with_prompt=False), load_state(file)
-    posts = {f"run:{run.id}": "\n".join(_card(run, now))}
+    position, known = status.current_position(run, with_prompt=False), load_state(file)
+    posts = {f"run:{run.id}": "\n".join(_status_comment(run, position))}
     is_own_pause = (state.pause or {}).get("kind") in _OWN_PAUSES and not current_commenter()
-    if now.status in ("waiting", "paused", "failed") and not is_own_pause:
-        posts[call] = "\n\n".join(_call(run, now))
-    news = {key: body for key, body in posts.items() if known.get(key) != _digest(body)}
-    if not news or (now.status == "running" and time.time() < known.get("retry_at", 0)):
+    if position.status in ("waiting", "paused", "failed") and not is_own_pause:
+        posts[waiting_key] = "\n\n".join(_prompt_comment(run, position))
+    changed = {key: body for key, body in posts.items() if known.get(key) != _digest(body)}
+    if not changed or (position.status == "running" and time.time() < known.get("retry_at", 0)):
         return []
     try:
-        _post(run, issue, news)
+        _post(run, issue, changed)
     except WfmError as error:
         save_state(file, known | {"retry_at": time.time() + _RETRY_SECONDS})
         problem = run.redact(error.message)
-        return [f"issue {issue} has not been told ({problem}); `wfm next` tries again"]
+        return [f"issue {issue} was not updated ({problem}); `wfm next` tries again"]
     save_state(file, {key: _digest(body) for key, body in posts.items()})
     return []
+
+
+def headline(position: Position) -> str:
+    from wfm.forges.text import plain
+
+    where = f" at {plain(position.phase)}" if position.phase else ""
+    return f"{plain(position.workflow or '')} run `{position.run}`: **{position.status}**{where}"
+
+
+def _issue_of(state: RunState) -> int | None:
+    items = (p.id for p in state.workflow.phases if p.action == "work_item")
+    return next((state.values.get(id, {}).get("issue") for id in items), None) or None
 
 
 def _post(run: WorkflowRun, issue: int, posts: dict[str, str]) -> None:
@@ -99,18 +114,18 @@ def _post(run: WorkflowRun, issue: int, posts: dict[str, str]) -> None:
             pull_requests.keep_comment(forge, issue, key, body)
 
 
-def _card(run: WorkflowRun, now: Position) -> Iterator[str]:
+def _status_comment(run: WorkflowRun, position: Position) -> Iterator[str]:
     from wfm.forges.text import plain
 
     state = run.state
-    yield f"{headline(now)} ({state.autonomy}).\n"
+    yield f"{headline(position)} ({state.autonomy}).\n"
     shown = [p.id for p in state.workflow.phases if p.doer != "action" or p.release]
-    current = {now.phase: now.status or ""}
+    current = {position.phase: position.status or ""}
     steps = [_MARKS.get(state.phases[id].step, current.get(id, "")) for id in shown]
     yield from (f"| {' | '.join(map(plain, shown))} |", "|---" * len(shown) + "|")
     yield f"| {' | '.join(steps)} |\n"
-    if now.status == "aborted":
-        yield f"{plain(run.redact(now.message))}\n"
+    if position.status == "aborted":
+        yield f"{plain(run.redact(position.message))}\n"
     for name, value in metrics.reported_results(state).items():
         text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
         if name == "pull_request":
@@ -119,25 +134,20 @@ def _card(run: WorkflowRun, now: Position) -> Iterator[str]:
             yield f"- {plain(name.replace('_', ' '))}: {plain(run.redact(text), 500)}"
 
 
-def _call(run: WorkflowRun, now: Position) -> Iterator[str]:
+def _prompt_comment(run: WorkflowRun, position: Position) -> Iterator[str]:
     from wfm.forges.text import block
 
-    yield f"{headline(now)}."
-    # A pause goes on with a program's output, which is not for a public page.
-    yield block(run.redact(now.message.partition("\n")[0] if run.state.pause else now.message))
+    yield f"{headline(position)}."
+    # After its first line, a pause's reason is program output, which must not be public.
+    yield block(
+        run.redact(position.message.partition("\n")[0] if run.state.pause else position.message)
+    )
     if current_commenter():
-        yield from [f"The work is on the branch `{now.branch}`."] if now.branch else []
-        choices = (f"`/wfm {choice}`" for choice in _AS_COMMENTS[now.waiting_for])
+        yield from [f"The work is on the branch `{position.branch}`."] if position.branch else []
+        choices = (f"`/wfm {choice}`" for choice in _AS_COMMENTS[position.waiting_for])
         yield f"With write access, comment {', '.join(choices)} or `/wfm cancel`."
     else:
-        yield f"Next, in the clone that has the run:\n{block(chr(10).join(now.choices), 'sh')}"
-
-
-def headline(now: Position) -> str:
-    from wfm.forges.text import plain
-
-    where = f" at {plain(now.phase)}" if now.phase else ""
-    return f"{plain(now.workflow or '')} run `{now.run}`: **{now.status}**{where}"
+        yield f"Next, in the clone that has the run:\n{block(chr(10).join(position.choices), 'sh')}"
 
 
 def _digest(facts: object) -> str:

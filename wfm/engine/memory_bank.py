@@ -1,4 +1,4 @@
-"""A run fires the memory bank's events, where the project has a bank."""
+"""Records a run in the memory bank, if the project has one: its task log and its errors."""
 
 import re
 from collections.abc import Iterable
@@ -33,13 +33,13 @@ def open_task(run: WorkflowRun) -> None:
 
 
 def record_failure(run: WorkflowRun, refusals: list[Refusal]) -> None:
-    """A command that failed is an error. A missing file or a malformed answer is not worth one."""
+    """Record a failed command as an error. A missing file or a malformed answer is not one."""
     failure = next((r for r in refusals if r.output and r.gate != "fails"), None)
     if failure and run.state.task:
         output, message = map(run.without_untracked, (failure.output, failure.message))
         recorded = errors.record_error(output, context=message, cwd=run.root)
-        if cures := [(like.path, like.resolution) for like in recorded.similar if like.resolution]:
-            run.record("remembered", memories=_rows(cures))
+        if fixes := [(like.path, like.resolution) for like in recorded.similar if like.resolution]:
+            run.record("remembered", memories=_rows(fixes))
 
 
 def close_task(run: WorkflowRun, summary: str) -> None:
@@ -48,7 +48,7 @@ def close_task(run: WorkflowRun, summary: str) -> None:
         failed = state.outcome == "failed"
         tasks.close_task(state.task, {"Implementation": summary}, failed=failed, cwd=run.root)
     elif state.task:
-        with summaries.editing(run.root):  # A killed command may have closed it, and no more.
+        with summaries.editing(run.root):  # A killed command may have left the summaries stale.
             pass
 
 

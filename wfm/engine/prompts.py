@@ -1,4 +1,4 @@
-"""Composes what an agent is told: its own guide, the results that it needs, and the gates."""
+"""Builds an agent's prompt: the phase's guide, the earlier results that it needs, and the gates."""
 
 import contextlib
 from collections.abc import Iterator
@@ -14,22 +14,22 @@ from wfm.workflows import output_schema, templates
 from wfm.workflows.model import Phase
 from wfm.workflows.variables import answer_shape
 
-_REQUEST = 400
+_REQUEST_WIDTH = 400
 _OUTPUT_LINES = 30
 _MAX_RESULTS = 40_000
-_MAX_CARRIED = 50
-_CARRIED = (
+_MAX_CONTEXT_ITEMS = 50
+_CONTEXT_KEYS = (
     *("request", "workflow_chain", "results", "gaps_found", "recommendations", "decisions_made"),
     *("files_created", "files_modified", "friction_points"),
 )
-_LED = (
+_HEADLESS_RULES = (
     "wfm commits, and reads your last message, so run no wfm command and no git stash. "
-    'If you cannot go on without the user, reply only {"ask": "QUESTION"}.'
+    'If you cannot continue without the user, reply only {"ask": "QUESTION"}.'
 )
 
 
 def phase_prompt(state: RunState, phase: Phase, submit: str | None) -> str:
-    """`submit` is the command that hands the answer in. Without one, the agent's reply is it."""
+    """The prompt of a phase. `submit` is the command to end with, or `None` in a headless run."""
     progress, scope = state.phases[phase.id], Scope(state, phase)
     if phase.doer != "agent":
         return fix_prompt(state, phase, progress.refusals, submit)
@@ -40,22 +40,23 @@ def phase_prompt(state: RunState, phase: Phase, submit: str | None) -> str:
         state.workflow.roles.get(phase.role or ""),
         None
         if request in guide
-        else f"Request: {one_line(request, _REQUEST) if submit else request}",
+        else f"Request: {one_line(request, _REQUEST_WIDTH) if submit else request}",
         guide,
         *_context(state, phase, scope),
         _section(
             "wfm will check", "\n".join(f"- {line}" for line in describe_gates(state, phase, scope))
         ),
         _section("Refused", describe_refusals(progress.refusals)),
-        _handing_in(state, phase, submit),
+        _submit_instructions(state, phase, submit),
     ]
     return "\n\n".join(filter(None, parts))
 
 
 def fix_prompt(state: RunState, phase: Phase, refusals: list[Refusal], submit: str | None) -> str:
+    """The prompt that asks an agent to fix a failed command, action or recheck."""
     heading = f"# {state.workflow.name}: {phase.id}"
-    request = f"Request: {one_line(state.config.request, _REQUEST)}"
-    closing = f"Mend the cause, then run `{submit}`." if submit else "Mend the cause."
+    request = f"Request: {one_line(state.config.request, _REQUEST_WIDTH)}"
+    closing = f"Fix the cause, then run `{submit}`." if submit else "Fix the cause."
     return "\n\n".join(
         [heading, request, _section("Refused", describe_refusals(refusals)), closing]
     )
@@ -71,11 +72,13 @@ def describe_refusals(refusals: list[Refusal]) -> str:
 
 def describe_gates(state: RunState, phase: Phase, scope: Scope) -> Iterator[str]:
     for gate in phase.gates:
-        # A gate may be about the answer, and so be beyond describing before there is one.
+        # A gate that reads the answer cannot be described before there is one.
         with contextlib.suppress(InputError):
             if not gate.into and scope.holds(gate.when):
-                said = gates.of_kind(gate.kind).describe(scope, gate)
-                yield from filter(None, [said if not gate.condition else _rule(gate.why, said)])
+                description = gates.of_kind(gate.kind).describe(scope, gate)
+                yield from filter(
+                    None, [description if not gate.condition else _rule(gate.why, description)]
+                )
     if any(freeze.of_tests for freeze in state.freezes.values()):
         yield "the existing tests stay as they are; you may add more"
     for freeze in state.freezes.values():
@@ -92,7 +95,7 @@ def as_table(values: dict[str, Any]) -> str:
 
 
 def _rule(why: str | None, expression: str) -> str:
-    """What a `why` takes from the answer makes no sense before there is one."""
+    """Describe a condition by its `why`, without the parts that depend on the answer."""
     rule = (why or "").partition("{%")[0].strip()
     return expression if why is None else f"required: {rule}" if rule and "{" not in rule else ""
 
@@ -114,40 +117,43 @@ def _context(state: RunState, phase: Phase, scope: Scope) -> Iterator[str]:
     else:
         seen = {name.removeprefix("phases."): scope.value(name) for name in phase.sees}
     if state.headless or not state.has_seen_handoff:
-        yield from _passed_on(state, scope)
+        yield from _handoff_sections(state, scope)
     yield _section("Earlier results", as_table(seen))
     yield _section("From memory", as_table({"memories": state.memories}))
-    told = [f"- {exchange['question']} {exchange['answer']}" for exchange in state.answers]
-    yield _section("From the user", "\n".join([*told, *(f"- {note}" for note in state.notes)]))
+    shown = [f"- {exchange['question']} {exchange['answer']}" for exchange in state.answers]
+    yield _section("From the user", "\n".join([*shown, *(f"- {note}" for note in state.notes)]))
     if (feedback := state.feedback) and not (feedback.is_delivered or feedback.text in state.notes):
         yield _section(feedback.kind.capitalize(), feedback.text)
 
 
-def _passed_on(state: RunState, scope: Scope) -> Iterator[str]:
+def _handoff_sections(state: RunState, scope: Scope) -> Iterator[str]:
     run = scope.variables["run"]
-    told = {name: run["context"].get(name) for name in _CARRIED}
-    for name, value in list(told.items()):
-        if isinstance(value, list) and len(value) > _MAX_CARRIED:
-            told |= {name: value[:_MAX_CARRIED], f"{name}_left_out": len(value) - _MAX_CARRIED}
+    shown = {name: run["context"].get(name) for name in _CONTEXT_KEYS}
+    for name, value in list(shown.items()):
+        if isinstance(value, list) and len(value) > _MAX_CONTEXT_ITEMS:
+            shown |= {
+                name: value[:_MAX_CONTEXT_ITEMS],
+                f"{name}_left_out": len(value) - _MAX_CONTEXT_ITEMS,
+            }
     if state.config.relay.context:
-        lead = "Start from this. What it lists is known, and needs no second report."
-        yield _section("From the earlier workflows", f"{lead}\n{as_table(told)}")
+        intro = "Start from this. What it lists is known, and needs no second report."
+        yield _section("From the earlier workflows", f"{intro}\n{as_table(shown)}")
     for handoff in state.config.relay.received:
-        fields = {name: _as_handed(run["received"][name]) for name in handoff.fields}
+        fields = {name: _without_state(run["received"][name]) for name in handoff.fields}
         yield _section(f"Handed over by {handoff.source}", as_table(fields))
 
 
-def _as_handed(value: Any) -> Any:
-    """With their states, another run's findings look like entries that want a verdict here."""
+def _without_state(value: Any) -> Any:
+    """Drop the state of another run's findings, or they would seem to need a verdict here."""
     if isinstance(value, list):
-        return list(map(_as_handed, value))
+        return list(map(_without_state, value))
     if isinstance(value, dict) and "source_round" in value:
         return {key: cell for key, cell in value.items() if key not in ("state", "source_round")}
     return value
 
 
 def _inherited(state: RunState, id: str) -> list[str]:
-    """The fields of the step before, or of the one before that if it was skipped or silent."""
+    """The fields of the previous phase, or of an earlier one if that was skipped or gave none."""
     names: dict[str, None] = {}
     pending, visited = list(state.graph.needs[id]), set()
     while pending:
@@ -164,13 +170,19 @@ def _inherited(state: RunState, id: str) -> list[str]:
     return list(names)
 
 
-def _handing_in(state: RunState, phase: Phase, submit: str | None) -> str:
+def _submit_instructions(state: RunState, phase: Phase, submit: str | None) -> str:
     shape = answer_shape(state.workflow, phase)
     is_free = not phase.output and "findings" not in shape
     if is_free and not any(gate.json_schema for gate in phase.gates):
-        return f'When done: `{submit} "SUMMARY"`' if submit else f"End with a short summary. {_LED}"
+        return (
+            f'When done: `{submit} "SUMMARY"`'
+            if submit
+            else f"End with a short summary. {_HEADLESS_RULES}"
+        )
     piped = f"When done, pipe this JSON to `{submit} --output -`:"
-    lines = [piped if submit else f"{_LED} Otherwise end with this JSON, in a ```json block:"]
+    lines = [
+        piped if submit else f"{_HEADLESS_RULES} Otherwise end with this JSON, in a ```json block:"
+    ]
     lines.append("what fits the schema above" if is_free else output_schema.describe(shape))
     lines += [LEGENDS[name] for name in output_schema.LEDGERS if name in shape]
     if "findings" in shape and (categories := state.workflow.findings.categories):

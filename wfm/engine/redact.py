@@ -1,8 +1,12 @@
-"""What a run's records may hold. Every event passes through here, whoever records it.
+"""What a run's records may hold. Every event passes through here.
 
-An event has two forms. Its local data is what the run works with on this machine: only secrets
-are masked, and not in what wfm must run or find again. Its stored data goes into the log: there,
-a command's output is cut down to a summary, and a finding refers to the literals that it quotes.
+An event has two forms. The run works with the local form, in which only secrets are masked, and not
+even those in what wfm must run or find again. The stored form goes into the log: a command's output
+is cut to a summary, a finding has references in place of the literals that it quotes, and private
+files are not named.
+
+Private files are the untracked files that existed before the run, and later ones that are not shown
+to be its work. Gates see them all. Another clone learns only how many there were.
 """
 
 import os
@@ -39,31 +43,45 @@ _READ_BACK = """
     verify_command
 """
 _SHORTEST_REPLACED = 20
-"""A shorter line of output may well stand in a later text by chance."""
+"""A shorter line of output could appear in a later text by chance."""
+PLACEHOLDER = "[an untracked file]"
+# The keys of an event under which wfm, or a template, may have put the name of a file.
+_MAY_NAME = frozenset(
+    {
+        *("account", "announce", "command", "items", "message", "on", "output", "paths"),
+        *("question", "reason", "relay", "since", "summary", "targets", "values", "why"),
+    }
+)
+_VERBATIM = ("claims", "findings")
+"""Keys that are never masked, since another clone runs or applies their values."""
+_START = re.compile(r"(?:(?<![\w./-])|(?<=\./))\S")
+_CONTINUES = re.compile(r"[\w/-]|\.\w")
 
 
 class EventRedactor:
+    """Makes the local and the stored form of a run's events."""
+
     def __init__(self, root: Path, redact: Redactor, replacements: Mapping[str, str]) -> None:
         self._root = root
         self._redact = redact
         self.replacements = dict(replacements)
-        """What is stored in place of each withheld text, wherever a template has put it."""
+        """What is stored in place of each omitted text, wherever a template has copied it."""
         self._reported = len(replacements)
 
-    def has_news(self) -> bool:
-        """Whether `stand_ins` has grown since this was last asked."""
+    def has_new_replacements(self) -> bool:
+        """Whether `replacements` has grown since the last call."""
         before, self._reported = self._reported, len(self.replacements)
         return self._reported > before
 
-    def local(self, data: EventData) -> EventData:
-        return self._changed(data, self._redact.mask, spared=_READ_BACK.split())
+    def local_form(self, data: EventData) -> EventData:
+        return self._map_texts(data, self._redact.mask, exempt_keys=_READ_BACK.split())
 
-    def stored(self, kind: str, local: EventData, workflow: Workflow) -> EventData:
-        return self._changed(self._without_output(kind, local, workflow), self.text)
+    def stored_form(self, kind: str, local: EventData, workflow: Workflow) -> EventData:
+        return self._map_texts(self._without_output(kind, local, workflow), self.text)
 
     def value(self, value: Any) -> Any:
-        """Part of the run's state, as it may be committed or posted."""
-        return self._changed({"value": value}, self.text)["value"]
+        """Redact a part of the run's state, so that it can be committed or posted."""
+        return self._map_texts({"value": value}, self.text)["value"]
 
     def text(self, text: str) -> str:
         for full in sorted(filter(text.__contains__, self.replacements), key=len, reverse=True):
@@ -83,10 +101,10 @@ class EventRedactor:
         if kind == "baselined":
             return data | {"failing": list(map(hash_parameters, data["failing"]))}
         if kind == "paused":
-            return data | {"reason": self._noted(data["reason"], summarise_after_message)}
+            return data | {"reason": self._shorten(data["reason"], summarise_after_message)}
         if kind in ("passed", "cleared") and "values" in data:
             values = {
-                name: self._noted(value, summarise_after_message)
+                name: self._shorten(value, summarise_after_message)
                 if name.endswith("_complaint")
                 else value
                 for name, value in data["values"].items()
@@ -99,33 +117,36 @@ class EventRedactor:
     def _answer(self, answer: EventData, workflow: Workflow, id: str) -> EventData:
         phase = workflow.phase(id)
         if phase.run and not phase.output:
-            short = self._noted(answer["output"], _step_output)
+            short = self._shorten(answer["output"], _step_output)
             return {"output": short} | ({} if short == answer["output"] else {OUTPUT_OMITTED: True})
         if phase.action and (cut := actions.named(phase.action).for_record):
             kept: EventData = cut(answer, self._redact.mask_every_value)
             for full, short in zip(strings_in(answer), strings_in(kept), strict=True):
-                self._note(full, short)
+                self._add_replacement(full, short)
             return kept
         used = (actions.named(each.action) for each in workflow.phases if each.action)
         if phase.doer == "agent" and any(action.is_local for action in used):
             return {name: map_strings(value, actions.omitted) for name, value in answer.items()}
         return answer
 
-    def _noted(self, full: str, shorten: Callable[[str, Redactor], str]) -> str:
-        self._note(full, short := shorten(full, self._redact))
+    def _shorten(self, full: str, shorten: Callable[[str, Redactor], str]) -> str:
+        self._add_replacement(full, short := shorten(full, self._redact))
         return short
 
-    def _note(self, full: str, short: str) -> None:
+    def _add_replacement(self, full: str, short: str) -> None:
         if short != full and ("\n" in full or len(full) >= _SHORTEST_REPLACED):
             self.replacements[full] = short
 
-    def _changed(
-        self, data: EventData, change: Callable[[str], str], spared: list[str] | None = None
+    def _map_texts(
+        self, data: EventData, change: Callable[[str], str], exempt_keys: list[str] | None = None
     ) -> EventData:
-        """The local form has `spared` keys. The stored form has none, and references."""
+        """Apply `change` to the texts of an event.
+
+        The local form passes `exempt_keys`. Without them, findings also get their references.
+        """
 
         def visit(value: Any, key: str) -> Any:
-            if spared and key in spared:
+            if exempt_keys and key in exempt_keys:
                 return value
             if isinstance(value, list):
                 return [visit(item, key) for item in value]
@@ -141,7 +162,7 @@ class EventRedactor:
 
         plain: EventData = map_strings(data, str)
         rest = {key: value for key, value in plain.items() if key not in _IDS.split()}
-        changed: EventData = visit(rest if spared else self._with_references(rest), "")
+        changed: EventData = visit(rest if exempt_keys else self._with_references(rest), "")
         return plain | changed
 
     def _is_path(self, text: str) -> bool:
@@ -161,29 +182,29 @@ class EventRedactor:
         # First, since output that has references in it would not be recognised.
         if described := self.replacements.get(finding.get("description") or ""):
             finding = finding | {"description": described}
-        withheld = redact.literals_to_mask(finding, read_source(self._root, path))
-        said = f"{finding['title']}\n{finding.get('description')}"
-        for value in withheld:
-            if unusual_words(value) or value in said:
+        literals = redact.literals_to_mask(finding, read_source(self._root, path))
+        texts = f"{finding['title']}\n{finding.get('description')}"
+        for value in literals:
+            if unusual_words(value) or value in texts:
                 self.replacements[value] = redact.reference(value)
         quoted = redact.literals_in(finding.get("current_code") or "", path)
-        withheld |= {
+        literals |= {
             value for value in quoted if value in self.replacements or mask(value) != value
         }
         kept = finding | {
-            key: redact.with_references(text, withheld)
+            key: redact.with_references(text, literals)
             for key, text in finding.items()
             if isinstance(text, str) and key not in ("id", "file_path", "category", *_CHOICES)
         }
         # A title may have been cut in the middle of one.
-        kept["title"] = KnownValues(withheld).mask(kept["title"])
+        kept["title"] = KnownValues(literals).mask(kept["title"])
         if (fix := kept.get("suggested_fix")) and self.text(fix) != fix:
-            del kept["suggested_fix"]  # Or it would write a mask into the code.
+            del kept["suggested_fix"]  # It would write a mask into the code.
         return kept
 
 
 def read_source(root: Path, path: str) -> str:
-    """The text of the file that a finding is about; nothing if it is gone."""
+    """The text of the file that a finding is about, or nothing if it is gone."""
     try:
         file = (root / path).resolve()
         is_there = file.is_relative_to(root) and file.is_file()
@@ -192,38 +213,10 @@ def read_source(root: Path, path: str) -> str:
         return ""
 
 
-def _step_output(output: str, redact: Redactor) -> str:
-    """Later phases may use it, and one of several lines would pass for the whole."""
-    if "\n" not in output:
-        return mask_line(output, redact)
-    return f"[{count(len(output.splitlines()), 'line')}, kept on the machine that ran the command]"
-
-
-# MERGED engine.untracked: Keeps the names of untracked files out of a run's records.
-#
-# The run works with every file, and so its gates do. Only the stored form of an event lacks the
-# files in `State.unnamed`: those that were there before the run, and those that came later and are
-# not shown to be its work. Another clone knows only how many were left out.
-
-
-PLACEHOLDER = "[an untracked file]"
-# The keys of an event under which wfm, or a template, may have put the name of a file.
-_MAY_NAME = frozenset(
-    {
-        *("account", "announce", "command", "items", "message", "on", "output", "paths"),
-        *("question", "reason", "relay", "since", "summary", "targets", "values", "why"),
-    }
-)
-_VERBATIM = ("claims", "findings")
-"""Another clone runs and applies these."""
-_START = re.compile(r"(?:(?<![\w./-])|(?<=\./))\S")
-_CONTINUES = re.compile(r"[\w/-]|\.\w")
-
-
 def private_files_among(
     changed: Iterable[str], now: Snapshot, state: RunState, relatives: Sequence[RunState]
 ) -> list[str]:
-    """Those that a record must leave out. `relatives` are the run's parent and children."""
+    """The changed files that records must not name. `relatives` are the parent and children."""
     if state.headless and state.tree:  # Nobody else writes to its work tree.
         return [path for path in changed if path in state.private_files and path not in now.files]
     named = {
@@ -233,38 +226,23 @@ def private_files_among(
         for path in each.trees[each.tree].files.keys() - each.private_files
     }
     changed = set(changed)
-    unnamed = (changed & now.untracked) - named
+    private = (changed & now.untracked) - named
     if state.tree and state.at("open") and not state.is_halted:
-        old = unnamed & state.trees[state.first_tree].files.keys()
-        new = unnamed.difference(old, *(each.private_files for each in (state, *relatives)))
-        unnamed -= likely_work(new) | likely_work(filter(is_code, old))
-        unnamed -= _asked_for(unnamed - old, state)
-    return sorted(unnamed | (changed & state.private_files) - now.files.keys())
-
-
-def _asked_for(paths: Set[str], state: RunState) -> set[str]:
-    """Those that the request, the workflow or an agent's answer has named already."""
-    said: list[Any] = [gate.file for phase in state.workflow.phases for gate in phase.gates]
-    for phase in state.workflow.phases:
-        if phase.doer == "agent":
-            said += [state.values.get(phase.id), state.phases[phase.id].submitted]
-    if not state.config.parent:
-        said += [
-            state.config.inputs,
-            [word.strip("`'\",.;:()") for word in state.config.request.split()],
-        ]
-    return {text.removeprefix("./") for text in strings_in(said)} & paths
+        old = private & state.trees[state.first_tree].files.keys()
+        new = private.difference(old, *(each.private_files for each in (state, *relatives)))
+        private -= likely_work(new) | likely_work(filter(is_code, old))
+        private -= _asked_for(private - old, state)
+    return sorted(private | (changed & state.private_files) - now.files.keys())
 
 
 def files_on_adoption(
     now: Snapshot, state: RunState, new: Set[str], *, is_same_tree: bool, is_cloned: bool
 ) -> EventData:
-    """The files in this checkout that are to count as there before, for the `adopted` event.
+    """The files in this checkout that count as older than the run, for the `adopted` event.
 
-    They are this user's own, or files that the log left out and that have been committed since.
-    Without this, the open phase would be refused for them. `new` are those that the base lacks.
-    It `is_same_tree` if the files that were last seen are all here, and `is_cloned` if the whole
-    log is committed.
+    They are this user's own, or private files that have been committed since. Without this, the
+    open phase would be refused for them. `new` are the files that the base lacks. `is_same_tree`
+    says that the last recorded files are all here, and `is_cloned` that the whole log is committed.
     """
     unknown = set(new) - state.trees[state.tree].files.keys()
     untracked = unknown & now.untracked
@@ -287,16 +265,16 @@ def files_on_adoption(
 def omit_file_names(
     kind: str, data: EventData, state: RunState, relatives: Iterable[RunState]
 ) -> EventData:
-    """An event's data as it is stored."""
+    """Remove the names of private files from an event's data."""
     if kind == "littered":
         return {"paths": []}
     if kind == "adopted":
         return {key: data[key] for key in data if key not in ("files", "work", "unnamed")}
     if kind in ("tree", "rebased"):
-        unnamed = set(data.get("unnamed", ()))
-        files = {path: entry for path, entry in data["files"].items() if path not in unnamed}
+        private = set(data.get("unnamed", ()))
+        files = {path: entry for path, entry in data["files"].items() if path not in private}
         rest = {key: value for key, value in data.items() if key != "unnamed"}
-        return rest | {"files": files} | ({"left_out": len(unnamed)} if unnamed else {})
+        return rest | {"files": files} | ({"left_out": len(private)} if private else {})
     if not (names := _names(state, relatives)):
         return data
     keys = set(_MAY_NAME)
@@ -307,12 +285,33 @@ def omit_file_names(
     elif kind == "refused":
         refusals = [r | {"path": None} if r["path"] in names else r for r in data["refusals"]]
         data = data | {"refusals": refusals}
-    masked: EventData = _Mask(names, keys).value(data)
+    masked: EventData = _NameMask(names, keys).value(data)
     return masked
 
 
 def mask_file_names(text: str, state: RunState, relatives: Iterable[RunState]) -> str:
-    return _Mask(_names(state, relatives), set()).text(text)
+    return _NameMask(_names(state, relatives), set()).text(text)
+
+
+def _step_output(output: str, redact: Redactor) -> str:
+    """Shorten a `run:` phase's output. No excerpt is kept, as it could pass for the whole."""
+    if "\n" not in output:
+        return mask_line(output, redact)
+    return f"[{count(len(output.splitlines()), 'line')}, kept on the machine that ran the command]"
+
+
+def _asked_for(paths: Set[str], state: RunState) -> set[str]:
+    """The paths that the request, the workflow or an agent's answer has named already."""
+    texts: list[Any] = [gate.file for phase in state.workflow.phases for gate in phase.gates]
+    for phase in state.workflow.phases:
+        if phase.doer == "agent":
+            texts += [state.values.get(phase.id), state.phases[phase.id].submitted]
+    if not state.config.parent:
+        texts += [
+            state.config.inputs,
+            [word.strip("`'\",.;:()") for word in state.config.request.split()],
+        ]
+    return {text.removeprefix("./") for text in strings_in(texts)} & paths
 
 
 def _names(state: RunState, relatives: Iterable[RunState]) -> set[str]:
@@ -320,8 +319,8 @@ def _names(state: RunState, relatives: Iterable[RunState]) -> set[str]:
     return names - _asked_for(names, state) if names else names
 
 
-class _Mask:
-    """Takes a time that depends on the text, and not on the number of names."""
+class _NameMask:
+    """Replaces file names, in a time that depends on the text and not on the number of names."""
 
     def __init__(self, names: Set[str], keys: Set[str]) -> None:
         self._names, self._keys = names, keys
@@ -345,7 +344,7 @@ class _Mask:
         return self.text(value) if is_text else value
 
     def text(self, text: str) -> str:
-        """Names that follow one another get one placeholder, so a long list makes no long text."""
+        """Consecutive names get one placeholder, so a long list does not make a long text."""
         pieces: list[str] = []
         end = 0
         for start in (match.start() for match in _START.finditer(text)):

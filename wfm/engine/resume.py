@@ -16,12 +16,12 @@ def checkpoint(*, run: str | None = None, cwd: Cwd = ".") -> Position:
         if root.state.ending:
             raise txn.state_error("there is nothing to pause")
         if not root.state.pause:
-            reason = f"saved; to go on in another clone, commit {root.writer.tracked_directory}"
+            reason = f"saved; to continue in another clone, commit {root.writer.tracked_directory}"
             root.record_tree()
             root.record("paused", kind="checkpoint", reason=f"{reason} with the work")
-        now = txn.finish()
-    now.exit_code = 0
-    return now
+        position = txn.finish()
+    position.exit_code = 0
+    return position
 
 
 def resume(
@@ -32,14 +32,16 @@ def resume(
     cwd: Cwd = ".",
     progress: Progress | None = None,
 ) -> Position:
-    """Go on after a checkpoint or a kill. A run from elsewhere shows its commands until `yes`."""
-    with open_transaction(run, cwd, progress, prefer=("paused",), foreign=True) as txn:
+    """Continue after a checkpoint or a kill. A run from elsewhere shows its commands until
+    `yes`.
+    """
+    with open_transaction(run, cwd, progress, prefer=("paused",), allow_untrusted=True) as txn:
         waiting = None if txn.root.state.ending else resume_in(txn, yes=yes, autonomy=autonomy)
         return waiting or txn.finish()
 
 
 def resume_in(txn: Transaction, *, yes: bool, autonomy: str | None) -> Position | None:
-    """Returns the commands to review, if that must come first."""
+    """Record the resume. Returns the commands instead, if a person must review them first."""
     if (level := parse_autonomy(autonomy)) == "dry-run":
         raise InputError("a run that has begun cannot become a dry run", "`wfm abort` ends it")
     root, members = txn.root, list(run_tree.active_runs(txn.root))
@@ -55,23 +57,29 @@ def resume_in(txn: Transaction, *, yes: bool, autonomy: str | None) -> Position 
     return None
 
 
+def review_position(root: WorkflowRun, members: list[WorkflowRun]) -> Position:
+    """The position that asks a person to review the commands of a run from elsewhere."""
+    position = status.current_position(root)
+    position.status, position.waiting_for, position.prompt, position.exit_code = (
+        "paused",
+        "resume",
+        None,
+        3,
+    )
+    position.message = "This run was last written elsewhere. Resuming it lets wfm execute these:"
+    position.commands = list(
+        dict.fromkeys(c for m in members for c in status.describe_commands(m.state))
+    )
+    position.choices, position.refusals = [f"wfm resume --yes --run {root.id}"], []
+    return position
+
+
 def _adopt(txn: Transaction) -> None:
-    """A person accepts the commands of a run that was last written elsewhere."""
+    """Record that a person accepts the commands of a run that was last written elsewhere."""
     open = list(run_tree.active_runs(txn.root))
-    person = txn.require_person("take up a run from elsewhere")
+    person = txn.require_person("resume a run from elsewhere")
     for member in run_tree.awaited_runs(txn.root):
         if member in open:
             member.record("adopted", person=person, **member.unknown_files())
         else:  # Its log is closed.
             member.trust(member.events[-1].digest())
-
-
-def review_position(root: WorkflowRun, members: list[WorkflowRun]) -> Position:
-    now = status.current_position(root)
-    now.status, now.waiting_for, now.prompt, now.exit_code = "paused", "resume", None, 3
-    now.message = "This run was last written elsewhere. Taking it up lets wfm execute these:"
-    now.commands = list(
-        dict.fromkeys(c for m in members for c in status.describe_commands(m.state))
-    )
-    now.choices, now.refusals = [f"wfm resume --yes --run {root.id}"], []
-    return now

@@ -1,4 +1,4 @@
-"""Begins a run: checks all that can be checked, and pins it."""
+"""`wfm start`: validates a request, fixes the run's configuration, and begins the run."""
 
 import os
 import shutil
@@ -43,37 +43,43 @@ def start(
     cwd: Cwd = ".",
     progress: Progress | None = None,
 ) -> Position:
-    """Begin a run, and carry it on to the first phase that an agent or a person must do."""
+    """Begin a run, and advance it to the first phase that an agent or a person must do."""
     checkout = Repo.discover(cwd)
     config, notices = prepare(checkout, workflow, request, inputs or {}, autonomy)
-    now = dry_run(config) if config.autonomy == "dry-run" else begin(checkout, config, progress)
-    now.notices[:0] = notices
-    return now
+    position = (
+        dry_run(config) if config.autonomy == "dry-run" else begin(checkout, config, progress)
+    )
+    position.notices[:0] = notices
+    return position
 
 
 def begin(checkout: Repo, config: RunConfig, progress: Progress | None) -> Position:
-    shelf = WorkflowRun.workflow_folder(checkout, config)
+    """Create and advance a run, or continue the one that the same, killed command created."""
+    folder = WorkflowRun.workflow_folder(checkout, config)
 
     def take_over(id: str, is_same: bool) -> bool:
-        if not any(b"\n" in segment.read_bytes() for segment in (shelf / id).glob("events-*")):
-            shutil.rmtree(shelf / id, ignore_errors=True)
+        if not any(b"\n" in segment.read_bytes() for segment in (folder / id).glob("events-*")):
+            shutil.rmtree(folder / id, ignore_errors=True)
             return False
-        return is_same and transaction.is_unused(WorkflowRun.open(checkout, shelf / id))
+        return is_same and transaction.is_unused(WorkflowRun.open(checkout, folder / id))
 
     with transaction.reserve_run_id(checkout, config, "", take_over) as (id, is_repeat):
         if not is_repeat:
             WorkflowRun.create(checkout, id, config)
-        with lock_directory(shelf / id):
-            run = WorkflowRun.open(checkout, shelf / id)  # Its first event may be committed by now.
+        with lock_directory(folder / id):
+            run = WorkflowRun.open(
+                checkout, folder / id
+            )  # Its first event may be committed by now.
             run.progress = progress or run.progress
-            now = Transaction(run, run, is_repeat=is_repeat).finish()
-    now.other_runs = [s.run for s in index.open_runs_in(checkout.root) if s.run != run.id]
-    return now
+            position = Transaction(run, run, is_repeat=is_repeat).finish()
+    position.other_runs = [s.run for s in index.open_runs_in(checkout.root) if s.run != run.id]
+    return position
 
 
 def prepare(
     checkout: Repo, name: str, request: str, given: Mapping[str, Any], autonomy: str | None
 ) -> tuple[RunConfig, list[str]]:
+    """Validate everything that can be validated before a run. Returns its config and notices."""
     request = request.replace("\r\n", "\n").strip()
     if not request or len(request) > MAX_REQUEST:
         problem = f"is longer than {MAX_REQUEST:,} characters" if request else "is empty"
@@ -116,8 +122,28 @@ def prepare(
 def parse_autonomy(typed: str | None) -> str | None:
     level = typed and typed.strip().lower().replace("_", "-")
     if level and level not in AUTONOMY_LEVELS:
-        raise InputError(f'"{typed}" is no level of autonomy', did_you_mean(level, AUTONOMY_LEVELS))
+        raise InputError(
+            f'"{typed}" is not an autonomy level', did_you_mean(level, AUTONOMY_LEVELS)
+        )
     return level or None
+
+
+def initial_state(config: RunConfig) -> RunState:
+    return events.fold("ID", [Event(previous=None, at="", kind="began", data=config.model_dump())])
+
+
+def dry_run(config: RunConfig) -> Position:
+    """List the phases, gates and commands. Nothing is executed or written."""
+    state = initial_state(config)
+    lines = [f"A dry run of {config.workflow}: nothing was run or written.", *_outline(state)]
+    return Position(
+        run=None,
+        workflow=config.workflow,
+        status="completed",
+        message="\n".join(lines),
+        commands=status.describe_commands(state),
+        autonomy=config.autonomy,
+    )
 
 
 def _check_request(first: Phase, request: str, checkout: Repo) -> None:
@@ -159,24 +185,6 @@ def _commands(
                     + (_ABOUT_COVERAGE if name == "coverage" else ""),
                 )
     return commands
-
-
-def initial_state(config: RunConfig) -> RunState:
-    return events.fold("ID", [Event(previous=None, at="", kind="began", data=config.model_dump())])
-
-
-def dry_run(config: RunConfig) -> Position:
-    """A dry run executes nothing and writes nothing."""
-    state = initial_state(config)
-    lines = [f"A dry run of {config.workflow}: nothing was run or written.", *_outline(state)]
-    return Position(
-        run=None,
-        workflow=config.workflow,
-        status="completed",
-        message="\n".join(lines),
-        commands=status.describe_commands(state),
-        autonomy=config.autonomy,
-    )
 
 
 def _outline(state: RunState) -> Iterator[str]:

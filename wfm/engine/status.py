@@ -1,4 +1,7 @@
-"""Reads runs without changing them."""
+"""`wfm status` and `history`, and the `Position` that every command on a run returns.
+
+Nothing here changes a run.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -25,107 +28,14 @@ from wfm.workflows.model import Phase, Workflow
 if TYPE_CHECKING:
     from wfm.checks.checkout_watch import CheckoutWatch
 
-
-# MERGED engine.position: Where a run stands, as every command reports it.
-
-
-# MERGED engine.telling.notices: What has happened during a command that is worth saying.
-
-
-def new_notices(root: WorkflowRun) -> list[str]:
-    events = (
-        event
-        for run in run_tree.loaded_runs(root)
-        for event in run.full_events[run.events_before :]
-    )
-    said = (_BY_KIND[event.kind](event.data) for event in events if event.kind in _BY_KIND)
-    return [notice for notice in said if notice]
-
-
-def _approval(data: EventData) -> str | None:
-    if data.get("waived"):
-        return f"the approval of {data['phase']} is waived, as the run is autonomous"
-    since = data.get("since")
-    return f"this approval also covers later changes to {join_first(since, 10)}" if since else None
-
-
-def _baseline(data: EventData) -> str | None:
-    failing = join_first(data["failing"], 5)
-    return f"these fail already, and must pass in the end too: {failing}" if failing else None
-
-
-def _handoff_notice(data: EventData) -> str:
-    said = []
-    for handoff in data.get("handoffs", ()):
-        given, missing = ", ".join(handoff["fields"]) or "nothing", ", ".join(handoff["missing"])
-        lack = f"; it is incomplete without {missing}" if missing else ""
-        said.append(f"{handoff['source']} hands {handoff['target']}: {given}{lack}")
-    return ". ".join(said)
-
-
-def _hooks(data: EventData) -> str:
-    said = (
-        [f"the pre-commit hook rewrote {join_first(data['rewrote'], 5)}"] if data["rewrote"] else []
-    )
-    if "pre-commit" in data["unmet"]:
-        said.append(
-            "the pre-commit hook rejects even the run's base, so it has not judged the work"
-        )
-    if "commit-msg" in data["unmet"]:
-        said.append("the commit-msg hook rejects wfm's messages; squash or reword the commits")
-    return "; ".join(said)
-
-
-def _jump(data: EventData) -> str | None:
-    if data["kind"] != "sent back":
-        return data.get("standing")
-    return f"{data['phase']} sends the run back to {data['to']}: {one_line(data['why'], 160)}"
-
-
-def _memory(data: EventData) -> str | None:
-    cures = (f"seen before, in {memory['path']}: {memory['says']}" for memory in data["memories"])
-    return None if "task" in data else "; ".join(cures)
-
-
-def _onward(data: EventData) -> str | None:
-    used_up = f"the rounds that end with {data['phase']} are used up before their goal is met"
-    return used_up if data.get("exhausted") else data.get("why")
-
-
-def _rename(data: EventData) -> str:
-    commit = f"in {data['commit'][:10]}" if data["commit"] else "and that is not committed"
-    return f"{data['old']} was renamed to {data['new']} {commit}; the run follows it"
-
-
-def _signal(data: EventData) -> str | None:
-    is_aside = data["level"] in ("informational", "advisory")
-    return f"{data['signal']}: {data['message']}" if is_aside else None
-
-
-_BY_KIND: dict[str, Callable[[EventData], str | None]] = {
-    "approved": _approval,
-    "baselined": _baseline,
-    "delegated": _handoff_notice,
-    "hooks_ran": _hooks,
-    "jumped": _jump,
-    "opened": lambda data: data.get("announce"),
-    "passed": _approval,
-    "rebased": lambda data: "the commit that the run began at is gone, so it goes on from HEAD",
-    "remembered": _memory,
-    "renamed": _rename,
-    "rolled_back": lambda data: (
-        f"{data['phase']} may not change {join_first(data['paths'], 5)}: undone"
-    ),
-    "signalled": _signal,
-    "went_on": _onward,
-}
-
-
 _STATUS: dict[Need, Status] = {"agent": "running", "wfm": "running", "resume": "paused"}
+_COMMAND = re.compile(r"\{\{\s*commands\.(\w+)\s*\}\}")
 
 
 @dataclass
 class Position:
+    """Where a run is, and what can happen next. Its fields are the keys of `--json`."""
+
     run: str | None
     workflow: str | None
     status: Status | None
@@ -146,15 +56,15 @@ class Position:
     results: dict[str, Any] = field(default_factory=dict)
     tokens: dict[str, int] = field(default_factory=dict)
     commands: list[str] = field(default_factory=list)
-    """Those that the run may execute, when they are to be reviewed."""
+    """The commands that the run may execute, when a person should review them."""
     autonomy: str | None = None
     folder: str | None = None
     branch: str | None = None
-    """Of a run that wfm leads."""
+    """The branch of a headless run."""
     work_tree: str | None = None
     usage: dict[str, float] = field(default_factory=dict)
     plan: dict[str, Any] | None = None
-    """What `run` has drawn up for a request."""
+    """The workflow plan that `run` made for a request."""
     other_runs: list[str] = field(default_factory=list)
     exit_code: int = 0
     checkout_changes: list[str] = field(default_factory=list)
@@ -167,10 +77,21 @@ class Position:
             self.exit_code = self.exit_code or written.exit_code
 
 
+def new_notices(root: WorkflowRun) -> list[str]:
+    """What happened during this command that the user should know."""
+    events = (
+        event
+        for run in run_tree.loaded_runs(root)
+        for event in run.full_events[run.events_before :]
+    )
+    parts = (_NOTICES[event.kind](event.data) for event in events if event.kind in _NOTICES)
+    return [notice for notice in parts if notice]
+
+
 def current_position(
     root: WorkflowRun, chosen: Turn | None = None, *, with_prompt: bool = True
 ) -> Position:
-    """`chosen` is one of several phases that are open at once. A prompt is slow to write."""
+    """The position from the run's state. `chosen` selects one of several open phases."""
     state = root.state
     position = Position(
         run=root.id,
@@ -205,11 +126,156 @@ def current_position(
     return position
 
 
+def describe_hooks(checkout: Repo) -> list[str]:
+    """The commit hooks that a headless run executes."""
+    return [f"your {hook.name} hook, {hook}" for hook in blocking_hooks(checkout)]
+
+
+def describe_commands(state: RunState) -> list[str]:
+    """What a run may execute, for review: each template, then the values that could fill it."""
+    config, found = state.config, []
+    for definition in config.definitions.values():
+        workflow = Workflow.model_validate(definition)
+        for _, template, _ in validate.commands(workflow):
+            found.append(_COMMAND.sub(lambda match: config.commands.get(match[1], ""), template))
+        found += [f"wfm's action {phase.action}" for phase in workflow.phases if phase.action]
+    found = [line for line in dict.fromkeys(found) if line.strip() and line != "wfm's action check"]
+    if headless := state.headless:
+        found += [headless.agent, *(role.agent for role in headless.roles.values() if role.agent)]
+        found += [config.commands["setup"]] if "setup" in config.commands else []
+    open_ended = " ".join(line for line in found if "{" in line)
+    values = {f"commands.{name}": text for name, text in config.commands.items()}
+    for given in ({"request": config.request}, *config.inputs.values(), *state.values.values()):
+        values |= given
+    # Any `let` may stand for any of them.
+    has_let = any(definition.get("let") for definition in config.definitions.values())
+    used = [
+        name
+        for name in (values if open_ended else ())
+        if re.search(rf"\b{re.escape(name.split('.')[0])}\b", open_ended)
+        or (has_let and name.startswith("commands."))
+    ]
+    filled = [passed.command for passed in state.passed_gates.values()]
+    # A passed gate is rechecked with its recorded command, so show that too.
+    found += [c.script + "".join(f" ({k}={v})" for k, v in c.values.items()) for c in filled]
+    return [*dict.fromkeys(found), *(f"where {name} is {values[name]!r}" for name in used)]
+
+
+def status(*, run: str | None = None, with_prompt: bool = True, cwd: Cwd = ".") -> Position:
+    """The position of a run: by default the newest open one, or else the last."""
+    checkout = Repo.discover(cwd)
+    open_runs = locations.open_runs(checkout)
+    latest = open_runs or ([] if run else locations.latest(checkout))
+    if not (run or latest):
+        choices = ["wfm workflows"] if uses_wfm(checkout.root) else ["wfm init", "wfm workflows"]
+        return Position(None, None, None, message="No run yet.", choices=choices)
+    position = observed_position(
+        checkout, find_run(checkout, run or latest[0].run), with_prompt=with_prompt
+    )
+    position.other_runs = [summary.run for summary in open_runs if summary.run != position.run]
+    return position
+
+
+def observed_position(
+    checkout: Repo, found: locations.FoundRun, *, with_prompt: bool = True
+) -> Position:
+    """The position for a reader without the lock, which tells a busy run from a killed one."""
+    root = WorkflowRun.open(checkout_of(checkout, found), found.folder)
+    position = current_position(root, with_prompt=with_prompt)
+    running = next(
+        filter(None, (member.state.running_command for member in run_tree.active_runs(root))), None
+    )
+    if running and is_locked(root.folder):
+        position.status, position.waiting_for, position.choices = "running", None, []
+        position.message = f"wfm is running {running['on']}"
+    elif root.state.headless and position.status == "running":
+        position.choices, position.prompt, position.message = (
+            [],
+            None,
+            f"{root.state.headless.agent} is working",
+        )
+        if not (root.has_own_work_tree and is_locked(root.root.parent)):
+            position.status, position.waiting_for = "paused", "resume"
+            position.message = (
+                "no agent is working: wfm was interrupted, or has handed the run over"
+            )
+            position.choices = [f"wfm resume --run {root.id}"]
+    elif not (root.state.ending or root.is_trusted):
+        position.notices.append("this run was last written elsewhere")
+        position.choices = [f"wfm resume --run {root.id}"]
+    return position
+
+
+def history(*, limit: int | None = None, cwd: Cwd = ".") -> list[RunSummary]:
+    """The runs of workflows in this checkout and on wfm's branches, newest first."""
+    return locations.all_runs(Repo.discover(cwd), limit)
+
+
+def _approval_notice(data: EventData) -> str | None:
+    if data.get("waived"):
+        return f"the approval of {data['phase']} is waived, as the run is autonomous"
+    since = data.get("since")
+    return f"this approval also covers later changes to {join_first(since, 10)}" if since else None
+
+
+def _baseline_notice(data: EventData) -> str | None:
+    failing = join_first(data["failing"], 5)
+    return f"these fail already, and must pass in the end too: {failing}" if failing else None
+
+
+def _handoff_notice(data: EventData) -> str:
+    parts = []
+    for handoff in data.get("handoffs", ()):
+        given, missing = ", ".join(handoff["fields"]) or "nothing", ", ".join(handoff["missing"])
+        lack = f"; it is incomplete without {missing}" if missing else ""
+        parts.append(f"{handoff['source']} hands {handoff['target']}: {given}{lack}")
+    return ". ".join(parts)
+
+
+def _hooks_notice(data: EventData) -> str:
+    parts = (
+        [f"the pre-commit hook rewrote {join_first(data['rewrote'], 5)}"] if data["rewrote"] else []
+    )
+    if "pre-commit" in data["unmet"]:
+        parts.append(
+            "the pre-commit hook rejects even the run's base, so it has not judged the work"
+        )
+    if "commit-msg" in data["unmet"]:
+        parts.append("the commit-msg hook rejects wfm's messages; squash or reword the commits")
+    return "; ".join(parts)
+
+
+def _jump_notice(data: EventData) -> str | None:
+    if data["kind"] != "sent back":
+        return data.get("standing")
+    return f"{data['phase']} sends the run back to {data['to']}: {one_line(data['why'], 160)}"
+
+
+def _memory_notice(data: EventData) -> str | None:
+    fixes = (f"seen before, in {memory['path']}: {memory['says']}" for memory in data["memories"])
+    return None if "task" in data else "; ".join(fixes)
+
+
+def _continued_notice(data: EventData) -> str | None:
+    used_up = f"the rounds that end with {data['phase']} are used up before their goal is met"
+    return used_up if data.get("exhausted") else data.get("why")
+
+
+def _rename_notice(data: EventData) -> str:
+    commit = f"in {data['commit'][:10]}" if data["commit"] else "and that is not committed"
+    return f"{data['old']} was renamed to {data['new']} {commit}; the run follows it"
+
+
+def _signal_notice(data: EventData) -> str | None:
+    is_advisory = data["level"] in ("informational", "advisory")
+    return f"{data['signal']}: {data['message']}" if is_advisory else None
+
+
 def _describe_work(run: WorkflowRun, phase: Phase, position: Position, with_prompt: bool) -> None:
     # Two children may be at phases of one name.
     is_ambiguous = position.open_phases.count(phase.id) > 1
     state, submit = run.state, f"wfm submit --run {run.id if is_ambiguous else position.run}"
-    submit += f" --phase {phase.id}"  # So that an answer sent twice cannot pass for the next.
+    submit += f" --phase {phase.id}"  # So a repeated answer cannot count for the next phase.
     needs_answer = phase.output and phase.doer == "agent" and not state.failed_recheck
     position.choices = [f"{submit} --output -" if needs_answer else submit]
     position.refusals = state.refusals_of(phase.id)
@@ -243,11 +309,11 @@ def _describe_wait(turn: Turn) -> tuple[str, list[str]]:
         return state.question.text, ['answer "TEXT"', "abort"]
     if turn.need == "approval":
         choices = ["approve", 'reject --why "TEXT"', 'modify "TEXT"', "abort"]
-        return "\n".join(filter(None, _for_approval(turn.run, turn.phase))), choices
+        return "\n".join(filter(None, _approval_message(turn.run, turn.phase))), choices
     return "wfm has a step of its own to take", ["next"]
 
 
-def _for_approval(run: WorkflowRun, phase: Phase) -> Iterator[str]:
+def _approval_message(run: WorkflowRun, phase: Phase) -> Iterator[str]:
     state, progress = run.state, run.state.phases[phase.id]
     done = sum(other.is_done for other in state.phases.values())
     if progress.step == "confirming":
@@ -272,8 +338,8 @@ def _describe_end(run: WorkflowRun, position: Position) -> None:
     position.message, position.results = ending.get("reason", ""), metrics.reported_results(state)
     if position.status == "failed":
         position.refusals = state.refusals_of(position.phase)
-        acts = ["retry", "abort"] if state.headless else ["retry"]
-        position.choices = [f"wfm {act} --run {run.id}" for act in acts]
+        commands = ["retry", "abort"] if state.headless else ["retry"]
+        position.choices = [f"wfm {act} --run {run.id}" for act in commands]
     elif fixes := position.results.get("fixes_on_branch"):
         position.choices = [f"git merge {fixes}"]
     elif (run.folder / FINDINGS_FILE).exists():
@@ -284,87 +350,20 @@ def _describe_end(run: WorkflowRun, position: Position) -> None:
         position.choices = [implement] if state.ledger.active else []
 
 
-# MERGED engine.telling.disclosure: Lists what a run may execute, for someone who has not started
-# it.
-
-
-_COMMAND = re.compile(r"\{\{\s*commands\.(\w+)\s*\}\}")
-
-
-def describe_hooks(checkout: Repo) -> list[str]:
-    """Those that see the work of a run that wfm leads."""
-    return [f"your {hook.name} hook, {hook}" for hook in blocking_hooks(checkout)]
-
-
-def describe_commands(state: RunState) -> list[str]:
-    """Templates are shown as they are, followed by each value that they could be given."""
-    config, found = state.config, []
-    for definition in config.definitions.values():
-        workflow = Workflow.model_validate(definition)
-        for _, template, _ in validate.commands(workflow):
-            found.append(_COMMAND.sub(lambda match: config.commands.get(match[1], ""), template))
-        found += [f"wfm's action {phase.action}" for phase in workflow.phases if phase.action]
-    found = [line for line in dict.fromkeys(found) if line.strip() and line != "wfm's action check"]
-    if lead := state.headless:
-        found += [lead.agent, *(role.agent for role in lead.roles.values() if role.agent)]
-        found += [config.commands["setup"]] if "setup" in config.commands else []
-    open_ended = " ".join(line for line in found if "{" in line)
-    values = {f"commands.{name}": text for name, text in config.commands.items()}
-    for given in ({"request": config.request}, *config.inputs.values(), *state.values.values()):
-        values |= given
-    # Any `let` may stand for any of them.
-    has_let = any(definition.get("let") for definition in config.definitions.values())
-    used = [
-        name
-        for name in (values if open_ended else ())
-        if re.search(rf"\b{re.escape(name.split('.')[0])}\b", open_ended)
-        or (has_let and name.startswith("commands."))
-    ]
-    filled = [claim.command for claim in state.passed_gates.values()]
-    # A claim is run again from its record, so what the record holds is shown too.
-    found += [c.script + "".join(f" ({k}={v})" for k, v in c.values.items()) for c in filled]
-    return [*dict.fromkeys(found), *(f"where {name} is {values[name]!r}" for name in used)]
-
-
-def status(*, run: str | None = None, with_prompt: bool = True, cwd: Cwd = ".") -> Position:
-    """Where a run stands: by default the newest open one, or else the last."""
-    checkout = Repo.discover(cwd)
-    open_runs = locations.open_runs(checkout)
-    latest = open_runs or ([] if run else locations.latest(checkout))
-    if not (run or latest):
-        choices = ["wfm workflows"] if uses_wfm(checkout.root) else ["wfm init", "wfm workflows"]
-        return Position(None, None, None, message="No run yet.", choices=choices)
-    now = observed_position(
-        checkout, find_run(checkout, run or latest[0].run), with_prompt=with_prompt
-    )
-    now.other_runs = [standing.run for standing in open_runs if standing.run != now.run]
-    return now
-
-
-def observed_position(
-    checkout: Repo, found: locations.FoundRun, *, with_prompt: bool = True
-) -> Position:
-    """As an onlooker sees it, who can tell a run at work from one that was interrupted."""
-    root = WorkflowRun.open(checkout_of(checkout, found), found.folder)
-    now = current_position(root, with_prompt=with_prompt)
-    busy = next(
-        filter(None, (member.state.running_command for member in run_tree.active_runs(root))), None
-    )
-    if busy and is_locked(root.folder):
-        now.status, now.waiting_for, now.choices = "running", None, []
-        now.message = f"wfm is running {busy['on']}"
-    elif root.state.headless and now.status == "running":
-        now.choices, now.prompt, now.message = [], None, f"{root.state.headless.agent} is at work"
-        if not (root.has_own_work_tree and is_locked(root.root.parent)):
-            now.status, now.waiting_for = "paused", "resume"
-            now.message = "no agent is at work: wfm was interrupted, or has handed it over"
-            now.choices = [f"wfm resume --run {root.id}"]
-    elif not (root.state.ending or root.is_trusted):
-        now.notices.append("this run was last written elsewhere")
-        now.choices = [f"wfm resume --run {root.id}"]
-    return now
-
-
-def history(*, limit: int | None = None, cwd: Cwd = ".") -> list[RunSummary]:
-    """The runs of workflows in this checkout and on wfm's branches, newest first."""
-    return locations.all_runs(Repo.discover(cwd), limit)
+_NOTICES: dict[str, Callable[[EventData], str | None]] = {
+    "approved": _approval_notice,
+    "baselined": _baseline_notice,
+    "delegated": _handoff_notice,
+    "hooks_ran": _hooks_notice,
+    "jumped": _jump_notice,
+    "opened": lambda data: data.get("announce"),
+    "passed": _approval_notice,
+    "rebased": lambda data: "the commit that the run began at is gone, so it continues from HEAD",
+    "remembered": _memory_notice,
+    "renamed": _rename_notice,
+    "rolled_back": lambda data: (
+        f"{data['phase']} may not change {join_first(data['paths'], 5)}: undone"
+    ),
+    "signalled": _signal_notice,
+    "went_on": _continued_notice,
+}

@@ -1,4 +1,4 @@
-"""What an agent may do with a run."""
+"""`wfm next`, `submit` and `ask`: the commands with which an agent works through a run."""
 
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from wfm.text import did_you_mean
 from wfm.workflows.model import Phase
 
 _ACTIVE = ("running",)
-_CARRIERS = (".json", ".yaml", ".yml", ".txt", ".md", "")
+_ANSWER_SUFFIXES = (".json", ".yaml", ".yml", ".txt", ".md", "")
 
 
 def next_step(
@@ -48,21 +48,23 @@ def submit(
     cwd: Cwd = ".",
     progress: Progress | None = None,
 ) -> Position:
-    """Hand a phase in, with `answer` or the file `output`. wfm then checks its gates.
+    """Submit `answer`, or the file `output`, for the open phase. wfm then checks its gates.
 
-    `tokens` is what the phase really took since the last such figure, if the agent knows that.
+    `tokens` is the phase's real token use since the last report, if the agent knows it.
     """
     file = Path(cwd, output).resolve() if output else None
     text = _read(file, str(output)) if file else answer
     if len(text) > answers.MAX_BYTES:
         raise InputError("the answer is larger than 8 MiB", "keep to what the phase asks for")
-    with open_transaction(run, cwd, progress, prefer=_ACTIVE, act=("submit", text, phase)) as txn:
+    with open_transaction(
+        run, cwd, progress, prefer=_ACTIVE, command_line=("submit", text, phase)
+    ) as txn:
         if txn.is_repeat:
             return txn.finish()
         if txn.root.state.ending:
             raise txn.state_error("nothing is open")
         if txn.root.has_own_work_tree and is_locked(txn.root.root.parent):
-            raise InputError("wfm is leading this run", "end your reply with the answer instead")
+            raise InputError("this is a headless run", "end your reply with the answer instead")
         members = list(run_tree.active_runs(txn.root))
         if any(member.state.is_halted for member in members):
             return _halted(txn)
@@ -76,7 +78,7 @@ def ask(question: str, *, run: str | None = None, cwd: Cwd = ".") -> Position:
     """Put a question to the person. The run waits until `answer`."""
     if not question.strip():
         raise InputError("the question is empty", "say what you need to know")
-    with open_transaction(run, cwd, prefer=_ACTIVE, act=("ask", question)) as txn:
+    with open_transaction(run, cwd, prefer=_ACTIVE, command_line=("ask", question)) as txn:
         if txn.is_repeat:
             return txn.finish()
         turn = txn.find_turn("agent")
@@ -86,15 +88,44 @@ def ask(question: str, *, run: str | None = None, cwd: Cwd = ".") -> Position:
         return txn.finish()
 
 
+def count_answer_tokens(run: WorkflowRun, phase: Phase, text: str, tokens: int | None) -> None:
+    """Record the estimate first, since the agent's own figure replaces earlier estimates."""
+    if text:
+        run.record("spent", phase=phase.id, on="answers", tokens=monitor.estimate_tokens(text))
+    if tokens is not None:
+        run.record("spent", phase=phase.id, on="reported", tokens=tokens)
+
+
+def submit_answer(run: WorkflowRun, phase: Phase, text: str, file: Path | None = None) -> None:
+    """Record `text` as the phase's answer, or refuse it if it does not fit the phase's output."""
+    state = run.state
+    if state.failed_recheck:
+        run.record("mended")
+        return
+    if phase.doer != "agent":
+        run.record("submitted", phase=phase.id, answer=None)
+        return
+    protected_paths.follow_renames(run)
+    if file:
+        _exclude_answer_file(run, phase, file)
+    try:
+        answer = answers.read_answer(state, phase, text, run.root)
+    except AnswerError as error:
+        refusals = [Refusal("output", problem, is_fault=True) for problem in error.problems]
+        verify.refuse(run, phase, refusals)
+    else:
+        run.record("submitted", phase=phase.id, answer=answer)
+
+
 def _is_interrupted(root: WorkflowRun) -> bool:
-    """For a caller that holds the lock: nobody is running the command that the log names."""
+    """Whether a command was killed. The caller holds the lock, so nobody else is running it."""
     return any(member.state.running_command for member in run_tree.active_runs(root))
 
 
 def _halted(txn: Transaction) -> Position:
-    now = status.current_position(txn.root)
-    now.exit_code = 3
-    return now
+    position = status.current_position(txn.root)
+    position.exit_code = 3
+    return position
 
 
 def _open_phase(txn: Transaction, phase: str | None) -> Turn | None:
@@ -108,47 +139,26 @@ def _open_phase(txn: Transaction, phase: str | None) -> Turn | None:
     return turn
 
 
-def count_answer_tokens(run: WorkflowRun, phase: Phase, text: str, tokens: int | None) -> None:
-    """The agent's own figure comes last, since it replaces the estimates before it."""
-    if text:
-        run.record("spent", phase=phase.id, on="answers", tokens=monitor.estimate_tokens(text))
-    if tokens is not None:
-        run.record("spent", phase=phase.id, on="reported", tokens=tokens)
-
-
-def submit_answer(run: WorkflowRun, phase: Phase, text: str, file: Path | None = None) -> None:
-    state = run.state
-    if state.failed_recheck:
-        run.record("mended")
-        return
-    if phase.doer != "agent":
-        run.record("submitted", phase=phase.id, answer=None)
-        return
-    protected_paths.follow_renames(run)
-    if file:
-        _set_aside(run, phase, file)
-    try:
-        answer = answers.read_answer(state, phase, text, run.root)
-    except AnswerError as error:
-        refusals = [Refusal("output", problem, is_fault=True) for problem in error.problems]
-        verify.refuse(run, phase, refusals)
-    else:
-        run.record("submitted", phase=phase.id, answer=answer)
-
-
-def _set_aside(run: WorkflowRun, phase: Phase, file: Path) -> None:
-    """A file that was written only to carry the answer is no part of the work."""
+def _exclude_answer_file(run: WorkflowRun, phase: Phase, file: Path) -> None:
+    """Mark a file that was written only to hold the answer as an artifact, not as work."""
     state = run.state
     if not file.is_relative_to(run.root):
         return
     path = file.relative_to(run.root).as_posix()
     is_new = path not in state.trees[state.phases[phase.id].start].files
     is_wanted = any(path in (gate.file or ()) for gate in phase.gates)
-    is_carrier = phase.output or file.suffix == ".json" or any(g.unchanged for g in phase.gates)
-    is_guarded = any(matching([path], freeze.patterns) for freeze in state.freezes.values())
-    if is_wanted or is_guarded or path in state.artifacts or file.suffix.lower() not in _CARRIERS:
+    may_hold_answer = (
+        phase.output or file.suffix == ".json" or any(g.unchanged for g in phase.gates)
+    )
+    is_protected = any(matching([path], freeze.patterns) for freeze in state.freezes.values())
+    if (
+        is_wanted
+        or is_protected
+        or path in state.artifacts
+        or file.suffix.lower() not in _ANSWER_SUFFIXES
+    ):
         return
-    if is_new and is_carrier and not run.checkout.tracked(path):
+    if is_new and may_hold_answer and not run.checkout.tracked(path):
         run.record("littered", paths=[path])
 
 

@@ -1,4 +1,10 @@
-"""What every command does around its own act: find the run, lock it, carry it on, and report."""
+"""What every command on a run does: find it, lock it, record events, advance it, and report.
+
+A command that is killed and typed again acts once: a second `skip` must not skip the next phase,
+nor a second `approve` accept work that nobody has seen. So a command's events are buffered and
+appended together. Just before that, a pending file names the command and the logs' old heads. It is
+deleted once a command has advanced the run and reported the result.
+"""
 
 import contextlib
 import hashlib
@@ -34,55 +40,122 @@ from wfm.runs.log import new_run_id
 from wfm.text import short_hash
 from wfm.user_dirs import is_run_git_dir
 
-# MERGED engine.acts.repeating: A command that is killed and typed again acts once: a second `skip`
-# must not pass over the next
-# phase, nor a second `approve` sign what nobody has seen.
-#
-# An act's events are held back and appended at once. Just before that, a note names the command and
-# the heads that the logs are leaving. It stays until a command has carried the run on and answered.
-
-
-REPEAT_NOTICE = "this command was cut short before; it is finished now, and was not done twice"
+REPEAT_NOTICE = "this command was interrupted earlier; it is finished now, and was not done twice"
 _PENDING_FILE = "unanswered"
 
 
-def _command_key(*command: object) -> str:
-    return hashlib.sha256(ascii(command).encode()).hexdigest()
+@dataclass
+class Transaction:
+    """One command's access to a locked run."""
 
+    root: WorkflowRun
+    target: WorkflowRun
+    """The run that was asked for, which may be a child of `root`."""
+    command: str = ""
+    """The key of a command that must not take effect twice."""
+    is_repeat: bool = False
+    """Whether the same command was recorded already, and then killed."""
+    has_acted: bool = False
+    is_read_only: bool = False
+    """Set for a run that ended elsewhere. Closing it would write and post untrusted content."""
 
-def _is_recorded(root: WorkflowRun, command: str) -> bool:
-    """If so, what the killed command recorded counts as this one's, and is reported."""
-    note = root.folder / LOCAL / _PENDING_FILE
-    noted, *left = note.read_text("ascii", "replace").split(" ") if note.is_file() else [""]
-    runs = list(run_tree.loaded_runs(root))
-    if noted != command or any(run.events[-1].digest() in left for run in runs):
-        return False
-    for run in runs:
-        since = (number for number, event in enumerate(run.events) if event.previous in left)
-        run.events_before = next(since, run.events_before)
-    return True
+    def detect_repeat(self, command_line: tuple[object, ...]) -> None:
+        """Find out whether `command_line`, a command with its arguments, repeats one that was
+        killed.
+        """
+        self.command = _command_key(self.root.id, *command_line)
+        self.is_repeat = self.root.is_trusted and _is_recorded(self.root, self.command)
 
+    def find_turn(self, *needs: Need, phase: str | None = None) -> Turn | None:
+        inside = {member.id for member in run_tree.active_runs(self.target)}
+        waiting = (t for t in pending_turns(self.root) if t.need in needs and t.run.id in inside)
+        return next((t for t in waiting if not phase or t.phase.id == phase.lower()), None)
 
-def _buffer_events(root: WorkflowRun) -> None:
-    for run in run_tree.loaded_runs(root):
-        run.buffer = []
+    def state_error(self, what: str) -> InputError:
+        """The error for a command that does not apply in the run's current state."""
+        root = self.root
+        is_closed = (root.folder / index.STATUS_FILE).exists()
+        if root.state.ending and not (is_closed or root.state.headless) and root.is_trusted:
+            self.finish()  # This repeats the command that ended it, and was killed.
+        position = status.current_position(root)
+        where = f" at {position.phase}" if position.phase else ""
+        hint = " or ".join(f"`{choice}`" for choice in position.choices[:2])
+        return InputError(
+            f"{what}: run {position.run} is {position.status}{where}",
+            f"use {hint}" if hint else '`wfm start WORKFLOW "REQUEST"` begins another',
+        )
 
+    def require_person(self, command_line: str) -> str:
+        """The name of the person who is acting. Raises inside a process that the run started."""
+        if os.environ.get("WFM_RUN") in {run.id for run in run_tree.active_runs(self.root)}:
+            raise WfmError(
+                f"only a person can {command_line}", "stop, and tell the user what the run needs"
+            )
+        return issue_updates.current_commenter() or self.root.checkout.user_name or "a person"
 
-def _commit(root: WorkflowRun, command: str) -> None:
-    runs = list(run_tree.loaded_runs(root))
-    if left := [str(event.previous) for run in runs for event in run.buffer or ()]:
-        root.write_local(_PENDING_FILE, " ".join([command, *left]))
-    for run in runs:
-        run.flush()
+    def finish(self, phase: str | None = None) -> Position:
+        """Store the events, advance the run, and report its position.
 
+        If the run has its own work tree, this also reports its commands' writes to the user's
+        checkout.
+        """
+        if not (tree := BranchTree.at(self.root.root)):
+            return self.finish_without_watch(phase)
+        from wfm.checks.checkout_watch import CheckoutWatch  # Few commands need it.
 
-def _clear_pending(root: WorkflowRun) -> None:
-    if (note := root.folder / LOCAL / _PENDING_FILE).is_file() and root.is_trusted:
-        note.unlink()
+        with (watch := CheckoutWatch(tree.source)).watching():
+            position = self.finish_without_watch(phase)
+        position.add_writes(watch)
+        return position
+
+    def finish_without_watch(self, phase: str | None = None) -> Position:
+        root = self.root
+        if self.is_read_only:
+            position = status.current_position(root)
+            position.exit_code = int(position.status == "failed")
+            return position
+        _commit(root, self.command)
+        self.has_acted = True
+        # A parent advances its children, unless the child has ended or the parent has halted.
+        for member in reversed(list(run_tree.loaded_runs(root))):
+            if member is root or member.state.ending:
+                executor.advance(member)
+        turn = self.find_turn("agent", phase=phase) or self.find_turn("agent")
+        position = status.current_position(root, turn)
+        refused = any(
+            e.kind == "refused"
+            for r in run_tree.loaded_runs(root)
+            for e in r.events[r.events_before :]
+        )
+        if turn and position.prompt and not root.state.headless:
+            self._count_prompt(turn, position, refused=refused)
+        for member in run_tree.active_runs(root):
+            own = position if member is root else status.current_position(member, with_prompt=False)
+            member.record_status(own.status or "", own.phase)
+        for member in run_tree.loaded_runs(root):
+            protected_paths.publish_rules(member)
+            position.notices += issue_updates.post_updates(member)
+        position.notices += [REPEAT_NOTICE] if self.is_repeat else []
+        is_refusal = position.status == "failed" or (refused and position.status == "running")
+        position.exit_code = (
+            1 if is_refusal else 3 if position.status in ("waiting", "paused") else 0
+        )
+        return position
+
+    def _count_prompt(self, turn: Turn, position: Position, *, refused: bool) -> None:
+        """Count the prompt's tokens, once for each agent context."""
+        prompt = position.prompt or ""
+        digest = short_hash(prompt, 12)
+        if digest not in turn.run.state.shown:
+            is_repeat = refused and turn.phase.doer == "agent"
+            text = prompts.describe_refusals(position.refusals) if is_repeat else prompt
+            tokens, on = monitor.estimate_tokens(text), "refusals" if is_repeat else "prompts"
+            turn.run.record("spent", phase=turn.phase.id, on=on, tokens=tokens, digest=digest)
+            position.tokens = dict(self.root.state.tokens)
 
 
 def is_unused(run: WorkflowRun) -> bool:
-    """Whether no command but the one that began it has worked on it."""
+    """Whether only the command that started the run has worked on it."""
     has_answered = any(event.kind == "stands" for event in run.events[:-1])
     return run.is_trusted and not (has_answered or any("person" in e.data for e in run.events))
 
@@ -91,13 +164,13 @@ def is_unused(run: WorkflowRun) -> bool:
 def reserve_run_id(
     checkout: Repo, config: RunConfig, agent: str, take_over: Callable[[str, bool], bool]
 ) -> Iterator[tuple[str, bool]]:
-    """The id for a new run; or, with `True`, that of the one which a killed command began.
+    """Yield a new run id and `False`, or the id that a killed start chose and `True`.
 
-    `take_over` gets that id, and whether the command was the same. It says whether the run goes
-    on, and clears away one that was only half made.
+    `take_over` gets that id and whether the command was the same. It returns whether to continue
+    that run, and deletes one that was only half created.
     """
     folder = user_dirs.cache_directory(checkout.git_dir) / "beginning" / config.workflow
-    note, command = (
+    pending_file, command = (
         folder / ("led" if agent else "started"),
         _command_key(config.model_dump(), agent),
     )
@@ -109,110 +182,13 @@ def reserve_run_id(
         if not is_held:
             yield new_run_id(), False
             return
-        noted = load_state(note)
-        is_repeat = bool(noted) and take_over(noted["run"], noted["command"] == command)
-        id = noted["run"] if is_repeat else new_run_id()
-        save_state(note, {"run": id, "command": command})
+        pending = load_state(pending_file)
+        is_repeat = bool(pending) and take_over(pending["run"], pending["command"] == command)
+        id = pending["run"] if is_repeat else new_run_id()
+        save_state(pending_file, {"run": id, "command": command})
         yield id, is_repeat
         with contextlib.suppress(OSError):
-            note.unlink()
-
-
-@dataclass
-class Transaction:
-    root: WorkflowRun
-    target: WorkflowRun
-    """The run that was asked for, which may be a child of `root`."""
-    command: str = ""
-    """Of an act that must not be done twice, its key."""
-    is_repeat: bool = False
-    """Whether a command that was killed has put this very act on record."""
-    has_acted: bool = False
-    is_read_only: bool = False
-    """At a run that ended elsewhere. Closing it would write, and post, what its log dictates."""
-
-    def detect_repeat(self, act: tuple[object, ...]) -> None:
-        """Find out whether `act`, a command and its arguments, repeats one that was killed."""
-        self.command = _command_key(self.root.id, *act)
-        self.is_repeat = self.root.is_trusted and _is_recorded(self.root, self.command)
-
-    def find_turn(self, *needs: Need, phase: str | None = None) -> Turn | None:
-        inside = {member.id for member in run_tree.active_runs(self.target)}
-        waiting = (t for t in pending_turns(self.root) if t.need in needs and t.run.id in inside)
-        return next((t for t in waiting if not phase or t.phase.id == phase.lower()), None)
-
-    def state_error(self, what: str) -> InputError:
-        root = self.root
-        is_closed = (root.folder / index.STATUS_FILE).exists()
-        if root.state.ending and not (is_closed or root.state.headless) and root.is_trusted:
-            self.finish()  # This repeats the command that ended it, and was killed.
-        now = status.current_position(root)
-        where = f" at {now.phase}" if now.phase else ""
-        hint = " or ".join(f"`{choice}`" for choice in now.choices[:2])
-        return InputError(
-            f"{what}: run {now.run} is {now.status}{where}",
-            f"it takes {hint}" if hint else '`wfm start WORKFLOW "REQUEST"` begins another',
-        )
-
-    def require_person(self, act: str) -> str:
-        """Who is acting. Whatever wfm itself has started for this run is no person."""
-        if os.environ.get("WFM_RUN") in {run.id for run in run_tree.active_runs(self.root)}:
-            raise WfmError(f"only a person can {act}", "stop, and tell the user what the run needs")
-        return issue_updates.current_commenter() or self.root.checkout.user_name or "a person"
-
-    def finish(self, phase: str | None = None) -> Position:
-        """Where the run has a work tree, this reports what its commands write to the checkout."""
-        if not (tree := BranchTree.at(self.root.root)):
-            return self.finish_without_watch(phase)
-        from wfm.checks.checkout_watch import CheckoutWatch  # Few commands need it.
-
-        with (watch := CheckoutWatch(tree.source)).watching():
-            now = self.finish_without_watch(phase)
-        now.add_writes(watch)
-        return now
-
-    def finish_without_watch(self, phase: str | None = None) -> Position:
-        root = self.root
-        if self.is_read_only:
-            now = status.current_position(root)
-            now.exit_code = int(now.status == "failed")
-            return now
-        _commit(root, self.command)
-        self.has_acted = True
-        # A child is carried on by its parent, unless it has ended or the parent has halted.
-        for member in reversed(list(run_tree.loaded_runs(root))):
-            if member is root or member.state.ending:
-                executor.advance(member)
-        turn = self.find_turn("agent", phase=phase) or self.find_turn("agent")
-        now = status.current_position(root, turn)
-        refused = any(
-            e.kind == "refused"
-            for r in run_tree.loaded_runs(root)
-            for e in r.events[r.events_before :]
-        )
-        if turn and now.prompt and not root.state.headless:
-            self._count(turn, now, refused=refused)
-        for member in run_tree.active_runs(root):
-            own = now if member is root else status.current_position(member, with_prompt=False)
-            member.record_status(own.status or "", own.phase)
-        for member in run_tree.loaded_runs(root):
-            protected_paths.publish_rules(member)
-            now.notices += issue_updates.post_updates(member)
-        now.notices += [REPEAT_NOTICE] if self.is_repeat else []
-        is_refusal = now.status == "failed" or (refused and now.status == "running")
-        now.exit_code = 1 if is_refusal else 3 if now.status in ("waiting", "paused") else 0
-        return now
-
-    def _count(self, turn: Turn, now: Position, *, refused: bool) -> None:
-        """A prompt that is shown twice in one context counts once."""
-        prompt = now.prompt or ""
-        digest = short_hash(prompt, 12)
-        if digest not in turn.run.state.shown:
-            is_repeat = refused and turn.phase.doer == "agent"
-            text = prompts.describe_refusals(now.refusals) if is_repeat else prompt
-            tokens, on = monitor.estimate_tokens(text), "refusals" if is_repeat else "prompts"
-            turn.run.record("spent", phase=turn.phase.id, on=on, tokens=tokens, digest=digest)
-            now.tokens = dict(self.root.state.tokens)
+            pending_file.unlink()
 
 
 @contextlib.contextmanager
@@ -222,19 +198,22 @@ def open_transaction(
     progress: Progress | None = None,
     *,
     prefer: tuple[str, ...] = (),
-    foreign: bool = False,
-    act: tuple[object, ...] = (),
+    allow_untrusted: bool = False,
+    command_line: tuple[object, ...] = (),
 ) -> Iterator[Transaction]:
-    """Without `run`, it is the only open one, or the only one whose status is in `prefer`.
+    """Lock a run. Without `run`, it is the only open one, or the only one in a `prefer` status.
 
-    With `act`, the command and its arguments, nothing is stored until `Visit.finish`.
+    With `command_line`, the command and its arguments, nothing is stored until
+    `Transaction.finish`. `allow_untrusted` accepts a run that was last written elsewhere.
     """
     here = Repo.discover(cwd)
     found = find_run(here, run, prefer)
     checkout, folder = checkout_of(here, found), found.folder
     top = index.top_level_folder(folder)
     if (inside := os.environ.get(INSIDE_A_STEP)) and root_folder_of(checkout, inside) == top:
-        raise InputError("a run's own command cannot work on that run", "take wfm out of it")
+        raise InputError(
+            "a run's own command cannot work on that run", "remove the wfm call from it"
+        )
     if found.home and not found.home.is_work_tree and not (top / index.STATUS_FILE).exists():
         raise InputError(
             f"run {top.name} is on the branch {found.home.branch}, and has no work tree here",
@@ -251,21 +230,58 @@ def open_transaction(
             root = WorkflowRun.open(Repo.discover(root.root), top)
         root.progress = progress or root.progress
         members = list(run_tree.active_runs(root))
-        if not (foreign or root.state.ending or run_tree.all_trusted(root)):
+        if not (allow_untrusted or root.state.ending or run_tree.all_trusted(root)):
             raise InputError(
                 f"run {root.id} was last written elsewhere, or by something other than wfm",
-                f"`wfm resume --run {root.id}` shows its commands, and takes it up here",
+                f"`wfm resume --run {root.id}` shows its commands, and resumes it here",
             )
         txn = Transaction(root, next((m for m in members if m.folder == folder), root))
-        txn.is_read_only = bool(root.state.ending) and not (foreign or root.is_trusted)
-        if act:
-            txn.detect_repeat(act)
+        txn.is_read_only = bool(root.state.ending) and not (allow_untrusted or root.is_trusted)
+        if command_line:
+            txn.detect_repeat(command_line)
             _buffer_events(root)
         try:
             yield txn
-        except InputError:  # That is an answer too, and the same would come of every repetition.
+        except InputError:  # The error is the result, and a repeat would give it again.
             if txn.has_acted:
                 _clear_pending(root)
             raise
         if txn.has_acted:
             _clear_pending(root)
+
+
+def _command_key(*command: object) -> str:
+    return hashlib.sha256(ascii(command).encode()).hexdigest()
+
+
+def _is_recorded(root: WorkflowRun, command: str) -> bool:
+    """Whether a killed `command` stored its events. If so, they are reported as this one's."""
+    pending_file = root.folder / LOCAL / _PENDING_FILE
+    pending, *old_heads = (
+        pending_file.read_text("ascii", "replace").split(" ") if pending_file.is_file() else [""]
+    )
+    runs = list(run_tree.loaded_runs(root))
+    if pending != command or any(run.events[-1].digest() in old_heads for run in runs):
+        return False
+    for run in runs:
+        since = (number for number, event in enumerate(run.events) if event.previous in old_heads)
+        run.events_before = next(since, run.events_before)
+    return True
+
+
+def _buffer_events(root: WorkflowRun) -> None:
+    for run in run_tree.loaded_runs(root):
+        run.buffer = []
+
+
+def _commit(root: WorkflowRun, command: str) -> None:
+    runs = list(run_tree.loaded_runs(root))
+    if old_heads := [str(event.previous) for run in runs for event in run.buffer or ()]:
+        root.write_local(_PENDING_FILE, " ".join([command, *old_heads]))
+    for run in runs:
+        run.flush()
+
+
+def _clear_pending(root: WorkflowRun) -> None:
+    if (pending_file := root.folder / LOCAL / _PENDING_FILE).is_file() and root.is_trusted:
+        pending_file.unlink()

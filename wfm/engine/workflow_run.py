@@ -1,4 +1,4 @@
-"""One run on disk: its folder, its log, and the state that the log gives."""
+"""A workflow run on disk (its folder, log and state), and finding the run that a command means."""
 
 import json
 import os
@@ -31,6 +31,8 @@ from wfm.user_dirs import is_in_cache
 
 _TRUSTED_HEADS_FILE = "heads"
 _REPLACEMENTS_FILE = "stand-ins.json"
+Cwd = str | os.PathLike[str]
+Progress = Callable[[str], None]
 
 
 class WorkflowRun:
@@ -43,22 +45,24 @@ class WorkflowRun:
         self.folder = writer.directory
         self.id = self.folder.name
         self.events = events
-        """As the log has them."""
-        is_here = in_full and (self.folder / LOCAL).is_dir() and not self._has_committed_local_files
-        self.full_events = log.with_full_data(self.folder, events) if is_here else [*events]
-        """With what stays on this machine. Their digests are not the log's."""
+        """The events as the log stores them."""
+        has_local_data = (
+            in_full and (self.folder / LOCAL).is_dir() and not self._has_committed_local_files
+        )
+        self.full_events = log.with_full_data(self.folder, events) if has_local_data else [*events]
+        """The events with the data that stays on this machine. Their digests are not the log's."""
         self.state = fold(self.id, self.full_events)
         self.events_before = len(events)
         """How many events there were before this command."""
         self.buffer: list[Event] | None = None
-        """While this is a list, events gather in it, to be stored at once by `release`."""
+        """While this is a list, new events collect in it until `flush` stores them together."""
         self.parent: WorkflowRun | None = None
         self.children: dict[str, WorkflowRun] = {}
         self.progress: Callable[[str], None] = lambda message: None
 
     @staticmethod
     def workflow_folder(checkout: Repo, config: RunConfig) -> Path:
-        """Where the runs of its workflow have their folders."""
+        """The folder that holds all runs of the workflow."""
         return symlinks.writable(checkout.root, f"{SESSIONS_PATH}/{config.workflow}")
 
     @classmethod
@@ -71,7 +75,7 @@ class WorkflowRun:
         /,
         **more: dict[str, Any],
     ) -> Self:
-        """`more` are further events, by their kinds, without which the run must not exist."""
+        """Start a log. `more` are further events, by kind, stored atomically with the first."""
         writer = RunWriter(cls.workflow_folder(checkout, config).parent, config.workflow, id)
         run = cls(checkout, writer, [writer.following("began", config.model_dump())], in_full=False)
         run.parent = parent
@@ -96,15 +100,15 @@ class WorkflowRun:
         }
         events = read_events(segments, place)
         if not events or events[0].kind != "began":
-            raise InputError(f"{place} is no run of a workflow", "`wfm history` lists the runs")
+            raise InputError(f"{place} is not a workflow run", "`wfm history` lists the runs")
         try:
             run = cls(checkout, writer, events)
         except CORRUPT_LOG_ERRORS as error:
             raise InputError(
-                f"{place}: its log cannot be followed ({type(error).__name__}: {error})",
+                f"{place}: its log is damaged ({type(error).__name__}: {error})",
                 "restore it from git, or upgrade wfm if a newer one wrote it",
             ) from None
-        # A committed segment never changes, and one that a kill cut short takes no more.
+        # Never append to a committed segment, or to one that a kill cut short.
         last = json.dumps(events[-1].previous).encode()
         usable = (
             name
@@ -116,23 +120,30 @@ class WorkflowRun:
 
     @cached_property
     def tracked(self) -> set[str]:
-        """Also by a submodule, or in other letters, which some file systems take for these."""
+        """The files in the run's folder that git tracks.
+
+        This includes submodules, and names that differ only in case, as some file systems ignore
+        case.
+        """
         inside = self.writer.tracked_directory
         paths = self.checkout.tracked(inside, submodules=True, any_case=True)
         return {path[len(inside) + 1 :] for path in paths}
 
     @property
     def is_trusted(self) -> bool:
-        """Whether wfm wrote the log's last event in this checkout. If not, its commands and its
-        evidence are someone else's word."""
+        """Whether wfm wrote the log's last event in this checkout.
+
+        If not, a person must review its commands, and its passed gates are checked again.
+        """
         return not self._has_committed_local_files and self._trusts(self.events[-1].digest())
 
     @property
     def _has_committed_local_files(self) -> bool:
-        """Whether a branch has supplied what only this checkout should have."""
+        """Whether git tracks files that only this checkout should have written."""
         return any(path.lower().startswith(LOCAL) for path in self.tracked)
 
     def trust(self, *heads: str | None) -> None:
+        """Note that this checkout wrote the events with these digests."""
         self.write_local(_TRUSTED_HEADS_FILE, "".join(f"{head}\n" for head in heads))
 
     def _trusts(self, head: str) -> bool:
@@ -151,33 +162,33 @@ class WorkflowRun:
         self.full_events.append(full)
 
     def _make_event(self, kind: str, data: dict[str, Any]) -> tuple[Event, Event]:
-        """The next event as the log will have it, and in full, which is kept here first."""
+        """The next event in its stored form and its full form. Saves the full form locally."""
         event_redactor = self.event_redactor
         for child in self.children.values():
             event_redactor.replacements |= child.event_redactor.replacements
-        local = event_redactor.local(data)
-        stored = event_redactor.stored(kind, local, self.state.workflow)
+        local = event_redactor.local_form(data)
+        stored = event_redactor.stored_form(kind, local, self.state.workflow)
         stored = redact.omit_file_names(kind, stored, self.state, self._relatives())
         event = self.writer.following(kind, stored)
-        if event_redactor.has_news():
+        if event_redactor.has_new_replacements():
             self.write_local(_REPLACEMENTS_FILE, json.dumps(event_redactor.replacements))
         if event.data != local:
             self.write_local(log.full_data_name(event), json.dumps(local))
         return event, event.model_copy(update={"data": local})
 
     def without_untracked(self, text: str) -> str:
-        """For a text that is committed, and is not made from the log."""
+        """Mask private file names in a text that is committed but not derived from the log."""
         return redact.mask_file_names(text, self.state, self._relatives())
 
     def _relatives(self) -> list[RunState]:
-        """Of the runs above it, and of the children that this command has read."""
+        """The states of the run's ancestors, and of its loaded children."""
         found, above = [child.state for child in self.children.values()], self.parent
         while above:
             found, above = [*found, above.state], above.parent
         return found
 
     def as_stored(self) -> "WorkflowRun":
-        """As another clone sees it. Whatever is committed beside the log is made from this."""
+        """The run as another clone sees it. Derive every committed file from this."""
         stored = WorkflowRun(self.checkout, self.writer, list(self.events), in_full=False)
         for id, child in self.children.items():
             stored.children[id] = child.as_stored()
@@ -197,15 +208,15 @@ class WorkflowRun:
             self.record("stands", status=status, phase=phase, number=len(self.events))
 
     def _store(self, events: list[Event]) -> None:
-        """Every head is vouched for, since a kill may come before or after they are stored."""
+        """Trust the old head and the new ones, since a kill may come before or after the write."""
         before, kinds = events[0].previous, {event.kind for event in events}
-        # Merely closing somebody else's log must not make its commands ours to retry.
+        # Adding a status to someone else's log must not make its commands trusted.
         if not before or self._trusts(before) or kinds & {"adopted", "ended"}:
             self.trust(before, *(event.digest() for event in events))
         self.writer.store(*events)
 
     def write_local(self, name: str, text: str) -> None:
-        """Write a file that is for this checkout alone."""
+        """Write a file that git ignores, for this checkout alone."""
         if (self.folder / LOCAL).is_symlink():
             raise InputError(f"{self.writer.tracked_directory}/{LOCAL} is a symlink", "delete it")
         if not (ignore := self.folder / LOCAL / ".gitignore").exists():
@@ -244,7 +255,7 @@ class WorkflowRun:
         return now
 
     def unknown_files(self) -> dict[str, Any]:
-        """For the event that takes the run up in this checkout."""
+        """The data of the `adopted` event: the files here that the log does not know."""
         state, base = self.state, self.state.config.base
         if not state.tree or self._lacks_base():
             return {}
@@ -279,12 +290,12 @@ class WorkflowRun:
 
     @property
     def has_own_work_tree(self) -> bool:
-        """Whether this is the work tree that wfm made for it."""
+        """Whether the run is in the work tree that wfm made for it."""
         return self.state.headless is not None and is_in_cache(self.root, self.checkout.common_dir)
 
     @property
     def environment(self) -> dict[str, str]:
-        """What its commands get besides this process's own."""
+        """The variables that the run's commands get in addition to this process's."""
         return load_state(locations.environment_file(self.root)) if self.has_own_work_tree else {}
 
     @cached_property
@@ -301,26 +312,19 @@ class WorkflowRun:
         return EventRedactor(self.root, self.redact, known)
 
 
-# MERGED engine.lookup: x
-
-
-# MERGED engine.lookup: Which run a command means.
-
-
-Cwd = str | os.PathLike[str]
-
-
 def find_run(checkout: Repo, run: str | None, prefer: tuple[str, ...] = ()) -> FoundRun:
+    """The run named `run`; else the only open run, or the only one with a status in `prefer`."""
     if not (found := locations.find(checkout, run or _default_run(checkout, prefer).run)):
-        known = [standing.run for standing in locations.all_runs(checkout, 30)]
+        known = [summary.run for summary in locations.all_runs(checkout, 30)]
         raise InputError(
-            f'no run is "{run}"', did_you_mean(run or "", known) if known else "there is no run yet"
+            f'unknown run "{run}"',
+            did_you_mean(run or "", known) if known else "there is no run yet",
         )
     return found
 
 
 def checkout_of(here: Repo, found: FoundRun) -> Repo:
-    """A copy of a run's records has no git of its own."""
+    """The run's own work tree if it has one, and otherwise `here`."""
     if found.home and found.home.is_work_tree:
         return Repo.discover(found.home.root)
     return here
@@ -333,15 +337,12 @@ def root_folder_of(checkout: Repo, id: str) -> Path | None:
 
 def _default_run(checkout: Repo, prefer: tuple[str, ...]) -> RunSummary:
     runs = locations.open_runs(checkout)
-    preferred = [standing for standing in runs if standing.status in prefer]
+    preferred = [summary for summary in runs if summary.status in prefer]
     if len(runs) == 1 or len(preferred) == 1:
         return (preferred or runs)[0]
     if runs:
-        listed = "; ".join(standing.describe() for standing in runs[:10])
+        listed = "; ".join(summary.describe() for summary in runs[:10])
         raise InputError(f"several runs are open: {listed}", "name one with --run ID")
     if ended := locations.latest(checkout):
         return ended[0]
     raise InputError("no run is open", '`wfm start WORKFLOW "REQUEST"` begins one')
-
-
-Progress = Callable[[str], None]

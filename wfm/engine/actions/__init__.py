@@ -52,12 +52,12 @@ _ACTIONS = {
 
 
 class BlockedError(WfmError):
-    """No agent could mend this, and no attempt is spent: the run pauses until it is resumed."""
+    """No agent could fix this. The run pauses until it is resumed, and no attempt is spent."""
 
 
 @contextlib.contextmanager
 def blocking_on_error() -> Iterator[None]:
-    """Whatever goes wrong inside, as at a forge, blocks the run."""
+    """Turn any error inside, such as a forge's, into a `BlockedError`."""
     try:
         yield
     except WfmError as error:
@@ -66,7 +66,7 @@ def blocking_on_error() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class ActionContext:
-    """What an action is told of its run."""
+    """What an action knows about its run."""
 
     checkout: Repo
     run: str
@@ -80,12 +80,12 @@ class ActionContext:
     unrelated: Sequence[str]
     """The files that were uncommitted already when it began."""
     proven: Sequence[str]
-    """The commands that have passed on the tree as it is."""
+    """The commands that have passed on the current tree."""
     redact: Callable[[str], str]
     """Makes a program's output fit for a record."""
 
     def settings(self) -> Config:
-        """The run may not choose those under which it is checked and published."""
+        """The settings, ignoring the run's own edits: it may not choose how it is checked."""
         if self.base and CONFIG_PATH in self.changed:
             return Config.parse(self.checkout.show(self.base, CONFIG_PATH) or b"")
         return Config.load(self.checkout.root)
@@ -106,11 +106,11 @@ class Action:
     output: Mapping[str, Any]
     """The result's shape, in the notation of a phase's `output`."""
     check_request: CheckRequest | None
-    """Refuses a request before there is a run, if the action begins the workflow."""
+    """Validates the request before a run exists, if the action is the first phase."""
     for_record: ForRecord | None
-    """Gives the result without the program output that it holds."""
+    """Returns the result without the program output in it."""
     is_local: bool
-    """It applies edits by a plan that only this machine has, so the run's answers stay here too."""
+    """It applies a fix plan that only this machine has, so the run's answers stay local too."""
 
 
 def action(
@@ -128,7 +128,7 @@ def action(
 
 
 def omitted(text: str) -> str:
-    """What a record has in place of a text that stays on this machine."""
+    """The placeholder that a record has for a text that stays on this machine."""
     return text and "[kept on the machine that made the run]"
 
 

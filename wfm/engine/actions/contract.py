@@ -20,7 +20,7 @@ _STEPS = ("inventory", "alignment", "cross_spec", "recommendations")
         "findings": "findings",
     },
 )
-def check_contract(job: ActionContext) -> dict[str, Any]:
+def check_contract(context: ActionContext) -> dict[str, Any]:
     """Checks the workflows in `scope` against the contract, as `wfm check` does, by `step`.
 
     `inventory` lists them in `corpus`, `alignment` gives their `grades`, `cross_spec` gives the
@@ -30,9 +30,9 @@ def check_contract(job: ActionContext) -> dict[str, Any]:
     from wfm.workflows.catalog import Catalog
     from wfm.workflows.contract import fixes, grading, reports
 
-    if (step := job.inputs["step"]) not in _STEPS:
+    if (step := context.inputs["step"]) not in _STEPS:
         raise WfmError(f'check_contract has no step "{step}"', did_you_mean(str(step), _STEPS))
-    catalog, scope = Catalog(job.checkout.root), as_tuple(job.inputs["scope"])
+    catalog, scope = Catalog(context.checkout.root), as_tuple(context.inputs["scope"])
     # A project with no workflows of its own is asking about the built-in ones.
     entries = (catalog.own or catalog.entries).values()
     corpus = [entry.shown for entry in entries]
@@ -57,6 +57,6 @@ def check_contract(job: ActionContext) -> dict[str, Any]:
     findings = reports.as_findings(violations, fixes.find_fixes(catalog, grades))
     for finding in findings:
         finding["title"] = f"{finding['id']} {finding['title']}"  # The run gives ids of its own.
-        recheck = ["wfm", "check", "--base", job.base or "HEAD", finding["file_path"]]
+        recheck = ["wfm", "check", "--base", context.base or "HEAD", finding["file_path"]]
         finding["verify_command"] = shlex.join(recheck)
     return {"findings": findings}

@@ -1,4 +1,4 @@
-"""The files that an action is told to read or write, as text."""
+"""File helpers for actions, and copies of the user's uncommitted files as the run found them."""
 
 import hashlib
 import os
@@ -16,10 +16,10 @@ from wfm.readers import is_readable
 _MAX_BYTES = 2**20
 
 
-def repository_file(job: ActionContext, path: str) -> Path:
-    file = (job.checkout.root / path).resolve()
-    if not file.is_relative_to(job.checkout.root) or file.is_dir():
-        raise InputError(f'"{path}" is no file of the repository', "name one in run.folder")
+def repository_file(context: ActionContext, path: str) -> Path:
+    file = (context.checkout.root / path).resolve()
+    if not file.is_relative_to(context.checkout.root) or file.is_dir():
+        raise InputError(f'"{path}" is not a file in the repository', "name one in run.folder")
     return file
 
 
@@ -38,49 +38,48 @@ def as_text(data: bytes) -> str:
     return data.decode(errors="replace")
 
 
-# MERGED actions._originals: The user's uncommitted files as a run found them, of which git has no
-# copy.
+def save_originals(context: ActionContext, paths: Iterable[str]) -> None:
+    """Save a copy of each path that the run has not changed yet, since git has none."""
 
-
-def save_originals(job: ActionContext, paths: Iterable[str]) -> None:
-    """Those that the run has not changed yet."""
-
-    for path in set(paths).difference(job.changed):
-        file = job.checkout.root / path
+    for path in set(paths).difference(context.changed):
+        file = context.checkout.root / path
         if not is_readable(file) or file.lstat().st_size < _MAX_BYTES:
-            write_atomically(_copy(job, path), read_content(file) or b"")
+            write_atomically(_copy_path(context, path), read_content(file) or b"")
 
 
-def save_original_tests(job: ActionContext) -> None:
-    """The tests, their runner's settings, and the source files that have tests inside."""
-    paths = filter(can_affect_tests, job.unrelated)
-    root = job.checkout.root
+def save_original_tests(context: ActionContext) -> None:
+    """Save the tests, their runner's settings, and the source files that contain tests."""
+    paths = filter(can_affect_tests, context.unrelated)
+    root = context.checkout.root
     save_originals(
-        job, (p for p in paths if bears_on_tests(p) or can_affect_tests(p, read_content(root / p)))
+        context,
+        (p for p in paths if bears_on_tests(p) or can_affect_tests(p, read_content(root / p))),
     )
 
 
-def read_original(job: ActionContext, path: str) -> bytes | None:
-    return read_content(_copy(job, path))
+def read_original(context: ActionContext, path: str) -> bytes | None:
+    return read_content(_copy_path(context, path))
 
 
-def changed_ignored_tests(job: ActionContext) -> dict[str, bytes | None]:
-    """Those that the run has changed. One that it has added has `None`."""
-    return ignored_tests.changed_since(job.checkout.root, _local(job) / ignored_tests.AT_START)
+def changed_ignored_tests(context: ActionContext) -> dict[str, bytes | None]:
+    """The originals of the ignored tests that the run changed; `None` for one that it added."""
+    return ignored_tests.changed_since(
+        context.checkout.root, _local(context) / ignored_tests.AT_START
+    )
 
 
 def read_content(file: Path) -> bytes | None:
-    """As git sees it."""
+    """A file's content as git sees it: a symlink's is its target."""
     if os.path.islink(file):  # noqa: PTH114 - never raises.
         return bytes(file.readlink())
     return file.read_bytes() if is_readable(file) else None
 
 
-def _copy(job: ActionContext, path: str) -> Path:
-    """Where git ignores it, and under a name that no test runner collects."""
+def _copy_path(context: ActionContext, path: str) -> Path:
+    """The path of a copy: where git ignores it, under a name that no test runner collects."""
     name = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
-    return _local(job) / "found" / name
+    return _local(context) / "found" / name
 
 
-def _local(job: ActionContext) -> Path:
-    return job.checkout.root / SESSIONS_PATH / job.workflow / job.run / LOCAL
+def _local(context: ActionContext) -> Path:
+    return context.checkout.root / SESSIONS_PATH / context.workflow / context.run / LOCAL

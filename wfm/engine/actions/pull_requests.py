@@ -1,4 +1,4 @@
-"""The action `open_pull_request`."""
+"""The actions `open_pull_request` and `merge_pull_request`."""
 
 import itertools
 from collections.abc import Iterator
@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from wfm.forges.base import Forge, PullRequest
     from wfm.git.repo import Repo
 
-
 _MAX_LISTED = 50
+_BY_HAND = "merge it yourself and `wfm resume`, or `wfm skip` to leave it open"
+_MAX_ROUNDS = 3
 
 
 @action(
@@ -34,7 +35,7 @@ _MAX_LISTED = 50
     },
     output={"pull_request": "optional text", "pull_number": "optional number"},
 )
-def open_pull_request(job: ActionContext) -> dict[str, Any]:
+def open_pull_request(context: ActionContext) -> dict[str, Any]:
     """Pushes the `branch` and `commit` of `release_branch`, and opens its pull request into
     `target`, or else into the default branch. The body has the `criteria`, the checks that passed,
     any `edited_tests` and the `spec_file`; with `closes`, merging it closes the `issue`. Done
@@ -43,89 +44,23 @@ def open_pull_request(job: ActionContext) -> dict[str, Any]:
     from wfm.forges import find_forge, pull_requests
     from wfm.git.repo import Repo
 
-    root = source_of(job.checkout.root)
+    root = source_of(context.checkout.root)
     with blocking_on_error():
-        if not (forge := find_forge(root, job.settings())):
+        if not (forge := find_forge(root, context.settings())):
             return {}
-        repo, commit = Repo.discover(root).require_commit(), str(job.inputs["commit"])
+        repo, commit = Repo.discover(root).require_commit(), str(context.inputs["commit"])
         if not repo.resolve(commit):
             raise WfmError(
                 f"the release, {commit[:12]}, was made in another clone",
                 "`wfm retry --phase release` makes it again",
             )
         forge.me()
-        target = str(job.inputs["target"]) or forge.default_branch()
-        _require_published_base(job, repo, forge, target)
-        branch, earlier = _place(job, repo, forge)
-        words = {"title": repo.subject(commit), "body": "\n\n".join(_body(job, commit))}
+        target = str(context.inputs["target"]) or forge.default_branch()
+        _require_published_base(context, repo, forge, target)
+        branch, earlier = _choose_branch(context, repo, forge)
+        words = {"title": repo.subject(commit), "body": "\n\n".join(_body(context, commit))}
         pull = pull_requests.propose(forge, commit, branch, base=target, replaces=earlier, **words)
     return {"pull_request": pull.url, "pull_number": pull.number}
-
-
-def _require_published_base(job: ActionContext, repo: "Repo", forge: "Forge", target: str) -> None:
-    """Or the pull request would carry commits of the user's that are no part of the run."""
-
-    if not (tip := forge.remote.fetch(target)):
-        raise WfmError(f'{forge.url} has no branch "{target}"', "push it")
-    if not history.is_ancestor(repo.root, base := job.base or "", tip):
-        forge.remote.deepen(target)
-    if not history.is_ancestor(repo.root, base, tip):
-        raise WfmError(
-            f"the run began at {base[:12]}, which is not on {target} at the forge",
-            "get that commit there first, or `wfm skip` to keep the local branch only",
-        )
-
-
-def _place(job: ActionContext, repo: "Repo", forge: "Forge") -> tuple[str, str | None]:
-    """A name at the forge that is free, or holds an earlier release of this run; and that."""
-    from wfm.forges import pull_requests
-
-    wanted, issue = str(job.inputs["branch"]), job.inputs["issue"]
-    for pull in pull_requests.open_for_issue(forge, issue) if issue else ():
-        tip = forge.remote.fetch(pull.head)
-        if tip and history.is_release(repo.root, tip, job.base or "", job.run):
-            return pull.head, tip
-        if f"`{job.run}`" not in pull.body:
-            raise WfmError(
-                f"{pull.url} was opened for issue {issue} meanwhile",
-                "close it and `wfm resume`, or `wfm skip` to keep the local branch only",
-            )
-    for branch in itertools.chain([wanted], (f"{wanted}-{n}" for n in itertools.count(2))):
-        tip = forge.remote.fetch(branch)
-        if tip is None or history.is_release(repo.root, tip, job.base or "", job.run):
-            break
-    return branch, tip
-
-
-def _body(job: ActionContext, commit: str) -> Iterator[str]:
-    from wfm.forges import pull_requests, text
-
-    given = job.inputs
-    if issue := given["issue"]:
-        yield pull_requests.for_issue(issue, closes=given["closes"])
-    for heading, items in (
-        ("Acceptance criteria", given["criteria"]),
-        ("Existing tests that were edited", given["edited_tests"]),
-    ):
-        if lines := [f"- {text.plain(str(item), 500)}" for item in as_tuple(items)[:_MAX_LISTED]]:
-            yield f"## {heading}\n\n" + "\n".join(lines)
-    yield "## Checks"
-    if job.proven:
-        yield f"wfm ran these on the tree of {commit}, and they passed:"
-        yield text.block(job.redact("\n".join(job.proven)), "sh")
-    else:
-        yield "**No check has passed on this tree.**"
-    yield f"Made by {text.plain(job.workflow)} in run `{job.run}`."
-    if (path := str(given["spec_file"])) and (spec := job.checkout.show(commit, path)):
-        yield f"## Specification\n\nFrom {text.plain(path)}:\n\n---"
-        yield text.prose(decode(spec))
-
-
-# MERGED actions.merge_pull_request: The action `merge_pull_request`.
-
-
-_BY_HAND = "merge it yourself and `wfm resume`, or `wfm skip` to leave it open"
-_MAX_ROUNDS = 3
 
 
 @action(
@@ -139,7 +74,7 @@ _MAX_ROUNDS = 3
     },
     output={"merged": "text", "checkout": "optional text"},
 )
-def merge_pull_request(job: ActionContext) -> dict[str, Any]:
+def merge_pull_request(context: ActionContext) -> dict[str, Any]:
     """Merges pull request `number`, which must hold the release `commit` and nothing else. If its
     target has moved on, the two are joined and checked again first, so that what is merged is what
     passed. It then closes the issue `close_issue` and, with `delete_branch`, deletes the branch
@@ -147,38 +82,104 @@ def merge_pull_request(job: ActionContext) -> dict[str, Any]:
     from wfm.forges import find_forge
     from wfm.git.repo import Repo
 
-    root = source_of(job.checkout.root)
+    root = source_of(context.checkout.root)
     with blocking_on_error():
-        if not (forge := find_forge(root, job.settings())):
+        if not (forge := find_forge(root, context.settings())):
             raise WfmError("this clone has no forge", "give it its remote")
-        repo, pull = Repo.discover(root).require_commit(), forge.pull(job.inputs["number"])
-        verified = str(job.inputs["commit"])
+        repo, pull = Repo.discover(root).require_commit(), forge.pull(context.inputs["number"])
+        verified = str(context.inputs["commit"])
         if pull.state == "closed":
             raise WfmError(f"{pull.url} was closed, and not merged", "reopen it, or `wfm abort`")
         if pull.state == "open":
-            verified = _verified_head(job, repo, forge, pull)
-            pull = _merge(job, forge, pull, verified)
-        merged = _outcome(job, repo, forge, pull, verified)
-        _clear_up(job, repo, forge, pull)
-    return {"merged": merged, "checkout": _way_on(job, repo, pull.base)}
+            verified = _verified_head(context, repo, forge, pull)
+            pull = _merge(context, forge, pull, verified)
+        merged = _describe_merge(context, repo, forge, pull, verified)
+        _clean_up(context, repo, forge, pull)
+    return {"merged": merged, "checkout": _pull_hint(context, repo, pull.base)}
 
 
-def _verified_head(job: ActionContext, repo: "Repo", forge: "Forge", pull: "PullRequest") -> str:
-    """Its branch, once that contains its target: every way of merging then gives the same tree."""
+def _require_published_base(
+    context: ActionContext, repo: "Repo", forge: "Forge", target: str
+) -> None:
+    """Require the base on the forge, or the pull request would include unrelated commits."""
+
+    if not (tip := forge.remote.fetch(target)):
+        raise WfmError(f'{forge.url} has no branch "{target}"', "push it")
+    if not history.is_ancestor(repo.root, base := context.base or "", tip):
+        forge.remote.deepen(target)
+    if not history.is_ancestor(repo.root, base, tip):
+        raise WfmError(
+            f"the run began at {base[:12]}, which is not on {target} at the forge",
+            "get that commit there first, or `wfm skip` to keep the local branch only",
+        )
+
+
+def _choose_branch(context: ActionContext, repo: "Repo", forge: "Forge") -> tuple[str, str | None]:
+    """A branch name on the forge that is free or holds this run's earlier release, and its tip."""
+    from wfm.forges import pull_requests
+
+    wanted, issue = str(context.inputs["branch"]), context.inputs["issue"]
+    for pull in pull_requests.open_for_issue(forge, issue) if issue else ():
+        tip = forge.remote.fetch(pull.head)
+        if tip and history.is_release(repo.root, tip, context.base or "", context.run):
+            return pull.head, tip
+        if f"`{context.run}`" not in pull.body:
+            raise WfmError(
+                f"{pull.url} was opened for issue {issue} meanwhile",
+                "close it and `wfm resume`, or `wfm skip` to keep the local branch only",
+            )
+    for branch in itertools.chain([wanted], (f"{wanted}-{n}" for n in itertools.count(2))):
+        tip = forge.remote.fetch(branch)
+        if tip is None or history.is_release(repo.root, tip, context.base or "", context.run):
+            break
+    return branch, tip
+
+
+def _body(context: ActionContext, commit: str) -> Iterator[str]:
+    from wfm.forges import pull_requests, text
+
+    given = context.inputs
+    if issue := given["issue"]:
+        yield pull_requests.for_issue(issue, closes=given["closes"])
+    for heading, items in (
+        ("Acceptance criteria", given["criteria"]),
+        ("Existing tests that were edited", given["edited_tests"]),
+    ):
+        if lines := [f"- {text.plain(str(item), 500)}" for item in as_tuple(items)[:_MAX_LISTED]]:
+            yield f"## {heading}\n\n" + "\n".join(lines)
+    yield "## Checks"
+    if context.proven:
+        yield f"wfm ran these on the tree of {commit}, and they passed:"
+        yield text.block(context.redact("\n".join(context.proven)), "sh")
+    else:
+        yield "**No check has passed on this tree.**"
+    yield f"Made by {text.plain(context.workflow)} in run `{context.run}`."
+    if (path := str(given["spec_file"])) and (spec := context.checkout.show(commit, path)):
+        yield f"## Specification\n\nFrom {text.plain(path)}:\n\n---"
+        yield text.prose(decode(spec))
+
+
+def _verified_head(
+    context: ActionContext, repo: "Repo", forge: "Forge", pull: "PullRequest"
+) -> str:
+    """Merge the target into the branch and verify it, so every merge method gives that tree."""
     from wfm.checks.workspace import open_workspace
 
-    if not job.proven:
+    if not context.proven:
         raise WfmError(f"no check has passed on {pull.url}, so wfm does not merge it", _BY_HAND)
     head, target = forge.remote.fetch(pull.head), forge.remote.fetch(pull.base) or ""
-    if not (head and _holds_only_the_release(job, repo, head, target)):
+    if not (head and _holds_only_the_release(context, repo, head, target)):
         raise WfmError(f"{pull.url} no longer holds just what this run has verified", _BY_HAND)
-    if head == job.inputs["commit"] and history.is_ancestor(repo.root, target, head):
+    if head == context.inputs["commit"] and history.is_ancestor(repo.root, target, head):
         return head
     for _ in range(_MAX_ROUNDS):
-        joined = _joined(job, repo, pull, head, target)
-        with open_workspace(repo, joined, workspace_setup(job), job.proven) as workspace:
+        joined = _merge_target(context, repo, pull, head, target)
+        with open_workspace(repo, joined, workspace_setup(context), context.proven) as workspace:
             repeat_checks(
-                job, workspace, f"{pull.url} together with what {pull.base} has gained", _BY_HAND
+                context,
+                workspace,
+                f"{pull.url} together with what {pull.base} has gained",
+                _BY_HAND,
             )
         if (latest := forge.remote.fetch(pull.base) or "") == target:
             forge.remote.push(joined, pull.head)
@@ -187,16 +188,18 @@ def _verified_head(job: ActionContext, repo: "Repo", forge: "Forge", pull: "Pull
     raise WfmError(f"{pull.base} keeps moving on while the checks run", _BY_HAND)
 
 
-def _holds_only_the_release(job: ActionContext, repo: "Repo", head: str, target: str) -> bool:
-    """It may have been brought up to date, by wfm or with the forge's button."""
+def _holds_only_the_release(context: ActionContext, repo: "Repo", head: str, target: str) -> bool:
+    """Whether `head` is the release, possibly updated from its target."""
 
-    commit, shared = repo.resolve(job.inputs["commit"]), [head, target]
+    commit, shared = repo.resolve(context.inputs["commit"]), [head, target]
     if not (commit and (base := history.common_ancestor(repo.root, shared))):
         return False
     return merge_commits(repo.root, commit, base)[0] == repo.tree_id(head)
 
 
-def _joined(job: ActionContext, repo: "Repo", pull: "PullRequest", head: str, target: str) -> str:
+def _merge_target(
+    context: ActionContext, repo: "Repo", pull: "PullRequest", head: str, target: str
+) -> str:
 
     if history.is_ancestor(repo.root, target, head):
         return head
@@ -204,15 +207,15 @@ def _joined(job: ActionContext, repo: "Repo", pull: "PullRequest", head: str, ta
     if tree is None:
         problem = f"{pull.url} conflicts with {pull.base} in {join_first(conflicts, 5)}"
         raise WfmError(problem, f"resolve that, {_BY_HAND}")
-    message = f"Merge {pull.base} into {pull.head}\n\nWfm-Run: {job.run}\n"
+    message = f"Merge {pull.base} into {pull.head}\n\nWfm-Run: {context.run}\n"
     return commits.commit_tree(repo.root, tree, [head, target], message)
 
 
-def _merge(job: ActionContext, forge: "Forge", pull: "PullRequest", head: str) -> "PullRequest":
+def _merge(context: ActionContext, forge: "Forge", pull: "PullRequest", head: str) -> "PullRequest":
     from wfm.forges.base import ForgeError
 
     try:
-        pull = forge.merge_pull(pull.number, job.inputs["method"], head)
+        pull = forge.merge_pull(pull.number, context.inputs["method"], head)
     except ForgeError as error:
         if error.status is None or error.status >= 500:
             raise
@@ -225,38 +228,38 @@ def _merge(job: ActionContext, forge: "Forge", pull: "PullRequest", head: str) -
     return pull
 
 
-def _outcome(
-    job: ActionContext, repo: "Repo", forge: "Forge", pull: "PullRequest", verified: str
+def _describe_merge(
+    context: ActionContext, repo: "Repo", forge: "Forge", pull: "PullRequest", verified: str
 ) -> str:
-    """No forge holds the target still for a merge, and a person may have merged something else."""
+    """Say whether the verified tree was merged. The target can move, or a person can merge more."""
 
     tip, commit = forge.remote.fetch(pull.base), repo.resolve(verified)
     if (
         tip
         and commit
-        and repo.tree_id(commit) in history.trees_since(repo.root, job.base or "", tip)
+        and repo.tree_id(commit) in history.trees_since(repo.root, context.base or "", tip)
     ):
         return f"into {pull.base}, as the tree that was verified"
     return f"into {pull.base}, but as a tree that this run has not verified: check {pull.base}"
 
 
-def _clear_up(job: ActionContext, repo: "Repo", forge: "Forge", pull: "PullRequest") -> None:
+def _clean_up(context: ActionContext, repo: "Repo", forge: "Forge", pull: "PullRequest") -> None:
 
-    if (issue := job.inputs["close_issue"]) and forge.issue(issue).state == "open":
+    if (issue := context.inputs["close_issue"]) and forge.issue(issue).state == "open":
         forge.close_issue(issue)
-    if job.inputs["delete_branch"]:
+    if context.inputs["delete_branch"]:
         # What somebody has pushed since the merge would be lost.
         if (tip := forge.remote.tip(pull.head)) == pull.commit:
             forge.delete_branch(pull.head)
         if tip in (pull.commit, None):
             forge.remote.forget(pull.head)
-        repo.drop_branch(job.inputs["branch"], job.inputs["commit"])
+        repo.drop_branch(context.inputs["branch"], context.inputs["commit"])
 
 
-def _way_on(job: ActionContext, repo: "Repo", target: str) -> str:
-    checkout, commit = job.checkout, repo.resolve(job.inputs["commit"])
-    is_behind = checkout.branch == target and checkout.head == job.base
-    if not (commit and is_behind and checkout.status().keys() & job.changed):
+def _pull_hint(context: ActionContext, repo: "Repo", target: str) -> str:
+    checkout, commit = context.checkout, repo.resolve(context.inputs["commit"])
+    is_behind = checkout.branch == target and checkout.head == context.base
+    if not (commit and is_behind and checkout.status().keys() & context.changed):
         return ""
     return (
         "The same changes are still uncommitted here, so `git pull` would abort. This catches up:\n"

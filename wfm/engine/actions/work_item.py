@@ -1,4 +1,4 @@
-"""The action `work_item`."""
+"""The action `work_item`, which reads the issue or file that a request names."""
 
 import contextlib
 import os
@@ -18,7 +18,6 @@ from wfm.text import UNSAFE_CHARACTERS, as_tuple, one_line
 if TYPE_CHECKING:
     from wfm.forges.base import Issue
 
-
 _MAX_BYTES = 100_000
 _DOCUMENT = re.compile(r"[\w./~-]+\.(?:md|markdown|txt|rst)")
 _REFERENCE = re.compile(
@@ -31,7 +30,7 @@ _REFERENCE = re.compile(
 _MENTION = re.compile(r"\bissue #?([0-9]{1,9})\b", re.IGNORECASE)
 # Unicode's tags and variation selectors show as nothing, and can spell out a sentence for a model.
 _INVISIBLE = re.compile("[\U000e0000-\U000e01ef]")
-# The first type that a label speaks for wins.
+# The first type with a matching label wins.
 _LABELS = {
     "patch": ("patch", "hotfix"),
     "bug": ("bug", "fix", "defect", "regression"),
@@ -65,19 +64,21 @@ def _check_work_item_request(request: str, root: Path) -> None:
     },
     check_request=_check_work_item_request,
 )
-def read_work_item(job: ActionContext) -> dict[str, Any]:
+def read_work_item(context: ActionContext) -> dict[str, Any]:
     """Gives as `work_item` the issue or the file that the request names, or else the request. Of an
     issue it also gives the number, the address and the type that its labels say; `labels` adds to
     the usual ones, each as LABEL=TYPE. It notes the user's uncommitted edits, for `release_branch`
     and `find_edited_tests`."""
-    file = _named_file(job.request, job.checkout.root)
-    item = {"work_item": _read(file, job.request)} if file else _from_the_forge(job)
-    _keep_earlier_edits(job)
+    file = _named_file(context.request, context.checkout.root)
+    item = {"work_item": _read(file, context.request)} if file else _from_the_forge(context)
+    _save_earlier_edits(context)
     return item
 
 
 def labelled_type(labels: Sequence[str], own: Sequence[str] = ()) -> str:
-    """Scoped labels count too, such as `Kind/Bug` and `type::bug`."""
+    """The work type that the labels give. Scoped labels count, such as `Kind/Bug` or
+    `type::bug`.
+    """
     names = {name.strip() for label in map(str.lower, labels) for name in _spellings(label)}
     stated = (pair.lower().rpartition("=")[::2] for pair in own)
     usual = ((label, kind) for kind, known in _LABELS.items() for label in known)
@@ -88,23 +89,23 @@ def _spellings(label: str) -> tuple[str, str]:
     return label, re.sub(r"^(?:kind|type)\s*[/:]+", "", label)
 
 
-def _from_the_forge(job: ActionContext) -> dict[str, Any]:
-    """An issue that a sentence only mentions is shown to the agent, and otherwise left alone."""
-    root, settings = job.checkout.root, job.settings()
+def _from_the_forge(context: ActionContext) -> dict[str, Any]:
+    """Read the named issue. One that a sentence only mentions is quoted, but not worked on."""
+    root, settings = context.checkout.root, context.settings()
     with blocking_on_error():
-        if issue := _named_issue(job.request, root, settings):
+        if issue := _named_issue(context.request, root, settings):
             return {
                 "work_item": _quoted(issue),
                 "issue": issue.number,
                 "issue_url": issue.url,
                 "issue_title": one_line(issue.title, 200),
-                "labelled_type": labelled_type(issue.labels, as_tuple(job.inputs["labels"])),
+                "labelled_type": labelled_type(issue.labels, as_tuple(context.inputs["labels"])),
             }
-    if mentioned := _MENTION.search(job.request):
+    if mentioned := _MENTION.search(context.request):
         with contextlib.suppress(WfmError):
             if issue := _fetch(root, settings, int(mentioned[1])):
-                return {"work_item": f"{job.request}\n\n{_quoted(issue)}"}
-    return {"work_item": job.request}
+                return {"work_item": f"{context.request}\n\n{_quoted(issue)}"}
+    return {"work_item": context.request}
 
 
 def _named_issue(request: str, root: Path, settings: Config) -> "Issue | None":
@@ -131,7 +132,7 @@ def _fetch(root: Path, settings: Config, number: int, project: str | None = None
     if not (forge := find_forge(root, settings)):
         return None
     if project and project.lower() != forge.url.lower():
-        problem = f"issue {number} of {project} is no issue of {forge.url}"
+        problem = f"issue {number} of {project} does not belong to {forge.url}"
         raise InputError(problem, "start in a clone of its own repository")
     issue = find_issue(forge, number)
     if issue.is_confidential:
@@ -145,7 +146,7 @@ def _fetch(root: Path, settings: Config, number: int, project: str | None = None
 
 
 def _quoted(issue: "Issue") -> str:
-    """Less what whoever chose this issue has not seen on its page."""
+    """Quote an issue, without the text that is invisible on its page."""
     from wfm.forges.text import block
 
     text = _INVISIBLE.sub("", f"{issue.title}\n\n{_without_comments(issue.body)}")
@@ -153,7 +154,7 @@ def _quoted(issue: "Issue") -> str:
 
 
 def _without_comments(body: str) -> str:
-    """Those of HTML, unless code shows them, and link definitions that no link uses."""
+    """Remove HTML comments outside code, and link definitions that no link uses."""
     lines = UNSAFE_CHARACTERS.sub("", body.replace("\r\n", "\n")).split("\n")
     hidden, found = {}, dict[str, Any]()
     tokens = markdown.parse("\n".join(lines), env=found)
@@ -197,10 +198,10 @@ def _read(file: Path, shown: str) -> str:
     return text
 
 
-def _keep_earlier_edits(job: ActionContext) -> None:
-    """Of untracked files, only the tests: any other is the user's as a whole, and may be secret."""
+def _save_earlier_edits(context: ActionContext) -> None:
+    """Save the user's uncommitted edits. Of untracked files only tests, as others may be secret."""
 
-    places = ((job.base, path) for path in job.unrelated if job.base)
-    committed = [path for _, path in objects.look_up(job.checkout.root, places)]
-    save_originals(job, committed)
-    save_original_tests(job)
+    places = ((context.base, path) for path in context.unrelated if context.base)
+    committed = [path for _, path in objects.look_up(context.checkout.root, places)]
+    save_originals(context, committed)
+    save_original_tests(context)

@@ -1,4 +1,4 @@
-"""The gate `approval`."""
+"""The gates on an answer: `schema`, `condition` and `approval`."""
 
 import itertools
 import json
@@ -13,6 +13,8 @@ from wfm.text import one_line
 from wfm.workflows import templates
 from wfm.workflows.model import Gate
 
+_SHOWN = 10
+
 
 def describe_approval(scope: Scope, gate: Gate) -> str:
     is_waived = scope.variables["run"]["autonomy"] == "autonomous" and gate.approval != "always"
@@ -24,12 +26,6 @@ def check_approval(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     waives it, on record, unless it is `always`."""
     # It refuses nothing: the run waits instead.
     return iter(())
-
-
-APPROVAL_GATE = GateKind(check_approval, describe_approval)
-
-
-# MERGED engine.checking.gates.condition: The gate `condition`.
 
 
 def describe_condition(scope: Scope, gate: Gate) -> str:
@@ -54,15 +50,6 @@ def check_condition(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     yield Refusal("condition", "; ".join([f"`{gate.condition}` does not hold", *values]))
 
 
-CONDITION_GATE = GateKind(check_condition, describe_condition)
-
-
-# MERGED engine.checking.gates.schema: The gate `schema`.
-
-
-_SHOWN = 10
-
-
 def describe_schema(scope: Scope, gate: Gate) -> str:
     return f"the answer is JSON that fits {json.dumps(gate.json_schema, separators=(',', ':'))}"
 
@@ -82,4 +69,6 @@ def check_schema(context: GateContext, gate: Gate) -> Iterator[Refusal]:
         yield Refusal("schema", f"the schema refers to {error.ref}, outside itself", is_fault=True)
 
 
+APPROVAL_GATE = GateKind(check_approval, describe_approval)
+CONDITION_GATE = GateKind(check_condition, describe_condition)
 SCHEMA_GATE = GateKind(check_schema, describe_schema)

@@ -1,4 +1,4 @@
-"""What a gate is given, and where it leaves what it has found."""
+"""The interface of a gate, and the context that it is checked in."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
@@ -21,18 +21,21 @@ class GateContext:
     gate: int = 0
     """The number of the gate that is being checked."""
     found: dict[str, Any] = field(default_factory=dict)
-    """Joins the `passed` event if every gate agrees."""
+    """The gates' results. They become part of the `passed` event if no gate refuses."""
 
     def log(self, execution: Execution, **more: Any) -> None:
+        """Record the result of a gate's command."""
         facts = execution.facts() | more
         self.run.record(
             "checked", phase=self.phase.id, gate=self.gate, tree=self.run.state.tree, **facts
         )
 
     def claim(self, command: Command) -> None:
+        """Note that `command` has passed, and must be rechecked if the tree changes."""
         self.found.setdefault("claims", []).append({"gate": self.gate, "command": asdict(command)})
 
     def set(self, name: str, value: Any) -> None:
+        """Set a variable that later gates and phases can read."""
         self.found.setdefault("values", {})[name] = value
         self.scope.variables[name] = value
         self.scope.variables["phases"][self.phase.id][name] = value

@@ -1,4 +1,4 @@
-"""The gate `file`."""
+"""The gates on files: `file`, `protected` and `unchanged`."""
 
 import glob
 from collections.abc import Iterator
@@ -36,12 +36,6 @@ def exists(root: Path, path: str) -> bool:
     return any(wanted(file) and file.resolve().is_relative_to(root) for file in files)
 
 
-FILE_GATE = GateKind(check_file, describe_file)
-
-
-# MERGED engine.checking.gates.protected: The gate `protected`.
-
-
 def describe_protected(scope: Scope, gate: Gate) -> str:
     return ""  # The prompt lists all that is protected, whichever phase protected it.
 
@@ -57,31 +51,25 @@ def prepare_protected(context: GateContext, gate: Gate) -> None:
 
 
 def check_protected(context: GateContext, gate: Gate) -> Iterator[Refusal]:
-    """`protected: PATHS` stay as they are from this phase to the run's end. `except` spares
+    """`protected: PATHS` stay as they are from this phase to the run's end. `except` exempts
     some."""
-    # `invariants.py` checks every freeze, for every phase.
+    # `protected_paths.violations` checks every freeze, in every phase.
     return iter(())
 
 
-PROTECTED_GATE = GateKind(check_protected, describe_protected, prepare_protected)
-
-
-# MERGED engine.checking.gates.unchanged: The gate `unchanged`.
-
-
 def describe_unchanged(scope: Scope, gate: Gate) -> str:
-    but = f", except {', '.join(spared)}" if (spared := scope.paths(gate.exceptions)) else ""
+    but = f", except {', '.join(exempt)}" if (exempt := scope.paths(gate.exceptions)) else ""
     if gate.unchanged is True:
         return f"no file changes{but}"
     return f"nothing changes in {', '.join(patterns_of(scope, gate))}{but}"
 
 
 def check_unchanged(context: GateContext, gate: Gate) -> Iterator[Refusal]:
-    """`unchanged: PATHS` stay as the phase found them; `true` is all. `except` spares some."""
+    """`unchanged: PATHS` stay as the phase found them; `true` is all. `except` exempts some."""
     state = context.run.state
     changed = context.run.state.changed_since(state.phases[context.phase.id].start)
-    spared = [*context.scope.paths(gate.exceptions), *state.allowed]
-    if paths := matching(changed, patterns_of(context.scope, gate), spared):
+    exempt = [*context.scope.paths(gate.exceptions), *state.allowed]
+    if paths := matching(changed, patterns_of(context.scope, gate), exempt):
         message = f"this phase may not change {join_first(paths, 10)}; undo that"
         yield Refusal("unchanged", message, remedy="undo", targets=paths[:10])
 
@@ -90,4 +78,6 @@ def patterns_of(scope: Scope, gate: Gate) -> list[str]:
     return ["*"] if gate.unchanged is True else scope.paths(gate.unchanged or ())
 
 
+FILE_GATE = GateKind(check_file, describe_file)
+PROTECTED_GATE = GateKind(check_protected, describe_protected, prepare_protected)
 UNCHANGED_GATE = GateKind(check_unchanged, describe_unchanged)

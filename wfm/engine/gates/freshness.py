@@ -1,7 +1,7 @@
-"""Whether a pass still holds for the files that its tree leaves out, such as the ignored ones.
+"""Whether a pass still holds for the files that its tree leaves out, such as ignored ones.
 
-What is noted of them holds only on this machine, so it is no part of the run's record. It is
-noted after the check, so that the logs and build output which a check writes do not outdate it.
+Their signatures are valid only on this machine, so they are not in the run's log. They are taken
+after the check, so that the check's own logs and build output do not outdate it.
 """
 
 import functools
@@ -21,10 +21,10 @@ from wfm.workflows.templates import Command
 
 
 def record_pass(run: WorkflowRun, gate_kind: str, command: Command) -> None:
-    """For the check that has just passed.
+    """Save the signatures for a check that has just passed.
 
-    Code that was written while it ran may be its own output, or an edit that it never saw. The
-    pass can be reused only once two runs of it have written the same files.
+    Code that was written while it ran may be its own output, or an edit that it never saw. The pass
+    can be reused only once two runs of the check have written the same files.
     """
     started = next(event.at for event in reversed(run.events) if event.kind == "working")
     # The event's time is rounded down to a millisecond.
@@ -42,22 +42,22 @@ def is_fresh(run: WorkflowRun, gate_kind: str, command: Command) -> bool:
     return note is not None and _holds(note, _survey(run).digest, _packages)
 
 
-def outdated(run: WorkflowRun, claims: Iterable[PassedGate]) -> list[PassedGate]:
-    """Those that must be checked again."""
-    state, claims = run.state, list(claims)
-    on_this_tree = [claim for claim in claims if claim.tree == state.tree]
+def outdated(run: WorkflowRun, passed_gates: Iterable[PassedGate]) -> list[PassedGate]:
+    """The passed gates that must be checked again."""
+    state, passed_gates = run.state, list(passed_gates)
+    on_this_tree = [passed for passed in passed_gates if passed.tree == state.tree]
     notes, now = load_state(_file(run)), _survey(run).digest if on_this_tree else None
     packages = functools.cache(_packages)
 
-    def holds(claim: PassedGate) -> bool:
-        note = notes.get(_key(_gate_kind(state, claim), claim.command), {})
-        return claim.tree == state.tree and _holds(note, now, packages)
+    def holds(passed: PassedGate) -> bool:
+        note = notes.get(_key(_gate_kind(state, passed), passed.command), {})
+        return passed.tree == state.tree and _holds(note, now, packages)
 
-    return [claim for claim in claims if not holds(claim)]
+    return [passed for passed in passed_gates if not holds(passed)]
 
 
 def _holds(note: dict[str, Any], files: str | None, packages: Callable[[str], str | None]) -> bool:
-    """The environments are those of the pass: whoever approves need not have activated them."""
+    """Compare with the pass's own environments, which the approver may not have activated."""
     noted = note.get("packages", {}).items()
     is_same = files is not None and note.get("files") == files
     return is_same and all(digest and digest == packages(folder) for folder, digest in noted)
@@ -75,9 +75,9 @@ def _packages(folder: str) -> str | None:
     return fingerprint.survey(Path(folder), in_tree=frozenset(), without=()).digest
 
 
-def _gate_kind(state: RunState, claim: PassedGate) -> str:
-    gates = state.workflow.phase(claim.phase).gates
-    return "passes" if claim.gate is None else gates[claim.gate].kind
+def _gate_kind(state: RunState, passed: PassedGate) -> str:
+    gates = state.workflow.phase(passed.phase).gates
+    return "passes" if passed.gate is None else gates[passed.gate].kind
 
 
 def _survey(run: WorkflowRun, written_since: int | None = None) -> fingerprint.Survey:
@@ -97,5 +97,5 @@ def _key(gate_kind: str, command: Command) -> str:
 
 
 def _file(run: WorkflowRun) -> Path:
-    """One for a run and its sub-workflows, whose passes it takes over."""
+    """The signatures file. A run shares it with its sub-workflows, whose passes it inherits."""
     return _file(run.parent) if run.parent else run.folder / LOCAL / "passes.json"

@@ -1,4 +1,7 @@
-"""What holds in every phase, whatever its gates: frozen paths, and the pinned harness."""
+"""The paths that a run may not change in any phase: protected files, frozen tests and scripts.
+
+The gates enforce this, and the rules are published for agents' hooks. Renamed files are followed.
+"""
 
 import contextlib
 import json
@@ -32,14 +35,15 @@ from wfm.workflows.model import Phase
 _SHOWN = 10
 _MAX_COPY = 2**20
 _NOT_KEPT = b"\0"
+_PATH = re.compile(r"[\w.@+-]{1,100}(?:/[\w.@+-]{1,100}){0,20}\.\w{1,10}\b")
 
 
 def violations(context: GateContext) -> list[Refusal]:
-    return [*_frozen(context), *_harness(context)][:_SHOWN]
+    return [*_frozen_violations(context), *_script_violations(context)][:_SHOWN]
 
 
 def save_copies(run: WorkflowRun, freeze: Freeze) -> None:
-    """git has no copy of an uncommitted test, and an agent may need it back."""
+    """Save the frozen files, since git has no copy of an uncommitted test to restore."""
     run.write_local(_ignored_name(freeze), ignored_tests.serialize(run.root))
     files = run.state.trees[freeze.tree].files
     frozen = set(matching(files, freeze.patterns))
@@ -51,12 +55,73 @@ def save_copies(run: WorkflowRun, freeze: Freeze) -> None:
                 run.writer.write(_copy_name(files[path]), data)
 
 
-def _frozen(context: GateContext) -> Iterator[Refusal]:
+def publish_rules(run: WorkflowRun) -> None:
+    """Write the rules that tell an agent's hooks which edits the gates would refuse."""
+    if run.state.ending:
+        (run.folder / protected_paths.RULES_FILE).unlink(missing_ok=True)
+        return
+    # If several phases are open, a hook cannot tell which one an edit is for.
+    open_now = run.state.awaiting_agent()
+    found = rules(run, open_now[0] if len(open_now) == 1 else None)
+    run.writer.write(protected_paths.RULES_FILE, json.dumps(found).encode())
+
+
+def rules(run: WorkflowRun, phase: Phase | None) -> list[PathRule]:
+    state, found = run.state, []
+    allowed = as_regexes([*state.allowed, *(f"/{path}" for path in state.config.unwatched)])
+    for (owner, _), freeze in state.freezes.items():
+        exempt = [*allowed, *as_regexes(freeze.exceptions)]
+        if freeze.of_tests:
+            # Only the gate can tell a new fixture from a change to what the old tests do.
+            frozen = _exact_regex(_existing_paths(run, freeze.tree, freeze.patterns))
+            settings = as_regexes(TEST_SETTINGS)
+            why = f"was frozen when {owner} passed; put new tests in a new file"
+            found.append(PathRule([*frozen, *settings], exempt, why))
+        else:
+            found.append(PathRule(as_regexes(freeze.patterns), exempt, "is protected"))
+    for patterns, exceptions in unchanged_patterns(run, phase) if phase else ():
+        why = f"may not change in the phase {phase and phase.id}"
+        exempt = [*allowed, *as_regexes(exceptions)]
+        found.append(PathRule(as_regexes(patterns), exempt, why, is_for_phase=True))
+    return found
+
+
+def unchanged_patterns(run: WorkflowRun, phase: Phase) -> list[tuple[list[str], list[str]]]:
+    """The patterns that `phase` must leave unchanged, each with its exceptions."""
+    scope, found = Scope(run.state, phase), []
+    for gate in phase.gates if not run.state.failed_recheck else ():
+        # A gate that depends on the answer cannot be evaluated yet.
+        with contextlib.suppress(InputError):
+            if gate.unchanged and not gate.into and scope.holds(gate.when):
+                patterns = patterns_of(scope, gate)
+                exceptions = scope.paths(gate.exceptions)
+                found += [(patterns, exceptions)] if exceptions or not gate.exceptions else []
+    return found
+
+
+def follow_renames(run: WorkflowRun) -> None:
+    """Record the renames of files that the run refers to."""
+    state = run.state
+    if not state.config.base:
+        return
+    texts = [state.config.request, state.config.inputs[state.config.workflow], state.values]
+    texts += [state.config.relay.model_dump()]
+    texts += [[finding["file_path"] for finding in state.ledger.active]]
+    named = {path.removeprefix("./") for text in strings_in(texts) for path in _paths(text)}
+    present = {path: state.renames.get(path, path) for path in named if ".." not in path}
+    missing = [p for p, now in present.items() if not os.path.lexists(run.root / now)]
+    for path, move in sorted(renamed_since(run.checkout, state.config.base, missing).items()):
+        run.record("renamed", old=present[path], new=move.new_path, commit=move.commit)
+        if move.commit and not run.has_own_work_tree:
+            _ask_if_refused(run, present[path], move.new_path)
+
+
+def _frozen_violations(context: GateContext) -> Iterator[Refusal]:
     run = context.run
     for (phase, _), freeze in run.state.freezes.items():
-        spared = [*freeze.exceptions, *run.state.allowed]
+        exempt = [*freeze.exceptions, *run.state.allowed]
         in_tree, ignored = run.state.changed_since(freeze.tree), _ignored_changes(run, freeze)
-        changed = matching(sorted({*in_tree, *ignored}), ["*"], spared)
+        changed = matching(sorted({*in_tree, *ignored}), ["*"], exempt)
         named = set(matching(changed, freeze.patterns))
         for path in changed:
             if path not in named and not (freeze.of_tests and can_affect_tests(path)):
@@ -75,12 +140,12 @@ def _frozen(context: GateContext) -> Iterator[Refusal]:
             # Only a file of the tree can be put back from git.
             tree_path = None if path in ignored else path
             advice = "wfm has put it back" if run.state.headless and tree_path else advice
-            message = f"{path} {why}; {advice}. {_ask(path)}"
+            message = f"{path} {why}; {advice}. {_allow_hint(path)}"
             yield Refusal("protected", message, path=tree_path, remedy=remedy, targets=[path])
 
 
 def _ignored_changes(run: WorkflowRun, freeze: Freeze) -> dict[str, bytes | None]:
-    """In another clone, they count from when the run was taken up there."""
+    """Changes to ignored tests. In another clone, they count from the run's adoption."""
     if not freeze.of_tests:
         return {}
     kept = run.folder / LOCAL / _ignored_name(freeze)
@@ -101,7 +166,7 @@ def _restore_from(run: WorkflowRun, name: str, path: str) -> str:
     return f"restore it: `cp {(run.folder / name).relative_to(run.root)} {shlex.quote(path)}`"
 
 
-def _harness(context: GateContext) -> Iterator[Refusal]:
+def _script_violations(context: GateContext) -> Iterator[Refusal]:
     state = context.run.state
     # A script may itself be the test. It is pinned again once it has been seen to fail.
     if (
@@ -114,12 +179,12 @@ def _harness(context: GateContext) -> Iterator[Refusal]:
         if scripts.digest(context.run.root, part) != pinned and not matching([path], state.allowed):
             what = f"the part of {path} for `{target}`" if target else path
             message = f"{what} decides what the checks do, is pinned, and has changed"
-            message = f"{message}; undo that. {_ask(path)}"
+            message = f"{message}; undo that. {_allow_hint(path)}"
             yield Refusal("protected", message, remedy="undo", targets=[path])
 
 
 def _original(run: WorkflowRun, freeze: Freeze, path: str) -> tuple[bytes | None, str]:
-    """The file as it was frozen, or `None` if it did not exist; and how to get back to that."""
+    """The file as it was frozen, or `None` if it did not exist, and how to restore that."""
     entry, base = run.state.trees[freeze.tree].files.get(path), run.state.config.base
     if entry is None and base and (data := run.checkout.show(base, path)) is not None:
         source = shlex.quote(f"{base[:12]}:{path}")
@@ -137,11 +202,11 @@ def _original(run: WorkflowRun, freeze: Freeze, path: str) -> tuple[bytes | None
 def _test_edits(
     run: WorkflowRun, freeze: Freeze, path: str, original: bytes | None, *, is_test: bool
 ) -> str:
-    """Frozen tests allow no edit of any kind. New tests and fixtures are no edit."""
+    """Summarise the edits to a frozen test. New tests and fixtures are not edits."""
     from wfm.checks.test_edits import find_edits, summarize  # Slow to import.
 
     if original == _NOT_KEPT:
-        # Of a source file, there is a copy only if it had tests.
+        # A source file has a copy only if it had tests.
         return "there is no copy to compare it with" if is_test or is_settings(path) else ""
     file = run.root / path
     edits = find_edits(
@@ -154,7 +219,7 @@ def _test_edits(
     return summarize(edits)
 
 
-def _ask(path: str) -> str:
+def _allow_hint(path: str) -> str:
     return f"If it must change, ask the user to run `wfm modify --allow {shlex.quote(path)} WHY`."
 
 
@@ -162,103 +227,34 @@ def _copy_name(entry: str) -> str:
     return f"{LOCAL}/{re.sub(r'[^0-9a-f]', '', entry.rpartition(':')[2])[:12]}"
 
 
-# MERGED engine.checking.fences: Tells an agent's hooks which edits the gates are going to refuse.
-
-
-def publish_rules(run: WorkflowRun) -> None:
-    if run.state.ending:
-        (run.folder / protected_paths.RULES_FILE).unlink(missing_ok=True)
-        return
-    # Of phases that are open at once, a hook cannot tell which one an edit is for.
-    open_now = run.state.awaiting_agent()
-    found = rules(run, open_now[0] if len(open_now) == 1 else None)
-    run.writer.write(protected_paths.RULES_FILE, json.dumps(found).encode())
-
-
-def rules(run: WorkflowRun, phase: Phase | None) -> list[PathRule]:
-    state, found = run.state, []
-    allowed = as_regexes([*state.allowed, *(f"/{path}" for path in state.config.unwatched)])
-    for (owner, _), freeze in state.freezes.items():
-        spared = [*allowed, *as_regexes(freeze.exceptions)]
-        if freeze.of_tests:
-            # Only the gate can tell a new fixture from a change to what the old tests do.
-            frozen = _exactly(_present(run, freeze.tree, freeze.patterns))
-            settings = as_regexes(TEST_SETTINGS)
-            why = f"was frozen when {owner} passed; put new tests in a new file"
-            found.append(PathRule([*frozen, *settings], spared, why))
-        else:
-            found.append(PathRule(as_regexes(freeze.patterns), spared, "is protected"))
-    for patterns, exceptions in unchanged_patterns(run, phase) if phase else ():
-        why = f"may not change in the phase {phase and phase.id}"
-        spared = [*allowed, *as_regexes(exceptions)]
-        found.append(PathRule(as_regexes(patterns), spared, why, is_for_phase=True))
-    return found
-
-
-def unchanged_patterns(run: WorkflowRun, phase: Phase) -> list[tuple[list[str], list[str]]]:
-    """The paths that `phase` must leave alone, each with its exceptions."""
-    scope, found = Scope(run.state, phase), []
-    for gate in phase.gates if not run.state.failed_recheck else ():
-        # One that depends on the answer cannot be known yet.
-        with contextlib.suppress(InputError):
-            if gate.unchanged and not gate.into and scope.holds(gate.when):
-                patterns = patterns_of(scope, gate)
-                exceptions = scope.paths(gate.exceptions)
-                found += [(patterns, exceptions)] if exceptions or not gate.exceptions else []
-    return found
-
-
-def _present(run: WorkflowRun, tree: str, patterns: list[str]) -> list[str]:
+def _existing_paths(run: WorkflowRun, tree: str, patterns: list[str]) -> list[str]:
     base, files = run.state.config.base, run.state.trees[tree].files
     committed = objects.files_at(run.root, base) if base else {}
     return matching((path for path in {*committed, *files} if files.get(path) != GONE), patterns)
 
 
-def _exactly(paths: list[str]) -> Iterable[str]:
+def _exact_regex(paths: list[str]) -> Iterable[str]:
     return [f"(?:{'|'.join(map(re.escape, sorted(paths)))})$"] if paths else []
 
 
-# MERGED engine.checking.renames: Follows a file that a run refers to, if it is renamed while the
-# run is open.
-
-
-_PATH = re.compile(r"[\w.@+-]{1,100}(?:/[\w.@+-]{1,100}){0,20}\.\w{1,10}\b")
-
-
-def follow_renames(run: WorkflowRun) -> None:
-    state = run.state
-    if not state.config.base:
-        return
-    said = [state.config.request, state.config.inputs[state.config.workflow], state.values]
-    said += [state.config.relay.model_dump()]
-    said += [[finding["file_path"] for finding in state.ledger.active]]
-    named = {path.removeprefix("./") for text in strings_in(said) for path in _paths(text)}
-    present = {path: state.renames.get(path, path) for path in named if ".." not in path}
-    missing = [p for p, now in present.items() if not os.path.lexists(run.root / now)]
-    for path, move in sorted(renamed_since(run.checkout, state.config.base, missing).items()):
-        run.record("renamed", old=present[path], new=move.new_path, commit=move.commit)
-        if move.commit and not run.has_own_work_tree:
-            _ask_if_refused(run, present[path], move.new_path)
-
-
 def _ask_if_refused(run: WorkflowRun, old: str, new: str) -> None:
-    """A gate would blame the agent for the commit. Only a person can say that it was not its."""
+    """Stop for a person if a gate would blame the agent for a committed rename."""
     state, now, uncommitted = run.state, run.record_tree(), run.checkout.status()
     for phase in state.awaiting_agent():
         moved = state.changed_since(state.phases[phase.id].start)
-        theirs = {path: now.files.get(path) for path in moved if path not in uncommitted}
-        if any(matching([*{old, new} & {*theirs}], *f) for f in unchanged_patterns(run, phase)):
+        committed = {path: now.files.get(path) for path in moved if path not in uncommitted}
+        if any(matching([*{old, new} & {*committed}], *f) for f in unchanged_patterns(run, phase)):
             message = (
-                f"{old} is now {new}, and {phase.id} may not change that. Approve to go on with "
-                f"the new paths, and to take the commits to {join_first([*theirs], 5)} as not the run's; "  # noqa: E501
+                f"{old} is now {new}, and {phase.id} may not change that. Approve to continue with "
+                f"the new paths, and to take the commits to {join_first([*committed], 5)} as not the run's; "  # noqa: E501
                 f"`wfm switch {state.workflow.name}` starts afresh, and `wfm checkpoint` pauses"
             )
             signal = Signal("FILE_MOVED", "blocking", message, f"moved/{new}")
-            run.record("signalled", **asdict(signal), theirs=theirs)
+            run.record("signalled", **asdict(signal), theirs=committed)
             return
 
 
 def _paths(text: str) -> list[str]:
-    """A path with spaces is recognised where it is a value of its own."""
+    """The paths in a text. A path with spaces is found only if it is the whole text."""
     may_be_one = len(text) < 200 and text.isprintable() and "." in text[-11:]
     return _PATH.findall(text) + [text] * may_be_one

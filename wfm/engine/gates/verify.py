@@ -1,4 +1,4 @@
-"""Puts a phase through its gates, and checks earlier evidence again when the tree has moved on."""
+"""Checks a phase's gates, and rechecks earlier gates when the tree has changed."""
 
 import functools
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ MAX_RECHECK_FAILURES = 10
 
 
 def prepare_gates(run: WorkflowRun, phase: Phase) -> None:
-    """Let the gates see the phase begin. Each does so once."""
+    """Let each gate record what it needs from the start of the phase. Safe to repeat."""
     context = GateContext(run, phase, Scope(run.state, phase))
     for gate in _applicable(context, _in_order(phase)):
         if begin := gates.of_kind(gate.kind).prepare:
@@ -30,21 +30,21 @@ def prepare_gates(run: WorkflowRun, phase: Phase) -> None:
 
 
 def check_phase(run: WorkflowRun, phase: Phase) -> None:
-    """Records that the submitted answer is refused, awaits approval, or has passed."""
+    """Record that the submitted answer is refused, waits for approval, or has passed."""
     state = run.state
     run.record_tree()
     prepare_gates(run, phase)
-    context, refusals = _try(run, phase)
+    context, refusals = _run_gates(run, phase)
     if not refusals and context.found["tree"] != state.tree:
         # One of its commands has edited files, so the others saw another tree.
-        context, refusals = _try(run, phase)
+        context, refusals = _run_gates(run, phase)
     approval = "no" if refusals else next_step.needs_approval(state, phase, context.scope)
     later = map(state.workflow.phase, state.graph.after(phase.id))
     if approval == "yes" and not any(other.doer == "agent" for other in later):
         # A person should approve the work as it will end.
-        refusals = completion.before_approval(run, functools.partial(_stale, run))
+        refusals = completion.before_approval(run, functools.partial(_rerun_passed_gates, run))
         if not refusals and context.found["tree"] != state.tree:
-            context, refusals = _try(run, phase)
+            context, refusals = _run_gates(run, phase)
     if refusals:
         refuse(run, phase, refusals)
     elif approval == "yes":
@@ -55,7 +55,7 @@ def check_phase(run: WorkflowRun, phase: Phase) -> None:
 
 
 def refuse(run: WorkflowRun, phase: Phase, refusals: list[Refusal], *, again: bool = False) -> None:
-    """`again` is for earlier evidence that no longer holds."""
+    """Record a refusal, and fail the run if it has no attempts left. `again` marks a recheck."""
     state, more = run.state, {"again": True} if again else {}
     is_first = not (state.phases[phase.id].attempts or state.faults or state.recheck_failures)
     run.record("refused", phase=phase.id, refusals=list(map(asdict, refusals)), **more)
@@ -69,8 +69,8 @@ def refuse(run: WorkflowRun, phase: Phase, refusals: list[Refusal], *, again: bo
 
 
 def recheck(run: WorkflowRun, phase: Phase) -> bool:
-    """Whether all that has passed does so on the tree as it is now. If not, it is refused."""
-    recheck = functools.partial(_undone_so_far, run, phase)
+    """Whether all earlier gates still pass on the current tree. If not, record a refusal."""
+    recheck = functools.partial(_recheck_with_parents, run, phase)
     try:
         is_last = phase.release or not run.parent
         refusals = completion.check(run, recheck) if is_last else recheck()
@@ -82,29 +82,29 @@ def recheck(run: WorkflowRun, phase: Phase) -> bool:
     return not refusals
 
 
-def _undone_so_far(run: WorkflowRun, phase: Phase) -> list[Refusal]:
-    refusals = _undone(run, phase)
+def _recheck_with_parents(run: WorkflowRun, phase: Phase) -> list[Refusal]:
+    refusals = _recheck_run(run, phase)
     above = run.parent if phase.release else None
     while above and not refusals:
-        refusals, above = _undone(above, above.state.at("open")[0]), above.parent
+        refusals, above = _recheck_run(above, above.state.at("open")[0]), above.parent
     return refusals
 
 
-def _undone(run: WorkflowRun, phase: Phase) -> list[Refusal]:
+def _recheck_run(run: WorkflowRun, phase: Phase) -> list[Refusal]:
     run.record_tree()
-    return protected_paths.violations(GateContext(run, phase, Scope(run.state, phase))) or _stale(
-        run
-    )
+    return protected_paths.violations(
+        GateContext(run, phase, Scope(run.state, phase))
+    ) or _rerun_passed_gates(run)
 
 
-def _try(run: WorkflowRun, phase: Phase) -> tuple[GateContext, list[Refusal]]:
+def _run_gates(run: WorkflowRun, phase: Phase) -> tuple[GateContext, list[Refusal]]:
     answer = run.state.phases[phase.id].submitted or {}
     context = GateContext(run, phase, Scope(run.state, phase, answer), answer.get(RAW, answer))
     context.found["tree"] = run.state.tree
     refusals = protected_paths.violations(context)
     for gate in _applicable(context, _in_order(phase)):
         if refusals and gate_command(gate):
-            break  # No command is worth its time until the rest is in order.
+            break  # Run no command until the cheaper gates pass.
         found = list(gates.of_kind(gate.kind).check(context, gate))
         if found and gate.why:
             found[0] = _with_reason(found[0], context.scope.text(gate.why))
@@ -118,7 +118,9 @@ def _try(run: WorkflowRun, phase: Phase) -> tuple[GateContext, list[Refusal]]:
 
 
 def _with_reason(refusal: Refusal, why: str) -> Refusal:
-    """An expression means little to whoever has not read the workflow."""
+    """Add the gate's `why`. It replaces a condition's expression, which would tell an agent
+    little.
+    """
     is_condition = refusal.gate == "condition"
     return replace(
         refusal, message=f"Required: {why}" if is_condition else f"{why} ({refusal.message})"
@@ -136,34 +138,34 @@ def _in_order(phase: Phase) -> list[tuple[int, Gate]]:
 
 
 def _applicable(context: GateContext, numbered: list[tuple[int, Gate]]) -> Iterator[Gate]:
-    """Each in its turn, since a `when` may read what the gate before it found."""
+    """Yield the gates that apply, lazily, since a `when` may read an earlier gate's result."""
     for number, gate in numbered:
         if context.scope.holds(gate.when):
             context.gate = number
             yield gate
 
 
-def _stale(run: WorkflowRun) -> list[Refusal]:
+def _rerun_passed_gates(run: WorkflowRun) -> list[Refusal]:
     state = run.state
     for _ in range(2):  # The second time is for a check that edits files.
         tree = state.tree
-        if not (claims := freshness.outdated(run, state.passed_gates.values())):
+        if not (outdated := freshness.outdated(run, state.passed_gates.values())):
             return []
-        proved: set[str] = set()
-        for claim in claims:
-            phase = state.workflow.phase(claim.phase)
-            context = GateContext(run, phase, Scope(state, phase), gate=claim.gate or 0)
-            gate = None if claim.gate is None else phase.gates[claim.gate]
+        rerun: set[str] = set()
+        for passed in outdated:
+            phase = state.workflow.phase(passed.phase)
+            context = GateContext(run, phase, Scope(state, phase), gate=passed.gate or 0)
+            gate = None if passed.gate is None else phase.gates[passed.gate]
             if gate and gate.coverage:
                 refusals = coverage.check_coverage(context, gate)
-            elif claim.command.shown in proved:  # A server may write ignored files all the time.
+            elif passed.command.shown in rerun:  # A server may write ignored files all the time.
                 continue
             else:
-                proved.add(claim.command.shown)
-                refusals = tests.prove(context, claim.command)
+                rerun.add(passed.command.shown)
+                refusals = tests.prove(context, passed.command)
             for refusal in refusals:
                 when = (
-                    "before an ignored file changed" if claim.tree == tree else "on an older tree"
+                    "before an ignored file changed" if passed.tree == tree else "on an older tree"
                 )
                 return [
                     replace(refusal, message=f"{phase.id} passed {when}; now {refusal.message}")
@@ -171,4 +173,6 @@ def _stale(run: WorkflowRun) -> list[Refusal]:
         if state.tree == tree:
             run.record("rechecked", tree=tree)
             return []
-    return [Refusal("passes", "the checks keep undoing each other's edits, so they prove no tree")]
+    return [
+        Refusal("passes", "the checks keep undoing each other's edits, so no tree passes them all")
+    ]

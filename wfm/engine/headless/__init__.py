@@ -1,1 +1,1 @@
-"""`wfm run`: starts an agent for each phase, on the run's own branch and work tree."""
+"""`wfm run`: headless runs, in which wfm starts an agent for each phase in a separate work tree."""

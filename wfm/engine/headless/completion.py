@@ -1,5 +1,7 @@
-"""What must hold before a run that wfm leads completes, or releases anything: its branch gets
-all of the work, the checks pass on that alone, and the team's commit hooks accept it."""
+"""What must hold before a headless run completes or releases anything.
+
+Its branch gets all of the work, the checks pass on that alone, and the commit hooks accept it.
+"""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -24,23 +26,23 @@ if TYPE_CHECKING:
     from wfm.findings.commit_hooks import HookResult
 
 Recheck = Callable[[], list[Refusal]]
-"""Checks the run's evidence again, on the tree as it is."""
+"""Rechecks the run's passed gates on the current tree."""
 
 
 def check(run: WorkflowRun, recheck: Recheck) -> list[Refusal]:
-    """Raises `BranchError` where only a person can help."""
+    """The refusals that block completion. Raises `BranchError` where only a person can help."""
     if not (tree := BranchTree.at(run.root)):
         return recheck()
     tree.require_on_branch()
     tree.catch_up()
     tree.require_publishable(tree.branch)
-    return _review(run, tree, recheck) or _without_other_files(run, tree, recheck)
+    return _check_work(run, tree, recheck) or _check_branch_files_only(run, tree, recheck)
 
 
 def before_approval(run: WorkflowRun, recheck: Recheck) -> list[Refusal]:
     """The part of `check` that can change the work."""
     tree = None if run.parent else BranchTree.at(run.root)
-    return _review(run, tree, recheck) if tree else recheck()
+    return _check_work(run, tree, recheck) if tree else recheck()
 
 
 def record_rejection(run: WorkflowRun) -> None:
@@ -69,63 +71,78 @@ def pause(run: WorkflowRun, error: BranchError) -> None:
     run.record("paused", kind="blocked", reason=run.redact(error.describe()))
 
 
-def _review(run: WorkflowRun, tree: BranchTree, recheck: Recheck) -> list[Refusal]:
-    if refusals := recheck():
-        return refusals
-    top = _lineage(run)[-1]
-    if refusals := list(_in_other_repositories(top, tree)):
-        return refusals
-    for _ in range(3):
-        seen = top.record_tree().tree
-        if load_state(locations.delivery_file(run.root)).get("hooks") == seen:
-            return []
-        if refusals := _through_hooks(run, tree):
-            return refusals
-        if top.record_tree().tree == seen:
-            _note(run, hooks=seen)
-        elif refusals := recheck():
-            why = "after the pre-commit hook rewrote files"
-            return [replace(refusal, message=f"{why}: {refusal.message}") for refusal in refusals]
-    return [Refusal("hooks", "the pre-commit hook and the checks keep undoing each other's edits")]
-
-
 def record_agent_edits(run: WorkflowRun, paths: list[str]) -> None:
-    """An agent has written to these files, which a check had made. That may be its work."""
+    """Note that an agent has edited these artifacts, so they may be part of its work."""
     edited = load_state(locations.delivery_file(run.root)).get("edited", {})
-    _note(run, edited=edited | {path: tree_files.digest(run.root / path) for path in paths})
+    _save_facts(run, edited=edited | {path: tree_files.digest(run.root / path) for path in paths})
 
 
 @contextlib.contextmanager
 def tracking_build_output(run: WorkflowRun) -> Iterator[None]:
-    """Around a phase's command. It is not run again, so the ignored files that it writes stay."""
+    """Note the ignored files that a phase's command writes. They stay, as it is not run again."""
     if not (tree := BranchTree.at(run.root)):
         yield
         return
     noted = load_state(locations.delivery_file(run.root))
     # After a kill, the command may find some of its files up to date.
     if (before := noted.get("before_build")) is None:
-        _note(run, before_build=(before := _ignored_stamps(run, tree)))
+        _save_facts(run, before_build=(before := _ignored_signatures(run, tree)))
     yield
-    new = (path for path, now in _ignored_stamps(run, tree).items() if now != before.get(path))
-    _note(run, before_build=None, built=sorted({*noted.get("built", ()), *new}))
+    new = (path for path, now in _ignored_signatures(run, tree).items() if now != before.get(path))
+    _save_facts(run, before_build=None, built=sorted({*noted.get("built", ()), *new}))
 
 
-def _ignored_stamps(run: WorkflowRun, tree: BranchTree) -> dict[str, str]:
+def try_hooks(run: WorkflowRun, root: Path, base: str, commit: str) -> "HookResult":
+    """Run the hooks on all that `commit` changes, except wfm's records, which no agent can fix."""
+    from wfm.checks.workspace import WorkspaceSetup  # These are slow to import.
+    from wfm.config import Config
+    from wfm.findings import commit_hooks
+    from wfm.git.repo import Repo
+
+    config = run.state.config
+    work = commits.temporary_squash(root, commit, base, without=[SESSIONS_PATH, *config.unwatched])
+    setup = [config.commands["setup"]] if "setup" in config.commands else []
+    needs = WorkspaceSetup(config.timeout, setup, Config.load(source_of(root)).copy_files)
+    message = tree_files.commit_message(run, "completed")
+    return commit_hooks.try_hooks(Repo.discover(root).require_commit(), base, work, needs, message)
+
+
+def _check_work(run: WorkflowRun, tree: BranchTree, recheck: Recheck) -> list[Refusal]:
+    if refusals := recheck():
+        return refusals
+    top = _with_ancestors(run)[-1]
+    if refusals := list(_in_other_repositories(top, tree)):
+        return refusals
+    for _ in range(3):
+        seen = top.record_tree().tree
+        if load_state(locations.delivery_file(run.root)).get("hooks") == seen:
+            return []
+        if refusals := _run_commit_hooks(run, tree):
+            return refusals
+        if top.record_tree().tree == seen:
+            _save_facts(run, hooks=seen)
+        elif refusals := recheck():
+            why = "after the pre-commit hook rewrote files"
+            return [replace(refusal, message=f"{why}: {refusal.message}") for refusal in refusals]
+    return [Refusal("hooks", "the pre-commit hook and the checks keep undoing each other's edits")]
+
+
+def _ignored_signatures(run: WorkflowRun, tree: BranchTree) -> dict[str, str]:
     files = tree_files.files_in(run.root, tree.ignored(), run.state.config.unwatched)
     return {path: str(cache.signature(run.root / path)) for path in files}
 
 
-def _lineage(run: WorkflowRun) -> list[WorkflowRun]:
-    return [run, *(_lineage(run.parent) if run.parent else ())]
+def _with_ancestors(run: WorkflowRun) -> list[WorkflowRun]:
+    return [run, *(_with_ancestors(run.parent) if run.parent else ())]
 
 
-def _note(run: WorkflowRun, **facts: object) -> None:
+def _save_facts(run: WorkflowRun, **facts: object) -> None:
     file = locations.delivery_file(run.root)
     save_state(file, load_state(file) | facts)
 
 
 def _in_other_repositories(run: WorkflowRun, tree: BranchTree) -> Iterator[Refusal]:
-    """A commit holds only the id of a submodule's commit, and nothing of any other repository."""
+    """Refuse work in submodules and nested repositories, which a commit cannot hold."""
     files, changed = run.record_tree().files, run.state.changed
     entries = {path: files[path] for path in changed if path in files}
     for path in submodules.with_uncommitted_work(run.root, entries):
@@ -147,9 +164,9 @@ def _in_other_repositories(run: WorkflowRun, tree: BranchTree) -> Iterator[Refus
             )
 
 
-def _through_hooks(run: WorkflowRun, tree: BranchTree) -> list[Refusal]:
-    """Whatever the hook rewrites becomes part of the work."""
-    top = _lineage(run)[-1]
+def _run_commit_hooks(run: WorkflowRun, tree: BranchTree) -> list[Refusal]:
+    """Run the commit hooks on the whole change. What they rewrite becomes part of the work."""
+    top = _with_ancestors(run)[-1]
     base = top.state.config.base
     if not (base and top.state.changed and hooks.blocking_hooks(Repo.discover(tree.source))):
         return []
@@ -165,7 +182,7 @@ def _through_hooks(run: WorkflowRun, tree: BranchTree) -> list[Refusal]:
             (run.root / path).unlink(missing_ok=True)
         else:
             write_atomically(run.root / path, data)
-    for member in _lineage(run) if result.rewrites else ():
+    for member in _with_ancestors(run) if result.rewrites else ():
         # All frozen files were as they should be, and a formatter's edit is no agent's.
         now = member.record_tree().tree
         for (phase, gate), freeze in list(member.state.freezes.items()):
@@ -174,24 +191,9 @@ def _through_hooks(run: WorkflowRun, tree: BranchTree) -> list[Refusal]:
     return []
 
 
-def try_hooks(run: WorkflowRun, root: Path, base: str, commit: str) -> "HookResult":
-    """On all that `commit` changes but wfm's records, which no agent could fix."""
-    from wfm.checks.workspace import WorkspaceSetup  # These are slow to import.
-    from wfm.config import Config
-    from wfm.findings import commit_hooks
-    from wfm.git.repo import Repo
-
-    config = run.state.config
-    work = commits.temporary_squash(root, commit, base, without=[SESSIONS_PATH, *config.unwatched])
-    setup = [config.commands["setup"]] if "setup" in config.commands else []
-    needs = WorkspaceSetup(config.timeout, setup, Config.load(source_of(root)).copy_files)
-    message = tree_files.commit_message(run, "completed")
-    return commit_hooks.try_hooks(Repo.discover(root).require_commit(), base, work, needs, message)
-
-
-def _without_other_files(run: WorkflowRun, tree: BranchTree, recheck: Recheck) -> list[Refusal]:
-    """The checks run again without the files that the branch will lack, and may make them anew."""
-    lineage = _lineage(run)
+def _check_branch_files_only(run: WorkflowRun, tree: BranchTree, recheck: Recheck) -> list[Refusal]:
+    """Rerun the checks without the files that the branch will lack. They may recreate them."""
+    lineage = _with_ancestors(run)
     top, commands = (
         lineage[-1],
         {c.command.shown for m in lineage for c in m.state.passed_gates.values()},
@@ -224,16 +226,18 @@ def _without_other_files(run: WorkflowRun, tree: BranchTree, recheck: Recheck) -
             member.record("unlittered", paths=work)
     if refusals:
         lost = [path for path in paths if path not in made]
-        return [_for_lack_of(refusal, made, lost, folder) for refusal in refusals]
+        return [_explain_missing_files(refusal, made, lost, folder) for refusal in refusals]
     remade = [path for path in tree_files.off_branch_files(top, tree) if path not in built]
     for path in set(paths).intersection(remade) - differing:
         tree_files.delete(folder / path)
-    _note(run, checked=checked, remade=remade)
-    return _review(run, tree, recheck) if work else []
+    _save_facts(run, checked=checked, remade=remade)
+    return _check_work(run, tree, recheck) if work else []
 
 
-def _for_lack_of(refusal: Refusal, made: list[str], ignored: list[str], folder: Path) -> Refusal:
-    """The names go with the output, which stays on this machine."""
+def _explain_missing_files(
+    refusal: Refusal, made: list[str], ignored: list[str], folder: Path
+) -> Refusal:
+    """Explain a refusal by the missing files. Their names go in the output, which stays local."""
     facts = []
     if made:
         facts += [

@@ -1,4 +1,4 @@
-"""Starts a run that wfm leads, and takes one up again."""
+"""Starts a headless run, and resumes one."""
 
 import functools
 from collections.abc import Callable, Mapping
@@ -26,12 +26,10 @@ from wfm.paths import CONFIG_PATH
 from wfm.runs import index, locations
 from wfm.runs.locations import RunLocation
 
-# MERGED conductor.hiring: Which agents a run that wfm leads gets, and within what limits.
-
 
 @dataclass(frozen=True)
 class AgentOptions:
-    """What was given as options. The settings supply the rest."""
+    """The agent, model and limits that were given as options. The settings supply the rest."""
 
     agent: str | None
     model: str | None
@@ -40,7 +38,10 @@ class AgentOptions:
     def resolve(
         self, settings: Config, branch: str, earlier: HeadlessConfig | None = None
     ) -> HeadlessConfig:
-        """Who is started stays as it was unless an agent is given, since those are commands too."""
+        """Combine the options with the settings.
+
+        A resumed run keeps its agents unless one is given, since an agent is a command too.
+        """
         stated = {name: value for name, value in self.limits.items() if value is not None}
         if any(not value > 0 for value in stated.values()):
             raise InputError("a limit must be above 0", "leave it out for the default")
@@ -66,7 +67,7 @@ class AgentOptions:
 
 
 def require_installed(agent: str) -> None:
-    """Before any work, a missing program is bad input."""
+    """Report a missing agent program as bad input, before any work starts."""
     try:
         agents.require_driver(agent)
     except AgentError as error:
@@ -81,12 +82,12 @@ def launch(
     confirm: Callable[[list[str]], bool] | None,
     progress: Progress | None,
 ) -> Position:
-    """Lead a new run on a branch of its own, until it ends or needs a person."""
-    settings, say = Config.load(source.root), progress or (lambda message: None)
+    """Drive a new run on its own branch, until it ends or needs a person."""
+    settings, report = Config.load(source.root), progress or (lambda message: None)
     take_over = functools.partial(_take_over, source, config.workflow)
     with transaction.reserve_run_id(source, config, repr(options), take_over) as (id, is_repeat):
         home = RunLocation.of(source, id, locations.branch_for(config.workflow, id))
-        lead = options.resolve(settings, home.branch)
+        headless = options.resolve(settings, home.branch)
         repo = Repo.discover(source.root).require_commit()
         repo.require_identity()
         if not is_repeat:
@@ -95,7 +96,7 @@ def launch(
             *status.describe_commands(start.initial_state(config)),
             *status.describe_hooks(source),
         ]
-        if confirm and not confirm([lead.agent, *commands]):
+        if confirm and not confirm([headless.agent, *commands]):
             raise WfmError("the run was not started")
         if source.status():
             notices.append(
@@ -103,45 +104,14 @@ def launch(
             )
         notices += [transaction.REPEAT_NOTICE] if is_repeat else []
         for notice in notices:
-            say(notice)
+            report(notice)
         watch = CheckoutWatch(source.root)
         if not is_repeat:
-            _create(source, home, config, lead, watch)
-        say(f"{config.workflow} {id}, on the branch {home.branch}")
-        now = loop.run_headless(source, home, say, watch)
-    now.notices[:0] = notices
-    return now
-
-
-def _create(
-    source: Repo, home: RunLocation, config: RunConfig, lead: HeadlessConfig, watch: CheckoutWatch
-) -> None:
-    try:
-        work_tree.create(source, home, source.head)
-        own = {
-            "branch": home.branch,
-            "harness": scripts.digests(home.root, config.commands.values()),
-        }
-        there = Repo.discover(home.root)
-        begun = WorkflowRun.create(
-            there, home.run, config.model_copy(update=own), led=lead.model_dump()
-        )
-        work_tree.set_up(source, home, begun, watch)
-    except BaseException:
-        work_tree.discard(home)
-        source.delete_branch(home.branch)
-        raise
-
-
-def _take_over(source: Repo, workflow: str, id: str, is_same: bool) -> bool:
-    home = RunLocation.of(source, id, locations.branch_for(workflow, id))
-    if home.is_work_tree and (standing := index.run_summary(home.root, id)):
-        return is_same and standing.status in ("running", "completed")
-    # It was killed as it made its work tree, or removed it. Only an empty branch is deleted.
-    work_tree.remove(source, home)
-    if not locations.find(source, id):
-        source.delete_branch(home.branch, only_if_merged=True)
-    return False
+            _create(source, home, config, headless, watch)
+        report(f"{config.workflow} {id}, on the branch {home.branch}")
+        position = loop.run_headless(source, home, report, watch)
+    position.notices[:0] = notices
+    return position
 
 
 def resume(
@@ -157,9 +127,9 @@ def resume(
     cwd: Cwd = ".",
     progress: Progress | None = None,
 ) -> Position:
-    """Go on after a pause or a kill. A run from elsewhere shows its commands until `yes`.
+    """Continue after a pause or a kill. A run from elsewhere shows its commands until `yes`.
 
-    wfm leads the run if it did so before, or if `agent` is given. With `self`, the caller does.
+    The run is headless if it was before, or if `agent` is given. With `self`, the caller drives it.
     """
     source = Repo.discover(cwd)
     found = find_run(source, run, ("paused",))
@@ -171,23 +141,81 @@ def resume(
     )
     if is_checked_out and agent not in (None, "self"):
         raise InputError(
-            f"wfm cannot lead run {stored.id} while its branch is checked out here",
-            "switch to another branch first, or leave --agent out and lead it yourself",
+            f"run {stored.id} cannot be headless while its branch is checked out here",
+            "switch to another branch first, or leave --agent out and drive it yourself",
         )
     if is_over or agent == "self" or not (home or agent):
-        now = resume_interactive(
+        position = resume_interactive(
             run=stored.id, yes=yes, autonomy=autonomy, cwd=cwd, progress=progress
         )
         if is_checked_out:
-            now.notices.append("wfm starts no agent while the run's branch is checked out here")
-        return continue_headless(now, cwd=cwd, progress=progress) if is_over else now
+            position.notices.append(
+                "wfm starts no agent while the run's branch is checked out here"
+            )
+        return continue_headless(position, cwd=cwd, progress=progress) if is_over else position
     options = AgentOptions(
         agent, model, {"agent_timeout": timeout, "turns": max_turns, "cost": max_cost}
     )
-    return _lead_again(source, stored, home, options, yes=yes, autonomy=autonomy, progress=progress)
+    return _resume_headless(
+        source, stored, home, options, yes=yes, autonomy=autonomy, progress=progress
+    )
 
 
-def _lead_again(
+def continue_headless(
+    position: Position, *, cwd: Cwd = ".", progress: Progress | None = None
+) -> Position:
+    """After a person's decision on a headless run: keep driving it, or clean up after its end."""
+    source = Repo.discover(cwd)
+    if position.work_tree and (tree := BranchTree.at(source.root)):
+        if not is_locked(tree.root.parent):
+            loop.save_in_place(tree, position)
+        return position
+    found = locations.find(source, position.run) if position.run and position.work_tree else None
+    if not (found and found.home) or is_locked(found.home.root.parent):
+        return position
+    later = loop.run_headless(source, found.home, progress or (lambda message: None))
+    later.notices[:0] = position.notices
+    later.checkout_changes = sorted({*position.checkout_changes, *later.checkout_changes})
+    later.exit_code = later.exit_code or int(bool(later.checkout_changes))
+    return later
+
+
+def _create(
+    source: Repo,
+    home: RunLocation,
+    config: RunConfig,
+    headless: HeadlessConfig,
+    watch: CheckoutWatch,
+) -> None:
+    try:
+        work_tree.create(source, home, source.head)
+        own = {
+            "branch": home.branch,
+            "harness": scripts.digests(home.root, config.commands.values()),
+        }
+        there = Repo.discover(home.root)
+        begun = WorkflowRun.create(
+            there, home.run, config.model_copy(update=own), led=headless.model_dump()
+        )
+        work_tree.set_up(source, home, begun, watch)
+    except BaseException:
+        work_tree.discard(home)
+        source.delete_branch(home.branch)
+        raise
+
+
+def _take_over(source: Repo, workflow: str, id: str, is_same: bool) -> bool:
+    home = RunLocation.of(source, id, locations.branch_for(workflow, id))
+    if home.is_work_tree and (summary := index.run_summary(home.root, id)):
+        return is_same and summary.status in ("running", "completed")
+    # It was killed as it made its work tree, or removed it. Only an empty branch is deleted.
+    work_tree.remove(source, home)
+    if not locations.find(source, id):
+        source.delete_branch(home.branch, only_if_merged=True)
+    return False
+
+
+def _resume_headless(
     source: Repo,
     stored: WorkflowRun,
     earlier: RunLocation | None,
@@ -197,48 +225,29 @@ def _lead_again(
     autonomy: str | None,
     progress: Progress | None,
 ) -> Position:
-    """`earlier` is `None` for a run that an agent has led so far."""
-    say = progress or (lambda message: None)
+    """Resume headless. `earlier` is `None` for a run that was not headless so far."""
+    report = progress or (lambda message: None)
     has_tree = earlier and earlier.is_work_tree
     if earlier and has_tree:
         loop.require_idle(earlier)
     if not (has_tree or yes or (not earlier and stored.is_trusted)):
         return review_position(stored, run_tree.awaited_runs(stored))
-    home = earlier or _new_home(source, stored)
-    lead = options.resolve(Config.load(source.root), home.branch, stored.state.headless)
+    home = earlier or _new_location(source, stored)
+    headless = options.resolve(Config.load(source.root), home.branch, stored.state.headless)
     if not has_tree:
         for notice in work_tree.create(source, home, None if earlier else source.head):
-            say(notice)
-    with open_transaction(stored.id, home.root, progress, foreign=True) as txn:
+            report(notice)
+    with open_transaction(stored.id, home.root, progress, allow_untrusted=True) as txn:
         if waiting := resume_in(txn, yes=yes or not has_tree, autonomy=autonomy):
             return waiting
         for member in run_tree.active_runs(txn.root):
-            if lead != member.state.headless:
-                member.record("led", **lead.model_dump())
-    return loop.run_headless(source, home, say)
+            if headless != member.state.headless:
+                member.record("led", **headless.model_dump())
+    return loop.run_headless(source, home, report)
 
 
-def continue_headless(
-    now: Position, *, cwd: Cwd = ".", progress: Progress | None = None
-) -> Position:
-    """After a person's act on a run that wfm leads: go on leading it, or put its end away."""
-    source = Repo.discover(cwd)
-    if now.work_tree and (tree := BranchTree.at(source.root)):
-        if not is_locked(tree.root.parent):
-            loop.save_in_place(tree, now)
-        return now
-    found = locations.find(source, now.run) if now.run and now.work_tree else None
-    if not (found and found.home) or is_locked(found.home.root.parent):
-        return now
-    later = loop.run_headless(source, found.home, progress or (lambda message: None))
-    later.notices[:0] = now.notices
-    later.checkout_changes = sorted({*now.checkout_changes, *later.checkout_changes})
-    later.exit_code = later.exit_code or int(bool(later.checkout_changes))
-    return later
-
-
-def _new_home(source: Repo, stored: WorkflowRun) -> RunLocation:
-    """The branch begins at HEAD, so what is not committed would be left behind."""
+def _new_location(source: Repo, stored: WorkflowRun) -> RunLocation:
+    """Choose the branch and work tree. They begin at HEAD, so everything must be committed."""
     if not stored.tracked or tree_files.uncommitted_files(stored):
         raise InputError(
             f"run {stored.id} can only be handed to wfm from a clean checkout",

@@ -1,4 +1,4 @@
-"""Puts right what an agent's turn may not leave behind, also after wfm was killed in it."""
+"""Undoes what an agent's turn may not leave behind, also after wfm was killed during it."""
 
 import os
 from collections.abc import Iterator
@@ -21,11 +21,12 @@ _SETTINGS = (".env*", "*.json", "*.toml", "*.yaml", "*.yml", "*.ini", "*.cfg", "
 
 @dataclass(frozen=True)
 class TurnStart:
-    """The work tree as the agents found it. It is on disk for as long as their turn lasts."""
+    """The work tree as the agents found it. These fields are stored while their turn lasts."""
 
     phase: str
     tip: str
     fences: list[PathPatterns]
+    """The paths that the agents may not change."""
     is_read_only: bool
     uncommitted: list[str]
     ignored: list[str]
@@ -36,7 +37,7 @@ def record_turn_start(run: WorkflowRun, tree: BranchTree, batch: list[AgentStep]
     before = TurnStart(
         phase=batch[0].phase.id,
         tip=tree.tip,
-        fences=[fence for step in batch for fence in step.off_limits],
+        fences=[patterns for step in batch for patterns in step.off_limits],
         is_read_only=all(step.access == "read" for step in batch),
         uncommitted=list(run.checkout.status()),
         ignored=tree.ignored(),
@@ -46,7 +47,7 @@ def record_turn_start(run: WorkflowRun, tree: BranchTree, batch: list[AgentStep]
 
 
 def restore_branch(tree: BranchTree) -> TurnStart | None:
-    """Puts the work tree back on its branch, if a turn is open."""
+    """If a turn is open, put the work tree back on its branch and return the turn's start."""
     if not (stored := load_state(_turn_file(tree.root))):
         return None
     before = TurnStart(**{f.name: stored[f.name] for f in fields(TurnStart) if f.name in stored})
@@ -55,8 +56,8 @@ def restore_branch(tree: BranchTree) -> TurnStart | None:
 
 
 def roll_back(run: WorkflowRun, tree: BranchTree, before: TurnStart) -> list[str]:
-    """Returns what a person, and the next agent, should be told."""
-    told = list(_set_ignored_aside(run, tree, before))
+    """Undo the turn's forbidden changes. Returns warnings for the user and the next agent."""
+    warnings = list(_set_ignored_aside(run, tree, before))
     if before.fences and (state := run.state).tree:
         tree.reveal(run.take_snapshot().changed_since(state.trees[state.tree]))
     if paths := _forbidden_changes(run, before):
@@ -65,27 +66,31 @@ def roll_back(run: WorkflowRun, tree: BranchTree, before: TurnStart) -> list[str
             run.record("rolled_back", phase=before.phase, paths=paths[:100])
     if not run.state.ending:
         if before.installed is not None:
-            told += packages.undo_edits(run, tree, before.installed)
+            warnings += packages.undo_edits(run, tree, before.installed)
         if made := history.commits_between(tree.root, before.tip, tree.tip):
             run.record("agent_committed", commits=made)
     _turn_file(tree.root).unlink(missing_ok=True)
-    return told
+    return warnings
 
 
 def _forbidden_changes(run: WorkflowRun, before: TurnStart) -> list[str]:
     work = tree_files.uncommitted_files(run, work_only=True)
-    found = {path for fence, gaps in before.fences for path in matching(work, fence, gaps)}
+    found = {
+        path
+        for patterns, exceptions in before.fences
+        for path in matching(work, patterns, exceptions)
+    }
     for path, state in run.checkout.status().items():
         # wfm's own records are new files, or were uncommitted already.
         was_committed = state != "??" and path not in before.uncommitted
-        is_guarded = protected_paths.record_deny_reason(path) and (was_committed or path in work)
-        if is_guarded or (was_committed and before.is_read_only):
+        is_protected = protected_paths.record_deny_reason(path) and (was_committed or path in work)
+        if is_protected or (was_committed and before.is_read_only):
             found.add(path)
     return sorted(found)
 
 
 def _set_ignored_aside(run: WorkflowRun, tree: BranchTree, before: TurnStart) -> Iterator[str]:
-    """They will not be on the branch, so no gate may pass because of them."""
+    """Move new ignored files away. They will not be on the branch, so no gate may rely on them."""
     turn, prepared = _turn_file(tree.root), tree_files.setup_files(run)
     old = {*(f"{path}/" for path in run.state.config.unwatched), *before.ignored}
     ignored = set(tree.ignored())
@@ -109,7 +114,8 @@ def _set_ignored_aside(run: WorkflowRun, tree: BranchTree, before: TurnStart) ->
     if any(not os.path.lexists(tree.root / path) for path in from_setup) or any(
         tree_files.is_within(path, prepared) for path in edited
     ):
-        locations.environment_file(tree.root).unlink(missing_ok=True)  # So it is furnished again.
+        # So that the set-up runs again.
+        locations.environment_file(tree.root).unlink(missing_ok=True)
     if made := tree_files.edited_since(
         run, tree_files.off_branch_files(run, tree, ignored=False), turn
     ):
@@ -117,7 +123,7 @@ def _set_ignored_aside(run: WorkflowRun, tree: BranchTree, before: TurnStart) ->
 
 
 def _is_source(path: str) -> bool:
-    """Not a log or a database, which the agent's own test runs and the set-up's servers write."""
+    """Whether it is code or settings, unlike a log or database that tests and servers write."""
     return is_code(path) or matcher(_SETTINGS)(path)
 
 

@@ -1,4 +1,6 @@
-"""One agent's turn at one phase: who does it, with what prompt and what permission."""
+"""The agents' steps in a headless run: who does each, with what prompt and access, and running
+them.
+"""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -20,6 +22,9 @@ from wfm.workflows.model import Phase
 
 PathPatterns = tuple[list[str], list[str]]
 """Patterns, with their exceptions."""
+MAX_AT_ONCE = 8
+_POLL_SECONDS = 0.5
+StepOutcome = Reply | AgentError
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class AgentStep:
     workflow: str
     phase: Phase
     name: str
-    """For people: the phase, and its workflow if that is part of another."""
+    """The name in messages: the phase, with its workflow if that is a sub-workflow."""
     agent: str
     model: str | None
     prompt: str
@@ -36,62 +41,6 @@ class AgentStep:
     off_limits: list[PathPatterns]
     """Changes to these are rolled back."""
     rules: list[PathRule]
-
-
-def next_steps(root: WorkflowRun, lead: HeadlessConfig) -> list[AgentStep]:
-    """Those that can share the work tree. A phase that must find it unchanged goes first."""
-    steps = [
-        _step(turn.run, turn.phase, lead) for turn in pending_turns(root) if turn.need == "agent"
-    ]
-    reading = [step for step in steps if step.access == "read"]
-    return reading or [step for step in steps if step.off_limits][:1] or steps
-
-
-def _step(run: WorkflowRun, phase: Phase, lead: HeadlessConfig) -> AgentStep:
-    state = run.state
-    is_mending = bool(state.failed_recheck) or phase.doer != "agent"
-    off_limits = [] if is_mending else _off_limits(run, phase)
-    is_read_only = (["*"], []) in off_limits
-    role = lead.roles.get(phase.role or "")
-    agent = (role and role.agent) or lead.agent
-    if is_mending:
-        prompt = prompts.fix_prompt(state, phase, state.refusals_of(phase.id), None)
-    else:
-        prompt = prompts.phase_prompt(state, phase, None)
-    return AgentStep(
-        run=run.id,
-        workflow=state.workflow.name,
-        phase=phase,
-        name=f"{state.workflow.name}/{phase.id}" if run.parent else phase.id,
-        agent=agent,
-        # One agent's model means nothing to another.
-        model=(role and role.model) or (lead.model if agent == lead.agent else None),
-        prompt=prompt,
-        access=(not is_mending and phase.access) or ("read" if is_read_only else "write"),
-        off_limits=off_limits,
-        rules=protected_paths.rules(run, None if is_mending else phase),
-    )
-
-
-def _off_limits(run: WorkflowRun, phase: Phase) -> list[PathPatterns]:
-    """An analysis changes nothing but what its gates ask for, unless they say otherwise."""
-    found, state = protected_paths.unchanged_patterns(run, phase), run.state
-    is_stated = phase.access == "write" or any(gate.unchanged for gate in phase.gates)
-    if phase.access == "read" or not (is_stated or state.workflow.kind == "implementation"):
-        scope = Scope(state, phase)
-        wanted = [scope.paths(gate.file) for gate in phase.gates if gate.file]
-        # A file that the answer will name could be any.
-        found += [(["*"], [path for paths in wanted for path in paths])] if all(wanted) else []
-    return [(fence, [*gaps, *state.allowed]) for fence, gaps in found]
-
-
-# MERGED conductor.asking: Runs the agents of several steps at once.
-
-
-MAX_AT_ONCE = 8
-_POLL_SECONDS = 0.5
-
-StepOutcome = Reply | AgentError
 
 
 @dataclass(frozen=True)
@@ -108,17 +57,31 @@ class BatchSettings:
     progress: Callable[[str], None]
 
 
+def next_steps(root: WorkflowRun, headless: HeadlessConfig) -> list[AgentStep]:
+    """The steps that can share the work tree. One that must find it unchanged goes first."""
+    steps = [
+        _step(turn.run, turn.phase, headless)
+        for turn in pending_turns(root)
+        if turn.need == "agent"
+    ]
+    reading = [step for step in steps if step.access == "read"]
+    return reading or [step for step in steps if step.off_limits][:1] or steps
+
+
 def ask_all(
-    steps: Sequence[AgentStep], setting: BatchSettings, is_called_off: Callable[[], bool]
+    steps: Sequence[AgentStep], settings: BatchSettings, is_cancelled: Callable[[], bool]
 ) -> tuple[list[StepOutcome], bool]:
-    """Each step's outcome, and whether Ctrl-C ended the wait. No agent outlives this."""
+    """Run the steps at once. Returns their outcomes, and whether Ctrl-C ended the wait.
+
+    No agent outlives this call.
+    """
     stop, interrupted = threading.Event(), False
-    share = setting.cost_left and setting.cost_left / len(steps)
+    share = settings.cost_left and settings.cost_left / len(steps)
     with ThreadPoolExecutor(MAX_AT_ONCE) as pool:
         futures: list[Future[StepOutcome]] = []
         try:
-            futures += [pool.submit(_ask, step, setting, share, stop) for step in steps]
-            while wait(futures, _POLL_SECONDS).not_done and not is_called_off():
+            futures += [pool.submit(_ask, step, settings, share, stop) for step in steps]
+            while wait(futures, _POLL_SECONDS).not_done and not is_cancelled():
                 pass
         except KeyboardInterrupt:
             interrupted = True
@@ -127,26 +90,66 @@ def ask_all(
     return [future.result() for future in futures], interrupted
 
 
+def _step(run: WorkflowRun, phase: Phase, headless: HeadlessConfig) -> AgentStep:
+    state = run.state
+    is_fixing = bool(state.failed_recheck) or phase.doer != "agent"
+    off_limits = [] if is_fixing else _off_limits(run, phase)
+    is_read_only = (["*"], []) in off_limits
+    role = headless.roles.get(phase.role or "")
+    agent = (role and role.agent) or headless.agent
+    if is_fixing:
+        prompt = prompts.fix_prompt(state, phase, state.refusals_of(phase.id), None)
+    else:
+        prompt = prompts.phase_prompt(state, phase, None)
+    return AgentStep(
+        run=run.id,
+        workflow=state.workflow.name,
+        phase=phase,
+        name=f"{state.workflow.name}/{phase.id}" if run.parent else phase.id,
+        agent=agent,
+        # One agent's model means nothing to another.
+        model=(role and role.model) or (headless.model if agent == headless.agent else None),
+        prompt=prompt,
+        access=(not is_fixing and phase.access) or ("read" if is_read_only else "write"),
+        off_limits=off_limits,
+        rules=protected_paths.rules(run, None if is_fixing else phase),
+    )
+
+
+def _off_limits(run: WorkflowRun, phase: Phase) -> list[PathPatterns]:
+    """The paths to roll back. By default an analysis may change only the files its gates ask
+    for.
+    """
+    found, state = protected_paths.unchanged_patterns(run, phase), run.state
+    is_stated = phase.access == "write" or any(gate.unchanged for gate in phase.gates)
+    if phase.access == "read" or not (is_stated or state.workflow.kind == "implementation"):
+        scope = Scope(state, phase)
+        wanted = [scope.paths(gate.file) for gate in phase.gates if gate.file]
+        # A file that the answer will name could be any.
+        found += [(["*"], [path for paths in wanted for path in paths])] if all(wanted) else []
+    return [(patterns, [*exceptions, *state.allowed]) for patterns, exceptions in found]
+
+
 def _ask(
-    step: AgentStep, setting: BatchSettings, max_cost: float | None, stop: threading.Event
+    step: AgentStep, settings: BatchSettings, max_cost: float | None, stop: threading.Event
 ) -> StepOutcome:
     if stop.is_set():
         return AgentError("stopped", f"{step.agent} was stopped")
     name = step.name
-    setting.progress(f"{name}: {step.agent} begins" + (", read-only" * (step.access == "read")))
+    settings.progress(f"{name}: {step.agent} begins" + (", read-only" * (step.access == "read")))
     request = Request(
-        prompt="\n\n".join(filter(None, [step.prompt, setting.background])),
-        cwd=setting.root,
+        prompt="\n\n".join(filter(None, [step.prompt, settings.background])),
+        cwd=settings.root,
         access=step.access,
-        timeout=setting.limits.agent_timeout,
-        env=setting.env
-        | {"WFM_RUN": setting.run, "WFM_WORKFLOW": step.workflow, "WFM_PHASE": step.phase.id},
+        timeout=settings.limits.agent_timeout,
+        env=settings.env
+        | {"WFM_RUN": settings.run, "WFM_WORKFLOW": step.workflow, "WFM_PHASE": step.phase.id},
         model=step.model,
-        max_turns=setting.limits.turns,
+        max_turns=settings.limits.turns,
         max_cost=max_cost,
-        commands=setting.commands,
+        commands=settings.commands,
         edit_deny_reason=lambda path: record_deny_reason(path) or broken_rule(step.rules, path),
-        progress=lambda message: setting.progress(f"{name}: {message}"),
+        progress=lambda message: settings.progress(f"{name}: {message}"),
         stop=stop,
     )
     try:

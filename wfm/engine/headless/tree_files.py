@@ -1,4 +1,4 @@
-"""The files in the work tree of a run that wfm leads, by whether they will reach its branch."""
+"""Classifies the files in a headless run's work tree by whether they will reach its branch."""
 
 import hashlib
 import math
@@ -23,7 +23,7 @@ _SUBJECT = 72
 
 
 def uncommitted_files(run: WorkflowRun, *, work_only: bool = False) -> list[str]:
-    """What the next commit takes."""
+    """The files that the next commit takes."""
     records = tuple(f"{directory}/" for directory in run.state.config.unwatched)
     members = list(run_tree.loaded_runs(run))
     paths = [
@@ -48,20 +48,20 @@ def commit_message(run: WorkflowRun, step: str, summary: str = "") -> str:
 
 
 def is_step_commit(run: WorkflowRun, commit: LogEntry) -> bool:
-    """The trailer alone does not tell, since wfm's git hook adds it to a person's commits."""
+    """Whether wfm made the commit. wfm's git hook adds the trailer to a person's commits too."""
     is_named = commit.subject.startswith(f"{run.state.workflow.name}, ")
     return is_named and run.id in commit.trailers("Wfm-Run")
 
 
 def setup_files(run: WorkflowRun) -> set[str]:
-    """What preparing the work tree has put there. A folder ends in a slash."""
+    """The paths that the set-up created. A folder ends in a slash."""
     return set(load_state(locations.setup_file(run.root)).get("paths", run.state.artifacts))
 
 
 def off_branch_files(run: WorkflowRun, tree: BranchTree, *, ignored: bool = True) -> list[str]:
-    """The files that no commit takes: those that a check made, and those that git ignores.
+    """The files that no commit takes: artifacts of checks, and ignored files.
 
-    Left out are what the set-up made, tools' caches and installed packages.
+    The set-up's files, tools' caches and installed packages are left out.
     """
     members, prepared = list(run_tree.loaded_runs(run)), setup_files(run)
     made = [path for path in tree.untracked() if any(each.is_artifact(path) for each in members)]
@@ -87,7 +87,7 @@ def digest(file: Path) -> str | None:
 
 
 def files_in(root: Path, paths: Iterable[str], record_folders: Sequence[str]) -> Iterator[str]:
-    """With each folder replaced by its files, less records, caches and installed packages.
+    """Expand folders to their files, without records, caches and installed packages.
 
     A repository counts as one file.
     """
@@ -106,19 +106,19 @@ def files_in(root: Path, paths: Iterable[str], record_folders: Sequence[str]) ->
 
 
 def is_cache(root: Path, path: str) -> bool:
-    """Cargo rebuilds what is out of date in `target`, and would otherwise build everything."""
+    """Whether it is a tool's cache. Cargo's `target` counts, since Cargo keeps it up to date."""
     file = root / path
     is_cargos = file.name == "target" and file.with_name("Cargo.toml").exists()
     return is_cargos or matcher(ARTIFACTS)(path) or os.path.isfile(file / "pyvenv.cfg")  # noqa: PTH113
 
 
 def is_within(path: str, paths: set[str]) -> bool:
-    """Whether it is one of them, or inside one that ends in a slash."""
+    """Whether `path` is in `paths`, or inside one of them that ends in a slash."""
     return path in paths or any(f"{parent}/" in paths for parent in Path(path).parents)
 
 
 def move(paths: Iterable[str], source: Path, target: Path) -> None:
-    """Out of read-only folders too. Folders that this empties go as well, as git has none."""
+    """Move files, also out of read-only folders, and delete the folders that become empty."""
     for path in paths:
         file = source / path
         (target / path).parent.mkdir(parents=True, exist_ok=True)
@@ -143,7 +143,7 @@ def delete(file: Path) -> None:
 
 
 def new_folder(parent: Path) -> Path:
-    """A path at which nothing was set aside before."""
+    """An unused path for files that are set aside."""
     return parent / f"files-{os.urandom(3).hex()}"
 
 

@@ -1,4 +1,4 @@
-"""The work tree and the branch of a run that wfm leads."""
+"""The work tree and branch of a headless run: creating, setting up, committing and removing."""
 
 import contextlib
 from collections.abc import Iterable
@@ -26,12 +26,33 @@ from wfm.runs.locations import RunLocation
 from wfm.text import join_first
 from wfm.user_dirs import RUN_GIT_DIR
 
-# MERGED conductor.removal: Deletes a run's work tree, once all that is only there has been saved
-# somewhere lasting.
+
+class LogBackup:
+    """The logs as they were before an agent's turn, since `git clean` or `git stash` removes
+    them.
+    """
+
+    def __init__(self, runs: Iterable[WorkflowRun]) -> None:
+        self._folders = [run.folder for run in runs]
+        files = (file for folder in self._folders for file in folder.rglob("*") if file.is_file())
+        self._files = {file: file.read_bytes() for file in files}
+
+    def restore(self, checkout: Repo) -> None:
+        """Restore damaged logs. Events that wfm itself has added meanwhile are kept."""
+        for folder in self._folders:
+            kept = {file: data for file, data in self._files.items() if folder in file.parents}
+            if not _is_intact(checkout, folder, kept):
+                for file in set(folder.glob("events-*")) - kept.keys():
+                    file.unlink()
+                for file, data in kept.items():
+                    write_atomically(file, data)
 
 
 def remove(source: Repo, home: RunLocation, run: WorkflowRun | None = None) -> list[str]:
-    """Returns where things were saved. `run` has ended, and all its work is committed."""
+    """Delete the work tree, after saving all that exists only there. Returns where that went.
+
+    `run` is given if it has ended and all its work is committed.
+    """
     tree, archive = (
         BranchTree(home.root, home.branch),
         locations.archive_folder(source.common_dir, home.run),
@@ -39,11 +60,11 @@ def remove(source: Repo, home: RunLocation, run: WorkflowRun | None = None) -> l
     try:
         if home.is_work_tree:
             tree.convert_if_linked(source)
-            _keep_files(tree, run, archive)
+            _archive_files(tree, run, archive)
         saved = tree.save_commits(source, home.run, archive, ARTIFACTS)
     except (GitError, OSError) as error:
         raise GitError(
-            f"{home.root} stays, since what it alone holds could not be saved: {error}",
+            f"{home.root} stays, since files that exist only there could not be saved: {error}",
             f"`wfm resume --run {home.run}` tries again",
             detail=error.detail if isinstance(error, GitError) else None,
         ) from None
@@ -66,7 +87,7 @@ def remove(source: Repo, home: RunLocation, run: WorkflowRun | None = None) -> l
 
 
 def discard(home: RunLocation) -> None:
-    """With its notes, caches and throwaway packages. Nothing is saved."""
+    """Delete the work tree with its notes, caches and packages. Nothing is saved."""
     locations.environment_file(home.root).unlink(missing_ok=True)
     BranchTree(home.root, home.branch).remove()
     output = log.kept_folder(home, home.run).parent
@@ -75,35 +96,8 @@ def discard(home: RunLocation) -> None:
             tree_files.delete(entry)
 
 
-def _keep_files(tree: BranchTree, run: WorkflowRun | None, archive: Path) -> None:
-    if run is None:
-        paths = Repo.discover(tree.root).status()
-        work = (p for p in paths if not (p[-1] == "/" or p.startswith(f"{SESSIONS_PATH}/")))
-        tree.keep_uncommitted([path for path in work if not tree_files.is_cache(tree.root, path)])
-        ignored = tree_files.files_in(tree.root, tree.ignored(), [SESSIONS_PATH])
-        prepared = set(load_state(locations.setup_file(tree.root)).get("paths", ()))
-        others = [path for path in ignored if not tree_files.is_within(path, prepared)]
-    else:
-        by_checks = set(load_state(locations.delivery_file(tree.root)).get("remade", ()))
-        others = [path for path in tree_files.off_branch_files(run, tree) if path not in by_checks]
-        if run.state.outcome == "aborted":
-            others += tree_files.edited_since(
-                run, tree_files.setup_files(run), locations.setup_file(tree.root)
-            )
-    tree_files.move(others, tree.root, tree_files.new_folder(archive))
-
-
-def _describe(saved: SavedRefs) -> str:
-    if not saved.path:
-        return f"commits that are not on the branch are kept as {join_first(saved.refs, 5)}"
-    return (
-        f"the commits made in {saved.path} are kept in {saved.git_dir}, as {join_first(saved.refs, 5)}; "  # noqa: E501
-        "push any that the branch points at"
-    )
-
-
 def create(source: Repo, home: RunLocation, start: str | None) -> list[str]:
-    """Returns where the leftovers of an earlier work tree were saved."""
+    """Create the work tree. Returns where the files of an earlier one were saved."""
     home.root.parent.mkdir(parents=True, exist_ok=True)
     with lock_directory(home.root.parent):
         saved = remove(source, home)
@@ -114,7 +108,7 @@ def create(source: Repo, home: RunLocation, start: str | None) -> list[str]:
 def set_up(
     source: Repo, home: RunLocation, run: WorkflowRun, watch: CheckoutWatch | None = None
 ) -> None:
-    """Make the project's commands work there, unless that is done."""
+    """Make the project's commands work in the work tree, unless that is done."""
     setup_file = locations.setup_file(home.root)
     if locations.environment_file(home.root).exists() and setup_file.exists():
         return
@@ -162,23 +156,31 @@ def save(run: WorkflowRun, tree: BranchTree, step: str, summary: str = "") -> No
     tree.publish(tree.branch)
 
 
-class LogBackup:
-    """The logs as they were before an agent's turn. `git clean` or `git stash` would take them."""
+def _archive_files(tree: BranchTree, run: WorkflowRun | None, archive: Path) -> None:
+    if run is None:
+        paths = Repo.discover(tree.root).status()
+        work = (p for p in paths if not (p[-1] == "/" or p.startswith(f"{SESSIONS_PATH}/")))
+        tree.keep_uncommitted([path for path in work if not tree_files.is_cache(tree.root, path)])
+        ignored = tree_files.files_in(tree.root, tree.ignored(), [SESSIONS_PATH])
+        prepared = set(load_state(locations.setup_file(tree.root)).get("paths", ()))
+        others = [path for path in ignored if not tree_files.is_within(path, prepared)]
+    else:
+        by_checks = set(load_state(locations.delivery_file(tree.root)).get("remade", ()))
+        others = [path for path in tree_files.off_branch_files(run, tree) if path not in by_checks]
+        if run.state.outcome == "aborted":
+            others += tree_files.edited_since(
+                run, tree_files.setup_files(run), locations.setup_file(tree.root)
+            )
+    tree_files.move(others, tree.root, tree_files.new_folder(archive))
 
-    def __init__(self, runs: Iterable[WorkflowRun]) -> None:
-        self._folders = [run.folder for run in runs]
-        files = (file for folder in self._folders for file in folder.rglob("*") if file.is_file())
-        self._files = {file: file.read_bytes() for file in files}
 
-    def mend(self, checkout: Repo) -> None:
-        """What wfm itself has added meanwhile, such as a question, stays."""
-        for folder in self._folders:
-            kept = {file: data for file, data in self._files.items() if folder in file.parents}
-            if not _is_intact(checkout, folder, kept):
-                for file in set(folder.glob("events-*")) - kept.keys():
-                    file.unlink()
-                for file, data in kept.items():
-                    write_atomically(file, data)
+def _describe(saved: SavedRefs) -> str:
+    if not saved.path:
+        return f"commits that are not on the branch are kept as {join_first(saved.refs, 5)}"
+    return (
+        f"the commits made in {saved.path} are kept in {saved.git_dir}, as {join_first(saved.refs, 5)}; "  # noqa: E501
+        "push any that the branch points at"
+    )
 
 
 def _is_intact(checkout: Repo, folder: Path, kept: dict[Path, bytes]) -> bool:

@@ -1,4 +1,7 @@
-"""A finished run in a few hundred bytes: all that its review and the detectors of patterns read."""
+"""A finished run in a few hundred bytes: the input of its retrospective and of `wfm learn`.
+
+`wfm prune` stores digests, so their field names never change.
+"""
 
 import itertools
 import re
@@ -17,6 +20,16 @@ from wfm.runs.log import Event
 from wfm.text import one_line, short_hash
 from wfm.workflows.model import Expectations
 
+SWITCHED = "switched to "
+"""Begins the stored `reason` of a run that `wfm switch` ended, so it cannot change."""
+BREAK_SECONDS = 30 * 60
+"""Outside a headless run, wfm cannot tell work from a break. A longer silence is a break."""
+_WIDTH = 200
+_MAX_LISTED = 50
+_MAX_SEEN = 200
+_CAUSES = (r"^\W*(?:FAIL|ERROR|not ok)(?!URES|S\b)", r"(?i)error|panicked|assert|fail", r"\w")
+"""Patterns for the most telling line of an output, the most reliable first."""
+
 
 class FrozenModel(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -31,28 +44,28 @@ class PhaseDigest(FrozenModel):
     seconds: float = 0.0
     tokens: int = 0
     prompt: str = ""
-    """A digest of its wording, which tells one formulation from another."""
+    """A hash of the prompt, which tells its versions apart."""
     edited: bool = False
     """Whether a file changed while it was open."""
     skipped_by_person: bool = False
 
 
 class RefusalDigest(FrozenModel):
-    """One kind of gate of one phase."""
+    """The refusals by one kind of gate in one phase."""
 
     phase: str
     gate: str
     times: int = 1
     message: str = ""
-    """The last, with the line of the output that names the cause."""
+    """The last message, with the line of output that names the cause."""
     is_fault: bool = False
-    """A tool did not work, which says nothing about the work."""
+    """A tool failed, which says nothing about the work."""
     is_final: bool = False
-    """The run ended while this stood."""
+    """The refusal was unresolved when the run ended."""
 
 
 class CheckDigest(FrozenModel):
-    """A gate's command that really ran."""
+    """One execution of a gate's command."""
 
     phase: str
     gate: int
@@ -83,14 +96,14 @@ class GapDigest(FrozenModel):
     severity: str = "MEDIUM"
     title: str = ""
     phase: str = ""
-    """Which found it."""
+    """The phase that found it."""
     is_late: bool = False
     """An earlier phase or round had already listed gaps, and missed this one."""
     is_open: bool = False
 
 
 class HandoffDigest(FrozenModel):
-    """What the run received from another."""
+    """A handoff that the run received."""
 
     source: str
     source_run: str
@@ -98,10 +111,6 @@ class HandoffDigest(FrozenModel):
     given: int = 0
     used: int = 0
     unused: tuple[str, ...] = ()
-
-
-SWITCHED = "switched to "
-"""Begins the stored `reason` of a run that `wfm switch` ended, so it cannot change."""
 
 
 class RunDigest(FrozenModel):
@@ -121,13 +130,13 @@ class RunDigest(FrozenModel):
     """The commit that it began at."""
     branch: str | None = None
     agent: str | None = None
-    """The one that wfm led. `None` if an agent led."""
+    """The agent of a headless run, or else `None`."""
 
     began: str
     ended: str
     seconds: float = 0.0
     working_seconds: float = 0.0
-    """Less waiting for a person, and less breaks."""
+    """Excludes breaks and waiting for a person."""
     rounds: int = 1
     expected_rounds: int | None = None
     """`None` if the workflow states no expectations."""
@@ -145,26 +154,26 @@ class RunDigest(FrozenModel):
 
     gaps: tuple[GapDigest, ...] = ()
     weights: tuple[float, ...] = ()
-    """Of the open gaps, after each round."""
+    """The total weight of the open gaps after each round."""
     ran_out_at: str | None = None
     """The last phase of a loop that reached its limit before its goal was met."""
     loop_start: str | None = None
     """The first phase of that loop."""
     verdicts: int = 0
     objections: int = 0
-    """Those verdicts that did not accept."""
+    """The number of verdicts that did not accept."""
     objected_to: str | None = None
-    """The phase whose work drew the first objection."""
+    """The phase whose work got the first such verdict."""
     reasons: tuple[str, ...] = ()
-    """Of the first few objections."""
+    """The reasons of the first few such verdicts."""
     findings: int = 0
     fixable: int = 0
-    """Those findings that come with a fix."""
+    """The number of findings that come with a fix."""
     files_changed: int = 0
     artifacts: int = 0
     """How many gates ask for files, in phases that were reached."""
     withheld: tuple[str, ...] = ()
-    """The fields that it was to hand to a following workflow, and had no value for."""
+    """The handoff fields that it had no value for."""
     saw: dict[str, str] = Field(default_factory=dict)
     """For an analysis, the blob of each file that differed from `base` when it ended."""
 
@@ -173,29 +182,17 @@ class RunDigest(FrozenModel):
 
     @property
     def is_clean(self) -> bool:
-        """It completed, and nothing was refused or done again."""
+        """Whether it completed with no refusal and no backtrack."""
         return self.outcome == "completed" and not (self.refusals or self.backtracks)
-
-
-# MERGED engine.outcome.digesting: Makes the digest of a run from its state and its events.
-
-
-BREAK_SECONDS = 30 * 60
-"""Where an agent leads, wfm cannot tell work from a break. A longer silence counts as a break."""
-_WIDTH = 200
-_MAX_LISTED = 50
-_MAX_SEEN = 200
-_CAUSES = (r"^\W*(?:FAIL|ERROR|not ok)(?!URES|S\b)", r"(?i)error|panicked|assert|fail", r"\w")
-"""What marks the line of an output that says the most, the surest sign first."""
 
 
 def make_digest(state: RunState, events: Sequence[Event]) -> RunDigest:
     measured, workflow, ending = measure(state, events), state.workflow, state.ending or {}
     rounds = [*state.rounds, state.round_so_far(state.ledger)] if state.ledger.gaps else []
-    ran_out_at, loop_start = _spent_loop(events)
+    ran_out_at, loop_start = _exhausted_loop(events)
     reached = [phase for phase in workflow.phases if state.phases[phase.id].visits]
     offered = handoff.outgoing_handoffs(state) if measured.outcome == "completed" else []
-    objections = list(_objections(events))
+    objections = list(_rejecting_verdicts(events))
     return RunDigest(
         run=state.id,
         workflow=workflow.name,
@@ -240,34 +237,36 @@ def make_digest(state: RunState, events: Sequence[Event]) -> RunDigest:
         files_changed=len(measured.files_modified),
         artifacts=sum(bool(g.file and not g.into) for phase in reached for g in phase.gates),
         withheld=tuple(name for each in offered for name in each.missing),
-        saw=_seen(state) if state.tree and workflow.kind == "analysis" else {},
+        saw=_changed_blobs(state) if state.tree and workflow.kind == "analysis" else {},
     )
 
 
-def _seen(state: RunState) -> dict[str, str]:
+def _changed_blobs(state: RunState) -> dict[str, str]:
     files = itertools.islice(state.trees[state.tree].files.items(), _MAX_SEEN)
     return {path: entry.partition(":")[2] for path, entry in files if path.isprintable()}
 
 
 def _expected_rounds(state: RunState) -> int | None:
-    """A loop with no goal to meet repeats as often as it was told to, which is no surprise."""
+    """The expected rounds, counting all those of a loop that has a fixed length."""
     workflow = state.workflow
     fixed = (phase for phase in workflow.phases if phase.rounds and not phase.rounds.until)
     planned = 1 + sum(state.jumps[f"{phase.id}/rounds"] for phase in fixed)
     return None if workflow.expects == Expectations() else max(workflow.expects.rounds, planned)
 
 
-def _spent_loop(events: Sequence[Event]) -> tuple[str | None, str | None]:
-    """One that never came round was allowed a single pass, and was not meant to converge."""
+def _exhausted_loop(events: Sequence[Event]) -> tuple[str | None, str | None]:
+    """The last and first phase of a loop that hit its limit. One that never repeated does not
+    count.
+    """
     starts: dict[str, str] = {}
-    is_spent: dict[str, bool] = {}
+    is_exhausted: dict[str, bool] = {}
     for event in events:
         if event.kind == "jumped" and not event.data.get("person"):
             starts[event.data["phase"]] = event.data["to"]
         elif event.kind in ("went_on", "ended") and (phase := event.data.get("phase")):
             at_limit = event.data.get("exhausted") or event.data.get("by_rule")
-            is_spent[phase] = bool(at_limit)
-    return next(((id, start) for id, start in starts.items() if is_spent.get(id)), (None, None))
+            is_exhausted[phase] = bool(at_limit)
+    return next(((id, start) for id, start in starts.items() if is_exhausted.get(id)), (None, None))
 
 
 def _breaks(state: RunState, events: Sequence[Event]) -> float:
@@ -282,49 +281,49 @@ def _breaks(state: RunState, events: Sequence[Event]) -> float:
 def _phases(
     state: RunState, events: Sequence[Event], measured: ExecutionMetrics
 ) -> Iterator[PhaseDigest]:
-    at_work, edited, waved_on = set[str](), set[str](), set[str]()
+    open_phases, edited, skipped_by_person = set[str](), set[str](), set[str]()
     for event in events:
         id = event.data.get("phase", "")
         if event.kind == "opened":
-            at_work.add(id)
+            open_phases.add(id)
         elif event.kind in ("passed", "skipped"):
-            at_work.discard(id)
-            waved_on |= {id} if event.data.get("person") else set()
+            open_phases.discard(id)
+            skipped_by_person |= {id} if event.data.get("person") else set()
         elif event.kind == "tree":
             has_work = event.data["files"].keys() - state.artifacts or "left_out" in event.data
-            edited |= at_work if has_work else set()
-    for phase, took in zip(state.workflow.phases, measured.phases, strict=True):
+            edited |= open_phases if has_work else set()
+    for phase, phase_metrics in zip(state.workflow.phases, measured.phases, strict=True):
         yield PhaseDigest(
             doer=phase.doer,
             prompt=short_hash(phase.prompt, 8) if phase.prompt else "",
             edited=phase.id in edited,
-            skipped_by_person=phase.id in waved_on,
-            **took.model_dump(exclude={"refusals"}),
+            skipped_by_person=phase.id in skipped_by_person,
+            **phase_metrics.model_dump(exclude={"refusals"}),
         )
 
 
 def _refusals(state: RunState, events: Sequence[Event]) -> Iterator[RefusalDigest]:
-    """A submission that one gate refuses for several reasons counts once."""
+    """Group the refusals. A submission that one gate refuses for several reasons counts once."""
     messages: defaultdict[tuple[str, str, bool], list[str]] = defaultdict(list)
     for data in (event.data for event in events if event.kind == "refused"):
         first = {(r["gate"], r["is_fault"]): r for r in reversed(data["refusals"])}
         for (gate, is_fault), refusal in first.items():
             messages[data["phase"], gate, is_fault].append(_with_cause(refusal))
     last = (state.ending or {}).get("phase")
-    standing = {(last, r.gate, r.is_fault) for r in state.refusals_of(last)}
-    for (phase, gate, is_fault), said in messages.items():
+    unresolved = {(last, r.gate, r.is_fault) for r in state.refusals_of(last)}
+    for (phase, gate, is_fault), texts in messages.items():
         yield RefusalDigest(
             phase=phase,
             gate=gate,
-            times=len(said),
-            message=one_line(said[-1], _WIDTH),
+            times=len(texts),
+            message=one_line(texts[-1], _WIDTH),
             is_fault=is_fault,
-            is_final=(phase, gate, is_fault) in standing,
+            is_final=(phase, gate, is_fault) in unresolved,
         )
 
 
 def _with_cause(refusal: Mapping[str, str]) -> str:
-    """That a command failed teaches nothing. What it complained of may."""
+    """The refusal's message, with the line of output that names the cause."""
     lines = refusal.get("output", "").splitlines()
     cause = next((line for sign in _CAUSES for line in lines if re.search(sign, line)), None)
     return refusal["message"] + (f": {cause}" if cause else "")
@@ -362,15 +361,15 @@ def _backtracks(events: Sequence[Event]) -> Iterator[Backtrack]:
 
 
 def _handoffs(state: RunState) -> Iterator[HandoffDigest]:
-    """Only a run that completes is measured, but one that fails has lacked fields too."""
+    """The received handoffs. Only a completed run has measured their use."""
     uses = {use.source_run: use for use in state.handoff_use or ()}
     for given in state.config.relay.received:
         unmeasured = given.model_dump(include={"source", "source_run", "missing"})
         yield HandoffDigest(**asdict(use) if (use := uses.get(given.source_run)) else unmeasured)
 
 
-def _objections(events: Sequence[Event]) -> Iterator[tuple[str | None, str]]:
-    """Each with the phase that had last put something forward."""
+def _rejecting_verdicts(events: Sequence[Event]) -> Iterator[tuple[str | None, str]]:
+    """The reason of each verdict that did not accept, with the phase whose work it judged."""
     author = None
     for data in (event.data for event in events if event.kind == "submitted"):
         answer = data["answer"] or {}
@@ -382,7 +381,7 @@ def _objections(events: Sequence[Event]) -> Iterator[tuple[str | None, str]]:
 
 
 def _gaps(state: RunState, events: Sequence[Event]) -> Iterator[GapDigest]:
-    """The ledger does not say who found a gap, but it keeps them in the order of their finding."""
+    """The gaps with the phase that found each, which follows from their order in the ledger."""
     answers: dict[str, list[dict[str, str]]] = {}
     finders: list[tuple[str, bool]] = []
     order = {id: at for at, id in enumerate(state.ledger.gaps)}

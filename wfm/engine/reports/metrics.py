@@ -14,9 +14,6 @@ from wfm.errors import InputError
 from wfm.models import Record
 from wfm.runs.log import Event
 
-# MERGED engine.outcome.metrics: What learning needs to know of a run, summed up from its events.
-
-
 _BEGINS_WORK = ("opened", "passed", "cleared", "refused", "approved", "asked", "answered")
 _ENDS_WORK = ("passed", "cleared", "refused", "asked", "skipped", "ended")
 
@@ -28,7 +25,7 @@ class PhaseMetrics(BaseModel):
     visits: int
     seconds: float
     refusals: dict[str, int]
-    """By kind of gate."""
+    """The number of refusals by kind of gate."""
     tokens: int
 
 
@@ -101,13 +98,13 @@ def measure(state: RunState, events: Sequence[Event]) -> ExecutionMetrics:
 
 
 def reported_results(state: RunState) -> dict[str, Any]:
-    """What the workflow has chosen to report. A run that ended early may not have it all."""
+    """The values of the workflow's `report`. A run that ended early may lack some."""
     scope, values = Scope(state), {}
     for name in state.workflow.report:
         with contextlib.suppress(InputError):
             values[name] = scope.value(name)
     if not any("measured_coverage" in given for given in state.values.values()):
-        values.pop("measured_coverage", None)  # Conditions see 0 until then, which is no figure.
+        values.pop("measured_coverage", None)  # It is 0 until measured, which is not a result.
     return {name: value for name, value in values.items() if value not in (None, "", [])}
 
 

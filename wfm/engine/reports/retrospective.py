@@ -1,4 +1,4 @@
-"""The review of one finished run, which judges the workflow and not the work. It does no I/O."""
+"""The review of one finished run, which judges the workflow and not the work. No I/O."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -11,7 +11,6 @@ from wfm.text import count, duration, join_first
 Confidence = Literal["HIGH", "MEDIUM", "LOW"]
 CONFIDENCES: tuple[Confidence, ...] = ("HIGH", "MEDIUM", "LOW")
 Dimension = Literal["EFFICIENCY", "QUALITY", "COVERAGE", "HANDOFF_READINESS"]
-
 MORE_ROUNDS, MANY_ROUNDS, SLOW = 1.2, 1.5, 2
 """Multiples of what the workflow expects."""
 MANY_BACKTRACKS = 3
@@ -19,7 +18,7 @@ MANY_REFUSALS = 3
 LATE_GAPS = 0.5
 AGREEMENT, CLOSE_AGREEMENT = 0.6, 0.75
 _SAMPLE = 3
-"""A share of fewer things than this means nothing."""
+"""The fewest items for which a ratio is meaningful."""
 _BLOCKING = ("CRITICAL", "HIGH")
 
 
@@ -33,7 +32,7 @@ class Remark:
     action: str
     phase: str | None = None
     subject: str = ""
-    """A kind of gate, or the workflow that handed over."""
+    """A kind of gate, or the workflow that made the handoff."""
 
 
 class Measure(NamedTuple):
@@ -46,20 +45,20 @@ class Measure(NamedTuple):
 
 def review(run: RunDigest) -> list[Remark]:
     return [
-        *_of_rounds(run),
-        *_of_time(run),
-        *_of_backtracks(run),
-        *_of_convergence(run),
-        *_of_discovery(run),
-        *_of_agreement(run),
-        *_of_gates(run),
-        *_of_scope(run),
-        *_of_handoffs(run),
+        *_review_rounds(run),
+        *_review_time(run),
+        *_review_backtracks(run),
+        *_review_convergence(run),
+        *_review_discovery(run),
+        *_review_agreement(run),
+        *_review_gates(run),
+        *_review_scope(run),
+        *_review_handoffs(run),
     ]
 
 
 def measures(run: RunDigest) -> Iterator[Measure]:
-    """Those that apply to the run. Each is as grave as the review's remarks about it."""
+    """The measures that apply to the run, each graded by the review's remarks about it."""
     grades = {"HIGH": "CRITICAL", "MEDIUM": "WARN", "LOW": "NOTE"}
     graded = sorted(review(run), key=lambda remark: -CONFIDENCES.index(remark.confidence))
     status = {remark.kind: grades[remark.confidence] for remark in graded}
@@ -77,7 +76,7 @@ def _figures(run: RunDigest) -> Iterator[tuple[Dimension, str, object, str, str]
     yield "EFFICIENCY", "Longest phase", slowest, "", "SLOW_PHASE"
     yield "EFFICIENCY", "Backtracks", len(run.backtracks), "0", "BACKTRACK_TRIGGERS"
 
-    converged = "no" if any(_of_convergence(run)) else "yes" if run.rounds > 1 else None
+    converged = "no" if any(_review_convergence(run)) else "yes" if run.rounds > 1 else None
     late = _share(sum(gap.is_late for gap in run.gaps), len(run.gaps))
     agreed = _share(run.verdicts - run.objections, run.verdicts)
     refused = sum(refusal.times for refusal in run.refusals)
@@ -97,11 +96,11 @@ def _figures(run: RunDigest) -> Iterator[tuple[Dimension, str, object, str, str]
     yield "COVERAGE", "Files asked for", made, "all", "MISSING_ARTIFACTS"
 
     absent = [name for handoff in run.handoffs for name in handoff.missing]
-    misfits = sum(r.times for r in run.refusals if r.gate in ("output", "schema"))
+    invalid_answers = sum(r.times for r in run.refusals if r.gate in ("output", "schema"))
     fixes = _share(run.fixable, run.findings)
     gaps = join_first([*absent, *run.withheld], 5) or "none"
     yield "HANDOFF_READINESS", "Fields missing from handoffs", gaps, "none", "HANDOFF_FAILURES"
-    yield "HANDOFF_READINESS", "Answers that did not fit", misfits, "", ""
+    yield "HANDOFF_READINESS", "Answers that did not fit", invalid_answers, "", ""
     yield "HANDOFF_READINESS", "Findings with a fix", fixes, "", ""
 
 
@@ -109,7 +108,7 @@ def _share(part: int, whole: int) -> str | None:
     return f"{part} of {whole}" if whole else None
 
 
-def _of_rounds(run: RunDigest) -> Iterator[Remark]:
+def _review_rounds(run: RunDigest) -> Iterator[Remark]:
     ratio = run.rounds / run.expected_rounds if run.expected_rounds else 0
     if ratio >= MORE_ROUNDS and not run.ran_out_at:
         yield Remark(
@@ -122,7 +121,7 @@ def _of_rounds(run: RunDigest) -> Iterator[Remark]:
         )
 
 
-def _of_time(run: RunDigest) -> Iterator[Remark]:
+def _review_time(run: RunDigest) -> Iterator[Remark]:
     usual = 60 * (run.expected_minutes or 0)
     if not (usual and run.phases and run.working_seconds > usual):
         return
@@ -131,7 +130,7 @@ def _of_time(run: RunDigest) -> Iterator[Remark]:
     took += f"; {longest.id} took longest"
     action = f"narrow what {longest.id} is asked for, or expect more minutes"
     if run.working_seconds > SLOW * usual:
-        # Whoever gave up on it may have left it lying before that.
+        # An aborted run may have been idle before it was aborted.
         confidence: Confidence = "MEDIUM" if run.outcome == "aborted" else "HIGH"
         issue = "it takes over twice the time that the workflow expects"
         yield Remark("EFFICIENCY", "SLOW_RUN", confidence, issue, took, action)
@@ -140,7 +139,7 @@ def _of_time(run: RunDigest) -> Iterator[Remark]:
         yield Remark("EFFICIENCY", "SLOW_PHASE", "LOW", issue, took, action, longest.id)
 
 
-def _of_backtracks(run: RunDigest) -> Iterator[Remark]:
+def _review_backtracks(run: RunDigest) -> Iterator[Remark]:
     times = Counter(back.phase for back in run.backtracks)
     for phase, last in {back.phase: back for back in run.backtracks}.items():
         yield Remark(
@@ -154,7 +153,7 @@ def _of_backtracks(run: RunDigest) -> Iterator[Remark]:
         )
 
 
-def _of_convergence(run: RunDigest) -> Iterator[Remark]:
+def _review_convergence(run: RunDigest) -> Iterator[Remark]:
     left = [gap for gap in run.gaps if gap.is_open]
     has_stalled = bool(left) and not {"ROUND_STALL", "CONVERGENCE_FAIL"}.isdisjoint(run.signals)
     if not (run.ran_out_at or has_stalled):
@@ -174,7 +173,7 @@ def _of_convergence(run: RunDigest) -> Iterator[Remark]:
     )
 
 
-def _of_discovery(run: RunDigest) -> Iterator[Remark]:
+def _review_discovery(run: RunDigest) -> Iterator[Remark]:
     late = [gap.title for gap in run.gaps if gap.is_late]
     if len(late) >= _SAMPLE and len(late) > LATE_GAPS * len(run.gaps):
         first = run.gaps[0].phase
@@ -189,7 +188,7 @@ def _of_discovery(run: RunDigest) -> Iterator[Remark]:
         )
 
 
-def _of_agreement(run: RunDigest) -> Iterator[Remark]:
+def _review_agreement(run: RunDigest) -> Iterator[Remark]:
     rate = 1 - run.objections / run.verdicts if run.verdicts >= _SAMPLE else 1
     if rate < CLOSE_AGREEMENT:
         yield Remark(
@@ -203,23 +202,27 @@ def _of_agreement(run: RunDigest) -> Iterator[Remark]:
         )
 
 
-def _of_gates(run: RunDigest) -> Iterator[Remark]:
+def _review_gates(run: RunDigest) -> Iterator[Remark]:
     for refusal in run.refusals:
         phase, gate = refusal.phase, refusal.gate
-        said = f"refused {count(refusal.times, 'time')}: {refusal.message}"
+        evidence = f"refused {count(refusal.times, 'time')}: {refusal.message}"
         if gate == "file" and refusal.is_final and run.outcome == "failed":
             issue = f"{phase} does not produce a file that it must"
             action = "list its files in its prompt"
-            yield Remark("COVERAGE", "MISSING_ARTIFACTS", "HIGH", issue, said, action, phase, gate)
+            yield Remark(
+                "COVERAGE", "MISSING_ARTIFACTS", "HIGH", issue, evidence, action, phase, gate
+            )
         elif refusal.times >= MANY_REFUSALS:
             issue = f"the `{gate}` gate of {phase} refuses again and again"
             action = "say in its prompt what the gate needs"
-            yield Remark("QUALITY", "REPEATED_REFUSALS", "MEDIUM", issue, said, action, phase, gate)
+            yield Remark(
+                "QUALITY", "REPEATED_REFUSALS", "MEDIUM", issue, evidence, action, phase, gate
+            )
 
 
-def _of_scope(run: RunDigest) -> Iterator[Remark]:
+def _review_scope(run: RunDigest) -> Iterator[Remark]:
     left = [gap.title for gap in run.gaps if gap.is_open and gap.severity in _BLOCKING]
-    if run.outcome == "completed" and left and not any(_of_convergence(run)):
+    if run.outcome == "completed" and left and not any(_review_convergence(run)):
         issue = "it completes with gaps that block"
         evidence = f"{len(left)} left open: {join_first(left, 3)}"
         yield Remark("COVERAGE", "OPEN_GAPS", "LOW", issue, evidence, "run it again on those")
@@ -231,7 +234,7 @@ def _of_scope(run: RunDigest) -> Iterator[Remark]:
         yield Remark("COVERAGE", "STOPPED_SHORT", "LOW", issue, evidence, action, run.stopped_at)
 
 
-def _of_handoffs(run: RunDigest) -> Iterator[Remark]:
+def _review_handoffs(run: RunDigest) -> Iterator[Remark]:
     is_blocked = run.outcome == "failed"
     for handoff in (handoff for handoff in run.handoffs if handoff.missing):
         fields = join_first(handoff.missing, 5)

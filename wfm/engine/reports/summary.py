@@ -1,4 +1,4 @@
-"""The files that a run leaves when it ends."""
+"""Writes the files of a finished run: `status.md`, its metrics and its findings."""
 
 import itertools
 import json
@@ -19,14 +19,69 @@ from wfm.models import Record
 from wfm.runs.index import FINDINGS_FILE, STATUS_FILE
 from wfm.text import count, escape_markdown, join_first, one_line
 
-# MERGED engine.outcome.status_page: `status.md`: a run that has ended, for people.
-
-
-_FATES = {
+_BY_CONFIDENCE = {
     "HIGH": "proposed at once",
     "MEDIUM": "proposed once three runs show it",
     "LOW": "only logged",
 }
+METRICS_FILE = "execution_metrics.json"
+
+
+class ActionableFindings(Record):
+    workflow: str
+    run: str
+    findings: list[Finding]
+
+
+def write_reports(run: WorkflowRun) -> None:
+    """Safe to repeat: `status.md` comes last, and until it exists the run counts as open."""
+    state = run.state
+    if (run.folder / STATUS_FILE).exists():
+        return
+    measured = measure(run.as_stored().state, run.events)
+    if state.workflow.kind == "analysis" and measured.outcome == "completed":
+        findings = list(map(Finding.model_validate, run.event_redactor.value(final_findings(run))))
+        document = ActionableFindings(workflow=state.workflow.name, run=run.id, findings=findings)
+        run.writer.write(FINDINGS_FILE, document.encode())
+    if state.workflow.kind == "implementation":
+        run.writer.write(METRICS_FILE, measured.encode())
+    memory_bank.close_task(run, _summary(run.as_stored(), measured))
+    run.record_status(measured.outcome, (state.ending or {}).get("phase"))
+    page = "\n".join(_status_page(run.as_stored(), measured))
+    run.writer.write(STATUS_FILE, page.encode(errors="replace"))
+
+
+def final_findings(run: WorkflowRun) -> list[Entry]:
+    """The run's findings, located again in the code, which may have changed since."""
+    from wfm.engine.reported_findings import locate  # Slow to import.
+
+    state, final = run.state, []
+    verify = state.workflow.findings.verify
+    command = Scope(state).command(verify).shown.strip() if verify else ""
+    for finding in state.ledger.active:
+        if redact.has_references(finding):  # It was made in another clone.
+            finding = redact.resolve_references(
+                finding, read_source(run.root, finding["file_path"])
+            )
+        try:
+            finding = locate(finding, run.root)
+        except ValueError:
+            if not (run.root / finding["file_path"]).is_file():
+                continue
+            kept = {k: v for k, v in finding.items() if k not in ("current_code", "suggested_fix")}
+            remark = "The code that it quoted changed during the run."
+            described = f"{finding.get('description', '')}\n\n{remark}".strip()
+            finding = kept | {"description": described, "confidence": "LOW"}
+        own = {"source_workflow": finding.get("source_workflow", f"{state.workflow.name}_workflow")}
+        if finding["state"] == "NEEDS_REVISION":
+            own["confidence"] = "LOW"
+        if command and "suggested_fix" in finding and not finding.get("verify_command"):
+            own["verify_command"] = command
+        final.append(finding | own)
+    ids = {finding["id"] for finding in final}
+    for finding, key in itertools.product(final, LINKS):
+        finding[key] = [other for other in finding.get(key, ()) if other in ids]
+    return sorted(final, key=lambda finding: -WEIGHTS[finding["severity"]])
 
 
 def _status_page(run: WorkflowRun, measured: ExecutionMetrics) -> Iterator[str]:
@@ -75,7 +130,7 @@ def _retrospective(run: RunDigest) -> Iterator[str]:
         yield f"### {remark.dimension}: {_text(remark.issue)}\n"
         yield f"- Evidence: {_text(remark.evidence)}"
         yield f"- Suggested action: {_text(remark.action)}"
-        yield f"- Confidence: {remark.confidence}, so it is {_FATES[remark.confidence]}\n"
+        yield f"- Confidence: {remark.confidence}, so it is {_BY_CONFIDENCE[remark.confidence]}\n"
     if not remarks:
         yield "The review found nothing to change.\n"
 
@@ -88,69 +143,9 @@ def _table(title: str, columns: list[str], rows: list[list[Any]]) -> Iterator[st
 
 
 def _text(value: Any, width: int = 600) -> str:
-    """Whatever an agent wrote stays text on a forge's page."""
+    """Escape a value, so that nothing an agent wrote renders as markup on a forge."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return escape_markdown(one_line("" if value is None else text, width))
-
-
-METRICS_FILE = "execution_metrics.json"
-
-
-class ActionableFindings(Record):
-    workflow: str
-    run: str
-    findings: list[Finding]
-
-
-def write_reports(run: WorkflowRun) -> None:
-    """Safe to repeat: `status.md` comes last, and until it exists the run counts as open."""
-    state = run.state
-    if (run.folder / STATUS_FILE).exists():
-        return
-    measured = measure(run.as_stored().state, run.events)
-    if state.workflow.kind == "analysis" and measured.outcome == "completed":
-        findings = list(map(Finding.model_validate, run.event_redactor.value(final_findings(run))))
-        document = ActionableFindings(workflow=state.workflow.name, run=run.id, findings=findings)
-        run.writer.write(FINDINGS_FILE, document.encode())
-    if state.workflow.kind == "implementation":
-        run.writer.write(METRICS_FILE, measured.encode())
-    memory_bank.close_task(run, _summary(run.as_stored(), measured))
-    run.record_status(measured.outcome, (state.ending or {}).get("phase"))
-    page = "\n".join(_status_page(run.as_stored(), measured))
-    run.writer.write(STATUS_FILE, page.encode(errors="replace"))
-
-
-def final_findings(run: WorkflowRun) -> list[Entry]:
-    """Checked against the code once more, as it may have changed since they were made."""
-    from wfm.engine.reported_findings import locate  # Slow to import.
-
-    state, final = run.state, []
-    verify = state.workflow.findings.verify
-    command = Scope(state).command(verify).shown.strip() if verify else ""
-    for finding in state.ledger.active:
-        if redact.has_references(finding):  # It was made in another clone.
-            finding = redact.resolve_references(
-                finding, read_source(run.root, finding["file_path"])
-            )
-        try:
-            finding = locate(finding, run.root)
-        except ValueError:
-            if not (run.root / finding["file_path"]).is_file():
-                continue
-            kept = {k: v for k, v in finding.items() if k not in ("current_code", "suggested_fix")}
-            remark = "The code that it quoted changed during the run."
-            described = f"{finding.get('description', '')}\n\n{remark}".strip()
-            finding = kept | {"description": described, "confidence": "LOW"}
-        own = {"source_workflow": finding.get("source_workflow", f"{state.workflow.name}_workflow")}
-        if finding["state"] == "NEEDS_REVISION":
-            own["confidence"] = "LOW"
-        if command and "suggested_fix" in finding and not finding.get("verify_command"):
-            own["verify_command"] = command
-        final.append(finding | own)
-    ids = {finding["id"] for finding in final}
-    for finding, key in itertools.product(final, LINKS):
-        finding[key] = [other for other in finding.get(key, ()) if other in ids]
-    return sorted(final, key=lambda finding: -WEIGHTS[finding["severity"]])
 
 
 def _summary(run: WorkflowRun, measured: ExecutionMetrics) -> str:

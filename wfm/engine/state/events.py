@@ -1,6 +1,6 @@
-"""`(state, event) -> state`, with no I/O.
+"""Computes a run's state from its events: `(state, event) -> state`, with no I/O.
 
-The run is in a state that can be carried on from after any one event, so a kill can come anywhere.
+The state after any single event is one that the run can continue from, so a kill can come anywhere.
 """
 
 import itertools
@@ -30,52 +30,53 @@ from wfm.runs.log import Event
 from wfm.workflows.model import Workflow
 from wfm.workflows.output_schema import LEDGERS
 
-# MERGED engine.deciding.fold.people: Events of a person's acts, and of pausing and resuming.
+CORRUPT_LOG_ERRORS = (LookupError, ValueError, TypeError, AttributeError, StopIteration)
+"""What `fold` can raise on events that wfm did not write."""
 
 
-def approved(state: RunState, data: EventData) -> None:
+def _on_approved(state: RunState, data: EventData) -> None:
     progress = state.phases[data["phase"]]
     if progress.step in ("pending", "confirming"):
         progress.step = "confirmed"
     progress.approved_tree = data["tree"]
 
 
-def asked(state: RunState, data: EventData) -> None:
+def _on_question_asked(state: RunState, data: EventData) -> None:
     state.question = Question(data["question"], data["phase"])
 
 
-def answered(state: RunState, data: EventData) -> None:
+def _on_question_answered(state: RunState, data: EventData) -> None:
     state.answers.append({"question": data["question"], "answer": data["answer"]})
     state.question = None
     if state.workflow.phase(data["phase"]).ask:
         state.phases[data["phase"]].submitted = {"answer": data["answer"]}
 
 
-def modified(state: RunState, data: EventData) -> None:
+def _on_scope_modified(state: RunState, data: EventData) -> None:
     state.notes += data["notes"]
     state.allowed += data.get("allow", ())
     for phase in state.at("open") if data.get("allow") else ():
-        if phase.doer == "agent":  # Or its prompt would still say to ask for this.
+        if phase.doer == "agent":  # Otherwise its prompt would still ask for this.
             state.phases[phase.id].refusals = []
     state.ledger = state.ledger.with_answer({"gaps": data.get("gaps", ())}, "")
 
 
-def retried(state: RunState, data: EventData) -> None:
+def _on_retried(state: RunState, data: EventData) -> None:
     for progress in state.phases.values():
         progress.attempts = 0
-        # An end has taken its children with it.
+        # The children of a run that has ended were aborted.
         progress.child = None if state.ending else progress.child
     state.ending, state.recheck_failures, state.faults = None, 0, 0
     if data["kind"] == "retry":
         state.jumps = Counter({r: n for r, n in state.jumps.items() if r.endswith("/rounds")})
 
 
-def paused(state: RunState, data: EventData) -> None:
+def _on_paused(state: RunState, data: EventData) -> None:
     state.pause = data
 
 
-def resumed(state: RunState, data: EventData) -> None:
-    """Whoever resumes has a fresh context."""
+def _on_resumed(state: RunState, data: EventData) -> None:
+    """A resumed run has a fresh agent context, so its token budgets start again."""
     if (state.pause or {}).get("kind") == "cost":
         state.cost_allowed_from = state.usage.get("cost", 0)
     state.pause, state.autonomy = None, data.get("autonomy") or state.autonomy
@@ -85,16 +86,16 @@ def resumed(state: RunState, data: EventData) -> None:
         progress.context_tokens = progress.unreported = 0
 
 
-def adopted(state: RunState, data: EventData) -> None:
-    """What passed elsewhere is checked here again before the run can end."""
+def _on_adopted(state: RunState, data: EventData) -> None:
+    """Gates that passed elsewhere must pass here again before the run can end."""
     state.last_passes = {}
     state.passed_gates = {
-        key: replace(claim, tree=None) for key, claim in state.passed_gates.items()
+        key: replace(gate_pass, tree=None) for key, gate_pass in state.passed_gates.items()
     }
     for progress in state.phases.values():
         progress.step = "pending" if progress.step == "confirmed" else progress.step
         progress.cleared = progress.cleared | {"tree": None}
-    # The new files that were found here count as there before. Only `work` is the run's.
+    # New files in this checkout count as older than the run, except those in `work`.
     found, work = data.get("files", {}), set(data.get("work", ()))
     earlier = {path: entry for path, entry in found.items() if path not in work}
     for id, tree in state.trees.items():
@@ -103,21 +104,17 @@ def adopted(state: RunState, data: EventData) -> None:
     state.private_files.update(data.get("unnamed", ()))
 
 
-# MERGED engine.deciding.fold.phases: Events that move a phase through its steps, and the run
-# through its phases.
-
-
-def confirming(state: RunState, data: EventData) -> None:
+def _on_confirmation_requested(state: RunState, data: EventData) -> None:
     progress = state.phases[data["phase"]]
     progress.step, progress.approved_tree = "confirming", None
 
 
-def outdated(state: RunState, data: EventData) -> None:
+def _on_release_outdated(state: RunState, data: EventData) -> None:
     """What a release would publish is no longer what was checked and approved."""
     state.phases[data["phase"]].step = "pending"
 
 
-def opened(state: RunState, data: EventData) -> None:
+def _on_phase_opened(state: RunState, data: EventData) -> None:
     id = data["phase"]
     old = state.phases[id]
     state.phases[id] = PhaseState(
@@ -132,47 +129,47 @@ def opened(state: RunState, data: EventData) -> None:
         baselines=old.baselines,
     )
     state.passed_gates = {
-        key: claim for key, claim in state.passed_gates.items() if claim.phase != id
+        key: gate_pass for key, gate_pass in state.passed_gates.items() if gate_pass.phase != id
     }
     state.freezes = {k: f for k, f in state.freezes.items() if not (k[0] == id and f.of_tests)}
     state.awaited_tests.pop(id, None)
 
 
-def froze(state: RunState, data: EventData) -> None:
+def _on_paths_protected(state: RunState, data: EventData) -> None:
     state.freezes[data["phase"], data["gate"]] = Freeze(**data["freeze"])
 
 
-def baselined(state: RunState, data: EventData) -> None:
+def _on_baseline_recorded(state: RunState, data: EventData) -> None:
     state.phases[data["phase"]].baselines[data["gate"]] = data
 
 
-def delegated(state: RunState, data: EventData) -> None:
+def _on_child_started(state: RunState, data: EventData) -> None:
     state.phases[data["phase"]].child = data["child"]
     state.children.add(data["child"])
 
 
-def collected(state: RunState, data: EventData) -> None:
-    """A child has ended. What it has proved and protected now binds this run."""
+def _on_child_collected(state: RunState, data: EventData) -> None:
+    """A sub-workflow has ended. Its passed gates and protected paths now apply to this run."""
     state.children.discard(data["child"])
     _keep_evidence(state, data)
     if "account" in data:
         state.child_results[data["phase"]] = ChildResult.model_validate(data["account"])
-        accounts = [state.child_results[id] for id in state.phases if id in state.child_results]
+        results = [state.child_results[id] for id in state.phases if id in state.child_results]
         own = {id: f for id, f in state.ledger.findings.items() if "source_workflow" not in f}
-        theirs = handoff.merged_findings(accounts)
-        state.ledger = replace(state.ledger, findings=own | theirs)
-        state.context = handoff.combined_context(state, accounts, theirs) | {
-            "findings": list(theirs.values())
+        inherited = handoff.merged_findings(results)
+        state.ledger = replace(state.ledger, findings=own | inherited)
+        state.context = handoff.combined_context(state, results, inherited) | {
+            "findings": list(inherited.values())
         }
 
 
-def skipped(state: RunState, data: EventData) -> None:
+def _on_phase_skipped(state: RunState, data: EventData) -> None:
     id = data["phase"]
     state.phases[id].step, state.phases[id].refusals = "skipped", []
     state.values.pop(id, None)
     if data.get("person"):
         state.passed_gates = {
-            key: claim for key, claim in state.passed_gates.items() if claim.phase != id
+            key: gate_pass for key, gate_pass in state.passed_gates.items() if gate_pass.phase != id
         }
         state.intervention, state.faults = None, 0
         state.pause = None if (state.pause or {}).get("phase") == id else state.pause
@@ -181,16 +178,16 @@ def skipped(state: RunState, data: EventData) -> None:
         state.feedback = None
 
 
-def submitted(state: RunState, data: EventData) -> None:
+def _on_answer_submitted(state: RunState, data: EventData) -> None:
     progress = state.phases[data["phase"]]
     progress.submitted, progress.refusals = data["answer"], []
 
 
-def working(state: RunState, data: EventData) -> None:
+def _on_command_started(state: RunState, data: EventData) -> None:
     state.running_command = data
 
 
-def checked(state: RunState, data: EventData) -> None:
+def _on_command_finished(state: RunState, data: EventData) -> None:
     shown = data["command"]
     if data["outcome"] == "passed" and data.get("holds", True):
         state.last_passes[shown] = data["tree"]
@@ -200,7 +197,7 @@ def checked(state: RunState, data: EventData) -> None:
         state.faults = 0
 
 
-def refused(state: RunState, data: EventData) -> None:
+def _on_refused(state: RunState, data: EventData) -> None:
     refusals = [Refusal(**refusal) for refusal in data["refusals"]]
     progress = state.phases[data["phase"]]
     is_fault = all(refusal.is_fault for refusal in refusals)
@@ -217,24 +214,23 @@ def refused(state: RunState, data: EventData) -> None:
         progress.approved_tree = None
 
 
-def mended(state: RunState, data: EventData) -> None:
+def _on_recheck_fix_submitted(state: RunState, data: EventData) -> None:
     state.failed_recheck = None
 
 
-def rechecked(state: RunState, data: EventData) -> None:
+def _on_recheck_passed(state: RunState, data: EventData) -> None:
     state.passed_gates = {
-        key: replace(claim, tree=data["tree"]) for key, claim in state.passed_gates.items()
+        key: replace(gate_pass, tree=data["tree"]) for key, gate_pass in state.passed_gates.items()
     }
 
 
-def cleared(state: RunState, data: EventData) -> None:
-    """Every gate but the approval has passed."""
+def _on_awaiting_approval(state: RunState, data: EventData) -> None:
     progress = state.phases[data["phase"]]
     progress.step, progress.cleared, progress.refusals = "approving", data, []
     state.faults = 0
 
 
-def passed(state: RunState, data: EventData) -> None:
+def _on_phase_passed(state: RunState, data: EventData) -> None:
     id = data["phase"]
     phase, progress = state.workflow.phase(id), state.phases[id]
     answer = progress.submitted or {}
@@ -261,32 +257,14 @@ def passed(state: RunState, data: EventData) -> None:
         progress.step = "routing" if phase.then or phase.rounds else "passed"
 
 
-def _keep_evidence(state: RunState, data: EventData) -> None:
-    id = data["phase"]
-    for claim in PassedGate.all_in(data):
-        state.passed_gates[id, claim.gate, claim.command.shown] = claim
-    for gate, freeze in data.get("freezes", {}).items():
-        state.freezes[id, int(gate)] = Freeze(**freeze)
-    for command, tests in data.get("awaited", {}).items():
-        state.awaited_tests.setdefault(id, {}).setdefault(command, []).extend(tests)
-    state.harness = data.get("harness", state.harness)
-
-
-def _next_item(progress: PhaseState, tree: str) -> None:
-    progress.index += 1
-    progress.step, progress.attempts, progress.child = "open", 0, None
-    progress.start, progress.first_start, progress.baselines = tree, tree, {}
-
-
-def went_on(state: RunState, data: EventData) -> None:
+def _on_continued(state: RunState, data: EventData) -> None:
     state.phases[data["phase"]].step = "passed"
     for id in data.get("over", ()):
         if not state.phases[id].is_done:
-            skipped(state, {"phase": id})
+            _on_phase_skipped(state, {"phase": id})
 
 
-def jumped(state: RunState, data: EventData) -> None:
-    """Back, that is."""
+def _on_jumped_back(state: RunState, data: EventData) -> None:
     source, kind, targets = data["phase"], data["kind"], state.graph.members(data["to"])
     progress = state.phases[source]
     if targets == [source] and progress.step == "approving" and progress.items:
@@ -305,37 +283,23 @@ def jumped(state: RunState, data: EventData) -> None:
     state.failed_recheck = None
 
 
-def _rewind(state: RunState, targets: list[str], *, is_forced: bool) -> None:
-    repeated = state.graph.onward(targets)
-    for id in repeated:
-        progress = state.phases[id]
-        progress.step, progress.refusals, progress.attempts = "pending", [], 0
-        progress.results = progress.results if id in targets else []
-        progress.is_forced, progress.approved_tree = is_forced and id in targets, None
-    if state.question and state.question.phase in repeated:
-        state.question = None
-
-
-def ended(state: RunState, data: EventData) -> None:
+def _on_ended(state: RunState, data: EventData) -> None:
     state.ending = data
     state.pause = state.question = state.intervention = None
 
 
-# MERGED engine.deciding.fold.trees: Events about the working tree.
-
-
-def tree(state: RunState, data: EventData) -> None:
-    """Holds only what differs from the tree that was seen before."""
+def _on_tree_changed(state: RunState, data: EventData) -> None:
+    """The event holds only the files that differ from the previous tree."""
     files = {**(state.trees[state.tree].files if state.tree else {}), **data["files"]}
     kept = {path: entry for path, entry in files.items() if entry is not None}
     state.tree, state.trees[data["id"]] = data["id"], Snapshot(data["id"], kept)
     state.first_tree = state.first_tree or state.tree
     state.upstream_files |= data.get("theirs", {})
-    _note_unnamed(state, data)
+    _update_private_files(state, data)
 
 
-def rebased(state: RunState, data: EventData) -> None:
-    """The trees that were seen cannot be compared with the new base, so all begins here."""
+def _on_rebased(state: RunState, data: EventData) -> None:
+    """Earlier trees cannot be compared with the new base, so this tree becomes the first."""
     now = state.tree = state.first_tree = data["id"]
     state.config = state.config.model_copy(update={"base": data["base"]})
     state.trees, state.upstream_files = {now: Snapshot(now, data["files"])}, {}
@@ -343,21 +307,14 @@ def rebased(state: RunState, data: EventData) -> None:
     for progress in state.phases.values():
         progress.start = progress.first_start = now if progress.visits else ""
     state.partial_trees = set()
-    _note_unnamed(state, data)
+    _update_private_files(state, data)
 
 
-def _note_unnamed(state: RunState, data: EventData) -> None:
-    state.private_files.difference_update(data["files"])
-    state.private_files.update(data.get("unnamed", ()))
-    if "left_out" in data:
-        state.partial_trees.add(data["id"])
-
-
-def littered(state: RunState, data: EventData) -> None:
+def _on_artifacts_added(state: RunState, data: EventData) -> None:
     state.artifacts.update(data["paths"])
 
 
-def renamed(state: RunState, data: EventData) -> None:
+def _on_file_renamed(state: RunState, data: EventData) -> None:
     old, new = data["old"], data["new"]
     state.renames = {first: new if last == old else last for first, last in state.renames.items()}
     state.renames[old] = new
@@ -368,45 +325,33 @@ def renamed(state: RunState, data: EventData) -> None:
     state.ledger = replace(state.ledger, findings=findings)
 
 
-# MERGED engine.deciding.fold.watching: Events about what a run uses, and about its health.
-
-
-def led(state: RunState, data: EventData) -> None:
+def _on_headless_configured(state: RunState, data: EventData) -> None:
     state.headless = HeadlessConfig.model_validate(data)
 
 
-def used(state: RunState, data: EventData) -> None:
+def _on_usage_reported(state: RunState, data: EventData) -> None:
     for name, figure in data["usage"].items():
         state.usage[name] = round(state.usage.get(name, 0) + figure, 6)
 
 
-def rolled_back(state: RunState, data: EventData) -> None:
-    """Only for the record: the tree is as it was."""
+def _no_state_change(state: RunState, data: EventData) -> None:
+    """For events that only the readers of the log use."""
 
 
-def agent_committed(state: RunState, data: EventData) -> None:
-    """Only for the record: these commits are no person's."""
-
-
-def hooks_ran(state: RunState, data: EventData) -> None:
-    """Only for the record: the commit hooks have seen the whole change."""
-
-
-def set_aside(state: RunState, data: EventData) -> None:
+def _on_files_set_aside(state: RunState, data: EventData) -> None:
     """Files that are not on the branch have left the work tree, so every check runs again."""
     state.last_passes = {}
     state.passed_gates = {
-        key: replace(claim, tree=None) for key, claim in state.passed_gates.items()
+        key: replace(gate_pass, tree=None) for key, gate_pass in state.passed_gates.items()
     }
 
 
-def unlittered(state: RunState, data: EventData) -> None:
-    """Files that a check made have turned out to be part of the work."""
+def _on_artifacts_removed(state: RunState, data: EventData) -> None:
     state.artifacts.difference_update(data["paths"])
 
 
-def spent(state: RunState, data: EventData) -> None:
-    """Tokens. A figure that the agent reports replaces the phase's estimates since its last."""
+def _on_tokens_counted(state: RunState, data: EventData) -> None:
+    """A figure that the agent reports replaces the phase's estimates since its last report."""
     progress, tokens = state.phases[data["phase"]], data["tokens"]
     state.tokens[data["on"]] += tokens
     if data["on"] == "reported":
@@ -420,7 +365,7 @@ def spent(state: RunState, data: EventData) -> None:
         state.shown.add(digest)
 
 
-def signalled(state: RunState, data: EventData) -> None:
+def _on_signal(state: RunState, data: EventData) -> None:
     state.raised_signals.add(data["key"])
     if data["level"] == "blocking":
         state.intervention = data
@@ -428,78 +373,27 @@ def signalled(state: RunState, data: EventData) -> None:
         state.pause = {"kind": "budget", "reason": data["message"]}
 
 
-def decided(state: RunState, data: EventData) -> None:
+def _on_signal_resolved(state: RunState, data: EventData) -> None:
     state.upstream_files |= (state.intervention or {}).get("theirs", {})
     state.intervention, state.faults = None, 0
     state.last_review = (len(state.rounds), state.working_seconds)
 
 
-def remembered(state: RunState, data: EventData) -> None:
+def _on_memories_recalled(state: RunState, data: EventData) -> None:
     state.task, state.memories = data.get("task", state.task), data["memories"]
 
 
-def drew_on(state: RunState, data: EventData) -> None:
+def _on_handoff_use_measured(state: RunState, data: EventData) -> None:
     state.handoff_use = [HandoffUse(**use) for use in data["handoffs"]]
 
 
-def stands(state: RunState, data: EventData) -> None:
-    """For readers that do not fold."""
+def _on_status_reported(state: RunState, data: EventData) -> None:
+    """The event lets the run index read the status without folding the log."""
     state.reported_status = (data["status"], data["phase"])
 
 
-CORRUPT_LOG_ERRORS = (LookupError, ValueError, TypeError, AttributeError, StopIteration)
-"""What following a log raises if its events are not as wfm wrote them."""
-
-HANDLERS: dict[str, Callable[[RunState, EventData], None]] = {
-    "tree": tree,
-    "rebased": rebased,
-    "littered": littered,
-    "renamed": renamed,
-    "confirming": confirming,
-    "outdated": outdated,
-    "opened": opened,
-    "froze": froze,
-    "baselined": baselined,
-    "delegated": delegated,
-    "collected": collected,
-    "skipped": skipped,
-    "submitted": submitted,
-    "working": working,
-    "checked": checked,
-    "refused": refused,
-    "mended": mended,
-    "rechecked": rechecked,
-    "cleared": cleared,
-    "passed": passed,
-    "went_on": went_on,
-    "jumped": jumped,
-    "ended": ended,
-    "approved": approved,
-    "asked": asked,
-    "answered": answered,
-    "modified": modified,
-    "retried": retried,
-    "paused": paused,
-    "resumed": resumed,
-    "adopted": adopted,
-    "led": led,
-    "used": used,
-    "rolled_back": rolled_back,
-    "agent_committed": agent_committed,
-    "hooks_ran": hooks_ran,
-    "set_aside": set_aside,
-    "unlittered": unlittered,
-    "spent": spent,
-    "signalled": signalled,
-    "decided": decided,
-    "remembered": remembered,
-    "drew_on": drew_on,
-    "stands": stands,
-}
-"""The handler of each kind of event after the first. Logs hold the keys, so they never change."""
-
-
 def fold(id: str, events: Sequence[Event]) -> RunState:
+    """Build the state of run `id` from its whole log."""
     config = RunConfig.model_validate(events[0].data)
     workflow = Workflow.model_validate(config.definitions[config.workflow])
     ledger = Ledger(f"{workflow.findings.prefix or 'F'}-{events[0].at[:4]}")
@@ -513,6 +407,7 @@ def fold(id: str, events: Sequence[Event]) -> RunState:
 
 
 def apply(state: RunState, event: Event, previous: Event) -> None:
+    """Update `state` in place with one event."""
     if state.is_working and event.kind not in ("resumed", "adopted"):
         state.working_seconds += seconds_between(previous, event)
     if event.kind not in ("tree", "littered", "stands"):
@@ -523,3 +418,87 @@ def apply(state: RunState, event: Event, previous: Event) -> None:
 def seconds_between(earlier: Event, later: Event) -> float:
     span = datetime.fromisoformat(later.at) - datetime.fromisoformat(earlier.at)
     return max(span.total_seconds(), 0)
+
+
+def _keep_evidence(state: RunState, data: EventData) -> None:
+    id = data["phase"]
+    for gate_pass in PassedGate.all_in(data):
+        state.passed_gates[id, gate_pass.gate, gate_pass.command.shown] = gate_pass
+    for gate, freeze in data.get("freezes", {}).items():
+        state.freezes[id, int(gate)] = Freeze(**freeze)
+    for command, tests in data.get("awaited", {}).items():
+        state.awaited_tests.setdefault(id, {}).setdefault(command, []).extend(tests)
+    state.harness = data.get("harness", state.harness)
+
+
+def _next_item(progress: PhaseState, tree: str) -> None:
+    progress.index += 1
+    progress.step, progress.attempts, progress.child = "open", 0, None
+    progress.start, progress.first_start, progress.baselines = tree, tree, {}
+
+
+def _rewind(state: RunState, targets: list[str], *, is_forced: bool) -> None:
+    repeated = state.graph.onward(targets)
+    for id in repeated:
+        progress = state.phases[id]
+        progress.step, progress.refusals, progress.attempts = "pending", [], 0
+        progress.results = progress.results if id in targets else []
+        progress.is_forced, progress.approved_tree = is_forced and id in targets, None
+    if state.question and state.question.phase in repeated:
+        state.question = None
+
+
+def _update_private_files(state: RunState, data: EventData) -> None:
+    state.private_files.difference_update(data["files"])
+    state.private_files.update(data.get("unnamed", ()))
+    if "left_out" in data:
+        state.partial_trees.add(data["id"])
+
+
+HANDLERS: dict[str, Callable[[RunState, EventData], None]] = {
+    "tree": _on_tree_changed,
+    "rebased": _on_rebased,
+    "littered": _on_artifacts_added,  # A check or the set-up created these files.
+    "renamed": _on_file_renamed,
+    "confirming": _on_confirmation_requested,
+    "outdated": _on_release_outdated,
+    "opened": _on_phase_opened,
+    "froze": _on_paths_protected,  # These paths may no longer change.
+    "baselined": _on_baseline_recorded,
+    "delegated": _on_child_started,
+    "collected": _on_child_collected,
+    "skipped": _on_phase_skipped,
+    "submitted": _on_answer_submitted,
+    "working": _on_command_started,
+    "checked": _on_command_finished,
+    "refused": _on_refused,
+    "mended": _on_recheck_fix_submitted,  # An agent says that a failed recheck is fixed.
+    "rechecked": _on_recheck_passed,
+    "cleared": _on_awaiting_approval,  # Every gate but the approval has passed.
+    "passed": _on_phase_passed,
+    "went_on": _on_continued,  # No jump back applies, so the run moves forward.
+    "jumped": _on_jumped_back,
+    "ended": _on_ended,
+    "approved": _on_approved,
+    "asked": _on_question_asked,
+    "answered": _on_question_answered,
+    "modified": _on_scope_modified,
+    "retried": _on_retried,
+    "paused": _on_paused,
+    "resumed": _on_resumed,
+    "adopted": _on_adopted,  # A person accepted a run that was written elsewhere.
+    "led": _on_headless_configured,  # wfm starts the agents from here on.
+    "used": _on_usage_reported,
+    "rolled_back": _no_state_change,  # An agent's forbidden edits were undone.
+    "agent_committed": _no_state_change,  # These commits are an agent's, not a person's.
+    "hooks_ran": _no_state_change,  # The commit hooks ran on the whole change.
+    "set_aside": _on_files_set_aside,
+    "unlittered": _on_artifacts_removed,  # These files are work after all.
+    "spent": _on_tokens_counted,
+    "signalled": _on_signal,
+    "decided": _on_signal_resolved,
+    "remembered": _on_memories_recalled,
+    "drew_on": _on_handoff_use_measured,  # How much of each handoff the run used.
+    "stands": _on_status_reported,  # The status and phase at the end of a command.
+}
+"""The handler of each kind of event after the first. Logs hold the keys, so they never change."""

@@ -1,4 +1,7 @@
-"""What is known of a run. `fold` builds it from the events, and nothing else changes it."""
+"""The state of a run. Only `events.fold` and `events.apply` change it.
+
+The field names of the pydantic models, `HandoffUse`, `Refusal` and `Freeze` are stored in logs.
+"""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -14,7 +17,6 @@ from wfm.workflows.model import Graph, Phase, Workflow
 from wfm.workflows.templates import Command
 
 EventData = dict[str, Any]
-"""Of an event."""
 Status = Literal["running", "waiting", "paused", "completed", "failed", "aborted"]
 PhaseStep = Literal[
     "pending", "confirming", "confirmed", "open", "approving", "routing", "passed", "skipped"
@@ -22,6 +24,8 @@ PhaseStep = Literal[
 
 
 class Handoff(BaseModel, defer_build=True):
+    """The named fields that one workflow passes to a later one."""
+
     source: str
     source_run: str
     target: str
@@ -31,20 +35,20 @@ class Handoff(BaseModel, defer_build=True):
 
 @dataclass(frozen=True)
 class HandoffUse:
-    """A handoff, once the run that received it has completed."""
+    """How much of a handoff the receiving run used, measured when it completes."""
 
     source: str
     source_run: str
     missing: list[str]
     given: int
-    """Items: each element of a list, and each other field."""
+    """The number of items. Each element of a list is one, and so is each other field."""
     used: int
     unused: list[str]
     """The fields of which no item was used."""
 
 
 class ChildResult(BaseModel, defer_build=True):
-    """What a sub-workflow that has ended leaves for those that follow it."""
+    """The result of a finished sub-workflow, for the workflows that follow it."""
 
     workflow: str
     run: str
@@ -59,12 +63,13 @@ class ChildResult(BaseModel, defer_build=True):
     files_modified: list[str]
     handoffs: list[Handoff]
     drew_on: list[dict[str, str]]
+    """How much it used of each handoff that it received."""
     signals: list[str]
     friction: list[str]
 
 
 class HandoffContext(BaseModel, defer_build=True):
-    """A run's place among workflows that follow one another."""
+    """What a sub-workflow receives from earlier workflows, and which ones follow it."""
 
     followed_by: list[str] = []
     context: dict[str, Any] = {}
@@ -72,21 +77,21 @@ class HandoffContext(BaseModel, defer_build=True):
 
 
 class RunConfig(BaseModel, defer_build=True):
-    """All that is fixed when a run begins, whatever happens to the files that it came from."""
+    """Everything that is fixed when a run starts. Later edits to its sources have no effect."""
 
     workflow: str
     definitions: dict[str, dict[str, Any]]
     """The workflow, and those that it can start."""
     request: str
     inputs: dict[str, dict[str, Any]]
-    """For each of the definitions."""
+    """The input values of each workflow in `definitions`."""
     commands: dict[str, str]
     timeout: float
     autonomy: str
     base: str | None
     branch: str | None
     unwatched: list[str]
-    """The directories of wfm's own records, which evidence ignores."""
+    """The directories of wfm's own records, which snapshots leave out."""
     harness: dict[str, str]
     """A digest of each script or recipe that the commands run."""
     parent: str | None = None
@@ -94,7 +99,7 @@ class RunConfig(BaseModel, defer_build=True):
 
 
 class HeadlessConfig(BaseModel, defer_build=True):
-    """How wfm drives agents through a run."""
+    """The branch, agents and limits of a headless run."""
 
     branch: str
     agent: str
@@ -102,20 +107,22 @@ class HeadlessConfig(BaseModel, defer_build=True):
     roles: dict[str, Role] = {}
     limits: Limits
     chosen_limits: dict[str, float] = {}
-    """Those of them that were given as options, and so outlast a change of the settings."""
+    """The limits that were given as options. They override later changes to the settings."""
 
 
 @dataclass(frozen=True)
 class Refusal:
+    """One reason why a phase did not pass."""
+
     gate: str
     message: str
     output: str = ""
     is_fault: bool = False
-    """A tool did not work, which says nothing about the work."""
+    """A tool failed, which says nothing about the work."""
     path: str | None = None
     """The protected file that has changed."""
     remedy: Literal["delete", "restore", "undo"] | None = None
-    """What it asks for `targets`. An agent's hooks allow that, though they are protected."""
+    """What to do with `targets`. An agent's hooks allow this even if they are protected."""
     targets: list[str] = field(default_factory=list)
 
 
@@ -127,16 +134,16 @@ class Freeze:
     patterns: list[str]
     exceptions: list[str] = field(default_factory=list)
     of_tests: bool = False
-    """More tests may be added."""
+    """The paths are tests, so new ones may be added."""
 
 
 @dataclass(frozen=True)
 class PassedGate:
-    """A gate that has passed, and must hold on the tree that the run ends with."""
+    """A gate that has passed, and must pass again if the tree changes before the run ends."""
 
     phase: str
     gate: int | None
-    """`None` for one of a sub-workflow's."""
+    """Its index in the phase, or `None` if it was inherited from a sub-workflow."""
     tree: str | None
     command: Command
 
@@ -150,13 +157,13 @@ class PassedGate:
 
 @dataclass
 class Feedback:
-    """Why the run has come back, until the phase that it came from has passed."""
+    """Why the run was sent back. It is shown until the phase `origin` passes."""
 
     kind: str
     text: str
     origin: str
     is_delivered: bool = False
-    """A complaint is for the first agent after it. A reviewer further on is not to act on it."""
+    """The first agent after the jump has seen it. Later agents should not act on it."""
 
 
 @dataclass(frozen=True)
@@ -170,15 +177,15 @@ class PhaseState:
     step: PhaseStep = "pending"
     visits: int = 0
     attempts: int = 0
-    """Those that were refused, in this visit."""
+    """The number of refused attempts in this visit."""
     start: str = ""
     """The tree when this visit began."""
     first_start: str = ""
     submitted: dict[str, Any] | None = None
     cleared: dict[str, Any] = field(default_factory=dict)
-    """What its gates found, while that awaits approval."""
+    """The gates' results, while the phase waits for approval."""
     approved_tree: str | None = None
-    """The tree that a person has approved, until the driver has acted on that."""
+    """The tree that a person approved, until the executor acts on the approval."""
     is_forced: bool = False
     """A person has sent the run here, so its `when` no longer decides."""
     announced: str = ""
@@ -189,9 +196,9 @@ class PhaseState:
     baselines: dict[int, dict[str, Any]] = field(default_factory=dict)
     child: str | None = None
     context_tokens: int = 0
-    """Its tokens in the present context."""
+    """The phase's tokens in the agent's current context."""
     unreported: int = 0
-    """How many of those are estimates that an agent's own figure would replace."""
+    """How many of its tokens are estimates, which a figure from the agent would replace."""
 
     @property
     def is_done(self) -> bool:
@@ -215,12 +222,13 @@ class RunState:
     tree: str = ""
     first_tree: str = ""
     artifacts: set[str] = field(default_factory=set)
+    """Files that a check or the set-up created. They are not part of the work."""
     private_files: set[str] = field(default_factory=set)
-    """The untracked files of `trees` that no record may name."""
+    """The untracked files in `trees` whose names must stay out of the records."""
     partial_trees: set[str] = field(default_factory=set)
-    """The trees that were seen elsewhere with such files, whose names this checkout lacks."""
+    """Trees recorded in another checkout, whose private files are unknown here."""
     upstream_files: dict[str, str] = field(default_factory=dict)
-    """What has come in with other people's commits, and so is no work of the run's."""
+    """Entries that came from other people's commits, and so are not the run's work."""
     renames: dict[str, str] = field(default_factory=dict)
 
     passed_gates: dict[tuple[str, int | None, str], PassedGate] = field(default_factory=dict)
@@ -239,44 +247,44 @@ class RunState:
     memories: list[dict[str, str]] = field(default_factory=list)
     task: str | None = None
     children: set[str] = field(default_factory=set)
-    """Those whose end this run has not yet taken note of."""
+    """The sub-workflows whose results have not been collected yet."""
     child_results: dict[str, ChildResult] = field(default_factory=dict)
-    """By phase."""
+    """The results of finished sub-workflows, by phase."""
     context: dict[str, Any] = field(default_factory=dict)
-    """The sum of those."""
+    """The results in `child_results`, combined."""
     has_seen_handoff: bool = False
-    """The agent's present context holds what earlier workflows have passed on."""
+    """The agent's current context already holds what earlier workflows passed on."""
     handoff_use: list[HandoffUse] | None = None
-    """One for each handoff that it received, once it has completed."""
+    """One entry for each received handoff, once the run has completed."""
 
     running_command: dict[str, str] | None = None
-    """The command that was started, and of which no result is on record."""
+    """The command that was started and has no recorded result yet."""
     question: Question | None = None
     intervention: dict[str, Any] | None = None
     pause: dict[str, str] | None = None
     failed_recheck: tuple[str, list[Refusal]] | None = None
-    """Earlier evidence that did not hold when it was checked again, and before which phase."""
+    """The phase before which an earlier gate failed when checked again, and the refusals."""
     recheck_failures: int = 0
     ending: dict[str, Any] | None = None
 
     raised_signals: set[str] = field(default_factory=set)
     faults: int = 0
     working_seconds: float = 0
-    """Seconds, less those spent waiting."""
+    """Excludes the time spent waiting for a person."""
     last_review: tuple[int, float] = (0, 0)
-    """The rounds and the seconds at which a person last chose to go on."""
+    """The round count and working seconds when a person last chose to continue."""
     tokens: Counter[str] = field(default_factory=Counter)
     context_tokens: int = 0
     contexts: int = 1
     shown: set[str] = field(default_factory=set)
-    """Digests of the prompts in the present context."""
+    """Digests of the prompts in the agent's current context."""
     reported_status: tuple[str, str | None] | None = None
 
     headless: HeadlessConfig | None = None
     usage: dict[str, float] = field(default_factory=dict)
-    """As the agents have reported it."""
+    """Tokens and cost, as the agents reported them."""
     cost_allowed_from: float = 0
-    """What had been spent when a person last let the run go on."""
+    """The cost when a person last resumed past the limit. The limit counts from there."""
 
     @cached_property
     def graph(self) -> Graph:
@@ -286,7 +294,7 @@ class RunState:
         return [phase for phase in self.workflow.phases if self.phases[phase.id].step in steps]
 
     def awaiting_agent(self) -> list[Phase]:
-        """An agent also mends what a command or wfm itself was refused for."""
+        """The open phases of an agent, and other phases whose refusal an agent must fix."""
         return [p for p in self.at("open") if p.doer == "agent" or self.phases[p.id].refusals]
 
     def refusals_of(self, phase: str | None) -> list[Refusal]:
@@ -296,7 +304,7 @@ class RunState:
 
     @property
     def outcome(self) -> str:
-        """How it has ended, or else `open`."""
+        """The final status, or `open`."""
         return str(self.ending["status"]) if self.ending else "open"
 
     @property
@@ -311,7 +319,7 @@ class RunState:
 
     @property
     def changed(self) -> list[str]:
-        """The files that the run had changed when wfm last looked."""
+        """The files that the run had changed at the last snapshot."""
         return self.changed_since(self.first_tree) if self.tree else []
 
     def changed_since(self, tree: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The health signals and the token budgets, from the state alone."""
+"""Detects a run in trouble and enforces token budgets, from the state alone."""
 
 import math
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import Literal
 from wfm.engine.state.model import RunState
 
 STALL_LIMIT = 3
-"""Rounds without progress, or faults in a row."""
+"""How many rounds without progress, or faults in a row, raise a signal."""
 WARN, SUGGEST, FORCE = 0.75, 0.85, 0.90
 _BYTES_PER_TOKEN = 4
 
@@ -19,7 +19,7 @@ class Signal:
     level: Literal["informational", "advisory", "checkpoint", "blocking"]
     message: str
     key: str
-    """Each occurrence is raised once."""
+    """Identifies the occurrence, so that it is raised once."""
 
 
 def estimate_tokens(text: str) -> int:
@@ -27,11 +27,16 @@ def estimate_tokens(text: str) -> int:
 
 
 def new_signals(state: RunState) -> list[Signal]:
-    found = (*_of_rounds(state), *_of_time(state), *_of_faults(state), *_of_budgets(state))
+    found = (
+        *_round_signals(state),
+        *_time_signals(state),
+        *_fault_signals(state),
+        *_budget_signals(state),
+    )
     return [signal for signal in found if signal.key not in state.raised_signals]
 
 
-def _of_rounds(state: RunState) -> Iterator[Signal]:
+def _round_signals(state: RunState) -> Iterator[Signal]:
     number = len(state.rounds)
     recent = state.rounds[state.last_review[0] :][-STALL_LIMIT:]
     if len(recent) == STALL_LIMIT and not any(round.progressed for round in recent):
@@ -53,7 +58,7 @@ def _of_rounds(state: RunState) -> Iterator[Signal]:
         yield Signal("CONVERGENCE_FAIL", "advisory", message, f"convergence/{number}")
 
 
-def _of_time(state: RunState) -> Iterator[Signal]:
+def _time_signals(state: RunState) -> Iterator[Signal]:
     limit, usual = state.workflow.limits.minutes, state.workflow.expects.minutes
     if limit and state.working_seconds - state.last_review[1] > 60 * limit:
         message = f"the run has worked for more than its {limit:g} minutes"
@@ -63,7 +68,7 @@ def _of_time(state: RunState) -> Iterator[Signal]:
         yield Signal("SLOW", "informational", message, "slow")
 
 
-def _of_faults(state: RunState) -> Iterator[Signal]:
+def _fault_signals(state: RunState) -> Iterator[Signal]:
     if state.faults >= STALL_LIMIT:
         refusals = [r for progress in state.phases.values() for r in progress.refusals]
         refusals += state.failed_recheck[1] if state.failed_recheck else []
@@ -71,7 +76,7 @@ def _of_faults(state: RunState) -> Iterator[Signal]:
         yield Signal("ERROR_CASCADE", "blocking", message, f"cascade/{state.last_review[1]}")
 
 
-def _of_budgets(state: RunState) -> Iterator[Signal]:
+def _budget_signals(state: RunState) -> Iterator[Signal]:
     if state.headless:
         return  # Every step has a fresh context already.
     budgets = [("the run", state.context_tokens, state.workflow.limits.tokens, "")]
@@ -81,13 +86,13 @@ def _of_budgets(state: RunState) -> Iterator[Signal]:
     for name, used, budget, visit in budgets:
         if not budget or used < WARN * budget:
             continue
-        said = f"{name} has used {used / budget:.0%} of its {budget:,} tokens"
+        usage = f"{name} has used {used / budget:.0%} of its {budget:,} tokens"
         key = f"tokens/{state.contexts}/{name}/{visit}"
         if used >= FORCE * budget:
-            message = f"{said}; go on in a fresh context"
+            message = f"{usage}; continue in a fresh context"
             yield Signal("TOKEN_BUDGET", "checkpoint", message, f"{key}/force")
         elif used >= SUGGEST * budget:
-            message = f"{said}; run `wfm checkpoint`, then `wfm resume` in a fresh context"
+            message = f"{usage}; run `wfm checkpoint`, then `wfm resume` in a fresh context"
             yield Signal("TOKEN_BUDGET", "advisory", message, f"{key}/suggest")
         else:
-            yield Signal("TOKEN_BUDGET", "informational", said, f"{key}/warn")
+            yield Signal("TOKEN_BUDGET", "informational", usage, f"{key}/warn")

@@ -14,7 +14,7 @@ MAX_REPEATS = 1000
 
 @dataclass(frozen=True)
 class RecordEvent:
-    """A step that is no more than its event."""
+    """A step that only records an event."""
 
     kind: str
     data: dict[str, Any] = field(default_factory=dict)
@@ -22,14 +22,14 @@ class RecordEvent:
 
 @dataclass(frozen=True)
 class DoWork:
-    """A step that needs the world outside."""
+    """A step that needs I/O."""
 
     kind: Literal["confirm", "open", "perform", "pass", "finish"]
     phase: Phase
 
 
 def next_move(state: RunState, idle: frozenset[str]) -> RecordEvent | DoWork | None:
-    """`None` when it is an agent's or a person's turn. `idle` phases wait for another run."""
+    """The next step, or `None` on an agent's or a person's turn. `idle` phases wait for a child."""
     if state.is_halted or state.failed_recheck:
         return None
     if routing := state.at("routing"):
@@ -50,7 +50,7 @@ def next_move(state: RunState, idle: frozenset[str]) -> RecordEvent | DoWork | N
 
 
 def ready_phases(state: RunState) -> list[Phase]:
-    """The phases that wait for no other."""
+    """The phases whose dependencies are all done."""
     done = {id for id, progress in state.phases.items() if progress.is_done}
     return [p for p in state.at("pending", "confirmed") if done.issuperset(state.graph.needs[p.id])]
 
@@ -67,7 +67,7 @@ def needs_confirmation(state: RunState, phase: Phase) -> bool:
 
 
 def rejection_target(state: RunState, phase: Phase) -> str:
-    """Only an agent can act on a person's reasons, so they go to the nearest phase of one."""
+    """The phase that a rejection returns to: the nearest agent phase, which can act on it."""
     if phase.on_reject:
         return phase.on_reject
     earlier = state.graph.ancestors[phase.id]
@@ -77,7 +77,7 @@ def rejection_target(state: RunState, phase: Phase) -> str:
 
 
 def retry_target(state: RunState, phase: Phase, ending: Mapping[str, Any]) -> str | None:
-    """Where a retry must go back to, if staying would only give the same end again."""
+    """The phase that a retry must return to, or `None` if it can stay where it is."""
     step = state.phases[phase.id].step
     is_stuck = step in ("approving", "pending") or (step == "routing" and not ending.get("by_rule"))
     return rejection_target(state, phase) if is_stuck and not state.failed_recheck else None
@@ -102,32 +102,32 @@ def _begin(state: RunState, phase: Phase) -> RecordEvent | DoWork:
 def _route(state: RunState, phase: Phase) -> RecordEvent:
     scope = Scope(state, phase)
     for number, jump in enumerate(phase.then):
-        if scope.holds(jump.when) and (move := _take(state, phase, jump, number, scope)):
+        if scope.holds(jump.when) and (move := _take_jump(state, phase, jump, number, scope)):
             return move
     if (rounds := phase.rounds) and not (rounds.until and scope.holds(rounds.until)):
         rule = f"{phase.id}/rounds"
         if state.jumps[rule] + 1 < min(scope.number(rounds.max or "1"), MAX_REPEATS):
             back = {"phase": phase.id, "to": rounds.start or phase.id, "by_rule": rule}
             return RecordEvent(
-                "jumped", back | {"kind": "round", "standing": _standing(state, scope)}
+                "jumped", back | {"kind": "round", "standing": _round_summary(state, scope)}
             )
         return RecordEvent("went_on", {"phase": phase.id, "exhausted": bool(rounds.until)})
     return RecordEvent("went_on", {"phase": phase.id})
 
 
-def _standing(state: RunState, scope: Scope) -> str:
-    """The check-in at the end of a round."""
+def _round_summary(state: RunState, scope: Scope) -> str:
+    """The progress notice at the end of a round."""
     ledger, round = state.ledger, state.round_so_far(state.ledger)
-    said = [count(len(ledger.active), "finding")] if ledger.findings else []
+    parts = [count(len(ledger.active), "finding")] if ledger.findings else []
     if ledger.gaps:
         closed = f"{len(ledger.gaps) - len(ledger.open_gaps)} of {count(len(ledger.gaps), 'gap')}"
         trend = scope.variables["convergence"]["state"].lower()
-        said += [f"{closed} closed, {round.opened} new, {trend}"]
+        parts += [f"{closed} closed, {round.opened} new, {trend}"]
     done = f"{state.workflow.name} has done round {scope.variables['round']}"
-    return f"{done}: {'; '.join(said)}" if said else ""
+    return f"{done}: {'; '.join(parts)}" if parts else ""
 
 
-def _take(
+def _take_jump(
     state: RunState, phase: Phase, jump: Jump, number: int, scope: Scope
 ) -> RecordEvent | None:
     why, here = scope.text(jump.why), {"phase": phase.id}
@@ -142,8 +142,8 @@ def _take(
     rule = f"{phase.id}/{number}"
     if state.jumps[rule] < min(scope.number(jump.max or "0"), MAX_REPEATS):
         given = state.values.get(phase.id, {})
-        told = [why, *(given.get(f"{gate.into}_complaint") for gate in phase.gates)]
-        text = "\n".join(filter(None, told)) or f"{phase.id} wants this done again"
+        reasons = [why, *(given.get(f"{gate.into}_complaint") for gate in phase.gates)]
+        text = "\n".join(filter(None, reasons)) or f"{phase.id} wants this done again"
         back = {"to": jump.goto, "by_rule": rule, "kind": "sent back", "why": text}
         return RecordEvent("jumped", here | back)
     if jump.exhausted == "continue":

@@ -1,4 +1,4 @@
-"""The variables that a phase's templates and expressions see."""
+"""The variables that a phase's templates and expressions see, and a workflow's typed inputs."""
 
 import contextlib
 import re
@@ -18,7 +18,74 @@ from wfm.workflows.output_schema import LEDGERS
 from wfm.workflows.templates import TemplateError, as_text
 from wfm.workflows.variables import phase_variables
 
-# MERGED engine.nested: The texts inside a value that is made of lists and dictionaries.
+OUTPUT_OMITTED = "output withheld"
+"""The stored key that marks a `run:` phase's answer whose output the log has only in part."""
+_FINDING_COLUMNS = ("id", "state", "severity", "category", "file_path", "line_start", "title")
+_GAP_COLUMNS = ("id", "state", "severity", "title", "note")
+_IN_FULL = (*_FINDING_COLUMNS, "confidence", "description", "current_code", "suggested_fix", "note")
+
+
+class Scope:
+    """Evaluates a phase's expressions and templates against the run's state."""
+
+    def __init__(
+        self, state: RunState, phase: Phase | None = None, answer: Mapping[str, Any] | None = None
+    ) -> None:
+        """`answer` is the one being checked. It is visible here as if it had passed."""
+        self._where = state.workflow.name + (f", phase {phase.id}" if phase else "")
+        self.variables = _variables(state, state.values, phase, answer)
+        exact = _without_omitted_output(state.values)
+        self._exact = _variables(state, exact, phase, answer) if exact else self.variables
+        """For decisions and commands, which must fail on omitted output. A prompt may show a
+        note.
+        """
+
+    def value(self, expression: str) -> Any:
+        with self._explain_errors(expression):
+            return templates.evaluate(expression, self._exact)
+
+    def holds(self, expression: str | None) -> bool:
+        return expression is None or bool(self.value(expression))
+
+    def number(self, expression: str) -> float:
+        with self._explain_errors(expression):
+            if not isinstance(value := self.value(expression), int | float):
+                raise TemplateError(f"it is {value!r}, and a number is needed")
+            return value
+
+    def items(self, expression: str) -> list[Any]:
+        with self._explain_errors(expression):
+            if not isinstance(value := self.value(expression), list):
+                raise TemplateError(f"it is {value!r}, and a list is needed")
+            return value
+
+    def text(self, template: str | None) -> str:
+        with self._explain_errors(template or ""):
+            return templates.render(template or "", self.variables).strip()
+
+    def resolve(self, value: Any) -> Any:
+        with self._explain_errors(str(value)):
+            return templates.resolve(value, self._exact)
+
+    def paths(self, templates: tuple[str, ...]) -> list[str]:
+        values = (self.resolve(template) for template in templates)
+        flat = (item for v in values for item in (v if isinstance(v, list) else [v]))
+        return [str(path).removeprefix("./") for path in flat if path]
+
+    def command(self, template: str) -> templates.Command:
+        with self._explain_errors(template):
+            return templates.render_command(template, self._exact)
+
+    @contextlib.contextmanager
+    def _explain_errors(self, source: str) -> Iterator[None]:
+        try:
+            yield
+        except TemplateError as error:
+            raise InputError(
+                f"{self._where}: `{source.strip().splitlines()[0][:80]}` failed: {error}",
+                "a person can `wfm skip` the phase, `wfm retry --phase ID` an earlier one, or "
+                "`wfm abort` and fix the workflow",
+            ) from None
 
 
 def strings_in(value: Any) -> Iterator[str]:
@@ -30,7 +97,7 @@ def strings_in(value: Any) -> Iterator[str]:
 
 
 def map_strings(value: Any, change: Callable[[str], str]) -> Any:
-    """A copy as JSON would give it back: with lists for tuples, and plain text for keys."""
+    """Apply `change` to every string. Tuples become lists and keys strings, as in JSON."""
     if isinstance(value, str):
         return change(str(value))
     if isinstance(value, list | tuple):
@@ -40,70 +107,25 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
     return value
 
 
-OUTPUT_OMITTED = "output withheld"
-"""Marks the answer of a `run:` phase whose output the log has only in part."""
-_FINDING_COLUMNS = ("id", "state", "severity", "category", "file_path", "line_start", "title")
-_GAP_COLUMNS = ("id", "state", "severity", "title", "note")
-_IN_FULL = (*_FINDING_COLUMNS, "confidence", "description", "current_code", "suggested_fix", "note")
+def _round_number(state: RunState, phase: Phase | None) -> int:
+    """The round number of the nearest loop around `phase`, or else of the whole run."""
+    for last in state.workflow.phases if phase else ():
+        body = state.graph.loop(last.id, last.rounds.start or last.id) if last.rounds else []
+        if phase and phase.id in body:
+            return 1 + state.jumps[f"{last.id}/rounds"]
+    return 1 + len(state.rounds)
 
 
-class Scope:
-    def __init__(
-        self, state: RunState, phase: Phase | None = None, answer: Mapping[str, Any] | None = None
-    ) -> None:
-        """`answer` is one that is being judged, and counts here as if it had passed."""
-        self._where = state.workflow.name + (f", phase {phase.id}" if phase else "")
-        self.variables = _variables(state, state.values, phase, answer)
-        exact = _without_withheld(state.values)
-        self._exact = _variables(state, exact, phase, answer) if exact else self.variables
-        """For decisions and commands. Only a prompt can do with a note in place of the output."""
-
-    def value(self, expression: str) -> Any:
-        with self._explained(expression):
-            return templates.evaluate(expression, self._exact)
-
-    def holds(self, expression: str | None) -> bool:
-        return expression is None or bool(self.value(expression))
-
-    def number(self, expression: str) -> float:
-        with self._explained(expression):
-            if not isinstance(value := self.value(expression), int | float):
-                raise TemplateError(f"it is {value!r}, and a number is needed")
-            return value
-
-    def items(self, expression: str) -> list[Any]:
-        with self._explained(expression):
-            if not isinstance(value := self.value(expression), list):
-                raise TemplateError(f"it is {value!r}, and a list is needed")
-            return value
-
-    def text(self, template: str | None) -> str:
-        with self._explained(template or ""):
-            return templates.render(template or "", self.variables).strip()
-
-    def resolve(self, value: Any) -> Any:
-        with self._explained(str(value)):
-            return templates.resolve(value, self._exact)
-
-    def paths(self, templates: tuple[str, ...]) -> list[str]:
-        values = (self.resolve(template) for template in templates)
-        flat = (item for v in values for item in (v if isinstance(v, list) else [v]))
-        return [str(path).removeprefix("./") for path in flat if path]
-
-    def command(self, template: str) -> templates.Command:
-        with self._explained(template):
-            return templates.render_command(template, self._exact)
-
-    @contextlib.contextmanager
-    def _explained(self, source: str) -> Iterator[None]:
-        try:
-            yield
-        except TemplateError as error:
-            raise InputError(
-                f"{self._where}: `{source.strip().splitlines()[0][:80]}` failed: {error}",
-                "a person can `wfm skip` the phase, `wfm retry --phase ID` an earlier one, or "
-                "`wfm abort` and mend the workflow",
-            ) from None
+def parse_inputs(workflow: Workflow, given: Mapping[str, Any], source: str) -> dict[str, Any]:
+    """Convert each value to the type of its input's default. `source` is shown in errors."""
+    values = {}
+    for typed, value in given.items():
+        name = typed.strip().lower().replace("-", "_")
+        if name not in workflow.inputs:
+            hint = did_you_mean(name, workflow.inputs)
+            raise InputError(f'{source}: {workflow.name} has no input "{typed}"', hint)
+        values[name] = _convert_input(value, workflow.inputs[name], f"{source}: {name}")
+    return values
 
 
 class _Commands(dict[str, str]):
@@ -113,8 +135,10 @@ class _Commands(dict[str, str]):
         return ""
 
 
-def _without_withheld(values: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]] | None:
-    """`None` if nothing is withheld, as on the machine that ran the commands."""
+def _without_omitted_output(
+    values: Mapping[str, dict[str, Any]],
+) -> dict[str, dict[str, Any]] | None:
+    """Make omitted outputs fail when read. Returns `None` if there are none."""
     unknown = {
         id: own
         | {"output": templates.undefined(f"the output of {id} stayed on the machine that ran it")}
@@ -161,7 +185,7 @@ def _variables(
         "commands": _Commands(
             {name: templates.ShellText(text) for name, text in config.commands.items()}
         ),
-        "round": round_of(state, phase),
+        "round": _round_number(state, phase),
         "attempt": 1 + (progress.attempts if progress else 0),
         "changed": state.changed,
         "feedback": {key: getattr(state.feedback, key, "") for key in ("kind", "text")},
@@ -182,17 +206,8 @@ def _variables(
     return variables
 
 
-def round_of(state: RunState, phase: Phase | None) -> int:
-    """Of the nearest loop around `phase`, or else of the whole run."""
-    for last in state.workflow.phases if phase else ():
-        body = state.graph.loop(last.id, last.rounds.start or last.id) if last.rounds else []
-        if phase and phase.id in body:
-            return 1 + state.jumps[f"{last.id}/rounds"]
-    return 1 + len(state.rounds)
-
-
 def _table(entries: list[Entry], columns: tuple[str, ...], *, sparse: bool = False) -> list[Entry]:
-    """Every row has the same keys, which is what TOON writes as a table."""
+    """Give every row the same keys, so that TOON writes the rows as a table."""
     used = [c for c in columns if not sparse or any(entry.get(c) for entry in entries)]
     return [{column: entry.get(column) or "" for column in used} for entry in entries]
 
@@ -202,21 +217,6 @@ def _renamed(value: Any, renames: Mapping[str, str]) -> Any:
         return value
     old = re.compile(rf"(?<![\w./-])(?:{'|'.join(map(re.escape, renames))})(?![\w/-]|\.\w)")
     return map_strings(value, lambda text: old.sub(lambda found: renames[found[0]], text))
-
-
-# MERGED engine.inputs: Gives a workflow's inputs the types of their defaults.
-
-
-def parse_inputs(workflow: Workflow, given: Mapping[str, Any], source: str) -> dict[str, Any]:
-    """`source` is where they were given."""
-    values = {}
-    for typed, value in given.items():
-        name = typed.strip().lower().replace("-", "_")
-        if name not in workflow.inputs:
-            hint = did_you_mean(name, workflow.inputs)
-            raise InputError(f'{source}: {workflow.name} has no input "{typed}"', hint)
-        values[name] = _convert_input(value, workflow.inputs[name], f"{source}: {name}")
-    return values
 
 
 def _convert_input(value: Any, setting: Input, place: str) -> Any:

@@ -1,4 +1,4 @@
-"""What a run takes from a sub-workflow that has ended."""
+"""Collects a finished sub-workflow: its answer, passed gates, findings and use of handoffs."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -21,10 +21,44 @@ from wfm.text import count, one_line
 from wfm.workflows.model import Phase, canonical
 from wfm.workflows.output_schema import LEDGERS
 
-# MERGED engine.subworkflows.accounts: What a sub-workflow leaves for those that follow it.
+_TEXT_WIDTH = 300
+_MAX_READ = 2**20
 
 
-_TEXT = 300
+def collect(run: WorkflowRun, phase: Phase, child: WorkflowRun) -> None:
+    """Record the phase's answer, a refusal, or the run's failure."""
+    ending = child.state.ending or {}
+    is_complete = ending["status"] == "completed"
+    if artifacts := sorted(child.state.artifacts - run.state.artifacts):
+        run.record("littered", paths=artifacts)
+    evidence = _evidence(child.state, run.record_tree().tree) if is_complete else {}
+    if phase.follows is not None:
+        evidence["account"] = _child_result(child, run).model_dump()
+    run.record("collected", phase=phase.id, child=child.id, **evidence)
+    for freeze in evidence.get("freezes", {}).values():
+        if freeze["of_tests"]:
+            protected_paths.save_copies(run, Freeze(**freeze))
+    if not (is_complete or phase.may_fail):
+        reason = f"{child.state.workflow.name} {child.id} {ending['status']}: {ending['reason']}"
+        run.record("ended", status="failed", phase=phase.id, reason=reason)
+        return
+    try:
+        answer = _answer(run, phase, child)
+    except AnswerError as error:
+        if is_complete:
+            verify.refuse(run, phase, [Refusal("output", str(error), is_fault=True)])
+            return
+        answer = {}
+    outcome = {"outcome": ending["status"], "child": child.id}
+    run.record("submitted", phase=phase.id, answer=answer | outcome)
+
+
+def record_handoff_use(run: WorkflowRun) -> None:
+    state = run.state
+    if state.outcome == "completed" and state.config.relay.received and state.handoff_use is None:
+        output = "\n".join(_output(run))
+        uses = [asdict(measure_use(handoff, output)) for handoff in state.config.relay.received]
+        run.record("drew_on", handoffs=uses)
 
 
 def _child_result(child: WorkflowRun, parent: WorkflowRun) -> ChildResult:
@@ -39,7 +73,7 @@ def _child_result(child: WorkflowRun, parent: WorkflowRun) -> ChildResult:
         rounds=len(state.rounds) + 1,
         minutes=round(seconds_between(child.events[0], child.events[-1]) / 60, 1),
         results={
-            key: one_line(value, _TEXT) if isinstance(value, str) else value
+            key: one_line(value, _TEXT_WIDTH) if isinstance(value, str) else value
             for key, value in metrics.reported_results(child.as_stored().state).items()
             if not isinstance(value, list | dict)
         },
@@ -48,7 +82,7 @@ def _child_result(child: WorkflowRun, parent: WorkflowRun) -> ChildResult:
             {key: gap[key] for key in ("id", "state", "severity", "title")}
             for gap in state.ledger.gaps.values()
         ],
-        decisions=[f"{name}: {one_line(text, _TEXT)}" for text in _decisions(child)],
+        decisions=[f"{name}: {one_line(text, _TEXT_WIDTH)}" for text in _decisions(child)],
         files_created=created,
         files_modified=[path for path in state.changed if path not in created],
         handoffs=handoff.outgoing_handoffs(state) if is_complete else [],
@@ -67,7 +101,7 @@ def _child_result(child: WorkflowRun, parent: WorkflowRun) -> ChildResult:
 
 
 def _findings(child: WorkflowRun, parent: WorkflowRun) -> list[Entry]:
-    """They keep their ids, unless another workflow numbers its own in the same way."""
+    """The child's findings. Their ids get a suffix if another workflow uses the same prefix."""
     findings, prefix = summary.final_findings(child), child.state.workflow.findings.prefix
     config, phases = parent.state.config, parent.state.workflow.phases
     sources = [config.definitions[canonical(p.workflow)] for p in phases if p.workflow]
@@ -112,37 +146,9 @@ def _friction(child: WorkflowRun) -> Iterator[str]:
             yield f"{event.data['phase']} sent the run back to {event.data['to']}"
 
 
-def collect(run: WorkflowRun, phase: Phase, child: WorkflowRun) -> None:
-    """Records the phase's answer, a refusal, or the run's failure."""
-    ending = child.state.ending or {}
-    is_complete = ending["status"] == "completed"
-    if litter := sorted(child.state.artifacts - run.state.artifacts):
-        run.record("littered", paths=litter)
-    evidence = _evidence(child.state, run.record_tree().tree) if is_complete else {}
-    if phase.follows is not None:
-        evidence["account"] = _child_result(child, run).model_dump()
-    run.record("collected", phase=phase.id, child=child.id, **evidence)
-    for freeze in evidence.get("freezes", {}).values():
-        if freeze["of_tests"]:
-            protected_paths.save_copies(run, Freeze(**freeze))
-    if not (is_complete or phase.may_fail):
-        reason = f"{child.state.workflow.name} {child.id} {ending['status']}: {ending['reason']}"
-        run.record("ended", status="failed", phase=phase.id, reason=reason)
-        return
-    try:
-        answer = _answer(run, phase, child)
-    except AnswerError as error:
-        if is_complete:
-            verify.refuse(run, phase, [Refusal("output", str(error), is_fault=True)])
-            return
-        answer = {}
-    outcome = {"outcome": ending["status"], "child": child.id}
-    run.record("submitted", phase=phase.id, answer=answer | outcome)
-
-
 def _answer(run: WorkflowRun, phase: Phase, child: WorkflowRun) -> dict[str, Any]:
-    theirs, shape = Scope(child.state).variables, phase.output or {}
-    given = {name: theirs.get(name) for name in shape if name not in LEDGERS}
+    variables, shape = Scope(child.state).variables, phase.output or {}
+    given = {name: variables.get(name) for name in shape if name not in LEDGERS}
     lists = {"findings": summary.final_findings(child), "gaps": child.state.ledger.open_gaps}
     for name in shape.keys() & lists.keys():
         given[name] = [{k: v for k, v in entry.items() if k != "id"} for entry in lists[name]]
@@ -150,7 +156,10 @@ def _answer(run: WorkflowRun, phase: Phase, child: WorkflowRun) -> dict[str, Any
 
 
 def _evidence(child: RunState, tree: str) -> dict[str, Any]:
-    """Its freezes held when it ended, so they go on from `tree`. Its coverage was its own goal."""
+    """The passed gates and freezes that the parent inherits, without the child's coverage goal.
+
+    The freezes held when the child ended, so they continue from `tree`.
+    """
     claims = [
         {"gate": None, "command": asdict(claim.command)}
         for claim in child.passed_gates.values()
@@ -165,22 +174,8 @@ def _evidence(child: RunState, tree: str) -> dict[str, Any]:
     return {"tree": child.tree, "claims": claims, "freezes": freezes, "harness": child.harness}
 
 
-# MERGED engine.measuring: x
-
-
-_MAX_READ = 2**20
-
-
-def record_handoff_use(run: WorkflowRun) -> None:
-    state = run.state
-    if state.outcome == "completed" and state.config.relay.received and state.handoff_use is None:
-        output = "\n".join(_output(run))
-        uses = [asdict(measure_use(handoff, output)) for handoff in state.config.relay.received]
-        run.record("drew_on", handoffs=uses)
-
-
 def _output(run: WorkflowRun) -> Iterator[str]:
-    """What its agents answered and wrote. wfm's own phases would name every file anyway."""
+    """What the run's agents answered and wrote. wfm's own phases would name every file anyway."""
     for event in run.events:
         if (
             event.kind == "submitted"

@@ -1,4 +1,4 @@
-"""What travels along workflows that follow one another, from the accounts of those that ended."""
+"""What one workflow passes to those that follow it, and how much of that they use. No I/O."""
 
 import contextlib
 import re
@@ -12,29 +12,34 @@ from wfm.workflows.model import Phase, canonical
 
 _FINDING_COLUMNS = ("id", "severity", "category", "file_path", "line_start", "title")
 _DOCUMENTS = (".md", ".markdown", ".mdx", ".rst", ".adoc")
+MAX_ITEMS = 100
+"""The most items that one field of a handoff holds."""
+_NAMING_KEYS = ("id", "path", "file", "file_path", "name", "type")
 
 
 def context_for(state: RunState, phase: Phase) -> HandoffContext:
-    """What the run of `phase` is told of its place among the others."""
+    """What the sub-workflow of `phase` receives from earlier ones."""
     name = canonical(phase.workflow or "")
     later = (p for p in state.workflow.phases if phase.id in (p.follows or ()))
     earlier = [state.child_results[id] for id in phase.follows or () if id in state.child_results]
     return HandoffContext(
         followed_by=[canonical(other.workflow or "") for other in later],
         context=combined_context(state, earlier, merged_findings(earlier)) if earlier else {},
-        received=[h for account in earlier for h in account.handoffs if h.target == name],
+        received=[h for result in earlier for h in result.handoffs if h.target == name],
     )
 
 
 def merged_findings(chain: list[ChildResult]) -> dict[str, Entry]:
-    return merge_duplicates(finding for account in chain for finding in account.findings)
+    return merge_duplicates(finding for result in chain for finding in result.findings)
 
 
 def combined_context(
     state: RunState, chain: list[ChildResult], findings: dict[str, Entry]
 ) -> dict[str, Any]:
+    """The results of a chain of workflows, as templates see them in `run.context`."""
+
     def of_all(field: str) -> list[Any]:
-        return [item for account in chain for item in getattr(account, field)]
+        return [item for result in chain for item in getattr(result, field)]
 
     created = dict.fromkeys(of_all("files_created"))
     modified = [path for path in dict.fromkeys(of_all("files_modified")) if path not in created]
@@ -42,11 +47,11 @@ def combined_context(
         "session_id": state.id,
         "request": state.config.request,
         "workflow_chain": [
-            account.model_dump(include={"workflow", "run", "outcome", "rounds", "minutes"})
-            | {"findings": len(account.findings)}
-            for account in chain
+            result.model_dump(include={"workflow", "run", "outcome", "rounds", "minutes"})
+            | {"findings": len(result.findings)}
+            for result in chain
         ],
-        "results": {account.workflow: account.results for account in chain if account.results},
+        "results": {result.workflow: result.results for result in chain if result.results},
         "specs_touched": [path for path in (*created, *modified) if path.endswith(_DOCUMENTS)],
         "gaps_found": of_all("gaps"),
         "recommendations": [
@@ -54,8 +59,8 @@ def combined_context(
         ],
         "duplicates": len(of_all("findings")) - len(findings),
         "decisions_made": of_all("decisions"),
-        "total_rounds": sum(account.rounds for account in chain),
-        "total_duration_mins": round(sum(account.minutes for account in chain), 1),
+        "total_rounds": sum(result.rounds for result in chain),
+        "total_duration_mins": round(sum(result.minutes for result in chain), 1),
         "files_created": list(created),
         "files_modified": modified,
         "handoffs": of_all("drew_on"),
@@ -64,13 +69,8 @@ def combined_context(
     }
 
 
-MAX_ITEMS = 100
-"""Of one field."""
-_NAMING_KEYS = ("id", "path", "file", "file_path", "name", "type")
-
-
 def outgoing_handoffs(state: RunState) -> list[Handoff]:
-    """From a run that has completed, to each of the workflows that are to follow it."""
+    """The handoffs from a completed run to the workflows that follow it."""
     scope, found = Scope(state), []
     for target, declared in state.workflow.handoffs.items():
         if canonical(target) not in state.config.relay.followed_by:
@@ -93,13 +93,13 @@ def outgoing_handoffs(state: RunState) -> list[Handoff]:
 
 
 def measure_use(handoff: Handoff, output: str) -> HandoffUse:
-    """An item is used if `output` has its id, path or name, or most of its words."""
+    """Count an item as used if `output` has its id, path or name, or most of its words."""
     output = output.lower()
     words = _words(output)
 
     def is_used(item: Any) -> bool:
         names = [item.get(key) for key in _NAMING_KEYS] if isinstance(item, dict) else [item]
-        if any(name and _names(output, str(name).lower()) for name in names):
+        if any(name and _mentions(output, str(name).lower()) for name in names):
             return True
         own = _words(" ".join(strings_in(item)).lower())
         return " " in "".join(strings_in(item)) and len(own & words) > len(own) / 2
@@ -118,10 +118,10 @@ def measure_use(handoff: Handoff, output: str) -> HandoffUse:
     )
 
 
-def _names(output: str, name: str) -> bool:
+def _mentions(output: str, name: str) -> bool:
     return name in output and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", output))
 
 
 def _words(text: str) -> set[str]:
-    """By their beginnings, so that "opens" is "open"."""
+    """The first four letters of each word, so that "opens" matches "open"."""
     return {word[:4] for word in re.findall(r"\w{4,}", text)}

@@ -1,4 +1,7 @@
-"""A run, and the runs that its phases have started. Each has a folder and a log of its own."""
+"""A run and the sub-workflows that it has started, and whose turn it is among them.
+
+Each sub-workflow is a run with its own folder and log.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,17 +16,33 @@ from wfm.runs.log import new_run_id
 from wfm.workflows import templates
 from wfm.workflows.model import Phase, Workflow, canonical
 
+Need = Literal["agent", "approval", "answer", "decision", "resume", "wfm"]
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A phase that waits, and what it needs."""
+
+    need: Need
+    run: WorkflowRun
+    phase: Phase
+
 
 def child_for(run: WorkflowRun, phase: Phase) -> WorkflowRun:
-    """The id is on record before the child exists, so that a kill cannot leave two."""
+    """Open or create the run of a `workflow` phase.
+
+    Its id is recorded before it exists, so that a kill cannot leave two.
+    """
     progress = run.state.phases[phase.id]
     if child := _open_child(run, progress.child):
         return child
-    place = handoff.context_for(run.state, phase)
+    received_context = handoff.context_for(run.state, phase)
     if not progress.child:
-        handed = [each.model_dump() | {"fields": list(each.fields)} for each in place.received]
-        told = {"handoffs": handed} if handed else {}
-        run.record("delegated", phase=phase.id, child=new_run_id(), **told)
+        handed = [
+            each.model_dump() | {"fields": list(each.fields)} for each in received_context.received
+        ]
+        handoffs = {"handoffs": handed} if handed else {}
+        run.record("delegated", phase=phase.id, child=new_run_id(), **handoffs)
     id = progress.child or ""
     config, name = run.state.config, canonical(phase.workflow or "")
     scope = Scope(run.state, phase)
@@ -38,17 +57,64 @@ def child_for(run: WorkflowRun, phase: Phase) -> WorkflowRun:
         "autonomy": run.state.autonomy,
         "harness": run.state.harness,
         "parent": run.id,
-        "relay": place,
+        "relay": received_context,
     }
     child = WorkflowRun.create(
-        run.checkout, id, config.model_copy(update=changes), run, **_inherited(run, phase)
+        run.checkout, id, config.model_copy(update=changes), run, **_first_events(run, phase)
     )
     run.children[id], child.progress = child, run.progress
     return child
 
 
-def _inherited(run: WorkflowRun, phase: Phase) -> dict[str, dict[str, Any]]:
-    """A child's first events."""
+def active_runs(run: WorkflowRun) -> Iterator[WorkflowRun]:
+    """`run`, then each run that it is waiting for."""
+    yield run
+    for phase in [] if run.state.ending else run.state.at("open"):
+        child = _open_child(run, run.state.phases[phase.id].child)
+        if child and not child.state.ending:
+            yield from active_runs(child)
+
+
+def loaded_runs(run: WorkflowRun) -> Iterator[WorkflowRun]:
+    """`run` and the descendants that this command has read, ended or not."""
+    yield run
+    for child in run.children.values():
+        yield from loaded_runs(child)
+
+
+def awaited_runs(run: WorkflowRun) -> list[WorkflowRun]:
+    """The active runs, and the children that have ended but are not collected yet."""
+    found = list(active_runs(run))
+    return found + [child for child in loaded_runs(run) if child not in found]
+
+
+def all_trusted(run: WorkflowRun) -> bool:
+    return all(member.is_trusted for member in awaited_runs(run))
+
+
+def abandoned_children(run: WorkflowRun) -> list[WorkflowRun]:
+    """The children whose phase is no longer open."""
+    state = run.state
+    wanted = set() if state.ending else {state.phases[phase.id].child for phase in state.at("open")}
+    return list(filter(None, (_open_child(run, id) for id in sorted(state.children - wanted))))
+
+
+def pending_turns(root: WorkflowRun) -> list[Turn]:
+    """Everything that the run waits for, the most urgent first."""
+    members = [member for member in active_runs(root) if not member.state.ending]
+    halts = [Turn(need, m, _current_phase(m)) for m in members if (need := _halt_reason(m))]
+    work = [Turn("agent", m, phase) for m in members for phase in _open_to_agent(m)]
+    approvals = [
+        Turn("approval", m, phase)
+        for m in members
+        for phase in m.state.at("approving", "confirming")
+        if not m.state.phases[phase.id].approved_tree
+    ]
+    return [*halts, *work, *approvals] or [Turn("wfm", m, _current_phase(m)) for m in members[-1:]]
+
+
+def _first_events(run: WorkflowRun, phase: Phase) -> dict[str, dict[str, Any]]:
+    """A child's first events, which pass on the parent's settings."""
     state = run.state
     events: dict[str, dict[str, Any]] = (
         {"led": state.headless.model_dump()} if state.headless else {}
@@ -62,39 +128,6 @@ def _inherited(run: WorkflowRun, phase: Phase) -> dict[str, dict[str, Any]]:
     return events
 
 
-def active_runs(run: WorkflowRun) -> Iterator[WorkflowRun]:
-    """`run`, then each run that it is waiting for."""
-    yield run
-    for phase in [] if run.state.ending else run.state.at("open"):
-        child = _open_child(run, run.state.phases[phase.id].child)
-        if child and not child.state.ending:
-            yield from active_runs(child)
-
-
-def loaded_runs(run: WorkflowRun) -> Iterator[WorkflowRun]:
-    """Those that this command has read, ended or not."""
-    yield run
-    for child in run.children.values():
-        yield from loaded_runs(child)
-
-
-def awaited_runs(run: WorkflowRun) -> list[WorkflowRun]:
-    """`members`, and the children that have ended but whose results it has yet to take in."""
-    found = list(active_runs(run))
-    return found + [child for child in loaded_runs(run) if child not in found]
-
-
-def all_trusted(run: WorkflowRun) -> bool:
-    return all(member.is_trusted for member in awaited_runs(run))
-
-
-def abandoned_children(run: WorkflowRun) -> list[WorkflowRun]:
-    """Those whose phase is no longer open."""
-    state = run.state
-    wanted = set() if state.ending else {state.phases[phase.id].child for phase in state.at("open")}
-    return list(filter(None, (_open_child(run, id) for id in sorted(state.children - wanted))))
-
-
 def _open_child(run: WorkflowRun, id: str | None) -> WorkflowRun | None:
     if id and id not in run.children and (found := index.sibling_folder(run.folder, id)):
         child = WorkflowRun.open(run.checkout, found)
@@ -103,34 +136,7 @@ def _open_child(run: WorkflowRun, id: str | None) -> WorkflowRun | None:
     return run.children.get(id or "")
 
 
-# MERGED engine.turns: Whose turn it is, in a run and in the runs that it has started.
-
-
-Need = Literal["agent", "approval", "answer", "decision", "resume", "wfm"]
-
-
-@dataclass(frozen=True)
-class Turn:
-    need: Need
-    run: WorkflowRun
-    phase: Phase
-
-
-def pending_turns(root: WorkflowRun) -> list[Turn]:
-    """All that is waited for, the most pressing first."""
-    members = [member for member in active_runs(root) if not member.state.ending]
-    halts = [Turn(need, m, _current(m)) for m in members if (need := _halt(m))]
-    work = [Turn("agent", m, phase) for m in members for phase in _open_to_agent(m)]
-    approvals = [
-        Turn("approval", m, phase)
-        for m in members
-        for phase in m.state.at("approving", "confirming")
-        if not m.state.phases[phase.id].approved_tree
-    ]
-    return [*halts, *work, *approvals] or [Turn("wfm", m, _current(m)) for m in members[-1:]]
-
-
-def _halt(run: WorkflowRun) -> Need | None:
+def _halt_reason(run: WorkflowRun) -> Need | None:
     state = run.state
     if state.running_command or state.pause:
         return "resume"
@@ -146,7 +152,7 @@ def _open_to_agent(run: WorkflowRun) -> list[Phase]:
     )
 
 
-def _current(run: WorkflowRun) -> Phase:
+def _current_phase(run: WorkflowRun) -> Phase:
     state = run.state
     asking = state.question.phase if state.question else None
     if named := (state.running_command or state.pause or {}).get("phase") or asking:

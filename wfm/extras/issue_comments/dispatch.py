@@ -56,7 +56,7 @@ def take_up(source: Repo, home: RunLocation, vouched: Collection[str]) -> None:
     if not (home.is_work_tree and _is_ours(home)):
         _require_vouched(home, _tip(source, home), vouched)
         work_tree.create(source, home, None)
-        with open_transaction(home.run, home.root, foreign=True) as txn:
+        with open_transaction(home.run, home.root, allow_untrusted=True) as txn:
             resume._adopt(txn)
     with open_transaction(home.run, home.root) as txn:
         work_tree.set_up(source, home, txn.root)
@@ -80,7 +80,7 @@ def _is_clean(home: RunLocation) -> bool:
 
 
 def _is_ours(home: RunLocation) -> bool:
-    with open_transaction(home.run, home.root, foreign=True) as txn:
+    with open_transaction(home.run, home.root, allow_untrusted=True) as txn:
         return run_tree.all_trusted(txn.root)
 
 
