@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -64,3 +65,16 @@ def no_cache(monkeypatch):
     """In this process, neither the user's cache nor a stand-in can be written."""
     monkeypatch.setenv("XDG_CACHE_HOME", "/dev/null/cache")
     monkeypatch.setattr("wfm.user_dirs._stand_ins", list)
+
+
+@pytest.fixture
+def stable_path(tmp_path, monkeypatch):
+    """A `PATH` with no Python on it, for tests that expect cached results.
+
+    The cache key covers the ctime of every program and installed package. Packages are often hard
+    links, whose ctime changes whenever another environment is made from the same files.
+    """
+    (folder := tmp_path / "programs").mkdir()
+    for name in ("git", "sh", "env", "grep"):
+        (folder / name).symlink_to(shutil.which(name))
+    monkeypatch.setenv("PATH", str(folder))

@@ -85,6 +85,6 @@ def test_an_earlier_run_shortens_the_search(project, tmp_path, monkeypatch, reco
     assert second.verify_runs <= BLIND_RUNS - 4 < first.verify_runs
 
 
-def test_a_repeated_run_still_finds_every_answer_in_the_cache(project):
+def test_a_repeated_run_still_finds_every_answer_in_the_cache(project, stable_path):
     project.with_values(64).implement(findings(), verify=QUIET)
     assert project.implement(findings(), verify=QUIET).verify_runs == 0

@@ -2,10 +2,11 @@
 
 import itertools
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
+
+from wfm.findings.dedupe import DuplicateIndex, Identity
 
 WEIGHTS = {"CRITICAL": 16, "HIGH": 4, "MEDIUM": 2, "LOW": 1}
 # How much of its weight a gap counts for, in each of its states.
@@ -98,7 +99,7 @@ class Round:
         were_open = {gap["id"] for gap in (*before.open_gaps, *new)}
         closed = were_open - {gap["id"] for gap in after.open_gaps}
         # Where there are gaps, they are the measure: an edit that closes none is no progress.
-        settled = _settled(after) > _settled(before)
+        settled = _count_judged(after) > _count_judged(before)
         progressed = bool(closed) if after.gaps else edited or settled
         critical = any(gap["severity"] == "CRITICAL" for gap in new)
         net = before.weight - after.weight
@@ -128,7 +129,37 @@ def convergence(ledger: Ledger, rounds: list[Round]) -> dict[str, Any]:
     }
 
 
-def _settled(ledger: Ledger) -> int:
+def merge_duplicates(findings: Iterable[Entry]) -> dict[str, Entry]:
+    """Merge the findings of several workflows, and return them by id.
+
+    Of duplicates, one with a fix is kept, with the higher severity. Two different fixes both
+    stay, and `implement` decides which lands.
+    """
+    kept: dict[str, Entry] = {}
+    merged_into: dict[str, str] = {}
+    index = DuplicateIndex[Entry](reworded=True)
+    for finding in sorted(findings, key=lambda finding: "suggested_fix" not in finding):
+        identity = Identity.from_record(finding, finding["title"], _fix_words(finding))
+        source = finding["source_workflow"]
+        if twin := next((f for f in index.find(identity) if f["source_workflow"] != source), None):
+            twin["severity"] = max(twin["severity"], finding["severity"], key=WEIGHTS.__getitem__)
+            also = f"Also found as {finding['id']}: {finding['title']}"
+            twin["description"] = f"{twin.get('description', '')}\n\n{also}".strip()
+            twin["blocks"], twin["blocked_by"] = (twin[key] + finding[key] for key in LINKS)
+            merged_into[finding["id"]] = twin["id"]
+        else:
+            kept[finding["id"]] = dict(finding)
+            index.add(identity, kept[finding["id"]])
+    return _relinked(kept, merged_into)
+
+
+def _fix_words(finding: Entry) -> tuple[tuple[str, ...], ...] | None:
+    if "suggested_fix" not in finding:
+        return None
+    return tuple(tuple(finding.get(key, "").split()) for key in ("current_code", "suggested_fix"))
+
+
+def _count_judged(ledger: Ledger) -> int:
     return sum(entry["state"] in ("ACCEPTED", "REJECTED") for entry in ledger.findings.values())
 
 
@@ -141,53 +172,9 @@ def _plain(number: float) -> float:
     return int(number) if number == int(number) else number
 
 
-# MERGED engine.deciding.merging: Merges the findings of several workflows, which may have seen one
-# problem in different words.
-
-
-_ALIKE = 0.6
-# A finding about more lines than this is compared by its first ones.
-_SPAN = 50
-
-
-def merge_duplicates(findings: Iterable[Entry]) -> dict[str, Entry]:
-    """By id. Of duplicates, one with a fix is kept, with the graver severity."""
-    kept: dict[str, Entry] = {}
-    stands_for: dict[str, str] = {}
-    on_line: dict[tuple[str, int], list[str]] = defaultdict(list)
-    for finding in sorted(findings, key=lambda finding: "suggested_fix" not in finding):
-        first: int = finding["line_start"]
-        last = min(finding.get("line_end") or first, first + _SPAN)
-        lines = [(finding["file_path"], line) for line in range(first, last + 1)]
-        near = (kept[id] for line in lines for id in on_line[line])
-        if twin := next((other for other in near if _are_one(other, finding)), None):
-            twin["severity"] = max(twin["severity"], finding["severity"], key=WEIGHTS.__getitem__)
-            also = f"Also found as {finding['id']}: {finding['title']}"
-            twin["description"] = f"{twin.get('description', '')}\n\n{also}".strip()
-            stands_for[finding["id"]] = twin["id"]
-            twin["blocks"], twin["blocked_by"] = (twin[key] + finding[key] for key in LINKS)
-        else:
-            kept[finding["id"]] = dict(finding)
-            for line in lines:
-                on_line[line].append(finding["id"])
-    return _relinked(kept, stands_for)
-
-
-def _are_one(first: Entry, second: Entry) -> bool:
-    """They share a line. Two different fixes both stay, and `implement` settles which lands."""
-    if first["source_workflow"] == second["source_workflow"]:
-        return False
-    if "suggested_fix" in second:
-        keys = ("current_code", "suggested_fix")
-        return all(first.get(key, "").split() == second.get(key, "").split() for key in keys)
-    ours, theirs = (set(re.findall(r"\w{3,}", f["title"].lower())) for f in (first, second))
-    is_alike = len(ours & theirs) > _ALIKE * min(len(ours), len(theirs))
-    return is_alike or first["category"] == second["category"]
-
-
-def _relinked(kept: dict[str, Entry], stands_for: dict[str, str]) -> dict[str, Entry]:
+def _relinked(kept: dict[str, Entry], merged_into: dict[str, str]) -> dict[str, Entry]:
     for id, entry in kept.items():
         for key in LINKS:
-            linked = dict.fromkeys(stands_for.get(other, other) for other in entry[key])
+            linked = dict.fromkeys(merged_into.get(other, other) for other in entry[key])
             entry[key] = [other for other in linked if other != id]
     return kept

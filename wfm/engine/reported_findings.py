@@ -3,12 +3,12 @@
 import contextlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 
 from wfm import markdown
 from wfm.engine.findings import Entry, Ledger
+from wfm.findings.dedupe import DuplicateIndex, Identity
 from wfm.findings.edits import quotes
 from wfm.findings.edits.positions import Quote
 from wfm.findings.formats import agent
@@ -25,7 +25,7 @@ def locate(finding: Entry, root: Path) -> Entry:
     path = finding["file_path"].replace("\\", "/")
     file = (root / path).resolve()
     if not file.is_relative_to(root) or not file.is_file():
-        raise ValueError(f"{path} is no file of the repository")
+        raise ValueError(f"{path} is not a file of the repository")
     data, line = file.read_bytes(), finding.get("line_start")
     finding = finding | {"file_path": file.relative_to(root).as_posix()}
     if not (code := markdown.unfenced(finding.get("current_code", ""))).strip():
@@ -93,21 +93,22 @@ def without_repeats(
 ) -> list[Entry]:
     """A finding that is reported again, in a later round or by a second role, is the same one."""
 
-    def identity(entry: Entry) -> tuple[Any, ...]:
-        what = entry.get("current_code") or entry["title"]
-        return entry["file_path"], entry["line_start"], entry["category"], what
-
-    known = {}
-    for entry in ledger.findings.values() if findings else ():
+    known = DuplicateIndex[Entry]()
+    for entry in reversed(list(ledger.findings.values())) if findings else ():
         with contextlib.suppress(ValueError):  # Its code may have moved, or gone.
-            known[identity(locate(entry, root))] = entry
+            known.add(_identity(locate(entry, root)), entry)
     fresh = {}
     for finding, given in zip(findings, as_given, strict=True):
-        twin = known.get(identity(finding))
+        identity = _identity(finding)
+        twin = next(known.find(identity), None)
         if finding.get("id") in ledger.findings or not twin:
-            fresh[identity(finding)] = finding
+            fresh[identity.exact_key] = finding
         elif twin["state"] == "NEEDS_REVISION":
-            fresh[identity(finding)] = _checked(
-                _completed(given, twin) | {"category": twin["category"]}, {}, root
-            )
+            revised = _completed(given, twin) | {"category": twin["category"]}
+            fresh[identity.exact_key] = _checked(revised, {}, root)
     return list(fresh.values())
+
+
+def _identity(finding: Entry) -> Identity:
+    """Leaves out the fix, since a repeat may revise it."""
+    return Identity.from_record(finding, finding.get("current_code") or finding["title"])

@@ -4,18 +4,18 @@ import enum
 import functools
 import os
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
 from wfm.checks.workspace import Workspace, open_workspace
 from wfm.config import Config
 from wfm.errors import InputError, UnverifiableError
-from wfm.findings import gather, publish
+from wfm.findings import intake, publish
 from wfm.findings.agent_fixes import setup as agent_setup
-from wfm.findings.agent_fixes.session import SELF, SessionReplay
+from wfm.findings.agent_fixes.session import SELF, AcceptedPlan, SessionReplay, StoredSource
 from wfm.findings.commit import Grouping
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import to_text
@@ -39,6 +39,76 @@ from wfm.text import Strings, as_tuple, count
 Named = TypeVar("Named", bound=enum.StrEnum)
 
 
+@dataclass(frozen=True)
+class _Options:
+    """The options of `implement` that an accepted plan stores, under these names."""
+
+    cwd: str
+    scan: Sequence[str]
+    found_at: str | None
+    group: str
+    verify: Sequence[str]
+    no_worse: Sequence[str]
+    no_verify: bool
+    allow_failing: bool
+    verify_commits: bool
+    setup: Sequence[str]
+    copy: Sequence[str]
+    timeout: float | None
+    no_cache: bool
+    jobs: int | None
+    cluster: str | None
+    severity: str
+    categories: Sequence[str]
+    paths: Sequence[str]
+    ids: Sequence[str]
+    include_low: bool
+
+    def verify_options(self) -> VerifyOptions:
+        """Only what the caller gave, without the project's settings."""
+        return VerifyOptions(
+            verify=tuple(self.verify),
+            no_worse=tuple(self.no_worse),
+            allow_failing=self.allow_failing,
+            skip=self.no_verify,
+            setup=tuple(self.setup),
+            copy=tuple(self.copy),
+            timeout=self.timeout,
+            cache=not self.no_cache,
+            jobs=self.jobs,
+            cluster=self.cluster,
+        )
+
+    def new_run(
+        self,
+        id: str,
+        base: Contents,
+        branch: str,
+        config: Config,
+        agent: agent_setup.AgentOptions | None,
+    ) -> ImplementRun:
+        cwd = Path(self.cwd)
+        return ImplementRun(
+            id=id,
+            base=base,
+            cwd=cwd,
+            scanners=self.scan,
+            selection=FindingFilter(
+                severity=_member(Severity, self.severity),
+                categories=self.categories,
+                paths=[_from_root(pattern, base.repo.root, cwd) for pattern in self.paths],
+                ids=self.ids,
+                include_low=self.include_low,
+                tries_manual=agent is not None,
+            ),
+            verification=self.verify_options().completed_from(config, base.repo, base.base),
+            grouping=_member(Grouping, self.group),
+            branch=branch,
+            verify_commits=self.verify_commits,
+            agent=agent.name if agent else None,
+        )
+
+
 def implement(
     *sources: str | os.PathLike[str] | Source,
     scan: Strings = (),
@@ -59,7 +129,7 @@ def implement(
     found_at: str | None = None,
     group: str = "category",
     branch: str | None = None,
-    agent: str | SessionReplay | None = None,
+    agent: str | None = None,
     model: str | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
@@ -79,103 +149,108 @@ def implement(
     """
     here = Path(cwd).resolve()
     repo = Repo.discover(here).require_commit()
-    config, landing = (
-        Config.of_repository(repo),
-        agent if isinstance(agent, SessionReplay) else None,
-    )
-    base = landing.plan.base if landing else repo.commit_id("HEAD")
-    id = landing.id if landing else new_run_id()
+    config, base, id = Config.of_repository(repo), repo.commit_id("HEAD"), new_run_id()
     agent_options = agent_setup.choose_agent(agent, model, jobs, config)
     if not (sources or scan):
         raise InputError("no findings were given", "name a report file, - for stdin, or --scan CMD")
-    proposal = _prepare_proposal(repo, config, base, branch, agent, progress) if pr else None
-    branch, replaces = _branch(repo, branch, id, landing, proposal)
-    asked = VerifyOptions(
+    pull = _prepare_pull_request(repo, config, base, branch, agent, progress) if pr else None
+    options = _Options(
+        cwd=str(here),
+        scan=as_tuple(scan),
+        found_at=found_at and repo.commit_id(found_at),
+        group=group,
         verify=as_tuple(verify),
         no_worse=as_tuple(no_worse),
+        no_verify=no_verify,
         allow_failing=allow_failing,
-        skip=no_verify,
+        verify_commits=verify_commits,
         setup=as_tuple(setup),
         copy=as_tuple(copy),
         timeout=timeout,
-        cache=not no_cache,
+        no_cache=no_cache,
         jobs=jobs,
         cluster=cluster,
+        severity=severity,
+        categories=as_tuple(categories),
+        paths=as_tuple(paths),
+        ids=as_tuple(ids),
+        include_low=include_low,
     )
-    run = ImplementRun(
-        id=id,
-        base=Contents(repo, base),
-        cwd=here,
-        scanners=as_tuple(scan),
-        selection=FindingFilter(
-            severity=_member(Severity, severity),
-            categories=as_tuple(categories),
-            paths=[_from_root(pattern, repo.root, here) for pattern in as_tuple(paths)],
-            ids=as_tuple(ids),
-            include_low=include_low,
-            tries_manual=agent_options is not None,
-        ),
-        verification=asked.completed_from(config, repo, base),
-        grouping=_member(Grouping, group),
-        branch=branch,
-        verify_commits=verify_commits,
-        reviewer=None if yes else reviewer,
-        progress=progress,
-        agent=agent_options.name if agent_options else None,
-        replaces=replaces,
-        proposal=proposal,
-    )
-    if pr:
-        run.warnings += proposal.warnings if proposal else [f"{NO_FORGE}, so the branch stays here"]
+    branch = pull.standing.branch if pull else repo.free_branch(branch, default=f"wfm/{id}")
+    run = options.new_run(id, Contents(repo, base), branch, config, agent_options)
+    run.reviewer, run.progress = None if yes else reviewer, progress
+    if pull:
+        run.pull_request, run.replaces = pull, pull.replaces
+        run.warnings += pull.warnings
+    elif pr:
+        run.warn(f"{NO_FORGE}, so the branch stays here")
     reports = [s if isinstance(s, Source) else Source.named(s, here, repo.root) for s in sources]
-    reports = [with_literals(report, run.base) for report in reports]
-    batches, found_at = list(map(read, reports)), found_at and repo.commit_id(found_at)
-    gather.read_reports(run, batches, found_at)
-    if repo.has_uncommitted_edits():
-        run.warn("uncommitted changes are left as they are, and are not on the branch")
-    hand_over = (
-        functools.partial(agent_setup.save_for_session, run, reports, found_at)
-        if agent == SELF
-        else None
-    )
-    report = _carry_out(run, asked, agent_options, hand_over, yes=yes, dry_run=dry_run)
-    return report.model_copy(update=checkout_change_fields(run.checkout, report.error))
+    return _execute(run, options, reports, agent_options, yes=yes, dry_run=dry_run)
 
 
-def _carry_out(
+def replay_session(repo: Repo, replay: SessionReplay) -> Report:
+    """Land a plan that was accepted with `--agent self`, with the agent's answers so far."""
+    accepted, config = replay.accepted, Config.of_repository(repo)
+    options, base = _Options(**accepted.options), Contents(repo, accepted.plan.base)
+    agent_options = agent_setup.AgentOptions(SELF, None, 1, config.limits, replay)
+    run = options.new_run(replay.id, base, accepted.plan.branch, config, agent_options)
+    run.replaces = replay.replaces
+    reports = [stored.to_source() for stored in accepted.sources]
+    return _execute(run, options, reports, agent_options, yes=True, dry_run=False)
+
+
+def _execute(
     run: ImplementRun,
-    asked: VerifyOptions,
-    agent_options: agent_setup.AgentOptions | None,
-    hand_over: Callable[[], Report] | None,
+    options: _Options,
+    reports: Sequence[Source],
+    agent: agent_setup.AgentOptions | None,
     *,
     yes: bool,
     dry_run: bool,
 ) -> Report:
+    reports = [with_literals(report, run.base) for report in reports]
+    intake.read_reports(run, list(map(read, reports)), options.found_at)
+    if run.base.repo.has_uncommitted_edits():
+        run.warn("uncommitted changes are left as they are, and are not on the branch")
+    asked = options.verify_options()
     with ExitStack() as stack:
         try:
             if dry_run:
-                return _dry_run(run, stack, asked)
-            if isinstance(decided := _plan(run, stack, asked, accepted=yes), Report):
-                return _proposed(run, decided)
-            if hand_over:
-                return hand_over()
-            return _proposed(run, _land(run, stack, agent_options, *decided))
+                report = _dry_run(run, stack, asked)
+            elif isinstance(decided := _plan(run, stack, asked, accepted=yes), Report):
+                report = _update_pull_request(run, decided)
+            elif agent and agent.name == SELF and not agent.replay:
+                report = _save_for_session(run, options, reports)
+            else:
+                report = _update_pull_request(run, _land(run, stack, agent, *decided))
         except UnverifiableError as error:
             run.reset_statuses()
             run.warnings += agent_setup.saved_drafts_hint(run)
-            return run.record(run.report(Outcome.UNVERIFIABLE, Problem.of(error)))
+            report = run.record(run.report(Outcome.UNVERIFIABLE, Problem.of(error)))
         except KeyboardInterrupt:
-            if kept := agent_setup.saved_drafts_hint(run):
-                raise agent_setup.StoppedError("interrupted", kept[0]) from None
+            if hints := agent_setup.saved_drafts_hint(run):
+                raise agent_setup.StoppedError("interrupted", hints[0]) from None
             raise
+    return report.model_copy(update=checkout_change_fields(run.checkout, report.error))
 
 
-def _prepare_proposal(
+def _save_for_session(run: ImplementRun, options: _Options, reports: Sequence[Source]) -> Report:
+    """Store the accepted plan for the `fix_findings` workflow, which lands it."""
+    assert run.plan
+    # The commands are stored as they were accepted, whatever the settings say later.
+    names = ("verify", "no_worse", "setup", "copy", "timeout")
+    stored = asdict(options) | {name: getattr(run.verification, name) for name in names}
+    sources = list(map(StoredSource.from_source, reports))
+    AcceptedPlan(id=run.id, plan=run.plan, sources=sources, options=stored).save(run.base.repo)
+    return run.report(Outcome.ACCEPTED)
+
+
+def _prepare_pull_request(
     repo: Repo,
     config: Config,
     base: str,
     branch: str | None,
-    agent: str | SessionReplay | None,
+    agent: str | None,
     progress: Callable[[str], None],
 ) -> FixPullRequest | None:
     if agent == SELF:
@@ -186,41 +261,26 @@ def _prepare_proposal(
     return FixPullRequest.prepare(forge, repo, base, branch)
 
 
-def _branch(
-    repo: Repo,
-    name: str | None,
-    id: str,
-    landing: SessionReplay | None,
-    proposal: FixPullRequest | None,
-) -> tuple[str, str]:
-    """Its name, and the commit that it is at if it is rebuilt."""
-    if landing:
-        return landing.plan.branch, landing.replaces
-    if proposal:
-        return proposal.standing.branch, proposal.replaces
-    return repo.free_branch(name, default=f"wfm/{id}"), ""
-
-
-def _proposed(run: ImplementRun, report: Report) -> Report:
-    if run.proposal is None:
+def _update_pull_request(run: ImplementRun, report: Report) -> Report:
+    if run.pull_request is None:
         return report
-    return run.proposal.finish(report, run.tracker, run.record_redactor, run.redact)
+    return run.pull_request.finish(report, run.tracker, run.record_redactor, run.redact)
 
 
 def _dry_run(run: ImplementRun, stack: ExitStack, asked: VerifyOptions) -> Report:
     if run.scanners:
         run.workspace = stack.enter_context(_preview_workspace(run, asked))
-        gather.first_scan(run, run.workspace)
-    if not ((fixes := gather.queue_first_pass(run)) or run.for_agent):
+        intake.first_scan(run, run.workspace)
+    if not ((fixes := intake.queue_first_pass(run)) or run.for_agent):
         return _nothing_landed(run)
     run.build_plan(fixes)
     if run.for_agent:
         left = count(len(run.for_agent), "finding")
         run.warn(f"a dry run starts no agent, so the patch lacks the {left} that it would get")
-    fixer = _fixer(run)
-    fixer.run(run.base, fixes)
-    gather.warn_of_new_findings(run, fixer.passes)
-    return run.report(Outcome.DRY_RUN, patch=to_text(fixer.passes[-1].after.patch()))
+    runner = _pass_runner(run)
+    runner.run(run.base, fixes)
+    intake.warn_of_new_findings(run, runner.passes)
+    return run.report(Outcome.DRY_RUN, patch=to_text(runner.passes[-1].after.patch()))
 
 
 def _plan(
@@ -228,11 +288,11 @@ def _plan(
 ) -> Report | tuple[list[Fix], Choice]:
     """A report, if there is nothing to go on with."""
     if run.scanners and accepted:
-        gather.first_scan(run, _workspace(run, stack))
+        intake.first_scan(run, _workspace(run, stack))
     elif run.scanners:
         with _preview_workspace(run, asked) as preview:
-            gather.first_scan(run, preview)
-    if not ((fixes := gather.queue_first_pass(run)) or run.for_agent):
+            intake.first_scan(run, preview)
+    if not ((fixes := intake.queue_first_pass(run)) or run.for_agent):
         report = _nothing_landed(run)
         return run.record(report) if report.findings else report
     waiting, plan = [*findings_of(fixes), *run.for_agent], run.build_plan(fixes)
@@ -255,7 +315,7 @@ def _land(
     fixes: list[Fix],
     choice: Choice,
 ) -> Report:
-    run.author = agent_setup.open_fixer(run, agent_options, stack) if agent_options else None
+    run.agent_fixer = agent_setup.open_fixer(run, agent_options, stack) if agent_options else None
     workspace = _workspace(run, stack)
     run.log_start()
     if not run.verification.skip:
@@ -268,26 +328,26 @@ def _land(
         )
         if failing := run.verifier.accepted_failures:
             run.warn(f"{count(len(failing), 'test')} failed before any fix, such as {failing[0]}")
-    fixer = replace(
-        _fixer(run),
+    runner = replace(
+        _pass_runner(run),
         verifier=run.verifier,
         workspace=workspace,
         reviewer=run.reviewer,
         choice=choice,
-        author=run.author,
+        agent_fixer=run.agent_fixer,
     )
     if run.verifier:
-        fixer.hint = PastOutcomes(run.base.repo, run.base.base, run.verifier.cached_since).hint
-    fixer.run(run.base, fixes)
-    if commits := publish.commit_fixes(run, workspace, fixer):
-        gather.warn_of_new_findings(run, fixer.passes)
-        return publish.publish(run, workspace, fixer, commits)
+        runner.hint = PastOutcomes(run.base.repo, run.base.base, run.verifier.cached_since).hint
+    runner.run(run.base, fixes)
+    if commits := publish.commit_fixes(run, workspace, runner):
+        intake.warn_of_new_findings(run, runner.passes)
+        return publish.publish(run, workspace, runner, commits)
     return run.record(_nothing_landed(run))
 
 
-def _fixer(run: ImplementRun) -> PassRunner:
-    rescan = functools.partial(gather.queue_next_pass, run)
-    return PassRunner(run.tracker, rescan, functools.partial(gather.find_faults, run))
+def _pass_runner(run: ImplementRun) -> PassRunner:
+    rescan = functools.partial(intake.queue_next_pass, run)
+    return PassRunner(run.tracker, rescan, functools.partial(intake.find_faults, run))
 
 
 def _workspace(run: ImplementRun, stack: ExitStack) -> Workspace:
@@ -337,5 +397,5 @@ def _from_root(pattern: str, root: Path, here: Path) -> str:
 def _member(kind: type[Named], name: str) -> Named:
     if name.upper() not in kind.__members__:
         known = ", ".join(member.lower() for member in kind)
-        raise InputError(f'"{name}" is no {kind.__name__.lower()}', f"choose from {known}")
+        raise InputError(f'"{name}" is not a {kind.__name__.lower()}', f"choose from {known}")
     return kind[name.upper()]

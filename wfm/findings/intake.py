@@ -1,126 +1,134 @@
-"""Brings reports into the ledger: located, named, and with duplicates merged."""
+"""Collects the findings for each pass, and lines up their fixes."""
 
-import time
-from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Sequence
 
-from wfm.findings.edits.positions import index_lines
-from wfm.findings.edits.quotes import StaleError, UnclearError
+from wfm.checks.workspace import Workspace
+from wfm.errors import InputError
+from wfm.findings import filters, placeholders, plan, regressions, scan
+from wfm.findings.contents import Contents
 from wfm.findings.locate.locator import Locator
-from wfm.findings.locate.paths import RefusedError
-from wfm.findings.model import Edit, Finding, rank
+from wfm.findings.model import Edit
+from wfm.findings.passes import Pass
+from wfm.findings.plan import Fix, splices_of
+from wfm.findings.run import ImplementRun
 from wfm.findings.sources import ParsedReport
-from wfm.findings.tracker import ErrorType, FindingTracker, Status, TrackedFinding
+from wfm.findings.syntax_check import Fault
+from wfm.findings.tracker import ErrorType, FindingTracker, SkipCause, Status, TrackedFinding
+from wfm.text import count, join_first
 
 
-def examine(batch: ParsedReport, locator: Locator) -> list[TrackedFinding]:
-    """An entry for each finding, with its fix located or its status settled."""
-    from_scan = batch.written_ns is None
-    # File by file, so that each file is indexed once.
-    order = sorted(enumerate(batch.findings), key=lambda item: item[1].file_path or "")
-    examined = {index: _examine(finding, locator) for index, finding in order}
-    entries = [examined[index] for index in range(len(examined))]
-    return [entry.but(from_scan=True) for entry in entries] if from_scan else entries
+def read_reports(run: ImplementRun, batches: Sequence[ParsedReport], found_at: str | None) -> None:
+    for batch in batches:
+        locator = Locator(run.base, batch, root=run.base.repo.root, cwd=run.cwd, found_at=found_at)
+        run.tracker.add_report(locator.locate_all())
+        run.warnings += [malformed.describe() for malformed in batch.malformed]
 
 
-def admit(tracker: FindingTracker, entries: Sequence[TrackedFinding]) -> None:
-    """Add one report's entries. Each may merge with one finding of an earlier report."""
-    earlier: defaultdict[Hashable, list[str]] = defaultdict(list)
-    for entry in tracker:
-        for likeness in _likenesses(entry):
-            earlier[likeness].append(entry.id)
-    arrivals: dict[str, tuple[TrackedFinding, bool]] = {}
-    renamed: dict[str, str] = {}
-    for entry in _without_repeats(entries):
-        alike = (id for likeness in _likenesses(entry) for id in earlier.get(likeness, ()))
-        twin = next((id for id in alike if id not in arrivals and _agree(tracker[id], entry)), None)
-        id = twin or tracker.add(entry).id
-        arrivals[id] = (entry if twin else tracker[id], twin is not None)
-        renamed.setdefault(entry.id, id)
-    # A report's references mean its own findings, whatever those are called now.
-    for id, (entry, is_twin) in arrivals.items():
-        if entry.finding.blocks or entry.finding.blocked_by:
-            entry = entry.with_finding(
-                blocks=tuple(renamed.get(other, other) for other in entry.finding.blocks),
-                blocked_by=tuple(renamed.get(other, other) for other in entry.finding.blocked_by),
-            )
-        tracker.entries[id] = _merged(tracker[id], entry) if is_twin else entry
+def first_scan(run: ImplementRun, workspace: Workspace) -> None:
+    for entries, warnings in run.scans.first(workspace, run.base):
+        run.tracker.add_report(entries)
+        run.warnings += warnings
 
 
-def _examine(finding: Finding, locator: Locator) -> TrackedFinding:
-    started = time.perf_counter()
-    # Of a closed finding too, so that the same fix from elsewhere merges with it.
-    if finding.edits:
-        entry = _located(finding, locator)
-    else:
-        entry = TrackedFinding(finding, status=Status.MANUAL, reason=finding.why_manual)
-    if finding.closed_as:
-        reason = f"the report marks it {finding.closed_as}"
-        entry = entry.but(status=Status.SKIPPED, reason=reason, error_type=None)
-    path = finding.file_path and locator.paths.for_display(finding.file_path)
-    return entry.with_finding(file_path=path).but(edit_seconds=time.perf_counter() - started)
+def queue_first_pass(run: ImplementRun) -> list[Fix]:
+    run.selection.require_known_ids(run.tracker)
+    _select(run, run.base)
+    fixes = plan.order_fixes(run.tracker)
+    if run.agent:
+        manual = plan.by_priority(run.tracker.having(Status.MANUAL))
+        run.for_agent = [entry.finding for entry in manual if _is_inside(entry.finding.file_path)]
+    for entry in run.tracker.having(Status.SKIPPED):
+        if entry.reason and entry.skip_cause is SkipCause.CYCLE:
+            run.warn(entry.reason)
+    return fixes
 
 
-def _located(finding: Finding, locator: Locator) -> TrackedFinding:
+def queue_next_pass(run: ImplementRun, passes: Sequence[Pass]) -> list[Fix]:
+    """What has become possible once `passes` have landed."""
+    _locate_followers(run, passes[-1].after)
+    if run.scanners and run.workspace:
+        _scan_again(run, run.workspace, passes)
+    _select(run, passes[-1].after)
+    _skip_unlisted_commands(run)
+    return plan.order_fixes(run.tracker)
+
+
+def find_faults(run: ImplementRun, passes: Sequence[Pass], is_last: bool) -> dict[Fix, Fault]:
+    if not (run.scanners and run.workspace):
+        return {}
     try:
-        splices = locator.splices(finding)
-    except UnclearError as error:
-        return TrackedFinding(finding, status=Status.MANUAL, reason=str(error))
-    except StaleError as error:
-        return TrackedFinding(finding, status=Status.STALE, reason=str(error))
-    except RefusedError as error:
-        reason = f"refused: {error}"
-        return TrackedFinding(
-            finding, status=Status.FAILED, reason=reason, error_type=ErrorType.EDIT_FAILED
-        )
-    if not splices:
-        return TrackedFinding(finding, status=Status.SKIPPED, reason="its fix changes nothing")
-    entry, first = TrackedFinding(finding, splices), splices[0]
-    if isinstance(finding.edits[0], Edit) and finding.edits[0].span is None:
-        # It was found by its text, which may have moved.
-        lines = index_lines(locator.contents[first.path] or b"").covering(first.start, first.end)
-        return entry.with_finding(line_start=lines.start + 1, line_end=lines.stop)
-    return entry
+        return regressions.find_faults(run.scans, run.workspace, run.tracker, passes, is_last)
+    except InputError as error:
+        _warn_unscanned(run, passes, error)
+        return {}
 
 
-def _without_repeats(entries: Sequence[TrackedFinding]) -> Iterator[TrackedFinding]:
-    """One fix reported twice in the same words. Findings with no fix may differ by column."""
-    seen = set()
-    for entry in entries:
-        identity = (entry.id, _wording(entry.finding), entry.splices)
-        if identity not in seen or not (entry.splices or entry.id):
-            yield entry
-        seen.add(identity)
+def warn_of_new_findings(run: ImplementRun, passes: Sequence[Pass]) -> None:
+    if new := regressions.new_findings(run.scans, passes):
+        rules = Counter(finding.category for finding in new).most_common()
+        listed = join_first([f"{rule} ({number})" for rule, number in rules], 8)
+        run.warn(f"the fixes leave {count(len(new), 'new finding')}: {listed}")
 
 
-def _likenesses(entry: TrackedFinding) -> list[Hashable]:
-    return [_wording(entry.finding), *([entry.splices] if entry.splices else [])]
+def _warn_unscanned(run: ImplementRun, passes: Sequence[Pass], error: InputError) -> None:
+    run.warn(f"stopped after pass {len(passes)}, whose result is not scanned: {error.message}")
 
 
-def _wording(finding: Finding) -> Hashable:
-    return finding.file_path, finding.line_start, finding.category.lower(), finding.title.lower()
+def _select(run: ImplementRun, contents: Contents) -> None:
+    placeholders.leave_out(run.tracker, contents)
+    run.selection.apply(run.tracker)
+    if not run.selection.ids:  # Naming a finding is asking for it.
+        how = run.verification
+        filters.skip_sensitive(run.tracker, contents, [*how.setup, *how.verify, *how.no_worse])
+    if run.pull_request:
+        run.pull_request.leave_out(run.tracker, run.base, contents, run.selection.ids)
 
 
-def _agree(a: TrackedFinding, b: TrackedFinding) -> bool:
-    return a.splices == b.splices or not (a.splices and b.splices)
+def _is_inside(path: str | None) -> bool:
+    """An agent is not pointed at a file outside its tree."""
+    return not re.search(r"^(?:[/\\~]|\w:)|(?:^|[/\\])\.(?:\.|git)[/\\]", path or "")
 
 
-def _merged(first: TrackedFinding, second: TrackedFinding) -> TrackedFinding:
-    a, b = first.finding, second.finding
-    closed = a.closed_as or b.closed_as
-    leader = (
-        second if b.closed_as or (second.splices and not first.splices and not closed) else first
-    )
-    # ruff's SARIF omits the safety labels that its JSON has, and a default must not beat a label.
-    stated = [f.confidence for f in (a, b) if f.states_confidence and f.edits]
-    commands = list(dict.fromkeys(filter(None, (a.verify_command, b.verify_command))))
-    joined = " && ".join(f"({command})" if commands[1:] else command for command in commands)
-    return leader.with_finding(
-        id=a.id,
-        severity=min(a.severity, b.severity, key=rank),
-        blocks=(*a.blocks, *b.blocks),
-        blocked_by=(*a.blocked_by, *b.blocked_by),
-        verify_command=joined or None,
-        duplicates=(*a.duplicates, *([b.id] if b.id not in ("", a.id) else [])),
-        **({"confidence": min(stated, key=rank)} if stated else {}),
-    )
+def _locate_followers(run: ImplementRun, contents: Contents) -> None:
+    """A finding may quote the code that its blocker leaves."""
+    blockers, tracker = plan.blockers_of(run.tracker), run.tracker
+    landed = {entry.id for entry in tracker.having(Status.RESOLVED)}
+    followers = [
+        entry.finding
+        for entry in tracker
+        if entry.status is Status.STALE
+        or entry.error_type is ErrorType.CONFLICT
+        or entry.is_blocked
+        if blockers[entry.id] and blockers[entry.id] <= landed and not entry.from_scan
+        if all(isinstance(edit, Edit) and edit.span is None for edit in entry.finding.edits)
+    ]
+    batch = ParsedReport(followers, from_scan=True)
+    locator = Locator(contents, batch, root=contents.repo.root, cwd=run.cwd)
+    for finding, entry in zip(followers, locator.locate_all(), strict=True):
+        if entry.status is None:
+            tracker.entries[finding.id] = TrackedFinding(finding, entry.splices)
+
+
+def _scan_again(run: ImplementRun, workspace: Workspace, passes: Sequence[Pass]) -> None:
+    merged = FindingTracker()
+    try:
+        for entries in run.scans.again(workspace, passes[-1].after):
+            merged.add_report(entries)
+    except InputError as error:
+        _warn_unscanned(run, passes, error)
+        return
+    lineage = scan.LineOrigins([(done.before, splices_of(done.landed)) for done in passes])
+    scan.update_from_rescan(run.tracker, list(merged), lineage)
+
+
+def _skip_unlisted_commands(run: ImplementRun) -> None:
+    if run.plan is None or run.verifier is None:
+        return
+    listed = {planned.command for planned in run.plan.commands}
+    for entry in run.tracker.having(None):
+        if entry.finding.verify_command not in (None, *listed):
+            run.tracker.set_status(
+                entry.id, Status.SKIPPED, "its verify_command was not in the plan"
+            )

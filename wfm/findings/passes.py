@@ -56,7 +56,7 @@ class PassRunner:
     workspace: Workspace | None = None
     reviewer: Reviewer | None = None
     choice: Choice = Choice.PROCEED
-    author: AgentFixer | None = None
+    agent_fixer: AgentFixer | None = None
     hint: Callable[[Fix], Prior] = hints.prior
     passes: list[Pass] = field(default_factory=list)
 
@@ -149,7 +149,9 @@ class PassRunner:
 
     def _add_the_agents(self, current: Pass) -> bool:
         """It comes last, since a mechanical fix costs nothing and may settle a manual finding."""
-        offer = self.author and self.author.propose(current.before, current.landed, current.after)
+        offer = self.agent_fixer and self.agent_fixer.propose(
+            current.before, current.landed, current.after
+        )
         if offer and offer[0] is current.before:
             self._extend(current, offer[1])
         elif offer:
@@ -267,7 +269,7 @@ class PassRunner:
         critical = next((f for f in fix.findings if f.severity is Severity.CRITICAL), None)
         if not (critical and self.reviewer and self.workspace):
             return False
-        if self.author and self.author.will_retry(critical.id):
+        if self.agent_fixer and self.agent_fixer.will_retry(critical.id):
             return False  # A person is asked once the agent has had its tries.
         remedy = self.reviewer.remedy(critical, failure.reason, failure.output)
         if remedy is Remedy.EDIT:

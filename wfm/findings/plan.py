@@ -14,10 +14,8 @@ from pydantic import BaseModel
 
 from wfm.findings.edits.splices import Splice, TakenRanges
 from wfm.findings.model import Finding, rank
-from wfm.findings.tracker import ErrorType, FindingTracker, Status, TrackedFinding
+from wfm.findings.tracker import ErrorType, FindingTracker, SkipCause, Status, TrackedFinding
 
-CYCLE = "dependency cycle"
-BLOCKED = "its blocker"
 _DONE = ("fixed", "resolved", "done")
 
 
@@ -54,8 +52,7 @@ def order_fixes(tracker: FindingTracker) -> list[Fix]:
         entry = tracker[id]
         unmet = frozenset(other for other in blockers[id] if not is_done(tracker, other))
         if dead := sorted(b for b in unmet if b not in tracker.entries or tracker[b].status):
-            how = "did not land" if dead[0] in tracker.entries else "is not among the findings"
-            tracker.set_status(id, Status.SKIPPED, f"{BLOCKED} {dead[0]} {how}")
+            tracker.skip_blocked(id, dead[0])
             continue
         same_change = (entry.splices, unmet)
         fixes.setdefault(same_change, Fix([], entry.splices, unmet)).findings.append(entry.finding)
@@ -64,10 +61,6 @@ def order_fixes(tracker: FindingTracker) -> list[Fix]:
 
 def by_priority(entries: Iterable[TrackedFinding]) -> list[TrackedFinding]:
     return sorted(entries, key=lambda entry: _priority(entry, 0))
-
-
-def is_blocked(entry: TrackedFinding) -> bool:
-    return entry.status is Status.SKIPPED and (entry.reason or "").startswith(BLOCKED)
 
 
 def select(kept: Sequence[Fix], candidates: Sequence[Fix]) -> list[Fix]:
@@ -91,7 +84,7 @@ def explain_leftovers(
         rival = claims.rival(fix.splices)
         for id in fix.ids:
             if missing := fix.blockers - present:
-                tracker.set_status(id, Status.SKIPPED, f"{BLOCKED} {min(missing)} did not land")
+                tracker.skip_blocked(id, min(missing))
             elif rival:
                 reason = f"overlaps {rival.ids[0]}, which landed"
                 tracker.set_status(id, Status.SKIPPED, reason, ErrorType.CONFLICT)
@@ -145,10 +138,11 @@ def _skip_cycles(tracker: FindingTracker, blockers: dict[str, set[str]], stuck: 
             trail[id] = id = min(blockers[id] & stuck)
         cycle = [*trail][[*trail].index(id) :] if id in trail else []
         for member, blocker in trail.items():
-            tracker.set_status(member, Status.SKIPPED, f"{BLOCKED} {blocker} did not land")
+            tracker.skip_blocked(member, blocker)
         shown = " -> ".join([*cycle[:10], id if len(cycle) <= 10 else "..."])
         for member in cycle:
-            tracker.set_status(member, Status.SKIPPED, f"{CYCLE}: {shown}")
+            reason = f"dependency cycle: {shown}"
+            tracker.set_status(member, Status.SKIPPED, reason, cause=SkipCause.CYCLE)
 
 
 def _priority(entry: TrackedFinding, arrival: int) -> tuple[object, ...]:

@@ -17,40 +17,42 @@ from wfm.findings.verify import Failure
 from wfm.text import count
 
 
-def commit_fixes(run: ImplementRun, workspace: Workspace, fixer: PassRunner) -> list[ScratchCommit]:
+def commit_fixes(
+    run: ImplementRun, workspace: Workspace, runner: PassRunner
+) -> list[ScratchCommit]:
     """Commits whose last tree has passed. Fixes that the hooks will not have are rolled back."""
 
     def stands_alone(contents: Contents, steps: list[CommitGroup]) -> bool:
         findings = findings_of(fix for step in steps for fix in step.fixes)
         return not run.verify_commits or _passes(run, contents, findings, f"commit {len(steps)}")
 
-    while fixer.landed:
+    while runner.landed:
         series = CommitSeries(workspace, run.base, run.id, stands_alone, run.progress)
-        committed = series.build(commit.commit_groups(fixer.passes, run.grouping))
-        culprits = undone_fixes(fixer.passes, series.tip.contents) if committed else {}
-        tip, findings = series.tip.contents, findings_of(fixer.landed)
+        committed = series.build(commit.commit_groups(runner.passes, run.grouping))
+        culprits = undone_fixes(runner.passes, series.tip.contents) if committed else {}
+        tip, findings = series.tip.contents, findings_of(runner.landed)
         if committed and not culprits and _passes(run, tip, findings, "the committed tree"):
             if merged := series.merged_steps:
                 run.warn(f"{count(merged, 'group')} could not stand alone, and joined a neighbour")
             return series.commits
         run.progress("finding what the commit hooks object to")
-        fixer.reject(
-            culprits or HookBisector(workspace, run.verifier, fixer.passes, run.id).culprits()
+        runner.reject(
+            culprits or HookBisector(workspace, run.verifier, runner.passes, run.id).culprits()
         )
     return []
 
 
 def publish(
-    run: ImplementRun, workspace: Workspace, fixer: PassRunner, commits: Sequence[ScratchCommit]
+    run: ImplementRun, workspace: Workspace, runner: PassRunner, commits: Sequence[ScratchCommit]
 ) -> Report:
     tip, repo = commits[-1], run.base.repo
     if run.verifier is None:
         report = run.report(Outcome.NOT_VERIFIED, branch=run.branch)
-    elif run.verifier.fails_when_corrupted(tip.contents.overlay, findings_of(fixer.landed)):
+    elif run.verifier.fails_when_corrupted(tip.contents.overlay, findings_of(runner.landed)):
         report = run.report(Outcome.VERIFIED, branch=run.branch)
     else:
         report = run.report(Outcome.BLIND, BLIND, branch=run.branch)
-    report = run.record(report, records.recorded_edits(fixer.passes, tip))
+    report = run.record(report, records.recorded_edits(runner.passes, tip))
     if uses_wfm(repo.root):
         if isinstance(made := _commit_record(run, workspace, tip), Failure):
             report.warnings.append(

@@ -19,7 +19,7 @@ from wfm.findings.contents import Contents
 from wfm.findings.edits.undo import RecordedEdit
 from wfm.findings.filters import FindingFilter
 from wfm.findings.model import Finding
-from wfm.findings.plan import Fix, Plan, PlannedCommand, Reviewer, findings_of, is_blocked
+from wfm.findings.plan import Fix, Plan, PlannedCommand, Reviewer, findings_of
 from wfm.findings.pull_request import FixPullRequest
 from wfm.findings.redact import RecordRedactor
 from wfm.findings.report import FindingReport, Outcome, Problem, Report
@@ -47,15 +47,15 @@ class ImplementRun:
     grouping: Grouping
     branch: str
     verify_commits: bool
-    reviewer: Reviewer | None
-    progress: Callable[[str], None]
+    reviewer: Reviewer | None = None
+    progress: Callable[[str], None] = lambda message: None
     agent: str | None = None
     replaces: str = ""
     """The commit that `branch` is at, if it is this work's own from an earlier landing."""
-    proposal: FixPullRequest | None = None
+    pull_request: FixPullRequest | None = None
 
     for_agent: list[Finding] = field(default_factory=list)
-    author: AgentFixer | None = None
+    agent_fixer: AgentFixer | None = None
     tracker: FindingTracker = field(default_factory=FindingTracker)
     warnings: list[str] = field(default_factory=list)
     plan: Plan | None = None
@@ -89,7 +89,7 @@ class ImplementRun:
     @property
     def later(self) -> list[Finding]:
         """The findings that can be tried only once the agent has written something."""
-        blocked = [e.finding for e in self.tracker if is_blocked(e)] if self.for_agent else []
+        blocked = [e.finding for e in self.tracker if e.is_blocked] if self.for_agent else []
         return [*self.for_agent, *blocked]
 
     @property
@@ -160,7 +160,7 @@ class ImplementRun:
             and not (self.reviewer and self.tracker[finding.id].attempts)
             for finding in findings
         )
-        writer = self.author and self.author.writer
+        writer = self.agent_fixer and self.agent_fixer.writer
         trouble = writer.trouble if writer else None
         if trouble and error and outcome is not Outcome.NOTHING_LANDED:
             self.warn(trouble.message)
@@ -208,5 +208,5 @@ class ImplementRun:
         yield from (
             ("commit hook", self.redact.relative(str(hook))) for hook in repo.commit_hooks()
         )
-        if self.proposal:
-            yield "push, for a pull request", self.proposal.standing.forge.url
+        if self.pull_request:
+            yield "push, for a pull request", self.pull_request.standing.forge.url

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from wfm.checks.workspace import Workspace
 from wfm.errors import InputError
-from wfm.findings import intake, sources
+from wfm.findings import sources
 from wfm.findings.contents import Contents
 from wfm.findings.edits import splices
 from wfm.findings.edits.positions import LineIndex
@@ -49,7 +49,7 @@ def scan(
             detail=complaints,
         )
     try:
-        batch = replace(sources.read(sources.Source(f"`{command}`", done.stdout)), written_ns=None)
+        batch = replace(sources.read(sources.Source(f"`{command}`", done.stdout)), from_scan=True)
     except InputError as error:
         error.detail = complaints or None
         raise
@@ -65,7 +65,7 @@ def scan(
     remarks = [malformed.describe() for malformed in batch.malformed]
     if complaints and not batch.findings:
         remarks.append(f"the scanner found nothing, and said: {one_line(complaints, 300)}")
-    return intake.examine(batch, locator), remarks
+    return locator.locate_all(), remarks
 
 
 class Scans:

@@ -6,8 +6,7 @@ import json
 import os
 import re
 import stat
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -83,9 +82,11 @@ class ParsedReport:
     """What one report holds."""
 
     findings: list[Finding]
-    malformed: list[Malformed]
-    written_ns: int | None
-    """`None` for a scan that wfm ran itself, whose bytes are beyond doubt."""
+    malformed: Sequence[Malformed] = ()
+    written_ns: int | None = None
+    """When the report was written, or `None` if that is not known, as for a pipe."""
+    from_scan: bool = False
+    """Whether the findings are known to refer to the current files, as when wfm ran the scanner."""
 
 
 def read(source: Source) -> ParsedReport:
@@ -120,7 +121,7 @@ def _read(source: Source) -> ParsedReport:
     problem = next((entry for entry in malformed if not isinstance(entry, Notice)), None)
     if problem and not findings:
         raise InputError(f"{problem.place}: {problem.problem}", "no finding could be read")
-    return ParsedReport(findings, malformed, source.written_ns or time.time_ns())
+    return ParsedReport(findings, malformed, source.written_ns)
 
 
 def _decoded(source: Source) -> str:

@@ -4,12 +4,13 @@ import enum
 import hashlib
 import itertools
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+from wfm.findings.dedupe import DuplicateIndex, Identity
 from wfm.findings.edits.splices import Splice
-from wfm.findings.model import Finding
+from wfm.findings.model import Finding, rank
 from wfm.text import one_line
 
 
@@ -25,6 +26,13 @@ class ErrorType(enum.StrEnum):
     VERIFICATION_FAILED = "verification_failed"
     EDIT_FAILED = "edit_failed"
     CONFLICT = "conflict"
+
+
+class SkipCause(enum.Enum):
+    """The reasons for a skip that later decisions depend on."""
+
+    BLOCKED = enum.auto()
+    CYCLE = enum.auto()
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,7 @@ class TrackedFinding:
     """Whether any attempt has failed a check."""
     edit_seconds: float = 0
     verify_seconds: float = 0
+    skip_cause: SkipCause | None = None
 
     @property
     def id(self) -> str:
@@ -62,14 +71,18 @@ class TrackedFinding:
         """No later scan reopens it."""
         return self.status is Status.FAILED or self.ruled_out or bool(self.finding.closed_as)
 
-    def but(self, **changes: Any) -> "TrackedFinding":
-        """As `dataclasses.replace`, which takes eight times as long, five times for a finding."""
-        changed = object.__new__(TrackedFinding)
-        vars(changed).update(vars(self), **changes)
-        return changed
+    @property
+    def is_blocked(self) -> bool:
+        return self.status is Status.SKIPPED and self.skip_cause is SkipCause.BLOCKED
+
+    @property
+    def identity(self) -> Identity:
+        f = self.finding
+        words = f.category.lower(), f.title.lower()
+        return Identity(f.file_path, f.line_start, f.line_end, *words, self.splices or None)
 
     def with_finding(self, **changes: Any) -> "TrackedFinding":
-        return self.but(finding=self.finding.model_copy(update=changes))
+        return replace(self, finding=self.finding.model_copy(update=changes))
 
 
 class FindingTracker:
@@ -91,8 +104,30 @@ class FindingTracker:
         self.entries[id] = entry.with_finding(id=id)
         return self.entries[id]
 
+    def add_report(self, entries: Sequence[TrackedFinding]) -> None:
+        """Add one report's findings. Each may merge with one finding of an earlier report."""
+        earlier = DuplicateIndex[str]()
+        for entry in self:
+            earlier.add(entry.identity, entry.id)
+        arrivals: dict[str, tuple[TrackedFinding, bool]] = {}
+        renamed: dict[str, str] = {}
+        for entry in _without_repeats(entries):
+            twin = next((id for id in earlier.find(entry.identity) if id not in arrivals), None)
+            id = twin or self.add(entry).id
+            arrivals[id] = (entry if twin else self[id], twin is not None)
+            renamed.setdefault(entry.id, id)
+        # The ids in `blocks` and `blocked_by` refer to this report, and may have changed.
+        for id, (entry, is_twin) in arrivals.items():
+            blocks, blocked_by = entry.finding.blocks, entry.finding.blocked_by
+            if blocks or blocked_by:
+                entry = entry.with_finding(
+                    blocks=tuple(renamed.get(other, other) for other in blocks),
+                    blocked_by=tuple(renamed.get(other, other) for other in blocked_by),
+                )
+            self.entries[id] = _merged(self[id], entry) if is_twin else entry
+
     def update(self, id: str, **changes: Any) -> None:
-        self.entries[id] = self.entries[id].but(**changes)
+        self.entries[id] = replace(self.entries[id], **changes)
 
     def set_status(
         self,
@@ -100,8 +135,13 @@ class FindingTracker:
         status: Status,
         reason: str | None = None,
         error_type: ErrorType | None = None,
+        cause: SkipCause | None = None,
     ) -> None:
-        self.update(id, status=status, reason=reason, error_type=error_type)
+        self.update(id, status=status, reason=reason, error_type=error_type, skip_cause=cause)
+
+    def skip_blocked(self, id: str, blocker: str) -> None:
+        how = "did not land" if blocker in self.entries else "is not among the findings"
+        self.set_status(id, Status.SKIPPED, f"its blocker {blocker} {how}", cause=SkipCause.BLOCKED)
 
     def having(self, status: Status | None) -> list[TrackedFinding]:
         return [entry for entry in self.entries.values() if entry.status is status]
@@ -111,3 +151,34 @@ def _derived_id(finding: Finding) -> str:
     rule = re.sub(r"[^\w-]+", "-", re.split(r"::|\.", finding.category)[-1]).strip("-")[:40]
     identity = (finding.file_path, finding.line_start, finding.category, finding.title)
     return f"{rule or 'finding'}-{hashlib.sha256(ascii(identity).encode()).hexdigest()[:6]}"
+
+
+def _without_repeats(entries: Sequence[TrackedFinding]) -> Iterator[TrackedFinding]:
+    """Drop exact repeats within one report. Those with no fix and no id may differ by column."""
+    seen = set()
+    for entry in entries:
+        key = (entry.id, entry.identity.exact_key, entry.splices)
+        if key not in seen or not (entry.splices or entry.id):
+            yield entry
+        seen.add(key)
+
+
+def _merged(first: TrackedFinding, second: TrackedFinding) -> TrackedFinding:
+    a, b = first.finding, second.finding
+    closed = a.closed_as or b.closed_as
+    leader = (
+        second if b.closed_as or (second.splices and not first.splices and not closed) else first
+    )
+    # ruff's SARIF omits the safety labels that its JSON has, and a default must not beat a label.
+    stated = [f.confidence for f in (a, b) if f.states_confidence and f.edits]
+    commands = list(dict.fromkeys(filter(None, (a.verify_command, b.verify_command))))
+    joined = " && ".join(f"({command})" if commands[1:] else command for command in commands)
+    return leader.with_finding(
+        id=a.id,
+        severity=min(a.severity, b.severity, key=rank),
+        blocks=(*a.blocks, *b.blocks),
+        blocked_by=(*a.blocked_by, *b.blocked_by),
+        verify_command=joined or None,
+        duplicates=(*a.duplicates, *([b.id] if b.id not in ("", a.id) else [])),
+        **({"confidence": min(stated, key=rank)} if stated else {}),
+    )

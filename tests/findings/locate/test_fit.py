@@ -1,5 +1,7 @@
 """Reports from the real ruff and git, given with no timestamp, as through a pipe."""
 
+import os
+
 import pytest
 
 import wfm
@@ -199,3 +201,16 @@ def test_brackets_in_a_comment_need_not_balance(project):
     report = piped(project, ruff(project, "ERA,T20"))
     assert "stale" not in [finding.status for finding in report.findings]
     assert "-    print(a)" in changes(report)
+
+
+def test_a_report_still_applies_when_a_branch_already_has_its_fixes(project):
+    project.commit({"a.py": "".join(f"name{n} = u'text'\n" for n in range(10))})
+    report = ruff(project, "UP025")
+    assert len(project.apply(report).having("resolved")) == 10
+    assert len(piped(project, report).having("resolved")) == 10
+
+
+def test_a_piped_report_is_never_older_than_a_file(project):
+    project.commit({"a.txt": "one\ntwo\n"})
+    os.utime(project.root / "a.txt", (2**32, 2**32))  # As after the clock was set back.
+    assert changes(piped(project, b"--- a/a.txt\n+++ b/a.txt\n@@ -1,0 +2 @@\n+new\n")) == ["+new"]

@@ -12,7 +12,7 @@ from wfm.text import join_first, one_line
 _SHOWN = 50
 
 
-def _landing_for_record(answer: dict[str, Any], mask: Callable[[str], str]) -> dict[str, Any]:
+def _for_record(answer: dict[str, Any], mask: Callable[[str], str]) -> dict[str, Any]:
     """Tasks and reasons quote code and output. The record on the branch has the reasons."""
     return answer | {
         "todo": [row | {"task": omitted(row["task"])} for row in answer["todo"]],
@@ -31,22 +31,21 @@ def _landing_for_record(answer: dict[str, Any], mask: Callable[[str], str]) -> d
         "problem": "optional text",
     },
     is_local=True,
-    for_record=_landing_for_record,
+    for_record=_for_record,
 )
 def land_fixes(job: ActionContext) -> dict[str, Any]:
     """Lands the findings of the `plan` that `wfm implement --agent self` has accepted, with the
     agent's `answers` so far, on that plan's branch. Gives `todo`: the findings that still need an
     answer."""
     from wfm.findings.agent_fixes.session import AcceptedPlan, SessionReplay
-    from wfm.findings.implement import implement
+    from wfm.findings.implement import replay_session
     from wfm.findings.report import Outcome
     from wfm.git.repo import Repo
 
     repo = Repo.discover(job.checkout.root).require_commit()
     accepted = AcceptedPlan.load(repo, str(job.inputs["plan"]))
-    landing = SessionReplay(repo, accepted, job.inputs["answers"])
-    sources = (source.restored() for source in accepted.sources)
-    report = implement(*sources, agent=landing, yes=True, **accepted.options)
+    replay = SessionReplay(repo, accepted, job.inputs["answers"])
+    report = replay_session(repo, replay)
     if report.outcome is Outcome.UNVERIFIABLE and (error := report.error):
         raise WfmError(error.message, error.hint, detail=error.detail)
     if report.branch and (tree := BranchTree.at(repo.root)):
@@ -57,7 +56,7 @@ def land_fixes(job: ActionContext) -> dict[str, Any]:
     planned = set(accepted.plan.findings)
     left = [f for f in report.findings if f.id in planned and f.status != "resolved"]
     return {
-        "todo": landing.questions,
+        "todo": replay.questions,
         "branch": report.branch,
         "verified": report.verified,
         "resolved": [finding.id for finding in report.having("resolved")],

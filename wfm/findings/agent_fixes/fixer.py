@@ -188,8 +188,7 @@ class AgentFixer:
             if entry.id not in self.assigned or self.writer.trouble:
                 continue
             if unmet := [id for id in blockers[entry.id] if not plan.is_done(self.tracker, id)]:
-                reason = f"{plan.BLOCKED} {min(unmet)} did not land"
-                self.tracker.set_status(entry.id, Status.SKIPPED, reason)
+                self.tracker.skip_blocked(entry.id, min(unmet))
             elif self._cases[entry.id].answers >= _MAX_ANSWERS:
                 self.tracker.set_status(entry.id, Status.SKIPPED, _DISPLACED, ErrorType.CONFLICT)
 

@@ -231,7 +231,7 @@ def locate_edits(edits: Edits, *versions: Contents) -> Draft:
     for contents in versions:
         for attempt in (edits, [_anywhere(edit) for edit in edits]):
             patch, root = Finding(title="", edits=tuple(attempt)), contents.repo.root
-            locator = Locator(contents, ParsedReport([patch], [], None), root=root, cwd=root)
+            locator = Locator(contents, ParsedReport([patch], from_scan=True), root=root, cwd=root)
             try:
                 return Draft(contents, locator.splices(patch))
             except StaleError as error:

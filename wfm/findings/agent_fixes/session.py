@@ -43,11 +43,11 @@ class StoredSource(BaseModel):
     written_ns: int | None
 
     @classmethod
-    def of(cls, source: Source) -> Self:
+    def from_source(cls, source: Source) -> Self:
         data = base64.b64encode(source.data).decode()
         return cls(name=source.name, data=data, written_ns=source.written_ns or time.time_ns())
 
-    def restored(self) -> Source:
+    def to_source(self) -> Source:
         return Source(self.name, base64.b64decode(self.data), self.written_ns)
 
 
@@ -84,7 +84,7 @@ class SessionReplay:
     def __init__(
         self, repo: Repo, accepted: AcceptedPlan, answers: Sequence[Mapping[str, Any]]
     ) -> None:
-        self.id, self.plan = new_run_id(), accepted.plan
+        self.id, self.accepted = new_run_id(), accepted
         self.replaces = _earlier_tip(repo, accepted)
         self.questions: list[dict[str, str]] = []
         self._base = Contents(repo, accepted.plan.base)
@@ -95,7 +95,7 @@ class SessionReplay:
         accepted.save(repo)
 
     def require_accepted(self, plan: Plan) -> None:
-        accepted = {planned.command for planned in self.plan.commands}
+        accepted = {planned.command for planned in self.accepted.plan.commands}
         if others := [p.command for p in plan.commands if p.command not in accepted]:
             raise InputError(f"`{others[0]}` was not in the plan that was accepted", _START_AGAIN)
 

@@ -2,10 +2,12 @@
 
 import contextlib
 import functools
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from wfm.findings.contents import Contents
 from wfm.findings.edits import quotes
@@ -17,19 +19,14 @@ from wfm.findings.edits.positions import (
     index_lines,
     to_bytes,
 )
-from wfm.findings.edits.quotes import StaleError
+from wfm.findings.edits.quotes import StaleError, UnclearError
 from wfm.findings.edits.splices import Splice, consolidate
+from wfm.findings.locate.fit import any_within, has_lone_cr, is_on_its_line, lines_read
 from wfm.findings.locate.paths import RefusedError, ReportedFile, ReportPaths
-from wfm.findings.locate.scanned_version import (
-    SAY_WHEN,
-    ScannedVersions,
-    any_within,
-    has_lone_cr,
-    is_on_its_line,
-    lines_read,
-)
+from wfm.findings.locate.scanned_version import SAY_WHEN, ScannedVersions
 from wfm.findings.model import Edit, FileEdit, Finding
 from wfm.findings.sources import ParsedReport
+from wfm.findings.tracker import ErrorType, Status, TrackedFinding
 from wfm.git.diff import changed_lines
 from wfm.text import with_lf
 
@@ -58,6 +55,7 @@ class Locator:
         found_at: str | None = None,
     ) -> None:
         self.contents = contents
+        self._report = batch
         self._provenance = ScannedVersions(contents, batch, found_at)
         self.paths = ReportPaths(contents, root, cwd, batch.findings, self._provenance.favours)
         self._edits: defaultdict[str, list[Edit]] = defaultdict(list)
@@ -71,6 +69,14 @@ class Locator:
                 targets[path] = self.paths.existing(path)
         self._provenance.prefetch(targets)
         self._inferred = functools.lru_cache(maxsize=16)(self._infer)
+
+    def locate_all(self) -> list[TrackedFinding]:
+        """Each finding of the report, with its fix located or with the status that says why not."""
+        report = self._report
+        # File by file, so that each file is indexed once.
+        order = sorted(enumerate(report.findings), key=lambda item: item[1].file_path or "")
+        located = {n: _locate_finding(f, self, from_scan=report.from_scan) for n, f in order}
+        return [located[n] for n in range(len(located))]
 
     def splices(self, finding: Finding) -> tuple[Splice, ...]:
         """All of the fix, or else `StaleError` or `RefusedError`."""
@@ -201,6 +207,43 @@ class Locator:
     def _changes_nothing(self, splice: Splice) -> bool:
         data = self.contents[splice.path]
         return data is not None and data[splice.start : splice.end] == splice.new
+
+
+def _locate_finding(finding: Finding, locator: Locator, *, from_scan: bool) -> TrackedFinding:
+    started = time.perf_counter()
+    changes: dict[str, Any] = {}
+    splices: tuple[Splice, ...] = ()
+    status, reason, error_type = None, None, None
+    try:
+        # A closed finding is located too, so that the same fix from elsewhere merges with it.
+        if not finding.edits:
+            status, reason = Status.MANUAL, finding.why_manual
+        elif not (splices := locator.splices(finding)):
+            status, reason = Status.SKIPPED, "its fix changes nothing"
+    except UnclearError as error:
+        status, reason = Status.MANUAL, str(error)
+    except StaleError as error:
+        status, reason = Status.STALE, str(error)
+    except RefusedError as error:
+        status, reason, error_type = Status.FAILED, f"refused: {error}", ErrorType.EDIT_FAILED
+    if finding.closed_as:
+        status, reason = Status.SKIPPED, f"the report marks it {finding.closed_as}"
+        error_type = None
+    if splices and isinstance(finding.edits[0], Edit) and finding.edits[0].span is None:
+        # The fix was found by its text, which may have moved.
+        path, start, end, _ = splices[0]
+        lines = index_lines(locator.contents[path] or b"").covering(start, end)
+        changes = {"line_start": lines.start + 1, "line_end": lines.stop}
+    changes["file_path"] = finding.file_path and locator.paths.for_display(finding.file_path)
+    return TrackedFinding(
+        finding.model_copy(update=changes),
+        splices,
+        status,
+        reason,
+        error_type,
+        from_scan=from_scan,
+        edit_seconds=time.perf_counter() - started,
+    )
 
 
 def _rests_on_position(edit: Edit) -> bool:
