@@ -107,9 +107,9 @@ def test_a_finding_that_the_code_does_not_bear_out_is_refused(audit):
         ({"current_code": "six = 6", "line_start": 2}, "not in src/a.py; line 2 is `two = 2`"),
         ({"current_code": "same()"}, "quote more of it"),
         ({"current_code": None, "line_start": 99}, "line_start is 99"),
-        ({"file_path": "src/b.py"}, "no file of the repository"),
-        ({"file_path": "src"}, "no file of the repository"),
-        ({"file_path": "../outside.py"}, "no file of the repository"),
+        ({"file_path": "src/b.py"}, "not a file of the repository"),
+        ({"file_path": "src"}, "not a file of the repository"),
+        ({"file_path": "../outside.py"}, "not a file of the repository"),
         ({"file_path": None}, "needs a file_path"),
         ({"category": "Typos"}, 'did you mean "Typo"'),
     ]:

@@ -162,8 +162,12 @@ class Fit:
 
 
 def _beats(checks: Sequence[_Checked], others: Sequence[_Checked]) -> bool:
-    pairs = [(a.held, b.held) for a, b in zip(checks, others, strict=True) if a is not b]
-    return sum(len(a - b) for a, b in pairs) > _CLEAR_LEAD * sum(len(b - a) for a, b in pairs)
+    return sum(_lead(a, b) for a, b in zip(checks, others, strict=True) if a is not b) > 0
+
+
+def _lead(check: _Checked, other: _Checked) -> int:
+    """The expectations that only `check` meets, less a penalty for those that only `other` does."""
+    return len(check.held - other.held) - _CLEAR_LEAD * len(other.held - check.held)
 
 
 class Alignment:
@@ -174,6 +178,9 @@ class Alignment:
         self._fit = fit
         self._version = _ParsedVersion(fit.data)
         self._checked = functools.cache(self._look_up)
+        self._lead_over = functools.cache(
+            lambda number, shift: _lead(self._checked(number, 0), self._checked(number, shift))
+        )
         self._shapes: dict[Hashable, int] = {}
         self._placed = functools.cache(self._shape_and_line)
         self._results: dict[tuple[int, int], _Checked] = {}
@@ -193,10 +200,9 @@ class Alignment:
     def _rules_out(self, number: int, shift: int) -> bool:
         for count in _WITNESSES:
             near = range(len(self._findings))[max(number - count, 0) : number + count + 1]
-            here, there = self._all(near, 0), self._all(near, shift)
-            if _beats(here, there):
+            if sum(map(self._lead_over, near, itertools.repeat(shift))) > 0:
                 return True
-            if any(c.verdict is Match.DOUBTFUL for c in here):
+            if any(c.verdict is Match.DOUBTFUL for c in self._all(near, 0)):
                 break
         return False
 
