@@ -1,7 +1,7 @@
 import pytest
 from acp.schema import ToolCallUpdate
 
-from wfm.agents.acp import objection
+from wfm.agents.acp import deny_reason
 from wfm.agents.base import Request
 
 
@@ -23,7 +23,7 @@ def run(command):
         ("write", edit("../project2/a.py"), "outside"),
         ("write", edit("up/a.py"), "outside"),
         ("write", edit("a\0"), "outside"),
-        ("write", edit(".git/hooks/pre-commit"), "git's own"),
+        ("write", edit(".git/hooks/pre-commit"), "inside the git directory"),
         ("write", edit(), "no file"),
         ("write", {"kind": "edit", "rawInput": {"file_path": "tests/t.py"}}, "frozen"),
         ("write", {"content": [{"type": "diff", "path": "tests/t.py", "newText": ""}]}, "frozen"),
@@ -55,5 +55,5 @@ def test_what_is_refused(project, access, call, refusal):
         commands=("make test",),
         edit_deny_reason=lambda path: "is frozen" if path.startswith("tests/") else None,
     )
-    why = objection(ToolCallUpdate.model_validate({"toolCallId": "1", **call}), request)
+    why = deny_reason(ToolCallUpdate.model_validate({"toolCallId": "1", **call}), request)
     assert (refusal in (why or "")) if refusal else why is None, why

@@ -6,9 +6,9 @@ import os
 import pytest
 
 from wfm import agents
-from wfm.agents import headless
+from wfm.agents import stream
 from wfm.agents.base import AgentError, Request
-from wfm.agents.headless import with_pieces
+from wfm.agents.stream import with_subcommands
 
 
 @pytest.fixture
@@ -72,7 +72,7 @@ def test_time_that_ends_between_retries_is_blamed_on_their_cause(ask):
 
 
 def test_a_network_that_stays_down_is_given_up_on(ask, monkeypatch):
-    monkeypatch.setattr(headless, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(stream, "MAX_RETRY_SECONDS", 0)
     event = {"type": "error", "message": "Reconnecting... waiting for network"}
     assert "waiting for network" in ask("codex", event, then="sleep 300").message
 
@@ -97,4 +97,9 @@ def test_a_prompt_that_gemini_would_cut_is_refused(ask):
 
 def test_a_command_is_split_only_outside_its_quotes():
     command = """(cd web && npm test 2>&1) | grep "a|\\"b;" 'c&&d'"""
-    assert with_pieces([command]) == [command, "cd web", "npm test 2>&1", command.split("| ")[1]]
+    assert with_subcommands([command]) == [
+        command,
+        "cd web",
+        "npm test 2>&1",
+        command.split("| ")[1],
+    ]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from wfm.agents.hooks import SUBSCRIPTIONS
+from wfm.agents import AGENTS
 from wfm.events import agent_handlers, agent_hook
 
 from runs import configure
@@ -78,7 +78,7 @@ def test_without_wfm_it_is_silent_and_writes_nothing(project, host, monkeypatch)
     project.write({"app.py": ""})
     before = project.snapshot()
     monkeypatch.setattr(subprocess, "Popen", None)
-    for wanted in SUBSCRIPTIONS["claude"]:
+    for wanted in AGENTS["claude"].subscriptions:
         assert host(wanted.event, prompt="/workflow approve", error="ValueError: x") == {}
         assert host(wanted.event, cwd="/") == {}
     assert project.snapshot() == before
@@ -88,7 +88,7 @@ def test_without_wfm_it_is_silent_and_writes_nothing(project, host, monkeypatch)
 def test_while_wfm_drives_only_the_guards_answer(bank, host, monkeypatch):
     monkeypatch.setenv("WFM_RUN", "2026-01-01_0123abcd")
     before = bank.write({"app.py": "x = 1\n"}).snapshot()
-    for wanted in SUBSCRIPTIONS["claude"]:
+    for wanted in AGENTS["claude"].subscriptions:
         assert host(wanted.event, prompt="/workflow approve") == {}
     assert host.ran("make", "ValueError: x") == ""
     assert bank.snapshot() == before

@@ -1,13 +1,11 @@
 """Each agent's own shapes. tests/integration/agents/test_session.py has the real programs."""
 
 import json
-import pkgutil
 
 import pytest
 
 import wfm
-from wfm.agents.hooks import SUBSCRIPTIONS
-from wfm.events import agent_hook
+from wfm.agents import AGENTS
 
 from runs import Player, configure, define
 
@@ -26,12 +24,12 @@ def cursor(host, name, agent="cursor", **fields):
     return host.raw(agent, {"hook_event_name": name, "cursor_version": "3", **usual, **fields})
 
 
-@pytest.mark.parametrize("agent", agent_hook.AGENTS)
+@pytest.mark.parametrize("agent", AGENTS)
 def test_each_event_that_is_asked_for_is_understood(agent):
-    host = pkgutil.resolve_name(agent_hook.HOSTS[agent])
-    for wanted in SUBSCRIPTIONS[agent]:
+    host = AGENTS[agent]
+    for wanted in AGENTS[agent].subscriptions:
         names = dict.fromkeys(("hook_event_name", "hookName"), wanted.event)
-        assert host.read({**names, "trigger": "manual"})
+        assert host.read_event({**names, "trigger": "manual"})
 
 
 @pytest.mark.parametrize(
@@ -166,5 +164,5 @@ def test_a_stated_exit_code_decides_whether_a_command_failed(host, code):
         "tool_input": {"command": "python app.py"},
         "tool_response": {"exit_code": code, "stderr": "KeyError: 'a'"},
     }
-    event = pkgutil.resolve_name(agent_hook.HOSTS[host]).read(payload)
+    event = AGENTS[host].read_event(payload)
     assert (event.failed, event.text) == (bool(code), "KeyError: 'a'")

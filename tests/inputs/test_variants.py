@@ -101,7 +101,7 @@ def test_settings_under_a_near_name_are_not_ignored(project, name):
 
 
 def test_an_agent_is_named_in_any_case():
-    assert agents.get_driver("Claude") is agents.get_driver("claude")
+    assert agents.get_driver("Claude").name == "claude"
     assert agents.get_driver("CMD:Echo").name == "cmd:Echo"
 
 

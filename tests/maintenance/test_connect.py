@@ -5,8 +5,7 @@ import tomllib
 import pytest
 
 import wfm
-from wfm.agents import settings
-from wfm.agents.hooks import SUBSCRIPTIONS
+from wfm.agents import AGENTS, settings
 from wfm.maintenance import connect
 
 ALL = ("claude", "codex", "gemini", "cline", "cursor", "other")
@@ -66,7 +65,9 @@ def test_each_subscription_becomes_a_hook_in_the_agents_own_units(repo):
             for event, groups in repo.json(name)["hooks"].items()
             for group in groups
         ]
-        assert found == [(s.event, s.matcher, s.timeout * unit) for s in SUBSCRIPTIONS[agent]]
+        assert found == [
+            (s.event, s.matcher, s.timeout * unit) for s in AGENTS[agent].subscriptions
+        ]
     assert repo.json(".cursor/hooks.json")["version"] == 1
     assert tomllib.loads(repo.text(".gemini/commands/workflow.toml"))["prompt"].startswith(
         "/workflow {{args}}\n"
@@ -151,8 +152,8 @@ def test_older_entries_are_updated_where_they_stand(repo):
 
 
 def test_older_texts_are_updated(repo):
-    skill = settings.OwnFile(SKILL, "skill", content="Older\n").put_in(None)
-    block = settings.Block("", "", agent="other", content="Older\n").put_in("Top\n")
+    skill = settings.GeneratedFile(SKILL, role="skill", content="Older\n").add_to(None)
+    block = settings.InstructionsBlock("", agent="other", content="Older\n").add_to("Top\n")
     repo.write({SKILL: skill, "AGENTS.md": block + "End\n"}).connect("codex", "other")
     assert "Older" not in repo.text(SKILL) + repo.text("AGENTS.md")
     repo.undo("other")
@@ -292,7 +293,7 @@ def test_other_names_share_one_block(repo):
     names = ["opencode", "continue", "copilot", "cody", "crush", "Roo Code"]
     assert [file.path for file in repo.connect(*names).files] == ["AGENTS.md"]
     assert list(repo.agents()) == [name.lower() for name in names]
-    with pytest.raises(wfm.InputError, match="no agent's name"):
+    with pytest.raises(wfm.InputError, match="not the name of an agent"):
         repo.connect("a --> b")
 
 

@@ -1,67 +1,80 @@
-"""Drives coding agents headless: one file for each."""
+"""The coding agents that wfm knows. To add one, write its module and list it in `AGENTS`.
 
-import pkgutil
+An agent's hook imports this package on every tool call. So the agents' modules, `base`, `hooks` and
+`stream` import nothing slow at the top: no dataclasses, pathlib or subprocess.
+"""
+
 import re
-import shutil
 
-from wfm.agents.base import HINTS, AgentError, Driver
+from wfm.agents import claude, cline, codex, cursor, gemini
+from wfm.agents.base import HINTS, Agent, AgentError, Driver
 from wfm.errors import InputError
 from wfm.text import did_you_mean
 
-_PACKAGES = {
-    "claude": "@anthropic-ai/claude-code",
-    "codex": "@openai/codex",
-    "gemini": "@google/gemini-cli",
+AGENTS: dict[str, Agent] = {
+    agent.name: agent
+    for agent in (claude.AGENT, codex.AGENT, gemini.AGENT, cline.AGENT, cursor.AGENT)
 }
-_BUILT_IN = {
-    "claude": "wfm.agents.claude:CLAUDE_AGENT",
-    "codex": "wfm.agents.codex:CODEX_AGENT",
-    "gemini": "wfm.agents.gemini:GEMINI_AGENT",
-}
-_COMMAND_CLASSES = {"acp": "wfm.agents.acp:AcpAgent", "cmd": "wfm.agents.cmd:CommandAgent"}
+COMMAND_DRIVERS = ("acp", "cmd")
+"""The drivers that take any program, as `acp:COMMAND` and `cmd:COMMAND`."""
+
 _SHELL_WORDS = {"cd", "exec", "export", "set", "read", "exit", "trap", "eval", "source", "."}
 _SHELL_WORDS |= {"if", "for", "while", "until", "case", "command", "unset", "ulimit", "umask"}
 
 
+def headless_agents() -> list[str]:
+    """The names of the agents that wfm can start itself."""
+    return [agent.name for agent in AGENTS.values() if agent.session]
+
+
+def driver_choices() -> list[str]:
+    """What `get_driver` accepts, as help texts list it."""
+    return [*headless_agents(), *(f"{name}:COMMAND" for name in COMMAND_DRIVERS)]
+
+
 def get_driver(spec: str) -> Driver:
-    """The agent for `claude`, `codex`, `gemini`, `acp:COMMAND` or `cmd:COMMAND`."""
-    kind, command = _parse(spec)
-    # Only the one that is asked for is imported, since the ACP library is slow to load.
-    found = pkgutil.resolve_name((_COMMAND_CLASSES if command else _BUILT_IN)[kind])
-    agent: Driver = found(command) if command else found
-    return agent
+    """The driver for an agent's name, `acp:COMMAND` or `cmd:COMMAND`."""
+    from wfm.agents import cmd, headless
+
+    name, command = _parse(spec)
+    if name == "acp":
+        from wfm.agents import acp  # Its library is slow to load.
+
+        return acp.AcpDriver(command)
+    return cmd.CommandDriver(command) if name == "cmd" else headless.StreamDriver(AGENTS[name])
 
 
 def require_driver(spec: str) -> Driver:
-    """Like `named`, but raises `AgentError` now if the agent's program is not installed."""
-    kind, command = _parse(spec)
-    program = _program(command) if command else kind
+    """Like `get_driver`, but raises `AgentError` now if the agent's program is not installed."""
+    import shutil
+
+    name, command = _parse(spec)
+    program = _program_in(command) if command else AGENTS[name].program
     if program and shutil.which(program) is None:
         raise not_installed(program)
     return get_driver(spec)
 
 
 def not_installed(program: str) -> AgentError:
-    hint = HINTS["missing"]
-    if program in _PACKAGES:
-        hint = f"install it with `npm install -g {_PACKAGES[program]}`, or choose another agent"
+    install = {agent.program: agent.install for agent in AGENTS.values()}.get(program)
+    hint = f"install it with `{install}`, or choose another agent" if install else HINTS["missing"]
     return AgentError("missing", f'the agent\'s program "{program}" is not installed', hint)
 
 
 def _parse(spec: str) -> tuple[str, str]:
-    kind, colon, command = spec.partition(":")
-    kind = kind.strip().lower()
-    if (kind in _PACKAGES and not colon) or (kind in _COMMAND_CLASSES and command.strip()):
-        return kind, command
-    if kind in _COMMAND_CLASSES:
-        raise InputError(f'the agent "{spec}" names no command', f'write "{kind}:COMMAND"')
-    known = [*_PACKAGES, *(f"{name}:COMMAND" for name in _COMMAND_CLASSES)]
-    typed = f"{kind}:COMMAND" if colon and kind not in _PACKAGES else re.split("[-_: ]", spec)[0]
-    raise InputError(f'unknown agent "{spec}"', did_you_mean(typed, known))
+    name, colon, command = spec.partition(":")
+    name = name.strip().lower()
+    is_agent = name in headless_agents()
+    if (is_agent and not colon) or (name in COMMAND_DRIVERS and command.strip()):
+        return name, command
+    if name in COMMAND_DRIVERS:
+        raise InputError(f'the agent "{spec}" names no command', f'write "{name}:COMMAND"')
+    typed = f"{name}:COMMAND" if colon and not is_agent else re.split("[-_: ]", spec)[0]
+    raise InputError(f'unknown agent "{spec}"', did_you_mean(typed, driver_choices()))
 
 
-def _program(command: str) -> str | None:
-    """The first word, unless only a shell in the agent's own directory could tell what it is."""
+def _program_in(command: str) -> str | None:
+    """The command's first word, unless only a shell in the agent's directory could resolve it."""
     word = command.split()[0]
-    plain = re.fullmatch(r"(?:/(?:[\w.-]*/)*)?[\w.-]+", word) and word not in _SHELL_WORDS
-    return word if plain else None
+    is_plain = re.fullmatch(r"(?:/(?:[\w.-]*/)*)?[\w.-]+", word) and word not in _SHELL_WORDS
+    return word if is_plain else None

@@ -1,12 +1,19 @@
-"""What wfm asks of a coding agent, whichever it is."""
+"""The description of an agent, and the requests, replies and errors of a headless one."""
 
-import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Literal, Protocol
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
+from wfm.agents.hooks import Answer, ContextUsage, Event, Subscription
+from wfm.agents.tool_calls import Json
 from wfm.errors import WfmError
+
+if TYPE_CHECKING:
+    import threading
+    from pathlib import Path
+
+    from wfm.agents.settings import Setup
+    from wfm.agents.stream import StreamSession
 
 Access = Literal["read", "write"]
 ErrorKind = Literal["missing", "login", "rate_limit", "crash", "hang", "turns", "cost", "stopped"]
@@ -17,42 +24,67 @@ HINTS: dict[ErrorKind, str] = {
 }
 
 
-@dataclass(frozen=True)
-class Request:
-    """One piece of work, for a fresh context."""
+class Agent(NamedTuple):
+    """All that wfm knows of one coding agent."""
+
+    name: str
+    """As in `wfm connect NAME`, `wfm hook NAME` and `--agent NAME`."""
+    program: str
+    """Its executable. The policy denies passing an approval to it."""
+    subscriptions: tuple[Subscription, ...]
+    read_event: Callable[[Json], Event | None]
+    """Parses a hook's input. Returns `None` for an event that wfm ignores."""
+    write_answer: Callable[[Event, Answer], Json]
+    setup: "Callable[[Path], Setup]"
+    """What `wfm connect` writes in the repository at the given root."""
+    read_context_usage: Callable[[Json], ContextUsage | None] | None = None
+    event_marker: str | None = None
+    """A key that only its events have. Needed if it also runs another agent's hooks."""
+    session: "type[StreamSession] | None" = None
+    """How to run it headless, or `None` if wfm cannot."""
+    install: str | None = None
+    """The command that installs its program."""
+    artifacts: tuple[str, ...] = ()
+    """Gitignore patterns for what it leaves in a work tree, which is never part of a fix."""
+
+
+class Request(NamedTuple):
+    """One piece of work for a headless agent, in a fresh context."""
 
     prompt: str
-    cwd: Path
+    cwd: "Path"
     access: Access
     timeout: float
-    env: Mapping[str, str] = field(default_factory=dict)
-    """Added to this process's own."""
+    env: Mapping[str, str] = MappingProxyType({})
+    """Added to this process's environment."""
     model: str | None = None
     max_turns: int | None = None
     max_cost: float | None = None
     """In US dollars."""
     commands: tuple[str, ...] = ()
-    """The project's own, which the agent may run without asking, even with `read` access."""
+    """The project's commands, which the agent may run without asking, even with `read` access."""
     edit_deny_reason: Callable[[str], str | None] = lambda path: None
     """Why a file, by its path from `cwd`, may not be edited. For agents that ask before they do."""
     progress: Callable[[str], None] = lambda message: None
-    stop: threading.Event = field(default_factory=threading.Event)
-    """Once set, the agent and all that it has started are ended."""
+    stop: "threading.Event | None" = None
+    """Once it is set, the agent and all that it has started are ended."""
+
+    @property
+    def is_stopped(self) -> bool:
+        return self.stop is not None and self.stop.is_set()
 
 
-@dataclass(frozen=True)
-class Usage:
-    """Each figure is `None` if the agent does not report it."""
+class Usage(NamedTuple):
+    """What a request used. A figure is `None` if the agent does not report it."""
 
     input_tokens: int | None = None
-    """With those that were read from a cache."""
+    """Includes cached tokens."""
     output_tokens: int | None = None
     cost: float | None = None
     turns: int | None = None
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(NamedTuple):
     text: str
     usage: Usage = Usage()
 
@@ -75,6 +107,8 @@ class AgentError(WfmError):
 
 
 class Driver(Protocol):
+    """Runs an agent headless."""
+
     name: str
     """As the user gave it: `claude`, or `cmd:./agent.sh`."""
 

@@ -1,37 +1,88 @@
-"""Claude Code, through `claude --print`."""
+"""Claude Code: its hooks, its project settings, and headless runs through `claude --print`."""
 
 import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from wfm.agents import headless
-from wfm.agents.base import AgentError
-from wfm.agents.headless import Session, StreamingAgent, with_pieces
+from wfm.agents import hooks
+from wfm.agents.base import Agent, AgentError
+from wfm.agents.hooks import BRIEFING_SECONDS, ContextUsage, Event, Subscription, get_int
+from wfm.agents.stream import StreamSession, classify_error, with_subcommands
+from wfm.agents.tool_calls import Json, get_text
 
-_READING = ["Bash", "Read", "Glob", "Grep"]
-_EDITING = ["Edit", "Write", "NotebookEdit"]
-# Its `input_tokens` leaves out the cache.
-_INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-_MODEL_INPUT = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from wfm.agents.settings import Setup
+
+_SUBSCRIPTIONS = (
+    Subscription("SessionStart", "start", BRIEFING_SECONDS),
+    Subscription("UserPromptSubmit", "prompt", BRIEFING_SECONDS),
+    Subscription("PreToolUse", "before"),
+    Subscription("PostToolUse", "after", BRIEFING_SECONDS),
+    Subscription("PostToolUseFailure", "after", matcher="Bash"),
+    Subscription("Stop", "stop"),
+    Subscription("SessionEnd", "end"),
+)
+_READ_TOOLS = ["Bash", "Read", "Glob", "Grep"]
+_EDIT_TOOLS = ["Edit", "Write", "NotebookEdit"]
+# `input_tokens` alone leaves out cached tokens.
+_INPUT_KEYS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_MODEL_INPUT_KEYS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 
 
-class _Claude(Session):
-    name = "claude"
+def _read_event(payload: Json) -> Event | None:
+    event = hooks.read_event(payload, _SUBSCRIPTIONS)
+    if event and event.name == "PostToolUseFailure" and not payload.get("is_interrupt"):
+        return event._replace(failed=True, text=get_text(payload, "error"))
+    return event and (hooks.with_exit_code(event, payload) or event)
+
+
+def _read_context_usage(payload: Json) -> ContextUsage:
+    window = get_int(payload, "context_window", "context_window_size")  # Only in tool events.
+    for entry in hooks.transcript_entries(payload, '"usage"'):
+        used = sum(get_int(entry, "message", "usage", key) or 0 for key in _INPUT_KEYS)
+        if used and not entry.get("isSidechain"):
+            return ContextUsage(used, window)
+    return ContextUsage(0, window)
+
+
+def _setup(root: "Path") -> "Setup":
+    from wfm.agents import settings
+
+    parts = [
+        settings.JsonHooks(
+            ".claude/settings.json",
+            entries=settings.hook_groups(AGENT),
+            off_switch=(("disableAllHooks",), True),
+        ),
+        settings.JsonServer(".mcp.json"),
+        settings.skill_file(".claude/skills/wfm/SKILL.md"),
+        settings.command_file(".claude/commands/workflow.md", "claude-command.md"),
+    ]
+    by_hand = [
+        "Start Claude Code again at the repository's root, and trust the folder.",
+        'Accept the MCP server "wfm" when it asks, and allow its tools.',
+    ]
+    return settings.Setup("/workflow", parts, by_hand)
+
+
+class _Session(StreamSession):
+    login_hint = "run `claude auth login`, or set ANTHROPIC_API_KEY"
     reports_cost = True
-    _last_message: str | None = None
+    _last_message_id: str | None = None
 
     def arguments(self) -> list[str]:
         request = self.request
         writes = request.access == "write"
-        commands = [re.sub(r"[\\()]", r"\\\g<0>", c) for c in with_pieces(request.commands)]
+        commands = [re.sub(r"[\\()]", r"\\\g<0>", c) for c in with_subcommands(request.commands)]
         rules = [f"Bash({command}{more})" for command in commands for more in ("", " *")]
         options = {
             "output-format": "stream-json",
             "permission-mode": "acceptEdits" if writes else "dontAsk",
-            "tools": ",".join(_READING + _EDITING * writes),
+            "tools": ",".join(_READ_TOOLS + _EDIT_TOOLS * writes),
             # Not --allowedTools, which splits a rule at its commas.
             "settings": json.dumps({"permissions": {"allow": rules}}),
             "model": request.model,
@@ -49,69 +100,81 @@ class _Claude(Session):
 
     def environment(self) -> Mapping[str, str]:
         return {
-            # Its own memory would carry one role's thoughts to the next.
+            # Its own memory would carry context from one role to the next.
             "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
             # It reports the cost only if it gives up by itself, so it should do that before wfm.
             "CLAUDE_CODE_MAX_RETRIES": os.environ.get("CLAUDE_CODE_MAX_RETRIES", "6"),
         }
 
-    def read(self, event: Any) -> None:
+    def read_event(self, event: Any) -> None:
         match event:
             case {"type": "assistant", "error": str()}:
-                pass  # An API error, dressed as a message. The result repeats it.
+                pass  # An API error in the form of a message. The result repeats it.
             case {"type": "assistant", "message": {"id": str(id), "content": list(blocks)}}:
                 self._read_message(id, blocks)
             case {"event": {"type": "message_start", "message": {"usage": dict(usage)}}}:
-                total = (self.usage.input_tokens or 0) + _sum([usage], _INPUT)
-                self.usage = replace(self.usage, input_tokens=total)
+                total = (self.usage.input_tokens or 0) + _sum([usage], _INPUT_KEYS)
+                self.usage = self.usage._replace(input_tokens=total)
             case {"event": {"type": "message_delta", "usage": {"output_tokens": int(tokens)}}}:
                 total = (self.usage.output_tokens or 0) + tokens
-                self.usage = replace(self.usage, output_tokens=total)
+                self.usage = self.usage._replace(output_tokens=total)
             case {"subtype": "permission_denied", "tool_name": str(tool)}:
-                self.tell(f"not allowed: that use of {tool}")
+                self.report(f"not allowed: that use of {tool}")
             case {"subtype": "api_retry", "retry_delay_ms": int(delay) | float(delay)}:
                 status = f", status {event['error_status']}" if event.get("error_status") else ""
-                self.retrying(f"{event.get('error')}{status}", delay / 1000)
+                self.note_retry(f"{event.get('error')}{status}", delay / 1000)
             case {"type": "result"}:
                 self._read_usage(event)
-                self._read_verdict(event)
+                self._read_outcome(event)
 
     def _read_message(self, id: str, blocks: list[Any]) -> None:
-        if id != self._last_message:  # Each block of a message is an event of its own.
-            self._last_message = id
+        if id != self._last_message_id:  # Each block of a message is an event of its own.
+            self._last_message_id = id
             self.count_turn()
         for block in blocks:
             match block:
                 case {"type": "tool_use", "name": str(tool), "input": dict(arguments)}:
-                    self.tell_call(tool, arguments)
+                    self.report_tool_call(tool, arguments)
 
-    def _read_usage(self, result: dict[str, Any]) -> None:
-        self.usage = replace(self.usage, cost=result.get("total_cost_usd"))
+    def _read_usage(self, result: Json) -> None:
+        self.usage = self.usage._replace(cost=result.get("total_cost_usd"))
         # Unlike `usage`, this has the side requests that the cost includes.
         if models := list((result.get("modelUsage") or {}).values()):
-            tokens = _sum(models, _MODEL_INPUT), _sum(models, ("outputTokens",))
-            self.usage = replace(self.usage, input_tokens=tokens[0], output_tokens=tokens[1])
+            self.usage = self.usage._replace(
+                input_tokens=_sum(models, _MODEL_INPUT_KEYS),
+                output_tokens=_sum(models, ("outputTokens",)),
+            )
 
-    def _read_verdict(self, result: dict[str, Any]) -> None:
+    def _read_outcome(self, result: Json) -> None:
         match result:
             case {"subtype": "error_max_turns"}:
-                self.failure = self.out_of_turns()
+                self.error = self.turn_limit_error()
             case {"subtype": "error_max_budget_usd"}:
-                message = (
-                    f"claude has spent the ${self.request.max_cost or 0:g} that it was allowed"
-                )
-                self.failure = AgentError("cost", message, "raise the limit of cost")
+                limit = self.request.max_cost or 0
+                message = f"claude has spent the ${limit:g} that it was allowed"
+                self.error = AgentError("cost", message, "raise the cost limit")
             # A failure of the API has the subtype "success" too.
             case {"subtype": "success", "is_error": False, "result": str(answer)}:
                 self.answer, self.finished = answer, True
             case _:
-                words = str(result.get("result") or result.get("errors") or result.get("subtype"))
-                trouble = headless.kind(f"status {result.get('api_error_status')} {words}")
-                self.failure = headless.failure(self.name, words, trouble=trouble)
+                message = str(result.get("result") or result.get("errors") or result.get("subtype"))
+                kind = classify_error(f"status {result.get('api_error_status')} {message}")
+                self.error = self.make_error(message, kind)
 
 
-def _sum(tables: list[dict[str, Any]], keys: tuple[str, ...]) -> int:
+def _sum(tables: list[Json], keys: tuple[str, ...]) -> int:
     return sum(table.get(key) or 0 for table in tables for key in keys)
 
 
-CLAUDE_AGENT = StreamingAgent(_Claude)
+AGENT = Agent(
+    name="claude",
+    program="claude",
+    subscriptions=_SUBSCRIPTIONS,
+    read_event=_read_event,
+    write_answer=hooks.write_answer,
+    read_context_usage=_read_context_usage,
+    setup=_setup,
+    session=_Session,
+    install="npm install -g @anthropic-ai/claude-code",
+    artifacts=("/.claude/",),
+)

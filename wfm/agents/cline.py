@@ -1,61 +1,122 @@
-"""Cline. Its editor extension and its command line name the same events differently."""
-
-# pathlib is slow to import.
-# ruff: noqa: PTH100
+"""Cline: the hooks and project settings of its editor extension and of its command line."""
 
 import os
 import re
+from typing import TYPE_CHECKING
 
-from wfm.agents import hooks
-from wfm.agents.hooks import Answer, Event, Host, Json, Kind, Usage, first
+from wfm.agents.base import Agent
+from wfm.agents.hooks import BRIEFING_SECONDS, Answer, Event, EventKind, Subscription, event_kinds
+from wfm.agents.tool_calls import Json, get_text, read_tool_call
 
-# Neither can refuse a stop, so the end of a task is only the end of a session.
-_KINDS: dict[str, Kind] = {
-    **dict.fromkeys(("TaskStart", "TaskResume", "agent_start", "agent_resume"), "start"),
-    **dict.fromkeys(("UserPromptSubmit", "prompt_submit"), "prompt"),
-    **dict.fromkeys(("PreToolUse", "tool_call"), "before"),
-    **dict.fromkeys(("PostToolUse", "tool_result"), "after"),
-    **dict.fromkeys(("PreCompact", "pre_compact"), "compacted"),
-    **dict.fromkeys(("TaskComplete", "agent_end", "SessionShutdown", "session_shutdown"), "end"),
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from wfm.agents.settings import Part, Setup
+
+# Each is the name of a hook's file. Cline cannot block a stop, so a task's end only ends a session.
+_SUBSCRIPTIONS = (
+    Subscription("TaskStart", "start", BRIEFING_SECONDS),
+    Subscription("TaskResume", "start", BRIEFING_SECONDS),
+    Subscription("UserPromptSubmit", "prompt", BRIEFING_SECONDS),
+    Subscription("PreToolUse", "before"),
+    Subscription("PostToolUse", "after", BRIEFING_SECONDS),
+    Subscription("PreCompact", "compacted"),
+    Subscription("TaskComplete", "end"),
+    Subscription("SessionShutdown", "end"),
+)
+_EVENT_KINDS: dict[str, EventKind] = {
+    **event_kinds(_SUBSCRIPTIONS),
+    # The command line has other names for the same events.
+    "agent_start": "start",
+    "agent_resume": "start",
+    "prompt_submit": "prompt",
+    "tool_call": "before",
+    "tool_result": "after",
+    "pre_compact": "compacted",
+    "agent_end": "end",
+    "session_shutdown": "end",
 }
-_HEARD = ("PostToolUse", "tool_result")
-# Since version 4 the extension drops the context that these give, as the command line does.
-_ONCE_HEARD = ("TaskStart", "TaskResume", "UserPromptSubmit")
-_WRAPPED = r"(?s)\A\s*<(task|user_message|feedback|user_input)\b[^>]*>(.*?)</\1>"
+_ACCEPT_CONTEXT = ("PostToolUse", "tool_result")
+# Since version 4 the extension drops the context of these, as the command line does.
+_ACCEPT_CONTEXT_BEFORE_4 = ("TaskStart", "TaskResume", "UserPromptSubmit")
+_PROMPT_TAGS = r"(?s)\A\s*<(task|user_message|feedback|user_input)\b[^>]*>(.*?)</\1>"
 
 
-def read_cline_event(payload: Json) -> Event | None:
-    if not (kind := _KINDS.get(name := first(payload, "hookName"))):
+def _read_event(payload: Json) -> Event | None:
+    if not (kind := _EVENT_KINDS.get(name := get_text(payload, "hookName"))):
         return None
     cwd = os.path.abspath((payload.get("workspaceRoots") or ["."])[0])
     call = payload.get("preToolUse") or payload.get("postToolUse") or {}
-    prompt = first(payload.get("userPromptSubmit") or {}, "prompt")
-    is_old = first(payload, "clineVersion").partition(".")[0] in ("", "3")
+    prompt = get_text(payload.get("userPromptSubmit") or {}, "prompt")
+    is_old = get_text(payload, "clineVersion").partition(".")[0] in ("", "3")
     return Event(
         kind,
         name,
-        first(payload, "taskId"),
+        get_text(payload, "taskId"),
         cwd,
-        id=first(payload, "timestamp"),
-        text=first(call, "result") or re.sub(_WRAPPED, r"\2", prompt),
-        tool=hooks.read_tool_call(first(call, "toolName"), call.get("parameters"), cwd),
+        id=get_text(payload, "timestamp"),
+        text=get_text(call, "result") or re.sub(_PROMPT_TAGS, r"\2", prompt),
+        tool=read_tool_call(get_text(call, "toolName"), call.get("parameters"), cwd),
         # A command that exits with an error is still a successful call of the tool.
         failed=True if call.get("success") is False else None,
-        is_heard=name in _HEARD or (is_old and name in _ONCE_HEARD),
+        accepts_context=name in _ACCEPT_CONTEXT or (is_old and name in _ACCEPT_CONTEXT_BEFORE_4),
         is_subagent=bool(payload.get("parent_agent_id")),
     )
 
 
-def write_cline_answer(event: Event, answer: Answer) -> Json:
+def _write_answer(event: Event, answer: Answer) -> Json:
     return {
-        "cancel": bool(answer.refusal),
+        "cancel": bool(answer.block_reason),
         "contextModification": answer.context,
-        "errorMessage": answer.refusal,
+        "errorMessage": answer.block_reason,
     }
 
 
-def read_cline_usage(payload: Json) -> Usage | None:
-    return None
+def _setup(root: "Path") -> "Setup":
+    from wfm.agents import settings
+
+    # The extension looks only in .clinerules/. Markdown in .cline/ would count as a memory.
+    in_rules = [
+        *_hook_scripts(".clinerules/hooks"),
+        settings.command_file(".clinerules/workflows/workflow.md", "plain-command.md"),
+    ]
+    outside_rules = [
+        *_hook_scripts(".cline/hooks"),
+        settings.command_file(".agents/skills/workflow/SKILL.md", "skill-command.md"),
+    ]
+    common = [settings.JsonServer(".cline/mcp.json"), settings.skill_file()]
+    by_hand = [
+        "Turn hooks on in Cline's settings.",
+        'If Cline lists no MCP server "wfm", copy it from .cline/mcp.json to its own MCP settings.',
+    ]
+    rules = root / ".clinerules"
+    if rules.is_dir() or not os.path.lexists(rules):
+        return settings.Setup("/workflow.md", in_rules + common, by_hand, outside_rules)
+    by_hand.append(
+        "As .clinerules is a file, only Cline's command line finds the hooks. For the editor, "
+        "move that file into a folder .clinerules/ and connect again."
+    )
+    return settings.Setup("/workflow", outside_rules + common, by_hand, in_rules)
 
 
-CLINE_HOST = Host(read_cline_event, write_cline_answer, read_cline_usage)
+def _hook_scripts(folder: str) -> "list[Part]":
+    from wfm.agents import settings
+
+    script = settings.template("cline-hook").replace("@HOOK@", settings.hook_command(AGENT.name))
+    advice = "have it pass its input to `wfm hook cline`"
+    return [
+        settings.GeneratedFile(
+            f"{folder}/{each.event}", role="hooks", content=script, advice=advice
+        )
+        for each in _SUBSCRIPTIONS
+    ]
+
+
+AGENT = Agent(
+    name="cline",
+    program="cline",
+    subscriptions=_SUBSCRIPTIONS,
+    read_event=_read_event,
+    write_answer=_write_answer,
+    setup=_setup,
+)

@@ -1,14 +1,13 @@
 """Any shell command as an agent: the prompt on stdin, the answer on stdout, progress on stderr."""
 
-from dataclasses import replace
-
 from wfm.agents import headless
 from wfm.agents.base import AgentError, Reply, Request
+from wfm.agents.stream import MAX_ANSWER_BYTES, too_much_output
 from wfm.process import COULD_NOT_START
 from wfm.text import one_line, without_colour
 
 
-class CommandAgent:
+class CommandDriver:
     def __init__(self, command: str) -> None:
         self.name = f"cmd:{command}"
         self._command = command
@@ -19,15 +18,15 @@ class CommandAgent:
 
         def collect(line: bytes) -> None:
             answer.extend(line)
-            if len(answer) > headless.MAX_ANSWER_BYTES:
-                raise headless.flooded(name)
+            if len(answer) > MAX_ANSWER_BYTES:
+                raise too_much_output(name)
 
         def report(line: bytes) -> None:
             if text := one_line(without_colour(line.decode(errors="replace")), 100):
                 request.progress(text)
 
-        told = {"WFM_ACCESS": request.access, "WFM_MODEL": request.model or ""}
-        request = replace(request, env={**told, **request.env})
+        variables = {"WFM_ACCESS": request.access, "WFM_MODEL": request.model or ""}
+        request = request._replace(env={**variables, **request.env})
         done = headless.run(name, ["/bin/sh", "-c", self._command], request, collect, report)
         if done.succeeded:
             return Reply(answer.decode("utf-8-sig", errors="replace"))

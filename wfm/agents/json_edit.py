@@ -8,7 +8,6 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from wfm.agents.settings_part import newline_of
 from wfm.readers import blank_json_comments
 
 Keys = tuple[str | int, ...]
@@ -17,22 +16,26 @@ _NEXT_TOKEN = re.compile(r"[^ \t\r\n,:]")
 _SPACE = " \t\r\n"
 
 
+def newline_of(text: str | None) -> str:
+    return "\r\n" if text and "\r\n" in text else "\n"
+
+
 @dataclass(frozen=True)
 class _Span:
     start: int
-    """Of its key, if it has one."""
+    """Where its key starts, if it has one."""
     value: int
     end: int
 
 
 class JsonText:
-    """Raises `json.JSONDecodeError` for text that is not JSON."""
+    """A JSON document to edit in place. Raises `json.JSONDecodeError` for invalid text."""
 
     def __init__(self, text: str) -> None:
         self._newline = newline_of(text)
         self._load(text)
         first = re.search(r'^([ \t]*)"', self._plain, re.MULTILINE)
-        self._step = first[1] if first else "  "
+        self._indent = first[1] if first else "  "
 
     def get(self, *keys: str | int) -> Any:
         value = self._value
@@ -65,7 +68,7 @@ class JsonText:
             self._add(keys, "", value)
 
     def remove(self, keys: Keys) -> None:
-        """The inverse of adding it."""
+        """Remove a member or an item, with the comma and the space that adding it brought."""
         parent, span = self._find(keys[:-1]), self._find(keys)
         before, after = self.text[: span.start], self.text[span.end :]
         if not (before[parent.value + 1 :] + after[: parent.end - 1 - span.end]).strip():
@@ -99,8 +102,8 @@ class JsonText:
             self._splice((last.end, last.end, f", {label}{self._render(value, None)}"))
             return
         outer = self._margin(parent.value)
-        has_model = last and self._opens_line(last.start)
-        margin = self._margin(last.start) if last and has_model else outer + self._step
+        follows_last = last and self._opens_line(last.start)
+        margin = self._margin(last.start) if last and follows_last else outer + self._indent
         item = self._newline + margin + label + self._render(value, margin)
         if last:
             self._splice((last.end, last.end, ","), (tail, tail, item))
@@ -108,7 +111,7 @@ class JsonText:
             self._splice((tail, close, item + self._newline + outer))
 
     def _render(self, value: Any, margin: str | None) -> str:
-        text = json.dumps(value, indent=None if margin is None else self._step)
+        text = json.dumps(value, indent=None if margin is None else self._indent)
         return text.replace("\n", self._newline + (margin or ""))
 
     def _line_before(self, at: int) -> str:
@@ -129,7 +132,7 @@ class JsonText:
         return span
 
     def _children(self, parent: _Span) -> dict[str | int, _Span]:
-        """Of two members with one key the last counts, as it does for the agents."""
+        """The spans by key or index. The last of two equal keys wins, as it does for the agents."""
         decode = json.JSONDecoder().raw_decode
         children: dict[str | int, _Span] = {}
         at = parent.value + 1

@@ -12,6 +12,7 @@ from click import shell_completion
 from click.shell_completion import CompletionItem
 
 from wfm import user_dirs
+from wfm.agents import AGENTS, headless_agents
 from wfm.agents.policy.autonomy import LEVELS
 from wfm.cli.help import descendants, examples
 from wfm.cli.options import json_option
@@ -94,7 +95,6 @@ Source = Callable[[], Iterable[str] | Mapping[str, str]]
 
 # A repository chooses these names, and bash puts them on the command line unquoted.
 _PLAIN = re.compile(r"[\w./:@+-]+")
-_DRIVEN = ("claude", "codex", "gemini")
 _RECENT_RUNS = 5
 
 
@@ -172,22 +172,16 @@ def _revisions() -> Iterable[str]:
     return short_names(Repo.discover().root)
 
 
-def _hosts() -> Iterable[str]:
-    from wfm.events.agent_hook import AGENTS
-
-    return AGENTS
-
-
 # By the first of these that is listed: the command with the value's name, or the name alone.
 _SOURCES: dict[str, Source] = {
     **dict.fromkeys(("FILE", "PATH", "PATTERN", "SOURCE", "NOTE"), _files),
     **dict.fromkeys(("WORKFLOW", "--workflow", "--only"), _workflows),
-    **dict.fromkeys(("connect AGENT", "hook AGENT"), _hosts),
+    **dict.fromkeys(("connect AGENT", "hook AGENT"), lambda: list(AGENTS)),
     **dict.fromkeys(
-        ("run --agent", "resume --agent", "implement --agent"), lambda: (*_DRIVEN, "self")
+        ("run --agent", "resume --agent", "implement --agent"), lambda: (*headless_agents(), "self")
     ),
     **dict.fromkeys(("task ID", "--task"), _tasks),
-    "--agent": lambda: _DRIVEN,
+    "--agent": headless_agents,
     "--autonomy": lambda: LEVELS,
     "--run": _runs,
     "--phase": _phases,

@@ -4,21 +4,25 @@ from dataclasses import asdict
 
 import click
 
+from wfm.agents import AGENTS
 from wfm.cli.help import examples
 from wfm.cli.options import flag, json_option
 from wfm.cli.output import print_json, safe, say, styled, warn
 
+_HELP = f"""Give a coding agent wfm's hooks, MCP server, skill and /workflow command.
 
-@click.command("connect", epilog=examples("wfm connect claude codex", "wfm connect cursor --undo"))
+AGENT is one of {", ".join(AGENTS)}. Any other name, or `other`, gets a block in AGENTS.md.
+Your own settings stay as they are. Run it again to update or repair wfm's.
+"""
+
+
+@click.command(
+    "connect", help=_HELP, epilog=examples("wfm connect claude codex", "wfm connect cursor --undo")
+)
 @click.argument("agents", metavar="AGENT...", nargs=-1)
 @flag("--undo", help="Take wfm's entries out again.")
 @json_option
 def connect(agents: tuple[str, ...], undo: bool, as_json: bool) -> int:
-    """Give a coding agent wfm's hooks, MCP server, skill and /workflow command.
-
-    AGENT is claude, codex, gemini, cline or cursor. Any other name, or `other`, gets a block in
-    AGENTS.md. Your own settings stay as they are. Run it again to update or repair wfm's.
-    """
     from wfm.maintenance.connect import connect
 
     report = connect(*agents, undo=undo)

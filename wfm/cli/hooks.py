@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import click
 
+from wfm.agents import AGENTS
 from wfm.cli.help import Group, examples
 from wfm.cli.options import json_option
 from wfm.cli.output import print_json, safe, say, styled
@@ -64,9 +65,7 @@ def _print_notes(notes: list[str]) -> None:
 
 @click.command(
     "hook",
-    epilog=examples(
-        "wfm hook claude < event.json", after=f"AGENT is one of {', '.join(agent_hook.AGENTS)}."
-    ),
+    epilog=examples("wfm hook claude < event.json", after=f"AGENT is one of {', '.join(AGENTS)}."),
 )
 @click.argument("agent")
 @json_option

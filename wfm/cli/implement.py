@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import wfm
+from wfm.agents import driver_choices
 from wfm.cli.help import examples
 from wfm.cli.options import flag, json_option, repeated, verification_options
 from wfm.cli.output import is_interactive, print_json
@@ -38,8 +39,8 @@ from wfm.cli.output import is_interactive, print_json
 @click.option(
     "--agent",
     metavar="AGENT",
-    help="Who writes the missing fixes and retries failed ones: claude, codex, gemini, "
-    "acp:COMMAND, cmd:COMMAND, or self for the agent that runs this.",
+    help="Who writes the missing fixes and retries failed ones: "
+    f"{', '.join(driver_choices())}, or self for the agent that runs this.",
 )
 @click.option("--model", metavar="NAME", help="The agent's model.")
 @click.option(

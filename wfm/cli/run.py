@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import wfm
+from wfm.agents import driver_choices
 from wfm.cli.help import examples
 from wfm.cli.options import (
     autonomy_option,
@@ -47,7 +48,7 @@ _OF_THE_PLAN = ("only", "scope", "sequential", "check_in", "inputs", "autonomy")
 @click.option(
     "--agent",
     metavar="AGENT",
-    help="claude, codex, gemini, acp:COMMAND, cmd:COMMAND, or self to lead it yourself, here.",
+    help=f"{', '.join(driver_choices())}, or self to lead it yourself, here.",
 )
 @click.option("--model", metavar="NAME", help="Default: the agent's own.")
 @set_option

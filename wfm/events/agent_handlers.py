@@ -1,6 +1,6 @@
 """What wfm does at each of an agent's events, whichever the agent.
 
-The event after a tool comes on every call, so the memory bank is imported only when it is needed.
+The event after a tool comes on every call, so each function imports the slow modules that it needs.
 """
 
 import re
@@ -8,63 +8,154 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wfm.agents.hooks import NOT_APPROVED, Answer, Event, Usage
-from wfm.agents.policy.commands import DECISION, wfm_arguments
-from wfm.agents.policy.shell import calls
+from wfm.agents.hooks import Answer, ContextUsage, Event
+from wfm.agents.policy.commands import APPROVAL_PROMPT, wfm_arguments
+from wfm.agents.policy.shell import parse_calls
 from wfm.errors import WfmError
-from wfm.events.agent_session import Session, opened
-from wfm.memory.bank import Bank
-from wfm.memory.remember import Memory, find_related
-from wfm.memory.search import STOP_WORDS, query_words, searchable
+from wfm.events.agent_session import SessionState, open_session
 from wfm.runs import protected_paths
 from wfm.text import one_line, without_colour
 
 if TYPE_CHECKING:
+    from wfm.memory.remember import Memory
     from wfm.runs.index import RunSummary
 
-
-# MERGED events.agents.briefings: When an agent is briefed: at the start, after a compaction, and
-# when its context is filling.
-
-
 # Codex cuts at 10,000 bytes, and Claude Code at as many characters, which are never more.
-_MAX_BYTES = 9500
-_FULL, _SHRUNK = 0.7, 0.6
-_START, _AGAIN = "start", "again"
+_MAX_CONTEXT_BYTES = 9500
+_FULL_RATIO, _COMPACTED_RATIO = 0.7, 0.6
+_START, _REPEATED = "start", "again"
 _COMPACTED, _FILLING = "the context was compacted", "the context is 70% full"
 
+# These programs do not fail in a way worth recording: their exit code is an answer, or the error is
+# in the text that they show. wfm keeps its own records.
+_INSPECTING = """
+    [ [[ awk cat cd cmp diff echo egrep false find grep head jq less ls nl pgrep printf pwd rg sed
+    sleep sort stat tail tee test true type uniq wc wfm which
+"""
+_INSPECTING_GIT = ("git blame", "git diff", "git grep", "git log", "git show", "git status")
+_ERROR = re.compile(
+    r"^[\sE]*[\w.]*(?:Error|Exception)\b(?: \[\w+\])?(?::|$)|\b(?i:error)(?:\[\w+\]| [A-Z]+\d+)?:"
+    r"|^(?:--- )?FAIL|^(?:panic|fatal|npm ERR!|npm error|ERROR)\b|\bpanicked at\b|\*\*\* .*Error"
+)
+_POSSIBLE_ERROR = re.compile(r"(?i)error|fail|cannot|could not|refused|denied|not found|no module")
+_EXIT_CODE_LINE = re.compile(r"(?im)^exit code:? \d+\n?")
+_MAX_ERROR_LINES, _MAX_RECORDS = 12, 10
 
-def watch(event: Event, session: Session, usage: Usage | None) -> None:
-    """Note whether a briefing is due."""
+_START_COMMANDS = ("start", "run")
+_WORK_COMMANDS = (*_START_COMMANDS, "next", "submit", "resume")
+# The event after `wfm start` may be the first that is seen of a session.
+_STARTING_SECONDS = 60
+_BLOCK_PREFIX = "wfm: this is too early to stop."
+
+_MAX_PENDING_BYTES = 1500
+_NOT_APPROVED = "wfm approved nothing"
+
+_APPROVAL = re.compile(rf"{APPROVAL_PROMPT}(?:[ \t]+(?:--run[ =])?(\S*[0-9a-f]{{8}}))?[.! \t\r]*")
+_MAX_RECALLED, _MAX_HITS, _MAX_PROMPT, _STEM_LENGTH = 3, 8, 4000, 5
+_IN_EVERY_BRIEFING = re.compile(r"(?i)/sessions/|/(?:rules|activeContext|progress)\.md$")
+_FILLER_WORDS = """
+    add again ahead all also change check code continue done file files fix get go good help know
+    let look make need new next now ok okay one please project run see start still sure task tell
+    test tests thank thanks think try update use want work yes
+"""
+
+
+class _NotApprovedError(Exception):
+    """A prompt that begins as an approval has approved nothing."""
+
+
+def answer(event: Event, root_path: str, usage: ContextUsage | None) -> Answer:
+    root = Path(root_path)
+    with open_session(root, event.session) as session:
+        if event.kind == "stop":
+            return Answer(block_reason=_stop_block_reason(event, session, root))
+        if event.kind == "start":
+            session.blocked_phases, session.was_blocked = [], False
+        if session.is_duplicate(event):
+            # It could also be a new context under the old id, which needs the rules.
+            is_wanted = event.kind in ("start", "compacted") and not event.is_sent_twice
+            return (
+                _briefing(_REPEATED, root, "") if is_wanted and event.accepts_context else Answer()
+            )
+        if event.kind == "end":
+            reply = _end_session(root)
+        else:
+            _track_context(event, session, usage)
+            try:
+                own = _handle(event, session, root)
+            except _NotApprovedError as error:
+                # The event is not recorded, so that the user can repeat the approval at once.
+                notice = one_line(str(error), 1200)
+                return _deliver(event, session, root, Answer(f"{notice} Tell the user so.", notice))
+            reply = _deliver(event, session, root, own)
+        session.record_event(event)
+        return reply
+
+
+def _handle(event: Event, session: SessionState, root: Path) -> Answer:
+    if event.kind == "after":
+        _record_run_work(event, session, root)
+        return Answer(_failure_advice(event, session, root))
+    # Gemini and Cursor send the reason for a blocked stop back as a prompt.
+    is_echo = event.kind == "prompt" and event.text.lstrip().startswith(_BLOCK_PREFIX)
+    if event.kind == "prompt" and not (event.is_subagent or is_echo):
+        session.was_blocked = False
+        return _answer_prompt(event.text, session, root)
+    return Answer()
+
+
+def _deliver(event: Event, session: SessionState, root: Path, own: Answer) -> Answer:
+    """Add pending context and a due briefing, or keep the context for a later event."""
+    if event.is_subagent:
+        return own
+    context = "\n\n".join(filter(None, (own.context, session.pending_context)))
+    session.pending_context = (
+        ""
+        if event.accepts_context
+        else context.encode()[:_MAX_PENDING_BYTES].decode(errors="ignore")
+    )
+    if not event.accepts_context:
+        return Answer()
+    reason, session.briefing_due = session.briefing_due, ""
+    briefing = _briefing(reason, root, context) if reason else Answer()
+    return Answer(
+        "\n\n".join(filter(None, (context, briefing.context))),
+        " ".join(filter(None, (own.notice, briefing.notice))),
+    )
+
+
+def _end_session(root: Path) -> Answer:
+    from wfm.memory.bank import Bank
+    from wfm.memory.scaffold import is_set_up
+    from wfm.memory.sessions import session_end
+
+    # A project may use runs and want no bank.
+    if is_set_up(Bank.open(root)):
+        session_end(cwd=root)
+    return Answer()
+
+
+def _track_context(event: Event, session: SessionState, usage: ContextUsage | None) -> None:
+    """Mark a briefing as due: at the start, after a compaction, and when the context fills up."""
     if event.is_subagent:
         return
-    before, usage = session.tokens, usage or Usage(0, None)
+    before, usage = session.tokens, usage or ContextUsage(0, None)
     session.tokens, session.window = usage.used or before, usage.window or session.window
-    is_news = usage.shrinks_unannounced and before != session.tokens_when_briefed
-    has_shrunk = is_news and session.tokens < _SHRUNK * before
+    is_comparable = usage.compacts_silently and before != session.tokens_when_briefed
+    has_shrunk = is_comparable and session.tokens < _COMPACTED_RATIO * before
     if event.kind in ("start", "compacted") or has_shrunk:
-        session.owed = _START if event.kind == "start" else _COMPACTED
+        session.briefing_due = _START if event.kind == "start" else _COMPACTED
         session.has_reloaded, session.recalled = False, []
         session.tokens_when_briefed = session.tokens
         return
-    # Until the model has spoken again, the figure is the one from before a compaction.
-    is_filling = session.window and before != session.tokens >= _FULL * session.window
+    # Until the model answers again, the token count is the one from before a compaction.
+    is_filling = session.window and before != session.tokens >= _FULL_RATIO * session.window
     if is_filling and not session.has_reloaded:
-        session.owed, session.has_reloaded = session.owed or _FILLING, True
+        session.briefing_due, session.has_reloaded = session.briefing_due or _FILLING, True
 
 
-def due(session: Session, root: Path, *, beside: str) -> Answer:
-    """The briefing, if one is due, in the room that `beside` leaves."""
-    why, session.owed = session.owed, ""
-    return _briefing(why, root, beside) if why else Answer()
-
-
-def again(root: Path) -> Answer:
-    """The briefing, without counting another session."""
-    return _briefing(_AGAIN, root, "")
-
-
-def _briefing(why: str, root: Path, beside: str) -> Answer:
+def _briefing(reason: str, root: Path, other_context: str) -> Answer:
+    """The briefing, in the room that `other_context` leaves."""
     from wfm.memory.bank import Bank
     from wfm.memory.briefing import compose
     from wfm.memory.scaffold import is_set_up
@@ -72,40 +163,21 @@ def _briefing(why: str, root: Path, beside: str) -> Answer:
     from wfm.memory.staleness.stale import find_stale
     from wfm.memory.task_log import open_task
 
-    budget = min(DEFAULT_BUDGET, _MAX_BYTES - len(beside.encode(errors="replace")))
+    budget = min(DEFAULT_BUDGET, _MAX_CONTEXT_BYTES - len(other_context.encode(errors="replace")))
     bank = Bank.open(root)
-    if why == _START and is_set_up(bank):
+    if reason == _START and is_set_up(bank):
         return Answer(session_start(budget=budget, cwd=root).context)
     # `session_start` would make a bank, or close this session as one that was never ended.
     text, _ = compose(bank, budget, open_task(bank), [], [], find_stale(bank))
-    if why in (_START, _AGAIN):
+    if reason in (_START, _REPEATED):
         return Answer(text)
-    notice = f"wfm reloaded the rules and the briefing, as {why}."
+    notice = f"wfm reloaded the rules and the briefing, as {reason}."
     return Answer(f"{notice} Tell the user so.\n\n{text}", notice)
 
 
-# MERGED events.agents.failures: A command has failed: what resolved the like before, and whether it
-# deserves a record.
-
-
-# Their exit code is an answer, and an error in their output is one that they only show. wfm keeps
-# its own records.
-_LOOKING = """
-    [ [[ awk cat cd cmp diff echo egrep false find grep head jq less ls nl pgrep printf pwd rg sed
-    sleep sort stat tail tee test true type uniq wc wfm which
-"""
-_LOOKING_GIT = ("git blame", "git diff", "git grep", "git log", "git show", "git status")
-_ERROR = re.compile(
-    r"^[\sE]*[\w.]*(?:Error|Exception)\b(?: \[\w+\])?(?::|$)|\b(?i:error)(?:\[\w+\]| [A-Z]+\d+)?:"
-    r"|^(?:--- )?FAIL|^(?:panic|fatal|npm ERR!|npm error|ERROR)\b|\bpanicked at\b|\*\*\* .*Error"
-)
-_TROUBLE = re.compile(r"(?i)error|fail|cannot|could not|refused|denied|not found|no module")
-_EXIT = re.compile(r"(?im)^exit code:? \d+\n?")
-_LINES, _MAX_RECORDS = 12, 10
-
-
-def advice(event: Event, session: Session, root: Path) -> str:
-    if event.failed is False or not (details := _details(event)):
+def _failure_advice(event: Event, session: SessionState, root: Path) -> str:
+    """Record a failed command's error, and say what resolved similar errors before."""
+    if event.failed is False or not (details := _error_lines(event)):
         return ""
     from wfm.memory import errors
     from wfm.memory.bank import Bank
@@ -125,78 +197,63 @@ def advice(event: Event, session: Session, root: Path) -> str:
     else:
         recorded = errors.record_error(details, cwd=root)
         similar, tries = recorded.similar, recorded.attempts
-        lines = [f'Recorded in {recorded.path}. Once it is cured: `wfm error --resolved "HOW"`.']
+        lines = [f'Recorded in {recorded.path}. Once it is fixed: `wfm error --resolved "HOW"`.']
     lines += (f"Resolved before ({e.path}): {e.resolution}" for e in similar if e.resolution)
     if tries >= limit and not is_in_run:
         lines.append(f"This has failed {tries} times. Stop, and tell the user what you have tried.")
     return "\n".join(f"wfm: {one_line(line, 500)}" for line in lines)
 
 
-def _details(event: Event) -> str:
+def _error_lines(event: Event) -> str:
     """The lines that name the error; or nothing, if there is none worth knowing."""
-    made = (call for script in event.tool.scripts for call in calls(script, event.tool.cwd))
-    if {call.program for call in made} <= {"", *_LOOKING.split(), *_LOOKING_GIT}:
+    calls = (call for script in event.tool.scripts for call in parse_calls(script, event.tool.cwd))
+    if {call.program for call in calls} <= {"", *_INSPECTING.split(), *_INSPECTING_GIT}:
         return ""
-    output = _EXIT.sub("", without_colour(event.text[-100_000:]))
+    output = _EXIT_CODE_LINE.sub("", without_colour(event.text[-100_000:]))
     lines = [line[:300].rstrip() for line in output.splitlines()]
     named = [line for line in lines if _ERROR.search(line)]
     # Without an exit code, only an unmistakable error counts.
     if not named and event.failed:
-        named = [line for line in lines if _TROUBLE.search(line)]
-    return "\n".join(list(dict.fromkeys(named))[:_LINES])
+        named = [line for line in lines if _POSSIBLE_ERROR.search(line)]
+    return "\n".join(list(dict.fromkeys(named))[:_MAX_ERROR_LINES])
 
 
-# MERGED events.agents.stopping: Which runs are a session's own, and whether it may stop.
-#
-# A run is its own once it has started it, asked for its prompt, handed a phase in or resumed it. A
-# run that is open in this checkout, and that no session is known to have worked on, holds any.
-
-
-_BEGINNING = ("start", "run")
-_LEADING = (*_BEGINNING, "next", "submit", "resume")
-# The event after `wfm start` may be the first that is seen of a session.
-_STARTING_SECONDS = 60
-_OPENING = "wfm: this is too early to stop."
-
-
-def note_work(event: Event, session: Session, root: Path) -> None:
+def _record_run_work(event: Event, session: SessionState, root: Path) -> None:
+    """A run is the session's once it has started it, asked for its prompt, submitted or resumed."""
     tool = event.tool
-    made = (call for script in tool.scripts for call in calls(script, tool.cwd))
-    for given in (wfm_arguments(call) for call in made if call.program == "wfm"):
-        command = "".join(given.operands[:1])
-        has_begun_none = command in _BEGINNING and event.failed
-        if command in _LEADING and not (has_begun_none or given.has("--help", "-h")):
-            runs = _meant(command, given.options.get("--run", ""), session, root)
+    calls = (call for script in tool.scripts for call in parse_calls(script, tool.cwd))
+    for arguments in (wfm_arguments(call) for call in calls if call.program == "wfm"):
+        command = "".join(arguments.operands[:1])
+        failed_to_start = command in _START_COMMANDS and event.failed
+        if command in _WORK_COMMANDS and not (failed_to_start or arguments.has("--help", "-h")):
+            runs = _affected_runs(command, arguments.options.get("--run", ""), session, root)
             session.runs |= dict.fromkeys(runs, True)
 
 
-def refusal(event: Event, session: Session, root: Path) -> str:
+def _stop_block_reason(event: Event, session: SessionState, root: Path) -> str:
+    """Why the agent may not stop yet, or an empty string."""
     from wfm.runs import index
 
     if event.is_forced or event.is_subagent:
         return ""
     running = (run for run in index.open_runs_in(root) if run.status == "running")
-    if not (run := next((run for run in running if _is_due(run, session, root)), None)):
+    if not (run := next((run for run in running if _blocks_stop(run, session, root)), None)):
         return ""
-    session.was_refused = True
-    session.refused.append(_place(run))
+    session.was_blocked = True
+    session.blocked_phases.append(_phase_key(run))
     if run.run in session.runs:
         session.runs[run.run] = False
-    if not session.save():  # A refusal that is forgotten would come again for ever.
+    if not session.save():  # A block that is not recorded would repeat for ever.
         return ""
     return (
-        f"{_OPENING} In run {run.run} of {run.workflow}, the phase {run.phase} has not been "
-        f"submitted and passed. `wfm next --run {run.run}` shows what it needs; then hand it in "
+        f"{_BLOCK_PREFIX} In run {run.run} of {run.workflow}, the phase {run.phase} has not been "
+        f"submitted and passed. `wfm next --run {run.run}` shows what it needs; then submit it "
         'with `wfm submit`. If you are stuck, use `wfm ask "QUESTION"` or tell the user what is '
         "left, and do not call it done."
     )
 
 
-def is_refusal(prompt: str) -> bool:
-    return prompt.lstrip().startswith(_OPENING)
-
-
-def _meant(command: str, name: str, session: Session, root: Path) -> list[str]:
+def _affected_runs(command: str, name: str, session: SessionState, root: Path) -> list[str]:
     """The run that the command has worked on, chosen as the engine chooses it."""
     from wfm.runs import index
 
@@ -204,146 +261,78 @@ def _meant(command: str, name: str, session: Session, root: Path) -> list[str]:
         named = index.run_summary(root, name)
         return [named.parent or named.run] if named else []
     runs = index.open_runs_in(root)
-    if command in _BEGINNING:
-        return [run.run for run in runs if _is_new(run, session)][:1]
+    if command in _START_COMMANDS:
+        return [run.run for run in runs if _is_started_by(run, session)][:1]
     runs = runs if len(runs) == 1 else [run for run in runs if run.status == "running"]
     return [run.run for run in runs if len(runs) == 1]
 
 
-def _is_due(run: "RunSummary", session: Session, root: Path) -> bool:
-    if _place(run) in session.refused:
-        return session.runs.get(run.run, False) and not session.was_refused
+def _blocks_stop(run: "RunSummary", session: SessionState, root: Path) -> bool:
+    """A session is held by its own runs, and by an open run that no session has worked on."""
+    if _phase_key(run) in session.blocked_phases:
+        return session.runs.get(run.run, False) and not session.was_blocked
     if run.run in session.runs:
         return True
-    # One that came with a pull has published no guards here.
+    # A run that came with a pull has no active rules here.
     is_here = any(
         Path(folder).name == run.run for folder, _ in protected_paths.active_rules(str(root))
     )
-    return is_here and not _is_anothers(run, session)
+    return is_here and not _belongs_to_other(run, session)
 
 
-def _place(run: "RunSummary") -> str:
+def _phase_key(run: "RunSummary") -> str:
     return f"{run.run} {run.phase}"
 
 
-def _is_new(run: "RunSummary", session: Session) -> bool:
+def _is_started_by(run: "RunSummary", session: SessionState) -> bool:
     is_recent = datetime.fromisoformat(run.began).timestamp() >= session.began - _STARTING_SECONDS
-    return is_recent and not _is_anothers(run, session)
+    return is_recent and not _belongs_to_other(run, session)
 
 
-def _is_anothers(run: "RunSummary", session: Session) -> bool:
+def _belongs_to_other(run: "RunSummary", session: SessionState) -> bool:
     return any(run.run in other.runs for other in session.others())
 
 
-_MAX_HELD = 1500
-
-
-def answer(event: Event, root_path: str, usage: Usage | None) -> Answer:
-    root = Path(root_path)
-    with opened(root, event.session) as session:
-        if event.kind == "stop":
-            return Answer(refusal=refusal(event, session, root))
-        if event.kind == "start":
-            session.refused, session.was_refused = [], False
-        if session.is_twin(event):
-            # It may as well be a new context under the old id, which must not go without the rules.
-            is_wanted = event.kind in ("start", "compacted") and not event.is_doubled
-            return again(root) if is_wanted and event.is_heard else Answer()
-        if event.kind == "end":
-            reply = _end(root)
-        else:
-            watch(event, session, usage)
-            reply = _deliver(event, session, root, _own_answer(event, session, root))
-        # An approval that came too early has not counted yet.
-        if not reply.notice.startswith(NOT_APPROVED):
-            session.note(event)
-        return reply
-
-
-def _own_answer(event: Event, session: Session, root: Path) -> Answer:
-    if event.kind == "after":
-        note_work(event, session, root)
-        return Answer(advice(event, session, root))
-    # Gemini and Cursor hand the reason for a refused stop back as a prompt.
-    if event.kind == "prompt" and not (event.is_subagent or is_refusal(event.text)):
-        session.was_refused = False
-        return answer_prompt(event.text, session, root)
-    return Answer()
-
-
-def _deliver(event: Event, session: Session, root: Path, own: Answer) -> Answer:
-    if event.is_subagent:
-        return own
-    context = "\n\n".join(filter(None, (own.context, session.held)))
-    session.held = "" if event.is_heard else context.encode()[:_MAX_HELD].decode(errors="ignore")
-    if not event.is_heard:
-        return Answer()
-    briefing = due(session, root, beside=context)
-    return Answer(
-        "\n\n".join(filter(None, (context, briefing.context))),
-        " ".join(filter(None, (own.notice, briefing.notice))),
-    )
-
-
-def _end(root: Path) -> Answer:
-    from wfm.memory.bank import Bank
-    from wfm.memory.scaffold import is_set_up
-    from wfm.memory.sessions import session_end
-
-    # A project may use runs and want no bank.
-    if is_set_up(Bank.open(root)):
-        session_end(cwd=root)
-    return Answer()
-
-
-# MERGED events.agents.prompts: A person's prompt: an approval, or else the few memories that bear
-# on it.
-
-
-_APPROVAL = re.compile(rf"{DECISION}(?:[ \t]+(?:--run[ =])?(\S*[0-9a-f]{{8}}))?[.! \t\r]*")
-_SHOWN, _CONSIDERED, _MAX_PROMPT, _STEM = 3, 8, 4000, 5
-_IN_EVERY_BRIEFING = re.compile(r"(?i)/sessions/|/(?:rules|activeContext|progress)\.md$")
-_CHATTER = """
-    add again ahead all also change check code continue done file files fix get go good help know
-    let look make need new next now ok okay one please project run see start still sure task tell
-    test tests thank thanks think try update use want work yes
-"""
-_IDLE = STOP_WORDS | set(_CHATTER.split())
-
-
-def answer_prompt(prompt: str, session: Session, root: Path) -> Answer:
+def _answer_prompt(prompt: str, session: SessionState, root: Path) -> Answer:
+    """Record an approval, or else recall the few memories that are relevant to the prompt."""
     # Only the first line: Gemini puts its command's template after it.
     opening = prompt.strip().partition("\n")[0]
     if approval := _APPROVAL.fullmatch(opening):
         return _approve(approval[1], session, root)
-    if re.match(DECISION, opening):
-        notice = f"{NOT_APPROVED}: `/workflow approve` takes no words but a run's id."
-        return Answer(f"{notice} Tell the user so.", notice)
+    if re.match(APPROVAL_PROMPT, opening):
+        raise _NotApprovedError(
+            f"{_NOT_APPROVED}: `/workflow approve` takes no words but a run's id."
+        )
     return Answer() if re.match(r"[/$]workflow\b", opening) else _recall(prompt, session, root)
 
 
-def _approve(run: str | None, session: Session, root: Path) -> Answer:
+def _approve(run: str | None, session: SessionState, root: Path) -> Answer:
     from wfm.engine.approvals import record_approval
 
     try:
         now = record_approval(run=run, cwd=root)
     except WfmError as error:
-        notice = one_line(f"{NOT_APPROVED}. {error.describe()}.", 1200)
-        return Answer(f"{notice} Tell the user so.", notice)
+        raise _NotApprovedError(f"{_NOT_APPROVED}. {error.describe()}.") from None
     session.runs[now.run or ""] = True
     notice = f"wfm recorded the user's approval in run {now.run}."
-    # A run that wfm leads goes on with its own agent.
+    # A headless run goes on with its own agent.
     command = "resume" if now.work_tree else "next"
     return Answer(f"{notice} Run `wfm {command} --run {now.run}` to go on.", notice)
 
 
-def _recall(prompt: str, session: Session, root: Path) -> Answer:
-    if not (words := [word for word in query_words(prompt[:_MAX_PROMPT]) if word not in _IDLE]):
+def _recall(prompt: str, session: SessionState, root: Path) -> Answer:
+    from wfm.memory.bank import Bank
+    from wfm.memory.remember import find_related
+    from wfm.memory.search import STOP_WORDS, query_words
+
+    ignored = STOP_WORDS | set(_FILLER_WORDS.split())
+    if not (words := [word for word in query_words(prompt[:_MAX_PROMPT]) if word not in ignored]):
         return Answer()
-    hits = find_related(Bank.open(root), " ".join(words), _CONSIDERED)
+    hits = find_related(Bank.open(root), " ".join(words), _MAX_HITS)
     found = (m for m in hits if not (m.superseded_by or _IN_EVERY_BRIEFING.search(m.path)))
-    are_rare = len(hits) < _CONSIDERED
-    best = [memory for memory in found if _bears_on(memory, words, are_rare=are_rare)][:_SHOWN]
+    are_rare = len(hits) < _MAX_HITS
+    relevant = [memory for memory in found if _is_relevant(memory, words, are_rare=are_rare)]
+    best = relevant[:_MAX_RECALLED]
     if not (fresh := [memory for memory in best if memory.path not in session.recalled]):
         return Answer()
     session.recalled += [memory.path for memory in fresh]
@@ -351,10 +340,12 @@ def _recall(prompt: str, session: Session, root: Path) -> Answer:
     return Answer("\n".join(["From wfm's memory bank:", *(one_line(row, 400) for row in rows)]))
 
 
-def _bears_on(memory: Memory, words: list[str], *, are_rare: bool) -> bool:
+def _is_relevant(memory: "Memory", words: list[str], *, are_rare: bool) -> bool:
     """The search ranks whatever shares one word. Here, one passage must share enough of them."""
-    asked = {word[:_STEM] for word in words}
-    shared = asked & {word[:_STEM] for word in searchable(memory.excerpt).split()}
+    from wfm.memory.search import searchable
+
+    asked = {word[:_STEM_LENGTH] for word in words}
+    shared = asked & {word[:_STEM_LENGTH] for word in searchable(memory.excerpt).split()}
     if are_rare:
         return len(shared) >= (1 if len(asked) <= 2 else 2)
     return len(shared) >= (2 if len(asked) <= 8 else 3 if len(asked) <= 30 else 4)

@@ -1,4 +1,7 @@
-"""Links a commit to the open task and run, without making git accept a message that it refuses."""
+"""Adds the trailers that link a commit to the open task and run.
+
+An empty message or an unedited template gets none, since git would then accept it.
+"""
 
 import os
 import re
@@ -14,17 +17,17 @@ _SCISSORS = b" ------------------------ >8 ------------------------"
 
 
 def remember_template(bank: Bank, file: Path) -> None:
-    """git refuses a template that was left as it is, and commit-msg is not told of one."""
+    """Save the template for commit-msg, which is not told that there was one."""
     write_disposable(_template_file(bank), file.read_bytes())
 
 
-def add(bank: Bank, file: Path, *, edited: bool) -> None:
+def add_trailers(bank: Bank, file: Path, *, edited: bool) -> None:
     message, prefix = file.read_bytes(), os.fsencode(hooks.comment_prefix(bank.checkout))
     # Without an editor, `#12 is fixed` is a subject. git's own comments have a space after the #.
     comment = re.compile(re.escape(prefix) + (b"" if edited else rb"(?:\s|$)"))
     template = _take_template(bank) if edited else b""
-    words = _words(message, prefix, comment)
-    if not words or words == _words(template, prefix, comment):
+    lines = _message_lines(message, prefix, comment)
+    if not lines or lines == _message_lines(template, prefix, comment):
         return
     task, runs = open_task(bank), index.open_runs_on_branch(bank.checkout)
     # Of several, a commit belongs to the one that is being worked on.
@@ -37,7 +40,7 @@ def add(bank: Bank, file: Path, *, edited: bool) -> None:
             write_disposable(file, message)
 
 
-def _words(message: bytes, prefix: bytes, comment: re.Pattern[bytes]) -> list[bytes]:
+def _message_lines(message: bytes, prefix: bytes, comment: re.Pattern[bytes]) -> list[bytes]:
     """The lines that count as a message."""
     lines = message.partition(prefix + _SCISSORS)[0].splitlines()
     kept = (line.strip() for line in lines if not comment.match(line))

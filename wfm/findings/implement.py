@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+from wfm.agents import headless_agents
 from wfm.checks.workspace import Workspace, open_workspace
 from wfm.config import Config
 from wfm.errors import InputError, UnverifiableError
@@ -379,7 +380,8 @@ def _nothing_landed(run: ImplementRun) -> Report:
     if manual and manual + len(run.tracker.having(Status.SKIPPED)) == total:
         problem = Problem(
             message=f"nothing to apply: {count(manual, 'finding')} with no mechanical fix",
-            hint="pass --agent claude, codex, gemini or self to have an agent write the fixes; or "
+            hint=f"pass --agent {', '.join(headless_agents())} or self to have an agent write "
+            "the fixes; or "
             "fix them by hand, or give each a current_code and its exact replacement as "
             "suggested_fix, or a unified diff",
         )

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from wfm.agents.policy import paths
-from wfm.agents.policy.edits import Change
+from wfm.agents.tool_calls import Change
 from wfm.runs import protected_paths
 
 
@@ -22,7 +22,7 @@ def open_run(project, rule, *refusals):
 
 
 def denial(project, path, how):
-    return paths.objection(str(project.root), path, Change(str(project.root / path), how))
+    return paths.deny_reason(str(project.root), path, Change(str(project.root / path), how))
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wfm.agents.policy import change_deny_reason, script_deny_reason, shell
-from wfm.agents.policy.edits import Change, of_patch
+from wfm.agents.tool_calls import Change, patch_changes
 from wfm.paths import CONFIG_PATH
 
 from runs import Player, configure, define
@@ -172,7 +172,7 @@ def test_an_agent_cannot_hand_the_hook_a_prompt(checkout):
     """),
 )
 def test_gits_hooks_cannot_be_skipped(checkout, script):
-    assert "Mend what they refuse" in why(checkout, script)
+    assert "Fix what they report" in why(checkout, script)
 
 
 @pytest.mark.parametrize(
@@ -291,7 +291,7 @@ def test_an_edit_of_the_settings_may_not_raise_it(checkout, how, old, new, is_de
 def test_nor_may_an_edit_of_a_workflow(checkout):
     def objection(added):
         patch = f"*** Update File: specs/meta/own_workflow.md\n@@\n name: own\n+{added}\n"
-        return change_deny_reason(*of_patch(patch, str(checkout.root)))
+        return change_deny_reason(*patch_changes(patch, str(checkout.root)))
 
     assert objection("autonomy: autonomous")
     assert not objection("summary: For autonomous robots")

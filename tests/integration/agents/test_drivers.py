@@ -8,7 +8,7 @@ import pytest
 from integration.model import Fail, Hang, Shell, Write
 
 from wfm import agents
-from wfm.agents import headless
+from wfm.agents import stream
 from wfm.agents.base import AgentError, Request
 
 from support import is_running, wait_until
@@ -106,7 +106,7 @@ def test_a_refused_key_is_a_missing_login(ask, agent, model):
 
 
 def test_a_rate_limit_is_not_retried_for_ever(ask, model, monkeypatch):
-    monkeypatch.setattr(headless, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(stream, "MAX_RETRY_SECONDS", 0)
     model.script = [Fail(429)]
     assert trouble(ask).kind == "rate_limit"
 

@@ -47,7 +47,7 @@ for language in typing.get_args(syntax.Language):
     assert syntax.parse(language, b"f(").has_error
 moves = [["use", {"title": "ls", "kind": "execute"}], ["spend", 0.25], ["say", "Done."]]
 request = Request(json.dumps(moves), pathlib.Path.cwd(), "write", 60, model="large")
-reply = agents.named(f"acp:{sys.argv[1]}").ask(request)
+reply = agents.get_driver(f"acp:{sys.argv[1]}").ask(request)
 print(reply.text, reply.usage.cost)
 """
 

@@ -1,53 +1,64 @@
-"""Judges an agent's tool call before it happens. This catches shortcuts, and is no sandbox.
+"""Decides whether an agent's tool call may run. It catches shortcuts, and is not a sandbox.
 
-It runs on every call, so it imports neither pathlib nor dataclasses, and asks git only about what
-it would otherwise deny.
+Nothing is denied in a repository that does not use wfm. The policy runs on every tool call, so it
+imports neither pathlib nor dataclasses, and asks git only about what it would otherwise deny.
 """
 
 import os
 
 from wfm.agents.policy import autonomy, commands, edits, paths
 from wfm.agents.policy.checkout import root_of, wfm_root
-from wfm.agents.policy.edits import Change
-from wfm.agents.policy.shell import Call, calls
-
-# MERGED screening.screen: Why a command or an edit is denied. Where wfm is not in use, nothing is.
+from wfm.agents.policy.shell import Call, parse_calls
+from wfm.agents.tool_calls import Change, ToolCall
 
 
-# pathlib is slow to import.
+def tool_deny_reason(tool: ToolCall, cwd: str) -> str | None:
+    """Why a tool call is denied, in a session whose directory is `cwd`."""
+    reasons = [
+        *(script_deny_reason(script, tool.cwd) for script in tool.scripts),
+        *map(change_deny_reason, tool.changes),
+    ]
+    if commands.is_approval(tool.prompt) and wfm_root(cwd):
+        reasons.append(commands.ONLY_A_PERSON.format("approve"))
+    return next(filter(None, reasons), None)
 
 
 def script_deny_reason(script: str, cwd: str) -> str | None:
-    made = list(calls(script, cwd))
-    answers = {_answer_file(call) for call in made if call.program == "wfm"}
-    for n, call in enumerate(made):
-        if (root := _project_of(call, made[:n], cwd)) and (why := commands.objection(root, call)):
-            return why
-        if call.program == "git stash" and _is_put_back(made[n + 1 :]):
+    calls = list(parse_calls(script, cwd))
+    answers = {_answer_file(call) for call in calls if call.program == "wfm"}
+    for n, call in enumerate(calls):
+        if (root := _find_project(call, calls[:n], cwd)) and (
+            reason := commands.deny_reason(root, call)
+        ):
+            return reason
+        if call.program == "git stash" and _is_unstashed(calls[n + 1 :]):
             continue
-        own_text = " ".join([*call.arguments, call.stdin])
-        for found in edits.of_call(call):
+        command_text = " ".join([*call.arguments, call.stdin])
+        for found in edits.changes_made_by(call):
             change = found._replace(is_answer=os.path.normpath(found.path) in answers)
-            if not _drops_a_clone(change, cwd) and (why := change_deny_reason(change, own_text)):
-                return why
+            if not _removes_other_checkout(change, cwd) and (
+                reason := change_deny_reason(change, command_text)
+            ):
+                return reason
     return None
 
 
 def change_deny_reason(change: Change, script: str = "") -> str | None:
+    """Why a change to a file is denied. `script` is the command that makes it, if any."""
     for real in sorted(paths.real_paths(change)):
-        if not (root := wfm_root(_home_of(real))):
+        if not (root := wfm_root(_owning_path(real))):
             continue
         path = os.path.relpath(real, root)
-        if why := paths.objection(root, path, change):
-            return why
+        if reason := paths.deny_reason(root, path, change):
+            return reason
         if autonomy.is_raised_by_change(root, path, change, script):
-            return f"{path}: {commands.RAISING}"
+            return f"{path}: {commands.RAISES_AUTONOMY}"
         if path == ".git/config" and "hookspath" in f"{script}{change.new}{change.old}".lower():
-            return commands.NO_VERIFY
+            return commands.SKIPS_HOOKS
     return None
 
 
-def _project_of(call: Call, earlier: list[Call], cwd: str) -> str | None:
+def _find_project(call: Call, earlier: list[Call], cwd: str) -> str | None:
     if os.path.isdir(call.cwd):
         return wfm_root(call.cwd)
     # The script has yet to make that directory, or a variable names it.
@@ -60,18 +71,18 @@ def _answer_file(call: Call) -> str | None:
     return file and os.path.normpath(os.path.join(call.cwd, file))
 
 
-def _is_put_back(later: list[Call]) -> bool:
-    """As when an agent looks whether a test failed before its change, too."""
+def _is_unstashed(later: list[Call]) -> bool:
+    """Whether the script pops its stash again, as when an agent runs a test on the old code."""
     stashing = (call.arguments[:1] for call in later if call.program in ("git stash", "wfm"))
     return next(stashing, None) in (["pop"], ["apply"])
 
 
-def _drops_a_clone(change: Change, cwd: str) -> bool:
-    """A whole checkout other than the agent's own, such as one that it made to try something."""
+def _removes_other_checkout(change: Change, cwd: str) -> bool:
+    """Whether it removes a whole checkout other than the agent's own, such as a trial clone."""
     path = os.path.realpath(change.path)
-    return change.how == "remove" and root_of(path) == path != root_of(os.path.realpath(cwd))
+    return change.kind == "remove" and root_of(path) == path != root_of(os.path.realpath(cwd))
 
 
-def _home_of(real: str) -> str:
+def _owning_path(real: str) -> str:
     """A link belongs to the checkout that it is in, wherever it leads."""
     return os.path.dirname(real) if os.path.islink(real) else real

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 from wfm.agents.policy.checkout import logged, text_of
-from wfm.agents.policy.edits import Change
+from wfm.agents.tool_calls import Change
 from wfm.paths import CONFIG_PATH, META_PATH, WORKFLOW_SUFFIX, is_workflow_file
 from wfm.runs import protected_paths
 
@@ -27,14 +27,14 @@ def is_raised_by_option(root: str, level: str, workflow: str | None, *, resumes:
 def is_raised_by_change(root: str, path: str, change: Change, script: str) -> bool:
     """`script` is the shell command, if any, that makes the change."""
     is_prose = is_workflow_file(path)
-    if not (is_prose or path in (CONFIG_PATH, _FABER_PATH)) or change.how == "clean":
+    if not (is_prose or path in (CONFIG_PATH, _FABER_PATH)) or change.kind == "clean":
         return False
     pattern = _STATED if is_prose else _LEVEL
     before = text_of(f"{root}/{path}")
     if change.new is None:
-        is_blind = change.how != "edit" and _ranks(before, pattern)
+        is_blind = change.kind != "edit" and _ranks(before, pattern)
         return bool(is_blind or _ranks(script) or "autonomy" in script)
-    old, new = change.old if change.how == "edit" else before, change.new
+    old, new = change.old if change.kind == "edit" else before, change.new
     if old and old in before:
         old, new = before, before.replace(old, new)
     had, has = Counter(_ranks(old, pattern)), Counter(_ranks(new, pattern))

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-from dataclasses import asdict
 
 from wfm.agents.base import AgentError, Reply
 from wfm.checks.checkout_watch import CheckoutWatch
@@ -254,7 +253,7 @@ def _record_usage(
     root: WorkflowRun, run: WorkflowRun | None, step: AgentStep, outcome: StepOutcome
 ) -> None:
     """Record the step's usage. The root run has the limit, so it gets that of its children too."""
-    usage = {name: figure for name, figure in asdict(outcome.usage).items() if figure is not None}
+    usage = {name: figure for name, figure in outcome.usage._asdict().items() if figure is not None}
     root.record("used", step=step.phase.id, agent=step.agent, model=step.model, usage=usage)
     if run:
         tokens = monitor.estimate_tokens(step.prompt)

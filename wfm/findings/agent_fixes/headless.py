@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
+from wfm.agents import AGENTS
 from wfm.agents.base import AgentError, Driver, Request, Usage
 from wfm.checks.artifacts import ARTIFACTS
 from wfm.checks.workspace import Workspace
@@ -29,7 +30,7 @@ _HOW = (
     "finding is wrong or already fixed, change nothing and say why."
 )
 # An agent and its hooks leave files of their own too.
-_AGENTS_OWN = ("/.claude/", "/.codex", "/.gemini/", ".aider*")
+_AGENTS_OWN = (*(pattern for agent in AGENTS.values() for pattern in agent.artifacts), ".aider*")
 _LITTER = (*ARTIFACTS, *_AGENTS_OWN, "*.egg-info/", "*.orig", "*.rej", "*.bak")
 _ONLY_THIS_FINDING = ("crash", "hang", "turns")
 _POLL_SECONDS = 0.2
