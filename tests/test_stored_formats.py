@@ -12,6 +12,7 @@ from wfm.cli.main import _run
 from wfm.extras.terminal.scenario import load_scenarios
 from wfm.files import load_state, save_state
 from wfm.models import Record, Section
+from wfm.runs.log import Event
 from wfm.version import NewerFormatError
 
 from support import CHECKOUT
@@ -64,7 +65,7 @@ def documents(file):
 
 
 def test_every_stored_model_has_a_sample_that_opens_and_refuses_a_newer_one():
-    models = heirs(Record)
+    models = [*heirs(Record), Event]
     assert sorted(model.__name__ for model in models) == sorted(RECORDS)
     for model in models:
         samples = [data for f in SAMPLES.glob(RECORDS[model.__name__]) for data in documents(f)]

@@ -120,8 +120,8 @@ def _run(model, n, when):
     shift = when - datetime.fromisoformat(events[0].at)
     for event in events:
         at = (datetime.fromisoformat(event.at) + shift).isoformat(timespec="milliseconds")
-        moved = event.model_copy(update={"at": at, "previous": previous})
-        previous, log = moved.digest(), log + moved.encode(indent=None)
+        moved = event._replace(at=at, previous=previous)
+        previous, log = moved.digest(), log + moved.encode()
     files = {name: data for name, data in model.items() if not name.startswith("events-")}
     files[f"events-{n:08x}.jsonl"] = log
     folder = f"{SESSIONS_PATH}/flow/{when:%Y-%m-%d}_{n:08x}"

@@ -26,6 +26,7 @@ from wfm.memory.staleness.stale import Stale, find_stale
 from wfm.memory.verify import MemoryProblem
 from wfm.memory.working_memory import WorkingMemory
 from wfm.paths import SESSIONS_PATH
+from wfm.runs import index
 from wfm.text import count
 
 # MERGED dashboard.memory: The health of the memory bank.
@@ -171,7 +172,7 @@ def gather(checkout: Repo) -> Board:
     board = Board(checkout.root.name, checkout.branch, checkout.head, now)
     damage, past, finished = board.damage, History(), {}
     with damage.noted("the history"):
-        finished = {folder.run: folder for folder in history.finished(checkout)}
+        finished = {folder.run: folder for folder in index.finished_runs(checkout)}
         past = history.load(checkout, at_most=MAX_UNCACHED)
         board.unread = past.unread
         damage.add(*past.warnings)

@@ -17,7 +17,8 @@ from wfm.findings.records import FAILURES, FULL_FAILURES, OUTCOMES, WORKFLOW, Fa
 from wfm.git import diff, history, objects
 from wfm.git.history import log
 from wfm.git.repo import Repo
-from wfm.learning.history import Folder, History, ImplementDigest
+from wfm.learning.history import History, ImplementDigest
+from wfm.runs.index import FinishedRun
 from wfm.text import format_location
 
 MAX_RUNS = 20
@@ -70,7 +71,7 @@ class Findings:
 def read(
     checkout: Repo,
     history: History,
-    finished: Mapping[str, Folder],
+    finished: Mapping[str, FinishedRun],
     runs: Sequence[Shown],
     damage: Damage,
 ) -> Findings:
@@ -138,7 +139,7 @@ def _reverted(checkout: Repo, done: ImplementDigest) -> set[str]:
 
 
 def _implemented(
-    checkout: Repo, folder: Folder, began: str, reverted: set[str], damage: Damage
+    checkout: Repo, folder: FinishedRun, began: str, reverted: set[str], damage: Damage
 ) -> list[Finding]:
     def file(name: str) -> tuple[bytes, str]:
         blob = folder.blobs.get(name)

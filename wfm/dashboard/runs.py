@@ -18,12 +18,11 @@ from wfm.engine.state.model import RunState
 from wfm.engine.status import Position
 from wfm.findings.records import WORKFLOW as IMPLEMENT
 from wfm.git.repo import Repo
-from wfm.learning import history
-from wfm.learning.history import Folder, History, ImplementDigest
+from wfm.learning.history import History, ImplementDigest
 from wfm.paths import LOCAL, SESSIONS_PATH
 from wfm.runs import index, locations, log
-from wfm.runs.locations import FoundRun
-from wfm.runs.log import Event, read_events
+from wfm.runs.index import FinishedRun, FoundRun
+from wfm.runs.log import Event, read_events, read_segments, segment_paths
 from wfm.text import count
 
 # MERGED dashboard.timeline: How a run's time went, and how its open questions fell round by round.
@@ -214,7 +213,7 @@ class Runs:
 class Reader:
     checkout: Repo
     history: History
-    finished: Mapping[str, Folder]
+    finished: Mapping[str, FinishedRun]
     damage: Damage
     _met: set[str] = field(default_factory=set)
     _home: locations.RunLocation | None = None
@@ -222,7 +221,7 @@ class Reader:
 
     def read(self) -> Runs:
         # Those that wait for a person must not be the ones that are left out.
-        open_runs = sorted(locations.open_runs(self.checkout), key=lambda s: s.status == "running")
+        open_runs = sorted(index.open_runs(self.checkout), key=lambda s: s.status == "running")
         shown = list(self._open(open_runs[:MAX_OPEN]))
         self._note_unreadable({standing.run for standing in open_runs})
         history, room = self.history, MAX_FINISHED
@@ -236,7 +235,7 @@ class Reader:
             with self.damage.noted(self.finished[id].place):
                 done, self._home = (
                     implementations.get(id),
-                    locations.RunLocation.of(self.checkout, id, ""),
+                    locations.locate(self.checkout, id, ""),
                 )
                 shown.append(self._implement(done) if done else self._workflow(id, MAX_CHILDREN))
                 room -= len(list(shown[-1].family))
@@ -260,7 +259,7 @@ class Reader:
         """An open run whose first event is damaged is on no list."""
         accounted = known | self._met | self.finished.keys()
         everything = self.checkout.root.glob(f"{SESSIONS_PATH}/*/*")
-        others = (f for f in everything if f.name not in accounted and any(f.glob("events-*")))
+        others = (f for f in everything if f.name not in accounted and any(segment_paths(f)))
         own = (folder for folder in others if symlinks.is_link_free(self.checkout.root, folder))
         for folder in sorted(own)[-MAX_OPEN:]:
             with self.damage.noted(_place(folder)):
@@ -269,14 +268,13 @@ class Reader:
     def _events(self, id: str, folder: Path | None = None) -> list[Event]:
         self._met.add(id)
         if folder:
-            segments = symlinks.regular_files(folder, ".", "events-*")
-            files = {file.name: file.read_bytes() for file in segments}
+            files = read_segments(folder)
             return log.with_full_data(folder, read_events(files, _place(folder)))
-        files = next(history.read_folder(self.checkout, [done := self.finished[id]]))
+        files = next(index.read_finished(self.checkout, [done := self.finished[id]]))
         events = read_events(files, done.place)
         places = [self.checkout.root / done.place]
         if home := self._home:
-            places += [home.root / done.place, log.kept_folder(home, id)]
+            places += [home.root / done.place, locations.kept_folder(home, id)]
         here = next((place for place in places if (place / LOCAL).is_dir()), places[0])
         return log.with_full_data(here, events)
 

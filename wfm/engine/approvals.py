@@ -16,7 +16,7 @@ from wfm.engine.subworkflows.run_tree import Need, Turn
 from wfm.engine.transaction import Transaction, open_transaction
 from wfm.engine.workflow_run import Cwd, Progress, WorkflowRun
 from wfm.errors import InputError
-from wfm.runs.index import STATUS_FILE
+from wfm.paths import STATUS_FILE
 from wfm.text import Strings, as_tuple, did_you_mean
 from wfm.workflows.model import Phase
 

@@ -9,7 +9,7 @@ from wfm.engine import actions, gates
 from wfm.engine.workflow_run import Cwd, WorkflowRun
 from wfm.errors import InputError
 from wfm.git.repo import Repo
-from wfm.runs import locations
+from wfm.runs import index
 from wfm.workflows import diagram, load, output_schema
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.model import GATE_KINDS, Workflow, canonical
@@ -61,7 +61,7 @@ def explain(subject: str, *, cwd: Cwd = ".") -> Explanation:
         return Explanation("\n\n".join(map(_explain_action, actions.names())))
     checkout = Repo.discover(cwd)
     catalog = Catalog(checkout.root)
-    if canonical(subject) not in catalog.entries and (found := locations.find(checkout, subject)):
+    if canonical(subject) not in catalog.entries and (found := index.find(checkout, subject)):
         state = WorkflowRun.open(checkout, found.folder).state
         steps = {id: progress.step for id, progress in state.phases.items()}
         return _explain_workflow(state.workflow, steps, state.id)

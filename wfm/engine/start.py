@@ -21,7 +21,7 @@ from wfm.locks import lock_directory
 from wfm.memory.bank import Bank
 from wfm.paths import CONFIG_PATH, MANAGER_PATH, SESSIONS_PATH
 from wfm.runs import index
-from wfm.runs.log import Event
+from wfm.runs.log import Event, segment_paths
 from wfm.text import did_you_mean
 from wfm.workflows import validate
 from wfm.workflows.catalog import Catalog
@@ -58,7 +58,7 @@ def begin(checkout: Repo, config: RunConfig, progress: Progress | None) -> Posit
     folder = WorkflowRun.workflow_folder(checkout, config)
 
     def take_over(id: str, is_same: bool) -> bool:
-        if not any(b"\n" in segment.read_bytes() for segment in (folder / id).glob("events-*")):
+        if not any(b"\n" in segment.read_bytes() for segment in segment_paths(folder / id)):
             shutil.rmtree(folder / id, ignore_errors=True)
             return False
         return is_same and transaction.is_unused(WorkflowRun.open(checkout, folder / id))

@@ -19,8 +19,9 @@ from wfm.engine.workflow_run import Cwd, WorkflowRun, checkout_of, find_run
 from wfm.git.hooks import blocking_hooks
 from wfm.git.repo import Repo
 from wfm.locks import is_locked
-from wfm.runs import locations
-from wfm.runs.index import FINDINGS_FILE, RunSummary
+from wfm.paths import FINDINGS_FILE
+from wfm.runs import index
+from wfm.runs.index import RunSummary
 from wfm.text import count, join_first, one_line
 from wfm.workflows import validate
 from wfm.workflows.model import Phase, Workflow
@@ -164,8 +165,8 @@ def describe_commands(state: RunState) -> list[str]:
 def status(*, run: str | None = None, with_prompt: bool = True, cwd: Cwd = ".") -> Position:
     """The position of a run: by default the newest open one, or else the last."""
     checkout = Repo.discover(cwd)
-    open_runs = locations.open_runs(checkout)
-    latest = open_runs or ([] if run else locations.latest(checkout))
+    open_runs = index.open_runs(checkout)
+    latest = open_runs or ([] if run else index.latest(checkout))
     if not (run or latest):
         choices = ["wfm workflows"] if uses_wfm(checkout.root) else ["wfm init", "wfm workflows"]
         return Position(None, None, None, message="No run yet.", choices=choices)
@@ -177,7 +178,7 @@ def status(*, run: str | None = None, with_prompt: bool = True, cwd: Cwd = ".") 
 
 
 def observed_position(
-    checkout: Repo, found: locations.FoundRun, *, with_prompt: bool = True
+    checkout: Repo, found: index.FoundRun, *, with_prompt: bool = True
 ) -> Position:
     """The position for a reader without the lock, which tells a busy run from a killed one."""
     root = WorkflowRun.open(checkout_of(checkout, found), found.folder)
@@ -208,7 +209,7 @@ def observed_position(
 
 def history(*, limit: int | None = None, cwd: Cwd = ".") -> list[RunSummary]:
     """The runs of workflows in this checkout and on wfm's branches, newest first."""
-    return locations.all_runs(Repo.discover(cwd), limit)
+    return index.all_runs(Repo.discover(cwd), limit)
 
 
 def _approval_notice(data: EventData) -> str | None:

@@ -34,7 +34,7 @@ from wfm.files import load_state, save_state
 from wfm.git.branch_tree import BranchTree
 from wfm.git.repo import Repo
 from wfm.locks import lock_directory, lock_if_free
-from wfm.paths import LOCAL
+from wfm.paths import LOCAL, STATUS_FILE
 from wfm.runs import index
 from wfm.runs.log import new_run_id
 from wfm.text import short_hash
@@ -74,7 +74,7 @@ class Transaction:
     def state_error(self, what: str) -> InputError:
         """The error for a command that does not apply in the run's current state."""
         root = self.root
-        is_closed = (root.folder / index.STATUS_FILE).exists()
+        is_closed = (root.folder / STATUS_FILE).exists()
         if root.state.ending and not (is_closed or root.state.headless) and root.is_trusted:
             self.finish()  # This repeats the command that ended it, and was killed.
         position = status.current_position(root)
@@ -214,9 +214,9 @@ def open_transaction(
         raise InputError(
             "a run's own command cannot work on that run", "remove the wfm call from it"
         )
-    if found.home and not found.home.is_work_tree and not (top / index.STATUS_FILE).exists():
+    if found.location and not found.location.is_work_tree and not (top / STATUS_FILE).exists():
         raise InputError(
-            f"run {top.name} is on the branch {found.home.branch}, and has no work tree here",
+            f"run {top.name} is on the branch {found.location.branch}, and has no work tree here",
             f"`wfm resume --run {top.name}` makes one; to drop the run, delete the branch",
         )
     with lock_directory(top):

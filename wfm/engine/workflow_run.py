@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from wfm import readers, symlinks
+from wfm import symlinks
 from wfm.checks import ignored_tests
 from wfm.checks.artifacts import ARTIFACTS
 from wfm.engine import redact
@@ -20,12 +20,11 @@ from wfm.git import objects, snapshot
 from wfm.git.repo import Repo
 from wfm.git.snapshot import Snapshot
 from wfm.globs import matcher
-from wfm.paths import LOCAL, SESSIONS_PATH
+from wfm.paths import LOCAL, SESSIONS_PATH, STATUS_FILE
 from wfm.redaction.redact import Redactor
 from wfm.runs import index, locations, log
-from wfm.runs.index import STATUS_FILE, RunSummary
-from wfm.runs.locations import FoundRun
-from wfm.runs.log import Event, RunWriter, read_events
+from wfm.runs.index import FoundRun, RunSummary
+from wfm.runs.log import Event, RunWriter, read_events, read_segments, segment_paths
 from wfm.text import did_you_mean
 from wfm.user_dirs import is_in_cache
 
@@ -77,14 +76,16 @@ class WorkflowRun:
     ) -> Self:
         """Start a log. `more` are further events, by kind, stored atomically with the first."""
         writer = RunWriter(cls.workflow_folder(checkout, config).parent, config.workflow, id)
-        run = cls(checkout, writer, [writer.following("began", config.model_dump())], in_full=False)
+        run = cls(
+            checkout, writer, [writer.next_event("began", config.model_dump())], in_full=False
+        )
         run.parent = parent
         if parent:
             run.event_redactor.replacements |= parent.event_redactor.replacements
         stored, full = run._make_event("began", config.model_dump())
         run.events, run.full_events, run.state = [stored], [full], fold(id, [full])
         run.buffer = [stored]
-        writer.carry_on(run.events[0], None)
+        writer.continue_after(run.events[0], None)
         for kind, facts in more.items():
             run.record(kind, **facts)
         run.flush()
@@ -94,10 +95,7 @@ class WorkflowRun:
     def open(cls, checkout: Repo, folder: Path) -> Self:
         writer = RunWriter(folder.parent.parent, folder.parent.name, folder.name)
         place = writer.tracked_directory
-        segments = {
-            file.name: readers.read_file(file, str(file))
-            for file in symlinks.regular_files(folder, ".", "events-*")
-        }
+        segments = read_segments(folder)
         events = read_events(segments, place)
         if not events or events[0].kind != "began":
             raise InputError(f"{place} is not a workflow run", "`wfm history` lists the runs")
@@ -115,7 +113,7 @@ class WorkflowRun:
             for name, data in segments.items()
             if name not in run.tracked and data.endswith(b"\n") and last in data
         )
-        writer.carry_on(events[-1], next(usable, None))
+        writer.continue_after(events[-1], next(usable, None))
         return run
 
     @cached_property
@@ -157,7 +155,7 @@ class WorkflowRun:
             self._store([event])
         else:
             self.buffer.append(event)
-            self.writer.carry_on(event, None)
+            self.writer.continue_after(event, None)
         self.events.append(event)
         self.full_events.append(full)
 
@@ -169,12 +167,12 @@ class WorkflowRun:
         local = event_redactor.local_form(data)
         stored = event_redactor.stored_form(kind, local, self.state.workflow)
         stored = redact.omit_file_names(kind, stored, self.state, self._relatives())
-        event = self.writer.following(kind, stored)
+        event = self.writer.next_event(kind, stored)
         if event_redactor.has_new_replacements():
             self.write_local(_REPLACEMENTS_FILE, json.dumps(event_redactor.replacements))
         if event.data != local:
             self.write_local(log.full_data_name(event), json.dumps(local))
-        return event, event.model_copy(update={"data": local})
+        return event, event._replace(data=local)
 
     def without_untracked(self, text: str) -> str:
         """Mask private file names in a text that is committed but not derived from the log."""
@@ -271,7 +269,7 @@ class WorkflowRun:
             state,
             now.files.keys() - (objects.files_at(self.root, base) if base else {}),
             is_same_tree=state.tree in (now.tree, tracked_only.tree),
-            is_cloned=all(file.name in self.tracked for file in self.folder.glob("events-*")),
+            is_cloned=all(file.name in self.tracked for file in segment_paths(self.folder)),
         )
 
     def _lacks_base(self) -> bool:
@@ -314,8 +312,8 @@ class WorkflowRun:
 
 def find_run(checkout: Repo, run: str | None, prefer: tuple[str, ...] = ()) -> FoundRun:
     """The run named `run`; else the only open run, or the only one with a status in `prefer`."""
-    if not (found := locations.find(checkout, run or _default_run(checkout, prefer).run)):
-        known = [summary.run for summary in locations.all_runs(checkout, 30)]
+    if not (found := index.find(checkout, run or _default_run(checkout, prefer).run)):
+        known = [summary.run for summary in index.all_runs(checkout, 30)]
         raise InputError(
             f'unknown run "{run}"',
             did_you_mean(run or "", known) if known else "there is no run yet",
@@ -325,8 +323,8 @@ def find_run(checkout: Repo, run: str | None, prefer: tuple[str, ...] = ()) -> F
 
 def checkout_of(here: Repo, found: FoundRun) -> Repo:
     """The run's own work tree if it has one, and otherwise `here`."""
-    if found.home and found.home.is_work_tree:
-        return Repo.discover(found.home.root)
+    if found.location and found.location.is_work_tree:
+        return Repo.discover(found.location.root)
     return here
 
 
@@ -336,13 +334,13 @@ def root_folder_of(checkout: Repo, id: str) -> Path | None:
 
 
 def _default_run(checkout: Repo, prefer: tuple[str, ...]) -> RunSummary:
-    runs = locations.open_runs(checkout)
+    runs = index.open_runs(checkout)
     preferred = [summary for summary in runs if summary.status in prefer]
     if len(runs) == 1 or len(preferred) == 1:
         return (preferred or runs)[0]
     if runs:
         listed = "; ".join(summary.describe() for summary in runs[:10])
         raise InputError(f"several runs are open: {listed}", "name one with --run ID")
-    if ended := locations.latest(checkout):
+    if ended := index.latest(checkout):
         return ended[0]
     raise InputError("no run is open", '`wfm start WORKFLOW "REQUEST"` begins one')

@@ -22,9 +22,8 @@ from wfm.findings.tracker import ErrorType, FindingTracker, Status, TrackedFindi
 from wfm.git.objects import files_at
 from wfm.git.repo import Repo
 from wfm.models import Record, encode_rows
-from wfm.paths import SESSIONS_PATH
+from wfm.paths import SESSIONS_PATH, STATUS_FILE
 from wfm.redaction.redact import Redactor
-from wfm.runs.index import STATUS_FILE
 from wfm.runs.log import RunWriter, read_events
 from wfm.text import count, escape_markdown, format_location, one_line
 

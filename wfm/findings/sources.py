@@ -18,8 +18,8 @@ from wfm.findings.formats.base import describe
 from wfm.findings.model import Finding, Malformed, Notice, Unread
 from wfm.git.repo import Repo
 from wfm.markdown import code_blocks, unfenced
-from wfm.runs import locations
-from wfm.runs.index import FINDINGS_FILE
+from wfm.paths import FINDINGS_FILE
+from wfm.runs import index
 from wfm.text import one_line, without_colour
 from wfm.version import require_readable
 
@@ -59,9 +59,7 @@ class Source:
     @classmethod
     def named(cls, name: str | os.PathLike[str], cwd: Path, root: Path) -> "Source":
         """A file, or else the findings of the run with this id."""
-        found = (
-            None if Path(cwd, name).is_file() else locations.find(Repo.discover(root), str(name))
-        )
+        found = None if Path(cwd, name).is_file() else index.find(Repo.discover(root), str(name))
         if not found:
             return cls.from_file(name, cwd)
         if not (file := found.folder / FINDINGS_FILE).is_file():

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,107 +12,21 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
 
-from wfm import symlinks, user_dirs
+from wfm import cache, symlinks, user_dirs
 from wfm.engine.reports.digest import FrozenModel, RunDigest, make_digest
 from wfm.engine.state.events import CORRUPT_LOG_ERRORS, fold
 from wfm.errors import InputError
-from wfm.files import write_atomically, write_disposable
-from wfm.git import history, objects
+from wfm.files import write_atomically
 from wfm.git.repo import Repo
 from wfm.models import Record
-from wfm.paths import MANAGER_PATH, SESSIONS_PATH
-from wfm.runs.index import STATUS_FILE
+from wfm.paths import MANAGER_PATH
+from wfm.runs.index import FinishedRun, finished_runs, read_finished
 from wfm.runs.log import Event, new_run_id, read_events
 from wfm.text import one_line
-from wfm.version import VERSION
 from wfm.workflows.model import canonical
 
 if TYPE_CHECKING:
     from wfm.findings.records import FindingOutcome
-
-
-# MERGED learning.folders: Finds the folders of finished runs: in the checkout, on wfm's branches,
-# and on this machine.
-
-
-_READ = ("events-", "implementation_outcomes")
-"""How the names of the files begin that a digest is made from."""
-
-
-@dataclass
-class Folder:
-    workflow: str
-    run: str
-    sizes: dict[str, int] = field(default_factory=dict)
-    """Of its files on disk."""
-    path: str = ""
-    blobs: dict[str, str | None] = field(default_factory=dict)
-    """What a branch has added to those, or with `None`, taken away."""
-
-    @property
-    def place(self) -> str:
-        return f"{SESSIONS_PATH}/{self.workflow}/{self.run}"
-
-    @property
-    def is_closed(self) -> bool:
-        return STATUS_FILE in self.sizes or bool(self.blobs.get(STATUS_FILE))
-
-    @property
-    def stamp(self) -> str:
-        """A failed run can be retried until it is committed, and its log then grows."""
-        parts = sorted((self.sizes | self.blobs).items())
-        return " ".join(str(value) for name, value in parts if name.startswith(_READ))
-
-
-def finished(checkout: Repo) -> list[Folder]:
-    """Each run that may have ended, once.
-
-    One that fails on its branch has no `status.md` there, so that only its log can tell.
-    """
-    is_here = symlinks.is_link_free(checkout.root, SESSIONS_PATH)
-    found = {f.run: f for f in _on_disk(checkout.root / SESSIONS_PATH)} if is_here else {}
-    for (workflow, run), blobs in _on_branches(checkout).items():
-        if not (folder := found.setdefault(run, Folder(workflow, run))).is_closed:
-            folder.blobs = blobs
-    # A run of `implement` that landed nothing has no branch.
-    for runs in user_dirs.runs_directories(checkout.common_dir):
-        for folder in _on_disk(runs):
-            found.setdefault(folder.run, folder)
-    return [folder for folder in found.values() if folder.is_closed or folder.blobs]
-
-
-def read_folder(checkout: Repo, folders: Sequence[Folder]) -> Iterator[dict[str, bytes]]:
-    """The files of each, with one git process for all."""
-    ids = [id for f in folders for name, id in f.blobs.items() if id and name.startswith(_READ)]
-    blobs = objects.read_blobs(checkout.root, ids)
-    for folder in folders:
-        own = (name for name in folder.sizes if name.startswith(_READ))
-        files = {name: Path(folder.path, name).read_bytes() for name in own}
-        yield files | {name: blobs[id] for name, id in folder.blobs.items() if id and id in blobs}
-
-
-def _on_disk(sessions: Path) -> Iterator[Folder]:
-    for workflow in _directories(sessions) if sessions.is_dir() else ():
-        for run in _directories(workflow.path):
-            files = (file for file in os.scandir(run) if file.is_file(follow_symlinks=False))
-            sizes = {file.name: file.stat().st_size for file in files}
-            yield Folder(workflow.name, run.name, sizes, run.path)
-
-
-def _directories(path: str | Path) -> list[os.DirEntry[str]]:
-    return [entry for entry in os.scandir(path) if entry.is_dir(follow_symlinks=False)]
-
-
-def _on_branches(checkout: Repo) -> dict[tuple[str, str], dict[str, str | None]]:
-    """Only what HEAD lacks is walked: listing each branch's tree would take quadratic time."""
-    commits = history.unmerged_commits(checkout, "wfm/")
-    folders: defaultdict[tuple[str, str], dict[str, str | None]] = defaultdict(dict)
-    for change in history.changes_in(checkout.root, commits, [SESSIONS_PATH]):
-        parts = change.path.removeprefix(f"{SESSIONS_PATH}/").split("/")
-        if len(parts) == 3:
-            blob = change.new_blob if change.new_path else None
-            folders[parts[0], parts[1]].setdefault(parts[2], blob)
-    return folders
 
 
 # MERGED learning.outcomes: A run of `implement`, summed up by where its findings came from.
@@ -275,30 +188,28 @@ class _Entry(BaseModel, defer_build=True):
 
 
 class _Cache(BaseModel):
-    version: str = ""
     entries: dict[str, _Entry] = {}
 
 
 def load(checkout: Repo, *, at_most: int | None = None) -> History:
     """`at_most` limits how many runs are read that the cache lacks. The newest come first."""
     file = user_dirs.cache_directory(checkout.common_dir) / "history.json"
-    cache = _Cache(version=f"{VERSION}/{_REVISION}")
-    with contextlib.suppress(OSError, ValueError):
-        stored = _Cache.model_validate_json(file.read_bytes())
-        cache = stored if stored.version == cache.version else cache
-    entries, found = cache.entries, finished(checkout)
+    entries: dict[str, _Entry] = {}
+    with contextlib.suppress(ValueError):
+        entries = _Cache.model_validate_json(cache.load_json_bytes(file, _REVISION)).entries
+    found = finished_runs(checkout)
     # A repair need not change a file's size, so damage is looked at again when there is time.
     sound = {id: e.stamp for id, e in entries.items() if not (e.damage and at_most is None)}
-    new = [folder for folder in found if sound.get(folder.run) != folder.stamp]
+    new = [folder for folder in found if sound.get(folder.run) != folder.signature]
     new.sort(key=lambda folder: folder.run, reverse=True)
     for folder in new:
         entries.pop(folder.run, None)
     wanted = new[:at_most]
     if fresh := dict(_read(checkout, wanted)):
         entries |= fresh
-        # An agent's sandbox may forbid the cache, and a name may be no Unicode.
-        with contextlib.suppress(OSError, ValueError):
-            write_disposable(file, cache.model_dump_json(exclude_defaults=True).encode())
+        with contextlib.suppress(ValueError):  # A name may not be valid Unicode.
+            data = _Cache(entries=entries).model_dump_json(exclude_defaults=True)
+            cache.save_json_bytes(file, _REVISION, data.encode())
     known = [entries[folder.run] for folder in found if folder.run in entries]
     cleared, warnings = read_pruned(checkout.root)
     warnings += (f"{e.damage}; the run is left out" for e in known if e.damage)
@@ -316,11 +227,11 @@ def _age(run: RunDigest | ImplementDigest) -> tuple[str, str]:
     return run.began, run.run
 
 
-def _read(checkout: Repo, wanted: list[Folder]) -> Iterator[tuple[str, _Entry]]:
+def _read(checkout: Repo, wanted: list[FinishedRun]) -> Iterator[tuple[str, _Entry]]:
     for start in range(0, len(wanted), _BATCH):
         batch = wanted[start : start + _BATCH]
-        for folder, files in zip(batch, read_folder(checkout, batch), strict=True):
-            entry = _Entry(stamp=folder.stamp)
+        for folder, files in zip(batch, read_finished(checkout, batch), strict=True):
+            entry = _Entry(stamp=folder.signature)
             try:
                 if files:  # With no log it is a folder of someone's notes.
                     entry = _entry(folder, files)
@@ -331,15 +242,15 @@ def _read(checkout: Repo, wanted: list[Folder]) -> Iterator[tuple[str, _Entry]]:
             yield folder.run, entry
 
 
-def _entry(folder: Folder, files: Mapping[str, bytes]) -> _Entry:
+def _entry(folder: FinishedRun, files: Mapping[str, bytes]) -> _Entry:
     events = read_events(files, folder.place)
     if events[0].kind != "began":
         done = implement_digest(folder.run, events, files, folder.place)
-        return _Entry(stamp=folder.stamp, implementation=done)
+        return _Entry(stamp=folder.signature, implementation=done)
     state = fold(folder.run, events)
     if folder.is_closed and not state.ending:
         raise InputError(f"{folder.place}: its log has no end", "restore it from git")
-    return _Entry(stamp=folder.stamp, run=make_digest(state, events) if state.ending else None)
+    return _Entry(stamp=folder.signature, run=make_digest(state, events) if state.ending else None)
 
 
 # MERGED learning.sequences: Which run followed which.

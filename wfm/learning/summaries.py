@@ -19,7 +19,7 @@ from wfm.learning.history import History, predecessors
 from wfm.learning.patterns import STATUSES, Survey, survey
 from wfm.models import encode_rows
 from wfm.paths import MANAGER_PATH
-from wfm.runs import locations
+from wfm.runs import index
 from wfm.text import with_lf
 from wfm.version import FORMAT, VERSION
 
@@ -120,7 +120,7 @@ def _state(found: Survey) -> Document:
     pairs = Counter(
         (a.workflow, history.by_id[b].workflow) for b, a in predecessors(history).items()
     )
-    going = locations.open_runs(found.checkout)
+    going = index.open_runs(found.checkout)
     ends = [run.ended for run in runs] + [run.ended for run in history.implementations]
     return {
         "manager_version": VERSION,

@@ -18,7 +18,7 @@ from wfm.readers import decode
 from wfm.redaction import detect
 from wfm.redaction.detect import env_secrets, mask_secrets
 from wfm.redaction.redact import KnownValues
-from wfm.runs.log import Event, read_events
+from wfm.runs.log import Event, is_segment, read_events
 from wfm.text import with_lf
 from wfm.version import require_readable_json
 
@@ -44,7 +44,7 @@ def validate_log(folder: str, files: Mapping[str, bytes]) -> None:
     read_events(files, folder)
     for name, data in files.items():
         # A kill may cut the last line short, but a log without one whole line records nothing.
-        if name.startswith("events-") and b"\n" not in data.lstrip():
+        if is_segment(name) and b"\n" not in data.lstrip():
             raise InputError(f"{folder}/{name}: holds no event", "restore it, or delete it")
 
 
@@ -97,7 +97,7 @@ def masked_files(files: Mapping[str, bytes], known: KnownValues) -> dict[str, by
     result = {path: mask_secrets(data, known) for path, data in files.items()}
     runs = by_run(files)
     for folder in filter(None, {run_folder(p) for p in files if result[p] != files[p]}):
-        segments = [f"{folder}/{name}" for name in runs[folder] if name.startswith("events-")]
+        segments = [f"{folder}/{name}" for name in runs[folder] if is_segment(name)]
         for old, new in _new_digests(folder, runs[folder], known):
             for path in segments:
                 result[path] = result[path].replace(old.encode(), new.encode())
@@ -122,8 +122,8 @@ def _new_digests(
         return []
     pairs: list[tuple[str, str]] = []
     for event in events:
-        clean = Event.decode(mask_secrets(event.encode(indent=None), known), folder)
-        clean.previous = pairs[-1][1] if pairs else None
+        clean = Event.decode(mask_secrets(event.encode(), known), folder)
+        clean = clean._replace(previous=pairs[-1][1] if pairs else None)
         pairs.append((event.digest(), clean.digest()))
     return pairs
 
@@ -298,7 +298,7 @@ def _malformed_files(content: Content) -> Iterator[Violation]:
             validate_file(path, content.files[path])
         except InputError as error:
             yield _violation(path, error)
-    logs = {run_folder(p): p for p in content.judged if p.rpartition("/")[2].startswith("events-")}
+    logs = {run_folder(p): p for p in content.judged if is_segment(p)}
     for folder, files in by_run(content.files).items():
         try:
             if folder in logs:

@@ -12,6 +12,7 @@ from wfm.memory.bank import Bank
 from wfm.paths import (
     CONFIG_PATH,
     CORE_DIRECTORIES,
+    FINDINGS_FILE,
     META_PATH,
     SESSIONS_PATH,
     BankLocation,
@@ -21,8 +22,6 @@ from wfm.paths import (
 
 # MERGED events.checking.scope: Which paths are wfm's to check.
 
-
-FINDINGS_FILE = "actionable_findings.json"
 
 PATHSPECS = (
     *(f":(icase){directory}" for directory in CORE_DIRECTORIES),

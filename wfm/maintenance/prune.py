@@ -18,8 +18,8 @@ from wfm.git.repo import Repo
 from wfm.learning import history
 from wfm.locks import abandoned_slots, lock_directory
 from wfm.memory.bank import Bank
-from wfm.paths import LOCAL, META_PATH, SESSIONS_PATH
-from wfm.runs import index, locations
+from wfm.paths import LOCAL, META_PATH, SESSIONS_PATH, STATUS_FILE
+from wfm.runs import locations
 
 _DAY = 24 * 3600
 _CACHES = ("results", "bytecode", TOOL_CACHES)
@@ -88,7 +88,7 @@ def _choose(checkout: Repo, before: float, done: Pruning) -> dict[Path, RunDiges
     here = {folder.name: folder for folder in (checkout.root / SESSIONS_PATH).glob("*/*")}
     old = {r.run: r for r in past.runs if r.run in here and _moment(r.ended) < before}
     committed = checkout.tracked(SESSIONS_PATH)
-    settled = _runs_of(path for path in committed if path.endswith(f"/{index.STATUS_FILE}"))
+    settled = _runs_of(path for path in committed if path.endswith(f"/{STATUS_FILE}"))
     settled -= _runs_of(iter(checkout.status()))
     for id in old:
         if not checkout.on_default_branch:

@@ -27,7 +27,7 @@ from wfm.memory.task_log import Task, open_tasks
 from wfm.memory.verify import MemoryProblem
 from wfm.memory.work import recorded_heads, uncommitted_work, unsaved_files, work_since
 from wfm.memory.working_memory import RECENT_TASKS, WorkingMemory
-from wfm.paths import CORE_FILES, SESSIONS_PATH
+from wfm.paths import CORE_FILES, SESSIONS_PATH, STATUS_FILE
 from wfm.readers import decode
 from wfm.runs import index
 from wfm.text import UNSAFE_CHARACTERS, count, join_first
@@ -384,7 +384,7 @@ class _Briefer:
             return False
         if not (folder := _RUN_FOLDER.match(path)):
             return True
-        end = folder[0] + index.STATUS_FILE
+        end = folder[0] + STATUS_FILE
         return not {"?", "A", "D"} & set(self.bank.status.get(end, "")) and (
             (self.bank.root / end).exists()
         )

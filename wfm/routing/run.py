@@ -11,10 +11,10 @@ from wfm.engine.status import Position
 from wfm.engine.workflow_run import Cwd, Progress, find_run
 from wfm.errors import InputError, WfmError
 from wfm.git.repo import Repo
+from wfm.paths import FINDINGS_FILE
 from wfm.routing.plan import FIXING, WorkflowPlan
 from wfm.routing.result import Command
-from wfm.runs import locations
-from wfm.runs.index import FINDINGS_FILE
+from wfm.runs import index
 from wfm.text import count, join_first
 
 if TYPE_CHECKING:
@@ -129,7 +129,7 @@ def arguments_of(command: Command, cwd: Cwd = ".") -> list[str]:
 
 def _with_findings(checkout: Repo, about: str | None) -> str:
     """The newest run that left findings: of this workflow, with this id, or of any."""
-    runs = locations.all_runs(checkout)
+    runs = index.all_runs(checkout)
     for standing in runs:
         is_meant = about in (standing.workflow, standing.run) if about else not standing.parent
         is_meant = is_meant or bool(about and standing.run.endswith(f"_{about}"))

@@ -1,27 +1,28 @@
-"""Where each run stands, read without folding its log: a briefing and a hook cannot wait."""
+"""Finds runs, and summarises them without replaying their logs, which a hook has no time for.
+
+Functions that take a `Repo` see the checkout's runs and the headless runs on their own branches.
+Those that take a root see only the runs under that folder.
+"""
 
 import contextlib
 import itertools
-import json
 import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from wfm import symlinks, version
+from wfm import symlinks, user_dirs
+from wfm.git import history, objects
 from wfm.git.repo import Repo
 from wfm.locks import lock_if_free
-from wfm.paths import SESSIONS_PATH
-from wfm.readers import read_file
+from wfm.paths import OUTCOMES_FILE, SESSIONS_PATH, STATUS_FILE
+from wfm.runs import log
+from wfm.runs.locations import RunLocation, headless_runs
 from wfm.version import NewerFormatError
 
-FINDINGS_FILE = "actionable_findings.json"
-STATUS_FILE = "status.md"
-"""Written last, so a run that has it is over."""
 FINAL_STATUSES = ("completed", "failed", "aborted")
-
-_MARKED = re.compile(rb'"kind": "(?:began|stands)"')
 
 
 @dataclass(frozen=True)
@@ -48,71 +49,167 @@ class RunSummary:
         return f"{self.workflow} {self.run} is {self.status}{where}"
 
 
+@dataclass(frozen=True)
+class FoundRun:
+    folder: Path
+    location: RunLocation | None
+    """None for a run in the checkout itself."""
+
+
+@dataclass
+class FinishedRun:
+    """The files of a workflow run or an `implement` run, on disk or on one of wfm's branches."""
+
+    workflow: str
+    run: str
+    sizes: dict[str, int] = field(default_factory=dict)
+    """The size of each file on disk."""
+    path: str = ""
+    blobs: dict[str, str | None] = field(default_factory=dict)
+    """The blob of each file that a branch has added, or None if the branch has deleted it."""
+
+    @property
+    def place(self) -> str:
+        return f"{SESSIONS_PATH}/{self.workflow}/{self.run}"
+
+    @property
+    def is_closed(self) -> bool:
+        return STATUS_FILE in self.sizes or bool(self.blobs.get(STATUS_FILE))
+
+    @property
+    def signature(self) -> str:
+        """It changes when the log grows: a failed run can be retried until it is committed."""
+        parts = sorted((self.sizes | self.blobs).items())
+        return " ".join(str(value) for name, value in parts if _is_log_or_outcomes(name))
+
+
+# Runs in the checkout and on their own branches
+
+
+def find(repo: Repo, name: str) -> FoundRun | None:
+    """Find a run by any name that `folders_named` accepts."""
+    own = [FoundRun(folder, None) for folder in folders_named(repo.root, name)]
+    others = [FoundRun(f, at) for at in headless_runs(repo) for f in folders_named(at.root, name)]
+    # A branch also has the runs that were committed before it was created.
+    on_own_branch = [f for f in others if f.location and f.location.run == f.folder.name]
+    is_over = own and (own[0].folder / STATUS_FILE).exists()
+    return next(iter(own if is_over else [*on_own_branch, *own, *others]), None)
+
+
+def all_runs(repo: Repo, limit: int | None = None) -> list[RunSummary]:
+    """Every workflow run, newest first."""
+    return _with_headless(repo, lambda root: runs_in(root, limit))[:limit]
+
+
+def open_runs(repo: Repo) -> list[RunSummary]:
+    """The top-level runs that are not over, newest first."""
+    return _with_headless(repo, open_runs_in)
+
+
+def latest(repo: Repo) -> list[RunSummary]:
+    """The most recent top-level runs, newest first."""
+    return _with_headless(repo, latest_in)
+
+
+def open_runs_on_branch(repo: Repo) -> list[RunSummary]:
+    """The current branch's open runs, or else the default branch's: people often branch later."""
+    runs = open_runs_in(repo.root)
+    own = [summary for summary in runs if summary.branch == repo.branch]
+    return own or [summary for summary in runs if summary.branch == repo.default_branch]
+
+
+def finished_runs(repo: Repo) -> list[FinishedRun]:
+    """Every run that may have ended: in the checkout, on wfm's branches, or on this machine.
+
+    A run that fails on its branch has no status page there, so only its log can tell.
+    """
+    found = {run.run: run for run in _on_disk(_workflow_folders(repo.root))}
+    for (workflow, id), blobs in _on_branches(repo).items():
+        if not (run := found.setdefault(id, FinishedRun(workflow, id))).is_closed:
+            run.blobs = blobs
+    # An `implement` run that landed nothing has no branch.
+    for sessions in user_dirs.runs_directories(repo.common_dir):
+        for run in _on_disk(_subfolders(sessions)):
+            found.setdefault(run.run, run)
+    return [run for run in found.values() if run.is_closed or run.blobs]
+
+
+def read_finished(repo: Repo, runs: Sequence[FinishedRun]) -> Iterator[dict[str, bytes]]:
+    """The log segments and outcomes of each run, with one git process for all."""
+    ids = [id for run in runs for name, id in run.blobs.items() if id and _is_log_or_outcomes(name)]
+    blobs = objects.read_blobs(repo.root, ids)
+    for run in runs:
+        on_disk = filter(_is_log_or_outcomes, run.sizes)
+        files = {name: Path(run.path, name).read_bytes() for name in on_disk}
+        yield files | {name: blobs[id] for name, id in run.blobs.items() if id and id in blobs}
+
+
+def local_folders(repo: Repo, workflow: str) -> list[Path]:
+    """The folders of a workflow's runs in this machine's state folder, which git never has."""
+    roots = user_dirs.runs_directories(repo.common_dir)
+    return [Path(folder) for root in roots for folder in _subfolders(root / workflow)]
+
+
+# Runs under one root
+
+
 def runs_in(root: Path, limit: int | None = None) -> list[RunSummary]:
-    """Newest first."""
+    """Every workflow run, newest first."""
     return [*itertools.islice(itertools.chain.from_iterable(_by_day(root)), limit)]
 
 
+def open_runs_in(root: Path) -> list[RunSummary]:
+    """The top-level runs that are not over, newest first."""
+    return [summary for summary in _summarize_all(unfinished_folders(root)) if not summary.parent]
+
+
 def latest_in(root: Path) -> list[RunSummary]:
-    """Those of the last day on which one began, newest first, less those that another started."""
+    """The top-level runs of the last day on which one began."""
     for same_day in _by_day(root):
-        if found := [standing for standing in same_day if not standing.parent]:
+        if found := [summary for summary in same_day if not summary.parent]:
             return found
     return []
 
 
-def open_runs_in(root: Path) -> list[RunSummary]:
-    """Newest first, less those that another run started."""
-    return [standing for standing in _newest_first(unfinished_folders(root)) if not standing.parent]
-
-
 def unfinished_folders(root: Path) -> Iterator[str]:
-    """The folders of the runs that are not over."""
-    for workflow in _workflows(root):
-        # There may be thousands. Asking relative to their parent takes a third less time.
+    for workflow in _workflow_folders(root):
+        # There may be thousands. Paths relative to the parent save a third of the time.
         parent = os.open(workflow, os.O_RDONLY)
         try:
             names = os.listdir(parent)  # noqa: PTH208
             lacking = [n for n in names if not os.access(f"{n}/{STATUS_FILE}", 0, dir_fd=parent)]
         finally:
             os.close(parent)
-        yield from filter(_is_folder, (f"{workflow}/{name}" for name in lacking))
-
-
-def open_runs_on_branch(checkout: Repo) -> list[RunSummary]:
-    """Its open runs. People also start one on the default branch, and then make a branch for it."""
-    runs = open_runs_in(checkout.root)
-    own = [standing for standing in runs if standing.branch == checkout.branch]
-    return own or [standing for standing in runs if standing.branch == checkout.default_branch]
+        yield from filter(_is_real_folder, (f"{workflow}/{name}" for name in lacking))
 
 
 def folders_named(root: Path, name: str) -> list[Path]:
-    """By a run's id, its random part, its folder or its branch."""
+    """`name` is a run's id, the random part of its id, its folder or its branch."""
     name = re.sub(r"^\w+-(?=\d{4}-)", "", name.strip().rstrip("/").rpartition("/")[2].lower())
     found = (
         f"{workflow}/{id}"
-        for workflow in _workflows(root)
-        for id in os.listdir(workflow)  # noqa: PTH208 - Paths take five times as long.
+        for workflow in _workflow_folders(root)
+        for id in os.listdir(workflow)  # noqa: PTH208 - `Path` takes five times as long.
         if name in (id, id[-8:])
     )
-    return [Path(f) for f in found if _is_folder(f) and any(Path(f).glob("events-*"))]
+    return [Path(f) for f in found if _is_real_folder(f) and log.segment_paths(Path(f))]
 
 
 def run_summary(root: Path, run: str) -> RunSummary | None:
-    return next((_read(folder) for folder in folders_named(root, run)), None)
+    return next((_summarize(folder) for folder in folders_named(root, run)), None)
 
 
 def sibling_folder(folder: Path, run: str) -> Path | None:
-    """Another run's folder, in the same repository as `folder`."""
+    """The folder of `run`, under the same root as the run in `folder`."""
     root = folder.parents[len(Path(SESSIONS_PATH).parts) + 1]
     return next(iter(folders_named(root, run)), None)
 
 
 def top_level_folder(folder: Path) -> Path:
-    """The run that, however indirectly, started this one."""
+    """The folder of the top-level run that started this one, or `folder` if none did."""
     chain = [folder]
-    while (standing := _read(chain[-1])) and standing.parent:
-        found = sibling_folder(folder, standing.parent)
+    while (summary := _summarize(chain[-1])) and summary.parent:
+        found = sibling_folder(folder, summary.parent)
         if not found or found in chain:
             break
         chain.append(found)
@@ -121,8 +218,10 @@ def top_level_folder(folder: Path) -> Path:
 
 @contextlib.contextmanager
 def lock_idle_paths(root: Path, paths: list[str]) -> Iterator[list[str]]:
-    """Those of `paths` that belong to no run on which a command is working. None starts meanwhile,
-    since it would append to a log that is being committed."""
+    """Yield `paths`, less those of runs that a command is working on.
+
+    The other runs stay locked meanwhile, so that nothing appends to a log that is being committed.
+    """
     folders = {(root / path).parent for path in paths if path.startswith(f"{SESSIONS_PATH}/")}
     tops = {
         f: top_level_folder(f) for f in folders if f.is_dir() and not (f / STATUS_FILE).exists()
@@ -132,59 +231,97 @@ def lock_idle_paths(root: Path, paths: list[str]) -> Iterator[list[str]]:
         yield [path for path in paths if tops.get((root / path).parent) not in busy]
 
 
-def _workflows(root: Path) -> list[str]:
-    is_here = (root / SESSIONS_PATH).is_dir() and symlinks.is_link_free(root, SESSIONS_PATH)
-    entries = os.scandir(root / SESSIONS_PATH) if is_here else ()
-    return [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
-
-
-def _folders(root: Path) -> Iterator[str]:
-    for workflow in _workflows(root):
-        yield from (run.path for run in os.scandir(workflow) if run.is_dir(follow_symlinks=False))
-
-
-def _is_folder(path: str) -> bool:
-    return Path(path).is_dir() and not Path(path).is_symlink()
+def _with_headless(repo: Repo, list_in: Callable[[Path], list[RunSummary]]) -> list[RunSummary]:
+    runs = {summary.run: summary for summary in list_in(repo.root)}
+    for location in headless_runs(repo):
+        if (own := runs.get(location.run)) and own.is_over:
+            continue
+        runs.pop(location.run, None)
+        family = {location.run}
+        for summary in reversed(list_in(location.root)):
+            if summary.run in family or summary.parent in family:
+                family.add(summary.run)
+                runs[summary.run] = summary
+    return _newest_first(runs.values())
 
 
 def _by_day(root: Path) -> Iterator[list[RunSummary]]:
-    """A folder's name has the day, so that only the logs that are wanted need be read."""
-    folders = sorted(_folders(root), key=_day, reverse=True)
-    return (_newest_first(same_day) for _, same_day in itertools.groupby(folders, _day))
+    """A folder's name has the day, so logs are read only for the days that the caller wants."""
+    folders = (run for workflow in _workflow_folders(root) for run in _subfolders(workflow))
+    by_day = itertools.groupby(sorted(folders, key=_day, reverse=True), _day)
+    return (_summarize_all(same_day) for _, same_day in by_day)
 
 
 def _day(folder: str) -> str:
     return folder.rpartition("/")[2].partition("_")[0]
 
 
-def _newest_first(folders: Iterator[str]) -> list[RunSummary]:
-    found = filter(None, (_read(Path(folder)) for folder in folders))
-    return sorted(found, key=lambda standing: standing.began, reverse=True)
+def _newest_first(summaries: Iterable[RunSummary]) -> list[RunSummary]:
+    return sorted(summaries, key=lambda summary: summary.began, reverse=True)
 
 
-def _read(folder: Path) -> RunSummary | None:
-    segments = symlinks.regular_files(folder, ".", "events-*")
-    lines = [line for file in segments for line in read_file(file, str(file)).split(b"\n")[:-1]]
+def _summarize_all(folders: Iterable[str]) -> list[RunSummary]:
+    return _newest_first(filter(None, (_summarize(Path(folder)) for folder in folders)))
+
+
+def _summarize(folder: Path) -> RunSummary | None:
+    """None for an `implement` run, and for a run whose first event is damaged."""
+    run, workflow = folder.name, folder.parent.name
     try:
-        for opening in {line[:24] for line in lines}:
-            version.require_readable_json(opening, folder.name)
-    except NewerFormatError as error:  # The other runs can still be listed, and worked on.
-        why = f"{error.message.partition(': ')[2]}: {error.hint}"
-        names = folder.name, folder.parent.name
-        return RunSummary(*names, "in a newer format", None, why, None, None, _day(folder.name))
-    # Damage is for the commands that work on this run to report.
-    with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        marked = (json.loads(line.decode("utf-8-sig")) for line in lines if _MARKED.search(line))
-        first, *later = sorted(marked, key=lambda event: int(event["data"].get("number", 0)))
-        facts = {"status": "running"} | first["data"] | (later[-1]["data"] if later else {})
-        return RunSummary(
-            run=folder.name,
-            workflow=folder.parent.name,
-            status=str(facts["status"]),
-            phase=facts.get("phase"),
-            request=str(facts["request"]),
-            parent=facts.get("parent"),
-            branch=facts.get("branch"),
-            began=str(first["at"]),
-        )
-    return None
+        events = log.scan_events(log.read_segments(folder), "began", "stands", place=run)
+    except NewerFormatError as error:  # The other runs can still be listed and worked on.
+        why = f"{error.reason}: {error.hint}"
+        return RunSummary(run, workflow, "in a newer format", None, why, None, None, _day(run))
+    if not events or "request" not in events[0].data:
+        return None
+    facts = {"status": "running"} | events[0].data | events[-1].data
+    return RunSummary(
+        run=run,
+        workflow=workflow,
+        status=str(facts["status"]),
+        phase=facts.get("phase"),
+        request=str(facts["request"]),
+        parent=facts.get("parent"),
+        branch=facts.get("branch"),
+        began=events[0].at,
+    )
+
+
+def _on_disk(workflows: Iterable[str]) -> Iterator[FinishedRun]:
+    for workflow in workflows:
+        name = Path(workflow).name
+        for folder in _subfolders(workflow):
+            files = (file for file in os.scandir(folder) if file.is_file(follow_symlinks=False))
+            sizes = {file.name: file.stat().st_size for file in files}
+            yield FinishedRun(name, folder.rpartition(os.sep)[2], sizes, folder)
+
+
+def _on_branches(repo: Repo) -> dict[tuple[str, str], dict[str, str | None]]:
+    """Only what HEAD lacks is walked: listing each branch's tree would take quadratic time."""
+    commits = history.unmerged_commits(repo, "wfm/")
+    folders: defaultdict[tuple[str, str], dict[str, str | None]] = defaultdict(dict)
+    for change in history.changes_in(repo.root, commits, [SESSIONS_PATH]):
+        parts = change.path.removeprefix(f"{SESSIONS_PATH}/").split("/")
+        if len(parts) == 3:
+            blob = change.new_blob if change.new_path else None
+            folders[parts[0], parts[1]].setdefault(parts[2], blob)
+    return folders
+
+
+def _is_log_or_outcomes(name: str) -> bool:
+    return name == OUTCOMES_FILE or log.is_segment(name)
+
+
+def _workflow_folders(root: Path) -> list[str]:
+    return _subfolders(root / SESSIONS_PATH) if symlinks.is_link_free(root, SESSIONS_PATH) else []
+
+
+def _subfolders(parent: str | Path) -> list[str]:
+    try:
+        return [entry.path for entry in os.scandir(parent) if entry.is_dir(follow_symlinks=False)]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def _is_real_folder(path: str) -> bool:
+    return Path(path).is_dir() and not Path(path).is_symlink()

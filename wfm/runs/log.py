@@ -1,41 +1,66 @@
-"""A run's record: a folder with a hash-chained log of events, and the run's outputs.
+"""A run's folder: a hash-chained log of events, and the run's outputs.
 
-Each event names the hash of the one before it. The log can therefore be split over any number
+Each event holds the hash of the one before it. The log can therefore be split over any number
 of segment files, and two branches that both continue a run add files instead of conflicting.
 """
 
-import contextlib
 import hashlib
 import json
-import secrets
-import shutil
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
-from wfm import symlinks
+from wfm import readers, symlinks
 from wfm.errors import InputError
 from wfm.files import append, load_state, write_atomically
-from wfm.models import Record
 from wfm.paths import LOCAL, SESSIONS_PATH
-from wfm.runs.locations import RunLocation
+from wfm.version import FORMAT, NewerFormatError, decode_record, require_readable_json
+
+FULL_DATA = "full"
+"""The folder in `LOCAL` with the full data of events that the committed log has only in part."""
+_SEGMENT_PREFIX = "events-"
+_FIELD_TYPES: dict[str, Any] = {
+    "previous": str | None,
+    "at": str,
+    "kind": str,
+    "data": dict,
+    "format": int,
+}
 
 
-class Event(Record):
+class Event(NamedTuple):
     previous: str | None
+    """The digest of the event before it."""
     at: str
     kind: str
     data: dict[str, Any]
+    format: int = FORMAT
+
+    @classmethod
+    def decode(cls, line: bytes, place: str) -> Self:
+        return decode_record(line, place, cls._from_json)
+
+    @classmethod
+    def _from_json(cls, document: dict[str, Any]) -> Self:
+        for name, expected in _FIELD_TYPES.items():
+            if name not in document or not isinstance(document[name], expected):
+                raise ValueError(f'"{name}" is missing or has the wrong type')
+        return cls(**{name: document[name] for name in _FIELD_TYPES})
+
+    def encode(self) -> bytes:
+        """The event as a line of the log, with `format` as the first key."""
+        return json.dumps({"format": self.format} | self._asdict()).encode() + b"\n"
 
     def digest(self) -> str:
-        """Of the content, not the bytes, so that it survives a change of line ends."""
-        canonical = json.dumps(self.model_dump(), sort_keys=True, separators=(",", ":"))
+        """A hash of the content and not of the bytes, so that it survives changed line endings."""
+        canonical = json.dumps(self._asdict(), sort_keys=True, separators=(",", ":"))
         return hashlib.sha256(canonical.encode()).hexdigest()
 
 
 def new_run_id() -> str:
-    return f"{datetime.now(UTC):%Y-%m-%d}_{secrets.token_hex(4)}"
+    return f"{datetime.now(UTC):%Y-%m-%d}_{os.urandom(4).hex()}"
 
 
 class RunWriter:
@@ -44,42 +69,56 @@ class RunWriter:
     def __init__(self, sessions: Path, workflow: str, run: str) -> None:
         self.directory = sessions / workflow / run
         self.tracked_directory = f"{SESSIONS_PATH}/{workflow}/{run}"
-        self._segment = self.directory / f"events-{secrets.token_hex(4)}.jsonl"
+        self._segment = self.directory / f"{_SEGMENT_PREFIX}{os.urandom(4).hex()}.jsonl"
         self._previous: str | None = None
 
-    def carry_on(self, last: Event, segment: str | None) -> None:
-        """Append after `last`: to `segment`, or else to a new one."""
+    def continue_after(self, last: Event, segment: str | None) -> None:
+        """Chain further events to `last`, and write them to `segment` or else to a new one."""
         self._previous = last.digest()
         self._segment = self.directory / segment if segment else self._segment
 
     def append(self, kind: str, **data: Any) -> None:
-        self.store(self.following(kind, data))
+        self.store(self.next_event(kind, data))
 
-    def following(self, kind: str, data: dict[str, Any]) -> Event:
+    def next_event(self, kind: str, data: dict[str, Any]) -> Event:
+        """Make the next event of the chain, without storing it."""
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
-        return Event(previous=self._previous, at=now, kind=kind, data=data)
+        return Event(self._previous, now, kind, dict(data))
 
     def store(self, *events: Event) -> None:
-        append(self._segment, b"".join(event.encode(indent=None) for event in events))
+        append(self._segment, b"".join(event.encode() for event in events))
         self._previous = events[-1].digest()
 
     def write(self, name: str, data: bytes) -> None:
         write_atomically(self.directory / name, data)
 
     def tracked_files(self) -> dict[str, bytes]:
-        """The folder as it is committed. Hidden files are for this machine only."""
+        """The files to commit, by path. Hidden files are for this machine only."""
         files = sorted(self.directory.glob("[!.]*"))
         return {f"{self.tracked_directory}/{file.name}": file.read_bytes() for file in files}
 
 
-def read_events(folder: Mapping[str, bytes], place: str) -> list[Event]:
+def is_segment(path: str) -> bool:
+    """Whether this file in a run's folder is part of its log."""
+    return path.rpartition("/")[2].startswith(_SEGMENT_PREFIX)
+
+
+def segment_paths(folder: Path) -> list[Path]:
+    """Everything in `folder` that is named like a segment, even a symlink."""
+    return sorted(folder.glob(f"{_SEGMENT_PREFIX}*"))
+
+
+def read_segments(folder: Path) -> dict[str, bytes]:
+    """The content of each segment that is a regular file, by name."""
+    files = symlinks.regular_files(folder, ".", f"{_SEGMENT_PREFIX}*")
+    return {file.name: readers.read_file(file, str(file)) for file in files}
+
+
+def read_events(files: Mapping[str, bytes], place: str) -> list[Event]:
     """The events in a run's files, in order. A fork or a broken chain is an error."""
     successors: dict[str | None, Event] = {}
-    for name, segment in folder.items():
-        if not name.startswith("events-"):
-            continue
-        # What follows the last line end is an append that a kill cut short.
-        for number, line in enumerate(segment.split(b"\n")[:-1], start=1):
+    for name in filter(is_segment, files):
+        for number, line in enumerate(_lines(files[name]), start=1):
             if not line.strip():
                 continue
             event = Event.decode(line, f"{place}/{name}:{number}")
@@ -98,39 +137,63 @@ def read_events(folder: Mapping[str, bytes], place: str) -> list[Event]:
     return events
 
 
-# MERGED store.local_events: The full data of the events that a run's log holds only in part. It is
-# never committed.
+def scan_events(files: Mapping[str, bytes], *kinds: str, place: str = "") -> list[Event]:
+    """The events of these kinds, in order, without the cost of verifying the whole chain.
 
-
-_FOLDER = "full"
+    Listings and hooks use it. It skips damage, which `read_events` reports to the commands that
+    work on the run. Only a newer format is an error.
+    """
+    segments = [_lines(files[name]) for name in filter(is_segment, files)]
+    for opening in {line[:24] for lines in segments for line in lines}:
+        require_readable_json(opening, place)
+    # Only a line that has the kind as a JSON string is worth parsing.
+    strings = [json.dumps(kind).encode() for kind in kinds]
+    lines = (line for lines in _in_chain_order(segments) for line in lines)
+    candidates = (line for line in lines if any(map(line.__contains__, strings)))
+    return [event for event in _decode_intact(candidates) if event.kind in kinds]
 
 
 def full_data_name(event: Event) -> str:
-    """Within the run's local folder."""
-    return f"{_FOLDER}/{event.digest()[:16]}.json"
+    """The path of an event's full data, relative to the run's `LOCAL` folder."""
+    return f"{FULL_DATA}/{event.digest()[:16]}.json"
 
 
 def with_full_data(folder: Path, events: Sequence[Event]) -> list[Event]:
-    """`events`, each with its full data if that is here. Their digests are not the log's."""
-    kept = {
-        f"{_FOLDER}/{f.name}": f
-        for f in symlinks.regular_files(folder, f"{LOCAL}/{_FOLDER}", "*.json")
-    }
-    files = (kept.get(full_data_name(event)) if kept else None for event in events)
+    """`events`, each with its full data if this machine has it. That changes their digests."""
+    present = symlinks.regular_files(folder, f"{LOCAL}/{FULL_DATA}", "*.json")
+    by_name = {f"{FULL_DATA}/{file.name}": file for file in present}
+    files = (by_name.get(full_data_name(event)) if by_name else None for event in events)
     return [
-        event.model_copy(update={"data": data}) if file and (data := load_state(file)) else event
+        event._replace(data=data) if file and (data := load_state(file)) else event
         for event, file in zip(events, files, strict=True)
     ]
 
 
-def keep_full_data(home: RunLocation) -> None:
-    """Keep the data of a work tree's runs for the dashboard, as that tree is to be removed."""
-    for folder in home.root.glob(f"{SESSIONS_PATH}/*/*/{LOCAL}/{_FOLDER}"):
-        with contextlib.suppress(OSError):  # It is disposable.
-            target = kept_folder(home, folder.parent.parent.name) / LOCAL / _FOLDER
-            shutil.copytree(folder, target, dirs_exist_ok=True)
+def _lines(segment: bytes) -> list[bytes]:
+    """The complete lines. What follows the last newline is an append that a kill cut short."""
+    return segment.split(b"\n")[:-1]
 
 
-def kept_folder(home: RunLocation, run: str) -> Path:
-    """It stands for the run's folder once the work tree is gone."""
-    return home.root.parent / "kept" / run
+def _decode_intact(lines: Iterable[bytes]) -> Iterator[Event]:
+    for line in lines:
+        try:
+            yield Event.decode(line, "")
+        except NewerFormatError:
+            raise
+        except InputError:
+            continue
+
+
+def _in_chain_order(segments: list[list[bytes]]) -> list[list[bytes]]:
+    """Order segments by the hashes that link them. Those past a fork or a break follow by time."""
+    if len(segments) < 2:
+        return segments
+    starts = ((next(_decode_intact(lines), None), lines) for lines in segments)
+    pending = sorted(((first, lines) for first, lines in starts if first), key=lambda s: s[0].at)
+    ordered: list[list[bytes]] = []
+    previous = None
+    while pending:
+        at = next((at for at, (first, _) in enumerate(pending) if first.previous == previous), 0)
+        ordered.append(pending.pop(at)[1])
+        previous = next(_decode_intact(reversed(ordered[-1]))).digest()
+    return ordered

@@ -187,7 +187,7 @@ def test_events_that_wfm_did_not_write_are_not_taken_on_trust(red):
 
     (segment,) = red.folder.glob("events-*")
     forger = RunWriter(red.folder.parent.parent, "flow", red.id)
-    forger.carry_on(read_events({segment.name: segment.read_bytes()}, "")[-1], segment.name)
+    forger.continue_after(read_events({segment.name: segment.read_bytes()}, "")[-1], segment.name)
     forger.append("passed", phase="repair", tree="0")
     with pytest.raises(wfm.InputError, match="something other than wfm"):
         red.next_step()

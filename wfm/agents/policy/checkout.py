@@ -2,7 +2,6 @@
 
 # pathlib is slow to import.
 
-import json
 import os
 from typing import Any
 
@@ -39,8 +38,8 @@ def text_of(path: str) -> str:
 
 def logged(run: str, *kinds: str) -> list[dict[str, Any]]:
     """The data of these events in a run's folder, oldest first."""
-    segments = (f"{run}/{name}" for name in os.listdir(run) if name.startswith("events-"))
-    lines = (line for segment in segments for line in text_of(segment).split("\n")[:-1])
-    marks = [f'"kind": "{kind}"' for kind in kinds]
-    events = (json.loads(line) for line in lines if any(mark in line for mark in marks))
-    return [event["data"] for event in sorted(events, key=lambda event: event["at"])]
+    from pathlib import Path  # Few tool calls need a log.
+
+    from wfm.runs import log
+
+    return [event.data for event in log.scan_events(log.read_segments(Path(run)), *kinds)]

@@ -86,7 +86,7 @@ def launch(
     settings, report = Config.load(source.root), progress or (lambda message: None)
     take_over = functools.partial(_take_over, source, config.workflow)
     with transaction.reserve_run_id(source, config, repr(options), take_over) as (id, is_repeat):
-        home = RunLocation.of(source, id, locations.branch_for(config.workflow, id))
+        home = locations.locate(source, id, locations.branch_for(config.workflow, id))
         headless = options.resolve(settings, home.branch)
         repo = Repo.discover(source.root).require_commit()
         repo.require_identity()
@@ -134,7 +134,7 @@ def resume(
     source = Repo.discover(cwd)
     found = find_run(source, run, ("paused",))
     stored = WorkflowRun.open(source, index.top_level_folder(found.folder))
-    state, home = stored.state, found.home
+    state, home = stored.state, found.location
     is_over = state.ending and not (home and state.ending["status"] == "failed")
     is_checked_out = (
         state.headless and state.headless.branch == source.branch and not (is_over or home)
@@ -170,10 +170,10 @@ def continue_headless(
         if not is_locked(tree.root.parent):
             loop.save_in_place(tree, position)
         return position
-    found = locations.find(source, position.run) if position.run and position.work_tree else None
-    if not (found and found.home) or is_locked(found.home.root.parent):
+    found = index.find(source, position.run) if position.run and position.work_tree else None
+    if not (found and found.location) or is_locked(found.location.root.parent):
         return position
-    later = loop.run_headless(source, found.home, progress or (lambda message: None))
+    later = loop.run_headless(source, found.location, progress or (lambda message: None))
     later.notices[:0] = position.notices
     later.checkout_changes = sorted({*position.checkout_changes, *later.checkout_changes})
     later.exit_code = later.exit_code or int(bool(later.checkout_changes))
@@ -205,12 +205,12 @@ def _create(
 
 
 def _take_over(source: Repo, workflow: str, id: str, is_same: bool) -> bool:
-    home = RunLocation.of(source, id, locations.branch_for(workflow, id))
+    home = locations.locate(source, id, locations.branch_for(workflow, id))
     if home.is_work_tree and (summary := index.run_summary(home.root, id)):
         return is_same and summary.status in ("running", "completed")
     # It was killed as it made its work tree, or removed it. Only an empty branch is deleted.
     work_tree.remove(source, home)
-    if not locations.find(source, id):
+    if not index.find(source, id):
         source.delete_branch(home.branch, only_if_merged=True)
     return False
 
@@ -253,6 +253,6 @@ def _new_location(source: Repo, stored: WorkflowRun) -> RunLocation:
             f"run {stored.id} can only be handed to wfm from a clean checkout",
             "commit its work and its folder first",
         )
-    return RunLocation.of(
+    return locations.locate(
         source, stored.id, locations.branch_for(stored.state.workflow.name, stored.id)
     )

@@ -15,8 +15,8 @@ from wfm.files import load_state, make_writable, remove_tree
 from wfm.git.branch_tree import BranchTree
 from wfm.git.history import LogEntry
 from wfm.globs import matcher
+from wfm.paths import STATUS_FILE
 from wfm.runs import locations
-from wfm.runs.index import STATUS_FILE
 from wfm.text import one_line
 
 _SUBJECT = 72

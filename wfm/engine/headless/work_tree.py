@@ -19,10 +19,10 @@ from wfm.git.repo import Repo
 from wfm.git.rescue import SavedRefs
 from wfm.git.worktree import Worktree
 from wfm.locks import lock_directory
-from wfm.paths import SESSIONS_PATH
-from wfm.runs import locations, log
-from wfm.runs.index import STATUS_FILE
+from wfm.paths import SESSIONS_PATH, STATUS_FILE
+from wfm.runs import locations
 from wfm.runs.locations import RunLocation
+from wfm.runs.log import is_segment, segment_paths
 from wfm.text import join_first
 from wfm.user_dirs import RUN_GIT_DIR
 
@@ -42,7 +42,7 @@ class LogBackup:
         for folder in self._folders:
             kept = {file: data for file, data in self._files.items() if folder in file.parents}
             if not _is_intact(checkout, folder, kept):
-                for file in set(folder.glob("events-*")) - kept.keys():
+                for file in set(segment_paths(folder)) - kept.keys():
                     file.unlink()
                 for file, data in kept.items():
                     write_atomically(file, data)
@@ -68,7 +68,7 @@ def remove(source: Repo, home: RunLocation, run: WorkflowRun | None = None) -> l
             f"`wfm resume --run {home.run}` tries again",
             detail=error.detail if isinstance(error, GitError) else None,
         ) from None
-    log.keep_full_data(home)
+    locations.keep_full_data(home)
     discard(home)
     saved_to = list(map(_describe, saved))
     if home.root.exists():
@@ -90,7 +90,7 @@ def discard(home: RunLocation) -> None:
     """Delete the work tree with its notes, caches and packages. Nothing is saved."""
     locations.environment_file(home.root).unlink(missing_ok=True)
     BranchTree(home.root, home.branch).remove()
-    output = log.kept_folder(home, home.run).parent
+    output = locations.kept_folder(home, home.run).parent
     for entry in list(home.root.parent.glob("*")):
         if entry.name not in (locations.IGNORED_FOLDER, output.name, home.root.name, RUN_GIT_DIR):
             tree_files.delete(entry)
@@ -184,7 +184,7 @@ def _describe(saved: SavedRefs) -> str:
 
 
 def _is_intact(checkout: Repo, folder: Path, kept: dict[Path, bytes]) -> bool:
-    segments = ((file, data) for file, data in kept.items() if file.name.startswith("events-"))
+    segments = ((file, data) for file, data in kept.items() if is_segment(file.name))
     if not all(file.is_file() and file.read_bytes().startswith(data) for file, data in segments):
         return False
     try:

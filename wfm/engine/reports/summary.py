@@ -16,7 +16,7 @@ from wfm.engine.workflow_run import WorkflowRun
 from wfm.findings import redact
 from wfm.findings.model import Finding
 from wfm.models import Record
-from wfm.runs.index import FINDINGS_FILE, STATUS_FILE
+from wfm.paths import FINDINGS_FILE, STATUS_FILE
 from wfm.text import count, escape_markdown, join_first, one_line
 
 _BY_CONFIDENCE = {

@@ -29,7 +29,7 @@ from wfm.git import hooks, objects
 from wfm.git.repo import Repo
 from wfm.locks import lock_directory
 from wfm.redaction.redact import Redactor
-from wfm.runs import locations
+from wfm.runs import index, locations
 
 LEASE = timedelta(hours=6)
 """After which a command that another clone took on, and never finished, is taken on again."""
@@ -235,13 +235,13 @@ class _Desk:
     def _through_hook(self, id: str, tip: str) -> tuple[str, str | None]:
         """The commit to push, and why the hook rejects it."""
         source = self._source
-        if not (hooks.blocking_hooks(source) and (found := locations.find(source, id))):
+        if not (hooks.blocking_hooks(source) and (found := index.find(source, id))):
             return tip, None
         run = WorkflowRun.open(checkout_of(source, found), found.folder)
         base = run.state.config.base
         rejection = completion.try_hooks(run, source.root, base, tip).rejection if base else None
-        if found.home and found.home.is_work_tree:
-            tip = loop.apply_hook_verdict(found.home, tip, is_accepted=not rejection)
+        if found.location and found.location.is_work_tree:
+            tip = loop.apply_hook_verdict(found.location, tip, is_accepted=not rejection)
         return tip, rejection.reason if rejection else None
 
     def _wording(self, now: Position) -> str:

@@ -19,8 +19,9 @@ from wfm.git import history, objects
 from wfm.git.remote import Remote
 from wfm.git.repo import Repo
 from wfm.paths import SESSIONS_PATH
-from wfm.runs import locations
-from wfm.runs.locations import FoundRun, RunLocation
+from wfm.runs import index, locations
+from wfm.runs.index import FoundRun
+from wfm.runs.locations import RunLocation
 
 # MERGED manager.comments.recovering: Brings a run that another clone has pushed into this one.
 #
@@ -154,10 +155,10 @@ class Order:
 
     def _started_before(self) -> FoundRun | None:
         """The run that the ended job had started for this very comment."""
-        for run in locations.all_runs(self.source) if self.begun else ():
+        for run in index.all_runs(self.source) if self.begun else ():
             is_ours = (run.workflow, run.request) == (WORKFLOW, str(self.comment.number))
             if is_ours and self.begun and datetime.fromisoformat(run.began) >= self.begun:
-                return locations.find(self.source, run.run)
+                return index.find(self.source, run.run)
         earlier = self.thread.reply_to(self.comment)
         return self._find() if earlier and earlier[1].tip else None
 
@@ -166,9 +167,9 @@ class Order:
         if not (runs := self.thread.runs()):
             return None
         if vouched := self.thread.tips(id := runs[-1]):
-            home = RunLocation.of(self.source, id, locations.branch_for(WORKFLOW, id))
+            home = locations.locate(self.source, id, locations.branch_for(WORKFLOW, id))
             fetch(self.source, self.forge.remote, home, vouched)
-        return locations.find(self.source, id)
+        return index.find(self.source, id)
 
     def _applies(self, stored: WorkflowRun, now: Position) -> bool:
         """An answer to a call is for that call alone. An interrupted run has made none."""
@@ -184,8 +185,8 @@ class Order:
         return self.thread.follows(self.comment, issue_updates.prompt_key(stored))
 
     def _take_up(self, found: FoundRun) -> None:
-        if found.home:
-            take_up(self.source, found.home, self.thread.tips(found.home.run))
+        if found.location:
+            take_up(self.source, found.location, self.thread.tips(found.location.run))
 
     def _carry_on(self, found: FoundRun) -> Position:
         now = status.observed_position(self.source, found)
