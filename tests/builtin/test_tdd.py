@@ -102,7 +102,7 @@ def test_the_review_blocks_on_critical_issues_the_scanner_and_broken_tests(quick
     player = building(quick, autonomy="autonomous")
     player.do("green", {"src/b.txt": "eval"})
     player.do("refactor", summary="Done", critical=["SQL injection"])
-    assert "mend this first: SQL injection" in player.refusal
+    assert "fix this first: SQL injection" in player.refusal
     player.do("refactor", summary="Done")
     assert "grep -r eval" in player.refusal
     player.do("refactor", {"src/b.txt": "BAD"}, summary="Done")

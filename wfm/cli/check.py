@@ -188,7 +188,7 @@ def _before_fixing(found: "Grading") -> Iterator[str]:
     if mechanical:
         yield f"`wfm check --fix` fixes {count(mechanical, 'violation')} by itself."
     if rest := len(found.counted) - mechanical:
-        yield f"`wfm check --fix --agent AGENT` gives an agent {count(rest, 'violation')}."
+        yield f"`wfm check --fix --agent AGENT` hands {count(rest, 'violation')} to an agent."
 
 
 def _after_fixing(fixed: "ContractFixResult", staged: bool) -> Iterator[str]:

@@ -71,9 +71,8 @@ def fix_violations(
     result.edited = _fix_in_place(catalog, [g for g in before if g.name not in committed])
     after = {grade.name: grade for grade in _own_grades(Catalog(source.root), names)}
     if committed:
-        after |= {
-            grade.name: grade for grade in _fix_on_branch(source, committed, result, progress)
-        }
+        on_branch = _fix_on_branch(source, committed, result, progress)
+        after |= {grade.name: grade for grade in on_branch}
     result.after = list(after.values())
     result.notes += (
         f"{grade.file} has uncommitted changes, so no agent was given it; "
@@ -92,7 +91,7 @@ def _fix_on_branch(
     folder.mkdir(parents=True, exist_ok=True)
     tree = LinkedTree(folder / (source.root.name or "work"), branch)
     with lock_directory(folder):
-        # A second run, perhaps with an agent, carries on from the first.
+        # A second run, perhaps with an agent, continues from the first.
         tree.create(source, None if objects.commit_id(source.root, branch) else source.head)
         try:
             fixer = _BranchFixer(tree, names, result, progress)
@@ -143,7 +142,7 @@ class _BranchFixer:
         self.result.notes += dict.fromkeys(f"{f.file_path}: {f.reason}" for f in refused)
         self.result.notes += [report.error.message] if report.error else []
         if report.branch:
-            self._adopt_branch(report.branch)
+            self.tree.take_over(report.branch)
 
     def fix_with_agent(self) -> None:
         contract = grading.load_contract(Catalog(self.tree.root))
@@ -166,7 +165,7 @@ class _BranchFixer:
             if problem := self._rejection_reason(grade, now):
                 self.result.notes.append(f"{grade.file}: run {now.run} {problem}")
             elif now.branch:
-                self._adopt_branch(now.branch)
+                self.tree.take_over(now.branch)
         # The agent's edits may allow more mechanical fixes, or a newer contract version.
         self.fix_mechanically()
 
@@ -181,14 +180,9 @@ class _BranchFixer:
             return f"made it exempt, which is a person's decision{left_out}"
         if added := new_violations(new.gaps, old.gaps):
             return f"added a violation ({added[0].message}){left_out}"
-        return (
-            None
-            if new_violations(old.gaps, new.gaps) or not new.gaps
-            else f"fixed no violation{left_out}"
-        )
-
-    def _adopt_branch(self, branch: str) -> None:
-        self.tree.take_over(branch)
+        if new.gaps and not new_violations(old.gaps, new.gaps):
+            return f"fixed no violation{left_out}"
+        return None
 
 
 def _own_grades(catalog: Catalog, names: Collection[str]) -> list[Grade]:
@@ -214,10 +208,7 @@ def _agent_request(grade: Grade, contract: Contract) -> str:
         "These are the only gaps to survey. Write each answer from what the workflow really does, "
         "in the file's own style, and change nothing else. wfm grades the file again afterwards.",
         "",
-        *(
-            f"- {violation.id}, line {violation.line}: {violation.message}; {violation.hint}."
-            for violation in violations
-        ),
+        *(f"- {v.id}, line {v.line}: {v.message}; {v.hint}." for v in violations),
     ]
     if any(violation.part == "CATEGORY_ENUM" for violation in violations):
         known = ", ".join(f"{name} ({level})" for name, level in contract.categories.items())

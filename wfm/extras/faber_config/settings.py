@@ -37,7 +37,7 @@ NAME = ".faber.config.toml"
 
 # `tomllib` takes quadratic time and memory over the parts of a key.
 _DEEP_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+){40}""")
-Retries = Annotated[StrictInt, Field(ge=0, le=100)]
+_Retries = Annotated[StrictInt, Field(ge=0, le=100)]
 T = TypeVar("T")
 _CONFIRMATION_KEYS = ("require_confirmation", "require_confirm_for")
 _BUILT_IN_SKILL = re.compile(r"(?:fractary-)?faber:([\w-]+)")
@@ -73,20 +73,20 @@ class _Table(BaseModel):
         return given
 
 
-class Safety(_Table):
+class _Safety(_Table):
     protected_paths: Paths = ()
     require_confirmation: Patterns | None = None
     require_confirm_for: Patterns | None = None
 
 
-class Preset(Safety):
+class _Preset(_Safety):
     autonomy: Autonomy | None = None
-    max_evaluate_retries: Retries | None = None
+    max_evaluate_retries: _Retries | None = None
     auto_merge: StrictBool | None = None
     auto_close_work_item: StrictBool | None = None
 
 
-class Defaults(_Table):
+class _Defaults(_Table):
     autonomy: Autonomy | None = None
     preset: str | None = None
     branch_naming: str | None = None
@@ -101,20 +101,20 @@ class CustomPhase(_Table):
     depends_on: Names | None = None
 
 
-class Custom(_Table):
+class _Custom(_Table):
     phases: tuple[CustomPhase, ...] = ()
 
 
-class Retry(_Table):
-    max_build_retries: Retries | None = None
+class _Retry(_Table):
+    max_build_retries: _Retries | None = None
 
 
-class Level(_Table):
+class _Level(_Table):
     level: Autonomy | None = None
     stop_at_phase: Name | None = None
 
 
-class Release(_Table):
+class _Release(_Table):
     auto_merge: StrictBool | None = None
     auto_close: StrictBool | None = None
     delete_branch: StrictBool | None = None
@@ -126,61 +126,61 @@ class Flow(_Table):
     phase_sequence: Names | None = None
     skip_phases: Names = ()
     skills: dict[Name, str] = Field(default_factory=dict)
-    custom: Custom = Custom()
-    retry: Retry = Retry()
+    custom: _Custom = _Custom()
+    retry: _Retry = _Retry()
     autonomy: Annotated[
-        Level, BeforeValidator(lambda v: {"level": v} if isinstance(v, str) else v)
-    ] = Level()
-    release: Release = Release()
-    max_evaluate_retries: Retries | None = None
+        _Level, BeforeValidator(lambda v: {"level": v} if isinstance(v, str) else v)
+    ] = _Level()
+    release: _Release = _Release()
+    max_evaluate_retries: _Retries | None = None
     auto_merge: StrictBool | None = None
     auto_close_work_item: StrictBool | None = None
 
 
-class Merging(_Table):
+class _Merging(_Table):
     strategy: Literal["squash", "merge", "rebase"] | None = None
     delete_branch_after_merge: StrictBool | None = None
 
 
-class RepoConfig(_Table):
+class _RepoConfig(_Table):
     default_branch: str | None = None
-    merge_strategy: Merging = Merging()
+    merge_strategy: _Merging = _Merging()
 
 
-class WorkConfig(BaseModel):
+class _WorkConfig(BaseModel):
     labels_patch: Patterns = ()
     labels_bug: Patterns = ()
     labels_feature: Patterns = ()
     labels_chore: Patterns = ()
 
 
-class Systems(BaseModel):
+class _Systems(BaseModel):
     """Not a `_Table`, as FABER's other tables here would be taken for misspellings."""
 
-    repo_config: RepoConfig = RepoConfig()
-    work_config: WorkConfig = WorkConfig()
+    repo_config: _RepoConfig = _RepoConfig()
+    work_config: _WorkConfig = _WorkConfig()
 
 
-class Notifications(BaseModel):
+class _Notifications(BaseModel):
     post_status_cards: StrictBool | None = None
 
 
 _BUILT_IN_PRESETS = {
-    "software-basic": Preset(autonomy="assist", max_evaluate_retries=2),
-    "software-guarded": Preset(autonomy="guarded", max_evaluate_retries=3),
-    "software-autonomous": Preset(autonomy="autonomous", max_evaluate_retries=3, auto_merge=True),
+    "software-basic": _Preset(autonomy="assist", max_evaluate_retries=2),
+    "software-guarded": _Preset(autonomy="guarded", max_evaluate_retries=3),
+    "software-autonomous": _Preset(autonomy="autonomous", max_evaluate_retries=3, auto_merge=True),
 }
 
 
 class FaberSettings(_Table):
     """A setting that is stated wins over the preset's."""
 
-    defaults: Defaults = Defaults()
-    safety: Safety = Safety()
+    defaults: _Defaults = _Defaults()
+    safety: _Safety = _Safety()
     workflow: Flow = Flow()
-    systems: Systems = Systems()
-    notifications: Notifications = Notifications()
-    presets: dict[str, Preset] = Field(default_factory=dict)
+    systems: _Systems = _Systems()
+    notifications: _Notifications = _Notifications()
+    presets: dict[str, _Preset] = Field(default_factory=dict)
 
     @classmethod
     def from_file(cls, file: TomlFile) -> Self:
@@ -203,8 +203,8 @@ class FaberSettings(_Table):
         return settings
 
     @property
-    def preset(self) -> Preset:
-        return (_BUILT_IN_PRESETS | self.presets).get(self.defaults.preset or "", Preset())
+    def preset(self) -> _Preset:
+        return (_BUILT_IN_PRESETS | self.presets).get(self.defaults.preset or "", _Preset())
 
     @property
     def level(self) -> str | None:
@@ -293,7 +293,7 @@ def load_skill(root: Path, reference: str, phase: str, place: str) -> Prompt:
 
 def _require_tables(file: TomlFile) -> None:
     """Reject a setting whose table header is missing, which would otherwise be ignored."""
-    for table, model in (("defaults", Defaults), ("safety", Safety), ("workflow", Flow)):
+    for table, model in (("defaults", _Defaults), ("safety", _Safety), ("workflow", Flow)):
         for key in model.model_fields.keys() & file.value.keys():
             problem = f'{file.place([key])}: "{key}" is outside its table'
             raise InputError(problem, f"put it under [{table}]")

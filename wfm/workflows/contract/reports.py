@@ -44,18 +44,7 @@ def as_sarif(
 ) -> dict[str, Any]:
     """`others` are the file, line and message of each problem outside the contract."""
     sarif_fixes = {violation.id: _sarif_fix(fix) for fix in fixes for violation in fix.resolves}
-    results = [
-        _result(
-            violation.rule,
-            violation.file,
-            violation.line,
-            f"{violation.id}: {violation.message}; {violation.hint}",
-        )
-        | {"level": "error" if violation.fatal else "warning", "properties": {"id": violation.id}}
-        | {"partialFingerprints": {"wfmGap/v1": _fingerprint(violation)}}
-        | ({"fixes": [sarif_fixes[violation.id]]} if violation.id in sarif_fixes else {})
-        for violation in violations
-    ]
+    results = [_violation_result(each, sarif_fixes.get(each.id)) for each in violations]
     results += [_result("violation", *other) | {"level": "error"} for other in others]
     about = {name: rule.about for name, rule in built_in_contract().rules.items()}
     about["violation"] = "wfm's files are intact, and hold no secret."
@@ -63,6 +52,17 @@ def as_sarif(
     driver = {"name": "wfm", "version": version, "rules": rules}
     run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
+
+
+def _violation_result(violation: ContractViolation, fix: dict[str, Any] | None) -> dict[str, Any]:
+    message = f"{violation.id}: {violation.message}; {violation.hint}"
+    return {
+        **_result(violation.rule, violation.file, violation.line, message),
+        "level": "error" if violation.fatal else "warning",
+        "properties": {"id": violation.id},
+        "partialFingerprints": {"wfmGap/v1": _fingerprint(violation)},
+        **({"fixes": [fix]} if fix else {}),
+    }
 
 
 def _result(rule: str, file: str, line: int, message: str) -> dict[str, Any]:
