@@ -4,7 +4,7 @@ import runpy
 import jsonschema
 import pytest
 
-from wfm.workflows import read
+from wfm.workflows import load
 
 from support import CHECKOUT
 
@@ -24,7 +24,7 @@ def test_the_published_schemas_are_current():
 @pytest.mark.parametrize("file", BUILT_IN, ids=lambda file: file.stem)
 def test_an_editor_accepts_each_built_in_workflow(file):
     validator = jsonschema.Draft202012Validator(schema("workflow"))
-    front = read.parse(file.read_text(), file.name).front
+    front = load.parse_draft(file.read_text(), file.name).front
     assert [error.message for error in validator.iter_errors(front)] == []
 
 

@@ -11,10 +11,9 @@ from wfm import config, readers, symlinks, user_dirs, yamlfile
 from wfm.errors import InputError
 from wfm.paths import CONFIG_PATH, META_PATH, WORKFLOW_SUFFIX, is_workflow_file
 from wfm.text import did_you_mean
-from wfm.workflows import load, plugins, read
-from wfm.workflows.load import LoadedWorkflow
+from wfm.workflows import load, plugins
+from wfm.workflows.load import Draft, LoadedWorkflow
 from wfm.workflows.model import canonical
-from wfm.workflows.read import Draft
 from wfm.yamlfile import MAX_BYTES
 
 # Each applies another tool's settings to a workflow.
@@ -82,16 +81,16 @@ class Catalog:
 
     def read(self, entry: WorkflowFile) -> str:
         if entry.shown in self._staged:
-            return read.decode(self._staged[entry.shown], entry.shown)
+            return load.decode_text(self._staged[entry.shown], entry.shown)
         file = (
             symlinks.readable(self.root, entry.shown) if entry.origin == "project" else entry.file
         )
-        return read.read_text(file, entry.shown)
+        return load.read_text(file, entry.shown)
 
     def is_prose(self, entry: WorkflowFile) -> bool:
         """Whether the file is plain prose. Such a file does not override a workflow."""
         try:
-            return not read.has_front_matter(self.read(entry))
+            return not load.has_front_matter(self.read(entry))
         except InputError:
             return False  # Loading it reports the error.
 
@@ -107,7 +106,7 @@ class Catalog:
         return self._settings.place(["workflows", key, *location])
 
     def draft(self, name: str) -> Draft:
-        return read.parse(self.text(name), self._entry(name).shown)
+        return load.parse_draft(self.text(name), self._entry(name).shown)
 
     def load(self, name: str) -> LoadedWorkflow:
         name, draft = canonical(name), self.draft(name)

@@ -14,7 +14,7 @@ from wfm import markdown, yamlfile
 from wfm.errors import InputError, WfmError
 from wfm.git.diff import changed_lines
 from wfm.text import with_lf
-from wfm.workflows import read
+from wfm.workflows import load
 from wfm.yamlfile import Location
 
 
@@ -230,9 +230,9 @@ def split_lines(data: bytes) -> list[bytes]:
 def add_to_section(text: str, heading: str, addition: str) -> str:
     """Append to a Markdown section. A missing section is created at the end of the file."""
     text += "" if text.endswith("\n") else "\n"
-    if not (section := read.parse(text, "").prompts.get(heading.lower())):
+    if not (section := load.parse_draft(text, "").prompts.get(heading.lower())):
         text += f"\n## {heading}\n{addition}\n"
-        if heading.lower() not in read.parse(text, "").prompts:
+        if heading.lower() not in load.parse_draft(text, "").prompts:
             raise EditError("the file ends in a code block or a comment that is never closed")
         return text
     lines, own = text.split("\n"), section.text.rstrip().split("\n")

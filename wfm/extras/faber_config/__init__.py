@@ -5,7 +5,7 @@ from pathlib import Path
 from wfm.extras.faber_config import phases
 from wfm.extras.faber_config.settings import NAME, FaberSettings, read
 from wfm.git.remote import remote_names
-from wfm.workflows.read import Draft
+from wfm.workflows.load import Draft
 from wfm.workflows.templates import literal
 
 

@@ -10,11 +10,17 @@ from typing import Any
 
 from wfm.errors import InputError
 from wfm.extras.faber_config import settings
-from wfm.extras.faber_config.settings import NAME, CustomPhase, FaberSettings, Flow, TomlFile
+from wfm.extras.faber_config.settings import (
+    NAME,
+    CustomPhase,
+    FaberSettings,
+    TomlFile,
+    WorkflowTable,
+)
 from wfm.text import did_you_mean
 from wfm.workflows import load, output_schema, validate
+from wfm.workflows.load import Draft
 from wfm.workflows.model import Graph
-from wfm.workflows.read import Draft
 from wfm.yamlfile import Location
 
 _CONTEXT = ("criteria", "spec_file", "key_decisions", "changed")
@@ -80,7 +86,7 @@ def arrange(draft: Draft, settings: FaberSettings, file: TomlFile, root: Path) -
 
 
 def _requested_phases(
-    flow: Flow, built_in: Collection[str], file: TomlFile
+    flow: WorkflowTable, built_in: Collection[str], file: TomlFile
 ) -> Iterator[tuple[CustomPhase, Location]]:
     """Each phase that the settings ask for, with its location."""
     if flow.type == "custom" and not flow.custom.phases:
@@ -125,7 +131,7 @@ class _StepBuilder:
     draft: Draft
     original: Draft
     built_in: dict[str, dict[str, Any]]
-    flow: Flow
+    flow: WorkflowTable
     file: TomlFile
     root: Path
 

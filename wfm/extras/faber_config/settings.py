@@ -28,8 +28,8 @@ from wfm.errors import InputError
 from wfm.models import UnknownKeyError
 from wfm.text import did_you_mean
 from wfm.workflows import load, plugins
+from wfm.workflows.load import Prompt, read_text
 from wfm.workflows.model import Name, Names, Paths
-from wfm.workflows.read import Prompt, read_text
 from wfm.workflows.templates import literal
 from wfm.yamlfile import Location
 
@@ -120,7 +120,7 @@ class _Release(_Table):
     delete_branch: StrictBool | None = None
 
 
-class Flow(_Table):
+class WorkflowTable(_Table):
     type: Literal["standard", "custom"] | None = None
     phases: Names | None = None
     phase_sequence: Names | None = None
@@ -177,7 +177,7 @@ class FaberSettings(_Table):
 
     defaults: _Defaults = _Defaults()
     safety: _Safety = _Safety()
-    workflow: Flow = Flow()
+    workflow: WorkflowTable = WorkflowTable()
     systems: _Systems = _Systems()
     notifications: _Notifications = _Notifications()
     presets: dict[str, _Preset] = Field(default_factory=dict)
@@ -293,7 +293,7 @@ def load_skill(root: Path, reference: str, phase: str, place: str) -> Prompt:
 
 def _require_tables(file: TomlFile) -> None:
     """Reject a setting whose table header is missing, which would otherwise be ignored."""
-    for table, model in (("defaults", _Defaults), ("safety", _Safety), ("workflow", Flow)):
+    for table, model in (("defaults", _Defaults), ("safety", _Safety), ("workflow", WorkflowTable)):
         for key in model.model_fields.keys() & file.value.keys():
             problem = f'{file.place([key])}: "{key}" is outside its table'
             raise InputError(problem, f"put it under [{table}]")

@@ -22,8 +22,8 @@ from wfm.workflows import load, templates
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract import grading, rules
 from wfm.workflows.contract.violations import Grade
+from wfm.workflows.load import has_front_matter, read_text
 from wfm.workflows.model import canonical
-from wfm.workflows.read import has_front_matter, read_text
 
 _PERSON = re.compile(r"(?i)^(?:user|human)\b|\b(?:approval|sign.?off)\b")
 _REFERENCE = "Reference"

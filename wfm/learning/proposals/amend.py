@@ -19,7 +19,7 @@ from wfm.learning.proposals.changes import Change
 from wfm.learning.proposals.records import Applied, Case
 from wfm.paths import META_PATH, WORKFLOW_SUFFIX, is_workflow_file
 from wfm.text import one_line
-from wfm.workflows import edit, load, model, read, templates
+from wfm.workflows import edit, load, model, templates
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract.grading import grade, load_contract
 from wfm.workflows.contract.violations import new_violations
@@ -101,12 +101,12 @@ def created(change: changes.NewWorkflow) -> str:
 
 @functools.lru_cache(maxsize=4)
 def outline(text: str) -> Workflow:
-    return load.parse_front_matter(read.parse(text, ""))
+    return load.parse_front_matter(load.parse_draft(text, ""))
 
 
 def _advised(front: FrontMatter, workflow: Workflow, change: changes.Advise) -> str:
     phase = _agent_at_or_before(workflow, _at(workflow, change.phase))
-    section = read.parse(str(front), "").prompts.get(phase.id)
+    section = load.parse_draft(str(front), "").prompts.get(phase.id)
     prompt = section.text if section else phase.prompt or ""
     # Each line opens with wfm's own words, so that none can be a heading or a fence.
     lead = "Learned from earlier runs: " + templates.literal(change.advice)
@@ -332,7 +332,7 @@ def _prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
     else:
         was = catalog.load(change.workflow).workflow
         original = old if old is not None else catalog.entries[change.workflow].file.read_bytes()
-        before = read.decode(original, path)
+        before = load.decode_text(original, path)
         before += "" if before.endswith("\n") else "\n"
         if (text := edited(before, change)) == before:
             raise EditError("the workflow has this change already")
