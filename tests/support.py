@@ -26,11 +26,11 @@ PINNED_ENV = ORIGINAL_ENV | dict.fromkeys(
 RUFF_ALL = "ruff check --isolated --no-cache --select ALL --output-format json"
 SEMVER_SCAN, SEMVER_TESTS = f"{RUFF_ALL} src", "python -m pytest -o addopts= tests"
 
-# A quick gate for the files of `Project.with_values`. It sees any file that is wrecked, and fails
+# A quick gate for the files of `Project.with_values`. It sees any file that is corrupted, and fails
 # on the word BAD, or on LEFT and RIGHT together.
 GATE = "sh gate.sh"
 GATE_SCRIPT = """\
-grep -rl wrecked src && exit 1
+grep -rl corrupted src && exit 1
 grep -rn BAD src && exit 1
 grep -rq LEFT src && grep -rq RIGHT src && echo LEFT meets RIGHT && exit 1
 exit 0

@@ -26,7 +26,7 @@ def placements(size, count, seeds):
         yield set(sorted(range(size), key=lambda n: min(abs(n - c) for c in centres))[:count])
 
 
-def advice(hints, size, culprits):
+def heuristics(hints, size, culprits):
     """Good hints fit four culprits in five. Misleading ones fit as many innocent changes."""
     if hints == "none":
         return Heuristics()
@@ -46,7 +46,7 @@ def wfm_runs(size, culprits, hints="none"):
         runs.append(changes)
         return None if culprits.isdisjoint(changes) else "failed"
 
-    verdict = search(range(size), check, advice=advice(hints, size, culprits))
+    verdict = search(range(size), check, heuristics=heuristics(hints, size, culprits))
     assert verdict.blamed.keys() == culprits
     return len(runs)
 

@@ -14,7 +14,7 @@ from wfm.findings.bisect import search_ahead
 from support import GATE, Project, change, statuses
 
 FIXES, SECONDS = 32, 2
-SLOW_GATE = f"sleep {SECONDS}; grep -rl wrecked src; {GATE} > /dev/null"
+SLOW_GATE = f"sleep {SECONDS}; grep -rl corrupted src; {GATE} > /dev/null"
 """It names no culprit, which would make the next question easier to guess."""
 
 
@@ -41,24 +41,24 @@ def compare(directory, ways, cases):
 
 
 def rounds(culprits, trees):
-    """How many runs of the gate follow one another, if all take the same time."""
+    """How many runs of the checks follow one another, if all take the same time."""
     answered, waits = set(), []
 
-    def ask(question, likely):
-        if (asked := _key(question)) not in answered:
+    def ask(probe, likely):
+        if (asked := _key(probe)) not in answered:
             answered.add(asked)
             guesses = (guess for guess in map(_key, likely) if guess not in answered)
             answered.update(itertools.islice(guesses, trees - 1 if waits else 0))
             waits.append(asked)
-        return None if culprits.isdisjoint(question[0]) else "failed"
+        return None if culprits.isdisjoint(probe[0]) else "failed"
 
     search_ahead(range(FIXES), ask, lambda _, candidates: list(candidates))
     # The control and the wreck, and the base unless it runs beside the first question.
     return len(waits) + 2 + (trees == 1)
 
 
-def _key(question):
-    return tuple(question[0]), question[1]
+def _key(probe):
+    return tuple(probe[0]), probe[1]
 
 
 def jobs(directory):

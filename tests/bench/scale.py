@@ -127,7 +127,7 @@ def _hooks():
 
 
 def _findings():
-    sees = "! grep -rl wrecked src"
+    sees = "! grep -rl corrupted src"
     yield "implement", _wfm("implement", "../report.json", "--verify", sees, "--yes"), 1
     yield "revert", _wfm("revert", "F7", "--yes"), 1
 

@@ -73,7 +73,7 @@ def test_a_link_s_check_passes_only_once_it_leads_somewhere(documented, rest):
         return documented.write({page: text}).run("sh", "-c", fix["verify_command"]).returncode == 0
 
     assert not passes(f"[b](docs/b.md)\n{rest}")
-    assert not passes("wrecked")
+    assert not passes("corrupted")
     assert passes(mended := f"A new line\n[b{fix['suggested_fix']}\n{rest}")
     (documented.root / target).unlink()
     assert not passes(mended)

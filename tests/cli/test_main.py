@@ -63,7 +63,7 @@ Review these: their confidence is not HIGH (1)
 Commits (1)
   {project.git("rev-parse", "fixes")[:8]}  2  refactor: resolve 2 findings in m0.py
 
-Branch fixes: verified with 9 runs of the gate
+Branch fixes: verified with 9 runs of the checks
 Findings: 2 resolved, 1 failed, 1 manual
 With --agent AGENT, an agent writes the fixes for the manual ones.
 """
@@ -94,7 +94,7 @@ def test_a_blind_gate_is_announced(project, report):
     done = project.wfm("implement", report, "--verify", "true", "--yes")
     assert (done.returncode, "NOT VERIFIED" in done.stdout) == (1, True)
     assert (
-        "error: NOT VERIFIED: the checks still pass when the changed files are wrecked"
+        "error: NOT VERIFIED: the checks still pass when the changed files are corrupted"
         in done.stderr
     )
 

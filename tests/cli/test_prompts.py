@@ -81,7 +81,7 @@ def test_review_medium_asks_only_about_those(start, finish):
 def paused(start, tmp_path):
     child = start(
         [change(0, "BAD", severity="CRITICAL"), change(1)],
-        f"test -e {tmp_path}/mended && ! grep -r wrecked src || {GATE}",
+        f"test -e {tmp_path}/mended && ! grep -r corrupted src || {GATE}",
     )
     answer(child, "[s]kip?", "p")
     child.expect("A CRITICAL fix failed")

@@ -53,10 +53,10 @@ def test_a_few_culprits_cost_a_logarithm_each(size, data):
 
 @pytest.mark.parametrize("hints", HINTS)
 @pytest.mark.parametrize("size", [20, 23, 40])
-def test_it_never_costs_a_quarter_more_than_trying_one_at_a_time(size, hints):
+def test_it_never_costs_a_quarter_more_than_trying_one_at_a_time(size, priors):
     for count in range(0, size // 2 + 1, 2):
         for culprits in placements(size, count, seeds=1):
-            assert wfm_runs(size, culprits, hints) <= 1.25 * one_at_a_time(size, culprits)
+            assert wfm_runs(size, culprits, priors) <= 1.25 * one_at_a_time(size, culprits)
 
 
 @pytest.mark.parametrize("size", [20, 31, 64])
@@ -87,7 +87,7 @@ def test_whatever_the_advice_the_verdict_is_that_of_trying_one_at_a_time(bad, ch
         lambda _: Prior(chance.choice([1, 1000]), chance.randrange(3), 4, 8, chance.random()),
         lambda changes, _: {chance.choice(changes): 1},
     )
-    assert search(range(40), oracle, advice=nonsense).kept == kept
+    assert search(range(40), oracle, heuristics=nonsense).kept == kept
     assert oracle.runs <= 1.25 * one_at_a_time(40, range(40 - len(kept)))
 
 
@@ -96,7 +96,7 @@ ADVICE = {
     "risk": Heuristics(lambda n: Prior(risk=8 if n in CULPRITS or n % 20 == 0 else 1)),
     "kind": Heuristics(lambda n: Prior(kind="breaks" if n in CULPRITS else n % 9)),
     "past": Heuristics(lambda n: Prior(1, n in CULPRITS, 8 * (n in CULPRITS), 8)),
-    "clues": Heuristics(clues=lambda changes, _: dict.fromkeys(CULPRITS & set(changes), 0.8)),
+    "clues": Heuristics(hints=lambda changes, _: dict.fromkeys(CULPRITS & set(changes), 0.8)),
 }
 
 
@@ -104,7 +104,7 @@ ADVICE = {
 def test_each_source_of_advice_saves_runs(source):
     blind, advised = (Oracle([{culprit} for culprit in CULPRITS]) for _ in range(2))
     search(range(200), blind)
-    search(range(200), advised, advice=ADVICE[source])
+    search(range(200), advised, heuristics=ADVICE[source])
     assert advised.runs <= 0.8 * blind.runs
 
 
@@ -114,19 +114,17 @@ def test_looking_ahead_changes_nothing_and_sees_each_question_coming(bad):
     def asked(width):
         oracle, questions, foreseen = Oracle(bad), [], []
 
-        def ask(question, likely):
-            questions.append(question)
+        def ask(probe, likely):
+            questions.append(probe)
             foreseen.append(list(itertools.islice(likely, width)))
-            return oracle(*question)
+            return oracle(*probe)
 
         search_ahead(range(40), ask, lambda _, candidates: list(candidates))
         return questions, foreseen
 
     questions, foreseen = asked(30)
     assert questions == asked(0)[0]
-    assert all(
-        question in before for question, before in zip(questions[1:], foreseen, strict=False)
-    )
+    assert all(probe in before for probe, before in zip(questions[1:], foreseen, strict=False))
 
 
 @given(st.sets(st.integers(0, 19), max_size=2), st.sets(st.integers(0, 40), max_size=CONFIRMATIONS))

@@ -56,7 +56,7 @@ def findings():
     return [change(n, "BAD" if n == 41 else "ok") for n in range(64)]
 
 
-QUIET = f"grep -rl wrecked src; {GATE} > /dev/null"
+QUIET = f"grep -rl corrupted src; {GATE} > /dev/null"
 BLIND_RUNS = 13
 """The base, all at once, six halvings, the rest, two confirmations, the control and the wreck."""
 

@@ -108,7 +108,7 @@ def test_what_one_run_leaves_behind_reaches_neither_the_next_nor_the_branch(proj
     assert project.git("diff", "--name-only", "main", report.branch) == "src/m0.py"
 
 
-def test_a_wrecked_test_does_not_show_that_the_tests_load_the_code(project):
+def test_a_corrupted_test_does_not_show_that_the_tests_load_the_code(project):
     project.with_values().commit({"tests/test_a.py": "v9 = 9\n"})
     findings = [change(0), change(9, file_path="tests/test_a.py")]
     assert project.implement(findings, verify="python tests/test_a.py").outcome == "blind"

@@ -1,4 +1,4 @@
-"""`wfm implement`."""
+"""`wfm implement` and `wfm revert`."""
 
 import sys
 from typing import Any
@@ -92,28 +92,6 @@ def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
     return report.exit_code
 
 
-def _begin_run(report: "wfm.Report", as_json: bool) -> int:
-    from wfm.cli import run_output
-    from wfm.routing.run import write_fixes
-
-    return run_output.show(write_fixes(report, progress=run_output.progress), as_json)
-
-
-def _reports(sources: tuple[str, ...], *, read_pipe: bool) -> list["str | wfm.Source"]:
-    if sys.stdin is None:
-        return [source for source in sources if source != "-"]
-    if read_pipe and not sys.stdin.isatty():
-        piped = wfm.Source.from_stream("stdin", sys.stdin.buffer)
-        return [piped] if piped.data else []
-    return [
-        wfm.Source.from_stream("stdin", sys.stdin.buffer) if source == "-" else source
-        for source in dict.fromkeys(sources)
-    ]
-
-
-# MERGED cli.revert: `wfm revert`.
-
-
 @click.command("revert", epilog=examples("wfm revert UP045-3fa9c1"))
 @click.argument("finding")
 @click.option("--run", metavar="RUN", help="The run that landed it. Default: the newest.")
@@ -141,3 +119,22 @@ def revert(finding: str, yes: bool, as_json: bool, **options: Any) -> int:
     else:
         print_revert(report)
     return report.exit_code
+
+
+def _begin_run(report: "wfm.Report", as_json: bool) -> int:
+    from wfm.cli import run_output
+    from wfm.routing.run import write_fixes
+
+    return run_output.show(write_fixes(report, progress=run_output.progress), as_json)
+
+
+def _reports(sources: tuple[str, ...], *, read_pipe: bool) -> list["str | wfm.Source"]:
+    if sys.stdin is None:
+        return [source for source in sources if source != "-"]
+    if read_pipe and not sys.stdin.isatty():
+        piped = wfm.Source.from_stream("stdin", sys.stdin.buffer)
+        return [piped] if piped.data else []
+    return [
+        wfm.Source.from_stream("stdin", sys.stdin.buffer) if source == "-" else source
+        for source in dict.fromkeys(sources)
+    ]

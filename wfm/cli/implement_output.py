@@ -1,4 +1,4 @@
-"""Plans and reports, for people."""
+"""Prints the plans and reports of `wfm implement` and `wfm revert`."""
 
 import re
 from collections import Counter
@@ -22,7 +22,7 @@ from wfm.findings.revert import RevertReport
 from wfm.findings.tracker import ErrorType, Status
 from wfm.text import count, format_location, join_first, one_line
 
-_CARGOS_FOOTER = re.compile(
+_CARGO_FOOTER = re.compile(
     r"error: (could not compile|test failed)|warning: build failed|.*rustc --explain|Some errors"
 )
 _ROWS = 20
@@ -138,14 +138,14 @@ def _failures(title: str, findings: Sequence[FindingReport]) -> Iterator[str]:
         yield f"  {styled(finding.id, bold=True)}  {safe(what)}"
         yield f"    {safe(finding.reason or '')}"
         if finding.output and len(findings) <= _ROWS:
-            yield quoted_output(_telling(finding.output), lines=3, indent="    ")
+            yield quoted_output(_failure_lines(finding.output), lines=3, indent="    ")
     yield ""
 
 
-def _telling(output: str) -> str:
+def _failure_lines(output: str) -> str:
     """The lines about failures, since some runners end with a footer that says nothing."""
     lines = re.findall(r"(?im)^.*(?:fail|error|panicked|assert|\u25cf).*$", output)
-    return "\n".join([line for line in lines if not _CARGOS_FOOTER.match(line)] or lines) or output
+    return "\n".join([line for line in lines if not _CARGO_FOOTER.match(line)] or lines) or output
 
 
 def _section(
@@ -200,15 +200,15 @@ def _next_step(report: Report | RevertReport) -> list[str]:
 def _branch_lines(report: Report | RevertReport) -> Iterator[str]:
     yield styled(f"Commits ({len(report.commits):,})", bold=True)
     yield from _table([_commit_row(commit) for commit in report.commits], _ROWS)
-    proof = styled("NOT VERIFIED", "red" if report.error else "yellow", bold=True)
+    verdict = styled("NOT VERIFIED", "red" if report.error else "yellow", bold=True)
     if report.verified:
         runs = (
-            f"{count(report.verify_runs, 'run')} of the gate"
+            f"{count(report.verify_runs, 'run')} of the checks"
             if report.verify_runs
             else "cached results"
         )
-        proof = f"{styled('verified', 'green', bold=True)} with {runs}"
-    yield f"\nBranch {styled(report.branch or '', bold=True)}: {proof}"
+        verdict = f"{styled('verified', 'green', bold=True)} with {runs}"
+    yield f"\nBranch {styled(report.branch or '', bold=True)}: {verdict}"
 
 
 def _commit_row(commit: CommitReport) -> tuple[str, ...]:

@@ -25,7 +25,7 @@ Entry = dict[str, Any]
 @dataclass(frozen=True)
 class Ledger:
     prefix: str
-    """Of the findings' ids."""
+    """The prefix of the findings' ids."""
     findings: Mapping[str, Entry] = field(default_factory=dict)
     gaps: Mapping[str, Entry] = field(default_factory=dict)
 
@@ -83,7 +83,7 @@ class Ledger:
 
 @dataclass(frozen=True)
 class Round:
-    """What one round did."""
+    """The gaps that one round opened and closed."""
 
     opened: int
     closed: int
@@ -107,7 +107,7 @@ class Round:
 
 
 def convergence(ledger: Ledger, rounds: list[Round]) -> dict[str, Any]:
-    """`rounds` ends with the one in progress."""
+    """Whether the gaps are converging. `rounds` ends with the one in progress."""
     last = rounds[-1]
     undeferred = [gap for gap in ledger.open_gaps if gap["state"] != "USER_DEFERRED"]
     if not undeferred:

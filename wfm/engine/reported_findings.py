@@ -21,7 +21,7 @@ _ID_KEYS = ("id", "finding_id")
 
 
 def locate(finding: Entry, root: Path) -> Entry:
-    """With its lines set to where its quote is. Raises `ValueError` if the code is not there."""
+    """Set a finding's lines to where its quote is. Raises `ValueError` if it is not there."""
     path = finding["file_path"].replace("\\", "/")
     file = (root / path).resolve()
     if not file.is_relative_to(root) or not file.is_file():
@@ -49,14 +49,14 @@ def locate(finding: Entry, root: Path) -> Entry:
 
 
 def read_finding(given: Entry, categories: Mapping[str, str], ledger: Ledger, root: Path) -> Entry:
-    """A new finding, or the revision of the one whose id it has."""
+    """Validate a new finding, or a revision of the one whose id it has."""
     id = next((value for key, value in given.items() if key.lower() in _ID_KEYS and value), "")
     earlier = ledger.findings.get(str(id).strip().upper())
-    return _checked(_completed(given, earlier) if earlier else given, categories, root)
+    return _validate(_fill_in(given, earlier) if earlier else given, categories, root)
 
 
-def _completed(revision: Entry, earlier: Entry) -> Entry:
-    """With the fields that it leaves out. A null counts as left out, but withdraws the fix."""
+def _fill_in(revision: Entry, earlier: Entry) -> Entry:
+    """Fill in the fields that a revision omits. A null is omitted too, but withdraws the fix."""
     try:
         replaced = agent.stated_fields(revision) - {"id"}
     except ValidationError:
@@ -69,7 +69,7 @@ def _completed(revision: Entry, earlier: Entry) -> Entry:
     return given | {key: value for key, value in earlier.items() if key not in replaced}
 
 
-def _checked(given: Entry, categories: Mapping[str, str], root: Path) -> Entry:
+def _validate(given: Entry, categories: Mapping[str, str], root: Path) -> Entry:
     finding = next(agent.read([given]))
     if isinstance(finding, Malformed):
         raise ValueError(finding.problem)
@@ -91,7 +91,7 @@ def _checked(given: Entry, categories: Mapping[str, str], root: Path) -> Entry:
 def without_repeats(
     findings: list[Entry], as_given: list[Entry], ledger: Ledger, root: Path
 ) -> list[Entry]:
-    """A finding that is reported again, in a later round or by a second role, is the same one."""
+    """Drop the findings that an earlier round or another role has already reported."""
 
     known = DuplicateIndex[Entry]()
     for entry in reversed(list(ledger.findings.values())) if findings else ():
@@ -104,8 +104,8 @@ def without_repeats(
         if finding.get("id") in ledger.findings or not twin:
             fresh[identity.exact_key] = finding
         elif twin["state"] == "NEEDS_REVISION":
-            revised = _completed(given, twin) | {"category": twin["category"]}
-            fresh[identity.exact_key] = _checked(revised, {}, root)
+            revised = _fill_in(given, twin) | {"category": twin["category"]}
+            fresh[identity.exact_key] = _validate(revised, {}, root)
     return list(fresh.values())
 
 

@@ -1,4 +1,4 @@
 """Turns findings from any linter, audit or agent into a verified branch.
 
-`implement` tells the story in order; each step that it names is a module here.
+Start at `implement.py`, which calls the other modules in order.
 """

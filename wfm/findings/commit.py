@@ -1,4 +1,7 @@
-"""Makes commits in the scratch tree, through the team's hooks and signing."""
+"""Groups fixes into commits, and makes them in the scratch tree with the user's hooks and signing.
+
+Messages are conventional commits, within commitlint's default limits.
+"""
 
 import contextlib
 import enum
@@ -25,16 +28,38 @@ from wfm.forges.text import in_commit
 from wfm.git.worktree import Overlay
 from wfm.text import count, format_location
 
-# MERGED findings.committing.messages: Commit messages: conventional in form, and within
-# commitlint's default limits.
-
-
 _SUBJECT_WIDTH, _BODY_WIDTH, _ID_WIDTH = 72, 100, 250
 _TYPES = {"documentation": "docs", "docs": "docs", "refactor": "refactor", "missingtest": "test"}
 
 
+class Grouping(enum.StrEnum):
+    CATEGORY = "category"
+    FILE = "file"
+    SINGLE = "single"
+    FINDING = "finding"
+
+
+@dataclass(frozen=True)
+class CommitGroup:
+    fixes: Sequence[Fix]
+    files: Overlay
+    """The files that the group changes, with the changes of all earlier groups."""
+
+    def joined_with(self, later: "CommitGroup") -> "CommitGroup":
+        return CommitGroup([*self.fixes, *later.fixes], {**self.files, **later.files})
+
+
+@dataclass(frozen=True)
+class ScratchCommit:
+    id: str
+    contents: Contents
+    """The committed files, including what the hooks rewrote."""
+    subject: str = ""
+    findings: tuple[str, ...] = ()
+
+
 def fixes_message(fixes: Sequence[Fix], run: str, mask: Callable[[str], str] = str) -> str:
-    """`mask` is for the findings' titles, which may quote what the fixes remove."""
+    """The message for a commit of fixes. `mask` hides removed literals that titles may quote."""
     given = findings_of(fixes)
     titles = {title: mask(title) for title in {finding.title for finding in given}}
     findings = [
@@ -77,76 +102,22 @@ def revert_message(ids: Sequence[str], title: str, run: str) -> str:
     )
 
 
-def _message(subject: str, body: Sequence[str], trailers: Sequence[str]) -> str:
-    parts = ([in_commit(subject, _SUBJECT_WIDTH).rstrip(".")], body, trailers)
-    return "\n\n".join("\n".join(lines) for lines in parts if lines) + "\n"
-
-
-def _trailer_id(id: str) -> str:
-    """One such as `#3` stays as it is, since without a keyword it closes nothing."""
-    return in_commit(id, _ID_WIDTH) if re.search(r"[\s\[]", id) else id
-
-
-def _head(kind: str, scope: str) -> str:
-    scope = re.sub(r"[^\w/-]+", "-", scope.lower()).strip("-")[:30]
-    return f"{kind}({scope}): " if scope not in ("", "other", *_TYPES) else f"{kind}: "
-
-
-def _bullet(finding: Finding) -> str:
-    mark = "" if finding.confidence is Confidence.HIGH else f" (review: {finding.confidence})"
-    line = f"- {format_location(finding)} {finding.category}: {finding.title}"
-    return in_commit(line, _BODY_WIDTH - len(mark)) + mark
-
-
-# MERGED findings.committing.grouping: Divides the fixes that landed into commits.
-
-
-class Grouping(enum.StrEnum):
-    CATEGORY = "category"
-    FILE = "file"
-    SINGLE = "single"
-    FINDING = "finding"
-
-
-@dataclass(frozen=True)
-class CommitGroup:
-    fixes: Sequence[Fix]
-    files: Overlay
-    """The files that it changes, as they are after it and all steps before it."""
-
-    def then(self, later: "CommitGroup") -> "CommitGroup":
-        return CommitGroup([*self.fixes, *later.fixes], {**self.files, **later.files})
-
-
 def commit_groups(passes: Sequence[Pass], grouping: Grouping) -> Iterator[CommitGroup]:
-    """A step whose files parse only with a later one is joined to that."""
-    base, held = passes[0].before, None
-    for step in _steps(passes, grouping):
-        held = held.then(step) if held else step
+    """The groups to commit, in order. One whose files do not parse is joined to the next."""
+    base, pending = passes[0].before, None
+    for group in _ordered_groups(passes, grouping):
+        pending = pending.joined_with(group) if pending else group
         if not any(
-            syntax_check.new_error(path, base[path], new) for path, new in held.files.items()
+            syntax_check.new_error(path, base[path], new) for path, new in pending.files.items()
         ):
-            yield held
-            held = None
-    if held:
-        yield held
-
-
-def _steps(passes: Sequence[Pass], grouping: Grouping) -> Iterator[CommitGroup]:
-    if grouping in (Grouping.CATEGORY, Grouping.FINDING):
-        name = _category if grouping is Grouping.CATEGORY else _id
-        in_turn = _pass_by_pass(passes, name)
-        for _, alike in itertools.groupby(in_turn, lambda step: name(step.fixes[0])):
-            yield functools.reduce(CommitGroup.then, alike)
-        return
-    final, landed = passes[-1].after, [fix for done in passes for fix in done.landed]
-    groups = [landed] if grouping is Grouping.SINGLE else _blockers_first(group_by_file(landed))
-    for fixes in groups:
-        yield CommitGroup(fixes, {path: final[path] for fix in fixes for path in fix.paths})
+            yield pending
+            pending = None
+    if pending:
+        yield pending
 
 
 def group_by_file(fixes: Sequence[Fix]) -> list[list[Fix]]:
-    """A fix lands whole, so files that share one are in one group."""
+    """Group fixes by file. Files that share a fix are in one group, since a fix lands whole."""
     together: dict[str, set[str]] = {}
     for fix in fixes:
         files = fix.paths.union(*(together.get(path, ()) for path in fix.paths))
@@ -157,65 +128,10 @@ def group_by_file(fixes: Sequence[Fix]) -> list[list[Fix]]:
     return list(groups.values())
 
 
-def _category(fix: Fix) -> str:
-    return fix.findings[0].category.lower()
-
-
-def _id(fix: Fix) -> str:
-    return fix.findings[0].id
-
-
-def _pass_by_pass(passes: Sequence[Pass], name: Callable[[Fix], str]) -> Iterator[CommitGroup]:
-    """A later fix may rest on any earlier one: it removes the import that they left unused."""
-    last = None
-    for n, done in enumerate(passes):
-        groups = defaultdict(list)
-        for fix in done.landed:
-            groups[name(fix)].append(fix)
-        # A group that goes on in the next pass stands at the seam, and so stays one commit.
-        recurring = {name(fix) for later in passes[n + 1 : n + 2] for fix in later.landed}
-        ranks = {key: (key != last, key in recurring) for key in groups}
-        for step in _steps_within(
-            done, [groups[key] for key in sorted(ranks, key=ranks.__getitem__)]
-        ):
-            last = name(step.fixes[0])
-            yield step
-
-
-def _steps_within(done: Pass, groups: list[list[Fix]]) -> Iterator[CommitGroup]:
-    applied: defaultdict[str, list[Splice]] = defaultdict(list)
-    for fixes in _blockers_first(groups):
-        for splice in splices_of(fixes):
-            applied[splice.path].append(splice)
-        paths = {path for fix in fixes for path in fix.paths}
-        yield CommitGroup(fixes, done.before.spliced(s for path in paths for s in applied[path]))
-
-
-def _blockers_first(groups: list[list[Fix]]) -> list[list[Fix]]:
-    home = {id: n for n, fixes in enumerate(groups) for fix in fixes for id in fix.ids}
-    graph: graphlib.TopologicalSorter[int] = graphlib.TopologicalSorter(
-        dict.fromkeys(range(len(groups)), ())
-    )
-    for n, fixes in enumerate(groups):
-        graph.add(n, *sorted({home.get(id, n) for fix in fixes for id in fix.blockers} - {n}))
-    with contextlib.suppress(graphlib.CycleError):  # Two groups can each need the other.
-        return [groups[n] for n in graph.static_order()]
-    return groups
-
-
-@dataclass(frozen=True)
-class ScratchCommit:
-    id: str
-    contents: Contents
-    """With whatever the hooks rewrote."""
-    subject: str = ""
-    findings: tuple[str, ...] = ()
-
-
 def make_commit(
     workspace: Workspace, parent: str, contents: Contents, message: str
 ) -> ScratchCommit | Failure:
-    """A hook that rewrites files is given its way once."""
+    """Commit `contents`. If a hook rewrites files, commit once more with its changes."""
     repo, timeout = workspace.repo, workspace.setup.timeout
     for may_rewrite in (True, False):
         workspace.check_out(contents.overlay)
@@ -232,7 +148,7 @@ def make_commit(
 
 
 class CommitSeries:
-    """A line of commits. A step that cannot stand alone is merged into its neighbours."""
+    """Commits groups in order. A group that fails alone is merged into its neighbours."""
 
     def __init__(
         self,
@@ -243,8 +159,8 @@ class CommitSeries:
         progress: Callable[[str], None],
     ) -> None:
         self.commits: list[ScratchCommit] = []
-        self.merged_steps = 0
-        self._steps: list[CommitGroup] = []
+        self.merged_groups = 0
+        self._groups: list[CommitGroup] = []
         self._workspace = workspace
         self._base = ScratchCommit(base.base, base)
         self._run = run
@@ -255,45 +171,125 @@ class CommitSeries:
     def tip(self) -> ScratchCommit:
         return self.commits[-1] if self.commits else self._base
 
-    def build(self, steps: Iterable[CommitGroup]) -> bool:
-        """Whether all steps are committed. If not, the hooks reject even the whole."""
-        held: CommitGroup | None = None
-        for step in steps:
-            held = held.then(step) if held else step
-            if self._add(held):
-                held = None
+    def build(self, groups: Iterable[CommitGroup]) -> bool:
+        """Commit all groups. Returns `False` if the hooks reject even their sum."""
+        pending: CommitGroup | None = None
+        for group in groups:
+            pending = pending.joined_with(group) if pending else group
+            if self._add(pending):
+                pending = None
             else:
-                self.merged_steps += 1
+                self.merged_groups += 1
         # The last steps have nothing after them to join: try the commit before, then all.
-        held = self._add_to_last(held, 1)
-        return self._add_to_last(held, len(self._steps)) is None
+        pending = self._add_to_last(pending, 1)
+        return self._add_to_last(pending, len(self._groups)) is None
 
-    def _add_to_last(self, held: CommitGroup | None, commits: int) -> CommitGroup | None:
-        """Remake that many commits as one with `held`. Returns what is still not committed."""
-        if held is None or not self._steps:
-            return held
+    def _add_to_last(self, pending: CommitGroup | None, commits: int) -> CommitGroup | None:
+        """Squash the last `commits` with `held`. Returns the group that is still uncommitted."""
+        if pending is None or not self._groups:
+            return pending
         for _ in range(commits):
             self.commits.pop()
-            held = self._steps.pop().then(held)
-        return None if self._add(held) else held
+            pending = self._groups.pop().joined_with(pending)
+        return None if self._add(pending) else pending
 
-    def _add(self, step: CommitGroup) -> bool:
-        findings, parent = findings_of(step.fixes), self.tip
-        contents = parent.contents.with_files(step.files)
+    def _add(self, group: CommitGroup) -> bool:
+        findings, parent = findings_of(group.fixes), self.tip
+        contents = parent.contents.with_files(group.files)
         if contents.overlay == parent.contents.overlay:
             return False
-        gone = literals_removed_between(self._base.contents, contents, step.files)
-        gone |= literals_removed_between(parent.contents, contents, step.files)
+        gone = literals_removed_between(self._base.contents, contents, group.files)
+        gone |= literals_removed_between(parent.contents, contents, group.files)
         mask, redact = masker(gone), self._workspace.redact
-        message = fixes_message(step.fixes, self._run, lambda title: redact.mask(mask(title)))
+        message = fixes_message(group.fixes, self._run, lambda title: redact.mask(mask(title)))
         made = make_commit(self._workspace, parent.id, contents, message)
         if isinstance(made, Failure) or made.contents.overlay == parent.contents.overlay:
             return False
-        if not self._stands_alone(made.contents, [*self._steps, step]):
+        if not self._stands_alone(made.contents, [*self._groups, group]):
             return False
-        self._steps.append(step)
+        self._groups.append(group)
         self.commits.append(
             ScratchCommit(made.id, made.contents, made.subject, tuple(f.id for f in findings))
         )
         self._progress(f"commit {len(self.commits)}, {made.subject}")
         return True
+
+
+def _message(subject: str, body: Sequence[str], trailers: Sequence[str]) -> str:
+    parts = ([in_commit(subject, _SUBJECT_WIDTH).rstrip(".")], body, trailers)
+    return "\n\n".join("\n".join(lines) for lines in parts if lines) + "\n"
+
+
+def _trailer_id(id: str) -> str:
+    """Escape an id for a trailer. `#3` stays, since without a keyword it closes no issue."""
+    return in_commit(id, _ID_WIDTH) if re.search(r"[\s\[]", id) else id
+
+
+def _head(kind: str, scope: str) -> str:
+    scope = re.sub(r"[^\w/-]+", "-", scope.lower()).strip("-")[:30]
+    return f"{kind}({scope}): " if scope not in ("", "other", *_TYPES) else f"{kind}: "
+
+
+def _bullet(finding: Finding) -> str:
+    mark = "" if finding.confidence is Confidence.HIGH else f" (review: {finding.confidence})"
+    line = f"- {format_location(finding)} {finding.category}: {finding.title}"
+    return in_commit(line, _BODY_WIDTH - len(mark)) + mark
+
+
+def _ordered_groups(passes: Sequence[Pass], grouping: Grouping) -> Iterator[CommitGroup]:
+    if grouping in (Grouping.CATEGORY, Grouping.FINDING):
+        name = _category if grouping is Grouping.CATEGORY else _id
+        in_turn = _pass_by_pass(passes, name)
+        for _, alike in itertools.groupby(in_turn, lambda group: name(group.fixes[0])):
+            yield functools.reduce(CommitGroup.joined_with, alike)
+        return
+    final, landed = passes[-1].after, [fix for done in passes for fix in done.landed]
+    groups = [landed] if grouping is Grouping.SINGLE else _blockers_first(group_by_file(landed))
+    for fixes in groups:
+        yield CommitGroup(fixes, {path: final[path] for fix in fixes for path in fix.paths})
+
+
+def _category(fix: Fix) -> str:
+    return fix.findings[0].category.lower()
+
+
+def _id(fix: Fix) -> str:
+    return fix.findings[0].id
+
+
+def _pass_by_pass(passes: Sequence[Pass], name: Callable[[Fix], str]) -> Iterator[CommitGroup]:
+    """Group within each pass, since a fix may depend on any fix of an earlier pass."""
+    last = None
+    for n, done in enumerate(passes):
+        groups = defaultdict(list)
+        for fix in done.landed:
+            groups[name(fix)].append(fix)
+        # A group that goes on in the next pass comes last here, and so stays one commit.
+        recurring = {name(fix) for later in passes[n + 1 : n + 2] for fix in later.landed}
+        ranks = {key: (key != last, key in recurring) for key in groups}
+        for group in _groups_within(
+            done, [groups[key] for key in sorted(ranks, key=ranks.__getitem__)]
+        ):
+            last = name(group.fixes[0])
+            yield group
+
+
+def _groups_within(done: Pass, groups: list[list[Fix]]) -> Iterator[CommitGroup]:
+    applied: defaultdict[str, list[Splice]] = defaultdict(list)
+    for fixes in _blockers_first(groups):
+        for splice in splices_of(fixes):
+            applied[splice.path].append(splice)
+        paths = {path for fix in fixes for path in fix.paths}
+        yield CommitGroup(fixes, done.before.spliced(s for path in paths for s in applied[path]))
+
+
+def _blockers_first(groups: list[list[Fix]]) -> list[list[Fix]]:
+    group_of = {id: n for n, fixes in enumerate(groups) for fix in fixes for id in fix.ids}
+    graph: graphlib.TopologicalSorter[int] = graphlib.TopologicalSorter(
+        dict.fromkeys(range(len(groups)), ())
+    )
+    for n, fixes in enumerate(groups):
+        graph.add(n, *sorted({group_of.get(id, n) for fix in fixes for id in fix.blockers} - {n}))
+    with contextlib.suppress(graphlib.CycleError):  # Two groups can each need the other.
+        return [groups[n] for n in graph.static_order()]
+    return groups

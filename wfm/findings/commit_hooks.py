@@ -1,4 +1,4 @@
-"""Shows a whole change to the team's commit hooks, in a scratch tree, and publishes nothing."""
+"""Runs the user's commit hooks in a scratch tree, and finds the fixes that they reject."""
 
 import functools
 import os
@@ -24,73 +24,25 @@ from wfm.git import hooks
 from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay
 
+_UNDONE = Failure("a commit hook undid it", "")
+
 
 @dataclass
 class HookResult:
     rejection: Failure | None = None
-    """Of the change, by the pre-commit hook."""
+    """The pre-commit hook's rejection of the change."""
     rewrites: Overlay = field(default_factory=dict)
     unfixable: list[str] = field(default_factory=list)
-    """The hooks that objected to what no change of the work could fix: the base, or the message."""
+    """The hooks that reject the base or the message, which no change to the work can fix."""
 
 
 def try_hooks(repo: Repo, base: str, work: str, setup: WorkspaceSetup, message: str) -> HookResult:
-    """`work` is a commit. `message` is shown to the commit-msg hook."""
+    """Run the hooks on the change from `base` to the commit `work`, and publish nothing."""
     try:
         return _try(repo, base, work, setup, message)
     except UnverifiableError:
         # The set-up may need an unpushed commit of a submodule, or a port that the run holds.
         return _try(repo, base, work, replace(setup, commands=()), message)
-
-
-def _try(repo: Repo, base: str, work: str, setup: WorkspaceSetup, message: str) -> HookResult:
-    """Each hook runs alone, so that one's answer is not taken for another's."""
-    trial = HookResult()
-    pre_commit, commit_msg = (repo.hooks_directory / name for name in hooks.BLOCKING_HOOKS)
-    with open_workspace(repo, work, setup, []) as workspace:
-        made = _commit(workspace, pre_commit, base, message)
-        if isinstance(made, ScratchCommit):
-            trial.rewrites = made.contents.overlay
-        elif made and _accepts_base(repo, pre_commit, base, work, setup):
-            return HookResult(rejection=made)
-        elif made:
-            trial.unfixable.append(pre_commit.name)
-        if isinstance(_commit(workspace, commit_msg, base, message), Failure):
-            trial.unfixable.append(commit_msg.name)
-    return trial
-
-
-def _accepts_base(repo: Repo, hook: Path, base: str, work: str, setup: WorkspaceSetup) -> bool:
-    """With nothing staged, or else with the base's version of the changed files."""
-    with open_workspace(repo, base, setup, []) as workspace:
-        tries = (_commit(workspace, hook, parent, "Base") for parent in (base, work))
-        return any(isinstance(made, ScratchCommit) for made in tries)
-
-
-def _commit(
-    workspace: Workspace, hook: Path, parent: str, message: str
-) -> ScratchCommit | Failure | None:
-    """`None` if there is no such hook."""
-    if not os.access(hook, os.X_OK):
-        return None
-    with temporary_directory() as alone:
-        # Not a symlink: a hook finds its neighbours by its own path.
-        script = f'#!/bin/sh\nexec {shlex.quote(str(hook))} "$@"\n'
-        (alone / hook.name).write_bytes(os.fsencode(script))
-        (alone / hook.name).chmod(0o755)
-        repo = workspace.repo
-        workspace.worktree.hooks_override = alone
-        try:
-            return make_commit(workspace, parent, Contents(repo, workspace.worktree.base), message)
-        finally:
-            workspace.worktree.hooks_override = None
-
-
-# MERGED findings.committing.hook_culprits: Finds the fixes to blame when commit hooks reject the
-# whole, break it or undo part of it.
-
-
-_UNDONE = Failure("a commit hook undid it", "")
 
 
 @dataclass
@@ -101,7 +53,10 @@ class HookBisector:
     run: str
 
     def culprits(self) -> dict[Fix, Failure]:
-        """By file first: a lint hook can reject a half-fixed file through no fix's fault."""
+        """The fixes that the hooks reject, break or undo.
+
+        Whole files are searched first, since a lint hook can reject a file that is only half fixed.
+        """
         landed = [fix for done in self.passes for fix in done.landed]
         self._require_working_hooks(landed)
         whole = self._commit(self.passes[-1].after, landed)
@@ -110,13 +65,13 @@ class HookBisector:
         ):
             return undone
         files = [tuple(group) for group in group_by_file(landed)]
-        advice = Heuristics(clues=_named_files)
-        verdict = search(
-            files, lambda some, _: self._try_files(some), confirmations=1, advice=advice
+        heuristics = Heuristics(hints=_named_files)
+        result = search(
+            files, lambda some, _: self._try_files(some), confirmations=1, heuristics=heuristics
         )
         culprits: dict[Fix, Failure] = {}
-        for group, failure in verdict.blamed.items():
-            blamed = self._within(group, verdict.kept) or dict.fromkeys(group, failure)
+        for group, failure in result.blamed.items():
+            blamed = self._within(group, result.kept) or dict.fromkeys(group, failure)
             first_pass = set(group).intersection(self.passes[0].landed)
             if first_pass <= blamed.keys() and (anyway := self._rejected_unfixed(group)):
                 blamed = dict.fromkeys(group, anyway)
@@ -136,7 +91,10 @@ class HookBisector:
             )
 
     def _rejected_unfixed(self, group: Sequence[Fix]) -> Failure | None:
-        """Hooks look only at what a commit changes, so commit the files as if they were new."""
+        """Whether the hooks reject the files without any fix.
+
+        Hooks look only at what a commit changes, so the files are committed as if they were new.
+        """
         base, paths = self.passes[0].before, sorted({path for fix in group for path in fix.paths})
         self.workspace.check_out(base.with_files(dict.fromkeys(paths)).overlay)
         made = self._commit(base, group, parent=self.workspace.worktree.head)
@@ -160,22 +118,22 @@ class HookBisector:
 
     def _within(self, group: Sequence[Fix], good: Sequence[Sequence[Fix]]) -> dict[Fix, Failure]:
         """The culprits of the first pass that has any among `group`."""
-        contents, company = self._with_files(good), [fix for other in good for fix in other]
+        contents, alongside = self._with_files(good), [fix for other in good for fix in other]
         members = set(group)
         for done in self.passes:
             fixes = [fix for fix in done.landed if fix in members]
-            check = functools.partial(self._try_fixes, contents, company)
-            advice = Heuristics(hints.prior, functools.partial(_named_fixes, contents))
-            if blamed := search(fixes, check, confirmations=1, advice=advice).blamed:
+            check = functools.partial(self._try_fixes, contents, alongside)
+            heuristics = Heuristics(hints.prior, functools.partial(_named_fixes, contents))
+            if blamed := search(fixes, check, confirmations=1, heuristics=heuristics).blamed:
                 return blamed
             contents = contents.with_splices(splices_of(fixes))
-            company += fixes
+            alongside += fixes
         return {}
 
     def _try_fixes(
-        self, start: Contents, company: Sequence[Fix], fixes: Sequence[Fix], _attempt: int
+        self, start: Contents, alongside: Sequence[Fix], fixes: Sequence[Fix], _attempt: int
     ) -> Failure | None:
-        return self._try(start.with_splices(splices_of(fixes)), [*company, *fixes])
+        return self._try(start.with_splices(splices_of(fixes)), [*alongside, *fixes])
 
     def _try(self, contents: Contents, fixes: Sequence[Fix]) -> Failure | None:
         findings = findings_of(fixes)
@@ -192,16 +150,6 @@ class HookBisector:
         )
 
 
-def _named_files(groups: Sequence[tuple[Fix, ...]], why: Failure) -> dict[tuple[Fix, ...], float]:
-    named = mentions(why.output, {path for group in groups for fix in group for path in fix.paths})
-    return {g: hints.IN_THE_FILE for g in groups if any(fix.paths & named.keys() for fix in g)}
-
-
-def _named_fixes(start: Contents, fixes: Sequence[Fix], why: Failure) -> dict[Fix, float]:
-    named = mentions(why.output, {path for fix in fixes for path in fix.paths})
-    return hints.from_failure(fixes, start.__getitem__, why.output, named)
-
-
 def undone_fixes(passes: Sequence[Pass], committed: Contents) -> dict[Fix, Failure]:
     """The fixes that a formatter has turned back into the code that they replaced."""
     intended = passes[-1].after
@@ -212,6 +160,59 @@ def undone_fixes(passes: Sequence[Pass], committed: Contents) -> dict[Fix, Failu
         for fix in done.landed
         if fix.paths <= rewritten and all(_is_undone(s, done, committed) for s in fix.splices)
     }
+
+
+def _try(repo: Repo, base: str, work: str, setup: WorkspaceSetup, message: str) -> HookResult:
+    """Run each hook alone, so that a rejection is attributed to the right one."""
+    result = HookResult()
+    pre_commit, commit_msg = (repo.hooks_directory / name for name in hooks.BLOCKING_HOOKS)
+    with open_workspace(repo, work, setup, []) as workspace:
+        made = _commit(workspace, pre_commit, base, message)
+        if isinstance(made, ScratchCommit):
+            result.rewrites = made.contents.overlay
+        elif made and _accepts_base(repo, pre_commit, base, work, setup):
+            return HookResult(rejection=made)
+        elif made:
+            result.unfixable.append(pre_commit.name)
+        if isinstance(_commit(workspace, commit_msg, base, message), Failure):
+            result.unfixable.append(commit_msg.name)
+    return result
+
+
+def _accepts_base(repo: Repo, hook: Path, base: str, work: str, setup: WorkspaceSetup) -> bool:
+    """Whether the hook passes with nothing staged, or with the base's version of the files."""
+    with open_workspace(repo, base, setup, []) as workspace:
+        tries = (_commit(workspace, hook, parent, "Base") for parent in (base, work))
+        return any(isinstance(made, ScratchCommit) for made in tries)
+
+
+def _commit(
+    workspace: Workspace, hook: Path, parent: str, message: str
+) -> ScratchCommit | Failure | None:
+    """Commit with only this hook. Returns `None` if it is not installed."""
+    if not os.access(hook, os.X_OK):
+        return None
+    with temporary_directory() as alone:
+        # Not a symlink: a hook finds its neighbours by its own path.
+        script = f'#!/bin/sh\nexec {shlex.quote(str(hook))} "$@"\n'
+        (alone / hook.name).write_bytes(os.fsencode(script))
+        (alone / hook.name).chmod(0o755)
+        repo = workspace.repo
+        workspace.worktree.hooks_override = alone
+        try:
+            return make_commit(workspace, parent, Contents(repo, workspace.worktree.base), message)
+        finally:
+            workspace.worktree.hooks_override = None
+
+
+def _named_files(groups: Sequence[tuple[Fix, ...]], why: Failure) -> dict[tuple[Fix, ...], float]:
+    named = mentions(why.output, {path for group in groups for fix in group for path in fix.paths})
+    return {g: hints.IN_THE_FILE for g in groups if any(fix.paths & named.keys() for fix in g)}
+
+
+def _named_fixes(start: Contents, fixes: Sequence[Fix], why: Failure) -> dict[Fix, float]:
+    named = mentions(why.output, {path for fix in fixes for path in fix.paths})
+    return hints.from_failure(fixes, start.__getitem__, why.output, named)
 
 
 def _is_undone(splice: Splice, done: Pass, committed: Contents) -> bool:

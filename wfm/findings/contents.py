@@ -30,7 +30,7 @@ class Contents:
         return self._originals[path]
 
     def prefetch(self, paths: Iterable[str]) -> None:
-        """Reading many files costs git little more than reading one."""
+        """Read files in one batch, which costs git little more than reading one."""
         if missing := {path for path in paths if path not in self._originals}:
             self._originals.update(dict.fromkeys(missing) | self.repo.read(self.base, missing))
 
@@ -44,7 +44,7 @@ class Contents:
         return self.with_files(self.spliced(compatible))
 
     def spliced(self, compatible: Iterable[Splice]) -> dict[str, bytes | None]:
-        """Only the files that the splices touch."""
+        """The new content of the files that the splices touch."""
         return {path: splices.apply(self[path], own) for path, own in splices.by_path(compatible)}
 
     def patch(self) -> bytes:

@@ -1,4 +1,4 @@
-"""Which findings the user wants tried."""
+"""Skips the findings that the user has not selected, and those whose fixes are sensitive."""
 
 import difflib
 import re
@@ -18,6 +18,8 @@ from wfm.globs import strict_matcher
 from wfm.paths import CONFIG_PATH, MANAGER_PATH
 from wfm.runs.protected_paths import record_deny_reason
 
+_HOOK_SETTINGS = re.compile(r"\.pre-commit-config\.ya?ml$|\.?lefthook(?:-local)?[./]|\.husky/")
+
 
 @dataclass(frozen=True)
 class FindingFilter:
@@ -25,7 +27,7 @@ class FindingFilter:
     """The least severity to try."""
     categories: Sequence[str] = ()
     paths: Sequence[str] = ()
-    """In the syntax of `.gitignore`."""
+    """Patterns in the syntax of `.gitignore`."""
     ids: Sequence[str] = ()
     include_low: bool = False
     tries_manual: bool = False
@@ -39,7 +41,7 @@ class FindingFilter:
                 raise InputError(f'no finding has the id "{id}"', hint)
 
     def apply(self, tracker: FindingTracker) -> None:
-        """Skip what is not wanted."""
+        """Skip the findings that the filter excludes."""
         tried = (None, Status.MANUAL) if self.tries_manual else (None,)
         for entry in tracker:
             if entry.attempts or entry.status is Status.SKIPPED:
@@ -52,7 +54,7 @@ class FindingFilter:
                 )
 
     def _too_doubtful(self, finding: Finding) -> bool:
-        """Naming a finding is asking for it."""
+        """LOW confidence excludes a finding, unless the user selects findings by id."""
         return finding.confidence is Confidence.LOW and not (self.include_low or self.ids)
 
     def _excluded_by(self, finding: Finding) -> str | None:
@@ -72,23 +74,15 @@ class FindingFilter:
         return strict_matcher(self.paths, "write --path as in .gitignore")
 
 
-def _names(finding: Finding) -> set[str]:
-    return {name.lower() for name in (finding.id, *finding.duplicates)}
-
-
-# MERGED findings.planning.sensitive: Leaves out the fixes that would change how fixes are judged,
-# or what runs later unasked.
-
-
-_HOOK_SETTINGS = re.compile(r"\.pre-commit-config\.ya?ml$|\.?lefthook(?:-local)?[./]|\.husky/")
-
-
 def skip_sensitive(tracker: FindingTracker, contents: Contents, commands: Sequence[str]) -> None:
-    """A scanner that the user has named is trusted like the checks. A report's file is not."""
+    """Skip the fixes that would change the checks, git's hooks or wfm's own files.
+
+    Fixes from `--scan` are exempt: the user named that command, so it is trusted like the checks.
+    """
     repo = contents.repo
     hooks, pinned = f"{repo.hooks_directory}/", scripts.pinned_files(commands)
 
-    def objection(entry: TrackedFinding, path: str) -> str | None:
+    def why_sensitive(entry: TrackedFinding, path: str) -> str | None:
         name = path.lower()
         if name == CONFIG_PATH or name.startswith(f"{MANAGER_PATH}/") or record_deny_reason(name):
             return "is among wfm's settings, rules and records"
@@ -104,5 +98,9 @@ def skip_sensitive(tracker: FindingTracker, contents: Contents, commands: Sequen
     for entry in tracker.having(None):
         paths = () if entry.from_scan or entry.attempts else {s.path for s in entry.splices}
         for path in sorted(paths):
-            if why := objection(entry, path):
+            if why := why_sensitive(entry, path):
                 tracker.set_status(entry.id, Status.SKIPPED, f"{path} {why}; --id tries it")
+
+
+def _names(finding: Finding) -> set[str]:
+    return {name.lower() for name in (finding.id, *finding.duplicates)}

@@ -1,7 +1,7 @@
-"""Reads a failure for the fixes that it points at. It does no I/O.
+"""Estimates from a check's output which fixes made it fail. It does no I/O.
 
-Each thing that the output names is one clue, shared among the fixes that it fits. So a line that
-one fix wrote says much, and a file with a hundred fixes says little of each.
+Each line, file or name in the output is one hint, shared among the fixes that it fits. So a line
+that one fix wrote says much, and a file with a hundred fixes says little about each.
 """
 
 import bisect
@@ -15,9 +15,9 @@ from wfm.findings.edits import splices
 from wfm.findings.model import Confidence
 from wfm.findings.plan import Fix, splices_of
 
-Read = Callable[[str], bytes | None]
-Clue = tuple[float, list[Fix]]
-"""The chance that one of some fixes is a culprit."""
+_Read = Callable[[str], bytes | None]
+_Hint = tuple[float, list[Fix]]
+"""The chance that one of these fixes is a culprit."""
 
 _RISK = {Confidence.HIGH: 1, Confidence.MEDIUM: 8, Confidence.LOW: 16}
 _ON_THE_LINE, _NEAR_THE_LINE, IN_THE_FILE, _IN_THE_TESTED_FILE = 0.8, 0.15, 0.5, 0.3
@@ -35,19 +35,22 @@ def prior(fix: Fix) -> Prior:
 
 
 def from_failure(
-    fixes: Sequence[Fix], before: Read, output: str, mentions: Mapping[str, Sequence[int]]
+    fixes: Sequence[Fix], before: _Read, output: str, mentions: Mapping[str, Sequence[int]]
 ) -> dict[Fix, float]:
-    """`mentions` are lines of the files as they are with all of `fixes`, which failed together."""
+    """The chance, for each of `fixes`, that it caused their failure.
+
+    `mentions` are the lines that the output names, in the files with all of the fixes applied.
+    """
     in_file = defaultdict(list)
     for fix in fixes:
         for path in fix.paths:
             in_file[path].append(fix)
-    clues = [*_by_test(in_file, output), *_by_name(fixes, before, output)]
+    hints = [*_by_test(in_file, output), *_by_name(fixes, before, output)]
     for path in sorted(mentions.keys() & in_file.keys()):
-        clues.append((IN_THE_FILE, in_file[path]))
-        clues += _by_line(in_file[path], path, before(path), mentions[path])
+        hints.append((IN_THE_FILE, in_file[path]))
+        hints += _by_line(in_file[path], path, before(path), mentions[path])
     chances: dict[Fix, float] = {}
-    for strength, fitting in clues:
+    for strength, fitting in hints:
         total = sum(map(_risk, fitting))
         for fix in fitting:
             chances[fix] = 1 - (1 - chances.get(fix, 0)) * (1 - strength * _risk(fix) / total)
@@ -60,7 +63,7 @@ def _risk(fix: Fix) -> float:
 
 def _by_line(
     fixes: Sequence[Fix], path: str, before: bytes | None, lines: Sequence[int]
-) -> Iterator[Clue]:
+) -> Iterator[_Hint]:
     ordered = dict(splices.by_path(splices_of(fixes)))[path]
     after = splices.apply(before, ordered) or b""
     ends = [end.start() for end in re.finditer(b"\n", after)]
@@ -82,7 +85,7 @@ def _by_line(
         yield _NEAR_THE_LINE, touching(line - _LINES_ABOVE, line + _LINES_BELOW)
 
 
-def _by_test(in_file: Mapping[str, list[Fix]], output: str) -> Iterator[Clue]:
+def _by_test(in_file: Mapping[str, list[Fix]], output: str) -> Iterator[_Hint]:
     """A failed assertion names only its test, but test files are named after what they test."""
     failures = "\n".join(line for line in output.splitlines() if "fail" in line.lower())
     tests = {"".join(groups).lower() for groups in _TEST_FILE.findall(failures)}
@@ -92,7 +95,7 @@ def _by_test(in_file: Mapping[str, list[Fix]], output: str) -> Iterator[Clue]:
             yield _IN_THE_TESTED_FILE, fixes
 
 
-def _by_name(fixes: Sequence[Fix], before: Read, output: str) -> Iterator[Clue]:
+def _by_name(fixes: Sequence[Fix], before: _Read, output: str) -> Iterator[_Hint]:
     """An error is often far from the fix that removed or introduced the name that it quotes."""
     quoted = {"".join(groups) for groups in _QUOTED_NAME.findall(output)}
     changing = defaultdict(list)

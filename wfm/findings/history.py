@@ -1,4 +1,4 @@
-"""What became of like fixes in this repository's earlier runs."""
+"""Priors for the search, from the outcomes of similar fixes in earlier runs."""
 
 import contextlib
 import functools
@@ -18,19 +18,19 @@ from wfm.paths import SESSIONS_PATH
 MOST_RUNS = 20
 _MOST_BYTES = 32 * 2**20
 _MOST_TRIES = 8
-"""The code has changed since, so a rule's past never outweighs a few outcomes of today."""
+"""The most weight that a rule's history gets, since the code has changed since then."""
 _FAILS_AGAIN = 0.9
 
 
 class PastOutcomes:
     def __init__(self, repo: Repo, base: str, before: float) -> None:
-        """Only runs that ended `before` count.
+        """Only runs that ended before the time `before` count.
 
-        A run that is repeated then makes the same guesses, and finds their answers in the cache.
+        A repeated run then searches in the same order, and finds all its results in the cache.
         """
         self._repo, self._base, self._before = repo, base, before
 
-    def hint(self, fix: Fix) -> Prior:
+    def prior(self, fix: Fix) -> Prior:
         tried, failed, culprits = self._counts
         finding = fix.findings[0]
         weight = _MOST_TRIES / max(_MOST_TRIES, tried[finding.category])
@@ -56,11 +56,11 @@ class PastOutcomes:
         for record in self._records():
             if (left := left - len(record)) < 0:
                 return
-            with contextlib.suppress(InputError):  # A damaged record only makes for a worse guess.
+            with contextlib.suppress(InputError):  # A damaged record only costs a few runs.
                 yield from Outcomes.decode(record, OUTCOMES).outcomes
 
     def _records(self) -> Iterator[bytes]:
-        """Newest first: those made here, and then those that others have committed."""
+        """The records of earlier runs, newest first: local ones, then committed ones."""
         folders = user_dirs.runs_directories(self._repo.common_dir)
         made = {}
         for file in (f for folder in folders for f in folder.glob(f"{WORKFLOW}/*/{OUTCOMES}")):

@@ -1,4 +1,4 @@
-"""`wfm implement`: read, plan, search, commit, prove, publish."""
+"""`wfm implement`: read the findings, plan, search, commit, verify and publish."""
 
 import enum
 import functools
@@ -86,7 +86,7 @@ class _Options:
         base: Contents,
         branch: str,
         config: Config,
-        agent: agent_setup.AgentOptions | None,
+        agent: agent_setup.FixAgentOptions | None,
     ) -> ImplementRun:
         cwd = Path(self.cwd)
         return ImplementRun(
@@ -193,7 +193,7 @@ def replay_session(repo: Repo, replay: SessionReplay) -> Report:
     """Land a plan that was accepted with `--agent self`, with the agent's answers so far."""
     accepted, config = replay.accepted, Config.of_repository(repo)
     options, base = _Options(**accepted.options), Contents(repo, accepted.plan.base)
-    agent_options = agent_setup.AgentOptions(SELF, None, 1, config.limits, replay)
+    agent_options = agent_setup.FixAgentOptions(SELF, None, 1, config.limits, replay)
     run = options.new_run(replay.id, base, accepted.plan.branch, config, agent_options)
     run.replaces = replay.replaces
     reports = [stored.to_source() for stored in accepted.sources]
@@ -204,7 +204,7 @@ def _execute(
     run: ImplementRun,
     options: _Options,
     reports: Sequence[Source],
-    agent: agent_setup.AgentOptions | None,
+    agent: agent_setup.FixAgentOptions | None,
     *,
     yes: bool,
     dry_run: bool,
@@ -287,7 +287,7 @@ def _dry_run(run: ImplementRun, stack: ExitStack, asked: VerifyOptions) -> Repor
 def _plan(
     run: ImplementRun, stack: ExitStack, asked: VerifyOptions, *, accepted: bool
 ) -> Report | tuple[list[Fix], Choice]:
-    """A report, if there is nothing to go on with."""
+    """The fixes to land and the reviewer's choice, or the final report if the run stops here."""
     if run.scanners and accepted:
         intake.first_scan(run, _workspace(run, stack))
     elif run.scanners:
@@ -312,7 +312,7 @@ def _plan(
 def _land(
     run: ImplementRun,
     stack: ExitStack,
-    agent_options: agent_setup.AgentOptions | None,
+    agent_options: agent_setup.FixAgentOptions | None,
     fixes: list[Fix],
     choice: Choice,
 ) -> Report:
@@ -338,7 +338,7 @@ def _land(
         agent_fixer=run.agent_fixer,
     )
     if run.verifier:
-        runner.hint = PastOutcomes(run.base.repo, run.base.base, run.verifier.cached_since).hint
+        runner.prior = PastOutcomes(run.base.repo, run.base.base, run.verifier.cached_since).prior
     runner.run(run.base, fixes)
     if commits := publish.commit_fixes(run, workspace, runner):
         intake.warn_of_new_findings(run, runner.passes)
@@ -365,7 +365,7 @@ def _workspace(run: ImplementRun, stack: ExitStack) -> Workspace:
 
 @contextmanager
 def _preview_workspace(run: ImplementRun, asked: VerifyOptions) -> Iterator[Workspace]:
-    """Until a plan is accepted, only commands that the caller gave may run: none from a file."""
+    """A workspace for use before the plan is accepted. It runs no setup command from a file."""
     setup = replace(run.verification.workspace_setup, commands=asked.setup)
     opened = open_workspace(run.base.repo, run.base.base, setup, run.scanners)
     with run.checkout.watching(), opened as workspace:
@@ -380,7 +380,7 @@ def _nothing_landed(run: ImplementRun) -> Report:
     if manual and manual + len(run.tracker.having(Status.SKIPPED)) == total:
         problem = Problem(
             message=f"nothing to apply: {count(manual, 'finding')} with no mechanical fix",
-            hint=f"pass --agent {', '.join(headless_agents())} or self to have an agent write "
+            prior=f"pass --agent {', '.join(headless_agents())} or self to have an agent write "
             "the fixes; or "
             "fix them by hand, or give each a current_code and its exact replacement as "
             "suggested_fix, or a unified diff",
@@ -389,7 +389,7 @@ def _nothing_landed(run: ImplementRun) -> Report:
 
 
 def _from_root(pattern: str, root: Path, here: Path) -> str:
-    """A path typed in a subdirectory is relative to it. A bare `*.py` matches at any depth."""
+    """Anchor a `--path` pattern at the root. A bare `*.py` matches at any depth."""
     if "/" not in pattern and "*" in pattern:
         return pattern
     relative = posixpath.relpath(here / pattern, root)

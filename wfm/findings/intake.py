@@ -1,4 +1,4 @@
-"""Collects the findings for each pass, and lines up their fixes."""
+"""Collects the findings for each pass, from reports and scans, and queues their fixes."""
 
 import re
 from collections import Counter
@@ -19,11 +19,11 @@ from wfm.findings.tracker import ErrorType, FindingTracker, SkipCause, Status, T
 from wfm.text import count, join_first
 
 
-def read_reports(run: ImplementRun, batches: Sequence[ParsedReport], found_at: str | None) -> None:
-    for batch in batches:
-        locator = Locator(run.base, batch, root=run.base.repo.root, cwd=run.cwd, found_at=found_at)
+def read_reports(run: ImplementRun, reports: Sequence[ParsedReport], found_at: str | None) -> None:
+    for report in reports:
+        locator = Locator(run.base, report, root=run.base.repo.root, cwd=run.cwd, found_at=found_at)
         run.tracker.add_report(locator.locate_all())
-        run.warnings += [malformed.describe() for malformed in batch.malformed]
+        run.warnings += [malformed.describe() for malformed in report.malformed]
 
 
 def first_scan(run: ImplementRun, workspace: Workspace) -> None:
@@ -46,7 +46,7 @@ def queue_first_pass(run: ImplementRun) -> list[Fix]:
 
 
 def queue_next_pass(run: ImplementRun, passes: Sequence[Pass]) -> list[Fix]:
-    """What has become possible once `passes` have landed."""
+    """The fixes that have become possible now that `passes` have landed."""
     _locate_followers(run, passes[-1].after)
     if run.scanners and run.workspace:
         _scan_again(run, run.workspace, passes)
@@ -79,20 +79,20 @@ def _warn_unscanned(run: ImplementRun, passes: Sequence[Pass], error: InputError
 def _select(run: ImplementRun, contents: Contents) -> None:
     placeholders.leave_out(run.tracker, contents)
     run.selection.apply(run.tracker)
-    if not run.selection.ids:  # Naming a finding is asking for it.
+    if not run.selection.ids:  # A finding that is named by id is always tried.
         how = run.verification
         filters.skip_sensitive(run.tracker, contents, [*how.setup, *how.verify, *how.no_worse])
     if run.pull_request:
-        run.pull_request.leave_out(run.tracker, run.base, contents, run.selection.ids)
+        run.pull_request.skip_unwanted(run.tracker, run.base, contents, run.selection.ids)
 
 
 def _is_inside(path: str | None) -> bool:
-    """An agent is not pointed at a file outside its tree."""
+    """Whether the path is inside the work tree. An agent is never pointed outside it."""
     return not re.search(r"^(?:[/\\~]|\w:)|(?:^|[/\\])\.(?:\.|git)[/\\]", path or "")
 
 
 def _locate_followers(run: ImplementRun, contents: Contents) -> None:
-    """A finding may quote the code that its blocker leaves."""
+    """Locate again the findings whose blockers have landed, as they may quote the new code."""
     blockers, tracker = plan.blockers_of(run.tracker), run.tracker
     landed = {entry.id for entry in tracker.having(Status.RESOLVED)}
     followers = [
@@ -104,8 +104,8 @@ def _locate_followers(run: ImplementRun, contents: Contents) -> None:
         if blockers[entry.id] and blockers[entry.id] <= landed and not entry.from_scan
         if all(isinstance(edit, Edit) and edit.span is None for edit in entry.finding.edits)
     ]
-    batch = ParsedReport(followers, from_scan=True)
-    locator = Locator(contents, batch, root=contents.repo.root, cwd=run.cwd)
+    report = ParsedReport(followers, from_scan=True)
+    locator = Locator(contents, report, root=contents.repo.root, cwd=run.cwd)
     for finding, entry in zip(followers, locator.locate_all(), strict=True):
         if entry.status is None:
             tracker.entries[finding.id] = TrackedFinding(finding, entry.splices)
@@ -119,8 +119,8 @@ def _scan_again(run: ImplementRun, workspace: Workspace, passes: Sequence[Pass])
     except InputError as error:
         _warn_unscanned(run, passes, error)
         return
-    lineage = scan.LineOrigins([(done.before, splices_of(done.landed)) for done in passes])
-    scan.update_from_rescan(run.tracker, list(merged), lineage)
+    origins = scan.LineOrigins([(done.before, splices_of(done.landed)) for done in passes])
+    scan.update_from_rescan(run.tracker, list(merged), origins)
 
 
 def _skip_unlisted_commands(run: ImplementRun) -> None:

@@ -1,4 +1,4 @@
-"""The one shape that every report is read into."""
+"""The `Finding` that every report format is read into."""
 
 import enum
 import functools
@@ -26,7 +26,7 @@ class Confidence(enum.StrEnum):
 
 @functools.lru_cache(typed=True)  # A HIGH severity equals a HIGH confidence.
 def rank(level: Severity | Confidence) -> int:
-    """0 for the highest."""
+    """The position of a level in its enum, with 0 for the highest."""
     return list(type(level)).index(level)
 
 
@@ -57,7 +57,7 @@ class Finding(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     id: str = ""
-    """Empty until wfm names a finding that its report left nameless."""
+    """Empty if the report gives no id, until wfm derives one."""
     source_workflow: str = ""
     source_round: str = ""
 
@@ -82,22 +82,22 @@ class Finding(BaseModel):
     verify_command: str | None = None
     expected_outcome: str = ""
 
-    # What readers work out. These are no part of the file format.
+    # The format readers derive the fields below, which are not part of the file format.
     edits: Annotated[tuple[Edit | FileEdit, ...], SkipValidation, Field(exclude=True)] = ()
     """The mechanical fix. A finding without one is manual."""
     why_manual: str = Field(default="no fix is given", exclude=True)
     closed_as: str | None = Field(default=None, exclude=True)
     """The report's own word for a finding that needs no more work."""
     region: Annotated[Span | None, SkipValidation, Field(exclude=True)] = None
-    """The code that it marks, to the column."""
+    """The exact range of code that the finding marks."""
     other_paths: tuple[tuple[str, str], ...] = Field(default=(), exclude=True)
-    """Pairs of a path that it names, and another that the report's spelling could mean."""
+    """Pairs of a reported path and another path that its spelling could mean."""
     scanned_text: bytes | None = Field(default=None, exclude=True)
     scanned_revision: str | None = Field(default=None, exclude=True)
     duplicates: tuple[str, ...] = Field(default=(), exclude=True)
     """The ids of the findings that were merged into this one."""
     fingerprint: str | None = Field(default=None, exclude=True)
-    """By which a later run knows its fix, if that goes into a pull request."""
+    """Identifies the fix across runs, if it goes into a pull request."""
 
     @field_validator("verify_command")
     @classmethod
@@ -137,4 +137,4 @@ class Unread(Malformed):
 
 @dataclass(frozen=True)
 class Notice(Unread):
-    """What a report's reader should know, though the report may rightly be empty."""
+    """A remark about a report. Unlike `Unread`, it does not make an empty report an error."""

@@ -1,4 +1,4 @@
-"""A lint command that may complain, as long as it has no complaint that it did not have before."""
+"""`--no-worse`: a linter that passes as long as it has no new warning."""
 
 import re
 from collections import Counter
@@ -31,7 +31,7 @@ class NoNewWarnings(Check):
         relative = workspace.redact.relative
         found = _in_report(done.stdout) or list(_in_text(without_colour(done.output)))
         if not found and done.exit_code in (0, 1) and not _CRASH.search(done.output):
-            # In a format that is not known, lines count: all of a failure, or those with a file.
+            # The format is unknown: count every line of a failure, or else those naming a file.
             lines = [line for line in done.output.splitlines() if not _SUMMARY.match(line)]
             found = [_without_numbers(t) for t in lines if done.exit_code or _COMPLAINT.search(t)]
         return done, Counter(relative(warning) for warning in found if warning)
@@ -52,10 +52,10 @@ class NoNewWarnings(Check):
 
 def _in_report(output: bytes) -> list[str]:
     try:
-        batch = sources.read(sources.Source("lint", output))
+        report = sources.read(sources.Source("lint", output))
     except InputError:
         return []
-    return [f"{finding.file_path}: {finding.category}" for finding in batch.findings]
+    return [f"{finding.file_path}: {finding.category}" for finding in report.findings]
 
 
 def _in_text(output: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Applies fixes in passes: search the waiting ones, keep the good, scan again, ask the agent."""
+"""Applies fixes in passes: search the waiting ones, keep those that pass, scan again, repeat."""
 
 import hashlib
 import time
@@ -57,7 +57,7 @@ class PassRunner:
     reviewer: Reviewer | None = None
     choice: Choice = Choice.PROCEED
     agent_fixer: AgentFixer | None = None
-    hint: Callable[[Fix], Prior] = hints.prior
+    prior: Callable[[Fix], Prior] = hints.prior
     passes: list[Pass] = field(default_factory=list)
 
     @property
@@ -69,7 +69,7 @@ class PassRunner:
         self._finish()
 
     def reject(self, culprits: dict[Fix, Failure]) -> None:
-        """Take out fixes that had landed, and redo all that was built on them."""
+        """Remove fixes that had landed, and redo the passes that were built on them."""
         current = self._rewind(culprits)
         for fix in [fix for fix in current.landed if fix in culprits]:
             failure = culprits[fix]
@@ -84,12 +84,12 @@ class PassRunner:
         """Go back to the start of the first pass that landed one of `culprits`."""
         unwanted = set(culprits)
         first = next(n for n, done in enumerate(self.passes) if unwanted & set(done.landed))
-        standing = {entry.id: entry for entry in self.tracker if entry.ruled_out}
+        retained = {entry.id: entry for entry in self.tracker if entry.ruled_out}
         corrected = [entry.id for entry in self.tracker if entry.fix_modified]
         del self.passes[first + 1 :]
         current = self.passes[first]
-        # The gate's culprits get another chance: one may have failed only beside these.
-        self.tracker.entries = current.entries_before | standing
+        # Fixes that failed a check get another try: they may have failed only beside these.
+        self.tracker.entries = current.entries_before | retained
         for id in self.tracker.entries.keys() & corrected:
             self.tracker.update(id, fix_modified=True)
         return current
@@ -99,7 +99,7 @@ class PassRunner:
         self.passes.append(Pass(contents, fixes, dict(self.tracker.entries)))
 
     def _extend(self, current: Pass, fixes: list[Fix]) -> None:
-        """In the same pass, so that they share its commits. They replace those that failed."""
+        """Add the agent's fixes to a pass, where they replace the failed ones."""
         self._review(current.before, fixes)
         ids = {id for fix in fixes for id in fix.ids}
         ids.update([id for fix in current.fixes if ids & set(fix.ids) for id in fix.ids])
@@ -121,34 +121,40 @@ class PassRunner:
                 for fix in current.landed:
                     self._rule_out(fix, "it would only undo other fixes")
                 current.land([])
-            if self._take_back_faults(is_last=False):
+            if self._remove_faulty(is_last=False):
                 continue
             may_rescan = has_grown and current.landed and len(self.passes) < MAX_PASSES
             if may_rescan and (fixes := self.rescan(self.passes)):
                 self._begin(current.after, fixes)
-            elif not (self._take_back_faults(is_last=True) or self._add_the_agents(current)):
+            elif not (self._remove_faulty(is_last=True) or self._add_agent_fixes(current)):
                 return
 
-    def _take_back_faults(self, *, is_last: bool) -> bool:
-        """Whether any fix had to go, so that its pass must be searched again."""
+    def _remove_faulty(self, *, is_last: bool) -> bool:
+        """Remove the fixes that cause a new scanner error. Returns whether there were any."""
         if not (faults := self.find_faults(self.passes, is_last)):
             return False
         current = self._rewind(faults)
         for fix, fault in faults.items():
-            self._hold_back(current, fix, fault)
+            self._skip_or_fail(current, fix, fault)
             current.entries_before |= {id: self.tracker[id] for id in fix.ids}
         return True
 
-    def _hold_back(self, current: Pass, fix: Fix, fault: Fault) -> None:
-        """The next scan may offer a fix that fits. An agent is asked again only after a failure."""
+    def _skip_or_fail(self, current: Pass, fix: Fix, fault: Fault) -> None:
+        """Skip a fix that fails only with others, since the next scan may offer it again.
+
+        Any other fix fails, and so does an agent's, because only a failure makes it try again.
+        """
         if fault.needs_others and not self.tracker[fix.ids[0]].written_by:
             for id in fix.ids:
                 self.tracker.set_status(id, Status.SKIPPED, fault.reason, ErrorType.CONFLICT)
         else:
             self._blame(current, fix, Failure(fault.reason, ""))
 
-    def _add_the_agents(self, current: Pass) -> bool:
-        """It comes last, since a mechanical fix costs nothing and may settle a manual finding."""
+    def _add_agent_fixes(self, current: Pass) -> bool:
+        """Ask the agent for fixes.
+
+        It goes last, as a mechanical fix may resolve a finding for free.
+        """
         offer = self.agent_fixer and self.agent_fixer.propose(
             current.before, current.landed, current.after
         )
@@ -172,24 +178,25 @@ class PassRunner:
         return self.reviewer.approves(fix.findings[0], to_text(contents.patch_for(fix.splices)))
 
     def _search(self, current: Pass) -> bool:
-        """Whether any of the waiting fixes has landed."""
+        """Search the pass's waiting fixes. Returns whether any has landed."""
         started = time.monotonic()
-        standing = [f for f in current.landed if self.tracker[f.ids[0]].status is Status.RESOLVED]
+        retained = [f for f in current.landed if self.tracker[f.ids[0]].status is Status.RESOLVED]
         while True:
             waiting = [fix for fix in current.fixes if self.tracker[fix.ids[0]].status is None]
-            verdict = self._verdict(standing, waiting)
-            current.land([*standing, *verdict.kept])
+            result = self._bisect(retained, waiting)
+            current.land([*retained, *result.kept])
             rest = current.after.overlay, findings_of(self.landed)
-            if self.verifier and verdict.blamed and not self.verifier.confirm_blame(*rest):
+            if self.verifier and result.blamed and not self.verifier.confirm_blame(*rest):
                 continue
             # A list, so that every culprit is dealt with before any is tried again.
-            retries = [self._blame(current, fix, why) for fix, why in verdict.blamed.items()]
-            decided = {*verdict.kept, *verdict.blamed}
+            retries = [self._blame(current, fix, why) for fix, why in result.blamed.items()]
+            decided = {*result.kept, *result.blamed}
             if not (
-                any(retries) or self._explain(current, [f for f in waiting if f not in decided])
+                any(retries)
+                or self._settle_untried(current, [f for f in waiting if f not in decided])
             ):
                 break
-        for finding in findings_of(verdict.kept):
+        for finding in findings_of(result.kept):
             attempts = self.tracker[finding.id].attempts + 1
             self.tracker.update(finding.id, status=Status.RESOLVED, attempts=attempts, output="")
         tried = findings_of(decided) if self.verifier else []
@@ -197,54 +204,56 @@ class PassRunner:
             self.tracker.update(
                 finding.id, verify_seconds=(time.monotonic() - started) / len(tried)
             )
-        return bool(verdict.kept)
+        return bool(result.kept)
 
-    def _explain(self, current: Pass, leftovers: list[Fix]) -> bool:
-        """Say why these never had their turn. Returns whether a person wants one tried again."""
+    def _settle_untried(self, current: Pass, leftovers: list[Fix]) -> bool:
+        """Give each untried fix a status. Returns whether a person wants one tried again."""
         plan.explain_leftovers(self.tracker, current.landed, leftovers)
         unsound = [fix for fix in leftovers if self.tracker[fix.ids[0]].status is None]
         for fix in unsound:
-            self._hold_back(current, fix, current.syntax.faults[fix])
+            self._skip_or_fail(current, fix, current.syntax.faults[fix])
         if all(self.tracker[fix.ids[0]].status for fix in unsound):
             return False
         for finding in findings_of(set(leftovers) - set(unsound)):
             self.tracker.update(finding.id, status=None, reason=None, error_type=None)
         return True
 
-    def _verdict(self, standing: list[Fix], waiting: list[Fix]) -> SearchResult[Fix, Failure]:
+    def _bisect(self, retained: list[Fix], waiting: list[Fix]) -> SearchResult[Fix, Failure]:
         syntax = self.passes[-1].syntax
 
-        def trial(question: Probe[Fix]) -> Candidate:
-            return self._trial([*standing, *question[0]], question[1])
+        def candidate(probe: Probe[Fix]) -> Candidate:
+            return self._candidate([*retained, *probe[0]], probe[1])
 
-        def check(question: Probe[Fix], likely: Iterator[Probe[Fix]]) -> Failure | None:
-            if problem := syntax.problem([*standing, *question[0]]):
+        def check(probe: Probe[Fix], likely: Iterator[Probe[Fix]]) -> Failure | None:
+            if problem := syntax.problem([*retained, *probe[0]]):
                 return Failure(problem, "")
             return (
-                self.verifier.check_ahead(trial(question), map(trial, likely))
+                self.verifier.check_ahead(candidate(probe), map(candidate, likely))
                 if self.verifier
                 else None
             )
 
-        verdict = search_ahead(
+        result = search_ahead(
             waiting,
             check,
-            lambda kept, candidates: syntax.select([*standing, *kept], candidates),
-            advice=Heuristics(self.hint, lambda fixes, why: self._clues([*standing, *fixes], why)),
+            lambda kept, candidates: syntax.select([*retained, *kept], candidates),
+            heuristics=Heuristics(
+                self.prior, lambda fixes, why: self._hints([*retained, *fixes], why)
+            ),
         )
         if self.verifier:
-            self.verifier.rest()
-        return verdict
+            self.verifier.stop_speculating()
+        return result
 
-    def _trial(self, fixes: Sequence[Fix], attempt: int) -> Candidate:
+    def _candidate(self, fixes: Sequence[Fix], attempt: int) -> Candidate:
         overlay = self.passes[-1].before.with_splices(splices_of(fixes)).overlay
         findings = findings_of([*(f for done in self.passes[:-1] for f in done.landed), *fixes])
         label = f"confirming {fixes[-1].ids[0]}" if attempt else count(len(fixes), "fix")
-        # After a person's retry, earlier failures of this fix must not answer for it.
+        # After a person's retry, earlier failures of this fix must not come from the cache.
         retried = attempt and self.tracker[fixes[-1].ids[0]].attempts
         return Candidate(overlay, findings, label, None if retried else attempt)
 
-    def _clues(self, fixes: Sequence[Fix], failure: Failure) -> dict[Fix, float]:
+    def _hints(self, fixes: Sequence[Fix], failure: Failure) -> dict[Fix, float]:
         before = self.passes[-1].before
         return hints.from_failure(fixes, before.__getitem__, failure.output, failure.mentions)
 
@@ -286,7 +295,7 @@ class PassRunner:
 
 
 def first_candidate(base: Contents, fixes: Sequence[Fix]) -> Iterator[Candidate]:
-    """What a search of `fixes` begins with, if anything."""
+    """The first candidate that a search of `fixes` will check, if there is one."""
     if fitting := SyntaxCheck(base).select([], fixes):
         overlay = base.with_splices(splices_of(fitting)).overlay
         yield Candidate(overlay, findings_of(fitting), count(len(fitting), "fix"))

@@ -142,12 +142,12 @@ class _File:
         """Each splice in its place. The file is parsed with as many at once as fit together."""
         pending = [(e, s) for e in entries for s in e.splices if s.path == self._path and s.new]
         while pending:
-            claims, fitting, rest = TakenRanges[TrackedFinding](), [], []
+            taken, fitting, rest = TakenRanges[TrackedFinding](), [], []
             for entry, splice in pending:
-                if claims.rival([splice]):
+                if taken.overlapping_owner([splice]):
                     rest.append((entry, splice))
                 else:
-                    claims.take([splice], entry)
+                    taken.take([splice], entry)
                     fitting.append((entry, splice))
             ordered = dict(splices.by_path(splice for _, splice in fitting))[self._path]
             after = Names(self._language, splices.apply(self._data, ordered) or b"")

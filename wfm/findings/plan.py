@@ -1,4 +1,4 @@
-"""Puts fixes in order, and knows which of them can land together."""
+"""The fix plan: the order of fixes, which can land together, and what a person is asked."""
 
 import contextlib
 import enum
@@ -19,9 +19,44 @@ from wfm.findings.tracker import ErrorType, FindingTracker, SkipCause, Status, T
 _DONE = ("fixed", "resolved", "done")
 
 
+class PlannedCommand(BaseModel):
+    purpose: str
+    command: str
+
+
+class Plan(BaseModel):
+    """What `implement` would try, and every command that it would run."""
+
+    base: str
+    branch: str
+    findings: list[str]
+    """The ids of the findings to try, in order."""
+    commands: list[PlannedCommand]
+    agent: str | None = None
+    for_agent: list[str] = []
+    """The ids of the findings whose fix the agent will write."""
+
+
+class Choice(enum.Enum):
+    """What to do with a plan."""
+
+    PROCEED = enum.auto()
+    REVIEW_EACH = enum.auto()
+    REVIEW_MEDIUM = enum.auto()
+    SKIP = enum.auto()
+
+
+class Remedy(enum.Enum):
+    """What to do about a CRITICAL fix that failed."""
+
+    SKIP = enum.auto()
+    RETRY = enum.auto()
+    EDIT = enum.auto()
+
+
 @dataclass(eq=False)
 class Fix:
-    """One change. It may settle several findings, such as two unused names in one import."""
+    """One change. It may resolve several findings, such as two unused names in one import."""
 
     findings: list[Finding]
     splices: tuple[Splice, ...]
@@ -45,7 +80,10 @@ def findings_of(fixes: Iterable[Fix]) -> list[Finding]:
 
 
 def order_fixes(tracker: FindingTracker) -> list[Fix]:
-    """The waiting findings as fixes, blockers first. Skips those that can never have a turn."""
+    """The waiting findings as fixes, blockers first.
+
+    Those whose blocker cannot land are skipped.
+    """
     blockers = blockers_of(tracker)
     fixes: dict[object, Fix] = {}
     for id in _topological(tracker, blockers):
@@ -65,11 +103,11 @@ def by_priority(entries: Iterable[TrackedFinding]) -> list[TrackedFinding]:
 
 def select(kept: Sequence[Fix], candidates: Sequence[Fix]) -> list[Fix]:
     """The candidates that overlap nothing before them, and whose blockers come before them."""
-    claims, present = _claims(kept), {id for fix in kept for id in fix.ids}
+    taken, present = _taken_ranges(kept), {id for fix in kept for id in fix.ids}
     chosen = []
     for fix in candidates:
-        if fix.blockers <= present and claims.rival(fix.splices) is None:
-            claims.take(fix.splices, fix)
+        if fix.blockers <= present and taken.overlapping_owner(fix.splices) is None:
+            taken.take(fix.splices, fix)
             present.update(fix.ids)
             chosen.append(fix)
     return chosen
@@ -78,23 +116,16 @@ def select(kept: Sequence[Fix], candidates: Sequence[Fix]) -> list[Fix]:
 def explain_leftovers(
     tracker: FindingTracker, kept: Sequence[Fix], leftovers: Iterable[Fix]
 ) -> None:
-    """Say why these fixes never had their turn."""
-    claims, present = _claims(kept), {id for fix in kept for id in fix.ids}
+    """Skip the fixes that were never tried because of a blocker or an overlap."""
+    taken, present = _taken_ranges(kept), {id for fix in kept for id in fix.ids}
     for fix in leftovers:
-        rival = claims.rival(fix.splices)
+        other = taken.overlapping_owner(fix.splices)
         for id in fix.ids:
             if missing := fix.blockers - present:
                 tracker.skip_blocked(id, min(missing))
-            elif rival:
-                reason = f"overlaps {rival.ids[0]}, which landed"
+            elif other:
+                reason = f"overlaps {other.ids[0]}, which landed"
                 tracker.set_status(id, Status.SKIPPED, reason, ErrorType.CONFLICT)
-
-
-def _claims(fixes: Iterable[Fix]) -> TakenRanges[Fix]:
-    claims: TakenRanges[Fix] = TakenRanges()
-    for fix in fixes:
-        claims.take(fix.splices, fix)
-    return claims
 
 
 def is_done(tracker: FindingTracker, id: str) -> bool:
@@ -114,10 +145,32 @@ def blockers_of(tracker: FindingTracker) -> defaultdict[str, set[str]]:
     return blockers
 
 
+class Reviewer(Protocol):
+    """Answers what a terminal would ask a person."""
+
+    def choose(self, plan: Plan, findings: Sequence[Finding], left_out: int) -> Choice:
+        """`findings` are the plan's; `left_out` counts the others."""
+
+    def approves(self, finding: Finding, patch: str) -> bool: ...
+
+    def remedy(self, finding: Finding, reason: str, output: str) -> Remedy:
+        """Asked when the fix for a CRITICAL finding has failed."""
+
+    def edit(self, files: Sequence[Path]) -> None:
+        """Return once the person has corrected the failed fix in these scratch files."""
+
+
+def _taken_ranges(fixes: Iterable[Fix]) -> TakenRanges[Fix]:
+    taken: TakenRanges[Fix] = TakenRanges()
+    for fix in fixes:
+        taken.take(fix.splices, fix)
+    return taken
+
+
 def _topological(tracker: FindingTracker, blockers: dict[str, set[str]]) -> list[str]:
     waiting = {entry.id: _priority(entry, n) for n, entry in enumerate(tracker.having(None))}
     graph = graphlib.TopologicalSorter({id: blockers[id] & waiting.keys() for id in waiting})
-    with contextlib.suppress(graphlib.CycleError):  # It still yields all that no cycle holds up.
+    with contextlib.suppress(graphlib.CycleError):  # The graph still yields the other nodes.
         graph.prepare()
     order: list[str] = []
     ready: list[tuple[tuple[object, ...], str]] = []
@@ -131,7 +184,7 @@ def _topological(tracker: FindingTracker, blockers: dict[str, set[str]]) -> list
 
 
 def _skip_cycles(tracker: FindingTracker, blockers: dict[str, set[str]], stuck: set[str]) -> None:
-    """Each stuck finding has a stuck blocker, so following them leads into a cycle."""
+    """Skip the findings in or behind a cycle. Following stuck blockers always leads into one."""
     for id in sorted(stuck):
         trail: dict[str, str] = {}
         while id not in trail and tracker[id].status is None:
@@ -148,56 +201,3 @@ def _skip_cycles(tracker: FindingTracker, blockers: dict[str, set[str]], stuck: 
 def _priority(entry: TrackedFinding, arrival: int) -> tuple[object, ...]:
     finding = entry.finding
     return rank(finding.severity), finding.file_path or "", rank(finding.confidence), arrival
-
-
-# MERGED findings.planning.review: The points at which a person decides.
-
-
-class PlannedCommand(BaseModel):
-    purpose: str
-    command: str
-
-
-class Plan(BaseModel):
-    """What `implement` would try, and every command that it would run."""
-
-    base: str
-    branch: str
-    findings: list[str]
-    """The ids of those to be tried, in order."""
-    commands: list[PlannedCommand]
-    agent: str | None = None
-    for_agent: list[str] = []
-    """Those of `findings` whose fix the agent is to write."""
-
-
-class Choice(enum.Enum):
-    """What to do with a plan."""
-
-    PROCEED = enum.auto()
-    REVIEW_EACH = enum.auto()
-    REVIEW_MEDIUM = enum.auto()
-    SKIP = enum.auto()
-
-
-class Remedy(enum.Enum):
-    """What to do about a CRITICAL fix that failed."""
-
-    SKIP = enum.auto()
-    RETRY = enum.auto()
-    EDIT = enum.auto()
-
-
-class Reviewer(Protocol):
-    """Answers what a terminal would ask a person."""
-
-    def choose(self, plan: Plan, findings: Sequence[Finding], left_out: int) -> Choice:
-        """`findings` are the plan's; `left_out` counts the others."""
-
-    def approves(self, finding: Finding, patch: str) -> bool: ...
-
-    def remedy(self, finding: Finding, reason: str, output: str) -> Remedy:
-        """Asked when the fix for a CRITICAL finding has failed."""
-
-    def edit(self, files: Sequence[Path]) -> None:
-        """Return once the person has corrected the failed fix in these scratch files."""

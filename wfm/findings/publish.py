@@ -1,4 +1,4 @@
-"""Commits what has landed, proves the result, and publishes it as a branch."""
+"""Commits the fixes that have landed, verifies the result, and publishes it as a branch."""
 
 from collections.abc import Sequence
 
@@ -20,11 +20,11 @@ from wfm.text import count
 def commit_fixes(
     run: ImplementRun, workspace: Workspace, runner: PassRunner
 ) -> list[ScratchCommit]:
-    """Commits whose last tree has passed. Fixes that the hooks will not have are rolled back."""
+    """Make commits whose last tree has passed. Fixes that the hooks reject are rolled back."""
 
-    def stands_alone(contents: Contents, steps: list[CommitGroup]) -> bool:
-        findings = findings_of(fix for step in steps for fix in step.fixes)
-        return not run.verify_commits or _passes(run, contents, findings, f"commit {len(steps)}")
+    def stands_alone(contents: Contents, groups: list[CommitGroup]) -> bool:
+        findings = findings_of(fix for group in groups for fix in group.fixes)
+        return not run.verify_commits or _passes(run, contents, findings, f"commit {len(groups)}")
 
     while runner.landed:
         series = CommitSeries(workspace, run.base, run.id, stands_alone, run.progress)
@@ -32,8 +32,10 @@ def commit_fixes(
         culprits = undone_fixes(runner.passes, series.tip.contents) if committed else {}
         tip, findings = series.tip.contents, findings_of(runner.landed)
         if committed and not culprits and _passes(run, tip, findings, "the committed tree"):
-            if merged := series.merged_steps:
-                run.warn(f"{count(merged, 'group')} could not stand alone, and joined a neighbour")
+            if merged := series.merged_groups:
+                run.warn(
+                    f"{count(merged, 'group')} could not be committed alone, and joined a neighbour"
+                )
             return series.commits
         run.progress("finding what the commit hooks object to")
         runner.reject(
@@ -70,7 +72,7 @@ def publish(
 def _commit_record(
     run: ImplementRun, workspace: Workspace, tip: ScratchCommit
 ) -> ScratchCommit | Failure:
-    """In a commit of its own, so that reverting a fix's commit deletes no record."""
+    """Commit the run's record separately, so that reverting a fix's commit does not delete it."""
     files = run.writer.tracked_files()
     made = make_commit(
         workspace, tip.id, tip.contents.with_files(files), commit.record_message(run.id)

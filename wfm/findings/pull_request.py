@@ -1,4 +1,4 @@
-"""Looks at the forge before a run, and brings the pull request up to date after it."""
+"""`implement --pr`: the pull request's text, and the fixes that reviewers have turned down."""
 
 import base64
 import bisect
@@ -27,13 +27,28 @@ from wfm.paths import SESSIONS_PATH
 from wfm.redaction.redact import Redactor
 from wfm.text import count, format_location
 
-# MERGED findings.proposing.body: The words of the pull request. What needs a reviewer's eye comes
-# first.
-
-
 _ROWS, _OUTPUTS = 40, 10
 
 Redact = Callable[[str], str]
+
+TRAILER = "Wfm-Fix"
+_FINGERPRINT_LENGTH = 8
+_DEFINITION = re.compile(rb"\b(?:def|class|fn|func|function|impl|struct|interface) +(\w+)")
+_LINE_BYTES = 400
+
+_GIT_REVERT = re.compile(r"^This reverts commit ([0-9a-f]{7,64})\b", re.MULTILINE)
+
+BRANCH = "wfm/fixes"
+_MAX_STORED = 3500
+"""The most fingerprints that a pull request's description stores."""
+
+
+@dataclass
+class Reverts:
+    fixes: set[str] = field(default_factory=set)
+    """The reverted fixes, by fingerprint or by the trailer that the caller chose."""
+    commits: list[LogEntry] = field(default_factory=list)
+    """The commits that only revert, so that leaving the fixes out has the same effect."""
 
 
 def title(report: Report) -> str:
@@ -44,7 +59,7 @@ def title(report: Report) -> str:
 
 
 def body(report: Report, reverted: Sequence[FindingReport], redact: Redact) -> str:
-    """`report` is what `Withholding` has left of one."""
+    """The pull request's description, with what needs review first. `report` must be redacted."""
     landed, ids = report.having(Status.RESOLVED), {finding.id for finding in reverted}
     untried = [
         finding
@@ -52,11 +67,15 @@ def body(report: Report, reverted: Sequence[FindingReport], redact: Redact) -> s
         if finding.status not in (Status.RESOLVED, Status.FAILED) and finding.id not in ids
     ]
     parts = [
-        *_proof(report, redact),
+        *_verification_summary(report, redact),
         *_rolled_back(report.having(Status.FAILED), redact),
         *_table("Left out, as people reverted or declined them", reverted, "Why", _reason, redact),
         *_table(
-            "Landed", sorted(landed, key=lambda f: not f.needs_review), "Review", _doubt, redact
+            "Landed",
+            sorted(landed, key=lambda f: not f.needs_review),
+            "Review",
+            _review_note,
+            redact,
         ),
         *_untried(untried, redact),
         "---",
@@ -67,7 +86,226 @@ def body(report: Report, reverted: Sequence[FindingReport], redact: Redact) -> s
     return "\n\n".join(parts)
 
 
-def _proof(report: Report, redact: Redact) -> Iterator[str]:
+def fingerprint(entry: TrackedFinding, contents: Contents) -> str:
+    """Identify a fix across runs by its edit, its file and the nearest definition above it.
+
+    An id would not do: a derived one changes when its line moves, and the next audit uses `F1`
+    again. `contents` is the version that the entry's splices or line number refer to.
+    """
+    finding = entry.finding
+    paths = [splice.path for splice in entry.splices]
+    path = paths[0] if paths and finding.file_path not in paths else finding.file_path or ""
+    data = (path in contents and contents[path]) or b""
+    lines, line = index_lines(data), (finding.line_start or 1) - 1
+    if entry.splices:
+        # Only the nearest: whether an import must be added too depends on the other fixes.
+        own = (splice for splice in entry.splices if splice.path == path)
+        splice = min(own, key=lambda s: abs(lines.line_at(s.start) - line))
+        line = lines.line_at(splice.start)
+        # And only the line's first word, as other fixes may have changed the rest.
+        word = re.findall(rb"\w+", data[lines.start(line) : splice.start][:_LINE_BYTES])[:1]
+        what = [*word, data[splice.start : splice.end], splice.new or b""]
+    else:
+        text = data[lines.start(line) : lines.start(line + 1)][:_LINE_BYTES]
+        words = finding.category if finding.line_start and text.strip() else finding.title
+        what = [text, words.lower().encode(errors="replace")]
+    starts, names = _definitions(data)
+    scope = names[bisect.bisect_left(starts, lines.start(line + 1))]
+    identity = ascii([path, scope, *(part.split() for part in what)]).encode()
+    return (
+        base64.b32encode(hashlib.sha256(identity).digest()).decode()[:_FINGERPRINT_LENGTH].lower()
+    )
+
+
+def is_own(commit: LogEntry) -> bool:
+    is_record = commit.subject.startswith("chore(wfm): record run") and commit.trailers("Wfm-Run")
+    return bool(commit.trailers(TRAILER) or is_record)
+
+
+def find_reverts(
+    commits: Sequence[LogEntry], touched: Callable[[str], set[str]], named_by: str = TRAILER
+) -> Reverts:
+    """The fixes that `commits`, oldest first, have reverted. Reverting a revert restores them."""
+    found, by_finding = Reverts(), dict[str, str]()
+    # For each commit, whether it leaves a fix in or out.
+    effects: dict[str, dict[str, bool]] = {}
+    for commit in commits:
+        named = tuple(_GIT_REVERT.findall(commit.message))
+        targets = [id for id in effects if id.startswith(named)] if named else []
+        if targets:
+            effect = {fix: not is_in for id in targets for fix, is_in in effects[id].items()}
+            if touched(commit.id) <= set().union(*map(touched, targets)):
+                found.commits.append(commit)
+        elif ids := commit.trailers("Wfm-Reverts"):
+            effect = {by_finding[id]: False for id in ids if id in by_finding}
+            found.commits += [commit] if effect else []
+        elif (fixes := commit.trailers(named_by)) or is_own(commit):
+            by_finding.update(zip(commit.trailers("Wfm-Finding"), fixes, strict=False))
+            effects[commit.id] = dict.fromkeys(fixes, True)
+            continue
+        else:
+            continue
+        effects[commit.id] = effect
+        found.fixes = {fix for fix in found.fixes | effect.keys() if not effect.get(fix)}
+    return found
+
+
+@dataclass
+class FixPullRequest:
+    repo: Repo
+    standing: Standing
+    replaces: str
+    """The tip of the local branch, if there is one."""
+    is_behind: bool
+    """Whether the base has moved on from HEAD, perhaps by these very fixes."""
+    warnings: list[str] = field(default_factory=list)
+    reverted: set[str] = field(default_factory=set)
+    """The fixes that were reverted on the branch. Only the pull request records that."""
+    undone: set[str] = field(default_factory=set)
+    """The fixes that were merged before. If one is reported again, somebody has undone it."""
+    declined: dict[str, str] = field(default_factory=dict)
+    """The fixes of pull requests that were closed unmerged, each with the URL."""
+    left_out: set[str] = field(default_factory=set)
+    """The ids of this run's findings that were reverted, undone or declined."""
+
+    @classmethod
+    def prepare(cls, forge: Forge, repo: Repo, head: str, branch: str | None) -> Self:
+        forge.me()
+        default = forge.default_branch()
+        base, base_tip = _base(forge, repo, head, default)
+        usual = BRANCH if base in (default, BRANCH) else f"{BRANCH}-{base.replace('/', '-')}"
+        branch = branch or usual
+        if branch in (base, default) or repo.is_checked_out(branch):
+            raise InputError(
+                f'wfm cannot rebuild "{branch}", which is checked out or is merged into',
+                f"switch to {default}, or choose another --branch",
+            )
+        if not (local := repo.tip(branch)):
+            repo.free_branch(branch, default=usual)
+        standing = Standing.find(forge, branch, base, head)
+        proposal = cls(repo, standing, local or "", is_behind=head != base_tip)
+        if proposal.is_behind:
+            proposal.warnings.append(f"HEAD is behind {base} on the forge; pull to be up to date")
+        proposal._read_past_decisions(head)
+        proposal._read_branch(base_tip)
+        return proposal
+
+    def skip_unwanted(
+        self, tracker: FindingTracker, base: Contents, now: Contents, asked: Collection[str]
+    ) -> None:
+        """Fingerprint each waiting finding, and skip the unwanted, unless `asked` for by id."""
+        waiting = [e for e in tracker if e.status in (None, Status.MANUAL) and not e.written_by]
+        ids = {id.lower() for id in asked}
+        unwanted = {*self.reverted, *self.undone, *self.declined}
+        base.prefetch(path for e in waiting if (path := e.finding.file_path) and path in base)
+        for entry in sorted(waiting, key=lambda entry: entry.finding.file_path or ""):
+            key = fingerprint(entry, now if entry.splices else base)
+            tracker.entries[entry.id] = entry.with_finding(fingerprint=key)
+            if entry.id.lower() not in ids and key in unwanted:
+                tracker.set_status(entry.id, Status.SKIPPED, self._why_left_out(key))
+                tracker.update(entry.id, ruled_out=True)
+                self.left_out.add(entry.id)
+
+    def finish(
+        self,
+        report: Report,
+        tracker: FindingTracker,
+        record_redactor: RecordRedactor,
+        redact: Redactor,
+    ) -> Report:
+        is_empty = report.outcome in (Outcome.NO_FINDINGS, Outcome.NOTHING_LANDED)
+        try:
+            if report.branch:
+                self._propose(report, record_redactor.report(report, redact), tracker, redact)
+            elif is_empty:
+                self._propose_nothing(report)
+        except WfmError as error:
+            safe = report.branch and f"the work is safe on the local branch {report.branch}"
+            report.error, report.exit_code = Problem.of(error), 1
+            report.error.hint = "; ".join(filter(None, [safe, error.hint]))
+        return report
+
+    def _why_left_out(self, key: str) -> str:
+        if key in self.reverted:
+            return "reverted on the pull request's branch; --id tries it again"
+        if key in self.declined:
+            return f"{self.declined[key]} was closed; --id or another --branch tries it again"
+        if self.is_behind:
+            return "merged before; pull, to see whether it is still needed"
+        return "reverted after a merge; --id tries it again"
+
+    def _propose_nothing(self, report: Report) -> None:
+        if self.left_out and not (report.having(Status.FAILED) or report.having(Status.STALE)):
+            report.error, report.exit_code = None, 0
+        if pull := self.standing.pull:
+            report.warnings.append(f"there is nothing to propose, and {pull.url} is still open")
+            if self.reverted:  # They would be forgotten with the branch.
+                self.standing.note({"reverted": "".join(sorted(self.reverted)[:_MAX_STORED])})
+
+    def _propose(
+        self, report: Report, public: Report, tracker: FindingTracker, redact: Redactor
+    ) -> None:
+        commit = self._keep_or_replace(report)
+        landed = {entry.finding.fingerprint or "" for entry in tracker.having(Status.RESOLVED)}
+        reverted = sorted(self.reverted - landed)[:_MAX_STORED]
+        kept = {"reverted": reverted, "landed": sorted(landed)[: _MAX_STORED - len(reverted)]}
+        text = body(public, [f for f in public.findings if f.id in self.left_out], redact)
+        noted = {name: "".join(keys) for name, keys in kept.items()}
+        report.pull_request = self.standing.propose(commit, title(report), text, noted)
+
+    def _keep_or_replace(self, report: Report) -> str:
+        """The commit to propose: the old tip if it has the same fixes.
+
+        Pushing them again would only dismiss reviews and start CI.
+        """
+        root, tip, new = self.repo.root, self.standing.tip, report.commits[-1].id
+        if not (tip and self.standing.pull and history.is_ancestor(root, report.base, tip)):
+            return new
+        there = [
+            CommitReport(id=c.id, subject=c.subject, findings=c.trailers("Wfm-Finding"))
+            for c in history.log(root, tip, without=[report.base])
+        ]
+        differences = history.changed_files(root, tip, new)
+        if [c.findings for c in there] != [c.findings for c in report.commits] or any(
+            not path.startswith(f"{SESSIONS_PATH}/") for path in differences
+        ):
+            return new
+        self.repo.publish(self.standing.branch, tip, replaces=new)
+        report.commits = there
+        return tip
+
+    def _read_past_decisions(self, head: str) -> None:
+        for pull in self.standing.pulls[:1]:  # Each stores what the earlier ones did.
+            self.reverted |= _stored_fingerprints(pull, "reverted")
+        # An open one, even if older, overrides the rest.
+        for pull in sorted(self.standing.pulls, key=lambda p: (p.state == "open", p.number)):
+            landed = _stored_fingerprints(pull, "landed")
+            self.undone |= landed if pull.state == "merged" else set()
+            self.declined = {key: url for key, url in self.declined.items() if key not in landed}
+            self.declined |= dict.fromkeys(landed if pull.state == "closed" else (), pull.url)
+        for commit in history.log(self.repo.root, head, holding=f"{TRAILER}: "):
+            self.undone.update(commit.trailers(TRAILER))
+        if self.standing.pull:  # Somebody has asked for these again.
+            self.undone -= _stored_fingerprints(self.standing.pull, "landed")
+
+    def _read_branch(self, base_tip: str) -> None:
+        root, standing = self.repo.root, self.standing
+        on_forge = standing.pull.url if standing.pull else f"{standing.branch} on the forge"
+        places = {self.replaces: f"the local branch {standing.branch}", standing.tip: on_forge}
+        amended = history.amended_commits(root, f"refs/heads/{standing.branch}")
+        for tip, where in places.items():
+            commits = history.log(root, tip, without=[base_tip]) if tip else []
+            found = find_reverts(commits, functools.partial(history.changed_files, root))
+            others = standing.peoples(commits, lambda c: is_own(c) and c.id not in amended)
+            self.warnings += standing.give_up([c for c in others if c not in found.commits], where)
+            self.reverted |= found.fixes
+            if found.commits:
+                self.warnings.append(
+                    f"the reverted fixes are left out, in place of {named(found.commits)}"
+                )
+
+
+def _verification_summary(report: Report, redact: Redact) -> Iterator[str]:
     landed = count(len(report.having(Status.RESOLVED)), "fix")
     tally = (
         f"{landed} landed on {report.base[:12]}, {len(report.having(Status.FAILED)):,} rolled back."
@@ -78,7 +316,7 @@ def _proof(report: Report, redact: Redact) -> Iterator[str]:
     if report.verified:
         yield f"{tally} The branch passed:"
     else:
-        yield f"{tally} **NOT VERIFIED:** these pass even when the changed files are wrecked:"
+        yield f"{tally} **NOT VERIFIED:** these pass even when the changed files are corrupted:"
     planned = report.plan.commands if report.plan else []
     checks = [each.command for each in planned if each.purpose in ("verify", "no worse")]
     yield block(redact("\n".join(checks)) or "each finding's own verify_command", "sh")
@@ -122,47 +360,10 @@ def _reason(finding: FindingReport) -> str:
     return ("CRITICAL: " if finding.is_critical_failure else "") + (finding.reason or "")
 
 
-def _doubt(finding: FindingReport) -> str:
+def _review_note(finding: FindingReport) -> str:
     if finding.written_by:
         return "an agent wrote it"
     return f"{finding.confidence} confidence" if finding.needs_review else ""
-
-
-# MERGED findings.proposing.fingerprints: Recognises a fix in a later run.
-#
-# An id will not do: a derived one changes when its line moves, and the next audit uses `F1` again.
-# A fingerprint is the edit itself, in its file, under the nearest definition above it.
-
-
-TRAILER = "Wfm-Fix"
-LENGTH = 8
-_DEFINITION = re.compile(rb"\b(?:def|class|fn|func|function|impl|struct|interface) +(\w+)")
-_LINE_BYTES = 400
-
-
-def fingerprint(entry: TrackedFinding, contents: Contents) -> str:
-    """`contents` are what its splices, or else its line number, refer to."""
-    finding = entry.finding
-    paths = [splice.path for splice in entry.splices]
-    path = paths[0] if paths and finding.file_path not in paths else finding.file_path or ""
-    data = (path in contents and contents[path]) or b""
-    lines, line = index_lines(data), (finding.line_start or 1) - 1
-    if entry.splices:
-        # Only the nearest: whether an import must be added too depends on the other fixes.
-        own = (splice for splice in entry.splices if splice.path == path)
-        splice = min(own, key=lambda s: abs(lines.line_at(s.start) - line))
-        line = lines.line_at(splice.start)
-        # And only the line's first word, as other fixes may have changed the rest.
-        word = re.findall(rb"\w+", data[lines.start(line) : splice.start][:_LINE_BYTES])[:1]
-        what = [*word, data[splice.start : splice.end], splice.new or b""]
-    else:
-        text = data[lines.start(line) : lines.start(line + 1)][:_LINE_BYTES]
-        words = finding.category if finding.line_start and text.strip() else finding.title
-        what = [text, words.lower().encode(errors="replace")]
-    starts, names = _definitions(data)
-    scope = names[bisect.bisect_left(starts, lines.start(line + 1))]
-    identity = ascii([path, scope, *(part.split() for part in what)]).encode()
-    return base64.b32encode(hashlib.sha256(identity).digest()).decode()[:LENGTH].lower()
 
 
 @functools.lru_cache(maxsize=8)
@@ -171,213 +372,8 @@ def _definitions(data: bytes) -> tuple[list[int], list[bytes]]:
     return [match.start() for match in found], [b"", *(match[1] for match in found)]
 
 
-# MERGED findings.proposing.reverts: Reads from a branch's commits which fixes people have taken out
-# of it.
-
-
-_GIT_REVERT = re.compile(r"^This reverts commit ([0-9a-f]{7,64})\b", re.MULTILINE)
-
-
-@dataclass
-class Reverts:
-    fixes: set[str] = field(default_factory=set)
-    """Their fingerprints, or what another trailer calls them."""
-    commits: list[LogEntry] = field(default_factory=list)
-    """Those that do nothing else, so that leaving the fixes out says the same."""
-
-
-def is_own(commit: LogEntry) -> bool:
-    is_record = commit.subject.startswith("chore(wfm): record run") and commit.trailers("Wfm-Run")
-    return bool(commit.trailers(TRAILER) or is_record)
-
-
-def find_reverts(
-    commits: Sequence[LogEntry], touched: Callable[[str], set[str]], named_by: str = TRAILER
-) -> Reverts:
-    """`commits` are oldest first. Reverting a revert puts its fixes back."""
-    found, by_finding = Reverts(), dict[str, str]()
-    # For each commit, whether it leaves a fix in or out.
-    effects: dict[str, dict[str, bool]] = {}
-    for commit in commits:
-        named = tuple(_GIT_REVERT.findall(commit.message))
-        targets = [id for id in effects if id.startswith(named)] if named else []
-        if targets:
-            effect = {fix: not is_in for id in targets for fix, is_in in effects[id].items()}
-            if touched(commit.id) <= set().union(*map(touched, targets)):
-                found.commits.append(commit)
-        elif ids := commit.trailers("Wfm-Reverts"):
-            effect = {by_finding[id]: False for id in ids if id in by_finding}
-            found.commits += [commit] if effect else []
-        elif (fixes := commit.trailers(named_by)) or is_own(commit):
-            by_finding.update(zip(commit.trailers("Wfm-Finding"), fixes, strict=False))
-            effects[commit.id] = dict.fromkeys(fixes, True)
-            continue
-        else:
-            continue
-        effects[commit.id] = effect
-        found.fixes = {fix for fix in found.fixes | effect.keys() if not effect.get(fix)}
-    return found
-
-
-BRANCH = "wfm/fixes"
-MAX_NOTED = 3500
-"""The fingerprints that one body holds."""
-
-
-@dataclass
-class FixPullRequest:
-    repo: Repo
-    standing: Standing
-    replaces: str
-    """Where the local branch is, if there is one."""
-    is_behind: bool
-    """Whether the base has moved on from HEAD, perhaps by these very fixes."""
-    warnings: list[str] = field(default_factory=list)
-    reverted: set[str] = field(default_factory=set)
-    """Taken out on the branch. Only the pull request will remember that."""
-    undone: set[str] = field(default_factory=set)
-    """Merged once. If such a fix is called for again, somebody has undone it."""
-    declined: dict[str, str] = field(default_factory=dict)
-    """Each with the address of its pull request, which was closed and not merged."""
-    left_out: set[str] = field(default_factory=set)
-    """The ids of this run's findings that are any of these."""
-
-    @classmethod
-    def prepare(cls, forge: Forge, repo: Repo, head: str, branch: str | None) -> Self:
-        forge.me()
-        default = forge.default_branch()
-        base, base_tip = _base(forge, repo, head, default)
-        usual = BRANCH if base in (default, BRANCH) else f"{BRANCH}-{base.replace('/', '-')}"
-        branch = branch or usual
-        if branch in (base, default) or repo.is_checked_out(branch):
-            raise InputError(
-                f'wfm cannot rebuild "{branch}", which is checked out or is merged into',
-                f"switch to {default}, or choose another --branch",
-            )
-        if not (local := repo.tip(branch)):
-            repo.free_branch(branch, default=usual)
-        standing = Standing.find(forge, branch, base, head)
-        proposal = cls(repo, standing, local or "", is_behind=head != base_tip)
-        if proposal.is_behind:
-            proposal.warnings.append(f"HEAD is behind {base} on the forge; pull to be up to date")
-        proposal._recall(head)
-        proposal._read_branch(base_tip)
-        return proposal
-
-    def leave_out(
-        self, tracker: FindingTracker, base: Contents, now: Contents, asked: Collection[str]
-    ) -> None:
-        """Fingerprint each waiting finding, and skip the unwanted, unless `asked` for by id."""
-        waiting = [e for e in tracker if e.status in (None, Status.MANUAL) and not e.written_by]
-        ids = {id.lower() for id in asked}
-        unwanted = {*self.reverted, *self.undone, *self.declined}
-        base.prefetch(path for e in waiting if (path := e.finding.file_path) and path in base)
-        for entry in sorted(waiting, key=lambda entry: entry.finding.file_path or ""):
-            key = fingerprint(entry, now if entry.splices else base)
-            tracker.entries[entry.id] = entry.with_finding(fingerprint=key)
-            if entry.id.lower() not in ids and key in unwanted:
-                tracker.set_status(entry.id, Status.SKIPPED, self._why_left_out(key))
-                tracker.update(entry.id, ruled_out=True)
-                self.left_out.add(entry.id)
-
-    def finish(
-        self,
-        report: Report,
-        tracker: FindingTracker,
-        record_redactor: RecordRedactor,
-        redact: Redactor,
-    ) -> Report:
-        is_empty = report.outcome in (Outcome.NO_FINDINGS, Outcome.NOTHING_LANDED)
-        try:
-            if report.branch:
-                self._propose(report, record_redactor.report(report, redact), tracker, redact)
-            elif is_empty:
-                self._propose_nothing(report)
-        except WfmError as error:
-            safe = report.branch and f"the work is safe on the local branch {report.branch}"
-            report.error, report.exit_code = Problem.of(error), 1
-            report.error.hint = "; ".join(filter(None, [safe, error.hint]))
-        return report
-
-    def _why_left_out(self, key: str) -> str:
-        if key in self.reverted:
-            return "reverted on the pull request's branch; --id tries it again"
-        if key in self.declined:
-            return f"{self.declined[key]} was closed; --id or another --branch tries it again"
-        if self.is_behind:
-            return "merged before; pull, to see whether it is still called for"
-        return "reverted after a merge; --id tries it again"
-
-    def _propose_nothing(self, report: Report) -> None:
-        if self.left_out and not (report.having(Status.FAILED) or report.having(Status.STALE)):
-            report.error, report.exit_code = None, 0
-        if pull := self.standing.pull:
-            report.warnings.append(f"there is nothing to propose, and {pull.url} is still open")
-            if self.reverted:  # They would be forgotten with the branch.
-                self.standing.note({"reverted": "".join(sorted(self.reverted)[:MAX_NOTED])})
-
-    def _propose(
-        self, report: Report, public: Report, tracker: FindingTracker, redact: Redactor
-    ) -> None:
-        commit = self._keep_or_replace(report)
-        landed = {entry.finding.fingerprint or "" for entry in tracker.having(Status.RESOLVED)}
-        reverted = sorted(self.reverted - landed)[:MAX_NOTED]
-        kept = {"reverted": reverted, "landed": sorted(landed)[: MAX_NOTED - len(reverted)]}
-        text = body(public, [f for f in public.findings if f.id in self.left_out], redact)
-        noted = {name: "".join(keys) for name, keys in kept.items()}
-        report.pull_request = self.standing.propose(commit, title(report), text, noted)
-
-    def _keep_or_replace(self, report: Report) -> str:
-        """Pushing the same fixes again would only dismiss reviews and start CI."""
-        root, tip, new = self.repo.root, self.standing.tip, report.commits[-1].id
-        if not (tip and self.standing.pull and history.is_ancestor(root, report.base, tip)):
-            return new
-        there = [
-            CommitReport(id=c.id, subject=c.subject, findings=c.trailers("Wfm-Finding"))
-            for c in history.log(root, tip, without=[report.base])
-        ]
-        differences = history.changed_files(root, tip, new)
-        if [c.findings for c in there] != [c.findings for c in report.commits] or any(
-            not path.startswith(f"{SESSIONS_PATH}/") for path in differences
-        ):
-            return new
-        self.repo.publish(self.standing.branch, tip, replaces=new)
-        report.commits = there
-        return tip
-
-    def _recall(self, head: str) -> None:
-        for pull in self.standing.pulls[:1]:  # Each hands on what those before it knew.
-            self.reverted |= _noted(pull, "reverted")
-        # One that was reopened has the last word.
-        for pull in sorted(self.standing.pulls, key=lambda p: (p.state == "open", p.number)):
-            landed = _noted(pull, "landed")
-            self.undone |= landed if pull.state == "merged" else set()
-            self.declined = {key: url for key, url in self.declined.items() if key not in landed}
-            self.declined |= dict.fromkeys(landed if pull.state == "closed" else (), pull.url)
-        for commit in history.log(self.repo.root, head, holding=f"{TRAILER}: "):
-            self.undone.update(commit.trailers(TRAILER))
-        if self.standing.pull:  # Somebody has asked for these again.
-            self.undone -= _noted(self.standing.pull, "landed")
-
-    def _read_branch(self, base_tip: str) -> None:
-        root, standing = self.repo.root, self.standing
-        on_forge = standing.pull.url if standing.pull else f"{standing.branch} on the forge"
-        places = {self.replaces: f"the local branch {standing.branch}", standing.tip: on_forge}
-        amended = history.amended_commits(root, f"refs/heads/{standing.branch}")
-        for tip, where in places.items():
-            commits = history.log(root, tip, without=[base_tip]) if tip else []
-            found = find_reverts(commits, functools.partial(history.changed_files, root))
-            others = standing.peoples(commits, lambda c: is_own(c) and c.id not in amended)
-            self.warnings += standing.give_up([c for c in others if c not in found.commits], where)
-            self.reverted |= found.fixes
-            if found.commits:
-                self.warnings.append(
-                    f"the reverted fixes are left out, in place of {named(found.commits)}"
-                )
-
-
 def _base(forge: Forge, repo: Repo, head: str, default: str) -> tuple[str, str]:
-    """The branch to merge into, and its tip. Promising only fixes, it must have HEAD already."""
+    """The branch to merge into, and its tip. It must contain HEAD, so that only fixes are added."""
     current = Repo.discover(repo.root).branch
     for name in dict.fromkeys(filter(None, [current, default])):
         if (tip := forge.remote.fetch(name)) and history.is_ancestor(repo.root, head, tip):
@@ -388,5 +384,5 @@ def _base(forge: Forge, repo: Repo, head: str, default: str) -> tuple[str, str]:
     )
 
 
-def _noted(pull: PullRequest, name: str) -> set[str]:
-    return set(textwrap.wrap(notes(pull).get(name, ""), LENGTH))
+def _stored_fingerprints(pull: PullRequest, name: str) -> set[str]:
+    return set(textwrap.wrap(notes(pull).get(name, ""), _FINGERPRINT_LENGTH))

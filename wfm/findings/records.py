@@ -27,44 +27,12 @@ from wfm.redaction.redact import Redactor
 from wfm.runs.log import RunWriter, read_events
 from wfm.text import count, escape_markdown, format_location, one_line
 
-# MERGED findings.status_page: `status.md`: a run of `implement`, for people.
-
-
-def status_page(report: Report, redact: Redactor) -> bytes:
-    return "\n".join([*_lines(report, redact), ""]).encode(errors="replace")
-
-
-def _lines(report: Report, redact: Redactor) -> Iterator[str]:
-    yield f"# Run {report.run}\n"
-    yield f"- Outcome: {report.outcome.replace('_', ' ')}"
-    yield f"- Base: {report.base}"
-    yield f"- Gate: {count(report.verify_runs, 'run')}"
-    if report.plan and report.plan.agent:
-        used = f" ({report.usage.describe()})" if report.usage else ""
-        yield f"- Agent: {_escaped(redact(report.plan.agent))}{used}"
-    if report.error:
-        yield f"- Problem: {_escaped(redact(report.error.message))}"
-    for status in (Status.FAILED, Status.STALE, Status.MANUAL, Status.RESOLVED, Status.SKIPPED):
-        if findings := report.having(status):
-            yield f"\n## {status.title()} ({len(findings):,})\n"
-        for finding in findings:
-            doubt = "by the agent" if finding.written_by else f"{finding.confidence} confidence"
-            note = f"review: {doubt}" if finding.needs_review else finding.reason
-            aside = f" ({note})" if note else ""
-            line = f"{finding.id} {format_location(finding)}: {finding.title}{aside}"
-            yield f"- {_escaped(redact(line))}"
-
-
-def _escaped(text: str) -> str:
-    return escape_markdown(one_line(text, 400))
-
-
 WORKFLOW = "implement"
 FAILURES = "implementation_failures.json"
 OUTCOMES = "implementation_outcomes.json"
 ACCEPTED = ".accepted.json"
 FULL_FAILURES = ".failures.json"
-"""With the checks' output and the whole patches. It is never committed."""
+"""The failures with the checks' output and the whole patches. It is never committed."""
 DRAFTS = ".drafts.json"
 
 
@@ -100,7 +68,7 @@ class FindingOutcome(BaseModel):
     fix_modified: bool
     caused_regression: bool
     edits: list[EditReference] | list[RecordedEdit]
-    """Format 1 held their text."""
+    """Format 1 stored `RecordedEdit`s, with their text."""
 
 
 class Outcomes(Record):
@@ -122,6 +90,24 @@ class AcceptedChecks(Record):
     """Each finding's `verify_command`."""
 
 
+@dataclass(frozen=True)
+class PastRun:
+    id: str
+    base: str
+    finished_at: str
+    branch: str | None
+    outcomes: dict[str, FindingOutcome]
+    checks: AcceptedChecks | None
+
+    def outcome(self, finding_id: str) -> FindingOutcome:
+        in_any_case = (o for id, o in self.outcomes.items() if id.lower() == finding_id.lower())
+        return self.outcomes.get(finding_id) or next(in_any_case)
+
+
+def status_page(report: Report, redact: Redactor) -> bytes:
+    return "\n".join([*_lines(report, redact), ""]).encode(errors="replace")
+
+
 def write(
     writer: RunWriter,
     report: Report,
@@ -130,7 +116,7 @@ def write(
     record_redactor: RecordRedactor,
     redact: Redactor,
 ) -> None:
-    record_redactor.note(edits)
+    record_redactor.note_landed_edits(edits)
     public, base = record_redactor.report(report, redact), record_redactor.base
     shown, failed = (
         {finding.id: finding for finding in public.findings},
@@ -174,33 +160,8 @@ def recorded_edits(passes: Sequence[Pass], tip: ScratchCommit) -> dict[str, list
     return edits
 
 
-def _recorded(splice: Splice, done: Pass, intended: Contents, published: Contents) -> RecordedEdit:
-    """As it stands in the published file, unless a later fix has rewritten it."""
-    path, place = splice.path, done.places[splice]
-    fixed, last, final = done.after[path], intended[path], published[path]
-    if fixed is not None and last is not None and final is not None:
-        kept = undo.follow(fixed, last, place)
-        if found := kept and undo.follow(last, final, kept, reformatted=True):
-            fixed, place = final, (0, len(final)) if done.before[path] is None else found
-    return undo.record(splice, done.before[path], fixed, place)
-
-
-@dataclass(frozen=True)
-class PastRun:
-    id: str
-    base: str
-    finished_at: str
-    branch: str | None
-    outcomes: dict[str, FindingOutcome]
-    checks: AcceptedChecks | None
-
-    def outcome(self, finding_id: str) -> FindingOutcome:
-        in_any_case = (o for id, o in self.outcomes.items() if id.lower() == finding_id.lower())
-        return self.outcomes.get(finding_id) or next(in_any_case)
-
-
 def past_runs(repo: Repo, commit: str, finding_id: str) -> list[PastRun]:
-    """The runs that know a finding, newest first: those made here and those in `commit`."""
+    """The runs that have this finding, newest first, whether local or recorded in `commit`."""
     folders: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
     prefix = f"{SESSIONS_PATH}/{WORKFLOW}/"
     tracked = [path for path in repo.files_at(commit) if path.startswith(prefix)]
@@ -218,6 +179,42 @@ def past_runs(repo: Repo, commit: str, finding_id: str) -> list[PastRun]:
     )
     knowing = (run for run in runs if finding_id.lower() in map(str.lower, run.outcomes))
     return sorted(knowing, key=lambda run: run.finished_at, reverse=True)
+
+
+def _lines(report: Report, redact: Redactor) -> Iterator[str]:
+    yield f"# Run {report.run}\n"
+    yield f"- Outcome: {report.outcome.replace('_', ' ')}"
+    yield f"- Base: {report.base}"
+    yield f"- Checks: {count(report.verify_runs, 'run')}"
+    if report.plan and report.plan.agent:
+        used = f" ({report.usage.describe()})" if report.usage else ""
+        yield f"- Agent: {_escaped(redact(report.plan.agent))}{used}"
+    if report.error:
+        yield f"- Problem: {_escaped(redact(report.error.message))}"
+    for status in (Status.FAILED, Status.STALE, Status.MANUAL, Status.RESOLVED, Status.SKIPPED):
+        if findings := report.having(status):
+            yield f"\n## {status.title()} ({len(findings):,})\n"
+        for finding in findings:
+            doubt = "by the agent" if finding.written_by else f"{finding.confidence} confidence"
+            note = f"review: {doubt}" if finding.needs_review else finding.reason
+            aside = f" ({note})" if note else ""
+            line = f"{finding.id} {format_location(finding)}: {finding.title}{aside}"
+            yield f"- {_escaped(redact(line))}"
+
+
+def _escaped(text: str) -> str:
+    return escape_markdown(one_line(text, 400))
+
+
+def _recorded(splice: Splice, done: Pass, intended: Contents, published: Contents) -> RecordedEdit:
+    """Record an edit as it is in the published file, unless a later fix has rewritten it."""
+    path, place = splice.path, done.places[splice]
+    fixed, last, final = done.after[path], intended[path], published[path]
+    if fixed is not None and last is not None and final is not None:
+        kept = undo.follow(fixed, last, place)
+        if found := kept and undo.follow(last, final, kept, reformatted=True):
+            fixed, place = final, (0, len(final)) if done.before[path] is None else found
+    return undo.record(splice, done.before[path], fixed, place)
 
 
 def _past_run(id: str, files: dict[str, bytes]) -> PastRun:

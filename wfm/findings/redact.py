@@ -80,7 +80,7 @@ def literals_to_mask(finding: Mapping[str, Any], file: str) -> set[str]:
     said = f"{finding.get('title')}\n{finding.get('description')}"
     quoted = lines if code.strip().partition("\n")[0].strip() in lines else code
 
-    def is_withheld(value: str) -> bool:
+    def needs_mask(value: str) -> bool:
         if value not in code:
             return value in said and bool(unusual_words(value))
         return fix is not None or value in said or bool(random_words(value))
@@ -88,7 +88,7 @@ def literals_to_mask(finding: Mapping[str, Any], file: str) -> set[str]:
     return {
         value
         for value in removed_literals(quoted, fix or "", path, has_fix=fix is not None)
-        if len(value) >= _SHORTEST_REFERENCED and is_withheld(value)
+        if len(value) >= _SHORTEST_REFERENCED and needs_mask(value)
     }
 
 
@@ -138,19 +138,19 @@ def _in_line(line: str, path: str) -> Iterator[str]:
 
 _MAX_LINES = 200
 _SHORTEST_IN_A_COMMAND = 6
-_TELLING_END = 10
+_END_LENGTH = 10
 """How much of a longer literal's start or end a text must have, to be searched for it."""
 
 
 class RecordRedactor:
     def __init__(self, base: Contents, tracker: FindingTracker) -> None:
         self.base = base
-        self._ledger = tracker
+        self._tracker = tracker
         self._literals: dict[str, set[str]] = {}
         self._commands: dict[str, str] = {}
         self._lines = functools.cache(lambda path: to_text(base[path] or b"").splitlines())
 
-    def note(self, edits: Mapping[str, Sequence[RecordedEdit]]) -> None:
+    def note_landed_edits(self, edits: Mapping[str, Sequence[RecordedEdit]]) -> None:
         """Of the fixes that have landed, it is known exactly what they removed."""
         self._literals = {
             id: {
@@ -168,18 +168,20 @@ class RecordRedactor:
     def command(self, command: str) -> str:
         if command not in self._commands:
             owners = self._owners.get(command)
-            values = self._of_all(map(self._ledger.entries.get, owners) if owners else self._ledger)
+            values = self._literals_of_all(
+                map(self._tracker.entries.get, owners) if owners else self._tracker
+            )
             long = (value for value in values if len(value) >= _SHORTEST_IN_A_COMMAND)
             self._commands[command] = masker(values if owners else long)(command)
         return self._commands[command]
 
     def report(self, report: Report, redact: Redactor) -> Report:
-        everything = self._of_all(self._ledger)
+        everything = self._literals_of_all(self._tracker)
         mask_all = masker(everything)
         unusual = KnownValues(words=(v for v in everything if unusual_words(v) == [v]))
 
-        def kept(finding: FindingReport) -> FindingReport:
-            mask_own = masker(self._of(self._ledger[finding.id]))
+        def redacted_finding(finding: FindingReport) -> FindingReport:
+            mask_own = masker(self._literals_of(self._tracker[finding.id]))
             title, reason = (
                 text and redact(unusual.mask(mask_own(text)))
                 for text in (finding.title, finding.reason)
@@ -187,7 +189,9 @@ class RecordRedactor:
             output = finding.output and summarise(mask_all(finding.output), redact)
             return finding.model_copy(update={"title": title, "reason": reason, "output": output})
 
-        public = report.model_copy(update={"findings": list(map(kept, report.findings))})
+        public = report.model_copy(
+            update={"findings": list(map(redacted_finding, report.findings))}
+        )
         if error := report.error:
             message = redact(mask_all(error.message))
             public.error = error.model_copy(update={"message": message, "detail": None})
@@ -216,17 +220,17 @@ class RecordRedactor:
     @functools.cached_property
     def _owners(self) -> dict[str | None, list[str]]:
         owners: dict[str | None, list[str]] = {}
-        for entry in self._ledger:
+        for entry in self._tracker:
             owners.setdefault(entry.finding.verify_command, []).append(entry.id)
         return owners
 
-    def _of_all(self, entries: Iterable[TrackedFinding | None]) -> set[str]:
+    def _literals_of_all(self, entries: Iterable[TrackedFinding | None]) -> set[str]:
         known = [entry for entry in entries if entry]
         paths = (entry.finding.file_path for entry in known if entry.id not in self._literals)
         self.base.prefetch(path for path in paths if path and path in self.base)
-        return {value for entry in known for value in self._of(entry)}
+        return {value for entry in known for value in self._literals_of(entry)}
 
-    def _of(self, entry: TrackedFinding) -> set[str]:
+    def _literals_of(self, entry: TrackedFinding) -> set[str]:
         if entry.id not in self._literals:
             finding, path = entry.finding, entry.finding.file_path or ""
             old = [finding.current_code or "", _side(entry.patch, "-")]
@@ -253,8 +257,8 @@ def masker(values: Iterable[str]) -> Callable[[str], str]:
     """For many texts and many values. It also masks one that a text has cut short."""
     by_end = defaultdict(list)
     for value in values:
-        by_end[value[:_TELLING_END]].append(value)
-        by_end[value[-_TELLING_END:]].append(value)
+        by_end[value[:_END_LENGTH]].append(value)
+        by_end[value[-_END_LENGTH:]].append(value)
     sizes = set(map(len, by_end))
 
     def mask(text: str) -> str:

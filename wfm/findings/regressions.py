@@ -1,7 +1,7 @@
-"""Finds what a scanner reports only since fixes have landed, and the fixes that caused an error.
+"""Finds the scanner's errors that fixes have introduced, and the fixes that caused them.
 
-A new remark on style is told to the user. A new error is traced to the pass that brought it, and
-then to its fixes, by scanning subsets of them. No test is run.
+A new style finding only gets a warning. A new error is traced to its pass, and then to its fixes by
+scanning subsets of them. No test is run.
 """
 
 import functools
@@ -39,7 +39,7 @@ def is_error(finding: Finding) -> bool:
 
 
 def new_findings(scans: Scans, passes: Sequence[Pass]) -> list[Finding]:
-    """Those of the last pass's result, if that was scanned."""
+    """The new findings in the last pass's result, if that was scanned."""
     first, last = scans.known(passes[0].before), scans.known(passes[-1].after)
     if first is None or last is None:
         return []
@@ -53,7 +53,10 @@ def find_faults(
     passes: Sequence[Pass],
     is_last: bool,
 ) -> dict[Fix, Fault]:
-    """Fixes of one pass. An error that has a fix of its own is let stand until the last."""
+    """The fixes of one pass that cause new errors.
+
+    An error that has a fix of its own is tolerated until the last pass.
+    """
 
     def errors_before(done: Pass) -> list[Finding]:
         return list(filter(is_error, _open(scans.again(workspace, done.before))))
@@ -71,7 +74,9 @@ def find_faults(
     for done in reversed(passes):
         allowed = _counts(errors_before(done))
         if brought := [e for e in new if counts[match_key(e)] > allowed[match_key(e)]]:
-            tracer = _Tracer(functools.partial(scans.trial, workspace), done, brought, allowed)
+            tracer = _Tracer(
+                functools.partial(scans.scan_uncached, workspace), done, brought, allowed
+            )
             return tracer.faults(_in_order_of_keeping(done.landed, tracker))
     return {}
 
@@ -85,10 +90,10 @@ def _counts(findings: Iterable[Finding]) -> Counter[object]:
 
 
 def _new(before: list[Finding], after: list[Finding], passes: Sequence[Pass]) -> list[Finding]:
-    """A finding that has only been reworded, or moved with its file, is not new."""
+    """The findings that are new in `after`. One that was only reworded or moved is not."""
     if not (appeared := _surplus(after, before)):
         return []
-    lineage = LineOrigins([(done.before, splices_of(done.landed)) for done in passes])
+    origins = LineOrigins([(done.before, splices_of(done.landed)) for done in passes])
     gone: Counter[object] = Counter()
     for old in _surplus(before, after):
         is_deleted = old.file_path and old.file_path not in passes[-1].after
@@ -97,7 +102,7 @@ def _new(before: list[Finding], after: list[Finding], passes: Sequence[Pass]) ->
         ] += 1
     new = []
     for finding in appeared:
-        lines = lineage.base_lines(finding.file_path or "", finding.line_start or 1)
+        lines = origins.base_lines(finding.file_path or "", finding.line_start or 1)
         places = [
             match_key(finding)[1:],
             *((finding.file_path, finding.category, n) for n in lines),
@@ -112,14 +117,14 @@ def _new(before: list[Finding], after: list[Finding], passes: Sequence[Pass]) ->
 def _surplus(these: list[Finding], those: list[Finding]) -> list[Finding]:
     known, surplus = _counts(those), []
     for finding in these:
-        known[gist := match_key(finding)] -= 1
-        if known[gist] < 0:
+        known[key := match_key(finding)] -= 1
+        if known[key] < 0:
             surplus.append(finding)
     return surplus
 
 
 def _was_hidden(error: Finding, base: list[Finding], now: list[Finding]) -> bool:
-    """Fixing an error at which the scanner gave up brings to light those that it never reached."""
+    """Whether the error only appears because a fix removed one at which the scanner stopped."""
     whole_project = error.source_workflow not in _FILE_BY_FILE
 
     def stoppers(errors: list[Finding]) -> list[Finding]:
@@ -130,7 +135,7 @@ def _was_hidden(error: Finding, base: list[Finding], now: list[Finding]) -> bool
 
 
 def _in_order_of_keeping(fixes: list[Fix], tracker: FindingTracker) -> list[Fix]:
-    """Of two fixes the later gives way. A scan can offer its own again, and an agent another."""
+    """Order fixes so that a conflict drops one that a scan or an agent can replace."""
     if any(fix.blockers for fix in fixes):
         return fixes
     entries = {fix: tracker[fix.ids[0]] for fix in fixes}
@@ -148,11 +153,11 @@ class _Tracer:
     def faults(self, fixes: list[Fix]) -> dict[Fix, Fault]:
         """Groups of fixes that cannot affect each other are searched in the same scans."""
         groups = self._groups(fixes)
-        select, advice = self.done.syntax.select, Heuristics[Fix, Finding]()
-        bisections = [Bisection.of([], group, select, advice, 0) for group, _ in groups]
+        select, heuristics = self.done.syntax.select, Heuristics[Fix, Finding]()
+        bisections = [Bisection.start([], group, select, heuristics, 0) for group, _ in groups]
         while any(bisection.queue for bisection in bisections):
             found = self._found(
-                f for bisection in bisections if bisection.queue for f in bisection.question
+                f for bisection in bisections if bisection.queue for f in bisection.probe
             )
             for n, (bisection, (_, errors)) in enumerate(zip(bisections, groups, strict=True)):
                 if bisection.queue:
@@ -180,21 +185,21 @@ class _Tracer:
         return groups if is_local and is_covered else [(fixes, self.errors)]
 
     def _alone(self, suspects: list[list[tuple[Fix, Finding | None]]]) -> dict[Fix, Fault]:
-        """Tell the fixes that cause an error by themselves from those that need company."""
+        """Tell the fixes that cause an error alone from those that do so only with others."""
         faults = {}
-        while turn := [group.pop() for group in suspects if group]:
-            found = self._found(fix for fix, _ in turn)
-            for fix, error in turn:
+        while batch := [group.pop() for group in suspects if group]:
+            found = self._found(fix for fix, _ in batch)
+            for fix, error in batch:
                 assert error
                 needs_others = match_key(error) not in found
                 what = f"{error.category} in {error.file_path}: {error.title}"
-                company = "together with other fixes, " if needs_others else ""
-                faults[fix] = Fault(f"{company}it makes the scanner report {what}", needs_others)
+                alongside = "together with other fixes, " if needs_others else ""
+                faults[fix] = Fault(f"{alongside}it makes the scanner report {what}", needs_others)
         return faults
 
     def _found(self, fixes: Iterable[Fix]) -> set[object]:
         try:
             reports = self.scan(self.done.before.with_splices(splices_of(fixes)))
         except InputError:
-            return set(map(match_key, self.errors))  # What cannot be scanned is not shown sound.
+            return set(map(match_key, self.errors))  # A tree that cannot be scanned fails.
         return set(_counts(filter(is_error, _open(reports))) - self.allowed)

@@ -47,7 +47,7 @@ class Problem(BaseModel):
 
 
 class AgentUsage(BaseModel):
-    """Each figure but `calls` is `None` if the agent does not report it."""
+    """What the agent used. Each figure but `calls` is `None` if the agent does not report it."""
 
     calls: int = 0
     input_tokens: int | None = None
@@ -87,22 +87,22 @@ class FindingReport(BaseModel):
     error_type: ErrorType | None
     reason: str | None
     output: str | None
-    """Of the command that rejected the fix."""
+    """The output of the command that rejected the fix."""
     suggested_fix: str | None
     duplicates: list[str]
     attempts: int
     written_by: str | None
-    """The agent, if the fix is not the report's."""
+    """The agent's name, if the fix did not come from the report."""
 
     @classmethod
-    def of(cls, entry: TrackedFinding, unsettled: str) -> "FindingReport":
-        """`unsettled` is the reason given for a finding that never had its turn."""
+    def of(cls, entry: TrackedFinding, untried: str) -> "FindingReport":
+        """`untried` is the reason to give if the finding has no status yet."""
         return cls.model_validate(
             vars(entry.finding)
             | {
                 "status": entry.status or Status.SKIPPED,
                 "error_type": entry.error_type,
-                "reason": entry.reason if entry.status else unsettled,
+                "reason": entry.reason if entry.status else untried,
                 "output": entry.output or None,
                 "attempts": entry.attempts,
                 "written_by": entry.written_by,
@@ -157,7 +157,7 @@ def checkout_change_fields(watch: CheckoutWatch, other: Problem | None) -> dict[
 
 
 BLIND = Problem(
-    message="NOT VERIFIED: the checks still pass when the changed files are wrecked",
+    message="NOT VERIFIED: the checks still pass when the changed files are corrupted",
     hint="they never load those files, or load another copy; "
     "add a --verify that does, or review the branch yourself",
 )

@@ -30,9 +30,6 @@ from wfm.git.history import last_commits
 from wfm.git.repo import Repo
 from wfm.text import Strings, as_tuple
 
-# MERGED findings.reversal: Finds a landed fix again, and works out the files without it.
-
-
 _MAX_VERSIONS = 30
 
 StoredEdit = EditReference | RecordedEdit
@@ -47,7 +44,7 @@ class Reversal:
     run: PastRun
     findings: list[FindingOutcome]
     contents: Contents
-    """The commit that holds the fix, less the fix."""
+    """The files of the commit that has the fix, with the fix removed."""
     branch: str | None
     """The run's branch, if that is where the fix was found."""
 
@@ -57,6 +54,29 @@ class Reversal:
         outcomes = self.run.outcomes
         in_place = (id for id in own if id in outcomes and undoer.holds(outcomes[id].edits))
         return list(dict.fromkeys(own[id] for id in in_place))
+
+
+class RevertReport(BaseModel):
+    """The result of `revert`."""
+
+    run: str
+    """The run that made the fix."""
+    findings: list[str]
+    """The reverted findings. There are several if they shared their whole fix."""
+    outcome: Outcome = Outcome.WAITING
+    exit_code: int = 0
+    base: str
+    branch: str | None = None
+    verified: bool = False
+    verify_runs: int = 0
+    commits: list[CommitReport] = []
+    patch: str
+    error: Problem | None = None
+    checkout_changes: list[str] = []
+
+    def ending(self, outcome: Outcome, error: Problem | None = None) -> "RevertReport":
+        ended = {"outcome": outcome, "exit_code": outcome.exit_code, "error": error}
+        return self.model_copy(update=ended | {"verified": outcome is Outcome.VERIFIED})
 
 
 def find_reversal(repo: Repo, finding: str, only_run: str | None) -> Reversal:
@@ -72,7 +92,7 @@ def find_reversal(repo: Repo, finding: str, only_run: str | None) -> Reversal:
         status = runs[0].outcome(finding).status
         raise InputError(f"{finding} never landed: it is {status}", "check the id")
     for run in landed:
-        # Once a run is merged, its old branch is history.
+        # Once a run is merged, the fix is reverted on HEAD and not on its branch.
         branch = None if _is_merged(repo, head, run, finding) else run.branch
         commit = repo.tip(branch) if branch else head
         if commit and (found := _Undoer(Contents(repo, commit)).reverse(run, finding, branch)):
@@ -89,110 +109,6 @@ def find_reversal(repo: Repo, finding: str, only_run: str | None) -> Reversal:
         "it is reverted already, or a later change rewrote it and must be reverted first"
         + (f"; on its line are also {', '.join(beside[:8])}" if beside else ""),
     )
-
-
-def _is_merged(repo: Repo, head: str, run: PastRun, finding: str) -> bool:
-    """A squash can drop the run's name. Then HEAD's files are nearer its result than its base."""
-    if history.is_mentioned(repo.root, head, run.id) or not (base := repo.resolve(run.base)):
-        return True
-    blobs = {edit.path: edit.blob or "" for edit in run.outcome(finding).edits}
-    now, before = repo.read(head, blobs), repo.read(base, blobs)
-    after = {path: repo.read_blob(blob, path) for path, blob in blobs.items()}
-
-    def distance(version: Mapping[str, bytes | None]) -> int:
-        hunks = (changed_lines(version.get(path) or b"", now.get(path, b"")) for path in blobs)
-        return sum(len(old) + len(new) for hunk in hunks for old, new in hunk)
-
-    is_lost = any(blob and (after[path] is None or path not in now) for path, blob in blobs.items())
-    if distance(after) <= distance(before) or (is_lost and distance(before) > 0):
-        return True
-    edits = run.outcome(finding).edits
-    in_base, in_head = (_Undoer(Contents(repo, commit)).holds(edits) for commit in (base, head))
-    return in_head and not in_base
-
-
-class _Undoer:
-    def __init__(self, contents: Contents) -> None:
-        self._contents = contents
-        self._paths = ReportPaths(contents, contents.repo.root, contents.repo.root, ())
-        self._published = functools.cache(contents.repo.read_blob)
-
-    def reverse(self, run: PastRun, finding: str, branch: str | None) -> Reversal | None:
-        outcome = run.outcome(finding)
-        edits = set[StoredEdit](outcome.edits)
-        sharers = [other for other in run.outcomes.values() if not edits.isdisjoint(other.edits)]
-        twins = [outcome, *(o for o in sharers if o is not outcome and set(o.edits) == edits)]
-        # An edit that another fix shares, such as an import, stays for as long as that fix does.
-        staying = [o for o in sharers if o not in twins and self.holds(o.edits)]
-        needed = {edit for other in staying for edit in other.edits}
-        if staying and edits <= needed:
-            raise WfmError(f"{staying[0].finding_id} needs all of this fix", "revert that first")
-        splices = [self._undo(edit) for edit in outcome.edits if edit not in needed]
-        try:
-            whole = consolidate(filter(None, splices)) if all(splices) else ()
-        except ValueError:
-            return None
-        return Reversal(run, twins, self._contents.with_splices(whole), branch) if whole else None
-
-    def holds(self, edits: Sequence[StoredEdit]) -> bool:
-        try:
-            return bool(edits) and all(map(self._undo, edits))
-        except _LostError:  # What the fix wrote was found.
-            return True
-
-    def _undo(self, edit: StoredEdit) -> Splice | None:
-        """A record may come from anyone's branch, so its paths get the same care as a report's."""
-        try:
-            is_gone = (edit.lengths[1] if isinstance(edit, EditReference) else edit.new) is None
-            path = self._paths.fresh(edit.path) if is_gone else self._paths.existing(edit.path).path
-        except (RefusedError, StaleError):
-            return None
-        published = self._published(edit.blob, path) if edit.blob else None
-        if isinstance(edit, EditReference):
-            if (window := edit.window(published, self._contents[path])) is None:
-                return None
-            edit = edit.with_text(window, self._read(edit.removed, path) if edit.removed else None)
-        return undo.reverse(edit.model_copy(update={"path": path}), self._contents[path], published)
-
-    def _read(self, removed: Removed, path: str) -> bytes:
-        if (text := removed.read(self._versions(removed.blob or "", path))) is None:
-            raise _LostError(
-                f"what the fix took out of {path} is not in this clone: records do not copy it",
-                f"fetch the history that has the file as it was (blob {removed.blob}), as with "
-                "`git fetch --unshallow`, or revert in the clone that made the fix",
-            )
-        return text
-
-    def _versions(self, blob: str, path: str) -> Iterator[bytes]:
-        """The file before the run. If that is lost, its latest versions in history."""
-        repo = self._contents.repo
-        if (original := self._published(blob, path)) is not None:
-            yield original
-        for version in last_commits(repo.root, self._contents.base, path, _MAX_VERSIONS):
-            yield repo.read(version, [path]).get(path, b"")
-
-
-class RevertReport(BaseModel):
-    """The result of `revert`."""
-
-    run: str
-    """The run that made the fix."""
-    findings: list[str]
-    """More than one if they shared their whole fix."""
-    outcome: Outcome = Outcome.WAITING
-    exit_code: int = 0
-    base: str
-    branch: str | None = None
-    verified: bool = False
-    verify_runs: int = 0
-    commits: list[CommitReport] = []
-    patch: str
-    error: Problem | None = None
-    checkout_changes: list[str] = []
-
-    def ending(self, outcome: Outcome, error: Problem | None = None) -> "RevertReport":
-        ended = {"outcome": outcome, "exit_code": outcome.exit_code, "error": error}
-        return self.model_copy(update=ended | {"verified": outcome is Outcome.VERIFIED})
 
 
 def revert(
@@ -254,6 +170,91 @@ def revert(
     return report.model_copy(update=checkout_change_fields(watch, report.error))
 
 
+class _Undoer:
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
+        self._paths = ReportPaths(contents, contents.repo.root, contents.repo.root, ())
+        self._published = functools.cache(contents.repo.read_blob)
+
+    def reverse(self, run: PastRun, finding: str, branch: str | None) -> Reversal | None:
+        outcome = run.outcome(finding)
+        edits = set[StoredEdit](outcome.edits)
+        sharers = [other for other in run.outcomes.values() if not edits.isdisjoint(other.edits)]
+        twins = [outcome, *(o for o in sharers if o is not outcome and set(o.edits) == edits)]
+        # An edit that another fix shares, such as an import, stays for as long as that fix does.
+        staying = [o for o in sharers if o not in twins and self.holds(o.edits)]
+        needed = {edit for other in staying for edit in other.edits}
+        if staying and edits <= needed:
+            raise WfmError(f"{staying[0].finding_id} needs all of this fix", "revert that first")
+        splices = [self._undo(edit) for edit in outcome.edits if edit not in needed]
+        try:
+            whole = consolidate(filter(None, splices)) if all(splices) else ()
+        except ValueError:
+            return None
+        return Reversal(run, twins, self._contents.with_splices(whole), branch) if whole else None
+
+    def holds(self, edits: Sequence[StoredEdit]) -> bool:
+        try:
+            return bool(edits) and all(map(self._undo, edits))
+        except _LostError:  # What the fix wrote was found.
+            return True
+
+    def _undo(self, edit: StoredEdit) -> Splice | None:
+        """The splice that undoes an edit. A record is untrusted, so its paths are validated."""
+        try:
+            is_gone = (edit.lengths[1] if isinstance(edit, EditReference) else edit.new) is None
+            path = self._paths.fresh(edit.path) if is_gone else self._paths.existing(edit.path).path
+        except (RefusedError, StaleError):
+            return None
+        published = self._published(edit.blob, path) if edit.blob else None
+        if isinstance(edit, EditReference):
+            if (window := edit.window(published, self._contents[path])) is None:
+                return None
+            edit = edit.with_text(window, self._read(edit.removed, path) if edit.removed else None)
+        return undo.reverse(edit.model_copy(update={"path": path}), self._contents[path], published)
+
+    def _read(self, removed: Removed, path: str) -> bytes:
+        if (text := removed.read(self._versions(removed.blob or "", path))) is None:
+            raise _LostError(
+                f"what the fix took out of {path} is not in this clone: records do not copy it",
+                f"fetch the history that has the file as it was (blob {removed.blob}), as with "
+                "`git fetch --unshallow`, or revert in the clone that made the fix",
+            )
+        return text
+
+    def _versions(self, blob: str, path: str) -> Iterator[bytes]:
+        """The file before the run. If that is lost, its latest versions in history."""
+        repo = self._contents.repo
+        if (original := self._published(blob, path)) is not None:
+            yield original
+        for version in last_commits(repo.root, self._contents.base, path, _MAX_VERSIONS):
+            yield repo.read(version, [path]).get(path, b"")
+
+
+def _is_merged(repo: Repo, head: str, run: PastRun, finding: str) -> bool:
+    """Whether HEAD has the run's fixes.
+
+    A squash can drop the run's id, so this also asks whether HEAD's files are closer to the run's
+    result than to its base.
+    """
+    if history.is_mentioned(repo.root, head, run.id) or not (base := repo.resolve(run.base)):
+        return True
+    blobs = {edit.path: edit.blob or "" for edit in run.outcome(finding).edits}
+    now, before = repo.read(head, blobs), repo.read(base, blobs)
+    after = {path: repo.read_blob(blob, path) for path, blob in blobs.items()}
+
+    def distance(version: Mapping[str, bytes | None]) -> int:
+        hunks = (changed_lines(version.get(path) or b"", now.get(path, b"")) for path in blobs)
+        return sum(len(old) + len(new) for hunk in hunks for old, new in hunk)
+
+    is_lost = any(blob and (after[path] is None or path not in now) for path, blob in blobs.items())
+    if distance(after) <= distance(before) or (is_lost and distance(before) > 0):
+        return True
+    edits = run.outcome(finding).edits
+    in_base, in_head = (_Undoer(Contents(repo, commit)).holds(edits) for commit in (base, head))
+    return in_head and not in_base
+
+
 def _land(
     repo: Repo,
     reversal: Reversal,
@@ -264,7 +265,7 @@ def _land(
     named: bool,
     progress: Callable[[str], None],
 ) -> RevertReport:
-    """`fresh` is a name for a new branch, which the caller may have `named`."""
+    """Commit, verify and publish. `fresh` is the name for a new branch, which may be `named`."""
     base, ids = report.base, report.findings
     with open_workspace(repo, base, how.workspace_setup, how.verify) as workspace:
         verifier = None if how.skip else Verifier(workspace, how, lambda *_: None, progress)
@@ -287,7 +288,7 @@ def _land(
 def _commit(
     workspace: Workspace, verifier: Verifier | None, reversal: Reversal, *, compare_with_base: bool
 ) -> tuple[ScratchCommit, Outcome]:
-    # Otherwise the base may be red: a fix is often reverted because it broke something.
+    # Otherwise the base may fail: a fix is often reverted because it broke something.
     if verifier and compare_with_base:
         verifier.check_base()
     ids = [outcome.finding_id for outcome in reversal.findings]
@@ -315,7 +316,7 @@ def _commit(
 
 
 def _as_before(asked: VerifyOptions, run: PastRun) -> VerifyOptions:
-    """The checks that the fix passed, where the caller names no others."""
+    """Use the checks of the run that made the fix, wherever the caller names none."""
     if run.checks is None:
         return asked
     return replace(

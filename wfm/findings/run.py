@@ -1,4 +1,4 @@
-"""The state of one run of `implement`: what was asked, what is known, and the record of it."""
+"""The state of one run of `implement`, and the report and the record that it produces."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -29,7 +29,7 @@ from wfm.findings.verify import Verifier, VerifyOptions
 from wfm.redaction.redact import Redactor
 from wfm.runs.log import RunWriter
 
-_UNSETTLED = {
+_UNTRIED = {
     Outcome.WAITING: "the plan has not been accepted",
     Outcome.DECLINED: "the plan was declined",
     Outcome.UNVERIFIABLE: "it could not be verified",
@@ -51,7 +51,7 @@ class ImplementRun:
     progress: Callable[[str], None] = lambda message: None
     agent: str | None = None
     replaces: str = ""
-    """The commit that `branch` is at, if it is this work's own from an earlier landing."""
+    """The current tip of `branch`, if an earlier run made it and this one rebuilds it."""
     pull_request: FixPullRequest | None = None
 
     for_agent: list[Finding] = field(default_factory=list)
@@ -87,7 +87,7 @@ class ImplementRun:
         return Redactor.for_checkout(self.base.repo.root)
 
     @property
-    def later(self) -> list[Finding]:
+    def after_agent(self) -> list[Finding]:
         """The findings that can be tried only once the agent has written something."""
         blocked = [e.finding for e in self.tracker if e.is_blocked] if self.for_agent else []
         return [*self.for_agent, *blocked]
@@ -95,7 +95,7 @@ class ImplementRun:
     @property
     def own_commands(self) -> dict[str, str]:
         """The `verify_command` of each finding that is still to be tried."""
-        findings = [*(entry.finding for entry in self.tracker.having(None)), *self.later]
+        findings = [*(entry.finding for entry in self.tracker.having(None)), *self.after_agent]
         own = {f.id: f.verify_command for f in findings if f.verify_command}
         return {} if self.verification.skip else own
 
@@ -144,32 +144,32 @@ class ImplementRun:
         )
 
     def reset_statuses(self) -> None:
-        """Neither blame nor credit stands once the checks have proved unusable."""
+        """Withdraw every pass and failure, once the checks have proved unreliable."""
         for entry in self.tracker:
             judged = entry.error_type in (ErrorType.VERIFICATION_FAILED, ErrorType.CONFLICT)
             if judged or entry.status is Status.RESOLVED:
                 self.tracker.update(entry.id, status=None, reason=None, error_type=None, output="")
 
     def report(self, outcome: Outcome, error: Problem | None = None, **more: Any) -> Report:
-        unsettled = _UNSETTLED.get(outcome, "it never had its turn")
-        findings = [FindingReport.of(entry, unsettled) for entry in self.tracker]
+        untried = _UNTRIED.get(outcome, "it was not tried")
+        findings = [FindingReport.of(entry, untried) for entry in self.tracker]
         findings.sort(key=lambda finding: not finding.is_critical_failure)
-        # Where nobody was asked about a CRITICAL failure, the exit code must do the telling.
+        # Where nobody was asked about a CRITICAL failure, the exit code reports it.
         unasked = any(
             finding.is_critical_failure
             and not (self.reviewer and self.tracker[finding.id].attempts)
             for finding in findings
         )
         writer = self.agent_fixer and self.agent_fixer.writer
-        trouble = writer.trouble if writer else None
-        if trouble and error and outcome is not Outcome.NOTHING_LANDED:
-            self.warn(trouble.message)
-        elif trouble:
-            error = trouble
+        stopped = writer.stop_reason if writer else None
+        if stopped and error and outcome is not Outcome.NOTHING_LANDED:
+            self.warn(stopped.message)
+        elif stopped:
+            error = stopped
         return Report(
             run=self.id,
             outcome=outcome,
-            exit_code=outcome.exit_code or int(unasked or bool(trouble)),
+            exit_code=outcome.exit_code or int(unasked or bool(stopped)),
             base=self.base.base,
             verified=outcome is Outcome.VERIFIED,
             verify_runs=self.verifier.runs if self.verifier else 0,
@@ -202,7 +202,7 @@ class ImplementRun:
         yield from (("scan", command) for command in self.scanners)
         yield from (("verify", command) for command in how.verify)
         yield from (("no worse", command) for command in how.no_worse)
-        findings = [] if how.skip else [*findings_of(fixes), *self.later]
+        findings = [] if how.skip else [*findings_of(fixes), *self.after_agent]
         own = {finding.verify_command: finding.id for finding in reversed(findings)}
         yield from ((f"verify {id}", command) for command, id in reversed(own.items()) if command)
         yield from (

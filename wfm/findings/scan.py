@@ -22,10 +22,10 @@ from wfm.text import one_line
 def scan(
     workspace: Workspace, command: str, contents: Contents
 ) -> tuple[list[TrackedFinding], list[str]]:
-    """The findings, and any warnings."""
+    """Run a scanner on `contents`. Returns its findings and any warnings."""
     workspace.check_out(contents.overlay)
     done = workspace.run(command)
-    complaints = workspace.redact(done.stderr.decode(errors="replace"))
+    stderr = workspace.redact(done.stderr.decode(errors="replace"))
     if edited := workspace.clean_up():
         raise InputError(
             f"the scanner `{command}` changed {min(edited)}",
@@ -46,25 +46,25 @@ def scan(
         raise InputError(
             f"the scanner `{command}` exited with {done.exit_code} and printed no report",
             "it runs at the root of a fresh checkout, and must print its report on stdout",
-            detail=complaints,
+            detail=stderr,
         )
     try:
-        batch = replace(sources.read(sources.Source(f"`{command}`", done.stdout)), from_scan=True)
+        report = replace(sources.read(sources.Source(f"`{command}`", done.stdout)), from_scan=True)
     except InputError as error:
-        error.detail = complaints or None
+        error.detail = stderr or None
         raise
-    if not batch.findings and not done.succeeded:
+    if not report.findings and not done.succeeded:
         raise InputError(
             f"the scanner `{command}` exited with {done.exit_code} and reported no finding",
             "it has failed rather than found the code clean",
-            detail=complaints,
+            detail=stderr,
         )
     entered = re.match(r"""[\s(]*cd ++["']?([^"';&]*[^"';& ])["']? *(?:&&|;)""", command)
     cwd = workspace.path / (entered[1] if entered else "")
-    locator = Locator(contents, batch, root=workspace.path, cwd=cwd)
-    remarks = [malformed.describe() for malformed in batch.malformed]
-    if complaints and not batch.findings:
-        remarks.append(f"the scanner found nothing, and said: {one_line(complaints, 300)}")
+    locator = Locator(contents, report, root=workspace.path, cwd=cwd)
+    remarks = [malformed.describe() for malformed in report.malformed]
+    if stderr and not report.findings:
+        remarks.append(f"the scanner found nothing, and said: {one_line(stderr, 300)}")
     return locator.locate_all(), remarks
 
 
@@ -73,35 +73,35 @@ class Scans:
 
     def __init__(self, commands: Sequence[str], progress: Callable[[str], None]) -> None:
         self._commands, self._progress = commands, progress
-        self._kept: dict[object, list[list[TrackedFinding]] | InputError] = {}
+        self._cache: dict[object, list[list[TrackedFinding]] | InputError] = {}
 
     def first(
         self, workspace: Workspace, base: Contents
     ) -> list[tuple[list[TrackedFinding], list[str]]]:
         self._progress("scanning")
         results = [scan(workspace, command, base) for command in self._commands]
-        self._kept[_version(base)] = [entries for entries, _ in results]
+        self._cache[_version(base)] = [entries for entries, _ in results]
         return results
 
     def again(self, workspace: Workspace, contents: Contents) -> list[list[TrackedFinding]]:
         """Each scanner's findings. A version is scanned once, even if that fails."""
-        if (version := _version(contents)) not in self._kept:
+        if (version := _version(contents)) not in self._cache:
             try:
-                self._kept[version] = self.trial(workspace, contents)
+                self._cache[version] = self.scan_uncached(workspace, contents)
             except InputError as error:
-                self._kept[version] = error
-        if isinstance(kept := self._kept[version], InputError):
-            raise kept
-        return kept
+                self._cache[version] = error
+        if isinstance(cached := self._cache[version], InputError):
+            raise cached
+        return cached
 
-    def trial(self, workspace: Workspace, contents: Contents) -> list[list[TrackedFinding]]:
-        """Of a version that is not worth remembering."""
+    def scan_uncached(self, workspace: Workspace, contents: Contents) -> list[list[TrackedFinding]]:
+        """Scan a version without caching the result."""
         self._progress("scanning again")
         return [scan(workspace, command, contents)[0] for command in self._commands]
 
     def known(self, contents: Contents) -> list[list[TrackedFinding]] | None:
-        kept = self._kept.get(_version(contents))
-        return kept if isinstance(kept, list) else None
+        cached = self._cache.get(_version(contents))
+        return cached if isinstance(cached, list) else None
 
 
 def _version(contents: Contents) -> object:
@@ -118,7 +118,10 @@ class LineOrigins:
                 self._steps[path].append(_Step(before[path] or b"", ordered))
 
     def base_lines(self, path: str, line: int) -> range:
-        """Lines count from 1. A line inside a rewritten block may come from any line of it."""
+        """The base's lines, from 1, that a line came from.
+
+        A rewritten one maps to its whole block.
+        """
         lines = range(line - 1, line)
         for step in self._steps.get(path, ()):
             lines = step.back(lines)
@@ -146,19 +149,19 @@ class _Step:
 
 
 def update_from_rescan(
-    tracker: FindingTracker, rescanned: Sequence[TrackedFinding], lineage: LineOrigins
+    tracker: FindingTracker, rescanned: Sequence[TrackedFinding], origins: LineOrigins
 ) -> None:
-    """Bring the ledger up to date with a later scan. What failed or was declined stays so."""
+    """Update the tracker from a later scan. A failed or declined finding keeps its status."""
     open_ids: defaultdict[object, list[str]] = defaultdict(list)
     for entry in tracker:
         if entry.status is not Status.RESOLVED:
             open_ids[match_key(entry.finding), entry.finding.line_start].append(entry.id)
     for entry in rescanned:
-        finding, gist = entry.finding, match_key(entry.finding)
+        finding, key = entry.finding, match_key(entry.finding)
         lines: Sequence[int | None] = [None]
         if finding.file_path and finding.line_start:
-            lines = lineage.base_lines(finding.file_path, finding.line_start)
-        same = next((ids for line in lines if (ids := open_ids.get((gist, line)))), None)
+            lines = origins.base_lines(finding.file_path, finding.line_start)
+        same = next((ids for line in lines if (ids := open_ids.get((key, line)))), None)
         if not same and entry.status is Status.STALE:
             continue  # From a scanner that repeats itself whatever the files hold.
         if not same:
@@ -182,5 +185,5 @@ def _close_vanished(tracker: FindingTracker, ids: Sequence[str]) -> None:
 
 
 def match_key(finding: Finding) -> tuple[str | None, str, str]:
-    """Without numbers, which change with the lines around, as in "too long (93 > 88)"."""
+    """A key that matches a finding across scans. It ignores numbers, as in "too long (93 > 88)"."""
     return finding.file_path, finding.category, re.sub(r"\b\d+\b", "", finding.title)

@@ -44,7 +44,7 @@ class Source:
     name: str
     data: bytes
     written_ns: int | None = None
-    """When the scanner wrote it, as `os.stat` counts; `None` for just now."""
+    """When the scanner wrote the report, as `st_mtime_ns`, or `None` if that is not known."""
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], cwd: Path) -> "Source":
@@ -58,7 +58,7 @@ class Source:
 
     @classmethod
     def named(cls, name: str | os.PathLike[str], cwd: Path, root: Path) -> "Source":
-        """A file, or else the findings of the run with this id."""
+        """Read the file `name`, or else the findings of the run with that id."""
         found = None if Path(cwd, name).is_file() else index.find(Repo.discover(root), str(name))
         if not found:
             return cls.from_file(name, cwd)
@@ -89,7 +89,7 @@ class ParsedReport:
 
 def read(source: Source) -> ParsedReport:
     readers.check_size(len(source.data), MAX_BYTES, source.name, _FEWER)
-    with contextlib.suppress(MemoryError):  # Leaving it frees what was built.
+    with contextlib.suppress(MemoryError):  # Leaving the block frees the partial result.
         return _read(source)
     raise InputError(f"{source.name}: too large for the memory that wfm may use", _FEWER)
 
@@ -97,7 +97,7 @@ def read(source: Source) -> ParsedReport:
 def _read(source: Source) -> ParsedReport:
     text, rest = _unwrapped(_decoded(source))
     document = _parse(source, text)
-    if isinstance(document, dict) and document.keys() >= {"workflow", "run"}:  # As a run leaves it.
+    if isinstance(document, dict) and document.keys() >= {"workflow", "run"}:  # A run's findings.
         require_readable(document.get("format"), source.name)
     reader = next((reader for reader in FORMATS if reader.recognises(document)), None)
     if reader is None:
@@ -157,7 +157,7 @@ def _parse(source: Source, text: str, make_object: Callable[..., Any] | None = N
 
 
 def _is_whole_report(value: list[Any] | dict[str, Any]) -> bool:
-    """Rather than one of JSON lines."""
+    """Whether a JSON value is a whole report, and not one line of JSON lines."""
     return isinstance(value, list) or "runs" in value or agent.has_list(value)
 
 

@@ -1,4 +1,4 @@
-"""Every finding of a run, and what has become of it so far."""
+"""Tracks the status of each finding during a run of `implement`."""
 
 import enum
 import hashlib
@@ -40,21 +40,21 @@ class TrackedFinding:
     finding: Finding
     splices: tuple[Splice, ...] = ()
     status: Status | None = None
-    """`None` while it waits for its turn."""
+    """`None` while the finding waits to be tried."""
     reason: str | None = None
     error_type: ErrorType | None = None
     output: str = ""
-    """Of the command that rejected the fix."""
+    """The output of the command that rejected the fix."""
     patch: str = ""
     file_hash: str | None = None
     from_scan: bool = False
     ruled_out: bool = False
-    """By a person or a commit hook, so that it stands when a pass is redone."""
+    """Whether a person or a commit hook rejected the fix. That survives the redoing of a pass."""
     fix_modified: bool = False
     written_by: str | None = None
-    """The agent, if the fix is not the report's."""
+    """The agent's name, if the fix did not come from the report."""
     answer: int = 0
-    """Which of the agent's answers the status is about."""
+    """The number of the agent's answer that the status refers to."""
     attempts: int = 0
     regressed: bool = False
     """Whether any attempt has failed a check."""
@@ -68,7 +68,7 @@ class TrackedFinding:
 
     @property
     def is_final(self) -> bool:
-        """No later scan reopens it."""
+        """Whether a later scan must leave the status as it is."""
         return self.status is Status.FAILED or self.ruled_out or bool(self.finding.closed_as)
 
     @property
@@ -97,7 +97,7 @@ class FindingTracker:
         return self.entries[id]
 
     def add(self, entry: TrackedFinding) -> TrackedFinding:
-        """Enter a finding under its own id, or one that stays the same from run to run."""
+        """Add a finding under its own id, or under a derived one that is stable across runs."""
         stem = id = one_line(entry.id, 200) or _derived_id(entry.finding)
         while id in self.entries:
             id = f"{stem}-{next(self._suffixes.setdefault(stem, itertools.count(2)))}"

@@ -1,4 +1,4 @@
-"""The project's checks, and the safeguards that make a pass or a failure mean something."""
+"""Runs the project's checks on candidate trees, and guards against flaky or blind checks."""
 
 import functools
 import importlib.util
@@ -38,9 +38,6 @@ from wfm.git.worktree import Overlay
 from wfm.paths import CONFIG_PATH
 from wfm.text import as_tuple, join_first
 
-# MERGED findings.verifying.verification: How the caller and the project want changes checked.
-
-
 _ADDRESS = re.compile(r"(?:(?:tcp|tls|wss?)://)?[^\s/@]+:(?P<port>\d{1,5})")
 
 
@@ -72,12 +69,12 @@ class VerifyOptions:
         if self.skip:
             raise InputError("--no-verify contradicts --cluster", "drop one of them")
         if not (match := _ADDRESS.fullmatch(address)) or int(match["port"]) >= 2**16:
-            raise InputError(f'--cluster "{address}" is no address', "give tcp://HOST:PORT")
+            raise InputError(f'--cluster "{address}" is not an address', "give tcp://HOST:PORT")
         if importlib.util.find_spec("distributed") is None:
             raise InputError("--cluster needs Dask", "in wfm's clone: pip install '.[cluster]'")
 
     def completed_from(self, config: Config, repo: Repo, base: str) -> "VerifyOptions":
-        """With the project's settings wherever the caller gave none."""
+        """These options, with the project's settings wherever the caller gave none."""
         commands = config.commands
         completed = replace(
             self,
@@ -95,7 +92,7 @@ class VerifyOptions:
         )
 
     def require_checks(self, findings: Sequence[Finding] = ()) -> None:
-        """Findings that all bring a command of their own need no other."""
+        """Raise `InputError` if there is no check, unless every finding has a `verify_command`."""
         self_checking = findings and all(finding.verify_command for finding in findings)
         if not (self.skip or self.verify or self.no_worse or self_checking):
             raise InputError(
@@ -109,7 +106,7 @@ class VerifyOptions:
 
 
 # A syntax error in every language that has one.
-_WRECKAGE = b")]} wfm wrecked this file to see whether the checks notice {[( \"'`\n"
+_GARBAGE = b")]} wfm corrupted this file to see whether the checks notice {[( \"'`\n"
 _CONTROL_TRIES = 3
 
 
@@ -118,13 +115,13 @@ class Failure:
     reason: str
     output: str
     is_blameless: bool = False
-    """It would have failed without the fix too."""
+    """Whether the failure happens without the fix too."""
     mentions: Mapping[str, Sequence[int]] = field(default_factory=dict)
-    """The changed files that it names, each with its lines."""
+    """The changed files that the output names, each with its lines."""
 
 
 class Candidate(NamedTuple):
-    """The base with `overlay`, which holds the fixes of `findings`."""
+    """A tree to check: the base with `overlay`, which holds the fixes of `findings`."""
 
     overlay: Overlay
     findings: Iterable[Finding]
@@ -153,7 +150,7 @@ class Verifier:
         self._tests: list[Check] = [test_check(command) for command in verification.verify]
         self._lints: list[Check] = [NoNewWarnings(command) for command in verification.no_worse]
         self._uncalibrated = [*self._tests, *self._lints]
-        self._witnesses: set[Worker] = set()
+        self._confirmers: set[Worker] = set()
         self._progress = progress
         self._lock = threading.Lock()
         trees = [] if cluster else [workspace, *more_trees]
@@ -175,84 +172,89 @@ class Verifier:
         return [test for check in tolerant for test in check.accepted_failures]
 
     def check_base(self, likely_next: Iterable[Candidate] = ()) -> None:
-        """Raises `UnverifiableError` unless the checks are fit to judge changes."""
+        """Raise `UnverifiableError` unless the checks pass on the base."""
         if self._pool.provider:
             self._pool.wait_for_workers()  # Each worker checks the base as it joins.
             return
         base, trees = Job[Failure | None]("the base", self._check_base), self._pool.workers
         needs_base = any(type(check) is not Check for check in self._uncalibrated)
-        guesses = [] if needs_base or len(trees) == 1 else list(map(self._job, likely_next))
+        speculative = [] if needs_base or len(trees) == 1 else list(map(self._job, likely_next))
         try:
-            self._pool.run(base, guesses)
+            self._pool.run(base, speculative)
         except UnverifiableError as error:
-            if not guesses:
+            if not speculative:
                 raise
-            self.rest()
+            self.stop_speculating()
             self._runner.forget_failures()
             self._pool.run(base)
-            self._keep_to(trees[:1], f"{error.message}, but only beside another run")
-        self.rest()
+            self._restrict_to(trees[:1], f"{error.message}, but only beside another run")
+        self.stop_speculating()
 
     def check(
         self, overlay: Overlay, findings: Iterable[Finding], label: str, attempt: int | None = 0
     ) -> Failure | None:
         failure = self.check_ahead(Candidate(overlay, findings, label, attempt), ())
-        self.rest()
+        self.stop_speculating()
         return failure
 
-    def check_ahead(self, trial: Candidate, likely_next: Iterable[Candidate]) -> Failure | None:
-        """Idle trees start on `likely_next`, so none may be used for anything else until `rest`."""
-        guesses = (self._job(guess) for guess in likely_next if guess.attempt is not None)
-        return self._pool.run(self._job(trial), guesses)
+    def check_ahead(self, candidate: Candidate, likely_next: Iterable[Candidate]) -> Failure | None:
+        """Check a candidate while idle trees start on `likely_next`.
 
-    def rest(self) -> None:
+        Call `stop_speculating` before any tree is used for something else.
+        """
+        speculative = (
+            self._job(upcoming) for upcoming in likely_next if upcoming.attempt is not None
+        )
+        return self._pool.run(self._job(candidate), speculative)
+
+    def stop_speculating(self) -> None:
         self._pool.drain()
 
     def close(self) -> None:
         self._pool.stop()
 
     def confirm_blame(self, overlay: Overlay, findings: Sequence[Finding]) -> bool:
-        """Blame is fair only if the checks still pass, everywhere, without the blamed fixes.
+        """Whether the checks still pass, on every worker, without the blamed fixes.
 
-        If they pass only in some places, it keeps to those, and the search must be made again.
+        If they pass only on some workers, the others are dropped and the search must be repeated.
         """
-        doubted = [check for check in self._checks(findings) if self._runner.failed_last(check)]
-        if not doubted:
+        failing = [check for check in self._checks(findings) if self._runner.failed_last(check)]
+        if not failing:
             return True
         control = Candidate(overlay, findings, "again without the failing fixes", None)
         failures: dict[Worker, Failure] = {}
         for _ in range(_CONTROL_TRIES):
-            answers = self._pool.run_on_all(functools.partial(self._run, doubted, control))
+            answers = self._pool.run_on_all(functools.partial(self._run, failing, control))
             if not any(answers.values()):
-                return self._trust_witnesses(doubted)
+                return self._trust_confirmations(failing)
             failures |= {site: failure for site, failure in answers.items() if failure}
         first = next(iter(failures.values()))
         if len(answers) == 1:
             raise UnverifiableError(
                 f"{first.reason} on a tree that passed earlier, so no fix is blamed",
-                "something outside the tree broke during the run; mend it and run again",
+                "something outside the tree broke during the run; fix it and run again",
                 detail=first.output,
             )
-        sound = [site for site in answers if site not in failures] or [*answers][:1]
-        self._keep_to(
-            sound, f"on {next(iter(failures)).name}, {first.reason} on a tree that passed"
+        healthy = [site for site in answers if site not in failures] or [*answers][:1]
+        self._restrict_to(
+            healthy, f"on {next(iter(failures)).name}, {first.reason} on a tree that passed"
         )
         return False
 
     def fails_when_corrupted(self, overlay: Overlay, findings: Iterable[Finding]) -> bool:
-        """Whether the checks fail with the changed files wrecked. If not, they prove nothing."""
+        """The control run: whether the checks fail when the changed files hold garbage."""
         checks = [*self._tests, *self._own_checks(findings)] or self._lints
-        wrecked = dict.fromkeys(_code_under_test(overlay), _WRECKAGE)
+        corrupted = dict.fromkeys(_code_under_test(overlay), _GARBAGE)
         for attempt in (0, 1):
-            trial = Candidate(
-                {**overlay, **wrecked}, (), "the changed files wrecked (must fail)", attempt
+            candidate = Candidate(
+                {**overlay, **corrupted}, (), "control run on corrupted files (must fail)", attempt
             )
-            answers = self._pool.run_on_all(functools.partial(self._run, checks, trial))
+            answers = self._pool.run_on_all(functools.partial(self._run, checks, candidate))
             failures = [failure for failure in answers.values() if failure]
             if len(failures) < len(answers):
                 return False
-            # A failure that names a wrecked file is no flake. Any other is confirmed.
-            if len(failures) > 1 or failures[0].mentions.keys() & wrecked.keys():
+            # A failure that names a corrupted file is not flaky. Any other is confirmed.
+            if len(failures) > 1 or failures[0].mentions.keys() & corrupted.keys():
                 break
         self._trust(checks)
         return True
@@ -267,19 +269,19 @@ class Verifier:
                 self._count(task, "the base")
 
     def _calibrate(self, task: Task, check: Check, attempt: int) -> bool:
-        """The first site to pass sets the standard, and any other must meet it."""
+        """Run a check on the base. The first worker to pass sets the baseline for the others."""
         result = self._runner.run(task, check, {}, attempt)
         with self._lock:
             if is_first := check in self._uncalibrated:
                 check.base = result
-            objection = check.failure_reason(result)
-            if is_first and not objection:
+            reason = check.failure_reason(result)
+            if is_first and not reason:
                 self._uncalibrated.remove(check)
             if not self._pool.provider:  # A worker's clock is its own.
                 self.cached_since = min(self.cached_since, result.ended_at)
-        if objection and (attempt or result.outcome != "failed"):
-            raise _unfit(check, result, objection)
-        return objection is None
+        if reason and (attempt or result.outcome != "failed"):
+            raise _base_error(check, result, reason)
+        return reason is None
 
     def _checks(self, findings: Iterable[Finding]) -> list[Check]:
         return [*self._tests, *self._own_checks(findings), *self._lints]
@@ -289,38 +291,42 @@ class Verifier:
         shared = {check.command for check in self._tests if type(check) is Check}
         return [Check(command) for command in commands if command and command not in shared]
 
-    def _job(self, trial: Candidate) -> Job[Failure | None]:
-        checks = self._checks(trial.findings)
-        key = frozenset(trial.overlay.items()), tuple(c.command for c in checks), trial.attempt
-        return Job(key, functools.partial(self._run, checks, trial))
+    def _job(self, candidate: Candidate) -> Job[Failure | None]:
+        checks = self._checks(candidate.findings)
+        key = (
+            frozenset(candidate.overlay.items()),
+            tuple(c.command for c in checks),
+            candidate.attempt,
+        )
+        return Job(key, functools.partial(self._run, checks, candidate))
 
-    def _run(self, checks: Sequence[Check], trial: Candidate, task: Task) -> Failure | None:
+    def _run(self, checks: Sequence[Check], candidate: Candidate, task: Task) -> Failure | None:
         failure = None
         for check in checks:
-            result = self._runner.run(task, check, trial.overlay, trial.attempt)
-            if objection := check.failure_reason(result):
-                # A new warning is named in the objection, and lost among old ones in the output.
-                named = mentions(objection, trial.overlay) or result.mentions
-                failure = Failure(f"`{check.command}` {objection}", result.output, mentions=named)
+            result = self._runner.run(task, check, candidate.overlay, candidate.attempt)
+            if reason := check.failure_reason(result):
+                # A new warning is named in the reason, and lost among old ones in the output.
+                named = mentions(reason, candidate.overlay) or result.mentions
+                failure = Failure(f"`{check.command}` {reason}", result.output, mentions=named)
                 break
-        if failure and trial.attempt:
-            self._witnesses.add(task.worker)
-        self._count(task, f"{trial.label}: {'failed' if failure else 'passed'}")
+        if failure and candidate.attempt:
+            self._confirmers.add(task.worker)
+        self._count(task, f"{candidate.label}: {'failed' if failure else 'passed'}")
         return failure
 
-    def _trust_witnesses(self, doubted: Iterable[Check]) -> bool:
-        """A worker that confirmed a failure and was then lost may have been broken already."""
-        witnesses, self._witnesses = self._witnesses, set()
-        if not witnesses.issubset(self._pool.workers):
+    def _trust_confirmations(self, failing: Iterable[Check]) -> bool:
+        """Cache the confirmed failures, unless a worker that confirmed one has been lost since."""
+        confirmers, self._confirmers = self._confirmers, set()
+        if not confirmers.issubset(self._pool.workers):
             self._runner.forget_failures()
             return False
-        self._trust(doubted)
+        self._trust(failing)
         return True
 
-    def _keep_to(self, sound: list[Worker], why: str) -> None:
-        names = join_first([site.name for site in sound], 3)
+    def _restrict_to(self, healthy: list[Worker], why: str) -> None:
+        names = join_first([site.name for site in healthy], 3)
         self._pool.warn(f"{why}, so only {names} went on; do the tests share a port or a database?")
-        self._pool.workers, self._witnesses = sound, set()
+        self._pool.workers, self._confirmers = healthy, set()
         self._runner.forget_failures()
 
     def _trust(self, checks: Iterable[Check]) -> None:
@@ -335,34 +341,30 @@ class Verifier:
 
 
 def _code_under_test(changed: Overlay) -> list[str]:
-    """A wrecked test fails whether or not the tests load the code beside it."""
+    """The files to corrupt. A corrupted test would fail even if it never loads the code."""
     tests = set(filter(is_test, changed))
     languages = {PurePosixPath(path).suffix for path in tests}
     code = [path for path in changed if path not in tests]
     return code if any(PurePosixPath(path).suffix in languages for path in code) else list(changed)
 
 
-def _unfit(check: Check, result: Result, objection: str) -> UnverifiableError:
-    red = "mend the tests, or accept those that fail now with --allow-failing"
+def _base_error(check: Check, result: Result, reason: str) -> UnverifiableError:
+    advice = "fix the tests, or accept those that fail now with --allow-failing"
     if isinstance(check, NoNewFailures):
-        red = "--allow-failing needs a whole run of the tests, with JUnit XML and some passes"
+        advice = "--allow-failing needs a whole run of the tests, with JUnit XML and some passes"
     if isinstance(check, NoNewWarnings):
-        red = "the linter itself seems to be broken"
+        advice = "the linter itself seems to be broken"
     hint = {
         "not_started": "check the spelling and PATH, or install it with --setup CMD",
         "no_tests": "it runs at the root of a fresh checkout: are the tests there, and committed?",
         "timed_out": "allow more time with --timeout SECONDS, or turn its watch mode off",
-        "failed": f"{red}; or it may need an uncommitted file, --setup or --copy",
+        "failed": f"{advice}; or it may need an uncommitted file, --setup or --copy",
     }.get(result.outcome, "make the command quieter")
     when = " before any fix" if result.outcome == "failed" else ""
-    return UnverifiableError(f"`{check.command}` {objection}{when}", hint, detail=result.output)
+    return UnverifiableError(f"`{check.command}` {reason}{when}", hint, detail=result.output)
 
 
-# MERGED findings.verifying.opening: Opens a gate with the work trees or the cluster that were asked
-# for.
-
-
-MOST_TREES = 64
+_MAX_TREES = 64
 
 
 def open_verifier(
@@ -380,7 +382,7 @@ def open_verifier(
             warn("copied files stay on this machine: the workers have only what --setup makes")
     else:
         # One after another: git cannot add two work trees at once, and set-ups may share a cache.
-        for number in range(2, min(how.jobs or 1, MOST_TREES) + 1):
+        for number in range(2, min(how.jobs or 1, _MAX_TREES) + 1):
             progress(f"preparing work tree {number}")
             base, commands = workspace.worktree.base, workspace.commands
             trees += [

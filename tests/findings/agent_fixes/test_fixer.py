@@ -292,7 +292,7 @@ def test_an_agent_that_cannot_go_on_is_asked_no_more(project, agent):
     assert list(statuses(report).values()) == ["resolved", "manual", "manual"]
     assert report.verified
     assert report.exit_code == 1
-    assert "asked no more" in report.error.message
+    assert "stopped asking the agent" in report.error.message
     assert agent.asked == ["F0", "F1"]
 
 

@@ -25,10 +25,10 @@ splices = st.builds(
 
 
 def compatible(candidates):
-    claims, chosen = TakenRanges(), []
+    taken, chosen = TakenRanges(), []
     for splice in candidates:
-        if claims.rival([splice]) is None:
-            claims.take([splice], splice)
+        if taken.overlapping_owner([splice]) is None:
+            taken.take([splice], splice)
             chosen.append(splice)
     return chosen
 

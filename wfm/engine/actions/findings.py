@@ -1,4 +1,4 @@
-"""The action `land_fixes`."""
+"""The actions that connect workflows to `wfm implement`."""
 
 import json
 from collections.abc import Callable
@@ -13,7 +13,10 @@ _SHOWN = 50
 
 
 def _for_record(answer: dict[str, Any], mask: Callable[[str], str]) -> dict[str, Any]:
-    """Tasks and reasons quote code and output. The record on the branch has the reasons."""
+    """Strip the code and output that tasks and reasons quote.
+
+    The branch's record has the reasons.
+    """
     return answer | {
         "todo": [row | {"task": omitted(row["task"])} for row in answer["todo"]],
         "not_fixed": [reason.partition(": ")[0] for reason in answer["not_fixed"]],
@@ -63,9 +66,6 @@ def land_fixes(job: ActionContext) -> dict[str, Any]:
         "not_fixed": [job.redact(one_line(f"{f.id}: {f.reason}", 300)) for f in left[:_SHOWN]],
         "problem": report.error.message if report.error else problem,
     }
-
-
-# MERGED actions.accept_findings: The action `accept_findings`.
 
 
 @action(inputs={"findings": []}, output={"accepted": "optional text"})

@@ -14,7 +14,7 @@ from wfm.checks.workspace import Workspace
 from wfm.config import Limits
 from wfm.errors import GitError
 from wfm.findings.agent_fixes import patches
-from wfm.findings.agent_fixes.patches import Draft
+from wfm.findings.agent_fixes.patches import FixDraft
 from wfm.findings.agent_fixes.prompts import Ask, FixTask, NoFixError
 from wfm.findings.contents import Contents
 from wfm.findings.locate.paths import RefusedError
@@ -24,14 +24,14 @@ from wfm.globs import matcher
 from wfm.text import one_line
 
 PHASE = "fix"
-_HOW = (
+_INSTRUCTIONS = (
     "Fix one finding by editing the files in this directory, a scratch copy of the project. Do not "
     "commit, stash or make a branch, as the repository is shared, and run no wfm command. If the "
     "finding is wrong or already fixed, change nothing and say why."
 )
 # An agent and its hooks leave files of their own too.
-_AGENTS_OWN = (*(pattern for agent in AGENTS.values() for pattern in agent.artifacts), ".aider*")
-_LITTER = (*ARTIFACTS, *_AGENTS_OWN, "*.egg-info/", "*.orig", "*.rej", "*.bak")
+_AGENT_FILES = (*(pattern for agent in AGENTS.values() for pattern in agent.artifacts), ".aider*")
+_ARTIFACTS = (*ARTIFACTS, *_AGENT_FILES, "*.egg-info/", "*.orig", "*.rej", "*.bak")
 _ONLY_THIS_FINDING = ("crash", "hang", "turns")
 _POLL_SECONDS = 0.2
 
@@ -47,7 +47,7 @@ class HeadlessWriter:
     progress: Callable[[str], None]
 
     usage: AgentUsage | None = field(default_factory=AgentUsage)
-    trouble: Problem | None = None
+    stop_reason: Problem | None = None
     name: str = field(init=False)
     _idle: queue.SimpleQueue[Workspace] = field(default_factory=queue.SimpleQueue)
     _stop: threading.Event = field(default_factory=threading.Event)
@@ -56,8 +56,8 @@ class HeadlessWriter:
     def __post_init__(self) -> None:
         self.name = self.agent.name
 
-    def work(self, lanes: Sequence[Callable[[Ask], None]]) -> None:
-        width = min(self.jobs, len(lanes))
+    def work(self, queues: Sequence[Callable[[Ask], None]]) -> None:
+        width = min(self.jobs, len(queues))
         # One after another: git cannot add two work trees at once.
         while self._idle.qsize() < width:
             self._idle.put(self.open_workspace())
@@ -65,33 +65,34 @@ class HeadlessWriter:
             futures = []
             try:
                 futures += [
-                    pool.submit(lane, functools.partial(self._ask, width)) for lane in lanes
+                    pool.submit(file_queue, functools.partial(self._ask, width))
+                    for file_queue in queues
                 ]
                 while wait(futures, _POLL_SECONDS).not_done:
                     pass
             except KeyboardInterrupt:
-                self._give_up(AgentError("stopped", "interrupted"))
+                self._stop_asking(AgentError("stopped", "interrupted"))
                 self._stop.set()
                 self.progress("landing the fixes that are written; Ctrl-C again stops that too")
         for future in futures:
             future.result()
 
-    def _ask(self, width: int, task: FixTask, contents: Contents) -> Draft | None:
+    def _ask(self, width: int, task: FixTask, contents: Contents) -> FixDraft | None:
         left = self._cost_left()
         if left is not None and left <= 0:
-            self._give_up(AgentError("cost", "limits.cost is spent", "raise it in wfm.yaml"))
-        if self.trouble:
+            self._stop_asking(AgentError("cost", "limits.cost is spent", "raise it in wfm.yaml"))
+        if self.stop_reason:
             return None
         workspace = self._idle.get()
         try:
-            workspace = self._showing(contents, workspace)
+            workspace = self._prepare(contents, workspace)
             return self._ask_in(workspace, task, contents, left and left / width)
         except AgentError as error:
             self._count(error.usage)
             detail = workspace.redact(error.detail or "")
             if error.kind in _ONLY_THIS_FINDING:
                 raise NoFixError(f"the agent gave no fix: {error.message}", detail) from None
-            self._give_up(error, detail)
+            self._stop_asking(error, detail)
         except GitError as error:
             # Ctrl-C reaches git too, and an agent can break its tree.
             raise NoFixError(f"the agent's work tree failed: {error.message}") from None
@@ -99,8 +100,8 @@ class HeadlessWriter:
             self._idle.put(workspace)
         return None
 
-    def _showing(self, contents: Contents, workspace: Workspace) -> Workspace:
-        """Another tree, if the last agent has broken this one, say by leaving git's lock behind."""
+    def _prepare(self, contents: Contents, workspace: Workspace) -> Workspace:
+        """Check out `contents`, in a new work tree if the last agent has broken this one."""
         try:
             workspace.clean_up()
             workspace.check_out(contents.overlay)
@@ -112,11 +113,11 @@ class HeadlessWriter:
 
     def _ask_in(
         self, workspace: Workspace, task: FixTask, contents: Contents, max_cost: float | None
-    ) -> Draft:
+    ) -> FixDraft:
         id = task.finding.id
-        self.progress(f"{id}: asking the agent" + (" again" if task.setback else ""))
+        self.progress(f"{id}: asking the agent" + (" again" if task.failed_fix else ""))
         request = Request(
-            prompt=f"{_HOW}\n\n{task.describe()}\n",
+            prompt=f"{_INSTRUCTIONS}\n\n{task.describe()}\n",
             cwd=workspace.path,
             access="write",
             timeout=self.limits.agent_timeout,
@@ -131,7 +132,7 @@ class HeadlessWriter:
         )
         reply = self.agent.ask(request)
         self._count(reply.usage)
-        draft = Draft.of(contents, _edited(workspace))
+        draft = FixDraft.from_files(contents, _edited(workspace))
         if not draft.splices and (edits := patches.edits_in(reply.text)):
             draft = patches.locate_edits(edits, contents)
         if not draft.splices:
@@ -146,10 +147,10 @@ class HeadlessWriter:
         with self._lock:
             self.usage = (self.usage or AgentUsage()).plus(usage)
 
-    def _give_up(self, error: AgentError, detail: str = "") -> None:
+    def _stop_asking(self, error: AgentError, detail: str = "") -> None:
         again = "run wfm again for the findings that are left"
-        self.trouble = self.trouble or Problem(
-            message=f"the agent was asked no more: {error.message}",
+        self.stop_reason = self.stop_reason or Problem(
+            message=f"wfm stopped asking the agent: {error.message}",
             hint=f"{error.hint}; then {again}" if error.hint else again,
             detail=detail or None,
         )
@@ -163,7 +164,7 @@ def _edited(workspace: Workspace) -> Overlay:
     paths = [
         path
         for path in (*edits, *files)
-        if path in known or not (matcher(_LITTER)(path) or path.lower().startswith(bank))
+        if path in known or not (matcher(_ARTIFACTS)(path) or path.lower().startswith(bank))
     ]
     for path in paths:
         if (workspace.path / path).is_symlink() or path.endswith("/"):

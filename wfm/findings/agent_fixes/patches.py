@@ -1,4 +1,4 @@
-"""A change as an agent made it, and how it is moved to another version of the files."""
+"""An agent's patch: reading it from a reply, checking what it touches, and rebasing it."""
 
 import codecs
 import functools
@@ -37,25 +37,39 @@ _DECLARATION = re.compile(
 _NAME = re.compile(rb"[A-Za-z_]\w*")
 _KEYWORDS = {b"import", b"from", b"as"}
 
+_ON_TESTS = re.compile(r"(?<![a-z])test(?:s|ing)?(?![a-z])")
+_ON_THE_CODE = re.compile(r"missing|fail|break|broke|cover|lack|\b(?:no|without) (?:\w+ )?test")
+
+_Edits = Sequence[Edit | FileEdit]
+
+_HUNK = re.compile(
+    r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@.*\n((?:(?!--- .*\n\+\+\+ )\n*[-+ \\].*\n)*)",
+    re.MULTILINE,
+)
+_BULLETS = re.compile(r"(?<!\n)\n\n+- \S")
+
 
 @dataclass(frozen=True)
-class Draft:
+class FixDraft:
     seen: Contents
-    """The files that it was written for."""
+    """The files that the agent was shown."""
     splices: tuple[Splice, ...]
 
     @classmethod
-    def of(cls, seen: Contents, edited: Overlay) -> "Draft":
+    def from_files(cls, seen: Contents, edited: Overlay) -> "FixDraft":
         seen.prefetch(edited)
-        files = {path: _saved_alike(seen[path], data) for path, data in edited.items()}
+        files = {path: _with_original_encoding(seen[path], data) for path, data in edited.items()}
         return cls(seen, tuple(difference(seen, seen.with_files(files))))
 
     @property
     def files(self) -> Overlay:
         return self.seen.spliced(self.splices)
 
-    def carried_to(self, contents: Contents) -> tuple[Splice, ...] | None:
-        """`None` if it changes lines, or uses names, that `contents` lacks."""
+    def rebased_onto(self, contents: Contents) -> tuple[Splice, ...] | None:
+        """Rebase the draft onto `contents`.
+
+        Returns `None` if it changes lines, or uses names, that `contents` lacks.
+        """
         carried = []
         for path, splices in by_path(self.splices):
             old, new = self.seen[path], contents[path]
@@ -90,51 +104,17 @@ def difference(before: Contents, after: Contents) -> Iterator[Splice]:
                 yield Splice(path, start, end, now.text(added.start, added.stop))
 
 
-def _declared(data: bytes) -> set[bytes]:
-    parts = (part for found in _DECLARATION.findall(data) for part in found)
-    return set(_NAME.findall(b" ".join(parts))) - _KEYWORDS
-
-
-def _saved_alike(old: bytes | None, new: bytes | None) -> bytes | None:
-    """An agent that rewrites a file tends to drop its BOM and its CRLFs."""
-    if not old or not new:
-        return new
-    kept = new
-    if old.startswith(codecs.BOM_UTF8):
-        kept = codecs.BOM_UTF8 + kept.removeprefix(codecs.BOM_UTF8)
-    if old.count(b"\r\n") == old.count(b"\n") > 0:
-        kept = with_lf(kept).replace(b"\n", b"\r\n")
-    elif b"\r\n" in old:
-        kept = _with_mixed_ends(old, kept)
-    # If nothing else has changed, that was the fix.
-    return new if kept == old else kept
-
-
-def _with_mixed_ends(old: bytes, new: bytes) -> bytes:
-    """A line that differs only in its end stays as it was."""
-    was, now = LineIndex(old), LineIndex(new)
-    pieces, done = [], 0
-    for removed, added in changed_lines(with_lf(old), with_lf(new)):
-        pieces += [was.text(done, removed.start), now.text(added.start, added.stop)]
-        done = removed.stop
-    return b"".join([*pieces, old[was.start(done) :]])
-
-
-# MERGED findings.writing.bounds: What an agent's patch may not touch.
-
-
-_ON_TESTS = re.compile(r"(?<![a-z])test(?:s|ing)?(?![a-z])")
-_ON_THE_CODE = re.compile(r"missing|fail|break|broke|cover|lack|\b(?:no|without) (?:\w+ )?test")
-
-
 @functools.lru_cache(maxsize=1)
 def bank_prefixes(repo: Repo, base: str) -> tuple[str, ...]:
-    """In lower case. An ignored bank counts too, since merging a fix would overwrite it."""
+    """The memory bank's folders, in lower case.
+
+    An ignored bank counts too, since merging a fix would overwrite it.
+    """
     return possible_bank_prefixes(repo.root, repo.files_at(base))
 
 
 def deny_reason(path: str, finding: Finding, seen: Contents) -> str | None:
-    """Why `path` may not change at all, as words that follow it."""
+    """Why an agent may not change `path` at all, as a phrase to follow the path."""
     # New core files in another folder could take the bank's place.
     if path.lower().startswith(bank_prefixes(seen.repo, seen.base)) or core_name(path):
         return "is in the memory bank"
@@ -143,8 +123,8 @@ def deny_reason(path: str, finding: Finding, seen: Contents) -> str | None:
     return record_deny_reason(path)
 
 
-def require_allowed(draft: Draft, finding: Finding, commands: Sequence[str]) -> None:
-    """Raises `RefusedError`. `commands` are those that will judge the draft."""
+def require_allowed(draft: FixDraft, finding: Finding, commands: Sequence[str]) -> None:
+    """Raise `RefusedError` if the draft touches a protected file or weakens the checks."""
     root = draft.seen.repo.root
     paths = ReportPaths(draft.seen, root, root, ())
     for path, new in draft.files.items():
@@ -175,31 +155,8 @@ def describe_weakening(
     return f"edits the tests in {path} ({summarize(edits)})" if edits else None
 
 
-def _is_about(finding: Finding, path: str) -> bool:
-    own = (finding.file_path or "").rstrip("/")
-    if path == own or path in finding.paths or (is_test(f"{own}/") and path.startswith(f"{own}/")):
-        return True
-    # An audit also lists as related the tests that merely cover the code, or fail because of it.
-    said = f"{finding.category} {finding.title}".lower()
-    is_on_tests = is_test(own) or _ON_TESTS.search(said)
-    return path in finding.related_files and bool(is_on_tests) and not _ON_THE_CODE.search(said)
-
-
-# MERGED findings.writing.replies: Reads a patch that an agent gives in words: a unified diff, or
-# old and new text.
-
-
-Edits = Sequence[Edit | FileEdit]
-
-_HUNK = re.compile(
-    r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@.*\n((?:(?!--- .*\n\+\+\+ )\n*[-+ \\].*\n)*)",
-    re.MULTILINE,
-)
-_BULLETS = re.compile(r"(?<!\n)\n\n+- \S")
-
-
-def edits_in(reply: str) -> Edits:
-    """Of the diff in `reply`, if it has one. Raises `RefusedError`."""
+def edits_in(reply: str) -> _Edits:
+    """The edits of the unified diff in `reply`, if it has one. Raises `RefusedError`."""
     text = reply.replace("\r\n", "\n") + "\n"
     blocks = [b.code for b in markdown.code_blocks(text) if diff.recognises(b.code)]
     if not diff.recognises(text := "".join(blocks) or text):
@@ -210,8 +167,8 @@ def edits_in(reply: str) -> Edits:
         raise RefusedError(str(error)) from None
 
 
-def edits_from(rows: Sequence[Mapping[str, Any]], finding: Finding) -> Edits:
-    """Each row has `file`, `old` and `new`. Raises `RefusedError`."""
+def edits_from(rows: Sequence[Mapping[str, Any]], finding: Finding) -> _Edits:
+    """Convert rows with the keys `file`, `old` and `new`. Raises `RefusedError`."""
     edits: list[Edit | FileEdit] = []
     for number, row in enumerate(rows, 1):
         path, old, new = row.get("file"), row.get("old") or "", row.get("new")
@@ -225,22 +182,62 @@ def edits_from(rows: Sequence[Mapping[str, Any]], finding: Finding) -> Edits:
     return edits
 
 
-def locate_edits(edits: Edits, *versions: Contents) -> Draft:
-    """In the first of `versions` that has the quoted code. Raises `RefusedError`."""
+def locate_edits(edits: _Edits, *versions: Contents) -> FixDraft:
+    """Locate the edits in the first of `versions` that has their code. Raises `RefusedError`."""
     problems = []
     for contents in versions:
         for attempt in (edits, [_anywhere(edit) for edit in edits]):
             patch, root = Finding(title="", edits=tuple(attempt)), contents.repo.root
             locator = Locator(contents, ParsedReport([patch], from_scan=True), root=root, cwd=root)
             try:
-                return Draft(contents, locator.splices(patch))
+                return FixDraft(contents, locator.splices(patch))
             except StaleError as error:
                 problems.append(error)
     raise RefusedError(f"its patch does not apply: {problems[0]}")
 
 
+def _declared(data: bytes) -> set[bytes]:
+    parts = (part for found in _DECLARATION.findall(data) for part in found)
+    return set(_NAME.findall(b" ".join(parts))) - _KEYWORDS
+
+
+def _with_original_encoding(old: bytes | None, new: bytes | None) -> bytes | None:
+    """Restore the BOM and the CRLFs that an agent tends to drop when it rewrites a file."""
+    if not old or not new:
+        return new
+    kept = new
+    if old.startswith(codecs.BOM_UTF8):
+        kept = codecs.BOM_UTF8 + kept.removeprefix(codecs.BOM_UTF8)
+    if old.count(b"\r\n") == old.count(b"\n") > 0:
+        kept = with_lf(kept).replace(b"\n", b"\r\n")
+    elif b"\r\n" in old:
+        kept = _with_mixed_ends(old, kept)
+    # If nothing else has changed, that was the fix.
+    return new if kept == old else kept
+
+
+def _with_mixed_ends(old: bytes, new: bytes) -> bytes:
+    """Keep the old version of each line that differs only in its line end."""
+    was, now = LineIndex(old), LineIndex(new)
+    pieces, done = [], 0
+    for removed, added in changed_lines(with_lf(old), with_lf(new)):
+        pieces += [was.text(done, removed.start), now.text(added.start, added.stop)]
+        done = removed.stop
+    return b"".join([*pieces, old[was.start(done) :]])
+
+
+def _is_about(finding: Finding, path: str) -> bool:
+    own = (finding.file_path or "").rstrip("/")
+    if path == own or path in finding.paths or (is_test(f"{own}/") and path.startswith(f"{own}/")):
+        return True
+    # An audit also lists as related the tests that merely cover the code, or fail because of it.
+    said = f"{finding.category} {finding.title}".lower()
+    is_on_tests = is_test(own) or _ON_TESTS.search(said)
+    return path in finding.related_files and bool(is_on_tests) and not _ON_THE_CODE.search(said)
+
+
 def _recounted(hunk: re.Match[str]) -> str:
-    """Models miscount a hunk's lines, and drop the space from an empty one."""
+    """Repair a hunk: models miscount its lines, and drop the space from an empty one."""
     body, claimed = hunk[5], (int(hunk[2] or 1), int(hunk[4] or 1))
     # A list of remarks after a complete hunk is not more lines to remove.
     before_lists = (body[: found.start() + 1] for found in _BULLETS.finditer(body))

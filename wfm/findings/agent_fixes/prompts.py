@@ -1,11 +1,11 @@
-"""What an agent is asked, whether wfm starts it or it is already in a session."""
+"""The prompt that asks an agent for a fix, and the interface for getting its answer."""
 
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from wfm.findings.agent_fixes.patches import Draft
+from wfm.findings.agent_fixes.patches import FixDraft
 from wfm.findings.contents import Contents
 from wfm.findings.model import Finding
 from wfm.findings.report import AgentUsage, Problem
@@ -25,7 +25,7 @@ _RULES = (
 
 @dataclass(frozen=True)
 class FailedFix:
-    """Why the fix before did not land."""
+    """An earlier fix for the same finding, and why it did not land."""
 
     reason: str
     patch: str = ""
@@ -36,8 +36,8 @@ class FailedFix:
 class FixTask:
     finding: Finding
     commands: tuple[str, ...]
-    """Those that will judge the fix."""
-    setback: FailedFix | None
+    """The checks that the fix must pass."""
+    failed_fix: FailedFix | None
 
     def describe(self) -> str:
         given = ((name, getattr(self.finding, name)) for name in _FIELDS)
@@ -52,33 +52,38 @@ class FixTask:
             parts.append(
                 "wfm will check the fix with:\n" + code_block("\n".join(self.commands), "sh")
             )
-        if setback := self.setback:
-            parts.append(f"An earlier fix was rolled back, so start afresh. Why: {setback.reason}")
-            parts += [code_block(setback.patch, "diff"), code_block(setback.output)]
+        if failed_fix := self.failed_fix:
+            parts.append(
+                f"An earlier fix was rolled back, so start afresh. Why: {failed_fix.reason}"
+            )
+            parts += [code_block(failed_fix.patch, "diff"), code_block(failed_fix.output)]
         # A report may hold bytes that were not UTF-8, which no agent takes.
         return replace_surrogates("\n\n".join(filter(None, parts)))
 
 
 class NoFixError(Exception):
-    """The agent has had its turn and gave nothing. Asking again would give the same."""
+    """The agent gave no fix, and asking again would not help."""
 
     def __init__(self, reason: str, output: str = "") -> None:
         super().__init__(reason)
         self.output = output
 
 
-Ask = Callable[[FixTask, Contents], Draft | None]
-"""`None` if the agent could not be asked. Raises `NoFixError`, or `RefusedError`."""
+Ask = Callable[[FixTask, Contents], FixDraft | None]
+"""Asks for one draft. Returns `None` if the agent is not available.
+
+Raises `NoFixError` or `RefusedError`.
+"""
 
 
 class FixWriter(Protocol):
     name: str
     usage: AgentUsage | None
-    trouble: Problem | None
-    """Why it can be asked no more."""
+    stop_reason: Problem | None
+    """Why the agent is no longer available."""
 
-    def work(self, lanes: Sequence[Callable[[Ask], None]]) -> None:
-        """Call each lane with a way to ask. Lanes may run at once."""
+    def work(self, queues: Sequence[Callable[[Ask], None]]) -> None:
+        """Call each queue with a function that asks the agent. Queues may run in parallel."""
 
 
 def code_block(text: str, language: str = "") -> str:

@@ -1,8 +1,8 @@
-"""Fixes from an agent that is already in a session, and so answers between wfm's commands.
+"""Fixes from the calling agent (`--agent self`), which answers between wfm's commands.
 
-No process stays alive to wait for it. Each landing starts from the base and replays all answers so
-far, mostly from cached results. It ends with the questions that have no answer yet, and its branch
-replaces that of the landing before.
+No process stays alive to wait for it. Each replay starts from the base and applies all answers so
+far, mostly with cached results. It ends with the questions that have no answer yet, and its branch
+replaces that of the previous replay.
 """
 
 import base64
@@ -19,7 +19,7 @@ from wfm import user_dirs
 from wfm.errors import InputError
 from wfm.files import write_atomically
 from wfm.findings.agent_fixes import patches
-from wfm.findings.agent_fixes.patches import Draft
+from wfm.findings.agent_fixes.patches import FixDraft
 from wfm.findings.agent_fixes.prompts import Ask, FixTask, NoFixError, code_block
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import to_text
@@ -52,13 +52,13 @@ class StoredSource(BaseModel):
 
 
 class AcceptedPlan(Record):
-    """It names commands, so it stays on the machine where someone accepted them."""
+    """An accepted fix plan. It names commands, so it never leaves this machine."""
 
     id: str
     plan: Plan
     sources: list[StoredSource]
     options: dict[str, Any]
-    """For `implement`."""
+    """The options of `implement`."""
     landings: list[str] = Field(default_factory=list)
 
     @classmethod
@@ -75,11 +75,14 @@ class AcceptedPlan(Record):
 
 
 class SessionReplay:
-    """One replay. `answers` are in order, each with `id` and `edits`, `diff` or `declined`."""
+    """Answers from a list instead of asking an agent.
+
+    `answers` are in order, each with `id` and with `edits`, `diff` or `declined`.
+    """
 
     name = SELF
     usage: AgentUsage | None = None
-    trouble: Problem | None = None
+    stop_reason: Problem | None = None
 
     def __init__(
         self, repo: Repo, accepted: AcceptedPlan, answers: Sequence[Mapping[str, Any]]
@@ -99,11 +102,11 @@ class SessionReplay:
         if others := [p.command for p in plan.commands if p.command not in accepted]:
             raise InputError(f"`{others[0]}` was not in the plan that was accepted", _START_AGAIN)
 
-    def work(self, lanes: Sequence[Callable[[Ask], None]]) -> None:
-        for lane in lanes:
-            lane(self._ask)
+    def work(self, queues: Sequence[Callable[[Ask], None]]) -> None:
+        for file_queue in queues:
+            file_queue(self._ask)
 
-    def _ask(self, task: FixTask, contents: Contents) -> Draft | None:
+    def _ask(self, task: FixTask, contents: Contents) -> FixDraft | None:
         finding = task.finding
         if not self._answers[finding.id]:
             self.questions.append({"id": finding.id, "task": self._question(task, contents)})
@@ -120,7 +123,7 @@ class SessionReplay:
         return draft
 
     def _question(self, task: FixTask, contents: Contents) -> str:
-        """The agent reads the checkout, which lacks the other fixes."""
+        """The task, with the other fixes to its file, which the agent's checkout lacks."""
         path = task.finding.file_path or ""
         if path not in contents.overlay:
             return task.describe()

@@ -1,4 +1,4 @@
-"""Joins a run of `implement` to the agent that writes its missing fixes."""
+"""Sets up the agent that writes the missing fixes of a run of `implement`."""
 
 import functools
 import shlex
@@ -16,7 +16,7 @@ from wfm.findings.agent_fixes.prompts import FixWriter
 from wfm.findings.agent_fixes.session import SELF, SessionReplay
 from wfm.findings.run import ImplementRun
 
-_USUAL_AGENTS = 4
+_DEFAULT_JOBS = 4
 
 
 class StoppedError(WfmError):
@@ -24,7 +24,7 @@ class StoppedError(WfmError):
 
 
 @dataclass(frozen=True)
-class AgentOptions:
+class FixAgentOptions:
     name: str
     model: str | None
     jobs: int
@@ -34,9 +34,9 @@ class AgentOptions:
 
 def choose_agent(
     agent: str | None, model: str | None, jobs: int | None, config: Config
-) -> AgentOptions | None:
-    """The settings' agent is no default here: one that was not asked for would cost money."""
-    jobs = _USUAL_AGENTS if jobs is None else jobs
+) -> FixAgentOptions | None:
+    """Validate the agent's options. The configured agent is no default, since it costs money."""
+    jobs = _DEFAULT_JOBS if jobs is None else jobs
     if jobs < 1:
         raise InputError(
             "--jobs must be at least 1", "give how many work trees may be busy at once"
@@ -47,10 +47,10 @@ def choose_agent(
         return None
     if agent != SELF:
         agents.get_driver(agent)
-    return AgentOptions(agent, model or config.model_for(agent), jobs, config.limits)
+    return FixAgentOptions(agent, model or config.model_for(agent), jobs, config.limits)
 
 
-def open_fixer(run: ImplementRun, options: AgentOptions, stack: ExitStack) -> AgentFixer:
+def open_fixer(run: ImplementRun, options: FixAgentOptions, stack: ExitStack) -> AgentFixer:
     how = run.verification
     commands = [*how.verify, *how.no_worse]
 
@@ -82,7 +82,7 @@ def open_fixer(run: ImplementRun, options: AgentOptions, stack: ExitStack) -> Ag
 
 
 def saved_drafts_hint(run: ImplementRun) -> list[str]:
-    """What to tell someone whose run has ended before the agent's work could land."""
+    """How to land the saved drafts, if the run has ended with any."""
     file = run.writer.directory / records.DRAFTS
     hint = f"the agent's fixes are kept: `wfm implement {shlex.quote(str(file))}` lands them"
     return [hint] if file.is_file() else []

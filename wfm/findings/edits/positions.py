@@ -1,4 +1,4 @@
-"""The ways in which tools point at text, and how each becomes byte offsets."""
+"""Positions in a file: converting a tool's to byte offsets, and following them across versions."""
 
 import bisect
 import codecs
@@ -13,6 +13,8 @@ from wfm.text import with_lf
 
 BOM = "\ufeff"
 
+_NEWLINE = re.compile(rb"\r?\n")
+
 
 class OutOfRangeError(ValueError):
     """A position that the text does not have."""
@@ -20,7 +22,7 @@ class OutOfRangeError(ValueError):
 
 @dataclass(frozen=True, slots=True)
 class PositionUnits:
-    """How one tool counts."""
+    """How a tool counts columns and offsets."""
 
     unit: Literal["byte", "codepoint", "utf16"]
     counts_bom: bool = False
@@ -33,7 +35,7 @@ BYTES = PositionUnits("byte", counts_bom=True)
 
 @dataclass(frozen=True, slots=True)
 class Lines:
-    """Lines and columns from 1. The end is exclusive; without a column it is the line's end."""
+    """A range by line and column, from 1. The end is exclusive; with no column it ends the line."""
 
     counting: PositionUnits
     start_line: int
@@ -44,13 +46,13 @@ class Lines:
 
 @dataclass(frozen=True, slots=True)
 class Offsets:
-    """From 0, with the end exclusive."""
+    """A range by offset, from 0. The end is exclusive."""
 
     counting: PositionUnits
     start: int
     end: int
     same_as: Lines | None = None
-    """If the report gives both, their disagreeing shows that this is not the file scanned."""
+    """The same range by line. If the two disagree, this is not the file that was scanned."""
 
 
 Span = Lines | Offsets
@@ -64,7 +66,7 @@ class Quote:
     before: str = ""
     after: str = ""
     line: int | None = None
-    """Where `before` began."""
+    """The line on which `before` began."""
     last_line: int | None = None
     """If given, the text began anywhere from `line` to here."""
     whole_lines: bool = False
@@ -176,23 +178,8 @@ def to_text(data: bytes) -> str:
     return data.decode(errors="surrogateescape")
 
 
-def _without_bom(encoding: str, data: bytes) -> str:
-    """The variant of a codec that neither drops a byte order mark nor adds one to each piece."""
-    name = codecs.lookup(encoding).name.removesuffix("-sig")
-    if name in ("utf-16", "utf-32"):
-        return f"{name}-{'le' if data.startswith(codecs.BOM_LE) else 'be'}"
-    return name
-
-
-# MERGED findings.editing.lines: Lines of a file's bytes, and how they correspond between two
-# versions of it.
-
-
-_NEWLINE = re.compile(rb"\r?\n")
-
-
 class LineIndex:
-    """Lines are counted from 0 here. A file that ends in a newline has an empty last line."""
+    """The lines of a file, from 0. A file that ends in a newline has an empty last line."""
 
     def __init__(self, data: bytes) -> None:
         self.data = data
@@ -266,6 +253,14 @@ def counterpart(
         after.start(theirs[0]),
         after.start(theirs[1]),
     )
+
+
+def _without_bom(encoding: str, data: bytes) -> str:
+    """The variant of a codec that neither drops a byte order mark nor adds one to each piece."""
+    name = codecs.lookup(encoding).name.removesuffix("-sig")
+    if name in ("utf-16", "utf-32"):
+        return f"{name}-{'le' if data.startswith(codecs.BOM_LE) else 'be'}"
+    return name
 
 
 def _shift(old: bytes, new: bytes, lines: range) -> int | None:

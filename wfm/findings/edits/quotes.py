@@ -1,4 +1,4 @@
-"""Finds quoted code in a file, whatever its line ends and wherever it has moved."""
+"""Finds quoted code wherever it has moved, and gives its replacement the file's style."""
 
 import codecs
 import functools
@@ -9,15 +9,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import yaml
+
 from wfm.findings.edits.positions import BOM, Quote, index_lines, to_bytes, to_text
 from wfm.text import with_lf
-
-# MERGED findings.editing.indentation: Gives a replacement the indentation of the code that it
-# replaces.
-#
-# Agents write a block in three ways: as it stands in the file, flush left, or with only its first
-# line stripped. The quote and its replacement need not be written in the same way.
-
 
 _COMMENT = re.compile(r"\s(?:#|//)[^\"']{0,500}$")
 _STRING = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
@@ -32,11 +27,74 @@ _CLOSES = re.compile(r"[)\]}]|</|(?:end|fi|done|esac)$")
 _NEW_SECTION = re.compile(r"\S\r?\n(?:\r?\n){2}\S")
 _LONG_LITERAL = re.compile(r"""(?m)^([ \t]*[rR]?(?="{3}|'{3}))?.*?("{3}|'{3}|`)([\s\S]*?)\2""")
 
+_WORD = re.compile(rb"[\w\x80-\xff]")
+_REST_OF_LINE = re.compile(rb"(?<=\n)|[ \t]*(?:\r?\n|\Z)")
+
+
+class StaleError(Exception):
+    """The code that a fix is meant for cannot be identified. The message says why."""
+
+
+class RepeatedError(StaleError):
+    """The quoted code is in the file more than once."""
+
+
+class UnclearError(StaleError):
+    """The code is there, but the fix can be read in more than one way."""
+
+
+def replacement(data: bytes, quote: Quote, new: str) -> tuple[int, int, bytes]:
+    """The one range of `data` that `quote` means, and `new` as it should be written there."""
+    options = list(_occurrences(data, quote))
+    if not options and not quote.whole_lines:
+        options = list(_reindented(data, quote))
+    lines = index_lines(data)
+    if not options:
+        raise StaleError("the quoted code is not in the file")
+    if quote.line and not quote.whole_lines and new.strip() not in quote.old:
+        stated_text = lines.text(quote.line - 1, quote.line + new.strip().count("\n"))
+        if with_lf(stated_text).strip() == with_lf(to_bytes(new)).strip():
+            raise StaleError("the fix is already in the file")
+    if len(options) > 1 and quote.line:
+        first = quote.line + quote.before.count("\n")
+        stated = range(first, max(quote.last_line or first, first) + 1)
+        options = [o for o in options if lines.line_at(o[0]) + 1 in stated] or options
+    if len(options) > 1:
+        raise RepeatedError(f"the quoted code is in the file {len(options)} times")
+    start, end, text = _placed(data, *options[0], quote, new)
+    if quote.old.startswith(BOM) and not data.startswith(codecs.BOM_UTF8, start):
+        text = text.removeprefix(BOM)
+    written = lines.in_local_style(to_bytes(text), start)
+    # A fix that only adds leaves its quote standing, and would be applied again and again.
+    at = written.find(data[start:end]) if 0 < end - start < len(written) else -1
+    if 0 <= at <= start and data.startswith(written, start - at):
+        raise StaleError("the fix is already in the file")
+    return start, end, written
+
+
+def count(data: bytes, quote: Quote) -> int:
+    return sum(1 for _ in _occurrences(data, quote))
+
+
+def confirms(data: bytes, quote: Quote, start: int, end: int) -> bool:
+    """Whether the range holds the quoted text, amid the quoted surroundings."""
+    before, old, after = (
+        with_lf(to_bytes(part)) for part in (quote.before, quote.old, quote.after)
+    )
+    # Twice the length leaves room for CRLF.
+    leading = with_lf(data[max(start - 2 * len(before), 0) : start])
+    trailing = with_lf(data[end : end + 2 * len(after)])
+    return (
+        with_lf(data[start:end]) == old and leading.endswith(before) and trailing.startswith(after)
+    )
+
 
 def _indent_like(new: str, quoted: str, actual: str, file: bytes) -> str | None:
-    """`new` as whole lines of the file, or `None` if its indentation is ambiguous.
+    """`new` with the indentation of the code that it replaces, or `None` if that is ambiguous.
 
-    `actual` is the text of `file` that `quoted` stands for, from the start of its first line.
+    Agents write a block as it stands in the file, flush left, or with only its first line stripped,
+    and may write the quote and the replacement differently. `actual` is the text of `file` that
+    `quoted` stands for, from the start of its first line.
     """
     lines, quote, real = (_code_lines(text) for text in (new, quoted, actual))
     indent, quoted_indent, own = (_margin(block[0]) for block in (real, quote, lines))
@@ -107,8 +165,6 @@ def _adds_yaml_key(new: str, actual: str, file: bytes) -> bool:
 
 
 def _is_yaml(text: str) -> bool:
-    import yaml  # Slow to import.
-
     try:
         list(yaml.parse(text))
     except yaml.YAMLError:
@@ -117,7 +173,7 @@ def _is_yaml(text: str) -> bool:
 
 
 def _is_flush_block(lines: list[str], indent: int, step: int, *, default: bool) -> bool:
-    """Which reading indents the block that the first line opens as the file indents others."""
+    """Whether the block is flush left, judged by how the file indents other blocks."""
     widths = [len(_margin(line)) for line in lines[1:]]
     is_closed = _CLOSES.match(lines[-1].strip()) and _depth(lines) == 0
     if is_closed and not _bare(lines[0]).endswith(":") and widths[-1] in (0, indent):
@@ -149,7 +205,7 @@ def _bare(line: str) -> str:
 
 
 def _has_long_literal(text: str) -> bool:
-    """A string of several lines, other than a docstring."""
+    """Whether the text has a multi-line string other than a docstring."""
     return any(found[1] is None and "\n" in found[3] for found in _LONG_LITERAL.finditer(text))
 
 
@@ -162,68 +218,6 @@ def _shifted(text: str, old: str, new: str) -> str | None:
 
 def _code_lines(text: str) -> list[str]:
     return [line.removesuffix("\r") for line in text.split("\n") if line.strip()]
-
-
-_WORD = re.compile(rb"[\w\x80-\xff]")
-_REST_OF_LINE = re.compile(rb"(?<=\n)|[ \t]*(?:\r?\n|\Z)")
-
-
-class StaleError(Exception):
-    """The code that a fix is meant for cannot be identified. The message says why."""
-
-
-class RepeatedError(StaleError):
-    """The quoted code is in the file more than once."""
-
-
-class UnclearError(StaleError):
-    """The code is there, but the fix can be read in more than one way."""
-
-
-def replacement(data: bytes, quote: Quote, new: str) -> tuple[int, int, bytes]:
-    """The one range of `data` that `quote` means, and `new` as it should be written there."""
-    options = list(_occurrences(data, quote))
-    if not options and not quote.whole_lines:
-        options = list(_reindented(data, quote))
-    lines = index_lines(data)
-    if not options:
-        raise StaleError("the quoted code is not in the file")
-    if quote.line and not quote.whole_lines and new.strip() not in quote.old:
-        stated_text = lines.text(quote.line - 1, quote.line + new.strip().count("\n"))
-        if with_lf(stated_text).strip() == with_lf(to_bytes(new)).strip():
-            raise StaleError("the fix is already in the file")
-    if len(options) > 1 and quote.line:
-        first = quote.line + quote.before.count("\n")
-        stated = range(first, max(quote.last_line or first, first) + 1)
-        options = [o for o in options if lines.line_at(o[0]) + 1 in stated] or options
-    if len(options) > 1:
-        raise RepeatedError(f"the quoted code is in the file {len(options)} times")
-    start, end, text = _placed(data, *options[0], quote, new)
-    if quote.old.startswith(BOM) and not data.startswith(codecs.BOM_UTF8, start):
-        text = text.removeprefix(BOM)
-    written = lines.in_local_style(to_bytes(text), start)
-    # A fix that only adds leaves its quote standing, and would be applied again and again.
-    at = written.find(data[start:end]) if 0 < end - start < len(written) else -1
-    if 0 <= at <= start and data.startswith(written, start - at):
-        raise StaleError("the fix is already in the file")
-    return start, end, written
-
-
-def count(data: bytes, quote: Quote) -> int:
-    return sum(1 for _ in _occurrences(data, quote))
-
-
-def confirms(data: bytes, quote: Quote, start: int, end: int) -> bool:
-    """Whether the range holds the quoted text, amid the quoted surroundings."""
-    before, old, after = (
-        with_lf(to_bytes(part)) for part in (quote.before, quote.old, quote.after)
-    )
-    # Twice the length leaves room for CRLF.
-    leading = with_lf(data[max(start - 2 * len(before), 0) : start])
-    trailing = with_lf(data[end : end + 2 * len(after)])
-    return (
-        with_lf(data[start:end]) == old and leading.endswith(before) and trailing.startswith(after)
-    )
 
 
 def _occurrences(data: bytes, quote: Quote) -> Iterator[tuple[int, int]]:
@@ -247,7 +241,7 @@ def _any_line_ends(text: str) -> bytes:
 
 
 def _stands_alone(data: bytes, start: int, end: int, *, whole_lines: bool) -> bool:
-    """`x = 1` is not to be found in `max = 10`."""
+    """Whether a match is made of whole tokens: `x = 1` must not be found in `max = 10`."""
     at_top = start == 0 or (start == 3 and data.startswith(codecs.BOM_UTF8))
     previous, following = b"" if at_top else data[start - 1 : start], data[end : end + 1]
     first, last = data[start : start + 1], data[end - 1 : end]
@@ -267,7 +261,7 @@ def _joined(data: bytes, at: int) -> bool:
 
 
 def _placed(data: bytes, start: int, end: int, quote: Quote, new: str) -> tuple[int, int, str]:
-    """Code that begins a line is replaced with its indentation in mind."""
+    """The range and text of the replacement, with indentation adjusted if it begins a line."""
     if quote.whole_lines or quote.before or quote.after or not quote.old.strip():
         return start, end, new
     lines = index_lines(data)
@@ -291,7 +285,7 @@ def _placed(data: bytes, start: int, end: int, quote: Quote, new: str) -> tuple[
 
 
 def _reindented(data: bytes, quote: Quote) -> Iterator[tuple[int, int]]:
-    """Agents quote blocks flush left, and code gets moved into deeper or shallower ones."""
+    """Find the quote at another indentation, as when it is flush left or the code has moved."""
     flush = textwrap.dedent(quote.old.replace("\r\n", "\n")).lstrip("\n")
     if quote.before or quote.after or not flush.strip():
         return

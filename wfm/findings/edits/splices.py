@@ -74,17 +74,17 @@ def applied_ranges(ordered: Iterable[Splice]) -> dict[Splice, tuple[int, int]]:
 
 
 class TakenRanges(Generic[Owner]):
-    """The ranges that a compatible set of fixes has taken."""
+    """The byte ranges that a set of compatible fixes edits."""
 
     def __init__(self) -> None:
         self._taken: defaultdict[str, list[Splice]] = defaultdict(list)
         self._owners: dict[Splice, Owner] = {}
 
-    def rival(self, splices: Iterable[Splice]) -> Owner | None:
-        """The owner of something that stands in the way of `splices`."""
+    def overlapping_owner(self, splices: Iterable[Splice]) -> Owner | None:
+        """The owner of a range that overlaps one of `splices`."""
         for splice in splices:
             taken = self._taken[splice.path]
-            # Taken ranges are disjoint and sorted, so only the neighbours can clash first.
+            # Taken ranges are disjoint and sorted, so only the neighbours can overlap first.
             index = bisect.bisect_left(taken, _position(splice), key=_position)
             for neighbour in taken[max(index - 1, 0) : index + 2]:
                 if overlaps(splice, neighbour):

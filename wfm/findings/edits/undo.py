@@ -1,9 +1,9 @@
-"""The recorded patch of one fix, and how it is found again in order to be reversed.
+"""Records the edits of a fix, and finds them again in order to reverse them.
 
-Patches by line cannot separate two fixes on one line, and text alone cannot tell a fix from code
-that merely reads the same. So an edit is followed through a diff from the file as it was
-published, by line and then by token. Where that file is lost, as it can be after a squash, the
-edit is found by a window of text that occurred nowhere else.
+A line-based patch cannot separate two fixes on one line, and text alone cannot tell a fix from code
+that reads the same. So an edit is followed through a diff from the published file, by line and then
+by token. If that file is lost, as after a squash, the edit is found by a window of text that
+occurred nowhere else.
 """
 
 import hashlib
@@ -26,13 +26,18 @@ _TOKEN = re.compile(rb"[\w\x80-\xff]+|[ \t]+|.", re.DOTALL)
 
 Range = tuple[int, int]
 
+_REFERENCE_TOKEN = re.compile(rb"[\w\x80-\xff]+|[^\w\x80-\xff]+")
+
+Piece = tuple[NonNegativeInt, NonNegativeInt] | str
+"""A start and a length; or text that an earlier fix of the same run wrote."""
+
 
 class RecordedEdit(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     path: str
     blob: str | None = None
-    """The file as it was published."""
+    """The blob id of the published file."""
     line: int
     """Where `before` starts, from 1."""
     before: str
@@ -44,9 +49,31 @@ class RecordedEdit(BaseModel):
     distinct: bool
     """Whether the window was in the fixed file once, and not in the unfixed one."""
     start: int = Field(default=0, exclude=True)
-    """Of `before`, in the fixed file."""
+    """The offset of `before` in the fixed file."""
     old_start: int = Field(default=0, exclude=True)
-    """Of `old`, in the unfixed one."""
+    """The offset of `old` in the unfixed file."""
+
+
+class Removed(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    blob: str | None
+    """The blob id of the file before the run."""
+    pieces: tuple[Piece, ...]
+    hash: str
+
+    def read(self, versions: Iterable[bytes], *, search: bool = True) -> bytes | None:
+        """Recover the removed text from the first of these versions of the file that has it."""
+        size = sum(len(to_bytes(p)) if isinstance(p, str) else p[1] for p in self.pieces)
+        for data in _in_each_style(itertools.chain([b""], versions)):
+            text = b"".join(
+                to_bytes(p) if isinstance(p, str) else data[p[0] : p[0] + p[1]] for p in self.pieces
+            )
+            if _hash(text) == self.hash:
+                return text
+            if search and (found := _search(data, size, self.hash)) is not None:
+                return found
+        return None
 
 
 def record(
@@ -107,110 +134,13 @@ def follow(old: bytes, new: bytes, place: Range, *, reformatted: bool = False) -
     return (start + found[0], start + found[1]) if found else None
 
 
-def _find(edit: RecordedEdit, data: bytes, published: bytes) -> Range | None:
-    texts = (edit.before, edit.old, edit.new, edit.after)
-    before, old, new, after = (with_lf(to_bytes(text or "")) for text in texts)
-    window, unfixed = before + new + after, before + old + after
-    at = published.find(window, index_lines(published).start(edit.line - 1))
-    if at >= 0 and (published or not data):
-        start = at + len(before)
-        if place := follow(published, data, (start, start + len(new))):
-            more_unfixed = data.count(unfixed) > published.count(unfixed)
-            is_gone = _trace(old, new, data, place[0]) != _trace(old, new, published, start)
-            return None if more_unfixed or is_gone else place
-    if edit.distinct and data.count(window) == 1 and (unfixed in window or unfixed not in data):
-        start = data.index(window) + len(before)
-        return start, start + len(new)
-    return None
-
-
-def _trace(old: bytes, new: bytes, data: bytes, start: int) -> object:
-    """Some edits leave a `new` that is there without them too. This differs if they are gone."""
-    if not (old + new).strip():  # Only spacing changed, so measure it.
-        left, right = (
-            data[max(start - _BYTES_PER_LINE, 0) : start],
-            data[start : start + _BYTES_PER_LINE],
-        )
-        return len(left) - len(left.rstrip()) + len(right) - len(right.lstrip())
-    offsets = {old.find(new), old.rfind(new)} - {-1}
-    return any(start >= offset and data.startswith(old, start - offset) for offset in offsets)
-
-
-class _Alignment:
-    """Two versions of a few lines, matched token by token, and a range of the first."""
-
-    def __init__(self, old: bytes, new: bytes, start: int, end: int) -> None:
-        self._start, self._end, self._size = start, end, len(new)
-        ours, theirs = _TOKEN.findall(old), _TOKEN.findall(new)
-        blocks = []
-        if len(ours) + len(theirs) <= _MAX_TOKENS:  # Matching is quadratic.
-            blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
-        a, b = (list(accumulate(map(len, side), initial=0)) for side in (ours, theirs))
-        self._tokens = [
-            (a[i + n], a[i + n + 1], b[j + n], b[j + n + 1])
-            for i, j, size in blocks
-            for n in range(size)
-        ]
-        """For each token that both have: its range in the old text, then in the new."""
-
-    def exact(self) -> Range | None:
-        start, end = self._start, self._end
-        if start == end:  # Either neighbour marks the spot of a deletion.
-            spots = [b + start - a for a, stop, b, _ in self._tokens if a <= start < stop]
-            spots += [stop for _, own, _, stop in self._tokens if own == start]
-            return (spots[0], spots[0]) if spots else None
-        own = [token for token in self._tokens if token[0] < end and token[1] > start]
-        whole = own and own[0][0] <= start and own[-1][1] >= end
-        if not whole or any((a[1], a[3]) != (b[0], b[2]) for a, b in pairwise(own)):
-            return None
-        return own[0][2] + start - own[0][0], own[-1][3] - (own[-1][1] - end)
-
-    def between_neighbours(self) -> Range | None:
-        left = [token[3] for token in self._tokens if token[1] <= self._start]
-        right = [token[2] for token in self._tokens if token[0] >= self._end]
-        return (max(left, default=0), min(right, default=self._size)) if self._tokens else None
-
-
-# MERGED findings.editing.references: An edit as a record holds it: by place and hash, with none of
-# the file's text.
-#
-# What a fix removes may be a password, and git has it anyway. The removed text is named by ranges
-# of
-# the file as it was before the run, and the text that the fix left by a range of the published
-# file.
-# Where a squash has lost such a version, the text is found again in another one by its hash.
-
-
-_REFERENCE_TOKEN = re.compile(rb"[\w\x80-\xff]+|[^\w\x80-\xff]+")
-
-Piece = tuple[NonNegativeInt, NonNegativeInt] | str
-"""A start and a length; or text that an earlier fix of the same run wrote."""
-
-
-class Removed(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    blob: str | None
-    """The file before the run."""
-    pieces: tuple[Piece, ...]
-    hash: str
-
-    def read(self, versions: Iterable[bytes], *, search: bool = True) -> bytes | None:
-        """From the first of these versions of the file that has the text."""
-        size = sum(len(to_bytes(p)) if isinstance(p, str) else p[1] for p in self.pieces)
-        for data in _in_each_style(itertools.chain([b""], versions)):
-            text = b"".join(
-                to_bytes(p) if isinstance(p, str) else data[p[0] : p[0] + p[1]] for p in self.pieces
-            )
-            if _hash(text) == self.hash:
-                return text
-            if search and (found := _search(data, size, self.hash)) is not None:
-                return found
-        return None
-
-
 class EditReference(BaseModel):
-    """The fields that it shares with `RecordedEdit` mean the same."""
+    """A `RecordedEdit` as records store it: by position and hash, with none of the file's text.
+
+    A fix may remove a password, and git has the text anyway. Removed text is named by ranges of the
+    file before the run, and new text by a range of the published file. If a squash has lost that
+    version, the text is found in another by its hash.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -219,9 +149,9 @@ class EditReference(BaseModel):
     line: int
     start: NonNegativeInt
     lengths: tuple[NonNegativeInt, NonNegativeInt | None, NonNegativeInt]
-    """Of `before`, `new` and `after`, which make up the window that begins at `start`."""
+    """The lengths of `before`, `new` and `after`, which form the window at `start`."""
     hash: str
-    """Of the window."""
+    """The hash of the window."""
     removed: Removed | None
     distinct: bool
 
@@ -266,8 +196,72 @@ class EditReference(BaseModel):
         )
 
 
+class _Alignment:
+    """Two versions of a few lines, matched token by token, and a range of the first."""
+
+    def __init__(self, old: bytes, new: bytes, start: int, end: int) -> None:
+        self._start, self._end, self._size = start, end, len(new)
+        ours, theirs = _TOKEN.findall(old), _TOKEN.findall(new)
+        blocks = []
+        if len(ours) + len(theirs) <= _MAX_TOKENS:  # Matching is quadratic.
+            blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
+        a, b = (list(accumulate(map(len, side), initial=0)) for side in (ours, theirs))
+        self._tokens = [
+            (a[i + n], a[i + n + 1], b[j + n], b[j + n + 1])
+            for i, j, size in blocks
+            for n in range(size)
+        ]
+        """For each token that both have: its range in the old text, then in the new."""
+
+    def exact(self) -> Range | None:
+        start, end = self._start, self._end
+        if start == end:  # Either neighbour marks the spot of a deletion.
+            spots = [b + start - a for a, stop, b, _ in self._tokens if a <= start < stop]
+            spots += [stop for _, own, _, stop in self._tokens if own == start]
+            return (spots[0], spots[0]) if spots else None
+        own = [token for token in self._tokens if token[0] < end and token[1] > start]
+        whole = own and own[0][0] <= start and own[-1][1] >= end
+        if not whole or any((a[1], a[3]) != (b[0], b[2]) for a, b in pairwise(own)):
+            return None
+        return own[0][2] + start - own[0][0], own[-1][3] - (own[-1][1] - end)
+
+    def between_neighbours(self) -> Range | None:
+        left = [token[3] for token in self._tokens if token[1] <= self._start]
+        right = [token[2] for token in self._tokens if token[0] >= self._end]
+        return (max(left, default=0), min(right, default=self._size)) if self._tokens else None
+
+
+def _find(edit: RecordedEdit, data: bytes, published: bytes) -> Range | None:
+    texts = (edit.before, edit.old, edit.new, edit.after)
+    before, old, new, after = (with_lf(to_bytes(text or "")) for text in texts)
+    window, unfixed = before + new + after, before + old + after
+    at = published.find(window, index_lines(published).start(edit.line - 1))
+    if at >= 0 and (published or not data):
+        start = at + len(before)
+        if place := follow(published, data, (start, start + len(new))):
+            more_unfixed = data.count(unfixed) > published.count(unfixed)
+            is_gone = _trace(old, new, data, place[0]) != _trace(old, new, published, start)
+            return None if more_unfixed or is_gone else place
+    if edit.distinct and data.count(window) == 1 and (unfixed in window or unfixed not in data):
+        start = data.index(window) + len(before)
+        return start, start + len(new)
+    return None
+
+
+def _trace(old: bytes, new: bytes, data: bytes, start: int) -> object:
+    """A value that changes if the edit is undone, even though `new` is still found at `start`."""
+    if not (old + new).strip():  # Only spacing changed, so measure it.
+        left, right = (
+            data[max(start - _BYTES_PER_LINE, 0) : start],
+            data[start : start + _BYTES_PER_LINE],
+        )
+        return len(left) - len(left.rstrip()) + len(right) - len(right.lstrip())
+    offsets = {old.find(new), old.rfind(new)} - {-1}
+    return any(start >= offset and data.startswith(old, start - offset) for offset in offsets)
+
+
 def _pieces(old: bytes, original: bytes, start: int) -> Iterator[Piece]:
-    """After the first pass, some of `old` may have moved, and some be the work of other fixes."""
+    """Express `old` as ranges of `original`. Earlier fixes may have moved or written parts."""
     if not old:
         return
     if (at := start if original.startswith(old, start) else original.find(old)) >= 0:
@@ -281,13 +275,13 @@ def _pieces(old: bytes, original: bytes, start: int) -> Iterator[Piece]:
 
 
 def _in_each_style(versions: Iterable[bytes]) -> Iterator[bytes]:
-    """Another clone may check the file out with other line ends."""
+    """Each version with LF and with CRLF, since another clone may use other line ends."""
     for data in versions:
         yield from dict.fromkeys([data, with_lf(data), with_lf(data).replace(b"\n", b"\r\n")])
 
 
 def _search(data: bytes, size: int, digest: str) -> bytes | None:
-    """Most texts begin a line, so those places are tried first."""
+    """Find the text with this hash. The starts of lines are the likeliest, and come first."""
     line_starts = (found.end() for found in re.finditer(b"\n", data))
     starts = itertools.chain(line_starts, range(len(data) - size + 1))
     return next(

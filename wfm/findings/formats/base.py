@@ -46,24 +46,24 @@ _DETAIL_KEYS |= {"severity", "priority", "suggested_fix", "patch", "suggestion",
 
 
 def normalize_word(word: str | None) -> str:
-    """In lower case, and not in the full-width letters of an East Asian keyboard."""
+    """Lower-case a word, and replace the full-width letters of an East Asian keyboard."""
     return unicodedata.normalize("NFKC", word or "").strip().lower()
 
 
 @functools.lru_cache
 def severity_of(word: str | None) -> Severity:
-    """A word that says nothing of severity counts as MEDIUM."""
+    """The severity that a tool's word means. An unknown word counts as MEDIUM."""
     words = re.findall(r"\w+", normalize_word(word))
     return next((_SEVERITIES[w] for w in words if w in _SEVERITIES), Severity.MEDIUM)
 
 
 def as_lines(document: Any) -> Any:
-    """JSON lines with a single line are parsed as that line's object."""
+    """The entries of JSON lines. A file with one line was parsed as a single object."""
     return [document] if isinstance(document, dict) else document
 
 
 def any_has(entries: Any, *keys: str) -> bool:
-    """Any, because the first entry may be the malformed one."""
+    """Whether any entry has all the keys. The first entry alone could be malformed."""
     return isinstance(entries, list) and any(
         isinstance(entry, dict) and all(key in entry for key in keys) for entry in entries
     )
@@ -82,7 +82,7 @@ def convert_each(
 
 
 def _with_marks(finding: Finding, entry: dict[str, Any]) -> Finding:
-    """Triage tools and converters add the same few keys to the entries of any format."""
+    """Apply the status and fix keys that triage tools and converters add to any format."""
     for part in (entry, *(entry.get(name) for name in _ANNOTATIONS)):
         for key, value in part.items() if isinstance(part, dict) else ():
             if not value or finding.closed_as:
@@ -111,7 +111,7 @@ def _closed_as(key: str, value: Any) -> str | None:
 
 
 def _is_in_force(suppression: Any) -> bool:
-    """As in SARIF, where one may be rejected or under review."""
+    """Whether a suppression applies. In SARIF one may be rejected or under review."""
     if not isinstance(suppression, dict):
         return bool(suppression)
     state = suppression.get("status") or suppression.get("state")
@@ -130,7 +130,7 @@ def snake_case(key: str) -> str:
 
 
 def unread_lists(document: Any, read: Container[str], place: str = "") -> Iterator[Malformed]:
-    """Says where an object holds findings under other keys than those that were `read`."""
+    """Report the findings that an object holds under keys other than those in `read`."""
     for key, value in document.items() if isinstance(document, dict) else ():
         name = snake_case(key)
         if name in read or not (found := _findings_in(value, name)):
@@ -161,7 +161,7 @@ def _findings_in(value: Any, name: str) -> int:
 
 
 def reported_errors(document: dict[str, Any]) -> Iterator[Malformed]:
-    """What a tool says of its own failure, beside its list of findings."""
+    """The errors that a tool reports about itself, beside its findings."""
     for key, value in document.items():
         is_a_count = isinstance(value, int) and not isinstance(value, bool)
         if snake_case(key) in _ERROR_KEYS and value and not is_a_count:

@@ -15,7 +15,7 @@ from wfm.findings.model import Edit, FileEdit, Finding, Malformed, Notice
 
 MAX_LINES = 500_000
 _CONTEXT_LINES = 40
-"""More would make a long hunk take the square of its length."""
+"""The most context that an edit quotes. Without a limit, a long hunk takes quadratic time."""
 _HEADER = re.compile(r"^(?:diff --git |--- .*\n\+\+\+ .*\n@@ )", re.MULTILINE)
 _INDEX = re.compile(r"^index ([0-9a-f]{4,})\.\.", re.MULTILINE)
 
@@ -110,13 +110,13 @@ def _beyond_text(file: PatchedFile) -> str | None:
 
 
 def _names(file: PatchedFile) -> list[str]:
-    """`go fix -diff` labels its two sides."""
+    """The file's old and new names, without the labels that `go fix -diff` adds."""
     sides = ((file.source_file, " (old)"), (file.target_file, " (new)"))
     return [_unquoted(name.rstrip().removesuffix(label)) for name, label in sides]
 
 
 def _other_paths(file: PatchedFile) -> tuple[tuple[str, str], ...]:
-    """Outside git, what looks like a prefix may be a folder, and either name may be the file."""
+    """Other readings of the path. Outside git, `a/` may be a folder, and either name the file."""
     path, names = _path(file), _names(file)
     if re.search(r"^diff --git \"?a/.* \"?b/", str(file.patch_info or ""), re.MULTILINE):
         return ()

@@ -134,7 +134,7 @@ def _code_lines(text: str, language: str) -> list[str]:
 
 
 def _is_marker(suggestion: str, current: str) -> bool:
-    """Such as `DELETE_LINE` or `[unchanged]`, and nothing else."""
+    """Whether the suggestion is only a marker, such as `DELETE_LINE` or `[unchanged]`."""
     bare = re.sub(_COMMENT, "", suggestion).strip(" \t\r\n<>[](){}*_.;!")
     if not _MARKER.fullmatch(bare) or f"{bare}()" in suggestion:
         return False
@@ -145,7 +145,7 @@ def _is_marker(suggestion: str, current: str) -> bool:
 
 
 def _has_placeholder(suggestion: str, current: str) -> bool:
-    """A value that the reader is meant to fill in."""
+    """Whether the suggestion has a value that the reader is meant to fill in."""
     code = re.sub(f"({_STRING})|{_COMMENT}", lambda match: match[1] or "", suggestion)
     known = current.lower()
     if any(found.lower() not in known for found in _FILL_IN.findall(code)):
@@ -167,12 +167,12 @@ def _settings(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _is_literal(key: str, current: str) -> bool:
-    """Quoted, or else bare as in YAML and `.env`, where code would have spaces around `=`."""
+    """Whether the key's value is quoted, or bare as in YAML and `.env` files."""
     return not key.endswith("= ") or current.partition(key)[2].startswith(("'", '"'))
 
 
 def _omits_code(suggestion: str, current: str, existing: list[str], proposed: list[str]) -> bool:
-    """A comment, perhaps with a stub, where there was code."""
+    """Whether a comment, perhaps with a stub, stands where there was code."""
     kept, known = set(proposed), set(existing)
     if known <= kept or not all(line in known or _STUB.fullmatch(line) for line in proposed):
         return False
@@ -181,7 +181,7 @@ def _omits_code(suggestion: str, current: str, existing: list[str], proposed: li
 
 
 def _is_about_text(suggestion: str, current: str) -> bool:
-    """Where text replaces text, only the kinship of the two can tell."""
+    """Whether a suggestion for prose is advice. Only its similarity to the old text can tell."""
     length = len(suggestion.split())
     if _INSTRUCTION.match(suggestion) and not _INSTRUCTION.match(current):
         return length != len(current.split())
@@ -192,7 +192,7 @@ def _is_about_text(suggestion: str, current: str) -> bool:
 
 
 def _is_remark(suggestion: str, current: str) -> bool:
-    """A few bare words, such as "unused", in place of a statement that has none of them."""
+    """Whether a few bare words, such as "unused", replace a statement that has none of them."""
     words = re.findall(r"\w+", suggestion)
     is_statement = (
         re.search(r"(?<![=!<>])=(?!=)|[:;\n]", current) or current.split()[0] in _KEYWORDS
@@ -236,7 +236,7 @@ def _is_sentence(line: str, language: str) -> bool:
 
 
 def _opens_plainly(line: str) -> bool:
-    """Unlike `None if x else y`, or `Error is None`."""
+    """Whether a capitalised line opens like a sentence, unlike `None if x else y`."""
     operators = ("is", "in", "if", "and", "or", "not", "as")
     return line.split()[1] not in operators or bool(_INSTRUCTION.match(line))
 

@@ -37,7 +37,7 @@ class _Fix(BaseModel):
 class _Diagnostic(BaseModel):
     code: str | None = None
     name: str | None = None
-    """All that a preview rule may have."""
+    """A preview rule may have only a name, and no code."""
     message: str
     severity: str = "error"
     filename: str

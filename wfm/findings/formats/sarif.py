@@ -25,11 +25,10 @@ from wfm.findings.formats import ruff
 from wfm.findings.formats.base import convert_each, first_line, severity_of, unread_lists
 from wfm.findings.model import Edit, Finding, Malformed, Notice, Unread
 
-# MERGED findings.formats.sarif_schema: The parts of SARIF 2.1.0 that bear on findings and fixes,
-# with the standard's defaults.
-
 
 class _Object(BaseModel):
+    """Base of the SARIF objects that bear on findings, with the standard's defaults."""
+
     model_config = ConfigDict(alias_generator=to_camel)
 
     @model_validator(mode="before")
@@ -41,24 +40,24 @@ class _Object(BaseModel):
         )
 
 
-class Message(_Object):
+class _Message(_Object):
     text: str | None = None
     id: str | None = None
     arguments: list[str] = []
 
 
-class Content(_Object):
+class _Content(_Object):
     text: str | None = None
     binary: Base64Bytes | None = None
 
 
-class ArtifactLocation(_Object):
+class _ArtifactLocation(_Object):
     uri: str | None = None
     uri_base_id: str | None = None
     index: int = -1
 
 
-class Region(_Object):
+class _Region(_Object):
     start_line: int | None = None
     start_column: int | None = Field(default=None, le=2**26)
     end_line: int | None = None
@@ -67,141 +66,139 @@ class Region(_Object):
     char_length: int = 0
     byte_offset: int = -1
     byte_length: int = 0
-    snippet: Content = Content()
+    snippet: _Content = _Content()
 
 
-class PhysicalLocation(_Object):
-    artifact_location: ArtifactLocation = ArtifactLocation()
-    region: Region = Region()
-    context_region: Region = Region()
+class _PhysicalLocation(_Object):
+    artifact_location: _ArtifactLocation = _ArtifactLocation()
+    region: _Region = _Region()
+    context_region: _Region = _Region()
 
 
-class Location(_Object):
-    physical_location: PhysicalLocation = PhysicalLocation()
+class _Location(_Object):
+    physical_location: _PhysicalLocation = _PhysicalLocation()
 
 
-class Replacement(_Object):
-    deleted_region: Region
-    inserted_content: Content = Content()
+class _Replacement(_Object):
+    deleted_region: _Region
+    inserted_content: _Content = _Content()
 
 
-class ArtifactChange(_Object):
-    artifact_location: ArtifactLocation
-    replacements: list[Replacement] = []
+class _ArtifactChange(_Object):
+    artifact_location: _ArtifactLocation
+    replacements: list[_Replacement] = []
 
 
-class Fix(_Object):
-    artifact_changes: list[ArtifactChange] = []
+class _Fix(_Object):
+    artifact_changes: list[_ArtifactChange] = []
 
 
-class Reference(_Object):
+class _Reference(_Object):
     index: int = -1
     guid: str | None = None
 
 
-class RuleReference(Reference):
+class _RuleReference(_Reference):
     id: str | None = None
-    tool_component: Reference = Reference()
+    tool_component: _Reference = _Reference()
 
 
-class Provenance(_Object):
+class _Provenance(_Object):
     invocation_index: int | None = None
 
 
-class Result(_Object):
+class _Result(_Object):
     rule_id: str | None = None
     rule_index: int = -1
-    rule: RuleReference = RuleReference()
+    rule: _RuleReference = _RuleReference()
     kind: str = "fail"
     level: str | None = None
-    message: Message = Message()
-    locations: list[Location] = []
-    fixes: list[Fix] | None = None
+    message: _Message = _Message()
+    locations: list[_Location] = []
+    fixes: list[_Fix] | None = None
     baseline_state: str | None = None
-    provenance: Provenance = Provenance()
+    provenance: _Provenance = _Provenance()
 
 
-class Configuration(_Object):
+class _Configuration(_Object):
     level: str | None = None
 
 
-class Rule(_Object):
+class _Rule(_Object):
     id: str = ""
     guid: str | None = None
-    message_strings: dict[str, Message] = {}
-    default_configuration: Configuration = Configuration()
+    message_strings: dict[str, _Message] = {}
+    default_configuration: _Configuration = _Configuration()
 
 
-class Component(_Object):
+class _Component(_Object):
     name: str = "sarif"
     guid: str | None = None
-    rules: list[Rule] = []
-    global_message_strings: dict[str, Message] = {}
+    rules: list[_Rule] = []
+    global_message_strings: dict[str, _Message] = {}
 
 
-class Tool(_Object):
-    driver: Component = Component()
-    extensions: list[Component] = []
+class _Tool(_Object):
+    driver: _Component = _Component()
+    extensions: list[_Component] = []
 
 
-class Artifact(_Object):
-    location: ArtifactLocation = ArtifactLocation()
+class _Artifact(_Object):
+    location: _ArtifactLocation = _ArtifactLocation()
     encoding: str | None = None
     hashes: dict[str, str] = {}
 
 
-class VersionControl(_Object):
+class _VersionControl(_Object):
     revision_id: str | None = None
 
 
-class Override(_Object):
-    descriptor: RuleReference = RuleReference()
-    configuration: Configuration = Configuration()
+class _Override(_Object):
+    descriptor: _RuleReference = _RuleReference()
+    configuration: _Configuration = _Configuration()
 
 
-class Notification(_Object):
+class _Notification(_Object):
     level: str = "warning"
-    message: Message = Message()
+    message: _Message = _Message()
 
 
-class Invocation(_Object):
+class _Invocation(_Object):
     execution_successful: bool = True
-    rule_configuration_overrides: list[Override] = []
-    tool_execution_notifications: list[Notification] = []
-    tool_configuration_notifications: list[Notification] = []
+    rule_configuration_overrides: list[_Override] = []
+    tool_execution_notifications: list[_Notification] = []
+    tool_configuration_notifications: list[_Notification] = []
 
     @property
-    def notifications(self) -> list[Notification]:
+    def notifications(self) -> list[_Notification]:
         return [*self.tool_execution_notifications, *self.tool_configuration_notifications]
 
 
-class Run(_Object):
-    invocations: list[Invocation] = []
-    tool: Tool = Tool()
+class _Run(_Object):
+    invocations: list[_Invocation] = []
+    tool: _Tool = _Tool()
     results: list[Any] | None = None
-    """Validated one by one. `None` means that the tool failed to produce any."""
+    """Results are validated one by one. `None` means that the tool failed."""
     external_property_file_references: dict[str, Any] = {}
-    artifacts: list[Artifact] = []
-    original_uri_base_ids: dict[str, ArtifactLocation] = {}
+    artifacts: list[_Artifact] = []
+    original_uri_base_ids: dict[str, _ArtifactLocation] = {}
     column_kind: Literal["utf16CodeUnits", "unicodeCodePoints"] | None = None
     default_encoding: str = "utf-8"
     newline_sequences: tuple[str, ...] = Field(default=("\r\n", "\n"), min_length=1)
-    version_control_provenance: list[VersionControl] = []
-
-
-# MERGED findings.formats.sarif_rules: What a SARIF result leaves to its rule: its name, its level
-# and its message.
+    version_control_provenance: list[_VersionControl] = []
 
 
 @dataclass(frozen=True)
-class Described:
+class _Described:
     rule: str
     level: str
     message: str
 
 
-class Rules:
-    def __init__(self, run: Run) -> None:
+class _Rules:
+    """Looks up what a result leaves to its rule: its name, its level and its message."""
+
+    def __init__(self, run: _Run) -> None:
         self._components = [run.tool.driver, *run.tool.extensions]
         self._by_name = [
             {name: rule for rule in component.rules for name in (rule.id, rule.guid) if name}
@@ -214,20 +211,20 @@ class Rules:
         }
         self._usual_invocation = 0 if len(run.invocations) == 1 else -1
 
-    def describe(self, result: Result) -> Described:
+    def describe(self, result: _Result) -> _Described:
         name, index = result.rule_id or result.rule.id, max(result.rule_index, result.rule.index)
         component, rule = self._find(result.rule.model_copy(update={"id": name, "index": index}))
         stated = result.provenance.invocation_index
         invocation = self._usual_invocation if stated is None else stated
         level = self._overridden.get((invocation, rule.id)) or rule.default_configuration.level
-        return Described(
+        return _Described(
             name or rule.id,
             result.level or ((level or "warning") if result.kind == "fail" else "none"),
             _text(result.message, rule, component),
         )
 
-    def _find(self, reference: RuleReference) -> tuple[Component, Rule]:
-        """CodeQL, for one, keeps its rules in extensions."""
+    def _find(self, reference: _RuleReference) -> tuple[_Component, _Rule]:
+        """Find a rule in the driver or, as for CodeQL, in an extension."""
         wanted, components = reference.tool_component, self._components
         at = wanted.index + 1 if 0 <= wanted.index < len(components) - 1 else 0
         if wanted.guid and not at:
@@ -238,10 +235,10 @@ class Rules:
         rule = next(filter(None, map(self._by_name[at].get, names)), None)
         if rule is None and 0 <= reference.index < len(component.rules):
             rule = component.rules[reference.index]
-        return component, rule or Rule(id=name)
+        return component, rule or _Rule(id=name)
 
 
-def _text(message: Message, rule: Rule, component: Component) -> str:
+def _text(message: _Message, rule: _Rule, component: _Component) -> str:
     if message.text and not message.arguments:
         return message.text  # Few producers double the braces of the code that they quote.
     id = message.id or ""
@@ -263,7 +260,7 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
         yield Notice("runs", "the report holds no run of any tool")
     yield from unread_lists(document, ("runs",))
     for number, entry in enumerate(document["runs"], start=1):
-        run = Run.model_validate(entry)
+        run = _Run.model_validate(entry)
         if run.external_property_file_references.get("results"):
             yield Unread(f"run {number}", "it keeps results in other files, which are not read")
         elif run.results is None or not all(call.execution_successful for call in run.invocations):
@@ -277,22 +274,22 @@ def read(document: Any) -> Iterator[Finding | Malformed]:
 
 
 class _Reader:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: _Run) -> None:
         self._run = run
         self._tool = run.tool.driver.name.lower().partition(" ")[0]
-        self._rules = Rules(run)
+        self._rules = _Rules(run)
         self._artifacts = {self._path(artifact.location): artifact for artifact in run.artifacts}
 
     def finding(self, entry: Any) -> Finding:
-        result = Result.model_validate(entry)
+        result = _Result.model_validate(entry)
         about = self._rules.describe(result)
-        place = (result.locations or [Location()])[0].physical_location
+        place = (result.locations or [_Location()])[0].physical_location
         # Several fixes are alternatives.
         edits = next(filter(None, (self._edits(fix, place) for fix in result.fixes or ())), ())
         path = self._path(place.artifact_location) or (edits[0].path if edits else None)
         if not (path or about.message):
             raise ValueError("it has neither a message nor a location")
-        artifact = self._artifacts.get(path, Artifact())
+        artifact = self._artifacts.get(path, _Artifact())
         hashes = {name.lower(): digest.lower() for name, digest in artifact.hashes.items()}
         provenance = self._run.version_control_provenance
         finding = Finding(
@@ -315,7 +312,7 @@ class _Reader:
             return finding.model_copy(update={"edits": (), "why_manual": ruff.NOTEBOOK})
         return finding
 
-    def _marked(self, path: str, region: Region) -> Span | None:
+    def _marked(self, path: str, region: _Region) -> Span | None:
         if not region.start_line:
             return None
         # Many producers give only the column where the code starts.
@@ -327,17 +324,17 @@ class _Reader:
         return None
 
     def _undecoded(
-        self, path: str | None, location: ArtifactLocation
+        self, path: str | None, location: _ArtifactLocation
     ) -> tuple[tuple[str, str], ...]:
         """Some producers do not percent-encode, so a `%20` may be part of the name."""
         uri = self._uri(location) or ""
         return ((path, posixpath.normpath(uri)),) if path and "%" in uri else ()
 
-    def _path(self, location: ArtifactLocation) -> str | None:
+    def _path(self, location: _ArtifactLocation) -> str | None:
         uri = self._uri(location)
         return None if uri is None else posixpath.normpath(unquote(uri, errors="surrogateescape"))
 
-    def _uri(self, location: ArtifactLocation) -> str | None:
+    def _uri(self, location: _ArtifactLocation) -> str | None:
         if location.uri is None and 0 <= location.index < len(self._run.artifacts):
             location = self._run.artifacts[location.index].location
         if (uri := location.uri) is None:
@@ -347,13 +344,13 @@ class _Reader:
         while not re.match(r"/|[\w+]+:", uri) and location.uri_base_id in bases:
             location = bases.pop(location.uri_base_id)
             if not bases.get(location.uri_base_id or "") and posixpath.normpath(uri)[:3] == "../":
-                break  # Out of the outermost base, which no guess at a root may hide.
+                break  # Keep the `..` that leaves the outermost base, so the path is refused.
             uri = posixpath.join(location.uri or "", uri)
         if uri.startswith("file:"):
             uri = urlsplit(uri.replace("#", "%23").replace("?", "%3F")).path
         return uri
 
-    def _edits(self, fix: Fix, place: PhysicalLocation) -> tuple[Edit, ...]:
+    def _edits(self, fix: _Fix, place: _PhysicalLocation) -> tuple[Edit, ...]:
         edits = []
         for change in fix.artifact_changes:
             location, found_in = change.artifact_location, place.artifact_location
@@ -366,11 +363,11 @@ class _Reader:
                 location = found_in
             if (path := self._path(location)) is None:
                 raise ValueError("its fix names no file")
-            context = place if path == self._path(found_in) else PhysicalLocation()
+            context = place if path == self._path(found_in) else _PhysicalLocation()
             edits += [self._edit(path, replacement, context) for replacement in change.replacements]
         return tuple(edits)
 
-    def _edit(self, path: str, change: Replacement, place: PhysicalLocation) -> Edit:
+    def _edit(self, path: str, change: _Replacement, place: _PhysicalLocation) -> Edit:
         region, inserted = change.deleted_region, change.inserted_content
         span = self._span(path, region, inserted.text or "")
         if inserted.text is None and inserted.binary is not None:
@@ -379,14 +376,14 @@ class _Reader:
         quotes = (self._quote(span, r) for r in (region, place.context_region, place.region))
         quote = next(filter(None, quotes), None)
         if self._tool == "semgrep" and isinstance(span, Lines):
-            # It inserts the whole fixed lines, yet deletes only the match.
+            # semgrep inserts the whole fixed lines, yet deletes only the match.
             if quote is None:
                 span = replace(span, start_column=1, end_column=None)
             elif new.startswith(quote.before) and new[len(quote.before) :].endswith(quote.after):
                 new = new.removeprefix(quote.before).removesuffix(quote.after)
         return Edit(path, new, span, quote, loses_line_ends=_is_whole_lines(region, new))
 
-    def _span(self, path: str, region: Region, inserted: str) -> Span:
+    def _span(self, path: str, region: _Region, inserted: str) -> Span:
         counting = self._counting(path)
         if region.start_line is not None:
             first, last = region.start_line, region.end_line or region.start_line
@@ -415,7 +412,7 @@ class _Reader:
             encoding=codecs.lookup(encoding).name,
         )
 
-    def _quote(self, span: Span, region: Region) -> Quote | None:
+    def _quote(self, span: Span, region: _Region) -> Quote | None:
         """What the snippet of `region` shows of the text that `span` deletes."""
         text = region.snippet.text
         if not text or span.counting.encoding != "utf-8":
@@ -434,7 +431,7 @@ class _Reader:
         return replace(quote, before=quote.before[indent:], whole_lines=whole)
 
     @staticmethod
-    def _spans_equal(span: Span, region: Region) -> bool:
+    def _spans_equal(span: Span, region: _Region) -> bool:
         if isinstance(span, Lines):
             return False
         if span.counting == BYTES:
@@ -442,13 +439,13 @@ class _Reader:
         return (region.char_offset, region.char_length) == (span.start, span.end - span.start)
 
 
-def _is_whole_lines(region: Region, inserted: str) -> bool:
-    """ktlint means the lines with their ends, which the standard leaves out."""
+def _is_whole_lines(region: _Region, inserted: str) -> bool:
+    """Whether a region is meant to include its line ends, as in ktlint but not the standard."""
     by_line = region.start_line is not None and not (region.start_column or region.end_column)
     return by_line and inserted.endswith("\n")
 
 
-def _runs_past(snippet: str, region: Region) -> bool:
+def _runs_past(snippet: str, region: _Region) -> bool:
     """Whether a snippet is longer than its region, in UTF-16 units and in code points alike."""
     if region.end_column is None:
         return False
@@ -458,7 +455,7 @@ def _runs_past(snippet: str, region: Region) -> bool:
     return len(lines[-1]) > region.end_column - 1
 
 
-def _closed_as(result: Result) -> str | None:
+def _closed_as(result: _Result) -> str | None:
     if result.baseline_state == "absent":
         return "absent"
     return result.kind if result.kind in ("pass", "notApplicable", "informational") else None

@@ -23,7 +23,7 @@ from wfm.findings.edits.quotes import StaleError, UnclearError
 from wfm.findings.edits.splices import Splice, consolidate
 from wfm.findings.locate.fit import any_within, has_lone_cr, is_on_its_line, lines_read
 from wfm.findings.locate.paths import RefusedError, ReportedFile, ReportPaths
-from wfm.findings.locate.scanned_version import SAY_WHEN, ScannedVersions
+from wfm.findings.locate.scanned_version import NAME_THE_COMMIT, ScannedVersions
 from wfm.findings.model import Edit, FileEdit, Finding
 from wfm.findings.sources import ParsedReport
 from wfm.findings.tracker import ErrorType, Status, TrackedFinding
@@ -48,26 +48,26 @@ class Locator:
     def __init__(
         self,
         contents: Contents,
-        batch: ParsedReport,
+        report: ParsedReport,
         *,
         root: Path,
         cwd: Path,
         found_at: str | None = None,
     ) -> None:
         self.contents = contents
-        self._report = batch
-        self._provenance = ScannedVersions(contents, batch, found_at)
-        self.paths = ReportPaths(contents, root, cwd, batch.findings, self._provenance.favours)
+        self._report = report
+        self._versions = ScannedVersions(contents, report, found_at)
+        self.paths = ReportPaths(contents, root, cwd, report.findings, self._versions.favours)
         self._edits: defaultdict[str, list[Edit]] = defaultdict(list)
-        for finding in batch.findings:
+        for finding in report.findings:
             for edit in finding.edits:
                 if isinstance(edit, Edit):
                     self._edits[edit.path].append(edit)
         targets = {}
-        for path in {path for finding in batch.findings for path in finding.paths}:
+        for path in {path for finding in report.findings for path in finding.paths}:
             with contextlib.suppress(RefusedError, StaleError):
                 targets[path] = self.paths.existing(path)
-        self._provenance.prefetch(targets)
+        self._versions.prefetch(targets)
         self._inferred = functools.lru_cache(maxsize=16)(self._infer)
 
     def locate_all(self) -> list[TrackedFinding]:
@@ -79,7 +79,7 @@ class Locator:
         return [located[n] for n in range(len(located))]
 
     def splices(self, finding: Finding) -> tuple[Splice, ...]:
-        """All of the fix, or else `StaleError` or `RefusedError`."""
+        """The splices of the whole fix. Raises `StaleError` or `RefusedError`."""
         try:
             located = consolidate(self._splice(finding, edit) for edit in finding.edits)
         except ValueError as error:
@@ -128,7 +128,7 @@ class Locator:
         current = self.contents[path] or b""
         if quotes.count(current, quote := replace(quote, ends_file=False)):
             return None
-        if quotes.count(self._provenance.uncommitted(path) or b"", quote):
+        if quotes.count(self._versions.uncommitted(path) or b"", quote):
             return f"the quoted code is only in uncommitted edits of {path}"
         if not (quote.before or quote.after):
             return None
@@ -139,11 +139,11 @@ class Locator:
         return None
 
     def _as_scanned(self, finding: Finding, edit: Edit, target: ReportedFile) -> Splice:
-        if (scanned := self._provenance.stated(finding, edit, target)) is not None:
+        if (scanned := self._versions.stated(finding, edit, target)) is not None:
             return self._carried(edit, target.path, scanned)
         if not _rests_on_position(edit):
             raise StaleError("the report does not say what was scanned")
-        self._provenance.require_fit(finding, edit.path)
+        self._versions.require_fit(finding, edit.path)
         if isinstance(outcome := self._inferred(edit.path)[id(edit)], StaleError):
             raise outcome.with_traceback(None)
         return outcome
@@ -154,7 +154,7 @@ class Locator:
         outcomes: dict[int, Splice | StaleError] = {}
         edits = list(filter(_rests_on_position, self._edits[reported]))
         # Version by version, so that each is indexed and compared once.
-        first, *others = self._provenance.candidates(reported)
+        first, *others = self._versions.candidates(reported)
         read = {id(edit): lines_read(edit.span) for edit in edits}
         for scanned in (first, *others):
             agreed, moved = [], _moved_lines(first, scanned)
@@ -176,12 +176,13 @@ class Locator:
         return outcomes
 
     def _why_undecided(self, path: str, scanned: bytes) -> str:
-        if scanned == self._provenance.uncommitted(path):
+        if scanned == self._versions.uncommitted(path):
             return (
                 f"{path} has uncommitted edits; commit them and scan again, "
                 "or pass --found-at HEAD if the scan came before them"
             )
-        return f"the report fits several versions of {path}, which differ at this fix; {SAY_WHEN}"
+        problem = f"the report fits several versions of {path}, which differ at this fix"
+        return f"{problem}; {NAME_THE_COMMIT}"
 
     def _carried(self, edit: Edit, path: str, scanned: bytes) -> Splice:
         current = self.contents[path] or b""
@@ -195,7 +196,7 @@ class Locator:
             return Splice(path, start, end, new)
         carried = carry(scanned, current, start, end)
         if carried is None:
-            if scanned == self._provenance.uncommitted(path):
+            if scanned == self._versions.uncommitted(path):
                 raise _ChangedError("the lines that it fixes have uncommitted edits", scanned)
             raise _ChangedError("the lines that it fixes have changed since the scan", scanned)
         if not _has_same_neighbours(scanned, current, start, end, new):
@@ -247,7 +248,7 @@ def _locate_finding(finding: Finding, locator: Locator, *, from_scan: bool) -> T
 
 
 def _rests_on_position(edit: Edit) -> bool:
-    """A hunk with no context quotes too little to be told from a lookalike."""
+    """Whether only its position identifies the edit, as for a hunk with no context."""
     quote = edit.quote
     return bool(edit.span or (quote and quote.whole_lines and not (quote.before or quote.after)))
 
@@ -265,7 +266,7 @@ def _moved_lines(old: bytes, new: bytes) -> Sequence[int]:
 
 
 def _has_same_neighbours(scanned: bytes, current: bytes, start: int, end: int, new: bytes) -> bool:
-    """Lines that a fix adds may have been added since, beside a line that is unchanged."""
+    """Whether the lines around an insertion are unchanged. If not, it may be there already."""
     old = scanned[start:end]
     if old not in new or new.count(b"\n") == old.count(b"\n"):
         return True
@@ -277,7 +278,7 @@ def _has_same_neighbours(scanned: bytes, current: bytes, start: int, end: int, n
 
 
 def _find(data: bytes, quote: Quote, new: str) -> tuple[int, int, bytes]:
-    """A hunk with no trailing context may be anywhere. Among lookalikes it is the file's end."""
+    """Find a quote. One with no trailing context prefers the file's end if it is repeated."""
     lacks_newline = any(text and not text.endswith("\n") for text in (quote.old, new))
     if not quote.ends_file or lacks_newline:
         return quotes.replacement(data, quote, new)

@@ -35,7 +35,7 @@ class RefusedError(Exception):
 class ReportedFile:
     path: str
     reported_as: str
-    """Its name in the repository when it was scanned."""
+    """The file's path in the repository when it was scanned."""
 
 
 class _Origin(NamedTuple):
@@ -81,10 +81,10 @@ class ReportPaths:
         absolute = {path: clean for path, clean in cleaned.items() if _ABSOLUTE.match(clean)}
         relative = {path: clean for path, clean in cleaned.items() if path not in absolute}
         usual = [_Origin("", folder) for folder in dict.fromkeys((self._here, ""))]
-        self._origins = self._elect(relative, usual)
+        self._origins = self._best_origins(relative, usual)
         is_foreign = not any(map(self._inside_root, absolute.values()))
         roots = self._foreign_roots(absolute.values()) if is_foreign else []
-        self._foreign_origins = self._elect(absolute, roots) if roots else []
+        self._foreign_origins = self._best_origins(absolute, roots) if roots else []
 
     def existing(self, reported: str) -> ReportedFile:
         if reported not in self._targets:
@@ -103,7 +103,7 @@ class ReportPaths:
             options = [path for path in options if self._has_folder_for(path)] or options
         if len(options) > 1:
             raise _ambiguous(options)
-        self._guard(path := options[0])
+        self._require_editable(path := options[0])
         if path in self._contents:
             raise StaleError(f"{path} already exists")
         if any(name.startswith(f"{path}/") for name in (*self._modes, *self._created)):
@@ -131,12 +131,12 @@ class ReportPaths:
         options = list(dict.fromkeys(options))
         if len(options) > 1:
             known = [path for path in options if self._is_known(path)]
-            options = self._settled(reported, known) or options[:1]
-        self._guard(path := options[0])
+            options = self._disambiguate(reported, known) or options[:1]
+        self._require_editable(path := options[0])
         if path in self._contents:
             return ReportedFile(path, path)
         if rename := follow_renames(self._contents.repo, self._contents.base, path):
-            self._guard(rename.path)
+            self._require_editable(rename.path)
             return ReportedFile(rename.path, path)
         alike = self._by_folded_name.get(_folded(path), [])
         if os.path.isfile(file := self._root / path):  # noqa: PTH113 - no error for any name.
@@ -144,12 +144,12 @@ class ReportPaths:
             if not alike:
                 raise StaleError(f"{path} is not committed")
         if alike and path not in self._former:
-            self._guard(path := self._settled(reported, alike)[0])
+            self._require_editable(path := self._disambiguate(reported, alike)[0])
             return ReportedFile(path, path)
         raise StaleError(f"{path} is not in the repository")
 
-    def _settled(self, reported: str, files: list[str]) -> list[str]:
-        """The one of `files` that the findings fit, unless there are none."""
+    def _disambiguate(self, reported: str, files: list[str]) -> list[str]:
+        """The one file that the findings fit, or an empty list if `files` is empty."""
         for path in files:
             if all(self._favours(reported, path, other) for other in files if other != path):
                 return [path]
@@ -158,7 +158,7 @@ class ReportPaths:
         return []
 
     def _options(self, reported: str) -> list[str]:
-        """The paths from the root that it could mean, whether or not they exist."""
+        """The paths from the root that `reported` could mean, whether or not they exist."""
         clean = self._clean(reported)
         if _NO_FILE_NAME.search(clean) or any(len(os.fsencode(p)) > 255 for p in clean.split("/")):
             raise RefusedError("its path is not a file name")
@@ -200,7 +200,7 @@ class ReportPaths:
         return None
 
     def _foreign_roots(self, paths: Collection[str]) -> list[_Origin]:
-        """A report made elsewhere has that checkout's root: a prefix that explains most paths."""
+        """The likely roots of a report from another checkout: prefixes that fit most paths."""
         explained, covered = Counter[str](), Counter[str]()
         for path in paths:
             for slash in re.finditer("/", path):
@@ -210,8 +210,8 @@ class ReportPaths:
         most = max(votes.values(), default=None)
         return [_Origin(prefix, "") for prefix in sorted(votes) if votes[prefix] == most]
 
-    def _elect(self, named: Mapping[str, str], usual: list[_Origin]) -> list[_Origin]:
-        """Those of `usual` that remain possible, and any subfolder that the report points to."""
+    def _best_origins(self, named: Mapping[str, str], usual: list[_Origin]) -> list[_Origin]:
+        """The origins of `usual` that remain possible, and any subfolder that fits better."""
 
         def explained(origin: _Origin) -> int:
             return sum(self._is_known(origin.resolve(clean) or "") for clean in named.values())
@@ -270,7 +270,7 @@ class ReportPaths:
             names[_folded(path)].append(path)
         return dict(names)
 
-    def _guard(self, path: str) -> None:
+    def _require_editable(self, path: str) -> None:
         if ".git" in path.casefold().split("/"):
             raise RefusedError(f"{path} is inside .git")
         for place in map(str, (path, *PurePosixPath(path).parents)):

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from wfm import readers
 from wfm.findings.contents import Contents
 from wfm.findings.edits.quotes import StaleError
-from wfm.findings.locate.fit import Alignment, Expectations, Fit, Match, measure
+from wfm.findings.locate.fit import Alignment, FindingExpectations, Fit, FitLevel, measure
 from wfm.findings.locate.paths import ReportedFile
 from wfm.findings.model import Edit, Finding
 from wfm.findings.sources import ParsedReport
@@ -22,13 +22,13 @@ from wfm.git.objects import blob_hash, hash_name
 from wfm.git.renames import FileHistory, follow_renames
 from wfm.text import with_lf
 
-SAY_WHEN = "use --scan, or name the commit that was scanned with --found-at"
+NAME_THE_COMMIT = "use --scan, or name the commit that was scanned with --found-at"
 
 
 class _Version(NamedTuple):
     data: bytes
     commits: int
-    """Those of the `FileHistory` that hold it. None do if it is uncommitted."""
+    """The commits of the `FileHistory` that hold this version. It is 0 for an uncommitted one."""
 
 
 class _Candidate(NamedTuple):
@@ -41,19 +41,19 @@ class _Findings:
 
     def __init__(self, findings: Sequence[Finding], path: str) -> None:
         self.findings = sorted(findings, key=lambda finding: finding.line_start or 0)
-        self.claims = [Expectations(finding, path) for finding in self.findings]
+        self.expects = [FindingExpectations(finding, path) for finding in self.findings]
         self.numbers = {id(finding): number for number, finding in enumerate(self.findings)}
-        self.edits = [edit for claims in self.claims for edit in claims.edits]
+        self.edits = [edit for expects in self.expects for edit in expects.edits]
 
 
 class ScannedVersions:
-    def __init__(self, contents: Contents, batch: ParsedReport, found_at: str | None) -> None:
+    def __init__(self, contents: Contents, report: ParsedReport, found_at: str | None) -> None:
         self._contents = contents
         self._repo = contents.repo
-        self._written_ns, self._from_scan = batch.written_ns, batch.from_scan
+        self._written_ns, self._from_scan = report.written_ns, report.from_scan
         self._found_at = found_at
         self._by_path: defaultdict[str, list[Finding]] = defaultdict(list)
-        for finding in batch.findings:
+        for finding in report.findings:
             for path in {*finding.paths, finding.file_path or ""}:
                 self._by_path[path].append(finding)
         self._targets: Mapping[str, ReportedFile] = {}
@@ -89,7 +89,7 @@ class ScannedVersions:
             return data
         if recorded or edit.blob:
             raise StaleError(
-                f"no version of {target.path} has the hash that the report gives; {SAY_WHEN}"
+                f"no version of {target.path} has the hash that the report gives; {NAME_THE_COMMIT}"
             )
         return None
 
@@ -100,34 +100,36 @@ class ScannedVersions:
         return [candidate.version.data for candidate in self._candidates[reported]]
 
     def require_fit(self, finding: Finding, reported: str) -> None:
-        """The best of the known versions may still not be the scanned one."""
+        """Raise `StaleError` unless the finding fits one of the best versions well enough."""
         if self._is_as_quoted(reported):
             return
         path, number = self._targets[reported].path, self._about(reported).numbers[id(finding)]
         fits = [found.fit for found in self._candidates[reported]]
-        if all(fit.verdict_around(number) is Match.DOUBTFUL for fit in fits):
-            raise StaleError(f"the report fits no version of {path} that git has; {SAY_WHEN}")
-        is_confirmed = (fit.verdict_around(number) is Match.CONFIRMED for fit in fits)
+        if all(fit.level_around(number) is FitLevel.DOUBTFUL for fit in fits):
+            raise StaleError(
+                f"the report fits no version of {path} that git has; {NAME_THE_COMMIT}"
+            )
+        is_confirmed = (fit.level_around(number) is FitLevel.CONFIRMED for fit in fits)
         if self._is_newer(path) and not any(is_confirmed):
-            raise StaleError(f"{path} was written after the report; {SAY_WHEN}")
-        if not any(alignment.is_shown(number) for alignment in self._alignments(reported)):
+            raise StaleError(f"{path} was written after the report; {NAME_THE_COMMIT}")
+        if not any(alignment.is_aligned(number) for alignment in self._alignments(reported)):
             raise StaleError(
                 f"the report does not show that it is of this version of {path}, "
-                f"and not of one in which the code is a few lines off; {SAY_WHEN}"
+                f"and not of one in which the code is a few lines off; {NAME_THE_COMMIT}"
             )
 
     def favours(self, reported: str, path: str, other: str) -> bool:
         """Whether the findings fit `path`, and fit no version of `other` as well."""
-        claims = self._about(reported).claims
+        expects = self._about(reported).expects
         rename = path not in self._contents and follow_renames(
             self._repo, self._contents.base, path
         )
-        fit = measure(claims, self._contents[rename.path if rename else path] or b"")
+        fit = measure(expects, self._contents[rename.path if rename else path] or b"")
         if not (fit and fit.is_confirmed):
             return False
 
         def is_worse(data: bytes | None) -> bool:
-            rival = None if data is None else measure(claims, data, fit)
+            rival = None if data is None else measure(expects, data, fit)
             return rival is None or fit.beats(rival)
 
         if not is_worse(self._contents[other]):
@@ -136,14 +138,14 @@ class ScannedVersions:
         return all(is_worse(version.data) for version in versions)
 
     def _align(self, reported: str) -> list[Alignment]:
-        claims = self._about(reported).claims
-        return [Alignment(claims, found.fit) for found in self._candidates[reported]]
+        expects = self._about(reported).expects
+        return [Alignment(expects, found.fit) for found in self._candidates[reported]]
 
     def _quotes_are_in_place(self, reported: str) -> bool:
         about, target = self._about(reported), self._targets[reported]
         if not all(edit.quote for edit in about.edits):
             return False
-        quoting = [claims for claims in about.claims if claims.edits]
+        quoting = [expects for expects in about.expects if expects.edits]
         fit = measure(quoting, self._contents[target.path] or b"")
         return fit is not None and not fit.doubts
 
@@ -170,9 +172,9 @@ class ScannedVersions:
         return {name: _held_by(commits, found) for name, found in best.items()}
 
     def _best(self, reported: str) -> list[_Candidate]:
-        claims, best = self._about(reported).claims, list[_Candidate]()
+        expects, best = self._about(reported).expects, list[_Candidate]()
         for version in self._versions(self._targets[reported], self._history):
-            fit = measure(claims, version.data, best[0].fit if best else None)
+            fit = measure(expects, version.data, best[0].fit if best else None)
             if fit and not any(other.fit.beats(fit) for other in best):
                 best = [other for other in best if not fit.beats(other.fit)]
                 best.append(_Candidate(version, fit))
@@ -233,7 +235,10 @@ class ScannedVersions:
         return data
 
     def _was_written_after_the_report(self, path: str) -> bool:
-        """All files of a fresh clone are newer than a report from CI, which shows nothing."""
+        """Whether the file is newer than the report.
+
+        In a fresh clone all are, so that is ignored.
+        """
         file, written = self._repo.root / path, self._written_ns
         if written is None or not file.is_file():
             return False
