@@ -2,11 +2,12 @@
 
 import difflib
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from wfm import models, readers, symlinks, yamlfile
+from wfm.autonomy import AutonomyLevel, normalize_autonomy
 from wfm.errors import InputError
 from wfm.models import Section, UnknownKeyError, validate_yaml
 from wfm.paths import CONFIG_PATH, META_PATH
@@ -21,10 +22,7 @@ Patterns = Annotated[
         lambda v: [v] if isinstance(v, str) else v, json_schema_input_type=str | list[str]
     ),
 ]
-Autonomy = Annotated[
-    Literal["dry-run", "assist", "guarded", "autonomous"],
-    BeforeValidator(lambda level: str(level).lower().replace("_", "-")),
-]
+Autonomy = Annotated[AutonomyLevel, BeforeValidator(normalize_autonomy)]
 
 
 class Commands(Section):

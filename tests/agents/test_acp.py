@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from wfm import agents
-from wfm.agents.base import AgentError, Request, Usage
+from wfm.agents.base import AgentError, Usage
+from wfm.agents.headless import Request
 
 from support import is_running, wait_until
 

@@ -2,7 +2,7 @@ import pytest
 from acp.schema import ToolCallUpdate
 
 from wfm.agents.acp import deny_reason
-from wfm.agents.base import Request
+from wfm.agents.headless import Request
 
 
 def edit(*paths, kind="edit"):

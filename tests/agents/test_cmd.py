@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from wfm import agents, process
-from wfm.agents.base import AgentError, Request
+from wfm.agents.base import AgentError
+from wfm.agents.headless import Request
 
 from support import is_running, wait_until
 
@@ -101,8 +102,8 @@ def test_an_orphan_does_not_outlive_a_stop(ask, tmp_path):
 @adopts_orphans
 def test_an_orphan_does_not_outlive_a_killed_wfm(tmp_path):
     program = (
-        "import pathlib, sys; from wfm.agents import base, get_driver\n"
-        "get_driver(sys.argv[1]).ask(base.Request('', pathlib.Path(), 'read', 300))"
+        "import pathlib, sys; from wfm.agents import get_driver, headless\n"
+        "get_driver(sys.argv[1]).ask(headless.Request('', pathlib.Path(), 'read', 300))"
     )
     with subprocess.Popen([sys.executable, "-c", program, f"cmd:{ORPHAN}; sleep 300"]) as wfm:
         wait_until((tmp_path / "pid").exists)

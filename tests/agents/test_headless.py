@@ -7,7 +7,8 @@ import pytest
 
 from wfm import agents
 from wfm.agents import stream
-from wfm.agents.base import AgentError, Request
+from wfm.agents.base import AgentError
+from wfm.agents.headless import Request
 from wfm.agents.stream import with_subcommands
 
 

@@ -10,7 +10,8 @@ import pytest
 import wfm
 from wfm import agents
 from wfm.agents import settings
-from wfm.agents.base import Agent, AgentError, Request
+from wfm.agents.base import Agent, AgentError
+from wfm.agents.headless import Request
 from wfm.agents.hooks import Event, Subscription, event_kinds
 from wfm.agents.stream import StreamSession
 from wfm.agents.tool_calls import read_tool_call

@@ -5,11 +5,15 @@ An agent's hook imports this package on every tool call. So the agents' modules,
 """
 
 import re
+from typing import TYPE_CHECKING
 
 from wfm.agents import claude, cline, codex, cursor, gemini
-from wfm.agents.base import HINTS, Agent, AgentError, Driver
+from wfm.agents.base import HINTS, Agent, AgentError
 from wfm.errors import InputError
 from wfm.text import did_you_mean
+
+if TYPE_CHECKING:
+    from wfm.agents.headless import Driver
 
 AGENTS: dict[str, Agent] = {
     agent.name: agent
@@ -32,7 +36,7 @@ def driver_choices() -> list[str]:
     return [*headless_agents(), *(f"{name}:COMMAND" for name in COMMAND_DRIVERS)]
 
 
-def get_driver(spec: str) -> Driver:
+def get_driver(spec: str) -> "Driver":
     """The driver for an agent's name, `acp:COMMAND` or `cmd:COMMAND`."""
     from wfm.agents import cmd, headless
 
@@ -44,7 +48,7 @@ def get_driver(spec: str) -> Driver:
     return cmd.CommandDriver(command) if name == "cmd" else headless.StreamDriver(AGENTS[name])
 
 
-def require_driver(spec: str) -> Driver:
+def require_driver(spec: str) -> "Driver":
     """Like `get_driver`, but raises `AgentError` now if the agent's program is not installed."""
     import shutil
 

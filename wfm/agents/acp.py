@@ -21,7 +21,8 @@ from pydantic import BaseModel, ValidationError
 
 from wfm import process
 from wfm.agents import headless
-from wfm.agents.base import HINTS, AgentError, ErrorKind, Reply, Request, Usage
+from wfm.agents.base import HINTS, AgentError, ErrorKind, Usage
+from wfm.agents.headless import Reply, Request
 from wfm.agents.policy import script_deny_reason
 from wfm.agents.stream import classify_error, too_much_output
 from wfm.process import COULD_NOT_START
@@ -71,7 +72,7 @@ class AcpDriver:
 
     def ask(self, request: Request) -> Reply:
         name = f'"{one_line(self.name, 60)}"'
-        if request.is_stopped:
+        if request.stop.is_set():
             raise headless.stopped_error(name)
 
         async def run() -> Reply:
@@ -141,7 +142,7 @@ class _Session:
             if transport.has_sent_message
             else min(request.timeout, _HANDSHAKE_SECONDS)
         )
-        if request.is_stopped:
+        if request.stop.is_set():
             return headless.stopped_error(self.name)
         if self.client.is_over_turn_limit:
             return self._error("turns", f"used up its {count(request.max_turns or 0, 'tool call')}")

@@ -1,7 +1,10 @@
 """Any shell command as an agent: the prompt on stdin, the answer on stdout, progress on stderr."""
 
+from dataclasses import replace
+
 from wfm.agents import headless
-from wfm.agents.base import AgentError, Reply, Request
+from wfm.agents.base import AgentError
+from wfm.agents.headless import Reply, Request
 from wfm.agents.stream import MAX_ANSWER_BYTES, too_much_output
 from wfm.process import COULD_NOT_START
 from wfm.text import one_line, without_colour
@@ -26,7 +29,7 @@ class CommandDriver:
                 request.progress(text)
 
         variables = {"WFM_ACCESS": request.access, "WFM_MODEL": request.model or ""}
-        request = request._replace(env={**variables, **request.env})
+        request = replace(request, env={**variables, **request.env})
         done = headless.run(name, ["/bin/sh", "-c", self._command], request, collect, report)
         if done.succeeded:
             return Reply(answer.decode("utf-8-sig", errors="replace"))

@@ -1,18 +1,62 @@
-"""Runs an agent's program within a request's limits of time and output."""
+"""Running an agent headless: the request, the reply, and the limits of time and output."""
 
 import os
 import shutil
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal, Protocol
 
 from wfm import process
 from wfm.agents import not_installed
-from wfm.agents.base import HINTS, Agent, AgentError, Reply, Request
+from wfm.agents.base import HINTS, Agent, AgentError, Usage
 from wfm.agents.stream import StreamSession, too_much_output
 from wfm.files import temporary_directory
 from wfm.text import replace_surrogates, without_colour
 
+Access = Literal["read", "write"]
+
 _DETAIL_CHARACTERS = 4000
+
+
+@dataclass(frozen=True)
+class Request:
+    """One piece of work for an agent, in a fresh context."""
+
+    prompt: str
+    cwd: Path
+    access: Access
+    timeout: float
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Added to this process's environment."""
+    model: str | None = None
+    max_turns: int | None = None
+    max_cost: float | None = None
+    """In US dollars."""
+    commands: tuple[str, ...] = ()
+    """The project's commands, which the agent may run without asking, even with `read` access."""
+    edit_deny_reason: Callable[[str], str | None] = lambda path: None
+    """Why a file, by its path from `cwd`, may not be edited. For agents that ask before they do."""
+    progress: Callable[[str], None] = lambda message: None
+    stop: threading.Event = field(default_factory=threading.Event)
+    """Once it is set, the agent and all that it has started are ended."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    usage: Usage = field(default_factory=Usage)
+
+
+class Driver(Protocol):
+    """Runs an agent headless."""
+
+    name: str
+    """As the user gave it: `claude`, or `cmd:./agent.sh`."""
+
+    def ask(self, request: Request) -> Reply:
+        """Raises `AgentError`. Safe to call from several threads at once."""
 
 
 class StreamDriver:
@@ -50,7 +94,7 @@ def run(
     env: Mapping[str, str] | None = None,
 ) -> process.Completed:
     """Run a program on the request's prompt. Raises `AgentError` unless it exits by itself."""
-    if request.is_stopped:
+    if request.stop.is_set():
         raise stopped_error(name)
     try:
         done = process.stream(
@@ -59,7 +103,7 @@ def run(
             env=environment(request) | dict(env or {}),
             stdin=request.prompt.encode(errors="replace"),
             timeout=request.timeout,
-            stop=request.stop or threading.Event(),
+            stop=request.stop,
             on_line=on_line,
             on_error_line=on_error_line,
         )
@@ -91,7 +135,7 @@ def _run_session(program: str, session: StreamSession) -> None:
     done = run(
         session.name,
         [program, *session.arguments()],
-        session.request._replace(prompt=session.prompt()),
+        replace(session.request, prompt=session.prompt()),
         session.read_line,
         lambda line: session.read_stderr(without_colour(line.decode(errors="replace"))),
         session.environment(),

@@ -10,11 +10,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from wfm.agents.base import HINTS, AgentError, ErrorKind, Request, Usage
+from wfm.agents.base import HINTS, AgentError, ErrorKind, Usage
 from wfm.text import count, one_line
 
 if TYPE_CHECKING:
     from pathlib import Path
+
+    from wfm.agents.headless import Request
 
 MAX_ANSWER_BYTES = 4 * 2**20
 MAX_RETRY_SECONDS = 60
@@ -40,7 +42,7 @@ class StreamSession(ABC):
     login_hint: ClassVar[str]
     reports_cost: ClassVar[bool] = False
 
-    def __init__(self, name: str, request: Request, scratch: "Path") -> None:
+    def __init__(self, name: str, request: "Request", scratch: "Path") -> None:
         self.name = name
         self.request = request
         self.scratch = scratch

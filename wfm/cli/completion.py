@@ -13,7 +13,7 @@ from click.shell_completion import CompletionItem
 
 from wfm import user_dirs
 from wfm.agents import AGENTS, headless_agents
-from wfm.agents.policy.autonomy import LEVELS
+from wfm.autonomy import AUTONOMY_LEVELS
 from wfm.cli.help import descendants, examples
 from wfm.cli.options import json_option
 from wfm.cli.output import print_json, say
@@ -182,7 +182,7 @@ _SOURCES: dict[str, Source] = {
     ),
     **dict.fromkeys(("task ID", "--task"), _tasks),
     "--agent": headless_agents,
-    "--autonomy": lambda: LEVELS,
+    "--autonomy": lambda: AUTONOMY_LEVELS,
     "--run": _runs,
     "--phase": _phases,
     "--reward": lambda: list(task_log.REWARDS),

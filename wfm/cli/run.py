@@ -66,7 +66,7 @@ def run(request: str, workflows: tuple[str, ...], yes: bool, as_json: bool, **op
         options |= {"workflow": names[0], "confirm": _confirm if asks else None}
         return show(wfm.run(request, progress=progress, **options), as_json)
 
-    from wfm.engine.start import parse_autonomy
+    from wfm.autonomy import parse_autonomy
     from wfm.routing import router
     from wfm.routing.run import unstarted
 

@@ -1,7 +1,7 @@
 """`wfm checkpoint` and `wfm resume`: pause a run, and continue it here or in another clone."""
 
+from wfm.autonomy import AUTONOMY_LEVELS, parse_autonomy
 from wfm.engine import status
-from wfm.engine.start import AUTONOMY_LEVELS, parse_autonomy
 from wfm.engine.status import Position
 from wfm.engine.subworkflows import run_tree
 from wfm.engine.transaction import Transaction, open_transaction

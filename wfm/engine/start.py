@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from wfm.autonomy import parse_autonomy
 from wfm.checks import scripts
 from wfm.checks.detect import detect_coverage_command, detect_test_command
 from wfm.engine import actions, prompts, status, transaction
@@ -22,7 +23,6 @@ from wfm.memory.bank import Bank
 from wfm.paths import CONFIG_PATH, MANAGER_PATH, SESSIONS_PATH
 from wfm.runs import index
 from wfm.runs.log import Event, segment_paths
-from wfm.text import did_you_mean
 from wfm.workflows import validate
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract import grading
@@ -31,7 +31,6 @@ from wfm.workflows.model import Phase, canonical
 
 MAX_REQUEST = 100_000
 _ABOUT_COVERAGE = f"; it must write Cobertura XML or lcov to ${REPORT_VARIABLE}"
-AUTONOMY_LEVELS = ("dry-run", "assist", "guarded", "autonomous")
 
 
 def start(
@@ -117,15 +116,6 @@ def prepare(
         _check_request(top.workflow.phases[0], request, checkout)
     notices += [f"{name} is deprecated: {why}"] if (why := top.workflow.deprecated) else []
     return config, [*notices, *(notice for loaded in family.values() for notice in loaded.notices)]
-
-
-def parse_autonomy(typed: str | None) -> str | None:
-    level = typed and typed.strip().lower().replace("_", "-")
-    if level and level not in AUTONOMY_LEVELS:
-        raise InputError(
-            f'"{typed}" is not an autonomy level', did_you_mean(level, AUTONOMY_LEVELS)
-        )
-    return level or None
 
 
 def initial_state(config: RunConfig) -> RunState:

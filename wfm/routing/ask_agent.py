@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from wfm import agents
-from wfm.agents.base import Request
+from wfm.agents.headless import Request
 from wfm.config import Config
 from wfm.errors import InputError
 from wfm.paths import CONFIG_PATH

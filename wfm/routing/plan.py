@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from wfm.autonomy import AUTONOMY_LEVELS
 from wfm.engine import start, status
-from wfm.engine.start import AUTONOMY_LEVELS
 from wfm.engine.state.model import RunConfig
 from wfm.engine.workflow_run import Cwd
 from wfm.errors import InputError

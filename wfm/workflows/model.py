@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
+from wfm.autonomy import DEFAULT_AUTONOMY
 from wfm.config import Autonomy, Patterns
 from wfm.models import Format, Section, UnknownKeyError
 from wfm.text import did_you_mean
@@ -287,7 +288,7 @@ class Workflow(Section):
     examples: Patterns = Field(default=(), description="Example requests, for routing.")
     expects: Expectations = Expectations()
     limits: Budget = Budget()
-    autonomy: Autonomy = "guarded"
+    autonomy: Autonomy = DEFAULT_AUTONOMY
     adapter: Name | None = _optional("Reads another tool's settings into this workflow.")
     contract: Template | None = _optional("The contract version that it was written for.")
     deprecated: str | None = _optional("Why it should no longer be used. Routing skips it.")

@@ -13,7 +13,8 @@ import pytest
 
 import wfm
 from wfm import user_dirs
-from wfm.agents.base import Reply, Usage
+from wfm.agents.base import Usage
+from wfm.agents.headless import Reply
 from wfm.paths import CONFIG_PATH
 
 from support import GATE, by_id, change, is_running, statuses, wait_until

@@ -4,7 +4,8 @@ import pytest
 from integration.model import Fail, Shell, Write
 
 from wfm import agents
-from wfm.agents.base import AgentError, Request, Usage
+from wfm.agents.base import AgentError, Usage
+from wfm.agents.headless import Request
 from wfm.paths import CONFIG_PATH
 
 

@@ -9,7 +9,8 @@ from integration.model import Fail, Hang, Shell, Write
 
 from wfm import agents
 from wfm.agents import stream
-from wfm.agents.base import AgentError, Request
+from wfm.agents.base import AgentError
+from wfm.agents.headless import Request
 
 from support import is_running, wait_until
 
@@ -147,8 +148,8 @@ def test_no_process_outlives_a_killed_wfm(rig, agent, model, tree):
     rig.enter(agent)
     model.script = [Shell("sh daemon.sh"), Hang()]
     program = (
-        "import pathlib, sys; from wfm.agents import base, get_driver\n"
-        "get_driver(sys.argv[1]).ask(base.Request('Go.', pathlib.Path(), 'write', 120,"
+        "import pathlib, sys; from wfm.agents import get_driver, headless\n"
+        "get_driver(sys.argv[1]).ask(headless.Request('Go.', pathlib.Path(), 'write', 120,"
         " commands=('sh daemon.sh',)))"
     )
     with subprocess.Popen([sys.executable, "-c", program, agent], cwd=tree) as wfm:

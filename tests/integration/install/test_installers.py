@@ -39,7 +39,7 @@ import importlib, json, pathlib, pkgutil, sys, typing
 import wfm
 from wfm import agents
 from wfm.languages import syntax
-from wfm.agents.base import Request
+from wfm.agents.headless import Request
 
 for module in pkgutil.walk_packages(wfm.__path__, "wfm."):
     importlib.import_module(module.name)

@@ -3,7 +3,8 @@
 import contextlib
 import json
 
-from wfm.agents.base import AgentError, Reply
+from wfm.agents.base import AgentError
+from wfm.agents.headless import Reply
 from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.engine import executor, status, submit
 from wfm.engine.headless import completion, rollback, steps, tree_files, work_tree

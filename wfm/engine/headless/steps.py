@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wfm import agents
-from wfm.agents.base import Access, AgentError, Reply, Request
+from wfm.agents.base import AgentError
+from wfm.agents.headless import Access, Reply, Request
 from wfm.config import Limits
 from wfm.engine import prompts
 from wfm.engine.gates import protected_paths

@@ -4,10 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
+from wfm.autonomy import AUTONOMY_LEVELS, parse_autonomy
 from wfm.engine import approvals, issue_updates, resume, start, status
 from wfm.engine.headless import launch, loop, work_tree
 from wfm.engine.headless.launch import AgentOptions
-from wfm.engine.start import AUTONOMY_LEVELS
 from wfm.engine.status import Position
 from wfm.engine.subworkflows import run_tree
 from wfm.engine.transaction import open_transaction
@@ -144,7 +144,7 @@ class Order:
             if now.status not in (*_OVER, "failed"):
                 raise InputError(f"run {now.run} is still {now.status}", "/wfm cancel ends it")
         pin, notices = start.prepare(self.source, WORKFLOW, str(number), {}, None)
-        level = start.parse_autonomy(self.command.words.removeprefix("--autonomy").lstrip("= "))
+        level = parse_autonomy(self.command.words.removeprefix("--autonomy").lstrip("= "))
         if level and AUTONOMY_LEVELS.index(level) > AUTONOMY_LEVELS.index(pin.autonomy):
             problem = f"a comment cannot raise the autonomy above {pin.autonomy}"
             raise InputError(problem, "the project's settings can")

@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
 from wfm.agents import AGENTS
-from wfm.agents.base import AgentError, Driver, Request, Usage
+from wfm.agents.base import AgentError, Usage
+from wfm.agents.headless import Driver, Request
 from wfm.checks.artifacts import ARTIFACTS
 from wfm.checks.workspace import Workspace
 from wfm.config import Limits

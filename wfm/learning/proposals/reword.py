@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from wfm import agents
-from wfm.agents.base import AgentError, Request
+from wfm.agents.base import AgentError
+from wfm.agents.headless import Request
 from wfm.engine.workflow_run import Cwd
 from wfm.errors import InputError
 from wfm.git.repo import Repo
