@@ -16,7 +16,7 @@ test:
 	$(BIN)/pytest -n auto --ignore tests/integration $(ARGS)
 
 integration: .venv/.ready .tools/installers/.ready $(if $(shell command -v npm),.tools/agents/.ready) \
-		$(if $(shell command -v micromamba),.tools/gitea/.ready .tools/go/.ready .tools/python-newest/.ready)
+		$(if $(shell command -v micromamba),.tools/git/.ready .tools/gitea/.ready .tools/go/.ready .tools/python-newest/.ready)
 	$(BIN)/pytest -n auto tests/integration $(ARGS)
 
 lint: .venv/.ready
@@ -65,6 +65,10 @@ clean:
 
 .tools/node/.ready: Makefile
 	npm install --silent --no-audit --no-fund --save-exact --prefix .tools/node $(NODE_TOOLS)
+	touch $@
+
+.tools/git/.ready: Makefile
+	$(CONDA)/git git=2.56.0
 	touch $@
 
 .tools/gitea/.ready: Makefile
