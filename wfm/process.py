@@ -1,4 +1,4 @@
-"""Starts every child process, and sees to it that none outlives its turn."""
+"""Starts every child process, limits its time and output, and ends what it leaves running."""
 
 import contextlib
 import functools
@@ -54,9 +54,9 @@ class Completed:
 
 
 def without_tokens(env: Mapping[str, str]) -> dict[str, str]:
-    """With a forge's token, an agent or the code that it wrote could approve, push and merge.
+    """Remove forge tokens, with which an agent or its code could approve, push and merge.
 
-    A variable names the exceptions, since the settings come with a branch.
+    The exceptions come from a variable and not from the settings, which a branch can change.
     """
     passed = os.environ.get("WFM_PASS_TOKENS", "").upper().replace(",", " ").split()
     return {
@@ -70,11 +70,11 @@ def call(
     cwd: Path,
     env: Mapping[str, str],
     stdin: bytes | IO[bytes] = b"",
-    apart: bool = False,
+    new_session: bool = False,
 ) -> Completed:
     """Run a program that can be trusted to end by itself.
 
-    One that is `apart` has no terminal, and is spared when this process's group is killed.
+    In a `new_session` it has no terminal, and survives a kill of this process's group.
     """
     done = subprocess.run(
         argv,
@@ -84,7 +84,7 @@ def call(
         stdin=None if isinstance(stdin, bytes) else stdin,
         capture_output=True,
         check=False,
-        start_new_session=apart,
+        start_new_session=new_session,
     )
     return Completed(done.returncode, done.stdout, done.stderr)
 
@@ -98,13 +98,13 @@ def shell(
     stop: threading.Event | None = None,
     daemons: Daemons = "end",
 ) -> Completed:
-    """If it fails and speaks of a token that was withheld, its output ends with the remedy."""
+    """Run a shell command. If it fails and names a removed token, its output ends with a hint."""
     argv = ["/bin/sh", "-c", command]
     done = supervise(argv, cwd=cwd, env=env, timeout=timeout, stop=stop, daemons=daemons)
-    withheld = () if done.succeeded else sorted(os.environ.keys() - without_tokens(os.environ))
-    if missed := ",".join(name for name in withheld if name in done.output):
-        remedy = f"\nwfm withholds {missed}; WFM_PASS_TOKENS={missed} passes it on.\n"
-        return replace(done, stderr=done.stderr + remedy.encode())
+    removed = () if done.succeeded else sorted(os.environ.keys() - without_tokens(os.environ))
+    if named := ",".join(name for name in removed if name in done.output):
+        hint = f"\nwfm withholds {named}; WFM_PASS_TOKENS={named} passes it on.\n"
+        return replace(done, stderr=done.stderr + hint.encode())
     return done
 
 
@@ -126,7 +126,7 @@ def supervise(
         tempfile.TemporaryFile() as stdout,
         tempfile.TemporaryFile() as stderr,
     ):
-        keeper = subprocess.Popen(
+        subreaper = subprocess.Popen(
             with_subreaper(argv, report=writer),
             cwd=cwd,
             env=without_tokens(env),
@@ -143,16 +143,16 @@ def supervise(
             code = b"" if exceeded else report.read(16)
         finally:
             if not code or daemons == "end":
-                _end(keeper)
+                _terminate(subreaper)
             elif daemons == "leave":
-                keeper.kill()
-                keeper.wait()
+                subreaper.kill()
+                subreaper.wait()
             elif daemons == "end with cwd":
-                keeper.send_signal(signal.SIGUSR1)
-                threading.Thread(target=keeper.wait, daemon=True).start()
+                subreaper.send_signal(signal.SIGUSR1)
+                threading.Thread(target=subreaper.wait, daemon=True).start()
             else:
-                daemons.callback(_end, keeper)
-        exit_code = int(code or keeper.returncode)
+                daemons.callback(_terminate, subreaper)
+        exit_code = int(code or subreaper.returncode)
         return Completed(exit_code, _read(stdout, exceeded), _read(stderr, exceeded), exceeded)
 
 
@@ -163,8 +163,8 @@ def with_subreaper(argv: Sequence[str], *, report: int = -1) -> list[str]:
     this process, in a session of its own. SIGKILL leaves the descendants running.
     """
     _require_posix()
-    keeper = Path(__file__).with_name("subreaper.py")
-    return [sys.executable, "-I", "-S", str(keeper), str(os.getpid()), str(report), *argv]
+    script = Path(__file__).with_name("subreaper.py")
+    return [sys.executable, "-I", "-S", str(script), str(os.getpid()), str(report), *argv]
 
 
 def stream(
@@ -183,18 +183,18 @@ def stream(
     A listener may raise to end the program. The result holds only the end of each stream.
     """
     with (
-        tempfile.TemporaryFile() as given,
+        tempfile.TemporaryFile() as input_file,
         tempfile.TemporaryFile() as stdout,
         tempfile.TemporaryFile() as stderr,
     ):
-        given.write(stdin)
-        given.seek(0)
-        outputs = _Lines(stdout, on_line), _Lines(stderr, on_error_line)
+        input_file.write(stdin)
+        input_file.seek(0)
+        outputs = _LineReader(stdout, on_line), _LineReader(stderr, on_error_line)
         child = subprocess.Popen(
             with_subreaper(argv),
             cwd=cwd,
             env=without_tokens(env),
-            stdin=given,
+            stdin=input_file,
             stdout=stdout,
             stderr=stderr,
             start_new_session=True,
@@ -202,11 +202,11 @@ def stream(
         try:
             exceeded = _follow(child, time.monotonic() + timeout, stop, outputs)
         finally:
-            _end(child)
+            _terminate(child)
         return Completed(child.returncode, _tail(stdout), _tail(stderr), exceeded)
 
 
-class _Lines:
+class _LineReader:
     """Reads a file that a child is still writing."""
 
     def __init__(self, file: IO[bytes], listener: Callable[[bytes], None]) -> None:
@@ -219,7 +219,7 @@ class _Lines:
         return size > MAX_OUTPUT_BYTES or len(self._unfinished) > MAX_LINE_BYTES
 
     def advance(self) -> bool:
-        """Whether there was anything new."""
+        """Hand over the new lines. Returns whether there was any new output."""
         # pread, because the child writes at the position that a seek would move.
         chunk = os.pread(self._file.fileno(), 2**18, self._offset)
         self._offset += len(chunk)
@@ -238,14 +238,14 @@ def _follow(
     child: subprocess.Popen[bytes],
     deadline: float,
     stop: threading.Event,
-    outputs: Sequence[_Lines],
+    outputs: Sequence[_LineReader],
 ) -> Limit | None:
     while True:
         ended = child.poll() is not None
-        news = [output.advance() for output in outputs]
+        has_output = [output.advance() for output in outputs]
         if any(output.overflows() for output in outputs):
             return "output"
-        if ended and not any(news):
+        if ended and not any(has_output):
             for output in outputs:
                 output.finish()
             return None
@@ -253,7 +253,7 @@ def _follow(
             return "stop"
         if not ended and time.monotonic() > deadline:
             return "time"
-        if not any(news):
+        if not any(has_output):
             stop.wait(_POLL_SECONDS / 4)
 
 
@@ -287,13 +287,13 @@ def _wait(
                 return "time"
 
 
-def _end(keeper: subprocess.Popen[bytes]) -> None:
-    keeper.terminate()
-    keeper.wait()
+def _terminate(subreaper: subprocess.Popen[bytes]) -> None:
+    subreaper.terminate()
+    subreaper.wait()
 
 
 def _read(stream: IO[bytes], exceeded: Limit | None) -> bytes:
     # pread, because a daemon may still write at the position that a seek would move.
-    size = os.fstat(stream.fileno()).st_size  # It reserves as much as it is asked for.
+    size = os.fstat(stream.fileno()).st_size  # pread allocates all that it is asked for.
     limit = _TAIL_BYTES if exceeded == "output" else MAX_OUTPUT_BYTES
     return os.pread(stream.fileno(), min(size, limit), 0)

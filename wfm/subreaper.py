@@ -14,12 +14,17 @@ It starts once for each command, so it imports little, and only from the standar
 import ctypes
 import os
 import select
-import signal
 import sys
 import time
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:  # `signal` only adds enums to this module, and importing those is a fifth of the start-up.
+    import _signal as signal
+
 _POLL_SECONDS = 0.02
-_SURVEY_SECONDS = 0.5
+_SCAN_SECONDS = 0.5
 _GRACE_SECONDS = 2
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -27,25 +32,25 @@ _PR_SET_CHILD_SUBREAPER = 36
 class _Descendants:
     def __init__(self, argv: list[str], *, in_terminal: bool) -> None:
         self.return_code: int | None = None
-        """The program's, and negative for a signal."""
-        self._adopts = _adopt_orphans()
+        """The program's return code, which is negative for a signal."""
+        self._is_subreaper = _become_subreaper()
         self._wakeup, writer = os.pipe()
         os.set_blocking(writer, False)
         signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         self._program = _start(argv, in_terminal=in_terminal)
-        self._members: set[int] = set()
-        self._spared: set[int] = set()
-        self._surveyed = 0.0
+        self._known: set[int] = set()
+        self._unreachable: set[int] = set()
+        self._scanned_at = 0.0
         self._has_children = True
 
     @property
     def are_gone(self) -> bool:
-        """True only where that is known without a survey."""
-        return self._adopts and not self._has_children
+        """Whether all descendants are known to have ended, without a scan."""
+        return self._is_subreaper and not self._has_children
 
     def wait(self) -> None:
-        """Returns at once when a child ends or a signal comes."""
+        """Wait briefly, or until a child ends or a signal arrives, and reap the children."""
         if select.select([self._wakeup], [], [], _POLL_SECONDS)[0]:
             os.read(self._wakeup, 4096)
         try:
@@ -54,20 +59,22 @@ class _Descendants:
                     self.return_code = os.waitstatus_to_exitcode(ended[1])
         except ChildProcessError:
             self._has_children = False
-        if not self._adopts and time.monotonic() > self._surveyed + _SURVEY_SECONDS:
-            self.survey()
+        if not self._is_subreaper and time.monotonic() > self._scanned_at + _SCAN_SECONDS:
+            self.scan()
 
     def end(self, grace: float) -> None:
         deadline = time.monotonic() + grace
-        told: set[int] = set()
-        while time.monotonic() < deadline and (alive := self.survey()):
+        terminated: set[int] = set()
+        while time.monotonic() < deadline and (alive := self.scan()):
             # What a process starts to clean up after itself is left to finish.
-            new = {pid for pid, parent in alive.items() if parent not in alive or not told} - told
+            new = {
+                pid for pid, parent in alive.items() if parent not in alive or not terminated
+            } - terminated
             self._send(new, signal.SIGTERM)
-            told |= new
+            terminated |= new
             self.wait()
         deadline = time.monotonic() + _GRACE_SECONDS
-        while time.monotonic() < deadline and (alive := self.survey()):
+        while time.monotonic() < deadline and (alive := self.scan()):
             self._send(set(alive), signal.SIGKILL)
             self.wait()
         if not self.are_gone:  # Where no process can be listed, the group is all that is known.
@@ -78,37 +85,37 @@ class _Descendants:
             try:
                 os.kill(pid, number)
             except (ProcessLookupError, PermissionError):
-                self._spared.add(pid)
+                self._unreachable.add(pid)
 
-    def survey(self) -> dict[int, int]:
+    def scan(self) -> dict[int, int]:
         """Each descendant with its parent."""
         if self.are_gone:
             return {}
-        rows, self._surveyed = _processes(), time.monotonic()
+        rows, self._scanned_at = _processes(), time.monotonic()
         children: dict[int, list[int]] = {}
         for pid, (parent, _) in rows.items():
             children.setdefault(parent, []).append(pid)
         pending = children.get(os.getpid(), [])
-        if not self._adopts:  # An orphan is known only by an earlier survey, or by its group.
-            known = self._members
+        if not self._is_subreaper:  # An orphan is known only by an earlier scan, or by its group.
+            known = self._known
             pending += [p for p, (_, group) in rows.items() if p in known or group == self._program]
-        self._members = set()
+        self._known = set()
         while pending:
             pid = pending.pop()
-            if pid not in self._members and pid not in self._spared and not _is_gpg_agent(pid):
-                self._members.add(pid)
+            if pid not in self._known and pid not in self._unreachable and not _is_gpg_agent(pid):
+                self._known.add(pid)
                 pending += children.get(pid, [])
-        return {pid: rows[pid][0] for pid in self._members}
+        return {pid: rows[pid][0] for pid in self._known}
 
 
 def _start(argv: list[str], *, in_terminal: bool) -> int:
-    """Not `subprocess`, which is slow to import, nor `posix_spawn`, which may lack `setsid`."""
+    """Fork and exec: `subprocess` is slow to import, and `posix_spawn` may lack `setsid`."""
     if pid := os.fork():
         return pid
     try:
         # An ignored signal is inherited. Python ignores two, and a shell's background job others.
         for name in ("TERM", "HUP", "INT", "QUIT", "PIPE", "XFSZ"):
-            signal.signal(signal.Signals[f"SIG{name}"], signal.SIG_DFL)
+            signal.signal(getattr(signal, f"SIG{name}"), signal.SIG_DFL)
         if not in_terminal:
             os.setsid()
         os.execvp(argv[0], argv)
@@ -135,7 +142,7 @@ def _processes() -> dict[int, tuple[int, int]]:
 
 
 def _is_gpg_agent(pid: int) -> bool:
-    """The user's own, which a signed commit starts on demand.
+    """Whether this is the user's own gpg-agent, which a signed commit starts on demand.
 
     All of the user's programs share it, and it holds their passphrase for the next commit.
     """
@@ -165,7 +172,7 @@ def _ps(*options: str) -> str:
 
 
 def _exists(pid: int) -> bool:
-    """ps lists itself, and has ended by now."""
+    """Whether a process still runs. ps lists itself, and has ended by now."""
     try:
         os.getpgid(pid)
     except OSError:
@@ -181,7 +188,7 @@ def _has_directory() -> bool:
     return True
 
 
-def _adopt_orphans() -> bool:
+def _become_subreaper() -> bool:
     if sys.platform != "linux":
         return False
     arguments = map(ctypes.c_ulong, (1, 0, 0, 0))
@@ -193,26 +200,26 @@ def main(owner: int, report: int, argv: list[str]) -> int:
     in_terminal = os.isatty(0)
     for number in (signal.SIGTERM, signal.SIGUSR1):
         signal.signal(number, lambda received, _: signals.append(received))
-    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):  # A terminal's, for the program.
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):  # These are for the program.
         signal.signal(number, signal.SIG_IGN)
     if report >= 0:
         os.set_inheritable(report, False)
     descendants = _Descendants(argv, in_terminal=in_terminal)
 
-    def is_wanted() -> bool:
+    def should_continue() -> bool:
         return not signals and os.getppid() == owner
 
-    while descendants.return_code is None and is_wanted():
+    while descendants.return_code is None and should_continue():
         descendants.wait()
-    if report >= 0 and descendants.return_code is not None and is_wanted():
+    if report >= 0 and descendants.return_code is not None and should_continue():
         try:
             os.write(report, b"%d" % descendants.return_code)
         except BrokenPipeError:
             signals.append(signal.SIGPIPE)
-        while not descendants.are_gone and is_wanted():
+        while not descendants.are_gone and should_continue():
             descendants.wait()
-    while signals == [signal.SIGUSR1] and _has_directory() and descendants.survey():
-        time.sleep(_SURVEY_SECONDS)
+    while signals == [signal.SIGUSR1] and _has_directory() and descendants.scan():
+        time.sleep(_SCAN_SECONDS)
         descendants.wait()
     # An orphaned check must not write into the tree that the next run has taken over.
     descendants.end(0 if report >= 0 and not signals and os.getppid() != owner else _GRACE_SECONDS)

@@ -1,6 +1,6 @@
 import pytest
 
-from wfm.git.renames import Move, Renames, last_edits, renamed_since
+from wfm.git.renames import FileHistory, Move, Renames, last_edits, renamed_since
 from wfm.git.repo import Repo
 
 
@@ -128,3 +128,16 @@ def test_a_move_is_not_an_edit(project, monkeypatch):
     monkeypatch.setattr("wfm.git.renames._COMMITS_AT_ONCE", 2)
     checkout = Repo.discover(project.root)
     assert last_edits(checkout, ["c.md", "b.md", "untracked.md"]) == {"c.md": 0, "b.md": 1}
+
+
+def test_the_history_of_a_partial_clone_fetches_no_blob(project, tmp_path):
+    project.commit({"a.md": "old\n"})
+    base = project.commit({"a.md": "new\n"})
+    project.git("config", "uploadpack.allowFilter", "true")
+    project.git("clone", "--filter=blob:none", f"file://{project.root}", str(tmp_path / "clone"))
+    for root, contents in (
+        (project.root, [b"new\n", b"old\n"]),
+        (tmp_path / "clone", [b"new\n", None]),
+    ):
+        history = FileHistory(Repo.discover(root), base, ["a.md"])
+        assert [history.read(blob) for blob in history.versions("a.md")] == contents

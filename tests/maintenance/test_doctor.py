@@ -77,7 +77,7 @@ def test_no_fix_is_offered_for_history_which_is_never_rewritten(banked, monkeypa
     [("2.9.5", 1), ("2.32.1 (Apple Git-133)", 1), ("2.33.0", 0), ("3.0.0.windows.1", 0)],
 )
 def test_a_git_that_is_too_old(project, monkeypatch, capsys, version, exit_code):
-    monkeypatch.setattr("wfm.git.environment._output", lambda *_: f"git version {version}")
+    monkeypatch.setattr("wfm.git.environment._version_output", lambda *_: f"git version {version}")
     monkeypatch.chdir(project.root)
     assert main._run(["doctor"]) == exit_code
     assert ("needs 2.33 or newer" in capsys.readouterr().out) == bool(exit_code)

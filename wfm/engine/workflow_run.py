@@ -225,7 +225,7 @@ class WorkflowRun:
         """The working tree as it is now."""
         config = self.state.config
         return snapshot.take(
-            self.checkout, config.base, without=config.unwatched, is_litter=self.is_artifact
+            self.checkout, config.base, without=config.unwatched, is_artifact=self.is_artifact
         )
 
     def is_artifact(self, path: str) -> bool:
@@ -262,7 +262,7 @@ class WorkflowRun:
             self.checkout,
             base,
             without=state.config.unwatched,
-            is_litter=lambda path: path in now.untracked or self.is_artifact(path),
+            is_artifact=lambda path: path in now.untracked or self.is_artifact(path),
         )
         return redact.files_on_adoption(
             now,
@@ -281,7 +281,7 @@ class WorkflowRun:
         config, head = self.state.config, self.checkout.head
         if self._lacks_base():
             now = snapshot.take(
-                self.checkout, head, without=config.unwatched, is_litter=self.is_artifact
+                self.checkout, head, without=config.unwatched, is_artifact=self.is_artifact
             )
             files, unnamed = dict(now.files), sorted(now.untracked)
             self.record("rebased", base=head, id=now.tree, files=files, unnamed=unnamed)

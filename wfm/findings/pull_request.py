@@ -283,7 +283,7 @@ class FixPullRequest:
             self.undone |= landed if pull.state == "merged" else set()
             self.declined = {key: url for key, url in self.declined.items() if key not in landed}
             self.declined |= dict.fromkeys(landed if pull.state == "closed" else (), pull.url)
-        for commit in history.log(self.repo.root, head, holding=f"{TRAILER}: "):
+        for commit in history.log(self.repo.root, head, containing=f"{TRAILER}: "):
             self.undone.update(commit.trailers(TRAILER))
         if self.standing.pull:  # Somebody has asked for these again.
             self.undone -= _stored_fingerprints(self.standing.pull, "landed")

@@ -1,10 +1,10 @@
-"""The work tree of a run that wfm leads: an isolated repository, with one branch to publish.
+"""The work tree of a headless run: an isolated repository, with one branch to publish.
 
-The branch in the user's repository is the truth. Each commit reaches it by one ref update that
-names the old value, since git does not stop the user from moving it, or checking it out, meanwhile.
+The branch in the user's repository is authoritative. Each commit reaches it by one ref update that
+names the old value, since the user can move the branch or check it out at any time.
 
 The git directory lies beside the tree. The `.git` file that leads there is written last and
-deleted first, so a tree that has one is whole.
+deleted first, so a tree that has one is complete.
 """
 
 import json
@@ -37,7 +37,7 @@ class BranchTree:
 
     @classmethod
     def at(cls, root: Path) -> Self | None:
-        """The one whose work tree is `root`, if there is one."""
+        """The run's work tree at `root`, if that is one."""
         origin = read_origin(root)
         return cls(root, origin["branch"]) if origin else None
 
@@ -59,7 +59,7 @@ class BranchTree:
         return git(self.root, "rev-parse", f"refs/heads/{self.branch}")
 
     def create(self, source: Repo, start: str | None) -> None:
-        """With `start` the branch is made too, and otherwise it is there already.
+        """Check the branch out. With `start`, create it there first.
 
         `root` must be absent or empty.
         """
@@ -67,7 +67,7 @@ class BranchTree:
             git(source.root, "update-ref", "-m", "wfm", f"refs/heads/{self.branch}", start, "")
         self.root.mkdir(parents=True, exist_ok=True)
         isolated = self._initialise(source)
-        isolated.through_source("read-tree", "--reset", "-u", "--no-recurse-submodules", self._ref)
+        isolated.source_git("read-tree", "--reset", "-u", "--no-recurse-submodules", self._ref)
         self.link()
         self._unregister(source.common_dir)
 
@@ -75,7 +75,7 @@ class BranchTree:
         self._replace(self.root / ".git", f"gitdir: {self.git_dir}\n")
 
     def remove(self) -> None:
-        """Nothing is saved."""
+        """Delete the tree and its git directory. `save_commits` must come first."""
         (self.root / ".git").unlink(missing_ok=True)
         (self.git_dir / ORIGIN_FILE).unlink(missing_ok=True)
         remove_tree(self.root)
@@ -90,7 +90,7 @@ class BranchTree:
             self._initialise(source)
             shutil.copy2(registration / "index", self.git_dir)
             shutil.copy2(registration / "HEAD", self.git_dir)
-            self._take_submodules(registration)
+            self._copy_submodules(registration)
             self.link()
         remove_tree(registration)
         return True
@@ -98,72 +98,73 @@ class BranchTree:
     def keep_uncommitted(self, paths: Collection[str]) -> None:
         """Have `save_commits` save these files as they are now."""
         if paths:
-            git(self.root, "update-ref", "refs/uncommitted", self.draft(paths))
+            git(self.root, "update-ref", "refs/uncommitted", self.temporary_commit(paths))
 
     def save_commits(
         self, source: Repo, run: str, archive: Path, caches: Collection[str]
     ) -> list[rescue.SavedRefs]:
-        """All those that deleting the tree and its git directory would lose."""
+        """Save the commits that deleting the tree and its git directory would lose."""
         if not (origin := read_origin(self.root)):
-            return []  # It was never whole, or is half deleted.
+            return []  # It was never completed, or is half deleted.
         published = (id for name, id in origin["published"].items() if refs.tip(source.root, name))
         known = [*origin["copied"], *published]
         return rescue.save_all(self.root, self.git_dir, known, source, run, archive, caches)
 
     def reclaim(self, known: str, *, keep_commits: bool) -> None:
-        """After an agent, which may have committed, reset or switched. The files stay."""
-        if (self.root / ".git").is_dir():  # It has begun a repository in place of this one.
+        """Return to the branch after an agent has committed, reset or switched. Files stay."""
+        if (self.root / ".git").is_dir():  # The agent ran `git init` in place of this one.
             (modules := self.git_dir / "modules").mkdir(exist_ok=True)
             (self.root / ".git").rename(modules / f"replaced-{os.urandom(4).hex()}")
         self.link()
         # No agent is running now, so a lock is one that its git left when it was ended.
         (self.git_dir / "index.lock").unlink(missing_ok=True)
-        head = objects.commit_id(self.root, "HEAD") or known
-        is_kept = (
-            keep_commits and self._is_on_branch() and history.is_ancestor(self.root, known, head)
+        head, is_on_branch = objects.commit_id(self.root, "HEAD"), self._is_on_branch()
+        is_kept = is_on_branch and (
+            head == known or (head and keep_commits and history.is_ancestor(self.root, known, head))
         )
-        git(self.root, "update-ref", self._ref, head if is_kept else known)
-        git(self.root, "symbolic-ref", "HEAD", self._ref)
+        if not is_kept:
+            git(self.root, "update-ref", self._ref, known)
+            git(self.root, "symbolic-ref", "HEAD", self._ref)
         git(self.root, "reset", "-q")
         self.stage_submodules()
 
     def stage_submodules(self) -> None:
-        """Or a new one is an untracked folder, and `git submodule update` undoes a commit."""
+        """Unstaged, a new submodule is untracked and `git submodule update` undoes a commit."""
         self._add((), {})
 
     def untracked(self) -> list[str]:
-        """In submodules too, less what git ignores. A repository is named once, with a slash."""
-        return self._others()
+        """The new files, also in submodules. A nested repository is named once, with a slash."""
+        return self._list_untracked()
 
     def untracked_folders(self) -> list[str]:
-        """The outermost in which git tracks nothing, be they ignored or not."""
+        """The outermost folders in which git tracks nothing, ignored or not."""
         listing = git(self.root, "ls-files", "-z", "--others", "--directory")
         return [path for path in split_paths(listing) if path.endswith("/")]
 
     def unlisted_repositories(self) -> set[str]:
-        """Those that were added like a submodule, but which no clone could fetch."""
+        """The nested repositories that are staged but are not in `.gitmodules`."""
         return set(submodules.gitlinks(self.root)).difference(self._listed_submodules())
 
     def ignored(self) -> list[str]:
-        """In submodules too. A folder that is wholly ignored is named once, with a slash."""
-        paths = self._others("--ignored", "--directory")
+        """The ignored files, also in submodules. A wholly ignored folder is named once."""
+        paths = self._list_untracked("--ignored", "--directory")
         folders = tuple(path for path in paths if path.endswith("/"))
         return [
             path for path in paths if not any(path != f and path.startswith(f) for f in folders)
         ]
 
-    def reveal(self, paths: Collection[str]) -> None:
-        """Drop the marks by which `git status` and a commit would overlook edits to these files."""
+    def clear_index_flags(self, paths: Collection[str]) -> None:
+        """Clear the flags that would hide edits to these files from `git status` and commits."""
         rows = split_paths(git(self.root, "ls-files", "-vz"))
         if marked := {row[2:] for row in rows if row[0] != "H"}.intersection(paths):
             for option in ("--no-assume-unchanged", "--no-skip-worktree"):
                 git(self.root, "update-index", option, "-z", "--stdin", stdin=join_paths(marked))
 
     def restore(self, paths: Collection[str]) -> None:
-        """Make these files as the branch has them."""
+        """Restore these files from the branch."""
         if not paths:
             return
-        self.reveal(paths)
+        self.clear_index_flags(paths)
         committed = objects.files_at(self.root, "HEAD")
         present = committed.keys() & paths
         for path in present.intersection(submodules.checked_out(self.root)):
@@ -173,8 +174,8 @@ class BranchTree:
                 file.unlink(missing_ok=True)
         git(self.root, "checkout-index", "-fuz", "--stdin", stdin=join_paths(present))
 
-    def draft(self, paths: Collection[str]) -> str:
-        """A throwaway commit on HEAD, with these files as they are now."""
+    def temporary_commit(self, paths: Collection[str]) -> str:
+        """A commit on HEAD that no ref names, with these files as they are now."""
         with temporary_directory() as scratch:
             env = {"GIT_INDEX_FILE": str(shutil.copy2(self.git_dir / "index", scratch))}
             self._add(paths, env)
@@ -183,18 +184,21 @@ class BranchTree:
             )
 
     def commit(self, paths: Collection[str], message: str) -> None:
-        """As the user, signed if they sign. No hook runs: a failing test could pass none."""
+        """Commit as the user, signed if they sign.
+
+        No hook runs, since a commit with a test that is meant to fail would pass none.
+        """
         self.require_on_branch()
         self._add(paths, {})
-        tip, tree = self.tip, git(self.root, "write-tree")
-        if tree == git(self.root, "rev-parse", f"{tip}^{{tree}}"):
+        tip, committed = git(self.root, "rev-parse", self._ref, f"{self._ref}^{{tree}}").split()
+        if (tree := git(self.root, "write-tree")) == committed:
             return
         self.export(commits.temporary_commit(self.root, tree, tip))
         commit = commits.commit_tree(self.source, tree, [tip], message)
         git(self.root, "update-ref", "-m", "wfm", self._ref, commit, tip)
 
     def squash(self, base: str, which: Callable[[history.LogEntry], bool], message: str) -> None:
-        """Make one of these commits since `base`, for `publish` to put in their place."""
+        """Squash the chosen commits since `base`. The next `publish` replaces them."""
         theirs, tip = self.require_publishable(self.branch), self.export(self.tip)
         if (commit := squash(self.source, base, tip, which, message)) != tip:
             origin = read_origin(self.root)
@@ -204,13 +208,13 @@ class BranchTree:
             git(self.root, "update-ref", "-m", "wfm", self._ref, commit, tip)
 
     def export(self, commit: str) -> str:
-        """Copy its objects to the user's repository, and return it."""
+        """Copy the commit's objects to the user's repository, and return its id."""
         if commit != (known := self._published(self.branch)):
             self.isolated.export(commit, known=known or commit)
         return commit
 
     def save_submodules(self, run: str, archive: Path) -> None:
-        """The tree lies in a cache, so it must not be alone in having what the branch points at."""
+        """Copy the submodule commits that the branch points at, as this tree lies in a cache."""
         if (self.root / ".gitmodules").exists():
             rescue.save_submodules(
                 self.root, self.git_dir, Repo.discover(self.source), run, archive
@@ -232,8 +236,8 @@ class BranchTree:
             )
 
     def require_publishable(self, branch: str) -> str | None:
-        """Returns the user's tip, which `publish` may replace."""
-        source, ours, last = self.source, refs.tip(self.root, branch) or "", self._published(branch)
+        """Fail if the user has moved the branch or checked it out. Returns their tip of it."""
+        source, last = self.source, self._published(branch)
         if where := refs.checked_out_at(source, branch):
             raise BranchError(
                 f"{branch} is checked out in {where}, so wfm does not move it",
@@ -242,7 +246,8 @@ class BranchTree:
         theirs = refs.tip(source, branch)
         if theirs is None or theirs in (last, read_origin(self.root).get("squashed")):
             return theirs
-        # A kill has come between the update and its note, or the tree has caught up.
+        # wfm was killed before it recorded its update, or the tree has caught up.
+        ours = refs.tip(self.root, branch) or ""
         if history.is_ancestor(self.root, theirs, ours) and (
             not last or history.is_ancestor(self.root, last, theirs)
         ):
@@ -254,7 +259,7 @@ class BranchTree:
         )
 
     def publish(self, branch: str) -> None:
-        """Give the user's repository this tree's `branch`. One that was deleted is made again."""
+        """Update `branch` in the user's repository, or create it again if it was deleted."""
         if not (ours := refs.tip(self.root, branch)):
             return
         if ours != refs.tip(self.source, branch):
@@ -274,7 +279,7 @@ class BranchTree:
         published: dict[str, str] = read_origin(self.root)["published"]
         return published.get(branch)
 
-    def _others(self, *options: str) -> list[str]:
+    def _list_untracked(self, *options: str) -> list[str]:
         listing = ("ls-files", "-z", "--others", "--exclude-standard", *options)
         return [
             f"{prefix}{path}"
@@ -283,7 +288,7 @@ class BranchTree:
         ]
 
     def _add(self, paths: Collection[str], env: dict[str, str]) -> None:
-        """With every submodule, since a setting can hide one from `git status`."""
+        """Stage these files and every submodule, which a setting can hide from `git status`."""
         moved = (path for path in self._listed_submodules() if self._has_commit(path))
         update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
         if listing := join_paths([*paths, *moved]):
@@ -329,8 +334,8 @@ class BranchTree:
         (partial := self.git_dir / "wfm-partial").write_bytes(os.fsencode(text))
         partial.replace(file)
 
-    def _take_submodules(self, registration: Path) -> None:
-        """git keeps those of a linked work tree in the user's repository."""
+    def _copy_submodules(self, registration: Path) -> None:
+        """Copy a linked work tree's submodules, which git keeps in the user's repository."""
         if (modules := registration / "modules").is_dir():
             shutil.copytree(modules, self.git_dir / "modules", symlinks=True)
         for module in submodules.git_dirs(modules):
@@ -356,7 +361,7 @@ class BranchTree:
                 yield file.parent
 
     def _unregister(self, common_dir: Path) -> None:
-        """That of a linked tree which was deleted. Its submodules may hold commits."""
+        """Unregister a linked tree that was deleted, keeping its submodules' commits."""
         for registration in list(self._registrations(common_dir)):
             if (modules := registration / "modules").is_dir():
                 shutil.copytree(modules, self.git_dir / "modules/deleted-tree", symlinks=True)

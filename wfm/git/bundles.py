@@ -25,7 +25,7 @@ def create_repo(root: Path, bundle: Path) -> Repo:
     with bundle.open("rb") as file:  # A bundle in SHA-256 says so in its header's second line.
         init(root, "sha256" if b"\n@object-format=sha256\n" in file.read(64) else "sha1")
     git(root, "update-ref", "--no-deref", "HEAD", _unpack(root, bundle))
-    return Repo.discover(root).require_commit()
+    return Repo.discover(root)
 
 
 def receive(root: Path, increment: bytes) -> Overlay:
@@ -35,7 +35,7 @@ def receive(root: Path, increment: bytes) -> Overlay:
         commit = _unpack(root, file)
     paths = sorted(changed_files(root, f"{commit}^", commit))
     # A `Repo` of its own, since one remembers the listing of every commit that it reads.
-    return {**dict.fromkeys(paths), **Repo.discover(root).require_commit().read(commit, paths)}
+    return {**dict.fromkeys(paths), **Repo.discover(root).read(commit, paths)}
 
 
 def _unpack(root: Path, bundle: Path) -> str:

@@ -1,17 +1,18 @@
-"""Runs the git command."""
+"""Runs the git command. Only this package may import this module."""
 
 import contextlib
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
 from wfm import process
-from wfm.errors import GitError
+from wfm.errors import GitError, InputError
 from wfm.files import temporary_directory
 from wfm.git.environment import clean_environment
 
-# wfm's own index and work tree are whole, whatever the user's are, and fire no hooks. What
-# `git log` prints is only what was asked for.
+# wfm's own indexes and work trees are complete, whatever the user's are, and fire no hooks.
+# `git log` prints only what was asked for.
 BASE_OPTIONS = (
     *("-c", f"core.hooksPath={os.devnull}"),
     *("-c", "core.sparseCheckout=false"),
@@ -23,48 +24,53 @@ BASE_OPTIONS = (
     "--literal-pathspecs",
     "--no-optional-locks",
 )
-# These are brief, and would leave a lock behind if they were killed along with wfm.
+# These commands are brief, and would leave a lock behind if they were killed along with wfm.
 _LOCKING = {"branch", "commit", "config", "reset", "worktree"}
 _LOCKING |= {"symbolic-ref", "update-index", "update-ref"}
 
 
 def git(cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+    """The command's output. A failure is an error."""
     done = try_git(cwd, *args, stdin=stdin, env=env)
     if not done.succeeded:
         raise GitError(f"git {args[0]} failed in {cwd}", detail=done.output.strip())
-    return os.fsdecode(done.stdout).removesuffix("\n")
+    return _text(done)
 
 
 def ask_git(cwd: Path, *args: str) -> str | None:
-    """For a question that git answers by failing."""
+    """The command's output, or `None` if it fails, which is how git answers some questions."""
     done = try_git(cwd, *args)
-    return os.fsdecode(done.stdout).removesuffix("\n") if done.succeeded else None
+    return _text(done) if done.succeeded else None
 
 
 def try_git(
     cwd: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
 ) -> process.Completed:
-    environment = clean_environment() | dict(env or {})
-    apart = not _LOCKING.isdisjoint(args[:3])
-    return process.call(
-        ["git", *BASE_OPTIONS, *args], cwd=cwd, env=environment, stdin=stdin, apart=apart
-    )
+    locks = not _LOCKING.isdisjoint(args[:3])
+    return user_git(cwd, [*BASE_OPTIONS, *args], stdin=stdin, env=env, new_session=locks)
 
 
-@contextlib.contextmanager
-def scratch_index(root: Path, commit: str) -> Iterator[dict[str, str]]:
-    """The environment under which git has an index that is not the user's, and holds `commit`."""
-    with temporary_directory() as scratch:
-        env = {"GIT_INDEX_FILE": f"{scratch}/index"}
-        git(root, "read-tree", commit, env=env)
-        yield env
+def user_git(
+    cwd: Path,
+    args: Sequence[str],
+    *,
+    stdin: bytes | IO[bytes] = b"",
+    env: Mapping[str, str] | None = None,
+    new_session: bool = False,
+) -> process.Completed:
+    """Run git as the user would, with their hooks and settings and without `BASE_OPTIONS`."""
+    argv, env = ["git", *args], clean_environment() | dict(env or {})
+    try:
+        return process.call(argv, cwd=cwd, env=env, stdin=stdin, new_session=new_session)
+    except FileNotFoundError as error:
+        if error.filename != "git":
+            raise
+        raise InputError("git is not on PATH", "install git") from None
 
 
 def git_path(root: Path, name: str) -> Path:
     """Where git has this file or folder of the git directory, by the user's own settings."""
-    argv = ["git", "rev-parse", "--git-path", name]
-    done = process.call(argv, cwd=root, env=clean_environment())
-    return root / os.fsdecode(done.stdout).removesuffix("\n")
+    return root / _text(user_git(root, ["rev-parse", "--git-path", name]))
 
 
 def init(root: Path, algorithm: str, *options: str, env: Mapping[str, str] | None = None) -> None:
@@ -73,9 +79,22 @@ def init(root: Path, algorithm: str, *options: str, env: Mapping[str, str] | Non
     git(root, "init", "-q", "--template=", *options, env=formats | dict(env or {}))
 
 
+@contextlib.contextmanager
+def scratch_index(root: Path, commit: str) -> Iterator[dict[str, str]]:
+    """The variables that give git a temporary index, which holds `commit`."""
+    with temporary_directory() as scratch:
+        env = {"GIT_INDEX_FILE": f"{scratch}/index"}
+        git(root, "read-tree", commit, env=env)
+        yield env
+
+
 def join_paths(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
 def split_paths(output: str) -> list[str]:
     return output.split("\0")[:-1]
+
+
+def _text(done: process.Completed) -> str:
+    return os.fsdecode(done.stdout).removesuffix("\n")

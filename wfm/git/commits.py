@@ -7,7 +7,8 @@ from wfm.git import history
 from wfm.git.command import git, join_paths, scratch_index, split_paths
 from wfm.git.snapshot import GONE
 
-_NOBODY = {
+_AUTHOR = {"GIT_AUTHOR_NAME": "%an", "GIT_AUTHOR_EMAIL": "%ae", "GIT_AUTHOR_DATE": "%aI"}
+_PLACEHOLDER_IDENTITY = {
     f"GIT_{role}_{key}": value
     for role in ("AUTHOR", "COMMITTER")
     for key, value in {"NAME": "wfm", "EMAIL": "wfm@invalid"}.items()
@@ -15,7 +16,7 @@ _NOBODY = {
 
 
 def commit_files(root: Path, parent: str, files: Mapping[str, bytes], message: str) -> str:
-    """`files` are as git stores them."""
+    """Commit these files on `parent`. No filter applies to their content."""
     with scratch_index(root, parent) as env:
         for path, data in files.items():
             blob = git(root, "hash-object", "-w", "--stdin", stdin=data)
@@ -32,7 +33,7 @@ def commit_tree(
     message: str,
     env: Mapping[str, str] | None = None,
 ) -> str:
-    """Signed if the user signs, which `commit-tree` does not ask by itself."""
+    """Commit a tree, signed if the user signs. `commit-tree` itself ignores that setting."""
     signs = git(root, "config", "--type=bool", "--default=false", "commit.gpgSign") == "true"
     options = ["-S" if signs else "--no-gpg-sign", *(word for id in parents for word in ("-p", id))]
     return git(root, "commit-tree", *options, tree, stdin=message.encode(errors="replace"), env=env)
@@ -41,11 +42,20 @@ def commit_tree(
 def temporary_commit(root: Path, tree: str, parent: str = "") -> str:
     """A commit that is never published, and so needs neither the user's name nor a signature."""
     parents = ("-p", parent) if parent else ()
-    return git(root, "commit-tree", "--no-gpg-sign", "-m", "Candidate", *parents, tree, env=_NOBODY)
+    return git(
+        root,
+        "commit-tree",
+        "--no-gpg-sign",
+        "-m",
+        "Candidate",
+        *parents,
+        tree,
+        env=_PLACEHOLDER_IDENTITY,
+    )
 
 
 def temporary_squash(root: Path, commit: str, base: str, *, without: Sequence[str]) -> str:
-    """A throwaway on `base` of the tree of `commit`, with these folders as `base` has them."""
+    """A temporary commit on `base` of what `commit` changes outside the folders `without`."""
     with scratch_index(root, commit) as env:
         git(root, "reset", "-q", base, "--", *without, env=env)
         return temporary_commit(root, git(root, "write-tree", env=env), base)
@@ -54,7 +64,7 @@ def temporary_squash(root: Path, commit: str, base: str, *, without: Sequence[st
 def commit_snapshot(
     root: Path, base: str, entries: Mapping[str, str], contents: Mapping[str, bytes]
 ) -> str:
-    """A throwaway of `base` with these entries. `contents` stand in for what some files hold."""
+    """A temporary commit of a snapshot's entries. `contents` replace those of some files."""
     with scratch_index(root, base) as env:
 
         def update(paths: list[str], *options: str) -> None:
@@ -72,17 +82,13 @@ def commit_snapshot(
     return temporary_commit(root, tree, base)
 
 
-# MERGED git.squash: Rewrites a branch so that some of its commits become one, and what they held
-# between is gone.
-
-
-_AUTHOR = {"GIT_AUTHOR_NAME": "%an", "GIT_AUTHOR_EMAIL": "%ae", "GIT_AUTHOR_DATE": "%aI"}
-
-
 def squash(
     root: Path, base: str, tip: str, is_squashed: Callable[[history.LogEntry], bool], message: str
 ) -> str:
-    """A commit with the tree of `tip`, on top of the other commits since `base`. No ref moves."""
+    """Rewrite the commits since `base`, so that the chosen ones become one at the end.
+
+    The result has the tree of `tip`, and what the chosen commits held in between is gone.
+    """
     moved: dict[str, str] = {}
     for commit in history.log(root, tip, without=[base]):
         old = git(root, "rev-parse", f"{commit.id}^@").split()
@@ -97,9 +103,9 @@ def squash(
 
 
 def _replay(root: Path, commit: history.LogEntry, parents: list[str], tip: str) -> str:
-    """A file that a squashed commit had changed too is taken from `tip`, lest that change stay."""
-    own = _changed(root, f"{commit.id}^", commit.id)
-    shared = own & _changed(root, f"{commit.id}^", parents[0])
+    """Copy `commit` onto `parents`. A file that a squashed commit also changed comes from `tip`."""
+    own = _changed_with_submodules(root, f"{commit.id}^", commit.id)
+    shared = own & _changed_with_submodules(root, f"{commit.id}^", parents[0])
     with scratch_index(root, parents[0]) as env:
         for source, paths in ((commit.id, own - shared), (tip, shared)):
             if paths:
@@ -111,6 +117,6 @@ def _replay(root: Path, commit: history.LogEntry, parents: list[str], tip: str) 
     return commit_tree(root, tree, parents, commit.message, env)
 
 
-def _changed(root: Path, old: str, new: str) -> set[str]:
+def _changed_with_submodules(root: Path, old: str, new: str) -> set[str]:
     listing = ("diff-tree", "-r", "-z", "--name-only", "--ignore-submodules=none", old, new)
     return set(split_paths(git(root, *listing)))

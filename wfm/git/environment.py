@@ -2,16 +2,21 @@
 
 import os
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from wfm import process
-from wfm.errors import InputError
 
 # For `rev-list --no-commit-header`.
 _MINIMUM_VERSION = (2, 33)
+# What `git rev-parse --local-env-vars` lists, less GIT_CONFIG_PARAMETERS and GIT_CONFIG_COUNT:
+# those are settings, and git too passes them on when it enters a submodule.
+_REPOSITORY_VARIABLES = {
+    *("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE"),
+    *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_CONFIG", "GIT_PREFIX"),
+    *("GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE"),
+    "GIT_INTERNAL_SUPER_PREFIX",
+}
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,7 @@ class GitVersion:
 
 
 def git_version() -> GitVersion:
-    version = _output(["version"]).strip().removeprefix("git version ")
+    version = _version_output().strip().removeprefix("git version ")
     is_old = tuple(map(int, re.findall(r"\d+", version)[:2])) < _MINIMUM_VERSION
     problem = "wfm needs {}.{} or newer; upgrade git".format(*_MINIMUM_VERSION)
     return GitVersion(version, problem if is_old else None)
@@ -32,19 +37,8 @@ def clean_environment() -> dict[str, str]:
 
     git sets those for a hook, and they would send a command in another tree to the wrong place.
     """
-    local = _repository_variables()
-    return {name: value for name, value in os.environ.items() if name not in local}
+    return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
 
 
-@cache
-def _repository_variables() -> frozenset[str]:
-    names = _output(["rev-parse", "--local-env-vars"]).split()
-    # git also passes these two on when it enters a submodule: they are settings, not places.
-    return frozenset(names) - {"GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT"}
-
-
-def _output(args: Sequence[str]) -> str:
-    try:
-        return process.call(["git", *args], cwd=Path("/"), env=os.environ).output
-    except FileNotFoundError:
-        raise InputError("git is not on PATH", "install git") from None
+def _version_output() -> str:
+    return process.call(["git", "version"], cwd=Path("/"), env=os.environ).output

@@ -1,4 +1,8 @@
-"""Commits: how they descend from each other, what their messages say, and which were made here."""
+"""Questions about history: how commits are related, what they say, and what they did to files.
+
+Questions about files take at most a few processes, however many paths or commits they name. No
+setting of the user's may alter the output that is read.
+"""
 
 import fnmatch
 import hashlib
@@ -12,11 +16,14 @@ from typing import NamedTuple
 from wfm.git.command import ask_git, git, split_paths, try_git
 from wfm.git.repo import Repo
 
-_MADE = re.compile(
+_REFLOG_COMMIT = re.compile(
     r"^(\w+) (?:[^:\n]*\((amend|pick|reword|edit|squash|fixup|continue)\)"
     r"|commit|cherry-pick|revert|am\b)",
     re.MULTILINE,
 )
+_PATCH_HEADER = re.compile(r"^--- a/(.*?)\t?\n\+\+\+ .*\n", re.MULTILINE)
+_REMOVED_LINE = re.compile(r"^-(.*)", re.MULTILINE)
+_WORDS_PER_PATTERN = 1000
 
 
 @dataclass(frozen=True)
@@ -30,7 +37,7 @@ class LogEntry:
         return self.message.partition("\n")[0]
 
     def trailers(self, key: str) -> list[str]:
-        """Also where a squash has indented them, or put more text after them."""
+        """The values of a trailer, also where a squash has indented it or added text after it."""
         lines = (line.strip() for line in self.message.splitlines())
         return [line.removeprefix(f"{key}: ") for line in lines if line.startswith(f"{key}: ")]
 
@@ -42,9 +49,20 @@ class CommitSummary:
     subject: str
     files: list[str]
     key: str
-    """Of its date, subject and resulting files."""
+    """A hash of its date, subject and resulting files."""
     loose_key: str
-    """Of its date and paths, which outlast a rebase or a rewording."""
+    """A hash of its date and paths, which survives a rebase or a rewording."""
+
+
+class FileChange(NamedTuple):
+    commit: str
+    path: str
+    """The name before the commit."""
+    new_path: str | None
+    """`None` if the file was deleted."""
+    old_blobs: list[str]
+    """One for each parent that had the file."""
+    new_blob: str
 
 
 def common_ancestor(root: Path, commits: Iterable[str]) -> str | None:
@@ -55,14 +73,14 @@ def is_ancestor(root: Path, older: str, newer: str) -> bool:
     return older == newer or try_git(root, "merge-base", "--is-ancestor", older, newer).succeeded
 
 
-def fork_point(checkout: Repo, branch: str) -> str | None:
-    return ask_git(checkout.root, "merge-base", "HEAD", f"refs/heads/{branch}")
+def fork_point(repo: Repo, branch: str) -> str | None:
+    return ask_git(repo.root, "merge-base", "HEAD", f"refs/heads/{branch}")
 
 
 def commits_between(
     root: Path, since: str | None, until: str, paths: Sequence[str] = ()
 ) -> list[str]:
-    """Children come before their parents."""
+    """The commits after `since` up to `until`, children before their parents."""
     span = f"{since}..{until}" if since else until
     return git(root, "rev-list", "--topo-order", span, "--", *paths).split()
 
@@ -72,14 +90,14 @@ def last_commits(root: Path, tip: str, path: str, limit: int) -> list[str]:
     return git(root, "rev-list", f"--max-count={limit}", tip, "--", path).split()
 
 
-def unmerged_commits(checkout: Repo, prefix: str) -> list[str]:
+def unmerged_commits(repo: Repo, prefix: str) -> list[str]:
     """The commits that HEAD lacks of the branches under `prefix`, children first."""
-    merged = ("--not", checkout.head) if checkout.head else ()
-    return git(checkout.root, "rev-list", "--topo-order", f"--branches={prefix}", *merged).split()
+    merged = ("--not", repo.head) if repo.head else ()
+    return git(repo.root, "rev-list", "--topo-order", f"--branches={prefix}", *merged).split()
 
 
 def trees_since(root: Path, base: str, tip: str) -> list[str]:
-    """Those that a branch has had since `base`."""
+    """The trees that a branch has had since `base`."""
     walk = ("rev-list", "--first-parent", "--no-commit-header", "--format=%T", f"{base}..{tip}")
     return git(root, *walk, "--").split()
 
@@ -89,22 +107,27 @@ def is_shallow(root: Path) -> bool:
     return git(root, "rev-parse", "--is-shallow-repository") == "true"
 
 
-def log(root: Path, tip: str, *, without: Iterable[str] = (), holding: str = "") -> list[LogEntry]:
-    """Oldest first. Those of `without` that this clone lacks are passed over."""
+def log(
+    root: Path, tip: str, *, without: Iterable[str] = (), containing: str = ""
+) -> list[LogEntry]:
+    """The commits whose message contains `containing`, oldest first, less those `without` reaches.
+
+    Commits in `without` that this clone lacks are ignored.
+    """
     options = ("-z", "--reverse", "--topo-order", "--ignore-missing")
-    wanted = ("--fixed-strings", f"--grep={holding}", tip, *(f"^{id}" for id in without))
+    wanted = ("--fixed-strings", f"--grep={containing}", tip, *(f"^{id}" for id in without))
     rows = split_paths(git(root, "log", *options, "--format=%H %P%n%B", *wanted, "--"))
     parts = (row.partition("\n") for row in rows)
     return [LogEntry(ids.split()[0], len(ids.split()) > 2, message) for ids, _, message in parts]
 
 
 def oneline_log(root: Path, span: str) -> list[str]:
-    """Newest first, each as its short id and its subject."""
+    """Each commit's short id and subject, newest first."""
     return split_paths(git(root, "log", "-z", "--format=%h %s", "--end-of-options", span, "--"))
 
 
 def is_mentioned(root: Path, commit: str, text: str) -> bool:
-    """Whether a message in the history of `commit` holds `text`."""
+    """Whether a message in the history of `commit` contains `text`."""
     search = ("rev-list", "-1", "--fixed-strings", f"--grep={text}", commit, "--")
     return bool(git(root, *search))
 
@@ -115,7 +138,7 @@ def is_plain_merge(root: Path, commit: LogEntry) -> bool:
 
 
 def is_release(root: Path, commit: str, base: str, run: str) -> bool:
-    """Whether `commit` stands on `base` with nothing but what `run` has committed."""
+    """Whether `commit` descends from `base` through commits of `run` alone."""
     facts = "--format=%P%x00%(trailers:key=Wfm-Run,valueonly,separator=%x00)"
     walk = ("rev-list", "--first-parent", "--no-commit-header", facts, f"{base}..{commit}", "--")
     rows = [row.split("\0") for row in git(root, *walk).splitlines()]
@@ -123,14 +146,14 @@ def is_release(root: Path, commit: str, base: str, run: str) -> bool:
 
 
 def recent_commits(
-    checkout: Repo, *, limit: int, after: Iterable[str] = (), paths: Sequence[str] = ()
+    repo: Repo, *, limit: int, after: Iterable[str] = (), paths: Sequence[str] = ()
 ) -> list[CommitSummary]:
-    """The newest commits of HEAD that none of `after` has. Those need not exist any more."""
-    if checkout.head is None:
+    """The newest commits of HEAD that are not in `after`, whose commits need not exist."""
+    if repo.head is None:
         return []
     which = (f"-{limit}", "--no-merges", "--ignore-missing", *(f"^{known}" for known in after))
     shown = ("-z", "--raw", "--root", "--no-renames", "--no-abbrev", "--format=%x00%x01%H %at %s")
-    output = git(checkout.root, "log", *which, *shown, checkout.head, "--", *paths)
+    output = git(repo.root, "log", *which, *shown, repo.head, "--", *paths)
     found = []
     for entry in output.split("\0\x01")[1:]:
         head, *rows = entry.split("\0")
@@ -145,23 +168,23 @@ def recent_commits(
     return found
 
 
-def file_versions(checkout: Repo, path: str) -> Iterator[tuple[str, bytes]]:
-    """What git has of a file, newest first: as staged, then in the last commits that wrote it."""
+def file_versions(repo: Repo, path: str) -> Iterator[tuple[str, bytes]]:
+    """The versions of a file, newest first: as staged, then in the last commits that wrote it."""
     for revision in (
         "",
-        *(commit.id for commit in recent_commits(checkout, limit=20, paths=[path])),
+        *(commit.id for commit in recent_commits(repo, limit=20, paths=[path])),
     ):
-        if (data := checkout.show(revision, path)) is not None:
+        if (data := repo.show(revision, path)) is not None:
             yield revision, data
 
 
-def local_commits(checkout: Repo) -> dict[str, bool] | None:
+def local_commits(repo: Repo) -> dict[str, bool] | None:
     """The commits that this work tree made rather than pulled, and whether each is a rewrite.
 
     `None` if there is no reflog to tell.
     """
-    log = ask_git(checkout.root, "log", "-g", "-2000", "--format=%H %gs", "HEAD", "--")
-    return {id: bool(rewrite) for id, rewrite in _MADE.findall(log)} if log else None
+    log = ask_git(repo.root, "log", "-g", "-2000", "--format=%H %gs", "HEAD", "--")
+    return {id: bool(rewrite) for id, rewrite in _REFLOG_COMMIT.findall(log)} if log else None
 
 
 def amended_commits(root: Path, branch: str) -> set[str]:
@@ -170,31 +193,10 @@ def amended_commits(root: Path, branch: str) -> set[str]:
     return {id for id, _, how in entries if how.startswith("commit (amend)")}
 
 
-def unpushed_commits(checkout: Repo, limit: int) -> list[str]:
+def unpushed_commits(repo: Repo, limit: int) -> list[str]:
     return (
-        ask_git(checkout.root, "rev-list", f"-{limit}", "HEAD", "--not", "--remotes", "--") or ""
+        ask_git(repo.root, "rev-list", f"-{limit}", "HEAD", "--not", "--remotes", "--") or ""
     ).split()
-
-
-# MERGED git.changes: What became of files, asked in bulk: no question costs more than two
-# processes, however many
-# paths or commits it names. No setting of the user's may alter the output that is read.
-
-
-_PATCH_HEADER = re.compile(r"^--- a/(.*?)\t?\n\+\+\+ .*\n", re.MULTILINE)
-_REMOVED_LINE = re.compile(r"^-(.*)", re.MULTILINE)
-_WORDS_PER_PATTERN = 1000
-
-
-class FileChange(NamedTuple):
-    commit: str
-    path: str
-    """The name before the commit."""
-    new_path: str | None
-    """`None` if the file was deleted."""
-    old_blobs: list[str]
-    """One for each parent that had the file."""
-    new_blob: str
 
 
 def changes_between(

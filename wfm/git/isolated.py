@@ -15,18 +15,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from wfm import process
 from wfm.errors import GitError
 from wfm.git import objects, refs
-from wfm.git.command import git, init, split_paths, try_git
-from wfm.git.environment import clean_environment
+from wfm.git.command import git, init, split_paths, try_git, user_git
 
 Setting = tuple[str, str | None]
 """A key and its value, which is `None` for a key that stands alone."""
 
-_NOT_COPIED_REFS = re.compile(r"refs/(stash$|bisect/|worktree/|rewritten/)")
+_SKIPPED_REFS = re.compile(r"refs/(stash$|bisect/|worktree/|rewritten/)")
 # These describe one repository's layout, or would lead back into the user's.
-_NOT_COPIED_KEYS = re.compile(
+_SKIPPED_KEYS = re.compile(
     r"core\.(repositoryformatversion|bare|worktree|hookspath|fsmonitor|sparsecheckout\w*)"
     r"|(extensions|include|includeif|maintenance|gc)\..*|index\.sparse|lfs\.storage"
 )
@@ -50,16 +48,16 @@ class IsolatedRepository:
 
     @property
     def programs(self) -> Path:
-        """First on a command's PATH, this folder keeps `git config --global` inside too."""
+        """A folder for the start of PATH, whose `git` keeps `git config --global` in here."""
         return self.git_dir / "bin"
 
     def create(self, commit: str) -> None:
         """Check `commit` out, on a detached HEAD. `root` must be absent or empty."""
         self.initialise(commit)
-        self.through_source("read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
+        self.source_git("read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
 
     def initialise(self, commit: str) -> None:
-        """Make the git directory alone, with HEAD at `commit`."""
+        """Make only the git directory, with HEAD at `commit`. Its refs are always files."""
         self.root.mkdir(parents=True, exist_ok=True)
         init(self.root, objects.hash_name(commit), env=self._environment)
         self.git_dir.chmod(0o700)  # The configuration may hold a credential.
@@ -72,24 +70,21 @@ class IsolatedRepository:
         self.detach(commit)
 
     def detach(self, commit: str) -> None:
-        """Move HEAD alone."""
+        """Move HEAD, and leave the index and the files as they are."""
         (self.git_dir / "HEAD").write_text(f"{commit}\n")
 
-    def through_source(self, *args: str, stdin: bytes = b"") -> str:
+    def source_git(self, *args: str, stdin: bytes = b"") -> str:
         """Run git on these files and this index, but with the user's objects and configuration.
 
         So new objects land in the user's repository, its filters apply, and a partial clone can
         fetch what it lacks.
         """
-        return git(self.root, *args, stdin=stdin, env=self.source_environment)
-
-    @property
-    def source_environment(self) -> dict[str, str]:
-        return {
+        env = {
             "GIT_DIR": str(self.source_dir),
             "GIT_WORK_TREE": str(self.root),
             "GIT_INDEX_FILE": str(self.git_dir / "index"),
         }
+        return git(self.root, *args, stdin=stdin, env=env)
 
     def export(self, commit: str, *, known: str) -> None:
         """Copy to the user's repository what `commit` adds to `known`. No ref moves there."""
@@ -115,7 +110,7 @@ class IsolatedRepository:
 
     @property
     def _environment(self) -> dict[str, str]:
-        """Works before `root` has a `.git` that leads to a separate git directory."""
+        """The variables that find this repository even before `root` has a `.git` file."""
         return {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.root)}
 
     def _copy_files(self) -> None:
@@ -130,18 +125,18 @@ class IsolatedRepository:
                 shutil.copy(hook, hooks)
 
     def _copy_refs(self) -> None:
-        """Commands ask for them, as in `git describe` or `git diff origin/main`."""
+        """Commands use the refs, as in `git describe` or `git diff origin/main`."""
         packed = []
         for id, name, target in refs.list_refs(self.source):
             if target:
                 (self.git_dir / name).parent.mkdir(parents=True, exist_ok=True)
                 (self.git_dir / name).write_bytes(os.fsencode(f"ref: {target}\n"))
-            elif not _NOT_COPIED_REFS.match(name):
+            elif not _SKIPPED_REFS.match(name):
                 packed.append(f"{id} {name}\n")
         (self.git_dir / "packed-refs").write_bytes(os.fsencode("".join(packed)))
 
     def _copy_configuration(self) -> None:
-        """By value: an `includeIf` that matches the user's checkout does not match this one."""
+        """Copy the values, as an `includeIf` for the user's checkout does not match here."""
         theirs, ours = _settings(self.source, {}), _settings(self.root, self._environment)
         inherited = _by_key([*ours["system"], *ours["global"]])
         wanted = _by_key(s for scope in theirs if scope != "command" for s in theirs[scope])
@@ -150,14 +145,15 @@ class IsolatedRepository:
         for key, values in wanted.items():
             known = inherited.get(key, [])
             rest = values[len(known) :] if values[: len(known)] == known else values
-            if not _NOT_COPIED_KEYS.fullmatch(key) and (
-                key not in probed or key == "core.filemode"
-            ):
+            if not _SKIPPED_KEYS.fullmatch(key) and (key not in probed or key == "core.filemode"):
                 local += [(key, value) for value in rest]
         contents = {
-            "config": (self.git_dir / "config").read_bytes() + _encode([*local, *_OWN_SETTINGS]),
+            "config": (self.git_dir / "config").read_bytes()
+            + _format_config([*local, *_OWN_SETTINGS]),
             **{
-                f"{scope}-config": _encode(s for s in ours[scope] if not s[0].startswith("include"))
+                f"{scope}-config": _format_config(
+                    s for s in ours[scope] if not s[0].startswith("include")
+                )
                 for scope in _SCOPES
             },
         }
@@ -166,7 +162,7 @@ class IsolatedRepository:
             (self.git_dir / name).with_suffix(".original").write_bytes(data)
 
     def _write_git_wrapper(self) -> None:
-        """Not plain variables, which would override the HOME that a test suite makes for git."""
+        """Plain variables would override the HOME that a test suite makes for git."""
         script = "#!/bin/sh\n"
         for scope, name in _SCOPES.items():
             now = shlex.quote(f"{os.environ.get('HOME', '')}:{os.environ.get(name, '')}")
@@ -187,9 +183,8 @@ class IsolatedRepository:
 
 
 def _settings(root: Path, env: dict[str, str]) -> defaultdict[str, list[Setting]]:
-    """For each scope, in the order in which git reads them."""
-    argv = ["git", "config", "--list", "-z", "--show-scope"]
-    done = process.call(argv, cwd=root, env=clean_environment() | env)
+    """Each scope's settings, in the order in which git reads them."""
+    done = user_git(root, ["config", "--list", "-z", "--show-scope"], env=env)
     if not done.succeeded:
         raise GitError(f"git config failed in {root}", detail=done.output.strip())
     fields, scopes = split_paths(os.fsdecode(done.stdout)), defaultdict(list)
@@ -206,8 +201,8 @@ def _by_key(settings: Iterable[Setting]) -> dict[str, list[str | None]]:
     return values
 
 
-def _encode(settings: Iterable[Setting]) -> bytes:
-    """In the syntax of git-config(1)."""
+def _format_config(settings: Iterable[Setting]) -> bytes:
+    """The settings in the syntax of git-config(1)."""
     lines = []
     for key, value in settings:
         section, _, rest = key.partition(".")

@@ -22,28 +22,28 @@ class Operation:
     next_step: str
 
 
-def in_progress(checkout: Repo, status: Mapping[str, str]) -> Operation | None:
-    """`status` is the checkout's."""
-    if command := _resumable_command(checkout):
+def in_progress(repo: Repo, status: Mapping[str, str]) -> Operation | None:
+    """The unfinished operation, if any. `status` is what `Repo.status` returned."""
+    if command := _resumable_command(repo):
         return Operation(f"`git {command}`", f"run `git {command} --continue` or `--abort`")
-    if (checkout.git_dir / "BISECT_LOG").exists():
+    if (repo.git_dir / "BISECT_LOG").exists():
         return Operation("`git bisect`", "end it with `git bisect reset`")
-    # These leave only a message, which any commit deletes. With nothing staged, they were given up.
+    # These leave only a message, which any commit deletes. With nothing staged, they are over.
     for file, command in (("SQUASH_MSG", "merge --squash"), ("MERGE_MSG", "cherry-pick -n")):
-        if (checkout.git_dir / file).exists() and any(s[0] not in " ?" for s in status.values()):
+        if (repo.git_dir / file).exists() and any(s[0] not in " ?" for s in status.values()):
             return Operation(f"`git {command}`", "commit what is staged, or run `git reset`")
     if not _UNMERGED.isdisjoint(status.values()):
         return Operation("a conflict", "resolve the files that `git status` lists, and add them")
     return None
 
 
-def _resumable_command(checkout: Repo) -> str | None:
-    """By the signs that git's own wt-status.c reads."""
+def _resumable_command(repo: Repo) -> str | None:
+    """The command that can be continued, by the signs that git's own wt-status.c reads."""
     for file, command in _STATE_FILES.items():
-        if (checkout.git_dir / file).exists():
+        if (repo.git_dir / file).exists():
             return command
     # Between two commits of a series, only the list of those to come is left.
-    if (todo := checkout.git_dir / "sequencer/todo").exists():
+    if (todo := repo.git_dir / "sequencer/todo").exists():
         return "revert" if todo.read_bytes().startswith(b"revert") else "cherry-pick"
-    found = (c for ref, c in _STATE_REFS.items() if checkout.resolve(ref))
+    found = (c for ref, c in _STATE_REFS.items() if repo.resolve(ref))
     return next(found, None)

@@ -12,8 +12,8 @@ from wfm.git.command import BASE_OPTIONS, ask_git, git, try_git
 from wfm.git.environment import clean_environment
 from wfm.git.history import is_shallow
 
-_SECONDS = 600
-_UNPROMPTED = {
+_TIMEOUT_SECONDS = 600
+_NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",
     "GCM_INTERACTIVE": "never",
@@ -34,7 +34,7 @@ class Remote:
     root: Path
     name: str
     web_url: str
-    """The repository over HTTP, which is the only place that `login` goes to."""
+    """The repository's HTTP address, the only one to which `login` is sent."""
     login: Login | None
     is_ssh: bool
 
@@ -45,14 +45,14 @@ class Remote:
         return next((commit for commit, name in rows if name == ref), None)
 
     def fetch(self, branch: str) -> str | None:
-        """The same, with its commits brought here. No local branch moves."""
+        """Fetch the remote's branch, if it has one, and return its tip. No local branch moves."""
         if self.tip(branch) is None:
             return None
         self._run("fetch", [*_FETCH], f"+refs/heads/{branch}:{self._tracking(branch)}")
         return git(self.root, "rev-parse", self._tracking(branch))
 
     def push(self, commit: str, branch: str, *, replaces: str | None = None) -> None:
-        """Only forwards, unless `replaces` names the very commit that is to be overwritten."""
+        """Push a fast-forward, or else overwrite exactly the commit `replaces`."""
         ref = f"refs/heads/{branch}"
         lease = [f"--force-with-lease={ref}:{replaces}"] if replaces else []
         options = ["--quiet", "--no-follow-tags", "--no-recurse-submodules", *lease]
@@ -60,7 +60,7 @@ class Remote:
         try_git(self.root, "update-ref", self._tracking(branch), commit)
 
     def forget(self, branch: str) -> None:
-        """For one that the remote no longer has."""
+        """Delete the tracking ref of a branch that the remote no longer has."""
         try_git(self.root, "update-ref", "-d", self._tracking(branch))
 
     def try_push(self, commit: str, branch: str) -> None:
@@ -69,7 +69,7 @@ class Remote:
         self._run("push", options, f"+{commit}:refs/heads/{branch}")
 
     def deepen(self, branch: str) -> None:
-        """A shallow clone, as CI makes, cannot tell where another branch forks from this one."""
+        """Fetch all history into a shallow clone, which cannot tell where branches fork."""
         if is_shallow(self.root):
             self._run("fetch", [*_FETCH, "--unshallow"], f"refs/heads/{branch}")
 
@@ -77,11 +77,11 @@ class Remote:
         return f"refs/remotes/{self.name}/{branch}"
 
     def _run(self, command: str, options: list[str], refspec: str) -> str:
-        """By the user's own key where the remote is SSH, and failing that by the token."""
-        tries = []
+        """Use the user's own key if the remote is SSH, and failing that the token."""
+        attempts = []
         if self.is_ssh or not self.login:
-            tries.append(self._git([command, *options, "--", self.name, refspec], {}))
-        if self.login and not any(done.succeeded for done in tries):
+            attempts.append(self._git([command, *options, "--", self.name, refspec], {}))
+        if self.login and not any(done.succeeded for done in attempts):
             place = urlsplit(self.web_url)
             # The empty value drops the user's helpers, which would store the token.
             own = f"credential.{place.scheme}://{place.netloc}.helper={_HELPER}"
@@ -90,22 +90,24 @@ class Remote:
                 helpers += ["-c", "http.proxy="]
             login = {"WFM_GIT_USER": self.login.user or "wfm", "WFM_GIT_TOKEN": self.login.secret}
             args = [*helpers, command, *options, "--", self.web_url, refspec]
-            tries.append(self._git(args, login))
-        if tries[-1].succeeded:
-            return os.fsdecode(tries[-1].stdout)
-        said = "\n".join(done.output.strip() or "no answer" for done in tries)
+            attempts.append(self._git(args, login))
+        if attempts[-1].succeeded:
+            return os.fsdecode(attempts[-1].stdout)
+        output = "\n".join(done.output.strip() or "no answer" for done in attempts)
         raise GitError(
             f"git {command} failed for {self.web_url}",
             "check the network and the token's write access, and that nobody pushed meanwhile",
-            detail=said.replace(self.login.secret, "[masked]") if self.login else said,
+            detail=output.replace(self.login.secret, "[mrequest]") if self.login else output,
         )
 
     def _git(self, args: list[str], more: Mapping[str, str]) -> process.Completed:
         # Supervised, it has no terminal for ssh to prompt on.
-        env = clean_environment() | _UNPROMPTED | dict(more)
+        env = clean_environment() | _NO_PROMPTS | dict(more)
         argv = ["git", *BASE_OPTIONS, *args]
         # A shared ssh connection and git's credential cache are the user's to keep.
-        return process.supervise(argv, cwd=self.root, env=env, timeout=_SECONDS, daemons="leave")
+        return process.supervise(
+            argv, cwd=self.root, env=env, timeout=_TIMEOUT_SECONDS, daemons="leave"
+        )
 
 
 def remote_names(root: Path) -> list[str]:
@@ -118,8 +120,8 @@ def remote_url(root: Path, name: str) -> str:
 
 def stored_login(root: Path, url: str) -> Login | None:
     """What the user's credential helpers hold for `url`."""
-    asked = f"url={url}\n\n".encode()
+    request = f"url={url}\n\n".encode()
     quietly = ("-c", "credential.interactive=false")
-    done = try_git(root, *quietly, "credential", "fill", stdin=asked, env=_UNPROMPTED)
-    told = dict(line.partition("=")[::2] for line in os.fsdecode(done.stdout).splitlines())
-    return Login(told.get("username"), told["password"]) if told.get("password") else None
+    done = try_git(root, *quietly, "credential", "fill", stdin=request, env=_NO_PROMPTS)
+    fields = dict(line.partition("=")[::2] for line in os.fsdecode(done.stdout).splitlines())
+    return Login(fields.get("username"), fields["password"]) if fields.get("password") else None

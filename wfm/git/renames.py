@@ -1,4 +1,4 @@
-"""Follows files through any number of renames, committed or not. Nothing here writes to `.git`."""
+"""Follows files through renames and through their earlier versions. `.git` is only read."""
 
 import os
 from collections import defaultdict
@@ -13,6 +13,10 @@ from wfm.git.repo import Repo
 
 _COMMITS_AT_ONCE = 2000
 _BLOBS_AT_ONCE = 32
+_MAX_COMMITS = 10_000
+_MAX_PATHSPECS = 100
+"""git tries each on each entry of each tree, so with more it is quicker to list all changes."""
+_DAY = 24 * 60 * 60
 
 
 class Move(NamedTuple):
@@ -32,16 +36,18 @@ class _Step(NamedTuple):
     change: history.FileChange
 
 
-def renamed_since(checkout: Repo, commit: str, paths: Sequence[str]) -> dict[str, Move]:
-    """Where those files went that `commit` had and the working tree lacks. Deleted files are left
-    out, and so is everything if this clone does not have `commit`."""
-    missing = [path for path in paths if not os.path.lexists(checkout.root / path)]
-    existed = objects.look_up(checkout.root, ((commit, path) for path in missing))
-    renames = Renames(checkout, since=commit)
+def renamed_since(repo: Repo, commit: str, paths: Sequence[str]) -> dict[str, Move]:
+    """Where the files went that `commit` had and the work tree lacks.
+
+    Deleted files are left out, and so is everything if this clone does not have `commit`.
+    """
+    missing = [path for path in paths if not os.path.lexists(repo.root / path)]
+    existed = objects.look_up(repo.root, ((commit, path) for path in missing))
+    renames = Renames(repo, since=commit)
     return {path: move for _, path in existed if (move := renames.destination(path))}
 
 
-def follow_renames(repo: "Repo", commit: str, path: str) -> Rename | None:
+def follow_renames(repo: Repo, commit: str, path: str) -> Rename | None:
     """Where a file that `commit` lacks has gone."""
     original = None
     visited = set()
@@ -53,52 +59,49 @@ def follow_renames(repo: "Repo", commit: str, path: str) -> Rename | None:
         visited.add(path)
         before = f"{removal}^", path
         original = original or objects.look_up(repo.root, [before]).get(before)
-        # The git command, as a partial clone must fetch the blobs that it compares.
-        path = _pairs(repo.root, "diff-tree", "-r", f"{removal}^", removal).get(path, path)
+        path = _renamed_pairs(repo.root, "diff-tree", "-r", f"{removal}^", removal).get(path, path)
     return Rename(path, unchanged=bool(original and original.id == repo.blob_id(commit, path)))
 
 
-def last_edits(checkout: Repo, paths: Iterable[str]) -> dict[str, int]:
+def last_edits(repo: Repo, paths: Iterable[str]) -> dict[str, int]:
     """When the content of each committed file last changed, in seconds. A mere move is no change.
 
     History is walked once, and no further back than needed.
     """
-    if checkout.head is None:
+    if repo.head is None:
         return {}
-    listing = git(
-        checkout.root, "rev-list", "--date-order", "--format=%at", checkout.head, "--"
-    ).split()
+    listing = git(repo.root, "rev-list", "--date-order", "--format=%at", repo.head, "--").split()
     times = dict(zip(listing[1::3], map(int, listing[2::3]), strict=True))
     commits = list(times)
-    sought = {path: path for path in objects.files_at(checkout.root, checkout.head).keys() & paths}
+    pending = {path: path for path in objects.files_at(repo.root, repo.head).keys() & paths}
     found: dict[str, int] = {}
-    while sought and commits:
+    while pending and commits:
         batch, commits = commits[:_COMMITS_AT_ONCE], commits[_COMMITS_AT_ONCE:]
         # Exact renames are found without reading files, which a partial clone would have to fetch.
         diff = ("diff-tree", "--stdin", "-r", "-z", "-c", "--root", "-M100%", "--name-status")
         names = "".join(f"{commit}\n" for commit in batch).encode()
-        fields, time = iter(split_paths(git(checkout.root, *diff, stdin=names))), 0
+        fields, time = iter(split_paths(git(repo.root, *diff, stdin=names))), 0
         for field in fields:
             if field in times:
                 time = times[field]
             elif field == "R100":
                 old, new = next(fields), next(fields)
-                if new in sought:
-                    sought[old] = sought.pop(new)
-            elif (name := next(fields)) in sought:
-                found[sought.pop(name)] = time
+                if new in pending:
+                    pending[old] = pending.pop(new)
+            elif (name := next(fields)) in pending:
+                found[pending.pop(name)] = time
     return found
 
 
 class Renames:
     """The renames after `since`, or in all of history. git is asked once, at the first need."""
 
-    def __init__(self, checkout: Repo, since: str | None = None) -> None:
-        self._checkout, self._since = checkout, since
+    def __init__(self, repo: Repo, since: str | None = None) -> None:
+        self._repo, self._since = repo, since
 
     def destination(self, path: str) -> Move | None:
-        """If several files have had this name, it means the one at `since`, or else the last."""
-        steps = self._departures.get(path, [])
+        """Where a file went. If several had this name, it is the one at `since`, or the last."""
+        steps = self._by_old_name.get(path, [])
         time = steps[-1].time if steps and self._since is None else 0
         if self._since is None and path in self._deleted:
             steps = []
@@ -107,40 +110,40 @@ class Renames:
             time = step.time + 1
             if new_path := step.change.new_path:  # Otherwise deleted, but perhaps restored later.
                 path, move = new_path, Move(new_path, step.change.commit)
-            steps = self._departures.get(path, [])
-        if os.path.lexists(self._checkout.root / path):
+            steps = self._by_old_name.get(path, [])
+        if os.path.lexists(self._repo.root / path):
             return move
         new_path = self._uncommitted.get(path) if path in self._deleted else None
         return Move(new_path, None) if new_path else None
 
     def former_names(self, path: str) -> list[str]:
-        """Of a file in the working tree, the latest first."""
+        """The earlier names of a file in the work tree, the latest first."""
         names = [old for old, new in self._uncommitted.items() if new == path]
         path = names[-1] if names else path
-        arrivals = self._arrivals.get(path, [])
-        while arrivals:
-            time, change = arrivals[-1]
+        steps = self._by_new_name.get(path, [])
+        while steps:
+            time, change = steps[-1]
             names.append(change.path)
-            arrivals = [step for step in self._arrivals.get(change.path, []) if step.time < time]
+            steps = [step for step in self._by_new_name.get(change.path, []) if step.time < time]
         return names
 
     def directory_destination(self, directory: str) -> Move | None:
-        """Where most of its surviving files went together."""
-        homes: dict[str | None, list[Move]] = {}
-        for old in sorted(self._departures.keys() | self._deleted):
+        """The folder to which most of this one's remaining files were moved."""
+        targets: dict[str | None, list[Move]] = {}
+        for old in sorted(self._by_old_name.keys() | self._deleted):
             if old.startswith(f"{directory}/") and (move := self.destination(old)):
                 tail, new = old.removeprefix(directory), move.new_path
-                home = new.removesuffix(tail) if new.endswith(tail) else None
-                homes.setdefault(home, []).append(move)
-        for home, moves in homes.items():
-            if home and 2 * len(moves) > sum(map(len, homes.values())):
-                return Move(home, moves[0].commit)
+                target = new.removesuffix(tail) if new.endswith(tail) else None
+                targets.setdefault(target, []).append(move)
+        for target, moves in targets.items():
+            if target and 2 * len(moves) > sum(map(len, targets.values())):
+                return Move(target, moves[0].commit)
         return None
 
     @cached_property
-    def _departures(self) -> dict[str, list[_Step]]:
-        """By old name, the oldest first."""
-        root, head = self._checkout.root, self._checkout.head
+    def _by_old_name(self) -> dict[str, list[_Step]]:
+        """The renames and deletions of each path, the oldest first."""
+        root, head = self._repo.root, self._repo.head
         removals = history.renames_and_deletions(root, self._since, head) if head else []
         steps: dict[str, list[_Step]] = {}
         times: dict[str, int] = {}
@@ -150,10 +153,10 @@ class Renames:
         return steps
 
     @cached_property
-    def _arrivals(self) -> dict[str, list[_Step]]:
-        """By new name, the oldest first."""
+    def _by_new_name(self) -> dict[str, list[_Step]]:
+        """The renames to each path, the oldest first."""
         steps: dict[str, list[_Step]] = {}
-        everything = (step for some in self._departures.values() for step in some)
+        everything = (step for some in self._by_old_name.values() for step in some)
         for step in sorted(everything, key=lambda step: step.time):
             if step.change.new_path:
                 steps.setdefault(step.change.new_path, []).append(step)
@@ -161,7 +164,7 @@ class Renames:
 
     @cached_property
     def _status(self) -> dict[str, str]:
-        return self._checkout.status()
+        return self._repo.status()
 
     @cached_property
     def _deleted(self) -> set[str]:
@@ -169,7 +172,7 @@ class Renames:
 
     @cached_property
     def _uncommitted(self) -> dict[str, str]:
-        root, head = self._checkout.root, self._checkout.head
+        root, head = self._repo.root, self._repo.head
         # A path that ends in a slash is a repository within this one.
         added = {
             path
@@ -183,41 +186,25 @@ class Renames:
             # its id can be any at all.
             entries = join_paths(f"100644 {'1' * len(head)}\t{path}" for path in added)
             git(root, "update-index", "-z", "--index-info", stdin=entries, env=index)
-            on_disk = _pairs(root, "diff-index", head, env=index)
+            on_disk = _renamed_pairs(root, "diff-index", head, env=index)
         # What was staged holds even if the file has been rewritten since.
-        staged = _pairs(root, "diff-index", "--cached", head)
+        staged = _renamed_pairs(root, "diff-index", "--cached", head)
         return on_disk | {old: new for old, new in staged.items() if new in added}
 
 
-def _pairs(
-    root: Path, command: str, *args: str, env: Mapping[str, str] | None = None
-) -> dict[str, str]:
-    """The new name of each file that this diff finds renamed."""
-    options = ("-z", "-M", "--name-status", "--diff-filter=R")
-    fields = split_paths(git(root, command, *options, *args, "--", env=env))
-    return dict(zip(fields[1::3], fields[2::3], strict=True))
-
-
-# MERGED git.file_history: The versions that files have had on any branch, in the reflog or in the
-# stash.
-
-
-MAX_COMMITS = 10_000
-_MAX_PATHSPECS = 100
-"""git tries each on each entry of each tree, so with more it is quicker to list all changes."""
-_DAY = 24 * 60 * 60
-
-
 class FileHistory:
-    """A set of commits is an integer, with one bit for each of the newest `MAX_COMMITS`."""
+    """The versions that files have had on any branch, in the reflog or in the stash.
+
+    A set of commits is an integer, with one bit for each of the newest `_MAX_COMMITS`.
+    """
 
     def __init__(self, repo: Repo, base: str, paths: Collection[str] | None = None) -> None:
-        """Of `paths`, or else of all files."""
+        """Load the history of `paths`, or else of all files."""
         self._repo = repo
         self._is_partial = any(repo.common_dir.glob("objects/pack/*.promisor"))
         self._listed: list[str] = []
         self._blobs: dict[str, bytes | None] = {}
-        walk = ("rev-list", "--timestamp", "--parents", "--date-order", f"-{MAX_COMMITS}")
+        walk = ("rev-list", "--timestamp", "--parents", "--date-order", f"-{_MAX_COMMITS}")
         listing = git(repo.root, *walk, "--ignore-missing", "--all", "--reflog", base, "--")
         rows = [row.split() for row in listing.splitlines()]  # Children come before parents.
         index = {row[1]: number for number, row in enumerate(rows)}
@@ -270,6 +257,15 @@ class FileHistory:
             parent = self._parents[number]
             commits |= 1 << number | (0 if parent is None else 1 << parent)
         return commits
+
+
+def _renamed_pairs(
+    root: Path, command: str, *args: str, env: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """The new name of each file that this diff finds renamed."""
+    options = ("-z", "-M", "--name-status", "--diff-filter=R")
+    fields = split_paths(git(root, command, *options, *args, "--", env=env))
+    return dict(zip(fields[1::3], fields[2::3], strict=True))
 
 
 def _members(commits: int) -> Iterator[int]:

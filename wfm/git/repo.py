@@ -7,11 +7,11 @@ branch write to `.git`, which an agent's sandbox may forbid.
 import enum
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from wfm.errors import GitError, InputError
 from wfm.files import temporary_directory
@@ -46,6 +46,8 @@ class Repo:
     """The commit that was checked out when the repository was opened, if there was one."""
     stated_default: str | None = None
     """The default branch, as the project's settings name it."""
+    memo: dict[Hashable, Any] = field(default_factory=dict, repr=False, compare=False)
+    """Results that this package has computed for this object, by what they depend on."""
     _head_ref: str | None = field(default=None, repr=False, compare=False)
     _listings: dict[str, _Listing] = field(default_factory=dict, repr=False, compare=False)
     _commits: dict[str, objects.CommitObject] = field(

@@ -26,14 +26,14 @@ _FETCH = (
 @dataclass(frozen=True)
 class SavedRefs:
     path: str
-    """Of the submodule or the nested repository. It is empty for the tree's own."""
+    """The path of the submodule or nested repository, or empty for the tree's own."""
     git_dir: Path
     """Where the refs are."""
     refs: list[str]
 
 
 @dataclass(frozen=True)
-class _Repository:
+class _GitDir:
     path: str
     git_dir: Path
     root: Path | None
@@ -54,43 +54,43 @@ def save_all(
     archive: Path,
     caches: Collection[str],
 ) -> list[SavedRefs]:
-    """`known` are commits that the user has, or has had. `archive` takes the bare repositories.
+    """Save every commit but those in `known`, which the user has or has had.
 
-    `caches` are patterns for the untracked files that are not worth saving.
+    New bare repositories go into `archive`. `caches` are patterns for files not worth saving.
     """
     make_writable(root)
-    own = _Repository("", git_dir, None)
+    own = _GitDir("", git_dir, None)
     found = [_save(own, _tips(own), known, source.common_dir, run, archive)]
     for inner in _inner_repositories(root, git_dir):
-        tips = _tips(inner) | _uncommitted(inner, caches)
+        tips = _tips(inner) | _commit_uncommitted(inner, caches)
         theirs = _users_copy(source, inner, git_dir)
         found.append(_save(inner, tips, _upstream(inner), theirs, run, archive))
     return [saved for saved in found if saved.refs]
 
 
 def save_submodules(root: Path, git_dir: Path, source: Repo, run: str, archive: Path) -> None:
-    """Only the commits that are checked out, which the branch may point at."""
+    """Save only the commits that are checked out, which the branch may point at."""
     for path in submodules.checked_out(root):
-        inner = _Repository(path, Repo.discover(root / path).git_dir, root / path)
+        inner = _GitDir(path, Repo.discover(root / path).git_dir, root / path)
         tips = {inner.git("rev-parse", "HEAD"): "HEAD"}
         _save(inner, tips, _upstream(inner), _users_copy(source, inner, git_dir), run, archive)
 
 
-def _inner_repositories(root: Path, git_dir: Path) -> list[_Repository]:
+def _inner_repositories(root: Path, git_dir: Path) -> list[_GitDir]:
     found = {}
     # Also the submodules that were removed from the tree.
     for module in submodules.git_dirs(git_dir / "modules"):
-        found[module] = _Repository(str(module.relative_to(git_dir / "modules")), module, None)
+        found[module] = _GitDir(str(module.relative_to(git_dir / "modules")), module, None)
     for folder in submodules.nested_roots(root) if root.is_dir() else ():
         if folder != root and (own := submodules.git_dir_of(folder)):
             for module in submodules.git_dirs(own / "modules"):
                 path = str(folder.relative_to(root) / module.relative_to(own))
-                found.setdefault(module, _Repository(path, module, None))
-            found[own] = _Repository(str(folder.relative_to(root)), own, folder)
+                found.setdefault(module, _GitDir(path, module, None))
+            found[own] = _GitDir(str(folder.relative_to(root)), own, folder)
     return list(found.values())
 
 
-def _users_copy(source: Repo, inner: _Repository, git_dir: Path) -> Path | None:
+def _users_copy(source: Repo, inner: _GitDir, git_dir: Path) -> Path | None:
     if inner.git_dir.is_relative_to(git_dir / "worktrees"):  # A further work tree of the run's.
         return source.common_dir
     if inner.git_dir.is_relative_to(git_dir / "modules"):
@@ -100,7 +100,7 @@ def _users_copy(source: Repo, inner: _Repository, git_dir: Path) -> Path | None:
     return None
 
 
-def _tips(repository: _Repository) -> dict[str, str]:
+def _tips(repository: _GitDir) -> dict[str, str]:
     """A label for each commit that a ref, a stash, a HEAD or a reflog names."""
     listing = ("rev-list", "--no-walk", "--ignore-missing", "--all", "--reflog")
     tips = dict.fromkeys(repository.git(*listing).split(), "")
@@ -111,11 +111,11 @@ def _tips(repository: _Repository) -> dict[str, str]:
     return tips | dict.fromkeys(stashes.split(), "stash")
 
 
-def _upstream(repository: _Repository) -> list[str]:
+def _upstream(repository: _GitDir) -> list[str]:
     return repository.git("for-each-ref", "--format=%(objectname)", "refs/remotes").split()
 
 
-def _uncommitted(repository: _Repository, caches: Collection[str]) -> dict[str, str]:
+def _commit_uncommitted(repository: _GitDir, caches: Collection[str]) -> dict[str, str]:
     if not repository.root:
         return {}
     head = repository.git("rev-parse", "--revs-only", "HEAD")
@@ -123,8 +123,8 @@ def _uncommitted(repository: _Repository, caches: Collection[str]) -> dict[str, 
         index = {"GIT_INDEX_FILE": f"{scratch}/index"}
         repository.git("read-tree", head or "--empty", **index)
         before = repository.git("write-tree", **index)
-        spared = (f"--exclude={pattern}" for pattern in caches)
-        listing = ("ls-files", "-z", "--modified", "--others", "--exclude-standard", *spared)
+        excluded = (f"--exclude={pattern}" for pattern in caches)
+        listing = ("ls-files", "-z", "--modified", "--others", "--exclude-standard", *excluded)
         # A repository inside this one is saved by itself.
         paths = [p for p in split_paths(repository.git(*listing, **index)) if p[-1] != "/"]
         adding = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
@@ -138,14 +138,14 @@ def _uncommitted(repository: _Repository, caches: Collection[str]) -> dict[str, 
 
 
 def _save(
-    repository: _Repository,
+    repository: _GitDir,
     tips: dict[str, str],
     known: Collection[str],
     theirs: Path | None,
     run: str,
     archive: Path,
 ) -> SavedRefs:
-    """A commit that a ref there reaches already gets no other."""
+    """Give each commit a ref in `theirs` or in the archive, unless one reaches it already."""
     asked = "".join([*(f"{id}\n" for id in tips), *(f"^{id}\n" for id in known)])
     listing = repository.git("rev-list", "--ignore-missing", "--parents", "--stdin", stdin=asked)
     parents = {id: rest for id, *rest in map(str.split, listing.splitlines())}
@@ -161,13 +161,13 @@ def _save(
         init(bare, objects.hash_name(wanted[0]), "--bare", str(bare))
         if not _fetch(repository, refs, theirs := bare, "--update-shallow"):
             raise GitError(f"git could not copy the commits of {repository.git_dir} to {bare}")
-    saved = _Repository("", theirs, None).git("for-each-ref", "--format=%(refname)", prefix)
+    saved = _GitDir("", theirs, None).git("for-each-ref", "--format=%(refname)", prefix)
     return SavedRefs(repository.path, theirs, saved.splitlines())
 
 
-def _fetch(repository: _Repository, refs: dict[str, str], git_dir: Path, *options: str) -> bool:
-    """Whether a ref there reaches each commit afterwards."""
-    target = _Repository("", git_dir, None)
+def _fetch(repository: _GitDir, refs: dict[str, str], git_dir: Path, *options: str) -> bool:
+    """Copy commits to `git_dir`. Returns whether a ref there reaches each one afterwards."""
+    target = _GitDir("", git_dir, None)
 
     def missing() -> list[str]:
         asking = ("for-each-ref", "--count=1", "--contains")

@@ -1,7 +1,10 @@
-"""Names the working tree exactly, with its uncommitted and untracked work and that of its
-submodules. `.git` is only read."""
+"""Snapshots of a work tree: an exact id for its files, committed or not, submodules included.
+
+`.git` is only read.
+"""
 
 import contextlib
+import hashlib
 import os
 import re
 import shutil
@@ -9,6 +12,7 @@ import stat
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from wfm.errors import GitError, InputError
 from wfm.files import temporary_directory
@@ -17,8 +21,10 @@ from wfm.git.repo import Repo
 from wfm.text import short_hash
 
 GONE = ""
+"""The entry of a deleted file."""
 _GITLINK = "160000"
 _DIRTY = "-dirty"
+_MAX_HASHED_BYTES = 16 * 2**20
 _HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
@@ -30,24 +36,40 @@ class Snapshot:
     """What differs from the base commit: `MODE:BLOB`, or `GONE`. A submodule is one entry, and
     each untracked file in it is another."""
     untracked: frozenset[str] = frozenset()
-    """Those of `files` that git does not track. Only `take` knows them."""
+    """Those of `files` that git does not track. A run's log does not store this."""
 
     def changed_since(self, other: "Snapshot") -> list[str]:
         return sorted({path for path, _ in self.files.items() ^ other.files.items()})
 
 
+class _Listing(NamedTuple):
+    """What `git ls-files` says of a work tree."""
+
+    rows: list[str]
+    """Its lines for the tracked files that count."""
+    excluded: list[str]
+    """The tracked files in the directories that are left out."""
+    edited: list[str]
+    new: list[str]
+    assumed: list[str]
+    """Files marked assume-unchanged, which hides an edit."""
+    skipped: list[str]
+    """Files that are on disk though marked skip-worktree, which hides an edit too."""
+    submodules: set[str]
+
+
 def take(
-    checkout: Repo,
+    repo: Repo,
     base: str | None,
     *,
     without: Collection[str],
-    is_litter: Callable[[str], bool],
+    is_artifact: Callable[[str], bool],
 ) -> Snapshot:
-    """`without` are directories to leave out. Litter counts as it is in `base`.
+    """Compare the work tree with `base`. Build artifacts count as unchanged.
 
-    Left out as well are an untracked repository, and an untracked file that cannot be read.
+    Left out are the directories `without`, untracked repositories and unreadable untracked files.
     """
-    return _take(checkout, base, without, is_litter, is_reset=is_litter)
+    return _take(repo, base, without, is_artifact, is_reset=is_artifact)
 
 
 def is_dirty_submodule(entry: str) -> bool:
@@ -55,27 +77,63 @@ def is_dirty_submodule(entry: str) -> bool:
     return entry.endswith(_DIRTY)
 
 
+def upstream_changes(repo: Repo, base: str) -> dict[str, str]:
+    """The files that other people's pushed commits have changed since `base`, as they left them."""
+    span, email = f"{base}..HEAD", repo.config("user.email")
+    unpushed = set((ask_git(repo.root, "rev-list", span, "--not", "--remotes", "--") or "").split())
+    listing = ask_git(repo.root, "log", "--reverse", "--no-merges", "--format=%H %ae", span, "--")
+    commits = (line.partition(" ") for line in (listing or "").splitlines())
+    theirs = "".join(
+        f"{id}\n" for id, _, author in commits if id not in unpushed and author != email
+    )
+    if not theirs:
+        return {}
+    diff = ("diff-tree", "--stdin", "-r", "-z", "--no-commit-id")
+    raw = git(repo.root, *diff, stdin=theirs.encode())
+    return {path: new for path, (_, new) in _entries(raw).items()}
+
+
+def added_lines(repo: Repo, base: str | None, path: str) -> set[int] | None:
+    """The lines of a file that `base` does not have, or `None` if the whole file is new."""
+    if not base or ask_git(repo.root, "cat-file", "-e", f"{base}:{path}") is None:
+        return None
+    patch = git(repo.root, "diff-index", "-p", "-U0", "--text", base, "--", path)
+    spans = ((int(start), int(length or 1)) for start, length in _HUNK.findall(patch))
+    return {line for start, length in spans for line in range(start, start + length)}
+
+
 def _take(
-    checkout: Repo,
+    repo: Repo,
     base: str | None,
     without: Collection[str],
     is_skipped: Callable[[str], bool],
     *,
     is_reset: Callable[[str], bool],
 ) -> Snapshot:
-    """`is_skipped` is asked about untracked files, and `is_reset` about changed, tracked ones."""
+    """`is_skipped` is asked about untracked files, and `is_reset` about changed, tracked ones.
+
+    A command takes many snapshots of the same files, so `repo` remembers them by their content.
+    """
     with temporary_directory() as scratch:
-        index = _Index(checkout, scratch, without)
-        untracked, submodules = index.add_work(is_skipped)
-        inner = {path: _of_submodule(checkout, path, without, is_skipped) for path in submodules}
+        index = _Index(repo, scratch, without)
+        listing = index.list_work(is_skipped)
+        content = _content_key(repo.root, listing)
+        key = "snapshot", base, tuple(without), content
+        known: Snapshot | None = repo.memo.get(key)
+        if known and not any(map(is_reset, known.files.keys() - known.untracked)):
+            return known
+        untracked = index.add_work(listing)
+        inner = {
+            path: _take_submodule(repo, path, without, is_skipped) for path in listing.submodules
+        }
         dirty = {path: found for path, found in inner.items() if found and found[1].files}
         index.set_entries({path: f"{_GITLINK} {work.tree}" for path, (_, work) in dirty.items()})
-        tree, changes = index.compared_with(base)
-        # It may have been staged or committed along with the work.
+        tree, changes = index.compare_with(base)
+        # An artifact may have been staged or committed along with the work.
         tracked = changes.keys() - untracked
         if reset := {path: changes[path][0] for path in tracked if is_reset(path)}:
             index.set_entries(reset)
-            tree, changes = index.compared_with(base)
+            tree, changes = index.compare_with(base)
     files = {path: new for path, (_, new) in changes.items()}
     for path in dirty.keys() & changes.keys():
         commit, work = dirty[path]
@@ -87,18 +145,45 @@ def _take(
             del files[path]
         new = {f"{path}/{name}": work.files[name] for name in work.untracked}
         files, untracked = files | new, untracked | new.keys()
-    return Snapshot(tree, files, frozenset(untracked & files.keys()))
+    snapshot = Snapshot(tree, files, frozenset(untracked & files.keys()))
+    # A file may have been written while git was reading it.
+    if content and not reset and content == _content_key(repo.root, listing):
+        repo.memo[key] = snapshot
+    return snapshot
 
 
-def _of_submodule(
-    checkout: Repo, path: str, without: Collection[str], is_skipped: Callable[[str], bool]
+def _content_key(root: Path, listing: _Listing) -> bytes | None:
+    """A hash of the index's entries and of each file that differs from them.
+
+    `None` if a snapshot depends on more than that, or the files are too large to read again.
+    """
+    if listing.submodules or listing.assumed or listing.skipped:
+        return None
+    digest, size = hashlib.sha256(join_paths([*listing.rows, *listing.new])), 0
+    for path in (*listing.edited, *listing.new):
+        try:
+            facts = (file := root / path).lstat()
+            size += facts.st_size
+            if size > _MAX_HASHED_BYTES or not stat.S_ISREG(facts.st_mode):
+                return None
+            data = file.read_bytes()
+            digest.update(b"%d %d %s" % (facts.st_mode, len(data), data))
+        except FileNotFoundError:
+            digest.update(b"deleted")
+        except OSError:
+            return None
+    return digest.digest()
+
+
+def _take_submodule(
+    repo: Repo, path: str, without: Collection[str], is_skipped: Callable[[str], bool]
 ) -> tuple[str | None, Snapshot] | None:
-    """Its commit, and what differs from that. `None` if it is not checked out."""
+    """The submodule's commit and its snapshot, or `None` if it is not checked out."""
     try:
-        submodule = Repo.discover(checkout.root / path)
+        submodule = Repo.discover(repo.root / path)
     except InputError:  # Its repository is gone, or belongs to another user.
         return None
-    if submodule.root != checkout.root / path:
+    if submodule.root != repo.root / path:
         return None
     inside = [name.removeprefix(f"{path}/") for name in without if name.startswith(f"{path}/")]
     return submodule.head, _take(
@@ -113,51 +198,66 @@ def _of_submodule(
 class _Index:
     """A copy of the checkout's index, whose objects go to a folder of their own."""
 
-    def __init__(self, checkout: Repo, scratch: Path, without: Collection[str]) -> None:
-        self._root, self._without = checkout.root, without
+    def __init__(self, repo: Repo, scratch: Path, without: Collection[str]) -> None:
+        self._root, self._without = repo.root, without
         self._env = {
             "GIT_INDEX_FILE": f"{scratch}/index",
             "GIT_OBJECT_DIRECTORY": str(scratch),
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": _quoted(checkout.common_dir / "objects"),
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": _quoted(repo.common_dir / "objects"),
         }
         # The copy keeps its date, by which git knows which of its entries it may trust.
         with contextlib.suppress(FileNotFoundError):
-            shutil.copy2(checkout.git_dir / "index", self._env["GIT_INDEX_FILE"])
+            shutil.copy2(repo.git_dir / "index", self._env["GIT_INDEX_FILE"])
 
     def git(self, *args: str, paths: Collection[str] = ()) -> str:
         return git(self._root, *args, stdin=join_paths(paths), env=self._env)
 
-    def add_work(self, is_skipped: Callable[[str], bool]) -> tuple[set[str], set[str]]:
-        """Returns the untracked files that it has added, and the submodules."""
-        if self._without:
-            # From the last, or git moves all the later entries up for each one that goes.
-            records = self._list("--", *(f"{directory}/" for directory in self._without))[::-1]
-            self._update(records, "--force-remove")
-        spared = (f"--exclude=/{directory}/" for directory in self._without)
-        listing = self._list(
-            "-v", "--stage", "--modified", "--others", "--exclude-standard", *spared
-        )
-        untracked = (row[2:] for row in listing if row[0] == "?")
-        # Each is `TAG MODE BLOB STAGE`, a tab and the path.
-        tracked = [row.split("\t", 1) for row in listing if row[0] != "?"]
-        rows = [(facts[0], path) for facts, path in tracked]
-        edited = [path for tag, path in rows if tag == "C"]
-        # These two marks would hide an edit.
-        assumed = [path for tag, path in rows if tag.islower()]
-        skipped = [path for tag, path in rows if tag in "sS" and os.path.lexists(self._root / path)]
-        if assumed or skipped:
-            self._update(assumed, "--no-assume-unchanged")
-            self._update(skipped, "--no-skip-worktree")
+    def list_work(self, is_skipped: Callable[[str], bool]) -> _Listing:
+        folders = tuple(f"{directory}/" for directory in self._without)
+        excludes = (f"--exclude=/{folder}" for folder in folders)
+        found = _Listing([], [], [], [], [], [], set())
+        options = ("-v", "--stage", "--modified", "--others", "--exclude-standard", *excludes)
+        for row in self._list(*options):
+            if (tag := row[0]) == "?":
+                if not (row[-1] == "/" or is_skipped(row[2:])):
+                    found.new.append(row[2:])
+                continue
+            path = row[row.index("\t") + 1 :]  # After `TAG MODE BLOB STAGE`.
+            is_submodule = row.startswith(_GITLINK, 2)
+            if (f"{path}/" if is_submodule else path).startswith(folders):
+                found.excluded.append(path)
+                continue
+            found.rows.append(row)
+            if is_submodule:
+                found.submodules.add(path)
+            if tag == "C":
+                found.edited.append(path)
+            if tag.islower():
+                found.assumed.append(path)
+            if tag in "sS" and os.path.lexists(self._root / path):
+                found.skipped.append(path)
+        return found
+
+    def add_work(self, listing: _Listing) -> set[str]:
+        """Make the index match the work tree. Returns the untracked files that were added."""
+        # From the last, or git moves all the later entries up for each one that goes.
+        self._update(listing.excluded[::-1], "--force-remove")
+        edited = listing.edited
+        if listing.assumed or listing.skipped:
+            self._update(listing.assumed, "--no-assume-unchanged")
+            self._update(listing.skipped, "--no-skip-worktree")
             edited = self._list("--modified")
-        new = [path for path in untracked if not (path[-1] == "/" or is_skipped(path))]
-        unreadable = self._add(list(dict.fromkeys([*edited, *new])))
-        self.set_entries({path: self._stand_in(path) for path in unreadable.intersection(edited)})
-        submodules = {path for facts, path in tracked if facts.startswith(_GITLINK, 2)}
-        return set(new) - unreadable, submodules
+        unreadable = self._add(list(dict.fromkeys([*edited, *listing.new])))
+        self.set_entries(
+            {path: self._placeholder(path) for path in unreadable.intersection(edited)}
+        )
+        return set(listing.new) - unreadable
 
     def _add(self, paths: list[str]) -> set[str]:
-        """Returns those that git cannot read. One of them, or one that vanishes or changes its
-        size while git reads it, fails the whole command."""
+        """Add these files, and return those that git cannot read.
+
+        One such file fails the whole command, as does one that changes size while git reads it.
+        """
         options = ("update-index", "--add", "--remove", "--replace", "--info-only", "-z", "--stdin")
         if not paths:
             return set()
@@ -172,7 +272,7 @@ class _Index:
             return set()
         raise GitError(f"git cannot read {paths[0]} in {self._root}", detail=done.output.strip())
 
-    def _stand_in(self, path: str) -> str:
+    def _placeholder(self, path: str) -> str:
         """An entry for a tracked file that cannot be read, which changes when the file does."""
         changed_at = 0
         with contextlib.suppress(OSError):
@@ -185,11 +285,11 @@ class _Index:
             rows = [f"{entry}\t{path}" for path, entry in entries.items()]
             self.git("update-index", "-z", "--index-info", paths=rows)
 
-    def compared_with(self, base: str | None) -> tuple[str, dict[str, tuple[str, str]]]:
+    def compare_with(self, base: str | None) -> tuple[str, dict[str, tuple[str, str]]]:
         """The tree, and for each path that differs its old entry and its new one."""
         tree, start = self.git("write-tree", "--missing-ok"), base or self.git("mktree")
-        spared = (f":(exclude,literal){directory}/" for directory in self._without)
-        diff = ("--no-literal-pathspecs", "diff-tree", "-r", "-z", start, tree, "--", *spared)
+        excluded = (f":(exclude,literal){directory}/" for directory in self._without)
+        diff = ("--no-literal-pathspecs", "diff-tree", "-r", "-z", start, tree, "--", *excluded)
         listing = try_git(self._root, *diff, env=self._env)
         if not listing.succeeded:
             raise InputError(
@@ -207,7 +307,7 @@ class _Index:
 
 
 def _is_unreadable(file: Path) -> bool:
-    """A FIFO or a socket is too. A file that is gone is not, as git can record that."""
+    """A FIFO or a socket is unreadable too. A deleted file is not, as git can record that."""
     try:
         mode = file.lstat().st_mode
     except OSError as error:
@@ -215,26 +315,6 @@ def _is_unreadable(file: Path) -> bool:
     if stat.S_ISREG(mode):
         return not os.access(file, os.R_OK)
     return not (stat.S_ISLNK(mode) or stat.S_ISDIR(mode))
-
-
-def upstream_changes(checkout: Repo, base: str) -> dict[str, str]:
-    """The files that other people's pushed commits have changed since `base`, as they left them."""
-    span, email = f"{base}..HEAD", ask_git(checkout.root, "config", "user.email")
-    unpushed = set(
-        (ask_git(checkout.root, "rev-list", span, "--not", "--remotes", "--") or "").split()
-    )
-    listing = ask_git(
-        checkout.root, "log", "--reverse", "--no-merges", "--format=%H %ae", span, "--"
-    )
-    commits = (line.partition(" ") for line in (listing or "").splitlines())
-    theirs = "".join(
-        f"{id}\n" for id, _, author in commits if id not in unpushed and author != email
-    )
-    if not theirs:
-        return {}
-    diff = ("diff-tree", "--stdin", "-r", "-z", "--no-commit-id")
-    raw = git(checkout.root, *diff, stdin=theirs.encode())
-    return {path: new for path, (_, new) in _entries(raw).items()}
 
 
 def _entries(raw: str) -> dict[str, tuple[str, str]]:
@@ -245,15 +325,6 @@ def _entries(raw: str) -> dict[str, tuple[str, str]]:
         path: (f"{old_mode} {old}", GONE if status == "D" else f"{mode}:{new}")
         for (old_mode, mode, old, new, status), path in rows
     }
-
-
-def added_lines(checkout: Repo, base: str | None, path: str) -> set[int] | None:
-    """The lines of a file that `base` does not have, or `None` if the whole file is new."""
-    if not base or ask_git(checkout.root, "cat-file", "-e", f"{base}:{path}") is None:
-        return None
-    patch = git(checkout.root, "diff-index", "-p", "-U0", "--text", base, "--", path)
-    spans = ((int(start), int(length or 1)) for start, length in _HUNK.findall(patch))
-    return {line for start, length in spans for line in range(start, start + length)}
 
 
 def _quoted(path: os.PathLike[str]) -> str:

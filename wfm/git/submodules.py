@@ -14,7 +14,7 @@ def gitlinks(root: Path) -> list[str]:
 
 
 def checked_out(root: Path) -> Iterator[str]:
-    """Those that are checked out, at any depth."""
+    """The submodules that are checked out, at any depth."""
     for path in gitlinks(root) if (root / ".gitmodules").exists() else ():
         if git_dir_of(root / path):
             yield path
@@ -32,7 +32,7 @@ def with_uncommitted_work(root: Path, entries: Mapping[str, str]) -> list[str]:
 
 
 def git_dirs(modules: Path) -> Iterator[Path]:
-    """Those under a repository's `modules` folder, at any depth."""
+    """The git directories under a repository's `modules` folder, at any depth."""
     for folder, folders, files in os.walk(modules):
         if "HEAD" in files and "objects" in folders:
             yield Path(folder)

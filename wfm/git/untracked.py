@@ -1,4 +1,4 @@
-"""Lists the files that git does not track, within bounds, and tells which of them it ignores."""
+"""Which files git tracks or ignores in a folder, without opening its repository."""
 
 import itertools
 import os
@@ -10,7 +10,7 @@ from wfm.git.command import ask_git, git, join_paths, split_paths, try_git
 from wfm.paths import SESSIONS_PATH
 
 _INSTALLED = {".git", "node_modules", "__pycache__", "site-packages", "bower_components"}
-_MARKS_OF_A_TOOL = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
+_TOOL_MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
 _GENERATED = {
     *("build", "_build", "dist", "out", "target", "obj", "vendor", "coverage", "htmlcov"),
     *(".cache", ".gradle", ".next", ".nuxt", ".svelte-kit", ".tox", ".nox", ".venv", ".yarn"),
@@ -20,7 +20,7 @@ _ENTRIES_PER_FOLDER = 20_000
 
 
 def list_files(root: Path) -> Iterator[str]:
-    """Ignored or not, less installed packages. A folder inside an untracked one is listed too."""
+    """The untracked files and folders, ignored or not, less installed packages."""
     # With --directory, git names an untracked folder without entering it.
     listing = ask_git(root, "ls-files", "-z", "--others", "--directory") if root.is_dir() else None
     for path in split_paths(listing or ""):
@@ -48,7 +48,7 @@ def is_tracked(root: Path, path: str) -> bool:
 
 
 def is_generated(path: str) -> bool:
-    """Whether it lies in a folder of build output, a cache or wfm's records."""
+    """Whether `path` lies in a folder of build output, a cache or wfm's records."""
     return path.startswith(f"{SESSIONS_PATH}/") or not _GENERATED.isdisjoint(path.split("/")[:-1])
 
 
@@ -62,11 +62,11 @@ def ignored_among(root: Path, paths: Sequence[str]) -> list[str]:
 
 
 def _walk(root: Path, top: str) -> Iterator[str]:
-    """Breadth first, and not into what a package manager or a build has filled."""
+    """Walk breadth first, skipping the folders that a package manager or a build has filled."""
     folders = deque([top])
     while folders:
         place = root / (folder := folders.popleft())
-        if place.name in _INSTALLED or any(os.path.lexists(place / m) for m in _MARKS_OF_A_TOOL):
+        if place.name in _INSTALLED or any(os.path.lexists(place / m) for m in _TOOL_MARKERS):
             continue
         try:
             with os.scandir(place) as entries:

@@ -1,6 +1,7 @@
-"""A scratch work tree that shows one commit with some files replaced."""
+"""Temporary work trees: scratch trees for checks, clones of one commit, and linked work trees."""
 
 import contextlib
+import hashlib
 import os
 import re
 import shutil
@@ -23,6 +24,8 @@ Overlay = Mapping[str, bytes | None]
 
 
 class Worktree:
+    """A scratch work tree that shows one commit with some files replaced."""
+
     def __init__(self, repo: Repo, base: str, path: Path) -> None:
         self.repo = repo
         self.base = base
@@ -35,20 +38,22 @@ class Worktree:
         self.hooks_override: Path | None = None
         """A folder of hooks that `commit` runs in place of the repository's."""
         self._written: dict[str, bytes | None] = {}
-        self._tampered: set[str] = set()
+        self._modified: set[str] = set()
         self._kept: set[str] = set()
+        self._staged_index = b""
+        """A hash of the index file as it last was when it held `tree`."""
 
     def stage(self, overlay: Overlay) -> set[str]:
         """Make the files and the index show `overlay`. Returns the paths that it rewrote."""
         modes = self.repo.files_at(self.base)
-        outdated = self._tampered | (self._written.keys() ^ overlay.keys())
+        outdated = self._modified | (self._written.keys() ^ overlay.keys())
         outdated |= {path for path in overlay if overlay[path] != self._written.get(path)}
         # A check or a hook may have staged or committed something.
-        if not outdated and try_git(self.path, "write-tree").output.strip() == self.tree:
+        if not outdated and self._is_index_current():
             self.isolated.detach(self.head)
             return outdated
         # From the base each time: how git converts line ends depends on the index's entry.
-        source_git = self.isolated.through_source
+        source_git = self.isolated.source_git
         source_git("read-tree", "--reset", self.base)
         for folder, path in {path.rpartition("/")[0]: path for path in outdated}.items():
             if not (self.path / folder).resolve().is_relative_to(self.path):
@@ -61,18 +66,19 @@ class Worktree:
             source_git("checkout-index", "-fuz", "--stdin", stdin=join_paths(restored))
         update = ("update-index", "--add", "--remove", "-z", "--stdin")
         source_git(*update, stdin=join_paths(overlay))
-        self._written, self._tampered = dict(overlay), set()
+        self._written, self._modified = dict(overlay), set()
         self.tree = source_git("write-tree")
+        self._staged_index = self._hash_index()
         self.head = temporary_commit(self.path, self.tree, self.base) if overlay else self.base
         self.isolated.detach(self.head)
         return outdated
 
     def collect_edits(self) -> dict[str, bytes | None]:
-        """The tracked files that something else has changed since they were staged."""
+        """The tracked files that a command has changed since they were staged."""
         listing = ("diff", "--name-only", "-z", "--no-renames", "--ignore-submodules")
         paths = split_paths(git(self.path, *listing, self.tree, "--"))
         paths = [path for path in paths if not self._is_kept(path)]
-        self._tampered.update(paths)
+        self._modified.update(paths)
         files = {path: self.path / path for path in paths}
         now = {path: file.read_bytes() if file.is_file() else None for path, file in files.items()}
         # git also lists a file whose committed line ends go against its attributes.
@@ -85,17 +91,17 @@ class Worktree:
         return [self.path / path for path in split_paths(git(self.path, *listing))]
 
     def new_files(self) -> list[str]:
-        """What something else has created since, less what git ignores."""
+        """The files that a command has created, less those that git ignores."""
         paths = split_paths(git(self.path, "ls-files", "-z", "--others", "--exclude-standard"))
         return [path for path in paths if not self._is_kept(path)]
 
     def keep_untracked(self, *also: str) -> None:
         """Spare the present untracked files from `sweep`."""
-        self._kept.update(self._litter(), also)
+        self._kept.update(self._list_untracked(), also)
 
     def sweep(self) -> None:
         """Remove what a command left behind. Ignored files stay: they are build caches."""
-        for path in self._litter() - self._kept:
+        for path in self._list_untracked() - self._kept:
             self._remove(path)
 
     def commit(
@@ -125,6 +131,20 @@ class Worktree:
         self.isolated.export(commit := git(self.path, "rev-parse", "HEAD"), known=parent)
         return commit, done
 
+    def _is_index_current(self) -> bool:
+        if (index := self._hash_index()) and index == self._staged_index:
+            return True
+        if try_git(self.path, "write-tree").output.strip() != self.tree:
+            return False
+        self._staged_index = self._hash_index()
+        return True
+
+    def _hash_index(self) -> bytes:
+        try:
+            return hashlib.sha256((self.isolated.git_dir / "index").read_bytes()).digest()
+        except OSError:
+            return b""
+
     def _write(self, path: str, data: bytes, *, executable: bool) -> None:
         file = self.path / path
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -133,7 +153,7 @@ class Worktree:
             opened.write(data)
 
     def _remove(self, path: str) -> None:
-        """A command may have made a folder on the way to it read-only."""
+        """Delete a file or a folder, even if a command has made a parent folder read-only."""
         for parent in reversed(PurePosixPath(path).parents):
             folder = self.path / parent
             if not os.access(folder, os.R_OK | os.W_OK | os.X_OK) and folder.is_dir():
@@ -149,35 +169,28 @@ class Worktree:
         is_ours = path in self._written or path in self.repo.files_at(self.base)
         return (inside or path in self._kept) and not is_ours
 
-    def _litter(self) -> set[str]:
+    def _list_untracked(self) -> set[str]:
         listing = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
         return set(split_paths(git(self.path, *listing)))
 
 
-def forget_linked_worktree(checkout: Path, path: Path) -> None:
-    """Not `git worktree prune`, which would also forget the user's own unmounted work trees."""
-    try_git(checkout, "worktree", "remove", "-ff", str(path))
-
-
-# MERGED git.replica: One commit, checked out as a fresh clone would have it: no other branch, and
-# no past runs.
-
-
 @dataclass(frozen=True)
 class TemporaryClone:
+    """One commit, checked out as in a fresh clone: with no other branch, and no past runs."""
+
     source: Repo
     start: str
     root: Path
 
     def commit(self, message: str) -> str | None:
-        """What has changed, as a commit in the source. Signed if the user signs; no hook runs."""
+        """Commit any changes to the source, signed if the user signs. No hook runs."""
         self._from_source("add", "--all")
         if (tree := self._from_source("write-tree")) == self.source.tree_id(self.start):
             return None
         return commit_tree(self.source.root, tree, [self.start], f"{message}\n")
 
     def _from_source(self, *args: str) -> str:
-        """With the source's filters, and its way to the blobs that a partial clone lacks."""
+        """Run git with the source's filters, so that a partial clone can also fetch blobs."""
         env = {
             "GIT_DIR": str(self.source.common_dir),
             "GIT_WORK_TREE": str(self.root),
@@ -186,28 +199,13 @@ class TemporaryClone:
         return git(self.root, *args, env=env)
 
 
-@contextlib.contextmanager
-def temporary_clone(source: Repo, branch: str, commit: str) -> Iterator[TemporaryClone]:
-    with temporary_directory() as folder:
-        made = TemporaryClone(source, commit, folder)
-        init(made.root, hash_name(commit), f"--initial-branch={branch}")
-        objects = bytes(source.common_dir / "objects")
-        (made.root / ".git/objects/info/alternates").write_bytes(objects + b"\n")
-        with contextlib.suppress(FileNotFoundError):
-            shutil.copy(source.common_dir / "shallow", made.root / ".git")
-        git(made.root, "update-ref", "HEAD", commit)
-        made._from_source("read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
-        yield made
-
-
-# MERGED git.linked_tree: A linked work tree on a branch that wfm owns, for wfm's own edits.
-#
-# It shares the user's refs, stash and configuration, so no project's command and no agent runs
-# there.
-
-
 @dataclass(frozen=True)
 class LinkedTree:
+    """A linked work tree on a branch that wfm owns, for wfm's own edits.
+
+    It shares the user's refs, stash and configuration, so no check and no agent runs there.
+    """
+
     root: Path
     branch: str
 
@@ -216,7 +214,7 @@ class LinkedTree:
         return git(self.root, "rev-parse", f"refs/heads/{self.branch}")
 
     def create(self, source: Repo, start: str | None) -> None:
-        """With `start` the branch is made too, and otherwise it is there already."""
+        """Check the branch out. With `start`, create it there first."""
         self.remove(source)
         where = (
             ("-b", self.branch, str(self.root), start) if start else (str(self.root), self.branch)
@@ -235,3 +233,22 @@ class LinkedTree:
         if not try_git(source.common_dir, *removal).succeeded:
             remove_tree(self.root)
             try_git(source.common_dir, *removal)
+
+
+def forget_linked_worktree(root: Path, path: Path) -> None:
+    """Unregister one work tree. `git worktree prune` would also drop the user's unmounted ones."""
+    try_git(root, "worktree", "remove", "-ff", str(path))
+
+
+@contextlib.contextmanager
+def temporary_clone(source: Repo, branch: str, commit: str) -> Iterator[TemporaryClone]:
+    with temporary_directory() as folder:
+        clone = TemporaryClone(source, commit, folder)
+        init(clone.root, hash_name(commit), f"--initial-branch={branch}")
+        objects = bytes(source.common_dir / "objects")
+        (clone.root / ".git/objects/info/alternates").write_bytes(objects + b"\n")
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copy(source.common_dir / "shallow", clone.root / ".git")
+        git(clone.root, "update-ref", "HEAD", commit)
+        clone._from_source("read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
+        yield clone

@@ -137,7 +137,7 @@ def _own_changes(context: ActionContext, repo: "Repo", base: str) -> str:
 
     changed = set(context.changed)
     now = snapshot.take(
-        context.checkout, base, without=(), is_litter=lambda path: path not in changed
+        context.checkout, base, without=(), is_artifact=lambda path: path not in changed
     )
     entries = {path: entry for path, entry in now.files.items() if path in changed}
     if unfinished := submodules.with_uncommitted_work(repo.root, entries):

@@ -170,9 +170,11 @@ def _run_commit_hooks(run: WorkflowRun, tree: BranchTree) -> list[Refusal]:
     base = top.state.config.base
     if not (base and top.state.changed and hooks.blocking_hooks(Repo.discover(tree.source))):
         return []
-    tree.reveal(top.state.changed)
+    tree.clear_index_flags(top.state.changed)
     run.progress("running the commit hooks on the whole change")
-    result = try_hooks(top, run.root, base, tree.draft(tree_files.uncommitted_files(top)))
+    result = try_hooks(
+        top, run.root, base, tree.temporary_commit(tree_files.uncommitted_files(top))
+    )
     if result.rejection:
         record_rejection(top)
         problem = f"the whole change cannot be committed: {result.rejection.reason} (pre-commit)"

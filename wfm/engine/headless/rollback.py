@@ -59,7 +59,7 @@ def roll_back(run: WorkflowRun, tree: BranchTree, before: TurnStart) -> list[str
     """Undo the turn's forbidden changes. Returns warnings for the user and the next agent."""
     warnings = list(_set_ignored_aside(run, tree, before))
     if before.fences and (state := run.state).tree:
-        tree.reveal(run.take_snapshot().changed_since(state.trees[state.tree]))
+        tree.clear_index_flags(run.take_snapshot().changed_since(state.trees[state.tree]))
     if paths := _forbidden_changes(run, before):
         tree.restore(paths)
         if not run.state.ending:

@@ -143,7 +143,7 @@ def save(run: WorkflowRun, tree: BranchTree, step: str, summary: str = "") -> No
     """Commit the work and the records, and give the user's repository the commit."""
     if run.state.outcome != "completed":  # No check would see what it brings.
         tree.catch_up()
-    tree.reveal(run.state.changed)
+    tree.clear_index_flags(run.state.changed)
     paths = tree_files.uncommitted_files(run)
     if run.state.outcome == "completed" and STATUS_FILE in run.tracked:
         late = tree_files.uncommitted_files(run, work_only=True)  # No check has seen these.

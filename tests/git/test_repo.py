@@ -4,6 +4,7 @@ import pytest
 
 import wfm
 from wfm import InputError
+from wfm.git.repo import Repo
 
 from support import GATE, Project, change, columns, sarif, sarif_result
 
@@ -122,3 +123,21 @@ def test_settings_that_a_sparse_checkout_hides_still_choose_the_checks(project):
     project.git("sparse-checkout", "set", "src")
     report = project.implement([change(0), change(1, "BAD")], verify=())
     assert [finding.status for finding in report.findings] == ["resolved", "failed"]
+
+
+def test_the_branch_is_known_before_the_first_commit_and_when_a_tag_is_called_head(project):
+    repo = Repo.discover(project.root)
+    assert (repo.head, repo.branch) == (None, "main")
+    commit = project.commit({"HEAD": "A file.\n"})
+    project.git("update-ref", "refs/tags/HEAD", commit)
+    repo = Repo.discover(project.root)
+    assert (repo.head, repo.branch) == (commit, "main")
+    project.git("update-ref", "-d", "refs/tags/HEAD")
+    project.git("switch", "--detach")
+    assert Repo.discover(project.root).branch is None
+
+
+def test_a_missing_git_is_named(project, monkeypatch):
+    monkeypatch.setenv("PATH", str(project.root))
+    with pytest.raises(InputError, match="git is not on PATH"):
+        Repo.discover(project.root)
