@@ -31,10 +31,14 @@ if TYPE_CHECKING:
     from wfm.maintenance.connect import Connection, connect
     from wfm.memory.errors import record_error
     from wfm.memory.init import init
-    from wfm.memory.remember import recall, remember
-    from wfm.memory.save import restore_memory, save, seal_memory, verify_memory
+    from wfm.memory.recall import recall
+    from wfm.memory.remember import remember
+    from wfm.memory.restore import restore_memory
+    from wfm.memory.save import save
+    from wfm.memory.seal import seal_memory
     from wfm.memory.sessions import session_end, session_start, set_focus
     from wfm.memory.tasks import task_done, task_resume, task_start
+    from wfm.memory.verify import verify_memory
     from wfm.routing.plan import WorkflowPlan, plan_for
     from wfm.routing.router import route
     from wfm.routing.run import run
@@ -132,18 +136,18 @@ _LAZY = {
     "patterns": "wfm.learning.patterns:patterns",
     "plan_for": "wfm.routing.plan:plan_for",
     "proposals": "wfm.learning.proposals.listing:proposals",
-    "recall": "wfm.memory.remember:recall",
+    "recall": "wfm.memory.recall:recall",
     "record_error": "wfm.memory.errors:record_error",
     "reject": "wfm.engine.approvals:reject",
     "remember": "wfm.memory.remember:remember",
-    "restore_memory": "wfm.memory.save:restore_memory",
+    "restore_memory": "wfm.memory.restore:restore_memory",
     "resume": "wfm.engine.headless.launch:resume",
     "retry": "wfm.engine.approvals:retry",
     "revert": "wfm.findings.revert:revert",
     "route": "wfm.routing.router:route",
     "run": "wfm.routing.run:run",
     "save": "wfm.memory.save:save",
-    "seal_memory": "wfm.memory.save:seal_memory",
+    "seal_memory": "wfm.memory.seal:seal_memory",
     "session_end": "wfm.memory.sessions:session_end",
     "session_start": "wfm.memory.sessions:session_start",
     "set_focus": "wfm.memory.sessions:set_focus",
@@ -156,7 +160,7 @@ _LAZY = {
     "task_done": "wfm.memory.tasks:task_done",
     "task_resume": "wfm.memory.tasks:task_resume",
     "task_start": "wfm.memory.tasks:task_start",
-    "verify_memory": "wfm.memory.save:verify_memory",
+    "verify_memory": "wfm.memory.verify:verify_memory",
     "write_dashboard": "wfm.dashboard.page:write_dashboard",
 }
 

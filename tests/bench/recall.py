@@ -16,8 +16,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from wfm.extras.embeddings.download import FOLDER_VARIABLE, status, usable_model
 from wfm.memory.bank import Bank
+from wfm.memory.embedding_model import FOLDER_VARIABLE, status, usable_model
 from wfm.memory.search import search
 
 NOTES = ".cline/notes"

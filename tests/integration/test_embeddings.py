@@ -1,4 +1,4 @@
-"""With the real model, which is downloaded once."""
+"""Recall by meaning, with the real model, which is downloaded once."""
 
 import contextlib
 import sqlite3
@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from searchable_notes import Notes
 
 from support import ORIGINAL_ENV
 
@@ -19,6 +20,11 @@ NOTES = {
     "deploy": "# Release\nTag the commit, then upload the wheel.",
 }
 DIARY = "# Diary\n" + "We watered the plants and tidied the shelves. " * 30
+
+
+@pytest.fixture
+def notes(project):
+    return Notes(project)
 
 
 @pytest.fixture(scope="module")
@@ -40,9 +46,9 @@ def model(hub_cache, notes, monkeypatch):
 
 @pytest.fixture
 def encoded(monkeypatch):
-    texts, encode = [], meaning.Encoder.encode
+    texts, encode = [], meaning._Encoder.encode
     monkeypatch.setattr(
-        meaning.Encoder, "encode", lambda self, text: texts.append(text) or encode(self, text)
+        meaning._Encoder, "encode", lambda self, text: texts.append(text) or encode(self, text)
     )
     return texts
 

@@ -57,7 +57,7 @@ def test_output_is_trimmed_masked_and_relative(banked, monkeypatch):
 
 
 def test_there_must_be_something_to_resolve(banked):
-    with pytest.raises(wfm.InputError, match="no error is on record"):
+    with pytest.raises(wfm.InputError, match="no unresolved error"):
         wfm.record_error(resolved="Rebooted")
 
 

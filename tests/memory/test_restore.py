@@ -98,7 +98,7 @@ def test_a_start_leaves_a_conflict_and_a_staged_removal_alone(banked):
     wfm.save()
     banked.git("rm", note.path)
     spoil(CONFLICT)
-    assert f"Mend this: {BRIEF} has conflict markers" in wfm.session_start().context
+    assert f"Fix this: {BRIEF} has conflict markers" in wfm.session_start().context
     assert (Path(BRIEF).read_text(), Path(note.path).exists(), problems()) == (
         CONFLICT,
         False,
@@ -120,7 +120,7 @@ def test_restore_keeps_what_it_replaces(banked):
         original,
         "Someone's words.\n",
     )
-    with pytest.raises(wfm.InputError, match="no file of the memory bank"):
+    with pytest.raises(wfm.InputError, match="not a file of the memory bank"):
         wfm.restore_memory("../../src/auth.py")
 
 

@@ -67,20 +67,17 @@ def test_a_failed_task_leads_briefings_until_another_is_done(banked):
     wfm.task_start("Rushed job")
     wfm.task_done(penalties="broken")
     wfm.session_end()
-    assert (
-        "failed: put it right first\n\nRushed job, scored -10/23"
-        in wfm.session_start().context[:120]
-    )
+    assert "failed: fix it first\n\nRushed job, scored -10/23" in wfm.session_start().context[:120]
     wfm.task_start("Redo it")
     wfm.task_done()
-    assert "put it right" not in wfm.session_start().context
+    assert "fix it first" not in wfm.session_start().context
 
 
 def test_bad_input_leaves_the_task_open(banked):
     with pytest.raises(wfm.InputError, match="no task is open"):
         wfm.task_done()
     task = wfm.task_start("Work")
-    with pytest.raises(wfm.InputError, match="no reward") as caught:
+    with pytest.raises(wfm.InputError, match="not a known reward") as caught:
         wfm.task_done(rewards="elegnt")
     assert caught.value.hint == 'did you mean "elegant"?'
     assert wfm.session_start().task == task.path

@@ -4,7 +4,7 @@ import pytest
 
 import wfm
 from wfm.agents.policy.checkout import wfm_root
-from wfm.extras.specs.document import DocumentTree
+from wfm.extras.specs.tree import DocumentTree
 from wfm.git.repo import Repo
 from wfm.learning import suggestions
 from wfm.paths import CORE_FILES

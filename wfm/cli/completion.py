@@ -20,7 +20,7 @@ from wfm.cli.output import print_json, say
 from wfm.errors import InputError
 from wfm.files import load_state
 from wfm.git.repo import Repo
-from wfm.memory import task_log
+from wfm.memory import score
 from wfm.paths import MANAGER_PATH, META_PATH, SESSIONS_PATH, WORKFLOW_SUFFIX
 from wfm.runs import index, locations
 from wfm.text import UNSAFE_CHARACTERS, one_line
@@ -185,8 +185,8 @@ _SOURCES: dict[str, Source] = {
     "--autonomy": lambda: AUTONOMY_LEVELS,
     "--run": _runs,
     "--phase": _phases,
-    "--reward": lambda: list(task_log.REWARDS),
-    "--penalty": lambda: list(task_log.PENALTIES),
+    "--reward": lambda: list(score.REWARDS),
+    "--penalty": lambda: list(score.PENALTIES),
     "REV": _revisions,
     "explain NAME": _subjects,
     "patterns ID": _patterns,

@@ -1,6 +1,7 @@
 """`wfm init`, `wfm save` and `wfm memory`."""
 
 import dataclasses
+import pkgutil
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -15,8 +16,8 @@ from wfm.text import count
 
 if TYPE_CHECKING:
     from wfm.memory.init import Initialised
-    from wfm.memory.save import Health
     from wfm.memory.seal import Sealed
+    from wfm.memory.verify import Health
 
 
 @click.command(
@@ -166,7 +167,7 @@ def remember(text: str, as_json: bool, **options: Any) -> None:
 def recall(query: tuple[str, ...], limit: int, download_model: bool, as_json: bool) -> None:
     """Find what the memory bank knows about something."""
     if download_model:
-        from wfm.extras.embeddings.download import download_model as download
+        download = pkgutil.resolve_name("wfm.extras.embeddings.download:download_model")
 
         say(f"The model is in {safe(str(download()))}", err=True)
     found = wfm.recall(" ".join(query), limit=limit) if query or not download_model else []

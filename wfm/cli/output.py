@@ -16,7 +16,7 @@ import click
 from wfm.text import UNSAFE_CHARACTERS
 
 if TYPE_CHECKING:
-    from wfm.memory.remember import Memory
+    from wfm.memory.recall import Memory
 
 
 class Problem(Protocol):

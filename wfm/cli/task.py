@@ -10,7 +10,7 @@ from wfm.cli.help import Group, examples
 from wfm.cli.options import json_option, repeated, text_option, text_or_stdin
 from wfm.cli.output import memory_lines, report
 from wfm.cli.session import next_option
-from wfm.memory.task_log import MAXIMUM, PASS_MARK, PENALTIES, REWARDS
+from wfm.memory.score import MAXIMUM, PASS_MARK, PENALTIES, REWARDS
 from wfm.text import count
 
 if TYPE_CHECKING:

@@ -61,7 +61,7 @@ def read(bank: Bank) -> Memory | None:
     problems = verify.find_problems(bank)
     if not (bank.files or problems):
         return None
-    handover = WorkingMemory.of(bank)
+    handover = WorkingMemory.load(bank)
     written = read_documents(bank, "note", "decision", "task", "error")
     return Memory(
         files=len(bank.files),
@@ -73,7 +73,7 @@ def read(bank: Bank) -> Memory | None:
         next_steps=handover.next_steps,
         open_tasks=task_log.open_tasks(bank),
         failed_task=handover.failed_task,
-        tasks_since_focus=handover.unreflected_tasks(),
+        tasks_since_focus=handover.tasks_since_focus(),
     )
 
 

@@ -84,7 +84,7 @@ def prepare(
         problem = f"is longer than {MAX_REQUEST:,} characters" if request else "is empty"
         raise InputError(f"the request {problem}", "say what is wanted, or name a file that does")
     bank, catalog = Bank.open(checkout.root), Catalog(checkout.root)
-    bank.require_in_sight()
+    bank.require_checked_out()
     family = catalog.load_family(name)
     notices = grading.check_before_run(catalog, family)
     name, top = next(iter(family.items()))

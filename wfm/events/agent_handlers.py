@@ -17,7 +17,7 @@ from wfm.runs import protected_paths
 from wfm.text import one_line, without_colour
 
 if TYPE_CHECKING:
-    from wfm.memory.remember import Memory
+    from wfm.memory.recall import Memory
     from wfm.runs.index import RunSummary
 
 # Codex cuts at 10,000 bytes, and Claude Code at as many characters, which are never more.
@@ -322,8 +322,8 @@ def _approve(run: str | None, session: SessionState, root: Path) -> Answer:
 
 def _recall(prompt: str, session: SessionState, root: Path) -> Answer:
     from wfm.memory.bank import Bank
-    from wfm.memory.remember import find_related
-    from wfm.memory.search import STOP_WORDS, query_words
+    from wfm.memory.recall import find_related
+    from wfm.memory.words import STOP_WORDS, query_words
 
     ignored = STOP_WORDS | set(_FILLER_WORDS.split())
     if not (words := [word for word in query_words(prompt[:_MAX_PROMPT]) if word not in ignored]):
@@ -342,7 +342,7 @@ def _recall(prompt: str, session: SessionState, root: Path) -> Answer:
 
 def _is_relevant(memory: "Memory", words: list[str], *, are_rare: bool) -> bool:
     """The search ranks whatever shares one word. Here, one passage must share enough of them."""
-    from wfm.memory.search import searchable
+    from wfm.memory.words import searchable
 
     asked = {word[:_STEM_LENGTH] for word in words}
     shared = asked & {word[:_STEM_LENGTH] for word in searchable(memory.excerpt).split()}

@@ -19,8 +19,8 @@ from wfm.engine.explain import list_workflows
 from wfm.engine.status import Position
 from wfm.mcp import calls
 from wfm.mcp.calls import Document, carry_out
+from wfm.memory.score import PENALTIES, REWARDS
 from wfm.memory.sessions import DEFAULT_BUDGET
-from wfm.memory.task_log import PENALTIES, REWARDS
 from wfm.routing.run import unstarted, write_fixes
 
 # MERGED mcp.implementing: What the `implement` tool does with its arguments.

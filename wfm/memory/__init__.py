@@ -1,4 +1,5 @@
 """The memory bank: what an agent needs to know after a reset, as versioned Markdown.
 
-A briefing has a time budget, so nothing on its path imports pydantic, libgit2 or rich.
+Each command has a module of its name. The briefing runs in an agent's hook, so nothing that it
+imports may load pydantic, libgit2 or rich.
 """

@@ -1,6 +1,5 @@
 """The files of a repository's memory bank."""
 
-import bisect
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -27,32 +26,27 @@ MAX_FILE_BYTES = 8 * 2**20
 MAX_LINES = 200_000
 
 
-class _Sorted(list[str]):
-    """Loops over the bank ask whether it has a file, which a plain list would make quadratic."""
-
-    def __contains__(self, path: object) -> bool:
-        at = bisect.bisect_left(self, str(path))
-        return self[at : at + 1] == [path]
-
-
 @dataclass
 class Bank:
-    """Paths are relative to the repository's root, with forward slashes."""
+    """The bank's files, read once and cached.
+
+    Paths are relative to the repository's root, with forward slashes.
+    """
 
     checkout: Repo
     location: BankLocation
     written: set[str] = field(default_factory=set)
-    """Since the summaries were last brought up to date."""
+    """The files written since the summaries were last refreshed."""
     before_writing: Callable[[str, bytes], None] = field(default=lambda *_: None, repr=False)
-    cut_short: frozenset[str] = frozenset()
-    """What the last command wrote before it was killed. Its repetition writes none of it twice."""
+    interrupted_writes: frozenset[str] = frozenset()
+    """The files that a killed command wrote. Repeating that command must not write them again."""
     _contents: dict[str, bytes] = field(default_factory=dict, repr=False)
 
     @classmethod
     def open(cls, cwd: str | os.PathLike[str] = ".") -> Self:
         """The bank of the repository around `cwd`. It need not exist yet."""
         checkout = Repo.discover(cwd)
-        checkout = replace(checkout, stated_default=_stated_default_branch(checkout.root))
+        checkout = replace(checkout, stated_default=_configured_default_branch(checkout.root))
         return cls(checkout, locate_bank(checkout))
 
     @property
@@ -71,8 +65,8 @@ class Bank:
     def directories(self) -> list[str]:
         return self.location.directories
 
-    def require_in_sight(self) -> None:
-        """What a sparse checkout hides would be taken for absent, and be ignored or overwritten."""
+    def require_checked_out(self) -> None:
+        """Refuse a sparse checkout that hides wfm's files, which would then look absent."""
         for path in self.checkout.hidden(*self.directories, META_PATH):
             if self.owns(path) or path == CONFIG_PATH or is_workflow_file(path):
                 raise InputError(
@@ -87,17 +81,17 @@ class Bank:
 
     @cached_property
     def cache(self) -> Path:
-        """This work tree's directory for what is disposable. It may be absent or read-only."""
+        """This work tree's directory for disposable files. It may be absent or read-only."""
         return user_dirs.memory_directory(self.checkout.git_dir)
 
     @cached_property
     def files(self) -> list[str]:
-        """Every Markdown file of the bank. Symlinks are none, as they could lead anywhere."""
-        return _Sorted(sorted(path for folder in self.directories for path in self._walk(folder)))
+        """Every Markdown file of the bank, except symlinks, which could lead anywhere."""
+        return sorted(path for folder in self.directories for path in self._walk(folder))
 
     @cached_property
     def status(self) -> dict[str, str]:
-        """Of the whole checkout."""
+        """`git status` of the whole work tree."""
         return self.checkout.status()
 
     @cached_property
@@ -118,11 +112,13 @@ class Bank:
         return f"{self.core}/{name}"
 
     def locate(self, typed: str | os.PathLike[str], cwd: str | os.PathLike[str]) -> str:
-        """A memory file's path as someone gives it: from `cwd`, the root, or the bank."""
+        """Resolve a path that a user typed, relative to `cwd`, the root or the bank."""
         starts = (Path(cwd).resolve(), self.root, self.root / self.home, self.root / self.core)
         options = [Path(os.path.relpath(start / typed, self.root)).as_posix() for start in starts]
         if not (owned := list(filter(self.owns, options))):
-            raise InputError(f"{typed} is no file of the memory bank", f"they are in {self.home}/")
+            raise InputError(
+                f"{typed} is not a file of the memory bank", f"its files are in {self.home}/"
+            )
         return next((path for path in owned if path in self.files or path in self.status), owned[0])
 
     def folder(self, name: str) -> list[str]:
@@ -133,8 +129,8 @@ class Bank:
         if path not in self._contents:
             with open(f"{self.root}/{path}", "rb") as file:  # noqa: PTH123 - Path doubles the time.
                 data = read_prefix(file, MAX_FILE_BYTES)
-            if too := exceeded_limit(data):
-                raise InputError(f"{path}: {too}", "split it, or move it out of the bank")
+            if limit := exceeded_limit(data):
+                raise InputError(f"{path}: {limit}", "split it, or move it out of the bank")
             markers.require_readable(data, path)
             self._contents[path] = data
         return self._contents[path]
@@ -143,7 +139,7 @@ class Bank:
         return decode(self.read(path))
 
     def write(self, path: str, data: bytes) -> None:
-        """The caller holds the lock."""
+        """Write a file atomically. The caller holds the bank's lock."""
         target = self.root / path
         if target.resolve() != target:
             raise InputError(
@@ -155,7 +151,7 @@ class Bank:
         self.written.add(path)
         vars(self).pop("status", None)
         if self.owns(path) and path not in self.files:
-            self.files = _Sorted(sorted([*self.files, path]))
+            self.files = sorted([*self.files, path])
             vars(self).pop("ignored", None)
 
     def _walk(self, directory: str) -> Iterator[str]:
@@ -169,13 +165,17 @@ class Bank:
 
 
 def exceeded_limit(data: bytes) -> str | None:
+    """The size limit for a memory file that `data` exceeds, in words."""
     if len(data) > MAX_FILE_BYTES:
         return "larger than 8 MiB"
     return f"longer than {MAX_LINES:,} lines" if data.count(b"\n") > MAX_LINES else None
 
 
-def _stated_default_branch(root: Path) -> str | None:
-    """Read without `Config`, which is slow to import. `wfm check` reports a broken file."""
+def _configured_default_branch(root: Path) -> str | None:
+    """Read the setting without `Config`, which is slow to import.
+
+    `wfm check` reports a broken file.
+    """
     if not (root / CONFIG_PATH).is_file():
         return None
     from wfm.yamlfile import read_top_level

@@ -1,7 +1,7 @@
-"""What the bank's files are expected to hold.
+"""The expected checksums of the bank's files.
 
-The index says so for everyone, but only the default branch may rewrite it. What wfm wrote or
-accepted on another branch is noted in this work tree's cache, until a commit vouches for it.
+The index lists them for every clone, but only the default branch may rewrite it. What wfm wrote or
+accepted on another branch is listed in this work tree's cache until it is committed.
 """
 
 import functools
@@ -19,7 +19,7 @@ ABSENT = ""
 
 
 def checksum(data: bytes) -> str:
-    """Line ends do not count, as git may convert them."""
+    """The SHA-256 with LF line ends, since git may convert them."""
     return hashlib.sha256(with_lf(data)).hexdigest()
 
 
@@ -36,26 +36,27 @@ def indexed_at_head(bank: Bank) -> dict[str, str]:
     return dict(_rows(bank.checkout.show("HEAD", bank.index) or b"", bank.location.prefixes))
 
 
-@functools.lru_cache(maxsize=1)
-def _rows(index: bytes, folders: tuple[str, ...]) -> dict[str, str]:
-    """Those that name a memory file. One command asks for them up to ten times."""
-    rows = _ROW.findall((markers.find_block(index) or b"").decode(errors="surrogateescape"))
-    return {
-        path: sum
-        for path, sum in rows
-        if path.startswith(folders) and path.lower().endswith(".md") and "/../" not in path
-    }
-
-
 def table(sums: Mapping[str, str]) -> str:
     rows = (f"| `{path}` | {sums[path]} |" for path in sorted(sums) if sums[path])
     return "\n".join(["| File | SHA-256 |", "|---|---|", *rows])
 
 
 def accepted(bank: Bank) -> dict[str, str]:
+    """The checksums that this work tree has accepted since the index was written."""
     return load_state(bank.cache / "accepted.json")
 
 
 def accept(bank: Bank, paths: Iterable[str]) -> None:
     if sums := {path: current(bank, path) for path in paths}:
         save_state(bank.cache / "accepted.json", accepted(bank) | sums, needs_room=True)
+
+
+@functools.lru_cache(maxsize=1)
+def _rows(index: bytes, folders: tuple[str, ...]) -> dict[str, str]:
+    """The index rows that name a memory file. Cached, as one command asks up to ten times."""
+    rows = _ROW.findall((markers.find_block(index) or b"").decode(errors="surrogateescape"))
+    return {
+        path: sum
+        for path, sum in rows
+        if path.startswith(folders) and path.lower().endswith(".md") and "/../" not in path
+    }

@@ -1,4 +1,4 @@
-"""The files that wfm writes into the bank: their names, their text, and reading them back."""
+"""The files that wfm writes into the bank: naming them, cleaning their text, and reading them."""
 
 import contextlib
 import functools
@@ -37,7 +37,7 @@ class MemoryDocument:
 
     @property
     def head(self) -> str | None:
-        """The commit that it was written at. A file can say anything, and this goes to git."""
+        """The commit that it was written at. Validated, since it is passed to git."""
         return self.fact("head") if re.fullmatch(r"[0-9a-f]{40,64}", self.fact("head")) else None
 
     @property
@@ -55,30 +55,21 @@ class MemoryDocument:
         return match[1].strip() if match else ""
 
     def to_do(self, heading: str) -> list[str]:
-        """A section's items, less those that are ticked."""
+        """The list items of a section that are not ticked."""
         items = _BULLET.findall(self.section(heading))
         return [text.rstrip() for tick, text in items if not tick.strip()]
 
 
 def field_pattern(name: str) -> re.Pattern[str]:
-    """`- **Name**: value`, also as formatters and agents respell it."""
+    """Matches `- **Name**: value`, and the variants that formatters and agents write."""
     return re.compile(rf"(?mi)^[-*+] +\*\*{name}(?:\*\*:|:\*\*)(.*)")
 
 
 def read_documents(bank: Bank, *kinds: str) -> list[MemoryDocument]:
-    """Oldest first. One with a damaged header is left to `integrity` to report."""
+    """The documents of these kinds, oldest first. `verify` reports those with a damaged header."""
     found = (_parsed(path, bank.read(path)) for path in bank.files)
     wanted = (document for document in found if document and document.facts.get("kind") in kinds)
     return sorted(wanted, key=lambda document: (document.fact("at"), document.path))
-
-
-@functools.lru_cache(maxsize=2**14)
-def _parsed(path: str, data: bytes) -> MemoryDocument | None:
-    if b"<!-- wfm {" in data:
-        with contextlib.suppress(InputError):
-            text = decode(data)
-            return MemoryDocument(path, markers.read_header(text, path), text)
-    return None
 
 
 def create_document(
@@ -90,10 +81,10 @@ def create_document(
     in_name = KnownValues(filter(None, (slug(secret, 200) for secret in redact.secrets)))
     folder, slash, name = name.rpartition("/")
     text, name = redact.mask(text), folder + slash + in_name.mask(name).replace(MASK, "masked")
-    # The summaries will need every file, so one that is refused must be so before this is written.
-    reads_all = bank.cut_short or bank.checkout.on_default_branch
+    # The summaries will read every file. If one is unreadable, fail before writing this one.
+    reads_all = bank.interrupted_writes or bank.checkout.on_default_branch
     for written in read_documents(bank, kind) if reads_all else ():
-        if written.path in bank.cut_short and markers.HEADER.sub("", written.text) == text:
+        if written.path in bank.interrupted_writes and markers.HEADER.sub("", written.text) == text:
             return written
     id = os.urandom(4).hex()
     path = f"{bank.home}/{name.replace('{id}', id)}"
@@ -114,20 +105,23 @@ def today() -> str:
 
 
 def file_stem(title: str) -> str:
-    """Without long words that have digits: a secret can be masked in a file, but not its name."""
+    """A file name for a title.
+
+    Long words with digits are dropped: they may be secrets, which cannot be masked in a name.
+    """
     harmless = re.sub(r"(?<![\w+/-])(?=[\w+/-]*\d)[\w+/-]{12,}", "", title)
     return slug(harmless, 48) or "untitled"
 
 
 def clean_line(text: str, width: int = 2000) -> str:
-    """Someone's words, made fit to stand on one line of a file."""
+    """`clean_text` on one line."""
     return one_line(clean_text(text), width)
 
 
 def clean_text(text: str) -> str:
-    """Someone's words, with no token, and nothing that could pass for wfm's marks or a conflict."""
+    """Mask tokens in a user's text, and escape what looks like wfm's markers or a conflict."""
     if len(text) > MAX_TEXT_CHARACTERS:
-        raise InputError("the text is longer than a million characters", "store the gist of it")
+        raise InputError("the text is longer than a million characters", "store a summary of it")
     text = TOKEN_SHAPES.sub(MASK, text.removeprefix("\ufeff").replace("\r\n", "\n"))
     text = re.sub(r"(://[^\s/:@]{0,100}:)[^\s/@]{1,200}@", rf"\1{MASK}@", text)
     text = re.sub(r"<(?=!-- wfm)", "&lt;", text.replace("\0", ""))
@@ -145,6 +139,15 @@ def bullets(items: Iterable[str], prefix: str = "- ") -> str:
 
 
 def render_sections(**parts: str) -> str:
-    """The parts that have content, under headings made from their names."""
+    """Render the non-empty parts under headings made from their names."""
     headings = {name.replace("_", " ").title(): text for name, text in parts.items() if text}
     return "\n\n".join(f"## {heading}\n\n{text}" for heading, text in headings.items())
+
+
+@functools.lru_cache(maxsize=2**14)
+def _parsed(path: str, data: bytes) -> MemoryDocument | None:
+    if b"<!-- wfm {" in data:
+        with contextlib.suppress(InputError):
+            text = decode(data)
+            return MemoryDocument(path, markers.read_header(text, path), text)
+    return None

@@ -1,4 +1,4 @@
-"""`wfm error`: records a failure, finds like ones, and says when to stop trying."""
+"""`wfm error`: records a failure, finds similar ones, and says when to stop trying."""
 
 import functools
 import itertools
@@ -27,7 +27,7 @@ from wfm.memory.scaffold import ensure_bank
 from wfm.redaction.redact import Redactor
 
 ATTEMPTS_BEFORE_ESCALATION = 3
-_SAME, _ALIKE = 0.75, 0.45
+_SAME, _SIMILAR = 0.75, 0.45
 _SHOWN = 3
 _KIND = re.compile(r"\b\w{1,40}(?:Error|Exception)\b|\bE[A-Z]{4,}\b|\b[A-Z]{1,2}\d{3,5}\b")
 
@@ -43,7 +43,7 @@ class SimilarError:
 class RecordedError:
     path: str
     attempts: int
-    """How often it has happened on this branch since it was last resolved."""
+    """How often the error has occurred on this branch since it was last resolved."""
     escalate: bool
     similar: list[SimilarError]
 
@@ -51,7 +51,7 @@ class RecordedError:
 def record_error(
     text: str = "", *, resolved: str = "", context: str = "", cwd: str | os.PathLike[str] = "."
 ) -> RecordedError:
-    """Record a failure, or with `resolved` what cured it: by default, this branch's latest.
+    """Record a failure. With `resolved`, record its fix; the default is this branch's latest.
 
     `text` may be a command's whole output, so only the failing tests' names are kept, with one
     masked line each, or else one line. `context` is a line to put before them.
@@ -60,14 +60,16 @@ def record_error(
     with summaries.editing(cwd) as bank:
         redact, here = Redactor.for_checkout(bank.root), bank.checkout.branch or ""
         earlier = [
-            error for error in read_documents(bank, "error") if error.path not in bank.cut_short
+            error
+            for error in read_documents(bank, "error")
+            if error.path not in bank.interrupted_writes
         ]
         own = [error for error in earlier if error.fact("branch") == here]
         kept = summarise(text, redact, is_typed=not context)
         if not (details := clean_text(f"{clean_line(redact(context))}\n{kept}")):
-            if not (latest := next(_uncured(own), None)):
+            if not (latest := next(_unresolved(own), None)):
                 raise InputError(
-                    "no error is on record and unresolved on this branch",
+                    "this branch has no unresolved error",
                     "give the error's text too",
                 )
             details = _details(latest)
@@ -89,32 +91,32 @@ def record_error(
 
 
 def similar_errors(bank: Bank, text: str) -> list[SimilarError]:
-    """What `record_error` would find, without a record."""
+    """The similar errors that `record_error` would find, without recording anything."""
     details = clean_text(summarise(text, Redactor.for_checkout(bank.root)))
     return _similar(bank, details, read_documents(bank, "error")) if details else []
 
 
 def unresolved(bank: Bank, task: str, limit: int) -> list[MemoryDocument]:
     errors = [error for error in read_documents(bank, "error") if error.fact("task") == task]
-    return list(itertools.islice(_uncured(errors), limit))
+    return list(itertools.islice(_unresolved(errors), limit))
 
 
-def _uncured(errors: list[MemoryDocument]) -> Iterator[MemoryDocument]:
-    """The latest record of each error that nothing has cured, newest first."""
+def _unresolved(errors: list[MemoryDocument]) -> Iterator[MemoryDocument]:
+    """The latest record of each unresolved error, newest first."""
     seen: list[str] = []
     for error in reversed(errors):
-        if all(_likeness(_details(error), other) < _SAME for other in seen):
+        if all(_similarity(_details(error), other) < _SAME for other in seen):
             seen.append(_details(error))
             if not error.section("Resolution"):
                 yield error
 
 
 def _repeats(bank: Bank, details: str, own: list[MemoryDocument]) -> int:
-    """A cure starts the count afresh, and so does finishing the task that it happened in."""
+    """Count earlier occurrences, back to the last resolution or the last finished task."""
     closed = {t.id for t in read_documents(bank, "task") if t.fact("status") == "done"}
     count = 0
     for error in reversed(own):
-        if _likeness(details, _details(error)) >= _SAME:
+        if _similarity(details, _details(error)) >= _SAME:
             if error.section("Resolution") or error.fact("task") in closed:
                 break
             count += 1
@@ -135,16 +137,20 @@ def _similar(bank: Bank, details: str, earlier: list[MemoryDocument]) -> list[Si
     ]
     found = []
     for error in [*reversed(earlier), *adopted]:
-        if (likeness := _likeness(details, _details(error), within=not error.facts)) >= _ALIKE:
+        if (
+            similarity := _similarity(details, _details(error), within=not error.facts)
+        ) >= _SIMILAR:
             stated = error.section("(?:Resolution|Solution|Fix)")
-            cure = stated or outcomes.get(error.fact("task"))
+            resolution = stated or outcomes.get(error.fact("task"))
             found.append(
                 (
-                    (not stated, not cure, -likeness),
-                    SimilarError(error.path, error.title, clean_line(cure, 400) if cure else None),
+                    (not stated, not resolution, -similarity),
+                    SimilarError(
+                        error.path, error.title, clean_line(resolution, 400) if resolution else None
+                    ),
                 )
             )
-    return [like for _, like in sorted(found, key=lambda pair: pair[0])[:_SHOWN]]
+    return [error for _, error in sorted(found, key=lambda pair: pair[0])[:_SHOWN]]
 
 
 def _details(error: MemoryDocument) -> str:
@@ -156,8 +162,8 @@ def _headline(details: str) -> str:
     return next(filter(_KIND.search, lines), lines[0])
 
 
-def _likeness(ours: str, theirs: str, *, within: bool = False) -> float:
-    """By shared words. Numbers do not count: lines, ports and addresses change between tries."""
+def _similarity(ours: str, theirs: str, *, within: bool = False) -> float:
+    """The share of common words. Numbers are ignored: lines and ports change between attempts."""
     a, b = _words(ours), _words(theirs)
     return len(a & b) / len(a if within else a | b)
 

@@ -1,7 +1,7 @@
-"""wfm's files that git ignores: telling of them, and keeping copies of the bank's.
+"""wfm's files that git ignores: warnings about them, and backup copies of the bank's.
 
 git treats an ignored file as expendable. `git clean -x` deletes it, and a pull or a checkout
-overwrites it without a word, say with the blank file that a teammate's clone has made.
+silently overwrites it, for example with the blank file from a teammate's clone.
 """
 
 import contextlib
@@ -20,7 +20,7 @@ _LISTED = 8
 
 
 def warnings(bank: Bank) -> list[str]:
-    """Each ignore rule that keeps files out of `wfm save`, and then what `dangers` says."""
+    """A warning for each ignore rule that keeps files out of `wfm save`, and for unused memory."""
     ignored = bank.checkout.ignored(*bank.directories, META_PATH, ATTRIBUTES)
     # Hidden files, such as a run's `.local`, are meant for this machine alone.
     wanted = [
@@ -40,7 +40,7 @@ def warnings(bank: Bank) -> list[str]:
 
 
 def unused_memory_warnings(bank: Bank) -> list[str]:
-    """Memory that wfm does not use, though someone may take it to."""
+    """Warnings about memory files that wfm does not read, though a user may expect it to."""
     found = [
         f"{folder}/ is behind a symlink, so wfm does not read it; make it a real folder"
         if (bank.root / folder).resolve() != bank.root / folder
@@ -57,11 +57,11 @@ def unused_memory_warnings(bank: Bank) -> list[str]:
 
 
 def keep_copies(bank: Bank) -> None:
-    """Outside the repository, as far as a sandbox allows. The caller holds the lock."""
+    """Copy the ignored files out of the repository, if allowed. The caller holds the lock."""
     folder = _folder(bank, "copies")
     with contextlib.suppress(OSError):
         for path in bank.ignored.intersection(bank.files):
-            # A file that was emptied by mistake must not take its copy along.
+            # A file that was emptied by mistake must not empty its copy.
             if (data := bank.read(path)).strip() and _content(folder / path) != data:
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 write_disposable(folder / path, data)
@@ -74,9 +74,9 @@ def copy_of(bank: Bank, path: str) -> bytes | None:
 
 
 def rescue_copies(bank: Bank) -> None:
-    """Move aside the copies of what git has overwritten, or of a bank that is gone.
+    """Move aside the copies of files that git has overwritten or deleted.
 
-    It precedes any write, as a blank bank's copies would replace them.
+    Call it before any write, or the copies of a blank bank would replace them.
     """
     folder = _folder(bank, "copies")
     paths = [file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()]
@@ -97,7 +97,7 @@ def rescue_copies(bank: Bank) -> None:
 
 
 def _is_accident(bank: Bank, path: str) -> bool:
-    """Deleting a note is none, nor is editing a file that is no longer ignored."""
+    """Whether a loss looks unintended. Deleting a note or editing a tracked file is intended."""
     if not (bank.root / path).exists():
         return core_name(path) is not None
     return bank.status.get(path, " ")[0] not in "?A"
@@ -108,7 +108,7 @@ def _folder(bank: Bank, name: str) -> Path:
 
 
 def _folders(bank: Bank, name: str) -> list[Path]:
-    """Also that of a process which could write elsewhere than this one."""
+    """Every place for that folder, since a sandboxed process may have used another one."""
     runs = user_dirs.runs_directories(bank.checkout.git_dir)
     return [folder.with_name(f"ignored-{name}") for folder in runs]
 

@@ -1,6 +1,7 @@
-"""The bank's Markdown: its code blocks, the header of a file that wfm wrote, and wfm's blocks.
+"""wfm's markers in the bank's files, and the detection of damaged files.
 
-These are patterns because a briefing has no time to import a parser.
+A file that wfm wrote ends in a header comment with JSON facts. In other files, wfm writes only in a
+block between two marker comments. The block's seal is a hash that shows manual edits.
 """
 
 import hashlib
@@ -24,6 +25,8 @@ _SEAL = re.compile(rb"<!-- wfm:seal \w+(?: format \d+)? -->")
 _FORMAT = re.compile(rb'<(?<![^\r\n]<)!-- wfm(?: \{"format": |:seal \w+ format )(\d+)')
 _CONFLICT = re.compile(rb"^<{7}(?: |\r?$)(?:(?!^<{7})[\s\S])*?^>{7}(?: |\r?$)", re.MULTILINE)
 
+ATTRIBUTES_BLOCK = re.compile(rb"^# wfm:begin\r?\n.*?^# wfm:end\r?\n", re.MULTILINE | re.DOTALL)
+
 
 def header_line(kind: str, **facts: Any) -> str:
     # Escaped, so that no value can close the comment.
@@ -32,7 +35,7 @@ def header_line(kind: str, **facts: Any) -> str:
 
 
 def read_header(text: str, path: str) -> dict[str, Any]:
-    """The facts in a file that wfm wrote, or none. Raises `InputError` if they are damaged."""
+    """The facts in the header, or an empty dict. Raises `InputError` if they are damaged."""
     if "<!-- wfm {" not in text or not (match := HEADER.search(text)):
         return {}
     place = f"{path}:{text.count(chr(10), 0, match.start()) + 1}"
@@ -48,19 +51,19 @@ def read_header(text: str, path: str) -> dict[str, Any]:
 
 
 def require_readable(data: bytes, path: str) -> None:
-    """Of the header and of the block, without parsing either."""
+    """Check the format version of the header and the block, without parsing either."""
     for stated in _FORMAT.finditer(data):
         version.require_readable(stated[1].decode(), path)
 
 
 def find_block(data: bytes) -> bytes | None:
-    """wfm's block in a file, with its marks."""
+    """wfm's block in a file, with its markers."""
     match = _BLOCK.search(data)
     return match[0] if match else None
 
 
 def without_block(data: bytes) -> bytes:
-    """What people and agents wrote."""
+    """The file without wfm's block, which leaves what people and agents wrote."""
     return _BLOCK.sub(b"", data) if b"wfm:begin" in data else data
 
 
@@ -85,24 +88,27 @@ def is_intact(data: bytes) -> bool:
     return not (match := _BLOCK.search(data)) or _seal(_SEAL.sub(b"", match[1])) in match[1]
 
 
-def _seal(content: bytes) -> bytes:
-    """Of the words alone, so that a formatter or a change of line ends does not break it."""
-    words = re.sub(rb"[\s!-/:-@[-`{-~]", b"", content)
-    return b"<!-- wfm:seal %s" % hashlib.sha256(words).hexdigest()[:8].encode()
-
-
 def count_conflicts(data: bytes) -> int:
-    """Counting those in code blocks, which may be only examples."""
+    """Count merge conflicts, including those in code blocks, which may be only examples."""
     return len(_CONFLICT.findall(data)) if b"<<<<<<<" in data else 0
 
 
 def find_damage(data: bytes) -> Damage | None:
-    """A code block may show a conflict. What has a NUL is binary to git too, and is not merged."""
+    """How the file is damaged, if it is.
+
+    A conflict in a code block may be an example. A file with a NUL is binary to git too.
+    """
     if b"\0" in data:
         return "binary"
     if not data.removeprefix(b"\xef\xbb\xbf").strip():
         return "emptied"
     return "conflict" if b"<<<<<<<" in data and _has_conflict_outside_code(data) else None
+
+
+def _seal(content: bytes) -> bytes:
+    """A hash of the words only, so that a formatter or a change of line ends does not break it."""
+    words = re.sub(rb"[\s!-/:-@[-`{-~]", b"", content)
+    return b"<!-- wfm:seal %s" % hashlib.sha256(words).hexdigest()[:8].encode()
 
 
 def _has_conflict_outside_code(data: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""Remembering notes and decisions, and recalling anything in the bank."""
+"""`wfm remember`: stores notes and decisions."""
 
 import os
 from dataclasses import dataclass
@@ -17,7 +17,6 @@ from wfm.memory.documents import (
     today,
 )
 from wfm.memory.scaffold import ensure_bank
-from wfm.memory.staleness.stale import Stale, find_stale
 
 
 @dataclass(frozen=True)
@@ -25,14 +24,6 @@ class Remembered:
     path: str
     id: str
     supersedes: str | None
-
-
-@dataclass(frozen=True)
-class Memory:
-    path: str
-    excerpt: str
-    stale: list[Stale]
-    superseded_by: str | None
 
 
 def remember(
@@ -79,51 +70,16 @@ def remember(
     return Remembered(note.path, note.id, old)
 
 
-def recall(query: str, *, limit: int = 5, cwd: str | os.PathLike[str] = ".") -> list[Memory]:
-    """The bank's files that best answer `query`, best first. It never uses the network."""
-    require_text(query, "the query")
-    if limit < 1:
-        raise InputError("the limit must be at least 1", "the default is 5")
-    return find_related(Bank.open(cwd), query, limit, embeddings=True)
-
-
-def find_related(bank: Bank, query: str, limit: int, *, embeddings: bool = False) -> list[Memory]:
-    from wfm.memory.search import (
-        Hit,
-        search,  # A briefing has no time for SQLite.
-    )
-
-    successors, hits = superseded(bank), dict[str, Hit]()
-    for hit in search(bank, query, limit, embeddings=embeddings):
-        # What replaced a decision is the better answer, even in other words.
-        if (latest := _latest(hit.path, successors)) != hit.path:
-            gist = next(d for d in read_documents(bank, "note", "decision") if d.path == latest)
-            hits.setdefault(
-                latest, Hit(latest, clean_line(gist.section("Decision") or gist.title, 240))
-            )
-        hits.setdefault(hit.path, hit)
-    stale = find_stale(bank, list(hits))
-    return [
-        Memory(path, hit.excerpt, [s for s in stale if s.path == path], successors.get(path))
-        for path, hit in list(hits.items())[:limit]
-    ]
-
-
 def superseded(bank: Bank) -> dict[str, str]:
-    """Each outdated note, with its successor. It is not itself edited, so no branch conflicts."""
+    """Map each superseded note to its successor.
+
+    The old note is not edited, so branches do not conflict.
+    """
     return {
         old: d.path
         for d in read_documents(bank, "note", "decision")
         if (old := d.fact("supersedes"))
     }
-
-
-def _latest(path: str, successors: dict[str, str]) -> str:
-    for _ in successors:  # Bounded, in case edits have made a loop.
-        if path not in successors:
-            break
-        path = successors[path]
-    return path
 
 
 def _identify(bank: Bank, name: str, cwd: str | os.PathLike[str]) -> str:

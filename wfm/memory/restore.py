@@ -1,14 +1,21 @@
-"""Reconciles the bank at the start of a session. Nothing that someone wrote is discarded."""
+"""`wfm memory restore`, and the repairs at the start of a session. No one's text is discarded."""
 
-from wfm.memory import checksums, markers, scaffold, verify
+import os
+from pathlib import Path
+
+from wfm import user_dirs
+from wfm.errors import InputError
+from wfm.files import write_atomically
+from wfm.memory import checksums, markers, scaffold, summaries, verify
 from wfm.memory.bank import Bank
+from wfm.memory.checksums import checksum
 from wfm.memory.documents import bullets, create_document, today
-from wfm.memory.verify import MemoryProblem
+from wfm.memory.verify import Health, MemoryProblem
 from wfm.text import join_first
 
 
 def reconcile(bank: Bank) -> tuple[list[str], list[MemoryProblem]]:
-    """What was repaired, in words, and what is left for a person or an agent."""
+    """Repair the bank. Returns a description of each repair, and the problems that remain."""
     if scaffold.belongs_to_default_branch(bank):
         return [
             f"This branch is older than the bank: merge {bank.checkout.default_branch} for it."
@@ -37,10 +44,35 @@ def reconcile(bank: Bank) -> tuple[list[str], list[MemoryProblem]]:
     return repairs, remaining
 
 
+def restore_memory(path: str | os.PathLike[str], *, cwd: str | os.PathLike[str] = ".") -> Health:
+    """Restore the newest undamaged version of a file from git, and back up what it replaces."""
+    with summaries.editing(cwd) as bank:
+        name = bank.locate(path, cwd)
+        if not (version := verify.last_good_version(bank, name)):
+            raise InputError(
+                f"git has no undamaged version of {name}", "fix it by hand, or delete it"
+            )
+        backup = None
+        if name in bank.files and bank.read(name).strip() and bank.read(name) != version[1]:
+            backup = back_up(bank, name)
+        bank.write(name, version[1])
+        summaries.refresh(bank, written=[name])
+        return Health(verify.find_problems(bank), name, str(backup) if backup else None)
+
+
+def back_up(bank: Bank, path: str) -> Path:
+    """Copy a memory file to a place outside the repository."""
+    data = bank.read(path)
+    folder = user_dirs.runs_directory(bank.checkout.common_dir).with_name("replaced")
+    backup = folder / f"{today()}_{checksum(data)[:8]}_{path.rpartition('/')[2]}"
+    write_atomically(backup, data)
+    return backup
+
+
 def _repair(bank: Bank, problem: MemoryProblem) -> str | None:
     path = problem.path
     if problem.kind == "conflict":
-        return _settle_block(bank, path)
+        return _resolve_block_conflict(bank, path)
     if problem.kind in ("malformed", "binary"):
         return None
     if problem.kind == "missing" and bank.status.get(path, "").startswith("D"):
@@ -57,12 +89,12 @@ def _repair(bank: Bank, problem: MemoryProblem) -> str | None:
         return f"Restored {path}, which was {problem.kind}, from {version[0]}."
     if problem.kind == "missing":
         bank.written.add(path)
-        return f"{path} is lost: it was never committed. `wfm save` guards against that."
+        return f"{path} is lost: it was never committed. `wfm save` prevents that."
     return None
 
 
-def _settle_block(bank: Bank, path: str) -> str | None:
-    """A conflict within wfm's own block costs nobody's words."""
+def _resolve_block_conflict(bank: Bank, path: str) -> str | None:
+    """Resolve a conflict that lies within wfm's own block, where nobody's text can be lost."""
     data = bank.read(path)
     if markers.count_conflicts(markers.without_block(data)) or not bank.checkout.on_default_branch:
         return None

@@ -1,36 +1,22 @@
-"""Verifying, sealing, restoring and saving the bank."""
+"""`wfm save`: commits wfm's own files."""
 
 import contextlib
 import os
 from dataclasses import dataclass
-from pathlib import Path
 
-from wfm import user_dirs
-from wfm.errors import InputError, WfmError
-from wfm.files import clear_partial_files, write_atomically
+from wfm.errors import WfmError
+from wfm.files import clear_partial_files
 from wfm.git.operations import in_progress
 from wfm.git.save import SAVING_VARIABLE, clean_up_killed_save, commit_only
 from wfm.locks import lock_directory
 from wfm.memory import ignored, summaries, verify
 from wfm.memory.bank import Bank
-from wfm.memory.checksums import checksum
-from wfm.memory.documents import today
-from wfm.memory.init import ATTRIBUTES_BLOCK
-from wfm.memory.verify import MemoryProblem
+from wfm.memory.markers import ATTRIBUTES_BLOCK
+from wfm.memory.restore import back_up
 from wfm.memory.work import unsaved_files
 from wfm.paths import ATTRIBUTES, META_PATH
 from wfm.runs import index
 from wfm.text import join_first
-
-
-@dataclass(frozen=True)
-class Health:
-    problems: list[MemoryProblem]
-    """Those that remain."""
-    path: str | None = None
-    """The file that was sealed or restored."""
-    backup: str | None = None
-    """Where the content that a restore replaced is kept."""
 
 
 @dataclass(frozen=True)
@@ -40,39 +26,7 @@ class Saved:
     commit: str | None
     files: list[str]
     warnings: list[str]
-    """Among them, the files that ignore rules keep out."""
-
-
-def verify_memory(*, cwd: str | os.PathLike[str] = ".") -> Health:
-    """Name each file that is changed without a commit or a seal, missing, emptied or conflicted."""
-    bank = Bank.open(cwd)
-    with lock_directory(bank.root):
-        if not (found := verify.find_problems(bank)):
-            _require(bank)
-        return Health(found)
-
-
-def seal_memory(*, cwd: str | os.PathLike[str] = ".") -> Health:
-    """Accept every edit and removal, and rewrite the summaries. Damaged files stay unsealed."""
-    with summaries.editing(cwd) as bank:
-        _require(bank)
-        meant = {p.path for p in verify.find_problems(bank) if p.kind in ("changed", "missing")}
-        summaries.refresh(bank, written=meant, anywhere=True)
-        return Health(verify.find_problems(bank), bank.index)
-
-
-def restore_memory(path: str | os.PathLike[str], *, cwd: str | os.PathLike[str] = ".") -> Health:
-    """Put back git's newest sound version of a file, and keep what it replaces."""
-    with summaries.editing(cwd) as bank:
-        name = bank.locate(path, cwd)
-        if not (version := verify.last_good_version(bank, name)):
-            raise InputError(f"git has no sound version of {name}", "mend it by hand, or delete it")
-        backup = None
-        if name in bank.files and bank.read(name).strip() and bank.read(name) != version[1]:
-            backup = _back_up(bank, name)
-        bank.write(name, version[1])
-        summaries.refresh(bank, written=[name])
-        return Health(verify.find_problems(bank), name, str(backup) if backup else None)
+    """These include the files that ignore rules keep out."""
 
 
 def save(*, message: str = "chore(wfm): save memory", cwd: str | os.PathLike[str] = ".") -> Saved:
@@ -91,7 +45,7 @@ def save(*, message: str = "chore(wfm): save memory", cwd: str | os.PathLike[str
 
 
 def _require_no_operation(bank: Bank) -> None:
-    """A commit would become part of it, and be lost if it is aborted."""
+    """Refuse during a merge, rebase or the like: the commit would be lost if that is aborted."""
     status = bank.checkout.status()
     if not (operation := in_progress(bank.checkout, status)):
         return
@@ -99,17 +53,9 @@ def _require_no_operation(bank: Bank) -> None:
     # An abort spares new files, but may reset those that git tracks.
     edited = [path for path in bank.files if status.get(path, "").endswith("M")]
     with contextlib.suppress(OSError):
-        if copies := [str(_back_up(bank, path)) for path in edited]:
+        if copies := [str(back_up(bank, path)) for path in edited]:
             hint += f". An abort may undo your edits of the memory; copies: {join_first(copies, 5)}"
     raise WfmError(f"nothing was saved: git is in the middle of {operation.name}", hint)
-
-
-def _back_up(bank: Bank, path: str) -> Path:
-    data = bank.read(path)
-    folder = user_dirs.runs_directory(bank.checkout.common_dir).with_name("replaced")
-    backup = folder / f"{today()}_{checksum(data)[:8]}_{path.rpartition('/')[2]}"
-    write_atomically(backup, data)
-    return backup
 
 
 def _to_save(bank: Bank) -> list[str]:
@@ -132,8 +78,3 @@ def _only_wfm_changed_attributes(bank: Bank) -> bool:
         return False
     versions = (file.read_bytes(), bank.checkout.show("HEAD", ATTRIBUTES) or b"")
     return len({tuple(ATTRIBUTES_BLOCK.sub(b"", data).splitlines()) for data in versions}) == 1
-
-
-def _require(bank: Bank) -> None:
-    if not bank.files:
-        raise InputError("this repository has no memory bank", "`wfm init` makes one")

@@ -3,18 +3,15 @@
 import os
 from collections.abc import Mapping
 from string import Template
-from typing import TYPE_CHECKING
 
 from wfm.git import objects
 from wfm.memory import checksums, summaries, task_log
 from wfm.memory.bank import Bank
 from wfm.memory.documents import bullets, create_document
+from wfm.memory.project import Project
 from wfm.memory.work import Work, default_branch_refs
 from wfm.paths import CORE_FILES
 from wfm.user_dirs import data_directory
-
-if TYPE_CHECKING:
-    from wfm.memory.init import Project
 
 FOLDERS = ("plans", "task-logs", "errors", "notes")
 
@@ -25,12 +22,12 @@ def rules_file(bank: Bank) -> str:
 
 
 def is_set_up(bank: Bank) -> bool:
-    """Another tool's bank may have an index too, but not one with wfm's checksums."""
+    """Whether wfm has set up this bank. Another tool's index has no checksums of wfm's."""
     return bool(checksums.indexed(bank)) or task_log.has_own_logs(bank)
 
 
 def belongs_to_default_branch(bank: Bank) -> bool:
-    """A second bank, made on a branch older than the first, would conflict with it."""
+    """Whether the default branch has a bank that this branch lacks. A second would conflict."""
     return not is_set_up(bank) and any(
         objects.paths_at(bank.checkout.root, ref, [bank.index, rules_file(bank)])
         for ref in default_branch_refs(bank)
@@ -38,14 +35,14 @@ def belongs_to_default_branch(bank: Bank) -> bool:
 
 
 def ensure_bank(bank: Bank) -> None:
-    """So that any command can be the first. Files that are there already are adopted."""
+    """Set up the bank if needed, so that any command can be the first. Existing files stay."""
     if not is_set_up(bank) and not belongs_to_default_branch(bank):
         found = list(bank.files)
         summaries.refresh(bank, written={*found, *scaffold(bank)})
 
 
 def scaffold(bank: Bank, commands: Mapping[str, str] | None = None) -> list[str]:
-    """Returns the files that it made. `commands` outrank those that can be detected."""
+    """Create the missing files and return their paths. `commands` override the detected ones."""
     is_first = not is_set_up(bank)
     wanted = {bank.core_file(name): f"core/{name}" for name in CORE_FILES}
     wanted |= {rules_file(bank): "rules.md"} if is_first else {}
@@ -54,8 +51,6 @@ def scaffold(bank: Bank, commands: Mapping[str, str] | None = None) -> list[str]
     }
     if not (missing or is_first):
         return []
-    from wfm.memory.init import Project  # Too slow to import for every briefing.
-
     project, before = Project(bank), set(bank.files)
     known = project.commands | dict(commands or {})
     facts = {
@@ -72,7 +67,7 @@ def scaffold(bank: Bank, commands: Mapping[str, str] | None = None) -> list[str]
     return sorted(set(bank.files) - before)
 
 
-def _begin_history(bank: Bank, project: "Project", adopted: int) -> None:
+def _begin_history(bank: Bank, project: Project, adopted: int) -> None:
     for folder in FOLDERS:
         (bank.root / bank.home / folder).mkdir(exist_ok=True)
     files = {

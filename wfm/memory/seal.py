@@ -1,4 +1,4 @@
-"""`wfm memory seal --pr`: the summaries of a default branch that nobody may push to."""
+"""`wfm memory seal`: accepts manual edits and rewrites the summaries, here or by pull request."""
 
 import os
 import shutil
@@ -14,9 +14,9 @@ from wfm.git import history
 from wfm.git.history import LogEntry
 from wfm.git.repo import Repo
 from wfm.git.worktree import temporary_clone
+from wfm.memory import summaries, verify
 from wfm.memory.bank import Bank
-from wfm.memory.save import seal_memory
-from wfm.memory.verify import MemoryProblem
+from wfm.memory.verify import Health, MemoryProblem, require_bank
 
 BRANCH = "wfm/seal"
 _SUBJECT = "chore(wfm): refresh the summaries"
@@ -26,7 +26,7 @@ _SUBJECT = "chore(wfm): refresh the summaries"
 class Sealed:
     problems: list[MemoryProblem]
     path: str | None
-    """The index."""
+    """The path of the index."""
     base: str
     """The default branch."""
     files: list[str] = field(default_factory=list)
@@ -39,9 +39,9 @@ class Sealed:
 def propose_seal(
     *, cwd: str | os.PathLike[str] = ".", also: Callable[[Repo], object] = lambda _: None
 ) -> Sealed:
-    """Seal the default branch aside, and keep one pull request for the result.
+    """Seal the default branch in a temporary clone, and keep one pull request for the result.
 
-    With no forge, a local branch holds it. `also` rewrites more summaries in that checkout.
+    With no forge, a local branch holds it. `also` rewrites more summaries in that clone.
     """
     repo = Repo.discover(cwd).require_commit()
     repo.require_identity()
@@ -55,7 +55,7 @@ def propose_seal(
         warnings = standing.give_up(standing.peoples(there, _is_own), where)
     with temporary_clone(repo, base, start) as clone:
         if not (bank := Bank.open(clone.root)).files:
-            raise InputError(f"{base} has no memory bank", "`wfm init` makes one; then merge it")
+            raise InputError(f"{base} has no memory bank", "`wfm init` creates one; then merge it")
         health = seal_memory(cwd=clone.root)
         also(bank.checkout)
         commit = clone.commit(_SUBJECT)
@@ -66,8 +66,17 @@ def propose_seal(
     if standing:
         sealed.pull_request = _propose(repo, standing, start, commit, sealed.files)
     elif commit:
-        _keep_here(repo, start, commit)
+        _publish_locally(repo, start, commit)
     return sealed
+
+
+def seal_memory(*, cwd: str | os.PathLike[str] = ".") -> Health:
+    """Accept every edit and removal, and rewrite the summaries. Damaged files stay unsealed."""
+    with summaries.editing(cwd) as bank:
+        require_bank(bank)
+        intended = {p.path for p in verify.find_problems(bank) if p.kind in ("changed", "missing")}
+        summaries.refresh(bank, written=intended, anywhere=True)
+        return Health(verify.find_problems(bank), bank.index)
 
 
 def _default_branch(repo: Repo, forge: Forge | None, bank: Bank) -> tuple[str, str]:
@@ -103,7 +112,7 @@ def _propose(
     return standing.propose(commit, _SUBJECT, body)
 
 
-def _keep_here(repo: Repo, start: str, commit: str) -> None:
+def _publish_locally(repo: Repo, start: str, commit: str) -> None:
     tip = repo.tip(BRANCH)
     if tip and repo.is_checked_out(BRANCH):
         raise InputError(f"{BRANCH} is checked out", "switch to another branch")

@@ -1,4 +1,4 @@
-"""A session starts and ends."""
+"""`wfm session start`, `wfm session end` and `wfm focus`."""
 
 import os
 from dataclasses import asdict, dataclass, replace
@@ -8,7 +8,7 @@ from wfm.errors import InputError
 from wfm.git import history
 from wfm.memory import ignored, restore, summaries, task_log, verify
 from wfm.memory.bank import Bank
-from wfm.memory.briefing import also_watched, compose, shelf_for
+from wfm.memory.briefing import briefing_cache, compose, watched_paths
 from wfm.memory.documents import (
     MemoryDocument,
     bullets,
@@ -44,9 +44,9 @@ class Briefing:
     stale: list[Stale]
     repairs: list[str]
     problems: list[MemoryProblem]
-    """Those that wfm could not repair."""
+    """The problems that wfm could not repair."""
     omitted: list[str]
-    """The files of which the briefing lacks all or part."""
+    """The files that the briefing omits wholly or partly."""
     task: str | None
     """The open task's log."""
 
@@ -60,28 +60,64 @@ class Recorded:
 
 
 def session_start(*, budget: int = DEFAULT_BUDGET, cwd: str | os.PathLike[str] = ".") -> Briefing:
-    """Repair the bank if need be, and sum it up in at most `budget` bytes."""
+    """Repair the bank if needed, and summarise it in at most `budget` bytes."""
     if budget < MIN_BUDGET:
         raise InputError(
             f"a budget of {budget} bytes holds no briefing", f"give at least {MIN_BUDGET}"
         )
     with summaries.editing(cwd) as bank:
-        shelf, last = shelf_for(bank, budget), Checkpoint.load(bank, SESSION)
-        if last and last.head == bank.checkout.head and (kept := shelf.load()):
+        output_cache, last = briefing_cache(bank, budget), Checkpoint.load(bank, SESSION)
+        if last and last.head == bank.checkout.head and (saved := output_cache.load()):
             replace(last, at=now(), is_open=True).save(bank, SESSION)
-            stale = [Stale(**each) for each in kept.pop("stale")]
-            problems = [MemoryProblem(**each) for each in kept.pop("problems")]
-            return Briefing(stale=stale, problems=problems, **kept)
-        briefing = _brief(bank, last, budget)
+            stale = [Stale(**each) for each in saved.pop("stale")]
+            problems = [MemoryProblem(**each) for each in saved.pop("problems")]
+            return Briefing(stale=stale, problems=problems, **saved)
+        briefing = _build_briefing(bank, last, budget)
         if not briefing.repairs:
-            shelf.save(asdict(briefing), also_watched(bank))
+            output_cache.save(asdict(briefing), watched_paths(bank))
     return briefing
 
 
-def _brief(bank: Bank, last: Checkpoint | None, budget: int) -> Briefing:
+def session_end(
+    summary: str = "",
+    *,
+    next_steps: Strings = (),
+    focus: str = "",
+    cwd: str | os.PathLike[str] = ".",
+) -> Recorded:
+    """Record what was done and what comes next, unless there is nothing to record."""
+    with summaries.editing(cwd) as bank:
+        start = Checkpoint.load(bank, SESSION)
+        # From the origin: commits left on another branch, or made between sessions, count too.
+        since, steps = start and replace(start, head=start.origin), bullets(as_tuple(next_steps))
+        recorded = _recorded_by_a_killed_command(
+            bank, clean_line(summary), steps, clean_line(focus)
+        )
+        recorded = recorded or _record_session(bank, since, summary, steps, focus)
+        edited = [
+            problem.path for problem in verify.find_problems(bank) if problem.kind == "changed"
+        ]
+        bank.written.update(edited)
+        Checkpoint.advance(bank, start, is_open=False)
+    return recorded
+
+
+def set_focus(
+    focus: str, *, next_steps: Strings = (), cwd: str | os.PathLike[str] = "."
+) -> Recorded:
+    """Record this branch's focus in a new file, which cannot conflict in a merge."""
+    require_text(focus, "the focus")
+    with summaries.editing(cwd) as bank:
+        ensure_bank(bank)
+        body = render_sections(focus=clean_line(focus), next_steps=bullets(as_tuple(next_steps)))
+        # It has no head, so that no commit counts as logged by it.
+        return Recorded(_record(bank, "focus", body, head=None).path)
+
+
+def _build_briefing(bank: Bank, last: Checkpoint | None, budget: int) -> Briefing:
     repairs, remaining = restore.reconcile(bank)
-    if last and last.is_open and bank.files and (made_up := _wrap_up(bank, last).path):
-        repairs.append(f"The last session was not ended; its work is now in {made_up}.")
+    if last and last.is_open and bank.files and (record := _record_session(bank, last).path):
+        repairs.append(f"The last session was not ended; its work is now in {record}.")
     if bank.written:
         summaries.refresh(bank, written=bank.written)
     else:
@@ -92,63 +128,27 @@ def _brief(bank: Bank, last: Checkpoint | None, budget: int) -> Briefing:
     return Briefing(context, stale, repairs, remaining, omitted, task.path if task else None)
 
 
-def session_end(
-    summary: str = "",
-    *,
-    next_steps: Strings = (),
-    focus: str = "",
-    cwd: str | os.PathLike[str] = ".",
-) -> Recorded:
-    """Record what was done and what comes next, if anything was done or is said."""
-    with summaries.editing(cwd) as bank:
-        start = Checkpoint.load(bank, SESSION)
-        # From the origin: commits left on another branch, or made between sessions, count too.
-        since, steps = start and replace(start, head=start.origin), bullets(as_tuple(next_steps))
-        recorded = _recorded_by_a_killed_command(
-            bank, clean_line(summary), steps, clean_line(focus)
-        )
-        recorded = recorded or _wrap_up(bank, since, summary, steps, focus)
-        edited = [
-            problem.path for problem in verify.find_problems(bank) if problem.kind == "changed"
-        ]
-        bank.written.update(edited)
-        Checkpoint.advance(bank, start, is_open=False)
-    return recorded
-
-
 def _recorded_by_a_killed_command(bank: Bank, *said: str) -> Recorded | None:
-    for record in read_documents(bank, "session") if bank.cut_short else ():
-        is_an_end = record.path in bank.cut_short and record.section("Summary")
+    for record in read_documents(bank, "session") if bank.interrupted_writes else ():
+        is_an_end = record.path in bank.interrupted_writes and record.section("Summary")
         if is_an_end and all(text in record.text for text in said):
             return Recorded(record.path)
     return None
 
 
-def set_focus(
-    focus: str, *, next_steps: Strings = (), cwd: str | os.PathLike[str] = "."
-) -> Recorded:
-    """Say what this branch is about, in a file of its own, which no merge can conflict with."""
-    require_text(focus, "the focus")
-    with summaries.editing(cwd) as bank:
-        ensure_bank(bank)
-        body = render_sections(focus=clean_line(focus), next_steps=bullets(as_tuple(next_steps)))
-        # No head: it accounts for no commit.
-        return Recorded(_record(bank, "focus", body, head=None).path)
-
-
-def _wrap_up(
+def _record_session(
     bank: Bank, start: Checkpoint | None, summary: str = "", next_steps: str = "", focus: str = ""
 ) -> Recorded:
-    handover = WorkingMemory.of(bank)
+    memory = WorkingMemory.load(bank)
     here = bank.checkout.branch or ""
-    ended = (record.fact("at") for record in handover.records if record.section("Summary"))
+    ended = (record.fact("at") for record in memory.records if record.section("Summary"))
     since = max(start.at if start else "", *ended, "")
     finished = [
         t
-        for t in handover.finished
+        for t in memory.finished
         if t.fact("at") > since and t.fact("branch") == here and not t.fact("by")
     ]
-    work = _unlogged_work(bank, handover, start)
+    work = _unlogged_work(bank, memory, start)
     if not (work or finished or clean_line(summary) or next_steps or clean_line(focus)):
         return Recorded(None)
     ensure_bank(bank)
@@ -169,20 +169,18 @@ def _wrap_up(
     return Recorded(_record(bank, "session", body, commits=work.keys if task else "").path, log)
 
 
-def _unlogged_work(bank: Bank, handover: WorkingMemory, start: Checkpoint | None) -> Work:
+def _unlogged_work(bank: Bank, memory: WorkingMemory, start: Checkpoint | None) -> Work:
     known: list[str | None] = [
         *default_branch_refs(bank),
         *((start.head, start.origin) if start else ()),
     ]
     if start is None:
         saved = history.recent_commits(bank.checkout, limit=1, paths=[f"{bank.home}/task-logs"])
-        known += [*recorded_heads(handover.records), *(commit.id for commit in saved)]
-        known += [] if handover.records else [bank.checkout.head]
-    keys = {key for record in handover.records for key in record.fact("commits").split()}
-    # A squash brings another branch's work along with the logs of it.
-    foreign = {
-        t.path for t in handover.finished if t.fact("branch") != (bank.checkout.branch or "")
-    }
+        known += [*recorded_heads(memory.records), *(commit.id for commit in saved)]
+        known += [] if memory.records else [bank.checkout.head]
+    keys = {key for record in memory.records for key in record.fact("commits").split()}
+    # A squash merge brings another branch's work together with its task logs.
+    foreign = {t.path for t in memory.finished if t.fact("branch") != (bank.checkout.branch or "")}
     work = work_since(bank, known, start, only_own=True, logged_keys=keys, unless_with=foreign)
     is_squashing = any(bank.status.get(path) == "A " for path in foreign)
     return Work([], []) if is_squashing and not work.commits else work

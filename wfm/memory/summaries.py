@@ -1,7 +1,7 @@
-"""The index, and wfm's blocks in the core files and the plan.
+"""Edits of the bank, and the summaries that follow them: the index and wfm's blocks.
 
-They are derived from the other files and never read as the truth. Only the default branch
-rewrites them unasked, which is why branches do not conflict.
+The summaries are derived from the other files and are never read as the truth. Only the default
+branch rewrites them automatically, which is why branches do not conflict.
 """
 
 import contextlib
@@ -18,44 +18,6 @@ from wfm.memory.bank import Bank
 from wfm.memory.documents import bullets, read_documents
 from wfm.memory.working_memory import RECENT_TASKS, WorkingMemory
 
-# MERGED memory.unfinished: Lets the next command finish an edit of the bank that was killed between
-# two of its files.
-
-
-@contextlib.contextmanager
-def noting(bank: Bank) -> Iterator[None]:
-    """Note each write before it is made, and forget them all when the edit is complete."""
-    file = bank.cache / "unfinished.json"
-    noted = load_state(file)
-    if noted:
-        _take_over(bank, noted)
-
-    def note(path: str, data: bytes) -> None:
-        # The last but one too, as the write that is noted may never be made.
-        noted[path] = [*noted.get(path, ())[-1:], checksums.checksum(data)]
-        save_state(file, noted, needs_room=True)
-
-    bank.before_writing = note
-    yield
-    if noted:
-        with contextlib.suppress(OSError):
-            file.unlink()
-
-
-def _take_over(bank: Bank, noted: dict[str, list[str]]) -> None:
-    clear_partial_files(bank.root, within=bank.directories)
-    made = {path for path, sums in noted.items() if checksums.current(bank, path) in sums}
-    has_record = any(record.path in made for record in read_documents(bank, "session"))
-    for log in read_documents(bank, "task"):
-        # wfm closes a log of its own at once, and one of a session's work precedes its record.
-        is_half_made = log.fact("status") == "open" or (log.fact("by") == "wfm" and not has_record)
-        if log.path in made and log.fact("by") and is_half_made:
-            (bank.root / log.path).unlink()
-            bank.files.remove(log.path)
-            made.remove(log.path)
-    bank.cut_short = frozenset(made)
-
-
 _LISTED_TASKS = 20
 _REWRITTEN_ON = "summaries.json"
 _INDEX_HEADING = b"# Memory index\n"
@@ -63,9 +25,9 @@ _INDEX_HEADING = b"# Memory index\n"
 
 @contextlib.contextmanager
 def editing(cwd: str | os.PathLike[str]) -> Iterator[Bank]:
-    """The bank under its lock. What is written to it is accepted, and the summaries follow."""
+    """Open the bank under its lock. Afterwards, accept the writes and refresh the summaries."""
     bank = Bank.open(cwd)
-    bank.require_in_sight()
+    bank.require_checked_out()
     with locked(bank):
         revert_carried_over(bank)
         yield bank
@@ -75,19 +37,22 @@ def editing(cwd: str | os.PathLike[str]) -> Iterator[Bank]:
 
 @contextlib.contextmanager
 def locked(bank: Bank) -> Iterator[None]:
-    """What a killed command has written counts as written by this one."""
-    with lock_directory(bank.root), noting(bank):
+    """Lock the bank. The files that a killed command wrote count as written by this one."""
+    with lock_directory(bank.root), _tracking_writes(bank):
         ignored.rescue_copies(bank)
-        checksums.accept(bank, bank.cut_short)
-        bank.written.update(bank.cut_short)
+        checksums.accept(bank, bank.interrupted_writes)
+        bank.written.update(bank.interrupted_writes)
         yield
-        # Before the first index, it is `scaffold` that has a job to finish.
+        # Without an index the set-up was killed, and `scaffold` finishes that.
         if bank.written and checksums.indexed(bank):
             refresh(bank, written=bank.written)
 
 
 def revert_carried_over(bank: Bank) -> None:
-    """Undo summaries that came along, uncommitted, from another branch: they would conflict."""
+    """Undo uncommitted summaries that were carried over from another branch.
+
+    They would conflict.
+    """
     branch = bank.checkout.branch
     if branch is None or bank.checkout.on_default_branch:
         return
@@ -110,23 +75,26 @@ def revert_carried_over(bank: Bank) -> None:
 
 
 def refresh(bank: Bank, *, written: Collection[str] = (), anywhere: bool = False) -> None:
-    """Vouch for the files in `written`. Any other uncommitted change is still reported."""
+    """Accept the files in `written`, and rewrite the summaries if this branch may.
+
+    Any other uncommitted change is still reported. `anywhere` rewrites them on any branch.
+    """
     checksums.accept(bank, [path for path in written if bank.owns(path)])
     if anywhere or (bank.checkout.on_default_branch and not _must_wait(bank)):
         kinds = {problem.path: problem.kind for problem in verify.find_problems(bank)}
-        # Vouching for a file that is gone takes it out of the index.
-        doubtful = kinds.keys() - {path for path in written if kinds.get(path) == "missing"}
+        # Accepting a missing file removes it from the index.
+        unverified = kinds.keys() - {path for path in written if kinds.get(path) == "missing"}
         for path, content in _blocks(bank).items():
             # An edited file is safe to add to. A damaged one waits for its repair.
-            is_sound = kinds.get(path, "changed") == "changed"
-            if is_sound and path in bank.files and bank.read(path).strip():
+            is_undamaged = kinds.get(path, "changed") == "changed"
+            if is_undamaged and path in bank.files and bank.read(path).strip():
                 _set_block(bank, path, content, bank.read(path))
-        checksums.accept(bank, [p for p in bank.written - doubtful if bank.owns(p)])
+        checksums.accept(bank, [p for p in bank.written - unverified if bank.owns(p)])
         before = checksums.indexed(bank)
         sums = {
             path: checksums.checksum(bank.read(path)) for path in bank.files if path != bank.index
         }
-        sums |= {path: before.get(path, checksums.ABSENT) for path in doubtful - {bank.index}}
+        sums |= {path: before.get(path, checksums.ABSENT) for path in unverified - {bank.index}}
         if bank.index not in bank.ignored:  # No clone would have them, and their names are private.
             sums = {path: sums[path] for path in sums.keys() - bank.ignored}
         existing = bank.read(bank.index) if bank.index in bank.files else b""
@@ -158,7 +126,7 @@ def merge(ancestor: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
     kept = markers.find_block(ours) or markers.find_block(theirs)
     if kept is None:
         return merge_text(ancestor, ours, theirs)
-    # Their block goes, so what someone wrote in it is moved out first.
+    # Their block is dropped, so what someone wrote in it is moved out first.
     sides = [
         markers.with_block(side, "", rescue=side is theirs) for side in (ancestor, ours, theirs)
     ]
@@ -166,26 +134,62 @@ def merge(ancestor: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
     return merged.replace(markers.find_block(merged) or kept, kept, 1), clean
 
 
+@contextlib.contextmanager
+def _tracking_writes(bank: Bank) -> Iterator[None]:
+    """Log each write before it is made, so that the next command can finish a killed edit."""
+    file = bank.cache / "unfinished.json"
+    pending = load_state(file)
+    if pending:
+        _recover(bank, pending)
+
+    def note(path: str, data: bytes) -> None:
+        # Keep the previous checksum too, since this write may never happen.
+        pending[path] = [*pending.get(path, ())[-1:], checksums.checksum(data)]
+        save_state(file, pending, needs_room=True)
+
+    bank.before_writing = note
+    yield
+    if pending:
+        with contextlib.suppress(OSError):
+            file.unlink()
+
+
+def _recover(bank: Bank, pending: dict[str, list[str]]) -> None:
+    """Find the writes that a killed command completed, and delete its half-made task logs."""
+    clear_partial_files(bank.root, within=bank.directories)
+    made = {path for path, sums in pending.items() if checksums.current(bank, path) in sums}
+    has_record = any(record.path in made for record in read_documents(bank, "session"))
+    for log in read_documents(bank, "task"):
+        # wfm closes a log of its own at once, and one of a session's work precedes its record.
+        is_half_made = log.fact("status") == "open" or (log.fact("by") == "wfm" and not has_record)
+        if log.path in made and log.fact("by") and is_half_made:
+            (bank.root / log.path).unlink()
+            bank.files.remove(log.path)
+            made.remove(log.path)
+    bank.interrupted_writes = frozenset(made)
+
+
 def _must_wait(bank: Bank) -> bool:
-    """git cannot abort a merge once a file that it merged is edited, as a repair's is anyway."""
+    """Whether to postpone the summaries: git cannot abort a merge after a merged file is edited.
+
+    A repair has edited such a file already, and so need not wait.
+    """
     is_repair = not bank.written.isdisjoint(summary_files(bank))
     return not is_repair and in_progress(bank.checkout, bank.status) is not None
 
 
 def _blocks(bank: Bank) -> dict[str, str]:
-    handover = WorkingMemory.of(bank)
-    if all(record.fact("by") == "init" for record in handover.records):
+    memory = WorkingMemory.load(bank)
+    if all(record.fact("by") == "init" for record in memory.records):
         return {}
     _, context, progress, *plan = summary_files(bank)
-    steps = bullets(handover.next_steps, "- [ ] ")
-    done = (
-        f"- [{'x' if t.fact('status') == 'done' else ' '}] {t.title}" for t in handover.finished
-    )
+    steps = bullets(memory.next_steps, "- [ ] ")
+    done = (f"- [{'x' if t.fact('status') == 'done' else ' '}] {t.title}" for t in memory.finished)
     checklist = "\n".join([*reversed([*done][:_LISTED_TASKS]), steps])
     return {
-        context: f"## Where things stand\n\n{handover.working_memory()}\n\n"
-        f"Recent tasks:\n{handover.task_list(RECENT_TASKS)}",
-        progress: f"## Finished tasks\n\n{handover.task_list(_LISTED_TASKS)}",
+        context: f"## Where things stand\n\n{memory.render()}\n\n"
+        f"Recent tasks:\n{memory.task_list(RECENT_TASKS)}",
+        progress: f"## Finished tasks\n\n{memory.task_list(_LISTED_TASKS)}",
         **dict.fromkeys(plan, f"## Done, and next\n\n{checklist}"),
     }
 

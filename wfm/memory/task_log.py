@@ -1,8 +1,7 @@
 """Task logs: finding the open one, opening one, and closing it."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -22,72 +21,12 @@ from wfm.memory.documents import (
     now,
     read_documents,
 )
+from wfm.memory.score import UNSCORED
 from wfm.memory.work import Checkpoint, Work
 from wfm.memory.working_memory import context_checksum
 from wfm.redaction.redact import Redactor
-from wfm.text import did_you_mean
 
-# MERGED memory.score: The 23-point score of a task. Whoever did the work names what applies, and
-# wfm adds it up.
-
-
-REWARDS = {
-    "elegant": 10,
-    "parallel": 5,
-    "idiomatic": 3,
-    "minimal": 2,
-    "edge-cases": 2,
-    "portable": 1,
-}
-PENALTIES = {
-    "broken": -10,
-    "placeholders": -5,
-    "inefficient": -5,
-    "style": -3,
-    "missed-edge-cases": -2,
-    "overcomplicated": -1,
-    "deprecated": -1,
-}
-MAXIMUM = sum(REWARDS.values())
-PASS_MARK = 18
-UNSCORED = "not scored"
-_FATAL = -5
-
-
-@dataclass(frozen=True)
-class Score:
-    named: Mapping[str, int]
-
-    @classmethod
-    def of(cls, rewards: Iterable[str], penalties: Iterable[str]) -> "Score":
-        return cls(_look_up(rewards, REWARDS, "reward") | _look_up(penalties, PENALTIES, "penalty"))
-
-    @property
-    def points(self) -> int | None:
-        """`None` if nothing was named."""
-        return sum(self.named.values()) if self.named else None
-
-    @property
-    def failed(self) -> bool:
-        return self.points is not None and (
-            self.points < PASS_MARK or min(self.named.values()) <= _FATAL
-        )
-
-    def __str__(self) -> str:
-        parts = ", ".join(f"{name} {points:+}" for name, points in self.named.items())
-        return f"{self.points}/{MAXIMUM} ({parts})" if self.named else UNSCORED
-
-
-def _look_up(given: Iterable[str], table: Mapping[str, int], what: str) -> dict[str, int]:
-    names = {
-        re.sub(r"[ _]+", "-", name.strip().lower()) for item in given for name in item.split(",")
-    }
-    for name in sorted(names - table.keys() - {""}):
-        raise InputError(f'"{name}" is no {what}', did_you_mean(name, table))
-    return {name: points for name, points in table.items() if name in names}
-
-
-_FORM = """\
+_TEMPLATE = """\
 ## Task Information
 - **Date**: {started:%Y-%m-%d}
 - **Time Started**: {started:%H:%M}
@@ -126,32 +65,24 @@ def has_own_logs(bank: Bank) -> bool:
 
 
 def open_tasks(bank: Bank) -> list[Task]:
-    """Of any branch, newest first."""
+    """The open tasks of every branch, newest first."""
     logs = read_documents(bank, "task")
     tasks = [Task(log.path, log.facts, log.text) for log in logs if log.fact("status") == "open"]
-    headless = sorted(set(bank.folder("task-logs")) - {log.path for log in logs})
-    return [*reversed(tasks), *filter(None, (_without_header(bank, path) for path in headless))]
-
-
-def _without_header(bank: Bank, path: str) -> Task | None:
-    """An agent that rewrites a whole log can drop the header. Its start is still known here."""
-    id, text = path.removesuffix(".md")[-8:], bank.text(path)
-    start = None if "<!-- wfm {" in text else Checkpoint.load(bank, id)
-    if start is None or not start.is_open:
-        return None
-    facts = {"status": "open", "branch": bank.checkout.branch, "id": id, "at": start.at}
-    return Task(path, facts | {"head": start.head}, text)
+    headerless = sorted(set(bank.folder("task-logs")) - {log.path for log in logs})
+    return [*reversed(tasks), *filter(None, (_without_header(bank, path) for path in headerless))]
 
 
 def open_task(bank: Bank) -> Task | None:
-    """The current branch's."""
+    """The current branch's open task."""
     tasks, branch = open_tasks(bank), bank.checkout.branch or ""
     own = (task for task in tasks if task.fact("branch") == branch)
-    return next(own, None) or next((task for task in tasks if _came_along(bank, task)), None)
+    return next(own, None) or next(
+        (task for task in tasks if _belongs_to_new_branch(bank, task)), None
+    )
 
 
 def find_open(bank: Bank, name: str | None) -> Task:
-    """By its id or path; without either, this branch's, or else the only one."""
+    """Find an open task by id or path. The default is this branch's, or else the only one."""
     tasks = open_tasks(bank)
     if name:
         tasks = [task for task in tasks if name == task.id or task.path.endswith(name)]
@@ -178,7 +109,7 @@ def begin(
     **facts: Any,
 ) -> Task:
     started = started or datetime.now()
-    body = _FORM.format(
+    body = _TEMPLATE.format(
         started=started,
         goal=clean_line(goal or title),
         criteria=bullets(criteria, "- [ ] "),
@@ -201,7 +132,7 @@ def close(
     next_steps: Sequence[str] = (),
     completed: datetime | None = None,
 ) -> None:
-    """Fill the log in. What its author wrote there stays, except for what git or wfm knows."""
+    """Fill in the log and close it. The author's text stays, except for facts that git has."""
     text = _editable(bank, task)
     completed = completed or datetime.now()
     day = "" if task.field("Date") == f"{completed:%Y-%m-%d}" else f" on {completed:%Y-%m-%d}"
@@ -232,7 +163,7 @@ def close(
 def amend(
     bank: Bank, task: Task, *, failed: bool, fields: Mapping[str, str], next_steps: Sequence[str]
 ) -> None:
-    """Add to a closed log what it does not say yet. A score takes the place of the earlier one."""
+    """Add to a closed log what it does not say yet. A score replaces the earlier one."""
     text = before = _editable(bank, task)
     for name, value in fields.items():
         written, said = "" if name == "Score" else task.field(name), clean_line(value, 8000)
@@ -251,8 +182,18 @@ def move_to_current_branch(bank: Bank, task: Task) -> None:
     _save(bank, task, _editable(bank, task), at=now())
 
 
-def _came_along(bank: Bank, task: Task) -> bool:
-    """People start a task on the default branch, and then make a branch for it, or rename one."""
+def _without_header(bank: Bank, path: str) -> Task | None:
+    """An open task whose header an agent dropped from the log, found by its checkpoint."""
+    id, text = path.removesuffix(".md")[-8:], bank.text(path)
+    start = None if "<!-- wfm {" in text else Checkpoint.load(bank, id)
+    if start is None or not start.is_open:
+        return None
+    facts = {"status": "open", "branch": bank.checkout.branch, "id": id, "at": start.at}
+    return Task(path, facts | {"head": start.head}, text)
+
+
+def _belongs_to_new_branch(bank: Bank, task: Task) -> bool:
+    """Whether the task began on the default branch before this one, or on a renamed branch."""
     checkout = bank.checkout
     is_renamed = not history.fork_point(checkout, task.fact("branch"))
     if not task.head or not (is_renamed or task.fact("branch") == checkout.default_branch):

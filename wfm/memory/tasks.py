@@ -1,4 +1,4 @@
-"""A task starts, is taken up again, and is done."""
+"""`wfm task start`, `resume` and `done`."""
 
 import os
 from collections.abc import Mapping
@@ -8,9 +8,9 @@ from typing import Any
 from wfm.memory import checksums, summaries, task_log
 from wfm.memory.bank import Bank
 from wfm.memory.documents import MemoryDocument, clean_line, read_documents, require_text
-from wfm.memory.remember import Memory, find_related
+from wfm.memory.recall import Memory, find_related
 from wfm.memory.scaffold import ensure_bank
-from wfm.memory.task_log import UNSCORED, Score
+from wfm.memory.score import UNSCORED, Score
 from wfm.memory.work import SESSION, Checkpoint, default_branch_refs, work_since
 from wfm.text import Strings, as_tuple
 
@@ -65,7 +65,7 @@ def begin_task(
         here = bank.checkout.branch or ""
         others = [task for task in task_log.open_tasks(bank) if task.fact("branch") == here]
         facts |= {"goal": goal, "criteria": as_tuple(criteria), "plan": as_tuple(plan)}
-        begun = (log for log in others if _is_same(bank, log, title, facts.get("run", "")))
+        begun = (log for log in others if _is_same_task(bank, log, title, facts.get("run", "")))
         task = next(begun, None) or task_log.begin(bank, title, **facts)
         Checkpoint.take(bank, is_open=True).save(bank, task.id)
         if not Checkpoint.load(bank, SESSION):
@@ -78,15 +78,8 @@ def begin_task(
     return StartedTask(task.path, task.id, task.title, task.next_step, memories, also_open)
 
 
-def _is_same(bank: Bank, log: MemoryDocument, title: str, run: str) -> bool:
-    """Whether a killed command has opened this task already."""
-    if run or log.fact("run"):
-        return log.fact("run") == run
-    return log.path in bank.cut_short and log.title == clean_line(title, 200)
-
-
 def task_resume(task: str | None = None, *, cwd: str | os.PathLike[str] = ".") -> StartedTask:
-    """Make an open task, by its id, the current branch's."""
+    """Move an open task, given by its id, to the current branch."""
     with summaries.editing(cwd) as bank:
         log = task_log.find_open(bank, task)
         if log != task_log.open_task(bank):
@@ -109,7 +102,7 @@ def task_done(
     cwd: str | os.PathLike[str] = ".",
 ) -> FinishedTask:
     """Close the open task's log. Its files and commits come from git."""
-    score = Score.of(as_tuple(rewards), as_tuple(penalties))
+    score = Score.from_names(as_tuple(rewards), as_tuple(penalties))
     fields = {
         "Implementation": summary,
         "Challenges": challenges,
@@ -158,11 +151,18 @@ def close_task(
     return FinishedTask(log.path, log.id, status, None, work.files, commits)
 
 
+def _is_same_task(bank: Bank, log: MemoryDocument, title: str, run: str) -> bool:
+    """Whether `log` is this task, opened already by a killed command or by the same run."""
+    if run or log.fact("run"):
+        return log.fact("run") == run
+    return log.path in bank.interrupted_writes and log.title == clean_line(title, 200)
+
+
 def _closed_by_a_killed_command(bank: Bank, name: str | None) -> task_log.Task | None:
-    """Its repetition must not go on to close another."""
-    for log in read_documents(bank, "task") if bank.cut_short else ():
+    """The task that a killed `task done` closed. Repeating the command must not close another."""
+    for log in read_documents(bank, "task") if bank.interrupted_writes else ():
         is_meant = name == log.id or log.path.endswith(name) if name else not log.fact("run")
         is_closed = log.fact("status") != "open" and not log.fact("by")
-        if log.path in bank.cut_short and is_closed and is_meant:
+        if log.path in bank.interrupted_writes and is_closed and is_meant:
             return task_log.Task(log.path, log.facts, log.text)
     return None

@@ -1,10 +1,12 @@
-"""Finds what is wrong with the bank's files, and brings lost ones back."""
+"""`wfm memory verify`: finds missing, changed and damaged files, and their last good versions."""
 
+import os
 from dataclasses import dataclass
 from typing import Literal
 
 from wfm.errors import InputError
 from wfm.git import history, objects
+from wfm.locks import lock_directory
 from wfm.memory import checksums, ignored, markers
 from wfm.memory.bank import Bank
 
@@ -29,19 +31,29 @@ class MemoryProblem:
         return f"{self.path} {_MEANINGS[self.kind]}"
 
 
+@dataclass(frozen=True)
+class Health:
+    problems: list[MemoryProblem]
+    """The problems that remain."""
+    path: str | None = None
+    """The file that was sealed or restored."""
+    backup: str | None = None
+    """Where the content that a restore replaced is kept."""
+
+
 def find_problems(bank: Bank) -> list[MemoryProblem]:
     indexed, accepted = checksums.indexed(bank), checksums.accepted(bank)
     found = {path: kind for path in bank.files if (kind := _damage(bank, path))}
-    unvouched = [
+    unaccepted = [
         path
         for path in bank.files
         if path not in found
         and path != bank.index
         and checksums.checksum(bank.read(path)) not in (indexed.get(path), accepted.get(path))
     ]
-    committed = _committed(bank) if unvouched else set()
-    for path in set(unvouched) - committed:
-        # One that wfm has just made on a branch is in no index, and the cache may be gone.
+    committed = _committed(bank) if unaccepted else set()
+    for path in set(unaccepted) - committed:
+        # A file that wfm just made on a branch is in no index, and the cache may be gone.
         is_known = path in indexed or path in accepted or bank.status.get(path, "?")[0] not in "?A"
         if _is_conflicted_in_a_code_block(bank, path):
             found[path] = "conflict"
@@ -49,7 +61,7 @@ def find_problems(bank: Bank) -> list[MemoryProblem]:
             found[path] = "changed"
     deleted = {path for path, state in bank.status.items() if "D" in state and bank.owns(path)}
     if absent := indexed.keys() - set(bank.files) - deleted:
-        # An index can be committed without a file that it lists. Only who had that has lost it.
+        # An index may list a file that was never committed. Only a clone that had it has lost it.
         absent -= {path for path in checksums.indexed_at_head(bank) if not accepted.get(path)}
     for path in absent | (deleted - set(bank.files)):
         sealed_away = path not in indexed and accepted.get(path) == checksums.ABSENT
@@ -59,12 +71,26 @@ def find_problems(bank: Bank) -> list[MemoryProblem]:
 
 
 def last_good_version(bank: Bank, path: str) -> tuple[str, bytes] | None:
-    """Where it comes from, and the newest kept version that is neither empty nor conflicted."""
+    """The origin and content of the newest undamaged version, from git or wfm's own copies."""
     for revision, data in history.file_versions(bank.checkout, path):
         if not markers.find_damage(data):
             return f"commit {revision[:8]}" if revision else "git's index", data
     data = ignored.copy_of(bank, path) or b""
     return None if markers.find_damage(data) else ("wfm's own copy", data)
+
+
+def verify_memory(*, cwd: str | os.PathLike[str] = ".") -> Health:
+    """Name each file that is changed without a commit or a seal, missing, emptied or conflicted."""
+    bank = Bank.open(cwd)
+    with lock_directory(bank.root):
+        if not (found := find_problems(bank)):
+            require_bank(bank)
+        return Health(found)
+
+
+def require_bank(bank: Bank) -> None:
+    if not bank.files:
+        raise InputError("this repository has no memory bank", "`wfm init` creates one")
 
 
 def _damage(bank: Bank, path: str) -> ProblemKind | None:
@@ -82,7 +108,10 @@ def _damage(bank: Bank, path: str) -> ProblemKind | None:
 
 
 def _is_conflicted_in_a_code_block(bank: Bank, path: str) -> bool:
-    """An example of a conflict is one that was committed, or is in a new file."""
+    """Whether a code block has a new conflict.
+
+    One that is committed, or in a new file, is an example.
+    """
     if not (now := markers.count_conflicts(bank.read(path))):
         return False
     committed = bank.checkout.show("HEAD", path)

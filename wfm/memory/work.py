@@ -1,4 +1,4 @@
-"""What git shows of the work done: the commits and the files, whatever anyone says."""
+"""The work done in a task or session, according to git: its commits and files."""
 
 import contextlib
 import hashlib
@@ -41,7 +41,7 @@ class Work:
 
     @property
     def keys(self) -> str:
-        """What a log notes of its commits, so that none is logged again."""
+        """Keys that identify the commits in a log, so that none is logged twice."""
         return " ".join(f"{commit.key} {commit.loose_key}" for commit in self.commits)
 
     def file_list(self) -> str:
@@ -63,22 +63,22 @@ class Checkpoint:
     head: str | None = None
     at: str = ""
     uncommitted: dict[str, str] = field(default_factory=dict)
-    """The content of files that were already edited, and so are not that task's work."""
+    """Content hashes of the files that were already edited, and so are not new work."""
     is_open: bool = False
     origin: str | None = None
     """HEAD when wfm first looked at this work tree. Nothing older is a session's work."""
 
     @classmethod
     def take(cls, bank: Bank, *, is_open: bool) -> "Checkpoint":
-        stamps = {path: _stamp(bank, path) for path in uncommitted_work(bank)}
-        return cls(bank.checkout.head, now(), stamps, is_open)
+        hashes = {path: _content_hash(bank, path) for path in uncommitted_work(bank)}
+        return cls(bank.checkout.head, now(), hashes, is_open)
 
     @classmethod
     def advance(cls, bank: Bank, last: "Checkpoint | None", *, is_open: bool) -> None:
-        """Move the session's checkpoint on. Files that were accounted for stay so."""
+        """Move the session's checkpoint to now. Files that were logged already stay logged."""
         new = cls.take(bank, is_open=is_open)
-        stamps = [*(last.uncommitted.items() if last else ()), *new.uncommitted.items()]
-        kept = dict(stamps[-max(_REMEMBERED_FILES, len(new.uncommitted)) :])
+        hashes = [*(last.uncommitted.items() if last else ()), *new.uncommitted.items()]
+        kept = dict(hashes[-max(_REMEMBERED_FILES, len(new.uncommitted)) :])
         replace(new, uncommitted=kept, origin=last.origin if last else new.head).save(bank, SESSION)
 
     @classmethod
@@ -88,9 +88,9 @@ class Checkpoint:
 
     @classmethod
     def mark_logged(cls, bank: Bank, work: Work) -> None:
-        """A task has accounted for these files, so committing them later is no new work."""
+        """Note that a task has logged these files, so that committing them is not new work."""
         old = cls.load(bank, SESSION) or cls(bank.checkout.head, origin=bank.checkout.head)
-        logged = {path: _stamp(bank, path) for path in work.files}
+        logged = {path: _content_hash(bank, path) for path in work.files}
         replace(old, uncommitted=old.uncommitted | logged).save(bank, SESSION)
 
     def save(self, bank: Bank, name: str) -> None:
@@ -126,7 +126,7 @@ def work_since(
     logged_keys: Set[str] = frozenset(),
     unless_with: Set[str] = frozenset(),
 ) -> Work:
-    """What none of the `known` commits has, and has not merely been committed since `start`.
+    """The commits that are not reachable from `known`, and the files changed since `start`.
 
     `only_own` leaves out commits that this work tree did not make, but with `or_merged` it keeps
     those of local branches, such as one that `wfm implement` made.
@@ -154,18 +154,18 @@ def work_since(
     files = {
         path
         for path in touched.union(uncommitted - untracked, own_files)
-        if path not in earlier or earlier[path] != _stamp(bank, path)
+        if path not in earlier or earlier[path] != _content_hash(bank, path)
     }
     return Work([commit for commit in found if files.intersection(commit.files)], sorted(files))
 
 
 def recorded_heads(records: Sequence[MemoryDocument]) -> list[str | None]:
-    """The commits up to which these records account for the work."""
+    """The commits up to which these records cover the work."""
     return [record.head for record in records[:_RECENT_RECORDS]]
 
 
 def default_branch_refs(bank: Bank) -> list[str]:
-    """On another branch, the default branch's commits are not this branch's work."""
+    """The default branch's refs if this is another branch: their commits are not its work."""
     name = None if bank.checkout.on_default_branch else bank.checkout.default_branch
     return [f"refs/heads/{name}", f"refs/remotes/origin/{name}"] if name else []
 
@@ -174,7 +174,7 @@ def _file_name(name: str) -> str:
     return f"checkpoint-{hashlib.sha256(ascii(name).encode()).hexdigest()[:16]}.json"
 
 
-def _stamp(bank: Bank, path: str) -> str:
+def _content_hash(bank: Bank, path: str) -> str:
     file = bank.root / path
     with contextlib.suppress(OSError):  # It may be gone by now, or be another user's.
         if file.is_file() and not file.is_symlink():

@@ -1,4 +1,4 @@
-"""Where the work stands, as the task logs and session records tell it."""
+"""Working memory: the focus, next steps and recent tasks, from task logs and session records."""
 
 from dataclasses import dataclass
 
@@ -14,13 +14,13 @@ class WorkingMemory:
     finished: list[MemoryDocument]
     """Closed tasks, newest first."""
     records: list[MemoryDocument]
-    """Those and the session records, newest first, with the current branch's before all others."""
+    """Closed tasks and session records, newest first, with the current branch's before others."""
     branch: str
     default_branch: str
     context: str
 
     @classmethod
-    def of(cls, bank: Bank) -> "WorkingMemory":
+    def load(cls, bank: Bank) -> "WorkingMemory":
         everything = read_documents(bank, "task", "session")
         closed = [d for d in reversed(everything) if d.fact("status") != "open"]
         own = None if bank.checkout.on_default_branch else bank.checkout.branch
@@ -34,7 +34,7 @@ class WorkingMemory:
 
     @property
     def focus(self) -> str:
-        """A later edit of `activeContext.md` outdates it, except on the branch that set it."""
+        """The latest focus. An edit of `activeContext.md` replaces it, except on its own branch."""
         latest = next((record for record in self.records if record.section("Focus")), None)
         if latest is None:
             return ""
@@ -43,7 +43,7 @@ class WorkingMemory:
 
     @property
     def next_steps(self) -> list[str]:
-        """Finishing a task uses up the steps before it. A log that wfm wrote itself does not."""
+        """The latest next steps. Finishing a task clears them, unless wfm wrote the task's log."""
         for record in self.records:
             steps = record.to_do("Next Steps")
             if steps or (record.fact("kind") == "task" and not record.fact("by")):
@@ -52,7 +52,7 @@ class WorkingMemory:
 
     @property
     def failed_task(self) -> MemoryDocument | None:
-        """A failure stands until a later task is done on its branch, this one or the default."""
+        """The last failed task, until another ends on its branch, this one or the default."""
         moved_on: set[str] = set()
         for task in (task for task in self.finished if not task.fact("by")):
             cleared = moved_on & {task.fact("branch"), self.branch, self.default_branch}
@@ -61,7 +61,7 @@ class WorkingMemory:
             moved_on.add(task.fact("branch"))
         return None
 
-    def working_memory(self) -> str:
+    def render(self) -> str:
         last = next((record for record in self.records if record.section("Summary")), None)
         parts = {
             "Focus: ": self.focus,
@@ -77,8 +77,8 @@ class WorkingMemory:
             for task in self.finished[:limit]
         )
 
-    def unreflected_tasks(self) -> int:
-        """How many tasks have ended since anyone last wrote down the focus."""
+    def tasks_since_focus(self) -> int:
+        """How many tasks have ended since the focus was last written."""
         context, count = self.context, 0
         for record in sorted(self.records, key=lambda d: d.fact("at"), reverse=True):
             if record.section("Focus") or record.fact("context") not in ("", context):
@@ -88,7 +88,7 @@ class WorkingMemory:
 
 
 def context_checksum(bank: Bank) -> str:
-    """Changes when someone other than wfm edits `activeContext.md`."""
+    """A checksum of `activeContext.md` without wfm's block, so that only others' edits count."""
     path = bank.core_file("activeContext.md")
     authored = markers.without_block(bank.read(path)) if path in bank.files else b""
     return checksums.checksum(authored.strip())[:8]

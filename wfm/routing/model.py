@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from wfm import cache, user_dirs
-from wfm.memory.search import STOP_WORDS
+from wfm.memory.words import STOP_WORDS
 from wfm.paths import CONFIG_PATH, META_PATH, REQUESTS_PATH, WORKFLOW_SUFFIX
 from wfm.routing.rules import Rules, root, words
 from wfm.workflows import plugins

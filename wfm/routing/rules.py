@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from wfm.memory.search import STOP_WORDS
+from wfm.memory.words import STOP_WORDS
 
 # MERGED manager.routing.words: A text's words, and how alike two texts are by them.
 

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from wfm.memory.search import STOP_WORDS
+from wfm.memory.words import STOP_WORDS
 from wfm.paths import META_PATH
 from wfm.routing.rules import Rules
 

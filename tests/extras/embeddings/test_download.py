@@ -1,11 +1,18 @@
 import sys
 
 import pytest
+from searchable_notes import Notes
 
 from wfm.errors import InputError, WfmError
 from wfm.extras.embeddings import download
+from wfm.memory import embedding_model
 
 SNAPSHOT = "models--Xenova--all-MiniLM-L6-v2/snapshots/abc"
+
+
+@pytest.fixture
+def notes(project):
+    return Notes(project)
 
 
 @pytest.fixture
@@ -15,13 +22,13 @@ def hub():
 
 def place_files(folder):
     (folder / "onnx").mkdir(parents=True)
-    for name in (download.TOKENIZER_FILE, download.WEIGHTS_FILE):
+    for name in (embedding_model.TOKENIZER_FILE, embedding_model.WEIGHTS_FILE):
         (folder / name).write_text("damaged")
 
 
 def test_without_the_extra(notes, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    assert download.status() == "not installed"
+    assert embedding_model.status() == "not installed"
     assert notes.write(one="Kestrel.").find("kestrel") == ["one"]
     with pytest.raises(InputError) as raised:
         download.download_model()
@@ -41,11 +48,11 @@ def test_without_the_extra(notes, monkeypatch):
 )
 def test_where_the_model_is_found(tmp_path, monkeypatch, variable, inside):
     monkeypatch.setenv(variable, str(tmp_path / "place"))
-    assert download.status() == "no model"
+    assert embedding_model.status() == "no model"
     place_files(tmp_path / "place" / inside)
-    assert download.status() == "ready"
-    (tmp_path / "place" / inside / download.WEIGHTS_FILE).unlink()
-    assert download.status() == "no model"
+    assert embedding_model.status() == "ready"
+    (tmp_path / "place" / inside / embedding_model.WEIGHTS_FILE).unlink()
+    assert embedding_model.status() == "no model"
 
 
 def test_a_failed_download_says_what_else_to_do(hub, monkeypatch):

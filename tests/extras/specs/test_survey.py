@@ -4,8 +4,8 @@ import time
 import pytest
 
 from wfm.errors import InputError
-from wfm.extras.specs.document import MAX_FILE_BYTES
 from wfm.extras.specs.survey import survey
+from wfm.extras.specs.tree import MAX_FILE_BYTES
 from wfm.git.repo import Repo
 
 

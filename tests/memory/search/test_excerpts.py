@@ -1,6 +1,7 @@
 import pytest
 
-from wfm.memory.search import WIDTH, NoteText, excerpt, query_words
+from wfm.memory.search import EXCERPT_WIDTH, NoteText, excerpt
+from wfm.memory.words import query_words
 
 FILLER = "Nothing of interest happened on that day. " * 30
 
@@ -24,14 +25,14 @@ def test_the_passage_with_the_most_words_wins():
 def test_a_match_deep_in_one_long_sentence_is_shown(text, query):
     found = shown(text, query)
     assert query in found
-    assert len(found) <= WIDTH
+    assert len(found) <= EXCERPT_WIDTH
 
 
 def test_a_title_is_followed_by_what_fits_of_a_long_sentence():
     found = shown("# Queue\n" + "word " * 500, "queue")
     assert found.startswith("Queue: word word")
     assert found.endswith("word…")
-    assert len(found) <= WIDTH
+    assert len(found) <= EXCERPT_WIDTH
 
 
 def test_without_a_matching_word_it_is_the_nearest_passage_or_the_opening():

@@ -126,3 +126,30 @@ def test_a_search_without_the_model_imports_nothing_heavy(project, notes):
         print(len(search(Bank.open(), "kestrel", 5)), heavy & sys.modules.keys())
     """
     assert project.run(sys.executable, "-c", script).stdout == b"1 set()\n"
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "And what is left to build, and what is known to be broken?",
+        "What works, what is left to build, and what is known to be broken?",
+        "How do the parts fit together? Cite files in backticks, and wfm says when they change.",
+    ],
+)
+def test_the_prompts_of_earlier_and_current_templates_are_not_indexed(notes, prompt):
+    notes.write(blank=f"# Part\n\n<!-- {prompt} -->\n", own="<!-- Backticks are broken. -->")
+    assert notes.find("broken backticks") == ["own"]
+
+
+def test_an_underlined_heading_is_a_title(notes):
+    (hit,) = notes.write(one="Kestrels\n========\n\nThey hover.\n").hits("kestrels")
+    assert hit.excerpt == "Kestrels: They hover."
+
+
+def test_without_the_model_no_extra_is_imported(notes):
+    notes.write(one="Kestrel.")
+    script = (
+        "import sys, wfm; print(len(wfm.recall('kestrel')),"
+        " [name for name in sys.modules if name.startswith(('wfm.extras', 'markdown_it'))])"
+    )
+    assert notes.project.run(sys.executable, "-c", script).stdout == b"1 []\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from wfm.memory.staleness.citations import definition
+from wfm.memory.staleness.source_code import definition
 
 LOGIN = "def login(user):\n    digest = hashlib.sha256(user.password)\n"
 

@@ -1,12 +1,32 @@
-"""The action `remember`."""
+"""The actions that read and write the memory bank."""
 
 import re
 from typing import Any
 
 from wfm import markdown
 from wfm.engine.actions import ActionContext, action
-from wfm.memory.task_log import MAXIMUM, PASS_MARK, REWARDS, Score
+from wfm.memory import markers, restore, summaries, task_log
+from wfm.memory.bank import Bank
+from wfm.memory.documents import (
+    bullets,
+    clean_line,
+    create_document,
+    file_stem,
+    render_sections,
+)
+from wfm.memory.errors import record_error
+from wfm.memory.init import init
+from wfm.memory.recall import recall
+from wfm.memory.remember import remember
+from wfm.memory.scaffold import is_set_up
+from wfm.memory.score import MAXIMUM, PASS_MARK, REWARDS, Score
+from wfm.memory.sessions import set_focus
+from wfm.memory.staleness.stale import find_stale
+from wfm.paths import CORE_FILES
+from wfm.readers import decode
 from wfm.text import one_line
+
+_EXCERPT = 300
 
 
 @action(
@@ -18,36 +38,22 @@ from wfm.text import one_line
 def remember_action(job: ActionContext) -> dict[str, Any]:
     """Stores `text` as a note in the memory bank, or as a decision if any part of one is given.
 
-    A project that has no bank gets none, and nothing is stored.
+    If the project has no bank, nothing is stored.
     """
-    from wfm.memory.bank import Bank
-    from wfm.memory.remember import remember
-    from wfm.memory.scaffold import is_set_up
-
     if not is_set_up(Bank.open(job.checkout.root)):
         return {}
     parts: dict[str, Any] = {name: str(value) for name, value in job.inputs.items()}
     return {"note": remember(**parts, cwd=job.checkout.root).path}
 
 
-# MERGED actions.recall: The action `recall`.
-
-
-_EXCERPT = 300
-
-
 @action(inputs={"query": "", "limit": 4}, output={"recalled": "table"})
 def recall_action(job: ActionContext) -> dict[str, Any]:
     """Finds what the memory bank knows about `query`, by default the request."""
-    from wfm.memory import task_log
-    from wfm.memory.bank import Bank
-    from wfm.memory.remember import recall
-
     bank, limit = Bank.open(job.checkout.root), job.inputs["limit"]
     # The run's own log repeats the request, and so would always come first.
-    in_hand = {task.path for task in task_log.open_tasks(bank)}
+    open_logs = {task.path for task in task_log.open_tasks(bank)}
     query = job.inputs["query"] or job.request
-    found = recall(query, limit=limit + len(in_hand), cwd=bank.root) if bank.files else []
+    found = recall(query, limit=limit + len(open_logs), cwd=bank.root) if bank.files else []
     rows = [
         {
             "path": memory.path,
@@ -55,12 +61,9 @@ def recall_action(job: ActionContext) -> dict[str, Any]:
             "stale": "; ".join(stale.describe() for stale in memory.stale),
         }
         for memory in found
-        if memory.path not in in_hand and not memory.superseded_by
+        if memory.path not in open_logs and not memory.superseded_by
     ]
     return {"recalled": rows[:limit]}
-
-
-# MERGED actions.record_error: The action `record_error`.
 
 
 @action(
@@ -68,25 +71,20 @@ def recall_action(job: ActionContext) -> dict[str, Any]:
     output={"error": "optional text", "record": "optional text", "cures": "table"},
 )
 def record_error_action(job: ActionContext) -> dict[str, Any]:
-    """Records an `error` in the memory bank, or what `resolved` it, and finds known cures.
+    """Records an `error` in the memory bank, or what `resolved` it, and finds known fixes.
 
-    A project that has no bank gets none, and nothing is recorded.
+    If the project has no bank, nothing is recorded.
     """
-    from wfm.memory.bank import Bank
-    from wfm.memory.errors import record_error
-    from wfm.memory.scaffold import is_set_up
-
     error = job.inputs["error"]
     if not is_set_up(Bank.open(job.checkout.root)):
         return {"error": error}
     recorded = record_error(error, resolved=job.inputs["resolved"], cwd=job.checkout.root)
     cures = [
-        {"path": like.path, "cure": like.resolution} for like in recorded.similar if like.resolution
+        {"path": similar.path, "cure": similar.resolution}
+        for similar in recorded.similar
+        if similar.resolution
     ]
     return {"error": error, "record": recorded.path, "cures": cures}
-
-
-# MERGED actions.open_bank: The action `open_bank`.
 
 
 @action(
@@ -102,13 +100,6 @@ def record_error_action(job: ActionContext) -> dict[str, Any]:
 )
 def open_bank(job: ActionContext) -> dict[str, Any]:
     """Sets up or repairs the memory bank, and lists what is `blank`, `damaged` or `stale` in it."""
-    from wfm.memory import markers, restore, summaries
-    from wfm.memory.bank import Bank
-    from wfm.memory.init import init
-    from wfm.memory.staleness.stale import find_stale
-    from wfm.paths import CORE_FILES
-    from wfm.readers import decode
-
     root = job.checkout.root
     existed = bool(Bank.open(root).files)
     created = init(cwd=root).created
@@ -134,32 +125,12 @@ def open_bank(job: ActionContext) -> dict[str, Any]:
     }
 
 
-def blank_sections(text: str) -> list[str]:
-    if not markdown.has_words(text):
-        return ["the whole file"]
-    return [title for title, is_filled in markdown.sections_filled(text) if not is_filled]
-
-
-# MERGED actions.save_plan: The action `save_plan`.
-
-
 @action(inputs={"steps": [], "criteria": [], "done": ""}, output={"plan_file": "optional text"})
 def save_plan(job: ActionContext) -> dict[str, Any]:
     """Writes `steps` and `criteria` as a plan in the memory bank, or ticks off the plan in `done`.
 
-    A project that has no bank gets none, and nothing is written.
+    If the project has no bank, nothing is written.
     """
-    from wfm.memory import summaries
-    from wfm.memory.bank import Bank
-    from wfm.memory.documents import (
-        bullets,
-        clean_line,
-        create_document,
-        file_stem,
-        render_sections,
-    )
-    from wfm.memory.scaffold import is_set_up
-
     if not is_set_up(Bank.open(job.checkout.root)):
         return {}
     with summaries.editing(job.checkout.root) as bank:
@@ -176,19 +147,11 @@ def save_plan(job: ActionContext) -> dict[str, Any]:
         return {"plan_file": create_document(bank, "plan", name, f"Plan: {title}", body).path}
 
 
-# MERGED actions.set_focus: The action `set_focus`.
-
-
 @action(inputs={"focus": "", "next_steps": []})
 def set_focus_action(job: ActionContext) -> dict[str, Any]:
     """Records the `focus` and the `next_steps`, which open the next briefing."""
-    from wfm.memory.sessions import set_focus
-
     set_focus(job.inputs["focus"], next_steps=job.inputs["next_steps"], cwd=job.checkout.root)
     return {}
-
-
-# MERGED actions.add_up_score: The action `add_up_score`.
 
 
 @action(
@@ -206,7 +169,7 @@ def add_up_score(job: ActionContext) -> dict[str, Any]:
     The `target` is achieved at that many points, but never under 18 or with a penalty of 5 or more.
     """
 
-    score = Score.of(job.inputs["rewards"], job.inputs["penalties"])
+    score = Score.from_names(job.inputs["rewards"], job.inputs["penalties"])
     points = score.points or 0
     return {
         "points": points,
@@ -214,3 +177,9 @@ def add_up_score(job: ActionContext) -> dict[str, Any]:
         "achieved": points >= max(job.inputs["target"], PASS_MARK) and not score.failed,
         "unearned": [f"{name} +{n}" for name, n in REWARDS.items() if name not in score.named],
     }
+
+
+def blank_sections(text: str) -> list[str]:
+    if not markdown.has_words(text):
+        return ["the whole file"]
+    return [title for title, is_filled in markdown.sections_filled(text) if not is_filled]

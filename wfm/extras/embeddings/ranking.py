@@ -1,7 +1,7 @@
-"""Ranking by meaning, fused with the ranking by words.
+"""Ranks notes by meaning with MiniLM, combined with the ranking by words.
 
-Every note is judged by its opening, which usually says what it is about. Only the most promising
-are then read to the end, so that a first search does not wait for every passage of the bank.
+Every note is scored by its opening, which usually says what it is about. Only the best are then
+read to the end, so that a first search does not wait for every passage of the bank.
 """
 
 import hashlib
@@ -16,19 +16,29 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from wfm.errors import WfmError
-from wfm.extras.embeddings.download import FOLDER_VARIABLE, Model
 from wfm.memory.bank import Bank
+from wfm.memory.embedding_model import FOLDER_VARIABLE, Model
 from wfm.memory.search import NoteText, with_database
 from wfm.text import replace_surrogates
-
-# MERGED memory.ranking.encoder: Running MiniLM. Only this module and `meaning` import the extra's
-# packages.
-
 
 MAX_TOKENS = 256
 """The length that the model was published for."""
 
 Vectors = NDArray[np.float32]
+
+VECTORS_FILE = "vectors-1.sqlite"
+PASSAGE_WIDTH = 700
+MAX_PASSAGES = 64
+SHORTLIST = 20
+WORDS_WEIGHT = 0.25
+"""What the best match by words adds to a cosine similarity."""
+SIMILARITY_FLOOR = 0.35
+"""A nonsense query is about this similar to some note of a large bank."""
+MAX_QUERY_LENGTH = 4000
+SPARE_VECTORS = 20_000
+
+_SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (digest BLOB UNIQUE NOT NULL, vector BLOB NOT NULL)"
+_BATCH = 32
 
 
 class _Encoder:
@@ -51,7 +61,7 @@ class _Encoder:
             ) from error
 
     def understands(self, text: str) -> bool:
-        """Texts outside the vocabulary all look alike to the model."""
+        """Whether most of `text` is in the vocabulary. Other texts all look alike to the model."""
         tokens = self._tokens(text)[1:-1]
         return 2 * tokens.count(self._unknown) < len(tokens)
 
@@ -71,45 +81,17 @@ class _Encoder:
         return [*tokens[: MAX_TOKENS - 1], closing]
 
 
-def _open_session(model: Model) -> Any:
-    # onnxruntime reports its use to Microsoft from the moment it starts, unless this is set first.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime  # type: ignore[import-untyped]
-
-    onnxruntime.disable_telemetry_events()  # For a program that had imported it already.
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
-    # Threads that spin while they wait take the cores from an agent's builds and tests.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(str(model.weights), options, ["CPUExecutionProvider"])
-
-
-VECTORS_FILE = "vectors-1.sqlite"
-PASSAGE_WIDTH = 700
-MAX_PASSAGES = 64
-SHORTLIST = 20
-WORDS_WEIGHT = 0.25
-"""What the best match by words adds to a cosine similarity."""
-SIMILARITY_FLOOR = 0.35
-"""Nonsense comes about this near to some note of a large bank."""
-MAX_QUERY_LENGTH = 4000
-SPARE_VECTORS = 20_000
-
-_SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (digest BLOB UNIQUE NOT NULL, vector BLOB NOT NULL)"
-_BATCH = 32
-
-
 @dataclass(frozen=True)
 class Match:
     score: float
     passage: str = ""
-    """The nearest to the query in meaning."""
+    """The passage that is closest to the query in meaning."""
 
 
 def rank_by_meaning(
     bank: Bank, paths: list[str], query: str, by_words: dict[str, float], model: Model
 ) -> dict[str, Match]:
-    """The notes that share a word with the query, or are near enough to it without."""
+    """Score the notes that share a word with the query, or are close enough to it in meaning."""
     encoder, query = _Encoder(model), query.strip()[:MAX_QUERY_LENGTH]
     if not encoder.understands(query):
         return {path: Match(score) for path, score in by_words.items()}
@@ -146,8 +128,21 @@ def rank_by_meaning(
     return with_database(bank.cache / VECTORS_FILE, _SCHEMA, rank)
 
 
+def _open_session(model: Model) -> Any:
+    # onnxruntime reports its use to Microsoft from the moment it starts, unless this is set first.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime  # type: ignore[import-untyped]
+
+    onnxruntime.disable_telemetry_events()  # For a program that had imported it already.
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    # Threads that spin while they wait take the cores from an agent's builds and tests.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(str(model.weights), options, ["CPUExecutionProvider"])
+
+
 def _vectors(cache: sqlite3.Connection, encoder: _Encoder, texts: list[str]) -> dict[str, Vectors]:
-    """Cached by content, so a rename, a branch switch or an edit elsewhere in a note is free."""
+    """Each text's vector. Cached by content, so renames and edits elsewhere in a note are free."""
     digests = {text: hashlib.sha256(f"{encoder.name}\0{text}".encode()).digest() for text in texts}
     known = {}
     for text, digest in digests.items():

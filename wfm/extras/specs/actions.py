@@ -1,4 +1,4 @@
-"""The action `survey_specs`."""
+"""The actions that survey and check specifications."""
 
 import re
 from pathlib import Path, PurePosixPath
@@ -7,13 +7,17 @@ from typing import Any
 from wfm import markdown
 from wfm.engine.actions import ActionContext, action
 from wfm.engine.actions.files import read_text, repository_file
+from wfm.extras.specs.survey import describe_survey, drift_candidates, survey, tally_alignment
+from wfm.memory.bank import Bank
 from wfm.paths import META_PATH
-from wfm.readers import is_readable
-from wfm.text import as_tuple, one_line
+from wfm.readers import decode, is_readable
+from wfm.text import as_tuple, join_first, one_line
 
 _BATCH = 8
 _SHOWN = 20
 _MAX_FINDINGS = 2000
+
+_MARK = re.compile(r"\bPLANNED\b|(?i:\bstatus\W+planned\b|[(\[]planned[)\]])")
 
 
 @action(
@@ -36,9 +40,6 @@ def survey_specs(job: ActionContext) -> dict[str, Any]:
     specifications that are likeliest to have drifted from the code, for an agent to judge a few at
     a time.
     """
-    from wfm.extras.specs import survey as digest
-    from wfm.extras.specs.survey import drift_candidates, survey
-
     result = survey(job.checkout, as_tuple(job.inputs["scope"]))
     # The run keeps one of each, and `computed` has to agree with it.
     distinct = {
@@ -46,11 +47,15 @@ def survey_specs(job: ActionContext) -> dict[str, Any]:
         for f in result.findings()
     }
     findings = list(distinct.values())[:_MAX_FINDINGS]
-    lines = list(digest.describe_survey(result))
+    lines = list(describe_survey(result))
     if len(distinct) > len(findings):
         lines.append(f"Only the first {len(findings):,} of {len(distinct):,} findings are kept.")
     rows = [
-        {"path": spec.path, "age_days": spec.age_days, "changed_since": digest.changed_code(spec)}
+        {
+            "path": spec.path,
+            "age_days": spec.age_days,
+            "changed_since": join_first(spec.changed_code, 3),
+        }
         for spec in drift_candidates(result)[: max(0, int(job.inputs["most"]))]
     ]
     return {
@@ -65,38 +70,24 @@ def survey_specs(job: ActionContext) -> dict[str, Any]:
     }
 
 
-# MERGED actions.score_specs: The action `score_specs`.
-
-
 @action(inputs={"scope": [], "judged": []}, output={"score": "number", "alignment": "text"})
 def score_specs(job: ActionContext) -> dict[str, Any]:
-    """Computes the full health score of `scope`, from `judged`: a `path` and a `state` for each
-    spec.
+    """Computes the full health score of `scope` from `judged`: each spec's `path` and `state`.
 
     A spec matches the code if its state is `aligned`. One that is `unknown` counts neither way.
     """
-    from wfm.extras.specs import survey as alignment
-    from wfm.extras.specs.survey import survey
-
     result = survey(job.checkout, as_tuple(job.inputs["scope"]))
-    tally = alignment.tally_alignment(
-        result, {row["path"]: row["state"] for row in job.inputs["judged"]}
-    )
+    tally = tally_alignment(result, {row["path"]: row["state"] for row in job.inputs["judged"]})
     return {"score": result.health(aligned=tally.share), "alignment": tally.describe()}
-
-
-# MERGED actions.find_spec_ties: The action `find_spec_ties`.
 
 
 @action(inputs={"specs": []}, output={"new_specs": ["text"], "neighbours": ["text"]})
 def find_spec_ties(job: ActionContext) -> dict[str, Any]:
-    """Says how `specs`, a list of paths, bear on the other documents.
+    """Says how `specs`, a list of paths, relate to the other documents.
 
     `new_specs` were in no commit when the run began. `neighbours` are the Markdown files that name
     one of the specs, or that another of them names.
     """
-    from wfm.memory.bank import Bank
-
     checkout, specs = job.checkout, as_tuple(job.inputs["specs"])
     records = tuple(f"{folder}/" for folder in (META_PATH, *Bank.open(checkout.root).directories))
     documents = {p for p in checkout.files() if p.endswith(".md") and not p.startswith(records)}
@@ -120,16 +111,9 @@ def find_spec_ties(job: ActionContext) -> dict[str, Any]:
     }
 
 
-# MERGED actions.find_planned: The action `find_planned`.
-
-
-_MARK = re.compile(r"\bPLANNED\b|(?i:\bstatus\W+planned\b|[(\[]planned[)\]])")
-
-
 @action(inputs={"specs": [], "meant": []}, output={"planned": ["text"]})
 def find_planned(job: ActionContext) -> dict[str, Any]:
-    """Lists the lines of `specs` that mark something as planned, less the `meant` ones
-    (FILE:LINE)."""
+    """Lists the lines of `specs` that are marked as planned, except `meant` ones (FILE:LINE)."""
     meant = as_tuple(job.inputs["meant"])
     return {
         "planned": [
@@ -139,9 +123,6 @@ def find_planned(job: ActionContext) -> dict[str, Any]:
             if _MARK.search(line) and f"{path}:{number}" not in meant
         ]
     }
-
-
-# MERGED actions.check_document: The action `check_document`.
 
 
 @action(
@@ -154,8 +135,6 @@ def check_document(job: ActionContext) -> dict[str, Any]:
 
     `problem` says why `path` cannot be a document.
     """
-    from wfm.readers import decode
-
     path, wanted = job.inputs["path"], job.inputs["sections"]
     if problem := _problem(job.checkout.root, path):
         return {"is_new": False, "problem": f"{path} {problem}."}
@@ -167,13 +146,11 @@ def check_document(job: ActionContext) -> dict[str, Any]:
 
 
 def _problem(root: Path, path: str) -> str | None:
-    from wfm.memory.bank import Bank
-
     if not path.isprintable() or not (file := (root / path).resolve()).is_relative_to(root):
         return "is not in the repository"
     reserved = [*Bank.open(root).directories, META_PATH, ".git"]
     if any(file.is_relative_to(root / directory) for directory in reserved):
-        return "is among wfm's or git's own files"
+        return "is one of wfm's or git's own files"
     if file.is_dir() or any(parent.is_file() for parent in file.parents):
         return "cannot be a file"
     if not file.exists() and file.suffix.lower() not in (".md", ".mdx", ".markdown"):

@@ -1,4 +1,4 @@
-"""What is known of each specification: its state, its age, and what refers to it."""
+"""Facts about each specification: its status, age, inbound references and overlaps."""
 
 import itertools
 import posixpath
@@ -11,8 +11,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from wfm.extras.specs.document import DocumentTree, SpecDocument, is_markdown, join_path
+from wfm.extras.specs.document import SpecDocument
 from wfm.extras.specs.links import Reference
+from wfm.extras.specs.tree import DocumentTree, is_markdown, join_path
 from wfm.git.renames import last_edits
 from wfm.git.repo import Repo
 from wfm.paths import META_PATH
@@ -36,6 +37,20 @@ _ENTRY_POINT = re.compile(
 _IN_SERIES = re.compile(r"(?:^|/)(?:[a-z]{2,4}[-_])?\d{3,}[-_.]", re.IGNORECASE)  # As RFCs are.
 _NOT_CODE = re.compile(r"^[^/]*\.(?:toml|json|txt|lock|ya?ml)$|\.(?:png|jpe?g|gif|svg|webp|pdf)$")
 _PLACED_IN_MENU = re.compile(r"^(?:sidebar\w*|nav_order|weight|menu|permalink|layout)\b", re.M)
+
+_PATH = re.compile(r"(?<![\w./-])[\w./-]*\w\.[a-zA-Z]\w*")
+_URL_PATH = re.compile(r"^//.*?/(?:blob|tree)/[^/]+")
+_PAGE = re.compile(r"[\w./-]+")
+_WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]+)")
+_TOCTREE = re.compile(r"(?:\.\. toctree::|\{toctree\})(?s:(.*?))(?:\n```|\n\n\n|\Z)")
+
+LEAST_SHARE = 0.3
+
+_RUN = 5
+_LEAST_SHARED_RUNS = 40
+_MOST_HOLDERS = 8
+_MOST_INDEXED_RUNS = 1_000_000
+_WORD = re.compile(r"[\u3040-\u9fff]|\w+")  # Chinese and Japanese have no spaces.
 
 
 @dataclass(frozen=True)
@@ -78,6 +93,13 @@ class Spec:
         )
 
 
+class Overlap(NamedTuple):
+    first: str
+    second: str
+    share: float
+    """The share of the shorter text that is in the other too."""
+
+
 def inventory(
     checkout: Repo, documents: Mapping[str, SpecDocument], mentions: Mapping[str, set[str]]
 ) -> list[Spec]:
@@ -110,31 +132,11 @@ def inventory(
     ]
 
 
-def _is_code(path: str) -> bool:
-    """Manifests at the root are named in passing, and change all the time."""
-    return not (is_markdown(path) or _NOT_CODE.search(path))
-
-
-def _stated(path: str, document: SpecDocument) -> str | None:
-    if _ARCHIVE.search(path):
-        return "ARCHIVED"
-    return next((name for name, words in _STATED.items() if document.stated_status in words), None)
-
-
-# MERGED specs.mentions: Which files name which, by a link or just in passing. It errs towards
-# seeing a mention, as the
-# price of a wrong one is only an orphan that goes unreported.
-
-
-_PATH = re.compile(r"(?<![\w./-])[\w./-]*\w\.[a-zA-Z]\w*")
-_URL_PATH = re.compile(r"^//.*?/(?:blob|tree)/[^/]+")
-_PAGE = re.compile(r"[\w./-]+")
-_WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]+)")
-_TOCTREE = re.compile(r"(?:\.\. toctree::|\{toctree\})(?s:(.*?))(?:\n```|\n\n\n|\Z)")
-
-
 def mentions(tree: DocumentTree, references: Iterable[Reference]) -> dict[str, set[str]]:
-    """For each Markdown file and each table of contents, the other files that it names."""
+    """For each Markdown file and table of contents, the other files that it links to or names.
+
+    It errs towards seeing a mention, since a wrong one only leaves an orphan unreported.
+    """
     named: dict[str, set[str]] = defaultdict(set)
     contents = _directory_contents(tree)
     for reference in references:
@@ -154,56 +156,13 @@ def mentions(tree: DocumentTree, references: Iterable[Reference]) -> dict[str, s
     return {source: (paths & tree.files) - {source} for source, paths in named.items()}
 
 
-def _directory_contents(tree: DocumentTree) -> dict[str, list[str]]:
-    """A link to a directory shows a list of its files."""
-    contents: dict[str, list[str]] = defaultdict(list)
-    for path in tree.markdown:
-        contents[posixpath.dirname(path)].append(path)
-    return contents
-
-
-def _pages(tables: Iterable[str]) -> list[str]:
-    """Tables of contents often leave out the extension."""
-    names = (name for table in tables for name in _PAGE.findall(table))
-    return [f"{name.rstrip('/').removesuffix('.md')}.md" for name in names]
-
-
-def _files(tree: DocumentTree, source: str, names: Iterable[str]) -> Iterator[str]:
-    for name in {_URL_PATH.sub("", name) for name in names}:
-        near = (join_path(directory, name) for directory in (posixpath.dirname(source), ""))
-        if path := next((path for path in near if path in tree.files), None):
-            yield path
-        elif len(namesakes := tree.ending_in(name.lstrip("/"))) == 1 or (
-            source in tree.site_settings
-        ):
-            yield from namesakes
-
-
-# MERGED specs.overlap: Finds specifications that share their wording.
-#
-# Each text becomes the set of its runs of five words. An index from runs to texts gives the pairs
-# that share any. A run that many texts have is boilerplate and is dropped, which also bounds the
-# pairs per run, so that the work grows with the words and not with the square of the texts.
-
-
-LEAST_SHARE = 0.3
-
-_RUN = 5
-_LEAST_SHARED_RUNS = 40
-_MOST_HOLDERS = 8
-_MOST_INDEXED_RUNS = 1_000_000
-_WORD = re.compile(r"[\u3040-\u9fff]|\w+")  # Chinese and Japanese have no spaces.
-
-
-class Overlap(NamedTuple):
-    first: str
-    second: str
-    share: float
-    """Of the shorter text."""
-
-
 def overlaps(texts: Mapping[str, str]) -> list[Overlap]:
-    """The largest first."""
+    """Find the texts that share their wording, largest overlap first.
+
+    Each text becomes the set of its runs of five words, and an index from runs to texts gives the
+    pairs. A run that many texts have is boilerplate and is dropped. That also bounds the pairs per
+    run, so the work grows with the number of words and not with the square of the texts.
+    """
     found = []
     originals: dict[bytes, str] = {}
     for path, text in sorted(texts.items()):
@@ -216,6 +175,42 @@ def overlaps(texts: Mapping[str, str]) -> list[Overlap]:
                 found.append(Overlap(first, path, 1.0))
     found += _partial({path: array("I", words) for words, path in originals.items()})
     return sorted(found, key=lambda overlap: (-overlap.share, overlap))
+
+
+def _is_code(path: str) -> bool:
+    """Whether a named file is source code. Root manifests are not: they change all the time."""
+    return not (is_markdown(path) or _NOT_CODE.search(path))
+
+
+def _stated(path: str, document: SpecDocument) -> str | None:
+    if _ARCHIVE.search(path):
+        return "ARCHIVED"
+    return next((name for name, words in _STATED.items() if document.stated_status in words), None)
+
+
+def _directory_contents(tree: DocumentTree) -> dict[str, list[str]]:
+    """The Markdown files of each directory. A link to a directory refers to all of them."""
+    contents: dict[str, list[str]] = defaultdict(list)
+    for path in tree.markdown:
+        contents[posixpath.dirname(path)].append(path)
+    return contents
+
+
+def _pages(tables: Iterable[str]) -> list[str]:
+    """The page names in tables of contents, which often leave out the extension."""
+    names = (name for table in tables for name in _PAGE.findall(table))
+    return [f"{name.rstrip('/').removesuffix('.md')}.md" for name in names]
+
+
+def _files(tree: DocumentTree, source: str, names: Iterable[str]) -> Iterator[str]:
+    for name in {_URL_PATH.sub("", name) for name in names}:
+        near = (join_path(directory, name) for directory in (posixpath.dirname(source), ""))
+        if path := next((path for path in near if path in tree.files), None):
+            yield path
+        elif len(same_name := tree.ending_in(name.lstrip("/"))) == 1 or (
+            source in tree.site_settings
+        ):
+            yield from same_name
 
 
 def _partial(texts: Mapping[str, "array[int]"]) -> list[Overlap]:

@@ -1,4 +1,4 @@
-"""Where each link leads, and where its file has gone if that is nowhere."""
+"""Resolves links, traces those whose files have moved, and builds the fixes for them."""
 
 import itertools
 import posixpath
@@ -10,13 +10,17 @@ from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
-from wfm.extras.specs.document import DocumentTree, Link, is_markdown, join_path
+from wfm.extras.specs.document import Link
+from wfm.extras.specs.tree import DocumentTree, is_markdown, join_path
 from wfm.git.renames import Move, Renames
 
 _EXTERNAL = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"[{}<>$*…]|\.\.\.|^@")
 _BUILT_IN_ANCHOR = re.compile(r"|top|readme|l\d+(?:c\d+)?(?:-l\d+(?:c\d+)?)?|fn(?:ref)?[:-].*|/.*")
 _INCLUDES = re.compile(r"^(?:::: \w[.\w]*[ \t\r]*$|-+8<-+|\{\{ ?#include|\{[%!]\s*include)", re.M)
+
+_LABEL = re.compile(r"\[`?([^\[\]`\s]+)`?\]\(<?$")
+_OPENING = re.compile(r"(?:\]\(|\]:[ \t]*)<?$|\b\w+=[\"']$")
 
 
 @dataclass(frozen=True)
@@ -26,25 +30,39 @@ class Reference:
     source: str
     link: Link
     path: str
-    """What it leads to, or once did."""
+    """The file that it leads to, or once did."""
     missing: Literal["file", "anchor"] | None = None
     """What is not there, if the link is broken."""
     move: Move | None = None
     """Where the link should lead. That is still `path` if only the source has moved."""
 
 
+class LinkFix(NamedTuple):
+    references: Sequence[Reference]
+    old: str
+    new: str
+    check: str | None = None
+    """A command that passes once the links are fixed."""
+
+
+class _Edit(NamedTuple):
+    start: int
+    end: int
+    new: str
+
+
 def resolve_link(tree: DocumentTree, renames: Renames, source: str, link: Link) -> Reference | None:
-    """`None` for a link that cannot be judged from the repository."""
+    """Find a link's target. `None` if that cannot be decided from the repository."""
     address, _, anchor = link.target.partition("#")
     written = unquote(address.partition("?")[0])
     if _EXTERNAL.match(address) or _PLACEHOLDER.search(address) or "\0" in written:
         return None
     path = join_path(posixpath.dirname(source), written) if written else source
-    readings = [path, *_other_readings(tree, source, link, written)]
-    if found := next((p for p in readings if _is_inside(p) and tree.has(p)), None):
+    candidates = [path, *_alternative_paths(tree, source, link, written)]
+    if found := next((p for p in candidates if _is_inside(p) and tree.has(p)), None):
         is_whole = _has_anchor(tree, found, unquote(anchor).lower())
         return Reference(source, link, found, None if is_whole else "anchor")
-    for old in _past_readings(renames, source, link, written):
+    for old in _former_paths(renames, source, link, written):
         if move := Move(old, None) if tree.has(old) else _moved(tree, renames, old):
             return Reference(source, link, old, "file", move)
     # `../../issues` is a page of the forge, and `/blog` may be any route of a site.
@@ -52,11 +70,54 @@ def resolve_link(tree: DocumentTree, renames: Renames, source: str, link: Link) 
     return Reference(source, link, path, "file") if _is_inside(path) and not is_route else None
 
 
+def link_fixes(text: str, references: Sequence[Reference]) -> Iterator[LinkFix]:
+    """The exact fixes for one file's traced links, which are given in order.
+
+    A finding names its place by a line and a quote, so each quote must be unique on its line and
+    overlap no other. Quotes are widened until they are, and merged where they then meet. They stay
+    short, since a long text that is mostly replaced reads as advice rather than as a fix.
+    """
+    for _, group in itertools.groupby(references, key=lambda reference: reference.link.line):
+        on_line = list(group)
+        start = text.rfind("\n", 0, on_line[0].link.start) + 1
+        line = text[start:].partition("\n")[0].rstrip()
+        edits = {reference: _edit(line, start, reference) for reference in on_line}
+        for first, last in _joined(sorted(_unique(line, e.start, e.end) for e in edits.values())):
+            inside = {r: edit for r, edit in edits.items() if first <= edit.start < last}
+            new = line[:last]
+            for edit in reversed(inside.values()):
+                new = new[: edit.start] + edit.new + new[edit.end :]
+            yield LinkFix(list(inside), line[first:last], new[first:])
+
+
+def untouched_text(text: str, fixes: Sequence[LinkFix]) -> str:
+    """The parts of a file that none of its fixes change."""
+    lines = text.split("\n")
+    for fix in fixes:
+        at = fix.references[0].link.line - 1
+        lines[at] = lines[at].replace(fix.old, "\0")
+    return "\n".join(lines)
+
+
+def check_command(tree: DocumentTree, fix: LinkFix, untouched: str) -> str:
+    """A shell command that checks a fixed link, since a project's tests seldom read Markdown.
+
+    It passes if the file has gained the new link and its target exists. It names no line, as other
+    fixes may move it.
+    """
+    search = f"-e {shlex.quote(fix.new)} -- {_word(fix.references[0].source)}"
+    already = untouched.count(fix.new)
+    gained = f"test $(grep -oF {search} | wc -l) -gt {already}" if already else f"grep -qF {search}"
+    targets = dict.fromkeys(link.move.new_path for link in fix.references if link.move)
+    exist = (f"test -e {_word(path)}" for path in targets if tree.is_checked_out(path))
+    return " && ".join([gained, *exist])
+
+
 def _is_inside(path: str) -> bool:
     return not f"{path}/".startswith("../")
 
 
-def _other_readings(tree: DocumentTree, source: str, link: Link, written: str) -> Iterator[str]:
+def _alternative_paths(tree: DocumentTree, source: str, link: Link, written: str) -> Iterator[str]:
     if link.kind == "relation":
         yield from sorted(tree.ending_in(written), key=len)
     if not tree.site_settings or not written:
@@ -75,7 +136,7 @@ def _other_readings(tree: DocumentTree, source: str, link: Link, written: str) -
             yield join_path(posixpath.dirname(page), "README.md")
 
 
-def _past_readings(renames: Renames, source: str, link: Link, written: str) -> Iterator[str]:
+def _former_paths(renames: Renames, source: str, link: Link, written: str) -> Iterator[str]:
     directories = [posixpath.dirname(name) for name in (source, *renames.former_names(source))]
     if link.kind == "relation":
         directories.insert(1, "")
@@ -104,49 +165,8 @@ def _letters(anchor: str) -> str:
     return re.sub(r"[\W_]", "", anchor)
 
 
-# MERGED specs.mending: The exact text that points links at their files' new places.
-#
-# A finding names its place by a line and a quote. So each quote must be the only one of its kind on
-# its line, and overlap no other. Quotes are widened until they are, and joined where they then
-# meet.
-# They stay short, since a long text that is mostly replaced reads as advice rather than as a fix.
-
-
-_LABEL = re.compile(r"\[`?([^\[\]`\s]+)`?\]\(<?$")
-_OPENING = re.compile(r"(?:\]\(|\]:[ \t]*)<?$|\b\w+=[\"']$")
-
-
-class LinkFix(NamedTuple):
-    references: Sequence[Reference]
-    old: str
-    new: str
-    check: str | None = None
-    """A command that passes once the links are mended."""
-
-
-class _Edit(NamedTuple):
-    start: int
-    end: int
-    new: str
-
-
-def link_fixes(text: str, references: Sequence[Reference]) -> Iterator[LinkFix]:
-    """For the links of one file whose targets have been traced, given in their order."""
-    for _, group in itertools.groupby(references, key=lambda reference: reference.link.line):
-        on_line = list(group)
-        start = text.rfind("\n", 0, on_line[0].link.start) + 1
-        line = text[start:].partition("\n")[0].rstrip()
-        edits = {reference: _edit(line, start, reference) for reference in on_line}
-        for first, last in _joined(sorted(_unique(line, e.start, e.end) for e in edits.values())):
-            inside = {r: edit for r, edit in edits.items() if first <= edit.start < last}
-            new = line[:last]
-            for edit in reversed(inside.values()):
-                new = new[: edit.start] + edit.new + new[edit.end :]
-            yield LinkFix(list(inside), line[first:last], new[first:])
-
-
 def _unique(line: str, start: int, end: int) -> tuple[int, int]:
-    """The range, with as many words before it as set it apart, and failing that after it."""
+    """Widen the range by words, leftwards and then rightwards, until its text is unique."""
     words = [word.span() for word in re.finditer(r"\S+", line)]
     leftwards = [(first, end) for first, _ in reversed(words) if first < start]
     rightwards = [(0, last) for _, last in words if last > end]
@@ -189,7 +209,7 @@ def _edit(line: str, line_start: int, reference: Reference) -> _Edit:
 
 
 def _path(reference: Reference, target: str, old: str) -> str:
-    """In the manner of the old one: from the root or not, with `./`, with a final slash."""
+    """Spell `target` like the old path: from the root or not, with `./`, with a final slash."""
     if old.startswith("/"):
         path = f"/{target}"
     elif reference.link.kind == "relation" and old == reference.path:
@@ -206,32 +226,6 @@ def _escaped(path: str, *, like: str, may_hold_spaces: bool) -> str:
         return quote(path, errors="surrogateescape")
     special = r"[%#?&:<>\"'`|\\\x00-\x1f]" + ("" if may_hold_spaces else r"|[\s()]")
     return re.sub(special, lambda match: quote(match[0]), path)
-
-
-# MERGED specs.link_checks: A shell command that checks a mended link, since a project's tests
-# seldom read its Markdown.
-
-
-def untouched_text(text: str, mends: Sequence[LinkFix]) -> str:
-    """What stays of a file, whichever of its mends land."""
-    lines = text.split("\n")
-    for mend in mends:
-        at = mend.references[0].link.line - 1
-        lines[at] = lines[at].replace(mend.old, "\0")
-    return "\n".join(lines)
-
-
-def check_command(tree: DocumentTree, mend: LinkFix, untouched: str) -> str:
-    """It passes if the file has gained the new link, and what that leads to exists.
-
-    It names no line, as other fixes may move it.
-    """
-    search = f"-e {shlex.quote(mend.new)} -- {_word(mend.references[0].source)}"
-    already = untouched.count(mend.new)
-    gained = f"test $(grep -oF {search} | wc -l) -gt {already}" if already else f"grep -qF {search}"
-    targets = dict.fromkeys(link.move.new_path for link in mend.references if link.move)
-    exist = (f"test -e {_word(path)}" for path in targets if tree.is_checked_out(path))
-    return " && ".join([gained, *exist])
 
 
 def _word(path: str) -> str:

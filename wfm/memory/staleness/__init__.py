@@ -1,9 +1,9 @@
-"""Whether what a note cites is still there.
+"""Stale notes: whether the files and symbols that a note cites are still there.
 
 1. `citations` reads a note for whatever might be a path or a symbol.
-2. `dating` finds the commit in which each was written.
-3. `anchors` keeps those that existed in that commit, which is what tells them from prose.
-4. `verdicts` compares each with a `snapshot` of the repository.
+2. `dating` finds the commit in which each citation was written.
+3. `anchors` keeps those that existed in that commit, which tells them from prose, and compares
+   each with the repository now (`repo_state`, `source_code`).
 
-`survey` runs these steps and caches each; `stale` is the interface.
+`stale` is the interface. It runs these steps and caches their results.
 """

@@ -1,4 +1,7 @@
-"""Ties each citation to what it meant when it was written. One that meant nothing is prose."""
+"""Resolves each citation to the file or symbol that it named when written, and checks it now.
+
+A citation that named nothing is prose, and is dropped.
+"""
 
 import posixpath
 from collections.abc import Iterator
@@ -6,12 +9,14 @@ from typing import Literal, NamedTuple
 
 from wfm.git import objects
 from wfm.memory.bank import Bank
-from wfm.memory.staleness import citations
-from wfm.memory.staleness.citations import Citation, Comparison
-from wfm.memory.staleness.dating import DatedCitation, HistoryCache, Moves, RepoState
+from wfm.memory.staleness import source_code
+from wfm.memory.staleness.citations import Citation
+from wfm.memory.staleness.dating import DatedCitation
+from wfm.memory.staleness.repo_state import HistoryCache, Moves, RepoState
+from wfm.memory.staleness.source_code import Comparison
 
-# A name that more files than this have had is no one file's.
-_MOST_NAMESAKES = 20
+# A name that more files than this have had is ambiguous.
+_MAX_SAME_NAME = 20
 
 
 class Anchor(NamedTuple):
@@ -21,121 +26,16 @@ class Anchor(NamedTuple):
     """`file`, `directory`, `symbol`, or `name` for a file cited by the end of its path."""
     path: str
     written: str | None
-    """The commit. `None` if the citing line is as new as the work tree."""
+    """The commit that wrote the citation. `None` if the line is not committed."""
     reviewed: str | None
-    """The commit since which a change of content counts. `None` if none does."""
+    """The commit after which a change of content counts. `None` if no change does."""
     blob: str
     """The file's content in that commit."""
     lines: list[tuple[int, int]]
 
 
-def resolve_citations(
-    bank: Bank, dated: list[DatedCitation], now: RepoState, journal: HistoryCache
-) -> list[Anchor]:
-    paths = _of_paths(bank, [d for d in dated if d.citation.form != "symbol"], now, journal)
-    symbols = _of_symbols([d for d in dated if d.citation.form == "symbol"], paths, now, journal)
-    merged: dict[tuple[str, str, str], Anchor] = {}
-    for found in (*paths, *symbols):
-        first = merged.setdefault((found.note, found.cites, found.path), found)
-        first.lines.extend(span for span in found.lines if span not in first.lines)
-    return list(merged.values())
-
-
-def _of_paths(
-    bank: Bank, dated: list[DatedCitation], now: RepoState, journal: HistoryCache
-) -> list[Anchor]:
-    if not dated:
-        return []
-    removed = {change.path for change in journal.removals(_bases(dated))}
-    by_name: dict[str, list[str]] = {}
-    for path in now.committed.keys() | removed:
-        by_name.setdefault(posixpath.basename(path), []).append(path)
-    options = [(d, d.citation.places(d.note), _ending_in(d, by_name)) for d in dated]
-    known = _Known(now, [(d, [*exact, *ends]) for d, exact, ends in options])
-    anchors = []
-    for d, exact, ends in options:
-        # An unsaved note may name a path that is newer than the commit in its header.
-        for commit in _commits(d, now):
-            found = [path for path in exact if known.entry(commit, path)][:1]
-            matches = found or [path for path in ends if known.entry(commit, path)]
-            if len(matches) == 1:
-                tied = known.anchor(d, commit, matches[0], "file" if found else "name")
-                if tied.kind != "directory" or _reads_as_directory(d.citation):
-                    anchors.append(tied)
-            if matches:
-                break
-    own = tuple(f"{directory}/" for directory in bank.directories)
-    return [found for found in anchors if not f"{found.path}/".startswith(own)]
-
-
-def _reads_as_directory(citation: Citation) -> bool:
-    """`build` is more often a command, and "tests/checks" in a sentence a choice of words."""
-    first, slash, rest = citation.text.partition("/")
-    return bool(slash) and not (citation.form == "word" and first.isalpha() and rest.isalpha())
-
-
-def _ending_in(dated: DatedCitation, by_name: dict[str, list[str]]) -> list[str]:
-    text = dated.citation.text
-    name = posixpath.basename(text)
-    if dated.citation.form == "link" or ("." not in name and name.islower()):
-        return []
-    paths = [path for path in by_name.get(name, []) if path.endswith(f"/{text}")]
-    return paths if len(paths) <= _MOST_NAMESAKES else []
-
-
-def _of_symbols(
-    dated: list[DatedCitation], paths: list[Anchor], now: RepoState, journal: HistoryCache
-) -> Iterator[Anchor]:
-    spelled = {(a.note, a.cites) for a in paths}
-    dated = [d for d in dated if (d.note, d.citation.text) not in spelled]
-    if not dated:
-        return
-    definers = now.definers({citations.name_of(d.citation.text) for d in dated})
-    for path, names in journal.former_definitions(_bases(dated)):
-        for name in definers.keys() & names:
-            definers[name].add(path)
-    cited = {(a.note, a.path) for a in paths}
-    options = []
-    for d in dated:
-        files = definers[citations.name_of(d.citation.text)]
-        near = [path for path in files if (d.note, path) in cited]
-        options.append((d, [*files] if len(files) <= _MOST_NAMESAKES else near))
-    known = _Known(now, options)
-    now.load(entry.id for entry in known.entries.values())
-    for d, candidates in options:
-        commit = d.written or now.commit
-        homes = [
-            path
-            for path in candidates
-            if (entry := known.entry(commit, path))
-            and citations.definition(now.text(entry.id), path, d.citation.text)
-        ]
-        homes = [path for path in homes if (d.note, path) in cited] or homes
-        if len(homes) == 1:
-            yield _symbol_anchor(d, commit, homes[0], known, now)
-
-
-def _symbol_anchor(
-    dated: DatedCitation, commit: str, path: str, known: "_Known", now: RepoState
-) -> Anchor:
-    found = known.anchor(dated, commit, path, "symbol")
-    if citations.definition(now.text(found.blob), path, found.cites):
-        return found
-    # It left before the note's last edit, which did not mend the citation.
-    return found._replace(blob=known.entries[commit, path].id)
-
-
-def _bases(dated: list[DatedCitation]) -> set[str]:
-    return {d.written for d in dated if d.written}
-
-
-def _commits(dated: DatedCitation, now: RepoState) -> list[str]:
-    written = dated.written or now.commit
-    return [written] if dated.note in now.committed else [written, now.commit]
-
-
-class _Known:
-    """What each citation's candidate paths were, in the commits that date it."""
+class _TreeEntries:
+    """The tree entries of each citation's candidate paths, in the commits that date it."""
 
     def __init__(self, now: RepoState, options: list[tuple[DatedCitation, list[str]]]) -> None:
         places = (
@@ -161,19 +61,16 @@ class _Known:
         )
 
 
-# MERGED memory.staleness.verdicts: What has become of each anchor in a snapshot.
-
-
 class AnchorStatus(NamedTuple):
     anchor: Anchor
     kind: Literal["moved", "gone", "changed"] | None
     """`None` if the citation still holds."""
     place: str | None
-    """Where the cited thing is."""
+    """Where the cited file or symbol is now."""
 
 
 class Comparisons:
-    """Remembers outcomes by content, so that a run reads only the files that changed."""
+    """Caches comparisons by content, so that a run reads only the files that changed."""
 
     def __init__(self, earlier: dict[str, Comparison]) -> None:
         self._earlier = earlier
@@ -192,47 +89,154 @@ class Comparisons:
         for key, (anchor, version) in unanswered.items():
             old, new = now.text(anchor.blob), now.text(version)
             self._earlier[key] = (
-                citations.compare_symbol(old, new, anchor.path, anchor.cites)
+                source_code.compare_symbol(old, new, anchor.path, anchor.cites)
                 if anchor.kind == "symbol"
-                else citations.compare_file(old, new, anchor.lines)
+                else source_code.compare_file(old, new, anchor.lines)
             )
         self.used |= {key: self._earlier[key] for key in keys if key in self._earlier}
         return [self.used.get(key, "same") for key in keys]
 
 
+def resolve_citations(
+    bank: Bank, dated: list[DatedCitation], now: RepoState, history: HistoryCache
+) -> list[Anchor]:
+    paths = _path_anchors(bank, [d for d in dated if d.citation.form != "symbol"], now, history)
+    symbols = _symbol_anchors(
+        [d for d in dated if d.citation.form == "symbol"], paths, now, history
+    )
+    merged: dict[tuple[str, str, str], Anchor] = {}
+    for found in (*paths, *symbols):
+        first = merged.setdefault((found.note, found.cites, found.path), found)
+        first.lines.extend(span for span in found.lines if span not in first.lines)
+    return list(merged.values())
+
+
 def check_anchors(
-    anchors: list[Anchor], now: RepoState, journal: HistoryCache, comparisons: Comparisons
+    anchors: list[Anchor], now: RepoState, history: HistoryCache, comparisons: Comparisons
 ) -> list[AnchorStatus]:
-    verdicts = [AnchorStatus(a, None, a.path) for a in anchors if a.written is None]
+    statuses = [AnchorStatus(a, None, a.path) for a in anchors if a.written is None]
     anchors = [a for a in anchors if a.written and a.written not in now.later]
-    located, homeless = [], []
-    for anchor, place in zip(anchors, _places(anchors, now, journal), strict=True):
+    located, lost_symbols = [], []
+    for anchor, place in zip(anchors, _places(anchors, now, history), strict=True):
         if place is None and anchor.kind == "symbol":
-            homeless.append(anchor)
+            lost_symbols.append(anchor)
         elif place is None:
-            verdicts.append(AnchorStatus(anchor, "gone", None))
+            statuses.append(AnchorStatus(anchor, "gone", None))
         elif not _still_names(anchor, place):
-            verdicts.append(AnchorStatus(anchor, "moved", place))
+            statuses.append(AnchorStatus(anchor, "moved", place))
         elif anchor.kind == "directory":
-            verdicts.append(AnchorStatus(anchor, None, place))
+            statuses.append(AnchorStatus(anchor, None, place))
         else:
             located.append((anchor, place))
     for (anchor, place), outcome in zip(located, comparisons.compare(located, now), strict=True):
         if outcome == "missing":
-            homeless.append(anchor)
+            lost_symbols.append(anchor)
         else:
             counts = outcome == "changed" and anchor.reviewed and anchor.reviewed not in now.later
-            verdicts.append(AnchorStatus(anchor, "changed" if counts else None, place))
-    return verdicts + _of_homeless_symbols(homeless, now)
+            statuses.append(AnchorStatus(anchor, "changed" if counts else None, place))
+    return statuses + _trace_symbols(lost_symbols, now)
 
 
-def _places(anchors: list[Anchor], now: RepoState, journal: HistoryCache) -> list[str | None]:
+def _path_anchors(
+    bank: Bank, dated: list[DatedCitation], now: RepoState, history: HistoryCache
+) -> list[Anchor]:
+    if not dated:
+        return []
+    removed = {change.path for change in history.removals(_bases(dated))}
+    by_name: dict[str, list[str]] = {}
+    for path in now.committed.keys() | removed:
+        by_name.setdefault(posixpath.basename(path), []).append(path)
+    options = [(d, d.citation.places(d.note), _ending_in(d, by_name)) for d in dated]
+    known = _TreeEntries(now, [(d, [*exact, *ends]) for d, exact, ends in options])
+    anchors = []
+    for d, exact, ends in options:
+        # An unsaved note may name a path that is newer than the commit in its header.
+        for commit in _commits(d, now):
+            found = [path for path in exact if known.entry(commit, path)][:1]
+            matches = found or [path for path in ends if known.entry(commit, path)]
+            if len(matches) == 1:
+                anchor = known.anchor(d, commit, matches[0], "file" if found else "name")
+                if anchor.kind != "directory" or _reads_as_directory(d.citation):
+                    anchors.append(anchor)
+            if matches:
+                break
+    own = tuple(f"{directory}/" for directory in bank.directories)
+    return [found for found in anchors if not f"{found.path}/".startswith(own)]
+
+
+def _reads_as_directory(citation: Citation) -> bool:
+    """Whether it is meant as a directory. `build` is more often a command, and "and/or" prose."""
+    first, slash, rest = citation.text.partition("/")
+    return bool(slash) and not (citation.form == "word" and first.isalpha() and rest.isalpha())
+
+
+def _ending_in(dated: DatedCitation, by_name: dict[str, list[str]]) -> list[str]:
+    text = dated.citation.text
+    name = posixpath.basename(text)
+    if dated.citation.form == "link" or ("." not in name and name.islower()):
+        return []
+    paths = [path for path in by_name.get(name, []) if path.endswith(f"/{text}")]
+    return paths if len(paths) <= _MAX_SAME_NAME else []
+
+
+def _symbol_anchors(
+    dated: list[DatedCitation], paths: list[Anchor], now: RepoState, history: HistoryCache
+) -> Iterator[Anchor]:
+    spelled = {(a.note, a.cites) for a in paths}
+    dated = [d for d in dated if (d.note, d.citation.text) not in spelled]
+    if not dated:
+        return
+    definers = now.definers({source_code.name_of(d.citation.text) for d in dated})
+    for path, names in history.former_definitions(_bases(dated)):
+        for name in definers.keys() & names:
+            definers[name].add(path)
+    cited = {(a.note, a.path) for a in paths}
+    options = []
+    for d in dated:
+        files = definers[source_code.name_of(d.citation.text)]
+        near = [path for path in files if (d.note, path) in cited]
+        options.append((d, [*files] if len(files) <= _MAX_SAME_NAME else near))
+    known = _TreeEntries(now, options)
+    now.load(entry.id for entry in known.entries.values())
+    for d, candidates in options:
+        commit = d.written or now.commit
+        matches = [
+            path
+            for path in candidates
+            if (entry := known.entry(commit, path))
+            and source_code.definition(now.text(entry.id), path, d.citation.text)
+        ]
+        matches = [path for path in matches if (d.note, path) in cited] or matches
+        if len(matches) == 1:
+            yield _symbol_anchor(d, commit, matches[0], known, now)
+
+
+def _symbol_anchor(
+    dated: DatedCitation, commit: str, path: str, known: "_TreeEntries", now: RepoState
+) -> Anchor:
+    found = known.anchor(dated, commit, path, "symbol")
+    if source_code.definition(now.text(found.blob), path, found.cites):
+        return found
+    # The symbol left before the note's last edit, which did not correct the citation.
+    return found._replace(blob=known.entries[commit, path].id)
+
+
+def _bases(dated: list[DatedCitation]) -> set[str]:
+    return {d.written for d in dated if d.written}
+
+
+def _commits(dated: DatedCitation, now: RepoState) -> list[str]:
+    written = dated.written or now.commit
+    return [written] if dated.note in now.committed else [written, now.commit]
+
+
+def _places(anchors: list[Anchor], now: RepoState, history: HistoryCache) -> list[str | None]:
     def is_there(anchor: Anchor) -> bool:
         return anchor.path in now.files or anchor.path in now.directories
 
     if not (lost := [anchor for anchor in anchors if not is_there(anchor)]):
         return [anchor.path for anchor in anchors]
-    removals = journal.removals({anchor.written for anchor in lost if anchor.written})
+    removals = history.removals({anchor.written for anchor in lost if anchor.written})
     moves = Moves(removals, now, {anchor.path for anchor in lost})
     found = {
         path: moves.directory(path) if is_directory else moves.file(path)
@@ -242,39 +246,42 @@ def _places(anchors: list[Anchor], now: RepoState, journal: HistoryCache) -> lis
 
 
 def _still_names(anchor: Anchor, place: str) -> bool:
-    """A symbol, or a bare file name, stays true when the file changes its directory."""
+    """Whether the citation fits `place`. A symbol or bare name survives a change of directory."""
     if anchor.kind == "name":
         return f"/{place}".endswith(f"/{anchor.cites}")
     return anchor.kind == "symbol" or place == anchor.path
 
 
-def _of_homeless_symbols(anchors: list[Anchor], now: RepoState) -> list[AnchorStatus]:
-    definers = now.definers({citations.name_of(anchor.cites) for anchor in anchors})
+def _trace_symbols(anchors: list[Anchor], now: RepoState) -> list[AnchorStatus]:
+    """Find where the symbols went that are no longer in their files."""
+    definers = now.definers({source_code.name_of(anchor.cites) for anchor in anchors})
     versions = {p: now.version(p) for paths in definers.values() for p in paths & now.files}
     now.load(versions.values())
-    # A namesake that was there all along is not where the symbol went.
+    # A symbol of that name that was always there is not where the symbol went.
     earlier = objects.look_up(
         now.root,
         (
             (anchor.written, path)
             for anchor in anchors
-            for path in definers[citations.name_of(anchor.cites)]
+            for path in definers[source_code.name_of(anchor.cites)]
             if anchor.written
         ),
     )
     now.load(entry.id for entry in earlier.values())
-    verdicts = []
+    statuses = []
     for anchor in anchors:
-        homes = [
+        matches = [
             path
-            for path in sorted(definers[citations.name_of(anchor.cites)] & now.files)
-            if citations.definition(now.text(versions[path]), path, anchor.cites)
+            for path in sorted(definers[source_code.name_of(anchor.cites)] & now.files)
+            if source_code.definition(now.text(versions[path]), path, anchor.cites)
             and not (
                 (then := earlier.get((anchor.written or "", path)))
-                and citations.definition(now.text(then.id), path, anchor.cites)
+                and source_code.definition(now.text(then.id), path, anchor.cites)
             )
         ]
-        verdicts.append(
-            AnchorStatus(anchor, "moved", homes[0]) if homes else AnchorStatus(anchor, "gone", None)
+        statuses.append(
+            AnchorStatus(anchor, "moved", matches[0])
+            if matches
+            else AnchorStatus(anchor, "gone", None)
         )
-    return verdicts
+    return statuses

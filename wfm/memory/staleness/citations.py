@@ -1,10 +1,9 @@
-"""What in a note might be a path or a symbol. Only git can tell which of them are."""
+"""Finds what might be a path or a symbol in a note, and rewrites paths that have moved."""
 
 import functools
 import posixpath
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
@@ -31,10 +30,12 @@ _LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
 
 Form = Literal["code", "link", "word", "symbol"]
 
+_BOM = "\ufeff"
+
 
 class Citation(NamedTuple):
     text: str
-    """As it is written, less a suffix such as `:12`."""
+    """As written, without a suffix such as `:12`."""
     form: Form
     start: int
     """The column of `text`."""
@@ -94,11 +95,29 @@ def citations_in(line: str) -> tuple[Citation, ...]:
 
 
 def without_paths(line: str) -> str:
-    """A line less its paths and spacing, which is the same after a path in it is corrected."""
+    """A line without its paths and spacing, which stays the same when a path is corrected."""
     for citation in reversed(citations_in(line)):
         if citation.form != "symbol":
             line = line[: citation.start] + line[citation.start + len(citation.text) :]
     return "".join(line.split())
+
+
+def rewrite_paths(data: bytes, note: str, moves: Mapping[str, tuple[str, str]]) -> bytes:
+    """Rewrite moved paths, each in the style in which it was written.
+
+    `moves` gives the old and the new path for each citation's text.
+    """
+    text = data.decode(errors="surrogateescape")
+    mark, text = _BOM if text.startswith(_BOM) else "", text.removeprefix(_BOM)
+    lines = text.split("\n")
+    for number, line in prose_lines(text):
+        # On a line shared with wfm's block, the citations' columns are wrong.
+        for citation in reversed(citations_in(line)) if lines[number].startswith(line) else ():
+            if citation.form != "symbol" and citation.text in moves:
+                start, end = citation.start, citation.start + len(citation.text)
+                new = _spelling(citation, note, *moves[citation.text])
+                lines[number] = lines[number][:start] + new + lines[number][end:]
+    return (mark + "\n".join(lines)).encode(errors="surrogateescape")
 
 
 def _continues(label: str, line: str) -> bool:
@@ -139,178 +158,6 @@ def _path(text: str, form: Form, start: int) -> Iterator[Citation]:
     yield Citation(path, form, start, lines)
     if suffix and suffix["symbol"] and _FILE_NAME.fullmatch(path):
         yield Citation(suffix["symbol"], "symbol", start + suffix.start("symbol"))
-
-
-# MERGED memory.staleness.definitions: Finds where a symbol is defined, by keywords and indentation,
-# so as to serve many languages.
-
-
-_EXTENSIONS = (
-    *("py", "pyi", "js", "jsx", "mjs", "cjs", "ts", "tsx", "vue", "svelte", "go", "rs", "rb"),
-    *("java", "kt", "scala", "cs", "swift", "dart", "php", "c", "h", "cc", "cpp", "hpp"),
-    *("ex", "lua", "sh"),
-)
-SOURCE_GLOBS = tuple(f"*.{extension}" for extension in _EXTENSIONS)
-
-_MODIFIERS = (
-    r"(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|internal|static|abstract|final"
-    r"|async|unsafe|override|open|data|sealed|partial|suspend|local|declare|const)\s+)*"
-)
-_TYPE = re.compile(
-    rf"\s*{_MODIFIERS}(?:class|struct|enum|trait|interface|type|module|object|record"
-    r"|impl(?:<[^>]*>)?(?: \S+ for)?)\s+(\w+)"
-    r"\s*(?:$|[^\w\s]|(?:extends|implements|struct|interface)\b)"
-)
-_FORMS = (
-    _TYPE,
-    re.compile(rf"\s*{_MODIFIERS}(?:defp?|fn|fun|func|function\*?)\s+(?:\([^)]*\) |\w+\.)?(\w+)"),
-    # At the margin only: an indented one is a local variable.
-    re.compile(r"(?:export )?(?:const|let|var) (\w+)\b[^=]*="),
-    re.compile(r"([A-Z][A-Z\d_]+)\s*(?::[^=]+)?=(?!=)"),
-    # A function or method in a language that has no keyword for one.
-    re.compile(
-        r"\s*(?!\s|(?:if|for|while|switch|catch|else|return|match|new|await)\b)"
-        r"(?:[\w<>\[\],.?:]++[ *&]++)*(?:\w+::)?(\w+) ?\([^()'\"]*\)[^;=()]*\{\s*$"
-    ),
-)
-_LONGEST_LINE = 400
-
-
-def is_source(path: str) -> bool:
-    return path.rpartition(".")[2] in _EXTENSIONS
-
-
-def name_of(symbol: str) -> str:
-    """`login` of `Session.login(user)`."""
-    return _parts(symbol)[-1]
-
-
-def names_defined(lines: Iterable[str]) -> set[str]:
-    return {name for line in lines if (name := _name_defined(line))}
-
-
-def is_type(definition: list[str]) -> bool:
-    return bool(_TYPE.match(definition[0]))
-
-
-def definition(text: str, path: str, symbol: str) -> list[str]:
-    """The lines that define `symbol` in this file, if any do."""
-    *owners, name = _parts(symbol)
-    if name not in text:
-        return []
-    lines = text.split("\n")
-    found = list(_blocks(lines, name))
-    if owners:
-        owner = owners[-1]
-        members = [block for scope in _blocks(lines, owner) for block in _blocks(scope, name)]
-        # Go and C++ name the owner in the method's own first line.
-        qualified = re.compile(rf"func \([^)]*\b{owner}\b|.*\b{owner}(?:::|\.){name}\b")
-        members = members or [block for block in found if qualified.match(block[0])]
-        is_module = owner in posixpath.splitext(path)[0].split("/")[-2:]
-        found = members or (found if is_module else [])
-    return [line for block in found for line in block]
-
-
-def _parts(symbol: str) -> list[str]:
-    return re.split(r"\.|::|#", symbol.partition("(")[0].rstrip(".:"))
-
-
-def _name_defined(line: str) -> str | None:
-    matches = (form.match(line) for form in _FORMS if len(line) <= _LONGEST_LINE)
-    return next((match[1] for match in matches if match), None)
-
-
-def _blocks(lines: list[str], name: str) -> Iterator[list[str]]:
-    for start, line in enumerate(lines):
-        if name in line and _name_defined(line) == name:
-            end = start + 1
-            while end < len(lines) and _is_inside(lines[end], len(line) - len(line.lstrip())):
-                end += 1
-            yield lines[start:end]
-
-
-def _is_inside(line: str, depth: int) -> bool:
-    code = line.lstrip()
-    indent = len(line) - len(code)
-    return not code or indent > depth or (indent == depth and code[0] in ")]{")
-
-
-# MERGED memory.staleness.likeness: When a difference is large enough to matter to a note. Spacing
-# never is.
-
-
-REWRITTEN_SHARE = 0.5
-
-Comparison = Literal["same", "changed", "missing"]
-
-
-def compare_file(old: str, new: str, cited_lines: Iterable[tuple[int, int]]) -> Comparison:
-    """Changed if half of its lines are gone, or half of a range that the note points at."""
-    before, after = old.split("\n"), significant_lines(new)
-    parts = [old, *("\n".join(before[max(first - 1, 0) : last]) for first, last in cited_lines)]
-    return (
-        "changed"
-        if any(_is_rewritten(significant_lines(part), after) for part in parts)
-        else "same"
-    )
-
-
-def compare_symbol(old: str, new: str, path: str, symbol: str) -> Comparison:
-    """Any edit of a function counts. A class is judged as a file is, since it is as broad."""
-    before, after = (definition(text, path, symbol) for text in (old, new))
-    if not before:
-        return "same"
-    if not after:
-        return "missing"
-    if is_type(before):
-        changed = _is_rewritten(
-            significant_lines("\n".join(before)), significant_lines("\n".join(after))
-        )
-    else:
-        changed = _code(before) != _code(after)
-    return "changed" if changed else "same"
-
-
-def significant_lines(text: str) -> Counter[str]:
-    """The lines that say something. A lone bracket survives any rewrite."""
-    lines = text.replace(" ", "").replace("\t", "").replace("\r", "").split("\n")
-    return Counter(line for line in lines if line.strip("()[]{},;"))
-
-
-def similarity(one: Counter[str], other: Counter[str]) -> float:
-    return (one & other).total() / max(one.total(), other.total(), 1)
-
-
-def _is_rewritten(before: Counter[str], after: Counter[str]) -> bool:
-    return bool(before) and (before - after).total() >= REWRITTEN_SHARE * before.total()
-
-
-def _code(lines: list[str]) -> str:
-    """Less comment lines, and what a formatter changes."""
-    code = "".join(line for line in lines if not line.lstrip().startswith(("# ", "//")))
-    return "".join(code.split()).replace("'", '"').replace(",)", ")").replace(",]", "]")
-
-
-# MERGED memory.staleness.respelling: Rewrites moved paths in a note, each in the style in which it
-# was written.
-
-
-_BOM = "\ufeff"
-
-
-def rewrite_paths(data: bytes, note: str, moves: Mapping[str, tuple[str, str]]) -> bytes:
-    """`moves` gives the old and the new path for each citation's text."""
-    text = data.decode(errors="surrogateescape")
-    mark, text = _BOM if text.startswith(_BOM) else "", text.removeprefix(_BOM)
-    lines = text.split("\n")
-    for number, line in prose_lines(text):
-        # A line that wfm's block shares has other columns than it seems to.
-        for citation in reversed(citations_in(line)) if lines[number].startswith(line) else ():
-            if citation.form != "symbol" and citation.text in moves:
-                start, end = citation.start, citation.start + len(citation.text)
-                new = _spelling(citation, note, *moves[citation.text])
-                lines[number] = lines[number][:start] + new + lines[number][end:]
-    return (mark + "\n".join(lines)).encode(errors="surrogateescape")
 
 
 def _spelling(citation: Citation, note: str, old: str, new: str) -> str:
