@@ -5,11 +5,11 @@ import sys
 
 
 def main() -> None:
-    # Paths and messages come from JSON and from git as UTF-8, which an older locale cannot spell.
+    # Paths and messages come from JSON and from git as UTF-8, which other locales cannot encode.
     if sys.getfilesystemencoding() != "utf-8":
         words = [word.encode("utf-8", "surrogateescape") for word in sys.orig_argv[1:]]
         os.execv(sys.executable, [os.fsencode(sys.executable), b"-Xutf8", *words])
-    # An agent's hook has no time for click, whose exit code for bad usage would also block it.
+    # Agent hooks skip click: it is slow to import, and its usage exit code would block the agent.
     if sys.argv[1:2] == ["hook"] and {"-h", "--help"}.isdisjoint(sys.argv):
         from wfm.events import agent_hook
 

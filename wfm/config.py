@@ -26,7 +26,7 @@ Autonomy = Annotated[AutonomyLevel, BeforeValidator(normalize_autonomy)]
 
 
 class Commands(Section):
-    """A project may name more of its own, for its own workflows."""
+    """The project's commands. It may add other names, for its own workflows."""
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Command]
@@ -38,7 +38,7 @@ class Commands(Section):
     setup: Command | None = None
 
     @model_validator(mode="after")
-    def _is_no_misspelling(self) -> Self:
+    def _reject_misspellings(self) -> Self:
         for name in self.model_extra or ():
             if close := difflib.get_close_matches(name, type(self).model_fields, 1, cutoff=0.75):
                 raise UnknownKeyError("key", name, f'did you mean "{close[0]}"?')
@@ -58,7 +58,7 @@ class Role(Section):
 
 
 class WorkflowSettings(Section):
-    """A project's changes to one workflow, short of replacing it."""
+    """A project's overrides for one workflow."""
 
     autonomy: Autonomy | None = None
     inputs: dict[str, Any] = Field(default_factory=dict)
@@ -72,7 +72,7 @@ class ForgeSettings(Section):
 
     @field_validator("kind")
     @classmethod
-    def _in_any_case(cls, kind: str | None) -> str | None:
+    def _lowercase(cls, kind: str | None) -> str | None:
         return kind and kind.strip().lower()
 
 
@@ -96,26 +96,26 @@ class Config(Section):
     workflows: dict[str, WorkflowSettings] = Field(default_factory=dict)
 
     def model_for(self, agent: str) -> str | None:
-        """One agent's model means nothing to another."""
+        """The configured model, unless it was configured for a different agent."""
         return self.model if self.agent in (None, agent) else None
 
     @classmethod
     def load(cls, root: Path) -> Self:
         """The settings of the checkout at `root`, or the defaults if it has none."""
-        return cls.of(read_settings(root))
+        return cls.from_document(read_settings(root))
 
     @classmethod
-    def of_repository(cls, repo: "Repo") -> Self:
-        """Also where a sparse checkout leaves the file out."""
+    def for_repo(cls, repo: "Repo") -> Self:
+        """Like `load`, but it also finds the file if a sparse checkout leaves it out."""
         hidden = repo.read_hidden(CONFIG_PATH)
         return cls.load(repo.root) if hidden is None else cls.parse(hidden)
 
     @classmethod
     def parse(cls, data: bytes) -> Self:
-        return cls.of(yamlfile.load(data, CONFIG_PATH))
+        return cls.from_document(yamlfile.load(data, CONFIG_PATH))
 
     @classmethod
-    def of(cls, document: yamlfile.Document) -> Self:
+    def from_document(cls, document: yamlfile.Document) -> Self:
         example = 'write it like `commands: {test: "pytest -q"}`, with commands in quotes'
         return validate_yaml(document, cls, example)
 

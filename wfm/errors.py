@@ -2,7 +2,7 @@
 
 
 class WfmError(Exception):
-    """What went wrong and where, with the next step to take."""
+    """An error whose message says what went wrong and where, and whose hint says what to do."""
 
     exit_code = 1
 
@@ -14,7 +14,7 @@ class WfmError(Exception):
         """Output of the command that the message is about."""
 
     def describe(self) -> str:
-        """With its hint, for a place that has room for one line."""
+        """The message and the hint on one line."""
         return f"{self.message}; {self.hint}" if self.hint else self.message
 
 
@@ -25,8 +25,8 @@ class InputError(WfmError):
 
 
 class GitError(WfmError):
-    """A git command that should have worked did not."""
+    """A git command failed unexpectedly."""
 
 
 class UnverifiableError(WfmError):
-    """The project's checks give no usable answer, through no fault of any change."""
+    """The project's checks give no usable result, for a reason that no change caused."""

@@ -1,4 +1,4 @@
-"""Chooses among paths by the patterns of `.gitignore`."""
+"""Matches paths against patterns in `.gitignore` syntax."""
 
 import contextlib
 import functools
@@ -15,26 +15,26 @@ if TYPE_CHECKING:
 def matching(
     paths: Iterable[str], patterns: Iterable[str], unless: Iterable[str] = ()
 ) -> list[str]:
-    """A path also stands for itself, brackets and all."""
-    wanted, spared = _tidied(patterns), _tidied(unless)
-    chosen, excepted = _spec(wanted), _spec(spared)
+    """The paths that match `patterns` and not `unless`. Each is also tried as a literal path."""
+    wanted, unwanted = _normalize(patterns), _normalize(unless)
+    chosen, excepted = _spec(wanted), _spec(unwanted)
     bare = ((path, path.removeprefix("./")) for path in paths)
     return [
         path
         for path, name in bare
         if (name in wanted or chosen.match_file(name))
-        if not (name in spared or excepted.match_file(name))
+        if not (name in unwanted or excepted.match_file(name))
     ]
 
 
 @functools.cache
 def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
-    """For fixed patterns, against which many paths are tried one by one."""
+    """A cached predicate for fixed patterns. Malformed patterns are ignored."""
     return _spec(list(patterns)).match_file
 
 
 def strict_matcher(patterns: Iterable[str], hint: str) -> Callable[[str], bool]:
-    """For those that someone has just given, so that a malformed one is refused."""
+    """A predicate for patterns from the user. A malformed pattern is an error."""
     from pathspec import GitIgnoreSpec
 
     try:
@@ -44,15 +44,15 @@ def strict_matcher(patterns: Iterable[str], hint: str) -> Callable[[str], bool]:
 
 
 def as_regexes(patterns: Iterable[str]) -> list[str]:
-    """For a reader without pathspec. With a `!` among them, there are none."""
-    compiled = _spec(_tidied(patterns)).patterns
+    """Convert patterns for hooks, which do not import pathspec. Empty if any is negated."""
+    compiled = _spec(_normalize(patterns)).patterns
     if any(pattern.include is False for pattern in compiled):
         return []
     found = (getattr(pattern, "regex", None) for pattern in compiled)
     return [f".*?(?:{regex.pattern})" for regex in found if isinstance(regex, re.Pattern)]
 
 
-def _tidied(patterns: Iterable[str]) -> list[str]:
+def _normalize(patterns: Iterable[str]) -> list[str]:
     return ["*" if pattern in (".", "./") else pattern.removeprefix("./") for pattern in patterns]
 
 

@@ -1,4 +1,4 @@
-"""Takes in what people, agents and tools have written: no more than a limit, and as text."""
+"""Reads text, JSON and XML from people, agents and tools, within size limits."""
 
 import io
 import json
@@ -15,21 +15,29 @@ if TYPE_CHECKING:
 
 MIB = 2**20
 MAX_BYTES = 128 * MIB
-"""For what has no lower limit of its own."""
-_SAVE_IT = "save it as UTF-8"
+"""The limit for any input that has no smaller one."""
+MAX_XML_DEPTH = 100
+_UTF8_HINT = "save it as UTF-8"
+# An unclosed string or comment is kept, so that `json` refuses it.
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//[^\r\n]*|/\*.*?\*/|(/\*.*)', re.DOTALL)
+_STRING_OR_TRAILING_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*[\]}])')
+
+
+class DuplicateKeyError(ValueError):
+    pass
 
 
 def read_prefix(stream: IO[bytes], limit: int) -> bytes:
-    """All of it, or else enough to show that it is past `limit`."""
+    """Read at most `limit + 1` bytes, which is enough to show that a stream is too long."""
     # In pieces, since `read(limit)` would reserve that much for the smallest input.
-    taken = io.BytesIO()
-    while piece := stream.read(min(2**16, limit + 1 - taken.tell())):
-        taken.write(piece)
-    return taken.getvalue()
+    buffer = io.BytesIO()
+    while piece := stream.read(min(2**16, limit + 1 - buffer.tell())):
+        buffer.write(piece)
+    return buffer.getvalue()
 
 
 def is_readable(file: "Path") -> bool:
-    """Whether it is a regular file that this user may read. Docker often leaves root's."""
+    """Whether this user may read a regular file. Docker often leaves files that root owns."""
     return os.access(file, os.R_OK) and file.is_file()
 
 
@@ -39,7 +47,7 @@ def read_file_prefix(file: "Path", limit: int) -> bytes:
 
 
 def read_file(file: "Path", shown: str, limit: int = MAX_BYTES) -> bytes:
-    """All of a regular file, which is refused unread if it is past `limit`."""
+    """Read a regular file, or refuse it if it is over `limit`. `shown` names it in the error."""
     check_size(file.stat().st_size, limit, shown)
     return file.read_bytes()
 
@@ -50,24 +58,20 @@ def check_size(size: int, limit: int, shown: str, hint: str = "is this the right
 
 
 def decode(data: bytes, errors: str = "replace") -> str:
-    """Without a byte order mark, and with every kind of line end as LF."""
+    """Decode UTF-8, drop a byte order mark, and convert every line ending to LF."""
     return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors).read()
 
 
 def decode_strict(data: bytes, shown: str, errors: str = "strict") -> str:
-    """As `decode`, but what is no text is refused, with its line."""
+    """Like `decode`, but refuse data that is not UTF-8 text, and name the line."""
     if b"\0" in data:
         line = data.count(b"\n", 0, data.index(b"\0")) + 1
-        raise InputError(f"{shown}:{line}: not UTF-8: it has NUL bytes, as UTF-16 has", _SAVE_IT)
+        raise InputError(f"{shown}:{line}: not UTF-8: it has NUL bytes, as UTF-16 has", _UTF8_HINT)
     try:
         return decode(data, errors)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{shown}:{line}: not UTF-8", _SAVE_IT) from None
-
-
-class DuplicateKeyError(ValueError):
-    pass
+        raise InputError(f"{shown}:{line}: not UTF-8", _UTF8_HINT) from None
 
 
 def reject_duplicate_keys(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
@@ -79,45 +83,41 @@ def reject_duplicate_keys(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-# One that is never closed stays, for `json` to refuse.
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//[^\r\n]*|/\*.*?\*/|(/\*.*)', re.DOTALL)
-_STRING_OR_TRAILING_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*[\]}])')
-
-
 def parse_jsonc(text: str) -> Any:
+    """Parse JSON with comments and trailing commas, as editors and JavaScript tools do."""
     return json.loads(_STRING_OR_TRAILING_COMMA.sub(r"\1", blank_json_comments(text)))
 
 
 def blank_json_comments(text: str) -> str:
-    """With blanks in their place, so that offsets hold."""
+    """Replace comments with spaces, so that offsets stay the same."""
     return _STRING_OR_COMMENT.sub(
         lambda found: found[1] or found[2] or re.sub(r"[^\r\n]", " ", found[0]), text
     )
 
 
-MAX_XML_DEPTH = 100
-
-
 def xml_elements(file: "Path", *tags: str) -> Iterator["ElementTree.Element"]:
-    """Each that has one of `tags`, whole. Raises `ValueError` where the file is damaged."""
+    """Stream the elements that have one of `tags`. A damaged file raises `ValueError`.
+
+    expat itself refuses entities that expand too far.
+    """
     from xml.etree import ElementTree  # Hooks import this module, and read no XML.
 
-    above: list[ElementTree.Element] = []
+    ancestors: list[ElementTree.Element] = []
     wanted = 0
     try:
         with file.open("rb") as stream:
             for event, element in ElementTree.iterparse(stream, ("start", "end")):
                 if event == "start":
-                    above.append(element)
+                    ancestors.append(element)
                     wanted += element.tag in tags
-                    if len(above) > MAX_XML_DEPTH:
+                    if len(ancestors) > MAX_XML_DEPTH:
                         raise ValueError(f"nested more than {MAX_XML_DEPTH} deep")
                     continue
-                above.pop()
+                ancestors.pop()
                 if element.tag in tags:
                     wanted -= 1
                     yield element
-                if above and not wanted:
-                    del above[-1][0]
-    except (ElementTree.ParseError, LookupError) as error:  # The latter, for an unknown encoding.
+                if ancestors and not wanted:
+                    del ancestors[-1][0]
+    except (ElementTree.ParseError, LookupError) as error:  # LookupError: an unknown encoding.
         raise ValueError(str(error)) from None

@@ -1,6 +1,6 @@
-"""Symlinks come with a branch like any file, and can lead anywhere.
+"""Guards against symlinks, which arrive with a branch like any file and can lead anywhere.
 
-wfm's records are never read or written through one. An authored file may be one, within limits.
+wfm's records are never read or written through one. An authored file may be one: see `may_read`.
 """
 
 import os
@@ -16,10 +16,11 @@ def is_link_free(root: Path, path: str | Path) -> bool:
 
 
 def writable(root: Path, path: str) -> Path:
-    """For writing."""
+    """The absolute path for writing `path`, or an error if it goes through a symlink."""
     if link := _first_link(root, path):
         raise InputError(
-            f"{link} is a symlink, and wfm writes through none", "make it a real file or folder"
+            f"{link} is a symlink, and wfm does not write through symlinks",
+            "make it a real file or folder",
         )
     return root / path
 
@@ -31,15 +32,16 @@ def regular_files(root: Path, folder: str, pattern: str) -> list[Path]:
 
 
 def may_read(root: Path, path: str | Path) -> bool:
-    """A link that git tracks must lead to a file that it tracks: any other may be a secret."""
+    """A tracked symlink must lead to a tracked file, since any other file may hold a secret."""
     if not (link := _first_link(root, path)):
         return True
     if untracked_under(root, link):
-        return True  # The user has made it.
+        return True  # The user made this link.
     return is_tracked(root, os.path.relpath(os.path.realpath(root / path), root.resolve()))
 
 
 def readable(root: Path, path: str) -> Path:
+    """The absolute path for reading `path`, or an error unless `may_read` allows it."""
     if not may_read(root, path):
         raise InputError(
             f"{path} leads through a symlink to a file that git does not track here",

@@ -7,13 +7,13 @@ from typing import Protocol
 UNSAFE_CHARACTERS = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
-"""Characters that could steer a terminal, reorder its text, or not be printed at all."""
+"""Characters that could control a terminal, reorder its text, or fail to encode."""
 _MARKUP = re.compile(
     r"(?P<code>(?<![^\s(])`[^`|]+`(?!`))|[\\`*\[\]<>|~$]|^[#+-]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])"
 )
 
 Strings = str | Sequence[str]
-"""One, or several."""
+"""One string or several."""
 
 
 class Located(Protocol):
@@ -42,7 +42,7 @@ def format_location(finding: Located) -> str:
 
 
 def one_line(text: str, width: int) -> str:
-    """With no control characters either, which could start a trailer or steer a terminal."""
+    """Shorten to one line, without control characters that could start a trailer or an escape."""
     if not text.isprintable():
         text = "".join(c if c.isprintable() else " " for c in text[: 8 * width])
     flat = " ".join(text.split())
@@ -50,7 +50,7 @@ def one_line(text: str, width: int) -> str:
 
 
 def escape_markdown(line: str) -> str:
-    """For a sentence or a table's cell in Markdown. Only its simple code spans stay markup."""
+    """Escape a sentence or a table cell for Markdown. Simple code spans are left as they are."""
     return _MARKUP.sub(lambda found: found["code"] or f"\\{found[0]}", line)
 
 
@@ -68,7 +68,7 @@ def without_colour(text: str) -> str:
 
 
 def replace_surrogates(text: str) -> str:
-    """With `?` for each half of a character, as JSON or a byte that is not UTF-8 can leave."""
+    """Replace lone surrogates, which JSON or invalid UTF-8 can produce, with `?`."""
     return text.encode(errors="replace").decode()
 
 
@@ -79,7 +79,7 @@ def fenced_block(text: str, language: str = "") -> str:
 
 
 def slug(text: str, width: int) -> str:
-    """For a file or a branch. ASCII, since systems disagree on how to spell other letters."""
+    """A name for a file or a branch. It is ASCII, as systems encode other letters differently."""
     import unicodedata
 
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
@@ -91,7 +91,7 @@ def with_lf(data: bytes) -> bytes:
 
 
 def short_hash(text: str, length: int) -> str:
-    """Stored records hold these, so it cannot change."""
+    """Stored records hold these hashes, so the algorithm must not change."""
     import hashlib
 
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]
@@ -104,4 +104,4 @@ def did_you_mean(typed: str, known: Iterable[str]) -> str:
     names = list(known)
     if close := difflib.get_close_matches(typed, names, n=1):
         return f'did you mean "{close[0]}"?'
-    return f"choose from {join_first(names, 30)}" if names else "there is none to choose from"
+    return f"choose from {join_first(names, 30)}" if names else "there are none to choose from"

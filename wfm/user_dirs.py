@@ -1,8 +1,8 @@
-"""Where wfm keeps what is not versioned. None of it is inside a repository.
+"""wfm's cache, state and log folders, which are all outside the repository.
 
-Where the user's cache or state folder cannot be written, a private folder under the temporary one
-stands in. That may hold for one process only, as in an agent's sandbox, so whatever cannot be made
-again is looked for in both.
+If the user's cache or state folder is not writable, wfm falls back on a private folder under the
+temporary one. That may be so for one process only, as in an agent's sandbox, so data that cannot be
+computed again is looked for in both places.
 """
 
 import contextlib
@@ -15,41 +15,46 @@ from typing import Literal
 
 import platformdirs
 
-# MERGED git.run_layout: Where the work tree of a run that wfm leads has its git directory. Hooks
-# import this.
-
-
 RUN_GIT_DIR = ".repository"
-"""Beside the work tree."""
-
-
-def is_run_git_dir(git_dir: Path) -> bool:
-    return git_dir.name == RUN_GIT_DIR and git_dir.parent.parent.name == "runs"
+"""The name of a headless run's git directory, which is beside its work tree."""
 
 
 _Kind = Literal["cache", "state", "log"]
 _VARIABLES: dict[_Kind, str] = {"cache": "XDG_CACHE_HOME", "state": "XDG_STATE_HOME"}
 
 
+def is_run_git_dir(git_dir: Path) -> bool:
+    """Whether this is the git directory of a headless run's work tree."""
+    return git_dir.name == RUN_GIT_DIR and git_dir.parent.parent.name == "runs"
+
+
 def cache_directory(git_dir: Path) -> Path:
-    usual = _usual_cache(git_dir)
-    return usual if usual and _can_write(usual) else _writable("cache", _name(git_dir))
+    """A repository's folder for results that can be computed again, and for scratch trees."""
+    return _own_directory("cache", git_dir)
+
+
+def state_directory(git_dir: Path) -> Path:
+    """A work tree's folder for unversioned data whose loss would change a result."""
+    return _own_directory("state", git_dir)
 
 
 def cache_directories(git_dir: Path) -> list[Path]:
-    """Every place that `cache_directory` may have given, to this process or another."""
+    """Every folder that `cache_directory` may have returned, to this process or another."""
     return _readable("cache", _name(git_dir))
 
 
 def is_in_cache(path: Path, git_dir: Path) -> bool:
-    """Also in the cache of a process with another home or temporary folder."""
+    """Whether `path` is in the repository's cache, even that of a process with another home."""
     return _owner(git_dir) in path.parts
 
 
-def memory_directory(git_dir: Path) -> Path:
-    """A stand-in begins as a copy, so a command in a sandbox sees what a hook noted outside."""
-    own, usual = cache_directory(git_dir) / "memory", _usual_cache(git_dir)
-    if usual and (source := usual / "memory") != own:
+def memory_directory(git_dir: Path, kind: _Kind = "cache") -> Path:
+    """The memory bank's cache or state folder.
+
+    A fallback starts as a copy, so that a command in a sandbox sees what a hook saved outside it.
+    """
+    own, default = _own_directory(kind, git_dir) / "memory", _default_for(kind, git_dir)
+    if default and (source := default / "memory") != own:
         with contextlib.suppress(OSError):
             _copy_if_changed(source, own)
     return own
@@ -61,7 +66,7 @@ def cluster_directory() -> Path:
 
 
 def routing_directory() -> Path:
-    """What routing has learnt, which holds for every repository with the same examples."""
+    """Where routing caches its trained weights, for all repositories with the same examples."""
     return _writable("cache", "routing")
 
 
@@ -70,7 +75,7 @@ def runs_directory(git_dir: Path) -> Path:
 
 
 def runs_directories(git_dir: Path) -> list[Path]:
-    """Every place that `runs_directory` may have given, to this process or another."""
+    """Every folder that `runs_directory` may have returned, to this process or another."""
     return [folder / "sessions" for folder in _readable("state", _owner(git_dir))]
 
 
@@ -85,39 +90,46 @@ def crash_directory() -> Path:
 
 
 def home() -> Path:
-    """`Path.home` raises for a user who has none. Nothing exists inside the result then."""
+    """The user's home. Where `Path.home` would raise, a path under which nothing exists."""
     found = Path(os.path.expanduser("~"))  # noqa: PTH111
     return found if found.is_absolute() else Path(os.devnull)
 
 
 def variable_for(path: str) -> str | None:
-    """The environment variable that would move `path`, if that is in one of these places."""
+    """The environment variable that relocates `path`, if it is in the cache or state folder."""
     for kind, variable in _VARIABLES.items():
-        if (usual := _usual(kind)) and (usual.is_relative_to(path) or usual in Path(path).parents):
+        if (default := _default(kind)) and (
+            default.is_relative_to(path) or default in Path(path).parents
+        ):
             return variable
     return None
 
 
+def _own_directory(kind: _Kind, git_dir: Path) -> Path:
+    default = _default_for(kind, git_dir)
+    return default if default and _can_write(default) else _writable(kind, _name(git_dir))
+
+
 def _writable(kind: _Kind, name: str) -> Path:
-    usual = _usual(kind)
-    if usual and _can_write(usual / name):
-        return usual / name
-    for folder in _stand_ins():
+    default = _default(kind)
+    if default and _can_write(default / name):
+        return default / name
+    for folder in _fallbacks():
         with contextlib.suppress(OSError):
             folder.mkdir(mode=0o700)
         if _is_private(folder) and _can_write(folder):
             return folder.resolve() / kind / name
     # Nothing can be written, but what exists can be read.
-    return (usual or Path(os.devnull)) / name
+    return (default or Path(os.devnull)) / name
 
 
 def _readable(kind: _Kind, name: str) -> list[Path]:
-    roots = [_usual(kind), *(each.resolve() / kind for each in _stand_ins() if _is_private(each))]
+    roots = [_default(kind), *(each.resolve() / kind for each in _fallbacks() if _is_private(each))]
     folders = dict.fromkeys(root / name for root in roots if root)
     return [folder for folder in folders if os.access(folder, os.R_OK | os.X_OK)]
 
 
-def _usual(kind: _Kind) -> Path | None:
+def _default(kind: _Kind) -> Path | None:
     try:
         folder: Path = getattr(platformdirs, f"user_{kind}_path")("wfm")
     except RuntimeError:  # The user has no home, as in a container that is given any user id.
@@ -125,14 +137,14 @@ def _usual(kind: _Kind) -> Path | None:
     return Path(os.path.realpath(folder)) if folder.is_absolute() else None
 
 
-def _usual_cache(git_dir: Path) -> Path | None:
+def _default_for(kind: _Kind, git_dir: Path) -> Path | None:
     if is_run_git_dir(git_dir):
-        return git_dir.parent / ".cache"  # It goes with the run's work tree.
-    return usual / _name(git_dir) if (usual := _usual("cache")) else None
+        return git_dir.parent / f".{kind}"  # It is removed with the run's work tree.
+    return default / _name(git_dir) if (default := _default(kind)) else None
 
 
-def _stand_ins() -> list[Path]:
-    """Not `tempfile.gettempdir`, whose last resort is the current folder."""
+def _fallbacks() -> list[Path]:
+    """`tempfile.gettempdir` is not used, because its last resort is the current folder."""
     if sys.platform == "win32":
         return []
     parents = (Path(os.environ.get("TMPDIR", "")), Path("/tmp"))
@@ -149,7 +161,7 @@ def _is_private(folder: Path) -> bool:
 
 
 def _can_write(folder: Path) -> bool:
-    """In it, or else in the nearest folder above that exists."""
+    """Whether `folder` is writable, or else its nearest ancestor that exists."""
     nearest = next((each for each in (folder, *folder.parents) if os.path.lexists(each)), folder)
     return os.access(nearest, os.W_OK | os.X_OK) and nearest.is_dir()
 
@@ -157,18 +169,18 @@ def _can_write(folder: Path) -> bool:
 def _copy_if_changed(source: Path, target: Path) -> None:
     import shutil
 
-    # Files there are replaced, not edited, which moves the folder's time.
-    stamp = target / f"copied-{source.stat().st_mtime_ns}"
-    if not stamp.exists():
+    # Files there are replaced and never edited, so any change updates the folder's mtime.
+    marker = target / f"copied-{source.stat().st_mtime_ns}"
+    if not marker.exists():
         shutil.rmtree(target, ignore_errors=True)
         target.mkdir(parents=True, exist_ok=True)
         for file in filter(Path.is_file, source.iterdir()):
             shutil.copyfile(file, target / file.name)
-        stamp.touch()
+        marker.touch()
 
 
 def _owner(git_dir: Path) -> str:
-    """A run's own repository lies in the cache of the user's, whose lasting state it shares."""
+    """The folder name of the user's repository. A headless run's repository shares its state."""
     return git_dir.parents[2].name if is_run_git_dir(git_dir) else _name(git_dir)
 
 

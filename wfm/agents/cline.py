@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from wfm.agents.base import Agent
 from wfm.agents.hooks import BRIEFING_SECONDS, Answer, Event, EventKind, Subscription, event_kinds
 from wfm.agents.tool_calls import Json, get_text, read_tool_call
+from wfm.paths import USER_RULES_PATH
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -89,7 +90,7 @@ def _setup(root: "Path") -> "Setup":
         "Turn hooks on in Cline's settings.",
         'If Cline lists no MCP server "wfm", copy it from .cline/mcp.json to its own MCP settings.',
     ]
-    rules = root / ".clinerules"
+    rules = root / USER_RULES_PATH
     if rules.is_dir() or not os.path.lexists(rules):
         return settings.Setup("/workflow.md", in_rules + common, by_hand, outside_rules)
     by_hand.append(

@@ -13,7 +13,7 @@ from wfm.checks.artifacts import ARTIFACTS
 from wfm.errors import WfmError
 from wfm.git import submodules, untracked
 from wfm.globs import matcher
-from wfm.paths import SESSIONS_PATH
+from wfm.paths import is_run_record
 from wfm.text import count, join_first
 
 
@@ -69,7 +69,7 @@ def _files(root: Path) -> Iterator[str]:
     """Of the folders that git ignores whole, only the packages of a virtual environment."""
     for path in untracked.files_and_ignored_folders(root):
         if not path.endswith("/"):
-            yield from () if path.startswith(f"{SESSIONS_PATH}/") else [path]
+            yield from () if is_run_record(path) else [path]
         elif os.path.isfile(root / path / "pyvenv.cfg"):  # noqa: PTH113 - never raises
             packages = (root / path).glob("lib/*/site-packages/*.*")
             yield from (str(entry.relative_to(root)) for entry in packages)

@@ -20,7 +20,7 @@ from wfm.errors import InputError, WfmError
 from wfm.git.repo import Repo
 from wfm.locks import lock_directory
 from wfm.memory.bank import Bank
-from wfm.paths import CONFIG_PATH, MANAGER_PATH, SESSIONS_PATH
+from wfm.paths import CONFIG_PATH
 from wfm.runs import index
 from wfm.runs.log import Event, segment_paths
 from wfm.workflows import validate
@@ -105,7 +105,7 @@ def prepare(
         autonomy=level or top.workflow.autonomy,
         base=checkout.head,
         branch=checkout.branch,
-        unwatched=[*bank.directories, SESSIONS_PATH, MANAGER_PATH],
+        unwatched=bank.location.record_folders,
         harness=scripts.digests(checkout.root, commands.values()),
     )
     scope = Scope(initial_state(config))

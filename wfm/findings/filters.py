@@ -15,7 +15,7 @@ from wfm.findings.contents import Contents
 from wfm.findings.model import Confidence, Finding, Severity, rank
 from wfm.findings.tracker import FindingTracker, Status, TrackedFinding
 from wfm.globs import strict_matcher
-from wfm.paths import CONFIG_PATH, MANAGER_PATH
+from wfm.paths import CONFIG_PATH, MANAGER_PATH, is_under
 from wfm.runs.protected_paths import record_deny_reason
 
 _HOOK_SETTINGS = re.compile(r"\.pre-commit-config\.ya?ml$|\.?lefthook(?:-local)?[./]|\.husky/")
@@ -84,7 +84,7 @@ def skip_sensitive(tracker: FindingTracker, contents: Contents, commands: Sequen
 
     def why_sensitive(entry: TrackedFinding, path: str) -> str | None:
         name = path.lower()
-        if name == CONFIG_PATH or name.startswith(f"{MANAGER_PATH}/") or record_deny_reason(name):
+        if name == CONFIG_PATH or is_under(name, MANAGER_PATH) or record_deny_reason(name):
             return "is among wfm's settings, rules and records"
         if _HOOK_SETTINGS.match(name) or f"{repo.root}/{path}".startswith(hooks):
             return "decides what git's hooks run"

@@ -150,7 +150,7 @@ def implement(
     """
     here = Path(cwd).resolve()
     repo = Repo.discover(here).require_commit()
-    config, base, id = Config.of_repository(repo), repo.commit_id("HEAD"), new_run_id()
+    config, base, id = Config.for_repo(repo), repo.commit_id("HEAD"), new_run_id()
     agent_options = agent_setup.choose_agent(agent, model, jobs, config)
     if not (sources or scan):
         raise InputError("no findings were given", "name a report file, - for stdin, or --scan CMD")
@@ -191,7 +191,7 @@ def implement(
 
 def replay_session(repo: Repo, replay: SessionReplay) -> Report:
     """Land a plan that was accepted with `--agent self`, with the agent's answers so far."""
-    accepted, config = replay.accepted, Config.of_repository(repo)
+    accepted, config = replay.accepted, Config.for_repo(repo)
     options, base = _Options(**accepted.options), Contents(repo, accepted.plan.base)
     agent_options = agent_setup.FixAgentOptions(SELF, None, 1, config.limits, replay)
     run = options.new_run(replay.id, base, accepted.plan.branch, config, agent_options)

@@ -23,7 +23,7 @@ from wfm.forges.text import block, plain
 from wfm.git import history
 from wfm.git.history import LogEntry
 from wfm.git.repo import Repo
-from wfm.paths import SESSIONS_PATH
+from wfm.paths import is_run_record
 from wfm.redaction.redact import Redactor
 from wfm.text import count, format_location
 
@@ -267,7 +267,7 @@ class FixPullRequest:
         ]
         differences = history.changed_files(root, tip, new)
         if [c.findings for c in there] != [c.findings for c in report.commits] or any(
-            not path.startswith(f"{SESSIONS_PATH}/") for path in differences
+            not is_run_record(path) for path in differences
         ):
             return new
         self.repo.publish(self.standing.branch, tip, replaces=new)

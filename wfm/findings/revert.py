@@ -146,7 +146,7 @@ def revert(
         timeout=timeout,
         cache=not no_cache,
     )
-    how = _as_before(asked, reversal.run).completed_from(Config.of_repository(repo), repo, base)
+    how = _as_before(asked, reversal.run).completed_from(Config.for_repo(repo), repo, base)
     own = [] if how.skip else reversal.remaining_checks()
     # No lint check: bringing the warning back is the point.
     how = replace(how, verify=[*dict.fromkeys([*how.verify, *own])], no_worse=())

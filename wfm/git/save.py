@@ -14,10 +14,10 @@ from pathlib import Path
 
 from wfm import process
 from wfm.errors import GitError
-from wfm.files import open_locked
 from wfm.git.command import ask_git, git, join_paths, split_paths, user_git
 from wfm.git.objects import commit_id, is_id
 from wfm.git.repo import Repo
+from wfm.locks import open_locked
 
 SAVING_VARIABLE = "WFM_SAVING"
 """Tells a hook that its commit is a save."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from wfm.git.command import ask_git, git, join_paths, split_paths, try_git
-from wfm.paths import SESSIONS_PATH
+from wfm.paths import is_run_record
 
 _INSTALLED = {".git", "node_modules", "__pycache__", "site-packages", "bower_components"}
 _TOOL_MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
@@ -49,7 +49,7 @@ def is_tracked(root: Path, path: str) -> bool:
 
 def is_generated(path: str) -> bool:
     """Whether `path` lies in a folder of build output, a cache or wfm's records."""
-    return path.startswith(f"{SESSIONS_PATH}/") or not _GENERATED.isdisjoint(path.split("/")[:-1])
+    return is_run_record(path) or not _GENERATED.isdisjoint(path.split("/")[:-1])
 
 
 def ignored_among(root: Path, paths: Sequence[str]) -> list[str]:

@@ -18,7 +18,7 @@ from wfm.learning.detectors import detect
 from wfm.learning.detectors.base import Records
 from wfm.learning.history import History, predecessors
 from wfm.learning.observation import OCCURRENCES
-from wfm.paths import CONFIG_PATH, MANAGER_PATH, META_PATH, locate_bank
+from wfm.paths import CONFIG_PATH, MANAGER_PATH, is_under, locate_bank
 from wfm.routing import requests
 from wfm.text import count, join_first
 
@@ -159,8 +159,8 @@ def _changed_since(checkout: Repo, commit: str | None) -> dict[str, str]:
         return {}
     # A squash or a shallow clone may have lost the commit.
     changed = changed_blobs(checkout.root, commit, checkout.head)
-    own = (f"{META_PATH}/", *locate_bank(checkout).prefixes)
-    return {path: blob for path, blob in changed.items() if not path.startswith(own)}
+    own = locate_bank(checkout).wfm_folders
+    return {path: blob for path, blob in changed.items() if not is_under(path, *own)}
 
 
 def _usual_sequel(history: History) -> Iterator[Suggestion]:

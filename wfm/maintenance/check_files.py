@@ -1,6 +1,5 @@
 """wfm's files as they are staged or as they lie in the work tree, with what HEAD has of them."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
@@ -10,34 +9,23 @@ from wfm.git import staged
 from wfm.git.repo import Repo
 from wfm.memory.bank import Bank
 from wfm.paths import (
+    BANK_PATHSPECS,
     CONFIG_PATH,
-    CORE_DIRECTORIES,
     FINDINGS_FILE,
     META_PATH,
-    SESSIONS_PATH,
-    BankLocation,
-    bank_home,
-    core_name,
+    is_run_record,
+    locate_bank_among,
 )
 
 # MERGED events.checking.scope: Which paths are wfm's to check.
 
 
 PATHSPECS = (
-    *(f":(icase){directory}" for directory in CORE_DIRECTORIES),
+    *BANK_PATHSPECS,
     META_PATH,
     f":(glob)**/{FINDINGS_FILE}",
 )
 """A commit that touches none of these needs no check."""
-
-
-def bank_among(paths: Collection[str], on_disk: Bank) -> Bank:
-    """The bank as `paths` lay it out. The work tree may have lost what is staged."""
-    counts = Counter(path.rpartition("/")[0] for path in sorted(paths) if core_name(path))
-    if not counts:
-        return on_disk
-    core = max(counts, key=lambda directory: (counts[directory], directory == on_disk.core))
-    return replace(on_disk, location=BankLocation(bank_home(core, otherwise=on_disk.home), core))
 
 
 _TEXT_SUFFIXES = (".md", ".txt", ".log", ".json", ".yaml", ".yml", ".toml", ".env")
@@ -62,7 +50,9 @@ class Content:
         checkout = on_disk.checkout
         blobs, before = staged.staged_files(checkout), staged.committed_files(checkout)
         changed = staged.changed_paths(checkout, staged=True)
-        bank = bank_among(blobs.keys() | changed, on_disk)
+        bank = replace(
+            on_disk, location=locate_bank_among(blobs.keys() | changed, on_disk.location)
+        )
         judged = sorted(path for path in changed & blobs.keys() if _is_wfms(bank, path))
         runs = {run_folder(path) for path in judged} - {None}
         wanted = {
@@ -79,7 +69,7 @@ class Content:
         checkout, root = on_disk.checkout, on_disk.root
         listed = {*checkout.files(), *on_disk.files}
         changed = staged.changed_paths(checkout, staged=False)
-        bank = bank_among(listed | changed, on_disk)
+        bank = replace(on_disk, location=locate_bank_among(listed | changed, on_disk.location))
         own = {path: root / path for path in sorted(listed) if _is_wfms(bank, path)}
         # A symlink could lead anywhere.
         files = {
@@ -92,7 +82,7 @@ class Content:
 def run_folder(path: str) -> str | None:
     """The folder of the run whose record `path` is part of."""
     folder, _, name = path.rpartition("/")
-    return folder if folder.startswith(f"{SESSIONS_PATH}/") and not name.startswith(".") else None
+    return folder if is_run_record(folder) and not name.startswith(".") else None
 
 
 def is_findings(path: str) -> bool:

@@ -29,6 +29,7 @@ from wfm.files import load_state, write_atomically
 from wfm.git.repo import Repo
 from wfm.locks import lock_directory
 from wfm.memory.bank import Bank
+from wfm.paths import USER_RULES_PATH
 
 _OTHER = "other"
 _PROSE_ROLES = ("skill", "command", "instructions")
@@ -120,7 +121,7 @@ class _Draft:
         target = Path(os.path.realpath(self.root / path))
         if not target.is_relative_to(self.root) or target.is_relative_to(self.root / ".git"):
             problem = "a symlink leads it out of the repository"
-        elif target == Path(os.path.realpath(self.root / ".clinerules")):
+        elif target == Path(os.path.realpath(self.root / USER_RULES_PATH)):
             problem = "it is a symlink to .clinerules, which wfm never edits"
         elif os.path.lexists(target) and not target.is_file():
             problem = "it is not a file"

@@ -18,7 +18,7 @@ from wfm.git.repo import Repo
 from wfm.learning import history
 from wfm.locks import abandoned_slots, lock_directory
 from wfm.memory.bank import Bank
-from wfm.paths import LOCAL, META_PATH, SESSIONS_PATH, STATUS_FILE
+from wfm.paths import LOCAL, SESSIONS_PATH, STATUS_FILE, is_run_record
 from wfm.runs import locations
 
 _DAY = 24 * 3600
@@ -47,7 +47,7 @@ def prune(older_than: int, *, dry_run: bool = False, cwd: Cwd = ".") -> Pruning:
         folders = _choose(checkout, before, done)
         if not dry_run:
             _clear(checkout, folders)
-            clear_partial_files(checkout.root, within=[*bank.directories, META_PATH])
+            clear_partial_files(checkout.root, within=bank.location.wfm_folders)
     for cache in user_dirs.cache_directories(checkout.common_dir):
         if os.access(cache, os.W_OK):
             _clear_dead_trees(checkout, cache, done, dry_run=dry_run)
@@ -137,7 +137,7 @@ def _homes_without_a_branch(checkout: Repo, runs: Path) -> list[Path]:
 
 
 def _runs_of(paths: Iterator[str]) -> set[str]:
-    inside = (p.removeprefix(SESSIONS_PATH) for p in paths if p.startswith(f"{SESSIONS_PATH}/"))
+    inside = (p.removeprefix(SESSIONS_PATH) for p in paths if is_run_record(p))
     return {parts[2] for path in inside if len(parts := path.split("/")) > 3}
 
 

@@ -27,7 +27,7 @@ from wfm.memory.task_log import Task, open_tasks
 from wfm.memory.verify import MemoryProblem
 from wfm.memory.work import recorded_heads, uncommitted_work, unsaved_files, work_since
 from wfm.memory.working_memory import RECENT_TASKS, WorkingMemory
-from wfm.paths import CORE_FILES, SESSIONS_PATH, STATUS_FILE
+from wfm.paths import CORE_FILES, SESSIONS_PATH, STATUS_FILE, USER_RULES_PATH, is_run_record
 from wfm.readers import decode
 from wfm.runs import index
 from wfm.text import UNSAFE_CHARACTERS, count, join_first
@@ -222,7 +222,7 @@ class _Builder:
 
     def _is_finished_record(self, path: str) -> bool:
         """Whether `path` is a committed record, which must not change. `wfm check` reports it."""
-        if not path.startswith(f"{SESSIONS_PATH}/"):
+        if not is_run_record(path):
             return False
         if not (folder := _RUN_FOLDER.match(path)):
             return True
@@ -343,7 +343,7 @@ def briefing_cache(bank: Bank, budget: int) -> OutputCache:
         untracked = pool.submit(checkout.new_files, outside=SESSIONS_PATH)
         output_cache = OutputCache(checkout, "briefing")
         # git may be ignoring the rules.
-        rules = [top.resolve() for top in root.iterdir() if top.name.lower() == ".clinerules"]
+        rules = [top.resolve() for top in root.iterdir() if top.name.lower() == USER_RULES_PATH]
         signatures = cache.signatures([*rules, bank.cache / "accepted.json"])
         for folder in (*rules, *(root / directory for directory in bank.directories)):
             signatures += cache.tree_signatures(folder)
@@ -472,7 +472,7 @@ def _stale_lines(builder: _Builder, stale: Sequence[Stale]) -> list[str]:
 
 def _clinerules(bank: Bank) -> Iterator[tuple[str, str]]:
     """Each rule file's name and text. The `workflows` and `hooks` folders hold no rules."""
-    for top in (entry for entry in bank.root.iterdir() if entry.name.lower() == ".clinerules"):
+    for top in (entry for entry in bank.root.iterdir() if entry.name.lower() == USER_RULES_PATH):
         refused = set()
         for file in [top, *sorted(top.rglob("*"))]:
             name = file.relative_to(bank.root)

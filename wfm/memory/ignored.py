@@ -13,7 +13,7 @@ from wfm.files import write_disposable
 from wfm.memory.bank import Bank
 from wfm.memory.documents import today
 from wfm.memory.work import is_saved_by_wfm
-from wfm.paths import ATTRIBUTES, META_PATH, core_name
+from wfm.paths import ATTRIBUTES, core_name
 from wfm.text import count, join_first
 
 _LISTED = 8
@@ -21,7 +21,7 @@ _LISTED = 8
 
 def warnings(bank: Bank) -> list[str]:
     """A warning for each ignore rule that keeps files out of `wfm save`, and for unused memory."""
-    ignored = bank.checkout.ignored(*bank.directories, META_PATH, ATTRIBUTES)
+    ignored = bank.checkout.ignored(*bank.location.wfm_folders, ATTRIBUTES)
     # Hidden files, such as a run's `.local`, are meant for this machine alone.
     wanted = [
         path

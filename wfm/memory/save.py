@@ -14,7 +14,7 @@ from wfm.memory.bank import Bank
 from wfm.memory.markers import ATTRIBUTES_BLOCK
 from wfm.memory.restore import back_up
 from wfm.memory.work import unsaved_files
-from wfm.paths import ATTRIBUTES, META_PATH
+from wfm.paths import ATTRIBUTES
 from wfm.runs import index
 from wfm.text import join_first
 
@@ -62,7 +62,7 @@ def _to_save(bank: Bank) -> list[str]:
     with summaries.locked(bank):
         summaries.revert_carried_over(bank)
         ignored.keep_copies(bank)
-        clear_partial_files(bank.root, within=[*bank.directories, META_PATH])
+        clear_partial_files(bank.root, within=bank.location.wfm_folders)
         files = unsaved_files(bank) + ([ATTRIBUTES] if _only_wfm_changed_attributes(bank) else [])
         for problem in verify.find_problems(bank):
             is_meant = problem.kind == "changed" or bank.status.get(problem.path, "").startswith(

@@ -1,1 +1,1 @@
-"""The stored runs of workflows and of `wfm implement`: their logs, and where they are."""
+"""Stored runs of workflows and of `wfm implement`: their event logs, and how to find them."""

@@ -17,7 +17,7 @@ from wfm import symlinks, user_dirs
 from wfm.git import history, objects
 from wfm.git.repo import Repo
 from wfm.locks import lock_if_free
-from wfm.paths import OUTCOMES_FILE, SESSIONS_PATH, STATUS_FILE
+from wfm.paths import OUTCOMES_FILE, SESSIONS_PATH, STATUS_FILE, is_run_record
 from wfm.runs import log
 from wfm.runs.locations import RunLocation, headless_runs
 from wfm.version import NewerFormatError
@@ -222,7 +222,7 @@ def lock_idle_paths(root: Path, paths: list[str]) -> Iterator[list[str]]:
 
     The other runs stay locked meanwhile, so that nothing appends to a log that is being committed.
     """
-    folders = {(root / path).parent for path in paths if path.startswith(f"{SESSIONS_PATH}/")}
+    folders = {(root / path).parent for path in paths if is_run_record(path)}
     tops = {
         f: top_level_folder(f) for f in folders if f.is_dir() and not (f / STATUS_FILE).exists()
     }

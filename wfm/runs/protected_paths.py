@@ -1,6 +1,6 @@
-"""Which paths a run protects at present, in a form that a hook can read on every tool call.
+"""The paths that open runs protect, in a form that a hook can read on every tool call.
 
-It is advice, so that an agent hears early. The run's gates decide, from the tree itself.
+They only warn an agent early. The run's gates make the decision, from the tree itself.
 """
 
 import json
@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wfm.paths import LOCAL, SESSIONS_PATH
+from wfm.paths import LOCAL, SESSIONS_PATH, USER_RULES_PATH, is_run_record
 
 RULES_FILE = f"{LOCAL}/guards.json"
 
@@ -20,7 +20,7 @@ class PathRule(NamedTuple):
     exceptions: list[str]
     reason: str
     is_for_phase: bool = False
-    """It holds only while the current phase is open."""
+    """Whether the rule ends with the current phase."""
 
     def covers(self, path: str) -> bool:
         is_named = any(re.match(pattern, path) for pattern in self.paths)
@@ -28,7 +28,7 @@ class PathRule(NamedTuple):
 
 
 def deny_reason(root: str, path: str) -> str | None:
-    """Why `path`, from `root`, may not be edited now."""
+    """Why an open run forbids editing `path`, which is relative to `root`."""
     for folder, rules in active_rules(root):
         if why := broken_rule(rules, path):
             return f"{path} {why} (run {folder.rpartition('/')[2]})"
@@ -40,8 +40,8 @@ def active_rules(root: str) -> Iterator[tuple[str, list[PathRule]]]:
     if not os.path.isdir(sessions := f"{root}/{SESSIONS_PATH}"):
         return
     for workflow in filter(os.DirEntry.is_dir, list(os.scandir(sessions))):
-        for run in list(os.scandir(workflow)):  # Whole, as the caller may stop at any one.
-            # Of thousands of runs few have one, and `access` says so in half the time of `isfile`.
+        for run in list(os.scandir(workflow)):  # Listed first, as the caller may stop early.
+            # Few of thousands of runs have the file, and `access` is twice as fast as `isfile`.
             path = f"{run.path}/{RULES_FILE}"
             if not (os.access(path, os.F_OK) and os.path.isfile(path)):  # It may be a device.
                 continue
@@ -54,10 +54,12 @@ def active_rules(root: str) -> Iterator[tuple[str, list[PathRule]]]:
 
 
 def record_deny_reason(path: str) -> str | None:
-    if path.lower().startswith(f"{SESSIONS_PATH}/"):
+    """Why no agent may ever edit `path`, as words that follow the path."""
+    if is_run_record(path.lower()):
         return "is a run's record, which only wfm writes"
-    return "holds the user's own rules" if path.lower().split("/")[0] == ".clinerules" else None
+    return "holds the user's own rules" if path.lower().split("/")[0] == USER_RULES_PATH else None
 
 
 def broken_rule(rules: list[PathRule], path: str) -> str | None:
+    """The reason of the first rule that covers `path`."""
     return next((rule.reason for rule in rules if rule.covers(path)), None)

@@ -46,7 +46,7 @@ class Catalog:
         self._settings = (
             config.read_settings(root) if settings is None else yamlfile.load(settings, CONFIG_PATH)
         )
-        self.config = config.Config.of(self._settings)
+        self.config = config.Config.from_document(self._settings)
 
     @cached_property
     def entries(self) -> dict[str, WorkflowFile]:

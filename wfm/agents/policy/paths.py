@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from wfm.agents.policy.checkout import logged
 from wfm.agents.tool_calls import Change
-from wfm.paths import MANAGER_PATH, SESSIONS_PATH
+from wfm.paths import MANAGER_PATH, SESSIONS_PATH, USER_RULES_PATH
 from wfm.runs import protected_paths
 from wfm.runs.protected_paths import PathRule
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 _MAX_FILES = 2000
 _CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".git")
-_RULES_PATH = ".clinerules"
 _REMEDIES = {"delete": ("remove", "clean"), "restore": ("revert",)}
 _ANSWER_FILE = r"(?i)\.json$|(?:^|/)[^/]*(?:answer|output)[^/]*\.(?:md|txt|ya?ml)$"
 
@@ -50,15 +49,15 @@ def real_paths(change: Change) -> set[str]:
 
 
 def _permanent_deny_reason(root: str, path: str, change: Change) -> str | None:
-    inside = [_RULES_PATH, f"{SESSIONS_PATH}/"] if change.kind == "remove" else []
+    inside = [USER_RULES_PATH, f"{SESSIONS_PATH}/"] if change.kind == "remove" else []
     contained = (
         each for each in inside if _contains(path, each) and os.path.lexists(f"{root}/{each}")
     )
-    linked = os.path.relpath(os.path.realpath(f"{root}/{_RULES_PATH}"), root)
+    linked = os.path.relpath(os.path.realpath(f"{root}/{USER_RULES_PATH}"), root)
     for each in (
         path,
         *contained,
-        *([_RULES_PATH] if linked != "." and _contains(linked, path) else []),
+        *([USER_RULES_PATH] if linked != "." and _contains(linked, path) else []),
     ):
         if reason := protected_paths.record_deny_reason(each):
             return f"{each} {reason}. If it must change, tell the user."

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from wfm.engine.actions import ActionContext, action
-from wfm.paths import MANAGER_PATH, SESSIONS_PATH
 from wfm.text import one_line
 
 _LABEL = re.compile(r"\(\s*(role|context|prompt|output)\s*:", re.IGNORECASE)
@@ -35,7 +34,7 @@ def parse_todos(context: ActionContext) -> dict[str, Any]:
     """
     from wfm.memory.bank import Bank
 
-    unwatched = [*Bank.open(context.checkout.root).directories, SESSIONS_PATH, MANAGER_PATH, ".git"]
+    unwatched = [*Bank.open(context.checkout.root).location.record_folders, ".git"]
     tasks, problems = [], []
     for number, todo in enumerate(context.inputs["todos"], 1):
         content = todo.get("content", "")

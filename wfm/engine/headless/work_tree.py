@@ -19,7 +19,7 @@ from wfm.git.repo import Repo
 from wfm.git.rescue import SavedRefs
 from wfm.git.worktree import Worktree
 from wfm.locks import lock_directory
-from wfm.paths import SESSIONS_PATH, STATUS_FILE
+from wfm.paths import SESSIONS_PATH, STATUS_FILE, is_run_record
 from wfm.runs import locations
 from wfm.runs.locations import RunLocation
 from wfm.runs.log import is_segment, segment_paths
@@ -159,7 +159,7 @@ def save(run: WorkflowRun, tree: BranchTree, step: str, summary: str = "") -> No
 def _archive_files(tree: BranchTree, run: WorkflowRun | None, archive: Path) -> None:
     if run is None:
         paths = Repo.discover(tree.root).status()
-        work = (p for p in paths if not (p[-1] == "/" or p.startswith(f"{SESSIONS_PATH}/")))
+        work = (p for p in paths if not (p[-1] == "/" or is_run_record(p)))
         tree.keep_uncommitted([path for path in work if not tree_files.is_cache(tree.root, path)])
         ignored = tree_files.files_in(tree.root, tree.ignored(), [SESSIONS_PATH])
         prepared = set(load_state(locations.setup_file(tree.root)).get("paths", ()))

@@ -18,7 +18,7 @@ from wfm.forges.base import Comment, Forge
 from wfm.git import history, objects
 from wfm.git.remote import Remote
 from wfm.git.repo import Repo
-from wfm.paths import SESSIONS_PATH
+from wfm.paths import is_run_record
 from wfm.runs import index, locations
 from wfm.runs.index import FoundRun
 from wfm.runs.locations import RunLocation
@@ -77,7 +77,7 @@ def _tip(source: Repo, home: RunLocation) -> str | None:
 
 def _is_clean(home: RunLocation) -> bool:
     paths = Repo.discover(home.root).status() if home.is_work_tree else ()
-    return all(path.startswith(f"{SESSIONS_PATH}/") for path in paths)
+    return all(is_run_record(path) for path in paths)
 
 
 def _is_ours(home: RunLocation) -> bool:

@@ -9,7 +9,6 @@ from wfm.engine.actions import ActionContext, action
 from wfm.engine.actions.files import read_text, repository_file
 from wfm.extras.specs.survey import describe_survey, drift_candidates, survey, tally_alignment
 from wfm.memory.bank import Bank
-from wfm.paths import META_PATH
 from wfm.readers import decode, is_readable
 from wfm.text import as_tuple, join_first, one_line
 
@@ -89,7 +88,7 @@ def find_spec_ties(job: ActionContext) -> dict[str, Any]:
     one of the specs, or that another of them names.
     """
     checkout, specs = job.checkout, as_tuple(job.inputs["specs"])
-    records = tuple(f"{folder}/" for folder in (META_PATH, *Bank.open(checkout.root).directories))
+    records = tuple(f"{folder}/" for folder in Bank.open(checkout.root).location.wfm_folders)
     documents = {p for p in checkout.files() if p.endswith(".md") and not p.startswith(records)}
     texts = {
         path: file.read_text("utf-8", errors="replace")
@@ -148,7 +147,7 @@ def check_document(job: ActionContext) -> dict[str, Any]:
 def _problem(root: Path, path: str) -> str | None:
     if not path.isprintable() or not (file := (root / path).resolve()).is_relative_to(root):
         return "is not in the repository"
-    reserved = [*Bank.open(root).directories, META_PATH, ".git"]
+    reserved = [*Bank.open(root).location.wfm_folders, ".git"]
     if any(file.is_relative_to(root / directory) for directory in reserved):
         return "is one of wfm's or git's own files"
     if file.is_dir() or any(parent.is_file() for parent in file.parents):

@@ -10,7 +10,7 @@ from wfm.errors import InputError
 from wfm.extras.specs.document import SpecDocument, parse
 from wfm.git.repo import Repo
 from wfm.globs import strict_matcher
-from wfm.paths import MANAGER_PATH, META_PATH, SESSIONS_PATH, locate_bank
+from wfm.paths import META_PATH, locate_bank
 
 MAX_FILE_BYTES = 2 * 2**20
 MAX_LINES = 50_000
@@ -31,7 +31,7 @@ class DocumentTree:
         self.files = {path for path in listed if os.path.lexists(self.root / path)}
         self.skipped: dict[str, str] = {}
         """Why a file could not be read."""
-        self._records = (*locate_bank(checkout).prefixes, f"{SESSIONS_PATH}/", f"{MANAGER_PATH}/")
+        self._records = tuple(f"{folder}/" for folder in locate_bank(checkout).record_folders)
         self._documents: dict[str, SpecDocument | None] = {}
 
     @cached_property

@@ -23,7 +23,7 @@ from wfm.findings.sources import ParsedReport
 from wfm.git.diff import changed_lines
 from wfm.git.repo import Repo
 from wfm.git.worktree import Overlay
-from wfm.paths import CONFIG_PATH, MANAGER_PATH, core_name, possible_bank_prefixes
+from wfm.paths import CONFIG_PATH, MANAGER_PATH, core_name, is_under, possible_bank_prefixes
 from wfm.runs.protected_paths import record_deny_reason
 from wfm.text import with_lf
 
@@ -118,7 +118,7 @@ def deny_reason(path: str, finding: Finding, seen: Contents) -> str | None:
     # New core files in another folder could take the bank's place.
     if path.lower().startswith(bank_prefixes(seen.repo, seen.base)) or core_name(path):
         return "is in the memory bank"
-    if path.lower().startswith(f"{MANAGER_PATH}/") and path != finding.file_path:
+    if is_under(path.lower(), MANAGER_PATH) and path != finding.file_path:
         return "is among wfm's records"
     return record_deny_reason(path)
 
