@@ -249,6 +249,46 @@ def test_what_was_furnished_comes_back_after_an_agents_clean(quick):
     assert lead(quick, {"a": "git clean -fdxq"}).status == "completed"
 
 
+@pytest.fixture
+def with_setup(quick):
+    """A project whose set-up needs a valid manifest, and makes a file that the gate reads."""
+    setup = "touch log; grep -H . manifest; grep ok manifest && touch built"
+    settings = {"commands": {"setup": setup}}
+    return quick.write(
+        {".gitignore": "built\n", "manifest": "ok\n", CONFIG_PATH: json.dumps(settings)}
+    )
+
+
+def test_a_setup_that_the_agent_broke_goes_back_to_it(with_setup):
+    define(with_setup, "phases: [{id: a, gates: [passes: cat built]}]")
+    breaks, fixes = "rm built log; echo bad > manifest", "echo ok 2 > manifest"
+    work = f"if grep -q ok manifest; then {breaks}; else {fixes}; fi"
+    now = lead(with_setup, {"a": work})
+    assert now.status == "completed"
+    assert "manifest:bad" in heard(with_setup, "a")
+    assert with_setup.show(now.branch, "manifest") == b"ok 2\n"
+    assert "log" not in with_setup.git("ls-tree", "--name-only", now.branch).split()
+
+
+def test_a_setup_that_stays_broken_fails_the_run_and_can_be_retried(with_setup):
+    define(with_setup, 'phases: [{id: a, attempts: 2, gates: [passes: "true"]}]')
+    now = lead(with_setup, {"a": "rm -f built; echo bad > manifest"})
+    assert (now.status, [refusal.gate for refusal in now.refusals]) == ("failed", ["setup"])
+    agent(with_setup, a="echo ok > manifest")
+    assert said(with_setup, "retry")[1]["status"] == "completed"
+
+
+def test_a_setup_that_a_reading_agent_cannot_fix_pauses_the_run(quick, tmp_path):
+    settings = {"commands": {"setup": f"test ! -e {tmp_path}/offline && touch built"}}
+    quick.write({".gitignore": "built\n", CONFIG_PATH: json.dumps(settings)})
+    define(quick, "phases: [{id: a, gates: [unchanged: true, passes: cat built]}]")
+    now = lead(quick, {"a": f"rm built; touch {tmp_path}/offline"})
+    assert (now.status, now.exit_code) == ("paused", 3)
+    assert "setup command" in now.message
+    (tmp_path / "offline").unlink()
+    assert wfm.resume(cwd=quick.root).status == "completed"
+
+
 def test_a_run_goes_on_where_its_branch_is_checked_out(quick, tmp_path):
     now = lead(define(quick, FIX), HONEST)
     quick.git("clone", "-q", "-b", now.branch, ".", "../clone")

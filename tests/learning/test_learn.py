@@ -8,7 +8,8 @@ from learning.playing import NEEDS_A_FILE, STATE, answer, manager_files, play, p
 
 import wfm
 from wfm.learning import history
-from wfm.learning.learn import decide_pattern, follow_up, learn
+from wfm.learning.after_run import after_command
+from wfm.learning.learn import decide_pattern, learn
 from wfm.learning.patterns import patterns
 
 from runs import Player, define
@@ -140,20 +141,20 @@ class TestAfterARun:
             for _ in range(refusals):
                 run.do("repair", {"src/a.txt": "BAD"})
             flow.write({"src/a.txt": "fine"})
-            follow_up(now := getattr(run, end)(), flow.root)
+            after_command(now := getattr(run, end)(), flow.root)
             assert (now.notices, manager_files(flow)) == ([], {})
             assert "## Retrospective" in (run.folder / "status.md").read_text()
 
     def test_summaries_that_exist_are_kept_up(self, flow):
         play(flow)
         learn(cwd=flow.root)
-        follow_up(Player(flow).do("repair"), flow.root)
+        after_command(Player(flow).do("repair"), flow.root)
         assert json.loads((flow.root / STATE).read_text())["total_sessions"] == 2
 
     def test_trouble_in_learning_is_only_a_notice(self, project):
         run = Player(define(project, NEEDS_A_FILE))
         project.write({"specs/meta/workflow_manager": "in the way"})
-        follow_up(now := run.do("write"), project.root)
+        after_command(now := run.do("write"), project.root)
         assert (now.status, now.exit_code) == ("failed", 1)
         assert "nothing was learned" in now.notices[-1]
 

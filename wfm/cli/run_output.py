@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from wfm.cli.output import how_to_merge, print_json, quoted_output, safe, say, styled
-from wfm.runs.index import FINAL_STATUSES
+from wfm.learning.after_run import after_command
 
 if TYPE_CHECKING:
     from wfm.engine.status import Position
@@ -24,10 +24,7 @@ def progress(message: str) -> None:
 
 def show(position: "Position", as_json: bool) -> int:
     """For a command that has worked on the run."""
-    if position.status in FINAL_STATUSES:
-        from wfm.learning.learn import follow_up
-
-        follow_up(position)
+    after_command(position)
     if as_json:
         print_json(dataclasses.asdict(position))
     else:

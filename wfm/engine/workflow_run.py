@@ -30,6 +30,8 @@ from wfm.user_dirs import is_in_cache
 
 _TRUSTED_HEADS_FILE = "heads"
 _REPLACEMENTS_FILE = "stand-ins.json"
+_OUTDATE_SNAPSHOTS = ("working", "littered", "unlittered", "rebased", "remembered")
+"""The kinds of event after which a snapshot may differ from the one before."""
 Cwd = str | os.PathLike[str]
 Progress = Callable[[str], None]
 
@@ -58,6 +60,7 @@ class WorkflowRun:
         self.parent: WorkflowRun | None = None
         self.children: dict[str, WorkflowRun] = {}
         self.progress: Callable[[str], None] = lambda message: None
+        self._snapshots: dict[str, Snapshot] = {}
 
     @staticmethod
     def workflow_folder(checkout: Repo, config: RunConfig) -> Path:
@@ -151,6 +154,8 @@ class WorkflowRun:
     def record(self, event_kind: str, /, **data: Any) -> None:
         event, full = self._make_event(event_kind, data)
         apply(self.state, full, self.events[-1])
+        if event_kind in _OUTDATE_SNAPSHOTS:
+            self._latest_snapshots.clear()
         if self.buffer is None:
             self._store([event])
         else:
@@ -224,16 +229,29 @@ class WorkflowRun:
     def take_snapshot(self) -> Snapshot:
         """The working tree as it is now."""
         config = self.state.config
-        return snapshot.take(
+        now = snapshot.take(
             self.checkout, config.base, without=config.unwatched, is_artifact=self.is_artifact
         )
+        # In a run's own work tree, wfm also moves and restores files between events.
+        if not is_in_cache(self.root, self.checkout.common_dir):
+            self._latest_snapshots[self.id] = now
+        return now
+
+    @property
+    def _latest_snapshots(self) -> dict[str, Snapshot]:
+        """The snapshots that are still valid, by run. Related runs share one working tree."""
+        return self.parent._latest_snapshots if self.parent else self._snapshots
 
     def is_artifact(self, path: str) -> bool:
         return path in self.state.artifacts or matcher(ARTIFACTS)(path)
 
     def record_tree(self, now: Snapshot | None = None) -> Snapshot:
-        """The same, put on record."""
-        now, state = now or self.take_snapshot(), self.state
+        """Record the working tree if it has changed, and return it.
+
+        Within one wfm command, a snapshot is reused until the run starts a command or an action.
+        """
+        now = now or self._latest_snapshots.get(self.id) or self.take_snapshot()
+        state = self.state
         if not (self.folder / LOCAL / ignored_tests.AT_START).exists():
             self.write_local(ignored_tests.AT_START, ignored_tests.serialize(self.root))
         before = state.trees.get(state.tree, Snapshot("", {}))

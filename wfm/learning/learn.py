@@ -5,9 +5,7 @@ from typing import Literal
 
 from wfm import user_dirs
 from wfm.engine.reports.retrospective import review
-from wfm.engine.status import Position
 from wfm.engine.workflow_run import Cwd
-from wfm.errors import WfmError
 from wfm.git.repo import Repo
 from wfm.learning import summaries
 from wfm.learning.history import IN_PASSING, load
@@ -69,20 +67,8 @@ def conclude(
     )
 
 
-# MERGED learning.aftermath: What follows the end of a run. It can only add notices: the run's own
-# result is settled.
-
-
-def follow_up(now: Position, cwd: Cwd = ".") -> None:
-    """Propose what the review of a run that has ended is sure of, and say so in `now`."""
-    try:
-        now.notices += _notices(Repo.discover(cwd), now.run or "")
-    except Exception as error:  # Even a bug here must not hide how the run ended.
-        why = error.message if isinstance(error, WfmError) else f"{type(error).__name__}: {error}"
-        now.notices.append(f"nothing was learned from this run ({why}); `wfm learn` tries again")
-
-
-def _notices(checkout: Repo, id: str) -> list[str]:
+def learn_from_run(checkout: Repo, id: str) -> list[str]:
+    """Propose what the review of one finished run is sure of. Returns notices about that."""
     if user_dirs.is_in_cache(checkout.root, checkout.common_dir):
         return []  # What is written in a run's own work tree would be taken for its work.
     history = load(checkout, at_most=IN_PASSING)
@@ -96,7 +82,6 @@ def _notices(checkout: Repo, id: str) -> list[str]:
 
     from wfm.learning.detectors.success import remarks_by_key  # These are slow to import.
     from wfm.learning.observation import OCCURRENCES
-    from wfm.learning.patterns import survey
 
     found = survey(checkout, history)
     own = {key: r.confidence for run in runs for key, r in remarks_by_key(run)}

@@ -20,7 +20,7 @@ from mcp.types import CallToolResult, TextContent
 from wfm.engine.status import Position
 from wfm.errors import WfmError
 from wfm.findings.report import Report
-from wfm.learning.learn import follow_up
+from wfm.learning.after_run import after_command
 from wfm.learning.suggestions import suggest
 from wfm.runs.index import FINAL_STATUSES
 from wfm.text import replace_surrogates
@@ -166,7 +166,7 @@ def _with_lessons(document: Document, cwd: Path) -> Document:
     if document.only_looked:
         is_idle = now.status in FINAL_STATUSES or not now.run
         document["suggestions"] = list(map(asdict, suggest(cwd=cwd))) if is_idle else []
-    elif now.status in FINAL_STATUSES:
-        follow_up(now, cwd)
+    else:
+        after_command(now, cwd)
         document["notices"] = now.notices
     return document

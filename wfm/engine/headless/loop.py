@@ -7,15 +7,16 @@ from wfm.agents.base import AgentError
 from wfm.agents.headless import Reply
 from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.engine import executor, status, submit
+from wfm.engine.gates import verify
 from wfm.engine.headless import completion, rollback, steps, tree_files, work_tree
 from wfm.engine.headless.steps import AgentStep, BatchSettings, StepOutcome
 from wfm.engine.state import monitor
-from wfm.engine.state.model import HeadlessConfig
+from wfm.engine.state.model import HeadlessConfig, Refusal
 from wfm.engine.status import Position
 from wfm.engine.subworkflows import run_tree
 from wfm.engine.transaction import Transaction, open_transaction
 from wfm.engine.workflow_run import Progress, WorkflowRun
-from wfm.errors import InputError
+from wfm.errors import InputError, WfmError
 from wfm.git.branch_tree import BranchError, BranchTree
 from wfm.git.repo import Repo
 from wfm.locks import is_locked, lock_directory
@@ -95,6 +96,8 @@ class _Runner:
         self.watch = watch
         """Off while agents work, since people keep editing their checkout during a long run."""
         self._warnings: list[str] = []
+        self._setup_refusal: Refusal | None = None
+        """Set while the set-up fails, so that no answer is checked without it."""
         self._background = background(Bank.open(home.root), _BACKGROUND_BYTES)
 
     def drive(self) -> Position:
@@ -204,7 +207,21 @@ class _Runner:
             self._notify([*status.new_notices(root), *self._warnings])
             if not root.state.ending:
                 self.tree.catch_up()
-                work_tree.set_up(self.source, self.home, root, self.watch)
+                self._set_up(root)
+
+    def _set_up(self, root: WorkflowRun) -> None:
+        """Repeat the set-up if needed. A failure goes to an agent that may fix it, or pauses."""
+        self._setup_refusal = None
+        try:
+            work_tree.set_up(self.source, self.home, root, self.watch)
+        except WfmError as error:
+            message, output = root.redact(error.message), root.redact(error.detail or "")
+            waiting = steps.next_steps(root, root.state.headless) if root.state.headless else []
+            if work_tree.was_set_up(self.home) and any(step.access != "read" for step in waiting):
+                self._setup_refusal = Refusal("setup", f"{message}; fix what broke it", output)
+            elif not root.state.pause:
+                reason = f"{message}; fix the cause, then resume\n{output[-1000:]}"
+                root.record("paused", kind="blocked", reason=reason.strip())
 
     def _record_outcomes(
         self, txn: Transaction, outcomes: list[tuple[AgentStep, StepOutcome]]
@@ -220,15 +237,9 @@ class _Runner:
         for step, reply in sorted(replies, key=lambda pair: bool(_question(pair[1].text))):
             if (run := members.get(step.run)) and _is_open(run, step):
                 self._submit(run, step, reply.text)
-        errors = [outcome for _, outcome in outcomes if isinstance(outcome, AgentError)]
-        if (
-            error := next((e for e in errors if e.kind != "stopped"), None)
-        ) and not root.state.ending:
-            text = "; ".join(
-                filter(None, [error.message, _LIMIT_HINTS.get(error.kind, error.hint)])
-            )
-            reason = root.redact("\n".join(filter(None, [text, (error.detail or "")[-1000:]])))
-            root.record("paused", kind=error.kind, reason=reason)
+        errors = (o for _, o in outcomes if isinstance(o, AgentError) and o.kind != "stopped")
+        if (error := next(errors, None)) and not root.state.ending:
+            _pause_for(root, error)
         position = self._finish(txn)
         for refusal in position.refusals if position.status == "running" else ():
             self.progress(f"{position.phase}: refused: {refusal.message}")
@@ -242,6 +253,9 @@ class _Runner:
         phase = step.phase
         if question := _question(text):
             run.record("asked", phase=phase.id, question=question)
+            return
+        if self._setup_refusal:
+            verify.refuse(run, phase, [self._setup_refusal], again=bool(run.state.failed_recheck))
             return
         is_free = not (phase.output or any(g.json_schema for g in phase.gates) or "{" in text)
         submit.submit_answer(run, phase, one_line(text, _SUMMARY) if is_free else text)
@@ -264,6 +278,12 @@ def _record_usage(
         submit.count_answer_tokens(run, step.phase, answer, real or None)
 
 
+def _pause_for(root: WorkflowRun, error: AgentError) -> None:
+    message = "; ".join(filter(None, [error.message, _LIMIT_HINTS.get(error.kind, error.hint)]))
+    reason = "\n".join(filter(None, [message, (error.detail or "")[-1000:]]))
+    root.record("paused", kind=error.kind, reason=root.redact(reason))
+
+
 def _is_open(run: WorkflowRun, step: AgentStep) -> bool:
     state = run.state
     is_waited_for = bool(state.failed_recheck) or step.phase in state.awaiting_agent()
@@ -272,9 +292,9 @@ def _is_open(run: WorkflowRun, step: AgentStep) -> bool:
 
 def _question(text: str) -> str | None:
     with contextlib.suppress(ValueError, RecursionError):
-        text = json.loads(text.strip().strip("`").removeprefix("json"))
-        if isinstance(text, dict) and text.keys() == {"ask"}:
-            return str(text["ask"]).strip() or None
+        reply = json.loads(text.strip().strip("`").removeprefix("json"))
+        if isinstance(reply, dict) and reply.keys() == {"ask"}:
+            return str(reply["ask"]).strip() or None
     return None
 
 

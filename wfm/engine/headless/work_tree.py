@@ -11,7 +11,7 @@ from wfm.config import Config
 from wfm.engine.headless import completion, packages, tree_files
 from wfm.engine.subworkflows import run_tree
 from wfm.engine.workflow_run import WorkflowRun
-from wfm.errors import GitError, InputError
+from wfm.errors import GitError, InputError, WfmError
 from wfm.files import load_state, save_state, write_atomically
 from wfm.git.branch_tree import BranchTree
 from wfm.git.environment import clean_environment
@@ -109,8 +109,7 @@ def set_up(
     source: Repo, home: RunLocation, run: WorkflowRun, watch: CheckoutWatch | None = None
 ) -> None:
     """Make the project's commands work in the work tree, unless that is done."""
-    setup_file = locations.setup_file(home.root)
-    if locations.environment_file(home.root).exists() and setup_file.exists():
+    if locations.environment_file(home.root).exists() and was_set_up(home):
         return
     config, branch = run.state.config, BranchTree(home.root, home.branch)
     earlier = tree_files.setup_files(run)
@@ -126,17 +125,23 @@ def set_up(
     workspace = Workspace(
         tree, WorkspaceSetup(config.timeout, setup, copy), list(config.commands.values())
     )
-    with watch.watching() if watch and setup else contextlib.nullcontext():
-        workspace.set_up(daemons="end with cwd")  # A database must serve later gates too.
-    packages.restore_declared(home.root)
+    try:
+        with watch.watching() if watch and setup else contextlib.nullcontext():
+            workspace.set_up(daemons="end with cwd")  # A database must serve later gates too.
+        packages.restore_declared(home.root)
+    except WfmError:
+        if was_set_up(home):  # The run continues, and must not take these files for its work.
+            _record_setup_files(run, branch, present, earlier)
+        raise
+    _record_setup_files(run, branch, present, earlier)
     added = dict(workspace.env.items() - clean_environment().items())
     added.pop("PYTHONPYCACHEPREFIX", None)  # Gates write no bytecode, so it would stay empty.
-    made = {*branch.untracked(), *branch.ignored()} - present
-    if new := sorted(path for path in made if not run.is_artifact(path)):
-        for member in run_tree.active_runs(run):
-            member.record("littered", paths=new)
-    save_state(setup_file, {"paths": sorted(earlier | made)}, needs_room=True)
     save_state(locations.environment_file(home.root), added, needs_room=True)
+
+
+def was_set_up(home: RunLocation) -> bool:
+    """Whether the set-up has ever succeeded in this work tree."""
+    return locations.setup_file(home.root).exists()
 
 
 def save(run: WorkflowRun, tree: BranchTree, step: str, summary: str = "") -> None:
@@ -154,6 +159,17 @@ def save(run: WorkflowRun, tree: BranchTree, step: str, summary: str = "") -> No
         completion.squash_rejected(run, tree, tree_files.commit_message(run, step, summary))
     tree.save_submodules(run.id, locations.archive_folder(tree.isolated.source_dir, run.id))
     tree.publish(tree.branch)
+
+
+def _record_setup_files(
+    run: WorkflowRun, tree: BranchTree, present: set[str], earlier: set[str]
+) -> None:
+    """Mark the files that were not `present` before the set-up as its artifacts."""
+    made = {*tree.untracked(), *tree.ignored()} - present
+    if new := sorted(path for path in made if not run.is_artifact(path)):
+        for member in run_tree.active_runs(run):
+            member.record("littered", paths=new)
+    save_state(locations.setup_file(tree.root), {"paths": sorted(earlier | made)}, needs_room=True)
 
 
 def _archive_files(tree: BranchTree, run: WorkflowRun | None, archive: Path) -> None:
