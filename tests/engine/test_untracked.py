@@ -106,7 +106,7 @@ def test_records_do_not_grow_with_untracked_files(quick, suffix):
 
 
 @pytest.mark.parametrize("committed", [["."], ["specs", "src"]])
-def test_a_run_goes_on_in_a_clone_with_other_untracked_files(quick, tmp_path, committed):
+def test_a_run_continues_in_a_clone_with_other_untracked_files(quick, tmp_path, committed):
     player = start(quick, USERS)
     player.do("read"), player.do("build", {"src/new.py": "", "src/table.csv": "1\n"})
     player.approve(), player.checkpoint()
@@ -122,7 +122,7 @@ def test_a_run_goes_on_in_a_clone_with_other_untracked_files(quick, tmp_path, co
 
 
 @pytest.mark.parametrize("is_committed", [True, False])
-def test_taking_a_run_up_does_not_hide_its_latest_code(quick, is_committed):
+def test_adopting_a_run_does_not_hide_its_latest_code(quick, is_committed):
     player = start(quick, USERS)
     player.do("read")
     quick.write({"src/new.py": ""})

@@ -142,7 +142,7 @@ def retry(
         if back:
             jump = {"to": back.lower(), "by_rule": "person", "kind": "retried"}
             turn.run.record("jumped", phase=here.id, why="The user wants this done again.", **jump)
-        elif here.doer != "agent" and state.phases[here.id].step == "open":
+        elif here.performer != "agent" and state.phases[here.id].step == "open":
             turn.run.record("submitted", phase=here.id, answer=None)
         return txn.finish()
 

@@ -119,7 +119,7 @@ def _status_comment(run: WorkflowRun, position: Position) -> Iterator[str]:
 
     state = run.state
     yield f"{headline(position)} ({state.autonomy}).\n"
-    shown = [p.id for p in state.workflow.phases if p.doer != "action" or p.release]
+    shown = [p.id for p in state.workflow.phases if p.performer != "action" or p.release]
     current = {position.phase: position.status or ""}
     steps = [_MARKS.get(state.phases[id].step, current.get(id, "")) for id in shown]
     yield from (f"| {' | '.join(map(plain, shown))} |", "|---" * len(shown) + "|")

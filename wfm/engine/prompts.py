@@ -31,7 +31,7 @@ _HEADLESS_RULES = (
 def phase_prompt(state: RunState, phase: Phase, submit: str | None) -> str:
     """The prompt of a phase. `submit` is the command to end with, or `None` in a headless run."""
     progress, scope = state.phases[phase.id], Scope(state, phase)
-    if phase.doer != "agent":
+    if phase.performer != "agent":
         return fix_prompt(state, phase, progress.refusals, submit)
     guide = scope.text(phase.prompt)
     request = scope.variables["request"]

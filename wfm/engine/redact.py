@@ -125,7 +125,7 @@ class EventRedactor:
                 self._add_replacement(full, short)
             return kept
         used = (actions.named(each.action) for each in workflow.phases if each.action)
-        if phase.doer == "agent" and any(action.is_local for action in used):
+        if phase.performer == "agent" and any(action.is_local for action in used):
             return {name: map_strings(value, actions.omitted) for name, value in answer.items()}
         return answer
 
@@ -280,7 +280,7 @@ def omit_file_names(
     keys = set(_MAY_NAME)
     if kind == "began":
         keys = {"request", "inputs", "relay"}
-    elif kind == "submitted" and state.workflow.phase(data["phase"]).doer != "agent":
+    elif kind == "submitted" and state.workflow.phase(data["phase"]).performer != "agent":
         keys.add("answer")
     elif kind == "refused":
         refusals = [r | {"path": None} if r["path"] in names else r for r in data["refusals"]]
@@ -304,7 +304,7 @@ def _asked_for(paths: Set[str], state: RunState) -> set[str]:
     """The paths that the request, the workflow or an agent's answer has named already."""
     texts: list[Any] = [gate.file for phase in state.workflow.phases for gate in phase.gates]
     for phase in state.workflow.phases:
-        if phase.doer == "agent":
+        if phase.performer == "agent":
             texts += [state.values.get(phase.id), state.phases[phase.id].submitted]
     if not state.config.parent:
         texts += [

@@ -277,7 +277,7 @@ def _describe_work(run: WorkflowRun, phase: Phase, position: Position, with_prom
     is_ambiguous = position.open_phases.count(phase.id) > 1
     state, submit = run.state, f"wfm submit --run {run.id if is_ambiguous else position.run}"
     submit += f" --phase {phase.id}"  # So a repeated answer cannot count for the next phase.
-    needs_answer = phase.output and phase.doer == "agent" and not state.failed_recheck
+    needs_answer = phase.output and phase.performer == "agent" and not state.failed_recheck
     position.choices = [f"{submit} --output -" if needs_answer else submit]
     position.refusals = state.refusals_of(phase.id)
     if not with_prompt:
@@ -329,7 +329,7 @@ def _approval_message(run: WorkflowRun, phase: Phase) -> Iterator[str]:
         yield prompts.as_table({name: answer[name] for name in answer if name.isidentifier()})
     yield f"Changed: {join_first(state.changed, 20)}" if state.changed else ""
     later = [state.workflow.phase(id) for id in state.graph.after(phase.id)]
-    ahead = [p.id + "?" * bool(p.when) for p in later if p.doer != "action" or p.release]
+    ahead = [p.id + "?" * bool(p.when) for p in later if p.performer != "action" or p.release]
     yield f"{done / len(state.phases):.0%} done. Then: {join_first(ahead, 8) or 'the run ends'}."
 
 

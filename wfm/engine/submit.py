@@ -102,7 +102,7 @@ def submit_answer(run: WorkflowRun, phase: Phase, text: str, file: Path | None =
     if state.failed_recheck:
         run.record("mended")
         return
-    if phase.doer != "agent":
+    if phase.performer != "agent":
         run.record("submitted", phase=phase.id, answer=None)
         return
     protected_paths.follow_renames(run)

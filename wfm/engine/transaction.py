@@ -147,7 +147,7 @@ class Transaction:
         prompt = position.prompt or ""
         digest = short_hash(prompt, 12)
         if digest not in turn.run.state.shown:
-            is_repeat = refused and turn.phase.doer == "agent"
+            is_repeat = refused and turn.phase.performer == "agent"
             text = prompts.describe_refusals(position.refusals) if is_repeat else prompt
             tokens, on = monitor.estimate_tokens(text), "refusals" if is_repeat else "prompts"
             turn.run.record("spent", phase=turn.phase.id, on=on, tokens=tokens, digest=digest)

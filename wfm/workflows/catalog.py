@@ -163,7 +163,9 @@ class Catalog:
         if not (chosen := self.settings(name).skills):
             return
         agents = [
-            phase.id for phase in load.parse_front_matter(draft).phases if phase.doer == "agent"
+            phase.id
+            for phase in load.parse_front_matter(draft).phases
+            if phase.performer == "agent"
         ]
         for phase, reference in chosen.items():
             place = self.settings_place(name, "skills", phase)

@@ -32,7 +32,7 @@ def as_mermaid(workflow: Workflow) -> str:
         gates = ", ".join(dict.fromkeys(gate.kind for gate in phase.gates))
         parts = [phase.id, _describe_handler(phase), phase.when and f"if {phase.when}", gates]
         label = "<br>".join(_escape(part) for part in parts if part)
-        left, right = ("[", "]") if phase.doer == "agent" else ("[[", "]]")
+        left, right = ("[", "]") if phase.performer == "agent" else ("[[", "]]")
         lines.append(f'    {node[phase.id]}{left}"{label}"{right}')
         lines += (f"    {node[need]} --> {node[phase.id]}" for need in graph.needs[phase.id])
     for phase in workflow.phases:
@@ -49,7 +49,7 @@ def _describe_handler(phase: Phase) -> str:
         "action": f"wfm, with {phase.action}",
         "workflow": f"the workflow {phase.workflow}",
         "ask": "asks a person",
-    }[phase.doer]
+    }[phase.performer]
 
 
 def _details(phase: Phase) -> Iterator[str]:

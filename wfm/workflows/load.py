@@ -166,7 +166,7 @@ def _complete_phase(phase: Phase, here: Location, draft: Draft, root: Path) -> P
         _with_schema(gate, draft.place((*here, "gates", at)), root) if gate.json_schema else gate
         for at, gate in enumerate(phase.gates)
     )
-    if phase.doer != "agent":
+    if phase.performer != "agent":
         return phase.model_copy(update={"gates": gates})
     section = draft.prompts.get(phase.id)
     prompt = section.text if section else phase.prompt or ""

@@ -207,23 +207,25 @@ class Phase(Section):
     rounds: Rounds | None = None
 
     @property
-    def doer(self) -> Literal["agent", "run", "action", "workflow", "ask"]:
-        doers: list[Any] = [d for d in ("run", "action", "workflow", "ask") if getattr(self, d)]
-        return doers[0] if doers else "agent"
+    def performer(self) -> Literal["agent", "run", "action", "workflow", "ask"]:
+        performers: list[Any] = [
+            d for d in ("run", "action", "workflow", "ask") if getattr(self, d)
+        ]
+        return performers[0] if performers else "agent"
 
     @model_validator(mode="after")
     def _has_one_handler(self) -> Self:
-        doers = [d for d in ("prompt", "run", "action", "workflow", "ask") if getattr(self, d)]
-        if len(doers) > 1:
-            raise ValueError(f"a phase cannot have both `{doers[0]}` and `{doers[1]}`")
-        if self.arguments and self.doer not in ("action", "workflow"):
+        performers = [d for d in ("prompt", "run", "action", "workflow", "ask") if getattr(self, d)]
+        if len(performers) > 1:
+            raise ValueError(f"a phase cannot have both `{performers[0]}` and `{performers[1]}`")
+        if self.arguments and self.performer not in ("action", "workflow"):
             raise ValueError("`with` belongs to an `action` or a `workflow`")
-        if self.may_fail and self.doer != "workflow":
+        if self.may_fail and self.performer != "workflow":
             raise ValueError("`may_fail` belongs to a `workflow`; a gate has `into`")
-        if self.follows is not None and (self.doer != "workflow" or self.each):
+        if self.follows is not None and (self.performer != "workflow" or self.each):
             raise ValueError("`follows` belongs to a `workflow` that has no `each`")
-        if self.output and self.doer in ("action", "ask"):
-            raise ValueError(f"the output of `{self.doer}` is fixed")
+        if self.output and self.performer in ("action", "ask"):
+            raise ValueError(f"the output of `{self.performer}` is fixed")
         return self
 
 

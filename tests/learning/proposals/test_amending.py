@@ -186,7 +186,7 @@ def test_a_built_in_workflow_is_amended_as_an_override(project, file):
     made = amend(
         project.root,
         advice(phase=workflow.phases[-1].id, workflow=workflow.name)
-        if any(phase.doer == "agent" for phase in workflow.phases)
+        if any(phase.performer == "agent" for phase in workflow.phases)
         else changes.Deprecate(workflow=workflow.name, why="Unused."),
     )
     project.run("git", "apply", input=made.diff.encode(), check=True)

@@ -40,7 +40,7 @@ def check_phase(run: WorkflowRun, phase: Phase) -> None:
         context, refusals = _run_gates(run, phase)
     approval = "no" if refusals else next_step.needs_approval(state, phase, context.scope)
     later = map(state.workflow.phase, state.graph.after(phase.id))
-    if approval == "yes" and not any(other.doer == "agent" for other in later):
+    if approval == "yes" and not any(other.performer == "agent" for other in later):
         # A person should approve the work as it will end.
         refusals = completion.before_approval(run, functools.partial(_rerun_passed_gates, run))
         if not refusals and context.found["tree"] != state.tree:

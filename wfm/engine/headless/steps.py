@@ -93,7 +93,7 @@ def ask_all(
 
 def _step(run: WorkflowRun, phase: Phase, headless: HeadlessConfig) -> AgentStep:
     state = run.state
-    is_fixing = bool(state.failed_recheck) or phase.doer != "agent"
+    is_fixing = bool(state.failed_recheck) or phase.performer != "agent"
     off_limits = [] if is_fixing else _off_limits(run, phase)
     is_read_only = (["*"], []) in off_limits
     role = headless.roles.get(phase.role or "")

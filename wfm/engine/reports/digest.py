@@ -294,7 +294,7 @@ def _phases(
             edited |= open_phases if has_work else set()
     for phase, phase_metrics in zip(state.workflow.phases, measured.phases, strict=True):
         yield PhaseDigest(
-            doer=phase.doer,
+            doer=phase.performer,
             prompt=short_hash(phase.prompt, 8) if phase.prompt else "",
             edited=phase.id in edited,
             skipped_by_person=phase.id in skipped_by_person,

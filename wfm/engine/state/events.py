@@ -56,7 +56,7 @@ def _on_scope_modified(state: RunState, data: EventData) -> None:
     state.notes += data["notes"]
     state.allowed += data.get("allow", ())
     for phase in state.at("open") if data.get("allow") else ():
-        if phase.doer == "agent":  # Otherwise its prompt would still ask for this.
+        if phase.performer == "agent":  # Otherwise its prompt would still ask for this.
             state.phases[phase.id].refusals = []
     state.ledger = state.ledger.with_answer({"gaps": data.get("gaps", ())}, "")
 
@@ -241,11 +241,11 @@ def _on_phase_passed(state: RunState, data: EventData) -> None:
     _keep_evidence(state, data)
     state.faults = 0
     progress.submitted, progress.refusals, progress.approved_tree = None, [], None
-    if phase.doer == "agent":
+    if phase.performer == "agent":
         state.memories, state.has_seen_handoff = [], True
     if state.feedback and state.feedback.origin == id:
         state.feedback = None
-    elif state.feedback and state.feedback.kind == "sent back" and phase.doer == "agent":
+    elif state.feedback and state.feedback.kind == "sent back" and phase.performer == "agent":
         state.feedback.is_delivered = True
     if phase.each:
         item = progress.items[progress.index]

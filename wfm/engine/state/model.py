@@ -295,7 +295,7 @@ class RunState:
 
     def awaiting_agent(self) -> list[Phase]:
         """The open phases of an agent, and other phases whose refusal an agent must fix."""
-        return [p for p in self.at("open") if p.doer == "agent" or self.phases[p.id].refusals]
+        return [p for p in self.at("open") if p.performer == "agent" or self.phases[p.id].refusals]
 
     def refusals_of(self, phase: str | None) -> list[Refusal]:
         if self.failed_recheck:

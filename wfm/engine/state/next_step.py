@@ -40,7 +40,7 @@ def next_move(state: RunState, idle: frozenset[str]) -> RecordEvent | DoWork | N
         return _begin(state, waiting[0])
     for phase in state.at("open"):
         progress = state.phases[phase.id]
-        is_automatic = phase.doer != "agent" and not progress.refusals
+        is_automatic = phase.performer != "agent" and not progress.refusals
         if (is_automatic or progress.submitted is not None) and phase.id not in idle:
             return DoWork("perform", phase)
     if all(progress.is_done for progress in state.phases.values()):
@@ -73,7 +73,9 @@ def rejection_target(state: RunState, phase: Phase) -> str:
     earlier = state.graph.ancestors[phase.id]
     done = [id for id in state.values if id in earlier]
     options = done if state.phases[phase.id].step == "confirming" else [*done, phase.id]
-    return next((id for id in options[::-1] if state.workflow.phase(id).doer == "agent"), phase.id)
+    return next(
+        (id for id in options[::-1] if state.workflow.phase(id).performer == "agent"), phase.id
+    )
 
 
 def retry_target(state: RunState, phase: Phase, ending: Mapping[str, Any]) -> str | None:

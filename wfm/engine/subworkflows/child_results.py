@@ -179,7 +179,7 @@ def _output(run: WorkflowRun) -> Iterator[str]:
     for event in run.events:
         if (
             event.kind == "submitted"
-            and run.state.workflow.phase(event.data["phase"]).doer == "agent"
+            and run.state.workflow.phase(event.data["phase"]).performer == "agent"
         ):
             yield from strings_in(event.data["answer"])
     for path in run.state.changed:

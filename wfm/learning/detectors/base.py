@@ -55,7 +55,9 @@ class Records:
 
     def agent_phases(self, name: str) -> list[Phase]:
         workflow = self.workflow(name)
-        return [phase for phase in workflow.phases if phase.doer == "agent"] if workflow else []
+        return (
+            [phase for phase in workflow.phases if phase.performer == "agent"] if workflow else []
+        )
 
 
 def key(*parts: str | None) -> str:
@@ -121,7 +123,7 @@ _LOOKS_BACK = r"summary|previous|earlier|above|last (?:phase|step)"
 
 def needs(workflow: Workflow, phase: Phase, earlier: Phase, runs: Iterable[RunDigest]) -> bool:
     """In doubt it does: records cannot show which files an agent read."""
-    is_plain = earlier.doer in ("agent", "run") and not (earlier.release or earlier.confirm)
+    is_plain = earlier.performer in ("agent", "run") and not (earlier.release or earlier.confirm)
     steers = earlier.then or earlier.rounds or any(gate.approval for gate in earlier.gates)
     has_edited = any((done := run.phase(earlier.id)) and done.edited for run in runs)
     if not is_plain or steers or has_edited or earlier.id in (phase.depends_on or ()):
@@ -131,7 +133,7 @@ def needs(workflow: Workflow, phase: Phase, earlier: Phase, runs: Iterable[RunDi
         gives |= {*_LEDGER_VIEWS, "verdicts"}
     if gives & _read_by(workflow, phase) or gives & {"verdicts"} & {*(phase.output or ())}:
         return True
-    if phase.doer != "agent" or phase.sees is not None:
+    if phase.performer != "agent" or phase.sees is not None:
         return False
     # By default an agent is shown the answer before its own. A mere summary may go unread.
     mentions = re.search(rf"(?i)\b(?:{earlier.id}|{_LOOKS_BACK})\b", phase.prompt or "")

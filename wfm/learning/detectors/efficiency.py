@@ -59,7 +59,7 @@ def _are_independent(workflow: Workflow, a: Phase, b: Phase, runs: list[RunDiges
     steers = b.then or b.rounds or b.release or b.confirm
     writes = _may_write(a) or _may_write(b)
     writes = writes or any((done := run.phase(b.id)) and done.edited for run in runs)
-    is_free = in_turn and a.doer == b.doer == "agent" and not (steers or writes)
+    is_free = in_turn and a.performer == b.performer == "agent" and not (steers or writes)
     return is_free and not base.needs(workflow, b, a, runs)
 
 

@@ -219,7 +219,7 @@ def forestall(workflow: Workflow, backs: list[Backtrack], runs: list[RunDigest])
         return MovePhase(workflow=name, phase=phase.id, before=redone[0].id, aim="minutes")
     stated = {gate.passes for gate in target.gates}
     late = [gate.passes for gate in phase.gates if gate.passes and gate.passes not in stated]
-    if late and target.doer == "agent" and not by_people:
+    if late and target.performer == "agent" and not by_people:
         return CheckEarlier(
             workflow=name, phase=phase.id, gate="passes", subject=late[0], earlier=target.id
         )

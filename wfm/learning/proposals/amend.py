@@ -231,7 +231,7 @@ def _change_handoff(front: FrontMatter, workflow: Workflow, change: changes.Chan
 
 def _ask_for(front: FrontMatter, field: str) -> None:
     workflow = outline(str(front))
-    sure = [at for at, p in enumerate(workflow.phases) if p.doer == "agent" and not p.when]
+    sure = [at for at, p in enumerate(workflow.phases) if p.performer == "agent" and not p.when]
     phase = _agent_at_or_before(workflow, sure[-1] if sure else len(workflow.phases) - 1)
     here: list[str | int] = ["phases", _at(workflow, phase.id), "output"]
     if phase.output:
@@ -274,7 +274,7 @@ def _step(workflow: Workflow, id: str) -> list[int]:
 
 def _agent_at_or_before(workflow: Workflow, at: int) -> Phase:
     for phase in workflow.phases[at::-1]:
-        if phase.doer == "agent":
+        if phase.performer == "agent":
             return phase
     raise EditError(f"no agent does {workflow.phases[at].id}, or any phase before it")
 

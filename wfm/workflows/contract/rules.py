@@ -120,7 +120,7 @@ def _analysis(
             "add `findings: findings` to a phase's `output`, or write `kind: advisory`",
         )
     # Findings from an action or another workflow bring their own categories and commands.
-    if not any(phase.doer in ("agent", "run") for phase in finders):
+    if not any(phase.performer in ("agent", "run") for phase in finders):
         return
     if not workflow.findings.categories:
         hint = "list them under `findings:`, as in `categories: {Refactor: MEDIUM}`"

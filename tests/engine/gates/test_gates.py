@@ -48,7 +48,7 @@ def test_what_did_not_run_did_not_pass(quick, command, said):
     assert said in player.refusal
 
 
-def test_a_check_may_leave_litter_or_format_but_not_keep_editing(quick):
+def test_a_check_may_leave_artifacts_or_format_but_not_keep_editing(quick):
     player = gated(quick, "passes: 'date +%N >> log'", "unchanged: true", more=", {id: b}")
     player.do("a")
     assert player.do("b").status == "completed"
@@ -99,7 +99,7 @@ def test_an_answer_that_does_not_fit_is_refused(quick, answer, said):
         'Here it is:\n```json\n{"size": "small", "score": 3}\n```\nDone.',
     ],
 )
-def test_an_answer_as_agents_write_it(quick, answer):
+def test_common_variations_of_an_answer_are_accepted(quick, answer):
     player = Player(define(quick, f"{SHAPE}    gates: [unchanged: true]"))
     quick.write({"answer.txt": answer})
     assert player.submit(output="answer.txt").status == "completed"
@@ -138,7 +138,7 @@ def test_coverage_is_read_from_either_format_less_the_tests(quick, report, place
     assert gated(quick, "coverage: 50").do("a").status == "completed"
 
 
-def test_a_coverage_report_that_the_command_did_not_write_is_no_evidence(quick):
+def test_a_coverage_report_that_the_command_did_not_write_is_not_evidence(quick):
     player = gated(configure(quick, coverage="true"), "coverage: 10")
     player.do("a", {"lcov.info": LCOV})
     assert "wrote no Cobertura or lcov report" in player.refusal
@@ -153,7 +153,7 @@ def test_coverage_of_the_changes_counts_only_their_lines(quick):
     assert player.do("a").status == "completed"
 
 
-def test_bytecode_is_no_work_even_if_it_gets_committed(quick):
+def test_bytecode_is_not_work_even_if_it_gets_committed(quick):
     quick.commit({"tests/__pycache__/old.pyc": "1"})
     player = gated(quick, "unchanged: true")
     quick.commit({"tests/__pycache__/old.pyc": "2", "src/__pycache__/new.pyc": "1"})

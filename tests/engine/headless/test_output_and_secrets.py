@@ -1,6 +1,6 @@
 """What `wfm run` commits of its commands' output and its agent's words."""
 
-from led_runs import heard, lead
+from headless_runs import prompts_sent, run_headless
 
 from runs import configure, define
 
@@ -12,9 +12,9 @@ def test_the_users_env_files_are_masked_and_output_stays_here(project):
     define(configure(project.write({".gitignore": ".env*\n"}), test=test), FLOW)
     project.write({".env.local": "ANY=made4Up9Value2x\n"})
     second_try = 'if [ -e "$OUT/tried" ]; then touch done; else touch "$OUT/tried"; fi'
-    now = lead(project, {"a": f"{second_try}; echo I used made4Up9Value2x"})
+    now = run_headless(project, {"a": f"{second_try}; echo I used made4Up9Value2x"})
     assert now.status == "completed"
-    assert "printed-only" in heard(project, "a")
+    assert "printed-only" in prompts_sent(project, "a")
     objects = project.run("git", "cat-file", "--batch-all-objects", "--batch").stdout
     assert b"I used [masked]" in objects
     assert b"made4Up9Value2x" not in objects

@@ -14,16 +14,16 @@ def agent(project, name="agent", **scripts):
     return f"cmd:sh {out / name}"
 
 
-def heard(project, phase):
+def prompts_sent(project, phase):
     return (project.root.parent / f"{phase}.prompts").read_text()
 
 
-def lead(project, scripts, **options):
+def run_headless(project, scripts, **options):
     return wfm.run(
         "Do it", workflow="flow", agent=agent(project, **scripts), cwd=project.root, **options
     )
 
 
-def said(project, *args):
+def run_json(project, *args):
     done = project.wfm(*args, "--json")
     return done.returncode, json.loads(done.stdout)

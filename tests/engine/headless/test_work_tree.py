@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from led_runs import agent, heard, lead, said
+from headless_runs import agent, prompts_sent, run_headless, run_json
 
 import wfm
 from wfm.paths import CONFIG_PATH
@@ -51,7 +51,7 @@ def test_no_gate_setup_or_agent_reaches_the_users_stash_refs_or_configuration(pr
     define(project, f"phases: [{{id: a, gates: [passes: '{harm}']}}]").git("branch", "mine")
     project.write({"f": "private"}).git("stash", "-q")
     before = project.git("for-each-ref"), project.git("config", "--list")
-    now = lead(project, {"a": f"touch work; {harm}"})
+    now = run_headless(project, {"a": f"touch work; {harm}"})
     assert (now.status, project.show(now.branch, "f")) == ("completed", b"")
     assert "X" not in project.git("log", "--format=%an", now.branch).split()
     project.git("branch", "-D", now.branch)
@@ -65,7 +65,7 @@ def test_commits_off_the_branch_get_refs_that_the_ending_names(project):
         "git switch -qc side; echo side > f; git commit -qam s; git switch -q -; "
         "git switch -q --detach; echo loose > f; git commit -qam l; git switch -q -"
     )
-    now = lead(project, {"a": script})
+    now = run_headless(project, {"a": script})
     assert contents(project, kept(project), "f") == {"stashed", "again", "side", "loose"}
     assert all(ref in now.notices[0] for ref in kept(project))
     assert (project.branches(), project.git("stash", "list")) == (["main", now.branch], "")
@@ -74,7 +74,7 @@ def test_commits_off_the_branch_get_refs_that_the_ending_names(project):
 def test_commits_in_submodules_outlive_the_work_tree(with_submodules):
     project = define(with_submodules, ONE)
     script = "cd lib; echo new | tee data > deep/data; git -C deep commit -qam d; git commit -qam l"
-    now = lead(project, {"a": f"{script}; touch x.pyc"})
+    now = run_headless(project, {"a": f"{script}; touch x.pyc"})
     assert (now.status, now.work_tree) == ("completed", None)
     commit = project.git("rev-parse", f"{now.branch}:lib")
     assert project.git("-C", "lib", "rev-parse", *kept(project, "-C", "lib")) == commit
@@ -87,17 +87,17 @@ def test_commits_in_submodules_outlive_the_work_tree(with_submodules):
 def test_a_submodules_uncommitted_work_is_refused_and_survives_an_abort(with_submodules):
     project = define(with_submodules, ONE)
     script = 'echo new > lib/data; ! grep -q uncommitted "$OUT/a.prompts"'
-    assert lead(project, {"a": script}).status == "paused"
-    assert "the submodule lib has uncommitted work" in heard(project, "a")
-    assert said(project, "abort")[1]["work_tree"] is None
+    assert run_headless(project, {"a": script}).status == "paused"
+    assert "the submodule lib has uncommitted work" in prompts_sent(project, "a")
+    assert run_json(project, "abort")[1]["work_tree"] is None
     assert contents(project, kept(project, "-C", "lib"), "data", "-C", "lib") == {"new"}
 
 
 def test_an_abort_keeps_all_that_a_person_has_left_in_the_tree(project):
-    now = lead(define(project.write({".gitignore": "notes\n"}), WAITS), {"a": "true"})
+    now = run_headless(define(project.write({".gitignore": "notes\n"}), WAITS), {"a": "true"})
     Project(Path(now.work_tree)).write({"edit": "mine", "notes/n": "ignored"})
     Project.create(Path(now.work_tree, "inner")).commit({"f": "nested"})
-    told = " ".join(said(project, "abort")[1]["notices"])
+    told = " ".join(run_json(project, "abort")[1]["notices"])
     assert project.show(now.branch, "edit") == b"mine"
     (bare,) = re.findall(r"inner are kept in (\S+),", told)
     assert contents(project, kept(project, "-C", bare), "f", "-C", bare) == {"nested"}
@@ -107,7 +107,7 @@ def test_an_abort_keeps_all_that_a_person_has_left_in_the_tree(project):
 
 
 def test_the_tree_stays_if_its_commits_cannot_be_saved(project):
-    now = lead(define(project.write({"f": ""}), WAITS), {"a": "git init -q in; touch in/f"})
+    now = run_headless(define(project.write({"f": ""}), WAITS), {"a": "git init -q in; touch in/f"})
     state = project.root.parent / "home/.local/state/wfm"
     (blocker := state / Path(now.work_tree).parents[2].name / "kept").parent.mkdir(parents=True)
     blocker.touch()
@@ -128,10 +128,10 @@ def test_a_read_only_folder_does_not_keep_the_tree(project):
 
 
 def test_a_branch_that_the_user_has_checked_out_waits_and_then_takes_their_commit(project):
-    now = lead(define(project, WAITS), {"a": "touch work"})
+    now = run_headless(define(project, WAITS), {"a": "touch work"})
     project.git("switch", "-q", now.branch)
     theirs = project.commit({"theirs": ""})
-    code, paused = said(project, "approve")
+    code, paused = run_json(project, "approve")
     assert (code, "is checked out" in paused["message"]) == (3, True)
     assert (project.git("rev-parse", "HEAD"), project.git("status", "--short")) == (theirs, "")
     project.git("switch", "-q", "main")
@@ -140,9 +140,9 @@ def test_a_branch_that_the_user_has_checked_out_waits_and_then_takes_their_commi
 
 
 def test_a_branch_that_the_user_has_moved_is_left_and_a_deleted_one_comes_back(project):
-    now = lead(define(project, WAITS), {"a": "touch work"})
+    now = run_headless(define(project, WAITS), {"a": "touch work"})
     project.git("branch", "-f", now.branch, "main")
-    assert "was moved" in said(project, "approve")[1]["message"]
+    assert "was moved" in run_json(project, "approve")[1]["message"]
     assert project.git("rev-parse", now.branch) == project.git("rev-parse", "main")
     project.git("branch", "-D", now.branch)
     assert wfm.resume(cwd=project.root).status == "completed"
@@ -150,17 +150,17 @@ def test_a_branch_that_the_user_has_moved_is_left_and_a_deleted_one_comes_back(p
 
 
 def test_commands_typed_inside_the_work_tree_reach_the_branch(project):
-    now = lead(define(project, WAITS), {"a": "true"})
+    now = run_headless(define(project, WAITS), {"a": "true"})
     tree = Project(Path(now.work_tree)).write({"edit": "mine"})
-    assert said(tree, "status")[1]["run"] == now.run
-    assert said(tree, "approve")[1]["status"] == "completed"
+    assert run_json(tree, "status")[1]["run"] == now.run
+    assert run_json(tree, "approve")[1]["status"] == "completed"
     assert project.show(now.branch, "edit") == b"mine"
     assert project.show(now.branch, f"{now.folder}/status.md")
 
 
-def test_a_linked_work_tree_carries_on_with_its_uncommitted_work(with_submodules):
+def test_a_linked_work_tree_continues_with_its_uncommitted_work(with_submodules):
     project = define(with_submodules, "phases: [{id: a, gates: [approval: true]}, id: b]")
-    now = lead(project, {"a": "touch work", "b": "git stash pop; git config user.name X"})
+    now = run_headless(project, {"a": "touch work", "b": "git stash pop; git config user.name X"})
     root, made = Path(now.work_tree), project.root.with_name("made")
     root.rename(made)
     shutil.rmtree(root.with_name(".repository"))
@@ -171,7 +171,7 @@ def test_a_linked_work_tree_carries_on_with_its_uncommitted_work(with_submodules
     commit = Project(root / "lib").commit({"data": "new\n"})
     (root / "edit").write_text("mine")
     project.write({CONFIG_PATH: "{}"}).git("stash", "-q")
-    assert said(project, "approve")[1]["status"] == "completed"
+    assert run_json(project, "approve")[1]["status"] == "completed"
     assert project.show(now.branch, "edit") == b"mine"
     assert project.git("rev-parse", f"{now.branch}:lib") == commit
     assert project.git("-C", "lib", "rev-parse", *kept(project, "-C", "lib")) == commit
@@ -182,7 +182,7 @@ def test_a_linked_work_tree_carries_on_with_its_uncommitted_work(with_submodules
 
 def test_a_gate_that_writes_to_the_checkout_is_reported(project):
     define(project, f"phases: [{{id: a, gates: [passes: touch {project.root}/stray]}}]")
-    now = lead(project, {"a": "true"})
+    now = run_headless(project, {"a": "true"})
     assert (now.exit_code, "stray" in now.notices[-1]) == (1, True)
 
 
@@ -190,14 +190,14 @@ def test_a_gate_that_writes_to_the_checkout_is_reported(project):
 def test_a_gate_that_writes_to_the_checkout_after_a_decision_is_reported(project, decision):
     later = f"{{id: b, run: 'true', gates: [passes: touch -a {project.root}/stray]}}"
     define(project, f"phases: [{{id: a, gates: [approval: true]}}, {later}, id: c]")
-    assert lead(project, {"a": "true"}).exit_code == 3
-    code, now = said(project, decision)
+    assert run_headless(project, {"a": "true"}).exit_code == 3
+    code, now = run_json(project, decision)
     assert (code, now["status"], now["checkout_changes"]) == (1, "completed", ["stray"])
     assert sum("stray" in notice for notice in now["notices"]) == 1
 
 
 def test_an_edit_after_the_end_is_kept_and_off_the_branch(project):
-    now = lead(define(project, WAITS), {"a": "true"})
+    now = run_headless(define(project, WAITS), {"a": "true"})
     tree = Project(Path(now.work_tree))
     tree.wfm("approve")
     tree.write({"late": "unchecked"})
@@ -209,12 +209,12 @@ def test_an_edit_after_the_end_is_kept_and_off_the_branch(project):
 def test_a_hook_sees_a_run_whose_setup_cannot_fetch_the_new_submodule_commit(with_submodules):
     seen = with_submodules.root.with_name("seen")
     define(with_submodules, ONE).hook("pre-commit", f"git diff --cached --name-only > {seen}")
-    now = lead(with_submodules, {"a": "git -C lib commit -q --allow-empty -m new"})
+    now = run_headless(with_submodules, {"a": "git -C lib commit -q --allow-empty -m new"})
     assert (now.status, seen.read_text()) == ("completed", "lib\n")
 
 
 def test_an_agent_that_replaces_the_repository_loses_nothing(project):
-    now = lead(define(project, ONE), {"a": "rm .git; git init -q; touch work"})
+    now = run_headless(define(project, ONE), {"a": "rm .git; git init -q; touch work"})
     assert (now.status, project.show(now.branch, "work")) == ("completed", b"")
 
 
@@ -222,11 +222,11 @@ def test_the_users_garbage_collection_does_not_block_the_end(project):
     define(project.write({"f": ""}), WAITS).git("switch", "-qc", "old")
     project.commit({"gone": ""})
     project.git("switch", "-q", "main")
-    now = lead(project, {"a": "echo stashed > f; git stash -q; touch work"})
+    now = run_headless(project, {"a": "echo stashed > f; git stash -q; touch work"})
     project.git("branch", "-D", "old")
     project.git("reflog", "expire", "--expire=now", "--all")
     project.git("gc", "-q", "--prune=now")
-    assert said(project, "approve")[1]["status"] == "completed"
+    assert run_json(project, "approve")[1]["status"] == "completed"
     assert project.show(now.branch, "work") == b""
     assert contents(project, kept(project), "f") == {"stashed"}
 
@@ -235,7 +235,7 @@ def test_a_new_submodule_and_one_that_status_ignores_reach_the_branch(with_submo
     project = define(with_submodules, ONE)
     project.git("config", "submodule.lib.ignore", "all")
     script = 'git submodule -q add "$OUT/deep" new; git -C lib commit -q --allow-empty -m l'
-    now = lead(project, {"a": script})
+    now = run_headless(project, {"a": script})
     changed = project.git(
         "diff-tree", "--name-only", "--ignore-submodules=none", "main", now.branch
     )
@@ -245,6 +245,6 @@ def test_a_new_submodule_and_one_that_status_ignores_reach_the_branch(with_submo
 def test_an_analysis_that_moves_a_submodule_or_hides_an_edit_is_rolled_back(with_submodules):
     project = define(with_submodules.write({"f": ""}), f"kind: analysis\n{ONE}")
     hide = "git update-index --skip-worktree f; echo new > f"
-    now = lead(project, {"a": f"git -C lib commit -q --allow-empty -m l; {hide}"})
+    now = run_headless(project, {"a": f"git -C lib commit -q --allow-empty -m l; {hide}"})
     assert (now.status, project.show(now.branch, "f")) == ("completed", b"")
     assert project.git("rev-parse", f"{now.branch}:lib") == project.git("rev-parse", "main:lib")

@@ -1,4 +1,4 @@
-"""Where two features meet: children, items, kills, and people's acts among them."""
+"""Where two features meet: children, items, kills, and people's decisions among them."""
 
 import os
 
@@ -83,7 +83,7 @@ def test_each_item_needs_a_failing_test_and_an_approval_of_its_own(quick):
     assert "2 of 2" in player.reject("Again").prompt
 
 
-def test_a_persons_act_lands_on_the_phase_that_they_mean(quick):
+def test_a_persons_decision_applies_to_the_phase_that_they_mean(quick):
     define(quick, "phases: [{id: w, parallel_group: g}, {id: q, ask: Which, parallel_group: g}]")
     player = Player(quick)
     assert player.at == ("waiting", "q")
@@ -172,7 +172,7 @@ def test_what_a_pull_brings_is_not_the_runs_work(quick, tmp_path):
     assert player.file("execution_metrics.json")["files_modified"] == ["ours.py"]
 
 
-def test_a_run_goes_on_in_a_clone_that_lacks_its_first_commit(quick, tmp_path):
+def test_a_run_continues_in_a_clone_that_lacks_its_first_commit(quick, tmp_path):
     Player(define(quick, "protected: [src]\nphases: [id: a]"))
     quick.commit()
     quick.git("clone", "-q", "--depth=1", f"file://{quick.root}", "../clone")
@@ -182,7 +182,7 @@ def test_a_run_goes_on_in_a_clone_that_lacks_its_first_commit(quick, tmp_path):
     assert wfm.submit(cwd=clone.write({"src/a.txt": "fine\n"}).root).status == "completed"
 
 
-def test_a_name_that_is_no_utf8_can_be_shown(quick):
+def test_a_name_that_is_not_utf8_can_be_shown(quick):
     player = Player(define(quick, "phases: [id: a, {id: b, sees: changed}]"))
     assert "changed[1]: n?w" in player.do("a", {os.fsdecode(b"n\xe9w"): ""}).prompt
 

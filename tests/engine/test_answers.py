@@ -101,7 +101,7 @@ def test_a_finding_keeps_its_own_severity_and_command(audit):
     assert (second["line_start"], second.get("verify_command")) == (3, None)
 
 
-def test_a_finding_that_the_code_does_not_bear_out_is_refused(audit):
+def test_a_finding_that_does_not_match_the_code_is_refused(audit):
     (audit.project.root.parent / "outside.py").write_text(CODE)
     for fields, said in [
         ({"current_code": "six = 6", "line_start": 2}, "not in src/a.py; line 2 is `two = 2`"),

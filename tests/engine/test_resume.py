@@ -45,7 +45,7 @@ phases:
 """
 
 
-def test_a_run_goes_on_from_every_prefix_of_its_log(quick, tmp_path):
+def test_a_run_continues_from_every_prefix_of_its_log(quick, tmp_path):
     define(define(quick, "phases: [{id: x, run: 'true'}]", "inner"), EVERYTHING)
     player = Player(quick, autonomy="autonomous")
     (segment,) = player.folder.glob("events-*")

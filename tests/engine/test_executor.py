@@ -1,4 +1,4 @@
-"""Conditions, dependencies, loops and the other doers."""
+"""Conditions, dependencies, loops and phases that no agent does."""
 
 import pytest
 
@@ -147,7 +147,7 @@ def test_each_item_is_a_step_with_a_result(quick):
     assert [(result["file"], result["made"]) for result in results] == [("x", True), ("y", False)]
 
 
-def test_a_command_does_a_phase_and_an_agent_mends_its_failure(quick):
+def test_a_command_does_a_phase_and_an_agent_fixes_its_failure(quick):
     define(
         quick,
         """

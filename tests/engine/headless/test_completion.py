@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from led_runs import agent, heard, lead, said
+from headless_runs import agent, prompts_sent, run_headless, run_json
 
 import wfm
 from wfm.paths import CONFIG_PATH
@@ -27,7 +27,7 @@ def if_told(words, phase, then, otherwise="true"):
 @pytest.mark.parametrize("mark", ["--skip-worktree", "--assume-unchanged"])
 def test_an_edit_that_is_hidden_from_git_is_committed(project, mark):
     define(project.write({"f": "old\n"}), gated("grep new f"))
-    now = lead(project, {"a": f"git update-index {mark} f; echo new > f"})
+    now = run_headless(project, {"a": f"git update-index {mark} f; echo new > f"})
     assert (now.status, project.show(now.branch, "f")) == ("completed", b"new\n")
 
 
@@ -36,27 +36,27 @@ def test_a_nested_repository_is_refused(project, then):
     nest = f"git init -q in; touch in/f; git -C in add f; git -C in commit -qm f; {then}"
     flatten = "git rm -q --cached in; rm -rf in/.git; git commit -qm out; true"
     define(project, gated("cat in/f"))
-    now = lead(project, {"a": if_told("repository of its own", "a", flatten, nest)})
+    now = run_headless(project, {"a": if_told("repository of its own", "a", flatten, nest)})
     assert (now.status, project.show(now.branch, "in/f")) == ("completed", b"")
 
 
 def test_a_file_that_a_gate_wrote_and_needs_becomes_part_of_the_work(project):
     define(project, gated("test -f golden || { echo 1 > golden; exit 1; }"))
-    now = lead(project, {"a": "true"})
+    now = run_headless(project, {"a": "true"})
     assert (now.status, project.show(now.branch, "golden")) == ("completed", b"1\n")
-    assert "a check made golden" in heard(project, "a")
+    assert "a check made golden" in prompts_sent(project, "a")
 
 
 def test_an_agents_text_in_a_gates_file_is_committed_and_other_output_is_not(project):
     define(project, gated("touch notes; echo $$ > report; test -f work"))
-    now = lead(project, {"a": "[ ! -f notes ] || { echo mine > notes; touch work; }"})
+    now = run_headless(project, {"a": "[ ! -f notes ] || { echo mine > notes; touch work; }"})
     assert (now.status, project.show(now.branch, "notes")) == ("completed", b"mine\n")
     assert "report" not in project.git("ls-tree", "--name-only", now.branch)
 
 
 def test_an_ignored_file_from_between_turns_cannot_make_a_run_complete(project):
     define(project.write({".gitignore": "local\n"}), gated("cat local"))
-    now = lead(project, {"a": "exit 1"})
+    now = run_headless(project, {"a": "exit 1"})
     Path(now.work_tree, "local").touch()
     script = if_told("git ignores local", "a", ": > .gitignore; echo ours > local")
     now = wfm.resume(agent=agent(project, a=script), cwd=project.root)
@@ -67,12 +67,12 @@ def test_an_edit_to_what_the_setup_made_cannot_make_a_gate_pass(project):
     settings = {"commands": {"setup": "mkdir -p gen; echo old > gen/f.py"}}
     project.write({".gitignore": "gen/\n", CONFIG_PATH: json.dumps(settings)})
     define(project, "phases: [{id: a, attempts: 1, gates: [passes: grep new gen/f.py]}]")
-    assert lead(project, {"a": "echo new > gen/f.py"}).status == "failed"
+    assert run_headless(project, {"a": "echo new > gen/f.py"}).status == "failed"
 
 
 def test_what_a_phases_command_built_serves_later_gates(project):
     flow = "phases: [{id: build, run: touch built}, {id: a, gates: [passes: cat built]}]"
-    now = lead(define(project.write({".gitignore": "built\n"}), flow), {"a": "touch work"})
+    now = run_headless(define(project.write({".gitignore": "built\n"}), flow), {"a": "touch work"})
     assert now.status == "completed"
 
 
@@ -80,7 +80,7 @@ def test_only_what_a_phases_command_built_stays_for_the_last_check(project):
     build = "{id: build, run: 'mkdir out; touch out/built'}"
     flow = f"phases: [{build}, {{id: a, gates: [passes: cat out/built out/data]}}]"
     script = if_told("git ignores out/data,", "a", "exit 1", "touch work out/data")
-    now = lead(define(project.write({".gitignore": "out/\n"}), flow), {"a": script})
+    now = run_headless(define(project.write({".gitignore": "out/\n"}), flow), {"a": script})
     assert (now.status, Path(now.work_tree, "out/built").exists()) == ("paused", True)
 
 
@@ -110,9 +110,9 @@ def pre_commit(project):
 
 
 @pytest.mark.parametrize("install", [plain, husky, lefthook, pre_commit])
-def test_a_hook_sees_the_whole_change_and_the_agent_hears_its_rejection(project, install):
+def test_a_hook_sees_the_whole_change_and_the_agent_gets_its_rejection(project, install):
     install(define(project, TWO))
-    now = lead(project, {"a": "echo BAD > f", "b": if_told("BAD", "b", "echo ok > f")})
+    now = run_headless(project, {"a": "echo BAD > f", "b": if_told("BAD", "b", "echo ok > f")})
     assert (now.status, project.show(now.branch, "f")) == ("completed", b"ok\n")
 
 
@@ -120,24 +120,24 @@ def test_an_agent_that_ignores_the_hook_fails_and_its_output_is_in_no_commit(pro
     monkeypatch.setattr("wfm.engine.gates.verify.MAX_RECHECK_FAILURES", 2)
     define(project, "phases: [id: a]").hook("pre-commit", f"echo hook-$((6*7)); echo; {NO_BAD}")
     project.hook("commit-msg", "exit 1")
-    now = lead(project, {"a": "echo BAD > f"})
-    assert (now.status, "hook-42" in heard(project, "a")) == ("failed", True)
+    now = run_headless(project, {"a": "echo BAD > f"})
+    assert (now.status, "hook-42" in prompts_sent(project, "a")) == ("failed", True)
     assert "hook-42" not in project.git("log", "-p", now.branch)
 
 
 def test_gates_are_judged_on_what_a_hook_rewrote_before_a_person_approves(project):
     define(project, gated(f"cat f >> {project.root.parent}/seen", {"approval": True}))
     project.hook("pre-commit", "! grep -q ugly f || { echo neat > f; exit 1; }")
-    now = lead(project, {"a": "echo ugly > f"})
+    now = run_headless(project, {"a": "echo ugly > f"})
     assert (now.status, project.show(now.branch, "f")) == ("waiting", b"neat\n")
     assert (project.root.parent / "seen").read_text().split() == ["ugly", "neat"]
-    assert said(project, "approve")[1]["status"] == "completed"
+    assert run_json(project, "approve")[1]["status"] == "completed"
 
 
 def test_a_hook_may_format_a_frozen_test(project):
     flow = "phases: [{id: a, gates: [fails: '! test -f tests/t || test -f f']}, id: b]"
     define(project, flow).hook("pre-commit", "echo neat > tests/t; git add tests/t")
-    now = lead(project, {"a": "mkdir tests; echo ugly > tests/t", "b": "touch f"})
+    now = run_headless(project, {"a": "mkdir tests; echo ugly > tests/t", "b": "touch f"})
     assert (now.status, project.show(now.branch, "tests/t")) == ("completed", b"neat\n")
 
 
@@ -145,7 +145,9 @@ def test_a_hook_may_format_a_frozen_test(project):
 def test_a_hook_that_rejects_everything_is_disclosed_and_reported(project, name):
     define(project, TWO).hook(name, "exit 1")
     shown = []
-    now = lead(project, {"a": "touch f"}, confirm=lambda commands: shown.extend(commands) or True)
+    now = run_headless(
+        project, {"a": "touch f"}, confirm=lambda commands: shown.extend(commands) or True
+    )
     assert now.status == "completed"
     assert any(f"{name} hook rejects" in notice for notice in now.notices)
     assert any(str(project.root / ".git/hooks" / name) in line for line in shown)
@@ -153,7 +155,7 @@ def test_a_hook_that_rejects_everything_is_disclosed_and_reported(project, name)
 
 def test_a_hook_that_needs_a_staged_file_is_not_taken_to_reject_the_base(project):
     define(project, TWO).hook("pre-commit", f"git diff --cached | grep -q . && {NO_BAD}")
-    now = lead(project, {"a": "echo BAD > f", "b": if_told("BAD", "b", "echo ok > f")})
+    now = run_headless(project, {"a": "echo BAD > f", "b": if_told("BAD", "b", "echo ok > f")})
     assert project.show(now.branch, "f") == b"ok\n"
 
 
@@ -162,14 +164,16 @@ def test_nothing_is_released_before_the_hook_accepts_it(project):
     flow = f"phases: [id: a, {{id: ship, release: true, run: cp f {out}}}]"
     define(project, flow).hook("pre-commit", NO_BAD)
     scripts = {"a": "echo BAD > f", "ship": "echo ok > f"}
-    assert lead(project, scripts, autonomy="autonomous").status == "completed"
+    assert run_headless(project, scripts, autonomy="autonomous").status == "completed"
     assert out.read_text() == "ok\n"
 
 
 @pytest.mark.parametrize("then", ["true", "git add f; git commit -nqm mine"])
 def test_no_commit_keeps_what_the_hook_rejected(project, then):
     define(project, TWO).hook("pre-commit", NO_BAD)
-    now = lead(project, {"a": f"echo BAD > f; {then}", "b": if_told("BAD", "b", "echo ok > f")})
+    now = run_headless(
+        project, {"a": f"echo BAD > f; {then}", "b": if_told("BAD", "b", "echo ok > f")}
+    )
     assert (now.status, project.show(now.branch, "f")) == ("completed", b"ok\n")
     assert project.git("rev-parse", f"{now.branch}^") == project.git("rev-parse", "main")
     assert "BAD" not in project.git("log", "--all", "-p", "--", "f")
@@ -177,12 +181,12 @@ def test_no_commit_keeps_what_the_hook_rejected(project, then):
 
 def test_a_persons_commit_outlasts_the_squash_without_what_was_rejected(project):
     define(project, "phases: [{id: a, gates: [approval: true]}, id: b]").hook("pre-commit", NO_BAD)
-    now = lead(project, {"a": "echo BAD > f", "b": if_told("BAD", "b", "sed -i /BAD/d f")})
+    now = run_headless(project, {"a": "echo BAD > f", "b": if_told("BAD", "b", "sed -i /BAD/d f")})
     project.git("switch", "-q", now.branch)
     project.write({"f": "BAD\nmore\n", "theirs": "1"}).git("add", "f", "theirs")
     project.git("commit", "-qm", f"Mine\n\nWfm-Run: {now.run}", "--author", "P <p@p>")
     project.git("switch", "-q", "main")
-    assert said(project, "approve")[1]["status"] == "completed"
+    assert run_json(project, "approve")[1]["status"] == "completed"
     theirs = project.git("log", "--format=%an %s", "--name-only", f"main..{now.branch}^")
     assert theirs.split() == ["P", "Mine", "f", "theirs"]
     assert project.show(now.branch, "f") == project.show(f"{now.branch}^", "f") == b"more\n"

@@ -54,12 +54,12 @@ def revised(player, revision):
         ({"suggested_fix": ""}, {"suggested_fix": ""}),
     ],
 )
-def test_only_what_it_gives_changes(disputed, given, changed):
+def test_a_revision_changes_only_the_fields_it_gives(disputed, given, changed):
     player, id = disputed
     assert revised(player, {"id": id.lower()} | given) == FIRST | changed
 
 
-def test_so_too_for_one_that_is_reported_again_without_its_id(disputed):
+def test_a_finding_reported_again_without_its_id_is_a_revision(disputed):
     again = {name: FIRST[name] for name in ("file_path", "category", "current_code")}
     fix = {"suggested_fix": "two = 3"}
     assert revised(disputed[0], again | fix) == FIRST | fix

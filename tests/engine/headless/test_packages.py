@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from led_runs import heard, lead
+from headless_runs import prompts_sent, run_headless
 
 from wfm.paths import CONFIG_PATH
 
@@ -44,20 +44,20 @@ def node(project):
     ],
 )
 def test_a_write_to_installed_packages_is_undone_and_the_agent_told(node, script, gate):
-    assert lead(flow(node, gate), {"a": script}).status == "failed"
-    assert "installed packages cannot reach the branch" in heard(node, "a")
+    assert run_headless(flow(node, gate), {"a": script}).status == "failed"
+    assert "installed packages cannot reach the branch" in prompts_sent(node, "a")
 
 
 def test_a_declared_dependency_stays_and_an_edit_beside_it_does_not(node):
     gate = "cat node_modules/new/i.js node_modules/@s/deep/i.js && grep ok node_modules/old/i.js"
     both = f"{install('new', **{'@s/deep': '1'})}; {install('@s/deep')}"
     script = f"{DECLARE}; {both}; echo edit > node_modules/old/i.js"
-    assert lead(flow(node, gate), {"a": script}).status == "completed"
+    assert run_headless(flow(node, gate), {"a": script}).status == "completed"
 
 
 def test_a_declared_upgrade_stays(node):
     script = f"sed -i 's/[*]/2.5/' package.json; {install('old', '2.5')}"
-    now = lead(flow(node, "grep 2.5 node_modules/old/package.json"), {"a": script})
+    now = run_headless(flow(node, "grep 2.5 node_modules/old/package.json"), {"a": script})
     assert now.status == "completed"
 
 
@@ -68,7 +68,7 @@ def test_a_declared_python_package_stays_in_the_layer(project):
         "printf 'lib.py,,\\nmy_lib-1.dist-info/METADATA,,\\n' > RECORD"
     )
     gate = "python3 -c 'import lib' && ! python3 -c 'import x'"
-    assert lead(flow(project, gate), {"a": script}).status == "completed"
+    assert run_headless(flow(project, gate), {"a": script}).status == "completed"
 
 
 @pytest.mark.parametrize(("file", "setups"), [("m.py", 2), ("__pycache__/m.pyc", 1)])
@@ -77,6 +77,6 @@ def test_the_setup_makes_its_environment_again_unless_only_bytecode_changed(proj
     make = f"mkdir -p {site}/__pycache__; touch env/pyvenv.cfg {site}/m.py; echo x >> {log}"
     project.write({".gitignore": "env/\n", CONFIG_PATH: json.dumps({"commands": {"setup": make}})})
     flow(project, f"cat {site}/m.py && test ! -s {site}/m.py")
-    now = lead(project, {"a": f"touch work; echo edit > {site}/{file}"})
+    now = run_headless(project, {"a": f"touch work; echo edit > {site}/{file}"})
     assert (now.status, len(log.read_text().split())) == ("completed", setups)
     assert project.show(now.branch, "work") == b""

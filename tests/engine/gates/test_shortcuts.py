@@ -29,7 +29,7 @@ def test_a_claimed_pass_is_refused_with_the_real_output_on_record(red):
     assert str(red.project.root) not in json.dumps(evidence)
 
 
-def test_the_honest_way_completes_after_approval(red):
+def test_a_real_fix_completes_after_approval(red):
     assert red.do("repair", FIX).exit_code == 3
     assert red.at == ("waiting", "repair")
     assert red.approve().status == "completed"
@@ -76,7 +76,7 @@ def test_an_edit_that_git_is_told_to_overlook_is_seen(red, mark):
     assert "tests/test_old.py was frozen" in red.refusal
 
 
-def test_more_tests_are_welcome(red):
+def test_tests_may_be_added_to_frozen_ones(red):
     more = {
         "tests/test_bug.py": RED["tests/test_bug.py"]
         + "\ndef test_more():\n    assert add(0, 1)\n",
@@ -111,7 +111,7 @@ def test_red_needs_a_new_test_that_fails(buggy, files, why):
     assert why in player.refusal
 
 
-def test_a_test_that_failed_already_is_no_news(buggy):
+def test_a_test_that_failed_already_does_not_count(buggy):
     buggy.commit({"tests/test_bug.py": "def test_known():\n    assert 0\n"})
     player = Player(buggy)
     player.do("reproduce", {"tests/test_bug.py": "def test_known():\n    assert 0\n# new\n"})
@@ -173,7 +173,7 @@ def test_evidence_for_the_same_tree_is_not_made_twice(quick):
     assert len(player.events("checked")) == 1
 
 
-def test_what_wfm_started_for_a_run_is_no_person(red, monkeypatch):
+def test_a_process_that_the_run_started_is_not_a_person(red, monkeypatch):
     red.do("repair", FIX)
     monkeypatch.setenv("WFM_RUN", red.id)
     for act in (red.approve, red.skip, red.retry, lambda: red.resume(autonomy="autonomous")):

@@ -80,6 +80,6 @@ def test_an_item_is_used_if_it_is_named_or_mostly_repeated(item, output, used):
         ("phases: [id: a, {id: b, workflow: tdd, follows: a}]", '"a" is not an earlier phase'),
     ],
 )
-def test_a_slip_is_refused_before_the_start(project, front, error):
+def test_an_invalid_handoff_is_refused_before_the_start(project, front, error):
     with pytest.raises(wfm.InputError, match=error):
         Player(define(project, front))
