@@ -7,7 +7,7 @@ import pytest
 from wfm import markdown
 
 
-def test_a_comment_in_a_code_block_is_no_section_and_an_underlined_title_is_one():
+def test_a_comment_in_a_code_block_is_not_a_section_and_an_underlined_title_is_one():
     text = "Install\n-------\n````sh\n```\n# Usage\nmake\n````\n## Limits ##\n<!-- Later -->\n"
     assert markdown.sections_filled(text) == [("Install", True), ("Limits", False)]
 

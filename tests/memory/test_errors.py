@@ -24,7 +24,7 @@ def test_retries_are_counted_up_to_an_escalation(banked):
     assert "Unresolved, attempt 3: ConnectionRefusedError" in wfm.session_start().context
 
 
-def test_a_like_error_comes_with_what_resolved_it_and_starts_the_count_afresh(banked):
+def test_a_similar_error_comes_with_what_resolved_it_and_starts_the_count_afresh(banked):
     first = wfm.record_error(refused(1))
     written = Path(first.path).read_bytes()
     wfm.record_error(resolved="Start postgres first")
@@ -33,7 +33,7 @@ def test_a_like_error_comes_with_what_resolved_it_and_starts_the_count_afresh(ba
     assert Path(first.path).read_bytes() == written
 
 
-def test_the_task_that_got_past_an_error_counts_as_its_cure(banked):
+def test_the_task_that_got_past_an_error_counts_as_its_resolution(banked):
     wfm.task_start("Migrate")
     wfm.record_error(refused(1))
     wfm.task_done("Waited for the health check")

@@ -83,14 +83,14 @@ def test_nor_if_it_is_a_repository_of_its_own(repo):
     assert "core is memory-bank/, but .cline/core/ has core files too" in context
 
 
-def test_a_stray_ignored_file_is_no_bank(banked):
+def test_a_stray_ignored_file_is_not_a_bank(banked):
     banked.commit({".gitignore": ".windsurf\n", ".windsurf/context.md": "Stray\n"})
     assert json.loads(banked.wfm("doctor", "--json").stdout)["bank"]["core"] == ".cline/core"
     assert wfm.save().warnings == []
 
 
 @pytest.mark.parametrize("how", ["pull", "clean"])
-def test_what_git_overwrites_or_deletes_is_kept_and_told_of(repo, how):
+def test_what_git_overwrites_or_deletes_is_kept_and_reported(repo, how):
     adopt(repo, ".cline/core", rules=".git/info/exclude")
     repo.write({".cline/core/techContext.md": "The latest.\n"})
     wfm.session_start()

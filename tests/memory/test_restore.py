@@ -38,7 +38,7 @@ def test_verify_exits_1_and_names_the_file(banked, content, kind):
     )
 
 
-def test_a_commit_vouches_for_an_edit_or_a_removal_and_line_ends_do_not_count(banked):
+def test_a_commit_accepts_an_edit_or_a_removal_and_line_ends_do_not_count(banked):
     note = wfm.remember("Short-lived")
     wfm.save()
     Path(note.path).unlink()
@@ -48,7 +48,7 @@ def test_a_commit_vouches_for_an_edit_or_a_removal_and_line_ends_do_not_count(ba
     assert problems() == []
 
 
-def test_only_a_seal_vouches_for_someone_elses_uncommitted_edit(banked):
+def test_only_a_seal_accepts_someone_elses_uncommitted_edit(banked):
     spoil("Edited.\n")
     wfm.remember("Unrelated")
     assert problems() == [(BRIEF, "changed")]
@@ -156,7 +156,7 @@ def test_a_new_conflict_inside_a_code_block_is_one(banked):
     assert [problem.kind for problem in wfm.session_start().problems] == ["conflict"]
 
 
-def test_a_renamed_note_gets_no_twin(banked):
+def test_a_renamed_note_is_not_restored_under_its_old_name(banked):
     note = Path(wfm.remember("A note").path)
     wfm.save()
     note.rename(note.with_name("better.md"))

@@ -68,7 +68,7 @@ def test_each_work_tree_has_its_own_operation(forked):
     assert (linked.wfm("save").returncode, forked.wfm("save").returncode) == (1, 0)
 
 
-def test_a_squash_merge_that_was_given_up_is_no_obstacle(forked):
+def test_an_abandoned_squash_merge_does_not_block_a_save(forked):
     forked.git("merge", "--squash", "-X", "theirs", "other")
     forked.git("restore", "--staged", "--worktree", ".")
     assert wfm.remember("Tea is hot").path in wfm.save().files

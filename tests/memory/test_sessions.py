@@ -34,7 +34,7 @@ def test_the_first_start_sets_the_bank_up(repo):
     assert wfm.verify_memory().problems == []
 
 
-def test_an_agent_that_never_touches_the_bank_is_logged_and_told(banked):
+def test_an_agent_that_never_touches_the_bank_is_logged_and_informed(banked):
     for name in ("cart", "tax", "stock"):
         wfm.session_start()
         work(banked, name)

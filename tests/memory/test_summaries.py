@@ -54,7 +54,7 @@ def test_a_newer_format_is_refused_and_not_rewritten(banked):
         markers.read_header(newer, "new.md")
 
 
-def test_talk_of_the_marks_is_no_block_and_words_inside_one_are_moved_out(banked):
+def test_a_mention_of_the_markers_is_not_a_block_and_words_inside_one_are_moved_out(banked):
     context = Path(".cline/core/activeContext.md")
     talk = "Between\n<!-- wfm:begin -->\nIMPORTANT\n<!-- wfm:end -->\n"
     context.write_text(talk)

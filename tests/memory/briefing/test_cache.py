@@ -62,7 +62,7 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_a_change_is_told(banked, composed, change):
+def test_a_change_is_reported(banked, composed, change):
     before = settled()
     assert (user_dirs.cache_directory(banked.root / ".git") / "last-briefing.json").exists()
     CHANGES[change](banked)

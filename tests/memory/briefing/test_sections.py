@@ -10,7 +10,7 @@ def test_a_fence_within_a_code_block_does_not_end_it():
     assert texts(f"# A\n{block}\n# B\nWords\n") == [f"### A\n{block}", "### B\nWords"]
 
 
-def test_prose_between_two_rules_is_no_front_matter():
+def test_prose_between_two_rules_is_not_front_matter():
     assert "Never deploy" in texts("---\nNever deploy on Fridays.\n---\nMore\n")[0]
     assert texts("---\ntitle: A\n---\nMore\n") == ["More"]
 

@@ -29,7 +29,7 @@ def test_a_rewritten_file_has_changed(noted):
     ("old", "new"),
     [("sha256", "sha512"), ("\n", "\r\n"), ("    ", "\t"), ("= 3\n", "= 3\n" + "more()\n" * 50)],
 )
-def test_a_small_edit_spacing_or_an_addition_is_no_change(noted, old, new):
+def test_a_small_edit_spacing_or_an_addition_is_not_a_change(noted, old, new):
     noted.says("Login is in src/auth.py.\n")
     noted.edit(old, new)
     assert noted.stale() == []
@@ -82,7 +82,7 @@ def test_each_way_to_cite_a_file_is_reported_once(noted, citation):
         "### Files Modified:\n- **src/auth.py**: all of it",
     ],
 )
-def test_prose_is_no_citation(noted, prose):
+def test_prose_is_not_a_citation(noted, prose):
     noted.project.commit(
         {"lib/Node.js": "1\n", "build/test/x": "2\n", ".cline/notes/old.md": "Old\n"}
     )

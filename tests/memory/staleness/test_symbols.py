@@ -52,7 +52,7 @@ def test_a_symbol_follows_its_file(noted):
     assert noted.stale() == []
 
 
-def test_a_cited_file_tells_namesakes_apart(noted):
+def test_a_cited_file_tells_apart_symbols_of_the_same_name(noted):
     noted.project.commit({"src/admin.py": LOGIN, ".cline/notes/vague.md": "`login()`\n"})
     noted.says("Mind `src/auth.py::login`.\n")
     noted.edit("def login", "def enter")
