@@ -19,7 +19,7 @@ from wfm.engine.state.model import (
 )
 from wfm.engine.state.monitor import Signal
 from wfm.workflows.model import GATE_KINDS
-from wfm.workflows.templates import Command
+from wfm.workflows.templates import ShellCommand
 
 EVENT_KINDS = """
 adopted agent_committed answered approved asked baselined checked cleared collected confirming
@@ -41,7 +41,7 @@ FIELDS = {
         "workflow run outcome rounds minutes results findings gaps decisions files_created "
         "files_modified handoffs drew_on signals friction"
     ),
-    Command: "script shown values",
+    ShellCommand: "script shown values",
     Freeze: "tree patterns exceptions of_tests",
     Handoff: "source source_run target fields missing",
     HeadlessConfig: "branch agent model roles limits chosen_limits",

@@ -17,7 +17,7 @@ from wfm.git.environment import clean_environment
 from wfm.git.snapshot import Snapshot
 from wfm.languages.python_env import use_own_environment
 from wfm.text import join_first
-from wfm.workflows.templates import Command
+from wfm.workflows.templates import ShellCommand
 
 INSIDE_A_STEP = "WFM_STEP"
 _OUR_REPORT = re.compile(r"^-+ generated xml file: .*\n", re.MULTILINE)
@@ -32,7 +32,7 @@ _FAULTS = {
 
 @dataclass(frozen=True)
 class Execution:
-    command: Command
+    command: ShellCommand
     result: Result
     stdout: str
     cases: list[Case]
@@ -61,7 +61,7 @@ class Execution:
 
 
 def check(
-    run: WorkflowRun, phase: str, command: Command, env: Mapping[str, str] | None = None
+    run: WorkflowRun, phase: str, command: ShellCommand, env: Mapping[str, str] | None = None
 ) -> Execution:
     """For a gate. If it edits files, as a formatter does, it runs again on what it left."""
     for _ in range(2):
@@ -74,7 +74,7 @@ def check(
 
 
 def execute(
-    run: WorkflowRun, phase: str, command: Command, env: Mapping[str, str] | None = None
+    run: WorkflowRun, phase: str, command: ShellCommand, env: Mapping[str, str] | None = None
 ) -> Execution:
     run.record("working", phase=phase, on=command.shown)
     run.progress(f"running {command.shown}")

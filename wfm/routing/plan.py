@@ -16,7 +16,7 @@ from wfm.routing import router
 from wfm.routing.result import Route, Step
 from wfm.text import Strings, as_tuple, did_you_mean, join_first
 from wfm.workflows.catalog import Catalog
-from wfm.workflows.model import Expectations, Workflow, canonical
+from wfm.workflows.model import RunEstimate, Workflow, canonical
 
 # MERGED manager.plans.result: A plan, as it is shown before it starts.
 
@@ -83,7 +83,7 @@ class WorkflowPlan:
 
 def _headline(part: Part) -> str:
     how = part.inputs.get("mode") or (part.path and f"{part.path} path")
-    usual = Expectations(rounds=part.rounds, minutes=part.minutes).describe()
+    usual = RunEstimate(rounds=part.rounds, minutes=part.minutes).describe()
     return "".join(
         [
             part.workflow,

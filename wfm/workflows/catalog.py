@@ -12,7 +12,7 @@ from wfm.errors import InputError
 from wfm.paths import CONFIG_PATH, META_PATH, WORKFLOW_SUFFIX, is_workflow_file
 from wfm.text import did_you_mean
 from wfm.workflows import load, plugins
-from wfm.workflows.load import Draft, LoadedWorkflow
+from wfm.workflows.load import LoadedWorkflow, WorkflowDraft
 from wfm.workflows.model import canonical
 from wfm.yamlfile import MAX_BYTES
 
@@ -105,7 +105,7 @@ class Catalog:
         key = next((key for key in self.config.workflows if canonical(key) == name), name)
         return self._settings.place(["workflows", key, *location])
 
-    def draft(self, name: str) -> Draft:
+    def draft(self, name: str) -> WorkflowDraft:
         return load.parse_draft(self.text(name), self._entry(name).shown)
 
     def load(self, name: str) -> LoadedWorkflow:
@@ -159,7 +159,7 @@ class Catalog:
                     )
         return family
 
-    def _apply_skills(self, name: str, draft: Draft) -> None:
+    def _apply_skills(self, name: str, draft: WorkflowDraft) -> None:
         if not (chosen := self.settings(name).skills):
             return
         agents = [
@@ -189,7 +189,7 @@ class Catalog:
         raise InputError(f'no workflow is called "{name}"', hint)
 
 
-def _apply_adapter(name: str, draft: Draft, root: Path) -> None:
+def _apply_adapter(name: str, draft: WorkflowDraft, root: Path) -> None:
     if name not in _ADAPTERS:
         place = draft.place(["adapter"])
         raise InputError(f'{place}: unknown adapter "{name}"', did_you_mean(name, _ADAPTERS))

@@ -30,7 +30,7 @@ class Prompt:
 
 
 @dataclass
-class Draft:
+class WorkflowDraft:
     """A workflow before validation. Adapters and skills change it in place."""
 
     front: Any
@@ -74,7 +74,7 @@ def has_front_matter(text: str) -> bool:
     return bool(has_id or re.search(r"(?mi)^(?:phases|kind|steps) *:", text))
 
 
-def parse_draft(text: str, path: str) -> Draft:
+def parse_draft(text: str, path: str) -> WorkflowDraft:
     if not (matter := markdown.front_matter(text, expected=True)):
         raise InputError(
             f"{path}:1: there is no front matter",
@@ -84,10 +84,10 @@ def parse_draft(text: str, path: str) -> Draft:
     document = yamlfile.load("\n" * text.count("\n", 0, matter.start) + matter.source, path)
     document.require_readable()
     body = "\n" * text.count("\n", 0, matter.body_start) + text[matter.body_start :]
-    return Draft(document.value, document.place, _sections(body, path))
+    return WorkflowDraft(document.value, document.place, _sections(body, path))
 
 
-def parse_front_matter(draft: Draft) -> Workflow:
+def parse_front_matter(draft: WorkflowDraft) -> Workflow:
     """Validate the front matter alone, without prompts or cross-references."""
     try:
         return Workflow.model_validate(draft.front)
@@ -97,7 +97,7 @@ def parse_front_matter(draft: Draft) -> Workflow:
         raise InputError(f"{draft.place(location)}: {problem}", hint) from None
 
 
-def load_draft(draft: Draft, root: Path, configured: Collection[str]) -> LoadedWorkflow:
+def load_draft(draft: WorkflowDraft, root: Path, configured: Collection[str]) -> LoadedWorkflow:
     """Validate a draft fully. `configured` are the names of the project's commands."""
     bare = parse_front_matter(draft)
     phases = [
@@ -161,7 +161,7 @@ def _sections(body: str, path: str) -> dict[str, Prompt]:
     return prompts
 
 
-def _complete_phase(phase: Phase, here: Location, draft: Draft, root: Path) -> Phase:
+def _complete_phase(phase: Phase, here: Location, draft: WorkflowDraft, root: Path) -> Phase:
     gates = tuple(
         _with_schema(gate, draft.place((*here, "gates", at)), root) if gate.json_schema else gate
         for at, gate in enumerate(phase.gates)

@@ -208,6 +208,7 @@ class Phase(Section):
 
     @property
     def performer(self) -> Literal["agent", "run", "action", "workflow", "ask"]:
+        """Who or what does the phase."""
         performers: list[Any] = [
             d for d in ("run", "action", "workflow", "ask") if getattr(self, d)
         ]
@@ -251,7 +252,7 @@ _InputOrDefault = Annotated[
 ]
 
 
-class Expectations(Section):
+class RunEstimate(Section):
     """The length of a typical run."""
 
     rounds: int = Field(default=1, gt=0)
@@ -288,7 +289,7 @@ class Workflow(Section):
     kind: Annotated[Literal["implementation", "analysis", "advisory"], AnyCase] = "implementation"
     summary: str = ""
     examples: Patterns = Field(default=(), description="Example requests, for routing.")
-    expects: Expectations = Expectations()
+    expects: RunEstimate = RunEstimate()
     limits: Budget = Budget()
     autonomy: Autonomy = DEFAULT_AUTONOMY
     adapter: Name | None = _optional("Reads another tool's settings into this workflow.")
@@ -364,26 +365,26 @@ class Graph:
             found[id] = {*self.needs[id]}.union(*(found[need] for need in self.needs[id]))
         return found
 
-    def onward(self, ids: Iterable[str]) -> list[str]:
+    def with_descendants(self, ids: Iterable[str]) -> list[str]:
         """These phases, and all that wait for them."""
         start = set(ids)
         return [p.id for p in self._phases if p.id in start or self.ancestors[p.id] & start]
 
     def after(self, id: str) -> list[str]:
-        return [other for other in self.onward([id]) if other != id]
+        return [other for other in self.with_descendants([id]) if other != id]
 
     def leads_back(self, source: str, target: str) -> bool:
-        return source in self.onward(self.members(target))
+        return source in self.with_descendants(self.members(target))
 
     def between(self, source: str, target: str) -> list[str]:
         """The phases that a jump forward skips."""
         needed = set[str]().union(*(self.ancestors[id] for id in self.members(target)))
-        return [id for id in self.onward([source]) if id in needed and id != source]
+        return [id for id in self.with_descendants([source]) if id in needed and id != source]
 
     def loop(self, source: str, target: str) -> list[str]:
         """The phases that a jump back repeats on the way to `source`."""
         inside = self.ancestors[source] | {source}
-        return [id for id in self.onward(self.members(target)) if id in inside]
+        return [id for id in self.with_descendants(self.members(target)) if id in inside]
 
 
 def canonical(name: str) -> str:

@@ -41,7 +41,7 @@ class ShellText(str):
 
 
 @dataclass(frozen=True)
-class Command:
+class ShellCommand:
     script: str
     shown: str
     """The command as a person would type it."""
@@ -109,7 +109,7 @@ def as_toon(value: Any) -> str:
     )
 
 
-def render_command(template: str, variables: Variables) -> Command:
+def render_command(template: str, variables: Variables) -> ShellCommand:
     """Render a shell command so that each value stays one argument, however it is quoted.
 
     A value never becomes part of the script. The script refers to an environment variable, and a
@@ -144,7 +144,7 @@ def render_command(template: str, variables: Variables) -> Command:
             shown.append(context + shlex.join(words) + context)
     # As in a CI file, a line that fails ends a command of several.
     strict = "set -e\n" if "\n" in marked.strip() else ""
-    return Command(strict + "".join(script), "".join(shown), named)
+    return ShellCommand(strict + "".join(script), "".join(shown), named)
 
 
 def _tokens(marked: str) -> Iterator[tuple[str, str]]:

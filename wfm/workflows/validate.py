@@ -185,7 +185,9 @@ def _loop_problems(phase: Phase, here: Location, graph: Graph) -> Iterator[Defin
         if jump.goto and graph.leads_back(phase.id, jump.goto):
             if not jump.max:
                 yield DefinitionProblem((*here, "then", at), *unbounded)
-        elif jump.goto and not set(graph.members(jump.goto)) <= set(graph.onward([phase.id])):
+        elif jump.goto and not set(graph.members(jump.goto)) <= set(
+            graph.with_descendants([phase.id])
+        ):
             yield DefinitionProblem(
                 (*here, "then", at, "goto"),
                 f'"{jump.goto}" comes neither before nor after "{phase.id}"',
@@ -235,7 +237,7 @@ def _reachable_by_jumps(workflow: Workflow, graph: Graph, blocker: Phase) -> set
         for id in graph.members(name)
         if phase is not blocker and location[0] != "depends_on" and id in later
     ]
-    return set(graph.onward(entries))
+    return set(graph.with_descendants(entries))
 
 
 def _top_level_snippets(workflow: Workflow) -> Iterator[_Snippet]:

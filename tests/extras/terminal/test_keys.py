@@ -40,5 +40,5 @@ def test_arrows_follow_the_mode_that_the_program_set():
     "word", ["Entr", "dwon", "F13", "Ctrl-1", "Shift-Enter", "ctl-c", "Cmd-S", "<CR>", "^C", "Menu"]
 )
 def test_what_looks_like_a_name_is_not_typed_letter_by_letter(word):
-    with pytest.raises(keys.UnknownKeyError):
+    with pytest.raises(keys.KeyNameError):
         keys.parse(word)

@@ -9,7 +9,7 @@ from wfm.engine.state.model import Refusal
 from wfm.engine.state.variables import Scope
 from wfm.engine.workflow_run import WorkflowRun
 from wfm.workflows.model import Gate, Phase
-from wfm.workflows.templates import Command
+from wfm.workflows.templates import ShellCommand
 
 
 @dataclass
@@ -30,7 +30,7 @@ class GateContext:
             "checked", phase=self.phase.id, gate=self.gate, tree=self.run.state.tree, **facts
         )
 
-    def claim(self, command: Command) -> None:
+    def claim(self, command: ShellCommand) -> None:
         """Note that `command` has passed, and must be rechecked if the tree changes."""
         self.found.setdefault("claims", []).append({"gate": self.gate, "command": asdict(command)})
 

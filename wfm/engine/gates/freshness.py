@@ -17,10 +17,10 @@ from wfm.engine.workflow_run import WorkflowRun
 from wfm.files import load_state, save_state
 from wfm.paths import LOCAL
 from wfm.text import short_hash
-from wfm.workflows.templates import Command
+from wfm.workflows.templates import ShellCommand
 
 
-def record_pass(run: WorkflowRun, gate_kind: str, command: Command) -> None:
+def record_pass(run: WorkflowRun, gate_kind: str, command: ShellCommand) -> None:
     """Save the signatures for a check that has just passed.
 
     Code that was written while it ran may be its own output, or an edit that it never saw. The pass
@@ -37,7 +37,7 @@ def record_pass(run: WorkflowRun, gate_kind: str, command: Command) -> None:
     save_state(_file(run), notes)
 
 
-def is_fresh(run: WorkflowRun, gate_kind: str, command: Command) -> bool:
+def is_fresh(run: WorkflowRun, gate_kind: str, command: ShellCommand) -> bool:
     note = load_state(_file(run)).get(_key(gate_kind, command))
     return note is not None and _holds(note, _survey(run).digest, _packages)
 
@@ -92,7 +92,7 @@ def _survey(run: WorkflowRun, written_since: int | None = None) -> fingerprint.S
     )
 
 
-def _key(gate_kind: str, command: Command) -> str:
+def _key(gate_kind: str, command: ShellCommand) -> str:
     return f"{gate_kind} {command.shown}"
 
 

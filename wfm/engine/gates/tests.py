@@ -18,7 +18,7 @@ from wfm.engine.state.variables import Scope
 from wfm.globs import matching
 from wfm.text import join_first, short_hash
 from wfm.workflows.model import Gate
-from wfm.workflows.templates import Command
+from wfm.workflows.templates import ShellCommand
 
 
 def describe_passes(scope: Scope, gate: Gate) -> str:
@@ -30,7 +30,7 @@ def check_passes(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     return prove(context, context.scope.command(gate.passes or ""))
 
 
-def prove(context: GateContext, command: Command) -> Iterator[Refusal]:
+def prove(context: GateContext, command: ShellCommand) -> Iterator[Refusal]:
     state = context.run.state
     if not command.script.strip():
         yield Refusal("passes", "the command is empty, which proves nothing", is_fault=True)

@@ -18,7 +18,7 @@ from wfm.engine.state.model import RunState
 from wfm.engine.subworkflows import handoff
 from wfm.runs.log import Event
 from wfm.text import one_line, short_hash
-from wfm.workflows.model import Expectations
+from wfm.workflows.model import RunEstimate
 
 SWITCHED = "switched to "
 """Begins the stored `reason` of a run that `wfm switch` ended, so it cannot change."""
@@ -251,7 +251,7 @@ def _expected_rounds(state: RunState) -> int | None:
     workflow = state.workflow
     fixed = (phase for phase in workflow.phases if phase.rounds and not phase.rounds.until)
     planned = 1 + sum(state.jumps[f"{phase.id}/rounds"] for phase in fixed)
-    return None if workflow.expects == Expectations() else max(workflow.expects.rounds, planned)
+    return None if workflow.expects == RunEstimate() else max(workflow.expects.rounds, planned)
 
 
 def _exhausted_loop(events: Sequence[Event]) -> tuple[str | None, str | None]:

@@ -438,7 +438,7 @@ def _next_item(progress: PhaseState, tree: str) -> None:
 
 
 def _rewind(state: RunState, targets: list[str], *, is_forced: bool) -> None:
-    repeated = state.graph.onward(targets)
+    repeated = state.graph.with_descendants(targets)
     for id in repeated:
         progress = state.phases[id]
         progress.step, progress.refusals, progress.attempts = "pending", [], 0

@@ -14,7 +14,7 @@ from wfm.config import Limits, Role
 from wfm.engine.findings import Ledger, Round
 from wfm.git.snapshot import Snapshot
 from wfm.workflows.model import Graph, Phase, Workflow
-from wfm.workflows.templates import Command
+from wfm.workflows.templates import ShellCommand
 
 EventData = dict[str, Any]
 Status = Literal["running", "waiting", "paused", "completed", "failed", "aborted"]
@@ -145,12 +145,14 @@ class PassedGate:
     gate: int | None
     """Its index in the phase, or `None` if it was inherited from a sub-workflow."""
     tree: str | None
-    command: Command
+    command: ShellCommand
 
     @staticmethod
     def all_in(event: EventData) -> "list[PassedGate]":
         return [
-            PassedGate(event["phase"], given["gate"], event["tree"], Command(**given["command"]))
+            PassedGate(
+                event["phase"], given["gate"], event["tree"], ShellCommand(**given["command"])
+            )
             for given in event.get("claims", ())
         ]
 

@@ -72,7 +72,7 @@ class Scope:
         flat = (item for v in values for item in (v if isinstance(v, list) else [v]))
         return [str(path).removeprefix("./") for path in flat if path]
 
-    def command(self, template: str) -> templates.Command:
+    def command(self, template: str) -> templates.ShellCommand:
         with self._explain_errors(template):
             return templates.render_command(template, self._exact)
 

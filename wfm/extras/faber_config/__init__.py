@@ -5,11 +5,11 @@ from pathlib import Path
 from wfm.extras.faber_config import phases
 from wfm.extras.faber_config.settings import NAME, FaberSettings, read
 from wfm.git.remote import remote_names
-from wfm.workflows.load import Draft
+from wfm.workflows.load import WorkflowDraft
 from wfm.workflows.templates import literal
 
 
-def apply_faber_toml(draft: Draft, root: Path) -> None:
+def apply_faber_toml(draft: WorkflowDraft, root: Path) -> None:
     if not (root / NAME).exists():
         return
     file = read(root)
@@ -29,7 +29,7 @@ def apply_faber_toml(draft: Draft, root: Path) -> None:
         draft.notices.append(f"{NAME}: auto_merge is not acted on, as {why}")
 
 
-def _why_no_merge(draft: Draft, root: Path) -> str | None:
+def _why_no_merge(draft: WorkflowDraft, root: Path) -> str | None:
     if not any(phase.get("action") == "merge_pull_request" for phase in draft.front["phases"]):
         return "wfm does not make the release"
     return None if remote_names(root) else "there is no remote"

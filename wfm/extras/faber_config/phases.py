@@ -19,7 +19,7 @@ from wfm.extras.faber_config.settings import (
 )
 from wfm.text import did_you_mean
 from wfm.workflows import load, output_schema, validate
-from wfm.workflows.load import Draft
+from wfm.workflows.load import WorkflowDraft
 from wfm.workflows.model import Graph
 from wfm.yamlfile import Location
 
@@ -48,7 +48,7 @@ class _Step:
         return str(self.phase["id"])
 
 
-def arrange(draft: Draft, settings: FaberSettings, file: TomlFile, root: Path) -> None:
+def arrange(draft: WorkflowDraft, settings: FaberSettings, file: TomlFile, root: Path) -> None:
     flow = settings.workflow
     built_in = {phase["id"]: phase for phase in draft.front["phases"]}
     opening = (
@@ -128,8 +128,8 @@ def _require(name: str, known: list[str], place: str) -> None:
 
 @dataclass(frozen=True)
 class _StepBuilder:
-    draft: Draft
-    original: Draft
+    draft: WorkflowDraft
+    original: WorkflowDraft
     built_in: dict[str, dict[str, Any]]
     flow: WorkflowTable
     file: TomlFile
@@ -177,7 +177,9 @@ def _set_stops(steps: list[_Step], settings: FaberSettings, file: TomlFile) -> N
             step.phase = {"confirm": False, **step.phase, "release": True}
 
 
-def _connect(draft: Draft, steps: list[_Step], built_in: Mapping[str, Mapping[str, Any]]) -> None:
+def _connect(
+    draft: WorkflowDraft, steps: list[_Step], built_in: Mapping[str, Mapping[str, Any]]
+) -> None:
     """Set the draft's phases, and reconnect their jumps, their context and the test gate."""
     draft.front["phases"] = [step.phase for step in steps]
     graph = _validated_graph(draft)
@@ -192,7 +194,9 @@ def _connect(draft: Draft, steps: list[_Step], built_in: Mapping[str, Mapping[st
     _add_default_answers(draft, steps, built_in)
 
 
-def _insert_test_edit_phases(draft: Draft, steps: list[_Step], phase: Mapping[str, Any]) -> None:
+def _insert_test_edit_phases(
+    draft: WorkflowDraft, steps: list[_Step], phase: Mapping[str, Any]
+) -> None:
     """Put `phase` before each evaluation, and before each release that does not follow one."""
     graph = _validated_graph(draft)
     evaluations = {step.id for step in steps if step.kind == "evaluate"}
@@ -213,7 +217,9 @@ def _insert_test_edit_phases(draft: Draft, steps: list[_Step], phase: Mapping[st
     draft.front["phases"] = [step.phase for step in steps]
 
 
-def _insert_delivery_phases(draft: Draft, steps: list[_Step], phases: list[dict[str, Any]]) -> None:
+def _insert_delivery_phases(
+    draft: WorkflowDraft, steps: list[_Step], phases: list[dict[str, Any]]
+) -> None:
     """Put `phases` between the phase that makes the branch and whatever waits for it."""
     made = [step for step in steps if step.phase.get("action") == "release_branch"]
     if not made:
@@ -248,7 +254,7 @@ def _put_before(step: _Step, new: _Step, steps: list[_Step]) -> None:
     steps.insert(at, new)
 
 
-def _validated_graph(draft: Draft) -> Graph:
+def _validated_graph(draft: WorkflowDraft) -> Graph:
     """Validate the graph without its jumps, whose targets depend on the order."""
     workflow = load.parse_front_matter(draft)
     plain = (phase.model_copy(update={"then": (), "on_reject": None}) for phase in workflow.phases)
@@ -278,7 +284,7 @@ def _retarget_jumps(step: _Step, earlier: list[_Step]) -> None:
             jump |= {} if jump["goto"] else {"end": "failed"}
 
 
-def _ensure_test_gate(draft: Draft, steps: list[_Step], graph: Graph) -> None:
+def _ensure_test_gate(draft: WorkflowDraft, steps: list[_Step], graph: Graph) -> None:
     """Run the tests on every path. The engine rechecks a passed gate, so once is enough."""
     tested = {step.id for step in steps if step.kind == "evaluate" and "when" not in step.phase}
     untested = [step for step in steps if step.publishes and not graph.ancestors[step.id] & tested]
@@ -301,7 +307,7 @@ def _test_step(id: str, needs: list[str], origin: Location) -> _Step:
 
 
 def _add_default_answers(
-    draft: Draft, steps: list[_Step], built_in: Mapping[str, Mapping[str, Any]]
+    draft: WorkflowDraft, steps: list[_Step], built_in: Mapping[str, Mapping[str, Any]]
 ) -> None:
     """Give defaults for the answers of built-in phases that are gone, or now come later."""
     kinds = [step.kind for step in steps]

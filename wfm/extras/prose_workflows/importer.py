@@ -12,7 +12,7 @@ import yaml
 
 from wfm.errors import InputError
 from wfm.extras.prose_workflows import read
-from wfm.extras.prose_workflows.read import Part, Prose
+from wfm.extras.prose_workflows.read import Prose, ProsePart
 from wfm.files import write_atomically
 from wfm.git.repo import Repo
 from wfm.markdown import FENCE, LABEL, Line
@@ -91,7 +91,7 @@ def import_workflow(
 def _draft(prose: Prose, text: str, path: str) -> tuple[dict[str, Any], str]:
     everything = _as_prompt_lines(prose, text)
     roles = read.find_roles(prose)
-    steps = read.find_steps(prose) or [Part("work", prose.root.lines)]
+    steps = read.find_steps(prose) or [ProsePart("work", prose.root.lines)]
     phases: list[dict[str, Any]] = []
     sections, used = [], set()
     for step in steps:
@@ -145,7 +145,7 @@ def _front_matter(prose: Prose) -> dict[str, Any]:
     }
 
 
-def _role_of(step: Part, roles: Sequence[Part]) -> Part | None:
+def _role_of(step: ProsePart, roles: Sequence[ProsePart]) -> ProsePart | None:
     """The role that the step's name or first lines mention, or else the only role."""
     for words in (step.name, " ".join(line.text for line in step.lines[:3])):
         named = [r for r in roles if re.search(rf"(?i)\b{r.id.replace('_', '.')}\b", words)]

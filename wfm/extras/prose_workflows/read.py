@@ -57,7 +57,7 @@ _FILLER = {"the", "a", "an", "and", "of", "instance", "phase", "step", "stage"}
 
 
 @dataclass(frozen=True)
-class Part:
+class ProsePart:
     """A step or a role, with the lines that describe it."""
 
     name: str
@@ -181,7 +181,7 @@ class Prose:
 _outline = functools.lru_cache(maxsize=64)(markdown.outline)
 
 
-def find_steps(prose: Prose) -> list[Part]:
+def find_steps(prose: Prose) -> list[ProsePart]:
     """Find the steps. Among numbered series, prefer a process heading, then the most text."""
     sections = [s for s in prose.sections if not any("example" in a.title for a in s.lineage())]
 
@@ -197,12 +197,12 @@ def find_steps(prose: Prose) -> list[Part]:
                 return listed
         if (parts := find_roles(prose))[1:]:  # They take turns, and any series is of a side topic.
             return parts
-    return [Part(_STEP.sub(r"\3", s.name) or s.name.replace(" ", ""), s.lines) for s in named]
+    return [ProsePart(_STEP.sub(r"\3", s.name) or s.name.replace(" ", ""), s.lines) for s in named]
 
 
-def find_roles(prose: Prose) -> list[Part]:
+def find_roles(prose: Prose) -> list[ProsePart]:
     found = [
-        Part(re.sub(r"(?i)^role: *", "", section.name), section.lines)
+        ProsePart(re.sub(r"(?i)^role: *", "", section.name), section.lines)
         for above in prose.sections
         for section in _described_roles(above)
         if section.level < LABEL
@@ -211,11 +211,11 @@ def find_roles(prose: Prose) -> list[Part]:
         rows = [line for line in section.own if line.text.startswith("|")][2:]
         for line in rows or section.own[1:]:
             if named := re.match(r"[-*+|] \W*(\w[\w ]{0,30})\W*[-:|\u2013\u2014]", line.text):
-                found.append(Part(named[1].strip(), [line]))
+                found.append(ProsePart(named[1].strip(), [line]))
     return list({role.id: role for role in found if role.id}.values())
 
 
-def describe_role(role: Part) -> str:
+def describe_role(role: ProsePart) -> str:
     stated = (match[1] for x in role.lines[1:] if (match := _ROLE_LINE.fullmatch(x.text)))
     title = role.id.replace("_", " ").title()
     return f"You are the {title}" + "".join(f": {said.rstrip('.')}" for said in [*stated][:1]) + "."
@@ -315,10 +315,10 @@ def _series(sections: Sequence[Section]) -> Iterator[list[Section]]:
     yield from open_series.values()
 
 
-def _steps_in_section(section: Section) -> list[Part]:
+def _steps_in_section(section: Section) -> list[ProsePart]:
     """The section's subsections, or the items of its numbered list or table."""
     if section.level > 1 and section.children[1:] and not re.search(r"\bflow", section.title):
-        return [Part(child.name, child.lines) for child in section.children]
+        return [ProsePart(child.name, child.lines) for child in section.children]
     items: list[tuple[str, list[Line]]] = []
     for line in section.own:
         if not line.depth and (
@@ -327,4 +327,4 @@ def _steps_in_section(section: Section) -> list[Part]:
             items.append((re.split(r"\*\*|[:.,]| - ", item[1].strip("* "))[0], []))
         if items:
             items[-1][1].append(line)
-    return [Part(*item) for item in items]
+    return [ProsePart(*item) for item in items]

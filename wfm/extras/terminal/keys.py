@@ -30,7 +30,7 @@ class Key:
         return ((application_mode and self.application) or self.normal).encode()
 
 
-class UnknownKeyError(ValueError):
+class KeyNameError(ValueError):
     def __init__(self, word: str, hint: str) -> None:
         super().__init__(f'no key is named "{word}"')
         self.hint = hint
@@ -47,9 +47,9 @@ def parse(word: str) -> list[Key]:
         return [_character_key(rest, modifiers, word)]
     if close := difflib.get_close_matches(rest.lower(), _NAMES, n=1, cutoff=0.75):
         suggestion = word.removesuffix(rest) + _NAMES[close[0]]
-        raise UnknownKeyError(word, f'did you mean "{suggestion}"? For text, use `type`')
+        raise KeyNameError(word, f'did you mean "{suggestion}"? For text, use `type`')
     if modifiers or re.match(r"[A-Z][a-z]{2}|[A-Za-z]{3,}[-+].|<.+>$|\^.$", word):
-        raise UnknownKeyError(word, "write keys like Enter, F1 or Ctrl-C. For text, use `type`")
+        raise KeyNameError(word, "write keys like Enter, F1 or Ctrl-C. For text, use `type`")
     return [Key(character) for character in word]
 
 
@@ -70,10 +70,10 @@ def _named_key(name: str, modifiers: int, word: str) -> Key:
 def _character_key(character: str, modifiers: int, word: str) -> Key:
     if modifiers & _SHIFT:
         if modifiers & _CTRL or not character.isalpha():
-            raise UnknownKeyError(word, "a terminal cannot send that; write the character itself")
+            raise KeyNameError(word, "a terminal cannot send that; write the character itself")
         character = character.upper()
     if modifiers & _CTRL:
         if not re.fullmatch(r"[ @-_a-z]", character):
-            raise UnknownKeyError(word, r"Ctrl goes with a letter, Space, or one of @ [ \ ] ^ _")
+            raise KeyNameError(word, r"Ctrl goes with a letter, Space, or one of @ [ \ ] ^ _")
         character = chr(ord(character) & 0x1F)
     return Key("\x1b" + character if modifiers & _ALT else character)

@@ -20,7 +20,7 @@ from pathlib import Path
 from wfm import process
 from wfm.extras.terminal import keys
 from wfm.extras.terminal.report import Divergence, DivergenceKind, ScenarioResult
-from wfm.extras.terminal.scenario import Cursor, Expect, Scenario, ScenarioStep
+from wfm.extras.terminal.scenario import Cursor, Scenario, ScenarioStep, ScreenExpectation
 from wfm.extras.terminal.screen import ScreenSnapshot
 from wfm.extras.terminal.session import TerminalSession, start_session
 from wfm.text import one_line
@@ -156,7 +156,7 @@ class _Player:
         self._before, self._acted_at = self._screen.snapshot(), time.monotonic()
         return None
 
-    def _expect(self, expect: Expect) -> _Mismatch | None:
+    def _expect(self, expect: ScreenExpectation) -> _Mismatch | None:
         deadline = time.monotonic() + (expect.timeout or self._timeout)
         is_conclusive = (
             not expect.absent and _first_mismatch(expect, self._before, None) is not None
@@ -217,13 +217,13 @@ class _Player:
 
 
 def _first_mismatch(
-    expect: Expect, screen: ScreenSnapshot, exit_code: int | None
+    expect: ScreenExpectation, screen: ScreenSnapshot, exit_code: int | None
 ) -> _Mismatch | None:
     return next(_mismatches(expect, screen, exit_code), None)
 
 
 def _mismatches(
-    expect: Expect, screen: ScreenSnapshot, exit_code: int | None
+    expect: ScreenExpectation, screen: ScreenSnapshot, exit_code: int | None
 ) -> Iterator[_Mismatch]:
     yield from _text_mismatches(expect, screen)
     if expect.cursor:
@@ -234,7 +234,7 @@ def _mismatches(
         )
 
 
-def _text_mismatches(expect: Expect, screen: ScreenSnapshot) -> Iterator[_Mismatch]:
+def _text_mismatches(expect: ScreenExpectation, screen: ScreenSnapshot) -> Iterator[_Mismatch]:
     rows, highlights, where = screen.rows, screen.highlights, "on the screen"
     missing = "it is not there" if screen.text else "the screen is blank"
     if expect.row is not None:

@@ -96,7 +96,7 @@ class Cursor(_Model):
         return self
 
 
-class Expect(_Model):
+class ScreenExpectation(_Model):
     text: Texts = ()
     absent: Texts = ()
     regex: Annotated[str, AfterValidator(_failable_pattern)] | None = None
@@ -129,7 +129,7 @@ class ScenarioStep(_Model):
     keys: Annotated[tuple[Word, ...], BeforeValidator(_words), Field(min_length=1)] | None = None
     type: Word | None = None
     resize: Size | None = None
-    expect: Expect | None = None
+    expect: ScreenExpectation | None = None
 
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:
@@ -285,7 +285,7 @@ def _check_steps(scenario: Scenario) -> None:
         try:
             for word in step.keys or ():
                 keys.parse(word)
-        except keys.UnknownKeyError as error:
+        except keys.KeyNameError as error:
             raise InputError(f"{place}: {error}", error.hint) from None
         if step.resize:
             _, rows = step.resize

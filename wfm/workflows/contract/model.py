@@ -50,7 +50,7 @@ Titles = Annotated[
 ]
 
 
-class Rule(Section):
+class ContractRule(Section):
     part: str = ""
     about: str = ""
     kinds: Kinds = ()
@@ -95,7 +95,7 @@ class Contract(Section):
         ],
         ...,
     ] = ()
-    rules: dict[str, Rule] = Field(default_factory=dict)
+    rules: dict[str, ContractRule] = Field(default_factory=dict)
     headings: Headings = Headings()
 
     def category(self, name: str) -> str | None:
