@@ -8,9 +8,10 @@ from wfm.redaction.redact import Redactor
 
 
 @pytest.fixture
-def redact():
+def redact(tmp_path):
     redact = Redactor([Path("/srv/app")], {})
-    redact.learn_from(b"COLOUR=turquoise\n")
+    (file := tmp_path / "settings").write_bytes(b"COLOUR=turquoise\n")
+    redact.add_env_file(file)
     return redact
 
 

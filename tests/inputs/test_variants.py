@@ -54,7 +54,7 @@ def test_another_encoding_is_named(name, encoding):
         ("yaml_answer", "  - ", "\t- ", "tab on line 3"),
     ],
 )
-def test_a_slip_is_named(name, old, new, said):
+def test_a_common_mistake_is_named(name, old, new, said):
     read, sample = READERS[name]
     with pytest.raises(wfm.InputError) as caught:
         read(sample.replace(old.encode(), new.encode()))

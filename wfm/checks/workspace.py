@@ -146,7 +146,7 @@ class Workspace:
             self._borrow(path)
         for path in self.repo.untracked_matching(self.setup.copy) if self.setup.copy else ():
             self._borrow(path)
-            self.redact.learn_file(self.path / path)
+            self.redact.add_env_file(self.path / path)
         for command in self.setup.commands:
             self._set_up(command, daemons)
         if self.setup.commands:

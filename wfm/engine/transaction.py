@@ -169,7 +169,7 @@ def reserve_run_id(
     `take_over` gets that id and whether the command was the same. It returns whether to continue
     that run, and deletes one that was only half created.
     """
-    folder = user_dirs.cache_directory(checkout.git_dir) / "beginning" / config.workflow
+    folder = user_dirs.state_directory(checkout.git_dir) / "starting" / config.workflow
     pending_file, command = (
         folder / ("led" if agent else "started"),
         _command_key(config.model_dump(), agent),

@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from wfm import user_dirs, yamlfile
+from wfm import cache, user_dirs, yamlfile
 from wfm.engine.reports.digest import RunDigest
 from wfm.engine.workflow_run import Cwd
 from wfm.errors import WfmError
-from wfm.files import load_state, save_state
 from wfm.git.history import changed_blobs, commits_between
 from wfm.git.repo import Repo
 from wfm.globs import matching
@@ -144,13 +143,10 @@ def _arrival(checkout: Repo, history: History) -> str | None:
     if not (checkout.head and (checkout.root / CONFIG_PATH).is_file()):
         return None
     file = user_dirs.cache_directory(checkout.common_dir) / "arrival.json"
-    if not (commit := load_state(file).get("commit")):
-        commit = next(
-            reversed(commits_between(checkout.root, None, checkout.head, [CONFIG_PATH])),
-            None,
-        )
-        save_state(file, {"commit": commit})
-    return commit
+    root, head = checkout.root, checkout.head
+    return cache.cached(
+        file, None, lambda: next(reversed(commits_between(root, None, head, [CONFIG_PATH])), None)
+    )
 
 
 def _changed_since(checkout: Repo, commit: str | None) -> dict[str, str]:

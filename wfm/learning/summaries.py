@@ -89,7 +89,7 @@ def _put(checkout: Repo, path: str, data: bytes | None) -> None:
 
 
 def _note(checkout: Repo) -> Path:
-    return user_dirs.cache_directory(checkout.git_dir) / "manager-summaries.json"
+    return user_dirs.state_directory(checkout.git_dir) / "manager-summaries.json"
 
 
 def _encoded(document: Document) -> bytes:

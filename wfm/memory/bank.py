@@ -85,6 +85,11 @@ class Bank:
         return user_dirs.memory_directory(self.checkout.git_dir)
 
     @cached_property
+    def state(self) -> Path:
+        """This work tree's directory for unversioned state. It may be absent or read-only."""
+        return user_dirs.memory_directory(self.checkout.git_dir, "state")
+
+    @cached_property
     def files(self) -> list[str]:
         """Every Markdown file of the bank, except symlinks, which could lead anywhere."""
         return sorted(path for folder in self.directories for path in self._walk(folder))

@@ -43,12 +43,12 @@ def table(sums: Mapping[str, str]) -> str:
 
 def accepted(bank: Bank) -> dict[str, str]:
     """The checksums that this work tree has accepted since the index was written."""
-    return load_state(bank.cache / "accepted.json")
+    return load_state(bank.state / "accepted.json")
 
 
 def accept(bank: Bank, paths: Iterable[str]) -> None:
     if sums := {path: current(bank, path) for path in paths}:
-        save_state(bank.cache / "accepted.json", accepted(bank) | sums, needs_room=True)
+        save_state(bank.state / "accepted.json", accepted(bank) | sums, needs_room=True)
 
 
 @functools.lru_cache(maxsize=1)

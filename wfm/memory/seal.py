@@ -59,7 +59,8 @@ def propose_seal(
         health = seal_memory(cwd=clone.root)
         also(bank.checkout)
         commit = clone.commit(_SUBJECT)
-        shutil.rmtree(user_dirs.cache_directory(bank.checkout.git_dir), ignore_errors=True)
+        for folder in (user_dirs.cache_directory, user_dirs.state_directory):
+            shutil.rmtree(folder(bank.checkout.git_dir), ignore_errors=True)
     sealed = Sealed(health.problems, health.path, base, warnings=warnings)
     if commit:
         sealed.files, sealed.branch = sorted(history.changed_files(repo.root, commit)), BRANCH

@@ -56,7 +56,7 @@ def revert_carried_over(bank: Bank) -> None:
     branch = bank.checkout.branch
     if branch is None or bank.checkout.on_default_branch:
         return
-    last = load_state(bank.cache / _REWRITTEN_ON)
+    last = load_state(bank.state / _REWRITTEN_ON)
     if last.get("branch", branch) == branch:
         return
     fork = history.fork_point(bank.checkout, str(last["branch"])) or "HEAD"
@@ -71,7 +71,7 @@ def revert_carried_over(bank: Bank) -> None:
             bank.write(path, before)
     checksums.accept(bank, bank.written)
     bank.written.clear()
-    save_state(bank.cache / _REWRITTEN_ON, {})
+    save_state(bank.state / _REWRITTEN_ON, {})
 
 
 def refresh(bank: Bank, *, written: Collection[str] = (), anywhere: bool = False) -> None:
@@ -106,7 +106,7 @@ def refresh(bank: Bank, *, written: Collection[str] = (), anywhere: bool = False
         )
         blocks = (markers.find_block(bank.read(p)) for p in summary_files(bank) if p in bank.files)
         sealed = [checksums.checksum(block) for block in blocks if block]
-        save_state(bank.cache / _REWRITTEN_ON, {"branch": bank.checkout.branch, "blocks": sealed})
+        save_state(bank.state / _REWRITTEN_ON, {"branch": bank.checkout.branch, "blocks": sealed})
     ignored.keep_copies(bank)
     bank.written.clear()
 
@@ -137,7 +137,7 @@ def merge(ancestor: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
 @contextlib.contextmanager
 def _tracking_writes(bank: Bank) -> Iterator[None]:
     """Log each write before it is made, so that the next command can finish a killed edit."""
-    file = bank.cache / "unfinished.json"
+    file = bank.state / "unfinished.json"
     pending = load_state(file)
     if pending:
         _recover(bank, pending)

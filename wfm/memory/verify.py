@@ -53,7 +53,7 @@ def find_problems(bank: Bank) -> list[MemoryProblem]:
     ]
     committed = _committed(bank) if unaccepted else set()
     for path in set(unaccepted) - committed:
-        # A file that wfm just made on a branch is in no index, and the cache may be gone.
+        # A file that wfm just made on a branch is in no index, and the local state may be gone.
         is_known = path in indexed or path in accepted or bank.status.get(path, "?")[0] not in "?A"
         if _is_conflicted_in_a_code_block(bank, path):
             found[path] = "conflict"

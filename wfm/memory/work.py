@@ -83,7 +83,7 @@ class Checkpoint:
 
     @classmethod
     def load(cls, bank: Bank, name: str) -> "Checkpoint | None":
-        saved = load_state(bank.cache / _file_name(name))
+        saved = load_state(bank.state / _file_name(name))
         return cls(**saved) if saved.keys() == cls.__dataclass_fields__.keys() else None
 
     @classmethod
@@ -94,7 +94,7 @@ class Checkpoint:
         replace(old, uncommitted=old.uncommitted | logged).save(bank, SESSION)
 
     def save(self, bank: Bank, name: str) -> None:
-        save_state(bank.cache / _file_name(name), asdict(self))
+        save_state(bank.state / _file_name(name), asdict(self))
 
 
 def is_work(bank: Bank, path: str) -> bool:

@@ -1,4 +1,4 @@
-"""Finds credentials in text. It stops commits, so prose and placeholders must not set it off."""
+"""Detects credentials in files. A match blocks a commit, so prose and placeholders must pass."""
 
 import json
 import re
@@ -41,7 +41,7 @@ _ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])')
 
 
 def env_secrets(root: Path) -> KnownValues:
-    """Those values of the env files that neither prose nor a number could be taken for."""
+    """The values of the env files that cannot be mistaken for prose or a number."""
     secrets = Redactor.for_checkout(root).secrets
     certain = (
         value
@@ -49,7 +49,7 @@ def env_secrets(root: Path) -> KnownValues:
         if not value.isdigit()
         if random_words(value) or (is_labelled and (unusual_words(value) or not value.isalpha()))
     )
-    return KnownValues(_blanked(form) for v in certain for form in (v, json.dumps(v)[1:-1]))
+    return KnownValues(_blank_escapes(form) for v in certain for form in (v, json.dumps(v)[1:-1]))
 
 
 def secret_lines(data: bytes, known: KnownValues | None = None) -> list[int]:
@@ -58,18 +58,18 @@ def secret_lines(data: bytes, known: KnownValues | None = None) -> list[int]:
 
 
 def mask_secrets(data: bytes, known: KnownValues | None = None) -> bytes:
-    """Every other byte stays, and JSON stays JSON."""
+    """Mask the credentials in `data`. Every other byte is kept, and valid JSON stays valid."""
     text = data.decode(errors="surrogateescape")
     return mask_spans(text, _spans(text, known)).encode(errors="surrogateescape")
 
 
-def _blanked(text: str) -> str:
-    """JSON's escapes are blanked in place, so that positions stay true."""
+def _blank_escapes(text: str) -> str:
+    """Replace JSON escapes with spaces, so that offsets stay the same."""
     return _ESCAPE.sub(lambda escape: " " * len(escape[0]), text)
 
 
 def _spans(text: str, known: KnownValues | None) -> list[tuple[int, int]]:
-    text = _blanked(text)
+    text = _blank_escapes(text)
     spans = [key.span() for key in _PRIVATE_KEY.finditer(text)]
     spans += known.spans(text) if known else ()
     # TOKEN_SHAPES would take a key's first line, which prose may quote, and all that follows it.

@@ -17,7 +17,7 @@ from wfm.paths import CONFIG_PATH
 Variable = tuple[str, str]
 
 _NAME = re.compile(r"(?i)(?:^|[._-])(?:(?:dot|flask)?env(?:rc|iron)?|vars|secrets?)(?:$|[._-])")
-_SURE_NAME = re.compile(r"(?i)^\.env|\.env$")
+_CERTAIN_NAME = re.compile(r"(?i)^\.env|\.env$")
 _KEY = re.compile(r"[\w.-]+")
 _NEVER_ENV_FILES = (".py", ".pyc", ".js", ".cjs", ".mjs", ".ts", ".map")
 _ASSIGNMENT = re.compile(r"[ \t]*(?:export +)?[\w.-]+[ \t]*=")
@@ -32,7 +32,7 @@ _MAX_OTHER_BYTES = 2**16
 
 
 def checkout_variables(root: Path) -> Iterator[Variable]:
-    """Those of `root`, and of the checkout that it is a work tree of."""
+    """The variables of the env files in `root`, and in the checkout that it was made from."""
     for tree in dict.fromkeys([root, *_other_checkouts(root)]):
         folders = ("", *(f"{path}/" for path in submodules.checked_out(tree)))
         paths = [
@@ -47,11 +47,11 @@ def checkout_variables(root: Path) -> Iterator[Variable]:
 
 
 def read(file: Path) -> list[Variable]:
-    """None if it is not an env file, or cannot be read: the user's commands cannot either."""
+    """An env file's variables. Empty if it is unreadable, as it then is for the checks too."""
     try:
         if not file.is_file():
             return []
-        is_named = bool(_SURE_NAME.search(file.name))
+        is_named = bool(_CERTAIN_NAME.search(file.name))
         if not is_named and file.stat().st_size > _MAX_OTHER_BYTES:
             return []
         data = readers.read_file(file, file.name)
@@ -61,9 +61,9 @@ def read(file: Path) -> list[Variable]:
 
 
 def parse(data: bytes, *, lenient: bool = False) -> list[Variable]:
-    """Every value, also as it is before interpolation and before a later line replaces it.
+    """Every assigned value, before and after interpolation, even if a later line replaces it.
 
-    Unless `lenient`, text that is not mostly assignments has none.
+    Unless `lenient`, text that is not mostly assignments yields nothing.
     """
     is_utf16 = data.startswith((b"\xff\xfe", b"\xfe\xff"))
     text = readers.decode(data.decode("utf-16", "replace").encode() if is_utf16 else data)
@@ -72,10 +72,10 @@ def parse(data: bytes, *, lenient: bool = False) -> list[Variable]:
     # Node's and Ruby's loaders also read `KEY: value`. In other files that is YAML or prose.
     key = r"[\w.-]+" if lenient else r"[A-Z][A-Z\d]*_[A-Z\d_]+"
     forms = dict.fromkeys([text, re.sub(_WITH_COLON.format(key=key), r"\1=", text)])
-    return list(dict.fromkeys(each for form in forms for each in _assigned(form, lenient)))
+    return list(dict.fromkeys(each for form in forms for each in _assignments(form, lenient)))
 
 
-def _assigned(text: str, lenient: bool) -> list[Variable]:
+def _assignments(text: str, lenient: bool) -> list[Variable]:
     first = itertools.islice(_STATEMENT.finditer(text), _FIRST_LINES)
     if "=" not in text or not (lenient or any(_ASSIGNMENT.match(line[0]) for line in first)):
         return []
@@ -101,7 +101,7 @@ def _assigned(text: str, lenient: bool) -> list[Variable]:
 
 
 def _nearest(paths: list[str]) -> list[str]:
-    """Those nearest the root. One full folder does not crowd out the others."""
+    """The paths nearest the root, with a limit per folder so that none crowds out the others."""
     seen: Counter[str] = Counter()
     kept = []
     for path in paths:
@@ -112,7 +112,7 @@ def _nearest(paths: list[str]) -> list[str]:
 
 
 def _other_checkouts(root: Path) -> list[Path]:
-    """The one that a run's work tree was made from, and the main one."""
+    """The checkout that a run's work tree was made from, and the main work tree."""
     if not (root / ".git").is_file():
         return []
     source = source_of(root)
@@ -120,7 +120,7 @@ def _other_checkouts(root: Path) -> list[Path]:
 
 
 def _copy_patterns(root: Path) -> list[str]:
-    """Read without `Config`, which is slow to import. `wfm check` reports a broken file."""
+    """The `copy` setting, read without `Config`, which is too slow to import for a hook."""
     try:
         if b"copy" not in readers.read_file_prefix(root / CONFIG_PATH, readers.MIB).lower():
             return []

@@ -6,11 +6,14 @@ from wfm.redaction.redact import Redactor
 
 
 @pytest.fixture
-def redact():
+def redact(tmp_path):
     redact = Redactor(
         [Path("/srv/app")], {"DEPLOY_TOKEN": "plain-words-here", "EDITOR": "vim.basic"}
     )
-    redact.learn_from(b'export DB_PASSWORD="opensesame"\r\nCOLOUR=turquoise\n')
+    (file := tmp_path / "settings").write_bytes(
+        b'export DB_PASSWORD="opensesame"\r\nCOLOUR=turquoise\n'
+    )
+    redact.add_env_file(file)
     return redact
 
 

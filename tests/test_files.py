@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from wfm import files
+from wfm.locks import is_locked
 from wfm.runs.log import RunWriter
 
 
@@ -48,3 +49,9 @@ def test_a_log_is_flushed_with_each_event_and_its_new_folders_once(tmp_path, ste
 def test_a_cache_is_not_flushed(tmp_path, steps):
     files.save_state(tmp_path / "cache/file", {"a": 1})
     assert (steps, files.load_state(tmp_path / "cache/file")) == (["rename"], {"a": 1})
+
+
+def test_a_temporary_directory_can_be_locked_by_its_user_and_is_removed():
+    with files.temporary_directory() as folder:
+        assert (is_locked(Path(folder)), list(Path(folder).iterdir())) == (False, [])
+    assert not Path(folder).parent.exists()

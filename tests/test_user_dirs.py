@@ -3,10 +3,12 @@
 import json
 import os
 import pwd
+import shutil
 import stat
 
 import pytest
 
+import wfm
 from wfm import user_dirs
 
 from support import GATE, change
@@ -117,7 +119,7 @@ def test_an_ignored_note_is_restored_from_a_copy_in_a_read_only_home(ask, projec
     assert "zebras" in note.read_text()
 
 
-def test_what_was_noted_outside_a_sandbox_is_seen_inside(project, monkeypatch, stand_in):
+def test_state_saved_outside_a_sandbox_is_seen_inside(project, monkeypatch, stand_in):
     git_dir = project.root / ".git"
     (usual := user_dirs.memory_directory(git_dir)).mkdir(parents=True)
     (usual / "first").write_text("1")
@@ -133,7 +135,9 @@ def test_what_was_noted_outside_a_sandbox_is_seen_inside(project, monkeypatch, s
 
 
 @pytest.mark.parametrize("kind", ["open to others", "a symlink", "another user's"])
-def test_a_stand_in_that_is_not_private_is_not_used(project, monkeypatch, stand_in, tmp_path, kind):
+def test_a_fallback_folder_that_is_not_private_is_not_used(
+    project, monkeypatch, stand_in, tmp_path, kind
+):
     monkeypatch.setenv("XDG_CACHE_HOME", "/dev/null/cache")
     monkeypatch.setattr(user_dirs, "_stand_ins", lambda: [stand_in])
     (folder := tmp_path / "prepared").mkdir(mode=0o700)
@@ -145,3 +149,14 @@ def test_a_stand_in_that_is_not_private_is_not_used(project, monkeypatch, stand_
         folder.rename(stand_in)
         monkeypatch.setattr(os, "getuid", lambda: stand_in.stat().st_uid + 1)
     assert user_dirs.cache_directory(project.root).is_relative_to("/dev/null/cache")
+
+
+def test_clearing_the_cache_does_not_forget_what_was_sealed(project):
+    wfm.init(cwd=project.root)
+    project.commit()
+    project.git("switch", "-c", "topic")
+    (project.root / ".cline/core/progress.md").write_text("# Progress\n\nEdited by hand.\n")
+    assert wfm.verify_memory(cwd=project.root).problems
+    wfm.seal_memory(cwd=project.root)
+    shutil.rmtree(user_dirs.home() / ".cache", ignore_errors=True)
+    assert wfm.verify_memory(cwd=project.root).problems == []

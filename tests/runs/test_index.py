@@ -13,7 +13,7 @@ def test_a_limit_gives_the_newest_runs_of_any_day(project):
     assert len(wfm.history(limit=5, cwd=project.root)) == 3
 
 
-def test_a_merged_branch_is_not_looked_into(project):
+def test_a_merged_branch_is_not_read(project):
     before = prepare(project).git("rev-parse", "HEAD")
     run = play(project)
     project.git("branch", locations.branch_for("flow", run), project.commit())

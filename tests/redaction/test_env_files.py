@@ -22,7 +22,7 @@ def redactor(project, files):
         *(".envs/.production/.postgres", "secrets/prod", "env/production"),
     ],
 )
-def test_an_env_file_is_found_wherever_it_lies(project, name):
+def test_an_env_file_is_found_in_any_folder(project, name):
     assert redactor(project, {name: f"ANY={VALUE}\n"}).mask(f"a {VALUE} b") == "a [masked] b"
 
 
@@ -66,7 +66,7 @@ def test_an_escaped_value_is_masked(project, shown):
         ("correct horses", "correct horses"),
     ],
 )
-def test_what_is_left_of_a_value_is_masked(project, text, kept):
+def test_a_truncated_value_is_masked(project, text, kept):
     values = "A=correct horse battery staple\nB=q7Zr2m81KpW3vT5x\nC=redis://:pa%25ss1@h\n"
     redact = redactor(project, {".env": values})
     assert redact.mask(text.replace("pa%ss", "pa%ss1")) == kept
@@ -88,13 +88,13 @@ def test_installed_packages_and_tracked_examples_are_not_read(project):
     assert redactor(project, files).mask(VALUE) == VALUE
 
 
-def test_a_pipe_or_a_folder_named_like_an_env_file_is_passed_over(project):
+def test_a_pipe_or_a_folder_named_like_an_env_file_is_skipped(project):
     redact = redactor(project, {".env/x": "", "b.env": f"A={VALUE}"})
     os.mkfifo(project.root / ".env.local")
     assert redact.mask(VALUE) == "[masked]"
 
 
-def test_an_unreadable_env_file_is_no_dead_end(project):
+def test_an_unreadable_env_file_is_not_an_error(project):
     redactor(project, {".env": "A=1", "shut/.env": "A=1"})
     (project.root / ".env").chmod(0)
     (project.root / "shut").chmod(0)
