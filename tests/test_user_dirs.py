@@ -26,7 +26,7 @@ RUN = ("run", "Expire tokens", "--workflow", "flow", "--agent", "cmd:cat >out")
 
 
 @pytest.fixture(autouse=True)
-def stand_in(tmp_path, monkeypatch):
+def fallback(tmp_path, monkeypatch):
     (tmp_path / "tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
     return tmp_path / f"tmp/wfm-{os.getuid()}"
@@ -58,7 +58,7 @@ def ask(project):
     return ask
 
 
-def test_the_commands_work_with_a_read_only_home(ask, project, home, stand_in):
+def test_the_commands_work_with_a_read_only_home(ask, project, home, fallback):
     home.lock()
     landed = ask("implement", project.report([change(0), change(1, "BAD")]), "--yes")
     assert [finding["status"] for finding in landed["findings"]] == ["resolved", "failed"]
@@ -69,10 +69,10 @@ def test_the_commands_work_with_a_read_only_home(ask, project, home, stand_in):
     assert ask("approve")["status"] == "completed"
     ask("remember", "A note about zebras")
     assert len(ask("recall", "zebras")["results"]) == 1
-    assert ask("dashboard")["path"].startswith(str(stand_in))
+    assert ask("dashboard")["path"].startswith(str(fallback))
     assert ask("doctor")["healthy"]
     assert ask("prune")["warnings"] == []
-    assert stat.S_IMODE(stand_in.stat().st_mode) == 0o700
+    assert stat.S_IMODE(fallback.stat().st_mode) == 0o700
 
 
 def test_a_home_that_cannot_be_entered(ask, project, home, tmp_path):
@@ -84,14 +84,14 @@ def test_a_home_that_cannot_be_entered(ask, project, home, tmp_path):
     assert ask("status")["phase"] == "more"
 
 
-def test_a_user_without_a_home(project, monkeypatch, stand_in):
+def test_a_user_without_a_home(project, monkeypatch, fallback):
     for key, value in {"user.name": "Test", "user.email": "test@example.invalid"}.items():
         project.git("config", key, value)
     project.with_values()
     monkeypatch.delenv("HOME")
     monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
     assert project.implement([change(0)]).branch in project.branches()
-    assert {folder.name for folder in stand_in.iterdir()} == {"cache", "state"}
+    assert {folder.name for folder in fallback.iterdir()} == {"cache", "state"}
     assert project.git("status", "--short") == ""
 
 
@@ -119,14 +119,14 @@ def test_an_ignored_note_is_restored_from_a_copy_in_a_read_only_home(ask, projec
     assert "zebras" in note.read_text()
 
 
-def test_state_saved_outside_a_sandbox_is_seen_inside(project, monkeypatch, stand_in):
+def test_state_saved_outside_a_sandbox_is_seen_inside(project, monkeypatch, fallback):
     git_dir = project.root / ".git"
     (usual := user_dirs.memory_directory(git_dir)).mkdir(parents=True)
     (usual / "first").write_text("1")
     can_write = os.access
     monkeypatch.setattr(os, "access", lambda p, how: "/home/" not in f"{p}" and can_write(p, how))
     ((inside := user_dirs.memory_directory(git_dir)) / "own").touch()
-    assert inside.is_relative_to(stand_in)
+    assert inside.is_relative_to(fallback)
     assert (user_dirs.memory_directory(git_dir) / "own").exists()
     (usual / "first").rename(usual / "second")
     os.utime(usual, ns=(1, 1))
@@ -136,18 +136,18 @@ def test_state_saved_outside_a_sandbox_is_seen_inside(project, monkeypatch, stan
 
 @pytest.mark.parametrize("kind", ["open to others", "a symlink", "another user's"])
 def test_a_fallback_folder_that_is_not_private_is_not_used(
-    project, monkeypatch, stand_in, tmp_path, kind
+    project, monkeypatch, fallback, tmp_path, kind
 ):
     monkeypatch.setenv("XDG_CACHE_HOME", "/dev/null/cache")
-    monkeypatch.setattr(user_dirs, "_stand_ins", lambda: [stand_in])
+    monkeypatch.setattr(user_dirs, "_fallbacks", lambda: [fallback])
     (folder := tmp_path / "prepared").mkdir(mode=0o700)
     if kind == "a symlink":
-        stand_in.symlink_to(folder)
+        fallback.symlink_to(folder)
     elif kind == "open to others":
-        folder.rename(stand_in).chmod(0o777)
+        folder.rename(fallback).chmod(0o777)
     else:
-        folder.rename(stand_in)
-        monkeypatch.setattr(os, "getuid", lambda: stand_in.stat().st_uid + 1)
+        folder.rename(fallback)
+        monkeypatch.setattr(os, "getuid", lambda: fallback.stat().st_uid + 1)
     assert user_dirs.cache_directory(project.root).is_relative_to("/dev/null/cache")
 
 
