@@ -64,7 +64,7 @@ def project(tmp_path):
 def no_cache(monkeypatch):
     """In this process, neither the user's cache nor a stand-in can be written."""
     monkeypatch.setenv("XDG_CACHE_HOME", "/dev/null/cache")
-    monkeypatch.setattr("wfm.user_dirs._stand_ins", list)
+    monkeypatch.setattr("wfm.user_dirs._fallbacks", list)
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from support import CHECKOUT
 
 SAMPLES = CHECKOUT / "tests/samples/format-1"
 RECORDS = {
-    "AcceptedGate": "local/accepted-gate.json",
+    "AcceptedChecks": "local/accepted-gate.json",
     "AcceptedPlan": "local/accepted-plan.json",
     "ActionableFindings": "**/actionable_findings.json",
     "Correction": "**/correction-*.json",
