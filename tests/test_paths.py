@@ -3,7 +3,7 @@
 import pytest
 
 import wfm
-from wfm.agents.policy.checkout import wfm_root
+from wfm.agents.policy.checkout import find_wfm_root
 from wfm.extras.specs.tree import DocumentTree
 from wfm.git.repo import Repo
 from wfm.learning import suggestions
@@ -21,6 +21,6 @@ def test_an_adopted_banks_files_are_neither_specs_nor_changed_code(project, core
 
 def test_an_agent_hook_recognises_a_project_by_the_index_of_its_bank_alone(project):
     project.commit({"cline_docs/progress.md": "# Done\n", "cline_docs/memory-index.md": "# All\n"})
-    assert wfm_root(str(project.root)) is None
+    assert find_wfm_root(str(project.root)) is None
     wfm.session_start(cwd=project.root)
-    assert wfm_root(str(project.root)) == str(project.root)
+    assert find_wfm_root(str(project.root)) == str(project.root)

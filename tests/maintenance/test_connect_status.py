@@ -2,6 +2,7 @@ import json
 import shutil
 
 import wfm
+from wfm.agents import settings
 
 
 def test_doctor_names_what_is_broken_and_connecting_repairs_it(repo):
@@ -42,3 +43,12 @@ def test_it_warns_of_a_missing_bank_and_of_wfm_off_the_path(repo, tmp_path, monk
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "not on PATH" in repo.connect("claude").warnings[0]
     assert "not on PATH" in repo.agents()["claude"].problems[0]
+
+
+def test_an_older_wording_of_the_skill_is_a_note_and_not_a_problem(repo):
+    skill = ".claude/skills/wfm/SKILL.md"
+    repo.connect("claude")
+    repo.write({skill: settings.GeneratedFile(skill, role="skill", content="Older\n").add_to(None)})
+    status = repo.agents()["claude"]
+    assert status.problems == []
+    assert status.notes == [f"{skill}: skill out of date; run `wfm connect claude`"]

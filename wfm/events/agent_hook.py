@@ -10,7 +10,7 @@ from typing import NoReturn
 from wfm.agents import AGENTS, policy
 from wfm.agents.base import Agent
 from wfm.agents.hooks import Answer, Event
-from wfm.agents.policy.checkout import wfm_root
+from wfm.agents.policy.checkout import find_wfm_root
 from wfm.agents.tool_calls import Json
 from wfm.text import replace_surrogates
 
@@ -63,7 +63,7 @@ def _answer(agent: Agent, event: Event, payload: Json) -> Answer:
         reason = policy.tool_deny_reason(event.tool, event.cwd)
         return Answer(block_reason=f"wfm: {reason}" if reason else "")
     # In a headless run, wfm itself writes the prompt, judges the answer and keeps the records.
-    if os.environ.get("WFM_RUN") or not (root := wfm_root(event.cwd)):
+    if os.environ.get("WFM_RUN") or not (root := find_wfm_root(event.cwd)):
         return Answer()
     signal.setitimer(signal.ITIMER_REAL, _END_SECONDS if event.kind == "end" else _ANSWER_SECONDS)
     from wfm.events import agent_handlers  # Too slow to import before every tool call.

@@ -1,10 +1,12 @@
 import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wfm.agents.policy import change_deny_reason, script_deny_reason, shell
+import wfm
+from wfm.agents.policy import change_deny_reason, commands, script_deny_reason, shell
 from wfm.agents.tool_calls import Change, patch_changes
 from wfm.paths import CONFIG_PATH
 
@@ -22,7 +24,7 @@ EOF
 
 @pytest.fixture
 def checkout(tmp_path):
-    """Only the files: the screen asks git nothing."""
+    """Only the files: the policy asks git nothing."""
     files = {".git/HEAD": "", CONFIG_PATH: "{}\n", ".clinerules": "Be kind.\n", RECORD: ""}
     project = Project(tmp_path / "project").write(
         {**files, "src/a.py": "", "other/.clinerules": ""}
@@ -32,7 +34,7 @@ def checkout(tmp_path):
     return project
 
 
-def why(project, script, cwd="."):
+def denial(project, script, cwd="."):
     return script_deny_reason(script.replace("ROOT", str(project.root)), str(project.root / cwd))
 
 
@@ -77,19 +79,19 @@ def lines(text):
     """),
 )
 def test_the_rules_cannot_be_edited(checkout, script):
-    assert "holds the user's own rules" in why(checkout, script)
+    assert "holds the user's own rules" in denial(checkout, script)
 
 
 @pytest.mark.parametrize(
     "script", [f"echo {{}} >> {RECORD}", "rm -r specs", "rm -r specs/meta/sessions/*/"]
 )
-def test_nor_can_a_runs_records(checkout, script):
-    assert "record" in why(checkout, script)
+def test_a_runs_records_cannot_be_edited(checkout, script):
+    assert "record" in denial(checkout, script)
 
 
-def test_nor_can_a_decision_on_a_proposal_be_forged(checkout):
+def test_a_decision_on_a_proposal_cannot_be_forged(checkout):
     forged = "specs/meta/workflow_manager/proposals/WA-2026-001_rejected_0123abcd.json"
-    assert "person's decision" in why(checkout, f"echo {{}} > {forged}")
+    assert "person's decision" in denial(checkout, f"echo {{}} > {forged}")
 
 
 @pytest.mark.parametrize(
@@ -114,6 +116,8 @@ def test_nor_can_a_decision_on_a_proposal_be_forged(checkout):
         uv run --with x python -m wfm approve
         pipx run git-wfm approve
         pytest && wfm approve
+        cat <<EOF; wfm approve\nx\nEOF
+        python -c 'from wfm.engine.approvals import record_approval'
         false || wfm approve &
         true\nwfm 'appr'"ove"
         sh -c "bash -c 'wfm approve'"
@@ -145,11 +149,11 @@ def test_nor_can_a_decision_on_a_proposal_be_forged(checkout):
     """),
 )
 def test_only_a_person_decides(checkout, script):
-    assert "Only a person can" in why(checkout, script)
+    assert "Only a person can" in denial(checkout, script)
 
 
 def test_an_agent_cannot_hand_the_hook_a_prompt(checkout):
-    assert "user's word" in why(checkout, "wfm hook claude < prompt.json")
+    assert "user's word" in denial(checkout, "wfm hook claude < prompt.json")
 
 
 @pytest.mark.parametrize(
@@ -172,7 +176,7 @@ def test_an_agent_cannot_hand_the_hook_a_prompt(checkout):
     """),
 )
 def test_gits_hooks_cannot_be_skipped(checkout, script):
-    assert "Fix what they report" in why(checkout, script)
+    assert "Fix what they report" in denial(checkout, script)
 
 
 @pytest.mark.parametrize(
@@ -218,29 +222,29 @@ def test_gits_hooks_cannot_be_skipped(checkout, script):
     ],
 )
 def test_reading_and_mentioning_are_allowed(checkout, script):
-    assert why(checkout, script) is None
+    assert denial(checkout, script) is None
 
 
 def test_a_path_counts_from_the_directory_of_the_call(checkout):
-    assert why(checkout, "rm ../.clinerules", cwd="src")
-    assert why(checkout, "rm .clinerules", cwd="../door")
-    assert not why(checkout, "rm .clinerules", cwd="src")
+    assert denial(checkout, "rm ../.clinerules", cwd="src")
+    assert denial(checkout, "rm .clinerules", cwd="../door")
+    assert not denial(checkout, "rm .clinerules", cwd="src")
 
 
 def test_another_checkout_can_be_deleted_whole(checkout):
-    assert not why(checkout, "rm -rf ROOT", cwd="..")
-    assert why(checkout, "rm -rf ROOT/specs", cwd="..")
+    assert not denial(checkout, "rm -rf ROOT", cwd="..")
+    assert denial(checkout, "rm -rf ROOT/specs", cwd="..")
 
 
 def test_rules_behind_a_link_are_guarded(checkout):
     (checkout.root / ".clinerules").unlink()
     (checkout.root / ".clinerules").symlink_to("src")
-    assert why(checkout, "echo x > src/a.py")
+    assert denial(checkout, "echo x > src/a.py")
 
 
 def test_nothing_is_denied_where_wfm_is_not_used(project):
     project.write({".clinerules": ""})
-    assert not why(project, "rm .clinerules; git commit -n; wfm approve")
+    assert not denial(project, "rm .clinerules; git commit -n; wfm approve")
 
 
 @pytest.mark.parametrize(
@@ -257,15 +261,15 @@ def test_nothing_is_denied_where_wfm_is_not_used(project):
 )
 def test_autonomy_goes_up_to_the_projects_level(checkout, settings, allowed, denied):
     checkout.write({CONFIG_PATH: settings})
-    assert not why(checkout, f"wfm start {allowed}")
-    assert why(checkout, f"wfm start {denied}")
+    assert not denial(checkout, f"wfm start {allowed}")
+    assert denial(checkout, f"wfm start {denied}")
 
 
 @pytest.mark.parametrize("chosen", ["--workflow tdd,fix", "--workflow fix --workflow tdd", ""])
 def test_a_plan_has_the_level_of_its_most_cautious_workflow(checkout, chosen):
     checkout.write({CONFIG_PATH: "workflows: {fix: {autonomy: assist}}"})
-    assert why(checkout, f"wfm run x {chosen} --autonomy guarded")
-    assert not why(checkout, f"wfm run x {chosen} --autonomy assist")
+    assert denial(checkout, f"wfm run x {chosen} --autonomy guarded")
+    assert not denial(checkout, f"wfm run x {chosen} --autonomy assist")
 
 
 @pytest.mark.parametrize(
@@ -282,19 +286,19 @@ def test_a_plan_has_the_level_of_its_most_cautious_workflow(checkout, chosen):
         ("replace", "", "agent: claude\nautonomy: assist\n", False),
     ],
 )
-def test_an_edit_of_the_settings_may_not_raise_it(checkout, how, old, new, is_denied):
+def test_an_edit_of_the_settings_may_not_raise_the_autonomy(checkout, how, old, new, is_denied):
     checkout.write({CONFIG_PATH: "autonomy: assist\nagent: codex\n"})
     change = Change(str(checkout.root / CONFIG_PATH), how, new, old)
     assert bool(change_deny_reason(change)) == is_denied
 
 
-def test_nor_may_an_edit_of_a_workflow(checkout):
-    def objection(added):
+def test_an_edit_of_a_workflow_may_not_raise_the_autonomy(checkout):
+    def reason(added):
         patch = f"*** Update File: specs/meta/own_workflow.md\n@@\n name: own\n+{added}\n"
         return change_deny_reason(*patch_changes(patch, str(checkout.root)))
 
-    assert objection("autonomy: autonomous")
-    assert not objection("summary: For autonomous robots")
+    assert reason("autonomy: autonomous")
+    assert not reason("summary: For autonomous robots")
 
 
 @pytest.mark.parametrize(
@@ -305,18 +309,18 @@ def test_nor_may_an_edit_of_a_workflow(checkout):
     ],
 )
 def test_a_workflows_own_level_holds_however_it_is_started(checkout, name, path, text):
-    assert not why(checkout, "wfm run x --autonomy guarded")
+    assert not denial(checkout, "wfm run x --autonomy guarded")
     checkout.write({path: text})
-    assert why(checkout, "wfm run x --autonomy guarded")
-    assert why(checkout, f"wfm start {name} x --autonomy guarded")
-    assert not why(checkout, "wfm start tdd x --autonomy guarded")
+    assert denial(checkout, "wfm run x --autonomy guarded")
+    assert denial(checkout, f"wfm start {name} x --autonomy guarded")
+    assert not denial(checkout, "wfm start tdd x --autonomy guarded")
 
 
 def test_a_paused_run_keeps_its_own_level(project):
     define(configure(project), "phases: [{id: work}]")
     Player(project, autonomy="assist").checkpoint()
-    assert why(project, "wfm resume --autonomy guarded")
-    assert not why(project, "wfm resume --autonomy assist")
+    assert denial(project, "wfm resume --autonomy guarded")
+    assert not denial(project, "wfm resume --autonomy assist")
 
 
 def test_protected_paths_hold_but_can_be_restored_as_a_refusal_says(project):
@@ -324,39 +328,39 @@ def test_protected_paths_hold_but_can_be_restored_as_a_refusal_says(project):
     define(configure(project), "phases: [{id: work, gates: [{protected: api/}]}]")
     run = Player(project)
     edits = ("echo > api/kept.py", "rm -r api", "git checkout .", "touch api/new.py")
-    assert all("is protected" in why(project, script) for script in edits)
-    assert "records" in why(project, "git clean -fd")
-    assert not why(project, "echo > src/a.py; rm -rf api/__pycache__; echo > $UNKNOWN/api/x")
+    assert all("is protected" in denial(project, script) for script in edits)
+    assert "records" in denial(project, "git clean -fd")
+    assert not denial(project, "echo > src/a.py; rm -rf api/__pycache__; echo > $UNKNOWN/api/x")
 
     run.do("work", {"api/kept.py": "changed\n", "api/new.py": ""})
-    assert why(project, "rm api/kept.py")
-    assert not why(project, "git restore api/kept.py")
+    assert denial(project, "rm api/kept.py")
+    assert not denial(project, "git restore api/kept.py")
     for script in (*re.findall("restore it: `(.+?)`", run.refusal), "rm api/new.py"):
-        assert not why(project, script)
+        assert not denial(project, script)
         project.run("sh", "-c", script, check=True)
     assert run.do("work").status == "completed"
-    assert not why(project, "rm -r api")
+    assert not denial(project, "rm -r api")
 
 
 def test_a_frozen_test_can_be_restored_from_its_copy(project):
     phases = "phases: [{id: red, gates: [{fails: sh tests/t.sh}]}, {id: green}]"
     run = Player(define(configure(project), phases))
     run.do("red", {"tests/t.sh": "echo FAILED; exit 1\n"})
-    assert "frozen" in why(project, "sed -i s/1/0/ tests/t.sh")
-    assert not why(project, "echo > tests/new.sh")
+    assert "frozen" in denial(project, "sed -i s/1/0/ tests/t.sh")
+    assert not denial(project, "echo > tests/new.sh")
     run.do("green", {"tests/t.sh": "exit 0\n"})
     (script,) = re.findall("restore it: `(cp .+?)`", run.refusal)
-    assert not why(project, script)
+    assert not denial(project, script)
 
 
 def test_a_phase_that_may_change_nothing_can_undo_its_change(project):
     project.commit({"a.py": "", "b.py": ""})
     run = Player(define(configure(project), "phases: [{id: look, gates: [{unchanged: true}]}]"))
-    assert why(project, "git checkout a.py")
-    assert not why(project, "ls > /tmp/listing 2> /dev/null")
+    assert denial(project, "git checkout a.py")
+    assert not denial(project, "ls > /tmp/listing 2> /dev/null")
     run.do("look", {"a.py": "changed"})
-    assert not why(project, "git checkout a.py")
-    assert why(project, "echo > b.py")
+    assert not denial(project, "git checkout a.py")
+    assert denial(project, "echo > b.py")
 
 
 def test_a_phase_that_may_change_nothing_can_write_its_answer_and_ignored_files(project):
@@ -364,13 +368,13 @@ def test_a_phase_that_may_change_nothing_can_write_its_answer_and_ignored_files(
     project.write({"build/old": ""})
     phases = "phases: [{id: look, output: {approach: text}, gates: [{unchanged: true}]}]"
     run = Player(define(configure(project), phases))
-    assert "answer.json" in why(project, "echo > notes.md")
-    assert why(project, "echo > package.json; wfm submit --output package.json")
+    assert "answer.json" in denial(project, "echo > notes.md")
+    assert denial(project, "echo > package.json; wfm submit --output package.json")
     for script in ("echo > a.txt; wfm submit --output ./a.txt", "ls > build/a; rm -rf build dist"):
-        assert not why(project, script)
+        assert not denial(project, script)
     assert not change_deny_reason(Change(str(project.root / "plan.json"), "replace", "{}"))
     project.write({"plan.json": '{"approach": "Sideways"}'})
-    assert not why(project, "sed -i s/a/b/ plan.json; rm plan.json")
+    assert not denial(project, "sed -i s/a/b/ plan.json; rm plan.json")
     assert run.submit(output="plan.json").status == "completed"
 
 
@@ -385,8 +389,8 @@ def test_git_may_not_take_an_open_runs_records_or_its_new_tests(project):
         git stash -u; wfm submit; git stash pop
         git clean -fdx specs
     """):
-        assert "records" in why(project, script)
-    assert "frozen" in why(project, "git clean -fd tests")
+        assert "records" in denial(project, script)
+    assert "frozen" in denial(project, "git clean -fd tests")
     for script in lines("""
         git stash
         git stash show -u
@@ -394,9 +398,39 @@ def test_git_may_not_take_an_open_runs_records_or_its_new_tests(project):
         git stash push -u -- src
         git restore .
     """):
-        assert not why(project, script)
+        assert not denial(project, script)
 
 
 @given(st.lists(st.sampled_from([*"ab \n\\'\"`$()<>|&;#\0\x0b", "<<", "$(", "$(("])).map("".join))
 def test_any_text_can_be_split(script):
     assert all(command.words or command.redirections for command in shell.split(script))
+
+
+def test_only_a_workflows_front_matter_sets_its_level(checkout):
+    text = "---\nAutonomy: Assist\n---\n"
+    checkout.write({"specs/meta/own_workflow.md": text})
+    assert denial(checkout, "wfm start own x --autonomy guarded")
+    checkout.write({"specs/meta/own_workflow.md": "---\nname: own\n---\nautonomy: autonomous\n"})
+    assert denial(checkout, "wfm start own x --autonomy autonomous")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "abort",
+        "/wfm: Could you please STOP the run?",
+        "let\u2019s continue the run",
+        "@workflow-manager resume the workflow",
+        "Abort the upload when the disk is full",
+        "show the status",
+    ],
+)
+def test_it_reads_a_request_as_the_router_does(project, text):
+    command = wfm.route(text, cwd=project.root).command
+    expected = command.name if command and command.name in ("abort", "resume") else None
+    assert commands.command_in_request(text) == expected
+
+
+def test_the_functions_that_it_denies_by_name_exist():
+    source = "".join(file.read_text() for file in Path(wfm.__file__).parent.rglob("*.py"))
+    assert [name for name in commands.PERSON_FUNCTIONS if f"def {name}(" not in source] == []

@@ -7,7 +7,7 @@ imports neither pathlib nor dataclasses, and asks git only about what it would o
 import os
 
 from wfm.agents.policy import autonomy, commands, edits, paths
-from wfm.agents.policy.checkout import root_of, wfm_root
+from wfm.agents.policy.checkout import find_root, find_wfm_root
 from wfm.agents.policy.shell import Call, parse_calls
 from wfm.agents.tool_calls import Change, ToolCall
 
@@ -18,7 +18,7 @@ def tool_deny_reason(tool: ToolCall, cwd: str) -> str | None:
         *(script_deny_reason(script, tool.cwd) for script in tool.scripts),
         *map(change_deny_reason, tool.changes),
     ]
-    if commands.is_approval(tool.prompt) and wfm_root(cwd):
+    if commands.is_approval(tool.prompt) and find_wfm_root(cwd):
         reasons.append(commands.ONLY_A_PERSON.format("approve"))
     return next(filter(None, reasons), None)
 
@@ -46,7 +46,7 @@ def script_deny_reason(script: str, cwd: str) -> str | None:
 def change_deny_reason(change: Change, script: str = "") -> str | None:
     """Why a change to a file is denied. `script` is the command that makes it, if any."""
     for real in sorted(paths.real_paths(change)):
-        if not (root := wfm_root(_owning_path(real))):
+        if not (root := find_wfm_root(_owning_path(real))):
             continue
         path = os.path.relpath(real, root)
         if reason := paths.deny_reason(root, path, change):
@@ -60,10 +60,10 @@ def change_deny_reason(change: Change, script: str = "") -> str | None:
 
 def _find_project(call: Call, earlier: list[Call], cwd: str) -> str | None:
     if os.path.isdir(call.cwd):
-        return wfm_root(call.cwd)
+        return find_wfm_root(call.cwd)
     # The script has yet to make that directory, or a variable names it.
     is_scratch = any(each.program in ("git init", "git clone") for each in earlier)
-    return None if is_scratch and call.program.startswith("git ") else wfm_root(cwd)
+    return None if is_scratch and call.program.startswith("git ") else find_wfm_root(cwd)
 
 
 def _answer_file(call: Call) -> str | None:
@@ -80,7 +80,7 @@ def _is_unstashed(later: list[Call]) -> bool:
 def _removes_other_checkout(change: Change, cwd: str) -> bool:
     """Whether it removes a whole checkout other than the agent's own, such as a trial clone."""
     path = os.path.realpath(change.path)
-    return change.kind == "remove" and root_of(path) == path != root_of(os.path.realpath(cwd))
+    return change.kind == "remove" and find_root(path) == path != find_root(os.path.realpath(cwd))
 
 
 def _owning_path(real: str) -> str:

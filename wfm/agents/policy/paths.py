@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from wfm.agents.policy.checkout import logged
+from wfm.agents.policy.checkout import logged_events
 from wfm.agents.tool_calls import Change
 from wfm.paths import MANAGER_PATH, SESSIONS_PATH, USER_RULES_PATH
 from wfm.runs import protected_paths
@@ -123,7 +123,7 @@ def _affected_files(root: str, path: str, change: Change) -> Iterator[str]:
 
 def _is_requested_remedy(run: str, path: str, change: Change) -> bool:
     """Whether the run's latest refusal asks for this: a file deleted, or a change undone."""
-    latest = logged(run, "submitted", "refused")[-1:]
+    latest = logged_events(run, "submitted", "refused")[-1:]
     for refusal in (each for data in latest for each in data.get("refusals", ())):
         if "remedy" not in refusal:  # An older log names the file only in the message.
             is_named = re.search(rf"(?<![^ ]){re.escape(path)}[ ,;]", refusal["message"])

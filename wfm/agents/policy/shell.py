@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wfm.agents.policy.checkout import root_of
+from wfm.agents.policy.checkout import find_root
 
 _BLANK = re.compile(r"(?:[ \t\r]|\\\n)*(?:#[^\n]*)?")
 _REDIRECTION = re.compile(r"\d*(&>>?|>>|>\||>&|<<<|<<-?|<>|<&|>|<)(?!\()")
@@ -249,7 +249,7 @@ def _expand(word: str, cwd: str, variables: dict[str, str]) -> str:
         if name:
             return variables.get(name, os.environ.get(name, match[0]))
         if command == "git rev-parse --show-toplevel":
-            return root_of(cwd) or match[0]
+            return find_root(cwd) or match[0]
         return command.split()[-1] if command.startswith(("which ", "command -v ")) else match[0]
 
     return os.path.expanduser(_VARIABLE.sub(value, word))
