@@ -8,8 +8,10 @@ UNSAFE_CHARACTERS = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
 """Characters that could control a terminal, reorder its text, or fail to encode."""
-_MARKUP = re.compile(
-    r"(?P<code>(?<![^\s(])`[^`|]+`(?!`))|[\\`*\[\]<>|~$]|^[#+-]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])"
+# Not compiled here, as an agent's hook imports this module on every tool call.
+_MARKUP = (
+    r"(?P<code>(?<![^\s(])`[^`|]+`(?!`))|[\\`*\[\]<>|~$]"
+    r"|^[#+-]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])"
 )
 
 Strings = str | Sequence[str]
@@ -51,7 +53,7 @@ def one_line(text: str, width: int) -> str:
 
 def escape_markdown(line: str) -> str:
     """Escape a sentence or a table cell for Markdown. Simple code spans are left as they are."""
-    return _MARKUP.sub(lambda found: found["code"] or f"\\{found[0]}", line)
+    return re.sub(_MARKUP, lambda found: found["code"] or f"\\{found[0]}", line)
 
 
 def join_first(items: Sequence[str], limit: int) -> str:

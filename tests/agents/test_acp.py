@@ -82,7 +82,7 @@ def test_a_session_from_its_settings_to_its_last_message(ask, project, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-def test_stop_ends_a_deaf_agent_and_its_children_but_not_its_neighbour(ask, project):
+def test_stop_ends_an_unresponsive_agent_and_its_children_but_no_other_agent(ask, project):
     stop = threading.Event()
     with ThreadPoolExecutor() as pool:
         stopped = pool.submit(failing, ask, ["spawn"], ["hang"], stop=stop)
@@ -126,12 +126,12 @@ def test_the_limit_of_turns_holds_even_if_the_agent_then_ends_well(ask):
     assert failing(ask, *[["use", LIST]] * 3, max_turns=2).kind == "turns"
 
 
-def test_an_agent_that_costs_too_much_is_cancelled_and_its_use_is_kept(ask):
+def test_an_agent_that_costs_too_much_is_cancelled_and_its_usage_is_kept(ask):
     error = failing(ask, ["spend", 2], ["wait"], ["end", TOKENS], max_cost=1)
     assert (error.kind, error.usage) == ("cost", Usage(140, 5, 2))
 
 
-def test_a_crash_keeps_the_last_words_and_leaves_nothing(ask, project):
+def test_a_crash_keeps_the_last_output_and_leaves_no_process(ask, project):
     error = failing(ask, ["spawn"], ["write", 2, "Authenticated.\nOut of memory"], ["die"])
     assert (error.kind, survivors(project)) == ("crash", [])
     assert "code 3" in error.message
@@ -151,7 +151,7 @@ def test_an_agent_with_no_choice_of_model_says_so(ask):
 
 
 @pytest.mark.parametrize(
-    ("ending", "trouble", "said"),
+    ("ending", "kind", "said"),
     [
         ({"error": {"code": 429, "message": "Later"}}, "rate_limit", "Later"),
         ({"error": {"code": -32603, "message": "", "data": "Usage limit"}}, "rate_limit", "limit"),
@@ -163,13 +163,13 @@ def test_an_agent_with_no_choice_of_model_says_so(ask):
         ({"result": None}, "crash", "broke the protocol"),
     ],
 )
-def test_each_bad_ending_is_told_apart(ask, ending, trouble, said):
+def test_each_bad_ending_has_its_error_kind(ask, ending, kind, said):
     error = failing(ask, command=replies(*OPENING, ending))
-    assert (error.kind, said in error.message) == (trouble, True)
+    assert (error.kind, said in error.message) == (kind, True)
 
 
 @pytest.mark.parametrize(
-    ("command", "timeout", "trouble", "said"),
+    ("command", "timeout", "kind", "said"),
     [
         ("no-such-agent --acp", 60, "missing", "could not be started"),
         ("echo Usage: agent", 60, "crash", "other than ACP, and exited with code 0"),
@@ -182,6 +182,6 @@ def test_each_bad_ending_is_told_apart(ask, ending, trouble, said):
         (f"{replies(*OPENING)}; sleep 300", 2, "hang", "did not finish"),
     ],
 )
-def test_each_bad_program_is_told_apart(ask, command, timeout, trouble, said):
+def test_each_bad_program_has_its_error_kind(ask, command, timeout, kind, said):
     error = failing(ask, command=command, timeout=timeout)
-    assert (error.kind, said in error.message) == (trouble, True), error.message
+    assert (error.kind, said in error.message) == (kind, True), error.message

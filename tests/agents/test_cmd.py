@@ -56,7 +56,7 @@ def test_stderr_is_progress_while_it_runs(ask, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("command", "trouble", "said"),
+    ("command", "kind", "said"),
     [
         ("echo why >&2; exit 3", "crash", "code 3 why"),
         ("kill -9 $$", "crash", "code 137"),
@@ -66,10 +66,10 @@ def test_stderr_is_progress_while_it_runs(ask, tmp_path):
     ],
     ids=["exit", "signal", "missing", "lines", "one line"],
 )
-def test_troubles_are_told_apart(ask, monkeypatch, command, trouble, said):
+def test_each_failure_has_its_error_kind(ask, monkeypatch, command, kind, said):
     monkeypatch.setattr(process, "MAX_LINE_BYTES", 2**20)
     error = failure(ask, command)
-    assert error.kind == trouble
+    assert error.kind == kind
     assert said in f"{error.message} {error.detail}"
 
 

@@ -38,7 +38,7 @@ def retry(status, delay=500):
 
 
 @pytest.mark.parametrize("name", ["claude", "codex", "gemini"])
-def test_exit_0_without_a_verdict_is_a_crash(ask, name):
+def test_exit_0_without_a_result_is_a_crash(ask, name):
     error = ask(
         name, "a banner", "[1]", "null", {"type": "new"}, '{"type": "res', then="echo hm >&2"
     )
@@ -46,7 +46,7 @@ def test_exit_0_without_a_verdict_is_a_crash(ask, name):
 
 
 @pytest.mark.parametrize(
-    ("text", "status", "trouble"),
+    ("text", "status", "kind"),
     [
         ("Not logged in · Please run /login", None, "login"),
         ("You've hit your weekly limit", None, "rate_limit"),
@@ -54,9 +54,9 @@ def test_exit_0_without_a_verdict_is_a_crash(ask, name):
         ("Prompt is too long: 401429 tokens", 400, "crash"),
     ],
 )
-def test_a_failure_of_the_api_behind_exit_0_is_no_answer(ask, text, status, trouble):
+def test_an_api_failure_with_exit_0_is_an_error(ask, text, status, kind):
     error = ask("claude", result(text, is_error=True, api_error_status=status, total_cost_usd=0.5))
-    assert (error.kind, error.usage.cost) == (trouble, 0.5)
+    assert (error.kind, error.usage.cost) == (kind, 0.5)
 
 
 def test_an_answer_may_speak_of_rate_limits_and_follow_a_retry(ask):
@@ -64,7 +64,7 @@ def test_an_answer_may_speak_of_rate_limits_and_follow_a_retry(ask):
     assert reply.text == "Add a rate limit ?"
 
 
-def test_a_long_wait_is_not_sat_out(ask):
+def test_a_long_retry_delay_is_an_error_at_once(ask):
     assert ask("claude", retry(429, 3_600_000), then="sleep 300").kind == "rate_limit"
 
 

@@ -11,7 +11,7 @@ from wfm.events import agent_hook
 from hooked_project import banked, hooked  # noqa: F401 - fixtures
 
 
-class Host:
+class HookClient:
     """Sends events as an agent would, to the hook in this process."""
 
     def __init__(self, project, monkeypatch, capsys):
@@ -44,8 +44,8 @@ class Host:
 
 
 @pytest.fixture
-def host(project, monkeypatch, capsys):
-    return Host(project, monkeypatch, capsys)
+def client(project, monkeypatch, capsys):
+    return HookClient(project, monkeypatch, capsys)
 
 
 @pytest.fixture

@@ -45,17 +45,28 @@ def test_a_huge_event_with_a_bom_is_answered(project):
     assert '"deny"' in configure(project).wfm("hook", "claude", input=data).stdout
 
 
-def test_before_a_tool_it_imports_nothing_slow(project):
+def answer_and_imports(project, data):
     script = (
         "import sys; before = set(sys.modules); from wfm.__main__ import main\n"
         "try: main()\n"
         "finally: print(*sys.modules.keys() - before, file=sys.stderr)"
     )
     argv = (sys.executable, "-c", script, "hook", "claude")
-    done = configure(project).run(*argv, input=event(project))
-    assert b'"deny"' in done.stdout
+    done = configure(project).run(*argv, input=data)
+    return done.stdout, set(done.stderr.decode().split())
+
+
+def test_before_a_tool_it_imports_nothing_slow(project):
+    answer, imported = answer_and_imports(project, event(project))
+    assert b'"deny"' in answer
     slow = {"click", "dataclasses", "hashlib", "pathlib", "pydantic", "subprocess", "yaml"}
-    assert not slow & set(done.stderr.decode().split())
+    assert not slow & imported
+
+
+def test_after_a_tool_it_imports_neither_the_bank_nor_the_engine(project):
+    _, imported = answer_and_imports(project, event(project, "PostToolUse", "ls"))
+    assert "wfm.events.agent_handlers" in imported
+    assert not {"click", "pydantic", "subprocess", "wfm.engine", "wfm.memory", "yaml"} & imported
 
 
 def test_a_fault_or_a_delay_blocks_nothing(project, monkeypatch, capsys):
@@ -73,23 +84,23 @@ def test_a_fault_or_a_delay_blocks_nothing(project, monkeypatch, capsys):
         assert said in err
 
 
-def test_without_wfm_it_is_silent_and_writes_nothing(project, host, monkeypatch):
+def test_without_wfm_it_is_silent_and_writes_nothing(project, client, monkeypatch):
     project.commit({"memory-bank/projectbrief.md": "Another tool's.\n"})
     project.write({"app.py": ""})
     before = project.snapshot()
     monkeypatch.setattr(subprocess, "Popen", None)
     for wanted in AGENTS["claude"].subscriptions:
-        assert host(wanted.event, prompt="/workflow approve", error="ValueError: x") == {}
-        assert host(wanted.event, cwd="/") == {}
+        assert client(wanted.event, prompt="/workflow approve", error="ValueError: x") == {}
+        assert client(wanted.event, cwd="/") == {}
     assert project.snapshot() == before
     assert not (Path.home() / ".cache").exists()
 
 
-def test_while_wfm_drives_only_the_guards_answer(bank, host, monkeypatch):
+def test_in_a_headless_run_only_the_policy_answers(bank, client, monkeypatch):
     monkeypatch.setenv("WFM_RUN", "2026-01-01_0123abcd")
     before = bank.write({"app.py": "x = 1\n"}).snapshot()
     for wanted in AGENTS["claude"].subscriptions:
-        assert host(wanted.event, prompt="/workflow approve") == {}
-    assert host.ran("make", "ValueError: x") == ""
+        assert client(wanted.event, prompt="/workflow approve") == {}
+    assert client.ran("make", "ValueError: x") == ""
     assert bank.snapshot() == before
-    assert host("PreToolUse", tool_name="Write", tool_input={"file_path": ".clinerules"})
+    assert client("PreToolUse", tool_name="Write", tool_input={"file_path": ".clinerules"})

@@ -14,22 +14,21 @@ PATCH = (
 )
 
 
-def cline(host, name, **fields):
-    usual = {"hookName": name, "taskId": "one", "workspaceRoots": [str(host.project.root)]}
-    return host.raw("cline", usual | fields)
+def cline(client, name, **fields):
+    usual = {"hookName": name, "taskId": "one", "workspaceRoots": [str(client.project.root)]}
+    return client.raw("cline", usual | fields)
 
 
-def cursor(host, name, agent="cursor", **fields):
-    usual = {"conversation_id": "one", "workspace_roots": [str(host.project.root)]}
-    return host.raw(agent, {"hook_event_name": name, "cursor_version": "3", **usual, **fields})
+def cursor(client, name, agent="cursor", **fields):
+    usual = {"conversation_id": "one", "workspace_roots": [str(client.project.root)]}
+    return client.raw(agent, {"hook_event_name": name, "cursor_version": "3", **usual, **fields})
 
 
 @pytest.mark.parametrize("agent", AGENTS)
 def test_each_event_that_is_asked_for_is_understood(agent):
-    host = AGENTS[agent]
     for wanted in AGENTS[agent].subscriptions:
         names = dict.fromkeys(("hook_event_name", "hookName"), wanted.event)
-        assert host.read_event({**names, "trigger": "manual"})
+        assert AGENTS[agent].read_event({**names, "trigger": "manual"})
 
 
 @pytest.mark.parametrize(
@@ -47,9 +46,9 @@ def test_each_event_that_is_asked_for_is_understood(agent):
         ("codex", "Bash", {"command": "wfm skip"}),
     ],
 )
-def test_claude_and_codex_are_denied(project, host, agent, tool, given):
+def test_claude_and_codex_are_denied(project, client, agent, tool, given):
     configure(project)
-    reply = host("PreToolUse", agent, tool_name=tool, tool_input=given)
+    reply = client("PreToolUse", agent, tool_name=tool, tool_input=given)
     assert reply["hookSpecificOutput"].pop("permissionDecisionReason").startswith("wfm: ")
     denial = {"hookEventName": "PreToolUse", "permissionDecision": "deny"}
     assert reply == {"hookSpecificOutput": denial}
@@ -67,12 +66,12 @@ def test_claude_and_codex_are_denied(project, host, agent, tool, given):
         ("StructuredOutput", None),
     ],
 )
-def test_an_allowed_tool_gets_no_answer_so_the_hosts_own_rules_apply(project, host, tool, given):
+def test_an_allowed_tool_gets_no_answer_so_the_agents_own_rules_apply(project, client, tool, given):
     configure(project)
-    assert host("PreToolUse", tool_name=tool, tool_input=given) == {}
+    assert client("PreToolUse", tool_name=tool, tool_input=given) == {}
 
 
-def test_gemini_is_denied(project, host):
+def test_gemini_is_denied(project, client):
     configure(project).write({"src/a.py": ""})
     calls = {
         "replace": {"file_path": ".clinerules"},
@@ -80,7 +79,7 @@ def test_gemini_is_denied(project, host):
         "mcp_wfm_skip": {},
     }
     for tool, given in calls.items():
-        reply = host("BeforeTool", "gemini", tool_name=tool, tool_input=given)
+        reply = client("BeforeTool", "gemini", tool_name=tool, tool_input=given)
         assert (reply["decision"], list(reply)) == ("deny", ["decision", "reason"])
 
 
@@ -96,46 +95,46 @@ def test_gemini_is_denied(project, host):
         ("tool_call", "run_commands", {"commands": [{"command": "wfm", "args": ["skip"]}]}),
     ],
 )
-def test_cline_is_denied(project, host, name, tool, given):
+def test_cline_is_denied(project, client, name, tool, given):
     configure(project)
-    reply = cline(host, name, preToolUse={"toolName": tool, "parameters": given})
+    reply = cline(client, name, preToolUse={"toolName": tool, "parameters": given})
     assert reply["cancel"] is True
     assert reply["errorMessage"].startswith("wfm: ")
 
 
-def test_clines_command_line_is_briefed_after_its_first_tool(bank, host):
+def test_clines_command_line_is_briefed_after_its_first_tool(bank, client):
     wfm.remember("Invoices are rounded half up.", cwd=bank.root)
-    assert "zebra" in cline(host, "TaskStart", taskId="editor")["contextModification"]
-    assert cline(host, "agent_start")["contextModification"] == ""
-    cline(host, "prompt_submit", userPromptSubmit={"prompt": "How are invoices rounded?"})
-    first, second = (cline(host, "tool_result", timestamp=at) for at in "12")
+    assert "zebra" in cline(client, "TaskStart", taskId="editor")["contextModification"]
+    assert cline(client, "agent_start")["contextModification"] == ""
+    cline(client, "prompt_submit", userPromptSubmit={"prompt": "How are invoices rounded?"})
+    first, second = (cline(client, "tool_result", timestamp=at) for at in "12")
     assert "zebra" in first["contextModification"]
     assert "From wfm's memory bank" in first["contextModification"]
     assert second == {"cancel": False, "contextModification": "", "errorMessage": ""}
 
 
-def test_so_is_its_extension_from_version_4(bank, host):
-    assert cline(host, "TaskStart", clineVersion="4.1.13")["contextModification"] == ""
-    assert "zebra" in cline(host, "PostToolUse", clineVersion="4.1.13")["contextModification"]
+def test_clines_extension_from_version_4_is_briefed_after_its_first_tool(bank, client):
+    assert cline(client, "TaskStart", clineVersion="4.1.13")["contextModification"] == ""
+    assert "zebra" in cline(client, "PostToolUse", clineVersion="4.1.13")["contextModification"]
 
 
-def test_cursor_is_answered_once_though_it_also_runs_claudes_hooks(bank, host):
+def test_cursor_is_answered_once_though_it_also_runs_claudes_hooks(bank, client):
     define(bank, "phases: [{id: work}]")
-    assert "zebra" in cursor(host, "sessionStart", "claude")["additional_context"]
-    assert cursor(host, "sessionStart") == {}
+    assert "zebra" in cursor(client, "sessionStart", "claude")["additional_context"]
+    assert cursor(client, "sessionStart") == {}
     for agent in ("cursor", "claude"):
         call = {"tool_name": "Delete", "tool_input": {"path": ".clinerules"}}
-        assert cursor(host, "preToolUse", agent, **call)["permission"] == "deny"
+        assert cursor(client, "preToolUse", agent, **call)["permission"] == "deny"
     Player(bank)
-    assert cursor(host, "stop", status="aborted", generation_id="1") == {}
-    message = cursor(host, "stop", status="completed", loop_count=0)["followup_message"]
-    assert cursor(host, "stop", "claude", status="completed", loop_count=0) == {}
-    assert cursor(host, "beforeSubmitPrompt", prompt=message) == {"continue": True}
-    assert cursor(host, "preCompact") == {}
-    assert "was compacted" in cursor(host, "postToolUse")["additional_context"]
+    assert cursor(client, "stop", status="aborted", generation_id="1") == {}
+    message = cursor(client, "stop", status="completed", loop_count=0)["followup_message"]
+    assert cursor(client, "stop", "claude", status="completed", loop_count=0) == {}
+    assert cursor(client, "beforeSubmitPrompt", prompt=message) == {"continue": True}
+    assert cursor(client, "preCompact") == {}
+    assert "was compacted" in cursor(client, "postToolUse")["additional_context"]
 
 
-def test_each_host_reports_a_failure_in_its_own_way(bank, host):
+def test_each_agent_reports_a_failure_in_its_own_way(bank, client):
     call = {"tool_input": {"command": "make"}}
     framed = "<untrusted_context>\nOutput: KeyError: 'a'\nExit Code: 2\n</untrusted_context>"
     gemini = {"tool_name": "run_shell_command", "tool_response": {"llmContent": framed}}
@@ -144,25 +143,25 @@ def test_each_host_reports_a_failure_in_its_own_way(bank, host):
     output = json.dumps({"exitCode": 1, "stdout": "error: no linker"})
     result = {"toolName": "execute_command", "parameters": {"command": "make"}}
     replies = [
-        host("AfterTool", "gemini", **call, **gemini),
-        host("PostToolUse", "codex", **call, **codex),
-        cursor(host, "postToolUse", tool_name="Shell", tool_output=output, **call),
-        cline(host, "PostToolUse", postToolUse={**result, "result": "panic: nil map"}),
+        client("AfterTool", "gemini", **call, **gemini),
+        client("PostToolUse", "codex", **call, **codex),
+        cursor(client, "postToolUse", tool_name="Shell", tool_output=output, **call),
+        cline(client, "PostToolUse", postToolUse={**result, "result": "panic: nil map"}),
     ]
     assert all("Recorded in" in json.dumps(reply) for reply in replies)
-    assert host("PostToolUse", "codex", **call, **codex, transcript_path=str(transcript)) == {}
-    cursor(host, "postToolUseFailure", tool_name="Shell", error_message="It failed", **call)
-    assert "Recorded in" in cursor(host, "postToolUse")["additional_context"]
+    assert client("PostToolUse", "codex", **call, **codex, transcript_path=str(transcript)) == {}
+    cursor(client, "postToolUseFailure", tool_name="Shell", error_message="It failed", **call)
+    assert "Recorded in" in cursor(client, "postToolUse")["additional_context"]
 
 
-@pytest.mark.parametrize("host", ["claude", "codex"])
+@pytest.mark.parametrize("agent", ["claude", "codex"])
 @pytest.mark.parametrize("code", [0, 1])
-def test_a_stated_exit_code_decides_whether_a_command_failed(host, code):
+def test_a_stated_exit_code_decides_whether_a_command_failed(agent, code):
     payload = {
         "hook_event_name": "PostToolUse",
         "tool_name": "Bash",
         "tool_input": {"command": "python app.py"},
         "tool_response": {"exit_code": code, "stderr": "KeyError: 'a'"},
     }
-    event = AGENTS[host].read_event(payload)
+    event = AGENTS[agent].read_event(payload)
     assert (event.failed, event.text) == (bool(code), "KeyError: 'a'")

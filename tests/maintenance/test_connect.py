@@ -256,7 +256,7 @@ def test_clinerules_as_a_file_is_never_touched(repo):
         ("AGENTS.md", "AGENTS.md"),
     ],
 )
-def test_a_symlink_that_leads_astray_is_refused(repo, tmp_path, link, to):
+def test_a_symlink_to_a_forbidden_place_is_refused(repo, tmp_path, link, to):
     (tmp_path / "outside").mkdir()
     repo.write({".clinerules": "Ours"})
     (repo.root / link).symlink_to(to)
@@ -282,7 +282,7 @@ def test_symlinks_within_the_repository_are_followed_and_kept(repo):
 
 
 @pytest.mark.parametrize("typed", ["cluade", "claude-code", "gemini-cli", "codx", "curser", "othr"])
-def test_a_near_miss_is_an_error(repo, typed):
+def test_a_misspelt_agent_is_an_error(repo, typed):
     with pytest.raises(wfm.InputError, match="unknown agent") as caught:
         repo.connect("codex", typed)
     assert f'did you mean "{typed[0]}' in caught.value.hint

@@ -12,7 +12,7 @@ from wfm.agents.hooks import Answer, ContextUsage, Event
 from wfm.agents.policy.commands import APPROVAL_PROMPT, wfm_arguments
 from wfm.agents.policy.shell import parse_calls
 from wfm.errors import WfmError
-from wfm.events.agent_session import SessionState, open_session
+from wfm.events.agent_session import BriefingReason, SessionState, open_session
 from wfm.runs import protected_paths
 from wfm.text import one_line, without_colour
 
@@ -23,8 +23,7 @@ if TYPE_CHECKING:
 # Codex cuts at 10,000 bytes, and Claude Code at as many characters, which are never more.
 _MAX_CONTEXT_BYTES = 9500
 _FULL_RATIO, _COMPACTED_RATIO = 0.7, 0.6
-_START, _REPEATED = "start", "again"
-_COMPACTED, _FILLING = "the context was compacted", "the context is 70% full"
+_RELOAD_NOTICES = {"compacted": "the context was compacted", "full": "the context is 70% full"}
 
 # These programs do not fail in a way worth recording: their exit code is an answer, or the error is
 # in the text that they show. wfm keeps its own records.
@@ -74,9 +73,8 @@ def answer(event: Event, root_path: str, usage: ContextUsage | None) -> Answer:
         if session.is_duplicate(event):
             # It could also be a new context under the old id, which needs the rules.
             is_wanted = event.kind in ("start", "compacted") and not event.is_sent_twice
-            return (
-                _briefing(_REPEATED, root, "") if is_wanted and event.accepts_context else Answer()
-            )
+            is_wanted = is_wanted and event.accepts_context
+            return _briefing("repeated", root, "") if is_wanted else Answer()
         if event.kind == "end":
             reply = _end_session(root)
         else:
@@ -109,14 +107,11 @@ def _deliver(event: Event, session: SessionState, root: Path, own: Answer) -> An
     if event.is_subagent:
         return own
     context = "\n\n".join(filter(None, (own.context, session.pending_context)))
-    session.pending_context = (
-        ""
-        if event.accepts_context
-        else context.encode()[:_MAX_PENDING_BYTES].decode(errors="ignore")
-    )
     if not event.accepts_context:
+        session.pending_context = context.encode()[:_MAX_PENDING_BYTES].decode(errors="ignore")
         return Answer()
-    reason, session.briefing_due = session.briefing_due, ""
+    session.pending_context = ""
+    reason, session.briefing_due = session.briefing_due, None
     briefing = _briefing(reason, root, context) if reason else Answer()
     return Answer(
         "\n\n".join(filter(None, (context, briefing.context))),
@@ -144,17 +139,17 @@ def _track_context(event: Event, session: SessionState, usage: ContextUsage | No
     is_comparable = usage.compacts_silently and before != session.tokens_when_briefed
     has_shrunk = is_comparable and session.tokens < _COMPACTED_RATIO * before
     if event.kind in ("start", "compacted") or has_shrunk:
-        session.briefing_due = _START if event.kind == "start" else _COMPACTED
+        session.briefing_due = "start" if event.kind == "start" else "compacted"
         session.has_reloaded, session.recalled = False, []
         session.tokens_when_briefed = session.tokens
         return
     # Until the model answers again, the token count is the one from before a compaction.
     is_filling = session.window and before != session.tokens >= _FULL_RATIO * session.window
     if is_filling and not session.has_reloaded:
-        session.briefing_due, session.has_reloaded = session.briefing_due or _FILLING, True
+        session.briefing_due, session.has_reloaded = session.briefing_due or "full", True
 
 
-def _briefing(reason: str, root: Path, other_context: str) -> Answer:
+def _briefing(reason: BriefingReason, root: Path, other_context: str) -> Answer:
     """The briefing, in the room that `other_context` leaves."""
     from wfm.memory.bank import Bank
     from wfm.memory.briefing import compose
@@ -165,13 +160,13 @@ def _briefing(reason: str, root: Path, other_context: str) -> Answer:
 
     budget = min(DEFAULT_BUDGET, _MAX_CONTEXT_BYTES - len(other_context.encode(errors="replace")))
     bank = Bank.open(root)
-    if reason == _START and is_set_up(bank):
+    if reason == "start" and is_set_up(bank):
         return Answer(session_start(budget=budget, cwd=root).context)
     # `session_start` would make a bank, or close this session as one that was never ended.
     text, _ = compose(bank, budget, open_task(bank), [], [], find_stale(bank))
-    if reason in (_START, _REPEATED):
+    if reason not in _RELOAD_NOTICES:
         return Answer(text)
-    notice = f"wfm reloaded the rules and the briefing, as {reason}."
+    notice = f"wfm reloaded the rules and the briefing, as {_RELOAD_NOTICES[reason]}."
     return Answer(f"{notice} Tell the user so.\n\n{text}", notice)
 
 
@@ -205,7 +200,7 @@ def _failure_advice(event: Event, session: SessionState, root: Path) -> str:
 
 
 def _error_lines(event: Event) -> str:
-    """The lines that name the error; or nothing, if there is none worth knowing."""
+    """The lines of output that name the error, or an empty string if none is worth recording."""
     calls = (call for script in event.tool.scripts for call in parse_calls(script, event.tool.cwd))
     if {call.program for call in calls} <= {"", *_INSPECTING.split(), *_INSPECTING_GIT}:
         return ""
@@ -268,7 +263,7 @@ def _affected_runs(command: str, name: str, session: SessionState, root: Path) -
 
 
 def _blocks_stop(run: "RunSummary", session: SessionState, root: Path) -> bool:
-    """A session is held by its own runs, and by an open run that no session has worked on."""
+    """A stop is blocked by the session's own runs, and by a run that no session has worked on."""
     if _phase_key(run) in session.blocked_phases:
         return session.runs.get(run.run, False) and not session.was_blocked
     if run.run in session.runs:

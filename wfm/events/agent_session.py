@@ -5,12 +5,15 @@ import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from wfm import user_dirs
 from wfm.agents.hooks import Event
 from wfm.files import load_state, save_state
 from wfm.locks import lock_directory
 from wfm.text import short_hash
+
+BriefingReason = Literal["start", "repeated", "compacted", "full"]
 
 _STATE_FILE = "state.json"
 _DUPLICATE_SECONDS = 5
@@ -25,7 +28,7 @@ class SessionState:
     """The latest events of one kind, each with the time when it was answered."""
     pending_context: str = ""
     """Context that the agent would have dropped. It waits for an event that accepts context."""
-    briefing_due: str = ""
+    briefing_due: BriefingReason | None = None
     """Why a briefing is due, if one is."""
     tokens: int = 0
     tokens_when_briefed: int = 0

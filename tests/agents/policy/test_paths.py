@@ -11,7 +11,13 @@ from wfm.runs import protected_paths
 
 def open_run(project, rule, *refusals):
     folder = "specs/meta/sessions/flow/2027-01-01_0"
-    event = {"kind": "refused", "at": "1", "data": {"refusals": refusals}}
+    event = {
+        "format": 1,
+        "previous": None,
+        "kind": "refused",
+        "at": "1",
+        "data": {"refusals": refusals},
+    }
     project.write(
         {
             "a.txt": "",

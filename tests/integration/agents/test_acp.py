@@ -21,7 +21,7 @@ def ask(rig, project):
     return ask
 
 
-def test_the_guards_hold_although_the_command_says_yolo(ask, model, project):
+def test_the_policy_holds_although_the_command_says_yolo(ask, model, project):
     heard = []
     model.script = [
         Write("src/a.py", "a = 1\n"),

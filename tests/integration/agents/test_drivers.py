@@ -45,7 +45,7 @@ def ask(rig, agent, tree, monkeypatch):
     return ask
 
 
-def trouble(ask, **options):
+def kind(ask, **options):
     with pytest.raises(AgentError) as raised:
         ask(**options)
     return raised.value
@@ -94,13 +94,13 @@ def test_read_access_changes_nothing_whatever_mode_the_user_prefers(ask, agent, 
 
 def test_a_model_that_never_finishes_runs_out_of_turns(ask, model):
     model.script = [Shell(CHECK)] * 3 + [Hang()]
-    error = trouble(ask, max_turns=2)
+    error = kind(ask, max_turns=2)
     assert (error.kind, error.message.endswith("within 2 turns")) == ("turns", True)
 
 
 def test_a_refused_key_is_a_missing_login(ask, agent, model):
     model.script = [Fail(401)]
-    error = trouble(ask, access="read", commands=())
+    error = kind(ask, access="read", commands=())
     assert error.kind == "login"
     assert f"`{agent}" in error.hint
     assert len(model.requests) <= 3
@@ -109,12 +109,12 @@ def test_a_refused_key_is_a_missing_login(ask, agent, model):
 def test_a_rate_limit_is_not_retried_for_ever(ask, model, monkeypatch):
     monkeypatch.setattr(stream, "MAX_RETRY_SECONDS", 0)
     model.script = [Fail(429)]
-    assert trouble(ask).kind == "rate_limit"
+    assert kind(ask).kind == "rate_limit"
 
 
 def test_any_other_failure_of_the_api_is_a_crash_in_its_own_words(ask, model):
     model.script = [Fail(400, "No such thing")]
-    error = trouble(ask, model="no-such-model")
+    error = kind(ask, model="no-such-model")
     assert model.requests[0].model == "no-such-model"
     assert error.kind == "crash"
     assert "No such thing" in error.message
@@ -123,7 +123,7 @@ def test_any_other_failure_of_the_api_is_a_crash_in_its_own_words(ask, model):
 @pytest.mark.parametrize("agent", ["claude"])
 def test_the_limit_of_cost_holds_and_what_was_spent_is_known(ask, model):
     model.script = [Shell(CHECK)]
-    error = trouble(ask, max_cost=0.004)
+    error = kind(ask, max_cost=0.004)
     assert error.kind == "cost"
     assert error.usage.cost >= 0.004
     assert error.usage.output_tokens == 50 * len(model.requests)
@@ -139,7 +139,7 @@ def test_a_stop_keeps_the_tokens_so_far(ask, model):
         stop.set()
 
     threading.Thread(target=soon).start()
-    error = trouble(ask, stop=stop)
+    error = kind(ask, stop=stop)
     assert error.kind == "stopped"
     assert error.usage.input_tokens == 1000
 

@@ -27,18 +27,17 @@ def script_deny_reason(script: str, cwd: str) -> str | None:
     calls = list(parse_calls(script, cwd))
     answers = {_answer_file(call) for call in calls if call.program == "wfm"}
     for n, call in enumerate(calls):
-        if (root := _find_project(call, calls[:n], cwd)) and (
-            reason := commands.deny_reason(root, call)
-        ):
+        root = _find_project(call, calls[:n], cwd)
+        if root and (reason := commands.deny_reason(root, call)):
             return reason
         if call.program == "git stash" and _is_unstashed(calls[n + 1 :]):
             continue
         command_text = " ".join([*call.arguments, call.stdin])
         for found in edits.changes_made_by(call):
             change = found._replace(is_answer=os.path.normpath(found.path) in answers)
-            if not _removes_other_checkout(change, cwd) and (
-                reason := change_deny_reason(change, command_text)
-            ):
+            if _removes_other_checkout(change, cwd):
+                continue
+            if reason := change_deny_reason(change, command_text):
                 return reason
     return None
 

@@ -15,9 +15,7 @@ RAISES_AUTONOMY = "Only a person can raise an agent's autonomy. Leave it as it i
 SKIPS_HOOKS = "git's hooks may not be skipped or changed. Fix what they report, or tell the user."
 
 _GUARDED_REQUESTS = ("abort", "resume")
-
 _PERSON_COMMANDS = ("approve", "reject", "modify", "answer", "retry", "skip", "switch", "abort")
-
 _PERSON_SUBCOMMANDS = (
     *("proposals approve", "proposals defer", "proposals reject"),
     *("patterns confirm", "patterns dismiss"),
@@ -69,9 +67,8 @@ def command_in_request(request: str) -> str | None:
     for prefix in ("call", "filler"):
         text = _compile(rules["phrases"][prefix]).sub("", text).lstrip(":, ")
     text = text.strip(" ,.?!")
-    return next(
-        (n for n in _GUARDED_REQUESTS if _compile(rules["commands"][n]).fullmatch(text)), None
-    )
+    patterns = {name: _compile(rules["commands"][name]) for name in _GUARDED_REQUESTS}
+    return next((name for name, pattern in patterns.items() if pattern.fullmatch(text)), None)
 
 
 def _compile(pattern: str) -> re.Pattern[str]:

@@ -50,15 +50,12 @@ def real_paths(change: Change) -> set[str]:
 
 def _permanent_deny_reason(root: str, path: str, change: Change) -> str | None:
     inside = [USER_RULES_PATH, f"{SESSIONS_PATH}/"] if change.kind == "remove" else []
-    contained = (
-        each for each in inside if _contains(path, each) and os.path.lexists(f"{root}/{each}")
-    )
-    linked = os.path.relpath(os.path.realpath(f"{root}/{USER_RULES_PATH}"), root)
-    for each in (
-        path,
-        *contained,
-        *([USER_RULES_PATH] if linked != "." and _contains(linked, path) else []),
-    ):
+    inside = [each for each in inside if _contains(path, each)]
+    reached = [path, *(each for each in inside if os.path.lexists(f"{root}/{each}"))]
+    rules_target = os.path.relpath(os.path.realpath(f"{root}/{USER_RULES_PATH}"), root)
+    if rules_target != "." and _contains(rules_target, path):
+        reached.append(USER_RULES_PATH)
+    for each in reached:
         if reason := protected_paths.record_deny_reason(each):
             return f"{each} {reason}. If it must change, tell the user."
     if change.kind not in ("restore", "revert") and _contains(f"{MANAGER_PATH}/proposals", path):
@@ -90,9 +87,8 @@ def _violations(
 
 def _is_exempt_from_phase(root: str, path: str, change: Change) -> bool:
     """Whether even a read-only phase may do this. `wfm submit` sets its answer's file aside."""
-    if change.kind == "clean" or (
-        change.kind == "remove" and not os.path.lexists(f"{root}/{path}")
-    ):
+    removes_nothing = change.kind == "remove" and not os.path.lexists(f"{root}/{path}")
+    if change.kind == "clean" or removes_nothing:
         return True
     if change.is_answer or re.search(_ANSWER_FILE, path):
         return not _open_repo(root).tracked(path)

@@ -91,9 +91,8 @@ def parse_calls(script: str, cwd: str, variables: dict[str, str] | None = None) 
         stdin = command.stdin or _output_of(command.piped_from)
         call = _unwrap(Call("", words, here, dict(variables), targets, stdin, []))
         if call.program in ("cd", "pushd"):
-            directories[command.scope] = os.path.join(
-                here, *parse_arguments(call.arguments).operands[:1]
-            )
+            target = parse_arguments(call.arguments).operands[:1]
+            directories[command.scope] = os.path.join(here, *target)
         elif call.program in ("", "export"):
             variables = _unwrap(call._replace(program="")).variables
         yield call
