@@ -51,7 +51,7 @@ def test_a_few_culprits_cost_a_logarithm_each(size, data):
     assert oracle.runs <= 1 + len(culprits) * (3 + math.ceil(math.log2(size)) + CONFIRMATIONS)
 
 
-@pytest.mark.parametrize("hints", HINTS)
+@pytest.mark.parametrize("priors", HINTS)
 @pytest.mark.parametrize("size", [20, 23, 40])
 def test_it_never_costs_a_quarter_more_than_trying_one_at_a_time(size, priors):
     for count in range(0, size // 2 + 1, 2):
