@@ -60,7 +60,7 @@ def test_it_never_costs_a_quarter_more_than_trying_one_at_a_time(size, priors):
 
 
 @pytest.mark.parametrize("size", [20, 31, 64])
-def test_nor_does_it_against_a_gate_that_always_gives_the_worst_answer(size):
+def test_nor_does_it_against_a_check_that_always_gives_the_worst_answer(size):
     """Every batch fails, and its last change is the culprit, until half are."""
     culprits, cleared, runs = set(), set(), itertools.count()
 
@@ -96,7 +96,7 @@ ADVICE = {
     "risk": Heuristics(lambda n: Prior(risk=8 if n in CULPRITS or n % 20 == 0 else 1)),
     "kind": Heuristics(lambda n: Prior(kind="breaks" if n in CULPRITS else n % 9)),
     "past": Heuristics(lambda n: Prior(1, n in CULPRITS, 8 * (n in CULPRITS), 8)),
-    "clues": Heuristics(hints=lambda changes, _: dict.fromkeys(CULPRITS & set(changes), 0.8)),
+    "hints": Heuristics(hints=lambda changes, _: dict.fromkeys(CULPRITS & set(changes), 0.8)),
 }
 
 
@@ -142,7 +142,7 @@ def test_a_check_that_fails_every_other_time_blames_nobody():
     assert sorted(search(range(20), lambda *_: next(outcomes)).kept) == list(range(20))
 
 
-def test_a_change_that_needs_a_later_one_is_acquitted():
+def test_a_change_that_needs_a_later_one_is_cleared():
     def check(changes, attempt):
         return "broken" if 5 in changes or (1 in changes and 8 not in changes) else None
 

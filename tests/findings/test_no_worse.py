@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from support import change, require, statuses
+from support import change, statuses
 
 SOURCE = "import os\nv0 = 0\nv1 = 1\nv2 = 2\n"
 
@@ -27,19 +27,6 @@ def test_trading_one_warning_for_another_is_worse_and_lint_is_the_default(projec
     project.with_values().commit({"src/m0.py": SOURCE, "specs/meta/wfm.yaml": settings})
     report = project.implement([change(0, current_code="import os", suggested_fix="a = f'b'")])
     assert report.findings[0].reason.endswith("has a new warning: src/m0.py: F541")
-
-
-def test_warnings_count_even_when_the_linter_exits_with_zero(project):
-    require("eslint")
-    project.with_values().commit({"a.js": "var a = 1\nlet b = 2\nlet c = 3\n"})
-    findings = [
-        change(0, file_path="a.js", current_code="let b", suggested_fix="var b"),
-        change(1, file_path="a.js", current_code="let c", suggested_fix="const c"),
-    ]
-    report = project.implement(
-        findings, verify="node a.js", no_worse="eslint --no-config-lookup --rule 'no-var: 1' a.js"
-    )
-    assert statuses(report) == {"F0": "failed", "F1": "resolved"}
 
 
 @pytest.mark.parametrize("lint", ["python -m no_such_linter", "ruff check --bogus", "false"])

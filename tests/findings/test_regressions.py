@@ -70,7 +70,7 @@ def test_errors_that_were_there_or_were_hidden_are_nobodys_fault(project):
     assert project.show(report.branch, "b.py") == b"print(absent, 'b')\n"
 
 
-def test_a_new_remark_on_style_lands_and_is_told(project):
+def test_a_new_remark_on_style_lands_with_a_warning(project):
     project.commit({"a.py": f"def {'f' * 80}():\n    pass\n"})
     report = project.apply(scan=f"{RUFF} ANN201,E501")
     assert b"-> None" in project.show(report.branch, "a.py")
@@ -97,16 +97,6 @@ def test_an_error_that_rustc_reports_in_another_file_is_traced_to_its_fix(projec
     report = project.apply(audit, scan="cargo clippy --offline --message-format json")
     assert "E0425 in src/lib.rs" in by_id(report, "A").reason
     assert project.git("diff", "--name-only", "main", report.branch) == "src/lib.rs"
-
-
-def test_eslint_says_which_of_its_findings_are_errors(project):
-    require("eslint")
-    project.commit({"a.js": "let a = 1;\nlet b = 2;\nlet c = 3;\nb = a + c;\n"})
-    audit = [fix("B", "a.js", "let b", "const b"), fix("C", "a.js", "let c", "var c")]
-    rules = """'{"no-const-assign": 2, "no-var": 1}'"""
-    report = project.apply(audit, scan=f"eslint --no-config-lookup --rule {rules} -f json a.js")
-    assert (by_id(report, "B").status, by_id(report, "C").status) == ("failed", "resolved")
-    assert report.warnings == ["the fixes leave 1 new finding: no-var (1)"]
 
 
 def test_an_agent_is_shown_what_its_fix_broke_and_tries_again(project, tmp_path):

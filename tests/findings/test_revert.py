@@ -55,7 +55,7 @@ def test_a_revert_that_fails_the_checks_is_not_published(project):
     assert project.git("rev-parse", landed.branch) == landed.commits[-1].id
 
 
-def test_reverting_may_mend_a_red_base(project):
+def test_reverting_may_fix_a_failing_base(project):
     project.with_values().apply([change(0, "BAD"), change(1)])
     assert revert(project, "F0", verify=GATE).verified
 

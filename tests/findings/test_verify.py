@@ -15,7 +15,7 @@ from support import GATE, by_id, change, statuses
         ("sleep 60", "timed out"),
     ],
 )
-def test_a_gate_that_cannot_judge_passes_nothing_and_blames_nothing(project, command, message):
+def test_a_check_that_cannot_judge_passes_nothing_and_blames_nothing(project, command, message):
     report = project.with_values().implement(
         [change(0)], verify=command, timeout=1 if "sleep" in command else None
     )
@@ -24,7 +24,7 @@ def test_a_gate_that_cannot_judge_passes_nothing_and_blames_nothing(project, com
     assert statuses(report) == {"F0": "skipped"}
 
 
-def test_a_blind_gate_makes_the_branch_but_does_not_verify_it(project):
+def test_a_blind_check_makes_the_branch_but_does_not_verify_it(project):
     report = project.with_values().implement([change(0, "BAD")], verify="true")
     assert (report.exit_code, report.verified, report.outcome) == (1, False, "blind")
     assert report.branch in project.branches()
@@ -39,7 +39,7 @@ def test_no_verify_runs_no_command_of_anyones(project, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_no_gate_at_all_is_bad_usage(project):
+def test_no_check_at_all_is_bad_usage(project):
     with pytest.raises(InputError, match="no test command"):
         project.with_values().implement([change(0)], verify=())
 
@@ -92,7 +92,7 @@ def test_a_fix_that_hangs_the_tests_is_rolled_back(project):
     assert report.verified
 
 
-def test_a_gate_that_mends_the_files_has_not_tested_them(project):
+def test_a_check_that_rewrites_the_files_has_not_tested_them(project):
     mends = f"sed s/BAD/ok/ src/m0.py > new && cat new > src/m0.py && {GATE}"
     report = project.with_values().implement([change(0, "BAD"), change(1)], verify=mends)
     assert statuses(report) == {"F0": "failed", "F1": "resolved"}
@@ -114,12 +114,12 @@ def test_a_corrupted_test_does_not_show_that_the_tests_load_the_code(project):
     assert project.implement(findings, verify="python tests/test_a.py").outcome == "blind"
 
 
-def test_one_flake_does_not_hide_a_blind_gate(project, tmp_path):
+def test_one_flake_does_not_hide_a_blind_check(project, tmp_path):
     flaky = f"echo >> {tmp_path}/runs; test $(wc -l < {tmp_path}/runs) -ne 3"
     assert project.with_values().implement([change(0)], verify=flaky).outcome == "blind"
 
 
-def test_the_gate_sees_a_clean_checkout(project):
+def test_the_checks_see_a_clean_checkout(project):
     clean = f'test -z "$(git status --porcelain)" && {GATE}'
     assert project.with_values().implement([change(0)], verify=clean).verified
 

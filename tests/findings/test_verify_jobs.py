@@ -24,7 +24,9 @@ def test_the_verdicts_are_the_same_in_any_number_of_trees(project, tmp_path, job
     assert (len(set(runs)), len(runs), work_trees(project)) == (trees, report.verify_runs, 0)
 
 
-def test_two_checks_really_run_at_once_and_a_second_run_repeats_neither(project, tmp_path):
+def test_two_checks_really_run_at_once_and_a_second_run_repeats_neither(
+    project, tmp_path, stable_path
+):
     meet = (
         f"echo >> {tmp_path}/runs; until [ $(wc -l < {tmp_path}/runs) -ge 2 ]; do sleep .05; done"
     )
@@ -62,7 +64,7 @@ def test_a_machine_that_breaks_blames_no_fix_in_any_tree(project, tmp_path):
     assert (report.outcome, report.having("failed")) == ("unverifiable", [])
 
 
-def test_one_blind_tree_is_enough_to_withhold_the_proof(project):
+def test_one_blind_tree_is_enough_to_leave_the_branch_unverified(project):
     gate = f"case $PWD in */1/*) exit 0;; esac; {GATE}"
     assert project.with_values().implement([change(0)], verify=gate, jobs=2).outcome == "blind"
 

@@ -25,7 +25,8 @@ from wfm.models import Record, encode_rows
 from wfm.paths import SESSIONS_PATH, STATUS_FILE
 from wfm.redaction.redact import Redactor
 from wfm.runs.log import RunWriter, read_events
-from wfm.text import count, escape_markdown, format_location, one_line
+from wfm.runs.status_page import inline
+from wfm.text import count, format_location
 
 WORKFLOW = "implement"
 FAILURES = "implementation_failures.json"
@@ -104,10 +105,6 @@ class PastRun:
         return self.outcomes.get(finding_id) or next(in_any_case)
 
 
-def status_page(report: Report, redact: Redactor) -> bytes:
-    return "\n".join([*_lines(report, redact), ""]).encode(errors="replace")
-
-
 def write(
     writer: RunWriter,
     report: Report,
@@ -142,7 +139,8 @@ def write(
     writer.write(FULL_FAILURES, Failures(failures=full).encode())
     writer.write(FAILURES, Failures(failures=failures).encode())
     writer.write(OUTCOMES, Outcomes(outcomes=outcomes).encode())
-    writer.write(STATUS_FILE, status_page(public, redact))
+    page = "".join(f"{line}\n" for line in _status_page(public, redact))
+    writer.write(STATUS_FILE, page.encode(errors="replace"))
 
 
 def recorded_edits(passes: Sequence[Pass], tip: ScratchCommit) -> dict[str, list[RecordedEdit]]:
@@ -181,16 +179,16 @@ def past_runs(repo: Repo, commit: str, finding_id: str) -> list[PastRun]:
     return sorted(knowing, key=lambda run: run.finished_at, reverse=True)
 
 
-def _lines(report: Report, redact: Redactor) -> Iterator[str]:
+def _status_page(report: Report, redact: Redactor) -> Iterator[str]:
     yield f"# Run {report.run}\n"
     yield f"- Outcome: {report.outcome.replace('_', ' ')}"
     yield f"- Base: {report.base}"
     yield f"- Checks: {count(report.verify_runs, 'run')}"
     if report.plan and report.plan.agent:
         used = f" ({report.usage.describe()})" if report.usage else ""
-        yield f"- Agent: {_escaped(redact(report.plan.agent))}{used}"
+        yield f"- Agent: {inline(redact(report.plan.agent))}{used}"
     if report.error:
-        yield f"- Problem: {_escaped(redact(report.error.message))}"
+        yield f"- Problem: {inline(redact(report.error.message))}"
     for status in (Status.FAILED, Status.STALE, Status.MANUAL, Status.RESOLVED, Status.SKIPPED):
         if findings := report.having(status):
             yield f"\n## {status.title()} ({len(findings):,})\n"
@@ -199,11 +197,7 @@ def _lines(report: Report, redact: Redactor) -> Iterator[str]:
             note = f"review: {doubt}" if finding.needs_review else finding.reason
             aside = f" ({note})" if note else ""
             line = f"{finding.id} {format_location(finding)}: {finding.title}{aside}"
-            yield f"- {_escaped(redact(line))}"
-
-
-def _escaped(text: str) -> str:
-    return escape_markdown(one_line(text, 400))
+            yield f"- {inline(redact(line))}"
 
 
 def _recorded(splice: Splice, done: Pass, intended: Contents, published: Contents) -> RecordedEdit:

@@ -107,7 +107,7 @@ def test_files_are_worked_at_once_in_trees_of_their_own(project, agent):
     assert len({agent.prompt("asked.at0"), agent.prompt("asked.at1"), f"{project.root}\n"}) == 3
 
 
-def test_a_failed_mechanical_fix_is_mended(project, agent):
+def test_a_failed_mechanical_fix_is_corrected(project, agent):
     report = project.with_values().implement([change(0, "BAD")], agent=agent(F0=put(0, 5)))
     assert '+v0 = "BAD"' in agent.prompt("F0_1")
     assert 'src/m0.py:1:v0 = "BAD"' in agent.prompt("F0_1")

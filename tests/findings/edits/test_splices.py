@@ -69,7 +69,7 @@ def test_every_byte_that_no_splice_covers_survives_in_order(candidates):
 
 
 @given(st.lists(splices, min_size=1, max_size=12))
-def test_landing_places_hold_what_was_written(candidates):
+def test_applied_ranges_hold_what_was_written(candidates):
     [(_, ordered)] = by_path(compatible(candidates))
     result = apply(DATA, ordered)
     assert [result[slice(*at)] for at in applied_ranges(ordered).values()] == [
