@@ -104,9 +104,9 @@ def test_the_briefing_notices_a_switch_that_changes_no_file(project):
     project.commit()
     project.git("branch", "other-work")
     tick()
-    assert "other-work" not in project.wfm("brief").stdout
+    assert "other-work" not in wfm.session_start(cwd=project.root).context
     project.git("symbolic-ref", "HEAD", "refs/heads/other-work")
-    assert "other-work" in project.wfm("brief").stdout
+    assert "other-work" in wfm.session_start(cwd=project.root).context
 
 
 def test_status_notices_a_run_that_waits_on_its_own_branch(project):
