@@ -8,7 +8,7 @@ def test_a_tree_and_a_change_to_it_travel_without_their_history(project, tmp_pat
     base, repo = project.commit({"a.txt": "a\n"}), Repo.discover(project.root).require_commit()
     whole, more, overlay = tmp_path / "whole", tmp_path / "more", {"a.txt": b"A\n", "b.txt": None}
     worktree = Worktree(repo, base, tmp_path / "tree")
-    worktree.isolated.create(base)
+    worktree.create()
     since = bundles.pack(worktree, worktree.tree, whole)
     worktree.stage(overlay)
     bundles.pack(worktree, worktree.tree, more, since=since)

@@ -11,7 +11,7 @@ def test_staging_the_same_again_undoes_what_a_command_did_to_git(project, tmp_pa
     base = project.commit({"a": "old", "b": "old"})
     repo = Repo.discover(project.root).require_commit()
     worktree = Worktree(repo, base, tmp_path / "scratch")
-    worktree.isolated.create(base)
+    worktree.create()
     assert worktree.stage({"a": b"new"}) == {"a"}
     scratch, tree = Project(worktree.path), worktree.tree
     scratch.git(*meddling)

@@ -145,7 +145,7 @@ def test_clones_and_bundles_have_the_format_of_their_source(project, tmp_path):
         (clone.root / "a").write_text("b\n")
         assert project.show(clone.commit("Edit"), "a") == b"b\n"
     worktree = Worktree(repo, base, tmp_path / "scratch")
-    worktree.isolated.create(base)
+    worktree.create()
     commit = bundles.pack(worktree, worktree.tree, tmp_path / "bundle")
     assert bundles.create_repo(tmp_path / "far", tmp_path / "bundle").head == commit
 

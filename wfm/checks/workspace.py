@@ -92,7 +92,7 @@ def open_workspace(
         with contextlib.ExitStack() as closing:
             closing.callback(clear_slot, repo.root, slot)
             worktree = Worktree(repo, base, slot / (repo.root.name or "work"))
-            worktree.isolated.create(base)
+            worktree.create()
             workspace = Workspace(worktree, setup, commands, stop)
             workspace.set_up(daemons=closing)
             yield workspace

@@ -124,9 +124,10 @@ def write(
         _failure(e, shown[e.id].reason, shown[e.id].output, record_redactor.patch(e, redact))
         for e in failed
     ]
-    blobs = files_at(base.repo.root, base.base) if edits else {}
     references = {
-        edit: EditReference.to(edit, base[edit.path] or b"", blobs.get(edit.path))
+        edit: EditReference.to(
+            edit, base[edit.path] or b"", base.repo.blob_id(base.base, edit.path)
+        )
         for own in edits.values()
         for edit in own
     }

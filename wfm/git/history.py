@@ -110,9 +110,9 @@ def is_shallow(root: Path) -> bool:
 def log(
     root: Path, tip: str, *, without: Iterable[str] = (), containing: str = ""
 ) -> list[LogEntry]:
-    """The commits whose message contains `containing`, oldest first, less those `without` reaches.
+    """The commits of `tip` that `without` does not reach, oldest first.
 
-    Commits in `without` that this clone lacks are ignored.
+    `containing` is text that their messages must have. Unknown commits in `without` are ignored.
     """
     options = ("-z", "--reverse", "--topo-order", "--ignore-missing")
     wanted = ("--fixed-strings", f"--grep={containing}", tip, *(f"^{id}" for id in without))

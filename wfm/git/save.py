@@ -1,4 +1,4 @@
-"""Commits some files of the user's checkout, so that a kill leaves no lock for them to remove.
+"""Commits some files of the user's checkout, so that a kill leaves no stale lock behind.
 
 git holds `index.lock` for as long as hooks run, and nobody can tell a dead git's from a live
 one's. So git works on a copy of the index here, in a folder that outlasts only a killed save.

@@ -43,6 +43,11 @@ class Worktree:
         self._staged_index = b""
         """A hash of the index file as it last was when it held `tree`."""
 
+    def create(self) -> None:
+        """Check the base out. `path` must be absent or empty."""
+        self.isolated.create(self.base)
+        self._staged_index = self._hash_index()
+
     def stage(self, overlay: Overlay) -> set[str]:
         """Make the files and the index show `overlay`. Returns the paths that it rewrote."""
         modes = self.repo.files_at(self.base)
@@ -54,7 +59,8 @@ class Worktree:
             return outdated
         # From the base each time: how git converts line ends depends on the index's entry.
         source_git = self.isolated.source_git
-        source_git("read-tree", "--reset", self.base)
+        if self._written or not self._is_index_untouched():
+            source_git("read-tree", "--reset", self.base)
         for folder, path in {path.rpartition("/")[0]: path for path in outdated}.items():
             if not (self.path / folder).resolve().is_relative_to(self.path):
                 raise GitError(f"a symlink leads {path} out of the scratch work tree")
@@ -131,8 +137,12 @@ class Worktree:
         self.isolated.export(commit := git(self.path, "rev-parse", "HEAD"), known=parent)
         return commit, done
 
+    def _is_index_untouched(self) -> bool:
+        return bool(self._staged_index) and self._hash_index() == self._staged_index
+
     def _is_index_current(self) -> bool:
-        if (index := self._hash_index()) and index == self._staged_index:
+        """Whether the index holds `tree`."""
+        if self._is_index_untouched():
             return True
         if try_git(self.path, "write-tree").output.strip() != self.tree:
             return False
