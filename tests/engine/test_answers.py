@@ -213,7 +213,7 @@ def test_every_new_finding_needs_a_verdict_that_makes_sense(audit):
     first, second = id_of(audit), id_of(audit, 2)
     for given, said in [
         (verdict(first), f"a verdict is missing for {second}"),
-        (verdict("AUD-9"), 'no entry is "AUD-9"'),
+        (verdict("AUD-9"), 'unknown entry "AUD-9"'),
         (verdict(first, "maybe"), "must be accept, revise or reject"),
         (verdict(first, "reject", reason=""), 'needs a "reason"'),
         (verdict(first, severity="huge"), "severity must be one of"),
@@ -269,7 +269,7 @@ def test_a_gap_that_makes_no_sense_is_refused(refine):
     refine.do("judge", verdicts=[])
     wrong = [{}, {"id": "GAP-FLOW-002"}, gap("huge"), {"id": "GAP-FLOW-001", "state": "DONE"}]
     refine.do("work", gaps=wrong)
-    for said in ("no title", 'no gap is "GAP-FLOW-002"', "severity must be", "unknown state"):
+    for said in ("no title", 'unknown gap "GAP-FLOW-002"', "severity must be", "unknown state"):
         assert said in refine.refusal
 
 

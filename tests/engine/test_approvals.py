@@ -3,6 +3,9 @@
 import pytest
 
 import wfm
+from wfm.engine.reports.digest import make_digest
+from wfm.engine.workflow_run import WorkflowRun
+from wfm.git.repo import Repo
 
 from runs import Player, define
 
@@ -89,6 +92,15 @@ def test_abort_and_switch_keep_the_work(quick):
     assert "Again: Do it" in Player(quick).switch("other").prompt
     assert [run.status for run in wfm.history(cwd=quick.root)] == ["running", "aborted", "aborted"]
     assert (quick.root / "made").exists()
+
+
+def test_a_switch_records_the_new_workflow_as_a_field(quick):
+    define(quick, "phases: [id: other]", "other")
+    first = waiting(quick).now
+    wfm.switch("other", cwd=quick.root)
+    run = WorkflowRun.open(Repo.discover(quick.root), quick.root / first.folder)
+    assert run.state.ending["switched_to"] == "other"
+    assert make_digest(run.state, run.events).switched_to == "other"
 
 
 def test_a_dry_run_executes_and_writes_nothing(quick):

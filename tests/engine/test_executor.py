@@ -3,6 +3,7 @@
 import pytest
 
 import wfm
+from wfm.git import snapshot
 
 from runs import Player, define
 
@@ -222,3 +223,10 @@ def test_a_request_stays_one_argument(quick, template):
     assert Player(quick, request=request).now.status == "completed"
     assert (quick.root / "said").read_text() == f"<{request}>"
     assert not (quick.root / "x").exists()
+
+
+def test_a_submit_that_runs_no_command_takes_one_snapshot(quick, monkeypatch):
+    player = Player(define(quick, "phases: [{id: a, gates: [unchanged: true]}, {id: b}]"))
+    taken, take = [], snapshot.take
+    monkeypatch.setattr(snapshot, "take", lambda *a, **k: taken.append(a) or take(*a, **k))
+    assert (player.submit().phase, len(taken)) == ("b", 1)

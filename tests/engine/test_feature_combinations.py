@@ -177,7 +177,7 @@ def test_a_run_continues_in_a_clone_that_lacks_its_first_commit(quick, tmp_path)
     quick.commit()
     quick.git("clone", "-q", "--depth=1", f"file://{quick.root}", "../clone")
     clone = Project(tmp_path / "clone")
-    assert "goes on from HEAD" in wfm.resume(yes=True, cwd=clone.root).notices[0]
+    assert "continues from HEAD" in wfm.resume(yes=True, cwd=clone.root).notices[0]
     assert wfm.submit(cwd=clone.write({"src/a.txt": "x"}).root).exit_code == 1
     assert wfm.submit(cwd=clone.write({"src/a.txt": "fine\n"}).root).status == "completed"
 

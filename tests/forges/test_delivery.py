@@ -98,7 +98,7 @@ def test_an_issue_that_cannot_be_taken_up_starts_no_run(shop, github):
         (97, "has moved to"),
         (98, "shows no issue 98"),
         (github.add_pull("main").number, "is a pull request"),
-        (f"{github.root}/other/app/issues/1", "is no issue of"),
+        (f"{github.root}/other/app/issues/1", "does not belong to"),
     ):
         with pytest.raises(InputError, match=problem):
             shop.lead(request)

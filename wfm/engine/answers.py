@@ -48,7 +48,7 @@ class AnswerError(Exception):
         self.problems = problems
 
 
-def validate_entries(
+def _validate_entries(
     state: RunState, answer: Mapping[str, Any], root: Path
 ) -> dict[str, list[Entry]]:
     """The answer's findings, gaps and verdicts, in the ledger's form. Raises `AnswerError`."""
@@ -110,11 +110,11 @@ def validate_answer(
     named = output_schema.paths_in(dict(shape), answer)
     if missing := [p for p in named if not (exists(root, p) or exists(root, f"{p}/"))]:
         raise AnswerError(list(map(_not_found, missing)))
-    return answer | validate_entries(state, answer, root)
+    return answer | _validate_entries(state, answer, root)
 
 
 def _read_gap(given: Entry, ledger: Ledger) -> Entry:
-    note = {"note": str(said)} if (said := given.get("note") or given.get("description")) else {}
+    note = {"note": str(text)} if (text := given.get("note") or given.get("description")) else {}
     id = str(given.get("id", "")).upper()
     if not (gap := ledger.gaps.get(id)):
         if not given.get("title"):

@@ -8,7 +8,6 @@ from typing import Any, get_args
 
 from wfm.engine import memory_bank, start, status, transaction
 from wfm.engine.reports import summary
-from wfm.engine.reports.digest import SWITCHED
 from wfm.engine.state import next_step
 from wfm.engine.status import Position
 from wfm.engine.subworkflows import run_tree
@@ -113,8 +112,8 @@ def answer(
             return txn.finish()
         if not ((turn := txn.find_turn("answer")) and (question := turn.run.state.question)):
             raise txn.state_error("no question is open")
-        said = {"question": question.text, "answer": text}
-        turn.run.record("answered", phase=question.phase, person=person, **said)
+        exchange = {"question": question.text, "answer": text}
+        turn.run.record("answered", phase=question.phase, person=person, **exchange)
         return txn.finish()
 
 
@@ -204,7 +203,7 @@ def switch(
         if config == state.config and transaction.is_unused(root):  # A killed switch started it.
             return txn.finish()
         txn.target = root
-        _abort(txn, f"{SWITCHED}{config.workflow}")
+        _abort(txn, f"switched to {config.workflow}", switched_to=config.workflow)
         txn.finish()
         return start.begin(root.checkout, config, progress)
 
@@ -260,7 +259,7 @@ def _turn_with_phase(turn: Turn, phase: str) -> Turn:
         turn = Turn("wfm", parent, next(waiting))
 
 
-def _reopen(run: WorkflowRun, act: str, person: str) -> None:
+def _reopen(run: WorkflowRun, kind: str, person: str) -> None:
     if ending := run.state.ending:
         if STATUS_FILE in run.tracked or not run.is_trusted:
             raise InputError(
@@ -269,12 +268,12 @@ def _reopen(run: WorkflowRun, act: str, person: str) -> None:
             )
         for name in (STATUS_FILE, summary.METRICS_FILE):
             (run.folder / name).unlink(missing_ok=True)
-    run.record("retried", kind=act, person=person)
+    run.record("retried", kind=kind, person=person)
     if ending:
         memory_bank.open_task(run)
 
 
-def _abort(txn: Transaction, reason: str) -> None:
+def _abort(txn: Transaction, reason: str, **more: str) -> None:
     person, run = txn.require_person("abort"), txn.target
     if txn.is_repeat:
         return
@@ -283,7 +282,7 @@ def _abort(txn: Transaction, reason: str) -> None:
     if run.state.ending:
         raise txn.state_error("there is nothing to abort")
     here = turn.phase.id if (turn := _current_turn(txn)) and turn.run is run else None
-    run.record("ended", status="aborted", phase=here, reason=reason, person=person)
+    run.record("ended", status="aborted", phase=here, reason=reason, person=person, **more)
 
 
 def _required(text: str, what: str) -> str:

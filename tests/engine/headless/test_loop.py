@@ -126,7 +126,7 @@ def test_a_run_that_is_stopped_leaves_no_process_and_loses_nothing(quick, how):
     with subprocess.Popen(argv, cwd=quick.root, stderr=subprocess.DEVNULL) as running:
         wait_until(lambda: pid.exists() and pid.read_text())
         assert wfm.status(cwd=quick.root).status == "running"
-        with pytest.raises(wfm.InputError, match="leading"):
+        with pytest.raises(wfm.InputError, match="driving"):
             wfm.resume(cwd=quick.root)
         if how == "abort":
             assert run_json(quick, "abort")[1]["status"] == "aborted"

@@ -10,12 +10,12 @@ from wfm.errors import WfmError
 from wfm.git import commits, history
 from wfm.git.merge import merge_commits
 from wfm.git.origin import source_of
+from wfm.git.repo import Repo
 from wfm.readers import decode
 from wfm.text import as_tuple, join_first
 
 if TYPE_CHECKING:
     from wfm.forges.base import Forge, PullRequest
-    from wfm.git.repo import Repo
 
 _MAX_LISTED = 50
 _BY_HAND = "merge it yourself and `wfm resume`, or `wfm skip` to leave it open"
@@ -42,7 +42,6 @@ def open_pull_request(context: ActionContext) -> dict[str, Any]:
     again, it updates the one that it opened. With no forge it gives nothing, and the local branch
     serves."""
     from wfm.forges import find_forge, pull_requests
-    from wfm.git.repo import Repo
 
     root = source_of(context.checkout.root)
     with blocking_on_error():
@@ -80,7 +79,6 @@ def merge_pull_request(context: ActionContext) -> dict[str, Any]:
     passed. It then closes the issue `close_issue` and, with `delete_branch`, deletes the branch
     here and at the forge. Done again, it carries on from where the pull request stands."""
     from wfm.forges import find_forge
-    from wfm.git.repo import Repo
 
     root = source_of(context.checkout.root)
     with blocking_on_error():
@@ -99,7 +97,7 @@ def merge_pull_request(context: ActionContext) -> dict[str, Any]:
 
 
 def _require_published_base(
-    context: ActionContext, repo: "Repo", forge: "Forge", target: str
+    context: ActionContext, repo: Repo, forge: "Forge", target: str
 ) -> None:
     """Require the base on the forge, or the pull request would include unrelated commits."""
 
@@ -114,7 +112,7 @@ def _require_published_base(
         )
 
 
-def _choose_branch(context: ActionContext, repo: "Repo", forge: "Forge") -> tuple[str, str | None]:
+def _choose_branch(context: ActionContext, repo: Repo, forge: "Forge") -> tuple[str, str | None]:
     """A branch name on the forge that is free or holds this run's earlier release, and its tip."""
     from wfm.forges import pull_requests
 
@@ -159,9 +157,7 @@ def _body(context: ActionContext, commit: str) -> Iterator[str]:
         yield text.prose(decode(spec))
 
 
-def _verified_head(
-    context: ActionContext, repo: "Repo", forge: "Forge", pull: "PullRequest"
-) -> str:
+def _verified_head(context: ActionContext, repo: Repo, forge: "Forge", pull: "PullRequest") -> str:
     """Merge the target into the branch and verify it, so every merge method gives that tree."""
     from wfm.checks.workspace import open_workspace
 
@@ -188,7 +184,7 @@ def _verified_head(
     raise WfmError(f"{pull.base} keeps moving on while the checks run", _BY_HAND)
 
 
-def _holds_only_the_release(context: ActionContext, repo: "Repo", head: str, target: str) -> bool:
+def _holds_only_the_release(context: ActionContext, repo: Repo, head: str, target: str) -> bool:
     """Whether `head` is the release, possibly updated from its target."""
 
     commit, shared = repo.resolve(context.inputs["commit"]), [head, target]
@@ -198,7 +194,7 @@ def _holds_only_the_release(context: ActionContext, repo: "Repo", head: str, tar
 
 
 def _merge_target(
-    context: ActionContext, repo: "Repo", pull: "PullRequest", head: str, target: str
+    context: ActionContext, repo: Repo, pull: "PullRequest", head: str, target: str
 ) -> str:
 
     if history.is_ancestor(repo.root, target, head):
@@ -229,7 +225,7 @@ def _merge(context: ActionContext, forge: "Forge", pull: "PullRequest", head: st
 
 
 def _describe_merge(
-    context: ActionContext, repo: "Repo", forge: "Forge", pull: "PullRequest", verified: str
+    context: ActionContext, repo: Repo, forge: "Forge", pull: "PullRequest", verified: str
 ) -> str:
     """Say whether the verified tree was merged. The target can move, or a person can merge more."""
 
@@ -243,7 +239,7 @@ def _describe_merge(
     return f"into {pull.base}, but as a tree that this run has not verified: check {pull.base}"
 
 
-def _clean_up(context: ActionContext, repo: "Repo", forge: "Forge", pull: "PullRequest") -> None:
+def _clean_up(context: ActionContext, repo: Repo, forge: "Forge", pull: "PullRequest") -> None:
 
     if (issue := context.inputs["close_issue"]) and forge.issue(issue).state == "open":
         forge.close_issue(issue)
@@ -256,7 +252,7 @@ def _clean_up(context: ActionContext, repo: "Repo", forge: "Forge", pull: "PullR
         repo.drop_branch(context.inputs["branch"], context.inputs["commit"])
 
 
-def _pull_hint(context: ActionContext, repo: "Repo", target: str) -> str:
+def _pull_hint(context: ActionContext, repo: Repo, target: str) -> str:
     checkout, commit = context.checkout, repo.resolve(context.inputs["commit"])
     is_behind = checkout.branch == target and checkout.head == context.base
     if not (commit and is_behind and checkout.status().keys() & context.changed):

@@ -12,11 +12,11 @@ from wfm.engine.actions.files import read_original
 from wfm.errors import InputError, WfmError
 from wfm.git import commits, history, merge, snapshot, submodules
 from wfm.git.branch_tree import BranchTree
+from wfm.git.repo import Repo
 from wfm.text import as_tuple, did_you_mean, slug
 
 if TYPE_CHECKING:
     from wfm.checks.workspace import Workspace, WorkspaceSetup
-    from wfm.git.repo import Repo
 
 _PLACEHOLDERS = ("work_id", "issue_id", "slug", "work_type")
 _BAD_IN_A_REF = re.compile(r"[\x00-\x20\x7f~^:?*[\\{}]|\.\.|//|/\.|\.lock(?:/|$)|^[-./]|[./]$|^$")
@@ -69,7 +69,6 @@ def release_branch(context: ActionContext) -> dict[str, Any]:
     from wfm.checks.workspace import open_workspace
     from wfm.findings.commit import ScratchCommit, make_commit
     from wfm.findings.contents import Contents
-    from wfm.git.repo import Repo
 
     if not (base := context.base):
         raise InputError("the run began before the first commit", "commit by hand, and `wfm skip`")
@@ -126,13 +125,13 @@ def _message(context: ActionContext) -> str:
     title = re.sub(r"^[A-Z](?=[a-z])", lambda first: first[0].lower(), _title(context))
     kind = _KINDS.get(context.inputs["work_type"], "chore")
     subject = in_commit(f"{kind}: {title}", 72).rstrip(".")
-    said = (in_commit(str(note), 500) for note in as_tuple(context.inputs["notes"]))
-    notes = (textwrap.fill(note, 72, initial_indent="- ", subsequent_indent="  ") for note in said)
+    lines = (in_commit(str(note), 500) for note in as_tuple(context.inputs["notes"]))
+    notes = (textwrap.fill(note, 72, initial_indent="- ", subsequent_indent="  ") for note in lines)
     refs = f"Refs: #{issue}\n" if (issue := context.inputs["issue"]) else ""
     return "\n\n".join(filter(None, [subject, "\n".join(notes), f"{refs}Wfm-Run: {context.run}\n"]))
 
 
-def _own_changes(context: ActionContext, repo: "Repo", base: str) -> str:
+def _own_changes(context: ActionContext, repo: Repo, base: str) -> str:
     """Commit the run's changes alone on `base`, whether or not the agent has committed them."""
 
     changed = set(context.changed)
@@ -179,7 +178,7 @@ def _switch_hint(context: ActionContext, branch: str) -> str:
 
 
 def _publish(
-    context: ActionContext, repo: "Repo", base: str, wanted: str, commit: str
+    context: ActionContext, repo: Repo, base: str, wanted: str, commit: str
 ) -> dict[str, Any]:
     """Create the branch. One that this run made before a kill is reused, and any other is left."""
 

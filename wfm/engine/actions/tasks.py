@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from wfm.engine.actions import ActionContext, action
+from wfm.memory.bank import Bank
 from wfm.text import one_line
 
 _LABEL = re.compile(r"\(\s*(role|context|prompt|output)\s*:", re.IGNORECASE)
@@ -32,8 +33,6 @@ def parse_todos(context: ActionContext) -> dict[str, Any]:
     A todo has `content`, `priority` and `file`. Content of the form `(ROLE: …) (CONTEXT: …)
     (PROMPT: …) (OUTPUT: …)` is taken apart.
     """
-    from wfm.memory.bank import Bank
-
     unwatched = [*Bank.open(context.checkout.root).location.record_folders, ".git"]
     tasks, problems = [], []
     for number, todo in enumerate(context.inputs["todos"], 1):

@@ -16,23 +16,23 @@ from wfm.workflows.model import Gate
 _SHOWN = 10
 
 
-def describe_approval(scope: Scope, gate: Gate) -> str:
+def _describe_approval(scope: Scope, gate: Gate) -> str:
     is_waived = scope.variables["run"]["autonomy"] == "autonomous" and gate.approval != "always"
     return "a person approves" if gate.approval and not is_waived else ""
 
 
-def check_approval(context: GateContext, gate: Gate) -> Iterator[Refusal]:
+def _check_approval(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     """`approval: true` waits for a person once the other gates have passed. An autonomous run
     waives it, on record, unless it is `always`."""
     # It refuses nothing: the run waits instead.
     return iter(())
 
 
-def describe_condition(scope: Scope, gate: Gate) -> str:
+def _describe_condition(scope: Scope, gate: Gate) -> str:
     return f"`{gate.condition}` holds"
 
 
-def check_condition(context: GateContext, gate: Gate) -> Iterator[Refusal]:
+def _check_condition(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     """`condition: EXPRESSION` holds. Give it a `why`, which is what the agent is told."""
     try:
         if context.scope.holds(gate.condition):
@@ -50,11 +50,11 @@ def check_condition(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     yield Refusal("condition", "; ".join([f"`{gate.condition}` does not hold", *values]))
 
 
-def describe_schema(scope: Scope, gate: Gate) -> str:
+def _describe_schema(scope: Scope, gate: Gate) -> str:
     return f"the answer is JSON that fits {json.dumps(gate.json_schema, separators=(',', ':'))}"
 
 
-def check_schema(context: GateContext, gate: Gate) -> Iterator[Refusal]:
+def _check_schema(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     """`schema: JSON_SCHEMA` fits the answer, for what the short notation of `output` cannot say."""
     import jsonschema  # Slow to import.
     import referencing.exceptions
@@ -69,6 +69,6 @@ def check_schema(context: GateContext, gate: Gate) -> Iterator[Refusal]:
         yield Refusal("schema", f"the schema refers to {error.ref}, outside itself", is_fault=True)
 
 
-APPROVAL_GATE = GateKind(check_approval, describe_approval)
-CONDITION_GATE = GateKind(check_condition, describe_condition)
-SCHEMA_GATE = GateKind(check_schema, describe_schema)
+APPROVAL_GATE = GateKind(_check_approval, _describe_approval)
+CONDITION_GATE = GateKind(_check_condition, _describe_condition)
+SCHEMA_GATE = GateKind(_check_schema, _describe_schema)

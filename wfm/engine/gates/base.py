@@ -30,7 +30,7 @@ class GateContext:
             "checked", phase=self.phase.id, gate=self.gate, tree=self.run.state.tree, **facts
         )
 
-    def claim(self, command: ShellCommand) -> None:
+    def mark_passed(self, command: ShellCommand) -> None:
         """Note that `command` has passed, and must be rechecked if the tree changes."""
         self.found.setdefault("claims", []).append({"gate": self.gate, "command": asdict(command)})
 

@@ -68,7 +68,7 @@ def check_coverage(context: GateContext, gate: Gate) -> Iterator[Refusal]:
         yield Refusal("coverage", message)
     else:
         freshness.record_pass(run, "coverage", command)
-        context.claim(command)
+        context.mark_passed(command)
 
 
 def _reports(named: list[str]) -> list[str]:

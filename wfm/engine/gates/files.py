@@ -13,12 +13,12 @@ from wfm.text import join_first
 from wfm.workflows.model import Gate
 
 
-def describe_file(scope: Scope, gate: Gate) -> str:
+def _describe_file(scope: Scope, gate: Gate) -> str:
     paths = scope.paths(gate.file or ())
     return f"{', '.join(paths)} exists" if paths else "the files that you name exist"
 
 
-def check_file(context: GateContext, gate: Gate) -> Iterator[Refusal]:
+def _check_file(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     """`file: PATHS` exist. A path may be a glob, which at least one file must match."""
     if not (paths := context.scope.paths(gate.file or ())):
         yield Refusal("file", f"no file was named: `{' '.join(gate.file or ())}` is empty")
@@ -36,11 +36,11 @@ def exists(root: Path, path: str) -> bool:
     return any(wanted(file) and file.resolve().is_relative_to(root) for file in files)
 
 
-def describe_protected(scope: Scope, gate: Gate) -> str:
+def _describe_protected(scope: Scope, gate: Gate) -> str:
     return ""  # The prompt lists all that is protected, whichever phase protected it.
 
 
-def prepare_protected(context: GateContext, gate: Gate) -> None:
+def _prepare_protected(context: GateContext, gate: Gate) -> None:
     state, scope = context.run.state, context.scope
     if (context.phase.id, context.gate) not in state.freezes:
         start = state.phases[context.phase.id].start
@@ -50,21 +50,21 @@ def prepare_protected(context: GateContext, gate: Gate) -> None:
         )
 
 
-def check_protected(context: GateContext, gate: Gate) -> Iterator[Refusal]:
+def _check_protected(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     """`protected: PATHS` stay as they are from this phase to the run's end. `except` exempts
     some."""
     # `protected_paths.violations` checks every freeze, in every phase.
     return iter(())
 
 
-def describe_unchanged(scope: Scope, gate: Gate) -> str:
+def _describe_unchanged(scope: Scope, gate: Gate) -> str:
     but = f", except {', '.join(exempt)}" if (exempt := scope.paths(gate.exceptions)) else ""
     if gate.unchanged is True:
         return f"no file changes{but}"
     return f"nothing changes in {', '.join(patterns_of(scope, gate))}{but}"
 
 
-def check_unchanged(context: GateContext, gate: Gate) -> Iterator[Refusal]:
+def _check_unchanged(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     """`unchanged: PATHS` stay as the phase found them; `true` is all. `except` exempts some."""
     state = context.run.state
     changed = context.run.state.changed_since(state.phases[context.phase.id].start)
@@ -78,6 +78,6 @@ def patterns_of(scope: Scope, gate: Gate) -> list[str]:
     return ["*"] if gate.unchanged is True else scope.paths(gate.unchanged or ())
 
 
-FILE_GATE = GateKind(check_file, describe_file)
-PROTECTED_GATE = GateKind(check_protected, describe_protected, prepare_protected)
-UNCHANGED_GATE = GateKind(check_unchanged, describe_unchanged)
+FILE_GATE = GateKind(_check_file, _describe_file)
+PROTECTED_GATE = GateKind(_check_protected, _describe_protected, _prepare_protected)
+UNCHANGED_GATE = GateKind(_check_unchanged, _describe_unchanged)

@@ -51,7 +51,7 @@ def prove(context: GateContext, command: ShellCommand) -> Iterator[Refusal]:
             yield Refusal("passes", message, execution.result.output)
             return
         freshness.record_pass(context.run, "passes", command)
-    context.claim(command)
+    context.mark_passed(command)
 
 
 def _unseen(context: GateContext, execution: Execution) -> list[str]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wfm import cache
+from wfm.config import Config
 from wfm.engine.headless import tree_files
 from wfm.engine.state.model import Refusal
 from wfm.engine.workflow_run import WorkflowRun
@@ -95,9 +96,7 @@ def tracking_build_output(run: WorkflowRun) -> Iterator[None]:
 def try_hooks(run: WorkflowRun, root: Path, base: str, commit: str) -> "HookResult":
     """Run the hooks on all that `commit` changes, except wfm's records, which no agent can fix."""
     from wfm.checks.workspace import WorkspaceSetup  # These are slow to import.
-    from wfm.config import Config
     from wfm.findings import commit_hooks
-    from wfm.git.repo import Repo
 
     config = run.state.config
     work = commits.temporary_squash(root, commit, base, without=[SESSIONS_PATH, *config.unwatched])

@@ -86,12 +86,12 @@ def launch(
     settings, report = Config.load(source.root), progress or (lambda message: None)
     take_over = functools.partial(_take_over, source, config.workflow)
     with transaction.reserve_run_id(source, config, repr(options), take_over) as (id, is_repeat):
-        home = locations.locate(source, id, locations.branch_for(config.workflow, id))
-        headless = options.resolve(settings, home.branch)
+        location = locations.locate(source, id, locations.branch_for(config.workflow, id))
+        headless = options.resolve(settings, location.branch)
         repo = Repo.discover(source.root).require_commit()
         repo.require_identity()
         if not is_repeat:
-            repo.free_branch(home.branch, default=home.branch)
+            repo.free_branch(location.branch, default=location.branch)
         commands = [
             *status.describe_commands(start.initial_state(config)),
             *status.describe_hooks(source),
@@ -107,9 +107,9 @@ def launch(
             report(notice)
         watch = CheckoutWatch(source.root)
         if not is_repeat:
-            _create(source, home, config, headless, watch)
-        report(f"{config.workflow} {id}, on the branch {home.branch}")
-        position = loop.run_headless(source, home, report, watch)
+            _create(source, location, config, headless, watch)
+        report(f"{config.workflow} {id}, on the branch {location.branch}")
+        position = loop.run_headless(source, location, report, watch)
     position.notices[:0] = notices
     return position
 
@@ -134,17 +134,17 @@ def resume(
     source = Repo.discover(cwd)
     found = find_run(source, run, ("paused",))
     stored = WorkflowRun.open(source, index.top_level_folder(found.folder))
-    state, home = stored.state, found.location
-    is_over = state.ending and not (home and state.ending["status"] == "failed")
+    state, location = stored.state, found.location
+    is_over = state.ending and not (location and state.ending["status"] == "failed")
     is_checked_out = (
-        state.headless and state.headless.branch == source.branch and not (is_over or home)
+        state.headless and state.headless.branch == source.branch and not (is_over or location)
     )
     if is_checked_out and agent not in (None, "self"):
         raise InputError(
             f"run {stored.id} cannot be headless while its branch is checked out here",
             "switch to another branch first, or leave --agent out and drive it yourself",
         )
-    if is_over or agent == "self" or not (home or agent):
+    if is_over or agent == "self" or not (location or agent):
         position = resume_interactive(
             run=stored.id, yes=yes, autonomy=autonomy, cwd=cwd, progress=progress
         )
@@ -157,7 +157,7 @@ def resume(
         agent, model, {"agent_timeout": timeout, "turns": max_turns, "cost": max_cost}
     )
     return _resume_headless(
-        source, stored, home, options, yes=yes, autonomy=autonomy, progress=progress
+        source, stored, location, options, yes=yes, autonomy=autonomy, progress=progress
     )
 
 
@@ -182,36 +182,36 @@ def continue_headless(
 
 def _create(
     source: Repo,
-    home: RunLocation,
+    location: RunLocation,
     config: RunConfig,
     headless: HeadlessConfig,
     watch: CheckoutWatch,
 ) -> None:
     try:
-        work_tree.create(source, home, source.head)
+        work_tree.create(source, location, source.head)
         own = {
-            "branch": home.branch,
-            "harness": scripts.digests(home.root, config.commands.values()),
+            "branch": location.branch,
+            "harness": scripts.digests(location.root, config.commands.values()),
         }
-        there = Repo.discover(home.root)
+        there = Repo.discover(location.root)
         begun = WorkflowRun.create(
-            there, home.run, config.model_copy(update=own), led=headless.model_dump()
+            there, location.run, config.model_copy(update=own), led=headless.model_dump()
         )
-        work_tree.set_up(source, home, begun, watch)
+        work_tree.set_up(source, location, begun, watch)
     except BaseException:
-        work_tree.discard(home)
-        source.delete_branch(home.branch)
+        work_tree.discard(location)
+        source.delete_branch(location.branch)
         raise
 
 
 def _take_over(source: Repo, workflow: str, id: str, is_same: bool) -> bool:
-    home = locations.locate(source, id, locations.branch_for(workflow, id))
-    if home.is_work_tree and (summary := index.run_summary(home.root, id)):
+    location = locations.locate(source, id, locations.branch_for(workflow, id))
+    if location.is_work_tree and (summary := index.run_summary(location.root, id)):
         return is_same and summary.status in ("running", "completed")
     # It was killed as it made its work tree, or removed it. Only an empty branch is deleted.
-    work_tree.remove(source, home)
+    work_tree.remove(source, location)
     if not index.find(source, id):
-        source.delete_branch(home.branch, only_if_merged=True)
+        source.delete_branch(location.branch, only_if_merged=True)
     return False
 
 
@@ -232,18 +232,18 @@ def _resume_headless(
         loop.require_idle(earlier)
     if not (has_tree or yes or (not earlier and stored.is_trusted)):
         return review_position(stored, run_tree.awaited_runs(stored))
-    home = earlier or _new_location(source, stored)
-    headless = options.resolve(Config.load(source.root), home.branch, stored.state.headless)
+    location = earlier or _new_location(source, stored)
+    headless = options.resolve(Config.load(source.root), location.branch, stored.state.headless)
     if not has_tree:
-        for notice in work_tree.create(source, home, None if earlier else source.head):
+        for notice in work_tree.create(source, location, None if earlier else source.head):
             report(notice)
-    with open_transaction(stored.id, home.root, progress, allow_untrusted=True) as txn:
+    with open_transaction(stored.id, location.root, progress, allow_untrusted=True) as txn:
         if waiting := resume_in(txn, yes=yes or not has_tree, autonomy=autonomy):
             return waiting
         for member in run_tree.active_runs(txn.root):
             if headless != member.state.headless:
                 member.record("led", **headless.model_dump())
-    return loop.run_headless(source, home, report)
+    return loop.run_headless(source, location, report)
 
 
 def _new_location(source: Repo, stored: WorkflowRun) -> RunLocation:

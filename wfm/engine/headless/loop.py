@@ -36,13 +36,13 @@ _LIMIT_HINTS = {
 
 
 def run_headless(
-    source: Repo, home: RunLocation, progress: Progress, watch: CheckoutWatch | None = None
+    source: Repo, location: RunLocation, progress: Progress, watch: CheckoutWatch | None = None
 ) -> Position:
     """Drive the run until it ends or needs a person."""
-    require_idle(home)
-    with lock_directory(home.root.parent):
-        BranchTree(home.root, home.branch).convert_if_linked(source)
-        runner = _Runner(source, home, progress, watch or CheckoutWatch(source.root))
+    require_idle(location)
+    with lock_directory(location.root.parent):
+        BranchTree(location.root, location.branch).convert_if_linked(source)
+        runner = _Runner(source, location, progress, watch or CheckoutWatch(source.root))
         try:
             position = runner.drive()
         except KeyboardInterrupt:
@@ -62,10 +62,10 @@ def save_in_place(tree: BranchTree, position: Position) -> None:
         work_tree.save(txn.root, tree, _step_name(position))
 
 
-def apply_hook_verdict(home: RunLocation, tip: str, *, is_accepted: bool) -> str:
+def apply_hook_verdict(location: RunLocation, tip: str, *, is_accepted: bool) -> str:
     """Record the hook's verdict on `tip`, before a push. Returns the commit to push instead."""
-    tree = BranchTree(home.root, home.branch)
-    with open_transaction(home.run, home.root) as txn:
+    tree = BranchTree(location.root, location.branch)
+    with open_transaction(location.run, location.root) as txn:
         if not is_accepted:
             completion.record_rejection(txn.root)
         elif tree.tip == tip:
@@ -77,20 +77,20 @@ def apply_hook_verdict(home: RunLocation, tip: str, *, is_accepted: bool) -> str
     return tip
 
 
-def require_idle(home: RunLocation) -> None:
-    if is_locked(home.root.parent):
+def require_idle(location: RunLocation) -> None:
+    if is_locked(location.root.parent):
         raise InputError(
-            f"wfm is driving run {home.run} already", "`wfm status` shows how far it is"
+            f"wfm is driving run {location.run} already", "`wfm status` shows how far it is"
         )
 
 
 class _Runner:
     def __init__(
-        self, source: Repo, home: RunLocation, progress: Progress, watch: CheckoutWatch
+        self, source: Repo, location: RunLocation, progress: Progress, watch: CheckoutWatch
     ) -> None:
         self.source = source
-        self.home = home
-        self.tree = BranchTree(home.root, home.branch)
+        self.location = location
+        self.tree = BranchTree(location.root, location.branch)
         self.progress = progress
         self.notices: list[str] = []
         self.watch = watch
@@ -98,7 +98,7 @@ class _Runner:
         self._warnings: list[str] = []
         self._setup_refusal: Refusal | None = None
         """Set while the set-up fails, so that no answer is checked without it."""
-        self._background = background(Bank.open(home.root), _BACKGROUND_BYTES)
+        self._background = background(Bank.open(location.root), _BACKGROUND_BYTES)
 
     def drive(self) -> Position:
         self._restore_work_tree()
@@ -147,7 +147,7 @@ class _Runner:
     def remove_tree(self) -> None:
         with self._transaction() as txn:
             run = txn.root
-        saved = work_tree.remove(self.source, self.home, run)
+        saved = work_tree.remove(self.source, self.location, run)
         self.notices[:0] = saved
         for notice in saved:
             self.progress(notice)
@@ -164,7 +164,7 @@ class _Runner:
                 self._notify([error.describe()])
 
     def _transaction(self) -> contextlib.AbstractContextManager[Transaction]:
-        return open_transaction(self.home.run, self.home.root, self.progress)
+        return open_transaction(self.location.run, self.location.root, self.progress)
 
     def _finish(self, txn: Transaction) -> Position:
         with self.watch.watching():
@@ -196,7 +196,7 @@ class _Runner:
 
     def _is_cancelled(self) -> bool:
         """Whether `wfm abort` or `wfm checkpoint` was run in another terminal."""
-        summary = index.run_summary(self.home.root, self.home.run)
+        summary = index.run_summary(self.location.root, self.location.run)
         return summary is not None and summary.status in ("aborted", "paused")
 
     def _restore_work_tree(self) -> None:
@@ -213,11 +213,13 @@ class _Runner:
         """Repeat the set-up if needed. A failure goes to an agent that may fix it, or pauses."""
         self._setup_refusal = None
         try:
-            work_tree.set_up(self.source, self.home, root, self.watch)
+            work_tree.set_up(self.source, self.location, root, self.watch)
         except WfmError as error:
             message, output = root.redact(error.message), root.redact(error.detail or "")
             waiting = steps.next_steps(root, root.state.headless) if root.state.headless else []
-            if work_tree.was_set_up(self.home) and any(step.access != "read" for step in waiting):
+            if work_tree.was_set_up(self.location) and any(
+                step.access != "read" for step in waiting
+            ):
                 self._setup_refusal = Refusal("setup", f"{message}; fix what broke it", output)
             elif not root.state.pause:
                 reason = f"{message}; fix the cause, then resume\n{output[-1000:]}"

@@ -48,31 +48,31 @@ class LogBackup:
                     write_atomically(file, data)
 
 
-def remove(source: Repo, home: RunLocation, run: WorkflowRun | None = None) -> list[str]:
+def remove(source: Repo, location: RunLocation, run: WorkflowRun | None = None) -> list[str]:
     """Delete the work tree, after saving all that exists only there. Returns where that went.
 
     `run` is given if it has ended and all its work is committed.
     """
     tree, archive = (
-        BranchTree(home.root, home.branch),
-        locations.archive_folder(source.common_dir, home.run),
+        BranchTree(location.root, location.branch),
+        locations.archive_folder(source.common_dir, location.run),
     )
     try:
-        if home.is_work_tree:
+        if location.is_work_tree:
             tree.convert_if_linked(source)
             _archive_files(tree, run, archive)
-        saved = tree.save_commits(source, home.run, archive, ARTIFACTS)
+        saved = tree.save_commits(source, location.run, archive, ARTIFACTS)
     except (GitError, OSError) as error:
         raise GitError(
-            f"{home.root} stays, since files that exist only there could not be saved: {error}",
-            f"`wfm resume --run {home.run}` tries again",
+            f"{location.root} stays, since files that exist only there could not be saved: {error}",
+            f"`wfm resume --run {location.run}` tries again",
             detail=error.detail if isinstance(error, GitError) else None,
         ) from None
-    locations.keep_full_data(home)
-    discard(home)
+    locations.keep_full_data(location)
+    discard(location)
     saved_to = list(map(_describe, saved))
-    if home.root.exists():
-        saved_to.append(f"{home.root} could not be deleted whole; nothing in it is needed")
+    if location.root.exists():
+        saved_to.append(f"{location.root} could not be deleted whole; nothing in it is needed")
     files = sorted(
         str(file.relative_to(folder))
         for folder in archive.glob("files-*")
@@ -86,41 +86,46 @@ def remove(source: Repo, home: RunLocation, run: WorkflowRun | None = None) -> l
     return saved_to
 
 
-def discard(home: RunLocation) -> None:
+def discard(location: RunLocation) -> None:
     """Delete the work tree with its notes, caches and packages. Nothing is saved."""
-    locations.environment_file(home.root).unlink(missing_ok=True)
-    BranchTree(home.root, home.branch).remove()
-    output = locations.kept_folder(home, home.run).parent
-    for entry in list(home.root.parent.glob("*")):
-        if entry.name not in (locations.IGNORED_FOLDER, output.name, home.root.name, RUN_GIT_DIR):
+    locations.environment_file(location.root).unlink(missing_ok=True)
+    BranchTree(location.root, location.branch).remove()
+    output = locations.kept_folder(location, location.run).parent
+    for entry in list(location.root.parent.glob("*")):
+        if entry.name not in (
+            locations.IGNORED_FOLDER,
+            output.name,
+            location.root.name,
+            RUN_GIT_DIR,
+        ):
             tree_files.delete(entry)
 
 
-def create(source: Repo, home: RunLocation, start: str | None) -> list[str]:
+def create(source: Repo, location: RunLocation, start: str | None) -> list[str]:
     """Create the work tree. Returns where the files of an earlier one were saved."""
-    home.root.parent.mkdir(parents=True, exist_ok=True)
-    with lock_directory(home.root.parent):
-        saved = remove(source, home)
-        BranchTree(home.root, home.branch).create(source, start)
+    location.root.parent.mkdir(parents=True, exist_ok=True)
+    with lock_directory(location.root.parent):
+        saved = remove(source, location)
+        BranchTree(location.root, location.branch).create(source, start)
     return saved
 
 
 def set_up(
-    source: Repo, home: RunLocation, run: WorkflowRun, watch: CheckoutWatch | None = None
+    source: Repo, location: RunLocation, run: WorkflowRun, watch: CheckoutWatch | None = None
 ) -> None:
     """Make the project's commands work in the work tree, unless that is done."""
-    if locations.environment_file(home.root).exists() and was_set_up(home):
+    if locations.environment_file(location.root).exists() and was_set_up(location):
         return
-    config, branch = run.state.config, BranchTree(home.root, home.branch)
+    config, branch = run.state.config, BranchTree(location.root, location.branch)
     earlier = tree_files.setup_files(run)
-    for link in (home.root / path for path in earlier):
-        if link.is_symlink() and not link.resolve().is_relative_to(home.root):
+    for link in (location.root / path for path in earlier):
+        if link.is_symlink() and not link.resolve().is_relative_to(location.root):
             link.unlink()  # It leads to an environment, which is about to be made anew.
     branch.stage_submodules()
     present = {*branch.untracked(), *branch.ignored()}
     repo, copy = Repo.discover(source.root).require_commit(), Config.load(source.root).copy_files
     setup = [config.commands["setup"]] if "setup" in config.commands else []
-    tree = Worktree(repo, branch.export(branch.tip), home.root)
+    tree = Worktree(repo, branch.export(branch.tip), location.root)
     tree.isolated = branch.isolated
     workspace = Workspace(
         tree, WorkspaceSetup(config.timeout, setup, copy), list(config.commands.values())
@@ -128,20 +133,20 @@ def set_up(
     try:
         with watch.watching() if watch and setup else contextlib.nullcontext():
             workspace.set_up(daemons="end with cwd")  # A database must serve later gates too.
-        packages.restore_declared(home.root)
+        packages.restore_declared(location.root)
     except WfmError:
-        if was_set_up(home):  # The run continues, and must not take these files for its work.
+        if was_set_up(location):  # The run continues, and must not take these files for its work.
             _record_setup_files(run, branch, present, earlier)
         raise
     _record_setup_files(run, branch, present, earlier)
     added = dict(workspace.env.items() - clean_environment().items())
     added.pop("PYTHONPYCACHEPREFIX", None)  # Gates write no bytecode, so it would stay empty.
-    save_state(locations.environment_file(home.root), added, needs_room=True)
+    save_state(locations.environment_file(location.root), added, needs_room=True)
 
 
-def was_set_up(home: RunLocation) -> bool:
+def was_set_up(location: RunLocation) -> bool:
     """Whether the set-up has ever succeeded in this work tree."""
-    return locations.setup_file(home.root).exists()
+    return locations.setup_file(location.root).exists()
 
 
 def save(run: WorkflowRun, tree: BranchTree, step: str, summary: str = "") -> None:

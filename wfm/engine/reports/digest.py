@@ -8,8 +8,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from wfm.engine.findings import GAP_STATES
 from wfm.engine.reports.metrics import ExecutionMetrics, measure
@@ -20,8 +21,8 @@ from wfm.runs.log import Event
 from wfm.text import one_line, short_hash
 from wfm.workflows.model import RunEstimate
 
-SWITCHED = "switched to "
-"""Begins the stored `reason` of a run that `wfm switch` ended, so it cannot change."""
+_OLD_SWITCH_PREFIX = "switched to "
+"""Records without a `switched_to` field name the new workflow only in `reason`, after this."""
 BREAK_SECONDS = 30 * 60
 """Outside a headless run, wfm cannot tell work from a break. A longer silence is a break."""
 _WIDTH = 200
@@ -39,6 +40,7 @@ class PhaseDigest(FrozenModel):
     id: str
     role: str | None = None
     doer: str = "agent"
+    """The phase's `performer`."""
     status: str = "passed"
     visits: int = 1
     seconds: float = 0.0
@@ -124,6 +126,8 @@ class RunDigest(FrozenModel):
     stopped_at: str | None = None
     """The phase at which it failed or was aborted."""
     stopped_by_person: bool = False
+    switched_to: str | None = None
+    """The workflow that `wfm switch` started in its place."""
     parent: str | None = None
     children: tuple[str, ...] = ()
     base: str | None = None
@@ -177,6 +181,15 @@ class RunDigest(FrozenModel):
     saw: dict[str, str] = Field(default_factory=dict)
     """For an analysis, the blob of each file that differed from `base` when it ended."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _read_old_switch(cls, data: Any) -> Any:
+        reason = data.get("reason") if isinstance(data, dict) else None
+        if isinstance(reason, str) and reason.startswith(_OLD_SWITCH_PREFIX):
+            target = data.get("switched_to") or reason.removeprefix(_OLD_SWITCH_PREFIX)
+            return data | {"switched_to": target}
+        return data
+
     def phase(self, id: str | None) -> PhaseDigest | None:
         return next((phase for phase in self.phases if phase.id == id), None)
 
@@ -202,6 +215,7 @@ def make_digest(state: RunState, events: Sequence[Event]) -> RunDigest:
         outcome=measured.outcome,
         reason=one_line(measured.reason or "", _WIDTH),
         stopped_at=ending.get("phase"),
+        switched_to=ending.get("switched_to"),
         stopped_by_person=bool(ending.get("person")),
         parent=state.config.parent,
         children=tuple(e.data["child"] for e in events if e.kind == "delegated"),

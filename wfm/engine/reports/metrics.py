@@ -60,7 +60,7 @@ class ExecutionMetrics(Record):
 def measure(state: RunState, events: Sequence[Event]) -> ExecutionMetrics:
     workflow, ending = state.workflow, state.ending or {}
 
-    def of(kind: str, *keys: str) -> list[dict[str, Any]]:
+    def select(kind: str, *keys: str) -> list[dict[str, Any]]:
         return [{key: e.data.get(key) for key in keys} for e in events if e.kind == kind]
 
     return ExecutionMetrics(
@@ -76,12 +76,12 @@ def measure(state: RunState, events: Sequence[Event]) -> ExecutionMetrics:
         working_seconds=round(state.working_seconds, 1),
         rounds=len(state.rounds) + 1,
         expected=workflow.expects.model_dump(),
-        prompts_used=sum(spent["on"] == "prompts" for spent in of("spent", "on")),
+        prompts_used=sum(spent["on"] == "prompts" for spent in select("spent", "on")),
         tokens=dict(state.tokens),
         usage=state.usage,
         phases=_phase_metrics(state, events),
-        backtracks=[j for j in of("jumped", "phase", "to", "kind") if j["kind"] != "round"],
-        questions=of("asked", "phase", "question"),
+        backtracks=[j for j in select("jumped", "phase", "to", "kind") if j["kind"] != "round"],
+        questions=select("asked", "phase", "question"),
         verdicts=_verdicts(state, events),
         decisions=[
             {"act": event.data.get("kind", event.kind), "phase": event.data.get("phase")}
@@ -89,7 +89,7 @@ def measure(state: RunState, events: Sequence[Event]) -> ExecutionMetrics:
             for event in events
             if event.data.get("person") or event.data.get("waived")
         ],
-        signals=[signal["signal"] for signal in of("signalled", "signal")],
+        signals=[signal["signal"] for signal in select("signalled", "signal")],
         convergence=Scope(state).variables["convergence"],
         validation_findings=Counter(finding["severity"] for finding in state.ledger.active),
         files_modified=state.changed,

@@ -136,7 +136,7 @@ def _retrospective(run: RunDigest) -> Iterator[str]:
 
 
 def _summary(run: WorkflowRun, measured: ExecutionMetrics) -> str:
-    said = [values.get("summary") for values in run.state.values.values()]
-    last = next((text for text in reversed(said) if text and isinstance(text, str)), "")
+    summaries = [values.get("summary") for values in run.state.values.values()]
+    last = next((text for text in reversed(summaries) if text and isinstance(text, str)), "")
     why = f": {measured.reason}" if measured.reason else ""
     return f"Run {run.id} {measured.outcome}{why}. {one_line(last, 400)}".strip()

@@ -96,6 +96,7 @@ class RunConfig(BaseModel, defer_build=True):
     """A digest of each script or recipe that the commands run."""
     parent: str | None = None
     relay: HandoffContext = HandoffContext()
+    """What a sub-workflow receives from the workflows before it."""
 
 
 class HeadlessConfig(BaseModel, defer_build=True):

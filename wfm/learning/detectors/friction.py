@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wfm.engine.reports.digest import SWITCHED, Backtrack, QuestionDigest, RefusalDigest, RunDigest
+from wfm.engine.reports.digest import Backtrack, QuestionDigest, RefusalDigest, RunDigest
 from wfm.engine.reports.retrospective import MANY_REFUSALS
 from wfm.learning.detectors import base
 from wfm.learning.detectors.base import (
@@ -160,10 +160,10 @@ def _abandoned(name: str, runs: list[RunDigest]) -> Observation | None:
     streak: list[RunDigest] = []
     for run in runs:
         streak = [*streak, run] if _was_given_up(run) else []
-    switches = [run.reason for run in streak if run.reason.startswith(SWITCHED)]
+    switches = [run.switched_to for run in streak if run.switched_to]
     places = [run.stopped_at for run in streak]
     if len(switches) >= OCCURRENCES:
-        why = f"people switch to {commonest(switches)[0].removeprefix(SWITCHED)} instead"
+        why = f"people switch to {commonest(switches)[0]} instead"
     elif len(streak) >= ABANDONED and max(map(places.count, places)) < OCCURRENCES:
         why = "people give it up, at no phase in particular"
     else:
