@@ -58,7 +58,7 @@ class AgentUsage(BaseModel):
     def plus(self, usage: Usage) -> "AgentUsage":
         sums = {
             name: round((getattr(self, name) or 0) + figure, 6)
-            for name, figure in vars(usage).items()
+            for name, figure in usage._asdict().items()
             if figure is not None
         }
         return self.model_copy(update=sums | {"calls": self.calls + 1})
