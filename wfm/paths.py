@@ -117,17 +117,6 @@ def is_summary(data: bytes) -> bool:
     return data.startswith(b"{") and SUMMARY_MARK.encode() in data[:100]
 
 
-_CODE_SUFFIXES = """
-    bash bats c cc cjs clj cpp cs css cts cxx dart erl ex exs fs go groovy h hpp hs hxx java jl js
-    jsx kt kts lua m mjs ml mm mts php pl proto ps1 py pyi r rb rs scala scss sh svelte swift t tf
-    ts tsx vue zig
-""".split()  # noqa: SIM905
-
-
-def is_code(path: str) -> bool:
-    return "." in path and path.rpartition(".")[2].lower() in _CODE_SUFFIXES
-
-
 def locate_bank(repo: "Repo") -> BankLocation:
     """Find the bank, whichever tool laid it out, or else the place for a new one.
 

@@ -1,6 +1,6 @@
 import pytest
 
-from wfm.checks.result import classify
+from wfm.checks.run import classify
 from wfm.process import Completed
 
 

@@ -1,26 +1,20 @@
-"""What tools leave behind in a project that does not ignore it, as `.gitignore` patterns."""
+"""What tools leave behind in a project, which is no part of a change even if git shows it."""
 
-ARTIFACTS = (
-    "__pycache__/",
-    "*.pyc",
-    ".pytest_cache/",
-    ".mypy_cache/",
-    ".ruff_cache/",
-    ".hypothesis/",
-    ".tox/",
-    ".venv/",
-    "node_modules/",
-    ".nyc_output/",
-    ".coverage",
-    ".coverage.*",
-    "coverage.xml",
-    "lcov.info",
-    "htmlcov/",
-    ".DS_Store",
-    ".*.sw[op]",
-)
-_FOLDERS = frozenset(pattern.removesuffix("/") for pattern in ARTIFACTS if pattern.endswith("/"))
+from wfm import languages
+from wfm.globs import matcher
+
+_COMMON = ("coverage.xml", "lcov.info", ".DS_Store", ".*.sw[op]")
+
+
+def artifact_patterns() -> tuple[str, ...]:
+    """As in `.gitignore`."""
+    return (*languages.collect(lambda language: language.artifacts), *_COMMON)
+
+
+def is_artifact(path: str) -> bool:
+    return matcher(artifact_patterns())(path)
 
 
 def is_in_artifact_folder(path: str) -> bool:
-    return not _FOLDERS.isdisjoint(path.split("/")[:-1])
+    patterns = artifact_patterns()
+    return any(f"{folder}/" in patterns for folder in path.split("/")[:-1])

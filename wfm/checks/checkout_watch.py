@@ -4,15 +4,13 @@ wfm is no sandbox: a command that knows the checkout's absolute path can write t
 """
 
 import contextlib
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from wfm import cache
-from wfm.checks.artifacts import ARTIFACTS
+from wfm import cache, languages
+from wfm.checks.artifacts import is_artifact
 from wfm.errors import WfmError
 from wfm.git import submodules, untracked
-from wfm.globs import matcher
 from wfm.paths import is_run_record
 from wfm.text import count, join_first
 
@@ -25,8 +23,8 @@ class CheckoutWatch:
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
-        """An error that ends it tells of the changes too."""
-        before = self._stamps()
+        """An error raised inside also reports the changes."""
+        before = self._signatures()
         try:
             yield
         except WfmError as error:
@@ -48,31 +46,31 @@ class CheckoutWatch:
         )
 
     def _compare(self, before: dict[str, cache.Signature]) -> None:
-        paths = {path for path, _ in before.items() ^ self._stamps().items()}
-        is_cache = matcher(ARTIFACTS)
-        paths = {path for path in paths if "/site-packages/" in path or not is_cache(path)}
+        paths = {path for path, _ in before.items() ^ self._signatures().items()}
+        libraries = set(languages.collect(lambda language: language.library_folders))
+        paths = {p for p in paths if libraries & set(p.split("/")[:-1]) or not is_artifact(p)}
         in_use = _open_files() if paths else set()
         self.changed = sorted(
             {*self.changed, *(p for p in paths if f"{self._root}/{p}" not in in_use)}
         )
 
-    def _stamps(self) -> dict[str, cache.Signature]:
+    def _signatures(self) -> dict[str, cache.Signature]:
         folders = ("", *(f"{path}/" for path in submodules.checked_out(self._root)))
         paths = {folder + path for folder in folders for path in _files(self._root / folder)}
         paths -= {folder.removesuffix("/") for folder in folders}
         found = ((path, cache.signature(f"{self._root}/{path}")) for path in paths)
         # Without the time of change, which a backup or a hard link moves too.
-        return {path: (stamp[0], 0, *stamp[2:]) for path, stamp in found if stamp}
+        return {path: (each[0], 0, *each[2:]) for path, each in found if each}
 
 
 def _files(root: Path) -> Iterator[str]:
-    """Of the folders that git ignores whole, only the packages of a virtual environment."""
+    """In a folder that git ignores whole, only installed packages are watched."""
     for path in untracked.files_and_ignored_folders(root):
         if not path.endswith("/"):
             yield from () if is_run_record(path) else [path]
-        elif os.path.isfile(root / path / "pyvenv.cfg"):  # noqa: PTH113 - never raises
-            packages = (root / path).glob("lib/*/site-packages/*.*")
-            yield from (str(entry.relative_to(root)) for entry in packages)
+        else:
+            for language in languages.LANGUAGES:
+                yield from (str(f.relative_to(root)) for f in language.watched_files(root / path))
 
 
 def _open_files() -> set[str]:

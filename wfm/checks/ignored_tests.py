@@ -8,20 +8,20 @@ import json
 import re
 from pathlib import Path
 
-from wfm import readers
-from wfm.checks.test_files import is_manifest, is_settings, is_test
+from wfm import languages, readers
+from wfm.checks.test_files import is_manifest, is_settings, is_test, settings_patterns
 from wfm.files import load_state
 from wfm.git import untracked
-from wfm.paths import is_code
+from wfm.languages import is_code
 
 AT_START = "ignored-tests.json"
 """The copies from when the run was first seen in this checkout, in its local folder."""
 # Runners do not search hidden folders, where editors and agents keep copies of the project.
-_HIDDEN = re.compile(r"(?:^|/)\.(?!cargo/|config/)[^/]*/")
+_HIDDEN = re.compile(r"(?:^|/)(\.[^/]*)(?=/)")
 
 
 def serialize(root: Path) -> str:
-    """As JSON, for `changed_since`."""
+    """Copies of the files as JSON, for `changed_since`."""
     found = ((path, _content(root / path)) for path in _paths(root))
     return json.dumps({"files": {p: d.decode("latin-1") for p, d in found if d is not None}})
 
@@ -35,10 +35,13 @@ def changed_since(root: Path, kept: Path) -> dict[str, bytes | None]:
 
 
 def _paths(root: Path) -> list[str]:
+    manifests = languages.collect(lambda language: language.manifests)
+    patterns = (*settings_patterns(), *(manifest.pattern for manifest in manifests))
+    settings_folders = {folder for pattern in patterns for folder in _HIDDEN.findall(pattern)}
     paths = [
         path
         for path in untracked.list_files(root)
-        if not (untracked.is_generated(path) or _HIDDEN.search(path))
+        if not untracked.is_generated(path) and settings_folders.issuperset(_HIDDEN.findall(path))
         # Other ignored files among the tests are their logs and output.
         if (is_code(path) and is_test(path)) or is_settings(path) or is_manifest(path)
     ]

@@ -7,7 +7,6 @@ import hashlib
 import itertools
 import pkgutil
 import threading
-import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import Future
@@ -16,7 +15,7 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from wfm.checks.output import mentions
-from wfm.checks.result import Result, ResultCache, classify
+from wfm.checks.result import Result, ResultCache
 from wfm.checks.run import Check
 from wfm.checks.workspace import Workspace
 from wfm.errors import UnverifiableError
@@ -52,22 +51,13 @@ class LocalWorker:
         return self._workspace.check_out(overlay)
 
     def execute(self, check: Check) -> Result:
-        workspace, started = self._workspace, time.monotonic()
-        done, tally = check.execute(workspace)
-        seconds = time.monotonic() - started
-        if done.exceeded == "stop":
+        run, tally = check.execute(self._workspace)
+        if run.done.exceeded == "stop":
             raise WorkerLostError(f"{self.name} was stopped")
-        rewrote = workspace.clean_up().keys() & self._overlay.keys()
-        outcome = classify(done)
-        return Result(
-            outcome="rewrote" if rewrote and outcome in ("passed", "failed") else outcome,
-            exit_code=done.exit_code,
-            output=workspace.redact(done.output),
-            tally=tally,
-            mentions=mentions(done.output, self._overlay) if done.exit_code else {},
-            seconds=seconds,
-            ended_at=time.time(),
-        )
+        run = run.after_edits(self._workspace.clean_up().keys() & self._overlay.keys())
+        named = mentions(run.done.output, self._overlay) if run.done.exit_code else {}
+        result = run.result(self._workspace.redact)
+        return result.model_copy(update={"tally": dict(tally), "mentions": named})
 
     def stop(self) -> None:
         self._workspace.stop.set()
@@ -320,6 +310,8 @@ _PROVIDERS = {"dask": "wfm.extras.cluster.client:open_cluster"}
 def open_cluster(
     address: str, workspace: Workspace, max_workers: int | None, progress: Callable[[str], None]
 ) -> AbstractContextManager[WorkerProvider]:
-    connect: Callable[..., AbstractContextManager[WorkerProvider]]
     connect = pkgutil.resolve_name(_PROVIDERS["dask"])
-    return connect(address, workspace, max_workers, progress)
+    opened: AbstractContextManager[WorkerProvider] = connect(
+        address, workspace, max_workers, progress
+    )
+    return opened

@@ -1,19 +1,112 @@
-"""A command, and how to judge its result."""
+"""Runs a check and judges how it ended. Every check goes through `run_check`.
+
+`implement` runs its checks in scratch trees and caches the results (`pool`). A workflow's gates run
+theirs in place (`engine/commands`).
+"""
 
 import re
 import shlex
+import time
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
-from wfm.checks import fingerprint
-from wfm.checks.output import read_cases
-from wfm.checks.result import Result
-from wfm.checks.workspace import Workspace
+from wfm import languages
+from wfm.checks.output import Case, printed_cases, read_cases
+from wfm.checks.result import Outcome, Result
+from wfm.command_words import words
 from wfm.files import temporary_directory
-from wfm.process import Completed
+from wfm.languages.base import ReportRequest, Runner
+from wfm.process import COULD_NOT_START, Completed
+from wfm.text import without_colour
+
+if TYPE_CHECKING:  # Gates that run in place need none of it.
+    from wfm.checks.workspace import Workspace
+
+Shell = Callable[[str, dict[str, str]], Completed]
+"""Runs a command, with these variables added to its environment."""
+KeepGoing = Literal["no", "past import errors", "past failures"]
+
+_ENDING = 2**22
+"""A runner that has found no test says so near the end, however much it printed before."""
+_PASSED, _FAILED, _CUT_SHORT = "+", "-", "&"
+_SHELL_TOKEN = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|\[\[.*?\]\]|\$\(.*?\)|&&""", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class CheckRun:
+    """One run of a check, before its output is masked."""
+
+    done: Completed
+    outcome: Outcome
+    seconds: float
+    reported: list[Case]
+    """The tests in the JUnit report that wfm asked for."""
+    rewrote: list[str] = field(default_factory=list)
+
+    @property
+    def cases(self) -> list[Case]:
+        """Empty unless wfm can name the runner's tests."""
+        return [] if self.rewrote else self.reported or printed_cases(self.done.output)
+
+    def after_edits(self, paths: Iterable[str]) -> Self:
+        """A check that changed files has tested another tree than the one it was given."""
+        rewrote = sorted(paths)
+        is_void = rewrote and self.outcome in ("passed", "failed")
+        return replace(self, rewrote=rewrote, outcome="rewrote" if is_void else self.outcome)
+
+    def result(self, redact: Callable[[str], str]) -> Result:
+        output = self.done.output
+        for trim in filter(None, (runner.trim_output for runner in languages.runners())):
+            output = trim(output)
+        return Result(
+            outcome=self.outcome,
+            exit_code=self.done.exit_code,
+            output=redact(output),
+            seconds=self.seconds,
+            ended_at=time.time(),
+        )
+
+
+def run_check(
+    shell: Shell, command: str, env: Mapping[str, str], keep_going: KeepGoing = "no"
+) -> CheckRun:
+    """`env` is what `shell` runs commands with. Test runners are asked for a JUnit report."""
+    started = time.monotonic()
+    with temporary_directory() as directory:
+        report = directory / "junit.xml"
+        request = ReportRequest(report, keep_going != "no", keep_going == "past failures")
+        variables: dict[str, str] = {}
+        for ask in filter(None, (runner.request_report for runner in languages.runners())):
+            variables |= ask({**env, **variables}, request)
+        done = shell(command, variables)
+        has_report = report.is_file()
+        cases = read_cases(report) if has_report else []
+    if done.exit_code and not has_report and _any_runner(lambda r: r.report_refused, done.output):
+        done = shell(command, {})
+    outcome = classify(done)
+    is_empty = outcome == "passed" and has_report and not cases
+    if is_empty and not _any_runner(lambda runner: runner.list_only, command):
+        outcome = "no_tests"  # Something has told the runner to collect tests, and run none.
+    return CheckRun(done, outcome, time.monotonic() - started, cases)
+
+
+def classify(done: Completed) -> Outcome:
+    if done.exceeded:
+        return "timed_out" if done.exceeded == "time" else "flooded"
+    if done.exit_code in COULD_NOT_START:
+        return "not_started"
+    output = without_colour(done.output)
+    not_installed = languages.any_of(runner.not_installed for runner in languages.runners())
+    if done.exit_code and re.fullmatch(not_installed, output.strip()):
+        return "not_started"
+    # Some runners exit with 0 when they find nothing to run, so their words decide.
+    found_none = _any_runner(lambda runner: runner.no_tests, output, len(output) - _ENDING)
+    if found_none and not _any_runner(lambda runner: runner.ran_tests, output):
+        return "no_tests"
+    return "passed" if done.exit_code == 0 else "failed"
 
 
 @dataclass
@@ -25,39 +118,31 @@ class Check:
     """Its result before any change, once that is known."""
     kind: ClassVar[str] = "passes"
 
-    def execute(self, workspace: Workspace) -> tuple[Completed, Counter[str]]:
-        return workspace.run(self.command), Counter()
+    def execute(self, workspace: "Workspace") -> tuple[CheckRun, Counter[str]]:
+        """The run, and what `failure_reason` needs counted in the full output."""
+        return run_check(workspace.run, self.command, workspace.env), Counter()
 
     def failure_reason(self, result: Result) -> str | None:
-        """Why `result` is no pass, as words that follow the command."""
+        """Why `result` is not a pass, as words that follow the command."""
         return None if result.outcome == "passed" else result.describe()
 
 
-# MERGED checks.junit: A test command that may fail, as long as it fails no test that it did not
-# fail before.
-
-
-_PASSED, _FAILED, _CUT_SHORT = "+", "-", "&"
-_SHELL_TOKEN = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|\[\[.*?\]\]|\$\(.*?\)|&&""", re.DOTALL)
-
-
 class NoNewFailures(Check):
+    """A test command that may fail, as long as it fails no test that passed on the base."""
+
     kind = "no new failures"
 
-    def execute(self, workspace: Workspace) -> tuple[Completed, Counter[str]]:
-        """Reads whichever XML reports the command writes. pytest is asked for one."""
+    def execute(self, workspace: "Workspace") -> tuple[CheckRun, Counter[str]]:
+        """Also reads whichever JUnit reports the command writes by itself."""
+        before = self._own_reports(workspace)
         with temporary_directory() as directory:
-            offered = directory / "junit.xml"
-            options = f"--junitxml={shlex.quote(str(offered))} --continue-on-collection-errors"
-            options += " --maxfail=0"
-            theirs = workspace.env.get("PYTEST_ADDOPTS", "")
-            before = self._reports(workspace, offered)
-            command = _noting_its_last_step(self.command, reached := directory / "reached")
-            done = workspace.run(command, {"PYTEST_ADDOPTS": f"{theirs} {options}"})
-            written = self._reports(workspace, offered).items() - before.items()
-            tests = (test for report, _ in written for test in _tests(report))
+            command = _mark_last_step(self.command, reached := directory / "reached")
+            run = run_check(workspace.run, command, workspace.env, "past failures")
             cut = [_CUT_SHORT] if command != self.command and not reached.exists() else []
-            return done, Counter([*map(workspace.redact.relative, tests), *cut])
+        written = self._own_reports(workspace).items() - before.items()
+        cases = [*run.reported, *(case for report, _ in written for case in read_cases(report))]
+        tests = ((_PASSED if case.passed else _FAILED) + case.name for case in cases)
+        return run, Counter([*map(workspace.redact.relative, tests), *cut])
 
     def failure_reason(self, result: Result) -> str | None:
         base = self.base
@@ -67,14 +152,14 @@ class NoNewFailures(Check):
             return f"{result.describe()}, and no JUnit XML report names a failing test"
         if _CUT_SHORT in base.tally:
             return "never gets past its last `&&` (give each step its own --verify), as tests fail"
-        if "stopping after" in base.output:
+        if _any_runner(lambda runner: runner.stopped_early, base.output):
             return "stops at its first failures"
         if not _named(base.tally, _PASSED):
             return "passes no test at all"
         if broken := _named(result.tally, _FAILED) - _named(base.tally, _FAILED):
-            return f"newly fails {_some(broken)}"
+            return f"newly fails {_first_and_count(broken)}"
         if missing := _named(base.tally, _PASSED) - _named(result.tally, _PASSED):
-            return f"no longer runs {_some(missing)}"
+            return f"no longer runs {_first_and_count(missing)}"
         explained = result.exit_code == base.exit_code and _named(result.tally, _FAILED)
         return None if explained else super().failure_reason(result)
 
@@ -82,28 +167,30 @@ class NoNewFailures(Check):
     def accepted_failures(self) -> list[str]:
         return sorted(_named(self.base.tally, _FAILED)) if self.base else []
 
-    def _reports(self, workspace: Workspace, offered: Path) -> dict[Path, int]:
-        named = (word.rpartition("=")[2] for word in fingerprint.words(self.command))
-        files = [offered, *workspace.worktree.untracked(".xml")]
+    def _own_reports(self, workspace: "Workspace") -> dict[Path, int]:
+        named = (word.rpartition("=")[2] for word in words(self.command))
+        files = workspace.worktree.untracked(".xml")
         files += [workspace.path / name for name in named if name.endswith(".xml")]
         return {file: file.stat().st_mtime_ns for file in files if file.is_file()}
 
 
-def _noting_its_last_step(command: str, marker: Path) -> str:
+def _any_runner(select: Callable[[Runner], str], text: str, start: int = 0) -> bool:
+    """Whether `text` has a line that matches some runner's pattern."""
+    pattern = languages.any_of(map(select, languages.runners()))
+    return bool(re.compile(pattern, re.MULTILINE).search(text, start))
+
+
+def _mark_last_step(command: str, marker: Path) -> str:
     """Accepted failures end a chain of `&&`, and the steps after them would go unchecked."""
     if not (ends := [found.end() for found in _SHELL_TOKEN.finditer(command) if found[0] == "&&"]):
         return command
     return f"{command[: ends[-1]]} : > {shlex.quote(str(marker))} &&{command[ends[-1] :]}"
 
 
-def _tests(report: Path) -> Iterator[str]:
-    return ((_PASSED if case.passed else _FAILED) + case.name for case in read_cases(report))
-
-
 def _named(tally: dict[str, int], mark: str) -> Counter[str]:
     return Counter({name[1:]: count for name, count in tally.items() if name[0] == mark})
 
 
-def _some(tests: Counter[str]) -> str:
+def _first_and_count(tests: Counter[str]) -> str:
     more = f" and {len(tests) - 1} more" if len(tests) > 1 else ""
     return min(tests) + more

@@ -7,24 +7,20 @@ import tomllib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from wfm.checks.fingerprint import words
+from wfm import languages
 from wfm.checks.test_files import is_manifest
+from wfm.command_words import words
 from wfm.files import temporary_directory
 from wfm.readers import is_readable
 from wfm.text import with_lf
 
-# Stored runs hold digests of these. New runs compare settings in `test_edits` instead.
+# Part of the stored format: the logs of older runs hold digests of these settings. New runs compare
+# settings in `test_edits` instead.
 _STORED = ("pyproject.toml#pytest", "setup.cfg#pytest", "tox.ini#pytest", "package.json#jest")
-_SECTION = re.compile(rb"(?m)^\[(?:tool:)?(?:pytest|coverage:\w+)\].*\n(?:(?!\[).*\n?)*")
-_CONFIG_OPTION = re.compile(
-    r"\b(?:pytest|tox|coverage|jest|vitest|mocha|ava|playwright|nextest)(?: \S+)*? "
-    r"(?:-c|--config|--config-file|--rcfile|--cov-config)[ =](?:\./)?([\w./-]{1,200})(?= |$)"
-)
+_STORED_SECTION = re.compile(rb"(?m)^\[(?:tool:)?(?:pytest|coverage:\w+)\].*\n(?:(?!\[).*\n?)*")
 _SHELLS = ("sh", "bash", "zsh", "dash")
-_NODE = ("npm", "yarn", "pnpm", "bun")
-_INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl")
 # Under another name, an interpreter's script may well be the very code to change.
-_RUNNER = re.compile(r"check|lint|verify|gate|run_?tests?|\bci\b|\btests?\.")
+_CHECK_SCRIPT = re.compile(r"check|lint|verify|gate|run_?tests?|\bci\b|\btests?\.")
 
 
 def digests(root: Path, commands: Iterable[str]) -> dict[str, str]:
@@ -34,7 +30,7 @@ def digests(root: Path, commands: Iterable[str]) -> dict[str, str]:
 
 
 def pinned_files(commands: Iterable[str]) -> set[str]:
-    """Those that `digests` looks into."""
+    """The files that `digests` reads."""
     parts = (part for command in commands for part in _parts(command))
     return {part.partition("#")[0] for part in parts}
 
@@ -55,41 +51,49 @@ def digest(root: Path, part: str) -> str:
     content = with_lf(file.read_bytes())
     if part in _STORED:
         content = _stored_settings(name, content)
-    elif name == "package.json":
-        content = _script(content, target)
     elif target:
-        rule = rb"(?m)^%s *:(?!=).*\n?(?:\t.*\n?)*" % re.escape(target.encode())
-        content = b"".join(re.findall(rule, content)).strip()
+        readers = (each for each in languages.LANGUAGES if name in each.task_files.values())
+        content = b"".join(language.read_task(content, target) for language in readers)
     return hashlib.sha256(content).hexdigest()[:16] if content else ""
 
 
 def _parts(command: str) -> Iterator[str]:
-    for simple in re.split(r"[;&|]", command):
-        named = _CONFIG_OPTION.findall(" ".join(words(simple)))
-        yield from (name for name in named if not is_manifest(name))
+    yield from _config_files(command)
+    task_files = dict(languages.collect(lambda language: language.task_files.items()))
+    interpreter = languages.any_of(language.interpreter for language in languages.LANGUAGES)
+    installed = languages.collect(lambda language: language.program_folders)
     typed = words(command)
     for at, word in enumerate(typed):
         program = word.rpartition("/")[2]
         following = [w for w in typed[at + 1 :] if w[:1] != "-" and "=" not in w and w != "run"]
         if word.startswith("./") or word.endswith(".sh") or (at == 0 and "/" in word):
-            yield from (
-                [] if "venv/" in word or "node_modules/" in word else [word.removeprefix("./")]
-            )
+            if not any(folder in word for folder in installed):
+                yield word.removeprefix("./")
         elif not following:
             continue
-        elif program == "make":
-            yield f"Makefile#{following[0]}"
-        elif program in _NODE:
-            yield f"package.json#{following[0]}"
+        elif program in task_files:
+            yield f"{task_files[program]}#{following[0]}"
         elif program in _SHELLS or (
-            _INTERPRETER.fullmatch(program) and _RUNNER.search(following[0])
+            re.fullmatch(interpreter, program) and _CHECK_SCRIPT.search(following[0])
         ):
             yield following[0].removeprefix("./")
 
 
+def _config_files(command: str) -> Iterator[str]:
+    """The settings files that the command names to a test runner."""
+    runner = languages.any_of(re.escape(r.name) for r in languages.runners() if r.takes_config)
+    option = (
+        rf"\b(?:{runner})(?: \S+)*? "
+        r"(?:-c|--config|--config-file|--rcfile|--cov-config)[ =](?:\./)?([\w./-]{1,200})(?= |$)"
+    )
+    for simple in re.split(r"[;&|]", command):
+        named = re.findall(option, " ".join(words(simple)))
+        yield from (name for name in named if not is_manifest(name))
+
+
 def _stored_settings(name: str, content: bytes) -> bytes:
     if not name.endswith((".toml", ".json")):
-        return b" ".join(b"".join(_SECTION.findall(content)).split())
+        return b" ".join(b"".join(_STORED_SECTION.findall(content)).split())
     try:
         text = content.decode("utf-8-sig")
         tables = tomllib.loads(text).get("tool", {}) if name.endswith(".toml") else json.loads(text)
@@ -97,10 +101,3 @@ def _stored_settings(name: str, content: bytes) -> bytes:
     except (ValueError, TypeError):
         return content
     return json.dumps(own, sort_keys=True, default=str).encode() if own else b""
-
-
-def _script(manifest: bytes, name: str) -> bytes:
-    try:
-        return json.dumps(json.loads(manifest)["scripts"][name]).encode()
-    except (ValueError, LookupError, TypeError):
-        return b""

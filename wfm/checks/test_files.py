@@ -1,53 +1,37 @@
 """Which files are tests, hold tests, or configure a test runner. Nothing here is slow to import."""
 
-from pathlib import PurePosixPath
-
+from wfm import languages
 from wfm.globs import matcher
+from wfm.languages.base import Manifest
 
-# All as in `.gitignore`.
-TEST_FILES = (
-    *("test/", "tests/", "__tests__/", "test_*", "*_test.*", "*.test.*", "*.spec.*", "conftest.py"),
-    *("tests.py", "tests.rs", "*_tests.rs", "*_spec.rb", "**/spec/**/*[sS]pec.js"),
-    *(f"{name}.{end}" for name in ("test", "*-test", "*.cy") for end in ("js", "[cm]js", "ts")),
-    *("*Test.java", "*Tests.java", "*Test.kt", "*Test.php", "*Tests.cs", "*Tests.swift"),
-    *("testdata/", "__snapshots__/", "*.snap", "__mocks__/"),
-)
-TEST_SETTINGS = (
-    *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.toml", "noxfile.py"),
-    *(".coveragerc", ".coveragerc.toml"),
-    *("/pytest.py", "/unittest.py", "sitecustomize.py", "usercustomize.py"),
-    *(
-        f"{runner}.{name}.*"
-        for runner in ("jest", "vitest", "ava", "playwright", "cypress", "web-test-runner")
-        for name in ("config", "*.config", "setup")
-    ),
-    *("vitest.workspace.*", "vitest.projects.*", "vitest.shared.*", "setupTests.*", ".mocharc.*"),
-    *("mocha.opts", "karma.conf.*", "jasmine.json", "jasmine.mjs", ".taprc", "node.config.json"),
-    *(".nycrc", ".nycrc.*", "nyc.config.*", ".c8rc", ".c8rc.json"),
-    *("**/.config/nextest.toml", "tarpaulin.toml", ".tarpaulin.toml"),
-    *(".rspec", "spec_helper.rb", "phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"),
-    *("junit-platform.properties", "testng.xml", "*.runsettings"),
-)
-"""Files that only configure a test runner. Even a new one can turn a failure into a pass."""
-_MANIFESTS = (
-    *("pyproject.toml", "setup.cfg", "tox.ini", "package.json", ".npmrc", "vite.config.*"),
-    *("deno.json", "deno.jsonc", "bunfig.toml", "go.mod", "go.work", "Cargo.toml"),
-    *("**/.cargo/config.toml", "**/.cargo/config", "pom.xml", "build.gradle", "build.gradle.kts"),
-)
-_INLINE_MARKS = {".py": (b">>>",), ".rs": (b"test", b"```", b"~~~", b"quickcheck")}
+_COMMON = ("test/", "tests/", "test_*", "*_test.*", "*.test.*", "*.spec.*")
+
+
+def test_patterns() -> tuple[str, ...]:
+    """As in `.gitignore`."""
+    return (*_COMMON, *languages.collect(lambda language: language.test_files))
+
+
+def settings_patterns() -> tuple[str, ...]:
+    """For the files that only configure a test runner."""
+    return tuple(pattern for runner in languages.runners() for pattern in runner.settings_files)
 
 
 def is_test(path: str) -> bool:
-    return matcher(TEST_FILES)(path)
+    return matcher(test_patterns())(path)
 
 
 def is_settings(path: str) -> bool:
-    return matcher(TEST_SETTINGS)(path)
+    return matcher(settings_patterns())(path)
 
 
 def is_manifest(path: str) -> bool:
     """Whether a part of the file, and only a part, can configure a test runner."""
-    return matcher(_MANIFESTS)(path)
+    return matcher(tuple(manifest.pattern for manifest in _manifests()))(path)
+
+
+def find_manifest(path: str) -> Manifest | None:
+    return next((each for each in _manifests() if matcher((each.pattern,))(path)), None)
 
 
 def bears_on_tests(path: str) -> bool:
@@ -56,5 +40,10 @@ def bears_on_tests(path: str) -> bool:
 
 def can_affect_tests(path: str, data: bytes | None = None) -> bool:
     """Also true of a source file that may have inline tests or doctests, going by any `data`."""
-    marks = _INLINE_MARKS.get(PurePosixPath(path).suffix, ())
+    language = languages.language_of(path)
+    marks = language.inline_test_marks if language else ()
     return any(data is None or mark in data for mark in marks) or bears_on_tests(path)
+
+
+def _manifests() -> tuple[Manifest, ...]:
+    return languages.collect(lambda language: language.manifests)

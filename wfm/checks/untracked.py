@@ -7,18 +7,26 @@ name may be confidential. So a record names a new file only if it is of a kind t
 import re
 from collections.abc import Iterable
 
-from wfm.paths import is_code
+from wfm import languages
 
 MAX_NAMED = 100
 _SUPPORTING = re.compile(
     r"(?:^|/)(?:tests?|__tests__)/"
     r"|(?:^|/)(?:docs?|specs?)/.*\.(?:mdx?|rst|adoc)\Z"
     r"|(?:^|/)(?:README|CHANGELOG|CONTRIBUTING|Makefile|Dockerfile)(?:\.\w+)?\Z"
-    r"|(?:^|/)(?:\.gitignore|pyproject\.toml|package\.json|Cargo\.toml|go\.mod)\Z"
+    r"|(?:^|/)\.gitignore\Z"
 )
 
 
 def likely_work(new_paths: Iterable[str]) -> set[str]:
-    """The code, tests and documentation among them. Very many were installed or unpacked."""
-    found = {path for path in new_paths if is_code(path) or _SUPPORTING.search(path)}
+    """The code, tests and documentation among them. None if there are so many that they were
+    probably installed or unpacked."""
+    package_files = {language.package_file for language in languages.LANGUAGES} - {""}
+    found = {
+        path
+        for path in new_paths
+        if languages.is_code(path)
+        or _SUPPORTING.search(path)
+        or path.rpartition("/")[2] in package_files
+    }
     return found if len(found) <= MAX_NAMED else set()

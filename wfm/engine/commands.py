@@ -1,29 +1,22 @@
-"""Runs a run's commands in its checkout, and ties what they show to the tree."""
+"""Runs a workflow's commands in place, in its checkout, and ties their results to the tree."""
 
-import re
-import shlex
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from wfm import process
-from wfm.checks.output import Case, printed_cases, read_cases
-from wfm.checks.result import Result, classify
+from wfm import languages, process
+from wfm.checks.output import Case
+from wfm.checks.result import Result
+from wfm.checks.run import CheckRun, run_check
 from wfm.engine.state.model import Refusal
 from wfm.engine.workflow_run import WorkflowRun
-from wfm.files import temporary_directory
 from wfm.git import objects
 from wfm.git.environment import clean_environment
 from wfm.git.snapshot import Snapshot
-from wfm.languages.python_env import use_own_environment
 from wfm.text import join_first
 from wfm.workflows.templates import ShellCommand
 
 INSIDE_A_STEP = "WFM_STEP"
-_OUR_REPORT = re.compile(r"^-+ generated xml file: .*\n", re.MULTILINE)
-# pytest ends by listing every failure, which would crowd out the traceback that says why.
-_ROLL_CALL = re.compile(r"^((?:(?:FAILED|ERROR) .*\n){5})((?:(?:FAILED|ERROR) .*\n){2,})", re.M)
-_FAULTS = {
+_ENVIRONMENT_HINTS = {
     "not_started": "; install it, or put it on PATH",
     "timed_out": "; find what hangs",
     "flooded": "; find what loops",
@@ -41,15 +34,15 @@ class Execution:
     rewrote: list[str]
 
     def refusal(self, gate: str) -> Refusal:
-        result, said = self.result, f"`{self.command.shown}`"
+        result, shown = self.result, f"`{self.command.shown}`"
         if self.rewrote:
-            message = f"{said} keeps changing {join_first(self.rewrote, 5)}, so it proves no tree"
+            message = f"{shown} keeps changing {join_first(self.rewrote, 5)}, so it proves no tree"
             return Refusal(gate, message, result.output)
-        message = f"{said} {result.describe()}{_FAULTS.get(result.outcome, '')}"
-        return Refusal(gate, message, result.output, result.outcome in _FAULTS)
+        message = f"{shown} {result.describe()}{_ENVIRONMENT_HINTS.get(result.outcome, '')}"
+        return Refusal(gate, message, result.output, result.outcome in _ENVIRONMENT_HINTS)
 
     def facts(self) -> dict[str, object]:
-        """A pass keeps only the end of its output, where runners sum up."""
+        """A pass keeps only the end of its output, where runners print their totals."""
         result = self.result
         return {
             "command": self.command.shown,
@@ -63,76 +56,57 @@ class Execution:
 def check(
     run: WorkflowRun, phase: str, command: ShellCommand, env: Mapping[str, str] | None = None
 ) -> Execution:
-    """For a gate. If it edits files, as a formatter does, it runs again on what it left."""
+    """Run a gate's check. If it edits files, as a formatter does, it runs again on the result."""
     for _ in range(2):
         before = run.state.trees[run.state.tree]
-        execution = execute(run, phase, command, env)
-        if not (edited := edits_since(run, before)):
-            return execution
-    result = execution.result.model_copy(update={"outcome": "rewrote"})
-    return Execution(command, result, "", [], execution.seconds, edited)
+        ran = _run_in_place(run, phase, command, env).after_edits(edits_since(run, before))
+        if not ran.rewrote:
+            break
+    return _execution(run, command, ran)
 
 
 def execute(
     run: WorkflowRun, phase: str, command: ShellCommand, env: Mapping[str, str] | None = None
 ) -> Execution:
-    run.record("working", phase=phase, on=command.shown)
-    run.progress(f"running {command.shown}")
-    with temporary_directory() as directory:
-        report, inherited = directory / "junit.xml", clean_environment() | run.environment
-        use_own_environment(run.checkout, inherited)
-        options = f"--junitxml={shlex.quote(str(report))} --continue-on-collection-errors"
-        ours = {
-            "WFM_RUN": run.id,
-            "WFM_PHASE": phase,
-            INSIDE_A_STEP: run.id,
-            "PYTEST_ADDOPTS": f"{inherited.get('PYTEST_ADDOPTS', '')} {options}",
-            # Python trusts bytecode if the source has the same size and the same whole second.
-            "PYTHONDONTWRITEBYTECODE": "1",
-        }
-        started = time.monotonic()
-        try:
-            done = process.shell(
-                command.script,
-                cwd=run.root,
-                env=inherited | ours | command.values | dict(env or {}),
-                timeout=run.state.config.timeout,
-            )
-        except OSError as error:  # A value is too long to be an argument.
-            done = process.Completed(126, b"", str(error).encode())
-        has_report = report.is_file()
-        cases = list(read_cases(report)) if has_report else []
-    run.redact.refresh()
-    outcome = classify(done)
-    if (
-        outcome == "passed"
-        and has_report
-        and not cases
-        and "--co" not in command.script.replace("--cov", "")
-    ):
-        outcome = "no_tests"  # Something has told pytest to collect, and run nothing.
-    cases = cases or printed_cases(done.output)
-    result = Result(
-        outcome=outcome,
-        exit_code=done.exit_code,
-        output=run.redact(_without_padding(done.output)),
-    )
-    stdout = done.stdout.decode(errors="replace")
-    return Execution(command, result, stdout, cases, time.monotonic() - started, [])
-
-
-def _without_padding(output: str) -> str:
-    output = _OUR_REPORT.sub("", output)
-    return _ROLL_CALL.sub(lambda m: f"{m[1]}[and {len(m[2].splitlines())} more]\n", output)
+    """Run a command that may edit files."""
+    return _execution(run, command, _run_in_place(run, phase, command, env))
 
 
 def edits_since(run: WorkflowRun, before: Snapshot) -> list[str]:
-    """A file that a check creates is its litter, and from now on no part of the tree."""
+    """The edited files. One that a check creates is an artifact, and never part of the tree."""
     now = run.take_snapshot()
     changed = now.changed_since(before)
     base, unseen = run.state.config.base, [path for path in changed if path not in before.files]
     committed = objects.look_up(run.root, ((base, path) for path in unseen)) if base else {}
-    if litter := [path for path in unseen if (base, path) not in committed]:
-        run.record("littered", paths=litter)
+    if artifacts := [path for path in unseen if (base, path) not in committed]:
+        run.record("littered", paths=artifacts)
         now = run.take_snapshot()
     return run.record_tree(now).changed_since(before)
+
+
+def _run_in_place(
+    run: WorkflowRun, phase: str, command: ShellCommand, extra_env: Mapping[str, str] | None
+) -> CheckRun:
+    run.record("working", phase=phase, on=command.shown)
+    run.progress(f"running {command.shown}")
+    env = clean_environment() | run.environment
+    for language in languages.LANGUAGES:
+        language.prepare_checkout(run.checkout, env)
+    env |= {"WFM_RUN": run.id, "WFM_PHASE": phase, INSIDE_A_STEP: run.id}
+    env |= {**command.values, **(extra_env or {})}
+
+    def shell(script: str, more: dict[str, str]) -> process.Completed:
+        timeout = run.state.config.timeout
+        try:
+            return process.shell(script, cwd=run.root, env=env | more, timeout=timeout)
+        except OSError as error:  # A value is too long to be an argument.
+            return process.Completed(126, b"", str(error).encode())
+
+    ran = run_check(shell, command.script, env, "past import errors")
+    run.redact.refresh()
+    return ran
+
+
+def _execution(run: WorkflowRun, command: ShellCommand, ran: CheckRun) -> Execution:
+    stdout = ran.done.stdout.decode(errors="replace")
+    return Execution(command, ran.result(run.redact), stdout, ran.cases, ran.seconds, ran.rewrote)

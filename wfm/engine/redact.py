@@ -26,7 +26,7 @@ from wfm.engine.state.variables import OUTPUT_OMITTED, map_strings, strings_in
 from wfm.findings import redact
 from wfm.git.snapshot import Snapshot
 from wfm.globs import matching
-from wfm.paths import is_code
+from wfm.languages import is_code
 from wfm.redaction.redact import KnownValues, Redactor, unusual_words
 from wfm.text import count
 from wfm.workflows.model import Workflow

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from wfm import symlinks
 from wfm.checks import ignored_tests
-from wfm.checks.artifacts import ARTIFACTS
+from wfm.checks.artifacts import is_artifact
 from wfm.engine import redact
 from wfm.engine.redact import EventRedactor
 from wfm.engine.state.events import CORRUPT_LOG_ERRORS, apply, fold
@@ -19,7 +19,6 @@ from wfm.files import load_state, write_atomically
 from wfm.git import objects, snapshot
 from wfm.git.repo import Repo
 from wfm.git.snapshot import Snapshot
-from wfm.globs import matcher
 from wfm.paths import LOCAL, SESSIONS_PATH, STATUS_FILE
 from wfm.redaction.redact import Redactor
 from wfm.runs import index, locations, log
@@ -243,7 +242,7 @@ class WorkflowRun:
         return self.parent._latest_snapshots if self.parent else self._snapshots
 
     def is_artifact(self, path: str) -> bool:
-        return path in self.state.artifacts or matcher(ARTIFACTS)(path)
+        return path in self.state.artifacts or is_artifact(path)
 
     def record_tree(self, now: Snapshot | None = None) -> Snapshot:
         """Record the working tree if it has changed, and return it.

@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from wfm.checks.result import Result
-from wfm.checks.run import Check
+from wfm.checks.run import Check, CheckRun, run_check
 from wfm.checks.workspace import Workspace
 from wfm.errors import InputError
 from wfm.findings import sources
-from wfm.process import Completed
 from wfm.text import without_colour
 
 _PLACED = re.compile(r"(?P<path>[^\s:(]+)[:(]\d+(?:[:,]\d+)?\)?[: ] ?(?P<text>.+)")
@@ -26,15 +25,15 @@ _SUMMARY = re.compile(r"(found )?\d+ (error|warning|problem|issue|file)s?\b", re
 class NoNewWarnings(Check):
     kind = "no new warnings"
 
-    def execute(self, workspace: Workspace) -> tuple[Completed, Counter[str]]:
-        done = workspace.run(self.command)
-        relative = workspace.redact.relative
+    def execute(self, workspace: Workspace) -> tuple[CheckRun, Counter[str]]:
+        run = run_check(workspace.run, self.command, workspace.env)
+        done, relative = run.done, workspace.redact.relative
         found = _in_report(done.stdout) or list(_in_text(without_colour(done.output)))
         if not found and done.exit_code in (0, 1) and not _CRASH.search(done.output):
             # The format is unknown: count every line of a failure, or else those naming a file.
             lines = [line for line in done.output.splitlines() if not _SUMMARY.match(line)]
             found = [_without_numbers(t) for t in lines if done.exit_code or _COMPLAINT.search(t)]
-        return done, Counter(relative(warning) for warning in found if warning)
+        return run, Counter(relative(warning) for warning in found if warning)
 
     def failure_reason(self, result: Result) -> str | None:
         base = self.base

@@ -4,7 +4,6 @@ Such a suggestion is a statement that does nothing, or it uses a name that nothi
 `formats/prose.py` has already turned away what its text alone gives away.
 """
 
-import builtins
 import functools
 import re
 from collections import defaultdict
@@ -12,43 +11,16 @@ from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
 
-from wfm.findings import syntax_check
+from wfm import languages
 from wfm.findings.contents import Contents
 from wfm.findings.edits import splices
 from wfm.findings.edits.splices import Splice, TakenRanges
 from wfm.findings.model import Edit
-from wfm.findings.syntax_check import Names, words
 from wfm.findings.tracker import FindingTracker, Status, TrackedFinding
-from wfm.languages import syntax
-from wfm.languages.syntax import Language
+from wfm.languages.base import Language
+from wfm.languages.names import Names, words
 
-_SCRIPT_GLOBALS = """
-    addEventListener after afterAll afterEach alert arguments atob before beforeAll beforeEach
-    browser btoa caches cancelAnimationFrame cancelIdleCallback chrome clearImmediate clearInterval
-    clearTimeout close confirm console createImageBitmap crypto customElements cy decodeURI
-    decodeURIComponent define describe devicePixelRatio dispatchEvent document encodeURI
-    encodeURIComponent escape eval event expect exports fetch getComputedStyle getSelection global
-    globalThis history indexedDB innerHeight innerWidth isFinite isNaN it jest localStorage location
-    matchMedia module navigator open parent parseFloat parseInt performance postMessage process
-    prompt queueMicrotask removeEventListener reportError requestAnimationFrame requestIdleCallback
-    require screen scrollTo scrollX scrollY self sessionStorage setImmediate setInterval setTimeout
-    structuredClone test top undefined unescape vi window CSS JSON URL"""
-_GO_BUILTINS = """
-    any append bool byte cap clear close comparable complex complex64 complex128 copy delete error
-    float32 float64 imag int int8 int16 int32 int64 len make max min new panic print println real
-    recover rune string uint uint8 uint16 uint32 uint64 uintptr"""
-_PYTHON_BUILTINS = " ".join(
-    [*dir(builtins), "exit quit WindowsError PythonFinalizationError frozendict reveal_type"]
-)
-_PREDEFINED: dict[Language, set[bytes]] = {
-    "python": words(_PYTHON_BUILTINS.encode()),
-    "go": words(_GO_BUILTINS.encode()),
-    "rust": words(b"align_of align_of_val drop size_of size_of_val"),
-    **dict.fromkeys(("javascript", "typescript", "tsx"), words(_SCRIPT_GLOBALS.encode())),
-}
-# Browsers and Rust's prelude define more types than can be listed.
 _TYPE_NAME = re.compile(rb"[A-Z]+[a-z0-9][A-Za-z0-9]*")
-_WILDCARD = re.compile(rb"(?m)^[ \t]*(?:from \S+ import \*|(?:pub )?use [^;]*\*|(?:import )?\. \")")
 _DEFINED = re.compile(
     rb"(?m)(?:\b(?:def|class|func|function|fn|const|var|static|type) "
     rb"|^[ \t]*(?=\w+\s*(?:=|$)))(\w+)"
@@ -66,7 +38,7 @@ def leave_out(tracker: FindingTracker, contents: Contents) -> None:
     project = _Project(contents, waiting)
     for path, entries in _by_path(waiting).items():
         data = contents[path] or b""
-        language = syntax_check.language_of(path, data)
+        language = languages.parsable_language(path, data)
         if language and data and any(map(_is_suggestion, entries)):
             _File(path, language, data, project).judge(entries, tracker)
 
@@ -93,12 +65,14 @@ class _Project:
 
     def mentions(self, name: bytes, beside: str, language: Language) -> bool:
         """Whether another file in the language has the word, or another fix gives it one."""
-        return bool(self._words(_family(language)).get(name, set()) - {beside})
+        return bool(self._words(language.family).get(name, set()) - {beside})
 
     def _read(self, family: str) -> dict[bytes, set[str]]:
         contents = self._contents
         every = [*contents.repo.files_at(contents.base), *contents.overlay]
-        paths = [path for path in every if _family(syntax.language_of(path)) == family]
+        paths = [
+            path for path in every if (own := languages.language_of(path)) and own.family == family
+        ]
         contents.prefetch(paths)
         edits = (splice for entry in self._waiting for splice in entry.splices)
         added = ((s.path, b" ".join(_DEFINED.findall(s.new or b""))) for s in edits)
@@ -110,15 +84,12 @@ class _Project:
         return found
 
 
-def _family(language: Language | None) -> str:
-    return "javascript" if language in ("typescript", "tsx") else language or ""
-
-
 class _File:
     def __init__(self, path: str, language: Language, data: bytes, project: _Project) -> None:
         self._path, self._language, self._project = path, language, project
         self._data, self._before = data, Names(language, data)
-        self._has_wildcard = bool(_WILDCARD.search(data))
+        self._has_wildcard = bool(re.search(rb"(?m)^[ \t]*(?:%s)" % language.wildcard_import, data))
+        self._predefined = {name.encode() for name in language.predefined_names()}
 
     def judge(self, entries: list[TrackedFinding], tracker: FindingTracker) -> None:
         needs: dict[str, set[bytes]] = {}
@@ -155,16 +126,15 @@ class _File:
             yield from ((entry, splice, after, places[splice]) for entry, splice in fitting)
 
     def _is_unknown(self, name: bytes) -> bool:
-        if name in _PREDEFINED[self._language] or name.startswith(b"__") or name == b"_":
+        if name in self._predefined or name.startswith(b"__") or name == b"_":
             return False
         if self._before.has(name):
             return False
         if self._has_wildcard and not (name.isupper() and len(name) > 3):
             return False
-        if self._language not in ("python", "go") and _TYPE_NAME.fullmatch(name):
+        if self._language.has_unlisted_types and _TYPE_NAME.fullmatch(name):
             return False
-        # Elsewhere a name can come from another file without an import.
-        is_closed = self._language in ("python", "rust") and not self._has_wildcard
+        is_closed = not (self._language.has_global_names or self._has_wildcard)
         return is_closed or not self._project.mentions(name, self._path, self._language)
 
 

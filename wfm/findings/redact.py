@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from wfm import languages
 from wfm.checks.output import summarise
 from wfm.findings.contents import Contents
 from wfm.findings.edits.positions import to_text
@@ -31,10 +32,6 @@ from wfm.text import short_hash
 
 SHORTEST = 4
 _SHORTEST_REFERENCED = 6
-# In these, unlike a shell script or a settings file, a value stands in quotes.
-_QUOTING_LANGUAGE = re.compile(
-    r"(?i)\.(?:pyi?|[cm]?[jt]sx?|go|rs|java|kt|cs|rb|php|swift|[ch](?:pp)?)$"
-)
 _PROSE = re.compile(r"(?i)\.(?:md|rst|txt|adoc)$")
 _STRING = re.compile(r"""(?<!\w)[A-Za-z@]{,2}(["'`])((?:\\.|(?!\1)[^\\])*+)\1""")
 _COMMENT = re.compile(r"(?:#|//|/\*|^\s*\*)(.*)")
@@ -56,7 +53,7 @@ def literals_in(text: str, path: str) -> set[str]:
 def literals_and_words_in(text: str, path: str) -> set[str]:
     """For text that a fix replaces. Where values need no quotes, any word may be one, except the
     command or key that begins a line, and a long option."""
-    if _QUOTING_LANGUAGE.search(path) or _PROSE.search(path):
+    if _quotes_values(path) or _PROSE.search(path):
         return literals_in(text, path)
     lines = (_BARE_WORD.findall(line[:_LINE_WIDTH]) for line in text.splitlines())
     words = (word for line in lines for word in line[1:] or line if not word.startswith("--"))
@@ -123,7 +120,7 @@ def _in_line(line: str, path: str) -> Iterator[str]:
     strings = [found[2] for found in _STRING.finditer(line)]
     yield from strings
     yield from map("".join, _ENCLOSED.findall(line))
-    is_code = _QUOTING_LANGUAGE.search(path)
+    is_code = _quotes_values(path)
     if is_code:
         # Outside strings and comments, a word is a name, unless a string spans several lines.
         yield from _NUMBER.findall(line)
@@ -301,3 +298,8 @@ def _side(patch: str, marks: str) -> str:
 
 def _lines_around(data: bytes, start: int, end: int) -> str:
     return to_text(data[data.rfind(b"\n", 0, start) + 1 : data.find(b"\n", end) + 1 or None])
+
+
+def _quotes_values(path: str) -> bool:
+    language = languages.language_of(path)
+    return language is not None and language.quotes_values

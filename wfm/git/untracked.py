@@ -6,15 +6,11 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from wfm import languages
 from wfm.git.command import ask_git, git, join_paths, split_paths, try_git
 from wfm.paths import is_run_record
 
-_INSTALLED = {".git", "node_modules", "__pycache__", "site-packages", "bower_components"}
-_TOOL_MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
-_GENERATED = {
-    *("build", "_build", "dist", "out", "target", "obj", "vendor", "coverage", "htmlcov"),
-    *(".cache", ".gradle", ".next", ".nuxt", ".svelte-kit", ".tox", ".nox", ".venv", ".yarn"),
-}
+_GENERATED = frozenset({"build", "_build", "dist", "out", "vendor", "coverage", ".cache"})
 _ENTRIES_PER_FOLDER = 20_000
 """How far an untracked folder is searched, breadth first."""
 
@@ -49,7 +45,8 @@ def is_tracked(root: Path, path: str) -> bool:
 
 def is_generated(path: str) -> bool:
     """Whether `path` lies in a folder of build output, a cache or wfm's records."""
-    return is_run_record(path) or not _GENERATED.isdisjoint(path.split("/")[:-1])
+    generated = _GENERATED.union(languages.collect(lambda language: language.output_folders))
+    return is_run_record(path) or not generated.isdisjoint(path.split("/")[:-1])
 
 
 def ignored_among(root: Path, paths: Sequence[str]) -> list[str]:
@@ -63,10 +60,13 @@ def ignored_among(root: Path, paths: Sequence[str]) -> list[str]:
 
 def _walk(root: Path, top: str) -> Iterator[str]:
     """Walk breadth first, skipping the folders that a package manager or a build has filled."""
+    packages = languages.collect(lambda each: (*each.dependency_folders, *each.library_folders))
+    skipped = languages.cache_names().union(packages, [".git"])
+    markers = ("CACHEDIR.TAG", *languages.collect(lambda language: language.environment_markers))
     folders = deque([top])
     while folders:
         place = root / (folder := folders.popleft())
-        if place.name in _INSTALLED or any(os.path.lexists(place / m) for m in _TOOL_MARKERS):
+        if place.name in skipped or any(os.path.lexists(place / m) for m in markers):
             continue
         try:
             with os.scandir(place) as entries:

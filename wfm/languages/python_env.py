@@ -10,23 +10,28 @@ import re
 import shlex
 import shutil
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Self
 
-from wfm import process
-from wfm.checks import fingerprint
+from wfm import command_words, process
 from wfm.files import remove_tree
 from wfm.git.repo import Repo
+from wfm.languages.environment import Environment, ScratchTree, prepend, write_script
 
-# MERGED checks.virtualenv: A throwaway virtual environment on top of one of the user's Python
-# environments.
-#
-# It imports their packages and runs their scripts. What is installed goes into it, and pip and uv
-# uninstall nothing outside the environment that they run in.
-
-
+_ENVIRONMENTS = (".venv", "venv")
+_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
+_USUAL_PROGRAMS = "python3 python pip3 pip"
+_MOVABLE_CACHES = {"MYPY_CACHE_DIR", "RUFF_CACHE_DIR"}
+"""These are inside the project unless the user has moved them."""
+_INSTALL_FOLDERS = {
+    "PIPX_HOME": "pipx",
+    "PIPX_BIN_DIR": "bin",
+    "PIPX_MAN_DIR": "man",
+    "UV_TOOL_DIR": "uv",
+    "UV_TOOL_BIN_DIR": "bin",
+}
 # Editable installs that use an import hook are not on sys.path; PEP 610 records their directories.
 _PROBE = """
 import sys
@@ -53,7 +58,7 @@ print("\\n" + json.dumps({
 """
 # Installers write the second form if the path is long, has a space, or is relative to the script.
 _SHEBANG = re.compile(rb"""#!(?:/bin/sh\n'''exec' ["']?)? ?(.*/'?(?:python|pypy)[\w.]*)""")
-INTERPRETER_NAME = re.compile(r"(python|pypy)[\d.]*t?")
+_INTERPRETER_NAME = re.compile(r"(python|pypy)[\d.]*t?")
 
 
 @dataclass(frozen=True)
@@ -95,6 +100,12 @@ class Interpreter:
 
 @dataclass(frozen=True)
 class VirtualEnv:
+    """A throwaway virtual environment on top of one of the user's Python environments.
+
+    It imports their packages and runs their scripts. What is installed goes into it, and pip and uv
+    uninstall nothing outside the environment that they run in.
+    """
+
     base: Interpreter
     root: Path
 
@@ -156,30 +167,12 @@ class VirtualEnv:
         (self.bin / "activate").write_bytes(os.fsencode(activate))
 
 
-def write_script(path: Path, script: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(os.fsencode(f"#!/bin/sh\n{script}"))
-    path.chmod(0o755)
-
-
-def _programs(folder: Path) -> Iterator[Path]:
-    return (file for file in folder.glob("*") if os.access(file, os.X_OK) and file.is_file())
-
-
-_ENVIRONMENTS = (".venv", "venv")
-_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
-_USUAL_PROGRAMS = "python3 python pip3 pip"
-
-
-class PythonProject:
-    def __init__(self, checkout: Path, scratch: Path, layer: Path, files: Collection[str]) -> None:
-        """`layer` is the folder for the throwaway environments."""
-        self.libraries: list[Path] = []
-        """The user's directories of installed packages."""
-        self._checkout = checkout
-        self._scratch = scratch
-        self._layer = layer
-        self._applies = any(path.endswith(".py") for path in files)
+class PythonEnvironment(Environment):
+    def __init__(self, tree: ScratchTree) -> None:
+        super().__init__(tree)
+        self._checkout, self._scratch, self._installs = tree.checkout, tree.root, tree.installs
+        files, scratch = tree.files, tree.root
+        self._has_python = any(path.endswith(".py") for path in files)
         manifests = (PurePosixPath(path) for path in files if path.endswith(_MANIFESTS))
         homes = dict.fromkeys([".", *(str(manifest.parent) for manifest in manifests)])
         names = (Path(home, name) for home in homes for name in _ENVIRONMENTS)
@@ -187,44 +180,46 @@ class PythonProject:
         self._environments = [name for name in names if not os.path.lexists(scratch / name)]
         self._bytecode = scratch
         self._virtualenvs: dict[Path, VirtualEnv] = {}
-        """By the folder in which the user's interpreter is found."""
+        """Keyed by the folder in which the user's interpreter is found."""
         self._redirects: dict[str, VirtualEnv] = {}
-        """By each spelling of the path of a virtual environment of the user's."""
+        """Keyed by each spelling of the path of a virtual environment of the user's."""
 
-    @property
     def installed(self) -> list[Path]:
-        """The files that commands have installed so far."""
         return [file for own in self._virtualenvs.values() for file in own.packages.rglob("*")]
 
-    def isolate(self, env: dict[str, str], commands: Sequence[str], bytecode: Path) -> None:
-        """Before the set-up: cover each environment that commands may reach with a throwaway."""
-        if self._applies:
-            self._separate_bytecode(env, bytecode)
+    def before_setup(self, env: dict[str, str]) -> None:
+        """Put a throwaway environment in front of each one that commands may reach."""
+        commands = self.tree.commands
+        if self._has_python:
+            self._separate_bytecode(env, self.tree.shared_cache / "bytecode")
         for spelling, prefix in self._virtual_environments(env, commands):
-            if own := self._cover(prefix / "bin/python", env):
+            if own := self._throwaway_for(prefix / "bin/python", env):
                 self._redirects[spelling] = own
                 self.libraries.append(prefix / "bin")
         for name, value in env.items():
             env[name] = self._redirected(value)
         for python in self._interpreters([*commands, _USUAL_PROGRAMS], env):
-            if not python.is_relative_to(self._layer) and (own := self._cover(python, env)):
+            if not python.is_relative_to(self._installs) and (
+                own := self._throwaway_for(python, env)
+            ):
                 self._put_on_path(own, python.parent, env)
-        # The set-up may make an environment of its own in the scratch tree.
+        # The setup commands may make an environment of its own in the scratch tree.
         own_names = [name for name in self._environments if str(name) in _ENVIRONMENTS]
         borrowed = (self._redirects.get(str(self._checkout / name)) for name in own_names)
         first = [
             *(self._scratch / name / "bin" for name in own_names),
             *(b.bin for b in borrowed if b),
         ]
-        prepend(env, "PATH", first if self._applies else [])
+        prepend(env, "PATH", first if self._has_python else [])
+        env.update({name: str(self.tree.prefix / path) for name, path in _INSTALL_FOLDERS.items()})
+        self.use_own_cache(env, env.keys() & _MOVABLE_CACHES)
 
     def redirect(self, command: str) -> str:
-        """With the throwaway in place of each virtual environment that it names by its path."""
-        is_plain_word = shlex.quote(str(self._layer)) == str(self._layer)
+        is_plain_word = shlex.quote(str(self._installs)) == str(self._installs)
         return self._redirected(command) if is_plain_word else command
 
-    def use_scratch_sources(self, env: dict[str, str]) -> None:
-        """After the set-up: use the checkout's packages with the scratch tree's sources."""
+    def after_setup(self, env: dict[str, str]) -> None:
+        """Use the checkout's packages with the scratch tree's sources."""
         for name in self._environments:
             own = self._redirects.get(str(self._checkout / name))
             if own and not os.path.lexists(link := self._scratch / name):
@@ -233,18 +228,22 @@ class PythonProject:
         sources = []
         listed = (root for own in self._virtualenvs.values() for root in own.base.import_roots)
         for root in dict.fromkeys(Path(self._scratch, root).resolve() for root in listed):
-            twin = self._twin(root)
+            counterpart = self._counterpart(root)
             if root.is_relative_to(self._scratch):
                 continue
-            if twin and twin.exists() and twin.resolve().is_relative_to(self._scratch):
-                sources.append(twin)
-            elif self._applies:
+            if (
+                counterpart
+                and counterpart.exists()
+                and counterpart.resolve().is_relative_to(self._scratch)
+            ):
+                sources.append(counterpart)
+            elif self._has_python:
                 self.libraries.append(root)
         if any((self._scratch / name).exists() for name in _MANIFESTS):
             sources += [path for path in (self._scratch / "src", self._scratch) if _is_root(path)]
-        prepend(env, "PYTHONPATH", sources if self._applies else [])
+        prepend(env, "PYTHONPATH", sources if self._has_python else [])
 
-    def forget_bytecode(self, paths: Iterable[str]) -> None:
+    def files_changed(self, paths: Iterable[str]) -> None:
         """Python trusts bytecode if the source has the same size and the same whole second."""
         stems: defaultdict[Path, set[str]] = defaultdict(set)
         for source in (Path(path) for path in paths if path.endswith(".py")):
@@ -260,13 +259,13 @@ class PythonProject:
             env["PYTHONPYCACHEPREFIX"] = str(bytecode)
         self._bytecode = bytecode / self._scratch.relative_to(self._scratch.anchor)
         remove_tree(self._bytecode)
-        remove_tree(bytecode / self._layer.relative_to(self._layer.anchor))
+        remove_tree(bytecode / self._installs.relative_to(self._installs.anchor))
 
     def _virtual_environments(
         self, env: dict[str, str], commands: Sequence[str]
     ) -> Iterator[tuple[str, Path]]:
         """The checkout's, and those that a variable or a command names, each as it is spelt."""
-        words = [word.rpartition("=")[2] for text in commands for word in fingerprint.words(text)]
+        words = [word.rpartition("=")[2] for text in commands for word in command_words.words(text)]
         words += [part for value in env.values() for part in value.split(os.pathsep)]
         spellings = [str(self._checkout / name) for name in self._environments]
         spellings += [re.sub(r"(/bin(/[^/]*)?|/)$", "", word) for word in words if "/" in word]
@@ -277,19 +276,19 @@ class PythonProject:
 
     def _interpreters(self, commands: Sequence[str], env: dict[str, str]) -> Iterator[Path]:
         """Those that the commands name, and the one beside each script that they name."""
-        for program in fingerprint.programs(commands, env):
-            if INTERPRETER_NAME.fullmatch(program.name):
+        for program in command_words.programs(commands, env):
+            if _INTERPRETER_NAME.fullmatch(program.name):
                 yield program
             elif (beside := program.with_name("python3")).exists() and _is_script(program):
                 yield beside
 
-    def _cover(self, python: Path, env: dict[str, str]) -> VirtualEnv | None:
+    def _throwaway_for(self, python: Path, env: dict[str, str]) -> VirtualEnv | None:
         # `python` and `python3` are the same, where `python3.12` may be another.
         name = "python" if python.name == "python3" else python.name
         if (key := python.parent.resolve() / name) not in self._virtualenvs:
             if not (base := Interpreter.probe(python, self._scratch, env)):
                 return None
-            own = VirtualEnv(base, self._layer / f"python-{len(self._virtualenvs)}")
+            own = VirtualEnv(base, self._installs / f"python-{len(self._virtualenvs)}")
             own.create()
             self._virtualenvs[key] = own
         return self._virtualenvs[key]
@@ -315,7 +314,7 @@ class PythonProject:
             text = re.sub(pattern, str(own.root).replace("\\", r"\\"), text)
         return text
 
-    def _twin(self, path: Path) -> Path | None:
+    def _counterpart(self, path: Path) -> Path | None:
         inside = path.is_relative_to(self._checkout)
         return self._scratch / path.relative_to(self._checkout) if inside else None
 
@@ -328,9 +327,8 @@ def use_own_environment(checkout: Repo, env: dict[str, str]) -> None:
     prepend(env, "PATH", [checkout.root / name / "bin" for name in own])
 
 
-def prepend(env: dict[str, str], name: str, directories: Sequence[Path]) -> None:
-    if directories:
-        env[name] = os.pathsep.join(filter(None, [*map(str, directories), env.get(name)]))
+def _programs(folder: Path) -> Iterator[Path]:
+    return (file for file in folder.glob("*") if os.access(file, os.X_OK) and file.is_file())
 
 
 def _is_script(program: Path) -> bool:

@@ -1,37 +1,182 @@
-"""Syntax trees of source files, from tree-sitter."""
+"""Syntax trees in a normal form, and the items that make up a test file's outline.
 
-import functools
-import importlib
-from pathlib import PurePosixPath
-from typing import Literal
+Two sources that differ only in layout and comments have equal normal forms.
+"""
 
-import tree_sitter
+from __future__ import annotations
 
-Language = Literal["python", "javascript", "typescript", "tsx", "go", "rust"]
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-_SUFFIXES: dict[str, Language] = {
-    **dict.fromkeys((".py", ".pyi"), "python"),
-    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript"),
-    **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
-    ".tsx": "tsx",
-    ".go": "go",
-    ".rs": "rust",
+if TYPE_CHECKING:
+    import tree_sitter
+
+    from wfm.languages.base import Language
+
+Role = Literal["test", "group", "setup", "function", "variable", "import", "statement"]
+
+
+# Node types, which tree-sitter's grammars largely share.
+_PUNCTUATION = {",", ";", "(", ")", "{", "}", '"', "'", "\n", "\0", "empty_statement"}
+_IGNORED = {*_PUNCTUATION, "line_continuation", "string_end"}
+_WRAPPERS = {
+    *("parenthesized_expression", "parenthesized_type", "expression_statement"),
+    *("formal_parameters", "required_parameter"),
 }
+_ALIASES = {
+    **dict.fromkeys(("expression_list", "pattern_list", "tuple_pattern"), "tuple"),
+    "parameter": "parameters",
+}
+# The children of these do not cover all of their text.
+_LEAVES = {"string_content", "format_specifier", "regex"}
 
 
-def language_of(path: str) -> Language | None:
-    return _SUFFIXES.get(PurePosixPath(path).suffix.lower())
+class Node(NamedTuple):
+    type: str
+    field: str = ""
+    """Its role in its parent."""
+    text: str = ""
+    children: tuple[Node, ...] = ()
+
+    def child(self, field: str) -> Node:
+        """An empty node if there is none."""
+        return next((child for child in self.children if child.field == field), Node(""))
+
+    def walk(self, skip: frozenset[str] = frozenset()) -> Iterator[Node]:
+        """In source order. It does not enter the types in `skip`."""
+        pending = [self]
+        while pending:
+            yield (node := pending.pop())
+            if node.type not in skip:
+                pending += reversed(node.children)
+
+    def code(self, skip: frozenset[str] = frozenset()) -> str:
+        """Its tokens with a space between them, less strings and brackets."""
+        tokens = (node for node in self.walk(skip) if node.text and "string" not in node.type)
+        return " ".join(node.text for node in tokens)
 
 
-def parse(language: Language, source: bytes) -> tree_sitter.Node:
-    """The root node. Parsing never fails: `has_error` marks what did not fit the grammar."""
-    return tree_sitter.Parser(_grammar(language)).parse(source).root_node
+class Item(NamedTuple):
+    """A test, group, definition, import or statement in a test file."""
+
+    role: Role
+    name: str
+    """Empty for a statement. The runner finds what has the role `setup` by this name."""
+    node: Node
+    """For a group, this leaves out the members."""
+    members: tuple[Item, ...] = ()
+    is_titled: bool = False
+    """Its name is a string, which defines nothing and need not be unique."""
 
 
-@functools.cache
-def _grammar(language: Language) -> tree_sitter.Language:
-    if language in ("typescript", "tsx"):
-        load = getattr(importlib.import_module("tree_sitter_typescript"), f"language_{language}")
+def normal_form(language: Language, source: bytes) -> Node | None:
+    """`None` if the source does not parse."""
+    root = language.parse(source)
+    try:
+        return None if root.has_error else _convert(root, "", language)
+    except RecursionError:
+        return None
+
+
+def own_error(node: tree_sitter.Node) -> str | None:
+    """The syntax error at this node, as opposed to one in a child."""
+    if node.is_missing:
+        return f'missing "{node.type}"'
+    if node.is_error or (node.has_error and not any(child.has_error for child in node.children)):
+        return "invalid syntax"
+    return None
+
+
+def text_of(node: tree_sitter.Node) -> str:
+    return (node.text or b"").decode(errors="surrogateescape")
+
+
+def unescape_quotes(text: str) -> str:
+    return re.sub(r"""\\(["'])|(\\.)""", r"\1\2", text)
+
+
+def find_nodes(root: tree_sitter.Node, type: str) -> Iterator[tree_sitter.Node]:
+    pending = [root]
+    while pending:
+        if (node := pending.pop()).type == type:
+            yield node
+        else:
+            pending += reversed(node.children)
+
+
+def normalise_tokens(line: str) -> str:
+    return " ".join(re.findall(r"""\w+|"[^"]*"|'[^']*'|\S""", line))
+
+
+def import_item(name: str, *origin: str) -> Item:
+    return Item("import", name, Node("import", "", " ".join(origin)))
+
+
+def variable_items(node: Node, target: Node) -> Iterator[Item]:
+    names = [each.text for each in target.walk() if "identifier" in each.type]
+    if names in ([], ["_"]):
+        yield Item("statement", "", node)
     else:
-        load = importlib.import_module(f"tree_sitter_{language}").language
-    return tree_sitter.Language(load())
+        yield from (Item("variable", name, node) for name in names)
+
+
+def without_body(node: Node, body: Node) -> Node:
+    if node is body:
+        return Node("members")
+    return node._replace(children=tuple(without_body(child, body) for child in node.children))
+
+
+def _convert(node: tree_sitter.Node, field: str, language: Language) -> Node:
+    type = _ALIASES.get(node.type, node.type) if node.is_named else "token"
+    if node.is_named and (value := language.literal_value(node)) is not None:
+        is_key = field == "key" and language.has_bare_keys
+        return Node("property_identifier" if is_key else type.split("_")[-1], field, value)
+    if not node.child_count or type in _LEAVES:
+        return Node(type, field, _leaf_text(node))
+    children = tuple(_children(node, language))
+    is_braced = type == "block" and node.parent and node.parent.type.startswith(("clos", "match_a"))
+    if len(children) == 1 and (type in _WRAPPERS or is_braced):
+        return children[0]._replace(field=field)
+    return Node(type, field, "", children)
+
+
+def _children(node: tree_sitter.Node, language: Language) -> Iterator[Node]:
+    # In a macro, and in `[0; 2]`, only the punctuation gives the structure.
+    is_flat = node.type in ("token_tree", "array_expression")
+    in_output, children = False, node.children
+    for at, child in enumerate(children):
+        field = node.field_name_for_child(at) or ""
+        if child.type.endswith("comment"):
+            text = text_of(child)
+            in_output = in_output or bool(re.match(language.output_comment, text))
+            if in_output or re.search(language.directive, text):
+                yield Node("directive", "", " ".join(text.split()))
+            continue
+        in_output = False
+        if is_flat:
+            is_noise = at in (0, len(children) - 1) or (child.type, at + 2) == (",", len(children))
+        else:
+            is_noise = child.type in _IGNORED or language.is_docstring(child)
+        if is_noise:
+            continue
+        converted = _convert(child, _ALIASES.get(field, field), language)
+        if child.type == "statement_list":
+            yield from converted.children
+        elif converted.children or not _is_optional(node.type, converted):
+            yield converted
+
+
+def _is_optional(parent: str, empty: Node) -> bool:
+    """`new A()` and `class A():` mean the same without their brackets."""
+    is_bracket = empty.type in ("arguments", "argument_list")
+    return is_bracket and parent in ("new_expression", "class_definition")
+
+
+def _leaf_text(node: tree_sitter.Node) -> str:
+    text = text_of(node)
+    if node.type == "string_start":
+        return text.rstrip("'\"").lower()
+    if node.type == "string_content":
+        return unescape_quotes(text)
+    return " ".join(text.split()) if node.type == "jsx_text" else text

@@ -6,12 +6,12 @@ import tomllib
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PurePosixPath
 from typing import Any
 
-from wfm import markdown, readers, symlinks
+from wfm import languages, markdown, readers, symlinks
 from wfm.checks.detect import detect_lint_command, detect_test_command
 from wfm.checks.untracked import likely_work
+from wfm.languages.base import Language
 from wfm.memory.bank import Bank
 from wfm.memory.documents import bullets, clean_line
 from wfm.memory.work import is_work
@@ -19,21 +19,6 @@ from wfm.text import count
 
 _LISTED = 12
 _README_START = 12_000
-_LANGUAGES = {
-    suffix: language
-    for language, suffixes in {
-        "Python": "py", "JavaScript": "js jsx mjs cjs", "TypeScript": "ts tsx", "Rust": "rs",
-        "Go": "go", "Java": "java", "Kotlin": "kt", "C": "c", "C++": "cc cpp", "C#": "cs",
-        "Ruby": "rb", "PHP": "php", "Swift": "swift", "Dart": "dart", "Shell": "sh", "SQL": "sql",
-    }.items()
-    for suffix in suffixes.split()
-}  # fmt: skip
-# Where each manifest keeps its package's own facts, and its dependencies.
-_MANIFESTS = {
-    "pyproject.toml": (("project",), ("project", "dependencies")),
-    "package.json": ((), ("dependencies",)),
-    "Cargo.toml": (("package",), ("dependencies",)),
-}
 _DECORATION = re.compile(
     r"<!--.*?-->|\[?!\[[^\]\n]*\][(\[][^)\]\n]*[)\]](?:\][(\[][^)\]\n]*[)\]])?|<[^>\n]*>"
     r"|^[^\n]*\n[=~*-]{3,}[ \t]*$|^(?:#|\.\. |\[[^\]\n]*\]: |[ \t]+:|\|)[^\n]*",
@@ -69,12 +54,13 @@ class Project:
 
     @property
     def stack(self) -> str:
-        used = Counter(_LANGUAGES.get(PurePosixPath(path).suffix[1:]) for path in self.files)
+        used = Counter(each.name for each in map(languages.language_of, self.files) if each)
         items = [
             f"{language}: {count(n, 'file')}" for language, n in used.most_common() if language
         ]
-        for manifest, (_, keys) in _MANIFESTS.items():
-            wanted = self._look_up(manifest, keys)
+        for packaged in _languages_with_metadata():
+            manifest = packaged.package_file
+            wanted = self._look_up(manifest, packaged.dependency_keys)
             names = (
                 [re.split(r"[^\w@/.-]", str(d))[0] for d in wanted]
                 if isinstance(wanted, list | dict)
@@ -102,7 +88,10 @@ class Project:
         return {name: command for name, command in found.items() if command}
 
     def _own_fact(self, key: str) -> str:
-        facts = (self._look_up(name, (*keys, key)) for name, (keys, _) in _MANIFESTS.items())
+        facts = (
+            self._look_up(each.package_file, (*each.metadata_keys, key))
+            for each in _languages_with_metadata()
+        )
         return next((fact for fact in facts if fact and isinstance(fact, str)), "")
 
     def _look_up(self, manifest: str, keys: tuple[str, ...]) -> Any:
@@ -122,3 +111,7 @@ class Project:
             return ""
         with file.open(encoding="utf-8-sig", errors="replace") as opened:
             return opened.read(2**18)
+
+
+def _languages_with_metadata() -> list[Language]:
+    return [language for language in reversed(languages.LANGUAGES) if language.dependency_keys]

@@ -12,9 +12,10 @@ from wfm.checks.untracked import likely_work
 from wfm.files import PARTIAL, load_state, save_state
 from wfm.git import history
 from wfm.git.history import CommitSummary
+from wfm.languages import is_code
 from wfm.memory.bank import Bank
 from wfm.memory.documents import MemoryDocument, clean_line, now
-from wfm.paths import ATTRIBUTES, META_PATH, is_code
+from wfm.paths import ATTRIBUTES, META_PATH
 from wfm.text import join_first
 
 SESSION = "session"

@@ -35,16 +35,16 @@ EXTRAS = {
 }
 # What `use_everything` does not reach: every module, each grammar, and a turn of an ACP agent.
 LIBRARIES = """
-import importlib, json, pathlib, pkgutil, sys, typing
+import importlib, json, pathlib, pkgutil, sys
 import wfm
 from wfm import agents
-from wfm.languages import syntax
+from wfm import languages
 from wfm.agents.headless import Request
 
 for module in pkgutil.walk_packages(wfm.__path__, "wfm."):
     importlib.import_module(module.name)
-for language in typing.get_args(syntax.Language):
-    assert syntax.parse(language, b"f(").has_error
+for language in (each for each in languages.LANGUAGES if each.grammar):
+    assert language.parse(b"f(").has_error
 moves = [["use", {"title": "ls", "kind": "execute"}], ["spend", 0.25], ["say", "Done."]]
 request = Request(json.dumps(moves), pathlib.Path.cwd(), "write", 60, model="large")
 reply = agents.get_driver(f"acp:{sys.argv[1]}").ask(request)

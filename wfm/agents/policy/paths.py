@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from wfm import languages
 from wfm.agents.policy.checkout import logged_events
 from wfm.agents.tool_calls import Change
 from wfm.paths import MANAGER_PATH, SESSIONS_PATH, USER_RULES_PATH
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from wfm.git.repo import Repo
 
 _MAX_FILES = 2000
-_CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".git")
 _REMEDIES = {"delete": ("remove", "clean"), "restore": ("revert",)}
 _ANSWER_FILE = r"(?i)\.json$|(?:^|/)[^/]*(?:answer|output)[^/]*\.(?:md|txt|ya?ml)$"
 
@@ -106,13 +106,15 @@ def _contains(folder: str, path: str) -> bool:
 
 
 def _affected_files(root: str, path: str, change: Change) -> Iterator[str]:
-    if not set(_CACHES).isdisjoint(path.split("/")):
+    installed = languages.collect(lambda language: language.dependency_folders)
+    caches = languages.cache_names().union(installed, [".git"])
+    if not caches.isdisjoint(path.split("/")):
         return
     if not os.path.isdir(top := f"{root}/{path}") or os.path.islink(top):
         yield path
     elif change.kind in ("remove", "revert", "clean"):
         for folder, folders, names in os.walk(top):
-            folders[:] = sorted(name for name in folders if name not in _CACHES)
+            folders[:] = sorted(name for name in folders if name not in caches)
             prefix = f"{os.path.relpath(folder, root)}/".removeprefix("./")
             yield from (f"{prefix}{name}" for name in sorted(names))
 

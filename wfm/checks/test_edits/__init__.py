@@ -1,12 +1,13 @@
 """Finds what a change to a file does to the tests that were there.
 
 New tests, layout and comments are no edit. Each caller chooses the kinds of edit that it refuses.
-Python, JS, TS, Go and Rust are compared by syntax tree, and any other file by line.
+A file is compared by syntax tree if its language describes its tests, and otherwise by line.
 """
 
 import codecs
 from collections.abc import Callable, Iterable, Sequence
 
+from wfm import languages
 from wfm.checks import test_files
 from wfm.checks.test_edits.by_syntax import in_source_file, in_test_file
 from wfm.checks.test_edits.kinds import WEAKENING, Edit, Kind
@@ -16,7 +17,7 @@ from wfm.text import with_lf
 
 __all__ = ["WEAKENING", "Edit", "Kind", "find_edits", "summarize"]
 
-_NOT_TESTS = ("README*", "*requirements*.txt", ".gitignore", ".gitkeep", "py.typed")
+_NOT_TESTS = ("README*", ".gitignore", ".gitkeep")
 _SAMPLE_PROJECTS = ("fixtures/", "__fixtures__/", "testdata/")
 
 
@@ -30,17 +31,18 @@ def find_edits(
 ) -> list[Edit]:
     """`None` is a file that does not exist. `is_test` marks a test file with an unusual name.
 
-    `read_old` gives other files as they were, since a `conftest.py` can override one above it.
+    `read_old` gives other files as they were, since a file of fixtures can override one above it.
     """
     old, new = (data and with_lf(data).removeprefix(codecs.BOM_UTF8) for data in (old, new))
     if old == new:
         return []
     is_test = is_test or test_files.is_test(path)
     is_sample = is_test and matcher(_SAMPLE_PROJECTS)(path)
+    not_tests = _NOT_TESTS + languages.collect(lambda language: language.non_test_files)
     found: Iterable[tuple[str | None, Kind]] = ()
     if not is_sample and (test_files.is_settings(path) or test_files.is_manifest(path)):
         found = [(None, Kind.SETTINGS_CHANGED)] if settings_differ(path, old, new) else []
-    elif is_test and (is_sample or not matcher(_NOT_TESTS)(path)):
+    elif is_test and (is_sample or not matcher(not_tests)(path)):
         found = in_test_file(path, old, new, read_old)
     elif old and test_files.can_affect_tests(path, old):
         found = in_source_file(path, old, new or b"")

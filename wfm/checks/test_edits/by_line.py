@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from wfm import languages
 from wfm.checks.test_edits.kinds import Found, Kind
 from wfm.git.diff import changed_lines
-from wfm.paths import is_code
 
-_SNAPSHOT_START = re.compile(rb"(?m)^(?=exports\[`|# name: )")
 _COMMENT_LINE = re.compile(rb"\s*(?:$|#(?:\s|$)|//(?!go:| \+build)|/\*(?:(?!\*/).)*\*/\s*$)")
 _IMPORT_LINE = re.compile(rb"\s*(?:import|from|use|using|require\w*|#include)\b")
 _ASSERTION_LINE = re.compile(rb"(?i)\s*(?:\$this->|self\.|XCT)?(?:assert|expect)")
@@ -27,10 +26,12 @@ _CLOSING_LINE = re.compile(rb"\s*(?:[{})\];]+|end)\s*$")
 
 
 def by_line(path: str, old: bytes, new: bytes) -> Found:
-    if path.endswith((".snap", ".ambr")):
-        was, now = ({each.strip() for each in _SNAPSHOT_START.split(d)} for d in (old, new))
+    snapshots = languages.collect(lambda language: language.snapshot_entries.items())
+    if start := next((start for suffix, start in snapshots if path.endswith(suffix)), None):
+        entry = rb"(?m)^(?=%s)" % re.escape(start)
+        was, now = ({each.strip() for each in re.split(entry, data)} for data in (old, new))
         yield from [] if was <= now else [(None, Kind.CHANGED)]
-    elif not is_code(path):
+    elif not languages.is_code(path):
         # One more line in a file of expected output is a different expectation.
         yield from [] if old.rstrip(b"\n") == new.rstrip(b"\n") else [(None, Kind.CHANGED)]
     else:

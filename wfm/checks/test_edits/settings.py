@@ -7,80 +7,26 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
-from wfm import readers
-from wfm.checks.test_edits.normal_form import Node, normal_form
-
-# Dotted paths into a manifest. `*` is any key, or any element of a list.
-_SETTINGS = {
-    "pyproject.toml": (
-        *("tool.pytest", "tool.coverage", "tool.tox", "tool.hatch.envs.hatch-test"),
-        "project.entry-points.pytest11",
-    ),
-    "package.json": ("jest", "mocha", "ava", "vitest", "tap", "nyc", "c8"),
-    "deno.json": ("test", "exclude"),
-    "deno.jsonc": ("test", "exclude"),
-    "bunfig.toml": ("test", "preload"),
-    "Cargo.toml": (
-        *("test", "package.autotests", "workspace.exclude", "workspace.default-members"),
-        *(f"{kind}.{key}" for kind in ("lib", "bin.*") for key in ("test", "doctest", "harness")),
-        *("profile.test", "profile.dev.debug-assertions", "profile.dev.overflow-checks"),
-    ),
-    "config.toml": ("alias", "env", "target.*.runner", "target.*.rustflags", "build.rustflags"),
-}
-_MAY_ONLY_GROW = {
-    "package.json": ("workspaces", "workspaces.packages"),
-    "Cargo.toml": ("workspace.members", "features.default"),
-}
-_SCRIPTS = {
-    "pyproject.toml": (
-        *("tool.poe.tasks", "tool.pdm.scripts", "tool.taskipy.tasks"),
-        "tool.hatch.envs.*.scripts",
-    ),
-    "package.json": ("scripts",),
-    "deno.json": ("tasks",),
-    "deno.jsonc": ("tasks",),
-}
-# For the manifests that are not parsed.
-_PASSAGES = {
-    ".npmrc": r"(?m)^\s*(?:script-shell|node-options|ignore-scripts|if-present)\b.*",
-    "go.mod": r"(?m)^ignore\s*(?:\([^)]*\)|.*)",
-    "pom.xml": (
-        r"(?s)<artifactId>maven-(?:surefire|failsafe)-plugin<.*?</plugin>"
-        r"|<(?:skip\w*Tests|skipITs|maven\.test\.[\w.]+|testSourceDirectory)>[^<]*"
-    ),
-    "build.gradle": (
-        r"(?ms)^[ \t]*(?:tasks\.[^\n{]*)?\b[tT]est\b[^\n{]*(?:\{[^\n]*\}$|\{.*?^\}|$)"
-    ),
-}
-_INI_SECTION = re.compile(r"(?:tool:)?pytest|coverage:.*|tox(?::tox)?|testenv(?::.*)?")
-# These declare a marker or install a package, and choose no test.
-_HARMLESS_KEYS = ("markers", "deps", "extras", "dependencies", "dependency_groups")
-_VITE_ONLY = ("plugins", "server", "preview", "build", "css", "base", "optimizeDeps", "publicDir")
-_RUNS_TESTS = re.compile(
-    r"(?<![a-z])(?:tests?|pytest|unittest|tox|nox|jest|vitest|mocha|ava|karma|coverage)(?![a-z])"
-)
+from wfm import languages, readers
+from wfm.checks.test_files import find_manifest
+from wfm.languages.base import Manifest
+from wfm.languages.syntax import normal_form
 
 
 def settings_differ(path: str, old: bytes | None, new: bytes | None) -> bool:
     """`None` is a file that does not exist. Any change to a file that does not parse counts."""
-    name = PurePosixPath(path).name
-    name = {"config": "config.toml", "build.gradle.kts": "build.gradle"}.get(name, name)
     was, now = ((data or b"").decode(errors="replace") for data in (old, new))
-    if name == "go.mod" and old is None and "/" in path:
-        return True  # `go test ./...` leaves out a folder that is a module of its own.
-    if name == "go.work":
-        modules, kept = (set(re.findall(r"(?m)^\s*(?:use\s+)?(\.\S*)", t)) for t in (was, now))
-        return not modules <= kept
-    if name in _PASSAGES:
-        before, after = ("".join(re.findall(_PASSAGES[name], text)).split() for text in (was, now))
-        return before != after
-    if name.startswith("vite.config."):
-        return _vitest_settings(path, was) != _vitest_settings(path, now)
+    manifest = find_manifest(path)
+    name = PurePosixPath(path).name + (manifest.suffix if manifest else "")
     try:
-        if name in _SETTINGS:
-            return _manifests_differ(name, _load(name, was), _load(name, now))
-        if name in ("setup.cfg", "tox.ini"):
-            return _sections(was) != _sections(now)
+        if manifest and manifest.differs:
+            return manifest.differs(path, None if old is None else was, now)
+        if manifest and manifest.passages:
+            return _passages(manifest, was) != _passages(manifest, now)
+        if manifest and manifest.sections:
+            return _sections(manifest, was) != _sections(manifest, now)
+        if manifest:
+            return _keys_differ(manifest, _load(name, was), _load(name, now))
         return old is None or new is None or _load(name, was) != _load(name, now)
     except (ValueError, configparser.Error, RecursionError):
         return was.split() != now.split()
@@ -101,30 +47,36 @@ def _load(name: str, text: str) -> Any:
             }
         )
     lines = (line.rstrip() for line in text.split("\n") if not re.match(r"\s*(?:# |$)", line))
-    return normal_form(name, text.encode()) or list(lines)
+    language = languages.parsable_language(name)
+    return (language and normal_form(language, text.encode())) or list(lines)
 
 
 def _without_harmless(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
-    return {key: _without_harmless(v) for key, v in value.items() if key not in _HARMLESS_KEYS}
+    harmless = languages.collect(lambda language: language.harmless_settings)
+    return {key: _without_harmless(v) for key, v in value.items() if key not in harmless}
 
 
-def _sections(text: str) -> dict[str, Any]:
-    return {k: v for k, v in _load(".ini", text).items() if _INI_SECTION.fullmatch(k)}
+def _passages(manifest: Manifest, text: str) -> list[str]:
+    return "".join(re.findall(manifest.passages, text)).split()
 
 
-def _manifests_differ(name: str, old: Any, new: Any) -> bool:
-    if any(_find(old, keys) != _find(new, keys) for keys in _SETTINGS[name]):
+def _sections(manifest: Manifest, text: str) -> dict[str, Any]:
+    return {k: v for k, v in _load(".ini", text).items() if re.fullmatch(manifest.sections, k)}
+
+
+def _keys_differ(manifest: Manifest, old: Any, new: Any) -> bool:
+    if any(_find(old, keys) != _find(new, keys) for keys in manifest.settings):
         return True
-    for keys in _MAY_ONLY_GROW.get(name, ()):
+    for keys in manifest.may_only_grow:
         was, now = (
             [each for found in _find(data, keys) if isinstance(found, list) for each in found]
             for data in (old, new)
         )
         if any(each not in now for each in was):
             return True
-    for keys in _SCRIPTS.get(name, ()):
+    for keys in manifest.scripts:
         before, after = (
             {
                 k: v
@@ -153,8 +105,10 @@ def _find(data: Any, keys: str) -> list[Any]:
 
 
 def _test_scripts(scripts: Mapping[str, Any]) -> set[str]:
-    """Those that run tests, those that they call, and the ones that npm runs around each."""
-    pending = [name for name, command in scripts.items() if _RUNS_TESTS.search(f"{name} {command}")]
+    """The scripts that run tests, those that they call, and the `pre` and `post` script of each."""
+    runner = languages.any_of(re.escape(runner.name) for runner in languages.runners())
+    runs_tests = re.compile(rf"(?<![a-z])(?:tests?|{runner})(?![a-z])")
+    pending = [name for name, command in scripts.items() if runs_tests.search(f"{name} {command}")]
     found = set(pending)
     while pending:
         name = pending.pop()
@@ -163,22 +117,3 @@ def _test_scripts(scripts: Mapping[str, Any]) -> set[str]:
         pending += {*called, *around} - found
         found.update(pending)
     return found
-
-
-def _vitest_settings(path: str, text: str) -> object:
-    """A Vite configuration less what only Vite uses, if Vitest could get anything from it."""
-    if not re.search(r"\b(?:test|vitest|root|mergeConfig)\b|\.\.\.", text):
-        return None
-    if not (root := normal_form(path, text.encode())):
-        return text.split()
-    imports = [node for node in root.children if node.type == "import_statement"]
-    rest = [_without_vite_keys(node) for node in root.children if node not in imports]
-    used = {word for node in rest for word in node.code().split()}
-    return rest, {node for node in imports if used & set(node.children[1].code().split())}
-
-
-def _without_vite_keys(node: Node) -> Node:
-    if node.child("key").text == "test":
-        return node
-    kept = (child for child in node.children if child.child("key").text not in _VITE_ONLY)
-    return node._replace(children=tuple(map(_without_vite_keys, kept)))

@@ -17,6 +17,7 @@ from wfm.text import as_tuple, did_you_mean, slug
 
 if TYPE_CHECKING:
     from wfm.checks.workspace import Workspace, WorkspaceSetup
+    from wfm.process import Completed
 
 _PLACEHOLDERS = ("work_id", "issue_id", "slug", "work_type")
 _BAD_IN_A_REF = re.compile(r"[\x00-\x20\x7f~^:?*[\\{}]|\.\.|//|/\.|\.lock(?:/|$)|^[-./]|[./]$|^$")
@@ -36,19 +37,21 @@ def workspace_setup(context: ActionContext) -> "WorkspaceSetup":
 def repeat_checks(context: ActionContext, workspace: "Workspace", tree: str, hint: str) -> None:
     """The checkout has files that the commit lacks, so what passed there proves nothing of it."""
     from wfm.checks.checkout_watch import CheckoutWatch
-    from wfm.checks.result import Result, classify
+    from wfm.checks.run import run_check
+
+    def shell(command: str, env: dict[str, str]) -> "Completed":
+        return workspace.run(command, env | {"WFM_RUN": context.run})
 
     watch = CheckoutWatch(workspace.repo.root)
     for command in context.proven:
         with watch.watching():
-            done = workspace.run(command, {"WFM_RUN": context.run})
-        outcome = "rewrote" if workspace.clean_up() and done.succeeded else classify(done)
-        result = Result(outcome=outcome, exit_code=done.exit_code, output=done.output)
+            ran = run_check(shell, command, workspace.env)
+        result = ran.after_edits(workspace.clean_up()).result(workspace.redact)
         if written := watch.error():
             raise written
-        if outcome != "passed":
+        if result.outcome != "passed":
             problem = f"`{command}` {result.describe()} on {tree}"
-            raise WfmError(problem, hint, detail=workspace.redact(done.output))
+            raise WfmError(problem, hint, detail=result.output)
 
 
 @action(

@@ -5,9 +5,11 @@ import math
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from wfm.checks import coverage, fingerprint
+from wfm import languages
+from wfm.checks import coverage
 from wfm.checks.coverage import Lines
-from wfm.checks.test_files import TEST_FILES
+from wfm.checks.test_files import test_patterns
+from wfm.command_words import words
 from wfm.engine import commands
 from wfm.engine.gates import freshness
 from wfm.engine.gates.base import GateContext, GateKind
@@ -24,7 +26,7 @@ from wfm.workflows.validate import gate_command
 REPORT_VARIABLE = "WFM_COVERAGE"
 _USUAL_REPORTS = """coverage.xml cobertura.xml lcov.info coverage.lcov coverage.info
     coverage/lcov.info coverage/cobertura-coverage.xml"""
-_WORST = 5
+_MAX_FILES_SHOWN = 5
 
 
 def describe_coverage(scope: Scope, gate: Gate) -> str:
@@ -37,23 +39,24 @@ def check_coverage(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     run, command = context.run, context.scope.command(gate_command(gate) or "")
     with temporary_directory() as directory:
         offered = Path(directory, "coverage")
-        named = [word.split("=")[-1].split(":")[-1] for word in fingerprint.words(command.shown)]
-        names = [context.scope.text(gate.report)] if gate.report else _reports(named)
+        named = [word.split("=")[-1].split(":")[-1] for word in words(command.shown)]
+        names = [context.scope.text(gate.report)] if gate.report else _report_names(named)
         places = [offered, *(run.root / name for name in names)]
-        before = _dates(places)
-        env = {REPORT_VARIABLE: str(offered), "COVERAGE_FILE": f"{directory}/data"}
+        before = _change_times(places)
+        data = filter(None, (runner.coverage_data_variable for runner in languages.runners()))
+        env = {REPORT_VARIABLE: str(offered)} | dict.fromkeys(data, f"{directory}/data")
         execution = commands.check(run, context.phase.id, command, env)
         context.log(execution, holds=False)
         if execution.result.outcome != "passed":
-            yield _not_measured(execution.refusal("coverage"))
+            yield _explain_missing_tool(execution.refusal("coverage"))
             return
-        # A report that was there already is anyone's word.
-        written = [file for file, date in _dates(places).items() if before.get(file) != date]
+        # A report that was there already is not evidence.
+        written = [file for file, date in _change_times(places).items() if before.get(file) != date]
         try:
             if not written:
                 where = f"${REPORT_VARIABLE}" + (f" or {names[0]}" if gate.report else "")
                 raise WfmError(f"`{command.shown}` wrote no Cobertura or lcov report to {where}")
-            lines = _counted(context, gate, coverage.read(written[0], run.root))
+            lines = _lines_that_count(context, gate, coverage.read(written[0], run.root))
         except WfmError as error:
             yield Refusal("coverage", error.message, is_fault=True)
             return
@@ -62,36 +65,34 @@ def check_coverage(context: GateContext, gate: Gate) -> Iterator[Refusal]:
     wanted = context.scope.number(gate.coverage or "")
     context.set("measured_coverage", int(figure) if figure.is_integer() else figure)
     if figure < wanted:
-        message = (
-            f"coverage is {figure:g}%, and {wanted:g}% is needed; add tests for {_gaps(lines)}"
-        )
+        missed = _describe_missed(lines)
+        message = f"coverage is {figure:g}%, and {wanted:g}% is needed; add tests for {missed}"
         yield Refusal("coverage", message)
     else:
         freshness.record_pass(run, "coverage", command)
         context.mark_passed(command)
 
 
-def _reports(named: list[str]) -> list[str]:
+def _report_names(named: list[str]) -> list[str]:
     own = [name for name in named if name.endswith((".xml", ".info", ".lcov"))]
     return [*(name for name in own if "junit" not in name.lower()), *_USUAL_REPORTS.split()]
 
 
-def _dates(files: list[Path]) -> dict[Path, int]:
+def _change_times(files: list[Path]) -> dict[Path, int]:
     return {file: file.stat().st_ctime_ns for file in files if file.is_file()}
 
 
-def _not_measured(refusal: Refusal) -> Refusal:
-    if "unrecognized arguments: --cov" in refusal.output:
-        return Refusal(
-            "coverage", "pytest cannot measure coverage; install pytest-cov", is_fault=True
-        )
+def _explain_missing_tool(refusal: Refusal) -> Refusal:
+    for sign, advice in filter(None, (runner.coverage_missing for runner in languages.runners())):
+        if sign in refusal.output:
+            return Refusal("coverage", advice, is_fault=True)
     return refusal
 
 
-def _counted(context: GateContext, gate: Gate, report: Lines) -> Lines:
-    """Tests always run, and would flatter the figure."""
+def _lines_that_count(context: GateContext, gate: Gate, report: Lines) -> Lines:
+    """Test files are left out: they always run, and would raise the figure."""
     run = context.run
-    lines = {path: report[path] for path in matching(report, ["*"], TEST_FILES)}
+    lines = {path: report[path] for path in matching(report, ["*"], test_patterns())}
     if not any(lines.values()):
         raise WfmError(
             "the coverage report has no line outside the tests; does it measure the code?"
@@ -100,7 +101,7 @@ def _counted(context: GateContext, gate: Gate, report: Lines) -> Lines:
         return lines
     suffixes = {PurePosixPath(path).suffix for path in lines}
     own: Lines = {}
-    for path in matching(run.state.changed, ["*"], TEST_FILES):
+    for path in matching(run.state.changed, ["*"], test_patterns()):
         file = run.root / path
         if file.is_file() and file.suffix in suffixes:
             # No test even loaded a file that the report leaves out.
@@ -111,10 +112,12 @@ def _counted(context: GateContext, gate: Gate, report: Lines) -> Lines:
     return own
 
 
-def _gaps(lines: Lines) -> str:
+def _describe_missed(lines: Lines) -> str:
     missed = {path: sorted(n for n, ran in of.items() if not ran) for path, of in lines.items()}
     worst = sorted((path for path in missed if missed[path]), key=lambda p: -len(missed[p]))
-    return "; ".join(f"{path}:{join_first(_ranges(missed[path]), 8)}" for path in worst[:_WORST])
+    return "; ".join(
+        f"{path}:{join_first(_ranges(missed[path]), 8)}" for path in worst[:_MAX_FILES_SHOWN]
+    )
 
 
 def _ranges(numbers: list[int]) -> list[str]:

@@ -13,7 +13,7 @@ from dataclasses import asdict
 from typing import Literal
 
 from wfm.checks import ignored_tests, scripts
-from wfm.checks.test_files import TEST_SETTINGS, can_affect_tests, is_settings
+from wfm.checks.test_files import can_affect_tests, is_settings, settings_patterns
 from wfm.engine.gates.base import GateContext
 from wfm.engine.gates.files import patterns_of
 from wfm.engine.state.model import Freeze, Refusal
@@ -74,7 +74,7 @@ def rules(run: WorkflowRun, phase: Phase | None) -> list[PathRule]:
         if freeze.of_tests:
             # Only the gate can tell a new fixture from a change to what the old tests do.
             frozen = _exact_regex(_existing_paths(run, freeze.tree, freeze.patterns))
-            settings = as_regexes(TEST_SETTINGS)
+            settings = as_regexes(settings_patterns())
             why = f"was frozen when {owner} passed; put new tests in a new file"
             found.append(PathRule([*frozen, *settings], exempt, why))
         else:

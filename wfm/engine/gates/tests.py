@@ -1,4 +1,4 @@
-"""The gate `passes`."""
+"""The gates `passes` and `fails`, which run the tests."""
 
 import re
 from collections.abc import Iterator
@@ -6,9 +6,10 @@ from dataclasses import asdict
 from pathlib import PurePosixPath
 from typing import Any
 
+from wfm import languages
 from wfm.checks import scripts
 from wfm.checks.output import Case, hash_parameters
-from wfm.checks.test_files import TEST_FILES
+from wfm.checks.test_files import test_patterns
 from wfm.engine import commands
 from wfm.engine.commands import Execution
 from wfm.engine.gates import freshness, protected_paths
@@ -19,6 +20,8 @@ from wfm.globs import matching
 from wfm.text import join_first, short_hash
 from wfm.workflows.model import Gate
 from wfm.workflows.templates import ShellCommand
+
+_NO_NEW_FAILURE = "no new test was seen to fail"
 
 
 def describe_passes(scope: Scope, gate: Gate) -> str:
@@ -38,15 +41,16 @@ def prove(context: GateContext, command: ShellCommand) -> Iterator[Refusal]:
     has_passed = state.last_passes.get(command.shown) == state.tree
     if not (has_passed and freshness.is_fresh(context.run, "passes", command)):
         execution = commands.check(context.run, context.phase.id, command)
-        unseen = _unseen(context, execution)
-        context.log(execution, holds=not unseen)
+        missing = _missing_tests(context, execution)
+        context.log(execution, holds=not missing)
         if execution.result.outcome != "passed":
             yield execution.refusal("passes")
             return
-        if unseen:
+        if missing:
             message = (
-                f"`{command.shown}` succeeded without running {join_first(unseen, 5)}, which failed "  # noqa: E501
-                "before; undo whatever hides it, or have the user `wfm modify --allow` its file"
+                f"`{command.shown}` succeeded without running {join_first(missing, 5)}, which "
+                "failed before; undo whatever hides it, or have the user `wfm modify --allow` its "
+                "file"
             )
             yield Refusal("passes", message, execution.result.output)
             return
@@ -54,8 +58,66 @@ def prove(context: GateContext, command: ShellCommand) -> Iterator[Refusal]:
     context.mark_passed(command)
 
 
-def _unseen(context: GateContext, execution: Execution) -> list[str]:
-    """A module that could not be imported counts as seen once any test of it passes."""
+def describe_fails(scope: Scope, gate: Gate) -> str:
+    return f"a new test fails under `{scope.command(gate.fails or '').shown}`; tests then freeze"
+
+
+def prepare_fails(context: GateContext, gate: Gate) -> None:
+    """Record what fails before the phase, so that it does not count as a new failure."""
+    if context.gate not in context.run.state.phases[context.phase.id].baselines:
+        before = commands.check(
+            context.run, context.phase.id, context.scope.command(gate.fails or "")
+        )
+        context.run.record(
+            "baselined",
+            phase=context.phase.id,
+            gate=context.gate,
+            outcome=before.result.outcome,
+            gist=_output_digest(before),
+            failing=[case.name for case in before.cases if not case.passed],
+            # Digests, as a suite can have many thousands.
+            passing=" ".join(short_hash(case.name, 8) for case in before.cases if case.passed),
+        )
+
+
+def check_fails(context: GateContext, gate: Gate) -> Iterator[Refusal]:
+    """`fails: COMMAND` fails in a test that this phase wrote. The tests are then frozen."""
+    run, progress = context.run, context.run.state.phases[context.phase.id]
+    patterns = context.scope.paths(gate.tests) or list(test_patterns())
+    changed = context.run.state.changed_since(progress.first_start)
+    # A test that someone had written, and not committed, before the run is new too.
+    uncommitted = matching(run.state.trees[run.state.first_tree].files, patterns)
+    execution = commands.check(run, context.phase.id, context.scope.command(gate.fails or ""))
+    context.log(execution, holds=False)
+    shown, output = f"`{execution.command.shown}`", execution.result.output
+    if execution.result.outcome == "passed":
+        remedy = "write a test of what is missing, and leave the implementation for later"
+        yield Refusal("fails", f"{_NO_NEW_FAILURE}: {shown} passed; {remedy}", output[-300:])
+        return
+    if execution.result.outcome != "failed":
+        yield execution.refusal("fails")
+        return
+    baseline, tests = progress.baselines[context.gate], matching(changed, patterns)
+    new = _new_failures(context, execution.cases, baseline, changed, tests, uncommitted)
+    if why_not := _why_no_new_failure(execution, baseline, new, changed, uncommitted):
+        yield Refusal("fails", why_not, output)
+        return
+    if not tests:
+        patterns += [p for g in context.phase.gates for p in context.scope.paths(g.file or ())]
+    freeze = Freeze(run.state.tree, patterns, of_tests=True)
+    protected_paths.save_copies(run, freeze)
+    context.found.setdefault("freezes", {})[context.gate] = asdict(freeze)
+    context.found.setdefault("awaited", {})[execution.command.shown] = [
+        case.name for case in new if case.is_traceable
+    ]
+    context.found["harness"] = scripts.digests(run.root, run.state.config.commands.values())
+
+
+def _missing_tests(context: GateContext, execution: Execution) -> list[str]:
+    """The tests that failed in an earlier phase, and have not passed in this run.
+
+    A module that could not be imported counts as passed once any test of it passes.
+    """
     state = context.run.state
     by_phase = state.awaited_tests.values()
     awaited = [name for tests in by_phase for name in tests.get(execution.command.shown, ())]
@@ -70,101 +132,42 @@ def _unseen(context: GateContext, execution: Execution) -> list[str]:
     ]
 
 
-PASSES_GATE = GateKind(check_passes, describe_passes)
-
-
-# MERGED engine.checking.gates.fails: The gate `fails`.
-
-
-_NONE = "no new test was seen to fail"
-_BROKEN = re.compile(
-    r"""(?mx)
-      ^(?:E|\#)?\ *(?:Syntax|Indentation|Tab)Error:\ (?!.*(?:export|JSON))
-    | ^error:\ (?:expected|unexpected|this\ file\ contains|mismatched\ closing)
-    | \.go:\d+:\d+:\ (?:syntax\ error|expected)
-    """
-)
-
-
-def describe_fails(scope: Scope, gate: Gate) -> str:
-    return f"a new test fails under `{scope.command(gate.fails or '').shown}`; tests then freeze"
-
-
-def prepare_fails(context: GateContext, gate: Gate) -> None:
-    """What fails before the phase is no news."""
-    if context.gate not in context.run.state.phases[context.phase.id].baselines:
-        before = commands.check(
-            context.run, context.phase.id, context.scope.command(gate.fails or "")
-        )
-        context.run.record(
-            "baselined",
-            phase=context.phase.id,
-            gate=context.gate,
-            outcome=before.result.outcome,
-            gist=_gist(before),
-            failing=[case.name for case in before.cases if not case.passed],
-            # Digests, as a suite can have many thousands.
-            passing=" ".join(short_hash(case.name, 8) for case in before.cases if case.passed),
-        )
-
-
-def check_fails(context: GateContext, gate: Gate) -> Iterator[Refusal]:
-    """`fails: COMMAND` fails in a test that this phase wrote. The tests are then frozen."""
-    run, progress = context.run, context.run.state.phases[context.phase.id]
-    patterns = context.scope.paths(gate.tests) or list(TEST_FILES)
-    changed = context.run.state.changed_since(progress.first_start)
-    # A test that someone had written, and not committed, before the run is new too.
-    waiting = matching(run.state.trees[run.state.first_tree].files, patterns)
-    execution = commands.check(run, context.phase.id, context.scope.command(gate.fails or ""))
-    context.log(execution, holds=False)
-    shown, output = f"`{execution.command.shown}`", execution.result.output
-    if execution.result.outcome == "passed":
-        remedy = "write a test of what is missing, and leave the implementation for later"
-        yield Refusal("fails", f"{_NONE}: {shown} passed; {remedy}", output[-300:])
-        return
-    if execution.result.outcome != "failed":
-        yield execution.refusal("fails")
-        return
-    baseline, tests = progress.baselines[context.gate], matching(changed, patterns)
-    new = _new_failures(context, execution.cases, baseline, changed, tests, waiting)
-    if why_not := _objection(execution, baseline, new, changed, waiting):
-        yield Refusal("fails", why_not, output)
-        return
-    if not tests:
-        patterns += [p for g in context.phase.gates for p in context.scope.paths(g.file or ())]
-    freeze = Freeze(run.state.tree, patterns, of_tests=True)
-    protected_paths.save_copies(run, freeze)
-    context.found.setdefault("freezes", {})[context.gate] = asdict(freeze)
-    context.found.setdefault("awaited", {})[execution.command.shown] = [
-        case.name for case in new if case.is_traceable
-    ]
-    context.found["harness"] = scripts.digests(run.root, run.state.config.commands.values())
-
-
-def _objection(
+def _why_no_new_failure(
     execution: Execution,
     baseline: dict[str, Any],
     new: list[Case],
     changed: list[str],
-    waiting: list[str],
+    uncommitted: list[str],
 ) -> str | None:
     shown = f"`{execution.command.shown}`"
-    if not (changed or waiting):
-        return f"{_NONE}: this phase has changed no file"
+    if not (changed or uncommitted):
+        return f"{_NO_NEW_FAILURE}: this phase has changed no file"
     # A test that ran may rightly have met a syntax error in its input.
     unloaded = [case.problem for case in new if "::" not in case.name]
     is_named = any(case.is_traceable for case in new)
-    if any(map(_BROKEN.search, unloaded if is_named else [execution.result.output])):
-        return "a file has a syntax error, so nothing is tested; mend it"
+    syntax_error = languages.any_of(language.syntax_error for language in languages.LANGUAGES)
+    if any(
+        map(
+            re.compile(syntax_error, re.MULTILINE).search,
+            unloaded if is_named else [execution.result.output],
+        )
+    ):
+        return "a file has a syntax error, so nothing is tested; fix it"
     # A compiler that misses a function names no test, and neither does a script.
     if not execution.cases:
-        is_old = baseline["outcome"] == "failed" and baseline["gist"] == _gist(execution) != ""
-        return f"{_NONE}: {shown} fails as it did before" if is_old and not waiting else None
+        is_old = (
+            baseline["outcome"] == "failed" and baseline["gist"] == _output_digest(execution) != ""
+        )
+        return (
+            f"{_NO_NEW_FAILURE}: {shown} fails as it did before"
+            if is_old and not uncommitted
+            else None
+        )
     if new:
         return None
     failing = join_first([case.name for case in execution.cases if not case.passed], 3)
     cause = f"what fails ({failing}) is not a test that you wrote" if failing else "no test failed"
-    return f"{_NONE}: {cause}"
+    return f"{_NO_NEW_FAILURE}: {cause}"
 
 
 def _new_failures(
@@ -173,14 +176,14 @@ def _new_failures(
     baseline: dict[str, Any],
     changed: list[str],
     tests: list[str],
-    waiting: list[str],
+    uncommitted: list[str],
 ) -> list[Case]:
     failed_before, passed_before = set(baseline["failing"]), set(baseline["passing"].split())
     only_tests_changed = len(tests) == len(changed)
 
     def is_new(case: Case) -> bool:
         if failed_before & {case.name, hash_parameters(case.name)}:
-            return _is_in(case, waiting)
+            return _is_in(case, uncommitted)
         if not case.is_traceable:
             return _is_written_in(context, case, tests or changed, or_edited=only_tests_changed)
         # An old test may have been edited. If other files were too, they may have broken it.
@@ -208,10 +211,11 @@ def _is_in(case: Case, files: list[str]) -> bool:
     return any(PurePosixPath(file).name.partition(".")[0] in parts for file in files)
 
 
-def _gist(execution: Execution) -> str:
-    """Of the output, less the times and addresses that differ between two runs."""
+def _output_digest(execution: Execution) -> str:
+    """It leaves out the times and addresses that differ between two runs."""
     text = re.sub(r"\d*\.\d+|\d+ ?m?s\b|0x\w+", "", execution.result.output)
     return short_hash(text, 8) if text else ""
 
 
+PASSES_GATE = GateKind(check_passes, describe_passes)
 FAILS_GATE = GateKind(check_fails, describe_fails, prepare_fails)

@@ -1,49 +1,33 @@
 """Undoes an agent's writes to installed packages, which no commit takes but a gate may load.
 
-The environments are then made anew. Without a set-up command nothing would install a new
+The environments are then made anew. Without a setup command nothing would install a new
 dependency, so one that a manifest or a lock file names stays, with those that it requires.
-Paths are relative to the folder that holds both the work tree and its throwaway layer.
+Paths are relative to the folder that holds both the work tree and its folder of installs.
 """
 
 import contextlib
-import json
+import itertools
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from importlib import metadata
 from pathlib import Path
 
-from wfm import cache
-from wfm.checks.fingerprint import NEVER_LOADED
+from wfm import cache, languages
+from wfm.checks.artifacts import is_in_artifact_folder
+from wfm.checks.fingerprint import never_loaded
 from wfm.checks.workspace import install_directory
 from wfm.engine.headless import tree_files
 from wfm.engine.workflow_run import WorkflowRun
 from wfm.git.branch_tree import BranchTree
 from wfm.globs import matcher
+from wfm.languages.base import Package
 from wfm.runs import locations
 from wfm.text import join_first, short_hash
 
 Survey = dict[str, list[str]]
 """The version of each installed package, or other file of an environment, and a digest of it."""
 
-_MANIFESTS = (
-    *("package.json", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "*.lock"),
-    *("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "environment.yml", "pylock*.toml"),
-    *("*requirements*.txt", "*requirements*.in", "**/requirements/*.txt"),
-)
-_CACHES = NEVER_LOADED | {".cache", ".vite-temp", ".tmp"}
-_PACKAGE = re.compile(
-    r".*/(?:site-packages|node_modules(?:/@[^/]+|/\.pnpm)?)/(?!@|\.bin$|\.pnpm$)[^/]+"
-)
 _KEPT = "kept-packages"
-
-
-@dataclass(frozen=True)
-class _Package:
-    name: str = ""
-    version: str = ""
-    requires: str = ""
 
 
 def survey(tree: BranchTree) -> Survey:
@@ -51,7 +35,7 @@ def survey(tree: BranchTree) -> Survey:
 
 
 def undo_edits(run: WorkflowRun, tree: BranchTree, before: Survey) -> Iterator[str]:
-    """Yields what to tell the agent. The tree must be furnished afterwards."""
+    """Yields what to tell the agent. The tree must be set up again afterwards."""
     home, environments = tree.root.parent, _environments(tree)
     installed = _installed(environments)
     now = _survey(tree, installed)
@@ -76,21 +60,22 @@ def undo_edits(run: WorkflowRun, tree: BranchTree, before: Survey) -> Iterator[s
 
 
 def restore_declared(root: Path) -> None:
-    """Those that `undo_edits` has spared, into the environments that were made anew."""
+    """Move the packages that `undo_edits` kept into the new environments."""
     kept = root.parent / _KEPT
     _move([str(file.relative_to(kept)) for file in _entries(kept)], kept, root.parent)
     tree_files.delete(kept)
 
 
-def _declared(run: WorkflowRun, installed: dict[str, _Package], before: Survey) -> set[str]:
+def _declared(run: WorkflowRun, installed: dict[str, Package], before: Survey) -> set[str]:
     """What installing or upgrading the project's dependencies has written."""
     listing = run.checkout.files()
-    manifests = (p for p in filter(matcher(_MANIFESTS), listing) if not run.is_artifact(p))
+    patterns = ("*.lock", *languages.collect(lambda language: language.dependency_files))
+    manifests = (p for p in filter(matcher(patterns), listing) if not run.is_artifact(p))
     files = (file for path in manifests if (file := run.root / path).is_file())
     text = "\n".join(file.read_bytes().decode(errors="replace") for file in files)
-    names = _words(text) | {"pip"}  # A new virtual environment comes with it.
+    names = _words(text) | set(languages.collect(lambda language: language.preinstalled_packages))
     pending = set(installed.values())
-    while named := {package for package in pending if _normal(package.name) in names}:
+    while named := {package for package in pending if _normalise(package.name) in names}:
         names |= _words(" ".join(package.requires for package in named))
         pending -= named
     wanted = {
@@ -101,66 +86,68 @@ def _declared(run: WorkflowRun, installed: dict[str, _Package], before: Survey) 
     }
     if not wanted:
         return set()
-    # With them come their scripts, and pnpm's store.
-    others = (path for path in installed if "/.pnpm/" in path or not _PACKAGE.fullmatch(path))
+    # With them come their scripts, and the package manager's store.
+    store = languages.any_of(language.package_store for language in languages.LANGUAGES)
+    others = (path for path in installed if re.search(store, path) or not _is_package(path))
     return wanted | {path for path in others if path not in before}
 
 
 def _words(text: str) -> set[str]:
-    return set(map(_normal, re.findall(r"@[\w.-]+/[\w.-]+|[\w.-]+", text)))
+    return set(map(_normalise, re.findall(r"@[\w.-]+/[\w.-]+|[\w.-]+", text)))
 
 
-def _normal(name: str) -> str:
+def _normalise(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def _environments(tree: BranchTree) -> list[Path]:
-    """The layer, and each `node_modules` and virtual environment that git tracks nothing of."""
-    found = [install_directory(tree.root)]
+    """The folder of installs, and each environment in which git tracks nothing."""
+    found, caches = [install_directory(tree.root)], _caches()
     for path in tree.untracked_folders():
-        for folder, inner, files in os.walk(tree.root / path):
-            name = Path(folder).name
-            is_environment = name == "node_modules" or "pyvenv.cfg" in files
-            if is_environment or name in _CACHES or name == ".tox":
-                found += [Path(folder)] * is_environment
+        for name, inner, _ in os.walk(tree.root / path):
+            folder = Path(name)
+            if any(language.is_environment(folder) for language in languages.LANGUAGES):
+                found.append(folder)
+                inner.clear()
+            elif folder.name in caches or is_in_artifact_folder(f"{folder.name}/"):
                 inner.clear()
     return found
 
 
 def _entries(folder: Path) -> Iterator[Path]:
     """Each package as a whole, and the files outside packages."""
+    caches = _caches()
     for entry in folder.glob("*"):
-        is_record = folder.name == "node_modules" and entry.name[0] == "." and entry.is_file()
-        if entry.name in _CACHES or is_record:
+        is_record = any(language.is_install_record(entry) for language in languages.LANGUAGES)
+        if entry.name in caches or is_record:
             continue
-        if entry.is_symlink() or not entry.is_dir() or _PACKAGE.fullmatch(str(entry)):
+        if entry.is_symlink() or not entry.is_dir() or _is_package(str(entry)):
             yield entry
         else:
             yield from _entries(entry)
 
 
-def _installed(environments: list[Path]) -> dict[Path, _Package]:
-    found = {entry: _Package() for folder in environments for entry in _entries(folder)}
-    for entry in found:
+def _installed(environments: list[Path]) -> dict[Path, Package]:
+    found = {entry: Package() for folder in environments for entry in _entries(folder)}
+    for entry, language in itertools.product(found, languages.LANGUAGES):
         # A package with damaged metadata is nobody's dependency.
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-            if entry.suffix == ".dist-info":
-                own = metadata.Distribution.at(entry)
-                package = _Package(own.name or "", own.version or "", " ".join(own.requires or ()))
-                tops = {entry.parent / file.parts[0] for file in own.files or ()}
-                found.update(dict.fromkeys(tops.intersection(found), package))
-            elif "node_modules" in entry.parts:
-                said = json.loads((entry / "package.json").read_bytes())
-                needs = (
-                    said[key]
-                    for key in said
-                    if re.fullmatch(r"(d|optionalD|peerD)ependencies", key)
-                )
-                found[entry] = _Package(said["name"], said["version"], str(list(needs)))
+            if described := language.read_package(entry):
+                package, entries = described
+                found.update(dict.fromkeys(found.keys() & entries, package))
     return found
 
 
-def _survey(tree: BranchTree, installed: dict[Path, _Package]) -> Survey:
+def _is_package(path: str) -> bool:
+    pattern = languages.any_of(language.package_path for language in languages.LANGUAGES)
+    return bool(re.fullmatch(pattern, path))
+
+
+def _caches() -> frozenset[str]:
+    return never_loaded() | {".cache", ".tmp"}
+
+
+def _survey(tree: BranchTree, installed: dict[Path, Package]) -> Survey:
     return {
         str(entry.relative_to(tree.root.parent)): [package.version, _digest(entry)]
         for entry, package in installed.items()
@@ -171,9 +158,10 @@ def _digest(entry: Path) -> str:
     """No link is followed: a monorepo's lead to its sources."""
     if entry.is_symlink():
         return str(entry.readlink())
+    caches = _caches()
     paths = [] if entry.is_dir() else [str(entry)]
     for folder, inner, files in os.walk(entry):
-        inner[:] = set(inner) - _CACHES
+        inner[:] = set(inner) - caches
         paths += (f"{folder}/{name}" for name in files)
     return short_hash(ascii(cache.signatures(sorted(paths))), 16)
 

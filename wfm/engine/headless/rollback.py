@@ -12,7 +12,7 @@ from wfm.files import load_state, save_state
 from wfm.git import history, submodules
 from wfm.git.branch_tree import BranchTree
 from wfm.globs import matcher, matching
-from wfm.paths import is_code
+from wfm.languages import is_code
 from wfm.runs import locations, protected_paths
 from wfm.text import join_first
 

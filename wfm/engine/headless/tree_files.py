@@ -7,14 +7,14 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from wfm.checks.artifacts import ARTIFACTS
+from wfm import languages
+from wfm.checks.artifacts import is_artifact
 from wfm.engine.reports.summary import METRICS_FILE
 from wfm.engine.subworkflows import run_tree
 from wfm.engine.workflow_run import WorkflowRun
 from wfm.files import load_state, make_writable, remove_tree
 from wfm.git.branch_tree import BranchTree
 from wfm.git.history import LogEntry
-from wfm.globs import matcher
 from wfm.paths import STATUS_FILE
 from wfm.runs import locations
 from wfm.text import one_line
@@ -106,10 +106,10 @@ def files_in(root: Path, paths: Iterable[str], record_folders: Sequence[str]) ->
 
 
 def is_cache(root: Path, path: str) -> bool:
-    """Whether it is a tool's cache. Cargo's `target` counts, since Cargo keeps it up to date."""
-    file = root / path
-    is_cargos = file.name == "target" and file.with_name("Cargo.toml").exists()
-    return is_cargos or matcher(ARTIFACTS)(path) or os.path.isfile(file / "pyvenv.cfg")  # noqa: PTH113
+    """Whether it is a tool's cache, or a folder that its tool keeps up to date."""
+    return is_artifact(path) or any(
+        each.is_build_cache(root / path) for each in languages.LANGUAGES
+    )
 
 
 def is_within(path: str, paths: set[str]) -> bool:

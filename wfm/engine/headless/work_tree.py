@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from wfm.checks.artifacts import ARTIFACTS
+from wfm.checks.artifacts import artifact_patterns
 from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.checks.workspace import Workspace, WorkspaceSetup
 from wfm.config import Config
@@ -61,7 +61,7 @@ def remove(source: Repo, location: RunLocation, run: WorkflowRun | None = None) 
         if location.is_work_tree:
             tree.convert_if_linked(source)
             _archive_files(tree, run, archive)
-        saved = tree.save_commits(source, location.run, archive, ARTIFACTS)
+        saved = tree.save_commits(source, location.run, archive, artifact_patterns())
     except (GitError, OSError) as error:
         raise GitError(
             f"{location.root} stays, since files that exist only there could not be saved: {error}",

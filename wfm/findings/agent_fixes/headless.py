@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from wfm.agents import AGENTS
 from wfm.agents.base import AgentError, Usage
 from wfm.agents.headless import Driver, Request
-from wfm.checks.artifacts import ARTIFACTS
+from wfm.checks.artifacts import artifact_patterns
 from wfm.checks.workspace import Workspace
 from wfm.config import Limits
 from wfm.errors import GitError
@@ -32,7 +32,7 @@ _INSTRUCTIONS = (
 )
 # An agent and its hooks leave files of their own too.
 _AGENT_FILES = (*(pattern for agent in AGENTS.values() for pattern in agent.artifacts), ".aider*")
-_ARTIFACTS = (*ARTIFACTS, *_AGENT_FILES, "*.egg-info/", "*.orig", "*.rej", "*.bak")
+_ARTIFACTS = (*artifact_patterns(), *_AGENT_FILES, "*.egg-info/", "*.orig", "*.rej", "*.bak")
 _ONLY_THIS_FINDING = ("crash", "hang", "turns")
 _POLL_SECONDS = 0.2
 

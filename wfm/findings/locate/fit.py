@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 import tree_sitter
 
+from wfm import languages
 from wfm.findings.edits import quotes
 from wfm.findings.edits.positions import (
     LineIndex,
@@ -32,7 +33,7 @@ from wfm.findings.edits.positions import (
     to_bytes,
 )
 from wfm.findings.model import Edit, Finding
-from wfm.languages import syntax
+from wfm.languages.base import Language
 from wfm.text import with_lf
 
 _WORD = re.compile(rb"\w+")
@@ -70,7 +71,7 @@ class FindingExpectations:
 
     def __init__(self, finding: Finding, path: str) -> None:
         self.edits = [e for e in finding.edits if isinstance(e, Edit) and e.path == path]
-        self.language = syntax.language_of(path)
+        self.language = languages.parsable_language(path)
         self.is_prose = path.lower().endswith(_PROSE)
         is_own_file = path == finding.file_path
         self.region = finding.region if is_own_file else None
@@ -283,7 +284,7 @@ class _ParsedVersion:
         self._text: Callable[[PositionUnits], ScannedText] = functools.cache(
             functools.partial(ScannedText, data)
         )
-        self._tree = functools.cache(functools.partial(syntax.parse, source=data))
+        self._tree = functools.cache(lambda language: language.parse(data))
 
     def check(self, expects: FindingExpectations) -> _FitResult:
         if expects.edits and all(edit.quote for edit in expects.edits):
@@ -404,7 +405,7 @@ class _ParsedVersion:
         """
         return not self._splits(end) and (not self._splits(start) or self._ends_line(end))
 
-    def _is_whole_syntax(self, language: syntax.Language | None, start: int, end: int) -> bool:
+    def _is_whole_syntax(self, language: Language | None, start: int, end: int) -> bool:
         """Whether code of several lines is a node, a run of siblings, or part of one token."""
         marked = self._data[start:end]
         if not language or b"\n" not in marked.strip():

@@ -1,0 +1,28 @@
+"""The words of a shell command, and the programs that they name."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+_WORD = re.compile(r"""'([^']*)'|"([^"]*)"|([<>]+|[^\s;&|()<>'"]+)""")
+
+
+def words(command: str) -> list[str]:
+    """Roughly what the shell would make of `command`: enough to spot the files that it names."""
+    return ["".join(groups) for groups in _WORD.findall(command)]
+
+
+def programs(commands: Iterable[str], env: Mapping[str, str]) -> list[Path]:
+    """The programs that `commands` name, and the scripts outside the tree that they hand them."""
+    found: dict[Path, None] = {}
+    for command in dict.fromkeys(commands):
+        after_program = False
+        for word in words(command):
+            program = shutil.which(word, path=env.get("PATH"))
+            path = Path(program or word)
+            if path.is_absolute() and (program or (after_program and os.access(path, os.R_OK))):
+                found[path] = None
+            after_program = program is not None
+    return [path for path in found if path.is_file()]

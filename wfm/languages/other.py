@@ -1,0 +1,112 @@
+"""The languages that wfm knows only by their file names. Their tests are compared by line."""
+
+import re
+from types import MappingProxyType
+
+from wfm.languages.base import NEVER, Language, Manifest, Project, Runner
+
+_MAVEN_SETTINGS = (
+    r"(?s)<artifactId>maven-(?:surefire|failsafe)-plugin<.*?</plugin>"
+    r"|<(?:skip\w*Tests|skipITs|maven\.test\.[\w.]+|testSourceDirectory)>[^<]*"
+)
+_GRADLE_SETTINGS = r"(?ms)^[ \t]*(?:tasks\.[^\n{]*)?\b[tT]est\b[^\n{]*(?:\{[^\n]*\}$|\{.*?^\}|$)"
+
+
+class _Other(Language):
+    def __init__(
+        self,
+        name: str,
+        suffixes: str,
+        *,
+        test_files: tuple[str, ...] = (),
+        runners: tuple[Runner, ...] = (),
+        manifests: tuple[Manifest, ...] = (),
+        output_folders: tuple[str, ...] = (),
+        interpreter: str = NEVER,
+        quotes_values: bool = True,
+        is_code: bool = True,
+    ) -> None:
+        self.name = name
+        self.suffixes = tuple(f".{suffix}" for suffix in suffixes.split())
+        self.test_files = test_files
+        self.runners = runners
+        self.manifests = manifests
+        self.output_folders = output_folders
+        self.interpreter = interpreter
+        self.quotes_values = quotes_values
+        self.is_code = is_code
+
+
+class _Make(Language):
+    task_files = MappingProxyType({"make": "Makefile"})
+
+    def detect_test_command(self, project: Project) -> str | None:
+        return "make test" if project.contains("Makefile", rb"(?m)^test\s*:") else None
+
+    def detect_lint_command(self, project: Project) -> str | None:
+        return "make lint" if project.contains("Makefile", rb"(?m)^lint\s*:") else None
+
+    def read_task(self, content: bytes, name: str) -> bytes:
+        rule = rb"(?m)^%s *:(?!=).*\n?(?:\t.*\n?)*" % re.escape(name.encode())
+        return b"".join(re.findall(rule, content)).strip()
+
+
+LANGUAGES = (
+    _Other(
+        "Java",
+        "java",
+        test_files=("*Test.java", "*Tests.java"),
+        runners=(
+            Runner("junit", ("junit-platform.properties",)),
+            Runner("testng", ("testng.xml",)),
+        ),
+        manifests=(
+            Manifest("pom.xml", passages=_MAVEN_SETTINGS),
+            Manifest("build.gradle", passages=_GRADLE_SETTINGS),
+            Manifest("build.gradle.kts", passages=_GRADLE_SETTINGS),
+        ),
+        output_folders=("target", ".gradle"),
+    ),
+    _Other("Kotlin", "kt", test_files=("*Test.kt",)),
+    _Other("C", "c"),
+    _Other("C++", "cc cpp"),
+    _Other("", "h hpp"),
+    _Other(
+        "C#",
+        "cs",
+        test_files=("*Tests.cs",),
+        runners=(Runner("dotnet test", ("*.runsettings",)),),
+        output_folders=("obj",),
+    ),
+    _Other(
+        "Ruby",
+        "rb",
+        test_files=("*_spec.rb",),
+        runners=(Runner("rspec", (".rspec", "spec_helper.rb")),),
+        interpreter="ruby",
+    ),
+    _Other(
+        "PHP",
+        "php",
+        test_files=("*Test.php",),
+        runners=(Runner("phpunit", ("phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml")),),
+    ),
+    _Other("Swift", "swift", test_files=("*Tests.swift",)),
+    _Other("Dart", "dart", quotes_values=False),
+    _Other(
+        "Shell",
+        "sh",
+        # This line is TAP, which other runners print too.
+        runners=(Runner("bats", failure_line=r"^ *not ok \d+ (?:- )?(\S(?:.*\S)?)"),),
+        quotes_values=False,
+    ),
+    _Other("SQL", "sql", quotes_values=False, is_code=False),
+    _Other("", "pl t", interpreter="perl", quotes_values=False),
+    _Other(
+        "",
+        "bash bats clj css cxx erl ex exs fs groovy hs hxx jl kts lua m ml mm proto ps1 r scala "
+        "scss svelte tf vue zig",
+        quotes_values=False,
+    ),
+    _Make(),
+)

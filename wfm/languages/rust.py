@@ -1,0 +1,212 @@
+"""Rust, with cargo."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from wfm.languages.base import (
+    SKIP_CALL,
+    Language,
+    Manifest,
+    Project,
+    Runner,
+    TestSyntax,
+)
+from wfm.languages.environment import Environment, ScratchTree
+from wfm.languages.syntax import (
+    Item,
+    Node,
+    find_nodes,
+    import_item,
+    normalise_tokens,
+    text_of,
+)
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    import tree_sitter
+
+
+_TEST = (
+    r"^# \[ (?:(?:\w+ :: )*(?:(?:rs|\w+_)?test|test_case|quickcheck)\b"
+    r"|cfg\b(?! any).*(?<!not) test\b)"
+)
+_LINT = r"# (?:! )?\[ (?:allow|expect|warn|deny|forbid|doc|rustfmt)\b"
+_ASSERTION = r"(?:debug_)?assert\w*|panic"
+_EXAMPLE = r"(?ms)^[ *]*(```+|~~~+)([^\n]*)\n(.*?)(?:^[ *]*\1|\Z)"
+_RUSTDOC_FLAG = r"rust|should_panic|no_run|compile_fail|test_harness|edition\d+|E\d+"
+_CARGO_CONFIG = ("alias", "env", "target.*.runner", "target.*.rustflags", "build.rustflags")
+_CARGO_INTERMEDIATES = (".fingerprint", "build", "deps", "incremental")
+
+
+class _Tests(TestSyntax):
+    skip = rf"{SKIP_CALL}|\[ (?:ignore|should_panic|cfg|cfg_attr)\b|\b(?:skip|todo|ignore) :"
+    expects_failure = "should_panic"
+    assertion = r"(?:(?:self|std) (?:\.|::) )?(?:(?:debug_)?assert\w*|expect)(?: |$)"
+    case_attribute = r"# \[ (?:test_)?case\b"
+    closure_types = ("closure_expression",)
+    list_types = ("array_expression", "tuple")
+    hoisted_types = ("_item", "use_declaration")
+    inline_tests = rb"(?s)#\[(?:cfg\(test\)|test)\].*"
+
+    def outline(self, block: Node) -> Iterable[Item]:
+        return _outline(block, inline=False)
+
+    def inline_outline(self, block: Node) -> Iterable[Item]:
+        return _outline(block, inline=True)
+
+    def doctests(self, root: tree_sitter.Node) -> list[tuple[str, ...]]:
+        return [example for text in _doc_comments(root) for example in _examples(text)]
+
+
+class Rust(Language):
+    name = "Rust"
+    suffixes = (".rs",)
+
+    runners = (
+        Runner(
+            "cargo test",
+            no_tests=r"^running 0 tests$",
+            ran_tests=r"^running [1-9]\d* tests?\b",
+            result_line=r"^test (\S+) \.\.\. (ok|FAILED)\r?$",
+            assertion_line=r"assertion\b.*",
+        ),
+        Runner("nextest", ("**/.config/nextest.toml",), takes_config=True),
+        Runner("tarpaulin", ("tarpaulin.toml", ".tarpaulin.toml")),
+    )
+    test_files = ("tests.rs", "*_tests.rs")
+    inline_test_marks = (b"test", b"```", b"~~~", b"quickcheck")
+    manifests = (
+        Manifest(
+            "Cargo.toml",
+            settings=(
+                *("test", "package.autotests", "workspace.exclude", "workspace.default-members"),
+                *("lib.test", "lib.doctest", "lib.harness"),
+                *("bin.*.test", "bin.*.doctest", "bin.*.harness"),
+                *("profile.test", "profile.dev.debug-assertions", "profile.dev.overflow-checks"),
+            ),
+            may_only_grow=("workspace.members", "features.default"),
+        ),
+        Manifest("**/.cargo/config.toml", settings=_CARGO_CONFIG),
+        Manifest("**/.cargo/config", settings=_CARGO_CONFIG, suffix=".toml"),
+    )
+    syntax_error = r"^error: (?:expected|unexpected|this file contains|mismatched closing)"
+    tests = _Tests()
+
+    package_file = "Cargo.toml"
+    metadata_keys = ("package",)
+    dependency_keys = ("dependencies",)
+    untracked_companions = ("Cargo.lock",)
+
+    output_folders = ("target",)
+
+    grammar = "tree_sitter_rust:language"
+    grammar_gaps = (
+        (rb"""\bunsafe (?=extern(?: "\w+")? ?\{)|\b(?:safe|unsafe) (?=static )""", b""),
+        (rb"\bsafe fn\b", b"fn"),
+        (rb"~|\$(?=\s)", b"+"),  # Among a macro's tokens.
+    )
+
+    family = "rust"
+    has_unlisted_types = True
+    wildcard_import = rb"(?:pub )?use [^;]*\*"
+
+    def detect_test_command(self, project: Project) -> str | None:
+        return "cargo test" if "Cargo.toml" in project.files else None
+
+    def detect_lint_command(self, project: Project) -> str | None:
+        return "cargo clippy" if "Cargo.toml" in project.files else None
+
+    def scratch_environment(self, tree: ScratchTree) -> Environment:
+        return _Environment(tree)
+
+    def is_build_cache(self, folder: Path) -> bool:
+        return folder.name == "target" and folder.with_name("Cargo.toml").exists()
+
+    def intermediates(self, names: Collection[str]) -> Collection[str]:
+        return _CARGO_INTERMEDIATES if ".cargo-lock" in names else ()
+
+    def predefined_names(self) -> Iterable[str]:
+        return ("align_of", "align_of_val", "drop", "size_of", "size_of_val")
+
+
+class _Environment(Environment):
+    def before_setup(self, env: dict[str, str]) -> None:
+        env["CARGO_INSTALL_ROOT"] = str(self.tree.prefix)
+        if "CARGO_TARGET_DIR" in env or (self.tree.root / "Cargo.toml").exists():
+            # In a shared directory, cargo would take one checkout's build for the other's.
+            env["CARGO_TARGET_DIR"] = str(self.tree.root / "target")
+        self.kept.append("target/")
+
+
+def _outline(block: Node, *, inline: bool) -> Iterator[Item]:
+    attributes: list[Node] = []
+    for node in block.children:
+        if not node.type.endswith("attribute_item"):
+            yield from _item(node, attributes, inline=inline)
+            attributes = []
+        elif re.match(_LINT, node.code()):
+            continue
+        elif node.type == "attribute_item":
+            attributes.append(node)
+        elif not inline or node.code().startswith("# ! [ cfg "):
+            yield Item("statement", "", node)
+
+
+def _item(node: Node, attributes: list[Node], *, inline: bool) -> Iterator[Item]:
+    name, body = node.child("name").text, node.child("body")
+    whole = Node("item", "", "", (Node("attributes", "", "", tuple(attributes)), node))
+    is_test = any(re.match(_TEST, each.code()) for each in attributes)
+    is_test |= node.type == "mod_item" and name in ("test", "tests")
+    is_test |= node.child("macro").text in ("proptest", "quickcheck")
+    is_source = inline and not is_test
+    if node.type == "mod_item" and body.type:
+        if (members := tuple(_outline(body, inline=is_source))) or not is_source:
+            header = Node("item", "", "", tuple(attributes))
+            yield Item("group", name, header, members)
+    elif node.type == "use_declaration":
+        conditions = [each.code() for each in attributes]
+        for bound, path in _imports(node.child("argument"), ""):
+            if not is_source or re.fullmatch(_ASSERTION, bound):
+                yield import_item(bound, path, *conditions)
+    elif is_source and not (node.type == "macro_definition" and re.fullmatch(_ASSERTION, name)):
+        return
+    elif name:
+        yield Item("test" if is_test and node.type == "function_item" else "function", name, whole)
+    else:
+        # An `impl` block or a macro call: Rust runs nothing at the top level.
+        yield Item("function", " ".join(node.code().split()[:4]), whole, is_titled=True)
+
+
+def _imports(node: Node, prefix: str) -> Iterator[tuple[str, str]]:
+    if node.type == "scoped_use_list":
+        yield from _imports(node.child("list"), f"{prefix}{node.child('path').code()} :: ")
+    elif node.type == "use_list":
+        for each in node.children:
+            yield from _imports(each, prefix)
+    else:
+        path = f"{prefix}{node.code()}".removesuffix(" :: self")
+        # These bind no name of their own, and cannot hide one.
+        yield path if path.endswith(("*", " _")) else path.split()[-1], path
+
+
+def _doc_comments(root: tree_sitter.Node) -> list[str]:
+    comments: list[list[str]] = []
+    last_row = -2
+    for node in find_nodes(root, "doc_comment"):
+        if node.start_point.row != last_row + 1:
+            comments.append([])
+        comments[-1].append(text_of(node))
+        last_row = node.start_point.row
+    return ["".join(lines) for lines in comments]
+
+
+def _examples(comment: str) -> Iterator[tuple[str, ...]]:
+    for _, info, code in re.findall(_EXAMPLE, comment):
+        flags = set(re.findall(r"[\w-]+", info)) - {"rust"}
+        if all(re.fullmatch(_RUSTDOC_FLAG, flag) for flag in flags):
+            lines = (line for line in code.split("\n") if not re.match(r"\s*(?://|$)", line))
+            yield (" ".join(sorted(flags)), *map(normalise_tokens, lines))
