@@ -103,6 +103,11 @@ def is_run_record(path: str) -> bool:
     return path.startswith(f"{SESSIONS_PATH}/")
 
 
+def canonical(name: str) -> str:
+    """A workflow's name: `feature`, `Feature` and `feature_workflow.md` are one workflow."""
+    return re.sub(r"_workflow(\.md)?$", "", name.strip().lower().replace("-", "_"))
+
+
 def is_workflow_file(path: str) -> bool:
     return path.rpartition("/")[0] == META_PATH and path.lower().endswith(WORKFLOW_SUFFIX)
 

@@ -9,10 +9,11 @@ from wfm.engine import actions, gates
 from wfm.engine.workflow_run import Cwd, WorkflowRun
 from wfm.errors import InputError
 from wfm.git.repo import Repo
+from wfm.paths import canonical
 from wfm.runs import index
 from wfm.workflows import diagram, load, output_schema
 from wfm.workflows.catalog import Catalog
-from wfm.workflows.model import GATE_KINDS, Workflow, canonical
+from wfm.workflows.model import GATE_KINDS, Workflow
 
 
 @dataclass(frozen=True)

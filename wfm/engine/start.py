@@ -20,14 +20,14 @@ from wfm.errors import InputError, WfmError
 from wfm.git.repo import Repo
 from wfm.locks import lock_directory
 from wfm.memory.bank import Bank
-from wfm.paths import CONFIG_PATH
+from wfm.paths import CONFIG_PATH, canonical
 from wfm.runs import index
 from wfm.runs.log import Event, segment_paths
 from wfm.workflows import validate
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract import grading
 from wfm.workflows.load import LoadedWorkflow
-from wfm.workflows.model import Phase, canonical
+from wfm.workflows.model import Phase
 
 MAX_REQUEST = 100_000
 _ABOUT_COVERAGE = f"; it must write Cobertura XML or lcov to ${REPORT_VARIABLE}"

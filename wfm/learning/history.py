@@ -19,11 +19,10 @@ from wfm.errors import InputError
 from wfm.files import write_atomically
 from wfm.git.repo import Repo
 from wfm.models import Record
-from wfm.paths import MANAGER_PATH
+from wfm.paths import MANAGER_PATH, canonical
 from wfm.runs.index import FinishedRun, finished_runs, read_finished
 from wfm.runs.log import Event, new_run_id, read_events
 from wfm.text import one_line
-from wfm.workflows.model import canonical
 
 if TYPE_CHECKING:
     from wfm.findings.records import FindingOutcome

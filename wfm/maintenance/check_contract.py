@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from wfm.errors import InputError
 from wfm.git import history, objects
 from wfm.git.repo import Repo
-from wfm.paths import CONFIG_PATH
+from wfm.paths import CONFIG_PATH, canonical
 from wfm.redaction.detect import mask_secrets
 from wfm.text import did_you_mean
 from wfm.workflows.catalog import Catalog
@@ -19,7 +19,6 @@ from wfm.workflows.contract.violations import (
     added_by_change,
     new_violations,
 )
-from wfm.workflows.model import canonical
 
 
 @dataclass(frozen=True)

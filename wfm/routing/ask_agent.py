@@ -9,10 +9,9 @@ from wfm import agents
 from wfm.agents.headless import Request
 from wfm.config import Config
 from wfm.errors import InputError
-from wfm.paths import CONFIG_PATH
+from wfm.paths import CONFIG_PATH, canonical
 from wfm.routing.model import Knowledge
 from wfm.text import one_line
-from wfm.workflows.model import canonical
 
 _SECONDS, _TURNS, _MOST_QUOTED, _EXAMPLES = 120, 5, 4000, 2
 _PROMPT = """\

@@ -12,11 +12,12 @@ from wfm.engine.state.model import RunConfig
 from wfm.engine.workflow_run import Cwd
 from wfm.errors import InputError
 from wfm.git.repo import Repo
+from wfm.paths import canonical
 from wfm.routing import router
 from wfm.routing.result import Route, Step
 from wfm.text import Strings, as_tuple, did_you_mean, join_first
 from wfm.workflows.catalog import Catalog
-from wfm.workflows.model import RunEstimate, Workflow, canonical
+from wfm.workflows.model import RunEstimate, Workflow
 
 # MERGED manager.plans.result: A plan, as it is shown before it starts.
 

@@ -308,7 +308,7 @@ class _Project:
         return journal.masked(self.root, text)
 
     def named(self, workflows: Strings) -> list[str]:
-        from wfm.workflows.model import canonical
+        from wfm.paths import canonical
 
         names = list(dict.fromkeys(map(canonical, as_tuple(workflows))))
         for name in names:

@@ -9,11 +9,10 @@ from pathlib import Path
 
 from wfm import config, readers, symlinks, user_dirs, yamlfile
 from wfm.errors import InputError
-from wfm.paths import CONFIG_PATH, META_PATH, WORKFLOW_SUFFIX, is_workflow_file
+from wfm.paths import CONFIG_PATH, META_PATH, WORKFLOW_SUFFIX, canonical, is_workflow_file
 from wfm.text import did_you_mean
 from wfm.workflows import load, plugins
 from wfm.workflows.load import LoadedWorkflow, WorkflowDraft
-from wfm.workflows.model import canonical
 from wfm.yamlfile import MAX_BYTES
 
 # Each applies another tool's settings to a workflow.

@@ -387,11 +387,6 @@ class Graph:
         return [id for id in self.with_descendants(self.members(target)) if id in inside]
 
 
-def canonical(name: str) -> str:
-    """Normalize a name: `feature`, `Feature` and `feature_workflow` are one workflow."""
-    return re.sub(r"_workflow(\.md)?$", "", name.strip().lower().replace("-", "_"))
-
-
 def next_minor_version(version: str) -> str:
     """Increment the minor part of a version, which is free text."""
     if not (found := re.match(r"(\D*\d+)(?:\.(\d+)((?:\.\d+)*))?", version)):

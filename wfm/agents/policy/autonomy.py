@@ -12,7 +12,7 @@ from wfm.agents.policy.checkout import logged_events, read_text
 from wfm.agents.tool_calls import Change
 from wfm.autonomy import AUTONOMY_LEVELS, DEFAULT_AUTONOMY, normalize_autonomy
 from wfm.errors import InputError
-from wfm.paths import CONFIG_PATH, META_PATH, WORKFLOW_SUFFIX, is_workflow_file
+from wfm.paths import CONFIG_PATH, META_PATH, WORKFLOW_SUFFIX, canonical, is_workflow_file
 from wfm.runs import protected_paths
 
 _DEFAULT_RANK = AUTONOMY_LEVELS.index(DEFAULT_AUTONOMY)
@@ -58,7 +58,7 @@ def _configured_rank(root: str, workflow: str) -> int:
     The engine and FABER's presets are in higher layers, so the files are read here. A mistake
     elsewhere in one of them must not hide its level, which rules out `Config`.
     """
-    name, settings = _canonical(workflow), _levels_in_settings(root)
+    name, settings = canonical(workflow), _levels_in_settings(root)
     ranks = _ranks_of(settings.get(name), settings.get(""))
     if name == "faber":
         faber = read_text(f"{root}/{_FABER_PATH}").replace("software-basic", "assist")
@@ -80,7 +80,7 @@ def _levels_in_settings(root: str) -> dict[str, object]:
 
     settings = read_top_level(f"{root}/{CONFIG_PATH}")
     named = lowercase_keys(settings.get("workflows")) | {"": settings}
-    return {_canonical(key): lowercase_keys(each).get("autonomy") for key, each in named.items()}
+    return {canonical(key): lowercase_keys(each).get("autonomy") for key, each in named.items()}
 
 
 def _level_in_workflow(file: str) -> object:
@@ -110,7 +110,3 @@ def _ranks_of(*values: object) -> list[int]:
 def _ranks_in(text: str, pattern: str = _LEVEL_WORD) -> list[int]:
     """The ranks of the levels that a text names outside its comments."""
     return _ranks_of(*re.findall(pattern, re.sub(r"(?m)(?:^|\s)#.*", "", text), re.IGNORECASE))
-
-
-def _canonical(name: str) -> str:
-    return name.strip().lower().replace("-", "_").removesuffix(".md").removesuffix("_workflow")

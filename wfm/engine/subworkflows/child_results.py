@@ -17,8 +17,9 @@ from wfm.engine.subworkflows import handoff
 from wfm.engine.subworkflows.handoff import measure_use
 from wfm.engine.workflow_run import WorkflowRun
 from wfm.git import objects
+from wfm.paths import canonical
 from wfm.text import count, one_line
-from wfm.workflows.model import Phase, canonical
+from wfm.workflows.model import Phase
 from wfm.workflows.output_schema import LEDGERS
 
 _TEXT_WIDTH = 300

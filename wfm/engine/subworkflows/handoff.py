@@ -8,7 +8,8 @@ from wfm.engine.findings import Entry, merge_duplicates
 from wfm.engine.state.model import ChildResult, Handoff, HandoffContext, HandoffUse, RunState
 from wfm.engine.state.variables import Scope, strings_in
 from wfm.errors import InputError
-from wfm.workflows.model import Phase, canonical
+from wfm.paths import canonical
+from wfm.workflows.model import Phase
 
 _FINDING_COLUMNS = ("id", "severity", "category", "file_path", "line_start", "title")
 _DOCUMENTS = (".md", ".markdown", ".mdx", ".rst", ".adoc")

@@ -11,10 +11,11 @@ from wfm.engine.state import next_step, variables
 from wfm.engine.state.variables import Scope
 from wfm.engine.subworkflows import handoff
 from wfm.engine.workflow_run import WorkflowRun
+from wfm.paths import canonical
 from wfm.runs import index
 from wfm.runs.log import new_run_id
 from wfm.workflows import templates
-from wfm.workflows.model import Phase, Workflow, canonical
+from wfm.workflows.model import Phase, Workflow
 
 Need = Literal["agent", "approval", "answer", "decision", "resume", "wfm"]
 

@@ -16,14 +16,13 @@ from wfm.extras.prose_workflows.read import Prose, ProsePart
 from wfm.files import write_atomically
 from wfm.git.repo import Repo
 from wfm.markdown import FENCE, LABEL, Line
-from wfm.paths import META_PATH, WORKFLOW_SUFFIX
+from wfm.paths import META_PATH, WORKFLOW_SUFFIX, canonical
 from wfm.text import join_first, one_line
 from wfm.workflows import load, templates
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract import grading, rules
 from wfm.workflows.contract.violations import Grade
 from wfm.workflows.load import has_front_matter, read_text
-from wfm.workflows.model import canonical
 
 _PERSON = re.compile(r"(?i)^(?:user|human)\b|\b(?:approval|sign.?off)\b")
 _REFERENCE = "Reference"

@@ -17,14 +17,14 @@ from wfm.git.objects import blob_hash
 from wfm.learning.proposals import changes, records
 from wfm.learning.proposals.changes import Change
 from wfm.learning.proposals.records import Applied, Case
-from wfm.paths import META_PATH, WORKFLOW_SUFFIX, is_workflow_file
+from wfm.paths import META_PATH, WORKFLOW_SUFFIX, canonical, is_workflow_file
 from wfm.text import one_line
 from wfm.workflows import edit, load, model, templates
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract.grading import grade, load_contract
 from wfm.workflows.contract.violations import new_violations
 from wfm.workflows.edit import EditError, FrontMatter
-from wfm.workflows.model import Graph, Phase, Workflow, canonical
+from wfm.workflows.model import Graph, Phase, Workflow
 from wfm.workflows.variables import BUILT_IN, answer_shape, phase_variables
 
 # MERGED learning.proposals.applying: Makes each kind of change to a workflow's text. Nothing here

@@ -18,11 +18,12 @@ from wfm.learning.proposals.changes import Change
 from wfm.learning.proposals.listing import Proposal
 from wfm.learning.proposals.records import Case, Entry, problem_of
 from wfm.learning.proposals.store import Docket, Matter, revert_key
+from wfm.paths import canonical
 from wfm.redaction.redact import Redactor
 from wfm.text import count, one_line
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.edit import EditError
-from wfm.workflows.model import canonical, version_order
+from wfm.workflows.model import version_order
 
 # MERGED learning.proposals.resets: Which evidence an approved amendment has answered, so that it
 # counts no more.

@@ -10,9 +10,9 @@ from wfm import models, user_dirs, yamlfile
 from wfm.config import Patterns
 from wfm.errors import InputError
 from wfm.models import Section, validate_yaml
-from wfm.paths import CONTRACT_PATH
+from wfm.paths import CONTRACT_PATH, canonical
 from wfm.text import did_you_mean
-from wfm.workflows.model import AnyCase, Template, canonical
+from wfm.workflows.model import AnyCase, Template
 
 SEVERITIES = ("CRITICAL", "HIGH", "MEDIUM", "LOW")
 
