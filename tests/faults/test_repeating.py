@@ -64,7 +64,7 @@ def test_an_act_is_done_once(project, point, workflow, act, kind, then):
 @pytest.mark.parametrize("again", [wfm.approve, approvals.record_approval])
 def test_an_approval_is_not_spent_on_a_phase_that_nobody_has_seen(project, again):
     player = playing(project, SIGNED)
-    with killed_before(start.Run, "stand"):
+    with killed_before(start.WorkflowRun, "record_status"):
         player.approve(phase=player.now.phase)
     again(cwd=project.root)
     assert (player.next_step().phase, len(player.events("approved"))) == ("send", 1)
@@ -74,7 +74,7 @@ def test_an_approval_is_not_spent_on_a_phase_that_nobody_has_seen(project, again
 def test_a_repeated_submit_tells_of_the_refusal_that_the_killed_one_got(project):
     player = playing(project, STEPS.replace("attempts: 1", "attempts: 2"))
     project.write({"src/a": "BAD"})
-    with killed_before(start.Run, "stand"):
+    with killed_before(start.WorkflowRun, "record_status"):
         player.submit()
     assert (player.submit().exit_code, len(player.events("refused"))) == (1, 1)
 
@@ -112,7 +112,7 @@ def test_a_start_leaves_one_run(project, point):
     assert Player(project).id != run
 
 
-@pytest.mark.parametrize("point", [(loop, "lead"), (launch.Run, "create")])
+@pytest.mark.parametrize("point", [(loop, "run_headless"), (launch.WorkflowRun, "create")])
 def test_a_run_that_wfm_leads_leaves_one_branch(project, monkeypatch, point):
     options = {"workflow": "flow", "agent": LEAD[-1], "cwd": furnish(project).root}
     with killed_before(*point), monkeypatch.context() as patch:
