@@ -108,8 +108,9 @@ def test_a_night_between_two_steps_is_no_work(project, minutes, remarks):
     run.do("a", answer="Done")
     events = WorkflowRun.open(Repo.discover(project.root), run.folder).events
     answered = next(n for n, event in enumerate(events) if event.data.get("on") == "answers")
-    for event in events[answered:]:
-        event.at = (datetime.fromisoformat(event.at) + timedelta(minutes=minutes)).isoformat()
+    for n, event in list(enumerate(events))[answered:]:
+        later = datetime.fromisoformat(event.at) + timedelta(minutes=minutes)
+        events[n] = event._replace(at=later.isoformat())
     assert [r.kind for r in review(make_digest(fold(run.id, events), events))] == remarks
 
 
@@ -172,7 +173,7 @@ def test_a_run_is_read_once_unless_it_is_retried(project, monkeypatch):
     run.do("write")
     assert load(project).runs[0].outcome == "failed"
     with monkeypatch.context() as patch:
-        patch.setattr(history, "read", None)
+        patch.setattr(history, "read_finished", None)
         assert load(project).runs[0].refusals[0].is_final
     run.retry()
     assert load(project).runs == []

@@ -157,7 +157,8 @@ def _drift(found: "Grading") -> Iterator[str]:
 
     current = found.contract.version
     for version, names in outdated_workflows(found.grades).items():
-        yield f"The contract is {current}, and these were written for {version}: {join_first(names, 10)}."  # noqa: E501
+        listed = join_first(names, 10)
+        yield f"The contract is {current}, and these were written for {version}: {listed}."
         yield f"  1. Update them to {current}: `wfm check --fix`."
         if not any(g.name in names and g.gaps[-1].rule == "deprecated" for g in found.grades):
             yield f'  2. Accept {version}: add "{version}" to `compatible:` in {CONTRACT_PATH}.'

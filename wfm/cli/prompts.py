@@ -65,7 +65,8 @@ def confirm_revert(patch: str, commands: Sequence[str]) -> bool:
 
 def _heading(finding: Finding) -> str:
     levels = f"{finding.severity} severity, {finding.confidence} confidence"
-    return f"{styled(finding.id, bold=True)} {safe(f'{format_location(finding)} ({levels}): {finding.title}')}"  # noqa: E501
+    details = safe(f"{format_location(finding)} ({levels}): {finding.title}")
+    return f"{styled(finding.id, bold=True)} {details}"
 
 
 def _ask(question: str, answers: Mapping[str, Answer]) -> Answer:

@@ -7,6 +7,7 @@ of segment files, and two branches that both continue a run add files instead of
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -110,8 +111,12 @@ def segment_paths(folder: Path) -> list[Path]:
 
 def read_segments(folder: Path) -> dict[str, bytes]:
     """The content of each segment that is a regular file, by name."""
-    files = symlinks.regular_files(folder, ".", f"{_SEGMENT_PREFIX}*")
-    return {file.name: readers.read_file(file, str(file)) for file in files}
+    try:  # `scandir` and not `glob`, because a listing calls this for thousands of runs.
+        entries = [entry for entry in os.scandir(folder) if is_segment(entry.name)]
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return {}
+    names = sorted(entry.name for entry in entries if entry.is_file(follow_symlinks=False))
+    return {name: readers.read_file(folder / name, f"{folder}/{name}") for name in names}
 
 
 def read_events(files: Mapping[str, bytes], place: str) -> list[Event]:
@@ -147,10 +152,9 @@ def scan_events(files: Mapping[str, bytes], *kinds: str, place: str = "") -> lis
     for opening in {line[:24] for lines in segments for line in lines}:
         require_readable_json(opening, place)
     # Only a line that has the kind as a JSON string is worth parsing.
-    strings = [json.dumps(kind).encode() for kind in kinds]
+    has_kind = re.compile(f'"(?:{"|".join(kinds)})"'.encode()).search
     lines = (line for lines in _in_chain_order(segments) for line in lines)
-    candidates = (line for line in lines if any(map(line.__contains__, strings)))
-    return [event for event in _decode_intact(candidates) if event.kind in kinds]
+    return [event for event in _decode_intact(filter(has_kind, lines)) if event.kind in kinds]
 
 
 def full_data_name(event: Event) -> str:
