@@ -18,9 +18,9 @@ NOT_ON_WINDOWS = re.compile(
 WITHOUT_POSIX_MODULES = """
 import sys
 sys.modules.update(dict.fromkeys(["fcntl", "termios", "pty", "resource", "pwd", "grp"]))
-from wfm.cli.main import _run
+from wfm.cli.main import run_command
 for line in "--version", "init", "task start T", "remember ox", "task done", "save", "recall ox":
-    assert _run(line.split()) == 0, line
+    assert run_command(line.split()) == 0, line
 """
 
 
@@ -57,9 +57,9 @@ def test_the_memory_commands_need_no_posix_module(project):
 
 
 def test_on_windows_the_rest_refuse_and_still_have_their_help(monkeypatch, capsys):
-    assert main._run(["implement", "-h"]) == 0
+    assert main.run_command(["implement", "-h"]) == 0
     monkeypatch.setattr(sys, "platform", "win32")
-    assert (main._run(["implement", "-h"]), main._run(["implement"])) == (0, 2)
+    assert (main.run_command(["implement", "-h"]), main.run_command(["implement"])) == (0, 2)
     assert "does not work on Windows\nhint: run it under WSL" in capsys.readouterr().err
 
 

@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 import wfm
-from wfm.cli.main import _run
+from wfm.cli.main import run_command
 from wfm.extras.terminal.scenario import load_scenarios
 from wfm.files import load_state, save_state
 from wfm.models import Record, Section
@@ -83,7 +83,7 @@ def test_a_bank_opens(stored):
     assert [fact for fact in told if fact not in briefing.context] == []
     assert wfm.record_error("TimeoutError: the bank did not answer").similar[0].resolution
     assert wfm.task_done().status == "done"
-    assert _run(["check"]) == 0
+    assert run_command(["check"]) == 0
     assert (project.root / ".cline/core/progress.md").read_text().count("Retry payments") == 1
 
 
@@ -101,7 +101,7 @@ def test_workflow_runs_go_on_and_their_findings_land(stored):
     for answer in ("{}", "[]", "{}"):
         wfm.submit(answer)
     assert wfm.submit("[]").status == "completed"
-    assert _run(["check"]) == 0
+    assert run_command(["check"]) == 0
     report = wfm.implement(audit.run, no_verify=True, yes=True)
     assert project.show(report.branch, "src/app.py") == b"retries = 3\n"
 
@@ -123,7 +123,7 @@ def test_what_people_write_opens(stored):
 def test_summaries_are_known_for_wfms_own_and_rewritten(stored):
     project = stored("summaries")
     shutil.rmtree(project.root / "specs/meta/sessions")
-    assert _run(["learn"]) == 0
+    assert run_command(["learn"]) == 0
     assert list(project.root.glob("specs/meta/workflow_manager/**/*.json")) == []
 
 
@@ -161,7 +161,7 @@ LOGS, MANAGER = "specs/meta/sessions/*/*/events-*", "specs/meta/workflow_manager
 def test_a_newer_file_is_named_and_left_alone(stored, capsys, sample, files, commands):
     project = make_newer(stored(sample), files)
     for command in commands.split(", "):
-        code, said = _run(command.split()), " ".join("".join(capsys.readouterr()).split())
+        code, said = run_command(command.split()), " ".join("".join(capsys.readouterr()).split())
         assert code != 70, said
         assert "format 9" in said, command
         assert code != 2 or "upgrade wfm" in said, command

@@ -6,7 +6,8 @@ import pytest
 from learning import playing
 
 import wfm
-from wfm.cli import completion, main
+from wfm.cli import main
+from wfm.cli.commands import completion
 
 from runs import Player, define
 from support import change
@@ -23,7 +24,7 @@ def offered(monkeypatch, capfd, tmp_path):
         monkeypatch.setenv("COMP_CWORD", str(len(words) - 1))
         before = files()
         capfd.readouterr()
-        completion.answer(main.cli, "bash_complete")
+        completion.complete(main.cli, "bash_complete")
         out, err = capfd.readouterr()
         assert (err, files()) == ("", before)
         return [row.removeprefix("plain,") for row in out.split()]

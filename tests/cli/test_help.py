@@ -46,7 +46,7 @@ def test_an_outdated_example_would_be_noticed():
 
 
 def test_the_help_lists_every_command_under_a_job(capsys):
-    assert main._run(["-h"]) == 0
+    assert main.run_command(["-h"]) == 0
     shown = capsys.readouterr().out
     assert "Land findings:\n  implement " in shown
     assert [path for path in COMMANDS if " " not in path and f"\n  {path}" not in shown] == []
@@ -54,9 +54,9 @@ def test_the_help_lists_every_command_under_a_job(capsys):
 
 
 def test_help_is_also_a_word_and_a_bare_group_shows_its_own(capsys):
-    assert main._run(["help", "task"]) == 0
+    assert main.run_command(["help", "task"]) == 0
     shown = capsys.readouterr().out
-    assert (main._run(["task"]), capsys.readouterr().err) == (2, shown)
+    assert (main.run_command(["task"]), capsys.readouterr().err) == (2, shown)
     assert shown.startswith("Usage: wfm task ")
 
 
@@ -75,5 +75,5 @@ def test_help_is_also_a_word_and_a_bare_group_shows_its_own(capsys):
     ],
 )
 def test_a_wrong_command_gets_the_likely_one(words, hint, capsys):
-    assert main._run([*words, "--json"]) == 2
+    assert main.run_command([*words, "--json"]) == 2
     assert hint in json.loads(capsys.readouterr().out)["error"]["hint"]

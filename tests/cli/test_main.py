@@ -125,7 +125,7 @@ def test_bad_input_exits_2_with_a_cause_and_a_hint(project, arguments, cause):
 
 def test_a_bug_exits_70_and_names_a_log_with_the_traceback(monkeypatch, capsys):
     monkeypatch.setattr(wfm, "implement", lambda *_, **__: 1 / 0)
-    assert main._run(["implement", "x"]) == 70
+    assert main.run_command(["implement", "x"]) == 70
     message = capsys.readouterr().err
     assert "Traceback" not in message
     assert "ZeroDivisionError" in Path(message.split()[-1]).read_text()

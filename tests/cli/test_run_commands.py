@@ -55,7 +55,7 @@ def test_the_first_and_the_last_message_say_what_comes_next(project, capsys):
     player = Player(project)
     player.do("a", {"a.py": ""}, file="a.py:3")
     assert "give the path without a line" in player.refusal
-    run_output.show(player.do("a", file="a.py"), as_json=False)
+    run_output.print_position(player.do("a", file="a.py"), as_json=False)
     assert capsys.readouterr().out.endswith("or alone by `wfm save`.\n")
 
 

@@ -99,7 +99,7 @@ SHAPES = (
 @pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: shape.__name__)
 def test_every_job_works(project, shape, monkeypatch, capsys):
     def do(*arguments):
-        code, said = main._run(arguments), capsys.readouterr()
+        code, said = main.run_command(arguments), capsys.readouterr()
         assert code == 0, (arguments, said)
         return said.out
 

@@ -13,7 +13,7 @@ from support import Project
 WRITER = """
 import sys
 from faults.jobs import IMPLEMENT, LEAD
-from wfm.cli.main import _run
+from wfm.cli.main import run_command
 
 me = sys.argv[1]
 commands = [
@@ -23,7 +23,7 @@ commands = [
     [["start", "flow", f"Run of writer{me}."], IMPLEMENT, LEAD, ["save"], ["learn"]][int(me) % 5],
     ["session", "end", "--next", f"Step of writer{me}."],
 ]
-sys.exit(any(_run(command) > (command is IMPLEMENT) for command in commands))
+sys.exit(any(run_command(command) > (command is IMPLEMENT) for command in commands))
 """
 
 

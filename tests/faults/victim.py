@@ -42,7 +42,7 @@ def run(arguments, root, *, at=None, befall=None):
                 os.dup2(output.fileno(), 2)
                 files._sweep.cache_clear()  # As in a new process.
                 sys.addaudithook(_counter(tell, wait, at))
-                code = main._run(arguments)
+                code = main.run_command(arguments)
                 sys.stdout.flush()
                 os._exit(code)
             finally:

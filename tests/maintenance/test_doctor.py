@@ -79,5 +79,5 @@ def test_no_fix_is_offered_for_history_which_is_never_rewritten(banked, monkeypa
 def test_a_git_that_is_too_old(project, monkeypatch, capsys, version, exit_code):
     monkeypatch.setattr("wfm.git.environment._version_output", lambda *_: f"git version {version}")
     monkeypatch.chdir(project.root)
-    assert main._run(["doctor"]) == exit_code
+    assert main.run_command(["doctor"]) == exit_code
     assert ("needs 2.33 or newer" in capsys.readouterr().out) == bool(exit_code)

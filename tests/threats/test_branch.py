@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 import wfm
-from wfm.cli.main import _run as command_line
+from wfm.cli.main import run_command as command_line
 from wfm.config import Config
 from wfm.errors import InputError
 from wfm.maintenance.check_fix import fix_violations

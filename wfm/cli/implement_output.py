@@ -1,10 +1,16 @@
 """Prints the plans and reports of `wfm implement` and `wfm revert`."""
 
 import re
+import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import click
 
 from wfm.cli.output import (
+    Progress,
     how_to_merge,
     print_patch,
     print_problem,
@@ -16,7 +22,7 @@ from wfm.cli.output import (
 )
 from wfm.findings.agent_fixes.fixer import MAX_ATTEMPTS
 from wfm.findings.model import Finding, Severity
-from wfm.findings.plan import Plan
+from wfm.findings.plan import Choice, Plan, Remedy
 from wfm.findings.report import CommitReport, FindingReport, Outcome, Report
 from wfm.findings.revert import RevertReport
 from wfm.findings.tracker import ErrorType, Status
@@ -25,8 +31,50 @@ from wfm.text import count, format_location, join_first, one_line
 _CARGO_FOOTER = re.compile(
     r"error: (could not compile|test failed)|warning: build failed|.*rustc --explain|Some errors"
 )
-_ROWS = 20
+_MAX_ROWS = 20
 """How much of a long list is shown. `--json` and the run's status.md have all of it."""
+
+
+_Answer = TypeVar("Answer")
+
+
+class TerminalReviewer:
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+
+    def choose(self, plan: Plan, findings: Sequence[Finding], left_out: int) -> Choice:
+        self._tell("\n".join(_plan_lines(plan, findings, left_out)))
+        return _ask(
+            "[p]roceed, review [e]ach, review [m]edium confidence only, or [s]kip?",
+            {
+                "p": Choice.PROCEED,
+                "e": Choice.REVIEW_EACH,
+                "m": Choice.REVIEW_MEDIUM,
+                "s": Choice.SKIP,
+            },
+        )
+
+    def approves(self, finding: Finding, patch: str) -> bool:
+        self._tell(_heading(finding))
+        print_patch(patch, err=True)
+        return _ask("Try this fix? [y]es or [n]o:", {"y": True, "n": False})
+
+    def remedy(self, finding: Finding, reason: str, output: str) -> Remedy:
+        self._tell(f"{styled('A CRITICAL fix failed:', 'red', bold=True)} {_heading(finding)}")
+        say(f"{safe(reason)}\n{quoted_output(output, lines=20)}", err=True)
+        return _ask(
+            "[s]kip it, [r]etry it, or fix it [m]anually?",
+            {"s": Remedy.SKIP, "r": Remedy.RETRY, "m": Remedy.EDIT},
+        )
+
+    def edit(self, files: Sequence[Path]) -> None:
+        self._tell("The failed fix is applied in a scratch work tree. Correct it there:")
+        say("\n".join(f"  {safe(str(file))}" for file in files), err=True)
+        _ask("Press Enter when it is saved.", {"": None})
+
+    def _tell(self, text: str) -> None:
+        self._progress.pause()
+        say(f"\n{text}", err=True)
 
 
 def print_report(report: Report) -> None:
@@ -34,7 +82,7 @@ def print_report(report: Report) -> None:
         print_patch(report.patch)
     for line in _report_lines(report):
         say(line, err=report.outcome is Outcome.DRY_RUN)
-    warn(*_capped(report.warnings))
+    warn(*_truncate(report.warnings))
     if report.error:
         print_problem(report.error)
 
@@ -51,7 +99,14 @@ def print_revert(report: RevertReport) -> None:
         print_problem(report.error)
 
 
-def plan_lines(
+def confirm_revert(patch: str, commands: Sequence[str]) -> bool:
+    print_patch(patch, err=True)
+    for command in commands:
+        say(f"will run: {safe(command)}", err=True)
+    return _ask("Revert this? [y]es or [n]o:", {"y": True, "n": False})
+
+
+def _plan_lines(
     plan: Plan, findings: Sequence[Finding | FindingReport], left_out: int
 ) -> Iterator[str]:
     severities = Counter(finding.severity for finding in findings)
@@ -62,10 +117,12 @@ def plan_lines(
         (f.id, f.severity, f.confidence, format_location(f), one_line(f.title, 60))
         for f in findings
     ]
-    yield from _table([("finding", "severity", "confidence", "place", ""), *rows], 2 * _ROWS + 1)
-    if len(rows) > 2 * _ROWS:
+    yield from _table(
+        [("finding", "severity", "confidence", "place", ""), *rows], 2 * _MAX_ROWS + 1
+    )
+    if len(rows) > 2 * _MAX_ROWS:
         rules = Counter(finding.category for finding in findings).most_common()
-        listed = join_first([f"{rule} ({number:,})" for rule, number in rules], _ROWS)
+        listed = join_first([f"{rule} ({number:,})" for rule, number in rules], _MAX_ROWS)
         yield safe(f"  By --category: {listed}")
     if left_out:
         yield f"  Not tried: {left_out:,} manual, stale or skipped."
@@ -92,7 +149,7 @@ def _report_lines(report: Report) -> Iterator[str]:
         by_id = {finding.id: finding for finding in report.findings}
         planned = [by_id.pop(id) for id in report.plan.findings]
         yield from _findings_lines(list(by_id.values()))
-        yield from plan_lines(report.plan, planned, len(by_id))
+        yield from _plan_lines(report.plan, planned, len(by_id))
         yield "Nothing has changed. Pass --yes to accept this plan."
     elif report.outcome is not Outcome.UNVERIFIABLE:
         yield from _findings_lines(report.findings)
@@ -113,12 +170,12 @@ def _findings_lines(findings: Sequence[FindingReport]) -> Iterator[str]:
         "Overlapped; once this is merged, scan again for these", overlapped, with_reason=True
     )
     others = [f for f in having(Status.SKIPPED) if f.error_type is None]
-    if len(others) <= _ROWS:
+    if len(others) <= _MAX_ROWS:
         yield from _section("Skipped", others, with_reason=True)
     else:
         yield styled(f"Skipped ({len(others):,})", bold=True)
         reasons = Counter(finding.reason or "" for finding in others).most_common()
-        yield from _table([(f"{number:,}", reason) for reason, number in reasons], _ROWS)
+        yield from _table([(f"{number:,}", reason) for reason, number in reasons], _MAX_ROWS)
         yield ""
     yield from _section(
         "Review these: their confidence is not HIGH",
@@ -137,7 +194,7 @@ def _failures(title: str, findings: Sequence[FindingReport]) -> Iterator[str]:
         what = f"{format_location(finding)}  {one_line(finding.title, 100)}"
         yield f"  {styled(finding.id, bold=True)}  {safe(what)}"
         yield f"    {safe(finding.reason or '')}"
-        if finding.output and len(findings) <= _ROWS:
+        if finding.output and len(findings) <= _MAX_ROWS:
             yield quoted_output(_failure_lines(finding.output), lines=3, indent="    ")
     yield ""
 
@@ -167,7 +224,7 @@ def _section(
         )
         for f in findings
     ]
-    yield from _table(rows, _ROWS)
+    yield from _table(rows, _MAX_ROWS)
     yield ""
 
 
@@ -199,7 +256,7 @@ def _next_step(report: Report | RevertReport) -> list[str]:
 
 def _branch_lines(report: Report | RevertReport) -> Iterator[str]:
     yield styled(f"Commits ({len(report.commits):,})", bold=True)
-    yield from _table([_commit_row(commit) for commit in report.commits], _ROWS)
+    yield from _table([_commit_row(commit) for commit in report.commits], _MAX_ROWS)
     verdict = styled("NOT VERIFIED", "red" if report.error else "yellow", bold=True)
     if report.verified:
         runs = (
@@ -224,6 +281,26 @@ def _table(rows: Sequence[Sequence[str]], limit: int) -> Iterator[str]:
         yield styled(f"  and {len(rows) - limit:,} more; --json lists them all", dim=True)
 
 
-def _capped(lines: Sequence[str]) -> Iterable[str]:
-    more = [f"and {len(lines) - _ROWS:,} more; --json lists them"] if len(lines) > _ROWS else []
-    return [*lines[:_ROWS], *more]
+def _truncate(lines: Sequence[str]) -> Iterable[str]:
+    more = (
+        [f"and {len(lines) - _MAX_ROWS:,} more; --json lists them"]
+        if len(lines) > _MAX_ROWS
+        else []
+    )
+    return [*lines[:_MAX_ROWS], *more]
+
+
+def _heading(finding: Finding) -> str:
+    levels = f"{finding.severity} severity, {finding.confidence} confidence"
+    details = f"{format_location(finding)} ({levels}): {finding.title}"
+    return f"{styled(finding.id, bold=True)} {safe(details)}"
+
+
+def _ask(question: str, answers: Mapping[str, _Answer]) -> _Answer:
+    # Not click.prompt, which writes part of its prompt to stdout, where --json allows nothing.
+    while True:
+        click.echo(f"{question} ", err=True, nl=False)
+        if not (line := sys.stdin.readline()):
+            raise click.Abort
+        if (letter := line.strip()[:1].lower()) in answers:
+            return answers[letter]

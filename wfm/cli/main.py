@@ -14,7 +14,7 @@ from typing import NoReturn
 import click
 
 import wfm
-from wfm.cli.help import Root, examples
+from wfm.cli.help import RootGroup, examples
 from wfm.cli.output import prepare_streams, print_json, print_problem, say
 from wfm.errors import WfmError
 
@@ -22,7 +22,7 @@ _BUG, _INTERRUPTED = 70, 130
 
 
 @click.group(
-    cls=Root,
+    cls=RootGroup,
     epilog=examples(
         'wfm implement --scan "ruff check --output-format json" --verify pytest',
         "wfm init && wfm connect claude",
@@ -53,21 +53,21 @@ def cli(context: click.Context, version: bool, as_json: bool) -> None:
 def main() -> NoReturn:
     prepare_streams()
     if instruction := os.environ.get("_WFM_COMPLETE"):
-        from wfm.cli import completion
+        from wfm.cli.commands import completion
 
-        completion.answer(cli, instruction)
+        completion.complete(cli, instruction)
         sys.exit(0)
     # Unwinding ends the running check's process group and removes the scratch work tree.
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) is signal.SIG_DFL:  # nohup has set it to be ignored.
             signal.signal(number, signal.default_int_handler)
     gc.set_threshold(100_000)  # A command keeps most of what it makes, so sweeps only cost time.
-    exit_code = _run(sys.argv[1:])
+    exit_code = run_command(sys.argv[1:])
     gc.freeze()  # Or Python sweeps it all, several times, on its way out.
     sys.exit(exit_code)
 
 
-def _run(arguments: Sequence[str]) -> int:
+def run_command(arguments: Sequence[str]) -> int:
     as_json = "--json" in arguments or ("--format", "json") in itertools.pairwise(arguments)
     if as_json and arguments[0] == "--json":  # It belongs to the command, wherever it stands.
         arguments = [*arguments[1:], "--json"]

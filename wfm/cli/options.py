@@ -10,10 +10,10 @@ from wfm import readers
 
 _MAX_STDIN_BYTES = 8 * readers.MIB
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+_Callback = TypeVar("Command", bound=Callable[..., Any])
 
 
-def _or_the_groups(context: click.Context, option: click.Parameter, as_json: bool) -> bool:
+def _inherit_json(context: click.Context, option: click.Parameter, as_json: bool) -> bool:
     """`wfm proposals --json show ID` means it for `show`."""
     return as_json or bool(context.parent and context.parent.params.get("as_json"))
 
@@ -22,20 +22,20 @@ json_option = click.option(
     "--json",
     "as_json",
     is_flag=True,
-    callback=_or_the_groups,
+    callback=_inherit_json,
     help="Print one JSON object on stdout.",
 )
 
 
-def repeated(*names: str, metavar: str, help: str) -> Callable[[Command], Command]:
+def repeated(*names: str, metavar: str, help: str) -> Callable[[_Callback], _Callback]:
     return click.option(*names, metavar=metavar, multiple=True, help=f"{help} Repeatable.")
 
 
-def flag(*names: str, help: str) -> Callable[[Command], Command]:
+def flag(*names: str, help: str) -> Callable[[_Callback], _Callback]:
     return click.option(*names, is_flag=True, help=help)
 
 
-def text_option(name: str, *, help: str) -> Callable[[Command], Command]:
+def text_option(name: str, *, help: str) -> Callable[[_Callback], _Callback]:
     return click.option(name, default="", metavar="TEXT", help=help)
 
 
@@ -52,12 +52,12 @@ set_option = click.option(
     "inputs",
     metavar="NAME=VALUE",
     multiple=True,
-    callback=lambda context, option, pairs: dict(map(_pair, pairs)),
+    callback=lambda context, option, pairs: dict(map(_parse_assignment, pairs)),
     help="Give an input of the workflow. Repeatable.",
 )
 
 
-def limit_options(command: Command) -> Command:
+def limit_options(command: _Callback) -> _Callback:
     for name, kind, unit, about in (
         ("--max-cost", float, "DOLLARS", "For the run."),
         ("--max-turns", int, "N", "For each step. Default: 100."),
@@ -75,8 +75,8 @@ def text_or_stdin(text: str) -> str:
     return readers.decode_strict(data, "stdin", "replace")
 
 
-def verification_options(command: Command) -> Command:
-    options: list[Callable[[Command], Command]] = [
+def verification_options(command: _Callback) -> _Callback:
+    options: list[Callable[[_Callback], _Callback]] = [
         repeated(
             "--verify",
             metavar="CMD",
@@ -96,7 +96,7 @@ def verification_options(command: Command) -> Command:
     return command
 
 
-def _pair(typed: str) -> tuple[str, str]:
+def _parse_assignment(typed: str) -> tuple[str, str]:
     name, equals, value = typed.partition("=")
     if not equals:
         raise click.BadParameter(f'write "{typed}" as NAME=VALUE')

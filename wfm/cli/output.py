@@ -9,13 +9,15 @@ import shlex
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import click
 
 from wfm.text import UNSAFE_CHARACTERS
 
 if TYPE_CHECKING:
+    from rich.status import Status
+
     from wfm.memory.recall import Memory
 
 
@@ -100,10 +102,7 @@ def how_to_merge(branch: str) -> str:
     return f"Next: read `git diff ...{name}`, then `git merge {name}`."
 
 
-# MERGED cli.results: Prints what a memory function returned.
-
-
-def report(result: Any, as_json: bool, lines: Iterable[str]) -> None:
+def print_result(result: Any, as_json: bool, lines: Iterable[str]) -> None:
     """`result` is a dataclass, and `lines` say the same to a person."""
     if as_json:
         print_json(dataclasses.asdict(result))
@@ -119,3 +118,30 @@ def memory_lines(memories: Iterable["Memory"]) -> Iterator[str]:
         if memory.superseded_by:
             yield f"  superseded by {memory.superseded_by}"
         yield from (f"  stale: {stale.describe()}" for stale in memory.stale[:3])
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._status: Status | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.pause()
+
+    def __call__(self, message: str) -> None:
+        if is_plain() or not sys.stderr.isatty():
+            say(f"wfm: {safe(message)}", err=True)
+            return
+        from rich.console import Console
+        from rich.text import Text
+
+        self._status = self._status or Console(stderr=True).status("", spinner="line")
+        self._status.update(Text(safe(message), no_wrap=True, overflow="ellipsis"))
+        self._status.start()
+
+    def pause(self) -> None:
+        """Make way for a question. The next message resumes."""
+        if self._status:
+            self._status.stop()

@@ -14,47 +14,47 @@ if TYPE_CHECKING:
 
 _COLOURS = {"completed": "green", "failed": "red", "waiting": "yellow", "paused": "yellow"}
 _MARKS = {"passed": "+", "skipped": "-", "pending": " "}
-_SAID: set[str] = set()
+_PRINTED: set[str] = set()
 
 
-def progress(message: str) -> None:
-    _SAID.add(message)
+def print_progress(message: str) -> None:
+    _PRINTED.add(message)
     say(styled(message, dim=True), err=True)
 
 
-def show(position: "Position", as_json: bool) -> int:
+def print_position(position: "Position", as_json: bool) -> int:
     """For a command that has worked on the run."""
     after_command(position)
     if as_json:
         print_json(dataclasses.asdict(position))
     else:
-        say("\n".join([*_lines(position, brief=False), *_what_is_left(position)]))
+        say("\n".join([*_position_lines(position, brief=False), *_next_step_lines(position)]))
     return position.exit_code
 
 
-def status_text(position: "Position", suggestions: Sequence["Suggestion"], as_json: bool) -> str:
+def render_status(position: "Position", suggestions: Sequence["Suggestion"], as_json: bool) -> str:
     """With the phases in place of the prompt."""
     if as_json:
         listed = list(map(dataclasses.asdict, suggestions))
         return json.dumps(dataclasses.asdict(position) | {"suggestions": listed}, indent=2)
-    lines = list(_lines(position, brief=True))
+    lines = list(_position_lines(position, brief=True))
     if news := [each for each in suggestions if each.command not in position.choices]:
         lines.append("\nWorth running:")
         lines += (f"  {styled(each.command, bold=True)}\n    {safe(each.why)}" for each in news)
     return "\n".join(lines)
 
 
-def go_on(now: "Position", as_json: bool) -> int:
+def continue_and_print(now: "Position", as_json: bool) -> int:
     """If wfm leads the run, it does so again now."""
     if now.work_tree:
         from wfm.engine.headless.launch import continue_headless
 
-        now = continue_headless(now, progress=progress)
-    return show(now, as_json)
+        now = continue_headless(now, progress=print_progress)
+    return print_position(now, as_json)
 
 
-def _lines(now: "Position", brief: bool) -> Iterator[str]:
-    unsaid = [notice for notice in now.notices if notice not in _SAID]
+def _position_lines(now: "Position", brief: bool) -> Iterator[str]:
+    unsaid = [notice for notice in now.notices if notice not in _PRINTED]
     yield from (f"{styled('note:', 'cyan')} {safe(notice)}" for notice in unsaid)
     # After a refusal the agent has the guide already.
     is_refusal = now.exit_code == 1 and now.refusals
@@ -72,9 +72,9 @@ def _lines(now: "Position", brief: bool) -> Iterator[str]:
     for refusal in now.refusals:
         yield f"{styled('refused:', 'red', bold=True)} {safe(refusal.message)}"
         yield from [quoted_output(refusal.output, 30)] if refusal.output else []
-    yield from _results(now)
+    yield from _result_lines(now)
     yield from (safe(f"  - {command}") for command in now.commands)
-    yield from _whereabouts(now)
+    yield from _branch_and_usage_lines(now)
     if now.other_runs:
         yield safe(f"Also open: {', '.join(now.other_runs)}")
     if now.choices:
@@ -83,7 +83,7 @@ def _lines(now: "Position", brief: bool) -> Iterator[str]:
         yield from (safe(f"  {choice}") for choice in now.choices)
 
 
-def _what_is_left(now: "Position") -> Iterator[str]:
+def _next_step_lines(now: "Position") -> Iterator[str]:
     if now.status != "completed" or not now.run or now.choices or "pull_request" in now.results:
         return
     if now.branch:
@@ -92,7 +92,7 @@ def _what_is_left(now: "Position") -> Iterator[str]:
         yield "Next: commit the run's records with the work, or alone by `wfm save`."
 
 
-def _whereabouts(now: "Position") -> Iterator[str]:
+def _branch_and_usage_lines(now: "Position") -> Iterator[str]:
     if now.branch:
         yield safe(f"Branch: {now.branch}" + (f", in {now.work_tree}" if now.work_tree else ""))
     if tokens := now.usage.get("input_tokens", 0) + now.usage.get("output_tokens", 0):
@@ -107,7 +107,7 @@ def _headline(now: "Position") -> str:
     return f"{safe(f'{now.workflow} {now.run}')}: {status}{safe(where)}"
 
 
-def _results(now: "Position") -> Iterator[str]:
+def _result_lines(now: "Position") -> Iterator[str]:
     if now.results:
         from wfm.workflows.templates import as_toon
 

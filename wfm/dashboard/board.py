@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from wfm.dashboard import findings
-from wfm.dashboard.findings import Findings
-from wfm.dashboard.runs import Reader, Runs, Shown
-from wfm.dashboard.text import Damage
+from wfm.dashboard.findings import FindingsSection
+from wfm.dashboard.runs import RunReader, RunRow, RunsSection
+from wfm.dashboard.text import ReadErrors
 from wfm.dashboard.trends import Trends
 from wfm.git.refs import unmerged_branches
 from wfm.git.repo import Repo
@@ -33,7 +33,7 @@ from wfm.text import count
 
 
 @dataclass(frozen=True)
-class Memory:
+class MemorySection:
     files: int
     size: int
     kinds: Counter[str]
@@ -56,14 +56,14 @@ class Memory:
         return len({p.path for p in self.problems} | {stale.path for stale in self.stale})
 
 
-def read(bank: Bank) -> Memory | None:
+def _read_memory(bank: Bank) -> MemorySection | None:
     """`None` if there is no bank, and none has been lost."""
     problems = verify.find_problems(bank)
     if not (bank.files or problems):
         return None
     handover = WorkingMemory.load(bank)
     written = read_documents(bank, "note", "decision", "task", "error")
-    return Memory(
+    return MemorySection(
         files=len(bank.files),
         size=sum(len(bank.read(path)) for path in bank.files),
         kinds=Counter(document.fact("kind") for document in written),
@@ -80,11 +80,11 @@ def read(bank: Bank) -> Memory | None:
 # MERGED dashboard.needs: What waits for a person, the most pressing first. No I/O.
 
 
-_ASKS = {"approval": "Approve", "answer": "Answer", "decision": "Decide", "resume": "Resume"}
+_VERBS = {"approval": "Approve", "answer": "Answer", "decision": "Decide", "resume": "Resume"}
 
 
 @dataclass(frozen=True)
-class Need:
+class ActionItem:
     tone: str
     verb: str
     title: str
@@ -93,52 +93,54 @@ class Need:
     command: str
 
 
-def of_runs(runs: Sequence[Shown]) -> Iterator[Need]:
+def _run_items(runs: Sequence[RunRow]) -> Iterator[ActionItem]:
     for run in runs:
         if (now := run.position) and now.waiting_for:
-            verb, said = _ASKS.get(now.waiting_for, "Decide"), now.message.partition("\n")[0]
+            verb, said = _VERBS.get(now.waiting_for, "Decide"), now.message.partition("\n")[0]
             command = run.choices[0]
-            yield Need("wait", verb, run.request, f"{run.workflow}: {said}", _at(run), command)
+            yield ActionItem(
+                "wait", verb, run.request, f"{run.workflow}: {said}", _anchor(run), command
+            )
     # An older failure has been seen: someone went on to start another run.
     latest = max(runs, key=lambda run: run.began, default=None)
     if latest and latest.state and latest.status == "failed":
         why = f"{latest.workflow}: {(latest.state.ending or {}).get('reason', 'it failed')}"
         command = shlex.join(["wfm", "status", "--run", latest.id])
-        yield Need("bad", "Failed", latest.request, why, _at(latest), command)
+        yield ActionItem("bad", "Failed", latest.request, why, _anchor(latest), command)
 
 
-def of_proposals(proposals: Sequence[Proposal]) -> Iterator[Need]:
+def _proposal_items(proposals: Sequence[Proposal]) -> Iterator[ActionItem]:
     for proposal in proposals:
         if proposal.status == "pending" and not proposal.stale:
             detail = f"{proposal.workflow}: {proposal.observation}"
             # Merging its pull request is the approval.
             command = f"wfm proposals {'sync' if proposal.url else f'approve {proposal.id}'}"
-            yield Need(
+            yield ActionItem(
                 "wait", "Proposal", proposal.title, detail, f"proposal-{proposal.id}", command
             )
 
 
-def of_branches(runs: Sequence[Shown], unmerged: Collection[str]) -> Iterator[Need]:
+def _branch_items(runs: Sequence[RunRow], unmerged: Collection[str]) -> Iterator[ActionItem]:
     for run in runs:
         if run.branch in unmerged and run.status in ("completed", "verified", "not_verified"):
             checked = "was not verified" if run.status == "not_verified" else "has passed its gates"
             detail = f"{run.workflow}: its branch {checked}, and is not merged here."
             command = shlex.join(["git", "log", "-p", f"..{run.branch}"])
-            yield Need("good", "Review", run.request, detail, _at(run), command)
+            yield ActionItem("good", "Review", run.request, detail, _anchor(run), command)
 
 
-def of_memory(memory: Memory | None) -> Iterator[Need]:
+def _memory_items(memory: MemorySection | None) -> Iterator[ActionItem]:
     if memory and memory.problems:
         title = f"{count(len(memory.problems), 'memory file')} out of order"
         detail = memory.problems[0].describe()
-        yield Need("bad", "Repair", title, detail, "memory", "wfm memory verify")
+        yield ActionItem("bad", "Repair", title, detail, "memory", "wfm memory verify")
     if memory and memory.stale:
         title = count(len({stale.path for stale in memory.stale}), "stale note")
         detail = memory.stale[0].describe()
-        yield Need("plain", "Update", title, detail, "memory", "wfm session start")
+        yield ActionItem("plain", "Update", title, detail, "memory", "wfm session start")
 
 
-def _at(run: Shown) -> str:
+def _anchor(run: RunRow) -> str:
     return f"run-{run.id}"
 
 
@@ -156,12 +158,12 @@ class Board:
     written: str
     unread: int = 0
     """Finished runs that count nowhere on the page."""
-    damage: Damage = field(default_factory=Damage)
-    needs: list[Need] = field(default_factory=list)
-    runs: Runs = field(default_factory=lambda: Runs([], 0, 0))
+    damage: ReadErrors = field(default_factory=ReadErrors)
+    needs: list[ActionItem] = field(default_factory=list)
+    runs: RunsSection = field(default_factory=lambda: RunsSection([], 0, 0))
     trends: Trends = field(default_factory=lambda: Trends([]))
-    findings: Findings = field(default_factory=lambda: Findings({}))
-    memory: Memory | None = None
+    findings: FindingsSection = field(default_factory=lambda: FindingsSection({}))
+    memory: MemorySection | None = None
     survey: Survey | None = None
     proposals: list[Proposal] = field(default_factory=list)
     """The pending ones, and then the rest; each newest first."""
@@ -177,9 +179,9 @@ def gather(checkout: Repo) -> Board:
         board.unread = past.unread
         damage.add(*past.warnings)
     with damage.noted("the list of runs"):
-        board.runs = Reader(checkout, past, finished, damage).read()
+        board.runs = RunReader(checkout, past, finished, damage).read()
     with damage.noted("the memory bank"):
-        board.memory = read(Bank.open(checkout.root))
+        board.memory = _read_memory(Bank.open(checkout.root))
     with damage.noted("the patterns"):
         board.survey = patterns.survey(checkout, past)
         damage.add(*board.survey.warnings)
@@ -189,19 +191,19 @@ def gather(checkout: Repo) -> Board:
         board.proposals = by_age[::-1]
         damage.add(*listed.warnings)
     board.trends = Trends.of(past)
-    board.findings = findings.read(checkout, past, finished, board.runs.everyone, damage)
+    board.findings = findings.read_findings(checkout, past, finished, board.runs.everyone, damage)
     # A squash leaves a branch unmerged for git, but it brings the run's record here.
-    landed = {run.branch for run in board.runs.shown if _is_here(checkout, run.workflow, run.id)}
+    landed = {run.branch for run in board.runs.shown if _has_record(checkout, run.workflow, run.id)}
     board.needs = [
-        *of_runs(board.runs.shown),
-        *of_proposals(board.proposals),
-        *of_branches(board.runs.shown, _unmerged(checkout) - landed),
-        *of_memory(board.memory),
+        *_run_items(board.runs.shown),
+        *_proposal_items(board.proposals),
+        *_branch_items(board.runs.shown, _unmerged(checkout) - landed),
+        *_memory_items(board.memory),
     ]
     return board
 
 
-def _is_here(checkout: Repo, workflow: str, run: str) -> bool:
+def _has_record(checkout: Repo, workflow: str, run: str) -> bool:
     return (checkout.root / SESSIONS_PATH / workflow / run).is_dir()
 
 

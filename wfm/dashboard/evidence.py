@@ -12,7 +12,7 @@ from wfm.workflows.model import Workflow
 
 Tone = Literal["good", "bad", "wait", "plain", "person"]
 
-_ACTS = {
+_DECISION_LABELS = {
     "approved": "Approved",
     "answered": "Answered",
     "modified": "Instructed",
@@ -27,7 +27,7 @@ _ACTS = {
 
 
 @dataclass(frozen=True)
-class Entry:
+class EvidenceRow:
     """Validated, so that a damaged event stops its own run and not the page."""
 
     tone: Tone
@@ -41,27 +41,27 @@ class Entry:
     output: str = ""
 
 
-def of_workflow(workflow: Workflow, events: Sequence[Event]) -> list[Entry]:
-    entries: list[Entry] = []
+def workflow_evidence(workflow: Workflow, events: Sequence[Event]) -> list[EvidenceRow]:
+    entries: list[EvidenceRow] = []
     for event in events:
         data = event.data
         if event.kind == "checked":
-            entries.append(_check(data, must_fail=_gate_kind(workflow, data) == "fails"))
+            entries.append(_check_row(data, must_fail=_gate_kind(workflow, data) == "fails"))
         elif event.kind == "refused":
             # A refused command's output stands just above, with the command.
             shown = entries[-1].output if entries else ""
-            entries += [_refusal(data["phase"], refusal, shown) for refusal in data["refusals"]]
-        elif data.get("person") and event.kind in _ACTS:
-            entries.append(_act(event.kind, data))
+            entries += [_refusal_row(data["phase"], refusal, shown) for refusal in data["refusals"]]
+        elif data.get("person") and event.kind in _DECISION_LABELS:
+            entries.append(_decision_row(event.kind, data))
         else:
-            entries += _others(workflow, event.kind, data)
+            entries += _other_rows(workflow, event.kind, data)
     return entries
 
 
-def of_implement(events: Sequence[Event]) -> list[Entry]:
+def implement_evidence(events: Sequence[Event]) -> list[EvidenceRow]:
     checks = (event.data for event in events if event.kind == "checked")
     return [
-        Entry(
+        EvidenceRow(
             "good" if check["passed"] else "bad",
             "Check passed" if check["passed"] else "Check failed",
             command=check["command"],
@@ -77,10 +77,10 @@ def _gate_kind(workflow: Workflow, check: dict[str, Any]) -> str | None:
     return next((gate.kind for n, gate in enumerate(gates) if n == check["gate"]), None)
 
 
-def _check(data: dict[str, Any], *, must_fail: bool) -> Entry:
+def _check_row(data: dict[str, Any], *, must_fail: bool) -> EvidenceRow:
     outcome = data["outcome"]
     is_wanted = outcome == ("failed" if must_fail else "passed")
-    return Entry(
+    return EvidenceRow(
         "good" if is_wanted else "bad",
         "Seen to fail" if must_fail and is_wanted else f"Check {outcome.replace('_', ' ')}",
         data["phase"],
@@ -89,35 +89,35 @@ def _check(data: dict[str, Any], *, must_fail: bool) -> Entry:
     )
 
 
-def _refusal(phase: str, refusal: dict[str, Any], shown: str) -> Entry:
+def _refusal_row(phase: str, refusal: dict[str, Any], shown: str) -> EvidenceRow:
     output = refusal.get("output", "")
     label = "Fault" if refusal.get("is_fault") else "Refused"
     text = f"Gate `{refusal['gate']}`: {refusal['message']}"
-    return Entry("bad", label, phase, text, output="" if output in shown else output)
+    return EvidenceRow("bad", label, phase, text, output="" if output in shown else output)
 
 
-def _act(kind: str, data: dict[str, Any]) -> Entry:
-    label = "Rejected" if data.get("kind") == "rejected" else _ACTS[kind]
+def _decision_row(kind: str, data: dict[str, Any]) -> EvidenceRow:
+    label = "Rejected" if data.get("kind") == "rejected" else _DECISION_LABELS[kind]
     said = data.get("why") or data.get("answer") or data.get("reason")
     said = said or "; ".join(data.get("notes", ()))
     text = f"By {data['person']}" + (f": {said}" if said else "")
-    return Entry("person", label, data.get("phase") or "", text, tree=data.get("tree", ""))
+    return EvidenceRow("person", label, data.get("phase") or "", text, tree=data.get("tree", ""))
 
 
-def _others(workflow: Workflow, kind: str, data: dict[str, Any]) -> Iterator[Entry]:
+def _other_rows(workflow: Workflow, kind: str, data: dict[str, Any]) -> Iterator[EvidenceRow]:
     phase = data.get("phase") or ""
     if data.get("waived"):
-        yield Entry("plain", "Waived", phase, "Nobody approved: the run was autonomous.")
+        yield EvidenceRow("plain", "Waived", phase, "Nobody approved: the run was autonomous.")
     if kind == "passed" and workflow.phase(phase).gates:
-        yield Entry("good", "Phase passed", phase, tree=data.get("tree") or "")
+        yield EvidenceRow("good", "Phase passed", phase, tree=data.get("tree") or "")
     elif kind == "jumped":
         label = "Next round" if data["kind"] == "round" else "Sent back"
-        yield Entry("plain", label, phase, f"Back to `{data['to']}`. {data.get('why') or ''}")
+        yield EvidenceRow("plain", label, phase, f"Back to `{data['to']}`. {data.get('why') or ''}")
     elif kind == "asked":
-        yield Entry("wait", "Asked", phase, data["question"])
+        yield EvidenceRow("wait", "Asked", phase, data["question"])
     elif kind == "paused":
-        yield Entry("wait", "Paused", phase, data["reason"])
+        yield EvidenceRow("wait", "Paused", phase, data["reason"])
     elif kind == "signalled":
-        yield Entry("wait", "Signal", phase, f"{data['signal']}: {data['message']}")
+        yield EvidenceRow("wait", "Signal", phase, f"{data['signal']}: {data['message']}")
     elif kind == "rolled_back":
-        yield Entry("bad", "Rolled back", phase, join_first(data["paths"], 10))
+        yield EvidenceRow("bad", "Rolled back", phase, join_first(data["paths"], 10))

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wfm import user_dirs
-from wfm.dashboard.runs import Shown
-from wfm.dashboard.text import Damage
+from wfm.dashboard.runs import RunRow
+from wfm.dashboard.text import ReadErrors
 from wfm.engine.findings import WEIGHTS
 from wfm.findings import pull_request
 from wfm.findings.edits.positions import to_bytes, to_text
@@ -21,20 +21,20 @@ from wfm.learning.history import History, ImplementDigest
 from wfm.runs.index import FinishedRun
 from wfm.text import format_location
 
-MAX_RUNS = 20
-ENOUGH = 50_000
+_MAX_RUNS = 20
+_MAX_FINDINGS = 50_000
 """No older run is read once there are this many."""
-MAX_SHOWN = 100
+_MAX_SHOWN = 100
 """Of each outcome."""
-REPORTED, REVERTED = "reported", "reverted"
-ORDER = ("failed", "manual", REPORTED, "stale", REVERTED, "resolved", "skipped")
+_REPORTED, _REVERTED = "reported", "reverted"
+_STATUS_ORDER = ("failed", "manual", _REPORTED, "stale", _REVERTED, "resolved", "skipped")
 
 _MAX_EDITS = 40  # More than the lines of a diff on the page can hold.
 _HUNK = re.compile(r"(?m)^@@ -\S+ \+(\d+).*")
 
 
 @dataclass
-class Finding:
+class FindingRow:
     id: str
     run: str
     began: str
@@ -52,8 +52,8 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Findings:
-    by_status: dict[str, list[Finding]]
+class FindingsSection:
+    by_status: dict[str, list[FindingRow]]
     """The gravest first, and among those the newest."""
     runs_left_out: int = 0
 
@@ -61,34 +61,40 @@ class Findings:
     def total(self) -> int:
         return sum(map(len, self.by_status.values()))
 
-    def shown(self, status: str) -> list[Finding]:
-        return self.by_status.get(status, [])[:MAX_SHOWN]
+    def shown(self, status: str) -> list[FindingRow]:
+        return self.by_status.get(status, [])[:_MAX_SHOWN]
 
     def count(self, status: str) -> int:
         return len(self.by_status.get(status, ()))
 
 
-def read(
+def read_findings(
     checkout: Repo,
     history: History,
     finished: Mapping[str, FinishedRun],
-    runs: Sequence[Shown],
-    damage: Damage,
-) -> Findings:
-    found: list[Finding] = []
+    runs: Sequence[RunRow],
+    damage: ReadErrors,
+) -> FindingsSection:
+    found: list[FindingRow] = []
     unread = list(history.implementations)
-    while unread and len(history.implementations) - len(unread) < MAX_RUNS and len(found) < ENOUGH:
+    while (
+        unread
+        and len(history.implementations) - len(unread) < _MAX_RUNS
+        and len(found) < _MAX_FINDINGS
+    ):
         folder = finished[(done := unread.pop()).run]
         with damage.noted(folder.place):
-            undone = _reverted(checkout, done)
-            found += _implemented(checkout, folder, done.began, undone, damage)
+            undone = _reverted_ids(checkout, done)
+            found += _implement_findings(checkout, folder, done.began, undone, damage)
     for run in runs:
         with damage.noted(f"run {run.id}"):
-            found += list(_reported(run))
-    gravest = sorted(_latest(found), key=lambda finding: -WEIGHTS[finding.severity])
-    groups = {status: [f for f in gravest if f.status == status] for status in ORDER}
-    findings = Findings({status: group for status, group in groups.items() if group}, len(unread))
-    shown = [finding for status in ORDER for finding in findings.shown(status)]
+            found += list(_analysis_findings(run))
+    gravest = sorted(_latest_outcomes(found), key=lambda finding: -WEIGHTS[finding.severity])
+    groups = {status: [f for f in gravest if f.status == status] for status in _STATUS_ORDER}
+    findings = FindingsSection(
+        {status: group for status, group in groups.items() if group}, len(unread)
+    )
+    shown = [finding for status in _STATUS_ORDER for finding in findings.shown(status)]
     references = [e for f in shown for e in f.edits[:_MAX_EDITS] if isinstance(e, EditReference)]
     ids = {id for e in references for id in (e.blob, e.removed and e.removed.blob) if id}
     blobs = objects.read_blobs(checkout.root, [id for id in ids if id.isalnum()])
@@ -108,14 +114,14 @@ def _with_text(edit: EditReference | RecordedEdit, blobs: dict[str, bytes]) -> R
     return None if window is None or (removed and old is None) else edit.with_text(window, old)
 
 
-def _latest(findings: Sequence[Finding]) -> Iterator[Finding]:
+def _latest_outcomes(findings: Sequence[FindingRow]) -> Iterator[FindingRow]:
     """A scan meets an unfixed finding again and again, and ids alone repeat between reports."""
     tried: set[tuple[str, str, str]] = set()
     settled: set[tuple[str, str]] = set()
     reported: set[tuple[str, str]] = set()
     for finding in sorted(findings, key=lambda finding: finding.began, reverse=True):
         what = (finding.place.partition(":")[0], finding.title)
-        if finding.status != REPORTED:
+        if finding.status != _REPORTED:
             is_new = (finding.id, *what) not in tried
             tried.add((finding.id, *what))
             settled.add(what)
@@ -126,7 +132,7 @@ def _latest(findings: Sequence[Finding]) -> Iterator[Finding]:
             yield finding
 
 
-def _reverted(checkout: Repo, done: ImplementDigest) -> set[str]:
+def _reverted_ids(checkout: Repo, done: ImplementDigest) -> set[str]:
     """The ids of the fixes that `wfm revert` or `git revert` took out, here or on the branch."""
     tips = (checkout.head, f"refs/heads/{done.branch}") if done.branch else ()
     touched, ids = functools.partial(history.changed_files, checkout.root), set[str]()
@@ -138,9 +144,9 @@ def _reverted(checkout: Repo, done: ImplementDigest) -> set[str]:
     return ids
 
 
-def _implemented(
-    checkout: Repo, folder: FinishedRun, began: str, reverted: set[str], damage: Damage
-) -> list[Finding]:
+def _implement_findings(
+    checkout: Repo, folder: FinishedRun, began: str, reverted: set[str], damage: ReadErrors
+) -> list[FindingRow]:
     def file(name: str) -> tuple[bytes, str]:
         blob = folder.blobs.get(name)
         stored = objects.read_blobs(checkout.root, [blob])[blob] if blob else None
@@ -158,11 +164,11 @@ def _implemented(
     for outcome in Outcomes.decode(*file(OUTCOMES)).outcomes:
         failure, reason = failures.get(outcome.finding_id), outcome.failure_reason or ""
         findings.append(
-            Finding(
+            FindingRow(
                 id=outcome.finding_id,
                 run=folder.run,
                 began=began,
-                status=REVERTED if outcome.finding_id in reverted else outcome.status.value,
+                status=_REVERTED if outcome.finding_id in reverted else outcome.status.value,
                 severity=outcome.severity.value,
                 category=outcome.category,
                 place=format_location(outcome),
@@ -177,7 +183,7 @@ def _implemented(
     return findings
 
 
-def _reported(run: Shown) -> Iterator[Finding]:
+def _analysis_findings(run: RunRow) -> Iterator[FindingRow]:
     """Those that an analysis has left for `wfm implement`."""
     if not (run.state and run.state.workflow.kind == "analysis" and run.status == "completed"):
         return
@@ -185,11 +191,11 @@ def _reported(run: Shown) -> Iterator[Finding]:
         path, line = entry["file_path"], entry.get("line_start")
         old, new = entry.get("current_code"), entry.get("suggested_fix")
         quoted = {"path": path, "line": line or 1, "before": "", "after": "\n", "distinct": False}
-        yield Finding(
+        yield FindingRow(
             id=entry["id"],
             run=run.id,
             began=run.began,
-            status=REPORTED,
+            status=_REPORTED,
             severity=entry["severity"],
             category=entry.get("category", ""),
             place=f"{path}:{line}" if line else path,

@@ -52,7 +52,7 @@ def write_dashboard(
     target = Path(os.path.realpath(Path(cwd, os.path.expanduser(out or default))))  # noqa: PTH111
     if target.exists() and not target.is_file():
         raise InputError(f"{out or default} is no regular file", "name one, as in --out wfm.html")
-    if out and _is_anothers(target):
+    if out and _is_foreign_file(target):
         raise InputError(
             f"{out} is not a dashboard that wfm wrote, so it was left as it is",
             "name another file with --out, or move that one away",
@@ -60,7 +60,7 @@ def write_dashboard(
     board = gather(checkout)
     clean = text.cleaner(Redactor.for_checkout(checkout.root))
     try:
-        write_atomically(target, render(board, clean).encode())
+        write_atomically(target, _render(board, clean).encode())
     except OSError as error:
         raise InputError(
             f"{target} cannot be written: {error.strerror}", "name another place with --out FILE"
@@ -71,7 +71,7 @@ def write_dashboard(
     return Dashboard(str(target), target.as_uri(), len(board.needs), warnings)
 
 
-def _is_anothers(target: Path) -> bool:
+def _is_foreign_file(target: Path) -> bool:
     """An empty file, as `mktemp` makes, may be filled, unless git tracks it."""
     try:
         with target.open("rb") as file:
@@ -85,7 +85,7 @@ def _is_anothers(target: Path) -> bool:
     return content is not None and not _OWN_PAGE.match(content[:_HEAD_BYTES])
 
 
-def render(board: Board, clean: Callable[[str], str]) -> str:
+def _render(board: Board, clean: Callable[[str], str]) -> str:
     def finalize(value: Any) -> Any:
         return clean(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
@@ -112,7 +112,7 @@ def render(board: Board, clean: Callable[[str], str]) -> str:
     environment.globals |= {"Curve": Curve, "figure_as_text": compare.shown}
     style, script = _asset("style.css"), _asset("script.js")
     policy = (
-        f"default-src 'none'; style-src {_hashed(style)}; script-src {_hashed(script)}; "
+        f"default-src 'none'; style-src {_csp_hash(style)}; script-src {_csp_hash(script)}; "
         "img-src data:; base-uri 'none'; form-action 'none'"
     )
     return environment.get_template("page.html").render(
@@ -124,5 +124,5 @@ def _asset(name: str) -> Markup:
     return Markup((resources.files(__package__) / "templates" / name).read_text("utf-8"))
 
 
-def _hashed(source: str) -> str:
+def _csp_hash(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

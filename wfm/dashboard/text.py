@@ -43,21 +43,21 @@ def tail(output: str, lines: int) -> str:
     """The end, which is where runners sum up."""
     rows = output.strip("\n").split("\n")
     cut = [f"[{len(rows) - lines:,} earlier lines left out]"] if len(rows) > lines else []
-    return "\n".join([*cut, *map(_narrow, rows[-lines:])])
+    return "\n".join([*cut, *map(_truncate_line, rows[-lines:])])
 
 
 def head(message: str, lines: int) -> str:
     rows = message.split("\n")
-    return "\n".join([*map(_narrow, rows[:lines]), *(["…"] if rows[lines:] else [])])
+    return "\n".join([*map(_truncate_line, rows[:lines]), *(["…"] if rows[lines:] else [])])
 
 
 def diff_lines(patch: str, limit: int) -> Iterator[tuple[str, str]]:
     """Each line with its kind: `file`, `hunk`, `add`, `del` or `same`."""
     # What git adds to a hunk's header is a guess at a function, which in prose is only noise.
-    patch = re.sub(r"(?m)^(@@ .*? @@).*", r"\1", _FILE_HEADER.sub(_named, patch))
+    patch = re.sub(r"(?m)^(@@ .*? @@).*", r"\1", _FILE_HEADER.sub(_file_line, patch))
     rows = patch.rstrip("\n").split("\n")
     for row in rows[:limit]:
-        yield _KINDS.get(row[:1], "same"), _narrow(row.removeprefix("\0"))
+        yield _KINDS.get(row[:1], "same"), _truncate_line(row.removeprefix("\0"))
     if rows[limit:]:
         yield "hunk", "[the rest is left out]"
 
@@ -70,12 +70,12 @@ def compact(number: float) -> str:
     return f"{number:.3g}"
 
 
-def _named(header: re.Match[str]) -> str:
+def _file_line(header: re.Match[str]) -> str:
     """One line in place of a file's header. Cleaned text has no NUL of its own."""
     return f"\0{header[1] if header[2] == '/dev/null' else header[2]}"
 
 
-def _narrow(line: str) -> str:
+def _truncate_line(line: str) -> str:
     return line if len(line) <= _LINE_WIDTH else f"{line[:_LINE_WIDTH]}…"
 
 
@@ -84,7 +84,7 @@ def _narrow(line: str) -> str:
 
 
 @dataclass
-class Damage:
+class ReadErrors:
     notes: list[str] = field(default_factory=list)
 
     def add(self, *notes: str) -> None:

@@ -14,8 +14,8 @@ from wfm.learning.history import History
 # their text does not.
 
 
-_LEAST_SLOTS = 8
-_MOST_LABELS = 8
+_MIN_SLOTS = 8
+_MAX_LABELS = 8
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnChart:
     columns: Sequence[Column]
 
     @cached_property
@@ -57,7 +57,7 @@ class Columns:
     @property
     def slot(self) -> float:
         """The width of a column with its margins. A lone one does not fill the plot."""
-        return 100 / max(len(self.columns), _LEAST_SLOTS)
+        return 100 / max(len(self.columns), _MIN_SLOTS)
 
 
 @dataclass(frozen=True)
@@ -75,16 +75,16 @@ class Curve:
 
     def is_labelled(self, index: int) -> bool:
         """Counted from the end, so that the last always is."""
-        return (len(self.values) - 1 - index) % math.ceil(len(self.values) / _MOST_LABELS) == 0
+        return (len(self.values) - 1 - index) % math.ceil(len(self.values) / _MAX_LABELS) == 0
 
 
-WINDOW = 20
-CHARTED = 40
-_COSTLIEST = 6
+_WINDOW = 20
+_MAX_CHARTED = 40
+_MAX_PHASES = 6
 
 
 @dataclass(frozen=True)
-class Trial:
+class RunTree:
     """A run that no other has started, with all that it has started."""
 
     top: RunDigest
@@ -100,7 +100,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Figures:
+class TrendFigures:
     runs: int
     completed: int
     clean: int
@@ -109,7 +109,7 @@ class Figures:
     cost: float
 
     @classmethod
-    def of(cls, trials: Sequence[Trial]) -> "Figures | None":
+    def of(cls, trials: Sequence[RunTree]) -> "TrendFigures | None":
         if not trials:
             return None
         return cls(
@@ -123,32 +123,32 @@ class Figures:
 
 @dataclass(frozen=True)
 class Trends:
-    trials: list[Trial]
+    trials: list[RunTree]
     """Oldest first."""
 
     @classmethod
     def of(cls, history: History) -> "Trends":
-        tops = [run for run in history.runs if not run.parent][-max(CHARTED, 2 * WINDOW) :]
-        return cls([Trial(top, history.family(top)) for top in tops])
+        tops = [run for run in history.runs if not run.parent][-max(_MAX_CHARTED, 2 * _WINDOW) :]
+        return cls([RunTree(top, history.family(top)) for top in tops])
 
     @property
-    def latest(self) -> list[Trial]:
-        return self.trials[-WINDOW:]
+    def latest(self) -> list[RunTree]:
+        return self.trials[-_WINDOW:]
 
     @property
-    def now(self) -> Figures | None:
-        return Figures.of(self.latest)
+    def now(self) -> TrendFigures | None:
+        return TrendFigures.of(self.latest)
 
     @property
-    def before(self) -> Figures | None:
-        return Figures.of(self.trials[-2 * WINDOW : -WINDOW])
+    def before(self) -> TrendFigures | None:
+        return TrendFigures.of(self.trials[-2 * _WINDOW : -_WINDOW])
 
     @property
-    def tokens(self) -> Columns:
+    def tokens(self) -> ColumnChart:
         return self._columns(lambda trial: trial.tokens)
 
     @property
-    def refusals(self) -> Columns:
+    def refusals(self) -> ColumnChart:
         return self._columns(lambda trial: trial.refusals)
 
     @property
@@ -156,12 +156,12 @@ class Trends:
         spent: Counter[str] = Counter()
         for run in (run for trial in self.trials for run in trial.family):
             spent.update({f"{run.workflow} / {phase.id}": phase.tokens for phase in run.phases})
-        return (+spent).most_common(_COSTLIEST)
+        return (+spent).most_common(_MAX_PHASES)
 
-    def _columns(self, figure: Callable[[Trial], float]) -> Columns:
-        return Columns(
+    def _columns(self, figure: Callable[[RunTree], float]) -> ColumnChart:
+        return ColumnChart(
             [
                 Column(t.top.run, t.top.workflow, t.top.began, t.top.outcome, figure(t))
-                for t in self.trials[-CHARTED:]
+                for t in self.trials[-_MAX_CHARTED:]
             ]
         )

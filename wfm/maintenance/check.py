@@ -10,7 +10,7 @@ from wfm.config import Config
 from wfm.errors import InputError
 from wfm.files import write_atomically
 from wfm.git.repo import Repo
-from wfm.maintenance.check_files import Content, is_findings, may_hold_secrets, run_folder
+from wfm.maintenance.check_files import CheckedFiles, is_findings, may_hold_secrets, run_folder
 from wfm.memory import markers, summaries
 from wfm.memory.bank import Bank, exceeded_limit
 from wfm.paths import CONFIG_PATH, CONTRACT_PATH, affects_grading, core_name
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 # `InputError` if it is not.
 
 
-def validate_file(path: str, data: bytes) -> None:
+def _validate_file(path: str, data: bytes) -> None:
     if path == CONFIG_PATH:
         Config.parse(data)
     elif is_findings(path):
@@ -40,7 +40,7 @@ def validate_file(path: str, data: bytes) -> None:
         _validate_record(path, data)
 
 
-def validate_log(folder: str, files: Mapping[str, bytes]) -> None:
+def _validate_log(folder: str, files: Mapping[str, bytes]) -> None:
     read_events(files, folder)
     for name, data in files.items():
         # A kill may cut the last line short, but a log without one whole line records nothing.
@@ -78,9 +78,9 @@ def _validate_record(path: str, data: bytes) -> None:
 def mask_work_tree(bank: Bank) -> list[str]:
     """Returns the files that it changed."""
     with summaries.locked(bank):
-        content = Content.of_work_tree(bank)
+        content = CheckedFiles.of_work_tree(bank)
         holders = {p: d for p, d in content.files.items() if may_hold_secrets(bank, p)}
-        clean = masked_files(holders, env_secrets(bank.root))
+        clean = _mask_files(holders, env_secrets(bank.root))
         changed = {p: data for p, data in clean.items() if data != holders[p]}
         for path, data in changed.items():
             if bank.owns(path):
@@ -92,10 +92,10 @@ def mask_work_tree(bank: Bank) -> list[str]:
     return sorted(changed)
 
 
-def masked_files(files: Mapping[str, bytes], known: KnownValues) -> dict[str, bytes]:
+def _mask_files(files: Mapping[str, bytes], known: KnownValues) -> dict[str, bytes]:
     """Masking an event changes its hash, so the events after it are linked up again."""
     result = {path: mask_secrets(data, known) for path, data in files.items()}
-    runs = by_run(files)
+    runs = _group_by_run(files)
     for folder in filter(None, {run_folder(p) for p in files if result[p] != files[p]}):
         segments = [f"{folder}/{name}" for name in runs[folder] if is_segment(name)]
         for old, new in _new_digests(folder, runs[folder], known):
@@ -104,7 +104,7 @@ def masked_files(files: Mapping[str, bytes], known: KnownValues) -> dict[str, by
     return result
 
 
-def by_run(files: Mapping[str, bytes]) -> dict[str, dict[str, bytes]]:
+def _group_by_run(files: Mapping[str, bytes]) -> dict[str, dict[str, bytes]]:
     """Each run's folder, with its files by their names."""
     runs: dict[str, dict[str, bytes]] = {}
     for path, data in files.items():
@@ -194,7 +194,7 @@ def inspect(
     bank: Bank, *, staged: bool = False, base: str | None = None, names: Sequence[str] = ()
 ) -> Inspection:
     """With `staged` or `base`, only added contract violations count. `names` selects workflows."""
-    content = Content.staged(bank) if staged else Content.of_work_tree(bank)
+    content = CheckedFiles.staged(bank) if staged else CheckedFiles.of_work_tree(bank)
     rules = (
         _damaged_notes,
         _lost_core_files,
@@ -237,7 +237,7 @@ def _with_grades(
     )
 
 
-def _damaged_notes(content: Content) -> Iterator[Violation]:
+def _damaged_notes(content: CheckedFiles) -> Iterator[Violation]:
     for path in filter(content.bank.owns, content.judged):
         data = content.files[path]
         if too := exceeded_limit(data):
@@ -252,7 +252,7 @@ def _damaged_notes(content: Content) -> Iterator[Violation]:
                 yield _violation(path, error)
 
 
-def _lost_core_files(content: Content) -> Iterator[Violation]:
+def _lost_core_files(content: CheckedFiles) -> Iterator[Violation]:
     """Removing the whole bank is a decision, and so is moving or renaming a core file."""
     if not any(map(content.bank.owns, content.present)):
         return
@@ -263,7 +263,7 @@ def _lost_core_files(content: Content) -> Iterator[Violation]:
             yield Violation(path, f"is a core file of the bank, and is deleted; {restore}")
 
 
-def _lost_index(content: Content) -> Iterator[Violation]:
+def _lost_index(content: CheckedFiles) -> Iterator[Violation]:
     path = content.bank.index
     had_checksums = path in content.changed and markers.find_block(content.committed.get(path, b""))
     stays = any(map(content.bank.owns, content.present))
@@ -271,7 +271,7 @@ def _lost_index(content: Content) -> Iterator[Violation]:
         yield Violation(path, f"has lost its checksums; `git checkout HEAD -- {path}` has them")
 
 
-def _secrets(content: Content) -> Iterator[Violation]:
+def _secrets(content: CheckedFiles) -> Iterator[Violation]:
     holders = [path for path in content.judged if may_hold_secrets(content.bank, path)]
     known = detect.env_secrets(content.bank.root) if holders else None
     for path in holders:
@@ -279,12 +279,12 @@ def _secrets(content: Content) -> Iterator[Violation]:
             yield Violation(path, f"line {line} holds a secret; `wfm check --fix` masks it")
 
 
-def _rewritten_records(content: Content) -> Iterator[Violation]:
+def _rewritten_records(content: CheckedFiles) -> Iterator[Violation]:
     records = [p for p in content.judged if p in content.changed and _was_record(content, p)]
     if not records:
         return
     # Taking a secret out is the one change that a record allows.
-    without_secrets = masked_files(content.committed, detect.env_secrets(content.bank.root))
+    without_secrets = _mask_files(content.committed, detect.env_secrets(content.bank.root))
     for path in records:
         allowed = (content.committed[path], without_secrets[path])
         if with_lf(content.files[path]) not in map(with_lf, allowed):
@@ -292,23 +292,23 @@ def _rewritten_records(content: Content) -> Iterator[Violation]:
             yield Violation(path, f"is a record, which never changes once committed; {undo}")
 
 
-def _malformed_files(content: Content) -> Iterator[Violation]:
+def _malformed_files(content: CheckedFiles) -> Iterator[Violation]:
     for path in content.judged:
         try:
-            validate_file(path, content.files[path])
+            _validate_file(path, content.files[path])
         except InputError as error:
             yield _violation(path, error)
     logs = {run_folder(p): p for p in content.judged if is_segment(p)}
-    for folder, files in by_run(content.files).items():
+    for folder, files in _group_by_run(content.files).items():
         try:
             if folder in logs:
-                validate_log(folder, files)
+                _validate_log(folder, files)
         except InputError as error:
             named = (name for name in files if error.message.startswith(f"{folder}/{name}:"))
             yield _violation(next((f"{folder}/{name}" for name in named), logs[folder]), error)
 
 
-def _was_record(content: Content, path: str) -> bool:
+def _was_record(content: CheckedFiles, path: str) -> bool:
     if path not in content.committed:
         return False
     if not content.bank.owns(path):

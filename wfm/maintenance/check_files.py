@@ -32,7 +32,7 @@ _TEXT_SUFFIXES = (".md", ".txt", ".log", ".json", ".yaml", ".yml", ".toml", ".en
 
 
 @dataclass(frozen=True)
-class Content:
+class CheckedFiles:
     bank: Bank
     """For its layout only."""
     present: Collection[str]
@@ -53,7 +53,7 @@ class Content:
         bank = replace(
             on_disk, location=locate_bank_among(blobs.keys() | changed, on_disk.location)
         )
-        judged = sorted(path for path in changed & blobs.keys() if _is_wfms(bank, path))
+        judged = sorted(path for path in changed & blobs.keys() if _is_checked(bank, path))
         runs = {run_folder(path) for path in judged} - {None}
         wanted = {
             *judged,
@@ -70,7 +70,7 @@ class Content:
         listed = {*checkout.files(), *on_disk.files}
         changed = staged.changed_paths(checkout, staged=False)
         bank = replace(on_disk, location=locate_bank_among(listed | changed, on_disk.location))
-        own = {path: root / path for path in sorted(listed) if _is_wfms(bank, path)}
+        own = {path: root / path for path in sorted(listed) if _is_checked(bank, path)}
         # A symlink could lead anywhere.
         files = {
             p: readers.read_file(f, p) for p, f in own.items() if f.is_file() and f.resolve() == f
@@ -95,7 +95,7 @@ def may_hold_secrets(bank: Bank, path: str) -> bool:
     return (in_bank and path.lower().endswith(_TEXT_SUFFIXES)) or bool(run_folder(path))
 
 
-def _is_wfms(bank: Bank, path: str) -> bool:
+def _is_checked(bank: Bank, path: str) -> bool:
     return path == CONFIG_PATH or is_findings(path) or may_hold_secrets(bank, path)
 
 

@@ -15,7 +15,7 @@ from wfm.memory.staleness.stale import Stale, can_fix, find_stale, fix_moved
 
 
 @dataclass(frozen=True)
-class Layout:
+class BankLayout:
     home: str
     core: str
     files: int
@@ -32,7 +32,7 @@ class ForgeStatus:
 @dataclass(frozen=True)
 class Diagnosis:
     git: GitVersion
-    bank: Layout | None
+    bank: BankLayout | None
     problems: list[verify.MemoryProblem]
     warnings: list[str]
     stale: list[Stale]
@@ -55,12 +55,12 @@ class Diagnosis:
 
 
 def diagnose(*, fix: bool = False, forge: bool = False) -> Diagnosis:
-    fixed = _fix(Bank.open()) if fix else []
+    fixed = _fix_moved_paths(Bank.open()) if fix else []
     bank = Bank.open()
     directory, stale = hooks_directory(bank.checkout), find_stale(bank)
     return Diagnosis(
         git=git_version(),
-        bank=Layout(bank.home, bank.core, len(bank.files)) if bank.files else None,
+        bank=BankLayout(bank.home, bank.core, len(bank.files)) if bank.files else None,
         problems=verify.find_problems(bank) if bank.files else [],
         warnings=ignored.warnings(bank),
         stale=stale,
@@ -72,11 +72,11 @@ def diagnose(*, fix: bool = False, forge: bool = False) -> Diagnosis:
         ],
         merge_driver=install_hooks.merge_driver_status(bank),
         agents=agent_statuses(bank.checkout),
-        forge=_ask_forge(bank.checkout) if forge else None,
+        forge=_forge_status(bank.checkout) if forge else None,
     )
 
 
-def _ask_forge(checkout: Repo) -> ForgeStatus:
+def _forge_status(checkout: Repo) -> ForgeStatus:
     status = ForgeStatus()
     try:
         if forge := find_forge(checkout.root):
@@ -89,7 +89,7 @@ def _ask_forge(checkout: Repo) -> ForgeStatus:
     return status
 
 
-def _fix(bank: Bank) -> list[Stale]:
+def _fix_moved_paths(bank: Bank) -> list[Stale]:
     with summaries.locked(bank):
         if fixed := fix_moved(bank):
             summaries.refresh(bank, written={stale.path for stale in fixed})

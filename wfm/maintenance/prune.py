@@ -23,11 +23,11 @@ from wfm.runs import locations
 
 _DAY = 24 * 3600
 _CACHES = ("results", "bytecode", TOOL_CACHES)
-_BIN = f"{PARTIAL}.pruning"
+_TRASH = f"{PARTIAL}.pruning"
 
 
 @dataclass
-class Pruning:
+class PruneResult:
     runs: list[str] = field(default_factory=list)
     kept: dict[str, str] = field(default_factory=dict)
     """The runs that are old enough and stay, each with the reason."""
@@ -36,29 +36,29 @@ class Pruning:
     warnings: list[str] = field(default_factory=list)
 
 
-def prune(older_than: int, *, dry_run: bool = False, cwd: Cwd = ".") -> Pruning:
+def prune(older_than: int, *, dry_run: bool = False, cwd: Cwd = ".") -> PruneResult:
     """Clear what ended more than `older_than` days ago. It commits nothing."""
     bank = Bank.open(cwd)
     checkout = bank.checkout  # It knows the default branch that the settings name.
     for path in (SESSIONS_PATH, history.PRUNED_PATH):
         symlinks.writable(checkout.root, path)
-    before, done = time.time() - older_than * _DAY, Pruning()
+    before, done = time.time() - older_than * _DAY, PruneResult()
     with lock_directory(checkout.git_dir):
-        folders = _choose(checkout, before, done)
+        folders = _select_runs(checkout, before, done)
         if not dry_run:
-            _clear(checkout, folders)
+            _delete_runs(checkout, folders)
             clear_partial_files(checkout.root, within=bank.location.wfm_folders)
     for cache in user_dirs.cache_directories(checkout.common_dir):
         if os.access(cache, os.W_OK):
-            _clear_dead_trees(checkout, cache, done, dry_run=dry_run)
+            _clear_abandoned_trees(checkout, cache, done, dry_run=dry_run)
             _clear_cache(checkout, cache, before, done, dry_run=dry_run)
     return done
 
 
 def _clear_cache(
-    checkout: Repo, cache: Path, before: float, done: Pruning, *, dry_run: bool
+    checkout: Repo, cache: Path, before: float, done: PruneResult, *, dry_run: bool
 ) -> None:
-    for folder in _homes_without_a_branch(checkout, cache / "runs"):
+    for folder in _orphaned_run_folders(checkout, cache / "runs"):
         done.cache_files += sum(file.is_file() for file in folder.rglob("*"))
         if not dry_run:
             remove_tree(folder)
@@ -70,7 +70,9 @@ def _clear_cache(
                     file.unlink()
 
 
-def _clear_dead_trees(checkout: Repo, cache: Path, done: Pruning, *, dry_run: bool) -> None:
+def _clear_abandoned_trees(
+    checkout: Repo, cache: Path, done: PruneResult, *, dry_run: bool
+) -> None:
     for slot in abandoned_slots(cache / "trees"):
         done.scratch_trees += 1
         if not dry_run:
@@ -82,29 +84,29 @@ def _clear_dead_trees(checkout: Repo, cache: Path, done: Pruning, *, dry_run: bo
         )
 
 
-def _choose(checkout: Repo, before: float, done: Pruning) -> dict[Path, RunDigest]:
+def _select_runs(checkout: Repo, before: float, done: PruneResult) -> dict[Path, RunDigest]:
     past = history.load(checkout)
     done.warnings = past.warnings
     here = {folder.name: folder for folder in (checkout.root / SESSIONS_PATH).glob("*/*")}
-    old = {r.run: r for r in past.runs if r.run in here and _moment(r.ended) < before}
+    old = {r.run: r for r in past.runs if r.run in here and _timestamp(r.ended) < before}
     committed = checkout.tracked(SESSIONS_PATH)
-    settled = _runs_of(path for path in committed if path.endswith(f"/{STATUS_FILE}"))
-    settled -= _runs_of(iter(checkout.status()))
+    settled = _run_ids(path for path in committed if path.endswith(f"/{STATUS_FILE}"))
+    settled -= _run_ids(iter(checkout.status()))
     for id in old:
         if not checkout.on_default_branch:
             done.kept[id] = "runs are cleared on the default branch only"
         elif id not in settled or here[id].resolve() != here[id]:
             done.kept[id] = "not committed"
-    while tied := _tied(old, here, done.kept):
+    while tied := _related_to_kept_runs(old, here, done.kept):
         done.kept |= dict.fromkeys(tied, "part of a run that stays")
     for each in past.implementations:
-        if each.run in here and _moment(each.began) < before:
+        if each.run in here and _timestamp(each.began) < before:
             done.kept[each.run] = "`wfm revert` needs it"
     done.runs = [id for id in old if id not in done.kept]
     return {here[id]: old[id] for id in done.runs}
 
 
-def _tied(
+def _related_to_kept_runs(
     old: Mapping[str, RunDigest], here: Mapping[str, Path], kept: Mapping[str, str]
 ) -> list[str]:
     """A run reads the records of those that it started, so a family goes or stays together."""
@@ -113,12 +115,12 @@ def _tied(
     return [run.run for run in going if not staying.isdisjoint((run.parent, *run.children))]
 
 
-def _clear(checkout: Repo, folders: Mapping[Path, RunDigest]) -> None:
+def _delete_runs(checkout: Repo, folders: Mapping[Path, RunDigest]) -> None:
     """The digests are stored first, and a folder goes in one rename, so a kill loses nothing."""
     stored, _ = history.read_pruned(checkout.root)
     if new := [run for run in folders.values() if run.run not in stored]:
         history.write(checkout.root, history.Pruned(commit=checkout.head, runs=new))
-    bin = checkout.root / history.PRUNED_PATH / _BIN
+    bin = checkout.root / history.PRUNED_PATH / _TRASH
     shutil.rmtree(bin, ignore_errors=True)
     for folder in folders:
         folder.rename(bin)
@@ -129,17 +131,17 @@ def _clear(checkout: Repo, folders: Mapping[Path, RunDigest]) -> None:
             shutil.rmtree(left, ignore_errors=True)
 
 
-def _homes_without_a_branch(checkout: Repo, runs: Path) -> list[Path]:
+def _orphaned_run_folders(checkout: Repo, runs: Path) -> list[Path]:
     """What the cache holds of the runs that wfm led. A work tree may have someone's edits."""
     folders = [folder for folder in runs.glob("*") if not any(folder.glob("*/.git"))]
     living = {run for _, _, run in locations.run_branches(checkout)}
     return [folder for folder in folders if folder.name not in living]
 
 
-def _runs_of(paths: Iterator[str]) -> set[str]:
+def _run_ids(paths: Iterator[str]) -> set[str]:
     inside = (p.removeprefix(SESSIONS_PATH) for p in paths if is_run_record(p))
     return {parts[2] for path in inside if len(parts := path.split("/")) > 3}
 
 
-def _moment(stamp: str) -> float:
+def _timestamp(stamp: str) -> float:
     return datetime.fromisoformat(stamp).astimezone(UTC).timestamp()

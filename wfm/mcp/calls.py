@@ -39,61 +39,69 @@ _MAX_ITEMS = 20
 _MAX_CHARACTERS = 2000
 _MAX_PATCH = 8000
 # These have limits of their own, and are of no use in part.
-_WHOLE = {"context", "prompt", "message", "phases", "open_phases", "commands", "workflows"}
-_PRESSING = ("failed", "manual", "stale")
+_NEVER_TRUNCATED = {
+    "context",
+    "prompt",
+    "message",
+    "phases",
+    "open_phases",
+    "commands",
+    "workflows",
+}
+_STATUS_PRIORITY = ("failed", "manual", "stale")
 
 
-class Step(Document):
+class _PositionDocument(Document):
     """A run's position, to which there is more to add once the run has ended."""
 
     position: Position
     only_looked: bool
 
 
-def of_position(now: Position, *, brief: bool = False) -> Document:
+def position_document(now: Position, *, brief: bool = False) -> Document:
     """`brief` is for a call that only looks."""
     # After a refusal the agent has the guide already.
     is_known = brief or (now.exit_code == 1 and now.refusals)
-    step = Step(dataclasses.asdict(now) | ({"prompt": None} if is_known else {}))
+    step = _PositionDocument(dataclasses.asdict(now) | ({"prompt": None} if is_known else {}))
     step.position, step.only_looked = now, brief
     return step
 
 
-def of_report(report: Report) -> Document:
+def report_document(report: Report) -> Document:
     """The findings that need attention come first, so that a cut spares them."""
     document = report.model_dump(mode="json")
     findings = document["findings"]
     for found in findings:
         if found["status"] == "resolved":
             found["suggested_fix"] = None
-    findings.sort(key=lambda found: (*_PRESSING, found["status"]).index(found["status"]))
+    findings.sort(key=lambda found: (*_STATUS_PRIORITY, found["status"]).index(found["status"]))
     counts = collections.Counter(found["status"] for found in findings)
     return document | {"counts": dict(counts)}
 
 
 def success(document: Document) -> CallToolResult:
     left_out = collections.Counter[str]()
-    cut = {key: _cut(value, key, left_out) for key, value in document.items()}
+    cut = {key: _truncate(value, key, left_out) for key, value in document.items()}
     return _result(cut | ({"left_out": dict(left_out)} if left_out else {}), is_error=False)
 
 
 def failure(error: WfmError, exit_code: int | None = None) -> CallToolResult:
-    detail = _cut(error.detail, "detail", collections.Counter())
+    detail = _truncate(error.detail, "detail", collections.Counter())
     problem = {"message": error.message, "hint": error.hint, "detail": detail}
     return _result({"error": problem, "exit_code": exit_code or error.exit_code}, is_error=True)
 
 
-def _cut(value: Any, place: str, left_out: collections.Counter[str]) -> Any:
+def _truncate(value: Any, place: str, left_out: collections.Counter[str]) -> Any:
     key = place.rpartition(".")[2]
     if isinstance(value, dict):
-        return {name: _cut(item, f"{place}.{name}", left_out) for name, item in value.items()}
+        return {name: _truncate(item, f"{place}.{name}", left_out) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        kept = value if key in _WHOLE else value[:_MAX_ITEMS]
+        kept = value if key in _NEVER_TRUNCATED else value[:_MAX_ITEMS]
         if len(kept) < len(value):
             left_out[place] += len(value) - len(kept)
-        return value if key == "commands" else [_cut(item, place, left_out) for item in kept]
+        return value if key == "commands" else [_truncate(item, place, left_out) for item in kept]
     limit = _MAX_PATCH if key == "patch" else _MAX_CHARACTERS
-    if not isinstance(value, str) or key in _WHOLE or len(value) <= limit:
+    if not isinstance(value, str) or key in _NEVER_TRUNCATED or len(value) <= limit:
         return value
     left_out[place] += len(value) - limit
     # Runners sum up at the end.
@@ -111,7 +119,7 @@ def _result(document: Document, *, is_error: bool) -> CallToolResult:
     )
 
 
-Work = Callable[[Callable[[str], None]], Document]
+_Work = Callable[[Callable[[str], None]], Document]
 """It is given a function to tell its progress to."""
 
 _BUG = 70
@@ -120,7 +128,7 @@ _POLL_SECONDS = 0.2
 _REPEAT_SECONDS = 10
 
 
-async def carry_out(context: Context, work: Work) -> CallToolResult:
+async def run_in_thread(context: Context, work: _Work) -> CallToolResult:
     """A call that is cancelled still finishes, so a host's timeout wastes no gate.
 
     The thread is a daemon: if the host leaves, that is a kill, which any command survives.
@@ -145,9 +153,9 @@ async def carry_out(context: Context, work: Work) -> CallToolResult:
     return waiting.result()
 
 
-def _tool_result(work: Work, progress: Callable[[str], None], cwd: Path) -> CallToolResult:
+def _tool_result(work: _Work, progress: Callable[[str], None], cwd: Path) -> CallToolResult:
     try:
-        return success(_with_lessons(work(progress), cwd))
+        return success(_add_learning(work(progress), cwd))
     except WfmError as error:
         return failure(error)
     except OSError as error:
@@ -159,8 +167,8 @@ def _tool_result(work: Work, progress: Callable[[str], None], cwd: Path) -> Call
         return failure(WfmError(message, hint), _BUG)
 
 
-def _with_lessons(document: Document, cwd: Path) -> Document:
-    if not isinstance(document, Step):
+def _add_learning(document: Document, cwd: Path) -> Document:
+    if not isinstance(document, _PositionDocument):
         return document
     now = document.position
     if document.only_looked:

@@ -21,7 +21,7 @@ from pydantic import AnyUrl, ValidationError
 import wfm
 from wfm.errors import InputError, WfmError
 from wfm.mcp import calls
-from wfm.mcp.tools import HINTS, Tools
+from wfm.mcp.tools import ANNOTATIONS, Tools
 from wfm.memory.bank import Bank
 from wfm.text import UNSAFE_CHARACTERS, did_you_mean, join_first
 
@@ -29,27 +29,27 @@ from wfm.text import UNSAFE_CHARACTERS, did_you_mean, join_first
 # them.
 
 
-MARKDOWN = "text/markdown"
+_MARKDOWN = "text/markdown"
 _PREFIX = "wfm://memory/"
 
-TEMPLATE = ResourceTemplate(
+_TEMPLATE = ResourceTemplate(
     uri_template=f"{_PREFIX}{{+path}}",
     name="memory",
     description="A file of the memory bank, by the path that a tool gave.",
-    mime_type=MARKDOWN,
+    mime_type=_MARKDOWN,
 )
 
 
-def listed(cwd: Path) -> list[Resource]:
+def _list_bank_files(cwd: Path) -> list[Resource]:
     """Hosts ask for these as they start, wherever that is, so having no bank is no error."""
     try:
         paths = [path for path in Bank.open(cwd).files if not UNSAFE_CHARACTERS.search(path)]
     except (WfmError, OSError):
         return []
-    return [Resource(uri=_PREFIX + quote(path), name=path, mime_type=MARKDOWN) for path in paths]
+    return [Resource(uri=_PREFIX + quote(path), name=path, mime_type=_MARKDOWN) for path in paths]
 
 
-def read(cwd: Path, uri: str) -> str:
+def _read_bank_file(cwd: Path, uri: str) -> str:
     try:
         bank, path = Bank.open(cwd), unquote(uri.removeprefix(_PREFIX))
         if uri.startswith(_PREFIX) and path in bank.files:
@@ -73,7 +73,7 @@ class Server(MCPServer[Any]):
             "wfm", instructions=_INSTRUCTIONS, version=wfm.__version__, log_level="WARNING"
         )
         self.cwd = cwd
-        for name, hints in HINTS.items():
+        for name, hints in ANNOTATIONS.items():
             method = getattr(Tools(cwd), name)
             self.add_tool(method, description=" ".join(method.__doc__.split()), annotations=hints)
 
@@ -100,13 +100,13 @@ class Server(MCPServer[Any]):
             return calls.failure(InputError(join_first(list(problems), 5), hint))
 
     async def list_resources(self) -> list[Resource]:
-        return await asyncio.to_thread(listed, self.cwd)
+        return await asyncio.to_thread(_list_bank_files, self.cwd)
 
     async def list_resource_templates(self) -> list[ResourceTemplate]:
-        return [TEMPLATE]
+        return [_TEMPLATE]
 
     async def read_resource(
         self, uri: AnyUrl | str, context: Context[Any, Any] | None = None
     ) -> list[ReadResourceContents]:
-        text = await asyncio.to_thread(read, self.cwd, str(uri))
-        return [ReadResourceContents(text, MARKDOWN)]
+        text = await asyncio.to_thread(_read_bank_file, self.cwd, str(uri))
+        return [ReadResourceContents(text, _MARKDOWN)]

@@ -18,7 +18,7 @@ import wfm
 from wfm.engine.explain import list_workflows
 from wfm.engine.status import Position
 from wfm.mcp import calls
-from wfm.mcp.calls import Document, carry_out
+from wfm.mcp.calls import Document, run_in_thread
 from wfm.memory.score import PENALTIES, REWARDS
 from wfm.memory.sessions import DEFAULT_BUDGET
 from wfm.routing.run import unstarted, write_fixes
@@ -26,7 +26,7 @@ from wfm.routing.run import unstarted, write_fixes
 # MERGED mcp.implementing: What the `implement` tool does with its arguments.
 
 
-def implement(
+def _implement(
     sources: Sequence[str],
     findings: Sequence[Document],
     cwd: Path,
@@ -38,11 +38,11 @@ def implement(
     own = [wfm.Source("findings", json.dumps(findings).encode())] if findings else []
     report = wfm.implement(*dict.fromkeys(sources), *own, cwd=cwd, progress=progress, **options)
     if report.outcome == "accepted":
-        return calls.of_position(write_fixes(report, cwd=cwd, progress=progress))
-    return calls.of_report(report)
+        return calls.position_document(write_fixes(report, cwd=cwd, progress=progress))
+    return calls.report_document(report)
 
 
-Method = TypeVar("Method", bound=Callable[..., Any])
+_Method = TypeVar("Method", bound=Callable[..., Any])
 RunId = Annotated[str, Field(description="Needed only if several runs are open.")]
 PhaseId = Annotated[str, Field(description="Needed only if several phases are open.")]
 Request = Annotated[str, Field(description="What the user wants, in their words.")]
@@ -55,15 +55,15 @@ Answer = Annotated[
     WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "object"}]}),
 ]
 
-HINTS: dict[str, ToolAnnotations] = {}
+ANNOTATIONS: dict[str, ToolAnnotations] = {}
 """Of each tool, by its name."""
 
 
-def _tool(effect: Literal["reads", "adds", "runs commands"]) -> Callable[[Method], Method]:
+def _tool(effect: Literal["reads", "adds", "runs commands"]) -> Callable[[_Method], _Method]:
     """A project's commands can do anything, so a tool that may run one promises nothing."""
 
-    def listed(method: Method) -> Method:
-        HINTS[method.__name__] = ToolAnnotations(
+    def listed(method: _Method) -> _Method:
+        ANNOTATIONS[method.__name__] = ToolAnnotations(
             read_only_hint=effect == "reads",
             destructive_hint=effect == "runs commands",
             open_world_hint=effect == "runs commands",
@@ -73,7 +73,7 @@ def _tool(effect: Literal["reads", "adds", "runs commands"]) -> Callable[[Method
     return listed
 
 
-def _about(description: str) -> Any:
+def _doc(description: str) -> Any:
     return Field(description=description)
 
 
@@ -83,7 +83,7 @@ class Tools:
 
     @_tool("adds")
     async def briefing(
-        self, call: Context, budget: Annotated[int, _about("In bytes.")] = DEFAULT_BUDGET
+        self, call: Context, budget: Annotated[int, _doc("In bytes.")] = DEFAULT_BUDGET
     ) -> CallToolResult:
         """Get the project's rules, current state, open work and next steps from its memory bank.
         Call it at the start of a session and after a compaction, unless you were just given it."""
@@ -93,13 +93,13 @@ class Tools:
     async def remember(
         self,
         call: Context,
-        text: Annotated[str, _about("Put paths and symbols in backticks.")],
+        text: Annotated[str, _doc("Put paths and symbols in backticks.")],
         title: str = "",
-        decision: Annotated[bool, _about("The text is something that was decided.")] = False,
-        context: Annotated[str, _about("Of a decision: the problem that it solves.")] = "",
-        alternatives: Annotated[str, _about("Of a decision: what else was considered.")] = "",
-        consequences: Annotated[str, _about("Of a decision: what was accepted with it.")] = "",
-        supersedes: Annotated[str, _about("The path or id of a note that this replaces.")] = "",
+        decision: Annotated[bool, _doc("The text is something that was decided.")] = False,
+        context: Annotated[str, _doc("Of a decision: the problem that it solves.")] = "",
+        alternatives: Annotated[str, _doc("Of a decision: what else was considered.")] = "",
+        consequences: Annotated[str, _doc("Of a decision: what was accepted with it.")] = "",
+        supersedes: Annotated[str, _doc("The path or id of a note that this replaces.")] = "",
     ) -> CallToolResult:
         """Store a fact or a decision that a later session will need and the code does not show."""
         parts = {"context": context, "alternatives": alternatives, "consequences": consequences}
@@ -113,7 +113,7 @@ class Tools:
     ) -> CallToolResult:
         """Search the memory bank for notes, decisions, earlier tasks, and errors with their cures.
         Returns paths with excerpts, best first, and says which are stale."""
-        return await carry_out(
+        return await run_in_thread(
             call,
             lambda _: {"results": list(map(asdict, wfm.recall(query, limit=limit, cwd=self.cwd)))},
         )
@@ -124,8 +124,8 @@ class Tools:
         call: Context,
         title: str,
         goal: str = "",
-        criteria: Annotated[Texts, _about("What must hold when it is done.")] = (),
-        plan: Annotated[Texts, _about("The steps.")] = (),
+        criteria: Annotated[Texts, _doc("What must hold when it is done.")] = (),
+        plan: Annotated[Texts, _doc("The steps.")] = (),
     ) -> CallToolResult:
         """Open a log for one piece of work, and get related memories. A run opens its own."""
         return await self._plain(
@@ -137,12 +137,12 @@ class Tools:
         self,
         call: Context,
         summary: str = "",
-        next_steps: Annotated[Texts, _about("For the next session.")] = (),
+        next_steps: Annotated[Texts, _doc("For the next session.")] = (),
         challenges: str = "",
         decisions: str = "",
-        rewards: Annotated[Texts, _about(f"To score it: {', '.join(REWARDS)}.")] = (),
-        penalties: Annotated[Texts, _about(f"To score it: {', '.join(PENALTIES)}.")] = (),
-        task: Annotated[str, _about("Its id, if several are open.")] = "",
+        rewards: Annotated[Texts, _doc(f"To score it: {', '.join(REWARDS)}.")] = (),
+        penalties: Annotated[Texts, _doc(f"To score it: {', '.join(PENALTIES)}.")] = (),
+        task: Annotated[str, _doc("Its id, if several are open.")] = "",
     ) -> CallToolResult:
         """Close the open task's log. wfm takes its files and commits from git."""
         return await self._plain(
@@ -160,7 +160,7 @@ class Tools:
     @_tool("reads")
     async def workflows(self, call: Context) -> CallToolResult:
         """List the workflows that `start` can begin, with what each is for."""
-        return await carry_out(
+        return await run_in_thread(
             call, lambda _: {"workflows": list(map(asdict, list_workflows(cwd=self.cwd)))}
         )
 
@@ -174,10 +174,10 @@ class Tools:
         self,
         call: Context,
         request: Request,
-        workflows: Annotated[Texts, _about("In order, in place of the route's choice.")] = (),
-        scope: Annotated[Texts, _about("Paths, in place of those that the request names.")] = (),
+        workflows: Annotated[Texts, _doc("In order, in place of the route's choice.")] = (),
+        scope: Annotated[Texts, _doc("Paths, in place of those that the request names.")] = (),
         inputs: Inputs = {},  # noqa: B006
-        yes: Annotated[bool, _about("Accept the plan, and so run its commands.")] = False,
+        yes: Annotated[bool, _doc("Accept the plan, and so run its commands.")] = False,
     ) -> CallToolResult:
         """Plan the workflows for a request. Without `yes` you get the plan in `message`, to show to
         the user. With it the plan begins: do what `prompt` says, then call `submit`.
@@ -187,16 +187,16 @@ class Tools:
             here = self.cwd
             plan = wfm.plan_for(request, workflows=workflows, scope=scope, inputs=inputs, cwd=here)
             if yes and plan.pin and not plan.route.unsure:
-                return calls.of_position(wfm.run(plan, agent="self", cwd=here, progress=say))
-            return calls.of_position(unstarted(plan, here))
+                return calls.position_document(wfm.run(plan, agent="self", cwd=here, progress=say))
+            return calls.position_document(unstarted(plan, here))
 
-        return await carry_out(call, work)
+        return await run_in_thread(call, work)
 
     @_tool("runs commands")
     async def start(
         self,
         call: Context,
-        workflow: Annotated[str, _about("Such as tdd or feature. `workflows` lists them.")],
+        workflow: Annotated[str, _doc("Such as tdd or feature. `workflows` lists them.")],
         request: Request,
         inputs: Inputs = {},  # noqa: B006
     ) -> CallToolResult:
@@ -213,7 +213,7 @@ class Tools:
     async def submit(
         self,
         call: Context,
-        answer: Annotated[Answer, _about("A summary, or the JSON that the prompt asks for.")] = "",
+        answer: Annotated[Answer, _doc("A summary, or the JSON that the prompt asks for.")] = "",
         run: RunId = "",
         phase: PhaseId = "",
     ) -> CallToolResult:
@@ -225,16 +225,19 @@ class Tools:
     @_tool("adds")
     async def ask(self, call: Context, question: str, run: RunId = "") -> CallToolResult:
         """Make the run wait for the user's answer to a question. Then stop, and tell them."""
-        return await carry_out(
-            call, lambda _: calls.of_position(wfm.ask(question, run=run or None, cwd=self.cwd))
+        return await run_in_thread(
+            call,
+            lambda _: calls.position_document(wfm.ask(question, run=run or None, cwd=self.cwd)),
         )
 
     @_tool("reads")
     async def status(self, call: Context, run: RunId = "") -> CallToolResult:
         """See where a run stands, without its prompt. It answers even while checks are running."""
-        return await carry_out(
+        return await run_in_thread(
             call,
-            lambda _: calls.of_position(wfm.status(run=run or None, cwd=self.cwd), brief=True),
+            lambda _: calls.position_document(
+                wfm.status(run=run or None, cwd=self.cwd), brief=True
+            ),
         )
 
     @_tool("runs commands")
@@ -248,40 +251,40 @@ class Tools:
         call: Context,
         sources: Annotated[
             Texts,
-            _about("Report files (findings JSON, SARIF, a linter's JSON, a diff) or run ids."),
+            _doc("Report files (findings JSON, SARIF, a linter's JSON, a diff) or run ids."),
         ] = (),
         findings: Annotated[
             tuple[dict[str, Any], ...],
-            _about(
+            _doc(
                 "Your own, each with id, file_path, line_start, title, category, severity, "
                 "confidence (HIGH, MEDIUM, LOW), current_code (exact) and suggested_fix "
                 "(the code that replaces it)."
             ),
         ] = (),
         severity: Annotated[
-            Literal["critical", "high", "medium", "low"], _about("Only this and above.")
+            Literal["critical", "high", "medium", "low"], _doc("Only this and above.")
         ] = "low",
-        categories: Annotated[Texts, _about("Only these categories or rules.")] = (),
-        paths: Annotated[Texts, _about("Only these files, directories or globs.")] = (),
-        ids: Annotated[Texts, _about("Only these findings.")] = (),
+        categories: Annotated[Texts, _doc("Only these categories or rules.")] = (),
+        paths: Annotated[Texts, _doc("Only these files, directories or globs.")] = (),
+        ids: Annotated[Texts, _doc("Only these findings.")] = (),
         group: Annotated[
-            Literal["category", "file", "single", "finding"], _about("What makes one commit.")
+            Literal["category", "file", "single", "finding"], _doc("What makes one commit.")
         ] = "category",
-        branch: Annotated[str, _about("The branch to create.")] = "",
+        branch: Annotated[str, _doc("The branch to create.")] = "",
         agent: Annotated[
             Literal["none", "self"],
-            _about("With self, a run begins in which you write the fixes that are only described."),
+            _doc("With self, a run begins in which you write the fixes that are only described."),
         ] = "none",
-        dry_run: Annotated[bool, _about("Only return the patch.")] = False,
-        yes: Annotated[bool, _about("Accept the plan, and so run its commands.")] = False,
+        dry_run: Annotated[bool, _doc("Only return the patch.")] = False,
+        yes: Annotated[bool, _doc("Accept the plan, and so run its commands.")] = False,
     ) -> CallToolResult:
         """Land the fixes that pass the project's checks on a new branch, and name those that fail.
         The checkout is not touched. Without `yes` nothing runs, and you get the `plan`. A report
         can bring commands of its own: read `plan.commands`, and if the user would agree to them,
         call again with `yes`."""
-        return await carry_out(
+        return await run_in_thread(
             call,
-            lambda progress: implement(
+            lambda progress: _implement(
                 sources,
                 findings,
                 self.cwd,
@@ -301,12 +304,14 @@ class Tools:
     async def _plain(
         self, call: Context, function: Callable[..., Any], *args: Any, **options: Any
     ) -> CallToolResult:
-        return await carry_out(call, lambda _: asdict(function(*args, cwd=self.cwd, **options)))
+        return await run_in_thread(call, lambda _: asdict(function(*args, cwd=self.cwd, **options)))
 
     async def _step(
         self, call: Context, function: Callable[..., Position], *args: Any, **options: Any
     ) -> CallToolResult:
-        return await carry_out(
+        return await run_in_thread(
             call,
-            lambda say: calls.of_position(function(*args, cwd=self.cwd, progress=say, **options)),
+            lambda say: calls.position_document(
+                function(*args, cwd=self.cwd, progress=say, **options)
+            ),
         )

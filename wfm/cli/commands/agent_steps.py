@@ -1,7 +1,5 @@
 """The commands with which an agent leads a run."""
 
-import functools
-from dataclasses import asdict
 from typing import Any
 
 import click
@@ -18,9 +16,8 @@ from wfm.cli.options import (
     set_option,
     text_or_stdin,
 )
-from wfm.cli.output import is_interactive, print_json, safe, say
-from wfm.cli.run_output import go_on, progress, show, status_text
-from wfm.text import one_line
+from wfm.cli.output import is_interactive
+from wfm.cli.run_output import continue_and_print, print_position, print_progress
 
 
 @click.command("start", epilog=examples('wfm start tdd "Let tokens expire after an hour"'))
@@ -31,7 +28,9 @@ from wfm.text import one_line
 @json_option
 def start(request: str, as_json: bool, **options: Any) -> int:
     """Begin a run of a workflow, and print its first prompt. REQUEST may be - for stdin."""
-    return show(wfm.start(request=text_or_stdin(request), progress=progress, **options), as_json)
+    return print_position(
+        wfm.start(request=text_or_stdin(request), progress=print_progress, **options), as_json
+    )
 
 
 @click.command("next", epilog=examples("wfm next"))
@@ -40,7 +39,7 @@ def start(request: str, as_json: bool, **options: Any) -> int:
 @json_option
 def next_(as_json: bool, **options: Any) -> int:
     """Print the prompt of the open phase, or what the run is waiting for."""
-    return show(wfm.next_step(progress=progress, **options), as_json)
+    return print_position(wfm.next_step(progress=print_progress, **options), as_json)
 
 
 @click.command(
@@ -61,8 +60,12 @@ def submit(answer: str, output: str | None, as_json: bool, **options: Any) -> in
         raise click.UsageError("give ANSWER or --output, not both")
     if output == "-":
         answer, output = output, None
-    done = wfm.submit(text_or_stdin(answer), output=output, progress=progress, **options)
-    return go_on(done, as_json) if done.status != "running" else show(done, as_json)
+    done = wfm.submit(text_or_stdin(answer), output=output, progress=print_progress, **options)
+    return (
+        continue_and_print(done, as_json)
+        if done.status != "running"
+        else print_position(done, as_json)
+    )
 
 
 @click.command("ask", epilog=examples('wfm ask "How long should a token last?"'))
@@ -71,7 +74,7 @@ def submit(answer: str, output: str | None, as_json: bool, **options: Any) -> in
 @json_option
 def ask(question: str, run: str | None, as_json: bool) -> int:
     """Put a question to the person. The run waits for `wfm answer`."""
-    return show(wfm.ask(question, run=run), as_json)
+    return print_position(wfm.ask(question, run=run), as_json)
 
 
 @click.command("checkpoint", epilog=examples("wfm checkpoint && wfm save"))
@@ -79,7 +82,7 @@ def ask(question: str, run: str | None, as_json: bool) -> int:
 @json_option
 def checkpoint(run: str | None, as_json: bool) -> int:
     """Pause a run, to go on in a fresh context or another clone."""
-    return show(wfm.checkpoint(run=run), as_json)
+    return print_position(wfm.checkpoint(run=run), as_json)
 
 
 @click.command(
@@ -96,38 +99,11 @@ def checkpoint(run: str | None, as_json: bool) -> int:
 @json_option
 def resume(yes: bool, as_json: bool, **options: Any) -> int:
     """Go on after a checkpoint or a kill, here or in another clone."""
-    now = wfm.resume(yes=yes, progress=progress, **options)
+    now = wfm.resume(yes=yes, progress=print_progress, **options)
     if now.commands and is_interactive() and not as_json:
         now.choices = []
-        show(now, as_json)
+        print_position(now, as_json)
         if not click.confirm("Take it up?", err=True):
             return now.exit_code
-        now = wfm.resume(yes=True, progress=progress, **options)
-    return show(now, as_json)
-
-
-@click.command("status", epilog=examples("wfm status"))
-@run_option
-@json_option
-def status(run: str | None, as_json: bool) -> None:
-    """Show where a run stands, and what is worth running next. It changes nothing."""
-    from wfm.cli.status import overview
-
-    say(overview(functools.partial(status_text, as_json=as_json), run=run, with_prompt=as_json))
-
-
-@click.command("history", epilog=examples("wfm history --limit 10"))
-@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Only the latest.")
-@json_option
-def history(limit: int | None, as_json: bool) -> None:
-    """List the runs of workflows, newest first."""
-    runs = wfm.history(limit=limit)
-    if as_json:
-        print_json({"runs": list(map(asdict, runs))})
-        return
-    width = max((len(run.workflow) for run in runs), default=0)
-    for run in runs:
-        request = f"(part of {run.parent})" if run.parent else one_line(run.request, 50)
-        say(safe(f"{run.run}  {run.workflow:{width}}  {run.status:9}  {request}"))
-    if not runs:
-        say("No run yet. `wfm workflows` lists what can be started.")
+        now = wfm.resume(yes=True, progress=print_progress, **options)
+    return print_position(now, as_json)

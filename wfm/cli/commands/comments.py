@@ -8,7 +8,7 @@ import click
 from wfm.cli.help import examples
 from wfm.cli.options import flag, json_option
 from wfm.cli.output import print_json, safe, say, styled
-from wfm.cli.run_output import progress
+from wfm.cli.run_output import print_progress
 
 _COLOURS = {"obeyed": "green", "refused": "yellow", "failed": "red"}
 _COMMANDS = """\b
@@ -34,7 +34,7 @@ def comments(as_json: bool, **options: Any) -> int:
     """Obey the commands in issue comments, which start and steer faber runs, and answer them."""
     from wfm.extras.issue_comments.answer import answer_comments
 
-    report = answer_comments(progress=progress, **options)
+    report = answer_comments(progress=print_progress, **options)
     if as_json:
         print_json(dataclasses.asdict(report) | {"exit_code": report.exit_code})
         return report.exit_code

@@ -30,23 +30,23 @@ def route(request: str, right: str | None, consult: bool, agent: str | None, as_
     if right is None:
         found = router.route(request)
     else:
-        found = router.correct(request, _names(right))
+        found = router.correct(request, _parse_workflows(right))
         say(f"The correction is in {REQUESTS_PATH}/. Commit it to share it.", err=True)
     if consult or agent:
         found = router.consult(found, agent)
     if as_json:
         print_json(asdict(found))
     else:
-        _show(found)
+        _print_route(found)
 
 
-def _names(typed: str) -> list[str]:
+def _parse_workflows(typed: str) -> list[str]:
     if not (names := typed.lower().replace(",", " ").split()):
         raise InputError("--correct names no workflow", "give one, several with commas, or `none`")
     return [] if names == ["none"] else names
 
 
-def _show(found: Route) -> None:
+def _print_route(found: Route) -> None:
     if command := found.command:
         about = f" ({command.argument})" if command.argument else ""
         say(safe(f"This is a command, not a workflow: {command.name}{about}"))
@@ -56,7 +56,7 @@ def _show(found: Route) -> None:
     steps = {step.workflow: step for step in found.steps}
     for number, stage in enumerate(found.stages, 1):
         together = ", in parallel" if len(stage) > 1 else ""
-        say(f"{number}. {' + '.join(_described(steps[name]) for name in stage)}{together}")
+        say(f"{number}. {' + '.join(_describe_step(steps[name]) for name in stage)}{together}")
     say(found.describe_confidence())
     for reason in found.reasons:
         say(styled(f"  {reason}", dim=True))
@@ -66,7 +66,7 @@ def _show(found: Route) -> None:
         say("Ask an agent with --consult, or teach it with --correct WORKFLOW.")
 
 
-def _described(step: Step) -> str:
+def _describe_step(step: Step) -> str:
     mode = f" ({step.mode})" if step.mode else f" ({step.path} path)" if step.path else ""
     scope = f" on {', '.join(step.scope)}" if step.scope else ""
     then = f", then {step.follow_up} its findings" if step.follow_up else ""

@@ -19,7 +19,7 @@ from wfm.cli.options import (
     text_or_stdin,
 )
 from wfm.cli.output import is_interactive, print_problem, safe, say, styled
-from wfm.cli.run_output import progress, show
+from wfm.cli.run_output import print_position, print_progress
 from wfm.routing import router
 from wfm.routing.plan import WorkflowPlan
 from wfm.routing.result import Route
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from wfm.routing.result import Command
 
 
-_OF_THE_PLAN = ("only", "scope", "sequential", "check_in", "inputs", "autonomy")
+_PLAN_OPTIONS = ("only", "scope", "sequential", "check_in", "inputs", "autonomy")
 
 
 @click.command(
@@ -60,11 +60,11 @@ def run(request: str, workflows: tuple[str, ...], yes: bool, as_json: bool, **op
     """Plan the workflows for a request, and drive an agent through them on a new branch."""
     request, asks = text_or_stdin(request), is_interactive() and not yes
     names = [name for typed in workflows for name in typed.split(",") if name.strip()]
-    wishes = {name: options.pop(name) for name in _OF_THE_PLAN}
+    wishes = {name: options.pop(name) for name in _PLAN_OPTIONS}
     if len(names) == 1 and not (wishes["only"] or wishes["scope"]):
         options |= {"inputs": wishes["inputs"], "autonomy": wishes["autonomy"]}
         options |= {"workflow": names[0], "confirm": _confirm if asks else None}
-        return show(wfm.run(request, progress=progress, **options), as_json)
+        return print_position(wfm.run(request, progress=print_progress, **options), as_json)
 
     from wfm.autonomy import parse_autonomy
     from wfm.routing import router
@@ -72,24 +72,24 @@ def run(request: str, workflows: tuple[str, ...], yes: bool, as_json: bool, **op
 
     route = router.route_to(request, names) if names else router.route(request)
     if route.command:
-        _refuse_wishes(route.command)
-        return _obey(route.command, options | {"yes": yes, "as_json": as_json})
+        _reject_plan_options(route.command)
+        return _dispatch(route.command, options | {"yes": yes, "as_json": as_json})
     # The settings' agent is a command from a file, and so waits for `--yes` like any other.
     may_consult = options["agent"] or (yes and parse_autonomy(wishes["autonomy"]) != "dry-run")
     if route.unsure and not asks and may_consult and options["agent"] != "self":
         route = router.consult(route, options["agent"])
-    plan = agree(route, wishes) if asks else wfm.plan_for(route, **wishes)
+    plan = _review_plan(route, wishes) if asks else wfm.plan_for(route, **wishes)
     is_dry = plan.pin and plan.pin.autonomy == "dry-run"
     if plan.pin and (asks or is_dry or (yes and not plan.route.unsure)):
         for line in () if asks else plan.lines():
-            progress(line)
-        return show(wfm.run(plan, progress=progress, **options), as_json)
+            print_progress(line)
+        return print_position(wfm.run(plan, progress=print_progress, **options), as_json)
     now = unstarted(plan)
-    now.choices = _ways_on(plan)
-    return show(now, as_json)
+    now.choices = _next_choices(plan)
+    return print_position(now, as_json)
 
 
-def _ways_on(plan: "wfm.WorkflowPlan") -> list[str]:
+def _next_choices(plan: "wfm.WorkflowPlan") -> list[str]:
     again = "the same command with"
     if not plan.pin:
         return ["wfm workflows", f"{again} --workflow NAME"]
@@ -100,24 +100,24 @@ def _ways_on(plan: "wfm.WorkflowPlan") -> list[str]:
     return [f"{again} --yes", f"or first change it with {only}--scope PATH or --workflow NAME"]
 
 
-def _refuse_wishes(command: "Command") -> None:
+def _reject_plan_options(command: "Command") -> None:
     """Dropped in silence, `--scope` or a dry run would let the command do more than was asked."""
     context = click.get_current_context()
     for option in context.command.params:
-        if option.name in _OF_THE_PLAN and context.params[option.name]:
+        if option.name in _PLAN_OPTIONS and context.params[option.name]:
             raise wfm.InputError(
                 f"{option.opts[-1]} is for a plan, and the request is `wfm {command.name}`",
                 f"use that command itself; `wfm {command.name} --help` lists its options",
             )
 
 
-def _obey(command: "Command", given: dict[str, Any]) -> int:
+def _dispatch(command: "Command", given: dict[str, Any]) -> int:
     """Those of our options that the other command has too go with it."""
     from wfm.cli.main import cli
     from wfm.routing.run import arguments_of
 
     name, *arguments = arguments_of(command)
-    progress(f"that is: {shlex.join(['wfm', name, *arguments])}")
+    print_progress(f"that is: {shlex.join(['wfm', name, *arguments])}")
     root = click.get_current_context().find_root()
     other = cli.get_command(root, name)
     assert other
@@ -135,14 +135,11 @@ def _confirm(commands: list[str]) -> bool:
     return click.confirm("Start it?", default=True, err=True)
 
 
-# MERGED cli.plan_menu: Shows a plan on a terminal, and lets a person change it before it starts.
-
-
-def agree(route: Route, wishes: dict[str, Any]) -> WorkflowPlan:
+def _review_plan(route: Route, wishes: dict[str, Any]) -> WorkflowPlan:
     """`wishes` are options of `plan_for`. A choice of other workflows is learnt, once accepted."""
     plan = first = wfm.plan_for(route, **wishes)
     while True:
-        _show(plan)
+        _print_plan(plan)
         if (choice := _choose(plan)) == "q":
             if plan.pin:
                 raise wfm.WfmError("the plan was cancelled", "nothing was started")
@@ -150,7 +147,7 @@ def agree(route: Route, wishes: dict[str, Any]) -> WorkflowPlan:
         if choice == "p":
             break
         try:
-            changed = wishes | _change(choice, plan)
+            changed = wishes | _ask_for_change(choice, plan)
             plan, wishes = wfm.plan_for(route, **changed), changed
         except wfm.InputError as error:
             print_problem(error)
@@ -160,7 +157,7 @@ def agree(route: Route, wishes: dict[str, Any]) -> WorkflowPlan:
     return plan
 
 
-def _show(plan: WorkflowPlan) -> None:
+def _print_plan(plan: WorkflowPlan) -> None:
     lines = [*plan.lines()] if plan.pin else ["No workflow fits the request."]
     lines += ["It may execute:"] * bool(plan.commands) + [f"  {c}" for c in plan.commands]
     say(safe("\n".join(lines)), err=True)
@@ -184,20 +181,20 @@ def _choose(plan: WorkflowPlan) -> str:
     return str(click.prompt("Which", default=default, type=kind, show_choices=False, err=True))
 
 
-def _change(choice: str, plan: WorkflowPlan) -> dict[str, Any]:
+def _ask_for_change(choice: str, plan: WorkflowPlan) -> dict[str, Any]:
     if choice == "o":
         return {"only": click.prompt("Which part", type=click.Choice(plan.workflows), err=True)}
     if choice == "c":
         typed = click.prompt("The workflows, in order", err=True)
         return {"workflows": re.findall(r"[\w.-]+", typed), "only": ()}
     if choice == "s":
-        return {"scope": click.prompt("Paths", value_proc=_paths, err=True)}
+        return {"scope": click.prompt("Paths", value_proc=_parse_paths, err=True)}
     if choice == "t":
         return {"sequential": True}
     return {"workflows": plan.route.alternatives[int(choice) - 1].workflow, "only": ()}
 
 
-def _paths(typed: str) -> list[str]:
+def _parse_paths(typed: str) -> list[str]:
     try:
         return [path.rstrip(",") for path in shlex.split(typed)]
     except ValueError as error:

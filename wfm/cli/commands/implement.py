@@ -75,16 +75,15 @@ def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
     semgrep or clippy, or a unified diff. It may also be the id of an analysis run.
     Your checkout is never touched.
     """
-    from wfm.cli.implement_output import print_report
-    from wfm.cli.progress import Progress
-    from wfm.cli.prompts import TerminalReviewer
+    from wfm.cli.implement_output import TerminalReviewer, print_report
+    from wfm.cli.output import Progress
 
-    reports = _reports(sources, read_pipe=not (sources or options["scan"]))
+    reports = _read_sources(sources, read_pipe=not (sources or options["scan"]))
     with Progress() as progress:
         reviewer = TerminalReviewer(progress) if is_interactive() else None
         report = wfm.implement(*reports, reviewer=reviewer, progress=progress, **options)
     if report.outcome == "accepted":
-        return _begin_run(report, as_json)
+        return _start_fix_run(report, as_json)
     if as_json:
         print_json(report.model_dump())
     else:
@@ -106,9 +105,8 @@ def revert(finding: str, yes: bool, as_json: bool, **options: Any) -> int:
     The checks are those of the run that landed it, unless you name others. If HEAD has the fix,
     the commit goes on a new branch; otherwise it goes on the run's branch.
     """
-    from wfm.cli.implement_output import print_revert
-    from wfm.cli.progress import Progress
-    from wfm.cli.prompts import confirm_revert
+    from wfm.cli.implement_output import confirm_revert, print_revert
+    from wfm.cli.output import Progress
 
     if is_interactive() and not yes:
         options["confirm"] = confirm_revert
@@ -121,14 +119,16 @@ def revert(finding: str, yes: bool, as_json: bool, **options: Any) -> int:
     return report.exit_code
 
 
-def _begin_run(report: "wfm.Report", as_json: bool) -> int:
+def _start_fix_run(report: "wfm.Report", as_json: bool) -> int:
     from wfm.cli import run_output
     from wfm.routing.run import write_fixes
 
-    return run_output.show(write_fixes(report, progress=run_output.progress), as_json)
+    return run_output.print_position(
+        write_fixes(report, progress=run_output.print_progress), as_json
+    )
 
 
-def _reports(sources: tuple[str, ...], *, read_pipe: bool) -> list["str | wfm.Source"]:
+def _read_sources(sources: tuple[str, ...], *, read_pipe: bool) -> list["str | wfm.Source"]:
     if sys.stdin is None:
         return [source for source in sources if source != "-"]
     if read_pipe and not sys.stdin.isatty():

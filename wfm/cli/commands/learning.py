@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from wfm.learning.patterns import Pattern, Survey
 
 _COLOURS = {"HIGH": "red", "MEDIUM": "yellow"}
-_CITED = 3
+_MAX_EVIDENCE = 3
 
 
 @click.command("learn", epilog=examples("wfm learn && wfm proposals"))
@@ -32,7 +32,7 @@ def learn(as_json: bool) -> None:
     learned = lessons.learn()
     found = learned.survey
     if as_json:
-        print_json(_document(learned))
+        print_json(_as_json(learned))
         return
     warn(*found.warnings)
     runs = len(found.history.began)
@@ -43,10 +43,10 @@ def learn(as_json: bool) -> None:
     say(
         f"{count(runs, 'finished run')}: {count(len(shown), 'pattern') if shown else 'no pattern'}."
     )
-    _list(found, shown)
+    _print_patterns(found, shown)
     if learned.written:
         say(f"Wrote {count(len(learned.written), 'file')} in {MANAGER_PATH}, for `wfm save`.")
-    _announce(learned)
+    _print_pending_proposals(learned)
 
 
 @click.group(
@@ -69,7 +69,7 @@ def patterns(context: click.Context, everything: bool, as_json: bool) -> None:
     if as_json:
         from wfm.learning.learn import Learned, proposals_of
 
-        print_json(_document(Learned(found, proposals_of(found))))
+        print_json(_as_json(Learned(found, proposals_of(found))))
         return
     warn(*found.warnings)
     shown = [p for p in found.patterns if everything or p.verdict or p.seen.confidence != "LOW"]
@@ -78,7 +78,7 @@ def patterns(context: click.Context, everything: bool, as_json: bool) -> None:
     for status in STATUSES:
         if listed := [pattern for pattern in shown if pattern.status == status]:
             say(styled(f"{status.title()} ({len(listed)})", bold=True))
-            _list(found, listed)
+            _print_patterns(found, listed)
             say()
     if hidden := len(found.patterns) - len(shown):
         say(f"{hidden} of LOW confidence only logged; --all lists them.")
@@ -108,7 +108,7 @@ def dismiss(id: str, why: str, as_json: bool) -> None:
 def explain(id: str, as_json: bool) -> None:
     """A pattern or a proposal."""
     if id.upper().startswith("WA-"):
-        from wfm.cli import proposals
+        from wfm.cli.commands import proposals
 
         proposals.explain(id, as_json)
         return
@@ -116,9 +116,9 @@ def explain(id: str, as_json: bool) -> None:
 
     found = surveyed()
     pattern = found.find(id)
-    text = "\n".join(_lines(found, pattern, len(pattern.seen.evidence)))
+    text = "\n".join(_pattern_lines(found, pattern, len(pattern.seen.evidence)))
     if as_json:
-        print_json({"text": click.unstyle(text), "patterns": [_pattern(found, pattern)]})
+        print_json({"text": click.unstyle(text), "patterns": [_pattern_json(found, pattern)]})
     else:
         say(text)
 
@@ -128,41 +128,41 @@ def _decide(id: str, status: Literal["confirmed", "dismissed"], why: str, as_jso
 
     learned = decide_pattern(id, status, why=why)
     if as_json:
-        print_json(_document(learned))
+        print_json(_as_json(learned))
         return
     pattern = learned.survey.find(id)
     say(f"{pattern.seen.id} is {status}.")
     proposal = learned.survey.proposal_of(pattern)
     if status == "confirmed":
-        _announce(learned)
+        _print_pending_proposals(learned)
     elif any(each.id == proposal and each.status == "pending" for each in learned.proposals):
         say(f"Its proposal stands until `wfm proposals reject {proposal}`.")
 
 
-def _document(learned: "Learned") -> dict[str, Any]:
+def _as_json(learned: "Learned") -> dict[str, Any]:
     found = learned.survey
     return {
         "runs": len(found.history.began),
-        "patterns": [_pattern(found, pattern) for pattern in found.patterns],
+        "patterns": [_pattern_json(found, pattern) for pattern in found.patterns],
         "proposals": list(map(asdict, learned.proposals)),
         "written": learned.written,
         "warnings": found.warnings,
     }
 
 
-def _pattern(found: "Survey", pattern: "Pattern") -> dict[str, Any]:
+def _pattern_json(found: "Survey", pattern: "Pattern") -> dict[str, Any]:
     return pattern.document() | {
         "proposal": found.proposal_of(pattern),
         "outlook": found.outlook(pattern),
     }
 
 
-def _list(found: "Survey", listed: Sequence["Pattern"]) -> None:
+def _print_patterns(found: "Survey", listed: Sequence["Pattern"]) -> None:
     for pattern in listed:
-        say("\n".join(["", *_lines(found, pattern, _CITED)]))
+        say("\n".join(["", *_pattern_lines(found, pattern, _MAX_EVIDENCE)]))
 
 
-def _lines(found: "Survey", pattern: "Pattern", cited: int) -> Iterator[str]:
+def _pattern_lines(found: "Survey", pattern: "Pattern", cited: int) -> Iterator[str]:
     seen, where = pattern.seen, f" in {pattern.seen.workflow}" if pattern.seen.workflow else ""
     level = styled(seen.confidence, _COLOURS.get(seen.confidence))
     yield f"{styled(seen.id, bold=True)}  {safe(seen.kind + where)}  {level}"
@@ -176,7 +176,7 @@ def _lines(found: "Survey", pattern: "Pattern", cited: int) -> Iterator[str]:
         yield safe(f"  {outlook}")
 
 
-def _announce(learned: "Learned") -> None:
+def _print_pending_proposals(learned: "Learned") -> None:
     pending = [each for each in learned.proposals if each.status == "pending"]
     if pending:
         say()

@@ -2,7 +2,7 @@ import pytest
 from learning.playing import play, prepare
 
 import wfm
-from wfm.cli.status import overview
+from wfm.cli.commands.status import cached_status
 
 from runs import Player
 from support import tick
@@ -21,7 +21,7 @@ def status(project, monkeypatch):
         for _ in range(2):  # The first may fill a cache that the answer rests on.
             tick()
             tick()
-            said = overview(tell, run=run, with_prompt=False)
+            said = cached_status(tell, run=run, with_prompt=False)
         return said
 
     status.told = 0
@@ -55,8 +55,8 @@ def test_a_kept_answer_needs_no_slow_import(project, status):
     tick()
     tick()
     script = (
-        "import sys; from wfm.cli.status import overview;"
-        "print(overview(lambda now, _: now.status, run=None, with_prompt=True),"
+        "import sys; from wfm.cli.commands.status import cached_status;"
+        "print(cached_status(lambda now, _: now.status, run=None, with_prompt=True),"
         "'pydantic' in sys.modules)"
     )
     said = [project.run("python", "-c", script).stdout for _ in range(2)]

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wfm.dashboard import runs, text
+from wfm.dashboard import text, timeline
 from wfm.dashboard.trends import Axis
 from wfm.engine.state.model import RunConfig
 from wfm.redaction.redact import Redactor
@@ -48,7 +48,7 @@ def test_work_is_to_scale_and_a_day_of_waiting_does_not_crowd_it_out():
         (40 + day, "opened", "b"),
         (100 + day, "passed", "b"),
     )
-    drawn = runs.of_workflow(events)
+    drawn = timeline.workflow_timeline(events)
     assert lanes(drawn) == {
         "a": [("refused", 10), ("work", 30), ("wait", day)],
         "b": [("work", 60)],
@@ -60,7 +60,7 @@ def test_work_is_to_scale_and_a_day_of_waiting_does_not_crowd_it_out():
 def test_a_question_is_a_wait_and_an_unfinished_phase_is_open():
     exchange = {"question": "Which?", "answer": "This"}
     events = log((0, "opened", "a"), (5, "asked", "a", exchange), (65, "answered", "a", exchange))
-    drawn = runs.of_workflow(events)
+    drawn = timeline.workflow_timeline(events)
     assert lanes(drawn) == {"a": [("work", 5), ("wait", 60), ("open", 0)]}
     assert drawn.end.work == 5
 
@@ -72,14 +72,16 @@ def test_a_parent_does_not_count_its_childs_wait_as_work():
         (500, "stands", "a", {"status": "running"}),
         (503, "passed", "a"),
     )
-    assert lanes(runs.of_workflow(events)) == {"a": [("work", 5), ("wait", 495), ("work", 3)]}
+    assert lanes(timeline.workflow_timeline(events)) == {
+        "a": [("work", 5), ("wait", 495), ("work", 3)]
+    }
 
 
 def test_a_run_that_fails_ends_on_its_refusal():
     events = log(
         (0, "opened", "a"), (5, "refused", "a", REFUSED), (6, "ended", "a", {"status": "failed"})
     )
-    assert lanes(runs.of_workflow(events)) == {"a": [("refused", 5)]}
+    assert lanes(timeline.workflow_timeline(events)) == {"a": [("refused", 5)]}
 
 
 @given(st.integers(0, 10**12))

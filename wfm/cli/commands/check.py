@@ -75,17 +75,17 @@ def check(
     if form == "sarif":
         say(json.dumps(found.as_sarif(), indent=2))
     elif form == "json" or as_json:
-        print_json(_document(found, masked, fixed) | {"warnings": warnings})
+        print_json(_as_json(found, masked, fixed) | {"warnings": warnings})
     else:
         for path in masked:
             say(f"Masked the secrets in {safe(path)}{'; stage it again' if staged else ''}.")
-        show(found, fixed, staged=staged)
+        _print_result(found, fixed, staged=staged)
         warn(*warnings)
     return 3 if fixed and fixed.waiting else 1 if found.violations else 0
 
 
 def _fix_workflows(found: "Inspection", agent: str | None) -> "ContractFixResult":
-    from wfm.cli.progress import Progress
+    from wfm.cli.output import Progress
     from wfm.maintenance.check_fix import fix_violations
 
     failing = {violation.path for violation in found.violations}
@@ -94,7 +94,7 @@ def _fix_workflows(found: "Inspection", agent: str | None) -> "ContractFixResult
         return fix_violations(names, agent=agent, progress=progress)
 
 
-def _document(
+def _as_json(
     found: "Inspection", masked: list[str], fixed: "ContractFixResult | None"
 ) -> dict[str, Any]:
     from wfm.workflows.contract.grading import outdated_workflows
@@ -117,20 +117,20 @@ def _document(
     }
 
 
-def show(found: "Inspection", fixed: "ContractFixResult | None", *, staged: bool) -> None:
-    lines = [*_table(found.grades, fixed)]
+def _print_result(found: "Inspection", fixed: "ContractFixResult | None", *, staged: bool) -> None:
+    lines = [*_grade_table(found.grades, fixed)]
     lines += [""] if lines and found.violations else []
     lines += (safe(violation.describe()) for violation in found.violations)
-    lines += [] if found.violations else ["No violations" + _once_merged(fixed)]
-    advice = [*_drift(found.grading)] if found.grading else []
+    lines += [] if found.violations else ["No violations" + _merge_suffix(fixed)]
+    advice = [*_outdated_advice(found.grading)] if found.grading else []
     if fixed:
-        advice += _after_fixing(fixed, staged)
+        advice += _fix_summary(fixed, staged)
     elif found.grading:
-        advice += _before_fixing(found.grading)
+        advice += _fix_advice(found.grading)
     say("\n".join([*lines, *([""] if advice else []), *map(safe, advice)]))
 
 
-def _table(grades: list["Grade"], fixed: "ContractFixResult | None") -> Iterator[str]:
+def _grade_table(grades: list["Grade"], fixed: "ContractFixResult | None") -> Iterator[str]:
     """wfm's own workflows take one line, unless they are all that was asked about."""
     built_in = [grade for grade in grades if grade.origin == "built-in" and not grade.gaps]
     built_in = built_in if built_in[5:] else []
@@ -148,11 +148,11 @@ def _table(grades: list["Grade"], fixed: "ContractFixResult | None") -> Iterator
         yield f"Built in: {', '.join(f'{n} {status}' for status, n in sorted(tally.items()))}."
 
 
-def _once_merged(fixed: "ContractFixResult | None") -> str:
+def _merge_suffix(fixed: "ContractFixResult | None") -> str:
     return ", once the branch is merged." if fixed and fixed.branch else "."
 
 
-def _drift(found: "Grading") -> Iterator[str]:
+def _outdated_advice(found: "Grading") -> Iterator[str]:
     from wfm.workflows.contract.grading import outdated_workflows
 
     current = found.contract.version
@@ -165,7 +165,7 @@ def _drift(found: "Grading") -> Iterator[str]:
             yield f'  3. Stop them until they are updated: add "{version}" to `deprecated:` there.'
 
 
-def _before_fixing(found: "Grading") -> Iterator[str]:
+def _fix_advice(found: "Grading") -> Iterator[str]:
     from wfm.git.repo import Repo
     from wfm.workflows.contract import fixes, grading
 
@@ -192,7 +192,7 @@ def _before_fixing(found: "Grading") -> Iterator[str]:
         yield f"`wfm check --fix --agent AGENT` hands {count(rest, 'violation')} to an agent."
 
 
-def _after_fixing(fixed: "ContractFixResult", staged: bool) -> Iterator[str]:
+def _fix_summary(fixed: "ContractFixResult", staged: bool) -> Iterator[str]:
     yield from fixed.notes
     for path in fixed.edited:
         yield f"Fixed {path} in the work tree{'; stage it again' if staged else ''}."

@@ -15,7 +15,7 @@ from wfm.cli.options import (
     text_or_stdin,
     why_option,
 )
-from wfm.cli.run_output import go_on, progress
+from wfm.cli.run_output import continue_and_print, print_progress
 
 
 @click.command("approve", epilog=examples("wfm approve"))
@@ -27,7 +27,7 @@ def approve(as_json: bool, **options: Any) -> int:
 
     If the code has changed since the phase's checks, they run again first.
     """
-    return go_on(wfm.approve(progress=progress, **options), as_json)
+    return continue_and_print(wfm.approve(progress=print_progress, **options), as_json)
 
 
 @click.command("reject", epilog=examples('wfm reject --why "The test never reaches the expiry"'))
@@ -37,7 +37,7 @@ def approve(as_json: bool, **options: Any) -> int:
 @json_option
 def reject(as_json: bool, **options: Any) -> int:
     """Send the phase that waits back to the agent."""
-    return go_on(wfm.reject(progress=progress, **options), as_json)
+    return continue_and_print(wfm.reject(progress=print_progress, **options), as_json)
 
 
 @click.command("modify", epilog=examples('wfm modify "Leave refresh tokens as they are"'))
@@ -48,7 +48,7 @@ def reject(as_json: bool, **options: Any) -> int:
 @json_option
 def modify(as_json: bool, **options: Any) -> int:
     """Change a run's scope. Every later prompt has TEXT, and a phase that waits is done again."""
-    return go_on(wfm.modify(progress=progress, **options), as_json)
+    return continue_and_print(wfm.modify(progress=print_progress, **options), as_json)
 
 
 @click.command("answer", epilog=examples('wfm answer "One hour"'))
@@ -57,7 +57,9 @@ def modify(as_json: bool, **options: Any) -> int:
 @json_option
 def answer(text: str, run: str | None, as_json: bool) -> int:
     """Answer the question that a run waits on. TEXT may be - for stdin."""
-    return go_on(wfm.answer(text_or_stdin(text), run=run, progress=progress), as_json)
+    return continue_and_print(
+        wfm.answer(text_or_stdin(text), run=run, progress=print_progress), as_json
+    )
 
 
 @click.command("retry", epilog=examples("wfm retry"))
@@ -66,7 +68,7 @@ def answer(text: str, run: str | None, as_json: bool) -> int:
 @json_option
 def retry(as_json: bool, **options: Any) -> int:
     """Give a run fresh attempts, also after it has failed."""
-    return go_on(wfm.retry(progress=progress, **options), as_json)
+    return continue_and_print(wfm.retry(progress=print_progress, **options), as_json)
 
 
 @click.command("skip", epilog=examples('wfm skip --why "Nothing here needs a migration"'))
@@ -76,7 +78,7 @@ def retry(as_json: bool, **options: Any) -> int:
 @json_option
 def skip(as_json: bool, **options: Any) -> int:
     """Pass over the open phase without its gates. It is on record under your name."""
-    return go_on(wfm.skip(progress=progress, **options), as_json)
+    return continue_and_print(wfm.skip(progress=print_progress, **options), as_json)
 
 
 @click.command("switch", epilog=examples("wfm switch feature"))
@@ -86,7 +88,7 @@ def skip(as_json: bool, **options: Any) -> int:
 @json_option
 def switch(as_json: bool, **options: Any) -> int:
     """Abort a run, and start another workflow on its request."""
-    return go_on(wfm.switch(progress=progress, **options), as_json)
+    return continue_and_print(wfm.switch(progress=print_progress, **options), as_json)
 
 
 @click.command("abort", epilog=examples('wfm abort --why "Fixed upstream"'))
@@ -95,4 +97,4 @@ def switch(as_json: bool, **options: Any) -> int:
 @json_option
 def abort(as_json: bool, **options: Any) -> int:
     """End a run. Its work stays in your checkout."""
-    return go_on(wfm.abort(**options), as_json)
+    return continue_and_print(wfm.abort(**options), as_json)

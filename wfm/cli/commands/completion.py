@@ -26,7 +26,7 @@ from wfm.runs import index, locations
 from wfm.text import UNSAFE_CHARACTERS, one_line
 from wfm.workflows import plugins
 
-VARIABLE = "_WFM_COMPLETE"
+_VARIABLE = "_WFM_COMPLETE"
 
 # For `git wfm`. In bash and zsh, git's own completion looks for a function of this name.
 _FOR_GIT = {
@@ -64,7 +64,7 @@ def completion(context: click.Context, shell: str, as_json: bool) -> None:
     """
     kind = shell_completion.get_completion_class(shell)
     assert kind
-    script = kind(context.find_root().command, {}, "wfm", VARIABLE).source() + _FOR_GIT[shell]
+    script = kind(context.find_root().command, {}, "wfm", _VARIABLE).source() + _FOR_GIT[shell]
     # fish would end a description at its first comma.
     script = script.replace('string split ","', 'string split --max 1 ","')
     if as_json:
@@ -73,28 +73,23 @@ def completion(context: click.Context, shell: str, as_json: bool) -> None:
         say(script)
 
 
-def answer(root: click.Group, instruction: str) -> None:
+def complete(root: click.Group, instruction: str) -> None:
 
     for path, command in descendants(root):
         for parameter in command.params:
-            if source := source_for(path, parameter):
+            if source := _source_for(path, parameter):
                 # Set here, so that no other start of wfm pays for it.
-                parameter.shell_complete = functools.partial(offer, source)  # type: ignore[method-assign]
+                parameter.shell_complete = functools.partial(_completions, source)  # type: ignore[method-assign]
     # A message would land in the middle of the line that is being typed.
     with contextlib.suppress(Exception):
-        shell_completion.shell_complete(root, {}, "wfm", VARIABLE, instruction)
+        shell_completion.shell_complete(root, {}, "wfm", _VARIABLE, instruction)
 
 
-# MERGED cli.values: What the shell offers as the value of an option or an argument.
-#
-# A person waits on each, so they read names rather than load what is named, and write no cache.
-
-
-Source = Callable[[], Iterable[str] | Mapping[str, str]]
+_ValueSource = Callable[[], Iterable[str] | Mapping[str, str]]
 """The values, perhaps each with a description."""
 
 # A repository chooses these names, and bash puts them on the command line unquoted.
-_PLAIN = re.compile(r"[\w./:@+-]+")
+_SHELL_SAFE = re.compile(r"[\w./:@+-]+")
 _RECENT_RUNS = 5
 
 
@@ -146,7 +141,7 @@ def _proposals() -> dict[str, str]:
     return {row["id"]: row["case"]["observation"] for row in map(load_state, files) if row}
 
 
-def _implementations() -> list[Path]:
+def _outcome_files() -> list[Path]:
     """The outcomes of the latest runs of `wfm implement`."""
     checkout = Repo.discover()
     folders = *user_dirs.runs_directories(checkout.common_dir), checkout.root / SESSIONS_PATH
@@ -154,12 +149,12 @@ def _implementations() -> list[Path]:
     return sorted(files, key=lambda file: file.stat().st_mtime)[-_RECENT_RUNS:]
 
 
-def _landed() -> dict[str, str]:
-    rows = (row for file in _implementations() for row in json.loads(file.read_bytes())["outcomes"])
+def _landed_findings() -> dict[str, str]:
+    rows = (row for file in _outcome_files() for row in json.loads(file.read_bytes())["outcomes"])
     return {row["finding_id"]: row["title"] for row in rows if row["succeeded"]}
 
 
-def _subjects() -> dict[str, str]:
+def _explain_subjects() -> dict[str, str]:
     found = dict.fromkeys([*_workflows(), "gates", "actions"], "")
     with contextlib.suppress(InputError):
         found |= _runs() | _patterns() | _proposals()
@@ -173,7 +168,7 @@ def _revisions() -> Iterable[str]:
 
 
 # By the first of these that is listed: the command with the value's name, or the name alone.
-_SOURCES: dict[str, Source] = {
+_SOURCES: dict[str, _ValueSource] = {
     **dict.fromkeys(("FILE", "PATH", "PATTERN", "SOURCE", "NOTE"), _files),
     **dict.fromkeys(("WORKFLOW", "--workflow", "--only"), _workflows),
     **dict.fromkeys(("connect AGENT", "hook AGENT"), lambda: list(AGENTS)),
@@ -188,15 +183,15 @@ _SOURCES: dict[str, Source] = {
     "--reward": lambda: list(score.REWARDS),
     "--penalty": lambda: list(score.PENALTIES),
     "REV": _revisions,
-    "explain NAME": _subjects,
+    "explain NAME": _explain_subjects,
     "patterns ID": _patterns,
     "proposals ID": _proposals,
-    "revert FINDING": _landed,
-    "revert --run": lambda: [file.parent.name for file in _implementations()],
+    "revert FINDING": _landed_findings,
+    "revert --run": lambda: [file.parent.name for file in _outcome_files()],
 }
 
 
-def source_for(path: str, parameter: click.Parameter) -> Source | None:
+def _source_for(path: str, parameter: click.Parameter) -> _ValueSource | None:
     """A value is known by its option, or else by what the help calls it."""
     shown = re.findall(r"[A-Z]+", parameter.metavar or parameter.human_readable_name)[:1]
     command = path.partition(" ")[0]
@@ -204,7 +199,7 @@ def source_for(path: str, parameter: click.Parameter) -> Source | None:
     return next((_SOURCES[key] for key in keys if key in _SOURCES), None)
 
 
-def offer(source: Source, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+def _completions(source: _ValueSource, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
     if source is _files:
         return [CompletionItem(incomplete, type="file")]
     found = source()
@@ -212,5 +207,5 @@ def offer(source: Source, ctx: click.Context, incomplete: str) -> list[Completio
     return [
         CompletionItem(value, help=UNSAFE_CHARACTERS.sub("", one_line(about, 70)))
         for value, about in described.items()
-        if value.startswith(incomplete) and _PLAIN.fullmatch(value)
+        if value.startswith(incomplete) and _SHELL_SAFE.fullmatch(value)
     ]

@@ -4,7 +4,7 @@ import click
 
 from wfm.cli.help import examples
 from wfm.cli.options import json_option
-from wfm.cli.output import report, warn
+from wfm.cli.output import print_result, warn
 from wfm.text import count
 
 
@@ -26,4 +26,4 @@ def dashboard(out: str | None, as_json: bool) -> None:
         first, more = done.warnings[0], len(done.warnings) - 1
         others = f"; the page has {count(more, 'more note')}" if more else ""
         warn(first + others)
-    report(done, as_json, [f"Wrote {done.path}", f"Open {done.url}"])
+    print_result(done, as_json, [f"Wrote {done.path}", f"Open {done.url}"])

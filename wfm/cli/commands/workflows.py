@@ -66,7 +66,7 @@ def import_(file: str, name: str | None, as_json: bool) -> None:
 def explain(subject: str, mermaid: bool, source: bool, as_json: bool) -> None:
     """Explain a workflow, a run, a pattern or a proposal. `gates` and `actions` list those."""
     if re.fullmatch(r"(?i)p-[0-9a-f]{8}|wa-\d{4}-[\w-]+", subject):
-        from wfm.cli import learning
+        from wfm.cli.commands import learning
 
         learning.explain(subject, as_json)
         return

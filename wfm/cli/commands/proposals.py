@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from wfm.learning.proposals.review import Review
 
 _COLOURS = {"pending": "yellow", "approved": "green", "rejected": "red"}
-_EVIDENCE = 10
+_MAX_EVIDENCE = 10
 
 
 @click.group("proposals", cls=Group, invoke_without_command=True, epilog=examples("wfm proposals"))
@@ -35,7 +35,7 @@ def proposals(context: click.Context, as_json: bool) -> None:
     if pending := [each.id for each in found.proposals if each.status == "pending"]:
         lines += ["", f"Next: `wfm proposals show {pending[0]}`, then approve, open or reject it."]
     empty = ["There are no proposals. `wfm learn` raises them from finished runs."]
-    _report(found.proposals, as_json, lines or empty, warnings=found.warnings)
+    _print_proposals(found.proposals, as_json, lines or empty, warnings=found.warnings)
 
 
 @proposals.command(
@@ -103,7 +103,7 @@ def open_(id: str | None, everything: bool, why: str, as_json: bool) -> None:
     lines = [*map(safe, review.notes)] or ["No proposal is pending."]
     if not review.forge and any(p.branch and p.status == "pending" for p in review.proposals):
         lines.append("There is no forge here. Merging a branch is the approval.")
-    _report_review(review, as_json, lines)
+    _print_review(review, as_json, lines)
 
 
 @proposals.command("sync", epilog=examples("wfm proposals sync"))
@@ -114,7 +114,7 @@ def sync(as_json: bool) -> None:
 
     review = sync_proposals()
     table = _table([each for each in review.proposals if each.branch])
-    _report_review(review, as_json, [*map(safe, review.notes), *table] or ["Nothing to read."])
+    _print_review(review, as_json, [*map(safe, review.notes), *table] or ["Nothing to read."])
 
 
 @proposals.command("reword", epilog=examples("wfm proposals reword WA-2026-001 --agent claude"))
@@ -123,12 +123,12 @@ def sync(as_json: bool) -> None:
 @json_option
 def reword(id: str, agent: str | None, as_json: bool) -> int:
     """Have an agent word the advice that a proposal adds to a prompt."""
-    from wfm.cli.run_output import progress
+    from wfm.cli.run_output import print_progress
     from wfm.learning.proposals.reword import reword_proposal
 
-    done = reword_proposal(id, agent=agent, progress=progress)
+    done = reword_proposal(id, agent=agent, progress=print_progress)
     kept = [f"{done.refusal}; the wording stays as it was"] if done.refusal else []
-    _report([done.proposal], as_json, [], warnings=kept)
+    _print_proposals([done.proposal], as_json, [], warnings=kept)
     if not (kept or as_json):
         print_patch(done.proposal.change)
     return int(bool(kept))
@@ -138,9 +138,11 @@ def explain(id: str, as_json: bool, *, only_diff: bool = False) -> None:
     from wfm.learning.proposals import listing
 
     found = listing.proposal(id)
-    lines = list(_page(found))
+    lines = list(_detail_lines(found))
     if as_json:
-        _report([found], True, [], text=click.unstyle("\n".join([*lines, "", found.change])))
+        _print_proposals(
+            [found], True, [], text=click.unstyle("\n".join([*lines, "", found.change]))
+        )
     elif only_diff and not found.diff:
         raise WfmError(f"{found.id} has no diff", found.stale)
     elif only_diff:
@@ -162,10 +164,12 @@ def _decide(id: str, decision: "Decision", why: str, as_json: bool) -> None:
         lines.append(f"{done.workflow} is at version {done.version}, for runs that start from now.")
     if done.status == "rejected" and done.url:
         lines.append(f"`wfm proposals sync` closes {done.url} if it is open.")
-    _report([done], as_json, map(safe, [*lines, "`wfm save` commits this."]))
+    _print_proposals([done], as_json, map(safe, [*lines, "`wfm save` commits this."]))
 
 
-def _report(found: Sequence["Proposal"], as_json: bool, lines: Iterable[str], **more: Any) -> None:
+def _print_proposals(
+    found: Sequence["Proposal"], as_json: bool, lines: Iterable[str], **more: Any
+) -> None:
     warn(*more.get("warnings", ()))
     if as_json:
         print_json({"proposals": list(map(asdict, found)), **more})
@@ -174,9 +178,9 @@ def _report(found: Sequence["Proposal"], as_json: bool, lines: Iterable[str], **
             say(line)
 
 
-def _report_review(review: "Review", as_json: bool, lines: list[str]) -> None:
+def _print_review(review: "Review", as_json: bool, lines: list[str]) -> None:
     more = {"forge": review.forge, "notes": review.notes, "warnings": review.warnings}
-    _report(review.proposals, as_json, lines, **more)
+    _print_proposals(review.proposals, as_json, lines, **more)
 
 
 def _table(found: Sequence["Proposal"]) -> Iterator[str]:
@@ -185,10 +189,10 @@ def _table(found: Sequence["Proposal"]) -> Iterator[str]:
         status = styled(f"{each.status:8}", _COLOURS.get(each.status))
         what = safe(f"{each.workflow}: {each.title} ({each.type})")
         yield f"{styled(f'{each.id:{width}}', bold=True)}  {status}  {what}"
-        yield from (f"{'':{width}}  {line}" for line in _standing(each))
+        yield from (f"{'':{width}}  {line}" for line in _status_lines(each))
 
 
-def _standing(found: "Proposal") -> Iterator[str]:
+def _status_lines(found: "Proposal") -> Iterator[str]:
     if where := found.url or (found.status in ("pending", "deferred") and found.branch):
         yield safe(where)
     if found.why:
@@ -203,12 +207,12 @@ def _standing(found: "Proposal") -> Iterator[str]:
             yield "`wfm learn` proposes to revert it"
 
 
-def _page(found: "Proposal") -> Iterator[str]:
+def _detail_lines(found: "Proposal") -> Iterator[str]:
     yield from _table([found])
     yield f"\n{safe(found.observation)}"
     yield f"Confidence: {found.confidence}, from {count(found.occurrences, 'occurrence')}"
     yield f"\n{styled('Evidence', bold=True)}"
-    shown = found.evidence[-_EVIDENCE:]
+    shown = found.evidence[-_MAX_EVIDENCE:]
     yield from (safe(f"  {each.run}  {each.shows}") for each in shown)
     if earlier := found.occurrences - len(shown):
         yield styled(f"  and {earlier:,} earlier", dim=True)
