@@ -60,7 +60,7 @@ def test_before_a_tool_it_imports_nothing_slow(project):
     answer, imported = answer_and_imports(project, event(project))
     assert b'"deny"' in answer
     slow = {"click", "dataclasses", "hashlib", "pathlib", "pydantic", "subprocess", "yaml"}
-    assert not slow & imported
+    assert not (slow | {"wfm.languages"}) & imported
 
 
 def test_after_a_tool_it_imports_neither_the_bank_nor_the_engine(project):

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from wfm import languages
 from wfm.agents.policy.checkout import logged_events
 from wfm.agents.tool_calls import Change
 from wfm.paths import MANAGER_PATH, SESSIONS_PATH, USER_RULES_PATH
@@ -69,6 +68,8 @@ def _violations(
     root: str, path: str, change: Change, rules: list[PathRule]
 ) -> list[tuple[str, PathRule]]:
     """Each protected file that the change would reach, with the rule that protects it."""
+    if not (os.path.isdir(f"{root}/{path}") or any(rule.covers(path) for rule in rules)):
+        return []
     files = list(itertools.islice(_affected_files(root, path, change), _MAX_FILES))
 
     def covered_by(rules: list[PathRule]) -> list[tuple[str, PathRule]]:
@@ -106,6 +107,8 @@ def _contains(folder: str, path: str) -> bool:
 
 
 def _affected_files(root: str, path: str, change: Change) -> Iterator[str]:
+    from wfm import languages  # Takes 3 ms, and most tool calls touch nothing that is protected.
+
     installed = languages.collect(lambda language: language.dependency_folders)
     caches = languages.cache_names().union(installed, [".git"])
     if not caches.isdisjoint(path.split("/")):
