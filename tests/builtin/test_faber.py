@@ -145,10 +145,10 @@ def test_the_users_uncommitted_work_stays_out_even_of_a_file_that_the_run_edits(
     assert shop.show(now.results["branch"], "src/a.txt").decode() == f"{LINES}ours\n"
 
 
-def test_changes_that_cannot_be_told_from_the_users_are_not_released(shop):
+def test_changes_that_cannot_be_separated_from_the_users_are_not_released(shop):
     player = designed(shop.write({"src/draft.txt": "mine\n"}))
     finish(player, {"src/draft.txt": "mine\nours\n"})
-    assert "src/draft.txt cannot be told" in player.refusal
+    assert "src/draft.txt cannot be separated" in player.refusal
     assert shop.branches() == ["main"]
 
 
