@@ -25,7 +25,7 @@ class Dask:
         self.stack.callback(child.kill)
         return child
 
-    def hire(self, *names, options=("--no-nanny",)):
+    def add_workers(self, *names, options=("--no-nanny",)):
         for name in names:
             self.workers[name] = self.start(name, "worker", *options, "--nthreads", "1")
         logs = [self.directory / f"{name}.log" for name in names]

@@ -73,5 +73,5 @@ def jobs(directory):
 def cluster(directory):
     with ExitStack() as stack:
         dask = Dask(directory, stack)
-        dask.hire("a", "b")
+        dask.add_workers("a", "b")
         compare(directory, {"here": {}, "two workers": {"cluster": dask.address}}, cases=(3,))

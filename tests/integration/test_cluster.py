@@ -1,5 +1,6 @@
 """`--cluster`, with a real scheduler and two workers."""
 
+import os
 import signal
 import socket
 import subprocess
@@ -9,6 +10,7 @@ from unittest.mock import ANY
 
 import pytest
 from dask_rig import Dask
+from distributed import Client
 
 from wfm import InputError
 from wfm.extras.cluster import client
@@ -23,7 +25,7 @@ VERDICTS = {f"F{n}": "failed" if n in (2, 4) else "resolved" for n in range(5)}
 def dask(tmp_path_factory):
     with ExitStack() as stack:
         cluster = Dask(tmp_path_factory.mktemp("dask"), stack)
-        cluster.hire("a", "b")
+        cluster.add_workers("a", "b")
         yield cluster
 
 
@@ -93,12 +95,12 @@ def test_a_lost_worker_is_a_retry_and_the_last_one_an_error(project, tmp_path, m
     findings = FINDINGS[2:4]
     with ExitStack() as stack:
         dask = Dask(tmp_path, stack)
-        dask.hire("a", "b")
+        dask.add_workers("a", "b")
         report = project.implement(findings, verify=dying("a"), cluster=dask.address)
         assert (statuses(report), report.verified) == ({"F2": "failed", "F3": "resolved"}, True)
         assert "was lost" in report.warnings[0]
 
-        monkeypatch.setattr(client, "PATIENCE_SECONDS", 1.5)
+        monkeypatch.setattr(client, "WAIT_SECONDS", 1.5)
         report = project.implement(findings, verify=dying("b"), cluster=dask.address)
         assert report.error.message.endswith("has no workers left")
         assert set(statuses(report).values()) == {"skipped"}
@@ -107,20 +109,23 @@ def test_a_lost_worker_is_a_retry_and_the_last_one_an_error(project, tmp_path, m
 def test_a_worker_that_comes_back_at_its_old_address_is_prepared_again(
     project, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(client, "PATIENCE_SECONDS", 60)
+    monkeypatch.setattr(client, "WAIT_SECONDS", 60)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    once = f"grep -rq ok src && mkdir {tmp_path}/killed && kill -s KILL $PPID; {GATE}"
     with ExitStack() as stack:
         dask = Dask(tmp_path, stack)
-        dask.hire("a", options=("--nanny", "--worker-port", str(port)))
+        dask.add_workers("a", options=("--nanny", "--worker-port", str(port)))
+        with Client(dask.address, set_as_default=False) as own:
+            (pid,) = own.run(os.getpid).values()
+        kill = f"kill -s KILL {pid} && sleep 300"
+        once = f"grep -rq ok src && mkdir {tmp_path}/killed && {kill}; {GATE}"
         report = project.with_values().implement(FINDINGS[:1], verify=once, cluster=dask.address)
     assert (report.verified, report.warnings) == (True, [ANY])
     assert f":{port} was lost" in report.warnings[0]
 
 
 def test_an_unreachable_scheduler_is_an_error(project, monkeypatch):
-    monkeypatch.setattr(client, "PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr(client, "WAIT_SECONDS", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"

@@ -7,11 +7,11 @@ import hashlib
 import itertools
 import pkgutil
 import threading
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from wfm.checks.output import mentions
@@ -21,13 +21,20 @@ from wfm.checks.workspace import Workspace
 from wfm.errors import UnverifiableError
 from wfm.git.worktree import Overlay
 
+Answer = TypeVar("Answer")
+Observer = Callable[[Check, str, Result], None]
+"""Called after each real run of a check, with the id of its tree."""
+
+_GUESSES_PER_WORKER = 4
+_CLUSTERS = {"dask": "wfm.extras.cluster.client:open_cluster"}
+
 
 class WorkerLostError(UnverifiableError):
     """A worker can run nothing more. That says nothing of the tree that it was given."""
 
 
 class Worker(Hashable, Protocol):
-    """It does one thing at a time, but for `stop`."""
+    """A place where checks run, one at a time: a scratch tree here or on another machine."""
 
     name: str
 
@@ -63,24 +70,18 @@ class LocalWorker:
         self._workspace.stop.set()
 
 
-Answer = TypeVar("Answer")
-
-MAX_LOSSES = 3
-_GUESSES_FOR_EACH_SITE = 4
-
-
 @dataclass
 class Task:
     """One job's use of a worker."""
 
     worker: Worker
     wake: Callable[[], None]
-    about: str = ""
-    """The name of the worker under test, so that no other worker answers for it."""
+    pinned_to: str = ""
+    """The worker's name, if it is the worker that is tested, so that no other answers for it."""
     has_started: bool = False
 
-    def begin(self) -> None:
-        """Say that a command is really about to run."""
+    def mark_started(self) -> None:
+        """Say that a command is about to run, as the cache had no answer."""
         self.has_started = True
         self.wake()
 
@@ -90,41 +91,26 @@ class Job(NamedTuple, Generic[Answer]):
     work: Callable[[Task], Answer]
 
 
-class WorkerProvider(Protocol):
-    """Where workers come from, if they come and go."""
-
-    def new_workers(self, *, active: int) -> Sequence[Worker]:
-        """With none `active`, it waits for one, or raises `UnverifiableError`."""
-
-
-@dataclass
 class Pool(Generic[Answer]):
-    workers: list[Worker]
-    warn: Callable[[str], None]
-    provider: WorkerProvider | None
-    admit: Callable[[Task], Answer]
-    """A newcomer's first job. It raises `UnverifiableError` if the worker is not fit for others."""
+    """Runs jobs on a fixed set of workers. A cluster's pool also gains and loses workers."""
 
-    _running: dict[Hashable, tuple[Task, Future[Answer]]] = field(default_factory=dict)
-    _answered: dict[Hashable, Future[Answer]] = field(default_factory=dict)
-    _losses: Counter[Hashable] = field(default_factory=Counter)
-    _fresh_starts: int = 0
-    _news: threading.Event = field(default_factory=threading.Event)
+    is_remote = False
+
+    def __init__(self, workers: Iterable[Worker], warn: Callable[[str], None]) -> None:
+        self.workers = list(workers)
+        self.warn = warn
+        self._running: dict[Hashable, tuple[Task, Future[Answer]]] = {}
+        self._answered: dict[Hashable, Future[Answer]] = {}
+        self._wake_up = threading.Event()
 
     def run(self, job: Job[Answer], guesses: Iterable[Job[Answer]] = ()) -> Answer:
-        """Those of `guesses` that it starts run on after it returns, until `drain`."""
-        self._recruit()
-        upcoming = itertools.islice(guesses, _GUESSES_FOR_EACH_SITE * len(self.workers))
+        """Idle workers start on `guesses`, and carry on after this returns, until `drain`."""
+        self._add_workers()
+        upcoming = itertools.islice(guesses, _GUESSES_PER_WORKER * len(self.workers))
         # The answer to a guess is about to come, and the guesses after it will be better.
         may_guess = job.key not in self._running
         while job.key not in self._answered:
-            if self._losses[job.key] >= MAX_LOSSES:
-                raise UnverifiableError(
-                    f"{MAX_LOSSES} workers were lost on the same check, so no fix is blamed",
-                    "see their logs: the check may use up their memory",
-                )
-            if not self.workers:
-                self._recruit()
+            self._prepare_for(job)
             if job.key not in self._running:
                 self._start(job)
             elif may_guess and self._running[job.key][0].has_started:  # Not if the cache answers.
@@ -138,18 +124,15 @@ class Pool(Generic[Answer]):
         while True:
             self.wait_for_workers()
             for worker in self.workers:
-                self._launch(Job(worker, work), worker, about=worker.name)
+                self._launch(Job(worker, work), worker, pinned_to=worker.name)
             while self._running:
                 self._wait()
             if self.workers:
                 return {worker: self._answered.pop(worker).result() for worker in self.workers}
 
     def wait_for_workers(self) -> None:
-        """Wait until there are workers, and all are admitted and idle."""
+        """Wait until there are workers, and all are idle."""
         self.drain()
-        while not self.workers:
-            self._recruit()
-            self.drain()
 
     def drain(self) -> None:
         """Let the guesses end. A test suite that is cut short leaves its fixtures behind."""
@@ -170,88 +153,67 @@ class Pool(Generic[Answer]):
         busy = [task.worker for task, _ in self._running.values()]
         return [worker for worker in self.workers if worker not in busy]
 
-    def _recruit(self) -> None:
-        """Workers that die as they are set up are often started again, without end."""
-        self._fresh_starts += not self.workers
-        if self._fresh_starts > 1 + MAX_LOSSES:
-            raise UnverifiableError("the workers keep getting lost", "see their logs")
-        for worker in self.provider.new_workers(active=len(self.workers)) if self.provider else ():
-            self.workers.append(worker)
-            self._launch(Job(worker, self._admission), worker, about=worker.name)
+    def _add_workers(self) -> None:
+        """Take on the workers that have become available."""
 
-    def _admission(self, task: Task) -> Answer:
-        try:
-            return self.admit(task)
-        except WorkerLostError:
-            raise
-        except UnverifiableError as error:
-            message = f"on {task.worker.name}, {error.message}"
-            raise _UnfitError(message, error.hint, detail=error.detail) from None
+    def _prepare_for(self, job: Job[Answer]) -> None:
+        """Make sure that there is a worker for a job that has no answer yet."""
 
     def _start(self, job: Job[Answer]) -> None:
         if (idle := self._idle) and job.key not in self._running and job.key not in self._answered:
             self._launch(job, idle[0])
 
-    def _launch(self, job: Job[Answer], worker: Worker, about: str = "") -> None:
-        task, future = Task(worker, self._news.set, about), Future[Answer]()
+    def _launch(self, job: Job[Answer], worker: Worker, pinned_to: str = "") -> None:
+        task, future = Task(worker, self._wake_up.set, pinned_to), Future[Answer]()
 
         def work() -> None:
             try:
                 future.set_result(job.work(task))
             except BaseException as error:
                 future.set_exception(error)
-            self._news.set()
+            self._wake_up.set()
 
         threading.Thread(target=work).start()
         self._running[job.key] = task, future
 
     def _wait(self) -> None:
         try:
-            self._news.wait()
+            self._wake_up.wait()
         except BaseException:
             self.stop()
             raise
-        self._news.clear()
+        self._wake_up.clear()
         for key, (task, future) in list(self._running.items()):
             if future.done():
                 del self._running[key]
-                if isinstance(error := future.exception(), WorkerLostError | _UnfitError):
-                    self._dismiss(task.worker, key, error)
-                elif error and task.about:
-                    raise error  # Nobody asks for the answer to an admission.
-                else:
-                    self._answered[key] = future
+                self._finish(key, task, future)
 
-    def _dismiss(self, worker: Worker, key: Hashable, why: UnverifiableError) -> None:
-        self.workers.remove(worker)
-        self._losses[key] += 1
-        if not self.workers and (isinstance(why, _UnfitError) or not self.provider):
-            raise why
-        self.warn(f"{why.message}; its checks go to another")
+    def _finish(self, key: Hashable, task: Task, future: Future[Answer]) -> None:
+        if (error := future.exception()) and task.pinned_to:
+            raise error  # Without waiting for the other workers.
+        self._answered[key] = future
 
 
-class _UnfitError(UnverifiableError):
-    """Unlike a lost worker, it would do no better if it came back."""
-
-
-# MERGED checks.runner: Runs checks on trees, at most once for each tree, check and environment.
-
-
-Observer = Callable[[Check, str, Result], None]
-"""Told of each real run, with its tree."""
+class Cluster(Protocol):
+    def make_pool(
+        self, admit: Callable[[Task], Answer], warn: Callable[[str], None]
+    ) -> Pool[Answer]:
+        """`admit` is each worker's first job. It raises `UnverifiableError` to reject a worker."""
 
 
 class CachedRunner:
+    """Runs a check at most once for each tree and environment."""
+
     def __init__(
         self, environment: str, cache: ResultCache | None, observe: Observer, *, is_shared: bool
     ) -> None:
-        """It `is_shared` if several workers use it at once."""
+        """`is_shared` says that several workers use it at once."""
         self._environment = environment
         self._cache = cache
         self._observe = observe
         self._is_shared = is_shared
         self._known: dict[str, Result] = {}
-        self._doubtful: defaultdict[str, list[str]] = defaultdict(list)
+        self._unconfirmed: defaultdict[str, list[str]] = defaultdict(list)
         self._lock = threading.Lock()
 
     def run(self, task: Task, check: Check, overlay: Overlay, attempt: int | None = 0) -> Result:
@@ -260,7 +222,7 @@ class CachedRunner:
         key = self._key(task, check, tree, attempt)
         if attempt is not None and (known := self._known.get(key) or self._stored(key)):
             return known
-        task.begin()
+        task.mark_started()
         result = task.worker.execute(check)
         with self._lock:
             self._observe(check, tree, result)
@@ -274,22 +236,22 @@ class CachedRunner:
             else:
                 # A failure may be the machine's, say a stopped database. It is stored for later
                 # runs only when the same command has passed since, wherever it may have failed.
-                self._doubtful[check.command].append(key)
+                self._unconfirmed[check.command].append(key)
         return result
 
     def failed_last(self, check: Check) -> bool:
-        return bool(self._doubtful[check.command])
+        return bool(self._unconfirmed[check.command])
 
     def trust(self, check: Check) -> None:
         """Store the failures of `check` that were held back."""
-        self._store(self._doubtful.pop(check.command, []))
+        self._store(self._unconfirmed.pop(check.command, []))
 
     def forget_failures(self) -> None:
-        """Those that were held back have proved to be no fault of their trees."""
-        for keys in self._doubtful.values():
+        """Drop the failures that were held back, as their trees did not cause them."""
+        for keys in self._unconfirmed.values():
             for key in keys:
                 self._known.pop(key, None)
-        self._doubtful.clear()
+        self._unconfirmed.clear()
 
     def _stored(self, key: str) -> Result | None:
         return self._cache.get(key) if self._cache else None
@@ -300,18 +262,13 @@ class CachedRunner:
                 self._cache.put(key, self._known[key])
 
     def _key(self, task: Task, check: Check, tree: str, attempt: int | None) -> str:
-        parts = (tree, check.kind, check.command, attempt, task.about, self._environment)
+        parts = (tree, check.kind, check.command, attempt, task.pinned_to, self._environment)
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
-
-
-_PROVIDERS = {"dask": "wfm.extras.cluster.client:open_cluster"}
 
 
 def open_cluster(
     address: str, workspace: Workspace, max_workers: int | None, progress: Callable[[str], None]
-) -> AbstractContextManager[WorkerProvider]:
-    connect = pkgutil.resolve_name(_PROVIDERS["dask"])
-    opened: AbstractContextManager[WorkerProvider] = connect(
-        address, workspace, max_workers, progress
-    )
+) -> AbstractContextManager[Cluster]:
+    connect = pkgutil.resolve_name(_CLUSTERS["dask"])
+    opened: AbstractContextManager[Cluster] = connect(address, workspace, max_workers, progress)
     return opened

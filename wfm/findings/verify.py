@@ -16,13 +16,13 @@ from wfm.checks.detect import detect_test_command
 from wfm.checks.output import mentions
 from wfm.checks.pool import (
     CachedRunner,
+    Cluster,
     Job,
     LocalWorker,
     Observer,
     Pool,
     Task,
     Worker,
-    WorkerProvider,
     open_cluster,
 )
 from wfm.checks.result import Result, ResultCache
@@ -138,7 +138,7 @@ class Verifier:
         progress: Callable[[str], None],
         *,
         more_trees: Sequence[Workspace] = (),
-        cluster: WorkerProvider | None = None,
+        cluster: Cluster | None = None,
         warn: Callable[[str], None] = lambda _: None,
     ) -> None:
         """The checks run in `workspace` and any `more_trees`, or else on the `cluster`."""
@@ -157,7 +157,9 @@ class Verifier:
         sites: list[Worker] = [
             LocalWorker(tree, f"work tree {n}") for n, tree in enumerate(trees, start=1)
         ]
-        self._pool: Pool[Failure | None] = Pool(sites, warn, cluster, self._check_base)
+        self._pool: Pool[Failure | None] = (
+            cluster.make_pool(self._check_base, warn) if cluster else Pool(sites, warn)
+        )
         if cluster:  # Nothing is stored, since no fingerprint covers the workers.
             self._runner = CachedRunner("", None, observe, is_shared=True)
         else:
@@ -173,7 +175,7 @@ class Verifier:
 
     def check_base(self, likely_next: Iterable[Candidate] = ()) -> None:
         """Raise `UnverifiableError` unless the checks pass on the base."""
-        if self._pool.provider:
+        if self._pool.is_remote:
             self._pool.wait_for_workers()  # Each worker checks the base as it joins.
             return
         base, trees = Job[Failure | None]("the base", self._check_base), self._pool.workers
@@ -277,7 +279,7 @@ class Verifier:
             reason = check.failure_reason(result)
             if is_first and not reason:
                 self._uncalibrated.remove(check)
-            if not self._pool.provider:  # A worker's clock is its own.
+            if not self._pool.is_remote:  # A worker's clock is its own.
                 self.cached_since = min(self.cached_since, result.ended_at)
         if reason and (attempt or result.outcome != "failed"):
             raise _base_error(check, result, reason)

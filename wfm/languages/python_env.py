@@ -93,9 +93,10 @@ class Interpreter:
         if not named or b"$(" in named[1]:
             return bool(named) and self.is_virtual
         theirs, ours = Path(os.fsdecode(named[1])), Path(self.executable)
-        return (
-            theirs.parent.resolve() == ours.parent.resolve() and theirs.resolve() == ours.resolve()
-        )
+        try:
+            return theirs.parent.samefile(ours.parent) and theirs.samefile(ours)
+        except (OSError, ValueError):
+            return False
 
 
 @dataclass(frozen=True)
@@ -238,7 +239,7 @@ class PythonEnvironment(Environment):
             ):
                 sources.append(counterpart)
             elif self._has_python:
-                self.libraries.append(root)
+                self.libraries += _importable(root)
         if any((self._scratch / name).exists() for name in _MANIFESTS):
             sources += [path for path in (self._scratch / "src", self._scratch) if _is_root(path)]
         prepend(env, "PYTHONPATH", sources if self._has_python else [])
@@ -336,6 +337,14 @@ def _is_script(program: Path) -> bool:
         return False
     with program.open("rb") as file:
         return file.read(2) == b"#!"
+
+
+def _importable(root: Path) -> list[Path]:
+    """An editable install's root is often a whole checkout, with huge hidden folders of tools."""
+    if root.name.endswith("-packages") or not os.path.isdir(root):  # noqa: PTH112 - never raises
+        return [root]
+    visible = (entry for entry in root.glob("*") if not entry.name.startswith("."))
+    return [entry for entry in visible if not os.path.lexists(entry / "pyvenv.cfg")]
 
 
 def _is_root(directory: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Makes a worker of each worker. Tasks are pinned to it, since its tree is set up only once."""
+"""Connects to a Dask cluster. Each task is pinned to a worker, whose tree is set up only once."""
 
 import contextlib
 import logging
@@ -17,28 +17,29 @@ from typing import Any
 from distributed import Client, Future, KilledWorker
 from distributed.utils import silence_logging_cmgr
 
-from wfm.checks.pool import WorkerLostError
+from wfm.checks.pool import Answer, Task, WorkerLostError
 from wfm.checks.result import Result
 from wfm.checks.run import Check
 from wfm.checks.workspace import Workspace
 from wfm.errors import UnverifiableError, WfmError
 from wfm.extras.cluster import worker
+from wfm.extras.cluster.pool import ClusterPool
 from wfm.extras.cluster.worker import RemoteWorkspace
 from wfm.files import temporary_directory
 from wfm.git import bundles
 from wfm.git.worktree import Overlay
 from wfm.version import VERSION
 
-PATIENCE_SECONDS: float = 15
-"""For the scheduler to answer, and for a first worker."""
+WAIT_SECONDS: float = 15
+"""How long to wait for the scheduler to answer, and for a first worker."""
 _POLL_SECONDS = 0.3
 _PIECE_BYTES = 8 * 2**20  # Dask warns of a task above 10 MB.
 
 
 @contextlib.contextmanager
 def open_cluster(
-    address: str, workspace: Workspace, most_workers: int | None, progress: Callable[[str], None]
-) -> Iterator["Cluster"]:
+    address: str, workspace: Workspace, max_workers: int | None, progress: Callable[[str], None]
+) -> Iterator["DaskCluster"]:
     """`workspace` is where trees are built, and says how the workers set theirs up."""
     progress(f"connecting to {address}")
     with (
@@ -48,17 +49,17 @@ def open_cluster(
         temporary_directory() as directory,
     ):
         try:
-            client = _Client(address, timeout=PATIENCE_SECONDS, set_as_default=False, name="wfm")
-        except Exception as error:  # A server that is no scheduler can cause any kind.
+            client = _Client(address, timeout=WAIT_SECONDS, set_as_default=False, name="wfm")
+        except Exception as error:  # A server that is not a scheduler can cause any kind.
             raise _unreachable(address, error) from None
         with contextlib.closing(client):
-            trees = Trees(workspace, directory)
-            yield Cluster(address, client, trees, most_workers, progress)
+            trees = TreePacker(workspace, directory)
+            yield DaskCluster(address, client, trees, max_workers, progress)
 
 
 class _Client(Client):
     def start(self, **options: Any) -> None:
-        """One that is left half started holds up the interpreter's exit for twice its time-out."""
+        """A half-started client holds up the interpreter's exit for twice its time-out."""
         try:
             super().start(**options)  # type: ignore[no-untyped-call]
         except BaseException:
@@ -66,7 +67,7 @@ class _Client(Client):
             raise
 
 
-class Trees:
+class TreePacker:
     """Packs trees for the workers' threads, one at a time."""
 
     def __init__(self, workspace: Workspace, directory: Path) -> None:
@@ -87,20 +88,25 @@ class Trees:
             return tree, self._increment.read_bytes()
 
 
-class Cluster:
+class DaskCluster:
     def __init__(
         self,
         address: str,
         client: Client,
-        trees: Trees,
-        most_workers: int | None,
+        trees: TreePacker,
+        max_workers: int | None,
         progress: Callable[[str], None],
     ) -> None:
         self.address, self.client, self.trees = address, client, trees
-        self._most_workers = most_workers
+        self._max_workers = max_workers
         self._progress = progress
         self._has_had_workers = False
-        self.met: set[str] = set()
+        self.known_workers: set[str] = set()
+
+    def make_pool(
+        self, admit: Callable[[Task], Answer], warn: Callable[[str], None]
+    ) -> ClusterPool[Answer]:
+        return ClusterPool(self, admit, warn)
 
     def workers(self) -> set[str]:
         try:
@@ -112,8 +118,8 @@ class Cluster:
             raise _unreachable(self.address, error) from None
 
     def new_workers(self, *, active: int) -> Sequence["DaskWorker"]:
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while not (new := sorted(self.workers() - self.met)) and not active:
+        deadline = time.monotonic() + WAIT_SECONDS
+        while not (new := sorted(self.workers() - self.known_workers)) and not active:
             if time.monotonic() > deadline:
                 left = " left" if self._has_had_workers else ""
                 raise UnverifiableError(
@@ -121,8 +127,8 @@ class Cluster:
                     f"start one with `dask worker {self.address}`",
                 )
             time.sleep(_POLL_SECONDS)
-        new = new[: self._most_workers and self._most_workers - active]
-        self.met.update(new)
+        new = new[: self._max_workers and self._max_workers - active]
+        self.known_workers.update(new)
         self._has_had_workers |= bool(new)
         for address in new:
             self._progress(f"preparing worker {address}")
@@ -130,11 +136,12 @@ class Cluster:
 
 
 class DaskWorker:
-    def __init__(self, cluster: Cluster, address: str) -> None:
+    def __init__(self, cluster: DaskCluster, address: str) -> None:
         self.name = f"worker {address}"
         self._cluster, self._address = cluster, address
         self._stop = threading.Event()
         self._lease: Future[str] | None = None
+        self._process_id = ""
 
     def check_out(self, overlay: Overlay) -> str:
         self._tree, self._increment = self._cluster.trees.pack(overlay)
@@ -144,7 +151,7 @@ class DaskWorker:
         if self._lease is None:
             self._prepare()
         try:
-            result: Result = self._ask(
+            result: Result = self._call(
                 RemoteWorkspace.check, type(check), check.command, self._tree, self._increment
             )
         except WorkerLostError:
@@ -164,16 +171,17 @@ class DaskWorker:
         self._await(self._lease)
         # By name, so that the scheduler, which unpickles every task, does not need wfm.
         self._serve = self._submit(pkgutil.resolve_name, f"{worker.__name__}:serve")
+        self._process_id = self._call(RemoteWorkspace.process_id)
         with trees.base_bundle.open("rb") as bundle:
             while piece := bundle.read(_PIECE_BYTES):
-                self._ask(RemoteWorkspace.take, piece)
+                self._call(RemoteWorkspace.append_to_bundle, piece)
         ours = trees.workspace
         setup = replace(ours.setup, copy=())  # Ignored files are often secrets.
-        self._ask(RemoteWorkspace.prepare, ours.repo.root.name, setup, ours.commands)
+        self._call(RemoteWorkspace.prepare, ours.repo.root.name, setup, ours.commands)
 
-    def _ask(self, method: Callable[..., object], *arguments: object) -> Any:
+    def _call(self, method: Callable[..., object], *arguments: object) -> Any:
         assert self._lease is not None
-        request = VERSION, pickle.dumps((self._lease.key, method, arguments))
+        request = VERSION, pickle.dumps((self._lease.key, self._process_id, method, arguments))
         answer = pickle.loads(self._await(self._submit(operator.call, self._serve, *request)))
         if isinstance(answer, WorkerLostError):
             raise self._lost()
@@ -206,8 +214,8 @@ class DaskWorker:
         raise self._lost()
 
     def _lost(self) -> WorkerLostError:
-        """A worker with a fixed port comes back at the same address, and is then a newcomer."""
-        self._cluster.met.discard(self._address)
+        """A worker with a fixed port comes back at the same address, and then counts as new."""
+        self._cluster.known_workers.discard(self._address)
         return WorkerLostError(f"{self.name} was lost")
 
 

@@ -21,22 +21,21 @@ from wfm.locks import abandoned_slots, claim_slot
 from wfm.version import VERSION
 
 _POLL_SECONDS = 0.1
-_guests: dict[str, "RemoteWorkspace"] = {}
+_workspaces: dict[str, "RemoteWorkspace"] = {}
 
 
 def serve(version: str, request: bytes) -> bytes:
-    """Call a method of the lease's guest. Only bytes pass through the scheduler."""
+    """Call a method of the lease's workspace. Only bytes pass through the scheduler."""
     if version != VERSION:
         raise ImportError(f"it has wfm {VERSION}")
-    lease, method, arguments = pickle.loads(request)
-    if (
-        method is RemoteWorkspace.check and lease not in _guests
-    ):  # It was started again at its old address.
-        return pickle.dumps(WorkerLostError("it has forgotten its tree"))
-    guest = _guests.get(lease) or _guests.setdefault(lease, RemoteWorkspace(lease))
+    lease, process_id, method, arguments = pickle.loads(request)
+    # When a worker is restarted at its old address, Dask runs its lost tasks there again.
+    if process_id and process_id != get_worker().id:
+        return pickle.dumps(WorkerLostError("it was restarted"))
+    workspace = _workspaces.get(lease) or _workspaces.setdefault(lease, RemoteWorkspace(lease))
     try:
-        with guest.busy:
-            return pickle.dumps(method(guest, *arguments))
+        with workspace.busy:
+            return pickle.dumps(method(workspace, *arguments))
     except WfmError as error:
         return pickle.dumps(error)
 
@@ -59,9 +58,13 @@ class RemoteWorkspace:
         self._bundle = self._slot / ".bundle"
         threading.Thread(target=self._watch, args=(get_worker(), lease), daemon=True).start()
 
-    def take(self, piece_of_bundle: bytes) -> None:
+    def process_id(self) -> str:
+        """It changes when the worker is restarted."""
+        return str(get_worker().id)
+
+    def append_to_bundle(self, piece: bytes) -> None:
         with self._bundle.open("ab") as bundle:
-            bundle.write(piece_of_bundle)
+            bundle.write(piece)
 
     def prepare(self, name: str, setup: WorkspaceSetup, commands: Sequence[str]) -> None:
         repo = bundles.create_repo(self._slot / name, self._bundle)
@@ -70,10 +73,8 @@ class RemoteWorkspace:
         self._root, self._tree = repo.root, LocalWorker(self._stack.enter_context(opened))
 
     def check(self, kind: type[Check], command: str, tree: str, increment: bytes) -> Result:
-        if (
-            self._tree.check_out(bundles.receive(self._root, increment) if increment else {})
-            != tree
-        ):
+        overlay = bundles.receive(self._root, increment) if increment else {}
+        if self._tree.check_out(overlay) != tree:
             raise UnverifiableError(
                 "git makes another tree of the same files there",
                 "give it the same filters and core.autocrlf as here",
@@ -86,7 +87,7 @@ class RemoteWorkspace:
         self._stop.set()
         with self.busy:
             self._stack.close()
-        _guests.pop(lease, None)
+        _workspaces.pop(lease, None)
 
 
 def _clear(slot: Path) -> None:

@@ -1,4 +1,34 @@
+import pytest
+
+from wfm.checks.run import classify
+from wfm.process import Completed
+
 from support import by_id, change, statuses
+
+
+@pytest.mark.parametrize(
+    ("output", "outcome"),
+    [
+        ("running 0 tests\n\ntest result: ok. 0 passed; 0 failed\n", "no_tests"),
+        ("running 2 tests\n\ntest result: ok. 2 passed\n\nrunning 0 tests\n", "passed"),
+        ("# tests 0\n# pass 0\n", "no_tests"),
+        ("No tests found, exiting with code 0\n", "no_tests"),
+        ("\n  0 passing (1ms)\n", "no_tests"),
+        ("=== 2 skipped, 1 warning in 0.01s ===\n", "no_tests"),
+        ("=== 3 deselected in 0.01s ===\n", "no_tests"),
+        ("?   \tapp/cmd\t[no test files]\n", "no_tests"),
+        ("?   \tapp/cmd\t[no test files]\nok  \tapp/lib\t0.01s\n", "passed"),
+        ("", "passed"),
+    ],
+)
+def test_exit_code_zero_is_no_pass_if_the_runner_says_that_nothing_ran(output, outcome):
+    assert classify(Completed(0, output.encode(), b"")) == outcome
+
+
+def test_a_python_without_pytest_has_not_started_the_tests():
+    said = b"/usr/bin/python3: No module named pytest\n"
+    assert classify(Completed(1, b"", said)) == "not_started"
+
 
 TESTS = """\
 from src import m0
@@ -49,3 +79,17 @@ def test_a_step_that_failing_tests_keep_from_running_is_not_taken_as_passed(proj
     assert "its own --verify" in report.error.message
     prepared = "cd . && pytest -k 'test or a' -o 'cache_dir=a&&b'"
     assert project.implement([change(2)], verify=prepared, allow_failing=True).verified
+
+
+def test_an_empty_report_is_no_pass_whatever_the_runner_prints(project):
+    skip_all = "def pytest_runtestloop(): return True\n"
+    project.with_values().commit({"test_values.py": TESTS, "conftest.py": skip_all})
+    report = project.implement([change(0)], verify="python -m pytest >/dev/null")
+    assert report.error.message.endswith("collected no tests")
+
+
+def test_a_project_may_turn_junit_reports_off(project):
+    tests = "from src import m0\ndef test_first(): assert m0.v0 == 0\n"
+    settings = "[pytest]\naddopts = -p no:junitxml\n"
+    project.with_values().commit({"test_values.py": tests, "pytest.ini": settings})
+    assert project.implement([change(2)], verify="python -m pytest").verified

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from wfm.checks.pool import MAX_LOSSES, Job, Pool, WorkerLostError
+from wfm.checks.pool import Job, WorkerLostError
 from wfm.errors import UnverifiableError
+from wfm.extras.cluster.pool import MAX_LOSSES, ClusterPool
 
 
 @dataclass(frozen=True)
@@ -30,24 +31,25 @@ def lose(task):
 
 def test_a_replacement_is_admitted_before_it_retries_the_job():
     admitted, warnings = [], []
-    pool = Pool([], warnings.append, Nanny(), lambda task: admitted.append(task.worker.name))
+    pool = ClusterPool(Nanny(), lambda task: admitted.append(task.worker.name), warnings.append)
     job = Job("key", lambda task: lose(task) if task.worker.name == "worker 0" else list(admitted))
     assert pool.run(job) == ["worker 0", "worker 1"]
     assert warnings == ["worker 0 was lost; its checks go to another"]
 
 
 def test_a_job_that_takes_its_workers_down_is_not_retried_for_ever():
-    pool = Pool([Worker(str(n)) for n in range(9)], print, None, print)
+    pool = ClusterPool(Nanny(), print, print)
+    pool.workers = [Worker(str(n)) for n in range(9)]
     with pytest.raises(UnverifiableError, match="lost on the same check, so no fix is blamed"):
         pool.run(Job("key", lose))
     assert len(pool.workers) == 9 - MAX_LOSSES
 
 
-def test_nor_are_workers_that_never_survive_their_admission():
+def test_workers_that_never_survive_their_admission_end_the_run():
     with pytest.raises(UnverifiableError, match="keep getting lost"):
-        Pool([], print, Nanny(), lose).wait_for_workers()
+        ClusterPool(Nanny(), lose, print).wait_for_workers()
 
 
 def test_a_bug_in_an_admission_admits_nobody():
     with pytest.raises(ZeroDivisionError):
-        Pool([], print, Nanny(), lambda _: 1 / 0).wait_for_workers()
+        ClusterPool(Nanny(), lambda _: 1 / 0, print).wait_for_workers()
