@@ -5,7 +5,7 @@ import random
 
 from wfm.engine.reports.digest import RunDigest
 from wfm.learning.proposals.changes import AddCheckpoint
-from wfm.learning.proposals.compare import FEWEST, MOST, compare
+from wfm.learning.proposals.compare import MAX_RUNS, MIN_RUNS, compare
 
 TRIALS, BEFORE = 2000, 10
 CHANGE = AddCheckpoint(workflow="flow", before="work")
@@ -24,8 +24,8 @@ def is_worse(before, after):
 
 def trial(old, new):
     before = tuple(sorted(random.random() < old for _ in range(BEFORE)))
-    after = [random.random() < new for _ in range(MOST)]
-    return any(is_worse(before, tuple(sorted(after[:n]))) for n in range(FEWEST, MOST + 1))
+    after = [random.random() < new for _ in range(MAX_RUNS)]
+    return any(is_worse(before, tuple(sorted(after[:n]))) for n in range(MIN_RUNS, MAX_RUNS + 1))
 
 
 if __name__ == "__main__":

@@ -20,10 +20,10 @@ FILES = [".cline/memory-index.md"]
 def measure(path):
     """Each line, with its route and its labels."""
     with tempfile.TemporaryDirectory() as folder:
-        known = model.load(Path(folder), Path(folder, "cache.json"))
+        known = model.load_model(Path(folder), Path(folder, "cache.json"))
     for row in map(json.loads, Path(path).read_text().splitlines()):
         wanted = [name for name in row["workflows"] if name != "none"]
-        yield row, router.plan(row["request"], known, FILES), wanted
+        yield row, router.compute_route(row["request"], known, FILES), wanted
 
 
 def main(path, *options):

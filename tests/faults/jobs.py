@@ -8,7 +8,7 @@ from learning.proposals.cases import PATH, observe, standing
 
 import wfm
 from wfm.engine.approvals import record_approval
-from wfm.learning.patterns import VERDICTS_PATH, patterns
+from wfm.learning.patterns import DECISIONS_PATH, patterns
 from wfm.learning.proposals.records import PROPOSALS_PATH
 from wfm.paths import REQUESTS_PATH, SESSIONS_PATH
 
@@ -199,7 +199,7 @@ def _decided(status):
     return lambda project: list(standing(project).values()) == [status]
 
 
-LOGS, DECISIONS = ".cline/task-logs/*retry*", f"{VERDICTS_PATH}/*.json"
+LOGS, DECISIONS = ".cline/task-logs/*retry*", f"{DECISIONS_PATH}/*.json"
 WORDING = "cmd:echo '<advice>Read the failing test before you change any code.</advice>'"
 
 JOBS = {

@@ -19,7 +19,7 @@ def proposed(hosted, branch="wfm/change", files=None, **words):
     commit = project.commit(files or {f"{branch}.txt": "new\n"})
     project.git("checkout", "-q", "main")
     words = {"title": "A change", "body": "Why.", "base": "main"} | words
-    return pull_requests.propose(hosted.forge, commit, branch, **words), commit
+    return pull_requests.publish(hosted.forge, commit, branch, **words), commit
 
 
 class Contract:
@@ -91,7 +91,7 @@ class Contract:
         reason = pull_requests.closing_reason(forge, pull)
         assert (reason.author, reason.body) == (MAINTAINER, "Too slow for us.")
 
-        again = pull_requests.propose(forge, commit, pull.head, title="Again", body="", base="main")
+        again = pull_requests.publish(forge, commit, pull.head, title="Again", body="", base="main")
         hosted.close(again.number, "Still no.")
         assert pull_requests.closing_reason(forge, again).body == "Still no."
         found = [(each.number, each.state) for each in forge.pulls(pull.head)]
@@ -149,7 +149,7 @@ class Contract:
     def test_a_kept_comment_is_edited_and_a_copy_of_it_is_not(self, hosted):
         forge, number = hosted.forge, hosted.add_issue("One")
         copy = hosted.forge_of(OUTSIDER).comment(number, "<!-- wfm:status -->\n\nDone")
-        ids = {pull_requests.keep_comment(forge, number, "status", word).id for word in "ABB"}
+        ids = {pull_requests.upsert_comment(forge, number, "status", word).id for word in "ABB"}
         theirs, ours = forge.comments(number)
         assert (theirs, {ours.id}, ours.body[-1]) == (copy, ids, "B")
 

@@ -48,7 +48,7 @@ def test_a_title_closes_nothing_and_is_stable():
 
 
 def test_a_body_is_cut_outside_its_code_block():
-    body = text.fitted(text.block("é\n" * 100_000))
+    body = text.truncate(text.block("é\n" * 100_000))
     assert len(body.encode()) <= text.MAX_BODY_BYTES
     assert page(body).endswith("limit.</em></p>\n")
 

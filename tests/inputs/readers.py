@@ -248,7 +248,7 @@ def covered(data):
 
 @reads(comment="Looks `good`.\n> /wfm cancel\n\n/wfm reject too\nslow\n")
 def comment(data):
-    return thread.read(data.decode(errors="replace"))
+    return thread.parse_command(data.decode(errors="replace"))
 
 
 @reads(log='{"format": 1, "previous": null, "at": "2026", "kind": "began", "data": {"a": 1}}\n')

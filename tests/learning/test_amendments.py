@@ -2,13 +2,13 @@
 
 import typing
 
-from learning.made_up import run, runs
 from learning.playing import play, prepare
+from learning.synthetic import run, runs
 
 from wfm.git.repo import Repo
 from wfm.learning.history import History
-from wfm.learning.learn import conclude, learn
-from wfm.learning.patterns import survey
+from wfm.learning.learn import learn, propose_patterns
+from wfm.learning.patterns import find_patterns
 from wfm.learning.proposals.changes import AmendmentType
 from wfm.learning.proposals.listing import all_proposals
 from wfm.routing import requests
@@ -47,8 +47,8 @@ def test_the_detectors_lead_to_all_seven_types(project):
         ]
     )
     checkout = Repo.discover(project.root)
-    found = survey(checkout, history)
-    conclude(found, [pattern for pattern in found.patterns if pattern.is_ripe])
+    found = find_patterns(checkout, history)
+    propose_patterns(found, [pattern for pattern in found.patterns if pattern.is_ripe])
     raised = all_proposals(checkout).proposals
     assert sorted(each.type for each in raised) == sorted(typing.get_args(AmendmentType))
     for each in raised:

@@ -3,10 +3,10 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from learning.made_up import cited, established, ids, landings, only, run, runs, seen, workflow
+from learning.synthetic import cited, established, ids, landings, only, run, runs, seen, workflow
 
 from wfm.learning.detectors.base import does_better
-from wfm.routing.requests import Unrouted
+from wfm.routing.requests import UnroutedRequest
 
 
 def refused(times=1, gate="passes", **more):
@@ -262,7 +262,9 @@ class TestMissingWorkflows:
     ASKED = ("Translate the strings to French", "translate our strings", "Translate string tables")
 
     def requests(self, *texts):
-        return [Unrouted(id=f"r{n}", at=f"{n:03}", request=text) for n, text in enumerate(texts)]
+        return [
+            UnroutedRequest(id=f"r{n}", at=f"{n:03}", request=text) for n, text in enumerate(texts)
+        ]
 
     def test_requests_about_one_thing(self):
         found = only([], unrouted=self.requests("Order pizza", *self.ASKED))

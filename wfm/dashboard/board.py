@@ -15,7 +15,7 @@ from wfm.git.refs import unmerged_branches
 from wfm.git.repo import Repo
 from wfm.learning import history, patterns
 from wfm.learning.history import History
-from wfm.learning.patterns import Survey
+from wfm.learning.patterns import PatternReport
 from wfm.learning.proposals import listing
 from wfm.learning.proposals.listing import Proposal
 from wfm.memory import task_log, verify
@@ -164,7 +164,7 @@ class Board:
     trends: Trends = field(default_factory=lambda: Trends([]))
     findings: FindingsSection = field(default_factory=lambda: FindingsSection({}))
     memory: MemorySection | None = None
-    survey: Survey | None = None
+    survey: PatternReport | None = None
     proposals: list[Proposal] = field(default_factory=list)
     """The pending ones, and then the rest; each newest first."""
 
@@ -183,7 +183,7 @@ def gather(checkout: Repo) -> Board:
     with damage.noted("the memory bank"):
         board.memory = _read_memory(Bank.open(checkout.root))
     with damage.noted("the patterns"):
-        board.survey = patterns.survey(checkout, past)
+        board.survey = patterns.find_patterns(checkout, past)
         damage.add(*board.survey.warnings)
     with damage.noted("the proposals"):
         listed = listing.all_proposals(checkout, past)

@@ -109,7 +109,7 @@ def _render(board: Board, clean: Callable[[str], str]) -> str:
         "number": "{:,}".format,
         "percent": "{:.2f}%".format,
     }
-    environment.globals |= {"Curve": Curve, "figure_as_text": compare.shown}
+    environment.globals |= {"Curve": Curve, "figure_as_text": compare.format_metric}
     style, script = _asset("style.css"), _asset("script.js")
     policy = (
         f"default-src 'none'; style-src {_csp_hash(style)}; script-src {_csp_hash(script)}; "

@@ -111,7 +111,7 @@ def _post(run: WorkflowRun, issue: int, posts: dict[str, str]) -> None:
 
     if forge := find_forge(run.root):
         for key, body in posts.items():
-            pull_requests.keep_comment(forge, issue, key, body)
+            pull_requests.upsert_comment(forge, issue, key, body)
 
 
 def _status_comment(run: WorkflowRun, position: Position) -> Iterator[str]:

@@ -318,7 +318,7 @@ def _approve(run: str | None, session: SessionState, root: Path) -> Answer:
 def _recall(prompt: str, session: SessionState, root: Path) -> Answer:
     from wfm.memory.bank import Bank
     from wfm.memory.recall import find_related
-    from wfm.memory.words import STOP_WORDS, query_words
+    from wfm.words import STOP_WORDS, query_words
 
     ignored = STOP_WORDS | set(_FILLER_WORDS.split())
     if not (words := [word for word in query_words(prompt[:_MAX_PROMPT]) if word not in ignored]):
@@ -337,7 +337,7 @@ def _recall(prompt: str, session: SessionState, root: Path) -> Answer:
 
 def _is_relevant(memory: "Memory", words: list[str], *, are_rare: bool) -> bool:
     """The search ranks whatever shares one word. Here, one passage must share enough of them."""
-    from wfm.memory.words import searchable
+    from wfm.words import searchable
 
     asked = {word[:_STEM_LENGTH] for word in words}
     shared = asked & {word[:_STEM_LENGTH] for word in searchable(memory.excerpt).split()}

@@ -18,7 +18,7 @@ from wfm.findings.redact import RecordRedactor
 from wfm.findings.report import CommitReport, FindingReport, Outcome, Problem, Report
 from wfm.findings.tracker import FindingTracker, Status, TrackedFinding
 from wfm.forges.base import Forge, PullRequest
-from wfm.forges.pull_requests import Standing, named, notes
+from wfm.forges.pull_requests import RollingPullRequest, describe_commits, read_metadata
 from wfm.forges.text import block, plain
 from wfm.git import history
 from wfm.git.history import LogEntry
@@ -153,7 +153,7 @@ def find_reverts(
 @dataclass
 class FixPullRequest:
     repo: Repo
-    standing: Standing
+    standing: RollingPullRequest
     replaces: str
     """The tip of the local branch, if there is one."""
     is_behind: bool
@@ -182,7 +182,7 @@ class FixPullRequest:
             )
         if not (local := repo.tip(branch)):
             repo.free_branch(branch, default=usual)
-        standing = Standing.find(forge, branch, base, head)
+        standing = RollingPullRequest.find(forge, branch, base, head)
         proposal = cls(repo, standing, local or "", is_behind=head != base_tip)
         if proposal.is_behind:
             proposal.warnings.append(f"HEAD is behind {base} on the forge; pull to be up to date")
@@ -300,9 +300,8 @@ class FixPullRequest:
             self.warnings += standing.give_up([c for c in others if c not in found.commits], where)
             self.reverted |= found.fixes
             if found.commits:
-                self.warnings.append(
-                    f"the reverted fixes are left out, in place of {named(found.commits)}"
-                )
+                reverts = describe_commits(found.commits)
+                self.warnings.append(f"the reverted fixes are left out, in place of {reverts}")
 
 
 def _verification_summary(report: Report, redact: Redact) -> Iterator[str]:
@@ -385,4 +384,4 @@ def _base(forge: Forge, repo: Repo, head: str, default: str) -> tuple[str, str]:
 
 
 def _stored_fingerprints(pull: PullRequest, name: str) -> set[str]:
-    return set(textwrap.wrap(notes(pull).get(name, ""), _FINGERPRINT_LENGTH))
+    return set(textwrap.wrap(read_metadata(pull).get(name, ""), _FINGERPRINT_LENGTH))

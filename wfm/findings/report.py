@@ -11,7 +11,7 @@ from wfm.errors import WfmError
 from wfm.findings.model import Confidence, Severity
 from wfm.findings.plan import Plan
 from wfm.findings.tracker import ErrorType, Status, TrackedFinding
-from wfm.forges.pull_requests import Proposed
+from wfm.forges.pull_requests import Published
 from wfm.text import count
 
 
@@ -138,7 +138,7 @@ class Report(BaseModel):
     record: str | None = None
     """The run's folder on this machine."""
     usage: AgentUsage | None = None
-    pull_request: Proposed | None = None
+    pull_request: Published | None = None
     checkout_changes: list[str] = []
     """Files of the user's checkout that changed while commands ran in a scratch tree."""
 

@@ -23,7 +23,7 @@ from wfm.text import one_line
 TIMEOUT_SECONDS = 30.0
 MAX_WAIT_SECONDS = 120
 MAX_PAGES = 1000
-_PAUSES = (1, 2, 4)
+_RETRY_DELAYS = (1, 2, 4)
 _MAX_REDIRECTS = 5
 _HINTS = {
     401: "the token is wrong or has expired: make a new one",
@@ -83,14 +83,14 @@ class Api:
         url = self._url(path)
         with contextlib.suppress(NoAnswerError):
             return self._read(self._send("POST", url, body), read)
-        for pause in _PAUSES:
+        for pause in _RETRY_DELAYS:
             sleep(pause)
             if found := find():
                 return found
         return self._read(self._send("POST", url, body), read)
 
     def _persist(self, method: str, url: httpx2.URL, body: Json | None = None) -> httpx2.Response:
-        for pause in _PAUSES[:-1]:
+        for pause in _RETRY_DELAYS[:-1]:
             with contextlib.suppress(NoAnswerError):
                 return self._send(method, url, body)
             sleep(pause)
@@ -100,7 +100,7 @@ class Api:
         waited = 0.0
         while True:
             response = self._follow(method, url, body)
-            if (wait := _asked_wait(response)) is None:
+            if (wait := _rate_limit_wait(response)) is None:
                 break
             if (waited := waited + wait) > MAX_WAIT_SECONDS:
                 raise ForgeError(
@@ -118,7 +118,7 @@ class Api:
             hint = _HINTS.get(status, "try again later" if status >= 500 else None)
         raise (NoAnswerError if status >= 500 else ForgeError)(
             f"{self._site.server.origin} answered {status} to {method} {url.path}: "
-            + self._masked(_complaint(response)),
+            + self._masked(_error_message(response)),
             hint,
             status=status,
         )
@@ -167,14 +167,14 @@ class Api:
         login = self._site.login
         headers = {"Authorization": self._authorization(login)} if login else {}
         # A proxy could read a token that goes over plain HTTP.
-        return client(headers, by_proxy=not login or self._root.startswith("https:"))
+        return make_client(headers, by_proxy=not login or self._root.startswith("https:"))
 
 
-def client(headers: Mapping[str, str], *, by_proxy: bool = True) -> httpx2.Client:
+def make_client(headers: Mapping[str, str], *, by_proxy: bool = True) -> httpx2.Client:
     return httpx2.Client(
         headers={"User-Agent": "wfm", "Accept": "application/json", **headers},
         timeout=TIMEOUT_SECONDS,
-        verify=_trust(),
+        verify=_ssl_context(),
         trust_env=by_proxy,
         # Nobody closes this client, so it holds no connection open.
         limits=httpx2.Limits(max_keepalive_connections=0),
@@ -182,13 +182,13 @@ def client(headers: Mapping[str, str], *, by_proxy: bool = True) -> httpx2.Clien
 
 
 @cache
-def _trust() -> ssl.SSLContext:
+def _ssl_context() -> ssl.SSLContext:
     """Loading the certificates takes longer than most requests."""
     return httpx2.create_ssl_context()
 
 
 @contextlib.contextmanager
-def unless(*statuses: int) -> Iterator[None]:
+def suppress_status(*statuses: int) -> Iterator[None]:
     """Carry on after the block if the forge refuses it with one of these."""
     try:
         yield
@@ -201,7 +201,7 @@ def ignore(answer: object) -> None:
     """Reads an answer that says nothing new."""
 
 
-def _asked_wait(response: httpx2.Response) -> float | None:
+def _rate_limit_wait(response: httpx2.Response) -> float | None:
     """The seconds to wait, if this is a rate limit. GitHub also signals one with 403."""
     if response.status_code not in (403, 429):
         return None
@@ -214,7 +214,7 @@ def _asked_wait(response: httpx2.Response) -> float | None:
     return 60 if response.status_code == 429 or "rate limit" in response.text.lower() else None
 
 
-def _complaint(response: httpx2.Response) -> str:
+def _error_message(response: httpx2.Response) -> str:
     with contextlib.suppress(ValueError, AttributeError, TypeError):
         said = response.json()
         main = said.get("message") or said.get("error_description") or said.get("error") or []
@@ -227,7 +227,7 @@ def _complaint(response: httpx2.Response) -> str:
 # MERGED forges.rest: What the three adapters do alike.
 
 
-_MERGE_PAUSES = (1, 2, 4, 8)
+_MERGE_DELAYS = (1, 2, 4, 8)
 
 
 class RestForge(Forge, ABC):
@@ -255,7 +255,7 @@ class RestForge(Forge, ABC):
         self.remote.try_push(commit, branch)
 
     def merge_pull(self, number: int, method: MergeMethod, commit: str) -> PullRequest:
-        pauses = iter(_MERGE_PAUSES)
+        pauses = iter(_MERGE_DELAYS)
         while True:
             try:
                 self._merge(number, method, commit)
@@ -285,7 +285,7 @@ class RestForge(Forge, ABC):
 
     def _comment(self, path: str, issue: int, body: str) -> Comment:
         self._api.require_token()
-        body, before = text.fitted(body), {comment.id for comment in self.comments(issue)}
+        body, before = text.truncate(body), {comment.id for comment in self.comments(issue)}
 
         def find() -> Comment | None:
             new = (comment for comment in self.comments(issue) if comment.id not in before)
@@ -316,7 +316,7 @@ def read_comment(given: Json, number: int, author: str) -> Comment:
     return Comment(given["id"], number, author, given.get("body") or "", created, is_edited)
 
 
-def in_order(comments: Iterable[Comment], since: datetime | None = None) -> list[Comment]:
+def oldest_first(comments: Iterable[Comment], since: datetime | None = None) -> list[Comment]:
     """Forges filter by the last edit, and some keep only whole seconds."""
     start = since and since.astimezone(UTC).replace(microsecond=0)
     wanted = {c for c in comments if c.body.strip() and (start is None or c.created >= start)}
@@ -329,5 +329,5 @@ def newest_first(pulls: Iterable[PullRequest], head: str | None) -> list[PullReq
     return [wanted[number] for number in sorted(wanted, reverse=True)]
 
 
-def stamp(moment: datetime | None) -> str | None:
+def format_timestamp(moment: datetime | None) -> str | None:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None

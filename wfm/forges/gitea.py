@@ -4,14 +4,14 @@ import base64
 from types import MappingProxyType
 from urllib.parse import quote
 
-from wfm.forges.api import Json, ignore, unless
+from wfm.forges.api import Json, ignore, suppress_status
 from wfm.forges.base import Comment, ForgeError, MergeMethod
-from wfm.forges.github import Hub
+from wfm.forges.github import GitHubStyleForge
 from wfm.forges.site import Site
 from wfm.git.remote import Login
 
 
-class Gitea(Hub):
+class Gitea(GitHubStyleForge):
     name = "Gitea"
     full_page = MappingProxyType({"limit": 50})
 
@@ -19,7 +19,7 @@ class Gitea(Hub):
         super().__init__(site, f"{site.server.url}/api/v1", f"repos/{site.project}")
 
     def can_write(self, user: str) -> bool:
-        with unless(403):
+        with suppress_status(403):
             return super().can_write(user)
         # Only an administrator may ask about others. Whoever can write can be assigned, though.
         path = f"{self._project}/assignees"
@@ -38,7 +38,7 @@ class Gitea(Hub):
         def reads(team: Json) -> bool:
             return (team["units_map"] or {}).get("repo.code") not in ("write", "admin", "owner")
 
-        with unless(405):
+        with suppress_status(405):
             return any(self._api.pages(f"{self._project}/teams", reads))
         return False
 
@@ -55,7 +55,7 @@ class Gitea(Hub):
             self._api.change("DELETE", path, ignore)
         except ForgeError:
             # For one that is gone, some versions answer 404 and others 500.
-            with unless(404):
+            with suppress_status(404):
                 self._api.get(path, ignore)
                 raise
 

@@ -12,12 +12,12 @@ from wfm.forges import text
 from wfm.forges.api import (
     Json,
     RestForge,
+    format_timestamp,
     ignore,
-    in_order,
     newest_first,
+    oldest_first,
     read_comment,
-    stamp,
-    unless,
+    suppress_status,
 )
 from wfm.forges.base import Comment, ForgeError, Issue, MergeMethod, PullRequest
 from wfm.forges.site import Address, Site
@@ -25,11 +25,11 @@ from wfm.forges.site import Address, Site
 # MERGED forges.hub: The part of GitHub's API that Gitea shares.
 
 
-class Hub(RestForge):
+class GitHubStyleForge(RestForge):
     full_page: ClassVar[Mapping[str, int]]
 
     def can_write(self, user: str) -> bool:
-        with unless(404):
+        with suppress_status(404):
             path = f"{self._project}/collaborators/{quote(user, safe='')}/permission"
             return self._api.get(path, lambda p: p["permission"] in ("write", "admin", "owner"))
         return False
@@ -47,11 +47,11 @@ class Hub(RestForge):
         return newest_first(self._api.pages(f"{self._project}/pulls", own, **query), head)
 
     def open_pull(self, head: str, base: str, title: str, body: str) -> PullRequest:
-        words = {"title": text.title(title), "body": text.fitted(body)}
+        words = {"title": text.title(title), "body": text.truncate(body)}
         return self._open(f"{self._project}/pulls", head, base, head=head, base=base, **words)
 
     def update_pull(self, number: int, title: str, body: str) -> PullRequest:
-        words = {"title": text.title(title), "body": text.fitted(body)}
+        words = {"title": text.title(title), "body": text.truncate(body)}
         return self._api.change("PATCH", f"{self._project}/pulls/{number}", self._pull, **words)
 
     def close_pull(self, number: int) -> None:
@@ -66,7 +66,7 @@ class Hub(RestForge):
 
         path = f"{self._project}/pulls/{number}/reviews"
         reviews = self._api.pages(path, review, **self.full_page)
-        return in_order([*self.comments(number), *reviews, *self._line_comments(number)])
+        return oldest_first([*self.comments(number), *reviews, *self._line_comments(number)])
 
     def issue(self, number: int) -> Issue:
         def read(given: Json) -> Issue:
@@ -98,7 +98,9 @@ class Hub(RestForge):
             return self._note(given, int(number)) if kind == "issues" else None
 
         path = f"{self._project}/issues/{'' if issue is None else f'{issue}/'}comments"
-        return in_order(self._api.pages(path, read, since=stamp(since), **self.full_page), since)
+        return oldest_first(
+            self._api.pages(path, read, since=format_timestamp(since), **self.full_page), since
+        )
 
     def comment(self, issue: int, body: str) -> Comment:
         return self._comment(f"{self._project}/issues/{issue}/comments", issue, body)
@@ -106,7 +108,7 @@ class Hub(RestForge):
     def edit_comment(self, comment: Comment, body: str) -> Comment:
         path = f"{self._project}/issues/comments/{comment.id}"
         return self._api.change(
-            "PATCH", path, lambda made: self._note(made, comment.number), body=text.fitted(body)
+            "PATCH", path, lambda made: self._note(made, comment.number), body=text.truncate(body)
         )
 
     def _ask_who(self) -> str:
@@ -149,7 +151,7 @@ def _author(given: Json) -> str:
     return str(given["user"]["login"]) if given["user"] else "ghost"
 
 
-class GitHub(Hub):
+class GitHub(GitHubStyleForge):
     name = "GitHub"
     full_page = MappingProxyType({"per_page": 100})
 
@@ -161,12 +163,12 @@ class GitHub(Hub):
             self._api.change("DELETE", f"{self._project}/git/refs/heads/{quote(branch)}", ignore)
         except ForgeError:
             # 422 is the answer both for one that is gone and for one that is protected.
-            with unless(404):
+            with suppress_status(404):
                 self._api.get(f"{self._project}/git/ref/heads/{quote(branch)}", ignore)
                 raise
 
     def _ask_who(self) -> str:
-        with unless(403):
+        with suppress_status(403):
             return super()._ask_who()
         # The token of an Actions job or of an app is no user's, and only GraphQL names it.
         # That is beside `/api/v3` on a server, and at the top elsewhere.

@@ -7,12 +7,12 @@ from wfm.forges import text
 from wfm.forges.api import (
     Json,
     RestForge,
+    format_timestamp,
     ignore,
-    in_order,
     newest_first,
+    oldest_first,
     read_comment,
-    stamp,
-    unless,
+    suppress_status,
 )
 from wfm.forges.base import Comment, ForgeError, Issue, MergeMethod, PullRequest
 from wfm.forges.site import Site
@@ -30,14 +30,14 @@ class GitLab(RestForge):
 
     def can_write(self, user: str) -> bool:
         for id in self._api.pages("users", lambda each: each["id"], username=user):
-            with unless(404):
+            with suppress_status(404):
                 # `all` takes in those who are members through a group.
                 path = f"{self._project}/members/all/{id}"
                 return self._api.get(path, lambda m: bool(m["access_level"] >= _DEVELOPER))
         return False
 
     def delete_branch(self, branch: str) -> None:
-        with unless(404):
+        with suppress_status(404):
             path = f"{self._project}/repository/branches/{quote(branch, safe='')}"
             self._api.change("DELETE", path, ignore)
 
@@ -54,18 +54,18 @@ class GitLab(RestForge):
 
     def open_pull(self, head: str, base: str, title: str, body: str) -> PullRequest:
         branches = {"source_branch": head, "target_branch": base}
-        return self._open(self._requests, head, base, **branches, **_words(title, body))
+        return self._open(self._requests, head, base, **branches, **_text_fields(title, body))
 
     def update_pull(self, number: int, title: str, body: str) -> PullRequest:
         path = f"{self._requests}/{number}"
-        return self._api.change("PUT", path, self._pull, **_words(title, body))
+        return self._api.change("PUT", path, self._pull, **_text_fields(title, body))
 
     def close_pull(self, number: int) -> None:
         if self.pull(number).state == "open":
             self._api.change("PUT", f"{self._requests}/{number}", ignore, state_event="close")
 
     def remarks(self, number: int) -> list[Comment]:
-        return in_order(self._notes(self._requests, number))
+        return oldest_first(self._notes(self._requests, number))
 
     def issue(self, number: int) -> Issue:
         def read(given: Json) -> Issue:
@@ -90,9 +90,9 @@ class GitLab(RestForge):
             return given["iid"] if given["user_notes_count"] else None
 
         # There is no listing of a project's notes, but a note counts as an update of its issue.
-        query = {"updated_after": stamp(since), "per_page": 100}
+        query = {"updated_after": format_timestamp(since), "per_page": 100}
         numbers = self._api.pages(self._issues, discussed, **query) if issue is None else [issue]
-        return in_order((c for n in numbers for c in self._notes(self._issues, n)), since)
+        return oldest_first((c for n in numbers for c in self._notes(self._issues, n)), since)
 
     def comment(self, issue: int, body: str) -> Comment:
         return self._comment(f"{self._issues}/{issue}/notes", issue, body)
@@ -100,7 +100,7 @@ class GitLab(RestForge):
     def edit_comment(self, comment: Comment, body: str) -> Comment:
         path = f"{self._issues}/{comment.number}/notes/{comment.id}"
         return self._api.change(
-            "PUT", path, lambda made: self._note(made, comment.number), body=text.fitted(body)
+            "PUT", path, lambda made: self._note(made, comment.number), body=text.truncate(body)
         )
 
     def _ask_who(self) -> str:
@@ -112,7 +112,7 @@ class GitLab(RestForge):
         if method != "squash":
             # The merge can only turn squashing on, and a project may have it on to begin with.
             self._api.change("PUT", f"{self._requests}/{number}", ignore, squash=False)
-        with unless(401):
+        with suppress_status(401):
             return self._api.change("PUT", path, ignore, squash=method == "squash", sha=commit)
         # That is also its answer to a good token that may not merge. A bad one fails in `me`.
         raise ForgeError(
@@ -145,5 +145,5 @@ class GitLab(RestForge):
         return read_comment(given, number, given["author"]["username"])
 
 
-def _words(title: str, body: str) -> Json:
-    return {"title": text.title(title), "description": text.fitted(body)}
+def _text_fields(title: str, body: str) -> Json:
+    return {"title": text.title(title), "description": text.truncate(body)}

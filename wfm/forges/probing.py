@@ -16,7 +16,7 @@ _PATHS = {"gitea": "api/v1/version", "github": "api/v3/meta", "gitlab": "api/v4/
 
 def identify(servers: Iterator[tuple[str, Address]]) -> tuple[str, Address] | None:
     """The first of these that is the kind of forge that it is paired with."""
-    with api.client({}) as client:
+    with api.make_client({}) as client:
         for kind, server in servers:
             try:
                 response = client.get(f"{server.url}/{_PATHS[kind]}", timeout=_SECONDS)

@@ -12,10 +12,10 @@ from wfm.git.history import LogEntry
 from wfm.text import join_first, one_line
 from wfm.version import FORMAT, require_readable
 
-_MARK = "<!-- wfm -->"
+_MARKER = "<!-- wfm -->"
 
 
-def propose(
+def publish(
     forge: Forge,
     commit: str,
     branch: str,
@@ -32,28 +32,30 @@ def propose(
     """
     forge.me()
     forge.remote.push(commit, branch, replaces=replaces)
-    body = marked(body)
+    body = add_marker(body)
     if pulls := forge.pulls(branch, only_open=True):
         return forge.update_pull(pulls[0].number, title, body)
     return forge.open_pull(branch, base, title, body)
 
 
-def marked(body: str) -> str:
-    return f"{_MARK}\n\n{body}"
+def add_marker(body: str) -> str:
+    return f"{_MARKER}\n\n{body}"
 
 
 def is_own(pull: PullRequest) -> bool:
     """Whoever's token opened it: a person's today may be CI's tomorrow."""
-    return _MARK in pull.body
+    return _MARKER in pull.body
 
 
-def for_issue(issue: int, *, closes: bool) -> str:
+def issue_reference(issue: int, *, closes: bool) -> str:
     """How the body of an issue's pull request begins."""
     return f"{'Closes' if closes else 'For'} #{issue}."
 
 
-def open_for_issue(forge: Forge, issue: int) -> list[PullRequest]:
-    openings = [marked(for_issue(issue, closes=closes)).split() for closes in (True, False)]
+def find_issue_pulls(forge: Forge, issue: int) -> list[PullRequest]:
+    openings = [
+        add_marker(issue_reference(issue, closes=closes)).split() for closes in (True, False)
+    ]
     pulls = forge.pulls(only_open=True)
     return [pull for pull in pulls if pull.body.split()[: len(openings[0])] in openings]
 
@@ -70,7 +72,7 @@ def closing_reason(forge: Forge, pull: PullRequest) -> Comment | None:
     return None
 
 
-def keep_comment(forge: Forge, issue: int, key: str, body: str) -> Comment:
+def upsert_comment(forge: Forge, issue: int, key: str, body: str) -> Comment:
     """Have one comment of ours under `key` on the issue, and have it say `body`."""
     me, mark = forge.me(), f"<!-- wfm:{key} -->"
     body = f"{mark}\n\n{body}"
@@ -88,24 +90,25 @@ def keep_comment(forge: Forge, issue: int, key: str, body: str) -> Comment:
 # nothing else, and a squash keeps no commit.
 
 
-_NOTE = re.compile(r"\s*<!-- wfm(?::(\w+) ([\w ]*))? -->")
+_METADATA = re.compile(r"\s*<!-- wfm(?::(\w+) ([\w ]*))? -->")
 _PUSHED = "pushed"
 
 
-class PeoplesWorkError(WfmError):
+class ForeignCommitsError(WfmError):
     """Rebuilding the branch would lose what somebody has put there."""
 
     exit_code = 3
 
     def __init__(self, where: str, commits: Iterable[LogEntry]) -> None:
         super().__init__(
-            f"{where} has commits that wfm did not make, so it is left alone: {named(commits)}",
+            f"{where} has commits that wfm did not make, so it is left alone: "
+            f"{describe_commits(commits)}",
             "merge it, or move those commits to a branch of their own and delete this one",
         )
 
 
 @dataclass(frozen=True)
-class Proposed:
+class Published:
     number: int
     url: str
     action: Literal["opened", "updated", "unchanged", "closed"]
@@ -115,7 +118,7 @@ class Proposed:
 
 
 @dataclass
-class Standing:
+class RollingPullRequest:
     forge: Forge
     branch: str
     base: str
@@ -148,7 +151,7 @@ class Standing:
         """Of the branch's commits. An amended one still looks like wfm's, but was never pushed."""
         root, unpushed = self.forge.remote.root, set()
         last = self.pull or next((pull for pull in self.pulls if pull.commit == self.tip), None)
-        if last and self.tip and (pushed := notes(last).get(_PUSHED, "").split()):
+        if last and self.tip and (pushed := read_metadata(last).get(_PUSHED, "").split()):
             unpushed = {commit.id for commit in history.log(root, self.tip, without=pushed)}
         others = (c for c in commits if c.id in unpushed or not looks_own(c))
         return [commit for commit in others if not history.is_plain_merge(root, commit)]
@@ -160,8 +163,10 @@ class Standing:
         root, ended = self.forge.remote.root, [p for p in self.pulls if p.state != "open"][:1]
         later = history.log(root, commits[-1].id, without=[p.commit for p in ended if p.commit])
         if self.pull or {commit.id for commit in later} & {commit.id for commit in commits}:
-            raise PeoplesWorkError(where, commits)
-        return [f"{where} starts afresh, as {ended[0].url} has ended with {named(commits)}"]
+            raise ForeignCommitsError(where, commits)
+        return [
+            f"{where} starts afresh, as {ended[0].url} has ended with {describe_commits(commits)}"
+        ]
 
     def note(self, noted: Mapping[str, str]) -> None:
         """In the open pull request. One that has ended since keeps the notes of what it held."""
@@ -169,18 +174,18 @@ class Standing:
             return
         if (pull := self.forge.pull(self.pull.number)).state != "open":
             raise WfmError(f"{pull.url} was {pull.state} meanwhile", "pull, and run this again")
-        if (merged := notes(pull) | dict(noted)) != notes(pull):
-            body = _with_notes(merged, _without_notes(pull.body))
-            self.forge.update_pull(pull.number, pull.title, marked(body))
+        if (merged := read_metadata(pull) | dict(noted)) != read_metadata(pull):
+            body = _with_metadata(merged, _without_metadata(pull.body))
+            self.forge.update_pull(pull.number, pull.title, add_marker(body))
 
     def propose(
         self, commit: str, title: str, body: str, noted: Mapping[str, str] | None = None
-    ) -> Proposed:
+    ) -> Published:
         noted, pull = {"format": str(FORMAT), **(noted or {})}, self.pull
         # First, so that nothing is forgotten if the push is the last thing that works.
         self.note(noted | {_PUSHED: f"{commit} {self.tip or ''}"} if commit != self.tip else {})
-        body = _with_notes(noted | {_PUSHED: commit}, body)
-        made = propose(
+        body = _with_metadata(noted | {_PUSHED: commit}, body)
+        made = publish(
             self.forge,
             commit,
             self.branch,
@@ -190,29 +195,31 @@ class Standing:
             replaces=self.tip,
         )
         if pull and pull.number == made.number:
-            return Proposed(made.number, made.url, "unchanged" if commit == self.tip else "updated")
-        return Proposed(made.number, made.url, "opened")
+            return Published(
+                made.number, made.url, "unchanged" if commit == self.tip else "updated"
+            )
+        return Published(made.number, made.url, "opened")
 
 
-def notes(pull: PullRequest) -> dict[str, str]:
+def read_metadata(pull: PullRequest) -> dict[str, str]:
     """Only those at the top: further down, a check's output could imitate one."""
     found, at = {}, 0
-    while note := _NOTE.match(pull.body, at):
+    while note := _METADATA.match(pull.body, at):
         found[note[1] or ""], at = note[2] or "", note.end()
     require_readable(found.get("format"), pull.url)
     return found
 
 
-def named(commits: Iterable[LogEntry]) -> str:
+def describe_commits(commits: Iterable[LogEntry]) -> str:
     return join_first(
         [f'{commit.id[:8]} "{one_line(commit.subject, 50)}"' for commit in commits], 5
     )
 
 
-def _with_notes(noted: Mapping[str, str], body: str) -> str:
+def _with_metadata(noted: Mapping[str, str], body: str) -> str:
     lines = [f"<!-- wfm:{name} {value} -->" for name, value in noted.items() if name and value]
     return "\n".join([*lines, "", body])
 
 
-def _without_notes(body: str) -> str:
-    return re.sub(rf"\A(?:{_NOTE.pattern})*\s*", "", body)
+def _without_metadata(body: str) -> str:
+    return re.sub(rf"\A(?:{_METADATA.pattern})*\s*", "", body)

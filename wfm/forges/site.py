@@ -110,14 +110,18 @@ class Site:
             return None
         for name in (OWN_VARIABLE, *self._variables()):
             if secret := os.environ.get(name, "").strip():
-                return _sendable(Login(None, secret), name)
+                return _require_valid_token(Login(None, secret), name)
         inline = self.address.login
         # GitLab CI clones with a job token, which can neither push nor open a merge request.
         if inline and inline.user == "gitlab-ci-token":
             inline = None
         found = inline or self._from_gh() or stored_login(self.root, self._git_url)
         takes_passwords = self.kind == "gitea"
-        return _sendable(found, "git's credential") if found and not takes_passwords else found
+        return (
+            _require_valid_token(found, "git's credential")
+            if found and not takes_passwords
+            else found
+        )
 
     def no_token(self) -> InputError:
         if not self.server.is_private_line:
@@ -182,7 +186,7 @@ class Site:
         return Login(None, secret) if done.succeeded and secret else None
 
 
-def _sendable(login: Login, source: str) -> Login:
+def _require_valid_token(login: Login, source: str) -> Login:
     if not re.fullmatch(r"[!-~]+", login.secret):
         raise InputError(f"{source} holds spaces or characters that no token has", "set it again")
     return login

@@ -14,7 +14,7 @@ MAX_BODY_BYTES = 60_000
 """GitHub takes 65,536 characters, and the others more."""
 _MAX_TITLE = 200
 _JOINER = "\u2060"
-_CUT = "\n\n*The rest is left out, to fit the forge's limit.*"
+_TRUNCATED = "\n\n*The rest is left out, to fit the forge's limit.*"
 
 _KEYWORD = r"(?i:\b(?:clos|fix|resolv|implement|reopen)\w*:?\s+(?:issues?\s+)?)"
 _CLOSING = rf"(?={_KEYWORD}\S*[#!/-]\d)\w"
@@ -31,7 +31,7 @@ _MAY_ACT = re.compile(r"[-#!/]\d|\[")
 
 def plain(text: str, width: int = 200) -> str:
     """One line for a sentence or a table's cell. Only its simple code spans are markup."""
-    return escape_markdown(_inert(one_line(text, width))).replace("://", f":{_JOINER}//")
+    return escape_markdown(_defuse(one_line(text, width))).replace("://", f":{_JOINER}//")
 
 
 def in_commit(text: str, width: int) -> str:
@@ -47,15 +47,17 @@ def in_commit(text: str, width: int) -> str:
 
 def block(text: str, language: str = "text") -> str:
     """A code block, which nothing in `text` can end."""
-    return fenced_block(_inert_code(_lines(text).strip("\n")), language)
+    return fenced_block(_defuse_code(_normalize(text).strip("\n")), language)
 
 
 def prose(markdown: str) -> str:
     """A document that keeps its headings, lists, links and code, and does nothing."""
-    markdown = _lines(markdown)
+    markdown = _normalize(markdown)
     code = {n for start, end, _ in _fences(markdown) for n in range(start, end)}
     lines = enumerate(markdown.split("\n"))
-    return _closed("\n".join(_inert_code(line) if n in code else _inert(line) for n, line in lines))
+    return _close_fences(
+        "\n".join(_defuse_code(line) if n in code else _defuse(line) for n, line in lines)
+    )
 
 
 def title(text: str) -> str:
@@ -63,25 +65,25 @@ def title(text: str) -> str:
     return in_commit(text.replace(_JOINER, ""), _MAX_TITLE).replace("@", f"@{_JOINER}")
 
 
-def fitted(body: str) -> str:
+def truncate(body: str) -> str:
     """No longer than every forge allows. What matters most should therefore come first."""
     data = body.encode(errors="replace")
     if len(data) <= MAX_BODY_BYTES:
         return data.decode()
     kept = data[: MAX_BODY_BYTES - 500].decode(errors="ignore")
-    return _closed(kept[: kept.rfind("\n")] if "\n" in kept[-2000:] else kept) + _CUT
+    return _close_fences(kept[: kept.rfind("\n")] if "\n" in kept[-2000:] else kept) + _TRUNCATED
 
 
-def _inert(text: str) -> str:
+def _defuse(text: str) -> str:
     return _QUICK_ACTION.sub(_JOINER, _ACTIVE.sub(rf"\g<0>{_JOINER}", text))
 
 
-def _inert_code(text: str) -> str:
+def _defuse_code(text: str) -> str:
     """GitLab looks for closing keywords in code too. The rest stays fit to be copied."""
     return re.sub(rf"(?m){_CLOSING}|^(?=/[A-Za-z_]+(?:\s|$))", rf"\g<0>{_JOINER}", text)
 
 
-def _lines(text: str) -> str:
+def _normalize(text: str) -> str:
     return UNSAFE_CHARACTERS.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
@@ -91,7 +93,7 @@ def _fences(markdown: str) -> list[tuple[int, int, str]]:
     return [(t.map[0], t.map[1], t.markup) for t in tokens if t.type == "fence" and t.map]
 
 
-def _closed(markdown: str) -> str:
+def _close_fences(markdown: str) -> str:
     """A code block that is left open would turn whatever follows inside out."""
     probe = f"{markdown}\n\nend"
     fences = [fence for _, end, fence in _fences(probe) if end > probe.count("\n")]

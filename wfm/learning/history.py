@@ -66,7 +66,7 @@ class ImplementDigest(FrozenModel):
     """The seconds that each verifying command took, at its quickest."""
 
 
-def implement_digest(
+def _implement_digest(
     run: str, events: Sequence[Event], files: Mapping[str, bytes], place: str
 ) -> ImplementDigest:
     from wfm.findings.records import OUTCOMES, Outcomes  # Slow to import.
@@ -112,7 +112,7 @@ def _tally(source: str, category: str, outcomes: list["FindingOutcome"]) -> Tall
 PRUNED_PATH = f"{MANAGER_PATH}/pruned"
 
 
-class Pruned(Record, defer_build=True):
+class PrunedRuns(Record, defer_build=True):
     commit: str | None
     """One that has the whole records."""
     runs: list[RunDigest]
@@ -124,18 +124,18 @@ def read_pruned(root: Path) -> tuple[dict[str, RunDigest], list[str]]:
     warnings = []
     for file in symlinks.regular_files(root, PRUNED_PATH, "*.json"):
         try:
-            record = Pruned.decode(file.read_bytes(), f"{PRUNED_PATH}/{file.name}")
+            record = PrunedRuns.decode(file.read_bytes(), f"{PRUNED_PATH}/{file.name}")
             runs |= {run.run: run for run in record.runs}
         except InputError as error:
             warnings.append(f"{error.message} ({error.hint}); its runs are left out")
     return runs, warnings
 
 
-def write(root: Path, record: Pruned) -> None:
+def write_pruned(root: Path, record: PrunedRuns) -> None:
     write_atomically(root / PRUNED_PATH / f"{new_run_id()}.json", record.encode(indent=None))
 
 
-IN_PASSING = 100
+QUICK_READ_LIMIT = 100
 """Runs that a command with another job may read for the first time. More are for `wfm learn`."""
 _REVISION = 3
 """Raise it when a digest gains a field, or is worked out differently."""
@@ -179,7 +179,7 @@ class History:
         return family
 
 
-class _Entry(BaseModel, defer_build=True):
+class _CacheEntry(BaseModel, defer_build=True):
     stamp: str
     run: RunDigest | None = None
     implementation: ImplementDigest | None = None
@@ -187,13 +187,13 @@ class _Entry(BaseModel, defer_build=True):
 
 
 class _Cache(BaseModel):
-    entries: dict[str, _Entry] = {}
+    entries: dict[str, _CacheEntry] = {}
 
 
 def load(checkout: Repo, *, at_most: int | None = None) -> History:
     """`at_most` limits how many runs are read that the cache lacks. The newest come first."""
     file = user_dirs.cache_directory(checkout.common_dir) / "history.json"
-    entries: dict[str, _Entry] = {}
+    entries: dict[str, _CacheEntry] = {}
     with contextlib.suppress(ValueError):
         entries = _Cache.model_validate_json(cache.load_json_bytes(file, _REVISION)).entries
     found = finished_runs(checkout)
@@ -204,7 +204,7 @@ def load(checkout: Repo, *, at_most: int | None = None) -> History:
     for folder in new:
         entries.pop(folder.run, None)
     wanted = new[:at_most]
-    if fresh := dict(_read(checkout, wanted)):
+    if fresh := dict(_digest_runs(checkout, wanted)):
         entries |= fresh
         with contextlib.suppress(ValueError):  # A name may not be valid Unicode.
             data = _Cache(entries=entries).model_dump_json(exclude_defaults=True)
@@ -214,26 +214,28 @@ def load(checkout: Repo, *, at_most: int | None = None) -> History:
     warnings += (f"{e.damage}; the run is left out" for e in known if e.damage)
     runs = cleared | {e.run.run: e.run for e in known if e.run}
     return History(
-        runs=sorted(runs.values(), key=_age),
-        implementations=sorted((e.implementation for e in known if e.implementation), key=_age),
+        runs=sorted(runs.values(), key=_start_order),
+        implementations=sorted(
+            (e.implementation for e in known if e.implementation), key=_start_order
+        ),
         warnings=sorted(warnings),
         unread=len(new) - len(wanted),
         pruned=cleared.keys() - {folder.run for folder in found},
     )
 
 
-def _age(run: RunDigest | ImplementDigest) -> tuple[str, str]:
+def _start_order(run: RunDigest | ImplementDigest) -> tuple[str, str]:
     return run.began, run.run
 
 
-def _read(checkout: Repo, wanted: list[FinishedRun]) -> Iterator[tuple[str, _Entry]]:
+def _digest_runs(checkout: Repo, wanted: list[FinishedRun]) -> Iterator[tuple[str, _CacheEntry]]:
     for start in range(0, len(wanted), _BATCH):
         batch = wanted[start : start + _BATCH]
         for folder, files in zip(batch, read_finished(checkout, batch), strict=True):
-            entry = _Entry(stamp=folder.signature)
+            entry = _CacheEntry(stamp=folder.signature)
             try:
                 if files:  # With no log it is a folder of someone's notes.
-                    entry = _entry(folder, files)
+                    entry = _digest_run(folder, files)
             except InputError as error:
                 entry.damage = f"{error.message} ({error.hint})"
             except CORRUPT_LOG_ERRORS:
@@ -241,21 +243,23 @@ def _read(checkout: Repo, wanted: list[FinishedRun]) -> Iterator[tuple[str, _Ent
             yield folder.run, entry
 
 
-def _entry(folder: FinishedRun, files: Mapping[str, bytes]) -> _Entry:
+def _digest_run(folder: FinishedRun, files: Mapping[str, bytes]) -> _CacheEntry:
     events = read_events(files, folder.place)
     if events[0].kind != "began":
-        done = implement_digest(folder.run, events, files, folder.place)
-        return _Entry(stamp=folder.signature, implementation=done)
+        done = _implement_digest(folder.run, events, files, folder.place)
+        return _CacheEntry(stamp=folder.signature, implementation=done)
     state = fold(folder.run, events)
     if folder.is_closed and not state.ending:
         raise InputError(f"{folder.place}: its log has no end", "restore it from git")
-    return _Entry(stamp=folder.signature, run=make_digest(state, events) if state.ending else None)
+    return _CacheEntry(
+        stamp=folder.signature, run=make_digest(state, events) if state.ending else None
+    )
 
 
 # MERGED learning.sequences: Which run followed which.
 
 
-_SITTING = timedelta(hours=24)
+_MAX_PAUSE = timedelta(hours=24)
 
 
 def predecessors(history: History) -> dict[str, RunDigest]:
@@ -273,4 +277,4 @@ def predecessors(history: History) -> dict[str, RunDigest]:
 
 def _came_next(first: RunDigest, second: RunDigest) -> bool:
     pause = datetime.fromisoformat(second.began) - datetime.fromisoformat(first.ended)
-    return timedelta(0) <= pause <= _SITTING
+    return timedelta(0) <= pause <= _MAX_PAUSE

@@ -6,7 +6,7 @@ from wfm.engine.reports.retrospective import Confidence as Confidence
 from wfm.learning.proposals.changes import Change
 from wfm.text import short_hash
 
-OCCURRENCES = 3
+MIN_OCCURRENCES = 3
 """How many it takes before what is only suggestive is proposed."""
 
 
@@ -39,5 +39,5 @@ class Observation:
 
     @property
     def is_established(self) -> bool:
-        is_recurring = self.confidence == "MEDIUM" and len(self.evidence) >= OCCURRENCES
+        is_recurring = self.confidence == "MEDIUM" and len(self.evidence) >= MIN_OCCURRENCES
         return self.confidence == "HIGH" or is_recurring

@@ -13,13 +13,13 @@ from wfm.errors import InputError, WfmError
 from wfm.files import write_atomically
 from wfm.git.repo import Repo
 from wfm.learning.detectors import detect, rank
-from wfm.learning.detectors.base import Records
+from wfm.learning.detectors.base import DetectorInput
 from wfm.learning.history import History, load
-from wfm.learning.observation import OCCURRENCES, Observation
+from wfm.learning.observation import MIN_OCCURRENCES, Observation
 from wfm.learning.proposals import create, store
-from wfm.learning.proposals.create import Reset
+from wfm.learning.proposals.create import EvidenceCutoff
 from wfm.learning.proposals.records import now
-from wfm.learning.proposals.store import Docket, Matter
+from wfm.learning.proposals.store import ProposalState, ProposalStore
 from wfm.models import Record
 from wfm.paths import MANAGER_PATH
 from wfm.redaction.redact import Redactor
@@ -32,10 +32,10 @@ from wfm.workflows.model import Workflow
 # MERGED learning.verdicts: A person's word on a pattern. Each is a new file, and the latest stands.
 
 
-VERDICTS_PATH = f"{MANAGER_PATH}/patterns/decisions"
+DECISIONS_PATH = f"{MANAGER_PATH}/patterns/decisions"
 
 
-class Verdict(Record):
+class PatternDecision(Record):
     pattern: str
     status: Literal["confirmed", "dismissed"]
     at: str
@@ -48,35 +48,35 @@ class Verdict(Record):
     """As it was seen then. The pattern itself is worked out from the runs, and may fade."""
 
     def save(self, root: Path) -> str:
-        path = f"{VERDICTS_PATH}/{new_run_id()}_{self.status}.json"
+        path = f"{DECISIONS_PATH}/{new_run_id()}_{self.status}.json"
         write_atomically(symlinks.writable(root, path), self.encode())
         return path
 
 
-def standing(root: Path, warnings: list[str]) -> dict[str, Verdict]:
+def _read_decisions(root: Path, warnings: list[str]) -> dict[str, PatternDecision]:
     """By the key of the pattern."""
     found = []
-    for file in symlinks.regular_files(root, VERDICTS_PATH, "*.json"):
+    for file in symlinks.regular_files(root, DECISIONS_PATH, "*.json"):
         try:
-            found.append(Verdict.decode(file.read_bytes(), f"{VERDICTS_PATH}/{file.name}"))
+            found.append(PatternDecision.decode(file.read_bytes(), f"{DECISIONS_PATH}/{file.name}"))
         except InputError as error:
             warnings.append(f"{error.message} ({error.hint}); it is left out")
     return {verdict.key: verdict for verdict in sorted(found, key=lambda verdict: verdict.at)}
 
 
-Status = Literal["observed", "confirmed", "dismissed"]
-STATUSES: tuple[Status, ...] = ("confirmed", "observed", "dismissed")
-DUE = "`wfm learn` proposes an amendment"
+PatternStatus = Literal["observed", "confirmed", "dismissed"]
+STATUSES: tuple[PatternStatus, ...] = ("confirmed", "observed", "dismissed")
+_DUE = "`wfm learn` proposes an amendment"
 """The outlook of a pattern that only waits for that."""
 
 
 @dataclass(frozen=True)
 class Pattern:
     seen: Observation
-    verdict: Verdict | None = None
+    verdict: PatternDecision | None = None
 
     @property
-    def status(self) -> Status:
+    def status(self) -> PatternStatus:
         """Enough evidence confirms it, unless a person has spoken."""
         if self.verdict:
             return self.verdict.status
@@ -107,10 +107,10 @@ class Pattern:
 
 
 @dataclass(frozen=True)
-class Survey:
+class PatternReport:
     checkout: Repo
     history: History
-    docket: Docket
+    docket: ProposalStore
     patterns: list[Pattern]
     """The best established first."""
     warnings: list[str]
@@ -133,26 +133,26 @@ class Survey:
         # What shows after an amendment has come back since, and may be proposed anew.
         is_due = pattern.is_ripe and seen.change and (not matter or matter.status == "approved")
         if is_due:
-            from wfm.learning.proposals.create import obstacle  # Slow to import.
+            from wfm.learning.proposals.create import why_not_proposable  # Slow to import.
 
-            return obstacle(self.checkout, self.docket, seen, self.history) or DUE
+            return why_not_proposable(self.checkout, self.docket, seen, self.history) or _DUE
         if matter:
             return f"proposal {self.proposal_of(pattern)} is {matter.status}"
         if pattern.status == "dismissed":
             return ""
         if seen.confidence == "LOW" or not seen.change:
             return seen.advice and f"advice: {seen.advice}"
-        more = count(OCCURRENCES - len(seen.evidence), "more run")
+        more = count(MIN_OCCURRENCES - len(seen.evidence), "more run")
         return f"proposed after {more} like this, or `wfm patterns confirm {seen.id}`"
 
     @functools.cached_property
-    def _matters(self) -> dict[str, Matter]:
+    def _matters(self) -> dict[str, ProposalState]:
         return {matter.case.key: matter for matter in self.docket.matters()}
 
 
-def survey(checkout: Repo, history: History | None = None) -> Survey:
+def find_patterns(checkout: Repo, history: History | None = None) -> PatternReport:
     """It writes nothing to the repository."""
-    history, docket = history or load(checkout), store.read(checkout)
+    history, docket = history or load(checkout), store.read_store(checkout)
     warnings = [*history.warnings, *docket.warnings]
     catalog = Catalog(checkout.root)
 
@@ -164,23 +164,25 @@ def survey(checkout: Repo, history: History | None = None) -> Survey:
             warnings.append(f"{error.message}; no amendment to {name} can be proposed")
             return None
 
-    records = Records(history, workflow, requests.unrouted(checkout.root, warnings.append))
-    found = {seen.key: seen for seen in _unanswered(records, create.of_docket(docket))}
-    said = standing(checkout.root, warnings)
+    records = DetectorInput(history, workflow, requests.unrouted(checkout.root, warnings.append))
+    found = {seen.key: seen for seen in _unaddressed(records, create.evidence_cutoffs(docket))}
+    said = _read_decisions(checkout.root, warnings)
     for key, verdict in said.items():
         if verdict.status == "dismissed":  # It stays listed, so that it can be taken back.
             faded = (verdict.kind, verdict.workflow, None)
             found.setdefault(key, Observation(key, *faded, "LOW", verdict.description, ()))
     patterns = [Pattern(seen, said.get(seen.key)) for seen in sorted(found.values(), key=rank)]
-    return Survey(checkout, history, docket, patterns, warnings)
+    return PatternReport(checkout, history, docket, patterns, warnings)
 
 
-def _unanswered(records: Records, amendments: Sequence[Reset]) -> Iterator[Observation]:
+def _unaddressed(
+    records: DetectorInput, amendments: Sequence[EvidenceCutoff]
+) -> Iterator[Observation]:
     """What an amendment has dealt with is looked for afresh, in the runs since."""
     history = records.history
 
     @functools.cache
-    def since(own: tuple[Reset, ...]) -> dict[str, Observation]:
+    def since(own: tuple[EvidenceCutoff, ...]) -> dict[str, Observation]:
         later = records.without(lambda run: any(reset.covers(run, history) for reset in own))
         return {seen.key: seen for seen in detect(later)}
 
@@ -193,12 +195,12 @@ def _unanswered(records: Records, amendments: Sequence[Reset]) -> Iterator[Obser
             yield afresh
 
 
-def patterns(*, cwd: Cwd = ".") -> Survey:
+def patterns(*, cwd: Cwd = ".") -> PatternReport:
     """What the finished runs show: observed, confirmed and dismissed. It changes nothing."""
-    return survey(Repo.discover(cwd))
+    return find_patterns(Repo.discover(cwd))
 
 
-def judge(
+def record_decision(
     checkout: Repo, pattern: Pattern, status: Literal["confirmed", "dismissed"], why: str
 ) -> str | None:
     """Returns the path of the new record, unless a person has said just that already."""
@@ -208,7 +210,7 @@ def judge(
     why, earlier = one_line(mask(why), 2000), pattern.verdict
     if earlier and earlier.status == status and why in ("", earlier.why):
         return None
-    return Verdict(
+    return PatternDecision(
         pattern=seen.id,
         status=status,
         at=now(),

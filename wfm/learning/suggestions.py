@@ -14,15 +14,15 @@ from wfm.git.repo import Repo
 from wfm.globs import matching
 from wfm.learning import history as histories
 from wfm.learning.detectors import detect
-from wfm.learning.detectors.base import Records
+from wfm.learning.detectors.base import DetectorInput
 from wfm.learning.history import History, predecessors
-from wfm.learning.observation import OCCURRENCES
+from wfm.learning.observation import MIN_OCCURRENCES
 from wfm.paths import CONFIG_PATH, MANAGER_PATH, is_under, locate_bank
 from wfm.routing import requests
 from wfm.text import count, join_first
 
 MAX_SUGGESTIONS = 5
-_USUALLY = 0.6
+_USUAL_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -52,38 +52,38 @@ def suggest(*, cwd: Cwd = ".") -> list[Suggestion]:
 
 
 def _suggestions(checkout: Repo) -> list[Suggestion]:
-    history = histories.load(checkout, at_most=histories.IN_PASSING)
+    history = histories.load(checkout, at_most=histories.QUICK_READ_LIMIT)
     if history.unread:
         return [Suggestion("wfm learn", f"it has yet to read {count(history.unread, 'run')} here")]
     found = [
-        *_of_learning(checkout, history),
+        *_learning_suggestions(checkout, history),
         *_unimplemented(history),
         *_outdated(checkout, history),
-        *_usual_sequel(history),
+        *_usual_successor(history),
     ]
     first_of_each = {each.workflow or each.command: each for each in reversed(found)}.values()
     return [each for each in found if each in first_of_each][:MAX_SUGGESTIONS]
 
 
-def _of_learning(checkout: Repo, history: History) -> Iterator[Suggestion]:
+def _learning_suggestions(checkout: Repo, history: History) -> Iterator[Suggestion]:
     # A first look without the workflows' files spares a healthy project the time to load them.
-    glance = detect(Records(history, lambda name: None, requests.unrouted(checkout.root)))
+    glance = detect(DetectorInput(history, lambda name: None, requests.unrouted(checkout.root)))
     unanswered = {seen.key for seen in glance if seen.is_established}
     if not (unanswered or _has_proposals(checkout)):
         return
     from wfm.learning.proposals import store  # These are slow to import.
 
-    docket = store.read(checkout)
+    docket = store.read_store(checkout)
     labels, matters = docket.labels(), docket.matters()
     if pending := [labels[matter.problem] for matter in matters if matter.status == "pending"]:
         why = f"{count(len(pending), 'proposal')} to decide: {join_first(pending, 3)}"
         yield Suggestion("wfm proposals", why)
         if unanswered <= {matter.case.key for matter in matters if matter.status != "approved"}:
             return
-    from wfm.learning.patterns import DUE, survey
+    from wfm.learning.patterns import _DUE, find_patterns
 
-    found = survey(checkout, history)
-    ripe = (pattern for pattern in found.patterns if found.outlook(pattern) == DUE)
+    found = find_patterns(checkout, history)
+    ripe = (pattern for pattern in found.patterns if found.outlook(pattern) == _DUE)
     if pattern := next(ripe, None):
         where = f"in {pattern.seen.workflow}, " if pattern.seen.workflow else ""
         yield Suggestion("wfm learn", where + pattern.seen.description)
@@ -125,7 +125,7 @@ def _outdated(checkout: Repo, history: History) -> Iterator[Suggestion]:
             enough, when = rule.again, f"since it last ran, on {last.ended[:10]}"
         elif rule.first:
             if since_arrival is None:
-                since_arrival = _changed_since(checkout, _arrival(checkout, history))
+                since_arrival = _changed_since(checkout, _first_wfm_commit(checkout, history))
             paths, enough, when = list(since_arrival), rule.first, "and it has never run here"
         else:
             continue
@@ -136,7 +136,7 @@ def _outdated(checkout: Repo, history: History) -> Iterator[Suggestion]:
             yield Suggestion(shlex.join(["wfm", "start", name, request]), why, name)
 
 
-def _arrival(checkout: Repo, history: History) -> str | None:
+def _first_wfm_commit(checkout: Repo, history: History) -> str | None:
     """The commit at which wfm came to the project. The walk to it can be long, so it is cached."""
     if history.runs:
         return history.runs[0].base
@@ -159,7 +159,7 @@ def _changed_since(checkout: Repo, commit: str | None) -> dict[str, str]:
     return {path: blob for path, blob in changed.items() if not is_under(path, *own)}
 
 
-def _usual_sequel(history: History) -> Iterator[Suggestion]:
+def _usual_successor(history: History) -> Iterator[Suggestion]:
     last = next((run for run in reversed(history.runs) if not run.parent), None)
     if not last or last.outcome != "completed":
         return
@@ -170,6 +170,6 @@ def _usual_sequel(history: History) -> Iterator[Suggestion]:
         if first.workflow == last.workflow and not history.by_id[id].children
     )
     for name, times in sequels.most_common(1):
-        if name != last.workflow and times >= max(OCCURRENCES, _USUALLY * earlier):
+        if name != last.workflow and times >= max(MIN_OCCURRENCES, _USUAL_SHARE * earlier):
             why = f"it came next after {times} of {earlier} earlier runs of {last.workflow}"
             yield Suggestion(shlex.join(["wfm", "start", name, last.request]), why, name)

@@ -16,63 +16,63 @@ from wfm.engine.reports.digest import HandoffDigest, RunDigest
 from wfm.files import load_state, save_state, write_atomically
 from wfm.git.repo import Repo
 from wfm.learning.history import History, predecessors
-from wfm.learning.patterns import STATUSES, Survey, survey
+from wfm.learning.patterns import STATUSES, PatternReport, find_patterns
 from wfm.models import encode_rows
 from wfm.paths import MANAGER_PATH
 from wfm.runs import index
 from wfm.text import with_lf
 from wfm.version import FORMAT, VERSION
 
-_PLACES = ("state.json", "execution_history/*.json", "patterns/*.json", "metrics/*.json")
+_SUMMARY_GLOBS = ("state.json", "execution_history/*.json", "patterns/*.json", "metrics/*.json")
 _ATTRIBUTES = ".gitattributes"
 _COLUMNS = {"run", "workflow", "version", "outcome", "began", "working_seconds", "rounds", "parent"}
 
 Document = dict[str, Any]
 
 
-def files(checkout: Repo, found: Survey | None = None) -> dict[str, bytes]:
+def render(checkout: Repo, found: PatternReport | None = None) -> dict[str, bytes]:
     """Each summary as it should be, by its path. There are none before anything has happened."""
-    found = found or survey(checkout)
+    found = found or find_patterns(checkout)
     if not (found.history.began or found.patterns):
         return {}
-    marked = "".join(f"/{place} merge=wfm linguist-generated=true\n" for place in _PLACES)
+    marked = "".join(f"/{place} merge=wfm linguist-generated=true\n" for place in _SUMMARY_GLOBS)
     return {f"{MANAGER_PATH}/{_ATTRIBUTES}": marked.encode()} | {
-        f"{MANAGER_PATH}/{name}": _encoded(document) for name, document in _documents(found)
+        f"{MANAGER_PATH}/{name}": _encode(document) for name, document in _documents(found)
     }
 
 
-def rewrite(checkout: Repo, found: Survey | None = None) -> list[str]:
+def rewrite(checkout: Repo, found: PatternReport | None = None) -> list[str]:
     """On whatever branch this is. Returns the paths that have changed."""
-    wanted = files(checkout, found)
+    wanted = render(checkout, found)
     present = {path: with_lf((checkout.root / path).read_bytes()) for path in _on_disk(checkout)}
     for path, data in present.items():
         version.require_readable_json(data, path)
     changed = [path for path in wanted | present if wanted.get(path) != present.get(path)]
     for path in changed:
-        _put(checkout, path, wanted.get(path))
+        _write_or_delete(checkout, path, wanted.get(path))
     if changed:
-        save_state(_note(checkout), {"branch": checkout.branch})
+        save_state(_branch_state_file(checkout), {"branch": checkout.branch})
     return changed
 
 
-def refresh(checkout: Repo, found: Survey) -> list[str]:
+def refresh(checkout: Repo, found: PatternReport) -> list[str]:
     if checkout.on_default_branch:
         return rewrite(checkout, found)
-    take_back(checkout)
+    discard_carried_over(checkout)
     return []
 
 
-def take_back(checkout: Repo) -> None:
+def discard_carried_over(checkout: Repo) -> None:
     """Undo summaries that came along, uncommitted, from another branch: they would conflict."""
-    written_on = load_state(_note(checkout)).get("branch", checkout.branch)
+    written_on = load_state(_branch_state_file(checkout)).get("branch", checkout.branch)
     if checkout.branch and written_on != checkout.branch and not checkout.on_default_branch:
         for path in checkout.status().keys() & _on_disk(checkout):
-            _put(checkout, path, checkout.show("HEAD", path))
+            _write_or_delete(checkout, path, checkout.show("HEAD", path))
 
 
 def _on_disk(checkout: Repo) -> list[str]:
     """Less any file of someone's own."""
-    patterns = (f"{MANAGER_PATH}/{place}".rpartition("/")[::2] for place in _PLACES)
+    patterns = (f"{MANAGER_PATH}/{place}".rpartition("/")[::2] for place in _SUMMARY_GLOBS)
     found = (
         file for pattern in patterns for file in symlinks.regular_files(checkout.root, *pattern)
     )
@@ -81,18 +81,18 @@ def _on_disk(checkout: Repo) -> list[str]:
     return [file.relative_to(checkout.root).as_posix() for file in ours]
 
 
-def _put(checkout: Repo, path: str, data: bytes | None) -> None:
+def _write_or_delete(checkout: Repo, path: str, data: bytes | None) -> None:
     if data is None:
         (checkout.root / path).unlink(missing_ok=True)
     else:
         write_atomically(symlinks.writable(checkout.root, path), data)
 
 
-def _note(checkout: Repo) -> Path:
+def _branch_state_file(checkout: Repo) -> Path:
     return user_dirs.state_directory(checkout.git_dir) / "manager-summaries.json"
 
 
-def _encoded(document: Document) -> bytes:
+def _encode(document: Document) -> bytes:
     """A run takes one line, so that a new one is a diff of one line."""
     head = {"format": FORMAT, "note": paths.SUMMARY_MARK}
     if document.keys() != {"runs"}:
@@ -100,7 +100,7 @@ def _encoded(document: Document) -> bytes:
     return encode_rows(head, "runs", document["runs"])
 
 
-def _documents(found: Survey) -> Iterator[tuple[str, Document]]:
+def _documents(found: PatternReport) -> Iterator[tuple[str, Document]]:
     history = found.history
     yield "state.json", _state(found)
     months = defaultdict(list)
@@ -115,7 +115,7 @@ def _documents(found: Survey) -> Iterator[tuple[str, Document]]:
     yield "metrics/handoff_stats.json", {"handoffs": list(_handoff_stats(history))}
 
 
-def _state(found: Survey) -> Document:
+def _state(found: PatternReport) -> Document:
     history, runs = found.history, found.history.runs
     pairs = Counter(
         (a.workflow, history.by_id[b].workflow) for b, a in predecessors(history).items()

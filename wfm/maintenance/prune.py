@@ -119,7 +119,7 @@ def _delete_runs(checkout: Repo, folders: Mapping[Path, RunDigest]) -> None:
     """The digests are stored first, and a folder goes in one rename, so a kill loses nothing."""
     stored, _ = history.read_pruned(checkout.root)
     if new := [run for run in folders.values() if run.run not in stored]:
-        history.write(checkout.root, history.Pruned(commit=checkout.head, runs=new))
+        history.write_pruned(checkout.root, history.PrunedRuns(commit=checkout.head, runs=new))
     bin = checkout.root / history.PRUNED_PATH / _TRASH
     shutil.rmtree(bin, ignore_errors=True)
     for folder in folders:

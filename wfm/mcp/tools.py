@@ -21,7 +21,7 @@ from wfm.mcp import calls
 from wfm.mcp.calls import Document, run_in_thread
 from wfm.memory.score import PENALTIES, REWARDS
 from wfm.memory.sessions import DEFAULT_BUDGET
-from wfm.routing.run import unstarted, write_fixes
+from wfm.routing.run import preview_plan, write_fixes
 
 # MERGED mcp.implementing: What the `implement` tool does with its arguments.
 
@@ -188,7 +188,7 @@ class Tools:
             plan = wfm.plan_for(request, workflows=workflows, scope=scope, inputs=inputs, cwd=here)
             if yes and plan.pin and not plan.route.unsure:
                 return calls.position_document(wfm.run(plan, agent="self", cwd=here, progress=say))
-            return calls.position_document(unstarted(plan, here))
+            return calls.position_document(preview_plan(plan, here))
 
         return await run_in_thread(call, work)
 

@@ -9,7 +9,7 @@ from wfm import user_dirs
 from wfm.errors import InputError
 from wfm.forges import find_forge, text
 from wfm.forges.base import Forge
-from wfm.forges.pull_requests import PeoplesWorkError, Proposed, Standing
+from wfm.forges.pull_requests import ForeignCommitsError, Published, RollingPullRequest
 from wfm.git import history
 from wfm.git.history import LogEntry
 from wfm.git.repo import Repo
@@ -32,7 +32,7 @@ class Sealed:
     files: list[str] = field(default_factory=list)
     """The summaries that were out of date."""
     branch: str | None = None
-    pull_request: Proposed | None = None
+    pull_request: Published | None = None
     warnings: list[str] = field(default_factory=list)
 
 
@@ -47,7 +47,7 @@ def propose_seal(
     repo.require_identity()
     forge = find_forge(repo.root)
     base, start = _default_branch(repo, forge, Bank.open(cwd))
-    standing = forge and Standing.find(forge, BRANCH, base, start)
+    standing = forge and RollingPullRequest.find(forge, BRANCH, base, start)
     warnings = []
     if standing and standing.tip:
         there = history.log(repo.root, standing.tip, without=[start])
@@ -94,12 +94,12 @@ def _default_branch(repo: Repo, forge: Forge | None, bank: Bank) -> tuple[str, s
 
 
 def _propose(
-    repo: Repo, standing: Standing, start: str, commit: str | None, files: list[str]
-) -> Proposed | None:
+    repo: Repo, standing: RollingPullRequest, start: str, commit: str | None, files: list[str]
+) -> Published | None:
     pull, tip = standing.pull, standing.tip
     if commit is None and pull:  # Merging it would bring older summaries back.
         standing.forge.close_pull(pull.number)
-        return Proposed(pull.number, pull.url, "closed")
+        return Published(pull.number, pull.url, "closed")
     if commit is None:
         return None
     is_current = tip and history.is_ancestor(repo.root, start, tip)
@@ -120,7 +120,7 @@ def _publish_locally(repo: Repo, start: str, commit: str) -> None:
     there = history.log(repo.root, tip, without=[start]) if tip else []
     amended = history.amended_commits(repo.root, f"refs/heads/{BRANCH}")
     if others := [each for each in there if not _is_own(each) or each.id in amended]:
-        raise PeoplesWorkError(f"the branch {BRANCH}", others)
+        raise ForeignCommitsError(f"the branch {BRANCH}", others)
     repo.publish(BRANCH, commit, replaces=tip or "")
 
 

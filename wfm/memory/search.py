@@ -18,9 +18,9 @@ from wfm.errors import WfmError
 from wfm.memory import markers
 from wfm.memory.bank import Bank
 from wfm.memory.embedding_model import usable_model
-from wfm.memory.words import query_words, searchable
 from wfm.text import replace_surrogates
 from wfm.user_dirs import data_directory
+from wfm.words import query_words, searchable
 
 BUSY_SECONDS = 5.0
 _RANK_BY_MEANING = "wfm.extras.embeddings.ranking:rank_by_meaning"

@@ -10,10 +10,10 @@ from wfm.agents.headless import Request
 from wfm.config import Config
 from wfm.errors import InputError
 from wfm.paths import CONFIG_PATH, canonical
-from wfm.routing.model import Knowledge
+from wfm.routing.model import RoutingModel
 from wfm.text import one_line
 
-_SECONDS, _TURNS, _MOST_QUOTED, _EXAMPLES = 120, 5, 4000, 2
+_SECONDS, _TURNS, _MAX_CHARACTERS, _EXAMPLES = 120, 5, 4000, 2
 _PROMPT = """\
 Choose the workflows that serve a request. Do not carry it out, and change no file.
 
@@ -28,13 +28,15 @@ List as few as will do, in the order in which to run them, and none if none fits
 """
 
 
-def ask(request: str, agent: str | None, knowledge: Knowledge, root: Path) -> tuple[list[str], str]:
+def ask(
+    request: str, agent: str | None, knowledge: RoutingModel, root: Path
+) -> tuple[list[str], str]:
     """The workflows and the agent's reason. Raises `WfmError` on any trouble."""
     config = Config.load(root)
     if not (chosen := agent or config.agent):
         raise InputError(f"none is chosen, by --agent or by `agent:` in {CONFIG_PATH}")
     question = Request(
-        prompt=prompt(request, knowledge),
+        prompt=_prompt(request, knowledge),
         cwd=root,
         access="read",
         timeout=min(_SECONDS, config.limits.agent_timeout),
@@ -43,22 +45,22 @@ def ask(request: str, agent: str | None, knowledge: Knowledge, root: Path) -> tu
         max_turns=_TURNS,
         max_cost=config.limits.cost,
     )
-    return understood(agents.require_driver(chosen).ask(question).text, knowledge)
+    return _parse_answer(agents.require_driver(chosen).ask(question).text, knowledge)
 
 
-def prompt(request: str, knowledge: Knowledge) -> str:
+def _prompt(request: str, knowledge: RoutingModel) -> str:
     catalog = (
         f"- {name} ({known.kind}): {one_line(known.summary, 200)} Such as: "
         + "; ".join(one_line(example, 100) for example in list(known.examples)[:_EXAMPLES])
         for name, known in knowledge.offered.items()
     )
-    quoted = json.dumps(one_line(request, _MOST_QUOTED), ensure_ascii=False)
+    quoted = json.dumps(one_line(request, _MAX_CHARACTERS), ensure_ascii=False)
     return _PROMPT.format(catalog="\n".join(catalog), request=quoted)
 
 
-def understood(answer: str, knowledge: Knowledge) -> tuple[list[str], str]:
+def _parse_answer(answer: str, knowledge: RoutingModel) -> tuple[list[str], str]:
     """The last object counts, since agents think aloud first."""
-    tail = answer[-_MOST_QUOTED:]
+    tail = answer[-_MAX_CHARACTERS:]
     for opening in reversed(list(re.finditer(r'\{\s*"', tail))):
         with contextlib.suppress(ValueError, RecursionError):
             match json.JSONDecoder().raw_decode(tail, opening.start())[0]:

@@ -3,30 +3,30 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from wfm.routing.model import Knowledge
-from wfm.routing.rules import likeness, stems, words
+from wfm.routing.model import RoutingModel
+from wfm.routing.rules import similarity, split_words, stems
 
-_ALIKE, _NEARLY_THE_SAME, _MOST_COMPARED = 0.5, 0.8, 5
+_SIMILAR, _NEARLY_IDENTICAL, _MAX_COMPARED = 0.5, 0.8, 5
 
 
 @dataclass(frozen=True)
-class Precedent:
+class WorkflowChoice:
     workflows: list[str]
     confidence: float
     why: str
 
 
-def same(request: str, knowledge: Knowledge) -> Precedent | None:
+def find_exact(request: str, knowledge: RoutingModel) -> WorkflowChoice | None:
     wanted = _key(request)
     for said, workflows in reversed(knowledge.corrections):
         if _key(said) == wanted:
-            return Precedent(workflows, 1, "a person corrected this request")
+            return WorkflowChoice(workflows, 1, "a person corrected this request")
     return None
 
 
-def similar(
-    request: str, knowledge: Knowledge, guess: Callable[[str], list[str]]
-) -> Precedent | None:
+def find_similar(
+    request: str, knowledge: RoutingModel, guess: Callable[[str], list[str]]
+) -> WorkflowChoice | None:
     """A correction reaches the requests that are like it and meet the same mistake.
 
     It is kept out of the classifier, where it would shift every other request a little.
@@ -34,17 +34,17 @@ def similar(
     own = stems(request)
     newest = {_key(said): (said, right) for said, right in knowledge.corrections}
     scored = [
-        (likeness(own, stems(said), knowledge.rarity), age, said, right)
+        (similarity(own, stems(said), knowledge.rarity), age, said, right)
         for age, (said, right) in enumerate(newest.values())
         if knowledge.retired.isdisjoint(right)
     ]
-    for alike, _, said, right in sorted(scored, reverse=True)[:_MOST_COMPARED]:
-        if alike >= _NEARLY_THE_SAME or (alike >= _ALIKE and guess(said) == guess(request)):
+    for alike, _, said, right in sorted(scored, reverse=True)[:_MAX_COMPARED]:
+        if alike >= _NEARLY_IDENTICAL or (alike >= _SIMILAR and guess(said) == guess(request)):
             why = f'it is like "{said}", which a person corrected'
-            return Precedent(right, min(0.95, (1 + alike) / 2), why)
+            return WorkflowChoice(right, min(0.95, (1 + alike) / 2), why)
     return None
 
 
 def _key(request: str) -> str:
     """Letter case and punctuation make no other request."""
-    return " ".join(words(request)) or request
+    return " ".join(split_words(request)) or request

@@ -5,26 +5,34 @@ import re
 from dataclasses import dataclass, field, replace
 
 from wfm.routing import model
-from wfm.routing.model import NOTHING, Knowledge, Known, features
-from wfm.routing.result import Command
-from wfm.routing.rules import SHORTEST_RESPELT, Rules, letters, likeness, stem, stems, words
+from wfm.routing.model import NO_WORKFLOW, RoutingModel, WorkflowProfile, features
+from wfm.routing.result import RoutedCommand
+from wfm.routing.rules import (
+    MIN_TYPO_LENGTH,
+    RoutingRules,
+    similarity,
+    spelling_key,
+    split_words,
+    stem,
+    stems,
+)
 
 # MERGED manager.routing.clauses: Cuts a request into the things that it asks for.
 
 
 _THEN = r"then|after that|afterwards?|followed by|finally|(?:once|when) (?:that|it)(?:'s| is) done"
 _OTHERS = "and|also|plus|separately|as well as|but first|before|after|once"
-_JOINT = re.compile(
+_CONNECTOR = re.compile(
     rf"((?:[,;:]\s|[.?!]\s|\s(?:[-+&\u2013\u2014]|->|\u2192)\s|\s|"
     rf"(?<![\w-])(?:{_THEN}|{_OTHERS})(?![\w-]))+)",
     re.IGNORECASE,
 )
 _SEQUENCE = re.compile(rf"\b(?:{_THEN}|also|separately)\b", re.IGNORECASE)
-_LONGEST_ITEM, _MOST = 5, 12
+_MAX_ITEM_WORDS, _MAX_CLAUSES = 5, 12
 
 
 @dataclass(frozen=True)
-class Clause:
+class _Clause:
     text: str
     joint: str = ""
     """The words between it and the clause before."""
@@ -44,18 +52,18 @@ class Clause:
         return bool(re.search(r"\b(?:after|once|first)\s*$", joint) and "." not in joint)
 
 
-def split(request: str, rules: Rules) -> list[Clause]:
+def _split_clauses(request: str, rules: RoutingRules) -> list[_Clause]:
     """In the order in which they are to be done. Background stays with its request."""
-    clauses: list[Clause] = []
+    clauses: list[_Clause] = []
     background = ""
     pieces = _pieces(request)
-    for piece, following in zip(pieces, [*pieces[1:], Clause("")], strict=False):
+    for piece, following in zip(pieces, [*pieces[1:], _Clause("")], strict=False):
         # What stands before a colon is a heading for the rest.
         is_label = following.joint.strip() == ":" and not clauses
         # "Then" parts two requests even where their verbs are unknown.
         is_step = (piece if clauses else following).is_apart
         is_item = bool(clauses) and _is_item(piece, clauses[-1], rules)
-        if not is_label and (_asks(piece, rules) or (is_step and not is_item)):
+        if not is_label and (_is_request(piece, rules) or (is_step and not is_item)):
             text = f"{background}{piece.joint}{piece.text}" if background else piece.text
             clauses.append(replace(piece, text=text))
             background = ""
@@ -66,26 +74,26 @@ def split(request: str, rules: Rules) -> list[Clause]:
             clauses.append(replace(piece, text=f"{verb[0] if verb else ''} {piece.text}"))
         else:
             clauses[-1] = replace(clauses[-1], text=clauses[-1].text + piece.joint + piece.text)
-    return _ordered(clauses) if 1 < len(clauses) <= _MOST else [Clause(request)]
+    return _in_execution_order(clauses) if 1 < len(clauses) <= _MAX_CLAUSES else [_Clause(request)]
 
 
-def statements(request: str) -> list[str]:
+def _statements(request: str) -> list[str]:
     """The parts that stand side by side, whether or not they ask for anything."""
     parts = re.split(r"\b(?:and|also|plus)\b", request, flags=re.IGNORECASE)
-    return [part.strip(" ,.;") for part in parts] if 1 < len(parts) <= _MOST else []
+    return [part.strip(" ,.;") for part in parts] if 1 < len(parts) <= _MAX_CLAUSES else []
 
 
-def _pieces(request: str) -> list[Clause]:
-    pieces = [Clause("")]
-    for at, part in enumerate(_JOINT.split(request)):
+def _pieces(request: str) -> list[_Clause]:
+    pieces = [_Clause("")]
+    for at, part in enumerate(_CONNECTOR.split(request)):
         if at % 2 and part.strip():
-            pieces.append(Clause("", part))
+            pieces.append(_Clause("", part))
         else:
             pieces[-1] = replace(pieces[-1], text=pieces[-1].text + part)
     return [piece for piece in pieces if piece.text.strip()]
 
 
-def _asks(piece: Clause, rules: Rules) -> bool:
+def _is_request(piece: _Clause, rules: RoutingRules) -> bool:
     text = rules.without_filler(piece.text.strip())
     if re.search(r"\b(?:before|after|once)\s*$", piece.joint, re.IGNORECASE):
         # "After the upgrade" and "after adding a row" say when something happened.
@@ -94,35 +102,35 @@ def _asks(piece: Clause, rules: Rules) -> bool:
     return bool(rules.phrase("asking", text) or rules.phrase("bare_audit", text))
 
 
-def _is_item(piece: Clause, previous: Clause, rules: Rules) -> bool:
+def _is_item(piece: _Clause, previous: _Clause, rules: RoutingRules) -> bool:
     """The last words of "audit the memory and the specs" borrow the verb."""
     item = re.split(r" (?:in|under|across) ", piece.text)[0]
     return (
-        len(item.split()) <= _LONGEST_ITEM
+        len(item.split()) <= _MAX_ITEM_WORDS
         and not piece.comes_first
         and bool(rules.phrase("inspecting", previous.text))
         and any(rules.search(topic, item) for topic in rules.topics.values())
     )
 
 
-def _ordered(clauses: list[Clause]) -> list[Clause]:
+def _in_execution_order(clauses: list[_Clause]) -> list[_Clause]:
     for at, clause in enumerate(clauses):
         is_fronted = at == 1 and clauses[0].joint.strip().lower() == "before"
         if at and (clause.comes_first or is_fronted):
             earlier = clauses[at - 1]
-            clauses[at - 1 : at + 1] = [Clause(clause.text), Clause(earlier.text, " then ")]
+            clauses[at - 1 : at + 1] = [_Clause(clause.text), _Clause(earlier.text, " then ")]
         elif at == 1 and clauses[0].waits:
-            clauses[at] = Clause(clause.text, " then ")
+            clauses[at] = _Clause(clause.text, " then ")
     return clauses
 
 
 # MERGED manager.routing.naming: Requests that name a workflow or a command, and so need no guess.
 
 
-def asked_for(text: str, knowledge: Knowledge) -> str | None:
+def _named_workflow(text: str, knowledge: RoutingModel) -> str | None:
     """A name may be an ordinary word, so more than its presence is needed."""
     plain = text.lower()
-    for name in _present(plain, knowledge):
+    for name in _names_in(plain, knowledge):
         spelt = _spellings(name)
         forms = [
             rf"^{spelt}$",
@@ -137,7 +145,7 @@ def asked_for(text: str, knowledge: Knowledge) -> str | None:
     return None
 
 
-def prefixed(text: str, knowledge: Knowledge) -> str | None:
+def _prefixed_workflow(text: str, knowledge: RoutingModel) -> str | None:
     """The workflow of a request that begins `NAME:`, or with a prefix of that workflow's."""
     head, colon, _ = text.partition(":")
     name = re.sub(r"[ -]", "_", head.strip().lower()).removesuffix("_workflow")
@@ -146,26 +154,26 @@ def prefixed(text: str, knowledge: Knowledge) -> str | None:
     return name if colon and name in knowledge.workflows else None
 
 
-def command(text: str, knowledge: Knowledge) -> Command | None:
+def find_command(text: str, knowledge: RoutingModel) -> RoutedCommand | None:
     rules = knowledge.rules
     plain = rules.without_filler(text).strip(" ,.?!")
     for name, pattern in rules.commands.items():
         if found := rules.compiled(pattern).fullmatch(plain):
             about = found.groupdict().get("about") or ""
-            return Command(name, _argument(about, knowledge))
+            return RoutedCommand(name, _command_argument(about, knowledge))
     return None
 
 
-def _argument(about: str, knowledge: Knowledge) -> str | None:
+def _command_argument(about: str, knowledge: RoutingModel) -> str | None:
     if run := knowledge.rules.phrase("run_id", about):
         return run["id"] or run["bare"]
     topics = (
         n for n, topic in knowledge.rules.topics.items() if knowledge.rules.search(topic, about)
     )
-    return next(iter(_present(about.lower(), knowledge)), None) or next(topics, None)
+    return next(iter(_names_in(about.lower(), knowledge)), None) or next(topics, None)
 
 
-def _present(plain: str, knowledge: Knowledge) -> list[str]:
+def _names_in(plain: str, knowledge: RoutingModel) -> list[str]:
     """Longest first, since one name may hold another."""
     flat = re.sub(r"[ -]", "_", plain)
     return sorted((name for name in knowledge.workflows if name in flat), key=len, reverse=True)
@@ -179,15 +187,15 @@ def _spellings(name: str) -> str:
 # signals and the nearest example.
 
 
-_LIKENESS_WEIGHT, _ALIKE = 3.0, 0.3
+_SIMILARITY_WEIGHT, _SIMILAR = 3.0, 0.3
 # Signals exist only for the built-in workflows, so the others lean more on their examples.
-_OWN_LIKENESS_WEIGHT, _KEYWORD_WEIGHT = 10.0, 5.0
+_CUSTOM_SIMILARITY_WEIGHT, _KEYWORD_WEIGHT = 10.0, 5.0
 # Three sources that often agree would otherwise be too sure of themselves.
 _TEMPERATURE = 1.4
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Classification:
     workflow: str
     text: str
     confidence: float
@@ -201,78 +209,82 @@ class Verdict:
         return self.signal == math.inf
 
 
-def judge(text: str, knowledge: Knowledge) -> Verdict:
-    if name := asked_for(text, knowledge):
-        return Verdict(name, text, 1, [f"{name}: it is named"], math.inf)
+def _classify(text: str, knowledge: RoutingModel) -> Classification:
+    if name := _named_workflow(text, knowledge):
+        return Classification(name, text, 1, [f"{name}: it is named"], math.inf)
     rules = knowledge.rules
-    plain = rules.essence(_respelt(text, knowledge))
+    plain = rules.essence(_fix_spelling(text, knowledge))
     own = stems(plain)
     learned = model.score(knowledge.weights, features(plain, rules))
     scores, signals, reasons = {}, {}, {}
-    for label in (NOTHING, *knowledge.offered):
+    for label in (NO_WORKFLOW, *knowledge.offered):
         fired = _signals(plain, label, knowledge)
         signals[label] = sum(weight for weight, _ in fired)
         reasons[label] = [f'it says "{said}"' for weight, said in sorted(fired)[-1:] if weight > 0]
         scores[label] = learned.get(label, 0) + signals[label] + rules.bias.get(label, 0)
         if known := knowledge.workflows.get(label):
-            alike, example = _nearest(own, known, knowledge.rarity)
-            weight = _LIKENESS_WEIGHT if known.is_built_in else _OWN_LIKENESS_WEIGHT
+            alike, example = _nearest_example(own, known, knowledge.rarity)
+            weight = _SIMILARITY_WEIGHT if known.is_built_in else _CUSTOM_SIMILARITY_WEIGHT
             scores[label] += weight * alike**2
-            reasons[label] += [f'it is like "{example}"'] if alike > _ALIKE else []
+            reasons[label] += [f'it is like "{example}"'] if alike > _SIMILAR else []
     shares = model.softmax([value / _TEMPERATURE for value in scores.values()])
     ranked = sorted(zip(scores, shares, strict=True), key=lambda pair: -pair[1])
     best, confidence = ranked[0]
     if not (knowledge.rarity.keys() & own or signals[best] > 0 or rules.families_in(plain)):
-        return Verdict(NOTHING, text, 0, ["no example has any of its words"])
+        return Classification(NO_WORKFLOW, text, 0, ["no example has any of its words"])
     why = ", and ".join(reasons[best]) or "its words are nearest to that workflow's examples"
     said = f"{best}: {why}" if best else "it is most like the requests that no workflow serves"
-    return Verdict(best, text, confidence, [said], signals[best], dict(ranked[1:]))
+    return Classification(best, text, confidence, [said], signals[best], dict(ranked[1:]))
 
 
-def _signals(text: str, label: str, knowledge: Knowledge) -> list[tuple[float, str]]:
+def _signals(text: str, label: str, knowledge: RoutingModel) -> list[tuple[float, str]]:
     """The weight of each that fires, and the words that it fires on."""
     rules, known = knowledge.rules, knowledge.workflows.get(label)
     if known and not known.is_built_in:
-        return [(_KEYWORD_WEIGHT, word) for word in words(text) if stem(word) in known.keywords][:1]
+        return [
+            (_KEYWORD_WEIGHT, word) for word in split_words(text) if stem(word) in known.keywords
+        ][:1]
     patterns = rules.signals.get(label, ())
     return [(w, found[0]) for w, pattern in patterns if (found := rules.search(pattern, text))]
 
 
-def _respelt(text: str, knowledge: Knowledge) -> str:
+def _fix_spelling(text: str, knowledge: RoutingModel) -> str:
     def meant(typed: re.Match[str]) -> str:
         word = typed[0].lower()
-        if len(word) < SHORTEST_RESPELT or stem(word) in knowledge.rarity:
+        if len(word) < MIN_TYPO_LENGTH or stem(word) in knowledge.rarity:
             return typed[0]
-        near = knowledge.spellings.get(letters(word), "")
+        near = knowledge.spellings.get(spelling_key(word), "")
         return near if abs(len(near) - len(word)) <= 1 else typed[0]
 
     return re.sub(r"[A-Za-z]+", meant, text)
 
 
-def _nearest(own: list[str], known: Known, rarity: dict[str, float]) -> tuple[float, str]:
-    alike = ((likeness(own, theirs, rarity), text) for text, theirs in known.examples.items())
+def _nearest_example(
+    own: list[str], known: WorkflowProfile, rarity: dict[str, float]
+) -> tuple[float, str]:
+    alike = ((similarity(own, theirs, rarity), text) for text, theirs in known.examples.items())
     return max(alike, default=(0, ""))
 
 
 _SUBJECT_SIGNAL = 1
 _CONVINCING, _LIKELY, _UNMISTAKABLE, _BY_RULE = 0.35, 0.5, 0.7, 0.9
-_LOOKING = ("analysis", "advisory")
+_READ_ONLY_KINDS = ("analysis", "advisory")
 
 
 @dataclass(frozen=True)
 class Intent:
-    verdict: Verdict
+    verdict: Classification
     waits: bool = False
     """The request puts it after what precedes it."""
     follow_up: str | None = None
 
 
-def find(request: str, knowledge: Knowledge) -> list[Intent]:
+def find_intents(request: str, knowledge: RoutingModel) -> list[Intent]:
     """Never empty: where nothing fits, the one verdict says so."""
-    if name := prefixed(request, knowledge):
+    if name := _prefixed_workflow(request, knowledge):
         why = f"{name}: the request's prefix asks for it"
-        return [Intent(Verdict(name, request, 1, [why], math.inf))]
-    whole, parts = judge(request, knowledge), split(request, knowledge.rules)
+        return [Intent(Classification(name, request, 1, [why], math.inf))]
+    whole, parts = _classify(request, knowledge), _split_clauses(request, knowledge.rules)
     audits = _full_audit(request, knowledge)
     intents: list[Intent] = []
     for at, part in enumerate(parts):
@@ -280,45 +292,45 @@ def find(request: str, knowledge: Knowledge) -> list[Intent]:
         if intents and (sequel := _sequel(part.text, intents[-1].verdict, knowledge)):
             intents[-1:] = _with_sequel(intents[-1], sequel, knowledge)
         elif intents and _fixes_findings(part.text, intents[-1], knowledge):
-            intents = [_followed_up(intent, knowledge) for intent in intents]
+            intents = [_with_follow_up(intent, knowledge) for intent in intents]
         elif audits and knowledge.rules.phrase("full_audit", part.text):
             intents += [Intent(audit, part.waits and audit is audits[0]) for audit in audits]
-        elif len(worries := _complaints(part.text, knowledge)) > 1:
+        elif len(worries := _symptom_intents(part.text, knowledge)) > 1:
             intents += [replace(worries[0], waits=part.waits), *worries[1:]]
-        elif len(parts) > 1 and (verdict := _of_part(part, is_step, intents, knowledge)):
+        elif len(parts) > 1 and (verdict := _classify_clause(part, is_step, intents, knowledge)):
             intents += _unless_absorbed(Intent(verdict, part.waits), intents, knowledge)
-    intents = _merged(intents)
+    intents = _merge_intents(intents)
     found = {intent.verdict.workflow for intent in intents}
     absorbed = {whole.workflow, *knowledge.rules.absorbs.get(whole.workflow, ())}
     if found <= absorbed and (whole.signal > 0 or len(found) < 2):
         return [Intent(whole, follow_up=intents[0].follow_up if intents else None)]
-    if len(intents) == 1 and not intents[0].follow_up and whole.workflow != NOTHING:
+    if len(intents) == 1 and not intents[0].follow_up and whole.workflow != NO_WORKFLOW:
         return [Intent(whole)]
     return intents
 
 
-def _full_audit(request: str, knowledge: Knowledge) -> list[Verdict]:
+def _full_audit(request: str, knowledge: RoutingModel) -> list[Classification]:
     rules = knowledge.rules
     if not (said := rules.phrase("full_audit", request)):
         return []
     topics = {name: rules.search(topic, request) for name, topic in rules.topics.items()}
     listed = [name for _, name in sorted((at.start(), n) for n, at in topics.items() if at)]
-    if len(listed) == 1 and len(split(request, rules)) == 1:
+    if len(listed) == 1 and len(_split_clauses(request, rules)) == 1:
         return []  # A full audit of one thing.
     names = listed if len(listed) > 1 else rules.full_audit
     return [
-        Verdict(name, request, _BY_RULE, [f'{name}: it is part of "{said[0]}"'])
+        Classification(name, request, _BY_RULE, [f'{name}: it is part of "{said[0]}"'])
         for name in names
         if name in knowledge.offered
     ]
 
 
-def _of_part(
-    part: Clause, is_step: bool, earlier: list[Intent], knowledge: Knowledge
-) -> Verdict | None:
+def _classify_clause(
+    part: _Clause, is_step: bool, earlier: list[Intent], knowledge: RoutingModel
+) -> Classification | None:
     """`None` for a clause that only adds detail to another."""
-    verdict = judge(part.text, knowledge)
-    if verdict.workflow == NOTHING or (earlier and knowledge.rules.phrase("detail", part.text)):
+    verdict = _classify(part.text, knowledge)
+    if verdict.workflow == NO_WORKFLOW or (earlier and knowledge.rules.phrase("detail", part.text)):
         return None
     known = knowledge.workflows[verdict.workflow]
     if verdict.signal >= _SUBJECT_SIGNAL or not known.is_built_in:
@@ -326,18 +338,20 @@ def _of_part(
     if knowledge.rules.phrase("reporting", part.text):
         return None
     # Any stray words pass for a change to make, so that needs its verb, a "then" or first place.
-    may_stand = known.kind in _LOOKING or not part.joint
+    may_stand = known.kind in _READ_ONLY_KINDS or not part.joint
     needed = _LIKELY if is_step else _UNMISTAKABLE if may_stand else math.inf
     return verdict if verdict.confidence >= needed else None
 
 
-def _unless_absorbed(intent: Intent, earlier: list[Intent], knowledge: Knowledge) -> list[Intent]:
+def _unless_absorbed(
+    intent: Intent, earlier: list[Intent], knowledge: RoutingModel
+) -> list[Intent]:
     """In "amend the spec and build it", the first clause's workflow does both."""
     done = knowledge.rules.absorbs.get(earlier[-1].verdict.workflow, ()) if earlier else ()
     return [] if intent.verdict.workflow in done and not intent.waits else [intent]
 
 
-def _sequel(text: str, previous: Verdict, knowledge: Knowledge) -> Verdict | None:
+def _sequel(text: str, previous: Classification, knowledge: RoutingModel) -> Classification | None:
     rules = knowledge.rules
     for sequel in rules.sequels:
         if (
@@ -347,43 +361,43 @@ def _sequel(text: str, previous: Verdict, knowledge: Knowledge) -> Verdict | Non
             and ("given" not in sequel or rules.search(sequel["given"], previous.text))
         ):
             why = f'{name}: "{text}" follows {previous.workflow}'
-            return Verdict(name, f"{previous.text}, then {text}", _BY_RULE, [why])
+            return Classification(name, f"{previous.text}, then {text}", _BY_RULE, [why])
     return None
 
 
-def _with_sequel(first: Intent, sequel: Verdict, knowledge: Knowledge) -> list[Intent]:
+def _with_sequel(first: Intent, sequel: Classification, knowledge: RoutingModel) -> list[Intent]:
     """One workflow may do the work of both, as in "update the spec and implement it"."""
-    both = judge(sequel.text, knowledge)
+    both = _classify(sequel.text, knowledge)
     absorbed = knowledge.rules.absorbs.get(both.workflow, ())
     if both.signal >= _SUBJECT_SIGNAL and {first.verdict.workflow, sequel.workflow} <= {*absorbed}:
         return [replace(first, verdict=both)]
     return [first, Intent(sequel, waits=True)]
 
 
-def _complaints(request: str, knowledge: Knowledge) -> list[Intent]:
+def _symptom_intents(request: str, knowledge: RoutingModel) -> list[Intent]:
     """Symptoms side by side have no verbs to tell them apart, so each must be unmistakable."""
-    verdicts = [judge(text, knowledge) for text in statements(request)]
+    verdicts = [_classify(text, knowledge) for text in _statements(request)]
     clear = [
         verdict
         for verdict in verdicts
         if verdict.confidence >= (_UNMISTAKABLE if verdict.signal >= _SUBJECT_SIGNAL else _BY_RULE)
     ]
     kinds = {name: known.kind for name, known in knowledge.workflows.items()}
-    return _merged([Intent(v) for v in clear if kinds.get(v.workflow) in _LOOKING])
+    return _merge_intents([Intent(v) for v in clear if kinds.get(v.workflow) in _READ_ONLY_KINDS])
 
 
-def _fixes_findings(text: str, previous: Intent, knowledge: Knowledge) -> bool:
+def _fixes_findings(text: str, previous: Intent, knowledge: RoutingModel) -> bool:
     if not knowledge.rules.phrase("fixing", text):
         return False
     return knowledge.workflows[previous.verdict.workflow].kind == "analysis"
 
 
-def _followed_up(intent: Intent, knowledge: Knowledge) -> Intent:
+def _with_follow_up(intent: Intent, knowledge: RoutingModel) -> Intent:
     is_analysis = knowledge.workflows[intent.verdict.workflow].kind == "analysis"
     return replace(intent, follow_up="implement") if is_analysis else intent
 
 
-def _merged(intents: list[Intent]) -> list[Intent]:
+def _merge_intents(intents: list[Intent]) -> list[Intent]:
     """A workflow runs once, on all the clauses that ask for it."""
     merged: dict[str, Intent] = {}
     for intent in intents:

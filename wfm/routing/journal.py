@@ -11,27 +11,27 @@ from typing import Any
 from wfm import files, user_dirs
 from wfm.redaction.redact import Redactor
 
-_MOST = 200
+_MAX_ENTRIES = 200
 
 
-def masked(root: Path, request: str) -> str:
+def redact(root: Path, request: str) -> str:
     return Redactor.for_checkout(root)(request)
 
 
-def entry(root: Path, request: str) -> dict[str, str]:
+def make_entry(root: Path, request: str) -> dict[str, str]:
     now = datetime.now(UTC)
     return {
         "id": f"{now:%Y-%m-%d}_{secrets.token_hex(4)}",
         "at": now.isoformat(timespec="microseconds"),
-        "request": masked(root, request),
+        "request": redact(root, request),
     }
 
 
-def note(root: Path, request: str) -> None:
-    _save(root, [*read(root), entry(root, request)][-_MOST:])
+def append(root: Path, request: str) -> None:
+    _save(root, [*read(root), make_entry(root, request)][-_MAX_ENTRIES:])
 
 
-def forget(root: Path, masked_request: str) -> None:
+def remove(root: Path, masked_request: str) -> None:
     _save(root, [noted for noted in read(root) if noted.get("request") != masked_request])
 
 

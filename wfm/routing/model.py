@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from wfm import cache, user_dirs
-from wfm.memory.words import STOP_WORDS
 from wfm.paths import CONFIG_PATH, META_PATH, REQUESTS_PATH, WORKFLOW_SUFFIX
-from wfm.routing.rules import Rules, root, words
+from wfm.routing.rules import RoutingRules, split_words, word_root
+from wfm.words import STOP_WORDS
 from wfm.workflows import plugins
 
 # MERGED manager.routing.features: What the classifier sees of a text.
@@ -27,14 +27,14 @@ _ARTICLES = frozenset({"a", "an", "the", "our", "my", "please", "s"})
 _TITLE_TAG = re.compile(r"\W{0,20}(?:\[[^\]]*\]|[\w-]+(?:\([^)]*\))?!?:)")
 
 
-def features(text: str, rules: Rules) -> Features:
-    said = [word for word in words(text) if word not in _ARTICLES]
-    roots = [root(word) for word in said]
+def features(text: str, rules: RoutingRules) -> Features:
+    said = [word for word in split_words(text) if word not in _ARTICLES]
+    roots = [word_root(word) for word in said]
     places = rules.families_in(text)
     kinds = sorted([*places, *(name for name in rules.shapes if rules.search(f"<{name}>", text))])
     # The verb tells a request from a remark, and in a title it follows "[Bug]" or "fix(cli):".
     tag = _TITLE_TAG.match(text)
-    openings = {0, len(words(tag[0])) if tag else 0}
+    openings = {0, len(split_words(tag[0])) if tag else 0}
     verbs = [name for name, found in places.items() if openings.intersection(found)]
     padded = [f" {word} " for word in said if word not in STOP_WORDS]
     groups = [
@@ -57,7 +57,7 @@ Weights = dict[str, dict[str, float]]
 
 _EPOCHS, _RATE, _NEGLIGIBLE = 4, 3.0, 0.05
 # A label with fewer samples has them repeated, or a new workflow could never win.
-_FEWEST = 24
+_MIN_SAMPLES = 24
 
 
 def train(samples: Mapping[str, Sequence[Features]]) -> Weights:
@@ -65,15 +65,21 @@ def train(samples: Mapping[str, Sequence[Features]]) -> Weights:
     labels = list(samples)
     rows: dict[str, list[float]] = {}
     lessons = [
-        (at, [(x, [rows.setdefault(f, [0.0] * len(labels)) for f in fs]) for x, fs in _unit(text)])
+        (
+            at,
+            [
+                (x, [rows.setdefault(f, [0.0] * len(labels)) for f in fs])
+                for x, fs in _normalize(text)
+            ],
+        )
         for at, texts in enumerate(samples.values())
-        for text in list(texts) * math.ceil(_FEWEST / max(len(texts), 1))
+        for text in list(texts) * math.ceil(_MIN_SAMPLES / max(len(texts), 1))
     ]
     order = random.Random(0)
     for epoch in range(_EPOCHS):
         order.shuffle(lessons)
         for right, groups in lessons:
-            _learn(groups, right, _RATE * (1 - epoch / _EPOCHS))
+            _gradient_step(groups, right, _RATE * (1 - epoch / _EPOCHS))
     kept = {
         feature: {label: round(w, 2) for label, w in zip(labels, row, strict=True) if abs(w) > 0.04}
         for feature, row in rows.items()
@@ -83,7 +89,7 @@ def train(samples: Mapping[str, Sequence[Features]]) -> Weights:
 
 def score(weights: Weights, text: Features) -> dict[str, float]:
     totals: dict[str, float] = {}
-    for strength, names in _unit(text):
+    for strength, names in _normalize(text):
         for name in names:
             for label, weight in weights.get(name, {}).items():
                 totals[label] = totals.get(label, 0) + weight * strength
@@ -97,7 +103,7 @@ def softmax(scores: Sequence[float]) -> list[float]:
     return [power / total for power in powers]
 
 
-def _learn(groups: list[tuple[float, list[list[float]]]], right: int, rate: float) -> None:
+def _gradient_step(groups: list[tuple[float, list[list[float]]]], right: int, rate: float) -> None:
     sums = [[x * total for total in map(sum, zip(*rows, strict=True))] for x, rows in groups]
     errors = softmax(list(map(sum, zip(*sums, strict=True))))
     errors[right] -= 1
@@ -109,20 +115,20 @@ def _learn(groups: list[tuple[float, list[list[float]]]], right: int, rate: floa
                     row[at] -= step
 
 
-def _unit(text: Features) -> Features:
+def _normalize(text: Features) -> Features:
     """So that a long text weighs no more than a short one."""
     length = math.sqrt(sum(strength**2 * len(names) for strength, names in text))
     return [(strength / length, names) for strength, names in text if names]
 
 
-NOTHING = ""
+NO_WORKFLOW = ""
 """The label of requests that no workflow fits."""
 
 BUILT_IN = user_dirs.data_directory("workflows")
 
 
 @dataclass(frozen=True)
-class Known:
+class WorkflowProfile:
     kind: str
     summary: str
     inputs: dict[str, Any]
@@ -139,9 +145,9 @@ class Known:
 
 
 @dataclass(frozen=True)
-class Knowledge:
-    rules: Rules
-    workflows: dict[str, Known]
+class RoutingModel:
+    rules: RoutingRules
+    workflows: dict[str, WorkflowProfile]
     weights: Weights
     rarity: dict[str, float]
     """Of each stem among the examples."""
@@ -152,7 +158,7 @@ class Knowledge:
     notices: list[str]
 
     @cached_property
-    def offered(self) -> dict[str, Known]:
+    def offered(self) -> dict[str, WorkflowProfile]:
         """Those that may be chosen without being named."""
         return {name: known for name, known in self.workflows.items() if not known.deprecated}
 
@@ -162,25 +168,31 @@ class Knowledge:
 
     @classmethod
     def of(cls, document: dict[str, Any]) -> Self:
-        workflows = {name: Known(**known) for name, known in document["workflows"].items()}
-        typed: dict[str, Any] = {"rules": Rules(**document["rules"]), "workflows": workflows}
+        workflows = {
+            name: WorkflowProfile(**known) for name, known in document["workflows"].items()
+        }
+        typed: dict[str, Any] = {"rules": RoutingRules(**document["rules"]), "workflows": workflows}
         return cls(**document | typed)
 
 
-def load(root: Path, file: Path, trainings: Path | None = None) -> Knowledge:
+def load_model(root: Path, file: Path, trainings: Path | None = None) -> RoutingModel:
     """Load the model that is cached in `file`. `trainings` is a folder that repositories share."""
 
     def compute() -> dict[str, Any]:
-        from wfm.routing.training import study  # A cached model needs no pydantic.
+        from wfm.routing.training import build_model  # A cached model needs no pydantic.
 
-        return study(root, trainings or file.parent)
+        return build_model(root, trainings or file.parent)
 
-    sources = [*_taught_by(root), root / CONFIG_PATH, *(root / REQUESTS_PATH).glob("correction-*")]
+    sources = [
+        *_source_files(root),
+        root / CONFIG_PATH,
+        *(root / REQUESTS_PATH).glob("correction-*"),
+    ]
     key = cache.signatures(sorted(map(os.path.realpath, sources)))
-    return Knowledge.of(cache.cached(file, key, compute))
+    return RoutingModel.of(cache.cached(file, key, compute))
 
 
-def _taught_by(root: Path) -> list[Path]:
+def _source_files(root: Path) -> list[Path]:
     """Without the catalog, which takes longer to import than all the rest of routing."""
     folders = [BUILT_IN, *(folder / "workflows" for folder in plugins.installed().values())]
     sources = [*BUILT_IN.glob("routing*.yaml"), *Path(__file__).parent.glob("*.py")]

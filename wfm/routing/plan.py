@@ -14,7 +14,7 @@ from wfm.errors import InputError
 from wfm.git.repo import Repo
 from wfm.paths import canonical
 from wfm.routing import router
-from wfm.routing.result import Route, Step
+from wfm.routing.result import Route, RouteStep
 from wfm.text import Strings, as_tuple, did_you_mean, join_first
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.model import RunEstimate, Workflow
@@ -23,7 +23,7 @@ from wfm.workflows.model import RunEstimate, Workflow
 
 
 @dataclass(frozen=True)
-class Part:
+class PlannedWorkflow:
     workflow: str
     request: str
     scope: list[str]
@@ -41,7 +41,7 @@ class Part:
 @dataclass(frozen=True)
 class WorkflowPlan:
     route: Route
-    stages: list[list[Part]] = field(default_factory=list)
+    stages: list[list[PlannedWorkflow]] = field(default_factory=list)
     """Empty if no workflow fits, or the request is a command."""
     fixes_findings: bool = False
     commands: list[str] = field(default_factory=list)
@@ -82,7 +82,7 @@ class WorkflowPlan:
         yield from (f"  {reason}" for reason in self.route.reasons)
 
 
-def _headline(part: Part) -> str:
+def _headline(part: PlannedWorkflow) -> str:
     how = part.inputs.get("mode") or (part.path and f"{part.path} path")
     usual = RunEstimate(rounds=part.rounds, minutes=part.minutes).describe()
     return "".join(
@@ -100,7 +100,7 @@ def _headline(part: Part) -> str:
 # then holds for a plan.
 
 
-FIXING = "fix_findings"
+FIX_WORKFLOW = "fix_findings"
 
 _Phase = dict[str, Any]
 
@@ -116,7 +116,7 @@ _SUMMARY = {
     "signals": "run.context.patterns_observed",
     "friction": "run.context.friction_points",
 }
-_SO_FAR = (
+_PROGRESS = (
     "{% for done in run.context.workflow_chain | default([]) %}"
     "{{ done.workflow }} {{ done.outcome }}"
     "{% if done.findings %} with {{ done.findings }} finding{{ 's' if done.findings > 1 else '' }}"
@@ -125,7 +125,7 @@ _SO_FAR = (
     "{{ run.context.duplicates }} found twice and merged; {% endif %}"
     "health: {{ run.context.patterns_observed | default([]) | join('; ') or 'normal' }}."
 )
-_FIXES: list[_Phase] = [
+_FIX_PHASES: list[_Phase] = [
     {
         "id": "accept_findings",
         "when": "findings",
@@ -133,17 +133,17 @@ _FIXES: list[_Phase] = [
         "with": {"findings": "{{ run.context.findings }}"},
     },
     {
-        "id": FIXING,
+        "id": FIX_WORKFLOW,
         "when": "accepted",
-        "workflow": FIXING,
+        "workflow": FIX_WORKFLOW,
         "with": {"plan": "{{ accepted }}"},
         "output": {"branch": "optional text", "resolved": ["text"], "not_fixed": ["text"]},
     },
 ]
 
 
-def compose(
-    request: str, stages: list[list[Part]], pins: list[RunConfig], *, check_in: bool
+def _compose(
+    request: str, stages: list[list[PlannedWorkflow]], pins: list[RunConfig], *, check_in: bool
 ) -> RunConfig:
     """`pins` are those of the parts, and of `FIXING` if the findings are to be fixed."""
     if len(pins) == 1:
@@ -165,8 +165,10 @@ def compose(
     )
 
 
-def _workflow(stages: list[list[Part]], definitions: dict[str, Any], *, check_in: bool) -> Workflow:
-    fixes = FIXING in definitions
+def _workflow(
+    stages: list[list[PlannedWorkflow]], definitions: dict[str, Any], *, check_in: bool
+) -> Workflow:
+    fixes = FIX_WORKFLOW in definitions
     kinds = {definitions[part.workflow].get("kind") for stage in stages for part in stage}
     summary = _SUMMARY | ({"fixes_on_branch": "branch"} if fixes else {})
     return Workflow.model_validate(
@@ -177,12 +179,14 @@ def _workflow(stages: list[list[Part]], definitions: dict[str, Any], *, check_in
             "inputs": {"parts": []},
             "let": summary,
             "report": [*summary, *(["resolved", "not_fixed"] if fixes else [])],
-            "phases": [*_phases(stages, fixes=fixes, check_in=check_in), *(_FIXES * fixes)],
+            "phases": [*_phases(stages, fixes=fixes, check_in=check_in), *(_FIX_PHASES * fixes)],
         }
     )
 
 
-def _phases(stages: list[list[Part]], *, fixes: bool, check_in: bool) -> Iterator[_Phase]:
+def _phases(
+    stages: list[list[PlannedWorkflow]], *, fixes: bool, check_in: bool
+) -> Iterator[_Phase]:
     names = [[part.workflow for part in stage] for stage in stages] + [["the fixes"]] * fixes
     for number, stage in enumerate(stages, 1):
         earlier = [name for before in names[: number - 1] for name in before]
@@ -205,7 +209,7 @@ def _phases(stages: list[list[Part]], *, fixes: bool, check_in: bool) -> Iterato
             yield {
                 "id": f"check_in_{number}",
                 "action": "check",
-                "announce": f"{done}: {_SO_FAR} Next: {ahead}.",
+                "announce": f"{done}: {_PROGRESS} Next: {ahead}.",
                 "gates": [waits],
             }
 
@@ -232,24 +236,26 @@ def plan_for(
     """
     checkout = Repo.discover(cwd)
     route = _route(request, as_tuple(workflows), cwd)
-    if not (steps := _kept(route, as_tuple(only))):
+    if not (steps := _select_steps(route, as_tuple(only))):
         return WorkflowPlan(route)
     catalog = Catalog(checkout.root)
     defined = {name: catalog.load(name).workflow for name in steps}
-    given = _distributed(inputs or {}, defined)
+    given = _distribute_inputs(inputs or {}, defined)
     paths = [_from_root(path, checkout.root, cwd) for path in as_tuple(scope)]
-    stages: list[list[Part]] = []
+    stages: list[list[PlannedWorkflow]] = []
     for names in _stages(route, steps, sequential=sequential):
         earlier = [defined[part.workflow] for stage in stages for part in stage]
-        stages.append([_part(steps[n], defined[n], paths, given[n], earlier) for n in names])
-    pins, notices = _prepared(checkout, stages, autonomy)
+        stages.append(
+            [_plan_workflow(steps[n], defined[n], paths, given[n], earlier) for n in names]
+        )
+    pins, notices = _prepare_runs(checkout, stages, autonomy)
     fixes = any(step.follow_up for step in steps.values())
     if fixes and "test" not in pins[0].commands:
         notices.append("no test command is set, so the findings are left to `wfm implement`")
         fixes = False
     if fixes:
-        pins.append(start.prepare(checkout, FIXING, route.request, {}, autonomy)[0])
-    pin = compose(route.request, stages, pins, check_in=check_in)
+        pins.append(start.prepare(checkout, FIX_WORKFLOW, route.request, {}, autonomy)[0])
+    pin = _compose(route.request, stages, pins, check_in=check_in)
     commands = status.describe_commands(start.initial_state(pin))
     commands += [pin.commands["test"]] if fixes else []
     commands += status.describe_hooks(checkout)
@@ -263,7 +269,7 @@ def _route(request: str | Route, workflows: Sequence[str], cwd: Cwd) -> Route:
     return router.route(request, cwd=cwd) if isinstance(request, str) else request
 
 
-def _kept(route: Route, only: Sequence[str]) -> dict[str, Step]:
+def _select_steps(route: Route, only: Sequence[str]) -> dict[str, RouteStep]:
     wanted = list(map(canonical, only))
     for name in wanted:
         if name not in route.workflows:
@@ -280,7 +286,7 @@ def _stages(route: Route, kept: Collection[str], *, sequential: bool) -> list[li
     return [stage for stage in stages if stage]
 
 
-def _distributed(
+def _distribute_inputs(
     inputs: Mapping[str, Any], defined: Mapping[str, Workflow]
 ) -> dict[str, dict[str, Any]]:
     given: dict[str, dict[str, Any]] = {name: {} for name in defined}
@@ -303,9 +309,13 @@ def _from_root(path: str, root: Path, cwd: Cwd) -> str:
     return full.relative_to(root).as_posix() + "/" * full.is_dir() if full != root else "*"
 
 
-def _part(
-    step: Step, workflow: Workflow, paths: list[str], given: dict[str, Any], earlier: list[Workflow]
-) -> Part:
+def _plan_workflow(
+    step: RouteStep,
+    workflow: Workflow,
+    paths: list[str],
+    given: dict[str, Any],
+    earlier: list[Workflow],
+) -> PlannedWorkflow:
     inputs: dict[str, Any] = {} if paths else dict(step.inputs)
     if paths and "scope" in workflow.inputs:
         inputs["scope"] = paths
@@ -313,7 +323,7 @@ def _part(
         inputs["mode"] = step.mode
     scope = paths or step.scope
     unsaid = [] if inputs else [path for path in scope if path.rstrip("/") not in step.request]
-    return Part(
+    return PlannedWorkflow(
         workflow=workflow.name,
         request=step.request + (f"\n\nSee {', '.join(unsaid)}" if unsaid else ""),
         scope=scope,
@@ -331,8 +341,8 @@ def _part(
     )
 
 
-def _prepared(
-    checkout: Repo, stages: list[list[Part]], autonomy: str | None
+def _prepare_runs(
+    checkout: Repo, stages: list[list[PlannedWorkflow]], autonomy: str | None
 ) -> tuple[list[RunConfig], list[str]]:
     """So that a later stage that cannot start is known before the first one's work is spent."""
     prepared = [

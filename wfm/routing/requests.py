@@ -13,7 +13,7 @@ from wfm.paths import REQUESTS_PATH
 from wfm.routing import journal
 
 
-class Unrouted(Record):
+class UnroutedRequest(Record):
     id: str
     at: str
     request: str
@@ -28,37 +28,37 @@ class Correction(Record):
     """The right ones, in order. Empty if none fits."""
 
 
-_PREFIXES = {Unrouted: "unrouted", Correction: "correction"}
+_PREFIXES = {UnroutedRequest: "unrouted", Correction: "correction"}
 """How the name of each kind's files begins."""
 
-Kept = TypeVar("Kept", Unrouted, Correction)
+_Record = TypeVar("Kept", UnroutedRequest, Correction)
 Warn = Callable[[str], None]
 
 
 def record_unrouted(root: Path, request: str) -> Path:
-    return _write(root, Unrouted.model_validate(journal.entry(root, request)))
+    return _write(root, UnroutedRequest.model_validate(journal.make_entry(root, request)))
 
 
 def record_correction(
     root: Path, request: str, routed: Sequence[str], workflows: Sequence[str]
 ) -> Path | None:
     answers = {"routed": list(routed), "workflows": list(workflows)}
-    record = Correction.model_validate(journal.entry(root, request) | answers)
+    record = Correction.model_validate(journal.make_entry(root, request) | answers)
     earlier = [said for said in corrections(root) if said.request == record.request]
     # Said again, as after a kill, it adds nothing.
     is_repeat = earlier and earlier[-1].workflows == record.workflows
     return None if is_repeat else _write(root, record)
 
 
-def unrouted(root: Path, warn: Warn = lambda message: None) -> list[Unrouted]:
+def unrouted(root: Path, warn: Warn = lambda message: None) -> list[UnroutedRequest]:
     """Oldest first, with this checkout's journal, and without those that a person has placed."""
-    found = _read(root, Unrouted, warn)
+    found = _read(root, UnroutedRequest, warn)
     for noted in journal.read(root):
         with contextlib.suppress(ValueError):
-            found.append(Unrouted.model_validate(noted))
+            found.append(UnroutedRequest.model_validate(noted))
     newest = {correction.request: correction for correction in corrections(root, warn)}
     found += [
-        Unrouted(id=said.id, at=said.at, request=said.request)
+        UnroutedRequest(id=said.id, at=said.at, request=said.request)
         for said in newest.values()
         if not said.workflows
     ]
@@ -71,18 +71,18 @@ def corrections(root: Path, warn: Warn = lambda message: None) -> list[Correctio
     return sorted(_read(root, Correction, warn), key=lambda said: (said.at, said.id))
 
 
-def _write(root: Path, record: Unrouted | Correction) -> Path:
+def _write(root: Path, record: UnroutedRequest | Correction) -> Path:
     file = symlinks.writable(root, f"{REQUESTS_PATH}/{_PREFIXES[type(record)]}-{record.id}.json")
     try:
         write_atomically(file, record.encode())
     except OSError as error:
         what = f"{REQUESTS_PATH}: cannot be written ({error.strerror})"
         raise InputError(what, "make it a folder that you may write to") from None
-    journal.forget(root, record.request)
+    journal.remove(root, record.request)
     return file
 
 
-def _read(root: Path, kind: type[Kept], warn: Warn) -> list[Kept]:
+def _read(root: Path, kind: type[_Record], warn: Warn) -> list[_Record]:
     records = []
     for file in symlinks.regular_files(root, REQUESTS_PATH, f"{_PREFIXES[kind]}-*.json"):
         place = f"{REQUESTS_PATH}/{file.name}"

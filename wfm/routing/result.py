@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
-class Step:
+class RouteStep:
     workflow: str
     request: str
     """The part of the request that this workflow answers."""
@@ -20,7 +20,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Command:
+class RoutedCommand:
     name: str
     argument: str | None = None
     """A run's id or a workflow's name."""
@@ -41,9 +41,9 @@ class Route:
     workflows: list[str] = field(default_factory=list)
     stages: list[list[str]] = field(default_factory=list)
     """The workflows of one stage can run at the same time."""
-    steps: list[Step] = field(default_factory=list)
+    steps: list[RouteStep] = field(default_factory=list)
     """One for each of `workflows`."""
-    command: Command | None = None
+    command: RoutedCommand | None = None
     unsure: bool = False
     alternatives: list[Alternative] = field(default_factory=list)
 

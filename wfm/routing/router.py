@@ -12,17 +12,17 @@ from wfm import user_dirs
 from wfm.errors import InputError, WfmError
 from wfm.git.repo import Repo
 from wfm.routing import corrections, intents, journal, model, scope
-from wfm.routing.corrections import Precedent
-from wfm.routing.intents import Intent, Verdict
-from wfm.routing.model import NOTHING, Knowledge, Known
-from wfm.routing.result import Alternative, Route, Step
+from wfm.routing.corrections import WorkflowChoice
+from wfm.routing.intents import Classification, Intent
+from wfm.routing.model import NO_WORKFLOW, RoutingModel, WorkflowProfile
+from wfm.routing.result import Alternative, Route, RouteStep
 from wfm.text import Strings, as_tuple, did_you_mean, one_line
 
 # MERGED manager.routing.paths: Which path a workflow will take for a request, by the workflow's own
 # expressions.
 
 
-def foresee(request: str, known: Known) -> tuple[str, str] | None:
+def _predict_path(request: str, known: WorkflowProfile) -> tuple[str, str] | None:
     """The path and the reason, unless they depend on more than the request and the inputs."""
     if not known.path_rules:
         return None
@@ -41,60 +41,64 @@ def foresee(request: str, known: Known) -> tuple[str, str] | None:
 # MERGED manager.routing.planning: From a request to its stages, with no I/O.
 
 
-_SURE, _WORTH_OFFERING, _MOST_OFFERED = 0.55, 0.05, 3
+_MIN_CONFIDENCE, _MIN_ALTERNATIVE, _MAX_ALTERNATIVES = 0.55, 0.05, 3
 # A long request says what it wants at the start, and the rest would drown that.
-_MOST_READ = 600
+_MAX_CHARACTERS = 600
 
 
-def plan(
+def compute_route(
     request: str,
-    knowledge: Knowledge,
+    knowledge: RoutingModel,
     files: Sequence[str] = (),
     here: str = "",
     mask: Callable[[str], str] = str,
 ) -> Route:
     """`mask` hides secrets, as was done to the requests that people have corrected."""
-    request = bare(request, knowledge)
-    text = _readable(request)
+    request = _strip_prefix(request, knowledge)
+    text = _normalize(request)
     recorded = mask(request) if knowledge.corrections else request
-    if precedent := corrections.same(recorded, knowledge):
-        return follow(request, precedent, knowledge, files, here)
-    if command := intents.command(text, knowledge):
+    if precedent := corrections.find_exact(recorded, knowledge):
+        return _route_for_choice(request, precedent, knowledge, files, here)
+    if command := intents.find_command(text, knowledge):
         return Route(request, 1, [f"it asks for the command `{command.name}`"], command=command)
-    found = intents.find(text, knowledge)
+    found = intents.find_intents(text, knowledge)
 
     def guess(said: str) -> list[str]:
-        return [intent.verdict.workflow for intent in intents.find(_readable(said), knowledge)]
+        return [
+            intent.verdict.workflow for intent in intents.find_intents(_normalize(said), knowledge)
+        ]
 
     is_named = any(intent.verdict.is_named for intent in found)
-    if not is_named and (precedent := corrections.similar(recorded, knowledge, guess)):
-        return follow(request, precedent, knowledge, files, here)
-    return _route(request, _with_prerequisites(found, knowledge, files), knowledge, files, here)
+    if not is_named and (precedent := corrections.find_similar(recorded, knowledge, guess)):
+        return _route_for_choice(request, precedent, knowledge, files, here)
+    return _build_route(
+        request, _with_prerequisites(found, knowledge, files), knowledge, files, here
+    )
 
 
-def follow(
-    request: str, choice: Precedent, knowledge: Knowledge, files: Sequence[str], here: str
+def _route_for_choice(
+    request: str, choice: WorkflowChoice, knowledge: RoutingModel, files: Sequence[str], here: str
 ) -> Route:
     """Exactly the chosen workflows, in their order, each with its own clause if it has one."""
-    request, after = bare(request, knowledge), knowledge.rules.after
-    heard = {i.verdict.workflow: i for i in intents.find(_readable(request), knowledge)}
+    request, after = _strip_prefix(request, knowledge), knowledge.rules.after
+    heard = {i.verdict.workflow: i for i in intents.find_intents(_normalize(request), knowledge)}
     chosen: list[Intent] = []
     beside: list[str] = []
-    for name in choice.workflows or [NOTHING]:
+    for name in choice.workflows or [NO_WORKFLOW]:
         why = f"{name or 'no workflow'}: {choice.why}"
-        own = heard.get(name, Intent(Verdict(name, request, 0, [])))
+        own = heard.get(name, Intent(Classification(name, request, 0, [])))
         waits = own.waits or any(
             other in after.get(name, ()) or name in after.get(other, ()) for other in beside
         )
         beside = [name] if waits else [*beside, name]
         # A clause is enough only if no other clause has lost its workflow.
         text = own.verdict.text if heard.keys() <= {*choice.workflows} else request
-        verdict = Verdict(name, text, choice.confidence, [why])
+        verdict = Classification(name, text, choice.confidence, [why])
         chosen.append(Intent(verdict, waits, own.follow_up))
-    return _route(request, chosen, knowledge, files, here)
+    return _build_route(request, chosen, knowledge, files, here)
 
 
-def bare(request: str, knowledge: Knowledge) -> str:
+def _strip_prefix(request: str, knowledge: RoutingModel) -> str:
     """Without a prefix that only calls on the manager."""
     if not (request := request.strip()):
         raise InputError("the request is empty", 'say what you want: wfm route "audit the specs"')
@@ -102,22 +106,24 @@ def bare(request: str, knowledge: Knowledge) -> str:
     return (call and request[call.end() :].lstrip(":, \n")) or request
 
 
-def _readable(request: str) -> str:
-    lines = re.sub(r"\n\s*(?:[-*]|\d+[.)])\s", "; ", request[:_MOST_READ].replace("\u2019", "'"))
+def _normalize(request: str) -> str:
+    lines = re.sub(
+        r"\n\s*(?:[-*]|\d+[.)])\s", "; ", request[:_MAX_CHARACTERS].replace("\u2019", "'")
+    )
     return " ".join(lines.split())
 
 
-def _route(
-    request: str, found: list[Intent], knowledge: Knowledge, files: Sequence[str], here: str
+def _build_route(
+    request: str, found: list[Intent], knowledge: RoutingModel, files: Sequence[str], here: str
 ) -> Route:
     weakest = min((intent.verdict for intent in found), key=lambda verdict: verdict.confidence)
     if len(found) == 1:
         found = [replace(found[0], verdict=replace(weakest, text=request))]
     stages = _stages([intent for intent in found if intent.verdict.workflow], knowledge)
-    steps: list[Step] = []
+    steps: list[RouteStep] = []
     reasons, on_documents = [] if stages else weakest.reasons, knowledge.rules.on_documents
     for intent in itertools.chain(*stages):
-        step = _step(intent, _readable(request), knowledge, files, here)
+        step = _step(intent, _normalize(request), knowledge, files, here)
         if not _is_quoted(step.request, request):
             step = replace(step, request=request)
         if steps and not step.scope and intent.waits and steps[-1].workflow in on_documents:
@@ -125,13 +131,13 @@ def _route(
             step = replace(step, scope=[] if steps[-1].mode else steps[-1].scope)
         known = knowledge.workflows[step.workflow]
         reasons += intent.verdict.reasons
-        if foreseen := foresee(step.request, known):
+        if foreseen := _predict_path(step.request, known):
             step = replace(step, path=foreseen[0])
             reasons.append(f"{step.workflow} takes the {step.path} path, because {foreseen[1]}")
         if known.deprecated:
             reasons.append(f"{step.workflow} is deprecated: {known.deprecated}")
         steps.append(step)
-    is_unsure = weakest.confidence < _SURE
+    is_unsure = weakest.confidence < _MIN_CONFIDENCE
     return Route(
         request,
         round(weakest.confidence, 2),
@@ -146,12 +152,12 @@ def _route(
 
 def _is_quoted(text: str, request: str) -> bool:
     """Not so for a clause that was judged with a verb borrowed from another."""
-    said = _readable(request)
+    said = _normalize(request)
     return all(part in said for part in re.split(r"; |, then ", text))
 
 
 def _with_prerequisites(
-    found: list[Intent], knowledge: Knowledge, files: Sequence[str]
+    found: list[Intent], knowledge: RoutingModel, files: Sequence[str]
 ) -> list[Intent]:
     complete: list[Intent] = []
     asked = {intent.verdict.workflow for intent in found}
@@ -161,14 +167,14 @@ def _with_prerequisites(
         is_missing = need.get("workflow") in knowledge.offered.keys() - asked
         if is_missing and not any(file.startswith(need["unless"]) for file in files):
             why = f"{need['workflow']}: {name} needs {need['unless']}, which is missing"
-            first = Verdict(need["workflow"], intent.verdict.text, 1, [why])
+            first = Classification(need["workflow"], intent.verdict.text, 1, [why])
             complete.append(Intent(first, intent.waits))
             asked.add(first.workflow)
         complete.append(intent)
     return complete
 
 
-def _stages(found: list[Intent], knowledge: Knowledge) -> list[list[Intent]]:
+def _stages(found: list[Intent], knowledge: RoutingModel) -> list[list[Intent]]:
     """Analyses that stand side by side share a stage, unless one builds on another.
 
     A stage shares one work tree, so a workflow that may change it gets a stage of its own.
@@ -201,10 +207,10 @@ def _stages(found: list[Intent], knowledge: Knowledge) -> list[list[Intent]]:
 
 
 def _step(
-    intent: Intent, whole: str, knowledge: Knowledge, files: Sequence[str], here: str
-) -> Step:
+    intent: Intent, whole: str, knowledge: RoutingModel, files: Sequence[str], here: str
+) -> RouteStep:
     name, text, rules = intent.verdict.workflow, intent.verdict.text, knowledge.rules
-    known, read = knowledge.workflows[name], text[:_MOST_READ]
+    known, read = knowledge.workflows[name], text[:_MAX_CHARACTERS]
     on_documents = name in rules.on_documents
     places = scope.resolve(read, files, here, rules, on_documents)
     if not places and known.kind == "analysis" and "scope" in known.inputs and not on_documents:
@@ -222,22 +228,22 @@ def _step(
         inputs["scope"] = places
     elif len(targets) == 1 and (single := rules.scope_inputs.get(name, "")) in known.inputs:
         inputs[single] = targets[0]
-    return Step(name, text, places, inputs, mode.get("name"), intent.follow_up)
+    return RouteStep(name, text, places, inputs, mode.get("name"), intent.follow_up)
 
 
-def _alternatives(verdict: Verdict, steps: list[Step]) -> list[Alternative]:
-    taken = {NOTHING, *(step.workflow for step in steps)}
+def _alternatives(verdict: Classification, steps: list[RouteStep]) -> list[Alternative]:
+    taken = {NO_WORKFLOW, *(step.workflow for step in steps)}
     rivals = [(name, share) for name, share in verdict.rivals.items() if name not in taken]
     return [
         Alternative(name, round(share, 2))
-        for at, (name, share) in enumerate(rivals[:_MOST_OFFERED])
-        if not at or share >= _WORTH_OFFERING
+        for at, (name, share) in enumerate(rivals[:_MAX_ALTERNATIVES])
+        if not at or share >= _MIN_ALTERNATIVE
     ]
 
 
 Folder = str | os.PathLike[str]
 
-_AN_AGENTS_WORD = 0.8
+_AGENT_CONFIDENCE = 0.8
 
 
 def route(request: str, *, cwd: Folder = ".") -> Route:
@@ -245,14 +251,14 @@ def route(request: str, *, cwd: Folder = ".") -> Route:
     project = _Project(cwd)
     found = project.plan(request)
     if not found.workflows and not found.command:
-        journal.note(project.root, found.request)
+        journal.append(project.root, found.request)
     return found
 
 
 def route_to(request: str, workflows: Strings, *, cwd: Folder = ".") -> Route:
     """The stages, scopes and inputs for workflows that a person chose. It records nothing."""
     project = _Project(cwd)
-    return project.follow(request, Precedent(project.named(workflows), 1, "it was chosen"))
+    return project.follow(request, WorkflowChoice(project.named(workflows), 1, "it was chosen"))
 
 
 def correct(request: str, workflows: Strings, *, cwd: Folder = ".") -> Route:
@@ -265,12 +271,12 @@ def correct(request: str, workflows: Strings, *, cwd: Folder = ".") -> Route:
     return _Project(cwd).plan(request)
 
 
-def note_unrouted(request: str, *, cwd: Folder = ".") -> Path:
+def record_unrouted(request: str, *, cwd: Folder = ".") -> Path:
     """Record that no workflow fits a request. The file that it returns is not yet committed."""
     from wfm.routing import requests
 
     project = _Project(cwd)
-    return requests.record_unrouted(project.root, bare(request, project.knowledge))
+    return requests.record_unrouted(project.root, _strip_prefix(request, project.knowledge))
 
 
 def consult(route: Route, agent: str | None = None, *, cwd: Folder = ".") -> Route:
@@ -286,7 +292,7 @@ def consult(route: Route, agent: str | None = None, *, cwd: Folder = ".") -> Rou
         trouble = project.masked(f"the agent could not settle it: {error.message}")
         return replace(route, reasons=[*route.reasons, one_line(trouble, 240)])
     why = project.masked(f"the agent says: {why}")
-    return project.follow(route.request, Precedent(names, _AN_AGENTS_WORD, why))
+    return project.follow(route.request, WorkflowChoice(names, _AGENT_CONFIDENCE, why))
 
 
 class _Project:
@@ -294,18 +300,18 @@ class _Project:
         checkout = Repo.discover(cwd)
         self.root = checkout.root
         cache = user_dirs.cache_directory(checkout.git_dir) / "routing.json"
-        self.knowledge = model.load(self.root, cache, user_dirs.routing_directory())
+        self.knowledge = model.load_model(self.root, cache, user_dirs.routing_directory())
         self._files = checkout.files()
         self._here = Path(os.path.relpath(Path(cwd).resolve(), self.root)).as_posix()
 
     def plan(self, request: str) -> Route:
-        return plan(request, self.knowledge, self._files, self._here, self.masked)
+        return compute_route(request, self.knowledge, self._files, self._here, self.masked)
 
-    def follow(self, request: str, choice: Precedent) -> Route:
-        return follow(request, choice, self.knowledge, self._files, self._here)
+    def follow(self, request: str, choice: WorkflowChoice) -> Route:
+        return _route_for_choice(request, choice, self.knowledge, self._files, self._here)
 
     def masked(self, text: str) -> str:
-        return journal.masked(self.root, text)
+        return journal.redact(self.root, text)
 
     def named(self, workflows: Strings) -> list[str]:
         from wfm.paths import canonical

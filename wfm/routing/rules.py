@@ -8,24 +8,24 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from wfm.memory.words import STOP_WORDS
+from wfm.words import STOP_WORDS
 
 # MERGED manager.routing.words: A text's words, and how alike two texts are by them.
 
 
-SHORTEST_RESPELT = 5
+MIN_TYPO_LENGTH = 5
 
 _UNSEEN_RARITY, _STEM_LENGTH = 6.0, 7
 _INFLECTION = re.compile(r"(?<=\w{3})(?:ings?|ie[sd]|e[sd]|(?<!s)s|[ey])$")
 _DERIVATION = re.compile(r"(?<=\w{4})(?:ation|at|ion|l)$")
 
 
-def words(text: str) -> list[str]:
+def split_words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"'(?=t\b)", "", text.lower()))
 
 
 @functools.lru_cache(maxsize=2**13)
-def root(word: str) -> str:
+def word_root(word: str) -> str:
     """The same for `map`, `maps` and `mapping`."""
     return re.sub(r"(\w)\1$", r"\1", _INFLECTION.sub("", word.replace("iz", "is")))
 
@@ -33,20 +33,22 @@ def root(word: str) -> str:
 @functools.lru_cache(maxsize=2**13)
 def stem(word: str) -> str:
     """Coarser than `root`: the same for `translate` and `translations`."""
-    return _DERIVATION.sub("", root(word))[:_STEM_LENGTH]
+    return _DERIVATION.sub("", word_root(word))[:_STEM_LENGTH]
 
 
 def stems(text: str) -> list[str]:
     """Those of the words that carry meaning."""
-    return list(dict.fromkeys(stem(word) for word in words(text) if word not in STOP_WORDS))
+    return list(dict.fromkeys(stem(word) for word in split_words(text) if word not in STOP_WORDS))
 
 
-def letters(word: str) -> str:
+def spelling_key(word: str) -> str:
     """The same for a word with letters swapped, doubled or undoubled."""
     return word[0] + "".join(sorted(set(word[1:])))
 
 
-def likeness(ours: Collection[str], theirs: Collection[str], rarity: Mapping[str, float]) -> float:
+def similarity(
+    ours: Collection[str], theirs: Collection[str], rarity: Mapping[str, float]
+) -> float:
     """From 0 to 1, for two texts' stems. Rare ones count most."""
 
     def mass(some: Collection[str]) -> float:
@@ -56,11 +58,11 @@ def likeness(ours: Collection[str], theirs: Collection[str], rarity: Mapping[str
     return mass(shared) / math.sqrt(mass(ours) * mass(theirs)) if shared else 0
 
 
-_LONGEST_PHRASE = 3
+_MAX_PHRASE_WORDS = 3
 
 
 @dataclass(frozen=True)
-class Rules:
+class RoutingRules:
     families: dict[str, str]
     shapes: dict[str, str]
     phrases: dict[str, str]
@@ -95,10 +97,10 @@ class Rules:
 
     def families_in(self, text: str) -> dict[str, list[int]]:
         """Each with the positions of the words at which it occurs."""
-        roots = [root(word) for word in words(text)]
+        roots = [word_root(word) for word in split_words(text)]
         found: dict[str, list[int]] = {}
         for start in range(len(roots)):
-            phrases = (tuple(roots[start : start + n + 1]) for n in range(_LONGEST_PHRASE))
+            phrases = (tuple(roots[start : start + n + 1]) for n in range(_MAX_PHRASE_WORDS))
             for name in sorted({name for key in phrases for name in self._index.get(key, ())}):
                 found.setdefault(name, []).append(start)
         return found
@@ -121,5 +123,5 @@ class Rules:
         index: dict[tuple[str, ...], list[str]] = {}
         for name, members in self.families.items():
             for member in members.split():
-                index.setdefault(tuple(map(root, member.split("-"))), []).append(name)
+                index.setdefault(tuple(map(word_root, member.split("-"))), []).append(name)
         return index

@@ -12,8 +12,8 @@ from wfm.engine.workflow_run import Cwd, Progress, find_run
 from wfm.errors import InputError, WfmError
 from wfm.git.repo import Repo
 from wfm.paths import FINDINGS_FILE
-from wfm.routing.plan import FIXING, WorkflowPlan
-from wfm.routing.result import Command
+from wfm.routing.plan import FIX_WORKFLOW, WorkflowPlan
+from wfm.routing.result import RoutedCommand
 from wfm.runs import index
 from wfm.text import count, join_first
 
@@ -45,9 +45,11 @@ def run(
     if isinstance(request, str) and workflow:
         pin, notices = start.prepare(source, workflow, request, inputs or {}, autonomy)
     else:
-        plan = _sure(request, inputs, autonomy, cwd) if isinstance(request, str) else request
+        plan = (
+            _plan_if_sure(request, inputs, autonomy, cwd) if isinstance(request, str) else request
+        )
         if not plan.pin:
-            raise _no_plan(plan)
+            raise _no_plan_error(plan)
         # The checkout may have moved on since the plan was drawn up.
         scripts = digests(source.root, plan.pin.commands.values())
         present = {"base": source.head, "branch": source.branch, "harness": scripts}
@@ -68,20 +70,22 @@ def run(
 def write_fixes(report: "Report", *, cwd: Cwd = ".", progress: Progress | None = None) -> Position:
     """Begin the run in which the caller writes the fixes for an accepted plan of `implement`."""
     request = f"Fix {count(len(report.plan.findings if report.plan else []), 'finding')}"
-    now = start.start(FIXING, request, inputs={"plan": report.run}, cwd=cwd, progress=progress)
+    now = start.start(
+        FIX_WORKFLOW, request, inputs={"plan": report.run}, cwd=cwd, progress=progress
+    )
     now.notices[:0] = report.warnings
     return now
 
 
-def unstarted(plan: WorkflowPlan, cwd: Cwd = ".") -> Position:
+def preview_plan(plan: WorkflowPlan, cwd: Cwd = ".") -> Position:
     """A plan that has not been accepted. If no workflow fits, that goes on record."""
-    from wfm.routing.router import note_unrouted
+    from wfm.routing.router import record_unrouted
 
     now = Position(None, None, None, plan=plan.as_json(), notices=plan.notices)
     if not plan.pin:
-        now.message, now.exit_code = _no_plan(plan).message, 1
+        now.message, now.exit_code = _no_plan_error(plan).message, 1
         if not plan.route.command:
-            note_unrouted(plan.route.request, cwd=cwd)
+            record_unrouted(plan.route.request, cwd=cwd)
             now.message += "; that is recorded, for `wfm learn`"
         return now
     lines = [*plan.lines(), *plan.route.describe_alternatives()]
@@ -92,7 +96,7 @@ def unstarted(plan: WorkflowPlan, cwd: Cwd = ".") -> Position:
     return now
 
 
-def _sure(
+def _plan_if_sure(
     request: str, inputs: Mapping[str, Any] | None, autonomy: str | None, cwd: Cwd
 ) -> WorkflowPlan:
     from wfm.routing.plan import plan_for  # Slow to import, with the router.
@@ -106,7 +110,7 @@ def _sure(
     return plan
 
 
-def _no_plan(plan: WorkflowPlan) -> WfmError:
+def _no_plan_error(plan: WorkflowPlan) -> WfmError:
     if command := plan.route.command:
         return InputError(f"the request is the command `{command.name}`", "use that instead")
     return InputError("no workflow fits the request", "`wfm workflows` lists them")
@@ -115,19 +119,19 @@ def _no_plan(plan: WorkflowPlan) -> WfmError:
 # MERGED manager.plans.commands: The command line that a command in plain words stands for.
 
 
-_OF_A_RUN = ("status", "abort", "checkpoint", "resume")
+_RUN_COMMANDS = ("status", "abort", "checkpoint", "resume")
 
 
-def arguments_of(command: Command, cwd: Cwd = ".") -> list[str]:
+def command_arguments(command: RoutedCommand, cwd: Cwd = ".") -> list[str]:
     name, about = command.name, command.argument
     if name == "implement":
-        return [name, _with_findings(Repo.discover(cwd), about)]
+        return [name, _run_with_findings(Repo.discover(cwd), about)]
     if not about:
         return [name]
-    return [name, "--run", about] if name in _OF_A_RUN else [name, about]
+    return [name, "--run", about] if name in _RUN_COMMANDS else [name, about]
 
 
-def _with_findings(checkout: Repo, about: str | None) -> str:
+def _run_with_findings(checkout: Repo, about: str | None) -> str:
     """The newest run that left findings: of this workflow, with this id, or of any."""
     runs = index.all_runs(checkout)
     for standing in runs:

@@ -4,16 +4,20 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from wfm.memory.words import STOP_WORDS
 from wfm.paths import META_PATH
-from wfm.routing.rules import Rules
+from wfm.routing.rules import RoutingRules
+from wfm.words import STOP_WORDS
 
 _DOCUMENTS = (".md", ".mdx", ".rst", ".adoc", ".txt")
-_ASIDE = re.compile(r"(?:^|/)(?:tests?|__tests__|docs?|specs?|examples?|fixtures|vendor)(?:/|$)")
-_MOST = 5
+_SECONDARY_FOLDER = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|docs?|specs?|examples?|fixtures|vendor)(?:/|$)"
+)
+_MAX_PATHS = 5
 
 
-def resolve(text: str, files: Sequence[str], here: str, rules: Rules, documents: bool) -> list[str]:
+def resolve(
+    text: str, files: Sequence[str], here: str, rules: RoutingRules, documents: bool
+) -> list[str]:
     """`here` is the folder that the request was typed in; `documents` prefers them to code."""
     folders = {file.rpartition("/")[0] for file in files}
     for folder in list(folders):
@@ -21,7 +25,7 @@ def resolve(text: str, files: Sequence[str], here: str, rules: Rules, documents:
             folders.add(folder)
     paths = {*files, *folders} - {""}
     words = (word.rstrip(".") for word in re.findall(r"[\w./@-]+", text))
-    found = [p for w in words if "/" in w or "." in w for p in _written(w, paths, here)]
+    found = [p for w in words if "/" in w or "." in w for p in _match_path(w, paths, here)]
     if documents:
         candidates = [f for f in files if f.endswith(_DOCUMENTS) and not f.startswith(META_PATH)]
     else:
@@ -29,7 +33,7 @@ def resolve(text: str, files: Sequence[str], here: str, rules: Rules, documents:
     for pattern in ("document_name",) if documents else ("part_name", "place_name"):
         for match in rules.compiled(rules.phrases[pattern]).finditer(text):
             for name in re.split(r",? and |, ", match["name"]):
-                found += _called(name, candidates, documents)
+                found += _match_name(name, candidates, documents)
     return list(dict.fromkeys(found))
 
 
@@ -37,32 +41,32 @@ def documents_among(paths: Sequence[str]) -> list[str]:
     return [path for path in paths if path.endswith(_DOCUMENTS)]
 
 
-def _written(word: str, paths: set[str], here: str) -> list[str]:
+def _match_path(word: str, paths: set[str], here: str) -> list[str]:
     for path in (posixpath.normpath(posixpath.join(here, word)), posixpath.normpath(word)):
         if path in paths:
             return [path]
     ending = f"/{word.rstrip('/')}"
-    return sorted(path for path in paths if path.endswith(ending))[:_MOST]
+    return sorted(path for path in paths if path.endswith(ending))[:_MAX_PATHS]
 
 
-def _called(phrase: str, candidates: list[str], documents: bool) -> list[str]:
+def _match_name(phrase: str, candidates: list[str], documents: bool) -> list[str]:
     words = phrase.lower().split()
     for name in dict.fromkeys(("".join(words), words[-1])):
         if name in STOP_WORDS:
             continue
-        wanted = _plain(name)
+        wanted = _normalize(name)
         found = [
             path
             for path in candidates
-            if _plain(path.rpartition("/")[2].partition(".")[0]) == wanted and path[0] != "."
+            if _normalize(path.rpartition("/")[2].partition(".")[0]) == wanted and path[0] != "."
         ]
-        found = [path for path in found if documents or not _ASIDE.search(path)] or found
+        found = [path for path in found if documents or not _SECONDARY_FOLDER.search(path)] or found
         found = [path for path in found if "." not in path.rpartition("/")[2]] or found
         if wanted and found:
             outer = (p for p in found if not any(p.startswith(f"{other}/") for other in found))
-            return sorted(outer, key=lambda path: (not path.startswith("spec"), path))[:_MOST]
+            return sorted(outer, key=lambda path: (not path.startswith("spec"), path))[:_MAX_PATHS]
     return []
 
 
-def _plain(name: str) -> str:
+def _normalize(name: str) -> str:
     return name.lower().replace("_", "").replace("-", "").removesuffix("spec").removesuffix("s")

@@ -9,27 +9,31 @@ from typing import Any
 from wfm import cache, yamlfile
 from wfm.errors import InputError
 from wfm.routing import requests
-from wfm.routing.model import BUILT_IN, NOTHING, Known, Weights, features, train
-from wfm.routing.rules import SHORTEST_RESPELT, Rules, letters, stems, words
+from wfm.routing.model import BUILT_IN, NO_WORKFLOW, Weights, WorkflowProfile, features, train
+from wfm.routing.rules import MIN_TYPO_LENGTH, RoutingRules, spelling_key, split_words, stems
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.load import parse_front_matter
 from wfm.workflows.model import Workflow
 
 _RARE, _RECURRING = 4.0, 0.25
-_MOST_EXAMPLES, _LONGEST_EXAMPLE = 500, 600
+_MAX_EXAMPLES, _MAX_EXAMPLE_LENGTH = 500, 600
 
 
-def study(root: Path, trainings: Path) -> dict[str, Any]:
+def build_model(root: Path, trainings: Path) -> dict[str, Any]:
     """The fields of `Knowledge`, as JSON."""
-    stated = _packaged("routing.yaml") | {"families": _packaged("routing_words.yaml")}
-    rules, catalog, more = Rules(**stated), Catalog(root), _packaged("routing_examples.yaml")
+    stated = _load_built_in("routing.yaml") | {"families": _load_built_in("routing_words.yaml")}
+    rules, catalog, more = (
+        RoutingRules(**stated),
+        Catalog(root),
+        _load_built_in("routing_examples.yaml"),
+    )
     outlines, notices = {}, []
     for name in catalog.entries:
         try:
             outlines[name] = parse_front_matter(catalog.draft(name))
         except InputError as error:
             notices.append(f"{name} is left out: {error.message}")
-    texts = {NOTHING: more[NOTHING].splitlines()} | {
+    texts = {NO_WORKFLOW: more[NO_WORKFLOW].splitlines()} | {
         name: _examples(workflow) + more.get(name, "").splitlines()
         for name, workflow in outlines.items()
         if not workflow.deprecated
@@ -40,15 +44,15 @@ def study(root: Path, trainings: Path) -> dict[str, Any]:
     return {
         "rules": stated,
         "workflows": {
-            name: asdict(_known(name, workflow, catalog, rules, rarity))
+            name: asdict(_profile(name, workflow, catalog, rules, rarity))
             for name, workflow in outlines.items()
         },
-        "weights": _trained(texts, rules, trainings),
+        "weights": _train_cached(texts, rules, trainings),
         "rarity": rarity,
         "spellings": {
-            letters(word): word
-            for word in sorted({word for text in every for word in words(text)})
-            if len(word) >= SHORTEST_RESPELT and rules.families_in(word)
+            spelling_key(word): word
+            for word in sorted({word for text in every for word in split_words(text)})
+            if len(word) >= MIN_TYPO_LENGTH and rules.families_in(word)
         },
         "corrections": [
             (said.request, said.workflows)
@@ -59,7 +63,7 @@ def study(root: Path, trainings: Path) -> dict[str, Any]:
     }
 
 
-def _trained(texts: dict[str, list[str]], rules: Rules, trainings: Path) -> Weights:
+def _train_cached(texts: dict[str, list[str]], rules: RoutingRules, trainings: Path) -> Weights:
     """Repositories with the same examples share one training."""
     code = [file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))]
     taught = [texts, rules.families, rules.shapes, rules.phrases, code]
@@ -76,15 +80,15 @@ def _trained(texts: dict[str, list[str]], rules: Rules, trainings: Path) -> Weig
     return cache.cached(shared, taught, compute)
 
 
-def _known(
-    name: str, workflow: Workflow, catalog: Catalog, rules: Rules, rarity: dict[str, float]
-) -> Known:
+def _profile(
+    name: str, workflow: Workflow, catalog: Catalog, rules: RoutingRules, rarity: dict[str, float]
+) -> WorkflowProfile:
     configured, let = catalog.settings(name).inputs, list(workflow.let)
     last = let.index(rules.paths[name]) if rules.paths.get(name) in let else -1
     examples = {text: stems(text) for text in _examples(workflow)}
     is_built_in = name in rules.signals
     recurring = Counter(stem for some in (stems(name), *examples.values()) for stem in some)
-    return Known(
+    return WorkflowProfile(
         kind=workflow.kind,
         summary=workflow.summary,
         inputs={key: configured.get(key, given.default) for key, given in workflow.inputs.items()},
@@ -103,9 +107,9 @@ def _known(
 
 
 def _examples(workflow: Workflow) -> list[str]:
-    given = (*workflow.examples[:_MOST_EXAMPLES], workflow.summary)
-    return [text[:_LONGEST_EXAMPLE] for text in given if text]
+    given = (*workflow.examples[:_MAX_EXAMPLES], workflow.summary)
+    return [text[:_MAX_EXAMPLE_LENGTH] for text in given if text]
 
 
-def _packaged(name: str) -> Any:
+def _load_built_in(name: str) -> Any:
     return yamlfile.load((BUILT_IN / name).read_bytes(), name).value

@@ -7,7 +7,7 @@ from forges.hosting import BOT, MAINTAINER, OUTSIDER
 
 from wfm.errors import InputError, WfmError
 from wfm.findings.pull_request import FixPullRequest
-from wfm.forges.pull_requests import PeoplesWorkError
+from wfm.forges.pull_requests import ForeignCommitsError
 from wfm.paths import CONFIG_PATH
 
 from support import GATE, by_id, change, statuses
@@ -185,7 +185,7 @@ def test_a_persons_commit_stops_it_until_the_pull_request_ends(hosted, in_ci, ho
         hosted.url.replace("//", f"//x:{hosted.tokens[MAINTAINER]}@"),
         BRANCH,
     )
-    with pytest.raises(PeoplesWorkError, match=mine[:8]):
+    with pytest.raises(ForeignCommitsError, match=mine[:8]):
         in_ci()
     assert proposed_file(hosted) == "mine\n"
     hosted.close(number)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import wfm
-from wfm.forges.pull_requests import PeoplesWorkError
+from wfm.forges.pull_requests import ForeignCommitsError
 from wfm.memory.seal import BRANCH, propose_seal
 
 
@@ -70,6 +70,6 @@ def test_a_persons_commit_on_the_branch_is_kept(hosted, project):
     clone = hosted.clone("--branch", BRANCH)
     mine = clone.commit({"mine": ""})
     hosted.push(BRANCH, clone)
-    with pytest.raises(PeoplesWorkError):
+    with pytest.raises(ForeignCommitsError):
         propose_seal(cwd=project.root)
     assert hosted.forge.remote.tip(BRANCH) == mine

@@ -8,8 +8,8 @@ from wfm.learning.observation import Evidence, Observation
 from wfm.learning.proposals import listing
 from wfm.learning.proposals.amend import prepare
 from wfm.learning.proposals.changes import Advise
-from wfm.learning.proposals.create import gather
-from wfm.learning.proposals.records import PROPOSALS_PATH, Case
+from wfm.learning.proposals.create import create_proposals
+from wfm.learning.proposals.records import PROPOSALS_PATH, ProposalContent
 from wfm.workflows.catalog import Catalog
 
 PATH = "specs/meta/hotfix_workflow.md"
@@ -20,7 +20,7 @@ def advice(text="Run the tests first.", phase="repair", workflow="hotfix", **mor
 
 
 def amend(root, change, **facts):
-    case = Case(
+    case = ProposalContent(
         key="key",
         type=getattr(change, "type", "PROMPT_REFINEMENT"),
         confidence="HIGH",
@@ -38,7 +38,7 @@ def observe(project, change=None, key="refusals", runs=None, history=None):
     change, runs = change or advice(), runs or made_up.runs(3, "hotfix")
     evidence = tuple(Evidence(run.run, "it was refused") for run in runs)
     seen = Observation(key, "KIND", change.workflow, None, "MEDIUM", "It fails.", evidence, change)
-    return gather(Repo.discover(project.root), [seen], History(history or runs))
+    return create_proposals(Repo.discover(project.root), [seen], History(history or runs))
 
 
 def listed(project, history=None):

@@ -1,7 +1,7 @@
 import pytest
 
 from wfm.memory.search import EXCERPT_WIDTH, NoteText, excerpt
-from wfm.memory.words import query_words
+from wfm.words import query_words
 
 FILLER = "Nothing of interest happened on that day. " * 30
 

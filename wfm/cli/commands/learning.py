@@ -13,8 +13,8 @@ from wfm.paths import MANAGER_PATH
 from wfm.text import count, one_line
 
 if TYPE_CHECKING:
-    from wfm.learning.learn import Learned
-    from wfm.learning.patterns import Pattern, Survey
+    from wfm.learning.learn import LearnResult
+    from wfm.learning.patterns import Pattern, PatternReport
 
 _COLOURS = {"HIGH": "red", "MEDIUM": "yellow"}
 _MAX_EVIDENCE = 3
@@ -67,9 +67,9 @@ def patterns(context: click.Context, everything: bool, as_json: bool) -> None:
 
     found = surveyed()
     if as_json:
-        from wfm.learning.learn import Learned, proposals_of
+        from wfm.learning.learn import LearnResult, list_proposals
 
-        print_json(_as_json(Learned(found, proposals_of(found))))
+        print_json(_as_json(LearnResult(found, list_proposals(found))))
         return
     warn(*found.warnings)
     shown = [p for p in found.patterns if everything or p.verdict or p.seen.confidence != "LOW"]
@@ -139,7 +139,7 @@ def _decide(id: str, status: Literal["confirmed", "dismissed"], why: str, as_jso
         say(f"Its proposal stands until `wfm proposals reject {proposal}`.")
 
 
-def _as_json(learned: "Learned") -> dict[str, Any]:
+def _as_json(learned: "LearnResult") -> dict[str, Any]:
     found = learned.survey
     return {
         "runs": len(found.history.began),
@@ -150,19 +150,19 @@ def _as_json(learned: "Learned") -> dict[str, Any]:
     }
 
 
-def _pattern_json(found: "Survey", pattern: "Pattern") -> dict[str, Any]:
+def _pattern_json(found: "PatternReport", pattern: "Pattern") -> dict[str, Any]:
     return pattern.document() | {
         "proposal": found.proposal_of(pattern),
         "outlook": found.outlook(pattern),
     }
 
 
-def _print_patterns(found: "Survey", listed: Sequence["Pattern"]) -> None:
+def _print_patterns(found: "PatternReport", listed: Sequence["Pattern"]) -> None:
     for pattern in listed:
         say("\n".join(["", *_pattern_lines(found, pattern, _MAX_EVIDENCE)]))
 
 
-def _pattern_lines(found: "Survey", pattern: "Pattern", cited: int) -> Iterator[str]:
+def _pattern_lines(found: "PatternReport", pattern: "Pattern", cited: int) -> Iterator[str]:
     seen, where = pattern.seen, f" in {pattern.seen.workflow}" if pattern.seen.workflow else ""
     level = styled(seen.confidence, _COLOURS.get(seen.confidence))
     yield f"{styled(seen.id, bold=True)}  {safe(seen.kind + where)}  {level}"
@@ -176,7 +176,7 @@ def _pattern_lines(found: "Survey", pattern: "Pattern", cited: int) -> Iterator[
         yield safe(f"  {outlook}")
 
 
-def _print_pending_proposals(learned: "Learned") -> None:
+def _print_pending_proposals(learned: "LearnResult") -> None:
     pending = [each for each in learned.proposals if each.status == "pending"]
     if pending:
         say()

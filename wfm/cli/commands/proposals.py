@@ -13,9 +13,9 @@ from wfm.errors import WfmError
 from wfm.text import count
 
 if TYPE_CHECKING:
-    from wfm.learning.proposals.decide import Decision
+    from wfm.learning.proposals.decide import ProposalDecision
     from wfm.learning.proposals.listing import Proposal
-    from wfm.learning.proposals.review import Review
+    from wfm.learning.proposals.review import ReviewResult
 
 _COLOURS = {"pending": "yellow", "approved": "green", "rejected": "red"}
 _MAX_EVIDENCE = 10
@@ -137,7 +137,7 @@ def reword(id: str, agent: str | None, as_json: bool) -> int:
 def explain(id: str, as_json: bool, *, only_diff: bool = False) -> None:
     from wfm.learning.proposals import listing
 
-    found = listing.proposal(id)
+    found = listing.find_proposal(id)
     lines = list(_detail_lines(found))
     if as_json:
         _print_proposals(
@@ -155,7 +155,7 @@ def explain(id: str, as_json: bool, *, only_diff: bool = False) -> None:
             say(f"\nNext: `wfm proposals {acts} {found.id}`.")
 
 
-def _decide(id: str, decision: "Decision", why: str, as_json: bool) -> None:
+def _decide(id: str, decision: "ProposalDecision", why: str, as_json: bool) -> None:
     from wfm.learning.proposals.decide import decide_proposal
 
     done = decide_proposal(id, decision, why=why)
@@ -178,7 +178,7 @@ def _print_proposals(
             say(line)
 
 
-def _print_review(review: "Review", as_json: bool, lines: list[str]) -> None:
+def _print_review(review: "ReviewResult", as_json: bool, lines: list[str]) -> None:
     more = {"forge": review.forge, "notes": review.notes, "warnings": review.warnings}
     _print_proposals(review.proposals, as_json, lines, **more)
 

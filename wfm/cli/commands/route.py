@@ -10,7 +10,7 @@ from wfm.cli.output import print_json, safe, say, styled
 from wfm.errors import InputError
 from wfm.paths import REQUESTS_PATH
 from wfm.routing import router
-from wfm.routing.result import Route, Step
+from wfm.routing.result import Route, RouteStep
 
 
 @click.command("route", epilog=examples('wfm route "look for wasted memory in the scanner module"'))
@@ -66,7 +66,7 @@ def _print_route(found: Route) -> None:
         say("Ask an agent with --consult, or teach it with --correct WORKFLOW.")
 
 
-def _describe_step(step: Step) -> str:
+def _describe_step(step: RouteStep) -> str:
     mode = f" ({step.mode})" if step.mode else f" ({step.path} path)" if step.path else ""
     scope = f" on {', '.join(step.scope)}" if step.scope else ""
     then = f", then {step.follow_up} its findings" if step.follow_up else ""

@@ -25,7 +25,7 @@ from wfm.routing.plan import WorkflowPlan
 from wfm.routing.result import Route
 
 if TYPE_CHECKING:
-    from wfm.routing.result import Command
+    from wfm.routing.result import RoutedCommand
 
 
 _PLAN_OPTIONS = ("only", "scope", "sequential", "check_in", "inputs", "autonomy")
@@ -68,7 +68,7 @@ def run(request: str, workflows: tuple[str, ...], yes: bool, as_json: bool, **op
 
     from wfm.autonomy import parse_autonomy
     from wfm.routing import router
-    from wfm.routing.run import unstarted
+    from wfm.routing.run import preview_plan
 
     route = router.route_to(request, names) if names else router.route(request)
     if route.command:
@@ -84,7 +84,7 @@ def run(request: str, workflows: tuple[str, ...], yes: bool, as_json: bool, **op
         for line in () if asks else plan.lines():
             print_progress(line)
         return print_position(wfm.run(plan, progress=print_progress, **options), as_json)
-    now = unstarted(plan)
+    now = preview_plan(plan)
     now.choices = _next_choices(plan)
     return print_position(now, as_json)
 
@@ -100,7 +100,7 @@ def _next_choices(plan: "wfm.WorkflowPlan") -> list[str]:
     return [f"{again} --yes", f"or first change it with {only}--scope PATH or --workflow NAME"]
 
 
-def _reject_plan_options(command: "Command") -> None:
+def _reject_plan_options(command: "RoutedCommand") -> None:
     """Dropped in silence, `--scope` or a dry run would let the command do more than was asked."""
     context = click.get_current_context()
     for option in context.command.params:
@@ -111,12 +111,12 @@ def _reject_plan_options(command: "Command") -> None:
             )
 
 
-def _dispatch(command: "Command", given: dict[str, Any]) -> int:
+def _dispatch(command: "RoutedCommand", given: dict[str, Any]) -> int:
     """Those of our options that the other command has too go with it."""
     from wfm.cli.main import cli
-    from wfm.routing.run import arguments_of
+    from wfm.routing.run import command_arguments
 
-    name, *arguments = arguments_of(command)
+    name, *arguments = command_arguments(command)
     print_progress(f"that is: {shlex.join(['wfm', name, *arguments])}")
     root = click.get_current_context().find_root()
     other = cli.get_command(root, name)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from wfm.forges.base import Forge, PullRequest
 
 _MAX_LISTED = 50
-_BY_HAND = "merge it yourself and `wfm resume`, or `wfm skip` to leave it open"
+_MANUAL_MERGE_HINT = "merge it yourself and `wfm resume`, or `wfm skip` to leave it open"
 _MAX_ROUNDS = 3
 
 
@@ -58,7 +58,7 @@ def open_pull_request(context: ActionContext) -> dict[str, Any]:
         _require_published_base(context, repo, forge, target)
         branch, earlier = _choose_branch(context, repo, forge)
         words = {"title": repo.subject(commit), "body": "\n\n".join(_body(context, commit))}
-        pull = pull_requests.propose(forge, commit, branch, base=target, replaces=earlier, **words)
+        pull = pull_requests.publish(forge, commit, branch, base=target, replaces=earlier, **words)
     return {"pull_request": pull.url, "pull_number": pull.number}
 
 
@@ -117,7 +117,7 @@ def _choose_branch(context: ActionContext, repo: Repo, forge: "Forge") -> tuple[
     from wfm.forges import pull_requests
 
     wanted, issue = str(context.inputs["branch"]), context.inputs["issue"]
-    for pull in pull_requests.open_for_issue(forge, issue) if issue else ():
+    for pull in pull_requests.find_issue_pulls(forge, issue) if issue else ():
         tip = forge.remote.fetch(pull.head)
         if tip and history.is_release(repo.root, tip, context.base or "", context.run):
             return pull.head, tip
@@ -138,7 +138,7 @@ def _body(context: ActionContext, commit: str) -> Iterator[str]:
 
     given = context.inputs
     if issue := given["issue"]:
-        yield pull_requests.for_issue(issue, closes=given["closes"])
+        yield pull_requests.issue_reference(issue, closes=given["closes"])
     for heading, items in (
         ("Acceptance criteria", given["criteria"]),
         ("Existing tests that were edited", given["edited_tests"]),
@@ -162,10 +162,14 @@ def _verified_head(context: ActionContext, repo: Repo, forge: "Forge", pull: "Pu
     from wfm.checks.workspace import open_workspace
 
     if not context.proven:
-        raise WfmError(f"no check has passed on {pull.url}, so wfm does not merge it", _BY_HAND)
+        raise WfmError(
+            f"no check has passed on {pull.url}, so wfm does not merge it", _MANUAL_MERGE_HINT
+        )
     head, target = forge.remote.fetch(pull.head), forge.remote.fetch(pull.base) or ""
     if not (head and _holds_only_the_release(context, repo, head, target)):
-        raise WfmError(f"{pull.url} no longer holds just what this run has verified", _BY_HAND)
+        raise WfmError(
+            f"{pull.url} no longer holds just what this run has verified", _MANUAL_MERGE_HINT
+        )
     if head == context.inputs["commit"] and history.is_ancestor(repo.root, target, head):
         return head
     for _ in range(_MAX_ROUNDS):
@@ -175,13 +179,13 @@ def _verified_head(context: ActionContext, repo: Repo, forge: "Forge", pull: "Pu
                 context,
                 workspace,
                 f"{pull.url} together with what {pull.base} has gained",
-                _BY_HAND,
+                _MANUAL_MERGE_HINT,
             )
         if (latest := forge.remote.fetch(pull.base) or "") == target:
             forge.remote.push(joined, pull.head)
             return joined
         target = latest
-    raise WfmError(f"{pull.base} keeps moving on while the checks run", _BY_HAND)
+    raise WfmError(f"{pull.base} keeps moving on while the checks run", _MANUAL_MERGE_HINT)
 
 
 def _holds_only_the_release(context: ActionContext, repo: Repo, head: str, target: str) -> bool:
@@ -202,7 +206,7 @@ def _merge_target(
     tree, conflicts = merge_commits(repo.root, head, target)
     if tree is None:
         problem = f"{pull.url} conflicts with {pull.base} in {join_first(conflicts, 5)}"
-        raise WfmError(problem, f"resolve that, {_BY_HAND}")
+        raise WfmError(problem, f"resolve that, {_MANUAL_MERGE_HINT}")
     message = f"Merge {pull.base} into {pull.head}\n\nWfm-Run: {context.run}\n"
     return commits.commit_tree(repo.root, tree, [head, target], message)
 
@@ -217,7 +221,7 @@ def _merge(context: ActionContext, forge: "Forge", pull: "PullRequest", head: st
             raise
         raise WfmError(
             f"{forge.name} refuses to merge {pull.url} ({error.message})",
-            f"`wfm resume` once its checks and reviews allow that, or {_BY_HAND}",
+            f"`wfm resume` once its checks and reviews allow that, or {_MANUAL_MERGE_HINT}",
         ) from None
     if pull.state != "merged":
         raise WfmError(f"{forge.name} has not merged {pull.url} yet", "`wfm resume` when it has")

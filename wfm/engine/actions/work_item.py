@@ -50,7 +50,7 @@ def _check_work_item_request(request: str, root: Path) -> None:
     if file := _named_file(request, root):
         _read(file, request)
     elif issue := _named_issue(request, root, settings := Config.load(root)):
-        _require_undelivered(issue, root, settings)
+        _require_no_open_pull(issue, root, settings)
 
 
 @action(
@@ -70,7 +70,7 @@ def read_work_item(context: ActionContext) -> dict[str, Any]:
     the usual ones, each as LABEL=TYPE. It notes the user's uncommitted edits, for `release_branch`
     and `find_edited_tests`."""
     file = _named_file(context.request, context.checkout.root)
-    item = {"work_item": _read(file, context.request)} if file else _from_the_forge(context)
+    item = {"work_item": _read(file, context.request)} if file else _read_from_forge(context)
     _save_earlier_edits(context)
     return item
 
@@ -79,23 +79,23 @@ def labelled_type(labels: Sequence[str], own: Sequence[str] = ()) -> str:
     """The work type that the labels give. Scoped labels count, such as `Kind/Bug` or
     `type::bug`.
     """
-    names = {name.strip() for label in map(str.lower, labels) for name in _spellings(label)}
+    names = {name.strip() for label in map(str.lower, labels) for name in _label_names(label)}
     stated = (pair.lower().rpartition("=")[::2] for pair in own)
     usual = ((label, kind) for kind, known in _LABELS.items() for label in known)
     return next((kind for label, kind in (*stated, *usual) if label in names), "")
 
 
-def _spellings(label: str) -> tuple[str, str]:
+def _label_names(label: str) -> tuple[str, str]:
     return label, re.sub(r"^(?:kind|type)\s*[/:]+", "", label)
 
 
-def _from_the_forge(context: ActionContext) -> dict[str, Any]:
+def _read_from_forge(context: ActionContext) -> dict[str, Any]:
     """Read the named issue. One that a sentence only mentions is quoted, but not worked on."""
     root, settings = context.checkout.root, context.settings()
     with blocking_on_error():
         if issue := _named_issue(context.request, root, settings):
             return {
-                "work_item": _quoted(issue),
+                "work_item": _quote_issue(issue),
                 "issue": issue.number,
                 "issue_url": issue.url,
                 "issue_title": one_line(issue.title, 200),
@@ -104,7 +104,7 @@ def _from_the_forge(context: ActionContext) -> dict[str, Any]:
     if mentioned := _MENTION.search(context.request):
         with contextlib.suppress(WfmError):
             if issue := _fetch(root, settings, int(mentioned[1])):
-                return {"work_item": f"{context.request}\n\n{_quoted(issue)}"}
+                return {"work_item": f"{context.request}\n\n{_quote_issue(issue)}"}
     return {"work_item": context.request}
 
 
@@ -117,11 +117,11 @@ def _named_issue(request: str, root: Path, settings: Config) -> "Issue | None":
     return issue
 
 
-def _require_undelivered(issue: "Issue", root: Path, settings: Config) -> None:
+def _require_no_open_pull(issue: "Issue", root: Path, settings: Config) -> None:
     from wfm.forges import find_forge, pull_requests
 
     forge = find_forge(root, settings)
-    if pulls := forge and pull_requests.open_for_issue(forge, issue.number):
+    if pulls := forge and pull_requests.find_issue_pulls(forge, issue.number):
         problem = f"{pulls[0].url} is open for issue {issue.number} already"
         raise InputError(problem, "merge it, or close it to have the work done anew")
 
@@ -145,7 +145,7 @@ def _fetch(root: Path, settings: Config, number: int, project: str | None = None
     return issue
 
 
-def _quoted(issue: "Issue") -> str:
+def _quote_issue(issue: "Issue") -> str:
     """Quote an issue, without the text that is invisible on its page."""
     from wfm.forges.text import block
 

@@ -20,8 +20,8 @@ from wfm.engine.status import Position
 from wfm.engine.workflow_run import Cwd, Progress, WorkflowRun, checkout_of
 from wfm.errors import GitError, InputError, WfmError
 from wfm.extras.issue_comments import thread
-from wfm.extras.issue_comments.dispatch import WORKFLOW, Order
-from wfm.extras.issue_comments.thread import Command, Receipt, Thread, is_marked
+from wfm.extras.issue_comments.dispatch import WORKFLOW, Dispatcher
+from wfm.extras.issue_comments.thread import IssueCommand, Receipt, Thread, has_marker
 from wfm.files import load_state, save_state
 from wfm.forges import NO_FORGE, find_forge, find_issue, text
 from wfm.forges.base import Comment, Forge, ForgeError
@@ -39,7 +39,7 @@ Outcome = Literal["obeyed", "refused", "ignored", "pending", "failed"]
 
 
 @dataclass(frozen=True)
-class Handled:
+class HandledComment:
     issue: int
     comment: int
     author: str
@@ -53,7 +53,7 @@ class Handled:
 
 @dataclass(frozen=True)
 class CommentsReport:
-    comments: list[Handled] = field(default_factory=list)
+    comments: list[HandledComment] = field(default_factory=list)
 
     @property
     def exit_code(self) -> int:
@@ -85,18 +85,18 @@ def answer_comments(
         raise InputError(NO_FORGE, "add one, or set `forge` in the settings")
     since = datetime.now(UTC) - timedelta(days=days)
     hire, say = AgentOptions(agent, model, {}), progress or (lambda message: None)
-    desk = _Desk(source, forge, hire, say, own_account, dry_run)
+    desk = _Responder(source, forge, hire, say, own_account, dry_run)
     with lock_directory(desk.folder):
         numbers = [find_issue(forge, number).number for number in issues]
         numbers = numbers or [c.number for c in forge.comments(since=since) if _command_in(c)]
         return CommentsReport([h for n in dict.fromkeys(numbers) for h in desk.clear(n, since)])
 
 
-def _command_in(comment: Comment) -> Command | None:
-    return None if is_marked(comment) else thread.read(comment.body)
+def _command_in(comment: Comment) -> IssueCommand | None:
+    return None if has_marker(comment) else thread.parse_command(comment.body)
 
 
-class _Desk:
+class _Responder:
     def __init__(
         self,
         source: Repo,
@@ -115,7 +115,7 @@ class _Desk:
         self._clone = load_state(self.folder / "clone.json").get("id") or secrets.token_hex(8)
         save_state(self.folder / "clone.json", {"id": self._clone})
 
-    def clear(self, issue: int, since: datetime) -> Iterator[Handled]:
+    def clear(self, issue: int, since: datetime) -> Iterator[HandledComment]:
         """In order, so a command that cannot be seen through holds up those after it."""
         thread = self._thread(issue)
         for comment in thread.comments:
@@ -123,7 +123,9 @@ class _Desk:
                 continue
             if (reply := thread.reply_to(comment)) and reply[1].is_done:
                 continue
-            handled = functools.partial(Handled, issue, comment.id, comment.author, command.verb)
+            handled = functools.partial(
+                HandledComment, issue, comment.id, comment.author, command.verb
+            )
             if why := self._why_unheard(comment.author):
                 yield handled("ignored", why)
             elif self._is_dry:
@@ -148,8 +150,8 @@ class _Desk:
         return Thread(self._forge.comments(issue), is_trusted)
 
     def _see_through(
-        self, comment: Comment, command: Command, handled: "functools.partial[Handled]"
-    ) -> Handled:
+        self, comment: Comment, command: IssueCommand, handled: "functools.partial[HandledComment]"
+    ) -> HandledComment:
         try:
             if not (claim := self._claim(comment, command)):
                 return handled("pending", "another job has taken it on")
@@ -168,7 +170,9 @@ class _Desk:
             return handled("refused", refusal)
         return handled("obeyed", "", now.run, now.status, now.phase)
 
-    def _claim(self, comment: Comment, command: Command) -> tuple[Order, Comment, Receipt] | None:
+    def _claim(
+        self, comment: Comment, command: IssueCommand
+    ) -> tuple[Dispatcher, Comment, Receipt] | None:
         now, begun = datetime.now(UTC), None
         receipt = Receipt(clone=self._clone, at=now.isoformat(timespec="seconds"))
         working = f"Working on {text.plain(comment.author)}'s {text.plain(command.verb, 40)}."
@@ -190,9 +194,9 @@ class _Desk:
         if first.id != reply.id or holder.clone != self._clone:
             return None
         parts = (thread, comment, command, self._hire, self._progress, begun)
-        return Order(self._source, self._forge, *parts), reply, receipt
+        return Dispatcher(self._source, self._forge, *parts), reply, receipt
 
-    def _obey(self, order: Order) -> tuple[Position | None, str]:
+    def _obey(self, order: Dispatcher) -> tuple[Position | None, str]:
         # It may also have been edited or deleted while an earlier command was at work.
         if order.comment.is_edited or order.comment not in order.thread.comments:
             return None, "the comment was edited, perhaps by somebody else; write a new one"
@@ -205,7 +209,7 @@ class _Desk:
             return None, self._said(error)
 
     def _push(
-        self, order: Order, now: Position, reply: Comment, receipt: Receipt
+        self, order: Dispatcher, now: Position, reply: Comment, receipt: Receipt
     ) -> tuple[Receipt, str]:
         """The tip is named first, so that no kill leaves a pushed commit that none vouches for.
 
@@ -255,5 +259,5 @@ class _Desk:
         return self._redact(error.describe())
 
 
-def _heading(order: Order) -> str:
+def _heading(order: Dispatcher) -> str:
     return f"To {text.plain(order.comment.author)}'s **{text.plain(order.command.verb, 40)}**: "

@@ -13,7 +13,7 @@ from wfm.engine.subworkflows import run_tree
 from wfm.engine.transaction import open_transaction
 from wfm.engine.workflow_run import Progress, WorkflowRun, checkout_of
 from wfm.errors import InputError
-from wfm.extras.issue_comments.thread import Command, Thread
+from wfm.extras.issue_comments.thread import IssueCommand, Thread
 from wfm.forges.base import Comment, Forge
 from wfm.git import history, objects
 from wfm.git.remote import Remote
@@ -29,12 +29,12 @@ from wfm.runs.locations import RunLocation
 # own is taken up: nothing that was pushed on top of it ever runs.
 
 
-def fetch(source: Repo, remote: Remote, home: RunLocation, vouched: Collection[str]) -> None:
+def _fetch_run(source: Repo, remote: Remote, home: RunLocation, vouched: Collection[str]) -> None:
     """Make the local branch as new as the pushed one. This runs nothing."""
     pushed, local = remote.fetch(home.branch), _tip(source, home)
     if not pushed or (local and history.is_ancestor(source.root, pushed, local)):
         return
-    _require_vouched(home, pushed, vouched)
+    _require_trusted_tip(home, pushed, vouched)
     remote.deepen(home.branch)
     repo = Repo.discover(source.root).require_commit()
     if local and not (history.is_ancestor(source.root, local, pushed) and _is_clean(home)):
@@ -50,12 +50,12 @@ def fetch(source: Repo, remote: Remote, home: RunLocation, vouched: Collection[s
     repo.publish(home.branch, pushed, replaces=local or "")
 
 
-def take_up(source: Repo, home: RunLocation, vouched: Collection[str]) -> None:
+def _adopt_run(source: Repo, home: RunLocation, vouched: Collection[str]) -> None:
     """Give the run a work tree here. Unlike `wfm resume`, this leaves it waiting as it was."""
     if home.is_work_tree:
         loop.require_idle(home)
-    if not (home.is_work_tree and _is_ours(home)):
-        _require_vouched(home, _tip(source, home), vouched)
+    if not (home.is_work_tree and _is_trusted(home)):
+        _require_trusted_tip(home, _tip(source, home), vouched)
         work_tree.create(source, home, None)
         with open_transaction(home.run, home.root, allow_untrusted=True) as txn:
             resume._adopt(txn)
@@ -63,7 +63,7 @@ def take_up(source: Repo, home: RunLocation, vouched: Collection[str]) -> None:
         work_tree.set_up(source, home, txn.root)
 
 
-def _require_vouched(home: RunLocation, tip: str | None, vouched: Collection[str]) -> None:
+def _require_trusted_tip(home: RunLocation, tip: str | None, vouched: Collection[str]) -> None:
     if tip not in vouched:
         raise InputError(
             f"{home.branch} is not as wfm left it, so nothing on it is run for a comment",
@@ -80,24 +80,24 @@ def _is_clean(home: RunLocation) -> bool:
     return all(is_run_record(path) for path in paths)
 
 
-def _is_ours(home: RunLocation) -> bool:
+def _is_trusted(home: RunLocation) -> bool:
     with open_transaction(home.run, home.root, allow_untrusted=True) as txn:
         return run_tree.all_trusted(txn.root)
 
 
 WORKFLOW = "faber"
-_OVER = ("completed", "aborted")
+_ENDED = ("completed", "aborted")
 
 
 @dataclass(frozen=True)
-class Order:
+class Dispatcher:
     """A command, with all that is needed to obey it. `InputError` says why it is not obeyed."""
 
     source: Repo
     forge: Forge
     thread: Thread
     comment: Comment
-    command: Command
+    command: IssueCommand
     hire: AgentOptions
     progress: Progress
     begun: datetime | None
@@ -114,9 +114,9 @@ class Order:
                 "go on with it there" if runs else "/wfm run starts one",
             )
         now = status.observed_position(self.source, found)
-        if self.command.verb == "status" or (self.begun and now.status in _OVER):
+        if self.command.verb == "status" or (self.begun and now.status in _ENDED):
             return now
-        if now.status in _OVER:
+        if now.status in _ENDED:
             raise InputError(f"run {now.run} is {now.status}", "/wfm run starts another")
         stored = WorkflowRun.open(checkout_of(self.source, found), found.folder)
         if not self._applies(stored, now):
@@ -141,7 +141,7 @@ class Order:
             raise InputError(problem, "/wfm run starts another")
         if found := self._find():
             now = status.observed_position(self.source, found)
-            if now.status not in (*_OVER, "failed"):
+            if now.status not in (*_ENDED, "failed"):
                 raise InputError(f"run {now.run} is still {now.status}", "/wfm cancel ends it")
         pin, notices = start.prepare(self.source, WORKFLOW, str(number), {}, None)
         level = parse_autonomy(self.command.words.removeprefix("--autonomy").lstrip("= "))
@@ -168,7 +168,7 @@ class Order:
             return None
         if vouched := self.thread.tips(id := runs[-1]):
             home = locations.locate(self.source, id, locations.branch_for(WORKFLOW, id))
-            fetch(self.source, self.forge.remote, home, vouched)
+            _fetch_run(self.source, self.forge.remote, home, vouched)
         return index.find(self.source, id)
 
     def _applies(self, stored: WorkflowRun, now: Position) -> bool:
@@ -186,7 +186,7 @@ class Order:
 
     def _take_up(self, found: FoundRun) -> None:
         if found.location:
-            take_up(self.source, found.location, self.thread.tips(found.location.run))
+            _adopt_run(self.source, found.location, self.thread.tips(found.location.run))
 
     def _carry_on(self, found: FoundRun) -> Position:
         now = status.observed_position(self.source, found)

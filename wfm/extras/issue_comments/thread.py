@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 
-_MARK = re.compile(r"<!-- wfm:(\S+)(?: (\{.*\}))? -->")
-_CARD = re.compile(r"run:(\d{4}-\d\d-\d\d_[0-9a-f]{8})")
+_MARKER = re.compile(r"<!-- wfm:(\S+)(?: (\{.*\}))? -->")
+_RUN_STATUS_KEY = re.compile(r"run:(\d{4}-\d\d-\d\d_[0-9a-f]{8})")
 
 
 class Receipt(Record):
@@ -45,7 +45,7 @@ class Receipt(Record):
         return datetime.fromisoformat(self.at)
 
 
-def is_marked(comment: Comment) -> bool:
+def has_marker(comment: Comment) -> bool:
     return comment.body.startswith("<!-- wfm")
 
 
@@ -58,7 +58,7 @@ class Thread:
     def reply_to(self, command: Comment) -> tuple[Comment, Receipt] | None:
         """Of several, as when two jobs have begun at once, the first."""
         replies = (row for row in self._marked() if row[0] == f"reply:{command.id}")
-        return next(((comment, _receipt(facts)) for _, facts, comment in replies), None)
+        return next(((comment, _parse_receipt(facts)) for _, facts, comment in replies), None)
 
     def follows(self, command: Comment, key: str) -> bool:
         """Whether the comment under `key` was there to be read when `command` was written."""
@@ -68,22 +68,22 @@ class Thread:
     def runs(self) -> list[str]:
         """In the order in which they appear."""
         named = (
-            card[1] if (card := _CARD.fullmatch(name)) else _receipt(facts).run
+            card[1] if (card := _RUN_STATUS_KEY.fullmatch(name)) else _parse_receipt(facts).run
             for name, facts, _ in self._marked()
         )
         return list(dict.fromkeys(filter(None, named)))
 
     def tips(self, run: str) -> set[str]:
-        receipts = (_receipt(facts) for _, facts, _ in self._marked())
+        receipts = (_parse_receipt(facts) for _, facts, _ in self._marked())
         return {receipt.tip for receipt in receipts if receipt.tip and receipt.run == run}
 
     def _marked(self) -> Iterator[tuple[str, str, Comment]]:
         for comment in self.comments:
-            if (mark := _MARK.match(comment.body)) and self.is_trusted(comment.author):
+            if (mark := _MARKER.match(comment.body)) and self.is_trusted(comment.author):
                 yield mark[1], mark[2] or "", comment
 
 
-def _receipt(facts: str) -> Receipt:
+def _parse_receipt(facts: str) -> Receipt:
     """One that is damaged, or from a newer wfm, still shows that its command was taken on."""
     try:
         return Receipt.decode(facts.encode(errors="replace"), "a reply")
@@ -106,12 +106,12 @@ VERBS = {
     "resume": "",
     "cancel": "[WHY]",
 }
-_OF_MANY_LINES = ("reject", "answer")
+_MULTILINE_VERBS = ("reject", "answer")
 _LINE = re.compile(r"([/@])(?:wfm|faber)(?:[ \t]+([\w-]+)[.!:]?(?=\s|$)|(?=\s|$))", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Command:
+class IssueCommand:
     verb: str
     words: str = ""
 
@@ -127,7 +127,7 @@ class Command:
             raise InputError(problem, f"write /wfm {self.verb} on a line of its own")
 
 
-def read(body: str) -> Command | None:
+def parse_command(body: str) -> IssueCommand | None:
     """The first line that is one, outside quotations, lists, code and HTML."""
     text = body.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     lines, tokens = text.split("\n"), markdown.parse(text)
@@ -156,10 +156,10 @@ def _line_starts(paragraph: "Token") -> Iterator[str]:
         is_start = child.type in ("softbreak", "hardbreak")
 
 
-def _command(found: re.Match[str], lines: list[str], number: int) -> Command | None:
+def _command(found: re.Match[str], lines: list[str], number: int) -> IssueCommand | None:
     verb, words = (found[2] or "").lower(), found.string[found.end() :]
     verb = "cancel" if verb == "abort" else verb
     if found[1] == "@" and verb not in VERBS:
         return None  # A mention may begin any sentence.
-    more = lines[number + 1 :] if verb in _OF_MANY_LINES else []
-    return Command(verb, "\n".join([words, *more]).strip())
+    more = lines[number + 1 :] if verb in _MULTILINE_VERBS else []
+    return IssueCommand(verb, "\n".join([words, *more]).strip())

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from wfm.engine.reports.retrospective import CONFIDENCES
 from wfm.learning.detectors import efficiency, fixes, friction, gaps, success
-from wfm.learning.detectors.base import Records
+from wfm.learning.detectors.base import DetectorInput
 from wfm.learning.observation import Observation
 
-DETECTORS: list[Callable[[Records], Iterator[Observation]]] = [
+DETECTORS: list[Callable[[DetectorInput], Iterator[Observation]]] = [
     friction.repeated_refusals,
     friction.frequent_questions,
     friction.abort_points,
@@ -23,14 +23,14 @@ DETECTORS: list[Callable[[Records], Iterator[Observation]]] = [
     success.effective_prompts,
     success.ideal_scopes,
     fixes.low_success,
-    fixes.unfit_suggestions,
+    fixes.poor_suggested_fixes,
     fixes.frequent_conflicts,
     fixes.slow_verification,
-    success.of_single_runs,
+    success.review_remarks,
 ]
 
 
-def detect(records: Records) -> list[Observation]:
+def detect(records: DetectorInput) -> list[Observation]:
     """One observation for each problem, the best established first."""
     found: dict[str, Observation] = {}
     for seen in (seen for detector in DETECTORS for seen in detector(records)):
@@ -38,7 +38,7 @@ def detect(records: Records) -> list[Observation]:
         first = found.setdefault(seen.key, seen)
         surest = min(first.confidence, seen.confidence, key=CONFIDENCES.index)
         found[seen.key] = replace(first, confidence=surest)
-    current = (_as_it_stands(records, seen) for seen in found.values())
+    current = (_fit_to_workflow(records, seen) for seen in found.values())
     return sorted(filter(None, current), key=rank)
 
 
@@ -46,7 +46,7 @@ def rank(seen: Observation) -> tuple[int, int, str]:
     return CONFIDENCES.index(seen.confidence), -len(seen.evidence), seen.key
 
 
-def _as_it_stands(records: Records, seen: Observation) -> Observation | None:
+def _fit_to_workflow(records: DetectorInput, seen: Observation) -> Observation | None:
     """The workflow may have lost the phase since, or be no file that could be amended."""
     workflow = records.workflow(seen.workflow) if seen.workflow else None
     if workflow and seen.phase and all(phase.id != seen.phase for phase in workflow.phases):

@@ -9,18 +9,18 @@ from typing import Self, TypeVar
 from wfm.engine.reports.digest import RunDigest
 from wfm.engine.reports.retrospective import Confidence
 from wfm.learning.history import History
-from wfm.learning.observation import OCCURRENCES, Evidence
-from wfm.learning.proposals.compare import CHANCE, chance_of_so_high
-from wfm.routing.requests import Unrouted
+from wfm.learning.observation import MIN_OCCURRENCES, Evidence
+from wfm.learning.proposals.compare import SIGNIFICANCE, rank_sum_p_value
+from wfm.routing.requests import UnroutedRequest
 from wfm.workflows.model import Phase, Workflow
 from wfm.workflows.output_schema import LEDGERS
 from wfm.workflows.variables import answer_shape, phase_variables
 
 WINDOW = 50
 """Only a workflow's latest runs count, so a problem that has gone is forgotten."""
-CERTAIN = 8
+_HIGH_CONFIDENCE_RUNS = 8
 """So many occurrences leave no doubt."""
-_OFTEN, _LATELY = 0.3, 0.5
+_OVERALL_SHARE, _RECENT_SHARE = 0.3, 0.5
 _FILLERS = frozenset(
     re.findall(
         r"\w+",
@@ -36,11 +36,11 @@ Group = TypeVar("Group")
 
 
 @dataclass(frozen=True)
-class Records:
+class DetectorInput:
     history: History
     workflow: Callable[[str], Workflow | None]
     """As its file is now. `None` if there is no such file, or it is broken."""
-    unrouted: Sequence[Unrouted] = ()
+    unrouted: Sequence[UnroutedRequest] = ()
 
     def recent(self) -> Iterator[tuple[str, list[RunDigest]]]:
         return ((name, runs[-WINDOW:]) for name, runs in self.history.by_workflow.items())
@@ -60,11 +60,11 @@ class Records:
         )
 
 
-def key(*parts: str | None) -> str:
+def make_key(*parts: str | None) -> str:
     return "/".join(filter(None, parts))
 
 
-def by_run(
+def group_by_run(
     runs: Iterable[RunDigest], items: Callable[[RunDigest], Iterable[tuple[Group, Item]]]
 ) -> dict[Group, dict[str, list[Item]]]:
     """The items of each group, under the id of the run that they are from."""
@@ -75,38 +75,40 @@ def by_run(
     return groups
 
 
-def reaching(runs: Iterable[RunDigest], phase: str) -> list[RunDigest]:
+def runs_reaching(runs: Iterable[RunDigest], phase: str) -> list[RunDigest]:
     return [r for r in runs if r.stopped_at == phase or ((p := r.phase(phase)) and p.visits)]
 
 
 def recurs(hits: Collection[str], among: Sequence[RunDigest]) -> bool:
     """Whether the runs in `hits` are a habit, or have lately become one, and no stray cases."""
-    if len(hits) >= max(OCCURRENCES, min(_OFTEN * len(among), CERTAIN + 2)):
+    if len(hits) >= max(
+        MIN_OCCURRENCES, min(_OVERALL_SHARE * len(among), _HIGH_CONFIDENCE_RUNS + 2)
+    ):
         return True
     seen = 0
     for looked, run in enumerate(reversed(among), start=1):
         seen += run.run in hits
-        if seen >= OCCURRENCES and seen >= _LATELY * looked:
+        if seen >= MIN_OCCURRENCES and seen >= _RECENT_SHARE * looked:
             return True
     return False
 
 
 def confidence_of(evidence: Sequence[Evidence]) -> Confidence:
-    return "HIGH" if len(evidence) >= CERTAIN else "MEDIUM"
+    return "HIGH" if len(evidence) >= _HIGH_CONFIDENCE_RUNS else "MEDIUM"
 
 
 def does_better(these: Sequence[bool], others: Sequence[bool]) -> bool:
     """Whether `these` succeed so much more often that chance would rarely do it: Fisher's test."""
-    if min(len(these), len(others)) < OCCURRENCES or all(others):
+    if min(len(these), len(others)) < MIN_OCCURRENCES or all(others):
         return False
-    return chance_of_so_high(others, these) <= CHANCE
+    return rank_sum_p_value(others, these) <= SIGNIFICANCE
 
 
-def commonest(texts: Iterable[str]) -> tuple[str, ...]:
+def most_common(texts: Iterable[str]) -> tuple[str, ...]:
     return tuple(text for text, _ in Counter(filter(None, texts)).most_common(3))
 
 
-def words(text: str) -> list[str]:
+def topic_words(text: str) -> list[str]:
     """Those that say what a text is about, in the singular."""
     found = (word for word in re.findall(r"[^\W\d_]{3,}", text.lower()) if word not in _FILLERS)
     return list(dict.fromkeys(re.sub(r"(?<=\w{3})(?<![siu])s$", "", word) for word in found))
@@ -121,7 +123,9 @@ _NAME = re.compile(r"\w[\w-]*")
 _LOOKS_BACK = r"summary|previous|earlier|above|last (?:phase|step)"
 
 
-def needs(workflow: Workflow, phase: Phase, earlier: Phase, runs: Iterable[RunDigest]) -> bool:
+def needs_phase(
+    workflow: Workflow, phase: Phase, earlier: Phase, runs: Iterable[RunDigest]
+) -> bool:
     """In doubt it does: records cannot show which files an agent read."""
     is_plain = earlier.performer in ("agent", "run") and not (earlier.release or earlier.confirm)
     steers = earlier.then or earlier.rounds or any(gate.approval for gate in earlier.gates)
@@ -131,7 +135,7 @@ def needs(workflow: Workflow, phase: Phase, earlier: Phase, runs: Iterable[RunDi
     gives = {earlier.id, *phase_variables(workflow, earlier)}
     if answer_shape(workflow, earlier).keys() & LEDGERS:
         gives |= {*_LEDGER_VIEWS, "verdicts"}
-    if gives & _read_by(workflow, phase) or gives & {"verdicts"} & {*(phase.output or ())}:
+    if gives & _names_read_by(workflow, phase) or gives & {"verdicts"} & {*(phase.output or ())}:
         return True
     if phase.performer != "agent" or phase.sees is not None:
         return False
@@ -140,7 +144,7 @@ def needs(workflow: Workflow, phase: Phase, earlier: Phase, runs: Iterable[RunDi
     return bool(mentions or (earlier.output and phase_variables(workflow, earlier)))
 
 
-def _read_by(workflow: Workflow, phase: Phase) -> set[str]:
+def _names_read_by(workflow: Workflow, phase: Phase) -> set[str]:
     """Every name in its templates and expressions, and in the `let`s that those name."""
     prose = {"prompt", "ask", "announce"}
     code = re.findall(r"(?s)\{[{%].*?[%}]\}", " ".join(getattr(phase, k) or "" for k in prose))

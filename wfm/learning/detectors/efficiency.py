@@ -6,21 +6,21 @@ from statistics import median
 
 from wfm.engine.reports.digest import CheckDigest, RunDigest
 from wfm.learning.detectors import base
-from wfm.learning.detectors.base import Records, by_run, confidence_of, key
-from wfm.learning.observation import OCCURRENCES, Evidence, Observation
+from wfm.learning.detectors.base import DetectorInput, confidence_of, group_by_run, make_key
+from wfm.learning.observation import MIN_OCCURRENCES, Evidence, Observation
 from wfm.learning.proposals.changes import DropCheck, MakeOptional, Parallelize
 from wfm.text import duration
 from wfm.workflows.model import Graph, Phase, Workflow
 from wfm.workflows.validate import gate_command
 
-WORTH_A_PHASE, WORTH_A_CHECK = 30, 5
+MIN_PHASE_SECONDS, MIN_CHECK_SECONDS = 30, 5
 """Seconds. A smaller saving does not pay for reading a proposal."""
-_MOSTLY = 0.6
+_SKIPPED_SHARE = 0.6
 
 
-def parallelizable_phases(records: Records) -> Iterator[Observation]:
+def parallelizable_phases(records: DetectorInput) -> Iterator[Observation]:
     for name, runs in records.recent():
-        if len(runs) < OCCURRENCES or not (workflow := records.workflow(name)):
+        if len(runs) < MIN_OCCURRENCES or not (workflow := records.workflow(name)):
             continue
         taken = set[str]()
         for first, second in itertools.pairwise(workflow.phases):
@@ -30,8 +30,8 @@ def parallelizable_phases(records: Records) -> Iterator[Observation]:
                 for run, a, b in pairs
                 if a and b and a.status == b.status == "passed"
             }
-            saved = median(map(min, timed.values())) if len(timed) >= OCCURRENCES else 0
-            if saved < WORTH_A_PHASE or first.id in taken:
+            saved = median(map(min, timed.values())) if len(timed) >= MIN_OCCURRENCES else 0
+            if saved < MIN_PHASE_SECONDS or first.id in taken:
                 continue
             if _are_independent(workflow, first, second, runs):
                 taken.add(second.id)
@@ -41,7 +41,7 @@ def parallelizable_phases(records: Records) -> Iterator[Observation]:
                 )
                 ids = (first.id, second.id)
                 yield Observation(
-                    key("parallel", name, *ids),
+                    make_key("parallel", name, *ids),
                     "PARALLELIZABLE_PHASES",
                     name,
                     first.id,
@@ -60,7 +60,7 @@ def _are_independent(workflow: Workflow, a: Phase, b: Phase, runs: list[RunDiges
     writes = _may_write(a) or _may_write(b)
     writes = writes or any((done := run.phase(b.id)) and done.edited for run in runs)
     is_free = in_turn and a.performer == b.performer == "agent" and not (steers or writes)
-    return is_free and not base.needs(workflow, b, a, runs)
+    return is_free and not base.needs_phase(workflow, b, a, runs)
 
 
 def _may_write(phase: Phase) -> bool:
@@ -69,7 +69,7 @@ def _may_write(phase: Phase) -> bool:
     return not is_barred and any(gate.file or gate_command(gate) for gate in phase.gates)
 
 
-def redundant_checks(records: Records) -> Iterator[Observation]:
+def redundant_checks(records: DetectorInput) -> Iterator[Observation]:
     """A run never repeats a check on one tree, so only another workflow's can be repeated."""
     proofs: dict[tuple[str, str], RunDigest] = {}
     for run in sorted(records.history.runs, key=lambda run: run.ended):
@@ -81,17 +81,19 @@ def redundant_checks(records: Records) -> Iterator[Observation]:
         return earlier if earlier and check.passed and earlier.workflow != name else None
 
     for name, runs in records.recent():
-        groups = by_run(runs, lambda run: (((c.phase, c.gate), c) for c in run.checks))
+        groups = group_by_run(runs, lambda run: (((c.phase, c.gate), c) for c in run.checks))
         for (phase, number), hits in groups.items():
             checks = [check for each in hits.values() for check in each]
             took = median(check.seconds for check in checks)
             # A gate that was the first to check even one tree has its use.
-            if len(hits) < OCCURRENCES or not all(prover(name, check) for check in checks):
+            if len(hits) < MIN_OCCURRENCES or not all(prover(name, check) for check in checks):
                 continue
-            if took >= WORTH_A_CHECK and (template := _command(records, name, phase, number)):
+            if took >= MIN_CHECK_SECONDS and (
+                template := _gate_command_template(records, name, phase, number)
+            ):
                 provers = {run: prover(name, each[0]) for run, each in hits.items()}
                 yield Observation(
-                    key("redundant", name, phase, template),
+                    make_key("redundant", name, phase, template),
                     "REDUNDANT_CHECKS",
                     name,
                     phase,
@@ -107,7 +109,7 @@ def redundant_checks(records: Records) -> Iterator[Observation]:
                 )
 
 
-def _command(records: Records, name: str, id: str, number: int) -> str | None:
+def _gate_command_template(records: DetectorInput, name: str, id: str, number: int) -> str | None:
     """Of a gate that only refuses. Other phases may read the verdict of one that has `into`."""
     workflow = records.workflow(name)
     phases = (phase for phase in workflow.phases if phase.id == id) if workflow else ()
@@ -115,16 +117,16 @@ def _command(records: Records, name: str, id: str, number: int) -> str | None:
     return next((gate.passes for gate in gates if not gate.into), None)
 
 
-def shortcuts(records: Records) -> Iterator[Observation]:
+def shortcuts(records: DetectorInput) -> Iterator[Observation]:
     """Only what people do counts: a review that finds nothing has still done its job."""
     for name, runs in records.recent():
         done = [run for run in runs if run.outcome == "completed"]
-        for id, hits in by_run(done, lambda run: ((p.id, p) for p in run.phases)).items():
+        for id, hits in group_by_run(done, lambda run: ((p.id, p) for p in run.phases)).items():
             met = {run: p for run, (p,) in hits.items() if p.visits or p.skipped_by_person}
             skipped = [run for run, phase in met.items() if phase.skipped_by_person]
-            if len(skipped) >= max(OCCURRENCES, _MOSTLY * len(met)):
+            if len(skipped) >= max(MIN_OCCURRENCES, _SKIPPED_SHARE * len(met)):
                 yield Observation(
-                    key("shortcut", name, id),
+                    make_key("shortcut", name, id),
                     "SHORTCUT_OPPORTUNITIES",
                     name,
                     id,

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from statistics import median
 
 from wfm.engine.reports.retrospective import Confidence
-from wfm.learning.detectors.base import WINDOW, Records, commonest, key
+from wfm.learning.detectors.base import WINDOW, DetectorInput, make_key, most_common
 from wfm.learning.history import Tally
-from wfm.learning.observation import OCCURRENCES, Evidence, Observation
+from wfm.learning.observation import MIN_OCCURRENCES, Evidence, Observation
 from wfm.learning.proposals.changes import Advise
 from wfm.text import duration
 
-SUCCESS, USED, MODIFIED, STALE = 70, 50, 60, 30
+_MIN_SUCCESS, _MIN_USED, _MAX_MODIFIED, _MAX_STALE = 70, 50, 60, 30
 """Per cent."""
 SLOW_SECONDS = 30
-LARGE_SAMPLE = 20
+_LARGE_SAMPLE = 20
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,10 @@ class _Rate:
 
     @property
     def confidence(self) -> Confidence:
-        return "HIGH" if self.bad >= LARGE_SAMPLE else "MEDIUM"
+        return "HIGH" if self.bad >= _LARGE_SAMPLE else "MEDIUM"
 
     def exceeds(self, percent: int) -> bool:
-        return self.bad >= OCCURRENCES and 100 * self.bad > percent * self.total
+        return self.bad >= MIN_OCCURRENCES and 100 * self.bad > percent * self.total
 
     def evidence(self, what: str) -> tuple[Evidence, ...]:
         return tuple(Evidence(run, f"{b} of {n} {what}") for run, (b, n) in self.runs.items() if b)
@@ -53,14 +53,16 @@ class _Rate:
         return f"{self.bad} of {self.total}"
 
 
-def low_success(records: Records) -> Iterator[Observation]:
-    for (source, category), tallies in _grouped(records, by_category=True).items():
+def low_success(records: DetectorInput) -> Iterator[Observation]:
+    for (source, category), tallies in _group_tallies(records, by_category=True).items():
         rate = _Rate.of(tallies, lambda t: (t.failed, t.failed + t.resolved))
-        if rate.exceeds(100 - SUCCESS):
+        if rate.exceeds(100 - _MIN_SUCCESS):
             advice = f"Fixes for {category} often fail. Report one only after reading its callers."
-            quotes = commonest(why for each in tallies.values() for t in each for why in t.reasons)
+            quotes = most_common(
+                why for each in tallies.values() for t in each for why in t.reasons
+            )
             yield Observation(
-                key("failing", source, category),
+                make_key("failing", source, category),
                 "LOW_SUCCESS_RATE",
                 source,
                 None,
@@ -72,17 +74,17 @@ def low_success(records: Records) -> Iterator[Observation]:
             )
 
 
-def unfit_suggestions(records: Records) -> Iterator[Observation]:
-    for (source, _), tallies in _grouped(records).items():
+def poor_suggested_fixes(records: DetectorInput) -> Iterator[Observation]:
+    for (source, _), tallies in _group_tallies(records).items():
         # A workflow can be told to write fixes. A linter that has none has suggested nothing.
         if records.workflow(source):
             unused = _Rate.of(tallies, lambda t: (t.resolved - t.as_suggested, t.resolved))
         else:
             unused = _Rate.of(tallies, lambda t: (t.replaced, t.replaced + t.as_suggested))
-        if is_unused := unused.exceeds(100 - USED):
+        if is_unused := unused.exceeds(100 - _MIN_USED):
             advice = "Give each finding a `suggested_fix`: the exact code that replaces its quote."
             yield Observation(
-                key("unsuggested", source),
+                make_key("unsuggested", source),
                 "FIXES_RARELY_USED",
                 source,
                 None,
@@ -93,12 +95,12 @@ def unfit_suggestions(records: Records) -> Iterator[Observation]:
                 "have the source suggest exact replacements",
             )
         modified = _Rate.of(tallies, lambda t: (t.modified, t.resolved))
-        if modified.exceeds(MODIFIED):
+        if modified.exceeds(_MAX_MODIFIED):
             advice = (
                 "Write each `suggested_fix` for its own place, with the names and imports there."
             )
             yield Observation(
-                key("modified", source),
+                make_key("modified", source),
                 "HIGH_MODIFICATION_RATE",
                 source,
                 None,
@@ -110,13 +112,13 @@ def unfit_suggestions(records: Records) -> Iterator[Observation]:
             )
 
 
-def frequent_conflicts(records: Records) -> Iterator[Observation]:
-    for (source, _), tallies in _grouped(records).items():
+def frequent_conflicts(records: DetectorInput) -> Iterator[Observation]:
+    for (source, _), tallies in _group_tallies(records).items():
         rate = _Rate.of(tallies, lambda t: (t.stale, t.stale + t.resolved + t.failed + t.manual))
-        if rate.exceeds(STALE):
+        if rate.exceeds(_MAX_STALE):
             advice = "Quote each finding's code from the file as it is now, just before you submit."
             yield Observation(
-                key("stale", source),
+                make_key("stale", source),
                 "FREQUENT_CONFLICTS",
                 source,
                 None,
@@ -128,7 +130,7 @@ def frequent_conflicts(records: Records) -> Iterator[Observation]:
             )
 
 
-def slow_verification(records: Records) -> Iterator[Observation]:
+def slow_verification(records: DetectorInput) -> Iterator[Observation]:
     times: defaultdict[str, dict[str, float]] = defaultdict(dict)
     runs = records.history.implementations[-WINDOW:]
     for run in runs:
@@ -136,9 +138,9 @@ def slow_verification(records: Records) -> Iterator[Observation]:
             times[command][run.run] = seconds
     for command, took in times.items():
         if (usual := median(took.values())) > SLOW_SECONDS:
-            sources = commonest(t.source for run in runs if run.run in took for t in run.tallies)
+            sources = most_common(t.source for run in runs if run.run in took for t in run.tallies)
             yield Observation(
-                key("slow-check", command),
+                make_key("slow-check", command),
                 "SLOW_VERIFICATION",
                 sources[0] if sources else None,
                 None,
@@ -149,8 +151,8 @@ def slow_verification(records: Records) -> Iterator[Observation]:
             )
 
 
-def _grouped(
-    records: Records, *, by_category: bool = False
+def _group_tallies(
+    records: DetectorInput, *, by_category: bool = False
 ) -> dict[tuple[str, str], dict[str, list[Tally]]]:
     groups: dict[tuple[str, str], dict[str, list[Tally]]] = {}
     for run in records.history.implementations[-WINDOW:]:
@@ -161,7 +163,7 @@ def _grouped(
 
 
 def _advise(
-    records: Records, source: str, advice: str, quotes: tuple[str, ...] = ()
+    records: DetectorInput, source: str, advice: str, quotes: tuple[str, ...] = ()
 ) -> Advise | None:
     phases = records.agent_phases(source)
     finders = [phase for phase in phases if "findings" in (phase.output or {})] or phases

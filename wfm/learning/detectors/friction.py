@@ -6,16 +6,16 @@ from wfm.engine.reports.digest import Backtrack, QuestionDigest, RefusalDigest, 
 from wfm.engine.reports.retrospective import MANY_REFUSALS
 from wfm.learning.detectors import base
 from wfm.learning.detectors.base import (
-    Records,
-    by_run,
-    commonest,
+    DetectorInput,
     confidence_of,
-    key,
-    reaching,
+    group_by_run,
+    make_key,
+    most_common,
     recurs,
-    words,
+    runs_reaching,
+    topic_words,
 )
-from wfm.learning.observation import OCCURRENCES, Evidence, Observation
+from wfm.learning.observation import MIN_OCCURRENCES, Evidence, Observation
 from wfm.learning.proposals.changes import (
     AddCheckpoint,
     Advise,
@@ -27,10 +27,10 @@ from wfm.learning.proposals.changes import (
 from wfm.text import count
 from wfm.workflows.model import Graph, Workflow
 
-STUCK = 5
+_STUCK_REFUSALS = 5
 """So many refusals by one gate in a single run need no second run."""
-ABANDONED = 5
-_BEFORE_SUBMITTING = {
+_ABANDONED_RUNS = 5
+_GATE_ADVICE = {
     "passes": "Run this phase's checks yourself, and submit only once they pass.",
     "fails": "Run the new test before you submit, and see it fail for the reason that you expect.",
     "file": "Before you submit, make sure that each file that this phase asks for exists.",
@@ -48,19 +48,19 @@ def advice_on_gate(workflow: str, refusals: list[RefusalDigest]) -> Advise | Non
     # A malformed answer is on record as a fault too, but that one is the agent's doing.
     if gate != "output" and all(refusal.is_fault for refusal in refusals):
         return None
-    advice = _BEFORE_SUBMITTING.get(gate, "Check your work against this phase's gates first.")
-    quotes = commonest(refusal.message for refusal in refusals)
+    advice = _GATE_ADVICE.get(gate, "Check your work against this phase's gates first.")
+    quotes = most_common(refusal.message for refusal in refusals)
     return Advise(workflow=workflow, phase=phase, advice=advice, quotes=quotes)
 
 
-def repeated_refusals(records: Records) -> Iterator[Observation]:
+def repeated_refusals(records: DetectorInput) -> Iterator[Observation]:
     for name, runs in records.recent():
-        groups = by_run(runs, lambda run: (((r.phase, r.gate), r) for r in run.refusals))
+        groups = group_by_run(runs, lambda run: (((r.phase, r.gate), r) for r in run.refusals))
         for (phase, gate), hits in groups.items():
             times = {run: sum(r.times for r in refusals) for run, refusals in hits.items()}
             stubborn = sum(n >= MANY_REFUSALS for n in times.values())
-            is_plain = stubborn > 1 or max(times.values()) >= STUCK
-            among = reaching(runs, phase)
+            is_plain = stubborn > 1 or max(times.values()) >= _STUCK_REFUSALS
+            among = runs_reaching(runs, phase)
             if not (is_plain or recurs(hits, among)):
                 continue
             evidence = tuple(
@@ -69,7 +69,7 @@ def repeated_refusals(records: Records) -> Iterator[Observation]:
             )
             change = advice_on_gate(name, [refusal for each in hits.values() for refusal in each])
             yield Observation(
-                key("refusals", name, phase, gate),
+                make_key("refusals", name, phase, gate),
                 "REPEATED_REFUSALS",
                 name,
                 phase,
@@ -82,35 +82,37 @@ def repeated_refusals(records: Records) -> Iterator[Observation]:
             )
 
 
-def frequent_questions(records: Records) -> Iterator[Observation]:
+def frequent_questions(records: DetectorInput) -> Iterator[Observation]:
     for name, runs in records.recent():
-        groups = by_run(runs, lambda run: ((q.phase, q) for q in run.questions if not q.is_planned))
+        groups = group_by_run(
+            runs, lambda run: ((q.phase, q) for q in run.questions if not q.is_planned)
+        )
         for phase, hits in groups.items():
-            if recurs(hits, among := reaching(runs, phase)):
+            if recurs(hits, among := runs_reaching(runs, phase)):
                 evidence = tuple(Evidence(run, asked[0].question) for run, asked in hits.items())
                 yield Observation(
-                    key("questions", name, phase),
+                    make_key("questions", name, phase),
                     "FREQUENT_USER_QUESTIONS",
                     name,
                     phase,
                     confidence_of(evidence),
                     f"{phase} had to ask a person in {len(hits)} of {len(among)} runs",
                     evidence,
-                    _settle(name, phase, [asked[0] for asked in hits.values()]),
+                    _change_for_questions(name, phase, [asked[0] for asked in hits.values()]),
                 )
 
 
-def _settle(name: str, phase: str, asked: list[QuestionDigest]) -> Change:
+def _change_for_questions(name: str, phase: str, asked: list[QuestionDigest]) -> Change:
     """One answer belongs in the prompt. A question whose answer varies is asked beforehand."""
-    topics = [set(words(each.question)) for each in asked]
+    topics = [set(topic_words(each.question)) for each in asked]
     likes = (
         [each for each, other in zip(asked, topics, strict=True) if _overlap(topic, other)]
         for topic in topics
     )
     same = max(likes, key=len)
-    if len(same) < OCCURRENCES:
+    if len(same) < MIN_OCCURRENCES:
         advice = "Look for the answer in the request, the code and the docs before you ask."
-        quotes = commonest(each.question for each in asked)
+        quotes = most_common(each.question for each in asked)
     elif len({(each.answer or "").lower().strip(" .!") for each in same}) == 1 and same[0].answer:
         advice = "This has been asked before, and always answered alike. Take it as settled."
         quotes = (f"{same[0].question} Answer: {same[0].answer}",)
@@ -123,18 +125,18 @@ def _overlap(these: set[str], those: set[str]) -> bool:
     return 2 * len(these & those) >= len(these | those)
 
 
-def abort_points(records: Records) -> Iterator[Observation]:
+def abort_points(records: DetectorInput) -> Iterator[Observation]:
     for name, runs in records.recent():
-        given_up = [run for run in runs if _was_given_up(run)]
-        if found := _abandoned(name, runs):
+        given_up = [run for run in runs if _is_voluntary_abort(run)]
+        if found := _abandoned_workflow(name, runs):
             yield found
             continue
-        for phase, hits in by_run(given_up, lambda run: [(run.stopped_at, run)]).items():
-            if phase and recurs(hits, among := reaching(runs, phase)):
-                evidence = tuple(_abort(run) for (run,) in hits.values())
+        for phase, hits in group_by_run(given_up, lambda run: [(run.stopped_at, run)]).items():
+            if phase and recurs(hits, among := runs_reaching(runs, phase)):
+                evidence = tuple(_abort_evidence(run) for (run,) in hits.values())
                 question = f"Runs are often given up at {phase}. What should this one leave out?"
                 yield Observation(
-                    key("aborts", name, phase),
+                    make_key("aborts", name, phase),
                     "ABORT_POINTS",
                     name,
                     phase,
@@ -145,45 +147,47 @@ def abort_points(records: Records) -> Iterator[Observation]:
                 )
 
 
-def _was_given_up(run: RunDigest) -> bool:
+def _is_voluntary_abort(run: RunDigest) -> bool:
     """Giving up before a gate that will not pass is evidence about that gate."""
     is_refused = any(refusal.is_final for refusal in run.refusals)
     return run.outcome == "aborted" and run.stopped_by_person and not is_refused
 
 
-def _abort(run: RunDigest) -> Evidence:
+def _abort_evidence(run: RunDigest) -> Evidence:
     return Evidence(run.run, f"aborted at {run.stopped_at}: {run.reason}")
 
 
-def _abandoned(name: str, runs: list[RunDigest]) -> Observation | None:
+def _abandoned_workflow(name: str, runs: list[RunDigest]) -> Observation | None:
     """People leave it for another workflow, or leave it with no one phase to blame."""
     streak: list[RunDigest] = []
     for run in runs:
-        streak = [*streak, run] if _was_given_up(run) else []
+        streak = [*streak, run] if _is_voluntary_abort(run) else []
     switches = [run.switched_to for run in streak if run.switched_to]
     places = [run.stopped_at for run in streak]
-    if len(switches) >= OCCURRENCES:
-        why = f"people switch to {commonest(switches)[0]} instead"
-    elif len(streak) >= ABANDONED and max(map(places.count, places)) < OCCURRENCES:
+    if len(switches) >= MIN_OCCURRENCES:
+        why = f"people switch to {most_common(switches)[0]} instead"
+    elif len(streak) >= _ABANDONED_RUNS and max(map(places.count, places)) < MIN_OCCURRENCES:
         why = "people give it up, at no phase in particular"
     else:
         return None
     return Observation(
-        key("abandoned", name),
+        make_key("abandoned", name),
         "ABORT_POINTS",
         name,
         None,
         "MEDIUM",
         f"none of its last {len(streak)} runs was finished: {why}",
-        tuple(map(_abort, streak)),
+        tuple(map(_abort_evidence, streak)),
         Deprecate(workflow=name, why=why),
     )
 
 
-def backtrack_triggers(records: Records) -> Iterator[Observation]:
+def backtrack_triggers(records: DetectorInput) -> Iterator[Observation]:
     for name, runs in records.recent():
-        for phase, hits in by_run(runs, lambda r: ((b.phase, b) for b in r.backtracks)).items():
-            if not recurs(hits, among := reaching(runs, phase)):
+        for phase, hits in group_by_run(
+            runs, lambda r: ((b.phase, b) for b in r.backtracks)
+        ).items():
+            if not recurs(hits, among := runs_reaching(runs, phase)):
                 continue
             evidence = tuple(
                 Evidence(run, f"back to {backs[0].to} {count(len(backs), 'time')}: {backs[0].why}")
@@ -192,21 +196,23 @@ def backtrack_triggers(records: Records) -> Iterator[Observation]:
             backs = [back for each in hits.values() for back in each]
             workflow = records.workflow(name)
             yield Observation(
-                key("backtracks", name, phase),
+                make_key("backtracks", name, phase),
                 "BACKTRACK_TRIGGERS",
                 name,
                 phase,
                 confidence_of(evidence),
                 f"work was sent back at {phase} in {len(hits)} of {len(among)} runs",
                 evidence,
-                forestall(workflow, backs, among) if workflow else None,
+                change_for_backtracks(workflow, backs, among) if workflow else None,
             )
 
 
-def forestall(workflow: Workflow, backs: list[Backtrack], runs: list[RunDigest]) -> Change | None:
+def change_for_backtracks(
+    workflow: Workflow, backs: list[Backtrack], runs: list[RunDigest]
+) -> Change | None:
     """The cheapest way to meet the objection sooner."""
     name, graph = workflow.name, Graph(workflow)
-    targets = graph.members(commonest(back.to for back in backs)[0])
+    targets = graph.members(most_common(back.to for back in backs)[0])
     if not (targets and backs[0].phase in graph.needs):
         return None
     phase, target = workflow.phase(backs[0].phase), workflow.phase(targets[-1])
@@ -215,7 +221,7 @@ def forestall(workflow: Workflow, backs: list[Backtrack], runs: list[RunDigest])
     by_people = 2 * sum(back.kind != "sent back" for back in backs) > len(backs)
     if redone and by_people:
         return AddCheckpoint(workflow=name, before=redone[0].id, aim="minutes")
-    if redone and not any(base.needs(workflow, phase, other, runs) for other in redone):
+    if redone and not any(base.needs_phase(workflow, phase, other, runs) for other in redone):
         return MovePhase(workflow=name, phase=phase.id, before=redone[0].id, aim="minutes")
     stated = {gate.passes for gate in target.gates}
     late = [gate.passes for gate in phase.gates if gate.passes and gate.passes not in stated]
@@ -227,6 +233,6 @@ def forestall(workflow: Workflow, backs: list[Backtrack], runs: list[RunDigest])
         workflow=name,
         phase=target.id,
         advice=f"This work is often sent back at {phase.id}. Meet these objections beforehand.",
-        quotes=commonest(back.why for back in backs),
+        quotes=most_common(back.why for back in backs),
         aim="backtracks",
     )

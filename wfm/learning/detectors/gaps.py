@@ -5,26 +5,26 @@ from collections.abc import Iterator
 
 from wfm.engine.reports.digest import GapDigest, RunDigest
 from wfm.learning.detectors.base import (
-    Records,
-    by_run,
-    commonest,
+    DetectorInput,
     confidence_of,
-    key,
+    group_by_run,
+    make_key,
+    most_common,
     recurs,
-    words,
+    topic_words,
 )
-from wfm.learning.observation import OCCURRENCES, Evidence, Observation
+from wfm.learning.observation import MIN_OCCURRENCES, Evidence, Observation
 from wfm.learning.proposals.changes import Advise, Change, ChangeHandoff, NewWorkflow
-from wfm.routing.requests import Unrouted
+from wfm.routing.requests import UnroutedRequest
 from wfm.text import count, join_first, one_line
 
-USED = 0.5
+_MIN_USED_SHARE = 0.5
 _QUESTION = re.compile(r"(?i)\s*(?:what|when|where|which|who|why|how)\b")
 
 
-def recurring_gaps(records: Records) -> Iterator[Observation]:
+def recurring_gaps(records: DetectorInput) -> Iterator[Observation]:
     for name, runs in records.recent():
-        for category, hits in by_run(runs, _by_category).items():
+        for category, hits in group_by_run(runs, _by_category).items():
             if not recurs(hits, runs):
                 continue
             gaps = [gap for each in hits.values() for gap in each]
@@ -34,11 +34,11 @@ def recurring_gaps(records: Records) -> Iterator[Observation]:
             )
             # Whoever writes can prevent them. If nobody does, they can be looked for sooner.
             writers = (p.id for run in runs for p in run.phases if p.edited and p.doer == "agent")
-            phase = (*commonest(writers), gaps[0].phase)[0]
+            phase = (*most_common(writers), gaps[0].phase)[0]
             advice = f"Gaps about {category} keep turning up. Check for that kind in particular."
-            quotes = commonest(gap.title for gap in gaps)
+            quotes = most_common(gap.title for gap in gaps)
             yield Observation(
-                key("gaps", name, category),
+                make_key("gaps", name, category),
                 "RECURRING_GAP_TYPES",
                 name,
                 phase,
@@ -52,19 +52,21 @@ def recurring_gaps(records: Records) -> Iterator[Observation]:
 def _by_category(run: RunDigest) -> Iterator[tuple[str, GapDigest]]:
     """Polish is always to be had, so LOW gaps do not count."""
     for gap in (gap for gap in run.gaps if gap.severity != "LOW"):
-        category = " ".join(words(gap.category)) or gap.category.lower()
+        category = " ".join(topic_words(gap.category)) or gap.category.lower()
         if category not in ("", "general", "other"):
             yield category, gap
 
 
-def missing_workflows(records: Records) -> Iterator[Observation]:
+def missing_workflows(records: DetectorInput) -> Iterator[Observation]:
     for topic, requests in _topics([u for u in records.unrouted if not _QUESTION.match(u.request)]):
-        shared = (w for w in words(requests[0].request) if _all_have(requests[:OCCURRENCES], w))
+        shared = (
+            w for w in topic_words(requests[0].request) if _all_have(requests[:MIN_OCCURRENCES], w)
+        )
         name = "_".join([word for word in shared if word.isascii()][:2])[:60]
         texts = tuple(dict.fromkeys(one_line(each.request, 200) for each in requests))
         evidence = tuple(Evidence(each.id, one_line(each.request, 200)) for each in requests)
         yield Observation(
-            key("unrouted", topic),
+            make_key("unrouted", topic),
             "MISSING_WORKFLOW_COVERAGE",
             None,
             None,
@@ -75,35 +77,35 @@ def missing_workflows(records: Records) -> Iterator[Observation]:
         )
 
 
-def _all_have(requests: list[Unrouted], word: str) -> bool:
-    return all(word in words(each.request) for each in requests)
+def _all_have(requests: list[UnroutedRequest], word: str) -> bool:
+    return all(word in topic_words(each.request) for each in requests)
 
 
-def _topics(requests: list[Unrouted]) -> Iterator[tuple[str, list[Unrouted]]]:
+def _topics(requests: list[UnroutedRequest]) -> Iterator[tuple[str, list[UnroutedRequest]]]:
     """The first word that enough requests share founds a topic, so later ones cannot rename it."""
-    topics: dict[str, list[Unrouted]] = {}
-    waiting: dict[str, dict[str, Unrouted]] = {}
+    topics: dict[str, list[UnroutedRequest]] = {}
+    waiting: dict[str, dict[str, UnroutedRequest]] = {}
     for request in requests:
-        own = words(request.request)[:100]
+        own = topic_words(request.request)[:100]
         if known := next((word for word in own if word in topics), None):
             topics[known].append(request)
             continue
         for word in own:
             waiting.setdefault(word, {})[request.id] = request
-        if founded := next((word for word in own if len(waiting[word]) >= OCCURRENCES), None):
+        if founded := next((word for word in own if len(waiting[word]) >= MIN_OCCURRENCES), None):
             topics[founded] = list(waiting[founded].values())
             for member in topics[founded]:
-                for word in words(member.request)[:100]:
+                for word in topic_words(member.request)[:100]:
                     del waiting[word][member.id]
     return iter(topics.items())
 
 
-def unused_handoffs(records: Records) -> Iterator[Observation]:
+def unused_handoffs(records: DetectorInput) -> Iterator[Observation]:
     """A field that is missing shows in a single run, and so is for its review."""
     for name, runs in records.recent():
-        groups = by_run(runs, lambda run: ((h.source, h) for h in run.handoffs if h.given))
+        groups = group_by_run(runs, lambda run: ((h.source, h) for h in run.handoffs if h.given))
         for source, hits in groups.items():
-            poor = {run: h for run, (h, *_) in hits.items() if h.used < USED * h.given}
+            poor = {run: h for run, (h, *_) in hits.items() if h.used < _MIN_USED_SHARE * h.given}
             if not recurs(poor, [run for run in runs if run.run in hits]):
                 continue
             evidence = tuple(
@@ -118,7 +120,7 @@ def unused_handoffs(records: Records) -> Iterator[Observation]:
                 advice = f"Work through all that {source} has handed over, and name each item."
                 change = Advise(workflow=name, phase=phases[0].id, advice=advice, aim="success")
             yield Observation(
-                key("unused", source, name),
+                make_key("unused", source, name),
                 "HANDOFF_FAILURES",
                 change.workflow if change else source,
                 None,

@@ -8,24 +8,30 @@ from statistics import median
 from wfm.engine.reports.digest import RunDigest
 from wfm.engine.reports.retrospective import CONFIDENCES, Remark, review
 from wfm.learning.detectors import friction
-from wfm.learning.detectors.base import Records, by_run, commonest, does_better, key
+from wfm.learning.detectors.base import (
+    DetectorInput,
+    does_better,
+    group_by_run,
+    make_key,
+    most_common,
+)
 from wfm.learning.history import predecessors
-from wfm.learning.observation import OCCURRENCES, Evidence, Observation
+from wfm.learning.observation import MIN_OCCURRENCES, Evidence, Observation
 from wfm.learning.proposals.changes import (
     Advise,
     Change,
     ChangeHandoff,
     Expect,
-    Figure,
+    Metric,
     NewWorkflow,
 )
 from wfm.text import count
 
-SCOPES = (3, 10, 30)
+_SCOPE_SIZES = (3, 10, 30)
 """Files. Trying every size would find a difference by chance."""
 
 
-def optimal_sequences(records: Records) -> Iterator[Observation]:
+def optimal_sequences(records: DetectorInput) -> Iterator[Observation]:
     before = predecessors(records.history)
     for name, runs in records.recent():
         judged = [run for run in runs if not run.stopped_by_person]
@@ -44,7 +50,7 @@ def optimal_sequences(records: Records) -> Iterator[Observation]:
                 summary=f"Run {first}, and then {name}.",
             )
             yield Observation(
-                key("sequence", first, name),
+                make_key("sequence", first, name),
                 "OPTIMAL_SEQUENCES",
                 name,
                 None,
@@ -56,9 +62,9 @@ def optimal_sequences(records: Records) -> Iterator[Observation]:
             )
 
 
-def effective_prompts(records: Records) -> Iterator[Observation]:
+def effective_prompts(records: DetectorInput) -> Iterator[Observation]:
     for name, runs in records.recent():
-        for id, hits in by_run(runs, _first_tries).items():
+        for id, hits in group_by_run(runs, _first_tries).items():
             tries = {run: each[0] for run, each in hits.items()}
             latest = list(tries.values())[-1][0]
             for wording in dict.fromkeys(prompt for prompt, _ in tries.values()):
@@ -70,7 +76,7 @@ def effective_prompts(records: Records) -> Iterator[Observation]:
                     continue
                 version = records.history.by_id[next(iter(these))].version
                 yield Observation(
-                    key("wording", name, id, wording),
+                    make_key("wording", name, id, wording),
                     "EFFECTIVE_PROMPTS",
                     name,
                     id,
@@ -90,10 +96,10 @@ def _first_tries(run: RunDigest) -> Iterator[tuple[str, tuple[str, bool]]]:
             yield phase.id, (phase.prompt, phase.id not in setbacks)
 
 
-def ideal_scopes(records: Records) -> Iterator[Observation]:
+def ideal_scopes(records: DetectorInput) -> Iterator[Observation]:
     """That large runs do better is never claimed: a run that ends early has changed little."""
     for name, runs in records.recent():
-        for most in SCOPES:
+        for most in _SCOPE_SIZES:
             small = [run for run in runs if 0 < run.files_changed <= most]
             large = [run.outcome == "completed" for run in runs if run.files_changed > most]
             if not does_better([run.outcome == "completed" for run in small], large):
@@ -104,7 +110,7 @@ def ideal_scopes(records: Records) -> Iterator[Observation]:
             if phases := records.agent_phases(name):
                 change = Advise(workflow=name, phase=phases[0].id, advice=advice, aim="success")
             yield Observation(
-                key("scope", name),
+                make_key("scope", name),
                 "IDEAL_SCOPE_SIZES",
                 name,
                 None,
@@ -121,9 +127,9 @@ def ideal_scopes(records: Records) -> Iterator[Observation]:
 # drew the same one.
 
 
-def of_single_runs(records: Records) -> Iterator[Observation]:
+def review_remarks(records: DetectorInput) -> Iterator[Observation]:
     for name, runs in records.recent():
-        for problem, hits in by_run(runs, remarks_by_key).items():
+        for problem, hits in group_by_run(runs, remarks_by_key).items():
             # A run that only came close is no occurrence.
             grave = {run: each[0] for run, each in hits.items() if each[0].confidence != "LOW"}
             remarks = grave or {run: each[0] for run, each in hits.items()}
@@ -147,27 +153,29 @@ def remarks_by_key(run: RunDigest) -> Iterator[tuple[str, Remark]]:
     for remark in review(run):
         match remark.kind:
             case "REPEATED_REFUSALS" | "MISSING_ARTIFACTS":
-                yield key("refusals", run.workflow, remark.phase, remark.subject), remark
+                yield make_key("refusals", run.workflow, remark.phase, remark.subject), remark
             case "BACKTRACK_TRIGGERS":
-                yield key("backtracks", run.workflow, remark.phase), remark
+                yield make_key("backtracks", run.workflow, remark.phase), remark
             case "HANDOFF_FAILURES":
-                yield key("missing", remark.subject, run.workflow), remark
+                yield make_key("missing", remark.subject, run.workflow), remark
             case "STOPPED_SHORT":
                 pass  # The run's outcome says that already.
             case kind:
-                yield key(kind.lower().replace("_", "-"), run.workflow), remark
+                yield make_key(kind.lower().replace("_", "-"), run.workflow), remark
 
 
-def _change(records: Records, remark: Remark, cited: list[RunDigest], of: int) -> Change | None:
+def _change(
+    records: DetectorInput, remark: Remark, cited: list[RunDigest], of: int
+) -> Change | None:
     name, phase = cited[-1].workflow, remark.phase or ""
-    is_usual = len(cited) >= max(OCCURRENCES, of / 2)
+    is_usual = len(cited) >= max(MIN_OCCURRENCES, of / 2)
     match remark.kind:
         case "REPEATED_REFUSALS" | "MISSING_ARTIFACTS":
             own = (r for run in cited for r in run.refusals if r.phase == phase)
             return friction.advice_on_gate(name, [r for r in own if r.gate == remark.subject])
         case "BACKTRACK_TRIGGERS" if workflow := records.workflow(name):
             backs = [back for run in cited for back in run.backtracks if back.phase == phase]
-            return friction.forestall(workflow, backs, cited)
+            return friction.change_for_backtracks(workflow, backs, cited)
         case "HANDOFF_FAILURES":
             given = (h for run in cited for h in run.handoffs if h.source == remark.subject)
             fields = tuple(sorted({field for handoff in given for field in handoff.missing}))
@@ -203,7 +211,7 @@ def _advice(remark: Remark, cited: list[RunDigest]) -> Advise | None:
             return None
     if not phase:
         return None
-    aim: Figure = "minutes" if remark.kind == "SLOW_RUN" else "rounds"
+    aim: Metric = "minutes" if remark.kind == "SLOW_RUN" else "rounds"
     return Advise(
-        workflow=last.workflow, phase=phase, advice=text, quotes=commonest(quotes), aim=aim
+        workflow=last.workflow, phase=phase, advice=text, quotes=most_common(quotes), aim=aim
     )

@@ -16,7 +16,7 @@ from wfm.git.diff import patch
 from wfm.git.objects import blob_hash
 from wfm.learning.proposals import changes, records
 from wfm.learning.proposals.changes import Change
-from wfm.learning.proposals.records import Applied, Case
+from wfm.learning.proposals.records import AppliedAmendment, ProposalContent
 from wfm.paths import META_PATH, WORKFLOW_SUFFIX, canonical, is_workflow_file
 from wfm.text import one_line
 from wfm.workflows import edit, load, model, templates
@@ -31,9 +31,9 @@ from wfm.workflows.variables import BUILT_IN, answer_shape, phase_variables
 # reads or writes a file.
 
 
-HEADER = ("name", "version", "kind", "summary")
+_HEADER = ("name", "version", "kind", "summary")
 _ANSWER_IN_USE = r'(?:\{[{%][^}]*|"(?:when|condition|until)": "[^"]*)(?<![.\w])answer\b'
-_OWN_PROMPTS = """\
+_DEFAULT_PROMPTS = """\
 ## plan
 Read the code that the request is about, and say how you will go about it. Change nothing yet.
 
@@ -42,17 +42,17 @@ Carry out the plan, and test what you change.
 """
 
 
-def edited(text: str, change: Change) -> str:
+def apply_change(text: str, change: Change) -> str:
     """Raises `UnfitError`. Whether the result is a sound workflow is for the caller to judge."""
     if isinstance(change, changes.Revert):
-        return records.undone(text, change.hunks)
+        return records.undo_hunks(text, change.hunks)
     if isinstance(change, changes.Expect):
-        return expecting(text, change.model_dump(include={"rounds", "minutes"}))
+        return _set_expects(text, change.model_dump(include={"rounds", "minutes"}))
     if isinstance(change, changes.NewWorkflow):
         raise EditError(f"there is a workflow {change.workflow} already")
-    front, workflow = FrontMatter(text), outline(text)
+    front, workflow = FrontMatter(text), parse_workflow(text)
     if isinstance(change, changes.Advise):
-        return _advised(front, workflow, change)
+        return _add_advice(front, workflow, change)
     edits: dict[str, Callable[[FrontMatter, Workflow, Any], None]] = {
         "move_phase": _move,
         "check_earlier": _check_earlier,
@@ -67,15 +67,15 @@ def edited(text: str, change: Change) -> str:
     return str(front)
 
 
-def expecting(text: str, figures: Mapping[Any, float | None]) -> str:
-    front, usual = FrontMatter(text), outline(text).expects
+def _set_expects(text: str, figures: Mapping[Any, float | None]) -> str:
+    front, usual = FrontMatter(text), parse_workflow(text).expects
     for name, value in figures.items():
         if value and value != getattr(usual, name):
-            front.set(["expects", name], int(value) if value % 1 == 0 else value, after=HEADER)
+            front.set(["expects", name], int(value) if value % 1 == 0 else value, after=_HEADER)
     return str(front)
 
 
-def created(change: changes.NewWorkflow) -> str:
+def _new_workflow_text(change: changes.NewWorkflow) -> str:
     tests = {"passes": "{{ commands.test }}", "when": "commands.test"}
     own: list[dict[str, Any]] = [
         {"id": "plan", "output": {"plan": "text"}, "gates": [{"unchanged": True}]},
@@ -96,16 +96,16 @@ def created(change: changes.NewWorkflow) -> str:
         "phases": steps or own,
     }
     written = yaml.safe_dump(front, sort_keys=False, allow_unicode=True, width=1000)
-    return f"---\n{written}---\n{'' if steps else _OWN_PROMPTS}"
+    return f"---\n{written}---\n{'' if steps else _DEFAULT_PROMPTS}"
 
 
 @functools.lru_cache(maxsize=4)
-def outline(text: str) -> Workflow:
+def parse_workflow(text: str) -> Workflow:
     return load.parse_front_matter(load.parse_draft(text, ""))
 
 
-def _advised(front: FrontMatter, workflow: Workflow, change: changes.Advise) -> str:
-    phase = _agent_at_or_before(workflow, _at(workflow, change.phase))
+def _add_advice(front: FrontMatter, workflow: Workflow, change: changes.Advise) -> str:
+    phase = _agent_at_or_before(workflow, _phase_index(workflow, change.phase))
     section = load.parse_draft(str(front), "").prompts.get(phase.id)
     prompt = section.text if section else phase.prompt or ""
     # Each line opens with wfm's own words, so that none can be a heading or a fence.
@@ -116,25 +116,28 @@ def _advised(front: FrontMatter, workflow: Workflow, change: changes.Advise) -> 
     addition = "\n".join(["Seen since:" if lead in prompt else lead, *new])
     if section:
         return edit.add_to_section(str(front), phase.id, addition)
-    front.extend(["phases", _at(workflow, phase.id), "prompt"], addition)
+    front.extend(["phases", _phase_index(workflow, phase.id), "prompt"], addition)
     return str(front)
 
 
 def _move(front: FrontMatter, workflow: Workflow, change: changes.MovePhase) -> None:
-    source, target = _at(workflow, change.phase), _step(workflow, change.before)[0]
+    source, target = (
+        _phase_index(workflow, change.phase),
+        _group_indexes(workflow, change.before)[0],
+    )
     if change.phase in Graph(workflow).ancestors[change.before] and source + 1 == target:
         return
     if source > target and workflow.phases[source].release:
         raise EditError(f"{change.phase} publishes the work, so it stays after the checks")
     front.move(["phases"], source, target)
-    if change.phase not in _needed_by(front, change.before):
+    if change.phase not in _ancestors(front, change.before):
         raise EditError(f"`depends_on` decides when {change.phase} and {change.before} are done")
 
 
 def _check_earlier(front: FrontMatter, workflow: Workflow, change: changes.CheckEarlier) -> None:
-    found = front.get(*_gate(workflow, change, never=("approval", "fails")))
+    found = front.get(*_gate_path(workflow, change, never=("approval", "fails")))
     gate = {key.lower(): value for key, value in found.items() if key.lower() != "into"}
-    at = _at(workflow, change.earlier)
+    at = _phase_index(workflow, change.earlier)
     if change.earlier not in Graph(workflow).ancestors[change.phase]:
         raise EditError(f"{change.earlier} does not come before {change.phase}")
     gates = workflow.phases[at].gates
@@ -146,30 +149,30 @@ def _check_earlier(front: FrontMatter, workflow: Workflow, change: changes.Check
 
 
 def _drop_check(front: FrontMatter, workflow: Workflow, change: changes.DropCheck) -> None:
-    front.remove(_gate(workflow, change, never=("approval", "fails", "protected")))
+    front.remove(_gate_path(workflow, change, never=("approval", "fails", "protected")))
 
 
 def _deprecate(front: FrontMatter, workflow: Workflow, change: changes.Deprecate) -> None:
     if not workflow.deprecated:
-        front.set(["deprecated"], change.why, after=HEADER)
+        front.set(["deprecated"], change.why, after=_HEADER)
 
 
 def _make_optional(front: FrontMatter, workflow: Workflow, change: changes.MakeOptional) -> None:
-    at = _at(workflow, change.phase)
+    at = _phase_index(workflow, change.phase)
     phase, switch = workflow.phases[at], f"with_{change.phase.replace('-', '_')}"
     if phase.release or phase.confirm or any(gate.approval for gate in phase.gates):
         raise EditError(f"a person decides at {phase.id}")
     if switch in workflow.inputs:
         return
     setting = {"default": False, "about": f"Whether {phase.id} is done."}
-    front.set(["inputs", switch], setting, after=() if workflow.inputs else HEADER)
+    front.set(["inputs", switch], setting, after=() if workflow.inputs else _HEADER)
     key = "condition" if front.get("phases", at, "condition") else "when"
     condition = f"{switch} and ({phase.when.strip()})" if phase.when else switch
     front.set(["phases", at, key], condition, after=["id", "role"])
 
 
 def _parallelize(front: FrontMatter, workflow: Workflow, change: changes.Parallelize) -> None:
-    places = sorted({at for id in change.phases for at in _step(workflow, id)})
+    places = sorted({at for id in change.phases for at in _group_indexes(workflow, id)})
     phases = [workflow.phases[at] for at in places]
     if places[-1] - places[0] >= len(places):
         raise EditError(f"other phases come between {' and '.join(change.phases)}")
@@ -182,12 +185,12 @@ def _parallelize(front: FrontMatter, workflow: Workflow, change: changes.Paralle
         if (needs := phases[0].depends_on) is not None and phase.depends_on is None:
             front.set(["phases", at, "depends_on"], list(needs), after=["parallel_group"])
     for id in change.phases:
-        if waits := _needed_by(front, id).intersection(change.phases):
+        if waits := _ancestors(front, id).intersection(change.phases):
             raise EditError(f"{id} depends on {min(waits)}")
 
 
 def _add_checkpoint(front: FrontMatter, workflow: Workflow, change: changes.AddCheckpoint) -> None:
-    at = _at(workflow, change.before)
+    at = _phase_index(workflow, change.before)
     phase, question = workflow.phases[at], templates.literal(change.question)
     if not question:
         if not (phase.release or phase.confirm == "true"):
@@ -199,7 +202,7 @@ def _add_checkpoint(front: FrontMatter, workflow: Workflow, change: changes.AddC
         raise EditError("a further question would replace the `answer` that the workflow reads")
     ids = (f"before_{phase.id[:50]}{n if n > 1 else ''}" for n in range(1, 300))
     id = next(id for id in ids if all(id != each.id for each in workflow.phases))
-    step, graph = _step(workflow, phase.id), Graph(workflow)
+    step, graph = _group_indexes(workflow, phase.id), Graph(workflow)
     # By default a phase sees the answers of those that it waits for, so it still waits for them.
     for member in step:
         if needs := graph.needs[workflow.phases[member].id]:
@@ -221,8 +224,8 @@ def _change_handoff(front: FrontMatter, workflow: Workflow, change: changes.Chan
         # One that is declared, and yet was missing, is made up for by what the agent now answers.
         if field not in given or (field not in known and given[field] != field):
             value = f"({given[field]}) or {field}" if field in given else field
-            front.set(["handoffs", target, field], value, after=() if given else HEADER)
-        elif (at := _giver_of_optional(workflow, field)) is not None:
+            front.set(["handoffs", target, field], value, after=() if given else _HEADER)
+        elif (at := _optional_output_phase(workflow, field)) is not None:
             kind = front.get("phases", at, "output", field).removeprefix("optional ")
             front.set(["phases", at, "output", field], kind)
     for field in given.keys() & set(change.drop):
@@ -230,43 +233,43 @@ def _change_handoff(front: FrontMatter, workflow: Workflow, change: changes.Chan
 
 
 def _ask_for(front: FrontMatter, field: str) -> None:
-    workflow = outline(str(front))
+    workflow = parse_workflow(str(front))
     sure = [at for at, p in enumerate(workflow.phases) if p.performer == "agent" and not p.when]
     phase = _agent_at_or_before(workflow, sure[-1] if sure else len(workflow.phases) - 1)
-    here: list[str | int] = ["phases", _at(workflow, phase.id), "output"]
+    here: list[str | int] = ["phases", _phase_index(workflow, phase.id), "output"]
     if phase.output:
         front.set([*here, field], "text")
     else:
         front.set(here, answer_shape(workflow, phase) | {field: "text"}, after=["id", "role"])
 
 
-def _giver_of_optional(workflow: Workflow, field: str) -> int | None:
+def _optional_output_phase(workflow: Workflow, field: str) -> int | None:
     kinds = ((at, (phase.output or {}).get(field)) for at, phase in enumerate(workflow.phases))
     return next((at for at, kind in kinds if str(kind).startswith("optional ")), None)
 
 
-def _gate(
+def _gate_path(
     workflow: Workflow, change: changes.CheckEarlier | changes.DropCheck, *, never: tuple[str, ...]
 ) -> list[str | int]:
     if change.gate in never:
         raise EditError(f"a gate of kind `{change.gate}` stays where its author put it")
-    at = _at(workflow, change.phase)
+    at = _phase_index(workflow, change.phase)
     for number, gate in enumerate(workflow.phases[at].gates):
         if gate.kind == change.gate and change.subject in ("", gate.stated(gate.kind)):
             return ["phases", at, "gates", number]
     raise EditError(f"{change.phase} has no gate `{change.gate}: {change.subject or '...'}`")
 
 
-def _at(workflow: Workflow, id: str) -> int:
+def _phase_index(workflow: Workflow, id: str) -> int:
     for at, phase in enumerate(workflow.phases):
         if phase.id == id:
             return at
     raise EditError(f'{workflow.name} has no phase "{one_line(id, 64)}"')
 
 
-def _step(workflow: Workflow, id: str) -> list[int]:
+def _group_indexes(workflow: Workflow, id: str) -> list[int]:
     """The places of a phase and of those in its parallel group."""
-    group = workflow.phases[at := _at(workflow, id)].parallel_group
+    group = workflow.phases[at := _phase_index(workflow, id)].parallel_group
     return (
         [n for n, p in enumerate(workflow.phases) if p.parallel_group == group] if group else [at]
     )
@@ -279,9 +282,9 @@ def _agent_at_or_before(workflow: Workflow, at: int) -> Phase:
     raise EditError(f"no agent does {workflow.phases[at].id}, or any phase before it")
 
 
-def _needed_by(front: FrontMatter, id: str) -> set[str]:
+def _ancestors(front: FrontMatter, id: str) -> set[str]:
     try:
-        return Graph(outline(str(front))).ancestors[id]
+        return Graph(parse_workflow(str(front))).ancestors[id]
     except ValueError:
         raise EditError("its phases would wait for each other") from None
 
@@ -294,7 +297,7 @@ class Amendment:
     original: bytes | None
     """That file, or the built-in one or plugin's that the new file will override."""
     new: bytes
-    applied: Applied
+    applied: AppliedAmendment
 
     @property
     def diff(self) -> str:
@@ -302,11 +305,11 @@ class Amendment:
         return patch(self.path, self.old, self.new).decode()
 
 
-def path_of(workflow: str) -> str:
+def workflow_path(workflow: str) -> str:
     return f"{META_PATH}/{workflow}{WORKFLOW_SUFFIX}"
 
 
-def prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
+def prepare(catalog: Catalog, case: ProposalContent, name: str) -> Amendment:
     """`name` is the proposal's, for the note. Raises `UnfitError`."""
     try:
         return _prepare(catalog, case, name)
@@ -314,10 +317,10 @@ def prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
         raise EditError(error.message) from None
 
 
-def _prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
+def _prepare(catalog: Catalog, case: ProposalContent, name: str) -> Amendment:
     change = case.worded
     entry, own = catalog.entries.get(change.workflow), catalog.own.get(change.workflow)
-    path = own.shown if own else path_of(change.workflow)
+    path = own.shown if own else workflow_path(change.workflow)
     if not is_workflow_file(path):
         raise EditError(f"{path} is no place for a workflow")
     if not symlinks.is_link_free(catalog.root, path):
@@ -327,37 +330,37 @@ def _prepare(catalog: Catalog, case: Case, name: str) -> Amendment:
     old = catalog.project_file(path)
 
     if isinstance(change, changes.NewWorkflow) and not entry:
-        original, before, was, text = None, "", None, created(change)
-        version = outline(text).version
+        original, before, was, text = None, "", None, _new_workflow_text(change)
+        version = parse_workflow(text).version
     else:
         was = catalog.load(change.workflow).workflow
         original = old if old is not None else catalog.entries[change.workflow].file.read_bytes()
         before = load.decode_text(original, path)
         before += "" if before.endswith("\n") else "\n"
-        if (text := edited(before, change)) == before:
+        if (text := apply_change(before, change)) == before:
             raise EditError("the workflow has this change already")
         if catalog.with_file(path, text.encode()).load(change.workflow).workflow == was:
             raise EditError("the project's settings replace what it would change")
-        text, version = expecting(text, case.expects), model.next_minor_version(was.version)
-    after = _stamped(text, version, f"{name}. {records.title(change)}.")
+        text, version = _set_expects(text, case.expects), model.next_minor_version(was.version)
+    after = _add_version(text, version, f"{name}. {records.title(change)}.")
     new = edit.encode_like(original or b"", after)
     _require_no_new_violation(catalog, change.workflow, catalog.with_file(path, new))
-    applied = Applied(
+    applied = AppliedAmendment(
         path=path,
         previous=was.version if was else None,
         version=version,
         diff=patch(path, original, new).decode(),
         replaces=blob_hash(old) if old else None,
         writes=blob_hash(new),
-        hunks=records.between(before, text) if was else (),
+        hunks=records.diff_hunks(before, text) if was else (),
     )
     return Amendment(path, old, original, new, applied)
 
 
-def _stamped(text: str, version: str, note: str) -> str:
+def _add_version(text: str, version: str, note: str) -> str:
     front = FrontMatter(text)
     front.set(["version"], version, after=["name"])
-    is_a_phase = any(phase.id == "changelog" for phase in outline(text).phases)
+    is_a_phase = any(phase.id == "changelog" for phase in parse_workflow(text).phases)
     line = f"- {version}, {datetime.now(UTC):%Y-%m-%d}: {note}"
     return edit.add_to_section(str(front), "Change log" if is_a_phase else "Changelog", line)
 

@@ -16,7 +16,7 @@ AmendmentType = Literal[
     "NEW_WORKFLOW",
     "DEPRECATION",
 ]
-Figure = Literal["refusals", "minutes", "rounds", "backtracks", "questions", "tokens", "success"]
+Metric = Literal["refusals", "minutes", "rounds", "backtracks", "questions", "tokens", "success"]
 """What is counted in each run. Less is better, except of `success`."""
 
 
@@ -25,7 +25,7 @@ class _Change(BaseModel):
     type: ClassVar[AmendmentType]
 
     workflow: str
-    aim: Figure = "success"
+    aim: Metric = "success"
     """The figure that should move."""
 
 
@@ -34,7 +34,7 @@ class Advise(_Change):
 
     type = "PROMPT_REFINEMENT"
     kind: Literal["advise"] = "advise"
-    aim: Figure = "refusals"
+    aim: Metric = "refusals"
     phase: str
     advice: str
     """A sentence or two, addressed to the agent."""
@@ -54,7 +54,7 @@ class Expect(_Change):
 class MovePhase(_Change):
     type = "PHASE_REORDER"
     kind: Literal["move_phase"] = "move_phase"
-    aim: Figure = "backtracks"
+    aim: Metric = "backtracks"
     phase: str
     before: str
 
@@ -64,7 +64,7 @@ class CheckEarlier(_Change):
 
     type = "PHASE_REORDER"
     kind: Literal["check_earlier"] = "check_earlier"
-    aim: Figure = "backtracks"
+    aim: Metric = "backtracks"
     phase: str
     gate: str
     """Its kind, such as `passes`."""
@@ -78,7 +78,7 @@ class DropCheck(_Change):
 
     type = "PHASE_REORDER"
     kind: Literal["drop_check"] = "drop_check"
-    aim: Figure = "minutes"
+    aim: Metric = "minutes"
     phase: str
     gate: str
     subject: str = ""
@@ -89,7 +89,7 @@ class MakeOptional(_Change):
 
     type = "PHASE_REORDER"
     kind: Literal["make_optional"] = "make_optional"
-    aim: Figure = "minutes"
+    aim: Metric = "minutes"
     phase: str
 
 
@@ -98,7 +98,7 @@ class Parallelize(_Change):
 
     type = "PARALLELIZATION"
     kind: Literal["parallelize"] = "parallelize"
-    aim: Figure = "minutes"
+    aim: Metric = "minutes"
     phases: tuple[str, ...] = Field(min_length=2)
     minutes_saved: float | None = None
 
@@ -140,7 +140,7 @@ class Deprecate(_Change):
     why: str
 
 
-class Hunk(BaseModel):
+class EditHunk(BaseModel):
     """Whole lines that an edit replaced, and those around them."""
 
     model_config = ConfigDict(frozen=True)
@@ -157,7 +157,7 @@ class Revert(_Change):
     kind: Literal["revert"] = "revert"
     amendment: str
     """Its id."""
-    hunks: tuple[Hunk, ...]
+    hunks: tuple[EditHunk, ...]
 
 
 Change = Annotated[

@@ -8,64 +8,66 @@ from dataclasses import dataclass
 from typing import Literal
 
 from wfm.engine.reports.digest import RunDigest
-from wfm.learning.proposals.changes import Advise, Change, Figure
+from wfm.learning.proposals.changes import Advise, Change, Metric
 from wfm.text import count
 
-FEWEST, MOST = 3, 20
+MIN_RUNS, MAX_RUNS = 3, 20
 """Runs on each side. The upper bound also ends the looking, so that chance cannot wait its turn."""
-CHANCE = 0.05
-SMALLEST_MOVE = 0.2
+SIGNIFICANCE = 0.05
+_MIN_RELATIVE_CHANGE = 0.2
 """As a share of the larger mean."""
-_SHORTEST_MINUTES = 0.5
+_MIN_MINUTES_CHANGE = 0.5
 
-Verdict = Literal["better", "worse", "mixed", "unchanged", "too few"]
+ComparisonVerdict = Literal["better", "worse", "mixed", "unchanged", "too few"]
 
 
 @dataclass(frozen=True)
-class Shift:
-    figure: Figure
+class MetricChange:
+    figure: Metric
     before: float | None
     after: float | None
     """The mean of a run; of `success`, the share of runs that completed."""
-    verdict: Verdict
+    verdict: ComparisonVerdict
     chance: float | None = None
     """Of so great a difference, had the amendment made none."""
 
     def describe(self) -> str:
-        return (
-            f"{self.figure} {shown(self.figure, self.before)} -> {shown(self.figure, self.after)}"
-        )
+        before, after = (format_metric(self.figure, value) for value in (self.before, self.after))
+        return f"{self.figure} {before} -> {after}"
 
 
 @dataclass(frozen=True)
 class Comparison:
-    verdict: Verdict
+    verdict: ComparisonVerdict
     summary: str
     runs_before: list[str]
     runs_after: list[str]
-    figures: list[Shift]
+    figures: list[MetricChange]
 
 
 def compare(change: Change, before: Sequence[RunDigest], after: Sequence[RunDigest]) -> Comparison:
     """Both are oldest first."""
-    before, after = before[-MOST:], after[:MOST]
-    aims: list[Figure] = [change.aim] if change.aim == "success" else [change.aim, "success"]
-    figures = [_shift(aim, values(aim, change, before), values(aim, change, after)) for aim in aims]
+    before, after = before[-MAX_RUNS:], after[:MAX_RUNS]
+    aims: list[Metric] = [change.aim] if change.aim == "success" else [change.aim, "success"]
+    figures = [
+        _compare_metric(aim, metric_values(aim, change, before), metric_values(aim, change, after))
+        for aim in aims
+    ]
     verdicts, success = {shift.verdict for shift in figures}, figures[-1].verdict
-    verdict: Verdict = figures[0].verdict if success == "unchanged" else success
+    verdict: ComparisonVerdict = figures[0].verdict if success == "unchanged" else success
     if success == "better" and "worse" in verdicts:
         verdict = "mixed"
     sizes = f"{count(len(before), 'run')} before and {len(after)} after"
     if verdict == "too few":
         needed = "runs" if success == "too few" else "completed runs"
-        summary = f"too few runs to tell: {sizes}, and it takes {FEWEST} {needed} of each"
+        summary = f"too few runs to tell: {sizes}, and it takes {MIN_RUNS} {needed} of each"
     else:
         said = "no clear change" if verdict == "unchanged" else verdict
         summary = f"{said}: {', '.join(shift.describe() for shift in figures)} ({sizes})"
     return Comparison(verdict, summary, [r.run for r in before], [r.run for r in after], figures)
 
 
-def values(figure: Figure, change: Change, runs: Sequence[RunDigest]) -> list[float]:
+def metric_values(figure: Metric, change: Change, runs: Sequence[RunDigest]) -> list[float]:
     """A run that stops early takes little time and few rounds, so those are of completed runs."""
     done = [run for run in runs if run.outcome == "completed"]
     phase = change.phase if isinstance(change, Advise) else None
@@ -87,11 +89,11 @@ def values(figure: Figure, change: Change, runs: Sequence[RunDigest]) -> list[fl
             return [run.tokens for run in done]
 
 
-def shown(figure: Figure, value: float | None) -> str:
+def format_metric(figure: Metric, value: float | None) -> str:
     return "-" if value is None else f"{value:.0%}" if figure == "success" else f"{value:,.1f}"
 
 
-def chance_of_so_high(lower: Sequence[float], higher: Sequence[float]) -> float:
+def rank_sum_p_value(lower: Sequence[float], higher: Sequence[float]) -> float:
     """The exact one-sided rank-sum test, ties included. On yes-or-no values it is Fisher's."""
     pooled = sorted([*lower, *higher])
     # Twice the mean rank of equal values, which is whole.
@@ -106,14 +108,16 @@ def chance_of_so_high(lower: Sequence[float], higher: Sequence[float]) -> float:
     return as_high / math.comb(len(pooled), len(higher))
 
 
-def _shift(figure: Figure, before: list[float], after: list[float]) -> Shift:
+def _compare_metric(figure: Metric, before: list[float], after: list[float]) -> MetricChange:
     old, new = (statistics.fmean(side) if side else None for side in (before, after))
-    if old is None or new is None or min(len(before), len(after)) < FEWEST:
-        return Shift(figure, old, new, "too few")
-    chance = chance_of_so_high(before, after) if new > old else chance_of_so_high(after, before)
-    least = max(SMALLEST_MOVE * max(old, new), _SHORTEST_MINUTES if figure == "minutes" else 0)
-    if chance > CHANCE or abs(new - old) < least:
-        return Shift(figure, old, new, "unchanged", chance)
-    return Shift(
+    if old is None or new is None or min(len(before), len(after)) < MIN_RUNS:
+        return MetricChange(figure, old, new, "too few")
+    chance = rank_sum_p_value(before, after) if new > old else rank_sum_p_value(after, before)
+    least = max(
+        _MIN_RELATIVE_CHANGE * max(old, new), _MIN_MINUTES_CHANGE if figure == "minutes" else 0
+    )
+    if chance > SIGNIFICANCE or abs(new - old) < least:
+        return MetricChange(figure, old, new, "unchanged", chance)
+    return MetricChange(
         figure, old, new, "better" if (new > old) == (figure == "success") else "worse", chance
     )

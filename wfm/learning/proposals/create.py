@@ -16,8 +16,8 @@ from wfm.learning.observation import Evidence, Observation
 from wfm.learning.proposals import amend, changes, compare, listing, records, store
 from wfm.learning.proposals.changes import Change
 from wfm.learning.proposals.listing import Proposal
-from wfm.learning.proposals.records import Case, Entry, problem_of
-from wfm.learning.proposals.store import Docket, Matter, revert_key
+from wfm.learning.proposals.records import ProposalContent, ProposalRecord, problem_id
+from wfm.learning.proposals.store import ProposalState, ProposalStore, revert_key
 from wfm.paths import canonical
 from wfm.redaction.redact import Redactor
 from wfm.text import count, one_line
@@ -30,7 +30,7 @@ from wfm.workflows.model import version_order
 
 
 @dataclass(frozen=True)
-class Reset:
+class EvidenceCutoff:
     key: str
     """Of the observation that led to it."""
     workflow: str
@@ -54,9 +54,9 @@ class Reset:
         return history.began.get(run, "") < self.at
 
 
-def of_docket(docket: Docket) -> list[Reset]:
+def evidence_cutoffs(docket: ProposalStore) -> list[EvidenceCutoff]:
     return [
-        Reset(
+        EvidenceCutoff(
             key=matter.case.key,
             workflow=matter.workflow,
             phase=matter.case.phase,
@@ -82,20 +82,24 @@ _WIDTHS = {
 _DETAILS = {"aim", "quotes", "minutes_saved", "minutes", "rounds", "requests", "summary", "why"}
 
 
-def gather(checkout: Repo, observations: Iterable[Observation], history: History) -> list[Proposal]:
+def create_proposals(
+    checkout: Repo, observations: Iterable[Observation], history: History
+) -> list[Proposal]:
     """The proposals for these ripe observations, and any reverts. Their diffs are left out.
 
     Call it even with no observations, since an amendment may have made things worse. One whose
     change does not fit the workflow raises nothing.
     """
     wanted = [each for each in observations if each.change]
-    if not wanted and not any(matter.applied for matter in store.read(checkout).matters()):
+    if not wanted and not any(matter.applied for matter in store.read_store(checkout).matters()):
         return []
     mask = Redactor.for_checkout(checkout.root)
-    with store.editing(checkout) as docket:
+    with store.edit_store(checkout) as docket:
         known = {entry.problem for entry in docket.entries}
-        problems = {_file(checkout, docket, case) for case in list(_reverts(docket, history))}
-        answered = of_docket(docket)
+        problems = {
+            _create_or_update(checkout, docket, case) for case in list(_reverts(docket, history))
+        }
+        answered = evidence_cutoffs(docket)
         for observation in wanted:
             own = [reset for reset in answered if reset.key == observation.key]
             left = [
@@ -103,19 +107,23 @@ def gather(checkout: Repo, observations: Iterable[Observation], history: History
             ]
             since = dataclasses.replace(observation, evidence=tuple(left))
             if left and (since.is_established or not own):
-                problems.add(_file(checkout, docket, _case(since, history, mask)))
+                problems.add(
+                    _create_or_update(checkout, docket, _make_content(since, history, mask))
+                )
     matters = [matter for matter in docket.matters() if matter.problem in problems]
-    shown = listing.presented(checkout, docket, matters, history, with_diffs=False)
+    shown = listing.describe_proposals(checkout, docket, matters, history, with_diffs=False)
     return [
         dataclasses.replace(proposal, is_new=not (matter.problem in known or matter.is_decided))
         for matter, proposal in zip(matters, shown, strict=True)
     ]
 
 
-def obstacle(checkout: Repo, docket: Docket, seen: Observation, history: History) -> str | None:
+def why_not_proposable(
+    checkout: Repo, docket: ProposalStore, seen: Observation, history: History
+) -> str | None:
     """Why `gather` would raise no new proposal for a ripe observation. It writes nothing."""
-    case = _case(seen, history, Redactor.for_checkout(checkout.root))
-    if holder := _holder(docket, case):
+    case = _make_content(seen, history, Redactor.for_checkout(checkout.root))
+    if holder := _existing_proposal(docket, case):
         return f"proposal {docket.labels()[holder.problem]} is {holder.status}"
     try:
         amend.prepare(Catalog(checkout.root), case, "a trial")
@@ -124,29 +132,33 @@ def obstacle(checkout: Repo, docket: Docket, seen: Observation, history: History
     return None
 
 
-def _holder(docket: Docket, case: Case) -> Matter | None:
+def _existing_proposal(docket: ProposalStore, case: ProposalContent) -> ProposalState | None:
     """The proposal that has settled the problem for good, or else one that is undecided."""
     same = [each for each in docket.matters() if _is_same(each.case, case)]
-    closed = [each for each in same if _is_closed(each, docket)]
+    closed = [each for each in same if _is_final(each, docket)]
     return next(iter(closed or [each for each in same if not each.is_decided]), None)
 
 
-def _file(checkout: Repo, docket: Docket, case: Case) -> str | None:
+def _create_or_update(checkout: Repo, docket: ProposalStore, case: ProposalContent) -> str | None:
     """Returns the problem that has the case now, if any."""
-    if holder := _holder(docket, case):
+    if holder := _existing_proposal(docket, case):
         if not holder.is_decided:
-            add_to(checkout, docket, holder, case)
+            add_evidence(checkout, docket, holder, case)
         return holder.problem
-    problem = problem_of(case.key, sum(_is_same(each.case, case) for each in docket.matters()))
+    problem = problem_id(case.key, sum(_is_same(each.case, case) for each in docket.matters()))
     id = docket.id_for(problem, datetime.now(UTC).year)
     with contextlib.suppress(EditError):
         amend.prepare(Catalog(checkout.root), case, f"{id}-{problem}")
-        store.add(checkout, docket, Entry(step="raised", id=id, problem=problem, case=case))
+        store.add_record(
+            checkout, docket, ProposalRecord(step="raised", id=id, problem=problem, case=case)
+        )
         return problem
     return None
 
 
-def add_to(checkout: Repo, docket: Docket, matter: Matter, case: Case) -> None:
+def add_evidence(
+    checkout: Repo, docket: ProposalStore, matter: ProposalState, case: ProposalContent
+) -> None:
     """Record what is new in `case`. Evidence that is committed is not written again."""
     old = matter.case
     wording = case.wording or old.wording
@@ -158,16 +170,18 @@ def add_to(checkout: Repo, docket: Docket, matter: Matter, case: Case) -> None:
     kept = {e.run for entry in matter.entries if entry not in loose for e in entry.case.evidence}
     evidence = {e.run: e for e in (*old.evidence, *case.evidence) if e.run not in kept}
     news = {"evidence": list(evidence.values())[-MAX_EVIDENCE:], "wording": wording}
-    store.add(checkout, docket, matter.entry(step="raised", case=case.model_copy(update=news)))
+    store.add_record(
+        checkout, docket, matter.entry(step="raised", case=case.model_copy(update=news))
+    )
 
 
-def _is_same(one: Case, other: Case) -> bool:
+def _is_same(one: ProposalContent, other: ProposalContent) -> bool:
     """Two detectors may see one problem."""
     essences = [case.change.model_dump(exclude=_DETAILS) for case in (one, other)]
     return one.key == other.key or essences[0] == essences[1]
 
 
-def _is_closed(matter: Matter, docket: Docket) -> bool:
+def _is_final(matter: ProposalState, docket: ProposalStore) -> bool:
     """What was rejected, or did harm, is not tried again."""
     if matter.status != "approved":
         return matter.status == "rejected"
@@ -176,26 +190,28 @@ def _is_closed(matter: Matter, docket: Docket) -> bool:
     return is_undone or not matter.applied or matter.case.change.kind == "revert"
 
 
-def _case(observation: Observation, history: History, mask: Callable[[str], str]) -> Case:
+def _make_content(
+    observation: Observation, history: History, mask: Callable[[str], str]
+) -> ProposalContent:
     assert observation.change
-    change = _plain(observation.change, mask)
-    runs = history.by_workflow.get(change.workflow, [])[-compare.MOST :]
+    change = _sanitize(observation.change, mask)
+    runs = history.by_workflow.get(change.workflow, [])[-compare.MAX_RUNS :]
     evidence = observation.evidence[-MAX_EVIDENCE:]
-    return Case(
+    return ProposalContent(
         key=observation.key,
         type=change.type,
         confidence=observation.confidence,
         observation=one_line(mask(observation.description), 600),
         phase=observation.phase,
         change=change,
-        expects=_expected(change, history),
-        baseline=_baseline(change, compare.values(change.aim, change, runs)),
+        expects=_new_expects(change, history),
+        baseline=_baseline(change, compare.metric_values(change.aim, change, runs)),
         occurrences=len(observation.evidence),
         evidence=[Evidence(each.run, one_line(mask(each.shows), 240)) for each in evidence],
     )
 
 
-def _plain(change: Change, mask: Callable[[str], str]) -> Change:
+def _sanitize(change: Change, mask: Callable[[str], str]) -> Change:
     """With each text on one line, short, and free of secrets."""
     tidy: dict[str, Any] = {"workflow": canonical(change.workflow)}
     for name, width in _WIDTHS.items():
@@ -210,18 +226,21 @@ def _plain(change: Change, mask: Callable[[str], str]) -> Change:
 def _baseline(change: Change, values: Sequence[float]) -> str:
     if not values:
         return ""
-    mean, runs = compare.shown(change.aim, statistics.fmean(values)), count(len(values), "run")
+    mean, runs = (
+        compare.format_metric(change.aim, statistics.fmean(values)),
+        count(len(values), "run"),
+    )
     if change.aim == "success":
         return f"Of the last {runs}, {mean} completed."
     return f"The last {runs} had {mean} {change.aim} on average."
 
 
-def _expected(change: Change, history: History) -> dict[Any, float]:
+def _new_expects(change: Change, history: History) -> dict[Any, float]:
     """For a change that aims at efficiency: the median of completed runs, less what it saves."""
     runs = [r for r in history.by_workflow.get(change.workflow, []) if r.outcome == "completed"]
-    runs = runs[-compare.MOST :]
+    runs = runs[-compare.MAX_RUNS :]
     is_efficiency = change.aim in ("minutes", "rounds", "refusals", "backtracks")
-    if not is_efficiency or len(runs) < compare.FEWEST or isinstance(change, changes.Expect):
+    if not is_efficiency or len(runs) < compare.MIN_RUNS or isinstance(change, changes.Expect):
         return {}
     saved = 0.0
     if isinstance(change, changes.Parallelize):
@@ -236,7 +255,7 @@ def _expected(change: Change, history: History) -> dict[Any, float]:
     return (rounds if change.aim == "rounds" else {}) | {"minutes": max(math.ceil(minutes), 1)}
 
 
-def _reverts(docket: Docket, history: History) -> Iterator[Case]:
+def _reverts(docket: ProposalStore, history: History) -> Iterator[ProposalContent]:
     for matter in docket.matters():
         change = matter.case.change
         if not (matter.applied and records.can_be_reverted(change)):
@@ -246,7 +265,7 @@ def _reverts(docket: Docket, history: History) -> Iterator[Case]:
             continue
         worse = next(shift for shift in reversed(compared.figures) if shift.verdict == "worse")
         runs = [history.by_id[id] for id in compared.runs_after]
-        yield Case(
+        yield ProposalContent(
             key=revert_key(matter),
             type=matter.case.type,
             confidence="HIGH",
@@ -259,12 +278,15 @@ def _reverts(docket: Docket, history: History) -> Iterator[Case]:
             ),
             occurrences=len(runs),
             evidence=[
-                Evidence(run.run, f"{run.outcome} on version {run.version}{_figure(change, run)}")
+                Evidence(
+                    run.run,
+                    f"{run.outcome} on version {run.version}{_describe_metric(change, run)}",
+                )
                 for run in runs
             ],
         )
 
 
-def _figure(change: Change, run: RunDigest) -> str:
-    found = compare.values(change.aim, change, [run]) if change.aim != "success" else []
+def _describe_metric(change: Change, run: RunDigest) -> str:
+    found = compare.metric_values(change.aim, change, [run]) if change.aim != "success" else []
     return "".join(f", with {value:.3g} {change.aim}" for value in found)

@@ -11,37 +11,39 @@ from wfm.git.repo import Repo
 from wfm.learning import patterns, summaries
 from wfm.learning.proposals import amend, listing, store
 from wfm.learning.proposals.listing import Proposal
-from wfm.learning.proposals.store import Docket, Matter
+from wfm.learning.proposals.store import ProposalState, ProposalStore
 from wfm.paths import MANAGER_STATE_PATH
 from wfm.redaction.redact import Redactor
 from wfm.text import one_line
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.edit import EditError
 
-Decision = Literal["approved", "deferred", "rejected"]
+ProposalDecision = Literal["approved", "deferred", "rejected"]
 
 
-def decide_proposal(id: str, decision: Decision, *, why: str = "", cwd: Cwd = ".") -> Proposal:
+def decide_proposal(
+    id: str, decision: ProposalDecision, *, why: str = "", cwd: Cwd = "."
+) -> Proposal:
     """An approval amends the workflow's file. Nothing is committed."""
     if os.environ.get("WFM_RUN"):
         raise WfmError("only a person can decide on a proposal", "tell the user what you think")
     checkout = Repo.discover(cwd)
-    store.read(checkout).find(id)  # A wrong id makes no folder.
-    with store.editing(checkout) as docket:
+    store.read_store(checkout).find(id)  # A wrong id makes no folder.
+    with store.edit_store(checkout) as docket:
         matter = docket.find(id)
         if matter.status != decision:
             require_undecided(matter)
-            facts = {"by": checkout.user_name, "why": reason(checkout, why)}
+            facts = {"by": checkout.user_name, "why": clean_reason(checkout, why)}
             if decision == "approved":
                 _approve(checkout, docket, matter, facts)
             else:
                 diff = diff_of(checkout, matter) if decision == "rejected" else None
-                store.add(checkout, docket, matter.entry(step=decision, diff=diff, **facts))
+                store.add_record(checkout, docket, matter.entry(step=decision, diff=diff, **facts))
     update_summaries(checkout)
-    return listing.one(checkout, docket, matter.name)
+    return listing.describe_proposal(checkout, docket, matter.name)
 
 
-def require_undecided(matter: Matter) -> None:
+def require_undecided(matter: ProposalState) -> None:
     if matter.status == "approved":
         raise InputError(f"{matter.id} is approved already", "to undo it, revert its commit")
     if matter.status == "rejected":
@@ -49,11 +51,11 @@ def require_undecided(matter: Matter) -> None:
         raise InputError(f"{matter.id} was rejected, and stays so", hint)
 
 
-def reason(checkout: Repo, why: str) -> str | None:
+def clean_reason(checkout: Repo, why: str) -> str | None:
     return one_line(Redactor.for_checkout(checkout.root)(why), 2000) or None
 
 
-def diff_of(checkout: Repo, matter: Matter) -> str:
+def diff_of(checkout: Repo, matter: ProposalState) -> str:
     try:
         return amend.prepare(Catalog(checkout.root), matter.case, matter.name).applied.diff
     except (EditError, InputError):
@@ -62,10 +64,12 @@ def diff_of(checkout: Repo, matter: Matter) -> str:
 
 def update_summaries(checkout: Repo) -> None:
     if (checkout.root / MANAGER_STATE_PATH).is_file():
-        summaries.refresh(checkout, patterns.survey(checkout))
+        summaries.refresh(checkout, patterns.find_patterns(checkout))
 
 
-def _approve(checkout: Repo, docket: Docket, matter: Matter, facts: dict[str, str | None]) -> None:
+def _approve(
+    checkout: Repo, docket: ProposalStore, matter: ProposalState, facts: dict[str, str | None]
+) -> None:
     if matter.url:
         raise WfmError(
             f"{matter.id} has a pull request, which the same edit here would conflict with",
@@ -77,5 +81,7 @@ def _approve(checkout: Repo, docket: Docket, matter: Matter, facts: dict[str, st
         hint = f"make the change by hand, or `wfm proposals reject {matter.id}`"
         raise EditError(f"{matter.id} is stale: {error.message}", hint) from None
     # The record counts only once the file has its note, so a kill between the two changes nothing.
-    store.add(checkout, docket, matter.entry(step="approved", applied=amendment.applied, **facts))
+    store.add_record(
+        checkout, docket, matter.entry(step="approved", applied=amendment.applied, **facts)
+    )
     write_atomically(symlinks.writable(checkout.root, amendment.path), amendment.new)

@@ -13,7 +13,7 @@ from wfm.learning.observation import Evidence
 from wfm.learning.proposals import amend, compare, records, store
 from wfm.learning.proposals.compare import Comparison
 from wfm.learning.proposals.records import Impact
-from wfm.learning.proposals.store import Docket, Matter, Status
+from wfm.learning.proposals.store import ProposalState, ProposalStatus, ProposalStore
 from wfm.text import join_first
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.edit import EditError
@@ -28,7 +28,7 @@ class Proposal:
     id: str
     type: str
     workflow: str
-    status: Status
+    status: ProposalStatus
     branch: str | None
     url: str | None
     """Of its pull request."""
@@ -59,36 +59,36 @@ class Proposal:
 
 
 @dataclass(frozen=True)
-class Listing:
+class ProposalList:
     proposals: list[Proposal]
     warnings: list[str] = field(default_factory=list)
 
 
-def all_proposals(checkout: Repo, history: History | None = None) -> Listing:
+def all_proposals(checkout: Repo, history: History | None = None) -> ProposalList:
     """It writes nothing to the repository, and does not ask the forge."""
-    docket = store.read(checkout)
-    found = presented(checkout, docket, docket.matters(), history)
-    return Listing(found, docket.warnings + docket.clashes())
+    docket = store.read_store(checkout)
+    found = describe_proposals(checkout, docket, docket.matters(), history)
+    return ProposalList(found, docket.warnings + docket.clashes())
 
 
-def proposals(*, cwd: Cwd = ".") -> Listing:
+def proposals(*, cwd: Cwd = ".") -> ProposalList:
     """Every proposal, with its evidence, impact and diff, and how an approved one has done."""
     return all_proposals(Repo.discover(cwd))
 
 
-def proposal(id: str, *, cwd: Cwd = ".") -> Proposal:
+def find_proposal(id: str, *, cwd: Cwd = ".") -> Proposal:
     checkout = Repo.discover(cwd)
-    return one(checkout, store.read(checkout), id)
+    return describe_proposal(checkout, store.read_store(checkout), id)
 
 
-def one(checkout: Repo, docket: Docket, id: str) -> Proposal:
-    return presented(checkout, docket, [docket.find(id)])[0]
+def describe_proposal(checkout: Repo, docket: ProposalStore, id: str) -> Proposal:
+    return describe_proposals(checkout, docket, [docket.find(id)])[0]
 
 
-def presented(
+def describe_proposals(
     checkout: Repo,
-    docket: Docket,
-    matters: Sequence[Matter],
+    docket: ProposalStore,
+    matters: Sequence[ProposalState],
     history: History | None = None,
     *,
     with_diffs: bool = True,
@@ -138,7 +138,9 @@ def presented(
     return found
 
 
-def comparison_of(matter: Matter, docket: Docket, history: History) -> Comparison | None:
+def comparison_of(
+    matter: ProposalState, docket: ProposalStore, history: History
+) -> Comparison | None:
     """Runs are told apart by the version that each used."""
     if not (applied := matter.applied) or matter.case.change.kind in ("new_workflow", "deprecate"):
         return None
@@ -157,7 +159,7 @@ def comparison_of(matter: Matter, docket: Docket, history: History) -> Compariso
         """Up to the nearest other amendment, or past those that left too few runs to go by."""
         for edge in neighbours:
             found = [run for version, run in versions if is_within(version, edge)]
-            if len(found) >= compare.FEWEST or others[edge].case.change.kind == "revert":
+            if len(found) >= compare.MIN_RUNS or others[edge].case.change.kind == "revert":
                 return found
             together.append(others[edge].id)
         return [run for version, run in versions if is_within(version, ())]

@@ -13,27 +13,27 @@ from wfm.files import write_atomically
 from wfm.git.diff import changed_lines
 from wfm.learning.observation import Evidence
 from wfm.learning.proposals import changes
-from wfm.learning.proposals.changes import Advise, AmendmentType, Change, Hunk
+from wfm.learning.proposals.changes import Advise, AmendmentType, Change, EditHunk
 from wfm.models import Record
 from wfm.paths import MANAGER_PATH
 from wfm.text import one_line, short_hash
 from wfm.workflows.edit import EditError, split_lines
 
 PROPOSALS_PATH = f"{MANAGER_PATH}/proposals"
-ID = r"WA-\d{4}-\d{3,9}"
-PROBLEM = r"[0-9a-f]{8}"
+ID_PATTERN = r"WA-\d{4}-\d{3,9}"
+PROBLEM_PATTERN = r"[0-9a-f]{8}"
 
-Step = Literal["raised", "deferred", "rejected", "approved", "merged"]
+RecordStep = Literal["raised", "deferred", "rejected", "approved", "merged"]
 """`raised` also adds evidence. `merged` is an approval that only a pull request vouches for."""
 
 
-def _of_a_file_name(change: Change) -> Change:
+def _require_workflow_name(change: Change) -> Change:
     if not change.workflow.replace("_", "").isalnum():
         raise ValueError("no workflow can have this name")
     return change
 
 
-class Case(BaseModel):
+class ProposalContent(BaseModel):
     """What is proposed, and why."""
 
     key: str
@@ -42,7 +42,7 @@ class Case(BaseModel):
     confidence: Confidence
     observation: str
     phase: str | None = None
-    change: Annotated[Change, AfterValidator(_of_a_file_name)]
+    change: Annotated[Change, AfterValidator(_require_workflow_name)]
     wording: str | None = None
     """An agent's, in place of the change's own advice and quotes."""
     expects: dict[Literal["rounds", "minutes"], float] = {}
@@ -59,7 +59,7 @@ class Case(BaseModel):
         return self.change
 
 
-class Applied(BaseModel):
+class AppliedAmendment(BaseModel):
     path: str
     previous: str | None
     version: str
@@ -68,7 +68,7 @@ class Applied(BaseModel):
     replaces: str | None
     writes: str
     """git's ids of the project's file, before and after."""
-    hunks: tuple[Hunk, ...]
+    hunks: tuple[EditHunk, ...]
     """The edit, less the version and the note."""
 
 
@@ -76,17 +76,17 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
-class Entry(Record):
-    step: Step
-    id: str = Field(pattern=f"^{ID}$")
-    problem: str = Field(pattern=f"^{PROBLEM}$")
+class ProposalRecord(Record):
+    step: RecordStep
+    id: str = Field(pattern=f"^{ID_PATTERN}$")
+    problem: str = Field(pattern=f"^{PROBLEM_PATTERN}$")
     """The same in every clone, whatever id each has given it."""
     at: str = Field(default_factory=now)
     by: str | None = None
     why: str | None = None
     url: str | None = None
-    case: Case
-    applied: Applied | None = None
+    case: ProposalContent
+    applied: AppliedAmendment | None = None
     diff: str | None = None
     """What was rejected."""
 
@@ -98,7 +98,7 @@ class Entry(Record):
         return path
 
 
-def problem_of(key: str, amendments: int) -> str:
+def problem_id(key: str, amendments: int) -> str:
     """A problem that comes back after an amendment is a new one."""
     return short_hash(f"{key}/{amendments}", 8)
 
@@ -110,14 +110,14 @@ def problem_of(key: str, amendments: int) -> str:
 _CONTEXT = 2
 
 
-def between(before: str, after: str) -> tuple[Hunk, ...]:
+def diff_hunks(before: str, after: str) -> tuple[EditHunk, ...]:
     old, new = split_lines(before.encode()), split_lines(after.encode())
 
     def joined(lines: list[bytes], start: int, stop: int) -> str:
         return b"".join(lines[max(start, 0) : stop]).decode()
 
     return tuple(
-        Hunk(
+        EditHunk(
             above=joined(new, added.start - _CONTEXT, added.start),
             old=joined(old, gone.start, gone.stop),
             new=joined(new, added.start, added.stop),
@@ -127,14 +127,14 @@ def between(before: str, after: str) -> tuple[Hunk, ...]:
     )
 
 
-def undone(text: str, made: tuple[Hunk, ...]) -> str:
+def undo_hunks(text: str, made: tuple[EditHunk, ...]) -> str:
     """Each hunk must be in just one place. It is sought with less of its context if need be."""
-    for start, end, old in sorted((_located(text, hunk) for hunk in made), reverse=True):
+    for start, end, old in sorted((_locate_hunk(text, hunk) for hunk in made), reverse=True):
         text = text[:start] + old + text[end:]
     return text
 
 
-def _located(text: str, hunk: Hunk) -> tuple[int, int, str]:
+def _locate_hunk(text: str, hunk: EditHunk) -> tuple[int, int, str]:
     for above, below in ((hunk.above, hunk.below), (hunk.above, ""), ("", hunk.below), ("", "")):
         sought = f"\n{above}{hunk.new}{below}"
         if sought.strip() and f"\n{text}".count(sought) == 1:
@@ -146,7 +146,7 @@ def _located(text: str, hunk: Hunk) -> tuple[int, int, str]:
 # MERGED learning.proposals.describing: What a change is called, and what it risks.
 
 
-_AIMS = {
+_BENEFITS = {
     "refusals": "Fewer refusals",
     "minutes": "Shorter runs",
     "rounds": "Fewer rounds",
@@ -156,7 +156,7 @@ _AIMS = {
     "success": "More runs that complete",
 }
 # Each kind of change's title and risk.
-_KINDS = {
+_TITLES_AND_RISKS = {
     "advise": ("Add advice for {phase}", "LOW: the prompt grows, and the gates stay as they are."),
     "expect": (
         "State what a usual run takes",
@@ -211,12 +211,12 @@ class Impact:
 
 def title(change: Change) -> str:
     facts = {name: " and ".join(v) if name == "phases" else v for name, v in change}
-    return one_line(_KINDS[change.kind][0].format_map(facts), 200)
+    return one_line(_TITLES_AND_RISKS[change.kind][0].format_map(facts), 200)
 
 
-def impact(case: Case) -> Impact:
+def impact(case: ProposalContent) -> Impact:
     change = case.change
-    benefit = _AIMS[change.aim]
+    benefit = _BENEFITS[change.aim]
     if isinstance(change, changes.Expect):
         benefit = "Runs are judged against what is really usual"
     elif isinstance(change, changes.Parallelize) and change.minutes_saved:
@@ -224,7 +224,9 @@ def impact(case: Case) -> Impact:
     rollback = "Revert the commit."
     if can_be_reverted(change):
         rollback += " wfm proposes that itself if later runs are worse."
-    return Impact(f"{benefit}. {case.baseline}".strip(), _KINDS[change.kind][1], rollback)
+    return Impact(
+        f"{benefit}. {case.baseline}".strip(), _TITLES_AND_RISKS[change.kind][1], rollback
+    )
 
 
 def can_be_reverted(change: Change) -> bool:

@@ -23,8 +23,13 @@ from wfm.git.repo import Repo
 from wfm.learning.proposals import amend, decide, listing, records, store
 from wfm.learning.proposals.create import MAX_EVIDENCE
 from wfm.learning.proposals.listing import Proposal
-from wfm.learning.proposals.records import PROPOSALS_PATH, Applied, Case, Entry
-from wfm.learning.proposals.store import BRANCH, Matter, Pull
+from wfm.learning.proposals.records import (
+    PROPOSALS_PATH,
+    AppliedAmendment,
+    ProposalContent,
+    ProposalRecord,
+)
+from wfm.learning.proposals.store import BRANCH, ProposalBranch, ProposalState
 from wfm.locks import lock_directory
 from wfm.text import count
 from wfm.workflows.catalog import Catalog
@@ -39,13 +44,15 @@ _TRAILER = "Wfm-Proposal"
 
 
 @dataclass(frozen=True)
-class Built:
+class _BranchContent:
     tip: str
-    case: Case
-    applied: Applied
+    case: ProposalContent
+    applied: AppliedAmendment
 
 
-def build(checkout: Repo, base: str, pull: Pull, case: Case) -> Built:
+def _build_branch(
+    checkout: Repo, base: str, pull: ProposalBranch, case: ProposalContent
+) -> _BranchContent:
     """Raises `UnfitError`. The record has a new name, so it collides with none in a checkout."""
     catalog = Catalog(checkout.root, grading.files_at(checkout, base), alone=True)
     amendment = amend.prepare(catalog, case, pull.name)
@@ -54,65 +61,67 @@ def build(checkout: Repo, base: str, pull: Pull, case: Case) -> Built:
         copy = f"chore(wfm): copy the workflow {workflow}, to amend it{trailer}"
         base = commit_files(checkout.root, base, {amendment.path: amendment.original}, copy)
     case = case.model_copy(update={"evidence": case.evidence[-MAX_EVIDENCE:]})
-    record = Entry(
+    record = ProposalRecord(
         step="approved", id=pull.id, problem=pull.problem, case=case, applied=amendment.applied
     )
     files = {amendment.path: amendment.new, record.new_path(): record.encode()}
     # Nothing that a run printed goes here, where a forge would act on its words.
     message = f"chore(wfm): amend {workflow} ({pull.id})\n\n{records.title(case.change)}.{trailer}"
-    return Built(commit_files(checkout.root, base, files, message), case, amendment.applied)
+    return _BranchContent(
+        commit_files(checkout.root, base, files, message), case, amendment.applied
+    )
 
 
-def read(checkout: Repo, tip: str, pull: Pull) -> Built | None:
+def _read_branch(checkout: Repo, tip: str, pull: ProposalBranch) -> _BranchContent | None:
     """`None` if its record has been taken out."""
     listing = files_in(checkout.root, tip, PROPOSALS_PATH)
     for path in (path for path in listing if f"/{pull.id}_approved_" in path):
         try:
-            entry = Entry.decode(checkout.show(tip, path) or b"", path)
+            entry = ProposalRecord.decode(checkout.show(tip, path) or b"", path)
         except InputError:
             continue
         if entry.problem == pull.problem and entry.applied:
-            return Built(tip, entry.case, entry.applied)
+            return _BranchContent(tip, entry.case, entry.applied)
     return None
 
 
-def file_at(checkout: Repo, commit: str, path: str) -> bytes | None:
+def _file_at(checkout: Repo, commit: str, path: str) -> bytes | None:
     found = objects.look_up(checkout.root, [(commit, path)]).get((commit, path))
     return objects.read_blobs(checkout.root, [found.id])[found.id] if found else None
 
 
-def is_branch_behind(checkout: Repo, built: Built, base: str) -> bool:
+def _is_behind(checkout: Repo, built: _BranchContent, base: str) -> bool:
     """Whether the workflow has changed on the base, so that merging might conflict."""
-    now = file_at(checkout, base, built.applied.path)
+    now = _file_at(checkout, base, built.applied.path)
     return (blob_hash(now) if now else None) != built.applied.replaces
 
 
-def is_untouched(checkout: Repo, built: Built, pull: Pull) -> bool:
+def is_untouched(checkout: Repo, built: _BranchContent, pull: ProposalBranch) -> bool:
     """Whether it is as wfm made it, so that making it again loses nobody's work."""
     message = checkout.message(built.tip)
     changed = changed_files(checkout.root, built.tip)
     is_own = f"{_TRAILER}: {pull.name}" in message and len(changed) == 2
-    written = file_at(checkout, built.tip, built.applied.path) or b""
+    written = _file_at(checkout, built.tip, built.applied.path) or b""
     return is_own and blob_hash(written) == built.applied.writes
 
 
 # MERGED learning.proposals.pull_text: The title and the body of a proposal's pull request.
 
 
-_LISTED = 10
+_MAX_LISTED = 10
 _WORKFLOW = re.compile(r"<!-- wfm:amends (\w+) -->")
 
 
-def pull_title(id: str, case: Case) -> str:
+def _pull_title(id: str, case: ProposalContent) -> str:
     return f"{id} ({case.change.workflow}): {records.title(case.change)}"
 
 
-def pull_body(id: str, case: Case, applied: Applied) -> str:
+def _pull_body(id: str, case: ProposalContent, applied: AppliedAmendment) -> str:
     impact, workflow = records.impact(case), case.change.workflow
     versions = " to ".join(text.plain(v) for v in (applied.previous, applied.version) if v)
     evidence = [f"- {text.plain(e.run)}: {text.plain(e.shows, 240)}" for e in case.evidence]
-    if (more := case.occurrences - len(evidence[-_LISTED:])) > 0:
-        evidence = [*evidence[-_LISTED:], f"- and {more:,} earlier"]
+    if (more := case.occurrences - len(evidence[-_MAX_LISTED:])) > 0:
+        evidence = [*evidence[-_MAX_LISTED:], f"- and {more:,} earlier"]
     override = (
         f"`{workflow}` is not the project's own yet. The first commit copies it as it is, "
         "and the second makes this change."
@@ -137,22 +146,22 @@ def pull_body(id: str, case: Case, applied: Applied) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def pull_comment(why: str | None, old_body: str) -> str:
+def _opening_comment(why: str | None, old_body: str) -> str:
     """What the person who opened it had to say, which outlasts updates."""
     kept = re.search(r"(?m)^> [^\r\n]*", old_body.partition("<!-- wfm:amends")[0])
     return f"> {text.plain(why, 2000)}\n\n" if why else f"{kept[0]}\n\n" if kept else ""
 
 
-def workflow_in(body: str) -> str | None:
+def _amended_workflow(body: str) -> str | None:
     found = _WORKFLOW.search(body)
     return found[1] if found else None
 
 
-_WEIGHT = {"closed": 0, "open": 1, "merged": 2}
+_STATE_PRIORITY = {"closed": 0, "open": 1, "merged": 2}
 
 
 @dataclass(frozen=True)
-class Review:
+class ReviewResult:
     proposals: list[Proposal]
     forge: str | None
     """Its name. Without one, local branches serve."""
@@ -161,11 +170,11 @@ class Review:
     warnings: list[str] = field(default_factory=list)
 
 
-def open_proposal(id: str | None = None, *, why: str = "", cwd: Cwd = ".") -> Review:
+def open_proposal(id: str | None = None, *, why: str = "", cwd: Cwd = ".") -> ReviewResult:
     """With no id, every pending one whose turn it is. The checkout is not touched."""
     checkout = Repo.discover(cwd)
-    problem = store.read(checkout).find(id).problem if id is not None else None
-    with _desk(checkout) as desk:
+    problem = store.read_store(checkout).find(id).problem if id is not None else None
+    with _open_session(checkout) as desk:
         if problem:
             desk.open(desk.matter(problem), why)
             return desk.review([desk.matter(problem)])
@@ -178,34 +187,34 @@ def open_proposal(id: str | None = None, *, why: str = "", cwd: Cwd = ".") -> Re
         return desk.review(desk.docket.matters())
 
 
-def sync_proposals(*, cwd: Cwd = ".") -> Review:
+def sync_proposals(*, cwd: Cwd = ".") -> ReviewResult:
     """Merged is approved, and closed is rejected. A branch that is behind is made again."""
     checkout = Repo.discover(cwd)
-    with _desk(checkout) as desk:
+    with _open_session(checkout) as desk:
         for pull in list(desk.docket.pulls.values()):
             desk.follow(pull)
     decide.update_summaries(checkout)
     return desk.review(desk.docket.matters())
 
 
-def _urgency(matter: Matter) -> tuple[bool, bool, int]:
+def _urgency(matter: ProposalState) -> tuple[bool, bool, int]:
     case = matter.case
     return case.change.kind != "revert", case.confidence != "HIGH", -case.occurrences
 
 
 @contextlib.contextmanager
-def _desk(checkout: Repo) -> Iterator["_Desk"]:
+def _open_session(checkout: Repo) -> Iterator["_ReviewSession"]:
     folder = user_dirs.cache_directory(checkout.common_dir) / "review"
     folder.mkdir(parents=True, exist_ok=True)
     with lock_directory(folder):
-        desk = _Desk(checkout)
+        desk = _ReviewSession(checkout)
         try:
             yield desk
         finally:
-            store.remember(checkout, desk.docket)
+            store.cache_pulls(checkout, desk.docket)
 
 
-class _Desk:
+class _ReviewSession:
     def __init__(self, checkout: Repo) -> None:
         self.checkout, self.repository = checkout, Repo.discover(checkout.root).require_commit()
         config = Config.load(checkout.root)
@@ -225,22 +234,22 @@ class _Desk:
             base = next(filter(None, found))
         if base is None:
             raise InputError(f"the remote has no branch {self.trunk}", "push it first")
-        self.base, self.docket = base, store.read(checkout)
-        for request in sorted(listed, key=lambda each: (_WEIGHT[each.state], each.number)):
+        self.base, self.docket = base, store.read_store(checkout)
+        for request in sorted(listed, key=lambda each: (_STATE_PRIORITY[each.state], each.number)):
             self._hear(request)
 
-    def matter(self, problem: str) -> Matter:
+    def matter(self, problem: str) -> ProposalState:
         return next(each for each in self.docket.matters() if each.problem == problem)
 
-    def review(self, matters: list[Matter]) -> Review:
-        shown = listing.presented(self.checkout, self.docket, matters)
+    def review(self, matters: list[ProposalState]) -> ReviewResult:
+        shown = listing.describe_proposals(self.checkout, self.docket, matters)
         warnings = self.docket.warnings + self.docket.clashes()
-        return Review(shown, self.forge.name if self.forge else None, self.notes, warnings)
+        return ReviewResult(shown, self.forge.name if self.forge else None, self.notes, warnings)
 
-    def open(self, matter: Matter, why: str) -> None:
+    def open(self, matter: ProposalState, why: str) -> None:
         decide.require_undecided(matter)
         self._require_its_turn(matter)
-        pull = Pull(self.docket.public_id(matter), matter.problem)
+        pull = ProposalBranch(self.docket.public_id(matter), matter.problem)
         try:
             built = self._branch(pull, matter.case)
         except EditError as error:
@@ -251,17 +260,17 @@ class _Desk:
             self.docket.pulls[pull.problem] = pull
             self.notes.append(f"{pull.id} is on the branch {pull.branch}.")
             return
-        request = self._publish(pull, matter.case, built, decide.reason(self.checkout, why))
+        request = self._publish(pull, matter.case, built, decide.clean_reason(self.checkout, why))
         self.notes.append(f"{pull.id} is open for review: {request.url}")
 
-    def follow(self, pull: Pull) -> None:
+    def follow(self, pull: ProposalBranch) -> None:
         known = any(entry.problem == pull.problem for entry in self.docket.entries)
         matter = self.matter(pull.problem) if known else None
         request = self.requests.get(pull.problem)
         step = matter.decision.step if matter and matter.decision else None
         if matter and step not in ("approved", "merged") and self._is_merged(matter, pull):
             tip = self._local_tip(pull)
-            built = read(self.checkout, tip, pull) if tip else None
+            built = _read_branch(self.checkout, tip, pull) if tip else None
             self._record(matter, step="merged", url=pull.url, applied=built and built.applied)
         elif matter and request and pull.state == "closed" and step in (None, "deferred"):
             self._reject(matter, request)
@@ -272,13 +281,13 @@ class _Desk:
 
     def _hear(self, request: PullRequest) -> None:
         if named := BRANCH.fullmatch(request.head):
-            workflow = workflow_in(request.body)
-            self.docket.pulls[named[2]] = Pull(
+            workflow = _amended_workflow(request.body)
+            self.docket.pulls[named[2]] = ProposalBranch(
                 named[1], named[2], request.state, request.url, workflow
             )
             self.requests[named[2]] = request
 
-    def _require_its_turn(self, matter: Matter) -> None:
+    def _require_its_turn(self, matter: ProposalState) -> None:
         """Two amendments of one file would conflict, at its version if nowhere else."""
         if self._is_up(matter.pull):
             return
@@ -292,61 +301,69 @@ class _Desk:
                     f"the two would conflict, so decide on {pull.url or pull.branch} first",
                 )
 
-    def _is_up(self, pull: Pull | None) -> bool:
+    def _is_up(self, pull: ProposalBranch | None) -> bool:
         if not pull or pull.state != "open":
             return False
         return pull.problem in self.requests if self.forge else self._tip(pull) is not None
 
-    def _tip(self, pull: Pull) -> str | None:
+    def _tip(self, pull: ProposalBranch) -> str | None:
         return self.forge.remote.fetch(pull.branch) if self.forge else self._local_tip(pull)
 
-    def _local_tip(self, pull: Pull) -> str | None:
+    def _local_tip(self, pull: ProposalBranch) -> str | None:
         return self.repository.tip(pull.branch)
 
-    def _branch(self, pull: Pull, case: Case | None) -> Built:
+    def _branch(self, pull: ProposalBranch, case: ProposalContent | None) -> _BranchContent:
         """The branch as it is, unless it is missing, behind, or has since been reworded."""
         tip = self._tip(pull)
-        old = read(self.checkout, tip, pull) if tip else None
+        old = _read_branch(self.checkout, tip, pull) if tip else None
         if old:
             wording = (case.wording if case else None) or old.case.wording
             case = (case or old.case).model_copy(update={"wording": wording})
-            is_behind = is_branch_behind(self.checkout, old, self.base)
+            is_behind = _is_behind(self.checkout, old, self.base)
             if not is_behind and wording == old.case.wording:
                 return old
         if not case or (tip and not (old and is_untouched(self.checkout, old, pull))):
-            raise _EditedError(
+            raise _BranchInUseError(
                 f"{pull.branch} has been edited, so wfm does not make it again",
                 "bring it up to date by hand",
             )
         self.repository.require_identity()
-        built = build(self.checkout, self.base, pull, case)
+        built = _build_branch(self.checkout, self.base, pull, case)
         local = self._local_tip(pull)
         is_free = local in (None, tip) and not self.repository.is_checked_out(pull.branch)
         if self.forge:
             self.forge.remote.push(built.tip, pull.branch, replaces=tip)
         elif not is_free:
-            raise _EditedError(f"{pull.branch} is checked out", "switch to another branch first")
+            raise _BranchInUseError(
+                f"{pull.branch} is checked out", "switch to another branch first"
+            )
         if is_free:
             self.repository.publish(pull.branch, built.tip, replaces=local or "")
         self.notes += [f"{pull.branch} was made again, on {self.trunk} as it is now."] * bool(tip)
         return built
 
-    def _publish(self, pull: Pull, case: Case, built: Built, why: str | None = None) -> PullRequest:
+    def _publish(
+        self,
+        pull: ProposalBranch,
+        case: ProposalContent,
+        built: _BranchContent,
+        why: str | None = None,
+    ) -> PullRequest:
         assert self.forge
         # The evidence may have grown, but what is described is the change that the branch has.
         case = case.model_copy(update={"change": built.case.change, "type": built.case.type})
-        title = pull_title(pull.id, case)
+        title = _pull_title(pull.id, case)
         request = self.requests.get(pull.problem)
-        word = pull_comment(why, request.body if request else "")
-        body = pull_requests.marked(word + pull_body(pull.id, case, built.applied))
+        word = _opening_comment(why, request.body if request else "")
+        body = pull_requests.add_marker(word + _pull_body(pull.id, case, built.applied))
         if not request:
             request = self.forge.open_pull(pull.branch, self.trunk, title, body)
-        elif request.body.strip() != text.fitted(body).strip():
+        elif request.body.strip() != text.truncate(body).strip():
             request = self.forge.update_pull(request.number, request.title, body)
         self._hear(request)
         return request
 
-    def _refresh(self, pull: Pull, matter: Matter | None) -> None:
+    def _refresh(self, pull: ProposalBranch, matter: ProposalState | None) -> None:
         if not self._is_up(pull):
             return
         try:
@@ -357,19 +374,19 @@ class _Desk:
         if self.forge:
             self._publish(pull, matter.case if matter else built.case, built)
 
-    def _is_merged(self, matter: Matter, pull: Pull) -> bool:
+    def _is_merged(self, matter: ProposalState, pull: ProposalBranch) -> bool:
         """Even if its record was dropped on the way, the workflow has its note."""
-        file = file_at(self.checkout, self.base, amend.path_of(matter.workflow))
+        file = _file_at(self.checkout, self.base, amend.workflow_path(matter.workflow))
         return pull.state == "merged" or pull.name.encode() in (file or b"")
 
-    def _reject(self, matter: Matter, request: PullRequest) -> None:
+    def _reject(self, matter: ProposalState, request: PullRequest) -> None:
         assert self.forge
         said = pull_requests.closing_reason(self.forge, request)
-        why = decide.reason(self.checkout, said.body) if said else None
+        why = decide.clean_reason(self.checkout, said.body) if said else None
         facts = {"by": said and said.author, "why": why, "url": request.url}
         self._record(matter, step="rejected", diff=decide.diff_of(self.checkout, matter), **facts)
 
-    def _withdraw(self, matter: Matter, request: PullRequest | None) -> None:
+    def _withdraw(self, matter: ProposalState, request: PullRequest | None) -> None:
         """A rejection made here closes the pull request, so that every clone learns of it."""
         decision = matter.decision
         is_rejected_here = decision and decision.step == "rejected" and not decision.url
@@ -380,17 +397,17 @@ class _Desk:
             self._hear(dataclasses.replace(request, state="closed"))
             self.notes.append(f"{matter.id} was rejected, so {request.url} is closed.")
 
-    def _record(self, matter: Matter, **facts: object) -> None:
+    def _record(self, matter: ProposalState, **facts: object) -> None:
         entry = matter.entry(**facts)
-        with store.editing(self.checkout) as docket:
-            store.add(self.checkout, docket, entry)
+        with store.edit_store(self.checkout) as docket:
+            store.add_record(self.checkout, docket, entry)
         self.docket.entries.append(entry)
         self.notes.append(
             f"{matter.id} was {entry.step}" + (f": {entry.why}" if entry.why else ".")
         )
 
-    def _unfit(self, matter: Matter, error: EditError) -> WfmError:
-        if isinstance(error, _EditedError):
+    def _unfit(self, matter: ProposalState, error: EditError) -> WfmError:
+        if isinstance(error, _BranchInUseError):
             return error
         return EditError(
             f"{matter.id} does not fit {matter.workflow} as {self.trunk} has it: {error.message}",
@@ -398,5 +415,5 @@ class _Desk:
         )
 
 
-class _EditedError(EditError):
+class _BranchInUseError(EditError):
     """A person is at work on the branch."""

@@ -5,7 +5,7 @@ from learning.proposals.cases import PATH, advice, amend
 
 from wfm import user_dirs
 from wfm.learning.proposals import changes
-from wfm.learning.proposals.amend import edited, outline
+from wfm.learning.proposals.amend import apply_change, parse_workflow
 from wfm.workflows import model, templates
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.edit import EditError, FrontMatter
@@ -144,7 +144,7 @@ def test_the_whole_amendment_of_a_prompt(hotfix):
 
 
 def test_a_moved_phase_takes_its_comment_along():
-    moved = edited(BLOCK, changes.MovePhase(phase="b", before="a", **_))
+    moved = apply_change(BLOCK, changes.MovePhase(phase="b", before="a", **_))
     assert "phases:\n# Then build.\n- gates:\n  - file: b.txt\n  id: b\n# Think first.\n" in moved
 
 
@@ -182,7 +182,7 @@ def test_after_a_new_question_a_phase_still_sees_the_answer_before_it(project):
     ids=lambda f: f.stem,
 )
 def test_a_built_in_workflow_is_amended_as_an_override(project, file):
-    workflow = outline(file.read_text())
+    workflow = parse_workflow(file.read_text())
     made = amend(
         project.root,
         advice(phase=workflow.phases[-1].id, workflow=workflow.name)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from wfm.engine.reports.digest import RunDigest
 from wfm.learning.detectors import detect
-from wfm.learning.detectors.base import Records
+from wfm.learning.detectors.base import DetectorInput
 from wfm.learning.history import History, ImplementDigest
 from wfm.workflows.model import Workflow
 
@@ -52,7 +52,7 @@ def seen(history, *workflows, unrouted=()):
     for name in names - known.keys() - {"plan"}:
         known[name] = workflow({"id": "plan"}, {"id": "build"}, name=name)
     by_kind = ([e for e in history if isinstance(e, k)] for k in (RunDigest, ImplementDigest))
-    return detect(Records(History(*by_kind), known.get, unrouted))
+    return detect(DetectorInput(History(*by_kind), known.get, unrouted))
 
 
 def only(history, *workflows, **options):

@@ -111,7 +111,7 @@ def test_an_odd_answer_is_an_error_that_shows_no_token(github, answer):
 
 
 def test_a_pull_request_from_a_fork_is_never_ours(hosted):
-    body = pull_requests.marked("")
+    body = pull_requests.add_marker("")
     hosted.add_pull("wfm/change", body=body, by=OUTSIDER, from_fork=True)
     assert hosted.forge.pulls() == []
     assert proposed(hosted)[0].number == 2

@@ -1,5 +1,5 @@
 import pytest
-from learning.made_up import established, only, run, runs, seen
+from learning.synthetic import established, only, run, runs, seen
 
 from wfm.engine.reports.retrospective import measures, review
 

@@ -9,7 +9,7 @@ from wfm.errors import InputError, WfmError
 from wfm.learning.proposals import changes
 from wfm.learning.proposals import decide as deciding
 from wfm.learning.proposals.decide import decide_proposal
-from wfm.learning.proposals.listing import proposal
+from wfm.learning.proposals.listing import find_proposal
 from wfm.learning.proposals.records import PROPOSALS_PATH
 from wfm.learning.proposals.reword import reword_proposal
 
@@ -63,7 +63,7 @@ def test_a_change_that_does_not_fit_raises_nothing(hotfix):
 def test_secrets_enter_neither_the_record_nor_the_prompt(hotfix, monkeypatch):
     monkeypatch.setenv("DEPLOY_TOKEN", "hunter2hunter2")
     id = raised(hotfix, advice(quotes=(f"hunter2hunter2\n## x in {hotfix.root}/a.py",)))
-    assert '+- "[masked] ## x in a.py"' in proposal(id, cwd=hotfix.root).diff
+    assert '+- "[masked] ## x in a.py"' in find_proposal(id, cwd=hotfix.root).diff
     assert b"hunter2" not in b"".join(records(hotfix).values())
 
 
@@ -74,7 +74,7 @@ def test_rejected_stays_rejected_on_every_branch(hotfix):
     hotfix.git("switch", "-q", "main")
     observe(hotfix, runs=made_up.runs(10, "hotfix"))
     assert (standing(hotfix), records(hotfix)) == ({id: "rejected"}, {})
-    assert proposal(id, cwd=hotfix.root).why == "It is noise"
+    assert find_proposal(id, cwd=hotfix.root).why == "It is noise"
     with pytest.raises(InputError, match="stays so"):
         decide(hotfix, id, "approved")
 
@@ -117,7 +117,7 @@ class TestTwoClones:
         decide(other, raised(other, OTHER, key="other"), "rejected")
         second = raised(other)
         self.merge(hotfix, other)
-        found = proposal(second, cwd=hotfix.root)
+        found = find_proposal(second, cwd=hotfix.root)
         assert (len(listed(hotfix).proposals), found.occurrences) == (2, 6)
         assert found.id.startswith(first)
 
@@ -146,7 +146,7 @@ class TestApproval:
         id = raised(hotfix)
         hotfix.write({PATH: HOTFIX.replace("repair", "mend")})
         before = hotfix.snapshot()
-        assert proposal(id, cwd=hotfix.root).stale == 'hotfix has no phase "repair"'
+        assert find_proposal(id, cwd=hotfix.root).stale == 'hotfix has no phase "repair"'
         with pytest.raises(WfmError, match="is stale"):
             decide(hotfix, id, "approved")
         assert hotfix.snapshot() == before
@@ -181,7 +181,7 @@ class TestApproval:
         assert observe(hotfix, again, runs=old + new[:2]) == []
         (found,) = observe(hotfix, again, runs=old + new)
         assert (found.id != id, found.occurrences) == (True, 3)
-        assert '+Seen since:\n+- "exit 2"' in proposal(found.id, cwd=hotfix.root).diff
+        assert '+Seen since:\n+- "exit 2"' in find_proposal(found.id, cwd=hotfix.root).diff
 
 
 def test_worse_runs_lead_to_one_revert_and_the_advice_is_not_tried_again(hotfix):
@@ -226,7 +226,7 @@ class TestWording:
         said = "Sure. <advice>Run {{ all }} the tests,\n## twice.</advice>"
         done = self.reword(hotfix, f"grep -q 'Make it pass' && echo '{said}'")
         observe(hotfix)
-        diff = proposal(done.proposal.id, cwd=hotfix.root).diff
+        diff = find_proposal(done.proposal.id, cwd=hotfix.root).diff
         assert "+Learned from earlier runs: Run {{ '{' }}{ all }} the tests, ## twice.\n" in diff
 
     @pytest.mark.parametrize("script", ["exit 1", "echo I cannot help you with this today", "cat"])

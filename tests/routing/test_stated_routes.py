@@ -3,7 +3,7 @@
 import pytest
 
 from wfm.routing import model, router
-from wfm.routing.result import Command
+from wfm.routing.result import RoutedCommand
 
 MEMORY, TYPES, COUPLING = "memory_audit", "data_model_maintenance", "abstraction_audit"
 REFINE, SPECS, DRIVEN = "spec_refinement", "spec_maintenance", "spec_driven_feature"
@@ -76,8 +76,8 @@ ALONE = {
 @pytest.fixture(scope="module")
 def plan(tmp_path_factory):
     folder = tmp_path_factory.mktemp("routing")
-    known = model.load(folder, folder / "cache.json")
-    return lambda request: router.plan(request, known, FILES)
+    known = model.load_model(folder, folder / "cache.json")
+    return lambda request: router.compute_route(request, known, FILES)
 
 
 @pytest.mark.parametrize(("name", "said"), [(n, s) for n, some in ALONE.items() for s in some])
@@ -154,7 +154,7 @@ def test_compliance_is_a_mode(plan, said):
     ],
 )
 def test_commands(plan, name, sayings):
-    assert [plan(said).command for said in sayings] == [Command(name)] * len(sayings)
+    assert [plan(said).command for said in sayings] == [RoutedCommand(name)] * len(sayings)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from learning import made_up
 from learning.proposals.cases import advice
 
-from wfm.learning.proposals.compare import MOST, chance_of_so_high, compare
+from wfm.learning.proposals.compare import MAX_RUNS, compare, rank_sum_p_value
 
 
 def refused(*times, **facts):
@@ -48,10 +48,13 @@ def test_the_chance_is_that_of_trying_every_split():
         return sum((pooled[n] > other) + (pooled[n] == other) / 2 for n in chosen for other in rest)
 
     splits = [wins(chosen) >= wins((4, 5, 6)) for chosen in itertools.combinations(range(7), 3)]
-    assert chance_of_so_high(lower, higher) == pytest.approx(sum(splits) / len(splits))
+    assert rank_sum_p_value(lower, higher) == pytest.approx(sum(splits) / len(splits))
 
 
 def test_only_the_runs_nearest_to_the_amendment_count():
-    before, after = refused(*[1] * 30), refused(*[1] * MOST, *[9] * 30)
+    before, after = refused(*[1] * 30), refused(*[1] * MAX_RUNS, *[9] * 30)
     compared = compare(advice(), before, after)
-    assert (compared.verdict, compared.runs_before) == ("unchanged", made_up.ids(before[-MOST:]))
+    assert (compared.verdict, compared.runs_before) == (
+        "unchanged",
+        made_up.ids(before[-MAX_RUNS:]),
+    )

@@ -78,7 +78,7 @@ def test_an_unrouted_request_is_journalled_until_it_is_recorded_or_placed(projec
     for request in ("tell me a joke", "zxqv", "workflow status", "fix the crash"):
         router.route(request, cwd=project.root)
     assert (unrouted(), project.snapshot()) == (["tell me a joke", "zxqv"], before)
-    record = router.note_unrouted("workflow: tell me a joke", cwd=project.root)
+    record = router.record_unrouted("workflow: tell me a joke", cwd=project.root)
     assert record.parent == project.root / REQUESTS_PATH
     assert unrouted() == ["zxqv", "tell me a joke"]
     router.correct("tell me a joke", "feature", cwd=project.root)

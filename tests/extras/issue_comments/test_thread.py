@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from wfm.errors import InputError
-from wfm.extras.issue_comments.thread import Command, Thread, read
+from wfm.extras.issue_comments.thread import IssueCommand, Thread, parse_command
 from wfm.forges.base import Comment
 
 from support import CHECKOUT
@@ -33,7 +33,7 @@ def thread(*said):
     ],
 )
 def test_a_command_as_people_type_it(body):
-    assert read(body) == Command("approve")
+    assert parse_command(body) == IssueCommand("approve")
 
 
 @pytest.mark.parametrize(
@@ -59,12 +59,14 @@ def test_a_command_as_people_type_it(body):
     ],
 )
 def test_what_is_only_shown_or_talked_of(body):
-    assert read(body) is None
+    assert parse_command(body) is None
 
 
 def test_a_reason_runs_to_the_end_of_the_comment():
-    assert read("/wfm reject: Too *curt*.\n\n- a\n") == Command("reject", "Too *curt*.\n\n- a")
-    assert read("/wfm abort not needed\nSorry") == Command("cancel", "not needed")
+    assert parse_command("/wfm reject: Too *curt*.\n\n- a\n") == IssueCommand(
+        "reject", "Too *curt*.\n\n- a"
+    )
+    assert parse_command("/wfm abort not needed\nSorry") == IssueCommand("cancel", "not needed")
 
 
 @pytest.mark.parametrize(
@@ -79,7 +81,7 @@ def test_a_reason_runs_to_the_end_of_the_comment():
 )
 def test_a_command_that_is_not_clear_is_refused(body, problem):
     with pytest.raises(InputError, match=problem):
-        read(body).check()
+        parse_command(body).check()
 
 
 def test_a_reply_of_format_1_opens():

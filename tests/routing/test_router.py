@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wfm.routing import model, router
-from wfm.routing.result import Command
+from wfm.routing.result import RoutedCommand
 
 from support import CHECKOUT
 
@@ -26,12 +26,12 @@ FILES = [
 @pytest.fixture(scope="module")
 def known(tmp_path_factory):
     folder = tmp_path_factory.mktemp("routing")
-    return model.load(folder, folder / "cache.json")
+    return model.load_model(folder, folder / "cache.json")
 
 
 @pytest.fixture(scope="module")
 def plan(known):
-    return lambda request, files=FILES, here="": router.plan(request, known, files, here)
+    return lambda request, files=FILES, here="": router.compute_route(request, known, files, here)
 
 
 @pytest.mark.parametrize(
@@ -87,13 +87,13 @@ def test_stages(plan, request_, stages):
 @pytest.mark.parametrize(
     ("request_", "command"),
     [
-        ("what is the workflow status", Command("status")),
-        ("workflow: history", Command("history")),
-        ("list the workflow proposals", Command("proposals")),
-        ("workflow explain 4f2a", Command("explain", "4f2a")),
-        ("please stop the run", Command("abort")),
-        ("Apply the findings of the memory audit", Command("implement", MEMORY)),
-        ("apply the findings from session K7", Command("implement", "K7")),
+        ("what is the workflow status", RoutedCommand("status")),
+        ("workflow: history", RoutedCommand("history")),
+        ("list the workflow proposals", RoutedCommand("proposals")),
+        ("workflow explain 4f2a", RoutedCommand("explain", "4f2a")),
+        ("please stop the run", RoutedCommand("abort")),
+        ("Apply the findings of the memory audit", RoutedCommand("implement", MEMORY)),
+        ("apply the findings from session K7", RoutedCommand("implement", "K7")),
         ("add a workflow status badge", None),
         ("implement a findings page", None),
     ],
@@ -129,9 +129,9 @@ def test_a_step_is_asked_in_the_users_own_words(plan):
 
 
 def test_repositories_with_the_same_examples_train_once(tmp_path, monkeypatch):
-    first = model.load(tmp_path, tmp_path / "one.json")
+    first = model.load_model(tmp_path, tmp_path / "one.json")
     monkeypatch.delattr(model, "train")
-    assert model.load(tmp_path / "other", tmp_path / "two.json").weights == first.weights
+    assert model.load_model(tmp_path / "other", tmp_path / "two.json").weights == first.weights
 
 
 def test_a_path_is_read_from_where_it_was_typed(plan):
@@ -187,6 +187,9 @@ def test_the_rules_name_real_workflows_and_the_code_names_none(known):
     tables = (rules.signals, rules.bias, rules.topics, rules.absorbs, rules.after, rules.modes)
     lists = (*rules.absorbs.values(), *rules.after.values(), rules.full_audit, rules.on_documents)
     assert {name for names in (*tables, *lists) for name in names} <= {"", *known.workflows}
-    code = "".join(path.read_text() for path in (CHECKOUT / "wfm/routing").rglob("*.py"))
-    assert not re.findall(f"[\"']({'|'.join(known.workflows)})[\"']", code)
+    name = f"[\"']({'|'.join(known.workflows)})[\"']"
+    files = (CHECKOUT / "wfm/routing").rglob("*.py")
+    named = {file.name: found for file in files if (found := {*re.findall(name, file.read_text())})}
+    # That is a kind of workflow, which a built-in workflow also has as its name.
+    assert named == {"plan.py": {"implementation"}}
     assert min(len(flow.examples) for flow in known.workflows.values()) > 25
