@@ -263,7 +263,7 @@ class TestSave:
         self.saves(edited.write({".cline/notes/.wfm-partial": "half"}))
 
     def test_the_locks_of_another_git_stay(self, edited, monkeypatch):
-        monkeypatch.setattr("wfm.git.save._PATIENCE", 0)
+        monkeypatch.setattr("wfm.git.save._LOCK_TIMEOUT_SECONDS", 0)
         edited.write({".git/HEAD.lock": "", ".git/wfm-save/branch": "main"})
         with pytest.raises(wfm.WfmError, match="did not make the commit") as refusal:
             wfm.save()
