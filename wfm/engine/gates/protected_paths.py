@@ -246,7 +246,8 @@ def _ask_if_refused(run: WorkflowRun, old: str, new: str) -> None:
         if any(matching([*{old, new} & {*committed}], *f) for f in unchanged_patterns(run, phase)):
             message = (
                 f"{old} is now {new}, and {phase.id} may not change that. Approve to continue with "
-                f"the new paths, and to take the commits to {join_first([*committed], 5)} as not the run's; "  # noqa: E501
+                f"the new paths, and to take the commits to {join_first([*committed], 5)} "
+                "as not the run's; "
                 f"`wfm switch {state.workflow.name}` starts afresh, and `wfm checkpoint` pauses"
             )
             signal = Signal("FILE_MOVED", "blocking", message, f"moved/{new}")

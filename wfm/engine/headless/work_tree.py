@@ -199,8 +199,8 @@ def _describe(saved: SavedRefs) -> str:
     if not saved.path:
         return f"commits that are not on the branch are kept as {join_first(saved.refs, 5)}"
     return (
-        f"the commits made in {saved.path} are kept in {saved.git_dir}, as {join_first(saved.refs, 5)}; "  # noqa: E501
-        "push any that the branch points at"
+        f"the commits made in {saved.path} are kept in {saved.git_dir}, "
+        f"as {join_first(saved.refs, 5)}; push any that the branch points at"
     )
 
 
