@@ -47,7 +47,7 @@ def test_revert_reports_it_too(working):
     assert (report.exit_code, report.checkout_changes) == (1, ["notes.txt"])
 
 
-def test_a_log_of_wfms_own_output_is_no_such_write(working):
+def test_a_log_of_wfms_own_output_is_not_reported(working):
     findings = working.report([change(0)])
     implement = f"{sys.executable} -m wfm implement {findings} --verify '{GATE}' --yes"
     done = working.run("bash", "-c", f"set -o pipefail; {implement} 2>&1 | tee wfm.log")

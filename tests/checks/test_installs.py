@@ -66,7 +66,7 @@ def once(command):
         ("{venv}/bin/pip", False),
     ],
 )
-def test_an_install_covers_the_users_package_and_leaves_it(
+def test_an_install_shadows_the_users_package_and_leaves_it(
     project, venv, tmp_path, monkeypatch, pip_command, activated
 ):
     if activated:
@@ -92,9 +92,7 @@ def test_a_kill_after_an_install_leaves_nothing_to_put_back(project, venv, tmp_p
     assert project.implement([change(0)], verify=f'test "$(app)" = 1 && {GATE}').verified
 
 
-def test_an_interpreter_that_is_no_virtual_environment_is_covered_too(
-    project, tmp_path, monkeypatch
-):
+def test_an_interpreter_that_is_not_virtual_is_protected_too(project, tmp_path, monkeypatch):
     python, local = Path(sys.executable).resolve(), Path.home() / ".local"
     add_pip(
         python, local / "lib/python{}.{}/site-packages".format(*sys.version_info), local / "bin"

@@ -21,7 +21,7 @@ from support import by_id, change, statuses
         ("", "passed"),
     ],
 )
-def test_exit_code_zero_is_no_pass_if_the_runner_says_that_nothing_ran(output, outcome):
+def test_exit_code_zero_does_not_pass_if_the_runner_says_that_nothing_ran(output, outcome):
     assert classify(Completed(0, output.encode(), b"")) == outcome
 
 
@@ -81,7 +81,7 @@ def test_a_step_that_failing_tests_keep_from_running_is_not_taken_as_passed(proj
     assert project.implement([change(2)], verify=prepared, allow_failing=True).verified
 
 
-def test_an_empty_report_is_no_pass_whatever_the_runner_prints(project):
+def test_an_empty_report_does_not_pass_whatever_the_runner_prints(project):
     skip_all = "def pytest_runtestloop(): return True\n"
     project.with_values().commit({"test_values.py": TESTS, "conftest.py": skip_all})
     report = project.implement([change(0)], verify="python -m pytest >/dev/null")

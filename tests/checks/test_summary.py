@@ -42,7 +42,7 @@ def test_each_failing_test_of_pytest_gets_one_masked_line(project, redact):
     assert summarise(summary, redact) == summary
 
 
-def test_so_does_one_of_unittest(project, redact):
+def test_each_failing_test_of_unittest_gets_one_masked_line(project, redact):
     project.write({"test_x.py": TESTS})
     output = project.run(sys.executable, "-m", "unittest", text=True).stderr
     summary = summarise(output, redact)

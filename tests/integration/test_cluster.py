@@ -62,7 +62,7 @@ def test_a_worker_that_fails_the_base_is_left_out(project, dask):
     assert "before any fix; its checks go to another" in report.warnings[0]
 
 
-def test_a_set_up_that_fails_on_every_worker_stops_the_run(project, dask):
+def test_a_setup_that_fails_on_every_worker_stops_the_run(project, dask):
     setup = 'test -z "$WHO" || ! echo no compiler'
     report = project.with_values().implement([change(0)], setup=setup, cluster=dask.address)
     assert (report.outcome, report.error.detail) == ("unverifiable", "no compiler")
@@ -74,7 +74,7 @@ def test_another_version_of_wfm_on_the_workers_is_refused(project, dask, monkeyp
     assert "wfm 99 cannot be loaded (it has wfm " in report.error.message
 
 
-def test_the_workers_clear_up_after_a_killed_run(project, dask, tmp_path):
+def test_the_workers_clean_up_after_a_killed_run(project, dask, tmp_path):
     pids, report = tmp_path / "pids", project.with_values().report([change(0)])
     hang = ("--verify", f"echo $$ >> {pids}; exec sleep 300", "--cluster", dask.address, "--yes")
     argv = [sys.executable, "-m", "wfm", "implement", report, *hang]
@@ -134,8 +134,8 @@ def test_an_unreachable_scheduler_is_an_error(project, monkeypatch):
 
 
 @pytest.mark.parametrize("address", ["", "scheduler", "smtp://127.0.0.1:25", "127.0.0.1:99999"])
-def test_what_is_no_address_is_bad_usage(project, address):
-    with pytest.raises(InputError, match="is no address"):
+def test_a_malformed_address_is_bad_usage(project, address):
+    with pytest.raises(InputError, match="is not an address"):
         project.with_values().implement([change(0)], cluster=address)
 
 

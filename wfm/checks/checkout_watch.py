@@ -59,7 +59,7 @@ class CheckoutWatch:
         paths = {folder + path for folder in folders for path in _files(self._root / folder)}
         paths -= {folder.removesuffix("/") for folder in folders}
         found = ((path, cache.signature(f"{self._root}/{path}")) for path in paths)
-        # Without the time of change, which a backup or a hard link moves too.
+        # Leave out ctime, which a backup or a hard link moves too.
         return {path: (each[0], 0, *each[2:]) for path, each in found if each}
 
 

@@ -36,8 +36,8 @@ def _cobertura(report: Path, root: Path) -> Iterator[tuple[str, int, float]]:
             sources.append((unit.text or "").strip())
             continue
         name = unit.attrib["filename"]
-        homes = (root / source / name for source in sources)
-        file = str(next(filter(os.path.exists, homes), name))
+        candidates = (root / source / name for source in sources)
+        file = str(next(filter(os.path.exists, candidates), name))
         for line in unit.iterfind("lines/line"):
             yield file, int(line.attrib["number"]), float(line.attrib["hits"])
 

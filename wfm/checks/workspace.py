@@ -144,7 +144,7 @@ class Workspace:
         )
 
     def clean_up(self) -> dict[str, bytes | None]:
-        """Clear up after a command. Returns the tracked files that it changed."""
+        """Clean up after a command. Returns the tracked files that it changed."""
         edits = self.worktree.collect_edits()
         self.worktree.sweep()
         return edits
@@ -157,7 +157,7 @@ class Workspace:
         used = [*named, *fingerprint.on_path(self.env), *libraries, *self._copied]
         inside = (f"{self.path}/", f"{self._tree.installs}/")
         outside = [path for path in map(str, used) if not f"{path}/".startswith(inside)]
-        settings = self.env | {"set-up commands": repr(self.setup.commands)}
+        settings = self.env | {"setup commands": repr(self.setup.commands)}
         return fingerprint.digest(settings, outside, self._made)
 
     def _isolate(self) -> None:

@@ -1,6 +1,6 @@
 """What wfm knows of each programming language and its tools, and the table of those languages.
 
-Hooks import this package before every tool call. So its modules compile no pattern and import
+Hooks import this package before a tool call. So its modules compile no pattern and import
 nothing slow (tree-sitter, pathlib, dataclasses, subprocess) until a function needs it.
 """
 

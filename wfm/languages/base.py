@@ -264,6 +264,8 @@ class Language:
     package_store: str = NEVER
     """Matches the paths in a package manager's own store."""
     preinstalled_packages: tuple[str, ...] = ()
+    scratch_only_variables: tuple[str, ...] = ()
+    """What `scratch_environment` sets, and checks that run in place must not inherit."""
 
     # What tools leave behind.
     artifacts: tuple[str, ...] = ()
@@ -311,6 +313,10 @@ class Language:
 
     def prepare_checkout(self, repo: Repo, env: dict[str, str]) -> None:
         """Change `env` for a check that runs in the user's own checkout."""
+
+    def active_libraries(self, env: Mapping[str, str]) -> Iterable[Path]:
+        """The folders of installed packages in the environment that `env` has activated."""
+        return ()
 
     def is_environment(self, folder: Path) -> bool:
         """Whether the folder holds installed packages, and can be made anew."""

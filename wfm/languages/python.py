@@ -210,6 +210,8 @@ class Python(Language):
     environment_markers = ("pyvenv.cfg", "conda-meta")
     package_path = r".*/site-packages/[^/]+"
     preinstalled_packages = ("pip",)
+    # Checks in place write no bytecode, so this folder would stay empty.
+    scratch_only_variables = ("PYTHONPYCACHEPREFIX",)
 
     artifacts = (
         *("__pycache__/", "*.pyc", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/"),
@@ -253,6 +255,12 @@ class Python(Language):
         use_own_environment(repo, env)
         # Python trusts bytecode if the source has the same size and the same whole second.
         env["PYTHONDONTWRITEBYTECODE"] = "1"
+
+    def active_libraries(self, env: Mapping[str, str]) -> Iterable[Path]:
+        from pathlib import Path
+
+        prefix = env.get("VIRTUAL_ENV") or env.get("CONDA_PREFIX")
+        return Path(prefix).resolve().glob("lib/*/site-packages") if prefix else ()
 
     def is_environment(self, folder: Path) -> bool:
         return os.path.isfile(folder / "pyvenv.cfg")  # noqa: PTH113 - never raises

@@ -11,6 +11,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from wfm import languages
 from wfm.checks import fingerprint
 from wfm.engine.state.model import PassedGate, RunState
 from wfm.engine.workflow_run import WorkflowRun
@@ -64,10 +65,9 @@ def _holds(note: dict[str, Any], files: str | None, packages: Callable[[str], st
 
 
 def _outside_environments(run: WorkflowRun) -> list[str]:
-    """The packages of an activated Python environment, unless the checkout holds them."""
+    """The packages of an activated environment, unless the checkout holds them."""
     env = {**os.environ, **run.environment}
-    prefix = env.get("VIRTUAL_ENV") or env.get("CONDA_PREFIX")
-    folders = Path(prefix).resolve().glob("lib/*/site-packages") if prefix else ()
+    folders = languages.collect(lambda language: language.active_libraries(env))
     return [str(folder) for folder in folders if not folder.is_relative_to(run.root)]
 
 

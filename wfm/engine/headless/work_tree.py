@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterable
 from pathlib import Path
 
+from wfm import languages
 from wfm.checks.artifacts import artifact_patterns
 from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.checks.workspace import Workspace, WorkspaceSetup
@@ -140,7 +141,8 @@ def set_up(
         raise
     _record_setup_files(run, branch, present, earlier)
     added = dict(workspace.env.items() - clean_environment().items())
-    added.pop("PYTHONPYCACHEPREFIX", None)  # Gates write no bytecode, so it would stay empty.
+    for name in languages.collect(lambda language: language.scratch_only_variables):
+        added.pop(name, None)
     save_state(locations.environment_file(location.root), added, needs_room=True)
 
 
