@@ -1,6 +1,6 @@
 import pytest
 
-from wfm.findings.formats.prose import is_advice
+from wfm.findings.suggestions import is_advice
 
 CODE = "f = open(path)"
 

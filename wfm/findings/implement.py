@@ -380,10 +380,9 @@ def _nothing_landed(run: ImplementRun) -> Report:
     if manual and manual + len(run.tracker.having(Status.SKIPPED)) == total:
         problem = Problem(
             message=f"nothing to apply: {count(manual, 'finding')} with no mechanical fix",
-            prior=f"pass --agent {', '.join(headless_agents())} or self to have an agent write "
-            "the fixes; or "
-            "fix them by hand, or give each a current_code and its exact replacement as "
-            "suggested_fix, or a unified diff",
+            hint=f"pass --agent {', '.join(headless_agents())} or self to have an agent write "
+            "the fixes; or fix them by hand, or give each a current_code and its exact "
+            "replacement as suggested_fix, or a unified diff",
         )
     return run.report(Outcome.NOTHING_LANDED, problem)
 

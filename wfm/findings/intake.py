@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from wfm.checks.workspace import Workspace
 from wfm.errors import InputError
-from wfm.findings import filters, placeholders, plan, regressions, scan
+from wfm.findings import filters, plan, regressions, scan, suggestions
 from wfm.findings.contents import Contents
 from wfm.findings.locate.locator import Locator
 from wfm.findings.model import Edit
@@ -77,7 +77,7 @@ def _warn_unscanned(run: ImplementRun, passes: Sequence[Pass], error: InputError
 
 
 def _select(run: ImplementRun, contents: Contents) -> None:
-    placeholders.leave_out(run.tracker, contents)
+    suggestions.mark_placeholders(run.tracker, contents)
     run.selection.apply(run.tracker)
     if not run.selection.ids:  # A finding that is named by id is always tried.
         how = run.verification

@@ -1,7 +1,8 @@
-"""What a run of `implement` may commit or post about its findings.
+"""Masks what a run of `implement` commits or posts about its findings.
 
-A check's output is cut down to a summary. A title, a reason or a command may quote the code, so
-the literals that a fix removes, or would remove, are masked in them.
+Any literal that a fix removes may be a password, so records copy none. Titles, reasons and commands
+are masked, and the output of checks is summarised. Where a finding must quote such a literal it
+holds a reference, which the file itself resolves.
 """
 
 import functools
@@ -24,12 +25,6 @@ from wfm.findings.tracker import FindingTracker, TrackedFinding
 from wfm.redaction.redact import MASK, KnownValues, Redactor, random_words, unusual_words
 from wfm.text import short_hash
 
-# MERGED findings.literals: The literal values in a piece of a file, any of which may be a password.
-#
-# A name says too little about that, so records copy no literal that a fix removes. Where a finding
-# must quote one, it has a reference, which the file itself resolves.
-
-
 SHORTEST = 4
 _SHORTEST_REFERENCED = 6
 _PROSE = re.compile(r"(?i)\.(?:md|rst|txt|adoc)$")
@@ -44,6 +39,11 @@ _NUMBER = re.compile(r"(?<![\w.])\d{6,}\b")
 _REFERENCE = re.compile(r"\[masked:[0-9a-f]{6}\]")
 _LINE_WIDTH = 4000
 
+_MAX_LINES = 200
+_SHORTEST_IN_A_COMMAND = 6
+_END_LENGTH = 10
+"""How much of a longer literal's start or end a text must have, to be searched for it."""
+
 
 def literals_in(text: str, path: str) -> set[str]:
     found = (value for line in text.splitlines() for value in _in_line(line[:_LINE_WIDTH], path))
@@ -51,8 +51,11 @@ def literals_in(text: str, path: str) -> set[str]:
 
 
 def literals_and_words_in(text: str, path: str) -> set[str]:
-    """For text that a fix replaces. Where values need no quotes, any word may be one, except the
-    command or key that begins a line, and a long option."""
+    """The literals in text that a fix replaces.
+
+    Where values need no quotes, any word may be one, except the command or key that begins a line,
+    and a long option.
+    """
     if _quotes_values(path) or _PROSE.search(path):
         return literals_in(text, path)
     lines = (_BARE_WORD.findall(line[:_LINE_WIDTH]) for line in text.splitlines())
@@ -69,8 +72,10 @@ def removed_literals(old: str, new: str, path: str, *, has_fix: bool = True) -> 
 
 
 def literals_to_mask(finding: Mapping[str, Any], file: str) -> set[str]:
-    """Of the literals that a finding quotes from `file`, those that its fix removes. Without a
-    fix, those that look random or that its own words repeat."""
+    """The quoted literals that a finding's fix removes.
+
+    If it has no fix, those that look random or that its own text repeats.
+    """
     code, fix = finding.get("current_code") or "", finding.get("suggested_fix")
     path, first = finding["file_path"], finding.get("line_start") or 1
     lines = "\n".join(file.splitlines()[first - 1 : finding.get("line_end") or first])
@@ -104,7 +109,7 @@ def has_references(finding: Mapping[str, Any]) -> bool:
 
 
 def resolve_references(finding: Mapping[str, Any], file: str) -> dict[str, Any]:
-    """With each reference to a literal that `file` still has replaced by that literal."""
+    """Replace each reference to a literal that `file` still has with that literal."""
     values = {
         reference(value): value for value in literals_and_words_in(file, finding["file_path"])
     }
@@ -116,29 +121,6 @@ def resolve_references(finding: Mapping[str, Any], file: str) -> dict[str, Any]:
     }
 
 
-def _in_line(line: str, path: str) -> Iterator[str]:
-    strings = [found[2] for found in _STRING.finditer(line)]
-    yield from strings
-    yield from map("".join, _ENCLOSED.findall(line))
-    is_code = _quotes_values(path)
-    if is_code:
-        # Outside strings and comments, a word is a name, unless a string spans several lines.
-        yield from _NUMBER.findall(line)
-        yield from (word for word in random_words(line) if re.search(r"\d\D+\d", word))
-    elif not _PROSE.search(path):
-        yield from _LINE_VALUE.findall(line)
-    for text in [*strings, *_COMMENT.findall(_STRING.sub("", line))] if is_code else [line]:
-        yield from unusual_words(text)
-        yield from _WORD_VALUE.findall(text)
-        yield from _FLAG_VALUE.findall(text)
-
-
-_MAX_LINES = 200
-_SHORTEST_IN_A_COMMAND = 6
-_END_LENGTH = 10
-"""How much of a longer literal's start or end a text must have, to be searched for it."""
-
-
 class RecordRedactor:
     def __init__(self, base: Contents, tracker: FindingTracker) -> None:
         self.base = base
@@ -148,7 +130,7 @@ class RecordRedactor:
         self._lines = functools.cache(lambda path: to_text(base[path] or b"").splitlines())
 
     def note_landed_edits(self, edits: Mapping[str, Sequence[RecordedEdit]]) -> None:
-        """Of the fixes that have landed, it is known exactly what they removed."""
+        """Record exactly which literals the fixes that landed have removed."""
         self._literals = {
             id: {
                 value
@@ -200,7 +182,7 @@ class RecordRedactor:
         return public
 
     def patch(self, entry: TrackedFinding, redact: Redactor) -> str:
-        """A fix that did not land: its place and what it adds, without the file's own lines."""
+        """The patch of a failed fix, with its position and added lines but none of the file's."""
         mask = masker(literals_in(_side(entry.patch, "- "), entry.finding.file_path or ""))
         rows, is_header = [], True
         for row in entry.patch.splitlines():
@@ -251,7 +233,7 @@ class RecordRedactor:
 
 
 def masker(values: Iterable[str]) -> Callable[[str], str]:
-    """For many texts and many values. It also masks one that a text has cut short."""
+    """A function that masks any of `values`, even one that a text has cut short."""
     by_end = defaultdict(list)
     for value in values:
         by_end[value[:_END_LENGTH]].append(value)
@@ -277,7 +259,7 @@ def literals_removed_between(before: Contents, after: Contents, paths: Iterable[
 
 
 def with_literals(source: Source, base: Contents) -> Source:
-    """An analysis's findings refer to the literals that their fixes remove."""
+    """Resolve the references to literals in an analysis run's findings."""
     if b"[masked:" not in source.data:
         return source
     try:
@@ -289,6 +271,23 @@ def with_literals(source: Source, base: Contents) -> Source:
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return source  # wfm did not write it.
     return replace(source, data=json.dumps(document).encode())
+
+
+def _in_line(line: str, path: str) -> Iterator[str]:
+    strings = [found[2] for found in _STRING.finditer(line)]
+    yield from strings
+    yield from map("".join, _ENCLOSED.findall(line))
+    is_code = _quotes_values(path)
+    if is_code:
+        # Outside strings and comments, a word is a name, unless a string spans several lines.
+        yield from _NUMBER.findall(line)
+        yield from (word for word in random_words(line) if re.search(r"\d\D+\d", word))
+    elif not _PROSE.search(path):
+        yield from _LINE_VALUE.findall(line)
+    for text in [*strings, *_COMMENT.findall(_STRING.sub("", line))] if is_code else [line]:
+        yield from unusual_words(text)
+        yield from _WORD_VALUE.findall(text)
+        yield from _FLAG_VALUE.findall(text)
 
 
 def _side(patch: str, marks: str) -> str:

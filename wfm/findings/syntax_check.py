@@ -61,7 +61,7 @@ def new_error(path: str, before: bytes | None, after: bytes | None) -> str | Non
 
 
 class SyntaxCheck:
-    """Judges sets of fixes to one version of the files."""
+    """Finds the fixes in a set that would break a file."""
 
     def __init__(self, before: Contents) -> None:
         self.faults: dict[Fix, Fault] = {}
@@ -70,7 +70,7 @@ class SyntaxCheck:
         self._judged: dict[str, tuple[object, dict[Fix, Fault]]] = {}
 
     def select(self, kept: Sequence[Fix], candidates: Sequence[Fix]) -> list[Fix]:
-        """As `ordering.select`, without the candidates that would break a file."""
+        """Like `plan.select`, without the candidates that would break a file."""
         while True:
             chosen = plan.select(kept, candidates)
             if not (faults := self._find(kept, chosen)):
@@ -79,7 +79,7 @@ class SyntaxCheck:
             candidates = [fix for fix in candidates if fix not in faults]
 
     def problem(self, fixes: Sequence[Fix]) -> str | None:
-        """Part of a sound set may be unsound, as when one fix closes what another opens."""
+        """Why these fixes break a file, if they do. A subset of a valid set may be invalid."""
         return next((fault.reason for fault in self._find([], fixes).values()), None)
 
     def _find(self, kept: Sequence[Fix], chosen: Sequence[Fix]) -> dict[Fix, Fault]:
@@ -108,7 +108,7 @@ class SyntaxCheck:
     def _bisect(
         self, path: str, part: range, kept: list[Fix], fixes: list[Fix]
     ) -> dict[Fix, Fault]:
-        """Adds the sound fixes to `kept`."""
+        """Return the fixes at fault, and add the others to `kept`."""
         if not (error := self._error(path, part, [*kept, *fixes])):
             kept += fixes
             return {}
@@ -137,7 +137,7 @@ class SyntaxCheck:
         return new_error(path, old, new)
 
     def _undefining(self, path: str, kept: list[Fix], fixes: list[Fix]) -> dict[Fix, Fault]:
-        """One fix removes an unused import or variable, and another starts to use it."""
+        """Find where one fix removes an unused import or variable that another starts to use."""
         data, together = self._before[path] or b"", [*kept, *fixes]
         if len(together) < 2 or not (language := languages.parsable_language(path, data)):
             return {}

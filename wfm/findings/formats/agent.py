@@ -8,8 +8,9 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from wfm import markdown
+from wfm.findings import suggestions
 from wfm.findings.edits.positions import Quote
-from wfm.findings.formats import diff, prose
+from wfm.findings.formats import diff
 from wfm.findings.formats.base import (
     convert_each,
     first_line,
@@ -230,7 +231,7 @@ def _fix(entry: _Entry, path: str | None, first: int | None, last: int | None) -
         return {"why_manual": "the suggestion does not quote the code that it would replace"}
     if "`" not in old and (inline := re.fullmatch(r"`([^`]+)`", new.strip())):
         new = inline[1]
-    if entry.is_remark or prose.is_advice(new, old, path):
+    if entry.is_remark or suggestions.is_advice(new, old, path):
         return {"why_manual": "the suggestion reads as advice, not as code"}
     if new and old.endswith("\n") and not new.endswith("\n"):
         new += "\n"
