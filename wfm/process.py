@@ -16,15 +16,12 @@ from pathlib import Path
 from typing import IO, Literal
 
 from wfm.errors import InputError
+from wfm.forge_table import FORGE_TOKENS
 
 MAX_OUTPUT_BYTES = 128 * 2**20
 MAX_LINE_BYTES = 32 * 2**20
 COULD_NOT_START = (126, 127)
 """A shell's exit codes for a program that cannot be executed, or is not found."""
-FORGE_TOKENS = (
-    *("WFM_FORGE_TOKEN", "GITLAB_TOKEN", "GITEA_TOKEN", "FORGEJO_TOKEN"),
-    *("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),
-)
 _TAIL_BYTES = 2**16
 _POLL_SECONDS = 0.1
 

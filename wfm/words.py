@@ -1,4 +1,8 @@
-"""Splits notes and queries into the words that FTS5 stems and compares. The stop list is here."""
+"""Splits text into words, with wfm's stop lists and stemmers.
+
+Search leaves stemming to FTS5. Routing's classifier was tuned with `word_root` and `stem`. The
+result of `topic_words` is part of stored pattern keys, so it must not change.
+"""
 
 import re
 import unicodedata
@@ -26,6 +30,17 @@ _STOP_WORDS = """
     while who whom whose why will with would you your
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
+_TOPIC_STOP_WORDS = """
+    about after all also and any are been before but can could does for from have help here how into
+    its just make more need new not now our out please run should some that the their them then
+    there these they this those today use want was what when where which while who why will with
+    would you your
+"""
+_NOT_TOPICS = frozenset(_TOPIC_STOP_WORDS.split())
+
+_STEM_LENGTH = 7
+_INFLECTION = re.compile(r"(?<=\w{3})(?:ings?|ie[sd]|e[sd]|(?<!s)s|[ey])$")
+_DERIVATION = re.compile(r"(?<=\w{4})(?:ation|at|ion|l)$")
 
 
 def searchable(text: str) -> str:
@@ -37,6 +52,33 @@ def query_words(query: str) -> list[str]:
     """The distinct words worth looking for. Stop words count only where there is nothing else."""
     words = list(dict.fromkeys(" ".join(_words(query, characters=False)).split()))
     return ([word for word in words if word not in STOP_WORDS] or words)[:MAX_QUERY_WORDS]
+
+
+def split_words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"'(?=t\b)", "", text.lower()))
+
+
+@lru_cache(maxsize=2**13)
+def word_root(word: str) -> str:
+    """Remove the inflection, so that it is the same for `map`, `maps` and `mapping`."""
+    return re.sub(r"(\w)\1$", r"\1", _INFLECTION.sub("", word.replace("iz", "is")))
+
+
+@lru_cache(maxsize=2**13)
+def stem(word: str) -> str:
+    """Coarser than `word_root`: the same for `translate` and `translations`."""
+    return _DERIVATION.sub("", word_root(word))[:_STEM_LENGTH]
+
+
+def stems(text: str) -> list[str]:
+    """The distinct stems of a text, without stop words."""
+    return list(dict.fromkeys(stem(word) for word in split_words(text) if word not in STOP_WORDS))
+
+
+def topic_words(text: str) -> list[str]:
+    """The distinct words that say what a text is about, in the singular."""
+    found = (word for word in re.findall(r"[^\W\d_]{3,}", text.lower()) if word not in _NOT_TOPICS)
+    return list(dict.fromkeys(re.sub(r"(?<=\w{3})(?<![siu])s$", "", word) for word in found))
 
 
 def _words(text: str, *, characters: bool) -> Iterator[str]:

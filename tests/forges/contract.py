@@ -102,7 +102,7 @@ class Contract:
         person = hosted.forge_of(MAINTAINER)
         person.remote.push(commit, "feature/ü#1")
         theirs = person.open_pull("feature/ü#1", "main", "Mine", "")
-        assert [p.number for p in person.pulls() if pull_requests.is_own(p)] == [own.number]
+        assert [p.number for p in person.pulls() if pull_requests.has_marker(p)] == [own.number]
         assert [pull.number for pull in person.pulls("feature/ü#1")] == [theirs.number]
         person.delete_branch("feature/ü#1")
         assert person.remote.tip("feature/ü#1") is None
@@ -116,7 +116,7 @@ class Contract:
     def test_words_that_are_too_long_are_cut(self, hosted):
         pull, _ = proposed(hosted, title="long " * 200, body="line ✓\n" * 200_000)
         assert pull.body.endswith("limit.*")
-        assert pull_requests.is_own(pull)
+        assert pull_requests.has_marker(pull)
 
     def test_an_issue_is_read_and_closed(self, hosted):
         forge, number = hosted.forge, hosted.add_issue("Crash", "On login.", ["bug", "ui"])

@@ -5,10 +5,12 @@ import os
 import pytest
 from forges.fake import Answer, Server
 
+from wfm import process
 from wfm.errors import InputError
+from wfm.forge_table import FORGES
 from wfm.forges import find_forge, find_site
 from wfm.forges.github import api_root
-from wfm.forges.site import Address
+from wfm.forges.site import Address, load_adapter
 from wfm.paths import CONFIG_PATH
 
 GHE = "https://ghe.invalid/o/r"
@@ -170,3 +172,12 @@ def test_a_web_server_is_no_forge_but_a_closed_gitea_is(project, answer, name):
     with Server(lambda _: answer) as server:
         project.git("remote", "add", "origin", f"{server.origin}/o/r.git")
         assert getattr(find_forge(project.root), "name", None) == name
+
+
+@pytest.mark.parametrize("kind", FORGES)
+def test_no_command_sees_a_token_that_an_adapter_reads(project, monkeypatch, kind):
+    for name in ("GH_HOST", "GITHUB_SERVER_URL", "GITLAB_HOST", "GITEA_HOST"):
+        monkeypatch.setenv(name, "https://ghe.invalid")
+    names = load_adapter(kind).token_variables(site(project, GHE, kind))
+    assert names
+    assert process.without_tokens(dict.fromkeys([*names, "PATH"], "x")) == {"PATH": "x"}

@@ -177,7 +177,7 @@ def implement(
         ids=as_tuple(ids),
         include_low=include_low,
     )
-    branch = pull.standing.branch if pull else repo.free_branch(branch, default=f"wfm/{id}")
+    branch = pull.rolling.branch if pull else repo.free_branch(branch, default=f"wfm/{id}")
     run = options.new_run(id, Contents(repo, base), branch, config, agent_options)
     run.reviewer, run.progress = None if yes else reviewer, progress
     if pull:

@@ -153,7 +153,7 @@ def find_reverts(
 @dataclass
 class FixPullRequest:
     repo: Repo
-    standing: RollingPullRequest
+    rolling: RollingPullRequest
     replaces: str
     """The tip of the local branch, if there is one."""
     is_behind: bool
@@ -182,8 +182,8 @@ class FixPullRequest:
             )
         if not (local := repo.tip(branch)):
             repo.free_branch(branch, default=usual)
-        standing = RollingPullRequest.find(forge, branch, base, head)
-        proposal = cls(repo, standing, local or "", is_behind=head != base_tip)
+        rolling = RollingPullRequest.find(forge, branch, base, head)
+        proposal = cls(repo, rolling, local or "", is_behind=head != base_tip)
         if proposal.is_behind:
             proposal.warnings.append(f"HEAD is behind {base} on the forge; pull to be up to date")
         proposal._read_past_decisions(head)
@@ -237,10 +237,12 @@ class FixPullRequest:
     def _propose_nothing(self, report: Report) -> None:
         if self.left_out and not (report.having(Status.FAILED) or report.having(Status.STALE)):
             report.error, report.exit_code = None, 0
-        if pull := self.standing.pull:
+        if pull := self.rolling.pull:
             report.warnings.append(f"there is nothing to propose, and {pull.url} is still open")
             if self.reverted:  # They would be forgotten with the branch.
-                self.standing.note({"reverted": "".join(sorted(self.reverted)[:_MAX_STORED])})
+                self.rolling.update_metadata(
+                    {"reverted": "".join(sorted(self.reverted)[:_MAX_STORED])}
+                )
 
     def _propose(
         self, report: Report, public: Report, tracker: FindingTracker, redact: Redactor
@@ -251,15 +253,15 @@ class FixPullRequest:
         kept = {"reverted": reverted, "landed": sorted(landed)[: _MAX_STORED - len(reverted)]}
         text = body(public, [f for f in public.findings if f.id in self.left_out], redact)
         noted = {name: "".join(keys) for name, keys in kept.items()}
-        report.pull_request = self.standing.propose(commit, title(report), text, noted)
+        report.pull_request = self.rolling.publish(commit, title(report), text, noted)
 
     def _keep_or_replace(self, report: Report) -> str:
         """The commit to propose: the old tip if it has the same fixes.
 
         Pushing them again would only dismiss reviews and start CI.
         """
-        root, tip, new = self.repo.root, self.standing.tip, report.commits[-1].id
-        if not (tip and self.standing.pull and history.is_ancestor(root, report.base, tip)):
+        root, tip, new = self.repo.root, self.rolling.tip, report.commits[-1].id
+        if not (tip and self.rolling.pull and history.is_ancestor(root, report.base, tip)):
             return new
         there = [
             CommitReport(id=c.id, subject=c.subject, findings=c.trailers("Wfm-Finding"))
@@ -270,34 +272,33 @@ class FixPullRequest:
             not is_run_record(path) for path in differences
         ):
             return new
-        self.repo.publish(self.standing.branch, tip, replaces=new)
+        self.repo.publish(self.rolling.branch, tip, replaces=new)
         report.commits = there
         return tip
 
     def _read_past_decisions(self, head: str) -> None:
-        for pull in self.standing.pulls[:1]:  # Each stores what the earlier ones did.
+        for pull in self.rolling.pulls[:1]:  # Each stores what the earlier ones did.
             self.reverted |= _stored_fingerprints(pull, "reverted")
         # An open one, even if older, overrides the rest.
-        for pull in sorted(self.standing.pulls, key=lambda p: (p.state == "open", p.number)):
+        for pull in sorted(self.rolling.pulls, key=lambda p: (p.state == "open", p.number)):
             landed = _stored_fingerprints(pull, "landed")
             self.undone |= landed if pull.state == "merged" else set()
             self.declined = {key: url for key, url in self.declined.items() if key not in landed}
             self.declined |= dict.fromkeys(landed if pull.state == "closed" else (), pull.url)
         for commit in history.log(self.repo.root, head, containing=f"{TRAILER}: "):
             self.undone.update(commit.trailers(TRAILER))
-        if self.standing.pull:  # Somebody has asked for these again.
-            self.undone -= _stored_fingerprints(self.standing.pull, "landed")
+        if self.rolling.pull:  # Somebody has asked for these again.
+            self.undone -= _stored_fingerprints(self.rolling.pull, "landed")
 
     def _read_branch(self, base_tip: str) -> None:
-        root, standing = self.repo.root, self.standing
-        on_forge = standing.pull.url if standing.pull else f"{standing.branch} on the forge"
-        places = {self.replaces: f"the local branch {standing.branch}", standing.tip: on_forge}
-        amended = history.amended_commits(root, f"refs/heads/{standing.branch}")
+        root, rolling = self.repo.root, self.rolling
+        on_forge = rolling.pull.url if rolling.pull else f"{rolling.branch} on the forge"
+        places = {self.replaces: f"the local branch {rolling.branch}", rolling.tip: on_forge}
         for tip, where in places.items():
             commits = history.log(root, tip, without=[base_tip]) if tip else []
             found = find_reverts(commits, functools.partial(history.changed_files, root))
-            others = standing.peoples(commits, lambda c: is_own(c) and c.id not in amended)
-            self.warnings += standing.give_up([c for c in others if c not in found.commits], where)
+            others = [c for c in rolling.foreign_commits(commits, is_own) if c not in found.commits]
+            self.warnings += rolling.discard(others, where)
             self.reverted |= found.fixes
             if found.commits:
                 reverts = describe_commits(found.commits)

@@ -209,4 +209,4 @@ class ImplementRun:
             ("commit hook", self.redact.relative(str(hook))) for hook in repo.commit_hooks()
         )
         if self.pull_request:
-            yield "push, for a pull request", self.pull_request.standing.forge.url
+            yield "push, for a pull request", self.pull_request.rolling.forge.url

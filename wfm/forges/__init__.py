@@ -1,25 +1,20 @@
 """GitHub, GitLab and Gitea or Forgejo behind one interface, chosen from the remote."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from wfm.config import Config, ForgeSettings
 from wfm.errors import InputError
+from wfm.forge_table import FORGES
 from wfm.forges.base import Forge, ForgeError, Issue
-from wfm.forges.site import Address, Site
+from wfm.forges.site import Address, Site, load_adapter
 from wfm.git.remote import remote_names, remote_url
 from wfm.git.repo import Repo
 from wfm.paths import CONFIG_PATH
 from wfm.text import did_you_mean
 
 NO_FORGE = "no remote of this clone is a forge that wfm knows"
-_KINDS = {"github": "github", "gitlab": "gitlab", "gitea": "gitea", "forgejo": "gitea"}
-_HOSTS = {
-    "github.com": "github",
-    "gitlab.com": "gitlab",
-    "gitea.com": "gitea",
-    "codeberg.org": "gitea",
-}
+_KINDS = {name: kind for kind, forge in FORGES.items() for name in (kind, *forge.other_kinds)}
 _URL_KEY = "wfm.forgeUrl"
 
 
@@ -28,17 +23,8 @@ def find_forge(root: Path, config: Config | None = None) -> Forge | None:
 
     No token is needed or sent yet. Only a host that nothing names the kind of is contacted.
     """
-    if (site := find_site(root, config)) is None:
-        return None
-    # Here, because HTTP is slow to import.
-    from wfm.forges import gitea, github, gitlab
-
-    adapters: dict[str, Callable[[Site], Forge]] = {
-        "gitea": gitea.Gitea,
-        "github": github.GitHub,
-        "gitlab": gitlab.GitLab,
-    }
-    return adapters[site.kind](site)
+    site = find_site(root, config)
+    return load_adapter(site.kind)(site) if site else None
 
 
 def find_issue(forge: Forge, number: int) -> Issue:
@@ -97,10 +83,13 @@ def _address(checkout: Repo, remote: str) -> Address | None:
 
 def _kind(address: Address, settings: ForgeSettings) -> str | None:
     if settings.kind not in (None, "auto", *_KINDS):
-        problem = f'{CONFIG_PATH}: "{settings.kind}" is no forge that wfm knows'
+        problem = f'{CONFIG_PATH}: "{settings.kind}" is not a known forge'
         raise InputError(problem, did_you_mean(settings.kind or "", [*_KINDS, "none"]))
-    known = "github" if address.host.endswith(".ghe.com") else _HOSTS.get(address.host)
-    return known or _KINDS.get(settings.kind or "")
+    return _kind_of_host(address.host) or _KINDS.get(settings.kind or "")
+
+
+def _kind_of_host(host: str) -> str | None:
+    return next((kind for kind, forge in FORGES.items() if forge.has_host(host)), None)
 
 
 def _stated_server(checkout: Repo, address: Address, settings: ForgeSettings) -> Address | None:
@@ -110,12 +99,12 @@ def _stated_server(checkout: Repo, address: Address, settings: ForgeSettings) ->
         return None
     source, server = _URL_KEY if own else f"{CONFIG_PATH}: forge.url", Address.parse(url)
     if server is None or server.is_ssh:
-        raise InputError(f"{source} is no web address", "write it like https://git.example.com")
+        raise InputError(f"{source} is not a web address", "write it like https://git.example.com")
     if address.is_ssh:
-        is_remotes = bool(own) or server.host == address.host
+        matches_remote = bool(own) or server.host == address.host
     else:
-        is_remotes = f"{address.url}/".startswith(f"{server.url}/")
-    if not is_remotes:
+        matches_remote = f"{address.url}/".startswith(f"{server.url}/")
+    if not matches_remote:
         raise InputError(
             f"{source} is {server.url}, but the remote is at {address.host}",
             f"correct it; if an SSH remote has another name: `git config {_URL_KEY} URL`",
@@ -126,18 +115,29 @@ def _stated_server(checkout: Repo, address: Address, settings: ForgeSettings) ->
 def _locate(
     address: Address, kind: str | None, server: Address | None, probe: bool
 ) -> tuple[str, Address] | None:
-    from wfm.forges import probing
+    """The forge's kind and its server's address, probing where more than one is possible."""
+    from wfm.forges.api import identify  # HTTP is slow to import.
 
-    kind = kind or (_HOSTS.get(server.host) if server else None)
-    kinds = [kind] if kind else list(dict.fromkeys(_HOSTS.values()))
-    options = [(k, s) for k in kinds for s in ([server] if server else probing.places(k, address))]
-    if kind and (len(options) == 1 or address.host in _HOSTS or not probe):
+    kind = kind or (_kind_of_host(server.host) if server else None)
+    options = [
+        (each, candidate)
+        for each in ([kind] if kind else FORGES)
+        for candidate in ([server] if server else _server_candidates(each, address))
+    ]
+    if kind and (len(options) == 1 or _kind_of_host(address.host) or not probe):
         return options[0]
     try:
-        found = probing.identify(iter(options)) if probe else None
+        found = identify(options) if probe else None
     except ForgeError:
         # A plain git server has no web server to answer.
         if address.is_ssh and not server:
             return None
         raise
     return found or (options[0] if kind else None)
+
+
+def _server_candidates(kind: str, address: Address) -> list[Address]:
+    """Each way to split a remote's path into the server's prefix and the project."""
+    last = 0 if address.is_ssh else len(address.path) - 2
+    depths = range(last + 1) if load_adapter(kind).has_subgroups else [last]
+    return [replace(address, path=address.path[:depth], login=None) for depth in depths]

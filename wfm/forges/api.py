@@ -7,16 +7,18 @@ import contextlib
 import ssl
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache, cached_property
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import httpx2
 
+from wfm.errors import InputError
+from wfm.forge_table import FORGES
 from wfm.forges import text
 from wfm.forges.base import Comment, Forge, ForgeError, MergeMethod, PullRequest
-from wfm.forges.site import Site
+from wfm.forges.site import Address, Site, load_adapter
 from wfm.git.remote import Login, Remote
 from wfm.text import one_line
 
@@ -25,6 +27,7 @@ MAX_WAIT_SECONDS = 120
 MAX_PAGES = 1000
 _RETRY_DELAYS = (1, 2, 4)
 _MAX_REDIRECTS = 5
+_PROBE_SECONDS = 10
 _HINTS = {
     401: "the token is wrong or has expired: make a new one",
     403: "give the token write access to the repository, its issues and its pull requests",
@@ -141,7 +144,7 @@ class Api:
                 break
             url = there
         raise ForgeError(
-            f"{self._site.server.origin} redirects to {self._masked(there.host)}, and wfm stays",
+            f"{self._site.server.origin} redirects to {self._masked(there.host)}",
             f"if the project has moved: `git remote set-url {self._site.remote_name} URL`",
         )
 
@@ -231,10 +234,47 @@ _MERGE_DELAYS = (1, 2, 4, 8)
 
 
 class RestForge(Forge, ABC):
-    def __init__(self, site: Site, api_root: str, project: str) -> None:
-        self.url = site.url
-        self._site, self._project = site, project
-        self._api = Api(site, api_root, self._authorization)
+    """The base of every adapter. Its class members describe the forge before one is contacted."""
+
+    probe_path: ClassVar[str]
+    """A path that answers without a token, in a way that `recognizes` can tell apart."""
+    has_subgroups: ClassVar[bool] = False
+    """Whether a project's path can have more than two parts."""
+    accepts_passwords: ClassVar[bool] = False
+    unusable_users: ClassVar[tuple[str, ...]] = ()
+    """Users in a remote's URL whose password is not worth trying."""
+    login_command: ClassVar[str] = ""
+    """The command after which `cli_login` finds a token."""
+
+    @staticmethod
+    @abstractmethod
+    def recognizes(response: httpx2.Response) -> bool:
+        """Whether this response to `probe_path` comes from this kind of forge."""
+
+    @staticmethod
+    @abstractmethod
+    def token_variables(site: Site) -> Sequence[str]:
+        """Those of the table's variables that may be sent to `site`, which can be of any kind."""
+
+    @staticmethod
+    def cli_login(site: Site) -> Login | None:
+        """The token that the forge's command-line tool has stored."""
+        return None
+
+    @staticmethod
+    def unused_token_error(site: Site) -> InputError | None:
+        """An error that explains why a token in the environment is not sent to `site`."""
+        return None
+
+    @staticmethod
+    @abstractmethod
+    def _paths(site: Site) -> tuple[str, str]:
+        """The API's root URL, and the project's path under it."""
+
+    def __init__(self, site: Site) -> None:
+        root, self._project = self._paths(site)
+        self.url, self._site = site.url, site
+        self._api = Api(site, root, self._authorization)
         self._me: str | None = None
 
     @property
@@ -307,6 +347,33 @@ class RestForge(Forge, ABC):
 
     @abstractmethod
     def _note(self, given: Json, number: int) -> Comment: ...
+
+
+def identify(candidates: Iterable[tuple[str, Address]]) -> tuple[str, Address] | None:
+    """The first pair of a kind and a server that answers as that kind. No token is sent."""
+    with make_client({}) as client:
+        for kind, server in candidates:
+            adapter = load_adapter(kind)
+            try:
+                response = client.get(f"{server.url}/{adapter.probe_path}", timeout=_PROBE_SECONDS)
+                if response.is_server_error:
+                    response.raise_for_status()
+            except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+                raise ForgeError(
+                    f"cannot tell what forge {server.origin} is: {one_line(str(error), 100)}",
+                    f"try again, or set `forge` to {', '.join(FORGES)} or none in the settings",
+                ) from None
+            if adapter.recognizes(response):
+                return kind, server
+    return None
+
+
+def json_object(response: httpx2.Response) -> Json:
+    """The body, or an empty object if it is not a JSON object."""
+    try:
+        return dict(response.json())
+    except (ValueError, TypeError):
+        return {}
 
 
 def read_comment(given: Json, number: int, author: str) -> Comment:

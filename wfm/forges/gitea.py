@@ -1,22 +1,55 @@
 """Gitea, and Forgejo, which keeps its API."""
 
 import base64
+import os
+from collections.abc import Sequence
 from types import MappingProxyType
 from urllib.parse import quote
 
-from wfm.forges.api import Json, ignore, suppress_status
+import httpx2
+
+from wfm.errors import InputError
+from wfm.forge_table import FORGES, WFM_TOKEN_VARIABLE
+from wfm.forges.api import Json, ignore, json_object, suppress_status
 from wfm.forges.base import Comment, ForgeError, MergeMethod
 from wfm.forges.github import GitHubStyleForge
 from wfm.forges.site import Site
 from wfm.git.remote import Login
 
+_TOKENS = FORGES["gitea"].tokens
+
 
 class Gitea(GitHubStyleForge):
     name = "Gitea"
     full_page = MappingProxyType({"limit": 50})
+    probe_path = "api/v1/version"
+    accepts_passwords = True
 
-    def __init__(self, site: Site) -> None:
-        super().__init__(site, f"{site.server.url}/api/v1", f"repos/{site.project}")
+    @staticmethod
+    def recognizes(response: httpx2.Response) -> bool:
+        body = json_object(response)
+        # A server that is closed to visitors refuses, and has no code to say why.
+        is_closed = response.status_code == 403 and "signed in" in str(body.get("message"))
+        return is_closed or (response.is_success and "version" in body)
+
+    @staticmethod
+    def token_variables(site: Site) -> Sequence[str]:
+        is_local = site.server.is_loopback
+        is_named = site.is_named_by("GITEA_HOST", "GITHUB_SERVER_URL", otherwise=is_local)
+        return _TOKENS if site.kind == "gitea" and is_named else ()
+
+    @staticmethod
+    def unused_token_error(site: Site) -> InputError | None:
+        if not (name := next(filter(os.environ.get, _TOKENS), None)):
+            return None
+        return InputError(
+            f"nothing says that {name} is for {site.server.origin}",
+            f"if it is, set GITEA_HOST={site.server.origin}; or else set {WFM_TOKEN_VARIABLE}",
+        )
+
+    @staticmethod
+    def _paths(site: Site) -> tuple[str, str]:
+        return f"{site.server.url}/api/v1", f"repos/{site.project}"
 
     def can_write(self, user: str) -> bool:
         with suppress_status(403):

@@ -1,13 +1,19 @@
 """GitHub: github.com, Enterprise Cloud on ghe.com, and Enterprise Server."""
 
+import os
+import shutil
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from types import MappingProxyType
 from typing import ClassVar
 from urllib.parse import quote
 
+import httpx2
+
+from wfm import process
 from wfm.errors import InputError
+from wfm.forge_table import FORGES
 from wfm.forges import text
 from wfm.forges.api import (
     Json,
@@ -21,8 +27,10 @@ from wfm.forges.api import (
 )
 from wfm.forges.base import Comment, ForgeError, Issue, MergeMethod, PullRequest
 from wfm.forges.site import Address, Site
+from wfm.git.remote import Login
 
-# MERGED forges.hub: The part of GitHub's API that Gitea shares.
+_ENTRY = FORGES["github"]
+_GH_TOKEN, _ACTIONS_TOKEN, *_ENTERPRISE_TOKENS = _ENTRY.tokens
 
 
 class GitHubStyleForge(RestForge):
@@ -154,9 +162,41 @@ def _author(given: Json) -> str:
 class GitHub(GitHubStyleForge):
     name = "GitHub"
     full_page = MappingProxyType({"per_page": 100})
+    probe_path = "api/v3/meta"
+    login_command = "gh auth login"
 
-    def __init__(self, site: Site) -> None:
-        super().__init__(site, api_root(site.server), f"repos/{site.project}")
+    @staticmethod
+    def recognizes(response: httpx2.Response) -> bool:
+        return any(name.startswith("x-github-") for name in response.headers)
+
+    @staticmethod
+    def token_variables(site: Site) -> Sequence[str]:
+        names = []
+        if _ENTRY.has_host(site.server.host):
+            names += [_GH_TOKEN, _ACTIONS_TOKEN]
+        elif site.is_named_by("GH_HOST"):
+            names += _ENTERPRISE_TOKENS
+        # Actions sets this on GitHub Enterprise, Gitea and Forgejo too.
+        if site.is_named_by("GITHUB_SERVER_URL"):
+            names += [_GH_TOKEN, _ACTIONS_TOKEN]
+        elif os.environ.get("GITHUB_SERVER_URL") and _ACTIONS_TOKEN in names:
+            names.remove(_ACTIONS_TOKEN)
+        return names
+
+    @staticmethod
+    def cli_login(site: Site) -> Login | None:
+        if not (gh := shutil.which(_ENTRY.program)):
+            return None
+        # Given these, gh would hand them out for any host that it is asked about.
+        env = {name: value for name, value in os.environ.items() if name not in _ENTRY.tokens}
+        argv = [gh, "auth", "token", "--hostname", site.server.origin.partition("://")[2]]
+        done = process.supervise(argv, cwd=site.root, env=env, timeout=20, daemons="leave")
+        secret = done.stdout.decode(errors="replace").strip()
+        return Login(None, secret) if done.succeeded and secret else None
+
+    @staticmethod
+    def _paths(site: Site) -> tuple[str, str]:
+        return api_root(site.server), f"repos/{site.project}"
 
     def delete_branch(self, branch: str) -> None:
         try:
@@ -199,6 +239,6 @@ class GitHub(GitHubStyleForge):
 
 
 def api_root(server: Address) -> str:
-    if server.host == "github.com" or server.host.endswith(".ghe.com"):
+    if _ENTRY.has_host(server.host):
         return f"https://api.{server.host}"
     return f"{server.url}/api/v3"

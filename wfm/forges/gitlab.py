@@ -1,14 +1,19 @@
 """GitLab, where a project may lie in subgroups, and issues and merge requests count apart."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from urllib.parse import quote
 
+import httpx2
+
+from wfm.forge_table import FORGES
 from wfm.forges import text
 from wfm.forges.api import (
     Json,
     RestForge,
     format_timestamp,
     ignore,
+    json_object,
     newest_first,
     oldest_first,
     read_comment,
@@ -17,16 +22,35 @@ from wfm.forges.api import (
 from wfm.forges.base import Comment, ForgeError, Issue, MergeMethod, PullRequest
 from wfm.forges.site import Site
 
+_ENTRY = FORGES["gitlab"]
 _DEVELOPER = 30
 
 
 class GitLab(RestForge):
     name = "GitLab"
+    probe_path = "api/v4/version"
+    has_subgroups = True
+    # GitLab CI clones with a job token, which can neither push nor open a merge request.
+    unusable_users = ("gitlab-ci-token",)
+
+    @staticmethod
+    def recognizes(response: httpx2.Response) -> bool:
+        body = json_object(response)
+        return body.get("message") == "401 Unauthorized" or "revision" in body
+
+    @staticmethod
+    def token_variables(site: Site) -> Sequence[str]:
+        is_public = _ENTRY.has_host(site.server.host)
+        is_named = site.is_named_by("GITLAB_HOST", "CI_SERVER_URL", otherwise=is_public)
+        return _ENTRY.tokens if is_named else ()
+
+    @staticmethod
+    def _paths(site: Site) -> tuple[str, str]:
+        return f"{site.server.url}/api/v4", f"projects/{quote(site.project, safe='')}"
 
     def __init__(self, site: Site) -> None:
-        project = f"projects/{quote(site.project, safe='')}"
-        super().__init__(site, f"{site.server.url}/api/v4", project)
-        self._requests, self._issues = f"{project}/merge_requests", f"{project}/issues"
+        super().__init__(site)
+        self._requests, self._issues = f"{self._project}/merge_requests", f"{self._project}/issues"
 
     def can_write(self, user: str) -> bool:
         for id in self._api.pages("users", lambda each: each["id"], username=user):

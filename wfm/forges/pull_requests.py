@@ -1,11 +1,16 @@
-"""Pull requests and comments that wfm keeps up to date, on any forge."""
+"""Publishes wfm's branches and pull requests on any forge, and keeps its comments up to date.
+
+wfm overwrites a branch only if `foreign_commits` finds no work of anybody else's on it.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, Self
 
 from wfm.errors import InputError, WfmError
+from wfm.forges import text
 from wfm.forges.base import Comment, Forge, PullRequest
 from wfm.git import history
 from wfm.git.history import LogEntry
@@ -13,6 +18,31 @@ from wfm.text import join_first, one_line
 from wfm.version import FORMAT, require_readable
 
 _MARKER = "<!-- wfm -->"
+
+
+IsOwn = Callable[[LogEntry], bool]
+"""Whether a commit looks like one that wfm makes for the branch in question."""
+
+
+def foreign_commits(
+    root: Path, commits: Iterable[LogEntry], is_own: IsOwn, *, branch: str | None = None
+) -> list[LogEntry]:
+    """The commits that rebuilding a branch would lose.
+
+    A merge in which nobody wrote anything is no loss. An amended commit still looks like wfm's, so
+    the reflog of the local `branch` is read too.
+    """
+    amended = history.amended_commits(root, f"refs/heads/{branch}") if branch else set()
+    others = (commit for commit in commits if commit.id in amended or not is_own(commit))
+    return [commit for commit in others if not history.is_plain_merge(root, commit)]
+
+
+def is_own_branch(
+    root: Path, tip: str, bases: Iterable[str], is_own: IsOwn, *, branch: str | None = None
+) -> bool:
+    """Whether `tip` adds commits to `bases`, and none of them is foreign."""
+    commits = history.log(root, tip, without=bases)
+    return bool(commits) and not foreign_commits(root, commits, is_own, branch=branch)
 
 
 def publish(
@@ -24,25 +54,33 @@ def publish(
     body: str,
     base: str,
     replaces: str | None = None,
+    pull: PullRequest | None = None,
 ) -> PullRequest:
     """Push `commit` to `branch`, and open its pull request or update the open one.
 
-    The push only goes forwards, unless `replaces` names the remote commit to overwrite. Pass other
-    people's words in `body` through `forges.text`.
+    The push only goes forwards, unless `replaces` names the remote commit to overwrite. `pull` is
+    the open pull request, if the caller has it. Pass other people's words in `body` through
+    `forges.text`.
     """
     forge.me()
-    forge.remote.push(commit, branch, replaces=replaces)
+    if commit != replaces:
+        forge.remote.push(commit, branch, replaces=replaces)
     body = add_marker(body)
-    if pulls := forge.pulls(branch, only_open=True):
-        return forge.update_pull(pulls[0].number, title, body)
-    return forge.open_pull(branch, base, title, body)
+    if not (pull := pull or next(iter(forge.pulls(branch, only_open=True)), None)):
+        return forge.open_pull(branch, base, title, body)
+    if (
+        pull.title in (title, text.title(title))
+        and pull.body.strip() == text.truncate(body).strip()
+    ):
+        return pull
+    return forge.update_pull(pull.number, title, body)
 
 
 def add_marker(body: str) -> str:
     return f"{_MARKER}\n\n{body}"
 
 
-def is_own(pull: PullRequest) -> bool:
+def has_marker(pull: PullRequest) -> bool:
     """Whoever's token opened it: a person's today may be CI's tomorrow."""
     return _MARKER in pull.body
 
@@ -62,13 +100,13 @@ def find_issue_pulls(forge: Forge, issue: int) -> list[PullRequest]:
 
 def closing_reason(forge: Forge, pull: PullRequest) -> Comment | None:
     """The last word on a pull request from somebody with write access, as anybody may comment."""
-    passers_by = set()
+    outsiders = set()
     for remark in reversed(forge.remarks(pull.number)):
-        if remark.author in passers_by or remark.author.endswith("[bot]"):
+        if remark.author in outsiders or remark.author.endswith("[bot]"):
             continue
         if forge.can_write(remark.author):
             return remark
-        passers_by.add(remark.author)
+        outsiders.add(remark.author)
     return None
 
 
@@ -85,9 +123,6 @@ def upsert_comment(forge: Forge, issue: int, key: str, body: str) -> Comment:
 
 # MERGED forges.standing: A standing pull request: one whose branch wfm builds anew each time.
 #
-# What the next run must know is noted in hidden lines at the top of the body, since a fresh clone
-# has
-# nothing else, and a squash keeps no commit.
 
 
 _METADATA = re.compile(r"\s*<!-- wfm(?::(\w+) ([\w ]*))? -->")
@@ -133,30 +168,29 @@ class RollingPullRequest:
         forge.require_push(base_commit, branch)
         pulls = forge.pulls(branch)
         for pull in pulls:
-            if pull.state == "open" and not (is_own(pull) and pull.base == base):
+            if pull.state == "open" and not (has_marker(pull) and pull.base == base):
                 problem = f"{pull.url} is open for {branch}, and is not wfm's own into {base}"
                 raise InputError(problem, "merge or close it first")
         if tip := forge.remote.fetch(branch):
             forge.remote.deepen(base)
-        own = [pull for pull in pulls if is_own(pull) and pull.base == base]
+        own = [pull for pull in pulls if has_marker(pull) and pull.base == base]
         return cls(forge, branch, base, tip, own)
 
     @property
     def pull(self) -> PullRequest | None:
         return next((pull for pull in self.pulls if pull.state == "open"), None)
 
-    def peoples(
-        self, commits: Iterable[LogEntry], looks_own: Callable[[LogEntry], bool]
-    ) -> list[LogEntry]:
-        """Of the branch's commits. An amended one still looks like wfm's, but was never pushed."""
+    def foreign_commits(self, commits: Iterable[LogEntry], is_own: IsOwn) -> list[LogEntry]:
+        """Like `foreign_commits`, which here includes any commit that wfm did not push itself."""
         root, unpushed = self.forge.remote.root, set()
         last = self.pull or next((pull for pull in self.pulls if pull.commit == self.tip), None)
         if last and self.tip and (pushed := read_metadata(last).get(_PUSHED, "").split()):
             unpushed = {commit.id for commit in history.log(root, self.tip, without=pushed)}
-        others = (c for c in commits if c.id in unpushed or not looks_own(c))
-        return [commit for commit in others if not history.is_plain_merge(root, commit)]
+        return foreign_commits(
+            root, commits, lambda c: c.id not in unpushed and is_own(c), branch=self.branch
+        )
 
-    def give_up(self, commits: list[LogEntry], where: str) -> list[str]:
+    def discard(self, commits: list[LogEntry], where: str) -> list[str]:
         """People's commits may go once their pull request has ended. Returns what to tell."""
         if not commits:
             return []
@@ -168,23 +202,25 @@ class RollingPullRequest:
             f"{where} starts afresh, as {ended[0].url} has ended with {describe_commits(commits)}"
         ]
 
-    def note(self, noted: Mapping[str, str]) -> None:
+    def update_metadata(self, metadata: Mapping[str, str]) -> None:
         """In the open pull request. One that has ended since keeps the notes of what it held."""
         if not self.pull:
             return
         if (pull := self.forge.pull(self.pull.number)).state != "open":
             raise WfmError(f"{pull.url} was {pull.state} meanwhile", "pull, and run this again")
-        if (merged := read_metadata(pull) | dict(noted)) != read_metadata(pull):
+        if (merged := read_metadata(pull) | dict(metadata)) != read_metadata(pull):
             body = _with_metadata(merged, _without_metadata(pull.body))
             self.forge.update_pull(pull.number, pull.title, add_marker(body))
 
-    def propose(
-        self, commit: str, title: str, body: str, noted: Mapping[str, str] | None = None
+    def publish(
+        self, commit: str, title: str, body: str, metadata: Mapping[str, str] | None = None
     ) -> Published:
-        noted, pull = {"format": str(FORMAT), **(noted or {})}, self.pull
+        metadata, pull = {"format": str(FORMAT), **(metadata or {})}, self.pull
         # First, so that nothing is forgotten if the push is the last thing that works.
-        self.note(noted | {_PUSHED: f"{commit} {self.tip or ''}"} if commit != self.tip else {})
-        body = _with_metadata(noted | {_PUSHED: commit}, body)
+        self.update_metadata(
+            metadata | {_PUSHED: f"{commit} {self.tip or ''}"} if commit != self.tip else {}
+        )
+        body = _with_metadata(metadata | {_PUSHED: commit}, body)
         made = publish(
             self.forge,
             commit,
@@ -216,8 +252,8 @@ def describe_commits(commits: Iterable[LogEntry]) -> str:
     )
 
 
-def _with_metadata(noted: Mapping[str, str], body: str) -> str:
-    lines = [f"<!-- wfm:{name} {value} -->" for name, value in noted.items() if name and value]
+def _with_metadata(metadata: Mapping[str, str], body: str) -> str:
+    lines = [f"<!-- wfm:{name} {value} -->" for name, value in metadata.items() if name and value]
     return "\n".join([*lines, "", body])
 
 

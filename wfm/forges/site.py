@@ -1,30 +1,26 @@
 """One project on one server, and the token that belongs there."""
 
+import importlib
 import ipaddress
 import os
 import re
-import shutil
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 from urllib.parse import unquote, urlsplit
 
-from wfm import process
 from wfm.errors import InputError
+from wfm.forge_table import FORGES, WFM_TOKEN_VARIABLE
 from wfm.git.remote import Login, Remote, stored_login
 
-# MERGED forges.address: Reads a remote's URL.
-
+if TYPE_CHECKING:
+    from wfm.forges.api import RestForge
 
 _SCP = re.compile(r"(?:[^@/]+@)?(\[[^\]/]+\]|[^:/]+):(?!//|:)(.+)")
 _HOST = re.compile(r"[\w.:-]+")
 _SSH_SCHEMES = ("ssh", "git+ssh", "ssh+git", "git")
-_DOORS = {
-    "ssh.github.com": "github.com",
-    "www.github.com": "github.com",
-    "altssh.gitlab.com": "gitlab.com",
-}
+_HOST_ALIASES = dict(alias for forge in FORGES.values() for alias in forge.host_aliases)
 _USUAL_PORTS = {"http": 80, "https": 443}
 
 
@@ -53,7 +49,7 @@ class Address:
             return None
         if not (is_ssh or parts.scheme in _USUAL_PORTS) or ".." in path:
             return None
-        host = _DOORS.get(parts.hostname, parts.hostname)
+        host = _HOST_ALIASES.get(parts.hostname, parts.hostname)
         origin = f"{'https' if is_ssh else parts.scheme}://{f'[{host}]' if ':' in host else host}"
         if not is_ssh and port not in (None, _USUAL_PORTS[parts.scheme]):
             origin += f":{port}"
@@ -66,7 +62,7 @@ class Address:
         return "/".join([self.origin, *self.path])
 
     @property
-    def is_private_line(self) -> bool:
+    def is_secure(self) -> bool:
         """Whether what is sent there is hidden from the network."""
         return self.origin.startswith("https:") or self.is_loopback
 
@@ -76,11 +72,6 @@ class Address:
             return ipaddress.ip_address(self.host).is_loopback
         except ValueError:
             return self.host == "localhost"
-
-
-OWN_VARIABLE = "WFM_FORGE_TOKEN"
-_GH_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
-_GITEA_VARIABLES = ("GITEA_TOKEN", "FORGEJO_TOKEN")
 
 
 @dataclass(frozen=True)
@@ -106,68 +97,36 @@ class Site:
 
     @cached_property
     def login(self) -> Login | None:
-        if not self.server.is_private_line:
+        if not self.server.is_secure:
             return None
-        for name in (OWN_VARIABLE, *self._variables()):
+        for name in (WFM_TOKEN_VARIABLE, *self._token_variables()):
             if secret := os.environ.get(name, "").strip():
                 return _require_valid_token(Login(None, secret), name)
-        inline = self.address.login
-        # GitLab CI clones with a job token, which can neither push nor open a merge request.
-        if inline and inline.user == "gitlab-ci-token":
+        adapter, inline = load_adapter(self.kind), self.address.login
+        if inline and any(inline.user in load_adapter(kind).unusable_users for kind in FORGES):
             inline = None
-        found = inline or self._from_gh() or stored_login(self.root, self._git_url)
-        takes_passwords = self.kind == "gitea"
-        return (
-            _require_valid_token(found, "git's credential")
-            if found and not takes_passwords
-            else found
-        )
+        found = inline or adapter.cli_login(self) or stored_login(self.root, self._git_url)
+        if found and not adapter.accepts_passwords:
+            return _require_valid_token(found, "git's credential")
+        return found
 
     def no_token(self) -> InputError:
-        if not self.server.is_private_line:
+        """The error for a missing token, which says how to give one."""
+        if not self.server.is_secure:
             return InputError(
                 f"wfm sends no token to {self.server.origin}, which is not encrypted",
                 f"give the remote an https address: `git remote set-url {self.remote_name} URL`",
             )
-        held = [name for name in _GITEA_VARIABLES if os.environ.get(name)]
-        if self.kind == "gitea" and held:
-            return InputError(
-                f"nothing says that {held[0]} is for {self.server.origin}",
-                f"if it is, set GITEA_HOST={self.server.origin}; or else set {OWN_VARIABLE}",
-            )
-        names = " or ".join([OWN_VARIABLE, *self._variables()[:1]])
-        gh = ", run `gh auth login`" if self.kind == "github" else ""
-        return InputError(
+        adapter = load_adapter(self.kind)
+        names = " or ".join([WFM_TOKEN_VARIABLE, *self._token_variables()[:1]])
+        login = f", run `{adapter.login_command}`" if adapter.login_command else ""
+        return adapter.unused_token_error(self) or InputError(
             f"there is no token for {self.server.origin}",
-            f"set {names}{gh}, or store one with git's credential helper",
+            f"set {names}{login}, or store one with git's credential helper",
         )
 
-    @property
-    def _git_url(self) -> str:
-        return f"{self.url}.git"
-
-    def _variables(self) -> list[str]:
-        """A variable serves the host that it was issued for, whatever kind the settings claim."""
-        host, names = self.server.host, list[str]()
-        if host == "github.com" or host.endswith(".ghe.com"):
-            names += _GH_VARIABLES[:2]
-        elif self._is_named_by("GH_HOST"):
-            names += _GH_VARIABLES[2:]
-        # Actions sets this on GitHub Enterprise, Gitea and Forgejo too.
-        if self._is_named_by("GITHUB_SERVER_URL"):
-            names += _GH_VARIABLES[:2]
-        elif os.environ.get("GITHUB_SERVER_URL") and "GITHUB_TOKEN" in names:
-            names.remove("GITHUB_TOKEN")
-        if self._is_named_by("GITLAB_HOST", "CI_SERVER_URL", otherwise=host == "gitlab.com"):
-            names.append("GITLAB_TOKEN")
-        named = self._is_named_by(
-            "GITEA_HOST", "GITHUB_SERVER_URL", otherwise=self.server.is_loopback
-        )
-        if self.kind == "gitea" and named:
-            names[:0] = _GITEA_VARIABLES
-        return names
-
-    def _is_named_by(self, *variables: str, otherwise: bool = False) -> bool:
+    def is_named_by(self, *variables: str, otherwise: bool = False) -> bool:
+        """Whether the first of `variables` that is set names this server."""
         value = next(filter(None, map(os.environ.get, variables)), None)
         if value is None:
             return otherwise
@@ -175,15 +134,21 @@ class Site:
         named = Address.parse(scheme + value.strip())
         return named is not None and named.origin == self.server.origin
 
-    def _from_gh(self) -> Login | None:
-        if self.kind != "github" or not (gh := shutil.which("gh")):
-            return None
-        # Given these, gh would hand them out for any host that it is asked about.
-        env = {name: value for name, value in os.environ.items() if name not in _GH_VARIABLES}
-        ask = [gh, "auth", "token", "--hostname", self.server.origin.partition("://")[2]]
-        done = process.supervise(ask, cwd=self.root, env=env, timeout=20, daemons="leave")
-        secret = done.stdout.decode(errors="replace").strip()
-        return Login(None, secret) if done.succeeded and secret else None
+    @property
+    def _git_url(self) -> str:
+        return f"{self.url}.git"
+
+    def _token_variables(self) -> list[str]:
+        """A variable serves the host that it was issued for, whatever kind the settings claim."""
+        kinds = dict.fromkeys([self.kind, *FORGES])
+        return [name for kind in kinds for name in load_adapter(kind).token_variables(self)]
+
+
+def load_adapter(kind: str) -> "type[RestForge]":
+    """Import a forge's module, which is put off until now because HTTP is slow to import."""
+    module = importlib.import_module(f"wfm.forges.{kind}")
+    adapter: type[RestForge] = getattr(module, FORGES[kind].adapter)
+    return adapter
 
 
 def _require_valid_token(login: Login, source: str) -> Login:

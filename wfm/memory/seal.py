@@ -9,7 +9,12 @@ from wfm import user_dirs
 from wfm.errors import InputError
 from wfm.forges import find_forge, text
 from wfm.forges.base import Forge
-from wfm.forges.pull_requests import ForeignCommitsError, Published, RollingPullRequest
+from wfm.forges.pull_requests import (
+    ForeignCommitsError,
+    Published,
+    RollingPullRequest,
+    foreign_commits,
+)
 from wfm.git import history
 from wfm.git.history import LogEntry
 from wfm.git.repo import Repo
@@ -47,12 +52,12 @@ def propose_seal(
     repo.require_identity()
     forge = find_forge(repo.root)
     base, start = _default_branch(repo, forge, Bank.open(cwd))
-    standing = forge and RollingPullRequest.find(forge, BRANCH, base, start)
+    rolling = forge and RollingPullRequest.find(forge, BRANCH, base, start)
     warnings = []
-    if standing and standing.tip:
-        there = history.log(repo.root, standing.tip, without=[start])
-        where = standing.pull.url if standing.pull else f"{BRANCH} on the forge"
-        warnings = standing.give_up(standing.peoples(there, _is_own), where)
+    if rolling and rolling.tip:
+        there = history.log(repo.root, rolling.tip, without=[start])
+        where = rolling.pull.url if rolling.pull else f"{BRANCH} on the forge"
+        warnings = rolling.discard(rolling.foreign_commits(there, _is_own), where)
     with temporary_clone(repo, base, start) as clone:
         if not (bank := Bank.open(clone.root)).files:
             raise InputError(f"{base} has no memory bank", "`wfm init` creates one; then merge it")
@@ -64,8 +69,8 @@ def propose_seal(
     sealed = Sealed(health.problems, health.path, base, warnings=warnings)
     if commit:
         sealed.files, sealed.branch = sorted(history.changed_files(repo.root, commit)), BRANCH
-    if standing:
-        sealed.pull_request = _propose(repo, standing, start, commit, sealed.files)
+    if rolling:
+        sealed.pull_request = _propose(repo, rolling, start, commit, sealed.files)
     elif commit:
         _publish_locally(repo, start, commit)
     return sealed
@@ -94,11 +99,11 @@ def _default_branch(repo: Repo, forge: Forge | None, bank: Bank) -> tuple[str, s
 
 
 def _propose(
-    repo: Repo, standing: RollingPullRequest, start: str, commit: str | None, files: list[str]
+    repo: Repo, rolling: RollingPullRequest, start: str, commit: str | None, files: list[str]
 ) -> Published | None:
-    pull, tip = standing.pull, standing.tip
+    pull, tip = rolling.pull, rolling.tip
     if commit is None and pull:  # Merging it would bring older summaries back.
-        standing.forge.close_pull(pull.number)
+        rolling.forge.close_pull(pull.number)
         return Published(pull.number, pull.url, "closed")
     if commit is None:
         return None
@@ -107,10 +112,10 @@ def _propose(
         commit = tip
     listed = "\n".join(f"- {text.plain(path)}" for path in files)
     body = (
-        f"These summaries lag behind the records on {text.plain(standing.base)}:\n\n{listed}\n\n"
+        f"These summaries lag behind the records on {text.plain(rolling.base)}:\n\n{listed}\n\n"
         "They are derived from the other files, and `wfm memory seal --pr` rebuilds this branch."
     )
-    return standing.propose(commit, _SUBJECT, body)
+    return rolling.publish(commit, _SUBJECT, body)
 
 
 def _publish_locally(repo: Repo, start: str, commit: str) -> None:
@@ -118,8 +123,7 @@ def _publish_locally(repo: Repo, start: str, commit: str) -> None:
     if tip and repo.is_checked_out(BRANCH):
         raise InputError(f"{BRANCH} is checked out", "switch to another branch")
     there = history.log(repo.root, tip, without=[start]) if tip else []
-    amended = history.amended_commits(repo.root, f"refs/heads/{BRANCH}")
-    if others := [each for each in there if not _is_own(each) or each.id in amended]:
+    if others := foreign_commits(repo.root, there, _is_own, branch=BRANCH):
         raise ForeignCommitsError(f"the branch {BRANCH}", others)
     repo.publish(BRANCH, commit, replaces=tip or "")
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Self
 
 from wfm import user_dirs
+from wfm.forge_table import FORGE_TOKENS
 from wfm.git import objects
-from wfm.process import FORGE_TOKENS
 from wfm.redaction import env_files
 from wfm.redaction.env_files import Variable
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from wfm.routing.model import RoutingModel
-from wfm.routing.rules import similarity, split_words, stems
+from wfm.routing.rules import similarity
+from wfm.words import split_words, stems
 
 _SIMILAR, _NEARLY_IDENTICAL, _MAX_COMPARED = 0.5, 0.8, 5
 

@@ -7,15 +7,8 @@ from dataclasses import dataclass, field, replace
 from wfm.routing import model
 from wfm.routing.model import NO_WORKFLOW, RoutingModel, WorkflowProfile, features
 from wfm.routing.result import RoutedCommand
-from wfm.routing.rules import (
-    MIN_TYPO_LENGTH,
-    RoutingRules,
-    similarity,
-    spelling_key,
-    split_words,
-    stem,
-    stems,
-)
+from wfm.routing.rules import MIN_TYPO_LENGTH, RoutingRules, similarity, spelling_key
+from wfm.words import split_words, stem, stems
 
 # MERGED manager.routing.clauses: Cuts a request into the things that it asks for.
 

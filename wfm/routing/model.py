@@ -11,10 +11,10 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any, Self
 
-from wfm import cache, user_dirs
+from wfm import cache, user_dirs, words
 from wfm.paths import CONFIG_PATH, META_PATH, REQUESTS_PATH, WORKFLOW_SUFFIX
-from wfm.routing.rules import RoutingRules, split_words, word_root
-from wfm.words import STOP_WORDS
+from wfm.routing.rules import RoutingRules
+from wfm.words import STOP_WORDS, split_words, word_root
 from wfm.workflows import plugins
 
 # MERGED manager.routing.features: What the classifier sees of a text.
@@ -192,10 +192,15 @@ def load_model(root: Path, file: Path, trainings: Path | None = None) -> Routing
     return RoutingModel.of(cache.cached(file, key, compute))
 
 
+def code_files() -> list[Path]:
+    """The source files on which a trained model depends."""
+    return [*sorted(Path(__file__).parent.glob("*.py")), Path(words.__file__)]
+
+
 def _source_files(root: Path) -> list[Path]:
     """Without the catalog, which takes longer to import than all the rest of routing."""
     folders = [BUILT_IN, *(folder / "workflows" for folder in plugins.installed().values())]
-    sources = [*BUILT_IN.glob("routing*.yaml"), *Path(__file__).parent.glob("*.py")]
+    sources = [*BUILT_IN.glob("routing*.yaml"), *code_files()]
     for folder in (*folders, root / META_PATH):
         sources += (f for f in folder.glob("*") if f.name.lower().endswith(WORKFLOW_SUFFIX))
     return sources

@@ -31,7 +31,7 @@ class Correction(Record):
 _PREFIXES = {UnroutedRequest: "unrouted", Correction: "correction"}
 """How the name of each kind's files begins."""
 
-_Record = TypeVar("Kept", UnroutedRequest, Correction)
+_Record = TypeVar("_Record", UnroutedRequest, Correction)
 Warn = Callable[[str], None]
 
 

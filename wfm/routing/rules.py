@@ -1,6 +1,5 @@
 """The contents of `workflows/routing.yaml` and `routing_words.yaml`, which explain each key."""
 
-import functools
 import math
 import re
 from collections.abc import Collection, Mapping
@@ -8,37 +7,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from wfm.words import STOP_WORDS
+from wfm.words import split_words, word_root
 
 # MERGED manager.routing.words: A text's words, and how alike two texts are by them.
 
 
 MIN_TYPO_LENGTH = 5
 
-_UNSEEN_RARITY, _STEM_LENGTH = 6.0, 7
-_INFLECTION = re.compile(r"(?<=\w{3})(?:ings?|ie[sd]|e[sd]|(?<!s)s|[ey])$")
-_DERIVATION = re.compile(r"(?<=\w{4})(?:ation|at|ion|l)$")
-
-
-def split_words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"'(?=t\b)", "", text.lower()))
-
-
-@functools.lru_cache(maxsize=2**13)
-def word_root(word: str) -> str:
-    """The same for `map`, `maps` and `mapping`."""
-    return re.sub(r"(\w)\1$", r"\1", _INFLECTION.sub("", word.replace("iz", "is")))
-
-
-@functools.lru_cache(maxsize=2**13)
-def stem(word: str) -> str:
-    """Coarser than `root`: the same for `translate` and `translations`."""
-    return _DERIVATION.sub("", word_root(word))[:_STEM_LENGTH]
-
-
-def stems(text: str) -> list[str]:
-    """Those of the words that carry meaning."""
-    return list(dict.fromkeys(stem(word) for word in split_words(text) if word not in STOP_WORDS))
+_UNSEEN_RARITY = 6.0
 
 
 def spelling_key(word: str) -> str:

@@ -9,8 +9,17 @@ from typing import Any
 from wfm import cache, yamlfile
 from wfm.errors import InputError
 from wfm.routing import requests
-from wfm.routing.model import BUILT_IN, NO_WORKFLOW, Weights, WorkflowProfile, features, train
-from wfm.routing.rules import MIN_TYPO_LENGTH, RoutingRules, spelling_key, split_words, stems
+from wfm.routing.model import (
+    BUILT_IN,
+    NO_WORKFLOW,
+    Weights,
+    WorkflowProfile,
+    code_files,
+    features,
+    train,
+)
+from wfm.routing.rules import MIN_TYPO_LENGTH, RoutingRules, spelling_key
+from wfm.words import split_words, stems
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.load import parse_front_matter
 from wfm.workflows.model import Workflow
@@ -65,7 +74,7 @@ def build_model(root: Path, trainings: Path) -> dict[str, Any]:
 
 def _train_cached(texts: dict[str, list[str]], rules: RoutingRules, trainings: Path) -> Weights:
     """Repositories with the same examples share one training."""
-    code = [file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))]
+    code = [file.read_bytes() for file in code_files()]
     taught = [texts, rules.families, rules.shapes, rules.phrases, code]
     # At most sixteen files, so they never need clearing.
     shared = trainings / f"{cache.digest(taught)[0]}.json"

@@ -1,6 +1,6 @@
 """Observations to raise proposals from, and the workflow that they are about."""
 
-from learning import made_up
+from learning import synthetic
 
 from wfm.git.repo import Repo
 from wfm.learning.history import History
@@ -35,7 +35,7 @@ def amend(root, change, **facts):
 
 def observe(project, change=None, key="refusals", runs=None, history=None):
     """Gather one observation, which cites `runs`."""
-    change, runs = change or advice(), runs or made_up.runs(3, "hotfix")
+    change, runs = change or advice(), runs or synthetic.runs(3, "hotfix")
     evidence = tuple(Evidence(run.run, "it was refused") for run in runs)
     seen = Observation(key, "KIND", change.workflow, None, "MEDIUM", "It fails.", evidence, change)
     return create_proposals(Repo.discover(project.root), [seen], History(history or runs))

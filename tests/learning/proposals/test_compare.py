@@ -1,7 +1,7 @@
 import itertools
 
 import pytest
-from learning import made_up
+from learning import synthetic
 from learning.proposals.cases import advice
 
 from wfm.learning.proposals.compare import MAX_RUNS, compare, rank_sum_p_value
@@ -9,7 +9,7 @@ from wfm.learning.proposals.compare import MAX_RUNS, compare, rank_sum_p_value
 
 def refused(*times, **facts):
     return [
-        made_up.run(refusals=[{"phase": "repair", "gate": "passes", "times": n}], **facts)
+        synthetic.run(refusals=[{"phase": "repair", "gate": "passes", "times": n}], **facts)
         for n in times
     ]
 
@@ -32,8 +32,8 @@ def test_the_verdict(before, after, verdict):
 
 
 def test_runs_that_fail_quickly_are_not_faster():
-    before = made_up.runs(3, working_seconds=600)
-    compared = compare(advice(aim="minutes"), before, made_up.runs(3, outcome="failed"))
+    before = synthetic.runs(3, working_seconds=600)
+    compared = compare(advice(aim="minutes"), before, synthetic.runs(3, outcome="failed"))
     assert compared.summary == (
         "worse: minutes 10.0 -> -, success 100% -> 0% (3 runs before and 3 after)"
     )
@@ -56,5 +56,5 @@ def test_only_the_runs_nearest_to_the_amendment_count():
     compared = compare(advice(), before, after)
     assert (compared.verdict, compared.runs_before) == (
         "unchanged",
-        made_up.ids(before[-MAX_RUNS:]),
+        synthetic.ids(before[-MAX_RUNS:]),
     )

@@ -2,7 +2,7 @@ import json
 import shutil
 
 import pytest
-from learning import made_up
+from learning import synthetic
 from learning.proposals.cases import PATH, advice, listed, observe, records, standing
 
 from wfm.errors import InputError, WfmError
@@ -34,7 +34,7 @@ def clone_of(project):
 
 
 def test_one_proposal_gathers_the_evidence_and_committed_records_stay(hotfix):
-    runs = made_up.runs(10, "hotfix")
+    runs = synthetic.runs(10, "hotfix")
     id = raised(hotfix, runs=runs[:3])
     assert raised(hotfix, runs=runs[:4]) == id
     assert len(first := records(hotfix)) == 1
@@ -46,7 +46,7 @@ def test_one_proposal_gathers_the_evidence_and_committed_records_stay(hotfix):
     assert first.items() < records(hotfix).items()
     assert len(records(hotfix)) == 2
     (found,) = listed(hotfix).proposals
-    assert [each.run for each in found.evidence] == made_up.ids(runs)
+    assert [each.run for each in found.evidence] == synthetic.ids(runs)
     assert (hotfix.root / PATH).read_text() == HOTFIX
 
 
@@ -72,7 +72,7 @@ def test_rejected_stays_rejected_on_every_branch(hotfix):
     decide(hotfix, id := raised(hotfix), "rejected", why="It is noise")
     hotfix.commit()
     hotfix.git("switch", "-q", "main")
-    observe(hotfix, runs=made_up.runs(10, "hotfix"))
+    observe(hotfix, runs=synthetic.runs(10, "hotfix"))
     assert (standing(hotfix), records(hotfix)) == ({id: "rejected"}, {})
     assert find_proposal(id, cwd=hotfix.root).why == "It is noise"
     with pytest.raises(InputError, match="stays so"):
@@ -162,7 +162,7 @@ class TestApproval:
         assert sum("approved" in name for name in records(hotfix)) == 1
 
     def test_it_adjusts_the_expected_figures(self, hotfix):
-        runs = made_up.runs(3, "hotfix", working_seconds=1200)
+        runs = synthetic.runs(3, "hotfix", working_seconds=1200)
         faster = changes.Parallelize(
             workflow="hotfix", phases=("reproduce", "repair"), minutes_saved=8
         )
@@ -170,12 +170,12 @@ class TestApproval:
         assert "expects: {minutes: 12}" in (hotfix.root / PATH).read_text()
 
     def test_a_few_quick_runs_at_most_halve_what_is_expected(self, hotfix):
-        runs = made_up.runs(3, "hotfix", working_seconds=20, expected_minutes=20)
+        runs = synthetic.runs(3, "hotfix", working_seconds=20, expected_minutes=20)
         decide(hotfix, raised(hotfix, runs=runs), "approved")
         assert "expects: {minutes: 10}" in (hotfix.root / PATH).read_text()
 
     def test_old_evidence_counts_no_more_but_the_problem_can_come_back(self, hotfix):
-        old, new = made_up.runs(3, "hotfix"), made_up.runs(3, "hotfix", version="1.1.0")
+        old, new = synthetic.runs(3, "hotfix"), synthetic.runs(3, "hotfix", version="1.1.0")
         decide(hotfix, id := raised(hotfix, runs=old), "approved")
         again = advice(quotes=("exit 2",))
         assert observe(hotfix, again, runs=old + new[:2]) == []
@@ -185,8 +185,8 @@ class TestApproval:
 
 
 def test_worse_runs_lead_to_one_revert_and_the_advice_is_not_tried_again(hotfix):
-    old = made_up.runs(4, "hotfix")
-    new = made_up.runs(4, "hotfix", version="1.1.0", outcome="failed")
+    old = synthetic.runs(4, "hotfix")
+    new = synthetic.runs(4, "hotfix", version="1.1.0", outcome="failed")
     decide(hotfix, id := raised(hotfix, runs=old), "approved")
     assert "too few runs" in listed(hotfix, old + new[:2]).proposals[0].comparison.summary
 
@@ -198,7 +198,7 @@ def test_worse_runs_lead_to_one_revert_and_the_advice_is_not_tried_again(hotfix)
 
     decide(hotfix, revert.id, "approved")
     assert (hotfix.root / PATH).read_text().startswith(HOTFIX.replace("1.0.0", "1.2.0") + "\n## Ch")
-    later = made_up.runs(5, "hotfix", version="1.2.0")
+    later = synthetic.runs(5, "hotfix", version="1.2.0")
     observe(hotfix, runs=later, history=old + new + later)
     assert list(standing(hotfix).values()) == ["approved", "approved"]
 
@@ -207,13 +207,13 @@ def test_amendments_with_too_few_runs_between_them_are_judged_together(hotfix):
     ids = [raised(hotfix), raised(hotfix, OTHER, key="other")]
     for id in ids:
         decide(hotfix, id, "approved")
-    old = made_up.runs(4, "hotfix")
-    new = made_up.runs(4, "hotfix", version="1.2.0", outcome="failed")
+    old = synthetic.runs(4, "hotfix")
+    new = synthetic.runs(4, "hotfix", version="1.2.0", outcome="failed")
     first, second = (each.comparison for each in listed(hotfix, old + new).proposals)
     assert (first.verdict, second.verdict) == ("worse", "worse")
     assert first.summary.endswith(f"together with {ids[1]}")
 
-    between = made_up.runs(3, "hotfix", version="1.1.0")
+    between = synthetic.runs(3, "hotfix", version="1.1.0")
     compared = (each.comparison for each in listed(hotfix, old + between + new).proposals)
     assert [each.verdict for each in compared] == ["unchanged", "worse"]
 

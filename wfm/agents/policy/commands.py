@@ -5,6 +5,7 @@ import re
 from wfm.agents import AGENTS
 from wfm.agents.policy import autonomy
 from wfm.agents.policy.shell import Arguments, Call, is_python, parse_arguments
+from wfm.forge_table import FORGES
 
 APPROVAL_PROMPT = r"[/$]workflow(?:\.md)?[ \t]+(?i:approve)\b"
 """The start of a prompt with which a person approves a phase."""
@@ -25,7 +26,7 @@ _WFM_VALUE_OPTIONS = (
     "--only --scope --model --timeout --max-turns --max-cost"
 )
 _COMMIT_VALUE_OPTIONS = "-m -F -C -c -t --message --file --author --date --trailer --fixup --squash"
-_FORGE_CLIENTS = ("gh", "glab", "tea", "curl")
+_FORGE_CLIENTS = ("curl", *(forge.program for forge in FORGES.values()))
 _ISSUE_COMMAND = r"""(?im)(?:^|[="']|\\n)[ \t]*[/@](?:wfm|faber)[ \t]+[a-z]"""
 _OFF_SWITCHES = {"HUSKY": "0", "LEFTHOOK": "0|false", "SKIP": ".*wfm.*"}
 """The variables that turn the hook managers off."""

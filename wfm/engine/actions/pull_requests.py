@@ -55,10 +55,12 @@ def open_pull_request(context: ActionContext) -> dict[str, Any]:
             )
         forge.me()
         target = str(context.inputs["target"]) or forge.default_branch()
-        _require_published_base(context, repo, forge, target)
-        branch, earlier = _choose_branch(context, repo, forge)
-        words = {"title": repo.subject(commit), "body": "\n\n".join(_body(context, commit))}
-        pull = pull_requests.publish(forge, commit, branch, base=target, replaces=earlier, **words)
+        target_tip = _require_published_base(context, repo, forge, target)
+        branch, earlier = _choose_branch(context, repo, forge, target_tip)
+        title, body = repo.subject(commit), "\n\n".join(_body(context, commit))
+        pull = pull_requests.publish(
+            forge, commit, branch, title=title, body=body, base=target, replaces=earlier
+        )
     return {"pull_request": pull.url, "pull_number": pull.number}
 
 
@@ -96,11 +98,8 @@ def merge_pull_request(context: ActionContext) -> dict[str, Any]:
     return {"merged": merged, "checkout": _pull_hint(context, repo, pull.base)}
 
 
-def _require_published_base(
-    context: ActionContext, repo: Repo, forge: "Forge", target: str
-) -> None:
-    """Require the base on the forge, or the pull request would include unrelated commits."""
-
+def _require_published_base(context: ActionContext, repo: Repo, forge: "Forge", target: str) -> str:
+    """The target's tip. It must contain the run's base, or unrelated commits would be proposed."""
     if not (tip := forge.remote.fetch(target)):
         raise WfmError(f'{forge.url} has no branch "{target}"', "push it")
     if not history.is_ancestor(repo.root, base := context.base or "", tip):
@@ -110,16 +109,24 @@ def _require_published_base(
             f"the run began at {base[:12]}, which is not on {target} at the forge",
             "get that commit there first, or `wfm skip` to keep the local branch only",
         )
+    return tip
 
 
-def _choose_branch(context: ActionContext, repo: Repo, forge: "Forge") -> tuple[str, str | None]:
+def _choose_branch(
+    context: ActionContext, repo: Repo, forge: "Forge", target_tip: str
+) -> tuple[str, str | None]:
     """A branch name on the forge that is free or holds this run's earlier release, and its tip."""
     from wfm.forges import pull_requests
+
+    def is_earlier_release(tip: str) -> bool:
+        return pull_requests.is_own_branch(
+            repo.root, tip, [target_tip], lambda commit: context.run in commit.trailers("Wfm-Run")
+        )
 
     wanted, issue = str(context.inputs["branch"]), context.inputs["issue"]
     for pull in pull_requests.find_issue_pulls(forge, issue) if issue else ():
         tip = forge.remote.fetch(pull.head)
-        if tip and history.is_release(repo.root, tip, context.base or "", context.run):
+        if tip and is_earlier_release(tip):
             return pull.head, tip
         if f"`{context.run}`" not in pull.body:
             raise WfmError(
@@ -128,7 +135,7 @@ def _choose_branch(context: ActionContext, repo: Repo, forge: "Forge") -> tuple[
             )
     for branch in itertools.chain([wanted], (f"{wanted}-{n}" for n in itertools.count(2))):
         tip = forge.remote.fetch(branch)
-        if tip is None or history.is_release(repo.root, tip, context.base or "", context.run):
+        if tip is None or is_earlier_release(tip):
             break
     return branch, tip
 
@@ -190,7 +197,6 @@ def _verified_head(context: ActionContext, repo: Repo, forge: "Forge", pull: "Pu
 
 def _holds_only_the_release(context: ActionContext, repo: Repo, head: str, target: str) -> bool:
     """Whether `head` is the release, possibly updated from its target."""
-
     commit, shared = repo.resolve(context.inputs["commit"]), [head, target]
     if not (commit and (base := history.common_ancestor(repo.root, shared))):
         return False
@@ -200,7 +206,6 @@ def _holds_only_the_release(context: ActionContext, repo: Repo, head: str, targe
 def _merge_target(
     context: ActionContext, repo: Repo, pull: "PullRequest", head: str, target: str
 ) -> str:
-
     if history.is_ancestor(repo.root, target, head):
         return head
     tree, conflicts = merge_commits(repo.root, head, target)
@@ -232,7 +237,6 @@ def _describe_merge(
     context: ActionContext, repo: Repo, forge: "Forge", pull: "PullRequest", verified: str
 ) -> str:
     """Say whether the verified tree was merged. The target can move, or a person can merge more."""
-
     tip, commit = forge.remote.fetch(pull.base), repo.resolve(verified)
     if (
         tip
@@ -244,7 +248,6 @@ def _describe_merge(
 
 
 def _clean_up(context: ActionContext, repo: Repo, forge: "Forge", pull: "PullRequest") -> None:
-
     if (issue := context.inputs["close_issue"]) and forge.issue(issue).state == "open":
         forge.close_issue(issue)
     if context.inputs["delete_branch"]:

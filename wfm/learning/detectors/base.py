@@ -21,15 +21,6 @@ WINDOW = 50
 _HIGH_CONFIDENCE_RUNS = 8
 """So many occurrences leave no doubt."""
 _OVERALL_SHARE, _RECENT_SHARE = 0.3, 0.5
-_FILLERS = frozenset(
-    re.findall(
-        r"\w+",
-        """about after all also and any are been before but can could does for from have help
-        here how into its just make more need new not now our out please run should some that the
-        their them then there these they this those today use want was what when where which while
-        who why will with would you your""",
-    )
-)
 
 Item = TypeVar("Item")
 Group = TypeVar("Group")
@@ -106,12 +97,6 @@ def does_better(these: Sequence[bool], others: Sequence[bool]) -> bool:
 
 def most_common(texts: Iterable[str]) -> tuple[str, ...]:
     return tuple(text for text, _ in Counter(filter(None, texts)).most_common(3))
-
-
-def topic_words(text: str) -> list[str]:
-    """Those that say what a text is about, in the singular."""
-    found = (word for word in re.findall(r"[^\W\d_]{3,}", text.lower()) if word not in _FILLERS)
-    return list(dict.fromkeys(re.sub(r"(?<=\w{3})(?<![siu])s$", "", word) for word in found))
 
 
 # MERGED learning.detectors.dependence: Whether one phase needs another, from what the workflow says

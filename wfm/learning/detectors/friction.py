@@ -13,7 +13,6 @@ from wfm.learning.detectors.base import (
     most_common,
     recurs,
     runs_reaching,
-    topic_words,
 )
 from wfm.learning.observation import MIN_OCCURRENCES, Evidence, Observation
 from wfm.learning.proposals.changes import (
@@ -25,6 +24,7 @@ from wfm.learning.proposals.changes import (
     MovePhase,
 )
 from wfm.text import count
+from wfm.words import topic_words
 from wfm.workflows.model import Graph, Workflow
 
 _STUCK_REFUSALS = 5

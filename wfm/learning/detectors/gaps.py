@@ -11,12 +11,12 @@ from wfm.learning.detectors.base import (
     make_key,
     most_common,
     recurs,
-    topic_words,
 )
 from wfm.learning.observation import MIN_OCCURRENCES, Evidence, Observation
 from wfm.learning.proposals.changes import Advise, Change, ChangeHandoff, NewWorkflow
 from wfm.routing.requests import UnroutedRequest
 from wfm.text import count, join_first, one_line
+from wfm.words import topic_words
 
 _MIN_USED_SHARE = 0.5
 _QUESTION = re.compile(r"(?i)\s*(?:what|when|where|which|who|why|how)\b")

@@ -17,7 +17,7 @@ from wfm.forges import pull_requests, text
 from wfm.forges.base import PullRequest
 from wfm.git import objects
 from wfm.git.commits import commit_files
-from wfm.git.history import changed_files
+from wfm.git.history import LogEntry, changed_files
 from wfm.git.objects import blob_hash, files_in
 from wfm.git.repo import Repo
 from wfm.learning.proposals import amend, decide, listing, records, store
@@ -31,6 +31,7 @@ from wfm.learning.proposals.records import (
 )
 from wfm.learning.proposals.store import BRANCH, ProposalBranch, ProposalState
 from wfm.locks import lock_directory
+from wfm.paths import is_under
 from wfm.text import count
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract import grading
@@ -96,13 +97,17 @@ def _is_behind(checkout: Repo, built: _BranchContent, base: str) -> bool:
     return (blob_hash(now) if now else None) != built.applied.replaces
 
 
-def is_untouched(checkout: Repo, built: _BranchContent, pull: ProposalBranch) -> bool:
-    """Whether it is as wfm made it, so that making it again loses nobody's work."""
-    message = checkout.message(built.tip)
-    changed = changed_files(checkout.root, built.tip)
-    is_own = f"{_TRAILER}: {pull.name}" in message and len(changed) == 2
-    written = _file_at(checkout, built.tip, built.applied.path) or b""
-    return is_own and blob_hash(written) == built.applied.writes
+def _is_untouched(checkout: Repo, built: _BranchContent, pull: ProposalBranch, base: str) -> bool:
+    """Whether the branch is as wfm made it, so that rebuilding it loses nobody's work."""
+    root, path = checkout.root, built.applied.path
+
+    def is_own(commit: LogEntry) -> bool:
+        changed = changed_files(root, commit.id)
+        is_in_scope = all(each == path or is_under(each, PROPOSALS_PATH) for each in changed)
+        return is_in_scope and pull.name in commit.trailers(_TRAILER)
+
+    is_as_written = blob_hash(_file_at(checkout, built.tip, path) or b"") == built.applied.writes
+    return is_as_written and pull_requests.is_own_branch(root, built.tip, [base], is_own)
 
 
 # MERGED learning.proposals.pull_text: The title and the body of a proposal's pull request.
@@ -251,17 +256,16 @@ class _ReviewSession:
         self._require_its_turn(matter)
         pull = ProposalBranch(self.docket.public_id(matter), matter.problem)
         try:
-            built = self._branch(pull, matter.case)
+            self._publish(pull, matter.case, decide.clean_reason(self.checkout, why))
         except EditError as error:
             raise self._unfit(matter, error) from None
         if pull.id != matter.id:
             self.notes.append(f"Another proposal has the id {matter.id}, so this is {pull.id}.")
-        if not self.forge:
+        if self.forge:
+            self.notes.append(f"{pull.id} is open for review: {self.requests[pull.problem].url}")
+        else:
             self.docket.pulls[pull.problem] = pull
             self.notes.append(f"{pull.id} is on the branch {pull.branch}.")
-            return
-        request = self._publish(pull, matter.case, built, decide.clean_reason(self.checkout, why))
-        self.notes.append(f"{pull.id} is open for review: {request.url}")
 
     def follow(self, pull: ProposalBranch) -> None:
         known = any(entry.problem == pull.problem for entry in self.docket.entries)
@@ -312,67 +316,67 @@ class _ReviewSession:
     def _local_tip(self, pull: ProposalBranch) -> str | None:
         return self.repository.tip(pull.branch)
 
-    def _branch(self, pull: ProposalBranch, case: ProposalContent | None) -> _BranchContent:
-        """The branch as it is, unless it is missing, behind, or has since been reworded."""
+    def _publish(
+        self, pull: ProposalBranch, case: ProposalContent | None, why: str | None = None
+    ) -> None:
+        """Bring the branch, and on a forge its pull request, up to date."""
         tip = self._tip(pull)
+        built = self._current_or_rebuilt(pull, case, tip)
+        is_new, local = built.tip != tip, self._local_tip(pull)
+        is_free = local in (None, tip) and not self.repository.is_checked_out(pull.branch)
+        if self.forge:
+            # The evidence may have grown, but what is described is the change that the branch has.
+            own = {"change": built.case.change, "type": built.case.type}
+            case = (case or built.case).model_copy(update=own)
+            request = self.requests.get(pull.problem)
+            comment = _opening_comment(why, request.body if request else "")
+            request = pull_requests.publish(
+                self.forge,
+                built.tip,
+                pull.branch,
+                title=request.title if request else _pull_title(pull.id, case),
+                body=comment + _pull_body(pull.id, case, built.applied),
+                base=self.trunk,
+                replaces=tip,
+                pull=request,
+            )
+            self._hear(request)
+        elif is_new and not is_free:
+            raise _BranchInUseError(
+                f"{pull.branch} is checked out", "switch to another branch first"
+            )
+        if is_new and is_free:
+            self.repository.publish(pull.branch, built.tip, replaces=local or "")
+        if is_new and tip:
+            self.notes.append(f"{pull.branch} was made again, on {self.trunk} as it is now.")
+
+    def _current_or_rebuilt(
+        self, pull: ProposalBranch, case: ProposalContent | None, tip: str | None
+    ) -> _BranchContent:
+        """The branch as it is, unless it is missing, behind, or has since been reworded."""
         old = _read_branch(self.checkout, tip, pull) if tip else None
         if old:
             wording = (case.wording if case else None) or old.case.wording
             case = (case or old.case).model_copy(update={"wording": wording})
-            is_behind = _is_behind(self.checkout, old, self.base)
-            if not is_behind and wording == old.case.wording:
+            if wording == old.case.wording and not _is_behind(self.checkout, old, self.base):
                 return old
-        if not case or (tip and not (old and is_untouched(self.checkout, old, pull))):
+            if self.forge:
+                self.forge.remote.deepen(self.trunk)
+        if not case or (tip and not (old and _is_untouched(self.checkout, old, pull, self.base))):
             raise _BranchInUseError(
                 f"{pull.branch} has been edited, so wfm does not make it again",
                 "bring it up to date by hand",
             )
         self.repository.require_identity()
-        built = _build_branch(self.checkout, self.base, pull, case)
-        local = self._local_tip(pull)
-        is_free = local in (None, tip) and not self.repository.is_checked_out(pull.branch)
-        if self.forge:
-            self.forge.remote.push(built.tip, pull.branch, replaces=tip)
-        elif not is_free:
-            raise _BranchInUseError(
-                f"{pull.branch} is checked out", "switch to another branch first"
-            )
-        if is_free:
-            self.repository.publish(pull.branch, built.tip, replaces=local or "")
-        self.notes += [f"{pull.branch} was made again, on {self.trunk} as it is now."] * bool(tip)
-        return built
-
-    def _publish(
-        self,
-        pull: ProposalBranch,
-        case: ProposalContent,
-        built: _BranchContent,
-        why: str | None = None,
-    ) -> PullRequest:
-        assert self.forge
-        # The evidence may have grown, but what is described is the change that the branch has.
-        case = case.model_copy(update={"change": built.case.change, "type": built.case.type})
-        title = _pull_title(pull.id, case)
-        request = self.requests.get(pull.problem)
-        word = _opening_comment(why, request.body if request else "")
-        body = pull_requests.add_marker(word + _pull_body(pull.id, case, built.applied))
-        if not request:
-            request = self.forge.open_pull(pull.branch, self.trunk, title, body)
-        elif request.body.strip() != text.truncate(body).strip():
-            request = self.forge.update_pull(request.number, request.title, body)
-        self._hear(request)
-        return request
+        return _build_branch(self.checkout, self.base, pull, case)
 
     def _refresh(self, pull: ProposalBranch, matter: ProposalState | None) -> None:
         if not self._is_up(pull):
             return
         try:
-            built = self._branch(pull, matter.case if matter else None)
+            self._publish(pull, matter.case if matter else None)
         except EditError as error:
             self.notes.append(f"{pull.id} is left as it is: {error.message}.")
-            return
-        if self.forge:
-            self._publish(pull, matter.case if matter else built.case, built)
 
     def _is_merged(self, matter: ProposalState, pull: ProposalBranch) -> bool:
         """Even if its record was dropped on the way, the workflow has its note."""
