@@ -175,3 +175,23 @@ def test_revert(project, report):
     assert (done.returncode, done.stdout.splitlines()[0]) == (0, "Reverted F2.")
     assert "Branch fixes: verified" in done.stdout
     assert done.stdout.endswith("Next: read `git diff ...fixes`, then `git merge fixes`.\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces `ulimit -v`")
+def test_running_out_of_memory_is_reported_without_a_traceback(project):
+    script = """
+import resource, sys, wfm
+from wfm.cli.main import run_command
+
+def fill_memory(*_, **__):
+    resource.setrlimit(resource.RLIMIT_AS, (2**27, 2**27))
+    chain = None
+    while True:
+        chain = (chain, bytes(40))
+
+wfm.save = fill_memory
+sys.exit(run_command(["save", "--json"]))
+"""
+    done = project.run(sys.executable, "-c", script, text=True)
+    assert (done.returncode, done.stderr.splitlines()[0]) == (1, "error: out of memory")
+    assert json.loads(done.stdout)["error"]["message"] == "out of memory"

@@ -56,7 +56,7 @@ def test_the_first_and_the_last_message_say_what_comes_next(project, capsys):
     player.do("a", {"a.py": ""}, file="a.py:3")
     assert "give the path without a line" in player.refusal
     run_output.print_position(player.do("a", file="a.py"), as_json=False)
-    assert capsys.readouterr().out.endswith("or alone by `wfm save`.\n")
+    assert capsys.readouterr().out.endswith("or separately with `wfm save`.\n")
 
 
 def test_explain_draws_text_and_mermaid(project):

@@ -55,7 +55,7 @@ def test_of_many_the_gravest_are_shown_and_all_are_counted(project):
         [*findings, findings[0] | {"title": "Grave", "severity": "HIGH"}]
     )
     shown = Page(project)["findings-manual"]
-    assert shown.startswith("Manual 131 no fix came with them High Other Grave")
+    assert shown.startswith("Manual 131 no fix was suggested High Other Grave")
     assert "Left out: 31 more findings" in shown
 
 
@@ -78,5 +78,5 @@ def test_a_fix_that_was_taken_out_is_no_longer_resolved(project):
     project.git("branch", "-d", report.branch)
     project.git("revert", "--no-edit", next(c.id for c in report.commits if c.findings == ["F1"]))
     page = Page(project)
-    assert page["findings-reverted"].startswith("Reverted 2 landed, and taken out again")
+    assert page["findings-reverted"].startswith("Reverted 2 landed, and later undone")
     assert "Fixes landed 1 of 3" in page["overview"]

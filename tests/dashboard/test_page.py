@@ -43,7 +43,9 @@ def test_out_is_relative_to_where_the_command_is_typed(project):
     assert (project.root / "src/new folder/é.html").read_text().startswith("<!doctype html>")
 
 
-@pytest.mark.parametrize(("out", "cause"), [("src", "no regular file"), ("src/a/b", "cannot be")])
+@pytest.mark.parametrize(
+    ("out", "cause"), [("src", "not a regular file"), ("src/a/b", "cannot be")]
+)
 def test_a_place_that_cannot_take_it_is_named(project, out, cause):
     with pytest.raises(wfm.InputError, match=cause):
         write_dashboard(out=out, cwd=project.write({"src/a": "mine"}).root)

@@ -41,7 +41,7 @@ def test_a_run_shows_each_check_refusal_and_decision_with_its_tree(quick):
     shown = page[f"run-{run.id}"]
     assert page["overview"].startswith("Nothing needs you 1 of the last 1 run completed")
     assert "Right first time 0 of 1" in page["overview"]
-    assert f"Seen to fail red {QUICK}" in shown
+    assert f"Failed as expected red {QUICK}" in shown
     assert f"Check failed green {QUICK} tree {refused['tree'][:10]} · exit 1" in shown
     assert "Output src/b:1:BAD Refused green Gate passes" in shown
     assert "Rejected green By Test: Too terse" in shown

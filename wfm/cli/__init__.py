@@ -1,4 +1,4 @@
-"""The command line: parse, call one function, render.
+"""The command line: each command parses its options, calls one function and prints the result.
 
-Modules that define commands import little, since start-up time is a feature.
+A command imports its implementation inside its function, to keep start-up and help fast.
 """

@@ -1,4 +1,4 @@
-"""How a newcomer finds a command: the list by job, the examples, and hints for a wrong name."""
+"""Help output: the grouped list of commands, examples, and hints for a mistyped command."""
 
 import pkgutil
 import sys
@@ -13,7 +13,7 @@ from wfm.text import did_you_mean
 
 
 def examples(*lines: str, after: str = "") -> str:
-    """An epilog. A test parses each line."""
+    """Format example command lines as a help epilog. The tests check that each one parses."""
     heading = "Examples:" if lines[1:] else "Example:"
     return f"{after}\n\n\b\n" + "\n  ".join([heading, *lines])
 
@@ -21,7 +21,7 @@ def examples(*lines: str, after: str = "") -> str:
 def descendants(
     group: click.Group, path: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, click.Command]]:
-    """Every command below `group`, by the words that call it."""
+    """Yield every command below `group` with its path, such as `task start`."""
     context = click.Context(group)
     for name in group.list_commands(context):
         command = cast(click.Command, group.get_command(context, name))
@@ -31,6 +31,8 @@ def descendants(
 
 
 class Group(click.Group):
+    """A command group that suggests a correction for an unknown subcommand."""
+
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
@@ -44,12 +46,14 @@ class Group(click.Group):
         return did_you_mean(typed.lower(), self.list_commands(ctx))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        # click would cut each sentence off at the end of the line.
+        # click would truncate each summary to one line.
         with formatter.section("Commands"):
             formatter.write_dl([(n, c.get_short_help_str(200)) for n, c in self.commands.items()])
 
 
 class RootGroup(Group):
+    """The `wfm` group, which imports a command only when it is used."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -73,14 +77,14 @@ class RootGroup(Group):
 
         if " " in typed.strip():
             return 'for a request in plain words, use `wfm run "REQUEST"`'
-        # `wfm seal` means `wfm memory seal`, and `wfm aprove` the shorter of two.
+        # Subcommands match too (`seal` is `memory seal`). On a tie, the shortest path wins.
         paths = sorted((path for path, _ in descendants(self)), key=len, reverse=True)
-        meant = {path.rpartition(" ")[2]: path for path in paths} | {"version": "--version"}
-        close = difflib.get_close_matches(typed.lower(), meant, n=1, cutoff=0.7)
-        return f"did you mean `wfm {meant[close[0]]}`?" if close else "`wfm --help` lists them"
+        by_word = {path.rpartition(" ")[2]: path for path in paths} | {"version": "--version"}
+        close = difflib.get_close_matches(typed.lower(), by_word, n=1, cutoff=0.7)
+        return f"did you mean `wfm {by_word[close[0]]}`?" if close else "`wfm --help` lists them"
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))
-        for heading, job in COMMAND_GROUPS.items():
+        for heading, group in COMMAND_GROUPS.items():
             with formatter.section(heading):
-                formatter.write_dl([(name.ljust(width), line) for name, (_, line) in job.items()])
+                formatter.write_dl([(name.ljust(width), line) for name, (_, line) in group.items()])

@@ -1,4 +1,4 @@
-"""Prints the plans and reports of `wfm implement` and `wfm revert`."""
+"""Output and interactive prompts for `wfm implement` and `wfm revert`."""
 
 import re
 import sys
@@ -32,18 +32,20 @@ _CARGO_FOOTER = re.compile(
     r"error: (could not compile|test failed)|warning: build failed|.*rustc --explain|Some errors"
 )
 _MAX_ROWS = 20
-"""How much of a long list is shown. `--json` and the run's status.md have all of it."""
+"""Longer lists are truncated. `--json` and the run's status.md have them in full."""
 
 
-_Answer = TypeVar("Answer")
+_Answer = TypeVar("_Answer")
 
 
 class TerminalReviewer:
+    """A `Reviewer` that asks at the terminal, on stderr so that stdout holds only the result."""
+
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
 
     def choose(self, plan: Plan, findings: Sequence[Finding], left_out: int) -> Choice:
-        self._tell("\n".join(_plan_lines(plan, findings, left_out)))
+        self._print("\n".join(_plan_lines(plan, findings, left_out)))
         return _ask(
             "[p]roceed, review [e]ach, review [m]edium confidence only, or [s]kip?",
             {
@@ -55,12 +57,12 @@ class TerminalReviewer:
         )
 
     def approves(self, finding: Finding, patch: str) -> bool:
-        self._tell(_heading(finding))
+        self._print(_heading(finding))
         print_patch(patch, err=True)
         return _ask("Try this fix? [y]es or [n]o:", {"y": True, "n": False})
 
     def remedy(self, finding: Finding, reason: str, output: str) -> Remedy:
-        self._tell(f"{styled('A CRITICAL fix failed:', 'red', bold=True)} {_heading(finding)}")
+        self._print(f"{styled('A CRITICAL fix failed:', 'red', bold=True)} {_heading(finding)}")
         say(f"{safe(reason)}\n{quoted_output(output, lines=20)}", err=True)
         return _ask(
             "[s]kip it, [r]etry it, or fix it [m]anually?",
@@ -68,11 +70,11 @@ class TerminalReviewer:
         )
 
     def edit(self, files: Sequence[Path]) -> None:
-        self._tell("The failed fix is applied in a scratch work tree. Correct it there:")
+        self._print("The failed fix is applied in a scratch work tree. Correct it there:")
         say("\n".join(f"  {safe(str(file))}" for file in files), err=True)
         _ask("Press Enter when it is saved.", {"": None})
 
-    def _tell(self, text: str) -> None:
+    def _print(self, text: str) -> None:
         self._progress.pause()
         say(f"\n{text}", err=True)
 
@@ -118,7 +120,7 @@ def _plan_lines(
         for f in findings
     ]
     yield from _table(
-        [("finding", "severity", "confidence", "place", ""), *rows], 2 * _MAX_ROWS + 1
+        [("finding", "severity", "confidence", "location", ""), *rows], 2 * _MAX_ROWS + 1
     )
     if len(rows) > 2 * _MAX_ROWS:
         rules = Counter(finding.category for finding in findings).most_common()
@@ -132,7 +134,7 @@ def _plan_lines(
             f"fix that fails, up to {MAX_ATTEMPTS} attempts in all."
         )
     yield styled(f"\nCommands, in a scratch work tree of {plan.base[:12]}:", bold=True)
-    # Every one, and whole: accepting the plan is accepting these.
+    # Never truncated, because accepting the plan accepts these commands.
     for planned in plan.commands:
         yield safe(f"  {planned.purpose}: {planned.command}".replace("\n", "\n      "))
     if not plan.commands:
@@ -200,7 +202,7 @@ def _failures(title: str, findings: Sequence[FindingReport]) -> Iterator[str]:
 
 
 def _failure_lines(output: str) -> str:
-    """The lines about failures, since some runners end with a footer that says nothing."""
+    """Select the lines about failures, since some runners end with an uninformative footer."""
     lines = re.findall(r"(?im)^.*(?:fail|error|panicked|assert|\u25cf).*$", output)
     return "\n".join([line for line in lines if not _CARGO_FOOTER.match(line)] or lines) or output
 

@@ -27,7 +27,7 @@ _BUG, _INTERRUPTED = 70, 130
         'wfm implement --scan "ruff check --output-format json" --verify pytest',
         "wfm init && wfm connect claude",
         'wfm run "Let tokens expire" --agent claude',
-        after="`wfm COMMAND -h` has each command's options and examples.",
+        after="`wfm COMMAND -h` shows each command's options and examples.",
     ),
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -59,7 +59,7 @@ def main() -> NoReturn:
         sys.exit(0)
     # Unwinding ends the running check's process group and removes the scratch work tree.
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
-        if signal.getsignal(number) is signal.SIG_DFL:  # nohup has set it to be ignored.
+        if signal.getsignal(number) is signal.SIG_DFL:  # Under nohup, SIGHUP stays ignored.
             signal.signal(number, signal.default_int_handler)
     gc.set_threshold(100_000)  # A command keeps most of what it makes, so sweeps only cost time.
     exit_code = run_command(sys.argv[1:])
@@ -68,12 +68,14 @@ def main() -> NoReturn:
 
 
 def run_command(arguments: Sequence[str]) -> int:
+    """Run one command line, print any error, and return the exit code."""
     as_json = "--json" in arguments or ("--format", "json") in itertools.pairwise(arguments)
-    if as_json and arguments[0] == "--json":  # It belongs to the command, wherever it stands.
+    if as_json and arguments[0] == "--json":  # Pass it on to the subcommand.
         arguments = [*arguments[1:], "--json"]
-    if arguments and arguments[0] == "help":  # As with git, which keeps `git wfm --help` to itself.
+    if arguments and arguments[0] == "help":  # git intercepts `git wfm --help`.
         arguments = [*arguments[1:], "--help"]
-    spare = bytes(2**23)  # Never touched. It leaves room to say that the memory has run out.
+    # Freed when memory runs out, so that the error can be printed. Untouched, it uses no RAM.
+    reserve = bytes(2**23)
     try:
         return int(cli.main(arguments, prog_name="wfm", standalone_mode=False) or 0)
     except click.UsageError as error:
@@ -83,13 +85,15 @@ def run_command(arguments: Sequence[str]) -> int:
             return 2
         return _fail(WfmError(error.format_message(), f"see `{command} --help`"), 2, as_json)
     except click.Abort:
-        stopped = WfmError("interrupted", "nothing is lost: run it again, or `wfm resume` a run")
-        return _fail(stopped, _INTERRUPTED, as_json)
+        interrupted = WfmError(
+            "interrupted", "nothing is lost: repeat the command, or use `wfm resume`"
+        )
+        return _fail(interrupted, _INTERRUPTED, as_json)
     except WfmError as error:
         return _fail(error, error.exit_code, as_json)
     except MemoryError:
-        del spare
-        hint = "give wfm more memory or less input; docs/limits.md has the sizes that it takes"
+        del reserve
+        hint = "give wfm more memory or less input; docs/limits.md has the supported sizes"
         return _fail(WfmError("out of memory", hint), 1, as_json)
     except OSError as error:
         return _fail(WfmError(str(error), _hint_for(error)), 1, as_json)

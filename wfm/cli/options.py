@@ -10,11 +10,11 @@ from wfm import readers
 
 _MAX_STDIN_BYTES = 8 * readers.MIB
 
-_Callback = TypeVar("Command", bound=Callable[..., Any])
+_Callback = TypeVar("_Callback", bound=Callable[..., Any])
 
 
 def _inherit_json(context: click.Context, option: click.Parameter, as_json: bool) -> bool:
-    """`wfm proposals --json show ID` means it for `show`."""
+    """Let a group's `--json` apply to its subcommand, as in `wfm proposals --json show ID`."""
     return as_json or bool(context.parent and context.parent.params.get("as_json"))
 
 
@@ -39,7 +39,7 @@ def text_option(name: str, *, help: str) -> Callable[[_Callback], _Callback]:
     return click.option(name, default="", metavar="TEXT", help=help)
 
 
-why_option = text_option("--why", help="The reason, for the record.")
+why_option = text_option("--why", help="The reason, which is recorded.")
 
 
 run_option = click.option("--run", metavar="ID", help="Which run, if several are open.")
@@ -53,17 +53,17 @@ set_option = click.option(
     metavar="NAME=VALUE",
     multiple=True,
     callback=lambda context, option, pairs: dict(map(_parse_assignment, pairs)),
-    help="Give an input of the workflow. Repeatable.",
+    help="Set an input of the workflow. Repeatable.",
 )
 
 
 def limit_options(command: _Callback) -> _Callback:
-    for name, kind, unit, about in (
-        ("--max-cost", float, "DOLLARS", "For the run."),
-        ("--max-turns", int, "N", "For each step. Default: 100."),
-        ("--timeout", float, "SECONDS", "For each step. Default: 1800."),
+    for name, kind, unit, help in (
+        ("--max-cost", float, "DOLLARS", "The cost limit for the run."),
+        ("--max-turns", int, "N", "The turn limit for each step. Default: 100."),
+        ("--timeout", float, "SECONDS", "The time limit for each step. Default: 1800."),
     ):
-        command = click.option(name, type=kind, metavar=unit, help=about)(command)
+        command = click.option(name, type=kind, metavar=unit, help=help)(command)
     return command
 
 
@@ -71,7 +71,7 @@ def text_or_stdin(text: str) -> str:
     if text != "-":
         return text
     data = readers.read_prefix(sys.stdin.buffer, _MAX_STDIN_BYTES) if sys.stdin else b""
-    readers.check_size(len(data), _MAX_STDIN_BYTES, "stdin", "give the gist of it")
+    readers.check_size(len(data), _MAX_STDIN_BYTES, "stdin", "pass a summary instead")
     return readers.decode_strict(data, "stdin", "replace")
 
 
@@ -83,11 +83,14 @@ def verification_options(command: _Callback) -> _Callback:
             help="A command that must pass. Default: the project's tests.",
         ),
         flag("--no-verify", help="Run no checks."),
-        flag("--allow-failing", help="Accept the tests that fail already, and no others."),
-        repeated("--setup", metavar="CMD", help="Prepare the scratch work tree with this."),
-        repeated("--copy", metavar="PATTERN", help="Copy ignored files, such as .env, into it."),
+        flag("--allow-failing", help="Tolerate tests that already fail, and no others."),
+        repeated("--setup", metavar="CMD", help="A command that sets up the scratch work tree."),
+        repeated("--copy", metavar="PATTERN", help="Ignored files to copy there, such as .env."),
         click.option(
-            "--timeout", type=float, metavar="SECONDS", help="For each command. Default: 1800."
+            "--timeout",
+            type=float,
+            metavar="SECONDS",
+            help="The time limit for each command. Default: 1800.",
         ),
         flag("--no-cache", help="Do not reuse results of earlier runs."),
     ]

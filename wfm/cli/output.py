@@ -1,4 +1,4 @@
-"""Plain output. Whatever a report or a command said stays text, and cannot steer the terminal."""
+"""Terminal output. Text from reports, agents and commands cannot inject control sequences."""
 
 import dataclasses
 import io
@@ -21,20 +21,21 @@ if TYPE_CHECKING:
     from wfm.memory.recall import Memory
 
 
-class Problem(Protocol):
+class _Problem(Protocol):
     message: str
     hint: str | None
     detail: str | None
 
 
 def safe(text: str) -> str:
+    """Escape control characters."""
     return UNSAFE_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def prepare_streams() -> None:
-    """A pipe or a file gets UTF-8, and a terminal escapes for what its locale cannot show."""
+    """Write UTF-8 to pipes and files. At a terminal, escape what its locale cannot encode."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
-        if getattr(sys, name) is None:  # Closed. The next file to be opened would take its number.
+        if getattr(sys, name) is None:  # Closed, so the next open() would reuse its descriptor.
             setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: PTH123, SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -43,16 +44,12 @@ def prepare_streams() -> None:
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
-def is_plain() -> bool:
-    return bool(os.environ.get("NO_COLOR")) or os.environ.get("TERM") == "dumb"
-
-
 def say(text: str | bytes = "", *, err: bool = False, nl: bool = True) -> None:
-    """`text` must be made of `safe` and `styled` parts."""
+    """Print `text`. Its untrusted parts must have passed through `safe` or `styled`."""
     stream = sys.stderr if err else sys.stdout
     try:
-        click.echo(text, stream, nl, color=False if is_plain() else None)
-    except BrokenPipeError:  # `| head` has seen enough. The work and its exit code stand.
+        click.echo(text, stream, nl, color=False if _is_plain() else None)
+    except BrokenPipeError:  # As with `| head`. The command continues, and keeps its exit code.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
@@ -61,7 +58,7 @@ def styled(text: str, colour: str | None = None, *, bold: bool = False, dim: boo
 
 
 def quoted_output(output: str, lines: int, indent: str = "  ") -> str:
-    """The end of a command's output, which is where runners sum up."""
+    """Quote the last lines of a command's output, where test runners print their summary."""
     tail = "\n".join(output.strip("\n").splitlines()[-lines:])
     return styled(textwrap.indent(tail, f"{indent}| ", lambda _: True), dim=True)
 
@@ -71,7 +68,7 @@ def warn(*warnings: str) -> None:
         say(f"{styled('warning:', 'yellow')} {safe(warning)}", err=True)
 
 
-def print_problem(problem: Problem) -> None:
+def print_problem(problem: _Problem) -> None:
     say(f"{styled('error:', 'red', bold=True)} {safe(problem.message)}", err=True)
     if problem.detail:
         say(quoted_output(problem.detail, lines=25), err=True)
@@ -84,7 +81,7 @@ def print_json(document: dict[str, Any]) -> None:
 
 
 def print_patch(patch: str, *, err: bool = False) -> None:
-    """Exact bytes for a pipe, so that `git apply` takes them; safe and coloured for a terminal."""
+    """Print exact bytes to a pipe, for `git apply`, and escaped, coloured text to a terminal."""
     if not (err or sys.stdout.isatty()):
         say(patch.encode(errors="surrogateescape"), nl=False)
         return
@@ -103,7 +100,7 @@ def how_to_merge(branch: str) -> str:
 
 
 def print_result(result: Any, as_json: bool, lines: Iterable[str]) -> None:
-    """`result` is a dataclass, and `lines` say the same to a person."""
+    """Print the dataclass `result` as JSON, or else print `lines`."""
     if as_json:
         print_json(dataclasses.asdict(result))
     else:
@@ -121,6 +118,8 @@ def memory_lines(memories: Iterable["Memory"]) -> Iterator[str]:
 
 
 class Progress:
+    """Progress on stderr: a spinner at a terminal, or else one line for each step."""
+
     def __init__(self) -> None:
         self._status: Status | None = None
 
@@ -131,7 +130,7 @@ class Progress:
         self.pause()
 
     def __call__(self, message: str) -> None:
-        if is_plain() or not sys.stderr.isatty():
+        if _is_plain() or not sys.stderr.isatty():
             say(f"wfm: {safe(message)}", err=True)
             return
         from rich.console import Console
@@ -142,6 +141,10 @@ class Progress:
         self._status.start()
 
     def pause(self) -> None:
-        """Make way for a question. The next message resumes."""
+        """Hide the spinner until the next message, so that a question can be asked."""
         if self._status:
             self._status.stop()
+
+
+def _is_plain() -> bool:
+    return bool(os.environ.get("NO_COLOR")) or os.environ.get("TERM") == "dumb"

@@ -1,4 +1,4 @@
-"""Prints where a run stands."""
+"""Output for the commands that work on a workflow run."""
 
 import dataclasses
 import json
@@ -23,7 +23,7 @@ def print_progress(message: str) -> None:
 
 
 def print_position(position: "Position", as_json: bool) -> int:
-    """For a command that has worked on the run."""
+    """Print the result of a command that advanced the run, and return its exit code."""
     after_command(position)
     if as_json:
         print_json(dataclasses.asdict(position))
@@ -33,83 +33,93 @@ def print_position(position: "Position", as_json: bool) -> int:
 
 
 def render_status(position: "Position", suggestions: Sequence["Suggestion"], as_json: bool) -> str:
-    """With the phases in place of the prompt."""
+    """Render `wfm status`, which lists the phases instead of the prompt."""
     if as_json:
         listed = list(map(dataclasses.asdict, suggestions))
         return json.dumps(dataclasses.asdict(position) | {"suggestions": listed}, indent=2)
     lines = list(_position_lines(position, brief=True))
-    if news := [each for each in suggestions if each.command not in position.choices]:
-        lines.append("\nWorth running:")
-        lines += (f"  {styled(each.command, bold=True)}\n    {safe(each.why)}" for each in news)
+    if extra := [each for each in suggestions if each.command not in position.choices]:
+        lines.append("\nSuggested commands:")
+        lines += (f"  {styled(each.command, bold=True)}\n    {safe(each.why)}" for each in extra)
     return "\n".join(lines)
 
 
-def continue_and_print(now: "Position", as_json: bool) -> int:
-    """If wfm leads the run, it does so again now."""
-    if now.work_tree:
+def continue_and_print(position: "Position", as_json: bool) -> int:
+    """Continue the run if it is headless, then print its position."""
+    if position.work_tree:
         from wfm.engine.headless.launch import continue_headless
 
-        now = continue_headless(now, progress=print_progress)
-    return print_position(now, as_json)
+        position = continue_headless(position, progress=print_progress)
+    return print_position(position, as_json)
 
 
-def _position_lines(now: "Position", brief: bool) -> Iterator[str]:
-    unsaid = [notice for notice in now.notices if notice not in _PRINTED]
-    yield from (f"{styled('note:', 'cyan')} {safe(notice)}" for notice in unsaid)
-    # After a refusal the agent has the guide already.
-    is_refusal = now.exit_code == 1 and now.refusals
-    if now.prompt and not is_refusal:
-        yield safe(now.prompt)
-        if others := [id for id in now.open_phases if id != now.phase]:
+def _position_lines(position: "Position", brief: bool) -> Iterator[str]:
+    unprinted = [notice for notice in position.notices if notice not in _PRINTED]
+    yield from (f"{styled('note:', 'cyan')} {safe(notice)}" for notice in unprinted)
+    # After a refusal the agent already has the prompt.
+    is_refusal = position.exit_code == 1 and position.refusals
+    if position.prompt and not is_refusal:
+        yield safe(position.prompt)
+        if others := [id for id in position.open_phases if id != position.phase]:
             yield safe(f"\nAlso open, in any order (`wfm next --phase ID`): {', '.join(others)}")
         return
-    if now.run:
-        yield _headline(now)
+    if position.run:
+        yield _headline(position)
     if brief:
-        yield from (safe(f"  {_MARKS.get(p['status'], '>')} {p['id']}") for p in now.phases)
-    if now.message:
-        yield safe(now.message)
-    for refusal in now.refusals:
+        yield from (safe(f"  {_MARKS.get(p['status'], '>')} {p['id']}") for p in position.phases)
+    if position.message:
+        yield safe(position.message)
+    for refusal in position.refusals:
         yield f"{styled('refused:', 'red', bold=True)} {safe(refusal.message)}"
         yield from [quoted_output(refusal.output, 30)] if refusal.output else []
-    yield from _result_lines(now)
-    yield from (safe(f"  - {command}") for command in now.commands)
-    yield from _branch_and_usage_lines(now)
-    if now.other_runs:
-        yield safe(f"Also open: {', '.join(now.other_runs)}")
-    if now.choices:
-        is_persons = now.status in ("waiting", "failed")
-        yield "Next, for a person:" if is_persons else "Mend that, then:" if is_refusal else "Next:"
-        yield from (safe(f"  {choice}") for choice in now.choices)
+    yield from _result_lines(position)
+    yield from (safe(f"  - {command}") for command in position.commands)
+    yield from _branch_and_usage_lines(position)
+    if position.other_runs:
+        yield safe(f"Also open: {', '.join(position.other_runs)}")
+    if position.choices:
+        if position.status in ("waiting", "failed"):
+            yield "Next, for a person:"
+        else:
+            yield "Fix that, then:" if is_refusal else "Next:"
+        yield from (safe(f"  {choice}") for choice in position.choices)
 
 
-def _next_step_lines(now: "Position") -> Iterator[str]:
-    if now.status != "completed" or not now.run or now.choices or "pull_request" in now.results:
+def _next_step_lines(position: "Position") -> Iterator[str]:
+    if (
+        position.status != "completed"
+        or not position.run
+        or position.choices
+        or "pull_request" in position.results
+    ):
         return
-    if now.branch:
-        yield how_to_merge(now.branch)
+    if position.branch:
+        yield how_to_merge(position.branch)
     else:
-        yield "Next: commit the run's records with the work, or alone by `wfm save`."
+        yield "Next: commit the run's records with your work, or separately with `wfm save`."
 
 
-def _branch_and_usage_lines(now: "Position") -> Iterator[str]:
-    if now.branch:
-        yield safe(f"Branch: {now.branch}" + (f", in {now.work_tree}" if now.work_tree else ""))
-    if tokens := now.usage.get("input_tokens", 0) + now.usage.get("output_tokens", 0):
-        cost = f", ${now.usage['cost']:.2f}" if "cost" in now.usage else ""
+def _branch_and_usage_lines(position: "Position") -> Iterator[str]:
+    if position.branch:
+        yield safe(
+            f"Branch: {position.branch}"
+            + (f", in {position.work_tree}" if position.work_tree else "")
+        )
+    if tokens := position.usage.get("input_tokens", 0) + position.usage.get("output_tokens", 0):
+        cost = f", ${position.usage['cost']:.2f}" if "cost" in position.usage else ""
         yield f"Used: {tokens:,.0f} tokens{cost}"
 
 
-def _headline(now: "Position") -> str:
-    inner = f"{now.subworkflow['workflow']}: " if now.subworkflow else ""
-    where = f" at {inner}{now.phase}" if now.phase else ""
-    status = styled(now.status or "", _COLOURS.get(now.status or ""), bold=True)
-    return f"{safe(f'{now.workflow} {now.run}')}: {status}{safe(where)}"
+def _headline(position: "Position") -> str:
+    inner = f"{position.subworkflow['workflow']}: " if position.subworkflow else ""
+    where = f" at {inner}{position.phase}" if position.phase else ""
+    status = styled(position.status or "", _COLOURS.get(position.status or ""), bold=True)
+    return f"{safe(f'{position.workflow} {position.run}')}: {status}{safe(where)}"
 
 
-def _result_lines(now: "Position") -> Iterator[str]:
-    if now.results:
+def _result_lines(position: "Position") -> Iterator[str]:
+    if position.results:
         from wfm.workflows.templates import as_toon
 
-        for name, value in now.results.items():
+        for name, value in position.results.items():
             yield safe(f"{name}: {value}" if isinstance(value, str) else as_toon({name: value}))

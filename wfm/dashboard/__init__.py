@@ -1,1 +1,1 @@
-"""`wfm dashboard`: one page, which needs nothing but itself, of what wfm has on record."""
+"""`wfm dashboard`: one self-contained HTML page of wfm's records."""

@@ -1,4 +1,4 @@
-"""Gathers all that the page shows. It writes nothing but caches."""
+"""Collects everything that the dashboard shows. It writes nothing but caches."""
 
 import shlex
 from collections import Counter
@@ -29,11 +29,15 @@ from wfm.paths import SESSIONS_PATH
 from wfm.runs import index
 from wfm.text import count
 
-# MERGED dashboard.memory: The health of the memory bank.
+MAX_UNCACHED = 500
+"""How many uncached finished runs to read. In a fresh clone, all of them are uncached."""
+_VERBS = {"approval": "Approve", "answer": "Answer", "decision": "Decide", "resume": "Resume"}
 
 
 @dataclass(frozen=True)
 class MemorySection:
+    """The health of the memory bank."""
+
     files: int
     size: int
     kinds: Counter[str]
@@ -51,40 +55,15 @@ class MemorySection:
         return self.tasks_since_focus >= TASKS_BEFORE_BEHIND
 
     @property
-    def unsound(self) -> int:
+    def unhealthy_files(self) -> int:
         """How many files are damaged or stale."""
         return len({p.path for p in self.problems} | {stale.path for stale in self.stale})
 
 
-def _read_memory(bank: Bank) -> MemorySection | None:
-    """`None` if there is no bank, and none has been lost."""
-    problems = verify.find_problems(bank)
-    if not (bank.files or problems):
-        return None
-    handover = WorkingMemory.load(bank)
-    written = read_documents(bank, "note", "decision", "task", "error")
-    return MemorySection(
-        files=len(bank.files),
-        size=sum(len(bank.read(path)) for path in bank.files),
-        kinds=Counter(document.fact("kind") for document in written),
-        problems=problems,
-        stale=find_stale(bank),
-        focus=handover.focus,
-        next_steps=handover.next_steps,
-        open_tasks=task_log.open_tasks(bank),
-        failed_task=handover.failed_task,
-        tasks_since_focus=handover.tasks_since_focus(),
-    )
-
-
-# MERGED dashboard.needs: What waits for a person, the most pressing first. No I/O.
-
-
-_VERBS = {"approval": "Approve", "answer": "Answer", "decision": "Decide", "resume": "Resume"}
-
-
 @dataclass(frozen=True)
 class ActionItem:
+    """Something that waits for a person."""
+
     tone: str
     verb: str
     title: str
@@ -93,15 +72,94 @@ class ActionItem:
     command: str
 
 
+@dataclass
+class Board:
+    """The page's data. A section that cannot be read stays empty, and `errors` says why."""
+
+    project: str
+    branch: str | None
+    head: str | None
+    written: str
+    unread: int = 0
+    """Finished runs beyond `MAX_UNCACHED`, which no figure includes."""
+    errors: ReadErrors = field(default_factory=ReadErrors)
+    needs: list[ActionItem] = field(default_factory=list)
+    runs: RunsSection = field(default_factory=lambda: RunsSection([], 0, 0))
+    trends: Trends = field(default_factory=lambda: Trends([]))
+    findings: FindingsSection = field(default_factory=lambda: FindingsSection({}))
+    memory: MemorySection | None = None
+    survey: PatternReport | None = None
+    proposals: list[Proposal] = field(default_factory=list)
+    """Pending proposals first, and within each group the newest first."""
+
+
+def gather(repo: Repo) -> Board:
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    board = Board(repo.root.name, repo.branch, repo.head, now)
+    errors, past, finished = board.errors, History(), {}
+    with errors.capture("the history"):
+        finished = {folder.run: folder for folder in index.finished_runs(repo)}
+        past = history.load(repo, at_most=MAX_UNCACHED)
+        board.unread = past.unread
+        errors.add(*past.warnings)
+    with errors.capture("the list of runs"):
+        board.runs = RunReader(repo, past, finished, errors).read()
+    with errors.capture("the memory bank"):
+        board.memory = _read_memory(Bank.open(repo.root))
+    with errors.capture("the patterns"):
+        board.survey = patterns.find_patterns(repo, past)
+        errors.add(*board.survey.warnings)
+    with errors.capture("the proposals"):
+        listed = listing.all_proposals(repo, past)
+        by_age = sorted(listed.proposals, key=lambda p: (p.status == "pending", p.raised))
+        board.proposals = by_age[::-1]
+        errors.add(*listed.warnings)
+    board.trends = Trends.from_history(past)
+    board.findings = findings.read_findings(repo, past, finished, board.runs.all_rows, errors)
+    # git does not see a squash as a merge, but the run's record arrives with it.
+    landed = {run.branch for run in board.runs.rows if _has_record(repo, run.workflow, run.id)}
+    board.needs = [
+        *_run_items(board.runs.rows),
+        *_proposal_items(board.proposals),
+        *_branch_items(board.runs.rows, _unmerged(repo) - landed),
+        *_memory_items(board.memory),
+    ]
+    return board
+
+
+def _read_memory(bank: Bank) -> MemorySection | None:
+    """Return `None` if there is no bank and no lost file."""
+    problems = verify.find_problems(bank)
+    if not (bank.files or problems):
+        return None
+    working = WorkingMemory.load(bank)
+    documents = read_documents(bank, "note", "decision", "task", "error")
+    return MemorySection(
+        files=len(bank.files),
+        size=sum(len(bank.read(path)) for path in bank.files),
+        kinds=Counter(document.fact("kind") for document in documents),
+        problems=problems,
+        stale=find_stale(bank),
+        focus=working.focus,
+        next_steps=working.next_steps,
+        open_tasks=task_log.open_tasks(bank),
+        failed_task=working.failed_task,
+        tasks_since_focus=working.tasks_since_focus(),
+    )
+
+
 def _run_items(runs: Sequence[RunRow]) -> Iterator[ActionItem]:
     for run in runs:
-        if (now := run.position) and now.waiting_for:
-            verb, said = _VERBS.get(now.waiting_for, "Decide"), now.message.partition("\n")[0]
+        if (position := run.position) and position.waiting_for:
+            verb, message = (
+                _VERBS.get(position.waiting_for, "Decide"),
+                position.message.partition("\n")[0],
+            )
             command = run.choices[0]
             yield ActionItem(
-                "wait", verb, run.request, f"{run.workflow}: {said}", _anchor(run), command
+                "wait", verb, run.request, f"{run.workflow}: {message}", _anchor(run), command
             )
-    # An older failure has been seen: someone went on to start another run.
+    # Only the latest run's failure counts: whoever started a later run has seen the others.
     latest = max(runs, key=lambda run: run.began, default=None)
     if latest and latest.state and latest.status == "failed":
         why = f"{latest.workflow}: {(latest.state.ending or {}).get('reason', 'it failed')}"
@@ -131,7 +189,7 @@ def _branch_items(runs: Sequence[RunRow], unmerged: Collection[str]) -> Iterator
 
 def _memory_items(memory: MemorySection | None) -> Iterator[ActionItem]:
     if memory and memory.problems:
-        title = f"{count(len(memory.problems), 'memory file')} out of order"
+        title = f"{count(len(memory.problems), 'memory file')} with problems"
         detail = memory.problems[0].describe()
         yield ActionItem("bad", "Repair", title, detail, "memory", "wfm memory verify")
     if memory and memory.stale:
@@ -144,68 +202,9 @@ def _anchor(run: RunRow) -> str:
     return f"run-{run.id}"
 
 
-MAX_UNCACHED = 500
-"""Finished runs that are read for the first time, as all are in a fresh clone."""
+def _has_record(repo: Repo, workflow: str, run: str) -> bool:
+    return (repo.root / SESSIONS_PATH / workflow / run).is_dir()
 
 
-@dataclass
-class Board:
-    """A part that cannot be read stays empty, and `damage` says why."""
-
-    project: str
-    branch: str | None
-    head: str | None
-    written: str
-    unread: int = 0
-    """Finished runs that count nowhere on the page."""
-    damage: ReadErrors = field(default_factory=ReadErrors)
-    needs: list[ActionItem] = field(default_factory=list)
-    runs: RunsSection = field(default_factory=lambda: RunsSection([], 0, 0))
-    trends: Trends = field(default_factory=lambda: Trends([]))
-    findings: FindingsSection = field(default_factory=lambda: FindingsSection({}))
-    memory: MemorySection | None = None
-    survey: PatternReport | None = None
-    proposals: list[Proposal] = field(default_factory=list)
-    """The pending ones, and then the rest; each newest first."""
-
-
-def gather(checkout: Repo) -> Board:
-    now = datetime.now(UTC).isoformat(timespec="seconds")
-    board = Board(checkout.root.name, checkout.branch, checkout.head, now)
-    damage, past, finished = board.damage, History(), {}
-    with damage.noted("the history"):
-        finished = {folder.run: folder for folder in index.finished_runs(checkout)}
-        past = history.load(checkout, at_most=MAX_UNCACHED)
-        board.unread = past.unread
-        damage.add(*past.warnings)
-    with damage.noted("the list of runs"):
-        board.runs = RunReader(checkout, past, finished, damage).read()
-    with damage.noted("the memory bank"):
-        board.memory = _read_memory(Bank.open(checkout.root))
-    with damage.noted("the patterns"):
-        board.survey = patterns.find_patterns(checkout, past)
-        damage.add(*board.survey.warnings)
-    with damage.noted("the proposals"):
-        listed = listing.all_proposals(checkout, past)
-        by_age = sorted(listed.proposals, key=lambda p: (p.status == "pending", p.raised))
-        board.proposals = by_age[::-1]
-        damage.add(*listed.warnings)
-    board.trends = Trends.of(past)
-    board.findings = findings.read_findings(checkout, past, finished, board.runs.everyone, damage)
-    # A squash leaves a branch unmerged for git, but it brings the run's record here.
-    landed = {run.branch for run in board.runs.shown if _has_record(checkout, run.workflow, run.id)}
-    board.needs = [
-        *_run_items(board.runs.shown),
-        *_proposal_items(board.proposals),
-        *_branch_items(board.runs.shown, _unmerged(checkout) - landed),
-        *_memory_items(board.memory),
-    ]
-    return board
-
-
-def _has_record(checkout: Repo, workflow: str, run: str) -> bool:
-    return (checkout.root / SESSIONS_PATH / workflow / run).is_dir()
-
-
-def _unmerged(checkout: Repo) -> set[str]:
-    return unmerged_branches(checkout.root) if checkout.head else set()
+def _unmerged(repo: Repo) -> set[str]:
+    return unmerged_branches(repo.root) if repo.head else set()

@@ -1,4 +1,4 @@
-"""A run's events as a person would audit them: what was checked, refused and decided. No I/O."""
+"""Turns a run's events into an audit trail: what was checked, refused and decided."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
@@ -28,7 +28,7 @@ _DECISION_LABELS = {
 
 @dataclass(frozen=True)
 class EvidenceRow:
-    """Validated, so that a damaged event stops its own run and not the page."""
+    """One line of evidence. It is validated, so a damaged event fails only its own run."""
 
     tone: Tone
     label: str
@@ -48,7 +48,7 @@ def workflow_evidence(workflow: Workflow, events: Sequence[Event]) -> list[Evide
         if event.kind == "checked":
             entries.append(_check_row(data, must_fail=_gate_kind(workflow, data) == "fails"))
         elif event.kind == "refused":
-            # A refused command's output stands just above, with the command.
+            # The previous row already shows a refused command's output.
             shown = entries[-1].output if entries else ""
             entries += [_refusal_row(data["phase"], refusal, shown) for refusal in data["refusals"]]
         elif data.get("person") and event.kind in _DECISION_LABELS:
@@ -79,10 +79,10 @@ def _gate_kind(workflow: Workflow, check: dict[str, Any]) -> str | None:
 
 def _check_row(data: dict[str, Any], *, must_fail: bool) -> EvidenceRow:
     outcome = data["outcome"]
-    is_wanted = outcome == ("failed" if must_fail else "passed")
+    is_expected = outcome == ("failed" if must_fail else "passed")
     return EvidenceRow(
-        "good" if is_wanted else "bad",
-        "Seen to fail" if must_fail and is_wanted else f"Check {outcome.replace('_', ' ')}",
+        "good" if is_expected else "bad",
+        "Failed as expected" if must_fail and is_expected else f"Check {outcome.replace('_', ' ')}",
         data["phase"],
         "A new test must fail here." if must_fail else "",
         **{name: data[name] for name in ("command", "tree", "exit_code", "seconds", "output")},
@@ -98,9 +98,9 @@ def _refusal_row(phase: str, refusal: dict[str, Any], shown: str) -> EvidenceRow
 
 def _decision_row(kind: str, data: dict[str, Any]) -> EvidenceRow:
     label = "Rejected" if data.get("kind") == "rejected" else _DECISION_LABELS[kind]
-    said = data.get("why") or data.get("answer") or data.get("reason")
-    said = said or "; ".join(data.get("notes", ()))
-    text = f"By {data['person']}" + (f": {said}" if said else "")
+    comment = data.get("why") or data.get("answer") or data.get("reason")
+    comment = comment or "; ".join(data.get("notes", ()))
+    text = f"By {data['person']}" + (f": {comment}" if comment else "")
     return EvidenceRow("person", label, data.get("phase") or "", text, tree=data.get("tree", ""))
 
 

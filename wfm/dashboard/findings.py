@@ -1,4 +1,4 @@
-"""What has last become of each finding, with its diff."""
+"""The dashboard's findings: the latest outcome of each, with its diff."""
 
 import functools
 import re
@@ -23,9 +23,9 @@ from wfm.text import format_location
 
 _MAX_RUNS = 20
 _MAX_FINDINGS = 50_000
-"""No older run is read once there are this many."""
+"""No older run is read once this many findings are collected."""
 _MAX_SHOWN = 100
-"""Of each outcome."""
+"""For each outcome."""
 _REPORTED, _REVERTED = "reported", "reverted"
 _STATUS_ORDER = ("failed", "manual", _REPORTED, "stale", _REVERTED, "resolved", "skipped")
 
@@ -41,20 +41,20 @@ class FindingRow:
     status: str
     severity: str
     category: str
-    place: str
+    location: str
     title: str
     reason: str = ""
     output: str = ""
     patch: str = ""
     edits: Sequence[EditReference | RecordedEdit] = ()
-    """They are made into `patch` only for the few that are shown."""
+    """Converted to `patch` only for the findings that are shown."""
     by_agent: bool = False
 
 
 @dataclass(frozen=True)
 class FindingsSection:
     by_status: dict[str, list[FindingRow]]
-    """The gravest first, and among those the newest."""
+    """Sorted by severity, and then newest first."""
     runs_left_out: int = 0
 
     @property
@@ -69,11 +69,11 @@ class FindingsSection:
 
 
 def read_findings(
-    checkout: Repo,
+    repo: Repo,
     history: History,
     finished: Mapping[str, FinishedRun],
     runs: Sequence[RunRow],
-    damage: ReadErrors,
+    errors: ReadErrors,
 ) -> FindingsSection:
     found: list[FindingRow] = []
     unread = list(history.implementations)
@@ -82,31 +82,31 @@ def read_findings(
         and len(history.implementations) - len(unread) < _MAX_RUNS
         and len(found) < _MAX_FINDINGS
     ):
-        folder = finished[(done := unread.pop()).run]
-        with damage.noted(folder.place):
-            undone = _reverted_ids(checkout, done)
-            found += _implement_findings(checkout, folder, done.began, undone, damage)
+        folder = finished[(digest := unread.pop()).run]
+        with errors.capture(folder.place):
+            reverted = _reverted_ids(repo, digest)
+            found += _implement_findings(repo, folder, digest.began, reverted, errors)
     for run in runs:
-        with damage.noted(f"run {run.id}"):
+        with errors.capture(f"run {run.id}"):
             found += list(_analysis_findings(run))
-    gravest = sorted(_latest_outcomes(found), key=lambda finding: -WEIGHTS[finding.severity])
-    groups = {status: [f for f in gravest if f.status == status] for status in _STATUS_ORDER}
+    by_severity = sorted(_latest_outcomes(found), key=lambda finding: -WEIGHTS[finding.severity])
+    groups = {status: [f for f in by_severity if f.status == status] for status in _STATUS_ORDER}
     findings = FindingsSection(
         {status: group for status, group in groups.items() if group}, len(unread)
     )
     shown = [finding for status in _STATUS_ORDER for finding in findings.shown(status)]
     references = [e for f in shown for e in f.edits[:_MAX_EDITS] if isinstance(e, EditReference)]
     ids = {id for e in references for id in (e.blob, e.removed and e.removed.blob) if id}
-    blobs = objects.read_blobs(checkout.root, [id for id in ids if id.isalnum()])
+    blobs = objects.read_blobs(repo.root, [id for id in ids if id.isalnum()])
     for finding in shown:
-        with damage.noted(f"a diff of run {finding.run}"):
+        with errors.capture(f"a diff of run {finding.run}"):
             edits = (_with_text(edit, blobs) for edit in finding.edits[:_MAX_EDITS])
             finding.patch += "".join(map(_patch_of, filter(None, edits)))
     return findings
 
 
 def _with_text(edit: EditReference | RecordedEdit, blobs: dict[str, bytes]) -> RecordedEdit | None:
-    """`None` if this clone lacks the versions of the file that it refers to."""
+    """Resolve an edit to its text, or return `None` if this clone lacks its blobs."""
     if isinstance(edit, RecordedEdit):
         return edit
     window, removed = edit.window(blobs.get(edit.blob or ""), None), edit.removed
@@ -115,50 +115,50 @@ def _with_text(edit: EditReference | RecordedEdit, blobs: dict[str, bytes]) -> R
 
 
 def _latest_outcomes(findings: Sequence[FindingRow]) -> Iterator[FindingRow]:
-    """A scan meets an unfixed finding again and again, and ids alone repeat between reports."""
+    """Keep each finding's latest outcome. Scans repeat findings, and reports reuse ids."""
     tried: set[tuple[str, str, str]] = set()
     settled: set[tuple[str, str]] = set()
     reported: set[tuple[str, str]] = set()
     for finding in sorted(findings, key=lambda finding: finding.began, reverse=True):
-        what = (finding.place.partition(":")[0], finding.title)
+        what = (finding.location.partition(":")[0], finding.title)
         if finding.status != _REPORTED:
             is_new = (finding.id, *what) not in tried
             tried.add((finding.id, *what))
             settled.add(what)
-        else:  # Not by id, since a plan gives the findings of its parts new ones.
-            is_new = what not in settled and (finding.place, finding.title) not in reported
-            reported.add((finding.place, finding.title))
+        else:  # Not by id, since a workflow plan renumbers its workflows' findings.
+            is_new = what not in settled and (finding.location, finding.title) not in reported
+            reported.add((finding.location, finding.title))
         if is_new:
             yield finding
 
 
-def _reverted_ids(checkout: Repo, done: ImplementDigest) -> set[str]:
+def _reverted_ids(repo: Repo, digest: ImplementDigest) -> set[str]:
     """The ids of the fixes that `wfm revert` or `git revert` took out, here or on the branch."""
-    tips = (checkout.head, f"refs/heads/{done.branch}") if done.branch else ()
-    touched, ids = functools.partial(history.changed_files, checkout.root), set[str]()
+    tips = (repo.head, f"refs/heads/{digest.branch}") if digest.branch else ()
+    touched, ids = functools.partial(history.changed_files, repo.root), set[str]()
     for tip in filter(None, tips):
-        since = log(checkout.root, tip, without=filter(None, [done.base]))
+        since = log(repo.root, tip, without=filter(None, [digest.base]))
         # Another run's findings may have the same ids.
-        own = [each for each in since if done.run in (each.trailers("Wfm-Run") or [done.run])]
+        own = [each for each in since if digest.run in (each.trailers("Wfm-Run") or [digest.run])]
         ids |= pull_request.find_reverts(own, touched, named_by="Wfm-Finding").fixes
     return ids
 
 
 def _implement_findings(
-    checkout: Repo, folder: FinishedRun, began: str, reverted: set[str], damage: ReadErrors
+    repo: Repo, folder: FinishedRun, began: str, reverted: set[str], errors: ReadErrors
 ) -> list[FindingRow]:
     def file(name: str) -> tuple[bytes, str]:
         blob = folder.blobs.get(name)
-        stored = objects.read_blobs(checkout.root, [blob])[blob] if blob else None
+        stored = objects.read_blobs(repo.root, [blob])[blob] if blob else None
         return stored or Path(folder.path, name).read_bytes(), f"{folder.place}/{name}"
 
     failures = {}
-    with damage.noted(f"{folder.place}/{FAILURES}"):
-        kept = (
+    with errors.capture(f"{folder.place}/{FAILURES}"):
+        local = (
             sessions / WORKFLOW / folder.run / FULL_FAILURES
-            for sessions in user_dirs.runs_directories(checkout.common_dir)
+            for sessions in user_dirs.runs_directories(repo.common_dir)
         )
-        full = next(((path.read_bytes(), str(path)) for path in kept if path.is_file()), None)
+        full = next(((path.read_bytes(), str(path)) for path in local if path.is_file()), None)
         failures = {f.finding_id: f for f in Failures.decode(*(full or file(FAILURES))).failures}
     findings = []
     for outcome in Outcomes.decode(*file(OUTCOMES)).outcomes:
@@ -171,7 +171,7 @@ def _implement_findings(
                 status=_REVERTED if outcome.finding_id in reverted else outcome.status.value,
                 severity=outcome.severity.value,
                 category=outcome.category,
-                place=format_location(outcome),
+                location=format_location(outcome),
                 title=outcome.title,
                 reason=reason,
                 output=failure.error_detail.partition("\n\n")[2] if failure else "",
@@ -184,7 +184,7 @@ def _implement_findings(
 
 
 def _analysis_findings(run: RunRow) -> Iterator[FindingRow]:
-    """Those that an analysis has left for `wfm implement`."""
+    """Yield the findings that a completed analysis reported."""
     if not (run.state and run.state.workflow.kind == "analysis" and run.status == "completed"):
         return
     for entry in run.state.ledger.active:
@@ -198,7 +198,7 @@ def _analysis_findings(run: RunRow) -> Iterator[FindingRow]:
             status=_REPORTED,
             severity=entry["severity"],
             category=entry.get("category", ""),
-            place=f"{path}:{line}" if line else path,
+            location=f"{path}:{line}" if line else path,
             title=entry["title"],
             reason=entry.get("description", ""),
             edits=[RecordedEdit(old=old, new=new, **quoted)] if old and new is not None else (),
@@ -206,7 +206,7 @@ def _analysis_findings(run: RunRow) -> Iterator[FindingRow]:
 
 
 def _patch_of(edit: RecordedEdit) -> str:
-    """A record has only a window of the file, so a hunk is headed by its line in the whole."""
+    """Render an edit as a diff. It holds only part of the file, so line numbers are offset."""
     old, new = (
         None if text is None else to_bytes(edit.before + text + edit.after)
         for text in (edit.old, edit.new)

@@ -1,4 +1,4 @@
-"""Turns a board into the page, and writes it."""
+"""Renders the dashboard's templates, and writes the page."""
 
 import base64
 import hashlib
@@ -47,32 +47,34 @@ def write_dashboard(
 
     `out` replaces an earlier dashboard, and no other file.
     """
-    checkout = Repo.discover(cwd)
-    default = user_dirs.cache_directory(checkout.git_dir) / "dashboard.html"
+    repo = Repo.discover(cwd)
+    default = user_dirs.cache_directory(repo.git_dir) / "dashboard.html"
     target = Path(os.path.realpath(Path(cwd, os.path.expanduser(out or default))))  # noqa: PTH111
     if target.exists() and not target.is_file():
-        raise InputError(f"{out or default} is no regular file", "name one, as in --out wfm.html")
+        raise InputError(
+            f"{out or default} is not a regular file", "name one, as in --out wfm.html"
+        )
     if out and _is_foreign_file(target):
         raise InputError(
-            f"{out} is not a dashboard that wfm wrote, so it was left as it is",
+            f"{out} is not a dashboard that wfm wrote, so it was not replaced",
             "name another file with --out, or move that one away",
         )
-    board = gather(checkout)
-    clean = text.cleaner(Redactor.for_checkout(checkout.root))
+    board = gather(repo)
+    clean = text.cleaner(Redactor.for_checkout(repo.root))
     try:
-        write_atomically(target, _render(board, clean).encode())
+        write_atomically(target, render(board, clean).encode())
     except OSError as error:
         raise InputError(
             f"{target} cannot be written: {error.strerror}", "name another place with --out FILE"
         ) from None
-    warnings = list(map(clean, board.damage.notes))
+    warnings = list(map(clean, board.errors.notes))
     if board.unread:
         warnings.insert(0, f"{count(board.unread, 'run')} not yet read; `wfm patterns` reads all")
     return Dashboard(str(target), target.as_uri(), len(board.needs), warnings)
 
 
 def _is_foreign_file(target: Path) -> bool:
-    """An empty file, as `mktemp` makes, may be filled, unless git tracks it."""
+    """Whether `target` must not be replaced. An empty untracked file, as from `mktemp`, may be."""
     try:
         with target.open("rb") as file:
             content: str | None = file.read(_HEAD_BYTES).decode(errors="replace") or None
@@ -85,7 +87,7 @@ def _is_foreign_file(target: Path) -> bool:
     return content is not None and not _OWN_PAGE.match(content[:_HEAD_BYTES])
 
 
-def _render(board: Board, clean: Callable[[str], str]) -> str:
+def render(board: Board, clean: Callable[[str], str]) -> str:
     def finalize(value: Any) -> Any:
         return clean(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
@@ -97,7 +99,7 @@ def _render(board: Board, clean: Callable[[str], str]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    # Whatever cuts a text cleans it first: half a secret would no longer be recognised.
+    # Filters that truncate must clean first: half a secret would no longer be recognised.
     environment.filters |= {
         "line": lambda value, width: one_line(clean(str(value)), width),
         "head": lambda message, lines: text.head(clean(message), lines),

@@ -1,4 +1,4 @@
-"""The runs that the page shows in full: the open ones, then the newest, each with its children."""
+"""The dashboard's runs: the open ones, then the newest, each with its sub-workflows."""
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
@@ -32,9 +32,9 @@ from wfm.text import count
 
 MAX_OPEN = 30
 MAX_FINISHED = 60
-"""Sub-workflows count too."""
+"""Including sub-workflows."""
 MAX_CHILDREN = 30
-"""Under one run, however deep."""
+"""Sub-workflows shown under one run, at any depth."""
 
 
 @dataclass
@@ -47,14 +47,14 @@ class RunRow:
     timeline: Timeline
     evidence: list[EvidenceRow]
     branch: str | None = None
-    """The one that wfm made for it."""
+    """The branch that wfm created for the run."""
     state: RunState | None = None
     """`None` for a run of `implement`."""
     summary: str = ""
     phase_tokens: dict[str, int] = field(default_factory=dict)
     convergence: Convergence | None = None
     position: Position | None = None
-    """Of an open run that no other has started."""
+    """Set only for an open top-level run."""
     children: list["RunRow"] = field(default_factory=list)
     children_left_out: int = 0
 
@@ -66,7 +66,7 @@ class RunRow:
 
     @property
     def choices(self) -> list[str]:
-        """They are offered for pasting into a shell, and a folder can have any name."""
+        """The next commands, with the run id quoted: they are pasted into a shell."""
         given = self.position.choices if self.position else []
         return [choice.replace(self.id, shlex.quote(self.id)) for choice in given]
 
@@ -77,87 +77,91 @@ class RunRow:
 
 @dataclass(frozen=True)
 class RunsSection:
-    shown: list[RunRow]
+    rows: list[RunRow]
     total: int
-    """Of those that no other has started."""
+    """The number of top-level runs."""
     open: int
 
     @property
-    def everyone(self) -> list[RunRow]:
-        return [member for run in self.shown for member in run.family]
+    def all_rows(self) -> list[RunRow]:
+        return [member for run in self.rows for member in run.family]
 
 
 @dataclass
 class RunReader:
-    checkout: Repo
+    repo: Repo
     history: History
     finished: Mapping[str, FinishedRun]
-    damage: ReadErrors
-    _met: set[str] = field(default_factory=set)
-    _home: locations.RunLocation | None = None
-    """Where the finished run that is being read had its work tree, if wfm led it."""
+    errors: ReadErrors
+    _seen: set[str] = field(default_factory=set)
+    _location: locations.RunLocation | None = None
+    """The location of the finished run that is being read, if it was headless."""
 
     def read(self) -> RunsSection:
-        # Those that wait for a person must not be the ones that are left out.
-        open_runs = sorted(index.open_runs(self.checkout), key=lambda s: s.status == "running")
-        shown = list(self._open(open_runs[:MAX_OPEN]))
-        self._note_unreadable({standing.run for standing in open_runs})
-        history, room = self.history, MAX_FINISHED
-        # A run whose parent's record is gone stands on its own.
-        parents = self.finished.keys() | self._met | {standing.run for standing in open_runs}
+        # Waiting runs sort first, so that the limit drops running ones.
+        open_runs = sorted(index.open_runs(self.repo), key=lambda s: s.status == "running")
+        rows = list(self._open(open_runs[:MAX_OPEN]))
+        self._note_unreadable({summary.run for summary in open_runs})
+        history, budget = self.history, MAX_FINISHED
+        # A run whose parent's record is gone counts as top-level.
+        parents = self.finished.keys() | self._seen | {summary.run for summary in open_runs}
         kept = (run for run in history.runs if run.run not in history.pruned)
-        tops = {run.run: run.began for run in kept if run.parent not in parents}
-        implementations = {done.run: done for done in history.implementations}
-        tops |= {id: done.began for id, done in implementations.items()}
-        for id in sorted(tops, key=tops.__getitem__, reverse=True):
-            with self.damage.noted(self.finished[id].place):
-                done, self._home = (
+        top_level = {run.run: run.began for run in kept if run.parent not in parents}
+        implementations = {digest.run: digest for digest in history.implementations}
+        top_level |= {id: digest.began for id, digest in implementations.items()}
+        for id in sorted(top_level, key=top_level.__getitem__, reverse=True):
+            with self.errors.capture(self.finished[id].place):
+                digest, self._location = (
                     implementations.get(id),
-                    locations.locate(self.checkout, id, ""),
+                    locations.locate(self.repo, id, ""),
                 )
-                shown.append(self._implement(done) if done else self._workflow(id, MAX_CHILDREN))
-                room -= len(list(shown[-1].family))
-            if room <= 0:
+                rows.append(self._implement(digest) if digest else self._workflow(id, MAX_CHILDREN))
+                budget -= len(list(rows[-1].family))
+            if budget <= 0:
                 break
-        return RunsSection(shown, len(tops) + len(open_runs), len(open_runs))
+        return RunsSection(rows, len(top_level) + len(open_runs), len(open_runs))
 
     def _open(self, runs: Sequence[index.RunSummary]) -> Iterator[RunRow]:
-        led = {home.run: home for home in locations.headless_runs(self.checkout)} if runs else {}
-        for standing in runs:
-            home = led.get(standing.run)
-            place = f"{SESSIONS_PATH}/{standing.workflow}/{standing.run}"
-            folder = (home.root if home else self.checkout.root) / place
-            with self.damage.noted(place):
-                run = self._workflow(standing.run, MAX_CHILDREN, folder)
-                run.position = status.observed_position(self.checkout, FoundRun(folder, home))
+        headless = (
+            {location.run: location for location in locations.headless_runs(self.repo)}
+            if runs
+            else {}
+        )
+        for summary in runs:
+            location = headless.get(summary.run)
+            place = f"{SESSIONS_PATH}/{summary.workflow}/{summary.run}"
+            folder = (location.root if location else self.repo.root) / place
+            with self.errors.capture(place):
+                run = self._workflow(summary.run, MAX_CHILDREN, folder)
+                run.position = status.observed_position(self.repo, FoundRun(folder, location))
                 run.status = run.position.status or run.status
                 yield run
 
     def _note_unreadable(self, known: set[str]) -> None:
-        """An open run whose first event is damaged is on no list."""
-        accounted = known | self._met | self.finished.keys()
-        everything = self.checkout.root.glob(f"{SESSIONS_PATH}/*/*")
+        """Report open runs that the index omits because their first event is damaged."""
+        accounted = known | self._seen | self.finished.keys()
+        everything = self.repo.root.glob(f"{SESSIONS_PATH}/*/*")
         others = (f for f in everything if f.name not in accounted and any(segment_paths(f)))
-        own = (folder for folder in others if symlinks.is_link_free(self.checkout.root, folder))
+        own = (folder for folder in others if symlinks.is_link_free(self.repo.root, folder))
         for folder in sorted(own)[-MAX_OPEN:]:
-            with self.damage.noted(_place(folder)):
+            with self.errors.capture(_place(folder)):
                 fold(folder.name, self._events(folder.name, folder))
 
     def _events(self, id: str, folder: Path | None = None) -> list[Event]:
-        self._met.add(id)
+        self._seen.add(id)
         if folder:
             files = read_segments(folder)
             return log.with_full_data(folder, read_events(files, _place(folder)))
-        files = next(index.read_finished(self.checkout, [done := self.finished[id]]))
-        events = read_events(files, done.place)
-        places = [self.checkout.root / done.place]
-        if home := self._home:
-            places += [home.root / done.place, locations.kept_folder(home, id)]
+        files = next(index.read_finished(self.repo, [finished := self.finished[id]]))
+        events = read_events(files, finished.place)
+        places = [self.repo.root / finished.place]
+        if location := self._location:
+            places += [location.root / finished.place, locations.kept_folder(location, id)]
         here = next((place for place in places if (place / LOCAL).is_dir()), places[0])
         return log.with_full_data(here, events)
 
-    def _workflow(self, id: str, room: int, folder: Path | None = None) -> RunRow:
-        """`folder` is that of an open run, which the history does not know."""
+    def _workflow(self, id: str, budget: int, folder: Path | None = None) -> RunRow:
+        """Build a workflow run's row. `folder` is given for an open run, which has no digest."""
         events = self._events(id, folder)
         state = fold(id, events)
         measured = metrics.measure(state, events)
@@ -178,30 +182,30 @@ class RunReader:
             convergence=convergence(state, events),
         )
         children = [e.data["child"] for e in events if e.kind == "delegated"]
-        for child in reversed([child for child in children if child not in self._met]):
-            beside = index.sibling_folder(folder, child) if folder and room > 0 else None
-            if room > 0 and (beside or child in self.history.by_id):
-                with self.damage.noted(f"run {child}"):
-                    run.children.insert(0, self._workflow(child, room - 1, beside))
-                    room -= len(list(run.children[0].family))
+        for child in reversed([child for child in children if child not in self._seen]):
+            sibling = index.sibling_folder(folder, child) if folder and budget > 0 else None
+            if budget > 0 and (sibling or child in self.history.by_id):
+                with self.errors.capture(f"run {child}"):
+                    run.children.insert(0, self._workflow(child, budget - 1, sibling))
+                    budget -= len(list(run.children[0].family))
         run.children_left_out = len(children) - len(run.children)
         return run
 
-    def _implement(self, done: ImplementDigest) -> RunRow:
-        events = self._events(done.run)
-        landed = sum(tally.resolved for tally in done.tallies)
-        total = landed + sum(t.failed + t.stale + t.skipped + t.manual for t in done.tallies)
-        sources = ", ".join(dict.fromkeys(tally.source for tally in done.tallies if tally.source))
+    def _implement(self, digest: ImplementDigest) -> RunRow:
+        events = self._events(digest.run)
+        landed = sum(tally.resolved for tally in digest.tallies)
+        total = landed + sum(t.failed + t.stale + t.skipped + t.manual for t in digest.tallies)
+        sources = ", ".join(dict.fromkeys(tally.source for tally in digest.tallies if tally.source))
         return RunRow(
-            id=done.run,
+            id=digest.run,
             workflow=IMPLEMENT,
             request=f"{landed:,} of {count(total, 'finding')} fixed"
             + (f", from {sources}" if sources else ""),
-            status=done.outcome,
-            began=done.began,
+            status=digest.outcome,
+            began=digest.began,
             timeline=implement_timeline(events),
             evidence=evidence.implement_evidence(events),
-            branch=done.branch,
+            branch=digest.branch,
         )
 
 

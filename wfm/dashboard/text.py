@@ -1,4 +1,4 @@
-"""Makes what people, agents and tools wrote fit for a page that may be passed on."""
+"""Text for a page that may be shared: redacted, truncated, and with read errors as notes."""
 
 import contextlib
 import functools
@@ -22,7 +22,7 @@ _KINDS = {"\0": "file", "+": "add", "-": "del", "@": "hunk", "[": "hunk"}
 
 
 def cleaner(redact: Redactor) -> Callable[[str], str]:
-    """Masks secrets, shortens this machine's paths, and spells out control characters."""
+    """Return a function that masks secrets, shortens paths and escapes control characters."""
     tops = "|".join(map(re.escape, sorted({*os.listdir("/"), "home", "Users"} - _COMMON)))  # noqa: PTH208
     folders = re.compile(rf"(?<![\w.~!*}}>)…-])/(?:{tops})/(?:[\w.@+-]+/)*")
 
@@ -40,7 +40,7 @@ def cleaner(redact: Redactor) -> Callable[[str], str]:
 
 
 def tail(output: str, lines: int) -> str:
-    """The end, which is where runners sum up."""
+    """Return the last lines, where test runners print their summary."""
     rows = output.strip("\n").split("\n")
     cut = [f"[{len(rows) - lines:,} earlier lines left out]"] if len(rows) > lines else []
     return "\n".join([*cut, *map(_truncate_line, rows[-lines:])])
@@ -63,11 +63,32 @@ def diff_lines(patch: str, limit: int) -> Iterator[tuple[str, str]]:
 
 
 def compact(number: float) -> str:
-    """At most four characters or so, for an axis or a column."""
+    """Format a number in about four characters, such as `1.2k`."""
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if abs(number) >= 0.9995 * size:
             return f"{number / size:.3g}{suffix}"
     return f"{number:.3g}"
+
+
+@dataclass
+class ReadErrors:
+    """What could not be read. Each becomes a note, and the rest of the page is still shown."""
+
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, *notes: str) -> None:
+        self.notes = list(dict.fromkeys([*self.notes, *notes]))
+
+    @contextlib.contextmanager
+    def capture(self, place: str) -> Iterator[None]:
+        try:
+            yield
+        except WfmError as error:
+            self.add(error.message + (f" ({error.hint})" if error.hint else ""))
+        except OSError as error:
+            self.add(f"{place} cannot be read: {error.strerror}")
+        except events.CORRUPT_LOG_ERRORS as error:
+            self.add(f"{place} is corrupt ({type(error).__name__}); restore it from git")
 
 
 def _file_line(header: re.Match[str]) -> str:
@@ -77,26 +98,3 @@ def _file_line(header: re.Match[str]) -> str:
 
 def _truncate_line(line: str) -> str:
     return line if len(line) <= _LINE_WIDTH else f"{line[:_LINE_WIDTH]}…"
-
-
-# MERGED dashboard.damage: What could not be read. It becomes a note on the page, and the rest is
-# still shown.
-
-
-@dataclass
-class ReadErrors:
-    notes: list[str] = field(default_factory=list)
-
-    def add(self, *notes: str) -> None:
-        self.notes = list(dict.fromkeys([*self.notes, *notes]))
-
-    @contextlib.contextmanager
-    def noted(self, place: str) -> Iterator[None]:
-        try:
-            yield
-        except WfmError as error:
-            self.add(error.message + (f" ({error.hint})" if error.hint else ""))
-        except OSError as error:
-            self.add(f"{place} cannot be read: {error.strerror}")
-        except events.CORRUPT_LOG_ERRORS as error:
-            self.add(f"{place} cannot be followed ({type(error).__name__}); restore it from git")

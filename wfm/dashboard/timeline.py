@@ -10,7 +10,7 @@ from wfm.engine.state.model import RunState
 from wfm.runs.log import Event
 
 SpanKind = Literal["work", "refused", "wait", "open"]
-# A person's lunch would otherwise squeeze all the work into one pixel.
+# Every wait is drawn at this share of the working time, or a long one would hide the work.
 _WAIT_SHARE = 0.07
 
 
@@ -20,7 +20,7 @@ class Moment:
     """Seconds in which a phase was open, and the run did not wait for a person."""
     waits: int = 0
     clock: float = 0
-    """All seconds since it began."""
+    """Wall-clock seconds since the run began."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Timeline:
     end: Moment = field(default_factory=Moment)
 
     def percent(self, moment: Moment) -> float:
-        """Work is drawn to scale, and every wait at one width."""
+        """Return a moment's position. Work is drawn to scale, and all waits are equally wide."""
         wait = _WAIT_SHARE * self.end.work or 1
         length = self.end.work + wait * self.end.waits
         return 100 * (moment.work + wait * moment.waits) / length if length else 0
@@ -52,41 +52,43 @@ class Convergence:
     measure: Literal["gaps", "findings"]
     """The weight of the open gaps, or else the number of findings without a final verdict."""
     points: list[float]
-    """What the first round met with, and then what each round left."""
+    """The value at the start, and then after each round."""
 
 
 def workflow_timeline(events: Sequence[Event]) -> Timeline:
-    drawn, now, was_idle = Timeline(), Moment(), False
-    under_way: dict[str, tuple[SpanKind, Moment]] = {}
+    timeline, now, was_idle = Timeline(), Moment(), False
+    active: dict[str, tuple[SpanKind, Moment]] = {}
     for state, event, seconds in _replay(events):
-        worked = seconds if under_way and not was_idle else 0
+        worked = seconds if active and not was_idle else 0
         now = Moment(now.work + worked, now.waits, now.clock + seconds)
         refused = event.data["phase"] if event.kind == "refused" else None
-        doing = _active_phases(state, event)
-        is_idle = state.is_halted or ("wait" in doing.values() and "work" not in doing.values())
+        current = _active_phases(state, event)
+        is_idle = state.is_halted or ("wait" in current.values() and "work" not in current.values())
         if was_idle and (state.ending or not is_idle):
             now = Moment(now.work, now.waits + 1, now.clock)
-        for phase, (kind, start) in list(under_way.items()):
-            if phase == refused or doing.get(phase) != kind:
-                del under_way[phase]
+        for phase, (kind, start) in list(active.items()):
+            if phase == refused or current.get(phase) != kind:
+                del active[phase]
                 if phase == refused and kind == "work":
-                    drawn.lanes[phase].append(TimeSpan("refused", start, now))
+                    timeline.lanes[phase].append(TimeSpan("refused", start, now))
                 # After its last refusal a phase is open once more, only to fail at once.
                 elif not (state.ending and state.phases[phase].refusals and kind == "work"):
-                    drawn.lanes[phase].append(TimeSpan(kind, start, now))
-        for phase, kind in doing.items():
-            drawn.lanes.setdefault(phase, [])
-            under_way.setdefault(phase, (kind, now))
+                    timeline.lanes[phase].append(TimeSpan(kind, start, now))
+        for phase, kind in current.items():
+            timeline.lanes.setdefault(phase, [])
+            active.setdefault(phase, (kind, now))
         was_idle = is_idle and not state.ending
-    # What has not ended has no length yet, and is drawn like a wait.
-    drawn.end = Moment(now.work, now.waits + bool(under_way), now.clock)
-    for phase, (kind, start) in under_way.items():
-        drawn.lanes[phase].append(TimeSpan("open" if kind == "work" else kind, start, drawn.end))
-    return drawn
+    # An unfinished phase has no length yet, so it gets the width of a wait.
+    timeline.end = Moment(now.work, now.waits + bool(active), now.clock)
+    for phase, (kind, start) in active.items():
+        timeline.lanes[phase].append(
+            TimeSpan("open" if kind == "work" else kind, start, timeline.end)
+        )
+    return timeline
 
 
 def implement_timeline(events: Sequence[Event]) -> Timeline:
-    """It has no phases. Its checks show how the search for a bad fix went."""
+    """An `implement` run has no phases, so its timeline shows its checks."""
 
     def at(event: Event, earlier: float = 0) -> Moment:
         seconds = max(seconds_between(events[0], event) - earlier, 0)
@@ -101,12 +103,12 @@ def implement_timeline(events: Sequence[Event]) -> Timeline:
 
 
 def convergence(state: RunState, events: Sequence[Event]) -> Convergence | None:
-    """`None` for a run that had nothing to converge on."""
+    """Return how the open gaps or findings fell in each round, or `None` if there were none."""
     if not (state.ledger.gaps or (state.rounds and state.ledger.findings)):
         return None
     has_gaps, points, first = bool(state.ledger.gaps), list[float](), 0.0
-    for then, event, _ in _replay(events):
-        ledger = then.ledger
+    for state_then, event, _ in _replay(events):
+        ledger = state_then.ledger
         left = ledger.weight if has_gaps else len(ledger.unjudged) + len(ledger.disputed)
         first = first or (0 if points else left)
         if event is events[-1] or (event.kind == "jumped" and event.data["kind"] == "round"):
@@ -125,9 +127,9 @@ def _replay(events: Sequence[Event]) -> Iterator[tuple[RunState, Event, float]]:
 def _active_phases(state: RunState, event: Event) -> dict[str, SpanKind]:
     if state.ending:
         return {}
-    # This is all that a run's own log says when it is a sub-workflow that waits.
+    # A `stands` event is the only sign in this log that a sub-workflow is waiting.
     waits = state.is_halted or (event.kind == "stands" and event.data["status"] != "running")
-    doing: dict[str, SpanKind] = {
+    current: dict[str, SpanKind] = {
         phase.id: "wait" if waits else "work" for phase in state.at("open")
     }
-    return doing | {phase.id: "wait" for phase in state.at("approving", "confirming")}
+    return current | {phase.id: "wait" for phase in state.at("approving", "confirming")}

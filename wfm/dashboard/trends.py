@@ -1,4 +1,7 @@
-"""How the latest finished runs have gone. No I/O."""
+"""Statistics and charts for the latest finished runs.
+
+Chart geometry is in percent of the plot, so that a chart stretches and its text does not.
+"""
 
 import math
 import statistics
@@ -10,12 +13,11 @@ from functools import cached_property
 from wfm.engine.reports.digest import RunDigest
 from wfm.learning.history import History
 
-# MERGED dashboard.charts: The geometry of charts, in percent of the plot, so that they stretch and
-# their text does not.
-
-
 _MIN_SLOTS = 8
 _MAX_LABELS = 8
+_WINDOW = 20
+_MAX_CHARTED = 40
+_MAX_PHASES = 6
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Axis:
 
     @classmethod
     def up_to(cls, largest: float) -> "Axis":
-        """Its top and its middle are round, whole numbers."""
+        """Return an axis whose top and middle are round, whole numbers."""
         unit = 10 ** max(math.floor(math.log10(max(largest / 2, 1))), 0)
         steps = (step * unit for step in (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10))
         return cls(2 * next(s for s in steps if s == int(s) and 2 * s >= largest))
@@ -56,7 +58,7 @@ class ColumnChart:
 
     @property
     def slot(self) -> float:
-        """The width of a column with its margins. A lone one does not fill the plot."""
+        """The width of a column with its margins. A single column does not fill the plot."""
         return 100 / max(len(self.columns), _MIN_SLOTS)
 
 
@@ -74,18 +76,13 @@ class Curve:
         return [((n + 0.5) * slot, axis.y(value)) for n, value in enumerate(self.values)]
 
     def is_labelled(self, index: int) -> bool:
-        """Counted from the end, so that the last always is."""
+        """Whether a point has a label. Counting from the end ensures that the last one does."""
         return (len(self.values) - 1 - index) % math.ceil(len(self.values) / _MAX_LABELS) == 0
-
-
-_WINDOW = 20
-_MAX_CHARTED = 40
-_MAX_PHASES = 6
 
 
 @dataclass(frozen=True)
 class RunTree:
-    """A run that no other has started, with all that it has started."""
+    """A top-level run with all of its sub-workflows."""
 
     top: RunDigest
     family: list[RunDigest]
@@ -104,57 +101,57 @@ class TrendFigures:
     runs: int
     completed: int
     clean: int
-    """Those that completed with nothing refused or done again."""
+    """The runs that completed with no refusal and no repeated phase."""
     median_tokens: float
     cost: float
 
     @classmethod
-    def of(cls, trials: Sequence[RunTree]) -> "TrendFigures | None":
-        if not trials:
+    def from_trees(cls, trees: Sequence[RunTree]) -> "TrendFigures | None":
+        if not trees:
             return None
         return cls(
-            runs=len(trials),
-            completed=sum(trial.top.outcome == "completed" for trial in trials),
-            clean=sum(all(run.is_clean for run in trial.family) for trial in trials),
-            median_tokens=statistics.median(trial.tokens for trial in trials),
-            cost=sum(trial.top.cost or 0 for trial in trials),
+            runs=len(trees),
+            completed=sum(tree.top.outcome == "completed" for tree in trees),
+            clean=sum(all(run.is_clean for run in tree.family) for tree in trees),
+            median_tokens=statistics.median(tree.tokens for tree in trees),
+            cost=sum(tree.top.cost or 0 for tree in trees),
         )
 
 
 @dataclass(frozen=True)
 class Trends:
-    trials: list[RunTree]
+    trees: list[RunTree]
     """Oldest first."""
 
     @classmethod
-    def of(cls, history: History) -> "Trends":
+    def from_history(cls, history: History) -> "Trends":
         tops = [run for run in history.runs if not run.parent][-max(_MAX_CHARTED, 2 * _WINDOW) :]
         return cls([RunTree(top, history.family(top)) for top in tops])
 
     @property
     def latest(self) -> list[RunTree]:
-        return self.trials[-_WINDOW:]
+        return self.trees[-_WINDOW:]
 
     @property
-    def now(self) -> TrendFigures | None:
-        return TrendFigures.of(self.latest)
+    def current(self) -> TrendFigures | None:
+        return TrendFigures.from_trees(self.latest)
 
     @property
-    def before(self) -> TrendFigures | None:
-        return TrendFigures.of(self.trials[-2 * _WINDOW : -_WINDOW])
+    def previous(self) -> TrendFigures | None:
+        return TrendFigures.from_trees(self.trees[-2 * _WINDOW : -_WINDOW])
 
     @property
     def tokens(self) -> ColumnChart:
-        return self._columns(lambda trial: trial.tokens)
+        return self._columns(lambda tree: tree.tokens)
 
     @property
     def refusals(self) -> ColumnChart:
-        return self._columns(lambda trial: trial.refusals)
+        return self._columns(lambda tree: tree.refusals)
 
     @property
     def costliest_phases(self) -> list[tuple[str, int]]:
         spent: Counter[str] = Counter()
-        for run in (run for trial in self.trials for run in trial.family):
+        for run in (run for tree in self.trees for run in tree.family):
             spent.update({f"{run.workflow} / {phase.id}": phase.tokens for phase in run.phases})
         return (+spent).most_common(_MAX_PHASES)
 
@@ -162,6 +159,6 @@ class Trends:
         return ColumnChart(
             [
                 Column(t.top.run, t.top.workflow, t.top.began, t.top.outcome, figure(t))
-                for t in self.trials[-_MAX_CHARTED:]
+                for t in self.trees[-_MAX_CHARTED:]
             ]
         )

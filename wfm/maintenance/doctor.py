@@ -41,14 +41,14 @@ class Diagnosis:
     merge_driver: install_hooks.HookStatus
     agents: list[AgentStatus]
     forge: ForgeStatus | None = None
-    """Only if it was asked about, since that takes the network."""
+    """Only with `--forge`, since it needs the network."""
     can_fix: bool = False
 
     @property
     def healthy(self) -> bool:
-        """Hooks are optional, and edited or stale notes are a part of ordinary work."""
-        wanted = any(status.installed for status in (*self.hooks, self.merge_driver))
-        broken = wanted and not all(status.fires for status in self.hooks)
+        """Whether nothing is broken. Having no hooks, and edited or stale notes, are normal."""
+        has_hooks = any(status.installed for status in (*self.hooks, self.merge_driver))
+        broken = has_hooks and not all(status.fires for status in self.hooks)
         broken = broken or any(agent.problems for agent in self.agents)
         broken = broken or bool(self.git.problem or (self.forge and self.forge.problem))
         return not (broken or any(p.kind != "changed" for p in self.problems))
@@ -76,14 +76,14 @@ def diagnose(*, fix: bool = False, forge: bool = False) -> Diagnosis:
     )
 
 
-def _forge_status(checkout: Repo) -> ForgeStatus:
+def _forge_status(repo: Repo) -> ForgeStatus:
     status = ForgeStatus()
     try:
-        if forge := find_forge(checkout.root):
+        if forge := find_forge(repo.root):
             status = ForgeStatus(forge.url, forge.name)
             status = replace(status, user=forge.me())
-            if checkout.head:
-                forge.require_push(checkout.head, "wfm/doctor")
+            if repo.head:
+                forge.require_push(repo.head, "wfm/doctor")
     except WfmError as error:
         return replace(status, problem=error.describe())
     return status

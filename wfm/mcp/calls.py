@@ -1,4 +1,7 @@
-"""Runs one of wfm's functions beside the protocol, which goes on answering meanwhile."""
+"""Runs a tool call in a thread, and turns its outcome into an MCP result.
+
+A result is the command line's JSON, truncated to spare the agent's context.
+"""
 
 import asyncio
 import collections
@@ -29,16 +32,12 @@ if TYPE_CHECKING:
     from wfm.mcp.server import Server
 
 
-# MERGED mcp.results: What a tool returns: the command line's JSON, cut to a size that a context can
-# afford.
-
-
 Document = dict[str, Any]
 
 _MAX_ITEMS = 20
 _MAX_CHARACTERS = 2000
 _MAX_PATCH = 8000
-# These have limits of their own, and are of no use in part.
+# These have their own size limits, and are useless when truncated.
 _NEVER_TRUNCATED = {
     "context",
     "prompt",
@@ -51,38 +50,76 @@ _NEVER_TRUNCATED = {
 _STATUS_PRIORITY = ("failed", "manual", "stale")
 
 
+_Work = Callable[[Callable[[str], None]], Document]
+"""A tool's work, which takes a progress callback."""
+_BUG = 70
+_POLL_SECONDS = 0.2
+# Some hosts restart their timeout at each notification.
+_REPEAT_SECONDS = 10
+
+
 class _PositionDocument(Document):
-    """A run's position, to which there is more to add once the run has ended."""
+    """A run's position as JSON. `_add_learning` adds suggestions and notices to it."""
 
     position: Position
-    only_looked: bool
+    is_read_only: bool
 
 
-def position_document(now: Position, *, brief: bool = False) -> Document:
-    """`brief` is for a call that only looks."""
-    # After a refusal the agent has the guide already.
-    is_known = brief or (now.exit_code == 1 and now.refusals)
-    step = _PositionDocument(dataclasses.asdict(now) | ({"prompt": None} if is_known else {}))
-    step.position, step.only_looked = now, brief
-    return step
+async def run_in_thread(context: Context, work: _Work) -> CallToolResult:
+    """Run `work`, reporting its progress, while the server keeps answering other requests.
+
+    A cancelled call still finishes, so a host's timeout wastes no check. The thread is a daemon:
+    if the host exits, the work is killed, and every command can recover from that.
+    """
+    outcome = concurrent.futures.Future[CallToolResult]()
+    messages = collections.deque[str]()
+    cwd = cast("Server", context.mcp_server).cwd
+    thread = threading.Thread(
+        target=lambda: outcome.set_result(_tool_result(work, messages.append, cwd))
+    )
+    thread.daemon = True
+    thread.start()
+    waiting, steps = asyncio.wrap_future(outcome), itertools.count(1)
+    latest, reported_at = "working", time.monotonic()
+    while not waiting.done():
+        await asyncio.wait([waiting], timeout=_POLL_SECONDS)
+        if not messages and time.monotonic() - reported_at > _REPEAT_SECONDS:
+            messages.append(latest)
+        while messages:
+            latest, reported_at = replace_surrogates(messages.popleft()), time.monotonic()
+            await context.report_progress(next(steps), message=latest)
+    return waiting.result()
+
+
+def position_document(position: Position, *, brief: bool = False) -> Document:
+    """Convert a position to JSON. `brief` omits the prompt, for a read-only call."""
+    # After a refusal the agent already has the prompt.
+    omit_prompt = brief or (position.exit_code == 1 and position.refusals)
+    document = _PositionDocument(
+        dataclasses.asdict(position) | ({"prompt": None} if omit_prompt else {})
+    )
+    document.position, document.is_read_only = position, brief
+    return document
 
 
 def report_document(report: Report) -> Document:
-    """The findings that need attention come first, so that a cut spares them."""
+    """Convert a report to JSON. Findings that need attention go first, to survive truncation."""
     document = report.model_dump(mode="json")
     findings = document["findings"]
-    for found in findings:
-        if found["status"] == "resolved":
-            found["suggested_fix"] = None
-    findings.sort(key=lambda found: (*_STATUS_PRIORITY, found["status"]).index(found["status"]))
-    counts = collections.Counter(found["status"] for found in findings)
+    for finding in findings:
+        if finding["status"] == "resolved":
+            finding["suggested_fix"] = None
+    findings.sort(
+        key=lambda finding: (*_STATUS_PRIORITY, finding["status"]).index(finding["status"])
+    )
+    counts = collections.Counter(finding["status"] for finding in findings)
     return document | {"counts": dict(counts)}
 
 
 def success(document: Document) -> CallToolResult:
     left_out = collections.Counter[str]()
-    cut = {key: _truncate(value, key, left_out) for key, value in document.items()}
-    return _result(cut | ({"left_out": dict(left_out)} if left_out else {}), is_error=False)
+    truncated = {key: _truncate(value, key, left_out) for key, value in document.items()}
+    return _result(truncated | ({"left_out": dict(left_out)} if left_out else {}), is_error=False)
 
 
 def failure(error: WfmError, exit_code: int | None = None) -> CallToolResult:
@@ -104,7 +141,7 @@ def _truncate(value: Any, place: str, left_out: collections.Counter[str]) -> Any
     if not isinstance(value, str) or key in _NEVER_TRUNCATED or len(value) <= limit:
         return value
     left_out[place] += len(value) - limit
-    # Runners sum up at the end.
+    # Test runners print their summary at the end.
     return f"[...]{value[-limit:]}" if key in ("output", "detail") else f"{value[:limit]}[...]"
 
 
@@ -117,40 +154,6 @@ def _result(document: Document, *, is_error: bool) -> CallToolResult:
         structured_content=json.loads(text),
         is_error=is_error,
     )
-
-
-_Work = Callable[[Callable[[str], None]], Document]
-"""It is given a function to tell its progress to."""
-
-_BUG = 70
-_POLL_SECONDS = 0.2
-# Some hosts restart their timeout at each notification.
-_REPEAT_SECONDS = 10
-
-
-async def run_in_thread(context: Context, work: _Work) -> CallToolResult:
-    """A call that is cancelled still finishes, so a host's timeout wastes no gate.
-
-    The thread is a daemon: if the host leaves, that is a kill, which any command survives.
-    """
-    outcome = concurrent.futures.Future[CallToolResult]()
-    news = collections.deque[str]()
-    cwd = cast("Server", context.mcp_server).cwd
-    thread = threading.Thread(
-        target=lambda: outcome.set_result(_tool_result(work, news.append, cwd))
-    )
-    thread.daemon = True
-    thread.start()
-    waiting, steps = asyncio.wrap_future(outcome), itertools.count(1)
-    latest, told = "working", time.monotonic()
-    while not waiting.done():
-        await asyncio.wait([waiting], timeout=_POLL_SECONDS)
-        if not news and time.monotonic() - told > _REPEAT_SECONDS:
-            news.append(latest)
-        while news:
-            latest, told = replace_surrogates(news.popleft()), time.monotonic()
-            await context.report_progress(next(steps), message=latest)
-    return waiting.result()
 
 
 def _tool_result(work: _Work, progress: Callable[[str], None], cwd: Path) -> CallToolResult:
@@ -170,11 +173,11 @@ def _tool_result(work: _Work, progress: Callable[[str], None], cwd: Path) -> Cal
 def _add_learning(document: Document, cwd: Path) -> Document:
     if not isinstance(document, _PositionDocument):
         return document
-    now = document.position
-    if document.only_looked:
-        is_idle = now.status in FINAL_STATUSES or not now.run
+    position = document.position
+    if document.is_read_only:
+        is_idle = position.status in FINAL_STATUSES or not position.run
         document["suggestions"] = list(map(asdict, suggest(cwd=cwd))) if is_idle else []
     else:
-        after_command(now, cwd)
-        document["notices"] = now.notices
+        after_command(position, cwd)
+        document["notices"] = position.notices
     return document

@@ -1,4 +1,4 @@
-"""Joins the tools and the resources to the SDK."""
+"""The MCP server: registers the tools, and serves the memory bank's files as resources."""
 
 import asyncio
 from pathlib import Path
@@ -25,46 +25,21 @@ from wfm.mcp.tools import ANNOTATIONS, Tools
 from wfm.memory.bank import Bank
 from wfm.text import UNSAFE_CHARACTERS, did_you_mean, join_first
 
-# MERGED mcp.resources: The memory bank's files as resources. A URI is only ever looked up among
-# them.
-
-
 _MARKDOWN = "text/markdown"
 _PREFIX = "wfm://memory/"
 
 _TEMPLATE = ResourceTemplate(
     uri_template=f"{_PREFIX}{{+path}}",
     name="memory",
-    description="A file of the memory bank, by the path that a tool gave.",
+    description="A file of the memory bank, by the path that a tool returned.",
     mime_type=_MARKDOWN,
 )
 
 
-def _list_bank_files(cwd: Path) -> list[Resource]:
-    """Hosts ask for these as they start, wherever that is, so having no bank is no error."""
-    try:
-        paths = [path for path in Bank.open(cwd).files if not UNSAFE_CHARACTERS.search(path)]
-    except (WfmError, OSError):
-        return []
-    return [Resource(uri=_PREFIX + quote(path), name=path, mime_type=_MARKDOWN) for path in paths]
-
-
-def _read_bank_file(cwd: Path, uri: str) -> str:
-    try:
-        bank, path = Bank.open(cwd), unquote(uri.removeprefix(_PREFIX))
-        if uri.startswith(_PREFIX) and path in bank.files:
-            return bank.text(path)
-    except WfmError as error:
-        raise ResourceError(f"{error.message}: {error.hint}") from None
-    except OSError as error:
-        raise ResourceError(f"{uri}: {error.strerror}") from None
-    raise ResourceNotFoundError(f"{uri} is no file of the memory bank: `recall` finds them")
-
-
 _INSTRUCTIONS = """\
-wfm keeps this project's memory, and leads you through workflows whose checks it runs itself.
+wfm keeps this project's memory, and guides you through workflows whose checks it runs itself.
 Where a prompt or a hint names a command such as `wfm submit`, call the tool of that name.
-Only the user approves, answers, skips or retries: when a run waits for them, stop and say so."""
+Only the user can approve, answer, skip or retry. When a run is waiting, stop and tell the user."""
 
 
 class Server(MCPServer[Any]):
@@ -73,21 +48,23 @@ class Server(MCPServer[Any]):
             "wfm", instructions=_INSTRUCTIONS, version=wfm.__version__, log_level="WARNING"
         )
         self.cwd = cwd
-        for name, hints in ANNOTATIONS.items():
+        for name, annotations in ANNOTATIONS.items():
             method = getattr(Tools(cwd), name)
-            self.add_tool(method, description=" ".join(method.__doc__.split()), annotations=hints)
+            self.add_tool(
+                method, description=" ".join(method.__doc__.split()), annotations=annotations
+            )
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
-        """The SDK drops an argument that it does not know, which would lose a misnamed answer."""
+        """Reject unknown arguments. The SDK would drop them, and so lose a misnamed answer."""
         known = {tool.name: tool.input_schema["properties"] for tool in await self.list_tools()}
         if name not in known:
-            hint = f"the tools are {', '.join(known)}; to approve or skip is for the user"
+            hint = f"the tools are {', '.join(known)}; only the user can approve or skip"
             raise MCPError(INVALID_PARAMS, f'no tool is called "{name}": {hint}')
-        for stray in arguments.keys() - known[name].keys():
-            problem = f'{name} takes no argument "{stray}"'
-            return calls.failure(InputError(problem, did_you_mean(stray, known[name])))
+        for unknown in arguments.keys() - known[name].keys():
+            problem = f'{name} takes no argument "{unknown}"'
+            return calls.failure(InputError(problem, did_you_mean(unknown, known[name])))
         # Models often give null for what they mean to leave out.
         given = {key: value for key, value in arguments.items() if value is not None}
         try:
@@ -110,3 +87,25 @@ class Server(MCPServer[Any]):
     ) -> list[ReadResourceContents]:
         text = await asyncio.to_thread(_read_bank_file, self.cwd, str(uri))
         return [ReadResourceContents(text, _MARKDOWN)]
+
+
+def _list_bank_files(cwd: Path) -> list[Resource]:
+    """List the resources. Hosts do so at start-up in any folder, so no bank is not an error."""
+    try:
+        paths = [path for path in Bank.open(cwd).files if not UNSAFE_CHARACTERS.search(path)]
+    except (WfmError, OSError):
+        return []
+    return [Resource(uri=_PREFIX + quote(path), name=path, mime_type=_MARKDOWN) for path in paths]
+
+
+def _read_bank_file(cwd: Path, uri: str) -> str:
+    """Read a resource. The URI is looked up in the bank's file list, so it cannot escape it."""
+    try:
+        bank, path = Bank.open(cwd), unquote(uri.removeprefix(_PREFIX))
+        if uri.startswith(_PREFIX) and path in bank.files:
+            return bank.text(path)
+    except WfmError as error:
+        raise ResourceError(f"{error.message}: {error.hint}") from None
+    except OSError as error:
+        raise ResourceError(f"{uri}: {error.strerror}") from None
+    raise ResourceNotFoundError(f"{uri} is not a memory bank file: use `recall` to find one")

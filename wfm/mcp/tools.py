@@ -1,7 +1,7 @@
-"""The tools. Their names and arguments are public, and their docstrings are what an agent reads.
+"""The MCP tools. Their names and arguments are public, and agents read their docstrings.
 
-None takes a command or a level of autonomy, and none does what is a person's to do. An optional
-argument is empty rather than null, which keeps the schemas short and fit for every host.
+No tool takes a shell command or an autonomy level, or makes a person's decision. An optional
+argument is empty rather than null, which keeps the schemas short and valid for every host.
 """
 
 import json
@@ -23,26 +23,7 @@ from wfm.memory.score import PENALTIES, REWARDS
 from wfm.memory.sessions import DEFAULT_BUDGET
 from wfm.routing.run import preview_plan, write_fixes
 
-# MERGED mcp.implementing: What the `implement` tool does with its arguments.
-
-
-def _implement(
-    sources: Sequence[str],
-    findings: Sequence[Document],
-    cwd: Path,
-    progress: Callable[[str], None],
-    **options: Any,
-) -> Document:
-    if not (sources or findings):
-        raise wfm.InputError("no findings were given", "give `sources` or `findings`")
-    own = [wfm.Source("findings", json.dumps(findings).encode())] if findings else []
-    report = wfm.implement(*dict.fromkeys(sources), *own, cwd=cwd, progress=progress, **options)
-    if report.outcome == "accepted":
-        return calls.position_document(write_fixes(report, cwd=cwd, progress=progress))
-    return calls.report_document(report)
-
-
-_Method = TypeVar("Method", bound=Callable[..., Any])
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 RunId = Annotated[str, Field(description="Needed only if several runs are open.")]
 PhaseId = Annotated[str, Field(description="Needed only if several phases are open.")]
 Request = Annotated[str, Field(description="What the user wants, in their words.")]
@@ -56,13 +37,13 @@ Answer = Annotated[
 ]
 
 ANNOTATIONS: dict[str, ToolAnnotations] = {}
-"""Of each tool, by its name."""
+"""Each tool's annotations, by tool name."""
 
 
 def _tool(effect: Literal["reads", "adds", "runs commands"]) -> Callable[[_Method], _Method]:
-    """A project's commands can do anything, so a tool that may run one promises nothing."""
+    """Register a tool. One that may run a project's commands is marked as destructive."""
 
-    def listed(method: _Method) -> _Method:
+    def register(method: _Method) -> _Method:
         ANNOTATIONS[method.__name__] = ToolAnnotations(
             read_only_hint=effect == "reads",
             destructive_hint=effect == "runs commands",
@@ -70,7 +51,7 @@ def _tool(effect: Literal["reads", "adds", "runs commands"]) -> Callable[[_Metho
         )
         return method
 
-    return listed
+    return register
 
 
 def _doc(description: str) -> Any:
@@ -83,11 +64,13 @@ class Tools:
 
     @_tool("adds")
     async def briefing(
-        self, call: Context, budget: Annotated[int, _doc("In bytes.")] = DEFAULT_BUDGET
+        self,
+        call: Context,
+        budget: Annotated[int, _doc("The maximum size, in bytes.")] = DEFAULT_BUDGET,
     ) -> CallToolResult:
         """Get the project's rules, current state, open work and next steps from its memory bank.
         Call it at the start of a session and after a compaction, unless you were just given it."""
-        return await self._plain(call, wfm.session_start, budget=budget)
+        return await self._call(call, wfm.session_start, budget=budget)
 
     @_tool("adds")
     async def remember(
@@ -95,15 +78,15 @@ class Tools:
         call: Context,
         text: Annotated[str, _doc("Put paths and symbols in backticks.")],
         title: str = "",
-        decision: Annotated[bool, _doc("The text is something that was decided.")] = False,
-        context: Annotated[str, _doc("Of a decision: the problem that it solves.")] = "",
-        alternatives: Annotated[str, _doc("Of a decision: what else was considered.")] = "",
-        consequences: Annotated[str, _doc("Of a decision: what was accepted with it.")] = "",
+        decision: Annotated[bool, _doc("Store the text as a decision.")] = False,
+        context: Annotated[str, _doc("For a decision: the problem that it solves.")] = "",
+        alternatives: Annotated[str, _doc("For a decision: what else was considered.")] = "",
+        consequences: Annotated[str, _doc("For a decision: the accepted trade-offs.")] = "",
         supersedes: Annotated[str, _doc("The path or id of a note that this replaces.")] = "",
     ) -> CallToolResult:
         """Store a fact or a decision that a later session will need and the code does not show."""
         parts = {"context": context, "alternatives": alternatives, "consequences": consequences}
-        return await self._plain(
+        return await self._call(
             call, wfm.remember, text, title=title, decision=decision, supersedes=supersedes, **parts
         )
 
@@ -111,7 +94,7 @@ class Tools:
     async def recall(
         self, call: Context, query: str, limit: Annotated[int, Field(ge=1, le=20)] = 5
     ) -> CallToolResult:
-        """Search the memory bank for notes, decisions, earlier tasks, and errors with their cures.
+        """Search the memory bank for notes, decisions, earlier tasks, and errors with their fixes.
         Returns paths with excerpts, best first, and says which are stale."""
         return await run_in_thread(
             call,
@@ -127,8 +110,8 @@ class Tools:
         criteria: Annotated[Texts, _doc("What must hold when it is done.")] = (),
         plan: Annotated[Texts, _doc("The steps.")] = (),
     ) -> CallToolResult:
-        """Open a log for one piece of work, and get related memories. A run opens its own."""
-        return await self._plain(
+        """Open a log for one piece of work, and get related memories. Not needed in a run."""
+        return await self._call(
             call, wfm.task_start, title, goal=goal, criteria=criteria, plan=plan
         )
 
@@ -140,12 +123,12 @@ class Tools:
         next_steps: Annotated[Texts, _doc("For the next session.")] = (),
         challenges: str = "",
         decisions: str = "",
-        rewards: Annotated[Texts, _doc(f"To score it: {', '.join(REWARDS)}.")] = (),
-        penalties: Annotated[Texts, _doc(f"To score it: {', '.join(PENALTIES)}.")] = (),
-        task: Annotated[str, _doc("Its id, if several are open.")] = "",
+        rewards: Annotated[Texts, _doc(f"Optional, for scoring: {', '.join(REWARDS)}.")] = (),
+        penalties: Annotated[Texts, _doc(f"Optional, for scoring: {', '.join(PENALTIES)}.")] = (),
+        task: Annotated[str, _doc("The task's id, if several are open.")] = "",
     ) -> CallToolResult:
         """Close the open task's log. wfm takes its files and commits from git."""
-        return await self._plain(
+        return await self._call(
             call,
             wfm.task_done,
             summary,
@@ -159,36 +142,38 @@ class Tools:
 
     @_tool("reads")
     async def workflows(self, call: Context) -> CallToolResult:
-        """List the workflows that `start` can begin, with what each is for."""
+        """List the workflows that `start` accepts, with a summary of each."""
         return await run_in_thread(
             call, lambda _: {"workflows": list(map(asdict, list_workflows(cwd=self.cwd)))}
         )
 
     @_tool("reads")
     async def route(self, call: Context, request: Request) -> CallToolResult:
-        """Learn which workflows a request needs, in what stages, why, and how sure that is."""
-        return await self._plain(call, wfm.route, request)
+        """Find which workflows a request needs, in what order, why, and with what confidence."""
+        return await self._call(call, wfm.route, request)
 
     @_tool("runs commands")
     async def run(
         self,
         call: Context,
         request: Request,
-        workflows: Annotated[Texts, _doc("In order, in place of the route's choice.")] = (),
-        scope: Annotated[Texts, _doc("Paths, in place of those that the request names.")] = (),
+        workflows: Annotated[Texts, _doc("Run these, in order, instead of routing.")] = (),
+        scope: Annotated[Texts, _doc("Overrides the paths that the request names.")] = (),
         inputs: Inputs = {},  # noqa: B006
-        yes: Annotated[bool, _doc("Accept the plan, and so run its commands.")] = False,
+        yes: Annotated[bool, _doc("Accept the plan, and run its commands.")] = False,
     ) -> CallToolResult:
         """Plan the workflows for a request. Without `yes` you get the plan in `message`, to show to
-        the user. With it the plan begins: do what `prompt` says, then call `submit`.
+        the user. With `yes` the run starts: do what `prompt` says, then call `submit`.
         If `plan.unsure` is true, choose the `workflows` yourself, or ask the user."""
 
-        def work(say: Callable[[str], None]) -> calls.Document:
-            here = self.cwd
-            plan = wfm.plan_for(request, workflows=workflows, scope=scope, inputs=inputs, cwd=here)
+        def work(progress: Callable[[str], None]) -> calls.Document:
+            cwd = self.cwd
+            plan = wfm.plan_for(request, workflows=workflows, scope=scope, inputs=inputs, cwd=cwd)
             if yes and plan.pin and not plan.route.unsure:
-                return calls.position_document(wfm.run(plan, agent="self", cwd=here, progress=say))
-            return calls.position_document(preview_plan(plan, here))
+                return calls.position_document(
+                    wfm.run(plan, agent="self", cwd=cwd, progress=progress)
+                )
+            return calls.position_document(preview_plan(plan, cwd))
 
         return await run_in_thread(call, work)
 
@@ -200,14 +185,14 @@ class Tools:
         request: Request,
         inputs: Inputs = {},  # noqa: B006
     ) -> CallToolResult:
-        """Begin a run of a workflow. Do what the returned `prompt` says, then call `submit`."""
-        return await self._step(call, wfm.start, workflow, request, inputs=inputs)
+        """Start a run of a workflow. Do what the returned `prompt` says, then call `submit`."""
+        return await self._advance_run(call, wfm.start, workflow, request, inputs=inputs)
 
     @_tool("runs commands")
     async def next(self, call: Context, run: RunId = "", phase: PhaseId = "") -> CallToolResult:
-        """Get the open phase's `prompt`, or learn what the run waits for.
+        """Get the open phase's `prompt`, or find out what the run is waiting for.
         Call it after the user has approved or answered, or if you have lost the prompt."""
-        return await self._step(call, wfm.next_step, run=run or None, phase=phase or None)
+        return await self._advance_run(call, wfm.next_step, run=run or None, phase=phase or None)
 
     @_tool("runs commands")
     async def submit(
@@ -217,14 +202,16 @@ class Tools:
         run: RunId = "",
         phase: PhaseId = "",
     ) -> CallToolResult:
-        """Hand in the open phase. wfm runs its checks, which can take minutes, and returns the
-        next `prompt`, or `refusals` to mend before you submit again.
+        """Submit the open phase. wfm runs its checks, which can take minutes, and returns the
+        next `prompt`, or `refusals` to fix before you submit again.
         If `status` is then `waiting`, stop and tell the user `message` and `choices`."""
-        return await self._step(call, wfm.submit, answer, run=run or None, phase=phase or None)
+        return await self._advance_run(
+            call, wfm.submit, answer, run=run or None, phase=phase or None
+        )
 
     @_tool("adds")
     async def ask(self, call: Context, question: str, run: RunId = "") -> CallToolResult:
-        """Make the run wait for the user's answer to a question. Then stop, and tell them."""
+        """Pause the run until the user answers a question. Then stop, and ask them."""
         return await run_in_thread(
             call,
             lambda _: calls.position_document(wfm.ask(question, run=run or None, cwd=self.cwd)),
@@ -232,7 +219,7 @@ class Tools:
 
     @_tool("reads")
     async def status(self, call: Context, run: RunId = "") -> CallToolResult:
-        """See where a run stands, without its prompt. It answers even while checks are running."""
+        """Get a run's status, without its prompt. This works even while checks run."""
         return await run_in_thread(
             call,
             lambda _: calls.position_document(
@@ -242,8 +229,8 @@ class Tools:
 
     @_tool("runs commands")
     async def resume(self, call: Context, run: RunId = "") -> CallToolResult:
-        """Go on with a run that is `paused`. Only the user can take up one from another clone."""
-        return await self._step(call, wfm.resume, run=run or None)
+        """Continue a `paused` run. Only the user can resume a run from another clone."""
+        return await self._advance_run(call, wfm.resume, run=run or None)
 
     @_tool("runs commands")
     async def implement(
@@ -256,31 +243,31 @@ class Tools:
         findings: Annotated[
             tuple[dict[str, Any], ...],
             _doc(
-                "Your own, each with id, file_path, line_start, title, category, severity, "
+                "Your own findings, each with id, file_path, line_start, title, category, severity, "
                 "confidence (HIGH, MEDIUM, LOW), current_code (exact) and suggested_fix "
                 "(the code that replaces it)."
             ),
         ] = (),
         severity: Annotated[
-            Literal["critical", "high", "medium", "low"], _doc("Only this and above.")
+            Literal["critical", "high", "medium", "low"], _doc("The minimum severity.")
         ] = "low",
         categories: Annotated[Texts, _doc("Only these categories or rules.")] = (),
         paths: Annotated[Texts, _doc("Only these files, directories or globs.")] = (),
         ids: Annotated[Texts, _doc("Only these findings.")] = (),
         group: Annotated[
-            Literal["category", "file", "single", "finding"], _doc("What makes one commit.")
+            Literal["category", "file", "single", "finding"], _doc("How to group fixes in commits.")
         ] = "category",
         branch: Annotated[str, _doc("The branch to create.")] = "",
         agent: Annotated[
             Literal["none", "self"],
-            _doc("With self, a run begins in which you write the fixes that are only described."),
+            _doc("With self, a run starts in which you write the missing fixes."),
         ] = "none",
         dry_run: Annotated[bool, _doc("Only return the patch.")] = False,
-        yes: Annotated[bool, _doc("Accept the plan, and so run its commands.")] = False,
+        yes: Annotated[bool, _doc("Accept the plan, and run its commands.")] = False,
     ) -> CallToolResult:
-        """Land the fixes that pass the project's checks on a new branch, and name those that fail.
+        """Commit the fixes that pass the checks to a new branch, and list those that fail.
         The checkout is not touched. Without `yes` nothing runs, and you get the `plan`. A report
-        can bring commands of its own: read `plan.commands`, and if the user would agree to them,
+        can contain commands: read `plan.commands`, and if the user would agree to them,
         call again with `yes`."""
         return await run_in_thread(
             call,
@@ -301,17 +288,33 @@ class Tools:
             ),
         )
 
-    async def _plain(
+    async def _call(
         self, call: Context, function: Callable[..., Any], *args: Any, **options: Any
     ) -> CallToolResult:
         return await run_in_thread(call, lambda _: asdict(function(*args, cwd=self.cwd, **options)))
 
-    async def _step(
+    async def _advance_run(
         self, call: Context, function: Callable[..., Position], *args: Any, **options: Any
     ) -> CallToolResult:
         return await run_in_thread(
             call,
-            lambda say: calls.position_document(
-                function(*args, cwd=self.cwd, progress=say, **options)
+            lambda progress: calls.position_document(
+                function(*args, cwd=self.cwd, progress=progress, **options)
             ),
         )
+
+
+def _implement(
+    sources: Sequence[str],
+    findings: Sequence[Document],
+    cwd: Path,
+    progress: Callable[[str], None],
+    **options: Any,
+) -> Document:
+    if not (sources or findings):
+        raise wfm.InputError("no findings were given", "give `sources` or `findings`")
+    own = [wfm.Source("findings", json.dumps(findings).encode())] if findings else []
+    report = wfm.implement(*dict.fromkeys(sources), *own, cwd=cwd, progress=progress, **options)
+    if report.outcome == "accepted":
+        return calls.position_document(write_fixes(report, cwd=cwd, progress=progress))
+    return calls.report_document(report)

@@ -1,4 +1,4 @@
-"""The commands with which an agent leads a run."""
+"""The commands that an agent uses in a run: start, next, submit, ask, checkpoint, resume."""
 
 from typing import Any
 
@@ -27,7 +27,7 @@ from wfm.cli.run_output import continue_and_print, print_position, print_progres
 @autonomy_option
 @json_option
 def start(request: str, as_json: bool, **options: Any) -> int:
-    """Begin a run of a workflow, and print its first prompt. REQUEST may be - for stdin."""
+    """Start a run of a workflow, and print its first prompt. REQUEST may be - for stdin."""
     return print_position(
         wfm.start(request=text_or_stdin(request), progress=print_progress, **options), as_json
     )
@@ -50,21 +50,23 @@ def next_(as_json: bool, **options: Any) -> int:
 )
 @click.argument("answer", default="")
 @click.option("--output", metavar="FILE", help="Take the answer from this file, or - for stdin.")
-@click.option("--tokens", type=click.IntRange(min=0), metavar="N", help="What it really took.")
+@click.option(
+    "--tokens", type=click.IntRange(min=0), metavar="N", help="The tokens that the phase used."
+)
 @run_option
 @phase_option
 @json_option
 def submit(answer: str, output: str | None, as_json: bool, **options: Any) -> int:
-    """Hand the open phase in. wfm checks its gates, then prints the next prompt or a refusal."""
+    """Submit the open phase. wfm checks its gates, then prints the next prompt or a refusal."""
     if answer and output:
         raise click.UsageError("give ANSWER or --output, not both")
     if output == "-":
         answer, output = output, None
-    done = wfm.submit(text_or_stdin(answer), output=output, progress=print_progress, **options)
+    position = wfm.submit(text_or_stdin(answer), output=output, progress=print_progress, **options)
     return (
-        continue_and_print(done, as_json)
-        if done.status != "running"
-        else print_position(done, as_json)
+        continue_and_print(position, as_json)
+        if position.status != "running"
+        else print_position(position, as_json)
     )
 
 
@@ -73,7 +75,7 @@ def submit(answer: str, output: str | None, as_json: bool, **options: Any) -> in
 @run_option
 @json_option
 def ask(question: str, run: str | None, as_json: bool) -> int:
-    """Put a question to the person. The run waits for `wfm answer`."""
+    """Ask the user a question. The run waits for `wfm answer`."""
     return print_position(wfm.ask(question, run=run), as_json)
 
 
@@ -81,29 +83,31 @@ def ask(question: str, run: str | None, as_json: bool) -> int:
 @run_option
 @json_option
 def checkpoint(run: str | None, as_json: bool) -> int:
-    """Pause a run, to go on in a fresh context or another clone."""
+    """Pause a run, to continue it in a fresh context or another clone."""
     return print_position(wfm.checkpoint(run=run), as_json)
 
 
 @click.command(
     "resume", epilog=examples("wfm resume", "wfm resume --run 2026-03-14_3fa9c1d2 --agent codex")
 )
-@flag("-y", "--yes", help="Accept the commands of a run that comes from elsewhere.")
+@flag("-y", "--yes", help="Accept the commands of a run that was started elsewhere.")
 @click.option(
-    "--agent", metavar="AGENT", help="Have wfm lead the run with this agent; self to lead it."
+    "--agent",
+    metavar="AGENT",
+    help="Continue headless with this agent, or `self` to do the work yourself.",
 )
-@click.option("--model", metavar="NAME", help="With this model.")
+@click.option("--model", metavar="NAME", help="The agent's model.")
 @limit_options
 @autonomy_option
 @run_option
 @json_option
 def resume(yes: bool, as_json: bool, **options: Any) -> int:
-    """Go on after a checkpoint or a kill, here or in another clone."""
-    now = wfm.resume(yes=yes, progress=print_progress, **options)
-    if now.commands and is_interactive() and not as_json:
-        now.choices = []
-        print_position(now, as_json)
-        if not click.confirm("Take it up?", err=True):
-            return now.exit_code
-        now = wfm.resume(yes=True, progress=print_progress, **options)
-    return print_position(now, as_json)
+    """Continue a paused or interrupted run, here or in another clone."""
+    position = wfm.resume(yes=yes, progress=print_progress, **options)
+    if position.commands and is_interactive() and not as_json:
+        position.choices = []
+        print_position(position, as_json)
+        if not click.confirm("Resume it?", err=True):
+            return position.exit_code
+        position = wfm.resume(yes=True, progress=print_progress, **options)
+    return print_position(position, as_json)

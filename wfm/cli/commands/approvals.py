@@ -1,4 +1,4 @@
-"""The commands with which a person decides about a run."""
+"""A person's decisions about a run: approve, reject, modify, answer, retry, skip and others."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ from wfm.cli.run_output import continue_and_print, print_progress
 @phase_option
 @json_option
 def approve(as_json: bool, **options: Any) -> int:
-    """Approve the phase that waits, or go on after the monitor has stopped a run.
+    """Approve the waiting phase, or continue a run that the monitor has stopped.
 
     If the code has changed since the phase's checks, they run again first.
     """
@@ -36,18 +36,18 @@ def approve(as_json: bool, **options: Any) -> int:
 @phase_option
 @json_option
 def reject(as_json: bool, **options: Any) -> int:
-    """Send the phase that waits back to the agent."""
+    """Send the waiting phase back to the agent."""
     return continue_and_print(wfm.reject(progress=print_progress, **options), as_json)
 
 
 @click.command("modify", epilog=examples('wfm modify "Leave refresh tokens as they are"'))
 @click.argument("text")
-@repeated("--allow", metavar="PATH", help="Let this protected path change.")
-@repeated("--defer", metavar="GAP", help="Set this gap aside.")
+@repeated("--allow", metavar="PATH", help="Allow changes to this protected path.")
+@repeated("--defer", metavar="GAP", help="Defer this gap.")
 @run_option
 @json_option
 def modify(as_json: bool, **options: Any) -> int:
-    """Change a run's scope. Every later prompt has TEXT, and a phase that waits is done again."""
+    """Change a run's scope. TEXT is added to every later prompt, and a waiting phase is redone."""
     return continue_and_print(wfm.modify(progress=print_progress, **options), as_json)
 
 
@@ -56,7 +56,7 @@ def modify(as_json: bool, **options: Any) -> int:
 @run_option
 @json_option
 def answer(text: str, run: str | None, as_json: bool) -> int:
-    """Answer the question that a run waits on. TEXT may be - for stdin."""
+    """Answer the question that a run is waiting on. TEXT may be - for stdin."""
     return continue_and_print(
         wfm.answer(text_or_stdin(text), run=run, progress=print_progress), as_json
     )
@@ -67,7 +67,7 @@ def answer(text: str, run: str | None, as_json: bool) -> int:
 @run_option
 @json_option
 def retry(as_json: bool, **options: Any) -> int:
-    """Give a run fresh attempts, also after it has failed."""
+    """Give a run more attempts, even after it has failed."""
     return continue_and_print(wfm.retry(progress=print_progress, **options), as_json)
 
 
@@ -77,7 +77,7 @@ def retry(as_json: bool, **options: Any) -> int:
 @phase_option
 @json_option
 def skip(as_json: bool, **options: Any) -> int:
-    """Pass over the open phase without its gates. It is on record under your name."""
+    """Skip the open phase and its gates. The skip is recorded under your name."""
     return continue_and_print(wfm.skip(progress=print_progress, **options), as_json)
 
 
@@ -87,7 +87,7 @@ def skip(as_json: bool, **options: Any) -> int:
 @run_option
 @json_option
 def switch(as_json: bool, **options: Any) -> int:
-    """Abort a run, and start another workflow on its request."""
+    """Abort a run, and start another workflow on the same request."""
     return continue_and_print(wfm.switch(progress=print_progress, **options), as_json)
 
 

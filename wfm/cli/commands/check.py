@@ -1,4 +1,4 @@
-"""`wfm check`."""
+"""`wfm check`: its options and its output."""
 
 import json
 from collections import Counter
@@ -29,13 +29,13 @@ _COLOURS = {"COMPLIANT": "green", "PARTIAL": "yellow", "NON_COMPLIANT": "red"}
     "check", epilog=examples("wfm check --base origin/main", "wfm check --fix --agent claude")
 )
 @click.argument("names", metavar="[WORKFLOW]...", nargs=-1)
-@flag("--staged", help="Judge what is staged, as the pre-commit hook does.")
+@flag("--staged", help="Check the staged files, as the pre-commit hook does.")
 @click.option("--base", metavar="REV", help="Fail only for contract violations added since REV.")
 @flag("--fix", help="Mask the secrets in the work tree, and fix workflows on a branch.")
-@click.option("--agent", metavar="AGENT", help="For violations that have no mechanical fix.")
+@click.option("--agent", metavar="AGENT", help="The agent for violations with no automatic fix.")
 @click.option(
     "--format",
-    "form",
+    "output_format",
     type=click.Choice(["text", "json", "sarif"], case_sensitive=False),
     help="Default: text.",
 )
@@ -46,70 +46,69 @@ def check(
     base: str | None,
     fix: bool,
     agent: str | None,
-    form: str | None,
+    output_format: str | None,
     as_json: bool,
 ) -> int:
-    """Grade the workflows, and find a damaged bank, secrets, or broken records or settings.
+    """Grade the workflows, and find secrets and damaged memory files, records or settings.
 
     With WORKFLOW, a name or a file, it only grades those.
     """
-
     from wfm.maintenance.check import inspect, mask_work_tree
     from wfm.memory import ignored
     from wfm.memory.bank import Bank
 
-    form = form or ("json" if as_json else "text")
+    output_format = output_format or ("json" if as_json else "text")
     if agent and not fix:
-        raise InputError("--agent is for --fix", "add --fix")
-    if fix and form == "sarif":
+        raise InputError("--agent needs --fix", "add --fix")
+    if fix and output_format == "sarif":
         raise InputError("SARIF cannot report on --fix", "use --format json, or leave --fix out")
-    found, fixed = inspect(Bank.open(), staged=staged, base=base, names=names), None
+    inspection, fixed = inspect(Bank.open(), staged=staged, base=base, names=names), None
     masked = mask_work_tree(Bank.open()) if fix and not names else []
-    if fix and found.grading and found.grading.counted:
-        fixed = _fix_workflows(found, agent)
+    if fix and inspection.grading and inspection.grading.counted:
+        fixed = _fix_workflows(inspection, agent)
     if masked or (fixed and fixed.edited):
-        found = inspect(Bank.open(), staged=staged, base=base, names=names)
-    found = found.with_grades(fixed.after) if fixed and not staged else found
-    # Not at each commit, which no ignored file is part of.
+        inspection = inspect(Bank.open(), staged=staged, base=base, names=names)
+    inspection = inspection.with_grades(fixed.after) if fixed and not staged else inspection
+    # Ignored files are never part of a commit, so the pre-commit hook does not warn about them.
     warnings = [] if staged or names else ignored.warnings(Bank.open())
-    if form == "sarif":
-        say(json.dumps(found.as_sarif(), indent=2))
-    elif form == "json" or as_json:
-        print_json(_as_json(found, masked, fixed) | {"warnings": warnings})
+    if output_format == "sarif":
+        say(json.dumps(inspection.as_sarif(), indent=2))
+    elif output_format == "json" or as_json:
+        print_json(_as_json(inspection, masked, fixed) | {"warnings": warnings})
     else:
         for path in masked:
             say(f"Masked the secrets in {safe(path)}{'; stage it again' if staged else ''}.")
-        _print_result(found, fixed, staged=staged)
+        _print_result(inspection, fixed, staged=staged)
         warn(*warnings)
-    return 3 if fixed and fixed.waiting else 1 if found.violations else 0
+    return 3 if fixed and fixed.waiting else 1 if inspection.violations else 0
 
 
-def _fix_workflows(found: "Inspection", agent: str | None) -> "ContractFixResult":
+def _fix_workflows(inspection: "Inspection", agent: str | None) -> "ContractFixResult":
     from wfm.cli.output import Progress
     from wfm.maintenance.check_fix import fix_violations
 
-    failing = {violation.path for violation in found.violations}
+    failing = {violation.path for violation in inspection.violations}
     with Progress() as progress:
-        names = [grade.name for grade in found.grades if grade.file in failing]
+        names = [grade.name for grade in inspection.grades if grade.file in failing]
         return fix_violations(names, agent=agent, progress=progress)
 
 
 def _as_json(
-    found: "Inspection", masked: list[str], fixed: "ContractFixResult | None"
+    inspection: "Inspection", masked: list[str], fixed: "ContractFixResult | None"
 ) -> dict[str, Any]:
     from wfm.workflows.contract.grading import outdated_workflows
 
     before = {grade.name: grade.status for grade in fixed.before} if fixed else {}
     return {
-        "violations": [{"path": v.path, "message": v.message} for v in found.violations],
+        "violations": [{"path": v.path, "message": v.message} for v in inspection.violations],
         "workflows": [
             grade.as_json() | ({"before": before.get(grade.name, grade.status)} if fixed else {})
-            for grade in found.grades
+            for grade in inspection.grades
         ],
         "fixed": masked + (fixed.edited if fixed else []),
-        "contract": found.grading.contract.version if found.grading else None,
+        "contract": inspection.grading.contract.version if inspection.grading else None,
         "drift": [
-            {"version": v, "workflows": n} for v, n in outdated_workflows(found.grades).items()
+            {"version": v, "workflows": n} for v, n in outdated_workflows(inspection.grades).items()
         ],
         "branch": fixed and fixed.branch,
         "run": fixed.waiting.run if fixed and fixed.waiting else None,
@@ -117,21 +116,23 @@ def _as_json(
     }
 
 
-def _print_result(found: "Inspection", fixed: "ContractFixResult | None", *, staged: bool) -> None:
-    lines = [*_grade_table(found.grades, fixed)]
-    lines += [""] if lines and found.violations else []
-    lines += (safe(violation.describe()) for violation in found.violations)
-    lines += [] if found.violations else ["No violations" + _merge_suffix(fixed)]
-    advice = [*_outdated_advice(found.grading)] if found.grading else []
+def _print_result(
+    inspection: "Inspection", fixed: "ContractFixResult | None", *, staged: bool
+) -> None:
+    lines = [*_grade_table(inspection.grades, fixed)]
+    lines += [""] if lines and inspection.violations else []
+    lines += (safe(violation.describe()) for violation in inspection.violations)
+    lines += [] if inspection.violations else ["No violations" + _merge_suffix(fixed)]
+    advice = [*_outdated_advice(inspection.grading)] if inspection.grading else []
     if fixed:
         advice += _fix_summary(fixed, staged)
-    elif found.grading:
-        advice += _fix_advice(found.grading)
+    elif inspection.grading:
+        advice += _fix_advice(inspection.grading)
     say("\n".join([*lines, *([""] if advice else []), *map(safe, advice)]))
 
 
 def _grade_table(grades: list["Grade"], fixed: "ContractFixResult | None") -> Iterator[str]:
-    """wfm's own workflows take one line, unless they are all that was asked about."""
+    """Yield a row for each workflow. More than five compliant built-in ones share one line."""
     built_in = [grade for grade in grades if grade.origin == "built-in" and not grade.gaps]
     built_in = built_in if built_in[5:] else []
     rows = [grade for grade in grades if grade not in built_in]
@@ -152,43 +153,46 @@ def _merge_suffix(fixed: "ContractFixResult | None") -> str:
     return ", once the branch is merged." if fixed and fixed.branch else "."
 
 
-def _outdated_advice(found: "Grading") -> Iterator[str]:
+def _outdated_advice(graded: "Grading") -> Iterator[str]:
     from wfm.workflows.contract.grading import outdated_workflows
 
-    current = found.contract.version
-    for version, names in outdated_workflows(found.grades).items():
+    current = graded.contract.version
+    for version, names in outdated_workflows(graded.grades).items():
         listed = join_first(names, 10)
         yield f"The contract is {current}, and these were written for {version}: {listed}."
         yield f"  1. Update them to {current}: `wfm check --fix`."
-        if not any(g.name in names and g.gaps[-1].rule == "deprecated" for g in found.grades):
+        if not any(g.name in names and g.gaps[-1].rule == "deprecated" for g in graded.grades):
             yield f'  2. Accept {version}: add "{version}" to `compatible:` in {CONTRACT_PATH}.'
             yield f'  3. Stop them until they are updated: add "{version}" to `deprecated:` there.'
 
 
-def _fix_advice(found: "Grading") -> Iterator[str]:
+def _fix_advice(graded: "Grading") -> Iterator[str]:
     from wfm.git.repo import Repo
     from wfm.workflows.contract import fixes, grading
 
     own = [
-        violation for grade in found.grades if grade.origin == "project" for violation in grade.gaps
+        violation
+        for grade in graded.grades
+        if grade.origin == "project"
+        for violation in grade.gaps
     ]
-    if old := len(own) - len(found.counted):
+    if old := len(own) - len(graded.counted):
         yield f"Not counted: {count(old, 'older violation')}, which `wfm check` lists."
-    if not found.counted:
+    if not graded.counted:
         return
-    checkout = Repo.discover(found.catalog.root)
-    if commit_id(checkout.root, branch := grading.fixes_branch(checkout)):
+    repo = Repo.discover(graded.catalog.root)
+    if commit_id(repo.root, branch := grading.fixes_branch(repo)):
         yield f"Fixes are waiting to be merged: `git merge {branch}`."
         return
     resolved = {
         violation.id
-        for fix in fixes.find_fixes(found.catalog, found.grades)
+        for fix in fixes.find_fixes(graded.catalog, graded.grades)
         for violation in fix.resolves
     }
-    mechanical = sum(violation.id in resolved for violation in found.counted)
+    mechanical = sum(violation.id in resolved for violation in graded.counted)
     if mechanical:
-        yield f"`wfm check --fix` fixes {count(mechanical, 'violation')} by itself."
-    if rest := len(found.counted) - mechanical:
+        yield f"`wfm check --fix` fixes {count(mechanical, 'violation')} automatically."
+    if rest := len(graded.counted) - mechanical:
         yield f"`wfm check --fix --agent AGENT` hands {count(rest, 'violation')} to an agent."
 
 
@@ -202,7 +206,7 @@ def _fix_summary(fixed: "ContractFixResult", staged: bool) -> Iterator[str]:
         yield f"When it has ended, `git merge {now.branch}`, and `wfm check --fix` again."
         return
     if fixed.branch:
-        yield f"These grades are of {fixed.branch}; your own branch is as it was."
+        yield f"These grades are for {fixed.branch}; your own branch is unchanged."
         yield f"Next: review `git diff ...{fixed.branch}`, then `git merge {fixed.branch}`."
     if left := sum(len(grade.gaps) for grade in fixed.after):
         how = "`wfm check --fix` tries again" if fixed.agent else "`wfm check --fix --agent AGENT`"

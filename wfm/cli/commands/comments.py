@@ -1,4 +1,4 @@
-"""`wfm comments`."""
+"""`wfm comments`, which runs the commands in issue comments."""
 
 import dataclasses
 from typing import Any
@@ -24,14 +24,14 @@ On an issue, people with write access can write:
     epilog=examples("wfm comments --dry-run", "wfm comments 42 --agent claude", after=_COMMANDS),
 )
 @click.argument("issues", metavar="[ISSUE]...", nargs=-1, type=click.IntRange(1, 10**9))
-@click.option("--agent", metavar="AGENT", help="For new runs. Default: the settings'.")
+@click.option("--agent", metavar="AGENT", help="The agent for new runs. Default: from settings.")
 @click.option("--model", metavar="NAME", help="Default: the agent's own.")
-@click.option("--days", type=float, default=7, help="Leave older comments alone. Default: 7.")
-@flag("--own-account", help="Also obey the account that the token belongs to.")
-@flag("--dry-run", help="List the commands that wait, and do nothing.")
+@click.option("--days", type=float, default=7, help="Ignore older comments. Default: 7.")
+@flag("--own-account", help="Also accept commands from the token's own account.")
+@flag("--dry-run", help="List the pending commands, and run none.")
 @json_option
 def comments(as_json: bool, **options: Any) -> int:
-    """Obey the commands in issue comments, which start and steer faber runs, and answer them."""
+    """Run and answer the commands in issue comments, which start and control faber runs."""
     from wfm.extras.issue_comments.answer import answer_comments
 
     report = answer_comments(progress=print_progress, **options)
@@ -45,5 +45,5 @@ def comments(as_json: bool, **options: Any) -> int:
         outcome = styled(each.outcome, _COLOURS.get(each.outcome))
         say(f"{what}: {outcome}" + (safe(f"; {result}") if result else ""))
     if not report.comments:
-        say("No command waits for an answer.")
+        say("No commands are pending.")
     return report.exit_code

@@ -1,4 +1,7 @@
-"""`wfm completion`, and the answers to its scripts."""
+"""`wfm completion`: the shell scripts, and the values that they offer.
+
+Completion must be instant, so the value sources only list names, and write no cache.
+"""
 
 import contextlib
 import functools
@@ -46,6 +49,13 @@ complete --no-files --command git --condition '__fish_seen_subcommand_from wfm' 
 }
 
 
+_ValueSource = Callable[[], Iterable[str] | Mapping[str, str]]
+"""Returns the values, optionally mapped to their descriptions."""
+# A repository chooses these names, and bash puts them on the command line unquoted.
+_SHELL_SAFE = re.compile(r"[\w./:@+-]+")
+_RECENT_RUNS = 5
+
+
 @click.command(
     "completion",
     epilog=examples(
@@ -74,27 +84,19 @@ def completion(context: click.Context, shell: str, as_json: bool) -> None:
 
 
 def complete(root: click.Group, instruction: str) -> None:
-
+    """Answer a completion request from the shell."""
     for path, command in descendants(root):
         for parameter in command.params:
             if source := _source_for(path, parameter):
-                # Set here, so that no other start of wfm pays for it.
+                # Set here, so that other commands do not pay for it.
                 parameter.shell_complete = functools.partial(_completions, source)  # type: ignore[method-assign]
-    # A message would land in the middle of the line that is being typed.
+    # An error message would appear in the middle of the line that is being typed.
     with contextlib.suppress(Exception):
         shell_completion.shell_complete(root, {}, "wfm", _VARIABLE, instruction)
 
 
-_ValueSource = Callable[[], Iterable[str] | Mapping[str, str]]
-"""The values, perhaps each with a description."""
-
-# A repository chooses these names, and bash puts them on the command line unquoted.
-_SHELL_SAFE = re.compile(r"[\w./:@+-]+")
-_RECENT_RUNS = 5
-
-
 def _files() -> Iterable[str]:
-    """The shell lists them itself."""
+    """A marker for arguments that the shell completes as file names."""
     return ()
 
 
@@ -112,10 +114,10 @@ def _workflows() -> Iterable[str]:
 
 
 def _runs() -> dict[str, str]:
-    checkout = Repo.discover()
-    own = [*index.open_runs_in(checkout.root), *index.latest_in(checkout.root)]
-    led = {run: branch for _, branch, run in locations.run_branches(checkout)}
-    return led | {run.run: f"{run.workflow}, {run.status}: {run.request}" for run in own}
+    repo = Repo.discover()
+    own = [*index.open_runs_in(repo.root), *index.latest_in(repo.root)]
+    headless = {run: branch for _, branch, run in locations.run_branches(repo)}
+    return headless | {run.run: f"{run.workflow}, {run.status}: {run.request}" for run in own}
 
 
 def _phases() -> Iterable[str]:
@@ -130,7 +132,7 @@ def _tasks() -> dict[str, str]:
 
 
 def _patterns() -> dict[str, str]:
-    """As `wfm learn` last listed them."""
+    """The patterns that `wfm learn` last wrote."""
     files = (_root() / MANAGER_PATH).glob("patterns/*.json")
     rows = (row for file in files for row in load_state(file).get("patterns", ()))
     return {row["id"]: row["description"] for row in rows}
@@ -142,9 +144,9 @@ def _proposals() -> dict[str, str]:
 
 
 def _outcome_files() -> list[Path]:
-    """The outcomes of the latest runs of `wfm implement`."""
-    checkout = Repo.discover()
-    folders = *user_dirs.runs_directories(checkout.common_dir), checkout.root / SESSIONS_PATH
+    """The outcome files of the latest runs of `wfm implement`."""
+    repo = Repo.discover()
+    folders = *user_dirs.runs_directories(repo.common_dir), repo.root / SESSIONS_PATH
     files = (f for folder in folders for f in folder.glob("implement/*/*_outcomes.json"))
     return sorted(files, key=lambda file: file.stat().st_mtime)[-_RECENT_RUNS:]
 
@@ -167,7 +169,7 @@ def _revisions() -> Iterable[str]:
     return short_names(Repo.discover().root)
 
 
-# By the first of these that is listed: the command with the value's name, or the name alone.
+# Keyed by "COMMAND NAME", or by NAME alone for every command. The first form wins.
 _SOURCES: dict[str, _ValueSource] = {
     **dict.fromkeys(("FILE", "PATH", "PATTERN", "SOURCE", "NOTE"), _files),
     **dict.fromkeys(("WORKFLOW", "--workflow", "--only"), _workflows),
@@ -192,7 +194,7 @@ _SOURCES: dict[str, _ValueSource] = {
 
 
 def _source_for(path: str, parameter: click.Parameter) -> _ValueSource | None:
-    """A value is known by its option, or else by what the help calls it."""
+    """Look a parameter up by its option name, or else by its metavar."""
     shown = re.findall(r"[A-Z]+", parameter.metavar or parameter.human_readable_name)[:1]
     command = path.partition(" ")[0]
     keys = (key for name in (*parameter.opts, *shown) for key in (f"{command} {name}", name))
@@ -205,7 +207,7 @@ def _completions(source: _ValueSource, ctx: click.Context, incomplete: str) -> l
     found = source()
     described = found if isinstance(found, Mapping) else dict.fromkeys(found, "")
     return [
-        CompletionItem(value, help=UNSAFE_CHARACTERS.sub("", one_line(about, 70)))
-        for value, about in described.items()
+        CompletionItem(value, help=UNSAFE_CHARACTERS.sub("", one_line(description, 70)))
+        for value, description in described.items()
         if value.startswith(incomplete) and _SHELL_SAFE.fullmatch(value)
     ]

@@ -1,4 +1,4 @@
-"""`wfm dashboard`."""
+"""`wfm dashboard`. The page itself is built by `wfm.dashboard`."""
 
 import click
 
@@ -16,14 +16,14 @@ from wfm.text import count
 def dashboard(out: str | None, as_json: bool) -> None:
     """Write one HTML page of the runs, findings, memory, patterns and proposals.
 
-    The page needs no network and no server. Nothing in the repository changes, unless --out says
-    so, and no browser is started.
+    The page needs no network and no server. It is written outside the repository unless --out
+    names a file inside it. No browser is opened.
     """
     from wfm.dashboard import page
 
-    done = page.write_dashboard(out=out)
-    if done.warnings:
-        first, more = done.warnings[0], len(done.warnings) - 1
+    result = page.write_dashboard(out=out)
+    if result.warnings:
+        first, more = result.warnings[0], len(result.warnings) - 1
         others = f"; the page has {count(more, 'more note')}" if more else ""
         warn(first + others)
-    print_result(done, as_json, [f"Wrote {done.path}", f"Open {done.url}"])
+    print_result(result, as_json, [f"Wrote {result.path}", f"Open {result.url}"])

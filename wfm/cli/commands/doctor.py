@@ -1,4 +1,4 @@
-"""`wfm doctor`."""
+"""`wfm doctor`: its options and its output."""
 
 from dataclasses import asdict
 from typing import TYPE_CHECKING
@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 
 
 @click.command("doctor", epilog=examples("wfm doctor --forge"))
-@flag("--fix", help="Rewrite the paths that notes cite and that have moved.")
-@flag("--forge", help="Also ask the forge whose token this is, and whether it may push.")
+@flag("--fix", help="Update notes that cite a file that has moved.")
+@flag("--forge", help="Also check the forge token's account and push access.")
 @json_option
 def doctor(fix: bool, forge: bool, as_json: bool) -> int:
-    """Report on the bank, its stale notes, which hooks really fire, and the agents."""
+    """Diagnose git, the memory bank and its stale notes, the git hooks, and connected agents."""
     from wfm.maintenance.doctor import diagnose
 
     diagnosis = diagnose(fix=fix, forge=forge)
@@ -42,7 +42,7 @@ def _print_git(diagnosis: "Diagnosis") -> None:
 def _print_bank(diagnosis: "Diagnosis") -> None:
     heading = styled("Bank:", bold=True)
     if (bank := diagnosis.bank) is None:
-        say(f"{heading} none; `wfm init` makes one")
+        say(f"{heading} none; `wfm init` creates one")
     else:
         say(
             f"{heading} {bank.files} files in {safe(bank.home)}, with the core in {safe(bank.core)}"
@@ -83,7 +83,7 @@ def _print_agents(diagnosis: "Diagnosis") -> None:
 def _print_forge(diagnosis: "Diagnosis") -> None:
     if (forge := diagnosis.forge) is None:
         return
-    otherwise = "unknown" if forge.problem else "none, so local branches serve"
+    otherwise = "unknown" if forge.problem else "none, so local branches are used"
     found = f"{forge.name} at {forge.url}" if forge.url else otherwise
     say(
         f"{styled('Forge:', bold=True)} {safe(found)}"

@@ -30,7 +30,7 @@ from wfm.cli.output import is_interactive, print_json
     type=click.Choice(["critical", "high", "medium", "low"], case_sensitive=False),
     default="low",
     metavar="LEVEL",
-    help="Only this and above: critical, high, medium or low.",
+    help="The minimum severity: critical, high, medium or low.",
 )
 @repeated("--category", "categories", metavar="GLOB", help="Only this category or rule.")
 @repeated("--path", "paths", metavar="PATTERN", help="Only this file, directory or glob.")
@@ -39,7 +39,7 @@ from wfm.cli.output import is_interactive, print_json
 @click.option(
     "--agent",
     metavar="AGENT",
-    help="Who writes the missing fixes and retries failed ones: "
+    help="The agent that writes the missing fixes and retries failed ones: "
     f"{', '.join(driver_choices())}, or self for the agent that runs this.",
 )
 @click.option("--model", metavar="NAME", help="The agent's model.")
@@ -65,11 +65,11 @@ from wfm.cli.output import is_interactive, print_json
 )
 @click.option("--branch", metavar="NAME", help="The branch to create. Default: wfm/RUN.")
 @flag("--pr", help="Push the branch, by default wfm/fixes, and open or update its pull request.")
-@flag("-y", "--yes", help="Accept the plan.")
+@flag("-y", "--yes", help="Accept the fix plan.")
 @flag("--dry-run", help="Print the patch; check and commit nothing, and start no agent.")
 @json_option
 def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
-    """Land the fixes that pass your checks on a new branch, and name those that do not.
+    """Commit the fixes that pass your checks to a new branch, and list those that do not.
 
     A SOURCE is a report, or - for stdin: actionable_findings.json, SARIF, JSON from ruff, eslint,
     semgrep or clippy, or a unified diff. It may also be the id of an analysis run.
@@ -96,11 +96,11 @@ def implement(sources: tuple[str, ...], as_json: bool, **options: Any) -> int:
 @click.option("--run", metavar="RUN", help="The run that landed it. Default: the newest.")
 @verification_options
 @click.option("--branch", metavar="NAME", help="Put the commit on this new branch.")
-@flag("-y", "--yes", help="Do not ask first at a terminal.")
+@flag("-y", "--yes", help="Do not ask for confirmation.")
 @flag("--dry-run", help="Print the patch; check and commit nothing.")
 @json_option
 def revert(finding: str, yes: bool, as_json: bool, **options: Any) -> int:
-    """Take one finding's fix out again, even from a grouped or squashed commit.
+    """Undo one finding's fix, even from a grouped or squashed commit.
 
     The checks are those of the run that landed it, unless you name others. If HEAD has the fix,
     the commit goes on a new branch; otherwise it goes on the run's branch.

@@ -27,23 +27,23 @@ def learn(as_json: bool) -> None:
 
     It needs no model, and changes no workflow: only `wfm proposals approve` does.
     """
-    from wfm.learning import learn as lessons
+    from wfm.learning import learn as learning
 
-    learned = lessons.learn()
-    found = learned.survey
+    learned = learning.learn()
+    survey = learned.survey
     if as_json:
         print_json(_as_json(learned))
         return
-    warn(*found.warnings)
-    runs = len(found.history.began)
-    shown = [p for p in found.patterns if p.status != "dismissed" and p.seen.confidence != "LOW"]
+    warn(*survey.warnings)
+    runs = len(survey.history.began)
+    shown = [p for p in survey.patterns if p.status != "dismissed" and p.seen.confidence != "LOW"]
     if not (runs or shown):
         say("No run has finished yet, so there is nothing to learn from.")
         return
     say(
         f"{count(runs, 'finished run')}: {count(len(shown), 'pattern') if shown else 'no pattern'}."
     )
-    _print_patterns(found, shown)
+    _print_patterns(survey, shown)
     if learned.written:
         say(f"Wrote {count(len(learned.written), 'file')} in {MANAGER_PATH}, for `wfm save`.")
     _print_pending_proposals(learned)
@@ -52,7 +52,7 @@ def learn(as_json: bool) -> None:
 @click.group(
     "patterns", cls=Group, invoke_without_command=True, epilog=examples("wfm patterns --all")
 )
-@flag("--all", "everything", help="Also list those of LOW confidence, which are only logged.")
+@flag("--all", "everything", help="Also list LOW-confidence patterns.")
 @json_option
 @click.pass_context
 def patterns(context: click.Context, everything: bool, as_json: bool) -> None:
@@ -63,25 +63,25 @@ def patterns(context: click.Context, everything: bool, as_json: bool) -> None:
     if context.invoked_subcommand:
         return
     from wfm.learning.patterns import STATUSES
-    from wfm.learning.patterns import patterns as surveyed
+    from wfm.learning.patterns import patterns as find_patterns
 
-    found = surveyed()
+    survey = find_patterns()
     if as_json:
         from wfm.learning.learn import LearnResult, list_proposals
 
-        print_json(_as_json(LearnResult(found, list_proposals(found))))
+        print_json(_as_json(LearnResult(survey, list_proposals(survey))))
         return
-    warn(*found.warnings)
-    shown = [p for p in found.patterns if everything or p.verdict or p.seen.confidence != "LOW"]
+    warn(*survey.warnings)
+    shown = [p for p in survey.patterns if everything or p.verdict or p.seen.confidence != "LOW"]
     if not shown:
-        say(f"No pattern in {count(len(found.history.began), 'finished run')}.")
+        say(f"No pattern in {count(len(survey.history.began), 'finished run')}.")
     for status in STATUSES:
         if listed := [pattern for pattern in shown if pattern.status == status]:
             say(styled(f"{status.title()} ({len(listed)})", bold=True))
-            _print_patterns(found, listed)
+            _print_patterns(survey, listed)
             say()
-    if hidden := len(found.patterns) - len(shown):
-        say(f"{hidden} of LOW confidence only logged; --all lists them.")
+    if hidden := len(survey.patterns) - len(shown):
+        say(f"{hidden} with LOW confidence not shown; --all lists them.")
 
 
 @patterns.command("confirm", epilog=examples("wfm patterns confirm P-3fa9c1d2"))
@@ -89,7 +89,7 @@ def patterns(context: click.Context, everything: bool, as_json: bool) -> None:
 @why_option
 @json_option
 def confirm(id: str, why: str, as_json: bool) -> None:
-    """Say that a pattern is real, so that it is proposed without waiting for more runs."""
+    """Confirm a pattern, so that it is proposed without waiting for more runs."""
     _decide(id, "confirmed", why, as_json)
 
 
@@ -101,24 +101,24 @@ def confirm(id: str, why: str, as_json: bool) -> None:
 @why_option
 @json_option
 def dismiss(id: str, why: str, as_json: bool) -> None:
-    """Say that a pattern is a false alarm, so that it is never proposed."""
+    """Dismiss a pattern as a false alarm, so that it is never proposed."""
     _decide(id, "dismissed", why, as_json)
 
 
 def explain(id: str, as_json: bool) -> None:
-    """A pattern or a proposal."""
+    """Print a pattern or a proposal, for `wfm explain`."""
     if id.upper().startswith("WA-"):
         from wfm.cli.commands import proposals
 
         proposals.explain(id, as_json)
         return
-    from wfm.learning.patterns import patterns as surveyed
+    from wfm.learning.patterns import patterns as find_patterns
 
-    found = surveyed()
-    pattern = found.find(id)
-    text = "\n".join(_pattern_lines(found, pattern, len(pattern.seen.evidence)))
+    survey = find_patterns()
+    pattern = survey.find(id)
+    text = "\n".join(_pattern_lines(survey, pattern, len(pattern.seen.evidence)))
     if as_json:
-        print_json({"text": click.unstyle(text), "patterns": [_pattern_json(found, pattern)]})
+        print_json({"text": click.unstyle(text), "patterns": [_pattern_json(survey, pattern)]})
     else:
         say(text)
 
@@ -136,43 +136,48 @@ def _decide(id: str, status: Literal["confirmed", "dismissed"], why: str, as_jso
     if status == "confirmed":
         _print_pending_proposals(learned)
     elif any(each.id == proposal and each.status == "pending" for each in learned.proposals):
-        say(f"Its proposal stands until `wfm proposals reject {proposal}`.")
+        say(f"Its proposal stays pending until `wfm proposals reject {proposal}`.")
 
 
 def _as_json(learned: "LearnResult") -> dict[str, Any]:
-    found = learned.survey
+    survey = learned.survey
     return {
-        "runs": len(found.history.began),
-        "patterns": [_pattern_json(found, pattern) for pattern in found.patterns],
+        "runs": len(survey.history.began),
+        "patterns": [_pattern_json(survey, pattern) for pattern in survey.patterns],
         "proposals": list(map(asdict, learned.proposals)),
         "written": learned.written,
-        "warnings": found.warnings,
+        "warnings": survey.warnings,
     }
 
 
-def _pattern_json(found: "PatternReport", pattern: "Pattern") -> dict[str, Any]:
+def _pattern_json(survey: "PatternReport", pattern: "Pattern") -> dict[str, Any]:
     return pattern.document() | {
-        "proposal": found.proposal_of(pattern),
-        "outlook": found.outlook(pattern),
+        "proposal": survey.proposal_of(pattern),
+        "outlook": survey.outlook(pattern),
     }
 
 
-def _print_patterns(found: "PatternReport", listed: Sequence["Pattern"]) -> None:
+def _print_patterns(survey: "PatternReport", listed: Sequence["Pattern"]) -> None:
     for pattern in listed:
-        say("\n".join(["", *_pattern_lines(found, pattern, _MAX_EVIDENCE)]))
+        say("\n".join(["", *_pattern_lines(survey, pattern, _MAX_EVIDENCE)]))
 
 
-def _pattern_lines(found: "PatternReport", pattern: "Pattern", cited: int) -> Iterator[str]:
-    seen, where = pattern.seen, f" in {pattern.seen.workflow}" if pattern.seen.workflow else ""
-    level = styled(seen.confidence, _COLOURS.get(seen.confidence))
-    yield f"{styled(seen.id, bold=True)}  {safe(seen.kind + where)}  {level}"
-    yield safe(f"  {seen.description}")
-    if earlier := len(seen.evidence[:-cited]):
-        yield styled(f"    and {earlier} earlier: `wfm explain {seen.id}`", dim=True)
-    yield from (safe(f"    {e.run}  {one_line(e.shows, 240)}") for e in seen.evidence[-cited:])
+def _pattern_lines(survey: "PatternReport", pattern: "Pattern", max_evidence: int) -> Iterator[str]:
+    observation, where = (
+        pattern.seen,
+        f" in {pattern.seen.workflow}" if pattern.seen.workflow else "",
+    )
+    level = styled(observation.confidence, _COLOURS.get(observation.confidence))
+    yield f"{styled(observation.id, bold=True)}  {safe(observation.kind + where)}  {level}"
+    yield safe(f"  {observation.description}")
+    if earlier := len(observation.evidence[:-max_evidence]):
+        yield styled(f"    and {earlier} earlier: `wfm explain {observation.id}`", dim=True)
+    yield from (
+        safe(f"    {e.run}  {one_line(e.shows, 240)}") for e in observation.evidence[-max_evidence:]
+    )
     if verdict := pattern.verdict:
         yield safe(f"  {verdict.status} by {verdict.by}" + (verdict.why and f": {verdict.why}"))
-    if outlook := found.outlook(pattern):
+    if outlook := survey.outlook(pattern):
         yield safe(f"  {outlook}")
 
 

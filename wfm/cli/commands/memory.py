@@ -1,4 +1,4 @@
-"""`wfm init`, `wfm save` and `wfm memory`."""
+"""The memory commands: session, focus, task, error, remember, recall, save and memory."""
 
 import dataclasses
 import pkgutil
@@ -30,16 +30,16 @@ def _format_points(points: dict[str, int]) -> str:
 
 @click.group("session", cls=Group, epilog=examples("wfm session start"))
 def session() -> None:
-    """Begin with a briefing, and end with a record."""
+    """Start a session with a briefing, or end it with a record."""
 
 
 @session.command("start", epilog=examples("wfm session start --budget 4000"))
 @click.option(
-    "--budget", type=int, default=9000, metavar="BYTES", help="The briefing's limit. Default: 9000."
+    "--budget", type=int, default=9000, metavar="BYTES", help="The maximum size. Default: 9000."
 )
 @json_option
 def session_start(budget: int, as_json: bool) -> None:
-    """Repair the memory bank if need be, and print the briefing."""
+    """Repair the memory bank if necessary, and print the briefing."""
     briefing = wfm.session_start(budget=budget)
     print_result(briefing, as_json, [briefing.context.removesuffix("\n")])
 
@@ -66,7 +66,7 @@ def session_end(as_json: bool, **options: Any) -> None:
 @_next_option
 @json_option
 def focus(text: str, next_steps: tuple[str, ...], as_json: bool) -> None:
-    """Say what this branch is about, in a file of its own."""
+    """Record what this branch is about."""
     recorded = wfm.set_focus(text, next_steps=next_steps)
     print_result(recorded, as_json, [f"Recorded {recorded.path}"])
 
@@ -92,7 +92,7 @@ def task_start(as_json: bool, **options: Any) -> None:
 @click.argument("id", required=False)
 @json_option
 def task_resume(id: str | None, as_json: bool) -> None:
-    """Make an open task this branch's."""
+    """Continue an open task on this branch."""
     resumed = wfm.task_resume(id)
     print_result(resumed, as_json, _started_lines("Resumed", resumed))
 
@@ -108,7 +108,7 @@ def task_resume(id: str | None, as_json: bool) -> None:
 @_next_option
 @repeated("--reward", "rewards", metavar="NAME", help="A reward that the work has earned.")
 @repeated("--penalty", "penalties", metavar="NAME", help="A penalty that it has incurred.")
-@text_option("--challenges", help="What was in the way.")
+@text_option("--challenges", help="What made the work difficult.")
 @text_option("--decisions", help="What was decided.")
 @text_option("--strengths", help="What went well.")
 @text_option("--improvements", help="What could be better.")
@@ -118,7 +118,7 @@ def task_done(as_json: bool, **options: Any) -> int:
     """Close the task log. Its files and commits come from git.
 
     If you name rewards or penalties, the task is scored out of 23. Under 18, or with a penalty of
-    5 or more, it fails, and leads the next briefing.
+    5 or more, it fails, and comes first in the next briefing.
     """
     ended = wfm.task_done(**options)
     score = "not scored" if ended.score is None else f"{ended.score}/{MAXIMUM}"
@@ -136,10 +136,10 @@ def task_done(as_json: bool, **options: Any) -> int:
     "error", epilog=examples("pytest 2>&1 | wfm error -", 'wfm error --resolved "Start Redis"')
 )
 @click.argument("text", default="")
-@text_option("--resolved", help="What cured it. Without TEXT, it is about the latest error.")
+@text_option("--resolved", help="What fixed it. Without TEXT, applies to the latest error.")
 @json_option
 def error(text: str, resolved: str, as_json: bool) -> None:
-    """Record a failure, and show like ones with what resolved them.
+    """Record an error, and show similar ones with their resolutions.
 
     TEXT may be - for stdin. At the third attempt wfm says to stop and ask a person.
     """
@@ -159,9 +159,9 @@ def error(text: str, resolved: str, as_json: bool) -> None:
 @flag("--decision", help="Store it as a decision. The next four options imply this.")
 @text_option("--context", help="The problem that it solves.")
 @text_option("--alternatives", help="What else was considered.")
-@text_option("--consequences", help="What was accepted with it.")
+@text_option("--consequences", help="The trade-offs that were accepted.")
 @text_option("--status", help="Default: accepted.")
-@click.option("--supersedes", metavar="NOTE", help="The path or id of the one that it replaces.")
+@click.option("--supersedes", metavar="NOTE", help="The path or id of the note that it replaces.")
 @json_option
 def remember(text: str, as_json: bool, **options: Any) -> None:
     """Store a note or a decision. TEXT may be - for stdin."""
@@ -177,7 +177,7 @@ def remember(text: str, as_json: bool, **options: Any) -> None:
 )
 @json_option
 def recall(query: tuple[str, ...], limit: int, download_model: bool, as_json: bool) -> None:
-    """Find what the memory bank knows about something."""
+    """Search the memory bank."""
     if download_model:
         download = pkgutil.resolve_name("wfm.extras.embeddings.download:download_model")
 
@@ -210,7 +210,7 @@ def memory() -> None:
 @memory.command("verify", epilog=examples("wfm memory verify"))
 @json_option
 def verify(as_json: bool) -> int:
-    """Name each file that is changed without a commit or a seal, missing, emptied or conflicted."""
+    """List the files that are missing, empty, conflicted, or changed without a commit or seal."""
     health = wfm.verify_memory()
     advice = (
         "`wfm session start` repairs what it can."
@@ -221,12 +221,12 @@ def verify(as_json: bool) -> int:
 
 
 @memory.command("seal", epilog=examples("wfm memory seal && wfm save"))
-@flag("--pr", help="Seal the default branch aside, and open or update a pull request.")
+@flag("--pr", help="Seal on a separate branch, and open or update a pull request.")
 @json_option
 def seal(pr: bool, as_json: bool) -> int:
     """Accept every edit and removal, and rewrite the index and the summaries.
 
-    It belongs on the default branch: anywhere else the result may conflict.
+    Run it on the default branch: anywhere else it may cause merge conflicts.
     """
     from wfm.git.repo import Repo
     from wfm.learning.summaries import rewrite
@@ -240,7 +240,9 @@ def seal(pr: bool, as_json: bool) -> int:
     health = wfm.seal_memory()
     rewrite(Repo.discover())
     return _report_health(
-        health, as_json, f"Sealed {health.path}" + (", less those." if health.problems else "")
+        health,
+        as_json,
+        f"Sealed {health.path}" + (", except for those files." if health.problems else ""),
     )
 
 
@@ -248,9 +250,9 @@ def seal(pr: bool, as_json: bool) -> int:
 @click.argument("path")
 @json_option
 def restore(path: str, as_json: bool) -> None:
-    """Put back git's newest sound version of a file. What it replaces is kept."""
+    """Restore a file's newest undamaged version from git, and back up the current one."""
     health = wfm.restore_memory(path)
-    kept = [f"What it replaced is in {health.backup}"] if health.backup else []
+    kept = [f"The previous content is in {health.backup}"] if health.backup else []
     print_result(health, as_json, [f"Restored {health.path}", *kept])
 
 
@@ -271,10 +273,10 @@ def _error_lines(recorded: "RecordedError") -> Iterator[str]:
     yield f"Recorded {recorded.path}" + (
         f" (attempt {recorded.attempts})" if recorded.attempts else ""
     )
-    for like in recorded.similar if recorded.attempts else ():
-        yield f"Seen before: {like.title} ({like.path})"
-        if like.resolution:
-            yield f"  resolved by: {like.resolution}"
+    for similar in recorded.similar if recorded.attempts else ():
+        yield f"Seen before: {similar.title} ({similar.path})"
+        if similar.resolution:
+            yield f"  resolved by: {similar.resolution}"
     if recorded.escalate:
         yield "Escalate: stop retrying, and tell the user what you have tried."
 

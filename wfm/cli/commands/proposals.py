@@ -1,4 +1,4 @@
-"""`wfm proposals`."""
+"""`wfm proposals` and its subcommands."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
@@ -25,7 +25,7 @@ _MAX_EVIDENCE = 10
 @json_option
 @click.pass_context
 def proposals(context: click.Context, as_json: bool) -> None:
-    """List the amendments to workflows that wfm proposes, and how approved ones have done."""
+    """List the proposed amendments to workflows, and the effect of the approved ones."""
     if context.invoked_subcommand:
         return
     from wfm.learning.proposals import listing
@@ -34,7 +34,7 @@ def proposals(context: click.Context, as_json: bool) -> None:
     lines = list(_table(found.proposals))
     if pending := [each.id for each in found.proposals if each.status == "pending"]:
         lines += ["", f"Next: `wfm proposals show {pending[0]}`, then approve, open or reject it."]
-    empty = ["There are no proposals. `wfm learn` raises them from finished runs."]
+    empty = ["There are no proposals. `wfm learn` creates them from finished runs."]
     _print_proposals(found.proposals, as_json, lines or empty, warnings=found.warnings)
 
 
@@ -57,7 +57,7 @@ def show(id: str, diff: bool, as_json: bool) -> None:
 @why_option
 @json_option
 def approve(id: str, why: str, as_json: bool) -> None:
-    """Amend the workflow's file, and raise its version. Nothing is committed."""
+    """Amend the workflow's file, and increase its version. Nothing is committed."""
     _decide(id, "approved", why, as_json)
 
 
@@ -68,7 +68,7 @@ def approve(id: str, why: str, as_json: bool) -> None:
 @why_option
 @json_option
 def defer(id: str, why: str, as_json: bool) -> None:
-    """Put a proposal off. It goes on gathering evidence, and `open --all` passes it over."""
+    """Postpone a proposal. It keeps gathering evidence, and `open --all` skips it."""
     _decide(id, "deferred", why, as_json)
 
 
@@ -79,7 +79,7 @@ def defer(id: str, why: str, as_json: bool) -> None:
 @why_option
 @json_option
 def reject(id: str, why: str, as_json: bool) -> None:
-    """Turn a proposal down. It is never raised again."""
+    """Reject a proposal. It is never proposed again."""
     _decide(id, "rejected", why, as_json)
 
 
@@ -88,12 +88,12 @@ def reject(id: str, why: str, as_json: bool) -> None:
 )
 @click.argument("id", required=False)
 @flag("--all", "everything", help="Each pending proposal, one at a time for each workflow.")
-@text_option("--why", help="A word to the reviewers, at the top of the pull request.")
+@text_option("--why", help="A note for reviewers, at the top of the pull request.")
 @json_option
 def open_(id: str | None, everything: bool, why: str, as_json: bool) -> None:
-    """Put a proposal on a branch, and open its pull request. Merging that is the approval.
+    """Put a proposal on a branch, and open its pull request. Merging it approves the proposal.
 
-    Your checkout is not touched. With no forge, the local branch serves.
+    Your checkout is not touched. With no forge, only the local branch is created.
     """
     if (id is None) != everything:
         raise click.UsageError("give either a proposal's ID or --all")
@@ -102,19 +102,19 @@ def open_(id: str | None, everything: bool, why: str, as_json: bool) -> None:
     review = open_proposal(id, why=why)
     lines = [*map(safe, review.notes)] or ["No proposal is pending."]
     if not review.forge and any(p.branch and p.status == "pending" for p in review.proposals):
-        lines.append("There is no forge here. Merging a branch is the approval.")
+        lines.append("There is no forge here. Merge a branch to approve its proposal.")
     _print_review(review, as_json, lines)
 
 
 @proposals.command("sync", epilog=examples("wfm proposals sync"))
 @json_option
 def sync(as_json: bool) -> None:
-    """Read what came of the pull requests: merged is approved, and closed is rejected."""
+    """Update proposals from their pull requests: merged means approved, closed means rejected."""
     from wfm.learning.proposals.review import sync_proposals
 
     review = sync_proposals()
     table = _table([each for each in review.proposals if each.branch])
-    _print_review(review, as_json, [*map(safe, review.notes), *table] or ["Nothing to read."])
+    _print_review(review, as_json, [*map(safe, review.notes), *table] or ["Nothing to sync."])
 
 
 @proposals.command("reword", epilog=examples("wfm proposals reword WA-2026-001 --agent claude"))
@@ -122,37 +122,37 @@ def sync(as_json: bool) -> None:
 @click.option("--agent", metavar="AGENT", help="As for `wfm run`. Default: the project's.")
 @json_option
 def reword(id: str, agent: str | None, as_json: bool) -> int:
-    """Have an agent word the advice that a proposal adds to a prompt."""
+    """Have an agent reword the advice that a proposal adds to a prompt."""
     from wfm.cli.run_output import print_progress
     from wfm.learning.proposals.reword import reword_proposal
 
     done = reword_proposal(id, agent=agent, progress=print_progress)
-    kept = [f"{done.refusal}; the wording stays as it was"] if done.refusal else []
-    _print_proposals([done.proposal], as_json, [], warnings=kept)
-    if not (kept or as_json):
+    warnings = [f"{done.refusal}; the wording is unchanged"] if done.refusal else []
+    _print_proposals([done.proposal], as_json, [], warnings=warnings)
+    if not (warnings or as_json):
         print_patch(done.proposal.change)
-    return int(bool(kept))
+    return int(bool(warnings))
 
 
 def explain(id: str, as_json: bool, *, only_diff: bool = False) -> None:
     from wfm.learning.proposals import listing
 
-    found = listing.find_proposal(id)
-    lines = list(_detail_lines(found))
+    proposal = listing.find_proposal(id)
+    lines = list(_detail_lines(proposal))
     if as_json:
         _print_proposals(
-            [found], True, [], text=click.unstyle("\n".join([*lines, "", found.change]))
+            [proposal], True, [], text=click.unstyle("\n".join([*lines, "", proposal.change]))
         )
-    elif only_diff and not found.diff:
-        raise WfmError(f"{found.id} has no diff", found.stale)
+    elif only_diff and not proposal.diff:
+        raise WfmError(f"{proposal.id} has no diff", proposal.stale)
     elif only_diff:
-        print_patch(found.diff)
+        print_patch(proposal.diff)
     else:
         say("\n".join([*lines, ""]))
-        print_patch(found.change)
-        if found.status in ("pending", "deferred"):
-            acts = "reject" if found.stale else "approve|open|defer|reject"
-            say(f"\nNext: `wfm proposals {acts} {found.id}`.")
+        print_patch(proposal.change)
+        if proposal.status in ("pending", "deferred"):
+            choices = "reject" if proposal.stale else "approve|open|defer|reject"
+            say(f"\nNext: `wfm proposals {choices} {proposal.id}`.")
 
 
 def _decide(id: str, decision: "ProposalDecision", why: str, as_json: bool) -> None:
@@ -192,32 +192,32 @@ def _table(found: Sequence["Proposal"]) -> Iterator[str]:
         yield from (f"{'':{width}}  {line}" for line in _status_lines(each))
 
 
-def _status_lines(found: "Proposal") -> Iterator[str]:
-    if where := found.url or (found.status in ("pending", "deferred") and found.branch):
+def _status_lines(proposal: "Proposal") -> Iterator[str]:
+    if where := proposal.url or (proposal.status in ("pending", "deferred") and proposal.branch):
         yield safe(where)
-    if found.why:
-        yield safe(f"{found.decided_by or 'reason'}: {found.why}")
-    if found.stale:
-        yield styled(f"stale: {found.stale}", "red")
-    if compared := found.comparison:
+    if proposal.why:
+        yield safe(f"{proposal.decided_by or 'reason'}: {proposal.why}")
+    if proposal.stale:
+        yield styled(f"stale: {proposal.stale}", "red")
+    if compared := proposal.comparison:
         yield styled(compared.summary, {"worse": "red", "better": "green"}.get(compared.verdict))
-        if found.revert:
-            yield f"{found.revert} is the proposal to revert it"
-        elif compared.verdict == "worse" and found.is_revertible:
+        if proposal.revert:
+            yield f"{proposal.revert} is the proposal to revert it"
+        elif compared.verdict == "worse" and proposal.is_revertible:
             yield "`wfm learn` proposes to revert it"
 
 
-def _detail_lines(found: "Proposal") -> Iterator[str]:
-    yield from _table([found])
-    yield f"\n{safe(found.observation)}"
-    yield f"Confidence: {found.confidence}, from {count(found.occurrences, 'occurrence')}"
+def _detail_lines(proposal: "Proposal") -> Iterator[str]:
+    yield from _table([proposal])
+    yield f"\n{safe(proposal.observation)}"
+    yield f"Confidence: {proposal.confidence}, from {count(proposal.occurrences, 'occurrence')}"
     yield f"\n{styled('Evidence', bold=True)}"
-    shown = found.evidence[-_MAX_EVIDENCE:]
+    shown = proposal.evidence[-_MAX_EVIDENCE:]
     yield from (safe(f"  {each.run}  {each.shows}") for each in shown)
-    if earlier := found.occurrences - len(shown):
+    if earlier := proposal.occurrences - len(shown):
         yield styled(f"  and {earlier:,} earlier", dim=True)
     yield f"\n{styled('Impact', bold=True)}"
-    for name, said in asdict(found.impact).items():
-        yield safe(f"  {name.title() + ':':9} {said}")
-    if found.diff != found.change:
-        yield f"\n{found.workflow} is not the project's own, so the project gets an amended copy."
+    for name, text in asdict(proposal.impact).items():
+        yield safe(f"  {name.title() + ':':9} {text}")
+    if proposal.diff != proposal.change:
+        yield f"\n{proposal.workflow} is not a project workflow, so an amended copy is added."

@@ -1,4 +1,4 @@
-"""`wfm prune`."""
+"""`wfm prune`: its options and its output."""
 
 from collections import Counter
 from dataclasses import asdict
@@ -17,33 +17,33 @@ from wfm.text import count
     type=click.IntRange(0, 100_000),
     default=90,
     metavar="DAYS",
-    help="Clear what ended this long ago. The default is 90.",
+    help="The minimum age. Default: 90.",
 )
-@flag("--dry-run", help="Say what would be cleared, and clear nothing.")
+@flag("--dry-run", help="Only report what would be deleted.")
 @json_option
 def prune(older_than: int, dry_run: bool, as_json: bool) -> None:
-    """Clear old runs, dead scratch trees and old caches.
+    """Delete old runs, abandoned scratch trees and old caches.
 
-    A digest of each run stays, so `wfm learn` finds what it found before. Open runs, uncommitted
-    ones, branches and what `wfm revert` needs are left alone.
+    A digest of each run stays, so `wfm learn` finds the same patterns. Open runs, uncommitted
+    ones, branches and what `wfm revert` needs are kept.
     """
     from wfm.maintenance import prune as pruning
 
-    done = pruning.prune(older_than, dry_run=dry_run)
+    result = pruning.prune(older_than, dry_run=dry_run)
     if as_json:
-        print_json(asdict(done) | {"dry_run": dry_run})
+        print_json(asdict(result) | {"dry_run": dry_run})
         return
-    warn(*done.warnings)
+    warn(*result.warnings)
     amounts = {
-        "run": len(done.runs),
-        "scratch tree": done.scratch_trees,
-        "cache file": done.cache_files,
+        "run": len(result.runs),
+        "scratch tree": result.scratch_trees,
+        "cache file": result.cache_files,
     }
     if cleared := ", ".join(count(number, noun) for noun, number in amounts.items() if number):
-        say(f"{'Would clear' if dry_run else 'Cleared'} {cleared}.")
+        say(f"{'Would delete' if dry_run else 'Deleted'} {cleared}.")
     else:
-        say("Nothing to clear.")
-    for reason, number in Counter(done.kept.values()).items():
+        say("Nothing to delete.")
+    for reason, number in Counter(result.kept.values()).items():
         say(f"Kept {count(number, 'old run')}: {reason}.")
-    if done.runs and not dry_run:
-        say("`wfm save` commits this, with the digests. The whole records stay in git's history.")
+    if result.runs and not dry_run:
+        say("`wfm save` commits this, with the digests. The full records stay in git's history.")

@@ -1,4 +1,4 @@
-"""`wfm route`."""
+"""`wfm route`: its options and its output."""
 
 from dataclasses import asdict
 
@@ -17,27 +17,29 @@ from wfm.routing.result import Route, RouteStep
 @click.argument("request")
 @click.option(
     "--correct",
-    "right",
+    "correction",
     metavar="WORKFLOW[,WORKFLOW]",
-    help="Record the right workflows for it, in order, or `none`. Routing learns from that.",
+    help="Record the correct workflows, in order, or `none`. Routing learns from this.",
 )
-@flag("--consult", help="If it is unsure, ask the agent to choose.")
+@flag("--consult", help="If routing is unsure, ask the agent to choose.")
 @click.option("--agent", metavar="AGENT", help="The agent to consult. Default: the project's.")
 @json_option
-def route(request: str, right: str | None, consult: bool, agent: str | None, as_json: bool) -> None:
-    """Say which workflows a request needs, and why. It starts nothing."""
+def route(
+    request: str, correction: str | None, consult: bool, agent: str | None, as_json: bool
+) -> None:
+    """Show which workflows a request needs, and why. It starts nothing."""
     request = text_or_stdin(request)
-    if right is None:
-        found = router.route(request)
+    if correction is None:
+        result = router.route(request)
     else:
-        found = router.correct(request, _parse_workflows(right))
+        result = router.correct(request, _parse_workflows(correction))
         say(f"The correction is in {REQUESTS_PATH}/. Commit it to share it.", err=True)
     if consult or agent:
-        found = router.consult(found, agent)
+        result = router.consult(result, agent)
     if as_json:
-        print_json(asdict(found))
+        print_json(asdict(result))
     else:
-        _print_route(found)
+        _print_route(result)
 
 
 def _parse_workflows(typed: str) -> list[str]:
@@ -46,23 +48,23 @@ def _parse_workflows(typed: str) -> list[str]:
     return [] if names == ["none"] else names
 
 
-def _print_route(found: Route) -> None:
-    if command := found.command:
+def _print_route(result: Route) -> None:
+    if command := result.command:
         about = f" ({command.argument})" if command.argument else ""
         say(safe(f"This is a command, not a workflow: {command.name}{about}"))
         return
-    if not found.workflows:
+    if not result.workflows:
         say("No workflow fits. `wfm workflows` lists them.")
-    steps = {step.workflow: step for step in found.steps}
-    for number, stage in enumerate(found.stages, 1):
+    steps = {step.workflow: step for step in result.steps}
+    for number, stage in enumerate(result.stages, 1):
         together = ", in parallel" if len(stage) > 1 else ""
         say(f"{number}. {' + '.join(_describe_step(steps[name]) for name in stage)}{together}")
-    say(found.describe_confidence())
-    for reason in found.reasons:
+    say(result.describe_confidence())
+    for reason in result.reasons:
         say(styled(f"  {reason}", dim=True))
-    for line in found.describe_alternatives():
+    for line in result.describe_alternatives():
         say(safe(line))
-    if found.unsure:
+    if result.unsure:
         say("Ask an agent with --consult, or teach it with --correct WORKFLOW.")
 
 

@@ -1,4 +1,4 @@
-"""`wfm run`."""
+"""`wfm run`, and its menu for changing a workflow plan before it starts."""
 
 import re
 import shlex
@@ -40,53 +40,54 @@ _PLAN_OPTIONS = ("only", "scope", "sequential", "check_in", "inputs", "autonomy"
     ),
 )
 @click.argument("request")
-@repeated("--workflow", "workflows", metavar="NAME", help="In place of the route's choice.")
-@repeated("--only", metavar="NAME", help="Only this workflow of the plan.")
-@repeated("--scope", metavar="PATH", help="In place of the paths that the request names.")
+@repeated("--workflow", "workflows", metavar="NAME", help="Use this workflow instead of routing.")
+@repeated("--only", metavar="NAME", help="Run only this part of the workflow plan.")
+@repeated("--scope", metavar="PATH", help="Override the paths that the request names.")
 @flag("--sequential", help="Run one workflow at a time.")
 @flag("--check-in", help="Wait for a person between the stages.")
 @click.option(
     "--agent",
     metavar="AGENT",
-    help=f"{', '.join(driver_choices())}, or self to lead it yourself, here.",
+    help=f"{', '.join(driver_choices())}, or self to do the work yourself in this checkout.",
 )
 @click.option("--model", metavar="NAME", help="Default: the agent's own.")
 @set_option
 @autonomy_option
 @limit_options
-@flag("-y", "--yes", help="Accept the plan. It approves no phase.")
+@flag("-y", "--yes", help="Accept the workflow plan. This approves no phase.")
 @json_option
 def run(request: str, workflows: tuple[str, ...], yes: bool, as_json: bool, **options: Any) -> int:
     """Plan the workflows for a request, and drive an agent through them on a new branch."""
-    request, asks = text_or_stdin(request), is_interactive() and not yes
+    request, should_ask = text_or_stdin(request), is_interactive() and not yes
     names = [name for typed in workflows for name in typed.split(",") if name.strip()]
-    wishes = {name: options.pop(name) for name in _PLAN_OPTIONS}
-    if len(names) == 1 and not (wishes["only"] or wishes["scope"]):
-        options |= {"inputs": wishes["inputs"], "autonomy": wishes["autonomy"]}
-        options |= {"workflow": names[0], "confirm": _confirm if asks else None}
+    plan_options = {name: options.pop(name) for name in _PLAN_OPTIONS}
+    if len(names) == 1 and not (plan_options["only"] or plan_options["scope"]):
+        options |= {"inputs": plan_options["inputs"], "autonomy": plan_options["autonomy"]}
+        options |= {"workflow": names[0], "confirm": _confirm if should_ask else None}
         return print_position(wfm.run(request, progress=print_progress, **options), as_json)
 
     from wfm.autonomy import parse_autonomy
-    from wfm.routing import router
     from wfm.routing.run import preview_plan
 
     route = router.route_to(request, names) if names else router.route(request)
     if route.command:
         _reject_plan_options(route.command)
         return _dispatch(route.command, options | {"yes": yes, "as_json": as_json})
-    # The settings' agent is a command from a file, and so waits for `--yes` like any other.
-    may_consult = options["agent"] or (yes and parse_autonomy(wishes["autonomy"]) != "dry-run")
-    if route.unsure and not asks and may_consult and options["agent"] != "self":
+    # An agent named in the settings is a command from a repository file, so it needs `--yes`.
+    may_consult = options["agent"] or (
+        yes and parse_autonomy(plan_options["autonomy"]) != "dry-run"
+    )
+    if route.unsure and not should_ask and may_consult and options["agent"] != "self":
         route = router.consult(route, options["agent"])
-    plan = _review_plan(route, wishes) if asks else wfm.plan_for(route, **wishes)
+    plan = _review_plan(route, plan_options) if should_ask else wfm.plan_for(route, **plan_options)
     is_dry = plan.pin and plan.pin.autonomy == "dry-run"
-    if plan.pin and (asks or is_dry or (yes and not plan.route.unsure)):
-        for line in () if asks else plan.lines():
+    if plan.pin and (should_ask or is_dry or (yes and not plan.route.unsure)):
+        for line in () if should_ask else plan.lines():
             print_progress(line)
         return print_position(wfm.run(plan, progress=print_progress, **options), as_json)
-    now = preview_plan(plan)
-    now.choices = _next_choices(plan)
-    return print_position(now, as_json)
+    position = preview_plan(plan)
+    position.choices = _next_choices(plan)
+    return print_position(position, as_json)
 
 
 def _next_choices(plan: "wfm.WorkflowPlan") -> list[str]:
@@ -101,7 +102,7 @@ def _next_choices(plan: "wfm.WorkflowPlan") -> list[str]:
 
 
 def _reject_plan_options(command: "RoutedCommand") -> None:
-    """Dropped in silence, `--scope` or a dry run would let the command do more than was asked."""
+    """Refuse options such as `--scope`: ignoring them would do more than was asked."""
     context = click.get_current_context()
     for option in context.command.params:
         if option.name in _PLAN_OPTIONS and context.params[option.name]:
@@ -111,8 +112,8 @@ def _reject_plan_options(command: "RoutedCommand") -> None:
             )
 
 
-def _dispatch(command: "RoutedCommand", given: dict[str, Any]) -> int:
-    """Those of our options that the other command has too go with it."""
+def _dispatch(command: "RoutedCommand", values: dict[str, Any]) -> int:
+    """Run the command that the request names, passing on the options that it also has."""
     from wfm.cli.main import cli
     from wfm.routing.run import command_arguments
 
@@ -122,7 +123,7 @@ def _dispatch(command: "RoutedCommand", given: dict[str, Any]) -> int:
     other = cli.get_command(root, name)
     assert other
     for option in other.params:
-        if (value := given.get(option.name or "")) and option.name != "timeout":
+        if (value := values.get(option.name or "")) and option.name != "timeout":
             arguments += option.opts[-1:] if value is True else [f"{option.opts[-1]}={value}"]
     with other.make_context(name, arguments, parent=root) as context:
         return int(other.invoke(context) or 0)
@@ -135,9 +136,9 @@ def _confirm(commands: list[str]) -> bool:
     return click.confirm("Start it?", default=True, err=True)
 
 
-def _review_plan(route: Route, wishes: dict[str, Any]) -> WorkflowPlan:
-    """`wishes` are options of `plan_for`. A choice of other workflows is learnt, once accepted."""
-    plan = first = wfm.plan_for(route, **wishes)
+def _review_plan(route: Route, plan_options: dict[str, Any]) -> WorkflowPlan:
+    """Let a person change the plan until they accept it. Routing learns from their choice."""
+    plan = first = wfm.plan_for(route, **plan_options)
     while True:
         _print_plan(plan)
         if (choice := _choose(plan)) == "q":
@@ -147,13 +148,13 @@ def _review_plan(route: Route, wishes: dict[str, Any]) -> WorkflowPlan:
         if choice == "p":
             break
         try:
-            changed = wishes | _ask_for_change(choice, plan)
-            plan, wishes = wfm.plan_for(route, **changed), changed
+            changed = plan_options | _ask_for_change(choice, plan)
+            plan, plan_options = wfm.plan_for(route, **changed), changed
         except wfm.InputError as error:
             print_problem(error)
     if plan.route.workflows != first.route.workflows or first.route.unsure:
         router.correct(route.request, plan.route.workflows)
-        say(styled("Routing has learnt that.", dim=True), err=True)
+        say(styled("Routing will remember this choice.", dim=True), err=True)
     return plan
 
 
@@ -171,7 +172,7 @@ def _choose(plan: WorkflowPlan) -> str:
         "o": len(plan.workflows) > 1 and "only one part",
         "c": "change the workflows" if plan.pin else "choose a workflow",
         "s": plan.pin and "set the scope",
-        "t": any(len(stage) > 1 for stage in plan.stages) and "take turns, not in parallel",
+        "t": any(len(stage) > 1 for stage in plan.stages) and "run one at a time",
         "q": "cancel",
     }
     choices = {key: text for key, text in offered.items() if text}

@@ -1,4 +1,4 @@
-"""`wfm connect`."""
+"""The setup commands (init, connect, hooks), and the two that agents call (hook, mcp)."""
 
 import signal
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _CONNECT_HELP = f"""Give a coding agent wfm's hooks, MCP server, skill and /workflow command.
 
 AGENT is one of {", ".join(AGENTS)}. Any other name, or `other`, gets a block in AGENTS.md.
-Your own settings stay as they are. Run it again to update or repair wfm's.
+Your own settings are kept. Run it again to update or repair wfm's entries.
 """
 
 
@@ -38,8 +38,8 @@ def init(as_json: bool, **options: Any) -> None:
 
     It overwrites nothing and commits nothing, and is safe to run again.
     """
-    done = wfm.init(**options)
-    print_result(done, as_json, _init_lines(done))
+    result = wfm.init(**options)
+    print_result(result, as_json, _init_lines(result))
 
 
 @click.command(
@@ -48,7 +48,7 @@ def init(as_json: bool, **options: Any) -> None:
     epilog=examples("wfm connect claude codex", "wfm connect cursor --undo"),
 )
 @click.argument("agents", metavar="AGENT...", nargs=-1)
-@flag("--undo", help="Take wfm's entries out again.")
+@flag("--undo", help="Remove wfm's entries.")
 @json_option
 def connect(agents: tuple[str, ...], undo: bool, as_json: bool) -> int:
     from wfm.maintenance.connect import connect
@@ -65,7 +65,7 @@ def connect(agents: tuple[str, ...], undo: bool, as_json: bool) -> int:
     for file in report.files:
         say(f"  {styled(file.change, 'green')}  {safe(file.path)}")
     for agent in (agent for agent in report.agents if agent.by_hand):
-        say("\n" + styled(f"By hand, for {agent.agent}:", bold=True))
+        say("\n" + styled(f"Manual steps for {agent.agent}:", bold=True))
         for step in agent.by_hand:
             say(f"  - {safe(step)}")
         if agent.command:
@@ -93,7 +93,7 @@ def install(as_json: bool) -> int:
     if report.chained:
         say(f"Your own hooks still run: {', '.join(report.chained)}.")
     if report.to_add:
-        say("git takes its hooks from a folder that is not wfm's to change (see core.hooksPath).")
+        say("git takes its hooks from a folder that wfm does not manage (see core.hooksPath).")
         say("Add each line at the top of its file, after any #! line; make a new file executable.")
     for file, line in report.to_add.items():
         say(f"\n{styled(file, bold=True)}\n{line}")
@@ -104,7 +104,7 @@ def install(as_json: bool) -> int:
 @hooks.command("uninstall", epilog=examples("wfm hooks uninstall"))
 @json_option
 def uninstall(as_json: bool) -> int:
-    """Remove wfm's hooks, and put yours back as they were."""
+    """Remove wfm's hooks, and restore yours."""
     from wfm.maintenance.install_hooks import uninstall
 
     report = uninstall(Repo.discover())
@@ -123,10 +123,11 @@ def uninstall(as_json: bool) -> int:
 @click.argument("agent")
 @json_option
 def hook(agent: str, as_json: bool) -> int:
-    """Answer a coding agent's event in its own protocol. `wfm connect` sets this up.
+    """Handle a coding agent's hook event. `wfm connect` sets this up.
 
-    The event comes on stdin, as JSON. Bad input or a fault never blocks the agent.
+    The event comes on stdin, as JSON. Bad input or an internal error never blocks the agent.
     """
+    # This command exists for the help. `wfm.__main__` handles an agent's call without click.
     from wfm.events import agent_hook
 
     return agent_hook.main([agent])
@@ -142,7 +143,7 @@ def hook(agent: str, as_json: bool) -> int:
 )
 @flag("--json", "as_json", help="Print the tools as one JSON object, and do not serve.")
 def mcp(directory: Path, as_json: bool) -> None:
-    """Serve wfm's tools and the memory bank to an agent, by MCP on stdin and stdout."""
+    """Serve wfm's tools and the memory bank to an agent, over MCP on stdin and stdout."""
     import asyncio
 
     from wfm.mcp.server import Server
@@ -153,8 +154,8 @@ def mcp(directory: Path, as_json: bool) -> None:
         print_json({"tools": [t.model_dump(by_alias=True, exclude_none=True) for t in tools]})
         return
     if is_interactive():
-        say("This is for an agent to start: see `wfm connect`. Ctrl-C ends it.", err=True)
-    # Unwinding would wait for a thread that reads stdin. A kill loses nothing, and ends any gate.
+        say("Agents start this server: see `wfm connect`. Press Ctrl-C to stop.", err=True)
+    # Unwinding would wait for a thread that reads stdin. Exiting at once loses nothing.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.default_int_handler:
             signal.signal(number, signal.SIG_DFL)
@@ -162,15 +163,15 @@ def mcp(directory: Path, as_json: bool) -> None:
     server.run("stdio")
 
 
-def _init_lines(done: "Initialised") -> Iterator[str]:
-    if done.adopted:
-        yield f"Adopted {count(len(done.adopted), 'file')} where they lie."
-    yield from (f"Created {path}" for path in done.created)
-    yield from (f"{name.title()} command: {command}" for name, command in done.commands.items())
-    if "test" not in done.commands:
+def _init_lines(result: "Initialised") -> Iterator[str]:
+    if result.adopted:
+        yield f"Adopted {count(len(result.adopted), 'file')} in place."
+    yield from (f"Created {path}" for path in result.created)
+    yield from (f"{name.title()} command: {command}" for name, command in result.commands.items())
+    if "test" not in result.commands:
         yield f"No test command was found: set commands.test in {CONFIG_PATH}"
-    yield from (f"warning: {warning}" for warning in done.warnings)
-    if done.created:
+    yield from (f"warning: {warning}" for warning in result.warnings)
+    if result.created:
         yield "\nNext: `wfm save` to commit this, `wfm hooks install`, and `wfm session start`."
     else:
         yield "wfm is already set up here."

@@ -1,7 +1,7 @@
-"""What `wfm status` says: where a run stands, and what is worth running next.
+"""`wfm status` and `wfm history`.
 
-To work that out takes pydantic, Jinja and every finished run, which is three times what all the
-rest of the command takes. So it is kept, and this module imports none of them until it must.
+Computing the status needs pydantic, Jinja and every finished run, which takes three times as long
+as the rest of the command. So the output is cached, and those imports wait for a cache miss.
 """
 
 import functools
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 @run_option
 @json_option
 def status(run: str | None, as_json: bool) -> None:
-    """Show where a run stands, and what is worth running next. It changes nothing."""
+    """Show a run's status, and suggest what to run next. It changes nothing."""
     say(
         cached_status(
             functools.partial(render_status, as_json=as_json), run=run, with_prompt=as_json
@@ -43,7 +43,7 @@ def status(run: str | None, as_json: bool) -> None:
 
 
 @click.command("history", epilog=examples("wfm history --limit 10"))
-@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Only the latest.")
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Only the latest N runs.")
 @json_option
 def history(limit: int | None, as_json: bool) -> None:
     """List the runs of workflows, newest first."""
@@ -56,48 +56,50 @@ def history(limit: int | None, as_json: bool) -> None:
         request = f"(part of {run.parent})" if run.parent else one_line(run.request, 50)
         say(safe(f"{run.run}  {run.workflow:{width}}  {run.status:9}  {request}"))
     if not runs:
-        say("No run yet. `wfm workflows` lists what can be started.")
+        say("No runs yet. `wfm workflows` lists what can be started.")
 
 
 def cached_status(
-    tell: Callable[["Position", list["Suggestion"]], str], *, run: str | None, with_prompt: bool
+    render: Callable[["Position", list["Suggestion"]], str], *, run: str | None, with_prompt: bool
 ) -> str:
-    """What `tell` makes of it, which must depend on nothing else."""
-    checkout = Repo.discover()
-    shelf = OutputCache(checkout, "status-in-full" if with_prompt else "status")
-    shelf.depend_on([run], _input_signatures(checkout))
-    if (kept := shelf.load()) is not None:
-        return str(kept)
+    """Return the rendered status, cached. `render` must be a pure function of its arguments."""
+    repo = Repo.discover()
+    cache = OutputCache(repo, "status-in-full" if with_prompt else "status")
+    cache.depend_on([run], _input_signatures(repo))
+    if (cached := cache.load()) is not None:
+        return str(cached)
     from wfm.engine.status import status as read_status
 
-    now = read_status(run=run, with_prompt=with_prompt)
-    # An agent at work is not to be led astray.
-    suggestions = [] if run or now.status == "running" else _suggestions(now)
-    told = tell(now, suggestions)
-    if not _depends_on_lock(now):
-        shelf.save(told, _extra_dependencies(checkout, now, suggestions))
-    return told
+    position = read_status(run=run, with_prompt=with_prompt)
+    # Suggestions would distract an agent that is in the middle of a run.
+    suggestions = [] if run or position.status == "running" else _suggestions(position)
+    text = render(position, suggestions)
+    if not _depends_on_lock(position):
+        cache.save(text, _extra_dependencies(repo, position, suggestions))
+    return text
 
 
-def _suggestions(now: "Position") -> list["Suggestion"]:
+def _suggestions(position: "Position") -> list["Suggestion"]:
     from wfm.learning.suggestions import suggest
 
-    under_way = now.workflow if now.status not in index.FINAL_STATUSES else None
-    return [each for each in suggest() if not under_way or each.workflow != under_way]
+    active = position.workflow if position.status not in index.FINAL_STATUSES else None
+    return [each for each in suggest() if not active or each.workflow != active]
 
 
-def _depends_on_lock(now: "Position") -> bool:
-    """Only a lock tells whether wfm, or an agent that it leads, is still at work."""
+def _depends_on_lock(position: "Position") -> bool:
+    """Whether the status depends on a live process holding a lock, which no cache key covers."""
     return (
-        not now.choices if now.status == "running" else bool(now.branch) and now.status == "paused"
+        not position.choices
+        if position.status == "running"
+        else bool(position.branch) and position.status == "paused"
     )
 
 
-def _input_signatures(checkout: Repo) -> Signatures:
-    cache = user_dirs.cache_directory(checkout.common_dir)
-    meta = [p for p in (checkout.root / META_PATH).glob("*") if p != checkout.root / SESSIONS_PATH]
-    caches = (cache / "proposal-pulls.json", journal.file(checkout.root))
-    runs = user_dirs.runs_directories(checkout.common_dir)
+def _input_signatures(repo: Repo) -> Signatures:
+    cache = user_dirs.cache_directory(repo.common_dir)
+    meta = [p for p in (repo.root / META_PATH).glob("*") if p != repo.root / SESSIONS_PATH]
+    caches = (cache / "proposal-pulls.json", journal.file(repo.root))
+    runs = user_dirs.runs_directories(repo.common_dir)
     return [
         *signatures([*caches, *map(Path.resolve, meta)]),
         *(found for folder in meta for found in tree_signatures(folder)),
@@ -106,12 +108,12 @@ def _input_signatures(checkout: Repo) -> Signatures:
 
 
 def _extra_dependencies(
-    checkout: Repo, now: "Position", suggestions: list["Suggestion"]
+    repo: Repo, position: "Position", suggestions: list["Suggestion"]
 ) -> Iterator[Path]:
     if any(each.command == "wfm learn" for each in suggestions):  # It may count the unread runs.
-        yield user_dirs.cache_directory(checkout.common_dir) / "history.json"
-    yield from [checkout.root / now.folder] if now.folder else []
-    for home in locations.headless_runs(checkout):
-        yield home.root / ".git"
-        yield from map(Path, index.unfinished_folders(home.root))
-        yield from index.folders_named(home.root, home.run)
+        yield user_dirs.cache_directory(repo.common_dir) / "history.json"
+    yield from [repo.root / position.folder] if position.folder else []
+    for location in locations.headless_runs(repo):
+        yield location.root / ".git"
+        yield from map(Path, index.unfinished_folders(location.root))
+        yield from index.folders_named(location.root, location.run)

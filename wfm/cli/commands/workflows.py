@@ -26,8 +26,8 @@ def workflows(context: click.Context, as_json: bool) -> None:
     width = max((len(listed.name) for listed in found), default=0)
     for listed in found:
         origin = "" if listed.origin == "built-in" else f" [{listed.origin}]"
-        about = styled(listed.error, "red") if listed.error else safe(listed.summary + origin)
-        say(f"{styled(f'{listed.name:{width}}', bold=True)}  {about}")
+        summary = styled(listed.error, "red") if listed.error else safe(listed.summary + origin)
+        say(f"{styled(f'{listed.name:{width}}', bold=True)}  {summary}")
 
 
 @workflows.command(
@@ -37,23 +37,23 @@ def workflows(context: click.Context, as_json: bool) -> None:
 @click.option("--name", metavar="NAME", help="The workflow's name. Default: the file's.")
 @json_option
 def import_(file: str, name: str | None, as_json: bool) -> None:
-    """Turn a process that is written as prose into a workflow that runs."""
+    """Turn a process written in prose into a runnable workflow."""
     from wfm.extras.prose_workflows.importer import import_workflow
 
-    made = import_workflow(file, name=name)
+    draft = import_workflow(file, name=name)
     if as_json:
-        facts = {key: value for key, value in vars(made).items() if key != "grade"}
-        print_json(facts | {"workflows": [made.grade.as_json()]})
+        facts = {key: value for key, value in vars(draft).items() if key != "grade"}
+        print_json(facts | {"workflows": [draft.grade.as_json()]})
         return
     lines = [
-        f"Wrote {made.path}, of kind {made.grade.profile.kind}. The original is {made.original}.",
-        f"Phases: {', '.join(made.phases)}",
-        *([f"Roles: {', '.join(made.roles)}"] if made.roles else []),
-        f"Grade: {made.grade.status}",
-        *(f"  {violation.describe()}" for violation in made.grade.gaps),
-        *made.notes,
+        f"Wrote {draft.path} ({draft.grade.profile.kind}). The original is {draft.original}.",
+        f"Phases: {', '.join(draft.phases)}",
+        *([f"Roles: {', '.join(draft.roles)}"] if draft.roles else []),
+        f"Grade: {draft.grade.status}",
+        *(f"  {violation.describe()}" for violation in draft.grade.gaps),
+        *draft.notes,
         "It is a draft: its phases run once, in order. Add the gates and loops that it needs.",
-        f'Next: `wfm explain {made.name}`, or `wfm start {made.name} "REQUEST"`.',
+        f'Next: `wfm explain {draft.name}`, or `wfm start {draft.name} "REQUEST"`.',
     ]
     say(safe("\n".join(lines)))
 
@@ -70,10 +70,10 @@ def explain(subject: str, mermaid: bool, source: bool, as_json: bool) -> None:
 
         learning.explain(subject, as_json)
         return
-    from wfm.engine import explain as explaining
+    from wfm.engine import explain as explanations
 
-    found = explaining.explain(subject)
-    text = explaining.source(subject).rstrip("\n") if source else None
+    found = explanations.explain(subject)
+    text = explanations.source(subject).rstrip("\n") if source else None
     if as_json:
         print_json(asdict(found) | ({"source": text} if source else {}))
     else:

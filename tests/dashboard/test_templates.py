@@ -1,0 +1,142 @@
+"""No type checker sees the templates, so every name and attribute in them is evaluated here."""
+
+from dataclasses import replace
+
+import jinja2
+import pytest
+from jinja2 import nodes
+from jinja2.visitor import NodeTransformer
+
+import wfm
+from wfm.dashboard.board import gather
+from wfm.dashboard.page import render
+from wfm.git.repo import Repo
+
+from runs import Player, define
+from support import change
+
+FLOW = "version: 1.0.0\nphases: [{id: work, attempts: 3, gates: [passes: cat made]}]"
+ROUNDS = """
+phases:
+  - {id: survey, output: {gaps: gaps, summary: text}}
+  - {id: close, output: {gaps: gaps}, rounds: {from: close, until: not gaps, max: 5}}
+"""
+
+
+class Lookups(NodeTransformer):
+    """Wraps each lookup in a filter, which removes it from `unevaluated` when it is defined."""
+
+    def __init__(self):
+        self.template, self.unevaluated = None, set()
+
+    def visit(self, node):
+        if isinstance(node, nodes.Name) and node.ctx == "load":
+            return self._wrap(node, node.name)
+        node = self.generic_visit(node)
+        return self._wrap(node, f".{node.attr}") if isinstance(node, nodes.Getattr) else node
+
+    def _wrap(self, node, name):
+        place = f"{self.template}:{node.lineno}: {name}"
+        self.unevaluated.add(place)
+        return nodes.Filter(node, "evaluated", [nodes.Const(place)], [], None, None)
+
+    def evaluated(self, value, place):
+        assert not isinstance(value, jinja2.Undefined), f"{place} is undefined"
+        self.unevaluated.discard(place)
+        return value
+
+
+@pytest.fixture
+def lookups(monkeypatch):
+    lookups, compiled = Lookups(), {}
+
+    def load(loader, environment, name, globals):
+        environment.filters["evaluated"] = lookups.evaluated
+        if name not in compiled:
+            lookups.template = name
+            tree = lookups.visit(environment.parse(loader.get_source(environment, name)[0]))
+            compiled[name] = environment.compile(tree.set_environment(environment), name)
+        return environment.template_class.from_code(environment, compiled[name], globals)
+
+    monkeypatch.setattr(jinja2.PackageLoader, "load", load)
+    return lookups
+
+
+def test_an_undefined_attribute_fails(project):
+    board = gather(Repo.discover(project.root))
+    del board.project
+    with pytest.raises(jinja2.UndefinedError, match="project"):
+        render(board, str)
+
+
+def test_every_lookup_is_evaluated_and_defined(project, lookups):
+    for _ in stages(project):
+        board = gather(Repo.discover(project.root))
+        assert board.errors.notes == []
+        render(board, str)
+    render(with_rare_cases(board), str)
+    assert sorted(lookups.unevaluated) == []
+
+
+def stages(project):
+    """Fill the repository with every kind of record, pausing wherever the page differs."""
+    root = project.root
+    yield
+    project.with_values().commit({"src/auth.py": ""})
+    wfm.init(cwd=root)
+    wfm.remember("See `src/auth.py`", cwd=root)
+    define(define(project, FLOW), ROUNDS, "rounds")
+    define(project, "phases: [{id: a, workflow: rounds}, {id: b}]", "parent").commit()
+    project.implement([change(1, "BAD"), change(2)])
+
+    for _ in range(3):
+        (root / "made").unlink(missing_ok=True)
+        run = Player(project)
+        run.do("work")
+        run.do("work", {"made": ""})
+    yield
+    wfm.decide_pattern(wfm.patterns(cwd=root).patterns[0].seen.id, "confirmed", why="Yes", cwd=root)
+    yield
+    wfm.decide_proposal(wfm.learn(cwd=root).proposals[0].id, "approved", why="Yes", cwd=root)
+    wfm.run("Add a file", workflow="flow", agent="cmd:touch made; echo Done", cwd=root)
+
+    run = Player(project, "parent", "A long request. " * 20)
+    run.do("survey", gaps=[{"title": "a", "severity": "LOW"}], summary="One gap")
+    run.do("close", gaps=[{"id": "GAP-GEN-001", "state": "WONT_FIX"}])
+    run.ask("Which?")
+
+    wfm.task_start("Fail", cwd=root)
+    wfm.task_done(rewards=["minimal"], cwd=root)
+    wfm.task_start("Stay open", cwd=root)
+    wfm.set_focus("Tokens", next_steps=["Expire them"], cwd=root)
+    project.git("mv", "src/auth.py", "src/login.py")
+    project.write({".cline/core/progress.md": ""})
+    yield
+
+
+def with_rare_cases(board):
+    """Vary the real data, for what would take dozens of runs, a forge or a paid agent."""
+    board.errors.add("A damaged record")
+    approved = board.proposals[0]
+    pending = replace(approved, status="pending", comparison=None, change="", branch="wfm/a")
+    for run in board.runs.all_rows:
+        if run.state:
+            run.state.usage["cost"] = 1.5
+            run.state.changed = [f"file{n}" for n in range(9)]
+            run.state.ending = run.state.ending and run.state.ending | {"reason": "Because"}
+    trees = [
+        replace(tree, top=tree.top.model_copy(update={"cost": 1.5})) for tree in board.trends.trees
+    ]
+    return replace(
+        board,
+        unread=1,
+        needs=board.needs * 6,
+        runs=replace(board.runs, rows=board.runs.rows * 2),
+        trends=replace(board.trends, trees=trees * 10),
+        memory=replace(board.memory, tasks_since_focus=99),
+        proposals=[
+            pending,
+            replace(pending, url="https://forge.invalid/1"),
+            replace(pending, stale="The phase is gone", revert=approved.id),
+        ],
+    )
