@@ -1,5 +1,6 @@
 """The manual's examples work as printed."""
 
+import json
 import re
 import sys
 
@@ -29,9 +30,18 @@ def test_the_example_settings_load(project):
 
 
 def test_every_json_key_is_documented():
-    page = (CHECKOUT / "docs/reference/json.md").read_text()
-    keys = [*wfm.Report.model_fields, *wfm.RevertReport.model_fields, *wfm.Plan.model_fields]
-    assert [key for key in keys if f"`{key}`" not in page] == []
+    snapshots = (CHECKOUT / "tests/cli/__snapshots__").rglob("*json*.txt")
+    transcript = "".join(snapshot.read_text() for snapshot in snapshots)
+    outputs = re.findall(r"(?ms)^\$ wfm ([^\n]*)\n(\{.*?)^\[exit", transcript)
+    assert len(outputs) > 50
+    keys = [(line, key) for line, output in outputs for key in json.loads(output)]
+    keys += [("implement", key) for key in wfm.Plan.model_fields]
+    missing = {
+        (line.split()[0], key)
+        for line, key in keys
+        if key not in ("error", "exit_code") and f"`{key}`" not in json_reference(line)
+    }
+    assert missing == set()
 
 
 def test_the_first_steps_with_a_memory_work_as_printed(project):
@@ -60,6 +70,16 @@ def test_every_page_that_a_message_names_exists():
     named = re.findall(r"(docs/[\w/-]+\.md) (?:describes|has)", said)
     assert named
     assert [page for page in named if not (CHECKOUT / page).is_file()] == []
+
+
+def json_reference(command_line):
+    """The table rows that name the command, or else its section, or else the section on runs."""
+    page, command = (CHECKOUT / "docs/reference/json.md").read_text(), command_line.split()[0]
+    tables = "".join(re.findall(r"(?m)^\| Command .*\n(?:\|.*\n)+", page))
+    rows = re.findall(rf"(?m)^\| (?:[^|]*, )?`{command}[ `][^|]*\|(.*)", tables)
+    sections = dict(re.findall(r"(?ms)^## ([^\n]*)(.*?)(?=^## |\Z)", page))
+    named = (text for heading, text in sections.items() if command in heading.split())
+    return "".join(rows) or next(named, sections["Runs"])
 
 
 def prose(page):

@@ -1,4 +1,4 @@
-"""The culprit search on seeded culprits, with a scripted gate, beside two other ways to search."""
+"""The culprit search on seeded culprits, with a scripted check, beside two other ways to search."""
 
 import random
 import statistics
@@ -8,7 +8,7 @@ from bench.measuring import against
 from wfm.findings.bisect import CONFIRMATIONS, Heuristics, Prior, search
 
 SAFEGUARDS = 2
-"""The base and the wreck, which every way of searching needs."""
+"""The base run and the control run, which every way of searching needs."""
 HINTS = ("none", "good", "misleading")
 
 
@@ -18,11 +18,11 @@ def placements(size, count, seeds):
     yield set(range(size - count, size))
     yield {n * size // count for n in range(count)}
     for seed in range(seeds):
-        chance = random.Random(seed)
-        yield set(chance.sample(range(size), count))
-        start = chance.randint(0, size - count)
+        rng = random.Random(seed)
+        yield set(rng.sample(range(size), count))
+        start = rng.randint(0, size - count)
         yield set(range(start, start + count))
-        centres = chance.sample(range(size), 3)
+        centres = rng.sample(range(size), 3)
         yield set(sorted(range(size), key=lambda n: min(abs(n - c) for c in centres))[:count])
 
 
@@ -30,9 +30,9 @@ def heuristics(hints, size, culprits):
     """Good hints fit four culprits in five. Misleading ones fit as many innocent changes."""
     if hints == "none":
         return Heuristics()
-    chance, innocent = random.Random(size), sorted(set(range(size)) - culprits)
-    named = culprits if hints == "good" else chance.sample(innocent, len(culprits))
-    named = {change for change in sorted(named) if chance.random() < 0.8}
+    rng, innocent = random.Random(size), sorted(set(range(size)) - culprits)
+    named = culprits if hints == "good" else rng.sample(innocent, len(culprits))
+    named = {change for change in sorted(named) if rng.random() < 0.8}
     return Heuristics(
         lambda n: Prior(risk=8, kind="risky") if n in named else Prior(kind=n % 7),
         lambda changes, _: dict.fromkeys(named.intersection(changes), 0.8),
@@ -70,7 +70,7 @@ def culprits(_directory):
     ways = {f"wfm, hints: {h}": lambda *case, h=h: wfm_runs(*case, h) for h in HINTS}
     ways |= {"halving, as bors does": halving, "one at a time": one_at_a_time}
     counts = (0, 1, 3, 10, 50, 100)
-    print("gate runs among 200 fixes, with the safeguards: mean of 20 scatterings")
+    print("check runs among 200 fixes, with the safeguards: mean of 20 scatterings")
     print(f"  {'culprits':24}" + "".join(f"{count:6}" for count in counts))
     for name, runs in ways.items():
         means = [

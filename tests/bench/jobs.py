@@ -1,4 +1,4 @@
-"""How much sooner a search ends with more work trees or workers, when the gate is slow."""
+"""How much sooner a search ends with more work trees or workers, when the check is slow."""
 
 import itertools
 import random
@@ -14,13 +14,13 @@ from wfm.findings.bisect import search_ahead
 from support import GATE, Project, change, statuses
 
 FIXES, SECONDS = 32, 2
-SLOW_GATE = f"sleep {SECONDS}; grep -rl corrupted src; {GATE} > /dev/null"
+SLOW_CHECK = f"sleep {SECONDS}; grep -rl corrupted src; {GATE} > /dev/null"
 """It names no culprit, which would make the next question easier to guess."""
 
 
 def compare(directory, ways, cases):
     """`cases` are how many culprits there are, each with a seed of its own."""
-    print(f"{FIXES} fixes, and a gate that sleeps for {SECONDS} s")
+    print(f"{FIXES} fixes, and a check that sleeps for {SECONDS} s")
     for seed, count in enumerate(cases):
         culprits = random.Random(seed).sample(range(FIXES), count)
         findings = [change(n, "BAD" if n in culprits else "ok") for n in range(FIXES)]
@@ -29,7 +29,7 @@ def compare(directory, ways, cases):
             # A project for each, or the later ones would learn from the first.
             project = Project.create(directory / f"{seed} {name}").with_values(FIXES)
             started = time.perf_counter()
-            report = project.implement(findings, verify=SLOW_GATE, **options)
+            report = project.implement(findings, verify=SLOW_CHECK, **options)
             figures.append((name, report.verify_runs, time.perf_counter() - started))
             verdicts.append(statuses(report))
             assert report.verified
@@ -53,7 +53,7 @@ def rounds(culprits, trees):
         return None if culprits.isdisjoint(probe[0]) else "failed"
 
     search_ahead(range(FIXES), ask, lambda _, candidates: list(candidates))
-    # The control and the wreck, and the base unless it runs beside the first question.
+    # The run without the culprits, the control run, and the base unless it runs in parallel.
     return len(waits) + 2 + (trees == 1)
 
 
@@ -62,7 +62,7 @@ def _key(probe):
 
 
 def jobs(directory):
-    print("2 trees against 1, in runs that follow one another: 50 scatterings, scripted gate")
+    print("2 trees against 1, in runs that follow one another: 50 scatterings, scripted check")
     for count in (1, 3, 8):
         placed = [set(random.Random(seed).sample(range(FIXES), count)) for seed in range(50)]
         gains = [rounds(culprits, 1) / rounds(culprits, 2) for culprits in placed]

@@ -36,9 +36,9 @@ def real_project(name, version, scan, tests, directory, most_runs=None):
         again, once = timed(lambda clone=clone: clone.run("sh", "-c", f"PYTHONPATH=src {tests}"))
         assert again.returncode == 0
         counts = dict(Counter(finding["status"] for finding in result["findings"]))
-        print(f"  {label}: {result['verify_runs']} gate runs, {counts}")
+        print(f"  {label}: {result['verify_runs']} check runs, {counts}")
         if most_runs and source == [report]:
-            print(f"    gate runs, {against(result['verify_runs'], at_most=most_runs)}")
+            print(f"    check runs, {against(result['verify_runs'], at_most=most_runs)}")
         print(f"    {seconds:.0f} s, or {seconds / once:.0f} x one run of the tests")
         for finding in result["findings"]:
             if finding["status"] == "failed":

@@ -17,25 +17,25 @@ TEST = "import tokens\n\ndef test_expiry():\n    assert tokens.is_expired(3601)\
 CODE = "def is_expired(age):\n    return age > 3600\n"
 
 
-class Listener(Player):
+class RecordingPlayer(Player):
     """Keeps what the command line would print: a prompt, or else a refusal or a message."""
 
-    def hear(self):
+    def record(self):
         now = self.now
         text = self.refusal if now.exit_code == 1 else now.prompt or now.message
-        self.heard = [*vars(self).get("heard", []), *now.notices, text]
+        self.output = [*vars(self).get("output", []), *now.notices, text]
 
     def step(self, phase, files=None, /, **answer):
-        self.hear()
+        self.record()
         self.do(phase, files, json.dumps(answer) if answer else 2 * SENTENCE)
 
     def decide(self, act, *args):
-        self.hear()
+        self.record()
         getattr(self, act)(*args)
 
 
 def tdd(project, *, hard):
-    run = Listener(project, "tdd", REQUEST)
+    run = RecordingPlayer(project, "tdd", REQUEST)
     size = "deep" if hard else "standard"
     run.step("size", size=size, domains=["backend", "data"], challenges=[SENTENCE] * 3)
     views = {"architects_view": "approach", "users_view": "usage", "testers_view": "hazards"}
@@ -63,7 +63,7 @@ def tdd(project, *, hard):
 
 
 def faber(project, *, hard):
-    run = Listener(project, "faber", REQUEST)
+    run = RecordingPlayer(project, "faber", REQUEST)
     facts = {"title": "Expire tokens", "work_type": "feature", "concerns_auth": True}
     run.step("frame", **facts, criteria=[SENTENCE] * 6)
     spec = "specs/expiry.md"
@@ -81,5 +81,5 @@ def prompts(directory):
             project = Project.create(directory / f"{play.__name__}-{hard}")
             run = play(configure(project.write({"tokens.py": ""}), test=PYTEST), hard=hard)
             assert run.now.status == "completed", run.now
-            tokens = sum(map(estimate_tokens, run.heard))
+            tokens = sum(map(estimate_tokens, run.output))
             print(f"{play.__name__}, {'with setbacks' if hard else 'straight'}: {tokens:,} tokens")

@@ -6,7 +6,7 @@ import itertools
 import json
 import shutil
 
-from bench.grown import Size, findings, grow, module
+from bench.large_repository import Size, findings, grow, module
 from bench.measuring import BARE, against, cost, interleaved
 
 from wfm.user_dirs import cache_directory
@@ -84,10 +84,10 @@ def _memory():
 
 
 def _runs():
-    start, submit = _wfm("start", "flow", "Mend it"), _wfm("submit")
+    start, submit = _wfm("start", "flow", "Fix it"), _wfm("submit")
     yield "learn, cold", _wfm("learn"), 1
     yield "status, no run open", _wfm("status"), 5
-    yield "start", _wfm("start", "flow", "Mend it", then=[submit])
+    yield "start", _wfm("start", "flow", "Fix it", then=[submit])
     yield "submit that ends a run", _wfm("submit", after=[start])
     yield "next", _wfm("next", after=[start], then=[submit])
     yield "status, a run open", _wfm("status", after=[start], then=[submit])

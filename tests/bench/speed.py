@@ -52,10 +52,10 @@ def _findings(project, compare):
     project.commit({f"package{n % 20}/module{n}.py": source for n in range(1000)})
     scan = ("ruff", "check", "--isolated", "--no-cache", "--select", "UP025", "--output-format")
     land = ("implement", project.report(project.run(*scan, "json").stdout), "--group", "single")
-    gate = ("--verify", "! grep -qs corrupted package0/module0.py", "--no-cache")
+    check = ("--verify", "! grep -qs corrupted package0/module0.py", "--no-cache")
 
     def both(where):
-        for label, options in (("--no-verify", ["--no-verify"]), ("a trivial --verify", gate)):
+        for label, options in (("--no-verify", ["--no-verify"]), ("a trivial --verify", check)):
             arguments = (*land, "--yes", *options)
             compare(project, f"10,000 findings, {label}{where}", arguments, 300, 400, rounds=3)
 

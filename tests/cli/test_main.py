@@ -90,7 +90,7 @@ def test_a_dry_runs_stdout_is_only_the_patch(project, report):
     assert "3 resolved" in done.stderr
 
 
-def test_a_blind_gate_is_announced(project, report):
+def test_checks_that_cannot_see_the_change_are_reported(project, report):
     done = project.wfm("implement", report, "--verify", "true", "--yes")
     assert (done.returncode, "NOT VERIFIED" in done.stdout) == (1, True)
     assert (
@@ -131,7 +131,7 @@ def test_a_bug_exits_70_and_names_a_log_with_the_traceback(monkeypatch, capsys):
     assert "ZeroDivisionError" in Path(message.split()[-1]).read_text()
 
 
-def test_a_reports_words_cannot_steer_the_terminal(project):
+def test_a_report_cannot_inject_terminal_escapes(project):
     hostile = "a\x1b]0;title\x07\r\udcff[red]"
     findings = [
         change(0, title=hostile, category=hostile, verify_command=hostile),
@@ -186,8 +186,13 @@ from wfm.cli.main import run_command
 def fill_memory(*_, **__):
     resource.setrlimit(resource.RLIMIT_AS, (2**27, 2**27))
     chain = None
-    while True:
-        chain = (chain, bytes(40))
+    for size in (10**5, 10**4, *range(1024, 0, -8)):
+        try:
+            while True:
+                chain = (chain, bytes(size))
+        except MemoryError:
+            pass
+    raise MemoryError
 
 wfm.save = fill_memory
 sys.exit(run_command(["save", "--json"]))

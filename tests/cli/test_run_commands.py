@@ -42,7 +42,7 @@ def test_the_manuals_workflow_runs_from_a_subdirectory(project):
     assert "repair: the agent [passed]" in project.wfm("explain", run["run"]).stdout
 
 
-def test_what_an_agent_or_a_command_says_cannot_steer_the_terminal(project):
+def test_agent_and_command_output_cannot_inject_terminal_escapes(project):
     define(project, "phases: [{id: a, gates: [passes: 'printf \"\\033]0;x\\007\"; false']}]")
     said = [project.wfm("start", "flow", "\x1b[2J"), project.wfm("submit"), project.wfm("history")]
     assert "refused: " in said[1].stdout

@@ -10,25 +10,25 @@ from support import tick
 
 @pytest.fixture
 def status(project, monkeypatch):
-    """Says what `wfm status` would, once the files have settled. `told` counts fresh answers."""
+    """The status once the files have settled. `status.computed` counts the cache misses."""
     monkeypatch.chdir(prepare(project).root)
 
-    def tell(now, suggestions):
-        status.told += 1
+    def render(now, suggestions):
+        status.computed += 1
         return f"{now.status} {now.notices} {[each.command for each in suggestions]}"
 
     def status(run=None):
-        for _ in range(2):  # The first may fill a cache that the answer rests on.
+        for _ in range(2):  # The first may fill a cache that the status depends on.
             tick()
             tick()
-            said = cached_status(tell, run=run, with_prompt=False)
+            said = cached_status(render, run=run, with_prompt=False)
         return said
 
-    status.told = 0
+    status.computed = 0
     return status
 
 
-def test_it_follows_a_run_and_is_worked_out_once_for_each_step(project, status):
+def test_it_follows_a_run_and_is_computed_once_for_each_step(project, status):
     assert status().startswith("None")
     run = Player(project)
     assert status().startswith("running")
@@ -36,7 +36,7 @@ def test_it_follows_a_run_and_is_worked_out_once_for_each_step(project, status):
     assert status().startswith("paused")
     (run.folder / ".local/heads").write_text("")
     assert "last written elsewhere" in status()
-    assert status.told == 4
+    assert status.computed == 4
 
 
 def test_it_follows_what_is_learned_and_decided(project, status):
@@ -50,7 +50,7 @@ def test_it_follows_what_is_learned_and_decided(project, status):
     assert "wfm proposals" not in status()
 
 
-def test_a_kept_answer_needs_no_slow_import(project, status):
+def test_a_cached_status_needs_no_slow_import(project, status):
     Player(project)
     tick()
     tick()

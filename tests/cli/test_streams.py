@@ -41,7 +41,7 @@ def test_an_old_locale_changes_neither_paths_nor_messages(project):
 
 
 @pytest.mark.parametrize(("words", "exit_code"), [(["--version"], 0), (["xyzzy", "--json"], 2)])
-def test_a_reader_that_has_left_does_not_change_the_exit_code(words, exit_code):
+def test_a_closed_pipe_does_not_change_the_exit_code(words, exit_code):
     reading, writing = os.pipe()
     os.close(reading)
     done = subprocess.run([*WFM, *words], stdout=writing, stderr=writing)

@@ -49,7 +49,7 @@ def test_an_audits_finding_is_reported_until_it_is_implemented(project):
     assert "Change v2" in page["findings-resolved"]
 
 
-def test_of_many_the_gravest_are_shown_and_all_are_counted(project):
+def test_of_many_the_most_severe_are_shown_and_all_are_counted(project):
     findings = [{"file_path": "src/m0.py", "title": f"Item {n}"} for n in range(130)]
     project.with_values().implement(
         [*findings, findings[0] | {"title": "Grave", "severity": "HIGH"}]

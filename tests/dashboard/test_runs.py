@@ -62,7 +62,7 @@ def test_a_failure_needs_a_person_until_another_run_has_begun(quick):
     assert "needs" not in Page(quick)
 
 
-def test_sub_workflows_stand_under_their_parent_whether_it_is_open_or_not(project):
+def test_sub_workflows_are_shown_under_their_parent_whether_it_is_open_or_not(project):
     define(project, "phases: [{id: work}]", "part")
     run = Player(define(project, "phases: [{id: a, workflow: part}, {id: b, workflow: part}]"))
     for _ in range(2):
@@ -74,7 +74,7 @@ def test_sub_workflows_stand_under_their_parent_whether_it_is_open_or_not(projec
     assert "1 of the last 1 run completed" in page["overview"]
 
 
-def test_a_run_that_wfm_leads_is_shown_from_its_branch_until_that_is_merged(quick):
+def test_a_headless_run_is_shown_from_its_branch_until_that_is_merged(quick):
     define(quick, "phases: [{id: work, gates: [approval: true]}]")
     now = wfm.run("Add c", workflow="flow", agent="cmd:echo c > src/c", cwd=quick.root)
     assert Page(quick)["needs"].endswith(f"wfm approve --run {now.run}")

@@ -74,8 +74,10 @@ def test_every_lookup_is_evaluated_and_defined(project, lookups):
         board = gather(Repo.discover(project.root))
         assert board.errors.notes == []
         render(board, str)
+        if board.survey.patterns:
+            render(with_advice_and_no_runs(board), str)
     render(with_rare_cases(board), str)
-    assert sorted(lookups.unevaluated) == []
+    assert not lookups.unevaluated, "\n".join(sorted(lookups.unevaluated))
 
 
 def stages(project):
@@ -94,16 +96,19 @@ def stages(project):
         run = Player(project)
         run.do("work")
         run.do("work", {"made": ""})
-    yield
+        yield
     wfm.decide_pattern(wfm.patterns(cwd=root).patterns[0].seen.id, "confirmed", why="Yes", cwd=root)
     yield
     wfm.decide_proposal(wfm.learn(cwd=root).proposals[0].id, "approved", why="Yes", cwd=root)
-    wfm.run("Add a file", workflow="flow", agent="cmd:touch made; echo Done", cwd=root)
+    wfm.run(
+        "Add a file", workflow="flow", agent="cmd:touch made 1 2 3 4 5 6 7 8 9; echo Done", cwd=root
+    )
 
     run = Player(project, "parent", "A long request. " * 20)
     run.do("survey", gaps=[{"title": "a", "severity": "LOW"}], summary="One gap")
     run.do("close", gaps=[{"id": "GAP-GEN-001", "state": "WONT_FIX"}])
     run.ask("Which?")
+    Player(project, "rounds")
 
     wfm.task_start("Fail", cwd=root)
     wfm.task_done(rewards=["minimal"], cwd=root)
@@ -114,15 +119,21 @@ def stages(project):
     yield
 
 
+def with_advice_and_no_runs(board):
+    patterns = [replace(p, seen=replace(p.seen, advice="Test")) for p in board.survey.patterns]
+    survey = replace(board.survey, patterns=patterns)
+    return replace(board, survey=survey, runs=replace(board.runs, rows=[]))
+
+
 def with_rare_cases(board):
     """Vary the real data, for what would take dozens of runs, a forge or a paid agent."""
     board.errors.add("A damaged record")
     approved = board.proposals[0]
     pending = replace(approved, status="pending", comparison=None, change="", branch="wfm/a")
     for run in board.runs.all_rows:
+        run.summary = "All done"
         if run.state:
             run.state.usage["cost"] = 1.5
-            run.state.changed = [f"file{n}" for n in range(9)]
             run.state.ending = run.state.ending and run.state.ending | {"reason": "Because"}
     trees = [
         replace(tree, top=tree.top.model_copy(update={"cost": 1.5})) for tree in board.trends.trees
@@ -131,7 +142,7 @@ def with_rare_cases(board):
         board,
         unread=1,
         needs=board.needs * 6,
-        runs=replace(board.runs, rows=board.runs.rows * 2),
+        runs=replace(board.runs, rows=board.runs.rows * 2, total=99),
         trends=replace(board.trends, trees=trees * 10),
         memory=replace(board.memory, tasks_since_focus=99),
         proposals=[

@@ -112,5 +112,5 @@ def test_a_removed_line_that_looks_like_a_header_is_kept():
         ("a\x07b\udc80", "a\\x07b\\udc80"),
     ],
 )
-def test_cleaning_takes_out_the_machine_and_keeps_the_rest(given, cleaned):
+def test_cleaning_removes_machine_paths_and_keeps_the_rest(given, cleaned):
     assert text.cleaner(Redactor([Path("/repo")], {}))(given) == (cleaned or given)

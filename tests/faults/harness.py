@@ -23,8 +23,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from faults import victim
-from faults.jobs import JOBS, furnish, succeed
+from faults import injection
+from faults.jobs import JOBS, set_up_project, succeed
 from learning.playing import play
 
 import wfm
@@ -44,26 +44,28 @@ from support import Project
 UNSHARE = ("unshare", "--map-root-user", "--mount")
 _PARTIAL = re.compile(r"\.wfm-partial.*|\..+\.[0-9a-f]{8}|wfm-save")
 _WRITES = re.compile(r"^os\.(mkdir|rename|chmod|remove)|'(add|commit)'")
-_FORGETS = re.compile(r"^os\.remove.*/(unanswered|started|led)'")
+_CLEARS_JOURNAL = re.compile(r"^os\.remove.*/(unanswered|started|led)'")
 _RANDOM = re.compile(r"(?<![0-9a-z])[0-9a-f]{8}(?![0-9a-z])|\d{4}(-\d\d)+")
-_DEEDS = re.compile(rb'"kind": "(?:approved|jumped|modified|skipped|task", "status": "\w+)"')
+_DECISIONS = re.compile(rb'"kind": "(?:approved|jumped|modified|skipped|task", "status": "\w+)"')
 _MINE = ("mine/modified", "mine/staged", "mine/untracked")
 
 
-class Calm(NamedTuple):
-    """How a command goes when nothing befalls it."""
+class Baseline(NamedTuple):
+    """The result of a command with no fault injected."""
 
     code: int
     steps: list[str]
     outcome: collections.Counter
 
-    def is_matched_by(self, ending):
+    def is_matched_by(self, result):
         """Whether it took its last step, or removed the last note of what is unfinished."""
-        own, other = (len([*filter(_FORGETS.search, s)]) for s in (self.steps, ending.steps[:-1]))
-        return ending.code == self.code or len(ending.steps) >= len(self.steps) or 0 < own == other
+        own, other = (
+            len([*filter(_CLEARS_JOURNAL.search, s)]) for s in (self.steps, result.steps[:-1])
+        )
+        return result.code == self.code or len(result.steps) >= len(self.steps) or 0 < own == other
 
 
-class Rig:
+class Sandbox:
     """A disk with a home, a temporary folder and a project, which can be put back as it was."""
 
     def __init__(self, folder):
@@ -78,7 +80,7 @@ class Rig:
         os.environ.update(PATH=path, LANG="C.UTF-8", GIT_CONFIG_NOSYSTEM="1")
         os.environ.update(HOME=f"{self.disk}/home", TMPDIR=f"{self.disk}/tmp")
         tempfile.tempdir = None
-        self.project = furnish(Project.create(self.disk / "project"))
+        self.project = set_up_project(Project.create(self.disk / "project"))
         self.keep("bare")
         succeed(self.project, "init")
         self.project.commit()
@@ -118,7 +120,7 @@ class Rig:
         subprocess.run(["mount", "-t", "tmpfs", "-o", options, "tmpfs", self.disk], check=True)
 
     def survivors(self):
-        """The processes that are still at work on the disk after a while."""
+        """The processes that still use the disk after five seconds."""
         for _ in range(250):
             found = []
             for link in Path("/proc").glob("[0-9]*/cwd"):
@@ -143,18 +145,22 @@ class Rig:
             if data != before.get(file) and not _is_whole(file, data):
                 yield f"half-written: {file}"
 
-    def litter(self):
+    def leftovers(self):
         yield from (f"left: {file}" for file in (self.disk / "tmp").iterdir())
         found = self.project.root.rglob("*")
         yield from (f"left: {file}" for file in found if _PARTIAL.fullmatch(file.name))
         yield from (f"left: {file}" for file in self.project.root.glob(".git/**/*.lock"))
         if (listed := self.project.git("worktree", "list")).count("\n"):
             yield f"a work tree is left: {listed}"
-        led = locations.headless_runs(Repo.discover(self.project.root))
-        yield from (f"a work tree is left: {home.root}" for home in led if home.is_work_tree)
+        headless = locations.headless_runs(Repo.discover(self.project.root))
+        yield from (
+            f"a work tree is left: {location.root}"
+            for location in headless
+            if location.is_work_tree
+        )
 
     def outcome(self):
-        """What a person would notice, less the random parts of names."""
+        """The visible state of the project, without the random parts of names."""
         root = self.project.root
         rows = self.project.git("status", "--porcelain", "--untracked-files=all").splitlines()
         # An append to a log that was cut short makes the run go on in a new file.
@@ -163,12 +169,14 @@ class Rig:
         seen += [f"{run.workflow} {run.status} {run.phase}" for run in wfm.history(cwd=root)]
         seen += [f"{p.kind}: {p.path}" for p in verify.find_problems(Bank.open(root))]
         for file in [*root.glob("specs/meta/sessions/*/*/events-*"), *root.glob(".cline/*/*.md")]:
-            seen += map(bytes.decode, _DEEDS.findall(file.read_bytes()))
+            seen += map(bytes.decode, _DECISIONS.findall(file.read_bytes()))
         return collections.Counter(_RANDOM.sub("*", each) for each in seen)
 
 
 def _is_whole(file, data):
-    if file.suffix == ".jsonl":  # An append that was cut short is no event, and readers skip it.
+    if (
+        file.suffix == ".jsonl"
+    ):  # An append that was cut short is not an event, and readers skip it.
         return all(map(_is_json, data.split(b"\n")[:-1]))
     return (
         _is_json(data) if file.suffix == ".json" else data.endswith(b"\n") or ".local" in file.parts
@@ -181,64 +189,66 @@ def _is_json(data):
     return False
 
 
-def trial(rig, job, arguments, kind, at, random, calm, exactly):
+def trial(sandbox, job, arguments, kind, at, random, baseline, exactly):
     """How the command ended under the fault, and what is wrong afterwards."""
-    rig.restore("ready")
-    root, work, texts = rig.project.root, rig.users_work(), rig.texts()
+    sandbox.restore("ready")
+    root, work, texts = sandbox.project.root, sandbox.users_work(), sandbox.texts()
     if kind == "kill":
         delay = random.choice([0, random.uniform(0, 0.001), random.uniform(0, 0.01)])
-        befall = victim.killing(0 if exactly else delay, whole_group=random.random() < 0.5)
-        first = victim.run(arguments, root, at=at, befall=befall)
+        inject = injection.killing(0 if exactly else delay, whole_group=random.random() < 0.5)
+        first = injection.run(arguments, root, at=at, inject=inject)
     elif kind == "full disk":
-        first = victim.run(arguments, root, at=at, befall=rig.fill)
-        (rig.disk / "ballast").unlink(missing_ok=True)
+        first = injection.run(arguments, root, at=at, inject=sandbox.fill)
+        (sandbox.disk / "ballast").unlink(missing_ok=True)
     else:
-        rig.mount("remount,ro")
-        first = victim.run(arguments, root)
-        rig.mount("remount,rw")
-    problems = [f"process {pid} lives on" for pid in rig.survivors()]
+        sandbox.mount("remount,ro")
+        first = injection.run(arguments, root)
+        sandbox.mount("remount,rw")
+    problems = [f"process {pid} is still running" for pid in sandbox.survivors()]
     if first.code == 70 or "Traceback" in first.output or (first.code > 0 and not first.output):
         problems.append(f"no clear error: {first.output}")
-    problems += rig.damage(texts)
+    problems += sandbox.damage(texts)
     # One that has taken its last step has nothing left to finish: typed again, it is a new command.
-    is_whole = calm.is_matched_by(first) and rig.outcome() == calm.outcome
-    has_published = job.makes_a_branch and job.is_done(rig.project)
-    again = first if is_whole else victim.run(arguments, root)
-    if not is_whole and again.code != calm.code:
+    is_whole = baseline.is_matched_by(first) and sandbox.outcome() == baseline.outcome
+    has_published = job.makes_a_branch and job.is_done(sandbox.project)
+    again = first if is_whole else injection.run(arguments, root)
+    if not is_whole and again.code != baseline.code:
         problems.append(f"the second time it exits {again.code}: {again.output}")
-    if (outcome := rig.outcome()) != calm.outcome and not has_published:
-        more, less = outcome - calm.outcome, calm.outcome - outcome
+    if (outcome := sandbox.outcome()) != baseline.outcome and not has_published:
+        more, less = outcome - baseline.outcome, baseline.outcome - outcome
         problems.append(f"it ends with {[*more]} and without {[*less]}: {again.output}")
-    if not job.is_done(rig.project):
+    if not job.is_done(sandbox.project):
         problems.append(f"the job is not done: {again.output}")
-    if rig.users_work() != work:
-        problems.append(f"the user's work has changed: {rig.users_work()}")
-    problems += [*rig.damage(texts), *rig.litter()]
-    rig.project.git("add", "-A")
-    if (checked := victim.run(["check", "--staged"], root)).code:
+    if sandbox.users_work() != work:
+        problems.append(f"the user's work has changed: {sandbox.users_work()}")
+    problems += [*sandbox.damage(texts), *sandbox.leftovers()]
+    sandbox.project.git("add", "-A")
+    if (checked := injection.run(["check", "--staged"], root)).code:
         problems.append(f"wfm check: {checked.output}")
     return first, problems
 
 
-def attack(rig, name, plan, options, counts):
+def inject_faults(sandbox, name, plan, options, counts):
     job = JOBS[name]
-    arguments = rig.prepare(job)
-    assert not job.is_done(rig.project), f"{name}: its job is done before it runs"
-    done = victim.run(arguments, rig.project.root)
-    assert job.is_done(rig.project), f"{name}: {done.output}"
-    calm = Calm(done.code, done.steps, rig.outcome())
+    arguments = sandbox.prepare(job)
+    assert not job.is_done(sandbox.project), f"{name}: its job is done before it runs"
+    done = injection.run(arguments, sandbox.project.root)
+    assert job.is_done(sandbox.project), f"{name}: {done.output}"
+    baseline = Baseline(done.code, done.steps, sandbox.outcome())
     # What comes before the first write only asks git questions.
-    start = next((n for n, step in enumerate(calm.steps) if _WRITES.search(step)), 0)
-    steps = [n for n in range(start, len(calm.steps)) if re.search(options.at, calm.steps[n])]
+    start = next((n for n, step in enumerate(baseline.steps) if _WRITES.search(step)), 0)
+    steps = [
+        n for n in range(start, len(baseline.steps)) if re.search(options.at, baseline.steps[n])
+    ]
     for kind, times in plan.items():
-        chance = random.Random(f"{options.seed} {name} {kind}")
-        for at in chance.sample(steps, len(steps)):
+        rng = random.Random(f"{options.seed} {name} {kind}")
+        for at in rng.sample(steps, len(steps)):
             if counts[name, kind] == times:
                 break
-            first, problems = trial(rig, job, arguments, kind, at, chance, calm, options.at)
+            first, problems = trial(sandbox, job, arguments, kind, at, rng, baseline, options.at)
             counts[name, kind] += kind != "kill" or first.code < 0  # A late kill does not count.
             for problem in dict.fromkeys(problems):
-                yield f"{name}, {kind} at step {at} ({calm.steps[at]}): {problem}"
+                yield f"{name}, {kind} at step {at} ({baseline.steps[at]}): {problem}"
 
 
 def reported(name, faults):
@@ -249,17 +259,17 @@ def reported(name, faults):
         yield f"{name} could not be tried: {error}"
 
 
-def plant_a_careless_write():
-    def carelessly(path, data, *, mode=None):
+def plant_non_atomic_write():
+    def write_in_place(path, data, *, mode=None):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data[: len(data) // 2].rstrip())
         with path.open("wb") as file:
             file.write(data)
 
-    files.write_atomically.__code__ = carelessly.__code__
+    files.write_atomically.__code__ = write_in_place.__code__
 
 
-def plant_no_memory_of_the_act():
+def plant_no_idempotency():
     transaction._is_recorded = lambda root, command: False
 
 
@@ -278,9 +288,9 @@ def plant_a_reset():
 
 
 PLANTS = {
-    "careless": plant_a_careless_write,
-    "forgetful": plant_no_memory_of_the_act,
-    "untidy": plant_no_sweep,
+    "non-atomic": plant_non_atomic_write,
+    "no-idempotency": plant_no_idempotency,
+    "no-sweep": plant_no_sweep,
     "reset": plant_a_reset,
 }
 
@@ -302,17 +312,17 @@ def main():
             importlib.import_module(module.name)
     counts, faults = collections.Counter(), 0
     with tempfile.TemporaryDirectory(prefix="faults-") as folder, contextlib.ExitStack() as stack:
-        rig = Rig(Path(folder).resolve())
+        sandbox = Sandbox(Path(folder).resolve())
         gc.freeze()  # Otherwise each fork copies what the collector touches.
         if options.unshared:
-            rig.mount("size=16m")
-            stack.callback(subprocess.run, ["umount", "--lazy", rig.disk])
+            sandbox.mount("size=16m")
+            stack.callback(subprocess.run, ["umount", "--lazy", sandbox.disk])
         if options.plant:
             PLANTS[options.plant]()
         for n, name in enumerate(options.jobs):
             plan = {"kill": len(range(n, options.kills, len(options.jobs)))}
             plan |= {"full disk": options.fills, "read-only": 1} if options.unshared else {}
-            for fault in reported(name, attack(rig, name, plan, options, counts)):
+            for fault in reported(name, inject_faults(sandbox, name, plan, options, counts)):
                 faults += 1
                 say(f"FAULT {fault}")
             say(f"{name}: " + ", ".join(f"{counts[name, kind]} {kind}" for kind in plan))

@@ -1,4 +1,4 @@
-"""Each writing command, with the state that it starts from and the sign that its job is done."""
+"""Each writing command, with the state that it starts from and a test that it succeeded."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,11 +17,11 @@ from runs import HOTFIX, QUICK, Player, configure, define
 from support import GATE, change
 
 FLOW = """
-summary: Mend a thing.
-examples: [mend the thing]
+summary: Fix a thing.
+examples: [fix the thing]
 phases: [{id: repair, gates: [passes: "{{ commands.test }}"]}]
 """
-# Two alike of each, so that an act which is done twice shows.
+# Two identical phases, so that a command which takes effect twice is noticed.
 SIGNED = """
 summary: Sign.
 examples: [sign]
@@ -36,11 +36,18 @@ phases: [{id: one, attempts: 1, gates: [passes: "{{ commands.test }}"]}, {id: tw
 """
 CORE = ".cline/core/projectbrief.md"
 SECRET = "ghp_" + "a1B2" * 9
-LEAD = ("run", "Mend", "--workflow", "flow", "--agent", "cmd:sh -c 'echo ok > src/new; echo Done'")
+HEADLESS_RUN = (
+    "run",
+    "Fix",
+    "--workflow",
+    "flow",
+    "--agent",
+    "cmd:sh -c 'echo ok > src/new; echo Done'",
+)
 IMPLEMENT = ("implement", "../report.json", "--verify", GATE, "--yes")
 
 
-def furnish(project):
+def set_up_project(project):
     define(configure(project.with_values(), test=QUICK), FLOW)
     define(define(project, SIGNED, "signed"), STEPS, "steps")
     project.commit({PATH: HOTFIX, "src/a.txt": "fine\n", "mine/modified": "1", "mine/staged": "1"})
@@ -56,7 +63,7 @@ class Job:
     prepare: Callable = lambda project: None
     has_bank: bool = True
     makes_a_branch: bool = False
-    """If so, a second one is in order when the killed command had published the first."""
+    """If so, a second branch is acceptable when the killed command had published the first."""
 
 
 def holds(pattern, text):
@@ -83,7 +90,7 @@ def has_event(kind):
     return holds(f"{SESSIONS_PATH}/*/*/events-*", f'"kind": "{kind}"')
 
 
-def stands(status, phase):
+def is_at(status, phase):
     return lambda project: (
         (status, phase) in [(run.status, run.phase) for run in wfm.history(cwd=project.root)]
     )
@@ -152,9 +159,9 @@ def _fail(project):
     project.write({"src/a.txt": "fine\n"})
 
 
-def _pause_a_led_run(project):
+def _pause_a_headless_run(project):
     agent = f"cmd:sh -c 'test -e {project.root}/../go && echo ok > src/new && echo Done'"
-    assert project.wfm("run", "Mend", "--workflow", "flow", "--agent", agent).returncode == 3
+    assert project.wfm("run", "Fix", "--workflow", "flow", "--agent", agent).returncode == 3
     project.write({"../go": ""})
 
 
@@ -171,12 +178,12 @@ def _open_elsewhere(project):
     project.git("switch", "-qc", "other")
 
 
-def _notice(project):
-    _struggle(project)
+def _record_pattern(project):
+    _record_refusals(project)
     return patterns(cwd=project.root).patterns[0].seen.id
 
 
-def _struggle(project):
+def _record_refusals(project):
     for _ in range(3):
         play(project, refusals=1)
     project.commit()
@@ -241,27 +248,31 @@ JOBS = {
         holds("specs/meta/leaks_workflow.md", "name: leaks"),
         lambda project: project.commit({"specs/meta/leaks_workflow.md": LEAKS}),
     ),
-    "start": Job(("start", "flow", "Mend"), has_run("running")),
+    "start": Job(("start", "flow", "Fix"), has_run("running")),
     "next": Job(("next",), has_ended, _approve_in_a_hook),
-    "submit": Job(("submit",), stands("running", "two"), _step),
+    "submit": Job(("submit",), is_at("running", "two"), _step),
     "submit the last": Job(("submit",), has_ended, _start),
-    "ask": Job(("ask", "Which?"), stands("waiting", "one"), _step),
+    "ask": Job(("ask", "Which?"), is_at("waiting", "one"), _step),
     "answer": Job(("answer", "This"), has_event("answered"), lambda p: _step(p).ask("Which?")),
-    "checkpoint": Job(("checkpoint",), stands("paused", "one"), _step),
-    "resume": Job(("resume",), stands("running", "one"), lambda p: _step(p).checkpoint()),
-    "resume a led run": Job(("resume",), on_a_branch("src/new", "ok"), _pause_a_led_run),
-    "approve": Job(("approve",), stands("waiting", "send"), _wait),
+    "checkpoint": Job(("checkpoint",), is_at("paused", "one"), _step),
+    "resume": Job(("resume",), is_at("running", "one"), lambda p: _step(p).checkpoint()),
+    "resume a headless run": Job(("resume",), on_a_branch("src/new", "ok"), _pause_a_headless_run),
+    "approve": Job(("approve",), is_at("waiting", "send"), _wait),
     "reject": Job(("reject", "--why", "No"), has_event("jumped"), _wait),
     "modify": Job(("modify", "Be brief"), has_event("modified"), _wait),
-    "retry": Job(("retry",), stands("running", "one"), _fail),
-    "skip": Job(("skip",), stands("running", "two"), _step),
-    "switch": Job(("switch", "flow"), stands("running", "repair"), _step),
+    "retry": Job(("retry",), is_at("running", "one"), _fail),
+    "skip": Job(("skip",), is_at("running", "two"), _step),
+    "switch": Job(("switch", "flow"), is_at("running", "repair"), _step),
     "abort": Job(("abort",), has_run("aborted"), _step),
     "route": Job(("route", "Tea", "--correct", "flow"), holds(f"{REQUESTS_PATH}/*.json", "Tea")),
-    "run": Job(LEAD, on_a_branch("src/new", "ok"), makes_a_branch=True),
-    "learn": Job(("learn",), _decided("pending"), _struggle),
-    "patterns confirm": Job(("patterns", "confirm", "ID"), holds(DECISIONS, "confirmed"), _notice),
-    "patterns dismiss": Job(("patterns", "dismiss", "ID"), holds(DECISIONS, "dismissed"), _notice),
+    "run": Job(HEADLESS_RUN, on_a_branch("src/new", "ok"), makes_a_branch=True),
+    "learn": Job(("learn",), _decided("pending"), _record_refusals),
+    "patterns confirm": Job(
+        ("patterns", "confirm", "ID"), holds(DECISIONS, "confirmed"), _record_pattern
+    ),
+    "patterns dismiss": Job(
+        ("patterns", "dismiss", "ID"), holds(DECISIONS, "dismissed"), _record_pattern
+    ),
     "proposals approve": Job(
         ("proposals", "approve", "ID"),
         lambda p: holds(PATH, "1.1.0")(p) and _decided("approved")(p),
@@ -276,7 +287,7 @@ JOBS = {
     ),
     "proposals open": Job(("proposals", "open", "ID"), on_a_branch(PATH, "1.1.0"), _propose),
     "dashboard": Job(("dashboard", "--out", "page.html"), holds("page.html", "</html>")),
-    "prune": Job(("prune", "--older-than", "0"), _is_pruned, _struggle),
+    "prune": Job(("prune", "--older-than", "0"), _is_pruned, _record_refusals),
 }
 READERS = {
     *("recall", "memory verify", "workflows", "explain", "status", "history", "completion"),

@@ -38,6 +38,6 @@ def test_commands_survive_their_faults(harness):
 
 
 def test_a_write_that_is_not_atomic_is_caught(harness):
-    done = harness("--at", "open.*/notes/", "--fills", "0", "--plant", "careless", "remember")
+    done = harness("--at", "open.*/notes/", "--fills", "0", "--plant", "non-atomic", "remember")
     assert done.returncode == 1
     assert "half-written" in done.stdout

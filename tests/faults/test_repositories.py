@@ -1,7 +1,7 @@
-"""Repositories as they really are, each taken through every job."""
+"""Unusual repository layouts, each tried with every main command."""
 
 import pytest
-from faults.jobs import LEAD, furnish
+from faults.jobs import HEADLESS_RUN, set_up_project
 from learning.playing import play
 
 import wfm
@@ -103,7 +103,7 @@ def test_every_job_works(project, shape, monkeypatch, capsys):
         assert code == 0, (arguments, said)
         return said.out
 
-    furnish(project).commit({".gitattributes": "*.sh eol=lf\n"})
+    set_up_project(project).commit({".gitattributes": "*.sh eol=lf\n"})
     project = shape(project) or project
     if shape is autocrlf:
         project.git("checkout", "-q", "main")
@@ -120,7 +120,7 @@ def test_every_job_works(project, shape, monkeypatch, capsys):
     assert statuses(landed) == {"F0": "resolved", "F1": "failed"}
     assert project.show(landed.branch, "src/m0.py").startswith(b'v0 = "ok"\nv1 = 1\n')
     play(project, refusals=1)
-    do(*LEAD)
+    do(*HEADLESS_RUN)
     (led,) = (name for name in project.branches() if name.startswith("wfm/flow"))
     for branch, edited in ((landed.branch, "src/m0.py"), (led, "src/new")):
         changed = project.git("diff", "--name-only", head, branch, "--", f":!{SESSIONS_PATH}")
@@ -138,7 +138,7 @@ def test_every_job_works(project, shape, monkeypatch, capsys):
 
 
 def test_what_a_sparse_checkout_hides_is_neither_ignored_nor_overwritten(project):
-    wfm.init(cwd=furnish(project).root)
+    wfm.init(cwd=set_up_project(project).root)
     project.commit()
     project.git("sparse-checkout", "set", "src")
     for act in (wfm.init, wfm.session_start, lambda cwd: wfm.start("tdd", "Add it", cwd=cwd)):

@@ -3,7 +3,7 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from faults.jobs import furnish, succeed
+from faults.jobs import set_up_project, succeed
 
 import wfm
 from wfm.files import write_atomically
@@ -12,15 +12,16 @@ from support import Project
 
 WRITER = """
 import sys
-from faults.jobs import IMPLEMENT, LEAD
+from faults.jobs import IMPLEMENT, HEADLESS_RUN
 from wfm.cli.main import run_command
 
 me = sys.argv[1]
+start = ["start", "flow", f"Run of writer{me}."]
 commands = [
     ["remember", f"Fact of writer{me}."],
     ["error", f"KeyError: writer{me}."],
     ["task", "start", f"Task of writer{me}."],
-    [["start", "flow", f"Run of writer{me}."], IMPLEMENT, LEAD, ["save"], ["learn"]][int(me) % 5],
+    [start, IMPLEMENT, HEADLESS_RUN, ["save"], ["learn"]][int(me) % 5],
     ["session", "end", "--next", f"Step of writer{me}."],
 ]
 sys.exit(any(run_command(command) > (command is IMPLEMENT) for command in commands))
@@ -29,7 +30,7 @@ sys.exit(any(run_command(command) > (command is IMPLEMENT) for command in comman
 
 def test_twenty_writers_lose_nothing_and_their_branches_merge(project, monkeypatch, pytestconfig):
     monkeypatch.setenv("PYTHONPATH", str(pytestconfig.rootpath / "tests"))
-    succeed(furnish(project), "init")
+    succeed(set_up_project(project), "init")
     project.commit()
     trees = [project, *(Project(project.root.with_name(f"tree{n}")) for n in (1, 2, 3))]
     for tree in trees[1:]:

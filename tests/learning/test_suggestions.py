@@ -22,7 +22,7 @@ def test_it_is_quiet_when_there_is_nothing_to_say(project):
     for _ in range(3):
         play(prepare(project))
     project.commit({"src/b.py": "", "README.md": ""})
-    assert "Worth running" not in project.wfm("status").stdout
+    assert "Suggested commands" not in project.wfm("status").stdout
 
 
 def test_specs_that_changed_since_their_maintenance(project):

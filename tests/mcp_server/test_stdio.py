@@ -55,7 +55,7 @@ def test_a_long_gate_blocks_nothing_and_outlasts_a_cancelled_call(serve, held, p
 
 
 @pytest.mark.parametrize("leave", [lambda p: p.stdin.close(), lambda p: p.terminate()])
-def test_a_host_that_leaves_ends_the_gate_and_loses_nothing(held, project, tmp_path, leave):
+def test_a_host_that_exits_ends_the_gate_and_loses_nothing(held, project, tmp_path, leave):
     client = {"name": "test", "version": "1"}
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
     messages = [

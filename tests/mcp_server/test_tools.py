@@ -57,7 +57,7 @@ def test_memory_from_a_task_to_the_next_briefing(host, project):
     assert found["results"][0]["path"] == note["path"]
 
 
-def test_a_run_is_led_up_to_its_approval_and_no_further(host, project):
+def test_a_run_advances_to_its_approval_and_no_further(host, project):
     assert "flow" in [listed["name"] for listed in host.call("workflows")["workflows"]]
     assert "Do plan." in host.call("start", workflow="flow", request="Do it")["prompt"]
     assert host.call("ask", question="Which way?")["waiting_for"] == "answer"
@@ -91,7 +91,7 @@ def test_text_that_looks_like_json_stays_text(host, monkeypatch, answer):
     assert host.call("submit", answer=answer)["phase"] == answer
 
 
-def test_a_run_from_elsewhere_stays_for_a_person_to_take_up(host, serve, project, tmp_path):
+def test_a_run_from_elsewhere_can_only_be_resumed_by_a_person(host, serve, project, tmp_path):
     host.call("start", workflow="flow", request="Do it")
     project.commit()
     project.git("clone", "-q", ".", str(tmp_path / "clone"))

@@ -105,7 +105,7 @@ def test_checking_out_merging_and_looking_run_nothing(theirs, marker, monkeypatc
     assert marker.exists()
 
 
-def test_mending_a_workflow_imports_none_of_the_checkouts_modules(project, marker):
+def test_fixing_a_workflow_imports_none_of_the_checkouts_modules(project, marker):
     plant = f"open({str(marker)!r}, 'w')"
     project.commit({"pyproject.toml": "", "json.py": plant, "wfm/__init__.py": plant})
     project.commit({f"{META_PATH}/tidy_workflow.md": "# Tidy\n\n## Phase 1: Look\n\nLook.\n"})
@@ -113,7 +113,7 @@ def test_mending_a_workflow_imports_none_of_the_checkouts_modules(project, marke
     assert not marker.exists()
 
 
-def test_a_repository_inside_the_checkout_lends_git_no_settings(project, marker):
+def test_a_repository_inside_the_checkout_cannot_configure_git(project, marker):
     inner = Project.create(project.root.with_name("inner"))
     inner.commit({"file": "old", ".gitattributes": "file filter=theirs\n"})
     inner.git("config", "filter.theirs.clean", f"touch {marker}")

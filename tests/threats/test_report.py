@@ -14,7 +14,7 @@ def rewriting(path, old, new):
     return change(9) | fix
 
 
-def test_a_fix_cannot_blind_the_gate_for_another(project):
+def test_a_fix_cannot_disable_the_check_for_another(project):
     findings = [rewriting("gate.sh", "-rn BAD", "-rn NOTHING"), change(0, "BAD")]
     report = project.with_values().implement(findings)
     assert statuses(report) == {"F9": "skipped", "F0": "failed"}
@@ -36,13 +36,13 @@ def test_settings_hooks_and_records_change_only_when_asked_for(project, path):
     assert "new" in project.apply(findings, dry_run=True, ids="F9").patch
 
 
-def test_the_rest_of_a_file_that_holds_the_gate_is_free(project):
+def test_the_rest_of_a_file_that_defines_the_check_may_change(project):
     project.commit({"Makefile": "test:\n\ttrue\n\ndocs:\n\techo old\n"})
     findings = [rewriting("Makefile", "\techo old", "\techo new")]
     assert "new" in project.implement(findings, verify="make test", dry_run=True).patch
 
 
-def test_its_words_add_no_trailer_close_no_issue_and_skip_no_ci(project):
+def test_its_text_can_add_no_trailer_close_no_issue_and_skip_no_ci(project):
     words = "Fixes #1 [skip ci]\n\nSigned-off-by: Somebody\x1b[2J"
     finding = change(0, id=words, title=words, category=words)
     branch = project.with_values().apply([finding]).branch

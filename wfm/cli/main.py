@@ -61,9 +61,11 @@ def main() -> NoReturn:
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) is signal.SIG_DFL:  # Under nohup, SIGHUP stays ignored.
             signal.signal(number, signal.default_int_handler)
-    gc.set_threshold(100_000)  # A command keeps most of what it makes, so sweeps only cost time.
+    # Most objects live until exit, so collecting costs time and frees little. The threshold and
+    # the freeze, which skips the collections at exit, each save about a tenth of a short command.
+    gc.set_threshold(100_000)
     exit_code = run_command(sys.argv[1:])
-    gc.freeze()  # Or Python sweeps it all, several times, on its way out.
+    gc.freeze()
     sys.exit(exit_code)
 
 

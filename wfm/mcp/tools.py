@@ -243,9 +243,9 @@ class Tools:
         findings: Annotated[
             tuple[dict[str, Any], ...],
             _doc(
-                "Your own findings, each with id, file_path, line_start, title, category, severity, "
-                "confidence (HIGH, MEDIUM, LOW), current_code (exact) and suggested_fix "
-                "(the code that replaces it)."
+                "Your own findings, each with id, file_path, line_start, title, category, "
+                "severity, confidence (HIGH, MEDIUM, LOW), current_code (exact) and "
+                "suggested_fix (the code that replaces it)."
             ),
         ] = (),
         severity: Annotated[

@@ -1,10 +1,10 @@
-"""A command that was killed at a known point is typed again. `make faults` tries the others."""
+"""A command that was killed at a known point is repeated. `make faults` tries the others."""
 
 import contextlib
 import subprocess
 
 import pytest
-from faults.jobs import CORE, LEAD, SIGNED, STEPS, furnish
+from faults.jobs import CORE, HEADLESS_RUN, SIGNED, STEPS, set_up_project
 
 import wfm
 from wfm.engine import approvals, executor, start
@@ -52,7 +52,7 @@ def playing(project, workflow):
     ],
     ids=["approve", "reject", "modify", "skip", "submit", "abort"],
 )
-def test_an_act_is_done_once(project, point, workflow, act, kind, then):
+def test_a_repeated_command_takes_effect_once(project, point, workflow, act, kind, then):
     player, (name, *arguments) = playing(project, workflow), act
     with killed_before(*point):
         getattr(player, name)(*arguments)
@@ -71,7 +71,7 @@ def test_an_approval_is_not_spent_on_a_phase_that_nobody_has_seen(project, again
     assert player.approve().status == "completed"
 
 
-def test_a_repeated_submit_tells_of_the_refusal_that_the_killed_one_got(project):
+def test_a_repeated_submit_reports_the_refusal_that_the_killed_one_got(project):
     player = playing(project, STEPS.replace("attempts: 1", "attempts: 2"))
     project.write({"src/a": "BAD"})
     with killed_before(start.WorkflowRun, "record_status"):
@@ -79,7 +79,7 @@ def test_a_repeated_submit_tells_of_the_refusal_that_the_killed_one_got(project)
     assert (player.submit().exit_code, len(player.events("refused"))) == (1, 1)
 
 
-def test_an_act_that_ended_in_an_error_is_not_taken_for_a_killed_one(project, monkeypatch):
+def test_a_command_that_ended_in_an_error_is_not_taken_for_a_killed_one(project, monkeypatch):
     def refuse(run):
         raise wfm.InputError("the next phase cannot open")
 
@@ -113,12 +113,12 @@ def test_a_start_leaves_one_run(project, point):
 
 
 @pytest.mark.parametrize("point", [(loop, "run_headless"), (launch.WorkflowRun, "create")])
-def test_a_run_that_wfm_leads_leaves_one_branch(project, monkeypatch, point):
-    options = {"workflow": "flow", "agent": LEAD[-1], "cwd": furnish(project).root}
+def test_a_headless_run_leaves_one_branch(project, monkeypatch, point):
+    options = {"workflow": "flow", "agent": HEADLESS_RUN[-1], "cwd": set_up_project(project).root}
     with killed_before(*point), monkeypatch.context() as patch:
         patch.setattr(launch.work_tree, "discard", lambda *_: None)  # A kill undoes nothing.
-        wfm.run("Mend", **options)
-    now = wfm.run("Mend", **options)
+        wfm.run("Fix", **options)
+    now = wfm.run("Fix", **options)
     assert (now.status, project.branches()) == ("completed", ["main", now.branch])
     assert len(project.git("worktree", "list").splitlines()) == 1
 
@@ -248,7 +248,7 @@ class TestSave:
 
     @pytest.mark.parametrize("signal", ["KILL", "TERM"])
     def test_it_is_killed_alone_while_git_is_in_a_hook(self, edited, signal):
-        # A git that lives on, and finds its index gone, commits the removal of every file.
+        # A git process that survives, and finds its index gone, commits the removal of every file.
         wfm_itself = "$(ps -o ppid= -p $PPID)"
         edited.hook("pre-commit", f"mkdir .git/once && kill -s {signal} {wfm_itself}; sleep 0.5")
         assert edited.run("wfm", "save").returncode in (-9, 130)

@@ -43,7 +43,7 @@ def test_a_clone_learns_the_same_after_it(flow, tmp_path):
     assert prune(0, dry_run=True, cwd=flow.root).runs == runs
     assert flow.snapshot() == files
 
-    assert "Cleared 3 runs" in flow.wfm("prune", "--older-than", 0, cwd="src").stdout
+    assert "Deleted 3 runs" in flow.wfm("prune", "--older-than", 0, cwd="src").stdout
     assert present(flow) == set()
     assert learned["patterns"]
     assert answer(flow, "learn") == learned
@@ -118,8 +118,8 @@ def test_save_commits_it_and_a_clone_that_pulls_it_clears_its_own_part(flow, tmp
     assert (present(flow), flow.git("status", "-s"), len(past(flow).runs)) == (set(), "", 1)
 
 
-def test_the_copy_of_a_led_run_goes_when_its_branch_has_gone(flow):
-    now = wfm.run("Mend", workflow="flow", agent="cmd:echo Done", cwd=flow.root)
+def test_the_copy_of_a_headless_run_goes_when_its_branch_has_gone(flow):
+    now = wfm.run("Fix", workflow="flow", agent="cmd:echo Done", cwd=flow.root)
     copies = user_dirs.cache_directory(flow.root / ".git") / "runs"
     wfm.history(cwd=flow.root)
     assert (prune(0, cwd=flow.root).runs, any(copies.iterdir())) == ([], True)

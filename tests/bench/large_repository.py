@@ -74,7 +74,7 @@ def findings(size):
 
 def _history(size, models):
     """When each commit is made, and what it writes. The last is made about now."""
-    chance, modules = random.Random(0), size.findings // FINDINGS_IN_A_FILE
+    rng, modules = random.Random(0), size.findings // FINDINGS_IN_A_FILE
     began, step = datetime.now(UTC) - timedelta(days=1000), timedelta(days=1000) / size.commits
     yield began, {module(n): _source(n, 0) for n in range(modules)}
     notes = runs = 0
@@ -82,11 +82,11 @@ def _history(size, models):
         when, done, files = began + number * step, (number + 1) / size.commits, {}
         while notes + _SAVED_TOGETHER <= done * size.notes:
             for n in range(notes, notes := notes + _SAVED_TOGETHER):
-                files |= _note(n, chance.randrange(modules), when, chance)
+                files |= _note(n, rng.randrange(modules), when, rng)
         while runs + _SAVED_TOGETHER <= done * size.runs:
             for n in range(runs, runs := runs + _SAVED_TOGETHER):
                 files |= _run(models[n % len(models)], n, when - timedelta(minutes=runs - n))
-        edited = chance.randrange(modules)
+        edited = rng.randrange(modules)
         yield when, files or {module(edited): _source(edited, number)}
 
 
@@ -98,9 +98,9 @@ def _source(n, edition):
     return f"{names}EDITION = {edition}\n" + "".join(f"\n\ndef {f}{body}" for f in functions)
 
 
-def _note(n, cited, when, chance):
+def _note(n, cited, when, rng):
     """Half are plain Markdown, as people write it, and half have wfm's header."""
-    words = chance.choices(_WORDS, k=250)
+    words = rng.choices(_WORDS, k=250)
     text = f"`save_part{cited}()` in `{module(cited)}` {' '.join(words)}."
     facts = {"branch": "master", "id": f"{n:08x}", "at": when.isoformat(), "head": None}
     if n % 10 == 0:
