@@ -74,7 +74,7 @@ def test_a_run_advances_to_its_approval_and_no_further(host, project):
     assert host.call("resume")["status"] == "running"
     project.write({"src/a.py": "a = 2\n"})
     assert host.call("submit", answer="Mended")["waiting_for"] == "approval"
-    with pytest.raises(MCPError, match="for the user") as unknown:
+    with pytest.raises(MCPError, match="only the user can") as unknown:
         host.call("approve")
     assert unknown.value.code == -32602
     assert [host.call(tool)["status"] for tool in ("submit", "next", "resume")] == ["waiting"] * 3
@@ -166,7 +166,7 @@ def test_only_the_banks_files_are_resources(host, project):
     outside = ["private.md", ".cline/../private.md", ".cline/%2e%2e/private.md", ".cline/link.md"]
     outside += [".cline/up/private.md", ".cline/key.txt", f"{project.root}/private.md"]
     for uri in [*(f"wfm://memory/{p}" for p in outside), (project.root / "private.md").as_uri()]:
-        with pytest.raises(MCPError, match="no file of the memory bank"):
+        with pytest.raises(MCPError, match="not a memory bank file"):
             host.ask("read_resource", uri)
 
 
