@@ -75,7 +75,7 @@ def test_every_lookup_is_evaluated_and_defined(project, lookups):
         assert board.errors.notes == []
         render(board, str)
         if board.survey.patterns:
-            render(with_advice_and_no_runs(board), str)
+            render(with_weak_patterns_and_no_runs(board), str)
     render(with_rare_cases(board), str)
     assert not lookups.unevaluated, "\n".join(sorted(lookups.unevaluated))
 
@@ -119,8 +119,9 @@ def stages(project):
     yield
 
 
-def with_advice_and_no_runs(board):
-    patterns = [replace(p, seen=replace(p.seen, advice="Test")) for p in board.survey.patterns]
+def with_weak_patterns_and_no_runs(board):
+    weak = {"confidence": "LOW", "advice": "Test"}
+    patterns = [replace(p, seen=replace(p.seen, **weak)) for p in board.survey.patterns]
     survey = replace(board.survey, patterns=patterns)
     return replace(board, survey=survey, runs=replace(board.runs, rows=[]))
 
