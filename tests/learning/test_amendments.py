@@ -48,7 +48,7 @@ def test_the_detectors_lead_to_all_seven_types(project):
     )
     checkout = Repo.discover(project.root)
     found = find_patterns(checkout, history)
-    propose_patterns(found, [pattern for pattern in found.patterns if pattern.is_ripe])
+    propose_patterns(found, [pattern for pattern in found.patterns if pattern.is_ready])
     raised = all_proposals(checkout).proposals
     assert sorted(each.type for each in raised) == sorted(typing.get_args(AmendmentType))
     for each in raised:

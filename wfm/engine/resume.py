@@ -48,7 +48,7 @@ def resume_in(txn: Transaction, *, yes: bool, autonomy: str | None) -> Position 
     if not run_tree.all_trusted(root):
         if not yes:
             return review_position(root, run_tree.awaited_runs(root))
-        _adopt(txn)
+        adopt(txn)
     raises = level and AUTONOMY_LEVELS.index(level) > AUTONOMY_LEVELS.index(root.state.autonomy)
     by = {"person": txn.require_person("raise a run's autonomy")} if raises else {}
     for member in members:
@@ -74,7 +74,7 @@ def review_position(root: WorkflowRun, members: list[WorkflowRun]) -> Position:
     return position
 
 
-def _adopt(txn: Transaction) -> None:
+def adopt(txn: Transaction) -> None:
     """Record that a person accepts the commands of a run that was last written elsewhere."""
     open = list(run_tree.active_runs(txn.root))
     person = txn.require_person("resume a run from elsewhere")

@@ -1,4 +1,4 @@
-"""GitHub, GitLab and Gitea or Forgejo behind one interface, chosen from the remote."""
+"""Finds a checkout's forge from its remote. `wfm.forge_table` lists the forges."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -19,16 +19,16 @@ _URL_KEY = "wfm.forgeUrl"
 
 
 def find_forge(root: Path, config: Config | None = None) -> Forge | None:
-    """The forge of the checkout at `root`, or `None` if it has none: a local branch then serves.
+    """The forge of the checkout at `root`, or `None` if it has none.
 
-    No token is needed or sent yet. Only a host that nothing names the kind of is contacted.
+    No token is needed or sent yet. A host is contacted only if its kind is unknown.
     """
     site = find_site(root, config)
     return load_adapter(site.kind)(site) if site else None
 
 
 def find_issue(forge: Forge, number: int) -> Issue:
-    """For a number that somebody has typed."""
+    """Fetch an issue by a number that a user typed, so that a missing one is an input error."""
     try:
         return forge.issue(number)
     except ForgeError as error:
@@ -39,6 +39,7 @@ def find_issue(forge: Forge, number: int) -> Issue:
 
 
 def find_site(root: Path, config: Config | None = None, *, probe: bool = True) -> Site | None:
+    """The server and project of the checkout's remote. With `probe`, a server may be asked."""
     config, checkout = config or Config.load(root), Repo.discover(root)
     settings = config.forge
     if settings.kind == "none" or (name := _remote_name(checkout, settings)) is None:
@@ -67,7 +68,7 @@ def _remote_name(checkout: Repo, settings: ForgeSettings) -> str | None:
 
 
 def _require_usual_server(checkout: Repo, chosen: str, usual: list[str]) -> None:
-    """A stranger's branch could otherwise name the remote that it was fetched from."""
+    """Refuse a remote on another host, or a stranger's branch could redirect the token there."""
     address, own = _address(checkout, chosen), Address.parse(checkout.config(_URL_KEY) or "")
     known = [own] if own else [_address(checkout, name) for name in usual]
     if address and not all(other and other.host == address.host for other in known):
@@ -93,7 +94,7 @@ def _kind_of_host(host: str) -> str | None:
 
 
 def _stated_server(checkout: Repo, address: Address, settings: ForgeSettings) -> Address | None:
-    """The settings come with the repository, so they cannot send a token to another host."""
+    """The configured server. It must match the remote, since any branch can change the settings."""
     own = checkout.config(_URL_KEY)
     if not (url := own or settings.url):
         return None

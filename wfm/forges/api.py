@@ -1,4 +1,4 @@
-"""A forge's REST API: paging, rate limits, and retries that double nothing.
+"""The base of the REST adapters: paging, rate limits, retries and probing.
 
 Every request goes to the API's own origin, wherever a redirect or a `Link` header points.
 """
@@ -38,12 +38,16 @@ T = TypeVar("T")
 Json = dict[str, Any]
 sleep = time.sleep
 
+_MERGE_DELAYS = (1, 2, 4, 8)
+
 
 class NoAnswerError(ForgeError):
-    """The request may have been carried out, or not."""
+    """The forge did not answer, so the request may or may not have taken effect."""
 
 
 class Api:
+    """An authenticated client. Each call takes a function that parses the response."""
+
     def __init__(self, site: Site, root: str, authorization: Callable[[Login], str]) -> None:
         self._site, self._root, self._authorization = site, root, authorization
 
@@ -52,13 +56,13 @@ class Api:
             raise self._site.no_token()
 
     def get(self, path: str, read: Callable[[Any], T], **query: Any) -> T:
-        return self._read(self._persist("GET", self._url(path, query)), read)
+        return self._read(self._send_with_retries("GET", self._url(path, query)), read)
 
     def pages(self, path: str, read: Callable[[Json], T | None], **query: Any) -> list[T]:
-        """Every item of a listing, less those of which `read` makes nothing."""
+        """Every item of a listing, except those for which `read` returns `None`."""
         url, found, seen = self._url(path, query), list[T](), 0
         for number in range(1, MAX_PAGES + 1):
-            response = self._persist("GET", url)
+            response = self._send_with_retries("GET", url)
             page = self._read(response, lambda items: [read(item) for item in items or ()])
             found += [item for item in page if item is not None]
             seen, total = seen + len(page), response.headers.get("x-total-count", "")
@@ -74,14 +78,14 @@ class Api:
         raise ForgeError(f"{self._site.url} lists more than {MAX_PAGES:,} pages of {path}")
 
     def change(self, method: str, path: str, read: Callable[[Any], T], **body: Any) -> T:
-        """For a request that does no harm if it is made twice."""
+        """Send an idempotent request, with retries."""
         self.require_token()
-        return self._read(self._persist(method, self._url(path), body or None), read)
+        return self._read(self._send_with_retries(method, self._url(path), body or None), read)
 
     def create(
         self, path: str, read: Callable[[Json], T], find: Callable[[], T | None], **body: Any
     ) -> T:
-        """Unanswered, it is sent again only once `find` has kept failing to see its result."""
+        """POST once. With no answer, repeat it only if `find` keeps failing to see the result."""
         self.require_token()
         url = self._url(path)
         with contextlib.suppress(NoAnswerError):
@@ -92,7 +96,9 @@ class Api:
                 return found
         return self._read(self._send("POST", url, body), read)
 
-    def _persist(self, method: str, url: httpx2.URL, body: Json | None = None) -> httpx2.Response:
+    def _send_with_retries(
+        self, method: str, url: httpx2.URL, body: Json | None = None
+    ) -> httpx2.Response:
         for pause in _RETRY_DELAYS[:-1]:
             with contextlib.suppress(NoAnswerError):
                 return self._send(method, url, body)
@@ -121,18 +127,18 @@ class Api:
             hint = _HINTS.get(status, "try again later" if status >= 500 else None)
         raise (NoAnswerError if status >= 500 else ForgeError)(
             f"{self._site.server.origin} answered {status} to {method} {url.path}: "
-            + self._masked(_error_message(response)),
+            + self._redact(_error_message(response)),
             hint,
             status=status,
         )
 
     def _follow(self, method: str, url: httpx2.URL, body: Json | None) -> httpx2.Response:
-        """A renamed repository redirects."""
+        """Send a request, following redirects on the same origin, as for a renamed repository."""
         for _ in range(_MAX_REDIRECTS):
             try:
                 response = self._client.request(method, url, json=body)
             except httpx2.RequestError as error:
-                cause = self._masked(str(error) or type(error).__name__)
+                cause = self._redact(str(error) or type(error).__name__)
                 raise NoAnswerError(
                     f"no answer from {self._site.server.origin}: {cause}",
                     "check the network, and try again",
@@ -144,7 +150,7 @@ class Api:
                 break
             url = there
         raise ForgeError(
-            f"{self._site.server.origin} redirects to {self._masked(there.host)}",
+            f"{self._site.server.origin} redirects to {self._redact(there.host)}",
             f"if the project has moved: `git remote set-url {self._site.remote_name} URL`",
         )
 
@@ -158,10 +164,10 @@ class Api:
             ) from None
 
     def _url(self, path: str, query: Mapping[str, Any] | None = None) -> httpx2.URL:
-        given = {name: value for name, value in (query or {}).items() if value is not None}
-        return httpx2.URL(f"{self._root}/").join(path).copy_merge_params(given)
+        data = {name: value for name, value in (query or {}).items() if value is not None}
+        return httpx2.URL(f"{self._root}/").join(path).copy_merge_params(data)
 
-    def _masked(self, text: str) -> str:
+    def _redact(self, text: str) -> str:
         login = self._site.login
         return one_line(text.replace(login.secret, "[masked]") if login else text, 300)
 
@@ -171,66 +177,6 @@ class Api:
         headers = {"Authorization": self._authorization(login)} if login else {}
         # A proxy could read a token that goes over plain HTTP.
         return make_client(headers, by_proxy=not login or self._root.startswith("https:"))
-
-
-def make_client(headers: Mapping[str, str], *, by_proxy: bool = True) -> httpx2.Client:
-    return httpx2.Client(
-        headers={"User-Agent": "wfm", "Accept": "application/json", **headers},
-        timeout=TIMEOUT_SECONDS,
-        verify=_ssl_context(),
-        trust_env=by_proxy,
-        # Nobody closes this client, so it holds no connection open.
-        limits=httpx2.Limits(max_keepalive_connections=0),
-    )
-
-
-@cache
-def _ssl_context() -> ssl.SSLContext:
-    """Loading the certificates takes longer than most requests."""
-    return httpx2.create_ssl_context()
-
-
-@contextlib.contextmanager
-def suppress_status(*statuses: int) -> Iterator[None]:
-    """Carry on after the block if the forge refuses it with one of these."""
-    try:
-        yield
-    except ForgeError as error:
-        if error.status not in statuses:
-            raise
-
-
-def ignore(answer: object) -> None:
-    """Reads an answer that says nothing new."""
-
-
-def _rate_limit_wait(response: httpx2.Response) -> float | None:
-    """The seconds to wait, if this is a rate limit. GitHub also signals one with 403."""
-    if response.status_code not in (403, 429):
-        return None
-    headers = response.headers
-    if (after := headers.get("retry-after", "")).isdecimal():
-        return max(1, int(after))
-    reset = headers.get("x-ratelimit-reset", "")
-    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
-        return max(1, int(reset) + 1 - time.time())
-    return 60 if response.status_code == 429 or "rate limit" in response.text.lower() else None
-
-
-def _error_message(response: httpx2.Response) -> str:
-    with contextlib.suppress(ValueError, AttributeError, TypeError):
-        said = response.json()
-        main = said.get("message") or said.get("error_description") or said.get("error") or []
-        parts = [*(main if isinstance(main, list) else [main]), *(said.get("errors") or ())]
-        words = [part.get("message", part) if isinstance(part, dict) else part for part in parts]
-        return "; ".join(map(str, words)) or response.reason_phrase
-    return response.reason_phrase
-
-
-# MERGED forges.rest: What the three adapters do alike.
-
-
-_MERGE_DELAYS = (1, 2, 4, 8)
 
 
 class RestForge(Forge, ABC):
@@ -283,7 +229,7 @@ class RestForge(Forge, ABC):
 
     def me(self) -> str:
         self._api.require_token()
-        self._me = self._me or self._ask_who()
+        self._me = self._me or self._fetch_user()
         return self._me
 
     def default_branch(self) -> str:
@@ -312,18 +258,18 @@ class RestForge(Forge, ABC):
                     raise
                 sleep(pause)
 
-    def _open(self, path: str, head: str, base: str, /, **fields: Any) -> PullRequest:
+    def _create_pull(self, path: str, head: str, base: str, /, **fields: Any) -> PullRequest:
         def find() -> PullRequest | None:
             return next((p for p in self.pulls(head, only_open=True) if p.base == base), None)
 
         try:
-            return self._api.create(path, self._pull, find, **fields)
+            return self._api.create(path, self._parse_pull, find, **fields)
         except ForgeError as error:
             if error.status in (409, 422) and (existing := find()):
                 return existing
             raise
 
-    def _comment(self, path: str, issue: int, body: str) -> Comment:
+    def _create_comment(self, path: str, issue: int, body: str) -> Comment:
         self._api.require_token()
         body, before = text.truncate(body), {comment.id for comment in self.comments(issue)}
 
@@ -331,22 +277,49 @@ class RestForge(Forge, ABC):
             new = (comment for comment in self.comments(issue) if comment.id not in before)
             return next((c for c in new if c.body.split() == body.split()), None)
 
-        return self._api.create(path, lambda made: self._note(made, issue), find, body=body)
+        return self._api.create(
+            path, lambda made: self._parse_comment(made, issue), find, body=body
+        )
 
     def _authorization(self, login: Login) -> str:
         return f"Bearer {login.secret}"
 
     @abstractmethod
-    def _ask_who(self) -> str: ...
+    def _fetch_user(self) -> str: ...
 
     @abstractmethod
     def _merge(self, number: int, method: MergeMethod, commit: str) -> None: ...
 
     @abstractmethod
-    def _pull(self, given: Json) -> PullRequest: ...
+    def _parse_pull(self, data: Json) -> PullRequest: ...
 
     @abstractmethod
-    def _note(self, given: Json, number: int) -> Comment: ...
+    def _parse_comment(self, data: Json, number: int) -> Comment: ...
+
+
+def make_client(headers: Mapping[str, str], *, by_proxy: bool = True) -> httpx2.Client:
+    return httpx2.Client(
+        headers={"User-Agent": "wfm", "Accept": "application/json", **headers},
+        timeout=TIMEOUT_SECONDS,
+        verify=_ssl_context(),
+        trust_env=by_proxy,
+        # Nobody closes this client, so it holds no connection open.
+        limits=httpx2.Limits(max_keepalive_connections=0),
+    )
+
+
+@contextlib.contextmanager
+def suppress_status(*statuses: int) -> Iterator[None]:
+    """Suppress a `ForgeError` with one of these HTTP statuses."""
+    try:
+        yield
+    except ForgeError as error:
+        if error.status not in statuses:
+            raise
+
+
+def ignore(answer: object) -> None:
+    """A response parser that discards the response."""
 
 
 def identify(candidates: Iterable[tuple[str, Address]]) -> tuple[str, Address] | None:
@@ -376,25 +349,54 @@ def json_object(response: httpx2.Response) -> Json:
         return {}
 
 
-def read_comment(given: Json, number: int, author: str) -> Comment:
-    created = datetime.fromisoformat(given["created_at"])
-    updated = datetime.fromisoformat(given.get("updated_at") or given["created_at"])
+def read_comment(data: Json, number: int, author: str) -> Comment:
+    created = datetime.fromisoformat(data["created_at"])
+    updated = datetime.fromisoformat(data.get("updated_at") or data["created_at"])
     is_edited = (updated - created).total_seconds() >= 1
-    return Comment(given["id"], number, author, given.get("body") or "", created, is_edited)
+    return Comment(data["id"], number, author, data.get("body") or "", created, is_edited)
 
 
 def oldest_first(comments: Iterable[Comment], since: datetime | None = None) -> list[Comment]:
-    """Forges filter by the last edit, and some keep only whole seconds."""
+    """Sort the comments created `since`. Forges filter by the last edit, some in whole seconds."""
     start = since and since.astimezone(UTC).replace(microsecond=0)
     wanted = {c for c in comments if c.body.strip() and (start is None or c.created >= start)}
     return sorted(wanted, key=lambda comment: (comment.created, comment.id))
 
 
 def newest_first(pulls: Iterable[PullRequest], head: str | None) -> list[PullRequest]:
-    """A listing that shifts while it is read repeats an item."""
+    """Sort pull requests without duplicates, which arise if a listing changes while it is read."""
     wanted = {pull.number: pull for pull in pulls if head in (None, pull.head)}
     return [wanted[number] for number in sorted(wanted, reverse=True)]
 
 
 def format_timestamp(moment: datetime | None) -> str | None:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None
+
+
+@cache
+def _ssl_context() -> ssl.SSLContext:
+    """The shared TLS context. Loading the certificates takes longer than most requests."""
+    return httpx2.create_ssl_context()
+
+
+def _rate_limit_wait(response: httpx2.Response) -> float | None:
+    """The seconds to wait, if this is a rate limit. GitHub also signals one with 403."""
+    if response.status_code not in (403, 429):
+        return None
+    headers = response.headers
+    if (after := headers.get("retry-after", "")).isdecimal():
+        return max(1, int(after))
+    reset = headers.get("x-ratelimit-reset", "")
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return max(1, int(reset) + 1 - time.time())
+    return 60 if response.status_code == 429 or "rate limit" in response.text.lower() else None
+
+
+def _error_message(response: httpx2.Response) -> str:
+    with contextlib.suppress(ValueError, AttributeError, TypeError):
+        body = response.json()
+        main = body.get("message") or body.get("error_description") or body.get("error") or []
+        parts = [*(main if isinstance(main, list) else [main]), *(body.get("errors") or ())]
+        words = [part.get("message", part) if isinstance(part, dict) else part for part in parts]
+        return "; ".join(map(str, words)) or response.reason_phrase
+    return response.reason_phrase

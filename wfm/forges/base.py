@@ -1,7 +1,7 @@
-"""What wfm needs of a forge. A merge request is a pull request here too.
+"""The interface of a forge. A merge request is called a pull request here too.
 
 Every method raises `ForgeError` if the forge refuses or cannot be reached, and `InputError` if it
-needs a token and there is none. A change is safe to ask for again, and a time-out doubles nothing.
+needs a token and there is none. Every change is safe to repeat, also after a time-out.
 """
 
 from dataclasses import dataclass
@@ -53,12 +53,12 @@ class Issue:
 class Comment:
     id: int
     number: int
-    """Of the issue or pull request that it is on."""
+    """The issue or pull request that it is on."""
     author: str
     body: str
     created: datetime
     is_edited: bool = False
-    """Then the words may not be its author's. An edit within the first second is missed."""
+    """If so, somebody else may have written the text. An edit in the first second is missed."""
 
 
 class Forge(Protocol):
@@ -69,46 +69,46 @@ class Forge(Protocol):
 
     @property
     def remote(self) -> Remote:
-        """For pushing and fetching, with the token."""
+        """The git remote, for pushing and fetching with the token."""
 
     def me(self) -> str:
-        """Whose token this is. Ask early, to learn of a missing or refused one."""
+        """The token's user. Call it early, to learn of a missing or refused token."""
 
     def default_branch(self) -> str:
-        """That of the settings, if they name one."""
+        """The default branch in the settings, or else the forge's."""
 
     def can_write(self, user: str) -> bool: ...
 
     def require_push(self, commit: str, branch: str) -> None:
-        """Fail now, if pushing would fail later for want of access."""
+        """Fail now if the token may not push."""
 
     def delete_branch(self, branch: str) -> None: ...
 
     def pull(self, number: int) -> PullRequest: ...
 
     def pulls(self, head: str | None = None, *, only_open: bool = False) -> list[PullRequest]:
-        """Newest first. Never those from forks, whose branches anybody can name."""
+        """The pull requests, newest first, except from forks, where anybody can name a branch."""
 
     def open_pull(self, head: str, base: str, title: str, body: str) -> PullRequest:
-        """Or the one that is open already, as it is."""
+        """Open a pull request. If one is open already, return it unchanged."""
 
     def update_pull(self, number: int, title: str, body: str) -> PullRequest: ...
 
     def merge_pull(self, number: int, method: MergeMethod, commit: str) -> PullRequest:
-        """Only if its branch is at `commit`, so that nothing unchecked is merged."""
+        """Merge only if the branch is at `commit`, so that nothing unchecked is merged."""
 
     def close_pull(self, number: int) -> None: ...
 
-    def remarks(self, number: int) -> list[Comment]:
-        """The comments and reviews on a pull request that say something, oldest first."""
+    def pull_comments(self, number: int) -> list[Comment]:
+        """The non-empty comments and reviews on a pull request, oldest first."""
 
     def issue(self, number: int) -> Issue:
-        """Never a pull request, or one that has moved to another repository."""
+        """Fetch an issue. A pull request or a transferred issue is an error."""
 
     def close_issue(self, number: int) -> None: ...
 
     def comments(self, issue: int | None = None, *, since: datetime | None = None) -> list[Comment]:
-        """On one issue or on all, oldest first. `since` is about when they were first written."""
+        """The comments on one issue or on all, oldest first. `since` refers to their creation."""
 
     def comment(self, issue: int, body: str) -> Comment: ...
 

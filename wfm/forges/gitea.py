@@ -1,4 +1,4 @@
-"""Gitea, and Forgejo, which keeps its API."""
+"""Gitea, and Forgejo, which has the same API."""
 
 import base64
 import os
@@ -66,7 +66,7 @@ class Gitea(GitHubStyleForge):
         return True
 
     def _has_reading_team(self) -> bool:
-        """Its members can be assigned too. A user's own repository has no teams, and says 405."""
+        """Whether a read-only team exists. A user's repository has none, and answers 405."""
 
         def reads(team: Json) -> bool:
             return (team["units_map"] or {}).get("repo.code") not in ("write", "admin", "owner")
@@ -103,22 +103,22 @@ class Gitea(GitHubStyleForge):
         self._api.change("POST", path, ignore, Do=method, head_commit_id=commit)
 
     def _branch(self, head: Json) -> str:
-        """Once the branch is deleted, `ref` is `refs/pull/N/head`."""
+        """The branch's name. `ref` becomes `refs/pull/N/head` once the branch is deleted."""
         return str(head["label"])
 
-    def _by_head(self, head: str | None) -> Json:
+    def _head_filter(self, head: str | None) -> Json:
         return {}
 
     def _line_comments(self, number: int) -> list[Comment]:
         def with_comments(review: Json) -> int | None:
-            is_told = review["comments_count"] and review["state"] != "PENDING"
-            return review["id"] if is_told else None
+            is_published = review["comments_count"] and review["state"] != "PENDING"
+            return review["id"] if is_published else None
 
         reviews = f"{self._project}/pulls/{number}/reviews"
         return [
             comment
             for id in self._api.pages(reviews, with_comments, **self.full_page)
             for comment in self._api.pages(
-                f"{reviews}/{id}/comments", lambda given: self._note(given, number)
+                f"{reviews}/{id}/comments", lambda data: self._parse_comment(data, number)
             )
         ]

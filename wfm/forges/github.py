@@ -34,6 +34,8 @@ _GH_TOKEN, _ACTIONS_TOKEN, *_ENTERPRISE_TOKENS = _ENTRY.tokens
 
 
 class GitHubStyleForge(RestForge):
+    """The part of GitHub's API that Gitea shares."""
+
     full_page: ClassVar[Mapping[str, int]]
 
     def can_write(self, user: str) -> bool:
@@ -43,54 +45,62 @@ class GitHubStyleForge(RestForge):
         return False
 
     def pull(self, number: int) -> PullRequest:
-        return self._api.get(f"{self._project}/pulls/{number}", self._pull)
+        return self._api.get(f"{self._project}/pulls/{number}", self._parse_pull)
 
     def pulls(self, head: str | None = None, *, only_open: bool = False) -> list[PullRequest]:
-        def own(given: Json) -> PullRequest | None:
-            source = given["head"]["repo"]
-            is_own = source and source["id"] == given["base"]["repo"]["id"]
-            return self._pull(given) if is_own else None
+        def own(data: Json) -> PullRequest | None:
+            source = data["head"]["repo"]
+            is_own = source and source["id"] == data["base"]["repo"]["id"]
+            return self._parse_pull(data) if is_own else None
 
-        query = {"state": "open" if only_open else "all", **self.full_page, **self._by_head(head)}
+        query = {
+            "state": "open" if only_open else "all",
+            **self.full_page,
+            **self._head_filter(head),
+        }
         return newest_first(self._api.pages(f"{self._project}/pulls", own, **query), head)
 
     def open_pull(self, head: str, base: str, title: str, body: str) -> PullRequest:
-        words = {"title": text.title(title), "body": text.truncate(body)}
-        return self._open(f"{self._project}/pulls", head, base, head=head, base=base, **words)
+        fields = {"title": text.title(title), "body": text.truncate(body)}
+        return self._create_pull(
+            f"{self._project}/pulls", head, base, head=head, base=base, **fields
+        )
 
     def update_pull(self, number: int, title: str, body: str) -> PullRequest:
-        words = {"title": text.title(title), "body": text.truncate(body)}
-        return self._api.change("PATCH", f"{self._project}/pulls/{number}", self._pull, **words)
+        fields = {"title": text.title(title), "body": text.truncate(body)}
+        return self._api.change(
+            "PATCH", f"{self._project}/pulls/{number}", self._parse_pull, **fields
+        )
 
     def close_pull(self, number: int) -> None:
         if self.pull(number).state == "open":
             self._api.change("PATCH", f"{self._project}/pulls/{number}", ignore, state="closed")
 
-    def remarks(self, number: int) -> list[Comment]:
-        def review(given: Json) -> Comment | None:
-            if given["state"] == "PENDING" or not given.get("submitted_at"):
+    def pull_comments(self, number: int) -> list[Comment]:
+        def review(data: Json) -> Comment | None:
+            if data["state"] == "PENDING" or not data.get("submitted_at"):
                 return None
-            return self._note(given | {"created_at": given["submitted_at"]}, number)
+            return self._parse_comment(data | {"created_at": data["submitted_at"]}, number)
 
         path = f"{self._project}/pulls/{number}/reviews"
         reviews = self._api.pages(path, review, **self.full_page)
         return oldest_first([*self.comments(number), *reviews, *self._line_comments(number)])
 
     def issue(self, number: int) -> Issue:
-        def read(given: Json) -> Issue:
-            if given.get("pull_request"):
-                raise InputError(f"{given['html_url']} is a pull request", "name an issue")
-            if given["number"] != number:  # GitHub redirects to where it was transferred.
-                problem = f"issue {number} has moved to {given['html_url']}"
+        def read(data: Json) -> Issue:
+            if data.get("pull_request"):
+                raise InputError(f"{data['html_url']} is a pull request", "name an issue")
+            if data["number"] != number:  # GitHub redirects to where it was transferred.
+                problem = f"issue {number} has moved to {data['html_url']}"
                 raise InputError(problem, "start in a clone of that repository")
             return Issue(
-                number=given["number"],
-                url=given["html_url"],
-                title=given["title"],
-                body=given.get("body") or "",
-                state=given["state"],
-                author=_author(given),
-                labels=tuple(map(_label, given["labels"] or ())),
+                number=data["number"],
+                url=data["html_url"],
+                title=data["title"],
+                body=data.get("body") or "",
+                state=data["state"],
+                author=_author(data),
+                labels=tuple(map(_label, data["labels"] or ())),
             )
 
         return self._api.get(f"{self._project}/issues/{number}", read)
@@ -99,11 +109,11 @@ class GitHubStyleForge(RestForge):
         self._api.change("PATCH", f"{self._project}/issues/{number}", ignore, state="closed")
 
     def comments(self, issue: int | None = None, *, since: datetime | None = None) -> list[Comment]:
-        def read(given: Json) -> Comment | None:
+        def read(data: Json) -> Comment | None:
             if issue is not None:
-                return self._note(given, issue)
-            kind, number = given["html_url"].partition("#")[0].split("/")[-2:]
-            return self._note(given, int(number)) if kind == "issues" else None
+                return self._parse_comment(data, issue)
+            kind, number = data["html_url"].partition("#")[0].split("/")[-2:]
+            return self._parse_comment(data, int(number)) if kind == "issues" else None
 
         path = f"{self._project}/issues/{'' if issue is None else f'{issue}/'}comments"
         return oldest_first(
@@ -111,52 +121,45 @@ class GitHubStyleForge(RestForge):
         )
 
     def comment(self, issue: int, body: str) -> Comment:
-        return self._comment(f"{self._project}/issues/{issue}/comments", issue, body)
+        return self._create_comment(f"{self._project}/issues/{issue}/comments", issue, body)
 
     def edit_comment(self, comment: Comment, body: str) -> Comment:
         path = f"{self._project}/issues/comments/{comment.id}"
         return self._api.change(
-            "PATCH", path, lambda made: self._note(made, comment.number), body=text.truncate(body)
+            "PATCH",
+            path,
+            lambda made: self._parse_comment(made, comment.number),
+            body=text.truncate(body),
         )
 
-    def _ask_who(self) -> str:
+    def _fetch_user(self) -> str:
         return self._api.get("user", lambda user: str(user["login"]))
 
-    def _pull(self, given: Json) -> PullRequest:
+    def _parse_pull(self, data: Json) -> PullRequest:
         return PullRequest(
-            number=given["number"],
-            url=given["html_url"],
-            title=given["title"],
-            body=given["body"] or "",
-            state="merged" if given["merged_at"] else given["state"],
-            author=_author(given),
-            head=self._branch(given["head"]),
-            base=given["base"]["ref"],
-            commit=given["head"]["sha"],
+            number=data["number"],
+            url=data["html_url"],
+            title=data["title"],
+            body=data["body"] or "",
+            state="merged" if data["merged_at"] else data["state"],
+            author=_author(data),
+            head=self._branch(data["head"]),
+            base=data["base"]["ref"],
+            commit=data["head"]["sha"],
         )
 
-    def _note(self, given: Json, number: int) -> Comment:
-        return read_comment(given, number, _author(given))
+    def _parse_comment(self, data: Json, number: int) -> Comment:
+        return read_comment(data, number, _author(data))
 
     @abstractmethod
     def _branch(self, head: Json) -> str: ...
 
     @abstractmethod
-    def _by_head(self, head: str | None) -> Json:
+    def _head_filter(self, head: str | None) -> Json:
         """The query that narrows a listing to one branch."""
 
     @abstractmethod
     def _line_comments(self, number: int) -> list[Comment]: ...
-
-
-def _label(given: Json | str) -> str:
-    """GitHub's description allows either."""
-    return given if isinstance(given, str) else str(given.get("name", ""))
-
-
-def _author(given: Json) -> str:
-    """A deleted account is null."""
-    return str(given["user"]["login"]) if given["user"] else "ghost"
 
 
 class GitHub(GitHubStyleForge):
@@ -207,9 +210,9 @@ class GitHub(GitHubStyleForge):
                 self._api.get(f"{self._project}/git/ref/heads/{quote(branch)}", ignore)
                 raise
 
-    def _ask_who(self) -> str:
+    def _fetch_user(self) -> str:
         with suppress_status(403):
-            return super()._ask_who()
+            return super()._fetch_user()
         # The token of an Actions job or of an app is no user's, and only GraphQL names it.
         # That is beside `/api/v3` on a server, and at the top elsewhere.
         return self._api.change(
@@ -226,7 +229,7 @@ class GitHub(GitHubStyleForge):
     def _branch(self, head: Json) -> str:
         return str(head["ref"])
 
-    def _by_head(self, head: str | None) -> Json:
+    def _head_filter(self, head: str | None) -> Json:
         if head is None:
             return {}
         # Asked, since the remote may still have the name from before a transfer.
@@ -235,10 +238,22 @@ class GitHub(GitHubStyleForge):
 
     def _line_comments(self, number: int) -> list[Comment]:
         path = f"{self._project}/pulls/{number}/comments"
-        return self._api.pages(path, lambda given: self._note(given, number), **self.full_page)
+        return self._api.pages(
+            path, lambda data: self._parse_comment(data, number), **self.full_page
+        )
 
 
 def api_root(server: Address) -> str:
     if _ENTRY.has_host(server.host):
         return f"https://api.{server.host}"
     return f"{server.url}/api/v3"
+
+
+def _label(data: Json | str) -> str:
+    """A label's name. GitHub's API description allows a string or an object."""
+    return data if isinstance(data, str) else str(data.get("name", ""))
+
+
+def _author(data: Json) -> str:
+    """The author's login. The user is null for a deleted account."""
+    return str(data["user"]["login"]) if data["user"] else "ghost"

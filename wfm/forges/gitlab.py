@@ -1,4 +1,4 @@
-"""GitLab, where a project may lie in subgroups, and issues and merge requests count apart."""
+"""GitLab, which has subgroups, and numbers issues and merge requests separately."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -66,42 +66,44 @@ class GitLab(RestForge):
             self._api.change("DELETE", path, ignore)
 
     def pull(self, number: int) -> PullRequest:
-        return self._api.get(f"{self._requests}/{number}", self._pull)
+        return self._api.get(f"{self._requests}/{number}", self._parse_pull)
 
     def pulls(self, head: str | None = None, *, only_open: bool = False) -> list[PullRequest]:
-        def own(given: Json) -> PullRequest | None:
-            is_own = given["source_project_id"] == given["target_project_id"]
-            return self._pull(given) if is_own else None
+        def own(data: Json) -> PullRequest | None:
+            is_own = data["source_project_id"] == data["target_project_id"]
+            return self._parse_pull(data) if is_own else None
 
         query = {"state": "opened" if only_open else "all", "source_branch": head, "per_page": 100}
         return newest_first(self._api.pages(self._requests, own, **query), head)
 
     def open_pull(self, head: str, base: str, title: str, body: str) -> PullRequest:
         branches = {"source_branch": head, "target_branch": base}
-        return self._open(self._requests, head, base, **branches, **_text_fields(title, body))
+        return self._create_pull(
+            self._requests, head, base, **branches, **_text_fields(title, body)
+        )
 
     def update_pull(self, number: int, title: str, body: str) -> PullRequest:
         path = f"{self._requests}/{number}"
-        return self._api.change("PUT", path, self._pull, **_text_fields(title, body))
+        return self._api.change("PUT", path, self._parse_pull, **_text_fields(title, body))
 
     def close_pull(self, number: int) -> None:
         if self.pull(number).state == "open":
             self._api.change("PUT", f"{self._requests}/{number}", ignore, state_event="close")
 
-    def remarks(self, number: int) -> list[Comment]:
+    def pull_comments(self, number: int) -> list[Comment]:
         return oldest_first(self._notes(self._requests, number))
 
     def issue(self, number: int) -> Issue:
-        def read(given: Json) -> Issue:
+        def read(data: Json) -> Issue:
             return Issue(
-                number=given["iid"],
-                url=given["web_url"],
-                title=given["title"],
-                body=given["description"] or "",
-                state="closed" if given["state"] == "closed" else "open",
-                author=given["author"]["username"],
-                labels=tuple(given["labels"]),
-                is_confidential=bool(given.get("confidential")),
+                number=data["iid"],
+                url=data["web_url"],
+                title=data["title"],
+                body=data["description"] or "",
+                state="closed" if data["state"] == "closed" else "open",
+                author=data["author"]["username"],
+                labels=tuple(data["labels"]),
+                is_confidential=bool(data.get("confidential")),
             )
 
         return self._api.get(f"{self._issues}/{number}", read)
@@ -110,8 +112,8 @@ class GitLab(RestForge):
         self._api.change("PUT", f"{self._issues}/{number}", ignore, state_event="close")
 
     def comments(self, issue: int | None = None, *, since: datetime | None = None) -> list[Comment]:
-        def discussed(given: Json) -> int | None:
-            return given["iid"] if given["user_notes_count"] else None
+        def discussed(data: Json) -> int | None:
+            return data["iid"] if data["user_notes_count"] else None
 
         # There is no listing of a project's notes, but a note counts as an update of its issue.
         query = {"updated_after": format_timestamp(since), "per_page": 100}
@@ -119,15 +121,18 @@ class GitLab(RestForge):
         return oldest_first((c for n in numbers for c in self._notes(self._issues, n)), since)
 
     def comment(self, issue: int, body: str) -> Comment:
-        return self._comment(f"{self._issues}/{issue}/notes", issue, body)
+        return self._create_comment(f"{self._issues}/{issue}/notes", issue, body)
 
     def edit_comment(self, comment: Comment, body: str) -> Comment:
         path = f"{self._issues}/{comment.number}/notes/{comment.id}"
         return self._api.change(
-            "PUT", path, lambda made: self._note(made, comment.number), body=text.truncate(body)
+            "PUT",
+            path,
+            lambda made: self._parse_comment(made, comment.number),
+            body=text.truncate(body),
         )
 
-    def _ask_who(self) -> str:
+    def _fetch_user(self) -> str:
         return self._api.get("user", lambda user: str(user["username"]))
 
     def _merge(self, number: int, method: MergeMethod, commit: str) -> None:
@@ -145,28 +150,28 @@ class GitLab(RestForge):
             status=403,
         )
 
-    def _pull(self, given: Json) -> PullRequest:
+    def _parse_pull(self, data: Json) -> PullRequest:
         return PullRequest(
-            number=given["iid"],
-            url=given["web_url"],
-            title=given["title"],
-            body=given["description"] or "",
+            number=data["iid"],
+            url=data["web_url"],
+            title=data["title"],
+            body=data["description"] or "",
             # It is `locked` for the moment in which it is being merged.
-            state="open" if given["state"] in ("opened", "locked") else given["state"],
-            author=given["author"]["username"],
-            head=given["source_branch"],
-            base=given["target_branch"],
-            commit=given["sha"] or "",
+            state="open" if data["state"] in ("opened", "locked") else data["state"],
+            author=data["author"]["username"],
+            head=data["source_branch"],
+            base=data["target_branch"],
+            commit=data["sha"] or "",
         )
 
     def _notes(self, collection: str, number: int) -> list[Comment]:
-        def read(given: Json) -> Comment | None:
-            return None if given["system"] else self._note(given, number)
+        def read(data: Json) -> Comment | None:
+            return None if data["system"] else self._parse_comment(data, number)
 
         return self._api.pages(f"{collection}/{number}/notes", read, per_page=100)
 
-    def _note(self, given: Json, number: int) -> Comment:
-        return read_comment(given, number, given["author"]["username"])
+    def _parse_comment(self, data: Json, number: int) -> Comment:
+        return read_comment(data, number, data["author"]["username"])
 
 
 def _text_fields(title: str, body: str) -> Json:

@@ -19,9 +19,125 @@ from wfm.version import FORMAT, require_readable
 
 _MARKER = "<!-- wfm -->"
 
-
 IsOwn = Callable[[LogEntry], bool]
 """Whether a commit looks like one that wfm makes for the branch in question."""
+
+_METADATA = re.compile(r"\s*<!-- wfm(?::(\w+) ([\w ]*))? -->")
+_PUSHED = "pushed"
+
+
+class ForeignCommitsError(WfmError):
+    """Rebuilding the branch would lose somebody's commits."""
+
+    exit_code = 3
+
+    def __init__(self, where: str, commits: Iterable[LogEntry]) -> None:
+        super().__init__(
+            f"{where} has commits that wfm did not make, so it is left alone: "
+            f"{describe_commits(commits)}",
+            "merge it, or move those commits to a branch of their own and delete this one",
+        )
+
+
+@dataclass(frozen=True)
+class Published:
+    number: int
+    url: str
+    action: Literal["opened", "updated", "unchanged", "closed"]
+
+    def describe(self) -> str:
+        return f"Pull request {self.url} ({self.action})"
+
+
+@dataclass
+class RollingPullRequest:
+    """A long-lived pull request whose branch wfm rebuilds each time.
+
+    What the next run must know is kept in hidden lines at the top of the body, since a fresh clone
+    has nothing else, and a squash keeps no commit.
+    """
+
+    forge: Forge
+    branch: str
+    base: str
+    tip: str | None
+    """The tip of the branch on the forge."""
+    pulls: list[PullRequest]
+    """wfm's own pull requests from this branch, newest first."""
+
+    @classmethod
+    def find(cls, forge: Forge, branch: str, base: str, base_commit: str) -> Self:
+        """Read the branch and its pull requests, and fail early if the token may not push."""
+        forge.require_push(base_commit, branch)
+        pulls = forge.pulls(branch)
+        for pull in pulls:
+            if pull.state == "open" and not (has_marker(pull) and pull.base == base):
+                problem = f"{pull.url} is open for {branch}, and is not wfm's own into {base}"
+                raise InputError(problem, "merge or close it first")
+        if tip := forge.remote.fetch(branch):
+            forge.remote.deepen(base)
+        own = [pull for pull in pulls if has_marker(pull) and pull.base == base]
+        return cls(forge, branch, base, tip, own)
+
+    @property
+    def pull(self) -> PullRequest | None:
+        return next((pull for pull in self.pulls if pull.state == "open"), None)
+
+    def foreign_commits(self, commits: Iterable[LogEntry], is_own: IsOwn) -> list[LogEntry]:
+        """Like `foreign_commits`, which here includes any commit that wfm did not push itself."""
+        root, unpushed = self.forge.remote.root, set()
+        last = self.pull or next((pull for pull in self.pulls if pull.commit == self.tip), None)
+        if last and self.tip and (pushed := read_metadata(last).get(_PUSHED, "").split()):
+            unpushed = {commit.id for commit in history.log(root, self.tip, without=pushed)}
+        return foreign_commits(
+            root, commits, lambda c: c.id not in unpushed and is_own(c), branch=self.branch
+        )
+
+    def discard(self, commits: list[LogEntry], where: str) -> list[str]:
+        """Allow dropping foreign commits only if their pull request has ended. Returns warnings."""
+        if not commits:
+            return []
+        root, ended = self.forge.remote.root, [p for p in self.pulls if p.state != "open"][:1]
+        later = history.log(root, commits[-1].id, without=[p.commit for p in ended if p.commit])
+        if self.pull or {commit.id for commit in later} & {commit.id for commit in commits}:
+            raise ForeignCommitsError(where, commits)
+        return [
+            f"{where} starts afresh, as {ended[0].url} has ended with {describe_commits(commits)}"
+        ]
+
+    def update_metadata(self, metadata: Mapping[str, str]) -> None:
+        """Add to the open pull request's metadata. Fails if it has been closed or merged."""
+        if not self.pull:
+            return
+        if (pull := self.forge.pull(self.pull.number)).state != "open":
+            raise WfmError(f"{pull.url} was {pull.state} meanwhile", "pull, and run this again")
+        if (merged := read_metadata(pull) | dict(metadata)) != read_metadata(pull):
+            body = _with_metadata(merged, _without_metadata(pull.body))
+            self.forge.update_pull(pull.number, pull.title, add_marker(body))
+
+    def publish(
+        self, commit: str, title: str, body: str, metadata: Mapping[str, str] | None = None
+    ) -> Published:
+        metadata, pull = {"format": str(FORMAT), **(metadata or {})}, self.pull
+        # First, so that nothing is forgotten if the push is the last thing that works.
+        self.update_metadata(
+            metadata | {_PUSHED: f"{commit} {self.tip or ''}"} if commit != self.tip else {}
+        )
+        body = _with_metadata(metadata | {_PUSHED: commit}, body)
+        made = publish(
+            self.forge,
+            commit,
+            self.branch,
+            title=title,
+            body=body,
+            base=self.base,
+            replaces=self.tip,
+        )
+        if pull and pull.number == made.number:
+            return Published(
+                made.number, made.url, "unchanged" if commit == self.tip else "updated"
+            )
+        return Published(made.number, made.url, "opened")
 
 
 def foreign_commits(
@@ -81,16 +197,17 @@ def add_marker(body: str) -> str:
 
 
 def has_marker(pull: PullRequest) -> bool:
-    """Whoever's token opened it: a person's today may be CI's tomorrow."""
+    """Whether wfm opened it. The author would not tell, as the token's user can change."""
     return _MARKER in pull.body
 
 
 def issue_reference(issue: int, *, closes: bool) -> str:
-    """How the body of an issue's pull request begins."""
+    """The opening words of the body of an issue's pull request."""
     return f"{'Closes' if closes else 'For'} #{issue}."
 
 
 def find_issue_pulls(forge: Forge, issue: int) -> list[PullRequest]:
+    """The open pull requests that wfm opened for an issue."""
     openings = [
         add_marker(issue_reference(issue, closes=closes)).split() for closes in (True, False)
     ]
@@ -99,19 +216,19 @@ def find_issue_pulls(forge: Forge, issue: int) -> list[PullRequest]:
 
 
 def closing_reason(forge: Forge, pull: PullRequest) -> Comment | None:
-    """The last word on a pull request from somebody with write access, as anybody may comment."""
+    """The last comment on a pull request from a person with write access."""
     outsiders = set()
-    for remark in reversed(forge.remarks(pull.number)):
-        if remark.author in outsiders or remark.author.endswith("[bot]"):
+    for comment in reversed(forge.pull_comments(pull.number)):
+        if comment.author in outsiders or comment.author.endswith("[bot]"):
             continue
-        if forge.can_write(remark.author):
-            return remark
-        outsiders.add(remark.author)
+        if forge.can_write(comment.author):
+            return comment
+        outsiders.add(comment.author)
     return None
 
 
 def upsert_comment(forge: Forge, issue: int, key: str, body: str) -> Comment:
-    """Have one comment of ours under `key` on the issue, and have it say `body`."""
+    """Create or update wfm's one comment under `key` on an issue."""
     me, mark = forge.me(), f"<!-- wfm:{key} -->"
     body = f"{mark}\n\n{body}"
     for comment in forge.comments(issue):
@@ -121,124 +238,8 @@ def upsert_comment(forge: Forge, issue: int, key: str, body: str) -> Comment:
     return forge.comment(issue, body)
 
 
-# MERGED forges.standing: A standing pull request: one whose branch wfm builds anew each time.
-#
-
-
-_METADATA = re.compile(r"\s*<!-- wfm(?::(\w+) ([\w ]*))? -->")
-_PUSHED = "pushed"
-
-
-class ForeignCommitsError(WfmError):
-    """Rebuilding the branch would lose what somebody has put there."""
-
-    exit_code = 3
-
-    def __init__(self, where: str, commits: Iterable[LogEntry]) -> None:
-        super().__init__(
-            f"{where} has commits that wfm did not make, so it is left alone: "
-            f"{describe_commits(commits)}",
-            "merge it, or move those commits to a branch of their own and delete this one",
-        )
-
-
-@dataclass(frozen=True)
-class Published:
-    number: int
-    url: str
-    action: Literal["opened", "updated", "unchanged", "closed"]
-
-    def describe(self) -> str:
-        return f"Pull request {self.url} ({self.action})"
-
-
-@dataclass
-class RollingPullRequest:
-    forge: Forge
-    branch: str
-    base: str
-    tip: str | None
-    """Of the branch on the forge."""
-    pulls: list[PullRequest]
-    """wfm's own from this branch, newest first."""
-
-    @classmethod
-    def find(cls, forge: Forge, branch: str, base: str, base_commit: str) -> Self:
-        """Also finds out now, before any long work, whether the token may push."""
-        forge.require_push(base_commit, branch)
-        pulls = forge.pulls(branch)
-        for pull in pulls:
-            if pull.state == "open" and not (has_marker(pull) and pull.base == base):
-                problem = f"{pull.url} is open for {branch}, and is not wfm's own into {base}"
-                raise InputError(problem, "merge or close it first")
-        if tip := forge.remote.fetch(branch):
-            forge.remote.deepen(base)
-        own = [pull for pull in pulls if has_marker(pull) and pull.base == base]
-        return cls(forge, branch, base, tip, own)
-
-    @property
-    def pull(self) -> PullRequest | None:
-        return next((pull for pull in self.pulls if pull.state == "open"), None)
-
-    def foreign_commits(self, commits: Iterable[LogEntry], is_own: IsOwn) -> list[LogEntry]:
-        """Like `foreign_commits`, which here includes any commit that wfm did not push itself."""
-        root, unpushed = self.forge.remote.root, set()
-        last = self.pull or next((pull for pull in self.pulls if pull.commit == self.tip), None)
-        if last and self.tip and (pushed := read_metadata(last).get(_PUSHED, "").split()):
-            unpushed = {commit.id for commit in history.log(root, self.tip, without=pushed)}
-        return foreign_commits(
-            root, commits, lambda c: c.id not in unpushed and is_own(c), branch=self.branch
-        )
-
-    def discard(self, commits: list[LogEntry], where: str) -> list[str]:
-        """People's commits may go once their pull request has ended. Returns what to tell."""
-        if not commits:
-            return []
-        root, ended = self.forge.remote.root, [p for p in self.pulls if p.state != "open"][:1]
-        later = history.log(root, commits[-1].id, without=[p.commit for p in ended if p.commit])
-        if self.pull or {commit.id for commit in later} & {commit.id for commit in commits}:
-            raise ForeignCommitsError(where, commits)
-        return [
-            f"{where} starts afresh, as {ended[0].url} has ended with {describe_commits(commits)}"
-        ]
-
-    def update_metadata(self, metadata: Mapping[str, str]) -> None:
-        """In the open pull request. One that has ended since keeps the notes of what it held."""
-        if not self.pull:
-            return
-        if (pull := self.forge.pull(self.pull.number)).state != "open":
-            raise WfmError(f"{pull.url} was {pull.state} meanwhile", "pull, and run this again")
-        if (merged := read_metadata(pull) | dict(metadata)) != read_metadata(pull):
-            body = _with_metadata(merged, _without_metadata(pull.body))
-            self.forge.update_pull(pull.number, pull.title, add_marker(body))
-
-    def publish(
-        self, commit: str, title: str, body: str, metadata: Mapping[str, str] | None = None
-    ) -> Published:
-        metadata, pull = {"format": str(FORMAT), **(metadata or {})}, self.pull
-        # First, so that nothing is forgotten if the push is the last thing that works.
-        self.update_metadata(
-            metadata | {_PUSHED: f"{commit} {self.tip or ''}"} if commit != self.tip else {}
-        )
-        body = _with_metadata(metadata | {_PUSHED: commit}, body)
-        made = publish(
-            self.forge,
-            commit,
-            self.branch,
-            title=title,
-            body=body,
-            base=self.base,
-            replaces=self.tip,
-        )
-        if pull and pull.number == made.number:
-            return Published(
-                made.number, made.url, "unchanged" if commit == self.tip else "updated"
-            )
-        return Published(made.number, made.url, "opened")
-
-
 def read_metadata(pull: PullRequest) -> dict[str, str]:
-    """Only those at the top: further down, a check's output could imitate one."""
+    """The hidden lines at the top of the body. Further down, a check's output could imitate one."""
     found, at = {}, 0
     while note := _METADATA.match(pull.body, at):
         found[note[1] or ""], at = note[2] or "", note.end()

@@ -1,4 +1,4 @@
-"""One project on one server, and the token that belongs there."""
+"""A project's address on a server, and the token that may be sent there."""
 
 import importlib
 import ipaddress
@@ -26,6 +26,8 @@ _USUAL_PORTS = {"http": 80, "https": 443}
 
 @dataclass(frozen=True)
 class Address:
+    """A parsed remote or server URL."""
+
     host: str
     origin: str
     """Scheme, host and port of the web server. For SSH it is a guess."""
@@ -35,7 +37,7 @@ class Address:
 
     @classmethod
     def parse(cls, url: str) -> Self | None:
-        """`None` for a folder, or anything else that names no server."""
+        """Parse a URL. Returns `None` for a folder, or anything else that names no server."""
         if scp := _SCP.fullmatch(url):
             url = f"ssh://{scp[1]}/{scp[2]}"
         try:
@@ -63,7 +65,7 @@ class Address:
 
     @property
     def is_secure(self) -> bool:
-        """Whether what is sent there is hidden from the network."""
+        """Whether traffic to it is hidden from the network."""
         return self.origin.startswith("https:") or self.is_loopback
 
     @property
@@ -76,16 +78,18 @@ class Address:
 
 @dataclass(frozen=True)
 class Site:
+    """One project on one server."""
+
     root: Path
     remote_name: str
     address: Address
-    """The remote's."""
+    """The remote's address."""
     kind: str
     server: Address
     project: str
     """Such as `owner/name`, or `group/subgroup/name`."""
     default_branch: str | None
-    """The settings', which wins over the forge's."""
+    """From the settings. It overrides the forge's."""
 
     @property
     def url(self) -> str:

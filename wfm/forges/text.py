@@ -1,8 +1,8 @@
-"""Keeps other people's words from acting on a forge.
+"""Escapes untrusted text before it is posted to a forge.
 
 There, text can notify people, close issues, load images and, on GitLab, run quick actions. Each
-forge reads escapes and code spans in its own way, but a word joiner, which cannot be seen, breaks
-the pattern on all of them.
+forge reads escapes and code spans in its own way, but an invisible word joiner breaks the pattern
+on all of them.
 """
 
 import re
@@ -35,9 +35,9 @@ def plain(text: str, width: int = 200) -> str:
 
 
 def in_commit(text: str, width: int) -> str:
-    """One line of a commit's message, which names no issue to close and skips no CI.
+    """One line for a commit message, which closes no issue and skips no CI.
 
-    People and commitlint read these bare, so the change is visible, and leaves the keywords whole.
+    People and commitlint read it as plain text, so the change is visible, and keeps keywords whole.
     """
     if not _MAY_ACT.search(line := one_line(text, 2 * width)):
         return one_line(line, width)
@@ -51,7 +51,7 @@ def block(text: str, language: str = "text") -> str:
 
 
 def prose(markdown: str) -> str:
-    """A document that keeps its headings, lists, links and code, and does nothing."""
+    """Escape a Markdown document, keeping its headings, lists, links and code."""
     markdown = _normalize(markdown)
     code = {n for start, end, _ in _fences(markdown) for n in range(start, end)}
     lines = enumerate(markdown.split("\n"))
@@ -61,12 +61,12 @@ def prose(markdown: str) -> str:
 
 
 def title(text: str) -> str:
-    """A title becomes the message of a squashed commit, where closing keywords act too."""
+    """Escape a title. It becomes a squashed commit's message, where closing keywords act too."""
     return in_commit(text.replace(_JOINER, ""), _MAX_TITLE).replace("@", f"@{_JOINER}")
 
 
 def truncate(body: str) -> str:
-    """No longer than every forge allows. What matters most should therefore come first."""
+    """Cut a body to a size that every forge allows."""
     data = body.encode(errors="replace")
     if len(data) <= MAX_BODY_BYTES:
         return data.decode()
@@ -79,7 +79,7 @@ def _defuse(text: str) -> str:
 
 
 def _defuse_code(text: str) -> str:
-    """GitLab looks for closing keywords in code too. The rest stays fit to be copied."""
+    """Break only closing keywords and quick actions, which GitLab also looks for in code."""
     return re.sub(rf"(?m){_CLOSING}|^(?=/[A-Za-z_]+(?:\s|$))", rf"\g<0>{_JOINER}", text)
 
 
@@ -94,7 +94,7 @@ def _fences(markdown: str) -> list[tuple[int, int, str]]:
 
 
 def _close_fences(markdown: str) -> str:
-    """A code block that is left open would turn whatever follows inside out."""
+    """Close an open code block, which would otherwise swallow the text after it."""
     probe = f"{markdown}\n\nend"
     fences = [fence for _, end, fence in _fences(probe) if end > probe.count("\n")]
     return "\n".join([markdown, *fences])

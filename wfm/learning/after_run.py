@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def after_command(position: "Position", cwd: str | os.PathLike[str] = ".") -> None:
-    """If the run has ended, make the proposals that it supports. This only adds notices."""
+    """If the run has ended, create the proposals that it supports, and add notices of them."""
     if position.status not in FINAL_STATUSES:
         return
     try:

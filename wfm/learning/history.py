@@ -1,4 +1,4 @@
-"""A digest of every finished run. Such a run never changes, so each is read once and cached."""
+"""The digests of all finished runs. A finished run never changes, so its digest is cached."""
 
 import contextlib
 import itertools
@@ -27,11 +27,17 @@ from wfm.text import one_line
 if TYPE_CHECKING:
     from wfm.findings.records import FindingOutcome
 
-
-# MERGED learning.outcomes: A run of `implement`, summed up by where its findings came from.
-
-
 _MAX_REASONS = 3
+
+PRUNED_PATH = f"{MANAGER_PATH}/pruned"
+
+QUICK_READ_LIMIT = 100
+"""How many uncached runs a command other than `learn` and `patterns` may read."""
+_REVISION = 3
+"""Raise it when a digest gains a field, or is worked out differently."""
+_BATCH = 200
+
+_MAX_PAUSE = timedelta(hours=24)
 
 
 class Tally(FrozenModel):
@@ -45,16 +51,18 @@ class Tally(FrozenModel):
     skipped: int = 0
     manual: int = 0
     as_suggested: int = 0
-    """Those resolved by the fix that came with them, and not by an agent's."""
+    """Findings resolved by their suggested fix, and not by an agent's."""
     modified: int = 0
-    """Those resolved after a person or an agent had changed their fix."""
+    """Findings resolved after a person or an agent had changed their fix."""
     replaced: int = 0
-    """Those resolved by an agent's fix, although they came with one."""
+    """Findings resolved by an agent's fix, although they had a suggested one."""
     reasons: tuple[str, ...] = ()
     """Why some failed."""
 
 
 class ImplementDigest(FrozenModel):
+    """A run of `implement`, summed up by the source of its findings."""
+
     run: str
     outcome: str = "verified"
     base: str | None = None
@@ -64,6 +72,126 @@ class ImplementDigest(FrozenModel):
     tallies: tuple[Tally, ...] = ()
     commands: dict[str, float] = Field(default_factory=dict)
     """The seconds that each verifying command took, at its quickest."""
+
+
+class PrunedRuns(Record, defer_build=True):
+    """The digests of runs that `wfm prune` has removed."""
+
+    commit: str | None
+    """A commit that still has the full records."""
+    runs: list[RunDigest]
+
+
+@dataclass(frozen=True)
+class History:
+    runs: list[RunDigest] = field(default_factory=list)
+    """The workflow runs, oldest first."""
+    implementations: list[ImplementDigest] = field(default_factory=list)
+    """The runs of `implement`, oldest first."""
+    warnings: list[str] = field(default_factory=list)
+    unread: int = 0
+    """How many runs were skipped because of the read limit."""
+    pruned: Collection[str] = field(default=(), compare=False)
+    """The runs of which only the digest is left."""
+
+    @cached_property
+    def by_id(self) -> dict[str, RunDigest]:
+        return {run.run: run for run in self.runs}
+
+    @cached_property
+    def by_workflow(self) -> dict[str, list[RunDigest]]:
+        grouped = defaultdict(list)
+        for run in self.runs:
+            grouped[run.workflow].append(run)
+        return dict(sorted(grouped.items()))
+
+    @cached_property
+    def began(self) -> dict[str, str]:
+        """When each run of either kind began."""
+        return {r.run: r.began for r in self.runs} | {r.run: r.began for r in self.implementations}
+
+    def family(self, top: RunDigest) -> list[RunDigest]:
+        """A run and all its descendants."""
+        family = [top]
+        for run in family:
+            children = filter(None, map(self.by_id.get, dict.fromkeys(run.children)))
+            family += [child for child in children if child.parent == run.run and child is not top]
+        return family
+
+
+class _CacheEntry(BaseModel, defer_build=True):
+    signature: str
+    run: RunDigest | None = None
+    implementation: ImplementDigest | None = None
+    damage: str | None = None
+
+
+class _Cache(BaseModel):
+    entries: dict[str, _CacheEntry] = {}
+
+
+def read_pruned(root: Path) -> tuple[dict[str, RunDigest], list[str]]:
+    """The digests by run, and a warning for each file that cannot be read."""
+    runs: dict[str, RunDigest] = {}
+    warnings = []
+    for file in symlinks.regular_files(root, PRUNED_PATH, "*.json"):
+        try:
+            record = PrunedRuns.decode(file.read_bytes(), f"{PRUNED_PATH}/{file.name}")
+            runs |= {run.run: run for run in record.runs}
+        except InputError as error:
+            warnings.append(f"{error.message} ({error.hint}); its runs are left out")
+    return runs, warnings
+
+
+def write_pruned(root: Path, record: PrunedRuns) -> None:
+    write_atomically(root / PRUNED_PATH / f"{new_run_id()}.json", record.encode(indent=None))
+
+
+def load(checkout: Repo, *, at_most: int | None = None) -> History:
+    """Load the history. `at_most` limits how many uncached runs are read, newest first."""
+    file = user_dirs.cache_directory(checkout.common_dir) / "history.json"
+    entries: dict[str, _CacheEntry] = {}
+    with contextlib.suppress(ValueError):
+        entries = _Cache.model_validate_json(cache.load_json_bytes(file, _REVISION)).entries
+    found = finished_runs(checkout)
+    # A repair need not change a file's size, so damage is looked at again when there is time.
+    reusable = {id: e.signature for id, e in entries.items() if not (e.damage and at_most is None)}
+    new = [folder for folder in found if reusable.get(folder.run) != folder.signature]
+    new.sort(key=lambda folder: folder.run, reverse=True)
+    for folder in new:
+        entries.pop(folder.run, None)
+    wanted = new[:at_most]
+    if fresh := dict(_digest_runs(checkout, wanted)):
+        entries |= fresh
+        with contextlib.suppress(ValueError):  # A name may not be valid Unicode.
+            data = _Cache(entries=entries).model_dump_json(exclude_defaults=True)
+            cache.save_json_bytes(file, _REVISION, data.encode())
+    known = [entries[folder.run] for folder in found if folder.run in entries]
+    pruned, warnings = read_pruned(checkout.root)
+    warnings += (f"{e.damage}; the run is left out" for e in known if e.damage)
+    runs = pruned | {e.run.run: e.run for e in known if e.run}
+    return History(
+        runs=sorted(runs.values(), key=_start_order),
+        implementations=sorted(
+            (e.implementation for e in known if e.implementation), key=_start_order
+        ),
+        warnings=sorted(warnings),
+        unread=len(new) - len(wanted),
+        pruned=pruned.keys() - {folder.run for folder in found},
+    )
+
+
+def predecessors(history: History) -> dict[str, RunDigest]:
+    """For each run's id, the run that completed just before it: in one plan, or within a day."""
+    known = history.by_id
+    lines = [[known[id] for id in run.children if id in known] for run in history.runs]
+    lines.append([run for run in history.runs if not run.parent])
+    return {
+        second.run: first
+        for line in lines
+        for first, second in itertools.pairwise(line)
+        if first.outcome == "completed" and (second.parent or _came_next(first, second))
+    }
 
 
 def _implement_digest(
@@ -105,125 +233,6 @@ def _tally(source: str, category: str, outcomes: list["FindingOutcome"]) -> Tall
     )
 
 
-# MERGED learning.pruned: What is kept of the runs that `wfm prune` has cleared: their digests,
-# which learning reads.
-
-
-PRUNED_PATH = f"{MANAGER_PATH}/pruned"
-
-
-class PrunedRuns(Record, defer_build=True):
-    commit: str | None
-    """One that has the whole records."""
-    runs: list[RunDigest]
-
-
-def read_pruned(root: Path) -> tuple[dict[str, RunDigest], list[str]]:
-    """The digests by run, and a warning for each file that cannot be read."""
-    runs: dict[str, RunDigest] = {}
-    warnings = []
-    for file in symlinks.regular_files(root, PRUNED_PATH, "*.json"):
-        try:
-            record = PrunedRuns.decode(file.read_bytes(), f"{PRUNED_PATH}/{file.name}")
-            runs |= {run.run: run for run in record.runs}
-        except InputError as error:
-            warnings.append(f"{error.message} ({error.hint}); its runs are left out")
-    return runs, warnings
-
-
-def write_pruned(root: Path, record: PrunedRuns) -> None:
-    write_atomically(root / PRUNED_PATH / f"{new_run_id()}.json", record.encode(indent=None))
-
-
-QUICK_READ_LIMIT = 100
-"""Runs that a command with another job may read for the first time. More are for `wfm learn`."""
-_REVISION = 3
-"""Raise it when a digest gains a field, or is worked out differently."""
-_BATCH = 200
-
-
-@dataclass(frozen=True)
-class History:
-    runs: list[RunDigest] = field(default_factory=list)
-    """Of workflows, oldest first."""
-    implementations: list[ImplementDigest] = field(default_factory=list)
-    """Oldest first."""
-    warnings: list[str] = field(default_factory=list)
-    unread: int = 0
-    """How many runs were left for a command with more time."""
-    pruned: Collection[str] = field(default=(), compare=False)
-    """The runs of which only the digest is left."""
-
-    @cached_property
-    def by_id(self) -> dict[str, RunDigest]:
-        return {run.run: run for run in self.runs}
-
-    @cached_property
-    def by_workflow(self) -> dict[str, list[RunDigest]]:
-        grouped = defaultdict(list)
-        for run in self.runs:
-            grouped[run.workflow].append(run)
-        return dict(sorted(grouped.items()))
-
-    @cached_property
-    def began(self) -> dict[str, str]:
-        """When each run of either kind began."""
-        return {r.run: r.began for r in self.runs} | {r.run: r.began for r in self.implementations}
-
-    def family(self, top: RunDigest) -> list[RunDigest]:
-        """`top`, and all that it has started, however indirectly."""
-        family = [top]
-        for run in family:
-            children = filter(None, map(self.by_id.get, dict.fromkeys(run.children)))
-            family += [child for child in children if child.parent == run.run and child is not top]
-        return family
-
-
-class _CacheEntry(BaseModel, defer_build=True):
-    stamp: str
-    run: RunDigest | None = None
-    implementation: ImplementDigest | None = None
-    damage: str | None = None
-
-
-class _Cache(BaseModel):
-    entries: dict[str, _CacheEntry] = {}
-
-
-def load(checkout: Repo, *, at_most: int | None = None) -> History:
-    """`at_most` limits how many runs are read that the cache lacks. The newest come first."""
-    file = user_dirs.cache_directory(checkout.common_dir) / "history.json"
-    entries: dict[str, _CacheEntry] = {}
-    with contextlib.suppress(ValueError):
-        entries = _Cache.model_validate_json(cache.load_json_bytes(file, _REVISION)).entries
-    found = finished_runs(checkout)
-    # A repair need not change a file's size, so damage is looked at again when there is time.
-    sound = {id: e.stamp for id, e in entries.items() if not (e.damage and at_most is None)}
-    new = [folder for folder in found if sound.get(folder.run) != folder.signature]
-    new.sort(key=lambda folder: folder.run, reverse=True)
-    for folder in new:
-        entries.pop(folder.run, None)
-    wanted = new[:at_most]
-    if fresh := dict(_digest_runs(checkout, wanted)):
-        entries |= fresh
-        with contextlib.suppress(ValueError):  # A name may not be valid Unicode.
-            data = _Cache(entries=entries).model_dump_json(exclude_defaults=True)
-            cache.save_json_bytes(file, _REVISION, data.encode())
-    known = [entries[folder.run] for folder in found if folder.run in entries]
-    cleared, warnings = read_pruned(checkout.root)
-    warnings += (f"{e.damage}; the run is left out" for e in known if e.damage)
-    runs = cleared | {e.run.run: e.run for e in known if e.run}
-    return History(
-        runs=sorted(runs.values(), key=_start_order),
-        implementations=sorted(
-            (e.implementation for e in known if e.implementation), key=_start_order
-        ),
-        warnings=sorted(warnings),
-        unread=len(new) - len(wanted),
-        pruned=cleared.keys() - {folder.run for folder in found},
-    )
-
-
 def _start_order(run: RunDigest | ImplementDigest) -> tuple[str, str]:
     return run.began, run.run
 
@@ -232,7 +241,7 @@ def _digest_runs(checkout: Repo, wanted: list[FinishedRun]) -> Iterator[tuple[st
     for start in range(0, len(wanted), _BATCH):
         batch = wanted[start : start + _BATCH]
         for folder, files in zip(batch, read_finished(checkout, batch), strict=True):
-            entry = _CacheEntry(stamp=folder.signature)
+            entry = _CacheEntry(signature=folder.signature)
             try:
                 if files:  # With no log it is a folder of someone's notes.
                     entry = _digest_run(folder, files)
@@ -247,32 +256,13 @@ def _digest_run(folder: FinishedRun, files: Mapping[str, bytes]) -> _CacheEntry:
     events = read_events(files, folder.place)
     if events[0].kind != "began":
         done = _implement_digest(folder.run, events, files, folder.place)
-        return _CacheEntry(stamp=folder.signature, implementation=done)
+        return _CacheEntry(signature=folder.signature, implementation=done)
     state = fold(folder.run, events)
     if folder.is_closed and not state.ending:
         raise InputError(f"{folder.place}: its log has no end", "restore it from git")
     return _CacheEntry(
-        stamp=folder.signature, run=make_digest(state, events) if state.ending else None
+        signature=folder.signature, run=make_digest(state, events) if state.ending else None
     )
-
-
-# MERGED learning.sequences: Which run followed which.
-
-
-_MAX_PAUSE = timedelta(hours=24)
-
-
-def predecessors(history: History) -> dict[str, RunDigest]:
-    """By a run's id, the one that had just completed: in one plan, or within a day."""
-    known = history.by_id
-    lines = [[known[id] for id in run.children if id in known] for run in history.runs]
-    lines.append([run for run in history.runs if not run.parent])
-    return {
-        second.run: first
-        for line in lines
-        for first, second in itertools.pairwise(line)
-        if first.outcome == "completed" and (second.parent or _came_next(first, second))
-    }
 
 
 def _came_next(first: RunDigest, second: RunDigest) -> bool:

@@ -1,4 +1,4 @@
-"""Something that the records show, with the runs that show it."""
+"""What a detector reports: a problem, with the runs that show it."""
 
 from dataclasses import dataclass
 
@@ -7,29 +7,29 @@ from wfm.learning.proposals.changes import Change
 from wfm.text import short_hash
 
 MIN_OCCURRENCES = 3
-"""How many it takes before what is only suggestive is proposed."""
+"""How many runs must show a MEDIUM observation before it is proposed."""
 
 
 @dataclass(frozen=True)
 class Evidence:
     run: str
-    """Its id. For a request that no workflow fitted, the id of that request's record."""
+    """The run's id. For a request that no workflow fitted, the id of that request's record."""
     shows: str
 
 
 @dataclass(frozen=True)
 class Observation:
     key: str
-    """What one problem is called in every clone, however its evidence grows."""
+    """Identifies the problem in every clone, however its evidence grows."""
     kind: str
     workflow: str | None
     phase: str | None
     confidence: Confidence
     description: str
     evidence: tuple[Evidence, ...]
-    """Oldest first, and one for each run."""
+    """One item for each run, oldest first."""
     change: Change | None = None
-    """What would mend it, if an amendment can."""
+    """The amendment that would fix it, if any."""
     advice: str = ""
     """What a person could do about it, where no amendment can."""
 

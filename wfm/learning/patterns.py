@@ -1,4 +1,4 @@
-"""The patterns that the records show now, and where each stands."""
+"""`wfm patterns`: what the detectors find in the history, with people's decisions on it."""
 
 import functools
 import os
@@ -16,10 +16,10 @@ from wfm.learning.detectors import detect, rank
 from wfm.learning.detectors.base import DetectorInput
 from wfm.learning.history import History, load
 from wfm.learning.observation import MIN_OCCURRENCES, Observation
-from wfm.learning.proposals import create, store
+from wfm.learning.proposals import create
 from wfm.learning.proposals.create import EvidenceCutoff
 from wfm.learning.proposals.records import now
-from wfm.learning.proposals.store import ProposalState, ProposalStore
+from wfm.learning.proposals.store import ProposalState, ProposalStore, read_store
 from wfm.models import Record
 from wfm.paths import MANAGER_PATH
 from wfm.redaction.redact import Redactor
@@ -29,13 +29,15 @@ from wfm.text import count, did_you_mean, one_line
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.model import Workflow
 
-# MERGED learning.verdicts: A person's word on a pattern. Each is a new file, and the latest stands.
-
-
 DECISIONS_PATH = f"{MANAGER_PATH}/patterns/decisions"
+
+PatternStatus = Literal["observed", "confirmed", "dismissed"]
+STATUSES: tuple[PatternStatus, ...] = ("confirmed", "observed", "dismissed")
 
 
 class PatternDecision(Record):
+    """A person's decision on a pattern. Each is a new file, and the latest counts."""
+
     pattern: str
     status: Literal["confirmed", "dismissed"]
     at: str
@@ -45,29 +47,12 @@ class PatternDecision(Record):
     kind: str
     workflow: str | None
     description: str
-    """As it was seen then. The pattern itself is worked out from the runs, and may fade."""
+    """A copy, since the pattern is derived from the runs and may disappear."""
 
     def save(self, root: Path) -> str:
         path = f"{DECISIONS_PATH}/{new_run_id()}_{self.status}.json"
         write_atomically(symlinks.writable(root, path), self.encode())
         return path
-
-
-def _read_decisions(root: Path, warnings: list[str]) -> dict[str, PatternDecision]:
-    """By the key of the pattern."""
-    found = []
-    for file in symlinks.regular_files(root, DECISIONS_PATH, "*.json"):
-        try:
-            found.append(PatternDecision.decode(file.read_bytes(), f"{DECISIONS_PATH}/{file.name}"))
-        except InputError as error:
-            warnings.append(f"{error.message} ({error.hint}); it is left out")
-    return {verdict.key: verdict for verdict in sorted(found, key=lambda verdict: verdict.at)}
-
-
-PatternStatus = Literal["observed", "confirmed", "dismissed"]
-STATUSES: tuple[PatternStatus, ...] = ("confirmed", "observed", "dismissed")
-_DUE = "`wfm learn` proposes an amendment"
-"""The outlook of a pattern that only waits for that."""
 
 
 @dataclass(frozen=True)
@@ -77,13 +62,13 @@ class Pattern:
 
     @property
     def status(self) -> PatternStatus:
-        """Enough evidence confirms it, unless a person has spoken."""
+        """A person's decision, or else whether the evidence confirms it."""
         if self.verdict:
             return self.verdict.status
         return "confirmed" if self.seen.is_established else "observed"
 
     @property
-    def is_ripe(self) -> bool:
+    def is_ready(self) -> bool:
         return self.status == "confirmed" and self.seen.confidence != "LOW"
 
     def document(self) -> dict[str, Any]:
@@ -111,8 +96,9 @@ class PatternReport:
     checkout: Repo
     history: History
     docket: ProposalStore
+    """The proposals."""
     patterns: list[Pattern]
-    """The best established first."""
+    """Sorted by confidence, and then by the amount of evidence."""
     warnings: list[str]
 
     def find(self, typed: str) -> Pattern:
@@ -120,24 +106,24 @@ class PatternReport:
         if found := known.get("P-" + typed.strip().lower().removeprefix("p-")):
             return found
         hint = did_you_mean(typed, known) if known else "the runs so far show none"
-        raise InputError(f'no pattern is "{typed}"', hint)
+        raise InputError(f'there is no pattern "{typed}"', hint)
 
     def proposal_of(self, pattern: Pattern) -> str | None:
-        matter = self._matters.get(pattern.seen.key)
-        return self.docket.labels()[matter.problem] if matter else None
+        state = self._states.get(pattern.seen.key)
+        return self.docket.labels()[state.problem] if state else None
+
+    def is_due(self, pattern: Pattern) -> bool:
+        """Whether `wfm learn` would create a proposal for it."""
+        return self._is_candidate(pattern) and not self._obstacle(pattern)
 
     def outlook(self, pattern: Pattern) -> str:
         """What has come of it, or will."""
         seen = pattern.seen
-        matter = self._matters.get(seen.key)
-        # What shows after an amendment has come back since, and may be proposed anew.
-        is_due = pattern.is_ripe and seen.change and (not matter or matter.status == "approved")
-        if is_due:
-            from wfm.learning.proposals.create import why_not_proposable  # Slow to import.
-
-            return why_not_proposable(self.checkout, self.docket, seen, self.history) or _DUE
-        if matter:
-            return f"proposal {self.proposal_of(pattern)} is {matter.status}"
+        state = self._states.get(seen.key)
+        if self._is_candidate(pattern):
+            return self._obstacle(pattern) or "`wfm learn` proposes an amendment"
+        if state:
+            return f"proposal {self.proposal_of(pattern)} is {state.status}"
         if pattern.status == "dismissed":
             return ""
         if seen.confidence == "LOW" or not seen.change:
@@ -145,15 +131,29 @@ class PatternReport:
         more = count(MIN_OCCURRENCES - len(seen.evidence), "more run")
         return f"proposed after {more} like this, or `wfm patterns confirm {seen.id}`"
 
+    def _is_candidate(self, pattern: Pattern) -> bool:
+        """A pattern that shows after its amendment has come back, and may be proposed again."""
+        state = self._states.get(pattern.seen.key)
+        is_unproposed = not state or state.status == "approved"
+        return pattern.is_ready and pattern.seen.change is not None and is_unproposed
+
+    def _obstacle(self, pattern: Pattern) -> str | None:
+        return create.why_not_proposable(self.checkout, self.docket, pattern.seen, self.history)
+
     @functools.cached_property
-    def _matters(self) -> dict[str, ProposalState]:
-        return {matter.case.key: matter for matter in self.docket.matters()}
+    def _states(self) -> dict[str, ProposalState]:
+        return {state.content.key: state for state in self.docket.states()}
+
+
+def patterns(*, cwd: Cwd = ".") -> PatternReport:
+    """What the finished runs show: observed, confirmed and dismissed. It changes nothing."""
+    return find_patterns(Repo.discover(cwd))
 
 
 def find_patterns(checkout: Repo, history: History | None = None) -> PatternReport:
-    """It writes nothing to the repository."""
-    history, docket = history or load(checkout), store.read_store(checkout)
-    warnings = [*history.warnings, *docket.warnings]
+    """Run the detectors. This writes nothing to the repository."""
+    history, store = history or load(checkout), read_store(checkout)
+    warnings = [*history.warnings, *store.warnings]
     catalog = Catalog(checkout.root)
 
     @functools.cache
@@ -165,45 +165,20 @@ def find_patterns(checkout: Repo, history: History | None = None) -> PatternRepo
             return None
 
     records = DetectorInput(history, workflow, requests.unrouted(checkout.root, warnings.append))
-    found = {seen.key: seen for seen in _unaddressed(records, create.evidence_cutoffs(docket))}
-    said = _read_decisions(checkout.root, warnings)
-    for key, verdict in said.items():
+    found = {seen.key: seen for seen in _unaddressed(records, create.evidence_cutoffs(store))}
+    decisions = _read_decisions(checkout.root, warnings)
+    for key, verdict in decisions.items():
         if verdict.status == "dismissed":  # It stays listed, so that it can be taken back.
-            faded = (verdict.kind, verdict.workflow, None)
-            found.setdefault(key, Observation(key, *faded, "LOW", verdict.description, ()))
-    patterns = [Pattern(seen, said.get(seen.key)) for seen in sorted(found.values(), key=rank)]
-    return PatternReport(checkout, history, docket, patterns, warnings)
-
-
-def _unaddressed(
-    records: DetectorInput, amendments: Sequence[EvidenceCutoff]
-) -> Iterator[Observation]:
-    """What an amendment has dealt with is looked for afresh, in the runs since."""
-    history = records.history
-
-    @functools.cache
-    def since(own: tuple[EvidenceCutoff, ...]) -> dict[str, Observation]:
-        later = records.without(lambda run: any(reset.covers(run, history) for reset in own))
-        return {seen.key: seen for seen in detect(later)}
-
-    for seen in detect(records):
-        own = tuple(reset for reset in amendments if reset.concerns(seen))
-        # A comparison of wordings needs the runs on both sides of an amendment.
-        if not own or seen.kind == "EFFECTIVE_PROMPTS":
-            yield seen
-        elif afresh := since(own).get(seen.key):
-            yield afresh
-
-
-def patterns(*, cwd: Cwd = ".") -> PatternReport:
-    """What the finished runs show: observed, confirmed and dismissed. It changes nothing."""
-    return find_patterns(Repo.discover(cwd))
+            place = (verdict.kind, verdict.workflow, None)
+            found.setdefault(key, Observation(key, *place, "LOW", verdict.description, ()))
+    patterns = [Pattern(seen, decisions.get(seen.key)) for seen in sorted(found.values(), key=rank)]
+    return PatternReport(checkout, history, store, patterns, warnings)
 
 
 def record_decision(
     checkout: Repo, pattern: Pattern, status: Literal["confirmed", "dismissed"], why: str
 ) -> str | None:
-    """Returns the path of the new record, unless a person has said just that already."""
+    """Save a decision, and return its path. Returns `None` if it repeats the latest one."""
     if os.environ.get("WFM_RUN"):
         raise WfmError("only a person can judge a pattern", "tell the user what you think of it")
     seen, mask = pattern.seen, Redactor.for_checkout(checkout.root)
@@ -221,3 +196,34 @@ def record_decision(
         workflow=seen.workflow,
         description=seen.description,
     ).save(checkout.root)
+
+
+def _read_decisions(root: Path, warnings: list[str]) -> dict[str, PatternDecision]:
+    """The latest decision on each pattern, by its key."""
+    found = []
+    for file in symlinks.regular_files(root, DECISIONS_PATH, "*.json"):
+        try:
+            found.append(PatternDecision.decode(file.read_bytes(), f"{DECISIONS_PATH}/{file.name}"))
+        except InputError as error:
+            warnings.append(f"{error.message} ({error.hint}); it is left out")
+    return {verdict.key: verdict for verdict in sorted(found, key=lambda verdict: verdict.at)}
+
+
+def _unaddressed(
+    records: DetectorInput, cutoffs: Sequence[EvidenceCutoff]
+) -> Iterator[Observation]:
+    """The observations. For a problem that was amended, only later runs count."""
+    history = records.history
+
+    @functools.cache
+    def since(own: tuple[EvidenceCutoff, ...]) -> dict[str, Observation]:
+        later = records.without(lambda run: any(cutoff.covers(run, history) for cutoff in own))
+        return {seen.key: seen for seen in detect(later)}
+
+    for seen in detect(records):
+        own = tuple(cutoff for cutoff in cutoffs if cutoff.concerns(seen))
+        # A comparison of wordings needs the runs on both sides of an amendment.
+        if not own or seen.kind == "EFFECTIVE_PROMPTS":
+            yield seen
+        elif afresh := since(own).get(seen.key):
+            yield afresh

@@ -1,4 +1,4 @@
-"""What is worth running next, from the history and from what has been committed since."""
+"""Suggests what to run next, from the history and from what has been committed since."""
 
 import shlex
 from collections import Counter
@@ -66,25 +66,26 @@ def _suggestions(checkout: Repo) -> list[Suggestion]:
 
 
 def _learning_suggestions(checkout: Repo, history: History) -> Iterator[Suggestion]:
-    # A first look without the workflows' files spares a healthy project the time to load them.
-    glance = detect(DetectorInput(history, lambda name: None, requests.unrouted(checkout.root)))
-    unanswered = {seen.key for seen in glance if seen.is_established}
-    if not (unanswered or _has_proposals(checkout)):
+    # Detect without the workflows first, so that a project with no patterns never loads them.
+    observations = detect(
+        DetectorInput(history, lambda name: None, requests.unrouted(checkout.root))
+    )
+    established = {seen.key for seen in observations if seen.is_established}
+    if not (established or _has_proposals(checkout)):
         return
-    from wfm.learning.proposals import store  # These are slow to import.
+    from wfm.learning.proposals.store import read_store  # These are slow to import.
 
-    docket = store.read_store(checkout)
-    labels, matters = docket.labels(), docket.matters()
-    if pending := [labels[matter.problem] for matter in matters if matter.status == "pending"]:
+    store = read_store(checkout)
+    labels, states = store.labels(), store.states()
+    if pending := [labels[state.problem] for state in states if state.status == "pending"]:
         why = f"{count(len(pending), 'proposal')} to decide: {join_first(pending, 3)}"
         yield Suggestion("wfm proposals", why)
-        if unanswered <= {matter.case.key for matter in matters if matter.status != "approved"}:
+        if established <= {state.content.key for state in states if state.status != "approved"}:
             return
-    from wfm.learning.patterns import _DUE, find_patterns
+    from wfm.learning.patterns import find_patterns
 
     found = find_patterns(checkout, history)
-    ripe = (pattern for pattern in found.patterns if found.outlook(pattern) == _DUE)
-    if pattern := next(ripe, None):
+    if pattern := next(filter(found.is_due, found.patterns), None):
         where = f"in {pattern.seen.workflow}, " if pattern.seen.workflow else ""
         yield Suggestion("wfm learn", where + pattern.seen.description)
 
@@ -98,7 +99,7 @@ def _last_completed(history: History) -> dict[str, RunDigest]:
 
 
 def _unimplemented(history: History) -> Iterator[Suggestion]:
-    """An implementation names the workflow of its findings, and not the run."""
+    """Analyses whose findings were never implemented, matched by workflow and time."""
     tried = {tally.source: run.began for run in history.implementations for tally in run.tallies}
     for run in _last_completed(history).values():
         parent = history.by_id.get(run.parent or "")
@@ -117,16 +118,16 @@ def _outdated(checkout: Repo, history: History) -> Iterator[Suggestion]:
     done, general = _last_completed(history), rules.pop("*")
     analyses = (run for run in done.values() if run.kind == "analysis" and not run.children)
     rules = {run.workflow: general for run in analyses} | rules
-    since_arrival: dict[str, str] | None = None
+    since_setup: dict[str, str] | None = None
     for name, rule in rules.items():
         if last := done.get(name):
             changed = _changed_since(checkout, last.base).items()
             paths = [path for path, blob in changed if last.saw.get(path) != blob]
             enough, when = rule.again, f"since it last ran, on {last.ended[:10]}"
         elif rule.first:
-            if since_arrival is None:
-                since_arrival = _changed_since(checkout, _first_wfm_commit(checkout, history))
-            paths, enough, when = list(since_arrival), rule.first, "and it has never run here"
+            if since_setup is None:
+                since_setup = _changed_since(checkout, _first_wfm_commit(checkout, history))
+            paths, enough, when = list(since_setup), rule.first, "and it has never run here"
         else:
             continue
         paths = matching(paths, rule.paths) if paths else []
@@ -137,7 +138,7 @@ def _outdated(checkout: Repo, history: History) -> Iterator[Suggestion]:
 
 
 def _first_wfm_commit(checkout: Repo, history: History) -> str | None:
-    """The commit at which wfm came to the project. The walk to it can be long, so it is cached."""
+    """The commit at which the project adopted wfm. The search can be slow, so it is cached."""
     if history.runs:
         return history.runs[0].base
     if not (checkout.head and (checkout.root / CONFIG_PATH).is_file()):
@@ -150,7 +151,7 @@ def _first_wfm_commit(checkout: Repo, history: History) -> str | None:
 
 
 def _changed_since(checkout: Repo, commit: str | None) -> dict[str, str]:
-    """The blob of each file of the project's own, which is empty if it is gone."""
+    """The blob id of each changed file outside wfm's folders. It is empty for a deleted file."""
     if not (commit and checkout.head) or commit == checkout.head:
         return {}
     # A squash or a shallow clone may have lost the commit.
@@ -164,12 +165,12 @@ def _usual_successor(history: History) -> Iterator[Suggestion]:
     if not last or last.outcome != "completed":
         return
     earlier = sum(run.outcome == "completed" for run in history.by_workflow[last.workflow]) - 1
-    sequels = Counter(
+    successors = Counter(
         history.by_id[id].workflow
         for id, first in predecessors(history).items()
         if first.workflow == last.workflow and not history.by_id[id].children
     )
-    for name, times in sequels.most_common(1):
+    for name, times in successors.most_common(1):
         if name != last.workflow and times >= max(MIN_OCCURRENCES, _USUAL_SHARE * earlier):
             why = f"it came next after {times} of {earlier} earlier runs of {last.workflow}"
             yield Suggestion(shlex.join(["wfm", "start", name, last.request]), why, name)

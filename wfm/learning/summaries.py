@@ -31,7 +31,7 @@ Document = dict[str, Any]
 
 
 def render(checkout: Repo, found: PatternReport | None = None) -> dict[str, bytes]:
-    """Each summary as it should be, by its path. There are none before anything has happened."""
+    """The content of each summary, by path. There are none until there is a run or a pattern."""
     found = found or find_patterns(checkout)
     if not (found.history.began or found.patterns):
         return {}
@@ -42,7 +42,7 @@ def render(checkout: Repo, found: PatternReport | None = None) -> dict[str, byte
 
 
 def rewrite(checkout: Repo, found: PatternReport | None = None) -> list[str]:
-    """On whatever branch this is. Returns the paths that have changed."""
+    """Write the summaries, on any branch. Returns the paths that changed."""
     wanted = render(checkout, found)
     present = {path: with_lf((checkout.root / path).read_bytes()) for path in _on_disk(checkout)}
     for path, data in present.items():
@@ -56,6 +56,7 @@ def rewrite(checkout: Repo, found: PatternReport | None = None) -> list[str]:
 
 
 def refresh(checkout: Repo, found: PatternReport) -> list[str]:
+    """Write the summaries, but only on the default branch."""
     if checkout.on_default_branch:
         return rewrite(checkout, found)
     discard_carried_over(checkout)
@@ -71,7 +72,7 @@ def discard_carried_over(checkout: Repo) -> None:
 
 
 def _on_disk(checkout: Repo) -> list[str]:
-    """Less any file of someone's own."""
+    """The paths of the existing summaries, without any file that wfm did not write."""
     patterns = (f"{MANAGER_PATH}/{place}".rpartition("/")[::2] for place in _SUMMARY_GLOBS)
     found = (
         file for pattern in patterns for file in symlinks.regular_files(checkout.root, *pattern)
@@ -93,7 +94,7 @@ def _branch_state_file(checkout: Repo) -> Path:
 
 
 def _encode(document: Document) -> bytes:
-    """A run takes one line, so that a new one is a diff of one line."""
+    """Encode a summary. Each run takes one line, so that a new one is a diff of one line."""
     head = {"format": FORMAT, "note": paths.SUMMARY_MARK}
     if document.keys() != {"runs"}:
         return json.dumps(head | document, indent=2).encode() + b"\n"
@@ -128,7 +129,7 @@ def _state(found: PatternReport) -> Document:
         "total_sessions": len(history.began),
         "workflows_managed": list(history.by_workflow),
         "active_session": next((each.run for each in going if not each.is_over), None),
-        "pending_proposals": sum(matter.status == "pending" for matter in found.docket.matters()),
+        "pending_proposals": sum(state.status == "pending" for state in found.docket.states()),
         "patterns_confirmed": sum(pattern.status == "confirmed" for pattern in found.patterns),
         "cumulative_metrics": {
             "total_rounds_executed": sum(run.rounds for run in runs),

@@ -1,4 +1,1 @@
-"""From a request in plain words to a plan.
-
-Only `router`, `knowledge`, `studying` and `consulting` do any I/O.
-"""
+"""Routes a request in plain words to workflows, and then plans and runs them."""

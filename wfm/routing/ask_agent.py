@@ -1,4 +1,4 @@
-"""Asks an agent to choose among the workflows, and trusts nothing in its answer."""
+"""Asks an agent to choose among the workflows, and validates its answer."""
 
 import contextlib
 import json
@@ -28,15 +28,13 @@ List as few as will do, in the order in which to run them, and none if none fits
 """
 
 
-def ask(
-    request: str, agent: str | None, knowledge: RoutingModel, root: Path
-) -> tuple[list[str], str]:
-    """The workflows and the agent's reason. Raises `WfmError` on any trouble."""
+def ask(request: str, agent: str | None, model: RoutingModel, root: Path) -> tuple[list[str], str]:
+    """The workflows that the agent chooses, and its reason. Raises `WfmError` on any failure."""
     config = Config.load(root)
     if not (chosen := agent or config.agent):
         raise InputError(f"none is chosen, by --agent or by `agent:` in {CONFIG_PATH}")
     question = Request(
-        prompt=_prompt(request, knowledge),
+        prompt=_prompt(request, model),
         cwd=root,
         access="read",
         timeout=min(_SECONDS, config.limits.agent_timeout),
@@ -45,28 +43,28 @@ def ask(
         max_turns=_TURNS,
         max_cost=config.limits.cost,
     )
-    return _parse_answer(agents.require_driver(chosen).ask(question).text, knowledge)
+    return _parse_answer(agents.require_driver(chosen).ask(question).text, model)
 
 
-def _prompt(request: str, knowledge: RoutingModel) -> str:
+def _prompt(request: str, model: RoutingModel) -> str:
     catalog = (
-        f"- {name} ({known.kind}): {one_line(known.summary, 200)} Such as: "
-        + "; ".join(one_line(example, 100) for example in list(known.examples)[:_EXAMPLES])
-        for name, known in knowledge.offered.items()
+        f"- {name} ({profile.kind}): {one_line(profile.summary, 200)} Such as: "
+        + "; ".join(one_line(example, 100) for example in list(profile.examples)[:_EXAMPLES])
+        for name, profile in model.offered.items()
     )
     quoted = json.dumps(one_line(request, _MAX_CHARACTERS), ensure_ascii=False)
     return _PROMPT.format(catalog="\n".join(catalog), request=quoted)
 
 
-def _parse_answer(answer: str, knowledge: RoutingModel) -> tuple[list[str], str]:
-    """The last object counts, since agents think aloud first."""
+def _parse_answer(answer: str, model: RoutingModel) -> tuple[list[str], str]:
+    """Parse the last JSON object in the answer, since agents reason first."""
     tail = answer[-_MAX_CHARACTERS:]
     for opening in reversed(list(re.finditer(r'\{\s*"', tail))):
         with contextlib.suppress(ValueError, RecursionError):
             match json.JSONDecoder().raw_decode(tail, opening.start())[0]:
                 case {"workflows": list(listed), **rest}:
                     names = list(dict.fromkeys(canonical(str(name)) for name in listed))
-                    if unknown := [name for name in names if name not in knowledge.offered]:
+                    if unknown := [name for name in names if name not in model.offered]:
                         raise InputError(f'it chose "{unknown[0]}", which was not offered')
                     return names, str(rest.get("why") or "it gave no reason")
     raise InputError("its answer has no list of workflows")

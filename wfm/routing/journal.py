@@ -40,9 +40,9 @@ def read(root: Path) -> list[dict[str, Any]]:
     return [e for e in entries if isinstance(e, dict)] if isinstance(entries, list) else []
 
 
-def _save(root: Path, entries: list[dict[str, Any]]) -> None:
-    files.save_state(file(root), {"unrouted": entries})
-
-
 def file(root: Path) -> Path:
     return user_dirs.cache_directory(root.resolve()) / "unrouted.json"
+
+
+def _save(root: Path, entries: list[dict[str, Any]]) -> None:
+    files.save_state(file(root), {"unrouted": entries})

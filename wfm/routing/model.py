@@ -1,4 +1,7 @@
-"""What routing knows of a project's workflows, which is cached until one of them changes."""
+"""The routing model: a softmax regression over text features, and a profile of each workflow.
+
+It is small enough to train in plain Python, and is cached until a workflow changes.
+"""
 
 import math
 import os
@@ -17,17 +20,77 @@ from wfm.routing.rules import RoutingRules
 from wfm.words import STOP_WORDS, split_words, word_root
 from wfm.workflows import plugins
 
-# MERGED manager.routing.features: What the classifier sees of a text.
-
-
 Features = list[tuple[float, list[str]]]
 """Groups of features, each with the strength of its members."""
 
 _ARTICLES = frozenset({"a", "an", "the", "our", "my", "please", "s"})
 _TITLE_TAG = re.compile(r"\W{0,20}(?:\[[^\]]*\]|[\w-]+(?:\([^)]*\))?!?:)")
 
+Weights = dict[str, dict[str, float]]
+"""For each feature, what it adds to each label's score."""
+
+_EPOCHS, _RATE, _NEGLIGIBLE = 4, 3.0, 0.05
+# A label with fewer samples has them repeated, or a new workflow could never win.
+_MIN_SAMPLES = 24
+
+NO_WORKFLOW = ""
+"""The label of requests that no workflow fits."""
+
+BUILT_IN = user_dirs.data_directory("workflows")
+
+
+@dataclass(frozen=True)
+class WorkflowProfile:
+    kind: str
+    summary: str
+    inputs: dict[str, Any]
+    """Each input's value in the project's settings, or else its default."""
+    path_rules: dict[str, str]
+    """The workflow's `let` expressions, up to the one that chooses its path."""
+    deprecated: str | None
+    is_built_in: bool
+    changes_files: bool
+    examples: dict[str, list[str]]
+    """Each example request, with its stems."""
+    keywords: list[str]
+    """Stems that stand in for signals, which only the built-in workflows have."""
+
+
+@dataclass(frozen=True)
+class RoutingModel:
+    rules: RoutingRules
+    workflows: dict[str, WorkflowProfile]
+    weights: Weights
+    rarity: dict[str, float]
+    """Each stem's inverse document frequency among the examples."""
+    spellings: dict[str, str]
+    """The significant words, by their `spelling_key`."""
+    corrections: list[tuple[str, list[str]]]
+    """Each request with its right workflows, oldest first."""
+    broken: dict[str, str]
+    """Why each workflow that cannot be read is left out."""
+    notices: list[str]
+
+    @cached_property
+    def offered(self) -> dict[str, WorkflowProfile]:
+        """The workflows that may be chosen without being named."""
+        return {name: profile for name, profile in self.workflows.items() if not profile.deprecated}
+
+    @property
+    def deprecated(self) -> set[str]:
+        return self.workflows.keys() - self.offered.keys()
+
+    @classmethod
+    def from_json(cls, document: dict[str, Any]) -> Self:
+        workflows = {
+            name: WorkflowProfile(**profile) for name, profile in document["workflows"].items()
+        }
+        typed: dict[str, Any] = {"rules": RoutingRules(**document["rules"]), "workflows": workflows}
+        return cls(**document | typed)
+
 
 def features(text: str, rules: RoutingRules) -> Features:
+    """The classifier's features of a text."""
     said = [word for word in split_words(text) if word not in _ARTICLES]
     roots = [word_root(word) for word in said]
     places = rules.families_in(text)
@@ -48,23 +111,11 @@ def features(text: str, rules: RoutingRules) -> Features:
     return [(strength, list(dict.fromkeys(names))) for strength, names in groups]
 
 
-# MERGED manager.routing.classifier: Softmax regression, small enough to train in plain Python
-# whenever the examples change.
-
-
-Weights = dict[str, dict[str, float]]
-"""For each feature, what it adds to each label's score."""
-
-_EPOCHS, _RATE, _NEGLIGIBLE = 4, 3.0, 0.05
-# A label with fewer samples has them repeated, or a new workflow could never win.
-_MIN_SAMPLES = 24
-
-
 def train(samples: Mapping[str, Sequence[Features]]) -> Weights:
-    """Equal samples give equal weights."""
+    """Train by stochastic gradient descent. Equal samples give equal weights."""
     labels = list(samples)
     rows: dict[str, list[float]] = {}
-    lessons = [
+    steps = [
         (
             at,
             [
@@ -77,8 +128,8 @@ def train(samples: Mapping[str, Sequence[Features]]) -> Weights:
     ]
     order = random.Random(0)
     for epoch in range(_EPOCHS):
-        order.shuffle(lessons)
-        for right, groups in lessons:
+        order.shuffle(steps)
+        for right, groups in steps:
             _gradient_step(groups, right, _RATE * (1 - epoch / _EPOCHS))
     kept = {
         feature: {label: round(w, 2) for label, w in zip(labels, row, strict=True) if abs(w) > 0.04}
@@ -103,6 +154,28 @@ def softmax(scores: Sequence[float]) -> list[float]:
     return [power / total for power in powers]
 
 
+def load_model(root: Path, file: Path, shared_cache: Path | None = None) -> RoutingModel:
+    """Load the model that is cached in `file`. Repositories share the weights in `shared_cache`."""
+
+    def compute() -> dict[str, Any]:
+        from wfm.routing.training import build_model  # A cached model needs no pydantic.
+
+        return build_model(root, shared_cache or file.parent)
+
+    sources = [
+        *_source_files(root),
+        root / CONFIG_PATH,
+        *(root / REQUESTS_PATH).glob("correction-*"),
+    ]
+    key = cache.signatures(sorted(map(os.path.realpath, sources)))
+    return RoutingModel.from_json(cache.cached(file, key, compute))
+
+
+def code_files() -> list[Path]:
+    """The source files on which a trained model depends."""
+    return [*sorted(Path(__file__).parent.glob("*.py")), Path(words.__file__)]
+
+
 def _gradient_step(groups: list[tuple[float, list[list[float]]]], right: int, rate: float) -> None:
     sums = [[x * total for total in map(sum, zip(*rows, strict=True))] for x, rows in groups]
     errors = softmax(list(map(sum, zip(*sums, strict=True))))
@@ -116,89 +189,13 @@ def _gradient_step(groups: list[tuple[float, list[list[float]]]], right: int, ra
 
 
 def _normalize(text: Features) -> Features:
-    """So that a long text weighs no more than a short one."""
+    """Scale features to unit length, so that a long text weighs no more than a short one."""
     length = math.sqrt(sum(strength**2 * len(names) for strength, names in text))
     return [(strength / length, names) for strength, names in text if names]
 
 
-NO_WORKFLOW = ""
-"""The label of requests that no workflow fits."""
-
-BUILT_IN = user_dirs.data_directory("workflows")
-
-
-@dataclass(frozen=True)
-class WorkflowProfile:
-    kind: str
-    summary: str
-    inputs: dict[str, Any]
-    """With the project's values, or else the defaults."""
-    path_rules: dict[str, str]
-    """Its `let`, as far as the variable that holds its path."""
-    deprecated: str | None
-    is_built_in: bool
-    changes_files: bool
-    examples: dict[str, list[str]]
-    """Each with its stems."""
-    keywords: list[str]
-    """Stems that stand in for signals, which only the built-in workflows have."""
-
-
-@dataclass(frozen=True)
-class RoutingModel:
-    rules: RoutingRules
-    workflows: dict[str, WorkflowProfile]
-    weights: Weights
-    rarity: dict[str, float]
-    """Of each stem among the examples."""
-    spellings: dict[str, str]
-    """The telling words, by their `letters`."""
-    corrections: list[tuple[str, list[str]]]
-    """Each request with its right workflows, oldest first."""
-    notices: list[str]
-
-    @cached_property
-    def offered(self) -> dict[str, WorkflowProfile]:
-        """Those that may be chosen without being named."""
-        return {name: known for name, known in self.workflows.items() if not known.deprecated}
-
-    @property
-    def retired(self) -> set[str]:
-        return self.workflows.keys() - self.offered.keys()
-
-    @classmethod
-    def of(cls, document: dict[str, Any]) -> Self:
-        workflows = {
-            name: WorkflowProfile(**known) for name, known in document["workflows"].items()
-        }
-        typed: dict[str, Any] = {"rules": RoutingRules(**document["rules"]), "workflows": workflows}
-        return cls(**document | typed)
-
-
-def load_model(root: Path, file: Path, trainings: Path | None = None) -> RoutingModel:
-    """Load the model that is cached in `file`. `trainings` is a folder that repositories share."""
-
-    def compute() -> dict[str, Any]:
-        from wfm.routing.training import build_model  # A cached model needs no pydantic.
-
-        return build_model(root, trainings or file.parent)
-
-    sources = [
-        *_source_files(root),
-        root / CONFIG_PATH,
-        *(root / REQUESTS_PATH).glob("correction-*"),
-    ]
-    key = cache.signatures(sorted(map(os.path.realpath, sources)))
-    return RoutingModel.of(cache.cached(file, key, compute))
-
-
-def code_files() -> list[Path]:
-    """The source files on which a trained model depends."""
-    return [*sorted(Path(__file__).parent.glob("*.py")), Path(words.__file__)]
-
-
 def _source_files(root: Path) -> list[Path]:
-    """Without the catalog, which takes longer to import than all the rest of routing."""
+    """The model's sources. The catalog would list them, but is slow to import."""
     folders = [BUILT_IN, *(folder / "workflows" for folder in plugins.installed().values())]
     sources = [*BUILT_IN.glob("routing*.yaml"), *code_files()]
     for folder in (*folders, root / META_PATH):

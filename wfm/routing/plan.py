@@ -1,4 +1,6 @@
-"""Turns a route, and a person's changes to it, into a plan that is known to be able to start."""
+"""Turns a route and a person's changes to it into a workflow plan that is known to be able to
+start.
+"""
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -18,87 +20,6 @@ from wfm.routing.result import Route, RouteStep
 from wfm.text import Strings, as_tuple, did_you_mean, join_first
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.model import RunEstimate, Workflow
-
-# MERGED manager.plans.result: A plan, as it is shown before it starts.
-
-
-@dataclass(frozen=True)
-class PlannedWorkflow:
-    workflow: str
-    request: str
-    scope: list[str]
-    inputs: dict[str, Any]
-    path: str | None
-    """Such as `light`."""
-    rounds: int
-    minutes: float | None
-    """As `rounds`, what a usual run takes."""
-    produces: str
-    handoffs: dict[str, list[str]]
-    """The fields that it is handed, by the workflow that gives them."""
-
-
-@dataclass(frozen=True)
-class WorkflowPlan:
-    route: Route
-    stages: list[list[PlannedWorkflow]] = field(default_factory=list)
-    """Empty if no workflow fits, or the request is a command."""
-    fixes_findings: bool = False
-    commands: list[str] = field(default_factory=list)
-    """Those that it may execute."""
-    notices: list[str] = field(default_factory=list)
-    pin: RunConfig | None = field(default=None, repr=False)
-
-    @property
-    def workflows(self) -> list[str]:
-        return [part.workflow for stage in self.stages for part in stage]
-
-    @property
-    def only_grades(self) -> bool:
-        """Grading needs no agent, and so no branch for one to work on."""
-        modes = {part.inputs.get("mode") for stage in self.stages for part in stage}
-        return modes == {"contract_compliance"} and not self.fixes_findings
-
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self.route) | {
-            "workflows": self.workflows,
-            "stages": [[part.workflow for part in stage] for stage in self.stages],
-            "steps": [asdict(part) for stage in self.stages for part in stage],
-            "fixes_findings": self.fixes_findings,
-        }
-
-    def lines(self) -> Iterator[str]:
-        for number, stage in enumerate(self.stages, 1):
-            if len(stage) > 1:
-                yield f"{number}. In parallel, with their findings merged:"
-            for part in stage:
-                lead = "   " if len(stage) > 1 else f"{number}. "
-                yield lead + _headline(part)
-                for source, fields in part.handoffs.items():
-                    yield f"     takes from {source}: {', '.join(fields)}"
-        if self.fixes_findings:
-            yield f"{len(self.stages) + 1}. The findings are fixed and verified, on a new branch."
-        yield self.route.describe_confidence()
-        yield from (f"  {reason}" for reason in self.route.reasons)
-
-
-def _headline(part: PlannedWorkflow) -> str:
-    how = part.inputs.get("mode") or (part.path and f"{part.path} path")
-    usual = RunEstimate(rounds=part.rounds, minutes=part.minutes).describe()
-    return "".join(
-        [
-            part.workflow,
-            f" ({how})" if how else "",
-            f" on {join_first(part.scope, 5)}" if part.scope else "",
-            f": {part.produces}",
-            f"; {usual}" if usual else "",
-        ]
-    )
-
-
-# MERGED manager.plans.composing: Writes a plan as a workflow, with no I/O. All that holds for a run
-# then holds for a plan.
-
 
 FIX_WORKFLOW = "fix_findings"
 
@@ -141,26 +62,155 @@ _FIX_PHASES: list[_Phase] = [
     },
 ]
 
+_PRODUCES = {"analysis": "findings", "implementation": "changed code", "advisory": "advice"}
+
+
+@dataclass(frozen=True)
+class PlannedWorkflow:
+    workflow: str
+    request: str
+    scope: list[str]
+    inputs: dict[str, Any]
+    path: str | None
+    """Such as `light`."""
+    rounds: int
+    minutes: float | None
+    """`rounds` and `minutes` are what a usual run takes."""
+    produces: str
+    handoffs: dict[str, list[str]]
+    """The fields that it is handed, by the workflow that gives them."""
+
+
+@dataclass(frozen=True)
+class WorkflowPlan:
+    route: Route
+    stages: list[list[PlannedWorkflow]] = field(default_factory=list)
+    """Empty if no workflow fits, or the request is a command."""
+    fixes_findings: bool = False
+    commands: list[str] = field(default_factory=list)
+    """The commands that it may execute."""
+    notices: list[str] = field(default_factory=list)
+    pin: RunConfig | None = field(default=None, repr=False)
+
+    @property
+    def workflows(self) -> list[str]:
+        return [part.workflow for stage in self.stages for part in stage]
+
+    @property
+    def only_grades(self) -> bool:
+        """Whether it only grades workflows, which needs no agent and no branch."""
+        modes = {part.inputs.get("mode") for stage in self.stages for part in stage}
+        return modes == {"contract_compliance"} and not self.fixes_findings
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self.route) | {
+            "workflows": self.workflows,
+            "stages": [[part.workflow for part in stage] for stage in self.stages],
+            "steps": [asdict(part) for stage in self.stages for part in stage],
+            "fixes_findings": self.fixes_findings,
+        }
+
+    def lines(self) -> Iterator[str]:
+        for number, stage in enumerate(self.stages, 1):
+            if len(stage) > 1:
+                yield f"{number}. In parallel, with their findings merged:"
+            for part in stage:
+                lead = "   " if len(stage) > 1 else f"{number}. "
+                yield lead + _headline(part)
+                for source, fields in part.handoffs.items():
+                    yield f"     takes from {source}: {', '.join(fields)}"
+        if self.fixes_findings:
+            yield f"{len(self.stages) + 1}. The findings are fixed and verified, on a new branch."
+        yield self.route.describe_confidence()
+        yield from (f"  {reason}" for reason in self.route.reasons)
+
+
+def plan_for(
+    request: str | Route,
+    *,
+    workflows: Strings = (),
+    only: Strings = (),
+    scope: Strings = (),
+    inputs: Mapping[str, Any] | None = None,
+    sequential: bool = False,
+    check_in: bool = False,
+    autonomy: str | None = None,
+    cwd: Cwd = ".",
+) -> WorkflowPlan:
+    """Draw up the plan for a request. It starts nothing; `run` carries it out.
+
+    `workflows` replaces the route's choice, and `only` keeps some of it. An input goes to each
+    workflow that has it, or as `WORKFLOW.NAME` to one. With `check_in` it waits between stages.
+    """
+    checkout = Repo.discover(cwd)
+    route = _route(request, as_tuple(workflows), cwd)
+    if not (steps := _select_steps(route, as_tuple(only))):
+        return WorkflowPlan(route)
+    catalog = Catalog(checkout.root)
+    defined = {name: catalog.load(name).workflow for name in steps}
+    given = _distribute_inputs(inputs or {}, defined)
+    paths = [_from_root(path, checkout.root, cwd) for path in as_tuple(scope)]
+    stages: list[list[PlannedWorkflow]] = []
+    for names in _stages(route, steps, sequential=sequential):
+        earlier = [defined[part.workflow] for stage in stages for part in stage]
+        stages.append(
+            [_plan_workflow(steps[n], defined[n], paths, given[n], earlier) for n in names]
+        )
+    configs, notices = _prepare_runs(checkout, stages, autonomy)
+    fixes = any(step.follow_up for step in steps.values())
+    if fixes and "test" not in configs[0].commands:
+        notices.append("no test command is set, so the findings are left to `wfm implement`")
+        fixes = False
+    if fixes:
+        configs.append(start.prepare(checkout, FIX_WORKFLOW, route.request, {}, autonomy)[0])
+    config = _compose(route.request, stages, configs, check_in=check_in)
+    commands = status.describe_commands(start.initial_state(config))
+    commands += [config.commands["test"]] if fixes else []
+    commands += status.describe_hooks(checkout)
+    return WorkflowPlan(route, stages, fixes, list(dict.fromkeys(commands)), notices, config)
+
+
+def _headline(part: PlannedWorkflow) -> str:
+    how = part.inputs.get("mode") or (part.path and f"{part.path} path")
+    usual = RunEstimate(rounds=part.rounds, minutes=part.minutes).describe()
+    return "".join(
+        [
+            part.workflow,
+            f" ({how})" if how else "",
+            f" on {join_first(part.scope, 5)}" if part.scope else "",
+            f": {part.produces}",
+            f"; {usual}" if usual else "",
+        ]
+    )
+
 
 def _compose(
-    request: str, stages: list[list[PlannedWorkflow]], pins: list[RunConfig], *, check_in: bool
+    request: str, stages: list[list[PlannedWorkflow]], configs: list[RunConfig], *, check_in: bool
 ) -> RunConfig:
-    """`pins` are those of the parts, and of `FIXING` if the findings are to be fixed."""
-    if len(pins) == 1:
-        return pins[0]
-    definitions = {name: each for pin in pins for name, each in pin.definitions.items()}
+    """Express the plan as one workflow, so that all that holds for a run holds for a plan.
+
+    `configs` are those of the parts, and of `FIX_WORKFLOW` if the findings are to be fixed.
+    """
+    if len(configs) == 1:
+        return configs[0]
+    definitions = {name: each for config in configs for name, each in config.definitions.items()}
     # A part gets its inputs from its phase. They must not reach a run of it that another starts.
-    inputs = {pin.workflow: pin.inputs[pin.workflow] for pin in pins}
-    inputs |= {n: values for pin in pins for n, values in pin.inputs.items() if n != pin.workflow}
+    inputs = {config.workflow: config.inputs[config.workflow] for config in configs}
+    inputs |= {
+        n: values
+        for config in configs
+        for n, values in config.inputs.items()
+        if n != config.workflow
+    }
     parts = [{"request": p.request, "inputs": p.inputs} for stage in stages for p in stage]
     plan = _workflow(stages, definitions, check_in=check_in)
-    return pins[0].model_copy(
+    return configs[0].model_copy(
         update={
             "workflow": plan.name,
             "definitions": {plan.name: plan.pinned(), **definitions},
             "request": request,
             "inputs": {plan.name: {"parts": parts}, **inputs},
-            "autonomy": min((pin.autonomy for pin in pins), key=AUTONOMY_LEVELS.index),
+            "autonomy": min((config.autonomy for config in configs), key=AUTONOMY_LEVELS.index),
         }
     )
 
@@ -214,54 +264,6 @@ def _phases(
             }
 
 
-_PRODUCES = {"analysis": "findings", "implementation": "changed code", "advisory": "advice"}
-
-
-def plan_for(
-    request: str | Route,
-    *,
-    workflows: Strings = (),
-    only: Strings = (),
-    scope: Strings = (),
-    inputs: Mapping[str, Any] | None = None,
-    sequential: bool = False,
-    check_in: bool = False,
-    autonomy: str | None = None,
-    cwd: Cwd = ".",
-) -> WorkflowPlan:
-    """Draw up the plan for a request. It starts nothing; `run` carries it out.
-
-    `workflows` replaces the route's choice, and `only` keeps some of it. An input goes to each
-    workflow that has it, or as `WORKFLOW.NAME` to one. With `check_in` it waits between stages.
-    """
-    checkout = Repo.discover(cwd)
-    route = _route(request, as_tuple(workflows), cwd)
-    if not (steps := _select_steps(route, as_tuple(only))):
-        return WorkflowPlan(route)
-    catalog = Catalog(checkout.root)
-    defined = {name: catalog.load(name).workflow for name in steps}
-    given = _distribute_inputs(inputs or {}, defined)
-    paths = [_from_root(path, checkout.root, cwd) for path in as_tuple(scope)]
-    stages: list[list[PlannedWorkflow]] = []
-    for names in _stages(route, steps, sequential=sequential):
-        earlier = [defined[part.workflow] for stage in stages for part in stage]
-        stages.append(
-            [_plan_workflow(steps[n], defined[n], paths, given[n], earlier) for n in names]
-        )
-    pins, notices = _prepare_runs(checkout, stages, autonomy)
-    fixes = any(step.follow_up for step in steps.values())
-    if fixes and "test" not in pins[0].commands:
-        notices.append("no test command is set, so the findings are left to `wfm implement`")
-        fixes = False
-    if fixes:
-        pins.append(start.prepare(checkout, FIX_WORKFLOW, route.request, {}, autonomy)[0])
-    pin = _compose(route.request, stages, pins, check_in=check_in)
-    commands = status.describe_commands(start.initial_state(pin))
-    commands += [pin.commands["test"]] if fixes else []
-    commands += status.describe_hooks(checkout)
-    return WorkflowPlan(route, stages, fixes, list(dict.fromkeys(commands)), notices, pin)
-
-
 def _route(request: str | Route, workflows: Sequence[str], cwd: Cwd) -> Route:
     if workflows:
         text = request if isinstance(request, str) else request.request
@@ -274,7 +276,7 @@ def _select_steps(route: Route, only: Sequence[str]) -> dict[str, RouteStep]:
     for name in wanted:
         if name not in route.workflows:
             raise InputError(
-                f'"{name}" is no part of the plan', did_you_mean(name, route.workflows)
+                f'"{name}" is not part of the plan', did_you_mean(name, route.workflows)
             )
     return {step.workflow: step for step in route.steps if not wanted or step.workflow in wanted}
 
@@ -344,11 +346,11 @@ def _plan_workflow(
 def _prepare_runs(
     checkout: Repo, stages: list[list[PlannedWorkflow]], autonomy: str | None
 ) -> tuple[list[RunConfig], list[str]]:
-    """So that a later stage that cannot start is known before the first one's work is spent."""
+    """Prepare every workflow now, so that one that cannot start is known before any work."""
     prepared = [
         start.prepare(checkout, part.workflow, part.request, part.inputs, autonomy)
         for stage in stages
         for part in stage
     ]
     notices = dict.fromkeys(notice for _, own in prepared for notice in own)
-    return [pin for pin, _ in prepared], list(notices)
+    return [config for config, _ in prepared], list(notices)

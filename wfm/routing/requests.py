@@ -12,6 +12,8 @@ from wfm.models import Record
 from wfm.paths import REQUESTS_PATH
 from wfm.routing import journal
 
+Warn = Callable[[str], None]
+
 
 class UnroutedRequest(Record):
     id: str
@@ -25,14 +27,13 @@ class Correction(Record):
     request: str
     routed: list[str]
     workflows: list[str]
-    """The right ones, in order. Empty if none fits."""
+    """The right workflows, in order. Empty if none fits."""
 
 
 _PREFIXES = {UnroutedRequest: "unrouted", Correction: "correction"}
 """How the name of each kind's files begins."""
 
 _Record = TypeVar("_Record", UnroutedRequest, Correction)
-Warn = Callable[[str], None]
 
 
 def record_unrouted(root: Path, request: str) -> Path:
@@ -51,7 +52,7 @@ def record_correction(
 
 
 def unrouted(root: Path, warn: Warn = lambda message: None) -> list[UnroutedRequest]:
-    """Oldest first, with this checkout's journal, and without those that a person has placed."""
+    """The requests that no workflow fitted and no person has corrected since, oldest first."""
     found = _read(root, UnroutedRequest, warn)
     for noted in journal.read(root):
         with contextlib.suppress(ValueError):
@@ -67,7 +68,7 @@ def unrouted(root: Path, warn: Warn = lambda message: None) -> list[UnroutedRequ
 
 
 def corrections(root: Path, warn: Warn = lambda message: None) -> list[Correction]:
-    """Oldest first. A record that cannot be read is passed to `warn`, and left out."""
+    """The corrections, oldest first. A record that cannot be read is passed to `warn`."""
     return sorted(_read(root, Correction, warn), key=lambda said: (said.at, said.id))
 
 

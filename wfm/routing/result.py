@@ -1,4 +1,4 @@
-"""What routing answers."""
+"""The result of routing a request."""
 
 from dataclasses import dataclass, field
 
@@ -35,7 +35,7 @@ class Alternative:
 @dataclass(frozen=True)
 class Route:
     request: str
-    """Without a prefix that only calls on the manager."""
+    """The request, without a prefix that only addresses wfm."""
     confidence: float
     reasons: list[str]
     workflows: list[str] = field(default_factory=list)

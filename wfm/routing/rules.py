@@ -9,30 +9,9 @@ from typing import Any
 
 from wfm.words import split_words, word_root
 
-# MERGED manager.routing.words: A text's words, and how alike two texts are by them.
-
-
 MIN_TYPO_LENGTH = 5
 
 _UNSEEN_RARITY = 6.0
-
-
-def spelling_key(word: str) -> str:
-    """The same for a word with letters swapped, doubled or undoubled."""
-    return word[0] + "".join(sorted(set(word[1:])))
-
-
-def similarity(
-    ours: Collection[str], theirs: Collection[str], rarity: Mapping[str, float]
-) -> float:
-    """From 0 to 1, for two texts' stems. Rare ones count most."""
-
-    def mass(some: Collection[str]) -> float:
-        return math.fsum(rarity.get(each, _UNSEEN_RARITY) for each in some)
-
-    shared = [each for each in theirs if each in ours]
-    return mass(shared) / math.sqrt(mass(ours) * mass(theirs)) if shared else 0
-
 
 _MAX_PHRASE_WORDS = 3
 
@@ -68,11 +47,11 @@ class RoutingRules:
         filler = self.phrase("filler", text)
         return text[filler.end() :].lstrip(" ,") if filler else text
 
-    def essence(self, text: str) -> str:
+    def without_noise(self, text: str) -> str:
         return self.compiled(self.phrases["false_friend"]).sub("", self.without_filler(text))
 
     def families_in(self, text: str) -> dict[str, list[int]]:
-        """Each with the positions of the words at which it occurs."""
+        """The word families in a text, each with the positions at which it occurs."""
         roots = [word_root(word) for word in split_words(text)]
         found: dict[str, list[int]] = {}
         for start in range(len(roots)):
@@ -101,3 +80,20 @@ class RoutingRules:
             for member in members.split():
                 index.setdefault(tuple(map(word_root, member.split("-"))), []).append(name)
         return index
+
+
+def spelling_key(word: str) -> str:
+    """A key that is the same for a word with letters swapped, doubled or undoubled."""
+    return word[0] + "".join(sorted(set(word[1:])))
+
+
+def similarity(
+    ours: Collection[str], theirs: Collection[str], rarity: Mapping[str, float]
+) -> float:
+    """The similarity of two texts' stems, from 0 to 1. Rare stems count most."""
+
+    def mass(some: Collection[str]) -> float:
+        return math.fsum(rarity.get(each, _UNSEEN_RARITY) for each in some)
+
+    shared = [each for each in theirs if each in ours]
+    return mass(shared) / math.sqrt(mass(ours) * mass(theirs)) if shared else 0

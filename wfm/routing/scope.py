@@ -18,7 +18,7 @@ _MAX_PATHS = 5
 def resolve(
     text: str, files: Sequence[str], here: str, rules: RoutingRules, documents: bool
 ) -> list[str]:
-    """`here` is the folder that the request was typed in; `documents` prefers them to code."""
+    """The paths that `text` names, from the folder `here`. `documents` prefers those to code."""
     folders = {file.rpartition("/")[0] for file in files}
     for folder in list(folders):
         while (folder := folder.rpartition("/")[0]) and folder not in folders:

@@ -28,20 +28,21 @@ _RARE, _RECURRING = 4.0, 0.25
 _MAX_EXAMPLES, _MAX_EXAMPLE_LENGTH = 500, 600
 
 
-def build_model(root: Path, trainings: Path) -> dict[str, Any]:
-    """The fields of `Knowledge`, as JSON."""
+def build_model(root: Path, shared_cache: Path) -> dict[str, Any]:
+    """Build the fields of `RoutingModel`, as JSON."""
     stated = _load_built_in("routing.yaml") | {"families": _load_built_in("routing_words.yaml")}
     rules, catalog, more = (
         RoutingRules(**stated),
         Catalog(root),
         _load_built_in("routing_examples.yaml"),
     )
-    outlines, notices = {}, []
+    outlines, broken = {}, {}
     for name in catalog.entries:
         try:
             outlines[name] = parse_front_matter(catalog.draft(name))
         except InputError as error:
-            notices.append(f"{name} is left out: {error.message}")
+            broken[name] = f"{name} is left out: {error.message}"
+    notices = list(broken.values())
     texts = {NO_WORKFLOW: more[NO_WORKFLOW].splitlines()} | {
         name: _examples(workflow) + more.get(name, "").splitlines()
         for name, workflow in outlines.items()
@@ -56,7 +57,7 @@ def build_model(root: Path, trainings: Path) -> dict[str, Any]:
             name: asdict(_profile(name, workflow, catalog, rules, rarity))
             for name, workflow in outlines.items()
         },
-        "weights": _train_cached(texts, rules, trainings),
+        "weights": _train_cached(texts, rules, shared_cache),
         "rarity": rarity,
         "spellings": {
             spelling_key(word): word
@@ -68,25 +69,26 @@ def build_model(root: Path, trainings: Path) -> dict[str, Any]:
             for said in requests.corrections(root, notices.append)
             if set(said.workflows) <= outlines.keys()
         ],
+        "broken": broken,
         "notices": notices,
     }
 
 
-def _train_cached(texts: dict[str, list[str]], rules: RoutingRules, trainings: Path) -> Weights:
-    """Repositories with the same examples share one training."""
+def _train_cached(texts: dict[str, list[str]], rules: RoutingRules, shared_cache: Path) -> Weights:
+    """Train the classifier. Repositories with the same examples share the result."""
     code = [file.read_bytes() for file in code_files()]
-    taught = [texts, rules.families, rules.shapes, rules.phrases, code]
-    # At most sixteen files, so they never need clearing.
-    shared = trainings / f"{cache.digest(taught)[0]}.json"
+    key = [texts, rules.families, rules.shapes, rules.phrases, code]
+    # At most sixteen files, so they never need pruning.
+    shared = shared_cache / f"{cache.digest(key)[0]}.json"
 
     def compute() -> Weights:
         samples = {
-            label: [features(rules.essence(text), rules) for text in some]
+            label: [features(rules.without_noise(text), rules) for text in some]
             for label, some in texts.items()
         }
         return train(samples)
 
-    return cache.cached(shared, taught, compute)
+    return cache.cached(shared, key, compute)
 
 
 def _profile(

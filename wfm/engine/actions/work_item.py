@@ -76,9 +76,7 @@ def read_work_item(context: ActionContext) -> dict[str, Any]:
 
 
 def labelled_type(labels: Sequence[str], own: Sequence[str] = ()) -> str:
-    """The work type that the labels give. Scoped labels count, such as `Kind/Bug` or
-    `type::bug`.
-    """
+    """The work type that the labels give, also scoped ones such as `Kind/Bug` or `type::bug`."""
     names = {name.strip() for label in map(str.lower, labels) for name in _label_names(label)}
     stated = (pair.lower().rpartition("=")[::2] for pair in own)
     usual = ((label, kind) for kind, known in _LABELS.items() for label in known)

@@ -1,7 +1,7 @@
-"""Finds the commands that nobody has answered, and sees each through once.
+"""`wfm comments`: finds the unanswered commands on issues, and executes each once.
 
-A reply is posted before its command is obeyed, and edited when that is done. It is the claim that
-keeps other jobs off, in whatever clone they run.
+A reply is posted before its command is executed, and edited afterwards. It is the claim that stops
+jobs in other clones from executing the command too.
 """
 
 import functools
@@ -32,7 +32,7 @@ from wfm.redaction.redact import Redactor
 from wfm.runs import index, locations
 
 LEASE = timedelta(hours=6)
-"""After which a command that another clone took on, and never finished, is taken on again."""
+"""How long another clone's unfinished claim is respected."""
 _INTERRUPTED = 130
 
 Outcome = Literal["obeyed", "refused", "ignored", "pending", "failed"]
@@ -84,16 +84,14 @@ def answer_comments(
     if not (forge := find_forge(source.root)):
         raise InputError(NO_FORGE, "add one, or set `forge` in the settings")
     since = datetime.now(UTC) - timedelta(days=days)
-    hire, say = AgentOptions(agent, model, {}), progress or (lambda message: None)
-    desk = _Responder(source, forge, hire, say, own_account, dry_run)
-    with lock_directory(desk.folder):
+    options, report = AgentOptions(agent, model, {}), progress or (lambda message: None)
+    responder = _Responder(source, forge, options, report, own_account, dry_run)
+    with lock_directory(responder.folder):
         numbers = [find_issue(forge, number).number for number in issues]
         numbers = numbers or [c.number for c in forge.comments(since=since) if _command_in(c)]
-        return CommentsReport([h for n in dict.fromkeys(numbers) for h in desk.clear(n, since)])
-
-
-def _command_in(comment: Comment) -> IssueCommand | None:
-    return None if has_marker(comment) else thread.parse_command(comment.body)
+        return CommentsReport(
+            [h for n in dict.fromkeys(numbers) for h in responder.process_issue(n, since)]
+        )
 
 
 class _Responder:
@@ -101,22 +99,22 @@ class _Responder:
         self,
         source: Repo,
         forge: Forge,
-        hire: AgentOptions,
+        options: AgentOptions,
         progress: Progress,
         own_account: bool,
-        is_dry: bool,
+        dry_run: bool,
     ) -> None:
         self.folder = user_dirs.cache_directory(source.common_dir) / "comments"
         self.folder.mkdir(parents=True, exist_ok=True)
-        self._source, self._forge, self._hire, self._progress = source, forge, hire, progress
-        self._own_account, self._is_dry = own_account, is_dry
+        self._source, self._forge, self._options, self._progress = source, forge, options, progress
+        self._own_account, self._dry_run = own_account, dry_run
         self._me, self._can_write = forge.me(), functools.cache(forge.can_write)
         self._redact = Redactor.for_checkout(source.root)
         self._clone = load_state(self.folder / "clone.json").get("id") or secrets.token_hex(8)
         save_state(self.folder / "clone.json", {"id": self._clone})
 
-    def clear(self, issue: int, since: datetime) -> Iterator[HandledComment]:
-        """In order, so a command that cannot be seen through holds up those after it."""
+    def process_issue(self, issue: int, since: datetime) -> Iterator[HandledComment]:
+        """Execute an issue's commands in order, stopping at one that is pending or fails."""
         thread = self._thread(issue)
         for comment in thread.comments:
             if comment.created < since or not (command := _command_in(comment)):
@@ -126,20 +124,20 @@ class _Responder:
             handled = functools.partial(
                 HandledComment, issue, comment.id, comment.author, command.verb
             )
-            if why := self._why_unheard(comment.author):
+            if why := self._why_ignored(comment.author):
                 yield handled("ignored", why)
-            elif self._is_dry:
+            elif self._dry_run:
                 yield handled("pending")
             else:
-                yield (last := self._see_through(comment, command, handled))
+                yield (last := self._process(comment, command, handled))
                 if last.outcome in ("pending", "failed"):
                     return
 
-    def _why_unheard(self, author: str) -> str | None:
+    def _why_ignored(self, author: str) -> str | None:
         if author == self._me and not self._own_account:
             return "it is from the token's own account, which only --own-account obeys"
         if author.endswith("[bot]") or not self._can_write(author):
-            return "its author is no person with write access"
+            return "its author is not a person with write access"
         return None
 
     def _thread(self, issue: int) -> Thread:
@@ -149,94 +147,103 @@ class _Responder:
 
         return Thread(self._forge.comments(issue), is_trusted)
 
-    def _see_through(
+    def _process(
         self, comment: Comment, command: IssueCommand, handled: "functools.partial[HandledComment]"
     ) -> HandledComment:
         try:
             if not (claim := self._claim(comment, command)):
-                return handled("pending", "another job has taken it on")
-            order, reply, receipt = claim
+                return handled("pending", "another job has claimed it")
+            dispatcher, reply, receipt = claim
             self._progress(f"issue {comment.number}: {comment.author} says {command.verb}")
-            now, refusal = self._obey(order)
-            said = self._wording(now) if now else f"Not done: {text.plain(refusal, 1000)}."
-            receipt, held = self._push(order, now, reply, receipt) if now else (receipt, "")
+            position, refusal = self._execute(dispatcher)
+            summary = (
+                self._describe(position) if position else f"Not done: {text.plain(refusal, 1000)}."
+            )
+            receipt, push_note = (
+                self._push(dispatcher, position, reply, receipt) if position else (receipt, "")
+            )
             done = receipt.model_copy(update={"is_done": True})
-            self._forge.edit_comment(reply, done.marking(comment, _heading(order) + said + held))
+            self._forge.edit_comment(
+                reply, done.render(comment, _heading(dispatcher) + summary + push_note)
+            )
         except WfmError as error:
-            return handled("failed", self._said(error))
-        if now and now.exit_code == _INTERRUPTED:
+            return handled("failed", self._describe_error(error))
+        if position and position.exit_code == _INTERRUPTED:
             raise KeyboardInterrupt
-        if not now:
+        if not position:
             return handled("refused", refusal)
-        return handled("obeyed", "", now.run, now.status, now.phase)
+        return handled("obeyed", "", position.run, position.status, position.phase)
 
     def _claim(
         self, comment: Comment, command: IssueCommand
     ) -> tuple[Dispatcher, Comment, Receipt] | None:
-        now, begun = datetime.now(UTC), None
+        now, claimed_at = datetime.now(UTC), None
         receipt = Receipt(clone=self._clone, at=now.isoformat(timespec="seconds"))
         working = f"Working on {text.plain(comment.author)}'s {text.plain(command.verb, 40)}."
         if earlier := self._thread(comment.number).reply_to(comment):
             reply, old = earlier
             if old.is_done or (old.clone != self._clone and now - old.time < LEASE):
                 return None
-            begun = old.time
+            claimed_at = old.time
             is_own = old.clone == self._clone
             receipt = old if is_own else receipt.model_copy(update={"run": old.run, "tip": old.tip})
-            self._forge.edit_comment(reply, receipt.marking(comment, working))
+            self._forge.edit_comment(reply, receipt.render(comment, working))
         else:
-            reply = self._forge.comment(comment.number, receipt.marking(comment, working))
+            reply = self._forge.comment(comment.number, receipt.render(comment, working))
         thread = self._thread(comment.number)
         first, holder = thread.reply_to(comment) or (reply, receipt)
         if first.id != reply.id:
             lost = receipt.model_copy(update={"is_done": True})
-            self._forge.edit_comment(reply, lost.marking(comment, "Another job has this in hand."))
+            self._forge.edit_comment(reply, lost.render(comment, "Another job has this in hand."))
         if first.id != reply.id or holder.clone != self._clone:
             return None
-        parts = (thread, comment, command, self._hire, self._progress, begun)
+        parts = (thread, comment, command, self._options, self._progress, claimed_at)
         return Dispatcher(self._source, self._forge, *parts), reply, receipt
 
-    def _obey(self, order: Dispatcher) -> tuple[Position | None, str]:
+    def _execute(self, dispatcher: Dispatcher) -> tuple[Position | None, str]:
         # It may also have been edited or deleted while an earlier command was at work.
-        if order.comment.is_edited or order.comment not in order.thread.comments:
+        if dispatcher.comment.is_edited or dispatcher.comment not in dispatcher.thread.comments:
             return None, "the comment was edited, perhaps by somebody else; write a new one"
         try:
-            with issue_updates.acting_for(order.comment.author):
-                return order.obey(), ""
+            with issue_updates.acting_for(dispatcher.comment.author):
+                return dispatcher.execute(), ""
         except (ForgeError, GitError):
-            raise  # These may pass, so the command stays open.
+            raise  # These may be temporary, so the command stays open.
         except WfmError as error:
-            return None, self._said(error)
+            return None, self._describe_error(error)
 
     def _push(
-        self, order: Dispatcher, now: Position, reply: Comment, receipt: Receipt
+        self, dispatcher: Dispatcher, position: Position, reply: Comment, receipt: Receipt
     ) -> tuple[Receipt, str]:
-        """The tip is named first, so that no kill leaves a pushed commit that none vouches for.
+        """Push the run's branch. Returns the receipt, and a note if the pre-commit hook refused.
 
-        A run that somebody started at a terminal is theirs, and stays in their clone. The text is
-        for the reply, if the pre-commit hook holds the branch back.
+        The tip is recorded in the reply first, so that a kill cannot leave a pushed commit
+        untrusted. A run that somebody started at a terminal stays in their clone.
         """
-        receipt = receipt.model_copy(update={"run": now.run})
-        if not (now.run and (order.command.verb == "run" or order.thread.tips(now.run))):
+        receipt = receipt.model_copy(update={"run": position.run})
+        if not (
+            position.run
+            and (dispatcher.command.verb == "run" or dispatcher.thread.tips(position.run))
+        ):
             return receipt, ""
-        branch, remote = locations.branch_for(WORKFLOW, now.run), self._forge.remote
+        branch, remote = locations.branch_for(WORKFLOW, position.run), self._forge.remote
         tip = objects.commit_id(self._source.root, f"refs/heads/{branch}")
-        if order.command.verb == "status" or not tip or tip == (pushed := remote.tip(branch)):
+        if dispatcher.command.verb == "status" or not tip or tip == (pushed := remote.tip(branch)):
             return receipt, ""
-        tip, reason = self._through_hook(now.run, tip)
+        tip, reason = self._run_commit_hooks(position.run, tip)
         receipt = receipt.model_copy(update={"tip": tip})
         if reason:
             return receipt, f"\n\nThe run's branch is not pushed: {reason}."
-        saving = f"{_heading(order)}Pushing the run's branch."
-        self._forge.edit_comment(reply, receipt.marking(order.comment, saving))
+        saving = f"{_heading(dispatcher)}Pushing the run's branch."
+        self._forge.edit_comment(reply, receipt.render(dispatcher.comment, saving))
         # A squash may have replaced what wfm pushed before. Another job's newer push is not here.
-        is_ours = pushed in order.thread.tips(now.run) and objects.commit_id(
+        is_ours = pushed in dispatcher.thread.tips(position.run) and objects.commit_id(
             self._source.root, pushed
         )
         remote.push(tip, branch, replaces=pushed if is_ours else None)
         return receipt, ""
 
-    def _through_hook(self, id: str, tip: str) -> tuple[str, str | None]:
+    def _run_commit_hooks(self, id: str, tip: str) -> tuple[str, str | None]:
         """The commit to push, and why the hook rejects it."""
         source = self._source
         if not (hooks.blocking_hooks(source) and (found := index.find(source, id))):
@@ -248,16 +255,21 @@ class _Responder:
             tip = loop.apply_hook_verdict(found.location, tip, is_accepted=not rejection)
         return tip, rejection.reason if rejection else None
 
-    def _wording(self, now: Position) -> str:
-        if not now.run:
-            return f"\n\n{text.block(now.message)}"
-        more = [f"Pull request: {url}"] if (url := now.results.get("pull_request")) else []
-        more += [f"Merged {text.plain(how)}."] if (how := now.results.get("merged")) else []
-        return "\n\n".join([f"{issue_updates.headline(now)}.", *more])
+    def _describe(self, position: Position) -> str:
+        if not position.run:
+            return f"\n\n{text.block(position.message)}"
+        more = [f"Pull request: {url}"] if (url := position.results.get("pull_request")) else []
+        more += [f"Merged {text.plain(how)}."] if (how := position.results.get("merged")) else []
+        return "\n\n".join([f"{issue_updates.headline(position)}.", *more])
 
-    def _said(self, error: WfmError) -> str:
+    def _describe_error(self, error: WfmError) -> str:
         return self._redact(error.describe())
 
 
-def _heading(order: Dispatcher) -> str:
-    return f"To {text.plain(order.comment.author)}'s **{text.plain(order.command.verb, 40)}**: "
+def _command_in(comment: Comment) -> IssueCommand | None:
+    return None if has_marker(comment) else thread.parse_command(comment.body)
+
+
+def _heading(dispatcher: Dispatcher) -> str:
+    author, verb = dispatcher.comment.author, dispatcher.command.verb
+    return f"To {text.plain(author)}'s **{text.plain(verb, 40)}**: "

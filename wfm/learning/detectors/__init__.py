@@ -1,4 +1,4 @@
-"""The detectors of patterns. Each is a function from `Records` to observations, with no I/O."""
+"""The pattern detectors. Each is a pure function from `DetectorInput` to observations."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -31,26 +31,36 @@ DETECTORS: list[Callable[[DetectorInput], Iterator[Observation]]] = [
 
 
 def detect(records: DetectorInput) -> list[Observation]:
-    """One observation for each problem, the best established first."""
+    """One observation for each problem, sorted by `rank`."""
     found: dict[str, Observation] = {}
-    for seen in (seen for detector in DETECTORS for seen in detector(records)):
-        # What shows across runs says more than the review of one, which may yet be surer.
-        first = found.setdefault(seen.key, seen)
-        surest = min(first.confidence, seen.confidence, key=CONFIDENCES.index)
-        found[seen.key] = replace(first, confidence=surest)
-    current = (_fit_to_workflow(records, seen) for seen in found.values())
+    for observation in (observation for detector in DETECTORS for observation in detector(records)):
+        # A pattern across runs wins over a remark on one run, but takes the higher confidence.
+        first = found.setdefault(observation.key, observation)
+        confidence = min(first.confidence, observation.confidence, key=CONFIDENCES.index)
+        found[observation.key] = replace(first, confidence=confidence)
+    current = (_fit_to_workflow(records, observation) for observation in found.values())
     return sorted(filter(None, current), key=rank)
 
 
-def rank(seen: Observation) -> tuple[int, int, str]:
-    return CONFIDENCES.index(seen.confidence), -len(seen.evidence), seen.key
+def rank(observation: Observation) -> tuple[int, int, str]:
+    return CONFIDENCES.index(observation.confidence), -len(observation.evidence), observation.key
 
 
-def _fit_to_workflow(records: DetectorInput, seen: Observation) -> Observation | None:
-    """The workflow may have lost the phase since, or be no file that could be amended."""
-    workflow = records.workflow(seen.workflow) if seen.workflow else None
-    if workflow and seen.phase and all(phase.id != seen.phase for phase in workflow.phases):
+def _fit_to_workflow(records: DetectorInput, observation: Observation) -> Observation | None:
+    """Drop an observation whose phase is gone, and a change that cannot be made."""
+    workflow = records.workflow(observation.workflow) if observation.workflow else None
+    if (
+        workflow
+        and observation.phase
+        and all(phase.id != observation.phase for phase in workflow.phases)
+    ):
         return None
-    if seen.change and seen.change.type == "NEW_WORKFLOW":
-        return replace(seen, change=None) if records.workflow(seen.change.workflow) else seen
-    return seen if workflow and not workflow.deprecated else replace(seen, change=None)
+    if observation.change and observation.change.type == "NEW_WORKFLOW":
+        return (
+            replace(observation, change=None)
+            if records.workflow(observation.change.workflow)
+            else observation
+        )
+    return (
+        observation if workflow and not workflow.deprecated else replace(observation, change=None)
+    )

@@ -1,4 +1,4 @@
-"""What the detectors are given, and the tests of evidence that they share."""
+"""The detectors' input, and the tests of evidence that they share."""
 
 import re
 from collections import Counter
@@ -19,28 +19,31 @@ from wfm.workflows.variables import answer_shape, phase_variables
 WINDOW = 50
 """Only a workflow's latest runs count, so a problem that has gone is forgotten."""
 _HIGH_CONFIDENCE_RUNS = 8
-"""So many occurrences leave no doubt."""
 _OVERALL_SHARE, _RECENT_SHARE = 0.3, 0.5
 
 Item = TypeVar("Item")
 Group = TypeVar("Group")
+
+_LEDGER_VIEWS = {"findings", "unjudged", "disputed", "gaps", "convergence"}
+_NAME = re.compile(r"\w[\w-]*")
+_LOOKS_BACK = r"summary|previous|earlier|above|last (?:phase|step)"
 
 
 @dataclass(frozen=True)
 class DetectorInput:
     history: History
     workflow: Callable[[str], Workflow | None]
-    """As its file is now. `None` if there is no such file, or it is broken."""
+    """Loads a workflow's current definition. Returns `None` if it is missing or broken."""
     unrouted: Sequence[UnroutedRequest] = ()
 
     def recent(self) -> Iterator[tuple[str, list[RunDigest]]]:
         return ((name, runs[-WINDOW:]) for name, runs in self.history.by_workflow.items())
 
-    def without(self, is_spent: Callable[[str], bool]) -> Self:
-        """Less the runs of whose ids that is true."""
+    def without(self, is_excluded: Callable[[str], bool]) -> Self:
+        """A copy without the runs whose ids `is_excluded` accepts."""
         history = History(
-            [run for run in self.history.runs if not is_spent(run.run)],
-            [run for run in self.history.implementations if not is_spent(run.run)],
+            [run for run in self.history.runs if not is_excluded(run.run)],
+            [run for run in self.history.implementations if not is_excluded(run.run)],
         )
         return replace(self, history=history, unrouted=())
 
@@ -71,7 +74,7 @@ def runs_reaching(runs: Iterable[RunDigest], phase: str) -> list[RunDigest]:
 
 
 def recurs(hits: Collection[str], among: Sequence[RunDigest]) -> bool:
-    """Whether the runs in `hits` are a habit, or have lately become one, and no stray cases."""
+    """Whether `hits` are a large enough share of all the runs `among`, or of the latest ones."""
     if len(hits) >= max(
         MIN_OCCURRENCES, min(_OVERALL_SHARE * len(among), _HIGH_CONFIDENCE_RUNS + 2)
     ):
@@ -89,7 +92,7 @@ def confidence_of(evidence: Sequence[Evidence]) -> Confidence:
 
 
 def does_better(these: Sequence[bool], others: Sequence[bool]) -> bool:
-    """Whether `these` succeed so much more often that chance would rarely do it: Fisher's test."""
+    """Whether `these` succeed significantly more often than `others`, by Fisher's exact test."""
     if min(len(these), len(others)) < MIN_OCCURRENCES or all(others):
         return False
     return rank_sum_p_value(others, these) <= SIGNIFICANCE
@@ -99,19 +102,10 @@ def most_common(texts: Iterable[str]) -> tuple[str, ...]:
     return tuple(text for text, _ in Counter(filter(None, texts)).most_common(3))
 
 
-# MERGED learning.detectors.dependence: Whether one phase needs another, from what the workflow says
-# and what its runs did.
-
-
-_LEDGER_VIEWS = {"findings", "unjudged", "disputed", "gaps", "convergence"}
-_NAME = re.compile(r"\w[\w-]*")
-_LOOKS_BACK = r"summary|previous|earlier|above|last (?:phase|step)"
-
-
 def needs_phase(
     workflow: Workflow, phase: Phase, earlier: Phase, runs: Iterable[RunDigest]
 ) -> bool:
-    """In doubt it does: records cannot show which files an agent read."""
+    """Whether `phase` depends on `earlier`. In doubt it does: what agents read is unknown."""
     is_plain = earlier.performer in ("agent", "run") and not (earlier.release or earlier.confirm)
     steers = earlier.then or earlier.rounds or any(gate.approval for gate in earlier.gates)
     has_edited = any((done := run.phase(earlier.id)) and done.edited for run in runs)
@@ -130,7 +124,7 @@ def needs_phase(
 
 
 def _names_read_by(workflow: Workflow, phase: Phase) -> set[str]:
-    """Every name in its templates and expressions, and in the `let`s that those name."""
+    """Every name in a phase's templates and expressions, and in the `let`s that those use."""
     prose = {"prompt", "ask", "announce"}
     code = re.findall(r"(?s)\{[{%].*?[%}]\}", " ".join(getattr(phase, k) or "" for k in prose))
     settings = phase.model_dump(exclude={*prose, "id", "role", "output"}, exclude_defaults=True)

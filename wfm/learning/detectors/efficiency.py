@@ -1,4 +1,4 @@
-"""Time that runs need not take."""
+"""Detects wasted time: independent phases run in turn, repeated checks and skipped phases."""
 
 import itertools
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from wfm.workflows.model import Graph, Phase, Workflow
 from wfm.workflows.validate import gate_command
 
 MIN_PHASE_SECONDS, MIN_CHECK_SECONDS = 30, 5
-"""Seconds. A smaller saving does not pay for reading a proposal."""
+"""A smaller saving is not worth reading a proposal."""
 _SKIPPED_SHARE = 0.6
 
 
@@ -53,24 +53,8 @@ def parallelizable_phases(records: DetectorInput) -> Iterator[Observation]:
                 )
 
 
-def _are_independent(workflow: Workflow, a: Phase, b: Phase, runs: list[RunDigest]) -> bool:
-    """Only agents work side by side: wfm runs its commands one at a time."""
-    in_turn = Graph(workflow).needs[b.id] == [a.id] and not (a.parallel_group or b.parallel_group)
-    steers = b.then or b.rounds or b.release or b.confirm
-    writes = _may_write(a) or _may_write(b)
-    writes = writes or any((done := run.phase(b.id)) and done.edited for run in runs)
-    is_free = in_turn and a.performer == b.performer == "agent" and not (steers or writes)
-    return is_free and not base.needs_phase(workflow, b, a, runs)
-
-
-def _may_write(phase: Phase) -> bool:
-    """Its checks say that it is meant to, even if it has had no reason to so far."""
-    is_barred = phase.access == "read" or any(gate.unchanged is True for gate in phase.gates)
-    return not is_barred and any(gate.file or gate_command(gate) for gate in phase.gates)
-
-
 def redundant_checks(records: DetectorInput) -> Iterator[Observation]:
-    """A run never repeats a check on one tree, so only another workflow's can be repeated."""
+    """Checks that another workflow had passed on the same tree. A run never repeats its own."""
     proofs: dict[tuple[str, str], RunDigest] = {}
     for run in sorted(records.history.runs, key=lambda run: run.ended):
         for check in (check for check in run.checks if check.passed):
@@ -109,16 +93,8 @@ def redundant_checks(records: DetectorInput) -> Iterator[Observation]:
                 )
 
 
-def _gate_command_template(records: DetectorInput, name: str, id: str, number: int) -> str | None:
-    """Of a gate that only refuses. Other phases may read the verdict of one that has `into`."""
-    workflow = records.workflow(name)
-    phases = (phase for phase in workflow.phases if phase.id == id) if workflow else ()
-    gates = (gate for phase in phases for gate in phase.gates[number : number + 1])
-    return next((gate.passes for gate in gates if not gate.into), None)
-
-
 def shortcuts(records: DetectorInput) -> Iterator[Observation]:
-    """Only what people do counts: a review that finds nothing has still done its job."""
+    """Phases that people usually skip. A review that finds nothing does not count."""
     for name, runs in records.recent():
         done = [run for run in runs if run.outcome == "completed"]
         for id, hits in group_by_run(done, lambda run: ((p.id, p) for p in run.phases)).items():
@@ -135,3 +111,27 @@ def shortcuts(records: DetectorInput) -> Iterator[Observation]:
                     tuple(Evidence(run, "completed without it") for run in skipped),
                     MakeOptional(workflow=name, phase=id),
                 )
+
+
+def _are_independent(workflow: Workflow, a: Phase, b: Phase, runs: list[RunDigest]) -> bool:
+    """Whether two phases could run in parallel. Only agents' phases can."""
+    in_turn = Graph(workflow).needs[b.id] == [a.id] and not (a.parallel_group or b.parallel_group)
+    steers = b.then or b.rounds or b.release or b.confirm
+    writes = _may_write(a) or _may_write(b)
+    writes = writes or any((done := run.phase(b.id)) and done.edited for run in runs)
+    is_free = in_turn and a.performer == b.performer == "agent" and not (steers or writes)
+    return is_free and not base.needs_phase(workflow, b, a, runs)
+
+
+def _may_write(phase: Phase) -> bool:
+    """Whether a phase's gates imply that it edits files, even if it has not done so yet."""
+    is_read_only = phase.access == "read" or any(gate.unchanged is True for gate in phase.gates)
+    return not is_read_only and any(gate.file or gate_command(gate) for gate in phase.gates)
+
+
+def _gate_command_template(records: DetectorInput, name: str, id: str, number: int) -> str | None:
+    """A `passes` gate's command, unless it has `into`, whose result other phases may read."""
+    workflow = records.workflow(name)
+    phases = (phase for phase in workflow.phases if phase.id == id) if workflow else ()
+    gates = (gate for phase in phases for gate in phase.gates[number : number + 1])
+    return next((gate.passes for gate in gates if not gate.into), None)

@@ -1,4 +1,4 @@
-"""What the outcomes of `wfm implement` say about the sources of its findings."""
+"""Detects problems with a source of findings, from the outcomes of `wfm implement`."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -13,44 +13,9 @@ from wfm.learning.proposals.changes import Advise
 from wfm.text import duration
 
 _MIN_SUCCESS, _MIN_USED, _MAX_MODIFIED, _MAX_STALE = 70, 50, 60, 30
-"""Per cent."""
+"""Percentages."""
 SLOW_SECONDS = 30
 _LARGE_SAMPLE = 20
-
-
-@dataclass(frozen=True)
-class _Rate:
-    """How many findings went a bad way, of how many that could have, in each run."""
-
-    runs: dict[str, tuple[int, int]]
-
-    @classmethod
-    def of(
-        cls, tallies: dict[str, list[Tally]], part: Callable[[Tally], tuple[int, int]]
-    ) -> "_Rate":
-        parts = {run: list(map(part, each)) for run, each in tallies.items()}
-        return cls({run: (sum(b for b, _ in p), sum(n for _, n in p)) for run, p in parts.items()})
-
-    @property
-    def bad(self) -> int:
-        return sum(bad for bad, _ in self.runs.values())
-
-    @property
-    def total(self) -> int:
-        return sum(total for _, total in self.runs.values())
-
-    @property
-    def confidence(self) -> Confidence:
-        return "HIGH" if self.bad >= _LARGE_SAMPLE else "MEDIUM"
-
-    def exceeds(self, percent: int) -> bool:
-        return self.bad >= MIN_OCCURRENCES and 100 * self.bad > percent * self.total
-
-    def evidence(self, what: str) -> tuple[Evidence, ...]:
-        return tuple(Evidence(run, f"{b} of {n} {what}") for run, (b, n) in self.runs.items() if b)
-
-    def __str__(self) -> str:
-        return f"{self.bad} of {self.total}"
 
 
 def low_success(records: DetectorInput) -> Iterator[Observation]:
@@ -149,6 +114,41 @@ def slow_verification(records: DetectorInput) -> Iterator[Observation]:
                 tuple(Evidence(run, duration(s)) for run, s in took.items() if s > SLOW_SECONDS),
                 advice="verify with a narrower command, such as the tests of the changed package",
             )
+
+
+@dataclass(frozen=True)
+class _Rate:
+    """For each run, the number of findings with a bad outcome, and the total."""
+
+    runs: dict[str, tuple[int, int]]
+
+    @classmethod
+    def of(
+        cls, tallies: dict[str, list[Tally]], part: Callable[[Tally], tuple[int, int]]
+    ) -> "_Rate":
+        parts = {run: list(map(part, each)) for run, each in tallies.items()}
+        return cls({run: (sum(b for b, _ in p), sum(n for _, n in p)) for run, p in parts.items()})
+
+    @property
+    def bad(self) -> int:
+        return sum(bad for bad, _ in self.runs.values())
+
+    @property
+    def total(self) -> int:
+        return sum(total for _, total in self.runs.values())
+
+    @property
+    def confidence(self) -> Confidence:
+        return "HIGH" if self.bad >= _LARGE_SAMPLE else "MEDIUM"
+
+    def exceeds(self, percent: int) -> bool:
+        return self.bad >= MIN_OCCURRENCES and 100 * self.bad > percent * self.total
+
+    def evidence(self, what: str) -> tuple[Evidence, ...]:
+        return tuple(Evidence(run, f"{b} of {n} {what}") for run, (b, n) in self.runs.items() if b)
+
+    def __str__(self) -> str:
+        return f"{self.bad} of {self.total}"
 
 
 def _group_tallies(

@@ -1,4 +1,4 @@
-"""Where runs get stuck: at a gate, on a question, by being given up, or by going back."""
+"""Detects where runs get stuck: refusals, questions, aborts and backtracks."""
 
 from collections.abc import Iterator
 
@@ -28,7 +28,7 @@ from wfm.words import topic_words
 from wfm.workflows.model import Graph, Workflow
 
 _STUCK_REFUSALS = 5
-"""So many refusals by one gate in a single run need no second run."""
+"""This many refusals by one gate are a pattern even in a single run."""
 _ABANDONED_RUNS = 5
 _GATE_ADVICE = {
     "passes": "Run this phase's checks yourself, and submit only once they pass.",
@@ -43,9 +43,9 @@ _GATE_ADVICE = {
 
 
 def advice_on_gate(workflow: str, refusals: list[RefusalDigest]) -> Advise | None:
-    """No prompt mends a check that cannot run."""
+    """Advice against a gate's refusals. Returns `None` if the check itself could not run."""
     phase, gate = refusals[0].phase, refusals[0].gate
-    # A malformed answer is on record as a fault too, but that one is the agent's doing.
+    # A malformed answer is recorded as a fault too, but the agent can avoid that one.
     if gate != "output" and all(refusal.is_fault for refusal in refusals):
         return None
     advice = _GATE_ADVICE.get(gate, "Check your work against this phase's gates first.")
@@ -58,10 +58,10 @@ def repeated_refusals(records: DetectorInput) -> Iterator[Observation]:
         groups = group_by_run(runs, lambda run: (((r.phase, r.gate), r) for r in run.refusals))
         for (phase, gate), hits in groups.items():
             times = {run: sum(r.times for r in refusals) for run, refusals in hits.items()}
-            stubborn = sum(n >= MANY_REFUSALS for n in times.values())
-            is_plain = stubborn > 1 or max(times.values()) >= _STUCK_REFUSALS
+            stuck_runs = sum(n >= MANY_REFUSALS for n in times.values())
+            is_severe = stuck_runs > 1 or max(times.values()) >= _STUCK_REFUSALS
             among = runs_reaching(runs, phase)
-            if not (is_plain or recurs(hits, among)):
+            if not (is_severe or recurs(hits, among)):
                 continue
             evidence = tuple(
                 Evidence(run, f"refused {count(times[run], 'time')}: {refusals[-1].message}")
@@ -73,12 +73,12 @@ def repeated_refusals(records: DetectorInput) -> Iterator[Observation]:
                 "REPEATED_REFUSALS",
                 name,
                 phase,
-                "HIGH" if is_plain else confidence_of(evidence),
+                "HIGH" if is_severe else confidence_of(evidence),
                 f"the `{gate}` gate of {phase} refused {count(sum(times.values()), 'time')}, "
                 f"in {len(hits)} of {count(max(len(among), len(hits)), 'run')}",
                 evidence,
                 change,
-                "" if change else "the check itself cannot run: mend its command",
+                "" if change else "the check itself cannot run: fix its command",
             )
 
 
@@ -102,29 +102,6 @@ def frequent_questions(records: DetectorInput) -> Iterator[Observation]:
                 )
 
 
-def _change_for_questions(name: str, phase: str, asked: list[QuestionDigest]) -> Change:
-    """One answer belongs in the prompt. A question whose answer varies is asked beforehand."""
-    topics = [set(topic_words(each.question)) for each in asked]
-    likes = (
-        [each for each, other in zip(asked, topics, strict=True) if _overlap(topic, other)]
-        for topic in topics
-    )
-    same = max(likes, key=len)
-    if len(same) < MIN_OCCURRENCES:
-        advice = "Look for the answer in the request, the code and the docs before you ask."
-        quotes = most_common(each.question for each in asked)
-    elif len({(each.answer or "").lower().strip(" .!") for each in same}) == 1 and same[0].answer:
-        advice = "This has been asked before, and always answered alike. Take it as settled."
-        quotes = (f"{same[0].question} Answer: {same[0].answer}",)
-    else:
-        return AddCheckpoint(workflow=name, before=phase, question=same[0].question, aim="minutes")
-    return Advise(workflow=name, phase=phase, advice=advice, quotes=quotes, aim="questions")
-
-
-def _overlap(these: set[str], those: set[str]) -> bool:
-    return 2 * len(these & those) >= len(these | those)
-
-
 def abort_points(records: DetectorInput) -> Iterator[Observation]:
     for name, runs in records.recent():
         given_up = [run for run in runs if _is_voluntary_abort(run)]
@@ -145,41 +122,6 @@ def abort_points(records: DetectorInput) -> Iterator[Observation]:
                     evidence,
                     AddCheckpoint(workflow=name, before=phase, question=question),
                 )
-
-
-def _is_voluntary_abort(run: RunDigest) -> bool:
-    """Giving up before a gate that will not pass is evidence about that gate."""
-    is_refused = any(refusal.is_final for refusal in run.refusals)
-    return run.outcome == "aborted" and run.stopped_by_person and not is_refused
-
-
-def _abort_evidence(run: RunDigest) -> Evidence:
-    return Evidence(run.run, f"aborted at {run.stopped_at}: {run.reason}")
-
-
-def _abandoned_workflow(name: str, runs: list[RunDigest]) -> Observation | None:
-    """People leave it for another workflow, or leave it with no one phase to blame."""
-    streak: list[RunDigest] = []
-    for run in runs:
-        streak = [*streak, run] if _is_voluntary_abort(run) else []
-    switches = [run.switched_to for run in streak if run.switched_to]
-    places = [run.stopped_at for run in streak]
-    if len(switches) >= MIN_OCCURRENCES:
-        why = f"people switch to {most_common(switches)[0]} instead"
-    elif len(streak) >= _ABANDONED_RUNS and max(map(places.count, places)) < MIN_OCCURRENCES:
-        why = "people give it up, at no phase in particular"
-    else:
-        return None
-    return Observation(
-        make_key("abandoned", name),
-        "ABORT_POINTS",
-        name,
-        None,
-        "MEDIUM",
-        f"none of its last {len(streak)} runs was finished: {why}",
-        tuple(map(_abort_evidence, streak)),
-        Deprecate(workflow=name, why=why),
-    )
 
 
 def backtrack_triggers(records: DetectorInput) -> Iterator[Observation]:
@@ -210,7 +152,7 @@ def backtrack_triggers(records: DetectorInput) -> Iterator[Observation]:
 def change_for_backtracks(
     workflow: Workflow, backs: list[Backtrack], runs: list[RunDigest]
 ) -> Change | None:
-    """The cheapest way to meet the objection sooner."""
+    """The cheapest change that finds the cause of the backtracks earlier."""
     name, graph = workflow.name, Graph(workflow)
     targets = graph.members(most_common(back.to for back in backs)[0])
     if not (targets and backs[0].phase in graph.needs):
@@ -235,4 +177,62 @@ def change_for_backtracks(
         advice=f"This work is often sent back at {phase.id}. Meet these objections beforehand.",
         quotes=most_common(back.why for back in backs),
         aim="backtracks",
+    )
+
+
+def _change_for_questions(name: str, phase: str, asked: list[QuestionDigest]) -> Change:
+    """Put a constant answer into the prompt. If the answer varies, ask before the phase."""
+    topics = [set(topic_words(each.question)) for each in asked]
+    similar = (
+        [each for each, other in zip(asked, topics, strict=True) if _overlap(topic, other)]
+        for topic in topics
+    )
+    same = max(similar, key=len)
+    if len(same) < MIN_OCCURRENCES:
+        advice = "Look for the answer in the request, the code and the docs before you ask."
+        quotes = most_common(each.question for each in asked)
+    elif len({(each.answer or "").lower().strip(" .!") for each in same}) == 1 and same[0].answer:
+        advice = "This has been asked before, and always answered alike. Take it as settled."
+        quotes = (f"{same[0].question} Answer: {same[0].answer}",)
+    else:
+        return AddCheckpoint(workflow=name, before=phase, question=same[0].question, aim="minutes")
+    return Advise(workflow=name, phase=phase, advice=advice, quotes=quotes, aim="questions")
+
+
+def _overlap(these: set[str], those: set[str]) -> bool:
+    return 2 * len(these & those) >= len(these | those)
+
+
+def _is_voluntary_abort(run: RunDigest) -> bool:
+    """Whether a person aborted the run, other than at a gate that kept refusing."""
+    is_refused = any(refusal.is_final for refusal in run.refusals)
+    return run.outcome == "aborted" and run.stopped_by_person and not is_refused
+
+
+def _abort_evidence(run: RunDigest) -> Evidence:
+    return Evidence(run.run, f"aborted at {run.stopped_at}: {run.reason}")
+
+
+def _abandoned_workflow(name: str, runs: list[RunDigest]) -> Observation | None:
+    """Detect that people keep switching to another workflow, or abort at varying phases."""
+    streak: list[RunDigest] = []
+    for run in runs:
+        streak = [*streak, run] if _is_voluntary_abort(run) else []
+    switches = [run.switched_to for run in streak if run.switched_to]
+    places = [run.stopped_at for run in streak]
+    if len(switches) >= MIN_OCCURRENCES:
+        why = f"people switch to {most_common(switches)[0]} instead"
+    elif len(streak) >= _ABANDONED_RUNS and max(map(places.count, places)) < MIN_OCCURRENCES:
+        why = "people give it up, at no phase in particular"
+    else:
+        return None
+    return Observation(
+        make_key("abandoned", name),
+        "ABORT_POINTS",
+        name,
+        None,
+        "MEDIUM",
+        f"none of its last {len(streak)} runs was finished: {why}",
+        tuple(map(_abort_evidence, streak)),
+        Deprecate(workflow=name, why=why),
     )

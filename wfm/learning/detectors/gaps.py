@@ -1,4 +1,4 @@
-"""What workflows lack: a checklist, a workflow for some requests, or a handoff that fits."""
+"""Detects what workflows lack: advice on a kind of gap, a workflow, or a useful handoff."""
 
 import re
 from collections.abc import Iterator
@@ -49,14 +49,6 @@ def recurring_gaps(records: DetectorInput) -> Iterator[Observation]:
             )
 
 
-def _by_category(run: RunDigest) -> Iterator[tuple[str, GapDigest]]:
-    """Polish is always to be had, so LOW gaps do not count."""
-    for gap in (gap for gap in run.gaps if gap.severity != "LOW"):
-        category = " ".join(topic_words(gap.category)) or gap.category.lower()
-        if category not in ("", "general", "other"):
-            yield category, gap
-
-
 def missing_workflows(records: DetectorInput) -> Iterator[Observation]:
     for topic, requests in _topics([u for u in records.unrouted if not _QUESTION.match(u.request)]):
         shared = (
@@ -77,31 +69,8 @@ def missing_workflows(records: DetectorInput) -> Iterator[Observation]:
         )
 
 
-def _all_have(requests: list[UnroutedRequest], word: str) -> bool:
-    return all(word in topic_words(each.request) for each in requests)
-
-
-def _topics(requests: list[UnroutedRequest]) -> Iterator[tuple[str, list[UnroutedRequest]]]:
-    """The first word that enough requests share founds a topic, so later ones cannot rename it."""
-    topics: dict[str, list[UnroutedRequest]] = {}
-    waiting: dict[str, dict[str, UnroutedRequest]] = {}
-    for request in requests:
-        own = topic_words(request.request)[:100]
-        if known := next((word for word in own if word in topics), None):
-            topics[known].append(request)
-            continue
-        for word in own:
-            waiting.setdefault(word, {})[request.id] = request
-        if founded := next((word for word in own if len(waiting[word]) >= MIN_OCCURRENCES), None):
-            topics[founded] = list(waiting[founded].values())
-            for member in topics[founded]:
-                for word in topic_words(member.request)[:100]:
-                    del waiting[word][member.id]
-    return iter(topics.items())
-
-
 def unused_handoffs(records: DetectorInput) -> Iterator[Observation]:
-    """A field that is missing shows in a single run, and so is for its review."""
+    """Handoffs that are mostly unused. A missing field is reported by the run's review."""
     for name, runs in records.recent():
         groups = group_by_run(runs, lambda run: ((h.source, h) for h in run.handoffs if h.given))
         for source, hits in groups.items():
@@ -130,3 +99,34 @@ def unused_handoffs(records: DetectorInput) -> Iterator[Observation]:
                 evidence,
                 change,
             )
+
+
+def _by_category(run: RunDigest) -> Iterator[tuple[str, GapDigest]]:
+    """A run's gaps with their categories. LOW gaps are always found, so they do not count."""
+    for gap in (gap for gap in run.gaps if gap.severity != "LOW"):
+        category = " ".join(topic_words(gap.category)) or gap.category.lower()
+        if category not in ("", "general", "other"):
+            yield category, gap
+
+
+def _all_have(requests: list[UnroutedRequest], word: str) -> bool:
+    return all(word in topic_words(each.request) for each in requests)
+
+
+def _topics(requests: list[UnroutedRequest]) -> Iterator[tuple[str, list[UnroutedRequest]]]:
+    """Group requests by the first word that enough share, so that a group keeps its name."""
+    topics: dict[str, list[UnroutedRequest]] = {}
+    waiting: dict[str, dict[str, UnroutedRequest]] = {}
+    for request in requests:
+        own = topic_words(request.request)[:100]
+        if known := next((word for word in own if word in topics), None):
+            topics[known].append(request)
+            continue
+        for word in own:
+            waiting.setdefault(word, {})[request.id] = request
+        if founded := next((word for word in own if len(waiting[word]) >= MIN_OCCURRENCES), None):
+            topics[founded] = list(waiting[founded].values())
+            for member in topics[founded]:
+                for word in topic_words(member.request)[:100]:
+                    del waiting[word][member.id]
+    return iter(topics.items())

@@ -1,4 +1,4 @@
-"""What goes well. That takes a contrast with runs that went worse, and shows no cause."""
+"""Detects what goes well, by contrast with runs that went worse, and collects the runs' reviews."""
 
 import math
 from collections import defaultdict
@@ -28,7 +28,7 @@ from wfm.learning.proposals.changes import (
 from wfm.text import count
 
 _SCOPE_SIZES = (3, 10, 30)
-"""Files. Trying every size would find a difference by chance."""
+"""Numbers of files. Trying every size would find a difference by chance."""
 
 
 def optimal_sequences(records: DetectorInput) -> Iterator[Observation]:
@@ -89,15 +89,8 @@ def effective_prompts(records: DetectorInput) -> Iterator[Observation]:
                 )
 
 
-def _first_tries(run: RunDigest) -> Iterator[tuple[str, tuple[str, bool]]]:
-    setbacks = {r.phase for r in run.refusals if not r.is_fault} | {b.to for b in run.backtracks}
-    for phase in run.phases:
-        if phase.prompt and (phase.status == "passed" or phase.id in setbacks):
-            yield phase.id, (phase.prompt, phase.id not in setbacks)
-
-
 def ideal_scopes(records: DetectorInput) -> Iterator[Observation]:
-    """That large runs do better is never claimed: a run that ends early has changed little."""
+    """Small runs that complete more often. Never the reverse: an aborted run has changed little."""
     for name, runs in records.recent():
         for most in _SCOPE_SIZES:
             small = [run for run in runs if 0 < run.files_changed <= most]
@@ -123,33 +116,34 @@ def ideal_scopes(records: DetectorInput) -> Iterator[Observation]:
             break
 
 
-# MERGED learning.detectors.reviews: The remarks of each run's review, gathered over the runs that
-# drew the same one.
-
-
 def review_remarks(records: DetectorInput) -> Iterator[Observation]:
+    """The remarks of each run's review, grouped over the runs that got the same one."""
     for name, runs in records.recent():
         for problem, hits in group_by_run(runs, remarks_by_key).items():
-            # A run that only came close is no occurrence.
-            grave = {run: each[0] for run, each in hits.items() if each[0].confidence != "LOW"}
-            remarks = grave or {run: each[0] for run, each in hits.items()}
-            surest = min(reversed(remarks.values()), key=lambda r: CONFIDENCES.index(r.confidence))
+            # A run that only came close does not count as an occurrence.
+            significant = {
+                run: each[0] for run, each in hits.items() if each[0].confidence != "LOW"
+            }
+            remarks = significant or {run: each[0] for run, each in hits.items()}
+            strongest = min(
+                reversed(remarks.values()), key=lambda r: CONFIDENCES.index(r.confidence)
+            )
             cited = [run for run in runs if run.run in remarks]
             yield Observation(
                 problem,
-                surest.kind,
-                surest.subject if surest.kind == "HANDOFF_FAILURES" else name,
-                surest.phase,
-                surest.confidence,
-                surest.issue,
+                strongest.kind,
+                strongest.subject if strongest.kind == "HANDOFF_FAILURES" else name,
+                strongest.phase,
+                strongest.confidence,
+                strongest.issue,
                 tuple(Evidence(run, remark.evidence) for run, remark in remarks.items()),
-                _change(records, surest, cited, len(runs)) if grave else None,
-                surest.action,
+                _change(records, strongest, cited, len(runs)) if significant else None,
+                strongest.action,
             )
 
 
 def remarks_by_key(run: RunDigest) -> Iterator[tuple[str, Remark]]:
-    """A problem that a detector also knows has that detector's key."""
+    """A run's remarks. A problem that another detector also finds gets that detector's key."""
     for remark in review(run):
         match remark.kind:
             case "REPEATED_REFUSALS" | "MISSING_ARTIFACTS":
@@ -162,6 +156,13 @@ def remarks_by_key(run: RunDigest) -> Iterator[tuple[str, Remark]]:
                 pass  # The run's outcome says that already.
             case kind:
                 yield make_key(kind.lower().replace("_", "-"), run.workflow), remark
+
+
+def _first_tries(run: RunDigest) -> Iterator[tuple[str, tuple[str, bool]]]:
+    setbacks = {r.phase for r in run.refusals if not r.is_fault} | {b.to for b in run.backtracks}
+    for phase in run.phases:
+        if phase.prompt and (phase.status == "passed" or phase.id in setbacks):
+            yield phase.id, (phase.prompt, phase.id not in setbacks)
 
 
 def _change(
@@ -198,7 +199,7 @@ def _advice(remark: Remark, cited: list[RunDigest]) -> Advise | None:
         case "NOT_CONVERGED":
             repeated = (each.id for each in last.phases if each.visits > 1)
             phase = last.loop_start or next(repeated, None)
-            text = "Finish what is open, the gravest first, before you begin anything new."
+            text = "Finish what is open, the most severe first, before you begin anything new."
             quotes = [gap.title for gap in gaps if gap.is_open]
             quotes += [back.why for run in cited for back in run.backtracks]
         case "LATE_GAPS":

@@ -1,6 +1,5 @@
-"""Amendments to workflows: drawn up from observations, decided by a person, and then measured.
+"""Amendments to workflows: created from observations, decided by a person, and then measured.
 
-A `Case` is a change with its evidence, and each step in its life is stored as an `Entry`.
-`shelf.py` reads those into a `Docket`, which has one `Matter` for each problem. A `Proposal` is a
-matter as it is shown.
+Each step in a proposal's life is stored as a `ProposalRecord`. The `ProposalStore` folds those into
+one `ProposalState` for each problem, and a `Proposal` is that state as it is shown.
 """

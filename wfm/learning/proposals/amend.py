@@ -1,4 +1,4 @@
-"""Turns a change into the whole amendment of a file, and proves that the result can be used."""
+"""Applies a change to a workflow's text, and checks that the result is a valid workflow."""
 
 import functools
 import json
@@ -27,10 +27,6 @@ from wfm.workflows.edit import EditError, FrontMatter
 from wfm.workflows.model import Graph, Phase, Workflow
 from wfm.workflows.variables import BUILT_IN, answer_shape, phase_variables
 
-# MERGED learning.proposals.applying: Makes each kind of change to a workflow's text. Nothing here
-# reads or writes a file.
-
-
 _HEADER = ("name", "version", "kind", "summary")
 _ANSWER_IN_USE = r'(?:\{[{%][^}]*|"(?:when|condition|until)": "[^"]*)(?<![.\w])answer\b'
 _DEFAULT_PROMPTS = """\
@@ -42,8 +38,24 @@ Carry out the plan, and test what you change.
 """
 
 
+@dataclass(frozen=True)
+class Amendment:
+    path: str
+    old: bytes | None
+    """The project's own file, if it has one."""
+    original: bytes | None
+    """`old`, or else the built-in or plugin's file that the new one overrides."""
+    new: bytes
+    applied: AppliedAmendment
+
+    @property
+    def diff(self) -> str:
+        """The patch for `git apply`. A new override is a whole new file."""
+        return patch(self.path, self.old, self.new).decode()
+
+
 def apply_change(text: str, change: Change) -> str:
-    """Raises `UnfitError`. Whether the result is a sound workflow is for the caller to judge."""
+    """The changed text, which is not validated. Raises `EditError` if the change does not fit."""
     if isinstance(change, changes.Revert):
         return records.undo_hunks(text, change.hunks)
     if isinstance(change, changes.Expect):
@@ -65,6 +77,26 @@ def apply_change(text: str, change: Change) -> str:
     }
     edits[change.kind](front, workflow, change)
     return str(front)
+
+
+@functools.lru_cache(maxsize=4)
+def parse_workflow(text: str) -> Workflow:
+    return load.parse_front_matter(load.parse_draft(text, ""))
+
+
+def workflow_path(workflow: str) -> str:
+    return f"{META_PATH}/{workflow}{WORKFLOW_SUFFIX}"
+
+
+def prepare(catalog: Catalog, content: ProposalContent, name: str) -> Amendment:
+    """Compute an amendment without writing it, or raise `EditError`.
+
+    `name` is the proposal's name, for the workflow's changelog.
+    """
+    try:
+        return _prepare(catalog, content, name)
+    except InputError as error:
+        raise EditError(error.message) from None
 
 
 def _set_expects(text: str, figures: Mapping[Any, float | None]) -> str:
@@ -97,11 +129,6 @@ def _new_workflow_text(change: changes.NewWorkflow) -> str:
     }
     written = yaml.safe_dump(front, sort_keys=False, allow_unicode=True, width=1000)
     return f"---\n{written}---\n{'' if steps else _DEFAULT_PROMPTS}"
-
-
-@functools.lru_cache(maxsize=4)
-def parse_workflow(text: str) -> Workflow:
-    return load.parse_front_matter(load.parse_draft(text, ""))
 
 
 def _add_advice(front: FrontMatter, workflow: Workflow, change: changes.Advise) -> str:
@@ -142,7 +169,7 @@ def _check_earlier(front: FrontMatter, workflow: Workflow, change: changes.Check
         raise EditError(f"{change.earlier} does not come before {change.phase}")
     gates = workflow.phases[at].gates
     if any(each.fails or each.unchanged is True for each in gates):
-        raise EditError(f"{change.earlier} is not free to mend what the check would find")
+        raise EditError(f"{change.earlier} may not fix what the check would find")
     stated = (each.stated(change.gate) for each in gates if not each.into)
     if gate[change.gate] not in stated:
         front.insert(["phases", at, "gates"], len(gates), gate)
@@ -268,7 +295,7 @@ def _phase_index(workflow: Workflow, id: str) -> int:
 
 
 def _group_indexes(workflow: Workflow, id: str) -> list[int]:
-    """The places of a phase and of those in its parallel group."""
+    """The indexes of a phase and of the others in its parallel group."""
     group = workflow.phases[at := _phase_index(workflow, id)].parallel_group
     return (
         [n for n, p in enumerate(workflow.phases) if p.parallel_group == group] if group else [at]
@@ -289,40 +316,12 @@ def _ancestors(front: FrontMatter, id: str) -> set[str]:
         raise EditError("its phases would wait for each other") from None
 
 
-@dataclass(frozen=True)
-class Amendment:
-    path: str
-    old: bytes | None
-    """The project's file."""
-    original: bytes | None
-    """That file, or the built-in one or plugin's that the new file will override."""
-    new: bytes
-    applied: AppliedAmendment
-
-    @property
-    def diff(self) -> str:
-        """For `git apply`. A new override is a whole new file."""
-        return patch(self.path, self.old, self.new).decode()
-
-
-def workflow_path(workflow: str) -> str:
-    return f"{META_PATH}/{workflow}{WORKFLOW_SUFFIX}"
-
-
-def prepare(catalog: Catalog, case: ProposalContent, name: str) -> Amendment:
-    """`name` is the proposal's, for the note. Raises `UnfitError`."""
-    try:
-        return _prepare(catalog, case, name)
-    except InputError as error:
-        raise EditError(error.message) from None
-
-
-def _prepare(catalog: Catalog, case: ProposalContent, name: str) -> Amendment:
-    change = case.worded
+def _prepare(catalog: Catalog, content: ProposalContent, name: str) -> Amendment:
+    change = content.effective_change
     entry, own = catalog.entries.get(change.workflow), catalog.own.get(change.workflow)
     path = own.shown if own else workflow_path(change.workflow)
     if not is_workflow_file(path):
-        raise EditError(f"{path} is no place for a workflow")
+        raise EditError(f"{path} is not a valid path for a workflow")
     if not symlinks.is_link_free(catalog.root, path):
         raise EditError(f"{path} is a link")
     if own and own != entry:
@@ -341,7 +340,7 @@ def _prepare(catalog: Catalog, case: ProposalContent, name: str) -> Amendment:
             raise EditError("the workflow has this change already")
         if catalog.with_file(path, text.encode()).load(change.workflow).workflow == was:
             raise EditError("the project's settings replace what it would change")
-        text, version = _set_expects(text, case.expects), model.next_minor_version(was.version)
+        text, version = _set_expects(text, content.expects), model.next_minor_version(was.version)
     after = _add_version(text, version, f"{name}. {records.title(change)}.")
     new = edit.encode_like(original or b"", after)
     _require_no_new_violation(catalog, change.workflow, catalog.with_file(path, new))

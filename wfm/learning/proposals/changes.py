@@ -1,4 +1,4 @@
-"""What to change in a workflow, said so that the diff can be made again when the file has moved on.
+"""The kinds of change to a workflow. They hold no diff, so they still apply after other edits.
 
 Every text here is plain text. It is masked and escaped on its way into a file.
 """
@@ -17,7 +17,7 @@ AmendmentType = Literal[
     "DEPRECATION",
 ]
 Metric = Literal["refusals", "minutes", "rounds", "backtracks", "questions", "tokens", "success"]
-"""What is counted in each run. Less is better, except of `success`."""
+"""What is measured in each run. Less is better, except for `success`."""
 
 
 class _Change(BaseModel):
@@ -26,7 +26,7 @@ class _Change(BaseModel):
 
     workflow: str
     aim: Metric = "success"
-    """The figure that should move."""
+    """The metric that should improve."""
 
 
 class Advise(_Change):
@@ -60,7 +60,7 @@ class MovePhase(_Change):
 
 
 class CheckEarlier(_Change):
-    """Copy a gate of `phase` to the phase `earlier`, where what it finds is cheaper to mend."""
+    """Copy a gate of `phase` to the phase `earlier`, where what it finds is cheaper to fix."""
 
     type = "PHASE_REORDER"
     kind: Literal["check_earlier"] = "check_earlier"
@@ -124,7 +124,7 @@ class ChangeHandoff(_Change):
 
 
 class NewWorkflow(_Change):
-    """`workflow` is the new one's name."""
+    """Create a workflow with the name `workflow`."""
 
     type = "NEW_WORKFLOW"
     kind: Literal["new_workflow"] = "new_workflow"
@@ -156,7 +156,7 @@ class Revert(_Change):
 
     kind: Literal["revert"] = "revert"
     amendment: str
-    """Its id."""
+    """The id of the proposal to undo."""
     hunks: tuple[EditHunk, ...]
 
 

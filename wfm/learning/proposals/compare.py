@@ -1,4 +1,4 @@
-"""Whether runs got better or worse after an amendment."""
+"""Compares the runs before an amendment with those after it."""
 
 import math
 import statistics
@@ -12,7 +12,7 @@ from wfm.learning.proposals.changes import Advise, Change, Metric
 from wfm.text import count
 
 MIN_RUNS, MAX_RUNS = 3, 20
-"""Runs on each side. The upper bound also ends the looking, so that chance cannot wait its turn."""
+"""Runs on each side. The maximum also ends repeated testing, which would succeed by chance."""
 SIGNIFICANCE = 0.05
 _MIN_RELATIVE_CHANGE = 0.2
 """As a share of the larger mean."""
@@ -26,10 +26,10 @@ class MetricChange:
     figure: Metric
     before: float | None
     after: float | None
-    """The mean of a run; of `success`, the share of runs that completed."""
+    """The mean for a run. For `success`, the share of runs that completed."""
     verdict: ComparisonVerdict
     chance: float | None = None
-    """Of so great a difference, had the amendment made none."""
+    """The p-value: how likely so great a difference is if the amendment had no effect."""
 
     def describe(self) -> str:
         before, after = (format_metric(self.figure, value) for value in (self.before, self.after))
@@ -46,7 +46,7 @@ class Comparison:
 
 
 def compare(change: Change, before: Sequence[RunDigest], after: Sequence[RunDigest]) -> Comparison:
-    """Both are oldest first."""
+    """Compare by the change's aim and by success. Both lists are oldest first."""
     before, after = before[-MAX_RUNS:], after[:MAX_RUNS]
     aims: list[Metric] = [change.aim] if change.aim == "success" else [change.aim, "success"]
     figures = [
@@ -68,7 +68,7 @@ def compare(change: Change, before: Sequence[RunDigest], after: Sequence[RunDige
 
 
 def metric_values(figure: Metric, change: Change, runs: Sequence[RunDigest]) -> list[float]:
-    """A run that stops early takes little time and few rounds, so those are of completed runs."""
+    """Each run's value. Time, rounds and tokens count only for completed runs."""
     done = [run for run in runs if run.outcome == "completed"]
     phase = change.phase if isinstance(change, Advise) else None
     match figure:

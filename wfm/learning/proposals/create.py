@@ -1,4 +1,4 @@
-"""Raises one proposal for each problem, adds evidence to it, and proposes reverts."""
+"""Creates one proposal for each problem, adds evidence to it, and proposes reverts."""
 
 import contextlib
 import dataclasses
@@ -13,11 +13,18 @@ from wfm.engine.reports.digest import RunDigest
 from wfm.git.repo import Repo
 from wfm.learning.history import History
 from wfm.learning.observation import Evidence, Observation
-from wfm.learning.proposals import amend, changes, compare, listing, records, store
+from wfm.learning.proposals import amend, changes, compare, listing, records
 from wfm.learning.proposals.changes import Change
 from wfm.learning.proposals.listing import Proposal
 from wfm.learning.proposals.records import ProposalContent, ProposalRecord, problem_id
-from wfm.learning.proposals.store import ProposalState, ProposalStore, revert_key
+from wfm.learning.proposals.store import (
+    ProposalState,
+    ProposalStore,
+    add_record,
+    edit_store,
+    read_store,
+    revert_key,
+)
 from wfm.paths import canonical
 from wfm.redaction.redact import Redactor
 from wfm.text import count, one_line
@@ -25,51 +32,8 @@ from wfm.workflows.catalog import Catalog
 from wfm.workflows.edit import EditError
 from wfm.workflows.model import version_order
 
-# MERGED learning.proposals.resets: Which evidence an approved amendment has answered, so that it
-# counts no more.
-
-
-@dataclass(frozen=True)
-class EvidenceCutoff:
-    key: str
-    """Of the observation that led to it."""
-    workflow: str
-    phase: str | None
-    version: str | None
-    """That the amendment gave the workflow."""
-    at: str
-
-    def concerns(self, observation: Observation) -> bool:
-        """Its own observation, and any other about the same phase."""
-        place = observation.workflow, observation.phase
-        return observation.key == self.key or bool(
-            self.phase and place == (self.workflow, self.phase)
-        )
-
-    def covers(self, run: str, history: History) -> bool:
-        """By version where it can be: a pull request is merged later than its record is dated."""
-        known = history.by_id.get(run)
-        if known and known.workflow == self.workflow and self.version:
-            return version_order(known.version) < version_order(self.version)
-        return history.began.get(run, "") < self.at
-
-
-def evidence_cutoffs(docket: ProposalStore) -> list[EvidenceCutoff]:
-    return [
-        EvidenceCutoff(
-            key=matter.case.key,
-            workflow=matter.workflow,
-            phase=matter.case.phase,
-            version=matter.applied.version if matter.applied else None,
-            at=matter.decision.at,
-        )
-        for matter in docket.matters()
-        if matter.decision and matter.decision.step in ("approved", "merged")
-    ]
-
-
 MAX_EVIDENCE = 50
-"""The newest that one record lists. All are counted."""
+"""How many items of evidence one record lists. All are counted."""
 _MAX_QUOTES, _MAX_REQUESTS = 5, 20
 _WIDTHS = {
     "advice": 600,
@@ -82,112 +46,162 @@ _WIDTHS = {
 _DETAILS = {"aim", "quotes", "minutes_saved", "minutes", "rounds", "requests", "summary", "why"}
 
 
+@dataclass(frozen=True)
+class EvidenceCutoff:
+    """Marks the evidence that an approved amendment has addressed, which no longer counts."""
+
+    key: str
+    """The key of the observation that led to the amendment."""
+    workflow: str
+    phase: str | None
+    version: str | None
+    """The workflow's version after the amendment."""
+    at: str
+
+    def concerns(self, observation: Observation) -> bool:
+        """Whether it is the amendment's own observation, or another about the same phase."""
+        place = observation.workflow, observation.phase
+        return observation.key == self.key or bool(
+            self.phase and place == (self.workflow, self.phase)
+        )
+
+    def covers(self, run: str, history: History) -> bool:
+        """Whether a run came before the amendment.
+
+        Versions are compared if possible, since a pull request is merged later than its record's
+        date.
+        """
+        known = history.by_id.get(run)
+        if known and known.workflow == self.workflow and self.version:
+            return version_order(known.version) < version_order(self.version)
+        return history.began.get(run, "") < self.at
+
+
+def evidence_cutoffs(store: ProposalStore) -> list[EvidenceCutoff]:
+    return [
+        EvidenceCutoff(
+            key=state.content.key,
+            workflow=state.workflow,
+            phase=state.content.phase,
+            version=state.applied.version if state.applied else None,
+            at=state.decision.at,
+        )
+        for state in store.states()
+        if state.decision and state.decision.step in ("approved", "merged")
+    ]
+
+
 def create_proposals(
     checkout: Repo, observations: Iterable[Observation], history: History
 ) -> list[Proposal]:
-    """The proposals for these ripe observations, and any reverts. Their diffs are left out.
+    """Create or update the proposals for these observations, and any reverts, without diffs.
 
-    Call it even with no observations, since an amendment may have made things worse. One whose
-    change does not fit the workflow raises nothing.
+    Call it even with no observations, since an amendment may have made things worse. A change that
+    does not fit its workflow creates no proposal.
     """
     wanted = [each for each in observations if each.change]
-    if not wanted and not any(matter.applied for matter in store.read_store(checkout).matters()):
+    if not wanted and not any(state.applied for state in read_store(checkout).states()):
         return []
     mask = Redactor.for_checkout(checkout.root)
-    with store.edit_store(checkout) as docket:
-        known = {entry.problem for entry in docket.entries}
+    with edit_store(checkout) as store:
+        known = {entry.problem for entry in store.entries}
         problems = {
-            _create_or_update(checkout, docket, case) for case in list(_reverts(docket, history))
+            _create_or_update(checkout, store, content)
+            for content in list(_reverts(store, history))
         }
-        answered = evidence_cutoffs(docket)
+        cutoffs = evidence_cutoffs(store)
         for observation in wanted:
-            own = [reset for reset in answered if reset.key == observation.key]
+            own = [cutoff for cutoff in cutoffs if cutoff.key == observation.key]
             left = [
                 e for e in observation.evidence if not any(r.covers(e.run, history) for r in own)
             ]
             since = dataclasses.replace(observation, evidence=tuple(left))
             if left and (since.is_established or not own):
                 problems.add(
-                    _create_or_update(checkout, docket, _make_content(since, history, mask))
+                    _create_or_update(checkout, store, _make_content(since, history, mask))
                 )
-    matters = [matter for matter in docket.matters() if matter.problem in problems]
-    shown = listing.describe_proposals(checkout, docket, matters, history, with_diffs=False)
+    states = [state for state in store.states() if state.problem in problems]
+    shown = listing.describe_proposals(checkout, store, states, history, with_diffs=False)
     return [
-        dataclasses.replace(proposal, is_new=not (matter.problem in known or matter.is_decided))
-        for matter, proposal in zip(matters, shown, strict=True)
+        dataclasses.replace(proposal, is_new=not (state.problem in known or state.is_decided))
+        for state, proposal in zip(states, shown, strict=True)
     ]
 
 
 def why_not_proposable(
-    checkout: Repo, docket: ProposalStore, seen: Observation, history: History
+    checkout: Repo, store: ProposalStore, observation: Observation, history: History
 ) -> str | None:
-    """Why `gather` would raise no new proposal for a ripe observation. It writes nothing."""
-    case = _make_content(seen, history, Redactor.for_checkout(checkout.root))
-    if holder := _existing_proposal(docket, case):
-        return f"proposal {docket.labels()[holder.problem]} is {holder.status}"
+    """Why `create_proposals` would create nothing for an observation. This writes nothing."""
+    content = _make_content(observation, history, Redactor.for_checkout(checkout.root))
+    if existing := _existing_proposal(store, content):
+        return f"proposal {store.labels()[existing.problem]} is {existing.status}"
     try:
-        amend.prepare(Catalog(checkout.root), case, "a trial")
+        amend.prepare(Catalog(checkout.root), content, "a trial")
     except EditError as error:
         return f"no amendment fits: {error.message}"
     return None
 
 
-def _existing_proposal(docket: ProposalStore, case: ProposalContent) -> ProposalState | None:
+def add_evidence(
+    checkout: Repo, store: ProposalStore, state: ProposalState, content: ProposalContent
+) -> None:
+    """Record what is new in `content`. Evidence that is committed is not written again."""
+    old = state.content
+    wording = content.wording or old.wording
+    if {e.run for e in content.evidence} <= {
+        e.run for e in old.evidence
+    } and wording == old.wording:
+        return
+    if content.key != old.key:
+        content = old.model_copy(update={"evidence": content.evidence})
+    uncommitted = [entry for entry in store.uncommitted.values() if entry.problem == state.problem]
+    committed = {
+        e.run for entry in state.entries if entry not in uncommitted for e in entry.case.evidence
+    }
+    evidence = {e.run: e for e in (*old.evidence, *content.evidence) if e.run not in committed}
+    update = {"evidence": list(evidence.values())[-MAX_EVIDENCE:], "wording": wording}
+    add_record(checkout, store, state.entry(step="raised", case=content.model_copy(update=update)))
+
+
+def _existing_proposal(store: ProposalStore, content: ProposalContent) -> ProposalState | None:
     """The proposal that has settled the problem for good, or else one that is undecided."""
-    same = [each for each in docket.matters() if _is_same(each.case, case)]
-    closed = [each for each in same if _is_final(each, docket)]
+    same = [each for each in store.states() if _is_same(each.content, content)]
+    closed = [each for each in same if _is_final(each, store)]
     return next(iter(closed or [each for each in same if not each.is_decided]), None)
 
 
-def _create_or_update(checkout: Repo, docket: ProposalStore, case: ProposalContent) -> str | None:
-    """Returns the problem that has the case now, if any."""
-    if holder := _existing_proposal(docket, case):
-        if not holder.is_decided:
-            add_evidence(checkout, docket, holder, case)
-        return holder.problem
-    problem = problem_id(case.key, sum(_is_same(each.case, case) for each in docket.matters()))
-    id = docket.id_for(problem, datetime.now(UTC).year)
+def _create_or_update(checkout: Repo, store: ProposalStore, content: ProposalContent) -> str | None:
+    """Store the content, and return the id of its problem. Returns `None` if it does not fit."""
+    if existing := _existing_proposal(store, content):
+        if not existing.is_decided:
+            add_evidence(checkout, store, existing, content)
+        return existing.problem
+    problem = problem_id(
+        content.key, sum(_is_same(each.content, content) for each in store.states())
+    )
+    id = store.id_for(problem, datetime.now(UTC).year)
     with contextlib.suppress(EditError):
-        amend.prepare(Catalog(checkout.root), case, f"{id}-{problem}")
-        store.add_record(
-            checkout, docket, ProposalRecord(step="raised", id=id, problem=problem, case=case)
+        amend.prepare(Catalog(checkout.root), content, f"{id}-{problem}")
+        add_record(
+            checkout, store, ProposalRecord(step="raised", id=id, problem=problem, case=content)
         )
         return problem
     return None
 
 
-def add_evidence(
-    checkout: Repo, docket: ProposalStore, matter: ProposalState, case: ProposalContent
-) -> None:
-    """Record what is new in `case`. Evidence that is committed is not written again."""
-    old = matter.case
-    wording = case.wording or old.wording
-    if {e.run for e in case.evidence} <= {e.run for e in old.evidence} and wording == old.wording:
-        return
-    if case.key != old.key:
-        case = old.model_copy(update={"evidence": case.evidence})
-    loose = [entry for entry in docket.uncommitted.values() if entry.problem == matter.problem]
-    kept = {e.run for entry in matter.entries if entry not in loose for e in entry.case.evidence}
-    evidence = {e.run: e for e in (*old.evidence, *case.evidence) if e.run not in kept}
-    news = {"evidence": list(evidence.values())[-MAX_EVIDENCE:], "wording": wording}
-    store.add_record(
-        checkout, docket, matter.entry(step="raised", case=case.model_copy(update=news))
-    )
-
-
 def _is_same(one: ProposalContent, other: ProposalContent) -> bool:
-    """Two detectors may see one problem."""
-    essences = [case.change.model_dump(exclude=_DETAILS) for case in (one, other)]
-    return one.key == other.key or essences[0] == essences[1]
+    """Whether both are about one problem, which two detectors may have found."""
+    changes_compared = [content.change.model_dump(exclude=_DETAILS) for content in (one, other)]
+    return one.key == other.key or changes_compared[0] == changes_compared[1]
 
 
-def _is_final(matter: ProposalState, docket: ProposalStore) -> bool:
-    """What was rejected, or did harm, is not tried again."""
-    if matter.status != "approved":
-        return matter.status == "rejected"
-    revert = docket.revert_of(matter)
+def _is_final(state: ProposalState, store: ProposalStore) -> bool:
+    """Whether the change must not be proposed again, as when it was rejected or reverted."""
+    if state.status != "approved":
+        return state.status == "rejected"
+    revert = store.revert_of(state)
     is_undone = revert is not None and revert.status != "rejected"
-    return is_undone or not matter.applied or matter.case.change.kind == "revert"
+    return is_undone or not state.applied or state.content.change.kind == "revert"
 
 
 def _make_content(
@@ -212,15 +226,15 @@ def _make_content(
 
 
 def _sanitize(change: Change, mask: Callable[[str], str]) -> Change:
-    """With each text on one line, short, and free of secrets."""
-    tidy: dict[str, Any] = {"workflow": canonical(change.workflow)}
+    """Make each of a change's texts one short line without secrets."""
+    update: dict[str, Any] = {"workflow": canonical(change.workflow)}
     for name, width in _WIDTHS.items():
         if isinstance(value := getattr(change, name, None), str):
-            tidy[name] = one_line(mask(value), width)
+            update[name] = one_line(mask(value), width)
         elif value:
             lines = dict.fromkeys(one_line(mask(text), width) for text in value)
-            tidy[name] = tuple(lines)[: _MAX_QUOTES if name == "quotes" else _MAX_REQUESTS]
-    return change.model_copy(update=tidy)
+            update[name] = tuple(lines)[: _MAX_QUOTES if name == "quotes" else _MAX_REQUESTS]
+    return change.model_copy(update=update)
 
 
 def _baseline(change: Change, values: Sequence[float]) -> str:
@@ -255,26 +269,26 @@ def _new_expects(change: Change, history: History) -> dict[Any, float]:
     return (rounds if change.aim == "rounds" else {}) | {"minutes": max(math.ceil(minutes), 1)}
 
 
-def _reverts(docket: ProposalStore, history: History) -> Iterator[ProposalContent]:
-    for matter in docket.matters():
-        change = matter.case.change
-        if not (matter.applied and records.can_be_reverted(change)):
+def _reverts(store: ProposalStore, history: History) -> Iterator[ProposalContent]:
+    for state in store.states():
+        change = state.content.change
+        if not (state.applied and records.can_be_reverted(change)):
             continue
-        compared = listing.comparison_of(matter, docket, history)
+        compared = listing.comparison_of(state, store, history)
         if not compared or compared.verdict != "worse":
             continue
         worse = next(shift for shift in reversed(compared.figures) if shift.verdict == "worse")
         runs = [history.by_id[id] for id in compared.runs_after]
         yield ProposalContent(
-            key=revert_key(matter),
-            type=matter.case.type,
+            key=revert_key(state),
+            type=state.content.type,
             confidence="HIGH",
-            observation=f"Since {matter.id}, {matter.workflow} has done {compared.summary}.",
+            observation=f"Since {state.id}, {state.workflow} has done {compared.summary}.",
             change=changes.Revert(
-                workflow=matter.workflow,
+                workflow=state.workflow,
                 aim=worse.figure,
-                amendment=matter.id,
-                hunks=matter.applied.hunks,
+                amendment=state.id,
+                hunks=state.applied.hunks,
             ),
             occurrences=len(runs),
             evidence=[

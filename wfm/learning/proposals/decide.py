@@ -1,4 +1,4 @@
-"""A person's decision on a proposal, made in the checkout."""
+"""Approves, defers or rejects a proposal in the checkout."""
 
 import os
 from typing import Literal
@@ -9,9 +9,15 @@ from wfm.errors import InputError, WfmError
 from wfm.files import write_atomically
 from wfm.git.repo import Repo
 from wfm.learning import patterns, summaries
-from wfm.learning.proposals import amend, listing, store
+from wfm.learning.proposals import amend, listing
 from wfm.learning.proposals.listing import Proposal
-from wfm.learning.proposals.store import ProposalState, ProposalStore
+from wfm.learning.proposals.store import (
+    ProposalState,
+    ProposalStore,
+    add_record,
+    edit_store,
+    read_store,
+)
 from wfm.paths import MANAGER_STATE_PATH
 from wfm.redaction.redact import Redactor
 from wfm.text import one_line
@@ -24,40 +30,40 @@ ProposalDecision = Literal["approved", "deferred", "rejected"]
 def decide_proposal(
     id: str, decision: ProposalDecision, *, why: str = "", cwd: Cwd = "."
 ) -> Proposal:
-    """An approval amends the workflow's file. Nothing is committed."""
+    """Record a person's decision. An approval amends the workflow's file. Nothing is committed."""
     if os.environ.get("WFM_RUN"):
         raise WfmError("only a person can decide on a proposal", "tell the user what you think")
     checkout = Repo.discover(cwd)
-    store.read_store(checkout).find(id)  # A wrong id makes no folder.
-    with store.edit_store(checkout) as docket:
-        matter = docket.find(id)
-        if matter.status != decision:
-            require_undecided(matter)
+    read_store(checkout).find(id)  # A wrong id makes no folder.
+    with edit_store(checkout) as store:
+        state = store.find(id)
+        if state.status != decision:
+            require_undecided(state)
             facts = {"by": checkout.user_name, "why": clean_reason(checkout, why)}
             if decision == "approved":
-                _approve(checkout, docket, matter, facts)
+                _approve(checkout, store, state, facts)
             else:
-                diff = diff_of(checkout, matter) if decision == "rejected" else None
-                store.add_record(checkout, docket, matter.entry(step=decision, diff=diff, **facts))
+                diff = diff_of(checkout, state) if decision == "rejected" else None
+                add_record(checkout, store, state.entry(step=decision, diff=diff, **facts))
     update_summaries(checkout)
-    return listing.describe_proposal(checkout, docket, matter.name)
+    return listing.describe_proposal(checkout, store, state.name)
 
 
-def require_undecided(matter: ProposalState) -> None:
-    if matter.status == "approved":
-        raise InputError(f"{matter.id} is approved already", "to undo it, revert its commit")
-    if matter.status == "rejected":
-        hint = f"`wfm proposals show {matter.id}` has its diff, should you want to apply it by hand"
-        raise InputError(f"{matter.id} was rejected, and stays so", hint)
+def require_undecided(state: ProposalState) -> None:
+    if state.status == "approved":
+        raise InputError(f"{state.id} is approved already", "to undo it, revert its commit")
+    if state.status == "rejected":
+        hint = f"`wfm proposals show {state.id}` has its diff, should you want to apply it by hand"
+        raise InputError(f"{state.id} was rejected, and stays so", hint)
 
 
 def clean_reason(checkout: Repo, why: str) -> str | None:
     return one_line(Redactor.for_checkout(checkout.root)(why), 2000) or None
 
 
-def diff_of(checkout: Repo, matter: ProposalState) -> str:
+def diff_of(checkout: Repo, state: ProposalState) -> str:
     try:
-        return amend.prepare(Catalog(checkout.root), matter.case, matter.name).applied.diff
+        return amend.prepare(Catalog(checkout.root), state.content, state.name).applied.diff
     except (EditError, InputError):
         return ""
 
@@ -68,20 +74,18 @@ def update_summaries(checkout: Repo) -> None:
 
 
 def _approve(
-    checkout: Repo, docket: ProposalStore, matter: ProposalState, facts: dict[str, str | None]
+    checkout: Repo, store: ProposalStore, state: ProposalState, facts: dict[str, str | None]
 ) -> None:
-    if matter.url:
+    if state.url:
         raise WfmError(
-            f"{matter.id} has a pull request, which the same edit here would conflict with",
-            f"merging {matter.url} is the approval; `wfm proposals sync` reads the outcome",
+            f"{state.id} has a pull request, which the same edit here would conflict with",
+            f"merging {state.url} is the approval; `wfm proposals sync` reads the outcome",
         )
     try:
-        amendment = amend.prepare(Catalog(checkout.root), matter.case, matter.name)
+        amendment = amend.prepare(Catalog(checkout.root), state.content, state.name)
     except EditError as error:
-        hint = f"make the change by hand, or `wfm proposals reject {matter.id}`"
-        raise EditError(f"{matter.id} is stale: {error.message}", hint) from None
+        hint = f"make the change by hand, or `wfm proposals reject {state.id}`"
+        raise EditError(f"{state.id} is stale: {error.message}", hint) from None
     # The record counts only once the file has its note, so a kill between the two changes nothing.
-    store.add_record(
-        checkout, docket, matter.entry(step="approved", applied=amendment.applied, **facts)
-    )
+    add_record(checkout, store, state.entry(step="approved", applied=amendment.applied, **facts))
     write_atomically(symlinks.writable(checkout.root, amendment.path), amendment.new)

@@ -1,4 +1,4 @@
-"""What is stored of proposals. Each step is a new file, which makes sense without the others."""
+"""The stored records of proposals. Each step is a new file that is complete in itself."""
 
 import os
 from dataclasses import dataclass
@@ -24,127 +24,9 @@ ID_PATTERN = r"WA-\d{4}-\d{3,9}"
 PROBLEM_PATTERN = r"[0-9a-f]{8}"
 
 RecordStep = Literal["raised", "deferred", "rejected", "approved", "merged"]
-"""`raised` also adds evidence. `merged` is an approval that only a pull request vouches for."""
-
-
-def _require_workflow_name(change: Change) -> Change:
-    if not change.workflow.replace("_", "").isalnum():
-        raise ValueError("no workflow can have this name")
-    return change
-
-
-class ProposalContent(BaseModel):
-    """What is proposed, and why."""
-
-    key: str
-    """The observation's."""
-    type: AmendmentType
-    confidence: Confidence
-    observation: str
-    phase: str | None = None
-    change: Annotated[Change, AfterValidator(_require_workflow_name)]
-    wording: str | None = None
-    """An agent's, in place of the change's own advice and quotes."""
-    expects: dict[Literal["rounds", "minutes"], float] = {}
-    """What a usual run should take afterwards."""
-    baseline: str = ""
-    """The figure that the change aims at, as it stands."""
-    occurrences: int
-    evidence: list[Evidence]
-
-    @property
-    def worded(self) -> Change:
-        if self.wording and isinstance(self.change, Advise):
-            return self.change.model_copy(update={"advice": self.wording, "quotes": ()})
-        return self.change
-
-
-class AppliedAmendment(BaseModel):
-    path: str
-    previous: str | None
-    version: str
-    diff: str
-    """Against the built-in file, if the amendment made an override of one."""
-    replaces: str | None
-    writes: str
-    """git's ids of the project's file, before and after."""
-    hunks: tuple[EditHunk, ...]
-    """The edit, less the version and the note."""
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="microseconds")
-
-
-class ProposalRecord(Record):
-    step: RecordStep
-    id: str = Field(pattern=f"^{ID_PATTERN}$")
-    problem: str = Field(pattern=f"^{PROBLEM_PATTERN}$")
-    """The same in every clone, whatever id each has given it."""
-    at: str = Field(default_factory=now)
-    by: str | None = None
-    why: str | None = None
-    url: str | None = None
-    case: ProposalContent
-    applied: AppliedAmendment | None = None
-    diff: str | None = None
-    """What was rejected."""
-
-    def new_path(self) -> str:
-        return f"{PROPOSALS_PATH}/{self.id}_{self.step}_{os.urandom(4).hex()}.json"
-
-    def save(self, root: Path) -> str:
-        write_atomically(root / (path := self.new_path()), self.encode())
-        return path
-
-
-def problem_id(key: str, amendments: int) -> str:
-    """A problem that comes back after an amendment is a new one."""
-    return short_hash(f"{key}/{amendments}", 8)
-
-
-# MERGED learning.proposals.hunks: The lines that an amendment has changed, by which it can be
-# undone.
-
+"""`raised` also adds evidence. `merged` is an approval known only from a pull request."""
 
 _CONTEXT = 2
-
-
-def diff_hunks(before: str, after: str) -> tuple[EditHunk, ...]:
-    old, new = split_lines(before.encode()), split_lines(after.encode())
-
-    def joined(lines: list[bytes], start: int, stop: int) -> str:
-        return b"".join(lines[max(start, 0) : stop]).decode()
-
-    return tuple(
-        EditHunk(
-            above=joined(new, added.start - _CONTEXT, added.start),
-            old=joined(old, gone.start, gone.stop),
-            new=joined(new, added.start, added.stop),
-            below=joined(new, added.stop, added.stop + _CONTEXT),
-        )
-        for gone, added in changed_lines(before.encode(), after.encode())
-    )
-
-
-def undo_hunks(text: str, made: tuple[EditHunk, ...]) -> str:
-    """Each hunk must be in just one place. It is sought with less of its context if need be."""
-    for start, end, old in sorted((_locate_hunk(text, hunk) for hunk in made), reverse=True):
-        text = text[:start] + old + text[end:]
-    return text
-
-
-def _locate_hunk(text: str, hunk: EditHunk) -> tuple[int, int, str]:
-    for above, below in ((hunk.above, hunk.below), (hunk.above, ""), ("", hunk.below), ("", "")):
-        sought = f"\n{above}{hunk.new}{below}"
-        if sought.strip() and f"\n{text}".count(sought) == 1:
-            start = f"\n{text}".index(sought) + len(above)
-            return start, start + len(hunk.new), hunk.old
-    raise EditError("the lines that it changed have been edited since")
-
-
-# MERGED learning.proposals.describing: What a change is called, and what it risks.
-
 
 _BENEFITS = {
     "refusals": "Fewer refusals",
@@ -202,6 +84,77 @@ _TITLES_AND_RISKS = {
 }
 
 
+def _require_workflow_name(change: Change) -> Change:
+    if not change.workflow.replace("_", "").isalnum():
+        raise ValueError("no workflow can have this name")
+    return change
+
+
+class ProposalContent(BaseModel):
+    """What is proposed, and why."""
+
+    key: str
+    """The key of its observation."""
+    type: AmendmentType
+    confidence: Confidence
+    observation: str
+    phase: str | None = None
+    change: Annotated[Change, AfterValidator(_require_workflow_name)]
+    wording: str | None = None
+    """An agent's rewording, which replaces the change's own advice and quotes."""
+    expects: dict[Literal["rounds", "minutes"], float] = {}
+    """What a usual run should take afterwards."""
+    baseline: str = ""
+    """The current value of the metric that the change aims at."""
+    occurrences: int
+    evidence: list[Evidence]
+
+    @property
+    def effective_change(self) -> Change:
+        if self.wording and isinstance(self.change, Advise):
+            return self.change.model_copy(update={"advice": self.wording, "quotes": ()})
+        return self.change
+
+
+class AppliedAmendment(BaseModel):
+    path: str
+    previous: str | None
+    version: str
+    diff: str
+    """For a new override, the diff against the built-in file."""
+    replaces: str | None
+    writes: str
+    """`replaces` and `writes` are the blob ids of the project's file, before and after."""
+    hunks: tuple[EditHunk, ...]
+    """The edit without the version and the changelog line, by which it can be undone."""
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+class ProposalRecord(Record):
+    step: RecordStep
+    id: str = Field(pattern=f"^{ID_PATTERN}$")
+    problem: str = Field(pattern=f"^{PROBLEM_PATTERN}$")
+    """Identifies the problem in every clone, whatever id each has given the proposal."""
+    at: str = Field(default_factory=now)
+    by: str | None = None
+    why: str | None = None
+    url: str | None = None
+    case: ProposalContent
+    applied: AppliedAmendment | None = None
+    diff: str | None = None
+    """The diff that was rejected."""
+
+    def new_path(self) -> str:
+        return f"{PROPOSALS_PATH}/{self.id}_{self.step}_{os.urandom(4).hex()}.json"
+
+    def save(self, root: Path) -> str:
+        write_atomically(root / (path := self.new_path()), self.encode())
+        return path
+
+
 @dataclass(frozen=True)
 class Impact:
     benefit: str
@@ -209,13 +162,42 @@ class Impact:
     rollback: str
 
 
+def problem_id(key: str, amendments: int) -> str:
+    """A problem's id. One that comes back after an amendment gets a new id."""
+    return short_hash(f"{key}/{amendments}", 8)
+
+
+def diff_hunks(before: str, after: str) -> tuple[EditHunk, ...]:
+    old, new = split_lines(before.encode()), split_lines(after.encode())
+
+    def joined(lines: list[bytes], start: int, stop: int) -> str:
+        return b"".join(lines[max(start, 0) : stop]).decode()
+
+    return tuple(
+        EditHunk(
+            above=joined(new, added.start - _CONTEXT, added.start),
+            old=joined(old, gone.start, gone.stop),
+            new=joined(new, added.start, added.stop),
+            below=joined(new, added.stop, added.stop + _CONTEXT),
+        )
+        for gone, added in changed_lines(before.encode(), after.encode())
+    )
+
+
+def undo_hunks(text: str, made: tuple[EditHunk, ...]) -> str:
+    """Undo an edit. Each hunk must match in one place, with less context if need be."""
+    for start, end, old in sorted((_locate_hunk(text, hunk) for hunk in made), reverse=True):
+        text = text[:start] + old + text[end:]
+    return text
+
+
 def title(change: Change) -> str:
     facts = {name: " and ".join(v) if name == "phases" else v for name, v in change}
     return one_line(_TITLES_AND_RISKS[change.kind][0].format_map(facts), 200)
 
 
-def impact(case: ProposalContent) -> Impact:
-    change = case.change
+def impact(content: ProposalContent) -> Impact:
+    change = content.change
     benefit = _BENEFITS[change.aim]
     if isinstance(change, changes.Expect):
         benefit = "Runs are judged against what is really usual"
@@ -225,10 +207,19 @@ def impact(case: ProposalContent) -> Impact:
     if can_be_reverted(change):
         rollback += " wfm proposes that itself if later runs are worse."
     return Impact(
-        f"{benefit}. {case.baseline}".strip(), _TITLES_AND_RISKS[change.kind][1], rollback
+        f"{benefit}. {content.baseline}".strip(), _TITLES_AND_RISKS[change.kind][1], rollback
     )
 
 
 def can_be_reverted(change: Change) -> bool:
-    """The others change nothing in how a run goes, or leave no runs on one side to compare."""
+    """Whether runs can show harm. Other changes affect no run, or have no runs on one side."""
     return change.kind not in ("expect", "new_workflow", "deprecate", "revert")
+
+
+def _locate_hunk(text: str, hunk: EditHunk) -> tuple[int, int, str]:
+    for above, below in ((hunk.above, hunk.below), (hunk.above, ""), ("", hunk.below), ("", "")):
+        sought = f"\n{above}{hunk.new}{below}"
+        if sought.strip() and f"\n{text}".count(sought) == 1:
+            start = f"\n{text}".index(sought) + len(above)
+            return start, start + len(hunk.new), hunk.old
+    raise EditError("the lines that it changed have been edited since")

@@ -1,4 +1,4 @@
-"""Folds records, branches and pull requests into where each proposal stands. It does no I/O."""
+"""The proposal store: the records of all branches, and the last known pull requests."""
 
 import contextlib
 import dataclasses
@@ -10,10 +10,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from wfm import symlinks, user_dirs
+from wfm import cache, symlinks, user_dirs
 from wfm.config import Config
 from wfm.errors import InputError
-from wfm.files import load_state, save_state
 from wfm.git import objects, refs
 from wfm.git.repo import Repo
 from wfm.git.untracked import untracked_under
@@ -35,7 +34,7 @@ BRANCH = re.compile(rf"wfm/({ID_PATTERN})-({PROBLEM_PATTERN})")
 
 @dataclass(frozen=True)
 class ProposalBranch:
-    """A proposal's branch, and what was last heard of its pull request."""
+    """A proposal's branch, and the last known state of its pull request."""
 
     id: str
     problem: str
@@ -54,7 +53,7 @@ class ProposalBranch:
 
 @dataclass(frozen=True)
 class ProposalState:
-    """All that is known of one problem."""
+    """The records and the branch of one problem's proposal."""
 
     entries: list[ProposalRecord]
     """Oldest first."""
@@ -66,7 +65,7 @@ class ProposalState:
 
     @cached_property
     def decision(self) -> ProposalRecord | None:
-        """An amendment that was made outweighs a refusal, and a refusal a delay."""
+        """The record that counts: an approval overrides a rejection, which overrides a deferral."""
         steps = ("approved", "merged", "rejected", "deferred")
         return next((e for step in steps for e in self.entries if e.step == step), None)
 
@@ -85,18 +84,18 @@ class ProposalState:
 
     @property
     def id(self) -> str:
-        """The one that others have seen, or else the first that it was given."""
+        """The published id, or else the first that it was given."""
         if self.decision and self.decision.step != "deferred":
             return self.decision.id
         return self.pull.id if self.pull else self.entries[0].id
 
     @property
     def name(self) -> str:
-        """Its own, even if another clone has given its id to another proposal."""
+        """A name that is unique even if another clone has given the id to another proposal."""
         return f"{self.id}-{self.problem}"
 
     @cached_property
-    def case(self) -> ProposalContent:
+    def content(self) -> ProposalContent:
         evidence = {each.run: each for entry in self.entries for each in entry.case.evidence}
         latest = (self.decision if self.applied else None) or self.entries[-1]
         occurrences = max(len(evidence), *(entry.case.occurrences for entry in self.entries))
@@ -106,7 +105,7 @@ class ProposalState:
 
     @property
     def workflow(self) -> str:
-        return self.case.change.workflow
+        return self.content.change.workflow
 
     @property
     def applied(self) -> AppliedAmendment | None:
@@ -114,11 +113,11 @@ class ProposalState:
 
     @property
     def url(self) -> str | None:
-        told = (source.url for source in (self.pull, self.decision) if source)
-        return next(filter(None, told), None)
+        urls = (source.url for source in (self.pull, self.decision) if source)
+        return next(filter(None, urls), None)
 
     def entry(self, **facts: object) -> ProposalRecord:
-        own = {"id": self.id, "problem": self.problem, "case": self.case}
+        own = {"id": self.id, "problem": self.problem, "case": self.content}
         return ProposalRecord.model_validate(own | facts)
 
 
@@ -136,8 +135,8 @@ class ProposalStore:
         default=([], []), repr=False
     )
 
-    def matters(self) -> list[ProposalState]:
-        """Folded again only if a record or a pull request has come or gone."""
+    def states(self) -> list[ProposalState]:
+        """The state of every proposal. It is cached until a record or a branch changes."""
         sources: list[ProposalRecord | ProposalBranch] = [*self.entries, *self.pulls.values()]
         if sources != self._folded[0]:
             self._folded = sources, self._fold()
@@ -150,18 +149,18 @@ class ProposalStore:
         found = (
             ProposalState(entries, self.pulls.get(problem)) for problem, entries in grouped.items()
         )
-        return sorted(found, key=lambda matter: (len(matter.id), matter.name))
+        return sorted(found, key=lambda state: (len(state.id), state.name))
 
     def labels(self) -> dict[str, str]:
-        """What to call each problem's proposal: its id, unless another has that too."""
-        matters = self.matters()
-        uses = Counter(matter.id for matter in matters)
-        return {m.problem: m.id if uses[m.id] == 1 else m.name for m in matters}
+        """The name to show for each problem: the proposal's id, unless another has that too."""
+        states = self.states()
+        uses = Counter(state.id for state in states)
+        return {m.problem: m.id if uses[m.id] == 1 else m.name for m in states}
 
-    def clashes(self) -> list[str]:
+    def id_clashes(self) -> list[str]:
         sharing = defaultdict(list)
-        for matter in self.matters():
-            sharing[matter.id].append(matter.name)
+        for state in self.states():
+            sharing[state.id].append(state.name)
         return [
             f"{id} was given to {len(names)} proposals in different clones: "
             f"they are now {' and '.join(names)}"
@@ -170,76 +169,66 @@ class ProposalStore:
         ]
 
     def find(self, typed: str) -> ProposalState:
-        """By its id, its name, or the id that another clone gave it."""
-        wanted, matters = typed.strip().upper(), self.matters()
-        found = [m for m in matters if wanted in (m.id, m.name.upper())]
-        found = found or [m for m in matters if any(e.id == wanted for e in m.entries)]
+        """Find a proposal by its id, its name, or the id that another clone gave it."""
+        wanted, states = typed.strip().upper(), self.states()
+        found = [m for m in states if wanted in (m.id, m.name.upper())]
+        found = found or [m for m in states if any(e.id == wanted for e in m.entries)]
         if len(found) > 1:
             raise InputError(
                 f"{wanted} was given to {len(found)} proposals in different clones",
-                f"name one: {' or '.join(matter.name for matter in found)}",
+                f"name one: {' or '.join(state.name for state in found)}",
             )
         if not found:
             hint = (
                 did_you_mean(wanted, self.labels().values())
-                if matters
-                else "`wfm learn` raises them"
+                if states
+                else "`wfm learn` creates them"
             )
             raise InputError(
-                f'no proposal is "{typed}"', hint, detail="\n".join(self.warnings) or None
+                f'there is no proposal "{typed}"', hint, detail="\n".join(self.warnings) or None
             )
         return found[0]
 
     def id_for(self, problem: str, year: int) -> str:
-        """The one that the problem has somewhere, or else the first after all that are in use."""
+        """The id that the problem has on any branch, or else the next free one."""
         given = self.elsewhere | {each: pull.id for each, pull in self.pulls.items()}
         if problem in given:
             return given[problem]
         return _next_id([*given.values(), *(entry.id for entry in self.entries)], year)
 
-    def public_id(self, matter: ProposalState) -> str:
-        """For its pull request. It gives way to a proposal whose id others have seen already."""
+    def public_id(self, state: ProposalState) -> str:
+        """The id for a pull request: a new one if another proposal has published the same."""
         shown = {pull.problem: pull.id for pull in self.pulls.values()}
-        shown |= {each.problem: each.id for each in self.matters() if each.is_decided}
-        if matter.problem in shown or matter.id not in shown.values():
-            return matter.id
+        shown |= {each.problem: each.id for each in self.states() if each.is_decided}
+        if state.problem in shown or state.id not in shown.values():
+            return state.id
         ids = [*shown.values(), *self.elsewhere.values(), *(entry.id for entry in self.entries)]
-        return _next_id(ids, int(matter.id[3:7]))
+        return _next_id(ids, int(state.id[3:7]))
 
-    def revert_of(self, matter: ProposalState) -> ProposalState | None:
-        key = revert_key(matter)
-        return next((each for each in self.matters() if each.case.key == key), None)
-
-
-def revert_key(matter: ProposalState) -> str:
-    return f"revert/{matter.problem}"
+    def revert_of(self, state: ProposalState) -> ProposalState | None:
+        key = revert_key(state)
+        return next((each for each in self.states() if each.content.key == key), None)
 
 
-def _next_id(ids: Iterable[str], year: int) -> str:
-    numbers = [int(id[8:]) for id in ids if id.startswith(f"WA-{year}-")]
-    return f"WA-{year}-{max(numbers, default=0) + 1:03}"
-
-
-# MERGED learning.proposals.shelf: Reads the docket from the checkout, from every other branch, and
-# from the forge's last answer.
+def revert_key(state: ProposalState) -> str:
+    return f"revert/{state.problem}"
 
 
 def read_store(checkout: Repo) -> ProposalStore:
-    docket = ProposalStore()
+    store = ProposalStore()
     own = symlinks.regular_files(checkout.root, PROPOSALS_PATH, "WA-*.json")
     untracked = set(untracked_under(checkout.root, PROPOSALS_PATH)) if own else set()
     for file in own:
         path = f"{PROPOSALS_PATH}/{file.name}"
-        if entry := _decode(file.read_bytes(), path, docket):
-            docket.uncommitted |= {path: entry} if path in untracked else {}
+        if entry := _decode(file.read_bytes(), path, store):
+            store.uncommitted |= {path: entry} if path in untracked else {}
             if path not in untracked or _took_effect(checkout.root, entry):
-                docket.entries.append(entry)
-    _read_branches(checkout, docket, {file.name for file in own})
+                store.entries.append(entry)
+    _read_branches(checkout, store, {file.name for file in own})
+    cached = cache.load(_cache_file(checkout), None) or {}
     with contextlib.suppress(TypeError):
-        docket.pulls |= {
-            key: ProposalBranch(**pull) for key, pull in load_state(_cache_file(checkout)).items()
-        }
-    return docket
+        store.pulls |= {key: ProposalBranch(**pull) for key, pull in cached.items()}
+    return store
 
 
 @contextlib.contextmanager
@@ -249,22 +238,22 @@ def edit_store(checkout: Repo) -> Iterator[ProposalStore]:
         yield read_store(checkout)
 
 
-def add_record(checkout: Repo, docket: ProposalStore, entry: ProposalRecord) -> None:
-    """It takes the place of any record of the same step that git has not been given yet."""
+def add_record(checkout: Repo, store: ProposalStore, entry: ProposalRecord) -> None:
+    """Save a record. It replaces any uncommitted record of the same step."""
     path = entry.save(checkout.root)
-    for other, old in list(docket.uncommitted.items()):
+    for other, old in list(store.uncommitted.items()):
         if (old.problem, old.step) == (entry.problem, entry.step):
             (checkout.root / other).unlink(missing_ok=True)
-            del docket.uncommitted[other]
-            docket.entries = [each for each in docket.entries if each is not old]
-    docket.uncommitted[path] = entry
-    docket.entries.append(entry)
+            del store.uncommitted[other]
+            store.entries = [each for each in store.entries if each is not old]
+    store.uncommitted[path] = entry
+    store.entries.append(entry)
 
 
-def cache_pulls(checkout: Repo, docket: ProposalStore) -> None:
-    """So that a listing needs no network. The forge is asked again before anything is opened."""
-    heard = {key: dataclasses.asdict(pull) for key, pull in docket.pulls.items() if pull.url}
-    save_state(_cache_file(checkout), heard)
+def cache_pulls(checkout: Repo, store: ProposalStore) -> None:
+    """Cache the pull requests' states, so that a listing needs no network."""
+    pulls = {key: dataclasses.asdict(pull) for key, pull in store.pulls.items() if pull.url}
+    cache.save(_cache_file(checkout), None, pulls)
 
 
 def default_branch(checkout: Repo) -> str | None:
@@ -274,23 +263,28 @@ def default_branch(checkout: Repo) -> str | None:
     return checkout.default_branch
 
 
+def _next_id(ids: Iterable[str], year: int) -> str:
+    numbers = [int(id[8:]) for id in ids if id.startswith(f"WA-{year}-")]
+    return f"WA-{year}-{max(numbers, default=0) + 1:03}"
+
+
 def _cache_file(checkout: Repo) -> Path:
     return user_dirs.cache_directory(checkout.common_dir) / "proposal-pulls.json"
 
 
 def _took_effect(root: Path, entry: ProposalRecord) -> bool:
-    """An approval is recorded first, and happens at the instant that its file is replaced."""
+    """Whether an approval's workflow file was written. The record is saved first."""
     if entry.step != "approved" or not entry.applied:
         return True
     file = root / entry.applied.path
     return file.is_file() and f"{entry.id}-{entry.problem}".encode() in file.read_bytes()
 
 
-def _read_branches(checkout: Repo, docket: ProposalStore, seen: set[str]) -> None:
-    """The default branch's records all count. Of another's, only a rejection does."""
+def _read_branches(checkout: Repo, store: ProposalStore, seen: set[str]) -> None:
+    """Add other branches' records: all of the default branch's, and only rejections of the rest."""
     tips = [(ref.id, ref.branch) for ref in refs.branches(checkout.root)]
     for named in filter(None, (BRANCH.fullmatch(branch) for _, branch in tips)):
-        docket.pulls[named[2]] = ProposalBranch(named[1], named[2])
+        store.pulls[named[2]] = ProposalBranch(named[1], named[2])
     folders = objects.look_up(checkout.root, ((commit, PROPOSALS_PATH) for commit, _ in tips))
     trees: dict[str, bool] = {}
     default = default_branch(checkout) if folders else None
@@ -304,15 +298,15 @@ def _read_branches(checkout: Repo, docket: ProposalStore, seen: set[str]) -> Non
                 records[name] = blob, trees[tree]
     contents = objects.read_blobs(checkout.root, {blob for blob, _ in records.values()})
     for name, (blob, is_default) in sorted(records.items()):
-        if entry := _decode(contents.get(blob, b""), f"{PROPOSALS_PATH}/{name}", docket):
-            docket.elsewhere.setdefault(entry.problem, entry.id)
-            docket.entries += [entry] if is_default or entry.step == "rejected" else []
+        if entry := _decode(contents.get(blob, b""), f"{PROPOSALS_PATH}/{name}", store):
+            store.elsewhere.setdefault(entry.problem, entry.id)
+            store.entries += [entry] if is_default or entry.step == "rejected" else []
 
 
-def _decode(data: bytes, path: str, docket: ProposalStore) -> ProposalRecord | None:
+def _decode(data: bytes, path: str, store: ProposalStore) -> ProposalRecord | None:
     try:
         return ProposalRecord.decode(data, path)
     except InputError as error:
         is_newer = isinstance(error, NewerFormatError)
-        docket.warnings.append(f"{error.message}; {error.hint if is_newer else 'it is left out'}")
+        store.warnings.append(f"{error.message}; {error.hint if is_newer else 'it is left out'}")
         return None
