@@ -69,7 +69,7 @@ class TestRepeatedRefusals:
     def test_no_prompt_mends_a_check_that_cannot_start(self):
         found = only(runs(3, refusals=refused(is_fault=True)))
         assert found.change is None
-        assert "mend its command" in found.advice
+        assert "fix its command" in found.advice
 
     def test_giving_up_at_the_gate_is_the_same_problem(self):
         gave_up = {"outcome": "aborted", "stopped_by_person": True, "stopped_at": "build"}

@@ -73,9 +73,9 @@ def test_a_reason_runs_to_the_end_of_the_comment():
     ("body", "problem"),
     [
         ("/wfm approve if it is safe", "takes no"),
-        ("/wfm approve?", "is no command"),
-        ("/wfm aprove", '"aprove" is no command'),
-        ("/wfm", "is no command"),
+        ("/wfm approve?", "is not a command"),
+        ("/wfm aprove", '"aprove" is not a command'),
+        ("/wfm", "is not a command"),
         ("/wfm reject", "needs more"),
     ],
 )
