@@ -15,8 +15,8 @@ from support import change
 @pytest.fixture
 def project(project, monkeypatch):
     """Any time at all is worth saving here."""
-    monkeypatch.setattr(efficiency, "WORTH_A_PHASE", 0)
-    monkeypatch.setattr(efficiency, "WORTH_A_CHECK", 0)
+    monkeypatch.setattr(efficiency, "MIN_PHASE_SECONDS", 0)
+    monkeypatch.setattr(efficiency, "MIN_CHECK_SECONDS", 0)
     return prepare(project)
 
 

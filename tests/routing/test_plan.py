@@ -86,10 +86,10 @@ def test_inputs_and_the_scope_reach_the_workflows_that_take_them(repo):
         ({"inputs": {"bees.depth": "deep"}}, 'depth cannot be "deep"'),
         ({"scope": "../elsewhere"}, "not in the repository"),
         ({"scope": "scr"}, "not in the repository"),
-        ({"only": "wasps"}, "no part of the plan"),
+        ({"only": "wasps"}, "not part of the plan"),
     ],
 )
-def test_a_slip_is_refused_before_anything_starts(repo, options, error):
+def test_bad_input_is_refused_before_anything_starts(repo, options, error):
     with pytest.raises(wfm.InputError, match=error):
         stages(repo, **options)
 
