@@ -134,9 +134,9 @@ def test_commits_merge_or_name_their_conflicts(project):
     ours = project.commit({"a": "ours\n"})
     project.git("switch", "--detach", base)
     clean, conflicting = project.commit({"b": "theirs\n"}), project.commit({"a": "theirs\n"})
-    tree, _ = merge_commits(project.root, ours, clean)
+    tree, _ = merge_commits(Repo.discover(project.root), ours, clean)
     assert (project.show(tree, "a"), project.show(tree, "b")) == (b"ours\n", b"theirs\n")
-    assert merge_commits(project.root, ours, conflicting) == (None, ["a"])
+    assert merge_commits(Repo.discover(project.root), ours, conflicting) == (None, ["a"])
 
 
 def test_clones_and_bundles_have_the_format_of_their_source(project, tmp_path):

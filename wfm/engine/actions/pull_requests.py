@@ -200,7 +200,7 @@ def _holds_only_the_release(context: ActionContext, repo: Repo, head: str, targe
     commit, shared = repo.resolve(context.inputs["commit"]), [head, target]
     if not (commit and (base := history.common_ancestor(repo.root, shared))):
         return False
-    return merge_commits(repo.root, commit, base)[0] == repo.tree_id(head)
+    return merge_commits(repo, commit, base)[0] == repo.tree_id(head)
 
 
 def _merge_target(
@@ -208,7 +208,7 @@ def _merge_target(
 ) -> str:
     if history.is_ancestor(repo.root, target, head):
         return head
-    tree, conflicts = merge_commits(repo.root, head, target)
+    tree, conflicts = merge_commits(repo, head, target)
     if tree is None:
         problem = f"{pull.url} conflicts with {pull.base} in {join_first(conflicts, 5)}"
         raise WfmError(problem, f"resolve that, {_MANUAL_MERGE_HINT}")
