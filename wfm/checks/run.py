@@ -43,7 +43,7 @@ class CheckRun:
     outcome: Outcome
     seconds: float
     reported: list[Case]
-    """The tests in the JUnit report that wfm asked for."""
+    """The tests in the JUnit report, if wfm wanted one."""
     rewrote: list[str] = field(default_factory=list)
 
     @property
@@ -71,23 +71,33 @@ class CheckRun:
 
 
 def run_check(
-    shell: Shell, command: str, env: Mapping[str, str], keep_going: KeepGoing = "no"
+    shell: Shell, command: str, cwd: Path, env: Mapping[str, str], keep_going: KeepGoing = "no"
 ) -> CheckRun:
-    """`env` is what `shell` runs commands with. Test runners are asked for a JUnit report."""
+    """`cwd` and `env` are what `shell` runs commands with.
+
+    Test runners are asked for a JUnit report, which replaces any that the project has configured
+    for a later step. So wfm reads the project's report instead, where it finds that setting. And
+    without `keep_going`, when no test's name is needed, it asks only a command's last step.
+    """
     started = time.monotonic()
     with temporary_directory() as directory:
-        report = directory / "junit.xml"
-        request = ReportRequest(report, keep_going != "no", keep_going == "past failures")
+        reports = [directory / "junit.xml"]
         variables: dict[str, str] = {}
-        for ask in filter(None, (runner.request_report for runner in languages.runners())):
-            variables |= ask({**env, **variables}, request)
+        for runner in languages.runners():
+            if runner.request_report and (keep_going != "no" or _ends_with(command, runner)):
+                own = runner.own_reports(command, cwd, env) if runner.own_reports else []
+                junit = None if own else reports[0]
+                request = ReportRequest(junit, keep_going != "no", keep_going == "past failures")
+                variables |= runner.request_report({**env, **variables}, request)
+                reports += own
+        before = _change_times(reports)
         done = shell(command, variables)
-        has_report = report.is_file()
-        cases = read_cases(report) if has_report else []
-    if done.exit_code and not has_report and _any_runner(lambda r: r.report_refused, done.output):
+        written = [file for file, at in _change_times(reports).items() if at != before.get(file)]
+        cases = [case for report in written for case in read_cases(report)]
+    if done.exit_code and not written and _any_runner(lambda r: r.report_refused, done.output):
         done = shell(command, {})
     outcome = classify(done)
-    is_empty = outcome == "passed" and has_report and not cases
+    is_empty = outcome == "passed" and written and not cases
     if is_empty and not _any_runner(lambda runner: runner.list_only, command):
         outcome = "no_tests"  # Something has told the runner to collect tests, and run none.
     return CheckRun(done, outcome, time.monotonic() - started, cases)
@@ -120,7 +130,7 @@ class Check:
 
     def execute(self, workspace: "Workspace") -> tuple[CheckRun, Counter[str]]:
         """The run, and what `failure_reason` needs counted in the full output."""
-        return run_check(workspace.run, self.command, workspace.env), Counter()
+        return run_check(workspace.run, self.command, workspace.path, workspace.env), Counter()
 
     def failure_reason(self, result: Result) -> str | None:
         """Why `result` is not a pass, as words that follow the command."""
@@ -137,10 +147,11 @@ class NoNewFailures(Check):
         before = self._own_reports(workspace)
         with temporary_directory() as directory:
             command = _mark_last_step(self.command, reached := directory / "reached")
-            run = run_check(workspace.run, command, workspace.env, "past failures")
+            run = run_check(workspace.run, command, workspace.path, workspace.env, "past failures")
             cut = [_CUT_SHORT] if command != self.command and not reached.exists() else []
         written = self._own_reports(workspace).items() - before.items()
-        cases = [*run.reported, *(case for report, _ in written for case in read_cases(report))]
+        own = Counter(case for report, _ in written for case in read_cases(report))
+        cases = (own | Counter(run.reported)).elements()  # Both may come from one report.
         tests = ((_PASSED if case.passed else _FAILED) + case.name for case in cases)
         return run, Counter([*map(workspace.redact.relative, tests), *cut])
 
@@ -171,7 +182,15 @@ class NoNewFailures(Check):
         named = (word.rpartition("=")[2] for word in words(self.command))
         files = workspace.worktree.untracked(".xml")
         files += [workspace.path / name for name in named if name.endswith(".xml")]
-        return {file: file.stat().st_mtime_ns for file in files if file.is_file()}
+        return _change_times(files)
+
+
+def _ends_with(command: str, runner: Runner) -> bool:
+    return runner.name in words(re.split(r"[;&|\n]", command.strip())[-1].replace("/", " "))
+
+
+def _change_times(files: Iterable[Path]) -> dict[Path, int]:
+    return {file: file.stat().st_ctime_ns for file in files if file.is_file()}
 
 
 def _any_runner(select: Callable[[Runner], str], text: str, start: int = 0) -> bool:

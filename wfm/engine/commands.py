@@ -102,7 +102,7 @@ def _run_in_place(
         except OSError as error:  # A value is too long to be an argument.
             return process.Completed(126, b"", str(error).encode())
 
-    ran = run_check(shell, command.script, env, "past import errors")
+    ran = run_check(shell, command.script, run.root, env, "past import errors")
     run.redact.refresh()
     return ran
 

@@ -26,7 +26,7 @@ class NoNewWarnings(Check):
     kind = "no new warnings"
 
     def execute(self, workspace: Workspace) -> tuple[CheckRun, Counter[str]]:
-        run = run_check(workspace.run, self.command, workspace.env)
+        run = run_check(workspace.run, self.command, workspace.path, workspace.env)
         done, relative = run.done, workspace.redact.relative
         found = _in_report(done.stdout) or list(_in_text(without_colour(done.output)))
         if not found and done.exit_code in (0, 1) and not _CRASH.search(done.output):

@@ -48,8 +48,8 @@ class Project(Protocol):
 class ReportRequest(NamedTuple):
     """What wfm asks of whichever runner a command starts."""
 
-    junit: Path
-    """Where to write a JUnit report."""
+    junit: Path | None
+    """Where to write a JUnit report, unless the project has its own."""
     past_import_errors: bool = False
     """Run the other test files if one cannot be loaded."""
     past_failures: bool = False
@@ -86,6 +86,8 @@ class Runner(NamedTuple):
 
     request_report: Callable[[Mapping[str, str], ReportRequest], dict[str, str]] | None = None
     """Given the environment, returns the variables that pass the request on to the runner."""
+    own_reports: Callable[[str, Path, Mapping[str, str]], list[Path]] | None = None
+    """Given a command, its folder and its environment, where the project may have it report."""
     report_refused: str = NEVER
     """Matches its output if the project has turned such reports off."""
     list_only: str = NEVER

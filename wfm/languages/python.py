@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
+from wfm.errors import InputError
 from wfm.languages.base import (
     SKIP_CALL,
     SYNTAX_ERROR,
@@ -43,6 +44,11 @@ if TYPE_CHECKING:
 
 
 _TEST_FILE = r"(^|/)(test_[^/]*|[^/]*_test|conftest)\.py$"
+_PYTEST_SETTINGS = (
+    *("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"),
+    *("pyproject.toml", "tox.ini", "setup.cfg"),
+)
+_JUNIT_OPTION = r"""'--junit-?xml=([^']+)'|--junit-?xml[=\s]+(?:"([^"]+)"|'([^']+)'|([^\s"']+))"""
 _INI_SECTIONS = r"(?:tool:)?pytest|coverage:.*|tox(?::tox)?|testenv(?::.*)?"
 _SETUP = (
     r"(?:setup|teardown)(?:_(?:module|class|function|method))?|async(?:SetUp|TearDown)"
@@ -58,12 +64,53 @@ _EXAMPLE = r"(?m)^[ \t]*>>> .*(?:\n(?![ \t]*(?:>>>|\"\"\"|'''))[ \t]*\S.*)*"
 def _request_pytest_report(env: Mapping[str, str], request: ReportRequest) -> dict[str, str]:
     import shlex
 
-    options = [env.get("PYTEST_ADDOPTS", ""), f"--junitxml={shlex.quote(str(request.junit))}"]
+    options = [env.get("PYTEST_ADDOPTS", "")]
+    if request.junit:
+        options.append(f"--junitxml={shlex.quote(str(request.junit))}")
     if request.past_import_errors:
         options.append("--continue-on-collection-errors")
     if request.past_failures:
         options.append("--maxfail=0")
     return {"PYTEST_ADDOPTS": " ".join(options)}
+
+
+def _own_pytest_reports(command: str, cwd: Path, env: Mapping[str, str]) -> list[Path]:
+    """Where `addopts` or its variable sends the report, from any folder that `command` names."""
+    import string
+
+    from wfm.command_words import words
+
+    named = [cwd / word.rpartition("=")[2] for word in words(command) if "\0" not in word]
+    folders = [cwd, *filter(os.path.isdir, named)]
+    files = [folder / name for folder in folders for name in _PYTEST_SETTINGS]
+    files += [file for file in named if file.suffix in (".ini", ".cfg", ".toml")]
+    options = [env.get("PYTEST_ADDOPTS", ""), *map(_addopts, filter(os.path.isfile, files))]
+    targets = ("".join(found) for text in options for found in re.findall(_JUNIT_OPTION, text))
+    paths = [string.Template(target).safe_substitute(env) for target in targets]
+    reports = (folder / os.path.expanduser(path) for path in paths for folder in folders)  # noqa: PTH111
+    return list(dict.fromkeys(report.resolve() for report in reports))
+
+
+def _addopts(file: Path) -> str:
+    """The options that a settings file gives pytest. pytest itself reports a broken file."""
+    import configparser
+    import shlex
+    import tomllib
+
+    from wfm.readers import decode, read_file
+
+    try:
+        if "junit" not in (text := decode(read_file(file, str(file)))):
+            return ""
+        if file.suffix == ".toml":
+            document = tomllib.loads(text)
+            table = document.get("tool", document).get("pytest", {})
+            options = table.get("ini_options", table).get("addopts", "")
+            return options if isinstance(options, str) else shlex.join(options)
+        (ini := configparser.RawConfigParser(strict=False)).read_string(text)
+        return " ".join(ini.get(name, "addopts", fallback="") for name in ("pytest", "tool:pytest"))
+    except (InputError, ValueError, TypeError, AttributeError, configparser.Error):
+        return ""
 
 
 def _trim_pytest_output(output: str) -> str:
@@ -96,6 +143,7 @@ _RUNNERS = (
         error_line=r"^E {2,}(\S.*)",
         trim_output=_trim_pytest_output,
         request_report=_request_pytest_report,
+        own_reports=_own_pytest_reports,
         report_refused=r": error: unrecognized arguments: .*--junitxml=",
         list_only=r"--co(?!v)",
         coverage_command=_pytest_coverage,

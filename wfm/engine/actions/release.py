@@ -45,7 +45,7 @@ def repeat_checks(context: ActionContext, workspace: "Workspace", tree: str, hin
     watch = CheckoutWatch(workspace.repo.root)
     for command in context.proven:
         with watch.watching():
-            ran = run_check(shell, command, workspace.env)
+            ran = run_check(shell, command, workspace.path, workspace.env)
         result = ran.after_edits(workspace.clean_up()).result(workspace.redact)
         if written := watch.error():
             raise written
