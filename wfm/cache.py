@@ -2,7 +2,7 @@
 
 A cache file holds one value and a hash of its key. wfm's version is part of every key. A file that
 is missing, damaged or not writable costs only time. Anything whose loss would change a result is
-state, and belongs in `files.save_state`.
+state, and belongs in `local_state`.
 """
 
 import contextlib

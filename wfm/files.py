@@ -64,8 +64,8 @@ def load_state(path: Path) -> dict[str, Any]:
     return document if is_readable else {}
 
 
-def save_state(path: Path, document: dict[str, Any], *, needs_room: bool = False) -> None:
-    """Write unversioned JSON state, unless an agent's sandbox forbids it.
+def save_state(path: Path, document: dict[str, Any], *, needs_room: bool = False) -> bool:
+    """Write unversioned JSON state, and return whether it could: a sandbox may forbid it.
 
     A full disk is an error only with `needs_room`.
     """
@@ -74,6 +74,8 @@ def save_state(path: Path, document: dict[str, Any], *, needs_room: bool = False
     except OSError as error:
         if needs_room and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
+        return False
+    return True
 
 
 @contextlib.contextmanager

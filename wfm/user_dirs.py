@@ -30,12 +30,19 @@ def is_run_git_dir(git_dir: Path) -> bool:
 
 def cache_directory(git_dir: Path) -> Path:
     """A repository's folder for results that can be computed again, and for scratch trees."""
-    return _own_directory("cache", git_dir)
+    default = _default_for("cache", git_dir)
+    return default if default and _can_write(default) else _writable("cache", _name(git_dir))
 
 
 def state_directory(git_dir: Path) -> Path:
-    """A work tree's folder for unversioned data whose loss would change a result."""
-    return _own_directory("state", git_dir)
+    """Where `local_state` saves. The cache comes before the fallback, which lasts less long."""
+    writable = filter(_can_write, _state_defaults(git_dir))
+    return next(writable, None) or _writable("state", _name(git_dir))
+
+
+def state_directories(git_dir: Path) -> list[Path]:
+    """Every folder that `state_directory` may have returned, to this process or another."""
+    return [*_state_defaults(git_dir), *_readable("state", _name(git_dir))]
 
 
 def cache_directories(git_dir: Path) -> list[Path]:
@@ -48,12 +55,12 @@ def is_in_cache(path: Path, git_dir: Path) -> bool:
     return _owner(git_dir) in path.parts
 
 
-def memory_directory(git_dir: Path, kind: _Kind = "cache") -> Path:
-    """The memory bank's cache or state folder.
+def memory_directory(git_dir: Path) -> Path:
+    """The memory bank's cache folder.
 
     A fallback starts as a copy, so that a command in a sandbox sees what a hook saved outside it.
     """
-    own, default = _own_directory(kind, git_dir) / "memory", _default_for(kind, git_dir)
+    own, default = cache_directory(git_dir) / "memory", _default_for("cache", git_dir)
     if default and (source := default / "memory") != own:
         with contextlib.suppress(OSError):
             _copy_if_changed(source, own)
@@ -105,9 +112,8 @@ def variable_for(path: str) -> str | None:
     return None
 
 
-def _own_directory(kind: _Kind, git_dir: Path) -> Path:
-    default = _default_for(kind, git_dir)
-    return default if default and _can_write(default) else _writable(kind, _name(git_dir))
+def _state_defaults(git_dir: Path) -> list[Path]:
+    return list(filter(None, (_default_for("state", git_dir), _default_for("cache", git_dir))))
 
 
 def _writable(kind: _Kind, name: str) -> Path:

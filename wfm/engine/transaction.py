@@ -12,7 +12,6 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from wfm import user_dirs
 from wfm.engine import executor, issue_updates, prompts, status
 from wfm.engine.commands import INSIDE_A_STEP
 from wfm.engine.gates import protected_paths
@@ -30,9 +29,9 @@ from wfm.engine.workflow_run import (
     root_folder_of,
 )
 from wfm.errors import InputError, WfmError
-from wfm.files import load_state, save_state
 from wfm.git.branch_tree import BranchTree
 from wfm.git.repo import Repo
+from wfm.local_state import LocalState
 from wfm.locks import lock_directory, lock_if_free
 from wfm.paths import LOCAL, STATUS_FILE
 from wfm.runs import index
@@ -169,26 +168,22 @@ def reserve_run_id(
     `take_over` gets that id and whether the command was the same. It returns whether to continue
     that run, and deletes one that was only half created.
     """
-    folder = user_dirs.state_directory(checkout.git_dir) / "starting" / config.workflow
-    pending_file, command = (
-        folder / ("led" if agent else "started"),
-        _command_key(config.model_dump(), agent),
-    )
+    state = LocalState(checkout.git_dir, f"beginning/{config.workflow}")
+    name, command = "led" if agent else "started", _command_key(config.model_dump(), agent)
     with contextlib.ExitStack() as stack:
         is_held = False
-        with contextlib.suppress(OSError):  # An agent's sandbox may forbid the cache.
-            folder.mkdir(parents=True, exist_ok=True)
-            is_held = stack.enter_context(lock_if_free(folder))
+        with contextlib.suppress(OSError):  # An agent's sandbox may forbid every folder.
+            state.folder.mkdir(parents=True, exist_ok=True)
+            is_held = stack.enter_context(lock_if_free(state.folder))
         if not is_held:
             yield new_run_id(), False
             return
-        pending = load_state(pending_file)
+        pending = state.load(name)
         is_repeat = bool(pending) and take_over(pending["run"], pending["command"] == command)
         id = pending["run"] if is_repeat else new_run_id()
-        save_state(pending_file, {"run": id, "command": command})
+        state.save(name, {"run": id, "command": command})
         yield id, is_repeat
-        with contextlib.suppress(OSError):
-            pending_file.unlink()
+        state.delete(name)
 
 
 @contextlib.contextmanager

@@ -7,16 +7,16 @@ branch rewrites them unasked, which is why branches do not conflict.
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-from wfm import paths, symlinks, user_dirs, version
+from wfm import paths, symlinks, version
 from wfm.engine.reports.digest import HandoffDigest, RunDigest
-from wfm.files import load_state, save_state, write_atomically
+from wfm.files import write_atomically
 from wfm.git.repo import Repo
 from wfm.learning.history import History, predecessors
 from wfm.learning.patterns import STATUSES, PatternReport, find_patterns
+from wfm.local_state import LocalState
 from wfm.models import encode_rows
 from wfm.paths import MANAGER_PATH
 from wfm.runs import index
@@ -24,6 +24,7 @@ from wfm.text import with_lf
 from wfm.version import FORMAT, VERSION
 
 _SUMMARY_GLOBS = ("state.json", "execution_history/*.json", "patterns/*.json", "metrics/*.json")
+_WRITTEN_ON = "manager-summaries.json"
 _ATTRIBUTES = ".gitattributes"
 _COLUMNS = {"run", "workflow", "version", "outcome", "began", "working_seconds", "rounds", "parent"}
 
@@ -51,7 +52,7 @@ def rewrite(checkout: Repo, found: PatternReport | None = None) -> list[str]:
     for path in changed:
         _write_or_delete(checkout, path, wanted.get(path))
     if changed:
-        save_state(_branch_state_file(checkout), {"branch": checkout.branch})
+        LocalState(checkout.git_dir).save(_WRITTEN_ON, {"branch": checkout.branch})
     return changed
 
 
@@ -65,7 +66,7 @@ def refresh(checkout: Repo, found: PatternReport) -> list[str]:
 
 def discard_carried_over(checkout: Repo) -> None:
     """Undo summaries that came along, uncommitted, from another branch: they would conflict."""
-    written_on = load_state(_branch_state_file(checkout)).get("branch", checkout.branch)
+    written_on = LocalState(checkout.git_dir).load(_WRITTEN_ON).get("branch", checkout.branch)
     if checkout.branch and written_on != checkout.branch and not checkout.on_default_branch:
         for path in checkout.status().keys() & _on_disk(checkout):
             _write_or_delete(checkout, path, checkout.show("HEAD", path))
@@ -87,10 +88,6 @@ def _write_or_delete(checkout: Repo, path: str, data: bytes | None) -> None:
         (checkout.root / path).unlink(missing_ok=True)
     else:
         write_atomically(symlinks.writable(checkout.root, path), data)
-
-
-def _branch_state_file(checkout: Repo) -> Path:
-    return user_dirs.state_directory(checkout.git_dir) / "manager-summaries.json"
 
 
 def _encode(document: Document) -> bytes:

@@ -11,6 +11,7 @@ from wfm import user_dirs
 from wfm.errors import InputError
 from wfm.files import write_atomically
 from wfm.git.repo import Repo
+from wfm.local_state import LocalState
 from wfm.memory import markers
 from wfm.paths import (
     CONFIG_PATH,
@@ -85,9 +86,8 @@ class Bank:
         return user_dirs.memory_directory(self.checkout.git_dir)
 
     @cached_property
-    def state(self) -> Path:
-        """This work tree's directory for unversioned state. It may be absent or read-only."""
-        return user_dirs.memory_directory(self.checkout.git_dir, "state")
+    def state(self) -> LocalState:
+        return LocalState(self.checkout.git_dir, "memory")
 
     @cached_property
     def files(self) -> list[str]:

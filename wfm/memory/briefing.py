@@ -344,7 +344,7 @@ def briefing_cache(bank: Bank, budget: int) -> OutputCache:
         output_cache = OutputCache(checkout, "briefing")
         # git may be ignoring the rules.
         rules = [top.resolve() for top in root.iterdir() if top.name.lower() == USER_RULES_PATH]
-        signatures = cache.signatures([*rules, bank.state / "accepted.json"])
+        signatures = cache.signatures([*rules, *bank.state.paths("accepted.json")])
         for folder in (*rules, *(root / directory for directory in bank.directories)):
             signatures += cache.tree_signatures(folder)
     uncommitted = [*(row[3:] for row in edited.result()), *untracked.result()]

@@ -1,7 +1,7 @@
 """The expected checksums of the bank's files.
 
 The index lists them for every clone, but only the default branch may rewrite it. What wfm wrote or
-accepted on another branch is listed in this work tree's cache until it is committed.
+accepted on another branch is listed in this work tree's state until it is committed.
 """
 
 import functools
@@ -9,7 +9,6 @@ import hashlib
 import re
 from collections.abc import Iterable, Mapping
 
-from wfm.files import load_state, save_state
 from wfm.memory import markers
 from wfm.memory.bank import Bank
 from wfm.text import with_lf
@@ -43,12 +42,12 @@ def table(sums: Mapping[str, str]) -> str:
 
 def accepted(bank: Bank) -> dict[str, str]:
     """The checksums that this work tree has accepted since the index was written."""
-    return load_state(bank.state / "accepted.json")
+    return bank.state.load("accepted.json")
 
 
 def accept(bank: Bank, paths: Iterable[str]) -> None:
     if sums := {path: current(bank, path) for path in paths}:
-        save_state(bank.state / "accepted.json", accepted(bank) | sums, needs_room=True)
+        bank.state.save("accepted.json", accepted(bank) | sums, needs_room=True)
 
 
 @functools.lru_cache(maxsize=1)

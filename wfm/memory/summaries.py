@@ -8,7 +8,7 @@ import contextlib
 import os
 from collections.abc import Collection, Iterator
 
-from wfm.files import clear_partial_files, load_state, save_state
+from wfm.files import clear_partial_files
 from wfm.git import history
 from wfm.git.merge import merge_text
 from wfm.git.operations import in_progress
@@ -19,6 +19,7 @@ from wfm.memory.documents import bullets, read_documents
 from wfm.memory.working_memory import RECENT_TASKS, WorkingMemory
 
 _LISTED_TASKS = 20
+_UNFINISHED = "unfinished.json"
 _REWRITTEN_ON = "summaries.json"
 _INDEX_HEADING = b"# Memory index\n"
 
@@ -56,7 +57,7 @@ def revert_carried_over(bank: Bank) -> None:
     branch = bank.checkout.branch
     if branch is None or bank.checkout.on_default_branch:
         return
-    last = load_state(bank.state / _REWRITTEN_ON)
+    last = bank.state.load(_REWRITTEN_ON)
     if last.get("branch", branch) == branch:
         return
     fork = history.fork_point(bank.checkout, str(last["branch"])) or "HEAD"
@@ -71,7 +72,7 @@ def revert_carried_over(bank: Bank) -> None:
             bank.write(path, before)
     checksums.accept(bank, bank.written)
     bank.written.clear()
-    save_state(bank.state / _REWRITTEN_ON, {})
+    bank.state.save(_REWRITTEN_ON, {})
 
 
 def refresh(bank: Bank, *, written: Collection[str] = (), anywhere: bool = False) -> None:
@@ -106,7 +107,7 @@ def refresh(bank: Bank, *, written: Collection[str] = (), anywhere: bool = False
         )
         blocks = (markers.find_block(bank.read(p)) for p in summary_files(bank) if p in bank.files)
         sealed = [checksums.checksum(block) for block in blocks if block]
-        save_state(bank.state / _REWRITTEN_ON, {"branch": bank.checkout.branch, "blocks": sealed})
+        bank.state.save(_REWRITTEN_ON, {"branch": bank.checkout.branch, "blocks": sealed})
     ignored.keep_copies(bank)
     bank.written.clear()
 
@@ -137,21 +138,19 @@ def merge(ancestor: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
 @contextlib.contextmanager
 def _tracking_writes(bank: Bank) -> Iterator[None]:
     """Log each write before it is made, so that the next command can finish a killed edit."""
-    file = bank.state / "unfinished.json"
-    pending = load_state(file)
+    pending = bank.state.load(_UNFINISHED)
     if pending:
         _recover(bank, pending)
 
     def note(path: str, data: bytes) -> None:
         # Keep the previous checksum too, since this write may never happen.
         pending[path] = [*pending.get(path, ())[-1:], checksums.checksum(data)]
-        save_state(file, pending, needs_room=True)
+        bank.state.save(_UNFINISHED, pending, needs_room=True)
 
     bank.before_writing = note
     yield
     if pending:
-        with contextlib.suppress(OSError):
-            file.unlink()
+        bank.state.delete(_UNFINISHED)
 
 
 def _recover(bank: Bank, pending: dict[str, list[str]]) -> None:

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field, replace
 
 from wfm.checks.artifacts import is_in_artifact_folder
 from wfm.checks.untracked import likely_work
-from wfm.files import PARTIAL, load_state, save_state
+from wfm.files import PARTIAL
 from wfm.git import history
 from wfm.git.history import CommitSummary
 from wfm.languages import is_code
@@ -59,7 +59,7 @@ class Work:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """The state of the checkout when a task or a session began. It is local, and disposable."""
+    """The state of the checkout when a task or a session began. It is local."""
 
     head: str | None = None
     at: str = ""
@@ -84,7 +84,7 @@ class Checkpoint:
 
     @classmethod
     def load(cls, bank: Bank, name: str) -> "Checkpoint | None":
-        saved = load_state(bank.state / _file_name(name))
+        saved = bank.state.load(_file_name(name))
         return cls(**saved) if saved.keys() == cls.__dataclass_fields__.keys() else None
 
     @classmethod
@@ -95,7 +95,7 @@ class Checkpoint:
         replace(old, uncommitted=old.uncommitted | logged).save(bank, SESSION)
 
     def save(self, bank: Bank, name: str) -> None:
-        save_state(bank.state / _file_name(name), asdict(self))
+        bank.state.save(_file_name(name), asdict(self))
 
 
 def is_work(bank: Bank, path: str) -> bool:

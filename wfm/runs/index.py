@@ -144,12 +144,6 @@ def read_finished(repo: Repo, runs: Sequence[FinishedRun]) -> Iterator[dict[str,
         yield files | {name: blobs[id] for name, id in run.blobs.items() if id and id in blobs}
 
 
-def local_folders(repo: Repo, workflow: str) -> list[Path]:
-    """The folders of a workflow's runs in this machine's state folder, which git never has."""
-    roots = user_dirs.runs_directories(repo.common_dir)
-    return [Path(folder) for root in roots for folder in _subfolders(root / workflow)]
-
-
 # Runs under one root
 
 
