@@ -6,6 +6,7 @@ import pytest
 
 from wfm.config import Limits, Role
 from wfm.engine import actions, gates
+from wfm.engine.headless.rollback import TurnStart
 from wfm.engine.state.events import HANDLERS
 from wfm.engine.state.model import (
     ChildResult,
@@ -18,6 +19,7 @@ from wfm.engine.state.model import (
     RunConfig,
 )
 from wfm.engine.state.monitor import Signal
+from wfm.memory.work import Checkpoint
 from wfm.workflows.model import GATE_KINDS
 from wfm.workflows.templates import ShellCommand
 
@@ -69,6 +71,17 @@ def test_the_fields_that_events_hold(stored):
     else:
         names = stored.model_fields
     assert sorted(names) == sorted(FIELDS[stored].split())
+
+
+@pytest.mark.parametrize(
+    ("stored", "names"),
+    [
+        (TurnStart, "phase tip fences is_read_only uncommitted ignored installed"),
+        (Checkpoint, "head at uncommitted is_open origin"),
+    ],
+)
+def test_the_fields_of_state_files_that_outlast_an_upgrade(stored, names):
+    assert {field.name for field in dataclasses.fields(stored)} == set(names.split())
 
 
 def test_each_action_has_its_own_described_function():
