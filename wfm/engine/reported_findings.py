@@ -60,7 +60,7 @@ def _fill_in(revision: Entry, earlier: Entry) -> Entry:
     try:
         replaced = agent.stated_fields(revision) - {"id"}
     except ValidationError:
-        return revision  # Reading it says what is wrong.
+        return revision  # `read_finding` reports the error.
     if revision.get("suggested_fix", "") is None:
         replaced.add("suggested_fix")
     if "line_start" in replaced:

@@ -218,10 +218,10 @@ def open_transaction(
         root = WorkflowRun.open(checkout, top)
         if (
             root.has_own_work_tree
-            and (lead := root.state.headless)
+            and (headless := root.state.headless)
             and not is_run_git_dir(checkout.git_dir)
         ):
-            BranchTree(root.root, lead.branch).convert_if_linked(here)
+            BranchTree(root.root, headless.branch).convert_if_linked(here)
             root = WorkflowRun.open(Repo.discover(root.root), top)
         root.progress = progress or root.progress
         members = list(run_tree.active_runs(root))

@@ -37,7 +37,7 @@ class SessionState:
     recalled: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     runs: dict[str, bool] = field(default_factory=dict)
-    """The runs that it has worked on, each with whether it has since its last blocked stop."""
+    """The runs that it has worked on. True if it did so after its last blocked stop."""
     blocked_phases: list[str] = field(default_factory=list)
     """Each `RUN PHASE` at which its stop has been blocked."""
     was_blocked: bool = False

@@ -82,7 +82,7 @@ def merge(ancestor: str, ours: str, theirs: str) -> bool:
 
     sides = [Path(side).read_bytes() for side in (ancestor, ours, theirs)]
     if all(map(paths.is_summary, sides[1:])):
-        return True  # Either will do, until it is next rewritten.
+        return True  # Keep our side: a summary is derived, and is rewritten later.
     merged, clean = summaries.merge(*sides)
     write_disposable(Path(ours), merged)
     return clean

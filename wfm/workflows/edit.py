@@ -183,8 +183,8 @@ class FrontMatter:
         if _is_flow(node) or isinstance(entry, tuple):
             return start, end
         floor = self._line_end(self._end(node.value[at - 1])) if at else 0
-        lead = re.compile(r"(?m)^(?: *#.*\n)*+ *(-(?=\s))?")
-        if not (dashes := [m.start() for m in lead.finditer(self._text, floor, start) if m[1]]):
+        prefix = re.compile(r"(?m)^(?: *#.*\n)*+ *(-(?=\s))?")
+        if not (dashes := [m.start() for m in prefix.finditer(self._text, floor, start) if m[1]]):
             raise EditError("an item's dash does not begin a line")
         return dashes[-1], self._line_end(end)
 

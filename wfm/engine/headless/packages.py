@@ -86,7 +86,7 @@ def _declared(run: WorkflowRun, installed: dict[str, Package], before: Survey) -
     }
     if not wanted:
         return set()
-    # With them come their scripts, and the package manager's store.
+    # Kept packages also need their scripts and the package manager's store.
     store = languages.any_of(language.package_store for language in languages.LANGUAGES)
     others = (path for path in installed if re.search(store, path) or not _is_package(path))
     return wanted | {path for path in others if path not in before}
@@ -130,7 +130,7 @@ def _entries(folder: Path) -> Iterator[Path]:
 def _installed(environments: list[Path]) -> dict[Path, Package]:
     found = {entry: Package() for folder in environments for entry in _entries(folder)}
     for entry, language in itertools.product(found, languages.LANGUAGES):
-        # A package with damaged metadata is nobody's dependency.
+        # A package with damaged metadata is treated as undeclared.
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
             if described := language.read_package(entry):
                 package, entries = described
@@ -155,7 +155,7 @@ def _survey(tree: BranchTree, installed: dict[Path, Package]) -> Survey:
 
 
 def _digest(entry: Path) -> str:
-    """No link is followed: a monorepo's lead to its sources."""
+    """Digest a package without following symlinks, which in a monorepo point at its sources."""
     if entry.is_symlink():
         return str(entry.readlink())
     caches = _caches()

@@ -153,7 +153,7 @@ def was_set_up(location: RunLocation) -> bool:
 
 def save(run: WorkflowRun, tree: BranchTree, step: str, summary: str = "") -> None:
     """Commit the work and the records, and give the user's repository the commit."""
-    if run.state.outcome != "completed":  # No check would see what it brings.
+    if run.state.outcome != "completed":  # After completion, new commits would go unchecked.
         tree.catch_up()
     tree.clear_index_flags(run.state.changed)
     paths = tree_files.uncommitted_files(run)

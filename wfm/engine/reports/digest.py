@@ -205,7 +205,7 @@ def make_digest(state: RunState, events: Sequence[Event]) -> RunDigest:
     ran_out_at, loop_start = _exhausted_loop(events)
     reached = [phase for phase in workflow.phases if state.phases[phase.id].visits]
     offered = handoff.outgoing_handoffs(state) if measured.outcome == "completed" else []
-    objections = list(_rejecting_verdicts(events))
+    rejections = list(_rejecting_verdicts(events))
     return RunDigest(
         run=state.id,
         workflow=workflow.name,
@@ -244,8 +244,8 @@ def make_digest(state: RunState, events: Sequence[Event]) -> RunDigest:
         loop_start=loop_start,
         verdicts=len(measured.verdicts),
         objections=sum(verdict["verdict"] != "accept" for verdict in measured.verdicts),
-        objected_to=objections[0][0] if objections else None,
-        reasons=tuple(reason for _, reason in objections[:3]),
+        objected_to=rejections[0][0] if rejections else None,
+        reasons=tuple(reason for _, reason in rejections[:3]),
         findings=len(state.ledger.active),
         fixable=sum("suggested_fix" in finding for finding in state.ledger.active),
         files_changed=len(measured.files_modified),

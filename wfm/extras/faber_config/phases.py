@@ -317,7 +317,7 @@ def _add_default_answers(
         draft.front["inputs"] |= {"decision": {"default": ""}, "tests_pass": {"default": False}}
     for kind in ("frame", "architect"):
         for name, shape in built_in.get(kind, {}).get("output", {}).items():
-            # A condition that asks too early for the type of work should be refused.
+            # `work_type` gets no default, so reading it before `frame` fails validation.
             if kind not in kinds or name != "work_type":
                 draft.front["inputs"].setdefault(
                     name, {"default": output_schema.empty_value(shape)}

@@ -195,7 +195,8 @@ def find_steps(prose: Prose) -> list[ProsePart]:
         for section in (s for s in sections if _PROCESS_TITLE.fullmatch(s.title)):
             if (listed := _steps_in_section(section))[1:]:
                 return listed
-        if (parts := find_roles(prose))[1:]:  # They take turns, and any series is of a side topic.
+        # Several roles are the steps, in turn. A numbered series is then about something else.
+        if (parts := find_roles(prose))[1:]:
             return parts
     return [ProsePart(_STEP.sub(r"\3", s.name) or s.name.replace(" ", ""), s.lines) for s in named]
 
@@ -298,7 +299,7 @@ def _described_roles(section: Section) -> list[Section]:
     if section.title.startswith("role "):
         return [section]
     children = section.children if _ROLES_TITLE.search(section.title) else []
-    # Beside the roles there may be other topics, which do not say whose role they are.
+    # Skip the subsections that have no role line, as they are about other topics.
     return [s for s in children if any(_ROLE_LINE.match(x.text) for x in s.lines)] or children
 
 
