@@ -23,16 +23,16 @@ RECORDS = {
     "AcceptedPlan": "local/accepted-plan.json",
     "ActionableFindings": "**/actionable_findings.json",
     "Correction": "**/correction-*.json",
-    "Entry": "**/WA-*.json",
+    "ProposalRecord": "**/WA-*.json",
     "Event": "**/events-*.jsonl",
     "ExecutionMetrics": "**/execution_metrics.json",
     "Failures": "**/implementation_failures.json",
     "Outcomes": "**/implementation_outcomes.json",
-    "Pruned": "pruned/**/*.json",
+    "PrunedRuns": "pruned/**/*.json",
     "Receipt": "forge/reply.md",
     "Result": "local/result.json",
-    "Unrouted": "**/unrouted-*.json",
-    "Verdict": "**/decisions/*.json",
+    "UnroutedRequest": "**/unrouted-*.json",
+    "PatternDecision": "**/decisions/*.json",
 }
 AUTHORED = {"Config", "Contract", "Workflow", "_File"}
 """The models of the files in the sample `authored`."""

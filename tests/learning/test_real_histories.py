@@ -21,7 +21,7 @@ def project(project, monkeypatch):
 
 
 def learned(project):
-    """The kinds of pattern that are ripe, and the types of what is proposed."""
+    """The kinds of pattern that are ready, and the types of what is proposed."""
     found = learn(cwd=project.root)
     kinds = {pattern.seen.kind for pattern in found.survey.patterns if pattern.is_ready}
     return kinds, [proposal.type for proposal in found.proposals]
