@@ -24,6 +24,8 @@ COULD_NOT_START = (126, 127)
 """A shell's exit codes for a program that cannot be executed, or is not found."""
 _TAIL_BYTES = 2**16
 _POLL_SECONDS = 0.1
+# An import uses cached bytecode, where a script is compiled at every start.
+_START_SUBREAPER = "import sys; sys.path.append(sys.argv.pop(1)); import subreaper; subreaper.run()"
 
 Limit = Literal["time", "output", "stop"]
 Daemons = Literal["end", "leave", "end with cwd"] | contextlib.ExitStack
@@ -160,8 +162,8 @@ def with_subreaper(argv: Sequence[str], *, report: int = -1) -> list[str]:
     this process, in a session of its own. SIGKILL leaves the descendants running.
     """
     _require_posix()
-    script = Path(__file__).with_name("subreaper.py")
-    return [sys.executable, "-I", "-S", str(script), str(os.getpid()), str(report), *argv]
+    python = [sys.executable, "-I", "-S", "-c", _START_SUBREAPER, str(Path(__file__).parent)]
+    return [*python, str(os.getpid()), str(report), *argv]
 
 
 def stream(

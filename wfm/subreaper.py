@@ -1,6 +1,6 @@
 """Runs a program for `process.py`, and then ends everything that it has started.
 
-Usage: subreaper.py OWNER_PID REPORT_FD PROGRAM [ARGUMENT...]
+`run` takes the arguments OWNER_PID REPORT_FD PROGRAM [ARGUMENT...]
 
 A daemon leaves its process group, and an owner that gets SIGKILL can end nothing, so this is a
 process of its own. It ends its descendants on SIGTERM, when the owner dies, and when the program
@@ -195,7 +195,7 @@ def _become_subreaper() -> bool:
     return not ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *arguments)
 
 
-def main(owner: int, report: int, argv: list[str]) -> int:
+def _supervise(owner: int, report: int, argv: list[str]) -> int:
     signals: list[int] = []
     in_terminal = os.isatty(0)
     for number in (signal.SIGTERM, signal.SIGUSR1):
@@ -227,5 +227,5 @@ def main(owner: int, report: int, argv: list[str]) -> int:
     return code if code >= 0 else 128 - code
 
 
-if __name__ == "__main__":
-    os._exit(main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]))
+def run() -> None:
+    os._exit(_supervise(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]))
