@@ -1,5 +1,6 @@
 """Parses YAML strictly and within limits, and reports errors with their line."""
 
+import functools
 import re
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
@@ -62,10 +63,8 @@ def load(content: bytes | str, path: str) -> Document:
     """Parse `content`. `path` names it in error messages."""
     readers.check_size(len(content), MAX_BYTES, path)
     try:
-        loader = _Loader(content)
-        loader.path = path
-        node = loader.get_single_node()
-        return Document(path, loader.construct_document(node) if node else None, node)
+        node = _compose(content, path)
+        return Document(path, _Loader("").construct_document(node) if node else None, node)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}:{line}: {error.problem}", _syntax_hint(content, line)) from None
@@ -89,6 +88,14 @@ def read_top_level(file: str) -> dict[str, Any]:
 
 def lowercase_keys(value: Any) -> dict[str, Any]:
     return {str(k).lower(): v for k, v in value.items()} if isinstance(value, dict) else {}
+
+
+@functools.lru_cache(64)
+def _compose(content: bytes | str, path: str) -> yaml.Node | None:
+    """Parsing is slow, and a command loads a workflow many times. Each gets values of its own."""
+    loader = _Loader(content)
+    loader.path = path
+    return loader.get_single_node()
 
 
 def _text(content: bytes | str) -> str:
@@ -169,8 +176,9 @@ class _Loader(yaml.SafeLoader):
         seen = set()
         for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
             name = key.value.lower() if isinstance(key, yaml.ScalarNode) else None
-            if name in seen or name == "<<":
-                problem = "merge keys are not read" if name == "<<" else f'"{name}" is given twice'
+            is_merge = name == "<<" or key.tag.endswith(":merge")
+            if name in seen or is_merge:
+                problem = "merge keys are not read" if is_merge else f'"{name}" is given twice'
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             seen.add(name)
         return super().construct_mapping(node, deep)

@@ -23,6 +23,7 @@ _TYPES: dict[str, tuple[Any, Any]] = {
     "table": (list[dict[str, Any]], []),
     **dict.fromkeys(LEDGERS, (list[dict[str, Any]], [])),
 }
+_MODELS: dict[str, type[BaseModel]] = {}
 _RANGE = re.compile(r"(\d+) ?\.\. ?(\d+)")
 
 
@@ -33,24 +34,11 @@ class ShapeError(Exception):
         self.hint = hint
 
 
-def answer_model(shape: Shape, location: Location = ()) -> type[BaseModel]:
-    fields: dict[str, Any] = {}
-    for number, (name, kind) in enumerate(shape.items()):
-        if not re.fullmatch(r"[a-z]\w*", str(name)):
-            hint = "use lower-case letters, digits and _"
-            raise ShapeError((*location, name), f'"{name}" cannot name a field', hint)
-        if not location and (name in LEDGERS or kind in LEDGERS) and name != kind:
-            ledger = name if name in LEDGERS else kind
-            raise ShapeError(
-                (name,), f'"{ledger}" is a list that wfm keeps', f"write `{ledger}: {ledger}`"
-            )
-        default = ... if is_required(kind) else empty_value(kind)
-        # Under an alias, as a field may be called `schema` or `copy`.
-        fields[f"f{number}"] = (_annotation(kind, (*location, name)), Field(default, alias=name))
-    rules = ConfigDict(extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True)
-    drop_blanks: Any = BeforeValidator(_without_blanks)
-    model: type[BaseModel] = create_model("Answer", __config__=rules, **fields)
-    return Annotated[model, drop_blanks] if location else model  # type: ignore[return-value]
+def answer_model(shape: Shape) -> type[BaseModel]:
+    """Building a model is slow, and a workflow is validated many times, so each is built once."""
+    if (key := repr(shape)) not in _MODELS:
+        _MODELS[key] = _build_model(shape, ())
+    return _MODELS[key]
 
 
 def validate_answer(shape: Shape, answer: Any) -> dict[str, Any]:
@@ -91,9 +79,29 @@ def describe(kind: Any) -> str:
     return "|".join(choice.strip() for choice in kind.split("|"))
 
 
+def _build_model(shape: Shape, location: Location) -> type[BaseModel]:
+    fields: dict[str, Any] = {}
+    for number, (name, kind) in enumerate(shape.items()):
+        if not re.fullmatch(r"[a-z]\w*", str(name)):
+            hint = "use lower-case letters, digits and _"
+            raise ShapeError((*location, name), f'"{name}" cannot name a field', hint)
+        if not location and (name in LEDGERS or kind in LEDGERS) and name != kind:
+            ledger = name if name in LEDGERS else kind
+            raise ShapeError(
+                (name,), f'"{ledger}" is a list that wfm keeps', f"write `{ledger}: {ledger}`"
+            )
+        default = ... if is_required(kind) else empty_value(kind)
+        # Under an alias, as a field may be called `schema` or `copy`.
+        fields[f"f{number}"] = (_annotation(kind, (*location, name)), Field(default, alias=name))
+    rules = ConfigDict(extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True)
+    drop_blanks: Any = BeforeValidator(_without_blanks)
+    model: type[BaseModel] = create_model("Answer", __config__=rules, **fields)
+    return Annotated[model, drop_blanks] if location else model  # type: ignore[return-value]
+
+
 def _annotation(kind: Any, location: Location) -> Any:
     if isinstance(kind, dict) and kind:
-        return answer_model(kind, location)
+        return _build_model(kind, location)
     if isinstance(kind, list) and len(kind) == 1:
         one: Any = _annotation(kind[0], (*location, 0))
         return Annotated[list[one], BeforeValidator(lambda v: v if isinstance(v, list) else [v])]
