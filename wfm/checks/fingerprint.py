@@ -44,8 +44,7 @@ def digest(env: Mapping[str, str], outside: Iterable[str], made: Iterable[Path])
     settings = sorted(item for item in env.items() if not _INCIDENTAL.fullmatch(item[0]))
     summary = hashlib.sha256(ascii(settings).encode())
     caches = languages.cache_names() | {".cache", ".git"}
-    for place in sorted(set(outside)):
-        summary.update(ascii([(file, _signature(file)) for file in _files(place, caches)]).encode())
+    summary.update(ascii(_signatures(outside, caches)).encode())
     for path in sorted(made):
         if path.is_file() and path.parent.name not in caches:
             with path.open("rb") as content:
@@ -55,8 +54,9 @@ def digest(env: Mapping[str, str], outside: Iterable[str], made: Iterable[Path])
 
 def on_path(env: Mapping[str, str]) -> list[str]:
     """Every program that a Makefile or a script could call by name."""
-    directories = dict.fromkeys(env.get("PATH", "").split(os.pathsep))
-    entries = (each for folder in directories if folder[:1] == "/" for each in _entries(folder))
+    absolute = (folder for folder in env.get("PATH", "").split(os.pathsep) if folder[:1] == "/")
+    folders = dict.fromkeys(map(os.path.realpath, absolute))  # /bin is often /usr/bin.
+    entries = (each for folder in folders for each in _entries(folder))
     return [entry.path for entry in entries if os.access(entry, os.X_OK) and entry.is_file()]
 
 
@@ -87,22 +87,27 @@ def survey(
     return Survey(digest.hexdigest(), written)
 
 
-def _files(path: str, caches: Set[str]) -> Iterator[str]:
-    if not os.path.isdir(path):  # noqa: PTH112 - as below.
-        yield path
-        return
-    for directory, subdirectories, names in os.walk(path):
-        subdirectories[:] = sorted(name for name in subdirectories if name not in caches)
-        yield from (f"{directory}/{name}" for name in sorted(names))
+def _signatures(places: Iterable[str], caches: Set[str]) -> list[tuple[str, int, int]]:
+    """The size and ctime of each file. Not mtime, which package managers set to a fixed date.
 
-
-def _signature(file: str) -> tuple[int, int] | None:
-    try:
-        status = os.stat(file)  # noqa: PTH116 - a Path for each of 50,000 files doubles the time.
-    except OSError:
-        return None
-    # Not mtime, which package managers set to a fixed date.
-    return status.st_size, status.st_ctime_ns
+    A place inside another, such as a virtual environment in a checkout, is walked once.
+    """
+    given = set(places)
+    found, pending = [], sorted(given)
+    while pending:
+        try:
+            status = os.stat(path := pending.pop())  # noqa: PTH116 - a Path would double the time.
+        except OSError:
+            found.append((path, -1, -1))
+            continue
+        if not stat.S_ISDIR(status.st_mode):
+            found.append((path, status.st_size, status.st_ctime_ns))
+            continue
+        for entry in _entries(path):
+            is_skipped = (entry.is_symlink() or entry.name in caches) and os.path.isdir(entry)  # noqa: PTH112
+            if not is_skipped and entry.path not in given:
+                pending.append(entry.path)
+    return found
 
 
 def _ignored_files(root: Path, without: Collection[str]) -> Iterator[tuple[str, os.DirEntry[str]]]:
