@@ -15,7 +15,7 @@ _EXCERPT = 200
 
 def open_task(run: WorkflowRun) -> None:
     state = run.state
-    if state.config.parent or not is_set_up(Bank.open(run.root)):
+    if state.config.parent or not is_set_up(Bank.in_checkout(run.checkout)):
         return
     request = one_line(state.config.request, 2000)
     started = tasks.begin_task(
@@ -44,10 +44,12 @@ def record_failure(run: WorkflowRun, refusals: list[Refusal]) -> None:
 
 def close_task(run: WorkflowRun, summary: str) -> None:
     state = run.state
+    if not state.task:
+        return
     if state.task in [task.id for task in task_log.open_tasks(Bank.open(run.root))]:
         failed = state.outcome == "failed"
         tasks.close_task(state.task, {"Implementation": summary}, failed=failed, cwd=run.root)
-    elif state.task:
+    else:
         with summaries.editing(run.root):  # A killed command may have left the summaries stale.
             pass
 

@@ -83,7 +83,7 @@ def prepare(
     if not request or len(request) > MAX_REQUEST:
         problem = f"is longer than {MAX_REQUEST:,} characters" if request else "is empty"
         raise InputError(f"the request {problem}", "say what is wanted, or name a file that does")
-    bank, catalog = Bank.open(checkout.root), Catalog(checkout.root)
+    bank, catalog = Bank.in_checkout(checkout), Catalog(checkout.root)
     bank.require_checked_out()
     family = catalog.load_family(name)
     notices = grading.check_before_run(catalog, family)

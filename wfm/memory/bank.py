@@ -46,7 +46,11 @@ class Bank:
     @classmethod
     def open(cls, cwd: str | os.PathLike[str] = ".") -> Self:
         """The bank of the repository around `cwd`. It need not exist yet."""
-        checkout = Repo.discover(cwd)
+        return cls.in_checkout(Repo.discover(cwd))
+
+    @classmethod
+    def in_checkout(cls, checkout: Repo) -> Self:
+        """Like `open`, for a repository that is open already."""
         checkout = replace(checkout, stated_default=_configured_default_branch(checkout.root))
         return cls(checkout, locate_bank(checkout))
 

@@ -41,7 +41,8 @@ def checkout_variables(root: Path) -> Iterator[Variable]:
         data = [path for path in paths if not path.endswith(_NEVER_ENV_FILES)]
         named = [path for path in data if _NAME.search(path.rpartition("/")[2])]
         copied = globs.matching(paths, patterns) if (patterns := _copy_patterns(tree)) else []
-        others = untracked.ignored_among(tree, _nearest(data))
+        files = [path for path in _nearest(data) if os.path.isfile(f"{tree}/{path}")]  # noqa: PTH113
+        others = untracked.ignored_among(tree, files)
         for path in dict.fromkeys([*named, *copied, *others]):
             yield from read(tree / path)
 
