@@ -8,18 +8,23 @@ CONDA = micromamba create --yes --quiet --channel conda-forge --prefix $(CURDIR)
 PINNED := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt
 COMPILE := .tools/installers/bin/uv pip compile --quiet --upgrade --universal --python-version 3.11 \
 	--no-annotate --custom-compile-command 'make constraints'
+# The tests write and sync many small files, which is much quicker on a RAM disk. Containers often
+# have one that is too small, or where nothing can be executed.
+HAS_RAM_DISK = $(shell findmnt -nbo AVAIL,OPTIONS /dev/shm 2>/dev/null | awk '$$1 > 2^30 && !/noexec/')
+IN_RAM := TMPDIR=/dev/shm PYTEST_ADDOPTS='-o tmp_path_retention_policy=failed'
 
 .PHONY: test integration lint demo bench faults docs constraints clean
 
-test:
-	@$(MAKE) --silent --jobs .venv/.ready .tools/semgrep/.ready $(if $(shell command -v npm),.tools/node/.ready)
-	$(BIN)/pytest -n auto --ignore tests/integration $(ARGS)
+test: .venv/.ready
+	$(if $(HAS_RAM_DISK),$(IN_RAM)) $(BIN)/pytest -n auto --ignore tests/integration $(ARGS)
 
-integration: .venv/.ready .tools/installers/.ready $(if $(shell command -v npm),.tools/agents/.ready) \
+integration: .venv/.embeddings .tools/installers/.ready .tools/semgrep/.ready \
+		$(if $(shell command -v npm),.tools/agents/.ready .tools/node/.ready) \
 		$(if $(shell command -v micromamba),.tools/git/.ready .tools/gitea/.ready .tools/go/.ready .tools/python-newest/.ready)
 	$(BIN)/pytest -n auto tests/integration $(ARGS)
 
-lint: .venv/.ready
+# mypy checks the embeddings extra against its libraries.
+lint: .venv/.embeddings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -29,7 +34,7 @@ lint: .venv/.ready
 demo:
 	PYTHON=$(PYTHON) sh demo/semver.sh
 
-bench: .venv/.ready
+bench: .venv/.embeddings
 	PYTHONPATH=tests $(BIN)/python tests/bench/run.py $(ARGS)
 
 faults: .venv/.ready
@@ -49,7 +54,11 @@ clean:
 
 .venv/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(PINNED) $(BIN)/pip install --quiet --editable '.[dev,embeddings]'
+	$(PINNED) $(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+.venv/.embeddings: .venv/.ready
+	$(PINNED) $(BIN)/pip install --quiet --editable '.[embeddings]'
 	touch $@
 
 # Apart, because semgrep pins libraries that wfm uses too.

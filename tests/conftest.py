@@ -1,18 +1,21 @@
+import gc
 import os
 import shutil
 import sys
-from pathlib import Path
+import tempfile
 
 import pytest
 from hypothesis import settings
 
-from support import ORIGINAL_ENV, TOOLS, Project
+import project_python
+from support import ORIGINAL_ENV, Project
 
 pytest.register_assert_rewrite("delivering")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=200
 )
 settings.load_profile("seeded")
+gc.set_threshold(100_000)  # As in the command line. The default costs a tenth of the time.
 
 
 def pytest_xdist_auto_num_workers():
@@ -20,9 +23,30 @@ def pytest_xdist_auto_num_workers():
     return len(os.sched_getaffinity(0)) + 1 if sys.platform == "linux" else None
 
 
+def pytest_collection_finish():
+    """The collector need not look at the modules and the tests again."""
+    gc.freeze()
+
+
+@pytest.fixture(scope="session")
+def program_folders(tmp_path_factory):
+    """What goes before this machine's own programs on `PATH`."""
+    return [project_python.create(tmp_path_factory.mktemp("python"))]
+
+
+@pytest.fixture(scope="session")
+def git_template(tmp_path_factory):
+    """git's own template, less the sample hooks that it would copy into each repository."""
+    folder = tmp_path_factory.mktemp("template")
+    for name in ("hooks", "info"):
+        (folder / name).mkdir()
+    (folder / "info/exclude").touch()
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def sealed_environment(tmp_path, monkeypatch):
-    """No test sees this machine's git settings, caches or clock, or writes outside its folder."""
+def sealed_environment(tmp_path, monkeypatch, program_folders, git_template):
+    """No test sees this machine's git settings or caches, or writes outside its folder."""
     for name in os.environ.keys() - {"PYTEST_CURRENT_TEST"}:
         monkeypatch.delenv(name)
     home = tmp_path / "home"
@@ -31,21 +55,18 @@ def sealed_environment(tmp_path, monkeypatch):
         "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
         "[maintenance]\nauto = false\n"
     )
-    programs = [
-        Path(sys.executable).parent,
-        TOOLS / "semgrep/bin",
-        TOOLS / "node/node_modules/.bin",
-    ]
     sealed = {
         "HOME": home,
-        "PATH": os.pathsep.join([*map(str, programs), ORIGINAL_ENV["PATH"]]),
+        "PATH": os.pathsep.join([*map(str, program_folders), ORIGINAL_ENV["PATH"]]),
+        "TMPDIR": tempfile.gettempdir(),
         "LANG": "C.UTF-8",
         "GIT_CONFIG_NOSYSTEM": 1,
+        "GIT_TEMPLATE_DIR": git_template,
         "GIT_CEILING_DIRECTORIES": tmp_path,
         "GIT_AUTHOR_DATE": "2026-01-01T00:00:00Z",
         "GIT_COMMITTER_DATE": "2026-01-01T00:00:00Z",
         "RUSTUP_HOME": ORIGINAL_ENV.get("RUSTUP_HOME", f"{ORIGINAL_ENV['HOME']}/.rustup"),
-        # A project's pytest would otherwise load every plugin of ours, at each of its runs.
+        # A project's pytest would otherwise search for plugins, at each of its runs.
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1,
         "PYTEST_PLUGINS": "pytest_cov.plugin",
         "npm_config_update_notifier": "false",

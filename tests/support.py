@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -66,8 +67,9 @@ class Project:
     def commit(self, files=None):
         self.write(files or {})
         self.git("add", "-A")
-        self.git("commit", "-q", "--no-verify", "--allow-empty", "-m", "work")
-        return self.git("rev-parse", "HEAD")
+        options = ("--no-verify", "--allow-empty", "-m", "work")
+        summary = self.git("-c", "core.abbrev=no", "commit", *options)
+        return re.search(r" ([0-9a-f]{40,})\] ", summary)[1]
 
     def with_values(self, count=4, files=1):
         """`src/m0.py` and so on, with lines such as `v3 = 3` for `change` to aim at."""

@@ -2,29 +2,30 @@
 
 Imports are most of a command's time, and would be a third of the suite's. Each command still has a
 process of its own. Hooks, agents and the tests of start-up, signals and installing start cold.
+With `WFM_TEST_COLD=1` so does every command, except those that need a fixed clock.
 """
 
 import datetime
 import functools
 import itertools
-import multiprocessing
+import multiprocessing.forkserver
 import os
 import secrets
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
-import wfm
-
+_IS_COLD = bool(os.environ.get("WFM_TEST_COLD"))
 _STREAMS = {"stdin": "r", "stdout": "w", "stderr": "w"}
-_SLOW_TO_IMPORT = ("wfm.mcp", "wfm.agents.acp", "wfm.extras.cluster", "wfm.extras.embeddings")
 
 
 def run(arguments, *, cwd, input, minute=None):
     """With `minute`, the date is that many minutes into 2026, and new ids count up."""
     # The benchmarks share this helper, and must pay for start-up.
-    if "PYTEST_CURRENT_TEST" not in os.environ or _changes_start_up(os.environ):
+    is_cold = "PYTEST_CURRENT_TEST" not in os.environ or (_IS_COLD and minute is None)
+    if is_cold or _changes_start_up(os.environ):
         argv = [sys.executable, "-m", "wfm", *arguments]
         return subprocess.run(argv, cwd=cwd, input=input, capture_output=True)
     with tempfile.TemporaryDirectory() as folder:
@@ -46,11 +47,11 @@ def _changes_start_up(env):
 
 @functools.cache
 def _server():
-    root = Path(wfm.__file__).parent
-    parts = (file.relative_to(root.parent).with_suffix("").parts for file in root.rglob("[!_]*.py"))
-    modules = [name for name in map(".".join, parts) if not name.startswith(_SLOW_TO_IMPORT)]
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["pytest", *modules])
+    context.set_forkserver_preload(["pytest", "warm", "warm_up"])
+    # The server does not inherit `sys.path`. Each command replaces its variables.
+    with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parent)):
+        multiprocessing.forkserver.ensure_running()
     return context
 
 

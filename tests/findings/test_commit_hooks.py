@@ -130,15 +130,6 @@ def test_a_record_that_a_hook_rejects_stays_off_the_branch(project):
     assert "the record is not on the branch" in report.warnings[0]
 
 
-def test_huskys_hooks_run(project):
-    require("husky")
-    project.with_values().commit({".husky/pre-commit": NO_SECRET})
-    project.run("husky", check=True)
-    report = project.implement([change(0), change(1, "forbidden")])
-    assert statuses(report) == {"F0": "resolved", "F1": "failed"}
-    assert "husky - pre-commit script failed" in by_id(report, "F1").output
-
-
 def test_commits_are_signed(project, tmp_path):
     require("ssh-keygen")
     key = tmp_path / "key"

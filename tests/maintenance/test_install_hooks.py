@@ -1,12 +1,11 @@
 """Installing beside the hooks that are there already."""
 
 import json
-import os
 import sys
 
 import pytest
 
-from support import CHECKOUT, ORIGINAL_ENV, Project, require
+from support import require
 
 COUNT = "echo ran >> ../runs"
 EMPTIED = {".cline/core/progress.md": ""}
@@ -134,25 +133,6 @@ def test_beside_lefthook_both_run_and_doctor_notices_a_takeover(banked):
     assert "is empty" in banked.try_commit(EMPTIED).stderr
 
 
-def test_beside_husky_the_printed_lines_make_the_hooks_fire(banked):
-    require("husky")
-    banked.commit({".husky/pre-commit": f"{COUNT}\n"})
-    banked.run("husky", check=True)
-    lines = json.loads(banked.wfm("hooks", "install", "--json").stdout)["to_add"]
-    assert lines[".husky/pre-commit"] in banked.install().stdout
-    assert (banked.git("config", "core.hooksPath"), banked.git("status", "-s")) == (".husky/_", "")
-    assert not any(firing(banked).values())
-    banked.commit({file: f"{line}\n" for file, line in lines.items()})
-    banked.write({".husky/pre-commit": f"{lines['.husky/pre-commit']}\n{COUNT}\n"})
-    assert (all(firing(banked).values()), banked.lines("runs")) == (True, [])
-    task = banked.open_task()
-    assert banked.try_commit({"app.txt": "new"}).returncode == 0
-    assert (task.id in banked.message(), banked.lines("runs")) == (True, ["ran"])
-    assert "is empty" in banked.try_commit(EMPTIED).stderr
-    banked.wfm("hooks", "uninstall")
-    assert banked.try_commit(EMPTIED).returncode == 0
-
-
 def test_a_hooks_folder_that_repositories_share_is_not_written(banked, tmp_path):
     (shared := tmp_path / "shared").mkdir()
     banked.git("config", "--global", "core.hooksPath", str(shared))
@@ -163,18 +143,3 @@ def test_a_hooks_folder_that_repositories_share_is_not_written(banked, tmp_path)
 def test_hooks_survive_moving_the_repository(hooked, tmp_path):
     hooked.root = hooked.root.rename(tmp_path / "moved")
     assert "is empty" in hooked.try_commit(EMPTIED).stderr
-
-
-def test_the_real_pre_commit_runs_the_check(banked, tmp_path):
-    require("pre-commit")
-    source = Project.create(tmp_path / "source")
-    listed = Project(CHECKOUT).git(
-        "-c", "safe.directory=*", "ls-files", "-coz", "--exclude-standard"
-    )
-    files = (name for name in listed.split("\0") if (CHECKOUT / name).is_file())
-    source.commit({name: (CHECKOUT / name).read_bytes() for name in files})
-    banked.git("rm", "-q", ".cline/core/progress.md")
-    online = ORIGINAL_ENV | {"PATH": os.environ["PATH"], "PRE_COMMIT_HOME": str(tmp_path / "store")}
-    done = banked.run("pre-commit", "try-repo", source.root, "wfm-check", env=online, text=True)
-    assert done.returncode == 1, done.stdout
-    assert "progress.md: is a core file" in done.stdout

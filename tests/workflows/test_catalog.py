@@ -1,5 +1,4 @@
 import json
-import sys
 
 import pytest
 
@@ -49,35 +48,6 @@ def test_a_bad_override_is_refused(project, settings, problem):
     project.write({"typo.md": "\n{{ requst }}", "../outside.md": "Text"})
     with pytest.raises(wfm.InputError, match=problem):
         Player(with_settings(project, tdd=settings), "tdd")
-
-
-def test_an_installed_plugin_supplies_a_workflow_and_a_skill(project, tmp_path, monkeypatch):
-    from support import Project, online
-
-    manifest = """
-        [project]
-        name = "acme-workflows"
-        version = "1"
-        entry-points."wfm.plugins" = {acme = "acme_workflows"}
-        [build-system]
-        requires = ["hatchling"]
-        build-backend = "hatchling.build"
-    """
-    plugin = Project(tmp_path / "plugin").write(
-        {
-            "pyproject.toml": manifest,
-            "acme_workflows/__init__.py": "raise SystemExit('a plugin is never imported')",
-            "acme_workflows/workflows/ship_workflow.md": OWN % "ship",
-            "acme_workflows/skills/sizing.md": "Size it the Acme way.",
-        }
-    )
-    online(sys.executable, "-m", "pip", "install", "--target", tmp_path / "site", plugin.root)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
-    with_settings(project, tdd={"skills": {"size": "acme:sizing"}})
-    listed = json.loads(project.wfm("workflows", "--json").stdout)["workflows"]
-    assert [w["origin"] for w in listed if w["name"] == "ship"] == ["acme"]
-    assert "Our way: it" in project.wfm("start", "ship", "it").stdout
-    assert "the Acme way" in project.wfm("start", "tdd", "it").stdout
 
 
 def test_settings_under_a_misspelt_name_are_not_ignored(project):

@@ -88,12 +88,6 @@ def plain(project):
     project.hook("pre-commit", NO_BAD)
 
 
-def husky(project):
-    require("husky")
-    project.commit({".husky/pre-commit": f"{NO_BAD}\n"})
-    project.run("husky", check=True)
-
-
 def lefthook(project):
     require("lefthook")
     command = {"run": "sh -c '! grep BAD \"$@\"' - {staged_files}"}
@@ -109,7 +103,7 @@ def pre_commit(project):
     project.run("pre-commit", "install", check=True)
 
 
-@pytest.mark.parametrize("install", [plain, husky, lefthook, pre_commit])
+@pytest.mark.parametrize("install", [plain, lefthook, pre_commit])
 def test_a_hook_sees_the_whole_change_and_the_agent_gets_its_rejection(project, install):
     install(define(project, TWO))
     now = run_headless(project, {"a": "echo BAD > f", "b": if_told("BAD", "b", "echo ok > f")})

@@ -1,0 +1,13 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+from hooked_project import banked  # noqa: F401 - a fixture
+from support import TOOLS
+
+
+@pytest.fixture(scope="session")
+def program_folders():
+    """The whole development environment, and the tools that `make integration` installs."""
+    return [Path(sys.executable).parent, TOOLS / "semgrep/bin", TOOLS / "node/node_modules/.bin"]
