@@ -1,6 +1,7 @@
 import contextlib
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -17,14 +18,25 @@ def git_dir(project, tmp_path, monkeypatch):
 
 @contextlib.contextmanager
 def read_only(folders):
+    """File modes would not bind the tests where they run as root."""
+    access, unlink = os.access, os.unlink
+
+    def is_forbidden(path):
+        return any(map(Path(path).is_relative_to, folders))
+
+    def guarded_unlink(path, **options):
+        if is_forbidden(path):
+            raise PermissionError(path)
+        unlink(path, **options)
+
     for folder in folders:
         folder.mkdir(parents=True, exist_ok=True)
-        folder.chmod(0o500)
-    try:
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            os, "access", lambda p, how: access(p, how) and not (how & os.W_OK and is_forbidden(p))
+        )
+        patch.setattr(os, "unlink", guarded_unlink)
         yield
-    finally:
-        for folder in folders:
-            folder.chmod(0o700)
 
 
 @pytest.mark.parametrize("forbidden", [["state"], ["cache"], ["state", "cache"]], ids="+".join)
@@ -43,6 +55,7 @@ def test_a_sandbox_and_a_hook_outside_it_see_what_the_other_saved(git_dir, forbi
     save("deleted", "hook")
     with read_only([usual[kind] for kind in forbidden]):
         assert LocalState(git_dir).load("edited") == {"by": "hook"}
+        assert LocalState(git_dir).folder not in [usual[kind] for kind in forbidden]
         save("edited", "sandbox")
         os.utime(usual["state"] / "deleted", (1, 1))
         LocalState(git_dir).delete("deleted")

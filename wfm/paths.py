@@ -57,7 +57,7 @@ CORE_DIRECTORIES = (
     "cline_docs",
 )
 BANK_PATHSPECS = tuple(f":(icase){directory}" for directory in CORE_DIRECTORIES)
-"""They match every folder that could be a bank."""
+"""Pathspecs for every folder that could be a bank."""
 _CORE_NAMES = {
     spelling: name
     for name, others in CORE_FILES.items()

@@ -27,7 +27,9 @@ def test_a_second_run_repeats_nothing_unless_told_to(run):
     assert run(no_cache=True).verify_runs == first.verify_runs
 
 
-@pytest.mark.parametrize("what", ["variable", "script", "copied file", "library", "age"])
+@pytest.mark.parametrize(
+    "what", ["variable", "script", "copied file", "library", "library's settings", "age"]
+)
 def test_a_changed_environment_gets_no_old_result(run, project, tmp_path, monkeypatch, what):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "library"))
     first = run()
@@ -40,10 +42,21 @@ def test_a_changed_environment_gets_no_old_result(run, project, tmp_path, monkey
         project.write({".env": "A=2\n"})
     elif what == "library":
         (tmp_path / "library/upgraded.py").touch()
+    elif what == "library's settings":
+        (tmp_path / "library/.env").touch()
     else:
         for file in (tmp_path / "home").rglob("results/*"):
             os.utime(file, (0, time.time() - LIFETIME_SECONDS - 1))
     assert run().verify_runs == first.verify_runs
+
+
+def test_a_librarys_bytecode_and_hidden_folders_cost_no_result(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "library"))
+    run()
+    for folder in ("__pycache__", ".tools"):
+        (tmp_path / "library" / folder).mkdir()
+        (tmp_path / "library" / folder / "new").touch()
+    assert run().verify_runs == 0
 
 
 def test_a_damaged_cache_is_only_a_miss(run, tmp_path):

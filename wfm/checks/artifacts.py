@@ -7,7 +7,7 @@ _COMMON = ("coverage.xml", "lcov.info", ".DS_Store", ".*.sw[op]")
 
 
 def artifact_patterns() -> tuple[str, ...]:
-    """As in `.gitignore`."""
+    """Patterns in `.gitignore` syntax."""
     return (*languages.collect(lambda language: language.artifacts), *_COMMON)
 
 

@@ -8,12 +8,12 @@ _COMMON = ("test/", "tests/", "test_*", "*_test.*", "*.test.*", "*.spec.*")
 
 
 def test_patterns() -> tuple[str, ...]:
-    """As in `.gitignore`."""
+    """Patterns in `.gitignore` syntax."""
     return (*_COMMON, *languages.collect(lambda language: language.test_files))
 
 
 def settings_patterns() -> tuple[str, ...]:
-    """For the files that only configure a test runner."""
+    """Patterns for the files that only configure a test runner."""
     return tuple(pattern for runner in languages.runners() for pattern in runner.settings_files)
 
 

@@ -102,7 +102,7 @@ class Worktree:
         return [path for path in paths if not self._is_kept(path)]
 
     def keep_untracked(self, *also: str) -> None:
-        """Spare the present untracked files from `sweep`."""
+        """Keep `sweep` from removing the files that are untracked now."""
         self._kept.update(self._list_untracked(), also)
 
     def sweep(self) -> None:

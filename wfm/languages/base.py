@@ -179,7 +179,7 @@ class TestSyntax:
         return (Item("statement", "", node) for node in block.children)
 
     def inline_outline(self, block: Node) -> Iterable[Item]:
-        """The same for the test code in a source file."""
+        """The outline of the test code in a source file."""
         return ()
 
     def doctests(self, root: tree_sitter.Node) -> list[tuple[str, ...]]:

@@ -17,7 +17,7 @@ class ScratchTree(NamedTuple):
     files: Collection[str]
     """The tracked files."""
     commands: Sequence[str]
-    """Those that will run here, including the setup commands."""
+    """The commands that will run here, including the setup commands."""
     installs: Path
     """Where commands install things. It is deleted with the tree."""
     shared_cache: Path

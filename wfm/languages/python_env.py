@@ -276,7 +276,7 @@ class PythonEnvironment(Environment):
                 yield spelling, Path(prefix)
 
     def _interpreters(self, commands: Sequence[str], env: dict[str, str]) -> Iterator[Path]:
-        """Those that the commands name, and the one beside each script that they name."""
+        """The interpreters that the commands name, and the one beside each script they name."""
         for program in command_words.programs(commands, env):
             if _INTERPRETER_NAME.fullmatch(program.name):
                 yield program
@@ -343,8 +343,13 @@ def _importable(root: Path) -> list[Path]:
     """An editable install's root is often a whole checkout, with huge hidden folders of tools."""
     if root.name.endswith("-packages") or not os.path.isdir(root):  # noqa: PTH112 - never raises
         return [root]
-    visible = (entry for entry in root.glob("*") if not entry.name.startswith("."))
-    return [entry for entry in visible if not os.path.lexists(entry / "pyvenv.cfg")]
+    return [entry for entry in root.glob("*") if not _is_tool_folder(entry)]
+
+
+def _is_tool_folder(path: Path) -> bool:
+    """A hidden file, such as `.env`, is not one: a library may read it."""
+    is_hidden = path.name.startswith(".") or path.name == "__pycache__"
+    return (is_hidden and os.path.isdir(path)) or os.path.lexists(path / "pyvenv.cfg")  # noqa: PTH112
 
 
 def _is_root(directory: Path) -> bool:
