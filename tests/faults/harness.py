@@ -32,10 +32,9 @@ from wfm import files
 from wfm.cli.output import say
 from wfm.engine import transaction
 from wfm.errors import WfmError
-from wfm.git import save
 from wfm.git.repo import Repo
 from wfm.learning.patterns import patterns
-from wfm.memory import verify
+from wfm.memory import save, verify
 from wfm.memory.bank import Bank
 from wfm.runs import locations
 

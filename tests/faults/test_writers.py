@@ -40,7 +40,8 @@ def test_twenty_writers_lose_nothing_and_their_branches_merge(project, monkeypat
         return trees[n % 4].run(sys.executable, "-c", WRITER, str(n))
 
     with ThreadPoolExecutor(20) as pool:
-        assert [done.stderr for done in pool.map(write, range(20)) if done.returncode] == []
+        failed = [done for done in pool.map(write, range(20)) if done.returncode]
+    assert not failed, "\n".join((done.stdout + done.stderr).decode() for done in failed)
     for tree in trees:
         succeed(tree, "check")
         tree.commit()

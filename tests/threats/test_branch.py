@@ -143,7 +143,7 @@ def test_a_run_cannot_bring_its_own_proof_of_being_ours(theirs, marker, how):
     mine = cloned(theirs, "--recurse-submodules")
     if how == "capitals":  # As a file system that ignores case shows it.
         shutil.copytree(mine.root / "Specs", mine.root / "specs")
-    with pytest.raises(InputError, match=r"elsewhere|no run"):
+    with pytest.raises(InputError, match=r"elsewhere|unknown run"):
         wfm.submit(run=run.id, cwd=mine.root)
     assert not marker.exists()
 
