@@ -61,8 +61,8 @@ def main() -> NoReturn:
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) is signal.SIG_DFL:  # Under nohup, SIGHUP stays ignored.
             signal.signal(number, signal.default_int_handler)
-    # Most objects live until exit, so collecting costs time and frees little. The threshold and
-    # the freeze, which skips the collections at exit, each save about a tenth of a short command.
+    # Most objects live until exit, so collecting costs time and frees little. This threshold,
+    # and the freeze that skips the collections at exit, save a tenth or more of a short command.
     gc.set_threshold(100_000)
     exit_code = run_command(sys.argv[1:])
     gc.freeze()
