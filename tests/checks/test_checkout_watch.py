@@ -52,3 +52,11 @@ def test_a_log_of_wfms_own_output_is_not_reported(working):
     implement = f"{sys.executable} -m wfm implement {findings} --verify '{GATE}' --yes"
     done = working.run("bash", "-c", f"set -o pipefail; {implement} 2>&1 | tee wfm.log")
     assert done.returncode == 0, done.stdout
+
+
+def test_a_note_that_another_wfm_command_writes_meanwhile_is_not_reported(working):
+    wfm.init(cwd=working.root)
+    remember = f"(cd {working.root} && {sys.executable} -m wfm remember 'Values are numbers')"
+    report = working.implement([change(0)], verify=f"{remember} && {GATE}")
+    assert (report.exit_code, report.checkout_changes) == (0, [])
+    assert "numbers" in wfm.recall("numbers", cwd=working.root)[0].excerpt

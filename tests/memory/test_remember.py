@@ -47,3 +47,11 @@ def test_bad_input_writes_nothing(banked, arguments):
 
 def test_what_may_be_a_key_stays_out_of_the_file_name(banked):
     assert "9f86" not in wfm.remember("api_key=9f86d081884c7d659a2feaa0c55ad015").path
+
+
+def test_colour_codes_in_a_note_do_not_hide_its_words(project):
+    project.commit({"a.txt": ""})
+    wfm.init(cwd=project.root)
+    project.write({".cline/notes/log.md": "The build prints \x1b[32mkestrel\x1b[0m at the end.\n"})
+    found = wfm.recall("kestrel", cwd=project.root)
+    assert [hit.excerpt for hit in found] == ["The build prints kestrel at the end."]

@@ -11,7 +11,7 @@ from wfm import cache, languages
 from wfm.checks.artifacts import is_artifact
 from wfm.errors import WfmError
 from wfm.git import submodules, untracked
-from wfm.paths import is_run_record
+from wfm.paths import MANAGER_PATH, is_run_record, possible_bank_prefixes
 from wfm.text import count, join_first
 
 
@@ -49,6 +49,9 @@ class CheckoutWatch:
         paths = {path for path, _ in before.items() ^ self._signatures().items()}
         libraries = set(languages.collect(lambda language: language.library_folders))
         paths = {p for p in paths if libraries & set(p.split("/")[:-1]) or not is_artifact(p)}
+        # Other wfm commands and agents' hooks write these at any time.
+        own = (f"{MANAGER_PATH}/", *possible_bank_prefixes(self._root, ()))
+        paths = {path for path in paths if not path.lower().startswith(own)}
         in_use = _open_files() if paths else set()
         self.changed = sorted(
             {*self.changed, *(p for p in paths if f"{self._root}/{p}" not in in_use)}

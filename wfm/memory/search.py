@@ -18,7 +18,7 @@ from wfm.errors import WfmError
 from wfm.memory import markers
 from wfm.memory.bank import Bank
 from wfm.memory.embedding_model import usable_model
-from wfm.text import replace_surrogates
+from wfm.text import replace_surrogates, without_colour
 from wfm.user_dirs import data_directory
 from wfm.words import query_words, searchable
 
@@ -52,7 +52,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[\u3002\uff01\uff1f])")
 
 # The number goes up with any change to the schema, or to the words that a note gives.
-INDEX_FILE = "words-3.sqlite"
+INDEX_FILE = "words-4.sqlite"
 TOKENIZER = "porter ascii"
 # A note says what it is about in its title, and then in its first lines.
 TITLE_WEIGHT, OPENING_WEIGHT = 5, 3
@@ -90,7 +90,7 @@ class NoteText:
     @classmethod
     def parse(cls, path: str, text: str) -> Self:
         text = _MARKER.sub("", _WFM_MARK.sub("", markers.HEADER.sub("", text)))
-        text = _CONTROL.sub(" ", _template_prompts().sub("", text))
+        text = _CONTROL.sub(" ", _template_prompts().sub("", without_colour(text)))
         fields = {}
         if front := markdown.front_matter(text):
             found = _FIELD.findall(front.source)
