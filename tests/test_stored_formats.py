@@ -8,10 +8,10 @@ import shutil
 import pytest
 
 import wfm
+from wfm.base_models import Record, Section
 from wfm.cli.main import run_command
 from wfm.extras.terminal.scenario import load_scenarios
 from wfm.files import load_state, save_state
-from wfm.models import Record, Section
 from wfm.runs.log import Event
 from wfm.version import NewerFormatError
 

@@ -7,7 +7,6 @@ import pytest
 from wfm.config import Limits, Role
 from wfm.engine import actions, gates
 from wfm.engine.headless.rollback import TurnStart
-from wfm.engine.state.events import HANDLERS
 from wfm.engine.state.model import (
     ChildResult,
     Freeze,
@@ -19,6 +18,7 @@ from wfm.engine.state.model import (
     RunConfig,
 )
 from wfm.engine.state.monitor import Signal
+from wfm.engine.state.replay import HANDLERS
 from wfm.memory.work import Checkpoint
 from wfm.workflows.model import GATE_KINDS
 from wfm.workflows.templates import ShellCommand

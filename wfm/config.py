@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from wfm import models, readers, symlinks, yamlfile
+from wfm import base_models, readers, symlinks, yamlfile
 from wfm.autonomy import AutonomyLevel, normalize_autonomy
+from wfm.base_models import Section, UnknownKeyError, validate_yaml
 from wfm.errors import InputError
-from wfm.models import Section, UnknownKeyError, validate_yaml
 from wfm.paths import CONFIG_PATH, META_PATH
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ class ForgeSettings(Section):
 
 
 class Config(Section):
-    format: models.Format = 1
+    format: base_models.Format = 1
     commands: Commands = Commands()
     copy_files: Patterns = Field(default=(), alias="copy")
     limits: Limits = Limits()

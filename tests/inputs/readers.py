@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from wfm import readers
 from wfm.agents.json_edit import JsonText
-from wfm.agents.policy import shell
+from wfm.agents.policy import shell_parser
 from wfm.checks import coverage, output
 from wfm.config import Config
 from wfm.engine import answers
@@ -215,7 +215,7 @@ def command(data):
 
 @reads(script="cd a && git commit -m \"$(cat <<'E'\nhi\nE\n)\" 2>&1 | tee `b` > c; (d $((1<<2)))")
 def script(data):
-    return [simple.words for simple in shell.split(readers.decode(data))]
+    return [simple.words for simple in shell_parser.split(readers.decode(data))]
 
 
 @reads(commented_json='{ // why\n  "a": [1, {"b": "/*c*/"}], /* d */\n  "e": {}\n}\n')

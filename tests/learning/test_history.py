@@ -11,7 +11,7 @@ import wfm
 from wfm import user_dirs
 from wfm.engine.reports.digest import make_digest
 from wfm.engine.reports.retrospective import review
-from wfm.engine.state.events import fold
+from wfm.engine.state.replay import fold
 from wfm.engine.workflow_run import WorkflowRun
 from wfm.git.repo import Repo
 from wfm.learning import history

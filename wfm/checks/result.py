@@ -5,9 +5,9 @@ import time
 from pathlib import Path
 from typing import Literal
 
+from wfm.base_models import Record
 from wfm.errors import InputError
 from wfm.files import write_disposable
-from wfm.models import Record
 
 Outcome = Literal["passed", "failed", "not_started", "no_tests", "timed_out", "flooded", "rewrote"]
 

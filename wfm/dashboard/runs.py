@@ -18,8 +18,8 @@ from wfm.dashboard.timeline import (
 )
 from wfm.engine import status
 from wfm.engine.reports import metrics
-from wfm.engine.state.events import fold
 from wfm.engine.state.model import RunState
+from wfm.engine.state.replay import fold
 from wfm.engine.status import Position
 from wfm.findings.records import WORKFLOW as IMPLEMENT
 from wfm.git.repo import Repo

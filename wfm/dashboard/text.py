@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from wfm.engine.state import events
+from wfm.engine.state import replay
 from wfm.errors import WfmError
 from wfm.redaction.redact import Redactor
 from wfm.text import UNSAFE_CHARACTERS
@@ -87,7 +87,7 @@ class ReadErrors:
             self.add(error.message + (f" ({error.hint})" if error.hint else ""))
         except OSError as error:
             self.add(f"{place} cannot be read: {error.strerror}")
-        except events.CORRUPT_LOG_ERRORS as error:
+        except replay.CORRUPT_LOG_ERRORS as error:
             self.add(f"{place} is corrupt ({type(error).__name__}); restore it from git")
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from wfm.engine.state.events import apply, fold, seconds_between
 from wfm.engine.state.model import RunState
+from wfm.engine.state.replay import apply, fold, seconds_between
 from wfm.runs.log import Event
 
 SpanKind = Literal["work", "refused", "wait", "open"]

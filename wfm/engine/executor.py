@@ -6,7 +6,7 @@ from typing import Any
 from wfm.engine import actions, answers, commands, memory_bank
 from wfm.engine.answers import AnswerError
 from wfm.engine.gates import freshness, protected_paths, verify
-from wfm.engine.headless import completion
+from wfm.engine.headless import final_checks
 from wfm.engine.reports import summary
 from wfm.engine.state import monitor, next_step
 from wfm.engine.state.model import Freeze, PassedGate, Refusal
@@ -71,7 +71,7 @@ def _perform(run: WorkflowRun, phase: Phase) -> None:
 
 
 def _command(run: WorkflowRun, phase: Phase, scope: Scope) -> dict[str, Any] | Refusal:
-    with completion.tracking_build_output(run):
+    with final_checks.tracking_build_output(run):
         execution = commands.execute(run, phase.id, scope.command(phase.run or ""))
     facts = execution.facts()
     run.record("checked", phase=phase.id, gate=None, tree=run.state.tree, holds=False, **facts)

@@ -10,7 +10,7 @@ from wfm.checks import scripts
 from wfm.checks.detect import detect_coverage_command, detect_test_command
 from wfm.engine import actions, prompts, status, transaction
 from wfm.engine.gates.coverage import REPORT_VARIABLE
-from wfm.engine.state import events, variables
+from wfm.engine.state import replay, variables
 from wfm.engine.state.model import RunConfig, RunState
 from wfm.engine.state.variables import Scope
 from wfm.engine.status import Position
@@ -119,7 +119,7 @@ def prepare(
 
 
 def initial_state(config: RunConfig) -> RunState:
-    return events.fold("ID", [Event(previous=None, at="", kind="began", data=config.model_dump())])
+    return replay.fold("ID", [Event(previous=None, at="", kind="began", data=config.model_dump())])
 
 
 def dry_run(config: RunConfig) -> Position:

@@ -12,8 +12,8 @@ from wfm.checks import ignored_tests
 from wfm.checks.artifacts import is_artifact
 from wfm.engine import redact
 from wfm.engine.redact import EventRedactor
-from wfm.engine.state.events import CORRUPT_LOG_ERRORS, apply, fold
 from wfm.engine.state.model import RunConfig, RunState
+from wfm.engine.state.replay import CORRUPT_LOG_ERRORS, apply, fold
 from wfm.errors import InputError
 from wfm.files import load_state, write_atomically
 from wfm.git import objects, snapshot

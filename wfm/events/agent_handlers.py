@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wfm.agents.hooks import Answer, ContextUsage, Event
-from wfm.agents.policy.commands import APPROVAL_PROMPT, wfm_arguments
-from wfm.agents.policy.shell import parse_calls
+from wfm.agents.policy.denied_commands import APPROVAL_PROMPT, wfm_arguments
+from wfm.agents.policy.shell_parser import parse_calls
 from wfm.errors import WfmError
 from wfm.events.agent_session import BriefingReason, SessionState, open_session
 from wfm.runs import protected_paths

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from wfm import user_dirs
+from wfm.base_models import Record, encode_rows
 from wfm.findings.commit import ScratchCommit
 from wfm.findings.contents import Contents
 from wfm.findings.edits import undo
@@ -21,7 +22,6 @@ from wfm.findings.report import FindingReport, Report
 from wfm.findings.tracker import ErrorType, FindingTracker, Status, TrackedFinding
 from wfm.git.objects import files_at
 from wfm.git.repo import Repo
-from wfm.models import Record, encode_rows
 from wfm.paths import SESSIONS_PATH, STATUS_FILE
 from wfm.redaction.redact import Redactor
 from wfm.runs.log import RunWriter, read_events

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel, Field
 
 from wfm import cache, symlinks, user_dirs
+from wfm.base_models import Record
 from wfm.engine.reports.digest import FrozenModel, RunDigest, make_digest
-from wfm.engine.state.events import CORRUPT_LOG_ERRORS, fold
+from wfm.engine.state.replay import CORRUPT_LOG_ERRORS, fold
 from wfm.errors import InputError
 from wfm.files import write_atomically
 from wfm.git.repo import Repo
-from wfm.models import Record
 from wfm.paths import MANAGER_PATH, canonical
 from wfm.runs.index import FinishedRun, finished_runs, read_finished
 from wfm.runs.log import Event, new_run_id, read_events

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from wfm import symlinks
+from wfm.base_models import Record
 from wfm.engine.workflow_run import Cwd
 from wfm.errors import InputError, WfmError
 from wfm.files import write_atomically
@@ -20,7 +21,6 @@ from wfm.learning.proposals import create
 from wfm.learning.proposals.create import EvidenceCutoff
 from wfm.learning.proposals.records import now
 from wfm.learning.proposals.store import ProposalState, ProposalStore, read_store
-from wfm.models import Record
 from wfm.paths import MANAGER_PATH
 from wfm.redaction.redact import Redactor
 from wfm.routing import requests

@@ -11,13 +11,13 @@ from statistics import fmean, median
 from typing import Any
 
 from wfm import paths, symlinks, version
+from wfm.base_models import encode_rows
 from wfm.engine.reports.digest import HandoffDigest, RunDigest
 from wfm.files import write_atomically
 from wfm.git.repo import Repo
 from wfm.learning.history import History, predecessors
 from wfm.learning.patterns import STATUSES, PatternReport, find_patterns
 from wfm.local_state import LocalState
-from wfm.models import encode_rows
 from wfm.paths import MANAGER_PATH
 from wfm.runs import index
 from wfm.text import with_lf

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from wfm import symlinks
+from wfm.base_models import Record
 from wfm.errors import InputError
 from wfm.files import write_atomically
-from wfm.models import Record
 from wfm.paths import REQUESTS_PATH
 from wfm.routing import journal
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from wfm import markdown, models, readers, yamlfile
+from wfm import base_models, markdown, readers, yamlfile
 from wfm.errors import InputError
 from wfm.text import did_you_mean
 from wfm.workflows import plugins, validate
@@ -92,7 +92,7 @@ def parse_front_matter(draft: WorkflowDraft) -> Workflow:
     try:
         return Workflow.model_validate(draft.front)
     except ValidationError as error:
-        location, problem, hint = models.first_problem(error, Workflow)
+        location, problem, hint = base_models.first_problem(error, Workflow)
         hint = hint or "docs/reference/workflow-format.md describes every key"
         raise InputError(f"{draft.place(location)}: {problem}", hint) from None
 

@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from wfm.autonomy import DEFAULT_AUTONOMY
+from wfm.base_models import Format, Section, UnknownKeyError
 from wfm.config import Autonomy, Patterns
-from wfm.models import Format, Section, UnknownKeyError
 from wfm.text import did_you_mean
 
 _MAX_PHASES = 200

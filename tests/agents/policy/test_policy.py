@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wfm
-from wfm.agents.policy import change_deny_reason, commands, script_deny_reason, shell
+from wfm.agents.policy import change_deny_reason, denied_commands, script_deny_reason, shell_parser
 from wfm.agents.tool_calls import Change, patch_changes
 from wfm.paths import CONFIG_PATH
 
@@ -403,7 +403,7 @@ def test_git_may_not_take_an_open_runs_records_or_its_new_tests(project):
 
 @given(st.lists(st.sampled_from([*"ab \n\\'\"`$()<>|&;#\0\x0b", "<<", "$(", "$(("])).map("".join))
 def test_any_text_can_be_split(script):
-    assert all(command.words or command.redirections for command in shell.split(script))
+    assert all(command.words or command.redirections for command in shell_parser.split(script))
 
 
 def test_only_a_workflows_front_matter_sets_its_level(checkout):
@@ -428,9 +428,9 @@ def test_only_a_workflows_front_matter_sets_its_level(checkout):
 def test_it_reads_a_request_as_the_router_does(project, text):
     command = wfm.route(text, cwd=project.root).command
     expected = command.name if command and command.name in ("abort", "resume") else None
-    assert commands.command_in_request(text) == expected
+    assert denied_commands.command_in_request(text) == expected
 
 
 def test_the_functions_that_it_denies_by_name_exist():
     source = "".join(file.read_text() for file in Path(wfm.__file__).parent.rglob("*.py"))
-    assert [name for name in commands.PERSON_FUNCTIONS if f"def {name}(" not in source] == []
+    assert [name for name in denied_commands.PERSON_FUNCTIONS if f"def {name}(" not in source] == []

@@ -6,9 +6,9 @@ imports neither pathlib nor dataclasses, and asks git only about what it would o
 
 import os
 
-from wfm.agents.policy import autonomy, commands, edits, paths
+from wfm.agents.policy import autonomy, denied_commands, edits, paths
 from wfm.agents.policy.checkout import find_root, find_wfm_root
-from wfm.agents.policy.shell import Call, parse_calls
+from wfm.agents.policy.shell_parser import Call, parse_calls
 from wfm.agents.tool_calls import Change, ToolCall
 
 
@@ -18,8 +18,8 @@ def tool_deny_reason(tool: ToolCall, cwd: str) -> str | None:
         *(script_deny_reason(script, tool.cwd) for script in tool.scripts),
         *map(change_deny_reason, tool.changes),
     ]
-    if commands.is_approval(tool.prompt) and find_wfm_root(cwd):
-        reasons.append(commands.ONLY_A_PERSON.format("approve"))
+    if denied_commands.is_approval(tool.prompt) and find_wfm_root(cwd):
+        reasons.append(denied_commands.ONLY_A_PERSON.format("approve"))
     return next(filter(None, reasons), None)
 
 
@@ -28,7 +28,7 @@ def script_deny_reason(script: str, cwd: str) -> str | None:
     answers = {_answer_file(call) for call in calls if call.program == "wfm"}
     for n, call in enumerate(calls):
         root = _find_project(call, calls[:n], cwd)
-        if root and (reason := commands.deny_reason(root, call)):
+        if root and (reason := denied_commands.deny_reason(root, call)):
             return reason
         if call.program == "git stash" and _is_unstashed(calls[n + 1 :]):
             continue
@@ -51,9 +51,9 @@ def change_deny_reason(change: Change, script: str = "") -> str | None:
         if reason := paths.deny_reason(root, path, change):
             return reason
         if autonomy.is_raised_by_change(root, path, change, script):
-            return f"{path}: {commands.RAISES_AUTONOMY}"
+            return f"{path}: {denied_commands.RAISES_AUTONOMY}"
         if path == ".git/config" and "hookspath" in f"{script}{change.new}{change.old}".lower():
-            return commands.SKIPS_HOOKS
+            return denied_commands.SKIPS_HOOKS
     return None
 
 
@@ -66,7 +66,7 @@ def _find_project(call: Call, earlier: list[Call], cwd: str) -> str | None:
 
 
 def _answer_file(call: Call) -> str | None:
-    file = commands.wfm_arguments(call).options.get("--output")
+    file = denied_commands.wfm_arguments(call).options.get("--output")
     return file and os.path.normpath(os.path.join(call.cwd, file))
 
 

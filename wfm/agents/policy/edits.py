@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 
-from wfm.agents.policy.shell import Arguments, Call, is_python, parse_arguments
+from wfm.agents.policy.shell_parser import Arguments, Call, is_python, parse_arguments
 from wfm.agents.tool_calls import Change, ChangeKind, patch_changes
 from wfm.paths import LOCAL, SESSIONS_PATH
 

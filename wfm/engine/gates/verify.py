@@ -8,7 +8,7 @@ from wfm.engine import gates, memory_bank
 from wfm.engine.answers import RAW
 from wfm.engine.gates import coverage, freshness, protected_paths, tests
 from wfm.engine.gates.base import GateContext
-from wfm.engine.headless import completion
+from wfm.engine.headless import final_checks
 from wfm.engine.state import next_step
 from wfm.engine.state.model import Refusal
 from wfm.engine.state.variables import Scope
@@ -42,7 +42,7 @@ def check_phase(run: WorkflowRun, phase: Phase) -> None:
     later = map(state.workflow.phase, state.graph.after(phase.id))
     if approval == "yes" and not any(other.performer == "agent" for other in later):
         # A person should approve the work as it will end.
-        refusals = completion.before_approval(run, functools.partial(_rerun_passed_gates, run))
+        refusals = final_checks.before_approval(run, functools.partial(_rerun_passed_gates, run))
         if not refusals and context.found["tree"] != state.tree:
             context, refusals = _run_gates(run, phase)
     if refusals:
@@ -73,9 +73,9 @@ def recheck(run: WorkflowRun, phase: Phase) -> bool:
     recheck = functools.partial(_recheck_with_parents, run, phase)
     try:
         is_last = phase.release or not run.parent
-        refusals = completion.check(run, recheck) if is_last else recheck()
+        refusals = final_checks.check(run, recheck) if is_last else recheck()
     except BranchError as error:
-        completion.pause(run, error)
+        final_checks.pause(run, error)
         return False
     if refusals:
         refuse(run, phase, refusals, again=True)

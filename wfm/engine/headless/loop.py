@@ -8,7 +8,7 @@ from wfm.agents.headless import Reply
 from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.engine import executor, status, submit
 from wfm.engine.gates import verify
-from wfm.engine.headless import completion, rollback, steps, tree_files, work_tree
+from wfm.engine.headless import final_checks, rollback, steps, tree_files, work_tree
 from wfm.engine.headless.steps import AgentStep, BatchSettings, StepOutcome
 from wfm.engine.state import monitor
 from wfm.engine.state.model import HeadlessConfig, Refusal
@@ -67,9 +67,9 @@ def apply_hook_verdict(location: RunLocation, tip: str, *, is_accepted: bool) ->
     tree = BranchTree(location.root, location.branch)
     with open_transaction(location.run, location.root) as txn:
         if not is_accepted:
-            completion.record_rejection(txn.root)
+            final_checks.record_rejection(txn.root)
         elif tree.tip == tip:
-            completion.squash_rejected(
+            final_checks.squash_rejected(
                 txn.root, tree, tree_files.commit_message(txn.root, "so far")
             )
             tree.publish(tree.branch)
@@ -159,7 +159,7 @@ class _Runner:
             if root.state.ending:
                 raise
             if root.state.is_working:
-                completion.pause(root, error)
+                final_checks.pause(root, error)
             elif error.describe() not in (*self.notices, (root.state.pause or {}).get("reason")):
                 self._notify([error.describe()])
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
-from wfm.engine.headless import completion, packages, tree_files
+from wfm.engine.headless import final_checks, installed_packages, tree_files
 from wfm.engine.headless.steps import AgentStep, PathPatterns
 from wfm.engine.workflow_run import WorkflowRun
 from wfm.files import load_state, save_state
@@ -30,7 +30,7 @@ class TurnStart:
     is_read_only: bool
     uncommitted: list[str]
     ignored: list[str]
-    installed: packages.Survey | None = None
+    installed: installed_packages.Survey | None = None
 
 
 def record_turn_start(run: WorkflowRun, tree: BranchTree, batch: list[AgentStep]) -> None:
@@ -41,7 +41,7 @@ def record_turn_start(run: WorkflowRun, tree: BranchTree, batch: list[AgentStep]
         is_read_only=all(step.access == "read" for step in batch),
         uncommitted=list(run.checkout.status()),
         ignored=tree.ignored(),
-        installed=packages.survey(tree),
+        installed=installed_packages.survey(tree),
     )
     save_state(_turn_file(tree.root), asdict(before))
 
@@ -66,7 +66,7 @@ def roll_back(run: WorkflowRun, tree: BranchTree, before: TurnStart) -> list[str
             run.record("rolled_back", phase=before.phase, paths=paths[:100])
     if not run.state.ending:
         if before.installed is not None:
-            warnings += packages.undo_edits(run, tree, before.installed)
+            warnings += installed_packages.undo_edits(run, tree, before.installed)
         if made := history.commits_between(tree.root, before.tip, tree.tip):
             run.record("agent_committed", commits=made)
     _turn_file(tree.root).unlink(missing_ok=True)
@@ -119,7 +119,7 @@ def _set_ignored_aside(run: WorkflowRun, tree: BranchTree, before: TurnStart) ->
     if made := tree_files.edited_since(
         run, tree_files.off_branch_files(run, tree, ignored=False), turn
     ):
-        completion.record_agent_edits(run, made)
+        final_checks.record_agent_edits(run, made)
 
 
 def _is_source(path: str) -> bool:

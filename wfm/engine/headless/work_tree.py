@@ -9,7 +9,7 @@ from wfm.checks.artifacts import artifact_patterns
 from wfm.checks.checkout_watch import CheckoutWatch
 from wfm.checks.workspace import Workspace, WorkspaceSetup
 from wfm.config import Config
-from wfm.engine.headless import completion, packages, tree_files
+from wfm.engine.headless import final_checks, installed_packages, tree_files
 from wfm.engine.subworkflows import run_tree
 from wfm.engine.workflow_run import WorkflowRun
 from wfm.errors import GitError, InputError, WfmError
@@ -134,7 +134,7 @@ def set_up(
     try:
         with watch.watching() if watch and setup else contextlib.nullcontext():
             workspace.set_up(daemons="end with cwd")  # A database must serve later gates too.
-        packages.restore_declared(location.root)
+        installed_packages.restore_declared(location.root)
     except WfmError:
         if was_set_up(location):  # The run continues, and must not take these files for its work.
             _record_setup_files(run, branch, present, earlier)
@@ -162,8 +162,8 @@ def save(run: WorkflowRun, tree: BranchTree, step: str, summary: str = "") -> No
         tree.keep_uncommitted(late)
         paths = sorted(set(paths).difference(late))
     tree.commit(paths, tree_files.commit_message(run, step, summary))
-    if completion.is_accepted_by_hooks(run):
-        completion.squash_rejected(run, tree, tree_files.commit_message(run, step, summary))
+    if final_checks.is_accepted_by_hooks(run):
+        final_checks.squash_rejected(run, tree, tree_files.commit_message(run, step, summary))
     tree.save_submodules(run.id, locations.archive_folder(tree.isolated.source_dir, run.id))
     tree.publish(tree.branch)
 

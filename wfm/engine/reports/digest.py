@@ -14,8 +14,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from wfm.engine.findings import GAP_STATES
 from wfm.engine.reports.metrics import ExecutionMetrics, measure
-from wfm.engine.state.events import seconds_between
 from wfm.engine.state.model import RunState
+from wfm.engine.state.replay import seconds_between
 from wfm.engine.subworkflows import handoff
 from wfm.runs.log import Event
 from wfm.text import one_line, short_hash

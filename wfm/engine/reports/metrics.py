@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from wfm.engine.state.events import seconds_between
+from wfm.base_models import Record
 from wfm.engine.state.model import RunState
+from wfm.engine.state.replay import seconds_between
 from wfm.engine.state.variables import Scope
 from wfm.errors import InputError
-from wfm.models import Record
 from wfm.runs.log import Event
 
 _BEGINS_WORK = ("opened", "passed", "cleared", "refused", "approved", "asked", "answered")

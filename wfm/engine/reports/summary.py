@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 
+from wfm.base_models import Record
 from wfm.engine import memory_bank
 from wfm.engine.findings import LINKS, WEIGHTS, Entry
 from wfm.engine.redact import read_source
@@ -13,7 +14,6 @@ from wfm.engine.state.variables import Scope
 from wfm.engine.workflow_run import WorkflowRun
 from wfm.findings import redact
 from wfm.findings.model import Finding
-from wfm.models import Record
 from wfm.paths import FINDINGS_FILE, STATUS_FILE
 from wfm.runs.status_page import inline, table
 from wfm.text import count, join_first, one_line

@@ -1,4 +1,4 @@
-"""The state of a run. Only `events.fold` and `events.apply` change it.
+"""The state of a run. Only `replay.fold` and `replay.apply` change it.
 
 The field names of the pydantic models, `HandoffUse`, `Refusal` and `Freeze` are stored in logs.
 """

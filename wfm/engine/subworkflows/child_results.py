@@ -10,8 +10,8 @@ from wfm.engine.answers import AnswerError
 from wfm.engine.findings import LINKS, Entry
 from wfm.engine.gates import protected_paths, verify
 from wfm.engine.reports import metrics, summary
-from wfm.engine.state.events import seconds_between
 from wfm.engine.state.model import ChildResult, Freeze, Refusal, RunState
+from wfm.engine.state.replay import seconds_between
 from wfm.engine.state.variables import Scope, strings_in
 from wfm.engine.subworkflows import handoff
 from wfm.engine.subworkflows.handoff import measure_use

@@ -21,11 +21,11 @@ from pydantic import (
     model_validator,
 )
 
-from wfm import models, symlinks
+from wfm import base_models, symlinks
+from wfm.base_models import UnknownKeyError
 from wfm.config import Autonomy, Patterns
 from wfm.engine.actions.release import check_naming
 from wfm.errors import InputError
-from wfm.models import UnknownKeyError
 from wfm.text import did_you_mean
 from wfm.workflows import load, plugins
 from wfm.workflows.load import Prompt, read_text
@@ -188,7 +188,7 @@ class FaberSettings(_Table):
         try:
             settings = cls.model_validate(file.value)
         except ValidationError as error:
-            location, problem, hint = models.first_problem(error, cls)
+            location, problem, hint = base_models.first_problem(error, cls)
             hint = hint or "docs/reference/faber.md describes the settings"
             raise InputError(f"{file.place(location)}: {problem}", hint) from None
         preset, naming = settings.defaults.preset, settings.defaults.branch_naming

@@ -14,7 +14,7 @@ from typing import Literal
 
 from wfm import user_dirs
 from wfm.engine import issue_updates
-from wfm.engine.headless import completion, loop
+from wfm.engine.headless import final_checks, loop
 from wfm.engine.headless.launch import AgentOptions
 from wfm.engine.status import Position
 from wfm.engine.workflow_run import Cwd, Progress, WorkflowRun, checkout_of
@@ -250,7 +250,7 @@ class _Responder:
             return tip, None
         run = WorkflowRun.open(checkout_of(source, found), found.folder)
         base = run.state.config.base
-        rejection = completion.try_hooks(run, source.root, base, tip).rejection if base else None
+        rejection = final_checks.try_hooks(run, source.root, base, tip).rejection if base else None
         if found.location and found.location.is_work_tree:
             tip = loop.apply_hook_verdict(found.location, tip, is_accepted=not rejection)
         return tip, rejection.reason if rejection else None

@@ -12,9 +12,9 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from wfm import markdown
+from wfm.base_models import Record
 from wfm.errors import InputError
 from wfm.forges.base import Comment
-from wfm.models import Record
 from wfm.text import did_you_mean, one_line
 
 if TYPE_CHECKING:

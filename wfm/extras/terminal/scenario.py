@@ -18,12 +18,12 @@ from pydantic import (
     model_validator,
 )
 
-from wfm import models, readers, yamlfile
+from wfm import base_models, readers, yamlfile
+from wfm.base_models import Section, validate_yaml
 from wfm.errors import InputError
 from wfm.extras.terminal import keys
 from wfm.git.repo import Repo
 from wfm.globs import strict_matcher
-from wfm.models import Section, validate_yaml
 from wfm.yamlfile import MAX_BYTES
 
 MAX_COLUMNS, MAX_ROWS = 500, 200
@@ -180,7 +180,7 @@ class _Entry(_Settings):
 
 
 class _File(_Settings):
-    format: models.Format = 1
+    format: base_models.Format = 1
     command: Text | None = None
     scenarios: tuple[_Entry, ...] = Field(min_length=1)
 

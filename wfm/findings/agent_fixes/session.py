@@ -16,6 +16,7 @@ from typing import Any, Self
 from pydantic import BaseModel, Field
 
 from wfm import user_dirs
+from wfm.base_models import Record
 from wfm.errors import InputError
 from wfm.files import write_atomically
 from wfm.findings.agent_fixes import patches
@@ -29,7 +30,6 @@ from wfm.findings.report import AgentUsage, Problem
 from wfm.findings.sources import Source
 from wfm.git import diff
 from wfm.git.repo import Repo
-from wfm.models import Record
 from wfm.runs.log import new_run_id
 from wfm.text import one_line, replace_surrogates
 

@@ -8,13 +8,13 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from wfm.base_models import Record
 from wfm.engine.reports.retrospective import Confidence
 from wfm.files import write_atomically
 from wfm.git.diff import changed_lines
 from wfm.learning.observation import Evidence
 from wfm.learning.proposals import changes
 from wfm.learning.proposals.changes import Advise, AmendmentType, Change, EditHunk
-from wfm.models import Record
 from wfm.paths import MANAGER_PATH
 from wfm.text import one_line, short_hash
 from wfm.workflows.edit import EditError, split_lines

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from wfm import models, user_dirs, yamlfile
+from wfm import base_models, user_dirs, yamlfile
+from wfm.base_models import Section, validate_yaml
 from wfm.config import Patterns
 from wfm.errors import InputError
-from wfm.models import Section, validate_yaml
 from wfm.paths import CONTRACT_PATH, canonical
 from wfm.text import did_you_mean
 from wfm.workflows.model import AnyCase, Template
@@ -75,7 +75,7 @@ class RequiredSection(Section):
 
 
 class Contract(Section):
-    format: models.Format = 1
+    format: base_models.Format = 1
     version: Template = "1.0"
     compatible: Versions = ()
     deprecated: Versions = ()

@@ -4,7 +4,7 @@ import re
 
 from wfm.agents import AGENTS
 from wfm.agents.policy import autonomy
-from wfm.agents.policy.shell import Arguments, Call, is_python, parse_arguments
+from wfm.agents.policy.shell_parser import Arguments, Call, is_python, parse_arguments
 from wfm.forge_table import FORGES
 
 APPROVAL_PROMPT = r"[/$]workflow(?:\.md)?[ \t]+(?i:approve)\b"
