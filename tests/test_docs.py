@@ -89,3 +89,11 @@ def prose(page):
 def anchors(page):
     headings = re.findall(r"(?m)^#+ (.*)", prose(page))
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_path_in_the_architecture_exists():
+    page = (CHECKOUT / "docs/architecture.md").read_text()
+    paths = re.findall(r"`(\w[\w/]*(?:/|\.py|\.html))`", page)
+    folders = [CHECKOUT / folder for folder in (".", "wfm", "wfm/findings", "wfm/engine")]
+    assert len(paths) > 50
+    assert [path for path in paths if not any((f / path).exists() for f in folders)] == []
