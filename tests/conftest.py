@@ -7,10 +7,10 @@ import tempfile
 import pytest
 from hypothesis import settings
 
-import project_python
-from support import ORIGINAL_ENV, Project
+from helpers import project_python
+from helpers.projects import ORIGINAL_ENV, Project
 
-pytest.register_assert_rewrite("delivering")
+pytest.register_assert_rewrite("helpers.delivery")
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=200
 )

@@ -8,7 +8,7 @@ import wfm
 from wfm.config import Config
 from wfm.paths import CONFIG_PATH
 
-from support import CHECKOUT
+from helpers.projects import CHECKOUT
 
 
 def example(page, language):

@@ -8,8 +8,8 @@ import pytest
 import wfm
 from wfm.cli import main
 
-from runs import Player, define
-from support import CHECKOUT, Project, change, statuses
+from helpers.projects import CHECKOUT, Project, change, statuses
+from helpers.runs import Player, define
 
 # What NTFS refuses in a path: some signs, a last dot or space, and the names of devices.
 NOT_ON_WINDOWS = re.compile(

@@ -12,7 +12,7 @@ from wfm import process
 from wfm.extras.terminal.session import start_session
 from wfm.files import temporary_directory
 
-from support import GATE, change, is_running, require, wait_until
+from helpers.projects import GATE, change, is_running, require, wait_until
 
 
 def shell(command, tmp_path, timeout=30, **options):

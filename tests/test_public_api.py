@@ -11,7 +11,7 @@ import pydantic
 
 import wfm
 
-from support import CHECKOUT
+from helpers.projects import CHECKOUT
 
 OPAQUE = {
     "WorkflowPlan.pin",

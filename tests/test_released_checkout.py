@@ -13,7 +13,7 @@ import pytest
 
 import wfm
 
-from support import CHECKOUT
+from helpers.projects import CHECKOUT
 
 SAMPLE = CHECKOUT / "tests/samples/format-1/checkout"
 RUN = "2027-01-02_c074a148"

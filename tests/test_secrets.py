@@ -7,7 +7,7 @@ import pytest
 
 import wfm
 
-from support import Project
+from helpers.projects import Project
 
 ENV = {
     ".env": 'A="commentBBB222zzz"  # a comment\n  export DSN=https://dsnDDD444zzz@o1.invalid/1\n',

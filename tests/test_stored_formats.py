@@ -15,7 +15,7 @@ from wfm.files import load_state, save_state
 from wfm.runs.log import Event
 from wfm.version import NewerFormatError
 
-from support import CHECKOUT
+from helpers.projects import CHECKOUT
 
 SAMPLES = CHECKOUT / "tests/samples/format-1"
 RECORDS = {

@@ -11,7 +11,7 @@ import pytest
 import wfm
 from wfm import user_dirs
 
-from support import GATE, change
+from helpers.projects import GATE, change
 
 FLOW = """---
 name: flow

@@ -13,7 +13,7 @@ from wfm import agents
 from wfm.agents.base import AgentError, Usage
 from wfm.agents.headless import Request
 
-from support import is_running, wait_until
+from helpers.projects import is_running, wait_until
 
 PROGRAM = shlex.join([sys.executable, str(Path(__file__).with_name("acp_agent.py"))])
 TOKENS = {"_meta": {"quota": {"token_count": {"input_tokens": 140, "output_tokens": 5}}}}

@@ -9,7 +9,7 @@ from wfm import agents, process
 from wfm.agents.base import AgentError
 from wfm.agents.headless import Request
 
-from support import is_running, wait_until
+from helpers.projects import is_running, wait_until
 
 # A child in a session of its own, whose parent is gone.
 ORPHAN = (

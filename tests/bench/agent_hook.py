@@ -6,8 +6,8 @@ import statistics
 import sys
 import time
 
-from runs import Player, define
-from support import Project
+from helpers.projects import Project
+from helpers.runs import Player, define
 
 ROUNDS, NOTES = 31, 450
 SCRIPT = "cd src && sed -i s/0/1/ part0.py && git commit -am \"$(cat <<'E'\nWork\nE\n)\""

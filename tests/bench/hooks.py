@@ -5,7 +5,7 @@ import random
 import statistics
 import time
 
-from support import Project
+from helpers.projects import Project
 
 ROUNDS, NOTES, TASK_LOGS = 60, 450, 50
 _DONE = '# Task Log\n\n<!-- wfm {"format": 1, "kind": "task", "status": "done"} -->\n'

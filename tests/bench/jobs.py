@@ -7,11 +7,11 @@ import time
 from contextlib import ExitStack
 
 from bench.measuring import against
-from dask_rig import Dask
 
 from wfm.findings.bisect import search_ahead
 
-from support import GATE, Project, change, statuses
+from helpers.dask_cluster import Dask
+from helpers.projects import GATE, Project, change, statuses
 
 FIXES, SECONDS = 32, 2
 SLOW_CHECK = f"sleep {SECONDS}; grep -rl corrupted src; {GATE} > /dev/null"

@@ -12,7 +12,7 @@ from wfm.memory import markers
 from wfm.paths import SESSIONS_PATH
 from wfm.runs.log import read_events
 
-from support import Project
+from helpers.projects import Project
 
 FINDINGS_IN_A_FILE = 10
 _SAVED_TOGETHER = 10

@@ -7,7 +7,7 @@ from collections import Counter
 
 from bench.measuring import against
 
-from support import RUFF_ALL, SEMVER_SCAN, SEMVER_TESTS, Project, published_project
+from helpers.projects import RUFF_ALL, SEMVER_SCAN, SEMVER_TESTS, Project, published_project
 
 AGAIN = "the file again, with the record of an earlier run"
 

@@ -4,8 +4,8 @@ import json
 
 from wfm.engine.state.monitor import estimate_tokens
 
-from runs import PYTEST, Player, configure
-from support import Project
+from helpers.projects import Project
+from helpers.runs import PYTEST, Player, configure
 
 REQUEST = (
     "Let session tokens expire one hour after they are issued. An expired token must be refused "

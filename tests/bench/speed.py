@@ -9,7 +9,7 @@ from learning.playing import play, prepare
 
 import wfm
 
-from support import CHECKOUT, Project, online
+from helpers.projects import CHECKOUT, Project, online
 
 ROUNDS = 11
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from runs import Player, define
+from helpers.runs import Player, define
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@
 
 import pytest
 
-from runs import Player, configure
-from support import GATE, GATE_SCRIPT
+from helpers.projects import GATE, GATE_SCRIPT
+from helpers.runs import Player, configure
 
 FIELDS = {
     "User": ["id", "name", "email", "phone"],

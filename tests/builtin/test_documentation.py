@@ -2,7 +2,7 @@ import pytest
 
 import wfm
 
-from runs import Player
+from helpers.runs import Player
 
 SECTIONS = ("Context", "Decision", "Alternatives", "Consequences", "Status")
 PAGE = "# Cache\n" + "".join(f"## {name}\nWords.\n" for name in SECTIONS)

@@ -2,9 +2,8 @@
 
 import shutil
 
-from edited_tests import WATCH
-
-from runs import Player, define
+from helpers.edited_test_cases import WATCH
+from helpers.runs import Player, define
 
 PATH = "tests/test_a.py"
 ONE, TWO = "def test_1():\n    assert f(1) == 1\n", "def test_2():\n    assert f(2) == 2\n"

@@ -2,7 +2,7 @@ import pytest
 
 import wfm
 
-from runs import QUICK, Player, configure
+from helpers.runs import QUICK, Player, configure
 
 
 def mend(player, files=None, fix="Tried something"):

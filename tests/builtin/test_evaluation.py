@@ -2,7 +2,7 @@ import pytest
 
 import wfm
 
-from runs import QUICK, Player, configure
+from helpers.runs import QUICK, Player, configure
 
 SUFFICIENT = ["elegant", "idiomatic", "minimal", "edge-cases", "portable"]
 

@@ -5,7 +5,7 @@ import pytest
 import wfm
 from wfm.git.repo import Repo
 
-from runs import QUICK, Player, configure
+from helpers.runs import QUICK, Player, configure
 
 FRAMED = {"title": "Add a greeting", "work_type": "feature", "concerns_auth": False}
 WORK = {"src/hello.txt": "hello\n"}

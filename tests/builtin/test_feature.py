@@ -6,7 +6,7 @@ import pytest
 
 import wfm
 
-from runs import QUICK, Player, configure
+from helpers.runs import QUICK, Player, configure
 
 TYPO, OAUTH = "Fix the typo in the README", "add OAuth login"
 DESIGN = {"behavior": ["It logs in"], "files": ["src/login.py"], "new_pattern": False}

@@ -1,6 +1,6 @@
 import wfm
 
-from runs import QUICK, Player, configure
+from helpers.runs import QUICK, Player, configure
 
 PLAN = {"approach": "Sign the tokens", "steps": ["Sign"], "criteria": ["Forged ones fail"]}
 

@@ -6,7 +6,7 @@ import wfm
 from wfm.engine.actions.memory import blank_sections
 from wfm.workflows.catalog import Catalog
 
-from runs import Player
+from helpers.runs import Player
 
 
 def filled(project):

@@ -4,7 +4,7 @@ import pytest
 
 from wfm.engine.actions.tasks import meta_prompt, role_for
 
-from runs import QUICK, Player, configure
+from helpers.runs import QUICK, Player, configure
 
 
 def todo(name, priority="medium"):

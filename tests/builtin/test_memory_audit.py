@@ -2,7 +2,7 @@
 
 import pytest
 
-from runs import Player, configure, define
+from helpers.runs import Player, configure, define
 
 SOURCE = """\
 def total(rows):

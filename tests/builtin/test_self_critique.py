@@ -1,4 +1,4 @@
-from runs import QUICK, Player, configure
+from helpers.runs import QUICK, Player, configure
 
 
 def criticise(player, severity="HIGH"):

@@ -10,8 +10,8 @@ from wfm.engine.actions.changes import sort_for_commit
 from wfm.extras.specs.actions import find_spec_ties
 from wfm.git.repo import Repo
 
-from runs import QUICK, Player, configure
-from support import Project
+from helpers.projects import Project
+from helpers.runs import QUICK, Player, configure
 
 SPEC = "specs/export.md"
 PROPOSAL = {"intent": "Export more", "specs": [SPEC], "changes": ["JSON is a format"]}

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from runs import Player, configure
+from helpers.runs import Player, configure
 
 FLOW = "spec_maintenance"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runs import QUICK, Player, configure
+from helpers.runs import QUICK, Player, configure
 
 SPEC = "specs/export.md"
 MISSING = {

@@ -2,7 +2,7 @@ import pytest
 
 import wfm
 
-from runs import PYTEST, QUICK, Player, configure
+from helpers.runs import PYTEST, QUICK, Player, configure
 
 TEST = "from shop import total\n\ndef test_total():\n    assert total([1, 2]) == 3\n"
 CODE = """\

@@ -2,8 +2,8 @@
 
 import pytest
 
-from runs import Player
-from support import CHECKOUT
+from helpers.projects import CHECKOUT
+from helpers.runs import Player
 
 FLOW = "tui_testing"
 APP = (CHECKOUT / "tests/extras/terminal/todo_app.py").read_text()

@@ -5,7 +5,7 @@ import pytest
 
 from wfm.checks.result import LIFETIME_SECONDS
 
-from support import GATE, change, statuses, tick
+from helpers.projects import GATE, change, statuses, tick
 
 FINDINGS = [change(0), change(1, "BAD"), change(2)]
 

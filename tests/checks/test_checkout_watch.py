@@ -6,7 +6,7 @@ import pytest
 
 import wfm
 
-from support import GATE, change
+from helpers.projects import GATE, change
 
 
 @pytest.fixture

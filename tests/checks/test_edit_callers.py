@@ -1,14 +1,14 @@
 """The same examples through everything that judges edits to tests, and whole runs of each."""
 
 import pytest
-from edited_tests import EXAMPLES, WATCH
 
 from wfm.checks import scripts
 from wfm.engine.gates import protected_paths
 from wfm.findings.agent_fixes.patches import describe_weakening
 
-from runs import PYTEST, QUICK, Player, configure, define
-from support import change, statuses
+from helpers.edited_test_cases import EXAMPLES, WATCH
+from helpers.projects import change, statuses
+from helpers.runs import PYTEST, QUICK, Player, configure, define
 
 # Each example gets a folder, so that one run holds them all. One counts only at the root.
 IN_FOLDERS = {f"e{n}/{e.path}": e for n, e in enumerate(EXAMPLES) if e.path != "pytest.py"}

@@ -11,7 +11,7 @@ from pathlib import Path
 import pip
 import pytest
 
-from support import GATE, change, require, wait_until
+from helpers.projects import GATE, change, require, wait_until
 
 INSTALL = "install -q --no-index --no-compile --disable-pip-version-check"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import GATE, change
+from helpers.projects import GATE, change
 
 
 @pytest.mark.parametrize(

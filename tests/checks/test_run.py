@@ -7,7 +7,7 @@ from wfm.checks.output import Case
 from wfm.checks.run import classify, run_check
 from wfm.process import Completed
 
-from support import by_id, change, statuses
+from helpers.projects import by_id, change, statuses
 
 
 @pytest.mark.parametrize(

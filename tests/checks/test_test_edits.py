@@ -1,7 +1,8 @@
 import pytest
-from edited_tests import EXAMPLES, JS, PYTHON, RUST
 
 from wfm.checks.test_edits import Edit, Kind, find_edits
+
+from helpers.edited_test_cases import EXAMPLES, JS, PYTHON, RUST
 
 
 def edits(path, *versions, **options):

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support import GATE, change, is_running, require, statuses
+from helpers.projects import GATE, change, is_running, require, statuses
 
 CHECK = "import m0\nassert 'BAD' not in vars(m0).values()\n"
 

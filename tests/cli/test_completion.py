@@ -9,8 +9,8 @@ import wfm
 from wfm.cli import main
 from wfm.cli.commands import completion
 
-from runs import Player, define
-from support import change
+from helpers.projects import change
+from helpers.runs import Player, define
 
 
 @pytest.fixture

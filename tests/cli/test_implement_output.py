@@ -1,6 +1,6 @@
 from wfm.cli import implement_output
 
-from support import change
+from helpers.projects import change
 
 CARGO = """\
 error[E0308]: mismatched types

@@ -8,7 +8,7 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from support import GATE, change
+from helpers.projects import GATE, change
 
 
 @pytest.fixture

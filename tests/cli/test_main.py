@@ -9,7 +9,7 @@ import pytest
 import wfm
 from wfm.cli import main
 
-from support import GATE, change, is_running, wait_until
+from helpers.projects import GATE, change, is_running, wait_until
 
 FINDINGS = [
     change(0),

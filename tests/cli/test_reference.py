@@ -1,6 +1,6 @@
 from cli.reference import render
 
-from support import CHECKOUT
+from helpers.projects import CHECKOUT
 
 
 def test_the_command_reference_is_current():

@@ -4,8 +4,8 @@ import re
 import wfm
 from wfm.cli import run_output
 
-from runs import Player, configure, define
-from support import CHECKOUT
+from helpers.projects import CHECKOUT
+from helpers.runs import Player, configure, define
 
 KEYS = {"run", "workflow", "phase", "prompt", "status"}
 

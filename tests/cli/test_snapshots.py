@@ -14,8 +14,8 @@ from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 import wfm
 
-from delivering import Delivery
-from support import CHECKOUT, change
+from helpers.delivery import Delivery
+from helpers.projects import CHECKOUT, change
 
 WITHOUT_SNAPSHOT = {
     "mcp": "it is a server, which tests/mcp_server/ talks to",

@@ -4,8 +4,8 @@ from learning.playing import play, prepare
 import wfm
 from wfm.cli.commands.status import cached_status
 
-from runs import Player
-from support import tick
+from helpers.projects import tick
+from helpers.runs import Player
 
 
 @pytest.fixture

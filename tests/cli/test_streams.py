@@ -7,7 +7,7 @@ import sys
 import pexpect
 import pytest
 
-from support import change
+from helpers.projects import change
 
 WFM = [sys.executable, "-m", "wfm"]
 ASCII = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import wfm
 
-import warm
+from helpers import fork_server
 
 _ID = re.compile(r"(?<![0-9a-z])ace0[0-9a-f]{4}(?![0-9a-z])")  # As `warm` makes them.
 _MEASURED = re.compile(r"seconds|tokens")
@@ -44,7 +44,9 @@ class Transcript:
         """Run `wfm LINE`, with a clock that is one minute later than for the command before."""
         arguments = [*shlex.split(line), *(["--json"] if self.form == "json" else [])]
         minute = next(self._minutes)
-        done = warm.run(arguments, cwd=self.project.root, input=input.encode(), minute=minute)
+        done = fork_server.run(
+            arguments, cwd=self.project.root, input=input.encode(), minute=minute
+        )
         stdout, stderr = done.stdout.decode(), done.stderr.decode()
         assert done.returncode != 70, stderr
         if self.form == "json":

@@ -7,8 +7,8 @@ from dashboard.reading import Page
 
 import wfm
 
-from runs import Player, define
-from support import GATE, change
+from helpers.projects import GATE, change
+from helpers.runs import Player, define
 
 
 def test_each_is_under_its_outcome_with_its_diff_and_what_rejected_it(project):

@@ -8,7 +8,7 @@ from wfm.learning.patterns import patterns
 from wfm.learning.proposals.decide import decide_proposal
 from wfm.paths import MANAGER_PATH
 
-from runs import Player, define
+from helpers.runs import Player, define
 
 
 def play(project, *, slips):

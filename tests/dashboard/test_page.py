@@ -10,8 +10,8 @@ from dashboard.reading import Page
 import wfm
 from wfm import write_dashboard
 
-from runs import Player, define
-from support import CHECKOUT, change
+from helpers.projects import CHECKOUT, change
+from helpers.runs import Player, define
 
 SECTIONS = ("runs", "trends", "findings", "memory", "patterns", "proposals")
 ONE_STEP = "phases: [{id: work, attempts: 2, gates: [passes: sh check.sh]}]"

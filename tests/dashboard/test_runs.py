@@ -9,7 +9,7 @@ from dashboard.reading import Page
 import wfm
 from wfm.dashboard import board, runs
 
-from runs import QUICK, Player, configure, define
+from helpers.runs import QUICK, Player, configure, define
 
 FIX = """
 phases:

@@ -12,8 +12,8 @@ from wfm.dashboard.board import gather
 from wfm.dashboard.page import render
 from wfm.git.repo import Repo
 
-from runs import Player, define
-from support import change
+from helpers.projects import change
+from helpers.runs import Player, define
 
 FLOW = "version: 1.0.0\nphases: [{id: work, attempts: 3, gates: [passes: cat made]}]"
 ROUNDS = """

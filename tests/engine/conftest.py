@@ -1,6 +1,6 @@
 import pytest
 
-from runs import HOTFIX, PYTEST, QUICK, configure
+from helpers.runs import HOTFIX, PYTEST, QUICK, configure
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import wfm
 from wfm.engine import answers
 from wfm.engine.findings import Ledger, Round, convergence
 
-from runs import QUICK, Player, define
+from helpers.runs import QUICK, Player, define
 
 AUDIT = """
 kind: analysis

@@ -7,7 +7,7 @@ from wfm.engine.reports.digest import make_digest
 from wfm.engine.workflow_run import WorkflowRun
 from wfm.git.repo import Repo
 
-from runs import Player, define
+from helpers.runs import Player, define
 
 APPROVED = "phases: [{id: a, attempts: 2, gates: [file: made, approval: %s]}, {id: b}]"
 RELEASED = """

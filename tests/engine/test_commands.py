@@ -1,6 +1,6 @@
 import pytest
 
-from runs import Player, define
+from helpers.runs import Player, define
 
 
 @pytest.mark.parametrize(("is_tracked", "status"), [(False, "completed"), (True, "running")])

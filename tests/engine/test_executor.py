@@ -5,7 +5,7 @@ import pytest
 import wfm
 from wfm.git import snapshot
 
-from runs import Player, define
+from helpers.runs import Player, define
 
 
 def test_a_condition_takes_c_style_operators(quick):

@@ -6,8 +6,8 @@ import pytest
 
 import wfm
 
-from runs import PYTEST, Player, configure, define
-from support import Project, require
+from helpers.projects import Project, require
+from helpers.runs import PYTEST, Player, configure, define
 
 TEST = "passes: '{{ commands.test }}'"
 

@@ -5,7 +5,7 @@ import pytest
 import wfm
 from wfm.locks import lock_directory
 
-from runs import Player, define
+from helpers.runs import Player, define
 
 FLOW = "phases: [{id: a, gates: [passes: '{{ commands.test }}']}, {id: b}]"
 TOKEN = "ghp_" + "Zx81kQ0pLm2Vb7Nw4Rt6Yh3Jd9Fs5Ga1Ce0U"

@@ -9,7 +9,7 @@ import pytest
 import wfm
 from wfm.runs.log import RunWriter
 
-from runs import Player, define
+from helpers.runs import Player, define
 
 GATES = [{"passes": "{{ commands.test }}"}, {"approval": True}, {"unchanged": True}]
 DOERS = [{}, {}, {"output": {"ok": "boolean"}}, {"ask": "Well?"}, {"action": "check"}]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runs import Player, define
+from helpers.runs import Player, define
 
 FLOW = """
 kind: analysis

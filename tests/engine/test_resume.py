@@ -11,8 +11,8 @@ import pytest
 
 import wfm
 
-from runs import Player, configure, define
-from support import Project, is_running, wait_until
+from helpers.projects import Project, is_running, wait_until
+from helpers.runs import Player, configure, define
 
 TWO = "phases: [{id: a, gates: [passes: '{{ commands.test }}']}, {id: b}]"
 

@@ -8,8 +8,8 @@ import pytest
 
 import wfm
 
-from runs import QUICK, Player, configure, define
-from support import Project
+from helpers.projects import Project
+from helpers.runs import QUICK, Player, configure, define
 
 FLOW = """
     version: 1.0.0

@@ -8,7 +8,7 @@ import pytest
 import wfm
 from wfm.events import agent_hook
 
-from hooked_project import banked, hooked  # noqa: F401 - fixtures
+from helpers.hooked_project import banked, hooked  # noqa: F401 - fixtures
 
 
 class HookClient:

@@ -6,7 +6,7 @@ import pytest
 
 import wfm
 
-from runs import Player, configure, define
+from helpers.runs import Player, configure, define
 
 TRACEBACK = "Exit code 1\nTraceback (most recent call last):\nImportError: libfoo.so is missing"
 APPROVAL = """

@@ -9,7 +9,7 @@ import pytest
 from wfm.agents import AGENTS
 from wfm.events import agent_handlers, agent_hook
 
-from runs import configure
+from helpers.runs import configure
 
 
 def event(project, name="PreToolUse", command="wfm approve"):

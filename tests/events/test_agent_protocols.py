@@ -7,7 +7,7 @@ import pytest
 import wfm
 from wfm.agents import AGENTS
 
-from runs import Player, configure, define
+from helpers.runs import Player, configure, define
 
 PATCH = (
     "*** Begin Patch\n*** Update File: a.py\n*** Move to: .clinerules\n@@\n-a\n+b\n*** End Patch"

@@ -7,7 +7,7 @@ import pytest
 
 from wfm.memory import markers
 
-from support import change, statuses, tick
+from helpers.projects import change, statuses, tick
 
 EMPTIED = {".cline/core/progress.md": ""}
 COUNTED = 'echo "$5" >> ../starts; exec "$python" "$@"'

@@ -6,7 +6,7 @@ import wfm
 from wfm.workflows import plugins
 from wfm.workflows.catalog import Catalog
 
-from runs import QUICK, Player, configure
+from helpers.runs import QUICK, Player, configure
 
 FILE = ".faber.config.toml"
 PHASE = " workflow.custom.phases"

@@ -6,8 +6,8 @@ from wfm.errors import InputError
 from wfm.extras.prose_workflows.importer import import_workflow
 from wfm.workflows.catalog import Catalog
 
-from processes import LEAKS, WHOLE, path
-from runs import HOTFIX, Player
+from helpers.runs import HOTFIX, Player
+from helpers.workflow_examples import LEAKS, WHOLE, path
 
 
 def test_a_draft_keeps_the_prose_and_runs_to_its_end(project):

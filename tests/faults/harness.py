@@ -38,7 +38,7 @@ from wfm.memory import save, verify
 from wfm.memory.bank import Bank
 from wfm.runs import locations
 
-from support import Project
+from helpers.projects import Project
 
 UNSHARE = ("unshare", "--map-root-user", "--mount")
 _PARTIAL = re.compile(r"\.wfm-partial.*|\..+\.[0-9a-f]{8}|wfm-save")

@@ -12,9 +12,9 @@ from wfm.learning.patterns import DECISIONS_PATH, patterns
 from wfm.learning.proposals.records import PROPOSALS_PATH
 from wfm.paths import REQUESTS_PATH, SESSIONS_PATH
 
-from processes import LEAKS
-from runs import HOTFIX, QUICK, Player, configure, define
-from support import GATE, change
+from helpers.projects import GATE, change
+from helpers.runs import HOTFIX, QUICK, Player, configure, define
+from helpers.workflow_examples import LEAKS
 
 FLOW = """
 summary: Fix a thing.

@@ -9,7 +9,7 @@ from faults.jobs import JOBS, NOT_TRIED, READERS
 
 from wfm.cli.main import cli
 
-from support import CHECKOUT
+from helpers.projects import CHECKOUT
 
 
 @pytest.fixture

@@ -14,8 +14,8 @@ from wfm.memory import sessions, summaries, task_log
 from wfm.paths import SESSIONS_PATH
 from wfm.runs.log import RunWriter
 
-from runs import QUICK, Player, configure, define
-from support import wait_until
+from helpers.projects import wait_until
+from helpers.runs import QUICK, Player, configure, define
 
 
 class Killed(BaseException):

@@ -10,7 +10,7 @@ from wfm.errors import InputError
 from wfm.learning.learn import learn
 from wfm.paths import SESSIONS_PATH
 
-from support import Project, change, require, statuses
+from helpers.projects import Project, change, require, statuses
 
 
 def cloned(project, *options):

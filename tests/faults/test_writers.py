@@ -8,7 +8,7 @@ from faults.jobs import set_up_project, succeed
 import wfm
 from wfm.files import write_atomically
 
-from support import Project
+from helpers.projects import Project
 
 WRITER = """
 import sys

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from support import GATE, change
+from helpers.projects import GATE, change
 
 RULES = ["UP006", "clippy::needless_return", "Documentation"]
 

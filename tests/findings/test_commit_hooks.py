@@ -6,7 +6,7 @@ import pytest
 
 import wfm
 
-from support import GATE, by_id, change, require, statuses
+from helpers.projects import GATE, by_id, change, require, statuses
 
 NO_SECRET = (
     "git diff --cached | grep -q '^+.*forbidden' && echo 'that word is banned' && exit 1; exit 0"

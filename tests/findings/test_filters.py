@@ -2,7 +2,7 @@ import pytest
 
 from wfm import InputError
 
-from support import change
+from helpers.projects import change
 
 FINDINGS = [
     change(0, files=2, severity="CRITICAL", category="UP006"),

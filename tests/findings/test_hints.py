@@ -5,7 +5,7 @@ from wfm.findings.hints import from_failure
 from wfm.findings.model import Finding
 from wfm.findings.plan import Fix
 
-from support import GATE, change, statuses
+from helpers.projects import GATE, change, statuses
 
 SOURCE = b"".join(b"name%02d\n" % line for line in range(1, 61))
 

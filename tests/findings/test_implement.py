@@ -5,7 +5,7 @@ import pytest
 
 from wfm.runs.log import read_events
 
-from support import GATE, by_id, change, columns, sarif, sarif_result, statuses
+from helpers.projects import GATE, by_id, change, columns, sarif, sarif_result, statuses
 
 
 def test_one_fix_breaks_alone_and_two_only_together(project):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from support import change, statuses
+from helpers.projects import change, statuses
 
 SOURCE = "import os\nv0 = 0\nv1 = 1\nv2 = 2\n"
 

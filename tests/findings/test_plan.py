@@ -1,4 +1,4 @@
-from support import GATE, by_id, change, statuses
+from helpers.projects import GATE, by_id, change, statuses
 
 
 def test_order_is_by_dependency_severity_file_and_confidence(project):

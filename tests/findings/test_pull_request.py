@@ -12,7 +12,7 @@ from wfm.findings import pull_request
 from wfm.git.history import LogEntry
 from wfm.memory.seal import propose_seal
 
-from support import CHECKOUT, GATE, change, statuses
+from helpers.projects import CHECKOUT, GATE, change, statuses
 
 SAMPLE = CHECKOUT / "tests/samples/format-1/forge/pull-request.md"
 

@@ -1,6 +1,6 @@
 """No fix leaves an error that the scanner did not report before."""
 
-from support import by_id, require, statuses
+from helpers.projects import by_id, require, statuses
 
 RUFF = "ruff check --isolated --no-cache --output-format json --select"
 

@@ -4,7 +4,7 @@ import pytest
 
 import wfm
 
-from support import GATE, Project, change
+from helpers.projects import GATE, Project, change
 
 
 def revert(project, finding, **options):

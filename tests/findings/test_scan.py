@@ -6,7 +6,7 @@ import pytest
 
 from wfm import InputError
 
-from support import change, sarif, sarif_result
+from helpers.projects import change, sarif, sarif_result
 
 PYTHON = "python app.py"
 

@@ -5,7 +5,7 @@ import pytest
 from wfm import InputError, Source
 from wfm.findings import sources
 
-from support import change, sarif, statuses
+from helpers.projects import change, sarif, statuses
 
 CLEAN = json.dumps({"findings": [change(0, "é")]}, indent=2, ensure_ascii=False)
 

@@ -1,6 +1,6 @@
 """Placeholders and remarks are manual, and real code is not."""
 
-from support import by_id, statuses
+from helpers.projects import by_id, statuses
 
 PYTHON = ("py", "import os\n\n\ndef f(x, log):\n    {}\n    return x\n")
 SCRIPT = ("ts", "import os from 'os';\n\nfunction f(x, log) {{\n  {}\n}}\n")

@@ -7,7 +7,7 @@ import pytest
 
 import wfm
 
-from support import by_id, change, statuses
+from helpers.projects import by_id, change, statuses
 
 RUFF = "ruff check --isolated --no-cache --output-format json --select"
 TOOL = (

@@ -2,7 +2,7 @@ import pytest
 
 from wfm import InputError
 
-from support import GATE, by_id, change, statuses
+from helpers.projects import GATE, by_id, change, statuses
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from support import GATE, change, is_running, statuses, wait_until
+from helpers.projects import GATE, change, is_running, statuses, wait_until
 
 WORDS = {1: "LEFT", 3: "BAD", 6: "RIGHT"}
 FINDINGS = [change(n, WORDS.get(n, "ok")) for n in range(8)]

@@ -10,7 +10,7 @@ from wfm.errors import GitError, InputError, WfmError
 from wfm.forges import find_forge, find_issue, pull_requests
 from wfm.forges.base import ForgeError
 
-from support import wait_until
+from helpers.projects import wait_until
 
 
 def proposed(hosted, branch="wfm/change", files=None, **words):

@@ -17,7 +17,7 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from forges.hosting import BOT, MAINTAINER, OUTSIDER, Hosted
 
-from support import Project
+from helpers.projects import Project
 
 USERS = (BOT, MAINTAINER, OUTSIDER)
 WRITERS = (BOT, MAINTAINER)

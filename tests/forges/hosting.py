@@ -6,7 +6,7 @@ import os
 
 from wfm.forges import find_forge
 
-from support import Project
+from helpers.projects import Project
 
 BOT, MAINTAINER, OUTSIDER = "wfm-bot", "maintainer", "outsider"
 

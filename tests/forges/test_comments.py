@@ -1,4 +1,4 @@
-"""`wfm comments`, where jobs fail, race or are misled. Its usual course is in delivering.py."""
+"""`wfm comments` when jobs fail, race or get bad input. helpers/delivery.py has the usual case."""
 
 import json
 from datetime import timedelta
@@ -13,7 +13,7 @@ from wfm.extras.issue_comments import answer
 from wfm.extras.issue_comments.answer import answer_comments
 from wfm.forges.github import GitHub
 
-from delivering import Delivery, outcomes
+from helpers.delivery import Delivery, outcomes
 
 SHORT = 'workflow.phases = ["build", "release"]\n'
 

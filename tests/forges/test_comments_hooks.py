@@ -2,7 +2,7 @@
 
 from wfm.extras.issue_comments.answer import answer_comments
 
-from delivering import Delivery
+from helpers.delivery import Delivery
 
 
 def test_work_that_the_hook_rejects_is_not_pushed(github):

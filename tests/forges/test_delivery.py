@@ -1,4 +1,4 @@
-"""What `faber` does when an issue, a forge or a kill is in the way. See also delivering.py."""
+"""`faber` with a bad issue, a failing forge or a kill. helpers/delivery.py has the usual case."""
 
 import json
 
@@ -12,8 +12,8 @@ from wfm.errors import InputError
 from wfm.forges.github import GitHub
 from wfm.paths import CONFIG_PATH
 
-from delivering import Delivery
-from runs import QUICK, Player, configure
+from helpers.delivery import Delivery
+from helpers.runs import QUICK, Player, configure
 
 DOWN = Answer(503, {"message": "Down"})
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support import GATE, change, require, statuses
+from helpers.projects import GATE, change, require, statuses
 
 STASHING = "git stash -q --keep-index; {}; status=$?; git stash pop -q; exit $status"
 MEDDLING = (

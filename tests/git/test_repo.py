@@ -6,7 +6,7 @@ import wfm
 from wfm import InputError
 from wfm.git.repo import Repo
 
-from support import GATE, Project, change, columns, sarif, sarif_result
+from helpers.projects import GATE, Project, change, columns, sarif, sarif_result
 
 
 def test_a_directory_that_is_no_repository_is_refused(tmp_path):

@@ -3,7 +3,7 @@ import pytest
 from wfm.git.repo import Repo
 from wfm.git.worktree import Worktree
 
-from support import Project
+from helpers.projects import Project
 
 
 @pytest.mark.parametrize("meddling", [("rm", "--cached", "b"), ("checkout", "--orphan", "other")])

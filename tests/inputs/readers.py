@@ -31,7 +31,7 @@ from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract import grading, model
 from wfm.workflows.edit import FrontMatter
 
-from support import change, columns, sarif, sarif_result
+from helpers.projects import change, columns, sarif, sarif_result
 
 READERS = {}
 

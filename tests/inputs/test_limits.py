@@ -8,7 +8,7 @@ from inputs.readers import READERS, report
 import wfm
 from wfm.workflows import templates
 
-from support import change
+from helpers.projects import change
 
 ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(30))
 ENTITIES = "".join(f'<!ENTITY a{n + 1} "{f"&a{n};" * 10}">' for n in range(10))

@@ -12,7 +12,7 @@ from wfm.agents.policy import autonomy
 from wfm.config import Config, uses_wfm
 from wfm.paths import CONFIG_PATH
 
-from support import change
+from helpers.projects import change
 
 EXACT = ("diff", "log", "script", "command", "comment", "junit")
 """Their own rules say what a line end or a space means."""

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from hooked_project import banked  # noqa: F401 - a fixture
-from support import TOOLS
+from helpers.hooked_project import banked  # noqa: F401 - a fixture
+from helpers.projects import TOOLS
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ import uuid
 import httpx2
 from forges.hosting import BOT, MAINTAINER, OUTSIDER, Hosted
 
-from support import TOOLS, require, wait_until
+from helpers.projects import TOOLS, require, wait_until
 
 GITEA = TOOLS / "gitea/bin/gitea"
 ACTIONLINT = TOOLS / "gitea/bin/actionlint"

@@ -21,7 +21,7 @@ from pathlib import Path
 
 import tomlkit
 
-from support import TOOLS, require
+from helpers.projects import TOOLS, require
 
 AGENTS = ("claude", "codex", "gemini")
 PROGRAMS = TOOLS / "agents/node_modules/.bin"

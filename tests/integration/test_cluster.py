@@ -9,13 +9,13 @@ from contextlib import ExitStack
 from unittest.mock import ANY
 
 import pytest
-from dask_rig import Dask
 from distributed import Client
 
 from wfm import InputError
 from wfm.extras.cluster import client
 
-from support import GATE, by_id, change, is_running, statuses, wait_until
+from helpers.dask_cluster import Dask
+from helpers.projects import GATE, by_id, change, is_running, statuses, wait_until
 
 FINDINGS = [change(n, {1: "LEFT", 2: "BAD", 4: "RIGHT"}.get(n, "ok")) for n in range(5)]
 VERDICTS = {f"F{n}": "failed" if n in (2, 4) else "resolved" for n in range(5)}

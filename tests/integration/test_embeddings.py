@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from searchable_notes import Notes
 
-from support import ORIGINAL_ENV
+from helpers.projects import ORIGINAL_ENV
+from helpers.searchable_notes import Notes
 
 meaning = pytest.importorskip("wfm.extras.embeddings.ranking", exc_type=ModuleNotFoundError)
 

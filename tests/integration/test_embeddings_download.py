@@ -1,11 +1,12 @@
 import sys
 
 import pytest
-from searchable_notes import Notes
 
 from wfm.errors import InputError, WfmError
 from wfm.extras.embeddings import download
 from wfm.memory import embedding_model
+
+from helpers.searchable_notes import Notes
 
 SNAPSHOT = "models--Xenova--all-MiniLM-L6-v2/snapshots/abc"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import by_id, change, require, statuses, tick
+from helpers.projects import by_id, change, require, statuses, tick
 
 SOURCE = '\ufeffconst a = "😀"; if (!!a) { console.log(a) }\r\nif (a == 1) { console.log(a); }\r\n'
 RULES = '{"no-extra-boolean-cast": 2, "semi": 1, "unicode-bom": 2}'

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support import TOOLS, require
+from helpers.projects import TOOLS, require
 
 SOURCE = 'package x\n\n{}func F(s string) bool {{\n\treturn "a" == s\n}}\n'
 LINT = "golangci-lint run --default none -E staticcheck --allow-parallel-runners"

@@ -2,10 +2,9 @@
 
 import json
 
-from headless_runs import run_headless
-
-from runs import define
-from support import by_id, change, require, statuses
+from helpers.headless_runs import run_headless
+from helpers.projects import by_id, change, require, statuses
+from helpers.runs import define
 
 NO_SECRET = "! git diff --cached | grep -q '^+.*forbidden'"
 COUNT = "echo ran >> ../runs"

@@ -14,8 +14,8 @@ from wfm.git.merge import merge_commits
 from wfm.git.repo import Repo
 from wfm.git.worktree import Worktree, temporary_clone
 
-from runs import QUICK, Player, configure, define
-from support import GATE, TOOLS, Project, change, require, tick
+from helpers.projects import GATE, TOOLS, Project, change, require, tick
+from helpers.runs import QUICK, Player, configure, define
 
 FLOW = 'phases: [{id: edit, gates: [passes: "{{ commands.test }}"]}]'
 FORMATS = [("sha256", "files"), ("sha1", "reftable"), ("sha256", "reftable")]

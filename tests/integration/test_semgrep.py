@@ -1,6 +1,6 @@
 """Against the real semgrep."""
 
-from support import require
+from helpers.projects import require
 
 SOURCE = '\ufeffa = old("é😀") + old(2)  # both\r\nif a:\r\n    b = old(3)\r\n'
 RULES = """\

@@ -3,7 +3,7 @@
 import json
 import sys
 
-from support import CHECKOUT, SEMVER_SCAN, SEMVER_TESTS, online, published_project
+from helpers.projects import CHECKOUT, SEMVER_SCAN, SEMVER_TESTS, online, published_project
 
 
 def test_exactly_the_three_culprits_are_rolled_back_within_24_runs(tmp_path):

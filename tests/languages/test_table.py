@@ -9,7 +9,7 @@ import wfm
 from wfm import languages
 from wfm.languages.base import Language, Manifest, Runner
 
-from runs import Player, define
+from helpers.runs import Player, define
 
 # Each line of a `.probe` file is a test: its name, and a word that the code must have.
 RUNNER = """\

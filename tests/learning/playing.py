@@ -4,7 +4,7 @@ import json
 
 from wfm.paths import MANAGER_PATH
 
-from runs import QUICK, Player, configure, define
+from helpers.runs import QUICK, Player, configure, define
 
 FLOW = """
 summary: Mend a thing.

@@ -13,7 +13,7 @@ from wfm.learning.proposals.changes import AmendmentType
 from wfm.learning.proposals.listing import all_proposals
 from wfm.routing import requests
 
-from runs import define
+from helpers.runs import define
 
 WIDE = """
 summary: Look and build.

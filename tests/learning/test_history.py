@@ -16,8 +16,8 @@ from wfm.engine.workflow_run import WorkflowRun
 from wfm.git.repo import Repo
 from wfm.learning import history
 
-from runs import Player, define
-from support import change
+from helpers.projects import change
+from helpers.runs import Player, define
 
 REVIEWED = """
 phases:

@@ -12,8 +12,8 @@ from wfm.learning.after_run import after_command
 from wfm.learning.learn import decide_pattern, learn
 from wfm.learning.patterns import patterns
 
-from runs import Player, define
-from support import CHECKOUT, Project
+from helpers.projects import CHECKOUT, Project
+from helpers.runs import Player, define
 
 
 @pytest.fixture

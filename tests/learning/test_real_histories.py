@@ -8,8 +8,8 @@ from wfm.learning.detectors import efficiency, fixes
 from wfm.learning.learn import learn
 from wfm.learning.proposals.decide import decide_proposal
 
-from runs import Player, define
-from support import change
+from helpers.projects import change
+from helpers.runs import Player, define
 
 
 @pytest.fixture

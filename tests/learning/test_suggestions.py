@@ -7,8 +7,8 @@ import wfm
 from wfm.learning.learn import learn
 from wfm.learning.suggestions import suggest
 
-from runs import Player, define
-from support import change
+from helpers.projects import change
+from helpers.runs import Player, define
 
 LOOK = "kind: analysis\nphases: [id: look]"
 

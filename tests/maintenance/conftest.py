@@ -7,8 +7,8 @@ from wfm.git.repo import Repo
 from wfm.maintenance.connect import agent_statuses
 from wfm.readers import blank_json_comments
 
-from hooked_project import banked, hooked  # noqa: F401 - fixtures
-from support import Project
+from helpers.hooked_project import banked, hooked  # noqa: F401 - fixtures
+from helpers.projects import Project
 
 
 class Connectable(Project):

@@ -9,7 +9,7 @@ from wfm.paths import SESSIONS_PATH
 from wfm.redaction.detect import mask_secrets, secret_lines
 from wfm.runs.log import RunWriter
 
-from support import change
+from helpers.projects import change
 
 RUN = f"{SESSIONS_PATH}/implement/2026-01-01_abcd1234"
 ERROR = {".cline/errors/e.md": f"# Error\n\n{markers.header_line('error')}\n"}

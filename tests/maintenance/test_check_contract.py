@@ -10,8 +10,8 @@ from wfm.maintenance.check import check
 from wfm.memory.bank import Bank
 from wfm.paths import CONTRACT_PATH
 
-from processes import LEAKS, WHOLE, audit, path
-from runs import HOTFIX
+from helpers.runs import HOTFIX
+from helpers.workflow_examples import LEAKS, WHOLE, audit, path
 
 
 @pytest.fixture

@@ -11,8 +11,17 @@ from wfm.maintenance.check_fix import fix_violations
 from wfm.paths import CONTRACT_PATH
 from wfm.workflows.contract import fixes, grading
 
-from processes import FINDINGS, LEAKS, UNCLASSIFIED, WHOLE, audit, catalog_of, grades, path
-from runs import Player
+from helpers.runs import Player
+from helpers.workflow_examples import (
+    FINDINGS,
+    LEAKS,
+    UNCLASSIFIED,
+    WHOLE,
+    audit,
+    catalog_of,
+    grades,
+    path,
+)
 
 AGENT = """\
 import json, os, re, sys

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support import require
+from helpers.projects import require
 
 COUNT = "echo ran >> ../runs"
 EMPTIED = {".cline/core/progress.md": ""}

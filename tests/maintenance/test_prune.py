@@ -17,8 +17,8 @@ from wfm.locks import claim_slot
 from wfm.maintenance.prune import prune
 from wfm.paths import SESSIONS_PATH
 
-from runs import Player, define
-from support import CHECKOUT, change
+from helpers.projects import CHECKOUT, change
+from helpers.runs import Player, define
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 from learning.playing import NEEDS_A_FILE
 
-from runs import define
+from helpers.runs import define
 
 
 def test_a_run_that_ends_is_reviewed_and_status_says_what_is_next(project, serve):

@@ -8,8 +8,8 @@ import pytest
 
 import wfm
 
-from runs import configure, define
-from support import Project, is_running, wait_until
+from helpers.projects import Project, is_running, wait_until
+from helpers.runs import configure, define
 
 FLOW = """
 version: 1.0.0

@@ -7,8 +7,8 @@ from mcp import MCPError
 import wfm
 from wfm.mcp import calls
 
-from runs import QUICK, configure, define
-from support import CHECKOUT, GATE, change
+from helpers.projects import CHECKOUT, GATE, change
+from helpers.runs import QUICK, configure, define
 
 FLOW = """
 version: 1.0.0

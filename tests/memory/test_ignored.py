@@ -10,8 +10,8 @@ from faults.jobs import STEPS
 import wfm
 from wfm.paths import CORE_DIRECTORIES, CORE_FILES
 
-from runs import QUICK, Player, configure, define
-from support import Project
+from helpers.projects import Project
+from helpers.runs import QUICK, Player, configure, define
 
 
 def adopt(repo, core, rules=".gitignore"):

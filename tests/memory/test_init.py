@@ -5,7 +5,7 @@ import pytest
 import wfm
 from wfm.config import Config
 
-from support import Project
+from helpers.projects import Project
 
 USUAL = [
     "projectbrief",

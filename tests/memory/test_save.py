@@ -6,7 +6,7 @@ import pytest
 
 import wfm
 
-from support import Project
+from helpers.projects import Project
 
 OPERATIONS = {
     "git merge other": "git merge --abort",

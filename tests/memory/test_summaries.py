@@ -6,7 +6,7 @@ import wfm
 from wfm.memory import markers
 from wfm.memory.summaries import merge
 
-from support import Project
+from helpers.projects import Project
 
 TEXT = b"one\n\ntwo\n\nthree\n"
 

@@ -9,7 +9,7 @@ from wfm.errors import InputError
 from wfm.paths import CONFIG_PATH, REQUESTS_PATH
 from wfm.routing import requests, router
 
-from support import CHECKOUT
+from helpers.projects import CHECKOUT
 
 HOG, VAGUE = "the indexer hogs RAM", "look it over"
 TOKEN = "ghp_" + "a1b2c3d4" * 4

@@ -11,9 +11,9 @@ from wfm.paths import CONFIG_PATH, MANAGER_PATH
 from wfm.workflows import validate
 from wfm.workflows.model import Workflow
 
-from runs import QUICK, Player, configure, define
-from scripted import ScriptedAgent
-from support import Project
+from helpers.projects import Project
+from helpers.runs import QUICK, Player, configure, define
+from helpers.scripted_agent import ScriptedAgent
 
 LOOK = """
 kind: analysis

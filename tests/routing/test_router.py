@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from wfm.routing import model, router
 from wfm.routing.result import RoutedCommand
 
-from support import CHECKOUT
+from helpers.projects import CHECKOUT
 
 MEMORY, TYPES, COUPLING = "memory_audit", "data_model_maintenance", "abstraction_audit"
 VALIDATION = "tui_validation"

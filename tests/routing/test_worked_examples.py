@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from runs import configure
-from scripted import ScriptedAgent
-from support import CHECKOUT, GATE, GATE_SCRIPT
+from helpers.projects import CHECKOUT, GATE, GATE_SCRIPT
+from helpers.runs import configure
+from helpers.scripted_agent import ScriptedAgent
 
 SCANNER, TYPES = "crates/casparian/src/scanner.rs", "crates/casparian/src/types.rs"
 SPEC = "specs/views/discover.md"

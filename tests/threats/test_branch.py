@@ -14,8 +14,8 @@ from wfm.maintenance.check_fix import fix_violations
 from wfm.paths import CONFIG_PATH, MANAGER_PATH, META_PATH, SESSIONS_PATH
 from wfm.routing import requests
 
-from runs import Player, configure, define
-from support import Project
+from helpers.projects import Project
+from helpers.runs import Player, configure, define
 
 GATED = """
 summary: Do a thing.

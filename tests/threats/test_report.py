@@ -4,7 +4,7 @@ import pytest
 
 from wfm.paths import CONFIG_PATH, MANAGER_PATH, SESSIONS_PATH
 
-from support import by_id, change, statuses
+from helpers.projects import by_id, change, statuses
 
 FORGE_TOKENS = ("WFM_FORGE_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITEA_TOKEN")
 

@@ -5,7 +5,7 @@ import pytest
 import wfm
 from wfm.paths import CONFIG_PATH
 
-from runs import Player
+from helpers.runs import Player
 
 OWN = "---\nname: %s\nphases: [id: only]\n---\n## only\nOur way: {{ request }}\n"
 

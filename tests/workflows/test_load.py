@@ -9,8 +9,8 @@ import wfm
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.model import Workflow
 
-from runs import Player, configure
-from support import CHECKOUT
+from helpers.projects import CHECKOUT
+from helpers.runs import Player, configure
 
 PATH = "specs/meta/flow_workflow.md"
 EXAMPLE = re.search(

@@ -6,7 +6,7 @@ import pytest
 
 from wfm.workflows import load
 
-from support import CHECKOUT
+from helpers.projects import CHECKOUT
 
 BUILT_IN = sorted((CHECKOUT / "workflows").glob("*_workflow.md"))
 

@@ -10,8 +10,8 @@ from wfm.agents.policy import change_deny_reason, denied_commands, script_deny_r
 from wfm.agents.tool_calls import Change, patch_changes
 from wfm.paths import CONFIG_PATH
 
-from runs import Player, configure, define
-from support import Project
+from helpers.projects import Project
+from helpers.runs import Player, configure, define
 
 RECORD = "specs/meta/sessions/flow/2026-01-01_0123abcd/events-0.jsonl"
 MESSAGE = """git commit -m "$(cat <<'EOF'

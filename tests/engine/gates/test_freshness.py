@@ -6,8 +6,8 @@ import pytest
 
 from wfm.checks import fingerprint
 
-from runs import Player, configure, define
-from support import Project
+from helpers.projects import Project
+from helpers.runs import Player, configure, define
 
 TWICE = """
     version: 1.0.0

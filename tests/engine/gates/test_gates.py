@@ -1,6 +1,6 @@
 import pytest
 
-from runs import PYTEST, Player, configure, define
+from helpers.runs import PYTEST, Player, configure, define
 
 
 def gated(project, *gates, more=""):

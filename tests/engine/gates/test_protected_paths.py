@@ -1,7 +1,7 @@
 from wfm.engine.approvals import record_approval
 from wfm.runs.protected_paths import deny_reason
 
-from runs import Player, define
+from helpers.runs import Player, define
 
 FLOW = """
 protected: ["*.pem"]

@@ -6,7 +6,7 @@ import pytest
 
 import wfm
 
-from runs import PYTEST, Player, configure, define
+from helpers.runs import PYTEST, Player, configure, define
 
 RED = {"tests/test_bug.py": "from calc import add\n\ndef test_sum():\n    assert add(1, 2) == 3\n"}
 FIX = {"calc.py": "def add(a, b):\n    return a + b\n"}

@@ -4,13 +4,13 @@ import json
 from pathlib import Path
 
 import pytest
-from headless_runs import agent, prompts_sent, run_headless, run_json
 
 import wfm
 from wfm.paths import CONFIG_PATH
 
-from runs import define
-from support import require
+from helpers.headless_runs import agent, prompts_sent, run_headless, run_json
+from helpers.projects import require
+from helpers.runs import define
 
 NO_BAD = "! git diff --cached | grep '^+BAD'"
 TWO = "phases: [id: a, id: b]"

@@ -7,13 +7,13 @@ import subprocess
 import sys
 
 import pytest
-from headless_runs import agent, prompts_sent, run_headless, run_json
 
 import wfm
 from wfm.paths import CONFIG_PATH
 
-from runs import QUICK, configure, define
-from support import Project, is_running, wait_until
+from helpers.headless_runs import agent, prompts_sent, run_headless, run_json
+from helpers.projects import Project, is_running, wait_until
+from helpers.runs import QUICK, configure, define
 
 FIX = """
 phases:

@@ -1,8 +1,7 @@
 """What `wfm run` commits of its commands' output and its agent's words."""
 
-from headless_runs import prompts_sent, run_headless
-
-from runs import configure, define
+from helpers.headless_runs import prompts_sent, run_headless
+from helpers.runs import configure, define
 
 FLOW = 'phases: [{id: a, attempts: 3, gates: [passes: "{{ commands.test }}"]}]'
 

@@ -3,11 +3,11 @@
 import json
 
 import pytest
-from headless_runs import prompts_sent, run_headless
 
 from wfm.paths import CONFIG_PATH
 
-from runs import define
+from helpers.headless_runs import prompts_sent, run_headless
+from helpers.runs import define
 
 SITE = """"$(python3 -B -c 'import site; print(site.getsitepackages()[0])')\""""
 DECLARE = """echo '{"dependencies": {"old": "*", "new": "1"}}' > package.json"""

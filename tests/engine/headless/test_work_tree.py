@@ -6,13 +6,13 @@ import shutil
 from pathlib import Path
 
 import pytest
-from headless_runs import agent, prompts_sent, run_headless, run_json
 
 import wfm
 from wfm.paths import CONFIG_PATH
 
-from runs import define
-from support import Project
+from helpers.headless_runs import agent, prompts_sent, run_headless, run_json
+from helpers.projects import Project
+from helpers.runs import define
 
 ONE = "phases: [id: a]"
 WAITS = "phases: [{id: a, gates: [approval: true]}]"

@@ -1,6 +1,6 @@
 import pytest
 
-from runs import Player, define
+from helpers.runs import Player, define
 
 ROUNDS = """
 phases:

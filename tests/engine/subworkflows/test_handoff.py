@@ -6,7 +6,7 @@ import wfm
 from wfm.engine.state.model import Handoff
 from wfm.engine.subworkflows.handoff import measure_use
 
-from runs import Player, define
+from helpers.runs import Player, define
 
 GIVER = """
 handoffs:

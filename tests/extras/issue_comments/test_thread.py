@@ -8,7 +8,7 @@ from wfm.errors import InputError
 from wfm.extras.issue_comments.thread import IssueCommand, Thread, parse_command
 from wfm.forges.base import Comment
 
-from support import CHECKOUT
+from helpers.projects import CHECKOUT
 
 REPLY = (CHECKOUT / "tests/samples/format-1/forge/reply.md").read_text()
 RUN = "2026-01-01_0a1b2c3d"

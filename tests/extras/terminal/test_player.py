@@ -11,7 +11,7 @@ from wfm.extras.terminal.report import as_findings
 from wfm.extras.terminal.scenario import load_scenarios
 from wfm.findings.model import Finding
 
-from support import CHECKOUT, is_running, require, wait_until
+from helpers.projects import CHECKOUT, is_running, require, wait_until
 
 HERE = Path(__file__).parent
 TODO = "python todo_app.py"

@@ -17,7 +17,7 @@ from wfm.agents.base import Usage
 from wfm.agents.headless import Reply
 from wfm.paths import CONFIG_PATH
 
-from support import GATE, by_id, change, is_running, statuses, wait_until
+from helpers.projects import GATE, by_id, change, is_running, statuses, wait_until
 
 
 def prose(n, files=1, **fields):

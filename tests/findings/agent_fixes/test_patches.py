@@ -8,7 +8,7 @@ import pytest
 import wfm
 from wfm.paths import CONFIG_PATH
 
-from support import by_id, change, statuses
+from helpers.projects import by_id, change, statuses
 
 FIX = "sed -i s/0$/9/ src/m0.py"
 

@@ -7,7 +7,7 @@ import pytest
 import wfm
 from wfm.paths import CONFIG_PATH
 
-from support import GATE, change
+from helpers.projects import GATE, change
 
 
 def prose(n, **fields):

@@ -5,7 +5,7 @@ import pytest
 from wfm import Source
 from wfm.findings.sources import read
 
-from support import by_id, change, statuses
+from helpers.projects import by_id, change, statuses
 
 
 def findings(document):

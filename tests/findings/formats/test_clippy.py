@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import require, tick
+from helpers.projects import require, tick
 
 SOURCE = """\
 pub fn width() -> usize {\r

@@ -7,7 +7,7 @@ import pytest
 from wfm import InputError, Source
 from wfm.findings import sources
 
-from support import change, sarif, sarif_result
+from helpers.projects import change, sarif, sarif_result
 
 RUFF = {"code": "F401", "message": "m", "filename": "a.py", "location": {"row": 1, "column": 1}}
 POSITION = {"line": 1, "col": 1, "offset": 0}

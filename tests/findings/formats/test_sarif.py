@@ -4,7 +4,7 @@ import pytest
 
 from wfm.findings.formats.sarif import read
 
-from support import columns, sarif, sarif_result, tick
+from helpers.projects import columns, sarif, sarif_result, tick
 
 TEXT = "a😀b = 1\r\nsecond\r\nthird"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from support import change, sarif, sarif_result
+from helpers.projects import change, sarif, sarif_result
 
 
 @pytest.mark.parametrize(

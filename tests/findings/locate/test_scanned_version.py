@@ -6,7 +6,7 @@ import pytest
 
 from wfm import InputError
 
-from support import Project, change, sarif, sarif_result, tick
+from helpers.projects import Project, change, sarif, sarif_result, tick
 
 SCANNED = "keep\nold\n"
 SHIFTED = "added\n" + SCANNED

@@ -12,7 +12,7 @@ from wfm.agents import stream
 from wfm.agents.base import AgentError
 from wfm.agents.headless import Request
 
-from support import is_running, wait_until
+from helpers.projects import is_running, wait_until
 
 MODELS = {"claude": "claude-sonnet-4-5", "codex": "gpt-5.5", "gemini": "gemini-2.5-pro"}
 CHECK = "CI=1 sh check.sh 'a,(b)' 2>&1 && sh check.sh again"

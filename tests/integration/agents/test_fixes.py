@@ -5,7 +5,7 @@ import re
 
 from integration.model import Call, Write
 
-from runs import PYTEST
+from helpers.runs import PYTEST
 
 FILES = {
     "stats.py": "def mean(values):\n    return sum(values) / len(values)\n",

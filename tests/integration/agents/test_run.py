@@ -6,7 +6,7 @@ import re
 import pytest
 from integration.model import Shell, Write
 
-from runs import PYTEST, configure, define
+from helpers.runs import PYTEST, configure, define
 
 TEST = "from shop import total\n\ndef test_total():\n    assert total([1, 2]) == 3\n"
 CODE = "def total(prices):\n    return sum(prices)\n"

@@ -11,7 +11,7 @@ from integration.model import Call, Mcp, Shell, Tokens, Write
 
 import wfm
 
-from runs import QUICK, Player, configure, define
+from helpers.runs import QUICK, Player, configure, define
 
 RULES = "Always say zebra.\n"
 WINDOWS = {"claude": 1_000_000, "codex": 258_400, "gemini": 2**20}

@@ -6,7 +6,7 @@ from pathlib import Path
 from integration.dashboard import story
 from integration.dashboard.browsing import chromium
 
-from support import CHECKOUT
+from helpers.projects import CHECKOUT
 
 
 def main():

@@ -10,8 +10,8 @@ from wfm import write_dashboard
 from wfm.learning.learn import learn
 from wfm.routing.plan import plan_for
 
-from runs import PYTEST, Player
-from support import ORIGINAL_ENV, Project
+from helpers.projects import ORIGINAL_ENV, Project
+from helpers.runs import PYTEST, Player
 
 PRICES = '''\
 """Prices, in cents."""

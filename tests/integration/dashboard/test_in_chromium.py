@@ -8,8 +8,8 @@ from integration.dashboard.browsing import chromium
 
 from wfm import write_dashboard
 
-from runs import Player, define
-from support import change, require
+from helpers.projects import change, require
+from helpers.runs import Player, define
 
 OPEN_ALL = "document.querySelectorAll('details').forEach(each => each.open = true)"
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"

@@ -13,9 +13,9 @@ from learning.playing import FLOW, play
 import wfm
 from wfm.paths import CONFIG_PATH
 
-from delivering import Delivery
-from runs import QUICK, configure, define
-from support import CHECKOUT, require
+from helpers.delivery import Delivery
+from helpers.projects import CHECKOUT, require
+from helpers.runs import QUICK, configure, define
 
 PAGE = (CHECKOUT / "docs/reference/forges.md").read_text()
 TEXT = re.search(r"```yaml\n(name: wfm\n.*?)```", PAGE, re.S)[1]

@@ -13,8 +13,8 @@ import wfm
 from wfm.extras.issue_comments.answer import answer_comments
 from wfm.forges.base import ForgeError
 
-from delivering import Delivery, Journey
-from support import wait_until
+from helpers.delivery import Delivery, Journey
+from helpers.projects import wait_until
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from forges.fake_github import FakeGitHub
 from forges.fake_gitlab import FakeGitLab
 
-from delivering import Delivery, Journey
+from helpers.delivery import Delivery, Journey
 
 
 @pytest.fixture(params=[FakeGitHub, FakeGitLab])

@@ -10,7 +10,7 @@ from wfm.findings.pull_request import FixPullRequest
 from wfm.forges.pull_requests import ForeignCommitsError
 from wfm.paths import CONFIG_PATH
 
-from support import GATE, by_id, change, statuses
+from helpers.projects import GATE, by_id, change, statuses
 
 BRANCH = "wfm/fixes"
 THREE = [change(n) for n in range(3)]

@@ -4,7 +4,7 @@ import pytest
 from forges.hosting import MAINTAINER
 from learning.playing import answer, play, prepare
 
-from runs import Player
+from helpers.runs import Player
 
 ADVICE = "Learned from earlier runs"
 

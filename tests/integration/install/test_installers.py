@@ -11,7 +11,7 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
-from support import (
+from helpers.projects import (
     CHECKOUT,
     GATE,
     ORIGINAL_ENV,

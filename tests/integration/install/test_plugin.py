@@ -5,7 +5,7 @@ import sys
 
 from wfm.paths import CONFIG_PATH
 
-from support import Project, online
+from helpers.projects import Project, online
 
 SHIP = "---\nname: ship\nphases: [id: only]\n---\n## only\nOur way: {{ request }}\n"
 

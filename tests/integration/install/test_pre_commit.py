@@ -2,7 +2,7 @@
 
 import os
 
-from support import CHECKOUT, ORIGINAL_ENV, Project, require
+from helpers.projects import CHECKOUT, ORIGINAL_ENV, Project, require
 
 
 def test_the_real_pre_commit_runs_the_check(banked, tmp_path):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from support import require
+from helpers.projects import require
 
 GITS_OWN = Path("/usr/share/bash-completion/completions/git")
 SHELLS = {

@@ -2,7 +2,7 @@ import pytest
 from forges.fake_github import FakeGitHub
 from learning.proposals.cases import PATH
 
-from runs import HOTFIX
+from helpers.runs import HOTFIX
 
 
 @pytest.fixture

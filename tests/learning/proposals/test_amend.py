@@ -11,7 +11,7 @@ from wfm.workflows.catalog import Catalog
 from wfm.workflows.edit import EditError, FrontMatter
 from wfm.workflows.model import Graph
 
-from runs import HOTFIX, Player
+from helpers.runs import HOTFIX, Player
 
 BLOCK = """\
 ---

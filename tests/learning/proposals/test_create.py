@@ -13,8 +13,8 @@ from wfm.learning.proposals.listing import find_proposal
 from wfm.learning.proposals.records import PROPOSALS_PATH
 from wfm.learning.proposals.reword import reword_proposal
 
-from runs import HOTFIX
-from support import CHECKOUT, Project
+from helpers.projects import CHECKOUT, Project
+from helpers.runs import HOTFIX
 
 OTHER = advice("Show the bug.", "reproduce")
 

@@ -6,7 +6,7 @@ from wfm.errors import WfmError
 from wfm.learning.proposals.decide import decide_proposal
 from wfm.learning.proposals.review import open_proposal, sync_proposals
 
-from runs import HOTFIX
+from helpers.runs import HOTFIX
 
 OTHER = advice("Show the bug.", "reproduce")
 ELSEWHERE = advice(phase="create", workflow="self_critique")

@@ -8,8 +8,8 @@ from wfm import user_dirs
 from wfm.memory import sessions
 from wfm.paths import SESSIONS_PATH
 
-from runs import Player
-from support import tick
+from helpers.projects import tick
+from helpers.runs import Player
 
 NOTE = ".cline/notes/port.md"
 

@@ -1,5 +1,6 @@
 import pytest
-from searchable_notes import Notes
+
+from helpers.searchable_notes import Notes
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from wfm.memory import markers
 from wfm.memory.bank import Bank
 from wfm.memory.staleness.stale import find_stale
 
-from support import Project, tick
+from helpers.projects import Project, tick
 
 MOVED, CHANGED = "src/auth.py moved to src/login.py", "src/auth.py has changed"
 

@@ -6,8 +6,8 @@ from wfm.paths import CONTRACT_PATH
 from wfm.workflows.catalog import Catalog
 from wfm.workflows.contract import grading
 
-from processes import FINDINGS, LEAKS, WHOLE, audit, catalog_of, grades, path, rules
-from runs import HOTFIX
+from helpers.runs import HOTFIX
+from helpers.workflow_examples import FINDINGS, LEAKS, WHOLE, audit, catalog_of, grades, path, rules
 
 
 def test_every_built_in_workflow_is_compliant_or_exempt(tmp_path):

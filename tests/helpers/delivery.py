@@ -10,7 +10,7 @@ import wfm
 from wfm.extras.issue_comments.answer import answer_comments
 from wfm.paths import CONFIG_PATH
 
-from runs import QUICK, Player
+from helpers.runs import QUICK, Player
 
 FRAMED = {"title": "Add a greeting", "work_type": "feature", "concerns_auth": False}
 MERGING = {".faber.config.toml": "[workflow.release]\nauto_merge = true\n"}

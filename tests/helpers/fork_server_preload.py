@@ -1,4 +1,4 @@
-"""Imported once by the interpreter that `warm.py` forks, to do what every command would repeat."""
+"""Imported once by the fork server, to do what every command would repeat."""
 
 import gc
 import importlib

@@ -48,9 +48,9 @@ def _changes_start_up(env):
 @functools.cache
 def _server():
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["pytest", "warm", "warm_up"])
+    context.set_forkserver_preload(["pytest", "helpers.fork_server", "helpers.fork_server_preload"])
     # The server does not inherit `sys.path`. Each command replaces its variables.
-    with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parent)):
+    with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])):
         multiprocessing.forkserver.ensure_running()
     return context
 

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from support import ORIGINAL_ENV, wait_until
+from helpers.projects import ORIGINAL_ENV, wait_until
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 

@@ -14,10 +14,10 @@ import pytest
 
 import wfm
 
-import warm
+from helpers import fork_server
 
 ORIGINAL_ENV = dict(os.environ)
-CHECKOUT = Path(__file__).parent.parent
+CHECKOUT = Path(__file__).parents[2]
 TOOLS = CHECKOUT / ".tools"
 PINNED_ENV = ORIGINAL_ENV | dict.fromkeys(
     ("PIP_CONSTRAINT", "PIP_BUILD_CONSTRAINT", "UV_CONSTRAINT", "UV_BUILD_CONSTRAINT"),
@@ -111,7 +111,7 @@ class Project:
         return self.implement(*documents, no_verify=True, **options)
 
     def wfm(self, *args, input=b"", cwd="."):
-        done = warm.run([*map(str, args)], cwd=self.root / cwd, input=input)
+        done = fork_server.run([*map(str, args)], cwd=self.root / cwd, input=input)
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         return done
 

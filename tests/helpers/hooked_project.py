@@ -8,7 +8,7 @@ import pytest
 from wfm.memory import summaries, task_log
 from wfm.paths import CORE_FILES
 
-from support import Project
+from helpers.projects import Project
 
 
 class Banked(Project):
