@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 import wfm
-from wfm.base_models import Record, Section
+from wfm.base_models import Record, YamlModel
 from wfm.cli.main import run_command
 from wfm.extras.terminal.scenario import load_scenarios
 from wfm.files import load_state, save_state
@@ -72,7 +72,7 @@ def test_every_stored_model_has_a_sample_that_opens_and_refuses_a_newer_one():
         assert {model.decode(data, model.__name__).format for data in samples} == {1}
         with pytest.raises(NewerFormatError):
             model.decode(b'{"format": 3}', model.__name__)
-    assert {m.__name__ for m in heirs(Section) if "format" in m.model_fields} == AUTHORED
+    assert {m.__name__ for m in heirs(YamlModel) if "format" in m.model_fields} == AUTHORED
 
 
 def test_a_bank_opens(stored):

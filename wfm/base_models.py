@@ -1,4 +1,4 @@
-"""The pydantic base classes: `Record` for stored JSON, and `Section` for YAML that people edit."""
+"""Base models: `Record` for stored JSON, and `YamlModel` for YAML that people edit."""
 
 import json
 import types
@@ -34,7 +34,7 @@ class Record(BaseModel, defer_build=True):
         return decode_record(data, place, cls.model_validate, cls.model_fields["format"].default)
 
 
-class Section(BaseModel, defer_build=True):
+class YamlModel(BaseModel, defer_build=True):
     """A mapping in a file that people edit."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)

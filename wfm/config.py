@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_
 
 from wfm import base_models, readers, symlinks, yamlfile
 from wfm.autonomy import AutonomyLevel, normalize_autonomy
-from wfm.base_models import Section, UnknownKeyError, validate_yaml
+from wfm.base_models import UnknownKeyError, YamlModel, validate_yaml
 from wfm.errors import InputError
 from wfm.paths import CONFIG_PATH, META_PATH
 
@@ -25,7 +25,7 @@ Patterns = Annotated[
 Autonomy = Annotated[AutonomyLevel, BeforeValidator(normalize_autonomy)]
 
 
-class Commands(Section):
+class Commands(YamlModel):
     """The project's commands. It may add other names, for its own workflows."""
 
     model_config = ConfigDict(extra="allow")
@@ -45,19 +45,19 @@ class Commands(Section):
         return self
 
 
-class Limits(Section):
+class Limits(YamlModel):
     timeout: float = Field(default=1800, gt=0)
     agent_timeout: float = Field(default=1800, gt=0)
     turns: int | None = Field(default=100, gt=0)
     cost: float | None = Field(default=None, gt=0)
 
 
-class Role(Section):
+class Role(YamlModel):
     agent: str | None = None
     model: str | None = None
 
 
-class WorkflowSettings(Section):
+class WorkflowSettings(YamlModel):
     """A project's overrides for one workflow."""
 
     autonomy: Autonomy | None = None
@@ -65,7 +65,7 @@ class WorkflowSettings(Section):
     skills: dict[str, str] = Field(default_factory=dict)
 
 
-class ForgeSettings(Section):
+class ForgeSettings(YamlModel):
     kind: str | None = None
     url: str | None = None
     remote: str | None = None
@@ -76,7 +76,7 @@ class ForgeSettings(Section):
         return kind and kind.strip().lower()
 
 
-class Config(Section):
+class Config(YamlModel):
     format: base_models.Format = 1
     commands: Commands = Commands()
     copy_files: Patterns = Field(default=(), alias="copy")

@@ -12,7 +12,7 @@ from wfm import agents
 from wfm.agents import settings
 from wfm.agents.base import Agent, AgentError
 from wfm.agents.headless import Request
-from wfm.agents.hooks import Event, Subscription, event_kinds
+from wfm.agents.hooks import HookEvent, Subscription, event_kinds
 from wfm.agents.stream import StreamSession
 from wfm.agents.tool_calls import read_tool_call
 from wfm.events import agent_hook
@@ -23,7 +23,7 @@ SUBSCRIPTIONS = (Subscription("begin", "start", 30), Subscription("use", "before
 def read_event(payload):
     tool = read_tool_call("shell", payload.get("run"), payload["in"])
     kind = event_kinds(SUBSCRIPTIONS)[payload["on"]]
-    return Event(kind, payload["on"], "one", payload["in"], tool=tool)
+    return HookEvent(kind, payload["on"], "one", payload["in"], tool=tool)
 
 
 def setup(root):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from wfm.agents.hooks import Answer, ContextUsage, Event, Subscription
+from wfm.agents.hooks import Answer, ContextUsage, HookEvent, Subscription
 from wfm.agents.tool_calls import Json
 from wfm.errors import WfmError
 
@@ -29,9 +29,9 @@ class Agent(NamedTuple):
     program: str
     """Its executable. The policy denies passing an approval to it."""
     subscriptions: tuple[Subscription, ...]
-    read_event: Callable[[Json], Event | None]
+    read_event: Callable[[Json], HookEvent | None]
     """Parses a hook's input. Returns `None` for an event that wfm ignores."""
-    write_answer: Callable[[Event, Answer], Json]
+    write_answer: Callable[[HookEvent, Answer], Json]
     setup: Callable[["Path"], "Setup"]
     """What `wfm connect` writes in the repository at the given root."""
     read_context_usage: Callable[[Json], ContextUsage | None] | None = None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from wfm.agents import hooks
 from wfm.agents.base import Agent, AgentError
-from wfm.agents.hooks import BRIEFING_SECONDS, ContextUsage, Event, Subscription, get_int
+from wfm.agents.hooks import BRIEFING_SECONDS, ContextUsage, HookEvent, Subscription, get_int
 from wfm.agents.stream import StreamSession, classify_error, with_subcommands
 from wfm.agents.tool_calls import Json, get_text
 
@@ -33,7 +33,7 @@ _INPUT_KEYS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_
 _MODEL_INPUT_KEYS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 
 
-def _read_event(payload: Json) -> Event | None:
+def _read_event(payload: Json) -> HookEvent | None:
     event = hooks.read_event(payload, _SUBSCRIPTIONS)
     if event and event.name == "PostToolUseFailure" and not payload.get("is_interrupt"):
         return event._replace(failed=True, text=get_text(payload, "error"))

@@ -5,7 +5,14 @@ import re
 from typing import TYPE_CHECKING
 
 from wfm.agents.base import Agent
-from wfm.agents.hooks import BRIEFING_SECONDS, Answer, Event, EventKind, Subscription, event_kinds
+from wfm.agents.hooks import (
+    BRIEFING_SECONDS,
+    Answer,
+    EventKind,
+    HookEvent,
+    Subscription,
+    event_kinds,
+)
 from wfm.agents.tool_calls import Json, get_text, read_tool_call
 from wfm.paths import USER_RULES_PATH
 
@@ -43,14 +50,14 @@ _ACCEPT_CONTEXT_BEFORE_4 = ("TaskStart", "TaskResume", "UserPromptSubmit")
 _PROMPT_TAGS = r"(?s)\A\s*<(task|user_message|feedback|user_input)\b[^>]*>(.*?)</\1>"
 
 
-def _read_event(payload: Json) -> Event | None:
+def _read_event(payload: Json) -> HookEvent | None:
     if not (kind := _EVENT_KINDS.get(name := get_text(payload, "hookName"))):
         return None
     cwd = os.path.abspath((payload.get("workspaceRoots") or ["."])[0])
     call = payload.get("preToolUse") or payload.get("postToolUse") or {}
     prompt = get_text(payload.get("userPromptSubmit") or {}, "prompt")
     is_old = get_text(payload, "clineVersion").partition(".")[0] in ("", "3")
-    return Event(
+    return HookEvent(
         kind,
         name,
         get_text(payload, "taskId"),
@@ -65,7 +72,7 @@ def _read_event(payload: Json) -> Event | None:
     )
 
 
-def _write_answer(event: Event, answer: Answer) -> Json:
+def _write_answer(event: HookEvent, answer: Answer) -> Json:
     return {
         "cancel": bool(answer.block_reason),
         "contextModification": answer.context,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from wfm.agents import hooks
 from wfm.agents.base import Agent
-from wfm.agents.hooks import BRIEFING_SECONDS, ContextUsage, Event, Subscription, get_int
+from wfm.agents.hooks import BRIEFING_SECONDS, ContextUsage, HookEvent, Subscription, get_int
 from wfm.agents.stream import StreamSession
 from wfm.agents.tool_calls import Json, get_text
 
@@ -28,7 +28,7 @@ _SUBSCRIPTIONS = (
 _TOOLS = ("command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search")
 
 
-def _read_event(payload: Json) -> Event | None:
+def _read_event(payload: Json) -> HookEvent | None:
     event = hooks.read_event(payload, _SUBSCRIPTIONS)
     if not event or event.kind != "after":
         return event

@@ -4,7 +4,14 @@ import os
 from typing import TYPE_CHECKING
 
 from wfm.agents.base import Agent
-from wfm.agents.hooks import BRIEFING_SECONDS, Answer, Event, EventKind, Subscription, event_kinds
+from wfm.agents.hooks import (
+    BRIEFING_SECONDS,
+    Answer,
+    EventKind,
+    HookEvent,
+    Subscription,
+    event_kinds,
+)
 from wfm.agents.tool_calls import Json, decode_nested, get_text, read_tool_call
 
 if TYPE_CHECKING:
@@ -30,7 +37,7 @@ _ACCEPT_CONTEXT = ("sessionStart", "postToolUse")
 """The events for which `additional_context` is documented."""
 
 
-def _read_event(payload: Json) -> Event | None:
+def _read_event(payload: Json) -> HookEvent | None:
     if not (kind := _EVENT_KINDS.get(name := get_text(payload, "hook_event_name"))):
         return None
     cwd = os.path.abspath(get_text(payload, "cwd") or (payload.get("workspace_roots") or ["."])[0])
@@ -42,7 +49,7 @@ def _read_event(payload: Json) -> Event | None:
     streams = get_text(result, "stdout", "output"), get_text(result, "stderr")
     failure = payload.get("failure_type", "error") if name == "postToolUseFailure" else None
     is_error = failure == "error" and not payload.get("is_interrupt")
-    return Event(
+    return HookEvent(
         kind,
         name,
         get_text(payload, "conversation_id", "session_id"),
@@ -57,7 +64,7 @@ def _read_event(payload: Json) -> Event | None:
     )
 
 
-def _write_answer(event: Event, answer: Answer) -> Json:
+def _write_answer(event: HookEvent, answer: Answer) -> Json:
     if answer.block_reason and event.kind == "stop":
         return {"followup_message": answer.block_reason}
     if reason := answer.block_reason:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from wfm.agents import hooks
 from wfm.agents.base import Agent, AgentError
-from wfm.agents.hooks import BRIEFING_SECONDS, Answer, ContextUsage, Event, Subscription
+from wfm.agents.hooks import BRIEFING_SECONDS, Answer, ContextUsage, HookEvent, Subscription
 from wfm.agents.stream import StreamSession, with_subcommands
 from wfm.agents.tool_calls import Json, get_text
 
@@ -40,7 +40,7 @@ _READ_COMMANDS = ["git status", "git diff", "git log", "git show"]
 _WRITE_COMMANDS = ["git rm", "git mv"]
 
 
-def _read_event(payload: Json) -> Event | None:
+def _read_event(payload: Json) -> HookEvent | None:
     if not (event := hooks.read_event(payload, _SUBSCRIPTIONS)):
         return None
     if event.kind == "compacted":
@@ -55,7 +55,7 @@ def _read_event(payload: Json) -> Event | None:
     return event
 
 
-def _write_answer(event: Event, answer: Answer) -> Json:
+def _write_answer(event: HookEvent, answer: Answer) -> Json:
     if answer.block_reason and event.kind == "before":
         return {"decision": "deny", "reason": answer.block_reason}
     return hooks.write_answer(event, answer)

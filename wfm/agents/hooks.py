@@ -30,7 +30,7 @@ class Subscription(NamedTuple):
     """A regular expression for the tool's name or the trigger, or `None` for every call."""
 
 
-class Event(NamedTuple):
+class HookEvent(NamedTuple):
     kind: EventKind
     name: str
     """The agent's own name for the event."""
@@ -74,12 +74,12 @@ def event_kinds(subscriptions: Iterable[Subscription]) -> dict[str, EventKind]:
     return {subscription.event: subscription.kind for subscription in subscriptions}
 
 
-def read_event(payload: Json, subscriptions: Iterable[Subscription]) -> Event | None:
+def read_event(payload: Json, subscriptions: Iterable[Subscription]) -> HookEvent | None:
     name = get_text(payload, "hook_event_name")
     if not (kind := event_kinds(subscriptions).get(name)):
         return None
     cwd = os.path.abspath(get_text(payload, "cwd"))
-    return Event(
+    return HookEvent(
         "compacted" if kind == "start" and payload.get("source") == "compact" else kind,
         name,
         get_text(payload, "session_id"),
@@ -92,7 +92,7 @@ def read_event(payload: Json, subscriptions: Iterable[Subscription]) -> Event | 
     )
 
 
-def write_answer(event: Event, answer: Answer) -> Json:
+def write_answer(event: HookEvent, answer: Answer) -> Json:
     """Write only the keys that are needed, as Codex drops an answer with an unexpected one."""
     name = {"hookEventName": event.name}
     if answer.block_reason and event.kind == "stop":
@@ -106,7 +106,7 @@ def write_answer(event: Event, answer: Answer) -> Json:
     return reply
 
 
-def with_exit_code(event: Event, payload: Json) -> Event | None:
+def with_exit_code(event: HookEvent, payload: Json) -> HookEvent | None:
     """The event with its tool's outcome, if the response has an exit code. Some shells add one."""
     response = payload.get("tool_response")
     code = get_int(response, "exit_code")

@@ -27,7 +27,7 @@ MAX_FILES = 300_000
 
 
 @dataclass(frozen=True)
-class Survey:
+class UntrackedScan:
     digest: str | None
     """`None` if there are too many files to tell."""
     written: list[str]
@@ -62,7 +62,7 @@ def on_path(env: Mapping[str, str]) -> list[str]:
 
 def survey(
     root: Path, *, in_tree: Set[str], without: Collection[str], written_since: int | None = None
-) -> Survey:
+) -> UntrackedScan:
     """Notice a change to ignored files, installed packages and whatever checks have generated.
 
     wfm cannot see which of them a check loads, so all count but the known caches. No file is read:
@@ -83,8 +83,8 @@ def survey(
             signature = (facts.st_mtime_ns, facts.st_ctime_ns, facts.st_size, facts.st_ino)
             digest.update(os.fsencode(path) + b"\0%d %d %d %d\0" % signature)
             if (count := count + 1) > MAX_FILES:
-                return Survey(None, written)
-    return Survey(digest.hexdigest(), written)
+                return UntrackedScan(None, written)
+    return UntrackedScan(digest.hexdigest(), written)
 
 
 def _signatures(places: Iterable[str], caches: Set[str]) -> list[tuple[str, int, int]]:

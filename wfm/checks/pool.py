@@ -71,7 +71,7 @@ class LocalWorker:
 
 
 @dataclass
-class Task:
+class WorkerTask:
     """One job's use of a worker."""
 
     worker: Worker
@@ -88,7 +88,7 @@ class Task:
 
 class Job(NamedTuple, Generic[Answer]):
     key: Hashable
-    work: Callable[[Task], Answer]
+    work: Callable[[WorkerTask], Answer]
 
 
 class Pool(Generic[Answer]):
@@ -99,7 +99,7 @@ class Pool(Generic[Answer]):
     def __init__(self, workers: Iterable[Worker], warn: Callable[[str], None]) -> None:
         self.workers = list(workers)
         self.warn = warn
-        self._running: dict[Hashable, tuple[Task, Future[Answer]]] = {}
+        self._running: dict[Hashable, tuple[WorkerTask, Future[Answer]]] = {}
         self._answered: dict[Hashable, Future[Answer]] = {}
         self._wake_up = threading.Event()
 
@@ -119,7 +119,7 @@ class Pool(Generic[Answer]):
             self._wait()
         return self._answered.pop(job.key).result()
 
-    def run_on_all(self, work: Callable[[Task], Answer]) -> dict[Worker, Answer]:
+    def run_on_all(self, work: Callable[[WorkerTask], Answer]) -> dict[Worker, Answer]:
         """Do `work` on all workers at once, each answering for itself."""
         while True:
             self.wait_for_workers()
@@ -164,7 +164,7 @@ class Pool(Generic[Answer]):
             self._launch(job, idle[0])
 
     def _launch(self, job: Job[Answer], worker: Worker, pinned_to: str = "") -> None:
-        task, future = Task(worker, self._wake_up.set, pinned_to), Future[Answer]()
+        task, future = WorkerTask(worker, self._wake_up.set, pinned_to), Future[Answer]()
 
         def work() -> None:
             try:
@@ -188,7 +188,7 @@ class Pool(Generic[Answer]):
                 del self._running[key]
                 self._finish(key, task, future)
 
-    def _finish(self, key: Hashable, task: Task, future: Future[Answer]) -> None:
+    def _finish(self, key: Hashable, task: WorkerTask, future: Future[Answer]) -> None:
         if (error := future.exception()) and task.pinned_to:
             raise error  # Without waiting for the other workers.
         self._answered[key] = future
@@ -196,7 +196,7 @@ class Pool(Generic[Answer]):
 
 class Cluster(Protocol):
     def make_pool(
-        self, admit: Callable[[Task], Answer], warn: Callable[[str], None]
+        self, admit: Callable[[WorkerTask], Answer], warn: Callable[[str], None]
     ) -> Pool[Answer]:
         """`admit` is each worker's first job. It raises `UnverifiableError` to reject a worker."""
 
@@ -216,7 +216,9 @@ class CachedRunner:
         self._unconfirmed: defaultdict[str, list[str]] = defaultdict(list)
         self._lock = threading.Lock()
 
-    def run(self, task: Task, check: Check, overlay: Overlay, attempt: int | None = 0) -> Result:
+    def run(
+        self, task: WorkerTask, check: Check, overlay: Overlay, attempt: int | None = 0
+    ) -> Result:
         """Each `attempt` is a run of its own. `None` asks for a new one in any case."""
         tree = task.worker.check_out(overlay)
         key = self._key(task, check, tree, attempt)
@@ -261,7 +263,7 @@ class CachedRunner:
             for key in dict.fromkeys(keys):
                 self._cache.put(key, self._known[key])
 
-    def _key(self, task: Task, check: Check, tree: str, attempt: int | None) -> str:
+    def _key(self, task: WorkerTask, check: Check, tree: str, attempt: int | None) -> str:
         parts = (tree, check.kind, check.command, attempt, task.pinned_to, self._environment)
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wfm.agents.hooks import Answer, ContextUsage, Event
+from wfm.agents.hooks import Answer, ContextUsage, HookEvent
 from wfm.agents.policy.denied_commands import APPROVAL_PROMPT, wfm_arguments
 from wfm.agents.policy.shell_parser import parse_calls
 from wfm.errors import WfmError
@@ -63,7 +63,7 @@ class _NotApprovedError(Exception):
     """A prompt that begins as an approval has approved nothing."""
 
 
-def answer(event: Event, root_path: str, usage: ContextUsage | None) -> Answer:
+def answer(event: HookEvent, root_path: str, usage: ContextUsage | None) -> Answer:
     root = Path(root_path)
     with open_session(root, event.session) as session:
         if event.kind == "stop":
@@ -90,7 +90,7 @@ def answer(event: Event, root_path: str, usage: ContextUsage | None) -> Answer:
         return reply
 
 
-def _handle(event: Event, session: SessionState, root: Path) -> Answer:
+def _handle(event: HookEvent, session: SessionState, root: Path) -> Answer:
     if event.kind == "after":
         _record_run_work(event, session, root)
         return Answer(_failure_advice(event, session, root))
@@ -102,7 +102,7 @@ def _handle(event: Event, session: SessionState, root: Path) -> Answer:
     return Answer()
 
 
-def _deliver(event: Event, session: SessionState, root: Path, own: Answer) -> Answer:
+def _deliver(event: HookEvent, session: SessionState, root: Path, own: Answer) -> Answer:
     """Add pending context and a due briefing, or keep the context for a later event."""
     if event.is_subagent:
         return own
@@ -130,7 +130,7 @@ def _end_session(root: Path) -> Answer:
     return Answer()
 
 
-def _track_context(event: Event, session: SessionState, usage: ContextUsage | None) -> None:
+def _track_context(event: HookEvent, session: SessionState, usage: ContextUsage | None) -> None:
     """Mark a briefing as due: at the start, after a compaction, and when the context fills up."""
     if event.is_subagent:
         return
@@ -170,7 +170,7 @@ def _briefing(reason: BriefingReason, root: Path, other_context: str) -> Answer:
     return Answer(f"{notice} Tell the user so.\n\n{text}", notice)
 
 
-def _failure_advice(event: Event, session: SessionState, root: Path) -> str:
+def _failure_advice(event: HookEvent, session: SessionState, root: Path) -> str:
     """Record a failed command's error, and say what resolved similar errors before."""
     if event.failed is False or not (details := _error_lines(event)):
         return ""
@@ -199,7 +199,7 @@ def _failure_advice(event: Event, session: SessionState, root: Path) -> str:
     return "\n".join(f"wfm: {one_line(line, 500)}" for line in lines)
 
 
-def _error_lines(event: Event) -> str:
+def _error_lines(event: HookEvent) -> str:
     """The lines of output that name the error, or an empty string if none is worth recording."""
     calls = (call for script in event.tool.scripts for call in parse_calls(script, event.tool.cwd))
     if {call.program for call in calls} <= {"", *_INSPECTING.split(), *_INSPECTING_GIT}:
@@ -213,7 +213,7 @@ def _error_lines(event: Event) -> str:
     return "\n".join(list(dict.fromkeys(named))[:_MAX_ERROR_LINES])
 
 
-def _record_run_work(event: Event, session: SessionState, root: Path) -> None:
+def _record_run_work(event: HookEvent, session: SessionState, root: Path) -> None:
     """A run is the session's once it has started it, asked for its prompt, submitted or resumed."""
     tool = event.tool
     calls = (call for script in tool.scripts for call in parse_calls(script, tool.cwd))
@@ -225,7 +225,7 @@ def _record_run_work(event: Event, session: SessionState, root: Path) -> None:
             session.runs |= dict.fromkeys(runs, True)
 
 
-def _stop_block_reason(event: Event, session: SessionState, root: Path) -> str:
+def _stop_block_reason(event: HookEvent, session: SessionState, root: Path) -> str:
     """Why the agent may not stop yet, or an empty string."""
     from wfm.runs import index
 

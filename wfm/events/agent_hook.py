@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from wfm.agents import AGENTS, policy
 from wfm.agents.base import Agent
-from wfm.agents.hooks import Answer, Event
+from wfm.agents.hooks import Answer, HookEvent
 from wfm.agents.policy.checkout import find_wfm_root
 from wfm.agents.tool_calls import Json
 from wfm.text import replace_surrogates
@@ -58,7 +58,7 @@ def _reply(agent: Agent, data: bytes) -> Json:
     return agent.write_answer(event, _valid_utf8(_answer(agent, event, payload)))
 
 
-def _answer(agent: Agent, event: Event, payload: Json) -> Answer:
+def _answer(agent: Agent, event: HookEvent, payload: Json) -> Answer:
     if event.kind == "before":
         reason = policy.tool_deny_reason(event.tool, event.cwd)
         return Answer(block_reason=f"wfm: {reason}" if reason else "")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from wfm import user_dirs
-from wfm.agents.hooks import Event
+from wfm.agents.hooks import HookEvent
 from wfm.files import load_state, save_state
 from wfm.locks import lock_directory
 from wfm.text import short_hash
@@ -52,11 +52,11 @@ class SessionState:
     def others(self) -> list["SessionState"]:
         return [_load(folder) for folder in _folders(self.folder.parent) if folder != self.folder]
 
-    def is_duplicate(self, event: Event) -> bool:
+    def is_duplicate(self, event: HookEvent) -> bool:
         """Whether this event has only just been answered, as when two settings name the hook."""
         return 0 <= time.time() - self.recent.get(_digest(event), 0) < _DUPLICATE_SECONDS
 
-    def record_event(self, event: Event) -> None:
+    def record_event(self, event: HookEvent) -> None:
         same_kind = [item for item in self.recent.items() if item[0].startswith(event.kind)]
         self.recent = dict(same_kind[-20:]) | {_digest(event): time.time()}
 
@@ -97,5 +97,5 @@ def _remove_old(parent: Path) -> None:
                 folder.rmdir()
 
 
-def _digest(event: Event) -> str:
+def _digest(event: HookEvent) -> str:
     return f"{event.kind}-{short_hash(ascii((event.id, event.text, event.tool.scripts)), 16)}"

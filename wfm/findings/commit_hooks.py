@@ -28,7 +28,7 @@ _UNDONE = Failure("a commit hook undid it", "")
 
 
 @dataclass
-class HookResult:
+class CommitHookResult:
     rejection: Failure | None = None
     """The pre-commit hook's rejection of the change."""
     rewrites: Overlay = field(default_factory=dict)
@@ -36,7 +36,9 @@ class HookResult:
     """The hooks that reject the base or the message, which no change to the work can fix."""
 
 
-def try_hooks(repo: Repo, base: str, work: str, setup: WorkspaceSetup, message: str) -> HookResult:
+def try_hooks(
+    repo: Repo, base: str, work: str, setup: WorkspaceSetup, message: str
+) -> CommitHookResult:
     """Run the hooks on the change from `base` to the commit `work`, and publish nothing."""
     try:
         return _try(repo, base, work, setup, message)
@@ -162,16 +164,16 @@ def undone_fixes(passes: Sequence[Pass], committed: Contents) -> dict[Fix, Failu
     }
 
 
-def _try(repo: Repo, base: str, work: str, setup: WorkspaceSetup, message: str) -> HookResult:
+def _try(repo: Repo, base: str, work: str, setup: WorkspaceSetup, message: str) -> CommitHookResult:
     """Run each hook alone, so that a rejection is attributed to the right one."""
-    result = HookResult()
+    result = CommitHookResult()
     pre_commit, commit_msg = (repo.hooks_directory / name for name in hooks.BLOCKING_HOOKS)
     with open_workspace(repo, work, setup, []) as workspace:
         made = _commit(workspace, pre_commit, base, message)
         if isinstance(made, ScratchCommit):
             result.rewrites = made.contents.overlay
         elif made and _accepts_base(repo, pre_commit, base, work, setup):
-            return HookResult(rejection=made)
+            return CommitHookResult(rejection=made)
         elif made:
             result.unfixable.append(pre_commit.name)
         if isinstance(_commit(workspace, commit_msg, base, message), Failure):

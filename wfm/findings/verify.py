@@ -21,8 +21,8 @@ from wfm.checks.pool import (
     LocalWorker,
     Observer,
     Pool,
-    Task,
     Worker,
+    WorkerTask,
     open_cluster,
 )
 from wfm.checks.result import Result, ResultCache
@@ -261,7 +261,7 @@ class Verifier:
         self._trust(checks)
         return True
 
-    def _check_base(self, task: Task) -> None:
+    def _check_base(self, task: WorkerTask) -> None:
         unproven = [*self._tests, *self._lints]
         for attempt in (0, 1):  # One failure may be a flake.
             task.has_started = False
@@ -270,7 +270,7 @@ class Verifier:
             finally:
                 self._count(task, "the base")
 
-    def _calibrate(self, task: Task, check: Check, attempt: int) -> bool:
+    def _calibrate(self, task: WorkerTask, check: Check, attempt: int) -> bool:
         """Run a check on the base. The first worker to pass sets the baseline for the others."""
         result = self._runner.run(task, check, {}, attempt)
         with self._lock:
@@ -302,7 +302,9 @@ class Verifier:
         )
         return Job(key, functools.partial(self._run, checks, candidate))
 
-    def _run(self, checks: Sequence[Check], candidate: Candidate, task: Task) -> Failure | None:
+    def _run(
+        self, checks: Sequence[Check], candidate: Candidate, task: WorkerTask
+    ) -> Failure | None:
         failure = None
         for check in checks:
             result = self._runner.run(task, check, candidate.overlay, candidate.attempt)
@@ -335,7 +337,7 @@ class Verifier:
         for check in checks:
             self._runner.trust(check)
 
-    def _count(self, task: Task, what: str) -> None:
+    def _count(self, task: WorkerTask, what: str) -> None:
         if task.has_started:
             with self._lock:
                 self.runs += 1

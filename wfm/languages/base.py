@@ -32,7 +32,7 @@ Parser = Callable[[bytes], list[str]]
 """Returns the syntax errors of a file."""
 
 
-class Project(Protocol):
+class ProjectFiles(Protocol):
     """The files from which commands are detected."""
 
     @property
@@ -93,7 +93,7 @@ class Runner(NamedTuple):
     list_only: str = NEVER
     """Matches a command that is meant to list tests without running them."""
 
-    coverage_command: Callable[[Project, str, str], str | None] | None = None
+    coverage_command: Callable[[ProjectFiles, str, str], str | None] | None = None
     """Given a test command and a report's path, returns a command that measures coverage."""
     coverage_data_variable: str = ""
     """The variable that moves its raw coverage data out of the project."""
@@ -299,10 +299,10 @@ class Language:
     """Whether it has more predefined types than `predefined_names` can list."""
     wildcard_import: bytes = NEVER.encode()
 
-    def detect_test_command(self, project: Project) -> str | None:
+    def detect_test_command(self, project: ProjectFiles) -> str | None:
         return None
 
-    def detect_lint_command(self, project: Project) -> str | None:
+    def detect_lint_command(self, project: ProjectFiles) -> str | None:
         return None
 
     def read_task(self, content: bytes, name: str) -> bytes:

@@ -6,14 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Set
 from typing import TYPE_CHECKING
 
-from wfm.languages.base import (
-    SKIP_CALL,
-    Language,
-    Manifest,
-    Project,
-    Runner,
-    TestSyntax,
-)
+from wfm.languages.base import SKIP_CALL, Language, Manifest, ProjectFiles, Runner, TestSyntax
 from wfm.languages.environment import Environment, ScratchTree
 from wfm.languages.syntax import (
     Item,
@@ -108,10 +101,10 @@ class Go(Language):
     has_global_names = True
     wildcard_import = rb'(?:import )?\. "'
 
-    def detect_test_command(self, project: Project) -> str | None:
+    def detect_test_command(self, project: ProjectFiles) -> str | None:
         return "go test ./..." if "go.mod" in project.files else None
 
-    def detect_lint_command(self, project: Project) -> str | None:
+    def detect_lint_command(self, project: ProjectFiles) -> str | None:
         return "go vet ./..." if "go.mod" in project.files else None
 
     def scratch_environment(self, tree: ScratchTree) -> Environment:

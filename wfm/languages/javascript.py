@@ -14,7 +14,7 @@ from wfm.languages.base import (
     Manifest,
     Package,
     Parser,
-    Project,
+    ProjectFiles,
     Runner,
     TestSyntax,
 )
@@ -72,7 +72,7 @@ def _config_files(runner: str) -> tuple[str, ...]:
     return tuple(f"{runner}.{name}.*" for name in ("config", "*.config", "setup"))
 
 
-def _jest_coverage(project: Project, test: str, report: str) -> str | None:
+def _jest_coverage(project: ProjectFiles, test: str, report: str) -> str | None:
     is_jest = project.contains("package.json", rb'"test"\s*:\s*"jest\b[^";&|]*"')
     if not (is_jest and re.fullmatch(_NPM_TEST, test)):
         return None
@@ -81,7 +81,7 @@ def _jest_coverage(project: Project, test: str, report: str) -> str | None:
 
 
 def _coverage_wrapper(name: str, *settings_files: str) -> Runner:
-    def command(project: Project, test: str, report: str) -> str | None:
+    def command(project: ProjectFiles, test: str, report: str) -> str | None:
         program = f"node_modules/.bin/{name}"
         applies = re.fullmatch(_NPM_TEST, test) and (project.root / program).exists()
         return f"{program} --reporter=lcovonly {test}" if applies else None
@@ -265,12 +265,12 @@ class JavaScript(_Dialect):
     grammar = "tree_sitter_javascript:language"
     grammar_gaps = _SCRIPT_GAPS
 
-    def detect_test_command(self, project: Project) -> str | None:
+    def detect_test_command(self, project: ProjectFiles) -> str | None:
         # `npm init` writes a test script that only says that there is none.
         has_script = project.contains("package.json", rb'"test"\s*:\s*"(?!echo \\"Error: no test)')
         return f"{_package_manager(project)} test" if has_script else None
 
-    def detect_lint_command(self, project: Project) -> str | None:
+    def detect_lint_command(self, project: ProjectFiles) -> str | None:
         has_script = project.contains("package.json", rb'"lint"\s*:')
         return f"{_package_manager(project)} run lint" if has_script else None
 
@@ -324,7 +324,7 @@ class _Environment(Environment):
             write_script(self.tree.prefix / "bin/npm", f'{script}exec {shlex.quote(npm)} "$@"\n')
 
 
-def _package_manager(project: Project) -> str:
+def _package_manager(project: ProjectFiles) -> str:
     return next((tool for lock, tool in _PACKAGE_MANAGERS.items() if lock in project.files), "npm")
 
 

@@ -3,7 +3,7 @@
 import re
 from types import MappingProxyType
 
-from wfm.languages.base import NEVER, Language, Manifest, Project, Runner
+from wfm.languages.base import NEVER, Language, Manifest, ProjectFiles, Runner
 
 _MAVEN_SETTINGS = (
     r"(?s)<artifactId>maven-(?:surefire|failsafe)-plugin<.*?</plugin>"
@@ -40,10 +40,10 @@ class _Other(Language):
 class _Make(Language):
     task_files = MappingProxyType({"make": "Makefile"})
 
-    def detect_test_command(self, project: Project) -> str | None:
+    def detect_test_command(self, project: ProjectFiles) -> str | None:
         return "make test" if project.contains("Makefile", rb"(?m)^test\s*:") else None
 
-    def detect_lint_command(self, project: Project) -> str | None:
+    def detect_lint_command(self, project: ProjectFiles) -> str | None:
         return "make lint" if project.contains("Makefile", rb"(?m)^lint\s*:") else None
 
     def read_task(self, content: bytes, name: str) -> bytes:

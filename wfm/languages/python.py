@@ -17,7 +17,7 @@ from wfm.languages.base import (
     Manifest,
     Package,
     Parser,
-    Project,
+    ProjectFiles,
     ReportRequest,
     Runner,
     TestSyntax,
@@ -120,7 +120,7 @@ def _trim_pytest_output(output: str) -> str:
     return re.sub(failures, lambda m: f"{m[1]}[and {len(m[2].splitlines())} more]\n", output)
 
 
-def _pytest_coverage(project: Project, test: str, report: str) -> str | None:
+def _pytest_coverage(project: ProjectFiles, test: str, report: str) -> str | None:
     ends_in_pytest = re.search(r"\bpytest\b[^;&|]*$", test)
     return f'{test} --cov --cov-report=xml:"{report}"' if ends_in_pytest else None
 
@@ -278,11 +278,11 @@ class Python(Language):
     family = "python"
     wildcard_import = rb"from \S+ import \*"
 
-    def detect_test_command(self, project: Project) -> str | None:
+    def detect_test_command(self, project: ProjectFiles) -> str | None:
         has_tests = any(map(re.compile(_TEST_FILE).search, project.files))
         return "python3 -m pytest" if has_tests else None
 
-    def detect_lint_command(self, project: Project) -> str | None:
+    def detect_lint_command(self, project: ProjectFiles) -> str | None:
         ruff = [name for name in ("ruff.toml", ".ruff.toml") if name in project.files]
         if ruff or project.contains("pyproject.toml", rb"\[tool\.ruff"):
             # A check that rewrites files proves nothing about the tree that it was given.

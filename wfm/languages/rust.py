@@ -6,14 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from wfm.languages.base import (
-    SKIP_CALL,
-    Language,
-    Manifest,
-    Project,
-    Runner,
-    TestSyntax,
-)
+from wfm.languages.base import SKIP_CALL, Language, Manifest, ProjectFiles, Runner, TestSyntax
 from wfm.languages.environment import Environment, ScratchTree
 from wfm.languages.syntax import (
     Item,
@@ -114,10 +107,10 @@ class Rust(Language):
     has_unlisted_types = True
     wildcard_import = rb"(?:pub )?use [^;]*\*"
 
-    def detect_test_command(self, project: Project) -> str | None:
+    def detect_test_command(self, project: ProjectFiles) -> str | None:
         return "cargo test" if "Cargo.toml" in project.files else None
 
-    def detect_lint_command(self, project: Project) -> str | None:
+    def detect_lint_command(self, project: ProjectFiles) -> str | None:
         return "cargo clippy" if "Cargo.toml" in project.files else None
 
     def scratch_environment(self, tree: ScratchTree) -> Environment:

@@ -49,7 +49,7 @@ class ConnectedAgent:
 
 
 @dataclass(frozen=True)
-class FileChange:
+class SettingsChange:
     path: str
     change: str
     """`created`, `updated` or `removed`."""
@@ -58,7 +58,7 @@ class FileChange:
 @dataclass(frozen=True)
 class Connection:
     agents: list[ConnectedAgent]
-    files: list[FileChange]
+    files: list[SettingsChange]
     warnings: list[str]
 
 
@@ -90,7 +90,7 @@ def connect(*agents: str, undo: bool = False, cwd: str | os.PathLike[str] = ".")
             ConnectedAgent(name, setup.command, [] if undo else setup.by_hand)
             for name, setup in setups.items()
         ],
-        [FileChange(*change) for change in changes.items()],
+        [SettingsChange(*change) for change in changes.items()],
         list(dict.fromkeys(warnings)),
     )
 

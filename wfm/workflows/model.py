@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from wfm.autonomy import DEFAULT_AUTONOMY
-from wfm.base_models import Format, Section, UnknownKeyError
+from wfm.base_models import Format, UnknownKeyError, YamlModel
 from wfm.config import Autonomy, Patterns
 from wfm.text import did_you_mean
 
@@ -83,7 +83,7 @@ def _optional(description: str, **options: Any) -> Any:
     return Field(default=None, description=description, **options)
 
 
-class Gate(Section):
+class Gate(YamlModel):
     """A condition that wfm checks before a phase may pass."""
 
     passes: Template | None = _optional("This command succeeds.")
@@ -141,7 +141,7 @@ class Gate(Section):
         return given
 
 
-class Jump(Section):
+class Jump(YamlModel):
     """Where the run goes after a phase has passed, if not to the next."""
 
     when: Expression | None = _optional("Jump only if this is true.")
@@ -160,7 +160,7 @@ class Jump(Section):
         return self
 
 
-class Rounds(Section):
+class Rounds(YamlModel):
     """Planned repetition of the phases from `from` to this one."""
 
     start: Name | None = _optional("The first phase of a round. Default: this one.", alias="from")
@@ -168,7 +168,7 @@ class Rounds(Section):
     max: Expression | None = _optional("The maximum number of rounds.")
 
 
-class Phase(Section):
+class Phase(YamlModel):
     id: Name
     role: Name | None = _optional("The role of the agent that does the phase.")
     when: Expression | None = _optional(
@@ -230,7 +230,7 @@ class Phase(Section):
         return self
 
 
-class Input(Section):
+class Input(YamlModel):
     """A setting of a run, given with `--set NAME=VALUE`. A bare value is its default."""
 
     default: bool | int | float | str | list[Any] = ""
@@ -252,7 +252,7 @@ _InputOrDefault = Annotated[
 ]
 
 
-class RunEstimate(Section):
+class RunEstimate(YamlModel):
     """The length of a typical run."""
 
     rounds: int = Field(default=1, gt=0)
@@ -264,17 +264,17 @@ class RunEstimate(Section):
         return f"usually {' and '.join(usual)}" if usual else ""
 
 
-class Budget(Section):
+class Budget(YamlModel):
     tokens: int | None = _optional("Tokens of prompts and answers in one context.", gt=0)
     minutes: float | None = _optional("Minutes of work, not counting waits for a person.", gt=0)
 
 
-class Requirement(Section):
+class Requirement(YamlModel):
     condition: Expression
     why: Template = Field(description="What to do if the condition is false.")
 
 
-class FindingRules(Section):
+class FindingRules(YamlModel):
     prefix: str | None = _optional("The prefix of the findings' ids.", pattern=r"^[A-Z]{1,10}$")
     categories: dict[str, str] = Field(
         default_factory=dict, description="Each category that is allowed, with its usual severity."
@@ -282,7 +282,7 @@ class FindingRules(Section):
     verify: Template | None = _optional("The `verify_command` of a fix that states none.")
 
 
-class Workflow(Section):
+class Workflow(YamlModel):
     format: Format = 1
     name: Name
     version: Template = "1.0.0"

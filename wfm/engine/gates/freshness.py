@@ -80,7 +80,7 @@ def _gate_kind(state: RunState, passed: PassedGate) -> str:
     return "passes" if passed.gate is None else gates[passed.gate].kind
 
 
-def _survey(run: WorkflowRun, written_since: int | None = None) -> fingerprint.Survey:
+def _survey(run: WorkflowRun, written_since: int | None = None) -> fingerprint.UntrackedScan:
     state = run.state
     tracked = run.checkout.tracked(submodules=True)
     in_tree = {path for path in tracked if not run.is_artifact(path)}

@@ -24,7 +24,7 @@ from wfm.runs import locations
 from wfm.text import join_first
 
 if TYPE_CHECKING:
-    from wfm.findings.commit_hooks import HookResult
+    from wfm.findings.commit_hooks import CommitHookResult
 
 Recheck = Callable[[], list[Refusal]]
 """Rechecks the run's passed gates on the current tree."""
@@ -93,7 +93,7 @@ def tracking_build_output(run: WorkflowRun) -> Iterator[None]:
     _save_facts(run, before_build=None, built=sorted({*noted.get("built", ()), *new}))
 
 
-def try_hooks(run: WorkflowRun, root: Path, base: str, commit: str) -> "HookResult":
+def try_hooks(run: WorkflowRun, root: Path, base: str, commit: str) -> "CommitHookResult":
     """Run the hooks on all that `commit` changes, except wfm's records, which no agent can fix."""
     from wfm.checks.workspace import WorkspaceSetup  # These are slow to import.
     from wfm.findings import commit_hooks

@@ -17,7 +17,7 @@ from typing import Any
 from distributed import Client, Future, KilledWorker
 from distributed.utils import silence_logging_cmgr
 
-from wfm.checks.pool import Answer, Task, WorkerLostError
+from wfm.checks.pool import Answer, WorkerLostError, WorkerTask
 from wfm.checks.result import Result
 from wfm.checks.run import Check
 from wfm.checks.workspace import Workspace
@@ -104,7 +104,7 @@ class DaskCluster:
         self.known_workers: set[str] = set()
 
     def make_pool(
-        self, admit: Callable[[Task], Answer], warn: Callable[[str], None]
+        self, admit: Callable[[WorkerTask], Answer], warn: Callable[[str], None]
     ) -> ClusterPool[Answer]:
         return ClusterPool(self, admit, warn)
 

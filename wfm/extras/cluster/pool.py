@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future
 from typing import Protocol
 
-from wfm.checks.pool import Answer, Job, Pool, Task, Worker, WorkerLostError
+from wfm.checks.pool import Answer, Job, Pool, Worker, WorkerLostError, WorkerTask
 from wfm.errors import UnverifiableError
 
 MAX_LOSSES = 3
@@ -24,7 +24,10 @@ class ClusterPool(Pool[Answer]):
     is_remote = True
 
     def __init__(
-        self, provider: WorkerProvider, admit: Callable[[Task], Answer], warn: Callable[[str], None]
+        self,
+        provider: WorkerProvider,
+        admit: Callable[[WorkerTask], Answer],
+        warn: Callable[[str], None],
     ) -> None:
         super().__init__([], warn)
         self._provider = provider
@@ -56,7 +59,7 @@ class ClusterPool(Pool[Answer]):
         if not self.workers:
             self._add_workers()
 
-    def _admission(self, task: Task) -> Answer:
+    def _admission(self, task: WorkerTask) -> Answer:
         try:
             return self._admit(task)
         except WorkerLostError:
@@ -65,7 +68,7 @@ class ClusterPool(Pool[Answer]):
             message = f"on {task.worker.name}, {error.message}"
             raise _RejectedError(message, error.hint, detail=error.detail) from None
 
-    def _finish(self, key: Hashable, task: Task, future: Future[Answer]) -> None:
+    def _finish(self, key: Hashable, task: WorkerTask, future: Future[Answer]) -> None:
         if not isinstance(error := future.exception(), WorkerLostError | _RejectedError):
             super()._finish(key, task, future)
             return

@@ -96,7 +96,7 @@ class Survey:
 
 
 @dataclass(frozen=True)
-class Tally:
+class MatchCounts:
     """How many specifications an agent found to match the code."""
 
     aligned: int
@@ -185,10 +185,10 @@ def drift_candidates(survey: Survey) -> list[Spec]:
     return sorted(current, key=lambda spec: (-len(spec.changed_code), -spec.age_days, spec.path))
 
 
-def tally_alignment(survey: Survey, states: Mapping[str, str]) -> Tally:
+def tally_alignment(survey: Survey, states: Mapping[str, str]) -> MatchCounts:
     found = [states.get(spec.path, "unknown") for spec in drift_candidates(survey)]
     unjudged = found.count("unknown")
-    return Tally(found.count("aligned"), len(found) - unjudged, unjudged)
+    return MatchCounts(found.count("aligned"), len(found) - unjudged, unjudged)
 
 
 def _link_fix_finding(fix: LinkFix) -> _Finding:

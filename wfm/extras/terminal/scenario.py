@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from wfm import base_models, readers, yamlfile
-from wfm.base_models import Section, validate_yaml
+from wfm.base_models import YamlModel, validate_yaml
 from wfm.errors import InputError
 from wfm.extras.terminal import keys
 from wfm.git.repo import Repo
@@ -80,7 +80,7 @@ Texts = Annotated[
 ]
 
 
-class _Model(Section):
+class _Model(YamlModel):
     model_config = ConfigDict(str_strip_whitespace=False)  # A space is something to type.
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from wfm import base_models, user_dirs, yamlfile
-from wfm.base_models import Section, validate_yaml
+from wfm.base_models import YamlModel, validate_yaml
 from wfm.config import Patterns
 from wfm.errors import InputError
 from wfm.paths import CONTRACT_PATH, canonical
@@ -50,31 +50,31 @@ Titles = Annotated[
 ]
 
 
-class ContractRule(Section):
+class ContractRule(YamlModel):
     part: str = ""
     about: str = ""
     kinds: Kinds = ()
     fatal: bool = False
 
 
-class Fields(Section):
+class Fields(YamlModel):
     required: Patterns = ()
     optional: Patterns = ()
 
 
-class Headings(Section):
+class Headings(YamlModel):
     output: Titles = ()
     categories: Titles = ()
     history: Titles = ()
 
 
-class RequiredSection(Section):
+class RequiredSection(YamlModel):
     name: Template
     must_contain: Patterns = ()
     kinds: Kinds = ("analysis", "implementation")
 
 
-class Contract(Section):
+class Contract(YamlModel):
     format: base_models.Format = 1
     version: Template = "1.0"
     compatible: Versions = ()
